@@ -1,0 +1,1 @@
+"""Agents talking: inboxes, the review loop, tasks, leases and topics."""

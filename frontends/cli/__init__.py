@@ -1,0 +1,1 @@
+"""The `dreamfold` command. Each command parses, calls one job and prints."""

@@ -1,0 +1,1 @@
+"""The model and its storage: events, entries, markdown, ledger, index, matching and recall."""

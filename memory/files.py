@@ -1,0 +1,110 @@
+"""Reading and writing files so that a crash leaves the old bytes or the new, never a part."""
+
+import codecs
+import errno
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+TEMPORARY_PREFIX = ".dreamfold-tmp-"
+
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+# Python escapes a byte that is not UTF-8 as a lone surrogate; such bytes are nearly always Windows-1252.
+_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
+
+
+def write_file(path: Path, data: bytes, *, replace: bool = True, durable: bool = True) -> None:
+    """Write a whole file by rename, keeping the permissions of the one it replaces.
+
+    With `replace=False`, an existing file raises `FileExistsError`, even in a race.
+    `durable=False` skips the flush to disk, for files that can be made again.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(TEMPORARY_PREFIX + os.urandom(6).hex())
+    try:
+        with open(temporary, "xb") as file:
+            file.write(data)
+            file.flush()
+            with suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), path.stat().st_mode & 0o777)
+            if durable:
+                _flush(file.fileno())
+        if replace:
+            os.replace(temporary, path)
+        else:
+            _link(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)
+    if durable:
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def read_file(path: Path) -> bytes | None:
+    """The file's bytes, or None if it does not exist."""
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def list_folder(path: Path) -> list[str]:
+    """The sorted names in a folder, without hidden ones; none if it does not exist."""
+    try:
+        return sorted(name for name in os.listdir(path) if name[0] != ".")
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def split_encoding(data: bytes) -> tuple[bytes, str]:
+    """The byte order mark that the data starts with, if any, and its encoding."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return mark, encoding
+    if len(data) % 2 == 0 and data[1:8:2] == b"\0\0\0\0" and data[0]:
+        return b"", "utf-16-le"
+    return b"", "utf-8"
+
+
+def decode(data: bytes) -> str:
+    """Text as people save it (UTF-8 or UTF-16, with or without a mark), with LF line ends."""
+    mark, encoding = split_encoding(data)
+    text = data[len(mark) :].decode(encoding, "surrogateescape" if encoding == "utf-8" else "replace")
+    return printable(text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def printable(text: str) -> str:
+    """The text with no lone surrogates, so that it can be stored as UTF-8."""
+    if text.isascii():
+        return text
+    return text.translate(_STRAY_BYTES).encode("utf-8", "replace").decode()
+
+
+def _flush(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        # On macOS, fsync leaves the data in the drive's own cache.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def _link(source: Path, target: Path) -> None:
+    try:
+        os.link(source, target)
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):
+            raise
+        # A file system without hard links: claim the name first.
+        target.touch(exist_ok=False)
+        os.replace(source, target)

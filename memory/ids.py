@@ -1,0 +1,20 @@
+"""Ids derived from content, so that two machines name one thing alike."""
+
+from hashlib import blake2b
+
+ENTRY_LENGTH = 8
+EVENT_LENGTH = 12
+
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+_TO_ALPHABET = bytes(ord(_ALPHABET[byte % 32]) for byte in range(256))
+
+
+def derive(*parts: str | None, length: int = ENTRY_LENGTH) -> str:
+    """A short id that depends on these parts and on nothing else."""
+    content = "\0".join(part or "" for part in parts).encode("utf-8", "replace")
+    return blake2b(content, digest_size=length).digest().translate(_TO_ALPHABET).decode()
+
+
+def pair_id(first: str, second: str) -> str:
+    """The id of the question about two entries, in whichever order they are named."""
+    return derive("pair", *sorted((first, second)))

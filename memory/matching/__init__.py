@@ -1,0 +1,1 @@
+"""Finding the entries that a statement may concern, and judging how it stands to each."""
