@@ -1,0 +1,30 @@
+"""A stretch of text that holds a secret, and the tests that tell a secret from a name or a placeholder."""
+
+import re
+from typing import NamedTuple
+
+MASK = "REDACTED"
+
+# Patterns in this package are plain strings, compiled on first use: most statements need none of them.
+_PIECE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+"
+_STAND_IN = (
+    rf"(?i){MASK}|example|placeholder|changeme|change[-_]me|replace[-_]?me|dummy|^your|[-_]your[-_]"
+    r"|[-_]here$|xxxx|\*\*\*|\.\.\.|…|•••"
+)
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+def is_stand_in(value: str) -> bool:
+    """Whether the value says that the real one goes here."""
+    return re.search(_STAND_IN, value) is not None
+
+
+def looks_random(value: str) -> bool:
+    """Whether the value fails to split into words and numbers, as `getUserById2` does."""
+    lengths = [len(piece) for piece in re.findall(_PIECE, value)]
+    return bool(lengths) and (max(lengths) >= 16 or sum(lengths) < 3 * len(lengths))
