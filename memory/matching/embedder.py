@@ -1,18 +1,100 @@
-"""Statements as unit vectors."""
+"""Statements as unit vectors, close together when they are about the same thing.
 
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+Importing this module is cheap: numpy is loaded with an embedder, and the model with the first uncached text.
+"""
 
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import DreamfoldError
 from ..home import Home
+from .models import ModelFiles, Progress, embedding_model, find, obtain, silently
+
+if TYPE_CHECKING:
+    from .vectors import Vectors
+
+_MOST_TOKENS = 256
 
 
-class Embedder(Protocol):
-    def vectors(self, texts: Sequence[str]) -> Any: ...
+def load_embedder(home: Home, *, download: bool, progress: Progress = silently) -> "Embedder | None":
+    """The home's embedder; None if models are off, or if it is not on disk and `download` is false.
 
-    def save(self) -> None: ...
+    A failed download raises `DreamfoldError`, and so does a damaged model, here or in `vectors`.
+    """
+    settings = home.settings
+    if not settings.use_models:
+        return None
+    model = embedding_model(settings)
+    files = obtain(model, progress) if download else find(model)
+    return Embedder(files, home.local / "vectors") if files else None
 
 
-def load_embedder(
-    home: Home, *, download: bool, progress: Callable[[str], None] = lambda message: None
-) -> Embedder | None:
-    return None
+class Embedder:
+    def __init__(self, files: ModelFiles, cache_folder: Path) -> None:
+        from .vectors import VectorCache, digest
+
+        self._files = files
+        try:
+            config = json.loads(files.config.read_bytes())
+            self.width = int(config.get("hidden_size") or config["dim"])
+            identity = f"{files.weights.resolve()} {files.weights.stat().st_size}"
+        except (OSError, ValueError, KeyError) as error:
+            raise damaged(files, error) from error
+        self._cache = VectorCache(cache_folder / digest(identity).hex()[:12], self.width)
+
+    def vectors(self, texts: Sequence[str]) -> "Vectors":
+        """One row for each text. A text gets the same row in any batch, cached or not."""
+        from .vectors import digest
+
+        keys = [digest(text) for text in texts]
+        for key, text in zip(keys, texts, strict=True):
+            if key not in self._cache:
+                self._cache.put(key, self._embed(text))
+        return self._cache.get(keys)
+
+    def save(self) -> None:
+        """Keep the new vectors for later processes, if the home can be written."""
+        self._cache.save()
+
+    def _embed(self, text: str) -> "Vectors":
+        # One text at a time: a quantised model scales its numbers by the whole batch.
+        import numpy as np
+
+        tokenizer, session = self._model
+        ids = np.array([tokenizer.encode(text.encode("utf-8", "replace").decode()).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        states = session.run(None, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()})[0]
+        mean = states.reshape(-1, self.width).mean(axis=0)
+        return np.asarray(mean / np.linalg.norm(mean), np.float32)
+
+    @cached_property
+    def _model(self) -> tuple[Any, Any]:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            session = onnxruntime.InferenceSession(self._files.weights, options, ["CPUExecutionProvider"])
+            return load_tokenizer(self._files, _MOST_TOKENS), session
+        except Exception as error:  # Both libraries raise plain `Exception`s.
+            raise damaged(self._files, error) from error
+
+
+def load_tokenizer(files: ModelFiles, most_tokens: int) -> Any:
+    from tokenizers import Tokenizer, Truncation
+
+    tokenizer = Tokenizer.from_file(files.tokenizer)
+    tokenizer.padding = None
+    tokenizer.truncation = Truncation(most_tokens)
+    return tokenizer.compile()
+
+
+def damaged(files: ModelFiles, error: Exception) -> DreamfoldError:
+    return DreamfoldError(
+        f"the model in {files.config.parent} cannot be used: {error}",
+        "delete it to have it downloaded again, or name another model in the settings",
+    )

@@ -1,0 +1,161 @@
+"""The forward pass of a DeBERTa-v3 classifier in numpy, straight from its safetensors file.
+
+The best small entailment models are published without an ONNX export, and PyTorch is ten times their size.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float32]
+
+_NUMBER_TYPES = {"F16": np.dtype("<f2"), "F32": np.dtype("<f4")}
+_WORD_VECTORS = "deberta.embeddings.word_embeddings.weight"
+_SUPPORTED = {
+    "model_type": "deberta-v2",
+    "relative_attention": True,
+    "share_att_key": True,
+    "position_biased_input": False,
+    "norm_rel_ebd": "layer_norm",
+    "hidden_act": "gelu",
+}
+
+
+class _Tensors:
+    """A safetensors file, read piece by piece: mapping it would count its pages as our memory."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with open(path, "rb") as file:
+            length = int.from_bytes(file.read(8), "little")
+            if 8 + length > path.stat().st_size:
+                raise ValueError(f"{path.name} is not a safetensors file")
+            self._start = 8 + length
+            self.index: dict[str, Any] = json.loads(file.read(length))
+
+    def whole(self, name: str) -> Array:
+        shape = self.index[name]["shape"]
+        return self._read(name, [0], prod(shape)).reshape(shape)
+
+    def rows(self, name: str, rows: Sequence[int]) -> Array:
+        width = self.index[name]["shape"][1]
+        return self._read(name, rows, width).reshape(len(rows), width)
+
+    def _read(self, name: str, pieces: Sequence[int], numbers: int) -> Array:
+        kind = _NUMBER_TYPES[self.index[name]["dtype"]]
+        size, found = numbers * kind.itemsize, []
+        with open(self._path, "rb", buffering=0) as file:
+            for piece in pieces:
+                file.seek(self._start + self.index[name]["data_offsets"][0] + piece * size)
+                found.append(file.read(size))
+        return np.frombuffer(b"".join(found), kind).astype(np.float32)
+
+
+class Deberta:
+    """Raises `ValueError` or `KeyError` for a file that is damaged or holds another architecture."""
+
+    def __init__(self, weights: Path, config: dict[str, Any]) -> None:
+        if any(config.get(key) != value for key, value in _SUPPORTED.items()) or config.get(
+            "conv_kernel_size"
+        ):
+            raise ValueError("it is not a DeBERTa-v3 model")
+        self._config = config
+        self._file = _Tensors(weights)
+        names = [name for name in self._file.index if name.endswith((".weight", ".bias"))]
+        self._weights = {name: self._file.whole(name) for name in names if name != _WORD_VECTORS}
+        self._layers = [f"deberta.encoder.layer.{n}" for n in range(config["num_hidden_layers"])]
+        distances = self._norm("deberta.encoder", self._weights["deberta.encoder.rel_embeddings.weight"])
+        self._distances = {
+            layer: (self._project(layer, "query", distances), self._project(layer, "key", distances))
+            for layer in self._layers
+        }
+
+    def states(self, sequences: Sequence[Sequence[int]]) -> Iterator[Array]:
+        """The output of each layer in turn: one row for each token of all the sequences, end to end."""
+        tokens = [token for sequence in sequences for token in sequence]
+        ends = np.cumsum([len(sequence) for sequence in sequences])
+        spans = [slice(end - len(sequence), end) for end, sequence in zip(ends, sequences, strict=True)]
+        state = self._norm("deberta.embeddings", self._file.rows(_WORD_VECTORS, tokens))
+        for layer in self._layers:
+            query, key, value = (self._project(layer, role, state) for role in ("query", "key", "value"))
+            mixed = np.concatenate([self._attend(layer, query[:, s], key[:, s], value[:, s]) for s in spans])
+            state = self._add(f"{layer}.attention.output", mixed, state)
+            state = self._add(
+                f"{layer}.output", _gelu(self._dense(f"{layer}.intermediate.dense", state)), state
+            )
+            yield state
+
+    def classify(self, first_tokens: Array) -> Array:
+        """The probability of each label, from the last layer's state of each sequence's first token."""
+        return softmax(self._dense("classifier", _gelu(self._dense("pooler.dense", first_tokens))))
+
+    @property
+    def classifier(self) -> Array:
+        return self._weights["classifier.weight"]
+
+    def _attend(self, layer: str, query: Array, key: Array, value: Array) -> Array:
+        """Attention within one sequence: content to content, content to distance, and distance to content."""
+        length = query.shape[1]
+        buckets = self._buckets(length)
+        used = slice(buckets.min(), buckets.max() + 1)
+        buckets -= used.start
+        distance_query, distance_key = (table[:, used].swapaxes(1, 2) for table in self._distances[layer])
+        positions = np.arange(length)
+        scores = query @ key.swapaxes(1, 2)
+        scores += (query @ distance_key)[:, positions[:, None], buckets]
+        scores += (key @ distance_query)[:, positions[None, :], buckets]
+        scores *= (3 * query.shape[2]) ** -0.5
+        return np.asarray(softmax(scores) @ value).swapaxes(0, 1).reshape(length, -1)
+
+    def _buckets(self, length: int) -> NDArray[np.int64]:
+        """The row of the distance table for each two tokens: exact when near, logarithmic when far."""
+        span, farthest = self._config["position_buckets"], self._config["max_position_embeddings"] - 1
+        near = span // 2
+        apart = np.arange(length)[:, None] - np.arange(length)
+        far = near + np.ceil(
+            np.log(np.maximum(abs(apart), near) / near) / np.log(farthest / near) * (near - 1)
+        )
+        signed = np.where(abs(apart) <= near, apart, np.sign(apart) * far)
+        return np.asarray(np.clip(signed + span, 0, 2 * span - 1), np.int64)
+
+    def _project(self, layer: str, role: str, state: Array) -> Array:
+        projected = self._dense(f"{layer}.attention.self.{role}_proj", state)
+        return projected.reshape(len(state), self._config["num_attention_heads"], -1).swapaxes(0, 1)
+
+    def _add(self, block: str, change: Array, state: Array) -> Array:
+        return self._norm(block, self._dense(f"{block}.dense", change) + state)
+
+    def _dense(self, name: str, state: Array) -> Array:
+        result: Array = state @ self._weights[f"{name}.weight"].T
+        result += self._weights[f"{name}.bias"]
+        return result
+
+    def _norm(self, block: str, state: Array) -> Array:
+        centred: Array = state - state.mean(axis=1, keepdims=True)
+        centred /= np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + self._config["layer_norm_eps"])
+        centred *= self._weights[f"{block}.LayerNorm.weight"]
+        centred += self._weights[f"{block}.LayerNorm.bias"]
+        return centred
+
+
+def softmax(scores: Array) -> Array:
+    raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(raised / raised.sum(axis=-1, keepdims=True), np.float32)
+
+
+def _gelu(state: Array) -> Array:
+    """The tanh form of GELU, since numpy has no erf; worked in place, as it is a layer's widest array."""
+    gate: Array = np.square(state)
+    gate *= 0.0356774081
+    gate += 0.7978845608
+    gate *= state
+    np.tanh(gate, out=gate)
+    gate += 1
+    gate *= state
+    gate *= 0.5
+    return gate
