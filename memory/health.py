@@ -85,14 +85,16 @@ def trouble(home: Home, now: Time) -> list[Trouble]:
 
 def _trouble_of(home: Home, job: str, now: Time) -> Trouble | None:
     last, retry = last_outcome(home, job), f"run `dreamfold {job}`"
-    if last.started:
-        if last.started > clock.shift(now, days=-1) and _is_alive(last.process):
-            return None
+    # After a day, a live process of that number is another one.
+    is_running = last.started > clock.shift(now, days=-1) and _is_alive(last.process)
+    if last.started and not is_running:
         message = f"the {job} of {clock.to_day(last.started)} was stopped before it finished"
         return Trouble(message, f"nothing was lost; {retry}")
     if last.failed:
         message = f"{job} has been failing since {clock.to_day(last.failing_since)}: {last.error}"
         return Trouble(_one_line(message), _one_line(last.hint) or f"{retry} to try again")
+    if is_running:
+        return None
     limit = clock.shift(now, days=-OVERDUE_DAYS)
     remedy = f"{retry}, and check the daily job with `dreamfold schedule status`"
     if last.succeeded and last.succeeded < limit:

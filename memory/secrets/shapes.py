@@ -101,7 +101,7 @@ def _library_tokens(word: str) -> Iterator[Span]:
                 if start < end or word[start - 1 : start].isalnum():
                     continue
                 end = _token_end(word, match.end())
-                if not is_stand_in(word[start:end].replace("EXAMPLE", "")):
+                if not is_stand_in(word[start:end]):
                     yield Span(start, end, kind)
 
 

@@ -8,8 +8,8 @@ MASK = "REDACTED"
 # Patterns in this package are plain strings, compiled on first use: most statements need none of them.
 _PIECE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+"
 _STAND_IN = (
-    rf"(?i){MASK}|example|placeholder|changeme|change[-_]me|replace[-_]?me|dummy|^your|[-_]your[-_]"
-    r"|[-_]here$|xxxx|\*\*\*|\.\.\.|…|•••"
+    rf"(?i){MASK}|placeholder|change[-_]?me|replace[-_]?me|^your|[-_]your[-_]|[-_]here$"
+    r"|^(?:example|dummy|fake)(?:[-_]|[a-z]*$)|^x{3,}+$|x{8}|\*\*\*|\.\.\.|…|•••"
 )
 
 
@@ -26,5 +26,7 @@ def is_stand_in(value: str) -> bool:
 
 def looks_random(value: str) -> bool:
     """Whether the value fails to split into words and numbers, as `getUserById2` does."""
+    if re.search(r"[A-Z0-9]{16}", value):
+        return True
     lengths = [len(piece) for piece in re.findall(_PIECE, value)]
     return bool(lengths) and (max(lengths) >= 16 or sum(lengths) < 3 * len(lengths))

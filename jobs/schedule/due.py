@@ -1,0 +1,67 @@
+"""Decides whether the daily job is due, from the last run and the local clock alone.
+
+Schedulers only knock. So any number of missed nights makes one run, and so does an hour that the
+clock repeats.
+"""
+
+import json
+from datetime import datetime, time, timedelta
+from typing import NamedTuple
+
+from ...memory import clock
+from ...memory.clock import Time
+from ...memory.files import write_file
+from ...memory.home import Home
+from .background import schedule_folder
+
+# Under an hour, so that an hourly knock never just misses it.
+RETRY_MINUTES = 50
+
+
+class LastRun(NamedTuple):
+    """The last run that reached its end. One that was killed leaves the job due."""
+
+    started: Time
+    failed_steps: list[str]
+
+
+def last_run(home: Home) -> LastRun | None:
+    try:
+        values = json.loads((schedule_folder(home) / "last-run.json").read_bytes())
+        return LastRun(clock.shift(values["started"]), [str(name) for name in values["failed_steps"]])
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
+
+
+def note_run(home: Home, run: LastRun) -> None:
+    write_file(schedule_folder(home) / "last-run.json", json.dumps(run._asdict()).encode())
+
+
+def next_run(home: Home, now: Time) -> Time:
+    """When the job is next due; `now` if it already is."""
+    last = last_run(home)
+    if last is None or last.started > now:
+        return now
+    due = _next_occurrence(home.settings.dream_at, last.started)
+    if last.failed_steps:
+        # The network is often still down just after waking.
+        due = min(due, clock.shift(last.started, minutes=RETRY_MINUTES))
+    return max(due, now)
+
+
+def is_due(home: Home, now: Time) -> bool:
+    return next_run(home, now) == now
+
+
+def time_of_day(dream_at: str) -> time:
+    hour, _, minute = dream_at.partition(":")
+    return time(int(hour), int(minute))
+
+
+def _next_occurrence(dream_at: str, after: Time) -> Time:
+    day = clock.to_datetime(after).astimezone().date()
+    today, tomorrow = (
+        clock.from_epoch(datetime.combine(day + timedelta(days), time_of_day(dream_at)).timestamp())
+        for days in (0, 1)
+    )
+    return today if today > after else tomorrow
