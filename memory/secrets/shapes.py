@@ -58,26 +58,27 @@ _KEY_BODY = (
 
 def find(text: str) -> list[Span]:
     spans = list(_private_keys(text)) if "PRIVATE KEY" in text or "PuTTY-" in text else []
-    for word in _LONG_WORD.finditer(text):
-        if word[0].isalpha() and len(word[0]) < 24 and not word[0].isupper():
-            continue
-        for start, end, kind in _tokens(word[0]):
-            spans.append(Span(word.start() + start, word.start() + end, kind))
+    for match in _LONG_WORD.finditer(text):
+        word = match[0].lstrip("_")
+        offset = match.end() - len(word)
+        for start, end, kind in _tokens(word.rstrip(".:")):
+            spans.append(Span(offset + start, offset + end, kind))
     return spans
 
 
 def _private_keys(text: str) -> Iterator[Span]:
     """Whole blocks, also when cut short or joined into one line. A header alone is only prose."""
-    position = 0
-    while header := re.compile(_KEY_START).search(text, position):
-        position = header.end()
-        if body := re.compile(_KEY_BODY).match(text, position):
-            position = body.end()
-            if re.search(_BASE64 + "{12}", body[0]):
-                yield Span(header.start() + header[0].startswith(" "), position, "private key")
+    headers = list(re.finditer(_KEY_START, text))
+    ends = [header.end() for header in headers[1:]] + [len(text)]
+    for header, end in zip(headers, ends, strict=False):
+        body = re.compile(_KEY_BODY).match(text, header.end(), end)
+        if body and re.search(_BASE64 + "{12}", body[0]):
+            yield Span(header.start() + header[0].startswith(" "), body.end(), "private key")
 
 
 def _tokens(word: str) -> Iterator[Span]:
+    if not re.search(r"[0-9A-Z]|[a-z]{16}", word):
+        return
     found, position = False, 0
     while match := re.compile(_ANY_VENDOR).search(word, position):
         found, position = True, _token_end(word, match.end())
@@ -121,4 +122,6 @@ def library_rules() -> list[tuple[str, re.Pattern[str]]]:
         for kind, detector in get_mapping_from_secret_type_to_class().items()
         if detector.__name__ not in _UNUSED_DETECTORS
         for rule in getattr(detector, "denylist", ())
+        # A rule that looks across words cannot match within one, and is slow to find that out.
+        if ".{0," not in rule.pattern
     ]

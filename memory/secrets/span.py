@@ -7,6 +7,8 @@ MASK = "REDACTED"
 
 # Patterns in this package are plain strings, compiled on first use: most statements need none of them.
 _PIECE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+"
+_ODD_JOIN = r"[0-9](?=[A-Za-z])|[a-z](?=[A-Z](?![a-z]{2}))"
+_UNBROKEN = r"[A-Z0-9]{16}|[a-z0-9]{24}"
 _STAND_IN = (
     rf"(?i){MASK}|placeholder|change[-_]?me|replace[-_]?me|^your|[-_]your[-_]|[-_]here$"
     r"|^(?:example|dummy|fake)(?:[-_]|[a-z]*$)|^x{3,}+$|x{8}|\*\*\*|\.\.\.|…|•••"
@@ -26,7 +28,8 @@ def is_stand_in(value: str) -> bool:
 
 def looks_random(value: str) -> bool:
     """Whether the value fails to split into words and numbers, as `getUserById2` does."""
-    if re.search(r"[A-Z0-9]{16}", value):
+    odd_joins = len(re.findall(_ODD_JOIN, value))
+    if odd_joins >= 3 or re.search(_UNBROKEN, value):
         return True
-    lengths = [len(piece) for piece in re.findall(_PIECE, value)]
-    return bool(lengths) and (max(lengths) >= 16 or sum(lengths) < 3 * len(lengths))
+    pieces = re.findall(_PIECE, value)
+    return odd_joins > 0 and sum(map(len, pieces)) < 3 * len(pieces)
