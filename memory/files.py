@@ -4,6 +4,7 @@ import codecs
 import errno
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,11 +19,19 @@ _MARKS = (
 _STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
 
-def write_file(path: Path, data: bytes, *, replace: bool = True, durable: bool = True) -> None:
+def write_file(
+    path: Path,
+    data: bytes,
+    *,
+    replace: bool = True,
+    durable: bool = True,
+    only_if: Callable[[], bool] = lambda: True,
+) -> bool:
     """Write a whole file by rename, keeping the permissions of the one it replaces.
 
     With `replace=False`, an existing file raises `FileExistsError`, even in a race.
     `durable=False` skips the flush to disk, for files that can be made again.
+    `only_if` is asked at the last moment before the rename, and its answer is returned.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(TEMPORARY_PREFIX + os.urandom(6).hex())
@@ -34,6 +43,8 @@ def write_file(path: Path, data: bytes, *, replace: bool = True, durable: bool =
                 os.fchmod(file.fileno(), path.stat().st_mode & 0o777)
             if durable:
                 _flush(file.fileno())
+        if not only_if():
+            return False
         if replace:
             os.replace(temporary, path)
         else:
@@ -46,6 +57,7 @@ def write_file(path: Path, data: bytes, *, replace: bool = True, durable: bool =
             os.fsync(folder)
         finally:
             os.close(folder)
+    return True
 
 
 def read_file(path: Path) -> bytes | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import layout
 from .errors import DreamfoldError
-from .files import list_folder
+from .files import list_folder, read_file
 from .layout import Layer
 from .settings import Settings, read_settings, write_settings
 
@@ -15,8 +15,8 @@ _PRIVATE_MARK = ".private"
 
 class Home:
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
-        """The home at `root`, else at `DREAMFOLD_HOME`, else at `~/dreamfold`."""
-        chosen = root or os.environ.get("DREAMFOLD_HOME") or "~/dreamfold"
+        """The home at `root`, else at `DREAMFOLD_HOME`, else where `setup` chose, else at `~/dreamfold`."""
+        chosen = root or os.environ.get("DREAMFOLD_HOME") or _chosen_at_setup() or "~/dreamfold"
         self.root = Path(os.path.abspath(os.path.expanduser(chosen)))
         self.local = self.root / ".dreamfold"
         """What only this machine needs: settings, git directory, last-seen copies, index, logs."""
@@ -84,3 +84,11 @@ class Home:
     def private_projects(self) -> frozenset[str]:
         folders = self.project_folders().items()
         return frozenset(name for name, paths in folders if any((p / _PRIVATE_MARK).exists() for p in paths))
+
+
+def _chosen_at_setup() -> str:
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+    try:
+        return os.fsdecode(read_file(folder / "dreamfold" / "home") or b"").strip("\r\n")
+    except OSError:
+        return ""

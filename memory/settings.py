@@ -15,7 +15,7 @@ class Settings(NamedTuple):
     dream_at: str = "03:00"
     background: bool = True
     ask_headless: bool = False
-    brief_budget: int = 2000
+    brief_budget: int = 2600
     promote_sessions: int = 3
     promote_projects: int = 2
     archive_days: int = 30
