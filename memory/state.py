@@ -1,0 +1,286 @@
+"""The fold: entries as a pure function of the ledger. It reads no clock, model or setting.
+
+Machines write records without seeing each other's, so any record may meet a state that its writer did
+not expect. Then a person beats a judge, and between equals whatever keeps more wins.
+"""
+
+from collections.abc import Iterable
+
+from . import ids, layout
+from .entries import IN_A_FILE, LIVE, LOSS, PAIR, Entry, Question, Step
+from .names import Names
+from .records import (
+    JUDGE,
+    PERSON,
+    Add,
+    Answer,
+    Ask,
+    EntryRecord,
+    Evidence,
+    Forget,
+    Link,
+    Merge,
+    Move,
+    Purge,
+    Record,
+    Rename,
+    Replace,
+    Retract,
+    Reword,
+    Run,
+    Skip,
+)
+
+
+class State:
+    def __init__(self, runs: Iterable[Run] = ()) -> None:
+        self.entries: dict[str, Entry] = {}
+        self.questions: dict[str, Question] = {}
+        self.answers: dict[str, Answer] = {}
+        self.consumed: dict[str, str] = {}
+        """Each consumed event, and the entry that it went to; a skipped one has none."""
+        self.names = Names({}, {})
+        for run in runs:
+            for record in run.records:
+                self.apply(record, run)
+
+    def find(self, entry_or_event: str) -> Entry | None:
+        """The entry with this id, or the one that the event with this id went to."""
+        return self.entries.get(entry_or_event) or self.entries.get(self.consumed.get(entry_or_event, ""))
+
+    def holder(self, entry: Entry) -> Entry:
+        """The entry itself, or the one that it was merged into."""
+        while entry.status == "merged":
+            entry = self.entries[entry.winner]
+        return entry
+
+    def successor(self, entry: Entry) -> Entry:
+        """The end of the entry's chain of merges and replacements."""
+        while entry.winner:
+            entry = self.entries[entry.winner]
+        return entry
+
+    def verdict_on(self, first: Entry, second: Entry) -> str:
+        answer = self.answers.get(ids.pair_id(first.id, second.id))
+        return answer.answer if answer else ""
+
+    def is_open(self, question: Question) -> bool:
+        return question.id not in self.answers and question.still_matters()
+
+    def open_questions(self) -> list[Question]:
+        return [question for question in self.questions.values() if self.is_open(question)]
+
+    def free_id(self, wanted: str) -> str:
+        while wanted in self.entries:
+            wanted = ids.derive(wanted)
+        return wanted
+
+    def apply(self, record: Record, run: Run) -> bool:
+        """Apply one record, and say whether it changed anything."""
+        match record:
+            case Add():
+                return self._add(record, run)
+            case Skip():
+                is_new = record.event not in self.consumed
+                self.consumed.setdefault(record.event, "")
+                return is_new
+            case Ask():
+                return self._ask(record, run)
+            case Answer():
+                return self._answer(record)
+            case Link():
+                is_new = record.key not in self.names.links
+                self.names.links.setdefault(record.key, self.names.current(record.project))
+                return is_new
+            case Rename():
+                return self._rename(record)
+        entry = self.entries.get(record.id)
+        if entry is None or not self._change(entry, record, run):
+            return False
+        if not isinstance(record, Evidence):
+            entry.history.append(Step(run, record))
+        return True
+
+    def _change(self, entry: Entry, record: EntryRecord, run: Run) -> bool:
+        match record:
+            case Evidence():
+                is_new = self.consumed.get(record.event) is None or not _is_backed(entry, record.event)
+                if is_new:
+                    entry.evidence.append(record)
+                    self.consumed[record.event] = self._first_holder(record.event) or entry.id
+                return is_new
+            case Retract():
+                was_backed = _is_backed(entry, record.event)
+                entry.evidence = [item for item in entry.evidence if item.event != record.event]
+                return was_backed
+            case _ if entry.purged and not isinstance(record, Purge):
+                return False
+            case Reword():
+                return self._reword(entry, record, run)
+            case Move():
+                return self._move(entry, record)
+            case Replace() | Merge():
+                return self._retire(entry, record)
+            case Forget():
+                is_reworded_meanwhile = entry.by_hand and record.was != entry.digest
+                if entry.status == "forgotten" or is_reworded_meanwhile:
+                    return False
+                self._set_status(entry, "forgotten")
+            case Purge():
+                self._purge(entry, record)
+        return True
+
+    def _first_holder(self, event: str) -> str:
+        entry = self.entries.get(self.consumed.get(event, ""))
+        return entry.id if entry and _is_backed(entry, event) else ""
+
+    def _add(self, record: Add, run: Run) -> bool:
+        if record.id in self.entries:
+            self._note_twin(self.entries[record.id], record)
+            return False
+        entry = self.entries[record.id] = _new_entry(record)
+        entry.history.append(Step(run, record))
+        if self.names.renames:
+            self._place(entry, record.file, record.kind)
+        return True
+
+    def _note_twin(self, entry: Entry, record: Add) -> None:
+        # Another machine added the same entry. Its line must be known here, or it would stay as a double.
+        trace = (record.file, _new_entry(record).digest)
+        if trace != (entry.file, entry.digest) and trace not in entry.traces:
+            entry.traces += (trace,)
+
+    def _reword(self, entry: Entry, record: Reword, run: Run) -> bool:
+        wording = (record.text, record.why, record.until, record.exception_to, record.raw)
+        if wording == (entry.text, entry.why, entry.until, entry.exception_to, entry.raw):
+            return False
+        if record.by != PERSON and entry.by_hand:
+            return False
+        if entry.by_hand and record.was != entry.digest and record.text != entry.text:
+            return self._keep_both(entry, record, run)
+        entry.traces += ((entry.file, entry.digest),)
+        entry.text, entry.why, entry.until, entry.exception_to, entry.raw = wording
+        entry.by_hand = record.by_hand
+        if record.by_hand and entry.status not in IN_A_FILE:
+            rival = self.successor(entry)
+            self._set_status(entry, layout.status_of(entry.file))
+            if rival is not entry:
+                self._ask_pair(rival, entry, "one was edited by hand while the other took its place", run)
+        return True
+
+    def _keep_both(self, entry: Entry, record: Reword, run: Run) -> bool:
+        twin = Add(ids.derive(entry.id, record.text), entry.file, entry.kind, record.text, run.at, record.why)
+        if not self._add(twin._replace(section=entry.section, by_hand=True), run):
+            return False
+        self._note_twin(entry, twin._replace(at=entry.at, raw=record.raw))
+        self._ask_pair(entry, self.entries[twin.id], "one entry was edited by hand on two machines", run)
+        return True
+
+    def _move(self, entry: Entry, record: Move) -> bool:
+        if record.by == JUDGE and (entry.status not in LIVE or (entry.by_hand and not record.promoted)):
+            return False
+        if (entry.file, entry.kind, entry.status) == (
+            record.file,
+            record.kind,
+            layout.status_of(record.file),
+        ):
+            return False
+        entry.kept = entry.status == "closed" and record.by == PERSON
+        self._place(entry, record.file, record.kind)
+        entry.section = record.section
+        self._set_status(entry, layout.status_of(record.file))
+        return True
+
+    def _place(self, entry: Entry, file: str, kind: str) -> None:
+        before = (entry.file, entry.digest)
+        entry.file, entry.kind = layout.in_layer(file, self.names.layer(layout.layer_of(file))), kind
+        if before != (entry.file, entry.digest):
+            entry.traces += (before, (file, before[1]))
+
+    def _retire(self, entry: Entry, record: Replace | Merge) -> bool:
+        if record.winner not in self.entries or entry.status not in LIVE:
+            return False
+        winner = self.holder(self.entries[record.winner])
+        # Without this, two machines that each chose the other's loser would erase both.
+        if winner is entry or winner.status not in ("active", entry.status):
+            return False
+        if record.by == JUDGE and (entry.by_hand or self.verdict_on(entry, winner) == "distinct"):
+            return False
+        entry.status, entry.winner = "merged" if isinstance(record, Merge) else "replaced", winner.id
+        if isinstance(record, Merge):
+            winner.absorbed.append(entry)
+        return True
+
+    def _set_status(self, entry: Entry, status: str) -> None:
+        if entry.status == "merged":
+            self.entries[entry.winner].absorbed.remove(entry)
+        entry.status, entry.winner = status, ""
+
+    def _purge(self, entry: Entry, record: Purge) -> None:
+        given = (trace.partition(" ") for trace in record.traces)
+        entry.traces += ((entry.file, entry.digest), *((file, digest) for digest, _, file in given))
+        entry.text = entry.why = entry.raw = entry.section = ""
+        entry.purged = True
+        self._set_status(entry, "forgotten")
+
+    def _ask_pair(self, first: Entry, last: Entry, reason: str, run: Run) -> None:
+        self._ask(Ask(ids.pair_id(first.id, last.id), PAIR, (first.id, last.id), reason), run)
+
+    def _ask(self, record: Ask, run: Run) -> bool:
+        if record.id in self.questions:
+            # The same accident can happen to a file twice.
+            return record.type == LOSS and self.answers.pop(record.id, None) is not None
+        if record.id in self.answers or not all(entry_id in self.entries for entry_id in record.entries):
+            return False
+        entries = [self.entries[entry_id] for entry_id in record.entries]
+        question = self.questions[record.id] = Question(
+            record.id, record.type, entries, record.reason, run.at
+        )
+        for entry in entries:
+            entry.questions.append(question)
+        return True
+
+    def _answer(self, record: Answer) -> bool:
+        earlier = self.answers.get(record.id)
+        if not record.answer:
+            return self.answers.pop(record.id, None) is not None
+        if earlier and (earlier == record or (earlier.by == PERSON and record.by != PERSON)):
+            return False
+        self.answers[record.id] = record
+        return True
+
+    def _rename(self, record: Rename) -> bool:
+        links, renames = self.names
+        if record.project == record.to:
+            return renames.pop(record.project, None) is not None
+        old, new = self.names.current(record.project), self.names.current(record.to)
+        if old == new:
+            return False
+        renames[old] = new
+        for table in (links, renames):
+            table.update({key: new for key, project in table.items() if project == old})
+        for entry in self.entries.values():
+            if entry.project == old:
+                self._place(entry, entry.file, entry.kind)
+        return True
+
+
+def _new_entry(record: Add) -> Entry:
+    return Entry(
+        record.id,
+        record.file,
+        record.kind,
+        record.text,
+        record.at,
+        record.why,
+        record.until,
+        record.exception_to,
+        record.raw,
+        record.section,
+        record.by_hand,
+        layout.status_of(record.file),
+    )
+
+
+def _is_backed(entry: Entry, event: str) -> bool:
+    return any(item.event == event for item in entry.evidence)
