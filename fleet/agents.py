@@ -1,0 +1,123 @@
+"""The registry: who is in a project's fleet, what each can do, and whom it reports to.
+
+Nobody has to register. An agent is known from its first message, unless its name looks like a slip.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..memory import layout
+from ..memory.errors import InputError
+from ..memory.home import Home
+from ..memory.identity import detect_agent
+from ..memory.names import read_names
+from ..memory.projects import detect_project
+from .messages import read_mapping
+from .names import REMOTE, RUNTIMES, SYSTEM, checked_name, likely, one_of
+from .pages import one_line
+from .project import Fleet, Record, atomic
+from .store import fleet_projects
+
+
+@dataclass(kw_only=True)
+class Agent(Record):
+    folder = "fleet/agents"
+    runtime: str = "unknown"
+    capabilities: list[str] = field(default_factory=list)
+    supervisor: str = ""
+    last_seen: str = ""
+
+
+def join(home: Home, project: str | None = None, agent: str | None = None, *, new: bool = False) -> Fleet:
+    """A project's fleet, as an agent. What is not named is detected; `new` allows names that look like slips."""
+    home.require()
+    fleet = Fleet(home, _project(home, project, new))
+    fleet.agent = resolve(fleet, agent or detect_agent(), new=new or not agent)
+    return fleet
+
+
+def resolve(fleet: Fleet, name: str, *, new: bool = False) -> str:
+    """An agent's name as the fleet spells it."""
+    if checked_name(name, "an agent").lower() in (SYSTEM, REMOTE):
+        raise InputError(f'the name "{name}" is kept for the fleet itself')
+    known = {other.lower(): other for other in (*RUNTIMES, *fleet.store.mailboxes(), fleet.agent)}
+    if name.lower() not in known and not new and (guess := likely(name, known.values())):
+        raise InputError(
+            f'there is no agent "{name}" in {fleet.project}; did you mean "{guess}"?',
+            f"if it is new, run `dreamfold fleet register --agent {name}` first",
+        )
+    return known.get(name.lower(), name)
+
+
+@atomic
+def register(
+    fleet: Fleet,
+    *,
+    runtime: str | None = None,
+    capabilities: Sequence[str] | None = None,
+    supervisor: str | None = None,
+) -> Agent:
+    """Set what is given about the acting agent, and keep the rest."""
+    agent = profile(fleet, fleet.agent)
+    if runtime is not None:
+        agent.runtime = one_of(runtime, (*RUNTIMES, "unknown"), "a runtime")
+    if capabilities is not None:
+        agent.capabilities = sorted({checked_name(name, "a capability").lower() for name in capabilities})
+    if supervisor is not None:
+        agent.supervisor = supervisor and _supervisor(fleet, supervisor)
+    fleet.save(agent)
+    fleet.audit("register", agent.name)
+    return agent
+
+
+def profile(fleet: Fleet, name: str) -> Agent:
+    """What an agent registered, else what its OACP `status.yaml` says."""
+    agent = fleet.load_sound(Agent, name) or _from_status(fleet, name)
+    agent.last_seen = fleet.store.read("fleet/seen", name) or agent.last_seen
+    return agent
+
+
+def everyone(fleet: Fleet) -> list[Agent]:
+    return [profile(fleet, name) for name in fleet.store.mailboxes()]
+
+
+def _from_status(fleet: Fleet, name: str) -> Agent:
+    try:
+        status = read_mapping(fleet.store.read(f"agents/{name}", "status.yaml") or "")
+    except InputError:
+        status = {}
+    runtime, listed, seen = (status.get(key) for key in ("runtime", "capabilities", "updated_at"))
+    return Agent(
+        name=name,
+        runtime=next((known for known in RUNTIMES if known == runtime or name.startswith(known)), "unknown"),
+        capabilities=[one_line(item) for item in listed if isinstance(item, str)]
+        if isinstance(listed, list)
+        else [],
+        last_seen=one_line(seen) if isinstance(seen, str) else "",
+    )
+
+
+def _supervisor(fleet: Fleet, name: str) -> str:
+    chain = [fleet.agent, resolve(fleet, name)]
+    while chain[-1] and chain[-1] not in chain[:-1]:
+        chain.append(profile(fleet, chain[-1]).supervisor)
+    if chain[-1]:
+        raise InputError(f"supervisors would form a circle: {' → '.join(chain)}")
+    fleet.store.make_mailbox(chain[1])
+    return chain[1]
+
+
+def _project(home: Home, name: str | None, new: bool) -> str:
+    if not name:
+        if detected := detect_project(home, Path.cwd()):
+            return detected
+        raise InputError("this folder belongs to no project", "name one with --project")
+    project = read_names(home).current(layout.project_name(name))
+    known = {*home.projects(), *fleet_projects(home)}
+    if project not in known and not new and (guess := likely(project, known)):
+        raise InputError(
+            f'there is no project "{project}"; did you mean "{guess}"?',
+            f"if it is new, run `dreamfold fleet register --project {project}` first",
+        )
+    return project

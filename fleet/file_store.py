@@ -1,0 +1,188 @@
+"""The fleet as plain files in a project's folder, with mail where OACP keeps it.
+
+A change holds the project's lock, which the system frees if the process dies. Its steps go to a journal
+before any is made, and the next change finishes a journal that it finds. Reading takes no lock.
+"""
+
+import fcntl
+import json
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..memory import clock
+from ..memory.clock import Time
+from ..memory.files import decode, list_folder, read_file, write_file
+from ..memory.home import Home
+from .names import is_name
+from .store import ARCHIVE, DEAD, OUTBOX, Letter, Line, Result
+
+_LARGEST_LETTER = 512 * 1024
+_POLL_SECONDS = 0.2
+
+
+class FileStore:
+    def __init__(self, home: Home, project: str) -> None:
+        self.root = home.path(f"projects/{project}")
+        self._lock = home.local / "fleet" / f"{project}.lock"
+        self._journal = home.local / "fleet" / f"{project}.journal"
+        self._steps: list[list[Any]] = []
+        self._appended: dict[str, str] = {}
+
+    def now(self) -> Time:
+        return clock.now()
+
+    def atomically(self, change: Callable[[], Result]) -> Result:
+        self._lock.parent.mkdir(parents=True, exist_ok=True)
+        with open(self._lock, "a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self._finish_journal()
+            self._steps, self._appended = [], {}
+            result = change()
+            for file, text in self._appended.items():
+                self._steps.append(["append", file, _size(self.root / file), text])
+            if self._steps:
+                # The commit point: from here on the change happens, whatever becomes of this process.
+                write_file(self._journal, json.dumps(self._steps).encode(), durable=False)
+                self._finish_journal()
+            return result
+
+    def read(self, folder: str, name: str) -> str | None:
+        data = read_file(self.root / folder / name)
+        return None if data is None else decode(data)
+
+    def names(self, folder: str) -> list[str]:
+        return list_folder(self.root / folder)
+
+    def write(self, folder: str, name: str, text: str) -> None:
+        self._steps.append(["write", f"{folder}/{name}", text])
+
+    def remove(self, folder: str, name: str) -> None:
+        self._steps.append(["remove", f"{folder}/{name}"])
+
+    def mailboxes(self) -> list[str]:
+        names = filter(is_name, self.names("agents"))
+        return [name for name in names if os.path.isdir(f"{self.root}/agents/{name}")]
+
+    def make_mailbox(self, agent: str) -> None:
+        if not (self.root / "agents" / agent / ARCHIVE).is_dir():
+            self._steps += [["folder", f"agents/{agent}/{folder}"] for folder in (OUTBOX, DEAD, ARCHIVE)]
+
+    def letters(self, agent: str, folder: str, named: str = "") -> list[Letter]:
+        place, found = self.root / "agents" / agent / folder, []
+        for name in list_folder(place):
+            if named in name and name.endswith((".yaml", ".yml")) and (place / name).is_file():
+                # Its owner may archive it at any moment.
+                with suppress(FileNotFoundError):
+                    arrived = clock.from_epoch((place / name).stat().st_mtime)
+                    found.append(Letter(agent, folder, name, letter_bytes(place / name), arrived))
+        return found
+
+    def deliver(self, agent: str, folder: str, name: str, text: str) -> None:
+        self._steps.append(["deliver", self._free_name(agent, folder, name), text, time.time_ns()])
+
+    def move(self, letter: Letter, folder: str) -> None:
+        source = f"agents/{letter.agent}/{letter.folder}/{letter.name}"
+        self._steps.append(["move", source, self._free_name(letter.agent, folder, letter.name)])
+
+    def pause(self, agent: str, seconds: float) -> None:
+        time.sleep(min(seconds, _POLL_SECONDS))
+
+    def enqueue(self, queue: str, priority: str, number: int) -> None:
+        self.write(f"fleet/queues/{queue}", f"{priority}-{number:09}", "")
+
+    def dequeue(self, queue: str, priority: str, number: int) -> None:
+        self.remove(f"fleet/queues/{queue}", f"{priority}-{number:09}")
+
+    def queued(self, queue: str) -> Iterator[int]:
+        return (int(name[3:]) for name in self.names(f"fleet/queues/{queue}") if name[3:].isdecimal())
+
+    def depth(self, queue: str) -> int:
+        return sum(1 for _ in self.queued(queue))
+
+    def append(self, log: str, text: str) -> None:
+        file = f"fleet/logs/{log}.jsonl"
+        self._appended[file] = f"{self._appended.get(file, '')}{text}\n"
+
+    def last(self, log: str, count: int) -> list[str]:
+        return [line.text for line in deque(self._lines(log, 0), count)]
+
+    def unread(self, log: str, reader: str) -> Iterator[Line]:
+        cursor = self.read(f"fleet/cursors/{reader}", log) or ""
+        # A cursor past the end means that someone emptied the log.
+        is_sound = cursor.isdecimal() and int(cursor) <= _size(self.root / f"fleet/logs/{log}.jsonl")
+        return self._lines(log, int(cursor) if is_sound else 0)
+
+    def mark_read(self, log: str, reader: str, lines: list[Line]) -> None:
+        self.write(f"fleet/cursors/{reader}", log, lines[-1].position)
+
+    def _lines(self, log: str, offset: int) -> Iterator[Line]:
+        path = self.root / f"fleet/logs/{log}.jsonl"
+        while offset < _size(path):
+            # The file is closed between batches: a reader may follow more logs than it can hold open.
+            with open(path, "rb") as file:
+                file.seek(offset)
+                batch = file.readlines(1 << 16)
+            for data in batch:
+                offset += len(data)
+                if data.endswith(b"\n"):
+                    yield Line(str(offset), data[:-1].decode(errors="replace"))
+
+    def _free_name(self, agent: str, folder: str, name: str) -> str:
+        while os.path.lexists(self.root / (file := f"agents/{agent}/{folder}/{name}")):
+            name = f"{Path(name).stem[:200]}-{os.urandom(2).hex()}.yaml"
+        return file
+
+    def _finish_journal(self) -> None:
+        data = read_file(self._journal)
+        if data is None:
+            return
+        try:
+            steps = json.loads(data)
+        except ValueError:
+            # Only a power cut leaves a part of a journal, and what it held cannot be known.
+            steps = []
+        for step in steps:
+            self._make(*step)
+        self._journal.unlink()
+
+    def _make(self, step: str, file: str, *values: Any) -> None:
+        """Make one step. Making it again changes nothing."""
+        path = self.root / file
+        match step, values:
+            case "write", (text,):
+                write_file(path, text.encode(), durable=False)
+            case "deliver", (text, nanoseconds):
+                write_file(path, text.encode(), durable=False)
+                # Messages are ordered within a second by this time, which the system's own stamp rounds.
+                with suppress(FileNotFoundError):
+                    os.utime(path, ns=(nanoseconds, nanoseconds))
+            case "remove", ():
+                path.unlink(missing_ok=True)
+            case "folder", ():
+                path.mkdir(parents=True, exist_ok=True)
+            case "move", (target,):
+                (self.root / target).parent.mkdir(parents=True, exist_ok=True)
+                with suppress(FileNotFoundError):
+                    path.rename(self.root / target)
+            case "append", (offset, text):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with open(path, "ab") as log:
+                    log.truncate(min(offset, log.tell()))
+                    log.write(text.encode())
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def letter_bytes(path: Path) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(_LARGEST_LETTER)
+    except PermissionError:
+        return b""

@@ -1,0 +1,46 @@
+"""The right to a task or a lock for a limited time. Whoever has lost it is refused, and told why."""
+
+from dataclasses import dataclass
+
+from ..memory import clock
+from ..memory.clock import Time
+from ..memory.errors import ConflictError, InputError
+from .project import Fleet, Record
+
+
+@dataclass(kw_only=True)
+class Leased(Record):
+    holder: str = ""
+    until: Time = ""
+    span: float = 0
+    """The seconds that a renewal adds."""
+    token: int = 0
+    """Rises with every new lease, and so tells apart two sessions of one agent."""
+
+    def is_held(self, now: Time) -> bool:
+        return bool(self.holder) and now < self.until
+
+    def has_lapsed(self, now: Time) -> bool:
+        return bool(self.holder) and now >= self.until
+
+    def grant(self, fleet: Fleet, span: float) -> None:
+        self.holder, self.token = fleet.agent, self.token + 1
+        self.extend(fleet, span)
+
+    def extend(self, fleet: Fleet, span: float | None = None) -> None:
+        if span is not None and span <= 0:
+            raise InputError("a lease must last longer than 0 seconds")
+        self.span = span or self.span
+        self.until = clock.shift(fleet.now(), seconds=self.span)
+
+    def require(self, fleet: Fleet, token: int | None) -> None:
+        """Refuse anyone but the holder of a live lease."""
+        if self.holder != fleet.agent:
+            reason = f"{self.holder or 'nobody'} holds {self.name}, not {fleet.agent}"
+        elif token is not None and token != self.token:
+            reason = f"lease {token} on {self.name} is over; the current one is {self.token}"
+        elif self.has_lapsed(fleet.now()):
+            reason = f"{fleet.agent}'s lease on {self.name} expired at {clock.to_second(self.until)}"
+        else:
+            return
+        raise ConflictError(reason, "nothing was written; take a new lease, and check what changed meanwhile")

@@ -1,0 +1,164 @@
+"""The OACP message format. What is written passes `oacp validate`; what cannot be read is named with its cause."""
+
+import re
+import sys
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import yaml
+
+from ..memory import clock
+from ..memory.clock import Time
+from ..memory.errors import InputError
+from ..memory.files import decode
+from .names import checked_name, one_of
+from .pages import one_line, plain
+from .store import PRIORITIES
+
+TYPES = (
+    "task_request",
+    "question",
+    "notification",
+    "follow_up",
+    "handoff",
+    "handoff_complete",
+    "review_request",
+    "review_feedback",
+    "review_addressed",
+    "review_lgtm",
+    "brainstorm_request",
+    "brainstorm_followup",
+)
+LONGEST_SUBJECT, LONGEST_BODY, MOST_RECIPIENTS = 200, 20_000, 10
+
+_REQUIRED = ("id", "from", "to", "type", "priority", "created_at_utc", "subject", "body")
+_SECOND = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+# libyaml is ten times as quick, but a long enough run of brackets overflows its stack.
+_QUICK_LOADER, _QUICK_LENGTH = getattr(yaml, "CBaseLoader", yaml.BaseLoader), 2000
+
+
+class Message(NamedTuple):
+    """The fields have OACP's names, except `sender`, which is `from`."""
+
+    id: str
+    sender: str
+    to: tuple[str, ...]
+    type: str
+    priority: str
+    created_at_utc: str
+    subject: str
+    body: str
+    expires_at: str = ""
+    conversation_id: str = ""
+    parent_message_id: str = ""
+    channel: str = ""
+    related_pr: str = ""
+    related_packet: str = ""
+    context_keys: str = ""
+
+    def has_expired(self, now: Time) -> bool:
+        return bool(self.expires_at) and self.expires_at <= clock.to_second(now)
+
+    def urgency(self) -> tuple[str, bool, str]:
+        """Sorts by priority, then requests before news, then oldest first."""
+        return self.priority, self.type in ("notification", "follow_up"), self.created_at_utc
+
+    def fields(self) -> dict[str, Any]:
+        """A structured body's fields; none if it is free text."""
+        try:
+            return read_mapping(self.body)
+        except InputError:
+            return {}
+
+    def to_json(self) -> dict[str, Any]:
+        values = {"from" if key == "sender" else key: value for key, value in self._asdict().items()}
+        return values | {"to": self.to[0] if len(self.to) == 1 else list(self.to)}
+
+
+def read_message(data: bytes) -> Message:
+    values = read_mapping(decode(data))
+    if missing := [key for key in _REQUIRED if not values.get(key)]:
+        raise InputError(f"it has no {', '.join(missing)}")
+    to = values["to"] if isinstance(values["to"], list) else [values["to"]]
+    known = {key: values.get("from" if key == "sender" else key, "") for key in Message._fields}
+    for key, value in (*(known | {"to": ""}).items(), *(("to", name) for name in to)):
+        if not isinstance(value, str):
+            raise InputError(f"its {'from' if key == 'sender' else key} is not text")
+    texts: dict[str, Any] = {key: one_line(value) for key, value in known.items() if key != "to"}
+    return checked(Message(**texts | {"to": tuple(to), "body": plain(known["body"]).rstrip()}))
+
+
+def checked(message: Message) -> Message:
+    for name in (message.sender, *message.to):
+        checked_name(name, "an agent")
+    for what, text, limit in (
+        ("id", message.id, 200),
+        ("subject", message.subject, LONGEST_SUBJECT),
+        ("body", message.body, LONGEST_BODY),
+    ):
+        if not 0 < len(text) <= limit:
+            raise InputError(f"the {what} has {len(text):,} characters, and must have 1 to {limit:,}")
+    for time in (message.created_at_utc, message.expires_at or message.created_at_utc):
+        if not _is_second(time):
+            raise InputError(f"{time!r} is not a time such as 2026-11-02T09:30:00Z")
+    return message._replace(
+        type=one_of(message.type, TYPES, "a message type"),
+        priority=one_of(message.priority, PRIORITIES, "a priority"),
+    )
+
+
+def write_message(message: Message) -> str:
+    values = {key: value for key, value in message.to_json().items() if value}
+    values["body"] = values.pop("body")
+    # OACP finds a reply's parent with a reader of single lines, which needs `to: [a, b]`.
+    return yaml.dump(values, Dumper=_Dumper, default_flow_style=len(message.to) > 1 and None, **_STYLE)
+
+
+def read_mapping(text: str) -> dict[str, Any]:
+    """A YAML mapping in which every scalar is text, so that `no` and `0123` stay as they were written."""
+    try:
+        values = yaml.load(text, _QUICK_LOADER if len(text) < _QUICK_LENGTH else yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"it is not YAML{line}: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise InputError(f"it is not YAML: {one_line(str(error))}") from None
+    if not isinstance(values, dict):
+        raise InputError("it is not a YAML mapping" if text.strip() else "it is empty or cannot be read")
+    return values
+
+
+def write_mapping(values: dict[str, Any]) -> str:
+    return yaml.dump(values, Dumper=_Dumper, **_STYLE)
+
+
+def text_of(values: object, key: str) -> str:
+    """A field of a mapping that someone else wrote, as one line; empty if it is missing or is not text."""
+    value = values.get(key) if isinstance(values, dict) else None
+    return one_line(value) if isinstance(value, str) else ""
+
+
+def list_of(values: object, key: str) -> list[Any]:
+    value = values.get(key) if isinstance(values, dict) else None
+    return value if isinstance(value, list) else []
+
+
+def _is_second(time: str) -> bool:
+    try:
+        return bool(_SECOND.fullmatch(time) and datetime.fromisoformat(time))
+    except ValueError:
+        return False
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        # OACP's handoff checker needs list items to stand deeper than their key.
+        super().increase_indent(flow, False)
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        style = None if "\n" not in text else '"' if text[0].isspace() else "|"
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+_STYLE: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": sys.maxsize}

@@ -1,0 +1,198 @@
+"""One project's fleet as one agent acts in it: typed records, atomic changes and the audit trail.
+
+What a change teaches is stored with it and recorded as an event afterwards, so a crash delays a lesson
+but does not lose it.
+"""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import wraps
+from typing import Any, ClassVar, Concatenate, ParamSpec, TypeVar
+from urllib.parse import quote, unquote
+
+from ..memory import clock, ids
+from ..memory.clock import Time
+from ..memory.errors import DreamfoldError, InputError
+from ..memory.home import Home
+from .names import REMOTE, SYSTEM
+from .store import Letter, Result, open_store
+
+Options = ParamSpec("Options")
+
+
+class DamagedError(DreamfoldError):
+    """A record cannot be read."""
+
+
+@dataclass(kw_only=True)
+class Record:
+    """Something that the fleet keeps as JSON, under its name, in its class's folder."""
+
+    folder: ClassVar[str]
+    name: str
+
+
+Kept = TypeVar("Kept", bound=Record)
+
+
+@dataclass(kw_only=True)
+class Lesson(Record):
+    """An event that is still to be recorded."""
+
+    folder = "fleet/lessons"
+    text: str
+    event: dict[str, Any]
+
+
+class Fleet:
+    def __init__(self, home: Home, project: str, agent: str = SYSTEM, *, ahead: float = 0) -> None:
+        """`project` and `agent` are checked names; see `agents.join`. `ahead` moves the clock, in seconds."""
+        self.home, self.project, self.agent, self.ahead = home, project, agent, ahead
+        self.store = open_store(home, project)
+        self.warnings: list[str] = []
+        self.archived: set[Letter] = set()
+        """The letters that the current change has moved, which reads still show where they were."""
+        self._now: Time | None = None
+        self._written: dict[tuple[str, str], str | None] = {}
+        self._lessons: list[Lesson] = []
+
+    def now(self) -> Time:
+        """The fleet's time, which stands still during a change."""
+        return self._now or clock.shift(self.store.now(), seconds=self.ahead)
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def atomically(self, change: Callable[[], Result]) -> Result:
+        """Make a change whole or not at all. Inside another change, it becomes a part of that one."""
+        if self._now:
+            return change()
+
+        def attempt() -> Result:
+            self._now, self._written, self._lessons, self.archived = None, {}, [], set()
+            self._now = self.now()
+            result = change()
+            for (folder, name), text in self._written.items():
+                if text is None:
+                    self.store.remove(folder, name)
+                else:
+                    self.store.write(folder, name, text)
+            return result
+
+        try:
+            result = self.store.atomically(attempt)
+        finally:
+            self._now, self._written = None, {}
+        if self._lessons:
+            self.record_lessons(self._lessons)
+        return result
+
+    def load(self, kind: type[Kept], name: str) -> Kept | None:
+        place = (kind.folder, _file(name))
+        text = self._written[place] if place in self._written else self.store.read(*place)
+        try:
+            return None if text is None else kind(**json.loads(text))
+        except (ValueError, TypeError) as error:
+            raise DamagedError(
+                f"projects/{self.project}/{'/'.join(place)} is damaged: {error}", "correct it, or delete it"
+            ) from None
+
+    def names(self, kind: type[Record]) -> list[str]:
+        return [unquote(file[:-5]) for file in self.store.names(kind.folder) if file.endswith(".json")]
+
+    def load_sound(self, kind: type[Kept], name: str) -> Kept | None:
+        """Like `load`, but a damaged record is a warning, so that it holds up no other."""
+        try:
+            return self.load(kind, name)
+        except DamagedError as error:
+            self.warn(error.message)
+            return None
+
+    def load_all(self, kind: type[Kept]) -> list[Kept]:
+        return [record for name in self.names(kind) if (record := self.load_sound(kind, name))]
+
+    def save(self, record: Record) -> None:
+        text = json.dumps(asdict(record), ensure_ascii=False, indent=1)
+        self._written[record.folder, _file(record.name)] = f"{text}\n"
+
+    def delete(self, kind: type[Record], name: str) -> None:
+        self._written[kind.folder, _file(name)] = None
+
+    def next_number(self, counter: str, first: int = 1) -> int:
+        place = ("fleet/counters", counter)
+        last = self._written.get(place) or self.store.read(*place) or ""
+        number = int(last) + 1 if last.isdecimal() else first
+        self._written[place] = str(number)
+        return number
+
+    def is_first(self, *deed: str) -> bool:
+        """True for the one change, on any machine, that gets to do this deed."""
+        place = ("fleet/done", ids.derive(*deed, length=16))
+        if place in self._written or self.store.read(*place) is not None:
+            return False
+        self._written[place] = ""
+        return True
+
+    def appear(self) -> None:
+        """Note that the agent is here now."""
+        if self.agent not in (SYSTEM, REMOTE) and ("fleet/seen", self.agent) not in self._written:
+            self.store.make_mailbox(self.agent)
+            self._written["fleet/seen", self.agent] = clock.to_second(self.now())
+
+    def audit(self, action: str, subject: str, detail: str = "") -> None:
+        self.appear()
+        at = clock.to_second(self.now())
+        line = {"at": at, "agent": self.agent, "action": action, "subject": subject, "detail": detail}
+        self.store.append("audit", json.dumps(line, ensure_ascii=False))
+
+    def trail(self, limit: int) -> list[dict[str, str]]:
+        """The last lines of the audit trail, oldest first."""
+        lines = []
+        for text in self.store.last("audit", max(limit, 1)):
+            with suppress(ValueError):
+                lines.append(json.loads(text))
+        return lines
+
+    def teach(self, text: str, *, session: str, **event: str | None) -> None:
+        """Have an event recorded once this change is made. Teaching the same thing again adds nothing."""
+        session = f"{self.project}/{session}"
+        if not self.is_first("teach", session, text):
+            return
+        name = ids.derive(session, text, length=ids.EVENT_LENGTH)
+        known = {"project": self.project, "agent": self.agent, "session": session, "key": name}
+        self._lessons.append(Lesson(name=name, text=text, event=known | event))
+        self.save(self._lessons[-1])
+
+    def record_lessons(self, lessons: list[Lesson]) -> None:
+        from ..memory.recording import record_event
+
+        for lesson in lessons:
+            try:
+                record_event(self.home, lesson.text, **lesson.event)
+            except InputError as error:
+                self.warn(f"not recorded as an event: {error.message}")
+
+        def forget() -> None:
+            for lesson in lessons:
+                self.delete(Lesson, lesson.name)
+
+        self.atomically(forget)
+
+
+def atomic(
+    function: Callable[Concatenate[Fleet, Options], Result],
+) -> Callable[Concatenate[Fleet, Options], Result]:
+    """Make a function of a fleet one atomic change."""
+
+    @wraps(function)
+    def changed(fleet: Fleet, /, *arguments: Options.args, **options: Options.kwargs) -> Result:
+        return fleet.atomically(lambda: function(fleet, *arguments, **options))
+
+    return changed
+
+
+def _file(name: str) -> str:
+    return f"{quote(name, safe='')}.json"

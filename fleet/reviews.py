@@ -1,0 +1,233 @@
+"""Reviews as a state machine over messages. No state is stored, so a side that uses `oacp` counts alike.
+
+in_review ──feedback──▶ changes_requested ──addressed──▶ addressed ──request──▶ in_review
+    └──lgtm──▶ lgtm          feedback in the last round ──▶ escalated
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ..memory.errors import ConflictError, InputError
+from . import agents, mail
+from .findings import Finding, findings_of
+from .messages import Message, list_of, text_of
+from .project import Fleet
+
+REQUEST, FEEDBACK, ADDRESSED, LGTM = "review_request", "review_feedback", "review_addressed", "review_lgtm"
+DEFAULT_ROUNDS = 2
+
+_NEXT = {
+    ("in_review", FEEDBACK): "changes_requested",
+    ("in_review", LGTM): "lgtm",
+    ("changes_requested", ADDRESSED): "addressed",
+    ("addressed", REQUEST): "in_review",
+    # A reviewer need not wait for the request that OACP sends after the fixes.
+    ("addressed", FEEDBACK): "changes_requested",
+    ("addressed", LGTM): "lgtm",
+}
+
+
+@dataclass
+class Review:
+    id: str
+    author: str
+    reviewer: str
+    subject: str
+    pr: str
+    branch: str
+    rounds: int
+    round: int = 1
+    state: str = "in_review"
+    steps: list[Message] = field(default_factory=list)
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("in_review", "changes_requested", "addressed")
+
+    @property
+    def turn(self) -> str:
+        """Who acts next; nobody once the review is over."""
+        return "" if not self.is_open else self.author if self.state == "changes_requested" else self.reviewer
+
+    def actor(self, step: str) -> str:
+        return self.author if step in (REQUEST, ADDRESSED) else self.reviewer
+
+    def refusal(self, sender: str, step: str) -> str:
+        """Why this step cannot be taken now; empty if it can."""
+        name = step.removeprefix("review_")
+        if not self.is_open:
+            return (
+                f"review {self.id} is over: it ended as {self.state} in round {self.round} of {self.rounds}"
+            )
+        if sender != self.actor(step):
+            return f"in review {self.id}, only {self.actor(step)} can send {name}, not {sender}"
+        if (self.state, step) not in _NEXT:
+            awaited = "addressed" if self.turn == self.author else "feedback or lgtm"
+            return f"{name} is out of turn: review {self.id} waits for {awaited} from {self.turn}"
+        return ""
+
+    def require(self, sender: str, step: str) -> None:
+        if reason := self.refusal(sender, step):
+            raise ConflictError(reason, f"nothing was sent; see `dreamfold fleet review show {self.id}`")
+
+    def take(self, message: Message) -> None:
+        """Advance by a message that was sent. Another tool may have sent one out of turn; it changes nothing."""
+        if (self.state, message.type, message.sender) == ("changes_requested", REQUEST, self.author):
+            # Asking again says that the fixes are made, and the reviewer must be able to answer.
+            self.state = "addressed"
+        if self.refusal(message.sender, message.type):
+            return
+        fields = message.fields()
+        failed = message.type == LGTM and text_of(fields, "quality_gate_result") == "fail"
+        self.round += self.state == "addressed"
+        self.state = _NEXT[self.state, FEEDBACK if failed else message.type]
+        if self.state == "changes_requested" and (self.round >= self.rounds or text_of(fields, "escalation")):
+            self.state = "escalated"
+        self.steps.append(message)
+
+
+def reviews(fleet: Fleet, names: Iterable[str] | None = None) -> list[Review]:
+    """The reviews that these agents take part in, oldest first; by default, all of the project's."""
+    names = fleet.store.mailboxes() if names is None else names
+    found: list[Review] = []
+    for message in mail.distinct(mail.collect(fleet, names, mail.EVERY_FOLDER, named="_review_")):
+        _expire(found, message.created_at_utc)
+        for other in message.to:
+            if review := review_of(found, message, other):
+                review.take(message)
+            elif message.type == REQUEST:
+                found.append(opened(message, other))
+    _expire(found, fleet.now())
+    return found
+
+
+def opened(request: Message, reviewer: str) -> Review:
+    fields = request.fields()
+    rounds = text_of(fields, "max_rounds")
+    return Review(
+        id=request.id if len(request.to) == 1 else f"{request.id}.{reviewer}",
+        author=request.sender,
+        reviewer=reviewer,
+        subject=request.subject,
+        pr=_pr(request),
+        branch=text_of(fields, "branch"),
+        rounds=int(rounds) if rounds.isdecimal() and len(rounds) < 3 else DEFAULT_ROUNDS,
+        steps=[request],
+    )
+
+
+def review_of(known: list[Review], message: Message, other: str) -> Review | None:
+    """The review that a message to `other` belongs to: by its thread, else its change, else by whose turn it is."""
+    pair = [
+        review for review in reversed(known) if {review.author, review.reviewer} == {message.sender, other}
+    ]
+    if message.type == REQUEST:
+        # After a review has ended, a request starts another, unless the last ran out of rounds in this thread.
+        pair = [review for review in pair if review.author == message.sender]
+        pair = [review for review in pair if review.is_open or review.state == "escalated"]
+    pr, branch = _pr(message), text_of(message.fields(), "branch")
+    pair = [review for review in pair if not (pr and review.pr and pr != review.pr)]
+    for review in pair:
+        if any(_follows(message, step) for step in review.steps):
+            return review
+    if pr or branch:
+        same = [review for review in pair if (pr and pr == review.pr) or (branch and branch == review.branch)]
+        return next((review for review in same if review.is_open or message.type != REQUEST), None)
+    awaiting = [review for review in pair if not review.refusal(message.sender, message.type)]
+    return awaiting[0] if len(awaiting) == 1 else None
+
+
+def find(fleet: Fleet, reference: str, known: list[Review]) -> Review:
+    """A review by its id, the id of a message in it, its pull request or its branch. Open ones come first."""
+    fitting = [review for review in known if not reference or _is_called(review, reference)]
+    mine = [review for review in fitting if review.turn == fleet.agent]
+    best = mine or [review for review in fitting if review.is_open] or fitting[-1:]
+    if len(best) > 1:
+        raise InputError("several reviews fit", f"name one of {', '.join(review.id for review in best[:5])}")
+    if not best:
+        named = f' "{reference}"' if reference else ""
+        raise InputError(
+            f"{fleet.agent} has no review{named} in {fleet.project}",
+            "a review starts with `dreamfold fleet review request`",
+        )
+    return best[0]
+
+
+def findings(fleet: Fleet, review: Review) -> list[Finding]:
+    """Every round's findings, each with the status that later steps gave it."""
+    settled: list[Finding] = []
+    current: list[Finding] = []
+    for step in review.steps:
+        if step.type == FEEDBACK:
+            settled, current = settled + current, findings_of(fleet, step)
+        elif step.type == ADDRESSED:
+            current = [_after_fixes(finding, step) for finding in current]
+        elif step.type == LGTM and review.state == "lgtm":
+            current = [_fixed(finding) if finding.blocking else finding for finding in current]
+    return settled + current
+
+
+def conclude(fleet: Fleet, review: Review) -> bool:
+    """Teach the findings that were fixed, and say whether this call reported a review that ran out of rounds."""
+    # An org rule waits until several sessions back it. A private project's findings must stay in it.
+    layer = fleet.project if fleet.project in fleet.home.private_projects() else None
+    for finding in findings(fleet, review):
+        if finding.status == "fixed" and finding.recommendation:
+            detail = f"{finding.severity} finding in {fleet.project} {finding.place()}\n\n{finding.evidence}"
+            fleet.teach(
+                finding.recommendation,
+                session=review.id,
+                kind="rule",
+                project=layer,
+                agent=review.reviewer,
+                ref=f"{fleet.project} PR #{review.pr}" if review.pr else review.id,
+                detail=detail.strip(),
+            )
+    if review.state != "escalated" or not fleet.is_first("escalate", review.id):
+        return False
+    lead = (
+        agents.profile(fleet, review.author).supervisor or agents.profile(fleet, review.reviewer).supervisor
+    )
+    body = (
+        f"{review.author} and {review.reviewer} did not agree by round {review.round}. "
+        f"See `dreamfold fleet review show {review.id}`."
+    )
+    subject = f"ESCALATED: {review.subject}"
+    mail.notify(fleet, lead, subject, body, priority="P1", channel="escalation", parent=review.steps[-1])
+    return bool(lead)
+
+
+def _after_fixes(finding: Finding, addressed: Message) -> Finding:
+    fields = addressed.fields()
+    if finding.id in list_of(fields, "wont_fix_finding_ids"):
+        return finding._replace(status="wont_fix")
+    if "addressed_finding_ids" in fields:
+        return _fixed(finding) if finding.id in list_of(fields, "addressed_finding_ids") else finding
+    return _fixed(finding) if finding.blocking else finding
+
+
+def _fixed(finding: Finding) -> Finding:
+    return finding._replace(status="fixed") if finding.status == "open" else finding
+
+
+def _expire(known: list[Review], now: str) -> None:
+    for review in known:
+        if review.state == "in_review" and review.steps[-1].has_expired(now):
+            review.state = "expired"
+
+
+def _follows(message: Message, step: Message) -> bool:
+    same_thread = bool(message.conversation_id) and message.conversation_id == step.conversation_id
+    return same_thread or message.parent_message_id == step.id
+
+
+def _is_called(review: Review, reference: str) -> bool:
+    ids = (review.id, *(step.id for step in review.steps))
+    if reference.removeprefix("#") == review.pr or reference == review.branch:
+        return True
+    return any(id == reference or id.endswith(f"-{reference}") for id in ids)
+
+
+def _pr(message: Message) -> str:
+    number = message.related_pr or text_of(message.fields(), "pr").removeprefix("#")
+    return number if number.isdecimal() else ""

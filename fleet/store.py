@@ -1,0 +1,109 @@
+"""What a back end keeps for one project: records, mail, queues and logs, all changed through `atomically`.
+
+Every claim in the fleet (a task, a lock, a message, a version) is a read and a write inside one change.
+Writes take effect together when the change returns, so reads within it do not see them.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol, TypeVar
+
+from ..memory.clock import Time
+from ..memory.home import Home
+
+INBOX, ARCHIVE, OUTBOX, DEAD = "inbox", "inbox/archive", "outbox", "dead_letter"
+PRIORITIES = ("P0", "P1", "P2", "P3")
+
+Result = TypeVar("Result")
+
+
+class Letter(NamedTuple):
+    """A message as it is stored. Its bytes are never rewritten: they may be signed."""
+
+    agent: str
+    folder: str
+    name: str
+    data: bytes
+    arrived: Time
+    position: str = ""
+
+
+class Line(NamedTuple):
+    position: str
+    text: str
+
+
+class Store(Protocol):
+    def now(self) -> Time:
+        """The one clock that every agent of the fleet shares."""
+
+    def atomically(self, change: Callable[[], Result]) -> Result:
+        """Run `change` as if alone, and make all of its writes or none. It may be run more than once."""
+
+    def read(self, folder: str, name: str) -> str | None: ...
+
+    def names(self, folder: str) -> list[str]: ...
+
+    def write(self, folder: str, name: str, text: str) -> None: ...
+
+    def remove(self, folder: str, name: str) -> None: ...
+
+    def mailboxes(self) -> list[str]: ...
+
+    def make_mailbox(self, agent: str) -> None: ...
+
+    def letters(self, agent: str, folder: str, named: str = "") -> list[Letter]:
+        """The letters in a folder that have `named` in their names."""
+
+    def deliver(self, agent: str, folder: str, name: str, text: str) -> None: ...
+
+    def move(self, letter: Letter, folder: str) -> None: ...
+
+    def pause(self, agent: str, seconds: float) -> None:
+        """Wait until it is worth looking at the inbox again, and no longer than `seconds`."""
+
+    def enqueue(self, queue: str, priority: str, number: int) -> None: ...
+
+    def dequeue(self, queue: str, priority: str, number: int) -> None: ...
+
+    def queued(self, queue: str) -> Iterator[int]:
+        """The numbers in a queue: by priority, then lowest first."""
+
+    def depth(self, queue: str) -> int: ...
+
+    def append(self, log: str, text: str) -> None: ...
+
+    def last(self, log: str, count: int) -> list[str]: ...
+
+    def unread(self, log: str, reader: str) -> Iterator[Line]:
+        """The lines after a reader's cursor."""
+
+    def mark_read(self, log: str, reader: str, lines: list[Line]) -> None:
+        """Move a reader's cursor past these, the first of its unread lines."""
+
+
+def fleet_url(home: Home) -> str:
+    return os.environ.get("DREAMFOLD_FLEET_URL") or home.settings.fleet_url
+
+
+def open_store(home: Home, project: str) -> Store:
+    if url := fleet_url(home):
+        from .redis_store import RedisStore
+
+        return RedisStore(url, project)
+    from .file_store import FileStore
+
+    return FileStore(home, project)
+
+
+def fleet_projects(home: Home) -> list[str]:
+    """The projects in which agents have mailboxes or have changed something."""
+    if url := fleet_url(home):
+        from .redis_store import projects_at
+
+        return projects_at(url)
+    return [
+        project
+        for project in home.projects()
+        if any(home.path(f"projects/{project}/{folder}").is_dir() for folder in ("agents", "fleet"))
+    ]

@@ -1,0 +1,409 @@
+"""Task queues. A task is worked on under a lease and ends exactly once, with a report.
+
+submitted ──claim──▶ working ──▶ completed, failed      (canceled, from any open state)
+    ▲──lease lapses───┘ ⇅ input-required
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..memory import clock
+from ..memory.errors import ConflictError, DreamfoldError, InputError
+from ..memory.wording import count, shorten
+from . import agents, mail
+from .leases import Leased
+from .names import REMOTE, checked_name, one_of
+from .pages import checked_text, one_line
+from .project import Fleet, Record, atomic
+from .store import INBOX, PRIORITIES
+
+STATES = ("submitted", "working", "input-required", "completed", "failed", "canceled")
+DEFAULT_QUEUE, DEFAULT_DEPTH, DEFAULT_LEASE = "main", 1000, 30 * 60
+MOST_LAPSES = 5
+
+
+class QueueFullError(DreamfoldError):
+    """The queue pushes back."""
+
+
+@dataclass(kw_only=True)
+class Queue(Record):
+    folder = "fleet/limits"
+    depth: int = DEFAULT_DEPTH
+
+
+@dataclass(kw_only=True)
+class Task(Leased):
+    folder = "fleet/tasks"
+    title: str
+    body: str = ""
+    queue: str = DEFAULT_QUEUE
+    priority: str = "P2"
+    state: str = "submitted"
+    submitter: str = ""
+    assignee: str = ""
+    needs: str = ""
+    parent: str = ""
+    context: str = ""
+    """The conversation of a remote submitter."""
+    budget: int = 0
+    """The tokens that the task may use, its subtasks included; 0 for no limit."""
+    spent: int = 0
+    delegated: int = 0
+    """The budgets of open subtasks, and what ended ones used."""
+    lapses: int = 0
+    notes: list[str] = field(default_factory=list)
+    report: str = ""
+    artifacts: list[str] = field(default_factory=list)
+    updated: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in STATES[:3]
+
+    @property
+    def used(self) -> int:
+        return self.spent + self.delegated
+
+
+@dataclass(kw_only=True)
+class EndedTask(Task):
+    """Kept apart, so that the work of a queue does not grow with its past."""
+
+    folder = "fleet/ended"
+
+
+@atomic
+def submit(
+    fleet: Fleet,
+    title: str,
+    body: str = "",
+    *,
+    queue: str = DEFAULT_QUEUE,
+    priority: str = "P2",
+    to: str = "",
+    needs: str = "",
+    budget: int = 0,
+    parent: str = "",
+    context: str = "",
+) -> Task:
+    """Queue a task, for anyone or for one agent. A subtask's budget comes out of its parent's."""
+    limits = fleet.load(Queue, queue := _queue_name(queue)) or Queue(name=queue)
+    if fleet.store.depth(queue) >= limits.depth:
+        raise QueueFullError(
+            f'the queue "{queue}" is full: it holds {count(limits.depth, "open task")}',
+            f"wait for some to end, or raise the limit with `dreamfold fleet task limit N --queue {queue}`",
+        )
+    number = fleet.next_number("tasks")
+    while fleet.load(Task, f"task-{number}") or fleet.load(EndedTask, f"task-{number}"):
+        number = fleet.next_number("tasks")
+    task = Task(
+        name=f"task-{number}",
+        title=one_line(checked_text(title, "the title", 200)),
+        body=checked_text(body, "the task's text", 2500, required=False),
+        queue=queue,
+        priority=one_of(priority, PRIORITIES, "a priority"),
+        submitter=fleet.agent,
+        assignee=to and mail.recipients(fleet, [checked_name(to, "an agent")])[0],
+        needs=needs and checked_name(needs, "a capability").lower(),
+        budget=_tokens(budget),
+        context=context,
+    )
+    if parent:
+        _delegate(fleet, _held(fleet, parent, None), task)
+    if task.assignee not in ("", fleet.agent):
+        _announce(fleet, task)
+    fleet.save(limits)
+    fleet.store.enqueue(queue, task.priority, number)
+    return _become(fleet, task, "submitted", task.title)
+
+
+@atomic
+def claim(
+    fleet: Fleet, *, queue: str = DEFAULT_QUEUE, id: str = "", lease: float = DEFAULT_LEASE
+) -> Task | None:
+    """Take the named task, or the first in the queue that the acting agent may do; None if there is none."""
+    me = agents.profile(fleet, fleet.agent)
+    if id:
+        named = get(fleet, id)
+        if reason := _unclaimable(fleet, named, me):
+            raise ConflictError(f"{named.name} cannot be claimed: {reason}")
+        return _start(fleet, named, lease)
+    for number in fleet.store.queued(_queue_name(queue)):
+        task = fleet.load_sound(Task, f"task-{number}")
+        if task and not _unclaimable(fleet, task, me):
+            return _start(fleet, task, lease)
+    return None
+
+
+@atomic
+def progress(
+    fleet: Fleet,
+    id: str,
+    note: str = "",
+    *,
+    tokens: int = 0,
+    lease: float | None = None,
+    token: int | None = None,
+) -> Task:
+    """Renew the lease and report the tokens used so far. Over its budget, the task stops to ask for more."""
+    task = _held(fleet, id, token)
+    task.spent = max(task.spent, _tokens(tokens))
+    task.extend(fleet, lease)
+    if note:
+        _note(fleet, task, note)
+    if 0 < task.budget < task.used:
+        return _stop(
+            fleet, task, f"It has used {task.used:,} of {task.budget:,} tokens. Raise the budget, or cancel."
+        )
+    return _become(fleet, task, "working", note)
+
+
+@atomic
+def ask(fleet: Fleet, id: str, question: str, *, token: int | None = None) -> Task:
+    """Stop for the submitter's answer. The lease does not run meanwhile."""
+    return _stop(fleet, _held(fleet, id, token), question)
+
+
+@atomic
+def answer(fleet: Fleet, id: str, text: str, *, budget: int = 0) -> Task:
+    """Give a stopped task its answer, or a larger budget, and hand it back to its worker."""
+    task = _owned(fleet, id)
+    if task.state != "input-required":
+        raise ConflictError(f"{task.name} is {task.state}, and waits for no answer")
+    if _tokens(budget):
+        if parent := fleet.load(Task, task.parent) if task.parent else None:
+            _reserve(fleet, parent, budget - task.budget)
+        task.budget = budget
+    if 0 < task.budget < task.used:
+        raise InputError(
+            f"{task.name} has used {task.used:,} tokens", "give it a larger --budget, or cancel it"
+        )
+    _note(fleet, task, text)
+    task.extend(fleet)
+    _clear_notices(fleet, task)
+    mail.notify(
+        fleet, task.holder, f"{task.name} may go on: {task.title}", task.notes[-1], priority=task.priority
+    )
+    return _become(fleet, task, "working", task.notes[-1])
+
+
+@atomic
+def finish(
+    fleet: Fleet,
+    id: str,
+    report: str,
+    *,
+    failed: bool = False,
+    tokens: int = 0,
+    artifacts: Sequence[str] = (),
+    learned: Sequence[str] = (),
+    token: int | None = None,
+) -> Task:
+    """End a task with its completion report. The report, and each thing learned, become events."""
+    task = _held(fleet, id, token)
+    task.spent = max(task.spent, _tokens(tokens))
+    task.artifacts = [one_line(checked_text(artifact, "an artifact", 100)) for artifact in artifacts]
+    ended = _end(fleet, task, "failed" if failed else "completed", checked_text(report, "the report", 1000))
+    outcome = (
+        f'{"Could not do" if failed else "Completed"} "{task.title}": {shorten(one_line(ended.report), 300)}'
+    )
+    detail = "\n".join([ended.report, *task.artifacts])
+    fleet.teach(outcome, session=task.name, kind="event", ref=task.name, detail=detail)
+    for lesson in learned:
+        fleet.teach(checked_text(lesson, "a lesson", 400), session=task.name, kind="fact", ref=task.name)
+    return ended
+
+
+@atomic
+def cancel(fleet: Fleet, id: str, reason: str = "") -> Task:
+    """End a task and its open subtasks."""
+    task = _owned(fleet, id)
+    return _cancel(fleet, task, checked_text(reason or f"canceled by {fleet.agent}", "the reason", 1000))
+
+
+@atomic
+def release(fleet: Fleet, id: str, *, token: int | None = None) -> Task:
+    """Put a task back where it stood in its queue."""
+    task = _held(fleet, id, token)
+    task.holder = task.until = ""
+    return _become(fleet, task, "submitted", "released")
+
+
+@atomic
+def recover(fleet: Fleet, id: str) -> str:
+    """Requeue a task whose lease has lapsed, or fail one that keeps losing workers; say what was done."""
+    task = fleet.load(Task, id)
+    if not task or task.state != "working" or not task.has_lapsed(fleet.now()):
+        return ""
+    worker = _lapse(fleet, task)
+    if task.lapses >= MOST_LAPSES:
+        _end(fleet, task, "failed", f"its lease lapsed {task.lapses} times")
+        return f"{task.name} failed: its lease lapsed {task.lapses} times"
+    _become(fleet, task, "submitted", "requeued")
+    return f"{task.name} is back in the queue: {worker}'s lease lapsed"
+
+
+@atomic
+def set_depth(fleet: Fleet, queue: str, depth: int) -> Queue:
+    if depth < 1:
+        raise InputError("a queue holds at least 1 task")
+    limits = Queue(name=_queue_name(queue), depth=depth)
+    fleet.save(limits)
+    fleet.audit("limit", limits.name, str(depth))
+    return limits
+
+
+def get(fleet: Fleet, id: str) -> Task:
+    name = f"task-{id}" if id.isdecimal() else checked_name(id, "a task")
+    if task := fleet.load(EndedTask, name) or fleet.load(Task, name) or fleet.load(EndedTask, name):
+        return task
+    raise InputError(f'there is no task "{id}" in {fleet.project}', "`dreamfold fleet task list` shows them")
+
+
+def listed(fleet: Fleet, *, ended: bool = False, queue: str = "", state: str = "") -> list[Task]:
+    """Open tasks in the order of their queues, then if asked for the ended ones, newest first."""
+    state = state and one_of(state, STATES, "a task's state")
+    tasks = sorted(fleet.load_all(Task), key=lambda task: (task.queue, task.priority, _number(task)))
+    if ended or state in STATES[3:]:
+        tasks += sorted(
+            fleet.load_all(EndedTask), key=lambda task: (task.updated, _number(task)), reverse=True
+        )
+    return [task for task in tasks if queue.lower() in ("", task.queue) and state in ("", task.state)]
+
+
+def _unclaimable(fleet: Fleet, task: Task, agent: agents.Agent) -> str:
+    if task.state != "submitted" and not (task.state == "working" and task.has_lapsed(fleet.now())):
+        return f"it is {task.state}" + (f", with {task.holder}" if task.is_open else "")
+    if task.state == "working" and task.lapses + 1 >= MOST_LAPSES:
+        return "it has lost too many workers, and the next sweep fails it"
+    if task.assignee not in ("", agent.name):
+        return f"it was given to {task.assignee}"
+    return f"it needs the capability {task.needs}" if task.needs not in ("", *agent.capabilities) else ""
+
+
+def _start(fleet: Fleet, task: Task, lease: float) -> Task:
+    if task.holder:
+        _lapse(fleet, task)
+    task.grant(fleet, lease)
+    if task.assignee:
+        _clear_notices(fleet, task)
+    return _become(fleet, task, "working", f"lease {task.token}")
+
+
+def _lapse(fleet: Fleet, task: Task) -> str:
+    worker, task.holder, task.until, task.lapses = task.holder, "", "", task.lapses + 1
+    fleet.audit("lapse", task.name, worker)
+    return worker
+
+
+def _stop(fleet: Fleet, task: Task, question: str) -> Task:
+    _note(fleet, task, question)
+    body = f"{task.notes[-1]}\n\nAnswer with `dreamfold fleet task answer {task.name} TEXT`."
+    subject = f"{task.name} needs input: {task.title}"
+    mail.notify(fleet, task.submitter, subject, body, priority=min(task.priority, "P1"), channel=task.name)
+    return _become(fleet, task, "input-required", task.notes[-1])
+
+
+def _cancel(fleet: Fleet, task: Task, reason: str) -> Task:
+    for subtask in fleet.load_all(Task):
+        if subtask.parent == task.name:
+            _cancel(fleet, subtask, f"{task.name} was canceled")
+    task = get(fleet, task.name)
+    if (worker := task.holder or task.assignee) != fleet.agent:
+        mail.notify(fleet, worker, f"{task.name} was canceled: {task.title}", reason, priority="P1")
+    return _end(fleet, task, "canceled", reason)
+
+
+def _end(fleet: Fleet, task: Task, state: str, report: str) -> Task:
+    ended = EndedTask(**vars(task) | {"report": report, "until": ""})
+    fleet.delete(Task, task.name)
+    fleet.store.dequeue(task.queue, task.priority, _number(task))
+    if parent := fleet.load(Task, task.parent) if task.parent else None:
+        parent.delegated += task.used - task.budget
+        fleet.save(parent)
+    if task.submitter != fleet.agent:
+        of_budget = f" of {task.budget:,}" if task.budget else ""
+        cost = [f"Tokens: {task.used:,}{of_budget}"] if task.used else []
+        body = "\n".join([f"{task.holder or fleet.agent}: {report}", *task.artifacts, *cost])
+        priority = "P3" if state == "completed" else "P1"
+        mail.notify(fleet, task.submitter, f"{task.name} {state}: {task.title}", body, priority=priority)
+    return _become(fleet, ended, state, report)
+
+
+def _become(fleet: Fleet, task: Task, state: str, detail: str) -> Task:
+    task.state, task.updated = state, clock.to_second(fleet.now())
+    fleet.save(task)
+    fleet.audit(state, task.name, shorten(one_line(checked_text(detail, "the note", 2000, required=False))))
+    return task
+
+
+def _delegate(fleet: Fleet, parent: Task, task: Task) -> None:
+    if parent.budget and not task.budget:
+        raise InputError(
+            f"{parent.name} has a budget, so its subtask needs one", "give it a share with --budget"
+        )
+    task.parent = parent.name
+    _reserve(fleet, parent, task.budget)
+
+
+def _reserve(fleet: Fleet, parent: Task, tokens: int) -> None:
+    if parent.budget and tokens > (left := max(0, parent.budget - parent.used)):
+        raise InputError(f"{parent.name} has {left:,} tokens left to give, not {tokens:,}")
+    parent.delegated += tokens
+    fleet.save(parent)
+
+
+def _announce(fleet: Fleet, task: Task) -> None:
+    budget = f"\nBudget: {task.budget:,} tokens." if task.budget else ""
+    body = f"Start with `dreamfold fleet task claim {task.name}`, which shows the whole task.{budget}"
+    subject = shorten(f"{task.name}: {task.title}", 200)
+    request = mail.compose(
+        fleet, [task.assignee], "task_request", subject, body, priority=task.priority, channel=task.name
+    )
+    mail.post(fleet, request)
+
+
+def _clear_notices(fleet: Fleet, task: Task) -> None:
+    """Acknowledge the messages that asked the acting agent for what it has just done."""
+    for item in mail.collect(fleet, [fleet.agent], [INBOX], holding=f"channel: {task.name}\n"):
+        if item.message.channel == task.name:
+            mail.archive(fleet, item)
+
+
+def _held(fleet: Fleet, id: str, token: int | None) -> Task:
+    task = get(fleet, id)
+    if task.state != "working":
+        hints = {"submitted": "claim it first", "input-required": f"wait for {task.submitter} to answer"}
+        raise ConflictError(f"{task.name} is {task.state}", hints.get(task.state, "stop working on it"))
+    task.require(fleet, token)
+    return task
+
+
+def _owned(fleet: Fleet, id: str) -> Task:
+    """An open task that the acting agent may decide about."""
+    task = get(fleet, id)
+    if not task.is_open:
+        raise ConflictError(f"{task.name} has already ended: it is {task.state}")
+    leads = (agents.profile(fleet, name).supervisor for name in (task.submitter, task.holder) if name)
+    if task.submitter != REMOTE and fleet.agent not in (task.submitter, "human", *leads):
+        raise ConflictError(f"{task.name} is {task.submitter}'s to decide about, or a supervisor's")
+    return task
+
+
+def _note(fleet: Fleet, task: Task, text: str) -> None:
+    task.notes.append(f"{fleet.agent}: {checked_text(text, 'the note', 500)}")
+
+
+def _tokens(tokens: int) -> int:
+    if tokens < 0:
+        raise InputError("a number of tokens cannot be negative")
+    return tokens
+
+
+def _queue_name(queue: str) -> str:
+    return checked_name(queue, "a queue").lower()
+
+
+def _number(task: Task) -> int:
+    return int(task.name.removeprefix("task-"))

@@ -1,0 +1,173 @@
+"""Topics: small typed deltas, read through a cursor, so that nobody reads one twice or too many at once.
+
+A delta also goes to its publisher's supervisor, whose digest keeps only each agent's latest status.
+"""
+
+import heapq
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from ..memory.errors import InputError
+from ..memory.wording import count_tokens
+from . import agents
+from .names import one_of
+from .pages import PAGE, checked_text, one_line
+from .project import Fleet, Record, atomic
+from .store import Line
+
+TYPES = ("blocker", "question", "decision", "finding", "result", "status")
+"""In the order of a digest."""
+DELTA_TOKENS = 200
+
+_TOPIC = re.compile(r"[a-z0-9][a-z0-9_-]*(?:\.[a-z0-9_-]+)*")
+_TOPICS = "fleet/topics"
+
+
+class Delta(NamedTuple):
+    at: str
+    topic: str
+    type: str
+    agent: str
+    text: str
+
+    def line(self) -> str:
+        return f"{self.at[5:16]} {self.type} from {self.agent} on {self.topic}: {self.text}\n"
+
+
+class Reading(NamedTuple):
+    deltas: list[Delta]
+    covered: int
+    """How many deltas the cursor passed, superseded ones included."""
+    more: bool
+
+
+@dataclass(kw_only=True)
+class Subscriber(Record):
+    folder = "fleet/subscribers"
+    patterns: list[str] = field(default_factory=list)
+
+
+@atomic
+def publish(fleet: Fleet, topic: str, type: str, text: str) -> Delta:
+    topic, type = _checked(topic, topic), one_of(type, TYPES, "a delta's type")
+    delta = Delta(
+        fleet.now(), topic, type, fleet.agent, one_line(checked_text(text, "the delta", DELTA_TOKENS))
+    )
+    stored = json.dumps(delta._asdict(), ensure_ascii=False)
+    if fleet.store.read(_TOPICS, topic) is None:
+        fleet.store.write(_TOPICS, topic, "")
+    fleet.store.append(_log(topic), stored)
+    if lead := agents.profile(fleet, fleet.agent).supervisor:
+        fleet.store.append(_reports(lead), stored)
+    fleet.audit("publish", topic, type)
+    return delta
+
+
+@atomic
+def subscribe(fleet: Fleet, patterns: Sequence[str], *, stop: bool = False) -> list[str]:
+    """Add patterns, or with `stop` drop them. `*` stands for one part of a name, and `**` for any number."""
+    subscriber = _subscriber(fleet)
+    named = {_checked(pattern.replace("*", "x"), pattern) for pattern in patterns}
+    if stop and (unknown := named - set(subscriber.patterns)):
+        raise InputError(f"{fleet.agent} is not subscribed to {min(unknown)}")
+    subscriber.patterns = sorted(set(subscriber.patterns) - named if stop else {*subscriber.patterns, *named})
+    fleet.save(subscriber)
+    fleet.audit("unsubscribe" if stop else "subscribe", " ".join(sorted(named)))
+    return subscriber.patterns
+
+
+def names(fleet: Fleet) -> list[str]:
+    return fleet.store.names(_TOPICS)
+
+
+def subscriptions(fleet: Fleet) -> list[str]:
+    return _subscriber(fleet).patterns
+
+
+def matches(pattern: str, topic: str) -> bool:
+    parts = topic.split(".")
+    reached = {0}
+    for wanted in pattern.split("."):
+        if wanted == "**":
+            reached = set(range(min(reached), len(parts) + 1)) if reached else reached
+        else:
+            reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], wanted)}
+    return len(parts) in reached
+
+
+@atomic
+def read(fleet: Fleet) -> Reading:
+    """What others have published on the acting agent's topics since it last read, oldest first."""
+    patterns = subscriptions(fleet)
+    if not patterns:
+        raise InputError(f"{fleet.agent} has no subscriptions", "run `dreamfold fleet topic subscribe '**'`")
+    logs = [_log(topic) for topic in names(fleet) if any(matches(pattern, topic) for pattern in patterns)]
+    return _consume(fleet, logs, condense=False)
+
+
+@atomic
+def digest(fleet: Fleet) -> Reading:
+    """What the acting agent's own workers have published since its last digest, blockers first."""
+    reading = _consume(fleet, [_reports(fleet.agent)], condense=True)
+    return reading._replace(deltas=sorted(reading.deltas, key=lambda delta: TYPES.index(delta.type)))
+
+
+def _consume(fleet: Fleet, logs: list[str], *, condense: bool) -> Reading:
+    """Take deltas while they fit one read, and move the cursors past exactly those."""
+    kept: dict[object, Delta] = {}
+    passed: dict[str, list[Line]] = {}
+    covered, used, more = 0, 0, False
+    for delta, log, line in heapq.merge(*(_unread(fleet, log) for log in logs), key=lambda item: item[0].at):
+        if delta.agent not in ("", fleet.agent):
+            key = (delta.agent, delta.topic) if condense and delta.type == "status" else covered
+            used += _cost(delta) - (_cost(kept[key]) if key in kept else 0)
+            if more := used > PAGE:
+                break
+            kept[key], covered = delta, covered + 1
+        passed.setdefault(log, []).append(line)
+    for log, lines in passed.items():
+        fleet.store.mark_read(log, fleet.agent, lines)
+    fleet.appear()
+    return Reading(list(kept.values()), covered, more)
+
+
+def _unread(fleet: Fleet, log: str) -> Iterator[tuple[Delta, str, Line]]:
+    for line in fleet.store.unread(log, fleet.agent):
+        try:
+            delta = Delta(*(one_line(str(json.loads(line.text)[key])) for key in Delta._fields))
+            if delta.type not in TYPES or _cost(delta) > PAGE:
+                raise ValueError(line)
+        except (ValueError, TypeError, KeyError):
+            fleet.warn(f"a damaged line of {log} was passed over")
+            delta = Delta("", "", "", "", "")
+        yield delta, log, line
+
+
+def _cost(delta: Delta) -> int:
+    """A delta's tokens as JSON, which is the longer of the two ways to show it."""
+    return count_tokens(json.dumps(delta._asdict(), ensure_ascii=False)) + 1
+
+
+def _subscriber(fleet: Fleet) -> Subscriber:
+    return fleet.load(Subscriber, fleet.agent) or Subscriber(name=fleet.agent)
+
+
+def _checked(shape: str, typed: str) -> str:
+    if len(shape) > 100 or not _TOPIC.fullmatch(shape.lower()):
+        raise InputError(
+            f"{typed!r} cannot name a topic",
+            "use words joined by dots, such as build.api, up to 100 characters",
+        )
+    return typed.lower()
+
+
+def _log(topic: str) -> str:
+    return f"topic.{topic}"
+
+
+def _reports(lead: str) -> str:
+    return f"reports.{lead}"
