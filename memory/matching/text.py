@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from Stemmer import Stemmer
 
-from .vocabulary import FILLER, FUNCTION_WORDS
+from .vocabulary import ABBREVIATIONS, FUNCTION_WORDS
 
 # Chinese and Japanese are written without spaces, so they are read in pairs of characters.
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
@@ -51,7 +51,7 @@ def word_terms(word: str) -> tuple[str, ...]:
     if is_unspaced(word):
         return tuple(word[start : start + 2] for start in range(max(1, len(word) - 1)))
     folded = word.casefold().removesuffix("'s")
-    if folded in FUNCTION_WORDS:
+    if folded in FUNCTION_WORDS and not (len(word) > 1 and word.isupper()):
         return ()
     parts = [part.casefold() for part in _PART.findall(word[: len(folded)].replace(",", ""))]
     if len(parts) < 2:
@@ -60,6 +60,8 @@ def word_terms(word: str) -> tuple[str, ...]:
 
 
 def stem(word: str) -> str:
+    """The stem of a lower-case word, which it shares with its usual abbreviations."""
+    word = ABBREVIATIONS.get(word, word)
     return str(_stemmer.stemWord(word)) if word.isalpha() else word
 
 
@@ -69,6 +71,7 @@ def is_unspaced(word: str) -> bool:
 
 def adds_detail(old: str, new: str) -> bool:
     """Of two wordings of one belief, whether the new keeps all that the old says and names more."""
-    filler = {stem(word) for word in FILLER}
-    kept, offered = set(terms(old)) - filler, set(terms(new)) - filler
-    return kept < offered and any(not term.isalpha() for term in offered - kept)
+    from .contrast import contrast
+
+    difference = contrast(old, new)
+    return not difference.gone and any(word.kind != "plain" for word in difference.added)

@@ -1,0 +1,125 @@
+"""What differs between two statements, as far as their words can tell."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
+
+from . import vocabulary as known
+from .reading import Reading, Word, read
+from .text import stem
+
+
+class Span(NamedTuple):
+    """One place at which the two rows of words part."""
+
+    start: int
+    """The position in the old statement."""
+    old: tuple[Word, ...]
+    new: tuple[Word, ...]
+
+
+class Contrast(NamedTuple):
+    old: Reading
+    new: Reading
+    shared: frozenset[str]
+    gone: tuple[Word, ...]
+    """The old statement's words that the new has in no spelling."""
+    added: tuple[Word, ...]
+    flipped: frozenset[str]
+    """The shared keys that one statement affirms and the other denies."""
+    spans: tuple[Span, ...]
+    moved: frozenset[str]
+    """The shared keys that are out of order."""
+
+    @property
+    def overlap(self) -> float:
+        """The share of both statements' words that is in both."""
+        total = len(self.old.words) + len(self.new.words)
+        return 1 - (len(self.gone) + len(self.added)) / total if total else 0.0
+
+    @property
+    def replacements(self) -> list[Span]:
+        """The places where new words stand in for old ones."""
+        gone, added = set(self.gone), set(self.added)
+        spans = [
+            Span(start, tuple(w for w in old if w in gone), tuple(w for w in new if w in added))
+            for start, old, new in self.spans
+        ]
+        return [span for span in spans if span.old and span.new]
+
+    def new_cue(self, cue: str) -> bool:
+        return cue in self.new.cues and cue not in self.old.cues
+
+    def clash(self, kind: str) -> bool:
+        """Whether each statement has a name, or a number, that the other lacks."""
+        return any(word.kind == kind for word in self.gone) and any(word.kind == kind for word in self.added)
+
+
+@lru_cache(maxsize=1 << 8)
+def contrast(old_text: str, new_text: str) -> Contrast:
+    old, new = read(old_text), read(new_text)
+    shared = old.keys & new.keys
+    gone = [word for word in old.words if word.key not in shared]
+    added = [word for word in new.words if word.key not in shared]
+    flipped = {key for key in old.denied ^ new.denied if key in shared}
+    if gone and added:
+        respelled = _respelled(gone, new, added) | _respelled(added, old, gone)
+        denials = _denials(gone, added)
+        flipped |= {was.key for was, now in denials if (was.key in old.denied) == (now.key in new.denied)}
+        explained = respelled.union(*denials)
+        gone, added = ([word for word in side if word not in explained] for side in (gone, added))
+    spans = _spans(old.words, new.words)
+    moved = shared & {w.key for span in spans for w in span.old} & {w.key for span in spans for w in span.new}
+    return Contrast(old, new, shared, tuple(gone), tuple(added), frozenset(flipped), spans, moved)
+
+
+def _spans(old: Sequence[Word], new: Sequence[Word]) -> tuple[Span, ...]:
+    blocks = Indel.opcodes([word.key for word in old], [word.key for word in new]).as_matching_blocks()
+    spans, old_start, new_start = [], 0, 0
+    for block in blocks:
+        if block.a > old_start or block.b > new_start:
+            spans.append(Span(old_start, tuple(old[old_start : block.a]), tuple(new[new_start : block.b])))
+        old_start, new_start = block.a + block.size, block.b + block.size
+    return tuple(spans)
+
+
+def _respelled(words: list[Word], other: Reading, others: list[Word]) -> set[Word]:
+    """Acronyms and compounds among `words`, with the run of `others` that spells each out."""
+    found: set[Word] = set()
+    if len(others) < 2:
+        return found
+    for word in words:
+        text = word.text.casefold()
+        for start, first in enumerate(others):
+            if first.text[0].casefold() == text[0] and first.kind != "number":
+                found.update(_spelling(word, others[start : start + 5], other))
+    return found
+
+
+def _spelling(word: Word, run: list[Word], reading: Reading) -> list[Word]:
+    text = word.text.casefold()
+    if len(run) > 1 and stem((run[0].text + run[1].text).casefold()) == word.key:
+        return [word, *run[:2]]
+    if word.text.isupper() and 1 < len(text) <= 5 and run[0].text.casefold() in reading.tokens:
+        start = reading.tokens.index(run[0].text.casefold())
+        spelled = reading.tokens[start : start + len(text)]
+        if "".join(token[0] for token in spelled) == text:
+            return [word, *(part for part in run if part.text.casefold() in spelled)]
+    return []
+
+
+def _denials(gone: list[Word], added: list[Word]) -> list[tuple[Word, Word]]:
+    """Pairs such as "signed" and "unsigned"."""
+    return [
+        (was, now)
+        for was in gone
+        for now in added
+        if was.key[-3:] == now.key[-3:] and (_denies(was, now) or _denies(now, was))
+    ]
+
+
+def _denies(word: Word, other: Word) -> bool:
+    prefix = word.key.removesuffix(other.key)
+    return word.kind == "plain" and len(other.key) > 3 and prefix in known.NEGATIVE_PREFIXES
