@@ -1,7 +1,8 @@
 """Credentials that are known by their own shape: vendors' tokens and private keys.
 
-The rules are those of detect-secrets, with the ones below added. That library takes longer to import
-than a whole `remember` may, so it is loaded only for a word that looks random and is not a hash.
+The rules are those of detect-secrets (Bridgecrew's maintained release), with the ones below added. That
+library takes longer to import than a whole `remember` may, so it is loaded only for a word that looks
+random and is not a hash.
 """
 
 import re
