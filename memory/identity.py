@@ -34,26 +34,10 @@ def _variable(name: str) -> str:
 def _runtime() -> str | None:
     marked = [runtime for runtime, (mark, _) in _VARIABLES.items() if _variable(mark)]
     if len(marked) > 1:
+        from .processes import ancestors
+
         # An agent inherits the variables of the agent that started it. The nearer one is asking.
-        for program in _ancestors():
-            if nearest := next((runtime for runtime in marked if runtime in program), None):
+        for process in ancestors():
+            if nearest := next((runtime for runtime in marked if runtime in process.program), None):
                 return nearest
     return marked[0] if marked else None
-
-
-def _ancestors() -> list[str]:
-    """The program names of this process's ancestors, nearest first; none where a sandbox hides them."""
-    import subprocess
-
-    command = ["ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "args="]
-    try:
-        table = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=2).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return []
-    rows = {row[0]: row[1:] for row in map(str.split, table.splitlines()) if len(row) > 2}
-    programs, process = [], str(os.getppid())
-    while process in rows:
-        process, *words = rows.pop(process)
-        names = [os.path.basename(word).lower() for word in words if not word.startswith("-")] or [""]
-        programs.append(names[1] if names[0] == "node" and len(names) > 1 else names[0])
-    return programs
