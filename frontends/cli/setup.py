@@ -1,0 +1,184 @@
+"""`dreamfold setup`. It asks questions only at a terminal; elsewhere it names the flags that answer them."""
+
+import sys
+from pathlib import Path
+
+from ...memory.errors import DreamfoldError, InputError
+from ...memory.health import Finding
+from ...memory.home import Home
+from ...memory.wording import count
+from ..hooks.call import RUNTIMES
+from ..runtimes.catalog import short_path
+from ..runtimes.plan import Change
+from ..runtimes.setup import JUDGES, Outcome, judge_to_offer, set_up, take_down
+from .output import progress, show
+from .parser import Arguments, Parser
+
+
+def setup_command(parser: Parser) -> None:
+    parser.add_argument("--remote", metavar="URL", help="a private git repository to sync the memory with")
+    parser.add_argument("--dry-run", action="store_true", help="show what would change, and change nothing")
+    parser.add_argument("--remove", action="store_true", help="take it all back; the memory itself stays")
+    parser.add_argument(
+        "--runtime",
+        action="append",
+        default=[],
+        choices=RUNTIMES,
+        help="only this runtime, found or not; repeatable",
+    )
+    parser.add_argument("--judge", choices=JUDGES, help="let this agent settle what the local models cannot")
+    parser.add_argument(
+        "--import",
+        dest="importing",
+        action="store_true",
+        help="import the memory files that the agents already have",
+    )
+    parser.add_argument("--no-schedule", action="store_true", help="do not install the daily job")
+    parser.add_argument("--no-input", action="store_true", help="ask nothing, even at a terminal")
+    parser.runs(
+        _setup,
+        "dreamfold setup",
+        "dreamfold setup --remote git@example.com:me/memory.git --judge claude --import",
+        "dreamfold setup --remove --runtime cursor",
+    )
+
+
+def _setup(home: Home, arguments: Arguments) -> int:
+    offers: list[str] = []
+    if arguments.remove:
+        if arguments.remote or arguments.judge or arguments.importing:
+            raise InputError(
+                "--remove cannot go with --remote, --judge or --import", "run them one at a time"
+            )
+        outcome = take_down(home, only=arguments.runtime, dry_run=arguments.dry_run)
+    else:
+        outcome = set_up(
+            home,
+            remote=arguments.remote,
+            only=arguments.runtime,
+            daily_job=not arguments.no_schedule,
+            dry_run=arguments.dry_run,
+            progress=progress,
+        )
+        offers = _offer_judge(home, arguments, outcome) + _offer_import(home, arguments, outcome)
+    for problem in outcome.problems:
+        progress(f"{'error' if problem.level == 'fault' else 'warning'}: {problem.message}")
+        if problem.remedy:
+            progress(f"hint: {problem.remedy}")
+    show(arguments, _as_json(home, arguments, outcome, offers), _as_text(home, arguments, outcome, offers))
+    return 1 if outcome.failed else 0
+
+
+def _agrees(arguments: Arguments, question: str) -> bool | None:
+    """None if nobody is there to ask."""
+    if (
+        arguments.no_input
+        or arguments.dry_run
+        or arguments.json
+        or not (sys.stdin.isatty() and sys.stderr.isatty())
+    ):
+        return None
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _offer_judge(home: Home, arguments: Arguments, outcome: Outcome) -> list[str]:
+    """Returns the offer if it could not be made."""
+    judge = arguments.judge
+    if not judge and (runtime := judge_to_offer(home)):
+        offer = f"{runtime.label} settle the pairs of statements that the local models cannot"
+        cost = f"It sends up to {home.settings.judge_cap} pairs a day to its vendor, on your plan."
+        answer = _agrees(arguments, f"Let {offer}? {cost}")
+        if answer is None:
+            return [f"`dreamfold setup --judge {runtime.name}` lets {offer}"]
+        judge = runtime.name if answer else None
+    if judge and judge != home.settings.judge:
+        if not arguments.dry_run:
+            home.configure(judge=judge)
+        outcome.other_changes.append(f"Use {judge} as the last judge")
+    return []
+
+
+def _offer_import(home: Home, arguments: Arguments, outcome: Outcome) -> list[str]:
+    """Returns the offer if it could not be made."""
+    from ...jobs.importing import discover, import_path
+
+    sources = discover(home)
+    if not sources:
+        return []
+    offer = f"what your agents already remember, from {count(len(sources), 'place')}"
+    listing = "".join(f"  {short_path(source.path)}\n" for source in sources)
+    answer = arguments.importing or _agrees(arguments, f"{listing}Import {offer}?")
+    if answer is None:
+        return [f"`dreamfold setup --import` brings in {offer}"]
+    for source in sources if answer else ():
+        try:
+            if not arguments.dry_run:
+                import_path(home, source.path, project=source.project)
+            outcome.other_changes.append(f"Import {short_path(source.path)}")
+        except DreamfoldError as error:
+            outcome.problems.append(Finding("warning", "import", error.message, error.hint))
+    return []
+
+
+def _as_json(home: Home, arguments: Arguments, outcome: Outcome, offers: list[str]) -> dict[str, object]:
+    return {
+        "home": str(home.root),
+        "dry_run": arguments.dry_run,
+        "runtimes": [runtime.name for runtime in outcome.runtimes],
+        "changes": [
+            {
+                "path": str(change.path),
+                "action": change.action,
+                "what": change.what,
+                "runtimes": change.runtimes,
+            }
+            for change in outcome.changes
+        ],
+        "other_changes": outcome.other_changes,
+        "your_steps": outcome.your_steps,
+        "skipped_offers": offers,
+        "problems": [problem._asdict() for problem in outcome.problems],
+    }
+
+
+def _as_text(home: Home, arguments: Arguments, outcome: Outcome, offers: list[str]) -> str:
+    changes = [*_file_lines(outcome.changes), *outcome.other_changes]
+    sections = {
+        "Would change" if arguments.dry_run else "Changed": changes,
+        "Your steps": [f"{step[0].upper()}{step[1:]}" for step in outcome.your_steps],
+        "Not asked": offers,
+    }
+    blocks = ["\n  ".join([title, *lines]) for title, lines in sections.items() if lines]
+    return "\n\n".join([*blocks, _summary(home, arguments, outcome, bool(changes))])
+
+
+def _file_lines(changes: list[Change]) -> list[str]:
+    """One line for a file, and one for all the skills of a folder."""
+    rows: dict[tuple[str, Path], list[str]] = {}
+    for change in changes:
+        if change.what == "skill":
+            skill = next(place for place in change.path.parents if place.parent.name == "skills")
+            rows.setdefault((change.action, skill.parent), []).append(skill.name)
+        else:
+            rows[change.action, change.path] = [change.what]
+    return [
+        f"{action.capitalize()} {short_path(path)}: {', '.join(dict.fromkeys(whats))}"
+        for (action, path), whats in rows.items()
+    ]
+
+
+def _summary(home: Home, arguments: Arguments, outcome: Outcome, changed: bool) -> str:
+    place, names = short_path(home.root), ", ".join(runtime.label for runtime in outcome.runtimes)
+    if arguments.dry_run:
+        return "This was a dry run; nothing was changed."
+    if outcome.failed:
+        return "Not everything was done: see the errors above. It is safe to run this again."
+    if arguments.remove:
+        return f"{'Disconnected' if changed else 'Nothing to remove'}. Your memory stays in {place}."
+    if not names:
+        return f"No agent was found to connect to {place}."
+    return (
+        f"{'Connected' if outcome.changes else 'Already connected'} to {place}: {names}.\n"
+        "New sessions start with the brief; `dreamfold doctor` proves it."
+    )

@@ -1,0 +1,132 @@
+"""Proves each runtime's connection, for `doctor`: its files are in place, and what they name answers."""
+
+import os
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+from ...memory import clock
+from ...memory.errors import DreamfoldError
+from ...memory.files import decode, read_file
+from ...memory.health import Finding
+from ...memory.home import Home
+from ...memory.wording import count
+from ..hooks.call import LOG
+from . import probes
+from .catalog import TRUST_CODEX, Runtime, connection, find_runtimes, path_step, server_command, short_path
+from .json_file import JsonFile
+from .plan import plan_connecting
+from .settings import our_hooks, value_at
+
+_RUN_SETUP = "run `dreamfold setup`"
+_HOOK_SWITCHES = {"claude": (("disableAllHooks",), True), "gemini": (("hooksConfig", "enabled"), False)}
+"""The setting with which a user turns all hooks off, and its value then."""
+
+
+def check_connections(home: Home) -> list[Finding]:
+    runtimes = find_runtimes()
+    if not runtimes:
+        return [Finding("ok", "agents", "no Claude Code, Codex, Gemini CLI or Cursor on this machine")]
+    findings, connected = [], []
+    for runtime in runtimes:
+        path, settings = _hook_file(runtime, home)
+        line = _start_line(settings)
+        if line is None and settings is not None:
+            findings.append(Finding("warning", runtime.name, f"{runtime.label} is not connected", _RUN_SETUP))
+        elif line and not _serves(line, home):
+            message = f"{runtime.label} is connected to another home"
+            findings.append(Finding("warning", runtime.name, message, f"{_RUN_SETUP} to move it to this one"))
+        else:
+            connected += [runtime] if line else []
+            findings += _check_runtime(home, runtime, line, path, settings)
+    if connected:
+        findings += [_check_server(home), *_check_command(home)]
+    return findings + _check_log(home)
+
+
+def _hook_file(runtime: Runtime, home: Home) -> tuple[Path, JsonFile | None]:
+    """The file that holds the runtime's hooks, and its content unless that cannot be read."""
+    path = next(iter(connection(runtime, home).settings))
+    with suppress(OSError, ValueError):
+        return path, JsonFile(decode(read_file(path) or b"").strip() or JsonFile.EMPTY)
+    return path, None
+
+
+def _start_line(settings: JsonFile | None) -> str | None:
+    if settings is None:
+        return None
+    hooks = our_hooks(settings, ("hooks", "SessionStart")) + our_hooks(settings, ("hooks", "sessionStart"))
+    return hooks[0][1] if hooks else None
+
+
+def _serves(line: str, home: Home) -> bool:
+    with suppress(ValueError, IndexError):
+        words = shlex.split(line)
+        return os.path.realpath(words[words.index("--home") + 1]) == os.path.realpath(home.root)
+    return True
+
+
+def _check_runtime(
+    home: Home, runtime: Runtime, line: str | None, path: Path, settings: JsonFile | None
+) -> list[Finding]:
+    plan = plan_connecting(home, [runtime])
+    findings = [obstacle.finding() for obstacle in plan.obstacles]
+    if not line or not settings:
+        return findings
+    if stale := sorted({change.what for change in plan.changes}):
+        message = f"missing or out of date: {', '.join(stale)}"
+        findings.append(Finding("warning", runtime.name, message, _RUN_SETUP))
+    if not probes.start_hook_answers(line):
+        remedy = f"{_RUN_SETUP}; if that does not help, see {short_path(home.local / LOG)}"
+        findings.append(Finding("fault", runtime.name, "the start hook gives no brief", remedy))
+    keys, off = _HOOK_SWITCHES.get(runtime.name, ((), True))
+    if value_at(settings.data, keys) is off:
+        remedy = f"remove {'.'.join(keys)} from {short_path(path)}"
+        findings.append(Finding("warning", runtime.name, "all its hooks are turned off", remedy))
+    if runtime.name == "codex" and runtime.program:
+        findings += _check_trust(runtime.program)
+    return findings or [
+        Finding("ok", runtime.name, f"{runtime.label} is connected; its start hook gives the brief")
+    ]
+
+
+def _check_trust(program: str) -> list[Finding]:
+    try:
+        statuses = probes.codex_trust(program)
+    except DreamfoldError as error:
+        message = f"could not ask Codex whether it trusts the hooks: {error.message}"
+        return [Finding("warning", "codex", message, TRUST_CODEX)]
+    if set(statuses) != {"trusted"}:
+        return [Finding("warning", "codex", "Codex does not trust the hooks yet", TRUST_CODEX)]
+    return []
+
+
+def _check_server(home: Home) -> Finding:
+    try:
+        tools = probes.server_tools(server_command(home))
+    except DreamfoldError as error:
+        return Finding(
+            "fault", "mcp", f"the MCP server does not work: {error.message}", "run `dreamfold mcp` to see why"
+        )
+    return Finding("ok", "mcp", f"the MCP server answers with {count(len(tools), 'tool')}")
+
+
+def _check_command(home: Home) -> list[Finding]:
+    """Whether a bare `dreamfold wrap-up` would run, and would record where the hooks read."""
+    if step := path_step():
+        return [Finding("warning", "agents", "agents cannot run `dreamfold`", step)]
+    if os.environ.get("DREAMFOLD_HOME") and (other := Home().root).resolve() != home.root.resolve():
+        message = f"agents are briefed from this home, but DREAMFOLD_HOME makes them record in {other}"
+        return [Finding("warning", "agents", message, "unset DREAMFOLD_HOME")]
+    return []
+
+
+def _check_log(home: Home) -> list[Finding]:
+    since = clock.to_second(clock.shift(clock.now(), days=-1))
+    lines = [line for line in decode(read_file(home.local / LOG) or b"").splitlines() if line >= since]
+    if not lines:
+        return []
+    message = (
+        f"{count(len(lines), 'hook')} failed in the last day; the last was {lines[-1].partition(' ')[2]}"
+    )
+    return [Finding("warning", "hooks", message, f"see {short_path(home.local / LOG)}")]

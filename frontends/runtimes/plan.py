@@ -1,0 +1,236 @@
+"""Decides what connecting or disconnecting runtimes would do to each file. It writes nothing."""
+
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from ...memory.files import read_file
+from ...memory.health import Finding
+from ...memory.home import Home
+from .catalog import Runtime, bundled_skills, config_folder, connection, short_path
+from .json_file import JsonFile
+from .receipt import Receipt, Trace, read_receipt
+from .settings import Setting, SettingsFile, empty_places, has, put, take_out
+from .toml_file import TomlFile
+
+_ROLE_NAMES = {"hook": "hooks", "server": "MCP server", "permission": "permissions"}
+
+
+class Change(NamedTuple):
+    path: Path
+    what: str
+    runtimes: tuple[str, ...]
+    before: bytes | None
+    after: bytes | None
+    """None where there is no file."""
+
+    @property
+    def action(self) -> str:
+        return "create" if self.before is None else "delete" if self.after is None else "edit"
+
+
+class Obstacle(NamedTuple):
+    """A file that is left as it is."""
+
+    path: Path
+    runtimes: tuple[str, ...]
+    message: str
+    remedy: str
+    is_fault: bool
+    """Whether the runtime's connection suffers, rather than the user's own version standing in for ours."""
+
+    def finding(self) -> Finding:
+        subject, message = ", ".join(self.runtimes) or "setup", f"{short_path(self.path)} {self.message}"
+        return Finding("fault" if self.is_fault else "warning", subject, message, self.remedy)
+
+
+class Plan(NamedTuple):
+    changes: list[Change]
+    obstacles: list[Obstacle]
+    receipt: Receipt
+    """The receipt once the changes are made."""
+
+
+class _OwnFile(NamedTuple):
+    what: str
+    content: bytes
+    runtimes: list[str]
+
+
+def plan_connecting(home: Home, runtimes: list[Runtime]) -> Plan:
+    plan = Plan([], [], read_receipt())
+    for runtime in runtimes:
+        for path, settings in connection(runtime, home).settings.items():
+            _plan_settings(plan, path, runtime.name, settings, connect=True)
+    own_files = _own_files(home, runtimes)
+    for path, own in own_files.items():
+        _plan_writing(plan, path, own)
+    # What an earlier setup wrote and this one would not: a skill that is gone, or the way to another home.
+    skills_folders = [connection(runtime, home).skills_folder for runtime in runtimes]
+    for path, trace in list(plan.receipt.files.items()):
+        if path not in own_files and (path == _pointer() or any(map(path.is_relative_to, skills_folders))):
+            _plan_deleting(plan, path, _OwnFile(_describe(path), b"", trace.runtimes))
+    return plan
+
+
+def plan_disconnecting(home: Home, runtimes: list[Runtime]) -> Plan:
+    plan, leaving = Plan([], [], read_receipt()), {runtime.name for runtime in runtimes}
+    settings = {
+        path: (runtime.name, entries)
+        for runtime in runtimes
+        for path, entries in connection(runtime, home).settings.items()
+    }
+    own_files = _own_files(home, runtimes)
+    for path, trace in plan.receipt.files.items():
+        if not leaving.issuperset(trace.runtimes):
+            # Runtimes share skills and the way to the home: those stay until the last one leaves.
+            trace.runtimes = [name for name in trace.runtimes if name not in leaving]
+            own_files.pop(path, None)
+        elif trace.digest:
+            own_files.setdefault(path, _OwnFile(_describe(path), b"", trace.runtimes))
+        else:
+            settings.setdefault(path, (trace.runtimes[0], []))
+    for path, (name, entries) in settings.items():
+        _plan_settings(plan, path, name, entries, connect=False)
+    for path, own in own_files.items():
+        _plan_deleting(plan, path, own)
+    return plan
+
+
+def _pointer() -> Path:
+    return config_folder() / "home"
+
+
+def _describe(path: Path) -> str:
+    return (
+        "the way to the home" if path == _pointer() else "skill" if "skills" in path.parts else "permissions"
+    )
+
+
+def _own_files(home: Home, runtimes: list[Runtime]) -> dict[Path, _OwnFile]:
+    found: dict[Path, _OwnFile] = {}
+    skills = bundled_skills()
+    for runtime in runtimes:
+        parts = connection(runtime, home)
+        contents = parts.permission_files | {
+            parts.skills_folder / name: data for name, data in skills.items()
+        }
+        for path, content in contents.items():
+            found.setdefault(path, _OwnFile(_describe(path), content, [])).runtimes.append(runtime.name)
+    if home.root != Path.home() / "dreamfold":
+        # An allow-list refuses `DREAMFOLD_HOME=… dreamfold …`, so the bare command must find this home.
+        names = [runtime.name for runtime in runtimes]
+        found[_pointer()] = _OwnFile(_describe(_pointer()), bytes(home.root) + b"\n", names)
+    return found
+
+
+def _is_ours(plan: Plan, path: Path, present: bytes, own: _OwnFile) -> bool:
+    trace = plan.receipt.files.get(path, Trace())
+    return path == _pointer() or present == own.content or sha256(present).hexdigest() == trace.digest
+
+
+def _plan_writing(plan: Plan, path: Path, own: _OwnFile) -> None:
+    try:
+        present = read_file(path)
+    except OSError as error:
+        plan.obstacles.append(_unreadable(path, tuple(own.runtimes), error))
+        return
+    if present is not None and not _is_ours(plan, path, present, own):
+        remedy = "to get Dreamfold's in its place, move it away and run `dreamfold setup` again"
+        plan.obstacles.append(Obstacle(path, tuple(own.runtimes), "is your own, and was kept", remedy, False))
+        return
+    runtimes = sorted({*own.runtimes, *plan.receipt.files.get(path, Trace()).runtimes})
+    plan.receipt.files[path] = Trace(runtimes, sha256(own.content).hexdigest())
+    if present != own.content:
+        plan.changes.append(Change(path, own.what, tuple(own.runtimes), present, own.content))
+
+
+def _plan_deleting(plan: Plan, path: Path, own: _OwnFile) -> None:
+    try:
+        present = read_file(path)
+    except OSError as error:
+        plan.obstacles.append(_unreadable(path, tuple(own.runtimes), error))
+        return
+    if present is not None and _is_ours(plan, path, present, own):
+        plan.changes.append(Change(path, own.what, tuple(own.runtimes), present, None))
+    elif present is not None and path in plan.receipt.files:
+        message, remedy = "holds your edits, and was kept", "delete it if you no longer want it"
+        plan.obstacles.append(Obstacle(path, tuple(own.runtimes), message, remedy, False))
+    plan.receipt.files.pop(path, None)
+
+
+def _plan_settings(plan: Plan, path: Path, runtime: str, settings: list[Setting], *, connect: bool) -> None:
+    try:
+        before = read_file(path)
+        if before is None and not connect:
+            plan.receipt.files.pop(path, None)
+            return
+        text = (before or b"").decode("utf-8", "surrogateescape")
+        kind = TomlFile if path.suffix == ".toml" else JsonFile
+        file = kind(text if text.strip() else kind.EMPTY)
+        trace = plan.receipt.files.get(path) if text.strip() else None
+        trace = replace(trace) if trace else _first_trace(file, runtime, settings, before)
+        touched = _connect(file, settings, trace) if connect else _disconnect(file, settings, trace)
+    except (OSError, ValueError, RecursionError) as error:
+        plan.obstacles.append(_unreadable(path, (runtime,), error))
+        return
+    after: bytes | None = file.text.encode("utf-8", "surrogateescape")
+    if connect:
+        plan.receipt.files[path] = trace
+    else:
+        plan.receipt.files.pop(path, None)
+        if "".join(file.text.split()) == kind.EMPTY.strip():
+            after = None if trace.created else after if trace.blank is None else trace.blank.encode()
+    if touched:
+        what = ", ".join(name for role, name in _ROLE_NAMES.items() if role in touched)
+        plan.changes.append(Change(path, what or "format version", (runtime,), before, after))
+
+
+def _first_trace(file: SettingsFile, runtime: str, settings: list[Setting], before: bytes | None) -> Trace:
+    """Settings that came with our hooks or server, as from the user's dotfiles, are ours too."""
+    is_connected = any(has(file, setting) for setting in settings if setting.role in ("hook", "server"))
+    added = [one for one in settings if is_connected and one.role != "format" and has(file, one)]
+    blank = before.decode() if before is not None and not before.strip() else None
+    return Trace([runtime], added=added, created=before is None, blank=blank)
+
+
+def _connect(file: SettingsFile, settings: list[Setting], trace: Trace) -> set[str]:
+    """Returns the roles of the settings that it changed."""
+    outdated = [
+        setting for setting in trace.added if setting.role == "permission" and setting not in settings
+    ]
+    touched = _take_out_all(file, outdated, trace)
+    missing = [setting for setting in settings if not has(file, setting)]
+    trace.spared = sorted(
+        {*trace.spared, *(keys for setting in missing for keys in empty_places(file, setting))}
+    )
+    for setting in missing:
+        put(file, setting)
+    trace.added = [setting for setting in settings if setting in missing or setting in trace.added]
+    return touched | {setting.role for setting in missing}
+
+
+def _disconnect(file: SettingsFile, settings: list[Setting], trace: Trace) -> set[str]:
+    # Our hooks and server are known by their names; a permission may be one that the user gave themselves.
+    named = [setting for setting in settings if setting.role in ("hook", "server")]
+    formats = [setting for setting in trace.added if setting.role == "format"]
+    touched = _take_out_all(file, [one for one in (*named, *trace.added) if one not in formats], trace)
+    # Hooks that the user has put in a file that we made still need its version.
+    is_needed = trace.created and len(file.data) > len(formats)
+    return touched if is_needed else touched | _take_out_all(file, formats, trace)
+
+
+def _take_out_all(file: SettingsFile, settings: list[Setting], trace: Trace) -> set[str]:
+    touched: set[str] = set()
+    for setting in reversed(settings):
+        before = file.text
+        take_out(file, setting, trace.spared)
+        if file.text != before:
+            touched.add(setting.role)
+    return touched
+
+
+def _unreadable(path: Path, runtimes: tuple[str, ...], error: Exception) -> Obstacle:
+    cause = error.strerror if isinstance(error, OSError) else str(error)
+    return Obstacle(path, runtimes, f"cannot be edited: {cause}", "correct it, and run this again", True)

@@ -1,0 +1,133 @@
+"""Puts our entries into a runtime's settings and takes them out, leaving every other byte alone."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from .json_file import JsonFile, Keys
+from .toml_file import TomlFile
+
+SettingsFile = JsonFile | TomlFile
+
+_OUR_HOOK = re.compile(r"dreamfold(?:\.frontends\.cli)?['\"]? hook [a-z-]+ --runtime [a-z]+\b")
+
+
+class Setting(NamedTuple):
+    role: Literal["hook", "server", "permission", "format"]
+    """A hook or permission is an item of the list at `keys`. A server, or the version of the file's
+    format, is the value there."""
+    keys: tuple[str, ...]
+    value: Any
+
+
+def has(file: SettingsFile, setting: Setting) -> bool:
+    """Whether the setting is in force. A timeout or other key that the user changed or added may stay."""
+    found = value_at(file.data, setting.keys)
+    if setting.role == "hook":
+        commands = [command for _, command in our_hooks(file, setting.keys)]
+        return commands == [hook_command(setting)]
+    if setting.role == "server":
+        return isinstance(found, dict) and all(
+            found.get(key) == setting.value[key] for key in ("command", "args")
+        )
+    if setting.role == "permission":
+        return isinstance(found, list) and setting.value in found
+    return found is not None
+
+
+def put(file: SettingsFile, setting: Setting) -> None:
+    """Add the setting, or bring an earlier one of ours up to date."""
+    if setting.role == "hook" and (earlier := our_hooks(file, setting.keys)):
+        # In place, because Codex remembers its trust in a hook by the hook's position.
+        for keys, _ in reversed(earlier[1:]):
+            _delete_hook(file, keys)
+        file.replace((*earlier[0][0], "command"), hook_command(setting))
+    elif setting.role == "server" and isinstance(server := value_at(file.data, setting.keys), dict):
+        for key in ("command", "args"):
+            if key in server:
+                file.replace((*setting.keys, key), setting.value[key])
+            else:
+                file.add(setting.keys, key, setting.value[key])
+    else:
+        _add(file, setting)
+
+
+def take_out(file: SettingsFile, setting: Setting, spared: list[tuple[str, ...]]) -> None:
+    """Remove the setting, then the lists and objects that this leaves empty, except the `spared`."""
+    before, found = file.text, value_at(file.data, setting.keys)
+    if setting.role == "hook":
+        for keys, _ in reversed(our_hooks(file, setting.keys)):
+            _delete_hook(file, keys)
+    elif setting.role == "permission":
+        if has(file, setting):
+            file.delete((*setting.keys, found.index(setting.value)))
+    elif found is not None:
+        file.delete(setting.keys)
+    if file.text != before:
+        for keys in _ways(setting):
+            if value_at(file.data, keys) in ([], {}) and keys not in spared:
+                file.delete(keys)
+
+
+def empty_places(file: SettingsFile, setting: Setting) -> list[tuple[str, ...]]:
+    """The empty lists and objects on the way to a setting. They are the user's, so they must be spared."""
+    return [keys for keys in _ways(setting) if value_at(file.data, keys) in ([], {})]
+
+
+def is_our_hook(command: str) -> bool:
+    return _OUR_HOOK.search(command) is not None
+
+
+def hook_command(setting: Setting) -> str:
+    return str(setting.value.get("hooks", [setting.value])[0]["command"])
+
+
+def value_at(value: Any, keys: Keys) -> Any:
+    try:
+        for key in keys:
+            value = value[key]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def _ways(setting: Setting) -> Iterator[tuple[str, ...]]:
+    """The setting's keys, then each shorter start of them."""
+    return (setting.keys[:length] for length in range(len(setting.keys), 0, -1))
+
+
+def _add(file: SettingsFile, setting: Setting) -> None:
+    is_item = setting.role in ("hook", "permission")
+    there = next((keys for keys in _ways(setting) if value_at(file.data, keys) is not None), ())
+    missing = setting.keys[len(there) :]
+    expected = list if is_item and not missing else dict
+    if not isinstance(value_at(file.data, there), expected):
+        raise ValueError(f'"{".".join(there)}" is not {"a list" if expected is list else "an object"}')
+    if not missing:
+        file.add(there, None, setting.value)
+        return
+    if missing[0] in value_at(file.data, there):
+        raise ValueError(f'"{".".join((*there, missing[0]))}" is null')
+    value = [setting.value] if is_item else setting.value
+    for key in reversed(missing[1:]):
+        value = {key: value}
+    file.add(there, missing[0], value)
+
+
+def our_hooks(file: SettingsFile, event: Keys) -> list[tuple[Keys, str]]:
+    """Where our hooks stand under an event, with their commands. Cursor lists hooks; the others, groups."""
+    places = _items(file, event)
+    places += [hook for group in places for hook in _items(file, (*group, "hooks"))]
+    commands = [(keys, str(value_at(file.data, (*keys, "command")))) for keys in places]
+    return [(keys, command) for keys, command in commands if is_our_hook(command)]
+
+
+def _items(file: SettingsFile, keys: Keys) -> list[Keys]:
+    found = value_at(file.data, keys)
+    return [(*keys, position) for position in range(len(found))] if isinstance(found, list) else []
+
+
+def _delete_hook(file: SettingsFile, keys: Keys) -> None:
+    """A group goes with our hook, unless the user has put a hook of their own in it."""
+    is_alone_in_group = keys[-2] == "hooks" and len(_items(file, keys[:-1])) == 1
+    file.delete(keys[:-2] if is_alone_in_group else keys)

@@ -1,0 +1,119 @@
+"""The whole of `setup`: the home, each runtime, the daily job and the models. It asks nothing itself.
+
+One part that fails does not stop the others, and running it again changes only what is still missing.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ...jobs import schedule
+from ...jobs.init import init
+from ...memory.errors import DreamfoldError, InputError
+from ...memory.health import Finding
+from ...memory.home import Home
+from ...memory.matching.models import fetch_models, models_on_disk, silently
+from .apply import apply_plan
+from .catalog import TRUST_CODEX, Runtime, find_runtimes, known_runtimes, path_step, short_path
+from .plan import Change, Plan, plan_connecting, plan_disconnecting
+
+JUDGES = ("claude", "codex", "gemini")
+
+
+class Outcome(NamedTuple):
+    """What was done, or in a dry run what would be."""
+
+    runtimes: list[Runtime]
+    changes: list[Change]
+    other_changes: list[str]
+    """To the home, the daily job and the models."""
+    your_steps: list[str]
+    problems: list[Finding]
+
+    @property
+    def failed(self) -> bool:
+        return any(problem.level == "fault" for problem in self.problems)
+
+
+def set_up(
+    home: Home,
+    *,
+    remote: str | None = None,
+    only: Sequence[str] = (),
+    daily_job: bool = True,
+    dry_run: bool = False,
+    progress: Callable[[str], None] = silently,
+) -> Outcome:
+    """Make or join the home and connect the runtimes that `only` names, else all that are found."""
+    runtimes = _named(only) if only else find_runtimes()
+    other_changes = [] if home.local.is_dir() else [f"Make the home at {short_path(home.root)}"]
+    if remote and remote != home.settings.remote:
+        other_changes.append("Sync the home with the remote")
+    if not dry_run:
+        init(home, remote=remote, progress=progress)
+    plan = plan_connecting(home, runtimes)
+    plan = plan if dry_run else apply_plan(plan)
+    outcome = Outcome(runtimes, plan.changes, other_changes, _your_steps(runtimes, plan), _problems(plan))
+    if daily_job:
+        _attempt(outcome, "daily job", lambda: schedule.install(home, dry_run=dry_run))
+    _attempt(outcome, "models", lambda: _get_models(home, dry_run, progress))
+    return outcome
+
+
+def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) -> Outcome:
+    """Disconnect the named runtimes, or all of them and remove the daily job. The memory stays."""
+    plan = plan_disconnecting(home, _named(only) if only else known_runtimes())
+    plan = plan if dry_run else apply_plan(plan)
+    touched = {name for change in plan.changes for name in change.runtimes}
+    runtimes = [runtime for runtime in _named(only) or find_runtimes() if runtime.name in touched]
+    outcome = Outcome(runtimes, plan.changes, [], [], _problems(plan))
+    if not only:
+        _attempt(outcome, "daily job", lambda: schedule.remove(home, dry_run=dry_run))
+    return outcome
+
+
+def judge_to_offer(home: Home) -> Runtime | None:
+    """An agent's command that could settle what the local models cannot, if no judge is set yet."""
+    able = (runtime for runtime in find_runtimes() if runtime.program and runtime.name in JUDGES)
+    return None if home.settings.judge else next(able, None)
+
+
+def _named(names: Sequence[str]) -> list[Runtime]:
+    known = {runtime.name: runtime for runtime in known_runtimes()}
+    for name in names:
+        if name not in known:
+            raise InputError(f'there is no runtime "{name}"', f"choose from {', '.join(known)}")
+    return [runtime for name, runtime in known.items() if name in names]
+
+
+def _your_steps(runtimes: list[Runtime], plan: Plan) -> list[str]:
+    if not runtimes:
+        return ["install Claude Code, Codex, Gemini CLI or Cursor, and run `dreamfold setup` again"]
+    rehooked = {name for change in plan.changes if "hooks" in change.what for name in change.runtimes}
+    steps = [
+        path_step(),
+        TRUST_CODEX if "codex" in rehooked else None,
+        "trust a project's folder when Gemini CLI asks; it runs no hooks elsewhere"
+        if "gemini" in rehooked
+        else None,
+    ]
+    return [step for step in steps if step]
+
+
+def _problems(plan: Plan) -> list[Finding]:
+    return [obstacle.finding() for obstacle in plan.obstacles]
+
+
+def _attempt(outcome: Outcome, subject: str, step: Callable[[], list[str]]) -> None:
+    """Memory works without the daily job or the models, so failing to get one is only a warning."""
+    try:
+        outcome.other_changes.extend(step())
+    except DreamfoldError as error:
+        outcome.problems.append(Finding("warning", subject, error.message, error.hint))
+
+
+def _get_models(home: Home, dry_run: bool, progress: Callable[[str], None]) -> list[str]:
+    if not home.settings.use_models or models_on_disk(home):
+        return []
+    if not dry_run:
+        fetch_models(home, progress)
+    return ["Download the local models"]

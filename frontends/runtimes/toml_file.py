@@ -1,0 +1,127 @@
+"""Edits TOML in place, so that deleting what was added gives the same bytes back.
+
+tomlkit sets and deletes keys. Tables and array items are edited as text, because tomlkit deletes the
+comments above the next table along with this one, and leaves a comma behind a deleted item.
+"""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import tomlkit
+
+from .json_file import Keys
+
+_HEADER = re.compile(r"\s*\[\[?([\w\s.\"'-]+|[\w.]+\.\".*\")\]\]?\s*(?:#.*)?")
+
+
+class TomlFile:
+    """Raises `ValueError` for text that is not TOML, and for an edit that would make it so."""
+
+    EMPTY = ""
+
+    def __init__(self, text: str) -> None:
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._load(text)
+
+    def add(self, keys: Keys, key: str | None, value: object) -> None:
+        """Add a key to the table at `keys`, or without `key` an item to the array there."""
+        if key is not None and isinstance(value, dict):
+            self._add_table((*keys, key), value)
+        elif key is None:
+            self._add_item(keys, value)
+        else:
+            self.replace((*keys, key), value)
+
+    def replace(self, keys: Keys, value: object) -> None:
+        document = tomlkit.parse(self._ended())
+        _find(document, keys[:-1])[keys[-1]] = value
+        self._store(document)
+
+    def delete(self, keys: Keys) -> None:
+        if isinstance(_find(self.data, keys), dict) and self._delete_table(keys):
+            return
+        if keys[-1] == 0 and self._delete_first_item(keys[:-1]):
+            return
+        document = tomlkit.parse(self._ended())
+        del _find(document, keys[:-1])[keys[-1]]
+        self._store(document)
+
+    def _add_item(self, keys: Keys, value: object) -> None:
+        """At the front, where it needs no comma or line end of the user's."""
+        items = _find(self.data, keys)
+        spelled = tomlkit.item(value).as_string() + (", " if items else "")
+        edits = (self.text[:place] + spelled + self.text[place:] for place in self._array_starts(keys))
+        if not self._load_first(edits, keys, [value, *items]):
+            raise ValueError(f"{keys[-1]} is spelled in an unusual way")
+
+    def _delete_first_item(self, keys: Keys) -> bool:
+        """False if the item no longer stands as we wrote it."""
+        first, *rest = _find(self.data, keys)
+        spelled = tomlkit.item(first).as_string() + (", " if rest else "")
+        edits = (
+            self.text[:place] + self.text[place:].removeprefix(spelled) for place in self._array_starts(keys)
+        )
+        return self._load_first(edits, keys, rest)
+
+    def _array_starts(self, keys: Keys) -> list[int]:
+        """Just inside each bracket that may open this array. A comment or another table can look alike."""
+        return [
+            match.end() for match in re.finditer(rf"{re.escape(str(keys[-1]))}[\"']?\s*=\s*\[", self.text)
+        ]
+
+    def _load_first(self, edits: Iterable[str], keys: Keys, items: list[object]) -> bool:
+        """Take the first edit that leaves the array with these items."""
+        for text in edits:
+            with suppress(tomllib.TOMLDecodeError):
+                if _find(tomllib.loads(text), keys) == items:
+                    self._load(text)
+                    return True
+        return False
+
+    def _add_table(self, keys: Keys, table: dict[str, Any]) -> None:
+        for key in reversed(keys):
+            table = {str(key): table}
+        block = ("\n" if self.text else "") + tomlkit.dumps(table)
+        self._load_as_before(self._ended() + block.replace("\n", self._newline))
+
+    def _delete_table(self, keys: Keys) -> bool:
+        """Remove the table's lines and the blank line above it, but no comment. False if it has no header."""
+        kept: list[str] = []
+        is_inside = was_found = False
+        for line in re.findall(r".*\n", self._ended()):
+            if header := _HEADER.fullmatch(line.rstrip()):
+                named = tuple(part.strip().strip("\"'") for part in header[1].split("."))
+                is_inside = named[: len(keys)] == keys
+                was_found |= is_inside
+                if is_inside and kept and not kept[-1].strip():
+                    kept.pop()
+            if not is_inside or line.strip()[:1] in ("", "#"):
+                kept.append(line)
+        self._load_as_before("".join(kept))
+        return was_found
+
+    def _ended(self) -> str:
+        return self.text + self._newline if self._lacks_last_newline() else self.text
+
+    def _lacks_last_newline(self) -> bool:
+        return bool(self.text) and not self.text.endswith("\n")
+
+    def _store(self, document: tomlkit.TOMLDocument) -> None:
+        self._load_as_before(tomlkit.dumps(document))
+
+    def _load_as_before(self, text: str) -> None:
+        """Take the new text, ending without a newline if the old one did."""
+        self._load(re.sub(r"\r?\n\Z", "", text) if self._lacks_last_newline() else text)
+
+    def _load(self, text: str) -> None:
+        self.data: dict[str, Any] = tomllib.loads(text)
+        self.text = text
+
+
+def _find(value: Any, keys: Keys) -> Any:
+    for key in keys:
+        value = value[key]
+    return value

@@ -1,0 +1,26 @@
+"""The throwaway user of a test: the files in their home folder, and their patience."""
+
+import time
+from pathlib import Path
+
+
+def write(file, text):
+    path = Path.home() / file
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+def snapshot():
+    """Every file with its bytes, and every folder."""
+    paths = Path.home().rglob("*")
+    return {
+        str(path.relative_to(Path.home())): path.read_bytes() if path.is_file() else None for path in paths
+    }
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
