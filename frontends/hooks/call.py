@@ -1,0 +1,118 @@
+"""One call of a hook: its arguments, its payload in any runtime's dialect, its answer and its log."""
+
+import json
+import os
+import sys
+
+from ...memory import ids
+
+EVENTS = ("session-start", "stop", "pre-compact", "session-end")
+RUNTIMES = ("claude", "codex", "gemini", "cursor")
+LOG = "logs/hooks.log"
+"""Under the home's local folder."""
+PROBE = "DREAMFOLD_PROBE"
+"""The variable that `doctor` sets for its trial call, which must leave no trace."""
+
+_LOG_BYTES = 200_000
+
+
+class Call:
+    def __init__(self, arguments: list[str]) -> None:
+        options, words = _parse(arguments)
+        self.event = words[0] if words else ""
+        self.runtime = options.get("--runtime", "")
+        self.payload: dict[str, object] = {}
+        self._root = options.get("--home") or os.environ.get("DREAMFOLD_HOME")
+
+    @property
+    def root(self) -> str:
+        """The home's folder. Installed hooks name it, which spares them the import of `Home`."""
+        if not self._root:
+            from ...memory.home import Home
+
+            self._root = str(Home().root)
+        return os.path.abspath(os.path.expanduser(self._root))
+
+    @property
+    def session(self) -> str:
+        return self.text("conversation_id") or self.text("session_id")
+
+    @property
+    def folder(self) -> str:
+        """Where the agent works. Cursor runs hooks in its own folder, and names the project's."""
+        roots = self.payload.get("workspace_roots")
+        if isinstance(roots, list) and roots and isinstance(roots[0], str):
+            return roots[0]
+        return self.text("cwd") or (os.sep if self.runtime == "cursor" else os.getcwd())
+
+    def text(self, key: str) -> str:
+        value = self.payload.get(key)
+        return value if isinstance(value, str) else ""
+
+    def has_home(self) -> bool:
+        return any(os.path.isdir(f"{self.root}/{name}") for name in (".dreamfold", "org-memory", "projects"))
+
+    def is_ours(self) -> bool:
+        """False when Cursor runs Claude Code's hooks, which it does beside its own."""
+        return not (self.runtime == "claude" and "cursor_version" in self.payload)
+
+    def mark(self, name: str) -> str:
+        """The path of a file that notes something about this session."""
+        return f"{self.root}/.dreamfold/sessions/{ids.derive('session', self.session)}.{name}"
+
+    def read_payload(self) -> None:
+        """A payload that cannot be read counts as empty: the brief can do without one."""
+        if self.event not in EVENTS or self.runtime not in RUNTIMES:
+            raise ValueError(f"usage: dreamfold hook {'|'.join(EVENTS)} --runtime {'|'.join(RUNTIMES)}")
+        if sys.stdin is None or sys.stdin.isatty():
+            return
+        try:
+            data = getattr(sys.stdin, "buffer", sys.stdin).read()
+            text = data.decode("utf-8", "replace") if isinstance(data, bytes) else data
+            self.payload = dict(json.loads(text.lstrip("\ufeff").strip() or "{}"))
+        except (OSError, ValueError, TypeError) as error:
+            log_failure(self, ValueError(f"the payload is not a JSON object: {error}"))
+
+    def answer(self, value: object) -> None:
+        text = json.dumps(value, ensure_ascii=False) + "\n"
+        try:
+            if hasattr(sys.stdout, "buffer"):
+                sys.stdout.buffer.write(text.encode("utf-8", "replace"))
+            else:
+                sys.stdout.write(text)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # Python would fail again on its last flush, and exit with 120.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def log_failure(call: Call, error: BaseException) -> None:
+    """Add a line to the home's hook log. Not to stderr, which Gemini would take for the answer."""
+    import time
+    from contextlib import suppress
+
+    with suppress(Exception):
+        from ...memory.secrets import mask
+
+        if not call.has_home():
+            return
+        path = f"{call.root}/.dreamfold/{LOG}"
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        if os.path.exists(path) and os.path.getsize(path) > _LOG_BYTES:
+            os.replace(path, f"{path}.old")
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        line = " ".join(f"{now} {call.runtime} {call.event}: {type(error).__name__}: {error}".split())
+        with open(path, "a", encoding="utf-8", errors="replace") as log:
+            log.write(mask(line)[:1000] + "\n")
+
+
+def _parse(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
+    options, words = {}, []
+    rest = iter(arguments)
+    for argument in rest:
+        name, equals, value = argument.partition("=")
+        if name in ("--home", "--runtime"):
+            options[name] = value if equals else next(rest, "")
+        elif not argument.startswith("-"):
+            words.append(argument)
+    return options, words

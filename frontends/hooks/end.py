@@ -1,0 +1,74 @@
+"""At a session's end or before compaction, keeps what the user laid down if the agent recorded nothing.
+
+The statements become candidates for the review: they stay on this machine and out of every brief until a
+person accepts them.
+"""
+
+import os
+import select
+from pathlib import Path
+
+from ...memory.home import Home
+from .call import Call, log_failure
+from .statements import find_statements
+from .transcript import read_session
+
+WAIT_SECONDS = 0.9
+"""A runtime may kill its end hook after 1.5 seconds."""
+
+
+def keep_candidates(call: Call) -> None:
+    """Work in a process of its own, which finishes even if the hook does not wait for it or is killed."""
+    finished, working = os.pipe()
+    if child := os.fork():
+        os.close(working)
+        if select.select([finished], [], [], WAIT_SECONDS)[0]:
+            os.waitpid(child, 0)
+        os.close(finished)
+        return
+    try:
+        _detach()
+        for step in (_record_statements, _start_daily_job):
+            try:
+                step(call, Home(call.root))
+            except Exception as error:
+                log_failure(call, error)
+    finally:
+        os._exit(0)
+
+
+def _detach() -> None:
+    os.setsid()
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+
+
+def _record_statements(call: Call, home: Home) -> None:
+    if os.path.exists(call.mark("recorded")):
+        return
+    session = read_session(call.runtime, call.text("transcript_path"))
+    statements = find_statements(session.said()) if session and not session.recordings else []
+    if not statements:
+        return
+    from ...memory.projects import detect_project
+    from ...memory.recording import record_event
+
+    project = detect_project(home, Path(call.folder), claim=True)
+    for text, kind in statements:
+        record_event(
+            home,
+            text,
+            kind=kind,
+            project=project,
+            agent=call.runtime,
+            session=call.session,
+            origin="transcript",
+        )
+
+
+def _start_daily_job(call: Call, home: Home) -> None:
+    if call.event == "session-end":
+        from ...jobs.schedule.background import start_in_background
+
+        start_in_background(home)

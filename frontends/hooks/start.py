@@ -1,0 +1,41 @@
+"""At a session's start, and again after compaction, hands the agent its brief."""
+
+import os
+from pathlib import Path
+
+from ...memory.brief import brief
+from ...memory.home import Home
+from ...memory.projects import detect_project
+from .call import PROBE, Call, log_failure
+
+BRIEF_BYTES = 9000
+"""Claude Code and Codex cut a hook's text at 10,000. The rest is room for the JSON around it."""
+
+
+def give_brief(call: Call) -> None:
+    home, folder, is_real = Home(call.root), Path(call.folder), not os.environ.get(PROBE)
+    project = detect_project(home, folder)
+    if is_real and project in home.projects():
+        # A project that was only ever named with --project would else pass to any repository of its name.
+        detect_project(home, folder, claim=True)
+    extra = _waiting(call, home, project)
+    text = brief(home, project, session=call.session or None, max_bytes=BRIEF_BYTES, extra=extra).text
+    if call.runtime == "cursor":
+        call.answer({"additional_context": text})
+    else:
+        call.answer({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}})
+    if is_real:
+        from ...jobs.schedule.background import start_in_background
+
+        start_in_background(home)
+
+
+def _waiting(call: Call, home: Home, project: str | None) -> list[str]:
+    """What other agents have left for this one. Trouble in the fleet must not cost the brief."""
+    try:
+        from ...fleet.waiting import waiting_lines
+
+        return list(waiting_lines(home, project, call.runtime)) if project else []
+    except Exception as error:
+        log_failure(call, error)
+        return []

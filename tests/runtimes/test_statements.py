@@ -1,0 +1,59 @@
+"""Which of a user's words are worth a question in the review."""
+
+import pytest
+from dreamfold.frontends.hooks.statements import MOST_STATEMENTS, find_statements
+
+
+@pytest.mark.parametrize(
+    ("message", "text", "kind"),
+    [
+        ("No, use pnpm instead of npm. Then run the tests.", "use pnpm instead of npm.", "rule"),
+        ("Never push to main without a review.", "Never push to main without a review.", "rule"),
+        ("ok and from now on write dates in UTC", "from now on write dates in UTC", "rule"),
+        ("Don’t use mocks for the database.", "Don’t use mocks for the database.", "rule"),
+        ("In this repo, always sign commits.", "In this repo, always sign commits.", "rule"),
+        (
+            "Fix the cart.\n- We decided to keep prices in cents.",
+            "We decided to keep prices in cents.",
+            "decision",
+        ),
+        ("Let's go with Postgres for the queue.", "Let's go with Postgres for the queue.", "decision"),
+        ("No. The dev server is on port 7200.", "The dev server is on port 7200.", "fact"),
+        ("Actually we use Fly for staging", "we use Fly for staging", "fact"),
+        ("Remember that invoices close on the 25th.", "invoices close on the 25th.", "fact"),
+        ("以后部署前必须先运行迁移。谢谢", "以后部署前必须先运行迁移。", "rule"),
+    ],
+)
+def test_corrections_and_decisions_are_kept_in_the_users_words(message, text, kind):
+    assert find_statements([message]) == [(text, kind)]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Make checkout retry.",
+        "Should we always use pnpm?",
+        "No, that is not right.",
+        "Never do that again.",
+        "Let's go with option B.",
+        "Never mind the tests.",
+        "Use sqlite instead of postgres for now.",
+        "Don't commit yet.",
+        "The button never shows up after login.",
+        "No-op updates are slow, please profile them.",
+        "Why this?\n```\nnever call close() twice on a socket\n```",
+        "    always retry on failure: true",
+        "Warning: you should never see this message",
+        "Never share the cart. " + "A long pasted document. " * 200,
+    ],
+    ids=lambda message: message[:30],
+)
+def test_requests_questions_and_pasted_text_are_left(message):
+    assert find_statements([message]) == []
+
+
+def test_one_session_cannot_flood_the_review():
+    messages = [f"Always run check number {number} first." for number in range(40)] * 2
+    found = find_statements(messages)
+    assert len(set(found)) == len(found) == MOST_STATEMENTS
+    assert found[-1].text == messages[-1]
