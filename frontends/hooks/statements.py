@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 MOST_STATEMENTS = 10
 _PASTED_LENGTH = 4000
-_LENGTHS = range(10, 301)
+_LENGTHS = range(8, 301)
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -22,35 +22,42 @@ _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
 _OBJECTION = _pattern(
     r"^(?:(?:no|nope|wrong|correction|that's (?:wrong|not right|incorrect))(?:[,.:;!]+|\s+[—–-]+)\s*"
-    r"|actually\b,?\s*)+"
+    r"|actually\b,?\s*|(?:不对|不是|错了|いいえ|違います)[，、。！,]\s*)+"
 )
 _LEAD_IN = _pattern(
-    r"^(?:(?:ok(?:ay)?|also|and|but|so|please|again|wait|oh|yes|thanks|btw|by the way|i told you)\b[,:]?\s+)+"
+    r"^(?:(?:ok(?:ay)?|also|and|but|so|please|again|wait|oh|yes|thanks|btw|by the way|i told you"
+    r"|make sure(?: that| to)?)\b[,:]?\s+)+"
 )
 _KEEP_THIS = _pattern(r"^(?:remember|note|keep in mind|for the record|fyi|important)(?: that\b|\s*[,:])\s*")
 _RULE = _pattern(
     r"^(?:(?:in|for|on|when|before|after|if)\b[^,]{1,60},\s*)?(?:please )?(?:you (?:should |must )?|we )?"
-    r"(?:always|never|don't ever|do not ever|remember to|stop using|avoid using|(?:don't|do not) use)\b"
+    r"(?:always|never|don't ever|do not ever|remember to|stop \w+ing|avoid \w+ing|(?:don't|do not) use)\b"
     r"|\b(?:from now on|going forward|in (?:the )?future|(?:must|should) (?:always|never)|must not)\b"
     r"|^(?:i|we) prefer\b|^(?:our )?(?:rule|convention|policy)(?::| is\b)"
-    r"|^(?:don't|do not)\b.*\b(?:in this (?:repo|repository|project|codebase)"
-    r"|ever|again|directly|without|by hand)\b"
-    r"|以后|从现在起|永远不要|一律|今後は|これからは|必ず|絶対に"
+    r"|^(?:don't|do not) (?!bother|forget|think|need|have)\w+ .*\b(?:in|to|on|for|from|with|into)\b"
+    r"|^(?:don't|do not)\b.*\b(?:ever|again|directly|without|by hand|when|whenever|before|after)\b"
+    r"|, always\W*$|以后|从现在起|永远不要|不要(?:再|用|使用)|一律|今後は|これからは|必ず|絶対に"
 )
 _DECISION = _pattern(
     r"\b(?:we|i)(?:'ve| have)? (?:decided|chose|chosen|agreed|settled on"
     r"|(?:switched|moved|migrated) (?:to|from))\b"
     r"|^(?:let's|we'll|we will|we're|we are) (?:go(?:ing)? with|stick(?:ing)? with|us(?:e|ing)"
-    r"|switch(?:ing)? to|standardi[sz](?:e|ing) on)\b|^(?:decision|decided)\b|决定|に決め|ことにし"
+    r"|switch(?:ing)? to|standardi[sz](?:e|ing) on|keep(?:ing)?(?! going)|drop(?:ping)?)\b"
+    r"|^(?:decision|decided)\b|决定|に決め|ことにし"
 )
 _PREFERENCE = _pattern(
     r"^(?:always |please )?(?:use|prefer)\b.+(?:\binstead of|\brather than|\bover|\bnot|\bnever)\s"
 )
-_PRACTICE = _pattern(r"^we (?:only |don't |do not |no longer )?(?:use|deploy|run|keep|store|support)\b")
-_CORRECTION = _pattern(r"\b(?:is|are|uses?|runs?|lives?|listens?|goes|needs?|must|instead|not)\b")
+_PRACTICE = _pattern(
+    r"^we (?:only |don't |do not |no longer )?(?:use|deploy|run|keep|store|support)\b"
+    r"|^(?:our|the)\b.+\b(?:is|are|uses?|runs?|lives?|listens?)\b.+, not\s"
+)
+_CORRECTION = _pattern(
+    r"\b(?:is|are|uses?|runs?|lives?|listens?|goes|needs?|must|instead|not)\b|[是用在はを]"
+)
 _PASSING = _pattern(
     r"\b(?:for now|right now|just yet|yet|this time|just this once|today|never ?mind|maybe|perhaps|not sure"
-    r"|i (?:wonder|guess|meant)|don't (?:worry|know|care))\b"
+    r"|i (?:wonder|guess|meant)|don't (?:worry|know|care)|anything else)\b"
 )
 _LEANING = _pattern(
     r"^(?:it|that|those|these|they|this is)\b"
