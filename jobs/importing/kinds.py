@@ -1,0 +1,49 @@
+"""Guesses an imported statement's kind from its wording, its heading and its file."""
+
+import re
+
+_PLACES = {
+    "debt": r"known (?:issues?|bugs?|problems?|limitations?)|\bdebt\b|^bugs$|已知问题|技术债",
+    "thread": r"\bto-?dos?\b|next steps|open (?:questions?|issues?|threads?)|\bbacklog\b|in progress|left to"
+    r"|current (?:tasks?|(?:work )?focus)|follow-?ups?|待办|下一步",
+    "event": r"recent changes|^completed|^done$|^changelog$|已完成",
+    "decision": r"decisions?\b|\badrs?\b|决策|決定",
+    "rule": r"\b(?:rules?|conventions?|guidelines?|standards|cod(?:e|ing) style|^style|preferences|feedback|don'?ts?|never|always)\b"
+    r"|规则|规范|ルール",
+}
+_ORDER = re.compile(
+    r"(?:^|[.:;!—] )\W*(?:always|never|do not|don't|avoid|prefer|only use|use|ensure|make sure|keep|follow|no)\b"
+    r"(?! longer)|\b(?:must|should|shall|required|forbidden|prohibited|not allowed)\b|必须|禁止|不要|不得|务必|こと。?$",
+    re.IGNORECASE,
+)
+_IMPERATIVE = re.compile(
+    r"(?:(?:when|if|before|after|for|in) [^,]{1,200}, )?(?:add|ask|call|catch|check|compare|import|pass|put|read"
+    r"|run|test|update|verify|wrap|write) (?![\w-]+:)",
+    re.IGNORECASE,
+)
+_CHOICE = re.compile(
+    r"\W*(?:decision[:：]|(?:we )?(?:decided|chose|picked|adopted|switched)\b)", re.IGNORECASE
+)
+_OPEN = re.compile(r"\W*(?:todo|fixme|open question|investigate)\b", re.IGNORECASE)
+_VERB = re.compile(r"\b(?:is|are|was|were|has|have|uses|needs?|requires?|runs|lives)\b", re.IGNORECASE)
+
+
+def kind_of_place(name: str) -> str:
+    """The kind that a heading, or the name of a file or folder, announces; else nothing."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|_", " ", name).lower()
+    return next((kind for kind, pattern in _PLACES.items() if re.search(pattern, words)), "")
+
+
+def kind_of(text: str, announced: str) -> str:
+    if announced in ("debt", "thread", "event", "decision"):
+        return announced
+    if _OPEN.match(text):
+        return "thread"
+    if _CHOICE.match(text):
+        return "decision"
+    return "rule" if _ORDER.search(text) or _IMPERATIVE.match(text) else announced or "fact"
+
+
+def states_something(text: str) -> bool:
+    """Whether this is a claim or an order, and not just the name of a topic."""
+    return kind_of(text, "") != "fact" or bool(_VERB.search(text))
