@@ -14,7 +14,7 @@ from ..memory.identity import detect_agent
 from ..memory.names import read_names
 from ..memory.projects import detect_project
 from .messages import read_mapping
-from .names import REMOTE, RUNTIMES, SYSTEM, checked_name, likely, one_of
+from .names import REMOTE, RUNTIMES, SYSTEM, checked_name, likely, misspelled_runtime, one_of
 from .pages import one_line
 from .project import Fleet, Record, atomic
 from .store import fleet_projects
@@ -30,7 +30,7 @@ class Agent(Record):
 
 
 def join(home: Home, project: str | None = None, agent: str | None = None, *, new: bool = False) -> Fleet:
-    """A project's fleet, as an agent. What is not named is detected; `new` allows names that look like slips."""
+    """A project's fleet, as an agent. What is not named is detected; `new` allows what looks like a slip."""
     home.require()
     fleet = Fleet(home, _project(home, project, new))
     fleet.agent = resolve(fleet, agent or detect_agent(), new=new or not agent)
@@ -41,13 +41,16 @@ def resolve(fleet: Fleet, name: str, *, new: bool = False) -> str:
     """An agent's name as the fleet spells it."""
     if checked_name(name, "an agent").lower() in (SYSTEM, REMOTE):
         raise InputError(f'the name "{name}" is kept for the fleet itself')
-    known = {other.lower(): other for other in (*RUNTIMES, *fleet.store.mailboxes(), fleet.agent)}
-    if name.lower() not in known and not new and (guess := likely(name, known.values())):
+    others = [other for other in fleet.store.mailboxes() if other != fleet.agent]
+    known = {other.lower(): other for other in (*RUNTIMES, *others, fleet.agent)}
+    if name.lower() in known or new:
+        return known.get(name.lower(), name)
+    if guess := likely(name, others) or misspelled_runtime(name):
         raise InputError(
             f'there is no agent "{name}" in {fleet.project}; did you mean "{guess}"?',
             f"if it is new, run `dreamfold fleet register --agent {name}` first",
         )
-    return known.get(name.lower(), name)
+    return name
 
 
 @atomic

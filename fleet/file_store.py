@@ -22,6 +22,7 @@ from .names import is_name
 from .store import ARCHIVE, DEAD, OUTBOX, Letter, Line, Result
 
 _LARGEST_LETTER = 512 * 1024
+_LONGEST_LINE = 4096
 _POLL_SECONDS = 0.2
 
 
@@ -109,7 +110,8 @@ class FileStore:
         self._appended[file] = f"{self._appended.get(file, '')}{text}\n"
 
     def last(self, log: str, count: int) -> list[str]:
-        return [line.text for line in deque(self._lines(log, 0), count)]
+        start = max(0, _size(self.root / f"fleet/logs/{log}.jsonl") - (count + 1) * _LONGEST_LINE)
+        return [line.text for line in deque(self._lines(log, start), count)]
 
     def unread(self, log: str, reader: str) -> Iterator[Line]:
         cursor = self.read(f"fleet/cursors/{reader}", log) or ""

@@ -1,4 +1,4 @@
-"""What an agent does with messages: send, read, acknowledge, reply and wait. Reading moves nothing."""
+"""What an agent does with messages: send, read, acknowledge, reply and wait. Reading acks nothing."""
 
 import time
 from collections.abc import Sequence
@@ -9,13 +9,12 @@ from ..memory.errors import ConflictError, InputError
 from ..memory.wording import shorten
 from . import handoffs, mail, review_loop, reviews
 from .mail import Mail
-from .messages import LONGEST_SUBJECT, Message
-from .names import SYSTEM
+from .messages import LONGEST_SUBJECT, TYPES, Message
+from .names import SYSTEM, one_of
 from .project import Fleet, atomic
 from .store import ARCHIVE, DEAD, OUTBOX
-from .sweep import sweep_project
+from .sweep import SWEEP_SECONDS, sweep_if_due
 
-_SWEEP_SECONDS = 30
 _ANSWERS = {"brainstorm_request": "brainstorm_followup", "brainstorm_followup": "brainstorm_followup"}
 
 
@@ -60,10 +59,9 @@ def send(
 
 
 def check(fleet: Fleet) -> list[Message]:
-    """What waits, noting that a known agent was here if the home can be written."""
+    """What waits. It works on a read-only home, and makes no inbox for an agent that has none."""
     if fleet.agent in fleet.store.mailboxes():
-        with suppress(OSError):
-            fleet.atomically(fleet.appear)
+        _look_in(fleet)
     return mail.waiting(fleet, fleet.agent)
 
 
@@ -113,18 +111,14 @@ def reply(
 
 
 def wait(fleet: Fleet, timeout: float, *, thread: str = "", type: str = "") -> list[Message]:
-    """Block until something waits, optionally in the thread of one message or of one type; none on timeout.
-
-    There is no daemon, so whoever waits also sweeps.
-    """
+    """Block until something waits, optionally in one message's thread or of one type; none on timeout."""
+    type = type and one_of(type, TYPES, "a message type")
     start = mail.find(fleet, thread).message if thread else None
     deadline, next_sweep = time.monotonic() + timeout, 0.0
     while True:
         if time.monotonic() >= next_sweep:
-            with suppress(OSError):
-                fleet.atomically(fleet.appear)
-                sweep_project(Fleet(fleet.home, fleet.project, ahead=fleet.ahead))
-            next_sweep = time.monotonic() + _SWEEP_SECONDS
+            _look_in(fleet)
+            next_sweep = time.monotonic() + SWEEP_SECONDS
         found = [
             message
             for message in mail.waiting(fleet, fleet.agent)
@@ -133,6 +127,12 @@ def wait(fleet: Fleet, timeout: float, *, thread: str = "", type: str = "") -> l
         if found or time.monotonic() >= deadline:
             return found
         fleet.store.pause(fleet.agent, max(0, deadline - time.monotonic()))
+
+
+def _look_in(fleet: Fleet) -> None:
+    with suppress(OSError):
+        fleet.atomically(fleet.appear)
+        sweep_if_due(fleet)
 
 
 def _answers(message: Message, start: Message | None) -> bool:
@@ -149,7 +149,7 @@ def _settle(fleet: Fleet, item: Mail) -> None:
         if folder == DEAD or message.has_expired(fleet.now()):
             raise ConflictError(
                 f"this handoff expired at {message.expires_at or clock.to_second(item.letter.arrived)}",
-                f"leave the work: it may be another agent's by now. `dreamfold fleet thread {message.id}` shows",
+                "leave the work: it may be another agent's by now",
             )
         handoffs.teach(fleet, message)
         taken = f"{fleet.agent} took over the work."

@@ -1,11 +1,17 @@
 """The right to a task or a lock for a limited time. Whoever has lost it is refused, and told why."""
 
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..memory import clock
 from ..memory.clock import Time
 from ..memory.errors import ConflictError, InputError
 from .project import Fleet, Record
+from .store import Result
+
+_RETRY_SECONDS = 0.5
 
 
 @dataclass(kw_only=True)
@@ -44,3 +50,14 @@ class Leased(Record):
         else:
             return
         raise ConflictError(reason, "nothing was written; take a new lease, and check what changed meanwhile")
+
+
+def patiently(seconds: float, take: Callable[[], Result]) -> Result:
+    """Try for a lease until one is granted. The last try's refusal, or its `None`, is the caller's."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(ConflictError):
+            if taken := take():
+                return taken
+        time.sleep(min(_RETRY_SECONDS, seconds))
+    return take()

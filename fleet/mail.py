@@ -133,7 +133,7 @@ def notify(
 def collect(
     fleet: Fleet, names: Iterable[str], folders: Iterable[str], *, named: str = "", holding: str = ""
 ) -> list[Mail]:
-    """The readable mail in these agents' folders, oldest first, narrowed by a part of its name or its text."""
+    """The readable mail in these agents' folders, oldest first, narrowed by a part of its name or text."""
     found = []
     for agent, folder in ((agent, folder) for agent in names for folder in folders):
         for letter in fleet.store.letters(agent, folder, named):

@@ -1,4 +1,4 @@
-"""The OACP message format. What is written passes `oacp validate`; what cannot be read is named with its cause."""
+"""The OACP message format. What is written passes `oacp validate`; what is malformed says why."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ..memory import clock
+from ..memory import clock, limits
 from ..memory.clock import Time
 from ..memory.errors import InputError
 from ..memory.files import decode
@@ -33,8 +33,7 @@ LONGEST_SUBJECT, LONGEST_BODY, MOST_RECIPIENTS = 200, 20_000, 10
 
 _REQUIRED = ("id", "from", "to", "type", "priority", "created_at_utc", "subject", "body")
 _SECOND = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
-# libyaml is ten times as quick, but a long enough run of brackets overflows its stack.
-_QUICK_LOADER, _QUICK_LENGTH = getattr(yaml, "CBaseLoader", yaml.BaseLoader), 2000
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class Message(NamedTuple):
@@ -85,7 +84,8 @@ def read_message(data: bytes) -> Message:
         if not isinstance(value, str):
             raise InputError(f"its {'from' if key == 'sender' else key} is not text")
     texts: dict[str, Any] = {key: one_line(value) for key, value in known.items() if key != "to"}
-    return checked(Message(**texts | {"to": tuple(to), "body": plain(known["body"]).rstrip()}))
+    texts.update(to=tuple(to), body=plain(known["body"]).rstrip())
+    return checked(Message(**texts))
 
 
 def checked(message: Message) -> Message:
@@ -111,25 +111,33 @@ def write_message(message: Message) -> str:
     values = {key: value for key, value in message.to_json().items() if value}
     values["body"] = values.pop("body")
     # OACP finds a reply's parent with a reader of single lines, which needs `to: [a, b]`.
-    return yaml.dump(values, Dumper=_Dumper, default_flow_style=len(message.to) > 1 and None, **_STYLE)
+    return write_mapping(values, flow=len(message.to) > 1)
 
 
 def read_mapping(text: str) -> dict[str, Any]:
     """A YAML mapping in which every scalar is text, so that `no` and `0123` stay as they were written."""
     try:
-        values = yaml.load(text, _QUICK_LOADER if len(text) < _QUICK_LENGTH else yaml.BaseLoader)
+        _check_depth(text)
+        values = yaml.load(text, _LOADER)
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"it is not YAML{line}: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"it is not YAML: {one_line(str(error))}") from None
     if not isinstance(values, dict):
         raise InputError("it is not a YAML mapping" if text.strip() else "it is empty or cannot be read")
     return values
 
 
-def write_mapping(values: dict[str, Any]) -> str:
-    return yaml.dump(values, Dumper=_Dumper, **_STYLE)
+def write_mapping(values: dict[str, Any], *, flow: bool = False) -> str:
+    return yaml.dump(
+        values,
+        Dumper=_Dumper,
+        default_flow_style=None if flow else False,
+        sort_keys=False,
+        allow_unicode=True,
+        width=sys.maxsize,
+    )
 
 
 def text_of(values: object, key: str) -> str:
@@ -141,6 +149,15 @@ def text_of(values: object, key: str) -> str:
 def list_of(values: object, key: str) -> list[Any]:
     value = values.get(key) if isinstance(values, dict) else None
     return value if isinstance(value, list) else []
+
+
+def _check_depth(text: str) -> None:
+    """libyaml parses without recursion, but a long run of brackets overflows its stack as it builds."""
+    depth = 0
+    for event in yaml.parse(text, _LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > limits.YAML_DEPTH:
+            raise InputError("it is nested too deeply")
 
 
 def _is_second(time: str) -> bool:
@@ -161,4 +178,3 @@ class _Dumper(yaml.SafeDumper):
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
-_STYLE: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": sys.maxsize}

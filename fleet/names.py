@@ -12,7 +12,7 @@ REMOTE = "a2a"
 """The submitter of tasks that arrive through the A2A endpoint."""
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-_SIBLING_MARK = re.compile(r"\d+|[._-].{1,2}$")
+_SIBLING_MARK = re.compile(r"\d+|[._-].{1,2}$|(?<=[a-z])[A-Z]$")
 _PADDING = re.compile(r"[._-](?:code|cli)$|[._-]")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _TEN_YEARS = 3650 * 86400
@@ -40,11 +40,23 @@ def likely(name: str, known: Iterable[str]) -> str | None:
         meant = other.lower()
         if _PADDING.sub("", typed) == _PADDING.sub("", meant):
             slips.append((0, other))
-        elif _SIBLING_MARK.sub("", typed) != _SIBLING_MARK.sub("", meant):
+        elif _SIBLING_MARK.sub("", name).lower() != _SIBLING_MARK.sub("", other).lower():
             distance = OSA.distance(typed, meant)
             if distance <= (0 if len(meant) < 3 else 1 if len(meant) < 6 else 2):
                 slips.append((distance, other))
     return min(slips)[1] if slips else None
+
+
+def misspelled_runtime(name: str) -> str | None:
+    """The runtime that a name is, but for a letter dropped, added or swapped. `coder` is not `codex`."""
+    from rapidfuzz.distance import OSA
+
+    typed = name.lower()
+    for runtime in RUNTIMES:
+        is_other_word = len(typed) == len(runtime) and sorted(typed) != sorted(runtime)
+        if OSA.distance(typed, runtime) == 1 and not is_other_word and typed[-1].isalpha():
+            return runtime
+    return None
 
 
 def one_of(value: str, choices: Iterable[str], what: str) -> str:

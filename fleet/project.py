@@ -128,12 +128,14 @@ class Fleet:
         self._written[place] = str(number)
         return number
 
+    def is_done(self, *deed: str) -> bool:
+        return _deed(deed) in self._written or self.store.read(*_deed(deed)) is not None
+
     def is_first(self, *deed: str) -> bool:
         """True for the one change, on any machine, that gets to do this deed."""
-        place = ("fleet/done", ids.derive(*deed, length=16))
-        if place in self._written or self.store.read(*place) is not None:
+        if self.is_done(*deed):
             return False
-        self._written[place] = ""
+        self._written[_deed(deed)] = ""
         return True
 
     def appear(self) -> None:
@@ -192,6 +194,10 @@ def atomic(
         return fleet.atomically(lambda: function(fleet, *arguments, **options))
 
     return changed
+
+
+def _deed(parts: tuple[str, ...]) -> tuple[str, str]:
+    return "fleet/done", ids.derive(*parts, length=16)
 
 
 def _file(name: str) -> str:

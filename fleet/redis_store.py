@@ -69,17 +69,17 @@ class RedisStore:
         raise ConflictError("the fleet server is too busy to take this change", "nothing changed; try again")
 
     def read(self, folder: str, name: str) -> str | None:
-        text: str | None = self._call("HGET", self._key(folder), name)
+        text: str | None = self._call("HGET", self._key(f"records/{folder}"), name)
         return text
 
     def names(self, folder: str) -> list[str]:
-        return sorted(self._call("HKEYS", self._key(folder)))
+        return sorted(self._call("HKEYS", self._key(f"records/{folder}")))
 
     def write(self, folder: str, name: str, text: str) -> None:
-        self._commands.append(["HSET", self._key(folder), name, text])
+        self._commands.append(["HSET", self._key(f"records/{folder}"), name, text])
 
     def remove(self, folder: str, name: str) -> None:
-        self._commands.append(["HDEL", self._key(folder), name])
+        self._commands.append(["HDEL", self._key(f"records/{folder}"), name])
 
     def mailboxes(self) -> list[str]:
         return sorted(self._call("SMEMBERS", self._key("mailboxes")))

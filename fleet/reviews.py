@@ -5,7 +5,7 @@ in_review ──feedback──▶ changes_requested ──addressed──▶ add
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..memory.errors import ConflictError, InputError
 from . import agents, mail
@@ -71,7 +71,7 @@ class Review:
             raise ConflictError(reason, f"nothing was sent; see `dreamfold fleet review show {self.id}`")
 
     def take(self, message: Message) -> None:
-        """Advance by a message that was sent. Another tool may have sent one out of turn; it changes nothing."""
+        """Advance by a message that was sent. One that another tool sent out of turn changes nothing."""
         if (self.state, message.type, message.sender) == ("changes_requested", REQUEST, self.author):
             # Asking again says that the fixes are made, and the reviewer must be able to answer.
             self.state = "addressed"
@@ -117,12 +117,12 @@ def opened(request: Message, reviewer: str) -> Review:
 
 
 def review_of(known: list[Review], message: Message, other: str) -> Review | None:
-    """The review that a message to `other` belongs to: by its thread, else its change, else by whose turn it is."""
+    """The review of a message to `other`: by its thread, else its change, else by whose turn it is."""
     pair = [
         review for review in reversed(known) if {review.author, review.reviewer} == {message.sender, other}
     ]
     if message.type == REQUEST:
-        # After a review has ended, a request starts another, unless the last ran out of rounds in this thread.
+        # After a review has ended, a request starts another, unless this thread ran out of rounds.
         pair = [review for review in pair if review.author == message.sender]
         pair = [review for review in pair if review.is_open or review.state == "escalated"]
     pr, branch = _pr(message), text_of(message.fields(), "branch")
@@ -168,10 +168,12 @@ def findings(fleet: Fleet, review: Review) -> list[Finding]:
 
 
 def conclude(fleet: Fleet, review: Review) -> bool:
-    """Teach the findings that were fixed, and say whether this call reported a review that ran out of rounds."""
+    """Teach the findings that were fixed, and say whether this call reported an escalated review."""
     # An org rule waits until several sessions back it. A private project's findings must stay in it.
     layer = fleet.project if fleet.project in fleet.home.private_projects() else None
-    for finding in findings(fleet, review):
+    # The newest feedback has nothing fixed yet, and its packet may be a part of this very change.
+    answered = review.steps[:-1] if review.steps[-1].type == FEEDBACK else review.steps
+    for finding in findings(fleet, replace(review, steps=answered)):
         if finding.status == "fixed" and finding.recommendation:
             detail = f"{finding.severity} finding in {fleet.project} {finding.place()}\n\n{finding.evidence}"
             fleet.teach(

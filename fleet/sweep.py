@@ -18,6 +18,7 @@ from .store import INBOX, OUTBOX, Letter, fleet_projects
 
 PATIENCE_HOURS = {"P0": 0.25, "P1": 2, "P2": 24, "P3": 72}
 """How long a message may wait before it counts as ignored."""
+SWEEP_SECONDS = 15
 _GRACE_SECONDS = 60
 """A file that looks malformed may be one that someone is still writing."""
 
@@ -25,38 +26,59 @@ _GRACE_SECONDS = 60
 def sweep(home: Home, now: Time) -> list[str]:
     """Sweep every project, and return a sentence for each thing done. One project's fault stops no other."""
     ahead = (clock.to_datetime(now) - clock.to_datetime(clock.now())).total_seconds()
-    done = []
+    done, faults = [], []
     for project in fleet_projects(home):
         try:
-            sentences = sweep_project(Fleet(home, project, ahead=ahead))
+            done += [f"{project}: {line}" for line in sweep_project(Fleet(home, project, ahead=ahead))]
         except (DreamfoldError, OSError) as error:
-            sentences = [f"the fleet could not be swept: {error}"]
-        done += [f"{project}: {sentence}" for sentence in sentences]
+            faults.append(f"{project} could not be swept: {error}")
+    if faults:
+        raise DreamfoldError("; ".join(faults), "the other projects were swept")
     return done
 
 
-def sweep_project(fleet: Fleet) -> list[str]:
+def sweep_if_due(reader: Fleet) -> None:
+    """There is no daemon, so those who look for mail take turns to sweep. Malformed files stay in sight."""
+    fleet = Fleet(reader.home, reader.project, ahead=reader.ahead)
+    if _take_turn(fleet):
+        sweep_project(fleet, bury_malformed=False)
+
+
+def sweep_project(fleet: Fleet, *, bury_malformed: bool = True) -> list[str]:
     # Even an empty change finishes one that a killed process left half made.
     fleet.atomically(lambda: None)
     now = fleet.now()
-    done = [sentence for agent in fleet.store.mailboxes() for sentence in _sweep_inbox(fleet, agent)]
+    done = [line for agent in fleet.store.mailboxes() for line in _sweep_inbox(fleet, agent, bury_malformed)]
     done += [
         tasks.recover(fleet, task.name) for task in fleet.load_all(tasks.Task) if _has_stalled(task, now)
     ]
     done += [locks.recover(fleet, lock.name) for lock in fleet.load_all(locks.Lock) if lock.has_lapsed(now)]
-    done += [_conclude(fleet, review) for review in reviews.reviews(fleet) if len(review.steps) > 1]
+    done += [
+        _conclude(fleet, review)
+        for review in reviews.reviews(fleet)
+        if len(review.steps) > 1 and not fleet.is_done("conclude", review.id, review.steps[-1].id)
+    ]
     if lessons := fleet.load_all(Lesson):
         fleet.record_lessons(lessons)
     return [sentence for sentence in done if sentence]
 
 
-def _sweep_inbox(fleet: Fleet, agent: str) -> list[str]:
+@atomic
+def _take_turn(fleet: Fleet) -> bool:
+    last, now = fleet.store.read("fleet", "swept") or "", fleet.now()
+    if clock.shift(now, seconds=-SWEEP_SECONDS) < last <= now:
+        return False
+    fleet.store.write("fleet", "swept", now)
+    return True
+
+
+def _sweep_inbox(fleet: Fleet, agent: str, bury_malformed: bool) -> list[str]:
     now, done, overdue = fleet.now(), [], []
     for letter in fleet.store.letters(agent, INBOX):
         try:
             message = read_message(letter.data)
         except InputError as error:
-            if letter.arrived < clock.shift(now, seconds=-_GRACE_SECONDS):
+            if bury_malformed and letter.arrived < clock.shift(now, seconds=-_GRACE_SECONDS):
                 done.append(_bury_malformed(fleet, letter, error.message))
             continue
         patience = clock.shift(now, hours=-PATIENCE_HOURS[message.priority])
@@ -130,6 +152,8 @@ def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
 
 @atomic
 def _conclude(fleet: Fleet, review: reviews.Review) -> str:
+    if not fleet.is_first("conclude", review.id, review.steps[-1].id):
+        return ""
     return f'the review "{review.subject}" went to a supervisor' if reviews.conclude(fleet, review) else ""
 
 

@@ -20,6 +20,7 @@ from .store import INBOX, PRIORITIES
 STATES = ("submitted", "working", "input-required", "completed", "failed", "canceled")
 DEFAULT_QUEUE, DEFAULT_DEPTH, DEFAULT_LEASE = "main", 1000, 30 * 60
 MOST_LAPSES = 5
+_MOST_ARTIFACTS = 20
 
 
 class QueueFullError(DreamfoldError):
@@ -52,6 +53,8 @@ class Task(Leased):
     delegated: int = 0
     """The budgets of open subtasks, and what ended ones used."""
     lapses: int = 0
+    states: list[str] = field(default_factory=list)
+    """Every state so far, for a watcher that looks less often than they change."""
     notes: list[str] = field(default_factory=list)
     report: str = ""
     artifacts: list[str] = field(default_factory=list)
@@ -181,7 +184,7 @@ def answer(fleet: Fleet, id: str, text: str, *, budget: int = 0) -> Task:
         )
     _note(fleet, task, text)
     task.extend(fleet)
-    _clear_notices(fleet, task)
+    _clear_notices(fleet, task, task.submitter)
     mail.notify(
         fleet, task.holder, f"{task.name} may go on: {task.title}", task.notes[-1], priority=task.priority
     )
@@ -202,6 +205,8 @@ def finish(
 ) -> Task:
     """End a task with its completion report. The report, and each thing learned, become events."""
     task = _held(fleet, id, token)
+    if len(artifacts) > _MOST_ARTIFACTS:
+        raise InputError(f"a report names at most {_MOST_ARTIFACTS} artifacts", "name their folder instead")
     task.spent = max(task.spent, _tokens(tokens))
     task.artifacts = [one_line(checked_text(artifact, "an artifact", 100)) for artifact in artifacts]
     ended = _end(fleet, task, "failed" if failed else "completed", checked_text(report, "the report", 1000))
@@ -286,8 +291,7 @@ def _start(fleet: Fleet, task: Task, lease: float) -> Task:
     if task.holder:
         _lapse(fleet, task)
     task.grant(fleet, lease)
-    if task.assignee:
-        _clear_notices(fleet, task)
+    _clear_notices(fleet, task, task.assignee)
     return _become(fleet, task, "working", f"lease {task.token}")
 
 
@@ -310,13 +314,15 @@ def _cancel(fleet: Fleet, task: Task, reason: str) -> Task:
         if subtask.parent == task.name:
             _cancel(fleet, subtask, f"{task.name} was canceled")
     task = get(fleet, task.name)
+    _clear_notices(fleet, task, task.assignee, task.submitter)
     if (worker := task.holder or task.assignee) != fleet.agent:
         mail.notify(fleet, worker, f"{task.name} was canceled: {task.title}", reason, priority="P1")
     return _end(fleet, task, "canceled", reason)
 
 
 def _end(fleet: Fleet, task: Task, state: str, report: str) -> Task:
-    ended = EndedTask(**vars(task) | {"report": report, "until": ""})
+    ended = EndedTask(**vars(task))
+    ended.report, ended.until = report, ""
     fleet.delete(Task, task.name)
     fleet.store.dequeue(task.queue, task.priority, _number(task))
     if parent := fleet.load(Task, task.parent) if task.parent else None:
@@ -332,6 +338,7 @@ def _end(fleet: Fleet, task: Task, state: str, report: str) -> Task:
 
 
 def _become(fleet: Fleet, task: Task, state: str, detail: str) -> Task:
+    task.states += [] if task.states[-1:] == [state] else [state]
     task.state, task.updated = state, clock.to_second(fleet.now())
     fleet.save(task)
     fleet.audit(state, task.name, shorten(one_line(checked_text(detail, "the note", 2000, required=False))))
@@ -364,9 +371,9 @@ def _announce(fleet: Fleet, task: Task) -> None:
     mail.post(fleet, request)
 
 
-def _clear_notices(fleet: Fleet, task: Task) -> None:
-    """Acknowledge the messages that asked the acting agent for what it has just done."""
-    for item in mail.collect(fleet, [fleet.agent], [INBOX], holding=f"channel: {task.name}\n"):
+def _clear_notices(fleet: Fleet, task: Task, *names: str) -> None:
+    """Archive the messages that asked these agents for something that is no longer wanted."""
+    for item in mail.collect(fleet, set(names) - {""}, [INBOX], holding=f"channel: {task.name}\n"):
         if item.message.channel == task.name:
             mail.archive(fleet, item)
 

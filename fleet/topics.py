@@ -35,7 +35,7 @@ class Delta(NamedTuple):
     text: str
 
     def line(self) -> str:
-        return f"{self.at[5:16]} {self.type} from {self.agent} on {self.topic}: {self.text}\n"
+        return f"{self.at[5:16]} {self.type} from {self.agent} on {self.topic}: {self.text}"
 
 
 class Reading(NamedTuple):
