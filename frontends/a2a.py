@@ -1,0 +1,285 @@
+"""A queue as an A2A agent, on the official SDK. The queue is its only state, so a restart loses no task."""
+
+import asyncio
+import hmac
+import ipaddress
+import json
+import socket
+import uuid
+from collections.abc import AsyncGenerator, Callable
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+import uvicorn
+from a2a import types
+from a2a.helpers import get_data_parts, get_text_parts, get_url_parts, new_text_artifact, new_text_message
+from a2a.server.context import ServerCallContext
+from a2a.server.events.event_queue import Event
+from a2a.server.request_handlers import RequestHandler
+from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
+from a2a.utils import errors
+from a2a.utils.constants import AGENT_CARD_WELL_KNOWN_PATH
+from a2a.utils.task import validate_page_size
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ..fleet import tasks
+from ..fleet.names import REMOTE, checked_name
+from ..fleet.pages import one_line
+from ..fleet.project import Fleet
+from ..fleet.store import Result
+from ..fleet.tasks import Task
+from ..memory import clock
+from ..memory.errors import ConflictError, DreamfoldError, InputError
+from ..memory.home import Home
+from ..memory.wording import shorten
+
+_POLL_SECONDS = 0.25
+_LARGEST_REQUEST = 1_000_000
+_SHORTEST_TOKEN = 16
+_STATES = {state: f"TASK_STATE_{state.upper().replace('-', '_')}" for state in tasks.STATES}
+
+
+class QueueHandler(RequestHandler):
+    """Remote agents see only the tasks that came in this way."""
+
+    def __init__(self, home: Home, project: str, queue: str) -> None:
+        self._home, self._project, self._queue = home, project, queue
+
+    async def on_message_send(
+        self, params: types.SendMessageRequest, context: ServerCallContext
+    ) -> types.Task:
+        task = await self._receive(params)
+        while _is_moving(task) and not params.configuration.return_immediately:
+            await asyncio.sleep(_POLL_SECONDS)
+            task = await self._get(task.name)
+        return _remote(task)
+
+    async def on_message_send_stream(
+        self, params: types.SendMessageRequest, context: ServerCallContext
+    ) -> AsyncGenerator[Event]:
+        async for event in self._follow(await self._receive(params)):
+            yield event
+
+    async def on_subscribe_to_task(
+        self, params: types.SubscribeToTaskRequest, context: ServerCallContext
+    ) -> AsyncGenerator[Event]:
+        task = await self._get(params.id)
+        if not task.is_open:
+            raise errors.UnsupportedOperationError(f"{task.name} has ended: it is {task.state}")
+        async for event in self._follow(task):
+            yield event
+
+    async def on_get_task(self, params: types.GetTaskRequest, context: ServerCallContext) -> types.Task:
+        return _remote(await self._get(params.id))
+
+    async def on_cancel_task(self, params: types.CancelTaskRequest, context: ServerCallContext) -> types.Task:
+        name = (await self._get(params.id)).name
+        return _remote(await self._do(lambda fleet: tasks.cancel(fleet, name), errors.TaskNotCancelableError))
+
+    async def on_list_tasks(
+        self, params: types.ListTasksRequest, context: ServerCallContext
+    ) -> types.ListTasksResponse:
+        size, token = params.page_size or 50, params.page_token or "0"
+        validate_page_size(size)
+        if not token.isdecimal():
+            raise errors.InvalidParamsError("this page token did not come from here")
+        listed = await self._do(lambda fleet: tasks.listed(fleet, ended=True, queue=self._queue))
+        found = [
+            remote
+            for remote in (_remote(task) for task in listed if task.submitter == REMOTE)
+            if params.context_id in ("", remote.context_id)
+            and params.status in (0, remote.status.state)
+            and remote.status.timestamp.seconds >= params.status_timestamp_after.seconds
+        ]
+        found.sort(key=lambda remote: -remote.status.timestamp.seconds)
+        end = int(token) + size
+        return types.ListTasksResponse(
+            tasks=found[int(token) : end],
+            next_page_token=str(end) if end < len(found) else "",
+            page_size=size,
+            total_size=len(found),
+        )
+
+    async def on_get_extended_agent_card(self, params: Any, context: ServerCallContext) -> NoReturn:
+        raise errors.UnsupportedOperationError("the public card is the only one")
+
+    async def _push(self, params: Any, context: ServerCallContext) -> NoReturn:
+        raise errors.PushNotificationNotSupportedError()
+
+    on_create_task_push_notification_config = on_get_task_push_notification_config = _push
+    on_list_task_push_notification_configs = on_delete_task_push_notification_config = _push
+
+    async def _receive(self, params: types.SendMessageRequest) -> Task:
+        """A new task, or the task that this message answers."""
+        message, parts = params.message, params.message.parts
+        if any(part.HasField("raw") for part in parts):
+            raise errors.ContentTypeNotSupportedError("send text, data or a link, not a file's bytes")
+        text = "\n".join(
+            [*get_text_parts(parts), *map(json.dumps, get_data_parts(parts)), *get_url_parts(parts)]
+        )
+        if not text.strip():
+            raise errors.InvalidParamsError("the message has no text")
+        priority, budget = _terms(params)
+        if message.task_id:
+            name = (await self._get(message.task_id)).name
+            return await self._do(lambda fleet: tasks.answer(fleet, name, text, budget=budget))
+        title, context = shorten(text.strip().splitlines()[0], 120), message.context_id or str(uuid.uuid4())
+        if len(context) > 200 or context != one_line(context):
+            raise errors.InvalidParamsError("a context id is one line of up to 200 characters")
+        body, queue = "" if title == text.strip() else text, self._queue
+        return await self._do(
+            lambda fleet: tasks.submit(
+                fleet, title, body, queue=queue, priority=priority, budget=budget, context=context
+            )
+        )
+
+    async def _follow(self, task: Task) -> AsyncGenerator[Event]:
+        """The task, then every state that it passes through, until it ends or needs input."""
+        yield _remote(task)
+        ids: dict[str, Any] = {"task_id": task.name, "context_id": task.context}
+        while _is_moving(task):
+            await asyncio.sleep(_POLL_SECONDS)
+            before, task = task, await self._get(task.name)
+            if (task.states, task.notes) == (before.states, before.notes):
+                continue
+            for state in task.states[len(before.states) : -1]:
+                # A client stops listening at input-required, which a local agent has already answered.
+                if state != "input-required":
+                    yield types.TaskStatusUpdateEvent(status={"state": _STATES[state]}, **ids)
+            remote = _remote(task)
+            for artifact in remote.artifacts:
+                yield types.TaskArtifactUpdateEvent(artifact=artifact, last_chunk=True, **ids)
+            yield types.TaskStatusUpdateEvent(status=remote.status, **ids)
+
+    async def _get(self, id: str) -> Task:
+        try:
+            task = await self._do(lambda fleet: tasks.get(fleet, id))
+        except errors.InvalidParamsError:
+            raise errors.TaskNotFoundError() from None
+        if (task.submitter, task.queue) != (REMOTE, self._queue):
+            raise errors.TaskNotFoundError()
+        return task
+
+    async def _do(
+        self,
+        work: Callable[[Fleet], Result],
+        conflict: type[errors.A2AError] = errors.UnsupportedOperationError,
+    ) -> Result:
+        try:
+            return await asyncio.to_thread(lambda: work(Fleet(self._home, self._project, REMOTE)))
+        except InputError as error:
+            raise errors.InvalidParamsError(error.message) from None
+        except ConflictError as error:
+            raise conflict(error.message) from None
+        except DreamfoldError as error:
+            raise errors.InternalError(error.message) from None
+
+
+def serve(
+    home: Home,
+    project: str,
+    queue: str,
+    *,
+    host: str,
+    port: int,
+    url: str,
+    token: str,
+    ready: Callable[[str], None],
+) -> None:
+    """Serve until interrupted. `ready` is given the address once connections are taken."""
+    queue = checked_name(queue, "a queue").lower()
+    if token and len(token) < _SHORTEST_TOKEN:
+        raise InputError(f"DREAMFOLD_A2A_TOKEN must have at least {_SHORTEST_TOKEN} characters")
+    if not token and (url or not _is_loopback(host)):
+        raise InputError(
+            f"serving at {url or host or 'every address'} needs a token, since others can reach it",
+            "set DREAMFOLD_A2A_TOKEN to a long random text, and give it to the remote agents",
+        )
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except (OSError, OverflowError) as error:
+        raise DreamfoldError(f"cannot listen on {host}:{port}: {error}", "try another --port") from None
+    name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    url = url or f"http://{name}:{listener.getsockname()[1]}/"
+    routes = create_agent_card_routes(_card(project, queue, url, bool(token)))
+    routes += create_jsonrpc_routes(QueueHandler(home, project, queue), "/")
+    app = _guarded(Starlette(routes=routes), token)
+    config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=1)
+    ready(url)
+    uvicorn.Server(config).run([listener])
+
+
+def _guarded(app: ASGIApp, token: str) -> ASGIApp:
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        await (_refusal(Request(scope), token) or app)(scope, receive, send)
+
+    return guard
+
+
+def _refusal(request: Request, token: str) -> Response | None:
+    if not token and ("origin" in request.headers or not _is_loopback(request.url.hostname or "")):
+        # A web page can make its visitor's browser call loopback.
+        return PlainTextResponse("only programs on this machine may call\n", 403)
+    if (request.method, request.scope["path"]) == ("GET", AGENT_CARD_WELL_KNOWN_PATH):
+        return None
+    scheme, _, offered = request.headers.get("authorization", "").partition(" ")
+    if token and not (scheme.lower() == "bearer" and hmac.compare_digest(offered.encode(), token.encode())):
+        return PlainTextResponse("a bearer token is required\n", 401, {"WWW-Authenticate": "Bearer"})
+    if (
+        "transfer-encoding" in request.headers
+        or int(request.headers.get("content-length", 0)) > _LARGEST_REQUEST
+    ):
+        return PlainTextResponse(f"a request states its length, of up to {_LARGEST_REQUEST:,} bytes\n", 413)
+    return None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _card(project: str, queue: str, url: str, needs_token: bool) -> types.AgentCard:
+    about = f'Queues a task in "{queue}" for the coding agents of {project}, and returns their report.'
+    card = types.AgentCard(
+        name=f"Dreamfold fleet: {project}",
+        description=about,
+        version=version("dreamfold"),
+        supported_interfaces=[{"url": url, "protocol_binding": "JSONRPC", "protocol_version": "1.0"}],
+        capabilities={"streaming": True},
+        default_input_modes=["text/plain", "application/json"],
+        default_output_modes=["text/plain"],
+        skills=[{"id": "task", "name": "Do a task", "description": about, "tags": ["coding", project]}],
+    )
+    if needs_token:
+        card.security_schemes["bearer"].http_auth_security_scheme.scheme = "Bearer"
+        card.security_requirements.add().schemes.get_or_create("bearer")
+    return card
+
+
+def _terms(params: types.SendMessageRequest) -> tuple[str, int]:
+    """The priority and token budget in a request's metadata."""
+    terms = dict(params.metadata.items()) | dict(params.message.metadata.items())
+    budget = terms.get("budget", 0.0)
+    if not isinstance(budget, float) or not budget.is_integer():
+        raise errors.InvalidParamsError("the budget is a whole number of tokens")
+    return str(terms.get("priority", "P2")), int(budget)
+
+
+def _is_moving(task: Task) -> bool:
+    return task.state in ("submitted", "working")
+
+
+def _remote(task: Task) -> types.Task:
+    status = types.TaskStatus(state=_STATES[task.state], timestamp=clock.to_datetime(task.updated))
+    if said := task.report or "".join(task.notes[-1:]):
+        status.message.CopyFrom(new_text_message(said, context_id=task.context, task_id=task.name))
+    report = new_text_artifact("report", "\n".join([task.report, *task.artifacts]), artifact_id="report")
+    artifacts = [report] if task.state == "completed" else []
+    return types.Task(id=task.name, context_id=task.context, status=status, artifacts=artifacts)

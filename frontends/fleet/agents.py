@@ -1,0 +1,85 @@
+"""The registry, the audit trail, and every project at a glance."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Annotated
+
+from ...fleet import agents
+from ...fleet.agents import Agent
+from ...fleet.names import RUNTIMES
+from ...fleet.overview import ProjectOverview, overview, project_overview
+from ...fleet.project import Fleet
+from ...memory.home import Home
+from ...memory.wording import count
+from .action import Shown, action, lines, table
+from .reviews import review_json
+
+
+@action("register", "--agent nova --runtime claude --capability python --supervisor lead")
+def register(
+    fleet: Fleet,
+    *,
+    runtime: Annotated[str | None, ", ".join(RUNTIMES)] = None,
+    capability: Annotated[Sequence[str] | None, "something that it can do, in one word"] = None,
+    supervisor: Annotated[str | None, "who gets its digests and hears of what it ignores"] = None,
+) -> Shown:
+    """Say what an agent runs on, what it can do and whom it reports to."""
+    listed = capability and [
+        name.strip() for names in capability for name in names.split(",") if name.strip()
+    ]
+    agent = agents.register(fleet, runtime=runtime, capabilities=listed, supervisor=supervisor)
+    return Shown(asdict(agent), f"Registered {agent.name} in {fleet.project}.")
+
+
+@action("agents", "", paged=True)
+def everyone(fleet: Fleet) -> Shown:
+    """List the project's agents."""
+    found = agents.everyone(fleet)
+    rows = [("agent", "runtime", "supervisor", "last seen", "capabilities"), *map(_row, found)]
+    return Shown([asdict(agent) for agent in found], table(rows if found else [], "No agents yet."))
+
+
+@action("audit", "--limit 100", paged=True)
+def audit(fleet: Fleet, *, limit: Annotated[int, "how many lines"] = 30) -> Shown:
+    """Show who last did what."""
+    trail = fleet.trail(limit)
+    return Shown(trail, lines(*(" ".join(line.values()).rstrip() for line in trail)) or "Nothing yet.")
+
+
+def status(home: Home, project: str | None) -> Shown:
+    """Show what waits and what is under way, in one project or in all."""
+    found = [project_overview(agents.join(home, project))] if project else overview(home.require())
+    shown = [_project(one) for one in found]
+    text = "\n\n".join(one.text for one in shown) or "No project has a fleet yet."
+    return Shown([one.value for one in shown], text)
+
+
+def _row(agent: Agent) -> tuple[str, ...]:
+    seen = agent.last_seen or "never"
+    return agent.name, agent.runtime, agent.supervisor or "-", seen, ", ".join(agent.capabilities)
+
+
+def _project(found: ProjectOverview) -> Shown:
+    waiting = Counter({agent: len(messages) for agent, messages in found.waiting.items()})
+    states = {state: len(tasks) for state, tasks in found.tasks.items()}
+    rows = {
+        "waiting": ", ".join(f"{number} for {agent}" for agent, number in waiting.most_common()),
+        "reviews": ", ".join(f'"{review.subject}" waits for {review.turn}' for review in found.reviews),
+        "tasks": ", ".join(f"{number} {state}" for state, number in states.items() if number),
+        "locks": ", ".join(f"{lock.name} ({lock.holder})" for lock in found.locks),
+        "dead": count(found.dead_letters, "letter") if found.dead_letters else "",
+    }
+    text = lines(
+        f"{found.project}: {count(len(found.agents), 'agent')}",
+        *(f"  {name:<9}{row}" for name, row in rows.items() if row),
+        *(f"  warning: {warning}" for warning in found.warnings),
+    )
+    value = found._asdict() | {
+        "agents": [agent.name for agent in found.agents],
+        "waiting": waiting,
+        "reviews": [review_json(review) for review in found.reviews],
+        "tasks": states,
+        "locks": {lock.name: lock.holder for lock in found.locks},
+    }
+    return Shown(value, text)

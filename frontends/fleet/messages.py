@@ -1,0 +1,174 @@
+"""Sending, reading and settling messages, handoffs among them."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from ...fleet import handoffs, inbox, mail
+from ...fleet.messages import TYPES, Message
+from ...fleet.names import seconds
+from ...fleet.pages import one_line
+from ...fleet.project import Fleet
+from ...memory.wording import count, shorten
+from .action import Expires, Priority, Shown, action, indented, lines, table
+
+MessageId = Annotated[str, "a message's id, or its last four characters"]
+Body = Annotated[str, "the text"]
+
+_PREVIEW = 800
+_NEXT = {
+    "review_request": "answer with `fleet review feedback` or `fleet review lgtm`",
+    "review_feedback": "see `fleet review show`, fix, then send `fleet review addressed`",
+    "handoff": "`fleet ack` takes the work; leave it, and it goes to another agent",
+}
+
+
+@action("send", "--from codex --to claude --type question --subject 'Which port?' --body 'For staging.'")
+def send(
+    fleet: Fleet,
+    *,
+    to: Annotated[Sequence[str], "the recipients, up to 10"],
+    type: Annotated[str, ", ".join(TYPES)] = "notification",
+    subject: Annotated[str, "one line"],
+    body: Body,
+    priority: Priority = "P2",
+    expires: Expires = "",
+    reply_to: Annotated[str, "the id of the message that this answers"] = "",
+    channel: Annotated[str, "a label for the receiver"] = "",
+    pr: Annotated[str, "the pull request's number"] = "",
+) -> Shown:
+    """Send a message to other agents."""
+    span = seconds(expires) if expires else None
+    message = inbox.send(
+        fleet,
+        to,
+        type,
+        subject,
+        body,
+        priority=priority,
+        expires=span,
+        reply_to=reply_to,
+        channel=channel,
+        pr=pr,
+    )
+    return _sent(message)
+
+
+@action("inbox", "--project shop --agent claude", "--dead", paged=True)
+def waiting(
+    fleet: Fleet,
+    *,
+    sent: Annotated[bool, "list the outbox instead"] = False,
+    dead: Annotated[bool, "list the dead letters instead"] = False,
+) -> Shown:
+    """List the messages that wait, most urgent first."""
+    if dead:
+        letters = [(mail.place_of(fleet, letter), one_line(why)) for letter, why in mail.dead_letters(fleet)]
+        return Shown(
+            [{"path": path, "reason": why} for path, why in letters], table(letters, "No dead letters.")
+        )
+    if sent:
+        return _listed(inbox.sent(fleet), f"{fleet.agent} has sent nothing in {fleet.project}.")
+    return _listed(inbox.check(fleet), f"Nothing waits for {fleet.agent} in {fleet.project}.", advise=True)
+
+
+@action("show", "3f2a", "3f2a --thread", paged=True)
+def show(fleet: Fleet, id: MessageId, *, thread: Annotated[bool, "its whole conversation"] = False) -> Shown:
+    """Show a message in full."""
+    found = inbox.thread(fleet, id) if thread else [mail.find(fleet, id, anywhere=True).message]
+    values = [message.to_json() for message in found]
+    return Shown(values if thread else values[0], "\n\n".join(_described(m, m.body) for m in found))
+
+
+@action("ack", "3f2a 3f2b")
+def ack(fleet: Fleet, ids: Annotated[Sequence[str], "the messages' ids"]) -> Shown:
+    """Archive messages as dealt with. To ack a handoff is to take the work."""
+    done = inbox.ack(fleet, ids)
+    taken = [f"You have taken over: {message.subject}" for message in done if message.type == "handoff"]
+    return Shown(
+        [message.to_json() for message in done], lines(f"Acked {count(len(done), 'message')}.", *taken)
+    )
+
+
+@action("reply", "3f2a --body 'Port 8443.'")
+def reply(
+    fleet: Fleet,
+    id: MessageId,
+    *,
+    body: Body,
+    type: Annotated[str, "the reply's type, if not notification"] = "",
+    subject: Annotated[str, "a new subject"] = "",
+    priority: Priority = "",
+) -> Shown:
+    """Answer a message in its thread, and ack it."""
+    return _sent(inbox.reply(fleet, id, body, type=type, subject=subject, priority=priority))
+
+
+@action("wait", "--timeout 10m", "--thread 3f2a")
+def wait(
+    fleet: Fleet,
+    *,
+    timeout: Annotated[str, "how long to wait"] = "50s",
+    thread: Annotated[str, "only for an answer in the thread of this message or review"] = "",
+    type: Annotated[str, "only for this type"] = "",
+) -> Shown:
+    """Block until a message waits, and list what does."""
+    found = inbox.wait(fleet, seconds(timeout), thread=thread, type=type)
+    return _listed(found, f"Nothing came within {timeout}.", advise=True)._replace(is_empty_handed=not found)
+
+
+@action("handoff", "'Finish the refund flow' --to codex,gemini --file 'src/refund.py // half done'")
+def handoff(
+    fleet: Fleet,
+    intent: Annotated[str, "what the next agent should achieve"],
+    *,
+    to: Annotated[Sequence[str], "who gets the offer first, then who is next in line"],
+    done: Annotated[Sequence[str], "a condition of being done"] = (),
+    file: Annotated[Sequence[str], "PATH // why it was touched"] = (),
+    decision: Annotated[Sequence[str], "DECISION // the alternatives"] = (),
+    blocker: Annotated[Sequence[str], "BLOCKER // what was tried"] = (),
+    next: Annotated[Sequence[str], "a suggested next step"] = (),
+    needs: Annotated[str, "the capability that a stand-in must have"] = "",
+    priority: Priority = "P1",
+    expires: Expires = "4h",
+) -> Shown:
+    """Pass work on with its context. If it is not taken in time, it goes to the next agent."""
+    message = handoffs.hand_off(
+        fleet,
+        to,
+        intent,
+        done=done,
+        files=file,
+        decisions=decision,
+        blockers=blocker,
+        next_steps=next,
+        needs=needs,
+        priority=priority,
+        expires=seconds(expires),
+    )
+    return _sent(message)
+
+
+def _sent(message: Message) -> Shown:
+    return Shown(message.to_json(), f"Sent {message.id} to {', '.join(message.to)}.")
+
+
+def _listed(found: list[Message], otherwise: str, *, advise: bool = False) -> Shown:
+    texts = [
+        lines(
+            _described(message, shorten(message.body, _PREVIEW)),
+            f"  the rest: `fleet show {message.id}`" if len(message.body) > _PREVIEW else "",
+            f"  next: {_NEXT[message.type]}" if advise and message.type in _NEXT else "",
+        )
+        for message in found
+    ]
+    return Shown([message.to_json() for message in found], "\n\n".join(texts) or otherwise)
+
+
+def _described(message: Message, body: str) -> str:
+    expiry = message.expires_at and f", expires {message.expires_at}"
+    to = ", ".join(message.to)
+    return lines(
+        f"{message.priority} {message.type} from {message.sender} to {to}: {message.subject}",
+        f"  {message.id}, sent {message.created_at_utc}{expiry}",
+        indented(body),
+    )

@@ -1,0 +1,122 @@
+"""The review loop."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from ...fleet import review_loop, reviews
+from ...fleet.messages import text_of
+from ...fleet.names import seconds
+from ...fleet.project import Fleet
+from ...fleet.reviews import Review
+from .action import Expires, Priority, Shown, action, indented, lines, table
+
+Which = Annotated[str, "the review's id, pull request or branch, if more than one is open"]
+Summary = Annotated[str, "what changed, and what to look at"]
+
+_NEXT = {
+    "in_review": "feedback or lgtm",
+    "changes_requested": "addressed",
+    "addressed": "feedback or lgtm",
+}
+
+
+@action("review request", "--to claude --pr 31 --branch refunds --summary 'Add partial refunds'")
+def request(
+    fleet: Fleet,
+    *,
+    to: Annotated[str, "the reviewer"],
+    summary: Summary,
+    pr: Annotated[str, "the pull request's number"] = "",
+    branch: Annotated[str, "the branch"] = "",
+    rounds: Annotated[int, "the round limit"] = reviews.DEFAULT_ROUNDS,
+    priority: Priority = "P1",
+    expires: Expires = "",
+) -> Shown:
+    """Ask another agent for a review."""
+    span = seconds(expires) if expires else None
+    return _stepped(
+        review_loop.request(
+            fleet, to, summary, pr=pr, branch=branch, rounds=rounds, priority=priority, expires=span
+        )
+    )
+
+
+@action("review feedback", "31 --finding 'P1 src/refund.py:40 Store times in UTC // uses local time'")
+def feedback(
+    fleet: Fleet,
+    review: Which = "",
+    *,
+    finding: Annotated[Sequence[str], "[P0-P3] [FILE:LINE] GENERAL RULE [// EVIDENCE]; P0 and P1 block"],
+) -> Shown:
+    """As the reviewer, ask for changes."""
+    return _stepped(review_loop.feedback(fleet, review, finding))
+
+
+@action("review addressed", "31 --summary 'Times are UTC now' --commit 9c1e2f0")
+def addressed(
+    fleet: Fleet,
+    review: Which = "",
+    *,
+    summary: Summary,
+    commit: Annotated[str, "the commit with the fixes"] = "",
+    wont_fix: Annotated[Sequence[str], "the id of a finding that stays as it is"] = (),
+) -> Shown:
+    """As the author, say that the findings are fixed, which starts the next round."""
+    return _stepped(review_loop.addressed(fleet, review, summary, commit=commit, wont_fix=wont_fix))
+
+
+@action("review lgtm", "31")
+def lgtm(
+    fleet: Fleet, review: Which = "", *, nit: Annotated[Sequence[str], "a finding that does not block"] = ()
+) -> Shown:
+    """As the reviewer, approve."""
+    return _stepped(review_loop.lgtm(fleet, review, nit))
+
+
+@action("review show", "31", paged=True)
+def show(fleet: Fleet, review: Which = "") -> Shown:
+    """Show a review's state, steps and findings."""
+    found = reviews.find(fleet, review, reviews.reviews(fleet))
+    findings = reviews.findings(fleet, found)
+    steps = []
+    for step in found.steps:
+        fields = step.fields()
+        said = text_of(fields, "diff_summary") or text_of(fields, "changes_summary")
+        # Findings are listed below, unless another tool sent them without a packet.
+        said = said or ("" if findings and step.type == reviews.FEEDBACK else step.body)
+        steps.append(lines(f"{step.created_at_utc} {step.type} from {step.sender}", indented(said)))
+    text = lines(
+        found.subject,
+        _state(found),
+        ", ".join(filter(None, (found.pr and f"PR #{found.pr}", found.branch and f"branch {found.branch}"))),
+        *steps,
+        *(
+            lines(
+                f"{f.id} {f.severity} {f.status} {f.place()}", indented(lines(f.recommendation, f.evidence))
+            )
+            for f in findings
+        ),
+    )
+    details = {"steps": [step.to_json() for step in found.steps], "findings": [f._asdict() for f in findings]}
+    return Shown(review_json(found) | details, text)
+
+
+@action("review list", "--all", paged=True)
+def listed(fleet: Fleet, *, all: Annotated[bool, "those that have ended too"] = False) -> Shown:
+    """List the project's open reviews."""
+    found = [review for review in reversed(reviews.reviews(fleet)) if all or review.is_open]
+    rows = ((r.id, r.state, f"{r.author} → {r.reviewer}", r.pr and f"#{r.pr}", r.subject) for r in found)
+    return Shown([review_json(review) for review in found], table(rows, "No reviews."))
+
+
+def review_json(review: Review) -> dict[str, object]:
+    return {key: value for key, value in vars(review).items() if key != "steps"} | {"turn": review.turn}
+
+
+def _stepped(review: Review) -> Shown:
+    return Shown(review_json(review), _state(review))
+
+
+def _state(review: Review) -> str:
+    state = f"Review {review.id}: {review.state}, round {review.round} of {review.rounds}."
+    return f"{state} Next: {_NEXT[review.state]} from {review.turn}." if review.is_open else state

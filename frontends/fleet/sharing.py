@@ -1,0 +1,146 @@
+"""Locks, segments and topics."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Annotated
+
+from ...fleet import locks, topics
+from ...fleet.leases import patiently
+from ...fleet.locks import Lock, Segment
+from ...fleet.names import seconds
+from ...fleet.project import Fleet
+from ...memory import clock
+from ...memory.wording import count
+from .action import LeaseId, Shown, Wait, action, lines, table
+
+Name = Annotated[str, "a word or a relative path, such as deploy or src/app.py"]
+Ttl = Annotated[str, "the time to live, such as 10m"]
+Patterns = Annotated[Sequence[str], "topics; * stands for one part of a name, and ** for any number"]
+
+
+@action("lock acquire", "deploy --ttl 15m", "src/app.py --wait 2m")
+def acquire(fleet: Fleet, name: Name, *, ttl: Ttl = "10m", wait: Wait = "") -> Shown:
+    """Take a lock."""
+    span = seconds(ttl)
+    return _lock(patiently(seconds(wait or "0"), lambda: locks.acquire(fleet, name, span)))
+
+
+@action("lock renew", "deploy")
+def renew(fleet: Fleet, name: Name, *, ttl: Ttl = "", lease_id: LeaseId = 0) -> Shown:
+    """Keep a lock for longer."""
+    return _lock(locks.renew(fleet, name, seconds(ttl) if ttl else None, token=lease_id or None))
+
+
+@action("lock release", "deploy")
+def release(fleet: Fleet, name: Name, *, lease_id: LeaseId = 0) -> Shown:
+    """Give a lock back."""
+    return _lock(locks.release(fleet, name, token=lease_id or None))
+
+
+@action("lock list", "", paged=True)
+def held(fleet: Fleet) -> Shown:
+    """List the locks that are held."""
+    shown = [_lock(lock) for lock in locks.held(fleet)]
+    return Shown([one.value for one in shown], lines(*(one.text for one in shown)) or "No lock is held.")
+
+
+@action("segment read", "plan", paged=True)
+def read_segment(fleet: Fleet, name: Name) -> Shown:
+    """Show a segment and its version."""
+    segment = locks.read(fleet, name)
+    return Shown(asdict(segment), lines(_version(segment), segment.text))
+
+
+@action("segment write", "plan --version 3 --text 'Ship on Friday'")
+def write_segment(
+    fleet: Fleet,
+    name: Name,
+    *,
+    text: Annotated[str, "the whole new text"],
+    version: Annotated[int, "the version that you read; 0 for a new segment"],
+    lease_id: LeaseId = 0,
+) -> Shown:
+    """Replace a segment. While the lock of that name is held, only its holder can."""
+    segment = locks.write(fleet, name, text, version, token=lease_id or None)
+    return Shown(asdict(segment), _version(segment))
+
+
+@action("segment list", "", paged=True)
+def segments(fleet: Fleet) -> Shown:
+    """List the segments."""
+    found = fleet.load_all(Segment)
+    return Shown([asdict(segment) for segment in found], lines(*map(_version, found)) or "No segments.")
+
+
+@action("topic publish", "build.api 'The schema check fails' --type blocker")
+def publish(
+    fleet: Fleet,
+    topic: Annotated[str, "words joined by dots, such as build.api"],
+    text: Annotated[str, f"what changed, in up to {topics.DELTA_TOKENS} tokens"],
+    *,
+    type: Annotated[str, ", ".join(topics.TYPES)] = "status",
+) -> Shown:
+    """Publish a delta to subscribers and to your supervisor's digest."""
+    delta = topics.publish(fleet, topic, type, text)
+    return Shown(delta._asdict(), f"Published a {delta.type} on {delta.topic}.")
+
+
+@action("topic subscribe", "'build.*' 'release.**'")
+def subscribe(fleet: Fleet, patterns: Patterns) -> Shown:
+    """Follow topics."""
+    return _following(topics.subscribe(fleet, patterns))
+
+
+@action("topic unsubscribe", "'build.*'")
+def unsubscribe(fleet: Fleet, patterns: Patterns) -> Shown:
+    """Stop following topics."""
+    return _following(topics.subscribe(fleet, patterns, stop=True))
+
+
+@action("topic read", "")
+def read_topics(fleet: Fleet) -> Shown:
+    """Read what is new on the topics that you follow."""
+    return _reading(topics.read(fleet))
+
+
+@action("topic digest", "")
+def digest(fleet: Fleet) -> Shown:
+    """As a supervisor, read your workers' news: blockers first, and only their latest status."""
+    return _reading(topics.digest(fleet))
+
+
+@action("topic list", "", paged=True)
+def listed(fleet: Fleet) -> Shown:
+    """List the topics."""
+    patterns = topics.subscriptions(fleet)
+    followed = {name: any(topics.matches(one, name) for one in patterns) for name in topics.names(fleet)}
+    return Shown(
+        [{"topic": name, "subscribed": is_followed} for name, is_followed in followed.items()],
+        table(((name, "subscribed" * is_followed) for name, is_followed in followed.items()), "No topics."),
+    )
+
+
+def _lock(lock: Lock) -> Shown:
+    value = {"name": lock.name, "holder": lock.holder, "until": lock.until, "lease_id": lock.token}
+    held = f"{lock.holder} holds {lock.name} until {clock.to_second(lock.until)} (lease {lock.token})."
+    return Shown(value, held if lock.holder else f"{lock.name} is free.")
+
+
+def _version(segment: Segment) -> str:
+    written = f"written by {segment.writer} at {segment.updated}" if segment.version else "never written"
+    return f"{segment.name} is at version {segment.version}, {written}."
+
+
+def _following(patterns: list[str]) -> Shown:
+    return Shown(patterns, f"You follow {', '.join(patterns) or 'nothing'}.")
+
+
+def _reading(reading: topics.Reading) -> Shown:
+    superseded = reading.covered - len(reading.deltas)
+    text = lines(
+        *(delta.line() for delta in reading.deltas),
+        f"[{count(superseded, 'older status', 'older statuses')} left out]" if superseded else "",
+        "[there is more; read again]" if reading.more else "",
+    )
+    value = reading._asdict() | {"deltas": [delta._asdict() for delta in reading.deltas]}
+    return Shown(value, text or "Nothing new.")

@@ -1,0 +1,189 @@
+"""Task queues."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Annotated
+
+from ...fleet import tasks
+from ...fleet.leases import patiently
+from ...fleet.names import seconds
+from ...fleet.project import Fleet
+from ...fleet.tasks import DEFAULT_QUEUE, Task
+from ...memory import clock
+from .action import LeaseId, Priority, Shown, Wait, action, indented, lines, table
+
+TaskId = Annotated[str, "the task, such as task-7"]
+Queue = Annotated[str, "the queue"]
+Lease = Annotated[str, "how long the task is yours without a sign of progress, such as 30m"]
+Tokens = Annotated[int, "the tokens used so far"]
+Budget = Annotated[int, "the tokens that it may use"]
+Text = Annotated[str, "the note, question, answer or reason"]
+Report = Annotated[str, "what was done, or why it could not be"]
+Artifacts = Annotated[Sequence[str], "a file, commit or link that resulted"]
+Learned = Annotated[Sequence[str], "a fact for the project's memory"]
+
+
+@action(
+    "task submit", "'Migrate the orders table' --priority P1", "'Write the tests' --to codex --budget 50000"
+)
+def submit(
+    fleet: Fleet,
+    title: Annotated[str, "one line"],
+    *,
+    body: Annotated[str, "the details"] = "",
+    queue: Queue = DEFAULT_QUEUE,
+    priority: Priority = "P2",
+    to: Annotated[str, "delegate it to this agent"] = "",
+    needs: Annotated[str, "a capability that its worker must have"] = "",
+    budget: Budget = 0,
+    parent: Annotated[str, "your own task, whose budget this one shares"] = "",
+) -> Shown:
+    """Queue a task."""
+    return _changed(
+        tasks.submit(
+            fleet,
+            title,
+            body,
+            queue=queue,
+            priority=priority,
+            to=to,
+            needs=needs,
+            budget=budget,
+            parent=parent,
+        )
+    )
+
+
+@action("task claim", "", "task-7 --lease 2h", "--wait 10m")
+def claim(
+    fleet: Fleet, id: TaskId = "", *, queue: Queue = DEFAULT_QUEUE, lease: Lease = "30m", wait: Wait = ""
+) -> Shown:
+    """Take the next task, or a named one."""
+    span = seconds(lease)
+    task = patiently(seconds(wait or "0"), lambda: tasks.claim(fleet, queue=queue, id=id, lease=span))
+    if task is None:
+        return Shown(None, f'The queue "{queue}" has no task for {fleet.agent}.', is_empty_handed=True)
+    return _whole(task)
+
+
+@action("task progress", "task-7 --text 'Schema done' --tokens 12000")
+def progress(
+    fleet: Fleet, id: TaskId, *, text: Text = "", tokens: Tokens = 0, lease: Lease = "", lease_id: LeaseId = 0
+) -> Shown:
+    """Renew the lease. Over its budget, the task stops for input."""
+    span = seconds(lease) if lease else None
+    return _changed(tasks.progress(fleet, id, text, tokens=tokens, lease=span, token=lease_id or None))
+
+
+@action("task ask", "task-7 'Keep the old column?'")
+def ask(fleet: Fleet, id: TaskId, text: Text, *, lease_id: LeaseId = 0) -> Shown:
+    """Stop for the submitter's answer."""
+    return _changed(tasks.ask(fleet, id, text, token=lease_id or None))
+
+
+@action("task answer", "task-7 'Drop it.'", "task-7 'Go on.' --budget 80000")
+def answer(fleet: Fleet, id: TaskId, text: Text, *, budget: Budget = 0) -> Shown:
+    """Let a stopped task go on."""
+    return _changed(tasks.answer(fleet, id, text, budget=budget))
+
+
+@action("task complete", "task-7 --report 'Migrated in 3 batches' --learned 'orders has 4M rows'")
+def complete(
+    fleet: Fleet,
+    id: TaskId,
+    *,
+    report: Report,
+    tokens: Tokens = 0,
+    artifact: Artifacts = (),
+    learned: Learned = (),
+    lease_id: LeaseId = 0,
+) -> Shown:
+    """End a task with its report."""
+    token = lease_id or None
+    return _changed(
+        tasks.finish(fleet, id, report, tokens=tokens, artifacts=artifact, learned=learned, token=token)
+    )
+
+
+@action("task fail", "task-7 --report 'The replica is read-only'")
+def fail(
+    fleet: Fleet,
+    id: TaskId,
+    *,
+    report: Report,
+    tokens: Tokens = 0,
+    learned: Learned = (),
+    lease_id: LeaseId = 0,
+) -> Shown:
+    """End a task that cannot be done."""
+    token = lease_id or None
+    return _changed(tasks.finish(fleet, id, report, failed=True, tokens=tokens, learned=learned, token=token))
+
+
+@action("task release", "task-7")
+def release(fleet: Fleet, id: TaskId, *, lease_id: LeaseId = 0) -> Shown:
+    """Put a task back for another agent."""
+    return _changed(tasks.release(fleet, id, token=lease_id or None))
+
+
+@action("task cancel", "task-7 --text 'No longer needed'")
+def cancel(fleet: Fleet, id: TaskId, *, text: Text = "") -> Shown:
+    """End a task that you submitted or supervise, and its subtasks."""
+    return _changed(tasks.cancel(fleet, id, text))
+
+
+@action("task show", "task-7", paged=True)
+def show(fleet: Fleet, id: TaskId) -> Shown:
+    """Show a task."""
+    return _whole(tasks.get(fleet, id))
+
+
+@action("task list", "", "--state failed", paged=True)
+def listed(
+    fleet: Fleet,
+    *,
+    queue: Queue = "",
+    state: Annotated[str, ", ".join(tasks.STATES)] = "",
+    all: Annotated[bool, "those that have ended too"] = False,
+) -> Shown:
+    """List open tasks in the order of their queues."""
+    found = tasks.listed(fleet, ended=all, queue=queue, state=state)
+    rows = ((t.name, t.queue, t.priority, t.state, t.holder or t.assignee or "-", t.title) for t in found)
+    return Shown([_json(task) for task in found], table(rows, "No tasks."))
+
+
+@action("task limit", "200 --queue main")
+def limit(
+    fleet: Fleet, depth: Annotated[int, "how many open tasks"], *, queue: Queue = DEFAULT_QUEUE
+) -> Shown:
+    """Set how many open tasks a queue takes."""
+    limits = tasks.set_depth(fleet, queue, depth)
+    return Shown({"queue": limits.name, "depth": depth}, f'The depth limit of "{limits.name}" is {depth:,}.')
+
+
+def _json(task: Task) -> dict[str, object]:
+    values = asdict(task)
+    return {"id": values.pop("name"), "lease_id": values.pop("token"), **values}
+
+
+def _changed(task: Task) -> Shown:
+    reason = indented(task.notes[-1]) if task.state == "input-required" else ""
+    return Shown(_json(task), lines(_state(task), reason))
+
+
+def _whole(task: Task) -> Shown:
+    text = lines(
+        _state(task),
+        f"{task.priority} from {task.submitter}: {task.title}",
+        f"Tokens: {task.used:,} of {task.budget:,}" if task.budget else "",
+        indented(task.body),
+        task.report and f"Report:\n{indented(lines(task.report, *task.artifacts))}",
+        f"Notes:\n{indented(lines(*task.notes))}" if task.notes else "",
+    )
+    return Shown(_json(task), text)
+
+
+def _state(task: Task) -> str:
+    if task.state == "working":
+        return f"{task.name} is with {task.holder} until {clock.to_second(task.until)} (lease {task.token})."
+    return f"{task.name} is {task.state}."

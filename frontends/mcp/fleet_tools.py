@@ -1,0 +1,125 @@
+"""The fleet as MCP tools. A group of actions is one tool, since every tool costs each session tokens."""
+
+import inspect
+import os
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import Field
+
+from ...fleet.names import RUNTIMES, seconds
+from ...fleet.pages import page
+from ...memory.errors import DreamfoldError, InputError
+from ...memory.home import Home
+from ..fleet import ACTIONS, GROUPS
+from ..fleet.action import Action, Option, lines
+from ..fleet.agents import status
+
+_LONGEST_WAIT = 300
+"""A call that its client has given up on cannot be stopped, so none may block for long."""
+_PROJECT = Option("project", str, "default: this folder's", None, False)
+_AGENT = Option("agent", str, "your name, if not your runtime's", None, False)
+_PAGE = Option("page", int, "", None, False)
+_NEXT_PAGE = "call again with page={}"
+
+
+def add_fleet_tools(server: MCPServer, home: Home) -> None:
+    tools: dict[str, dict[str, Action]] = {}
+    for action in ACTIONS:
+        name, _, step = action.name.partition(" ")
+        tools.setdefault(name, {})[step] = action
+    for name, actions in tools.items():
+        if name in GROUPS:
+            _add_group(server, home, name, actions)
+        else:
+            _add_action(server, home, actions[""])
+
+    def glance(context: Context, values: dict[str, Any]) -> str:
+        return page(status(home, values.get("project")).text, values.get("page", 1), how=_NEXT_PAGE)
+
+    _add(server, "status", status.__doc__ or "", [_PROJECT._replace(help="default: all"), _PAGE], glance)
+
+
+def _add_action(server: MCPServer, home: Home, action: Action) -> None:
+    options = [*action.options(), _PROJECT, _AGENT, *[_PAGE] * action.is_paged]
+    _add(server, action.name, action.summary, options, lambda *call: _act(home, action, *call))
+
+
+def _add_group(server: MCPServer, home: Home, name: str, actions: dict[str, Action]) -> None:
+    usage = [GROUPS[name]]
+    options: dict[str, Option] = {}
+    for step, action in actions.items():
+        own = ", ".join(option.name + "?" * (not option.is_required) for option in action.options())
+        usage.append(f"{step}({own}): {action.summary}")
+        options |= {option.name: option._replace(default=None) for option in action.options()}
+
+    def act(context: Context, values: dict[str, Any]) -> str:
+        return _act(home, actions[values.pop("action")], context, values)
+
+    choice = Option("action", Literal[tuple(actions)], "", inspect.Parameter.empty, False)
+    _add(server, name, lines(*usage), [choice, *options.values(), _PROJECT, _AGENT, _PAGE], act)
+
+
+def _add(
+    server: MCPServer,
+    name: str,
+    description: str,
+    options: list[Option],
+    act: Callable[[Context, dict[str, Any]], str],
+) -> None:
+    def tool(context: Context, **values: Any) -> str:
+        try:
+            return act(context, {key: value for key, value in values.items() if value is not None})
+        except DreamfoldError as error:
+            raise ToolError(lines(error.message, error.hint)) from None
+        except OSError as error:
+            raise ToolError(str(error)) from None
+
+    annotations = {"context": Context} | {option.name: _annotation(option) for option in options}
+    # The SDK reads a tool's schema from its signature.
+    tool.__annotations__ = annotations
+    tool.__dict__["__signature__"] = inspect.Signature(
+        [
+            inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, annotation=a)
+            for key, a in annotations.items()
+        ]
+    )
+    server.add_tool(tool, f"fleet_{name}", description=description, structured_output=False)
+
+
+def _annotation(option: Option) -> Any:
+    settings: dict[str, Any] = {"description": option.help or None}
+    if not option.is_required:
+        settings["default_factory"] = lambda: None
+    if option.type is str:
+        settings["coerce_numbers_to_str"] = True
+    return Annotated[list[str] if option.is_list else option.type, Field(**settings)]
+
+
+def _act(home: Home, action: Action, context: Context, values: dict[str, Any]) -> str:
+    project, agent, number = values.pop("project", None), values.pop("agent", None), values.pop("page", 1)
+    options = {option.name: option for option in action.options()}
+    if missing := [name for name, option in options.items() if option.is_required and name not in values]:
+        raise InputError(f"{action.name} needs {', '.join(missing)}")
+    # Some models fill every field of a schema, those of other actions with empty values.
+    if extra := [name for name, value in values.items() if value and name not in options]:
+        raise InputError(f"{action.name} takes no {', '.join(extra)}")
+    given = {
+        key: value for key, value in values.items() if key in options and (value or options[key].is_required)
+    }
+    if seconds(given.get("timeout") or given.get("wait") or "0") > _LONGEST_WAIT:
+        raise InputError(f"one call waits at most {_LONGEST_WAIT} seconds", "call again to wait longer")
+    fleet = action.join(home, project, agent or _caller(context))
+    text = lines(action.run(fleet, **given).text, *(f"warning: {warning}" for warning in fleet.warnings))
+    return action.page(text, number if action.is_paged and number else 1, _NEXT_PAGE)
+
+
+def _caller(context: Context) -> str | None:
+    """The runtime that the client names itself after. Some give an MCP server none of their variables."""
+    client = context.session.client_params
+    if os.environ.get("DREAMFOLD_AGENT") or not client or not client.client_info:
+        return None
+    return next((runtime for runtime in RUNTIMES if runtime in client.client_info.name.lower()), None)
