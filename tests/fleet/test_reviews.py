@@ -1,0 +1,105 @@
+import pytest
+
+UTC = "P1 refund.py:40 Store every timestamp in UTC // this one is local"
+
+
+def request(crew, *options, pr=31):
+    return crew.do(
+        "codex", "review request", "--to", "claude", "--summary", "Add refunds", "--pr", pr, *options
+    )
+
+
+def test_loop_reaches_lgtm_and_only_fixed_findings_become_events(crew):
+    request(crew)
+    result = crew.attempt("claude", "review feedback", "--finding", UTC, "--finding", "P2 Prefer enums")
+    assert (result.code, result.err, crew.events()) == (0, "", [])
+    second = crew.do("codex", "review addressed", "--summary", "UTC now", "--wont-fix", "F-002")
+    assert (second["state"], second["round"], second["turn"]) == ("in_review", 2, "claude")
+    assert crew.do("claude", "review lgtm", "#31")["state"] == "lgtm"
+    findings = crew.do("codex", "review show")["findings"]
+    assert [(f["status"], f["line"]) for f in findings] == [("fixed", "40"), ("wont_fix", "")]
+    assert (crew.subjects("claude"), crew.subjects("codex")) == ([], ["LGTM: Add refunds"])
+    crew.sweep(1)
+    [event] = crew.events()
+    assert "Store every timestamp in UTC" in event
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        (("codex", "review lgtm"), "only claude can send lgtm"),
+        (("codex", "review addressed", "--summary", "s"), "waits for feedback or lgtm from claude"),
+        (("codex", "review request", "--to", "claude", "--summary", "s", "--pr", 31), "out of turn"),
+        (
+            (
+                "codex",
+                "send",
+                "--to",
+                "claude",
+                "--type",
+                "review_lgtm",
+                "--pr",
+                31,
+                "--subject",
+                "s",
+                "--body",
+                "b",
+            ),
+            "only claude can send lgtm",
+        ),
+    ],
+)
+def test_step_out_of_turn_is_refused_with_the_reason(crew, command, reason):
+    request(crew)
+    assert reason in crew.refusal(*command)
+    assert crew.subjects("claude") == ["Add refunds"]
+
+
+def test_round_limit_escalates_to_the_supervisor(crew):
+    crew.do("codex", "register", "--supervisor", "lead")
+    request(crew)
+    crew.do("claude", "review feedback", "--finding", UTC)
+    crew.do("codex", "review addressed", "--summary", "Tried")
+    assert crew.do("claude", "review feedback", "--finding", "P0 Never drop a table")["state"] == "escalated"
+    assert "is over" in crew.refusal("codex", "review addressed", "--summary", "Again")
+    crew.sweep(1)
+    assert crew.subjects("lead") == ["ESCALATED: Add refunds"]
+
+
+def test_two_open_reviews_are_told_apart(crew):
+    request(crew, pr=31)
+    request(crew, pr=32)
+    assert "several reviews fit" in crew.refusal("claude", "review lgtm", code=2)
+    crew.do("claude", "review lgtm", 31)
+    assert [review["pr"] for review in crew.do("codex", "review list")] == ["32"]
+
+
+def test_one_machine_asks_another_through_the_server(streams, new_crew, server, monkeypatch):
+    monkeypatch.setenv("DREAMFOLD_FLEET_URL", server)
+    mini = new_crew("mini")
+    request(streams)
+    mini.do("claude", "review feedback", "--finding", UTC)
+    assert streams.do("codex", "review show")["findings"][0]["evidence"] == "this one is local"
+    streams.do("codex", "review addressed", "--summary", "UTC now")
+    assert mini.do("claude", "review lgtm")["state"] == "lgtm"
+    assert len(streams.events() + mini.events()) == 1
+
+
+def test_finding_that_keeps_coming_back_becomes_a_rule(machine, files):
+    for pr in (1, 2, 3):
+        assert not [entry for entry in machine.entries("--kind", "rule") if entry["status"] == "active"]
+        request(files, pr=pr)
+        files.do("claude", "review feedback", "--finding", UTC)
+        files.do("codex", "review addressed", "--summary", "UTC now")
+        files.do("claude", "review lgtm")
+        machine.dream()
+    [rule] = machine.entries("--kind", "rule")
+    assert (rule["text"], rule["status"], rule["seen"]) == ("Store every timestamp in UTC", "active", 3)
+
+
+def test_private_projects_findings_stay_in_it(files):
+    files.write("projects/shop/.private", "")
+    request(files)
+    files.do("claude", "review feedback", "--finding", UTC)
+    files.do("codex", "review addressed", "--summary", "UTC now")
+    assert len(files.events()) == 1 and not (files.root / "org-memory").exists()

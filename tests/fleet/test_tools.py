@@ -1,0 +1,60 @@
+"""The MCP tools, through the official client, and the commands that help and skills teach."""
+
+import asyncio
+import re
+import shlex
+import subprocess
+import sys
+from importlib.resources import files as packaged
+from pathlib import Path
+
+import pytest
+from dreamfold.frontends.cli.parser import command_parser
+from dreamfold.frontends.fleet import ACTIONS
+from dreamfold.frontends.mcp.fleet_tools import add_fleet_tools
+from mcp import Client
+from mcp.server import MCPServer
+from mcp.types import Implementation
+
+
+def call(crew, client_name, tool, **arguments):
+    async def run():
+        server = MCPServer("test")
+        add_fleet_tools(server, crew.home)
+        async with Client(server, client_info=Implementation(name=client_name, version="1")) as client:
+            result = await client.call_tool(f"fleet_{tool}", {"project": "shop", **arguments})
+        return ("error: " if result.is_error else "") + result.content[0].text
+
+    return asyncio.run(run())
+
+
+def test_codex_asks_claude_for_a_review_without_naming_itself(files):
+    codex, claude = "codex-mcp-client", "claude-code"
+    call(files, codex, "review", action="request", to="claude", summary="Add refunds", pr=31, finding=[])
+    assert "review_request from codex" in call(files, claude, "wait")
+    assert re.match("error: .*only claude can send lgtm", call(files, codex, "review", action="lgtm"))
+    assert re.match("error: .*needs finding", call(files, claude, "review", action="feedback"))
+    assert "lgtm, round 1" in call(files, claude, "review", action="lgtm")
+    assert "1 for codex" in call(files, claude, "status")
+
+
+def test_named_agent_acts_and_sees_warnings(files):
+    text = call(files, "claude-code", "send", agent="nova", to=["atlas"], subject="123", body='{"a": 1}')
+    assert '"atlas" is new' in text
+    assert [(m["from"], m["body"]) for m in files.do("atlas", "inbox")] == [("nova", '{"a": 1}')]
+    assert "version 1" in call(files, "other", "segment", action="write", name="plan", text="x", version=0)
+
+
+def test_every_example_in_the_help_parses():
+    parser = command_parser("fleet")
+    for action in ACTIONS:
+        for example in action.examples:
+            assert parser.parse_args(shlex.split(f"{action.name} {example}")).handler.args == (action,)
+
+
+@pytest.mark.parametrize("name", ["check-inbox", "review-loop"])
+def test_skill_is_valid_and_its_commands_parse(name):
+    folder, parser = Path(packaged("dreamfold.skills")) / name, command_parser("fleet")
+    subprocess.run([Path(sys.executable).with_name("agentskills"), "validate", folder], check=True)
+    commands = re.findall(r"dreamfold fleet ([^`\n]+)", (folder / "SKILL.md").read_text())
+    assert commands and all(parser.parse_args(shlex.split(command)).handler for command in commands)
