@@ -16,11 +16,13 @@ _ROLES = {
     "decision": "decision|decision outcome|decided|chosen option|choice|决策|决定|決定",
     "why": "why|rationale|reasons?|reasoning|justification|motivation|推理|理由|原因",
     "context": "context|context and problem statement|background|problem|decision drivers|背景|问题",
-    "aside": "(?:positive |negative )?consequences?|implications?|impact|trade-?offs?|implementation(?: details)?"
-    "|(?:considered )?(?:alternatives?|options?)(?: considered)?|how to apply|影响|影響|后果|(?:考虑的)?选项|备选方案",
+    "aside": "(?:positive |negative )?consequences?|implications?|impact|trade-?offs?"
+    "|implementation(?: details)?|(?:considered )?(?:alternatives?|options?)(?: considered)?|how to apply"
+    "|影响|影響|后果|(?:考虑的)?选项|备选方案",
     "status": "status|状态|ステータス",
     "date": "date|日期|日付",
-    "credits": "deciders|decision.makers|authors?|owner|consulted|informed|stakeholders|references|links|相关方|参考",
+    "credits": "deciders|decision.makers|authors?|owner|consulted|informed|stakeholders|references|links"
+    "|相关方|参考",
 }
 _LABEL = re.compile(r"([^:：`]{1,40})[:：]\s*(.*)")
 _NUMBERED = re.compile(
@@ -58,9 +60,10 @@ def grouped(sections: list[Section]) -> list[Section]:
     groups: list[Section] = []
     opener = next(filter(None, roles))
     for section, role in zip(sections, roles, strict=True):
+        taken = [role_of(part.title) for part in groups[-1].sections] if groups else []
         if not role:
             groups.append(section)
-        elif role == opener or groups[-1].title:
+        elif role == opener or groups[-1].title or (role == "decision" and role in taken):
             groups.append(Section("", section.level, sections=[section]))
         else:
             groups[-1].sections.append(section)

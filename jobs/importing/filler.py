@@ -8,7 +8,8 @@ _SLOT = r"\[[^\[\]\d]+\]|\{\w[\w,/' -]* [\w,.…/' -]+\}|<[^<>=]+ [^<>=]+>|YYYY-
 _UNFILLED = re.compile(
     rf"(?:[^:：]{{1,60}}[:：])?(?:{_SLOT}|TBD|TODO|N/A|[\W_])*+"
     r"|\W*(?:(?:none|nothing|no)(?: \w+){0,4} (?:yet|so far)|none(?: currently| at this time)?"
-    r"|to be (?:determined|defined|added|filled(?: in)?|documented|updated)|coming soon|暂无|待定|待补充|无|なし|未定)\W*",
+    r"|to be (?:determined|defined|added|filled(?: in)?|documented|updated)|coming soon"
+    r"|暂无|待定|待补充|无|なし|未定)\W*",
     re.IGNORECASE,
 )
 _ABOUT_THE_FILE = re.compile(
@@ -16,7 +17,8 @@ _ABOUT_THE_FILE = re.compile(
     r"|will )?(?:provides?|records?|tracks?|documents?|contains?|describes?|outlines?|lists?|captures?|serves"
     r"|defines?|explains?|summari[sz]es?|holds?|gives?|is (?:optional|a|an|the))\b"
     r"|it is optional, but recommended|[\d :-]*log of updates made"
-    r"|(?:last (?:updated|modified|reviewed)|updated|created|最后更新|更新日期|最終更新)\W+[\w ,:/-]{4,30}\W*$"
+    r"|(?:last (?:updated|modified|reviewed)|updated|created|最后更新|更新日期|最終更新)"
+    r"\W+[\w ,:/-]{4,30}\W*$"
     r"|(?:add|describe|list|document|insert|put|write) .{1,60} here\W*$"
     r"|(?:本|此|该|这个)(?:文档|文件)(?:用于|旨在)?(?:记录|提供|描述|跟踪|包含|概述|为)|この(?:ファイル|ドキュメント)は)",
     re.IGNORECASE,
@@ -25,104 +27,16 @@ _RULE_INSIDE = re.compile(r"\b(?:never|always|must|do not|don't)\b", re.IGNORECA
 _STRUCK_OUT = re.compile(r"(?:\[.\] )?~~[^~]+~~.{0,40}")
 
 # Headings made of these words alone say nothing about the statements under them.
-_GENERAL_WORDS = frozenset(
-    [
-        "a",
-        "about",
-        "active",
-        "added",
-        "additional",
-        "agent",
-        "agents",
-        "ai",
-        "an",
-        "and",
-        "architectural",
-        "architecture",
-        "assistant",
-        "bank",
-        "brief",
-        "claude",
-        "code",
-        "codex",
-        "coding",
-        "context",
-        "contributor",
-        "copilot",
-        "core",
-        "critical",
-        "current",
-        "cursor",
-        "decision",
-        "decisions",
-        "development",
-        "facts",
-        "feedback",
-        "for",
-        "gemini",
-        "general",
-        "global",
-        "group",
-        "guidance",
-        "guide",
-        "guideline",
-        "guidelines",
-        "important",
-        "index",
-        "info",
-        "information",
-        "instruction",
-        "instructions",
-        "introduction",
-        "key",
-        "knowledge",
-        "learnings",
-        "local",
-        "log",
-        "md",
-        "memories",
-        "memory",
-        "misc",
-        "miscellaneous",
-        "my",
-        "note",
-        "notes",
-        "of",
-        "other",
-        "overview",
-        "patterns",
-        "personal",
-        "preferences",
-        "product",
-        "project",
-        "record",
-        "records",
-        "reference",
-        "references",
-        "repo",
-        "repository",
-        "reusable",
-        "rule",
-        "rules",
-        "summary",
-        "system",
-        "the",
-        "this",
-        "tips",
-        "to",
-        "todo",
-        "todos",
-        "user",
-        "决策日志",
-        "决策记录",
-        "项目概述",
-        "概述",
-        "备注",
-        "规则",
-        "概要",
-        "メモ",
-    ]
-)
+_GENERAL = """
+    a about active added additional agent agents ai an and architectural architecture assistant bank brief
+    claude code codex coding context contributor copilot core critical current cursor decision decisions
+    development facts feedback for gemini general global group guidance guide guideline guidelines important
+    index info information instruction instructions introduction key knowledge learnings local log md memories
+    memory misc miscellaneous my note notes of other overview patterns personal preferences product project
+    record records reference references repo repository reusable rule rules summary system the this tips to
+    todo todos user 决策日志 决策记录 项目概述 概述 备注 规则 概要 メモ
+"""
+_GENERAL_WORDS = frozenset(_GENERAL.split())
 
 
 def is_filler(text: str) -> bool:

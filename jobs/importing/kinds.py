@@ -8,17 +8,18 @@ _PLACES = {
     r"|current (?:tasks?|(?:work )?focus)|follow-?ups?|待办|下一步",
     "event": r"recent changes|^completed|^done$|^changelog$|已完成",
     "decision": r"decisions?\b|\badrs?\b|决策|決定",
-    "rule": r"\b(?:rules?|conventions?|guidelines?|standards|cod(?:e|ing) style|^style|preferences|feedback|don'?ts?|never|always)\b"
-    r"|规则|规范|ルール",
+    "rule": r"\b(?:rules?|conventions?|guidelines?|standards|cod(?:e|ing) style|^style|preferences|feedback"
+    r"|don'?ts?|never|always)\b|规则|规范|ルール",
 }
 _ORDER = re.compile(
-    r"(?:^|[.:;!—] )\W*(?:always|never|do not|don't|avoid|prefer|only use|use|ensure|make sure|keep|follow|no)\b"
-    r"(?! longer)|\b(?:must|should|shall|required|forbidden|prohibited|not allowed)\b|必须|禁止|不要|不得|务必|こと。?$",
+    r"(?:^|[.:;!—] )\W*(?:always|never|do not|don't|avoid|prefer|only use|use|ensure|make sure|keep|follow"
+    r"|no(?! longer))\b|\b(?:must|should|shall|required|forbidden|prohibited|not allowed)\b"
+    r"|必须|禁止|不要|不得|务必|こと。?$",
     re.IGNORECASE,
 )
 _IMPERATIVE = re.compile(
-    r"(?:(?:when|if|before|after|for|in) [^,]{1,200}, )?(?:add|ask|call|catch|check|compare|import|pass|put|read"
-    r"|run|test|update|verify|wrap|write) (?![\w-]+:)",
+    r"(?:(?:when|if|before|after|for|in) [^,]{1,200}, )?(?:add|ask|call|catch|check|compare|import|pass"
+    r"|put|read|run|test|update|verify|wrap|write) (?![\w-]+:)",
     re.IGNORECASE,
 )
 _CHOICE = re.compile(

@@ -15,7 +15,8 @@ from .prose import COMFORTABLE, LONG_EXAMPLE, commands, flatten, is_shell, join,
 from .statement import Statement, date_in, split_stamp
 
 _LEANS_BACK = re.compile(
-    r"(?:etc\W*$|(?:This|These|That|Those)\b(?! (?:project|repo|codebase|app|library|package|service|is an?\b))"
+    r"(?:etc\W*$|(?:This|These|That|Those)\b"
+    r"(?! (?:project|repo|codebase|app|library|package|service|is an?\b))"
     r"|(?:They|Otherwise|However|Instead|Then|Exception|For example|Examples?|E\.g)\b|It\b(?! is))"
 )
 _PROCEDURE = re.compile(

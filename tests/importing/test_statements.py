@@ -305,19 +305,15 @@ def test_paragraph_over_the_limit_is_split_and_nothing_is_lost(read):
     assert " ".join(texts(events)) == paragraph
 
 
-_LINES = (
-    "# Decision|## Decision|## Rationale|### Status|# |- |  - Why: x|1. step one:|```|---|Why:|[a](a.md)|- []()"
-    "|- [](a.md)|@a.md|a \\| b|-\\|-|> quote|**bold**|<!--|<b>||Never do that:|[2025-99-99] - x|- [ ] |Date: 2025-01-01"
-    "|# Task Group: x|[2025-01-01]|    deep"
-)
+_LINES = [
+    *("# Decision", "## Decision", "## Rationale", "### Status", "# ", "# Task Group: x", "---", "```", ""),
+    *("- ", "  - Why: x", "1. step one:", "- [ ] ", "- []()", "- [](a.md)", "[a](a.md)", "@a.md", "    deep"),
+    *("a | b", "-|-", "> quote", "**bold**", "<!--", "<b>", "Never do that:", "Why:", "Date: 2025-01-01"),
+    *("[2025-99-99] - x", "[2025-01-01]"),
+]
 
 
 @settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    st.lists(
-        st.sampled_from([line.replace("¦", "|") for line in _LINES.replace("\\|", "¦").split("|")]),
-        max_size=14,
-    )
-)
+@given(st.lists(st.sampled_from(_LINES), max_size=14))
 def test_any_markdown_gives_statements_of_one_line(read, lines):
     assert all(text and "\n" not in text for text in texts(read("\n".join(lines).encode())))
