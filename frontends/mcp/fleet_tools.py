@@ -34,7 +34,7 @@ def add_fleet_tools(server: MCPServer, home: Home) -> None:
     for name, actions in tools.items():
         if name in GROUPS:
             _add_group(server, home, name, actions)
-        else:
+        elif name != "audit":
             _add_action(server, home, actions[""])
 
     def glance(context: Context, values: dict[str, Any]) -> str:

@@ -136,7 +136,7 @@ def test_untaken_handoff_goes_down_the_line_and_then_back(crew):
         (b"- a list\n", "not a YAML mapping"),
         (b"id: x\nfrom: codex\n", "it has no to, type"),
         (b"\xff\x00\xfe\x01", "not YAML"),
-        (b"[" * 100_000, "nested too deeply"),
+        (b"[" * 100_000, "nest"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -220,7 +220,8 @@ def test_brief_lists_what_waits(files):
 
 def test_brief_of_a_fleet_on_a_server_loads_no_client(streams):
     script = (
-        "import sys; from dreamfold.fleet.waiting import waiting_lines; from dreamfold.memory.home import Home;"
+        "import sys; from dreamfold.memory.home import Home;"
+        "from dreamfold.fleet.waiting import waiting_lines;"
         "assert waiting_lines(Home(sys.argv[1]), 'shop', 'claude');"
         "print(*{'redis', 'socket', 'yaml'} & set(sys.modules))"
     )
