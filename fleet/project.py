@@ -153,7 +153,7 @@ class Fleet:
     def trail(self, limit: int) -> list[dict[str, str]]:
         """The last lines of the audit trail, oldest first."""
         lines = []
-        for text in self.store.last("audit", max(limit, 1)):
+        for text in self.store.last("audit", min(max(limit, 1), 10**9)):
             with suppress(ValueError):
                 lines.append(json.loads(text))
         return lines
