@@ -77,13 +77,17 @@ def note_failure(home: Home, job: str, error: DreamfoldError) -> None:
 def trouble(home: Home, now: Time) -> list[Trouble]:
     """What is wrong with the dream and with sync, at most one thing for each."""
     try:
-        jobs = JOBS if home.settings.remote else ("dream",)
+        jobs = watched_jobs(home)
     except DreamfoldError as error:
         return [Trouble(_one_line(f"the settings cannot be read: {error.message}"), error.hint)]
-    return [found for job in jobs if (found := _trouble_of(home, job, now))]
+    return [found for job in jobs if (found := trouble_of(home, job, now))]
 
 
-def _trouble_of(home: Home, job: str, now: Time) -> Trouble | None:
+def watched_jobs(home: Home) -> tuple[str, ...]:
+    return JOBS if home.settings.remote else ("dream",)
+
+
+def trouble_of(home: Home, job: str, now: Time) -> Trouble | None:
     last, retry = last_outcome(home, job), f"run `dreamfold {job}`"
     # After a day, a live process of that number is another one.
     is_running = last.started > clock.shift(now, days=-1) and _is_alive(last.process)

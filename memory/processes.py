@@ -1,7 +1,9 @@
-"""The processes above this one, for what a runtime does not say in its environment."""
+"""What other processes are doing: those above this one, and any that holds a lock."""
 
+import fcntl
 import os
 import subprocess
+from pathlib import Path
 from typing import NamedTuple
 
 _INTERPRETERS = ("node", "bun")
@@ -31,3 +33,13 @@ def ancestors() -> list[Process]:
         found.append(Process(process, os.path.basename(program).lower(), arguments, "?" not in terminal))
         process = parent
     return found
+
+
+def is_held(lock: Path) -> bool:
+    """Whether a process holds a lock on this file right now."""
+    try:
+        with open(lock, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

@@ -34,22 +34,13 @@ def schedule_command(parser: Parser) -> None:
     run.runs(_run, "dreamfold schedule run", "dreamfold schedule run --once")
 
 
-def describe_schedule(status: schedule.ScheduleStatus) -> str:
-    if status.scheduler is None:
-        return "not installed; run `dreamfold schedule install`"
-    return f"daily at {status.at} ({status.scheduler})"
-
-
-def schedule_json(status: schedule.ScheduleStatus) -> dict[str, object]:
-    return status._asdict() | {"last_run": to_second(status.last_run), "next_run": to_second(status.next_run)}
+def labelled(rows: dict[str, str | None]) -> str:
+    """Each row that has a value, after its label."""
+    return "\n".join(f"{label:<10}{row}" for label, row in rows.items() if row)
 
 
 def local_time(time: Time | None) -> str:
     return f"{clock.to_datetime(time).astimezone():%Y-%m-%d %H:%M}" if time else "never"
-
-
-def to_second(time: Time | None) -> str | None:
-    return clock.to_second(time) if time else None
 
 
 def _install(home: Home, arguments: Arguments) -> None:
@@ -75,14 +66,14 @@ def _status(home: Home, arguments: Arguments) -> None:
     failed = f"; failed: {', '.join(status.failed_steps)}" if status.failed_steps else ""
     is_due = status.next_run is not None and status.next_run <= clock.now()
     rows = {
-        "Schedule": describe_schedule(status),
+        "Schedule": status.describe(),
         "Unit": status.place,
         "Last run": local_time(status.last_run) + failed,
         "Next run": status.next_run and ("due now" if is_due else local_time(status.next_run)),
         "Log": status.last_run and status.log,
         "Problem": status.problem and f"{status.problem}; run `dreamfold schedule install`",
     }
-    show(arguments, schedule_json(status), "\n".join(f"{name:<10}{row}" for name, row in rows.items() if row))
+    show(arguments, status.as_json(), labelled(rows))
 
 
 def _run(home: Home, arguments: Arguments) -> int:

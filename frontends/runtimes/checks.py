@@ -23,6 +23,12 @@ _HOOK_SWITCHES = {"claude": (("disableAllHooks",), True), "gemini": (("hooksConf
 """The setting with which a user turns all hooks off, and its value then."""
 
 
+def connections(home: Home) -> dict[Runtime, bool]:
+    """Each runtime that is found here, and whether its hooks serve this home. Nothing is run."""
+    lines = {runtime: _start_line(_hook_file(runtime, home)[1]) for runtime in find_runtimes()}
+    return {runtime: line is not None and _serves(line, home) for runtime, line in lines.items()}
+
+
 def check_connections(home: Home) -> list[Finding]:
     runtimes = find_runtimes()
     if not runtimes:

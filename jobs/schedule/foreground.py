@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from ...memory import clock
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home
+from ...memory.processes import is_held
 from .background import job_command, schedule_folder
 from .due import RETRY_MINUTES, is_due
 from .limits import Stopped, stoppable
@@ -54,12 +55,7 @@ def run_in_foreground(home: Home, progress: Progress) -> int:
 
 
 def is_running(home: Home) -> bool:
-    try:
-        with open(schedule_folder(home) / _LOCK, "rb") as presence:
-            fcntl.flock(presence, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+    return is_held(schedule_folder(home) / _LOCK)
 
 
 class _Watch:

@@ -32,6 +32,15 @@ class ScheduleStatus(NamedTuple):
     """Why an installed job may not run; installing it again is the remedy."""
     log: str
 
+    def describe(self) -> str:
+        if self.scheduler is None:
+            return "not installed; run `dreamfold schedule install`"
+        return f"daily at {self.at} ({self.scheduler})"
+
+    def as_json(self) -> dict[str, object]:
+        times = {"last_run": self.last_run, "next_run": self.next_run}
+        return self._asdict() | {name: time and clock.to_second(time) for name, time in times.items()}
+
 
 def install(home: Home, *, dry_run: bool = False, scheduler: str = "") -> list[str]:
     """Hand the job to the named scheduler, else to the best one here. Returns what changes."""

@@ -1,0 +1,83 @@
+"""`status` and `doctor`."""
+
+from pathlib import Path
+
+from ...jobs.status import Status, status
+from ...memory.health import Finding
+from ...memory.home import Home
+from ...memory.wording import count
+from ..runtimes.catalog import Runtime, short_path
+from ..runtimes.checks import check_connections, connections
+from .output import show
+from .parser import Arguments, Parser
+from .schedule import labelled, local_time
+
+_MOST_LINES = 8
+_MODELS = {"ready": "on disk", "missing": "not on disk; `dreamfold setup` downloads them", "off": "off"}
+
+
+def status_command(parser: Parser) -> None:
+    parser.runs(_status, "dreamfold status", "dreamfold status --json")
+
+
+def doctor_command(parser: Parser) -> None:
+    parser.description = (
+        "Check the home against the stored format, rebuild the index, and try each agent's connection.\n"
+        "The exit code is 1 if there is a fault, and 0 if there are only warnings."
+    )
+    parser.runs(_doctor, "dreamfold doctor")
+
+
+def _status(home: Home, arguments: Arguments) -> None:
+    found, agents = status(home), connections(home)
+    value = found.as_json() | {"agents": {runtime.name: state for runtime, state in agents.items()}}
+    troubles = [f"warning: {message}\nhint: {remedy}" for message, remedy in found.trouble[:_MOST_LINES]]
+    if rest := len(found.trouble) - len(troubles):
+        troubles.append(f"`dreamfold doctor` lists {rest:,} more.")
+    show(arguments, value, "\n\n".join([labelled(_rows(found, agents)), *troubles]))
+
+
+def _rows(found: Status, agents: dict[Runtime, bool]) -> dict[str, str | None]:
+    projects = count(sum(layer.project is not None for layer in found.layers), "project")
+    candidates = f"; {count(found.candidates, 'candidate')}" if found.candidates else ""
+    labels = [runtime.label + ("" if is_on else " (not connected)") for runtime, is_on in agents.items()]
+    return {
+        "Home": short_path(Path(found.home)) + (f" on {found.machine}" if found.machine else ""),
+        "Memory": f"{count(found.entries, 'entry')} in the org and {projects}{candidates}",
+        "Pending": f"{count(found.pending, 'event')} for the next dream" if found.pending else "nothing",
+        "Review": f"{count(found.questions, 'question')}; run `dreamfold review`"
+        if found.questions
+        else "no questions",
+        "Dream": _last(found.last_dream),
+        "Sync": f"{_last(found.last_sync)}, with {found.remote}"
+        if found.remote
+        else "no remote; `dreamfold init --remote URL` adds one",
+        "Schedule": found.schedule.describe(),
+        "Models": _MODELS[found.models],
+        "Judge": found.judge,
+        "Agents": ", ".join(labels) + ("" if all(agents.values()) else "; run `dreamfold setup`")
+        or "none found",
+    }
+
+
+def _last(time: str | None) -> str:
+    return f"last at {local_time(time)}" if time else "not yet"
+
+
+def _doctor(home: Home, arguments: Arguments) -> int:
+    from ...jobs.doctor import examine
+
+    findings = examine(home, {"agents": check_connections})
+    faults, warnings = (sum(found.level == level for found in findings) for level in ("fault", "warning"))
+    totals = [count(number, noun) for number, noun in ((faults, "fault"), (warnings, "warning")) if number]
+    ending = (
+        f"{' and '.join(totals)}." if faults else f"No faults; {totals[0]}." if totals else "All is well."
+    )
+    value = {"ok": not faults, "findings": [found._asdict() for found in findings]}
+    show(arguments, value, "\n".join([*map(_describe, findings), "", ending]))
+    return 1 if faults else 0
+
+
+def _describe(found: Finding) -> str:
+    line = f"{found.level:<8}{found.subject:<9} {found.message}"
+    return f"{line}\n{'':<18}hint: {found.remedy}" if found.remedy else line

@@ -1,0 +1,91 @@
+"""The state of a home at a glance. It takes no lock, changes nothing and touches no network."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from ..memory import clock, health
+from ..memory.clock import Time
+from ..memory.home import Home
+from ..memory.layout import Layer
+from ..memory.matching.models import models_on_disk
+from ..memory.secrets import mask
+from . import schedule
+from .change import looking
+
+
+class LayerStatus(NamedTuple):
+    project: Layer
+    entries: int
+    pending: int
+    private: bool
+
+
+class Status(NamedTuple):
+    home: str
+    machine: str
+    remote: str | None
+    """Without any password that its address holds."""
+    layers: list[LayerStatus]
+    candidates: int
+    questions: int
+    last_dream: Time | None
+    last_sync: Time | None
+    schedule: schedule.ScheduleStatus
+    models: str
+    """`ready`, `missing` or `off`."""
+    judge: str | None
+    trouble: list[health.Trouble]
+
+    @property
+    def entries(self) -> int:
+        return sum(layer.entries for layer in self.layers)
+
+    @property
+    def pending(self) -> int:
+        return sum(layer.pending for layer in self.layers)
+
+    def as_json(self) -> dict[str, object]:
+        return self._asdict() | {
+            "entries": self.entries,
+            "pending": self.pending,
+            "layers": [layer._asdict() for layer in self.layers],
+            "last_dream": self.last_dream and clock.to_second(self.last_dream),
+            "last_sync": self.last_sync and clock.to_second(self.last_sync),
+            "schedule": self.schedule.as_json(),
+            "trouble": [trouble._asdict() for trouble in self.trouble],
+        }
+
+
+def status(home: Home) -> Status:
+    settings, change = home.require().settings, looking(home)
+    scan, entries = change.scan(), change.state.entries.values()
+    active = Counter(entry.project for entry in entries if entry.status == "active")
+    pending = Counter(event.project for event in scan.events)
+    private = home.private_projects()
+    return Status(
+        home=str(home.root),
+        machine=settings.machine,
+        remote=mask(settings.remote) or None,
+        layers=[
+            LayerStatus(layer, active[layer], pending[layer], layer in private)
+            for layer in (None, *sorted(filter(None, {*active, *pending})))
+        ],
+        candidates=sum(entry.status == "candidate" for entry in entries),
+        questions=len(change.state.open_questions()),
+        last_dream=health.last_outcome(home, "dream").succeeded or None,
+        last_sync=health.last_outcome(home, "sync").succeeded or None,
+        schedule=schedule.status(home),
+        models="off" if not settings.use_models else "ready" if models_on_disk(home) else "missing",
+        judge=mask(settings.judge) or None,
+        trouble=[
+            *health.trouble(home, clock.now()),
+            *(
+                health.Trouble(f"{file} is held back: it {cause}", "run `dreamfold doctor`")
+                for file, cause in change.copy.held.items()
+            ),
+            *(
+                health.Trouble(f"{path} is skipped: {cause}", "correct the file or delete it")
+                for path, cause in scan.malformed
+            ),
+        ],
+    )

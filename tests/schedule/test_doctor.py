@@ -1,0 +1,204 @@
+"""`status` and `doctor`: a healthy home passes, and each kind of damage is named with its remedy."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from dreamfold.memory import health
+from dreamfold.memory.errors import DreamfoldError
+from dreamfold.memory.lock import locked
+from support import Machine, git
+
+FACTS = "projects/shop/memory/project_facts.md"
+PASSWORD_URL = "postgres://app:s3cr3tPassw0rd@db/app"
+FOREIGN_EVENT = f"---\ntype: decision\ndate: 2026-11-02\n---\nUse {PASSWORD_URL}\n"
+
+pytestmark = pytest.mark.usefixtures("tools")
+
+
+@pytest.fixture
+def used(machine):
+    machine.remember("Prices are stored in cents.")
+    machine.dream()
+    return machine
+
+
+def doctor(machine):
+    """The exit code, and what was found beside the schedule, which no test installs."""
+    result = machine.run("doctor", "--json")
+    findings = json.loads(result.out)["findings"]
+    assert all(found["remedy"] for found in findings if found["level"] != "ok")
+    return result.code, [
+        (found["level"], found["subject"], found["message"])
+        for found in findings
+        if found["level"] != "ok" and found["subject"] != "schedule"
+    ]
+
+
+def append(machine, file, text):
+    machine.write(file, machine.read(file) + text)
+
+
+def first_run(machine):
+    return min((machine.root / "ledger").rglob("*.jsonl"))
+
+
+def test_a_new_home_and_a_used_one_are_healthy(machine, tools):
+    assert doctor(machine) == (0, [])
+    machine.remember("Prices are stored in cents.")
+    machine.dream()
+    tools.add("crontab")
+    machine.json("schedule", "install")
+    assert machine.run("doctor").out.endswith("All is well.\n")
+
+
+@pytest.mark.parametrize("command", ["status", "doctor"])
+def test_a_missing_home_is_named_and_not_made(tmp_path, command):
+    result = Machine(tmp_path / "nowhere").run(command)
+    assert (result.code, "dreamfold init" in result.err) == (1, True)
+    assert not (tmp_path / "nowhere").exists()
+
+
+def test_doctor_changes_no_memory(used):
+    used.remember("Invoices are numbered per year.")
+
+    def memory():
+        files = (path for path in used.root.rglob("*") if path.is_file() and ".dreamfold" not in path.parts)
+        return {path: path.read_bytes() for path in files}
+
+    before = memory()
+    assert doctor(used) == (0, [])
+    assert memory() == before
+
+
+def test_doctor_rebuilds_a_damaged_index(used):
+    [index] = [path for path in used.home.local.glob("index*") if path.suffix in (".db", ".sqlite")]
+    index.write_bytes(b"not a database")
+    assert doctor(used) == (0, [])
+    assert index.read_bytes().startswith(b"SQLite format")
+    assert "cents" in used.run("brief", "--project", "shop").out
+
+
+def make_link(machine):
+    (machine.root / "org-memory/notes.md").symlink_to(machine.root / FACTS)
+
+
+def raise_format(machine):
+    run = first_run(machine)
+    run.write_text(run.read_text().replace('"format":1', '"format":99', 1))
+
+
+def lose_a_run(machine):
+    machine.json("edit", machine.entries()[0]["id"], "Prices are stored in whole cents.")
+    first_run(machine).unlink()
+
+
+DAMAGE = [
+    ("fault", "settings", "config.toml", lambda m: append(m, ".dreamfold/config.toml", "dream_at = [\n")),
+    ("warning", "settings", '"remot"', lambda m: append(m, ".dreamfold/config.toml", 'remot = "x"\n')),
+    ("warning", "settings", "secret", lambda m: m.home.configure(remote=PASSWORD_URL)),
+    ("fault", "ledger", "damaged", lambda m: first_run(m).write_bytes(first_run(m).read_bytes()[:-9])),
+    ("fault", "ledger", "format 99", raise_format),
+    ("warning", "ledger", "copy.jsonl", lambda m: m.write("ledger/2026-01/copy.jsonl", "{}")),
+    ("warning", "ledger", "missing", lose_a_run),
+    ("fault", "files", f"{FACTS} holds a secret", lambda m: append(m, FACTS, f"- Use {PASSWORD_URL}\n")),
+    ("fault", "files", "notes.md is a link", make_link),
+    (
+        "warning",
+        "files",
+        "markers",
+        lambda m: append(m, FACTS, "<<<<<<< HEAD\n- A\n=======\n- B\n>>>>>>> x\n"),
+    ),
+    (
+        "warning",
+        "files",
+        "conflict copy",
+        lambda m: m.write("org-memory/rules (conflicted copy).md", "- A\n"),
+    ),
+    ("fault", "events", "open.md", lambda m: m.write("org-memory/events/open.md", "---\ntype: rule\n")),
+    ("warning", "events", "secret", lambda m: m.write("org-memory/events/db.md", FOREIGN_EVENT)),
+    ("warning", "home", ".git", lambda m: git(m.root, "init", "--quiet")),
+    ("warning", "judge", "claude", lambda m: m.home.configure(judge="claude")),
+    ("fault", "dream", "no room", lambda m: health.note_failure(m.home, "dream", DreamfoldError("no room"))),
+]
+
+
+@pytest.mark.parametrize(("level", "subject", "words", "damage"), DAMAGE, ids=[row[2] for row in DAMAGE])
+def test_damage_is_named_once_with_its_remedy(used, level, subject, words, damage):
+    damage(used)
+    code, [(found_level, found_subject, message)] = doctor(used)
+    assert (code, found_level, found_subject) == (int(level == "fault"), level, subject)
+    assert words in message
+    assert all("s3cr3t" not in "".join(used.run(command)[1:]) for command in ("doctor", "status"))
+
+
+@pytest.mark.parametrize(
+    ("place", "service"),
+    [
+        ("Dropbox/memory", "Dropbox"),
+        ("Library/CloudStorage/Dropbox/memory", "Dropbox"),
+        ("Library/Mobile Documents/com~apple~CloudDocs/memory", "iCloud"),
+        ("Documents/memory", "iCloud"),
+        ("Library/CloudStorage/OneDrive-Personal/memory", "OneDrive"),
+        ("code/dropbox-client/memory", None),
+    ],
+)
+def test_a_home_in_a_cloud_folder_is_warned_of_even_through_a_link(place, service):
+    (Path.home() / "Library/Mobile Documents/com~apple~CloudDocs/Documents").mkdir(parents=True)
+    (Path.home() / place).mkdir(parents=True)
+    (link := Path.home() / "dreamfold").symlink_to(Path.home() / place)
+    code, found = doctor(Machine(link).init())
+    assert code == 0
+    assert [f"inside {service}," in message for _, _, message in found] == ([True] if service else [])
+
+
+def test_missing_git_is_a_fault_only_with_a_remote(machine, tools):
+    (tools.folder / "git").unlink()
+    assert doctor(machine)[0] == 0
+    machine.home.configure(remote="git@example.com:me/memory.git")
+    assert [found[:2] for found in doctor(machine)[1]] == [("fault", "git")]
+
+
+def test_missing_models_are_a_warning(machine, monkeypatch, tmp_path):
+    monkeypatch.delenv("DREAMFOLD_MODELS")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
+    code, found = doctor(machine)
+    assert (code, [one[:2] for one in found]) == (0, [("warning", "models")])
+    assert machine.json("status")["models"] == "missing"
+
+
+def test_status_counts_what_the_home_holds(used):
+    used.remember("Invoices are numbered per year.")
+    used.remember("The blog is built with Hugo.", project="blog")
+    status = used.json("status")
+    assert (status["entries"], status["pending"], status["questions"], status["trouble"]) == (1, 2, 0, [])
+    assert [tuple(layer.values()) for layer in status["layers"]] == [
+        (None, 0, 0, False),
+        ("blog", 0, 1, False),
+        ("shop", 1, 1, False),
+    ]
+    assert status["last_dream"] and not status["last_sync"]
+    assert "2 events for the next dream" in used.run("status").out
+
+
+def test_status_and_doctor_answer_while_a_dream_holds_the_lock(used):
+    with locked(used.home):
+        assert used.json("status")["entries"] == 1
+        assert doctor(used) == (0, [])
+
+
+def test_a_failing_sync_shows_everywhere_until_it_works(laptop, remote):
+    def told():
+        commands = (["status"], ["doctor"], ["brief", "--project", "shop"])
+        return ["sync has been failing" in laptop.run(*command).out for command in commands]
+
+    laptop.remember("Prices are stored in cents.")
+    shutil.move(remote, away := remote.with_name("away"))
+    assert laptop.run("sync").code == 1
+    assert told() == [True] * 3
+    assert doctor(laptop)[0] == 1
+    os.rename(away, remote)
+    laptop.sync()
+    assert told() == [False] * 3
