@@ -11,13 +11,12 @@ from ..memory import layout
 from ..memory.errors import InputError
 from ..memory.home import Home
 from ..memory.identity import detect_agent
-from ..memory.names import read_names
 from ..memory.projects import detect_project
 from .messages import read_mapping
 from .names import REMOTE, RUNTIMES, SYSTEM, checked_name, likely, misspelled_runtime, one_of
 from .pages import one_line
 from .project import Fleet, Record, atomic
-from .store import fleet_projects
+from .store import fleet_name, fleet_projects
 
 
 @dataclass(kw_only=True)
@@ -114,9 +113,9 @@ def _supervisor(fleet: Fleet, name: str) -> str:
 def _project(home: Home, name: str | None, new: bool) -> str:
     if not name:
         if detected := detect_project(home, Path.cwd()):
-            return detected
+            return fleet_name(home, detected)
         raise InputError("this folder belongs to no project", "name one with --project")
-    project = read_names(home).current(layout.project_name(name))
+    project = fleet_name(home, layout.project_name(name))
     known = {*home.projects(), *fleet_projects(home)}
     if project not in known and not new and (guess := likely(project, known)):
         raise InputError(

@@ -16,6 +16,7 @@ from ..memory import clock, ids
 from ..memory.clock import Time
 from ..memory.errors import DreamfoldError, InputError
 from ..memory.home import Home
+from ..memory.names import read_names
 from .names import REMOTE, SYSTEM
 from .store import Letter, Result, open_store
 
@@ -158,13 +159,17 @@ class Fleet:
                 lines.append(json.loads(text))
         return lines
 
+    def layer(self) -> str:
+        """The project's name in memory, which follows a rename."""
+        return read_names(self.home).current(self.project)
+
     def teach(self, text: str, *, session: str, **event: str | None) -> None:
         """Have an event recorded once this change is made. Teaching the same thing again adds nothing."""
         session = f"{self.project}/{session}"
         if not self.is_first("teach", session, text):
             return
         name = ids.derive(session, text, length=ids.EVENT_LENGTH)
-        known = {"project": self.project, "agent": self.agent, "session": session, "key": name}
+        known = {"project": self.layer(), "agent": self.agent, "session": session, "key": name}
         self._lessons.append(Lesson(name=name, text=text, event=known | event))
         self.save(self._lessons[-1])
 

@@ -170,7 +170,7 @@ def findings(fleet: Fleet, review: Review) -> list[Finding]:
 def conclude(fleet: Fleet, review: Review) -> bool:
     """Teach the findings that were fixed, and say whether this call reported an escalated review."""
     # An org rule waits until several sessions back it. A private project's findings must stay in it.
-    layer = fleet.project if fleet.project in fleet.home.private_projects() else None
+    layer = fleet.layer() if fleet.layer() in fleet.home.private_projects() else None
     # The newest feedback has nothing fixed yet, and its packet may be a part of this very change.
     answered = review.steps[:-1] if review.steps[-1].type == FEEDBACK else review.steps
     for finding in findings(fleet, replace(review, steps=answered)):

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from ..memory.clock import Time
 from ..memory.home import Home
+from ..memory.names import read_names
 
 INBOX, ARCHIVE, OUTBOX, DEAD = "inbox", "inbox/archive", "outbox", "dead_letter"
 PRIORITIES = ("P0", "P1", "P2", "P3")
@@ -94,6 +95,16 @@ def open_store(home: Home, project: str) -> Store:
     from .file_store import FileStore
 
     return FileStore(home, project)
+
+
+def fleet_name(home: Home, project: str) -> str:
+    """The name under which a project's fleet is kept. A rename moves no fleet: others may be using it."""
+    names = read_names(home)
+    current = names.current(project)
+    if not (former := names.former(current)):
+        return current
+    existing = fleet_projects(home)
+    return next((name for name in (project, current, *former) if name in existing), current)
 
 
 def fleet_projects(home: Home) -> list[str]:

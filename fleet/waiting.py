@@ -8,7 +8,7 @@ from ..memory.files import list_folder
 from ..memory.home import Home
 from ..memory.wording import count, shorten
 from .names import is_name
-from .store import fleet_url
+from .store import fleet_name, fleet_url
 
 _SHOWN, _MOST_READ = 3, 50
 
@@ -21,7 +21,8 @@ def waiting_lines(home: Home, project: str, agent: str) -> list[str]:
     try:
         if fleet_url(home):
             return [f"Messages wait on the fleet server, if there are any: `dreamfold fleet inbox {options}`"]
-        return _messages(home, project, agent, options) + _tasks(home, project, options)
+        kept = fleet_name(home, project)
+        return _messages(home, kept, agent, options) + _tasks(home, kept, options)
     except (OSError, ValueError, DreamfoldError):
         return []
 

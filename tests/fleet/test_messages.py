@@ -228,6 +228,16 @@ def test_brief_of_a_fleet_on_a_server_loads_no_client(streams):
     assert subprocess.check_output([sys.executable, "-c", script, streams.root]).strip() == b""
 
 
+def test_renamed_project_keeps_its_mail(machine, files):
+    machine.remember("Orders live in Postgres.")
+    machine.dream()
+    files.send("codex", "claude")
+    machine.json("project", "rename", "shop", "store")
+    assert len(machine.json("fleet", "inbox", "--project", "store", "--agent", "claude")) == 1
+    assert files.subjects("claude") == ["Hello"]
+    assert waiting_lines(files.home, "store", "claude")
+
+
 def test_status_covers_every_project(crew):
     crew.send("codex", "claude")
     crew.json("fleet", "task", "submit", "Restock", "--project", "warehouse")
