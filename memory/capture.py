@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rapidfuzz import fuzz, process
-
 from . import clock, ids, layout, lines
 from .clock import Time
 from .entries import IN_A_FILE, LOSS, PAIR, Entry
@@ -16,13 +14,13 @@ from .errors import InputError
 from .files import decode
 from .handwriting import hand_id, hand_kind, hand_statement, hand_time
 from .identify import Places
+from .limits import is_mass_loss
 from .markdown import Block
 from .records import PERSON, Add, Ask, Forget, Move, Record, Reword
 from .state import State
 from .wording import count
 
 _CLOSE_MATCH = 65
-_GUARDED_FROM = 5
 
 
 class Edit(NamedTuple):
@@ -51,10 +49,6 @@ class _File:
     changed: list[tuple[Block, Entry, str]] = field(default_factory=list)
     """A block, its entry, and the digest of the line that the writer started from."""
     returned: list[tuple[Block, Entry]] = field(default_factory=list)
-
-
-def is_mass_loss(lost: int, size: int) -> bool:
-    return size >= _GUARDED_FROM and lost * 2 > size
 
 
 def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = frozenset()) -> Captured:
@@ -139,6 +133,8 @@ def _follow_rewordings(file: _File) -> None:
     gone = list(file.gone)
     if not (gone and file.fresh):
         return
+    from rapidfuzz import fuzz, process
+
     wordings = [f"{entry.text} {entry.why}".strip() for entry in gone]
     matches = []
     for block in file.fresh:

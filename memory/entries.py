@@ -46,6 +46,8 @@ class Entry:
     purged: bool = False
     evidence: list[Evidence] = field(default_factory=list)
     absorbed: list["Entry"] = field(default_factory=list)
+    twins: list["Entry"] = field(default_factory=list)
+    """The entries that split off when this one was edited by hand on two machines."""
     questions: list["Question"] = field(default_factory=list)
     traces: tuple[tuple[str, str], ...] = ()
     """(file, digest) of the wordings and places that it had before."""
@@ -78,6 +80,10 @@ class Entry:
         if not self.absorbed:
             return self.evidence
         return list({item.event: item for entry in self.family() for item in entry.evidence}.values())
+
+    def sessions(self) -> set[str]:
+        """The sessions that said it without having been told it."""
+        return {item.session for item in self.backing() if not item.echo}
 
     def stated(self) -> Time:
         """When it was last said by someone who had not just been told it."""

@@ -48,6 +48,11 @@ class Event(NamedTuple):
         return self.path.rpartition("/")[2].removesuffix(".md")
 
     @property
+    def is_closing_note(self) -> bool:
+        """A thread or debt that closes one says how it ended. It opens no new one."""
+        return bool(self.closes) and self.kind in ("thread", "debt")
+
+    @property
     def order(self) -> tuple[Time, Time, str]:
         return self.at, self.recorded, self.path
 

@@ -1,6 +1,12 @@
 """Ids derived from content, so that two machines name one thing alike."""
 
-from hashlib import blake2b
+try:
+    # The very function of `hashlib`, without the time that a hook would spend loading OpenSSL.
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
+
+__all__ = ["ENTRY_LENGTH", "EVENT_LENGTH", "blake2b", "derive", "pair_id"]
 
 ENTRY_LENGTH = 8
 EVENT_LENGTH = 12

@@ -29,6 +29,11 @@ _CURATED = re.compile(rf"(?:org-memory|projects/{_NAME}/memory)/(?:archive/)?{_N
 _LEDGER = re.compile(r"ledger/[0-9]{4}-[0-9]{2}/[0-9]{1,12}-[0-9a-z]{1,32}\.jsonl")
 
 
+def group_of(kind: str) -> str:
+    """Only statements of one group are compared. Agents file one belief as fact, decision or rule alike."""
+    return "belief" if kind in ("fact", "decision", "rule") else kind
+
+
 def fold_name(name: str) -> str:
     """A name as macOS compares it, so that `Café` and `café` are one project everywhere."""
     return unicodedata.normalize("NFC", name.strip().lower())

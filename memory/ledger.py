@@ -76,7 +76,7 @@ def decode_run(path: str, data: bytes) -> Run:
         if not (all(type(label) is str for label in labels) and _RUN_ID.fullmatch(labels[0])):
             raise ValueError("its first line is not a run's")
         records = [_record(fields) for fields in json.loads(b"[" + rest.replace(b"\n", b",") + b"]")]
-        return Run(*labels[:2], _time(labels[2]), labels[3], records, *labels[4:], path)  # type: ignore[call-arg,arg-type]
+        return Run(*labels[:2], _time(labels[2]), labels[3], records, *labels[4:], path)  # type: ignore[call-arg]
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise DreamfoldError(
             f"the ledger file {path} is damaged ({type(error).__name__}: {error})",

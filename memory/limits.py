@@ -1,4 +1,4 @@
-"""The sizes past which input is refused at once."""
+"""The sizes past which input is refused at once, or a loss is held for the review."""
 
 STATEMENT_CHARACTERS = 10_000
 LABEL_CHARACTERS = 500
@@ -7,3 +7,9 @@ BATCH_BYTES = 64_000_000
 BATCH_ITEMS = 100_000
 CURATED_BYTES = 64_000_000
 YAML_DEPTH = 16
+GUARDED_ENTRIES = 5
+
+
+def is_mass_loss(lost: int, size: int) -> bool:
+    """Whether dropping so many of a file's entries at once looks like an accident."""
+    return size >= GUARDED_ENTRIES and lost * 2 > size

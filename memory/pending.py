@@ -82,10 +82,12 @@ def stored_events(home: Home, wanted: Callable[[str], bool]) -> Iterator[Event]:
 
 def find_events(home: Home, event_ids: set[str]) -> list[Event]:
     """This machine's events with those ids."""
-    found = [event for event in stored_events(home, lambda name: id_in_name(name) in event_ids)]
+    found = list(stored_events(home, lambda name: id_in_name(name) in event_ids))
     if missing := event_ids - {event.id for event in found}:
         # Another tool's event has no id in its name, so the files have to be read.
-        found += [event for event in stored_events(home, lambda name: True) if event.id in missing]
+        found += [
+            event for event in stored_events(home, lambda name: not id_in_name(name)) if event.id in missing
+        ]
     return found
 
 

@@ -173,6 +173,7 @@ class State:
         if not self._add(twin._replace(section=entry.section, by_hand=True), run):
             return False
         self._note_twin(entry, twin._replace(at=entry.at, raw=record.raw))
+        entry.twins.append(self.entries[twin.id])
         self._ask_pair(entry, self.entries[twin.id], "one entry was edited by hand on two machines", run)
         return True
 
@@ -222,6 +223,8 @@ class State:
         entry.text = entry.why = entry.raw = entry.section = ""
         entry.purged = True
         self._set_status(entry, "forgotten")
+        for twin in entry.twins:
+            self._purge(twin, Purge(twin.id))
 
     def _ask_pair(self, first: Entry, last: Entry, reason: str, run: Run) -> None:
         self._ask(Ask(ids.pair_id(first.id, last.id), PAIR, (first.id, last.id), reason), run)

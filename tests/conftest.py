@@ -37,6 +37,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("DREAMFOLD_MODELS", "off")
     monkeypatch.setenv("DREAMFOLD_DEBUG", "1")
+    monkeypatch.setenv("DREAMFOLD_SCHEDULER", "off")
     monkeypatch.chdir(user)
 
 

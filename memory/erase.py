@@ -1,0 +1,52 @@
+"""Purge, the one rewrite: blanks purged entries in the ledger, and deletes local copies of their words."""
+
+import shutil
+from pathlib import Path
+
+from . import ids
+from .files import list_folder, read_file, write_file
+from .home import Home
+from .pending import find_events
+from .records import Add, Ask, Merge, Move, Record, Replace, Reword, Run
+from .state import State
+
+
+def purged_ids(state: State) -> set[str]:
+    return {entry.id for entry in state.entries.values() if entry.purged}
+
+
+def blanked(run: Run, purged: set[str]) -> Run:
+    return run._replace(records=[_blanked(record, purged) for record in run.records]) if purged else run
+
+
+def _blanked(record: Record, purged: set[str]) -> Record:
+    match record:
+        case Add() if record.id in purged:
+            return record._replace(text="", why="", raw="", section="", reason="")
+        case Reword() if record.id in purged:
+            return record._replace(text="", why="", raw="", reason="")
+        case Move() if record.id in purged:
+            return record._replace(section="", reason="")
+        # A reason can quote either statement.
+        case Replace() | Merge() if purged & {record.id, record.winner}:
+            return record._replace(reason="")
+        case Ask() if purged.intersection(record.entries):
+            return record._replace(reason="")
+    return record
+
+
+def erase_local_copies(home: Home, state: State, purged: set[str]) -> None:
+    """Delete the events, reports, undo copies and index that hold purged words, once for each purge."""
+    events = {item.event for entry_id in purged for item in state.entries[entry_id].evidence}
+    done, mark = ids.derive(*sorted(purged | events), length=16).encode(), home.local / "erased"
+    if not purged or read_file(mark) == done:
+        return
+    for event in find_events(home, events):
+        Path(event.path).unlink(missing_ok=True)
+    for name in list_folder(home.local / "reports"):
+        report = (home.local / "reports" / name).read_text(errors="replace")
+        if any(key in report for key in purged | events):
+            (home.local / "reports" / name).unlink()
+    shutil.rmtree(home.local / "undo", ignore_errors=True)
+    (home.local / "index.sqlite").unlink(missing_ok=True)
+    write_file(mark, done)
