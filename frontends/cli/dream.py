@@ -1,0 +1,64 @@
+"""`dream` and `report`."""
+
+from collections.abc import Iterator
+
+from ...memory import clock
+from ...memory.files import decode
+from ...memory.home import Home
+from .output import progress, show, warn
+from .parser import Arguments, Parser
+
+_LINES_SHOWN = 8
+
+
+def dream_command(parser: Parser) -> None:
+    parser.add_argument("--dry-run", action="store_true", help="show the changes as a diff, and make none")
+    parser.add_argument("--now", metavar="TIME", help="dream as if it were that time")
+    parser.runs(_dream, "dreamfold dream", "dreamfold dream --dry-run")
+
+
+def _dream(home: Home, arguments: Arguments) -> None:
+    from ...jobs.dream import dream
+
+    now = clock.parse(arguments.now) if arguments.now else ""
+    report, warnings, files = dream(home, dry_run=arguments.dry_run, now=now, progress=progress)
+    warn(warnings)
+    value: dict[str, object] = {"run": report.run, **report.counts, "warnings": warnings}
+    if arguments.dry_run:
+        diff = "\n".join(line for file, versions in files.items() for line in _diff(file, *versions))
+        text = f"{diff}\n\nDry run, nothing was changed. {report.summary}".lstrip()
+        show(arguments, value | {"diff": diff}, text)
+    elif report.run and not arguments.json:
+        hints = [f"`dreamfold report {report.run}` has it all", "`dreamfold undo` takes it back"]
+        hints += ["`dreamfold review` has the questions"] if report.counts["questions"] else []
+        print(f"{report._replace(notes=[]).markdown(_LINES_SHOWN)}\n{'; '.join(hints)}.")
+    else:
+        show(arguments, value, "Nothing new to dream about.")
+
+
+def _diff(file: str, before: bytes | None, after: bytes | None) -> Iterator[str]:
+    from difflib import unified_diff
+
+    old, new = (decode(data or b"").splitlines() for data in (before, after))
+    return unified_diff(old, new, file, file, n=1, lineterm="")
+
+
+def report_command(parser: Parser) -> None:
+    parser.add_argument("run", nargs="?", default="", metavar="RUN", help="default: the last dream")
+    parser.add_argument("--all", action="store_true", help="list every run, one to a line")
+    parser.runs(_report, "dreamfold report", "dreamfold report --all", "dreamfold report 12-3fa9c01e")
+
+
+def _report(home: Home, arguments: Arguments) -> None:
+    from ...jobs.report import all_reports, report
+
+    if arguments.all:
+        reports = all_reports(home)
+        lines = [
+            f"{one.run:>14}  {one.at[:10]}  {one.command} on {one.machine}: {one.summary}" for one in reports
+        ]
+        show(arguments, [one.as_json() for one in reports], "\n".join(lines) or "There has been no run yet.")
+    elif found := report(home, arguments.run):
+        show(arguments, found.as_json(), found.markdown())
+    else:
+        show(arguments, {"run": None}, "There has been no dream yet. Run `dreamfold dream`.")

@@ -1,0 +1,201 @@
+"""The four steps of every command that changes memory, under one lock: capture, plan, commit, patch.
+
+The ledger file is the commit point. Whatever comes after it is made again from the ledger by the next run.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ..memory import clock, health, ids, layout
+from ..memory.capture import capture
+from ..memory.clock import Time
+from ..memory.draft import Draft
+from ..memory.erase import blanked, erase_local_copies, purged_ids
+from ..memory.errors import DreamfoldError
+from ..memory.files import read_file, write_file
+from ..memory.home import Home
+from ..memory.index import Index, file_digest, write_index
+from ..memory.ledger import in_order, next_run_id, read_ledger, write_run
+from ..memory.lock import locked
+from ..memory.names import write_names
+from ..memory.pending import Scan, scan_events
+from ..memory.privacy import split_run
+from ..memory.records import Run
+from ..memory.rendering import render_files
+from ..memory.snapshots import Versions, save_snapshot
+from ..memory.stamp import stamp_of
+from ..memory.state import State
+from ..memory.working_copy import WorkingCopy
+from .progress import Progress, quiet
+
+HAND_EDIT = "hand edit"
+
+
+class Change:
+    def __init__(self, home: Home, *, now: Time = "", dry: bool = False) -> None:
+        """Fold the ledger and capture the hand edits. A dry change writes nothing."""
+        self.home, self.now, self.dry = home.require(), now or clock.now(), dry
+        self.settings = home.settings
+        self.private = home.private_projects()
+        self.runs = read_ledger(home)
+        self.state = State(self.runs)
+        self.copy = WorkingCopy(home)
+        self.warnings = [f"{file} {fault}, so it is held back" for file, fault in self.copy.held.items()]
+        self.starting_points: dict[str, bytes | None] = {}
+        """Bytes that the patch starts from in place of what is on disk."""
+        self._has_edits = False
+        self._own_run: Run | None = None
+        self._scan: Scan | None = None
+        self.captured = self._capture()
+
+    def draft(self, command: str) -> Draft:
+        token = "" if self.dry else home_token(self.home)
+        return Draft(
+            self.state, Run(next_run_id(self.runs), command, self.now, self.settings.machine, [], token)
+        )
+
+    def scan(self) -> Scan:
+        """The events on this machine, as they stood when this was first asked."""
+        if self._scan is None:
+            self._scan = scan_events(self.home, self.state.names, self.state.consumed.__contains__)
+        return self._scan
+
+    def commit(self, draft: Draft) -> Run | None:
+        """Add the draft to the ledger, unless it changes nothing."""
+        if not draft.run.records:
+            return None
+        for part in split_run(self.state, draft.run, self.private):
+            if not self.dry:
+                write_run(self.home, part)
+            self.runs.append(part)
+        self._own_run = draft.run
+        return draft.run
+
+    def refold(self, runs: list[Run]) -> None:
+        self.runs = in_order(runs)
+        self.state = State(self.runs)
+
+    def patched(self) -> dict[str, bytes | None]:
+        """The new bytes of each file that does not agree with the entries."""
+        is_behind = read_file(self.home.local / "patched") != self._stamp().encode()
+        if not (is_behind or self._has_edits or self.starting_points):
+            return {}
+        files = render_files(
+            self.state, self.copy.files | self.starting_points, self.private, redraw=is_behind
+        )
+        return {file: data for file, data in files.items() if data != self.copy.files.get(file)}
+
+    def finish(self) -> list[str]:
+        """Bring the files and the index in line with the ledger."""
+        files = self.patched()
+        if self._own_run:
+            save_snapshot(self.home, self._own_run.id, self.copy.files, files)
+        return self.write(files)
+
+    def write(self, files: Versions) -> list[str]:
+        """Write files that agree with the ledger. Returns those that are held or were just edited."""
+        mark, stamp = self.home.local / "patched", self._stamp().encode()
+        skipped = [file for file, data in files.items() if not self.copy.write(file, data)]
+        self.starting_points, self._has_edits = {}, False
+        if skipped:
+            mark.unlink(missing_ok=True)
+        elif read_file(mark) != stamp:
+            write_file(mark, stamp, durable=False)
+        self._erase()
+        write_names(self.home, self.state.names)
+        self.index(skipped=skipped)
+        return skipped
+
+    def index(self, *, skipped: list[str] | None = None, afresh: bool = False) -> None:
+        notes = {"ledger": self._stamp()}
+        notes |= {
+            f"file {file}": file_digest(data)
+            for file, data in self.copy.files.items()
+            if layout.status_of(file) == "active" and file not in (skipped or ())
+        }
+        for folder, names in self._scan.consumed.items() if self._scan else ():
+            notes[f"events {folder.relative_to(self.home.root)}"] = "/".join(sorted(names))
+        index = None if afresh else Index.open(self.home)
+        if index:
+            kept = index.notes()
+            index.close()
+            if self._scan is None:
+                notes |= {name: value for name, value in kept.items() if name.startswith("events ")}
+            if kept == notes:
+                return
+        write_index(self.home, self.state, notes, afresh=afresh)
+
+    def _capture(self) -> Run | None:
+        edits = self.copy.edits(self.now)
+        if not edits:
+            return None
+        self._has_edits = True
+        captured, draft = capture(self.state, edits, self.private), self.draft(HAND_EDIT)
+        for record in captured.records:
+            draft.add(record)
+        run, self._own_run = self.commit(draft), None
+        self.warnings += captured.warnings
+        self.starting_points |= captured.put_back
+        if not self.dry:
+            # Until the patch has run, the mark must not say that these files agree with the ledger.
+            (self.home.local / "patched").unlink(missing_ok=True)
+            self.copy.note_seen(edits.keys() - captured.put_back)
+        return run
+
+    def _erase(self) -> None:
+        # The files went first: their lines are recognised by the words that are blanked here.
+        if purged := purged_ids(self.state):
+            erase_local_copies(self.home, self.state, purged)
+            for position, run in enumerate(self.runs):
+                if (blank := blanked(run, purged)) != run:
+                    write_run(self.home, blank)
+                    self.runs[position] = blank
+
+    def _stamp(self) -> str:
+        return stamp_of(run.path for run in self.runs)
+
+
+@contextmanager
+def changing(home: Home, progress: Progress = quiet, *, now: Time = "") -> Iterator[Change]:
+    with locked(home.require(), progress):
+        yield Change(home, now=now)
+
+
+def looking(home: Home, *, now: Time = "") -> Change:
+    """The memory with its hand edits, read without the lock and without writing."""
+    return Change(home, now=now, dry=True)
+
+
+def rebuild_index(home: Home) -> None:
+    with changing(home) as change:
+        change.scan()
+        change.index(skipped=change.finish(), afresh=True)
+
+
+@contextmanager
+def watched(home: Home, job: str) -> Iterator[list[DreamfoldError]]:
+    """Remember how a job went, for `status` and the brief. The list takes a failure that is not raised."""
+    home.require()
+    failures: list[DreamfoldError] = []
+    try:
+        yield failures
+    except DreamfoldError as error:
+        health.note_failure(home, job, error)
+        raise
+    except OSError as error:
+        health.note_failure(home, job, DreamfoldError(str(error), "check the disk's space and permissions"))
+        raise
+    if failures:
+        health.note_failure(home, job, failures[0])
+    else:
+        health.note_success(home, job)
+
+
+def home_token(home: Home) -> str:
+    """Marks this home's runs. A copy of the home at another place or on another machine gets its own."""
+    path = home.local / "token"
+    with suppress(FileExistsError):
+        if not path.exists():
+            write_file(path, os.urandom(8).hex().encode(), replace=False)
+    return ids.derive(path.read_text(), str(path.stat().st_ino))

@@ -1,0 +1,74 @@
+"""Runs the whole loop on a bundled example: two homes, a git remote, and no model."""
+
+import json
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from ...memory import clock, layout
+from ...memory.brief import brief
+from ...memory.errors import InputError
+from ...memory.home import Home
+from ..dream import dream
+from ..init import init
+from ..record import wrap_up
+from ..sync import sync
+from ..sync.git import Git
+
+
+class Demo(NamedTuple):
+    folder: str
+    homes: list[str]
+    dream: dict[str, int]
+    identical: bool
+    brief: str
+
+
+def demo(folder: Path | None, say: Callable[[str], None]) -> Demo:
+    folder = (folder or Path(tempfile.mkdtemp(prefix="dreamfold-demo-"))).expanduser().absolute()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder", "name a new one, or none for a temporary one")
+    folder.mkdir(parents=True, exist_ok=True)
+    Git(folder / "remote.git")
+    laptop, mini = Home(folder / "laptop"), Home(folder / "mini")
+
+    say("1. Agents on two machines record what they learned.\n")
+    for home in (laptop, mini):
+        init(home, str(folder / "remote.git"), home.root.name)
+        home.configure(models=False)
+        for event in wrap_up(home, _story(home.root.name)).events:
+            say(f"   {home.root.name:<7}{event.agent:<7}{event.project:<8}{event.kind:<9}{event.text}")
+
+    say("\n2. The laptop dreams: duplicates fold, a changed fact is replaced, a rule is promoted.\n")
+    report = dream(laptop).report
+    say(_indented(report.markdown()))
+
+    say("3. The mini dreams too, and both sync through git. Events stay where they were recorded.\n")
+    dream(mini)
+    for home in (laptop, mini, laptop):
+        sync(home)
+    files = [{file: home.path(file).read_bytes() for file in home.curated_files()} for home in (laptop, mini)]
+    decisions = layout.file_for("shop", "decision")
+    say(f"   The curated files are {'identical' if files[0] == files[1] else 'different'}. {decisions}:\n")
+    say(_indented(files[1][decisions].decode()))
+
+    say("4. The next agent on the mini starts out knowing it.\n")
+    told = brief(mini, "shop").text
+    say(_indented(told))
+    say(f"Look around: dreamfold --home {mini.root} list\nStart for real: dreamfold setup")
+    return Demo(str(folder), [str(laptop.root), str(mini.root)], report.counts, files[0] == files[1], told)
+
+
+def _story(machine: str) -> list[object]:
+    items: list[object] = []
+    for line in Path(__file__).with_name("story.jsonl").read_text().splitlines():
+        item = json.loads(line)
+        if item.pop("machine") == machine:
+            item["at"] = clock.shift(clock.now(), days=-item.pop("days_ago"))
+            items.append(item)
+    return items
+
+
+def _indented(text: str) -> str:
+    return "".join(f"   {line}" if line.strip() else line for line in text.splitlines(keepends=True))

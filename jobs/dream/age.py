@@ -1,0 +1,61 @@
+"""Age: what has run out moves to the archive. Rules and decisions never expire by age alone."""
+
+import os
+from collections import defaultdict
+from collections.abc import Container
+from contextlib import suppress
+from pathlib import Path
+
+from ...memory import clock, layout
+from ...memory.clock import Time
+from ...memory.decide import mark_exception
+from ...memory.draft import Draft
+from ...memory.entries import LIVE, Entry
+from ...memory.events import time_in_name
+from ...memory.records import AGENT, JUDGE, Move
+
+TIMELINE_LENGTH = 50
+
+
+def age(draft: Draft, cutoff: Time) -> None:
+    """Archive the entries past their `until`, and of a long timeline those from before the cutoff."""
+    state, timelines = draft.state, defaultdict(list)
+    for entry in state.entries.values():
+        if entry.status not in LIVE or entry.kept:
+            continue
+        if "" < entry.until < draft.run.at:
+            # Whoever set the end asked for this, so it holds for an entry edited by hand too.
+            _archive(
+                draft, entry, AGENT if entry.by_hand else JUDGE, f"it held until {clock.to_day(entry.until)}"
+            )
+        elif entry.kind == "event" and not entry.by_hand:
+            timelines[entry.file].append(entry)
+        elif entry.exception_to:
+            org = state.entries.get(entry.exception_to)
+            current = state.holder(org) if org else None
+            standing = current.id if current and current.status == "active" else ""
+            mark_exception(draft, entry, standing, JUDGE, "the org's entry has changed")
+    for timeline in timelines.values():
+        for entry in sorted(timeline, key=lambda entry: (entry.at, entry.id))[:-TIMELINE_LENGTH]:
+            if entry.at < cutoff:
+                _archive(draft, entry, JUDGE, f"the timeline keeps its latest {TIMELINE_LENGTH}")
+
+
+def archive_events(consumed: dict[Path, list[str]], cutoff: Time, cited: Container[str]) -> None:
+    """Move old consumed events out of the way, except those that a curated file points to."""
+    for folder, names in consumed.items():
+        stay = []
+        for name in names:
+            with suppress(FileNotFoundError):
+                at = time_in_name(name) or clock.from_epoch((folder / name).stat().st_mtime)
+                if at >= cutoff or name[:-3] in cited or os.path.lexists(f"{folder}/archive/{name}"):
+                    stay.append(name)
+                    continue
+                os.makedirs(f"{folder}/archive", exist_ok=True)
+                os.rename(f"{folder}/{name}", f"{folder}/archive/{name}")
+        names[:] = stay
+
+
+def _archive(draft: Draft, entry: Entry, by: str, reason: str) -> None:
+    file = layout.archive_file(layout.file_for(entry.project, entry.kind))
+    draft.add(Move(entry.id, file, entry.kind, by=by, reason=reason))

@@ -1,0 +1,56 @@
+"""The last tier before a person: puts open questions to a language model, up to a daily cap."""
+
+import json
+from contextlib import suppress
+
+from ...memory import clock
+from ...memory.decide import answer_pair
+from ...memory.draft import Draft
+from ...memory.entries import PAIR, PROMOTION
+from ...memory.files import read_file, write_file
+from ...memory.matching.verdict import Pair
+from ...memory.records import JUDGE
+from ...memory.verdicts import VERDICTS
+from ...memory.wording import count
+from ..change import Change
+from ..progress import Progress
+from ..review import by_usefulness
+
+_DAYS_BEFORE_RETRY = 7
+
+
+def consult(change: Change, draft: Draft, progress: Progress) -> list[str]:
+    """Apply the model's verdicts, and return the ids of the entries that it called the same."""
+    settings, path = change.settings, change.home.local / "consulted.json"
+    if not settings.judge or change.dry:
+        return []
+    today, recent = clock.to_day(change.now), clock.to_day(clock.shift(change.now, days=-_DAYS_BEFORE_RETRY))
+    sent: dict[str, str] = {}
+    with suppress(ValueError):
+        sent = {key: day for key, day in json.loads(read_file(path) or b"{}").items() if day > recent}
+    questions = [
+        question
+        for question in by_usefulness(draft.state.open_questions())
+        if question.type in (PAIR, PROMOTION) and question.id not in sent
+        if not any(entry.project in change.private or entry.by_hand for entry in question.entries)
+        if all(entry.stated() <= change.now for entry in question.entries)
+    ][: max(settings.judge_cap - list(sent.values()).count(today), 0)]
+    if not questions:
+        return []
+    from ...memory.matching import language_model
+
+    progress(f"Asking the language model about {count(len(questions), 'pair')}...")
+    write_file(
+        path, json.dumps(sent | {question.id: today for question in questions}).encode(), durable=False
+    )
+    pairs = [Pair(question.entries[0].text, question.entries[1].text) for question in questions]
+    verdicts, notes = language_model.consult(pairs, settings)
+    change.warnings += notes
+    joined = []
+    for question, verdict in zip(questions, verdicts, strict=True):
+        first, last = question.entries
+        if verdict in VERDICTS and answer_pair(
+            draft, first, last, verdict, JUDGE, "the language model said so"
+        ):
+            joined += [first.id, last.id] if verdict == "same" else []
+    return joined

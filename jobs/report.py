@@ -1,0 +1,233 @@
+"""What a run changed, and why. It is read from the ledger, so every machine can report every run."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from .. import templates
+from ..memory import clock
+from ..memory.clock import Time
+from ..memory.draft import Draft
+from ..memory.entries import Entry
+from ..memory.errors import InputError
+from ..memory.files import list_folder, read_file, write_file
+from ..memory.home import Home
+from ..memory.layout import Layer, status_of
+from ..memory.records import (
+    Add,
+    Answer,
+    Ask,
+    Evidence,
+    Forget,
+    Link,
+    Merge,
+    Move,
+    Purge,
+    Record,
+    Rename,
+    Replace,
+    Retract,
+    Reword,
+    Run,
+    Skip,
+)
+from ..memory.state import State
+from ..memory.wording import count, shorten
+from .change import Change, looking
+
+COUNTS = ("events", "added", "merged", "replaced", "promoted", "questions", "skipped")
+HEADINGS = {
+    "promoted": "Promoted to the org",
+    "replaced": "Replaced",
+    "added": "Added",
+    "merged": "Merged",
+    "questions": "Asked in the review",
+    "written": "Written by hand",
+    "reworded": "Reworded",
+    "moved": "Moved",
+    "closed": "Archived",
+    "forgotten": "Forgotten",
+    "answered": "Answered",
+    "skipped": "Skipped",
+}
+_KEPT_REPORTS = 800
+
+
+class Line(NamedTuple):
+    action: str
+    """A key of `HEADINGS`."""
+    id: str
+    project: Layer
+    text: str
+    other: str = ""
+    """The words that were merged, replaced or reworded, or the other side of a question."""
+    reason: str = ""
+
+
+class Report(NamedTuple):
+    run: str | None
+    command: str
+    at: Time
+    machine: str
+    counts: dict[str, int]
+    lines: list[Line]
+    notes: list[str]
+
+    @property
+    def summary(self) -> str:
+        """The run in one sentence."""
+        tally = Counter(line.action for line in self.lines) | Counter(self.counts)
+        parts = [
+            count(tally[action], "question") if action == "questions" else f"{tally[action]:,} {action}"
+            for action in HEADINGS
+            if tally[action]
+        ]
+        events = f"{count(self.counts['events'], 'event')}: " if self.counts["events"] else ""
+        return f"{events}{', '.join(parts) or 'no entry changed'}."
+
+    def as_json(self) -> dict[str, object]:
+        changes = [line._asdict() for line in self.lines]
+        about = {"command": self.command, "at": self.at and clock.to_second(self.at), "machine": self.machine}
+        return {"run": self.run, **self.counts, **about, "changes": changes, "notes": self.notes}
+
+    def markdown(self, most: int | None = None) -> str:
+        """With `most`, no more than so many lines under each heading."""
+        sections = [
+            (heading, [x for x in self.lines if x.action == action]) for action, heading in HEADINGS.items()
+        ]
+        shown = [
+            (heading, lines[:most], len(lines) - len(lines[:most])) for heading, lines in sections if lines
+        ]
+        return templates.render("report.md.j2", report=self, sections=shown, shorten=shorten)
+
+
+def report(home: Home, run_id: str = "") -> Report | None:
+    """The report of a run; by default of the last dream, if there has been one."""
+    change = looking(home)
+    runs = _stored(change)
+    dreams = [run.id for run in runs if run.command == "dream"]
+    if not (run_id or dreams):
+        return None
+    return stored_report(home, change.state, find_run(runs, run_id or dreams[-1]))
+
+
+def all_reports(home: Home) -> list[Report]:
+    """Of every run, oldest first."""
+    change = looking(home)
+    return [
+        make_report(change.state, list(parts), {}, [])
+        for _, parts in groupby(_stored(change), lambda run: run.id)
+    ]
+
+
+def _stored(change: Change) -> list[Run]:
+    """Without the hand edits that no run has recorded yet."""
+    return [run for run in change.runs if not change.captured or run.id != change.captured.id]
+
+
+def find_run(runs: Sequence[Run], run_id: str) -> list[Run]:
+    """The files of the run with that id, or with that number if only one has it."""
+    parts = [run for run in runs if run_id in (run.id, run.id.partition("-")[0])]
+    if len({run.id for run in parts}) != 1:
+        raise InputError(f'there is no run "{run_id}"', "`dreamfold report --all` lists the runs")
+    return parts
+
+
+def stored_report(home: Home, state: State, parts: Sequence[Run]) -> Report:
+    local: dict[str, Any] = {"folded": {}, "notes": []}
+    with suppress(ValueError):
+        local |= json.loads(read_file(home.local / "reports" / f"{parts[0].id:0>15}.json") or b"{}")
+    return make_report(state, parts, local["folded"], local["notes"])
+
+
+def make_report(
+    state: State, runs: Sequence[Run], folded: Mapping[str, Sequence[str]], notes: Sequence[str]
+) -> Report:
+    records = [record for run in runs for record in run.records]
+    lines = list(_lines(state, records, folded))
+    tally = Counter(line.action for line in lines)
+    tally["events"] = len({record.event for record in records if isinstance(record, Evidence | Skip)})
+    last = runs[-1] if runs else Run("", "dream", "", "", [])
+    counts = {name: tally[name] for name in COUNTS}
+    return Report(last.id or None, last.command, last.at, last.machine, counts, lines, list(notes))
+
+
+def save_report(home: Home, report: Report, draft: Draft) -> None:
+    """Leave the report as a file, beside what only this machine knows of the run."""
+    folder, name = home.local / "reports", f"{report.run:0>15}"
+    local = {"folded": draft.folded, "notes": report.notes, "ids": [line.id for line in report.lines]}
+    write_file(folder / f"{name}.json", json.dumps(local).encode(), durable=False)
+    write_file(folder / f"{name}.md", report.markdown(200).encode(), durable=False)
+    for old in list_folder(folder)[:-_KEPT_REPORTS]:
+        (folder / old).unlink()
+
+
+def _lines(state: State, records: list[Record], folded: Mapping[str, Sequence[str]]) -> Iterator[Line]:
+    added = {record.id for record in records if isinstance(record, Add)}
+    promoted = {record.id for record in records if isinstance(record, Add | Move) and record.promoted}
+    unfounded = {r.id for r in records if isinstance(r, Add) and not (r.by_hand or r.promoted)}
+    retired = {r.id: "then replaced" for r in records if isinstance(r, Replace)}
+    retired |= {r.id: f"then merged into {r.winner}" for r in records if isinstance(r, Merge)}
+
+    def line(action: str, entry: Entry, other: str = "", reason: str = "") -> Line:
+        return Line(action, entry.id, entry.project, entry.text or "(erased)", other, reason)
+
+    for record in records:
+        match record:
+            case Skip():
+                yield Line(
+                    "skipped", record.event, None, folded.get(record.event, [""])[0], "", record.reason
+                )
+            case Ask() | Answer() if record.id in state.questions:
+                first, *rest = state.questions[record.id].entries
+                other = rest[0].text if len(rest) == 1 else f"and {len(rest)} more" if rest else ""
+                is_asked = isinstance(record, Ask)
+                reason = record.reason if isinstance(record, Ask) else record.answer or "opened again"
+                yield line("questions" if is_asked else "answered", first, other, reason)._replace(
+                    id=record.id
+                )
+            case Rename() if record.project != record.to:
+                yield Line("moved", record.project, record.to, f"everything of project {record.project}")
+            case Ask() | Answer() | Link() | Rename() | Retract():
+                continue
+            case _ if record.id not in state.entries:
+                continue
+            case Evidence() if record.id in unfounded:
+                unfounded.remove(record.id)
+            case Evidence():
+                text, reason = folded.get(record.event, ("", f"said again by {record.agent}"))
+                yield line("merged", state.entries[record.id], text, reason)
+            case Replace() | Merge() if record.winner in state.entries and record.winner not in promoted:
+                action = "replaced" if isinstance(record, Replace) else "merged"
+                yield line(action, state.entries[record.winner], state.entries[record.id].text, record.reason)
+            case Reword() if record.id not in added:
+                entry = state.entries[record.id]
+                yield line("reworded", entry, _wording_before(entry, record), record.reason)._replace(
+                    text=record.text
+                )
+            case Add() | Move() | Forget() | Purge():
+                action, reason = _action(record)
+                reason = retired.get(record.id, reason) if action == "added" else reason
+                yield line(action, state.entries[record.id], reason=reason)
+
+
+def _action(record: Add | Move | Forget | Purge) -> tuple[str, str]:
+    if isinstance(record, Purge):
+        return "forgotten", "erased"
+    if isinstance(record, Forget):
+        return "forgotten", record.reason
+    if record.promoted:
+        return "promoted", record.reason
+    status = status_of(record.file)
+    if isinstance(record, Move):
+        return "closed" if status == "closed" else "moved", record.reason
+    return "written" if record.by_hand else "added", "" if status == "active" else f"as {status}"
+
+
+def _wording_before(entry: Entry, record: Reword) -> str:
+    wordings = [step.record for step in entry.history if isinstance(step.record, Add | Reword)]
+    before = wordings[wordings.index(record) - 1].text if record in wordings else ""
+    return "" if before == record.text else before

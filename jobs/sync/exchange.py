@@ -1,0 +1,187 @@
+"""One round of a sync: takes in the remote's head, and works out what to give back."""
+
+import json
+from contextlib import closing, suppress
+
+from ...memory import layout
+from ...memory.capture import Edit, capture
+from ...memory.errors import DreamfoldError
+from ...memory.files import decode, read_file, write_file
+from ...memory.identify import Places
+from ...memory.ledger import NewerFormatError, decode_run, in_order
+from ...memory.merge import merge_layout
+from ...memory.records import Run
+from ...memory.rendering import render_files
+from ...memory.secrets import mask
+from ...memory.state import State
+from ...memory.working_copy import fault_in
+from ..change import Change
+from ..progress import Progress
+from .repository import Repository, Tree, blob_id
+
+
+class Exchange:
+    def __init__(self, change: Change, repository: Repository, head: Tree, base: Tree) -> None:
+        self._change, self._repository, self._head, self._base = change, repository, head, base
+        self._root = change.home.root
+        self._behind_file = change.home.local / "behind.json"
+        self._files: dict[str, bytes | None] = {}
+        self.pulled = 0
+        self.is_torn = False
+        """A file was edited while the round ran, so another round is due."""
+
+    def take(self, progress: Progress) -> None:
+        """Unite the ledgers, and bring the curated files in line."""
+        change = self._change
+        theirs = self._curated(self._head.blobs)
+        ours = [run for run in change.runs if layout.is_ledger(run.path) and run.path not in self._head.blobs]
+        self._unite_ledgers()
+        is_new = self._head.commit not in ("", self._base.commit)
+        edited = self._capture_host_edits(theirs) if is_new else False
+        if ours and is_new:
+            self._reconcile(ours, progress)
+        bases = self._bases()
+        merged = self._merged(bases, theirs)
+        if ours or edited or merged != dict.fromkeys(merged) | theirs:
+            self._files = render_files(
+                change.state, self._private_files() | merged, change.private, redraw=True
+            )
+        else:
+            # With nothing to add, the remote's bytes stand as they are. Otherwise two machines that
+            # draw a file differently would never stop correcting each other.
+            own = self._private_files()
+            self._files = render_files(change.state, own | merged, change.private, redraw=False, only=own)
+        differing = {file: data for file, data in self._files.items() if data != change.copy.files.get(file)}
+        skipped = change.write(differing)
+        self.pulled += len(differing.keys() - skipped)
+        self.is_torn = any(file not in change.copy.held for file in skipped)
+        behind = {file: bases.get(file, "") for file in skipped}
+        if behind or self._behind_file.exists():
+            write_file(self._behind_file, json.dumps(behind).encode())
+
+    def to_give(self) -> dict[str, bytes | None]:
+        """Each allowlisted file that the remote's head does not have as it is here."""
+        files = {file: data for file, data in self._files.items() if self._is_shared(file)}
+        files |= {
+            run.path: (self._root / run.path).read_bytes()
+            for run in self._change.runs
+            if layout.is_ledger(run.path)
+        }
+        blobs = self._head.blobs
+        return {
+            path: data
+            for path, data in files.items()
+            if blobs.get(path) != (None if data is None else blob_id(data))
+        }
+
+    def _is_shared(self, file: str) -> bool:
+        return layout.is_curated(file) and layout.layer_of(file) not in self._change.private
+
+    def _private_files(self) -> dict[str, bytes | None]:
+        return {file: data for file, data in self._change.copy.files.items() if not self._is_shared(file)}
+
+    def _curated(self, blobs: dict[str, str]) -> dict[str, bytes]:
+        """The bytes of the shared curated files among these. What is already here is not read from git."""
+        wanted = {file: blob for file, blob in blobs.items() if self._is_shared(file)}
+        known = {blob_id(data): data for file, data in self._change.copy.files.items() if file in wanted}
+        known |= self._repository.read(set(wanted.values()) - known.keys())
+        return {file: known[blob] for file, blob in wanted.items() if blob in known}
+
+    def _unite_ledgers(self) -> None:
+        """Every file is checked before any is written. Where both sides have one, the remote's stands."""
+        runs = {run.path: run for run in self._change.runs}
+        wanted = {
+            path: blob
+            for path, blob in self._head.blobs.items()
+            if layout.is_ledger(path) and (path not in runs or blob != self._base.blobs.get(path))
+            if path not in runs or blob != blob_id((self._root / path).read_bytes())
+        }
+        blobs, incoming = self._repository.read(wanted.values()), []
+        for path, blob in wanted.items():
+            try:
+                incoming.append(decode_run(path, blobs[blob]))
+            except DreamfoldError as error:
+                # A damaged file that is whole here is mended by the push.
+                if path not in runs or isinstance(error, NewerFormatError):
+                    raise type(error)(f"on the remote, {error.message}", error.hint) from None
+        for run in in_order(incoming):
+            write_file(self._root / run.path, blobs[wanted[run.path]])
+            runs[run.path] = run
+        if incoming:
+            self._change.refold(list(runs.values()))
+        self.pulled += len(incoming)
+
+    def _capture_host_edits(self, theirs: dict[str, bytes]) -> bool:
+        """Record what people changed on the git host since the last sync there, and say if there was any."""
+        own, saved = self._repository.last_own(self._head)
+        files = [
+            file
+            for file in {*own.blobs, *self._head.blobs}
+            if own.blobs.get(file) != self._head.blobs.get(file)
+        ]
+        files = sorted(filter(self._is_shared, files))
+        if not files:
+            return False
+        change, before = (
+            self._change,
+            self._curated({file: own.blobs[file] for file in files if file in own.blobs}),
+        )
+        for file in theirs.keys() & set(files):
+            if fault := fault_in(theirs[file], before.get(file)):
+                theirs[file] = mask(decode(theirs[file])).encode()
+                change.warnings.append(
+                    f"on the remote, {file} {fault}; it was masked, but git history holds it"
+                )
+        # The editor saw the remote's entries, not what this machine has added since.
+        seen = State(run for run in change.runs if run.path in own.blobs or run.path in self._head.blobs)
+        captured = capture(seen, {file: Edit(before.get(file), theirs.get(file), saved) for file in files})
+        draft = change.draft("host edit")
+        for record in captured.records:
+            draft.add(record)
+        change.commit(draft)
+        change.warnings += [f"on the remote, {warning}" for warning in captured.warnings]
+        theirs.update(captured.put_back)
+        return True
+
+    def _reconcile(self, ours: list[Run], progress: Progress) -> None:
+        change = self._change
+        theirs = [
+            run for run in change.runs if run.path not in self._base.blobs and layout.is_ledger(run.path)
+        ]
+        theirs = [run for run in theirs if run.path not in {own.path for own in ours}]
+        if not theirs:
+            return
+        from ...memory.matching.tiers import Tiers
+        from ..dream.guard import guard, standing
+        from ..dream.promote import Promoter, touched_by
+        from .reconcile import reconcile
+
+        draft, before = change.draft("sync"), standing(change.state)
+        with closing(Tiers(change.home, progress, download=False)) as tiers:
+            reconcile(draft, tiers, ours, theirs)
+            Promoter(draft, tiers, change.settings, change.private).promote(
+                touched_by([*ours, *theirs, draft.run])
+            )
+        guard(change, draft, before, merges=False)
+        change.commit(draft)
+
+    def _bases(self) -> dict[str, str]:
+        """The blob that each file here started from. One that was not written last time is older."""
+        behind: dict[str, str] = {}
+        with suppress(ValueError):
+            behind = json.loads(read_file(self._behind_file) or b"{}")
+        return {file: blob for file, blob in (self._base.blobs | behind).items() if blob}
+
+    def _merged(self, base_blobs: dict[str, str], theirs: dict[str, bytes]) -> dict[str, bytes | None]:
+        bases, places = self._curated(base_blobs), Places(self._change.state)
+        merged: dict[str, bytes | None] = {}
+        for file in filter(self._is_shared, {*self._change.copy.files, *theirs}):
+            base, own, other = bases.get(file), self._change.copy.files.get(file), theirs.get(file)
+            if own is not None and other is not None:
+                merged[file] = merge_layout(places, file, base, own, other)
+            else:
+                # A deletion counts only for a file that has no entries, and that the other side left alone.
+                left = other if own is None else own
+                is_deleted = left == base and self._head.commit and not places.standing(file)
+                merged[file] = None if is_deleted else left
+        return merged

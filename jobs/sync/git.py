@@ -1,0 +1,102 @@
+"""Runs git in the home's own repository: in bounded time, without prompts, whatever the user's settings."""
+
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ...memory.errors import DreamfoldError
+from ...memory.secrets import mask
+
+# Credentials, proxies and URL rewrites are the user's. These would change or hold up what we exchange.
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.askPass=",
+    "core.fsmonitor=false",
+    "core.logAllRefUpdates=false",
+    "credential.interactive=false",
+    "push.gpgSign=false",
+    "push.followTags=false",
+    "push.recurseSubmodules=no",
+    "log.showSignature=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "maintenance.auto=false",
+    "gc.autoDetach=false",
+    "init.defaultBranch=main",
+    "protocol.ext.allow=never",
+)
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
+# Set when we are run from another repository's hook.
+_OTHER_REPOSITORY = (
+    "DIR",
+    "WORK_TREE",
+    "INDEX_FILE",
+    "OBJECT_DIRECTORY",
+    "COMMON_DIR",
+    "NAMESPACE",
+    "QUARANTINE_PATH",
+)
+
+
+class GitError(DreamfoldError):
+    """Git failed, and the message is what it said."""
+
+
+class Git:
+    def __init__(self, folder: Path) -> None:
+        if not shutil.which("git"):
+            raise DreamfoldError("git is not installed", "install git, and run this again")
+        from git.cmd import Git as Runner
+
+        self.folder = folder
+        self._runner: Any = Runner(folder.parent)
+        # We hold the home's lock, so any lock of git's was left by a run that was killed.
+        for lock in [*folder.glob("*.lock"), *folder.glob("refs/**/*.lock"), *folder.glob("gc.pid")]:
+            lock.unlink(missing_ok=True)
+        if not all((folder / name).exists() for name in ("HEAD", "config", "objects/pack", "refs/heads")):
+            self.run("init", "--quiet", "--bare", "--template=", "--object-format=sha1")
+
+    def run(self, *arguments: str, stdin: bytes = b"", seconds: float | None = None) -> bytes:
+        inherited = [name for part in _OTHER_REPOSITORY if (name := f"GIT_{part}") in os.environ]
+        command = ["env", *(f"-u{name}" for name in inherited)] if inherited else []
+        command += ["git", *(part for setting in _SETTINGS for part in ("-c", setting))]
+        command += [] if arguments[0] == "clone" else [f"--git-dir={self.folder}"]
+        # A session of its own has no terminal for ssh to prompt on, and can be stopped with its children.
+        running = self._runner.execute(
+            [*command, *arguments],
+            istream=subprocess.PIPE,
+            as_process=True,
+            env=_NO_PROMPTS,
+            start_new_session=True,
+        )
+        process = running.proc
+        try:
+            output, said = process.communicate(stdin, timeout=seconds)
+        except BaseException as error:
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            if isinstance(error, subprocess.TimeoutExpired):
+                raise GitError(f"it timed out, with no answer in {seconds:g} seconds") from None
+            raise
+        if process.returncode:
+            raise GitError(_cause(said.decode(errors="replace")) or f"git {arguments[0]} failed")
+        return bytes(output)
+
+
+def _cause(said: str) -> str:
+    if "terminal prompts disabled" in said or "Authentication failed" in said:
+        return "it asks for a password, and sync never prompts; set up an ssh key or a git credential helper"
+    lines = [line.strip().removeprefix("fatal: ") for line in said.splitlines()]
+    telling = [
+        line for line in lines if line and not line.startswith(("hint:", "To ", "Please make", "and the"))
+    ]
+    return mask("; ".join(telling[:3]))

@@ -1,0 +1,185 @@
+"""The remote's history as sync needs it. Only regular files on the allowlist are ever read or written."""
+
+import hashlib
+import re
+import tempfile
+import time
+import unicodedata
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ...memory import clock, ids, layout, limits
+from ...memory.clock import Time
+from ...memory.errors import DreamfoldError
+from ...memory.files import read_file, write_file
+from ...memory.home import Home
+from ...memory.statement import one_line
+from .git import Git
+
+_REMOTE, _BASE, _NEXT = "refs/remotes/origin/", "refs/dreamfold/base", "refs/dreamfold/next"
+_TRAILER = "Dreamfold-Files: "
+_COMMITS_SEARCHED = 500
+
+
+class Tree(NamedTuple):
+    """The allowlisted files of one commit. With no commit, it is empty."""
+
+    commit: str
+    blobs: dict[str, str]
+    spellings: dict[str, str]
+    """The paths that the commit spells in another case or normal form."""
+
+
+def blob_id(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+
+
+class Repository:
+    def __init__(self, home: Home) -> None:
+        settings = home.settings
+        self._url, self._seconds, self._machine = settings.remote, settings.sync_timeout, settings.machine
+        self._git = Git(home.local / "git")
+        self._trees = {"": Tree("", {}, {})}
+        self._branch = ""
+
+    def fetch(self) -> tuple[Tree, Tree]:
+        """The remote's head, and the commit that this home last took in."""
+        options = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        self._git.run("fetch", *options, "--", self._url, f"+refs/heads/*:{_REMOTE}*", seconds=self._seconds)
+        listed = self._git.run("for-each-ref", "--format=%(refname) %(objectname)").decode(errors="replace")
+        refs = dict(line.split(" ") for line in listed.splitlines())
+        self._branch = self._choose_branch(
+            [name.removeprefix(_REMOTE) for name in refs if name.startswith(_REMOTE)]
+        )
+        return self.tree(refs.get(_REMOTE + self._branch, "")), self.tree(refs.get(_BASE, ""))
+
+    def tree(self, commit: str) -> Tree:
+        if commit not in self._trees:
+            tree = Tree(commit, {}, {})
+            for line in (
+                self._git.run("ls-tree", "-r", "-l", "-z", commit)
+                .decode(errors="surrogateescape")
+                .split("\0")
+            ):
+                about, _, spelled = line.partition("\t")
+                if (
+                    about.startswith("100")
+                    and (path := _allowed(spelled))
+                    and (path == spelled or path not in tree.blobs)
+                ):
+                    _, _, blob, size = about.split()
+                    if layout.is_curated(path) and int(size) > limits.CURATED_BYTES:
+                        raise DreamfoldError(
+                            f"the remote's {path} is over the limit of {limits.CURATED_BYTES:,} bytes"
+                        )
+                    tree.blobs[path], tree.spellings[path] = blob, spelled
+            self._trees[commit] = tree
+        return self._trees[commit]
+
+    def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
+        wanted = sorted(set(blobs))
+        output = self._git.run("cat-file", "--batch", stdin="\n".join(wanted).encode()) if wanted else b""
+        found: dict[str, bytes] = {}
+        position = 0
+        for blob in wanted:
+            start = output.index(b"\n", position) + 1
+            header = output[position:start].split()
+            size = int(header[2]) if len(header) == 3 else -1
+            found |= {blob: output[start : start + size]} if size >= 0 else {}
+            position = start + size + 1
+        return found
+
+    def last_own(self, head: Tree) -> tuple[Tree, Time]:
+        """The latest commit whose files are as a sync left them, and the time of the head."""
+        log = ("log", "-z", "--first-parent", f"-{_COMMITS_SEARCHED}", "--format=%H %ct %B", head.commit)
+        commits = [
+            line.split(" ", 2) for line in self._git.run(*log).decode(errors="replace").split("\0") if line
+        ]
+        own = (
+            commit
+            for commit, _, message in commits
+            if _TRAILER in message and _trailer(self.tree(commit).blobs) in message
+        )
+        return self.tree(next(own, "")), clock.from_epoch(min(int(commits[0][1]), time.time()))
+
+    def commit(self, head: Tree, changes: Mapping[str, bytes | None], subject: str, *, restart: bool) -> str:
+        """A commit of the head's files with these changes. Its parent is the head, or with `restart` none."""
+        blobs = {path: blob for path, blob in head.blobs.items() if path not in changes}
+        blobs |= {path: blob_id(data) for path, data in changes.items() if data is not None}
+        author = f"Dreamfold on {re.sub(r'[<>]', '', one_line(self._machine))} <dreamfold@localhost>"
+        stream = [f"commit {_NEXT}\nmark :1\ncommitter {author} {int(time.time())} +0000\n".encode()]
+        stream.append(_data(f"{subject}\n\n{_trailer(blobs)}\n".encode()))
+        if head.commit and restart:
+            stream.append(b'M 040000 %s ""\n' % self._git.run("rev-parse", f"{head.commit}^{{tree}}").strip())
+        elif head.commit:
+            stream.append(f"from {head.commit}\n".encode())
+        for path, data in sorted(changes.items()):
+            name = '"{}"'.format(head.spellings.get(path, path).replace('"', '\\"')).encode()
+            stream.append(
+                b"D %s\n" % name if data is None else b"M 100644 inline %s\n%s" % (name, _data(data))
+            )
+        script = b"".join(stream) + b"\nget-mark :1\ndone\n"
+        return self._git.run("fast-import", "--quiet", "--force", "--done", stdin=script).decode().strip()
+
+    def push(self, commit: str, head: Tree, *, restart: bool) -> None:
+        branch = f"refs/heads/{self._branch}"
+        options = [
+            "--quiet",
+            "--no-verify",
+            *([f"--force-with-lease={branch}:{head.commit}"] if restart else []),
+        ]
+        self._git.run("push", *options, "--", self._url, f"{commit}:{branch}", seconds=self._seconds)
+
+    def set_base(self, commit: str) -> None:
+        lines = (f"update {ref} {commit}\n" for ref in (_BASE, _NEXT, _REMOTE + self._branch))
+        self._git.run("update-ref", "--stdin", stdin="".join(lines).encode())
+
+    def tidy(self, before: Tree, now: str) -> None:
+        """Pack the repository when it needs it. Once history was restarted, drop the old one at once."""
+        is_restarted = before.commit and self._git.run("rev-list", "-1", before.commit, f"^{now}")
+        self._git.run("gc", "--quiet", "--prune=now" if is_restarted else "--auto")
+
+    def _choose_branch(self, branches: list[str]) -> str:
+        """The remote's default branch, which is what a clone shows."""
+        note = self._git.folder / "dreamfold-branch"
+        url, _, noted = (read_file(note) or b"").decode().rpartition("\n")
+        if url == self._url and noted in branches:
+            return noted
+        if branches:
+            listed = self._git.run("ls-remote", "--symref", "--", self._url, "HEAD", seconds=self._seconds)
+            default = re.findall(r"ref: refs/heads/(\S+)", listed.decode(errors="replace"))
+            branch = next(name for name in (*default, "main", "master", *branches) if name in branches)
+        else:
+            # An empty remote names its default branch only to a clone.
+            with tempfile.TemporaryDirectory() as folder:
+                self._git.run(
+                    "clone",
+                    "--quiet",
+                    "--bare",
+                    "--template=",
+                    "--",
+                    self._url,
+                    folder,
+                    seconds=self._seconds,
+                )
+                branch = (Path(folder) / "HEAD").read_text().strip().removeprefix("ref: refs/heads/")
+        write_file(note, f"{self._url}\n{branch}".encode(), durable=False)
+        return branch
+
+
+def _allowed(spelled: str) -> str:
+    """The path as a home names it, or nothing if it is not on the allowlist."""
+    path = unicodedata.normalize("NFC", spelled)
+    if layout.is_curated(path) and (project := layout.layer_of(path)):
+        path = layout.in_layer(path, layout.fold_name(project))
+    fits = all(len(part.encode(errors="replace")) <= 255 for part in path.split("/"))
+    return path if fits and (layout.is_curated(path) or layout.is_ledger(path)) else ""
+
+
+def _trailer(blobs: Mapping[str, str]) -> str:
+    return _TRAILER + ids.derive(*(f"{path} {blob}" for path, blob in sorted(blobs.items())), length=20)
+
+
+def _data(data: bytes) -> bytes:
+    return b"data %d\n%s\n" % (len(data), data)
