@@ -10,14 +10,22 @@ from . import vocabulary as known
 from .reading import Reading, Word, read
 from .text import stem
 
+_LIGHT = frozenset(map(stem, known.LIGHT))
+
 
 class Span(NamedTuple):
     """One place at which the two rows of words part."""
 
-    start: int
-    """The position in the old statement."""
     old: tuple[Word, ...]
     new: tuple[Word, ...]
+
+    @property
+    def kinds(self) -> set[str]:
+        return {word.kind for word in self.old + self.new}
+
+    @property
+    def is_new_number(self) -> bool:
+        return self.kinds == {"number"} and self.old[0].measure == self.new[0].measure
 
 
 class Contrast(NamedTuple):
@@ -29,7 +37,8 @@ class Contrast(NamedTuple):
     added: tuple[Word, ...]
     flipped: frozenset[str]
     """The shared keys that one statement affirms and the other denies."""
-    spans: tuple[Span, ...]
+    replacements: tuple[Span, ...]
+    """The places where new words stand in for old ones."""
     moved: frozenset[str]
     """The shared keys that are out of order."""
 
@@ -40,14 +49,22 @@ class Contrast(NamedTuple):
         return 1 - (len(self.gone) + len(self.added)) / total if total else 0.0
 
     @property
-    def replacements(self) -> list[Span]:
-        """The places where new words stand in for old ones."""
-        gone, added = set(self.gone), set(self.added)
-        spans = [
-            Span(start, tuple(w for w in old if w in gone), tuple(w for w in new if w in added))
-            for start, old, new in self.spans
-        ]
-        return [span for span in spans if span.old and span.new]
+    def same_frame(self) -> bool:
+        """Whether the two are one sentence with some of its words exchanged."""
+        replaced = sum(len(span.old) + len(span.new) for span in self.replacements)
+        return 0 < replaced == len(self.gone) + len(self.added) and not self.moved
+
+    @property
+    def reframed(self) -> bool:
+        """Whether the prepositions differ, as in "errors in the proxy" and "errors from the proxy"."""
+        old, new = (
+            [w.marker for w in side.words if w.marker in known.PREPOSITIONS] for side in (self.old, self.new)
+        )
+        return old != new
+
+    def weighty(self) -> tuple[list[Word], list[Word]]:
+        """Of the words gone and the words added, those that bear on the claim."""
+        return _weighty(self.gone, self.old), _weighty(self.added, self.new)
 
     def new_cue(self, cue: str) -> bool:
         return cue in self.new.cues and cue not in self.old.cues
@@ -72,7 +89,21 @@ def contrast(old_text: str, new_text: str) -> Contrast:
         gone, added = ([word for word in side if word not in explained] for side in (gone, added))
     spans = _spans(old.words, new.words)
     moved = shared & {w.key for span in spans for w in span.old} & {w.key for span in spans for w in span.new}
-    return Contrast(old, new, shared, tuple(gone), tuple(added), frozenset(flipped), spans, moved)
+    is_gone, is_added = set(gone).__contains__, set(added).__contains__
+    own = [Span(tuple(filter(is_gone, span.old)), tuple(filter(is_added, span.new))) for span in spans]
+    replacements = tuple(span for span in own if span.old and span.new)
+    return Contrast(old, new, shared, tuple(gone), tuple(added), frozenset(flipped), replacements, moved)
+
+
+def _weighty(words: Sequence[Word], reading: Reading) -> list[Word]:
+    subject = range(reading.claim_start, reading.subject_end)
+    return [
+        word
+        for word in words
+        if word.kind != "plain"
+        or word.position in subject
+        or not (word.key in _LIGHT or (word.position < reading.claim_start and not reading.scopes))
+    ]
 
 
 def _spans(old: Sequence[Word], new: Sequence[Word]) -> tuple[Span, ...]:
@@ -80,7 +111,7 @@ def _spans(old: Sequence[Word], new: Sequence[Word]) -> tuple[Span, ...]:
     spans, old_start, new_start = [], 0, 0
     for block in blocks:
         if block.a > old_start or block.b > new_start:
-            spans.append(Span(old_start, tuple(old[old_start : block.a]), tuple(new[new_start : block.b])))
+            spans.append(Span(tuple(old[old_start : block.a]), tuple(new[new_start : block.b])))
         old_start, new_start = block.a + block.size, block.b + block.size
     return tuple(spans)
 

@@ -4,7 +4,9 @@ The best small entailment models are published without an ONNX export, and PyTor
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from hashlib import blake2b
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -67,41 +69,52 @@ class Deberta:
         self._config = config
         self._file = _Tensors(weights)
         names = [name for name in self._file.index if name.endswith((".weight", ".bias"))]
-        self._weights = {name: self._file.whole(name) for name in names if name != _WORD_VECTORS}
-        self._layers = [f"deberta.encoder.layer.{n}" for n in range(config["num_hidden_layers"])]
-        distances = self._norm("deberta.encoder", self._weights["deberta.encoder.rel_embeddings.weight"])
-        self._distances = {
-            layer: (self._project(layer, "query", distances), self._project(layer, "key", distances))
-            for layer in self._layers
-        }
+        self.weights = {name: self._file.whole(name) for name in names if name != _WORD_VECTORS}
+        self.layers = [f"deberta.encoder.layer.{n}" for n in range(config["num_hidden_layers"])]
+        self.heads: int = config["num_attention_heads"]
+        self.epsilon: float = config["layer_norm_eps"]
+        self.fingerprint = blake2b(self.weights["classifier.weight"].tobytes(), digest_size=16).hexdigest()
+        """Tells this model from others of its architecture, under whatever name or folder."""
 
-    def states(self, sequences: Sequence[Sequence[int]]) -> Iterator[Array]:
-        """The output of each layer in turn: one row for each token of all the sequences, end to end."""
-        tokens = [token for sequence in sequences for token in sequence]
+    def adapt(self, changes: Mapping[str, Array]) -> None:
+        """Add low-rank changes, each given as `NAME.up` and `NAME.down`, before the first `classify`."""
+        for name in (key.removesuffix(".up") for key in changes if key.endswith(".up")):
+            up, down = (changes[f"{name}.{side}"].astype(np.float32) for side in ("up", "down"))
+            self.weights[f"{name}.weight"] += up @ down
+
+    def classify(self, sequences: Sequence[Sequence[int]]) -> Array:
+        """For each sequence of tokens, the probability of each label."""
         ends = np.cumsum([len(sequence) for sequence in sequences])
         spans = [slice(end - len(sequence), end) for end, sequence in zip(ends, sequences, strict=True)]
-        state = self._norm("deberta.embeddings", self._file.rows(_WORD_VECTORS, tokens))
-        for layer in self._layers:
+        # The sequences lie end to end, so that nothing is spent on padding.
+        tokens = [token for sequence in sequences for token in sequence]
+        state = self._norm("deberta.embeddings", self.word_vectors(tokens))
+        for layer in self.layers:
             query, key, value = (self._project(layer, role, state) for role in ("query", "key", "value"))
             mixed = np.concatenate([self._attend(layer, query[:, s], key[:, s], value[:, s]) for s in spans])
+            if layer == self.layers[-1]:
+                firsts = [span.start for span in spans]
+                mixed, state = mixed[firsts], state[firsts]
             state = self._add(f"{layer}.attention.output", mixed, state)
-            state = self._add(
-                f"{layer}.output", _gelu(self._dense(f"{layer}.intermediate.dense", state)), state
-            )
-            yield state
+            wide = _gelu(self._dense(f"{layer}.intermediate.dense", state))
+            state = self._add(f"{layer}.output", wide, state)
+        return _softmax(self._dense("classifier", _gelu(self._dense("pooler.dense", state))))
 
-    def classify(self, first_tokens: Array) -> Array:
-        """The probability of each label, from the last layer's state of each sequence's first token."""
-        return softmax(self._dense("classifier", _gelu(self._dense("pooler.dense", first_tokens))))
+    def word_vectors(self, tokens: Sequence[int]) -> Array:
+        return self._file.rows(_WORD_VECTORS, tokens)
 
-    @property
-    def classifier(self) -> Array:
-        return self._weights["classifier.weight"]
+    @cached_property
+    def _distances(self) -> dict[str, tuple[Array, Array]]:
+        table = self._norm("deberta.encoder", self.weights["deberta.encoder.rel_embeddings.weight"])
+        return {
+            layer: (self._project(layer, "query", table), self._project(layer, "key", table))
+            for layer in self.layers
+        }
 
     def _attend(self, layer: str, query: Array, key: Array, value: Array) -> Array:
         """Attention within one sequence: content to content, content to distance, and distance to content."""
         length = query.shape[1]
-        buckets = self._buckets(length)
+        buckets = self.buckets(length)
         used = slice(buckets.min(), buckets.max() + 1)
         buckets -= used.start
         distance_query, distance_key = (table[:, used].swapaxes(1, 2) for table in self._distances[layer])
@@ -110,9 +123,9 @@ class Deberta:
         scores += (query @ distance_key)[:, positions[:, None], buckets]
         scores += (key @ distance_query)[:, positions[None, :], buckets]
         scores *= (3 * query.shape[2]) ** -0.5
-        return np.asarray(softmax(scores) @ value).swapaxes(0, 1).reshape(length, -1)
+        return np.asarray(_softmax(scores) @ value).swapaxes(0, 1).reshape(length, -1)
 
-    def _buckets(self, length: int) -> NDArray[np.int64]:
+    def buckets(self, length: int) -> NDArray[np.int64]:
         """The row of the distance table for each two tokens: exact when near, logarithmic when far."""
         span, farthest = self._config["position_buckets"], self._config["max_position_embeddings"] - 1
         near = span // 2
@@ -125,25 +138,25 @@ class Deberta:
 
     def _project(self, layer: str, role: str, state: Array) -> Array:
         projected = self._dense(f"{layer}.attention.self.{role}_proj", state)
-        return projected.reshape(len(state), self._config["num_attention_heads"], -1).swapaxes(0, 1)
+        return projected.reshape(len(state), self.heads, -1).swapaxes(0, 1)
 
     def _add(self, block: str, change: Array, state: Array) -> Array:
         return self._norm(block, self._dense(f"{block}.dense", change) + state)
 
     def _dense(self, name: str, state: Array) -> Array:
-        result: Array = state @ self._weights[f"{name}.weight"].T
-        result += self._weights[f"{name}.bias"]
+        result: Array = state @ self.weights[f"{name}.weight"].T
+        result += self.weights[f"{name}.bias"]
         return result
 
     def _norm(self, block: str, state: Array) -> Array:
         centred: Array = state - state.mean(axis=1, keepdims=True)
-        centred /= np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + self._config["layer_norm_eps"])
-        centred *= self._weights[f"{block}.LayerNorm.weight"]
-        centred += self._weights[f"{block}.LayerNorm.bias"]
+        centred /= np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + self.epsilon)
+        centred *= self.weights[f"{block}.LayerNorm.weight"]
+        centred += self.weights[f"{block}.LayerNorm.bias"]
         return centred
 
 
-def softmax(scores: Array) -> Array:
+def _softmax(scores: Array) -> Array:
     raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return np.asarray(raised / raised.sum(axis=-1, keepdims=True), np.float32)
 

@@ -52,15 +52,21 @@ class Embedder:
         keys = [digest(text) for text in texts]
         for key, text in zip(keys, texts, strict=True):
             if key not in self._cache:
-                self._cache.put(key, self._embed(text))
+                self._cache.put(key, self.embed(text))
         return self._cache.get(keys)
+
+    def knows(self, text: str) -> bool:
+        """Whether the text's vector is cached."""
+        from .vectors import digest
+
+        return digest(text) in self._cache
 
     def save(self) -> None:
         """Keep the new vectors for later processes, if the home can be written."""
         self._cache.save()
 
-    def _embed(self, text: str) -> "Vectors":
-        # One text at a time: a quantised model scales its numbers by the whole batch.
+    def embed(self, text: str) -> "Vectors":
+        """The vector of one text, past the cache. There is no batch: a quantised model scales by all of it."""
         import numpy as np
 
         tokenizer, session = self._model

@@ -10,7 +10,7 @@ from .text import stem
 _LABELS = frozenset(map(stem, known.LABELS))
 _MANY_VALUED = frozenset(map(stem, known.MANY_VALUED))
 _SINGLE_VALUED = frozenset(map(stem, known.SINGLE_VALUED))
-_MOST_MOVED = 40
+_MOST_MOVED = 24
 
 _Places = dict[str, tuple[str, str]]
 
@@ -31,50 +31,74 @@ def hedged(difference: Contrast) -> bool:
     return "only" in changed or {"must", "may"} <= changed or {"past", "change"} <= changed
 
 
-def names_its_subject(reading: Reading, word: Word) -> bool:
-    """Whether a word says what the statement is about, as in "shard 7 is full", rather than giving a value."""
-    position = reading.words.index(word)
-    if position < reading.subject_end or (position == 0 and len(reading.words) > 1):
-        return True
-    if word.kind != "number":
-        return position < 3 and not reading.subject_end and position < len(reading.words) / 2 - 1
-    if word.marker or word.measure:
+def claim_flipped(difference: Contrast) -> bool:
+    """Whether one statement denies the opening clause of the other."""
+    if not difference.flipped:
         return False
-    return (position == 1 and not reading.subject_end) or reading.words[position - 1].key in _LABELS
+    first = next((word.key for word in difference.old.words if word.key in difference.shared), "")
+    old, new = (
+        {w.clause for w in side.words if w.key in side.denied} for side in (difference.old, difference.new)
+    )
+    # Two more negations may cancel, as in "no entry without a key".
+    cancelling = abs(len(old) - len(new)) > 1 and not difference.old.reasons
+    return (first in difference.flipped or not difference.flipped <= difference.shared) and not cancelling
+
+
+def other_subject(difference: Contrast, span: Span) -> bool:
+    return names_its_subject(difference.old, span.old[0]) and names_its_subject(difference.new, span.new[0])
+
+
+def names_its_subject(reading: Reading, word: Word) -> bool:
+    """Whether a word says what a statement is about, as in "shard 7 is full", rather than giving a value."""
+    if word.kind == "number":
+        return is_label(reading, word)
+    if word.position < reading.subject_end:
+        return True
+    early = word.position < min(3, len(reading.words) / 2 - 1) or word.position == 0
+    return early and not reading.subject_end and word.marker != "use"
+
+
+def is_label(reading: Reading, number: Word) -> bool:
+    """Whether a number names one of many things."""
+    if number.marker or number.measure:
+        return False
+    if number.position == 0 or number.position == reading.subject_end - 1:
+        return number.text[0].isdigit()
+    return (number.position == 1 and not reading.subject_end) or reading.words[
+        number.position - 1
+    ].key in _LABELS
 
 
 def many_valued(difference: Contrast, span: Span) -> bool:
     """Whether the old value and the new can both hold, as after "supports" or in a ban."""
-    old = difference.old
-    if span.old[0].measure:
+    old, value = difference.old, span.old[0]
+    if value.measure or value.marker in known.COPULAS or "only" in old.cues:
         return False
-    if span.old[0].kind != "number" and (span.old[0].key in old.denied or old.cues & {"may", "every"}):
-        return "only" not in old.cues
-    before = old.words[max(0, span.start - 2) : span.start]
-    return (
-        "only" not in old.cues
-        and span.old[0].marker not in known.COPULAS
-        and any(word.key in _MANY_VALUED for word in before)
-    )
+    if value.kind != "number" and (value.key in old.denied or old.cues & {"may", "every"}):
+        return True
+    before = old.words[max(0, value.position - 2) : value.position]
+    return any(word.key in _MANY_VALUED for word in before) and not old.keys & {"maximum", "minimum"}
 
 
 def single_valued(difference: Contrast, span: Span) -> bool:
-    """Whether the place that a name fills can hold only one, as after "is" or "is hosted on"."""
-    old = difference.old
-    before = old.words[max(0, span.start - 1) : span.start]
-    if span.old[0].marker in known.COPULAS or "only" in old.cues:
+    """Whether the place that a name fills holds only one: after "is" or "is hosted on", or in "use X for"."""
+    old, value = difference.old, span.old[0]
+    if value.marker in known.COPULAS or "only" in old.cues:
         return True
-    return span.start > 1 and any(word.key in _SINGLE_VALUED for word in before) and bool(span.old[0].marker)
+    if value.marker == "use":
+        return any(word.marker in ("for", "to", "as") for word in old.words[value.position :])
+    return value.position > 1 and bool(value.marker) and old.words[value.position - 1].key in _SINGLE_VALUED
 
 
 def swapped_roles(difference: Contrast) -> bool:
     """Whether two words have taken each other's places, or one has been given the opposite role."""
     old, new = ({word.key: word for word in side.words} for side in (difference.old, difference.new))
-    for key in difference.shared:
-        if old[key].marker != new[key].marker and {old[key].marker, new[key].marker} in known.OPPOSED_MARKERS:
-            return True
+    changed = [(old[key], new[key]) for key in difference.shared if old[key].marker != new[key].marker]
+    if any({was.marker, now.marker} in known.OPPOSED_MARKERS for was, now in changed):
+        return True
     if not difference.moved:
-        return False
+        same_words = not difference.gone and not difference.added
+        return same_words and any({was.marker, now.marker} == {"", "by"} for was, now in changed)
     if len(difference.moved) > _MOST_MOVED:
         return True
     before, after = _places(difference.old, difference.shared), _places(difference.new, difference.shared)
@@ -84,22 +108,13 @@ def swapped_roles(difference: Contrast) -> bool:
     )
 
 
-def reordered(difference: Contrast) -> bool:
-    """Whether the shared words are shuffled by more than moving one phrase to the front or the end."""
-    if not difference.moved:
-        return False
+def pieces(difference: Contrast) -> int:
+    """Into how many runs the shared words of one statement must be cut to give the other's order."""
     old, new = (
-        [word for word in side.words if word.key in difference.shared]
+        dict.fromkeys(word.key for word in side.words if word.key in difference.shared)
         for side in (difference.old, difference.new)
     )
-    old_keys, new_keys = [word.key for word in old], [word.key for word in new]
-    cuts = [cut for cut in range(1, len(old)) if old_keys[cut:] + old_keys[:cut] == new_keys]
-    # Without a preposition or a comma at the seam, the part that moved may have been the subject.
-    return not any(_opens_phrase(old, cut) or _opens_phrase(new, len(new) - cut) for cut in cuts)
-
-
-def _opens_phrase(words: list[Word], cut: int) -> bool:
-    return words[cut].clause != words[cut - 1].clause or words[cut].marker in known.PREPOSITIONS
+    return 1 + len(set(pairwise(old)) - set(pairwise(new)))
 
 
 def _places(reading: Reading, shared: frozenset[str]) -> _Places:
@@ -126,6 +141,6 @@ def _exchanged(first: str, second: str, before: _Places, after: _Places) -> bool
 
 def _listed(reading: Reading, first: Word, second: Word) -> bool:
     """Whether two words are items of one list, whose order says nothing."""
-    start, end = sorted((reading.words.index(first), reading.words.index(second)))
+    start, end = sorted((first.position, second.position))
     run = pairwise(reading.words[start : end + 1])
     return all(word.marker in ("and", "or") or word.clause != last.clause for last, word in run)

@@ -9,6 +9,7 @@ from ..errors import DreamfoldError
 from ..files import read_file
 from ..home import Home
 from ..settings import Settings
+from .deadline import within
 
 Progress = Callable[[str], None]
 
@@ -114,23 +115,11 @@ def _download(model: Model, progress: Progress) -> None:
 
 
 def _list_files(name: str) -> list[str]:
-    """Ask the hub what a model holds. The client has no limit on this call, so a thread gives it one."""
-    from concurrent.futures import Future
-    from threading import Thread
-
     from huggingface_hub import HfApi
 
-    answer: Future[list[str]] = Future()
-
-    def ask() -> None:
-        try:
-            answer.set_result(HfApi(endpoint=os.environ.get("HF_ENDPOINT")).list_repo_files(name))
-        except Exception as error:
-            answer.set_exception(error)
-
-    Thread(target=ask, daemon=True).start()
+    hub = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
     try:
-        return answer.result(_ANSWER_SECONDS)
+        return within(_ANSWER_SECONDS, lambda: hub.list_repo_files(name))
     except Exception as error:
         raise _unavailable(name, error) from error
 

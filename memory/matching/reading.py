@@ -33,6 +33,7 @@ class Word(NamedTuple):
     marker: str
     """The preposition, linking verb or conjunction just before it, if any."""
     clause: int
+    position: int
 
     @property
     def measure(self) -> str:
@@ -53,6 +54,8 @@ class Reading(NamedTuple):
     scopes: frozenset[tuple[str, str]]
     subject_end: int
     """How many words stand before the first linking verb of the first clause; 0 if it has none."""
+    claim_start: int
+    """How many words only lead up to the claim, as in "one thing I noticed today is that"."""
     tokens: tuple[str, ...]
     """Every word in lower case, grammar words included."""
 
@@ -82,14 +85,17 @@ class _Reader:
         self.scopes: set[tuple[str, str]] = set()
         self.negated: set[int] = set()
         self.reasons: set[int] = set()
-        self.clause = self.subject_end = 0
+        self.clause = self.subject_end = self.claim_start = 0
+        self.introduced = False
         self.marker = ""
         self.previous = _BREAK
 
     def take(self, token: _Token, following: _Token) -> None:
+        if self.introduced and token.folded in (",", "that"):
+            self.claim_start, self.introduced = len(self.words), False
         if token is _BREAK:
             self.clause, self.marker = self.clause + 1, ""
-        elif token.in_code or not self._take_grammar(token, following):
+        elif self._is_code(token, following) or not self._take_grammar(token, following):
             self._take_content(token)
         self.previous = token
 
@@ -97,8 +103,12 @@ class _Reader:
         keys = frozenset([word.key for word in self.words])
         affirmed = {word.key for word in self.words if word.clause not in self.negated}
         cues, scopes = frozenset(self.cues), frozenset(self.scopes)
-        denied, reasons = keys - affirmed, frozenset(self.reasons)
-        return Reading(tuple(self.words), keys, denied, reasons, cues, scopes, self.subject_end, tokens)
+        words, denied, reasons = tuple(self.words), keys - affirmed, frozenset(self.reasons)
+        return Reading(words, keys, denied, reasons, cues, scopes, self.subject_end, self.claim_start, tokens)
+
+    def _is_code(self, token: _Token, following: _Token) -> bool:
+        """Whether a word is code. A quoted message reads as prose, with or without its backticks."""
+        return token.in_code and not (self.previous.in_code and following.in_code and token.text.islower())
 
     def _take_grammar(self, token: _Token, following: _Token) -> bool:
         """Note a word that shapes the claim but is no part of it. False for any other word."""
@@ -110,8 +120,12 @@ class _Reader:
         elif word in known.REJECTIONS or word == "instead-of":
             self.clause += 1
             self.negated.add(self.clause)
-        elif word in ("on", "off") and following is _BREAK:
+        elif word in ("on", "off") and self._is_switch(following):
             self._take_content(_Token(word, "enabled" if word == "on" else "disabled"))
+        elif word in known.INTRODUCTIONS:
+            self.introduced = True
+        elif word in known.USES:
+            self.marker = "use"
         elif word in known.FUNCTION_WORDS and not self._is_name(token):
             self._mark(word)
         elif "\u3040" <= word[0] <= "\u309f":
@@ -120,6 +134,12 @@ class _Reader:
         else:
             return word in known.FILLER or word in known.BARE_CUES or word in known.PARTICLES
         return True
+
+    def _is_switch(self, following: _Token) -> bool:
+        """Whether "on" or "off" is a state here, as in "it is on for all"."""
+        return following is _BREAK or (
+            self.marker in known.COPULAS and following.folded in known.PREPOSITIONS
+        )
 
     def _negate(self, word: str) -> None:
         self.negated ^= {self.clause}
@@ -154,7 +174,7 @@ class _Reader:
         if scope := _SCOPES.get(known.ABBREVIATIONS.get(token.folded, token.folded)):
             self.scopes.add(scope)
         if key != "requir":
-            self.words.append(Word(key, kind, token.text, self.marker, self.clause))
+            self.words.append(Word(key, kind, token.text, self.marker, self.clause, len(self.words)))
         self.marker = ""
 
     def _extend_number(self, token: _Token) -> bool:
@@ -231,7 +251,8 @@ def _split(chunk: str, in_code: bool) -> tuple[_Token, ...]:
     core = core.replace("`", "").removesuffix("(") or core
     parts = core.split("-") if _HYPHENATED.fullmatch(core) else [core]
     words = [_Token(part, part.casefold(), in_code and not is_unspaced(part)) for part in parts]
-    return (*[_BREAK] * (chunk[0] == "("), *words, *[_BREAK] * (chunk.rstrip("\"'*")[-1:] in _CLAUSE_ENDS))
+    ends_clause = chunk.rstrip("\"'*")[-1:] in _CLAUSE_ENDS and not chunk.endswith("()")
+    return (*[_BREAK] * (chunk[0] == "("), *words, *[_BREAK] * ends_clause)
 
 
 def _join_phrases(tokens: list[_Token]) -> list[_Token]:

@@ -1,6 +1,6 @@
-"""The closed classes of words that matching relies on: mostly English, with the grammar words of a few more.
+"""The closed classes of words that matching relies on: English, and the grammar words of a few more.
 
-Nothing here names a product's role or a project's subject. What words mean beyond this is left to the models.
+Nothing here names a project's subject. What words mean beyond this is left to the models.
 """
 
 
@@ -8,40 +8,38 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+def _groups(text: str) -> list[list[str]]:
+    return [group.split() for group in text.split(",")]
+
+
 def _spellings(text: str) -> dict[str, str]:
     """Groups divided by commas, as a map from each later word of a group to its first."""
-    groups = [group.split() for group in text.split(",")]
-    return {other: first for first, *others in groups for other in others}
+    return {other: first for first, *others in _groups(text) for other in others}
 
 
 ARTICLES = _words("""
     a an the this that these those its their our your my his her
     el la los las un una le les une der die das den dem ein eine einen einem einer o os um uma
 """)
-LINKING_VERBS = _words("""
-    is are was were be been being am has have had having do does did will would shall should must can could may
-    might get gets got es son está están se ist sind wird werden muss müssen est sont doit é são 是 为 は
+COPULAS = _words("is are was were be been being am es son ist sind est sont é são 是 为 は")
+LINKING_VERBS = COPULAS | _words("""
+    has have had having do does did will would shall should must can could may might get gets got
+    está están se wird werden muss müssen doit
 """)
-COPULAS = _words("is are was were be es son ist sind est sont é são 是 为 は")
 PREPOSITIONS = _words("""
     of to in on at by for from with w/ as into onto via through using under per within across against during
     de del en con por para al im mit für von zu bei auf dans avec par pour sur du des em com pelo pela
 """)
-# Each of these starts a new clause, which ends the reach of a negation.
-CONJUNCTIONS = _words("but so because since if when whenever while whereas otherwise hence therefore though")
 CAUSES = _words("because so otherwise hence therefore")
+CONDITIONS = _words("if when whenever while")
+# Each of these starts a new clause, which ends the reach of a negation.
+CONJUNCTIONS = CAUSES | CONDITIONS | _words("but since whereas though")
 PRONOUNS = _words("""
     it it's they they're them we we're we've we'll ours us you you'll you're i i'm i've me there there's here
     that's which who whom whose what where how why he she
 """)
-FUNCTION_WORDS = (
-    ARTICLES
-    | LINKING_VERBS
-    | PREPOSITIONS
-    | CONJUNCTIONS
-    | PRONOUNS
-    | _words("and or then than y und et que")
-)
+JOINS = _words("and or then than y und et que")
+FUNCTION_WORDS = ARTICLES | LINKING_VERBS | PREPOSITIONS | CONJUNCTIONS | PRONOUNS | JOINS
 # Chinese characters that join words without adding to them.
 PARTICLES = _words("的 之 了 地 得 以 在 会 都 也 要 个 把 将 并 和")
 
@@ -53,30 +51,48 @@ NEGATIONS = _words("""
 # What follows one of these is what the statement turns down.
 REJECTIONS = _words("without unlike sin ohne sans sem без")
 
+# Words that introduce a claim, as in "worth knowing: ..." or "I noticed that ...".
+INTRODUCTIONS = _words("""
+    note noting noted remember remembering reminder fyi btw nb psa important importantly worth mention
+    mentioning noticed noticing found learned learnt discovered realised realized verified confirmed aware
+    decided agreed settled concluded conclusion decision knowing takeaway lesson gotcha
+""")
+USES = _words("use uses used using")
 # Words that frame a statement without being part of it.
-FILLER = _words("""
-    actually really just simply basically essentially generally currently please kindly note noting noted
-    remember remembering reminder fyi btw nb psa important importantly worth worthwhile mention mentioning
-    noticed found learned learnt discovered confirm confirmed confirming turns apparently indeed definitely
-    certainly absolutely clearly obviously thing things something anyone anybody everyone everybody someone
-    sure always ever all any each every very quite fully entirely completely whole entire itself themselves
-    own still already again about around roughly approximately exactly precisely okay ok well anyway
-    decided agreed settled concluded conclusion decision going use uses used need needs needed require
-    requires required mandatory kept keep keeps done happens happen perform performs performed
+FILLER = (
+    INTRODUCTIONS
+    | USES
+    | _words("""
+    actually really just simply basically essentially generally currently please kindly worthwhile confirm
+    confirming turns apparently indeed definitely certainly absolutely clearly obviously thing things
+    something anything anyone anybody everyone everybody someone sure always ever all any each every very
+    quite fully full entirely completely whole entire itself themselves own still already again about around
+    roughly approximately exactly precisely okay ok well anyway going need needs needed require requires
+    required mandatory kept keep keeps done happens happen perform performs performed yes
+""")
+)
+# Words that carry so little that a rewording may add or drop them.
+LIGHT = _words("""
+    go come make take put set give run work way place time follow handle manage base do try want know
+    here along case point kind sort form part matter stay remain
 """)
 
 # Phrases that are read as one word, or as none.
 PHRASES = {
-    tuple(phrase.split()): word
+    tuple(phrase): word
     for word, phrases in {
-        "": """heads up, keep in mind, bear in mind, for the record, for reference, for future reference,
-            for what it's worth, by the way, in general, in fact, of course, make sure, makes sure, be sure,
-            turns out, turned out, to be clear, at the moment, at present, right now, for now, in order,
-            as a rule, in practice, going forward, at all, end up, ends up, ended up, note to self, i.e, e.g""",
+        "": """by the way, in general, in fact, of course, make sure, makes sure, be sure, at the moment,
+            at present, right now, for now, in order, as a rule, in practice, going forward, at all, end up,
+            ends up, ended up, i.e, e.g, at any given time, at all times, go ahead and, happen to""",
+        "note": """heads up, keep in mind, bear in mind, for the record, for reference, for future reference,
+            for what it's worth, turns out, turned out, to be clear, note to self, can confirm""",
+        "every": "every single, each and every",
+        "never": "under no circumstances, at no point",
         "no-longer": "no longer, ya no, nicht mehr, 不 再",
         "anymore": "any more, any longer",
         "now": "from now on, these days, as of",
         "also": "as well, in addition, on top of",
+        "and": "as well as",
         "instead-of": "instead of, rather than, in place of, as opposed to",
         "because": "due to, owing to",
         "enabled": "turned on, turn on, turns on, switched on, switch on",
@@ -84,76 +100,76 @@ PHRASES = {
         "maximum": "at most, up to, no more than, capped at, limited to",
         "minimum": "at least, no less than, no fewer than",
         "manually": "by hand",
+        "hourly": "every hour, each hour, once an hour",
+        "daily": "every day, each day, once a day",
+        "nightly": "every night, each night",
+        "weekly": "every week, each week, once a week",
+        "monthly": "every month, each month, once a month",
         "pr": "pull request, pull requests, merge request, merge requests",
         "frontend": "front end",
         "backend": "back end",
         "login": "log in, logs in, sign in, signs in",
         "logout": "log out, logs out, sign out, signs out",
         "e2e": "end to end",
+        "sso": "single sign on",
         "2fa": "two factor authentication, two factor auth",
         "start": "kick off, kicks off, kicked off",
         "production": "生 产, 线 上, 本 番",
         "development": "开 发, 開 発",
     }.items()
-    for phrase in phrases.split(",")
+    for phrase in _groups(phrases)
 }
 
 ABBREVIATIONS = _spellings("""
     production prod, development dev, database db dbs, configuration config configs cfg conf,
     environment env envs, variable var vars, repository repo repos, directory dir dirs, application app apps,
     documentation docs doc, dependency dep deps, kubernetes k8s, postgresql postgres pg, mongodb mongo,
-    javascript js, typescript ts, authentication authn, authorization authz authorisation, maximum max,
+    javascript js, typescript ts, authentication auth authn, authorization authz authorisation, maximum max,
     message msg msgs, request req reqs, package pkg pkgs, library lib libs, parameter param params,
     argument arg args, function fn func funcs, character char chars, credential creds, certificate cert certs,
     service svc, specification spec specs, administrator admin admins, information info, temporary temp,
     internationalization i18n internationalisation, localization l10n localisation, accessibility a11y,
-    asynchronous async, automatically auto, background bg, frontend fe, transaction txn, connection conn,
-    organization org orgs organisation, average avg, number num, image img, version ver, pr prs, color colour,
-    license licence, catalog catalogue, behavior behaviour
+    asynchronous async, automatically auto, background bg, frontend fe, transaction txn tx,
+    connection conn conns, organization org orgs organisation, average avg, number num, image img,
+    version ver, pr prs, color colour, license licence, catalog catalogue, behavior behaviour,
+    infrastructure infra, performance perf, password pwd, gateway gw, column col cols, command cmd,
+    reference ref refs, source src, destination dest dst, address addr, statistic stats, attribute attr attrs,
+    permission perms, notification notif notifs, deployment deploy deploys, synchronization sync,
+    namespace ns, terraform tf, python py, error err, response resp, index idx indices, management mgmt
 """)
 
 # Words that say the same in a note about software.
 SYNONYMS = _spellings("""
-    directory folder, delete remove erase, edit modify alter, store save persist, start launch begin,
-    run execute, check verify validate, choose chose chosen pick picked prefer favor favour, argument parameter,
-    fetch retrieve, send sent, write written wrote, build built, run ran, draw drawn, show shown display,
-    make made, take taken took, hold held, give given gave, break broke broken, allow permit, before prior,
-    bypass skip, live reside located, minimum min
+    directory folder, delete remove erase, edit modify alter, store save persist retain, start launch begin,
+    run execute ran, check verify validate, choose chose chosen pick picked prefer favor favour,
+    argument parameter, fetch retrieve, send sent, write written wrote, build built, draw drawn,
+    show shown display, make made, take taken took, hold held, give given gave, break broke broken,
+    allow permit, before prior, bypass skip, live reside located, minimum min, deploy deployment,
+    go goes went, come came
 """)
 # Words that deny another: "disabled" is read as "not enabled".
 OPPOSITES = _spellings("""
     enable disable, include exclude, allow forbid forbidden prohibit disallow ban, accept reject refuse,
-    require optional, show hide hidden, pass fail, present absent missing, aktiviert deaktiviert,
-    activado desactivado, activé désactivé
+    require optional, show hide hidden, pass fail, present absent missing,
+    aktiviert deaktiviert, activado desactivado, activé désactivé
 """)
 NEGATIVE_PREFIXES = ("un", "non", "in", "im", "dis", "de", "a")
 # Two of these before the same word give it different roles.
 OPPOSED_MARKERS = frozenset(
-    map(
-        _words,
-        [
-            "from to",
-            " from into",
-            " by to",
-            " by for",
-            " by from",
-            " and or",
-            " because so",
-            " if because",
-            " von zu",
-            " de para",
-        ],
-    )
+    frozenset(group)
+    for group in _groups("""
+        from to, from into, by to, by for, by from, by on, and or, because so, if because, von zu, de para
+    """)
 )
 
 CUES = {
     word: cue
     for cue, words in {
         "change": """now nowadays anymore instead moved switched migrated replaced replacing replaces renamed
-            changed upgraded downgraded bumped raised lowered increased decreased reduced dropped removed deleted
-            retired decommissioned discontinued abandoned reverted reversed reversing superseded supersedes
-            stopped gone lifted obsolete outdated disregard formerly previously rewrote rewritten became
-            ahora jetzt désormais maintenant agora теперь""",
+            changed upgraded downgraded bumped raised lowered increased decreased reduced dropped removed
+            deleted retired decommissioned discontinued abandoned reverted reversed reversing superseded
+            supersedes stopped gone lifted obsolete outdated disregard formerly previously rewrote rewritten
+            became deprecated ahora jetzt désormais maintenant agora теперь""",
         "fix": "fixed resolved solved closed works passes again properly correctly",
         "addition": "also too additionally another besides plus también auch aussi também также 还",
         "only": "only solely exclusively sole solo nur seulement только 只 仅",
@@ -169,19 +185,20 @@ BARE_CUES = _words("now nowadays anymore instead also too additionally besides a
 # Verbs that can be true of many objects at once.
 MANY_VALUED = _words("""
     support accept allow include contain expose offer provide emit consume subscribe handle depend ask export
-    import open block ignore skip strip check send test cover integrate compatible index
+    import open block ignore skip strip check send test cover integrate compatible index add
 """)
 # Verbs and nouns that take one value at a time, so that another value replaces it.
 SINGLE_VALUED = _words("""
     store live host run build write deploy pin set name call base back power manage serve render format encode
-    compress hash sign own lead maintain point default listen generate bundle compile route process locate
+    compress hash sign own lead maintain point default listen generate bundle route process track issue
     version level size mode port path region
 """)
 # Nouns whose number names one of many, as in "ticket 12".
 LABELS = _words("""
     issue ticket pr bug adr rfc story task step phase stage shard partition worker node host machine server
     migration rule item note fact entry case number no code error incident sprint chapter section table
-    figure row batch job build service module team tenant customer user option tier
+    figure row batch job build service module team tenant customer user option tier release status
+    event decision thread statement component feature
 """)
 
 # Two statements set in different members of one family are about different things.
@@ -189,7 +206,7 @@ SCOPES = {
     "environment": _spellings("""
         production production producción produktion produção, staging staging preprod, qa qa uat,
         development development local locally localhost laptop desarrollo entwicklung, ci ci,
-        preview preview, sandbox sandbox, demo demo, canary canary, test testumgebung
+        preview preview, sandbox sandbox, demo demo, canary canary
     """),
     "platform": _spellings("""
         ios ios iphone ipad, android android, windows windows, macos macos mac osx, linux linux, web web,
@@ -199,35 +216,16 @@ SCOPES = {
     "side": _spellings("frontend frontend, backend backend"),
 }
 
+_SMALL_NUMBERS = _groups("""
+    zero, one single once, two twice, three, four, five, six, seven, eight, nine, ten, eleven, twelve,
+    thirteen, fourteen, fifteen, sixteen, seventeen, eighteen, nineteen
+""")
+_TENS = _groups("twenty, thirty, forty, fifty, sixty, seventy, eighty, ninety")
 NUMBERS = {
     word: value
-    for value, words in enumerate(
-        [
-            "zero",
-            " one single once",
-            " two twice",
-            " three",
-            " four",
-            " five",
-            " six",
-            " seven",
-            " eight",
-            " nine",
-            " ten",
-            " eleven",
-            " twelve",
-            "\n        thirteen",
-            " fourteen",
-            " fifteen",
-            " sixteen",
-            " seventeen",
-            " eighteen",
-            " nineteen",
-            " twenty",
-        ]
-    )
-    for word in words.split()
-} | {"thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "seventy": 70, "eighty": 80, "ninety": 90}
+    for value, words in (*enumerate(_SMALL_NUMBERS), *zip(range(20, 100, 10), _TENS, strict=True))
+    for word in words
+}
 # Each unit's dimension and size.
 UNITS = {
     word: (dimension, size)
@@ -253,7 +251,3 @@ UNITS = {
 }
 PERIODS = _words("hourly daily nightly weekly fortnightly monthly quarterly yearly annually")
 WEEKDAYS = _words("monday tuesday wednesday thursday friday saturday sunday")
-MONTHS = _words("""
-    january february march april june july august september october november december
-    jan feb mar apr jun jul aug sep sept oct nov dec
-""")

@@ -1,0 +1,1 @@
+"""Scores the judge on labelled pairs and streams, and fits its weights."""

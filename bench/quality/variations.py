@@ -1,0 +1,61 @@
+"""More pairs to fit on, drawn from those that share an old statement, so that no two passes are alike."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from random import Random
+
+from dreamfold.memory.matching.contrast import contrast
+from dreamfold.memory.matching.guards import swapped_roles
+from dreamfold.memory.matching.reading import read
+
+from .labelled import Labelled
+
+_ONE_WAY_TRAPS = ("explicit", "fixed-now")
+
+
+def vary(pairs: Sequence[Labelled], random: Random) -> list[Labelled]:
+    families = defaultdict(list)
+    for pair in pairs:
+        families[pair.old].append(pair)
+    varied = [pair for family in families.values() for pair in _vary_family(family, random)]
+    return [_turned(pair) if random.random() < 0.35 else pair for pair in varied]
+
+
+def _vary_family(family: list[Labelled], random: Random) -> Iterator[Labelled]:
+    old = family[0].old
+    wordings = [pair.new for pair in family if pair.label == "same" and pair.trap != "one-adds-detail"]
+    updates = [pair.new for pair in family if pair.label == "update"]
+    for pair in family:
+        others = [text for text in wordings if text != pair.new]
+        if pair.label == "distinct" and pair.trap != "role-swap":
+            others += updates[:1]
+        yield pair._replace(old=random.choice(others)) if others and random.random() < 0.45 else pair
+    if (
+        wordings
+        and random.random() < 0.3
+        and (swapped := _swap_words(random.choice([old, *wordings]), random))
+    ):
+        yield Labelled(old, swapped, "distinct", "role-swap")
+
+
+def _turned(pair: Labelled) -> Labelled:
+    return pair if pair.trap in _ONE_WAY_TRAPS else pair._replace(old=pair.new, new=pair.old)
+
+
+def _swap_words(text: str, random: Random) -> str | None:
+    """The text with two words of one kind in each other's places."""
+    words = [word for word in read(text).words if word.kind != "number" and text.count(word.text) == 1]
+    for _ in range(20 if len(words) > 3 else 0):
+        first, second = random.sample(words, 2)
+        alike = (
+            first.kind == second.kind == "name"
+            or first.text[-1] == second.text[-1]
+            or first.marker == second.marker != ""
+        )
+        pieces = re.split(f"({re.escape(first.text)}|{re.escape(second.text)})", text)
+        if alike and len(pieces) == 5 and pieces[0] and len(pieces[2]) > 1:
+            pieces[1], pieces[3] = pieces[3], pieces[1]
+            if swapped_roles(contrast(text, "".join(pieces))):
+                return "".join(pieces)
+    return None

@@ -1,0 +1,83 @@
+"""From odds to a verdict. However sure the odds are, a guard can hold back a fold or a replacement."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from . import guards
+from .contrast import Contrast
+from .odds import Odds
+from .reading import Word
+from .verdict import Judgement
+
+_LOOK_ALIKE = 0.7
+_QUOTED_CHARACTERS = 30
+
+
+class Bars(NamedTuple):
+    """The odds that each verdict must reach."""
+
+    same: float
+    update: float
+    distinct: float
+
+
+def decide(difference: Contrast, odds: Odds, bars: Bars) -> Judgement:
+    related = round(1 - odds.distinct, 3)
+    if odds.distinct >= bars.distinct:
+        return Judgement("distinct", "they say different things", related)
+    doubt = ""
+    if odds.same >= bars.same and not (doubt := _against_same(difference)):
+        return Judgement("same", "the same in other words", related)
+    if odds.update >= bars.update and not (doubt := _against_update(difference)):
+        return Judgement(
+            "update", _change(difference, "{old} became {new}") or "it contradicts the other", related
+        )
+    if not doubt and odds.update > odds.same:
+        doubt = _change(difference, "{new} may replace {old}") or "one may outdate the other"
+    return Judgement("unsure", doubt or "they may say the same", related)
+
+
+def quote(words: Sequence[Word]) -> str:
+    text = " ".join(word.text for word in words)
+    return text if len(text) <= _QUOTED_CHARACTERS else f"{text[: _QUOTED_CHARACTERS - 1]}…"
+
+
+def _against_same(difference: Contrast) -> str:
+    if guards.scope_clash(difference):
+        return "they name different settings"
+    if difference.overlap < _LOOK_ALIKE:
+        return ""
+    if guards.swapped_roles(difference):
+        return "the same words in other roles"
+    if difference.clash("number") or any("plain" not in span.kinds for span in difference.replacements):
+        return "a name or a number differs"
+    if (
+        difference.flipped
+        and not (difference.gone or difference.added or difference.moved)
+        and guards.claim_flipped(difference)
+    ):
+        return "one denies what the other says"
+    return ""
+
+
+def _against_update(difference: Contrast) -> str:
+    if difference.new_cue("change"):
+        return ""
+    if guards.scope_clash(difference):
+        return "they name different settings"
+    if difference.new_cue("addition") and not difference.flipped:
+        return "it may only add to the other"
+    if not (difference.gone and difference.added) and guards.swapped_roles(difference):
+        return "the same words in other roles"
+    return ""
+
+
+def _change(difference: Contrast, form: str) -> str:
+    """The form filled with the one name or number that each statement has and the other lacks, if so."""
+    for kind in ("number", "name"):
+        old, new = (
+            [word for word in side if word.kind == kind] for side in (difference.gone, difference.added)
+        )
+        if len(old) == len(new) == 1 and old[0].measure == new[0].measure:
+            return form.format(old=quote(old), new=quote(new))
+    return ""
