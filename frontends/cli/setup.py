@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from ...jobs.importing import discover, import_path
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.health import Finding
 from ...memory.home import Home
@@ -101,8 +102,6 @@ def _offer_judge(home: Home, arguments: Arguments, outcome: Outcome) -> list[str
 
 def _offer_import(home: Home, arguments: Arguments, outcome: Outcome) -> list[str]:
     """Returns the offer if it could not be made."""
-    from ...jobs.importing import discover, import_path
-
     sources = discover(home)
     if not sources:
         return []
@@ -113,12 +112,20 @@ def _offer_import(home: Home, arguments: Arguments, outcome: Outcome) -> list[st
         return [f"`dreamfold setup --import` brings in {offer}"]
     for source in sources if answer else ():
         try:
-            if not arguments.dry_run:
-                import_path(home, source.path, project=source.project)
-            outcome.other_changes.append(f"Import {short_path(source.path)}")
+            _import(home, source.path, source.project, arguments.dry_run, outcome)
         except DreamfoldError as error:
             outcome.problems.append(Finding("warning", "import", error.message, error.hint))
     return []
+
+
+def _import(home: Home, path: Path, project: str | None, dry_run: bool, outcome: Outcome) -> None:
+    if dry_run:
+        outcome.other_changes.append(f"Import {short_path(path)}")
+        return
+    imported = import_path(home, path, project=project)
+    outcome.problems.extend(Finding("warning", "import", warning) for warning in imported.warnings)
+    if imported.added:
+        outcome.other_changes.append(f"Import {short_path(path)}: {count(len(imported.added), 'statement')}")
 
 
 def _as_json(home: Home, arguments: Arguments, outcome: Outcome, offers: list[str]) -> dict[str, object]:

@@ -13,9 +13,17 @@ from typing import NamedTuple
 from ...memory.home import Home
 from .settings import Setting
 
-WRITING_COMMANDS = ("remember", "wrap-up", "relate", "answer", "fleet")
-SAFE_COMMANDS = (*WRITING_COMMANDS, "search", "brief", "list", "why", "review", "report", "status")
-"""What an agent may run without asking. `forget --purge`, `setup` and the rest stay the user's."""
+RECORDING_COMMANDS = ("remember", "wrap-up", "relate", "answer")
+FLEET_COMMANDS = (
+    *("send", "inbox", "show", "ack", "reply", "wait", "handoff", "review", "task"),
+    *("lock", "segment", "topic", "register", "agents", "audit", "status"),
+)
+SAFE_COMMANDS = (
+    *RECORDING_COMMANDS,
+    *("search", "brief", "list", "why", "review", "report", "status"),
+    *(f"fleet {command}" for command in FLEET_COMMANDS),
+)
+"""What an agent may run without asking. `forget --purge`, `setup`, servers and the rest stay the user's."""
 TRUST_CODEX = "open Codex, type /hooks and trust the Dreamfold hooks; until then it skips them without a word"
 
 _HOOK_SECONDS = 10
@@ -158,10 +166,11 @@ def _codex(folder: Path, home: Home) -> Connection:
     ]
     # A writable root takes any spelling of a command but not the read-only mode; a rule is the reverse.
     # A rule lifts the sandbox, so the commands that only read get none.
-    rule = f'prefix_rule(pattern=["dreamfold", {json.dumps(WRITING_COMMANDS)}], decision="allow")\n'
+    patterns = (["dreamfold", RECORDING_COMMANDS], ["dreamfold", "fleet", FLEET_COMMANDS])
+    rules = "".join(f'prefix_rule(pattern={json.dumps(pattern)}, decision="allow")\n' for pattern in patterns)
     return Connection(
         {folder / "hooks.json": hooks, folder / "config.toml": config},
-        {folder / "rules" / "dreamfold.rules": (_OURS + rule).encode()},
+        {folder / "rules" / "dreamfold.rules": (_OURS + rules).encode()},
         _shared_skills(),
     )
 
@@ -176,9 +185,11 @@ def _gemini(folder: Path, home: Home) -> Connection:
         _server("mcpServers", home, trust=True),
     ]
     prefixes = json.dumps([f"dreamfold {command}" for command in SAFE_COMMANDS])
+    # 300 is the rank of the user's `tools.allowed`, which denies every other command just below it.
+    # Their `tools.exclude` and `tools.confirmationRequired` still win.
     policy = (
         f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = {prefixes}\n'
-        'decision = "allow"\npriority = 100\nallowRedirection = true\n'
+        'decision = "allow"\npriority = 300\nallowRedirection = true\n'
     )
     return Connection(
         {folder / "settings.json": settings},

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ...jobs import schedule
-from ...jobs.init import init
+from ...jobs.init import init, remote_url
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.health import Finding
 from ...memory.home import Home
@@ -46,13 +46,13 @@ def set_up(
     """Make or join the home and connect the runtimes that `only` names, else all that are found."""
     runtimes = _named(only) if only else find_runtimes()
     other_changes = [] if home.local.is_dir() else [f"Make the home at {short_path(home.root)}"]
-    if remote and remote != home.settings.remote:
+    if remote and remote_url(remote) != home.settings.remote:
         other_changes.append("Sync the home with the remote")
-    if not dry_run:
-        init(home, remote=remote, progress=progress)
+    warnings = [] if dry_run else init(home, remote=remote, progress=progress).warnings
     plan = plan_connecting(home, runtimes)
     plan = plan if dry_run else apply_plan(plan)
     outcome = Outcome(runtimes, plan.changes, other_changes, _your_steps(runtimes, plan), _problems(plan))
+    outcome.problems.extend(Finding("warning", "home", warning) for warning in warnings)
     if daily_job:
         _attempt(outcome, "daily job", lambda: schedule.install(home, dry_run=dry_run))
     _attempt(outcome, "models", lambda: _get_models(home, dry_run, progress))
