@@ -1,0 +1,101 @@
+"""Writes a session's transcript and hook payloads in each runtime's format.
+
+A step is the user's message, or a `Shell` or `Edit` by the agent.
+"""
+
+import json
+from typing import NamedTuple
+
+
+class Shell(NamedTuple):
+    command: str
+    failed: bool = False
+
+
+class Edit(NamedTuple):
+    file: str = "cart.py"
+
+
+def claude(step, key):
+    if isinstance(step, str):
+        message = {"role": "user", "content": step}
+        return [{"type": "user", "message": message}, {"type": "api-request-blob", "message": message}]
+    name, given = (
+        ("Edit", {"file_path": step.file}) if isinstance(step, Edit) else ("Bash", {"command": step.command})
+    )
+    call = {"type": "tool_use", "id": key, "name": name, "input": given}
+    failed = isinstance(step, Shell) and step.failed
+    result = {
+        "type": "tool_result",
+        "tool_use_id": key,
+        "content": "Never mock this output.",
+        "is_error": failed,
+    }
+    return [
+        {"type": "assistant", "message": {"content": [call]}},
+        {"type": "user", "message": {"content": [result]}},
+    ]
+
+
+def codex(step, key):
+    if isinstance(step, str):
+        echo = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": step}]}
+        item = {"type": "UserMessage", "content": [{"type": "text", "text": step}]}
+    elif isinstance(step, Edit):
+        echo = {"type": "custom_tool_call", "name": "apply_patch", "call_id": key}
+        item = {"type": "FileChange", "changes": {step.file: {}}}
+    else:
+        echo = {"type": "function_call", "name": "exec_command", "call_id": key}
+        item = {
+            "type": "CommandExecution",
+            "command": ["bash", "-lc", step.command],
+            "exit_code": int(step.failed),
+        }
+    completed = {"type": "item_completed", "item": item | {"id": key}}
+    return [{"type": "response_item", "payload": echo}, {"type": "event_msg", "payload": completed}]
+
+
+def gemini(step, key):
+    if isinstance(step, str):
+        return [{"id": key, "type": "user", "content": [{"text": step}]}, {"$set": {"lastUpdated": "now"}}]
+    is_edit = isinstance(step, Edit)
+    call = (
+        {"name": "replace", "args": {}}
+        if is_edit
+        else {"name": "run_shell_command", "args": {"command": step.command}}
+    )
+    statuses = ("scheduled", "error" if not is_edit and step.failed else "success")
+    return [
+        {"id": key, "type": "gemini", "content": "", "toolCalls": [call | {"status": s}]} for s in statuses
+    ]
+
+
+def cursor(step, key):
+    if isinstance(step, str):
+        return [
+            {
+                "role": "user",
+                "message": {"content": [{"type": "text", "text": f"<user_query>\n{step}\n</user_query>"}]},
+            }
+        ]
+    name, given = ("StrReplace", {}) if isinstance(step, Edit) else ("Shell", {"command": step.command})
+    return [
+        {"role": "assistant", "message": {"content": [{"type": "tool_use", "name": name, "input": given}]}}
+    ]
+
+
+def write_transcript(path, runtime, steps, source="cli"):
+    """With a line of an unknown type first, and a half-written one last."""
+    spell = {"claude": claude, "codex": codex, "gemini": gemini, "cursor": cursor}[runtime]
+    lines = [{"type": "session_meta", "payload": {"source": source}}, ["new"], None]
+    lines += [line for number, step in enumerate(steps) for line in spell(step, f"call{number}")]
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines) + '{"type": "us')
+    return path
+
+
+def payload(runtime, folder, transcript, session):
+    shared = {"transcript_path": transcript and str(transcript)}
+    if runtime != "cursor":
+        return shared | {"session_id": session, "cwd": str(folder), "stop_hook_active": False}
+    cursor_only = {"cursor_version": "3.0.0", "status": "completed", "loop_count": 0}
+    return shared | cursor_only | {"conversation_id": session, "workspace_roots": [str(folder)]}
