@@ -1,13 +1,15 @@
 """Undo: appends the records that take a change back, as a person's word, so that no dream redoes it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..memory import ids
 from ..memory.draft import Draft
-from ..memory.entries import IN_A_FILE, LIVE, Entry
+from ..memory.entries import IN_A_FILE, Entry
 from ..memory.errors import InputError
 from ..memory.events import Event
 from ..memory.home import Home
+from ..memory.layout import status_of
 from ..memory.pending import find_events
 from ..memory.records import (
     PERSON,
@@ -111,8 +113,10 @@ def _undo_entry(change: Change, draft: Draft, any_id: str) -> Entry:
     losers = [
         after.entries[r.id] for r in run.records if isinstance(r, Replace | Merge) and r.winner == entry.id
     ]
-    if entry.id not in before.entries and entry.status not in LIVE:
-        before.entries[entry.id] = _as_added(entry)
+    for one in (*losers, after.entries[entry.id]):
+        if one.id not in before.entries and one.winner:
+            # One run both added and retired it, so it goes back to how it stood in between.
+            before.entries[one.id] = replace(one, status=status_of(one.file), winner="")
     _invert(change, draft, before, after, [*losers, after.entries[entry.id]])
     return entry
 
@@ -123,13 +127,6 @@ def _runs_about(change: Change, entry: Entry) -> Iterator[tuple[Run, list[object
         if records := [record for record in run.records if getattr(record, "id", "") == entry.id]:
             yield run, list(records)
     yield entry.history[-1].run, []
-
-
-def _as_added(entry: Entry) -> Entry:
-    """An entry that one run both added and retired, as it stood in between."""
-    run, record = entry.history[0]
-    added = State([run._replace(records=[record, *entry.evidence])])
-    return added.entries[entry.id]
 
 
 def _around(change: Change, run_id: str) -> tuple[State, State]:

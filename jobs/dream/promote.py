@@ -7,7 +7,7 @@ from ...memory.decide import activate, ask, awaits_promotion, decide, enrich, ma
 from ...memory.draft import Draft
 from ...memory.entries import PROMOTION, REVIVE, Entry
 from ...memory.matching.tiers import Tiers
-from ...memory.records import JUDGE, Add, Evidence, Merge, Move, Reword, Run
+from ...memory.records import JUDGE, PERSON, Add, Evidence, Merge, Move, Reword, Run
 from ...memory.settings import Settings
 from ...memory.wording import count
 from .match import Match, Matcher
@@ -148,4 +148,8 @@ def _sessions(cluster: list[Entry]) -> set[str]:
 
 def _is_vetoed(entry: Entry) -> bool:
     """A person took this rule out of the org, so it is not promoted again."""
-    return entry.kind == "rule" and entry.project is None and entry.status == "forgotten" and not entry.purged
+    if entry.kind != "rule" or entry.project is not None or entry.purged:
+        return False
+    moves = [step.record for step in entry.history if isinstance(step.record, Move)]
+    is_demoted = entry.status == "candidate" and bool(moves) and moves[-1].by == PERSON
+    return entry.status == "forgotten" or is_demoted
