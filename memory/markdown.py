@@ -5,6 +5,7 @@ A general markdown parser keeps neither bytes nor line ends, and is too slow to 
 
 import re
 from collections.abc import Container, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from .files import printable, split_encoding
@@ -31,10 +32,16 @@ _FILLER = re.compile(
 )
 _ATTRIBUTE = re.compile(
     r"\W*_*(?:status|date|context|decision|decided|why|rationale|reason|reasoning|source|consequences?|impact"
-    r"|alternatives?|options?|trade-?offs?|owner|promoted|enforcement|背景|推理|理由|决策|決定|影响|状态)",
+    r"|alternatives?|options?|trade-?offs?|owner|promoted|enforcement|implementation"
+    r"|背景|推理|理由|决策|決定|影响|状态)",
     re.IGNORECASE,
 )
 _LABELLED = re.compile(r"\*\*[^*]{1,40}(?:\*\* ?[:：]|[:：]\*\*)|[\w -]{1,24}[:：] ")
+_FOLLOW_UP = re.compile(r"\*\*(?:why|how to apply)(?::\*\*|\*\*:)|etc\.?$", re.IGNORECASE)
+_PREAMBLE = re.compile(
+    r"This (?:file|document) (?:records|tracks|documents|provides)(?:(?!never|always|must)[^.:;`\d])*\."
+    r"(?:[\d :-]+Log of updates made\.)?|本文[档件]记录[^。：；`\d]*。"
+)
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 
 
@@ -64,7 +71,7 @@ class Document:
         first = self.lines[0] if self.lines else ""
         self.newline = first[len(first.rstrip("\r\n")) :] or "\n"
         self.plain = [printable(line.rstrip("\r\n")) for line in self.lines]
-        self.blocks = list(self._with_sections(list(self._atoms()), known))
+        self.blocks = list(self._with_sections(list(self._with_sequels(list(self._atoms()), known)), known))
         self.entries = [block for block in self.blocks if block.shape in ENTRY_SHAPES]
 
     @property
@@ -173,6 +180,29 @@ class Document:
     def _is_marked_item(line: str) -> bool:
         return "id:" in line and bool(BULLET.match(line) and ID_MARK.search(line))
 
+    def _with_sequels(self, atoms: list[Block], known: Container[str]) -> Iterator[Block]:
+        """A paragraph takes in what says nothing without it: its reason, or the bare names that it lists."""
+        position = 0
+        while position < len(atoms):
+            atom, position = atoms[position], position + 1
+            if atom.shape == "paragraph" and not atom.id:
+                sequels = list(takewhile(_may_follow, atoms[position : position + 24]))
+                size = self._known_size(atom, sequels, known) or _sequel_count(atom, sequels, known)
+                position += size
+                atom = (
+                    self._block("paragraph", atom.start, atoms[position - 1].end, atom.section)
+                    if size
+                    else atom
+                )
+            yield atom
+
+    def _known_size(self, first: Block, parts: list[Block], known: Container[str]) -> int:
+        """How many of the parts form a known entry with the first block."""
+        for size in range(len(parts), 0, -1):
+            if digest_of(body_of("\n".join(self.plain[first.start : parts[size - 1].end]))) in known:
+                return size
+        return 0
+
     def _with_sections(self, atoms: list[Block], known: Container[str]) -> Iterator[Block]:
         position = 0
         while position < len(atoms):
@@ -191,13 +221,12 @@ class Document:
         """How many blocks form one entry with this heading: none, if it merely groups entries."""
         parts: list[Block] = []
         for block in following:
-            is_inner = block.shape == "heading" and heading_level(block.raw) > heading_level(heading.raw)
+            is_inner = block.shape == "heading" and _is_under(heading.raw, block.raw)
             if block.id or not (block.shape in ENTRY_SHAPES or (is_inner and _ATTRIBUTE.match(block.raw))):
                 break
             parts.append(block)
-        for size in range(len(parts), 0, -1):
-            if digest_of(body_of("\n".join(self.plain[heading.start : parts[size - 1].end]))) in known:
-                return size
+        if size := self._known_size(heading, parts, known):
+            return size
         while parts and parts[-1].shape == "heading":
             parts.pop()
         is_new = parts and not any(part.digest in known for part in parts)
@@ -232,6 +261,31 @@ def _is_subheading(block: Block) -> bool:
     return block.shape == "heading" and heading_level(block.raw) > 1
 
 
+def _is_under(heading: str, other: str) -> bool:
+    """Some decision logs put `Rationale` and the like at the level of their `Decision`."""
+    depth = heading_level(other) - heading_level(heading)
+    opens = [heading_text(raw).lower() == "decision" for raw in (heading, other)]
+    return depth > 0 or (depth == 0 and opens == [True, False])
+
+
+def _may_follow(block: Block) -> bool:
+    return not block.id and (
+        block.shape == "item" or (block.shape == "paragraph" and bool(_FOLLOW_UP.match(block.body)))
+    )
+
+
+def _sequel_count(lead: Block, following: list[Block], known: Container[str]) -> int:
+    items = list(takewhile(lambda block: block.shape == "item", following))
+    words = [len(re.findall(r"\w+", item.body)) + len(_CJK.findall(item.body)) // 2 for item in items]
+    are_names = sum(words) <= 2 * len(items) and not any(
+        item.body.endswith(".") or ": " in item.body for item in items
+    )
+    if items and not (are_names and lead.body.endswith(":") and len(lead.body.split()) > 3):
+        return 0
+    sequels = items + list(takewhile(lambda block: block.shape == "paragraph", following[len(items) :]))
+    return 0 if any(block.digest in known for block in sequels) else len(sequels)
+
+
 def _is_one_statement(title: str, parts: list[Block]) -> bool:
     """Whether the heading states something that the blocks under it explain."""
     if any(part.shape == "heading" for part in parts):
@@ -247,6 +301,8 @@ def _is_one_statement(title: str, parts: list[Block]) -> bool:
 
 
 def _is_placeholder(shape: str, body: str) -> bool:
+    if shape == "paragraph" and _PREAMBLE.fullmatch(body):
+        return True
     cells = [cell.strip() for cell in body.split("|")] if shape == "row" else [body]
     return len(body) < 200 and all(_NONE_YET.fullmatch(cell) or _FILLER.fullmatch(cell) for cell in cells)
 
