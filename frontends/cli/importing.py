@@ -4,8 +4,8 @@ from collections import Counter
 
 from ...jobs.importing import Imported, discover, import_path
 from ...memory.home import Home
-from ...memory.projects import likely_project
 from ...memory.wording import count
+from .options import chosen_layer
 from .output import show, warn
 from .parser import Arguments, Parser
 
@@ -30,11 +30,8 @@ def _import(home: Home, arguments: Arguments) -> None:
     if arguments.path is None:
         _list_sources(home, arguments)
         return
-    if arguments.project and (likely := likely_project(home, arguments.project)):
-        warn([f'there is no project "{arguments.project}" yet; did you mean "{likely}"?'])
-    imported = import_path(
-        home, arguments.path, arguments.project, org=arguments.org, dry_run=arguments.dry_run
-    )
+    project = chosen_layer(home, arguments.project) if arguments.project else None
+    imported = import_path(home, arguments.path, project, org=arguments.org, dry_run=arguments.dry_run)
     warn(imported.warnings)
     shown = ("id", "path", "text", "why", "kind", "project", "ref")
     value = {

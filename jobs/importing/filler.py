@@ -23,6 +23,7 @@ _ABOUT_THE_FILE = re.compile(
     r"|(?:本|此|该|这个)(?:文档|文件)(?:用于|旨在)?(?:记录|提供|描述|跟踪|包含|概述|为)|この(?:ファイル|ドキュメント)は)",
     re.IGNORECASE,
 )
+_GOES_ON = re.compile(r"(?:\w+,? )?(?:it|this (?:file|document))\b", re.IGNORECASE)
 _RULE_INSIDE = re.compile(r"\b(?:never|always|must|do not|don't)\b", re.IGNORECASE)
 _STRUCK_OUT = re.compile(r"(?:\[.\] )?~~[^~]+~~.{0,40}")
 
@@ -40,11 +41,19 @@ _GENERAL_WORDS = frozenset(_GENERAL.split())
 
 
 def is_filler(text: str) -> bool:
-    if len(text) < 200 and (_UNFILLED.fullmatch(text) or noise(text)):
-        return True
-    return bool(
-        _STRUCK_OUT.fullmatch(text) or (_ABOUT_THE_FILE.match(text) and not _RULE_INSIDE.search(text))
-    )
+    return not without_filler(text)
+
+
+def without_filler(text: str) -> str:
+    if (len(text) < 200 and (_UNFILLED.fullmatch(text) or noise(text))) or _STRUCK_OUT.fullmatch(text):
+        return ""
+    if not _ABOUT_THE_FILE.match(text):
+        return text
+    return " ".join(
+        sentence
+        for sentence in re.split(r"(?<=\.) |(?<=。)", text)
+        if _RULE_INSIDE.search(sentence) or not (_ABOUT_THE_FILE.match(sentence) or _GOES_ON.match(sentence))
+    ).strip()
 
 
 def is_general(heading: str, project: str | None = None) -> bool:

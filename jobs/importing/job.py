@@ -7,6 +7,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -14,13 +15,13 @@ from urllib.parse import unquote
 from ...memory import clock, layout, limits
 from ...memory.checkout import find_checkout
 from ...memory.errors import InputError
-from ...memory.events import IMPORT, Event, id_in_name
-from ...memory.files import decode, list_folder, printable
+from ...memory.events import IMPORT, Event
+from ...memory.files import decode, printable
 from ...memory.home import Home
 from ...memory.layout import Layer
 from ...memory.names import read_names
-from ...memory.pending import event_folders
 from ...memory.projects import detect_project
+from ...memory.recall import Recall
 from ...memory.recording import new_event, write_events
 from ...memory.secrets import mask
 from .codex import task_groups
@@ -60,12 +61,11 @@ def import_path(
         project = read_names(home).current(layout.project_name(project))
     run = _Run(home, top, project, detect=project is None and not org, claim=not dry_run)
     events = {event.id: event for event in run.events()}
-    held = {
-        id_in_name(name)
-        for _, folder in event_folders(home)
-        for name in (*list_folder(folder), *list_folder(folder / "archive"))
-    }
-    added = [event for event in events.values() if event.id not in held]
+    recall = Recall(home)
+    with closing(recall.index) as index:
+        # The index also knows what another machine imported, and what was purged since.
+        waiting = {event.id for event in recall.events}
+        added = [event for key, event in events.items() if key not in waiting and index.resolve(key) is None]
     return Imported(
         added if dry_run else write_events(home, added), len(events) - len(added), run.files, run.warnings
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from .filler import is_filler
+from .filler import without_filler
 from .outline import Block
 
 COMFORTABLE = 700
@@ -56,7 +56,7 @@ def commands(block: Block) -> list[str]:
 
 def _flat(block: Block) -> str:
     if block.shape == "prose":
-        own, rest = "" if is_filler(block.text) else block.text, flatten(block.parts)
+        own, rest = without_filler(block.text), flatten(block.parts)
         if block.parts and rest and block.text.endswith((":", "：")):
             own = block.text
         return join(own, rest, introduces=bool(block.parts) and block.parts[0].shape != "prose")

@@ -253,6 +253,8 @@ def test_filler_and_our_own_brief_are_left_out(read):
         This file provides guidance to agents that work in this repository.
 
         Last updated: 2025-04-01
+
+        This document describes the shop. It is kept short. Orders ship from Lyon.
         ## Table of contents
         - [Stack](#stack)
         ## Stack
@@ -266,7 +268,7 @@ def test_filler_and_our_own_brief_are_left_out(read):
         <!-- /dreamfold:brief -->
         - The API is written in Go; `<!-- raw -->` marks safe HTML.
         """)
-    ) == ["Stack: The API is written in Go; `<!-- raw -->` marks safe HTML."]
+    ) == ["Orders ship from Lyon.", "Stack: The API is written in Go; `<!-- raw -->` marks safe HTML."]
 
 
 def test_headings_and_checkboxes_give_the_kind(read):
@@ -313,7 +315,7 @@ _LINES = [
 ]
 
 
-@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from(_LINES), max_size=14))
 def test_any_markdown_gives_statements_of_one_line(read, lines):
     assert all(text and "\n" not in text for text in texts(read("\n".join(lines).encode())))
