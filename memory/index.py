@@ -19,7 +19,7 @@ from .view import View, view_of
 if TYPE_CHECKING:
     from .state import State
 
-_VERSION = 1
+_VERSION = 2
 _COLUMNS = ", ".join(f"entries.{name}" for name in View._fields)
 _SCHEMA = f"""
 PRAGMA user_version = {_VERSION};
@@ -27,6 +27,7 @@ CREATE TABLE entries (number INTEGER PRIMARY KEY, {", ".join(View._fields)}, ran
 CREATE UNIQUE INDEX by_id ON entries (id);
 CREATE INDEX by_rank ON entries (project, kind, rank DESC);
 CREATE TABLE aliases (id TEXT PRIMARY KEY, entry TEXT) WITHOUT ROWID;
+CREATE TABLE repeats (entry TEXT, source TEXT, text TEXT, PRIMARY KEY (entry, source)) WITHOUT ROWID;
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
 CREATE VIRTUAL TABLE words USING fts5(terms, tokenize = "ascii tokenchars '-./:@''+#_'");
 """
@@ -90,6 +91,25 @@ class Index:
         query = "SELECT count(*) FROM entries WHERE project = ?"
         return int(self.connection.execute(query, (layer or "",)).fetchone()[0])
 
+    def numbered(self, layers: Sequence[Layer]) -> dict[int, View]:
+        """The entries of some layers, by the numbers that `holding` gives."""
+        query = f"SELECT number, {_COLUMNS} FROM entries WHERE project = ?"
+        rows = (row for layer in layers for row in self.connection.execute(query, (layer or "",)))
+        return {row[0]: _view(row[1:]) for row in rows}
+
+    def holding(self, term: str) -> list[int]:
+        """The numbers of the entries that have a term, in any layer."""
+        query = "SELECT group_concat(rowid) FROM words WHERE words MATCH ?"
+        numbers = self.connection.execute(query, ('"{}"'.format(term.replace('"', "")),)).fetchone()[0]
+        return list(map(int, numbers.split(","))) if numbers else []
+
+    def repeats(self) -> dict[str, list[str]]:
+        """By entry, the other words in which it was recorded."""
+        texts: dict[str, list[str]] = {}
+        for entry, text in self.connection.execute("SELECT entry, text FROM repeats WHERE text != ''"):
+            texts.setdefault(entry, []).append(text)
+        return texts
+
     def by_words(self, terms: Iterable[str], layers: Sequence[Layer], limit: int) -> list[View]:
         """The entries that share terms with a query, best first by BM25."""
         quoted = ['"{}"'.format(term.replace('"', "")) for term in dict.fromkeys(terms)]
@@ -114,6 +134,16 @@ class Index:
             db.executemany("REPLACE INTO aliases VALUES (?, ?)", sorted(aliases.items() - held.items()))
             db.execute("DELETE FROM notes")
             db.executemany("INSERT INTO notes VALUES (?, ?)", notes.items())
+
+    def fill_repeats(self, home: Home, state: "State") -> None:
+        from .repeats import find_repeats
+
+        with self.connection as db:
+            held = {(entry, source): text for entry, source, text in db.execute("SELECT * FROM repeats")}
+            repeats = find_repeats(home, state, held)
+            db.executemany("DELETE FROM repeats WHERE entry = ? AND source = ?", held.keys() - repeats)
+            changed = sorted((*key, text) for key, text in repeats.items() - held.items())
+            db.executemany("REPLACE INTO repeats VALUES (?, ?, ?)", changed)
 
     def _fill_entries(self, views: Iterable[View]) -> None:
         from .matching.text import terms
@@ -161,6 +191,7 @@ def write_index(home: Home, state: "State", notes: Mapping[str, str], *, afresh:
                 with closing(old):
                     old.connection.backup(index.connection)
             index.fill(state, notes)
+            index.fill_repeats(home, state)
         with open(draft, "rb") as file:
             os.fsync(file.fileno())
         os.replace(draft, path)
