@@ -1,0 +1,1 @@
+"""The MCP server: the memory and the fleet as tools."""

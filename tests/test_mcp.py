@@ -1,0 +1,107 @@
+"""The MCP server, driven by the official client."""
+
+import json
+import os
+import re
+
+import pytest
+from dreamfold.frontends.mcp.server import make_server
+from dreamfold.memory.home import Home
+from dreamfold.memory.sessions import has_recorded
+from mcp import Client, StdioServerParameters
+from mcp.types import Implementation
+from support import DREAMFOLD, git
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+async def call(client, tool, *, fails=False, meta=None, **arguments):
+    result = await client.call_tool(tool, arguments, meta=meta)
+    assert bool(result.is_error) == fails, result.content
+    return result.content[0].text
+
+
+async def test_session_over_stdio_records_in_its_project_as_its_runtime(machine, tmp_path):
+    git(tmp_path, "init", "--quiet", "shop")
+    command = StdioServerParameters(
+        command=DREAMFOLD,
+        args=["mcp", "--home", str(machine.root)],
+        cwd=tmp_path / "shop",
+        env=dict(os.environ),
+    )
+    async with Client(command, client_info=Implementation(name="codex-mcp-client", version="1")) as client:
+        assert "fleet_inbox" in {tool.name for tool in (await client.list_tools()).tools}
+        items = [
+            {"text": "Carts live in Redis.", "kind": "decision", "why": "Speed."},
+            {"text": "迁移必须可回滚"},
+        ]
+        assert "Recorded 2" in await call(client, "wrap_up", items=items, meta={"threadId": "thread-1"})
+        assert "Carts live in Redis." in await call(client, "brief")
+        assert "pending" in await call(client, "search", query="迁移")
+        machine.dream()
+        line = await call(client, "search", query="where are carts kept?")
+        told = json.loads(await call(client, "explain", id=re.search(r"\[(\w+)\]$", line)[1]))
+    assert (told["project"], told["status"], told["why"], told["agents"]) == (
+        "shop",
+        "active",
+        "Speed.",
+        ["codex"],
+    )
+    assert has_recorded(machine.home, "thread-1")
+
+
+async def test_tools_are_few_described_and_say_whether_they_write(machine):
+    async with Client(make_server(machine.home, fleet=False)) as client:
+        tools = (await client.list_tools()).tools
+    assert all(
+        len(tool.description) > 50 and "context" not in tool.input_schema["properties"] for tool in tools
+    )
+    assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
+        **dict.fromkeys(("brief", "search", "explain", "review"), True),
+        **dict.fromkeys(("remember", "wrap_up", "relate", "answer"), False),
+    }
+
+
+async def test_agent_relates_its_statement_to_a_similar_entry(machine):
+    machine.remember("Carts live in Redis.")
+    machine.dream()
+    async with Client(make_server(machine.home)) as client:
+        told = await call(client, "remember", text="Carts moved out of Redis, to a table.", project="shop")
+        event, entry = re.search(r"(\w+)  shop fact.*\n  similar (\w+)", told).groups()
+        await call(client, "relate", event=event, verdict="update", id=entry)
+    machine.dream()
+    assert machine.texts() == ["Carts moved out of Redis, to a table."]
+
+
+async def test_agent_settles_a_question_of_the_review(machine):
+    machine.write("projects/shop/memory/project_facts.md", "- The dev server listens on port 7100\n")
+    machine.dream()
+    machine.remember("The dev server listens on port 7200")
+    machine.dream()
+    async with Client(make_server(machine.home)) as client:
+        (question,) = json.loads(await call(client, "review"))["questions"]
+        await call(client, "answer", id=question["id"], choice="update")
+        assert await call(client, "review") == "No open questions."
+    assert machine.texts() == ["The dev server listens on port 7200"]
+
+
+async def test_failure_tells_the_agent_its_cause_and_records_nothing(machine, tmp_path):
+    async with Client(make_server(machine.home)) as client:
+        items = [{"text": "Carts live in Redis."}, {"text": " "}]
+        assert "item 2" in await call(client, "wrap_up", items=items, project="shop", fails=True)
+        assert "no project" in await call(client, "remember", text="Carts live in Redis.", fails=True)
+        assert "zzzzzzzz" in await call(client, "explain", id="zzzzzzzz", fails=True)
+    assert machine.entries() == []
+    async with Client(make_server(Home(tmp_path / "nowhere"))) as client:
+        assert "dreamfold init" in await call(client, "search", query="carts", fails=True)
+
+
+async def test_mistyped_project_is_pointed_out(machine):
+    machine.remember("Carts live in Redis.")
+    async with Client(make_server(machine.home)) as client:
+        assert 'did you mean "shop"' in await call(client, "search", query="carts", project="shpo")
