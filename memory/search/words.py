@@ -14,7 +14,7 @@ _MOST_TERMS = 200
 _MOST_IDENTIFIERS = 20
 _PHRASE_CANDIDATES = 20
 
-_TOKEN = re.compile(r"[!#-&*+\--9:<-Z\\^_a-z|~]+")
+_TOKEN = re.compile(r"[\w./:@#$+-]+", re.ASCII)
 _IDENTIFIER = re.compile(r"\w[_./:@]+\w|^--?[a-zA-Z]{2}|[a-z][A-Z]|[A-Za-z]-?\d|\d{3}|[A-Z]{6}")
 # Such as `GitHub` or `S3`, which a question can mention without being about them.
 _PRODUCT = re.compile(r"(?!.*(?:Error|Exception|Warning))[A-Z]+[a-z]+[A-Z][A-Za-z]*|[A-Za-z]+\d{1,2}")
@@ -34,7 +34,7 @@ class Query:
 
     def identifiers(self) -> list[str]:
         """The names, codes and quoted strings inside a longer query."""
-        tokens = (token.rstrip(".:!") for token in _TOKEN.findall(self.text))
+        tokens = (token.rstrip(".:") for token in _TOKEN.findall(self.text))
         quoted = ("".join(groups) for groups in _QUOTED.findall(self.text))
         found = dict.fromkeys([*quoted, *filter(_IDENTIFIER.search, tokens)])
         return [one for one in found if one != self.literal][:_MOST_IDENTIFIERS]
