@@ -146,7 +146,7 @@ def _labelled(blocks: list[Block], first: Field) -> Iterator[Field]:
         has_labels = block.shape == "list" and any(split_label(item.text).role for item in block.parts)
         for part in block.parts if has_labels else [block]:
             field = split_label(part.text if part.shape == "prose" else "")
-            if (field.role and field.role != runs[-1][0].role) or field.role in ("aside", "decision", "why"):
+            if field.role:
                 runs.append((field, [Block("prose", field.text, part.parts)]))
             elif runs[-1][0].role in ("date", "status", "credits") and runs[-1][1] and len(runs) > 1:
                 runs.append((first, [part]))
