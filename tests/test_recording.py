@@ -11,7 +11,14 @@ ITEMS = [
     {"text": "Größe zählt.", "kind": "rule", "org": True},
 ]
 YAML = "- text: Fix: retry #12 first\n  ref: 3.10\n- Text: Größe zählt.\n  kind: Rule\n  org: true\n"
-EVENT = "---\ntype: decision\ncreated_at_utc: 2026-03-02T09:00:00Z\nagent: codex\n---\n\nWe bill in euros — always.\n"
+EVENT = """---
+type: decision
+created_at_utc: 2026-03-02T09:00:00Z
+agent: codex
+---
+
+We bill in euros — always.
+"""
 
 
 def events(machine):

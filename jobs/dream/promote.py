@@ -57,10 +57,10 @@ class Promoter:
             for match in self._matches(member, matcher, layers):
                 if match.verdict == "same" and match.entry not in cluster and len(cluster) < _LARGEST_CLUSTER:
                     cluster.append(match.entry)
-        if any(map(_is_vetoed, cluster)):
-            return
         others = [match for member in cluster for match in self._judged[member] if match.entry not in cluster]
         rule = next((entry for entry in cluster if entry.project is None and entry.status == "active"), None)
+        if rule is None and any(map(_is_vetoed, cluster)):
+            return
         if rule is None and self._is_backed(cluster) and not self._contradicts_org(others):
             rule = self._raise(cluster)
             matcher.add(rule)
@@ -70,7 +70,7 @@ class Promoter:
             self._ask_if_it_tips(cluster)
             return
         for entry in cluster:
-            if entry is not rule and not entry.by_hand:
+            if entry is not rule and not (entry.by_hand or _is_vetoed(entry)):
                 decide(self._draft, rule, entry, "same", JUDGE, "the org has this rule")
         for match in others:
             if match.verdict == "update" and match.entry.project:
@@ -92,6 +92,8 @@ class Promoter:
             ]
             known = {other: self._state.verdict_on(entry, other) for other in dict.fromkeys(near + answered)}
             known.pop(entry, None)
+            # Undoing a promotion calls the rule distinct from its sources, yet its veto is meant for them.
+            known |= {other: "" for other in known if _is_vetoed(other)}
             self._judged[entry] = [Match(other, word, "answered") for other, word in known.items() if word]
             self._judged[entry] += matcher.judge(
                 entry.text, entry.stated(), [one for one in known if not known[one]]
