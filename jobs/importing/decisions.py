@@ -72,20 +72,21 @@ def grouped(sections: list[Section]) -> list[Section]:
 
 def is_decision(section: Section, *, in_log: bool) -> bool:
     """Whether the section is one decision, and not a heading over several statements."""
-    roles = [field.role for field in _fields(section)]
+    headed = [role for part in section.sections if (role := role_of(part.title))]
+    roles = [field.role for field in _labelled(section.blocks, Field("", "", ""))] + headed
     inner = [part for part in section.sections if not role_of(part.title)]
-    if (
-        roles.count("decision") > 1
-        or roles.count("why") > 1
-        or any(is_decision(part, in_log=False) for part in inner)
-    ):
+    if roles.count("decision") > 1 or roles.count("why") > 1:
         return False
+    title = split_stamp(section.title)[1]
+    if inner:
+        # An ADR can have sections of its own naming, but a file is no ADR for holding a decision somewhere.
+        is_adr = "decision" in headed and len(headed) > 1 and (in_log or len(inner) <= len(headed))
+        return is_adr or bool(_NUMBERED.match(title))
     if "decision" in roles and (len(set(roles) - {""}) > 1 or not section.title or in_log):
         return True
-    title = split_stamp(section.title)[1]
     if _NUMBERED.match(title):
         return True
-    if is_general(title) or inner:
+    if is_general(title):
         return False
     explained = len({"why", "context", "aside"} & set(roles))
     is_prose = bool(section.blocks) and section.blocks[0].shape == "prose"

@@ -16,7 +16,7 @@ _ABOUT_THE_FILE = re.compile(
     r"\W*(?:(?:this|the following) (?:file|document|log|page|section|guide) (?:is (?:used|intended|meant) to "
     r"|will )?(?:provides?|records?|tracks?|documents?|contains?|describes?|outlines?|lists?|captures?|serves"
     r"|defines?|explains?|summari[sz]es?|holds?|gives?|is (?:optional|a|an|the))\b"
-    r"|it is optional, but recommended|[\d :-]*log of updates made"
+    r"|it is optional, but recommended|[\dYMDHS :-]*log of updates made"
     r"|(?:last (?:updated|modified|reviewed)|updated|created|最后更新|更新日期|最終更新)"
     r"\W+[\w ,:/-]{4,30}\W*$"
     r"|(?:add|describe|list|document|insert|put|write) .{1,60} here\W*$"
@@ -35,7 +35,7 @@ _GENERAL = """
     index info information instruction instructions introduction key knowledge learnings local log md memories
     memory misc miscellaneous my note notes of other overview patterns personal preferences product project
     record records reference references repo repository reusable rule rules summary system the this tips to
-    todo todos user 决策日志 决策记录 项目概述 概述 备注 规则 概要 メモ
+    considerations insights todo todos user 决策日志 决策记录 项目概述 概述 备注 规则 概要 メモ
 """
 _GENERAL_WORDS = frozenset(_GENERAL.split())
 

@@ -56,7 +56,7 @@ class Section:
 
 def read_outline(text: str) -> tuple[dict[str, Any], Section]:
     """The frontmatter, and the untitled section that holds the whole file."""
-    header, body = _split(text)
+    header, body = _split(text.replace("\xa0", " "))
     body = _UNSEEN.sub(lambda found: found["fence"] or found["code"] or "", _ODD_BULLET.sub(r"\1- ", body))
     path = [Section("")]
     for node in SyntaxTreeNode(_PARSER.parse(body)).children:

@@ -15,7 +15,8 @@ from .prose import COMFORTABLE, LONG_EXAMPLE, commands, flatten, is_shell, join,
 from .statement import Statement, date_in, split_stamp
 
 _LEANS_BACK = re.compile(
-    r"(?:etc\W*$|(?:This|These|That|Those)\b"
+    r"(?i:solution|fix|workaround|(?:root )?cause|prevention|解决(?:方案)?)[:：]"
+    r"|(?:etc\W*$|(?:This|These|That|Those)\b"
     r"(?! (?:project|repo|codebase|app|library|package|service|is an?\b))"
     r"|(?:They|Otherwise|However|Instead|Then|Exception|For example|Examples?|E\.g)\b|It\b(?! is))"
 )
@@ -133,8 +134,8 @@ class Reader:
             return
         own, why = _without_reason(block)
         text = flatten([own])
-        field = split_label(text)
-        if found and (not text or field.role in ("aside", "context", "status") or _LEANS_BACK.match(text)):
+        explaining = ("aside", "context", "status", "date") if place.kind == "decision" else ("aside",)
+        if found and (not text or split_label(text).role in explaining or _LEANS_BACK.match(text)):
             found[-1] = _extended(found[-1], text, why)
         elif text or why:
             code = "\n\n".join(part.text for part in block.parts if part.shape == "code")
@@ -198,6 +199,8 @@ def _is_one_thing(block: Block, place: Place) -> bool:
     if len(flatten([block])) > 2 * COMFORTABLE or any(
         item.link or _CHECKBOX.match(item.text) for item in block.parts
     ):
+        return False
+    if place.kind in ("thread", "debt"):
         return False
     if block.shape == "steps" and _PROCEDURE.search(" ".join((*place.subjects[-1:], place.lead))):
         return True

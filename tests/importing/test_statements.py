@@ -246,6 +246,31 @@ def test_list_under_a_decisions_heading_is_several_decisions(read):
     ]
 
 
+def test_file_that_holds_a_decision_is_not_one_itself(read):
+    events = read("""
+        # Shop
+        ## Stack
+        - Status: beta
+        ## Next steps
+        1. Add refunds
+        2. Translate the checkout
+        ## Flaky CI
+        **Problem**: Redis is not ready.
+        **Solution**: Wait for its health check.
+        ## Decisions
+        ### Use Celery
+        **Context:** jobs need retries.
+        **Decision:** Celery on Redis.
+        """)
+    assert [(event.kind, event.text) for event in events] == [
+        ("fact", "Stack: Status: beta"),
+        ("thread", "Next steps: Add refunds"),
+        ("thread", "Next steps: Translate the checkout"),
+        ("fact", "Flaky CI: Problem: Redis is not ready. Solution: Wait for its health check."),
+        ("decision", "Use Celery: Celery on Redis."),
+    ]
+
+
 def test_filler_and_our_own_brief_are_left_out(read):
     assert texts(
         read("""
