@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 
 from dreamfold.memory.matching.contrast import contrast
-from dreamfold.memory.matching.guards import swapped_roles
+from dreamfold.memory.matching.guards import is_label, swapped_roles
 from dreamfold.memory.matching.reading import read
 
 from .labelled import Labelled
@@ -37,10 +37,27 @@ def _vary_family(family: list[Labelled], random: Random) -> Iterator[Labelled]:
         and (swapped := _swap_words(random.choice([old, *wordings]), random))
     ):
         yield Labelled(old, swapped, "distinct", "role-swap")
+    if (
+        wordings
+        and random.random() < 0.4
+        and (changed := _change_number(old, random.choice(wordings), random))
+    ):
+        yield Labelled(old, changed, "update", "value")
 
 
 def _turned(pair: Labelled) -> Labelled:
     return pair if pair.trap in _ONE_WAY_TRAPS else pair._replace(old=pair.new, new=pair.old)
+
+
+def _change_number(old: str, wording: str, random: Random) -> str | None:
+    """Another wording of the old statement, with a new value for the first number that both give."""
+    reading = read(wording)
+    for word in reading.words:
+        digits = re.match(r"\d+\b", word.text)
+        if digits and word.key in read(old).keys and not is_label(reading, word):
+            value = int(digits[0]) * random.choice((1, 2, 3)) + random.choice((1, 5, 10))
+            return wording.replace(digits[0], str(value)) if wording.count(digits[0]) == 1 else None
+    return None
 
 
 def _swap_words(text: str, random: Random) -> str | None:

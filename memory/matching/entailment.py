@@ -18,6 +18,7 @@ ADAPTER = Path(__file__).with_name("adapter.npz")
 _MOST_TOKENS = 160
 # The adapter makes these mean same, distinct and update.
 _LABELS = ("entailment", "neutral", "contradiction")
+_UNKNOWN_TOKEN = 3
 _BATCH = 12
 
 
@@ -45,6 +46,11 @@ class Entailment:
                 raise damaged(self._files, error) from error
             found += [Odds(*row[self._order].tolist()) for row in rows]
         return found
+
+    def can_read(self, text: str) -> bool:
+        """False if the model would miss a part of the text: its end, or letters that it has no token for."""
+        tokens = self._tokenizer.encode(_readable(text)).ids
+        return len(tokens) < _MOST_TOKENS and _UNKNOWN_TOKEN not in tokens
 
     def tokens(self, pair: Pair) -> list[int]:
         old, new = (self._tokenizer.encode(_readable(text)).ids for text in pair)

@@ -1,27 +1,113 @@
-"""The judge of the dream: the cheapest tier that can settle a pair does."""
+"""The judge of the dream: the cheapest tier that can settle a pair does.
 
-from collections.abc import Callable, Iterable, Sequence
+A model is loaded, or downloaded, only once it is needed. One that cannot be had leaves a note, never an error.
+"""
 
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from ..errors import DreamfoldError
 from ..home import Home
+from .embedder import Embedder, load_embedder
+from .models import Progress, entailment_model, find, obtain, silently
 from .shortlist import Shortlist
-from .verdict import Judgement, Pair
-from .words import WordJudge
+from .verdict import Judge, Judgement, Pair
+from .words import by_words
+
+# Below this cosine, statements that the words call distinct are not worth the entailment model's time.
+_LEAST_COSINE = 0.45
+_TEXTS_BETWEEN_REPORTS = 2000
 
 
 class Tiers:
-    def __init__(
-        self, home: Home, progress: Callable[[str], None] = lambda message: None, *, download: bool = True
-    ) -> None:
+    def __init__(self, home: Home, progress: Progress = silently, *, download: bool = True) -> None:
+        self._home, self._progress, self._download = home, progress, download
+        self._judged_by_model: dict[Pair, Judgement] = {}
         self.notes: list[str] = []
+        """Why a tier was left out, for the report."""
 
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
-        return WordJudge().judge(pairs)
+        findings = [by_words(*pair) for pair in pairs]
+        open_pairs = {
+            pair: finding.judgement
+            for pair, finding in zip(pairs, findings, strict=True)
+            if not finding.final and pair not in self._judged_by_model
+        }
+        if open_pairs and self._embedder:
+            self._consult_model(
+                [pair for pair, judgement in open_pairs.items() if self._is_near(pair, judgement)]
+            )
+        return [
+            self._judged_by_model.get(pair, finding.judgement)
+            for pair, finding in zip(pairs, findings, strict=True)
+        ]
 
     def shortlist(self) -> Shortlist:
-        return Shortlist(None)
+        return Shortlist(self._embedder)
 
     def prepare(self, texts: Iterable[str]) -> None:
-        """Embed a batch ahead."""
+        """Embed texts ahead, and report progress if they are many."""
+        if not (embedder := self._embedder):
+            return
+        missing = [text for text in dict.fromkeys(texts) if not embedder.knows(text)]
+        for start in range(0, len(missing), _TEXTS_BETWEEN_REPORTS):
+            if len(missing) > _TEXTS_BETWEEN_REPORTS:
+                self._progress(f"Reading statements: {start:,} of {len(missing):,}...")
+                embedder.save()
+            embedder.vectors(missing[start : start + _TEXTS_BETWEEN_REPORTS])
 
     def close(self) -> None:
-        """Save the caches."""
+        """Keep the new vectors for later runs."""
+        if embedder := self.__dict__.get("_embedder"):
+            embedder.save()
+
+    def _is_near(self, pair: Pair, by_words: Judgement) -> bool:
+        if by_words.verdict != "distinct" or not self._embedder:
+            return True
+        old, new = self._embedder.vectors(pair)
+        return float(old @ new) >= _LEAST_COSINE
+
+    def _consult_model(self, pairs: list[Pair]) -> None:
+        if not pairs or not self._model_judge:
+            return
+        try:
+            self._judged_by_model.update(zip(pairs, self._model_judge.judge(pairs), strict=True))
+        except DreamfoldError as error:
+            self._do_without(error)
+            self._model_judge = None
+
+    @cached_property
+    def _embedder(self) -> Embedder | None:
+        try:
+            embedder = load_embedder(self._home, download=self._download, progress=self._progress)
+            if embedder:
+                # A damaged model should fail here, where the words can still take over.
+                embedder.embed("")
+            elif self._home.settings.use_models:
+                raise _not_downloaded()
+        except DreamfoldError as error:
+            self._do_without(error)
+            return None
+        return embedder
+
+    @cached_property
+    def _model_judge(self) -> Judge | None:
+        from .entailment import Entailment
+        from .model_judge import ModelJudge
+
+        model = entailment_model(self._home.settings)
+        try:
+            files = obtain(model, self._progress) if self._download else find(model)
+            if files is None:
+                raise _not_downloaded()
+            return ModelJudge(Entailment(files))
+        except DreamfoldError as error:
+            self._do_without(error)
+            return None
+
+    def _do_without(self, error: DreamfoldError) -> None:
+        self.notes.append(f"judged by words alone: {error.message} ({error.hint})")
+
+
+def _not_downloaded() -> DreamfoldError:
+    return DreamfoldError("the models are not on this machine", "`dreamfold dream` downloads them")

@@ -1,0 +1,105 @@
+"""A labelled stream of events, recorded and dreamed week by week through the installed command."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dreamfold.memory.errors import DreamfoldError, InputError
+
+from .labelled import read_rows
+
+Event = dict[str, Any]
+
+_LABELS = ("truth", "replaces")
+_ORG_PREFIX = "org-"
+
+
+class Outcome(NamedTuple):
+    """Each list names beliefs, by their `truth`, except that of the questions."""
+
+    lost: list[str]
+    """Current beliefs that no active entry states."""
+    duplicates: list[str]
+    outdated: list[str]
+    """Replaced beliefs that an active entry still states."""
+    questions: list[str]
+    promoted: list[str]
+    not_promoted: list[str]
+    wrongly_promoted: list[str]
+
+
+def read_stream(path: Path) -> list[Event]:
+    """The events in order of time, each with a `ref` of its own by which its entry is known later."""
+    timed = []
+    for place, event in read_rows(path, "text", "at", "truth"):
+        try:
+            timed.append((_time(event), {**event, "ref": f"line-{place.rpartition(':')[2]}"}))
+        except ValueError:
+            raise InputError(f'{place}: "{event["at"]}" is not a time') from None
+    return [event for _, event in sorted(timed, key=lambda one: one[0])]
+
+
+def run_stream(events: list[Event], *, models: bool) -> Outcome:
+    with tempfile.TemporaryDirectory() as folder:
+
+        def run(*arguments: str, stdin: str = "") -> Any:
+            command = [
+                str(Path(sys.executable).with_name("dreamfold")),
+                "--home",
+                f"{folder}/home",
+                *arguments,
+                "--json",
+            ]
+            variables = {**os.environ, "DREAMFOLD_MODELS": "on" if models else "off"}
+            done = subprocess.run(
+                command, input=stdin, capture_output=True, text=True, cwd=folder, env=variables
+            )
+            if done.returncode:
+                raise DreamfoldError(f"`dreamfold {arguments[0]}` failed: {done.stderr.strip()}")
+            return json.loads(done.stdout)
+
+        run("init")
+        for _, group in groupby(events, lambda event: _time(event).isocalendar()[:2]):
+            week = list(group)
+            items = [{key: value for key, value in event.items() if key not in _LABELS} for event in week]
+            run("wrap-up", stdin=json.dumps(items))
+            run("dream", "--now", (_time(week[-1]) + timedelta(hours=1)).isoformat())
+        return _measure(events, run("list"), run("review"))
+
+
+def _measure(events: list[Event], entries: list[dict[str, Any]], review: list[dict[str, Any]]) -> Outcome:
+    by_ref = {event["ref"]: event for event in events}
+    current: set[str] = set()
+    for event in events:
+        current = (current | {event["truth"]}) - {event.get("replaces")}
+
+    def stated(entry: dict[str, Any]) -> str:
+        """An entry states the belief of the event whose words it has, whatever else was folded into it."""
+        behind = [by_ref[ref] for ref in entry["refs"]]
+        return str(next((event for event in behind if event["text"] == entry["text"]), behind[0])["truth"])
+
+    active = [entry for entry in entries if entry["status"] == "active" and entry["refs"]]
+    held = Counter(map(stated, active))
+    promoted = {stated(entry) for entry in active if entry["project"] is None and entry["kind"] == "rule"}
+    due = {truth for truth in current if truth.startswith(_ORG_PREFIX)}
+    return Outcome(
+        lost=sorted(current - held.keys()),
+        duplicates=sorted(truth for truth in (held - Counter(held.keys())).elements() if truth in current),
+        outdated=sorted(held.keys() - current),
+        questions=[" / ".join(entry["text"] for entry in question["entries"]) for question in review],
+        promoted=sorted(promoted & due),
+        not_promoted=sorted(due - promoted),
+        wrongly_promoted=sorted(promoted - due),
+    )
+
+
+def _time(event: Event) -> datetime:
+    time = datetime.fromisoformat(event["at"])
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

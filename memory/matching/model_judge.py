@@ -1,0 +1,43 @@
+"""The judge that reads, with the entailment model, the pairs that words alone cannot settle."""
+
+from collections.abc import Sequence
+
+from .contrast import contrast
+from .deciding import Bars, decide
+from .entailment import Entailment
+from .features import word_odds
+from .odds import Odds
+from .verdict import Judgement, Pair
+from .words import by_words
+
+_BARS = Bars(same=0.8, update=0.78, distinct=0.6)
+_PLAINLY_DISTINCT = 0.9
+_SHARE_OF_REVERSE = 0.4
+_SHARE_OF_WORDS = 0.2
+# Without the adapter, a model takes any two look-alikes for a contradiction.
+_SHARE_OF_WORDS_UNADAPTED = 0.8
+
+
+class ModelJudge:
+    def __init__(self, model: Entailment) -> None:
+        self._model = model
+
+    def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
+        legible = [pair for pair in pairs if all(map(self._model.can_read, pair))]
+        odds = dict(zip(legible, self._model.odds(legible), strict=True))
+        # Whatever might change an entry is read a second time, the other way round.
+        serious = [pair for pair in odds if odds[pair].distinct < _PLAINLY_DISTINCT]
+        for pair, reverse in zip(
+            serious, self._model.odds([Pair(new, old) for old, new in serious]), strict=True
+        ):
+            odds[pair] = odds[pair].pooled(reverse, _SHARE_OF_REVERSE)
+        return [
+            self._decide(pair, odds[pair]) if pair in odds else by_words(*pair).judgement for pair in pairs
+        ]
+
+    def _decide(self, pair: Pair, odds: Odds) -> Judgement:
+        difference = contrast(*pair)
+        if not (difference.old.words and difference.new.words):
+            return by_words(*pair).judgement
+        share = _SHARE_OF_WORDS if self._model.adapted else _SHARE_OF_WORDS_UNADAPTED
+        return decide(difference, odds.pooled(word_odds(difference), share), _BARS)
