@@ -5,6 +5,7 @@ any other as "keep going". The stop hook fires after every turn, so this module,
 `transcript` import nothing that is slow to load, not even `pathlib` or `typing`.
 """
 
+import gc
 import os
 
 from .call import Call, log_failure
@@ -15,12 +16,16 @@ def run_hook(arguments: list[str]) -> int:
     if os.environ.get("DREAMFOLD_JUDGING"):
         return 0
     call = Call(arguments)
+    # The process is about to end, so looking for garbage, now or at the exit, is time that an agent waits.
+    gc.disable()
     try:
         call.read_payload()
         if call.is_ours() and call.has_home():
             _answer(call)
     except (Exception, KeyboardInterrupt) as error:
         log_failure(call, error)
+    gc.freeze()
+    gc.enable()
     return 0
 
 

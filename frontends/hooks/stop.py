@@ -1,6 +1,7 @@
 """At a stop after real work with nothing recorded, asks the agent to wrap up: once in a session."""
 
 import os
+import sys
 
 from .call import Call
 from .transcript import REQUEST_PREFIX, read_session
@@ -90,6 +91,12 @@ def _asks_headless(call: Call) -> bool:
     return Home(call.root).settings.ask_headless
 
 
+def _program() -> str:
+    """The bare name, which allow-lists match, unless the agent's shell would not find it."""
+    is_found = any(os.access(f"{folder}/dreamfold", os.X_OK) for folder in os.get_exec_path())
+    return "dreamfold" if is_found or not sys.argv[0].endswith("/dreamfold") else os.path.abspath(sys.argv[0])
+
+
 def _request(session: str) -> str:
     import shlex
 
@@ -99,7 +106,7 @@ def _request(session: str) -> str:
         f"{REQUEST_PREFIX} Before you finish, record what a later session would need and could not read "
         "from the code: decisions and their reasons, corrections from the user, facts that took work to "
         "find, and what is still open. Give each as one sentence that stands alone.\n"
-        f"dreamfold wrap-up --session {shlex.quote(session)} --items '{items}'\n"
+        f"{shlex.quote(_program())} wrap-up --session {shlex.quote(session)} --items '{items}'\n"
         "A kind is fact, decision, rule, thread or debt. Keep quotes and apostrophes out of the texts, and "
         "leave out secrets and what your brief already said. If nothing is worth keeping, record nothing. "
         "This is asked only once, so record later findings as they come."

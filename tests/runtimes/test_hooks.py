@@ -116,6 +116,12 @@ def test_real_work_is_asked_to_wrap_up_once(agent, runtime):
     assert agent.hook("stop", runtime, ["Why is it slow?", *map(Shell, "abcd")], session="s2")
 
 
+def test_the_request_names_a_command_that_the_agent_can_run(agent, monkeypatch):
+    for path, command in ((os.path.dirname(DREAMFOLD), "dreamfold"), (os.devnull, DREAMFOLD)):
+        monkeypatch.setenv("PATH", path)
+        assert f"\n{command} wrap-up" in agent.hook("stop", "claude", WORK, session=path)["reason"]
+
+
 @each_runtime
 def test_a_session_that_recorded_is_not_asked(agent, machine, runtime):
     machine.remember("Checkout retries three times.", session="s1")
