@@ -70,7 +70,7 @@ def connection(runtime: Runtime, home: Home) -> Connection:
 
 def bundled_skills() -> dict[str, bytes]:
     """The files of every skill, by their path under a skills folder."""
-    found = {}
+    found: dict[str, bytes] = {}
     for skill in sorted(files("dreamfold.skills").iterdir(), key=str):
         if (skill / "SKILL.md").is_file():
             folder = Path(str(skill))
@@ -96,10 +96,13 @@ def server_command(home: Home) -> list[str]:
 
 def path_step() -> str | None:
     """What the user must do so that agents can run the bare `dreamfold`, if anything."""
-    if shutil.which("dreamfold"):
+    # An activated virtual environment is on this shell's PATH, and not on that of the next.
+    passing = os.path.join(os.environ.get("VIRTUAL_ENV") or os.devnull, "bin")
+    lasting = os.pathsep.join(folder for folder in os.get_exec_path() if folder != passing)
+    if shutil.which("dreamfold", path=lasting):
         return None
-    folder = shlex.quote(os.path.dirname(our_command()[0]))
-    return f'put `dreamfold` on the PATH for agents: add `export PATH={folder}:"$PATH"` to your login profile'
+    link = f"ln -s {shlex.quote(str(Path(sys.executable).with_name('dreamfold')))} ~/.local/bin/"
+    return f"put `dreamfold` on the PATH of your login shell, for agents to run; one way is `{link}`"
 
 
 def config_folder() -> Path:

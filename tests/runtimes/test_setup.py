@@ -130,6 +130,11 @@ def test_a_hook_whose_program_is_gone_is_silent_and_doctor_says_so(user, tools):
     assert any("PATH" in step for step in user.json("setup")["your_steps"])
 
 
+def test_a_command_that_only_an_activated_environment_finds_is_the_users_step(user, tools, monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", str(tools.parent))
+    assert any("PATH" in step for step in user.json("setup")["your_steps"])
+
+
 def test_a_users_skill_of_the_same_name_is_never_touched(user):
     own = write(".claude/skills/wrap-up/SKILL.md", "My own wrap-up.")
     assert "is your own" in user.run("setup").err
