@@ -10,7 +10,7 @@ from ..memory.layout import Layer
 from ..memory.matching.models import models_on_disk
 from ..memory.secrets import mask
 from . import schedule
-from .change import looking
+from .change import Change, looking
 
 
 class LayerStatus(NamedTuple):
@@ -56,11 +56,12 @@ class Status(NamedTuple):
         }
 
 
-def status(home: Home) -> Status:
-    settings, change = home.require().settings, looking(home)
-    scan, entries = change.scan(), change.state.entries.values()
+def status(home: Home, change: Change | None = None) -> Status:
+    """A caller that is already `looking` at the home passes that, which saves folding the ledger again."""
+    settings, change = home.require().settings, change or looking(home)
+    entries = change.state.entries.values()
     active = Counter(entry.project for entry in entries if entry.status == "active")
-    pending = Counter(event.project for event in scan.events)
+    pending = Counter(event.project for event in change.scan().events)
     private = home.private_projects()
     return Status(
         home=str(home.root),
@@ -77,15 +78,20 @@ def status(home: Home) -> Status:
         schedule=schedule.status(home),
         models="off" if not settings.use_models else "ready" if models_on_disk(home) else "missing",
         judge=mask(settings.judge) or None,
-        trouble=[
-            *health.trouble(home, clock.now()),
-            *(
-                health.Trouble(f"{file} is held back: it {cause}", "run `dreamfold doctor`")
-                for file, cause in change.copy.held.items()
-            ),
-            *(
-                health.Trouble(f"{path} is skipped: {cause}", "correct the file or delete it")
-                for path, cause in scan.malformed
-            ),
-        ],
+        trouble=_trouble(home, change),
     )
+
+
+def _trouble(home: Home, change: Change) -> list[health.Trouble]:
+    jobs = health.trouble(home, clock.now())
+    held = [
+        health.Trouble(f"{file} {cause}, so it is held back", "run `dreamfold doctor`")
+        for file, cause in change.copy.held.items()
+        # A sync that failed on this file has already said so.
+        if not any(f"{file} {cause}" in trouble.message for trouble in jobs)
+    ]
+    skipped = [
+        health.Trouble(f"{path} is skipped: {cause}", "correct the file or delete it")
+        for path, cause in change.scan().malformed
+    ]
+    return jobs + held + skipped

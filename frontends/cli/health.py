@@ -39,11 +39,11 @@ def _status(home: Home, arguments: Arguments) -> None:
 
 def _rows(found: Status, agents: dict[Runtime, bool]) -> dict[str, str | None]:
     projects = count(sum(layer.project is not None for layer in found.layers), "project")
-    candidates = f"; {count(found.candidates, 'candidate')}" if found.candidates else ""
+    candidates = f", {count(found.candidates, 'candidate')}" if found.candidates else ""
     labels = [runtime.label + ("" if is_on else " (not connected)") for runtime, is_on in agents.items()]
     return {
         "Home": short_path(Path(found.home)) + (f" on {found.machine}" if found.machine else ""),
-        "Memory": f"{count(found.entries, 'entry')} in the org and {projects}{candidates}",
+        "Memory": f"{count(found.entries, 'entry')}, {projects}{candidates}",
         "Pending": f"{count(found.pending, 'event')} for the next dream" if found.pending else "nothing",
         "Review": f"{count(found.questions, 'question')}; run `dreamfold review`"
         if found.questions

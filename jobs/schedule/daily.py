@@ -119,10 +119,10 @@ def _dream(home: Home, progress: Progress) -> None:
 
 
 def _sync(home: Home, progress: Progress) -> None:
-    from ..sync import sync
+    from ..sync import held_error, sync
 
-    if held := sync(home, progress=progress).held:
-        raise DreamfoldError(f"held back {', '.join(held)}", "run `dreamfold doctor` to see why")
+    if (synced := sync(home, progress=progress)).held:
+        raise held_error(synced)
 
 
 @contextmanager

@@ -44,7 +44,8 @@ def _spans(text: str) -> list[Span]:
 
 
 def _replace(text: str, spans: list[Span]) -> str:
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for span in spans:
         if span.start > done or not parts:
             parts += [text[done : span.start], MASK]

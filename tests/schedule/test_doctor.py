@@ -183,6 +183,13 @@ def test_status_counts_what_the_home_holds(used):
     assert "2 events for the next dream" in used.run("status").out
 
 
+def test_status_names_a_held_file_once_before_and_after_sync_fails_on_it(laptop):
+    append(laptop, "org-memory/facts.md", f"- Use {PASSWORD_URL}\n")
+    assert laptop.run("status").out.count("facts.md holds a secret") == 1
+    assert laptop.run("sync").code == 1
+    assert laptop.run("status").out.count("facts.md holds a secret") == 1
+
+
 def test_status_and_doctor_answer_while_a_dream_holds_the_lock(used):
     with locked(used.home):
         assert used.json("status")["entries"] == 1
