@@ -1,6 +1,9 @@
 """`search`."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ...memory.home import Home
@@ -45,14 +48,27 @@ def _take_unknown_options_as_text(parser: Parser) -> None:
 
 
 def _search(home: Home, arguments: Arguments) -> None:
-    # Starting BLAS's threads costs more than the search, which does not use them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     project = None if arguments.all_projects else chosen_layer(home, arguments.project)
     layers = None if arguments.all_projects else [project, None]
-    found = search(home, " ".join(arguments.query), layers, arguments.limit, lambda message: warn([message]))
+    with _short_lived():
+        found = search(
+            home, " ".join(arguments.query), layers, arguments.limit, lambda message: warn([message])
+        )
     nothing = "Nothing found."
     if layers:
         nothing = (
             f"Nothing found in {f'{project} or ' if project else ''}the org; --all-projects looks further."
         )
     show(arguments, [view.as_json() for view in found], result_lines(found, project) or nothing)
+
+
+@contextmanager
+def _short_lived() -> Iterator[None]:
+    """Saves what one search cannot win back: starting BLAS's threads, and sweeping numpy's objects."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

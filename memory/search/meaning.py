@@ -20,10 +20,8 @@ class Meanings:
     def __init__(self, embedder: Embedder, wordings: Sequence[Sequence[str]]) -> None:
         self._embedder, self._wordings = embedder, wordings
         self._matrix: Vectors = np.zeros((len(wordings), embedder.width), np.float32)
+        self._waiting: set[int] = set()
         self._fill(range(len(wordings)))
-        self._waiting = {
-            position for position, texts in enumerate(wordings) if not all(map(embedder.knows, texts))
-        }
 
     @property
     def is_complete(self) -> bool:
@@ -45,11 +43,13 @@ class Meanings:
 
     def _fill(self, positions: Sequence[int]) -> None:
         for start in range(0, len(positions), _CHUNK):
-            chunk = positions[start : start + _CHUNK]
-            known = {
-                position: list(filter(self._embedder.knows, self._wordings[position])) for position in chunk
-            }
-            known = {position: texts for position, texts in known.items() if texts}
+            known: dict[int, list[str]] = {}
+            for position in positions[start : start + _CHUNK]:
+                texts = list(filter(self._embedder.knows, self._wordings[position]))
+                if texts:
+                    known[position] = texts
+                if len(texts) < len(self._wordings[position]):
+                    self._waiting.add(position)
             if known:
                 rows = self._embedder.vectors([text for texts in known.values() for text in texts])
                 starts = np.cumsum([0, *map(len, known.values())])[:-1]
