@@ -1,15 +1,20 @@
 """Lists entries, and explains one: who said it, when, and what became of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from ..memory import clock, layout
 from ..memory.clock import Time
 from ..memory.entries import Entry, Step
-from ..memory.events import Event
+from ..memory.errors import InputError
+from ..memory.events import Event, id_in_name, read_event
+from ..memory.files import list_folder
 from ..memory.home import Home
 from ..memory.layout import Layer
-from ..memory.pending import find_events
+from ..memory.pending import event_folders, stored_events
 from ..memory.records import Add, Forget, Merge, Move, Replace, Retract, Reword, Skip
 from ..memory.state import State
 from ..memory.view import View, view_of, view_of_event
@@ -40,6 +45,8 @@ class Happening(NamedTuple):
     what: str
     text: str
     reason: str
+    action: str
+    """`what` in one word, without its file or id."""
 
 
 class Explanation(NamedTuple):
@@ -69,15 +76,19 @@ def list_entries(
 ) -> list[View]:
     """Entries and pending events, the org's first. `everything` adds those that are no longer active."""
     change = looking(home)
-    views = _as_of(change, as_of) if as_of else _views(change.state, change.scan().events)
     wanted = None if layers is None else {change.state.names.layer(layer) for layer in layers}
     views = [
         view
-        for view in views
+        for view in all_views(change, as_of)
         if (wanted is None or view.project in wanted) and kind in ("", view.kind)
         if everything or view.status in CURRENT
     ]
     return sorted(views, key=lambda view: (view.project or "", layout.KINDS.index(view.kind)))
+
+
+def all_views(change: Change, as_of: Time = "") -> list[View]:
+    """Every entry, whatever its status, and every pending event: now, or as they were then."""
+    return _as_of(change, as_of) if as_of else _views(change.state, change.scan().events)
 
 
 def _views(state: State, events: list[Event]) -> list[View]:
@@ -104,30 +115,75 @@ def why(home: Home, any_id: str) -> Explanation:
 
 
 def explain(change: Change, any_id: str) -> Explanation:
-    state, found = change.state, lookup(change, any_id)
-    if isinstance(found, Event):
-        return _explain_event(change, found)
-    earlier, later = _predecessors(state, found), [found]
-    while later[-1].winner:
-        later.append(state.entries[later[-1].winner])
-    backing = sorted(found.backing(), key=lambda item: item.at)
-    local = {event.id: event for event in find_events(change.home, {item.event for item in backing})}
-    evidence = [
-        Support(
-            *item[1:], *((event.text, event.detail, event.path) if (event := local.get(item.event)) else ())
-        )
-        for item in backing
-    ]
-    steps = [(step, entry) for entry in (*earlier, *later) for step in entry.history]
-    steps.sort(key=lambda one: (one[0].run.order, one[1].at))
-    history = [_happening(entry, step) for step, entry in steps]
-    replaces = [view_of(entry) for entry in earlier if entry.status == "replaced"]
-    return Explanation(view_of(found), evidence, history, replaces, [view_of(entry) for entry in later[1:]])
+    return Explainer(change).explain(any_id)
+
+
+class Explainer:
+    """Explains entries of one state. Only the first explanation goes through the whole home."""
+
+    def __init__(self, change: Change) -> None:
+        self._change = change
+
+    def explain(self, any_id: str) -> Explanation:
+        state, found = self._change.state, lookup(self._change, any_id)
+        if isinstance(found, Event):
+            return _explain_event(self._change, found)
+        earlier, later = self._predecessors(found), [found]
+        while later[-1].winner:
+            later.append(state.entries[later[-1].winner])
+        backing = sorted(found.backing(), key=lambda item: item.at)
+        local = {
+            event.id: (event.text, event.detail, event.path)
+            for event in self._events(item.event for item in backing)
+        }
+        evidence = [Support(*item[1:], *local.get(item.event, ())) for item in backing]
+        steps = [(step, entry) for entry in (*earlier, *later) for step in entry.history]
+        steps.sort(key=lambda one: (one[0].run.order, one[1].at))
+        history = [_happening(entry, step) for step, entry in steps]
+        replaces = [view_of(entry) for entry in earlier if entry.status == "replaced"]
+        return Explanation(view_of(found), evidence, history, replaces, list(map(view_of, later[1:])))
+
+    def _predecessors(self, entry: Entry) -> list[Entry]:
+        found = [entry]
+        for one in found:
+            found += self._losers.get(one.id, [])
+        return sorted(found[1:], key=lambda other: other.at)
+
+    def _events(self, event_ids: Iterable[str]) -> Iterator[Event]:
+        for event_id in event_ids:
+            if event_id in self._own_files:
+                folder, name, layer = self._own_files[event_id]
+                with suppress(InputError, OSError):
+                    yield read_event(folder / name, layer)
+            elif event_id in self._foreign_events:
+                yield self._foreign_events[event_id]
+
+    @cached_property
+    def _losers(self) -> dict[str, list[Entry]]:
+        losers: dict[str, list[Entry]] = {}
+        for entry in self._change.state.entries.values():
+            losers.setdefault(entry.winner, []).append(entry)
+        return losers
+
+    @cached_property
+    def _own_files(self) -> dict[str, tuple[Path, str, Layer]]:
+        return {
+            id_in_name(name): (folder, name, layer)
+            for layer, top in event_folders(self._change.home)
+            for folder in (top, top / "archive")
+            for name in list_folder(folder)
+        }
+
+    @cached_property
+    def _foreign_events(self) -> dict[str, Event]:
+        """Another tool's event has no id in its name, so its file has to be read."""
+        events = stored_events(self._change.home, lambda name: not id_in_name(name))
+        return {event.id: event for event in events}
 
 
 def _explain_event(change: Change, event: Event) -> Explanation:
     skips = [
-        Happening(run.at, run.id, run.machine, event.id, "skipped", event.text, record.reason)
+        Happening(run.at, run.id, run.machine, event.id, "skipped", event.text, record.reason, "skipped")
         for run in change.runs
         for record in run.records
         if isinstance(record, Skip) and record.event == event.id
@@ -139,33 +195,25 @@ def _explain_event(change: Change, event: Event) -> Explanation:
     return Explanation(view._replace(status="forgotten") if skips else view, [support], skips, [], [])
 
 
-def _predecessors(state: State, entry: Entry) -> list[Entry]:
-    losers: dict[str, list[Entry]] = {}
-    for other in state.entries.values():
-        losers.setdefault(other.winner, []).append(other)
-    found = [entry]
-    for one in found:
-        found += losers.get(one.id, [])
-    return sorted(found[1:], key=lambda other: other.at)
-
-
 def _happening(entry: Entry, step: Step) -> Happening:
     run, record = step
-    what, text, reason = "erased", "", getattr(record, "reason", "")
+    action, rest, text, reason = "erased", "", "", getattr(record, "reason", "")
     match record:
         case Add():
-            verb = (
-                "promoted to" if record.promoted else "written by hand in" if record.by_hand else "added to"
-            )
-            what, text = f"{verb} {record.file}", record.text
+            action = "promoted" if record.promoted else "written" if record.by_hand else "added"
+            rest, text = f"{'by hand in' if action == 'written' else 'to'} {record.file}", record.text
         case Reword():
-            what, text = "reworded", record.text
+            action, text = "reworded", record.text
         case Move():
-            what = f"{'promoted' if record.promoted else 'moved'} to {record.file}"
-        case Replace() | Merge():
-            what = f"{'replaced by' if isinstance(record, Replace) else 'merged into'} {record.winner}"
+            is_closed = layout.status_of(record.file) == "closed"
+            action = "promoted" if record.promoted else "archived" if is_closed else "moved"
+            rest = f"to {record.file}"
+        case Replace():
+            action, rest = "replaced", f"by {record.winner}"
+        case Merge():
+            action, rest = "merged", f"into {record.winner}"
         case Forget():
-            what = "forgotten"
+            action = "forgotten"
         case Retract():
-            what = f"no longer backed by event {record.event}"
-    return Happening(run.at, run.id, run.machine, entry.id, what, text, reason)
+            action, rest = "unlinked", f"from event {record.event}"
+    return Happening(run.at, run.id, run.machine, entry.id, f"{action} {rest}".strip(), text, reason, action)

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
 from .. import templates
@@ -107,7 +107,7 @@ class Report(NamedTuple):
 def report(home: Home, run_id: str = "") -> Report | None:
     """The report of a run; by default of the last dream, if there has been one."""
     change = looking(home)
-    runs = _stored(change)
+    runs = stored_runs(change)
     dreams = [run.id for run in runs if run.command == "dream"]
     if not (run_id or dreams):
         return None
@@ -119,11 +119,11 @@ def all_reports(home: Home) -> list[Report]:
     change = looking(home)
     return [
         make_report(change.state, list(parts), {}, [])
-        for _, parts in groupby(_stored(change), lambda run: run.id)
+        for _, parts in groupby(stored_runs(change), lambda run: run.id)
     ]
 
 
-def _stored(change: Change) -> list[Run]:
+def stored_runs(change: Change) -> list[Run]:
     """Without the hand edits that no run has recorded yet."""
     return [run for run in change.runs if not change.captured or run.id != change.captured.id]
 
@@ -147,7 +147,7 @@ def make_report(
     state: State, runs: Sequence[Run], folded: Mapping[str, Sequence[str]], notes: Sequence[str]
 ) -> Report:
     records = [record for run in runs for record in run.records]
-    lines = list(_lines(state, records, folded))
+    lines = list(_lines(state, records, folded, runs[-1])) if runs else []
     tally = Counter(line.action for line in lines)
     tally["events"] = len({record.event for record in records if isinstance(record, Evidence | Skip)})
     last = runs[-1] if runs else Run("", "dream", "", "", [])
@@ -165,15 +165,20 @@ def save_report(home: Home, report: Report, draft: Draft) -> None:
         (folder / old).unlink()
 
 
-def _lines(state: State, records: list[Record], folded: Mapping[str, Sequence[str]]) -> Iterator[Line]:
+def _lines(
+    state: State, records: list[Record], folded: Mapping[str, Sequence[str]], last: Run
+) -> Iterator[Line]:
     added = {record.id for record in records if isinstance(record, Add)}
     promoted = {record.id for record in records if isinstance(record, Add | Move) and record.promoted}
     unfounded = {r.id for r in records if isinstance(r, Add) and not (r.by_hand or r.promoted)}
     retired = {r.id: "then replaced" for r in records if isinstance(r, Replace)}
     retired |= {r.id: f"then merged into {r.winner}" for r in records if isinstance(r, Merge)}
 
+    def words(entry: Entry) -> str:
+        return "(erased)" if entry.purged else _wording_after(entry, last)
+
     def line(action: str, entry: Entry, other: str = "", reason: str = "") -> Line:
-        return Line(action, entry.id, entry.project, entry.text or "(erased)", other, reason)
+        return Line(action, entry.id, entry.project, words(entry), other, reason)
 
     for record in records:
         match record:
@@ -183,7 +188,7 @@ def _lines(state: State, records: list[Record], folded: Mapping[str, Sequence[st
                 )
             case Ask() | Answer() if record.id in state.questions:
                 first, *rest = state.questions[record.id].entries
-                other = rest[0].text if len(rest) == 1 else f"and {len(rest)} more" if rest else ""
+                other = words(rest[0]) if len(rest) == 1 else f"and {len(rest)} more" if rest else ""
                 is_asked = isinstance(record, Ask)
                 reason = record.reason if isinstance(record, Ask) else record.answer or "opened again"
                 yield line("questions" if is_asked else "answered", first, other, reason)._replace(
@@ -202,7 +207,9 @@ def _lines(state: State, records: list[Record], folded: Mapping[str, Sequence[st
                 yield line("merged", state.entries[record.id], text, reason)
             case Replace() | Merge() if record.winner in state.entries and record.winner not in promoted:
                 action = "replaced" if isinstance(record, Replace) else "merged"
-                yield line(action, state.entries[record.winner], state.entries[record.id].text, record.reason)
+                yield line(
+                    action, state.entries[record.winner], words(state.entries[record.id]), record.reason
+                )
             case Reword() if record.id not in added:
                 entry = state.entries[record.id]
                 yield line("reworded", entry, _wording_before(entry, record), record.reason)._replace(
@@ -227,7 +234,56 @@ def _action(record: Add | Move | Forget | Purge) -> tuple[str, str]:
     return "written" if record.by_hand else "added", "" if status == "active" else f"as {status}"
 
 
+def _wording_after(entry: Entry, run: Run) -> str:
+    """The entry's words as that run left them, however it was reworded later."""
+    for step in reversed(entry.history):
+        if isinstance(step.record, Add | Reword) and step.run.order[:2] <= run.order[:2]:
+            return step.record.text
+    return entry.text
+
+
 def _wording_before(entry: Entry, record: Reword) -> str:
     wordings = [step.record for step in entry.history if isinstance(step.record, Add | Reword)]
     before = wordings[wordings.index(record) - 1].text if record in wordings else ""
     return "" if before == record.text else before
+
+
+class Growth(NamedTuple):
+    """Running totals at the end of a day."""
+
+    day: str
+    events: int
+    entries: int
+
+
+def growth(change: Change) -> list[Growth]:
+    """Events recorded and entries active, by the statements' own times, for each day that changed either."""
+    state, today = change.state, clock.to_day(change.now)
+    times = {event.id: event.at for event in change.scan().events}
+    for run in change.runs:
+        for record in run.records:
+            if isinstance(record, Evidence | Skip):
+                times[record.event] = record.at if isinstance(record, Evidence) else run.at
+    events = Counter(min(clock.to_day(time), today) for time in times.values())
+    entries: Counter[str] = Counter()
+    for entry in state.entries.values():
+        if entry.status in ("candidate", "merged"):
+            continue
+        entries[min(clock.to_day(entry.at), today)] += 1
+        if entry.status != "active":
+            end = state.entries[entry.winner].at if entry.winner else entry.history[-1].run.at
+            entries[min(clock.to_day(max(end, entry.at)), today)] -= 1
+    days = sorted({*events, *entries})
+    return list(map(Growth, days, accumulate(events[d] for d in days), accumulate(entries[d] for d in days)))
+
+
+def last_runs(change: Change) -> dict[str, Run]:
+    """Each machine's latest run, which is all that one machine knows of another's health."""
+    return {run.machine: run for run in sorted(stored_runs(change), key=lambda run: run.at)}
+
+
+def last_heard(change: Change) -> dict[str, Time]:
+    """When each agent last recorded something."""
+    said = [(item.at, item.agent) for entry in change.state.entries.values() for item in entry.evidence]
+    said += [(event.at, event.agent) for event in change.scan().events]
+    return {agent: at for at, agent in sorted(said)}
