@@ -1,0 +1,49 @@
+"""`web`."""
+
+import sys
+from pathlib import Path
+
+from ...memory.home import Home
+from ...memory.wording import count
+from .output import progress, show
+from .parser import Arguments, Parser
+
+
+def web_command(parser: Parser) -> None:
+    parser.add_argument("--port", metavar="N", type=int, default=0, help="default: any free one")
+    parser.add_argument("--no-open", action="store_true", help="print the link without opening a browser")
+    parser.add_argument(
+        "--export", metavar="DIR", type=Path, help="write a read-only copy to host or share, and stop"
+    )
+    parser.runs(_web, "dreamfold web", "dreamfold web --port 7420 --no-open", "dreamfold web --export site")
+
+
+def _web(home: Home, arguments: Arguments) -> None:
+    if arguments.export is not None:
+        _export(home, arguments)
+        return
+    import threading
+    import webbrowser
+    from contextlib import suppress
+
+    from ..web.server import Server
+
+    server = Server(home, arguments.port)
+    with suppress(KeyboardInterrupt):
+        show(arguments, {"url": server.link, "port": server.port}, server.link)
+        sys.stdout.flush()
+        progress("Keep this link to yourself: it can change your memory. Ctrl-C stops the page.")
+        if not arguments.no_open:
+            # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=(server.link,), daemon=True).start()
+        server.serve()
+
+
+def _export(home: Home, arguments: Arguments) -> None:
+    from ..web.export import export
+
+    exported = export(home, arguments.export)
+    text = f"Exported {count(exported.entries, 'entry')} to {exported.path}"
+    if exported.left_out:
+        text += f"\nLeft out as private: {', '.join(exported.left_out)}"
+    show(arguments, exported._asdict(), text)

@@ -1,0 +1,58 @@
+"""A read-only copy of the curated memory, as plain pages that need no server and run no script.
+
+It holds active entries only: no event, no history, and nothing of a private project.
+"""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from ...jobs.explain import list_entries
+from ...memory import clock, ids
+from ...memory.errors import InputError
+from ...memory.files import list_folder, read_file, write_file
+from ...memory.home import Home
+from ...memory.layout import Layer
+from ...memory.view import View
+from .rendering import STATIC, render
+
+_MARK = ".dreamfold-export"
+_OWN_PAGE = re.compile(r"project-[a-z0-9-]*\.html")
+
+
+class Exported(NamedTuple):
+    path: str
+    entries: int
+    projects: list[str]
+    left_out: list[str]
+    """The private projects."""
+
+
+def export(home: Home, folder: Path) -> Exported:
+    """Write the copy to a new or empty folder, or over an earlier copy."""
+    folder, private = folder.expanduser().absolute(), home.require().private_projects()
+    is_taken = folder.exists() and (not folder.is_dir() or bool(list_folder(folder)))
+    if is_taken and not (folder.is_dir() and read_file(folder / _MARK) is not None):
+        raise InputError(f"{folder} is neither an empty folder nor an earlier export", "name a new folder")
+    layers: dict[Layer, list[View]] = {None: []}
+    for view in list_entries(home):
+        if view.status == "active" and view.project not in private:
+            layers.setdefault(view.project, []).append(view)
+    names = {layer: _file_name(layer) for layer in layers}
+    files = {_MARK: b"", **{name: (STATIC / name).read_bytes() for name in ("style.css", "icon.svg")}}
+    for layer, name in names.items():
+        files[name] = render("export.html", layer=layer, layers=layers, names=names, now=clock.now()).encode()
+    for name, data in files.items():
+        write_file(folder / name, data, durable=False)
+    for name in list_folder(folder):
+        if _OWN_PAGE.fullmatch(name) and name not in files:
+            (folder / name).unlink()
+    projects = list(filter(None, layers))
+    return Exported(str(folder / "index.html"), sum(map(len, layers.values())), projects, sorted(private))
+
+
+def _file_name(layer: Layer) -> str:
+    if layer is None:
+        return "index.html"
+    plain = re.sub(r"[^a-z0-9]+", "-", layer)[:60]
+    return f"project-{plain if plain == layer else f'{plain}-{ids.derive(layer)}'}.html"

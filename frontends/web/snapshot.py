@@ -1,0 +1,117 @@
+"""The memory as it stood at its last change. It is kept between requests, so a page costs what it shows."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from itertools import groupby
+from typing import Any, TypeVar
+
+from ...jobs.change import looking
+from ...jobs.explain import CURRENT, Explainer, all_views
+from ...jobs.report import HEADINGS, Report, stored_report, stored_runs
+from ...jobs.review import Asked, open_questions
+from ...memory.clock import Time
+from ...memory.home import Home
+from ...memory.layout import Layer
+from ...memory.records import Run
+from ...memory.search.freshness import signature
+from ...memory.view import View
+
+Value = TypeVar("Value")
+
+_MOST_KEPT = 200
+
+
+class Snapshot:
+    def __init__(self, home: Home) -> None:
+        self.change = looking(home)
+        self.explainer = Explainer(self.change)
+        self._kept: dict[Hashable, tuple[float, Any]] = {}
+        self._lock = threading.RLock()
+
+    def kept(self, key: Hashable, make: Callable[[], Value], seconds: float = float("inf")) -> Value:
+        """What `make` gives, made once. `seconds` is for what also depends on the clock."""
+        with self._lock:
+            made, value = self._kept.pop(key, (0.0, None))
+            if not made or time.monotonic() - made > seconds:
+                made, value = time.monotonic(), make()
+            self._kept[key] = made, value
+            if len(self._kept) > _MOST_KEPT:
+                del self._kept[next(iter(self._kept))]
+        result: Value = value
+        return result
+
+    def views(self, as_of: Time = "") -> list[View]:
+        """Every entry and waiting event, the latest first."""
+
+        def ordered() -> list[View]:
+            return sorted(all_views(self.change, as_of), key=lambda view: view.last_seen, reverse=True)
+
+        # All the days between two runs show the same, so they share one list.
+        runs = sum(run.at <= as_of for run in self.change.runs) if as_of else 0
+        return self.kept(("views", runs or as_of), ordered)
+
+    @cached_property
+    def sizes(self) -> dict[Layer, int]:
+        """Every layer, the org first, with the number of its current entries."""
+        sizes = Counter(view.project for view in self.views() if view.status in CURRENT)
+        projects = {*map(self.change.state.names.current, self.change.home.projects()), *filter(None, sizes)}
+        return {layer: sizes[layer] for layer in (None, *sorted(projects))}
+
+    @cached_property
+    def questions(self) -> list[Asked]:
+        return open_questions(self.change)
+
+    @cached_property
+    def runs(self) -> dict[str, list[Run]]:
+        """Each run's files by its id, the latest first."""
+        runs = groupby(stored_runs(self.change), lambda run: run.id)
+        return dict(reversed([(run_id, list(parts)) for run_id, parts in runs]))
+
+    @cached_property
+    def dreams(self) -> list[str]:
+        return [run_id for run_id, parts in self.runs.items() if parts[0].command == "dream"]
+
+    @cached_property
+    def undone(self) -> set[str]:
+        undone: set[str] = set()
+        for run_id, parts in self.runs.items():
+            if run_id not in undone:
+                undone.add(parts[0].undoes)
+        return undone
+
+    def report(self, run_id: str) -> Report:
+        """With its lines in the order of their headings. What replaced an entry is not also listed as new."""
+
+        def ordered() -> Report:
+            report = stored_report(self.change.home, self.change.state, self.runs[run_id])
+            places = {action: place for place, action in enumerate(HEADINGS)}
+            updates = {line.id for line in report.lines if line.action == "replaced"}
+            lines = (line for line in report.lines if line.action != "added" or line.id not in updates)
+            return report._replace(lines=sorted(lines, key=lambda line: places[line.action]))
+
+        return self.kept(("report", run_id), ordered)
+
+
+class Snapshots:
+    """Hands out the same snapshot until a file that it was made from changes."""
+
+    def __init__(self, home: Home) -> None:
+        self._home, self._lock = home, threading.Lock()
+        self._latest: tuple[object, Snapshot] | None = None
+
+    def current(self) -> Snapshot:
+        with self._lock:
+            files = signature(self._home)
+            if files is None:
+                time.sleep(0.025)  # File times cannot yet tell this change from the next.
+                files = signature(self._home)
+            if files is None or self._latest is None or self._latest[0] != files:
+                self._latest = files, Snapshot(self._home)
+            return self._latest[1]
+
+    def drop(self) -> None:
+        with self._lock:
+            self._latest = None
