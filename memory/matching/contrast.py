@@ -117,14 +117,16 @@ def _spans(old: Sequence[Word], new: Sequence[Word]) -> tuple[Span, ...]:
 
 
 def _respelled(words: list[Word], other: Reading, others: list[Word]) -> set[Word]:
-    """Acronyms and compounds among `words`, with the run of `others` that spells each out."""
+    """Acronyms, compounds and file types among `words`, with the run of `others` that spells each out."""
     found: set[Word] = set()
-    if len(others) < 2:
-        return found
     for word in words:
+        if len(others) < 2 and not word.text.isupper():
+            continue
         text = word.text.casefold()
         for start, first in enumerate(others):
-            if first.text[0].casefold() == text[0] and first.kind != "number":
+            if word.text.isupper() and first.key == f".{text}":
+                found.update((word, first))
+            elif first.text[0].casefold() == text[0] and first.kind != "number":
                 found.update(_spelling(word, others[start : start + 5], other))
     return found
 

@@ -9,6 +9,7 @@ from .odds import Odds
 from .reading import Word
 from .verdict import Judgement
 
+_ALIKE = 0.5
 _LOOK_ALIKE = 0.7
 _QUOTED_CHARACTERS = 30
 
@@ -19,6 +20,8 @@ class Bars(NamedTuple):
     same: float
     update: float
     distinct: float
+    despite_order: float = 1.0
+    """The odds at which a fold stands although two words may have swapped roles."""
 
 
 def decide(difference: Contrast, odds: Odds, bars: Bars) -> Judgement:
@@ -26,7 +29,7 @@ def decide(difference: Contrast, odds: Odds, bars: Bars) -> Judgement:
     if odds.distinct >= bars.distinct:
         return Judgement("distinct", "they say different things", related)
     doubt = ""
-    if odds.same >= bars.same and not (doubt := _against_same(difference)):
+    if odds.same >= bars.same and not (doubt := _against_same(difference, odds.same > bars.despite_order)):
         return Judgement("same", "the same in other words", related)
     if odds.update >= bars.update and not (doubt := _against_update(difference)):
         return Judgement(
@@ -42,12 +45,12 @@ def quote(words: Sequence[Word]) -> str:
     return text if len(text) <= _QUOTED_CHARACTERS else f"{text[: _QUOTED_CHARACTERS - 1]}…"
 
 
-def _against_same(difference: Contrast) -> str:
+def _against_same(difference: Contrast, is_sure: bool) -> str:
     if guards.scope_clash(difference):
         return "they name different settings"
     if difference.overlap < _LOOK_ALIKE:
         return ""
-    if guards.swapped_roles(difference):
+    if guards.swapped_roles(difference) > (guards.Swap.POSSIBLE if is_sure else guards.Swap.NONE):
         return "the same words in other roles"
     if difference.clash("number") or any("plain" not in span.kinds for span in difference.replacements):
         return "a name or a number differs"
@@ -65,7 +68,9 @@ def _against_update(difference: Contrast) -> str:
         return ""
     if guards.scope_clash(difference):
         return "they name different settings"
-    if difference.new_cue("addition") and not difference.flipped:
+    if guards.narrowed(difference) and difference.overlap >= _ALIKE:
+        return "one may be an exception to the other"
+    if difference.new_cue("addition") and not difference.flipped and difference.overlap >= _LOOK_ALIKE:
         return "it may only add to the other"
     if not (difference.gone and difference.added) and guards.swapped_roles(difference):
         return "the same words in other roles"

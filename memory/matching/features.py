@@ -7,13 +7,12 @@ from math import exp, log1p
 from pathlib import Path
 
 from . import guards
+from . import vocabulary as known
 from .contrast import Contrast, Span
 from .odds import Odds
 from .reading import Reading, Word
 
 WEIGHTS = Path(__file__).with_name("word_weights.json")
-
-_PLACING = frozenset(("in", "on", "for", "at", "during"))
 
 
 def word_odds(difference: Contrast) -> Odds:
@@ -60,6 +59,7 @@ def features(difference: Contrast) -> dict[str, float]:
             "change covering": changed * before["covered"],
             "fix": difference.new_cue("fix"),
             "addition": difference.new_cue("addition"),
+            "narrowed": guards.narrowed(difference),
             "hedged": guards.hedged(difference),
             "both rules": bool(old.cues & new.cues & {"every", "must"}),
             "scopes differ": old.scopes != new.scopes,
@@ -76,9 +76,8 @@ def _one_side(own: Sequence[Word], reading: Reading, shared: frozenset[str]) -> 
     words, kinds = reading.words, [word.kind for word in own]
     plain = kinds.count("plain")
     shared_clauses = {word.clause for word in words if word.key in shared}
-    qualifiers = [
-        word for word in own if _qualifies(word, words[word.position + 1 : word.position + 2], shared)
-    ]
+    # Words that narrow a shared one, as "integration" does "tests".
+    qualifiers = [word for word in own if any(after.key in shared for after in reading.joined_to(word))]
     verb_places = range(1, max(reading.subject_end, 2) + 1)
     return {
         "covered": 1 - len(own) / len(words),
@@ -97,16 +96,9 @@ def _one_side(own: Sequence[Word], reading: Reading, shared: frozenset[str]) -> 
         ),
         "qualifier": bool(qualifiers),
         "opening qualifier": any(word.position < reading.claim_start + 2 for word in qualifiers),
-        "place": any(word.marker in _PLACING for word in own),
+        "place": any(word.marker in known.SETTINGS for word in own),
         "aside": bool(own) and all(word.clause not in shared_clauses for word in own),
     }
-
-
-def _qualifies(word: Word, following: Sequence[Word], shared: frozenset[str]) -> bool:
-    """Whether a word narrows a shared one, as "integration" does "tests"."""
-    return any(
-        after.key in shared and not after.marker and after.clause == word.clause for after in following
-    )
 
 
 def _values(difference: Contrast, gone: Sequence[Word], added: Sequence[Word]) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """The ways in which two statements look alike and are not: another scope, subject, role or strength."""
 
+from enum import IntEnum
 from itertools import combinations, pairwise
 
 from . import vocabulary as known
@@ -10,9 +11,16 @@ from .text import stem
 _LABELS = frozenset(map(stem, known.LABELS))
 _MANY_VALUED = frozenset(map(stem, known.MANY_VALUED))
 _SINGLE_VALUED = frozenset(map(stem, known.SINGLE_VALUED))
+_COUNTING_VERBS = frozenset(map(stem, known.COUNTING_VERBS))
 _MOST_MOVED = 24
 
 _Places = dict[str, tuple[str, str]]
+
+
+class Swap(IntEnum):
+    NONE = 0
+    POSSIBLE = 1
+    PLAIN = 2
 
 
 def scope_clash(difference: Contrast) -> tuple[str, str] | None:
@@ -23,6 +31,12 @@ def scope_clash(difference: Contrast) -> tuple[str, str] | None:
             if family == other_family:
                 return was, now
     return None
+
+
+def narrowed(difference: Contrast) -> bool:
+    """Whether one statement opens with a setting or a condition of its own: "on Fridays", "when offline"."""
+    own = (*difference.gone, *difference.added)
+    return any(word.position == 0 and word.marker in known.SETTINGS for word in own)
 
 
 def hedged(difference: Contrast) -> bool:
@@ -60,19 +74,30 @@ def names_its_subject(reading: Reading, word: Word) -> bool:
 
 def is_label(reading: Reading, number: Word) -> bool:
     """Whether a number names one of many things."""
-    if number.marker or number.measure:
+    if number.marker or number.measure or not number.text[0].isdigit():
         return False
-    if number.position == 0 or number.position == reading.subject_end - 1:
-        return number.text[0].isdigit()
-    return (number.position == 1 and not reading.subject_end) or reading.words[
-        number.position - 1
-    ].key in _LABELS
+    if number.position == 0:
+        return reading.tokens[0] == number.text.casefold()
+    before = reading.words[number.position - 1]
+    if number.position == 1 and not reading.subject_end:
+        return before.marker != "use" and before.key not in _COUNTING_VERBS
+    return number.position == reading.subject_end - 1 or (before.key in _LABELS and before.kind == "plain")
+
+
+def may_be_label(reading: Reading, number: Word) -> bool:
+    """Whether a bare number follows a noun that is not known to take a value, as in "the lid of crate 7"."""
+    if number.marker or number.measure or not number.text.isdigit() or _is_count(reading, number):
+        return False
+    before = reading.words[number.position - 1]
+    return before.kind == "plain" and before.marker in known.PREPOSITIONS and before.key not in _SINGLE_VALUED
 
 
 def many_valued(difference: Contrast, span: Span) -> bool:
     """Whether the old value and the new can both hold, as after "supports" or in a ban."""
     old, value = difference.old, span.old[0]
-    if value.measure or value.marker in known.COPULAS or "only" in old.cues:
+    if value.marker in known.COPULAS or "only" in old.cues:
+        return False
+    if value.kind == "number" and (value.measure or value.marker or _is_count(old, value)):
         return False
     if value.kind != "number" and (value.key in old.denied or old.cues & {"may", "every"}):
         return True
@@ -90,22 +115,26 @@ def single_valued(difference: Contrast, span: Span) -> bool:
     return value.position > 1 and bool(value.marker) and old.words[value.position - 1].key in _SINGLE_VALUED
 
 
-def swapped_roles(difference: Contrast) -> bool:
+def swapped_roles(difference: Contrast) -> Swap:
     """Whether two words have taken each other's places, or one has been given the opposite role."""
     old, new = ({word.key: word for word in side.words} for side in (difference.old, difference.new))
-    changed = [(old[key], new[key]) for key in difference.shared if old[key].marker != new[key].marker]
-    if any({was.marker, now.marker} in known.OPPOSED_MARKERS for was, now in changed):
-        return True
+    markers = [{old[key].marker, new[key].marker} for key in difference.shared]
+    if any(pair in known.OPPOSED_MARKERS for pair in markers) or len(difference.moved) > _MOST_MOVED:
+        return Swap.PLAIN
     if not difference.moved:
-        same_words = not difference.gone and not difference.added
-        return same_words and any({was.marker, now.marker} == {"", "by"} for was, now in changed)
-    if len(difference.moved) > _MOST_MOVED:
-        return True
+        turned_passive = {"", "by"} in markers and not difference.gone and not difference.added
+        return Swap.PLAIN if turned_passive else Swap.NONE
     before, after = _places(difference.old, difference.shared), _places(difference.new, difference.shared)
-    return any(
-        _exchanged(first, second, before, after) and not _listed(difference.old, old[first], old[second])
-        for first, second in combinations([key for key in before if before[key] != after[key]], 2)
-    )
+    displaced = [word for word in old.values() if before.get(word.key) != after.get(word.key)]
+    found = Swap.NONE
+    for first, second in combinations(displaced[:_MOST_MOVED], 2):
+        sides = _exchanged(first.key, second.key, before, after)
+        regrouped = _regrouped((first, second), (new[second.key], new[first.key]))
+        if sides and not regrouped and not _listed(difference.old, first, second):
+            found = max(
+                found, Swap.PLAIN if sides == 2 or first.kind == second.kind != "plain" else Swap.POSSIBLE
+            )
+    return found
 
 
 def pieces(difference: Contrast) -> int:
@@ -115,6 +144,10 @@ def pieces(difference: Contrast) -> int:
         for side in (difference.old, difference.new)
     )
     return 1 + len(set(pairwise(old)) - set(pairwise(new)))
+
+
+def _is_count(reading: Reading, number: Word) -> bool:
+    return any(word.kind == "plain" and word.text.endswith("s") for word in reading.joined_to(number))
 
 
 def _places(reading: Reading, shared: frozenset[str]) -> _Places:
@@ -128,15 +161,23 @@ def _places(reading: Reading, shared: frozenset[str]) -> _Places:
     return places
 
 
-def _exchanged(first: str, second: str, before: _Places, after: _Places) -> bool:
+def _exchanged(first: str, second: str, before: _Places, after: _Places) -> int:
+    """On how many sides each of two words has the neighbour that the other had."""
+
     def renamed(place: str) -> str:
         return " ".join({first: second, second: first}.get(part, part) for part in place.split(" "))
 
-    return any(
+    return sum(
         renamed(before[first][side]) == after[second][side]
         and renamed(before[second][side]) == after[first][side]
         for side in (0, 1)
     )
+
+
+def _regrouped(old: tuple[Word, Word], new: tuple[Word, Word]) -> bool:
+    """Whether two neighbours only changed order, as in "the tile cache" and "the cache of tiles"."""
+    adjacent = any(abs(first.position - second.position) == 1 for first, second in (old, new))
+    return adjacent and not (old[1].marker and old[1].marker == new[1].marker)
 
 
 def _listed(reading: Reading, first: Word, second: Word) -> bool:

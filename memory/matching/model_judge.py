@@ -10,7 +10,7 @@ from .odds import Odds
 from .verdict import Judgement, Pair
 from .words import by_words
 
-_BARS = Bars(same=0.8, update=0.78, distinct=0.6)
+_BARS = Bars(same=0.8, update=0.78, distinct=0.6, despite_order=0.88)
 _PLAINLY_DISTINCT = 0.9
 _SHARE_OF_REVERSE = 0.4
 _SHARE_OF_WORDS = 0.2

@@ -59,6 +59,15 @@ class Reading(NamedTuple):
     tokens: tuple[str, ...]
     """Every word in lower case, grammar words included."""
 
+    @property
+    def grammar(self) -> list[str]:
+        return [token for token in self.tokens if token in known.FUNCTION_WORDS and token not in ("a", "an")]
+
+    def joined_to(self, word: Word) -> list[Word]:
+        """The next word, if nothing stands between the two."""
+        following = self.words[word.position + 1 : word.position + 2]
+        return [after for after in following if not after.marker and after.clause == word.clause]
+
 
 class _Token(NamedTuple):
     text: str
@@ -113,7 +122,7 @@ class _Reader:
     def _take_grammar(self, token: _Token, following: _Token) -> bool:
         """Note a word that shapes the claim but is no part of it. False for any other word."""
         word = token.folded
-        if word in known.CUES:
+        if word in known.CUES and (word != "too" or following is _BREAK):
             self.cues.add(known.CUES[word])
         if word in known.NEGATIONS or word.endswith("n't") or word == "no-longer":
             self._negate(word)

@@ -28,6 +28,7 @@ def plain(text: str) -> str:
     return " ".join(text.split())
 
 
+@lru_cache(maxsize=1 << 12)
 def normalise(text: str) -> str:
     """A form that two texts share only if they differ in case, spacing, markup or the last full stop."""
     text = plain(text).replace("`", "")
@@ -74,4 +75,5 @@ def adds_detail(old: str, new: str) -> bool:
     from .contrast import contrast
 
     difference = contrast(old, new)
-    return not difference.gone and any(word.kind != "plain" for word in difference.added)
+    names_more = any(word.kind != "plain" for word in difference.weighty()[1])
+    return names_more and not difference.gone and not difference.flipped

@@ -32,6 +32,7 @@ PREPOSITIONS = _words("""
 """)
 CAUSES = _words("because so otherwise hence therefore")
 CONDITIONS = _words("if when whenever while")
+SETTINGS = CONDITIONS | _words("in on for at during under")
 # Each of these starts a new clause, which ends the reach of a negation.
 CONJUNCTIONS = CAUSES | CONDITIONS | _words("but since whereas though")
 PRONOUNS = _words("""
@@ -91,7 +92,7 @@ PHRASES = {
         "no-longer": "no longer, ya no, nicht mehr, 不 再",
         "anymore": "any more, any longer",
         "now": "from now on, these days, as of",
-        "also": "as well, in addition, on top of",
+        "also": "as well, in addition",
         "and": "as well as",
         "instead-of": "instead of, rather than, in place of, as opposed to",
         "because": "due to, owing to",
@@ -191,8 +192,12 @@ MANY_VALUED = _words("""
 SINGLE_VALUED = _words("""
     store live host run build write deploy pin set name call base back power manage serve render format encode
     compress hash sign own lead maintain point default listen generate bundle route process track issue
-    version level size mode port path region
+    version level size mode port path region cost depth count limit timeout factor priority quality zoom
 """)
+# Verbs that can open an instruction with a count, as in "retry 3 times".
+COUNTING_VERBS = _words(
+    "retry wait allow run start spawn reserve target send indent sleep poll store show try"
+)
 # Nouns whose number names one of many, as in "ticket 12".
 LABELS = _words("""
     issue ticket pr bug adr rfc story task step phase stage shard partition worker node host machine server
@@ -235,9 +240,9 @@ UNITS = {
         ("s", 60, "min mins minute minutes"),
         ("s", 3600, "h hr hrs hour hours"),
         ("s", 86400, "d day days"),
-        ("s", 604800, "week weeks"),
+        ("s", 604800, "wk wks week weeks"),
         ("s", 2592000, "month months"),
-        ("s", 31536000, "year years"),
+        ("s", 31536000, "yr yrs year years"),
         ("b", 1e3, "kb kilobyte kilobytes"),
         ("b", 1e6, "mb megabyte megabytes"),
         ("b", 1e9, "gb gigabyte gigabytes"),

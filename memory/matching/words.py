@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from . import guards
+from . import vocabulary as known
 from .contrast import Contrast, Span, contrast
 from .deciding import Bars, decide, quote
 from .features import word_odds
@@ -84,31 +85,60 @@ def _same_words(difference: Contrast) -> Finding:
 def _substituted(difference: Contrast) -> Finding | None:
     """One sentence with some of its words exchanged."""
     spans = difference.replacements
-    numbers = [span for span in spans if span.is_new_number]
     if difference.new_cue("addition"):
         return _found("distinct", "it adds to the other")
-    subjects = [span for span in spans if guards.other_subject(difference, span)]
-    if subjects and not difference.new_cue("change"):
-        old, new = subjects[0]
-        if numbers or subjects[0].kinds == {"name"}:
-            return _other_subject(quote(old), quote(new), final=len(old) == len(new))
-        if len(old) == len(new) == 1:
-            return _other_subject(quote(old), quote(new), final=False)
-    if len(numbers) == len(spans) and not subjects and not difference.flipped:
+    if not difference.new_cue("change") and (finding := _about_another(difference)):
+        return finding
+    if difference.flipped or any(guards.other_subject(difference, span) for span in spans):
+        return None
+    if all(span.is_new_number for span in spans):
         return _new_number(difference, spans[0], final=len(spans) == 1 and not difference.reframed)
-    if len(spans) == 1 and not subjects and _is_new_name(difference, spans[0]):
+    if len(spans) == 1 and _is_new_name(difference, spans[0]):
         return _found("update", f"{quote(spans[0].old)} became {quote(spans[0].new)}")
+    if len(spans) == 1 and spans[0].kinds == {"name", "number"} and not difference.new_cue("change"):
+        return _found("unsure", f"{quote(spans[0].new)} may replace {quote(spans[0].old)}")
     return None
 
 
+def _about_another(difference: Contrast) -> Finding | None:
+    """The same sentence about another thing: its subject differs, or a word differs along with the value."""
+    old, spans = difference.old, difference.replacements
+    has_new_value, is_template = difference.clash("number"), old.grammar == difference.new.grammar
+    for span in spans:
+        first, names = span.old[0], (quote(span.old), quote(span.new))
+        if guards.other_subject(difference, span):
+            # After an opening verb, as in "run X to deploy", a name may as well be the value.
+            is_named = span.kinds == {"name"} and first.position < max(old.subject_end, 1)
+            if is_template or has_new_value or is_named:
+                return _other_subject(*names, final=is_template and (is_named or has_new_value))
+        elif has_new_value and is_template and _names_a_thing(span, len(spans)):
+            return _other_subject(
+                *names, final=not first.text.endswith(("ed", "s")) and first.marker not in known.COPULAS
+            )
+    if (
+        len(spans) > 1
+        and all(span.is_new_number for span in spans)
+        and guards.may_be_label(old, spans[0].old[0])
+    ):
+        return _other_subject(quote(spans[0].old), quote(spans[0].new), final=False)
+    return None
+
+
+def _names_a_thing(span: Span, spans: int) -> bool:
+    """False for a number with its unit, and for a lone name with its version, as in "Debian 12"."""
+    kinds = {span.old[0].kind, span.new[0].kind}
+    return "number" not in kinds and (spans > 1 or kinds == {"plain"})
+
+
 def _is_new_name(difference: Contrast, span: Span) -> bool:
-    if span.kinds != {"name"} or span.old[0].marker != span.new[0].marker or difference.flipped:
+    if span.kinds != {"name"} or span.old[0].marker != span.new[0].marker:
         return False
     return guards.single_valued(difference, span) and not guards.many_valued(difference, span)
 
 
 def _new_number(difference: Contrast, span: Span, *, final: bool) -> Finding:
-    if guards.many_valued(difference, span) and not difference.new_cue("change"):
+    both_may_hold = guards.many_valued(difference, span) or guards.may_be_label(difference.old, span.old[0])
+    if both_may_hold and not difference.new_cue("change"):
         return _found("unsure", f"{quote(span.new)} may replace {quote(span.old)}")
     return _found("update", f"{quote(span.old)} became {quote(span.new)}", final=final)
 
