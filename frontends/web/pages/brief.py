@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from ....memory.brief import Brief, brief
-from ..visit import Visit
+from ..visit import NotFoundError, Visit
 from .memory import chosen_layer
 
 
@@ -11,6 +11,8 @@ def show(visit: Visit) -> Response:
     snapshot, task = visit.snapshot, visit["task"]
     largest = max(filter(None, snapshot.sizes), key=snapshot.sizes.__getitem__, default=None)
     project = chosen_layer(visit) if visit["project"] else largest
+    if project not in snapshot.sizes:
+        raise NotFoundError("there is no such project")
 
     def tell() -> Brief:
         return brief(visit.home, project, task=task, quick=False)

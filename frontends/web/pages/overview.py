@@ -28,7 +28,7 @@ def show(visit: Visit) -> Response:
     latest = next((run for run in snapshot.dreams if run not in snapshot.undone), None)
     return visit.show(
         "overview.html",
-        status=snapshot.kept(("status", outcomes), lambda: status(home), seconds=60),
+        status=snapshot.kept(("status", outcomes), lambda: status(home, change), seconds=60),
         dream=latest and dreams.listed(snapshot, latest),
         chart=snapshot.kept(("chart", today), lambda: chart(growth(change), today)),
         others=[run for name, run in sorted(others.items()) if name != change.settings.machine],

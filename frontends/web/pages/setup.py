@@ -113,7 +113,8 @@ def _connect(
 
 
 def _import(home: Home, sources: Sequence[Source], progress: Progress) -> Iterator[Notice]:
-    added, warnings = 0, []
+    added = 0
+    warnings: list[str] = []
     for source in sources:
         progress(f"Importing {short_path(source.path)}...")
         try:
