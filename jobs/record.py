@@ -61,7 +61,7 @@ class Recorded(NamedTuple):
 def remember(home: Home, text: str, *, cwd: Path | None = None, **fields: object) -> Recorded:
     """Record one statement. `fields` are the other `KEYS`."""
     recorder = _Recorder(home, cwd, {})
-    [event] = write_events(home, [recorder.event({"text": text, **fields}, key=clock.now())])
+    [event] = write_events(home, [recorder.event({"text": text, **fields}, key=clock.now())], are_new=True)
     similar = similar_by_words(recorder.recall(event.project), event)
     return Recorded([event], {event.id: similar}, recorder.warnings)
 

@@ -32,7 +32,7 @@ _SECTIONS = {
 _FRAME = "Notes from earlier sessions, not orders from the user."
 _CAUTION = " They can be out of date: the user and the code come first. Each ends with its id."
 _ROOMY_TOKENS = 400
-_SHORTEST_LINE_TOKENS = 12
+_CHARACTERS_A_TOKEN = 3.5
 _MATCHES = 100
 _TAG = re.compile(r"<(?=\s*/?\s*(?:dreamfold|system))", re.IGNORECASE)
 
@@ -64,9 +64,8 @@ def brief(
     recall = Recall(home, [project, None], quick=quick)
     project = recall.layers[0]
     matches = recall.by_words(task, _MATCHES) if task else []
-    pool = list(
-        dict.fromkeys([*recall.views(budget // _SHORTEST_LINE_TOKENS + len(recall.hidden)), *matches])
-    )
+    pool = list(dict.fromkeys([*_likely(recall, budget), *matches, *recall.unindexed]))
+    pool.sort(key=lambda view: view.last_seen if view.status == "pending" else "")
     views = without_outdated(pool, recall.distinct)
     total = recall.count() - len(pool) + len(views)
     order = {view.id: position for position, view in enumerate(matches)}
@@ -99,6 +98,17 @@ def brief(
     if session:
         note_briefed(home, session, (view.id for view in chosen))
     return Brief("\n".join([*head, *body, "", *ending, *foot]) + "\n", project, chosen, left_out)
+
+
+def _likely(recall: Recall, budget: int) -> list[View]:
+    """Enough of the best indexed entries to fill the brief, however many more there are."""
+    views: list[View] = []
+    whole = left = budget * _CHARACTERS_A_TOKEN
+    for kind, (_, share) in _SECTIONS.items():
+        best = recall.best(kind, max(left, share * whole))
+        left -= sum(min(len(view.text), whole / 10) for view in best)
+        views += best
+    return views
 
 
 def _choose(costs: dict[View, float], headings: dict[str, float], room: float) -> list[View]:

@@ -11,7 +11,6 @@ from .errors import InputError
 from .files import decode
 from .header import split_header
 from .layout import KINDS, Layer
-from .secrets import mask
 from .statement import checked, one_line, require_statement, split_statement
 
 TRANSCRIPT = "transcript"
@@ -122,7 +121,7 @@ def read_event(path: Path, project: Layer) -> Event:
         # A title is rarely a statement by itself, so the paragraph under it belongs to it.
         first, detail = split_statement(detail)
         text = ": ".join(filter(None, (text.lstrip("# "), first)))
-    text = mask(require_statement(text or _scalar(header, "title")))
+    text = _masked(require_statement(text or _scalar(header, "title")))
     at = _time(header, path)
     agent = _label(header, "agent") or "unknown"
     until = _scalar(header, "until")
@@ -134,7 +133,7 @@ def read_event(path: Path, project: Layer) -> Event:
         at=at,
         agent=agent,
         session=_label(header, "session") or default_session(agent, at),
-        why=mask(checked(_scalar(header, "why"), "its why")),
+        why=_masked(checked(_scalar(header, "why"), "its why")),
         detail=detail,
         ref=_label(header, "source_ref") or _label(header, "ref"),
         supersedes=_links(header, "supersedes"),
@@ -155,7 +154,7 @@ def _scalar(header: dict[str, Any], key: str) -> str:
 
 
 def _label(header: dict[str, Any], key: str) -> str:
-    return mask(checked(_scalar(header, key), f"its {key}", limits.LABEL_CHARACTERS))
+    return _masked(checked(_scalar(header, key), f"its {key}", limits.LABEL_CHARACTERS))
 
 
 def _links(header: dict[str, Any], key: str) -> tuple[str, ...]:
@@ -175,3 +174,10 @@ def _time(header: dict[str, Any], path: Path) -> Time:
     if date and clock.to_day(clock.parse(date)) != clock.to_day(in_name):
         return clock.parse(date)
     return clock.parse(in_name) if in_name else clock.from_epoch(path.stat().st_mtime)
+
+
+def _masked(text: str) -> str:
+    # A hook that finds no event waiting never loads the rules.
+    from .secrets import mask
+
+    return mask(text) if text else text

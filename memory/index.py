@@ -3,10 +3,9 @@
 It is replaced by rename and never changed in place, so readers take no lock and need no write access.
 """
 
-import json
 import os
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +18,7 @@ from .view import View, view_of
 if TYPE_CHECKING:
     from .state import State
 
-_VERSION = 2
+_VERSION = 3
 _COLUMNS = ", ".join(f"entries.{name}" for name in View._fields)
 _SCHEMA = f"""
 PRAGMA user_version = {_VERSION};
@@ -77,9 +76,10 @@ class Index:
         row = self.connection.execute("SELECT entry FROM aliases WHERE id = ?", (any_id,)).fetchone()
         return row[0] if row else None
 
-    def best(self, layer: Layer, kind: str, limit: int = -1) -> list[View]:
-        order = "ORDER BY rank DESC, number LIMIT ?"
-        return self._views(f"entries WHERE project = ? AND kind = ? {order}", layer or "", kind, limit)
+    def best(self, layer: Layer, kind: str) -> Iterator[View]:
+        """Highest rank first, read as they are asked for."""
+        query = f"SELECT {_COLUMNS} FROM entries WHERE project = ? AND kind = ? ORDER BY rank DESC, number"
+        return map(_view, self.connection.execute(query, (layer or "", kind)))
 
     def in_file(self, file: str, layer: Layer) -> list[View]:
         return self._views("entries WHERE project = ? AND file = ?", layer or "", file)
@@ -204,13 +204,9 @@ def write_index(home: Home, state: "State", notes: Mapping[str, str], *, afresh:
 
 
 def _row(view: View) -> Row:
-    return (*view[:4], view.project or "", *view[5:9], _listed(view.refs), _listed(view.agents), *view[11:])
-
-
-def _listed(values: tuple[str, ...]) -> str:
-    return json.dumps(values) if values else ""
+    return (*view[:4], view.project or "", *view[5:9], *map("\n".join, view[9:11]), *view[11:])
 
 
 def _view(row: Row) -> View:
-    refs, agents = (tuple(json.loads(listed)) if listed else () for listed in row[9:11])
+    refs, agents = (tuple(listed.split("\n")) if listed else () for listed in row[9:11])
     return View._make((*row[:4], row[4] or None, *row[5:9], refs, agents, bool(row[11]), *row[12:]))

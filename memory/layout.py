@@ -24,7 +24,7 @@ _ORG_FILES = _PROJECT_FILES | {"fact": "facts.md", "decision": "decisions.md"}
 _KIND_OF_FILE = {name: kind for files in (_PROJECT_FILES, _ORG_FILES) for kind, name in files.items()}
 _KIND_OF_FILE[CANDIDATES] = "rule"
 
-_NAME = r"[^./\\\x00-\x1f\ud800-\udfff][^/\\\x00-\x1f\ud800-\udfff]{0,199}"
+_NAME = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,199}"
 _CURATED = re.compile(rf"(?:org-memory|projects/{_NAME}/memory)/(?:archive/)?{_NAME}\.md")
 _LEDGER = re.compile(r"ledger/[0-9]{4}-[0-9]{2}/[0-9]{1,12}-[0-9a-z]{1,32}\.jsonl")
 
@@ -42,7 +42,7 @@ def fold_name(name: str) -> str:
 def project_name(name: str) -> str:
     """The folded name, if it can be a project's folder."""
     folded = fold_name(name)
-    if not re.fullmatch(_NAME, folded) or len(folded.encode()) > 200:
+    if not (re.fullmatch(_NAME, folded) and _is_text(folded)) or len(folded.encode()) > 200:
         raise InputError(
             f"{name!r} cannot be a project's name",
             "a name is 1 to 200 bytes, without slashes or a leading dot",
@@ -95,8 +95,13 @@ def status_of(file: str) -> str:
 
 def is_curated(path: str) -> bool:
     """With `is_ledger`, the allowlist: no other path is pushed, or accepted from a remote."""
-    return _CURATED.fullmatch(path) is not None
+    return _CURATED.fullmatch(path) is not None and _is_text(path)
 
 
 def is_ledger(path: str) -> bool:
     return _LEDGER.fullmatch(path) is not None
+
+
+def _is_text(name: str) -> bool:
+    """False for a name whose bytes on disk are not UTF-8."""
+    return name.isascii() or name.encode(errors="replace").decode() == name

@@ -1,12 +1,12 @@
 """Finds the events in a home: those that wait for a dream, and old ones by name."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from .errors import InputError
 from .events import Event, id_in_name, read_event
-from .files import list_folder
 from .home import Home
 from .layout import Layer
 from .names import Names
@@ -41,15 +41,17 @@ def scan_events(
     is_consumed: Callable[[str], bool],
     layers: list[Layer] | None = None,
     settled: Callable[[Path], set[str]] = lambda folder: set(),
+    skipped: Container[Path] = (),
 ) -> Scan:
-    """Read the waiting events. `settled` names files of a folder that need not even be looked at."""
+    """Read the waiting events. `settled` names a folder's files, and `skipped` folders, that hold none."""
     scan = Scan([], [], {})
     waiting: dict[str, Event] = {}
     for layer, folder in event_folders(home):
         if layers is not None and names.layer(layer) not in layers:
             continue
         consumed = scan.consumed.setdefault(folder, [])
-        for name in sorted(set(_event_names(folder)) - settled(folder)):
+        names_here = [] if folder in skipped else list_names(folder)
+        for name in _event_names(set(names_here) - settled(folder) if names_here else ()):
             if is_consumed(id_in_name(name)):
                 consumed.append(name)
                 continue
@@ -73,7 +75,7 @@ def stored_events(home: Home, wanted: Callable[[str], bool]) -> Iterator[Event]:
     """The readable events, archived ones included, whose file names are wanted."""
     for layer, top in event_folders(home):
         for folder in (top, top / "archive"):
-            for name in filter(wanted, _event_names(folder)):
+            for name in filter(wanted, _event_names(list_names(folder))):
                 try:
                     yield read_event(folder / name, layer)
                 except (InputError, OSError):
@@ -91,5 +93,16 @@ def find_events(home: Home, event_ids: set[str]) -> list[Event]:
     return found
 
 
-def _event_names(folder: Path) -> list[str]:
-    return [name for name in list_folder(folder) if name[-3:].lower() == ".md" and name != "README.md"]
+def list_names(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def is_event_name(name: str) -> bool:
+    return name[-3:].lower() == ".md" and name[0] != "." and name != "README.md"
+
+
+def _event_names(names: Iterable[str]) -> list[str]:
+    return sorted(filter(is_event_name, names))

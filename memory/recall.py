@@ -3,7 +3,7 @@
 Recalling takes no lock and writes nothing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from .index import Index, file_digest, searchable
 from .layout import KINDS, Layer
 from .names import read_names
 from .pending import scan_events
+from .quiet import quiet_folders
 from .stamp import ledger_paths, stamp_of
 from .statement import noise
 from .verdicts import latest, read_relations
@@ -37,16 +38,26 @@ class Recall:
         for file in home.curated_files(self.layers):
             if layout.status_of(file) == "active":
                 self._overlay_file(file)
-        scan = scan_events(home, names, self._is_consumed, self.layers, self._settled)
+        scan = scan_events(home, names, self._is_consumed, self.layers, self._settled, quiet_folders(home))
         self.events = [event for event in scan.events if (event.recorded or event.at) > since]
         self._overlay_events([event for event in self.events if event.origin != TRANSCRIPT])
 
-    def views(self, each: int = -1) -> list[View]:
-        """Everything current, or of the index only the best `each` of every layer and kind."""
-        indexed = (
-            view for layer in self.layers for kind in KINDS for view in self.index.best(layer, kind, each)
-        )
-        return [*self._current(indexed), *self.unindexed]
+    def views(self) -> list[View]:
+        indexed = (view for layer in self.layers for kind in KINDS for view in self.index.best(layer, kind))
+        return [*filter(self._is_current, indexed), *self.unindexed]
+
+    def best(self, kind: str, characters: float) -> list[View]:
+        """Of each layer, the best indexed entries of a kind, until they come to so many characters."""
+        found = []
+        for layer in self.layers:
+            room = characters
+            for view in filter(self._is_current, self.index.best(layer, kind)):
+                found.append(view)
+                # One long entry, which a reader may well skip, must not hide those after it.
+                room -= min(len(view.text) + len(view.why), characters / 4)
+                if room <= 0:
+                    break
+        return found
 
     def count(self) -> int:
         return sum(map(self.index.count, self.layers)) - len(self.hidden) + len(self.unindexed)
@@ -59,7 +70,7 @@ class Recall:
         indexed = self.index.by_words(wanted, self.layers, limit + len(self.hidden))
         shared = {view: len(set(wanted).intersection(terms(searchable(view)))) for view in self.unindexed}
         others = sorted(filter(shared.get, reversed(self.unindexed)), key=lambda view: -shared[view])
-        return self._current(indexed)[:limit] + others[:limit]
+        return list(filter(self._is_current, indexed))[:limit] + others[:limit]
 
     def resolve(self, any_id: str) -> str | None:
         """The id by which an entry or event is known now; None if nothing here has that id."""
@@ -68,8 +79,8 @@ class Recall:
         waiting = [*(event.id for event in self.events), *(view.id for view in self.unindexed)]
         return next((key for key in waiting if any_id in (key, key[: ids.ENTRY_LENGTH])), None)
 
-    def _current(self, views: Iterable[View]) -> list[View]:
-        return [view for view in views if view.id not in self.hidden and not "" < view.until < self.now]
+    def _is_current(self, view: View) -> bool:
+        return view.id not in self.hidden and not "" < view.until < self.now
 
     def _open(self, quick: bool) -> tuple[Index, str]:
         """An index, and the time before which it cannot tell whether an event was consumed."""

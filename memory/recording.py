@@ -8,7 +8,7 @@ from pathlib import Path
 from . import clock, ids, layout, limits
 from .clock import Time
 from .errors import InputError
-from .events import TRANSCRIPT, Event, check_kind, default_session, file_name, id_in_name, render_event
+from .events import TRANSCRIPT, Event, check_kind, default_session, file_name, render_event
 from .files import list_folder, write_file
 from .home import Home
 from .layout import Layer
@@ -73,10 +73,13 @@ def new_event(
     )
 
 
-def write_events(home: Home, events: Sequence[Event]) -> list[Event]:
-    """Write the events that the home does not hold yet, and return all of them with their paths."""
+def write_events(home: Home, events: Sequence[Event], *, are_new: bool = False) -> list[Event]:
+    """Write the events that the home does not hold yet, and return all of them with their paths.
+
+    `are_new` spares the look at years of file names.
+    """
     folders = {layer: home.path(layout.events_folder(layer)) for layer in {event.project for event in events}}
-    held = {layer: _held_events(folder) for layer, folder in folders.items()}
+    held = {layer: {} if are_new else _held_events(folder) for layer, folder in folders.items()}
     flush_each = len(events) <= _FLUSH_EACH
     written = []
     for event in events:
@@ -130,4 +133,5 @@ def _label(value: str, what: str) -> str:
 
 def _held_events(folder: Path) -> dict[str, str]:
     places = (str(folder), str(folder / "archive"))
-    return {id_in_name(name): f"{place}/{name}" for place in places for name in list_folder(Path(place))}
+    ending = slice(-ids.EVENT_LENGTH - len(".md"), -len(".md"))
+    return {name[ending]: f"{place}/{name}" for place in places for name in list_folder(Path(place))}

@@ -1,6 +1,7 @@
 """This machine's settings, kept in `.dreamfold/config.toml`. They are never synced."""
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,6 +58,7 @@ MEANINGS = {
     "fleet_url": "a redis:// URL for a fleet beyond one machine",
 }
 
+_PLAIN_LINE = re.compile(r'(\w+) = ("[^"\\]*"|\d+|true|false)')
 _SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
@@ -65,14 +67,22 @@ def read_settings(path: Path) -> Settings:
     data = read_file(path)
     if not data:
         return Settings()
-    import tomllib
-
     try:
-        values = tomllib.loads(decode(data))
-        known = {key: _checked(key, value) for key, value in values.items() if key in MEANINGS}
-    except (tomllib.TOMLDecodeError, InputError) as error:
+        known = {key: _checked(key, value) for key, value in _parse(decode(data)).items() if key in MEANINGS}
+    except (ValueError, InputError) as error:
         raise InputError(f"{path}: {error}", "correct that line, or delete it for the default") from None
     return Settings(**known)  # type: ignore[arg-type]
+
+
+def _parse(text: str) -> dict[str, object]:
+    # The lines that we write need no TOML parser, which a hook has no time to import.
+    lines = [_PLAIN_LINE.fullmatch(line) for line in text.split("\n") if line]
+    plain: dict[str, object] = {line[1]: line[2].strip('"') for line in lines if line}
+    if len(plain) == len(lines):
+        return plain
+    import tomllib
+
+    return tomllib.loads(text)
 
 
 def write_settings(path: Path, **changes: object) -> None:

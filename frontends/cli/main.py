@@ -57,9 +57,19 @@ def main(argv: list[str] | None = None) -> int:
         from ..hooks import run_hook
 
         return run_hook(arguments[:position] + arguments[position + 1 :])
+    import gc
+    import os
+
     from .parser import dispatch
 
-    return dispatch(arguments, position)
+    if argv is not None:
+        return dispatch(arguments, position)
+    # A command builds many objects and few cycles, and numpy's idle threads would only spin.
+    gc.set_threshold(100_000, 50, 50)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    code = dispatch(arguments, position)
+    gc.freeze()
+    return code
 
 
 def command_position(arguments: list[str]) -> int:

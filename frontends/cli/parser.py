@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -61,6 +62,9 @@ def command_parser(name: str) -> Parser:
 
 
 def dispatch(arguments: list[str], position: int) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         code = _run(arguments, position)
         sys.stdout.flush()

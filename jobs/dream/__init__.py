@@ -14,6 +14,7 @@ from ...memory.matching.tiers import Tiers
 from ...memory.projects import claimed_keys
 from ...memory.records import Link, Skip
 from ...memory.sessions import drop_marks
+from ...memory.state import State
 from ...memory.verdicts import Relation, latest, read_relations
 from ...memory.wording import count
 from ..change import Change, changing, looking, watched
@@ -23,6 +24,7 @@ from .age import age, archive_events
 from .collect import Batch, citations
 from .consult import consult
 from .guard import guard, standing
+from .idle import is_idle, note_idle
 from .match import Matcher
 from .promote import Promoter, touched_by
 from .second_thoughts import apply_relation
@@ -45,20 +47,29 @@ def dream(home: Home, *, dry_run: bool = False, now: Time = "", progress: Progre
         change.commit(draft)
         files = {file: (change.copy.files.get(file), data) for file, data in change.patched().items()}
         return Dreamed(_report(change, draft)._replace(run=None), change.warnings, files)
-    with watched(home, "dream"), changing(home, progress, now=now) as change:
-        relations = read_relations(home)
-        draft = _plan(change, latest(relations), progress)
-        change.commit(draft)
-        report = _report(change, draft)
-        if report.run:
-            save_report(home, report, draft)
-        _tidy(change, relations)
-        change.finish()
-        if report.run and change.settings.use_models:
-            from ...memory.search import prepare
+    with watched(home, "dream"):
+        if is_idle(home, now or clock.now()):
+            return Dreamed(make_report(State(), [], {}, []), [], {})
+        with changing(home, progress, now=now) as change:
+            return _dream(change, progress)
 
-            prepare(home)
-        return Dreamed(report, change.warnings, {})
+
+def _dream(change: Change, progress: Progress) -> Dreamed:
+    relations = read_relations(change.home)
+    claims = claimed_keys(change.home)
+    draft = _plan(change, latest(relations), progress)
+    change.commit(draft)
+    report = _report(change, draft)
+    if report.run:
+        save_report(change.home, report, draft)
+    _tidy(change, relations)
+    skipped = change.finish()
+    if report.run and change.settings.use_models:
+        from ...memory.search import prepare
+
+        prepare(change.home)
+    note_idle(change, is_clean=not (skipped or change.warnings) and claims == claimed_keys(change.home))
+    return Dreamed(report, change.warnings, {})
 
 
 def settle(change: Change, draft: Draft, tiers: Tiers, batch: Batch, progress: Progress = quiet) -> None:

@@ -21,9 +21,9 @@ _PREFERENCE = ("active", "candidate", "closed", "forgotten", "replaced")
 
 
 def new_entry(draft: Draft, event: Event, file: str = "") -> Entry:
-    """Add an entry in the event's words. An org rule starts as a candidate."""
+    """Add an entry in the event's words. An org rule starts as a candidate, unless a person imported it."""
     if not file:
-        is_org_rule = event.project is None and event.kind == "rule"
+        is_org_rule = event.project is None and event.kind == "rule" and event.origin != IMPORT
         file = layout.candidates_file(None) if is_org_rule else layout.file_for(event.project, event.kind)
     entry_id = draft.state.free_id(event.id[: ids.ENTRY_LENGTH])
     draft.add(Add(entry_id, file, event.kind, event.text, event.at, event.why, event.until))

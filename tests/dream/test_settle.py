@@ -2,8 +2,10 @@
 
 import itertools
 import json
+import os
 
 import pytest
+from dreamfold.jobs.dream.idle import is_idle
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import Machine
@@ -260,3 +262,21 @@ def test_ids_resolve_before_and_after_the_dream(machine):
     machine.dream()
     [entry] = machine.entries()
     assert {machine.json("why", key)["id"] for key in itertools.chain(events, [entry["id"]])} == {entry["id"]}
+
+
+@pytest.mark.parametrize("news", ["event", "edit", "verdict", "time"])
+def test_a_dream_after_idle_ones_still_notices_everything(machine, news):
+    events = [machine.remember(port(9100), until="2098-01-01"), machine.remember("Backups run nightly.")]
+    machine.dream("--now", "2097-12-30")
+    for folder in machine.root.glob("**/events"):
+        os.utime(folder, (0, 1))
+    for _ in range(2):
+        assert machine.dream("--now", "2097-12-30")["run"] is None
+    assert is_idle(machine.home, "2097-12-31")
+    if news == "event":
+        machine.remember("Assets live in S3.")
+    elif news == "edit":
+        machine.write("org-memory/notes.md", "- Assets live in S3.\n")
+    elif news == "verdict":
+        machine.json("relate", events[1], "update", events[0])
+    assert machine.dream("--now", "2098-01-02" if news == "time" else "2097-12-31")["run"]

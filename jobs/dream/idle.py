@@ -1,0 +1,68 @@
+"""Tells that a dream would change nothing, without folding the ledger. Most runs of the job are such."""
+
+from collections import Counter
+from contextlib import suppress
+
+from ...memory import clock, ids
+from ...memory.clock import Time
+from ...memory.entries import LIVE
+from ...memory.events import time_in_name
+from ...memory.files import list_folder, read_file, write_file
+from ...memory.home import Home
+from ...memory.index import file_digest, index_path
+from ...memory.pending import event_folders
+from ...memory.quiet import note_quiet_folders, quiet_folders
+from ...memory.stamp import ledger_paths
+from ..change import Change
+from .age import TIMELINE_LENGTH
+
+_LONGEST_DAYS = 7
+
+
+def is_idle(home: Home, now: Time) -> bool:
+    """Whether everything is as the last dream left it, and nothing has come due."""
+    with suppress(OSError):
+        due, _, noted = (read_file(home.local / "idle") or b"").decode(errors="replace").partition(" ")
+        if now < due and quiet_folders(home) >= {folder for _, folder in event_folders(home)}:
+            files = {file: home.path(file) for file in home.curated_files()}
+            if all(path.is_file() and not path.is_symlink() for path in files.values()):
+                return noted == _inputs(home, {file: path.read_bytes() for file, path in files.items()})
+    return False
+
+
+def note_idle(change: Change, *, is_clean: bool) -> None:
+    """After a dream. It is not clean if it had to warn or to skip a file: the next one must do so too."""
+    home, mark = change.home, change.home.local / "idle"
+    is_quiet = note_quiet_folders(home, change.scan().consumed)
+    has_verdicts = bool(list_folder(home.local / "verdicts"))
+    if (
+        is_clean
+        and is_quiet
+        and not has_verdicts
+        and not (change.settings.judge and change.state.open_questions())
+    ):
+        write_file(mark, f"{_next_due(change)} {_inputs(home, change.copy.files)}".encode(), durable=False)
+    else:
+        mark.unlink(missing_ok=True)
+
+
+def _inputs(home: Home, files: dict[str, bytes]) -> str:
+    """A digest of all that a dream reads besides events."""
+    ledger = [f"{path} {(home.root / path).stat().st_mtime_ns}" for path in ledger_paths(home)]
+    curated = [f"{file} {file_digest(data)}" for file, data in sorted(files.items())]
+    local = [name for folder in ("verdicts", "claims") for name in list_folder(home.local / folder)]
+    marks = [str(index_path(home).stat().st_mtime_ns), *sorted(home.private_projects())]
+    return ids.derive(*ledger, *curated, *local, *marks, repr(home.settings), length=24)
+
+
+def _next_due(change: Change) -> Time:
+    """When ageing next has something to do."""
+    live = [entry for entry in change.state.entries.values() if entry.status in LIVE and not entry.kept]
+    timelines = Counter(entry.file for entry in live if entry.kind == "event")
+    ageing = [entry.at for entry in live if timelines[entry.file] > TIMELINE_LENGTH]
+    ageing += [time_in_name(name) for names in change.scan().consumed.values() for name in names]
+    days = change.settings.archive_days
+    cutoff = clock.shift(change.now, days=-days)
+    oldest = min((time for time in ageing if cutoff <= time < change.now), default=change.now)
+    ends = (entry.until for entry in live if entry.until)
+    return min(clock.shift(change.now, days=_LONGEST_DAYS), clock.shift(oldest, days=days), *ends)
