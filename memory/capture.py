@@ -67,6 +67,8 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
             captured.records.extend([] if is_stale else _edited(file.name, block, entry, was))
         for block, entry in [] if is_suspect else file.returned:
             captured.records.extend(_returned(state, file.name, block, entry))
+            if entry.purged:
+                captured.warnings.append(f"{file.name} held a line that was purged; it is taken out again")
         captured.records.extend(_added(file, block, taken) for block in file.fresh)
         if not is_suspect and file.edit.before is not None:
             captured.records.extend(

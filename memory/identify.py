@@ -25,8 +25,13 @@ class Places:
         self._former: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
         for entry in state.entries.values():
             self._current[entry.file].append(entry)
-            for file, digest in entry.traces:
-                self._former[file].append((digest, entry))
+            if entry.traces:
+                # One machine may have moved it while another reworded it, so any wording can be in any place.
+                files, digests = map(
+                    dict.fromkeys, zip((entry.file, entry.digest), *entry.traces, strict=True)
+                )
+                for file in files:
+                    self._former[file] += [(digest, entry) for digest in digests]
 
     def files(self) -> set[str]:
         return {file for file in self._current if self.standing(file)}

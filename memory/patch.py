@@ -29,19 +29,29 @@ def patch(state: State, places: Places, file: str, data: bytes | None) -> bytes 
     if data is None and not standing:
         return None
     before = new_file(file) if standing and not (data or b"").strip() else data or b""
-    after = _patch(state, places.read(file, before), file, standing, as_items=False)
-    if after != before and any(entry.raw for entry in standing):
-        # In a new place, hand-written markdown can run into its neighbours. A list item with an id cannot.
-        after = _patch(state, places.read(file, after), file, standing, as_items=True)
-    return after
+    reading, as_items = places.read(file, before), set[Entry]()
+    while True:
+        after = _patch(state, reading, file, standing, as_items)
+        if after == before or not any(entry.raw for entry in standing):
+            return after
+        # With new neighbours, hand-written markdown can run into them. A list item with an id cannot.
+        intact = {entry for block, entry in places.read(file, after).found if _shows(block, entry)}
+        fused = set(standing) - intact - as_items
+        if not fused:
+            return after
+        as_items |= {entry for entry in fused if entry.raw} or fused
 
 
-def _patch(state: State, reading: Reading, file: str, standing: list[Entry], *, as_items: bool) -> bytes:
+def _shows(block: Block, entry: Entry | None) -> bool:
+    return entry is not None and entry.digest == block.digest
+
+
+def _patch(state: State, reading: Reading, file: str, standing: list[Entry], as_items: set[Entry]) -> bytes:
     document = reading.document
     missing = dict.fromkeys(standing)
     wrong: list[tuple[Block, Entry | None]] = []
     for block, entry in reading.found:
-        if entry in missing and entry.digest == block.digest:
+        if entry in missing and _shows(block, entry) and entry not in as_items:
             del missing[entry]
         elif entry or block.digest in reading.known:
             wrong.append((block, entry))
@@ -51,10 +61,23 @@ def _patch(state: State, reading: Reading, file: str, standing: list[Entry], *, 
     for block, entry in sorted(wrong, key=lambda found: found[1] not in missing):
         heir = state.successor(entry) if entry else None
         text = ""
-        if heir in missing and _fits(block, heir):
+        if heir in missing and _fits(block, heir, as_items):
             del missing[heir]
             text = _markdown(heir, block, as_items)
         changes[block.start] = (block.end, document.new_lines(text) if text else [])
+
+    # Two people's wordings of one line stand together until somebody chooses.
+    partners = {
+        one: (entry, *entry.twins) for entry in standing if entry.twins for one in (entry, *entry.twins)
+    }
+    for block, entry in reading.found:
+        for partner in partners.get(entry, ()) if entry else ():
+            if partner in missing and _fits(block, partner, as_items):
+                del missing[partner]
+                own = changes.get(block.start, (0, document.lines[block.start : block.end]))[1]
+                gap = "\n" if own and block.shape in ("paragraph", "section") else ""
+                added = document.new_lines(gap + _markdown(partner, block, as_items))
+                changes[block.start] = (block.end, own + added)
 
     additions: dict[int, list[Insertion]] = {}
     for insertion in place(document, file, list(missing)):
@@ -63,9 +86,9 @@ def _patch(state: State, reading: Reading, file: str, standing: list[Entry], *, 
     return document.encode(_assemble(document, changes, additions, as_items))
 
 
-def _fits(block: Block, entry: Entry) -> bool:
+def _fits(block: Block, entry: Entry, as_items: set[Entry]) -> bool:
     """Whether the entry can stand where the block does. A list item cannot be a row or a section."""
-    shape = _shape(entry.raw) if entry.raw else "item"
+    shape = _shape(entry.raw) if entry.raw and entry not in as_items else "item"
     return shape == block.shape or {shape, block.shape} == {"item", "paragraph"}
 
 
@@ -75,8 +98,8 @@ def _shape(raw: str) -> str:
     )
 
 
-def _markdown(entry: Entry, beside: Block | None, as_items: bool) -> str:
-    if entry.raw and not as_items:
+def _markdown(entry: Entry, beside: Block | None, as_items: set[Entry]) -> str:
+    if entry.raw and entry not in as_items:
         return dedent(entry.raw)
     bullet = lines.BULLET.match(beside.raw) if beside and beside.shape == "item" else None
     lead = f"{bullet[1]}{bullet[2]} " if bullet and bullet[2] in "-*+" else "- "
@@ -87,7 +110,7 @@ def _assemble(
     document: Document,
     changes: dict[int, tuple[int, list[str]]],
     additions: dict[int, list[Insertion]],
-    as_items: bool,
+    as_items: set[Entry],
 ) -> list[str]:
     result: list[str] = []
     position, size = 0, len(document.lines)
@@ -107,7 +130,7 @@ def _assemble(
     return result
 
 
-def _insert(result: list[str], document: Document, insertion: Insertion, as_items: bool) -> None:
+def _insert(result: list[str], document: Document, insertion: Insertion, as_items: set[Entry]) -> None:
     above = insertion.after.shape if insertion.after else ""
     if insertion.heading:
         _blank_line(result, document)

@@ -17,7 +17,7 @@ def render_files(
     places = Places(state)
     result = dict(files)
     for file in files:
-        _follow_rename(state, result, file)
+        follow_rename(state, file, result)
     for file in sorted({*result, *places.files()} if only is None else only):
         result[file] = patch(state, places, file, result.get(file))
         if layout.layer_of(file) in state.names.renames and _is_bare(file, result[file]):
@@ -29,13 +29,16 @@ def render_files(
     return result
 
 
-def _follow_rename(state: State, files: dict[str, bytes | None], file: str) -> None:
+def follow_rename(state: State, file: str, *versions: dict[str, bytes | None]) -> None:
     """A renamed project's file moves whole, with its headings and comments, if its new place is free."""
-    moved, data = layout.in_layer(file, state.names.layer(layout.layer_of(file))), files[file]
-    if moved != file and data is not None and files.get(moved) is None:
-        old_title, new_title = (new_file(name).partition(b"\n")[0] for name in (file, moved))
-        files[moved] = new_title + data.removeprefix(old_title) if data.startswith(old_title) else data
-        files[file] = None
+    moved = layout.in_layer(file, state.names.layer(layout.layer_of(file)))
+    if moved == file or any(None not in (files.get(file), files.get(moved)) for files in versions):
+        return
+    old_title, new_title = (new_file(name).partition(b"\n")[0] for name in (file, moved))
+    for files in versions:
+        if (data := files.get(file)) is not None:
+            files[moved] = new_title + data.removeprefix(old_title) if data.startswith(old_title) else data
+            files[file] = None
 
 
 def _is_bare(file: str, data: bytes | None) -> bool:

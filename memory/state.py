@@ -6,7 +6,7 @@ not expect. Then a person beats a judge, and between equals whatever keeps more 
 
 from collections.abc import Iterable
 
-from . import ids, layout
+from . import ids, layout, lines
 from .entries import IN_A_FILE, LIVE, LOSS, PAIR, Entry, Question, Step
 from .names import Names
 from .records import (
@@ -95,7 +95,10 @@ class State:
             case Rename():
                 return self._rename(record)
         entry = self.entries.get(record.id)
-        if entry is None or not self._change(entry, record, run):
+        if entry is None:
+            return False
+        if not self._change(entry, record, run):
+            _note_overruled(entry, record)
             return False
         if not isinstance(record, Evidence):
             entry.history.append(Step(run, record))
@@ -146,9 +149,7 @@ class State:
 
     def _note_twin(self, entry: Entry, record: Add) -> None:
         # Another machine added the same entry. Its line must be known here, or it would stay as a double.
-        trace = (record.file, _new_entry(record).digest)
-        if trace != (entry.file, entry.digest) and trace not in entry.traces:
-            entry.traces += (trace,)
+        _note_trace(entry, record.file, _new_entry(record).digest)
 
     def _reword(self, entry: Entry, record: Reword, run: Run) -> bool:
         wording = (record.text, record.why, record.until, record.exception_to, record.raw)
@@ -170,7 +171,9 @@ class State:
 
     def _keep_both(self, entry: Entry, record: Reword, run: Run) -> bool:
         twin = Add(ids.derive(entry.id, record.text), entry.file, entry.kind, record.text, run.at, record.why)
-        if not self._add(twin._replace(section=entry.section, by_hand=True), run):
+        # A row or a section keeps its shape. A line that carries the first entry's id cannot.
+        raw = "" if lines.ID_MARK.search(record.raw) else record.raw
+        if not self._add(twin._replace(raw=raw, section=entry.section, by_hand=True), run):
             return False
         self._note_twin(entry, twin._replace(at=entry.at, raw=record.raw))
         entry.twins.append(self.entries[twin.id])
@@ -202,6 +205,9 @@ class State:
         if record.winner not in self.entries or entry.status not in LIVE:
             return False
         winner = self.holder(self.entries[record.winner])
+        if winner.purged and isinstance(record, Merge):
+            self._purge(entry, Purge(entry.id))
+            return True
         # Without this, two machines that each chose the other's loser would erase both.
         if winner is entry or winner.status not in ("active", entry.status):
             return False
@@ -223,8 +229,10 @@ class State:
         entry.text = entry.why = entry.raw = entry.section = ""
         entry.purged = True
         self._set_status(entry, "forgotten")
-        for twin in entry.twins:
-            self._purge(twin, Purge(twin.id))
+        # Another machine may have merged other wordings into it meanwhile.
+        for other in (*entry.twins, *entry.absorbed):
+            if not other.purged:
+                self._purge(other, Purge(other.id))
 
     def _ask_pair(self, first: Entry, last: Entry, reason: str, run: Run) -> None:
         self._ask(Ask(ids.pair_id(first.id, last.id), PAIR, (first.id, last.id), reason), run)
@@ -257,6 +265,11 @@ class State:
         if record.project == record.to:
             return renames.pop(record.project, None) is not None
         old, new = self.names.current(record.project), self.names.current(record.to)
+        if new != record.to or old == new:
+            # Another machine renamed one of the two first. The writer's lines still went where it said.
+            for entry in self.entries.values():
+                if entry.project == old:
+                    _note_trace(entry, layout.in_layer(entry.file, record.to), entry.digest)
         if old == new:
             return False
         renames[old] = new
@@ -283,6 +296,19 @@ def _new_entry(record: Add) -> Entry:
         record.by_hand,
         layout.status_of(record.file),
     )
+
+
+def _note_overruled(entry: Entry, record: EntryRecord) -> None:
+    """The machine that wrote the record changed its own file, and that line must still be recognised."""
+    if isinstance(record, Move):
+        _note_trace(entry, record.file, entry.digest)
+    elif isinstance(record, Reword) and record.raw:
+        _note_trace(entry, entry.file, lines.digest_of(lines.body_of(record.raw)))
+
+
+def _note_trace(entry: Entry, file: str, digest: str) -> None:
+    if (file, digest) not in ((entry.file, entry.digest), *entry.traces):
+        entry.traces += ((file, digest),)
 
 
 def _is_backed(entry: Entry, event: str) -> bool:
