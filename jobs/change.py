@@ -17,10 +17,11 @@ from ..memory.files import read_file, write_file
 from ..memory.home import Home
 from ..memory.index import Index, file_digest, write_index
 from ..memory.ledger import in_order, next_run_id, read_ledger, write_run
+from ..memory.leftovers import clear_leftovers
 from ..memory.lock import locked
 from ..memory.names import write_names
 from ..memory.pending import Scan, scan_events
-from ..memory.privacy import split_run
+from ..memory.privacy import private_projects, split_run
 from ..memory.records import Run
 from ..memory.rendering import render_files
 from ..memory.snapshots import Versions, save_snapshot
@@ -37,9 +38,11 @@ class Change:
         """Fold the ledger and capture the hand edits. A dry change writes nothing."""
         self.home, self.now, self.dry = home.require(), now or clock.now(), dry
         self.settings = home.settings
-        self.private = home.private_projects()
+        if not dry:
+            clear_leftovers(home)
         self.runs = read_ledger(home)
         self.state = State(self.runs)
+        self.private = private_projects(home, self.state, self.runs)
         self.copy = WorkingCopy(home)
         self.warnings = [f"{file} {fault}, so it is held back" for file, fault in self.copy.held.items()]
         self.starting_points: dict[str, bytes | None] = {}
@@ -75,6 +78,7 @@ class Change:
     def refold(self, runs: list[Run]) -> None:
         self.runs = in_order(runs)
         self.state = State(self.runs)
+        self.private = private_projects(self.home, self.state, self.runs)
 
     def patched(self) -> dict[str, bytes | None]:
         """The new bytes of each file that does not agree with the entries."""
@@ -98,13 +102,19 @@ class Change:
         mark, stamp = self.home.local / "patched", self._stamp().encode()
         skipped = [file for file, data in files.items() if not self.copy.write(file, data)]
         self.starting_points, self._has_edits = {}, False
+        for project in self.private - self.home.private_projects():
+            write_file(self.home.private_mark(project), b"")
+            self.warnings.append(f'"{project}" holds private entries, so it stays on this machine')
+        try:
+            self._erase()
+            write_names(self.home, self.state.names)
+            self.index(skipped=skipped)
+        finally:
+            skipped += self.copy.overtaken()
         if skipped:
             mark.unlink(missing_ok=True)
         elif read_file(mark) != stamp:
             write_file(mark, stamp, durable=False)
-        self._erase()
-        write_names(self.home, self.state.names)
-        self.index(skipped=skipped)
         return skipped
 
     def index(self, *, skipped: list[str] | None = None, afresh: bool = False) -> None:

@@ -38,6 +38,8 @@ def _blanked(record: Record, purged: set[str]) -> Record:
 def erase_local_copies(home: Home, state: State, purged: set[str]) -> None:
     """Delete the events, reports, undo copies and index that hold purged words, once for each purge."""
     events = {item.event for entry_id in purged for item in state.entries[entry_id].evidence}
+    # An undo takes evidence back, but the event's file still holds the words.
+    events |= {event for event, holder in state.consumed.items() if holder in purged}
     done, mark = ids.derive(*sorted(purged | events), length=16).encode(), home.local / "erased"
     if not purged or read_file(mark) == done:
         return
@@ -48,5 +50,6 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> None:
         if any(key in report for key in purged | events):
             (home.local / "reports" / name).unlink()
     shutil.rmtree(home.local / "undo", ignore_errors=True)
-    (home.local / "index.sqlite").unlink(missing_ok=True)
+    for index in home.local.glob("index.*"):
+        index.unlink()
     write_file(mark, done)

@@ -33,8 +33,11 @@ def write_file(
     `durable=False` skips the flush to disk, for files that can be made again.
     `only_if` is asked at the last moment before the rename, and its answer is returned.
     """
+    folders = [path.parent]
+    while not folders[-1].is_dir():
+        folders.append(folders[-1].parent)
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(TEMPORARY_PREFIX + os.urandom(6).hex())
+    temporary = temporary_beside(path)
     try:
         with open(temporary, "xb") as file:
             file.write(data)
@@ -49,15 +52,23 @@ def write_file(
             os.replace(temporary, path)
         else:
             _link(temporary, path)
+    except OSError as error:
+        error.filename, error.filename2 = str(path), None
+        raise
     finally:
         temporary.unlink(missing_ok=True)
-    if durable:
-        folder = os.open(path.parent, os.O_RDONLY)
+    # A folder that was just made must itself be flushed into the one above it.
+    for folder in folders if durable else ():
+        descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            os.fsync(descriptor)
         finally:
-            os.close(folder)
+            os.close(descriptor)
     return True
+
+
+def temporary_beside(path: Path) -> Path:
+    return path.with_name(TEMPORARY_PREFIX + os.urandom(6).hex())
 
 
 def read_file(path: Path) -> bytes | None:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, get_args
 
 from . import layout
@@ -27,6 +28,10 @@ _RUN_ID = re.compile(r"[0-9]{1,12}-[0-9a-z]{1,32}")
 
 class NewerFormatError(DreamfoldError):
     """A later version of Dreamfold has written to this memory."""
+
+
+class DamagedLedgerError(DreamfoldError):
+    """A ledger file is not as any Dreamfold wrote it."""
 
 
 def read_ledger(home: Home) -> list[Run]:
@@ -64,7 +69,7 @@ def encode_run(run: Run) -> bytes:
 def decode_run(path: str, data: bytes) -> Run:
     """Read a ledger file, checking it as strictly as anything else that a remote can send."""
     try:
-        first, _, rest = data.strip().partition(b"\n")
+        first, _, rest = (text := data.decode("utf-8-sig")).strip().partition("\n")
         header = json.loads(first)
         if header["format"] > FORMAT:
             raise NewerFormatError(
@@ -75,12 +80,15 @@ def decode_run(path: str, data: bytes) -> Run:
         labels += [header.get(key, "") for key in ("machine", "home", "undoes")]
         if not (all(type(label) is str for label in labels) and _RUN_ID.fullmatch(labels[0])):
             raise ValueError("its first line is not a run's")
-        records = [_record(fields) for fields in json.loads(b"[" + rest.replace(b"\n", b",") + b"]")]
-        return Run(*labels[:2], _time(labels[2]), labels[3], records, *labels[4:], path)  # type: ignore[call-arg]
+        records = [_record(fields) for fields in json.loads("[" + rest.replace("\n", ",") + "]")]
+        run = Run(*labels[:2], _time(labels[2]), labels[3], records, *labels[4:], path)  # type: ignore[call-arg]
+        if "\\u" in text:
+            encode_run(run)  # An escape can spell half a character, which no file could hold.
+        return run
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-        raise DreamfoldError(
+        raise DamagedLedgerError(
             f"the ledger file {path} is damaged ({type(error).__name__}: {error})",
-            "restore it from another machine, a backup or the remote's history; nothing was changed",
+            "`dreamfold sync` restores it if it was ever synced; else restore it from a backup",
         ) from None
 
 
@@ -107,6 +115,7 @@ def _record(fields: dict[str, Any]) -> Record:
 def _time(value: str) -> str:
     if not _TIME.fullmatch(value):
         raise ValueError(f"{value!r} is not a time")
+    datetime.fromisoformat(value)
     return value
 
 
@@ -118,8 +127,8 @@ _CHECKS: dict[str, Any] = {
     "id": _ID.fullmatch,
     "file": layout.is_curated,
     "kind": layout.KINDS.__contains__,
-    "at": _TIME.fullmatch,
-    "until": _TIME.fullmatch,
+    "at": _time,
+    "until": _time,
     "project": _is_project,
     "to": _is_project,
     "entries": lambda values: all(map(_ID.fullmatch, values)),

@@ -1,21 +1,25 @@
 """Sync: exchanges the curated layer with a git remote, and never leaves a conflict for a person."""
 
+import random
 import time
+from collections.abc import Collection
 from typing import NamedTuple
 
 from ...memory import layout
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home
+from ...memory.ledger import DamagedLedgerError
 from ...memory.lock import locked
 from ...memory.secrets import mask
 from ...memory.wording import count
 from ..change import Change, watched
 from ..progress import Progress, quiet
 from .exchange import Exchange
-from .git import GitError
-from .repository import Repository
+from .git import GitError, GitTimeoutError, discard_if_damaged
+from .repository import Repository, Tree, git_folder
+from .union import restore_damaged
 
-_MOST_ROUNDS = 8
+_MOST_ROUNDS = 12
 
 
 class Synced(NamedTuple):
@@ -35,7 +39,13 @@ def sync(
     if not home.require().settings.remote:
         return Synced(0, 0, 0, [], [])
     with watched(home, "sync") as failures, locked(home, progress):
-        synced = _rounds(home, restart_history, push, progress)
+        try:
+            synced = _rounds(home, restart_history, push, progress)
+        except GitError as error:
+            if isinstance(error, GitTimeoutError) or not discard_if_damaged(git_folder(home)):
+                raise
+            progress("This home's copy of the remote was damaged, and is fetched again...")
+            synced = _rounds(home, restart_history, push, progress)
         if synced.held:
             failures.append(held_error(synced))
         return synced
@@ -48,7 +58,8 @@ def held_error(synced: Synced) -> DreamfoldError:
 
 def _rounds(home: Home, restart: bool, push: bool, progress: Progress) -> Synced:
     repository, remote = Repository(home), mask(home.settings.remote)
-    pulled, pushed, refusal = 0, 0, ""
+    pulled, pushed = 0, 0
+    failure = DreamfoldError("a curated file kept changing", "nothing was lost; run `dreamfold sync` again")
     refused_at: list[str] = []
     warnings: list[str] = []
     known: set[str] | None = None
@@ -56,41 +67,57 @@ def _rounds(home: Home, restart: bool, push: bool, progress: Progress) -> Synced
         try:
             head, base = repository.fetch()
         except GitError as error:
-            hint = "your memory is saved here; run `dreamfold sync` when the remote can be reached"
-            raise DreamfoldError(f'could not reach the remote "{remote}": {error.message}', hint) from None
+            raise _explained(f'could not reach the remote "{remote}"', error) from None
         if refused_at[-2:] == [head.commit] * 2:
             break  # Nobody pushed before us, so trying again will not help.
-        change = Change(home)
+        change = _begin(home, repository, head)
         known = set(change.state.questions) if known is None else known
-        change.finish()
         exchange = Exchange(change, repository, head, base)
         exchange.take(progress)
         pulled, warnings = pulled + exchange.pulled, list(dict.fromkeys(warnings + change.warnings))
-        if head.commit not in ("", base.commit):
-            repository.set_base(head.commit)
-        changes, commit = exchange.to_give() if push else {}, head.commit
+        repository.set_base(head.commit)
+        changes = exchange.to_give() if push else {}
         if changes or restart:
-            runs = sum(map(layout.is_ledger, changes))
-            subject = f"sync: {count(runs, 'run')}, {count(len(changes) - runs, 'curated file')}"
-            commit = repository.commit(head, changes, subject, restart=restart)
+            commit = repository.commit(head, changes, _subject(changes), restart=restart)
             try:
                 repository.push(commit, head, restart=restart)
             except GitError as error:
-                refused_at, refusal = [*refused_at, head.commit], error.message
-                if "timed out" in refusal:
+                failure = _explained(f'the remote "{remote}" did not take the push', error)
+                if isinstance(error, GitTimeoutError):
                     break
-                time.sleep(0.05 * len(refused_at))
+                refused_at.append(head.commit)
+                # Machines that share a schedule must not retry in step.
+                time.sleep(random.uniform(0.05, 0.15) * len(refused_at))
                 continue
             repository.set_base(commit)
             pushed, restart = pushed + len(changes), False
-        if commit not in ("", base.commit):
-            repository.tidy(base, commit)
         if not exchange.is_torn:
+            repository.tidy()
             questions = sum(question.id not in known for question in change.state.open_questions())
             return Synced(pulled, pushed, questions, sorted(change.copy.held), warnings)
-    raise DreamfoldError(
-        f'the remote "{remote}" did not take the push: {refusal}'
-        if refusal
-        else "a curated file kept changing",
-        "your memory is saved here; run `dreamfold sync` again once that is put right",
-    )
+    raise failure
+
+
+def _begin(home: Home, repository: Repository, head: Tree) -> Change:
+    """Capture the hand edits, and finish whatever an earlier run left undone."""
+    try:
+        change = Change(home)
+    except DamagedLedgerError as error:
+        if not restore_damaged(home, repository, head):
+            raise
+        change = Change(home)
+        change.warnings.append(f"{error.message}; the remote's copy has taken its place")
+    change.finish()
+    return change
+
+
+def _subject(changes: Collection[str]) -> str:
+    runs = sum(map(layout.is_ledger, changes))
+    return f"sync: {count(runs, 'run')}, {count(len(changes) - runs, 'curated file')}"
+
+
+def _explained(what: str, error: GitError) -> GitError:
+    remedy = "run `dreamfold sync` again once that is put right"
+    if isinstance(error, GitTimeoutError):
+        remedy = "run `dreamfold sync` later; on a slow line, raise sync_timeout with `dreamfold config`"
+    return type(error)(f"{what}: {error.message}", f"your memory is saved here; {remedy}")

@@ -5,19 +5,18 @@ from contextlib import closing, suppress
 
 from ...memory import layout
 from ...memory.capture import Edit, capture
-from ...memory.errors import DreamfoldError
 from ...memory.files import decode, read_file, write_file
 from ...memory.identify import Places
-from ...memory.ledger import NewerFormatError, decode_run, in_order
 from ...memory.merge import merge_layout
-from ...memory.records import Run
-from ...memory.rendering import render_files
+from ...memory.records import Purge, Run
+from ...memory.rendering import follow_rename, render_files
 from ...memory.secrets import mask
 from ...memory.state import State
 from ...memory.working_copy import fault_in
 from ..change import Change
 from ..progress import Progress
 from .repository import Repository, Tree, blob_id
+from .union import unite_ledgers, unpushed
 
 
 class Exchange:
@@ -33,16 +32,15 @@ class Exchange:
     def take(self, progress: Progress) -> None:
         """Unite the ledgers, and bring the curated files in line."""
         change = self._change
-        theirs = self._curated(self._head.blobs)
-        ours = [run for run in change.runs if layout.is_ledger(run.path) and run.path not in self._head.blobs]
-        self._unite_ledgers()
+        self.pulled += unite_ledgers(change, self._repository, self._head)
+        ours, theirs = unpushed(change, self._head), self._curated(self._head.blobs)
         is_new = self._head.commit not in ("", self._base.commit)
         edited = self._capture_host_edits(theirs) if is_new else False
         if ours and is_new:
             self._reconcile(ours, progress)
         bases = self._bases()
         merged = self._merged(bases, theirs)
-        if ours or edited or merged != dict.fromkeys(merged) | theirs:
+        if ours or edited or self._brings_purge() or merged != dict.fromkeys(merged) | theirs:
             self._files = render_files(
                 change.state, self._private_files() | merged, change.private, redraw=True
             )
@@ -74,42 +72,27 @@ class Exchange:
             if blobs.get(path) != (None if data is None else blob_id(data))
         }
 
+    def _their_runs(self) -> list[Run]:
+        """The runs that reached the remote since this home last took it in."""
+        paths = self._head.blobs.keys() - self._base.blobs.keys()
+        return [run for run in self._change.runs if run.path in paths]
+
+    def _brings_purge(self) -> bool:
+        # The machine that purged an entry may keep its project private by now, and then pushes no file.
+        return any(isinstance(record, Purge) for run in self._their_runs() for record in run.records)
+
     def _is_shared(self, file: str) -> bool:
         return layout.is_curated(file) and layout.layer_of(file) not in self._change.private
 
     def _private_files(self) -> dict[str, bytes | None]:
         return {file: data for file, data in self._change.copy.files.items() if not self._is_shared(file)}
 
-    def _curated(self, blobs: dict[str, str]) -> dict[str, bytes]:
+    def _curated(self, blobs: dict[str, str], *, if_kept: bool = False) -> dict[str, bytes]:
         """The bytes of the shared curated files among these. What is already here is not read from git."""
         wanted = {file: blob for file, blob in blobs.items() if self._is_shared(file)}
         known = {blob_id(data): data for file, data in self._change.copy.files.items() if file in wanted}
-        known |= self._repository.read(set(wanted.values()) - known.keys())
+        known |= self._repository.read(set(wanted.values()) - known.keys(), if_kept=if_kept)
         return {file: known[blob] for file, blob in wanted.items() if blob in known}
-
-    def _unite_ledgers(self) -> None:
-        """Every file is checked before any is written. Where both sides have one, the remote's stands."""
-        runs = {run.path: run for run in self._change.runs}
-        wanted = {
-            path: blob
-            for path, blob in self._head.blobs.items()
-            if layout.is_ledger(path) and (path not in runs or blob != self._base.blobs.get(path))
-            if path not in runs or blob != blob_id((self._root / path).read_bytes())
-        }
-        blobs, incoming = self._repository.read(wanted.values()), []
-        for path, blob in wanted.items():
-            try:
-                incoming.append(decode_run(path, blobs[blob]))
-            except DreamfoldError as error:
-                # A damaged file that is whole here is mended by the push.
-                if path not in runs or isinstance(error, NewerFormatError):
-                    raise type(error)(f"on the remote, {error.message}", error.hint) from None
-        for run in in_order(incoming):
-            write_file(self._root / run.path, blobs[wanted[run.path]])
-            runs[run.path] = run
-        if incoming:
-            self._change.refold(list(runs.values()))
-        self.pulled += len(incoming)
 
     def _capture_host_edits(self, theirs: dict[str, bytes]) -> bool:
         """Record what people changed on the git host since the last sync there, and say if there was any."""
@@ -144,11 +127,7 @@ class Exchange:
         return True
 
     def _reconcile(self, ours: list[Run], progress: Progress) -> None:
-        change = self._change
-        theirs = [
-            run for run in change.runs if run.path not in self._base.blobs and layout.is_ledger(run.path)
-        ]
-        theirs = [run for run in theirs if run.path not in {own.path for own in ours}]
+        change, theirs = self._change, self._their_runs()
         if not theirs:
             return
         from ...memory.matching.tiers import Tiers
@@ -173,10 +152,17 @@ class Exchange:
         return {file: blob for file, blob in (self._base.blobs | behind).items() if blob}
 
     def _merged(self, base_blobs: dict[str, str], theirs: dict[str, bytes]) -> dict[str, bytes | None]:
-        bases, places = self._curated(base_blobs), Places(self._change.state)
+        state, ours = self._change.state, self._change.copy.files
+        versions: list[dict[str, bytes | None]] = [
+            {file: data for file, data in files.items() if self._is_shared(file)}
+            for files in (self._curated(base_blobs, if_kept=True), ours, theirs)
+        ]
+        for file in sorted({*versions[1], *versions[2]}):
+            follow_rename(state, file, *versions)
+        places = Places(state)
         merged: dict[str, bytes | None] = {}
-        for file in filter(self._is_shared, {*self._change.copy.files, *theirs}):
-            base, own, other = bases.get(file), self._change.copy.files.get(file), theirs.get(file)
+        for file in {*versions[1], *versions[2]}:
+            base, own, other = (files.get(file) for files in versions)
             if own is not None and other is not None:
                 merged[file] = merge_layout(places, file, base, own, other)
             else:

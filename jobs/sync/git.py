@@ -20,10 +20,14 @@ _SETTINGS = (
     "credential.interactive=false",
     "push.gpgSign=false",
     "push.followTags=false",
+    "push.pushOption=",
+    "push.negotiate=false",
     "push.recurseSubmodules=no",
     "log.showSignature=false",
     "i18n.logOutputEncoding=UTF-8",
     "maintenance.auto=false",
+    "gc.writeCommitGraph=false",
+    "fetch.writeCommitGraph=false",
     "gc.autoDetach=false",
     "init.defaultBranch=main",
     "protocol.ext.allow=never",
@@ -44,10 +48,23 @@ _OTHER_REPOSITORY = (
     "NAMESPACE",
     "QUARANTINE_PATH",
 )
+_LEFTOVERS = (
+    "*.lock",
+    "*.new",
+    "gc.pid",
+    "fast_import_crash_*",
+    "refs/**/*.lock",
+    "objects/pack/*.keep",
+    "objects/pack/*tmp*",
+)
 
 
 class GitError(DreamfoldError):
     """Git failed, and the message is what it said."""
+
+
+class GitTimeoutError(GitError):
+    """The remote did not answer in time."""
 
 
 class Git:
@@ -59,8 +76,8 @@ class Git:
         self.folder = folder
         self._runner: Any = Runner(folder.parent)
         # We hold the home's lock, so any lock of git's was left by a run that was killed.
-        for lock in [*folder.glob("*.lock"), *folder.glob("refs/**/*.lock"), *folder.glob("gc.pid")]:
-            lock.unlink(missing_ok=True)
+        for leftover in [path for pattern in _LEFTOVERS for path in folder.glob(pattern)]:
+            leftover.unlink(missing_ok=True)
         if not all((folder / name).exists() for name in ("HEAD", "config", "objects/pack", "refs/heads")):
             self.run("init", "--quiet", "--bare", "--template=", "--object-format=sha1")
 
@@ -81,20 +98,41 @@ class Git:
         try:
             output, said = process.communicate(stdin, timeout=seconds)
         except BaseException as error:
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            _stop(process)
             if isinstance(error, subprocess.TimeoutExpired):
-                raise GitError(f"it timed out, with no answer in {seconds:g} seconds") from None
+                raise GitTimeoutError(f"it timed out, with no answer in {seconds:g} seconds") from None
             raise
         if process.returncode:
             raise GitError(_cause(said.decode(errors="replace")) or f"git {arguments[0]} failed")
         return bytes(output)
 
 
+def discard_if_damaged(folder: Path) -> bool:
+    """Delete a repository that git finds fault with. All that it holds is in the home or on the remote."""
+    try:
+        Git(folder).run("fsck", "--no-dangling", "--no-progress")
+    except GitError:
+        shutil.rmtree(folder, ignore_errors=True)
+        return True
+    return False
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    # Git removes its locks when it is asked first. Those in a remote folder are not ours to clear.
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(OSError):
+            os.killpg(process.pid, number)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(2)
+
+
 def _cause(said: str) -> str:
     if "terminal prompts disabled" in said or "Authentication failed" in said:
         return "it asks for a password, and sync never prompts; set up an ssh key or a git credential helper"
+    if "Permission denied (" in said:
+        return "ssh was refused, and sync never prompts for a password; set up a key that works without one"
+    if "Host key verification failed" in said:
+        return "ssh does not know that host's key, and sync never prompts; connect once with ssh to check it"
     lines = [line.strip().removeprefix("fatal: ") for line in said.splitlines()]
     telling = [
         line for line in lines if line and not line.startswith(("hint:", "To ", "Please make", "and the"))

@@ -6,6 +6,7 @@ import tempfile
 import time
 import unicodedata
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from ...memory.errors import DreamfoldError
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.statement import one_line
-from .git import Git
+from .git import Git, GitError
 
 _REMOTE, _BASE, _NEXT = "refs/remotes/origin/", "refs/dreamfold/base", "refs/dreamfold/next"
 _TRAILER = "Dreamfold-Files: "
@@ -35,13 +36,19 @@ def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
 
+def git_folder(home: Home) -> Path:
+    return home.local / "git"
+
+
 class Repository:
     def __init__(self, home: Home) -> None:
         settings = home.settings
         self._url, self._seconds, self._machine = settings.remote, settings.sync_timeout, settings.machine
-        self._git = Git(home.local / "git")
+        self._git = Git(git_folder(home))
         self._trees = {"": Tree("", {}, {})}
-        self._branch = ""
+        self._branch = self._base = ""
+        self._has_moved = False
+        self._restart_mark = self._git.folder / "dreamfold-restarted"
 
     def fetch(self) -> tuple[Tree, Tree]:
         """The remote's head, and the commit that this home last took in."""
@@ -52,7 +59,12 @@ class Repository:
         self._branch = self._choose_branch(
             [name.removeprefix(_REMOTE) for name in refs if name.startswith(_REMOTE)]
         )
-        return self.tree(refs.get(_REMOTE + self._branch, "")), self.tree(refs.get(_BASE, ""))
+        head, base = self.tree(refs.get(_REMOTE + self._branch, "")), self.tree(refs.get(_BASE, ""))
+        self._base = base.commit
+        if any(layout.is_ledger(path) and path not in head.blobs for path in base.blobs):
+            # Another remote, or this one from a backup: what it lacks was not deleted by anyone.
+            return head, Tree(base.commit, {}, {})
+        return head, base
 
     def tree(self, commit: str) -> Tree:
         if commit not in self._trees:
@@ -77,7 +89,8 @@ class Repository:
             self._trees[commit] = tree
         return self._trees[commit]
 
-    def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
+    def read(self, blobs: Iterable[str], *, if_kept: bool = False) -> dict[str, bytes]:
+        """`if_kept` allows for blobs of a history that has been dropped since."""
         wanted = sorted(set(blobs))
         output = self._git.run("cat-file", "--batch", stdin="\n".join(wanted).encode()) if wanted else b""
         found: dict[str, bytes] = {}
@@ -86,6 +99,8 @@ class Repository:
             start = output.index(b"\n", position) + 1
             header = output[position:start].split()
             size = int(header[2]) if len(header) == 3 else -1
+            if size < 0 and not if_kept:
+                raise GitError(f"{self._git.folder} lacks the object {blob}")
             found |= {blob: output[start : start + size]} if size >= 0 else {}
             position = start + size + 1
         return found
@@ -132,13 +147,23 @@ class Repository:
         self._git.run("push", *options, "--", self._url, f"{commit}:{branch}", seconds=self._seconds)
 
     def set_base(self, commit: str) -> None:
+        """Note that the home holds everything of this commit."""
+        if commit in ("", self._base):
+            return
+        if self._base and self._git.run("rev-list", "-1", self._base, f"^{commit}"):
+            write_file(self._restart_mark, b"")
+        self._base, self._has_moved = commit, True
         lines = (f"update {ref} {commit}\n" for ref in (_BASE, _NEXT, _REMOTE + self._branch))
         self._git.run("update-ref", "--stdin", stdin="".join(lines).encode())
 
-    def tidy(self, before: Tree, now: str) -> None:
+    def tidy(self) -> None:
         """Pack the repository when it needs it. Once history was restarted, drop the old one at once."""
-        is_restarted = before.commit and self._git.run("rev-list", "-1", before.commit, f"^{now}")
-        self._git.run("gc", "--quiet", "--prune=now" if is_restarted else "--auto")
+        if self._restart_mark.exists():
+            self._git.run("gc", "--quiet", "--prune=now")
+            self._restart_mark.unlink()
+        elif self._has_moved:
+            with suppress(GitError):
+                self._git.run("gc", "--quiet", "--auto")
 
     def _choose_branch(self, branches: list[str]) -> str:
         """The remote's default branch, which is what a clone shows."""
