@@ -1,0 +1,12 @@
+"""A short run of the simulation. `python -m bench.simulation` is the long one."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+
+def test_random_histories_converge_with_nothing_lost():
+    command = [sys.executable, "-m", "bench.simulation", "--histories", "4"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.startswith("4 of 4 histories")

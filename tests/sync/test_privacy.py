@@ -1,0 +1,165 @@
+"""Secrets, purged entries and private projects stay off the remote; renames reach every machine."""
+
+import json
+
+import pytest
+from support import git
+from sync.remotes import FACTS, Clone, delete_line, files_holding, history, learn, paths, replace, settle
+
+REDIS, PDF = "Billing reads from Redis.", "Invoices are stored as PDF files."
+BUYER = "The buyer of the company is Zanzibar Holdings."
+SECRET = "- The database is postgres://app:s3cr3tPassw0rd@db/app\n"
+STORE = "projects/store/memory/project_facts.md"
+
+
+def every_object(repository):
+    return git(repository, "cat-file", "--batch-all-objects", "--batch-check").split()
+
+
+def test_a_file_with_a_secret_is_held_until_it_is_clean(laptop, mini, remote):
+    learn(laptop, REDIS)
+    settle(laptop, mini)
+    laptop.write(FACTS, laptop.read(FACTS) + "- Use make.\n" + SECRET)
+    learn(laptop, "Search runs on its own host.", project="blog")
+    mini.write(FACTS, mini.read(FACTS) + "\n## Mail\n\n- The mail host is cy.\n")
+    mini.sync()
+    for _ in range(2):
+        result = laptop.run("sync", "--json")
+        assert (result.code, json.loads(result.out)["held"]) == (1, [FACTS])
+    assert "holds a secret" in result.err
+    assert "Search runs" in history(remote)
+    assert "s3cr3t" not in history(remote) + result.err + result.out
+    assert files_holding(laptop.root, "s3cr3t") == [str(laptop.root / FACTS)]
+    replace(laptop, FACTS, SECRET, "")
+    settle(laptop, mini)
+    assert mini.read(FACTS).endswith("-->\n- Use make.\n\n## Mail\n\n- The mail host is cy.\n")
+
+
+def test_a_secret_typed_on_the_git_host_is_masked_on_its_way_in(laptop, remote):
+    learn(laptop, REDIS)
+    laptop.sync()
+    clone = Clone(remote)
+    clone.write(FACTS, clone.read(FACTS) + SECRET)
+    clone.push()
+    assert "git history holds it" in laptop.run("sync").err
+    assert files_holding(laptop.root, "s3cr3t") == []
+    assert "s3cr3t" not in git(remote, "show", f"HEAD:{FACTS}")
+
+
+def test_a_purge_erases_on_every_machine_and_a_restart_clears_history(laptop, mini, remote):
+    entry = learn(laptop, REDIS, BUYER, session="one")
+    settle(laptop, mini)
+    learn(mini, BUYER, session="two")
+    learn(mini, PDF)
+    blob = git(remote, "rev-parse", f"HEAD:{FACTS}").strip()
+    assert "--restart-history" in laptop.run("forget", entry, "--purge").out
+    settle(laptop, mini)
+    assert files_holding(laptop.root, "Zanzibar") == files_holding(mini.root, "Zanzibar") == []
+    assert "Zanzibar" in history(remote)
+
+    laptop.sync("--restart-history")
+    assert git(remote, "rev-list", "--all", "--count") == "1\n"
+    learn(mini, "Search runs on its own host.")
+    settle(mini, laptop)
+    assert "Zanzibar" not in history(remote)
+    assert all(blob not in every_object(one.home.local / "git") for one in (laptop, mini))
+    assert laptop.texts() == [REDIS, PDF, "Search runs on its own host."]
+
+
+@pytest.mark.parametrize("purge_folds_first", [False, True])
+@pytest.mark.parametrize("meanwhile", ["reworded", "moved", "merged"])
+def test_a_purge_covers_what_another_machine_did_meanwhile(laptop, mini, meanwhile, purge_folds_first):
+    laptop.write(FACTS, f"# Facts\n\n- {REDIS}\n- {BUYER}\n")
+    settle(laptop, mini)
+    (entry,) = (one["id"] for one in laptop.entries() if one["text"] == BUYER)
+    for text in (PDF, "Search runs on its own host."):
+        learn(mini if purge_folds_first else laptop, text, project="blog")
+    laptop.json("forget", entry, "--purge")
+    if meanwhile == "reworded":
+        replace(mini, FACTS, "Holdings", "Holdings Ltd")
+    elif meanwhile == "moved":
+        delete_line(mini, FACTS, "Zanzibar")
+        mini.write("projects/shop/memory/deals.md", f"# Deals\n\n- {BUYER}\n")
+    else:
+        event = mini.remember("We are being sold to a group from Zanzibar.")
+        mini.dream()
+        mini.json("relate", event, "same", entry)
+        mini.dream()
+    settle(laptop, mini)
+    assert files_holding(laptop.root, "Zanzibar") == files_holding(mini.root, "Zanzibar") == []
+    assert laptop.texts("--project", "shop") == [REDIS]
+
+
+@pytest.mark.parametrize("marked", ["before", "after"])
+def test_a_private_project_never_leaves(laptop, mini, remote, marked):
+    if marked == "before":
+        laptop.json("project", "private", "diary")
+    laptop.remember(BUYER, project="diary")
+    laptop.write("projects/diary/memory/notes.md", "# Zanzibar\n\n- Visit Zanzibar.\n")
+    learn(laptop, REDIS)
+    laptop.json("project", "private", "diary")
+    learn(mini, PDF)
+    settle_apart(laptop, mini)
+    assert "Zanzibar" not in history(remote)
+    assert "diary" not in history(remote)
+    assert laptop.texts("--project", "diary") == [BUYER, "Visit Zanzibar."]
+    assert mini.texts() == [REDIS, PDF]
+    laptop.json("project", "share", "diary")
+    settle(laptop, mini)
+    assert mini.texts("--project", "diary") == [BUYER, "Visit Zanzibar."]
+
+
+def settle_apart(one, other):
+    for machine in (one, other, one, other):
+        machine.sync()
+    assert one.sync()["pushed"] == other.sync()["pushed"] == 0
+
+
+def test_a_private_project_stays_private_when_another_machine_renames_its_namesake(laptop, mini, remote):
+    laptop.json("project", "private", "shop")
+    learn(laptop, BUYER)
+    laptop.remember("Visit Zanzibar.")
+    learn(mini, REDIS)
+    mini.json("project", "rename", "shop", "store")
+    mini.sync()
+    assert '"store" holds private entries' in laptop.run("sync").err
+    laptop.dream()
+    settle_apart(laptop, mini)
+    assert "Zanzibar" not in history(remote)
+    assert laptop.texts("--project", "store") == [REDIS, BUYER, "Visit Zanzibar."]
+
+
+def test_a_purge_in_a_project_that_became_private_still_reaches_the_others(laptop, mini, remote):
+    entry = learn(laptop, REDIS, BUYER)
+    settle(laptop, mini)
+    laptop.json("project", "private", "shop")
+    laptop.json("forget", entry, "--purge")
+    settle_apart(laptop, mini)
+    assert files_holding(mini.root, "Zanzibar") == []
+    assert mini.texts() == [REDIS]
+    mini.sync("--restart-history")
+    assert "Zanzibar" not in history(remote)
+
+
+def test_a_rename_takes_along_what_another_machine_added_meanwhile(laptop, mini, remote):
+    learn(laptop, REDIS)
+    settle(laptop, mini)
+    laptop.json("project", "rename", "shop", "store")
+    learn(mini, PDF)
+    mini.write(FACTS, mini.read(FACTS) + "\n## Build\n\n<!-- ask first -->\n\n- Use make.\n")
+    settle(laptop, mini)
+    assert mini.texts("--project", "store") == [REDIS, PDF, "Use make."]
+    assert mini.read(STORE).endswith("-->\n\n## Build\n\n<!-- ask first -->\n\n- Use make.\n")
+    assert not [path for path in paths(remote) if path.startswith("projects/shop/")]
+
+
+def test_projects_merged_in_opposite_directions_become_one(laptop, mini):
+    learn(laptop, REDIS)
+    learn(laptop, PDF, project="store")
+    settle(laptop, mini)
+    laptop.json("project", "merge", "shop", "store")
+    mini.json("project", "merge", "store", "shop")
+    settle(laptop, mini)
+    assert len({entry["project"] for entry in mini.entries()}) == 1
+    assert mini.texts("--project", "shop") == mini.texts("--project", "store") == [REDIS, PDF]
+    assert sum(data.count(b"<!-- id:") for data in mini.curated().values()) == 2
