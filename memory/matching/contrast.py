@@ -11,6 +11,7 @@ from .reading import Reading, Word, read
 from .text import stem
 
 _LIGHT = frozenset(map(stem, known.LIGHT))
+_MOST_COMPARISONS = 2500
 
 
 class Span(NamedTuple):
@@ -56,11 +57,8 @@ class Contrast(NamedTuple):
 
     @property
     def reframed(self) -> bool:
-        """Whether the prepositions differ, as in "errors in the proxy" and "errors from the proxy"."""
-        old, new = (
-            [w.marker for w in side.words if w.marker in known.PREPOSITIONS] for side in (self.old, self.new)
-        )
-        return old != new
+        """Whether the grammar differs in more than articles: "errors in the proxy", "errors from the proxy"."""
+        return self.old.grammar != self.new.grammar or self.old.cues != self.new.cues
 
     def weighty(self) -> tuple[list[Word], list[Word]]:
         """Of the words gone and the words added, those that bear on the claim."""
@@ -81,7 +79,7 @@ def contrast(old_text: str, new_text: str) -> Contrast:
     gone = [word for word in old.words if word.key not in shared]
     added = [word for word in new.words if word.key not in shared]
     flipped = {key for key in old.denied ^ new.denied if key in shared}
-    if gone and added:
+    if 0 < len(gone) * len(added) <= _MOST_COMPARISONS:
         respelled = _respelled(gone, new, added) | _respelled(added, old, gone)
         denials = _denials(gone, added)
         flipped |= {was.key for was, now in denials if (was.key in old.denied) == (now.key in new.denied)}

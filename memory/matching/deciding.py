@@ -11,6 +11,7 @@ from .verdict import Judgement
 
 _ALIKE = 0.5
 _LOOK_ALIKE = 0.7
+_NEARLY_EQUAL = 0.85
 _QUOTED_CHARACTERS = 30
 
 
@@ -52,6 +53,8 @@ def _against_same(difference: Contrast, is_sure: bool) -> str:
         return ""
     if guards.swapped_roles(difference) > (guards.Swap.POSSIBLE if is_sure else guards.Swap.NONE):
         return "the same words in other roles"
+    if guards.hedged(difference) and difference.overlap >= _NEARLY_EQUAL:
+        return "one says more than the other"
     if difference.clash("number") or any("plain" not in span.kinds for span in difference.replacements):
         return "a name or a number differs"
     if (

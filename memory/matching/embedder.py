@@ -5,7 +5,6 @@ Importing this module is cheap: numpy is loaded with an embedder, and the model 
 
 import json
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +16,8 @@ if TYPE_CHECKING:
     from .vectors import Vectors
 
 _MOST_TOKENS = 256
+# An optimised model is slower to load and quicker to run, so it takes over after this many texts.
+_WORTH_OPTIMISING = 128
 
 
 def load_embedder(home: Home, *, download: bool, progress: Progress = silently) -> "Embedder | None":
@@ -37,6 +38,8 @@ class Embedder:
         from .vectors import VectorCache, digest
 
         self._files = files
+        self._model: tuple[Any, Any] | None = None
+        self._embedded = 0
         try:
             config = json.loads(files.config.read_bytes())
             self.width = int(config.get("hidden_size") or config["dim"])
@@ -69,6 +72,9 @@ class Embedder:
         """The vector of one text, past the cache. There is no batch: a quantised model scales by all of it."""
         import numpy as np
 
+        if self._model is None or self._embedded == _WORTH_OPTIMISING:
+            self._model = self._load(optimised=self._embedded >= _WORTH_OPTIMISING)
+        self._embedded += 1
         tokenizer, session = self._model
         ids = np.array([tokenizer.encode(text.encode("utf-8", "replace").decode()).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
@@ -76,13 +82,14 @@ class Embedder:
         mean = states.reshape(-1, self.width).mean(axis=0)
         return np.asarray(mean / np.linalg.norm(mean), np.float32)
 
-    @cached_property
-    def _model(self) -> tuple[Any, Any]:
+    def _load(self, *, optimised: bool) -> tuple[Any, Any]:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
+        if not optimised:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         try:
             session = onnxruntime.InferenceSession(self._files.weights, options, ["CPUExecutionProvider"])
             return load_tokenizer(self._files, _MOST_TOKENS), session

@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 from . import vocabulary as known
 from .contrast import Contrast, Span
 from .reading import Reading, Word
-from .text import stem
+from .text import is_unspaced, stem
 
 _LABELS = frozenset(map(stem, known.LABELS))
 _MANY_VALUED = frozenset(map(stem, known.MANY_VALUED))
@@ -40,9 +40,9 @@ def narrowed(difference: Contrast) -> bool:
 
 
 def hedged(difference: Contrast) -> bool:
-    """Whether one statement is stronger than the other: "only" in one, or "must" against "may"."""
+    """Whether one statement is firmer than the other: "only" or a doubt in one, or "must" against "may"."""
     changed = difference.old.cues ^ difference.new.cues
-    return "only" in changed or {"must", "may"} <= changed or {"past", "change"} <= changed
+    return bool(changed & {"only", "doubt"}) or {"must", "may"} <= changed or {"past", "present"} <= changed
 
 
 def claim_flipped(difference: Contrast) -> bool:
@@ -79,14 +79,15 @@ def is_label(reading: Reading, number: Word) -> bool:
     if number.position == 0:
         return reading.tokens[0] == number.text.casefold()
     before = reading.words[number.position - 1]
-    if number.position == 1 and not reading.subject_end:
+    is_product = before.kind == "name" and not before.text.isupper()
+    if number.position == 1 and not reading.subject_end and not is_unspaced(before.text):
         return before.marker != "use" and before.key not in _COUNTING_VERBS
-    return number.position == reading.subject_end - 1 or (before.key in _LABELS and before.kind == "plain")
+    return number.position == reading.subject_end - 1 or (before.key in _LABELS and not is_product)
 
 
 def may_be_label(reading: Reading, number: Word) -> bool:
     """Whether a bare number follows a noun that is not known to take a value, as in "the lid of crate 7"."""
-    if number.marker or number.measure or not number.text.isdigit() or _is_count(reading, number):
+    if number.marker or number.measure or not number.text.isdigit() or not number.position:
         return False
     before = reading.words[number.position - 1]
     return before.kind == "plain" and before.marker in known.PREPOSITIONS and before.key not in _SINGLE_VALUED

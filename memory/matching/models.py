@@ -16,7 +16,7 @@ Progress = Callable[[str], None]
 DEFAULT_EMBEDDING = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_ENTAILMENT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
-_ANSWER_SECONDS = 20
+_ANSWER_SECONDS = 10
 _COMPANIONS = ("config.json", "tokenizer.json")
 
 
@@ -119,7 +119,10 @@ def _list_files(name: str) -> list[str]:
 
     hub = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
     try:
-        return within(_ANSWER_SECONDS, lambda: hub.list_repo_files(name))
+        # Unlike the call that lists files, this one does not retry, so being offline shows at once.
+        return [
+            file.rfilename for file in within(_ANSWER_SECONDS, lambda: hub.model_info(name)).siblings or ()
+        ]
     except Exception as error:
         raise _unavailable(name, error) from error
 

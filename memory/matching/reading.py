@@ -61,7 +61,9 @@ class Reading(NamedTuple):
 
     @property
     def grammar(self) -> list[str]:
-        return [token for token in self.tokens if token in known.FUNCTION_WORDS and token not in ("a", "an")]
+        return [
+            token for token in self.tokens if token in known.FUNCTION_WORDS and token not in known.ARTICLES
+        ]
 
     def joined_to(self, word: Word) -> list[Word]:
         """The next word, if nothing stands between the two."""
@@ -81,6 +83,8 @@ _BREAK = _Token(",", ",")
 @lru_cache(maxsize=1 << 12)
 def read(text: str) -> Reading:
     reader = _Reader()
+    if text.rstrip().endswith(("?", "？")):
+        reader.cues.add("doubt")
     tokens = _join_phrases(_tokens(text))
     for token, following in zip(tokens, [*tokens[1:], _BREAK], strict=False):
         reader.take(token, following)
@@ -134,6 +138,8 @@ class _Reader:
         elif word in known.INTRODUCTIONS:
             self.introduced = True
         elif word in known.USES:
+            if (word, following.folded) == ("used", "to") and self.marker not in known.LINKING_VERBS:
+                self.cues.add("doubt")
             self.marker = "use"
         elif word in known.FUNCTION_WORDS and not self._is_name(token):
             self._mark(word)

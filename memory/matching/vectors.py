@@ -1,6 +1,6 @@
-"""A cache of vectors on disk, keyed by a digest of the text. It holds no text and may be deleted at any time.
+"""A cache of vectors on disk, keyed by a digest of the text. It holds no text and may be deleted.
 
-Each save adds one immutable file, so processes need no lock. A file that cannot be read or written is ignored.
+Each save adds one immutable file, so processes need no lock. A file that cannot be used is ignored.
 """
 
 import os

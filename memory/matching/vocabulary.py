@@ -27,12 +27,12 @@ LINKING_VERBS = COPULAS | _words("""
     está están se wird werden muss müssen doit
 """)
 PREPOSITIONS = _words("""
-    of to in on at by for from with w/ as into onto via through using under per within across against during
+    of to in on at by for from with w/ as into onto via through using per within across during
     de del en con por para al im mit für von zu bei auf dans avec par pour sur du des em com pelo pela
 """)
 CAUSES = _words("because so otherwise hence therefore")
 CONDITIONS = _words("if when whenever while")
-SETTINGS = CONDITIONS | _words("in on for at during under")
+SETTINGS = CONDITIONS | _words("in on for at during")
 # Each of these starts a new clause, which ends the reach of a negation.
 CONJUNCTIONS = CAUSES | CONDITIONS | _words("but since whereas though")
 PRONOUNS = _words("""
@@ -177,6 +177,9 @@ CUES = {
         "must": "must should always mandatory require requires required need needs",
         "may": "may might can could sometimes optionally",
         "past": "was were",
+        "present": "is are",
+        "doubt": """whether maybe perhaps possibly probably unclear unsure wrong false untrue myth rarely seldom
+            hardly some except unless against""",
         "every": "every each all any before",
     }.items()
     for word in words.split()

@@ -112,14 +112,9 @@ def _about_another(difference: Contrast) -> Finding | None:
             if is_template or has_new_value or is_named:
                 return _other_subject(*names, final=is_template and (is_named or has_new_value))
         elif has_new_value and is_template and _names_a_thing(span, len(spans)):
-            return _other_subject(
-                *names, final=not first.text.endswith(("ed", "s")) and first.marker not in known.COPULAS
-            )
-    if (
-        len(spans) > 1
-        and all(span.is_new_number for span in spans)
-        and guards.may_be_label(old, spans[0].old[0])
-    ):
+            may_be_synonym = first.text.endswith(("ed", "s")) or first.marker in known.COPULAS
+            return _other_subject(*names, final=not may_be_synonym)
+    if len(spans) > 1 and spans[0].is_new_number and guards.may_be_label(old, spans[0].old[0]):
         return _other_subject(quote(spans[0].old), quote(spans[0].new), final=False)
     return None
 
