@@ -100,7 +100,9 @@ class Change:
     def write(self, files: Versions) -> list[str]:
         """Write files that agree with the ledger. Returns those that are held or were just edited."""
         mark, stamp = self.home.local / "patched", self._stamp().encode()
-        skipped = [file for file, data in files.items() if not self.copy.write(file, data)]
+        # Deletions come last: a file that moves must stand in its new place before it leaves the old.
+        in_turn = sorted(files, key=lambda file: files[file] is None)
+        skipped = [file for file in in_turn if not self.copy.write(file, files[file])]
         self.starting_points, self._has_edits = {}, False
         for project in self.private - self.home.private_projects():
             write_file(self.home.private_mark(project), b"")

@@ -11,10 +11,12 @@ from ...memory.records import JUDGE, Add, Ask, Evidence, Move, Replace, Run
 from ...memory.state import State
 from ..dream.match import Match, Matcher, shelf_of
 from ..dream.settle import replace_outdated
+from .answers import settle_clashing_answers
 
 
 def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[Run]) -> None:
     state = draft.state
+    settle_clashing_answers(draft, ours, theirs)
     own, foreign = _added(state, ours), _added(state, theirs)
     matcher = Matcher(state, tiers, (entry for entry in foreign if entry not in own))
     for entry in own:
@@ -80,10 +82,16 @@ def _join(draft: Draft, entry: Entry, match: Match) -> None:
 
 def _ask_of_rivals(draft: Draft, record: Replace) -> None:
     state = draft.state
-    if record.id in state.entries and record.winner in state.entries and state.entries[record.id].winner:
-        one, other = (state.successor(state.entries[key]) for key in (record.id, record.winner))
-        if one is not other and one.status in LIVE and other.status in LIVE and one.project == other.project:
-            ask(draft, one, other, "two machines each replaced one entry in their own way")
+    if record.id not in state.entries or record.winner not in state.entries:
+        return
+    loser = state.entries[record.id]
+    one, other = state.successor(loser), state.successor(state.entries[record.winner])
+    if one is other or one.status not in LIVE or other.status not in LIVE or one.project != other.project:
+        return
+    if loser.winner:
+        ask(draft, one, other, "two machines each replaced one entry in their own way")
+    elif loser.by_hand and record.by == JUDGE:
+        ask(draft, one, other, "one was edited by hand while the other took its place")
 
 
 def _restated(state: State, ours: Sequence[Run], theirs: Sequence[Run]) -> list[Entry]:

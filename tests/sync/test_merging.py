@@ -138,6 +138,34 @@ def test_an_edit_beats_a_deletion(laptop, mini, deleter_syncs_first):
     assert laptop.texts() == ["Billing reads from Redis.", PORT.format(7300)]
 
 
+@pytest.mark.parametrize("edit_folds_first", [False, True])
+def test_an_edit_and_a_replacement_are_both_kept_and_asked_about(laptop, mini, edit_folds_first):
+    learn(laptop, PORT.format(7100))
+    settle(laptop, mini)
+    learn(mini if edit_folds_first else laptop, "Search runs on its own host.", project="blog")
+    replace(laptop, FACTS, "7100", "7200")
+    learn(mini, PORT.format(7300))
+    settle(laptop, mini)
+    (question,) = mini.json("review")
+    assert sorted(entry["text"] for entry in question["entries"]) == [PORT.format(7200), PORT.format(7300)]
+
+
+@pytest.mark.parametrize("answers", [("update", "distinct"), ("same", "update")])
+def test_a_question_answered_in_two_ways_is_asked_again(laptop, mini, answers):
+    laptop.write(FACTS, f"# Facts\n\n- {PORT.format(7100)}\n")
+    learn(laptop, PORT.format(7200))
+    settle(laptop, mini)
+    (question,) = laptop.json("review")
+    for machine, answer in zip((laptop, mini), answers, strict=True):
+        machine.json("answer", question["id"], answer)
+    settle(laptop, mini)
+    assert [one["id"] for one in laptop.json("review")] == [question["id"]]
+    assert laptop.texts() == [PORT.format(7100), PORT.format(7200)]
+    laptop.json("answer", question["id"], "update")
+    settle(laptop, mini)
+    assert (mini.texts(), mini.json("review")) == ([PORT.format(7200)], [])
+
+
 def test_a_line_moved_here_and_reworded_there_stands_once(laptop, mini):
     laptop.write(NOTES, "# Notes\n\n- Use make for every build.\n- Pin the compiler.\n")
     settle(laptop, mini)
