@@ -1,17 +1,21 @@
 """Projects as a whole: list them, rename or merge one, keep one off the remote."""
 
 from collections import Counter
+from contextlib import closing
 from typing import NamedTuple
 
 from ..memory import ids, layout
+from ..memory.draft import Draft
 from ..memory.errors import InputError
 from ..memory.files import write_file
 from ..memory.home import Home
 from ..memory.ledger import read_ledger, run_path, write_run
+from ..memory.matching.tiers import Tiers
 from ..memory.projects import likely_project
-from ..memory.records import Rename
+from ..memory.records import Rename, Run
 from .change import Change, changing, looking
 from .correct import Corrected, conclude
+from .sync.reconcile import reconcile
 
 
 class Project(NamedTuple):
@@ -43,10 +47,20 @@ def rename(home: Home, project: str, to: str, *, merge: bool = False) -> Correct
                 "a private project cannot be renamed or merged", "its ledger stands apart; share it first"
             )
         draft = change.draft("merge" if merge else "rename")
+        sides = [_additions(draft, name) for name in (old, new)]
         draft.add(Rename(new, new))
         draft.add(Rename(old, new))
+        if merge:
+            with closing(Tiers(home, download=False)) as tiers:
+                reconcile(draft, tiers, *sides)
         home.path(layout.curated_folder(new)).mkdir(parents=True, exist_ok=True)
         return conclude(change, draft)
+
+
+def _additions(draft: Draft, project: str) -> list[Run]:
+    """A project's entries as one run, so that two projects can meet as two machines do."""
+    entries = (entry for entry in draft.state.entries.values() if entry.project == project)
+    return [draft.run._replace(records=[entry.history[0].record for entry in entries])]
 
 
 def make_private(home: Home, project: str) -> str:
@@ -55,7 +69,7 @@ def make_private(home: Home, project: str) -> str:
         name = change.state.names.current(layout.project_name(project))
         write_file(home.private_mark(name), b"")
         (home.local / "patched").unlink(missing_ok=True)
-        change.private = home.private_projects()
+        change.refold(change.runs)
         change.finish()
     return name
 
@@ -64,13 +78,14 @@ def share(home: Home, project: str) -> str:
     """Let a private project sync, with its history."""
     with changing(home) as change:
         name = _existing(change, project)
+        names = {name, *change.state.names.former(name)}
         for run in change.runs:
-            if layout.fold_name(layout.layer_of(run.path) or "") == name:
-                shared = run._replace(id=run.id + ids.derive(name))
+            if (project := layout.fold_name(layout.layer_of(run.path) or "")) in names:
+                shared = run._replace(id=run.id + ids.derive(project))
                 write_run(home, shared._replace(path=run_path(shared)))
                 (home.root / run.path).unlink()
-        home.private_mark(name).unlink(missing_ok=True)
-        change.private = home.private_projects()
+        for project in names:
+            home.private_mark(project).unlink(missing_ok=True)
         change.refold(read_ledger(home))
         change.finish()
     return name

@@ -47,7 +47,7 @@ def _set_privacy(home: Home, arguments: Arguments) -> None:
     is_private = arguments.action == "private"
     name = (make_private if is_private else share)(home, arguments.project)
     text = (
-        f'From now on, "{name}" stays on this machine. What it recorded before is still in the shared ledger.'
+        f'From now on, "{name}" stays on this machine. What it had already synced stays on the remote.'
         if is_private
         else f'"{name}" syncs again, with its history.'
     )

@@ -1,7 +1,6 @@
 """`search`."""
 
 import gc
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -64,8 +63,7 @@ def _search(home: Home, arguments: Arguments) -> None:
 
 @contextmanager
 def _short_lived() -> Iterator[None]:
-    """Saves what one search cannot win back: starting BLAS's threads, and sweeping numpy's objects."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    """Saves what one search cannot win back: sweeping numpy's objects."""
     gc.disable()
     try:
         yield

@@ -1,6 +1,7 @@
 """The dream: turns new events into changes to entries, by collect, match, settle, promote and age."""
 
 from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -94,7 +95,7 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
                 apply_relation(change.home, draft, relation)
         promoter = Promoter(draft, tiers, change.settings, change.private)
         has_new_thresholds = read_file(_thresholds_file(change)) not in (None, _thresholds(change))
-        runs = [draft.run, *filter(None, [change.captured])]
+        runs = [draft.run, *takewhile(lambda run: run.command != "dream", reversed(change.runs))]
         promoter.promote(list(change.state.entries) if has_new_thresholds else touched_by(runs))
         Promoter(draft, tiers, change.settings, change.private).promote(consult(change, draft, progress))
         change.warnings += tiers.notes

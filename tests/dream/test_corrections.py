@@ -206,3 +206,15 @@ def test_a_rule_sent_back_to_the_candidates_stays_there(machine):
         machine.remember("Pin every dependency.", kind="rule", project=None, session=session)
     machine.dream()
     assert [entry["status"] for entry in machine.entries()] == ["candidate"]
+
+
+def test_merged_projects_hold_what_both_knew_once(filled):
+    for text in (OTHERS[0], NEW, "Fonts are self-hosted."):
+        filled.remember(text, project="webshop")
+    filled.dream()
+    filled.json("project", "merge", "webshop", "shop")
+    assert (
+        filled.texts()
+        == filled.texts("--project", "shop")
+        == sorted([NEW, "Fonts are self-hosted.", *OTHERS])
+    )
