@@ -1,5 +1,7 @@
 """Sync: exchanges the curated layer with a git remote, and never leaves a conflict for a person."""
 
+import errno
+import os
 import random
 import time
 from collections.abc import Collection
@@ -67,7 +69,8 @@ def _rounds(home: Home, restart: bool, push: bool, progress: Progress) -> Synced
         try:
             head, base = repository.fetch()
         except GitError as error:
-            raise _explained(f'could not reach the remote "{remote}"', error) from None
+            verb = "fetch from" if os.strerror(errno.ENOSPC) in error.message else "reach"
+            raise _explained(f'could not {verb} the remote "{remote}"', error) from None
         if refused_at[-2:] == [head.commit] * 2:
             break  # Nobody pushed before us, so trying again will not help.
         change = _begin(home, repository, head)

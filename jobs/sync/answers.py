@@ -1,4 +1,4 @@
-"""One question answered differently on two machines: a person beats a judge, and two people are asked again."""
+"""One question answered in two ways: a person beats a judge, and two people are asked again."""
 
 from collections.abc import Sequence
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -55,8 +56,10 @@ _LEFTOVERS = (
     "fast_import_crash_*",
     "refs/**/*.lock",
     "objects/pack/*.keep",
-    "objects/pack/*tmp*",
+    "objects/pack/.tmp*",
+    "objects/*/tmp_*",
 )
+_LOCK_SECONDS = 2
 
 
 class GitError(DreamfoldError):
@@ -117,8 +120,31 @@ def discard_if_damaged(folder: Path) -> bool:
     return False
 
 
+def clear_stale_locks(remote: Path, branch: str) -> None:
+    """A push to a folder runs on this machine, so a kill can leave the branch locked there.
+
+    Git holds such a lock for a moment. One that outlasts a wait has no owner, whatever the clocks say.
+    """
+
+    def held() -> set[tuple[Path, int, int]]:
+        found = set()
+        for lock in (remote / f"{branch}.lock", remote / "HEAD.lock"):
+            with suppress(OSError):
+                status = lock.stat()
+                found.add((lock, status.st_ino, status.st_mtime_ns))
+        return found
+
+    stale, deadline = held(), time.monotonic() + _LOCK_SECONDS
+    while stale and time.monotonic() < deadline:
+        time.sleep(0.05)
+        stale &= held()
+    for lock, _, _ in stale:
+        with suppress(OSError):
+            lock.unlink()
+
+
 def _stop(process: "subprocess.Popen[bytes]") -> None:
-    # Git removes its locks when it is asked first. Those in a remote folder are not ours to clear.
+    # Git removes its locks when it is asked first.
     for number in (signal.SIGTERM, signal.SIGKILL):
         with suppress(OSError):
             os.killpg(process.pid, number)

@@ -16,7 +16,7 @@ from ...memory.errors import DreamfoldError
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.statement import one_line
-from .git import Git, GitError
+from .git import Git, GitError, clear_stale_locks
 
 _REMOTE, _BASE, _NEXT = "refs/remotes/origin/", "refs/dreamfold/base", "refs/dreamfold/next"
 _TRAILER = "Dreamfold-Files: "
@@ -144,6 +144,8 @@ class Repository:
             "--no-verify",
             *([f"--force-with-lease={branch}:{head.commit}"] if restart else []),
         ]
+        if Path(self._url).is_absolute():
+            clear_stale_locks(Path(self._url), branch)
         self._git.run("push", *options, "--", self._url, f"{commit}:{branch}", seconds=self._seconds)
 
     def set_base(self, commit: str) -> None:

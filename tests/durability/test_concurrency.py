@@ -112,3 +112,13 @@ def test_syncs_that_race_all_get_through(tmp_path, remote):
         machine.sync()
         assert machine.texts() == texts
         assert machine.curated() == machines[0].curated()
+
+
+def test_lines_that_a_stale_editor_dropped_come_back_with_undo(machine):
+    learn(machine, REDIS)
+    loaded = machine.read(FACTS)
+    learn(machine, PDF)
+    machine.write(FACTS, loaded + "- Use make.\n")
+    machine.dream()
+    machine.json("undo")
+    assert machine.texts() == [REDIS, PDF, "Use make."]

@@ -62,6 +62,7 @@ def test_a_server_that_never_answers_is_given_up_on(machine):
 def test_a_push_that_hangs_is_given_up_on_and_leaves_no_lock(laptop, remote):
     hook = script(remote / "hooks/reference-transaction", "sleep 60")
     assert "timed out" in failure(laptop, str(remote))
+    assert not list(remote.rglob("*.lock"))
     hook.unlink()
     laptop.home.configure(sync_timeout=45)
     laptop.sync()
@@ -101,6 +102,7 @@ def test_locks_of_a_killed_run_hold_nothing_up(laptop, remote):
     branch = git(remote, "symbolic-ref", "--short", "HEAD").strip()
     for name in ("index", "HEAD", "packed-refs", "refs/dreamfold/base", f"refs/remotes/origin/{branch}"):
         laptop.write(f".dreamfold/git/{name}.lock", "")
+    (remote / f"refs/heads/{branch}.lock").touch()
     laptop.write(".dreamfold/lock", "1")
     learn(laptop, REDIS)
     laptop.sync()
