@@ -26,6 +26,8 @@ FACTS = [
     "Customers may send goods back within 30 days.",
     "部署前必须运行数据库迁移",
     "本番環境のログは三十日間保存する",
+    "Every label that a shopper sees goes through `t()`.",
+    "Don't print `T` in dates.",
 ]
 
 
@@ -59,6 +61,7 @@ EXACT = {
     "why does exporting invoices as a report give ECONNRESET?": FACTS[6],
     "too many open files in system": FACTS[7],
     "OSError: [Errno 23] Too many open files in system: '/tmp/x'": FACTS[7],
+    "t()": FACTS[14],
     "迁移": FACTS[12],
     "移": FACTS[12],
     "怎么做数据库迁移？": FACTS[12],

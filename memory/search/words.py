@@ -58,8 +58,10 @@ class Words:
         exactness: dict[int, float] = defaultdict(float)
         # Part of a word counts only where no whole one does: `port` should not bring up `export`.
         fragments = not coverage or bool(_IDENTIFIER.search(query.literal))
-        for position, level in self._literal(query.literal, fragments=fragments).items():
-            exactness[position] = 2 * level
+        # As typed too: the brackets of `t()` are what sets it apart.
+        for wanted in dict.fromkeys(filter(None, (query.literal, comparable(query.text).strip()))):
+            for position, level in self._literal(wanted, fragments=fragments).items():
+                exactness[position] += 2 * level
         for identifier in query.identifiers():
             whole = [position for position, level in self._literal(identifier).items() if level >= 3]
             if len(whole) == 1:
