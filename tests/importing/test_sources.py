@@ -145,6 +145,12 @@ def test_codex_task_groups_go_to_their_projects_without_their_logs(machine, shop
     ]
 
 
+def test_personal_rule_is_still_in_the_brief_after_the_dream(machine):
+    machine.json("import", write(Path.home() / ".claude/CLAUDE.md", "- Always answer in English.\n"))
+    machine.dream()
+    assert "Always answer in English." in machine.run("brief", "--project", "shop").out
+
+
 def test_bad_file_in_a_folder_is_named_and_the_rest_imports(machine, tmp_path):
     write(tmp_path / "notes/carts.md", "Carts live in Redis.\n")
     (tmp_path / "notes/photo.md").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
