@@ -2,7 +2,7 @@
 
 Each home has four projects and ten dreams, and is served by its own `dreamfold web`. A page is timed in
 Chromium, from the request to the end of its load, and at the server alone. The homes take turns, so that a
-busy machine slows both alike. No search is repeated.
+busy machine slows both alike. Every search is for other words.
 """
 
 import argparse
@@ -16,10 +16,8 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import count
 from pathlib import Path
 from statistics import median
-from urllib.parse import quote
 from urllib.request import ProxyHandler, build_opener
 
 from dreamfold.jobs.dream import dream
@@ -55,14 +53,14 @@ class Served:
         last = report(self.home)
         dream(self.home)
         entry, day = list_entries(self.home)[-1].id, clock.to_day(clock.shift(clock.now(), days=-2))
-        numbers = count()
         self.pages: dict[str, Callable[[], str]] = {
             "Overview": lambda: "/?",
             "Memory": lambda: "/memory?",
             "Memory, a later page": lambda: f"/memory?page={entries // 25 - 1}",
             "Memory, one project": lambda: "/memory?project=shop",
             "Memory on a past day": lambda: f"/memory?date={day}",
-            "Search": lambda: f"/memory?q={quote(f'{self._word()} {_VERBS[next(numbers) % 8]} service')}",
+            "Search": lambda: f"/memory?q={self._word()}+{self._random.choice(_VERBS)}",
+            "Search for a word in every entry": lambda: f"/memory?q={self._word()}+service",
             "An entry": lambda: f"/entry/{entry}?",
             "Review": lambda: "/review?",
             "Dreams": lambda: "/dreams?",

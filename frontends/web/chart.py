@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...jobs.report import Growth
 
-_MOST_DAYS, _LEAST_DAYS, _LINES = 90, 6, 4
+_MOST_DAYS, _LEAST_DAYS, _MOST_STEPS, _LINES = 1800, 6, 120, 4
 
 
 class Chart(NamedTuple):
@@ -26,8 +26,11 @@ def chart(growth: Sequence[Growth], today: date) -> Chart | None:
     if not growth:
         return None
     span = min(max((today - date.fromisoformat(growth[0].day)).days + 1, _LEAST_DAYS), _MOST_DAYS)
-    span += span % 2
-    days = [today - timedelta(days=back) for back in range(span, -1, -1)]
+    # An even number of steps, so that one day stands in the middle.
+    across = min(span + span % 2, _MOST_STEPS)
+    days = [
+        today - timedelta(days=round(max(span, across) * back / across)) for back in range(across, -1, -1)
+    ]
     known = [Growth("", 0, 0), *growth]
     totals = [known[bisect_right(known, day.isoformat(), key=lambda one: one.day) - 1] for day in days]
     highest = max(max(total.events, total.entries) for total in totals)
@@ -36,7 +39,7 @@ def chart(growth: Sequence[Growth], today: date) -> Chart | None:
 
     def points(values: Sequence[int]) -> str:
         return " ".join(
-            f"{100 * position / span:.2f},{100 - 100 * value / (step * _LINES):.2f}"
+            f"{100 * position / across:.2f},{100 - 100 * value / (step * _LINES):.2f}"
             for position, value in enumerate(values)
         )
 
@@ -44,7 +47,10 @@ def chart(growth: Sequence[Growth], today: date) -> Chart | None:
         points([total.events for total in totals]),
         points([total.entries for total in totals]),
         [step * line for line in range(_LINES, -1, -1)],
-        [f"{day.day} {day:%b}" for day in days[:: span // 2]],
+        [
+            f"{day.day} {day:%b}" + f" {day.year}" * (days[0].year != today.year)
+            for day in days[:: across // 2]
+        ],
         totals[0],
         totals[-1],
     )

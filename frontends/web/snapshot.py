@@ -21,7 +21,7 @@ from ...memory.view import View
 
 Value = TypeVar("Value")
 
-_MOST_KEPT = 200
+_MOST_KEPT = 64
 
 
 class Snapshot:

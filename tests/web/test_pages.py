@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from dreamfold.memory.events import TRANSCRIPT
 from dreamfold.memory.lock import locked
+from dreamfold.memory.recording import record_event
 from playwright.sync_api import expect
 from support import Machine, git
 
@@ -151,6 +153,15 @@ def test_first_use_connects_imports_and_syncs(tmp_path, remote, visit):
     )
 
 
+def test_sync_address_that_does_not_work_is_said_once_and_the_rest_is_set_up(tmp_path, visit):
+    page = visit(Machine(tmp_path / "new"))
+    page.get_by_label("Sync address").fill(str(tmp_path / "missing.git"))
+    button(page, "Set up Dreamfold").click()
+    expect(page.get_by_role("alert")).to_contain_text("The sync address does not work yet.")
+    expect(page.get_by_text("could not reach the remote")).to_have_count(1)
+    expect(page.locator("h1")).to_have_text("Overview")
+
+
 def test_set_up_keeps_a_project_private_and_stops_syncing(laptop, visit):
     laptop.remember("Tests need Docker.")
     page = visit(laptop, "/setup")
@@ -160,3 +171,18 @@ def test_set_up_keeps_a_project_private_and_stops_syncing(laptop, visit):
     button(page, "Apply").click()
     expect(page.get_by_text("Your set-up is saved.")).to_be_visible()
     assert (laptop.home.private_projects(), laptop.home.settings.remote) == ({"shop"}, "")
+
+
+def test_review_asks_before_a_transcript_or_a_forgotten_entry_is_believed(machine, visit):
+    first = machine.remember("Tests need Docker.", session="a")
+    machine.dream()
+    machine.json("forget", first)
+    machine.remember("Tests need Docker.", session="b")
+    machine.dream()
+    record_event(machine.home, "Use tabs in Makefiles.", project="shop", agent="claude", origin=TRANSCRIPT)
+    page = visit(machine, "/review")
+    button(page, "Keep it forgotten").click()
+    expect(page.locator(".quote")).to_have_text(["Use tabs in Makefiles."])
+    button(page, "Remember it").click()
+    expect(page.get_by_text("All clear")).to_be_visible()
+    assert machine.texts() == ["Use tabs in Makefiles."]

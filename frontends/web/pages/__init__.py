@@ -16,6 +16,8 @@ Handler = Callable[[Visit], Response]
 
 
 def _nowhere(visit: Visit) -> Response:
+    # Browsers ask for icons unseen, and that must not use up a notice.
+    visit.news = (None, [])
     raise NotFoundError("there is no such page")
 
 

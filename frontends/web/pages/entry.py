@@ -33,6 +33,7 @@ def show(visit: Visit) -> Response:
         departs_from=entries.get(view.exception_to),
         can_edit=view.status in _EDITABLE,
         can_promote=view.status in (*LIVE, "pending") and bool(view.project or view.status == "candidate"),
+        runs=visit.snapshot.runs,
         is_filed=view.id in entries,
     )
 

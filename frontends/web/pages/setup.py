@@ -10,6 +10,7 @@ from ....jobs.importing import Source, discover, import_path
 from ....jobs.init import init, remote_url
 from ....jobs.progress import Progress
 from ....jobs.project import make_private, share
+from ....memory import health
 from ....memory.errors import DreamfoldError, InputError
 from ....memory.home import Home
 from ....memory.secrets import mask
@@ -64,15 +65,22 @@ def apply(visit: Visit) -> Response:
         if stops_syncing:
             home.configure(remote="")
         notices = list(_connect(home, runtimes, remote, is_daily, progress))
+        # Joining has tried the remote. The overview tells why it failed, for as long as it does.
+        cause = health.last_outcome(home, "sync").error[1:] if remote else ""
+        if cause:
+            notices = [one for one in notices if cause not in one.text]
+            notices.append(
+                Notice("The sync address does not work yet.", "bad", link=("Change it", "/setup#sync"))
+            )
         try:
             if sources:
                 notices += [*_import(home, sources, progress), dreamed(home, progress)]
-            if remote:
+            if remote and not cause:
                 progress("Syncing...")
                 notices.append(synced(home, progress))
         except DreamfoldError as error:
             notices.append(failure(error))
-        return notices
+        return _gathered(notices)
 
     visit.site.start("Setting up", job)
     return visit.go("/")
@@ -93,9 +101,8 @@ def _connect(
 ) -> Iterator[Notice]:
     if not runtimes:
         # To `set_up`, naming no runtime means all of them.
-        yield Notice(
-            "Your set-up is saved.", "good", cautions(init(home, remote, progress=progress).warnings)
-        )
+        for warning in init(home, remote, progress=progress).warnings:
+            yield Notice(wording.sentence(warning), "warning")
         try:
             if is_daily:
                 schedule.install(home)
@@ -128,6 +135,12 @@ def _import(home: Home, sources: Sequence[Source], progress: Progress) -> Iterat
         "good",
         cautions(warnings),
     )
+
+
+def _gathered(notices: Sequence[Notice]) -> list[Notice]:
+    """All the good news as one notice, and then the rest."""
+    good = [line for one in notices if one.tone == "good" for line in (one.text, *one.details)]
+    return [Notice("Your set-up is saved.", "good", good), *(one for one in notices if one.tone != "good")]
 
 
 def _problems(outcome: Outcome) -> Iterator[Notice]:
