@@ -1,4 +1,4 @@
-"""A home of each released format opens whole. These folders are as that release wrote them: never edit one."""
+"""A home of each released format opens whole. Each folder is as that release wrote it: never edit one."""
 
 import json
 import shutil
