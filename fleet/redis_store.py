@@ -24,7 +24,8 @@ try:
     from redis.retry import Retry
 except ImportError:
     raise DreamfoldError(
-        "fleet_url is set, but the Redis client is not installed", "run `pip install 'dreamfold[redis]'`"
+        "fleet_url is set, but the Redis client is not installed",
+        "install Dreamfold again with its `redis` extra",
     ) from None
 
 _PROJECTS = "dreamfold:projects"

@@ -112,7 +112,7 @@ class _Recorder:
         self._home, self._cwd = home.require(), cwd
         self._defaults = {"agent": detect_agent(), "session": detect_session() or ""}
         self._defaults |= {key: value for key, value in defaults.items() if value}
-        self._projects: dict[str, str] = {}
+        self._projects: dict[str, Layer] = {}
         self._recalls: dict[Layer, Recall] = {}
         self._earlier: set[str] = set()
         self.warnings: list[str] = []
@@ -149,15 +149,15 @@ class _Recorder:
             self.warnings.append(f'the dream will skip "{shorten(event.text, 60)}": {reason}')
         return event
 
-    def _project(self, name: str) -> str:
+    def _project(self, name: str) -> Layer:
         if name not in self._projects:
             self._projects[name] = choose_project(self._home, name, self.warnings) if name else self._detect()
         return self._projects[name]
 
-    def _detect(self) -> str:
+    def _detect(self) -> Layer:
         project = detect_project(self._home, self._cwd or Path.cwd(), claim=True)
         if project is None:
-            raise InputError("this folder belongs to no project", "name one with --project, or use --org")
+            self.warnings.append("this folder belongs to no project, so this goes to the org; see --project")
         return project
 
     @cached_property

@@ -136,7 +136,7 @@ def _line(view: View, project: Layer) -> str:
 
 
 def _left_out(number: int) -> str:
-    return f'Left out for length: {count(number, "more entry")}. Find them with `dreamfold search "words"`.'
+    return f"Left out: {count(number, 'more entry')}; use `dreamfold search`."
 
 
 def _how_to_record(session: str | None) -> str:

@@ -28,6 +28,8 @@ def _list(home: Home, arguments: Arguments) -> None:
     )
     kind = check_kind(arguments.kind) if arguments.kind else ""
     as_of = clock.parse(arguments.as_of, end_of_day=True) if arguments.as_of else ""
+    # Times are shown to the second, so a time that was copied from a report must include that run.
+    as_of = as_of.replace(".000000Z", ".999999Z")
     views = list_entries(home, layers, kind=kind, everything=arguments.all, as_of=as_of)
     lines = []
     for layer, group in groupby(views, lambda view: view.project):

@@ -117,7 +117,7 @@ def _serve(home: Home, arguments: Arguments) -> None:
         from ..a2a import serve
     except ImportError as error:
         raise DreamfoldError(
-            f"the A2A SDK cannot be loaded: {error}", "run `pip install 'dreamfold[a2a]'`"
+            f"the A2A SDK cannot be loaded: {error}", "install Dreamfold again with its `a2a` extra"
         ) from None
 
     def announce(url: str) -> None:
