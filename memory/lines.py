@@ -6,7 +6,7 @@ from . import clock, ids
 from .clock import Time
 
 ID_MARK = re.compile(rf"<!--\s*id:\s*([0-9a-z]{{{ids.ENTRY_LENGTH}}})\s*-->")
-BULLET = re.compile(r"([ \t]*)([-*+•◦‣▪–]|\d{1,9}[.)])(?:[ \t]+|$)")
+BULLET = re.compile(r"([ \t]*)([-*+•◦‣▪–]|\d{1,9}[.)])(?:[ \t\xa0]+|$)")
 DATED_KINDS = ("decision", "thread", "debt", "event")
 
 _NOTE = r"(?:\d{4}-\d\d-\d\d|until \d{4}-\d\d-\d\d|exception to org entry \w+)"
