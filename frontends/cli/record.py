@@ -10,11 +10,11 @@ from ...memory.files import decode
 from ...memory.home import Home
 from ...memory.layout import KINDS
 from ...memory.verdicts import VERDICTS
-from ...memory.wording import count, shorten
+from ...memory.wording import shorten
+from ..results import recorded_lines
 from .output import show, warn
 from .parser import Arguments, Parser
 
-_MOST_LISTED = 40
 _HOW_TO_RELATE = """
 Say how each statement stands to its similar entries, by running one of:
   dreamfold relate {0} same {1}      # it says what the entry says
@@ -102,16 +102,8 @@ def _read(file: str | None) -> str:
 
 def _show(arguments: Arguments, recorded: Recorded) -> None:
     warn(recorded.warnings)
-    lines, example = [f"Recorded {count(len(recorded.events), 'statement')}."], None
-    for event in recorded.events[:_MOST_LISTED]:
-        lines.append(f"{event.id}  {event.project or 'org'} {event.kind}: {shorten(event.text)}")
-        for view in recorded.similar.get(event.id, ()):
-            if view.id not in (*event.supersedes, *event.closes):
-                lines.append(
-                    f"  similar {view.id}{'' if view.project else ' (org)'}: {shorten(view.text, 300)}"
-                )
-                example = example or (event.id, view.id)
-    lines += [_HOW_TO_RELATE.format(*example)] if example else []
+    lines, related = recorded_lines(recorded)
+    lines += [_HOW_TO_RELATE.format(*related[0])] if related else []
     show(arguments, recorded.as_json(), "\n".join(lines))
 
 

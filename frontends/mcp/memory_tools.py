@@ -17,17 +17,15 @@ from ...fleet.waiting import waiting_lines
 from ...jobs import answer, explain, record, review
 from ...memory.brief import brief
 from ...memory.choice import choose_project
-from ...memory.errors import DreamfoldError
+from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
 from ...memory.layout import Layer
 from ...memory.projects import detect_project
 from ...memory.search import DEFAULT_LIMIT, Searcher
-from ...memory.wording import count, shorten
-from ..results import result_lines
+from ..results import recorded_lines, result_lines
 from .caller import calling_agent, calling_session
 
 _MOST_QUESTIONS = 10
-_MOST_LISTED = 40
 
 Kind = Literal["fact", "decision", "rule", "thread", "debt", "event"]
 Text = Annotated[str, Field(description="one claim that makes sense alone")]
@@ -147,6 +145,7 @@ class _Tools:
     ) -> str:
         """Record one thing that a later session would otherwise have to find out again, such as a correction
         from the user. A thread is unfinished work; debt is a known shortcut. Never record secrets."""
+        self._require_layer(bool(project or org))
         recorded = record.remember(
             self._home,
             text,
@@ -169,6 +168,7 @@ class _Tools:
         """Before you finish, record what this session learned: decisions with their reasons, facts that were
         hard to find, the user's rules, unfinished threads. One claim an item. Leave out what the brief told
         you and what the code shows."""
+        self._require_layer(bool(project) or all(item.project or item.org for item in items))
         recorded = record.wrap_up(
             self._home,
             [item.model_dump(exclude_defaults=True) for item in items],
@@ -192,6 +192,11 @@ class _Tools:
     def _searcher(self) -> Searcher:
         return Searcher(self._home)
 
+    def _require_layer(self, is_named: bool) -> None:
+        # Some runtimes start the server in the user's home folder, whatever the agent is working on.
+        if not is_named and self._layer("")[0] is None:
+            raise InputError("the server runs in a folder that belongs to no project", "name the project")
+
     def _layer(self, name: str) -> tuple[Layer, list[str]]:
         warnings: list[str] = []
         home = self._home.require()
@@ -199,14 +204,8 @@ class _Tools:
 
 
 def _told(recorded: record.Recorded) -> str:
-    lines, has_similar = [f"Recorded {count(len(recorded.events), 'statement')}."], False
-    for event in recorded.events[:_MOST_LISTED]:
-        lines.append(f"{event.id}  {event.project or 'org'} {event.kind}: {shorten(event.text)}")
-        for view in recorded.similar.get(event.id, ()):
-            if view.id not in (*event.supersedes, *event.closes):
-                lines.append(f"  similar {view.id}: {shorten(view.text, 300)}")
-                has_similar = True
-    lines += ["Call relate for each similar entry that is about the same thing."] * has_similar
+    lines, related = recorded_lines(recorded)
+    lines += ["Call relate for each similar entry that is about the same thing."] if related else []
     return _warned("\n".join(lines), recorded.warnings)
 
 

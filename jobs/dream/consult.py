@@ -37,14 +37,14 @@ def consult(change: Change, draft: Draft, progress: Progress) -> list[str]:
     ][: max(settings.judge_cap - list(sent.values()).count(today), 0)]
     if not questions:
         return []
-    from ...memory.matching import language_model
+    from ...memory.matching.language_model import consult as ask_model
 
     progress(f"Asking the language model about {count(len(questions), 'pair')}...")
     write_file(
         path, json.dumps(sent | {question.id: today for question in questions}).encode(), durable=False
     )
     pairs = [Pair(question.entries[0].text, question.entries[1].text) for question in questions]
-    verdicts, notes = language_model.consult(pairs, settings)
+    verdicts, notes = ask_model(pairs, settings)
     change.warnings += notes
     joined = []
     for question, verdict in zip(questions, verdicts, strict=True):
