@@ -148,7 +148,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.quality.fit", description=__doc__)
     parser.add_argument("--out", type=Path, default=ADAPTER, help="the file to write")
     parser.add_argument("--passes", type=int, default=4)
-    parser.add_argument("--layers", type=int, default=8, help="how many of the upper layers to adapt")
+    parser.add_argument("--layers", type=int, default=9, help="how many of the upper layers to adapt")
     parser.add_argument("--rate", type=float, default=1e-3)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

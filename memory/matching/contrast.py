@@ -57,7 +57,7 @@ class Contrast(NamedTuple):
 
     @property
     def reframed(self) -> bool:
-        """Whether the grammar differs in more than articles: "errors in the proxy", "errors from the proxy"."""
+        """Whether the grammar differs in more than articles: "errors in the hub", "errors from the hub"."""
         return self.old.grammar != self.new.grammar or self.old.cues != self.new.cues
 
     def weighty(self) -> tuple[list[Word], list[Word]]:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float32]
 
-_NUMBER_TYPES = {"F16": np.dtype("<f2"), "F32": np.dtype("<f4")}
+_NUMBER_TYPES = {"F16": "<f2", "F32": "<f4"}
 _WORD_VECTORS = "deberta.embeddings.word_embeddings.weight"
 _SUPPORTED = {
     "model_type": "deberta-v2",
@@ -49,7 +49,7 @@ class _Tensors:
         return self._read(name, rows, width).reshape(len(rows), width)
 
     def _read(self, name: str, pieces: Sequence[int], numbers: int) -> Array:
-        kind = _NUMBER_TYPES[self.index[name]["dtype"]]
+        kind = np.dtype(_NUMBER_TYPES[self.index[name]["dtype"]])
         size, found = numbers * kind.itemsize, []
         with open(self._path, "rb", buffering=0) as file:
             for piece in pieces:

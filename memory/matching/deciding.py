@@ -21,6 +21,8 @@ class Bars(NamedTuple):
     same: float
     update: float
     distinct: float
+    same_if_alike: float
+    """For statements with nearly the same words, in which a small difference is easy to overlook."""
     despite_order: float = 1.0
     """The odds at which a fold stands although two words may have swapped roles."""
 
@@ -30,7 +32,8 @@ def decide(difference: Contrast, odds: Odds, bars: Bars) -> Judgement:
     if odds.distinct >= bars.distinct:
         return Judgement("distinct", "they say different things", related)
     doubt = ""
-    if odds.same >= bars.same and not (doubt := _against_same(difference, odds.same > bars.despite_order)):
+    same_bar = bars.same_if_alike if difference.overlap >= _LOOK_ALIKE else bars.same
+    if odds.same >= same_bar and not (doubt := _against_same(difference, odds.same > bars.despite_order)):
         return Judgement("same", "the same in other words", related)
     if odds.update >= bars.update and not (doubt := _against_update(difference)):
         return Judgement(
@@ -75,17 +78,15 @@ def _against_update(difference: Contrast) -> str:
         return "one may be an exception to the other"
     if difference.new_cue("addition") and not difference.flipped and difference.overlap >= _LOOK_ALIKE:
         return "it may only add to the other"
+    spans = difference.replacements if difference.same_frame and not difference.flipped else ()
+    if len(spans) == 1 and "plain" not in spans[0].kinds and guards.many_valued(difference, spans[0]):
+        return "both may hold"
     if not (difference.gone and difference.added) and guards.swapped_roles(difference):
         return "the same words in other roles"
     return ""
 
 
 def _change(difference: Contrast, form: str) -> str:
-    """The form filled with the one name or number that each statement has and the other lacks, if so."""
-    for kind in ("number", "name"):
-        old, new = (
-            [word for word in side if word.kind == kind] for side in (difference.gone, difference.added)
-        )
-        if len(old) == len(new) == 1 and old[0].measure == new[0].measure:
-            return form.format(old=quote(old), new=quote(new))
-    return ""
+    """The form filled with the one name or number that stands where another stood, if there is one."""
+    spans = [span for span in difference.replacements if "plain" not in span.kinds]
+    return form.format(old=quote(spans[0].old), new=quote(spans[0].new)) if len(spans) == 1 else ""

@@ -69,7 +69,7 @@ class Embedder:
         self._cache.save()
 
     def embed(self, text: str) -> "Vectors":
-        """The vector of one text, past the cache. There is no batch: a quantised model scales by all of it."""
+        """One text's vector, past the cache. There is no batch: a quantised model scales by all of it."""
         import numpy as np
 
         if self._model is None or self._embedded == _WORTH_OPTIMISING:

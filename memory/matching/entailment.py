@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from .deberta import Deberta
 from .embedder import damaged, load_tokenizer
@@ -26,6 +27,7 @@ class Entailment:
     def __init__(self, files: ModelFiles, adapter: Path | None = ADAPTER) -> None:
         """Raises `DreamfoldError` if the files hold no DeBERTa-v3 entailment model."""
         self._files = files
+        self._threads = ThreadpoolController()
         try:
             config = json.loads(files.config.read_bytes())
             places = {label.lower(): int(place) for place, label in config["id2label"].items()}
@@ -41,7 +43,11 @@ class Entailment:
         found: list[Odds] = []
         for start in range(0, len(pairs), _BATCH):
             try:
-                rows = self.network.classify([self.tokens(pair) for pair in pairs[start : start + _BATCH]])
+                # Matrices this small gain little from threads, which spin while they wait on a busy machine.
+                with self._threads.limit(limits=1):
+                    rows = self.network.classify(
+                        [self.tokens(pair) for pair in pairs[start : start + _BATCH]]
+                    )
             except (OSError, ValueError, KeyError) as error:
                 raise damaged(self._files, error) from error
             found += [Odds(*row[self._order].tolist()) for row in rows]

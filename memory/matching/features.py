@@ -16,6 +16,8 @@ WEIGHTS = Path(__file__).with_name("word_weights.json")
 
 
 def word_odds(difference: Contrast) -> Odds:
+    if not (difference.old.words and difference.new.words):
+        return Odds(0.0, 1.0, 0.0)
     weights = _weights()
     same = distinct = update = 0.0
     for name, value in features(difference).items():
@@ -112,6 +114,7 @@ def _values(difference: Contrast, gone: Sequence[Word], added: Sequence[Word]) -
         "only values clash": clash and (len(was) == len(gone) or len(now) == len(added)),
         "same measure": bool(measures[0] & measures[1]),
         "many valued": clash and guards.many_valued(difference, span),
+        "one rule of many": clash and guards.one_rule_of_many(difference, span),
         "single valued": clash and guards.single_valued(difference, span),
     }
 

@@ -1,7 +1,7 @@
 """The ways in which two statements look alike and are not: another scope, subject, role or strength."""
 
 from enum import IntEnum
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 
 from . import vocabulary as known
 from .contrast import Contrast, Span
@@ -12,6 +12,7 @@ _LABELS = frozenset(map(stem, known.LABELS))
 _MANY_VALUED = frozenset(map(stem, known.MANY_VALUED))
 _SINGLE_VALUED = frozenset(map(stem, known.SINGLE_VALUED))
 _COUNTING_VERBS = frozenset(map(stem, known.COUNTING_VERBS))
+_COUNTERPARTS = frozenset(frozenset(map(stem, pair)) for pair in known.COUNTERPARTS)
 _MOST_MOVED = 24
 
 _Places = dict[str, tuple[str, str]]
@@ -30,6 +31,26 @@ def scope_clash(difference: Contrast) -> tuple[str, str] | None:
         for other_family, now in sorted(new - old):
             if family == other_family:
                 return was, now
+    return None
+
+
+def one_template(difference: Contrast) -> bool:
+    """Whether the two are one sentence filled in with other things, more than a synonym would explain."""
+    old, new = difference.old, difference.new
+    grammar = old.grammar
+    if grammar != new.grammar or (len(grammar) < 3 and len(old.tokens) != len(new.tokens)):
+        return False
+    changed = ([word for word in side if word.kind != "number"] for side in difference.weighty())
+    return len(difference.replacements) > 1 and all(len(words) > 1 for words in changed)
+
+
+def counterparts(difference: Contrast) -> Span | None:
+    """Two words such as "reads" and "writes" in one place, if a name or a number differs as well."""
+    if difference.clash("name") or difference.clash("number"):
+        for span in difference.replacements:
+            for was, now in product(span.old[:2], span.new[:2]):
+                if {was.key, now.key} in _COUNTERPARTS:
+                    return Span((was,), (now,))
     return None
 
 
@@ -94,16 +115,20 @@ def may_be_label(reading: Reading, number: Word) -> bool:
 
 
 def many_valued(difference: Contrast, span: Span) -> bool:
-    """Whether the old value and the new can both hold, as after "supports" or in a ban."""
+    """Whether the old value and the new can both hold, as after "supports" or "can"."""
     old, value = difference.old, span.old[0]
-    if value.marker in known.COPULAS or "only" in old.cues:
+    if value.marker in known.COPULAS or "only" in old.cues or old.keys & {"maximum", "minimum"}:
         return False
     if value.kind == "number" and (value.measure or value.marker or _is_count(old, value)):
         return False
-    if value.kind != "number" and (value.key in old.denied or old.cues & {"may", "every"}):
-        return True
     before = old.words[max(0, value.position - 2) : value.position]
-    return any(word.key in _MANY_VALUED for word in before) and not old.keys & {"maximum", "minimum"}
+    return any(word.key in _MANY_VALUED for word in before) or (value.kind != "number" and "may" in old.cues)
+
+
+def one_rule_of_many(difference: Contrast, span: Span) -> bool:
+    """Whether a name stands in a ban or a duty, to which another can be added: "never log X"."""
+    value = span.old[0]
+    return value.kind != "number" and (value.key in difference.old.denied or "every" in difference.old.cues)
 
 
 def single_valued(difference: Contrast, span: Span) -> bool:

@@ -10,12 +10,12 @@ from .odds import Odds
 from .verdict import Judgement, Pair
 from .words import by_words
 
-_BARS = Bars(same=0.8, update=0.78, distinct=0.6, despite_order=0.88)
+_BARS = Bars(same=0.6, update=0.75, distinct=0.6, same_if_alike=0.85, despite_order=0.9)
 _PLAINLY_DISTINCT = 0.9
 _SHARE_OF_REVERSE = 0.4
-_SHARE_OF_WORDS = 0.2
-# Without the adapter, a model takes any two look-alikes for a contradiction.
-_SHARE_OF_WORDS_UNADAPTED = 0.8
+# Without the adapter, a model takes any two look-alikes for a contradiction, so the words have most say.
+_UNADAPTED_BARS = Bars(same=0.85, update=0.85, distinct=0.5, same_if_alike=0.85)
+_UNADAPTED_SHARE_OF_WORDS = 0.8
 
 
 class ModelJudge:
@@ -37,7 +37,8 @@ class ModelJudge:
 
     def _decide(self, pair: Pair, odds: Odds) -> Judgement:
         difference = contrast(*pair)
-        if not (difference.old.words and difference.new.words):
-            return by_words(*pair).judgement
-        share = _SHARE_OF_WORDS if self._model.adapted else _SHARE_OF_WORDS_UNADAPTED
-        return decide(difference, odds.pooled(word_odds(difference), share), _BARS)
+        if self._model.adapted:
+            return decide(difference, odds, _BARS)
+        return decide(
+            difference, odds.pooled(word_odds(difference), _UNADAPTED_SHARE_OF_WORDS), _UNADAPTED_BARS
+        )

@@ -1,6 +1,6 @@
 """The judge of the dream: the cheapest tier that can settle a pair does.
 
-A model is loaded, or downloaded, only once it is needed. One that cannot be had leaves a note, never an error.
+A model is loaded, or downloaded, only when needed. One that cannot be had leaves a note, never an error.
 """
 
 from collections.abc import Iterable, Sequence
@@ -8,14 +8,18 @@ from functools import cached_property
 
 from ..errors import DreamfoldError
 from ..home import Home
+from .contrast import contrast
 from .embedder import Embedder, load_embedder
+from .features import word_odds
 from .models import Progress, entailment_model, find, obtain, silently
 from .shortlist import Shortlist
 from .verdict import Judge, Judgement, Pair
 from .words import by_words
 
-# Below this cosine, statements that the words call distinct are not worth the entailment model's time.
-_LEAST_COSINE = 0.45
+# A pair that the words call distinct is a long shot. It is read if it is close in meaning, or fairly close
+# with the words in some doubt. A first dream over thousands of events must end, so a run reads only so many.
+_CLOSE, _FAIRLY_CLOSE, _SOME_DOUBT = 0.7, 0.42, 0.1
+_MOST_LONG_SHOTS = 600
 _TEXTS_BETWEEN_REPORTS = 2000
 
 
@@ -23,6 +27,7 @@ class Tiers:
     def __init__(self, home: Home, progress: Progress = silently, *, download: bool = True) -> None:
         self._home, self._progress, self._download = home, progress, download
         self._judged_by_model: dict[Pair, Judgement] = {}
+        self._long_shots = 0
         self.notes: list[str] = []
         """Why a tier was left out, for the report."""
 
@@ -33,9 +38,9 @@ class Tiers:
             for pair, finding in zip(pairs, findings, strict=True)
             if not finding.final and pair not in self._judged_by_model
         }
-        if open_pairs and self._embedder:
-            self._consult_model(
-                [pair for pair, judgement in open_pairs.items() if self._is_near(pair, judgement)]
+        if open_pairs and (embedder := self._embedder):
+            self._read(
+                [pair for pair in open_pairs if self._is_worth_reading(pair, open_pairs[pair], embedder)]
             )
         return [
             self._judged_by_model.get(pair, finding.judgement)
@@ -61,13 +66,23 @@ class Tiers:
         if embedder := self.__dict__.get("_embedder"):
             embedder.save()
 
-    def _is_near(self, pair: Pair, by_words: Judgement) -> bool:
-        if by_words.verdict != "distinct" or not self._embedder:
+    def _is_worth_reading(self, pair: Pair, by_words: Judgement, embedder: Embedder) -> bool:
+        if by_words.verdict != "distinct":
             return True
-        old, new = self._embedder.vectors(pair)
-        return float(old @ new) >= _LEAST_COSINE
+        if self._long_shots > _MOST_LONG_SHOTS:
+            return False
+        old, new = embedder.vectors(pair)
+        is_doubtful = word_odds(contrast(*pair)).distinct < 1 - _SOME_DOUBT
+        if float(old @ new) < (_FAIRLY_CLOSE if is_doubtful else _CLOSE):
+            return False
+        self._long_shots += 1
+        if self._long_shots > _MOST_LONG_SHOTS:
+            self.notes.append(
+                "this run was large, so some rewordings with few words in common may stay apart"
+            )
+        return True
 
-    def _consult_model(self, pairs: list[Pair]) -> None:
+    def _read(self, pairs: list[Pair]) -> None:
         if not pairs or not self._model_judge:
             return
         try:

@@ -154,6 +154,13 @@ OPPOSITES = _spellings("""
     require optional, show hide hidden, pass fail, present absent missing,
     aktiviert deaktiviert, activado desactivado, activé désactivé
 """)
+# Two sides of one thing, each with a value of its own: what it reads from, and what it writes to.
+COUNTERPARTS = _groups("""
+    read write, send receive, import export, upload download, input output, push pull, publish consume,
+    publish subscribe, produce consume, encode decode, encrypt decrypt, inbound outbound, incoming outgoing,
+    ingress egress, request response, client server, source destination, minimum maximum, width height,
+    wide high, start end, start stop, open close, primary secondary, primary replica, internal external
+""")
 NEGATIVE_PREFIXES = ("un", "non", "in", "im", "dis", "de", "a")
 # Two of these before the same word give it different roles.
 OPPOSED_MARKERS = frozenset(
@@ -178,8 +185,8 @@ CUES = {
         "may": "may might can could sometimes optionally",
         "past": "was were",
         "present": "is are",
-        "doubt": """whether maybe perhaps possibly probably unclear unsure wrong false untrue myth rarely seldom
-            hardly some except unless against""",
+        "doubt": """whether maybe perhaps possibly probably unclear unsure wrong false untrue myth
+            rarely seldom hardly some except unless against""",
         "every": "every each all any before",
     }.items()
     for word in words.split()
@@ -189,7 +196,7 @@ BARE_CUES = _words("now nowadays anymore instead also too additionally besides a
 # Verbs that can be true of many objects at once.
 MANY_VALUED = _words("""
     support accept allow include contain expose offer provide emit consume subscribe handle depend ask export
-    import open block ignore skip strip check send test cover integrate compatible index add
+    import open block ignore skip strip check cover integrate compatible index add
 """)
 # Verbs and nouns that take one value at a time, so that another value replaces it.
 SINGLE_VALUED = _words("""

@@ -12,7 +12,7 @@ from .reading import read
 from .text import normalise
 from .verdict import Judgement, Pair, Verdict
 
-_BARS = Bars(same=0.85, update=0.78, distinct=0.45)
+_BARS = Bars(same=0.85, update=0.78, distinct=0.45, same_if_alike=0.85)
 _LEAST_SHARED = 0.3
 _LEAST_TO_SETTLE = 0.45
 _MOST_PIECES = 3
@@ -51,21 +51,24 @@ def by_rules(old: str, new: str) -> Finding | None:
         return _UNRELATED
     difference = contrast(old, new)
     if (scopes := guards.scope_clash(difference)) and not difference.new_cue("change"):
-        return _other_subject(*scopes, final=difference.overlap > 0.5)
+        return _other_subject(*scopes, final=difference.overlap > 0.5 or difference.same_frame)
     if not difference.gone and not difference.added:
         return _same_words(difference)
+    if not difference.new_cue("change"):
+        if sides := guards.counterparts(difference):
+            return _other_subject(quote(sides.old), quote(sides.new), final=True)
+        if guards.one_template(difference):
+            return _found("distinct", "the same sentence about other things", final=True)
     return _substituted(difference) if difference.same_frame else None
 
 
 def _is_close(difference: Contrast, verdict: Verdict) -> bool:
     """Whether enough is shared, and in an order near enough, for words alone to settle anything."""
     gone, added = difference.weighty()
-    close = len(difference.shared) >= max(
-        2, _LEAST_TO_SETTLE * (len(difference.shared) + (len(gone) + len(added)) / 2)
-    )
-    return close and (
-        verdict == "update" or not (difference.flipped or guards.pieces(difference) > _MOST_PIECES)
-    )
+    shared = len(difference.shared)
+    if shared < 2 or shared < _LEAST_TO_SETTLE * (shared + (len(gone) + len(added)) / 2):
+        return False
+    return verdict == "update" or not (difference.flipped or guards.pieces(difference) > _MOST_PIECES)
 
 
 def _same_words(difference: Contrast) -> Finding:
@@ -128,7 +131,8 @@ def _names_a_thing(span: Span, spans: int) -> bool:
 def _is_new_name(difference: Contrast, span: Span) -> bool:
     if span.kinds != {"name"} or span.old[0].marker != span.new[0].marker:
         return False
-    return guards.single_valued(difference, span) and not guards.many_valued(difference, span)
+    both_may_hold = guards.many_valued(difference, span) or guards.one_rule_of_many(difference, span)
+    return guards.single_valued(difference, span) and not both_may_hold
 
 
 def _new_number(difference: Contrast, span: Span, *, final: bool) -> Finding:

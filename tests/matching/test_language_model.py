@@ -178,7 +178,8 @@ def test_each_real_agent_carries_the_question_and_the_verdicts(agent):
 import os, pathlib
 from dreamfold.memory.matching.language_model import Pair, Settings, consult
 config = pathlib.Path(".codex/config.toml")
-config.write_text(config.read_text().replace("wire_api", f'base_url = "{{os.environ["MOCK_URL"]}}/v1"\\nwire_api'))
+address = f'base_url = "{{os.environ["MOCK_URL"]}}/v1"'
+config.write_text(config.read_text().replace("wire_api", address + "\\nwire_api"))
 settings = Settings(judge={agent!r}, judge_model={"gemini-2.5-flash" if agent == "gemini" else ""!r})
 print(consult([Pair("Mail goes to @ops.", "Mail goes to @support.")], settings))
 """

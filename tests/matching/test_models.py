@@ -69,7 +69,7 @@ def test_the_models_see_rewordings_and_undo_no_guard(home):
 
 
 def test_the_forward_pass_matches_transformers_and_is_safe_without_the_adapter():
-    """The values are those of transformers 5.17 in float32. The third pair reaches the far distance buckets."""
+    """The values are from transformers 5.17, in float32. The third pair reaches the far distance buckets."""
     slow = (
         "Builds are slow because " + "the linker reads every archive again and " * 15 + "nothing is cached."
     )
