@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from . import ids
+from . import ids, lines
 from .files import list_folder, read_file, write_file
 from .home import Home
 from .pending import find_events
@@ -24,7 +24,9 @@ def _blanked(record: Record, purged: set[str]) -> Record:
         case Add() if record.id in purged:
             return record._replace(text="", why="", raw="", section="", reason="")
         case Reword() if record.id in purged:
-            return record._replace(text="", why="", raw="", reason="")
+            # The digest stays, since a machine that has not heard of the purge may still show that line.
+            was = lines.digest_of(lines.body_of(record.raw)) if record.raw else record.was
+            return record._replace(text="", was=was, why="", raw="", reason="")
         case Move() if record.id in purged:
             return record._replace(section="", reason="")
         # A reason can quote either statement.

@@ -97,6 +97,10 @@ class State:
         entry = self.entries.get(record.id)
         if entry is None:
             return False
+        if isinstance(record, Reword) and not record.text:
+            _note_trace(entry, entry.file, record.was)
+        elif isinstance(record, Reword | Forget) and (twin := _twin_meant(entry, record.was)):
+            return self._apply_to_twin(entry, twin, record, run)
         if not self._change(entry, record, run):
             _note_overruled(entry, record)
             return False
@@ -171,14 +175,19 @@ class State:
 
     def _keep_both(self, entry: Entry, record: Reword, run: Run) -> bool:
         twin = Add(ids.derive(entry.id, record.text), entry.file, entry.kind, record.text, run.at, record.why)
-        # A row or a section keeps its shape. A line that carries the first entry's id cannot.
-        raw = "" if lines.ID_MARK.search(record.raw) else record.raw
-        if not self._add(twin._replace(raw=raw, section=entry.section, by_hand=True), run):
+        if not self._add(twin._replace(raw=_own_raw(record), section=entry.section, by_hand=True), run):
             return False
-        self._note_twin(entry, twin._replace(at=entry.at, raw=record.raw))
+        _note_line(entry, self.entries[twin.id], record)
         entry.twins.append(self.entries[twin.id])
         self._ask_pair(entry, self.entries[twin.id], "one entry was edited by hand on two machines", run)
         return True
+
+    def _apply_to_twin(self, entry: Entry, twin: Entry, record: Reword | Forget, run: Run) -> bool:
+        """The writer went on with its own wording, not knowing that this had become an entry of its own."""
+        if isinstance(record, Reword):
+            _note_line(entry, twin, record)
+            record = record._replace(raw=_own_raw(record))
+        return self.apply(record._replace(id=twin.id, was=twin.digest), run)
 
     def _move(self, entry: Entry, record: Move) -> bool:
         if record.by == JUDGE and (entry.status not in LIVE or (entry.by_hand and not record.promoted)):
@@ -296,6 +305,26 @@ def _new_entry(record: Add) -> Entry:
         record.by_hand,
         layout.status_of(record.file),
     )
+
+
+def _twin_meant(entry: Entry, was: str) -> Entry | None:
+    """The twin whose wording a writer saw under the entry's id."""
+    if not entry.twins or was == entry.digest:
+        return None
+    return next((twin for twin in entry.twins if was in (twin.digest, *(d for _, d in twin.traces))), None)
+
+
+def _own_raw(record: Reword) -> str:
+    """A twin keeps the shape of a row or a section, but not a line that carries the first entry's id."""
+    return "" if lines.ID_MARK.search(record.raw) else record.raw
+
+
+def _note_line(entry: Entry, twin: Entry, record: Reword) -> None:
+    """Both are known by the line that the writer of this wording has in its file."""
+    wording = (record.why, record.until, record.exception_to, record.raw)
+    digest = _new_entry(Add(entry.id, entry.file, entry.kind, record.text, entry.at, *wording)).digest
+    for one in (entry, twin):
+        _note_trace(one, entry.file, digest)
 
 
 def _note_overruled(entry: Entry, record: EntryRecord) -> None:

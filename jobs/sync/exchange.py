@@ -79,7 +79,7 @@ class Exchange:
 
     def _brings_purge(self) -> bool:
         # The machine that purged an entry may keep its project private by now, and then pushes no file.
-        return any(isinstance(record, Purge) for run in self._their_runs() for record in run.records)
+        return any(_purges(run).records for run in self._their_runs())
 
     def _is_shared(self, file: str) -> bool:
         return layout.is_curated(file) and layout.layer_of(file) not in self._change.private
@@ -116,7 +116,9 @@ class Exchange:
                     f"on the remote, {file} {fault}; it was masked, but git history holds it"
                 )
         # The editor saw the remote's entries, not what this machine has added since.
-        seen = State(run for run in change.runs if run.path in own.blobs or run.path in self._head.blobs)
+        # A purge does count: it has blanked the words by which that entry's line would be known.
+        shared = own.blobs.keys() | self._head.blobs.keys()
+        seen = State(run if run.path in shared else _purges(run) for run in change.runs)
         captured = capture(seen, {file: Edit(before.get(file), theirs.get(file), saved) for file in files})
         draft = change.draft("host edit")
         for record in captured.records:
@@ -171,3 +173,7 @@ class Exchange:
                 is_deleted = left == base and self._head.commit and not places.standing(file)
                 merged[file] = None if is_deleted else left
         return merged
+
+
+def _purges(run: Run) -> Run:
+    return run._replace(records=[record for record in run.records if isinstance(record, Purge)])

@@ -1,5 +1,6 @@
 """Runs git in the home's own repository: in bounded time, without prompts, whatever the user's settings."""
 
+import fcntl
 import os
 import shutil
 import signal
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...memory.errors import DreamfoldError
+from ...memory.processes import is_held
 from ...memory.secrets import mask
 
 # Credentials, proxies and URL rewrites are the user's. These would change or hold up what we exchange.
@@ -78,6 +80,8 @@ class Git:
 
         self.folder = folder
         self._runner: Any = Runner(folder.parent)
+        self._busy = folder.with_name("git-running")
+        _await_orphan(self._busy)
         # We hold the home's lock, so any lock of git's was left by a run that was killed.
         for leftover in [path for pattern in _LEFTOVERS for path in folder.glob(pattern)]:
             leftover.unlink(missing_ok=True)
@@ -85,6 +89,15 @@ class Git:
             self.run("init", "--quiet", "--bare", "--template=", "--object-format=sha1")
 
     def run(self, *arguments: str, stdin: bytes = b"", seconds: float | None = None) -> bytes:
+        # Git inherits this lock, so that the next run can tell if it has outlived us.
+        with open(self._busy, "ab") as busy:
+            fcntl.flock(busy, fcntl.LOCK_EX)
+            try:
+                return self._run(arguments, stdin, seconds, busy.fileno())
+            finally:
+                fcntl.flock(busy, fcntl.LOCK_UN)
+
+    def _run(self, arguments: tuple[str, ...], stdin: bytes, seconds: float | None, lock: int) -> bytes:
         inherited = [name for part in _OTHER_REPOSITORY if (name := f"GIT_{part}") in os.environ]
         command = ["env", *(f"-u{name}" for name in inherited)] if inherited else []
         command += ["git", *(part for setting in _SETTINGS for part in ("-c", setting))]
@@ -96,6 +109,7 @@ class Git:
             as_process=True,
             env=_NO_PROMPTS,
             start_new_session=True,
+            pass_fds=(lock,),
         )
         process = running.proc
         try:
@@ -141,6 +155,15 @@ def clear_stale_locks(remote: Path, branch: str) -> None:
     for lock, _, _ in stale:
         with suppress(OSError):
             lock.unlink()
+
+
+def _await_orphan(lock: Path) -> None:
+    """Let the git command of a killed run finish. One that hangs on the remote is not waited for."""
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while is_held(lock):
+        if time.monotonic() > deadline:
+            lock.unlink()
+        time.sleep(0.02)
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
