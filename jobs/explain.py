@@ -138,7 +138,7 @@ class Explainer:
         }
         evidence = [Support(*item[1:], *local.get(item.event, ())) for item in backing]
         steps = [(step, entry) for entry in (*earlier, *later) for step in entry.history]
-        steps.sort(key=lambda one: (one[0].run.order, one[1].at))
+        steps.sort(key=lambda one: (one[0].run.order, *self._moment(*one)))
         history = [_happening(entry, step) for step, entry in steps]
         replaces = [view_of(entry) for entry in earlier if entry.status == "replaced"]
         return Explanation(view_of(found), evidence, history, replaces, list(map(view_of, later[1:])))
@@ -148,6 +148,12 @@ class Explainer:
         for one in found:
             found += self._losers.get(one.id, [])
         return sorted(found[1:], key=lambda other: other.at)
+
+    def _moment(self, step: Step, entry: Entry) -> tuple[Time, bool]:
+        """Orders the steps of one run: an entry retires just after its winner appears."""
+        if isinstance(step.record, Replace | Merge):
+            return max(entry.at, self._change.state.entries[step.record.winner].at), True
+        return entry.at, False
 
     def _events(self, event_ids: Iterable[str]) -> Iterator[Event]:
         for event_id in event_ids:

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from .. import templates
@@ -47,7 +47,7 @@ HEADINGS = {
     "questions": "Asked in the review",
     "written": "Written by hand",
     "reworded": "Reworded",
-    "moved": "Moved",
+    "moved": "Moved or brought back",
     "closed": "Archived",
     "forgotten": "Forgotten",
     "answered": "Answered",
@@ -246,44 +246,3 @@ def _wording_before(entry: Entry, record: Reword) -> str:
     wordings = [step.record for step in entry.history if isinstance(step.record, Add | Reword)]
     before = wordings[wordings.index(record) - 1].text if record in wordings else ""
     return "" if before == record.text else before
-
-
-class Growth(NamedTuple):
-    """Running totals at the end of a day."""
-
-    day: str
-    events: int
-    entries: int
-
-
-def growth(change: Change) -> list[Growth]:
-    """Events recorded and entries active, by the statements' own times, for each day that changed either."""
-    state, today = change.state, clock.to_day(change.now)
-    times = {event.id: event.at for event in change.scan().events}
-    for run in change.runs:
-        for record in run.records:
-            if isinstance(record, Evidence | Skip):
-                times[record.event] = record.at if isinstance(record, Evidence) else run.at
-    events = Counter(min(clock.to_day(time), today) for time in times.values())
-    entries: Counter[str] = Counter()
-    for entry in state.entries.values():
-        if entry.status in ("candidate", "merged"):
-            continue
-        entries[min(clock.to_day(entry.at), today)] += 1
-        if entry.status != "active":
-            end = state.entries[entry.winner].at if entry.winner else entry.history[-1].run.at
-            entries[min(clock.to_day(max(end, entry.at)), today)] -= 1
-    days = sorted({*events, *entries})
-    return list(map(Growth, days, accumulate(events[d] for d in days), accumulate(entries[d] for d in days)))
-
-
-def last_runs(change: Change) -> dict[str, Run]:
-    """Each machine's latest run, which is all that one machine knows of another's health."""
-    return {run.machine: run for run in sorted(stored_runs(change), key=lambda run: run.at)}
-
-
-def last_heard(change: Change) -> dict[str, Time]:
-    """When each agent last recorded something."""
-    said = [(item.at, item.agent) for entry in change.state.entries.values() for item in entry.evidence]
-    said += [(event.at, event.agent) for event in change.scan().events]
-    return {agent: at for at, agent in sorted(said)}

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from itertools import count
 from typing import NamedTuple
 
-from ...jobs.report import Growth
+from ...jobs.activity import Growth
 
 _MOST_DAYS, _LEAST_DAYS, _MOST_STEPS, _LINES = 1800, 6, 120, 4
 

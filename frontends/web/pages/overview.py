@@ -2,9 +2,9 @@
 
 from starlette.responses import Response
 
+from ....jobs.activity import growth, last_heard, last_runs
 from ....jobs.doctor import examine
 from ....jobs.progress import Progress
-from ....jobs.report import growth, last_heard, last_runs
 from ....jobs.status import status
 from ....memory import clock, health
 from ....memory.wording import count
