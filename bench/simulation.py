@@ -105,6 +105,8 @@ class History:
         """The words that a person took out."""
         self.disputed = set(self.subjects)
         """The words that may rightly come back after that."""
+        self.earlier: dict[str, str] = {}
+        """For the word of a rewording, the word that it took the place of."""
         self.purged: set[str] = set()
 
     def now(self) -> str:
@@ -231,6 +233,17 @@ class History:
         with self.deliberately(self.home):
             job(self.home, *arguments, **options)
 
+    def _rewording(self, old: str, new: str) -> None:
+        self.earlier |= dict(zip(WORD.findall(new), WORD.findall(old), strict=False))
+
+    def _is_disputed(self, word: str) -> bool:
+        """Whether it may rightly have come back, through what another home did to any of its wordings."""
+        if word in self.earlier.values():
+            return True
+        while word not in self.disputed and word in self.earlier:
+            word = self.earlier[word]
+        return word in self.disputed
+
     def answer(self) -> None:
         if questions := review(self.home):
             asked = self.random.choice(questions)
@@ -240,7 +253,7 @@ class History:
     def edit(self) -> None:
         if entry := self._some_entry():
             text = self.sentence()
-            self.disputed.update(WORD.findall(entry.text))
+            self._rewording(entry.text, text)
             self._command(edit, entry.id, text)
             self.written -= set(WORD.findall(text)) - words_in(self.home)
 
@@ -308,8 +321,8 @@ class History:
             elif way == "comment":
                 lines.append(f"\n<!-- checked at step {len(self.log)} -->\n")
             elif way == "reword":
-                self.disputed.update(WORD.findall(lines[at]))
-                lines[at] = WORD.sub(self.word(), lines[at])
+                old, lines[at] = lines[at], WORD.sub(self.word(), lines[at])
+                self._rewording(old, lines[at])
             elif way == "delete":
                 del lines[at]
             elif way == "strip":
@@ -358,9 +371,9 @@ class History:
         assert not lost, f"{lost} vanished, although nobody took them out"
         asked = [entry for one in state.questions.values() if one.type == LOSS for entry in one.entries]
         held = {word for entry in asked for word in WORD.findall(entry.text)}
-        back = (shown & self.released) - self.disputed - held
+        back = {word for word in (shown & self.released) - held if not self._is_disputed(word)}
         assert not back, f"{back} came back after a person took them out"
-        for word in self.purged - self.disputed:
+        for word in self.purged - set(self.subjects):
             assert self._is_erased(word), f"{word} was purged, and is still on a disk"
 
         places = Places(state)

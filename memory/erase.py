@@ -48,10 +48,16 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> None:
     for event in find_events(home, events):
         Path(event.path).unlink(missing_ok=True)
     for name in list_folder(home.local / "reports"):
-        report = (home.local / "reports" / name).read_text(errors="replace")
-        if any(key in report for key in purged | events):
-            (home.local / "reports" / name).unlink()
+        # Any report may quote the entry beside another. `report` draws it again from the ledger.
+        path = home.local / "reports" / name
+        if name.endswith(".md") or _mentions(path, purged | events):
+            path.unlink()
     shutil.rmtree(home.local / "undo", ignore_errors=True)
     for index in home.local.glob("index.*"):
         index.unlink()
     write_file(mark, done)
+
+
+def _mentions(path: Path, keys: set[str]) -> bool:
+    text = path.read_text(errors="replace")
+    return any(key in text for key in keys)

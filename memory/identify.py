@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from . import layout
 from .entries import IN_A_FILE, Entry
 from .markdown import Block, Document
 from .state import State
@@ -26,12 +27,19 @@ class Places:
         for entry in state.entries.values():
             self._current[entry.file].append(entry)
             if entry.traces:
-                # One machine may have moved it while another reworded it, so any wording can be in any place.
-                files, digests = map(
-                    dict.fromkeys, zip((entry.file, entry.digest), *entry.traces, strict=True)
-                )
-                for file in files:
-                    self._former[file] += [(digest, entry) for digest in digests]
+                self._note_former(entry)
+
+    def _note_former(self, entry: Entry) -> None:
+        # One machine may have moved it while another reworded it or renamed its project, so any of its
+        # wordings can be in any of its places.
+        files, digests = map(dict.fromkeys, zip((entry.file, entry.digest), *entry.traces, strict=True))
+        if self._state.names.renames:
+            layers = {layout.layer_of(file) for file in files} - {None}
+            files |= {
+                layout.in_layer(f, layer): None for f in files if layout.layer_of(f) for layer in layers
+            }
+        for file in files:
+            self._former[file] += [(digest, entry) for digest in digests]
 
     def files(self) -> set[str]:
         return {file for file in self._current if self.standing(file)}

@@ -97,6 +97,9 @@ class State:
         entry = self.entries.get(record.id)
         if entry is None:
             return False
+        if isinstance(record, Reword) and record.text and record.by_hand:
+            # On a machine that lacked some of the earlier records, this may have made a twin, with a line.
+            _note_trace(entry, entry.file, _new_entry(_twin_of(entry, record, run)).digest)
         if isinstance(record, Reword) and not record.text:
             _note_trace(entry, entry.file, record.was)
         elif isinstance(record, Reword | Forget) and (twin := _twin_meant(entry, record.was)):
@@ -174,8 +177,8 @@ class State:
         return True
 
     def _keep_both(self, entry: Entry, record: Reword, run: Run) -> bool:
-        twin = Add(ids.derive(entry.id, record.text), entry.file, entry.kind, record.text, run.at, record.why)
-        if not self._add(twin._replace(raw=_own_raw(record), section=entry.section, by_hand=True), run):
+        twin = _twin_of(entry, record, run)
+        if not self._add(twin, run):
             return False
         _note_line(entry, self.entries[twin.id], record)
         entry.twins.append(self.entries[twin.id])
@@ -305,6 +308,11 @@ def _new_entry(record: Add) -> Entry:
         record.by_hand,
         layout.status_of(record.file),
     )
+
+
+def _twin_of(entry: Entry, record: Reword, run: Run) -> Add:
+    twin = Add(ids.derive(entry.id, record.text), entry.file, entry.kind, record.text, run.at, record.why)
+    return twin._replace(raw=_own_raw(record), section=entry.section, by_hand=True)
 
 
 def _twin_meant(entry: Entry, was: str) -> Entry | None:

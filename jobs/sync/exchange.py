@@ -97,6 +97,7 @@ class Exchange:
     def _capture_host_edits(self, theirs: dict[str, bytes]) -> bool:
         """Record what people changed on the git host since the last sync there, and say if there was any."""
         own, saved = self._repository.last_own(self._head)
+        saved = min(saved, self._change.now)
         files = [
             file
             for file in {*own.blobs, *self._head.blobs}

@@ -20,7 +20,8 @@ def unite_ledgers(change: Change, repository: Repository, head: Tree) -> int:
         theirs = _decoded(path, data, is_whole_here=path in runs)
         if theirs is None or (path in runs and len(theirs.records) < len(runs[path].records)):
             continue
-        blank = blanked(theirs, purged)
+        # A new run keeps its words until the patch has used them to find its lines.
+        blank = blanked(theirs, purged) if path in runs else theirs
         if blank == theirs or blank != runs.get(path):
             runs[path], incoming[path] = blank, data if blank == theirs else encode_run(blank)
     # In order, so that a run that is killed here leaves no change to an entry without the entry.

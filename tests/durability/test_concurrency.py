@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 from dreamfold.jobs.change import Change
-from support import DREAMFOLD, Machine
-from sync.remotes import FACTS, learn, settle
+from support import DREAMFOLD, Machine, git
+from sync.remotes import FACTS, history, learn, settle
 
 REDIS, PDF = "Billing reads from Redis.", "Invoices are stored as PDF files."
 
@@ -112,6 +112,21 @@ def test_syncs_that_race_all_get_through(tmp_path, remote):
         machine.sync()
         assert machine.texts() == texts
         assert machine.curated() == machines[0].curated()
+
+
+def test_a_sync_waits_for_the_git_command_that_a_killed_one_left_running(laptop, remote, tmp_path):
+    learn(laptop, REDIS)
+    hook = remote / "hooks/pre-receive"
+    hook.write_text(f"#!/bin/sh\necho began >> '{tmp_path}/pushes'\nsleep 0.5\n")
+    hook.chmod(0o755)
+    with start(laptop, "sync") as killed:
+        while not (tmp_path / "pushes").exists():
+            assert killed.poll() is None
+            time.sleep(0.01)
+        killed.kill()
+    laptop.sync()
+    assert git(remote, "rev-list", "--all", "--count") == "1\n"
+    assert REDIS in history(remote)
 
 
 def test_lines_that_a_stale_editor_dropped_come_back_with_undo(machine):

@@ -84,8 +84,8 @@ troubles = pytest.mark.parametrize(
 
 
 @troubles
-def test_a_dream(tmp_path, trouble):
-    machine = Machine(tmp_path / "world" / "home").init()
+def test_a_dream(scratch, trouble):
+    machine = Machine(scratch / "world" / "home").init()
     thread = learn(machine, "Find out why login is slow.", kind="thread", at="2020-01-01")
     learn(machine, PORT.format(7100), "Billing reads from Redis.", "Use make.", at="2020-01-01")
     machine.remember(PORT.format(7200), at="2020-01-02")
@@ -100,13 +100,13 @@ def test_a_dream(tmp_path, trouble):
         assert machine.dream()["run"] is None
         return memory_of(machine), sorted(machine.root.glob("**/events/**/*.md"))
 
-    at_every_write(tmp_path / "world", machine, ["dream"], outcome, trouble)
+    at_every_write(scratch / "world", machine, ["dream"], outcome, trouble)
 
 
 @troubles
-def test_a_sync(tmp_path, trouble):
-    world = tmp_path / "world"
-    git(tmp_path, "init", "--quiet", "--bare", world / "remote.git")
+def test_a_sync(scratch, trouble):
+    world = scratch / "world"
+    git(scratch, "init", "--quiet", "--bare", world / "remote.git")
     laptop, mini = (
         Machine(world / name).init("--remote", world / "remote.git") for name in ("laptop", "mini")
     )
@@ -131,8 +131,8 @@ def test_a_sync(tmp_path, trouble):
     at_every_write(world, laptop, ["sync"], outcome, trouble)
 
 
-def test_a_purge(tmp_path):
-    machine = Machine(tmp_path / "world" / "home").init()
+def test_a_purge(scratch):
+    machine = Machine(scratch / "world" / "home").init()
     machine.write(FACTS, "# Facts\n\n- The buyer is Zanzibar Holdings.\n- Use make.\n")
     learn(machine, "The buyer is Zanzibar Holdings.")
     (entry,) = (entry["id"] for entry in machine.entries() if "Zanzibar" in entry["text"])
@@ -142,7 +142,7 @@ def test_a_purge(tmp_path):
         assert files_holding(machine.root, "Zanzibar") == []
         return machine.curated()
 
-    at_every_write(tmp_path / "world", machine, ["forget", entry, "--purge"], outcome, (commits, die))
+    at_every_write(scratch / "world", machine, ["forget", entry, "--purge"], outcome, (commits, die))
 
 
 def test_a_recorders_temporary_file_is_cleared_only_once_it_is_abandoned(machine):

@@ -166,6 +166,21 @@ def test_a_question_answered_in_two_ways_is_asked_again(laptop, mini, answers):
     assert (mini.texts(), mini.json("review")) == ([PORT.format(7200)], [])
 
 
+@pytest.mark.parametrize("then", ["deletes", "rewords"])
+def test_whoever_edited_a_contested_line_can_go_on_with_it(laptop, mini, then):
+    learn(laptop, PORT.format(7100), "Billing reads from Redis.", kind="decision", at="2026-01-01")
+    settle(laptop, mini)
+    replace(laptop, DECISIONS, "7100", "7200")
+    learn(mini, "Search runs on its own host.", project="blog")
+    replace(mini, DECISIONS, "7100", "7300")
+    mini.dream()
+    delete_line(mini, DECISIONS, "7300") if then == "deletes" else replace(mini, DECISIONS, "7300", "7400")
+    settle(laptop, mini)
+    ports = ["7200"] if then == "deletes" else ["7200", "7400"]
+    assert re.findall(r"port (\d+)", laptop.read(DECISIONS)) == ports
+    assert len(laptop.json("review")) == len(ports) - 1
+
+
 def test_a_line_moved_here_and_reworded_there_stands_once(laptop, mini):
     laptop.write(NOTES, "# Notes\n\n- Use make for every build.\n- Pin the compiler.\n")
     settle(laptop, mini)
