@@ -52,6 +52,10 @@ def quote(words: Sequence[Word]) -> str:
 def _against_same(difference: Contrast, is_sure: bool) -> str:
     if guards.scope_clash(difference):
         return "they name different settings"
+    if len(difference.shared) < 2 and difference.gone and difference.added:
+        return "they have few words in common"
+    if guards.near_namesakes(difference):
+        return "a name or a number differs"
     if difference.overlap < _LOOK_ALIKE:
         return ""
     if guards.swapped_roles(difference) > (guards.Swap.POSSIBLE if is_sure else guards.Swap.NONE):

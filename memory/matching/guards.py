@@ -3,6 +3,8 @@
 from enum import IntEnum
 from itertools import combinations, pairwise, product
 
+from rapidfuzz.fuzz import ratio
+
 from . import vocabulary as known
 from .contrast import Contrast, Span
 from .reading import Reading, Word
@@ -14,6 +16,8 @@ _SINGLE_VALUED = frozenset(map(stem, known.SINGLE_VALUED))
 _COUNTING_VERBS = frozenset(map(stem, known.COUNTING_VERBS))
 _COUNTERPARTS = frozenset(frozenset(map(stem, pair)) for pair in known.COUNTERPARTS)
 _MOST_MOVED = 24
+_NAMESAKE = 75
+_SHORT_WORD = 4
 
 _Places = dict[str, tuple[str, str]]
 
@@ -52,6 +56,13 @@ def counterparts(difference: Contrast) -> Span | None:
                 if {was.key, now.key} in _COUNTERPARTS:
                     return Span((was,), (now,))
     return None
+
+
+def near_namesakes(difference: Contrast) -> bool:
+    """Whether a short word stands where one of nearly its spelling stood, which a model reads as a typo."""
+    swaps = [(span.old[0].key, span.new[0].key) for span in difference.replacements]
+    short = [swap for swap in swaps if min(map(len, swap)) <= _SHORT_WORD]
+    return difference.same_frame and any(ratio(*swap) >= _NAMESAKE for swap in short)
 
 
 def narrowed(difference: Contrast) -> bool:
@@ -115,12 +126,16 @@ def may_be_label(reading: Reading, number: Word) -> bool:
 
 
 def many_valued(difference: Contrast, span: Span) -> bool:
-    """Whether the old value and the new can both hold, as after "supports" or "can"."""
+    """Whether the old value and the new can both hold, as after "supports", "can" or "never on"."""
     old, value = difference.old, span.old[0]
     if value.marker in known.COPULAS or "only" in old.cues or old.keys & {"maximum", "minimum"}:
         return False
-    if value.kind == "number" and (value.measure or value.marker or _is_count(old, value)):
-        return False
+    if value.kind == "number":
+        is_amount = value.measure not in ("", "calendar") or _is_count(old, value)
+        if value.key in old.denied:
+            return not is_amount
+        if is_amount or value.measure or value.marker:
+            return False
     before = old.words[max(0, value.position - 2) : value.position]
     return any(word.key in _MANY_VALUED for word in before) or (value.kind != "number" and "may" in old.cues)
 

@@ -10,7 +10,7 @@ from .odds import Odds
 from .verdict import Judgement, Pair
 from .words import by_words
 
-_BARS = Bars(same=0.6, update=0.75, distinct=0.6, same_if_alike=0.85, despite_order=0.9)
+_BARS = Bars(same=0.7, update=0.8, distinct=0.6, same_if_alike=0.88, despite_order=0.93)
 _PLAINLY_DISTINCT = 0.9
 _SHARE_OF_REVERSE = 0.4
 # Without the adapter, a model takes any two look-alikes for a contradiction, so the words have most say.
