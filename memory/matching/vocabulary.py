@@ -146,7 +146,7 @@ SYNONYMS = _spellings("""
     argument parameter, fetch retrieve, send sent, write written wrote, build built, draw drawn,
     show shown display, make made, take taken took, hold held, give given gave, break broke broken,
     allow permit, before prior, bypass skip, live reside located, minimum min, deploy deployment,
-    go goes went, come came
+    go goes went, come came, queue queued
 """)
 # Words that deny another: "disabled" is read as "not enabled".
 OPPOSITES = _spellings("""

@@ -19,7 +19,7 @@ from matching.judging import misjudged, model_files
 from support import DREAMFOLD
 
 REWORDED = Pair(
-    "Guests are signed out after an hour.", "A guest session ends once sixty minutes have passed."
+    "Guest sessions expire after 45 minutes.", "A guest gets thrown out once 45 minutes have gone by."
 )
 
 
