@@ -108,6 +108,7 @@ class History:
         self.earlier: dict[str, str] = {}
         """For the word of a rewording, the word that it took the place of."""
         self.purged: set[str] = set()
+        self.has_purged = False
 
     def now(self) -> str:
         return clock.shift("2024-03-01T00:00:00.000000Z", hours=self.hours + self.skews[self.home])
@@ -265,6 +266,7 @@ class History:
         if entry := self._some_entry():
             self._command(forget, entry.id, purge=True)
             self.purged.update(WORD.findall(entry.text))
+            self.has_purged = True
 
     def undo(self) -> None:
         def lines() -> set[tuple[str, bytes]]:
@@ -387,7 +389,7 @@ class History:
         """Whether a purge has left the word in no home, git history aside."""
         paths = (path for home in self.homes for path in home.root.rglob("*") if "git" not in path.parts)
         held = (path.read_bytes().lower() for path in paths if path.is_file())
-        return bool(self.purged) and not any(word.lower().encode() in data for data in held)
+        return self.has_purged and not any(word.lower().encode() in data for data in held)
 
 
 def main() -> int:

@@ -7,7 +7,7 @@ from ...memory.decide import ask, decide, oldest_first
 from ...memory.draft import Draft
 from ...memory.entries import LIVE, REVIVE, Entry
 from ...memory.matching.tiers import Tiers
-from ...memory.records import JUDGE, Add, Ask, Evidence, Move, Replace, Run
+from ...memory.records import AGENT, JUDGE, Add, Answer, Ask, Evidence, Merge, Move, Replace, Reword, Run
 from ...memory.state import State
 from ..dream.match import Match, Matcher, shelf_of
 from ..dream.settle import replace_outdated
@@ -27,6 +27,8 @@ def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[
         for record in run.records:
             if isinstance(record, Replace):
                 _ask_of_rivals(draft, record)
+    for editing, retiring in ((ours, theirs), (theirs, ours)):
+        _keep_unseen_edits(draft, editing, retiring)
     for entry in _restated(state, ours, theirs):
         _bring_back(draft, entry)
 
@@ -84,14 +86,26 @@ def _ask_of_rivals(draft: Draft, record: Replace) -> None:
     state = draft.state
     if record.id not in state.entries or record.winner not in state.entries:
         return
-    loser = state.entries[record.id]
-    one, other = state.successor(loser), state.successor(state.entries[record.winner])
-    if one is other or one.status not in LIVE or other.status not in LIVE or one.project != other.project:
-        return
-    if loser.winner:
+    one, other = (state.successor(state.entries[key]) for key in (record.id, record.winner))
+    are_rivals = one is not other and one.status in LIVE and other.status in LIVE
+    if state.entries[record.id].winner and are_rivals and one.project == other.project:
         ask(draft, one, other, "two machines each replaced one entry in their own way")
-    elif loser.by_hand and record.by == JUDGE:
-        ask(draft, one, other, "one was edited by hand while the other took its place")
+
+
+def _keep_unseen_edits(draft: Draft, editing: Sequence[Run], retiring: Sequence[Run]) -> None:
+    """Whoever retired an entry had not seen the words that a person gave it meanwhile."""
+    state, reason = draft.state, "one was edited by hand while the other took its place"
+    edits = {r.id: r for run in editing for r in run.records if isinstance(r, Reword) and r.by_hand}
+    for record in (r for run in retiring for r in run.records if isinstance(r, Replace | Merge)):
+        entry, winner = state.entries.get(record.id), state.entries.get(record.winner)
+        if not (entry and winner and record.id in edits and entry.text == edits[record.id].text != ""):
+            continue
+        if entry.winner and entry.history[-1].record == record:
+            draft.add(Move(entry.id, entry.file, entry.kind, entry.section, by=AGENT, reason=reason))
+        winner = state.successor(winner)
+        if winner is not entry and entry.status in LIVE and winner.status in LIVE:
+            draft.add(Answer(ids.pair_id(entry.id, winner.id)))
+            ask(draft, winner, entry, reason)
 
 
 def _restated(state: State, ours: Sequence[Run], theirs: Sequence[Run]) -> list[Entry]:

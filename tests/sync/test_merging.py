@@ -138,13 +138,14 @@ def test_an_edit_beats_a_deletion(laptop, mini, deleter_syncs_first):
     assert laptop.texts() == ["Billing reads from Redis.", PORT.format(7300)]
 
 
+@pytest.mark.parametrize("is_explicit", [False, True])
 @pytest.mark.parametrize("edit_folds_first", [False, True])
-def test_an_edit_and_a_replacement_are_both_kept_and_asked_about(laptop, mini, edit_folds_first):
-    learn(laptop, PORT.format(7100))
+def test_an_edit_and_a_replacement_are_both_kept_and_asked_about(laptop, mini, edit_folds_first, is_explicit):
+    entry = learn(laptop, PORT.format(7100))
     settle(laptop, mini)
     learn(mini if edit_folds_first else laptop, "Search runs on its own host.", project="blog")
     replace(laptop, FACTS, "7100", "7200")
-    learn(mini, PORT.format(7300))
+    learn(mini, PORT.format(7300), **({"supersedes": entry} if is_explicit else {}))
     settle(laptop, mini)
     (question,) = mini.json("review")
     assert sorted(entry["text"] for entry in question["entries"]) == [PORT.format(7200), PORT.format(7300)]
