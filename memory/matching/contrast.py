@@ -130,10 +130,11 @@ def _respelled(words: list[Word], other: Reading, others: list[Word]) -> set[Wor
 
 
 def _spelling(word: Word, run: list[Word], reading: Reading) -> list[Word]:
-    text = word.text.casefold()
     if len(run) > 1 and stem((run[0].text + run[1].text).casefold()) == word.key:
         return [word, *run[:2]]
-    if word.text.isupper() and 1 < len(text) <= 5 and run[0].text.casefold() in reading.tokens:
+    letters = word.text.removesuffix("s")
+    text, is_acronym = letters.casefold(), (letters[:1] + letters[-1:]).isupper()
+    if is_acronym and 1 < len(text) <= 5 and run[0].text.casefold() in reading.tokens:
         start = reading.tokens.index(run[0].text.casefold())
         spelled = reading.tokens[start : start + len(text)]
         if "".join(token[0] for token in spelled) == text:

@@ -78,8 +78,7 @@ def _one_side(own: Sequence[Word], reading: Reading, shared: frozenset[str]) -> 
     words, kinds = reading.words, [word.kind for word in own]
     plain = kinds.count("plain")
     shared_clauses = {word.clause for word in words if word.key in shared}
-    # Words that narrow a shared one, as "integration" does "tests".
-    qualifiers = [word for word in own if any(after.key in shared for after in reading.joined_to(word))]
+    qualifiers = guards.qualifiers(own, reading, shared)
     verb_places = range(1, max(reading.subject_end, 2) + 1)
     return {
         "covered": 1 - len(own) / len(words),

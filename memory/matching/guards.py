@@ -1,5 +1,7 @@
 """The ways in which two statements look alike and are not: another scope, subject, role or strength."""
 
+import re
+from collections.abc import Sequence
 from enum import IntEnum
 from itertools import combinations, pairwise, product
 
@@ -17,6 +19,7 @@ _COUNTING_VERBS = frozenset(map(stem, known.COUNTING_VERBS))
 _COUNTERPARTS = frozenset(frozenset(map(stem, pair)) for pair in known.COUNTERPARTS)
 _MOST_MOVED = 24
 _NAMESAKE = 75
+_LIST_JOIN = re.compile(" (?:, and|, or|,|and|or) ")
 _SHORT_WORD = 4
 
 _Places = dict[str, tuple[str, str]]
@@ -65,6 +68,11 @@ def near_namesakes(difference: Contrast) -> bool:
     return difference.same_frame and any(ratio(*swap) >= _NAMESAKE for swap in short)
 
 
+def qualifiers(own: Sequence[Word], reading: Reading, shared: frozenset[str]) -> list[Word]:
+    """Those of a statement's own words that narrow a shared one, as "integration" does "tests"."""
+    return [word for word in own if any(after.key in shared for after in reading.joined_to(word))]
+
+
 def narrowed(difference: Contrast) -> bool:
     """Whether one statement opens with a setting or a condition of its own: "on Fridays", "when offline"."""
     own = (*difference.gone, *difference.added)
@@ -74,7 +82,11 @@ def narrowed(difference: Contrast) -> bool:
 def hedged(difference: Contrast) -> bool:
     """Whether one statement is firmer than the other: "only" or a doubt in one, or "must" against "may"."""
     changed = difference.old.cues ^ difference.new.cues
-    return bool(changed & {"only", "doubt"}) or {"must", "may"} <= changed or {"past", "present"} <= changed
+    return (
+        bool(changed & {"only", "doubt", "bound"})
+        or {"must", "may"} <= changed
+        or {"past", "present"} <= changed
+    )
 
 
 def claim_flipped(difference: Contrast) -> bool:
@@ -185,6 +197,17 @@ def pieces(difference: Contrast) -> int:
         for side in (difference.old, difference.new)
     )
     return 1 + len(set(pairwise(old)) - set(pairwise(new)))
+
+
+def relisted(difference: Contrast) -> bool:
+    """Whether the items of one list have changed places, and nothing else has changed."""
+    old, new = difference.old.tokens, difference.new.tokens
+    if len(old) != len(new):
+        return False
+    changed = [place for place, (was, now) in enumerate(zip(old, new, strict=True)) if was != now]
+    start, end = min(changed, default=0), max(changed, default=0) + 1
+    before, after = (sorted(_LIST_JOIN.split(" ".join(side[start:end]))) for side in (old, new))
+    return len(before) > 1 and before == after
 
 
 def _is_count(reading: Reading, number: Word) -> bool:

@@ -128,6 +128,8 @@ class _Reader:
         word = token.folded
         if word in known.CUES and (word != "too" or following is _BREAK):
             self.cues.add(known.CUES[word])
+        if word in known.BOUNDS and following.text[0].isdigit():
+            self.cues.add("bound")
         if word in known.NEGATIONS or word.endswith("n't") or word == "no-longer":
             self._negate(word)
         elif word in known.REJECTIONS or word == "instead-of":

@@ -27,7 +27,7 @@ LINKING_VERBS = COPULAS | _words("""
     está están se wird werden muss müssen doit
 """)
 PREPOSITIONS = _words("""
-    of to in on at by for from with w/ as into onto via through using per within across during
+    of to in on at by for from with w/ as into onto via through using per within across against during
     de del en con por para al im mit für von zu bei auf dans avec par pour sur du des em com pelo pela
 """)
 CAUSES = _words("because so otherwise hence therefore")
@@ -88,6 +88,8 @@ PHRASES = {
         "note": """heads up, keep in mind, bear in mind, for the record, for reference, for future reference,
             for what it's worth, turns out, turned out, to be clear, note to self, can confirm""",
         "every": "every single, each and every",
+        "not": "decided against, voted against, opted against, advise against",
+        "thing": "one thing, one of",
         "never": "under no circumstances, at no point",
         "no-longer": "no longer, ya no, nicht mehr, 不 再",
         "anymore": "any more, any longer",
@@ -128,7 +130,7 @@ ABBREVIATIONS = _spellings("""
     javascript js, typescript ts, authentication auth authn, authorization authz authorisation, maximum max,
     message msg msgs, request req reqs, package pkg pkgs, library lib libs, parameter param params,
     argument arg args, function fn func funcs, character char chars, credential creds, certificate cert certs,
-    service svc, specification spec specs, administrator admin admins, information info, temporary temp,
+    service svc svcs, specification spec specs, administrator admin admins, information info, temporary temp,
     internationalization i18n internationalisation, localization l10n localisation, accessibility a11y,
     asynchronous async, automatically auto, background bg, frontend fe, transaction txn tx,
     connection conn conns, organization org orgs organisation, average avg, number num, image img,
@@ -143,7 +145,8 @@ ABBREVIATIONS = _spellings("""
 SYNONYMS = _spellings("""
     directory folder, delete remove erase, edit modify alter, store save persist retain, start launch begin,
     run execute ran, check verify validate, choose chose chosen pick picked prefer favor favour,
-    argument parameter, fetch retrieve, send sent, write written wrote, build built, draw drawn,
+    argument parameter, fetch retrieve, send sent, write written wrote, build built, rebuild rebuilt,
+        draw drawn,
     show shown display, make made, take taken took, hold held, give given gave, break broke broken,
     allow permit, before prior, bypass skip, live reside located, minimum min, deploy deployment,
     go goes went, come came, queue queued
@@ -186,11 +189,12 @@ CUES = {
         "past": "was were",
         "present": "is are",
         "doubt": """whether maybe perhaps possibly probably unclear unsure wrong false untrue myth
-            rarely seldom hardly some except unless against""",
+            rarely seldom hardly some except unless""",
         "every": "every each all any before",
     }.items()
     for word in words.split()
 }
+BOUNDS = _words("under over below above")
 # Cues that are no part of the claim itself.
 BARE_CUES = _words("now nowadays anymore instead also too additionally besides ahora jetzt désormais agora")
 # Verbs that can be true of many objects at once.

@@ -12,10 +12,13 @@ from .reading import read
 from .text import normalise
 from .verdict import Judgement, Pair, Verdict
 
-_BARS = Bars(same=0.85, update=0.78, distinct=0.45, same_if_alike=0.85)
+_BARS = Bars(same=0.8, update=0.7, distinct=0.45, same_if_alike=0.8)
+_BARS_IF_PADDED = _BARS._replace(same=0.6, same_if_alike=0.6)
+_PADDING = 1.5
 _LEAST_SHARED = 0.3
 _LEAST_TO_SETTLE = 0.45
 _MOST_PIECES = 3
+_ENOUGH_SHARED = 4
 
 
 class Finding(NamedTuple):
@@ -36,9 +39,10 @@ def by_words(old: str, new: str) -> Finding:
     if finding := by_rules(old, new):
         return finding
     difference = contrast(old, new)
-    judgement = decide(difference, word_odds(difference), _BARS)
+    bars = _BARS_IF_PADDED if _is_padded(difference) else _BARS
+    judgement = decide(difference, word_odds(difference), bars)
     if judgement.verdict in ("same", "update") and not _is_close(difference, judgement.verdict):
-        judgement = judgement._replace(verdict="unsure", reason="they share some words")
+        judgement = judgement._replace(verdict="unsure", reason="they may be about one thing")
     return Finding(judgement)
 
 
@@ -59,16 +63,46 @@ def by_rules(old: str, new: str) -> Finding | None:
             return _other_subject(quote(sides.old), quote(sides.new), final=True)
         if guards.one_template(difference):
             return _found("distinct", "the same sentence about other things", final=True)
+    if len(difference.shared) >= _ENOUGH_SHARED and not any(difference.weighty()):
+        return _same_words(difference)._replace(final=False)
     return _substituted(difference) if difference.same_frame else None
 
 
+def _is_padded(difference: Contrast) -> bool:
+    """Whether one statement has all that the other says, at much greater length."""
+    shorter, longer = sorted(len(side.tokens) for side in (difference.old, difference.new))
+    return longer >= _PADDING * shorter and not all(difference.weighty())
+
+
 def _is_close(difference: Contrast, verdict: Verdict) -> bool:
-    """Whether enough is shared, and in an order near enough, for words alone to settle anything."""
+    """Whether the two are plainly about one thing. Words alone cannot tell a synonym from another subject."""
     gone, added = difference.weighty()
     shared = len(difference.shared)
     if shared < 2 or shared < _LEAST_TO_SETTLE * (shared + (len(gone) + len(added)) / 2):
         return False
-    return verdict == "update" or not (difference.flipped or guards.pieces(difference) > _MOST_PIECES)
+    narrowing = guards.qualifiers(gone, difference.old, difference.shared)
+    narrowing += guards.qualifiers(added, difference.new, difference.shared)
+    is_narrowed = any(word.kind != "number" and word.text.casefold() not in known.CUES for word in narrowing)
+    if verdict == "update":
+        return not is_narrowed and _one_value_differs(difference)
+    in_order = guards.pieces(difference) <= _MOST_PIECES + _is_padded(difference)
+    differs = difference.flipped or guards.hedged(difference) or (gone and added and is_narrowed)
+    return in_order and not differs
+
+
+def _one_value_differs(difference: Contrast) -> bool:
+    """False if both values can hold, or if a second difference suggests another subject."""
+    old, new = difference.old, difference.new
+    is_told = difference.new_cue("change") or bool(difference.flipped)
+    if difference.clash("name") and (is_told or difference.clash("number")):
+        return False
+    was, now = (tuple(w for w in side if w.kind != "plain") for side in (difference.gone, difference.added))
+    if is_told or not (was and now):
+        return True
+    # The guard reads the old statement, so it is asked both ways round.
+    turned = difference._replace(old=new, new=old)
+    many = guards.many_valued(difference, Span(was, now)) or guards.many_valued(turned, Span(now, was))
+    return not many and was[0].measure == now[0].measure and "addition" not in old.cues
 
 
 def _same_words(difference: Contrast) -> Finding:
@@ -80,7 +114,7 @@ def _same_words(difference: Contrast) -> Finding:
         return _found("update", "it now says the opposite")
     if guards.hedged(difference):
         return _found("unsure", "one says more than the other")
-    if difference.moved and guards.pieces(difference) > _MOST_PIECES:
+    if difference.moved and guards.pieces(difference) > _MOST_PIECES and not guards.relisted(difference):
         return _found("unsure", "the same words in another order")
     return _found("same", "the same words", final=not difference.moved and not difference.reframed)
 
