@@ -16,7 +16,7 @@ def settle_clashing_answers(draft: Draft, ours: Sequence[Run], theirs: Sequence[
     for key, question in list(draft.state.questions.items()):
         if key not in own or key not in foreign:
             continue
-        answers, runs = zip(own[key], foreign[key], strict=True)
+        answers, runs = (own[key][0], foreign[key][0]), (own[key][1], foreign[key][1])
         people = [answer.answer for answer in answers if answer.by == PERSON]
         if not people or len({answer.answer for answer in answers} - {""}) < 2:
             continue

@@ -4,7 +4,18 @@ import json
 
 import pytest
 from support import git
-from sync.remotes import FACTS, Clone, delete_line, files_holding, history, learn, paths, replace, settle
+from sync.remotes import (
+    DECISIONS,
+    FACTS,
+    Clone,
+    delete_line,
+    files_holding,
+    history,
+    learn,
+    paths,
+    replace,
+    settle,
+)
 
 REDIS, PDF = "Billing reads from Redis.", "Invoices are stored as PDF files."
 BUYER = "The buyer of the company is Zanzibar Holdings."
@@ -51,6 +62,8 @@ def test_a_purge_erases_on_every_machine_and_a_restart_clears_history(laptop, mi
     settle(laptop, mini)
     learn(mini, BUYER, session="two")
     learn(mini, PDF)
+    learn(mini, "The buyer of the company is Acme.", at="2090-01-01")
+    mini.json("forget", mini.json("review")[0]["entries"][-1]["id"])
     blob = git(remote, "rev-parse", f"HEAD:{FACTS}").strip()
     assert "--restart-history" in laptop.run("forget", entry, "--purge").out
     settle(laptop, mini)
@@ -90,6 +103,36 @@ def test_a_purge_covers_what_another_machine_did_meanwhile(laptop, mini, meanwhi
     assert laptop.texts("--project", "shop") == [REDIS]
 
 
+def test_a_purge_covers_both_wordings_of_a_contested_line(laptop, mini, remote):
+    entry = learn(laptop, REDIS, BUYER, kind="decision", at="2026-01-01")
+    settle(laptop, mini)
+    clone = Clone(remote)
+    replace(clone, DECISIONS, "Holdings", "Holdings Ltd")
+    clone.push()
+    replace(mini, DECISIONS, "Holdings", "Holdings Inc")
+    mini.sync()
+    learn(laptop, PDF)
+    learn(laptop, "Search runs on its own host.")
+    laptop.json("forget", entry, "--purge")
+    settle(laptop, mini)
+    assert files_holding(laptop.root, "Zanzibar") == files_holding(mini.root, "Zanzibar") == []
+
+
+@pytest.mark.parametrize("edit", ["beside it", "to it"])
+def test_an_edit_on_the_git_host_does_not_bring_a_purged_line_back(laptop, mini, remote, edit):
+    laptop.write(FACTS, f"# Facts\n\n- {REDIS}\n- {BUYER}\n")
+    settle(laptop, mini)
+    clone = Clone(remote)
+    replace(clone, FACTS, *(("Redis", "Valkey") if edit == "beside it" else ("Holdings", "Holdings Ltd")))
+    clone.push()
+    if edit == "to it":
+        mini.sync()
+    laptop.json("forget", next(one["id"] for one in laptop.entries() if one["text"] == BUYER), "--purge")
+    settle(laptop, mini)
+    assert files_holding(laptop.root, "Zanzibar") == files_holding(mini.root, "Zanzibar") == []
+    assert len(mini.texts()) == 1
+
+
 @pytest.mark.parametrize("marked", ["before", "after"])
 def test_a_private_project_never_leaves(laptop, mini, remote, marked):
     if marked == "before":
@@ -115,6 +158,18 @@ def settle_apart(one, other):
     assert one.sync()["pushed"] == other.sync()["pushed"] == 0
 
 
+@pytest.mark.xfail(reason="a merge across layers gives the org's entry the fuller wording")
+def test_a_private_wording_does_not_enrich_an_org_entry(laptop, remote):
+    laptop.json("project", "private", "diary")
+    org = learn(laptop, "Use make for builds.", project=None)
+    event = laptop.remember("Use make for builds of the Zanzibar takeover.", project="diary")
+    laptop.dream()
+    laptop.json("relate", event, "same", org)
+    laptop.dream()
+    laptop.sync()
+    assert "Zanzibar" not in history(remote)
+
+
 def test_a_private_project_stays_private_when_another_machine_renames_its_namesake(laptop, mini, remote):
     laptop.json("project", "private", "shop")
     learn(laptop, BUYER)
@@ -127,6 +182,9 @@ def test_a_private_project_stays_private_when_another_machine_renames_its_namesa
     settle_apart(laptop, mini)
     assert "Zanzibar" not in history(remote)
     assert laptop.texts("--project", "store") == [REDIS, BUYER, "Visit Zanzibar."]
+    laptop.json("project", "share", "store")
+    settle(laptop, mini)
+    assert mini.texts() == [REDIS, BUYER, "Visit Zanzibar."]
 
 
 def test_a_purge_in_a_project_that_became_private_still_reaches_the_others(laptop, mini, remote):
