@@ -146,10 +146,9 @@ SYNONYMS = _spellings("""
     directory folder, delete remove erase, edit modify alter, store save persist retain, start launch begin,
     run execute ran, check verify validate, choose chose chosen pick picked prefer favor favour,
     argument parameter, fetch retrieve, send sent, write written wrote, build built, rebuild rebuilt,
-        draw drawn,
     show shown display, make made, take taken took, hold held, give given gave, break broke broken,
     allow permit, before prior, bypass skip, live reside located, minimum min, deploy deployment,
-    go goes went, come came, queue queued
+    draw drawn, go goes went, come came, queue queued
 """)
 # Words that deny another: "disabled" is read as "not enabled".
 OPPOSITES = _spellings("""
