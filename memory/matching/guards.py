@@ -47,8 +47,17 @@ def one_template(difference: Contrast) -> bool:
     grammar = old.grammar
     if grammar != new.grammar or (len(grammar) < 3 and len(old.tokens) != len(new.tokens)):
         return False
-    changed = ([word for word in side if word.kind != "number"] for side in difference.weighty())
-    return len(difference.replacements) > 1 and all(len(words) > 1 for words in changed)
+    changed = [sum(word.kind != "number" for word in side) for side in difference.weighty()]
+    if min(changed) > 1 and len(difference.replacements) > 1:
+        return True
+    if not min(changed) or len(old.words) != len(new.words):
+        return False
+    # Word by word, since a new subject may be a word that the other statement has elsewhere.
+    places = [was for was, now in zip(old.words, new.words, strict=True) if was.key != now.key]
+    plain = [word for word in places if word.kind == "plain" and not is_unspaced(word.text)]
+    is_last_value = places[-1].position - places[0].position < len(places) and places[-1] == old.words[-1]
+    has_frame = len(grammar) > 2 or 3 * len(places) <= 2 * len(old.words)
+    return len(plain) > 1 and has_frame and not is_last_value
 
 
 def counterparts(difference: Contrast) -> Span | None:

@@ -139,6 +139,9 @@ class _Reader:
             self._take_content(_Token(word, "enabled" if word == "on" else "disabled"))
         elif word in known.INTRODUCTIONS:
             self.introduced = True
+            return not self._is_noun(following)
+        elif word in known.PRONOUNS and self.previous.folded == "the":
+            return False
         elif word in known.USES:
             if (word, following.folded) == ("used", "to") and self.marker not in known.LINKING_VERBS:
                 self.cues.add("doubt")
@@ -151,6 +154,14 @@ class _Reader:
         else:
             return word in known.FILLER or word in known.BARE_CUES or word in known.PARTICLES
         return True
+
+    def _is_noun(self, following: _Token) -> bool:
+        """Whether a word that can introduce a claim is a part of one here, as in "the note service"."""
+        after = following.folded
+        is_compound = (
+            following is not _BREAK and after not in known.FUNCTION_WORDS and after not in known.FILLER
+        )
+        return is_compound or self.previous.folded in ("the", "a", "each", "every")
 
     def _is_switch(self, following: _Token) -> bool:
         """Whether "on" or "off" is a state here, as in "it is on for all"."""

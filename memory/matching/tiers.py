@@ -20,6 +20,7 @@ from .words import by_words
 # with the words in some doubt. A first dream over thousands of events must end, so a run reads only so many.
 _CLOSE, _FAIRLY_CLOSE, _SOME_DOUBT = 0.7, 0.42, 0.1
 _MOST_LONG_SHOTS = 600
+_LIKELY = 0.55
 _TEXTS_BETWEEN_REPORTS = 2000
 
 
@@ -67,7 +68,7 @@ class Tiers:
             embedder.save()
 
     def _is_worth_reading(self, pair: Pair, by_words: Judgement, embedder: Embedder) -> bool:
-        if by_words.verdict != "distinct":
+        if by_words.verdict != "distinct" or by_words.confidence > _LIKELY:
             return True
         if self._long_shots > _MOST_LONG_SHOTS:
             return False

@@ -17,6 +17,7 @@ _BARS_IF_PADDED = _BARS._replace(same=0.6, same_if_alike=0.6)
 _PADDING = 1.5
 _LEAST_SHARED = 0.3
 _LEAST_TO_SETTLE = 0.45
+_WORTH_ASKING = 0.5
 _MOST_PIECES = 3
 _ENOUGH_SHARED = 4
 
@@ -43,6 +44,12 @@ def by_words(old: str, new: str) -> Finding:
     judgement = decide(difference, word_odds(difference), bars)
     if judgement.verdict in ("same", "update") and not _is_close(difference, judgement.verdict):
         judgement = judgement._replace(verdict="unsure", reason="they may be about one thing")
+    if (
+        judgement.verdict == "unsure"
+        and difference.overlap < _WORTH_ASKING
+        and not difference.new_cue("change")
+    ):
+        judgement = judgement._replace(verdict="distinct", reason="different words")
     return Finding(judgement)
 
 
@@ -87,7 +94,7 @@ def _is_close(difference: Contrast, verdict: Verdict) -> bool:
         return not is_narrowed and _one_value_differs(difference)
     in_order = guards.pieces(difference) <= _MOST_PIECES + _is_padded(difference)
     differs = difference.flipped or guards.hedged(difference) or (gone and added and is_narrowed)
-    return in_order and not differs
+    return in_order and not differs and not difference.clash("number")
 
 
 def _one_value_differs(difference: Contrast) -> bool:
