@@ -76,7 +76,9 @@ def _merge(draft: Draft, first: Entry, last: Entry, by: str, reason: str) -> boo
         return True  # Each layer keeps its own entry. Promotion counts them as one.
     if not draft.add(Merge(loser.id, winner.id, by, reason)):
         return False
-    enrich(draft, winner, loser.text, loser.why)
+    # A project may be private, so its words reach the org only by promotion.
+    if winner.project == loser.project:
+        enrich(draft, winner, loser.text, loser.why)
     if loser.kind == "rule" and winner.kind == "fact" and winner.project and not winner.by_hand:
         draft.add(Move(winner.id, layout.file_for(winner.project, "rule"), "rule", reason="stated as a rule"))
     for question in list(loser.questions):

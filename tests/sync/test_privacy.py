@@ -158,7 +158,6 @@ def settle_apart(one, other):
     assert one.sync()["pushed"] == other.sync()["pushed"] == 0
 
 
-@pytest.mark.xfail(reason="a merge across layers gives the org's entry the fuller wording")
 def test_a_private_wording_does_not_enrich_an_org_entry(laptop, remote):
     laptop.json("project", "private", "diary")
     org = learn(laptop, "Use make for builds.", project=None)
