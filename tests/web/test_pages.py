@@ -1,5 +1,6 @@
 """The overview, the review, dreams, the brief, the fleet and first use, in a real browser."""
 
+import re
 from pathlib import Path
 
 from dreamfold.memory.events import TRANSCRIPT
@@ -26,7 +27,7 @@ def test_overview_tells_of_the_dream_the_machines_and_the_runtimes(laptop, mini,
     expect(page.locator(".night")).to_contain_text("Read 2 notes: 1 new and 1 repeat merged.")
     expect(page.locator(".legend span")).to_have_text(["3 notes recorded", "2 entries kept"])
     expect(page.locator(".row", has_text="laptop")).to_contain_text("Healthy")
-    expect(page.locator(".row", has_text="mini")).to_contain_text("Active")
+    expect(page.locator(".row", has_text=re.compile(r"^\s*mini"))).to_contain_text("Active")
     expect(page.locator(".row", has_text="Codex")).to_contain_text("Not connected")
     button(page, "Run a check").click()
     expect(page.locator(".notice.warning")).to_contain_text("Codex is not connected")
