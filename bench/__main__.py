@@ -30,9 +30,10 @@ def main() -> None:
 
 
 def _line(row: Row) -> str:
+    """Memory is shown for the large jobs only: a small child's peak is that of the process that forked it."""
     ratio = row.ours.milliseconds / row.theirs.milliseconds
     is_met = ratio <= row.most and row.ours.megabytes <= (row.most_megabytes or float("inf"))
-    ours = f"{row.ours.milliseconds:,.0f} | {row.ours.megabytes:,.0f}"
+    ours = f"{row.ours.milliseconds:,.0f} | {f'{row.ours.megabytes:,.0f}' if row.most_megabytes else ''}"
     most = f"{row.most:g}, 1 GB" if row.most_megabytes else f"{row.most:g}"
     theirs = f"{row.yardstick} | {row.theirs.milliseconds:,.0f}"
     return f"| {row.job} | {ours} | {theirs} | {ratio:.2f} | {most} | {'yes' if is_met else '**no**'} |"

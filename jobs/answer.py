@@ -13,8 +13,8 @@ from ..memory.matching.tiers import Tiers
 from ..memory.records import PERSON, Answer, Forget, Skip
 from .change import Change, changing
 from .correct import Corrected, conclude
-from .dream import settle
 from .dream.collect import Batch
+from .dream.night import settle
 from .dream.promote import Promoter, touched_by
 from .review import Asked, open_questions
 

@@ -1,4 +1,4 @@
-"""The sizes past which input is refused at once, or a loss is held for the review."""
+"""The sizes past which input is refused, a loss is held for the review, or a timeline is archived."""
 
 STATEMENT_CHARACTERS = 10_000
 LABEL_CHARACTERS = 500
@@ -8,6 +8,7 @@ BATCH_ITEMS = 100_000
 CURATED_BYTES = 64_000_000
 YAML_DEPTH = 16
 GUARDED_ENTRIES = 5
+TIMELINE_LENGTH = 50
 
 
 def is_mass_loss(lost: int, size: int) -> bool:

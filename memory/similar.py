@@ -1,7 +1,10 @@
 """The entries that look related to statements just recorded, for the recording agent to judge."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
+from .errors import DreamfoldError
 from .events import Event
 from .home import Home
 from .layout import Layer
@@ -9,8 +12,12 @@ from .matching.shortlist import Shortlist
 from .recall import Recall
 from .view import View
 
+if TYPE_CHECKING:
+    from .matching.embedder import Embedder
+
 SHOWN = 3
 _CANDIDATES = 24
+_MOST_EMBEDDED = 1000
 
 
 def similar_by_words(recall: Recall, event: Event) -> list[View]:
@@ -21,19 +28,38 @@ def similar_by_meaning(
     home: Home, events: Sequence[Event], recalls: Mapping[Layer, Recall]
 ) -> dict[str, list[View]]:
     """By event id. Without the embedding model on disk, words decide."""
-    from .matching.tiers import Tiers
+    from .matching.embedder import load_embedder
 
-    tiers = Tiers(home, download=False)
+    batches = [(recall, [e for e in events if e.project == layer]) for layer, recall in recalls.items()]
+    batches = [(recall, batch) for recall, batch in batches if recall.count()]
     found: dict[str, list[View]] = {}
-    try:
-        for layer, recall in recalls.items():
-            batch = [event for event in events if event.project == layer]
-            if views := recall.views():
-                tiers.prepare([*(view.text for view in views), *(event.text for event in batch)])
-                found |= _nearest(tiers.shortlist(), views, batch)
-    finally:
-        tiers.close()
+    with suppress(DreamfoldError):
+        if batches and (embedder := load_embedder(home, download=False)):
+            for recall, batch in batches:
+                found |= _nearest(Shortlist(embedder), _candidates(embedder, recall, batch), batch)
+            embedder.save()
+            return found
+    for recall, batch in batches:
+        found |= _nearest(Shortlist(None), recall.views(), batch)
     return found
+
+
+def _candidates(embedder: "Embedder", recall: Recall, events: Sequence[Event]) -> list[View]:
+    """The entries nearest to each event. An agent is waiting, so only so many are embedded for it."""
+    views = recall.views()
+    unread = [view for view in views if not embedder.knows(view.text)][:-_MOST_EMBEDDED]
+    left_out = {view.id for view in unread}
+    views = [view for view in views if view.id not in left_out]
+    nearness = (
+        embedder.vectors([event.text for event in events]) @ embedder.vectors([v.text for v in views]).T
+    )
+    nearest = {number for row in (-nearness).argsort()[:, :_CANDIDATES].tolist() for number in row}
+    # The default model reads only English.
+    by_words = (event for event in events if unread or not event.text.isascii())
+    return [
+        *(views[number] for number in sorted(nearest)),
+        *(view for event in by_words for view in recall.by_words(event.text, 2 * SHOWN)),
+    ]
 
 
 def _nearest(shortlist: Shortlist, views: list[View], events: Sequence[Event]) -> dict[str, list[View]]:

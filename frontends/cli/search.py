@@ -1,8 +1,5 @@
 """`search`."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from ...memory.home import Home
@@ -49,24 +46,10 @@ def _take_unknown_options_as_text(parser: Parser) -> None:
 def _search(home: Home, arguments: Arguments) -> None:
     project = None if arguments.all_projects else chosen_layer(home, arguments.project)
     layers = None if arguments.all_projects else [project, None]
-    with _short_lived():
-        found = search(
-            home, " ".join(arguments.query), layers, arguments.limit, lambda message: warn([message])
-        )
+    found = search(home, " ".join(arguments.query), layers, arguments.limit, lambda message: warn([message]))
     nothing = "Nothing found."
     if layers:
         nothing = (
             f"Nothing found in {f'{project} or ' if project else ''}the org; --all-projects looks further."
         )
     show(arguments, [view.as_json() for view in found], result_lines(found, project) or nothing)
-
-
-@contextmanager
-def _short_lived() -> Iterator[None]:
-    """Saves what one search cannot win back: sweeping numpy's objects."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()

@@ -1,37 +1,15 @@
 """The dream: turns new events into changes to entries, by collect, match, settle, promote and age."""
 
-from contextlib import closing
-from itertools import takewhile
-from pathlib import Path
 from typing import NamedTuple
 
 from ...memory import clock
 from ...memory.clock import Time
-from ...memory.draft import Draft
-from ...memory.events import TRANSCRIPT, Event
-from ...memory.files import read_file, write_file
 from ...memory.home import Home
-from ...memory.matching.tiers import Tiers
-from ...memory.projects import claimed_keys
-from ...memory.records import Link, Skip
-from ...memory.sessions import drop_marks
 from ...memory.state import State
-from ...memory.verdicts import Relation, latest, read_relations
-from ...memory.wording import count
-from ..change import Change, changing, looking, watched
+from ..change import changing, looking, watched
 from ..progress import Progress, quiet
-from ..report import Report, make_report, save_report
-from .age import age, archive_events
-from .collect import Batch, citations
-from .consult import consult
-from .guard import guard, standing
-from .idle import is_idle, note_idle
-from .match import Matcher
-from .promote import Promoter, touched_by
-from .second_thoughts import apply_relation
-from .settle import Settler
-
-_WORTH_SAYING = 20
+from ..report import Report, make_report
+from .idle import is_idle
 
 
 class Dreamed(NamedTuple):
@@ -42,110 +20,15 @@ class Dreamed(NamedTuple):
 
 
 def dream(home: Home, *, dry_run: bool = False, now: Time = "", progress: Progress = quiet) -> Dreamed:
+    # The judge takes longer to import than an idle dream takes to run.
     if dry_run:
-        change = looking(home, now=now)
-        draft = _plan(change, latest(read_relations(home)), progress)
-        change.commit(draft)
-        files = {file: (change.copy.files.get(file), data) for file, data in change.patched().items()}
-        return Dreamed(_report(change, draft)._replace(run=None), change.warnings, files)
+        from .night import dry_dream
+
+        return dry_dream(looking(home, now=now), progress)
     with watched(home, "dream"):
         if is_idle(home, now or clock.now()):
             return Dreamed(make_report(State(), [], {}, []), [], {})
+        from .night import real_dream
+
         with changing(home, progress, now=now) as change:
-            return _dream(change, progress)
-
-
-def _dream(change: Change, progress: Progress) -> Dreamed:
-    relations = read_relations(change.home)
-    claims = claimed_keys(change.home)
-    draft = _plan(change, latest(relations), progress)
-    change.commit(draft)
-    report = _report(change, draft)
-    if report.run:
-        save_report(change.home, report, draft)
-    _tidy(change, relations)
-    skipped = change.finish()
-    if report.run and change.settings.use_models:
-        from ...memory.search import prepare
-
-        prepare(change.home)
-    note_idle(change, is_clean=not (skipped or change.warnings) and claims == claimed_keys(change.home))
-    return Dreamed(report, change.warnings, {})
-
-
-def settle(change: Change, draft: Draft, tiers: Tiers, batch: Batch, progress: Progress = quiet) -> None:
-    if batch.events:
-        tiers.prepare(event.text for event in batch.events.values())
-        matcher = Matcher(change.state, tiers, change.state.entries.values())
-        Settler(draft, batch, matcher, change.private).settle_all(progress)
-
-
-def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draft:
-    draft, before = change.draft("dream"), standing(change.state)
-    for key, project in claimed_keys(change.home).items():
-        draft.add(Link(key, project))
-    events = _waiting(change, draft)
-    if len(events) >= _WORTH_SAYING:
-        progress(f"Dreaming over {count(len(events), 'new event')}...")
-    batch = Batch(change.home, change.state, events, relations)
-    with closing(Tiers(change.home, progress)) as tiers:
-        settle(change, draft, tiers, batch, progress)
-        for relation in relations:
-            if relation.event not in batch.events:
-                apply_relation(change.home, draft, relation)
-        promoter = Promoter(draft, tiers, change.settings, change.private)
-        has_new_thresholds = read_file(_thresholds_file(change)) not in (None, _thresholds(change))
-        runs = [draft.run, *takewhile(lambda run: run.command != "dream", reversed(change.runs))]
-        promoter.promote(list(change.state.entries) if has_new_thresholds else touched_by(runs))
-        Promoter(draft, tiers, change.settings, change.private).promote(consult(change, draft, progress))
-        change.warnings += tiers.notes
-    guard(change, draft, before)
-    age(draft, _cutoff(change))
-    change.warnings += [*draft.notes, *map(str, change.scan().malformed)]
-    return draft
-
-
-def _waiting(change: Change, draft: Draft) -> list[Event]:
-    """The events to settle. One taken from a transcript waits for the review instead, but not for ever."""
-    for event in change.scan().events:
-        if event.origin == TRANSCRIPT and (event.recorded or event.at) < _cutoff(change):
-            draft.add(Skip(event.id, "it came from a transcript, and nobody accepted it"))
-    return [event for event in change.scan().events if event.origin != TRANSCRIPT]
-
-
-def _report(change: Change, draft: Draft) -> Report:
-    runs = [run for run in (change.captured, draft.run) if run and run.records]
-    report = make_report(change.state, runs, draft.folded, change.warnings)
-    report.counts["skipped"] += len(change.scan().malformed)
-    return report
-
-
-def _tidy(change: Change, relations: dict[Path, Relation]) -> None:
-    """Local housekeeping. It comes after the commit, and a run that is killed here does it next time."""
-    scan = change.scan()
-    for event in scan.events:
-        if event.id in change.state.consumed:
-            folder, _, name = event.path.rpartition("/")
-            scan.consumed[Path(folder)].append(name)
-    archive_events(scan.consumed, _cutoff(change), citations(change.state))
-    waiting = {event.id for event in scan.events} - change.state.consumed.keys()
-    for path, relation in relations.items():
-        if relation.event not in waiting:
-            path.unlink(missing_ok=True)
-    drop_marks(
-        change.home, min(_cutoff(change), clock.shift(clock.now(), days=-change.settings.archive_days))
-    )
-    if read_file(_thresholds_file(change)) != _thresholds(change):
-        write_file(_thresholds_file(change), _thresholds(change), durable=False)
-
-
-def _cutoff(change: Change) -> Time:
-    return clock.shift(change.now, days=-change.settings.archive_days)
-
-
-def _thresholds(change: Change) -> bytes:
-    return f"{change.settings.promote_sessions} {change.settings.promote_projects}".encode()
-
-
-def _thresholds_file(change: Change) -> Path:
-    return change.home.local / "thresholds"
+            return real_dream(change, progress)

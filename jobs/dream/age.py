@@ -12,9 +12,8 @@ from ...memory.decide import mark_exception
 from ...memory.draft import Draft
 from ...memory.entries import LIVE, Entry
 from ...memory.events import time_in_name
+from ...memory.limits import TIMELINE_LENGTH
 from ...memory.records import AGENT, JUDGE, Move
-
-TIMELINE_LENGTH = 50
 
 
 def age(draft: Draft, cutoff: Time) -> None:

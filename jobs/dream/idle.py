@@ -10,11 +10,11 @@ from ...memory.events import time_in_name
 from ...memory.files import list_folder, read_file, write_file
 from ...memory.home import Home
 from ...memory.index import file_digest, index_path
+from ...memory.limits import TIMELINE_LENGTH
 from ...memory.pending import event_folders
 from ...memory.quiet import note_quiet_folders, quiet_folders
 from ...memory.stamp import ledger_paths
 from ..change import Change
-from .age import TIMELINE_LENGTH
 
 _LONGEST_DAYS = 7
 
