@@ -4,6 +4,7 @@ import json
 import subprocess
 from collections.abc import Callable, Iterator
 from itertools import count, cycle
+from statistics import mean
 from typing import NamedTuple
 
 from .statements import stream
@@ -129,7 +130,11 @@ def nights(tools: Tools, rounds: int) -> Iterator[Row]:
 
 def scaling(tools: Tools, rounds: int) -> Iterator[Row]:
     for name, alike in (("events", False), ("look-alikes", True)):
-        small, large = (_first_dream(tools, number, alike=alike) for number in (10_000, 100_000))
+        # The long run is made once, between short ones, so that a change of pace falls on both sides.
+        sizes = (10_000, 10_000, 100_000, 10_000, 10_000)
+        costs = [_first_dream(tools, number, alike=alike) for number in sizes]
+        large = costs.pop(2)
+        small = Cost(mean(cost.milliseconds for cost in costs))
         yield Row(f"dream of 100,000 {name}, models off", large, "that of 10,000", small, 12, 1000)
 
 
