@@ -68,13 +68,12 @@ def recording(tools: Tools, rounds: int) -> Iterator[Row]:
         return tools.dreamfold(home, "remember", text, "--why", "x", "--agent", "codex", "--project", "api")
 
     def wrap_up() -> Cost:
-        items = json.dumps(stream(10, seed=next(seeds), days=1))
+        home, items = tools.copy(tools.home(1000)), json.dumps(stream(10, seed=next(seeds), days=1))
         return _saying("similar", tools.dreamfold(home, "wrap-up", "--items", items))
 
     home = tools.copy(tools.home(1000))
     ours, theirs = side_by_side(remember, capture, rounds)
     yield Row("`remember`", ours, "`agent-memory capture`", theirs, 0.8)
-    home = tools.copy(tools.home(1000))
     ours, theirs = side_by_side(wrap_up, capture, rounds)
     yield Row(
         "`wrap-up` of ten, `similar` by meaning", ours, "ten captures", Cost(theirs.milliseconds * 10), 0.4

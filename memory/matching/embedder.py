@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import DreamfoldError
 from ..home import Home
 from .models import ModelFiles, Progress, embedding_model, find, obtain, silently
+from .tokenizer import QuickTokenizer
 
 if TYPE_CHECKING:
     from .vectors import Vectors
@@ -76,7 +77,10 @@ class Embedder:
             self._model = self._load(optimised=self._embedded >= _WORTH_OPTIMISING)
         self._embedded += 1
         tokenizer, session = self._model
-        ids = np.array([tokenizer.encode(text.encode("utf-8", "replace").decode()).ids], np.int64)
+        try:
+            ids = np.array([tokenizer.ids(text.encode("utf-8", "replace").decode())], np.int64)
+        except Exception as error:
+            raise damaged(self._files, error) from error
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         states = session.run(None, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()})[0]
         mean = states.reshape(-1, self.width).mean(axis=0)
@@ -92,18 +96,9 @@ class Embedder:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         try:
             session = onnxruntime.InferenceSession(self._files.weights, options, ["CPUExecutionProvider"])
-            return load_tokenizer(self._files, _MOST_TOKENS), session
+            return QuickTokenizer(self._files, _MOST_TOKENS), session
         except Exception as error:  # Both libraries raise plain `Exception`s.
             raise damaged(self._files, error) from error
-
-
-def load_tokenizer(files: ModelFiles, most_tokens: int) -> Any:
-    from tokenizers import Tokenizer, Truncation
-
-    tokenizer = Tokenizer.from_file(files.tokenizer)
-    tokenizer.padding = None
-    tokenizer.truncation = Truncation(most_tokens)
-    return tokenizer.compile()
 
 
 def damaged(files: ModelFiles, error: Exception) -> DreamfoldError:

@@ -8,10 +8,11 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from .deberta import Deberta
-from .embedder import damaged, load_tokenizer
+from .embedder import damaged
 from .models import ModelFiles
 from .odds import Odds
 from .text import plain
+from .tokenizer import load_tokenizer
 from .verdict import Pair
 
 ADAPTER = Path(__file__).with_name("adapter.npz")
