@@ -133,8 +133,12 @@ def test_eight_processes_complete_each_task_once_although_some_are_killed(crew):
         command = [sys.executable, Path(__file__).with_name("worker.py"), crew.root, name, str(dies_at_claim)]
         return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
-    # Two die holding a task. Three are killed wherever they happen to be, and are replaced.
-    workers = [start(f"worker-{number}", 5 if number < 2 else 0) for number in range(8)]
+    # Two die holding a task. They go first: claims are not fair, so among the rest they might never get five.
+    workers = [start(f"worker-{number}", 5) for number in range(2)]
+    for worker in workers:
+        worker.wait(timeout=120)
+    # Of eight more, three are killed wherever they happen to be, and are replaced.
+    workers += [start(f"worker-{number}") for number in range(2, 10)]
     try:
         for number, depth in ((2, 800), (3, 600), (4, 400)):
             while lead.store.depth("main") > depth and workers[7].poll() is None:
@@ -145,7 +149,7 @@ def test_eight_processes_complete_each_task_once_although_some_are_killed(crew):
     finally:
         for worker in workers:
             worker.kill()
-    assert [worker.returncode for worker in workers] == [-signal.SIGKILL] * 5 + [0] * 6
+    assert [worker.returncode for worker in workers] == [-signal.SIGKILL] * 5 + [0] * 8
     crew.sweep(0)
     trail = [json.loads(line) for line in lead.store.last("audit", 100_000)]
     completions = Counter(line["subject"] for line in trail if line["action"] == "completed")
