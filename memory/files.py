@@ -10,6 +10,7 @@ from pathlib import Path
 
 TEMPORARY_PREFIX = ".dreamfold-tmp-"
 
+_SECOND = 1_000_000_000
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF16_LE, "utf-16-le"),
@@ -81,10 +82,20 @@ def read_file(path: Path) -> bytes | None:
 
 def list_folder(path: Path) -> list[str]:
     """The sorted names in a folder, without hidden ones; none if it does not exist."""
+    return sorted(name for name in list_names(path) if name[0] != ".")
+
+
+def list_names(path: Path) -> list[str]:
+    """Every name in a folder, in no order; none if it does not exist."""
     try:
-        return sorted(name for name in os.listdir(path) if name[0] != ".")
+        return os.listdir(path)
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def disk_tick(time_ns: int) -> int:
+    """The nanoseconds within which a second change may leave a file's time as it is."""
+    return 2 * _SECOND if time_ns % _SECOND == 0 else _SECOND // 50
 
 
 def split_encoding(data: bytes) -> tuple[bytes, str]:

@@ -1,12 +1,12 @@
 """Finds the events in a home: those that wait for a dream, and old ones by name."""
 
-import os
 from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from .errors import InputError
 from .events import Event, id_in_name, read_event
+from .files import list_names
 from .home import Home
 from .layout import Layer
 from .names import Names
@@ -91,13 +91,6 @@ def find_events(home: Home, event_ids: set[str]) -> list[Event]:
             event for event in stored_events(home, lambda name: not id_in_name(name)) if event.id in missing
         ]
     return found
-
-
-def list_names(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
 
 
 def is_event_name(name: str) -> bool:

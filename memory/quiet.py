@@ -6,11 +6,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from .files import read_file, write_file
+from .files import disk_tick, list_names, read_file, write_file
 from .home import Home
-from .pending import is_event_name, list_names
-
-_SECOND = 1_000_000_000
+from .pending import is_event_name
 
 
 def note_quiet_folders(home: Home, consumed: dict[Path, list[str]]) -> bool:
@@ -19,8 +17,7 @@ def note_quiet_folders(home: Home, consumed: dict[Path, list[str]]) -> bool:
     for folder, names in consumed.items():
         changed = _changed(folder)
         # A file that arrives within the same tick of the disk's clock would leave the time as it is.
-        tick = 2 * _SECOND if changed % _SECOND == 0 else _SECOND // 50
-        is_settled = time.time_ns() - changed > tick
+        is_settled = time.time_ns() - changed > disk_tick(changed)
         if is_settled and not any(map(is_event_name, set(list_names(folder)).difference(names))):
             quiet[str(folder.relative_to(home.root))] = changed
     if quiet != _noted(home):

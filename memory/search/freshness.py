@@ -5,12 +5,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..files import list_folder
+from ..files import disk_tick, list_folder
 from ..home import Home
 from ..index import index_path
 from ..pending import event_folders
-
-_SECOND = 1_000_000_000
 
 Signature = list[tuple[Path, int, int, int]]
 
@@ -23,8 +21,7 @@ def signature(home: Home) -> Signature | None:
             status = os.stat(path)
         except OSError:
             continue
-        tick = 2 * _SECOND if status.st_ctime_ns % _SECOND == 0 else _SECOND // 50
-        if abs(time.time_ns() - status.st_ctime_ns) < tick:
+        if abs(time.time_ns() - status.st_ctime_ns) < disk_tick(status.st_ctime_ns):
             return None
         found.append((path, status.st_ino, status.st_size, status.st_ctime_ns))
     return found
