@@ -33,12 +33,12 @@ from dreamfold.jobs.sync import sync
 from dreamfold.jobs.sync.repository import Repository
 from dreamfold.jobs.undo import undo
 from dreamfold.memory import clock, layout
-from dreamfold.memory.entries import LOSS
+from dreamfold.memory.curated.locate import Places
+from dreamfold.memory.curated.recent import without_block
 from dreamfold.memory.errors import InputError
+from dreamfold.memory.events.writing import new_event, write_events
 from dreamfold.memory.home import Home
-from dreamfold.memory.identify import Places
-from dreamfold.memory.recent import without_block
-from dreamfold.memory.recording import new_event, write_events
+from dreamfold.memory.ledger.entries import LOSS
 
 WORD = re.compile(r"Zu[a-z]{8}")
 SKEWS_IN_HOURS = (0, 0, 0.1, -3, 9, -24 * 40, 24 * 40)

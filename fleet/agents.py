@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ..memory import layout
 from ..memory.errors import InputError
+from ..memory.events.runtime import detect_agent
 from ..memory.home import Home
-from ..memory.identity import detect_agent
-from ..memory.projects import detect_project
+from ..memory.projects.detect import detect_project
 from .messages import read_mapping
 from .names import REMOTE, RUNTIMES, SYSTEM, checked_name, likely, misspelled_runtime, one_of
 from .pages import one_line

@@ -16,7 +16,7 @@ from ..memory import clock, ids
 from ..memory.clock import Time
 from ..memory.errors import DreamfoldError, InputError
 from ..memory.home import Home
-from ..memory.names import read_names
+from ..memory.projects.names import read_names
 from .names import REMOTE, SYSTEM
 from .store import Letter, Result, open_store
 
@@ -174,7 +174,7 @@ class Fleet:
         self.save(self._lessons[-1])
 
     def record_lessons(self, lessons: list[Lesson]) -> None:
-        from ..memory.recording import record_event
+        from ..memory.events.writing import record_event
 
         for lesson in lessons:
             try:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from ..memory.clock import Time
 from ..memory.home import Home
-from ..memory.names import read_names
+from ..memory.projects.names import read_names
 
 INBOX, ARCHIVE, OUTBOX, DEAD = "inbox", "inbox/archive", "outbox", "dead_letter"
 PRIORITIES = ("P0", "P1", "P2", "P3")

@@ -14,14 +14,14 @@ from ..jobs import answer, correct, explain, record, review
 from ..jobs.dream import dream
 from ..jobs.importing import import_path
 from ..jobs.init import init
-from ..memory.brief import brief
-from ..memory.choice import choose_project
 from ..memory.errors import DreamfoldError, InputError
 from ..memory.home import Home
 from ..memory.layout import Layer
-from ..memory.projects import detect_project
-from ..memory.search import DEFAULT_LIMIT, Searcher
-from ..memory.view import View
+from ..memory.projects.detect import detect_project
+from ..memory.projects.typed_name import choose_project
+from ..memory.recall.brief import brief
+from ..memory.recall.search import DEFAULT_LIMIT, Searcher
+from ..memory.recall.view import View
 
 __all__ = ["DreamfoldError", "Entry", "InputError", "Memory", "Recorded"]
 

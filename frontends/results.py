@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ..memory.layout import Layer
-from ..memory.view import View
+from ..memory.recall.view import View
 from ..memory.wording import count, shorten
 
 if TYPE_CHECKING:

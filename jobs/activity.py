@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..memory import clock
 from ..memory.clock import Time
-from ..memory.records import Evidence, Run, Skip
+from ..memory.ledger.records import Evidence, Run, Skip
 from .change import Change
 from .report import stored_runs
 

@@ -3,19 +3,19 @@
 from contextlib import closing
 
 from ..memory import ids, layout
-from ..memory.decide import activate, answer_pair, decide
-from ..memory.draft import Draft
-from ..memory.entries import IN_A_FILE, LOSS, RETIRE, REVIVE, Question
 from ..memory.errors import InputError
-from ..memory.events import TRANSCRIPT
+from ..memory.events.event import TRANSCRIPT
 from ..memory.home import Home
+from ..memory.ledger.draft import Draft
+from ..memory.ledger.entries import IN_A_FILE, LOSS, RETIRE, REVIVE, Question
+from ..memory.ledger.records import PERSON, Answer, Forget, Skip
 from ..memory.matching.tiers import Tiers
-from ..memory.records import PERSON, Answer, Forget, Skip
+from ..memory.policy.collect import Batch
+from ..memory.policy.verdicts import activate, answer_pair, decide
 from .change import Change, changing
 from .correct import Corrected, conclude
-from .dream.collect import Batch
 from .dream.night import settle
-from .dream.promote import Promoter, touched_by
+from .plan.promote import Promoter, touched_by
 from .review import Asked, open_questions
 
 _REASON = "answered in the review"

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from ..memory.curated.markdown import Document
 from ..memory.errors import InputError
 from ..memory.files import read_file, write_file
-from ..memory.markdown import Document
 
 START = "<!-- dreamfold:brief (redrawn by `dreamfold brief --write`; edit the memory, not this block) -->"
 END = "<!-- /dreamfold:brief -->"

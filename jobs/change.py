@@ -7,28 +7,28 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ..memory import clock, health, ids, layout
-from ..memory.capture import capture
+from ..memory import clock, ids, layout
 from ..memory.clock import Time
-from ..memory.draft import Draft
-from ..memory.erase import blanked, erase_local_copies, purged_ids
+from ..memory.curated.capture import capture
+from ..memory.curated.rendering import render_files
+from ..memory.curated.snapshots import Versions, save_snapshot
+from ..memory.curated.working_copy import WorkingCopy
 from ..memory.errors import DreamfoldError
+from ..memory.events.waiting import Scan, scan_events
 from ..memory.files import read_file, write_file
-from ..memory.home import Home
-from ..memory.index import Index, file_digest, write_index
-from ..memory.ledger import in_order, next_run_id, read_ledger, write_run
-from ..memory.leftovers import clear_leftovers
-from ..memory.lock import locked
-from ..memory.names import write_names
-from ..memory.pending import Scan, scan_events
-from ..memory.privacy import private_projects, split_run
-from ..memory.records import Run
-from ..memory.rendering import render_files
-from ..memory.snapshots import Versions, save_snapshot
-from ..memory.stamp import stamp_of
-from ..memory.state import State
-from ..memory.working_copy import WorkingCopy
-from .progress import Progress, quiet
+from ..memory.home import Home, health
+from ..memory.home.lock import locked
+from ..memory.ledger.draft import Draft
+from ..memory.ledger.erase import blanked, erase_local_copies, purged_ids
+from ..memory.ledger.fold import State
+from ..memory.ledger.privacy import private_projects, split_run
+from ..memory.ledger.records import Run
+from ..memory.ledger.run_files import in_order, next_run_id, read_ledger, write_run
+from ..memory.ledger.stamp import stamp_of
+from ..memory.progress import Progress, quiet
+from ..memory.projects.names import write_names
+from ..memory.recall.index import Index, file_digest, write_index
+from .leftovers import clear_leftovers
 
 HAND_EDIT = "hand edit"
 

@@ -4,20 +4,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..memory import ids, layout
-from ..memory.decide import activate
-from ..memory.draft import Draft
-from ..memory.entries import IN_A_FILE, LIVE, Entry
 from ..memory.errors import ConflictError, InputError
-from ..memory.events import Event
+from ..memory.events.event import Event
+from ..memory.events.waiting import find_events
 from ..memory.home import Home
+from ..memory.ledger.draft import Draft
+from ..memory.ledger.entries import IN_A_FILE, LIVE, Entry
+from ..memory.ledger.records import PERSON, Add, Forget, Merge, Purge, Reword, Skip
 from ..memory.matching.text import normalise
-from ..memory.pending import find_events
-from ..memory.records import PERSON, Add, Forget, Merge, Purge, Reword, Skip
+from ..memory.policy.settle import back, new_entry
+from ..memory.policy.verdicts import activate
+from ..memory.recall.view import View, view_of
 from ..memory.secrets import mask
 from ..memory.statement import checked, one_line, require_statement
-from ..memory.view import View, view_of
 from .change import Change, changing
-from .dream.settle import back, new_entry
 from .lookup import lookup
 from .report import Report, make_report
 

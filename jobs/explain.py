@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from ..memory import clock, layout
 from ..memory.clock import Time
-from ..memory.entries import Entry, Step
 from ..memory.errors import InputError
-from ..memory.events import Event, id_in_name, read_event
+from ..memory.events.event import Event, id_in_name, read_event
+from ..memory.events.waiting import event_folders, stored_events
 from ..memory.files import list_folder
 from ..memory.home import Home
 from ..memory.layout import Layer
-from ..memory.pending import event_folders, stored_events
-from ..memory.records import Add, Forget, Merge, Move, Replace, Retract, Reword, Skip
-from ..memory.state import State
-from ..memory.view import View, view_of, view_of_event
+from ..memory.ledger.entries import Entry, Step
+from ..memory.ledger.fold import State
+from ..memory.ledger.records import Add, Forget, Merge, Move, Replace, Retract, Reword, Skip
+from ..memory.recall.view import View, view_of, view_of_event
 from .change import Change, looking
 from .lookup import lookup
 

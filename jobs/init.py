@@ -5,12 +5,12 @@ import socket
 from typing import NamedTuple
 
 from ..memory import layout
+from ..memory.curated.patch import new_file
 from ..memory.errors import DreamfoldError, InputError
 from ..memory.home import Home
-from ..memory.patch import new_file
+from ..memory.progress import Progress, quiet
 from ..memory.statement import one_line
 from .change import changing
-from .progress import Progress, quiet
 
 _ORG_FILES = (
     layout.RECENT,

@@ -1,10 +1,10 @@
 """Finds what a user means by an id."""
 
 from ..memory import ids
-from ..memory.entries import Entry
 from ..memory.errors import InputError
-from ..memory.events import Event
-from ..memory.pending import find_events
+from ..memory.events.event import Event
+from ..memory.events.waiting import find_events
+from ..memory.ledger.entries import Entry
 from .change import Change
 
 

@@ -5,17 +5,17 @@ from contextlib import closing
 from typing import NamedTuple
 
 from ..memory import ids, layout
-from ..memory.draft import Draft
 from ..memory.errors import InputError
 from ..memory.files import write_file
 from ..memory.home import Home
-from ..memory.ledger import read_ledger, run_path, write_run
+from ..memory.ledger.draft import Draft
+from ..memory.ledger.records import Rename, Run
+from ..memory.ledger.run_files import read_ledger, run_path, write_run
 from ..memory.matching.tiers import Tiers
-from ..memory.projects import likely_project
-from ..memory.records import Rename, Run
+from ..memory.projects.detect import likely_project
 from .change import Change, changing, looking
 from .correct import Corrected, conclude
-from .sync.reconcile import reconcile
+from .plan.reconcile import reconcile
 
 
 class Project(NamedTuple):

@@ -6,20 +6,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..memory import clock, limits
-from ..memory.choice import choose_project
 from ..memory.errors import InputError
-from ..memory.events import Event
+from ..memory.events.event import Event
+from ..memory.events.relations import VERDICTS, Relation, write_relation
+from ..memory.events.runtime import detect_agent, detect_session
+from ..memory.events.writing import new_event, write_events
 from ..memory.home import Home
-from ..memory.identity import detect_agent, detect_session
 from ..memory.layout import Layer
-from ..memory.projects import detect_project
-from ..memory.recall import Recall
-from ..memory.recording import new_event, write_events
+from ..memory.projects.detect import detect_project
+from ..memory.projects.typed_name import choose_project
+from ..memory.recall.beliefs import Recall
+from ..memory.recall.similar import similar_by_meaning, similar_by_words
+from ..memory.recall.view import View
 from ..memory.secrets import MASK
-from ..memory.similar import similar_by_meaning, similar_by_words
 from ..memory.statement import noise
-from ..memory.verdicts import VERDICTS, Relation, write_relation
-from ..memory.view import View
 from ..memory.wording import shorten
 
 KEYS = (

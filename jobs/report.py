@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 from .. import templates
 from ..memory import clock
 from ..memory.clock import Time
-from ..memory.draft import Draft
-from ..memory.entries import Entry
 from ..memory.errors import InputError
 from ..memory.files import list_folder, read_file, write_file
 from ..memory.home import Home
 from ..memory.layout import Layer, status_of
-from ..memory.records import (
+from ..memory.ledger.draft import Draft
+from ..memory.ledger.entries import Entry
+from ..memory.ledger.fold import State
+from ..memory.ledger.records import (
     Add,
     Answer,
     Ask,
@@ -34,7 +35,6 @@ from ..memory.records import (
     Run,
     Skip,
 )
-from ..memory.state import State
 from ..memory.wording import count, shorten
 from .change import Change, looking
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..memory.entries import LOSS, PAIR, PROMOTION, RETIRE, REVIVE, Question
-from ..memory.events import TRANSCRIPT, Event
+from ..memory.events.event import TRANSCRIPT, Event
+from ..memory.events.relations import VERDICTS
 from ..memory.home import Home
-from ..memory.verdicts import VERDICTS
-from ..memory.view import View, view_of, view_of_event
+from ..memory.ledger.entries import LOSS, PAIR, PROMOTION, RETIRE, REVIVE, Question
+from ..memory.recall.view import View, view_of, view_of_event
 from .change import Change, looking
 
 _CONSENT = ("accept", "reject")

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import NamedTuple
 
-from ..memory import clock, health
+from ..memory import clock
 from ..memory.clock import Time
-from ..memory.home import Home
+from ..memory.home import Home, health
 from ..memory.layout import Layer
-from ..memory.matching.models import models_on_disk
+from ..memory.matching.models.store import models_on_disk
 from ..memory.secrets import mask
 from . import schedule
 from .change import Change, looking

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..memory import ids
-from ..memory.draft import Draft
-from ..memory.entries import IN_A_FILE, Entry
+from ..memory.curated.snapshots import before_run
 from ..memory.errors import InputError
-from ..memory.events import Event
+from ..memory.events.event import Event
+from ..memory.events.waiting import find_events
 from ..memory.home import Home
 from ..memory.layout import status_of
-from ..memory.pending import find_events
-from ..memory.records import (
+from ..memory.ledger.draft import Draft
+from ..memory.ledger.entries import IN_A_FILE, Entry
+from ..memory.ledger.fold import State
+from ..memory.ledger.records import (
     PERSON,
     Add,
     Answer,
@@ -26,13 +28,11 @@ from ..memory.records import (
     Reword,
     Run,
 )
-from ..memory.snapshots import before_run
-from ..memory.state import State
 from ..memory.wording import count
 from .change import HAND_EDIT, Change, changing, home_token
 from .correct import Corrected, conclude
-from .dream.second_thoughts import split_off
 from .lookup import lookup
+from .plan.late_verdicts import split_off
 from .report import find_run
 
 

@@ -5,7 +5,7 @@ import json
 import os
 
 import pytest
-from dreamfold.memory.brief import brief
+from dreamfold.memory.recall.brief import brief
 from dreamfold.memory.wording import count_tokens
 
 PARTS = [

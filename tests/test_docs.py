@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from dreamfold.frontends.cli.main import COMMANDS
 from dreamfold.frontends.cli.parser import command_parser
-from dreamfold.memory.settings import MEANINGS, Settings
+from dreamfold.memory.home.settings import MEANINGS, Settings
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]

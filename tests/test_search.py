@@ -6,8 +6,8 @@ import sys
 
 import pytest
 from dreamfold.memory.home import Home
-from dreamfold.memory.matching.embedder import load_embedder
-from dreamfold.memory.search import Searcher, meaning
+from dreamfold.memory.matching.models.embedder import load_embedder
+from dreamfold.memory.recall.search import Searcher, meaning
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 

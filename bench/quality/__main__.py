@@ -8,11 +8,11 @@ from pathlib import Path
 
 from dreamfold.memory.errors import DreamfoldError
 from dreamfold.memory.home import Home
-from dreamfold.memory.matching.models import fetch_models
+from dreamfold.memory.matching.models.store import fetch_models
 from dreamfold.memory.matching.shortlist import Shortlist
 from dreamfold.memory.matching.tiers import Tiers
 from dreamfold.memory.matching.verdict import Judge, Pair
-from dreamfold.memory.matching.words import WordJudge
+from dreamfold.memory.matching.words.judge import WordJudge
 
 from .labelled import Labelled, own_pairs, read_pairs, read_rows
 from .scores import BASELINES, Judged, Score, by_trap, is_wrong, score, similar_recall

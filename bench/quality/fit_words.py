@@ -4,10 +4,10 @@ import json
 from random import Random
 
 import numpy as np
-from dreamfold.memory.matching.contrast import contrast
-from dreamfold.memory.matching.features import WEIGHTS, features
 from dreamfold.memory.matching.odds import Odds
-from dreamfold.memory.matching.words import by_rules
+from dreamfold.memory.matching.words.contrast import contrast
+from dreamfold.memory.matching.words.features import WEIGHTS, features
+from dreamfold.memory.matching.words.judge import by_rules
 
 from .labelled import Labelled, own_pairs
 from .variations import vary

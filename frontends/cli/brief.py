@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ...memory.brief import brief
+from ...memory.events.runtime import detect_session
 from ...memory.home import Home
-from ...memory.identity import detect_session
+from ...memory.recall.brief import brief
 from ...memory.wording import count
 from .options import chosen_layer
 from .output import show
@@ -29,7 +29,7 @@ def brief_command(parser: Parser) -> None:
 
 def _brief(home: Home, arguments: Arguments) -> None:
     from ...fleet.waiting import waiting_lines
-    from ...memory.identity import detect_agent
+    from ...memory.events.runtime import detect_agent
 
     project, file = chosen_layer(home, arguments.project), arguments.write
     # A file is read by many sessions, so it is addressed to none.

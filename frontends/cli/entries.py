@@ -4,7 +4,7 @@ from itertools import groupby
 
 from ...jobs.explain import Explanation, list_entries, why
 from ...memory import clock
-from ...memory.events import check_kind
+from ...memory.events.event import check_kind
 from ...memory.home import Home
 from ...memory.wording import count
 from .options import chosen_layer

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ...jobs.status import Status, status
-from ...memory.health import Finding
 from ...memory.home import Home
+from ...memory.home.health import Finding
 from ...memory.wording import count
 from ..runtimes.catalog import Runtime, short_path
 from ..runtimes.checks import check_connections, connections

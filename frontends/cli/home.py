@@ -2,7 +2,7 @@
 
 from ...memory.errors import InputError
 from ...memory.home import Home
-from ...memory.settings import MEANINGS
+from ...memory.home.settings import MEANINGS
 from ...memory.wording import count
 from .output import progress, show, warn
 from .parser import Arguments, Parser

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from ...memory.choice import choose_project
 from ...memory.home import Home
 from ...memory.layout import Layer
-from ...memory.projects import detect_project
+from ...memory.projects.detect import detect_project
+from ...memory.projects.typed_name import choose_project
 from .output import warn
 
 

@@ -6,10 +6,10 @@ import sys
 from ...jobs.record import KEYS, Recorded, relate, remember, wrap_up
 from ...memory import limits
 from ...memory.errors import InputError
+from ...memory.events.relations import VERDICTS
 from ...memory.files import decode
 from ...memory.home import Home
 from ...memory.layout import KINDS
-from ...memory.verdicts import VERDICTS
 from ...memory.wording import shorten
 from ..results import recorded_lines
 from .output import show, warn
@@ -79,7 +79,7 @@ def _remember(home: Home, arguments: Arguments) -> None:
 
 
 def _wrap_up(home: Home, arguments: Arguments) -> None:
-    from ...jobs.items import parse_items
+    from ...memory.events.batch import parse_items
 
     items = parse_items(_read(arguments.file) if arguments.items is None else arguments.items)
     author = {"project": arguments.project, "agent": arguments.agent, "session": arguments.session}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...memory.home import Home
-from ...memory.search import DEFAULT_LIMIT, search
+from ...memory.recall.search import DEFAULT_LIMIT, search
 from ..results import result_lines
 from .options import chosen_layer
 from .output import show, warn

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ...jobs.importing import discover, import_path
 from ...memory.errors import DreamfoldError, InputError
-from ...memory.health import Finding
 from ...memory.home import Home
+from ...memory.home.health import Finding
 from ...memory.wording import count
 from ..hooks.call import RUNTIMES
 from ..runtimes.catalog import short_path

@@ -51,8 +51,8 @@ def _record_statements(call: Call, home: Home) -> None:
     statements = find_statements(session.said()) if session and not session.recordings else []
     if not statements:
         return
-    from ...memory.projects import detect_project
-    from ...memory.recording import record_event
+    from ...memory.events.writing import record_event
+    from ...memory.projects.detect import detect_project
 
     project = detect_project(home, Path(call.folder), claim=True)
     for text, kind in statements:

@@ -4,9 +4,9 @@ import json
 import os
 from pathlib import Path
 
-from ...memory.brief import brief
 from ...memory.home import Home
-from ...memory.projects import detect_project
+from ...memory.projects.detect import detect_project
+from ...memory.recall.brief import brief
 from .call import PROBE, Call, log_failure
 
 BRIEF_BYTES = 9500

@@ -4,7 +4,7 @@ import os
 
 from mcp.server.mcpserver import Context
 
-from ...memory.identity import HUMAN, detect_agent, detect_session
+from ...memory.events.runtime import HUMAN, detect_agent, detect_session
 
 _RUNTIMES = ("claude", "codex", "gemini", "cursor")
 

@@ -15,13 +15,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ...fleet.waiting import waiting_lines
 from ...jobs import answer, explain, record, review
-from ...memory.brief import brief
-from ...memory.choice import choose_project
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
 from ...memory.layout import Layer
-from ...memory.projects import detect_project
-from ...memory.search import DEFAULT_LIMIT, Searcher
+from ...memory.projects.detect import detect_project
+from ...memory.projects.typed_name import choose_project
+from ...memory.recall.brief import brief
+from ...memory.recall.search import DEFAULT_LIMIT, Searcher
 from ..results import recorded_lines, result_lines
 from .caller import calling_agent, calling_session
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from ...memory import clock
 from ...memory.errors import DreamfoldError
 from ...memory.files import decode, read_file
-from ...memory.health import Finding
 from ...memory.home import Home
+from ...memory.home.health import Finding
 from ...memory.wording import count
 from ..hooks.call import LOG
 from . import probes

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...memory.files import read_file
-from ...memory.health import Finding
 from ...memory.home import Home
+from ...memory.home.health import Finding
 from .catalog import Runtime, bundled_skills, config_folder, connection, short_path
 from .json_file import JsonFile
 from .receipt import Receipt, Trace, read_receipt

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ...jobs import schedule
 from ...jobs.init import init, remote_url
 from ...memory.errors import DreamfoldError, InputError
-from ...memory.health import Finding
 from ...memory.home import Home
-from ...memory.matching.models import fetch_models, models_on_disk, silently
+from ...memory.home.health import Finding
+from ...memory.matching.models.store import fetch_models, models_on_disk, silently
 from .apply import apply_plan
 from .catalog import TRUST_CODEX, Runtime, find_runtimes, known_runtimes, path_step, short_path
 from .plan import Change, Plan, plan_connecting, plan_disconnecting

@@ -13,7 +13,7 @@ from ...memory.errors import InputError
 from ...memory.files import list_folder, read_file, write_file
 from ...memory.home import Home
 from ...memory.layout import Layer
-from ...memory.view import View
+from ...memory.recall.view import View
 from .rendering import STATIC, render
 
 _MARK = ".dreamfold-export"

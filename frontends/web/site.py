@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ...jobs.progress import Progress
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home
-from ...memory.search import Searcher
+from ...memory.progress import Progress
+from ...memory.recall.search import Searcher
 from . import wording
 from .snapshot import Snapshots
 

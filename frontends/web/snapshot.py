@@ -15,9 +15,9 @@ from ...jobs.review import Asked, open_questions
 from ...memory.clock import Time
 from ...memory.home import Home
 from ...memory.layout import Layer
-from ...memory.records import Run
-from ...memory.search.freshness import signature
-from ...memory.view import View
+from ...memory.ledger.records import Run
+from ...memory.recall.search.freshness import signature
+from ...memory.recall.view import View
 
 Value = TypeVar("Value")
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ...jobs.report import Report
 from ...jobs.review import Asked
-from ...memory.entries import LOSS, PAIR, PROMOTION, RETIRE, REVIVE
-from ...memory.events import TRANSCRIPT
+from ...memory.events.event import TRANSCRIPT
 from ...memory.layout import Layer
+from ...memory.ledger.entries import LOSS, PAIR, PROMOTION, RETIRE, REVIVE
 from ...memory.wording import count
 
 SHARED = ".shared"

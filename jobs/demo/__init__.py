@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...memory import clock, layout
-from ...memory.brief import brief
 from ...memory.errors import InputError
 from ...memory.home import Home
+from ...memory.recall.brief import brief
 from ..dream import dream
 from ..init import init
 from ..record import wrap_up

@@ -7,8 +7,8 @@ cannot run stops no other.
 from collections.abc import Callable, Iterable
 
 from ...memory.errors import DreamfoldError
-from ...memory.health import Finding
 from ...memory.home import Home
+from ...memory.home.health import Finding
 from ...memory.secrets import mask
 from . import machine, stored
 

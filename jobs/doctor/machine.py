@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from ...memory import clock, health
-from ...memory.health import Finding
-from ...memory.home import Home
-from ...memory.matching.models import models_on_disk
+from ...memory import clock
+from ...memory.home import Home, health
+from ...memory.home.health import Finding
+from ...memory.matching.models.store import models_on_disk
 from .. import schedule
 
 _LEAST_FREE_BYTES = 100_000_000

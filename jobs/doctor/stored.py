@@ -8,21 +8,21 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from ...memory import layout
+from ...memory.curated.working_copy import WorkingCopy
 from ...memory.errors import DreamfoldError
-from ...memory.events import Event, id_in_name
+from ...memory.events.event import Event, id_in_name
+from ...memory.events.waiting import scan_events, stored_events
 from ...memory.files import decode, read_file
-from ...memory.health import Finding
 from ...memory.home import Home
-from ...memory.ledger import FORMAT, decode_run, read_ledger
-from ...memory.pending import scan_events, stored_events
+from ...memory.home.health import Finding
+from ...memory.home.settings import MEANINGS
+from ...memory.ledger.fold import State
+from ...memory.ledger.records import Add, EntryRecord, Run
+from ...memory.ledger.run_files import FORMAT, decode_run, read_ledger
+from ...memory.ledger.stamp import ledger_paths
 from ...memory.processes import is_held
-from ...memory.records import Add, EntryRecord, Run
 from ...memory.secrets import find_secret
-from ...memory.settings import MEANINGS
-from ...memory.stamp import ledger_paths
-from ...memory.state import State
 from ...memory.wording import count
-from ...memory.working_copy import WorkingCopy
 from ..change import rebuild_index
 
 _CONFLICT_MARKER = re.compile(r"^<{7} .*\n(?s:.*?)^={7}$", re.MULTILINE)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from ...memory import clock
 from ...memory.clock import Time
 from ...memory.home import Home
-from ...memory.state import State
+from ...memory.ledger.fold import State
+from ...memory.progress import Progress, quiet
 from ..change import changing, looking, watched
-from ..progress import Progress, quiet
 from ..report import Report, make_report
 from .idle import is_idle
 

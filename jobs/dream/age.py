@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ...memory import clock, layout
 from ...memory.clock import Time
-from ...memory.decide import mark_exception
-from ...memory.draft import Draft
-from ...memory.entries import LIVE, Entry
-from ...memory.events import time_in_name
+from ...memory.events.event import time_in_name
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import LIVE, Entry
+from ...memory.ledger.records import AGENT, JUDGE, Move
 from ...memory.limits import TIMELINE_LENGTH
-from ...memory.records import AGENT, JUDGE, Move
+from ...memory.policy.verdicts import mark_exception
 
 
 def age(draft: Draft, cutoff: Time) -> None:

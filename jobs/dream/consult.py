@@ -4,16 +4,16 @@ import json
 from contextlib import suppress
 
 from ...memory import clock
-from ...memory.decide import answer_pair
-from ...memory.draft import Draft
-from ...memory.entries import PAIR, PROMOTION
+from ...memory.events.relations import VERDICTS
 from ...memory.files import read_file, write_file
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import PAIR, PROMOTION
+from ...memory.ledger.records import JUDGE
 from ...memory.matching.verdict import Pair
-from ...memory.records import JUDGE
-from ...memory.verdicts import VERDICTS
+from ...memory.policy.verdicts import answer_pair
+from ...memory.progress import Progress
 from ...memory.wording import count
 from ..change import Change
-from ..progress import Progress
 from ..review import by_usefulness
 
 _DAYS_BEFORE_RETRY = 7
@@ -37,7 +37,7 @@ def consult(change: Change, draft: Draft, progress: Progress) -> list[str]:
     ][: max(settings.judge_cap - list(sent.values()).count(today), 0)]
     if not questions:
         return []
-    from ...memory.matching.language_model import consult as ask_model
+    from ...memory.matching.llm.judge import consult as ask_model
 
     progress(f"Asking the language model about {count(len(questions), 'pair')}...")
     write_file(

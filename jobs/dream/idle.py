@@ -5,15 +5,15 @@ from contextlib import suppress
 
 from ...memory import clock, ids
 from ...memory.clock import Time
-from ...memory.entries import LIVE
-from ...memory.events import time_in_name
+from ...memory.events.event import time_in_name
+from ...memory.events.quiet_folders import note_quiet_folders, quiet_folders
+from ...memory.events.waiting import event_folders
 from ...memory.files import list_folder, read_file, write_file
 from ...memory.home import Home
-from ...memory.index import file_digest, index_path
+from ...memory.ledger.entries import LIVE
+from ...memory.ledger.stamp import ledger_paths
 from ...memory.limits import TIMELINE_LENGTH
-from ...memory.pending import event_folders
-from ...memory.quiet import note_quiet_folders, quiet_folders
-from ...memory.stamp import ledger_paths
+from ...memory.recall.index import file_digest, index_path
 from ..change import Change
 
 _LONGEST_DAYS = 7

@@ -6,28 +6,28 @@ from pathlib import Path
 
 from ...memory import clock
 from ...memory.clock import Time
-from ...memory.draft import Draft
-from ...memory.events import TRANSCRIPT, Event
+from ...memory.events.event import TRANSCRIPT, Event
+from ...memory.events.relations import Relation, latest, read_relations
+from ...memory.events.session_marks import drop_marks
 from ...memory.files import read_file, write_file
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.records import Link, Skip
 from ...memory.matching.tiers import Tiers
-from ...memory.projects import claimed_keys
-from ...memory.records import Link, Skip
-from ...memory.sessions import drop_marks
-from ...memory.verdicts import Relation, latest, read_relations
+from ...memory.policy.collect import Batch, citations
+from ...memory.policy.match import Matcher
+from ...memory.policy.settle import Settler
+from ...memory.progress import Progress, quiet
+from ...memory.projects.detect import claimed_keys
 from ...memory.wording import count
 from ..change import Change
-from ..progress import Progress, quiet
+from ..plan.late_verdicts import apply_relation
+from ..plan.loss_guard import guard, standing
+from ..plan.promote import Promoter, touched_by
 from ..report import Report, make_report, save_report
 from . import Dreamed
 from .age import age, archive_events
-from .collect import Batch, citations
 from .consult import consult
-from .guard import guard, standing
 from .idle import note_idle
-from .match import Matcher
-from .promote import Promoter, touched_by
-from .second_thoughts import apply_relation
-from .settle import Settler
 
 _WORTH_SAYING = 20
 
@@ -50,7 +50,7 @@ def real_dream(change: Change, progress: Progress) -> Dreamed:
     _tidy(change, relations)
     skipped = change.finish()
     if report.run and change.settings.use_models:
-        from ...memory.search import prepare
+        from ...memory.recall.search import prepare
 
         prepare(change.home)
     note_idle(change, is_clean=not (skipped or change.warnings) and claims == claimed_keys(change.home))

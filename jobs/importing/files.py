@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...memory.checkout import checkout_at, find_checkout
+from ...memory.projects.checkout import checkout_at, find_checkout
 
 NOTE_SUFFIXES = (".md", ".mdc", ".markdown")
 

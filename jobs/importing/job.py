@@ -13,16 +13,16 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from ...memory import clock, layout, limits
-from ...memory.checkout import find_checkout
 from ...memory.errors import InputError
-from ...memory.events import IMPORT, Event
+from ...memory.events.event import IMPORT, Event
+from ...memory.events.writing import new_event, write_events
 from ...memory.files import decode, printable
 from ...memory.home import Home
 from ...memory.layout import Layer
-from ...memory.names import read_names
-from ...memory.projects import detect_project
-from ...memory.recall import Recall
-from ...memory.recording import new_event, write_events
+from ...memory.projects.checkout import find_checkout
+from ...memory.projects.detect import detect_project
+from ...memory.projects.names import read_names
+from ...memory.recall.beliefs import Recall
 from ...memory.secrets import mask
 from .codex import task_groups
 from .files import NOTE_SUFFIXES, is_inside, memory_files, subfolder_of

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from ...memory.errors import InputError
-from ...memory.header import split_header
+from ...memory.events.header import split_header
 from ...memory.statement import one_line
 
 # People indent lists and prose freely, so only a fence is code.

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from ...memory.checkout import find_checkout
 from ...memory.home import Home
 from ...memory.layout import Layer
-from ...memory.projects import detect_project
+from ...memory.projects.checkout import find_checkout
+from ...memory.projects.detect import detect_project
 from .files import memory_files
 from .places import Places
 

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ...memory import clock, health
+from ...memory import clock
 from ...memory.errors import DreamfoldError
-from ...memory.home import Home
+from ...memory.home import Home, health
 from ...memory.secrets import mask
 from .background import mark_start, schedule_folder
 from .due import LastRun, is_due, note_run

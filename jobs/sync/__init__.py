@@ -10,12 +10,12 @@ from typing import NamedTuple
 from ...memory import layout
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home
-from ...memory.ledger import DamagedLedgerError
-from ...memory.lock import locked
+from ...memory.home.lock import locked
+from ...memory.ledger.run_files import DamagedLedgerError
+from ...memory.progress import Progress, quiet
 from ...memory.secrets import mask
 from ...memory.wording import count
 from ..change import Change, watched
-from ..progress import Progress, quiet
 from .exchange import Exchange
 from .git import GitError, GitTimeoutError, discard_if_damaged
 from .repository import Repository, Tree, git_folder

@@ -4,17 +4,17 @@ import json
 from contextlib import closing, suppress
 
 from ...memory import layout
-from ...memory.capture import Edit, capture
+from ...memory.curated.capture import Edit, capture
+from ...memory.curated.layout_merge import merge_layout
+from ...memory.curated.locate import Places
+from ...memory.curated.rendering import follow_rename, render_files
+from ...memory.curated.working_copy import fault_in
 from ...memory.files import decode, read_file, write_file
-from ...memory.identify import Places
-from ...memory.merge import merge_layout
-from ...memory.records import Purge, Run
-from ...memory.rendering import follow_rename, render_files
+from ...memory.ledger.fold import State
+from ...memory.ledger.records import Purge, Run
+from ...memory.progress import Progress
 from ...memory.secrets import mask
-from ...memory.state import State
-from ...memory.working_copy import fault_in
 from ..change import Change
-from ..progress import Progress
 from .repository import Repository, Tree, blob_id
 from .union import unite_ledgers, unpushed
 
@@ -134,9 +134,9 @@ class Exchange:
         if not theirs:
             return
         from ...memory.matching.tiers import Tiers
-        from ..dream.guard import guard, standing
-        from ..dream.promote import Promoter, touched_by
-        from .reconcile import reconcile
+        from ..plan.loss_guard import guard, standing
+        from ..plan.promote import Promoter, touched_by
+        from ..plan.reconcile import reconcile
 
         draft, before = change.draft("sync"), standing(change.state)
         with closing(Tiers(change.home, progress, download=False)) as tiers:

@@ -1,13 +1,13 @@
 """The union of this home's ledger and the remote's. A copy that is damaged or cut short never wins."""
 
 from ...memory import layout
-from ...memory.erase import blanked, purged_ids
 from ...memory.errors import DreamfoldError
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
-from ...memory.ledger import DamagedLedgerError, decode_run, encode_run, in_order, read_ledger
-from ...memory.privacy import withdraw
-from ...memory.records import Run
+from ...memory.ledger.erase import blanked, purged_ids
+from ...memory.ledger.privacy import withdraw
+from ...memory.ledger.records import Run
+from ...memory.ledger.run_files import DamagedLedgerError, decode_run, encode_run, in_order, read_ledger
 from ..change import Change
 from .repository import Repository, Tree, blob_id
 

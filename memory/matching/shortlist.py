@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from .text import normalise, terms
 
 if TYPE_CHECKING:
-    from .embedder import Embedder
+    from .models.embedder import Embedder
 
 # A term in more texts than this is common: its texts are narrowed down, not read through.
 _RARE = 48
@@ -30,7 +30,7 @@ class Shortlist:
         self._counts: Counter[str] = Counter()
         self._meanings = None
         if embedder:
-            from .meanings import Meanings
+            from .models.meanings import Meanings
 
             self._meanings = Meanings(embedder)
 

@@ -72,7 +72,7 @@ def is_unspaced(word: str) -> bool:
 
 def adds_detail(old: str, new: str) -> bool:
     """Of two wordings of one belief, whether the new keeps all that the old says and names more."""
-    from .contrast import contrast
+    from .words.contrast import contrast
 
     difference = contrast(old, new)
     names_more = any(word.kind != "plain" for word in difference.weighty()[1])

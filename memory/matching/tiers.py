@@ -8,13 +8,13 @@ from functools import cached_property
 
 from ..errors import DreamfoldError
 from ..home import Home
-from .contrast import contrast
-from .embedder import Embedder, load_embedder
-from .features import word_odds
-from .models import Progress, entailment_model, find, obtain, silently
+from .models.embedder import Embedder, load_embedder
+from .models.store import Progress, entailment_model, find, obtain, silently
 from .shortlist import Shortlist
 from .verdict import Judge, Judgement, Pair
-from .words import by_words
+from .words.contrast import contrast
+from .words.features import word_odds
+from .words.judge import by_words
 
 # A pair that the words call distinct is a long shot. It is read if it is close in meaning, or fairly close
 # with the words in some doubt. A first dream over thousands of events must end, so a run reads only so many.
@@ -108,8 +108,8 @@ class Tiers:
 
     @cached_property
     def _model_judge(self) -> Judge | None:
-        from .entailment import Entailment
-        from .model_judge import ModelJudge
+        from .models.entailment import Entailment
+        from .models.judge import ModelJudge
 
         model = entailment_model(self._home.settings)
         try:

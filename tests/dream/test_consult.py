@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from dreamfold.memory.matching import language_model
+from dreamfold.memory.matching.llm import judge as language_model
 
 NAMES = ["mailer", "indexer", "gateway", "scheduler", "importer", "renderer"]
 

@@ -4,12 +4,12 @@ import codecs
 import itertools
 
 from dreamfold.memory import ids
-from dreamfold.memory.capture import Edit, capture
-from dreamfold.memory.entries import IN_A_FILE
-from dreamfold.memory.identify import Places
-from dreamfold.memory.patch import patch
-from dreamfold.memory.records import PERSON, Add, Forget, Replace, Reword, Run
-from dreamfold.memory.state import State
+from dreamfold.memory.curated.capture import Edit, capture
+from dreamfold.memory.curated.locate import Places
+from dreamfold.memory.curated.patch import patch
+from dreamfold.memory.ledger.entries import IN_A_FILE
+from dreamfold.memory.ledger.fold import State
+from dreamfold.memory.ledger.records import PERSON, Add, Forget, Replace, Reword, Run
 
 FILE = "projects/shop/memory/decision_log.md"
 NOW = "2026-11-02T09:30:00.000000Z"

@@ -5,15 +5,15 @@ from contextlib import suppress
 from random import Random
 
 import pytest
+from dreamfold.memory.curated.layout_merge import merge_layout
+from dreamfold.memory.curated.locate import Places
+from dreamfold.memory.curated.markdown import Document
 from dreamfold.memory.errors import DreamfoldError, InputError
-from dreamfold.memory.events import file_name, read_event, render_event
+from dreamfold.memory.events.event import file_name, read_event, render_event
+from dreamfold.memory.events.writing import new_event
 from dreamfold.memory.files import decode
-from dreamfold.memory.identify import Places
-from dreamfold.memory.ledger import decode_run, encode_run
-from dreamfold.memory.markdown import Document
-from dreamfold.memory.merge import merge_layout
-from dreamfold.memory.recording import new_event
-from dreamfold.memory.state import State
+from dreamfold.memory.ledger.fold import State
+from dreamfold.memory.ledger.run_files import decode_run, encode_run
 from durability.documents import FILE, ODD, TIDY, Memory, document, edited, saved
 from hypothesis import given, settings
 from hypothesis import strategies as st

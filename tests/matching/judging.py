@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 import pytest
-from dreamfold.memory.matching.models import embedding_model, entailment_model, find
+from dreamfold.memory.home.settings import Settings
+from dreamfold.memory.matching.models.store import embedding_model, entailment_model, find
 from dreamfold.memory.matching.verdict import Pair
-from dreamfold.memory.settings import Settings
 
 _ALLOWED = {"keep both": {"distinct", "unsure"}, "not same": {"distinct", "unsure", "update"}}
 _ROWS = map(json.loads, Path(__file__).with_name("cases.jsonl").read_text().splitlines())

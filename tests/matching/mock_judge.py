@@ -9,7 +9,7 @@ import json
 import re
 import sys
 
-from dreamfold.memory.matching.language_model import CONTROLS
+from dreamfold.memory.matching.llm.judge import CONTROLS
 from runtimes import mock_model
 
 _LINE = re.compile(r'^\{"id": .*\}$', re.MULTILINE)

@@ -9,9 +9,9 @@ from pathlib import Path
 from threading import Event, Thread
 
 import pytest
-from dreamfold.memory.matching.language_model import CONTROLS, consult
+from dreamfold.memory.home.settings import Settings
+from dreamfold.memory.matching.llm.judge import CONTROLS, consult
 from dreamfold.memory.matching.verdict import Pair
-from dreamfold.memory.settings import Settings
 from matching import mock_judge
 from runtimes import test_real_agents as real
 from runtimes.user import eventually, write

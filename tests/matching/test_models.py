@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from dreamfold.memory.errors import DreamfoldError
 from dreamfold.memory.home import Home
-from dreamfold.memory.matching import meanings
-from dreamfold.memory.matching.embedder import load_embedder
-from dreamfold.memory.matching.entailment import Entailment
-from dreamfold.memory.matching.model_judge import ModelJudge
-from dreamfold.memory.matching.models import fetch_models, models_on_disk
+from dreamfold.memory.matching.models import meanings
+from dreamfold.memory.matching.models.embedder import load_embedder
+from dreamfold.memory.matching.models.entailment import Entailment
+from dreamfold.memory.matching.models.judge import ModelJudge
+from dreamfold.memory.matching.models.store import fetch_models, models_on_disk
 from dreamfold.memory.matching.tiers import Tiers
 from dreamfold.memory.matching.verdict import Pair
 from matching.judging import misjudged, model_files

@@ -3,9 +3,9 @@
 import string
 
 import pytest
-from dreamfold.memory.matching.models import embedding_model, find
-from dreamfold.memory.matching.tokenizer import QuickTokenizer, load_tokenizer
-from dreamfold.memory.settings import Settings
+from dreamfold.memory.home.settings import Settings
+from dreamfold.memory.matching.models.store import embedding_model, find
+from dreamfold.memory.matching.models.tokenizer import QuickTokenizer, load_tokenizer
 from hypothesis import given
 from hypothesis import strategies as st
 from matching.judging import model_files

@@ -6,7 +6,7 @@ import sys
 import pytest
 from dreamfold.memory.matching.text import adds_detail, normalise, terms
 from dreamfold.memory.matching.verdict import Pair
-from dreamfold.memory.matching.words import WordJudge
+from dreamfold.memory.matching.words.judge import WordJudge
 from hypothesis import given
 from hypothesis import strategies as st
 from matching.judging import CASES

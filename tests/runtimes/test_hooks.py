@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 from dreamfold.frontends.hooks.call import EVENTS, LOG, RUNTIMES
-from dreamfold.memory.lock import locked
+from dreamfold.memory.home.lock import locked
 from runtimes.transcripts import Edit, Shell, payload, write_transcript
 from runtimes.user import eventually
 from support import DREAMFOLD, git, program

@@ -175,7 +175,7 @@ def test_claude_as_the_judge_is_neither_briefed_nor_recorded(desk, machine):
     machine.home.configure(judge="claude", background=True, ask_headless=True)
     script = (
         "from dreamfold.memory.home import Home\n"
-        "from dreamfold.memory.matching.language_model import Pair, consult\n"
+        "from dreamfold.memory.matching.llm.judge import Pair, consult\n"
         "consult([Pair('Never deploy on Fridays.', 'Never deploy at the weekend.')], Home().settings)"
     )
     before = sorted(machine.root.rglob("*"))

@@ -10,8 +10,9 @@ import pytest
 from dreamfold.jobs.schedule import log
 from dreamfold.jobs.schedule.daily import Step, run_job
 from dreamfold.jobs.schedule.due import LastRun, is_due, note_run
-from dreamfold.memory import clock, health
+from dreamfold.memory import clock
 from dreamfold.memory.errors import DreamfoldError
+from dreamfold.memory.home import health
 
 
 def step(name, action=lambda: None, seconds=600):

@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from dreamfold.memory import health
 from dreamfold.memory.errors import DreamfoldError
-from dreamfold.memory.lock import locked
+from dreamfold.memory.home import health
+from dreamfold.memory.home.lock import locked
 from support import Machine, git
 
 FACTS = "projects/shop/memory/project_facts.md"

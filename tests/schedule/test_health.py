@@ -1,8 +1,9 @@
 """A failing or overdue job is trouble; a new home, or one with no remote, is not."""
 
 import pytest
-from dreamfold.memory import clock, health
+from dreamfold.memory import clock
 from dreamfold.memory.errors import DreamfoldError
+from dreamfold.memory.home import health
 
 
 def in_days(days):

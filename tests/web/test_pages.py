@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from dreamfold.memory.events import TRANSCRIPT
-from dreamfold.memory.lock import locked
-from dreamfold.memory.recording import record_event
+from dreamfold.memory.events.event import TRANSCRIPT
+from dreamfold.memory.events.writing import record_event
+from dreamfold.memory.home.lock import locked
 from playwright.sync_api import expect
 from support import Machine, git
 

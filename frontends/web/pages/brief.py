@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from ....memory.brief import Brief, brief
+from ....memory.recall.brief import Brief, brief
 from ..visit import NotFoundError, Visit
 from .memory import chosen_layer
 

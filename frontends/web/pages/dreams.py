@@ -5,11 +5,11 @@ from typing import NamedTuple
 from starlette.responses import JSONResponse, Response
 
 from ....jobs.dream import dream
-from ....jobs.progress import Progress
 from ....jobs.report import Report
 from ....jobs.sync import sync
 from ....jobs.undo import undo
 from ....memory.home import Home
+from ....memory.progress import Progress
 from ....memory.wording import count
 from .. import wording
 from ..site import Notice, cautions

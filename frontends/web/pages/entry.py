@@ -6,10 +6,10 @@ from ....jobs import correct
 from ....jobs.explain import Explanation
 from ....jobs.record import relate
 from ....jobs.undo import undo
-from ....memory.entries import IN_A_FILE, LIVE
 from ....memory.errors import ConflictError, DreamfoldError, InputError
+from ....memory.ledger.entries import IN_A_FILE, LIVE
 from ....memory.lines import digest_of
-from ....memory.view import View
+from ....memory.recall.view import View
 from ....memory.wording import shorten
 from ..site import Notice, cautions, failure
 from ..visit import NotFoundError, Visit

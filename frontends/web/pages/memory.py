@@ -9,9 +9,9 @@ from ....jobs.correct import promote
 from ....jobs.explain import CURRENT
 from ....jobs.record import Recorded, remember
 from ....memory.errors import InputError
-from ....memory.identity import HUMAN
+from ....memory.events.runtime import HUMAN
 from ....memory.layout import Layer
-from ....memory.view import View
+from ....memory.recall.view import View
 from .. import times
 from ..site import Notice, cautions, failure
 from ..visit import Visit

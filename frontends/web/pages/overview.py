@@ -4,9 +4,10 @@ from starlette.responses import Response
 
 from ....jobs.activity import growth, last_heard, last_runs
 from ....jobs.doctor import examine
-from ....jobs.progress import Progress
 from ....jobs.status import status
-from ....memory import clock, health
+from ....memory import clock
+from ....memory.home import health
+from ....memory.progress import Progress
 from ....memory.wording import count
 from ...runtimes.checks import check_connections, connections
 from .. import wording

@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from ....jobs.answer import answer
-from ....memory.entries import LOSS, RETIRE
+from ....memory.ledger.entries import LOSS, RETIRE
 from ..visit import Visit
 
 

@@ -8,11 +8,10 @@ from starlette.responses import Response
 from ....jobs import schedule
 from ....jobs.importing import Source, discover, import_path
 from ....jobs.init import init, remote_url
-from ....jobs.progress import Progress
 from ....jobs.project import make_private, share
-from ....memory import health
 from ....memory.errors import DreamfoldError, InputError
-from ....memory.home import Home
+from ....memory.home import Home, health
+from ....memory.progress import Progress
 from ....memory.secrets import mask
 from ....memory.wording import count
 from ...runtimes.catalog import known_runtimes, short_path

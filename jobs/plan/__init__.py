@@ -1,0 +1,1 @@
+"""The steps of planning that the dream, sync and corrections share."""

@@ -1,0 +1,61 @@
+"""Applies a recording agent's verdict that arrives after its event was dreamed. It beats the judge's."""
+
+from ...memory import ids
+from ...memory.events.event import Event
+from ...memory.events.relations import Relation
+from ...memory.events.waiting import find_events
+from ...memory.home import Home
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import Entry
+from ...memory.ledger.records import AGENT, JUDGE, PERSON, Add, Merge, Move, Replace, Retract, Reword
+from ...memory.policy.settle import back, new_entry
+from ...memory.policy.verdicts import answer_pair
+
+_REASON = "the recording agent said so"
+
+
+def apply_relation(home: Home, draft: Draft, relation: Relation) -> None:
+    state = draft.state
+    own, other = state.find(relation.event), state.find(relation.target)
+    if own is None or other is None:
+        return
+    earlier = state.answers.get(ids.pair_id(own.id, other.id))
+    if earlier and (earlier.by == PERSON or earlier.answer == relation.verdict):
+        return
+    if own is other and relation.verdict != "same":
+        events = find_events(home, {relation.event})
+        if not events or len(own.evidence) < 2:
+            return
+        own = split_off(draft, own, events[0])
+    for loser, winner in ((own, other), (other, own)):
+        is_as_said = (loser.status, relation.verdict) == ("merged", "same") or (
+            loser is other and (loser.status, relation.verdict) == ("replaced", "update")
+        )
+        if loser.winner == winner.id and not is_as_said and _was_judged(loser):
+            draft.add(Move(loser.id, loser.file, loser.kind, loser.section, by=AGENT, reason=_REASON))
+    answer_pair(draft, state.holder(other), state.holder(own), relation.verdict, AGENT, _REASON)
+
+
+def split_off(draft: Draft, entry: Entry, event: Event) -> Entry:
+    """Make an entry of its own from an event that was taken as evidence for another."""
+    draft.add(Retract(entry.id, event.id))
+    own = new_entry(draft, event)
+    back(draft, own, event)
+    _restore_wording(draft, entry, event)
+    return own
+
+
+def _restore_wording(draft: Draft, entry: Entry, event: Event) -> None:
+    """Give the entry back the words that it had before it took the event's."""
+    wordings = [step.record for step in entry.history if isinstance(step.record, Add | Reword)]
+    if len(wordings) > 1 and not entry.by_hand and (entry.text == event.text or "" != entry.why == event.why):
+        old = wordings[-2]
+        reason = "the event that reworded it was split off"
+        draft.add(
+            Reword(entry.id, old.text, entry.digest, old.why, old.until, entry.exception_to, reason=reason)
+        )
+
+
+def _was_judged(entry: Entry) -> bool:
+    last = entry.history[-1].record
+    return isinstance(last, Merge | Replace) and last.by == JUDGE

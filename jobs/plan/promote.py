@@ -1,0 +1,157 @@
+"""Promote: a rule that enough separate sessions and projects back becomes an org rule."""
+
+from collections.abc import Iterable
+
+from ...memory import ids, layout
+from ...memory.home.settings import Settings
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import PROMOTION, REVIVE, Entry
+from ...memory.ledger.records import JUDGE, PERSON, Add, Evidence, Merge, Move, Reword, Run
+from ...memory.matching.tiers import Tiers
+from ...memory.policy.match import Match, Matcher
+from ...memory.policy.verdicts import activate, ask, awaits_promotion, decide, enrich, mark_exception
+from ...memory.wording import count
+
+_LARGEST_CLUSTER = 24
+
+
+def touched_by(runs: Iterable[Run]) -> list[str]:
+    """The ids of the entries whose support or wording these runs changed."""
+    records = (record for run in runs for record in run.records)
+    changes = (record for record in records if isinstance(record, Add | Evidence | Merge | Move | Reword))
+    return list(dict.fromkeys(record.id for record in changes))
+
+
+class Promoter:
+    def __init__(self, draft: Draft, tiers: Tiers, settings: Settings, private: frozenset[str]) -> None:
+        self._draft, self._settings, self._private = draft, settings, private
+        self._state, self._tiers = draft.state, tiers
+        self._judged: dict[Entry, list[Match]] = {}
+
+    def promote(self, entry_ids: Iterable[str]) -> None:
+        """Consider the rules among these entries, each with its like in the other layers."""
+        named = (
+            self._state.holder(self._state.entries[key]) for key in entry_ids if key in self._state.entries
+        )
+        touched = [entry for entry in dict.fromkeys(named) if self._takes_part(entry)]
+        if not touched:
+            return
+        rules = [
+            entry for entry in self._state.entries.values() if self._takes_part(entry) or _is_vetoed(entry)
+        ]
+        layers = list({entry.project: None for entry in rules})
+        matcher = Matcher(self._state, self._tiers, rules, lambda entry: entry.project)
+        for entry in touched:
+            if self._takes_part(entry):
+                self._consider(entry, matcher, layers)
+
+    def _takes_part(self, entry: Entry) -> bool:
+        if entry.kind != "rule" or entry.project in self._private or entry.exception_to:
+            return False
+        is_revival = any(one.type == REVIVE and self._state.is_open(one) for one in entry.questions)
+        return entry.status == "active" or (awaits_promotion(entry) and not is_revival)
+
+    def _consider(self, start: Entry, matcher: Matcher, layers: list[layout.Layer]) -> None:
+        cluster = [start]
+        for member in cluster:
+            for match in self._matches(member, matcher, layers):
+                if match.verdict == "same" and match.entry not in cluster and len(cluster) < _LARGEST_CLUSTER:
+                    cluster.append(match.entry)
+        others = [match for member in cluster for match in self._judged[member] if match.entry not in cluster]
+        rule = next((entry for entry in cluster if entry.project is None and entry.status == "active"), None)
+        if rule is None and any(map(_is_vetoed, cluster)):
+            return
+        if rule is None and self._is_backed(cluster) and not self._contradicts_org(others):
+            rule = self._raise(cluster)
+            matcher.add(rule)
+            layers += [None] * (None not in layers)
+            self._judged.clear()
+        if rule is None:
+            self._ask_if_it_tips(cluster)
+            return
+        for entry in cluster:
+            if entry is not rule and not (entry.by_hand or _is_vetoed(entry)):
+                decide(self._draft, rule, entry, "same", JUDGE, "the org has this rule")
+        for match in others:
+            if match.verdict == "update" and match.entry.project:
+                mark_exception(self._draft, match.entry, rule.id, JUDGE, match.reason)
+
+    def _matches(self, entry: Entry, matcher: Matcher, layers: list[layout.Layer]) -> list[Match]:
+        if entry not in self._judged:
+            near = [
+                other
+                for layer in layers
+                if layer != entry.project
+                for other in matcher.near(entry.text, layer, 2)
+            ]
+            answered = [
+                other
+                for question in entry.questions
+                if question.type == PROMOTION
+                for other in question.entries
+            ]
+            known = {other: self._state.verdict_on(entry, other) for other in dict.fromkeys(near + answered)}
+            known.pop(entry, None)
+            # Undoing a promotion calls the rule distinct from its sources, yet its veto is meant for them.
+            known |= {other: "" for other in known if _is_vetoed(other)}
+            self._judged[entry] = [Match(other, word, "answered") for other, word in known.items() if word]
+            self._judged[entry] += matcher.judge(
+                entry.text, entry.stated(), [one for one in known if not known[one]]
+            )
+        return [one for one in self._judged[entry] if self._takes_part(one.entry) or _is_vetoed(one.entry)]
+
+    def _is_backed(self, cluster: list[Entry]) -> bool:
+        layers = {entry.project for entry in cluster if entry.sessions()}
+        has_reach = None in layers or len(layers) >= self._settings.promote_projects
+        return has_reach and len(_sessions(cluster)) >= self._settings.promote_sessions
+
+    @staticmethod
+    def _contradicts_org(others: list[Match]) -> bool:
+        """An org rule is changed by a person's answer, never outvoted."""
+        return any(
+            m.verdict == "update" and m.entry.project is None and m.entry.status == "active" for m in others
+        )
+
+    def _raise(self, cluster: list[Entry]) -> Entry:
+        projects = {entry.project for entry in cluster} - {None}
+        reason = f"backed by {count(len(_sessions(cluster)), 'session')}"
+        reason += f" in {count(len(projects), 'project')}" if projects else ""
+        if candidate := next(filter(awaits_promotion, cluster), None):
+            activate(self._draft, candidate, JUDGE, reason)
+            return candidate
+        first = min(cluster, key=lambda entry: (entry.at, entry.id))
+        rule_id = self._state.free_id(ids.derive("org", first.id))
+        file = layout.file_for(None, "rule")
+        until = min((entry.until for entry in cluster), key=lambda end: (bool(end), end))
+        self._draft.add(
+            Add(rule_id, file, "rule", first.text, first.at, first.why, until, promoted=True, reason=reason)
+        )
+        rule = self._state.entries[rule_id]
+        for entry in cluster:
+            enrich(self._draft, rule, entry.text, entry.why)
+        return rule
+
+    def _ask_if_it_tips(self, cluster: list[Entry]) -> None:
+        """Doubts across layers are worth a person's time only where they decide a promotion."""
+        doubts = {
+            match.entry: (member, match)
+            for member in cluster
+            for match in self._judged[member]
+            if match.verdict == "unsure" and match.entry not in cluster and self._takes_part(match.entry)
+        }
+        if doubts and self._is_backed([*cluster, *doubts]):
+            member, match = max(doubts.values(), key=lambda doubt: doubt[1].confidence)
+            ask(self._draft, member, match.entry, match.reason, PROMOTION)
+
+
+def _sessions(cluster: list[Entry]) -> set[str]:
+    return {session for entry in cluster for session in entry.sessions()}
+
+
+def _is_vetoed(entry: Entry) -> bool:
+    """A person took this rule out of the org, so it is not promoted again."""
+    if entry.kind != "rule" or entry.project is not None or entry.purged:
+        return False
+    moves = [step.record for step in entry.history if isinstance(step.record, Move)]
+    is_demoted = entry.status == "candidate" and bool(moves) and moves[-1].by == PERSON
+    return entry.status == "forgotten" or is_demoted

@@ -1,0 +1,147 @@
+"""Judges what this machine added against what the others added meanwhile, since neither saw the other."""
+
+from collections.abc import Sequence
+
+from ...memory import ids, layout
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import LIVE, REVIVE, Entry
+from ...memory.ledger.fold import State
+from ...memory.ledger.records import (
+    AGENT,
+    JUDGE,
+    Add,
+    Answer,
+    Ask,
+    Evidence,
+    Merge,
+    Move,
+    Replace,
+    Reword,
+    Run,
+)
+from ...memory.matching.tiers import Tiers
+from ...memory.policy.match import Match, Matcher, shelf_of
+from ...memory.policy.settle import replace_outdated
+from ...memory.policy.verdicts import ask, decide, oldest_first
+from .clashing_answers import settle_clashing_answers
+
+
+def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[Run]) -> None:
+    state = draft.state
+    settle_clashing_answers(draft, ours, theirs)
+    own, foreign = _added(state, ours), _added(state, theirs)
+    matcher = Matcher(state, tiers, (entry for entry in foreign if entry not in own))
+    for entry in own:
+        if entry not in foreign and entry.text and entry.status != "merged":
+            near = matcher.near(entry.text, shelf_of(entry))
+            _settle(draft, entry, matcher.judge(entry.text, entry.stated(), near))
+    for run in (*ours, *theirs):
+        for record in run.records:
+            if isinstance(record, Replace):
+                _ask_of_rivals(draft, record)
+    for editing, retiring in ((ours, theirs), (theirs, ours)):
+        _keep_unseen_edits(draft, editing, retiring)
+    for entry in _restated(state, ours, theirs):
+        _bring_back(draft, entry)
+
+
+def _added(state: State, runs: Sequence[Run]) -> dict[Entry, None]:
+    return {
+        state.entries[record.id]: None for run in runs for record in run.records if isinstance(record, Add)
+    }
+
+
+def _settle(draft: Draft, entry: Entry, matches: list[Match]) -> None:
+    state = draft.state
+    matches = [
+        match for match in matches if match.entry is not entry and not state.verdict_on(entry, match.entry)
+    ]
+    matches = [match for match in matches if entry.kind != "event" or match.verdict == "same"]
+    same = sorted((m for m in matches if m.verdict == "same"), key=lambda m: m.entry.status not in LIVE)
+    if same:
+        _join(draft, entry, same[0])
+    entry = state.holder(entry)
+    live = [match for match in matches if match.entry.status in LIVE and match.entry is not entry]
+    rivals = [match for match in live if match.verdict == "update"]
+    for match in rivals:
+        if entry.status in LIVE and match.entry.status in LIVE:
+            replace_outdated(draft, match.entry, entry, match.reason, draft.run.at)
+    unsure = [match for match in live if match.verdict == "unsure"]
+    if (
+        unsure
+        and entry.status in LIVE
+        and not (same or rivals or (entry.by_hand and unsure[0].entry.by_hand))
+    ):
+        ask(draft, entry, unsure[0].entry, unsure[0].reason)
+
+
+def _join(draft: Draft, entry: Entry, match: Match) -> None:
+    """Two machines said one thing. One of them may have moved on since."""
+    standing, gone = sorted((entry, match.entry), key=lambda one: one.status not in LIVE)
+    head = draft.state.successor(gone)
+    if gone.status in LIVE:
+        if not decide(draft, *oldest_first(entry, match.entry), "same", JUDGE, match.reason):
+            ask(draft, entry, match.entry, "each machine has it, written by hand")
+    elif standing.status not in LIVE or standing.by_hand:
+        return
+    elif gone.status == "replaced" and head.status in LIVE and head is not standing:
+        replace_outdated(draft, head, standing, "another machine had replaced that value", draft.run.at)
+    elif gone.status == "closed" and standing.stated() <= gone.stated():
+        draft.add(Move(standing.id, gone.file, standing.kind, reason="another machine had closed it"))
+    elif gone.status == "forgotten":
+        reason = "another machine had forgotten it"
+        draft.add(Move(standing.id, layout.candidates_file(standing.project), standing.kind, reason=reason))
+        draft.add(Ask(ids.pair_id(gone.id, standing.id), REVIVE, (gone.id, standing.id), reason))
+
+
+def _ask_of_rivals(draft: Draft, record: Replace) -> None:
+    state = draft.state
+    if record.id not in state.entries or record.winner not in state.entries:
+        return
+    one, other = (state.successor(state.entries[key]) for key in (record.id, record.winner))
+    are_rivals = one is not other and one.status in LIVE and other.status in LIVE
+    if state.entries[record.id].winner and are_rivals and one.project == other.project:
+        ask(draft, one, other, "two machines each replaced one entry in their own way")
+
+
+def _keep_unseen_edits(draft: Draft, editing: Sequence[Run], retiring: Sequence[Run]) -> None:
+    """Whoever retired an entry had not seen the words that a person gave it meanwhile."""
+    state, reason = draft.state, "one was edited by hand while the other took its place"
+    edits = {r.id: r for run in editing for r in run.records if isinstance(r, Reword) and r.by_hand}
+    for record in (r for run in retiring for r in run.records if isinstance(r, Replace | Merge)):
+        entry, winner = state.entries.get(record.id), state.entries.get(record.winner)
+        if not (entry and winner and record.id in edits and entry.text == edits[record.id].text != ""):
+            continue
+        if entry.winner and entry.history[-1].record == record:
+            draft.add(Move(entry.id, entry.file, entry.kind, entry.section, by=AGENT, reason=reason))
+        winner = state.successor(winner)
+        if winner is not entry and entry.status in LIVE and winner.status in LIVE:
+            draft.add(Answer(ids.pair_id(entry.id, winner.id)))
+            ask(draft, winner, entry, reason)
+
+
+def _restated(state: State, ours: Sequence[Run], theirs: Sequence[Run]) -> list[Entry]:
+    """The entries that one side replaced, and that the other side then heard said again."""
+    found: dict[Entry, None] = {}
+    for replacing, backing in ((ours, theirs), (theirs, ours)):
+        replaced = {record.id for run in replacing for record in run.records if isinstance(record, Replace)}
+        for record in (record for run in backing for record in run.records if isinstance(record, Evidence)):
+            if record.id in replaced and record.id in state.entries:
+                found[state.entries[record.id]] = None
+    return list(found)
+
+
+def _bring_back(draft: Draft, entry: Entry) -> None:
+    head = draft.state.successor(entry)
+    if entry.status != "replaced" or head.status != "active" or head.project != entry.project:
+        return
+    later = [item for item in entry.backing() if item.at > head.stated() and not item.echo]
+    key = ids.derive(entry.id, head.id)
+    if later and key not in draft.state.entries:
+        at = min(item.at for item in later)
+        draft.add(Add(key, head.file, head.kind, entry.text, at, entry.why, entry.until))
+        for item in later:
+            draft.add(item._replace(id=key))
+        replace_outdated(
+            draft, head, draft.state.entries[key], "it returns to an earlier value", draft.run.at
+        )

@@ -1,0 +1,210 @@
+"""Merges the layout of two versions of a curated file: headings, comments and the order of lines.
+
+The ledger decides which entries a file shows, and the patch that follows enforces that. So this merge
+cannot conflict: it replays our changes on the remote's version, and the remote wins a clash.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from .. import layout
+from .locate import Places
+from .markdown import ENTRY_SHAPES, Document, heading_level
+from .patch import new_file
+from .recent import without_block
+
+_HEADED = ("heading", "section")
+_REWORDED = 0.6
+
+
+class _Piece(NamedTuple):
+    shape: str
+    raw: str
+    gap: list[str]
+    """The blank lines above it."""
+    lines: list[str]
+    above: tuple[str, str]
+    """The shape and text of the block that it followed."""
+
+    @property
+    def continues_a_list(self) -> bool:
+        return self.shape == "row" or self.shape == self.above[0] == "item"
+
+
+_Pieces = dict[Hashable, _Piece]
+
+
+def merge_layout(places: Places, file: str, base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
+    if ours in (base, theirs):
+        return theirs
+    if theirs == base:
+        return ours
+    versions = [new_file(file) if base is None else base, ours, theirs]
+    if file == layout.RECENT:
+        versions = [without_block(data) for data in versions]
+    (_, old), (_, own), (document, other) = (_pieces(places, file, data) for data in versions)
+    result = _replay(old, _with_old_keys(old, own), _with_old_keys(old, other), document)
+    if result == list(other.values()):
+        return theirs
+    while True:
+        data = document.encode(_joined(result, document))
+        intact = {block.raw for block in places.read(file, data).document.blocks}
+        # An entry that ran into a new neighbour is left out, and the patch finds it a place.
+        kept = [piece for piece in result if piece.raw in intact or piece.shape not in ENTRY_SHAPES]
+        if len(kept) == len(result):
+            return data
+        result = kept
+
+
+def _pieces(places: Places, file: str, data: bytes) -> tuple[Document, _Pieces]:
+    """The blocks by what they are: an entry by its id, whatever its wording, and the rest by their text."""
+    reading = places.read(file, data)
+    document, entries = reading.document, {block.start: entry.id for block, entry in reading.found if entry}
+    pieces: _Pieces = {}
+    seen: Counter[str] = Counter()
+    position, above = 0, ("", "")
+    for block in document.blocks:
+        name = entries.get(block.start, block.raw.strip())
+        if block.shape == "layout" and block.start == 0 and name.startswith("---\n"):
+            name = "\nfrontmatter"
+        elif block.shape == "heading" and heading_level(block.raw) == 1 and not seen["\ntitle"]:
+            name = "\ntitle"
+        seen[name] += 1
+        gap, lines = document.lines[position : block.start], document.lines[block.start : block.end]
+        pieces[name, seen[name]] = _Piece(block.shape, block.raw, gap, lines, above)
+        position, above = block.end, (block.shape, block.raw)
+    return document, pieces
+
+
+def _differences(old: _Pieces, new: _Pieces) -> Iterator[tuple[list[Hashable], list[Hashable]]]:
+    """Each stretch that differs: the keys that it had, and those that it has."""
+    before, after = list(old), list(new)
+    for change, start, end, first, last in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        if change != "equal":
+            yield before[start:end], after[first:last]
+
+
+def _with_old_keys(old: _Pieces, new: _Pieces) -> _Pieces:
+    """The pieces, with each reworded heading or comment under the key that it had."""
+    renamed: dict[Hashable, Hashable] = {}
+    old_owners, new_owners = _owners(old), _owners(new)
+    shared = {(old_owners[key][0], new_owners[key][0]) for key in old.keys() & new.keys()}
+    for gone, come in _differences(old, new):
+        free = [key for key in gone if key not in new and old[key].shape in ("heading", "layout")]
+        for key in (key for key in come if free and key not in old):
+            for former in free:
+                if old[former].shape == new[key].shape and (
+                    (former, key) in shared
+                    or (new[key].shape == "layout" and _are_alike(old[former].raw, new[key].raw))
+                ):
+                    renamed[key] = former
+                    free.remove(former)
+                    break
+    return {renamed.get(key, key): piece for key, piece in new.items()}
+
+
+def _are_alike(one: str, other: str) -> bool:
+    return SequenceMatcher(None, one, other).ratio() >= _REWORDED
+
+
+def _owners(pieces: _Pieces) -> dict[Hashable, tuple[Hashable, Hashable]]:
+    """What each piece stands under: its heading, and for a row the head of its table."""
+    owners: dict[Hashable, tuple[Hashable, Hashable]] = {}
+    heading = table = None
+    for key, piece in pieces.items():
+        owners[key] = (None if piece.shape in _HEADED else heading, table if piece.shape == "row" else None)
+        if piece.shape == "heading":
+            heading = key
+        if piece.shape not in ("row", "placeholder"):
+            table = key if piece.shape == "layout" else None
+    return owners
+
+
+def _needed(old: _Pieces, new: _Pieces) -> set[Hashable]:
+    """The headings and heads of tables that this side added entries under. The other cannot delete those."""
+    owners = _owners(new)
+    return {owner for key in new.keys() - old if new[key].shape in ENTRY_SHAPES for owner in owners[key]}
+
+
+def _replay(old: _Pieces, own: _Pieces, theirs: _Pieces, document: Document) -> list[_Piece]:
+    removed, inserted = _our_changes(old, own, theirs)
+    followers = _followers(old, own, theirs, removed & inserted)
+    removed.update(*followers.values())
+    kept = [key for key in theirs if key not in removed]
+    position = {key: number for number, key in enumerate(kept)}
+
+    def ours(key: Hashable) -> _Piece:
+        piece = own[key]
+        return piece._replace(gap=[document.newline] * len(piece.gap), lines=document.new_lines(piece.raw))
+
+    def goes_first(key: Hashable, piece: _Piece) -> bool:
+        """The remote's addition at one place comes first, unless it parts ours from its list or heading."""
+        if key in old or key in own:
+            return False
+        if piece.continues_a_list:
+            return theirs[key].shape == piece.shape
+        return piece.shape in _HEADED or theirs[key].shape not in _HEADED
+
+    after: dict[int, list[_Piece]] = {}
+    anchor = -1
+    for key, piece in own.items():
+        if key in position:
+            anchor = position[key]
+        elif key in inserted:
+            while anchor + 1 < len(kept) and goes_first(kept[anchor + 1], piece):
+                anchor += 1
+            after.setdefault(anchor, []).extend([ours(key), *map(theirs.__getitem__, followers.get(key, ()))])
+
+    result = after.get(-1, [])
+    for number, key in enumerate(kept):
+        is_ours = key in old and key in own and old[key].raw == theirs[key].raw != own[key].raw
+        result += [ours(key) if is_ours else theirs[key], *after.get(number, [])]
+    return result
+
+
+def _followers(
+    old: _Pieces, own: _Pieces, theirs: _Pieces, moved: set[Hashable]
+) -> dict[Hashable, list[Hashable]]:
+    """What the remote added to a section that we moved, by the piece that it must follow."""
+    followers: dict[Hashable, list[Hashable]] = {}
+    owners = _owners(theirs)
+    leader = None
+    for key, piece in theirs.items():
+        if key in moved and (piece.shape == "heading" or owners[key][0] in moved):
+            leader = key
+        elif piece.shape in _HEADED:
+            leader = None
+        elif leader and key not in old and key not in own:
+            followers.setdefault(leader, []).append(key)
+    return followers
+
+
+def _our_changes(old: _Pieces, own: _Pieces, theirs: _Pieces) -> tuple[set[Hashable], set[Hashable]]:
+    """What we took out and what we put in. A line that we moved is in both."""
+    removed: set[Hashable] = set()
+    inserted = _needed(old, own) - theirs.keys()
+    for gone, come in _differences(old, own):
+        # An entry that we removed is left for the patch, so that its replacement can take its place.
+        removed.update(key for key in gone if key in own or old[key].shape not in ENTRY_SHAPES)
+        inserted.update(key for key in come if key in theirs or key not in old)
+    return removed - (own.keys() - inserted) - (_needed(old, theirs) - own.keys()), inserted
+
+
+def _joined(pieces: list[_Piece], document: Document) -> list[str]:
+    """The lines, with a blank one wherever two blocks that are new neighbours would read as one."""
+    lines: list[str] = []
+    for above, piece in zip([None, *pieces], pieces, strict=False):
+        if above is None:
+            gap = []
+        elif piece.above[1] == above.raw or piece.above[0] == above.shape == piece.shape == "item":
+            gap = piece.gap
+        elif (
+            piece.shape == "row" and above.shape in ("row", "layout")
+        ) or piece.shape == above.shape == "item":
+            gap = []
+        else:
+            gap = piece.gap or [document.newline]
+        lines += gap + piece.lines
+    return lines

@@ -1,0 +1,168 @@
+"""Patch: makes a curated file agree with the entries, and leaves every other byte as it is.
+
+It never sorts. A replacement takes the old line's place, and a new entry ends its section.
+"""
+
+from textwrap import dedent
+
+from ... import templates
+from .. import layout, lines
+from ..ledger.entries import Entry
+from ..ledger.fold import State
+from .locate import Places, Reading
+from .markdown import Block, Document
+from .placement import Insertion, place
+
+
+def new_file(file: str) -> bytes:
+    """What a curated file holds before its first entry."""
+    name = file.rpartition("/")[2].removesuffix(".md")
+    layer, status = layout.layer_of(file), layout.status_of(file)
+    return templates.render(
+        "curated.md.j2", name=name, kind=layout.kind_of(file), layer=layer, status=status
+    ).encode()
+
+
+def patch(state: State, places: Places, file: str, data: bytes | None) -> bytes | None:
+    """The file's bytes once it shows exactly its entries. None is a file that does not exist."""
+    standing = places.standing(file)
+    if data is None and not standing:
+        return None
+    before = new_file(file) if standing and not (data or b"").strip() else data or b""
+    reading, as_items = places.read(file, before), set[Entry]()
+    while True:
+        after = _patch(state, reading, file, standing, as_items)
+        if after == before or not any(entry.raw for entry in standing):
+            return after
+        # With new neighbours, hand-written markdown can run into them. A list item with an id cannot.
+        intact = {entry for block, entry in places.read(file, after).found if _shows(block, entry)}
+        fused = set(standing) - intact - as_items
+        if not fused:
+            return after
+        as_items |= {entry for entry in fused if entry.raw} or fused
+
+
+def _shows(block: Block, entry: Entry | None) -> bool:
+    return entry is not None and entry.digest == block.digest
+
+
+def _patch(state: State, reading: Reading, file: str, standing: list[Entry], as_items: set[Entry]) -> bytes:
+    document = reading.document
+    missing = dict.fromkeys(standing)
+    wrong: list[tuple[Block, Entry | None]] = []
+    for block, entry in reading.found:
+        if entry in missing and _shows(block, entry) and entry not in as_items:
+            del missing[entry]
+        elif entry or block.digest in reading.known:
+            wrong.append((block, entry))
+
+    changes: dict[int, tuple[int, list[str]]] = {}
+    # An entry's own line comes before that of an entry which it replaced.
+    for block, entry in sorted(wrong, key=lambda found: found[1] not in missing):
+        heir = state.successor(entry) if entry else None
+        text = ""
+        if heir in missing and _fits(block, heir, as_items):
+            del missing[heir]
+            text = _markdown(heir, block, as_items)
+        changes[block.start] = (block.end, document.new_lines(text) if text else [])
+
+    # Two people's wordings of one line stand together until somebody chooses.
+    partners = {
+        one: (entry, *entry.twins) for entry in standing if entry.twins for one in (entry, *entry.twins)
+    }
+    for block, entry in reading.found:
+        for partner in partners.get(entry, ()) if entry else ():
+            if partner in missing and _fits(block, partner, as_items):
+                del missing[partner]
+                own = changes.get(block.start, (0, document.lines[block.start : block.end]))[1]
+                gap = "\n" if own and block.shape in ("paragraph", "section") else ""
+                added = document.new_lines(gap + _markdown(partner, block, as_items))
+                changes[block.start] = (block.end, own + added)
+
+    additions: dict[int, list[Insertion]] = {}
+    for insertion in place(document, file, list(missing)):
+        additions.setdefault(insertion.line, []).append(insertion)
+        changes.update({block.start: (block.end, []) for block in insertion.placeholders})
+    return document.encode(_assemble(document, changes, additions, as_items))
+
+
+def _fits(block: Block, entry: Entry, as_items: set[Entry]) -> bool:
+    """Whether the entry can stand where the block does. A list item cannot be a row or a section."""
+    shape = _shape(entry.raw) if entry.raw and entry not in as_items else "item"
+    return shape == block.shape or {shape, block.shape} == {"item", "paragraph"}
+
+
+def _shape(raw: str) -> str:
+    return {"#": "section", "|": "row"}.get(
+        raw.lstrip()[:1], "item" if lines.BULLET.match(raw) else "paragraph"
+    )
+
+
+def _markdown(entry: Entry, beside: Block | None, as_items: set[Entry]) -> str:
+    if entry.raw and entry not in as_items:
+        return dedent(entry.raw)
+    bullet = lines.BULLET.match(beside.raw) if beside and beside.shape == "item" else None
+    lead = f"{bullet[1]}{bullet[2]} " if bullet and bullet[2] in "-*+" else "- "
+    return lines.item(entry.body, entry.id, lead)
+
+
+def _assemble(
+    document: Document,
+    changes: dict[int, tuple[int, list[str]]],
+    additions: dict[int, list[Insertion]],
+    as_items: set[Entry],
+) -> list[str]:
+    result: list[str] = []
+    position, size = 0, len(document.lines)
+    while position <= size:
+        for insertion in additions.get(position, ()):
+            _insert(result, document, insertion, as_items)
+        if position in additions and position < size and position not in changes:
+            _keep_apart(result, document, position, always=True)
+        if position in changes:
+            position, replacement = changes[position]
+            result += replacement
+            if not replacement and position not in additions and position not in changes:
+                position = _close_gap(result, document, position)
+        else:
+            result += document.lines[position : position + 1]
+            position += 1
+    return result
+
+
+def _insert(result: list[str], document: Document, insertion: Insertion, as_items: set[Entry]) -> None:
+    above = insertion.after.shape if insertion.after else ""
+    if insertion.heading:
+        _blank_line(result, document)
+        result += document.new_lines(insertion.heading)
+    for entry in insertion.entries:
+        text = _markdown(entry, insertion.after, as_items)
+        shape = _shape(text)
+        follows_its_like = shape == above or (
+            shape == "row" and result and result[-1].lstrip().startswith("|")
+        )
+        if not follows_its_like or shape in ("paragraph", "section"):
+            _blank_line(result, document)
+        result += document.new_lines(text)
+        above = shape
+
+
+def _close_gap(result: list[str], document: Document, position: int) -> int:
+    """After a removal, leave neither two blank lines nor two blocks that would read as one."""
+    if position < len(document.lines) and not document.plain[position].strip():
+        if result and not result[-1].strip():
+            result.pop()
+    elif position < len(document.lines):
+        _keep_apart(result, document, position, always=False)
+    return position
+
+
+def _keep_apart(result: list[str], document: Document, position: int, *, always: bool) -> None:
+    line = document.plain[position]
+    if line.strip() and (always or _shape(line) == "paragraph"):
+        _blank_line(result, document)
+
+
+def _blank_line(result: list[str], document: Document) -> None:
+    if result and result[-1].strip():
+        result.append(document.newline)

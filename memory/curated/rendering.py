@@ -1,0 +1,48 @@
+"""What every curated file should hold for a given state."""
+
+from collections.abc import Iterable
+
+from .. import layout
+from ..ledger.fold import State
+from . import recent
+from .locate import Places
+from .markdown import Document
+from .patch import new_file, patch
+from .snapshots import Versions
+
+
+def render_files(
+    state: State, files: Versions, private: frozenset[str], *, redraw: bool, only: Iterable[str] | None = None
+) -> dict[str, bytes | None]:
+    """The patched files, with those that entries call for. `redraw` renews the recent block."""
+    places = Places(state)
+    result = dict(files)
+    for file in files:
+        follow_rename(state, file, result)
+    for file in sorted({*result, *places.files()} if only is None else only):
+        result[file] = patch(state, places, file, result.get(file))
+        if layout.layer_of(file) in state.names.renames and _is_bare(file, result[file]):
+            result[file] = None
+    if redraw:
+        data = result.get(layout.RECENT)
+        drawn = recent.redraw(state, data or new_file(layout.RECENT), private)
+        result[layout.RECENT] = None if data is None and drawn == new_file(layout.RECENT) else drawn
+    return result
+
+
+def follow_rename(state: State, file: str, *versions: dict[str, bytes | None]) -> None:
+    """A renamed project's file moves whole, with its headings and comments, if its new place is free."""
+    moved = layout.in_layer(file, state.names.layer(layout.layer_of(file)))
+    if moved == file or any(None not in (files.get(file), files.get(moved)) for files in versions):
+        return
+    old_title, new_title = (new_file(name).partition(b"\n")[0] for name in (file, moved))
+    for files in versions:
+        if (data := files.get(file)) is not None:
+            files[moved] = new_title + data.removeprefix(old_title) if data.startswith(old_title) else data
+            files[file] = None
+
+
+def _is_bare(file: str, data: bytes | None) -> bool:
+    """Whether the file holds nothing but headings and what we put in a new one."""
+    ours = {block.raw for block in Document(new_file(file)).blocks}
+    return all(block.shape == "heading" or block.raw in ours for block in Document(data or b"").blocks)

@@ -1,0 +1,1 @@
+"""What agents record: event files, who recorded them, and which of them still wait for a dream."""

@@ -1,0 +1,183 @@
+"""An event: one thing that an agent recorded, as an immutable markdown file with frontmatter."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import clock, ids, limits
+from ..clock import Time
+from ..errors import InputError
+from ..files import decode
+from ..layout import KINDS, Layer
+from ..statement import checked, one_line, require_statement, split_statement
+from .header import split_header
+
+TRANSCRIPT = "transcript"
+IMPORT = "import"
+
+_OWN_NAME = re.compile(rf"-([0-9a-z]{{{ids.EVENT_LENGTH}}})\.md$")
+_NAME_TIME = re.compile(r"(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)")
+_KIND_SPELLINGS = {kind + plural: kind for kind in KINDS for plural in ("", "s")}
+
+
+class Event(NamedTuple):
+    id: str
+    project: Layer
+    kind: str
+    text: str
+    at: Time
+    agent: str
+    session: str
+    why: str = ""
+    detail: str = ""
+    ref: str = ""
+    supersedes: tuple[str, ...] = ()
+    closes: tuple[str, ...] = ()
+    related: tuple[str, ...] = ()
+    until: Time = ""
+    origin: str = ""
+    """`TRANSCRIPT` or `IMPORT` for what no agent chose to record."""
+    recorded: Time = ""
+    """When the file was written. It orders events that give the same time."""
+    path: str = ""
+
+    @property
+    def stem(self) -> str:
+        return self.path.rpartition("/")[2].removesuffix(".md")
+
+    @property
+    def is_closing_note(self) -> bool:
+        """A thread or debt that closes one says how it ended. It opens no new one."""
+        return bool(self.closes) and self.kind in ("thread", "debt")
+
+    @property
+    def order(self) -> tuple[Time, Time, str]:
+        return self.at, self.recorded, self.path
+
+
+def check_kind(kind: str) -> str:
+    if kind.strip().lower() not in _KIND_SPELLINGS:
+        raise InputError(f'"{kind}" is not a kind', f"the kinds are {', '.join(KINDS)}")
+    return _KIND_SPELLINGS[kind.strip().lower()]
+
+
+def default_session(agent: str, at: Time) -> str:
+    return f"{agent}-{clock.to_day(at)}"
+
+
+def file_name(event: Event) -> str:
+    stamp = re.sub(r"\D", "", event.at[:19])
+    slug = "-".join(re.findall(r"[a-z0-9]+", event.text[:80].lower())[:6])[:40].strip("-")
+    return f"{stamp[:8]}-{stamp[8:]}-{slug or event.kind}-{event.id}.md"
+
+
+def id_in_name(name: str) -> str:
+    """The id that ends the name of an event file that we wrote, else nothing."""
+    found = _OWN_NAME.search(name)
+    return found[1] if found else ""
+
+
+def time_in_name(name: str) -> Time:
+    found = _NAME_TIME.match(name)
+    return "{}-{}-{}T{}:{}:{}.000000Z".format(*found.groups()) if found else ""
+
+
+def render_event(event: Event) -> bytes:
+    fields = {
+        "agent": event.agent,
+        "project": event.project or "org",
+        "type": event.kind,
+        "id": event.id,
+        "session": event.session,
+        "why": event.why,
+        "source_ref": event.ref,
+        "supersedes": " ".join(event.supersedes),
+        "closes": " ".join(event.closes),
+        "until": event.until,
+        "origin": event.origin,
+        "at": event.at,
+        "recorded": event.recorded,
+    }
+    # A JSON string is also a YAML string, and no value can break out of it.
+    header = "".join(
+        f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items() if value
+    )
+    times = f"created_at_utc: {clock.to_second(event.at)}\ndate: {clock.to_day(event.at)}\n"
+    body = f"{event.text}\n\n{event.detail}".rstrip()
+    return f"---\n{times}{header}---\n\n{body}\n".encode()
+
+
+def read_event(path: Path, project: Layer) -> Event:
+    """Read an event file of ours or of another tool. `InputError` says what is wrong with a bad one."""
+    with open(path, "rb") as file:
+        data = file.read(limits.EVENT_BYTES + 1)
+    if len(data) > limits.EVENT_BYTES:
+        raise InputError(f"it is larger than the limit of {limits.EVENT_BYTES:,} bytes")
+    header, body = split_header(decode(data))
+    text, detail = split_statement(body)
+    is_ours = bool(id_in_name(path.name)) and header.get("id") == id_in_name(path.name)
+    if not is_ours and re.match(r"#{1,6} ", text):
+        # A title is rarely a statement by itself, so the paragraph under it belongs to it.
+        first, detail = split_statement(detail)
+        text = ": ".join(filter(None, (text.lstrip("# "), first)))
+    text = _masked(require_statement(text or _scalar(header, "title")))
+    at = _time(header, path)
+    agent = _label(header, "agent") or "unknown"
+    until = _scalar(header, "until")
+    return Event(
+        id=header["id"] if is_ours else ids.derive(project, path.stem, text, length=ids.EVENT_LENGTH),
+        project=project,
+        kind=check_kind(_scalar(header, "type") or _scalar(header, "kind") or "fact"),
+        text=text,
+        at=at,
+        agent=agent,
+        session=_label(header, "session") or default_session(agent, at),
+        why=_masked(checked(_scalar(header, "why"), "its why")),
+        detail=detail,
+        ref=_label(header, "source_ref") or _label(header, "ref"),
+        supersedes=_links(header, "supersedes"),
+        closes=_links(header, "closes"),
+        related=_links(header, "related"),
+        until=clock.parse(until, end_of_day=True) if until else "",
+        origin=_scalar(header, "origin"),
+        recorded=_scalar(header, "recorded"),
+        path=str(path),
+    )
+
+
+def _scalar(header: dict[str, Any], key: str) -> str:
+    value = header.get(key, "")
+    if not isinstance(value, str):
+        raise InputError(f"its {key} must be one value, not a list or a mapping")
+    return "" if value in ("", "null", "~") else one_line(value)
+
+
+def _label(header: dict[str, Any], key: str) -> str:
+    return _masked(checked(_scalar(header, key), f"its {key}", limits.LABEL_CHARACTERS))
+
+
+def _links(header: dict[str, Any], key: str) -> tuple[str, ...]:
+    value = header.get(key)
+    if isinstance(value, list):
+        return tuple(one_line(link) for link in value if isinstance(link, str))
+    return tuple(_scalar(header, key).replace(",", " ").split())
+
+
+def _time(header: dict[str, Any], path: Path) -> Time:
+    for key in ("created_at_utc", "created_at", "at", "timestamp"):
+        if spelled := _scalar(header, key):
+            time, exact = clock.parse(spelled), _scalar(header, "at")
+            # OACP's key has whole seconds; ours adds the fraction.
+            return clock.parse(exact) if exact != spelled and exact[:19] == time[:19] else time
+    in_name, date = time_in_name(path.name), _scalar(header, "date")
+    if date and clock.to_day(clock.parse(date)) != clock.to_day(in_name):
+        return clock.parse(date)
+    return clock.parse(in_name) if in_name else clock.from_epoch(path.stat().st_mtime)
+
+
+def _masked(text: str) -> str:
+    # A hook that finds no event waiting never loads the rules.
+    from ..secrets import mask
+
+    return mask(text) if text else text

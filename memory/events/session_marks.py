@@ -1,0 +1,51 @@
+"""Local marks of what a session recorded and what its brief told it."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from .. import clock, ids
+from ..clock import Time
+from ..files import list_folder, read_file
+from ..home import Home
+
+
+def session_hash(session: str) -> str:
+    """What the ledger holds in place of a session's id."""
+    return ids.derive("session", session)
+
+
+def note_recorded(home: Home, session: str) -> None:
+    _append(_mark(home, session, "recorded"), "")
+
+
+def has_recorded(home: Home, session: str) -> bool:
+    return _mark(home, session, "recorded").exists()
+
+
+def note_briefed(home: Home, session: str, entry_ids: Iterable[str]) -> None:
+    _append(_mark(home, session, "briefed"), "".join(f"{entry_id}\n" for entry_id in entry_ids))
+
+
+def briefed_with(home: Home, session: str) -> set[str]:
+    return set((read_file(_mark(home, session, "briefed")) or b"").decode(errors="replace").split())
+
+
+def drop_marks(home: Home, before: Time) -> None:
+    for name in list_folder(home.local / "sessions"):
+        path = home.local / "sessions" / name
+        with suppress(OSError):
+            if clock.from_epoch(path.stat().st_mtime) < before:
+                path.unlink()
+
+
+def _mark(home: Home, session: str, suffix: str) -> Path:
+    return home.local / "sessions" / f"{session_hash(session)}.{suffix}"
+
+
+def _append(path: Path, text: str) -> None:
+    # Reading works on a read-only home, so a mark that cannot be made is no failure.
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(path, "a") as file:
+            file.write(text)

@@ -1,0 +1,101 @@
+"""Finds the events in a home: those that wait for a dream, and old ones by name."""
+
+from collections.abc import Callable, Container, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+from ..files import list_names
+from ..home import Home
+from ..layout import Layer
+from ..projects.names import Names
+from .event import Event, id_in_name, read_event
+
+
+class Malformed(NamedTuple):
+    path: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.path} was skipped and left in place: {self.cause}"
+
+
+class Scan(NamedTuple):
+    events: list[Event]
+    """Not yet consumed, oldest first."""
+    malformed: list[Malformed]
+    consumed: dict[Path, list[str]]
+    """By folder, the names of the files that a dream has consumed."""
+
+
+def event_folders(home: Home) -> Iterator[tuple[Layer, Path]]:
+    yield None, home.root / "org-memory" / "events"
+    for project, folders in home.project_folders().items():
+        for folder in folders:
+            yield project, folder / "events"
+
+
+def scan_events(
+    home: Home,
+    names: Names,
+    is_consumed: Callable[[str], bool],
+    layers: list[Layer] | None = None,
+    settled: Callable[[Path], set[str]] = lambda folder: set(),
+    skipped: Container[Path] = (),
+) -> Scan:
+    """Read the waiting events. `settled` names a folder's files, and `skipped` folders, that hold none."""
+    scan = Scan([], [], {})
+    waiting: dict[str, Event] = {}
+    for layer, folder in event_folders(home):
+        if layers is not None and names.layer(layer) not in layers:
+            continue
+        consumed = scan.consumed.setdefault(folder, [])
+        names_here = [] if folder in skipped else list_names(folder)
+        for name in _event_names(set(names_here) - settled(folder) if names_here else ()):
+            if is_consumed(id_in_name(name)):
+                consumed.append(name)
+                continue
+            try:
+                event = read_event(folder / name, layer)
+            except FileNotFoundError:
+                continue  # A dream archived it just now.
+            except (InputError, OSError) as error:
+                cause = error.message if isinstance(error, InputError) else error.strerror or str(error)
+                scan.malformed.append(Malformed(str((folder / name).relative_to(home.root)), cause))
+                continue
+            if is_consumed(event.id):
+                consumed.append(name)
+            else:
+                waiting.setdefault(event.id, event._replace(project=names.layer(layer)))
+    scan.events.extend(sorted(waiting.values(), key=lambda event: event.order))
+    return scan
+
+
+def stored_events(home: Home, wanted: Callable[[str], bool]) -> Iterator[Event]:
+    """The readable events, archived ones included, whose file names are wanted."""
+    for layer, top in event_folders(home):
+        for folder in (top, top / "archive"):
+            for name in filter(wanted, _event_names(list_names(folder))):
+                try:
+                    yield read_event(folder / name, layer)
+                except (InputError, OSError):
+                    continue
+
+
+def find_events(home: Home, event_ids: set[str]) -> list[Event]:
+    """This machine's events with those ids."""
+    found = list(stored_events(home, lambda name: id_in_name(name) in event_ids))
+    if missing := event_ids - {event.id for event in found}:
+        # Another tool's event has no id in its name, so the files have to be read.
+        found += [
+            event for event in stored_events(home, lambda name: not id_in_name(name)) if event.id in missing
+        ]
+    return found
+
+
+def is_event_name(name: str) -> bool:
+    return name[-3:].lower() == ".md" and name[0] != "." and name != "README.md"
+
+
+def _event_names(names: Iterable[str]) -> list[str]:
+    return sorted(filter(is_event_name, names))

@@ -1,0 +1,148 @@
+"""Remembers how the dream and sync last went, so that trouble in an unattended run reaches the user.
+
+The start hook reads this, so it imports little, takes no lock and works on a read-only home. Noting
+never raises: a full disk must not hide the failure that was being noted.
+"""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from .. import clock, layout
+from ..clock import Time
+from ..errors import DreamfoldError
+from ..files import list_folder, printable, write_file
+from ..wording import shorten
+from . import Home
+
+JOBS = ("dream", "sync")
+OVERDUE_DAYS = 3
+"""Long enough for a machine that is shut over a weekend."""
+
+
+class Finding(NamedTuple):
+    """One result of `doctor`."""
+
+    level: Literal["ok", "warning", "fault"]
+    subject: str
+    message: str
+    remedy: str = ""
+
+
+class Trouble(NamedTuple):
+    message: str
+    remedy: str
+
+
+class Outcome(NamedTuple):
+    """How a job last went. A field is empty if that never happened, or a success came after it."""
+
+    succeeded: Time = ""
+    failed: Time = ""
+    failing_since: Time = ""
+    error: str = ""
+    hint: str = ""
+    started: Time = ""
+    """When an unattended run began that has not ended."""
+    process: str = ""
+
+
+def last_outcome(home: Home, job: str) -> Outcome:
+    try:
+        values = json.loads(_path(home, job).read_bytes())
+        outcome = Outcome(**{key: str(values[key]) for key in Outcome._fields if key in values})
+        for time in filter(None, (outcome.succeeded, outcome.failed, outcome.started)):
+            clock.to_datetime(time)
+    except (OSError, ValueError, TypeError):
+        return Outcome()
+    return outcome
+
+
+def note_start(home: Home, job: str) -> None:
+    """Mark a run as begun by this process. If it dies before noting its end, that shows as trouble."""
+    _store(home, job, last_outcome(home, job)._replace(started=clock.now(), process=str(os.getpid())))
+
+
+def note_success(home: Home, job: str) -> None:
+    _store(home, job, Outcome(succeeded=clock.now()))
+
+
+def note_failure(home: Home, job: str, error: DreamfoldError) -> None:
+    last, now = last_outcome(home, job), clock.now()
+    _store(home, job, Outcome(last.succeeded, now, last.failing_since or now, error.message, error.hint))
+
+
+def trouble(home: Home, now: Time) -> list[Trouble]:
+    """What is wrong with the dream and with sync, at most one thing for each."""
+    try:
+        jobs = watched_jobs(home)
+    except DreamfoldError as error:
+        return [Trouble(_one_line(f"the settings cannot be read: {error.message}"), error.hint)]
+    return [found for job in jobs if (found := trouble_of(home, job, now))]
+
+
+def watched_jobs(home: Home) -> tuple[str, ...]:
+    return JOBS if home.settings.remote else ("dream",)
+
+
+def trouble_of(home: Home, job: str, now: Time) -> Trouble | None:
+    last, retry = last_outcome(home, job), f"run `dreamfold {job}`"
+    # After a day, a live process of that number is another one.
+    is_running = last.started > clock.shift(now, days=-1) and _is_alive(last.process)
+    if last.started and not is_running:
+        message = f"the {job} of {clock.to_day(last.started)} was stopped before it finished"
+        return Trouble(message, f"nothing was lost; {retry}")
+    if last.failed:
+        message = f"{job} has been failing since {clock.to_day(last.failing_since)}: {last.error}"
+        return Trouble(_one_line(message), _one_line(last.hint) or f"{retry} to try again")
+    if is_running:
+        return None
+    limit = clock.shift(now, days=-OVERDUE_DAYS)
+    remedy = f"{retry}, and check the daily job with `dreamfold schedule status`"
+    if last.succeeded and last.succeeded < limit:
+        return Trouble(f"{job} is overdue: it last ran on {clock.to_day(last.succeeded)}", remedy)
+    if not last.succeeded and job == "dream" and _has_event_before(home, limit):
+        return Trouble("dream is overdue: events are waiting and it has never run here", remedy)
+    return None
+
+
+def _has_event_before(home: Home, limit: Time) -> bool:
+    """Whether an event arrived before the limit, in a home that was set up by then."""
+    with suppress(OSError):
+        if clock.from_epoch((home.local / "config.toml").stat().st_mtime) >= limit:
+            return False
+        for layer in home.layers():
+            folder = home.path(layout.events_folder(layer))
+            first = next((name for name in list_folder(folder) if name.endswith(".md")), None)
+            if first and clock.from_epoch((folder / first).stat().st_mtime) < limit:
+                return True
+    return False
+
+
+def _is_alive(process: str) -> bool:
+    try:
+        os.kill(max(int(process), 1), 0)
+    except PermissionError:
+        return True
+    except (OSError, ValueError, OverflowError):
+        return False
+    return True
+
+
+def _one_line(text: str) -> str:
+    return shorten(" ".join(text.split()), 240)
+
+
+def _path(home: Home, job: str) -> Path:
+    return home.local / "health" / f"{job}.json"
+
+
+def _store(home: Home, job: str, outcome: Outcome) -> None:
+    from ..secrets import mask
+
+    # Git's messages can quote a remote's URL, password included.
+    safe = outcome._replace(error=mask(printable(outcome.error)), hint=mask(printable(outcome.hint)))
+    with suppress(OSError):
+        write_file(_path(home, job), json.dumps(safe._asdict()).encode(), durable=False)

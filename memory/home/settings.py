@@ -1,0 +1,115 @@
+"""This machine's settings, kept in `.dreamfold/config.toml`. They are never synced."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+from ..files import decode, read_file, write_file
+
+
+class Settings(NamedTuple):
+    machine: str = ""
+    remote: str = ""
+    sync_timeout: int = 45
+    dream_at: str = "03:00"
+    background: bool = True
+    ask_headless: bool = False
+    brief_budget: int = 2600
+    promote_sessions: int = 3
+    promote_projects: int = 2
+    archive_days: int = 30
+    models: bool = True
+    embedding_model: str = ""
+    entailment_model: str = ""
+    judge: str = ""
+    judge_model: str = ""
+    judge_key_variable: str = ""
+    judge_timeout: int = 120
+    judge_cap: int = 40
+    fleet_url: str = ""
+
+    @property
+    def use_models(self) -> bool:
+        switch = os.environ.get("DREAMFOLD_MODELS", "").lower()
+        return self.models and switch not in ("off", "0", "false", "no")
+
+
+MEANINGS = {
+    "machine": "this machine's label in history",
+    "remote": "the git URL that sync uses",
+    "sync_timeout": "seconds that one exchange with the remote may take",
+    "dream_at": "local time of the daily job",
+    "background": "let hooks start the daily job, at most hourly",
+    "ask_headless": "ask for a wrap-up in headless runs too",
+    "brief_budget": "tokens that a brief may use",
+    "promote_sessions": "separate sessions that must back an org rule",
+    "promote_projects": "projects that must back a rule from project layers",
+    "archive_days": "days before a consumed event is archived",
+    "models": "use the local models",
+    "embedding_model": "a Hugging Face name or a folder, in place of the default",
+    "entailment_model": "a Hugging Face name or a folder, in place of the default",
+    "judge": "the language-model judge: claude, codex, gemini, or an OpenAI-compatible URL",
+    "judge_model": "the model that this judge should use",
+    "judge_key_variable": "the environment variable that holds the endpoint's API key",
+    "judge_timeout": "seconds that one call of the judge may take",
+    "judge_cap": "pairs sent to the judge in one day",
+    "fleet_url": "a redis:// URL for a fleet beyond one machine",
+}
+
+_PLAIN_LINE = re.compile(r'(\w+) = ("[^"\\]*"|\d+|true|false)')
+_SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+
+
+def read_settings(path: Path) -> Settings:
+    """The settings in a file. Keys that this version does not know are left for the one that does."""
+    data = read_file(path)
+    if not data:
+        return Settings()
+    try:
+        known = {key: _checked(key, value) for key, value in _parse(decode(data)).items() if key in MEANINGS}
+    except (ValueError, InputError) as error:
+        raise InputError(f"{path}: {error}", "correct that line, or delete it for the default") from None
+    return Settings(**known)  # type: ignore[arg-type]
+
+
+def _parse(text: str) -> dict[str, object]:
+    # The lines that we write need no TOML parser, which a hook has no time to import.
+    lines = [_PLAIN_LINE.fullmatch(line) for line in text.split("\n") if line]
+    plain: dict[str, object] = {line[1]: line[2].strip('"') for line in lines if line}
+    if len(plain) == len(lines):
+        return plain
+    import tomllib
+
+    return tomllib.loads(text)
+
+
+def write_settings(path: Path, **changes: object) -> None:
+    """Change some settings, keeping the file's other lines and comments."""
+    import tomlkit
+
+    read_settings(path)
+    document = tomlkit.parse(decode(read_file(path) or b""))
+    for key, value in changes.items():
+        document[key] = _checked(key, value)
+    write_file(path, tomlkit.dumps(document).encode())
+
+
+def _checked(key: str, value: object) -> str | int | bool:
+    if key not in MEANINGS:
+        raise InputError(f'there is no setting "{key}"', "`dreamfold config` lists them")
+    default, text = Settings._field_defaults[key], str(value).strip()
+    if isinstance(default, bool):
+        if text.lower() not in _SWITCHES:
+            raise InputError(f'{key} must be true or false, not "{text}"')
+        return _SWITCHES[text.lower()]
+    if isinstance(default, int):
+        if not text.isdecimal() or int(text) < 1:
+            raise InputError(f'{key} must be a whole number above 0, not "{text}"')
+        return int(text)
+    if key == "dream_at":
+        hour, _, minute = text.partition(":")
+        if not (hour.isdecimal() and minute.isdecimal() and int(hour) < 24 and int(minute) < 60):
+            raise InputError(f'dream_at must be a time such as 03:00, not "{text}"')
+    return text

@@ -1,0 +1,21 @@
+"""A run that is being planned. Its records take effect in memory, and nothing touches the disk."""
+
+from .fold import State
+from .records import Record, Run
+
+
+class Draft:
+    def __init__(self, state: State, run: Run) -> None:
+        self.state = state
+        self.run = run
+        self.notes: list[str] = []
+        """For the report on this machine. They never enter the ledger."""
+        self.folded: dict[str, tuple[str, str]] = {}
+        """The words of each event that became no entry of its own, and why. Local, like the notes."""
+
+    def add(self, record: Record) -> bool:
+        """Apply a record, and keep it if it changed anything."""
+        changed = self.state.apply(record, self.run)
+        if changed:
+            self.run.records.append(record)
+        return changed

@@ -1,0 +1,109 @@
+"""Entries and questions, as the fold of the ledger leaves them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .. import layout, lines
+from ..clock import Time
+from ..layout import Layer
+from .records import EntryRecord, Evidence, Run
+
+LIVE = ("active", "candidate")
+IN_A_FILE = (*LIVE, "closed")
+
+# The types of question, and what `entries` holds for each.
+PAIR = "pair"  # two statements, the earlier first
+PROMOTION = "promotion"  # two rules in different layers that may be one
+REVIVE = "revive"  # a forgotten entry, and the candidate that says it again
+LOSS = "loss"  # the entries that one save of a file dropped
+RETIRE = "retire"  # loser, winner, loser, winner ... of replacements that the loss guard held back
+
+
+class Step(NamedTuple):
+    run: Run
+    record: EntryRecord
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    id: str
+    file: str
+    kind: str
+    text: str
+    at: Time
+    why: str
+    until: Time
+    exception_to: str
+    raw: str
+    section: str
+    by_hand: bool
+    status: str
+    winner: str = ""
+    """The entry that replaced it, or that it was merged into."""
+    kept: bool = False
+    """A person took it back out of the archive, so it does not age again."""
+    purged: bool = False
+    evidence: list[Evidence] = field(default_factory=list)
+    absorbed: list["Entry"] = field(default_factory=list)
+    twins: list["Entry"] = field(default_factory=list)
+    """The entries that split off when this one was edited by hand on two machines."""
+    questions: list["Question"] = field(default_factory=list)
+    traces: tuple[tuple[str, str], ...] = ()
+    """(file, digest) of the wordings and places that it had before."""
+    history: list[Step] = field(default_factory=list)
+
+    @property
+    def project(self) -> Layer:
+        return layout.layer_of(self.file)
+
+    @property
+    def body(self) -> str:
+        if self.raw:
+            return lines.body_of(self.raw)
+        notes = lines.notes_for(self.kind, self.at, self.until, self.exception_to)
+        return lines.compose(self.text, self.why, notes)
+
+    @property
+    def digest(self) -> str:
+        return lines.digest_of(self.body)
+
+    def family(self) -> Iterator["Entry"]:
+        """This entry and every entry that was merged into it."""
+        waiting = [self]
+        while waiting:
+            entry = waiting.pop()
+            waiting += entry.absorbed
+            yield entry
+
+    def backing(self) -> list[Evidence]:
+        if not self.absorbed:
+            return self.evidence
+        return list({item.event: item for entry in self.family() for item in entry.evidence}.values())
+
+    def sessions(self) -> set[str]:
+        """The sessions that said it without having been told it."""
+        return {item.session for item in self.backing() if not item.echo}
+
+    def stated(self) -> Time:
+        """When it was last said by someone who had not just been told it."""
+        return max([self.at, *(item.at for item in self.backing() if not item.echo)])
+
+
+@dataclass(slots=True, eq=False)
+class Question:
+    id: str
+    type: str
+    entries: list[Entry]
+    reason: str
+    at: Time
+
+    def pairs(self) -> list[tuple[Entry, Entry]]:
+        return list(zip(self.entries[::2], self.entries[1::2], strict=False))
+
+    def still_matters(self) -> bool:
+        if self.type == LOSS:
+            return any(entry.status in IN_A_FILE for entry in self.entries)
+        if self.type == REVIVE:
+            return self.entries[-1].status == "candidate"
+        return any(first.status in LIVE and last.status in LIVE for first, last in self.pairs())

@@ -1,0 +1,352 @@
+"""The fold: entries as a pure function of the ledger. It reads no clock, model or setting.
+
+Machines write records without seeing each other's, so any record may meet a state that its writer did
+not expect. Then a person beats a judge, and between equals whatever keeps more wins.
+"""
+
+from collections.abc import Iterable
+
+from .. import ids, layout, lines
+from ..projects.names import Names
+from .entries import IN_A_FILE, LIVE, LOSS, PAIR, Entry, Question, Step
+from .records import (
+    JUDGE,
+    PERSON,
+    Add,
+    Answer,
+    Ask,
+    EntryRecord,
+    Evidence,
+    Forget,
+    Link,
+    Merge,
+    Move,
+    Purge,
+    Record,
+    Rename,
+    Replace,
+    Retract,
+    Reword,
+    Run,
+    Skip,
+)
+
+
+class State:
+    def __init__(self, runs: Iterable[Run] = ()) -> None:
+        self.entries: dict[str, Entry] = {}
+        self.questions: dict[str, Question] = {}
+        self.answers: dict[str, Answer] = {}
+        self.consumed: dict[str, str] = {}
+        """Each consumed event, and the entry that it went to; a skipped one has none."""
+        self.names = Names({}, {})
+        for run in runs:
+            for record in run.records:
+                self.apply(record, run)
+
+    def find(self, entry_or_event: str) -> Entry | None:
+        """The entry with this id, or the one that the event with this id went to."""
+        return self.entries.get(entry_or_event) or self.entries.get(self.consumed.get(entry_or_event, ""))
+
+    def holder(self, entry: Entry) -> Entry:
+        """The entry itself, or the one that it was merged into."""
+        while entry.status == "merged":
+            entry = self.entries[entry.winner]
+        return entry
+
+    def successor(self, entry: Entry) -> Entry:
+        """The end of the entry's chain of merges and replacements."""
+        while entry.winner:
+            entry = self.entries[entry.winner]
+        return entry
+
+    def verdict_on(self, first: Entry, second: Entry) -> str:
+        answer = self.answers.get(ids.pair_id(first.id, second.id))
+        return answer.answer if answer else ""
+
+    def is_open(self, question: Question) -> bool:
+        return question.id not in self.answers and question.still_matters()
+
+    def open_questions(self) -> list[Question]:
+        return [question for question in self.questions.values() if self.is_open(question)]
+
+    def free_id(self, wanted: str) -> str:
+        while wanted in self.entries:
+            wanted = ids.derive(wanted)
+        return wanted
+
+    def apply(self, record: Record, run: Run) -> bool:
+        """Apply one record, and say whether it changed anything."""
+        match record:
+            case Add():
+                return self._add(record, run)
+            case Skip():
+                is_new = record.event not in self.consumed
+                self.consumed.setdefault(record.event, "")
+                return is_new
+            case Ask():
+                return self._ask(record, run)
+            case Answer():
+                return self._answer(record)
+            case Link():
+                is_new = record.key not in self.names.links
+                self.names.links.setdefault(record.key, self.names.current(record.project))
+                return is_new
+            case Rename():
+                return self._rename(record)
+        entry = self.entries.get(record.id)
+        if entry is None:
+            return False
+        if isinstance(record, Reword) and record.text and record.by_hand:
+            # On a machine that lacked some of the earlier records, this may have made a twin, with a line.
+            _note_trace(entry, entry.file, _new_entry(_twin_of(entry, record, run)).digest)
+        if isinstance(record, Reword) and not record.text:
+            _note_trace(entry, entry.file, record.was)
+        elif isinstance(record, Reword | Forget) and (twin := _twin_meant(entry, record.was)):
+            return self._apply_to_twin(entry, twin, record, run)
+        if not self._change(entry, record, run):
+            _note_overruled(entry, record)
+            return False
+        if not isinstance(record, Evidence):
+            entry.history.append(Step(run, record))
+        return True
+
+    def _change(self, entry: Entry, record: EntryRecord, run: Run) -> bool:
+        match record:
+            case Evidence():
+                is_new = self.consumed.get(record.event) is None or not _is_backed(entry, record.event)
+                if is_new:
+                    entry.evidence.append(record)
+                    self.consumed[record.event] = self._first_holder(record.event) or entry.id
+                return is_new
+            case Retract():
+                was_backed = _is_backed(entry, record.event)
+                entry.evidence = [item for item in entry.evidence if item.event != record.event]
+                return was_backed
+            case _ if entry.purged and not isinstance(record, Purge):
+                return False
+            case Reword():
+                return self._reword(entry, record, run)
+            case Move():
+                return self._move(entry, record)
+            case Replace() | Merge():
+                return self._retire(entry, record)
+            case Forget():
+                is_reworded_meanwhile = entry.by_hand and record.was != entry.digest
+                if entry.status == "forgotten" or is_reworded_meanwhile:
+                    return False
+                self._set_status(entry, "forgotten")
+            case Purge():
+                self._purge(entry, record)
+        return True
+
+    def _first_holder(self, event: str) -> str:
+        entry = self.entries.get(self.consumed.get(event, ""))
+        return entry.id if entry and _is_backed(entry, event) else ""
+
+    def _add(self, record: Add, run: Run) -> bool:
+        if record.id in self.entries:
+            self._note_twin(self.entries[record.id], record)
+            return False
+        entry = self.entries[record.id] = _new_entry(record)
+        entry.history.append(Step(run, record))
+        if self.names.renames:
+            self._place(entry, record.file, record.kind)
+        return True
+
+    def _note_twin(self, entry: Entry, record: Add) -> None:
+        # Another machine added the same entry. Its line must be known here, or it would stay as a double.
+        _note_trace(entry, record.file, _new_entry(record).digest)
+
+    def _reword(self, entry: Entry, record: Reword, run: Run) -> bool:
+        wording = (record.text, record.why, record.until, record.exception_to, record.raw)
+        if wording == (entry.text, entry.why, entry.until, entry.exception_to, entry.raw):
+            return False
+        if record.by != PERSON and entry.by_hand:
+            return False
+        if entry.by_hand and record.was != entry.digest and record.text != entry.text:
+            return self._keep_both(entry, record, run)
+        entry.traces += ((entry.file, entry.digest),)
+        entry.text, entry.why, entry.until, entry.exception_to, entry.raw = wording
+        entry.by_hand = record.by_hand
+        if record.by_hand and entry.status not in IN_A_FILE:
+            rival = self.successor(entry)
+            self._set_status(entry, layout.status_of(entry.file))
+            if rival is not entry:
+                self._ask_pair(rival, entry, "one was edited by hand while the other took its place", run)
+        return True
+
+    def _keep_both(self, entry: Entry, record: Reword, run: Run) -> bool:
+        twin = _twin_of(entry, record, run)
+        if not self._add(twin, run):
+            return False
+        _note_line(entry, self.entries[twin.id], record)
+        entry.twins.append(self.entries[twin.id])
+        self._ask_pair(entry, self.entries[twin.id], "one entry was edited by hand on two machines", run)
+        return True
+
+    def _apply_to_twin(self, entry: Entry, twin: Entry, record: Reword | Forget, run: Run) -> bool:
+        """The writer went on with its own wording, not knowing that this had become an entry of its own."""
+        if isinstance(record, Reword):
+            _note_line(entry, twin, record)
+            record = record._replace(raw=_own_raw(record))
+        return self.apply(record._replace(id=twin.id, was=twin.digest), run)
+
+    def _move(self, entry: Entry, record: Move) -> bool:
+        if record.by == JUDGE and (entry.status not in LIVE or (entry.by_hand and not record.promoted)):
+            return False
+        if (entry.file, entry.kind, entry.status) == (
+            record.file,
+            record.kind,
+            layout.status_of(record.file),
+        ):
+            return False
+        entry.kept = entry.status == "closed" and record.by == PERSON
+        self._place(entry, record.file, record.kind)
+        entry.section = record.section
+        self._set_status(entry, layout.status_of(record.file))
+        return True
+
+    def _place(self, entry: Entry, file: str, kind: str) -> None:
+        before = (entry.file, entry.digest)
+        entry.file, entry.kind = layout.in_layer(file, self.names.layer(layout.layer_of(file))), kind
+        if before != (entry.file, entry.digest):
+            entry.traces += (before, (file, before[1]))
+
+    def _retire(self, entry: Entry, record: Replace | Merge) -> bool:
+        if record.winner not in self.entries or entry.status not in LIVE:
+            return False
+        winner = self.holder(self.entries[record.winner])
+        if winner.purged and isinstance(record, Merge):
+            self._purge(entry, Purge(entry.id))
+            return True
+        # Without this, two machines that each chose the other's loser would erase both.
+        if winner is entry or winner.status not in ("active", entry.status):
+            return False
+        if record.by == JUDGE and (entry.by_hand or self.verdict_on(entry, winner) == "distinct"):
+            return False
+        entry.status, entry.winner = "merged" if isinstance(record, Merge) else "replaced", winner.id
+        if isinstance(record, Merge):
+            winner.absorbed.append(entry)
+        return True
+
+    def _set_status(self, entry: Entry, status: str) -> None:
+        if entry.status == "merged":
+            self.entries[entry.winner].absorbed.remove(entry)
+        entry.status, entry.winner = status, ""
+
+    def _purge(self, entry: Entry, record: Purge) -> None:
+        given = (trace.partition(" ") for trace in record.traces)
+        entry.traces += ((entry.file, entry.digest), *((file, digest) for digest, _, file in given))
+        entry.text = entry.why = entry.raw = entry.section = ""
+        entry.purged = True
+        self._set_status(entry, "forgotten")
+        # Another machine may have merged other wordings into it meanwhile.
+        for other in (*entry.twins, *entry.absorbed):
+            if not other.purged:
+                self._purge(other, Purge(other.id))
+
+    def _ask_pair(self, first: Entry, last: Entry, reason: str, run: Run) -> None:
+        self._ask(Ask(ids.pair_id(first.id, last.id), PAIR, (first.id, last.id), reason), run)
+
+    def _ask(self, record: Ask, run: Run) -> bool:
+        if record.id in self.questions:
+            # The same accident can happen to a file twice.
+            return record.type == LOSS and self.answers.pop(record.id, None) is not None
+        if record.id in self.answers or not all(entry_id in self.entries for entry_id in record.entries):
+            return False
+        entries = [self.entries[entry_id] for entry_id in record.entries]
+        question = self.questions[record.id] = Question(
+            record.id, record.type, entries, record.reason, run.at
+        )
+        for entry in entries:
+            entry.questions.append(question)
+        return True
+
+    def _answer(self, record: Answer) -> bool:
+        earlier = self.answers.get(record.id)
+        if not record.answer:
+            return self.answers.pop(record.id, None) is not None
+        if earlier and (earlier == record or (earlier.by == PERSON and record.by != PERSON)):
+            return False
+        self.answers[record.id] = record
+        return True
+
+    def _rename(self, record: Rename) -> bool:
+        links, renames = self.names
+        if record.project == record.to:
+            return renames.pop(record.project, None) is not None
+        old, new = self.names.current(record.project), self.names.current(record.to)
+        if new != record.to or old == new:
+            # Another machine renamed one of the two first. The writer's lines still went where it said.
+            for entry in self.entries.values():
+                if entry.project == old:
+                    _note_trace(entry, layout.in_layer(entry.file, record.to), entry.digest)
+        if old == new:
+            return False
+        renames[old] = new
+        for table in (links, renames):
+            table.update({key: new for key, project in table.items() if project == old})
+        for entry in self.entries.values():
+            if entry.project == old:
+                self._place(entry, entry.file, entry.kind)
+        return True
+
+
+def _new_entry(record: Add) -> Entry:
+    return Entry(
+        record.id,
+        record.file,
+        record.kind,
+        record.text,
+        record.at,
+        record.why,
+        record.until,
+        record.exception_to,
+        record.raw,
+        record.section,
+        record.by_hand,
+        layout.status_of(record.file),
+    )
+
+
+def _twin_of(entry: Entry, record: Reword, run: Run) -> Add:
+    twin = Add(ids.derive(entry.id, record.text), entry.file, entry.kind, record.text, run.at, record.why)
+    return twin._replace(raw=_own_raw(record), section=entry.section, by_hand=True)
+
+
+def _twin_meant(entry: Entry, was: str) -> Entry | None:
+    """The twin whose wording a writer saw under the entry's id."""
+    if not entry.twins or was == entry.digest:
+        return None
+    return next((twin for twin in entry.twins if was in (twin.digest, *(d for _, d in twin.traces))), None)
+
+
+def _own_raw(record: Reword) -> str:
+    """A twin keeps the shape of a row or a section, but not a line that carries the first entry's id."""
+    return "" if lines.ID_MARK.search(record.raw) else record.raw
+
+
+def _note_line(entry: Entry, twin: Entry, record: Reword) -> None:
+    """Both are known by the line that the writer of this wording has in its file."""
+    wording = (record.why, record.until, record.exception_to, record.raw)
+    digest = _new_entry(Add(entry.id, entry.file, entry.kind, record.text, entry.at, *wording)).digest
+    for one in (entry, twin):
+        _note_trace(one, entry.file, digest)
+
+
+def _note_overruled(entry: Entry, record: EntryRecord) -> None:
+    """The machine that wrote the record changed its own file, and that line must still be recognised."""
+    if isinstance(record, Move):
+        _note_trace(entry, record.file, entry.digest)
+    elif isinstance(record, Reword) and record.raw:
+        _note_trace(entry, entry.file, lines.digest_of(lines.body_of(record.raw)))
+
+
+def _note_trace(entry: Entry, file: str, digest: str) -> None:
+    if (file, digest) not in ((entry.file, entry.digest), *entry.traces):
+        entry.traces += ((file, digest),)
+
+
+def _is_backed(entry: Entry, event: str) -> bool:
+    return any(item.event == event for item in entry.evidence)

@@ -1,0 +1,1 @@
+"""The local models: where they are, and how they are run."""

@@ -1,0 +1,67 @@
+"""A cache of vectors on disk, keyed by a digest of the text. It holds no text and may be deleted.
+
+Each save adds one immutable file, so processes need no lock. A file that cannot be used is ignored.
+"""
+
+import os
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...files import list_folder, write_file
+
+Vectors = NDArray[np.float32]
+
+_DIGEST_BYTES = 16
+_MOST_FILES = 24
+
+
+def digest(text: str) -> bytes:
+    return blake2b(text.encode("utf-8", "replace"), digest_size=_DIGEST_BYTES).digest()
+
+
+class VectorCache:
+    def __init__(self, folder: Path, width: int) -> None:
+        self._folder = folder
+        self._width = width
+        self._rows: dict[bytes, bytes] = {}
+        self._unsaved: list[bytes] = []
+        self._files: list[Path] = []
+        with suppress(OSError):
+            self._files = [folder / name for name in list_folder(folder)]
+        for file in self._files:
+            with suppress(OSError):
+                self._read(file.read_bytes())
+
+    def __contains__(self, key: bytes) -> bool:
+        return key in self._rows
+
+    def get(self, keys: list[bytes]) -> Vectors:
+        halves = np.frombuffer(b"".join([self._rows[key] for key in keys]), "<f2")
+        return halves.reshape(len(keys), self._width).astype(np.float32)
+
+    def put(self, key: bytes, vector: Vectors) -> None:
+        self._rows[key] = vector.astype("<f2").tobytes()
+        self._unsaved.append(key)
+
+    def save(self) -> None:
+        if not self._unsaved:
+            return
+        merging = len(self._files) >= _MOST_FILES
+        keys = self._rows if merging else self._unsaved
+        file = self._folder / f"{os.urandom(8).hex()}.bin"
+        with suppress(OSError):
+            write_file(file, b"".join([key + self._rows[key] for key in keys]), durable=False)
+            while merging and self._files:
+                self._files.pop().unlink(missing_ok=True)
+            self._files.append(file)
+            self._unsaved = []
+
+    def _read(self, data: bytes) -> None:
+        size = _DIGEST_BYTES + 2 * self._width
+        if len(data) % size == 0:
+            for start in range(0, len(data), size):
+                self._rows[data[start : start + _DIGEST_BYTES]] = data[start + _DIGEST_BYTES : start + size]

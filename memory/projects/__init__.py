@@ -1,0 +1,1 @@
+"""Which project a folder or a typed name means."""

@@ -1,0 +1,125 @@
+"""What identifies the git repository around a folder. All but its first commit is read without git."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import ids
+from ..files import decode, read_file
+
+_SECTION = re.compile(r'\s*\[\s*(?:remote\s+"(?P<remote>[^"]*)"\s*\])?', re.IGNORECASE)
+_URL_LINE = re.compile(r'\s*url\s*=\s*"?(.*?)"?\s*(?:\s[#;].*)?$', re.IGNORECASE)
+_HOSTED = re.compile(r"(?:[\w+.-]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@:]+@)?([^/:]+):(?!//))(.+)")
+_GIT_SECONDS = 2
+
+
+class Remote(NamedTuple):
+    """A remote's address without its protocol, user, port or `.git`. A folder has no host."""
+
+    host: str
+    path: str
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def owner(self) -> str:
+        return self.path.rpartition("/")[0].rpartition("/")[2].lstrip("~")
+
+
+class Checkout(NamedTuple):
+    top: Path
+    """The top folder of the working tree."""
+    git: Path
+    """The git directory that all worktrees of the repository share."""
+
+    @property
+    def folder_name(self) -> str:
+        """The name of the main working tree, which is the same from every worktree."""
+        if self.git.name.startswith("."):
+            return self.git.parent.name
+        return self.git.name.removesuffix(".git") if self.git.suffix == ".git" else self.top.name
+
+    @property
+    def place(self) -> str:
+        """An id of this clone on this machine. A new repository in the same folder has another."""
+        try:
+            made = (self.git / "description").stat().st_mtime_ns
+        except OSError:
+            made = 0
+        return ids.derive("place", str(self.git), str(made), length=16)
+
+    def remotes(self) -> list[Remote]:
+        """The origin, then the repository of the same name that it was forked from, if there is one."""
+        urls = _remote_urls(self.git)
+        url = urls.get("origin") or next(iter(urls.values()), None)
+        if not url:
+            return []
+        origin = self._remote(url)
+        if not origin.host and (source := checkout_at(self._folder(url))):
+            # A clone of a working tree is one more copy of whatever that is a copy of.
+            hosted = map(source._remote, _remote_urls(source.git).values())
+            return [remote for remote in hosted if remote.host][:1]
+        upstream = self._remote(urls.get("upstream") or url)
+        return [origin, upstream] if upstream != origin and upstream.name == origin.name else [origin]
+
+    def first_commit(self) -> str | None:
+        """The commit that history starts from: None before there is one, "" if it cannot be known."""
+        import subprocess
+
+        if (self.git / "shallow").exists():
+            return ""
+        command = ["git", f"--git-dir={self.git}", "rev-list", "--max-parents=0", "--first-parent", "HEAD"]
+        try:
+            found = subprocess.run(command, capture_output=True, text=True, timeout=_GIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            return ""
+        except OSError:
+            return None
+        return found.stdout.strip() if found.returncode == 0 else None
+
+    def _folder(self, url: str) -> Path:
+        folder = (self.top / os.path.expanduser(url.removeprefix("file://"))).resolve()
+        return folder.parent if folder.name == ".git" else folder
+
+    def _remote(self, url: str) -> Remote:
+        hosted = _HOSTED.fullmatch(url)
+        host, path = (hosted[1] or hosted[2], hosted[3]) if hosted else ("", str(self._folder(url)))
+        return Remote(host.lower(), path.lower().strip("/").removesuffix(".git"))
+
+
+def find_checkout(folder: Path) -> Checkout | None:
+    """The nearest repository. One that holds the user's whole home folder is not a project."""
+    user = Path.home().resolve()
+    for place in (folder, *folder.parents):
+        if place == user:
+            break
+        if checkout := checkout_at(place):
+            return checkout
+    return None
+
+
+def checkout_at(folder: Path) -> Checkout | None:
+    git = folder / ".git"
+    try:
+        if git.is_file():
+            git = folder / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
+        if not (git / "HEAD").exists():
+            return None
+        shared = os.fsdecode(read_file(git / "commondir") or b".").strip()
+        return Checkout(folder, (git / shared).resolve())
+    except (OSError, ValueError):
+        return None
+
+
+def _remote_urls(git: Path) -> dict[str, str]:
+    urls: dict[str, str] = {}
+    remote = None
+    for line in decode(read_file(git / "config") or b"").splitlines():
+        if section := _SECTION.match(line):
+            remote = section["remote"]
+        elif remote and (url := _URL_LINE.match(line)):
+            urls.setdefault(remote, url[1])
+    return urls

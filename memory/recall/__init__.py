@@ -1,0 +1,1 @@
+"""What is believed right now, and which of it a reader is given."""

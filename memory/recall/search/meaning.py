@@ -1,0 +1,89 @@
+"""How near each statement is to a query in meaning. Importing this module loads numpy."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ...matching.models.embedder import Embedder
+from ...matching.models.vectors import Vectors
+from ...matching.text import terms
+
+_MOST_NEW_CHARACTERS = 40_000
+"""What one search embeds, in about two seconds. The next one goes on from there."""
+_MOST_READ_CHARACTERS = 1_000
+_CHUNK = 500
+
+
+class Meanings:
+    """A statement's vector is the mean of its wordings: each covers words that the others lack."""
+
+    def __init__(self, embedder: Embedder, wordings: Sequence[Sequence[str]]) -> None:
+        self._embedder, self._wordings = embedder, wordings
+        self._matrix: Vectors = np.zeros((len(wordings), embedder.width), np.float32)
+        self._waiting: set[int] = set()
+        self._fill(range(len(wordings)))
+
+    @property
+    def is_complete(self) -> bool:
+        return not self._waiting
+
+    def catch_up(self, order: Iterable[int]) -> None:
+        """Embed some of the statements that lack a vector, in this order."""
+        room, done = _MOST_NEW_CHARACTERS, []
+        for position in (position for position in order if position in self._waiting):
+            new = [text for text in self._wordings[position] if not self._embedder.knows(text)]
+            room -= sum(min(len(text), _MOST_READ_CHARACTERS) for text in new)
+            if room < 0:
+                break
+            self._embedder.vectors(new)
+            self._waiting.remove(position)
+            done.append(position)
+        self._fill(done)
+        self._embedder.save()
+
+    def _fill(self, positions: Sequence[int]) -> None:
+        for start in range(0, len(positions), _CHUNK):
+            known: dict[int, list[str]] = {}
+            for position in positions[start : start + _CHUNK]:
+                texts = list(filter(self._embedder.knows, self._wordings[position]))
+                if texts:
+                    known[position] = texts
+                if len(texts) < len(self._wordings[position]):
+                    self._waiting.add(position)
+            if known:
+                rows = self._embedder.vectors([text for texts in known.values() for text in texts])
+                starts = np.cumsum([0, *map(len, known.values())])[:-1]
+                self._matrix[list(known)] = _unit(np.add.reduceat(rows, starts))
+        # What all statements share says little. Taking half of it off keeps bland ones from always leading.
+        self._present = self._matrix.any(axis=1)
+        self._common = self._matrix.sum(axis=0) / np.float32(2 * (self._present.sum() + 10))
+        self._lengths = np.sqrt(1 - 2 * _products(self._matrix, self._common) + self._common @ self._common)
+
+    def nearness(self, query: str) -> Vectors:
+        """Cosines; 0 for a statement without a vector."""
+        vector = _unit(_query_vector(self._embedder, query) - self._common)
+        products = _products(self._matrix, vector) - self._common @ vector
+        return np.asarray(products / self._lengths * self._present)
+
+
+def _query_vector(embedder: Embedder, query: str) -> Vectors:
+    """The question, and the question without its small words, which statements never have."""
+    query = query[:_MOST_READ_CHARACTERS]
+    keywords = " ".join(word.strip("?,.!") for word in query.split() if terms(word))
+    texts = dict.fromkeys(filter(None, (query, keywords)))
+    return _unit(np.sum([embedder.embed(text) for text in texts], axis=0))
+
+
+def nearest(nearness: Vectors, count: int) -> list[int]:
+    if len(nearness) <= count:
+        return list(range(len(nearness)))
+    return list(map(int, np.argpartition(-nearness, count)[:count]))
+
+
+def _products(matrix: Vectors, vector: Vectors) -> Vectors:
+    # `@` would wake BLAS's threads, whose spinning costs more than the product.
+    return np.asarray(np.einsum("ij,j->i", matrix, vector))
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32)
