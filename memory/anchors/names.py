@@ -1,0 +1,81 @@
+"""The names of code in a statement, told by their shape alone. Git decides later which of them are real."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_CODE_SPAN = re.compile(r"(`+)([^`\n]+)\1")
+_LINK = re.compile(r"\[([^\]\n]*)\]\(([^)\s]+)\)")
+_ADDRESS = re.compile(r"\b[a-z][a-z+]*://([^\s/`)>]*)[^\s`)>]*")
+_LOCAL_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0):\d+")
+_TOKEN = re.compile(r"(?:[\w./@*~$+-]|:(?=[\w:])|<[\w-]+>|\{[\w,.-]+\}|(?<=/)\[[\w.]+\])+\(?")
+_LOCATION = re.compile(r"(.+\.[A-Za-z]\w*)::?(.+)")
+_FILE_NAME = re.compile(r"[\w*<>{},.-]*\.[A-Za-z]\w*|[A-Z][a-z]+file")
+_SHAPED = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|^_+[A-Za-z]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|^--[a-z]|\w::\w")
+_ABBREVIATION = re.compile(r"(?:\w\.)+\w?")
+_LETTER = re.compile(r"[^\W\d_]")
+_LONGEST = 200
+
+
+class Name(NamedTuple):
+    text: str
+    is_marked: bool = False
+    """It stands in a code span."""
+    is_alone: bool = False
+    """It is all that its code span holds, but for the arguments of a call."""
+    is_called: bool = False
+
+    @property
+    def may_be_path(self) -> bool:
+        return "/" in self.text or bool(_FILE_NAME.fullmatch(self.text))
+
+    @property
+    def is_shaped(self) -> bool:
+        """Whether it is spelt as no ordinary word is."""
+        return is_shaped(self.text)
+
+
+def is_shaped(word: str) -> bool:
+    return bool(_SHAPED.search(word))
+
+
+def named_in(text: str) -> list[str]:
+    """The paths, symbols, flags and variables that a statement seems to name, each once."""
+    return list(dict.fromkeys(name.text for name in names_in(text)))
+
+
+def names_in(text: str) -> list[Name]:
+    names = [Name(host, True, True) for host in _LOCAL_HOST.findall(text)]
+    text = _ADDRESS.sub(" ", _LINK.sub(_link_as_text, text))
+    for _, code in _CODE_SPAN.findall(text):
+        found = list(_tokens(code.strip().strip("\"'")))
+        for position, (word, is_called) in enumerate(found):
+            is_alone = position == 0 and (len(found) == 1 or is_called)
+            names.append(Name(word, True, is_alone, is_called))
+    prose = _CODE_SPAN.sub(" ", text).replace("**", " ")
+    names += [Name(word, is_called=is_called) for word, is_called in _tokens(prose)]
+    return [
+        name
+        for name in dict.fromkeys(names)
+        if name.is_alone or name.is_called or name.is_shaped or name.may_be_path
+    ]
+
+
+def _link_as_text(link: re.Match[str]) -> str:
+    target = link[2].partition("#")[0]
+    return f"{link[1]} `{target}`" if target and ":" not in target else link[1]
+
+
+def _tokens(text: str) -> Iterator[tuple[str, bool]]:
+    """Each run of the characters that names are made of, and whether it is called like a function."""
+    for found in _TOKEN.finditer(text):
+        is_called = found[0].endswith("(") and not text.startswith("s)", found.end())
+        word = found[0].rstrip("(.:").lstrip("$:")
+        if len(word) < 2 or len(word) > _LONGEST or not _LETTER.search(word) or _ABBREVIATION.fullmatch(word):
+            continue
+        if (location := _LOCATION.fullmatch(word)) and not _LOCAL_HOST.fullmatch(word):
+            yield location[1], False
+            if _LETTER.match(location[2].lstrip("_")):
+                yield location[2], is_called
+        else:
+            yield word.lstrip(".") if is_called else word, is_called

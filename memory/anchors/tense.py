@@ -1,0 +1,63 @@
+"""Finds the parts of a statement that do not claim that anything is in the code today.
+
+"`a` was renamed to `b`" rests on `b` alone, and "use `b`, not `a`" stays true when `a` goes. A cue that is
+read wrongly here costs a flag at most: no entry is ever dropped for it.
+"""
+
+import re
+
+_CODE_SPAN = re.compile(r"`[^`\n]+`")
+_CLAUSE_END = re.compile(
+    r"[.!?;](?=\s|$)|\n|\s[-–—|]+\s|—|[()](?<!\w\()(?<!\(\))|,\s(?=(?:and|but|so|use|which|now)\b)"
+    r"|\s(?=(?:but|because|since|so|now)\s)",
+    re.IGNORECASE,
+)
+_CHANGED = (
+    "removed|deleted|dropped|retired|renamed|replaced|moved|migrated|extracted|split|merged|switched"
+    "|superseded|upgraded|downgraded|bumped|raised|lowered|changed|reverted|ported|abandoned"
+)
+_PAST = re.compile(
+    r"\b(?:was|were|had|formerly|previously|originally|historically|no longer|any ?more|got rid of)\b"
+    r"|(?<!\bis )(?<!\bare )(?<!\bbe )\bused to (?:be|live|have|sit|exist)\b"
+    r"|(?:\b(?:we|i|it|they|there)|`) used to\b"
+    rf"|(?:^\W*|\b(?:we|i|they|has|have|been|got)\s+(?:\w+ly\s+|just\s+)?)(?:{_CHANGED})\b"
+    r"|\b(?:is|are) (?:now )?(?:gone|obsolete|dead|deprecated)\b|^\W*(?:until|before) (?:v?\d|the \w+,)"
+    r"|(?:\bnot|n['’]t|\bnever) exist",
+    re.IGNORECASE,
+)
+_OUTCOME = re.compile(rf"\b(?:{_CHANGED})\b.*?\s(?:to|into|with|by|for|in favou?r of|→|->)\s", re.IGNORECASE)
+_REMARK = re.compile(rf"^\W*(?:(?:it|this|that|which|they|both|now|since)\s|(?:{_CHANGED})\b)", re.IGNORECASE)
+_GONE = re.compile(r"\b(?:removed|deleted|dropped|retired|renamed|replaced|gone|exists?)\b", re.IGNORECASE)
+_NAME = r"[*_]*(?:`[^`]+`|[^\s,]+)[*_]*"
+_DENIED = re.compile(
+    r"(?:\b(?:instead of|rather than|in place of|replaces|replacing|supersedes|unlike|avoid(?: using)?)"
+    r"|\b(?:not|no|never|without|nor|neither|old|former)"
+    r"|(?:\bnot|n['’]t|\bnever)[*_]* (?:\w+ )?(?:use|call|import|add|create|recreate|reintroduce|restore"
+    r"|have|need|bring back|look for|depend on|rely on))"
+    rf"[*_:]*\s+(?:(?:the|an?|any|old|legacy|raw|bare|make|npm run)\s+)*{_NAME}(?:,?\s+(?:or|nor)\s+{_NAME})*"
+    rf"|\bfrom\s+{_NAME}(?=\s+(?:to|→|->)\s+[`\d])",
+    re.IGNORECASE,
+)
+
+
+def present_only(text: str) -> str:
+    """The text with spaces in place of whatever it puts in the past or says is not there."""
+    # Code spans are masked, so that their dots and words are not read as the sentence's own.
+    masked = _CODE_SPAN.sub(lambda span: f"`{'x' * (len(span[0]) - 2)}`", text)
+    spans = [found.span() for found in _DENIED.finditer(masked)]
+    start = previous = 0
+    for end, following in [*(found.span() for found in _CLAUSE_END.finditer(masked)), (len(text), 0)]:
+        clause = masked[start:end]
+        if _PAST.search(clause):
+            outcome = _OUTCOME.search(clause)
+            # In "`a` (removed in 2.0)" and "`a`; it is gone", the clause speaks of the one before it.
+            is_remark = _REMARK.match(clause) and _GONE.search(clause)
+            names_its_own = "`" in clause[: outcome.end() if outcome else None]
+            first = previous if is_remark and not names_its_own else start
+            spans.append((first, start + outcome.end() if outcome else end))
+        if clause.strip():
+            previous = start
+        start = following
+    for first, last in spans:
+        text = text[:first] + " " * (last - first) + text[last:]
+    return text
