@@ -1,7 +1,9 @@
-"""Projects as a whole: list them, rename or merge one, keep one off the remote."""
+"""Projects as a whole: list, rename or merge them, keep one private, pin a folder's, switch one off."""
 
+import os
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 from typing import NamedTuple
 
 from ..memory import ids, layout
@@ -12,7 +14,12 @@ from ..memory.ledger.draft import Draft
 from ..memory.ledger.records import Rename, Run
 from ..memory.ledger.run_files import read_ledger, run_path, write_run
 from ..memory.matching.tiers import Tiers
-from ..memory.projects.detect import likely_project
+from ..memory.projects.advice import folder_advice
+from ..memory.projects.detect import HOME, PIN, locate
+from ..memory.projects.folders import Folders, Note
+from ..memory.projects.names import read_names
+from ..memory.projects.off import is_off, projects_off, switch_off, switch_on
+from ..memory.projects.typed_name import checked_name, choose_project, likely_project
 from .change import Change, changing, looking
 from .correct import Corrected, conclude
 from .plan.reconcile import reconcile
@@ -23,19 +30,82 @@ class Project(NamedTuple):
     entries: int
     pending: int
     private: bool
+    off: bool = False
+
+
+class Whereabouts(NamedTuple):
+    """A folder's project, and how it came by it."""
+
+    project: str | None
+    folder: Path
+    source: str
+    off: bool
+    advice: list[str]
 
 
 def list_projects(home: Home) -> list[Project]:
     change = looking(home)
     active = Counter(entry.project for entry in change.state.entries.values() if entry.status == "active")
     pending = Counter(event.project for event in change.scan().events)
-    return [Project(name, active[name], pending[name], name in change.private) for name in _names(change)]
+    off = projects_off(home)
+    return [
+        Project(name, active[name], pending[name], name in change.private, name in off)
+        for name in _names(change)
+    ]
+
+
+def which(home: Home, folder: Path) -> Whereabouts:
+    here = locate(home.require(), folder)
+    return Whereabouts(here.project, here.top, here.source, is_off(home, folder), folder_advice(home, folder))
+
+
+def pin(home: Home, folder: Path, project: str, warnings: list[str]) -> Whereabouts:
+    """Give a folder and its subfolders this project, on this machine. Repositories inside keep their own."""
+    folder, before = Path(os.path.realpath(folder)), locate(home.require(), folder)
+    if not folder.is_dir():
+        raise InputError(f"there is no folder at {folder}")
+    if before.source == HOME:
+        raise InputError(f"{folder} is part of the home", "pin a folder that you work in")
+    name = choose_project(home, project, warnings)
+    private = home.private_projects()
+    if before.project in private and name not in private:
+        warnings.append(
+            f'"{before.project}" is private and "{name}" is not; see `dreamfold project private {name}`'
+        )
+    Folders(home).write(folder, Note(str(folder), name, is_pinned=True))
+    return which(home, folder)
+
+
+def unpin(home: Home, folder: Path) -> Whereabouts:
+    """Remove the pin that holds in a folder."""
+    here = locate(home.require(), folder)
+    if here.source != PIN:
+        raise InputError(f"no pin holds in {folder}", "`dreamfold project which` says what decides there")
+    folders, place = Folders(home), here.top
+    if here.checkout and not ((note := folders.at(place)) and note.is_pinned):
+        place = here.checkout.main_tree / place.relative_to(here.checkout.top)
+    folders.remove(place)
+    return which(home, folder)
+
+
+def switch(home: Home, folder: Path, project: str | None = None, *, off: bool) -> str | None:
+    """Switch the named project off or on, else the folder's. Returns that project, if there is one."""
+    top = None
+    if project is None:
+        here = locate(home.require(), folder)
+        project, top = here.project, here.top
+    else:
+        project = read_names(home.require()).current(checked_name(home, project))
+        if project not in {*home.projects(), *projects_off(home)}:
+            raise _unknown(home, project)
+    (switch_off if off else switch_on)(home, project, top)
+    return project
 
 
 def rename(home: Home, project: str, to: str, *, merge: bool = False) -> Corrected:
     """Move a project's entries to another name, on every machine. The old name keeps leading there."""
     with changing(home) as change:
-        old, new = _existing(change, project), _existing(change, to) if merge else layout.project_name(to)
+        old, new = _existing(change, project), _existing(change, to) if merge else checked_name(home, to)
         if old == new:
             raise InputError(f'both names are the project "{old}"')
         if not merge and new in _names(change):
@@ -66,7 +136,7 @@ def _additions(draft: Draft, project: str) -> list[Run]:
 def make_private(home: Home, project: str) -> str:
     """From now on, nothing of this project leaves the machine. It need not exist yet."""
     with changing(home) as change:
-        name = change.state.names.current(layout.project_name(project))
+        name = change.state.names.current(checked_name(home, project))
         write_file(home.private_mark(name), b"")
         (home.local / "patched").unlink(missing_ok=True)
         change.refold(change.runs)
@@ -98,7 +168,11 @@ def _names(change: Change) -> list[str]:
 def _existing(change: Change, project: str) -> str:
     name = change.state.names.current(layout.project_name(project))
     if name not in _names(change):
-        likely = likely_project(change.home, name)
-        hint = f'did you mean "{likely}"?' if likely else "`dreamfold project list` shows them"
-        raise InputError(f'there is no project "{project}"', hint)
+        raise _unknown(change.home, project)
     return name
+
+
+def _unknown(home: Home, project: str) -> InputError:
+    likely = likely_project(home, project)
+    hint = f'did you mean "{likely}"?' if likely else "`dreamfold project list` shows them"
+    return InputError(f'there is no project "{project}"', hint)

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 from dreamfold.memory.events.runtime import detect_agent, detect_session
 from dreamfold.memory.home import Home
-from dreamfold.memory.projects.detect import claimed_keys, detect_project, likely_project
+from dreamfold.memory.projects.detect import claimed_keys, detect_project
 from dreamfold.memory.projects.names import Names, write_names
+from dreamfold.memory.projects.typed_name import likely_project
 from support import git, program
 
 

@@ -11,6 +11,7 @@ from ..files import decode, read_file
 _SECTION = re.compile(r'\s*\[\s*(?:remote\s+"(?P<remote>[^"]*)"\s*\])?', re.IGNORECASE)
 _URL_LINE = re.compile(r'\s*url\s*=\s*"?(.*?)"?\s*(?:\s[#;].*)?$', re.IGNORECASE)
 _HOSTED = re.compile(r"(?:[\w+.-]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@:]+@)?([^/:]+):(?!//))(.+)")
+_SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.*?)"?\s*$', re.MULTILINE)
 _GIT_SECONDS = 2
 
 
@@ -43,6 +44,11 @@ class Checkout(NamedTuple):
         return self.git.name.removesuffix(".git") if self.git.suffix == ".git" else self.top.name
 
     @property
+    def main_tree(self) -> Path:
+        """The top of the working tree that this one is a worktree of, else its own."""
+        return self.git.parent if self.git.name == ".git" else self.top
+
+    @property
     def place(self) -> str:
         """An id of this clone on this machine. A new repository in the same folder has another."""
         try:
@@ -64,6 +70,17 @@ class Checkout(NamedTuple):
             return [remote for remote in hosted if remote.host][:1]
         upstream = self._remote(urls.get("upstream") or url)
         return [origin, upstream] if upstream != origin and upstream.name == origin.name else [origin]
+
+    def superproject(self) -> "Checkout | None":
+        """The repository that has this one as a submodule."""
+        outer = find_checkout(self.top.parent) if self.top != self.top.parent else None
+        if outer is None:
+            return None
+        try:
+            listed = _SUBMODULE_PATH.findall(decode(read_file(outer.top / ".gitmodules") or b""))
+        except OSError:
+            return None
+        return outer if any(outer.top / path == self.top for path in listed) else None
 
     def first_commit(self) -> str | None:
         """The commit that history starts from: None before there is one, "" if it cannot be known."""

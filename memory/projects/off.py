@@ -1,0 +1,65 @@
+"""Where the memory is switched off: in one session, or for a project on this machine.
+
+Hooks ask at every prompt and tool call. While nothing is off, the answer costs one look at a folder.
+"""
+
+import os
+from pathlib import Path
+
+from ..files import list_folder, read_file, write_file
+from ..home import Home
+
+VARIABLE = "DREAMFOLD_OFF"
+
+
+def is_off(home: Home, folder: str | os.PathLike[str]) -> bool:
+    """Whether a session in this folder gets no brief, recall or capture."""
+    return is_session_off() or bool(list_folder(home.local / "off") and _marks_for(home, Path(folder)))
+
+
+def is_session_off() -> bool:
+    return os.environ.get(VARIABLE, "").strip().lower() not in ("", "0", "false", "no")
+
+
+def projects_off(home: Home) -> set[str]:
+    return {project for project, _ in _marks(home).values() if project}
+
+
+def switch_off(home: Home, project: str | None, folder: Path | None) -> None:
+    """Mark a project. Its folder is marked too, since it may have no project yet, or get another later."""
+    from .. import ids
+
+    mark = os.fsencode(f"{project or ''}\n{folder or ''}")
+    write_file(home.local / "off" / ids.derive(mark.hex()), mark)
+
+
+def switch_on(home: Home, project: str | None, folder: Path | None) -> bool:
+    """Remove the marks of a project and of a folder. False if there were none."""
+    files = {file for file, (marked, _) in _marks(home).items() if project and marked == project}
+    files.update(_marks_for(home, folder) if folder else ())
+    for file in files:
+        file.unlink(missing_ok=True)
+    return bool(files)
+
+
+def _marks(home: Home) -> dict[Path, tuple[str, str]]:
+    """Each mark's file, with its project as it is named today and its folder. Either can be empty."""
+    from .names import read_names
+
+    names, marks = read_names(home), {}
+    for name in list_folder(home.local / "off"):
+        file = home.local / "off" / name
+        project, _, folder = os.fsdecode(read_file(file) or b"").partition("\n")
+        marks[file] = (names.current(project), folder)
+    return marks
+
+
+def _marks_for(home: Home, folder: Path) -> list[Path]:
+    from .detect import locate
+
+    here = locate(home, folder)
+    return [
+        file
+        for file, (project, top) in _marks(home).items()
+        if project == here.project or top == str(here.top)
+    ]

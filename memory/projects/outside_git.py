@@ -1,0 +1,109 @@
+"""The project of a folder that is in no repository."""
+
+import os
+from pathlib import Path
+
+from ..files import list_folder
+from ..home import Home
+from .claims import PLAIN_FOLDER, key_of, project_of_key
+from .folders import Folders
+from .names import Names, new_name, usable_name
+
+_SIGNS_OF_A_TOP = (
+    *("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".hg", ".jj", ".svn", ".obsidian", "package.json"),
+    *("pyproject.toml", "go.mod", "Cargo.toml", "pom.xml", "Gemfile", "composer.json", "Package.swift"),
+)
+_STANDARD_FOLDERS = ("Desktop", "Documents", "Downloads", "Developer", "Dropbox", "Library", "OneDrive")
+_MOST_LOOKED_AT = 200
+
+
+def project_outside_git(home: Home, names: Names, folders: Folders, folder: Path) -> tuple[str | None, Path]:
+    """The project, if there is one, and the folder at its top."""
+    if note := folders.at(folder):
+        return note.project, folder
+    if is_nowhere(folder):
+        return None, folder
+    if project := project_of_key(home, names, folder_key(folder)) or _by_name(home, names, folders, folder):
+        return project, folder
+    top = _top_of(folders, folder)
+    if top != folder:
+        return project_outside_git(home, names, folders, top)
+    if is_scratch(home, folder):
+        return None, folder
+    taken = {names.current(note.project) for note in folders.all() if not note.is_pinned}
+    choices = [new_name(home, name) for name in (folder.name, f"{folder.parent.name}-{folder.name}")]
+    free = (name for name in choices if names.current(name) not in taken)
+    return next(free, f"{choices[0]}-{folder_key(folder)[-4:]}"), folder
+
+
+def folder_key(folder: Path) -> str:
+    """The same on every machine that has the folder at the same place in the user's home folder."""
+    user = Path.home().resolve()
+    place = folder.relative_to(user) if folder.is_relative_to(user) else folder
+    return PLAIN_FOLDER + key_of("folder", os.fsencode(place).hex())
+
+
+def is_nowhere(folder: Path) -> bool:
+    """Whether this is the temporary folder, the user's home folder or a folder above that."""
+    return folder in temporary_folders() or Path.home().resolve().is_relative_to(folder)
+
+
+def is_scratch(home: Home, folder: Path) -> bool:
+    """Whether a folder is in a temporary folder. One that holds the memory itself is not short-lived."""
+    lasting = (Path.home().resolve(), home.root.resolve())
+    return any(
+        folder.is_relative_to(temporary) and not any(place.is_relative_to(temporary) for place in lasting)
+        for temporary in temporary_folders()
+    )
+
+
+def temporary_folders() -> set[Path]:
+    places = ("/tmp", "/var/tmp", os.environ.get("TMPDIR") or "/tmp")
+    return {Path(os.path.realpath(place)) for place in places}
+
+
+def repositories_in(folder: Path) -> list[Path]:
+    """The repositories directly inside a folder."""
+    try:
+        names = list_folder(folder)[:_MOST_LOOKED_AT]
+    except OSError:
+        return []
+    return [folder / name for name in names if os.path.exists(folder / name / ".git")]
+
+
+def _by_name(home: Home, names: Names, folders: Folders, folder: Path) -> str | None:
+    """The existing project of the folder's name, if the folder may have recorded there without a note.
+
+    A home that is older than its notes gave every folder the project of its name, and those keep it.
+    """
+    project = names.current(usable_name(folder.name))
+    if project not in home.projects() or folders.is_new(folder):
+        return None
+    is_founded = any(note.is_founder and names.current(note.project) == project for note in folders.all())
+    return None if is_founded else project
+
+
+def _top_of(folders: Folders, folder: Path) -> Path:
+    """The nearest folder above that has a project, else the nearest that looks like a project's top."""
+    likely = folder if _looks_like_top(folder) else None
+    for above in folder.parents:
+        if is_nowhere(above) or (above.name in _STANDARD_FOLDERS and is_nowhere(above.parent)):
+            break
+        is_top = _looks_like_top(above)
+        if note := folders.at(above):
+            if note.is_pinned or is_top or not (likely or _holds_projects(folders, above)):
+                return above
+            break
+        if is_top and not likely and not _holds_projects(folders, above):
+            likely = above
+    return likely or folder
+
+
+def _looks_like_top(folder: Path) -> bool:
+    return any(os.path.exists(folder / name) for name in _SIGNS_OF_A_TOP)
+
+
+def _holds_projects(folders: Folders, folder: Path) -> bool:
+    """Whether this is a folder such as `~/code`, whose subfolders have nothing to do with each other."""
+    inside = [note for note in folders.all() if folder in Path(note.path).parents and not note.is_pinned]
+    return len({*map(str, repositories_in(folder)), *(note.path for note in inside)}) > 1
