@@ -16,7 +16,7 @@ from .messages import read_mapping
 from .names import REMOTE, RUNTIMES, SYSTEM, checked_name, likely, misspelled_runtime, one_of
 from .pages import one_line
 from .project import Fleet, Record, atomic
-from .store import fleet_name, fleet_projects
+from .storage import fleet_name, fleet_projects
 
 
 @dataclass(kw_only=True)

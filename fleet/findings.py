@@ -10,7 +10,7 @@ from .messages import Message, list_of, read_mapping, text_of, write_mapping
 from .names import one_of
 from .pages import checked_text, one_line
 from .project import Fleet
-from .store import PRIORITIES
+from .storage.store import PRIORITIES
 
 _FOLDER = "packets/findings"
 _MOST_FINDINGS = 40

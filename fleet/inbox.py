@@ -12,7 +12,7 @@ from .mail import Mail
 from .messages import LONGEST_SUBJECT, TYPES, Message
 from .names import SYSTEM, one_of
 from .project import Fleet, atomic
-from .store import ARCHIVE, DEAD, OUTBOX
+from .storage.store import ARCHIVE, DEAD, OUTBOX
 from .sweep import SWEEP_SECONDS, sweep_if_due
 
 _ANSWERS = {"brainstorm_request": "brainstorm_followup", "brainstorm_followup": "brainstorm_followup"}

@@ -9,7 +9,7 @@ from ..memory import clock
 from ..memory.clock import Time
 from ..memory.errors import ConflictError, InputError
 from .project import Fleet, Record
-from .store import Result
+from .storage.store import Result
 
 _RETRY_SECONDS = 0.5
 

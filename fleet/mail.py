@@ -21,7 +21,7 @@ from .messages import (
 from .names import REMOTE, SYSTEM, pull_request
 from .pages import checked_text, one_line
 from .project import Fleet
-from .store import ARCHIVE, DEAD, INBOX, OUTBOX, Letter
+from .storage.store import ARCHIVE, DEAD, INBOX, OUTBOX, Letter
 
 RECEIPT = "receipt"
 """The channel of notices that ask for nothing, and so never escalate."""

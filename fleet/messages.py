@@ -3,6 +3,7 @@
 import re
 import sys
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import yaml
@@ -13,7 +14,8 @@ from ..memory.errors import InputError
 from ..memory.files import decode
 from .names import checked_name, one_of
 from .pages import one_line, plain
-from .store import PRIORITIES
+from .sessions import agent_of, may_be_same, session_of
+from .storage.store import PRIORITIES
 
 TYPES = (
     "task_request",
@@ -30,9 +32,12 @@ TYPES = (
     "brainstorm_followup",
 )
 LONGEST_SUBJECT, LONGEST_BODY, MOST_RECIPIENTS = 200, 20_000, 10
+RESERVED_MINUTES = 30
+"""How long a message for one session is kept from the others. That session may have ended."""
 
 _REQUIRED = ("id", "from", "to", "type", "priority", "created_at_utc", "subject", "body")
 _SECOND = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+_ROUTE = re.compile(r"from ([\w.@-]+) to ([\w.@ -]+)", re.ASCII)
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -54,6 +59,32 @@ class Message(NamedTuple):
     related_pr: str = ""
     related_packet: str = ""
     context_keys: str = ""
+    """Where sessions take part, `from claude@TAG to codex@TAG`. OACP allows no field of our own."""
+
+    @property
+    def origin(self) -> str:
+        """The sender, with its session if it has one."""
+        route = _ROUTE.fullmatch(self.context_keys)
+        return route[1] if route and agent_of(route[1]) == self.sender else self.sender
+
+    def destination(self, agent: str) -> str:
+        """A recipient, with its session if the message is for one."""
+        route = _ROUTE.fullmatch(self.context_keys)
+        parties = route[2].split() if route and agent_of(route[1]) == self.sender else []
+        return next((party for party in parties if agent_of(party) == agent), agent)
+
+    def is_reserved(self, party: str, now: Time) -> bool:
+        """Whether it is still kept for another session of this party's agent."""
+        if may_be_same(party, self.destination(agent_of(party))):
+            return False
+        return self.created_at_utc > clock.to_second(clock.shift(now, minutes=-RESERVED_MINUTES))
+
+    def is_own_request(self, party: str) -> bool:
+        """Whether this session sent it for another session of the same agent."""
+        destination = self.destination(self.sender)
+        if not session_of(party) or self.origin != party or destination == party:
+            return False
+        return bool(session_of(destination)) or self.type == "handoff" or self.type.startswith("review_")
 
     def has_expired(self, now: Time) -> bool:
         return bool(self.expires_at) and self.expires_at <= clock.to_second(now)
@@ -74,6 +105,7 @@ class Message(NamedTuple):
         return values | {"to": self.to[0] if len(self.to) == 1 else list(self.to)}
 
 
+@lru_cache(maxsize=4096)
 def read_message(data: bytes) -> Message:
     values = read_mapping(decode(data))
     if missing := [key for key in _REQUIRED if not values.get(key)]:

@@ -9,7 +9,8 @@ from .locks import Lock
 from .messages import Message
 from .project import Fleet
 from .reviews import Review
-from .store import DEAD, fleet_projects
+from .storage import fleet_projects
+from .storage.store import DEAD
 from .tasks import Task
 
 

@@ -18,7 +18,8 @@ from ..memory.errors import DreamfoldError, InputError
 from ..memory.home import Home
 from ..memory.projects.names import read_names
 from .names import REMOTE, SYSTEM
-from .store import Letter, Result, open_store
+from .storage import open_store
+from .storage.store import Letter, Result
 
 Options = ParamSpec("Options")
 

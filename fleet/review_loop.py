@@ -11,7 +11,7 @@ from .messages import LONGEST_SUBJECT, Message, write_mapping
 from .names import pull_request
 from .project import Fleet, atomic
 from .reviews import ADDRESSED, DEFAULT_ROUNDS, FEEDBACK, LGTM, REQUEST, Review
-from .store import INBOX
+from .storage.store import INBOX
 
 _MOST_ROUNDS = 9
 

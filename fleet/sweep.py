@@ -14,7 +14,8 @@ from .mail import Mail
 from .messages import Message, read_message
 from .names import SYSTEM
 from .project import Fleet, Lesson, atomic
-from .store import INBOX, OUTBOX, Letter, fleet_projects
+from .storage import fleet_projects
+from .storage.store import INBOX, OUTBOX, Letter
 
 PATIENCE_HOURS = {"P0": 0.25, "P1": 2, "P2": 24, "P3": 72}
 """How long a message may wait before it counts as ignored."""

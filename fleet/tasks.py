@@ -15,7 +15,7 @@ from .leases import Leased
 from .names import REMOTE, checked_name, one_of
 from .pages import checked_text, one_line
 from .project import Fleet, Record, atomic
-from .store import INBOX, PRIORITIES
+from .storage.store import INBOX, PRIORITIES
 
 STATES = ("submitted", "working", "input-required", "completed", "failed", "canceled")
 DEFAULT_QUEUE, DEFAULT_DEPTH, DEFAULT_LEASE = "main", 1000, 30 * 60

@@ -17,7 +17,7 @@ from . import agents
 from .names import one_of
 from .pages import PAGE, checked_text, one_line
 from .project import Fleet, Record, atomic
-from .store import Line
+from .storage.store import Line
 
 TYPES = ("blocker", "question", "decision", "finding", "result", "status")
 """In the order of a digest."""

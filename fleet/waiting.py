@@ -1,62 +1,104 @@
-"""What waits for an agent, for its brief. It takes no lock, touches no network, and never raises."""
+"""What waits for an agent, for its brief and its prompts. It takes no lock, uses no network, never raises.
 
-import shlex
+With nothing to tell, it loads no parser and reads no message.
+"""
 
-from ..memory import clock
+from contextlib import suppress
+from pathlib import Path
+
 from ..memory.errors import DreamfoldError
-from ..memory.files import list_folder
+from ..memory.files import list_folder, read_file, write_file
 from ..memory.home import Home
 from ..memory.wording import count, shorten
+from . import sessions
 from .names import is_name
-from .store import fleet_name, fleet_url
+from .storage import fleet_name, fleet_url
 
 _SHOWN, _MOST_READ = 3, 50
 
 
-def waiting_lines(home: Home, project: str, agent: str) -> list[str]:
-    """A few single lines: what waits, and the command that reads it."""
-    if not is_name(agent):
-        return []
-    options = f"--project {shlex.quote(project)} --agent {agent}"
-    try:
+def waiting_lines(home: Home, project: str, agent: str, session: str | None = None) -> list[str]:
+    """A few single lines: what waits, and the command that reads it. `new_mail` will not repeat them."""
+    with suppress(OSError, ValueError, DreamfoldError):
+        tag = sessions.tag_of(session)
+        if not is_name(agent := sessions.agent_name(home, tag, agent)):
+            return []
         if fleet_url(home):
-            return [f"Messages wait on the fleet server, if there are any: `dreamfold fleet inbox {options}`"]
-        kept = fleet_name(home, project)
-        return _messages(home, kept, agent, options) + _tasks(home, kept, options)
-    except (OSError, ValueError, DreamfoldError):
-        return []
+            return [
+                f"Messages wait on the fleet server, if there are any: {_command('inbox', project, agent)}"
+            ]
+        folder = home.path(f"projects/{fleet_name(home, project)}")
+        queues = folder / "fleet" / "queues"
+        tasks = sum(len(list_folder(queues / queue)) for queue in list_folder(queues))
+        lines = _mail_lines(home, folder, project, agent, tag, only_new=False)
+        if tasks:
+            lines.append(f"{count(tasks, 'open task')}: {_command('task list', project, agent)}")
+        return lines
+    return []
 
 
-def _messages(home: Home, project: str, agent: str, options: str) -> list[str]:
-    inbox = home.path(f"projects/{project}") / "agents" / agent / "inbox"
-    names = [name for name in list_folder(inbox) if name.endswith((".yaml", ".yml"))]
-    if not names:
+def new_mail(home: Home, project: str, agent: str, session: str) -> list[str]:
+    """Lines about the messages that this session has not been told of. A fleet on a server gives none."""
+    with suppress(OSError, ValueError, DreamfoldError):
+        tag = sessions.tag_of(session)
+        if tag and not fleet_url(home) and is_name(agent := sessions.agent_name(home, tag, agent)):
+            folder = home.root / "projects" / fleet_name(home, project)
+            return _mail_lines(home, folder, project, agent, tag, only_new=True)
+    return []
+
+
+def _mail_lines(home: Home, folder: Path, project: str, agent: str, tag: str, *, only_new: bool) -> list[str]:
+    inbox = folder / "agents" / agent / "inbox"
+    present = {name for name in list_folder(inbox) if name.endswith((".yaml", ".yml"))}
+    if not present:
         return []
-    from .file_store import letter_bytes
+    mark = sessions.mark(home, tag, f"told-{sessions.tag_of(str(inbox))}")
+    told = (read_file(mark) or b"").decode(errors="surrogateescape").split("\n") if only_new else []
+    if not (names := sorted(present.difference(told))):
+        return []
+    summaries, unreadable, held_back = _read(inbox, names[-_MOST_READ:], sessions.address(agent, tag))
+    try:
+        if tag:
+            write_file(mark, "\n".join(present - held_back).encode(errors="surrogateescape"), durable=False)
+    except OSError:
+        if only_new:
+            # Without the mark, every prompt would bring the same news.
+            return []
+    totals = (
+        (len(summaries) + len(names[:-_MOST_READ]), "new message" if only_new else "message"),
+        (0 if only_new else unreadable, "malformed file"),
+    )
+    counted = " and ".join(count(number, noun) for number, noun in totals if number)
+    if not counted:
+        return []
+    return [f"{counted} in your inbox: {_command('inbox', project, agent)}", *summaries[:_SHOWN]]
+
+
+def _read(inbox: Path, names: list[str], party: str) -> tuple[list[str], int, set[str]]:
+    """A line for each message, how many files are unreadable, and those that another session has for now."""
+    from ..memory import clock
     from .messages import Message, read_message
+    from .storage.file_store import letter_bytes
 
-    now, messages, unreadable = clock.now(), [], 0
-    for name in names[-_MOST_READ:]:
+    now, messages, unreadable, held_back = clock.now(), [], 0, set()
+    for name in names:
         try:
             message = read_message(letter_bytes(inbox / name) if (inbox / name).is_file() else b"")
         except (OSError, DreamfoldError):
             unreadable += 1
-        else:
-            messages += [] if message.has_expired(now) else [message]
-    total = len(messages) + len(names[:-_MOST_READ])
-    counts = [count(n, noun) for n, noun in ((total, "message"), (unreadable, "malformed file")) if n]
-    if not counts:
-        return []
-    return [
-        f"{' and '.join(counts)} in your inbox: `dreamfold fleet inbox {options}`",
-        *(
-            f'{message.priority} {message.type} from {message.sender}: "{shorten(message.subject, 80)}"'
-            for message in sorted(messages, key=Message.urgency)[:_SHOWN]
-        ),
+            continue
+        if message.is_reserved(party, now):
+            held_back.add(name)
+        elif not message.has_expired(now) and not message.is_own_request(party):
+            messages.append(message)
+    lines = [
+        f'{message.priority} {message.type} from {message.origin}: "{shorten(message.subject, 80)}"'
+        for message in sorted(messages, key=Message.urgency)
     ]
+    return lines, unreadable, held_back
 
 
-def _tasks(home: Home, project: str, options: str) -> list[str]:
-    queues = home.path(f"projects/{project}") / "fleet" / "queues"
-    total = sum(len(list_folder(queues / queue)) for queue in list_folder(queues))
-    return [f"{count(total, 'open task')}: `dreamfold fleet task list {options}`"] if total else []
+def _command(action: str, project: str, agent: str) -> str:
+    import shlex
+
+    return f"`dreamfold fleet {action} --project {shlex.quote(project)} --agent {agent}`"

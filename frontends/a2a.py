@@ -29,7 +29,7 @@ from ..fleet import tasks
 from ..fleet.names import REMOTE, checked_name
 from ..fleet.pages import one_line
 from ..fleet.project import Fleet
-from ..fleet.store import Result
+from ..fleet.storage.store import Result
 from ..fleet.tasks import Task
 from ..memory import clock
 from ..memory.errors import ConflictError, DreamfoldError, InputError

@@ -6,7 +6,7 @@ import pytest
 from dreamfold.fleet import inbox
 from dreamfold.fleet.messages import Message, read_message, write_message
 from dreamfold.fleet.pages import READ_LIMIT, plain
-from dreamfold.fleet.waiting import waiting_lines
+from dreamfold.fleet.waiting import new_mail, waiting_lines
 from dreamfold.memory.errors import ConflictError
 from dreamfold.memory.wording import count_tokens
 from hypothesis import given
@@ -250,3 +250,28 @@ def test_status_covers_every_project(crew):
 def test_any_body_is_read_as_it_was_written(body):
     message = Message("msg-1", "codex", ("no", "1"), "question", "P2", "2026-11-02T09:30:00Z", "0123", body)
     assert read_message(write_message(message).encode()) == message
+
+
+def test_open_session_hears_of_each_message_once(files):
+    files.send("codex", "claude", "In the brief")
+    assert waiting_lines(files.home, "shop", "claude", "one")
+    assert new_mail(files.home, "shop", "claude", "one") == []
+    files.send("codex", "claude", "Later")
+    assert new_mail(files.home, "shop", "claude", "one") == [
+        "1 new message in your inbox: `dreamfold fleet inbox --project shop --agent claude`",
+        'P2 question from codex: "Later"',
+    ]
+    assert new_mail(files.home, "shop", "claude", "one") == []
+    assert new_mail(files.home, "shop", "claude", "two")[0].startswith("2 new messages")
+
+
+def test_prompt_without_news_loads_no_parser_and_no_store(files):
+    files.send("codex", "claude")
+    new_mail(files.home, "shop", "claude", "one")
+    script = (
+        "import sys; from dreamfold.memory.home import Home;"
+        "from dreamfold.fleet.waiting import new_mail;"
+        "assert not new_mail(Home(sys.argv[1]), 'shop', 'claude', 'one');"
+        "print(*{'yaml', 'dataclasses', 'shlex', 'dreamfold.fleet.storage.store'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, files.root]).strip() == b""

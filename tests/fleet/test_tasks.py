@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from dreamfold.fleet import tasks
-from dreamfold.fleet.file_store import FileStore
+from dreamfold.fleet.storage.file_store import FileStore
 from dreamfold.memory.errors import ConflictError
 
 

@@ -13,9 +13,10 @@ from itertools import count
 from typing import Any
 from urllib.parse import quote, unquote
 
-from ..memory import clock
-from ..memory.clock import Time
-from ..memory.errors import ConflictError, DreamfoldError, InputError
+from ...memory import clock
+from ...memory.clock import Time
+from ...memory.errors import ConflictError, DreamfoldError, InputError
+from ...memory.home import Home
 from .store import INBOX, PRIORITIES, Letter, Line, Result
 
 try:
@@ -38,7 +39,7 @@ return redis.call('INCR', KEYS[1])
 
 
 class RedisStore:
-    def __init__(self, url: str, project: str) -> None:
+    def __init__(self, home: Home, url: str, project: str) -> None:
         self._url = url
         self._project = quote(project, safe="")
         self._commands: list[list[str]] = []

@@ -14,11 +14,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..memory import clock
-from ..memory.clock import Time
-from ..memory.files import decode, list_folder, read_file, write_file
-from ..memory.home import Home
-from .names import is_name
+from ...memory import clock
+from ...memory.clock import Time
+from ...memory.files import decode, list_folder, read_file, write_file
+from ...memory.home import Home
+from ..names import is_name
 from .store import ARCHIVE, DEAD, OUTBOX, Letter, Line, Result
 
 _LARGEST_LETTER = 512 * 1024

@@ -4,13 +4,10 @@ Every claim in the fleet (a task, a lock, a message, a version) is a read and a 
 Writes take effect together when the change returns, so reads within it do not see them.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol, TypeVar
 
-from ..memory.clock import Time
-from ..memory.home import Home
-from ..memory.projects.names import read_names
+from ...memory.clock import Time
 
 INBOX, ARCHIVE, OUTBOX, DEAD = "inbox", "inbox/archive", "outbox", "dead_letter"
 PRIORITIES = ("P0", "P1", "P2", "P3")
@@ -81,40 +78,3 @@ class Store(Protocol):
 
     def mark_read(self, log: str, reader: str, lines: list[Line]) -> None:
         """Move a reader's cursor past these, the first of its unread lines."""
-
-
-def fleet_url(home: Home) -> str:
-    return os.environ.get("DREAMFOLD_FLEET_URL") or home.settings.fleet_url
-
-
-def open_store(home: Home, project: str) -> Store:
-    if url := fleet_url(home):
-        from .redis_store import RedisStore
-
-        return RedisStore(url, project)
-    from .file_store import FileStore
-
-    return FileStore(home, project)
-
-
-def fleet_name(home: Home, project: str) -> str:
-    """The name under which a project's fleet is kept. A rename moves no fleet: others may be using it."""
-    names = read_names(home)
-    current = names.current(project)
-    if not (former := names.former(current)):
-        return current
-    existing = fleet_projects(home)
-    return next((name for name in (project, current, *former) if name in existing), current)
-
-
-def fleet_projects(home: Home) -> list[str]:
-    """The projects in which agents have mailboxes or have changed something."""
-    if url := fleet_url(home):
-        from .redis_store import projects_at
-
-        return projects_at(url)
-    return [
-        project
-        for project in home.projects()
-        if any(home.path(f"projects/{project}/{folder}").is_dir() for folder in ("agents", "fleet"))
-    ]

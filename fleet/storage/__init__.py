@@ -1,0 +1,48 @@
+"""Where a project's fleet is kept: in files, or on a server. Hooks import this, so it loads neither."""
+
+import os
+from typing import TYPE_CHECKING
+
+from ...memory.files import list_folder
+from ...memory.home import Home
+from ...memory.projects.names import read_names
+
+if TYPE_CHECKING:
+    from .store import Store
+
+
+def fleet_url(home: Home) -> str:
+    return os.environ.get("DREAMFOLD_FLEET_URL") or home.settings.fleet_url
+
+
+def open_store(home: Home, project: str) -> "Store":
+    if url := fleet_url(home):
+        from .redis_store import RedisStore
+
+        return RedisStore(home, url, project)
+    from .file_store import FileStore
+
+    return FileStore(home, project)
+
+
+def fleet_name(home: Home, project: str) -> str:
+    """The name under which a project's fleet is kept. A rename moves no fleet: others may be using it."""
+    names = read_names(home)
+    current = names.current(project)
+    if not (former := names.former(current)):
+        return current
+    existing = fleet_projects(home)
+    return next((name for name in (project, current, *former) if name in existing), current)
+
+
+def fleet_projects(home: Home) -> list[str]:
+    """The projects in which agents have mailboxes or have changed something."""
+    if url := fleet_url(home):
+        from .redis_store import projects_at
+
+        return projects_at(url)
+    return [
+        project
+        for project in home.projects()
+        if {"agents", "fleet"} & set(list_folder(home.path(f"projects/{project}")))
+    ]
