@@ -4,8 +4,6 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from Stemmer import Stemmer
-
 from .vocabulary import ABBREVIATIONS, FUNCTION_WORDS
 
 # Chinese and Japanese are written without spaces, so they are read in pairs of characters.
@@ -18,7 +16,15 @@ _WRAPPED = re.compile(r"""(?<![\w/*])(\*\*|["'])(?=[^\s/])(.+?)(?<=[^\s/])\1(?![
 _FULL_STOP = re.compile(r"(?<=[^\s./])[.!。]$")
 _SHORT_FLAG = re.compile(r"((?<!\S)-[A-Za-z]+)")
 
-_stemmer = Stemmer("english", 0)
+try:
+    from Stemmer import Stemmer
+
+    _stem_word = Stemmer("english", 0).stemWord
+except ImportError:  # PyStemmer has no wheel for some platforms. This is the same algorithm, in Python.
+    from snowballstemmer.english_stemmer import EnglishStemmer
+
+    def _stem_word(word: str) -> str:
+        return str(EnglishStemmer().stemWord(word))  # A stemmer has state, so threads cannot share one.
 
 
 def plain(text: str) -> str:
@@ -63,7 +69,7 @@ def word_terms(word: str) -> tuple[str, ...]:
 def stem(word: str) -> str:
     """The stem of a lower-case word, which it shares with its usual abbreviations."""
     word = ABBREVIATIONS.get(word, word)
-    return str(_stemmer.stemWord(word)) if word.isalpha() else word
+    return str(_stem_word(word)) if word.isalpha() else word
 
 
 def is_unspaced(word: str) -> bool:

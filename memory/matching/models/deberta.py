@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float32]
+from .layers import Array, gelu, layer_norm, softmax, spans_of
 
 _NUMBER_TYPES = {"F16": "<f2", "F32": "<f4"}
 _WORD_VECTORS = "deberta.embeddings.word_embeddings.weight"
@@ -84,9 +84,7 @@ class Deberta:
 
     def classify(self, sequences: Sequence[Sequence[int]]) -> Array:
         """For each sequence of tokens, the probability of each label."""
-        ends = np.cumsum([len(sequence) for sequence in sequences])
-        spans = [slice(end - len(sequence), end) for end, sequence in zip(ends, sequences, strict=True)]
-        # The sequences lie end to end, so that nothing is spent on padding.
+        spans = spans_of(sequences)
         tokens = [token for sequence in sequences for token in sequence]
         state = self._norm("deberta.embeddings", self.word_vectors(tokens))
         for layer in self.layers:
@@ -96,9 +94,9 @@ class Deberta:
                 firsts = [span.start for span in spans]
                 mixed, state = mixed[firsts], state[firsts]
             state = self._add(f"{layer}.attention.output", mixed, state)
-            wide = _gelu(self._dense(f"{layer}.intermediate.dense", state))
+            wide = gelu(self._dense(f"{layer}.intermediate.dense", state))
             state = self._add(f"{layer}.output", wide, state)
-        return _softmax(self._dense("classifier", _gelu(self._dense("pooler.dense", state))))
+        return softmax(self._dense("classifier", gelu(self._dense("pooler.dense", state))))
 
     def word_vectors(self, tokens: Sequence[int]) -> Array:
         return self._file.rows(_WORD_VECTORS, tokens)
@@ -123,7 +121,7 @@ class Deberta:
         scores += (query @ distance_key)[:, positions[:, None], buckets]
         scores += (key @ distance_query)[:, positions[None, :], buckets]
         scores *= (3 * query.shape[2]) ** -0.5
-        return np.asarray(_softmax(scores) @ value).swapaxes(0, 1).reshape(length, -1)
+        return np.asarray(softmax(scores) @ value).swapaxes(0, 1).reshape(length, -1)
 
     def buckets(self, length: int) -> NDArray[np.int64]:
         """The row of the distance table for each two tokens: exact when near, logarithmic when far."""
@@ -149,26 +147,4 @@ class Deberta:
         return result
 
     def _norm(self, block: str, state: Array) -> Array:
-        centred: Array = state - state.mean(axis=1, keepdims=True)
-        centred /= np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + self.epsilon)
-        centred *= self.weights[f"{block}.LayerNorm.weight"]
-        centred += self.weights[f"{block}.LayerNorm.bias"]
-        return centred
-
-
-def _softmax(scores: Array) -> Array:
-    raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return np.asarray(raised / raised.sum(axis=-1, keepdims=True), np.float32)
-
-
-def _gelu(state: Array) -> Array:
-    """The tanh form of GELU, since numpy has no erf; worked in place, as it is a layer's widest array."""
-    gate: Array = np.square(state)
-    gate *= 0.0356774081
-    gate += 0.7978845608
-    gate *= state
-    np.tanh(gate, out=gate)
-    gate += 1
-    gate *= state
-    gate *= 0.5
-    return gate
+        return layer_norm(self.weights, block, state, self.epsilon)

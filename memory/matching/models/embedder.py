@@ -5,20 +5,22 @@ Importing this module is cheap: numpy is loaded with an embedder, and the model 
 
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ...errors import DreamfoldError
 from ...home import Home
-from .store import ModelFiles, Progress, embedding_model, find, obtain, silently
+from .store import ModelFiles, Progress, damaged, embedding_model, find, obtain, silently
 from .tokenizer import QuickTokenizer
 
 if TYPE_CHECKING:
+    from .bert import Bert
     from .vectors import Vectors
 
 _MOST_TOKENS = 256
-# An optimised model is slower to load and quicker to run, so it takes over after this many texts.
-_WORTH_OPTIMISING = 128
+_TEXTS_AT_ONCE = 12
+# Part of the cache's name. Change it with anything that changes the vectors, so that old ones go unused.
+_ENGINE = "numpy 1"
 
 
 def load_embedder(home: Home, *, download: bool, progress: Progress = silently) -> "Embedder | None":
@@ -39,24 +41,25 @@ class Embedder:
         from .vectors import VectorCache, digest
 
         self._files = files
-        self._model: tuple[Any, Any] | None = None
-        self._embedded = 0
         try:
-            config = json.loads(files.config.read_bytes())
-            self.width = int(config.get("hidden_size") or config["dim"])
-            identity = f"{files.weights.resolve()} {files.weights.stat().st_size}"
-        except (OSError, ValueError, KeyError) as error:
+            self._config = json.loads(files.config.read_bytes())
+            self.width = int(self._config["hidden_size"])
+            identity = f"{_ENGINE} {files.weights.resolve()} {files.weights.stat().st_size}"
+        except (OSError, ValueError, KeyError, TypeError) as error:
             raise damaged(files, error) from error
         self._cache = VectorCache(cache_folder / digest(identity).hex()[:12], self.width)
 
     def vectors(self, texts: Sequence[str]) -> "Vectors":
-        """One row for each text. A text gets the same row in any batch, cached or not."""
+        """One row for each text. The first row that a text got is cached, and stays its row."""
         from .vectors import digest
 
         keys = [digest(text) for text in texts]
-        for key, text in zip(keys, texts, strict=True):
-            if key not in self._cache:
-                self._cache.put(key, self.embed(text))
+        missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._cache}
+        waiting = list(missing)
+        for start in range(0, len(waiting), _TEXTS_AT_ONCE):
+            batch = waiting[start : start + _TEXTS_AT_ONCE]
+            for key, vector in zip(batch, self._encode([missing[key] for key in batch]), strict=True):
+                self._cache.put(key, vector)
         return self._cache.get(keys)
 
     def knows(self, text: str) -> bool:
@@ -70,39 +73,19 @@ class Embedder:
         self._cache.save()
 
     def embed(self, text: str) -> "Vectors":
-        """One text's vector, past the cache. There is no batch: a quantised model scales by all of it."""
-        import numpy as np
+        """One text's vector, past the cache."""
+        vector: Vectors = self._encode([text])[0]
+        return vector
 
-        if self._model is None or self._embedded == _WORTH_OPTIMISING:
-            self._model = self._load(optimised=self._embedded >= _WORTH_OPTIMISING)
-        self._embedded += 1
-        tokenizer, session = self._model
+    def _encode(self, texts: Sequence[str]) -> "Vectors":
         try:
-            ids = np.array([tokenizer.ids(text.encode("utf-8", "replace").decode())], np.int64)
-        except Exception as error:
-            raise damaged(self._files, error) from error
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        states = session.run(None, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()})[0]
-        mean = states.reshape(-1, self.width).mean(axis=0)
-        return np.asarray(mean / np.linalg.norm(mean), np.float32)
-
-    def _load(self, *, optimised: bool) -> tuple[Any, Any]:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        if not optimised:
-            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        try:
-            session = onnxruntime.InferenceSession(self._files.weights, options, ["CPUExecutionProvider"])
-            return QuickTokenizer(self._files, _MOST_TOKENS), session
-        except Exception as error:  # Both libraries raise plain `Exception`s.
+            tokenizer, network = self._model
+            return network.encode([tokenizer.ids(text.encode("utf-8", "replace").decode()) for text in texts])
+        except Exception as error:  # The tokenizer raises plain `Exception`s.
             raise damaged(self._files, error) from error
 
+    @cached_property
+    def _model(self) -> "tuple[QuickTokenizer, Bert]":
+        from .bert import Bert
 
-def damaged(files: ModelFiles, error: Exception) -> DreamfoldError:
-    return DreamfoldError(
-        f"the model in {files.config.parent} cannot be used: {error}",
-        "delete it to have it downloaded again, or name another model in the settings",
-    )
+        return QuickTokenizer(self._files, _MOST_TOKENS), Bert(self._files.weights, self._config)

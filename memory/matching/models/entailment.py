@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from ..odds import Odds
 from ..text import plain
 from ..verdict import Pair
 from .deberta import Deberta
-from .embedder import damaged
-from .store import ModelFiles
+from .store import ModelFiles, damaged
 from .tokenizer import load_tokenizer
 
 ADAPTER = Path(__file__).with_name("adapter.npz")
+NOT_ADAPTED = (
+    "Dreamfold's adapter does not fit this entailment model, so the model only raises questions",
+    "`dreamfold config entailment_model ''` returns to the default",
+)
 
 _MOST_TOKENS = 160
 # The adapter makes these mean same, distinct and update.
@@ -28,7 +30,6 @@ class Entailment:
     def __init__(self, files: ModelFiles, adapter: Path | None = ADAPTER) -> None:
         """Raises `DreamfoldError` if the files hold no DeBERTa-v3 entailment model."""
         self._files = files
-        self._threads = ThreadpoolController()
         try:
             config = json.loads(files.config.read_bytes())
             places = {label.lower(): int(place) for place, label in config["id2label"].items()}
@@ -44,11 +45,7 @@ class Entailment:
         found: list[Odds] = []
         for start in range(0, len(pairs), _BATCH):
             try:
-                # Matrices this small gain little from threads, which spin while they wait on a busy machine.
-                with self._threads.limit(limits=1):
-                    rows = self.network.classify(
-                        [self.tokens(pair) for pair in pairs[start : start + _BATCH]]
-                    )
+                rows = self.network.classify([self.tokens(pair) for pair in pairs[start : start + _BATCH]])
             except (OSError, ValueError, KeyError) as error:
                 raise damaged(self._files, error) from error
             found += [Odds(*row[self._order].tolist()) for row in rows]

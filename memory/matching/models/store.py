@@ -1,7 +1,11 @@
-"""Where the local models are, and how they get there. Looking for one never touches the network."""
+"""Where the local models are, and how they get there. Looking for one never touches the network.
+
+The default models are pinned to a commit and to the digests of their files, since the judge's thresholds
+and its adapter hold for exactly those weights. A model named in the settings follows its `main`.
+"""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,11 +28,18 @@ def silently(message: str) -> None:
     """The progress report of a caller that wants none."""
 
 
+class Pin(NamedTuple):
+    commit: str
+    files: dict[str, tuple[int, str]]
+    """The size and the SHA-256 of each file."""
+
+
 class Model(NamedTuple):
     name: str
     """A name on Hugging Face, or a folder."""
     weight_files: tuple[str, ...]
     """The files that can hold its weights, the preferred one first."""
+    pin: Pin | None = None
 
 
 class ModelFiles(NamedTuple):
@@ -37,13 +48,41 @@ class ModelFiles(NamedTuple):
     tokenizer: Path
 
 
+_PINS = {
+    DEFAULT_EMBEDDING: Pin(
+        "751bff37182d3f1213fa05d7196b954e230abad9",
+        {
+            "config.json": (650, "7135149f7cffa1a573466c6e4d8423ed73b62fd2332c575bf738a0d033f70df7"),
+            "tokenizer.json": (711_661, "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"),
+            "onnx/model_quantized.onnx": (
+                22_972_370,
+                "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+            ),
+        },
+    ),
+    DEFAULT_ENTAILMENT: Pin(
+        "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+        {
+            "config.json": (1090, "a6c616d6dabeacf90fd0e776c741d3f0f30a05533ccf0bd3b5b62e94cfaa8d57"),
+            "tokenizer.json": (8_656_646, "05402ffae6dd382a8491b1d29bfc139bec5d332662e86a026f433ce54c25c202"),
+            "model.safetensors": (
+                368_877_646,
+                "06d6fd89edd4f97816831626daafbdb0b029cf63bae8edc0bccab1d64e2e7707",
+            ),
+        },
+    ),
+}
+
+
 def embedding_model(settings: Settings) -> Model:
+    name = settings.embedding_model or DEFAULT_EMBEDDING
     files = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
-    return Model(settings.embedding_model or DEFAULT_EMBEDDING, files)
+    return Model(name, files, _PINS.get(name))
 
 
 def entailment_model(settings: Settings) -> Model:
-    return Model(settings.entailment_model or DEFAULT_ENTAILMENT, ("model.safetensors",))
+    name = settings.entailment_model or DEFAULT_ENTAILMENT
+    return Model(name, ("model.safetensors",), _PINS.get(name))
 
 
 def models_on_disk(home: Home) -> bool:
@@ -52,20 +91,44 @@ def models_on_disk(home: Home) -> bool:
 
 
 def fetch_models(home: Home, progress: Progress = silently) -> None:
-    """Download whichever model is missing, unless models are off. Raises `DreamfoldError` on failure."""
+    """Download whichever model is missing or damaged, unless models are off. Raises `DreamfoldError`."""
     settings = home.settings
-    if settings.use_models:
-        obtain(embedding_model(settings), progress)
-        obtain(entailment_model(settings), progress)
+    for model in (embedding_model(settings), entailment_model(settings)) if settings.use_models else ():
+        if any(altered_files(model)):
+            _download(model, progress)
+        obtain(model, progress)
 
 
 def find(model: Model) -> ModelFiles | None:
-    """The model's files, if all of them are on this machine."""
-    folder = _folder(model.name)
-    if folder is None or not all((folder / name).is_file() for name in _COMPANIONS):
+    """The model's files, if all of them are on this machine. A pinned file must have its whole length."""
+    folder = _folder(model)
+    if folder is None:
         return None
-    weights = next((folder / name for name in model.weight_files if (folder / name).is_file()), None)
-    return ModelFiles(weights, *(folder / name for name in _COMPANIONS)) if weights else None
+
+    def is_there(name: str) -> bool:
+        if not (folder / name).is_file():
+            return False
+        return not model.pin or (folder / name).stat().st_size == model.pin.files.get(name, (-1, ""))[0]
+
+    weights = next(filter(is_there, model.weight_files), None)
+    if weights is None or not all(map(is_there, _COMPANIONS)):
+        return None
+    return ModelFiles(*(folder / name for name in (weights, *_COMPANIONS)))
+
+
+def altered_files(model: Model) -> Iterator[Path]:
+    """The files of a pinned model that are on this machine with other contents. This reads them whole."""
+    from hashlib import file_digest
+
+    folder = _folder(model)
+    if not (model.pin and folder):
+        return
+    for name, (_, digest) in model.pin.files.items():
+        if (folder / name).is_file():
+            with open(folder / name, "rb") as file:
+                found = file_digest(file, "sha256").hexdigest()
+            if found != digest:
+                yield folder / name
 
 
 def obtain(model: Model, progress: Progress) -> ModelFiles:
@@ -79,17 +142,24 @@ def obtain(model: Model, progress: Progress) -> ModelFiles:
     return files
 
 
+def damaged(files: ModelFiles, error: Exception) -> DreamfoldError:
+    return DreamfoldError(
+        f"the model in {files.config.parent} cannot be used: {error}",
+        "`dreamfold setup` mends a default model; or name another model in the settings",
+    )
+
+
 def _is_folder(name: str) -> bool:
     return name.startswith(("/", "~", ".")) or os.path.isdir(name)
 
 
-def _folder(name: str) -> Path | None:
-    if _is_folder(name):
-        return Path(name).expanduser()
+def _folder(model: Model) -> Path | None:
+    if _is_folder(model.name):
+        return Path(model.name).expanduser()
     # Importing huggingface_hub costs more than a whole search, so its documented cache layout is read here.
-    repository = _hub_cache() / f"models--{name.replace('/', '--')}"
-    revision = read_file(repository / "refs" / "main")
-    return repository / "snapshots" / revision.decode().strip() if revision else None
+    repository = _hub_cache() / f"models--{model.name.replace('/', '--')}"
+    commit = model.pin.commit if model.pin else (read_file(repository / "refs" / "main") or b"").decode()
+    return repository / "snapshots" / commit.strip() if commit else None
 
 
 def _hub_cache() -> Path:
@@ -99,19 +169,47 @@ def _hub_cache() -> Path:
 
 
 def _download(model: Model, progress: Progress) -> None:
+    _switch_off_telemetry()
     from huggingface_hub import hf_hub_download
 
+    # Asked even for a pinned model: unlike a download, this does not retry, so being offline shows at once.
     offered = _list_files(model.name)
+    wanted = list(model.pin.files) if model.pin else _choose_files(model, offered)
+    progress(f"downloading the model {model.name}; this happens once")
+    _delete_altered(model)
+    try:
+        for name in wanted:
+            commit = model.pin.commit if model.pin else None
+            hf_hub_download(model.name, name, revision=commit, cache_dir=_hub_cache())
+    except Exception as error:  # The hub's client raises those of whichever HTTP library it uses.
+        raise _unavailable(model.name, error) from error
+    if altered := _delete_altered(model):
+        raise _unavailable(model.name, ValueError(f"{altered[0].name} arrived with the wrong digest"))
+    progress(f"downloaded {model.name}")
+
+
+def _switch_off_telemetry() -> None:
+    """Otherwise the hub's client names the calling agent, and its Xet helper reports each transfer."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_XET"] = "1"
+    from huggingface_hub import constants
+
+    # The program around Dreamfold may have imported the client earlier, with other variables.
+    constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_XET = True
+
+
+def _choose_files(model: Model, offered: list[str]) -> list[str]:
     weights = next((name for name in model.weight_files if name in offered), None)
     if weights is None or not set(_COMPANIONS) <= set(offered):
         raise _incomplete(model)
-    progress(f"downloading the model {model.name}; this happens once")
-    try:
-        for name in (*_COMPANIONS, weights):
-            hf_hub_download(model.name, name, cache_dir=_hub_cache())
-    except Exception as error:  # The hub's client raises those of whichever HTTP library it uses.
-        raise _unavailable(model.name, error) from error
-    progress(f"downloaded {model.name}")
+    return [*_COMPANIONS, weights]
+
+
+def _delete_altered(model: Model) -> list[Path]:
+    altered = list(altered_files(model))
+    for link in altered:
+        link.resolve().unlink()
+        link.unlink(missing_ok=True)
+    return altered
 
 
 def _list_files(name: str) -> list[str]:
@@ -119,7 +217,6 @@ def _list_files(name: str) -> list[str]:
 
     hub = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
     try:
-        # Unlike the call that lists files, this one does not retry, so being offline shows at once.
         return [
             file.rfilename for file in within(_ANSWER_SECONDS, lambda: hub.model_info(name)).siblings or ()
         ]

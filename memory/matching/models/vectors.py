@@ -1,9 +1,11 @@
 """A cache of vectors on disk, keyed by a digest of the text. It holds no text and may be deleted.
 
 Each save adds one immutable file, so processes need no lock. A file that cannot be used is ignored.
+Each model has a folder of its own, and its first save deletes the folders of the models before it.
 """
 
 import os
+import shutil
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -55,10 +57,17 @@ class VectorCache:
         file = self._folder / f"{os.urandom(8).hex()}.bin"
         with suppress(OSError):
             write_file(file, b"".join([key + self._rows[key] for key in keys]), durable=False)
+            if not self._files:
+                self._delete_other_folders()
             while merging and self._files:
                 self._files.pop().unlink(missing_ok=True)
             self._files.append(file)
             self._unsaved = []
+
+    def _delete_other_folders(self) -> None:
+        for name in list_folder(self._folder.parent):
+            if name != self._folder.name:
+                shutil.rmtree(self._folder.parent / name, ignore_errors=True)
 
     def _read(self, data: bytes) -> None:
         size = _DIGEST_BYTES + 2 * self._width
