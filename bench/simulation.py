@@ -36,6 +36,8 @@ from dreamfold.memory import clock, layout
 from dreamfold.memory.curated.locate import Places
 from dreamfold.memory.curated.recent import without_block
 from dreamfold.memory.errors import InputError
+from dreamfold.memory.events.caller import Caller
+from dreamfold.memory.events.item import Item
 from dreamfold.memory.events.writing import new_event, write_events
 from dreamfold.memory.home import Home
 from dreamfold.memory.ledger.entries import LOSS
@@ -151,7 +153,7 @@ class History:
 
     def _record(self, text: str, **fields: Any) -> None:
         self.note((text, fields))
-        event = new_event(text, agent="agent", session=str(len(self.log)), **fields)
+        event = new_event(Item(text, **fields), Caller(fields.get("project"), "agent", str(len(self.log))))
         self.events.add(write_events(self.home, [event])[0].id)
         if self.random.random() < 0.5:
             self.dream()

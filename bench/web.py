@@ -26,6 +26,8 @@ from dreamfold.jobs.init import init
 from dreamfold.jobs.record import remember, wrap_up
 from dreamfold.jobs.report import report
 from dreamfold.memory import clock
+from dreamfold.memory.events.caller import Caller
+from dreamfold.memory.events.item import Item
 from dreamfold.memory.home import Home
 from playwright.sync_api import Page, sync_playwright
 
@@ -45,11 +47,15 @@ class Served:
         init(self.home)
         for back in range(_DREAMS, 0, -1):
             at = clock.shift(clock.now(), days=-back)
-            wrap_up(self.home, [self._item(at) for _ in range(entries // _DREAMS)])
+            wrap_up(self.home, Caller(None, "bench"), [self._item(at) for _ in range(entries // _DREAMS)])
             dream(self.home, now=at)
         # A dream asks before it replaces a hand-written line, which gives the review a question.
         self.home.path("org-memory/facts.md").write_text("- The cache holds 100 items.\n")
-        remember(self.home, "The cache holds 500 items.", org="yes", at=clock.shift(clock.now(), minutes=1))
+        remember(
+            self.home,
+            Caller(None, "bench"),
+            Item("The cache holds 500 items.", org=True, at=clock.shift(clock.now(), minutes=1)),
+        )
         last = report(self.home)
         dream(self.home)
         entry, day = list_entries(self.home)[-1].id, clock.to_day(clock.shift(clock.now(), days=-2))
@@ -115,7 +121,7 @@ def _compared(homes: list[Served], name: str, timed: Callable[[str], float], rep
 
 
 def _after_a_change(served: Served, name: str) -> float:
-    remember(served.home, f"Note {time.time_ns()} arrived.", project="shop")
+    remember(served.home, Caller("shop", "bench"), Item(f"Note {time.time_ns()} arrived."))
     time.sleep(0.1)
     return _at_the_server(served.address(name))
 

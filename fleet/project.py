@@ -175,11 +175,15 @@ class Fleet:
         self.save(self._lessons[-1])
 
     def record_lessons(self, lessons: list[Lesson]) -> None:
+        from ..memory.events.caller import Caller
+        from ..memory.events.item import Item
         from ..memory.events.writing import record_event
 
         for lesson in lessons:
             try:
-                record_event(self.home, lesson.text, **lesson.event)
+                fields = dict(lesson.event)
+                caller, key = Caller(fields.pop("project", None), fields.pop("agent")), fields.pop("key", "")
+                record_event(self.home, Item(lesson.text, **fields), caller, key=key)
             except InputError as error:
                 self.warn(f"not recorded as an event: {error.message}")
 

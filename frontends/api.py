@@ -15,6 +15,8 @@ from ..jobs.dream import dream
 from ..jobs.importing import import_path
 from ..jobs.init import init
 from ..memory.errors import DreamfoldError, InputError
+from ..memory.events.caller import Caller, identify
+from ..memory.events.item import Item
 from ..memory.home import Home
 from ..memory.layout import Layer
 from ..memory.projects.detect import detect_project
@@ -85,33 +87,21 @@ class Memory:
         closes: str = "",
     ) -> Recorded:
         """Record one statement. `at` and `until` are ISO 8601; `supersedes` and `closes` are ids."""
-        recorded = record.remember(
-            self._home,
-            text,
-            kind=kind,
-            why=why,
-            org="true" * org,
-            ref=ref,
-            at=at,
-            until=until,
-            supersedes=supersedes,
-            closes=closes,
-            project=self._project,
-            agent=self._agent,
-            session=self._session,
+        item = Item(
+            text, kind, why, org, ref=ref, at=at, until=until, supersedes=[supersedes], closes=[closes]
         )
+        recorded = record.remember(self._home, self._caller(), item)
         return _events(recorded)[0]
 
     def wrap_up(self, items: Iterable[str | Mapping[str, object]]) -> list[Recorded]:
         """Record many statements, or none if one is bad. An item has the keys of `remember`."""
         if isinstance(items, str | Mapping):
             raise InputError("wrap_up takes a list of items", "use remember for one statement")
-        project, agent, session = self._project, self._agent, self._session
-        return _events(record.wrap_up(self._home, list(items), project=project, agent=agent, session=session))
+        return _events(record.wrap_up(self._home, self._caller(), list(items)))
 
     def relate(self, event: str, verdict: Literal["same", "update", "distinct"], entry: str) -> None:
         """Say how a recorded statement stands to one of its `similar` entries."""
-        record.relate(self._home, event, verdict, entry)
+        record.relate(self._home, self._caller(), event, verdict, entry)
 
     def import_path(self, path: str | os.PathLike[str]) -> int:
         """Bring in another tool's memory file or folder, and return how many statements were new."""
@@ -170,6 +160,13 @@ class Memory:
     @cached_property
     def _searcher(self) -> Searcher:
         return Searcher(self._home)
+
+    def _caller(self) -> Caller:
+        caller = identify(
+            self._home, project=self._project, agent=self._agent, session=self._session, claim=True
+        )
+        _warn(caller.warnings)
+        return caller
 
     def _layer(self) -> Layer:
         home = self._home.require()

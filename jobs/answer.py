@@ -8,10 +8,11 @@ from ..memory.events.event import TRANSCRIPT
 from ..memory.home import Home
 from ..memory.ledger.draft import Draft
 from ..memory.ledger.entries import IN_A_FILE, LOSS, RETIRE, REVIVE, Question
-from ..memory.ledger.records import PERSON, Answer, Forget, Skip
+from ..memory.ledger.records import Answer, Forget, Skip
 from ..memory.matching.tiers import Tiers
 from ..memory.policy.collect import Batch
 from ..memory.policy.verdicts import activate, answer_pair, decide
+from ..memory.ranks import PERSON
 from .change import Change, changing
 from .correct import Corrected, conclude
 from .dream.night import settle

@@ -10,10 +10,11 @@ from ..memory.events.waiting import find_events
 from ..memory.home import Home
 from ..memory.ledger.draft import Draft
 from ..memory.ledger.entries import IN_A_FILE, LIVE, Entry
-from ..memory.ledger.records import PERSON, Add, Forget, Merge, Purge, Reword, Skip
+from ..memory.ledger.records import Add, Forget, Merge, Purge, Reword, Skip
 from ..memory.matching.text import normalise
 from ..memory.policy.settle import back, new_entry
 from ..memory.policy.verdicts import activate
+from ..memory.ranks import PERSON
 from ..memory.recall.view import View, view_of
 from ..memory.secrets import mask
 from ..memory.statement import checked, one_line, require_statement
@@ -52,7 +53,7 @@ def edit(home: Home, any_id: str, text: str, *, why: str | None = None, expected
         _require(change, entry, IN_A_FILE, "edited")
         why = entry.why if why is None else one_line(mask(checked(why, "the why")))
         if (text, why) != (entry.text, entry.why):
-            notes = (why, entry.until, entry.exception_to)
+            notes = (why, entry.attributes)
             draft.add(Reword(entry.id, text, entry.digest, *notes, by_hand=True, by=PERSON, reason="edited"))
         return conclude(change, draft, entry)
 
@@ -69,8 +70,16 @@ def promote(home: Home, any_id: str) -> Corrected:
         raised = entry if entry.project is None else twin
         if raised is None:
             key, file = state.free_id(ids.derive("org", entry.id)), layout.file_for(None, entry.kind)
-            statement = (entry.kind, entry.text, entry.at, entry.why, entry.until)
-            draft.add(Add(key, file, *statement, by_hand=entry.by_hand, promoted=True, reason=reason))
+            statement = (
+                entry.kind,
+                entry.text,
+                entry.at,
+                entry.why,
+                entry.attributes._replace(exception_to="", branch=""),
+            )
+            draft.add(
+                Add(key, file, *statement, by_hand=entry.by_hand, promoted=True, reason=reason, by=PERSON)
+            )
             raised = state.entries[key]
         if raised.status == "candidate":
             activate(draft, raised, PERSON, reason)

@@ -105,7 +105,7 @@ def _as_of(change: Change, time: Time) -> list[View]:
     for entry in state.entries.values():
         if entry.at <= time:
             is_later = entry.status == "replaced" and state.entries[entry.winner].at > time
-            was_open = is_later or (entry.status == "closed" and entry.until > time)
+            was_open = is_later or (entry.status == "closed" and entry.attributes.until > time)
             views.append(view_of(entry)._replace(status="active") if was_open else view_of(entry))
     return views
 
@@ -136,7 +136,12 @@ class Explainer:
             event.id: (event.text, event.detail, event.path)
             for event in self._events(item.event for item in backing)
         }
-        evidence = [Support(*item[1:], *local.get(item.event, ())) for item in backing]
+        evidence = [
+            Support(
+                item.event, item.at, item.agent, item.session, item.ref, item.echo, *local.get(item.event, ())
+            )
+            for item in backing
+        ]
         steps = [(step, entry) for entry in (*earlier, *later) for step in entry.history]
         steps.sort(key=lambda one: (one[0].run.order, *self._moment(*one)))
         history = [_happening(entry, step) for step, entry in steps]

@@ -1,20 +1,21 @@
 """Recording: remember, wrap up and relate. They only create files, and take no lock."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from ..memory import clock, limits
 from ..memory.errors import InputError
-from ..memory.events.event import Event
+from ..memory.events.caller import SCRIPT, Caller
+from ..memory.events.event import Event, check_kind
+from ..memory.events.item import Item, read_item
 from ..memory.events.relations import VERDICTS, Relation, write_relation
-from ..memory.events.runtime import detect_agent, detect_session
-from ..memory.events.writing import new_event, write_events
+from ..memory.events.writing import made_together, new_event, write_events
 from ..memory.home import Home
 from ..memory.layout import Layer
-from ..memory.projects.detect import detect_project
 from ..memory.projects.typed_name import choose_project
+from ..memory.ranks import PERSON
 from ..memory.recall.beliefs import Recall
 from ..memory.recall.similar import similar_by_meaning, similar_by_words
 from ..memory.recall.view import View
@@ -22,21 +23,6 @@ from ..memory.secrets import MASK
 from ..memory.statement import noise
 from ..memory.wording import shorten
 
-KEYS = (
-    "text",
-    "kind",
-    "why",
-    "project",
-    "org",
-    "agent",
-    "session",
-    "at",
-    "ref",
-    "supersedes",
-    "closes",
-    "until",
-    "detail",
-)
 _MOST_COMPARED = 1000
 
 
@@ -58,33 +44,29 @@ class Recorded(NamedTuple):
         return {"events": events}
 
 
-def remember(home: Home, text: str, *, cwd: Path | None = None, **fields: object) -> Recorded:
-    """Record one statement. `fields` are the other `KEYS`."""
-    recorder = _Recorder(home, cwd, {})
-    [event] = write_events(home, [recorder.event({"text": text, **fields}, key=clock.now())], are_new=True)
+def remember(home: Home, caller: Caller, item: Item) -> Recorded:
+    """Record one statement."""
+    recorder = _Recorder(home, caller)
+    [event] = write_events(home, [recorder.event(read_item(item), key=clock.now())], are_new=True)
     similar = similar_by_words(recorder.recall(event.project), event)
     return Recorded([event], {event.id: similar}, recorder.warnings)
 
 
-def wrap_up(
-    home: Home,
-    items: Sequence[object],
-    *,
-    project: str | None = None,
-    agent: str | None = None,
-    session: str | None = None,
-    cwd: Path | None = None,
-) -> Recorded:
+def wrap_up(home: Home, caller: Caller, items: Sequence[object]) -> Recorded:
     """Record many statements, or none if one is bad. The same batch again adds nothing."""
     if len(items) > limits.BATCH_ITEMS:
         raise InputError(f"the batch has {len(items):,} items, and the limit is {limits.BATCH_ITEMS:,}")
-    recorder, events = _Recorder(home, cwd, {"project": project, "agent": agent, "session": session}), []
-    for number, item in enumerate(items, 1):
+    recorder, events, by_time = _Recorder(home, caller), [], defaultdict(list)
+    for number, given in enumerate(items, 1):
         try:
-            events.append(recorder.event({"text": item} if isinstance(item, str) else item))
+            item = read_item(given)
+            events.append(recorder.event(item))
         except InputError as error:
             hint = "; ".join(filter(None, (error.hint, "nothing was recorded")))
             raise InputError(f"item {number}: {error.message}", hint) from None
+        by_time[events[-1].at if item.at else ""].append(events[-1])
+    marked = {one.id: one for group in by_time.values() for one in made_together(group, group[0].id)}
+    events = [marked[event.id] for event in events]
     compared = events if len(events) <= _MOST_COMPARED else []
     # What is related is looked up as the memory stood before the batch.
     recalls = {layer: recorder.recall(layer) for layer in {event.project for event in compared}}
@@ -92,7 +74,7 @@ def wrap_up(
     return Recorded(events, similar_by_meaning(home, compared, recalls), recorder.warnings)
 
 
-def relate(home: Home, event_id: str, verdict: str, target: str) -> Relation:
+def relate(home: Home, caller: Caller, event_id: str, verdict: str, target: str) -> Relation:
     """Leave the recording agent's verdict for the next dream."""
     if verdict not in VERDICTS:
         raise InputError(f'"{verdict}" is not a verdict', f"the verdicts are {', '.join(VERDICTS)}")
@@ -102,94 +84,80 @@ def relate(home: Home, event_id: str, verdict: str, target: str) -> Relation:
     if event_id == target:
         raise InputError("an event cannot be related to itself", "the last id is that of the similar entry")
     waiting = next((event.id for event in recall.events if event.id.startswith(event_id)), event_id)
-    relation = Relation(waiting, verdict, target)
+    relation = Relation(waiting, verdict, target, caller.author_rank)
     write_relation(home, relation)
     return relation
 
 
 class _Recorder:
-    def __init__(self, home: Home, cwd: Path | None, defaults: Mapping[str, str | None]) -> None:
-        self._home, self._cwd = home.require(), cwd
-        self._defaults = {"agent": detect_agent(), "session": detect_session() or ""}
-        self._defaults |= {key: value for key, value in defaults.items() if value}
-        self._projects: dict[str, Layer] = {}
+    """Makes the events of one call, and collects what the caller should be warned of."""
+
+    def __init__(self, home: Home, caller: Caller) -> None:
+        self._home, self._caller = home.require(), caller
+        self._projects: dict[str, Layer] = {"": caller.project}
         self._recalls: dict[Layer, Recall] = {}
         self._earlier: set[str] = set()
-        self.warnings: list[str] = []
+        self._warnings: dict[str, None] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._warnings)
 
     def recall(self, layer: Layer) -> Recall:
         if layer not in self._recalls:
             self._recalls[layer] = Recall(self._home, [layer, None])
         return self._recalls[layer]
 
-    def event(self, item: object, key: str = "") -> Event:
-        given = _checked(item)
-        links = {name: self._links(name, given.pop(name, [])) for name in ("supersedes", "closes")}
-        is_org = str(given.pop("org", "")).lower() in ("true", "yes", "1")
-        fields = self._defaults | {name: _text(name, value) for name, value in given.items()}
-        event = new_event(
-            fields.get("text", ""),
-            kind=fields.get("kind", "fact"),
-            project=None if is_org else self._project(fields.get("project", "")),
-            agent=fields["agent"],
-            session=fields["session"],
-            why=fields.get("why", ""),
-            ref=fields.get("ref", ""),
-            detail=fields.get("detail", ""),
-            at=clock.parse(fields["at"]) if "at" in fields else "",
-            until=clock.parse(fields["until"], end_of_day=True) if "until" in fields else "",
-            supersedes=links["supersedes"],
-            closes=links["closes"],
-            key=key,
-        )
+    def event(self, item: Item, key: str = "") -> Event:
+        for link in (*item.supersedes, *item.closes):
+            if link not in self._earlier:
+                _require_known(self._everything, link)
+        caller = self._caller_for(item)
+        if caller.via != SCRIPT and caller.session:
+            # Only a script that fills in the past may speak for other sessions.
+            item = item._replace(session="")
+        is_kept_back = item.org and self._is_kept_in_project(item, caller)
+        event = new_event(item._replace(org=False) if is_kept_back else item, caller, key=key)
         self._earlier.add(event.id)
-        if MASK in event.text + event.why and MASK not in fields["text"] + fields.get("why", ""):
-            self.warnings.append(f'a secret was masked in "{shorten(event.text, 60)}"')
+        if event.project is None and not item.org:
+            self._warn("this folder belongs to no project, so this goes to the org; see --project")
+        if MASK in event.text + event.why and MASK not in item.text + item.why:
+            self._warn(f'a secret was masked in "{shorten(event.text, 60)}"')
         if (reason := noise(event.text)) and not event.closes:
-            self.warnings.append(f'the dream will skip "{shorten(event.text, 60)}": {reason}')
-        return event
+            self._warn(f'the dream will skip "{shorten(event.text, 60)}": {reason}')
+        return event._replace(for_org=True) if is_kept_back else event
 
-    def _project(self, name: str) -> Layer:
-        if name not in self._projects:
-            self._projects[name] = choose_project(self._home, name, self.warnings) if name else self._detect()
-        return self._projects[name]
+    def _caller_for(self, item: Item) -> Caller:
+        if item.project not in self._projects:
+            warnings: list[str] = []
+            self._projects[item.project] = choose_project(self._home, item.project, warnings)
+            self._warnings |= dict.fromkeys(warnings)
+        project = self._projects[item.project]
+        if project == self._caller.project:
+            return self._caller
+        return self._caller._replace(project=project, branch="", commit="")
 
-    def _detect(self) -> Layer:
-        project = detect_project(self._home, self._cwd or Path.cwd(), claim=True)
-        if project is None:
-            self.warnings.append("this folder belongs to no project, so this goes to the org; see --project")
-        return project
+    def _is_kept_in_project(self, item: Item, caller: Caller) -> bool:
+        """Whether something meant for every project starts in the caller's, until a person agrees."""
+        if caller.project in self._private:
+            self._warn(f'"{caller.project}" is private, so this stays there until you agree in the review')
+            return True
+        if check_kind(item.kind) != "rule" or caller.author_rank == PERSON or item.supersedes:
+            return False
+        where = f'holds in "{caller.project}" at once' if caller.project else "waits"
+        self._warn(f"a rule for every project {where}; the review asks whether it should hold everywhere")
+        return caller.project is not None
+
+    def _warn(self, warning: str) -> None:
+        self._warnings[warning] = None
+
+    @cached_property
+    def _private(self) -> frozenset[str]:
+        return self._home.private_projects()
 
     @cached_property
     def _everything(self) -> Recall:
         return Recall(self._home)
-
-    def _links(self, name: str, value: object) -> list[str]:
-        parts = (
-            [_text(name, part) for part in value] if isinstance(value, list | tuple) else [_text(name, value)]
-        )
-        links = " ".join(parts).replace(",", " ").split()
-        for link in links:
-            if link not in self._earlier:
-                _require_known(self._everything, link)
-        return links
-
-
-def _checked(item: object) -> dict[str, object]:
-    if not isinstance(item, Mapping):
-        raise InputError('it must be a mapping such as {"text": "..."}')
-    given = {str(key).strip().lower(): value for key, value in item.items()}
-    for key in given.keys() - KEYS:
-        raise InputError(f'"{key}" is not a key of an item', f"the keys are {', '.join(KEYS)}")
-    if given.get("text") is None:
-        raise InputError('it has no "text"')
-    return {key: value for key, value in given.items() if value not in (None, "", "null", "~")}
-
-
-def _text(name: str, value: object) -> str:
-    if isinstance(value, Mapping | list | tuple | bool):
-        raise InputError(f'its "{name}" must be text')
-    return str(value)
 
 
 def _require_known(recall: Recall, any_id: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..memory import ids
+from ..memory.attributes import Attributes
 from ..memory.curated.snapshots import before_run
 from ..memory.errors import InputError
 from ..memory.events.event import Event
@@ -14,7 +15,6 @@ from ..memory.ledger.draft import Draft
 from ..memory.ledger.entries import IN_A_FILE, Entry
 from ..memory.ledger.fold import State
 from ..memory.ledger.records import (
-    PERSON,
     Add,
     Answer,
     Evidence,
@@ -28,6 +28,7 @@ from ..memory.ledger.records import (
     Reword,
     Run,
 )
+from ..memory.ranks import PERSON
 from ..memory.wording import count
 from .change import HAND_EDIT, Change, changing, home_token
 from .correct import Corrected, conclude
@@ -147,7 +148,7 @@ def _invert(change: Change, draft: Draft, before: State, after: State, entries: 
     pairs = [(before.entries.get(entry.id), now[entry.id]) for entry in undoable]
     # Entries come back before others retire, since only an active entry can take another's place.
     for old, entry in pairs:
-        if old and (old.text, old.why, old.until, old.exception_to, old.raw) != _wording(entry):
+        if old and _wording(old) != _wording(entry):
             draft.add(
                 Reword(entry.id, old.text, entry.digest, *_wording(old)[1:], old.by_hand, PERSON, reason)
             )
@@ -172,9 +173,9 @@ def _is_handwritten(entry: Entry) -> bool:
     return isinstance(first, Add) and first.by_hand and not first.promoted
 
 
-def _wording(entry: Entry) -> tuple[str, str, str, str, str]:
-    return entry.text, entry.why, entry.until, entry.exception_to, entry.raw
+def _wording(entry: Entry) -> tuple[str, str, Attributes, str]:
+    return entry.text, entry.why, entry.attributes, entry.raw
 
 
-def _standing(entry: Entry | None) -> tuple[str, ...]:
+def _standing(entry: Entry | None) -> tuple[object, ...]:
     return (entry.status, entry.file, entry.winner, *_wording(entry)) if entry else ()

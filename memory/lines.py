@@ -3,6 +3,7 @@
 import re
 
 from . import clock, ids
+from .attributes import Attributes
 from .clock import Time
 
 ID_MARK = re.compile(rf"<!--\s*id:\s*([0-9a-z]{{{ids.ENTRY_LENGTH}}})\s*-->")
@@ -26,12 +27,17 @@ def compose(text: str, why: str, notes: list[str]) -> str:
     return ("\\" if _OPENS_BLOCK.match(text) else "") + text.replace("<!--", "&lt;!--")
 
 
-def notes_for(kind: str, at: Time, until: Time, exception_to: str) -> list[str]:
+def body_for(kind: str, text: str, why: str, at: Time, attributes: Attributes) -> str:
+    """What a curated file says for an entry that nobody wrote by hand."""
+    return compose(text, why, notes_for(kind, at, attributes))
+
+
+def notes_for(kind: str, at: Time, attributes: Attributes) -> list[str]:
     notes = [clock.to_day(at)] if kind in DATED_KINDS and at else []
-    if until:
-        notes.append(f"until {clock.to_day(until)}")
-    if exception_to:
-        notes.append(f"exception to org entry {exception_to}")
+    if attributes.until:
+        notes.append(f"until {clock.to_day(attributes.until)}")
+    if attributes.exception_to:
+        notes.append(f"exception to org entry {attributes.exception_to}")
     return notes
 
 

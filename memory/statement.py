@@ -6,11 +6,16 @@ from . import limits
 from .errors import InputError
 from .files import printable
 
-# Control characters and direction overrides would let text rewrite a terminal or disguise itself.
+# Control characters, direction overrides and invisible characters would let text rewrite a terminal or say
+# to a model what a person cannot see. The two joiners stay between letters and emoji that need them.
 _UNSAFE = re.compile(
-    "\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff]"
+    "\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u180e\u200b\u202a-\u202e"
+    "\u2060-\u206f\u3164\ufeff\uffa0\ufff9-\ufffb\ufffe\uffff\U000e0000-\U000e01ef]"
+    "|(?<![^\x00-\x7f])[\u200c-\u200f\ufe00-\ufe0e]+"
 )
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n")
+_STEP = re.compile(r"[ \t]|(?:[-*+•]|\d{1,9}[.)]|\$) |```|~~~")
+_LEAD_IN = re.compile(r"(.{1,2000}?[:：])[ \t]*\n(?:[ \t]*\n)*", re.DOTALL)
 _ACKNOWLEDGEMENT = re.compile(
     r"(?:\b(?:ok|okay|done|all|yes|no|yep|nope|thanks|thank you|fixed|finished|lgtm|sure|great|good|noted"
     r"|got it|n/a|none|nothing|todo|tbd|wip|complete|completed|recorded)\b|[\W_])*",
@@ -23,6 +28,28 @@ _TRACE_FRAME = re.compile(
 
 def one_line(text: str) -> str:
     return " ".join(_UNSAFE.sub("", printable(text)).split())
+
+
+def as_lines(text: str) -> str:
+    """The text with its line breaks and indentation, less whatever `one_line` would take out."""
+    lines = [line.rstrip() for line in _UNSAFE.sub("", printable(text)).splitlines()]
+    margin = min((len(line) - len(line.lstrip()) for line in lines if line), default=0)
+    return "\n".join(line[margin:] for line in lines).strip("\n")
+
+
+def split_steps(text: str) -> tuple[str, str]:
+    """The text without its steps, and the steps: what follows a first paragraph that ends in a colon."""
+    found = _LEAD_IN.match(text := text.replace("\r\n", "\n").strip())
+    if not found or _PARAGRAPH_BREAK.search(found[1]):
+        return text, ""
+    lines, is_fenced, end = text[found.end() :].split("\n"), False, 0
+    for position, line in enumerate(lines):
+        is_fence = line.lstrip().startswith(("```", "~~~"))
+        follows_a_gap = position > 0 and not lines[position - 1].strip()
+        if follows_a_gap and line.strip() and not (is_fenced or _STEP.match(line) or line.endswith(":")):
+            break
+        is_fenced, end = is_fenced != is_fence, position + 1
+    return "\n\n".join([found[1], "\n".join(lines[end:])]), "\n".join(lines[:end])
 
 
 def split_statement(text: str) -> tuple[str, str]:

@@ -6,7 +6,6 @@ person accepts them.
 
 import os
 import select
-from pathlib import Path
 
 from ...memory.home import Home
 from .call import Call, log_failure
@@ -51,20 +50,15 @@ def _record_statements(call: Call, home: Home) -> None:
     statements = find_statements(session.said()) if session and not session.recordings else []
     if not statements:
         return
+    from ...memory.events.caller import RUNTIME, identify
+    from ...memory.events.item import Item
     from ...memory.events.writing import record_event
-    from ...memory.projects.detect import detect_project
 
-    project = detect_project(home, Path(call.folder), claim=True)
+    caller = identify(
+        home, agent=call.runtime, session=call.session, folder=call.folder, via=RUNTIME, claim=True
+    )
     for text, kind in statements:
-        record_event(
-            home,
-            text,
-            kind=kind,
-            project=project,
-            agent=call.runtime,
-            session=call.session,
-            origin="transcript",
-        )
+        record_event(home, Item(text, kind), caller, origin="transcript")
 
 
 def _start_daily_job(call: Call, home: Home) -> None:

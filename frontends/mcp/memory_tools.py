@@ -16,6 +16,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from ...fleet.waiting import waiting_lines
 from ...jobs import answer, explain, record, review
 from ...memory.errors import DreamfoldError, InputError
+from ...memory.events.caller import RUNTIME, Caller, identify
+from ...memory.events.item import Item as RecordedItem
 from ...memory.home import Home
 from ...memory.layout import Layer
 from ...memory.projects.detect import detect_project
@@ -146,20 +148,10 @@ class _Tools:
         """Record one thing that a later session would otherwise have to find out again, such as a correction
         from the user. A thread is unfinished work; debt is a known shortcut. Never record secrets."""
         self._require_layer(bool(project or org))
-        recorded = record.remember(
-            self._home,
-            text,
-            kind=kind,
-            why=why,
-            org="true" * org,
-            supersedes=supersedes,
-            closes=closes,
-            ref=ref,
-            until=until,
-            project=project,
-            agent=calling_agent(context),
-            session=session or calling_session(context),
+        item = RecordedItem(
+            text, kind, why, org, ref=ref, until=until, supersedes=[supersedes], closes=[closes]
         )
+        recorded = record.remember(self._home, self._caller(context, project, session), item)
         return _told(recorded)
 
     def wrap_up(
@@ -169,13 +161,8 @@ class _Tools:
         hard to find, the user's rules, unfinished threads. One claim an item. Leave out what the brief told
         you and what the code shows."""
         self._require_layer(bool(project) or all(item.project or item.org for item in items))
-        recorded = record.wrap_up(
-            self._home,
-            [item.model_dump(exclude_defaults=True) for item in items],
-            project=project,
-            agent=calling_agent(context),
-            session=session or calling_session(context),
-        )
+        batch = [item.model_dump(exclude_defaults=True) for item in items]
+        recorded = record.wrap_up(self._home, self._caller(context, project, session), batch)
         return _told(recorded)
 
     def relate(
@@ -186,11 +173,17 @@ class _Tools:
     ) -> str:
         """After recording, say how your statement stands to a similar entry: it says the same, it updates
         (replaces) the entry, or they are distinct and both hold."""
-        return f"Noted: {record.relate(self._home, event, verdict, id).verdict}. The next dream applies it."
+        caller = identify(self._home, via=RUNTIME)
+        record.relate(self._home, caller, event, verdict, id)
+        return f"Noted: {verdict}. The next dream applies it."
 
     @cached_property
     def _searcher(self) -> Searcher:
         return Searcher(self._home)
+
+    def _caller(self, context: Context, project: str, session: str) -> Caller:
+        agent, session = calling_agent(context), session or calling_session(context) or ""
+        return identify(self._home, project=project, agent=agent, session=session, via=RUNTIME, claim=True)
 
     def _require_layer(self, is_named: bool) -> None:
         # Some runtimes start the server in the user's home folder, whatever the agent is working on.

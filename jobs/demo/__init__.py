@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ...memory import clock, layout
 from ...memory.errors import InputError
+from ...memory.events.caller import Caller
 from ...memory.home import Home
 from ...memory.recall.brief import brief
 from ..dream import dream
@@ -37,7 +38,7 @@ def demo(folder: Path | None, say: Callable[[str], None]) -> Demo:
     for home in (laptop, mini):
         init(home, str(folder / "remote.git"), home.root.name)
         home.configure(models=False)
-        for event in wrap_up(home, _story(home.root.name)).events:
+        for event in wrap_up(home, Caller(None, "demo"), _story(home.root.name)).events:
             say(f"   {home.root.name:<7}{event.agent:<7}{event.project:<8}{event.kind:<9}{event.text}")
 
     say("\n2. The laptop dreams: duplicates fold, a changed fact is replaced, a rule is promoted.\n")

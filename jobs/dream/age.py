@@ -11,9 +11,10 @@ from ...memory.clock import Time
 from ...memory.events.event import time_in_name
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import LIVE, Entry
-from ...memory.ledger.records import AGENT, JUDGE, Move
+from ...memory.ledger.records import Move
 from ...memory.limits import TIMELINE_LENGTH
 from ...memory.policy.verdicts import mark_exception
+from ...memory.ranks import JUDGE, PERSON
 
 
 def age(draft: Draft, cutoff: Time) -> None:
@@ -22,15 +23,18 @@ def age(draft: Draft, cutoff: Time) -> None:
     for entry in state.entries.values():
         if entry.status not in LIVE or entry.kept:
             continue
-        if "" < entry.until < draft.run.at:
+        if "" < entry.attributes.until < draft.run.at:
             # Whoever set the end asked for this, so it holds for an entry edited by hand too.
             _archive(
-                draft, entry, AGENT if entry.by_hand else JUDGE, f"it held until {clock.to_day(entry.until)}"
+                draft,
+                entry,
+                PERSON if entry.rank == PERSON else JUDGE,
+                f"it held until {clock.to_day(entry.attributes.until)}",
             )
         elif entry.kind == "event" and not entry.by_hand:
             timelines[entry.file].append(entry)
-        elif entry.exception_to:
-            org = state.entries.get(entry.exception_to)
+        elif entry.attributes.exception_to:
+            org = state.entries.get(entry.attributes.exception_to)
             current = state.holder(org) if org else None
             standing = current.id if current and current.status == "active" else ""
             mark_exception(draft, entry, standing, JUDGE, "the org's entry has changed")

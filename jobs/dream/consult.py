@@ -8,10 +8,10 @@ from ...memory.events.relations import VERDICTS
 from ...memory.files import read_file, write_file
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import PAIR, PROMOTION
-from ...memory.ledger.records import JUDGE
 from ...memory.matching.verdict import Pair
 from ...memory.policy.verdicts import answer_pair
 from ...memory.progress import Progress
+from ...memory.ranks import JUDGE
 from ...memory.wording import count
 from ..change import Change
 from ..review import by_usefulness

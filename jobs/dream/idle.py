@@ -64,5 +64,5 @@ def _next_due(change: Change) -> Time:
     days = change.settings.archive_days
     cutoff = clock.shift(change.now, days=-days)
     oldest = min((time for time in ageing if cutoff <= time < change.now), default=change.now)
-    ends = (entry.until for entry in live if entry.until)
+    ends = (entry.attributes.until for entry in live if entry.attributes.until)
     return min(clock.shift(change.now, days=_LONGEST_DAYS), clock.shift(oldest, days=days), *ends)

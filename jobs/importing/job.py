@@ -14,7 +14,9 @@ from urllib.parse import unquote
 
 from ...memory import clock, layout, limits
 from ...memory.errors import InputError
+from ...memory.events.caller import Caller
 from ...memory.events.event import IMPORT, Event
+from ...memory.events.item import Item
 from ...memory.events.writing import new_event, write_events
 from ...memory.files import decode, printable
 from ...memory.home import Home
@@ -166,14 +168,6 @@ def _events(statement: Statement, file: Path, project: Layer) -> Iterator[Event]
     for text in re.findall(
         rf"(?=\S)(?:.{{1,{room}}}$|.{{1,{room}}}[.。](?= )|.{{1,{room}}})", statement.text
     ):
-        yield new_event(
-            text,
-            kind=statement.kind,
-            project=project,
-            agent=IMPORT,
-            session=IMPORT,
-            why=why,
-            ref=printable(file.name),
-            detail=f"{overflow}\n\n{statement.detail}".strip()[: limits.EVENT_BYTES // 5],
-            origin=IMPORT,
-        )._replace(at=at)
+        detail = f"{overflow}\n\n{statement.detail}".strip()[: limits.EVENT_BYTES // 5]
+        item = Item(text, statement.kind, why, ref=printable(file.name), detail=detail)
+        yield new_event(item, Caller(project, IMPORT, IMPORT), origin=IMPORT)._replace(at=at)

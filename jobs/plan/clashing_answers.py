@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from ...memory import ids
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import PAIR, Entry
-from ...memory.ledger.records import AGENT, PERSON, Answer, Forget, Merge, Move, Replace, Run
+from ...memory.ledger.records import Answer, Forget, Merge, Move, Replace, Run
 from ...memory.policy.verdicts import decide
+from ...memory.ranks import AGENT, PERSON
 
 _REASON = "two machines answered one question differently"
 

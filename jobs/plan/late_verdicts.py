@@ -7,9 +7,10 @@ from ...memory.events.waiting import find_events
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import Entry
-from ...memory.ledger.records import AGENT, JUDGE, PERSON, Add, Merge, Move, Replace, Retract, Reword
+from ...memory.ledger.records import Add, Merge, Move, Replace, Retract, Reword
 from ...memory.policy.settle import back, new_entry
 from ...memory.policy.verdicts import answer_pair
+from ...memory.ranks import AGENT, JUDGE, PERSON
 
 _REASON = "the recording agent said so"
 
@@ -52,7 +53,14 @@ def _restore_wording(draft: Draft, entry: Entry, event: Event) -> None:
         old = wordings[-2]
         reason = "the event that reworded it was split off"
         draft.add(
-            Reword(entry.id, old.text, entry.digest, old.why, old.until, entry.exception_to, reason=reason)
+            Reword(
+                entry.id,
+                old.text,
+                entry.digest,
+                old.why,
+                old.attributes._replace(exception_to=entry.attributes.exception_to),
+                reason=reason,
+            )
         )
 
 

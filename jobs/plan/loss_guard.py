@@ -6,7 +6,8 @@ from ...memory import ids, limits
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import RETIRE
 from ...memory.ledger.fold import State
-from ...memory.ledger.records import PERSON, Answer, Ask, Merge, Replace
+from ...memory.ledger.records import Answer, Ask, Merge, Replace
+from ...memory.ranks import PERSON
 from ...memory.wording import count
 from ..change import Change
 

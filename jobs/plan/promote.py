@@ -6,10 +6,11 @@ from ...memory import ids, layout
 from ...memory.home.settings import Settings
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import PROMOTION, REVIVE, Entry
-from ...memory.ledger.records import JUDGE, PERSON, Add, Evidence, Merge, Move, Reword, Run
+from ...memory.ledger.records import Add, Evidence, Merge, Move, Reword, Run
 from ...memory.matching.tiers import Tiers
 from ...memory.policy.match import Match, Matcher
 from ...memory.policy.verdicts import activate, ask, awaits_promotion, decide, enrich, mark_exception
+from ...memory.ranks import JUDGE, PERSON
 from ...memory.wording import count
 
 _LARGEST_CLUSTER = 24
@@ -46,7 +47,7 @@ class Promoter:
                 self._consider(entry, matcher, layers)
 
     def _takes_part(self, entry: Entry) -> bool:
-        if entry.kind != "rule" or entry.project in self._private or entry.exception_to:
+        if entry.kind != "rule" or entry.project in self._private or entry.attributes.exception_to:
             return False
         is_revival = any(one.type == REVIVE and self._state.is_open(one) for one in entry.questions)
         return entry.status == "active" or (awaits_promotion(entry) and not is_revival)
@@ -122,9 +123,19 @@ class Promoter:
         first = min(cluster, key=lambda entry: (entry.at, entry.id))
         rule_id = self._state.free_id(ids.derive("org", first.id))
         file = layout.file_for(None, "rule")
-        until = min((entry.until for entry in cluster), key=lambda end: (bool(end), end))
+        until = min((entry.attributes.until for entry in cluster), key=lambda end: (bool(end), end))
         self._draft.add(
-            Add(rule_id, file, "rule", first.text, first.at, first.why, until, promoted=True, reason=reason)
+            Add(
+                rule_id,
+                file,
+                "rule",
+                first.text,
+                first.at,
+                first.why,
+                first.attributes._replace(until=until),
+                promoted=True,
+                reason=reason,
+            )
         )
         rule = self._state.entries[rule_id]
         for entry in cluster:

@@ -6,23 +6,12 @@ from ...memory import ids, layout
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import LIVE, REVIVE, Entry
 from ...memory.ledger.fold import State
-from ...memory.ledger.records import (
-    AGENT,
-    JUDGE,
-    Add,
-    Answer,
-    Ask,
-    Evidence,
-    Merge,
-    Move,
-    Replace,
-    Reword,
-    Run,
-)
+from ...memory.ledger.records import Add, Answer, Ask, Evidence, Merge, Move, Replace, Reword, Run
 from ...memory.matching.tiers import Tiers
 from ...memory.policy.match import Match, Matcher, shelf_of
 from ...memory.policy.settle import replace_outdated
 from ...memory.policy.verdicts import ask, decide, oldest_first
+from ...memory.ranks import AGENT, JUDGE
 from .clashing_answers import settle_clashing_answers
 
 
@@ -139,7 +128,7 @@ def _bring_back(draft: Draft, entry: Entry) -> None:
     key = ids.derive(entry.id, head.id)
     if later and key not in draft.state.entries:
         at = min(item.at for item in later)
-        draft.add(Add(key, head.file, head.kind, entry.text, at, entry.why, entry.until))
+        draft.add(Add(key, head.file, head.kind, entry.text, at, entry.why, entry.attributes))
         for item in later:
             draft.add(item._replace(id=key))
         replace_outdated(

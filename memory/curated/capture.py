@@ -13,8 +13,9 @@ from ..errors import InputError
 from ..files import decode
 from ..ledger.entries import IN_A_FILE, LOSS, PAIR, Entry
 from ..ledger.fold import State
-from ..ledger.records import PERSON, Add, Ask, Forget, Move, Record, Reword
+from ..ledger.records import Add, Ask, Forget, Move, Record, Reword
 from ..limits import is_mass_loss
+from ..ranks import PERSON
 from ..wording import count
 from .handwriting import hand_id, hand_kind, hand_statement, hand_time
 from .locate import Places
@@ -195,8 +196,7 @@ def _reworded(block: Block, entry: Entry, was: str) -> Reword:
         entry.text if is_same_claim else text,
         was,
         why,
-        _until(block, entry),
-        entry.exception_to,
+        entry.attributes._replace(until=_until(block, entry)),
         block.raw,
         by_hand=entry.by_hand or not is_same_claim,
         by=PERSON,
@@ -206,12 +206,12 @@ def _reworded(block: Block, entry: Entry, was: str) -> Reword:
 
 def _until(block: Block, entry: Entry) -> Time:
     day = lines.until_day(block.body)
-    if day == clock.to_day(entry.until):
-        return entry.until
+    if day == clock.to_day(entry.attributes.until):
+        return entry.attributes.until
     try:
         return clock.parse(day, end_of_day=True) if day else ""
     except InputError:
-        return entry.until
+        return entry.attributes.until
 
 
 def _returned(state: State, file: str, block: Block, entry: Entry) -> list[Record]:

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import clock, ids, limits
+from ..attributes import NO_ATTRIBUTES, Attributes
 from ..clock import Time
 from ..errors import InputError
 from ..files import decode
 from ..layout import KINDS, Layer
-from ..statement import checked, one_line, require_statement, split_statement
+from ..ranks import AGENT, PERSON
+from ..statement import as_lines, checked, one_line, require_statement, split_statement, split_steps
 from .header import split_header
 
 TRANSCRIPT = "transcript"
@@ -35,16 +37,27 @@ class Event(NamedTuple):
     supersedes: tuple[str, ...] = ()
     closes: tuple[str, ...] = ()
     related: tuple[str, ...] = ()
-    until: Time = ""
+    attributes: Attributes = NO_ATTRIBUTES
     origin: str = ""
     """`TRANSCRIPT` or `IMPORT` for what no agent chose to record."""
     recorded: Time = ""
     """When the file was written. It orders events that give the same time."""
     path: str = ""
+    rank: str = AGENT
+    together: str = ""
+    """Shared by the statements of one wrap-up with one time, or of one version of one imported file."""
+    commit: str = ""
+    for_org: bool = False
+    """It was recorded for every project, and holds in its own until that is agreed."""
 
     @property
     def stem(self) -> str:
         return self.path.rpartition("/")[2].removesuffix(".md")
+
+    @property
+    def is_from_transcript(self) -> bool:
+        """Then it waits for the review, and no dream takes it."""
+        return self.origin == TRANSCRIPT
 
     @property
     def is_closing_note(self) -> bool:
@@ -79,12 +92,18 @@ def id_in_name(name: str) -> str:
 
 
 def time_in_name(name: str) -> Time:
+    """The time that starts a file's name; nothing if its digits are no time."""
     found = _NAME_TIME.match(name)
-    return "{}-{}-{}T{}:{}:{}.000000Z".format(*found.groups()) if found else ""
+    time = "{}-{}-{}T{}:{}:{}.000000Z".format(*found.groups()) if found else ""
+    try:
+        clock.to_datetime(time)
+    except ValueError:
+        return ""
+    return time
 
 
 def render_event(event: Event) -> bytes:
-    fields = {
+    fields: dict[str, object] = {
         "agent": event.agent,
         "project": event.project or "org",
         "type": event.kind,
@@ -94,12 +113,16 @@ def render_event(event: Event) -> bytes:
         "source_ref": event.ref,
         "supersedes": " ".join(event.supersedes),
         "closes": " ".join(event.closes),
-        "until": event.until,
+        **event.attributes.given(),
+        "by": event.rank if event.rank == PERSON else "",
+        "together": event.together,
+        "commit": event.commit,
+        "for_org": event.for_org,
         "origin": event.origin,
         "at": event.at,
         "recorded": event.recorded,
     }
-    # A JSON string is also a YAML string, and no value can break out of it.
+    # A JSON value is also a YAML value, and no value can break out of it.
     header = "".join(
         f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items() if value
     )
@@ -115,8 +138,8 @@ def read_event(path: Path, project: Layer) -> Event:
     if len(data) > limits.EVENT_BYTES:
         raise InputError(f"it is larger than the limit of {limits.EVENT_BYTES:,} bytes")
     header, body = split_header(decode(data))
-    text, detail = split_statement(body)
     is_ours = bool(id_in_name(path.name)) and header.get("id") == id_in_name(path.name)
+    text, detail = split_statement(body)
     if not is_ours and re.match(r"#{1,6} ", text):
         # A title is rarely a statement by itself, so the paragraph under it belongs to it.
         first, detail = split_statement(detail)
@@ -124,7 +147,6 @@ def read_event(path: Path, project: Layer) -> Event:
     text = _masked(require_statement(text or _scalar(header, "title")))
     at = _time(header, path)
     agent = _label(header, "agent") or "unknown"
-    until = _scalar(header, "until")
     return Event(
         id=header["id"] if is_ours else ids.derive(project, path.stem, text, length=ids.EVENT_LENGTH),
         project=project,
@@ -139,11 +161,40 @@ def read_event(path: Path, project: Layer) -> Event:
         supersedes=_links(header, "supersedes"),
         closes=_links(header, "closes"),
         related=_links(header, "related"),
-        until=clock.parse(until, end_of_day=True) if until else "",
+        attributes=_attributes(header, body),
         origin=_scalar(header, "origin"),
         recorded=_scalar(header, "recorded"),
         path=str(path),
+        rank=PERSON if is_ours and header.get("by") == PERSON else AGENT,
+        together=_label(header, "together"),
+        commit=_label(header, "commit"),
+        for_org=_is_set(header, "for_org"),
     )
+
+
+def _attributes(header: dict[str, Any], body: str) -> Attributes:
+    until, steps = _scalar(header, "until"), header.get("steps")
+    return Attributes(
+        until=clock.parse(until, end_of_day=True) if until else "",
+        paths=_listed(header, "paths"),
+        machine=_label(header, "machine"),
+        branch=_label(header, "branch"),
+        cues=_listed(header, "cues"),
+        steps=_masked(
+            checked(as_lines(steps if isinstance(steps, str) else split_steps(body)[1]), "its steps")
+        ),
+        pinned=_is_set(header, "pinned"),
+    )
+
+
+def _is_set(header: dict[str, Any], key: str) -> bool:
+    return str(header.get(key)).lower() in ("true", "yes")
+
+
+def _listed(header: dict[str, Any], key: str) -> tuple[str, ...]:
+    value = header.get(key)
+    parts = value if isinstance(value, list) else [_scalar(header, key)]
+    return tuple(_masked(one_line(part)) for part in parts if part and isinstance(part, str))
 
 
 def _scalar(header: dict[str, Any], key: str) -> str:

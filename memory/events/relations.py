@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .. import clock, ids
 from ..files import list_folder, write_file
 from ..home import Home
+from ..ranks import AGENT
 
 VERDICTS = ("same", "update", "distinct")
 
@@ -15,6 +16,7 @@ class Relation(NamedTuple):
     event: str
     verdict: str
     target: str
+    by: str = AGENT
 
 
 def write_relation(home: Home, relation: Relation) -> None:

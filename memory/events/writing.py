@@ -6,71 +6,86 @@ from contextlib import suppress
 from pathlib import Path
 
 from .. import clock, ids, layout, limits
+from ..attributes import Attributes
 from ..clock import Time
 from ..errors import InputError
 from ..files import list_folder, write_file
 from ..home import Home
-from ..layout import Layer
+from ..ranks import AGENT
 from ..secrets import mask
-from ..statement import checked, one_line, require_statement, split_statement
+from ..statement import as_lines, checked, one_line, require_statement, split_statement, split_steps
+from .caller import Caller
 from .event import TRANSCRIPT, Event, check_kind, default_session, file_name, render_event
+from .item import Item
 from .session_marks import has_recorded, note_recorded
 
-__all__ = ["has_recorded", "new_event", "record_event", "write_events"]
+__all__ = ["has_recorded", "made_together", "new_event", "record_event", "write_events"]
 
 # Past this many files, one flush of the whole disk is quicker than one for each.
 _FLUSH_EACH = 100
 
 
-def new_event(
-    text: str,
-    *,
-    kind: str = "fact",
-    project: Layer = None,
-    agent: str,
-    session: str = "",
-    why: str = "",
-    ref: str = "",
-    detail: str = "",
-    at: Time = "",
-    until: Time = "",
-    supersedes: Sequence[str] = (),
-    closes: Sequence[str] = (),
-    origin: str = "",
-    key: str = "",
-) -> Event:
-    """An event that is ready to write. Its id depends on the arguments and not on the clock.
+def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") -> Event:
+    """An event in the caller's project, ready to write. Its id depends on the arguments, not on the clock.
 
     `key` tells apart events whose other arguments are equal.
     """
-    # Masking comes first: a private key can span the line breaks that the next step removes.
-    statement, rest = split_statement(mask(checked(text, "the text", limits.EVENT_BYTES)))
-    now = clock.now()
-    agent = _label(agent, "the agent") or "unknown"
+    # Masking comes first: a private key can span the line breaks that the next steps remove.
+    text = mask(checked(item.text, "the text", limits.EVENT_BYTES))
+    text, steps = (text, item.steps) if item.steps else split_steps(text)
+    statement, rest = split_statement(text)
+    kind, project = check_kind(item.kind), None if item.org else caller.project
+    agent = _label(item.agent or caller.agent, "the agent") or "unknown"
+    now, at = clock.now(), clock.parse(item.at) if item.at else ""
+    detail = mask(checked(item.detail, "the detail", limits.EVENT_BYTES))
+    attributes = Attributes(
+        until=clock.parse(item.until, end_of_day=True) if item.until else "",
+        paths=_labels([path.strip().removeprefix("./") for path in item.paths], "a path"),
+        machine=_machine(caller) if item.this_machine else "",
+        # A rule is how the work is done, on whichever branch.
+        branch=_label(caller.branch, "the branch") if project and kind != "rule" else "",
+        cues=_labels(item.cues, "a cue"),
+        steps=as_lines(mask(checked(steps, "the steps"))),
+        pinned=item.pin,
+    )
     event = Event(
         id="",
         project=None if project is None else layout.project_name(project),
-        kind=check_kind(kind),
-        text=require_statement(statement),
+        kind=kind,
+        text=require_statement(statement if statement == text else mask(statement)),
         at=at or now,
         agent=agent,
-        session=_label(session, "the session") or default_session(agent, at or now),
-        why=one_line(mask(checked(why, "the why"))),
-        detail="\n\n".join(filter(None, (rest, mask(checked(detail, "the detail", limits.EVENT_BYTES))))),
-        ref=_label(ref, "the ref"),
-        supersedes=tuple(supersedes),
-        closes=tuple(closes),
-        until=until,
+        session=_label(item.session or caller.session, "the session") or default_session(agent, at or now),
+        why=mask(one_line(mask(checked(item.why, "the why")))) if item.why else "",
+        detail="\n\n".join(filter(None, (rest, detail))),
+        ref=_label(item.ref, "the ref"),
+        supersedes=tuple(item.supersedes),
+        closes=tuple(item.closes),
+        attributes=attributes,
         origin=origin,
         recorded=now,
+        rank=caller.author_rank if item.agent in ("", caller.agent) else AGENT,
+        # What was learned at another time was not learned at this commit.
+        commit="" if at or not project else caller.commit,
     )
-    if event.detail and len(render_event(event)) > limits.EVENT_BYTES - 100:
+    if event.detail and len(render_event(event)) > limits.EVENT_BYTES - 300:
         raise InputError(f"the event is larger than the limit of {limits.EVENT_BYTES:,} bytes")
-    identity = (event.project, event.kind, event.text, event.why, event.detail, event.agent, event.session)
-    links = (" ".join(supersedes), " ".join(closes))
-    return event._replace(
-        id=ids.derive(*identity, event.ref, *links, at, until, key, length=ids.EVENT_LENGTH)
-    )
+    return event._replace(id=_id_of(event, at, key))
+
+
+def _id_of(event: Event, stated_time: Time, key: str) -> str:
+    statement = (event.project, event.kind, event.text, event.why, event.detail)
+    links = (event.ref, " ".join(event.supersedes), " ".join(event.closes))
+    parts = [*statement, event.agent, event.session, *links, stated_time, event.attributes.until, key]
+    # Without these attributes the id is the one that format 1 gave, so an old batch again adds nothing.
+    parts += map(str, event.attributes._replace(until="", branch="").given().items())
+    return ids.derive(*parts, length=ids.EVENT_LENGTH)
+
+
+def made_together(events: Sequence[Event], mark: str) -> list[Event]:
+    """The events, marked as said in one breath, so that none of them can outdate another."""
+    together = ids.derive("together", mark) if len(events) > 1 else ""
+    return [event._replace(together=together) for event in events]
 
 
 def write_events(home: Home, events: Sequence[Event], *, are_new: bool = False) -> list[Event]:
@@ -97,38 +112,25 @@ def write_events(home: Home, events: Sequence[Event], *, are_new: bool = False) 
     return written
 
 
-def record_event(
-    home: Home,
-    text: str,
-    *,
-    kind: str = "fact",
-    project: Layer = None,
-    agent: str,
-    session: str = "",
-    why: str = "",
-    ref: str = "",
-    detail: str = "",
-    origin: str = "",
-    key: str = "",
-) -> Event:
+def record_event(home: Home, item: Item, caller: Caller, *, origin: str = "", key: str = "") -> Event:
     """Record one statement. The same arguments twice add nothing."""
-    event = new_event(
-        text,
-        kind=kind,
-        project=project,
-        agent=agent,
-        session=session,
-        why=why,
-        ref=ref,
-        detail=detail,
-        origin=origin,
-        key=key,
-    )
-    return write_events(home, [event])[0]
+    return write_events(home, [new_event(item, caller, origin=origin, key=key)])[0]
+
+
+def _machine(caller: Caller) -> str:
+    if not caller.machine:
+        raise InputError("this machine has no name yet", "`dreamfold init` gives it one")
+    return caller.machine
+
+
+def _labels(values: Sequence[str], what: str) -> tuple[str, ...]:
+    if len(values) > limits.LISTED_VALUES:
+        raise InputError(f"{what} is given {len(values):,} times, and the limit is {limits.LISTED_VALUES}")
+    return tuple(dict.fromkeys(filter(None, (_label(value, what) for value in values))))
 
 
 def _label(value: str, what: str) -> str:
-    return mask(one_line(checked(value, what, limits.LABEL_CHARACTERS)))
+    return mask(one_line(checked(value, what, limits.LABEL_CHARACTERS))) if value else ""
 
 
 def _held_events(folder: Path) -> dict[str, str]:

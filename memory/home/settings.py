@@ -17,6 +17,9 @@ class Settings(NamedTuple):
     background: bool = True
     ask_headless: bool = False
     brief_budget: int = 2600
+    recall: bool = True
+    recall_budget: int = 4000
+    question_days: int = 45
     promote_sessions: int = 3
     promote_projects: int = 2
     archive_days: int = 30
@@ -44,6 +47,9 @@ MEANINGS = {
     "background": "let hooks start the daily job, at most hourly",
     "ask_headless": "ask for a wrap-up in headless runs too",
     "brief_budget": "tokens that a brief may use",
+    "recall": "give entries at a prompt, a file or a failed command",
+    "recall_budget": "tokens that recall may add to one context",
+    "question_days": "days before a doubtful pair that nobody settles lapses",
     "promote_sessions": "separate sessions that must back an org rule",
     "promote_projects": "projects that must back a rule from project layers",
     "archive_days": "days before a consumed event is archived",

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .. import layout, lines
+from ..attributes import Attributes
 from ..clock import Time
 from ..layout import Layer
-from .records import EntryRecord, Evidence, Run
+from ..ranks import AGENT, PERSON
+from .records import Check, EntryRecord, Evidence, Run, Shadow
 
 LIVE = ("active", "candidate")
 IN_A_FILE = (*LIVE, "closed")
@@ -18,6 +20,9 @@ PROMOTION = "promotion"  # two rules in different layers that may be one
 REVIVE = "revive"  # a forgotten entry, and the candidate that says it again
 LOSS = "loss"  # the entries that one save of a file dropped
 RETIRE = "retire"  # loser, winner, loser, winner ... of replacements that the loss guard held back
+EVERYWHERE = "everywhere"  # what an agent recorded for every project
+CLOSE = "close"  # a person's entry that an agent says has ended
+DROPPED = "dropped"  # imported entries whose lines have left their file
 
 
 class Step(NamedTuple):
@@ -33,8 +38,7 @@ class Entry:
     text: str
     at: Time
     why: str
-    until: Time
-    exception_to: str
+    attributes: Attributes
     raw: str
     section: str
     by_hand: bool
@@ -43,11 +47,17 @@ class Entry:
     """The entry that replaced it, or that it was merged into."""
     kept: bool = False
     """A person took it back out of the archive, so it does not age again."""
+    endorsed: bool = False
+    """A person promoted it."""
     purged: bool = False
+    check: Check | None = None
+    """The last check of its present wording against the code."""
     evidence: list[Evidence] = field(default_factory=list)
     absorbed: list["Entry"] = field(default_factory=list)
     twins: list["Entry"] = field(default_factory=list)
     """The entries that split off when this one was edited by hand on two machines."""
+    shadows: tuple[Shadow, ...] = ()
+    """The verdicts that outdate it on a branch."""
     questions: list["Question"] = field(default_factory=list)
     traces: tuple[tuple[str, str], ...] = ()
     """(file, digest) of the wordings and places that it had before."""
@@ -58,11 +68,29 @@ class Entry:
         return layout.layer_of(self.file)
 
     @property
+    def rank(self) -> str:
+        """A person's entry is one that they wrote, recorded in person or promoted."""
+        is_personal = self.by_hand or self.endorsed or any(item.by == PERSON for item in self.backing())
+        return PERSON if is_personal else AGENT
+
+    @property
+    def anchors(self) -> tuple[str, ...]:
+        return self.check.anchors if self.check else ()
+
+    @property
+    def checked(self) -> str:
+        """The commit of the last check."""
+        return self.check.commit if self.check else ""
+
+    @property
+    def stale(self) -> str:
+        return self.check.stale if self.check else ""
+
+    @property
     def body(self) -> str:
         if self.raw:
             return lines.body_of(self.raw)
-        notes = lines.notes_for(self.kind, self.at, self.until, self.exception_to)
-        return lines.compose(self.text, self.why, notes)
+        return lines.body_for(self.kind, self.text, self.why, self.at, self.attributes)
 
     @property
     def digest(self) -> str:
@@ -101,9 +129,19 @@ class Question:
     def pairs(self) -> list[tuple[Entry, Entry]]:
         return list(zip(self.entries[::2], self.entries[1::2], strict=False))
 
+    @property
+    def needs_a_person(self) -> bool:
+        """Whether an agent's answer would not do."""
+        return self.type not in (PAIR, PROMOTION) or any(entry.rank == PERSON for entry in self.entries)
+
     def still_matters(self) -> bool:
         if self.type == LOSS:
             return any(entry.status in IN_A_FILE for entry in self.entries)
         if self.type == REVIVE:
             return self.entries[-1].status == "candidate"
+        if self.type == EVERYWHERE:
+            entry = self.entries[0]
+            return entry.status == "candidate" or (entry.status == "active" and entry.project is not None)
+        if self.type in (CLOSE, DROPPED):
+            return any(entry.status in LIVE for entry in self.entries)
         return any(first.status in LIVE and last.status in LIVE for first, last in self.pairs())

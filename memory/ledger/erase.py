@@ -4,11 +4,12 @@ import shutil
 from pathlib import Path
 
 from .. import ids, lines
+from ..attributes import NO_ATTRIBUTES
 from ..events.waiting import find_events
 from ..files import list_folder, read_file, write_file
 from ..home import Home
 from .fold import State
-from .records import Add, Ask, Merge, Move, Record, Replace, Reword, Run
+from .records import Add, Ask, Check, Merge, Move, Record, Replace, Reword, Run, Shadow, Unknown
 
 
 def purged_ids(state: State) -> set[str]:
@@ -22,15 +23,17 @@ def blanked(run: Run, purged: set[str]) -> Run:
 def _blanked(record: Record, purged: set[str]) -> Record:
     match record:
         case Add() if record.id in purged:
-            return record._replace(text="", why="", raw="", section="", reason="")
+            return record._replace(text="", why="", attributes=NO_ATTRIBUTES, raw="", section="", reason="")
         case Reword() if record.id in purged:
             # The digest stays, since a machine that has not heard of the purge may still show that line.
             was = lines.digest_of(lines.body_of(record.raw)) if record.raw else record.was
-            return record._replace(text="", was=was, why="", raw="", reason="")
+            return record._replace(text="", was=was, why="", attributes=NO_ATTRIBUTES, raw="", reason="")
+        case Check() | Unknown() if record.id in purged:
+            return Check(record.id)
         case Move() if record.id in purged:
             return record._replace(section="", reason="")
         # A reason can quote either statement.
-        case Replace() | Merge() if purged & {record.id, record.winner}:
+        case Replace() | Merge() | Shadow() if purged & {record.id, record.winner}:
             return record._replace(reason="")
         case Ask() if purged.intersection(record.entries):
             return record._replace(reason="")

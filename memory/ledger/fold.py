@@ -7,14 +7,15 @@ not expect. Then a person beats a judge, and between equals whatever keeps more 
 from collections.abc import Iterable
 
 from .. import ids, layout, lines
+from ..attributes import NO_ATTRIBUTES
 from ..projects.names import Names
+from ..ranks import JUDGE, PERSON
 from .entries import IN_A_FILE, LIVE, LOSS, PAIR, Entry, Question, Step
 from .records import (
-    JUDGE,
-    PERSON,
     Add,
     Answer,
     Ask,
+    Check,
     EntryRecord,
     Evidence,
     Forget,
@@ -28,7 +29,9 @@ from .records import (
     Retract,
     Reword,
     Run,
+    Shadow,
     Skip,
+    Unknown,
 )
 
 
@@ -70,6 +73,28 @@ class State:
     def open_questions(self) -> list[Question]:
         return [question for question in self.questions.values() if self.is_open(question)]
 
+    def doubts_about(self, entry: Entry) -> list[Question]:
+        """The open questions on how the entry stands to one other."""
+        return [
+            one for one in entry.questions if one.type == PAIR and len(one.entries) == 2 and self.is_open(one)
+        ]
+
+    def shadows_on(self, entry: Entry) -> list[tuple[Shadow, Entry]]:
+        """The verdicts that still outdate the entry on a branch, each with the entry that holds there."""
+        winners = ((shadow, self.successor(self.entries[shadow.winner])) for shadow in entry.shadows)
+        return [
+            (shadow, winner)
+            for shadow, winner in winners
+            if winner is not entry
+            and winner.status == "active"
+            and self.verdict_on(entry, winner) != "distinct"
+        ]
+
+    def branches_outdating(self, entry: Entry) -> tuple[str, ...]:
+        if not entry.shadows:
+            return ()
+        return tuple(sorted({winner.attributes.branch for _, winner in self.shadows_on(entry)} - {""}))
+
     def free_id(self, wanted: str) -> str:
         while wanted in self.entries:
             wanted = ids.derive(wanted)
@@ -94,6 +119,8 @@ class State:
                 return is_new
             case Rename():
                 return self._rename(record)
+            case Unknown():
+                return False
         entry = self.entries.get(record.id)
         if entry is None:
             return False
@@ -104,10 +131,10 @@ class State:
             _note_trace(entry, entry.file, record.was)
         elif isinstance(record, Reword | Forget) and (twin := _twin_meant(entry, record.was)):
             return self._apply_to_twin(entry, twin, record, run)
-        if not self._change(entry, record, run):
+        if _is_outranked(entry, record, run, self.entries) or not self._change(entry, record, run):
             _note_overruled(entry, record)
             return False
-        if not isinstance(record, Evidence):
+        if not isinstance(record, Evidence | Check | Shadow):
             entry.history.append(Step(run, record))
         return True
 
@@ -125,6 +152,13 @@ class State:
                 return was_backed
             case _ if entry.purged and not isinstance(record, Purge):
                 return False
+            case Check():
+                is_new, entry.check = record != entry.check, record
+                return is_new
+            case Shadow():
+                if record.winner not in self.entries or record in entry.shadows:
+                    return False
+                entry.shadows += (record,)
             case Reword():
                 return self._reword(entry, record, run)
             case Move():
@@ -159,15 +193,17 @@ class State:
         _note_trace(entry, record.file, _new_entry(record).digest)
 
     def _reword(self, entry: Entry, record: Reword, run: Run) -> bool:
-        wording = (record.text, record.why, record.until, record.exception_to, record.raw)
-        if wording == (entry.text, entry.why, entry.until, entry.exception_to, entry.raw):
+        wording = (record.text, record.why, record.attributes, record.raw)
+        if wording == (entry.text, entry.why, entry.attributes, entry.raw):
             return False
         if record.by != PERSON and entry.by_hand:
             return False
         if entry.by_hand and record.was != entry.digest and record.text != entry.text:
             return self._keep_both(entry, record, run)
         entry.traces += ((entry.file, entry.digest),)
-        entry.text, entry.why, entry.until, entry.exception_to, entry.raw = wording
+        if record.text != entry.text:
+            entry.check = None
+        entry.text, entry.why, entry.attributes, entry.raw = wording
         entry.by_hand = record.by_hand
         if record.by_hand and entry.status not in IN_A_FILE:
             rival = self.successor(entry)
@@ -202,6 +238,8 @@ class State:
         ):
             return False
         entry.kept = entry.status == "closed" and record.by == PERSON
+        if record.promoted or layout.status_of(record.file) == "candidate":
+            entry.endorsed = record.promoted and record.by == PERSON
         self._place(entry, record.file, record.kind)
         entry.section = record.section
         self._set_status(entry, layout.status_of(record.file))
@@ -239,7 +277,7 @@ class State:
         given = (trace.partition(" ") for trace in record.traces)
         entry.traces += ((entry.file, entry.digest), *((file, digest) for digest, _, file in given))
         entry.text = entry.why = entry.raw = entry.section = ""
-        entry.purged = True
+        entry.attributes, entry.check, entry.purged = NO_ATTRIBUTES, None, True
         self._set_status(entry, "forgotten")
         # Another machine may have merged other wordings into it meanwhile.
         for other in (*entry.twins, *entry.absorbed):
@@ -301,18 +339,33 @@ def _new_entry(record: Add) -> Entry:
         record.text,
         record.at,
         record.why,
-        record.until,
-        record.exception_to,
+        record.attributes,
         record.raw,
         record.section,
         record.by_hand,
         layout.status_of(record.file),
+        endorsed=record.by == PERSON,
     )
 
 
+def _is_outranked(entry: Entry, record: EntryRecord, run: Run, entries: dict[str, Entry]) -> bool:
+    """Whether a lower rank would retire or reword a person's entry. Format 1 had no such rule."""
+    if run.format < 2 or not isinstance(record, Replace | Merge | Move | Reword):
+        return False
+    if record.by == PERSON or entry.rank != PERSON:
+        return False
+    if isinstance(record, Move):
+        return entry.status == "active" and layout.status_of(record.file) != "active"
+    if isinstance(record, Reword):
+        return record.text != entry.text
+    # What a person recorded may still give way to what they said later.
+    return entry.by_hand or record.winner not in entries or entries[record.winner].rank != PERSON
+
+
 def _twin_of(entry: Entry, record: Reword, run: Run) -> Add:
+    attributes = record.attributes if run.format > 1 else NO_ATTRIBUTES
     twin = Add(ids.derive(entry.id, record.text), entry.file, entry.kind, record.text, run.at, record.why)
-    return twin._replace(raw=_own_raw(record), section=entry.section, by_hand=True)
+    return twin._replace(raw=_own_raw(record), section=entry.section, by_hand=True, attributes=attributes)
 
 
 def _twin_meant(entry: Entry, was: str) -> Entry | None:
@@ -329,7 +382,7 @@ def _own_raw(record: Reword) -> str:
 
 def _note_line(entry: Entry, twin: Entry, record: Reword) -> None:
     """Both are known by the line that the writer of this wording has in its file."""
-    wording = (record.why, record.until, record.exception_to, record.raw)
+    wording = (record.why, record.attributes, record.raw)
     digest = _new_entry(Add(entry.id, entry.file, entry.kind, record.text, entry.at, *wording)).digest
     for one in (entry, twin):
         _note_trace(one, entry.file, digest)

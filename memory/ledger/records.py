@@ -1,11 +1,14 @@
 """The records of the ledger. Each is one change, and `fold.py` says what it does."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
+from ..attributes import NO_ATTRIBUTES, Attributes
 from ..clock import Time
+from ..ranks import AGENT, JUDGE, PERSON
 
-# Who made a change. A person beats an agent, and an agent beats a judge.
-PERSON, AGENT, JUDGE = "person", "agent", "judge"
+FORMAT = 2
 
 
 class Add(NamedTuple):
@@ -17,14 +20,15 @@ class Add(NamedTuple):
     text: str
     at: Time
     why: str = ""
-    until: Time = ""
-    exception_to: str = ""
+    attributes: Attributes = NO_ATTRIBUTES
     raw: str = ""
     """The markdown of a hand-written entry, from which a file can be given it back."""
     section: str = ""
     by_hand: bool = False
     promoted: bool = False
     reason: str = ""
+    by: str = JUDGE
+    """Who promoted it, if anyone did."""
 
 
 class Evidence(NamedTuple):
@@ -38,6 +42,13 @@ class Evidence(NamedTuple):
     ref: str = ""
     echo: bool = False
     """The session's brief had told it this, so the event is no independent support."""
+    by: str = AGENT
+    together: str = ""
+    """Shared by the statements of one wrap-up with one time, or of one version of one imported file."""
+    commit: str = ""
+    """The commit that the checkout was on."""
+    for_org: bool = False
+    """It was recorded for every project, and holds in its own until that is agreed."""
 
 
 class Retract(NamedTuple):
@@ -48,13 +59,14 @@ class Retract(NamedTuple):
 
 
 class Reword(NamedTuple):
+    """An entry gets a new text, reason or attributes. The record holds all three, changed or not."""
+
     id: str
     text: str
     was: str
     """The digest of the wording that the writer saw, which reveals two edits made apart."""
     why: str = ""
-    until: Time = ""
-    exception_to: str = ""
+    attributes: Attributes = NO_ATTRIBUTES
     raw: str = ""
     by_hand: bool = False
     by: str = JUDGE
@@ -80,6 +92,15 @@ class Replace(NamedTuple):
     reason: str = ""
 
 
+class Shadow(NamedTuple):
+    """An entry is outdated on the winner's branch alone. It is replaced once that work is merged."""
+
+    id: str
+    winner: str
+    by: str = JUDGE
+    reason: str = ""
+
+
 class Merge(NamedTuple):
     id: str
     winner: str
@@ -99,6 +120,18 @@ class Purge(NamedTuple):
     id: str
     traces: tuple[str, ...] = ()
     """`digest file` for each wording, by which its lines are still found once the texts are gone."""
+
+
+class Check(NamedTuple):
+    """What the code said about an entry's present wording."""
+
+    id: str
+    anchors: tuple[str, ...] = ()
+    """The names in the statement that were really there in the code."""
+    commit: str = ""
+    stale: str = ""
+    """What changed in the code; empty while the entry holds."""
+    by: str = JUDGE
 
 
 class Skip(NamedTuple):
@@ -137,8 +170,17 @@ class Rename(NamedTuple):
     to: str
 
 
-EntryRecord = Add | Evidence | Retract | Reword | Move | Replace | Merge | Forget | Purge
-Record = EntryRecord | Skip | Ask | Answer | Link | Rename
+class Unknown(NamedTuple):
+    """A record of a later version. It changes nothing here, and is stored and synced as it came."""
+
+    id: str
+    """The entry that it concerns, if any, so that it shares that entry's privacy and its purge."""
+    line: str
+
+
+EntryRecord = Add | Evidence | Retract | Reword | Move | Replace | Merge | Forget | Purge | Check | Shadow
+KnownRecord = EntryRecord | Skip | Ask | Answer | Link | Rename
+Record = KnownRecord | Unknown
 
 
 class Run(NamedTuple):
@@ -153,6 +195,9 @@ class Run(NamedTuple):
     """A random mark of the home that made the run. Machine names are only labels."""
     undoes: str = ""
     path: str = ""
+    format: int = FORMAT
+    unknown_fields: Mapping[Record | None, Mapping[str, Any]] = MappingProxyType({})
+    """What a later version added to each record, and under None to the first line."""
 
     @property
     def order(self) -> tuple[int, str, bool]:

@@ -7,9 +7,10 @@ from ..events.event import IMPORT, Event
 from ..events.session_marks import session_hash
 from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, PAIR, REVIVE, Entry
-from ..ledger.records import AGENT, JUDGE, Add, Answer, Ask, Evidence, Move, Replace, Skip
+from ..ledger.records import Add, Answer, Ask, Evidence, Move, Replace, Skip
 from ..matching.text import normalise
 from ..progress import Pace, Progress
+from ..ranks import AGENT, JUDGE, PERSON
 from ..statement import noise
 from .collect import Batch
 from .match import Match, Matcher, shelf_for
@@ -23,16 +24,30 @@ _PREFERENCE = ("active", "candidate", "closed", "forgotten", "replaced")
 def new_entry(draft: Draft, event: Event, file: str = "") -> Entry:
     """Add an entry in the event's words. An org rule starts as a candidate, unless a person imported it."""
     if not file:
-        is_org_rule = event.project is None and event.kind == "rule" and event.origin != IMPORT
+        is_org_rule = (
+            event.project is None and event.kind == "rule" and event.origin != IMPORT and event.rank != PERSON
+        )
         file = layout.candidates_file(None) if is_org_rule else layout.file_for(event.project, event.kind)
     entry_id = draft.state.free_id(event.id[: ids.ENTRY_LENGTH])
-    draft.add(Add(entry_id, file, event.kind, event.text, event.at, event.why, event.until))
+    draft.add(Add(entry_id, file, event.kind, event.text, event.at, event.why, event.attributes))
     return draft.state.entries[entry_id]
 
 
 def back(draft: Draft, entry: Entry, event: Event, *, echo: bool = False) -> None:
     draft.add(
-        Evidence(entry.id, event.id, event.at, event.agent, session_hash(event.session), event.ref, echo)
+        Evidence(
+            entry.id,
+            event.id,
+            event.at,
+            event.agent,
+            session_hash(event.session),
+            event.ref,
+            echo,
+            by=event.rank,
+            together=event.together,
+            commit=event.commit,
+            for_org=event.for_org,
+        )
     )
 
 
@@ -191,9 +206,9 @@ class Settler:
         self._fold(event, entry, match.reason)
         if self._is_echo(event, entry) or entry.project != event.project:
             return entry
-        has_new_end = is_latest and (event.until or "" < entry.until < event.at)
+        has_new_end = is_latest and (event.attributes.until or "" < entry.attributes.until < event.at)
         wording = entry.text
-        enrich(self._draft, entry, event.text, event.why, event.until if has_new_end else None)
+        enrich(self._draft, entry, event.text, event.why, event.attributes.until if has_new_end else None)
         if entry.text != wording:
             self._matcher.add(entry)
         if (entry.kind, event.kind, entry.status) == ("fact", "rule", "active") and entry.project:
@@ -217,7 +232,7 @@ class Settler:
             entry = self._add(event, layout.candidates_file(event.project))
             self._draft.add(Ask(ids.pair_id(old.id, entry.id), REVIVE, (old.id, entry.id), same[0].reason))
             return entry
-        is_past = event.at <= max(head.stated(), head.until if head.status == "closed" else "")
+        is_past = event.at <= max(head.stated(), head.attributes.until if head.status == "closed" else "")
         if is_past or event.origin == IMPORT or (is_echo and head.status not in LIVE):
             return self._fold(event, old, f"that entry is {old.status}")
         if head.status not in LIVE or head.project != event.project:

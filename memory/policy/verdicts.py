@@ -3,8 +3,9 @@
 from .. import ids, layout
 from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, PAIR, Entry
-from ..ledger.records import JUDGE, Answer, Ask, Merge, Move, Replace, Reword
+from ..ledger.records import Answer, Ask, Merge, Move, Replace, Reword
 from ..matching.text import adds_detail
+from ..ranks import JUDGE
 
 
 def ask(draft: Draft, one: Entry, other: Entry, reason: str, question_type: str = PAIR) -> bool:
@@ -54,16 +55,30 @@ def enrich(draft: Draft, entry: Entry, text: str, why: str, until: str | None = 
     if entry.by_hand or entry.status not in LIVE:
         return
     text = text if text != entry.text and adds_detail(entry.text, text) else entry.text
-    wording = (text, entry.why or why, entry.until if until is None else until)
-    if wording != (entry.text, entry.why, entry.until):
+    wording = (text, entry.why or why, entry.attributes.until if until is None else until)
+    if wording != (entry.text, entry.why, entry.attributes.until):
         reason = "a later wording says more"
-        draft.add(Reword(entry.id, text, entry.digest, *wording[1:], entry.exception_to, reason=reason))
+        draft.add(
+            Reword(
+                entry.id,
+                text,
+                entry.digest,
+                wording[1],
+                entry.attributes._replace(until=wording[2]),
+                reason=reason,
+            )
+        )
 
 
 def mark_exception(draft: Draft, entry: Entry, org_entry_id: str, by: str, reason: str) -> None:
     """Note which org entry a project's entry departs from, or with no id, that it departs from none."""
-    if entry.exception_to != org_entry_id:
-        wording = (entry.why, entry.until, org_entry_id, entry.raw if entry.by_hand else "", entry.by_hand)
+    if entry.attributes.exception_to != org_entry_id:
+        wording = (
+            entry.why,
+            entry.attributes._replace(exception_to=org_entry_id),
+            entry.raw if entry.by_hand else "",
+            entry.by_hand,
+        )
         draft.add(Reword(entry.id, entry.text, entry.digest, *wording, by, reason))
 
 

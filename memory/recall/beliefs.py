@@ -80,7 +80,7 @@ class Recall:
         return next((key for key in waiting if any_id in (key, key[: ids.ENTRY_LENGTH])), None)
 
     def _is_current(self, view: View) -> bool:
-        return view.id not in self.hidden and not "" < view.until < self.now
+        return view.id not in self.hidden and not view.attributes.has_ended(self.now)
 
     def _open(self, quick: bool) -> tuple[Index, str]:
         """An index, and the time before which it cannot tell whether an event was consumed."""
@@ -144,7 +144,7 @@ class Recall:
             return
         outdated = {(event.project, link) for event in events for link in (*event.supersedes, *event.closes)}
         layers, repeats = {event.id: event.project for event in events}, set()
-        for event_id, verdict, target in latest(read_relations(self._home)):
+        for event_id, verdict, target, _ in latest(read_relations(self._home)):
             if verdict == "distinct":
                 self.distinct.add(frozenset((event_id, self.resolve(target) or target)))
             elif verdict == "same":
@@ -155,7 +155,7 @@ class Recall:
             view_of_event(event)
             for event in events
             if not (event.id in repeats or noise(event.text) or event.is_closing_note)
-            and not "" < event.until < self.now
+            and not event.attributes.has_ended(self.now)
         ]
         # Nothing replaces across layers: a project's event leaves an org entry standing.
         outdated = {(layer, self.resolve(link) or link) for layer, link in outdated}

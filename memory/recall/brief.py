@@ -68,7 +68,7 @@ def brief(
     views = without_outdated(pool, recall.distinct)
     total = recall.count() - len(pool) + len(views)
     order = {view.id: position for position, view in enumerate(matches)}
-    views.sort(key=lambda view: (order.get(view.id, len(order)), -view.rank))
+    views.sort(key=lambda view: (order.get(view.id, len(order)), -view.weight))
 
     roomy = budget >= _ROOMY_TOKENS
     head = [OPENING, f"# Memory: {_safe(project or 'org')}", _FRAME + _CAUTION * roomy]

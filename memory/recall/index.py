@@ -18,13 +18,13 @@ from .view import View, view_of
 if TYPE_CHECKING:
     from ..ledger.fold import State
 
-_VERSION = 3
-_COLUMNS = ", ".join(f"entries.{name}" for name in View._fields)
+_VERSION = 4
+_COLUMNS = "entries.view"
 _SCHEMA = f"""
 PRAGMA user_version = {_VERSION};
-CREATE TABLE entries (number INTEGER PRIMARY KEY, {", ".join(View._fields)}, rank REAL);
+CREATE TABLE entries (number INTEGER PRIMARY KEY, id, project, kind, file, view, weight REAL);
 CREATE UNIQUE INDEX by_id ON entries (id);
-CREATE INDEX by_rank ON entries (project, kind, rank DESC);
+CREATE INDEX by_rank ON entries (project, kind, weight DESC);
 CREATE TABLE aliases (id TEXT PRIMARY KEY, entry TEXT) WITHOUT ROWID;
 CREATE TABLE repeats (entry TEXT, source TEXT, text TEXT, PRIMARY KEY (entry, source)) WITHOUT ROWID;
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
@@ -78,7 +78,7 @@ class Index:
 
     def best(self, layer: Layer, kind: str) -> Iterator[View]:
         """Highest rank first, read as they are asked for."""
-        query = f"SELECT {_COLUMNS} FROM entries WHERE project = ? AND kind = ? ORDER BY rank DESC, number"
+        query = f"SELECT {_COLUMNS} FROM entries WHERE project = ? AND kind = ? ORDER BY weight DESC, number"
         return map(_view, self.connection.execute(query, (layer or "", kind)))
 
     def in_file(self, file: str, layer: Layer) -> list[View]:
@@ -126,7 +126,9 @@ class Index:
     def fill(self, state: "State", notes: Mapping[str, str]) -> None:
         """Bring the index in line with the state, touching only the rows that differ."""
         with self.connection as db:
-            self._fill_entries(view_of(entry) for entry in state.entries.values() if entry.status == "active")
+            self._fill_entries(
+                view_of(entry, state) for entry in state.entries.values() if entry.status == "active"
+            )
             holders = {entry.id: state.holder(entry).id for entry in state.entries.values()}
             aliases = holders | {event: holders.get(entry, "") for event, entry in state.consumed.items()}
             held = dict(db.execute("SELECT id, entry FROM aliases"))
@@ -149,14 +151,18 @@ class Index:
         from ..matching.text import terms
 
         db = self.connection
-        stale = {row[1:]: row[:1] for row in db.execute(f"SELECT number, {_COLUMNS} FROM entries")}
-        fresh = [view for view in views if stale.pop(_row(view), None) is None]
+        stale = {row[1]: row[:1] for row in db.execute(f"SELECT number, {_COLUMNS} FROM entries")}
+        packed = {view: view.pack() for view in views}
+        fresh = [view for view in packed if stale.pop(packed[view], None) is None]
         db.executemany("DELETE FROM entries WHERE number = ?", stale.values())
         db.executemany("DELETE FROM words WHERE rowid = ?", stale.values())
         first = (db.execute("SELECT max(number) FROM entries").fetchone()[0] or 0) + 1
         db.executemany(
-            f"INSERT INTO entries VALUES ({', '.join('?' * (len(View._fields) + 2))})",
-            ((number, *_row(view), view.rank) for number, view in enumerate(fresh, first)),
+            "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                (number, view.id, view.project or "", view.kind, view.file, packed[view], view.weight)
+                for number, view in enumerate(fresh, first)
+            ),
         )
         db.executemany(
             "INSERT INTO words (rowid, terms) VALUES (?, ?)",
@@ -203,10 +209,5 @@ def write_index(home: Home, state: "State", notes: Mapping[str, str], *, afresh:
         draft.unlink(missing_ok=True)
 
 
-def _row(view: View) -> Row:
-    return (*view[:4], view.project or "", *view[5:9], *map("\n".join, view[9:11]), *view[11:])
-
-
 def _view(row: Row) -> View:
-    refs, agents = (tuple(listed.split("\n")) if listed else () for listed in row[9:11])
-    return View._make((*row[:4], row[4] or None, *row[5:9], refs, agents, bool(row[11]), *row[12:]))
+    return View.unpack(row[0])

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from ..events.event import id_in_name
 from ..events.waiting import stored_events
 from ..home import Home
-from ..ledger.records import PERSON, Reword
+from ..ledger.records import Reword
+from ..ranks import PERSON
 
 if TYPE_CHECKING:
     from ..ledger.entries import Entry

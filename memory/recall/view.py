@@ -1,17 +1,37 @@
 """An entry or a waiting event as readers see it: in lists, briefs, searches and JSON."""
 
+import json
 from math import log2
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import clock, lines
+from ..attributes import NO_ATTRIBUTES, Attributes
 from ..clock import Time
-from ..events.event import TRANSCRIPT, Event
 from ..layout import Layer
+from ..ranks import AGENT, PERSON
 
 if TYPE_CHECKING:
+    from ..events.event import Event
     from ..ledger.entries import Entry
+    from ..ledger.fold import State
 
 _DAY = 86_400
+_DAYS_FOR_TWICE_THE_SESSIONS = 14
+_DAYS_FOR_A_PERSON = 30
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class Doubt(NamedTuple):
+    """An open question on whether two entries are one, or one outdates the other."""
+
+    question: str
+    id: str
+    """The other entry's, as are the text and the time."""
+    text: str
+    at: Time
+    is_later: bool
+    """The other entry is the later one, which the answer `update` would keep."""
+    needs_a_person: bool
 
 
 class View(NamedTuple):
@@ -27,69 +47,134 @@ class View(NamedTuple):
     refs: tuple[str, ...] = ()
     agents: tuple[str, ...] = ()
     by_hand: bool = False
-    until: Time = ""
-    exception_to: str = ""
+    attributes: Attributes = NO_ATTRIBUTES
     section: str = ""
     """The text of the heading that a hand-written entry stands under."""
     file: str = ""
     digest: str = ""
     """Names this wording, so that an edit can tell whether the entry changed meanwhile."""
+    rank: str = AGENT
+    anchors: tuple[str, ...] = ()
+    stale: str = ""
+    doubts: tuple[Doubt, ...] = ()
+    outdated_on: tuple[str, ...] = ()
+    """The branches on which another entry has taken its place."""
 
-    def as_json(self) -> dict[str, object]:
-        values: dict[str, object] = dict(zip(self._fields[:12], self, strict=False))
-        values |= {
+    def as_json(self) -> dict[str, Any]:
+        values = {
+            "id": self.id,
+            "text": self.text,
             "why": self.why or None,
+            "kind": self.kind,
+            "project": self.project,
+            "status": self.status,
+            "seen": self.seen,
             "first_seen": clock.to_second(self.first_seen),
             "last_seen": clock.to_second(self.last_seen),
             "refs": list(self.refs),
             "agents": list(self.agents),
+            "by_hand": self.by_hand,
         }
-        extras = {"until": self.until and clock.to_second(self.until), "exception_to": self.exception_to}
-        return values | {key: value for key, value in extras.items() if value}
+        attributes = self.attributes
+        optional = attributes._asdict() | {
+            "until": attributes.until and clock.to_second(attributes.until),
+            "paths": list(attributes.paths),
+            "cues": list(attributes.cues),
+            "stale": self.stale,
+            "doubts": [{"question": doubt.question, "with": doubt.id} for doubt in self.doubts],
+        }
+        return values | {key: value for key, value in optional.items() if value}
+
+    def applies(self, machine: str, branch: str) -> bool:
+        """Whether it is true for a reader on that machine and branch."""
+        return self.attributes.machine in ("", machine) and branch not in self.outdated_on
 
     @property
-    def rank(self) -> float:
-        """Higher for what is recent. Twice the sessions are worth two weeks, a person's hand a month."""
-        days = 14 * log2(max(self.seen, 1)) + 30 * self.by_hand
+    def weight(self) -> float:
+        """When it was last said, in seconds, moved later for many sessions and for a person's word."""
+        days = _DAYS_FOR_TWICE_THE_SESSIONS * log2(max(self.seen, 1))
+        days += _DAYS_FOR_A_PERSON if self.rank == PERSON else 0
         return clock.to_datetime(self.last_seen).timestamp() + days * _DAY
 
     def line(self, *notes: str) -> str:
         """The statement with its reason and its notes, as a curated file has it."""
         at = "" if self.by_hand else self.first_seen
-        usual = lines.notes_for(self.kind, at, self.until, self.exception_to)
+        usual = lines.notes_for(self.kind, at, self.attributes)
         return lines.compose(self.text, self.why, [*usual, *filter(None, notes)])
 
+    def pack(self) -> str:
+        """The view as text for a cache."""
+        return _encode(self)
 
-def view_of(entry: "Entry") -> View:
+    @staticmethod
+    def unpack(packed: str) -> "View":
+        view = View._make(json.loads(packed))
+        attributes = Attributes._make(view.attributes)
+        return view._replace(
+            refs=tuple(view.refs),
+            agents=tuple(view.agents),
+            attributes=attributes._replace(paths=tuple(attributes.paths), cues=tuple(attributes.cues)),
+            anchors=tuple(view.anchors),
+            doubts=tuple(map(Doubt._make, view.doubts)),
+            outdated_on=tuple(view.outdated_on),
+        )
+
+
+def view_of(entry: "Entry", state: "State | None" = None) -> View:
+    """With the state, the view also tells of the entry's doubts, and of the branches that outdate it."""
     backing = entry.backing()
     times = [item.at for item in backing] or [entry.at]
     return View(
-        entry.id,
-        entry.text,
-        entry.why,
-        entry.kind,
-        entry.project,
-        entry.status,
-        len({item.session for item in backing}) or 1,
-        min(entry.at, *times),
-        max(times),
-        tuple(sorted({item.ref for item in backing if item.ref})),
-        tuple(sorted({item.agent for item in backing})),
-        entry.by_hand,
-        entry.until,
-        entry.exception_to,
-        section_title(entry.section),
-        entry.file,
-        entry.digest,
+        id=entry.id,
+        text=entry.text,
+        why=entry.why,
+        kind=entry.kind,
+        project=entry.project,
+        status=entry.status,
+        seen=len({item.session for item in backing}) or 1,
+        first_seen=min(entry.at, *times),
+        last_seen=max(times),
+        refs=tuple(sorted({item.ref for item in backing if item.ref})),
+        agents=tuple(sorted({item.agent for item in backing})),
+        by_hand=entry.by_hand,
+        attributes=entry.attributes,
+        section=section_title(entry.section),
+        file=entry.file,
+        digest=entry.digest,
+        rank=entry.rank,
+        anchors=entry.anchors,
+        stale=entry.stale,
+        doubts=_doubts(entry, state) if state and entry.questions else (),
+        outdated_on=state.branches_outdating(entry) if state else (),
     )
 
 
-def view_of_event(event: Event) -> View:
-    status = "candidate" if event.origin == TRANSCRIPT else "pending"
-    refs = (event.ref,) if event.ref else ()
-    statement = (event.id, event.text, event.why, event.kind, event.project, status)
-    return View(*statement, 1, event.at, event.at, refs, (event.agent,), until=event.until)
+def view_of_event(event: "Event") -> View:
+    return View(
+        id=event.id,
+        text=event.text,
+        why=event.why,
+        kind=event.kind,
+        project=event.project,
+        status="candidate" if event.is_from_transcript else "pending",
+        seen=1,
+        first_seen=event.at,
+        last_seen=event.at,
+        refs=(event.ref,) if event.ref else (),
+        agents=(event.agent,),
+        attributes=event.attributes,
+        rank=event.rank,
+    )
 
 
 def section_title(heading: str) -> str:
     return heading.partition("\n")[0].strip("# \t")
+
+
+def _doubts(entry: "Entry", state: "State") -> tuple[Doubt, ...]:
+    return tuple(
+        Doubt(question.id, other.id, other.text, other.stated(), is_later, question.needs_a_person)
+        for question in state.doubts_about(entry)
+        for is_later, other in zip((False, True), question.entries, strict=True)
+        if other is not entry
+    )

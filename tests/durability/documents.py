@@ -9,7 +9,8 @@ from dreamfold.memory.curated.locate import Places
 from dreamfold.memory.curated.patch import patch
 from dreamfold.memory.ledger.entries import IN_A_FILE
 from dreamfold.memory.ledger.fold import State
-from dreamfold.memory.ledger.records import PERSON, Add, Forget, Replace, Reword, Run
+from dreamfold.memory.ledger.records import Add, Forget, Replace, Reword, Run
+from dreamfold.memory.ranks import PERSON
 
 FILE = "projects/shop/memory/decision_log.md"
 NOW = "2026-11-02T09:30:00.000000Z"

@@ -9,7 +9,9 @@ from dreamfold.memory.curated.layout_merge import merge_layout
 from dreamfold.memory.curated.locate import Places
 from dreamfold.memory.curated.markdown import Document
 from dreamfold.memory.errors import DreamfoldError, InputError
+from dreamfold.memory.events.caller import Caller
 from dreamfold.memory.events.event import file_name, read_event, render_event
+from dreamfold.memory.events.item import Item
 from dreamfold.memory.events.writing import new_event
 from dreamfold.memory.files import decode
 from dreamfold.memory.ledger.fold import State
@@ -167,7 +169,7 @@ def test_any_frontmatter_is_read_or_refused_with_a_cause(tmp_path):
 def test_an_event_is_written_as_it_was_read(tmp_path_factory, texts):
     text, why, ref, session = texts
     with suppress(InputError):
-        event = new_event(f"Use {text}", project="shop", agent="a", why=why, ref=ref, session=session)
+        event = new_event(Item(f"Use {text}", why=why, ref=ref), Caller("shop", "a", session))
         path = tmp_path_factory.getbasetemp() / file_name(event)
         path.write_bytes(render_event(event))
         try:

@@ -87,7 +87,7 @@ def make_link(machine):
 
 def raise_format(machine):
     run = first_run(machine)
-    run.write_text(run.read_text().replace('"format":1', '"format":99', 1))
+    run.write_text(run.read_text().replace('"format":2', '"format":99', 1))
 
 
 def lose_a_run(machine):

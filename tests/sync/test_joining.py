@@ -147,7 +147,7 @@ def test_a_remote_rolled_back_or_replaced_loses_nothing(laptop, remote, tmp_path
 def test_a_newer_format_stops_sync_and_changes_nothing(laptop, remote):
     laptop.sync()
     clone = Clone(remote)
-    clone.write("ledger/2030-01/000009-abc.jsonl", '{"format":2,"shape":"unknown"}\n')
+    clone.write("ledger/2030-01/000009-abc.jsonl", '{"format":3,"shape":"unknown"}\n')
     clone.write(FACTS, "- From the future.\n")
     clone.push()
     learn(laptop, REDIS)

@@ -3,7 +3,9 @@
 import re
 from pathlib import Path
 
+from dreamfold.memory.events.caller import Caller
 from dreamfold.memory.events.event import TRANSCRIPT
+from dreamfold.memory.events.item import Item
 from dreamfold.memory.events.writing import record_event
 from dreamfold.memory.home.lock import locked
 from playwright.sync_api import expect
@@ -180,7 +182,7 @@ def test_review_asks_before_a_transcript_or_a_forgotten_entry_is_believed(machin
     machine.json("forget", first)
     machine.remember("Tests need Docker.", session="b")
     machine.dream()
-    record_event(machine.home, "Use tabs in Makefiles.", project="shop", agent="claude", origin=TRANSCRIPT)
+    record_event(machine.home, Item("Use tabs in Makefiles."), Caller("shop", "claude"), origin=TRANSCRIPT)
     page = visit(machine, "/review")
     button(page, "Keep it forgotten").click()
     expect(page.locator(".quote")).to_have_text(["Use tabs in Makefiles."])

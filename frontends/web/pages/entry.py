@@ -7,6 +7,7 @@ from ....jobs.explain import Explanation
 from ....jobs.record import relate
 from ....jobs.undo import undo
 from ....memory.errors import ConflictError, DreamfoldError, InputError
+from ....memory.events.caller import in_person
 from ....memory.ledger.entries import IN_A_FILE, LIVE
 from ....memory.lines import digest_of
 from ....memory.recall.view import View
@@ -30,7 +31,7 @@ def show(visit: Visit) -> Response:
         entry=view,
         explanation=explanation,
         evidence=visit.page(explanation.evidence[::-1]),
-        departs_from=entries.get(view.exception_to),
+        departs_from=entries.get(view.attributes.exception_to),
         can_edit=view.status in _EDITABLE,
         can_promote=view.status in (*LIVE, "pending") and bool(view.project or view.status == "candidate"),
         runs=visit.snapshot.runs,
@@ -66,7 +67,7 @@ def keep_both(visit: Visit) -> Response:
     theirs = _latest(visit)
     recorded = record(visit, theirs.project, theirs.kind)
     mine = recorded.events[0].id
-    relate(visit.home, mine, "distinct", theirs.id)
+    relate(visit.home, in_person(visit.home), mine, "distinct", theirs.id)
     notice = Notice("Your version is saved as an entry of its own.", "good", cautions(recorded.warnings))
     return visit.go(f"/entry/{mine}", notice)
 

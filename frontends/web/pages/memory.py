@@ -5,11 +5,11 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
-from ....jobs.correct import promote
 from ....jobs.explain import CURRENT
 from ....jobs.record import Recorded, remember
 from ....memory.errors import InputError
-from ....memory.events.runtime import HUMAN
+from ....memory.events.caller import in_person
+from ....memory.events.item import Item
 from ....memory.layout import Layer
 from ....memory.recall.view import View
 from .. import times
@@ -79,9 +79,4 @@ def add(visit: Visit) -> Response:
 def record(visit: Visit, layer: Layer, kind: str) -> Recorded:
     """Record the form's statement as a person's."""
     text = " ".join(visit["text"].split())
-    fields = {"kind": kind, "why": visit["why"], "project": layer, "org": "" if layer else "yes"}
-    recorded = remember(visit.home, text, cwd=None, agent=HUMAN, **fields)
-    if layer is None and recorded.events[0].kind == "rule":
-        # A person's rule for every project need not wait for three sessions to agree.
-        promote(visit.home, recorded.events[0].id)
-    return recorded
+    return remember(visit.home, in_person(visit.home, layer), Item(text, kind, visit["why"], org=not layer))

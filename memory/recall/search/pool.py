@@ -76,11 +76,16 @@ class Pool:
         def order(position: int) -> tuple[float, bool, float, str]:
             view, score = self._views[position], scores[position] + words.exactness.get(position, 0)
             # Of two that match alike, the shorter is more about the query.
-            return -round(score / (1 + len(view.text) / 20_000), 3), view.project is None, -view.rank, view.id
+            return (
+                -round(score / (1 + len(view.text) / 20_000), 3),
+                view.project is None,
+                -view.weight,
+                view.id,
+            )
 
         now = clock.now()
         views = [self._views[position] for position in sorted(scores, key=order)]
-        views = [view for view in views if not "" < view.until < now][:wanted]
+        views = [view for view in views if not view.attributes.has_ended(now)][:wanted]
         kept = {view.id for view in self._current(views)}
         if len(only := [position for position in exact if words.exactness[position] >= 1]) == 1:
             kept.add(self._views[only[0]].id)

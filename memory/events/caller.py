@@ -1,0 +1,92 @@
+"""Who is calling, and from where. Every way in builds one `Caller`, and jobs ask it nothing else."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from ..home import Home
+from ..layout import Layer
+from ..projects.branch import Head, head_of
+from ..projects.checkout import find_checkout
+from ..projects.detect import detect_project
+from ..projects.typed_name import choose_project
+from ..ranks import AGENT, PERSON
+from .runtime import HUMAN, detect_agent, detect_session
+
+# How a call arrives.
+IN_PERSON = "in person"  # from someone's own terminal, or the page
+RUNTIME = "runtime"  # from an agent's shell, hook or MCP client
+SCRIPT = "script"  # from any other program
+
+
+class Caller(NamedTuple):
+    project: Layer
+    agent: str
+    session: str = ""
+    machine: str = ""
+    branch: str = ""
+    """Empty on the default branch."""
+    commit: str = ""
+    rank: str = AGENT
+    """The rank of what it decides: a person's, unless an agent is named or detected."""
+    via: str = SCRIPT
+    folder: str = ""
+    warnings: tuple[str, ...] = ()
+    """For the frontend to show, such as that the project's name looks mistyped."""
+
+    @property
+    def author_rank(self) -> str:
+        """The rank of what it records. A script passes on words whose author nobody knows."""
+        return self.rank if self.via == IN_PERSON else AGENT
+
+    @property
+    def layers(self) -> list[Layer]:
+        """What it reads: its project and the org."""
+        return [self.project, None]
+
+
+def identify(
+    home: Home,
+    *,
+    project: str | None = None,
+    agent: str | None = None,
+    session: str | None = None,
+    folder: str | os.PathLike[str] | None = None,
+    via: str = "",
+    claim: bool = False,
+) -> Caller:
+    """The caller, with whatever is not named taken from the environment and the working directory.
+
+    `claim` is for callers that record: the folder's repository keeps its project from then on.
+    """
+    place, detected = Path(folder or Path.cwd()), detect_agent()
+    via = via or (RUNTIME if detected != HUMAN else IN_PERSON if _has_terminal() else SCRIPT)
+    agent = agent or (HUMAN if via == IN_PERSON else detected)
+    warnings: list[str] = []
+    own = detect_project(home.require(), place, claim=claim and not project)
+    chosen = choose_project(home, project, warnings) if project else own
+    # The branch of one project's checkout says nothing about another project.
+    checkout = find_checkout(Path(os.path.realpath(place))) if chosen and chosen == own else None
+    head = head_of(checkout) if checkout else Head()
+    return Caller(
+        project=chosen,
+        agent=agent,
+        session=session or detect_session() or "",
+        machine=home.settings.machine,
+        branch=head.branch,
+        commit=head.commit,
+        rank=PERSON if agent == HUMAN and via != RUNTIME else AGENT,
+        via=via,
+        folder=str(place),
+        warnings=tuple(warnings),
+    )
+
+
+def in_person(home: Home, project: Layer = None) -> Caller:
+    """The person at the page, which has no working directory."""
+    return Caller(project, HUMAN, machine=home.settings.machine, rank=PERSON, via=IN_PERSON)
+
+
+def _has_terminal() -> bool:
+    # A person may pipe a batch in or the result out, but seldom redirects all three streams.
+    return any(map(os.isatty, (0, 1, 2)))

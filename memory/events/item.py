@@ -1,0 +1,75 @@
+"""What can be recorded. The options of `remember`, a batch's keys and MCP's schema all come from `Item`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, NamedTuple
+
+from ..errors import InputError
+
+_EMPTY: tuple[object, ...] = (None, "", "null", "~")
+_SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+class Item(NamedTuple):
+    text: Annotated[str, "one claim that makes sense alone"]
+    kind: Annotated[str, "fact, decision, rule, thread, debt or event"] = "fact"
+    why: Annotated[str, "the reason"] = ""
+    org: Annotated[bool, "it holds in every project"] = False
+    paths: Annotated[Sequence[str], "a glob of the files that it concerns"] = ()
+    cues: Annotated[Sequence[str], "words that a later prompt would use"] = ()
+    steps: Annotated[str, "a procedure, in markdown"] = ""
+    this_machine: Annotated[bool, "it holds on this machine alone"] = False
+    pin: Annotated[bool, "every session must start with it"] = False
+    supersedes: Annotated[Sequence[str], "the id of the entry that it replaces"] = ()
+    closes: Annotated[Sequence[str], "the id of the thread or debt that it ends"] = ()
+    ref: Annotated[str, "a commit, pull request or ticket"] = ""
+    until: Annotated[str, "the date after which it no longer holds"] = ""
+    at: Annotated[str, "when it was learned (default: now)"] = ""
+    detail: Annotated[str, "more about it, which stays on this machine"] = ""
+    project: Annotated[str, "default: that of the working directory"] = ""
+    agent: Annotated[str, "default: the runtime that runs this"] = ""
+    session: Annotated[str, "default: the runtime's session"] = ""
+
+
+def read_item(given: object) -> Item:
+    """An item from a text, or from a mapping as JSON, YAML or a program gives it."""
+    if isinstance(given, Item):
+        given = given._asdict()
+    if isinstance(given, str):
+        return Item(given)
+    if not isinstance(given, Mapping):
+        raise InputError('it must be a mapping such as {"text": "..."}')
+    values = {str(key).strip().lower(): value for key, value in given.items()}
+    for key in values.keys() - Item._fields:
+        raise InputError(f'"{key}" is not a key of an item', f"the keys are {', '.join(Item._fields)}")
+    if values.get("text") is None:
+        raise InputError('it has no "text"')
+    fields = {key: _typed(key, value) for key, value in values.items() if value not in _EMPTY}
+    return Item("")._replace(**fields)  # type: ignore[arg-type]
+
+
+def _typed(key: str, value: object) -> str | bool | tuple[str, ...]:
+    default = Item._field_defaults.get(key, "")
+    if isinstance(default, bool):
+        if str(value).lower() not in _SWITCHES:
+            raise InputError(f'its "{key}" must be true or false, not {value!r}')
+        return _SWITCHES[str(value).lower()]
+    if isinstance(default, str):
+        is_listed = key == "steps" and isinstance(value, list | tuple)
+        return _numbered(_texts(key, value)) if is_listed else _text(key, value)
+    if key in ("supersedes", "closes"):
+        return tuple(" ".join(_texts(key, value)).replace(",", " ").split())
+    return _texts(key, value)
+
+
+def _numbered(steps: Sequence[str]) -> str:
+    return "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+
+
+def _texts(key: str, value: object) -> tuple[str, ...]:
+    return tuple(_text(key, part) for part in (value if isinstance(value, list | tuple) else [value]))
+
+
+def _text(key: str, value: object) -> str:
+    if isinstance(value, Mapping | list | tuple | bool):
+        raise InputError(f'its "{key}" must be text')
+    return str(value)

@@ -1,0 +1,3 @@
+"""Whose word something is. A person outranks an agent, and an agent outranks a judge."""
+
+PERSON, AGENT, JUDGE = "person", "agent", "judge"
