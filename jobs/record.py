@@ -8,14 +8,13 @@ from typing import NamedTuple
 from ..memory import clock, limits
 from ..memory.errors import InputError
 from ..memory.events.caller import SCRIPT, Caller
-from ..memory.events.event import Event, check_kind
+from ..memory.events.event import Event
 from ..memory.events.item import Item, read_item
 from ..memory.events.relations import VERDICTS, Relation, write_relation
 from ..memory.events.writing import made_together, new_event, write_events
 from ..memory.home import Home
 from ..memory.layout import Layer
 from ..memory.projects.typed_name import choose_project
-from ..memory.ranks import PERSON
 from ..memory.recall.beliefs import Recall
 from ..memory.recall.similar import similar_by_meaning, similar_by_words
 from ..memory.recall.view import View
@@ -116,7 +115,7 @@ class _Recorder:
         if caller.via != SCRIPT and caller.session:
             # Only a script that fills in the past may speak for other sessions.
             item = item._replace(session="")
-        is_kept_back = item.org and self._is_kept_in_project(item, caller)
+        is_kept_back = item.org and caller.project in self._private
         event = new_event(item._replace(org=False) if is_kept_back else item, caller, key=key)
         self._earlier.add(event.id)
         if event.project is None and not item.org:
@@ -125,7 +124,14 @@ class _Recorder:
             self._warn(f'a secret was masked in "{shorten(event.text, 60)}"')
         if (reason := noise(event.text)) and not event.closes:
             self._warn(f'the dream will skip "{shorten(event.text, 60)}": {reason}')
-        return event._replace(for_org=True) if is_kept_back else event
+        if is_kept_back:
+            self._warn(f'"{caller.project}" is private, so this stays there until you agree in the review')
+        elif event.is_proposal:
+            where = f'holds in "{caller.project}" at once' if caller.project else "waits"
+            self._warn(f"a rule for every project {where}; the review asks whether it should hold everywhere")
+        else:
+            return event
+        return event._replace(proposed_in=caller.project or "")
 
     def _caller_for(self, item: Item) -> Caller:
         if item.project not in self._projects:
@@ -136,17 +142,6 @@ class _Recorder:
         if project == self._caller.project:
             return self._caller
         return self._caller._replace(project=project, branch="", commit="")
-
-    def _is_kept_in_project(self, item: Item, caller: Caller) -> bool:
-        """Whether something meant for every project starts in the caller's, until a person agrees."""
-        if caller.project in self._private:
-            self._warn(f'"{caller.project}" is private, so this stays there until you agree in the review')
-            return True
-        if check_kind(item.kind) != "rule" or caller.author_rank == PERSON or item.supersedes:
-            return False
-        where = f'holds in "{caller.project}" at once' if caller.project else "waits"
-        self._warn(f"a rule for every project {where}; the review asks whether it should hold everywhere")
-        return caller.project is not None
 
     def _warn(self, warning: str) -> None:
         self._warnings[warning] = None

@@ -47,8 +47,8 @@ class Event(NamedTuple):
     together: str = ""
     """Shared by the statements of one wrap-up with one time, or of one version of one imported file."""
     commit: str = ""
-    for_org: bool = False
-    """It was recorded for every project, and holds in its own until that is agreed."""
+    proposed_in: str = ""
+    """The project in which it was recorded for every project. It holds there until a person agrees."""
 
     @property
     def stem(self) -> str:
@@ -58,6 +58,11 @@ class Event(NamedTuple):
     def is_from_transcript(self) -> bool:
         """Then it waits for the review, and no dream takes it."""
         return self.origin == TRANSCRIPT
+
+    @property
+    def is_proposal(self) -> bool:
+        """An agent's rule for every project, which needs a person's consent or the backing of others."""
+        return self.project is None and self.kind == "rule" and self.origin != IMPORT and self.rank != PERSON
 
     @property
     def is_closing_note(self) -> bool:
@@ -117,7 +122,7 @@ def render_event(event: Event) -> bytes:
         "by": event.rank if event.rank == PERSON else "",
         "together": event.together,
         "commit": event.commit,
-        "for_org": event.for_org,
+        "proposed_in": event.proposed_in,
         "origin": event.origin,
         "at": event.at,
         "recorded": event.recorded,
@@ -168,7 +173,7 @@ def read_event(path: Path, project: Layer) -> Event:
         rank=PERSON if is_ours and header.get("by") == PERSON else AGENT,
         together=_label(header, "together"),
         commit=_label(header, "commit"),
-        for_org=_is_set(header, "for_org"),
+        proposed_in=_label(header, "proposed_in"),
     )
 
 

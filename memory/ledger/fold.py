@@ -10,7 +10,7 @@ from .. import ids, layout, lines
 from ..attributes import NO_ATTRIBUTES
 from ..projects.names import Names
 from ..ranks import JUDGE, PERSON
-from .entries import IN_A_FILE, LIVE, LOSS, PAIR, Entry, Question, Step
+from .entries import IN_A_FILE, LIVE, LOSS, PAIR, REVIVE, Entry, Question, Step
 from .records import (
     Add,
     Answer,
@@ -72,6 +72,18 @@ class State:
 
     def open_questions(self) -> list[Question]:
         return [question for question in self.questions.values() if self.is_open(question)]
+
+    def is_believed(self, entry: Entry) -> bool:
+        return entry.status == "active" or self.proposed_in(entry) is not None
+
+    def proposed_in(self, entry: Entry) -> tuple[str, ...] | None:
+        """The projects in which a rule that awaits promotion holds meanwhile; None for any other entry."""
+        if entry.status != "candidate" or entry.project is not None or entry.kind != "rule":
+            return None
+        asked = {question.type for question in entry.questions if self.is_open(question)}
+        if REVIVE in asked or not entry.backing():
+            return None
+        return tuple(sorted({self.names.current(item.proposed_in) for item in entry.backing()}))
 
     def doubts_about(self, entry: Entry) -> list[Question]:
         """The open questions on how the entry stands to one other."""

@@ -47,8 +47,8 @@ class Evidence(NamedTuple):
     """Shared by the statements of one wrap-up with one time, or of one version of one imported file."""
     commit: str = ""
     """The commit that the checkout was on."""
-    for_org: bool = False
-    """It was recorded for every project, and holds in its own until that is agreed."""
+    proposed_in: str = ""
+    """The project in which it was recorded for every project. It holds there until a person agrees."""
 
 
 class Retract(NamedTuple):

@@ -46,7 +46,7 @@ def back(draft: Draft, entry: Entry, event: Event, *, echo: bool = False) -> Non
             by=event.rank,
             together=event.together,
             commit=event.commit,
-            for_org=event.for_org,
+            proposed_in=event.proposed_in,
         )
     )
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from ..home import Home
 from ..ids import blake2b
 from ..layout import Layer
-from .view import View, view_of
+from .view import View, believed_views
 
 if TYPE_CHECKING:
     from ..ledger.fold import State
@@ -126,9 +126,7 @@ class Index:
     def fill(self, state: "State", notes: Mapping[str, str]) -> None:
         """Bring the index in line with the state, touching only the rows that differ."""
         with self.connection as db:
-            self._fill_entries(
-                view_of(entry, state) for entry in state.entries.values() if entry.status == "active"
-            )
+            self._fill_entries(believed_views(state))
             holders = {entry.id: state.holder(entry).id for entry in state.entries.values()}
             aliases = holders | {event: holders.get(entry, "") for event, entry in state.consumed.items()}
             held = dict(db.execute("SELECT id, entry FROM aliases"))

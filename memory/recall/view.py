@@ -59,6 +59,8 @@ class View(NamedTuple):
     doubts: tuple[Doubt, ...] = ()
     outdated_on: tuple[str, ...] = ()
     """The branches on which another entry has taken its place."""
+    proposed_in: tuple[str, ...] | None = None
+    """For a rule that awaits promotion, the only projects in which it holds."""
 
     def as_json(self) -> dict[str, Any]:
         values = {
@@ -85,8 +87,10 @@ class View(NamedTuple):
         }
         return values | {key: value for key, value in optional.items() if value}
 
-    def applies(self, machine: str, branch: str) -> bool:
-        """Whether it is true for a reader on that machine and branch."""
+    def applies(self, project: Layer, machine: str, branch: str) -> bool:
+        """Whether it holds for a reader in that project, on that machine and branch."""
+        if self.proposed_in is not None and (project or "") not in self.proposed_in:
+            return False
         return self.attributes.machine in ("", machine) and branch not in self.outdated_on
 
     @property
@@ -117,6 +121,7 @@ class View(NamedTuple):
             anchors=tuple(view.anchors),
             doubts=tuple(map(Doubt._make, view.doubts)),
             outdated_on=tuple(view.outdated_on),
+            proposed_in=None if view.proposed_in is None else tuple(view.proposed_in),
         )
 
 
@@ -146,7 +151,13 @@ def view_of(entry: "Entry", state: "State | None" = None) -> View:
         stale=entry.stale,
         doubts=_doubts(entry, state) if state and entry.questions else (),
         outdated_on=state.branches_outdating(entry) if state else (),
+        proposed_in=state.proposed_in(entry) if state else None,
     )
+
+
+def believed_views(state: "State") -> list[View]:
+    """What readers are told: the active entries, and the proposed rules."""
+    return [view_of(entry, state) for entry in state.entries.values() if state.is_believed(entry)]
 
 
 def view_of_event(event: "Event") -> View:
@@ -164,6 +175,7 @@ def view_of_event(event: "Event") -> View:
         agents=(event.agent,),
         attributes=event.attributes,
         rank=event.rank,
+        proposed_in=(event.proposed_in,) if event.is_proposal else None,
     )
 
 
