@@ -1,6 +1,7 @@
 """The sizes past which input is refused, a loss is held for the review, or a timeline is archived."""
 
 STATEMENT_CHARACTERS = 10_000
+STEPS_CHARACTERS = 30_000
 LABEL_CHARACTERS = 500
 LISTED_VALUES = 50
 EVENT_BYTES = 1_000_000

@@ -14,6 +14,8 @@ _UNSAFE = re.compile(
     "|(?<![^\x00-\x7f])[\u200c-\u200f\ufe00-\ufe0e]+"
 )
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n")
+_TITLE = re.compile(r"^#{1,6} +(.{1,500}?)[ \t]*\n\s*(?=\S)")
+_BARE_TITLE = re.compile(r"#{1,6} [^.!?。:：]{1,80}")
 _STEP = re.compile(r"[ \t]|(?:[-*+•]|\d{1,9}[.)]|\$) |```|~~~")
 _LEAD_IN = re.compile(r"(.{1,2000}?[:：])[ \t]*\n(?:[ \t]*\n)*", re.DOTALL)
 _ACKNOWLEDGEMENT = re.compile(
@@ -52,6 +54,11 @@ def split_steps(text: str) -> tuple[str, str]:
     return "\n\n".join([found[1], "\n".join(lines[end:])]), "\n".join(lines[:end])
 
 
+def under_its_title(text: str) -> str:
+    """A heading is rarely a statement by itself, so the paragraph under it joins it."""
+    return _TITLE.sub(r"\1: ", text.strip().replace("\r\n", "\n"), count=1)
+
+
 def split_statement(text: str) -> tuple[str, str]:
     """The first paragraph as one line, and the rest, which is detail."""
     text = printable(text).replace("\r\n", "\n").replace("\r", "\n").strip()
@@ -75,6 +82,8 @@ def noise(text: str) -> str:
     """Why the text is no belief at all, or nothing if it may be one."""
     if len(text) < 40 and _ACKNOWLEDGEMENT.fullmatch(text):
         return "it says nothing that a later session could use"
+    if _BARE_TITLE.fullmatch(text):
+        return "it is a heading with no text under it"
     if text.startswith("Traceback (most recent call last)") or len(_TRACE_FRAME.findall(text)) > 1:
         return "it is a pasted stack trace"
     return ""

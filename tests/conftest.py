@@ -10,6 +10,8 @@ from support import Machine, git
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
+# Idle threads of numpy would spin while other tests wait for a core.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Downloaded models are shared between tests, although each has its own HOME.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
@@ -18,6 +20,7 @@ _OUTER_VARIABLES = (
     "CLAUDE",
     "CODEX_",
     "GEMINI_",
+    "COPILOT_",
     "CURSOR_",
     "GIT_",
     "OACP_",

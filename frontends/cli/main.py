@@ -68,7 +68,7 @@ def main(argv: list[str] | None = None) -> int:
     gc.set_threshold(100_000, 50, 50)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     code = dispatch(arguments, position)
-    if "onnxruntime" in sys.modules and arguments[position] in ("search", "wrap-up"):
+    if "numpy" in sys.modules and arguments[position] in ("search", "wrap-up"):
         # An agent is waiting, all is written, and taking the model apart would cost a tenth of the run.
         sys.stdout.flush()
         sys.stderr.flush()

@@ -12,7 +12,15 @@ from ..errors import InputError
 from ..files import decode
 from ..layout import KINDS, Layer
 from ..ranks import AGENT, PERSON
-from ..statement import as_lines, checked, one_line, require_statement, split_statement, split_steps
+from ..statement import (
+    as_lines,
+    checked,
+    one_line,
+    require_statement,
+    split_statement,
+    split_steps,
+    under_its_title,
+)
 from .header import split_header
 
 TRANSCRIPT = "transcript"
@@ -144,14 +152,14 @@ def read_event(path: Path, project: Layer) -> Event:
         raise InputError(f"it is larger than the limit of {limits.EVENT_BYTES:,} bytes")
     header, body = split_header(decode(data))
     is_ours = bool(id_in_name(path.name)) and header.get("id") == id_in_name(path.name)
-    text, detail = split_statement(body)
-    if not is_ours and re.match(r"#{1,6} ", text):
-        # A title is rarely a statement by itself, so the paragraph under it belongs to it.
-        first, detail = split_statement(detail)
-        text = ": ".join(filter(None, (text.lstrip("# "), first)))
+    text, detail = split_statement(body if is_ours else under_its_title(body))
+    if not is_ours:
+        # Another tool may give an event nothing but a title.
+        text = re.sub(r"^#{1,6} +", "", text)
     text = _masked(require_statement(text or _scalar(header, "title")))
     at = _time(header, path)
     agent = _label(header, "agent") or "unknown"
+    ref, origin = _label(header, "source_ref") or _label(header, "ref"), _scalar(header, "origin")
     return Event(
         id=header["id"] if is_ours else ids.derive(project, path.stem, text, length=ids.EVENT_LENGTH),
         project=project,
@@ -162,16 +170,16 @@ def read_event(path: Path, project: Layer) -> Event:
         session=_label(header, "session") or default_session(agent, at),
         why=_masked(checked(_scalar(header, "why"), "its why")),
         detail=detail,
-        ref=_label(header, "source_ref") or _label(header, "ref"),
+        ref=ref,
         supersedes=_links(header, "supersedes"),
         closes=_links(header, "closes"),
         related=_links(header, "related"),
-        attributes=_attributes(header, body),
-        origin=_scalar(header, "origin"),
+        attributes=_attributes(header, "" if is_ours else body),
+        origin=origin,
         recorded=_scalar(header, "recorded"),
         path=str(path),
         rank=PERSON if is_ours and header.get("by") == PERSON else AGENT,
-        together=_label(header, "together"),
+        together=_label(header, "together") or (ids.derive(ref, at) if origin == IMPORT else ""),
         commit=_label(header, "commit"),
         proposed_in=_label(header, "proposed_in"),
     )
@@ -186,7 +194,11 @@ def _attributes(header: dict[str, Any], body: str) -> Attributes:
         branch=_label(header, "branch"),
         cues=_listed(header, "cues"),
         steps=_masked(
-            checked(as_lines(steps if isinstance(steps, str) else split_steps(body)[1]), "its steps")
+            checked(
+                as_lines(steps if isinstance(steps, str) else split_steps(body)[1]),
+                "the text of its steps",
+                limits.STEPS_CHARACTERS,
+            )
         ),
         pinned=_is_set(header, "pinned"),
     )

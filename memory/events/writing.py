@@ -13,7 +13,15 @@ from ..files import list_folder, write_file
 from ..home import Home
 from ..ranks import AGENT
 from ..secrets import mask
-from ..statement import as_lines, checked, one_line, require_statement, split_statement, split_steps
+from ..statement import (
+    as_lines,
+    checked,
+    one_line,
+    require_statement,
+    split_statement,
+    split_steps,
+    under_its_title,
+)
 from .caller import Caller
 from .event import TRANSCRIPT, Event, check_kind, default_session, file_name, render_event
 from .item import Item
@@ -33,7 +41,7 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
     # Masking comes first: a private key can span the line breaks that the next steps remove.
     text = mask(checked(item.text, "the text", limits.EVENT_BYTES))
     text, steps = (text, item.steps) if item.steps else split_steps(text)
-    statement, rest = split_statement(text)
+    statement, rest = split_statement(under_its_title(text))
     kind, project = check_kind(item.kind), None if item.org else caller.project
     agent = _label(item.agent or caller.agent, "the agent") or "unknown"
     now, at = clock.now(), clock.parse(item.at) if item.at else ""
@@ -45,7 +53,7 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
         # A rule is how the work is done, on whichever branch.
         branch=_label(caller.branch, "the branch") if project and kind != "rule" else "",
         cues=_labels(item.cues, "a cue"),
-        steps=as_lines(mask(checked(steps, "the steps"))),
+        steps=as_lines(mask(checked(steps, "the text of the steps", limits.STEPS_CHARACTERS))),
         pinned=item.pin,
     )
     event = Event(

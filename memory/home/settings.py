@@ -32,6 +32,7 @@ class Settings(NamedTuple):
     judge_timeout: int = 120
     judge_cap: int = 40
     fleet_url: str = ""
+    fleet_keep_days: int = 0
 
     @property
     def use_models(self) -> bool:
@@ -62,6 +63,7 @@ MEANINGS = {
     "judge_timeout": "seconds that one call of the judge may take",
     "judge_cap": "pairs sent to the judge in one day",
     "fleet_url": "a redis:// URL for a fleet beyond one machine",
+    "fleet_keep_days": "days before the daily job deletes settled fleet mail; 0 keeps it",
 }
 
 _PLAIN_LINE = re.compile(r'(\w+) = ("[^"\\]*"|\d+|true|false)')
@@ -111,8 +113,8 @@ def _checked(key: str, value: object) -> str | int | bool:
             raise InputError(f'{key} must be true or false, not "{text}"')
         return _SWITCHES[text.lower()]
     if isinstance(default, int):
-        if not text.isdecimal() or int(text) < 1:
-            raise InputError(f'{key} must be a whole number above 0, not "{text}"')
+        if not text.isdecimal() or (default and int(text) < 1):
+            raise InputError(f'{key} must be a whole number{" above 0" if default else ""}, not "{text}"')
         return int(text)
     if key == "dream_at":
         hour, _, minute = text.partition(":")

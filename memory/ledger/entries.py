@@ -142,6 +142,8 @@ class Question:
         if self.type == EVERYWHERE:
             entry = self.entries[0]
             return entry.status == "candidate" or (entry.status == "active" and entry.project is not None)
-        if self.type in (CLOSE, DROPPED):
-            return any(entry.status in LIVE for entry in self.entries)
+        if self.type == CLOSE:
+            return self.entries[0].status in LIVE
+        if self.type == DROPPED:
+            return any(entry.status in LIVE and entry.stated() <= self.at for entry in self.entries)
         return any(first.status in LIVE and last.status in LIVE for first, last in self.pairs())
