@@ -30,6 +30,11 @@ class Name(NamedTuple):
         return "/" in self.text or bool(_FILE_NAME.fullmatch(self.text))
 
     @property
+    def is_dashed(self) -> bool:
+        """In a code span, such a word may be a package or a script that has a folder or file of its name."""
+        return self.is_marked and "-" in self.text and self.text[0].isalpha()
+
+    @property
     def is_shaped(self) -> bool:
         """Whether it is spelt as no ordinary word is."""
         return is_shaped(self.text)
@@ -57,7 +62,7 @@ def names_in(text: str) -> list[Name]:
     return [
         name
         for name in dict.fromkeys(names)
-        if name.is_alone or name.is_called or name.is_shaped or name.may_be_path
+        if name.is_alone or name.is_called or name.is_shaped or name.may_be_path or name.is_dashed
     ]
 
 

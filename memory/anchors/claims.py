@@ -1,0 +1,93 @@
+"""What a statement claims about today's code, read from its words alone."""
+
+import re
+from typing import NamedTuple
+
+from .manifests import RUNNERS, package_key
+from .names import Name, names_in
+from .source import plain_value
+from .tense import present_only
+
+_SCRIPT = re.compile(
+    rf"(?<![\w/.-])({'|'.join(RUNNERS)})"
+    r"(?: +(?:(?:-C|--filter|-F|--prefix|--dir) \S+|-[\w=-]+|run|run-script))*"
+    r" +(\w[\w:./-]*\w)"
+)
+_PIECE = re.compile(r"`[^`\n]+`|\"[^\"\n]+\"|@?\w(?:[\w./@-]|,(?=\d{3}\b))*(?<![./-])|[.;|](?=\s)|\n")
+_NUMBER = re.compile(r"v?(\d[\d,_]*(?:\.\d+)*)(?:\.x|[a-z]{1,3}|-[a-z]+)?")
+_ASSIGNMENT = re.compile(r"([A-Za-z_][\w.-]*) *[=:] *[\"']?([\w./:@-]+)[\"']?")
+_PINNED = re.compile(r"(@?[A-Za-z][\w./-]*?) *(?:@|[=><~]=) *[\^~v]?(\d+(?:\.\d+)*)")
+_USING = ("use", "uses", "using", "with", "via", "on", "in", "by", "is", "requires", "needs")
+_REACH = 6
+
+
+class Value(NamedTuple):
+    text: str
+    near: tuple[str, ...]
+    """The words and names around it in its sentence."""
+
+
+class Package(NamedTuple):
+    name: str
+    version: str = ""
+
+
+class Claims(NamedTuple):
+    names: list[Name]
+    scripts: list[tuple[str, str]]
+    """Each as its runner and its name."""
+    packages: list[Package]
+    """Words that would name a dependency, if the project had one of that name."""
+    values: list[Value]
+
+
+def claims_in(text: str) -> Claims:
+    text = present_only(text)
+    pieces = _PIECE.findall(text.replace("**", ""))
+    return Claims(names_in(text), _SCRIPT.findall(text), _packages(text, pieces), _values(pieces))
+
+
+def _packages(text: str, pieces: list[str]) -> list[Package]:
+    found = [Package(*pinned) for pinned in _PINNED.findall(text)] if "=" in text or "@" in text else []
+    padded = ["", *pieces, "", "", ""]
+    for position, piece in enumerate(pieces):
+        before, _, *after = padded[position : position + 4]
+        name = piece.strip("`")
+        if not name.lstrip("@")[:1].isalpha():
+            continue
+        if version := _version(after[1] if after[0] == "version" else after[0]):
+            found.append(Package(name, version))
+        elif version := after[0].isupper() and _version(after[1]):
+            found.append(Package(f"{name} {after[0]}", version))
+        # An ordinary word in lower case, such as "requests" or "next", needs a verb to make it a package.
+        if not (piece.isalpha() and piece.islower()) or before.lower() in _USING:
+            found.append(Package(name))
+    return list({(package_key(package.name), package.version): package for package in found}.values())
+
+
+def _version(piece: str) -> str:
+    found = re.fullmatch(r"`?v?(\d+(?:\.\d+)*)(?:\.x)?`?", piece) if piece[-1:] != "s" else None
+    return found[1] if found else ""
+
+
+def _values(pieces: list[str]) -> list[Value]:
+    values = []
+    for position, piece in enumerate(pieces):
+        bare = piece.strip("`\"'")
+        if piece[0] == "`" and (given := _ASSIGNMENT.fullmatch(piece.strip("`"))):
+            values.append(Value(plain_value(given[2]), (given[1].rpartition(".")[2],)))
+        if number := _NUMBER.fullmatch(bare):
+            values.append(Value(plain_value(number[1]), _around(pieces, position)))
+        elif " " not in bare and (bare != piece or not bare.isalpha() or bare.lower() in ("true", "false")):
+            values.append(Value(plain_value(bare), _around(pieces, position)))
+    return [value for value in values if len(value.text) > 1 or value.text.isdigit()]
+
+
+def _around(pieces: list[str], position: int) -> tuple[str, ...]:
+    near = []
+    for side in (reversed(pieces[max(0, position - _REACH) : position]), pieces[position + 1 : position + 4]):
+        for piece in side:
+            if piece in (".", ";", "\n"):
+                break
+            near.append(piece.strip('`"'))
+    return tuple(near)

@@ -1,0 +1,144 @@
+"""Whether an anchor still holds. Where the code leaves it in doubt, it is not called broken."""
+
+import re
+
+from .anchor import DEPENDENCY, EXACT, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
+from .finding import as_path, is_example, likeliest_first
+from .manifests import DEPENDENCIES, is_version, package_key
+from .names import is_shaped
+from .source import CODE, Source, Standing, ending_of, role_of
+from .tree import Tree
+
+_DATA = ("json", "jsonl", "yaml", "yml", "toml", "ini", "env", "db", "sqlite", "csv", "log", "txt")
+_IMPORT = re.compile(rb"^(?:import|from|use|extern crate)\b|\brequire\b")
+
+
+def sought_for(anchor: Anchor) -> list[str]:
+    """Every name that `compared` may look for."""
+    return [_module(anchor.name)] if anchor.kind == DEPENDENCY else spellings(anchor.name)
+
+
+def compared(anchor: Anchor, tree: Tree, changed: Tree | None = None) -> Anchor | None:
+    """The anchor where it now is, or broken; None if it is in doubt, or of a kind that is not known here.
+
+    `changed` holds the only files that can have mended an anchor that was broken already.
+    """
+    searched = changed if changed and anchor.broken else tree
+    if anchor.kind == PATH:
+        file: str | None = _path_now(anchor, tree)
+    elif anchor.kind in (SCRIPT, DEPENDENCY):
+        file = _manifest_now(anchor, tree, searched)
+    elif anchor.kind == SYMBOL:
+        file = _symbol_now(anchor, tree, searched)
+    elif anchor.kind == PLACED:
+        file = anchor.file if stands_in(anchor, tree.source(anchor.file)) else ""
+    elif anchor.kind == SETTING:
+        file = _setting_now(anchor, tree, searched)
+    else:
+        file = None
+    return None if file is None else anchor._replace(file=file or anchor.file, broken=not file)
+
+
+def stands_in(anchor: Anchor, source: Source) -> bool:
+    """Whether a file bears out an anchor on a name or a value."""
+    if anchor.kind == SETTING:
+        return anchor.detail in source.values(anchor.name)
+    if anchor.kind == PLACED:
+        return source.standing(anchor.name) >= Standing.TESTED
+    was = Standing.__members__.get(anchor.detail.upper(), Standing.TESTED)
+    if was == Standing.DEFINED and anchor.name.isalpha() and not is_shaped(anchor.name):
+        # An ordinary word is in use everywhere, so only a definition or a string of its own keeps it.
+        return source.seems_to_define(anchor.name) or (
+            role_of(source.path) == CODE and source.has_string(anchor.name)
+        )
+    # A route is often put together from parts, and then only a test spells it out.
+    least = Standing.TESTED if anchor.name.startswith("/") else min(was, Standing.USED)
+    return any(source.standing(name) >= least for name in spellings(anchor.name))
+
+
+def is_declared(anchor: Anchor, declared: dict[str, str]) -> bool:
+    if anchor.kind == SCRIPT:
+        return anchor.name.partition(" ")[2] in declared
+    version = declared.get(package_key(anchor.name))
+    return version is not None and (not anchor.detail or is_version(anchor.detail, version))
+
+
+def family_of(anchor: Anchor) -> str:
+    return anchor.detail if anchor.kind == SCRIPT else DEPENDENCIES
+
+
+def _path_now(anchor: Anchor, tree: Tree) -> str | None:
+    path = as_path(anchor.name)
+    if "*" not in path and tree.has(anchor.file):
+        return anchor.file
+    if anchor.detail == EXACT:
+        return ""
+    matches = tree.matching(path) or ("/" not in path and tree.matching(path.replace(".", "/")))
+    if matches:
+        return matches[0]
+    # Data that the code still reads or writes by name is made when it runs.
+    if not anchor.broken and ending_of(path) in _DATA and "/" not in path:
+        sources = (tree.source(file) for file in tree.holding(anchor.name))
+        return None if any(source.standing(path) == Standing.USED for source in sources) else ""
+    return ""
+
+
+def _manifest_now(anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
+    manifests = tree.declared(family_of(anchor))
+    for path in sorted(manifests, key=lambda path: path != anchor.file):
+        if is_declared(anchor, manifests[path] or {}):
+            return path
+    if manifests.get(anchor.file, {}) is None:
+        return anchor.file
+    if anchor.kind == SCRIPT:
+        return ""
+    key = package_key(anchor.name)
+    if any(key in (declared or ()) for declared in manifests.values()):
+        return "" if any(declared and declared.get(key) for declared in manifests.values()) else None
+    # A package that is still imported comes with another one now.
+    module = _module(anchor.name)
+    sources = (searched.source(path) for path in searched.holding(module) if role_of(path) == CODE)
+    return (
+        None if any(_IMPORT.search(line) for source in sources for line in source.lines_with(module)) else ""
+    )
+
+
+def _symbol_now(anchor: Anchor, tree: Tree, searched: Tree) -> str:
+    if stands_in(anchor, tree.source(anchor.file)):
+        return anchor.file
+    holders = {path for name in spellings(anchor.name) for path in searched.holding(name)}
+    paths = likeliest_first(list(holders), [])
+    found = (path for path in paths if stands_in(anchor, tree.source(path)))
+    if (first := next(found, None)) is None:
+        return ""
+    defining = (path for path in paths[:20] if tree.source(path).standing(anchor.name) == Standing.DEFINED)
+    return next(defining, first)
+
+
+def _setting_now(anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
+    values = tree.source(anchor.file).values(anchor.name)
+    if anchor.detail in values:
+        return anchor.file
+    # The file that set the value has the last word, unless the setting has left it.
+    if values:
+        return "" if any(_is_like(value, anchor.detail) for value in values) else None
+    paths = [path for path in searched.holding(anchor.name) if role_of(path) == CODE and not is_example(path)]
+    others = (path for path in likeliest_first(paths, []) if stands_in(anchor, tree.source(path)))
+    return next(others, "" if anchor.broken else None)
+
+
+def _is_like(first: str, second: str) -> bool:
+    return first[:1].isdigit() == second[:1].isdigit()
+
+
+def spellings(name: str) -> list[str]:
+    """Parsers of options and of settings make a flag or a dashed key out of an identifier."""
+    words = name.removeprefix("--").split("-")
+    if not (name.startswith("--") and all(word.isalnum() for word in words)):
+        return [name]
+    camel = words[0] + "".join(word.title() for word in words[1:])
+    return list(dict.fromkeys([name, "-".join(words), "_".join(words), camel]))
+
+
+def _module(package: str) -> str:
+    return package.lower().removesuffix(".js")

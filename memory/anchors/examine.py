@@ -1,0 +1,133 @@
+"""Holds statements against a branch: finds their anchors where they were made, and compares them with now."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .anchor import PATH, PLACED, SYMBOL, Anchor
+from .claims import Claims, claims_in
+from .comparing import compared, sought_for, spellings
+from .finding import anchors_at, searched_for
+from .history import History
+from .reasons import reasons_for
+from .tree import Code, Tree
+
+HOLDS, STALE, UNKNOWN = "holds", "stale", "unknown"
+NO_ANCHORS = "it names nothing that is found in the code"
+_MOST_REASONS = 3
+
+
+class Statement(NamedTuple):
+    text: str
+    made_at: tuple[str, ...] = ()
+    """Commits at which it is taken to have been true."""
+    anchors: tuple[Anchor, ...] = ()
+    """Those that an earlier check found."""
+    stale: str = ""
+    """The reason that an earlier check gave."""
+    is_current: bool = False
+    """The earlier check was at the commit that `examine` is given as `since`."""
+    folder: str = ""
+    """The folder of the file that it stands in, with its slash."""
+
+
+class Finding(NamedTuple):
+    anchors: tuple[Anchor, ...]
+    stale: str = ""
+
+    @property
+    def state(self) -> str:
+        return STALE if self.stale else HOLDS if self.anchors else UNKNOWN
+
+    @property
+    def reason(self) -> str:
+        return self.stale or ("" if self.anchors else NO_ANCHORS)
+
+
+def examine(history: History, statements: Sequence[Statement], since: str = "") -> list[Finding]:
+    """For a statement that is current, only the files that changed after `since` are read."""
+    if not statements:
+        return []
+    code = Code(history.repository, history.tip.id)
+    claims = [claims_in(statement.text) for statement in statements]
+    new = [place for place, statement in enumerate(statements) if not statement.is_current]
+    code.expect(name for place in new for name in _looked_for(claims[place]))
+    known = [list(statement.anchors) for statement in statements]
+
+    by_commit = defaultdict(list)
+    for place in new:
+        for commit in statements[place].made_at:
+            by_commit[commit].append(place)
+    for tree in code.trees(history.oldest_first(by_commit)) if by_commit else ():
+        for place in by_commit[tree.commit]:
+            _adopt(known[place], anchors_at(tree, claims[place], statements[place].folder))
+
+    edits = history.repository.edits([(since, history.tip.id)] if since else [])
+    paths = {edit.path for edit in edits.get(history.tip.id, ())}
+    changed = code.now.only(paths)
+    code.expect(name for claim in claims for name in _looked_for(claim))
+    code.expect(name for anchors in known for anchor in anchors for name in sought_for(anchor))
+    for place, statement in enumerate(statements):
+        # Much is recorded before it is committed, so a name that has come since is an anchor from here on.
+        tree = changed if statement.is_current else code.now
+        _adopt(known[place], anchors_at(tree, claims[place], statement.folder))
+        now = (_brought_up_to_date(anchor, code.now, tree, paths) for anchor in known[place])
+        known[place] = [anchor for anchor in now if anchor]
+    return _findings(code, history, statements, known)
+
+
+def _looked_for(claims: Claims) -> list[str]:
+    return [spelling for name in searched_for(claims) for spelling in spellings(name)]
+
+
+def _adopt(known: list[Anchor], found: list[Anchor]) -> None:
+    """The first reading of a name stands, so a name that has sunk into a test is not anchored anew."""
+    names = {anchor.name.rpartition(" ")[2] for anchor in known}
+    keys = {anchor.key for anchor in known}
+    for anchor in found:
+        if anchor.key not in keys and not (anchor.kind in (PATH, SYMBOL) and anchor.name in names):
+            keys.add(anchor.key)
+            known.append(anchor)
+
+
+def _brought_up_to_date(anchor: Anchor, now: Tree, searched: Tree, changed: set[str]) -> Anchor | None:
+    if searched is not now and not anchor.broken and anchor.kind != PATH and anchor.file not in changed:
+        return anchor
+    return compared(anchor, now, searched)
+
+
+def _findings(
+    code: Code, history: History, statements: Sequence[Statement], known: list[list[Anchor]]
+) -> list[Finding]:
+    # A file that git now ignores has left the repository, but not the user's disk.
+    missing = {anchor.file for anchors in known for anchor in _broken(anchors) if anchor.kind == PATH}
+    ignored = code.now.ignored(sorted(missing))
+    known = [[anchor for anchor in anchors if anchor.file not in ignored] for anchors in known]
+    unexplained = [
+        [] if statement.stale and _broken(statement.anchors) == _broken(anchors) else _to_tell(anchors)
+        for statement, anchors in zip(statements, known, strict=True)
+    ]
+    wanted = {anchor for anchors in unexplained for anchor in anchors[:_MOST_REASONS]}
+    reasons = reasons_for(code, history.line, wanted) if wanted else {}
+    findings = []
+    for statement, anchors, told in zip(statements, known, unexplained, strict=True):
+        parts = list(dict.fromkeys(reasons[anchor] for anchor in told[:_MOST_REASONS]))
+        parts += [f"and {len(told) - _MOST_REASONS} more"] if len(told) > _MOST_REASONS else []
+        stale = ("; ".join(parts) or statement.stale) if _broken(anchors) else ""
+        findings.append(Finding(tuple(anchors), stale))
+    return findings
+
+
+def _broken(anchors: Sequence[Anchor]) -> list[Anchor]:
+    return [anchor for anchor in anchors if anchor.broken]
+
+
+def _to_tell(anchors: list[Anchor]) -> list[Anchor]:
+    """The broken anchors, but for those that follow from another."""
+    broken = _broken(anchors)
+    causes = {
+        anchor.file if anchor.kind == PATH else anchor.name for anchor in broken if anchor.kind != PLACED
+    }
+    return [
+        anchor for anchor in broken if anchor.kind != PLACED or causes.isdisjoint((anchor.name, anchor.file))
+    ]

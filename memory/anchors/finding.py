@@ -1,0 +1,207 @@
+"""Which of a statement's claims are really so at a commit. Those are its anchors."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from .anchor import DEPENDENCY, EXACT, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
+from .claims import Claims, Value
+from .manifests import DEPENDENCIES, RUNNERS, is_version, package_key
+from .names import Name, is_shaped
+from .source import CODE, Standing, role_of
+from .tree import Tree
+
+_MOST_TRIED = 40
+"""A name that is in more files than this is looked for in the likeliest ones only."""
+_PLACEHOLDER = re.compile(r"<[^>]*>|\{[^}]*\}")
+_MEMBER = re.compile(r"::|[.:#]")
+_IDENTIFIER = re.compile(r"[^\W\d]\w*")
+_SUBWORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_EXAMPLE = re.compile(r"example|sample|template|^docs?/", re.IGNORECASE)
+_SETTINGS_FILE = re.compile(r"conf|setting|constant|default|\.env|compose", re.IGNORECASE)
+_FILLER = {
+    "default",
+    "max",
+    "min",
+    "num",
+    "count",
+    "limit",
+    "size",
+    "second",
+    "sec",
+    "ms",
+    "minute",
+    "in",
+    "per",
+}
+
+
+def searched_for(claims: Claims) -> Iterator[str]:
+    """Every name that `anchors_at` may look for."""
+    for name in claims.names:
+        yield from (name.text, *_MEMBER.split(name.text))
+    yield from (value.text for value in claims.values if _is_telling(value))
+
+
+def anchors_at(tree: Tree, claims: Claims, folder: str = "") -> list[Anchor]:
+    """`folder` is where the statement's own file lies: its relative paths start there."""
+    found = {name: _path(tree, name, folder) for name in claims.names}
+    paths = [anchor for anchor in found.values() if anchor]
+    near = [anchor.file for anchor in paths] + ([folder] if folder else [])
+    declared = [*_scripts(tree, claims), *_dependencies(tree, claims)]
+    paths = [anchor for anchor in paths if not any(one.name.endswith(f" {anchor.name}") for one in declared)]
+    taken = {anchor.name.rpartition(" ")[2] for anchor in declared}
+    others = (name for name, path in found.items() if not path and name.text not in taken)
+    symbols = [anchor for name in others for anchor in _symbols(tree, name, near)]
+    files = {anchor.file for anchor in paths}
+    placed = [
+        anchor._replace(kind=PLACED, detail=anchor.file)
+        for anchor in symbols
+        if anchor.file in files and anchor.detail == Standing.DEFINED.name.lower() and is_shaped(anchor.name)
+    ]
+    settings = [anchor for value in claims.values for anchor in _setting(tree, value, symbols, near)]
+    return [*paths, *declared, *symbols, *placed, *settings]
+
+
+def likeliest_first(paths: list[str], near: list[str]) -> list[str]:
+    starts = tuple(near)
+    return sorted(
+        paths,
+        key=lambda path: (
+            path not in near,
+            role_of(path) != CODE,
+            not path.startswith(starts),
+            is_example(path),
+            path.startswith((".", "scripts/")),
+            path,
+        ),
+    )
+
+
+def is_example(path: str) -> bool:
+    return bool(_EXAMPLE.search(path))
+
+
+def as_path(written: str) -> str:
+    """A path as the tree is asked for it: placeholders are globs, and a dotted module is a path."""
+    path = _PLACEHOLDER.sub("*", written).removeprefix("@/").removeprefix("@")
+    return re.sub(r"^(?:\.\.?/)+", "", path)
+
+
+def _path(tree: Tree, name: Name, folder: str) -> Anchor | None:
+    if not (name.may_be_path or name.is_dashed) or name.text.startswith(("~", "/")):
+        return None
+    path = as_path(name.text)
+    matches = tree.matching(path)
+    if not matches and "/" not in path and path.count(".") > 1:
+        matches = tree.matching(path := path.replace(".", "/"))
+    # In a sentence, "client/server" and "and/or" are words.
+    if not matches or not (
+        name.is_marked or "." in path or path.endswith("/") or matches[0].startswith(path)
+    ):
+        return None
+    local = posixpath.normpath(folder + name.text.removeprefix("@"))
+    if "/" in name.text.rstrip("/"):
+        for whole in (local, path.rstrip("/")):
+            if exact := next((match for match in matches if match.rstrip("/") == whole), None):
+                return Anchor(PATH, name.text, exact, EXACT)
+    # A bare name that only a test's data has is that of a file which the program makes or reads.
+    if all(re.search(r"(?:^|/)(?:fixtures?|testdata)/.", match) for match in matches):
+        return None
+    return Anchor(PATH, name.text, next((match for match in matches if match.startswith(folder)), matches[0]))
+
+
+def _scripts(tree: Tree, claims: Claims) -> Iterator[Anchor]:
+    for runner, script in claims.scripts:
+        manifests = tree.declared(RUNNERS[runner]).items()
+        if path := next((path for path, declared in manifests if script in (declared or ())), None):
+            yield Anchor(SCRIPT, f"{runner} {script}", path, RUNNERS[runner])
+
+
+def _dependencies(tree: Tree, claims: Claims) -> Iterator[Anchor]:
+    manifests = [
+        (path, declared)
+        for path, declared in tree.declared(DEPENDENCIES).items()
+        if declared and role_of(path) == CODE
+    ]
+    for name, version in claims.packages if manifests else ():
+        key = package_key(name)
+        for path, declared in manifests:
+            if key in declared and (not version or is_version(version, declared[key])):
+                yield Anchor(DEPENDENCY, name, path, version)
+                break
+
+
+def _symbols(tree: Tree, name: Name, near: list[str]) -> Iterator[Anchor]:
+    text = name.text
+    if re.search(r"[*<{~]", text):
+        return
+    parts = _MEMBER.split(text)
+    if "/" in text or not all(map(_IDENTIFIER.fullmatch, parts)):
+        if (
+            (name.is_alone or (name.is_marked and "/" in text)) and not re.search(r"\.\w+$|/$", text)
+        ) or text.startswith("--"):
+            yield from _symbol(tree, text, near, Standing.USED, as_string=text.startswith("--"))
+        return
+    for position, part in enumerate(parts, 1):
+        if is_shaped(part):
+            # Outside a code span, "GitHub" and "macOS" are words unless the project defines them.
+            is_plainly_code = name.is_marked or name.is_called or "_" in part
+            yield from _symbol(tree, part, near, Standing.TESTED if is_plainly_code else Standing.DEFINED)
+        elif len(part) > 2 and name.is_called and position == len(parts):
+            yield from _symbol(tree, part, near, Standing.DEFINED)
+        elif len(part) > 2 and name.is_alone and len(parts) == 1:
+            yield from _symbol(tree, part, near, Standing.USED, as_string=True)
+
+
+def _symbol(
+    tree: Tree, name: str, near: list[str], least: Standing, *, as_string: bool = False
+) -> Iterator[Anchor]:
+    """The name where it stands most firmly. With `as_string`, a use counts only as a string or key."""
+    sources = [tree.source(path) for path in likeliest_first(tree.holding(name), near)[:_MOST_TRIED]]
+    for source in sources:
+        if source.seems_to_define(name) and source.standing(name) == Standing.DEFINED:
+            yield Anchor(SYMBOL, name, source.path, Standing.DEFINED.name.lower())
+            return
+    for wanted in (Standing.USED, Standing.QUOTED, Standing.TESTED):
+        for source in sources if wanted >= least else ():
+            if source.standing(name) == wanted and (not as_string or source.has_string(name)):
+                yield Anchor(SYMBOL, name, source.path, wanted.name.lower())
+                return
+
+
+def _setting(tree: Tree, value: Value, symbols: list[Anchor], near: list[str]) -> Iterator[Anchor]:
+    """The setting that has this value: one that the statement names, or else one that its words describe."""
+    around = {part for piece in value.near for part in re.findall(r"[\w-]+", piece)}
+    for symbol in symbols:
+        if symbol.name in around and symbol.name != value.text:
+            paths = [path for path in tree.holding(symbol.name) if role_of(path) == CODE]
+            for path in likeliest_first(paths, [symbol.file, *near])[:_MOST_TRIED]:
+                if value.text in tree.source(path).values(symbol.name):
+                    yield Anchor(SETTING, symbol.name, path, value.text)
+                    return
+    paths = [path for path in near if path in tree.files and role_of(path) == CODE]
+    if _is_telling(value):
+        holders = [path for path in tree.holding(value.text) if role_of(path) == CODE]
+        if len(holders) > _MOST_TRIED:
+            holders = list(filter(_SETTINGS_FILE.search, holders))
+        paths += likeliest_first(holders, near)[:_MOST_TRIED]
+    words = _subwords(" ".join(value.near))
+    for source in map(tree.source, paths):
+        for key in sorted(source.keys_near(value.text)):
+            own = _subwords(key)
+            if own & words and own - _FILLER and own - _FILLER <= words and value.text in source.values(key):
+                yield Anchor(SETTING, key, source.path, value.text)
+                return
+
+
+def _is_telling(value: Value) -> bool:
+    """Whether a value is worth a search of every file."""
+    return any(character.isdigit() for character in value.text)
+
+
+def _subwords(text: str) -> set[str]:
+    return {
+        re.sub(r"(?:ies|y|s)$", "", word.lower()) if len(word) > 3 else word.lower()
+        for word in _SUBWORD.findall(text)
+    }

@@ -1,0 +1,279 @@
+"""Reads a repository's objects. Nothing here writes to it, fetches, or runs a program that its config names.
+
+Only commits are read, never the working tree, so no filter, hook or file monitor has a part to play.
+"""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import IO, NamedTuple, Self
+
+LARGEST_FILE = 1_000_000
+PARTIAL = "the checkout is a partial clone that lacks some files, and checking fetches nothing"
+_SECONDS = 120
+_PATHS_AT_ONCE = 500
+_USUAL_BRANCHES = ("main", "master", "trunk", "develop")
+_OPTIONS = (
+    *("--literal-pathspecs", "--no-pager", "--no-optional-locks"),
+    *("-c", "core.fsmonitor=false", "-c", "core.quotePath=false"),
+)
+# An empty list of protocols stops a partial clone from fetching, in a git too old for GIT_NO_LAZY_FETCH.
+_ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+_BLAMED = re.compile(r"[0-9a-f]{40,64} \d+ \d+(?: \d+)?")
+_DIFF = ("diff-tree", "--stdin", "--always", "-r", "--no-ext-diff", "--no-textconv")
+
+
+class Unreadable(Exception):
+    """The checkout cannot tell, for the reason given."""
+
+
+class Commit(NamedTuple):
+    id: str
+    time: int
+    """When it was committed, in seconds since 1970."""
+
+
+class Edit(NamedTuple):
+    """One file's change between two commits. A blob is "" where there is no file."""
+
+    path: str
+    old_blob: str
+    new_blob: str
+    renamed_to: str = ""
+
+
+class Repository:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        # A git hook's variables, such as GIT_DIR, would lead to another repository.
+        kept = (name for name in os.environ if not name.startswith("GIT_") or name.startswith("GIT_CONFIG"))
+        self._environment = {name: os.environ[name] for name in kept} | _ENVIRONMENT
+        self._reader: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._reader:
+            _stop(self._reader)
+            self._reader = None
+
+    def run(self, *arguments: str, feed: str = "", accept: Sequence[int] = (0,)) -> str:
+        try:
+            done = subprocess.run(
+                self._command(arguments),
+                input=os.fsencode(feed),
+                capture_output=True,
+                env=self._environment,
+                timeout=_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise Unreadable(f"the repository is too large: git took over {_SECONDS} seconds") from None
+        except OSError as error:
+            raise Unreadable(f"git cannot be run: {error.strerror}") from None
+        if done.returncode not in accept:
+            said = done.stderr.decode(errors="replace").splitlines() or ["it gave no reason"]
+            cause = next((line for line in said if line.startswith("fatal: ")), said[0])
+            raise Unreadable(f"git cannot read the checkout: {cause.removeprefix('fatal: ')}")
+        return os.fsdecode(done.stdout)
+
+    @cached_property
+    def branches(self) -> dict[str, tuple[Commit, str]]:
+        """Each local and remote branch's last commit, and the branch that it points to, if it does."""
+        form = "--format=%(refname) %(objectname) %(committerdate:unix) %(symref)"
+        rows = (
+            row.split(" ") for row in self.run("for-each-ref", form, "refs/heads", "refs/remotes").split("\n")
+        )
+        return {row[0]: (Commit(row[1], int(row[2] or 0)), row[3]) for row in rows if len(row) == 4}
+
+    def default_tip(self) -> Commit:
+        """The last commit of the default branch: the local one's or the remote's, whichever is further."""
+        pointers = sorted(
+            (ref != "refs/remotes/origin/HEAD", to) for ref, (_, to) in self.branches.items() if to
+        )
+        local = [ref.removeprefix("refs/heads/") for ref in self.branches if ref.startswith("refs/heads/")]
+        names = [to.split("/", 3)[-1] for _, to in pointers] + list(_USUAL_BRANCHES)
+        for name in names + (local if len(local) == 1 else []):
+            if tips := self.tips_of(name):
+                older, newer = (
+                    min(tips, key=lambda tip: tip.time),
+                    max(reversed(tips), key=lambda tip: tip.time),
+                )
+                return older if older != newer and self.contains(older.id, newer.id) else newer
+        if len(local) > 1:
+            raise Unreadable("the checkout has no default branch; `git remote set-head origin -a` sets it")
+        return self.head()
+
+    def tips_of(self, branch: str) -> list[Commit]:
+        refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+        return [self.branches[ref][0] for ref in refs if ref in self.branches]
+
+    def was_committed_to(self, branch: str) -> bool:
+        """Whether this clone has made a commit on a branch, as its reflog tells."""
+        if f"refs/heads/{branch}" not in self.branches:
+            return False
+        log = self.run(
+            "log", "--walk-reflogs", "--no-show-signature", "--format=%gs", f"refs/heads/{branch}", "--"
+        )
+        return any(line.startswith("commit") for line in log.splitlines())
+
+    def head(self) -> Commit:
+        if head := self.commits(["HEAD"]).get("HEAD"):
+            return head
+        raise Unreadable("the checkout has no commit yet")
+
+    def commits(self, names: Iterable[str]) -> dict[str, Commit]:
+        """Those of some commits that this clone has."""
+        wanted = [name for name in dict.fromkeys(names) if name.isalnum()]
+        if not wanted:
+            return {}
+        rows = self.run("cat-file", "--batch-check", feed="\n".join(wanted) + "\n").splitlines()
+        found = {name: row.split()[0] for name, row in zip(wanted, rows, strict=True) if " commit " in row}
+        times = {commit.id: commit for commit in self._list("--no-walk", "--stdin", feed=found.values())}
+        return {name: times[commit] for name, commit in found.items()}
+
+    def main_line(self, tip: str) -> list[Commit]:
+        """The states that a branch went through, newest first."""
+        return self._list("--first-parent", tip)
+
+    def ancestors(self, tip: str) -> list[Commit]:
+        return self._list(tip)
+
+    def merge_base(self, first: str, second: str) -> str:
+        return self.run("merge-base", first, second, accept=(0, 1)).strip()
+
+    def contains(self, tip: str, commit: str) -> bool:
+        return self.merge_base(tip, commit) == commit
+
+    def require_history(self) -> None:
+        if self.run("rev-parse", "--is-shallow-repository").strip() == "true":
+            raise Unreadable("the checkout is shallow; `git fetch --unshallow` brings its history")
+
+    @cached_property
+    def is_partial(self) -> bool:
+        keys = r"^(remote\..*\.promisor|extensions\.partialclone)$"
+        return bool(self.run("config", "--get-regexp", keys, accept=(0, 1)))
+
+    def files(self, commit: str) -> dict[str, str]:
+        """The blob of each path."""
+        rows = (row.partition("\t") for row in self.run("ls-tree", "-rz", "--full-tree", commit).split("\0"))
+        return {path: about.rpartition(" ")[2] for about, _, path in rows if path}
+
+    def edits(
+        self, steps: Sequence[tuple[str, str]], *, paths: Sequence[str] = (), renames: bool = False
+    ) -> dict[str, list[Edit]]:
+        """What changes from the first commit of each pair to the second, by the second."""
+        found: dict[str, list[Edit]] = {}
+        if not steps:
+            return found
+        options = ["-z", "--raw", "-M" if renames else "--no-renames"]
+        limit = ["--", *paths] if len(paths) <= _PATHS_AT_ONCE else []
+        feed = "".join(f"{new} {old}\n" for old, new in steps)
+        fields = iter(self.run(*_DIFF, *options, *limit, feed=feed).split("\0")[:-1])
+        edits: list[Edit] = []
+        for field in fields:
+            if field.startswith(":"):
+                _, _, old, new, status = field.split()
+                path, renamed_to = next(fields), next(fields) if status.startswith("R") else ""
+                edits.append(
+                    Edit(path, old if old.strip("0") else "", new if new.strip("0") else "", renamed_to)
+                )
+            else:
+                edits = found.setdefault(field.strip(), [])
+        return found
+
+    def patches(self, steps: Sequence[tuple[str, str]], paths: Sequence[str]) -> str:
+        limit = ["--", *paths] if len(paths) <= _PATHS_AT_ONCE else []
+        feed = "".join(f"{new} {old}\n" for old, new in steps)
+        return self.run(*_DIFF, "-p", "-U0", "--no-renames", *limit, feed=feed) if steps else ""
+
+    def blame(self, commit: str, path: str) -> list[str]:
+        """The commit that wrote each line of a file."""
+        options = ("--porcelain", "-w", "-M", "--no-textconv", "--no-ignore-revs-file")
+        rows = self.run("blame", *options, commit, "--", path).split("\n")
+        return [row.partition(" ")[0] for row in rows if _BLAMED.fullmatch(row)]
+
+    def read(self, blob: str) -> bytes | None:
+        """A file's bytes: empty if it is binary or very large, None if the clone lacks it."""
+        self._reader = self._reader or self._start("cat-file", "--batch", feed=subprocess.PIPE)
+        assert self._reader.stdin and self._reader.stdout
+        try:
+            os.write(self._reader.stdin.fileno(), f"{blob}\n".encode())
+        except OSError:
+            raise self._stopped_early() from None
+        return self._next_blob(self._reader.stdout)
+
+    def read_all(self, blobs: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
+        """As `read`, while git unpacks the next ones."""
+        if not blobs:
+            return
+        with tempfile.TemporaryFile() as feed:
+            feed.write("\n".join([*blobs, ""]).encode())
+            feed.seek(0)
+            reader = self._start("cat-file", "--batch", "--buffer", feed=feed)
+        assert reader.stdout
+        try:
+            for blob in blobs:
+                yield blob, self._next_blob(reader.stdout)
+        finally:
+            _stop(reader)
+
+    def ignored(self, paths: Sequence[str], rules: dict[str, bytes]) -> set[str]:
+        """The paths that some `.gitignore` files leave out. The rules come from a commit, not from disk."""
+        with tempfile.TemporaryDirectory() as folder:
+            for path, data in rules.items():
+                if ".." not in path.split("/") and not path.startswith("/"):
+                    Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
+                    Path(folder, path).write_bytes(data)
+            scratch = Repository(Path(folder))
+            scratch.run("init", "--quiet", "--template=")
+            command = ("--no-literal-pathspecs", "-c", "core.excludesFile=", "check-ignore", "--stdin", "-z")
+            feed = "".join(f"./{path}\0" for path in paths)
+            return {path[2:] for path in scratch.run(*command, feed=feed, accept=(0, 1)).split("\0")}
+
+    def _list(self, *arguments: str, feed: Iterable[str] = ()) -> list[Commit]:
+        lines = "".join(f"{line}\n" for line in feed)
+        if "--stdin" in arguments and not lines:
+            return []
+        rows = map(str.split, self.run("rev-list", "--timestamp", *arguments, "--", feed=lines).splitlines())
+        return [Commit(commit, int(time)) for time, commit in rows]
+
+    def _command(self, arguments: Sequence[str]) -> list[str]:
+        return ["git", "-C", str(self.folder), *_OPTIONS, *arguments]
+
+    def _start(self, *arguments: str, feed: int | IO[bytes]) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            self._command(arguments),
+            stdin=feed,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=self._environment,
+            bufsize=1 << 16,
+        )
+
+    def _next_blob(self, stream: IO[bytes]) -> bytes | None:
+        header = stream.readline().split()
+        if not header:
+            raise self._stopped_early()
+        if len(header) < 3:
+            return None
+        left, data = int(header[2]) + 1, b""
+        while left:
+            data = stream.read(min(left, LARGEST_FILE))
+            if not data:
+                raise self._stopped_early()
+            left -= len(data)
+        is_text = header[1] == b"blob" and int(header[2]) < LARGEST_FILE and b"\0" not in data[:8000]
+        return data if is_text else b""
+
+    def _stopped_early(self) -> Unreadable:
+        return Unreadable(PARTIAL if self.is_partial else "git cannot read some of the checkout's files")
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    with process:
+        process.kill()

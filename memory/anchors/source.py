@@ -1,0 +1,222 @@
+"""Reads one file of a project: what part it plays, and how firmly a name stands in it.
+
+An old name lingers in changelogs, comments, messages and tests long after the code has dropped it, so those
+are told apart from code. That takes comments and strings only, which one pattern for each family of
+languages finds well enough, and no grammar.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import cache, cached_property
+
+CODE, TEST, UNREAD = "code", "test", "unread"
+
+
+class Standing(IntEnum):
+    """How firmly a name stands in a file."""
+
+    ABSENT = 0
+    """Or only in a comment."""
+    TESTED = 1
+    """A test uses it."""
+    QUOTED = 2
+    """A sentence in a string has it."""
+    USED = 3
+    DEFINED = 4
+
+
+_UNREAD_ENDING = re.compile(
+    "md|mdx|mdc|markdown|rst|txt|adoc|org|tex|log|lock|lockb|sum|snap|map|svg|csv|tsv|jsonl|ndjson|po|pot"
+    "|patch|diff|ipynb|cast|png|jpg|jpeg|gif|webp|ico|icns|pdf|woff|woff2|ttf|otf|eot|zip|gz|tgz|xz|bz2|jar"
+    "|mp3|mp4|mov|wav|webm|wasm|bin|so|dylib|dll|exe|db|sqlite|npz|onnx|pt|parquet"
+)
+_UNREAD_PATH = re.compile(
+    r"(?:^|/)(?:node_modules|vendor|third_party|\.yarn|__snapshots__|\.changeset|archived?)/"
+    r"|(?:^|/)(?:CHANGELOG|CHANGES|HISTORY|NEWS|LICEN[CS]E|README|NOTICE)$|[-.]lock\.\w+$|\.min\.\w+$"
+)
+_READ_ANYWAY = re.compile(r"(?:requirements[^/]*|requirements/[^/]*|constraints|CMakeLists)\.txt$")
+_TEST_PATH = re.compile(
+    r"(?:^|/)(?:[Tt]ests?|__tests__|__mocks__|spec|e2e|testdata|fixtures|\w+[-_]tests?)/"
+    r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests\.\w+)$|(?:[._-](?:test|spec)|[a-z]Tests?)\.\w+$"
+)
+
+_QUOTES = rb""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
+_HASH = rb"#(?<!\S#)[^\n]*"
+_SLASHES = rb"//(?<![:\\]//)[^\n]*|/\*(?<![\w*/]/\*)(?s:.*?)\*/"
+_LANGUAGES = {
+    "py pyi": rb'"""(?s:.*?)"""|' + rb"'''(?s:.*?)'''|#[^\n]*|" + _QUOTES,
+    "rs": _SLASHES + rb"""|'\\?"'|"[^"\\]*(?:\\(?s:.)[^"\\]*)*\"""",
+    "js jsx mjs cjs ts tsx mts cts vue svelte astro go java kt kts swift c h cc cpp hpp m mm cs scala dart "
+    "php proto gradle groovy zig css scss less jsonc json5 prisma": _SLASHES + b"|" + _QUOTES,
+    "sql lua hs": rb"--[^\n]*|" + _QUOTES,
+    "html xml plist": rb"<!--(?s:.*?)-->",
+    "sh bash zsh fish ps1 rb ex exs pl r tf nix": _HASH + b"|" + _QUOTES,
+}
+_SYNTAX = {ending: pattern for endings, pattern in _LANGUAGES.items() for ending in endings.split()}
+_SENTENCE = re.compile(rb"[A-Za-z][,.:]? [A-Za-z]+,? [A-Za-z]")
+_PROSE = re.compile(rb"(?: [A-Za-z][a-z]*,?){4} ")
+_DECLARES = re.compile(
+    rb"(?:\b(?:def|class|fn|func|fun|function\*?|struct|enum|trait|interface|type|protocol|module|mod|macro_rules!"
+    rb"|message|model|record|object|TABLE(?: IF NOT EXISTS)?)|^func \([^)]*\)|^(?:export |pub(?:\(\w+\))? )?"
+    rb"(?:const|let|var|val|static)|#define) +(?:self\.)?$"
+)
+_METHOD_START = re.compile(rb"\s*(?:(?:public|private|protected|static|async|override|readonly|const)\s+)*")
+_METHOD_REST = re.compile(
+    rb"(?:<[^>\n]*>)?\([^()\n]*\)(?:: [^=;\n]+)? \{| = (?:async )?\([^()\n]*\)[^=\n]*=>"
+)
+_ASSIGNS = re.compile(rb" *(?::[^=\n]+)?=(?!=)")
+_WORD = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_" + bytes(range(128, 256)))
+_WORD_OR_DASH = _WORD | {ord("-")}
+_ONLY_WORDS = bytes(byte if byte in _WORD else 32 for byte in range(256))
+
+_LITERAL = (
+    rb"""(?:"(?P<double>[^"\n]{1,80})"|'(?P<single>[^'\n]{1,80})'"""
+    rb"|(?P<plain>-?\d[\d_]*(?:\.\d+)*|[Tt]rue|[Ff]alse)(?![\w.]| *[-+*/]+ *[\w(]))"
+)
+# What may stand between a setting's name and its value: a type, the sign, and a call that gives a default.
+_GIVEN = re.compile(
+    rb"""["']?\]?(?: *: *[\w&.\[\]| ]+?| \w+)? *(?::=|\?=|=>|[=:](?![=:])) *"""
+    rb"""(?:(?:[\w.:]+\( *)+(?:["'][A-Z_\d]+["'], *|default *= *)?|[\w.]+ *(?:\?\?|\|\|) *)??"""
+    + _LITERAL
+    + rb"""(?!(?<=["']), *["'\d])"""
+)
+_DEFAULTED = re.compile(rb"""(?:(?<=[A-Z\d])["'], *|["']?\)? *(?:\?\?|\|\|) *|:-)""" + _LITERAL)
+_BARE = re.compile(rb"(?: *[:?]?= *|: +)(?P<plain>[\w./:@-]+) *$", re.MULTILINE)
+_KEY = re.compile(rb"[A-Za-z_][\w-]*")
+
+
+def ending_of(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[2].lower()
+
+
+@cache
+def role_of(path: str) -> str:
+    if (_UNREAD_ENDING.fullmatch(ending_of(path)) and not _READ_ANYWAY.search(path)) or _UNREAD_PATH.search(
+        path
+    ):
+        return UNREAD
+    return TEST if _TEST_PATH.search(path) else CODE
+
+
+def words_of(data: bytes) -> list[bytes]:
+    return data.translate(_ONLY_WORDS).split()
+
+
+def plain_value(value: str) -> str:
+    """A value in the one spelling by which it is compared."""
+    if re.fullmatch(r"-?\d[\d_,]*(?:\.0)?", value):
+        return re.sub(r"[_,]|\.0$", "", value)
+    return value.lower() if value in ("True", "False") else value
+
+
+class Source:
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path, self.data = path, data
+        self._is_test = role_of(path) == TEST
+        self._is_program = ending_of(path) in _SYNTAX
+        self._standings: dict[str, Standing] = {}
+
+    @cached_property
+    def _parts(self) -> tuple[bytes, bytes]:
+        """The code without comments and sentences, and the sentences."""
+        sentences = []
+
+        def code_only(found: re.Match[bytes]) -> bytes:
+            piece = found[0]
+            if piece[:1] not in b"\"'":
+                return b""
+            if b" " in piece and _SENTENCE.search(piece):
+                sentences.append(piece)
+                return b'""'
+            return piece
+
+        ending = ending_of(self.path)
+        pattern = _QUOTES if ending == "json" else _SYNTAX.get(ending, _HASH)
+        return re.sub(pattern, code_only, self.data), b"\n".join(sentences)
+
+    def standing(self, name: str) -> Standing:
+        if name not in self._standings:
+            self._standings[name] = self._standing(name.encode())
+        return self._standings[name]
+
+    def seems_to_define(self, name: str) -> bool:
+        """A quick test, which a comment can fool."""
+        word = name.encode()
+        return self._is_program and any(self._defines(self.data, *span) for span in _places(self.data, word))
+
+    def has_string(self, name: str) -> bool:
+        """Whether the name is a string or a key of its own."""
+        word, code = name.encode(), self._parts[0]
+        return any(
+            (code[start - 1 : start] in b"\"'" and code[end : end + 1] in b"\"'")
+            or (not self._is_program and re.match(rb" *[:=]", code[end : end + 8]))
+            for start, end in _places(code, word)
+        )
+
+    def values(self, name: str) -> list[str]:
+        """The literal values that a setting is given."""
+        word = name.encode()
+        if word not in self.data:
+            return []
+        code = self._parts[0]
+        patterns = (_GIVEN, _DEFAULTED) if self._is_program else (_GIVEN, _DEFAULTED, _BARE)
+        found = (pattern.match(code, end) for _, end in _places(code, word) for pattern in patterns)
+        values = (given[given.lastgroup or 0].decode(errors="replace") for given in found if given)
+        return list(dict.fromkeys(map(plain_value, values)))
+
+    def keys_near(self, value: str) -> set[str]:
+        """The names on the lines that have a value, before it."""
+        lines = (_line_before(self.data, start) for start, _ in _places(self.data, value.encode()))
+        return {key.decode() for line in lines for key in _KEY.findall(line)}
+
+    def lines_with(self, name: str) -> list[bytes]:
+        return [
+            (_line_before(self.data, start) + self.data[start : start + 300].partition(b"\n")[0]).strip()
+            for start, _ in _places(self.data, name.encode())
+        ]
+
+    def _standing(self, word: bytes) -> Standing:
+        if word not in self.data:
+            return Standing.ABSENT
+        code, sentences = self._parts
+        places = list(_places(code, word))
+        if places and not self._is_program and all(_is_in_prose(code, *span) for span in places):
+            return Standing.ABSENT if self._is_test else Standing.QUOTED
+        if self._is_program and any(self._defines(code, *span) for span in places):
+            return Standing.DEFINED
+        if places:
+            return Standing.TESTED if self._is_test else Standing.USED
+        return Standing.QUOTED if not self._is_test and any(_places(sentences, word)) else Standing.ABSENT
+
+    def _defines(self, code: bytes, start: int, end: int) -> bool:
+        before = _line_before(code, start)
+        if not before:
+            return bool(_ASSIGNS.match(code, end)) or code.startswith(b"() {", end)
+        if not before.endswith((b" ", b"\t", b".")):
+            return False
+        if _DECLARES.search(before):
+            return not before.lstrip().startswith(b"import")
+        return not self._is_test and bool(_METHOD_START.fullmatch(before) and _METHOD_REST.match(code, end))
+
+
+def _is_in_prose(data: bytes, start: int, end: int) -> bool:
+    """Files of settings hold sentences without quotes, such as descriptions and prompts."""
+    return bool(_PROSE.search(_line_before(data, start) + data[start : end + 200].partition(b"\n")[0]))
+
+
+def _line_before(data: bytes, position: int) -> bytes:
+    return data[max(0, position - 200) : position].rpartition(b"\n")[2]
+
+
+def _places(data: bytes, word: bytes) -> Iterator[tuple[int, int]]:
+    """Where a name stands whole. Beside a name that has a dash or a slash, a dash makes another name."""
+    joins = _WORD_OR_DASH if b"-" in word or b"/" in word else _WORD
+    start = data.find(word)
+    while start >= 0:
+        end = start + len(word)
+        is_joined_before = start > 0 and data[start - 1] in joins and word[:1] not in b"/.@"
+        is_joined_after = end < len(data) and data[end] in joins and word[-1:] != b"/"
+        if not (is_joined_before or is_joined_after):
+            yield start, end
+        start = data.find(word, end)
