@@ -11,6 +11,10 @@ SCRIPT = "script"  # a make target or package script; the family of programs tha
 DEPENDENCY = "dependency"  # a package or toolchain; the version, if the statement gives one
 SETTING = "setting"  # a name that is given a value; that value
 
+# What a check says of a statement.
+HOLDS, STALE, UNKNOWN = "holds", "stale", "unknown"
+NO_ANCHORS = "it names nothing that is found in the code"
+
 EXACT = "exact"
 _BROKEN = "broken"
 

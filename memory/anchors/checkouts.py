@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..home import Home
 from ..layout import Layer
-from ..projects.known import known_checkouts
+from ..projects.folders import known_checkouts
 from .git import Repository, Unreadable
 from .history import History
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .anchor import PATH, PLACED, SYMBOL, Anchor
+from .anchor import HOLDS, NO_ANCHORS, PATH, PLACED, STALE, SYMBOL, UNKNOWN, Anchor
 from .claims import Claims, claims_in
 from .comparing import compared, sought_for, spellings
 from .finding import anchors_at, searched_for
@@ -12,8 +12,6 @@ from .history import History
 from .reasons import reasons_for
 from .tree import Code, Tree
 
-HOLDS, STALE, UNKNOWN = "holds", "stale", "unknown"
-NO_ANCHORS = "it names nothing that is found in the code"
 _MOST_REASONS = 3
 
 

@@ -150,8 +150,12 @@ class Repository:
         return self.merge_base(tip, commit) == commit
 
     def require_history(self) -> None:
-        if self.run("rev-parse", "--is-shallow-repository").strip() == "true":
+        if self._is_shallow:
             raise Unreadable("the checkout is shallow; `git fetch --unshallow` brings its history")
+
+    @cached_property
+    def _is_shallow(self) -> bool:
+        return self.run("rev-parse", "--is-shallow-repository").strip() == "true"
 
     @cached_property
     def is_partial(self) -> bool:

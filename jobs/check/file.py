@@ -1,0 +1,124 @@
+"""Checks a memory file where it lies, with no home: git blame says when each line was written."""
+
+import os
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+
+from ...memory.anchors.anchor import UNKNOWN
+from ...memory.anchors.examine import Statement, examine
+from ...memory.anchors.git import Repository, Unreadable
+from ...memory.anchors.history import History
+from ...memory.errors import InputError
+from ...memory.files import decode
+from ...memory.limits import CURATED_BYTES
+from ...memory.projects.checkout import checkout_at
+
+_MARKDOWN = MarkdownIt("commonmark").enable("table").disable("inline")
+_PLAIN_FENCES = ("", "text", "txt", "plaintext", "sh", "bash", "zsh", "shell", "console")
+_LINE_END = re.compile(r"\r\n?")
+
+
+class Passage(NamedTuple):
+    """A paragraph, a list item, a table's row or a line of commands."""
+
+    line: int
+    last_line: int
+    text: str
+
+
+class CheckedLine(NamedTuple):
+    file: str
+    line: int
+    state: str
+    reason: str
+    text: str
+
+    def as_json(self) -> dict[str, object]:
+        return {"id": f"{self.file}:{self.line}", **self._asdict()}
+
+
+class CheckedFile(NamedTuple):
+    lines: list[CheckedLine]
+    obstacle: str = ""
+    """Why nothing could be told, if so."""
+
+
+def check_file(path: Path) -> CheckedFile:
+    """Against the commit that is checked out, so that a pull request is failed for what it breaks."""
+    text = _read(path)
+    passages = list(passages_of(text))
+    real = Path(os.path.realpath(path))
+    top = next((folder for folder in real.parents if checkout_at(folder)), None)
+    try:
+        if top is None:
+            raise Unreadable("the file is in no git checkout")
+        with Repository(top) as repository:
+            history = History(repository, repository.head())
+            relative = real.relative_to(top).as_posix()
+            commits = _written_at(history, relative, text, real.stat().st_mtime)
+            folder = relative.removesuffix(real.name)
+            statements = [
+                Statement(
+                    one.text,
+                    tuple({c for at in commits[one.line - 1 : one.last_line] for c in at}),
+                    folder=folder,
+                )
+                for one in passages
+            ]
+            findings = examine(history, statements)
+    except Unreadable as error:
+        return CheckedFile(
+            [CheckedLine(str(path), one.line, UNKNOWN, str(error), one.text) for one in passages], str(error)
+        )
+    pairs = zip(passages, findings, strict=True)
+    return CheckedFile(
+        [CheckedLine(str(path), one.line, found.state, found.reason, one.text) for one, found in pairs]
+    )
+
+
+def passages_of(text: str) -> Iterator[Passage]:
+    """Code in a programming language is left out: it is mostly an example, with names made up for it."""
+    lines, covered = text.split("\n"), 0
+    for token in _MARKDOWN.parse(text):
+        if not token.map or token.map[0] < covered:
+            continue
+        first, end = token.map
+        if token.type == "tr_open":
+            yield Passage(first + 1, end, lines[first].strip())
+        elif token.type == "inline":
+            yield Passage(first + 1, end, " ".join(token.content.split()))
+        elif token.type == "fence" and token.info.strip().lower() in _PLAIN_FENCES:
+            numbered = enumerate(token.content.split("\n"), first + 2)
+            yield from (Passage(number, number, line.strip()) for number, line in numbered if line.strip())
+        else:
+            continue
+        covered = end
+
+
+def _read(path: Path) -> str:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file" if path.exists() else f"there is no file {path}")
+    if path.stat().st_size > CURATED_BYTES or "\0" in (text := decode(path.read_bytes())):
+        raise InputError(f"{path} is not a memory file: it is binary or very large")
+    return _LINE_END.sub("\n", text)
+
+
+def _written_at(history: History, path: str, text: str, saved: float) -> list[tuple[str, ...]]:
+    """The commits at which each line was written. One that is not committed dates from the file's last save.
+
+    The committed file is blamed and not the one on disk, which git would pass through the project's filters.
+    """
+    repository, lines = history.repository, text.split("\n")
+    commits = [history.from_time(saved)] * len(lines)
+    if blob := repository.files(history.tip.id).get(path):
+        committed = [line.rstrip("\r") for line in decode(repository.read(blob) or b"").split("\n")]
+        blamed = [(commit,) for commit in repository.blame(history.tip.id, path)]
+        for old, new, size in SequenceMatcher(None, committed, lines).get_matching_blocks():
+            same = blamed[old : old + size]
+            commits[new : new + len(same)] = same
+    return commits

@@ -1,0 +1,73 @@
+"""Chooses the checkout, and skips the work when neither it nor the memory has changed."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from ...memory.anchors.git import Commit, Repository, Unreadable
+from ...memory.errors import InputError
+from ...memory.events.caller import Caller
+from ...memory.home import Home
+from ...memory.projects.checkout import find_checkout
+from ...memory.projects.detect import detect_project
+from ...memory.projects.folders import known_checkouts
+from ...memory.projects.off import projects_off
+from .last_check import Checked, files_stamp, read_last_check
+
+
+def check(home: Home, caller: Caller) -> list[Checked]:
+    """Check the caller's project. What cannot be told is `unknown`, and leaves the ledger as it was."""
+    if caller.project is None:
+        raise InputError(
+            "this folder belongs to no project",
+            "run it in a checkout, name a project with --project, or check one file with --file",
+        )
+    return _check(home.require(), caller.project, _checkouts(home, caller.project, caller.folder))
+
+
+def check_known(home: Home) -> dict[str, list[Checked]]:
+    """Check each project that has a memory and a checkout on this machine."""
+    wanted = set(home.require().projects()) - projects_off(home)
+    known = sorted(known_checkouts(home).items())
+    return {project: _check(home, project, folders) for project, folders in known if project in wanted}
+
+
+def _checkouts(home: Home, project: str, folder: str) -> list[Path]:
+    """The caller's own checkout, unless it is plainly another project's."""
+    here = find_checkout(Path(os.path.realpath(folder))) if folder else None
+    own = detect_project(home, Path(folder)) if here else None
+    if here and own == project:
+        return [here.top]
+    return known_checkouts(home).get(project) or ([here.top] if here and own not in home.projects() else [])
+
+
+def _check(home: Home, project: str, folders: Sequence[Path]) -> list[Checked]:
+    with ExitStack() as stack:
+        try:
+            repository, tip = _furthest([stack.enter_context(Repository(folder)) for folder in folders])
+            last, files = read_last_check(home, project), files_stamp(home, project)
+            if last.still_stands(home, tip.id, files):
+                return list(last.results)
+            # Most checks end above, and so never load the ledger or the readers of code.
+            from .entries import check_entries
+
+            return check_entries(home, project, repository, tip, last._replace(files=files))
+        except Unreadable as error:
+            from .entries import all_unknown
+
+            return all_unknown(home, project, str(error))
+
+
+def _furthest(repositories: Sequence[Repository]) -> tuple[Repository, Commit]:
+    """Of several clones, the whole one whose default branch was committed to last."""
+    tips, failure = [], Unreadable("this machine knows no checkout of the project")
+    for repository in repositories:
+        try:
+            repository.require_history()
+            tips.append((repository, repository.default_tip()))
+        except Unreadable as error:
+            failure = error
+    if not tips:
+        raise failure
+    return max(tips, key=lambda pair: pair[1].time)

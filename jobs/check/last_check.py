@@ -1,0 +1,63 @@
+"""What this machine's last check of a project found, so that the next one does only what is new."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ...memory import ids
+from ...memory.files import list_names, read_file, write_file
+from ...memory.home import Home
+from ...memory.ledger.stamp import ledger_paths, stamp_of
+
+
+class Checked(NamedTuple):
+    id: str
+    state: str
+    """`holds`, `stale` or `unknown`."""
+    reason: str
+    text: str
+
+    def as_json(self) -> dict[str, object]:
+        return self._asdict()
+
+
+class LastCheck(NamedTuple):
+    commit: str = ""
+    ledger: str = ""
+    files: str = ""
+    """The `files_stamp` from before the check, so that what arrived meanwhile is not taken as checked."""
+    results: tuple[Checked, ...] = ()
+    examined: tuple[str, ...] = ()
+    """A digest of each statement that was examined, with what the ledger then held about it."""
+
+    def still_stands(self, home: Home, commit: str, files: str) -> bool:
+        return (self.commit, self.files, self.ledger) == (commit, files, ledger_stamp(home))
+
+
+def ledger_stamp(home: Home) -> str:
+    return stamp_of(ledger_paths(home))
+
+
+def files_stamp(home: Home, project: str) -> str:
+    """Changes with a project's hand edits and events."""
+    curated = [(read_file(home.path(file)) or b"").hex() for file in home.curated_files([project])]
+    events = [
+        name for folder in home.project_folders().get(project, ()) for name in list_names(folder / "events")
+    ]
+    return ids.derive(*curated, *sorted(events), *sorted(list_names(home.local / "verdicts")), length=24)
+
+
+def read_last_check(home: Home, project: str) -> LastCheck:
+    with suppress(OSError, ValueError, TypeError):
+        commit, ledger, files, results, examined = json.loads(read_file(_path(home, project)) or b"")
+        return LastCheck(commit, ledger, files, tuple(Checked(*row) for row in results), tuple(examined))
+    return LastCheck()
+
+
+def write_last_check(home: Home, project: str, last: LastCheck) -> None:
+    write_file(_path(home, project), json.dumps(last).encode(), durable=False)
+
+
+def _path(home: Home, project: str) -> Path:
+    return home.local / "checked" / f"{project}.json"
