@@ -7,11 +7,11 @@ from pathlib import Path
 from ...jobs.check import check
 from ...memory.anchors.anchor import HOLDS, NO_ANCHORS, STALE, UNKNOWN, confirm_command
 from ...memory.errors import InputError
-from ...memory.events.caller import identify
 from ...memory.files import printable
 from ...memory.home import Home
 from ...memory.wording import count, shorten
-from .output import show, warn
+from .options import calling
+from .output import show
 from .parser import Arguments, Parser
 
 _WIDTH = 200
@@ -56,8 +56,7 @@ def _check(home: Home, arguments: Arguments) -> int:
 
 
 def _check_entries(home: Home, arguments: Arguments) -> bool:
-    caller = identify(home, project=arguments.project)
-    warn(caller.warnings)
+    caller = calling(home, arguments)
     results = check(home, caller)
     stale = [
         f"{shorten(one.text, _WIDTH)} [{one.id}]\n  {one.reason}" for one in results if one.state == STALE
@@ -89,7 +88,7 @@ def _check_files(arguments: Arguments) -> bool:
 def _confirm(home: Home, arguments: Arguments) -> int:
     from ...jobs.check.confirming import confirm
 
-    views = confirm(home, arguments.confirm, identify(home))
+    views = confirm(home, arguments.confirm, calling(home, arguments))
     text = "\n".join(f"Confirmed: {shorten(view.text, _WIDTH)} [{view.id}]" for view in views)
     show(arguments, [view.as_json() for view in views], text)
     return 0

@@ -93,6 +93,6 @@ def _file(change: Change, draft: Draft, events: list[Event]) -> None:
     from ...memory.progress import quiet
 
     batch = Batch(change.home, change.state, events, latest(read_relations(change.home)))
-    with closing(Tiers(change.home, quiet)) as tiers:
+    with closing(Tiers(change.home, download=False)) as tiers:
         matcher = Matcher(change.state, tiers, change.state.entries.values())
         Settler(draft, batch, matcher, change.private).settle_all(quiet)
