@@ -40,17 +40,19 @@ def consult(change: Change, draft: Draft, progress: Progress) -> list[str]:
     from ...memory.matching.llm.judge import consult as ask_model
 
     progress(f"Asking the language model about {count(len(questions), 'pair')}...")
-    write_file(
-        path, json.dumps(sent | {question.id: today for question in questions}).encode(), durable=False
-    )
     pairs = [Pair(question.entries[0].text, question.entries[1].text) for question in questions]
     verdicts, notes = ask_model(pairs, settings)
     change.warnings += notes
+    # A question whose call failed is not noted, so the next dream asks it again.
+    sent |= {question.id: today for question, verdict in zip(questions, verdicts, strict=True) if verdict}
+    write_file(path, json.dumps(sent).encode(), durable=False)
     joined = []
     for question, verdict in zip(questions, verdicts, strict=True):
         first, last = question.entries
-        if verdict in VERDICTS and answer_pair(
-            draft, first, last, verdict, JUDGE, "the language model said so"
+        if (
+            verdict
+            and verdict in VERDICTS
+            and answer_pair(draft, first, last, verdict, JUDGE, "the language model said so")
         ):
             joined += [first.id, last.id] if verdict == "same" else []
     return joined

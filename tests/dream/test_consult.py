@@ -44,6 +44,13 @@ def test_an_unsure_model_leaves_the_questions_and_is_not_asked_again_next_day(do
     assert len(doubtful.sent) == len(doubtful.json("review")) == 6
 
 
+def test_questions_whose_call_failed_are_asked_again_by_the_next_dream(doubtful):
+    doubtful.says = None
+    assert doubtful.dream("--now", "2026-03-10")["run"] is None
+    doubtful.says = "update"
+    assert doubtful.dream("--now", "2026-03-10T12:00")["replaced"] == 6
+
+
 def test_a_dry_run_calls_no_model(doubtful):
     doubtful.dream("--dry-run")
     assert doubtful.sent == []

@@ -26,7 +26,11 @@ class Endpoint(BaseHTTPRequestHandler):
         self.server.requests.append((self.path, self.headers.get("Authorization"), request))
         reply = self.server.script(request)
         if isinstance(reply, int):
-            self.send_error(reply)
+            self.send_response(reply)
+            self.send_header("Retry-After", "0")
+            self.end_headers()
+            refusal = f"no such model for {self.headers.get('Authorization')}"
+            self.wfile.write(json.dumps({"error": {"message": refusal}}).encode())
         elif reply is not None:
             self.send_response(200)
             self.end_headers()
@@ -99,7 +103,7 @@ def test_a_statement_cannot_forge_a_pair(endpoint):
         (with_extra(["same"]), "a verdict that was not asked for"),
         (lambda request: b"<html>", "cannot be read"),
         (lambda request: b'{"choices": []}', "cannot be read"),
-        (lambda request: 500, "HTTP Error 500"),
+        (lambda request: 500, "HTTP Error 500: no such model"),
         (lambda request: None, "failed"),
     ],
 )
@@ -107,8 +111,26 @@ def test_a_bad_reply_settles_nothing_and_ends_the_calls(endpoint, script, cause)
     endpoint.script = script
     pairs = [Pair(f"Crate {number} is full.", "Crates are stacked.") for number in range(25)]
     verdicts, (note,) = consult(pairs, endpoint.settings)
-    assert (set(verdicts), len(endpoint.requests)) == ({"unsure"}, 1)
+    assert (set(verdicts), len(endpoint.requests)) == ({None}, 1)
     assert cause in note
+
+
+def test_a_busy_endpoint_is_asked_again_but_not_for_ever(endpoint, monkeypatch):
+    refusals = [429, 503]
+    endpoint.script = lambda request: refusals.pop() if refusals else saying("update")(request)
+    assert consult([PAIR], endpoint.settings) == (["update"], [])
+    endpoint.script, endpoint.requests = lambda request: 429, []
+    monkeypatch.setenv("JUDGE_KEY", "opensesame")
+    verdicts, (note,) = consult([PAIR], endpoint.settings._replace(judge_key_variable="JUDGE_KEY"))
+    assert (verdicts, len(endpoint.requests)) == ([None], 3)
+    assert "429: no such model" in note
+    assert "opensesame" not in note
+
+
+def test_long_pairs_are_spread_over_calls_that_fit_a_small_context(endpoint):
+    pairs = [Pair(f"Crate {number} is {'very ' * 230}full.", "So " * 390) for number in range(20)]
+    assert consult(pairs, endpoint.settings) == (["update"] * 20, [])
+    assert max(len(json.dumps(request["messages"])) for _, _, request in endpoint.requests) < 8000
 
 
 def test_a_silent_endpoint_is_given_up(endpoint):
@@ -116,7 +138,7 @@ def test_a_silent_endpoint_is_given_up(endpoint):
     endpoint.script = lambda request: released.wait(30) and None
     verdicts, (note,) = consult([PAIR], endpoint.settings._replace(judge_timeout=1))
     released.set()
-    assert (verdicts, "did not answer in 1 s" in note) == (["unsure"], True)
+    assert (verdicts, "did not answer in 1 s" in note) == ([None], True)
 
 
 @pytest.mark.parametrize(
@@ -167,22 +189,31 @@ def test_the_dream_applies_good_verdicts_only_and_undo_restores_the_bytes(
     assert machine.curated() == before
 
 
+def tools_in(request):
+    """The names of the tools that a request offers, wherever its protocol keeps them."""
+    tools = request.get("tools") or []
+    declared = [one for tool in tools for one in tool.get("functionDeclarations", [tool])]
+    return {tool.get("name") or tool.get("type") for tool in declared} - {None}
+
+
 @pytest.mark.parametrize("agent", real.AGENTS)
-def test_each_real_agent_carries_the_question_and_the_verdicts(agent):
-    folders = dict.fromkeys(os.path.dirname(program(name)) for name in (agent, "node"))
-    variables = {"HOME": str(Path.home()), "PATH": os.pathsep.join([*folders, "/usr/bin", "/bin"])}
-    variables |= {"PYTHONPATH": str(Path(__file__).parents[1]), "MOCK_URL": "{url}", **real.VARIABLES}
-    write(".gemini/settings.json", json.dumps(real.GEMINI_SETTINGS))
-    write(".codex/config.toml", real.CODEX_CONFIG)
+def test_each_real_agent_carries_the_verdicts_and_has_none_of_the_tools_that_setup_allows(
+    agent, machine, tmp_path
+):
+    desk = real.Desk(machine, tmp_path)
     script = f"""
 import os, pathlib
-from dreamfold.memory.matching.language_model import Pair, Settings, consult
-config = pathlib.Path(".codex/config.toml")
+from dreamfold.memory.matching.llm.judge import Pair, Settings, consult
+config = pathlib.Path.home() / ".codex/config.toml"
 address = f'base_url = "{{os.environ["MOCK_URL"]}}/v1"'
 config.write_text(config.read_text().replace("wire_api", address + "\\nwire_api"))
 settings = Settings(judge={agent!r}, judge_model={"gemini-2.5-flash" if agent == "gemini" else ""!r})
 print(consult([Pair("Mail goes to @ops.", "Mail goes to @support.")], settings))
 """
     command = [*real.without_network(), sys.executable, mock_judge.__file__, sys.executable, "-c", script]
+    variables = desk.variables | {"PYTHONPATH": str(Path(__file__).parents[1]), "MOCK_URL": "{url}"}
     run = json.loads(subprocess.check_output(command, env=variables))
     assert run["out"] == "(['update'], [])\n", run["err"]
+    offered = set().union(*(tools_in(json.loads(request)) for request in run["requests"]))
+    # These can only answer or talk.
+    assert offered <= {"StructuredOutput", "DeferredToolPlaceholder", "message_user", "update_plan"}

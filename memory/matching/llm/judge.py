@@ -5,16 +5,22 @@ A reply is data. One that is not exactly what was asked for, or that fails the c
 
 import json
 import re
-from collections.abc import Sequence
+import subprocess
+from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any
 
 from ...errors import DreamfoldError
 from ...home.settings import Settings
 from ..verdict import Pair, Verdict
-from .backends import Prompt, ask
+from .agents import ask_agent
+from .endpoint import ask_endpoint
+from .prompt import Prompt, gist
 
-_BATCH = 20
+_MOST_PAIRS = 20
+# Ollama silently drops what exceeds its default context of 4,096 tokens. Code takes about 3 bytes a token,
+# so this leaves half for the instructions and the reply.
+_MOST_BYTES_TO_ENDPOINT = 6000
 _MOST_CHARACTERS = 1200
 _VERDICTS: tuple[Verdict, ...] = ("same", "update", "distinct", "unsure")
 _THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
@@ -29,7 +35,7 @@ CONTROLS: dict[Pair, Verdict] = {
 _INSTRUCTIONS = """\
 You compare pairs of notes from the memory of one software project. "old" was written before "new".
 Give each pair one verdict:
-- same: both state one belief, in any wording. One may add a reason or a detail.
+- same: one of them says all that the other says, in any wording. It may add a reason or a detail.
 - update: "new" makes "old" untrue: a value changed, a choice was reversed, or a problem was fixed.
 - distinct: both can be true, and each says something that the other does not: another subject, \
 environment, attribute or cause.
@@ -55,21 +61,50 @@ _SCHEMA = {
 }
 
 
-def consult(pairs: Sequence[Pair], settings: Settings) -> tuple[list[Verdict], list[str]]:
-    """A verdict for each pair, `unsure` where none was had, and notes on what went wrong. Never raises."""
-    verdicts: list[Verdict] = ["unsure"] * len(pairs)
-    if not settings.judge:
-        return verdicts, []
-    fitting = [place for place, pair in enumerate(pairs) if max(map(len, pair)) <= _MOST_CHARACTERS]
-    for start in range(0, len(fitting), _BATCH):
-        places = fitting[start : start + _BATCH]
-        try:
-            answers = _judge_batch([pairs[place] for place in places], settings)
-        except DreamfoldError as error:
-            return verdicts, [f"the language-model judge {error.message}; its questions stay in the review"]
-        for place in places:
-            verdicts[place] = answers[pairs[place]]
-    return verdicts, []
+def consult(pairs: Sequence[Pair], settings: Settings) -> tuple[list[Verdict | None], list[str]]:
+    """A verdict for each pair, None where a call failed, and notes on what went wrong. Never raises.
+
+    A pair that is too long to send is `unsure`.
+    """
+    answers: dict[Pair, Verdict] = {
+        pair: "unsure" for pair in pairs if max(map(len, pair)) > _MOST_CHARACTERS
+    }
+    notes = []
+    try:
+        for batch in _batches([pair for pair in pairs if pair not in answers], settings):
+            answers |= _judge_batch(batch, settings)
+    except DreamfoldError as error:
+        notes.append(f"the language-model judge {error.message}; its questions stay in the review")
+    return [answers.get(pair) for pair in pairs], notes
+
+
+def _batches(pairs: list[Pair], settings: Settings) -> Iterator[list[Pair]]:
+    batch: list[Pair] = []
+    for pair in pairs:
+        size = sum(len(text.encode("utf-8", "replace")) for one in (*batch, pair) for text in one)
+        if batch and (
+            len(batch) == _MOST_PAIRS or (_is_endpoint(settings) and size > _MOST_BYTES_TO_ENDPOINT)
+        ):
+            yield batch
+            batch = []
+        batch.append(pair)
+    if batch:
+        yield batch
+
+
+def _is_endpoint(settings: Settings) -> bool:
+    return settings.judge.startswith(("http://", "https://"))
+
+
+def _ask(prompt: Prompt, settings: Settings) -> str:
+    try:
+        return (ask_endpoint if _is_endpoint(settings) else ask_agent)(prompt, settings)
+    except (TimeoutError, subprocess.TimeoutExpired):
+        raise DreamfoldError(f"did not answer in {settings.judge_timeout} s") from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise DreamfoldError("gave a reply that cannot be read") from None
+    except OSError as error:
+        raise DreamfoldError(f"failed: {gist(str(error))}") from None
 
 
 def _judge_batch(pairs: list[Pair], settings: Settings) -> dict[Pair, Verdict]:
@@ -77,7 +112,7 @@ def _judge_batch(pairs: list[Pair], settings: Settings) -> dict[Pair, Verdict]:
     Random(ascii(pairs)).shuffle(batch)
     lines = [{"id": number, "old": old, "new": new} for number, (old, new) in enumerate(batch, 1)]
     text = "\n".join(["The pairs:", *(json.dumps(line, ensure_ascii=False) for line in lines)])
-    answers = _read_reply(ask(Prompt(_INSTRUCTIONS, text, _SCHEMA), settings), len(batch))
+    answers = _read_reply(_ask(Prompt(_INSTRUCTIONS, text, _SCHEMA), settings), len(batch))
     judged = {pair: answers.get(number, "unsure") for number, pair in enumerate(batch, 1)}
     if any(judged[pair] != expected for pair, expected in CONTROLS.items()):
         raise DreamfoldError("misjudged a pair whose answer is known")

@@ -1,0 +1,96 @@
+"""One question to a language model at an OpenAI-compatible endpoint."""
+
+import json
+import os
+import time
+from contextlib import suppress
+from http.client import HTTPException
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, Request, build_opener
+
+from ...errors import DreamfoldError
+from ...home.settings import Settings
+from ..deadline import within
+from .prompt import MOST_REPLY_BYTES, Prompt, gist
+
+_BAD_REQUEST = (400, 422)
+_BUSY = (408, 429, 502, 503, 504, 529)
+_SECONDS_BEFORE_RETRIES = (2.0, 8.0)
+
+
+def ask_endpoint(prompt: Prompt, settings: Settings) -> str:
+    messages = [{"role": "system", "content": prompt.instructions}, {"role": "user", "content": prompt.text}]
+    plain: dict[str, Any] = {"messages": messages, "stream": False}
+    if settings.judge_model:
+        plain["model"] = settings.judge_model
+    schema = {"name": "verdicts", "strict": True, "schema": prompt.schema}
+    strict = {**plain, "temperature": 0, "response_format": {"type": "json_schema", "json_schema": schema}}
+    deadline = time.monotonic() + settings.judge_timeout
+
+    def exchange() -> bytes:
+        try:
+            return _post_patiently(strict, settings, deadline)
+        except HTTPError as error:
+            if error.code not in _BAD_REQUEST:
+                raise
+        # Some servers know no schemas, and some models take no temperature.
+        return _post_patiently(plain, settings, deadline)
+
+    try:
+        reply = json.loads(within(settings.judge_timeout, exchange))
+    except HTTPError as error:
+        raise DreamfoldError(f"failed: HTTP Error {error.code}: {_explanation(error, settings)}") from None
+    return str(reply["choices"][0]["message"]["content"] or "")
+
+
+def _post_patiently(body: dict[str, Any], settings: Settings, deadline: float) -> bytes:
+    """A busy server is asked again, after the pause that it names, as long as there is time."""
+    for usual_pause in _SECONDS_BEFORE_RETRIES:
+        try:
+            return _post(body, settings)
+        except HTTPError as error:
+            named = error.headers.get("Retry-After", "")
+            pause = int(named) if named.isdecimal() else usual_pause
+            if error.code not in _BUSY or time.monotonic() + pause >= deadline:
+                raise
+            error.close()
+        time.sleep(pause)
+    return _post(body, settings)
+
+
+def _post(body: dict[str, Any], settings: Settings) -> bytes:
+    url = urlsplit(settings.judge)
+    path = (url.path.rstrip("/") or "/v1").removesuffix("/chat/completions") + "/chat/completions"
+    headers = {"Content-Type": "application/json"}
+    request = Request(url._replace(path=path).geturl(), json.dumps(body).encode(), headers)
+    if key := _key(settings):
+        request.add_unredirected_header("Authorization", f"Bearer {key}")
+    is_local = url.hostname in ("localhost", "127.0.0.1", "::1")
+    opener = build_opener(ProxyHandler({} if is_local else None))
+    try:
+        with opener.open(request, timeout=settings.judge_timeout) as reply:
+            return bytes(reply.read(MOST_REPLY_BYTES))
+    except HTTPException as error:
+        raise OSError(f"the exchange broke off ({type(error).__name__})") from error
+
+
+def _key(settings: Settings) -> str:
+    variable = settings.judge_key_variable
+    key = os.environ.get(variable, "").strip() if variable else ""
+    if variable and not key:
+        raise DreamfoldError(f"needs its key in {variable}, which is not set for this run")
+    return key
+
+
+def _explanation(error: HTTPError, settings: Settings) -> str:
+    """What the server said of its refusal, such as "model not found". Some quote the key back."""
+    said = ""
+    with suppress(OSError, HTTPException, ValueError, LookupError, TypeError), error:
+        said = error.read(4096).decode("utf-8", "replace")
+        said = str(detail := json.loads(said)["error"])
+        said = str(detail["message"])
+    if key := _key(settings):
+        said = said.replace(key, "…")
+    return gist(" ".join(said.split())) or error.reason
