@@ -28,12 +28,12 @@ from ..memory.ledger.records import (
     Reword,
     Run,
 )
+from ..memory.policy.late_verdicts import split_off
 from ..memory.ranks import PERSON
 from ..memory.wording import count
 from .change import HAND_EDIT, Change, changing, home_token
 from .correct import Corrected, conclude
 from .lookup import lookup
-from .plan.late_verdicts import split_off
 from .report import find_run
 
 

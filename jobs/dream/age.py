@@ -13,17 +13,24 @@ from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import LIVE, Entry
 from ...memory.ledger.records import Move
 from ...memory.limits import TIMELINE_LENGTH
-from ...memory.policy.verdicts import mark_exception
-from ...memory.ranks import JUDGE, PERSON
+from ...memory.policy.verdicts import excepting
+from ...memory.ranks import AGENT, JUDGE, PERSON
 
 
 def age(draft: Draft, cutoff: Time) -> None:
     """Archive the entries past their `until`, and of a long timeline those from before the cutoff."""
     state, timelines = draft.state, defaultdict(list)
     for entry in state.entries.values():
+        if entry.status == "closed" and _ended_early(entry, draft.run.at):
+            reason = "a dream whose clock was ahead had ended it"
+            draft.add(
+                Move(
+                    entry.id, layout.file_for(entry.project, entry.kind), entry.kind, by=AGENT, reason=reason
+                )
+            )
         if entry.status not in LIVE or entry.kept:
             continue
-        if "" < entry.attributes.until < draft.run.at:
+        if entry.attributes.has_ended(draft.run.at):
             # Whoever set the end asked for this, so it holds for an entry edited by hand too.
             _archive(
                 draft,
@@ -37,7 +44,7 @@ def age(draft: Draft, cutoff: Time) -> None:
             org = state.entries.get(entry.attributes.exception_to)
             current = state.holder(org) if org else None
             standing = current.id if current and current.status == "active" else ""
-            mark_exception(draft, entry, standing, JUDGE, "the org's entry has changed")
+            draft.add_all(excepting(entry, standing, JUDGE, "the org's entry has changed"))
     for timeline in timelines.values():
         for entry in sorted(timeline, key=lambda entry: (entry.at, entry.id))[:-TIMELINE_LENGTH]:
             if entry.at < cutoff:
@@ -57,6 +64,12 @@ def archive_events(consumed: dict[Path, list[str]], cutoff: Time, cited: Contain
                 os.makedirs(f"{folder}/archive", exist_ok=True)
                 os.rename(f"{folder}/{name}", f"{folder}/archive/{name}")
         names[:] = stay
+
+
+def _ended_early(entry: Entry, now: Time) -> bool:
+    """Whether a dream archived it for an end that is still to come."""
+    run, last = entry.history[-1]
+    return run.command == "dream" and isinstance(last, Move) and now <= entry.attributes.until < run.at
 
 
 def _archive(draft: Draft, entry: Entry, by: str, reason: str) -> None:

@@ -21,9 +21,9 @@ _LONGEST_DAYS = 7
 
 def is_idle(home: Home, now: Time) -> bool:
     """Whether everything is as the last dream left it, and nothing has come due."""
-    with suppress(OSError):
-        due, _, noted = (read_file(home.local / "idle") or b"").decode(errors="replace").partition(" ")
-        if now < due and quiet_folders(home) >= {folder for _, folder in event_folders(home)}:
+    with suppress(OSError, ValueError):
+        noted_at, due, noted = (read_file(home.local / "idle") or b"").decode(errors="replace").split(" ")
+        if noted_at <= now < due and quiet_folders(home) >= {folder for _, folder in event_folders(home)}:
             files = {file: home.path(file) for file in home.curated_files()}
             if all(path.is_file() and not path.is_symlink() for path in files.values()):
                 return noted == _inputs(home, {file: path.read_bytes() for file, path in files.items()})
@@ -35,13 +35,17 @@ def note_idle(change: Change, *, is_clean: bool) -> None:
     home, mark = change.home, change.home.local / "idle"
     is_quiet = note_quiet_folders(home, change.scan().consumed)
     has_verdicts = bool(list_folder(home.local / "verdicts"))
-    if (
-        is_clean
-        and is_quiet
-        and not has_verdicts
-        and not (change.settings.judge and change.state.open_questions())
-    ):
-        write_file(mark, f"{_next_due(change)} {_inputs(home, change.copy.files)}".encode(), durable=False)
+    # A merge, a commit or a language model's answer can come without any change in the home.
+    awaits_the_world = any(
+        (entry.status == "active" and entry.attributes.branch) or change.state.doubts_about(entry)
+        for entry in change.state.entries.values()
+    ) or (change.settings.judge and change.state.open_questions())
+    if is_clean and is_quiet and not has_verdicts and not awaits_the_world:
+        write_file(
+            mark,
+            f"{change.now} {_next_due(change)} {_inputs(home, change.copy.files)}".encode(),
+            durable=False,
+        )
     else:
         mark.unlink(missing_ok=True)
 
@@ -65,4 +69,7 @@ def _next_due(change: Change) -> Time:
     cutoff = clock.shift(change.now, days=-days)
     oldest = min((time for time in ageing if cutoff <= time < change.now), default=change.now)
     ends = (entry.attributes.until for entry in live if entry.attributes.until)
+    questions = change.state.open_questions()
+    lapses = (clock.shift(one.at, days=change.settings.question_days) for one in questions)
+    ends = [*ends, *(time for time in lapses if time > change.now)]
     return min(clock.shift(change.now, days=_LONGEST_DAYS), clock.shift(oldest, days=days), *ends)

@@ -14,20 +14,22 @@ from ...memory.ledger.draft import Draft
 from ...memory.ledger.records import Link, Skip
 from ...memory.matching.tiers import Tiers
 from ...memory.policy.collect import Batch, citations
+from ...memory.policy.filing import file_batch
+from ...memory.policy.late_verdicts import apply_relation
 from ...memory.policy.match import Matcher
-from ...memory.policy.settle import Settler
 from ...memory.progress import Progress, quiet
 from ...memory.projects.detect import claimed_keys
 from ...memory.wording import count
 from ..change import Change
-from ..plan.late_verdicts import apply_relation
 from ..plan.loss_guard import guard, standing
 from ..plan.promote import Promoter, touched_by
 from ..report import Report, make_report, save_report
 from . import Dreamed
 from .age import age, archive_events
+from .branches import follow_merges
 from .consult import consult
 from .idle import note_idle
+from .questions import ask_about_proposals, let_lapse, settle_by_the_code
 
 _WORTH_SAYING = 20
 
@@ -61,7 +63,7 @@ def settle(change: Change, draft: Draft, tiers: Tiers, batch: Batch, progress: P
     if batch.events:
         tiers.prepare(event.text for event in batch.events.values())
         matcher = Matcher(change.state, tiers, change.state.entries.values())
-        Settler(draft, batch, matcher, change.private).settle_all(progress)
+        file_batch(draft, batch, matcher, change.private, progress)
 
 
 def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draft:
@@ -77,6 +79,8 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
         for relation in relations:
             if relation.event not in batch.events:
                 apply_relation(change.home, draft, relation)
+        follow_merges(change.home, draft)
+        settle_by_the_code(change.home, draft)
         promoter = Promoter(draft, tiers, change.settings, change.private)
         has_new_thresholds = read_file(_thresholds_file(change)) not in (None, _thresholds(change))
         runs = [draft.run, *takewhile(lambda run: run.command != "dream", reversed(change.runs))]
@@ -85,6 +89,8 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
         change.warnings += tiers.notes
     guard(change, draft, before)
     age(draft, _cutoff(change))
+    let_lapse(draft, change.settings.question_days)
+    ask_about_proposals(draft)
     change.warnings += [*draft.notes, *map(str, change.scan().malformed)]
     return draft
 

@@ -9,7 +9,7 @@ from ...memory.ledger.entries import PROMOTION, REVIVE, Entry
 from ...memory.ledger.records import Add, Evidence, Merge, Move, Reword, Run
 from ...memory.matching.tiers import Tiers
 from ...memory.policy.match import Match, Matcher
-from ...memory.policy.verdicts import activate, ask, awaits_promotion, decide, enrich, mark_exception
+from ...memory.policy.verdicts import activate, ask, awaits_promotion, decide, enriching, excepting, joined
 from ...memory.ranks import JUDGE, PERSON
 from ...memory.wording import count
 
@@ -38,7 +38,7 @@ class Promoter:
         if not touched:
             return
         rules = [
-            entry for entry in self._state.entries.values() if self._takes_part(entry) or _is_vetoed(entry)
+            entry for entry in self._state.entries.values() if self._takes_part(entry) or is_vetoed(entry)
         ]
         layers = list({entry.project: None for entry in rules})
         matcher = Matcher(self._state, self._tiers, rules, lambda entry: entry.project)
@@ -48,6 +48,8 @@ class Promoter:
 
     def _takes_part(self, entry: Entry) -> bool:
         if entry.kind != "rule" or entry.project in self._private or entry.attributes.exception_to:
+            return False
+        if entry.project and (entry.attributes.paths or entry.attributes.machine):
             return False
         is_revival = any(one.type == REVIVE and self._state.is_open(one) for one in entry.questions)
         return entry.status == "active" or (awaits_promotion(entry) and not is_revival)
@@ -60,7 +62,7 @@ class Promoter:
                     cluster.append(match.entry)
         others = [match for member in cluster for match in self._judged[member] if match.entry not in cluster]
         rule = next((entry for entry in cluster if entry.project is None and entry.status == "active"), None)
-        if rule is None and any(map(_is_vetoed, cluster)):
+        if rule is None and any(map(is_vetoed, cluster)):
             return
         if rule is None and self._is_backed(cluster) and not self._contradicts_org(others):
             rule = self._raise(cluster)
@@ -71,11 +73,19 @@ class Promoter:
             self._ask_if_it_tips(cluster)
             return
         for entry in cluster:
-            if entry is not rule and not (entry.by_hand or _is_vetoed(entry)):
+            if entry is not rule and not is_vetoed(entry) and self._is_said_by(rule, entry, matcher):
                 decide(self._draft, rule, entry, "same", JUDGE, "the org has this rule")
         for match in others:
             if match.verdict == "update" and match.entry.project:
-                mark_exception(self._draft, match.entry, rule.id, JUDGE, match.reason)
+                self._draft.add_all(excepting(match.entry, rule.id, JUDGE, match.reason))
+
+    def _is_said_by(self, rule: Entry, entry: Entry, matcher: Matcher) -> bool:
+        """A cluster is a chain of likenesses, so its far end may say something that the rule does not."""
+        answers = (self._state.answers.get(question.id) for question in entry.questions)
+        if any(answer and answer.answer == "same" for answer in answers):
+            return True
+        verdicts = matcher.judge(entry.text, entry.stated(), entry.attributes, [rule])
+        return any(match.verdict == "same" for match in verdicts)
 
     def _matches(self, entry: Entry, matcher: Matcher, layers: list[layout.Layer]) -> list[Match]:
         if entry not in self._judged:
@@ -94,17 +104,17 @@ class Promoter:
             known = {other: self._state.verdict_on(entry, other) for other in dict.fromkeys(near + answered)}
             known.pop(entry, None)
             # Undoing a promotion calls the rule distinct from its sources, yet its veto is meant for them.
-            known |= {other: "" for other in known if _is_vetoed(other)}
+            known |= {other: "" for other in known if is_vetoed(other)}
             self._judged[entry] = [Match(other, word, "answered") for other, word in known.items() if word]
             self._judged[entry] += matcher.judge(
-                entry.text, entry.stated(), [one for one in known if not known[one]]
+                entry.text, entry.stated(), entry.attributes, [one for one in known if not known[one]]
             )
-        return [one for one in self._judged[entry] if self._takes_part(one.entry) or _is_vetoed(one.entry)]
+        return [one for one in self._judged[entry] if self._takes_part(one.entry) or is_vetoed(one.entry)]
 
     def _is_backed(self, cluster: list[Entry]) -> bool:
         layers = {entry.project for entry in cluster if entry.sessions()}
         has_reach = None in layers or len(layers) >= self._settings.promote_projects
-        return has_reach and len(_sessions(cluster)) >= self._settings.promote_sessions
+        return has_reach and _voices(cluster) >= self._settings.promote_sessions
 
     @staticmethod
     def _contradicts_org(others: list[Match]) -> bool:
@@ -115,7 +125,7 @@ class Promoter:
 
     def _raise(self, cluster: list[Entry]) -> Entry:
         projects = {entry.project for entry in cluster} - {None}
-        reason = f"backed by {count(len(_sessions(cluster)), 'session')}"
+        reason = f"backed by {count(_voices(cluster), 'session')}"
         reason += f" in {count(len(projects), 'project')}" if projects else ""
         if candidate := next(filter(awaits_promotion, cluster), None):
             activate(self._draft, candidate, JUDGE, reason)
@@ -139,7 +149,9 @@ class Promoter:
         )
         rule = self._state.entries[rule_id]
         for entry in cluster:
-            enrich(self._draft, rule, entry.text, entry.why)
+            self._draft.add_all(
+                enriching(rule, entry.text, entry.why, joined(rule.attributes, entry.attributes))
+            )
         return rule
 
     def _ask_if_it_tips(self, cluster: list[Entry]) -> None:
@@ -155,11 +167,15 @@ class Promoter:
             ask(self._draft, member, match.entry, match.reason, PROMOTION)
 
 
-def _sessions(cluster: list[Entry]) -> set[str]:
-    return {session for entry in cluster for session in entry.sessions()}
+def _voices(cluster: list[Entry]) -> int:
+    """How many sessions back it. One batch is one voice, however many sessions it names."""
+    backing = [item for entry in cluster for item in entry.backing() if not item.echo]
+    return min(
+        len({item.session for item in backing}), len({item.together or item.event for item in backing})
+    )
 
 
-def _is_vetoed(entry: Entry) -> bool:
+def is_vetoed(entry: Entry) -> bool:
     """A person took this rule out of the org, so it is not promoted again."""
     if entry.kind != "rule" or entry.project is not None or entry.purged:
         return False

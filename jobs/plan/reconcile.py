@@ -8,10 +8,9 @@ from ...memory.ledger.entries import LIVE, REVIVE, Entry
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import Add, Answer, Ask, Evidence, Merge, Move, Replace, Reword, Run
 from ...memory.matching.tiers import Tiers
-from ...memory.policy.match import Match, Matcher, shelf_of
-from ...memory.policy.settle import replace_outdated
-from ...memory.policy.verdicts import ask, decide, oldest_first
-from ...memory.ranks import AGENT, JUDGE
+from ...memory.policy.match import Match, Matcher, pool_of
+from ...memory.policy.verdicts import ask, decide, oldest_first, outdating, were_made_together
+from ...memory.ranks import AGENT, JUDGE, PERSON
 from .clashing_answers import settle_clashing_answers
 
 
@@ -22,8 +21,8 @@ def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[
     matcher = Matcher(state, tiers, (entry for entry in foreign if entry not in own))
     for entry in own:
         if entry not in foreign and entry.text and entry.status != "merged":
-            near = matcher.near(entry.text, shelf_of(entry))
-            _settle(draft, entry, matcher.judge(entry.text, entry.stated(), near))
+            near = matcher.near(entry.text, pool_of(entry))
+            _settle(draft, entry, matcher.judge(entry.text, entry.stated(), entry.attributes, near))
     for run in (*ours, *theirs):
         for record in run.records:
             if isinstance(record, Replace):
@@ -32,6 +31,10 @@ def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[
         _keep_unseen_edits(draft, editing, retiring)
     for entry in _restated(state, ours, theirs):
         _bring_back(draft, entry)
+
+
+def _outdate(draft: Draft, one: Entry, other: Entry, reason: str) -> None:
+    draft.add_all(outdating(draft.state, one, other, reason, draft.run.at))
 
 
 def _added(state: State, runs: Sequence[Run]) -> dict[Entry, None]:
@@ -45,7 +48,11 @@ def _settle(draft: Draft, entry: Entry, matches: list[Match]) -> None:
     matches = [
         match for match in matches if match.entry is not entry and not state.verdict_on(entry, match.entry)
     ]
-    matches = [match for match in matches if entry.kind != "event" or match.verdict == "same"]
+    matches = [
+        match
+        for match in matches
+        if match.verdict == "same" or (entry.kind != "event" and not were_made_together(entry, match.entry))
+    ]
     same = sorted((m for m in matches if m.verdict == "same"), key=lambda m: m.entry.status not in LIVE)
     if same:
         _join(draft, entry, same[0])
@@ -54,7 +61,7 @@ def _settle(draft: Draft, entry: Entry, matches: list[Match]) -> None:
     rivals = [match for match in live if match.verdict == "update"]
     for match in rivals:
         if entry.status in LIVE and match.entry.status in LIVE:
-            replace_outdated(draft, match.entry, entry, match.reason, draft.run.at)
+            _outdate(draft, match.entry, entry, match.reason)
     unsure = [match for match in live if match.verdict == "unsure"]
     if (
         unsure
@@ -70,11 +77,11 @@ def _join(draft: Draft, entry: Entry, match: Match) -> None:
     head = draft.state.successor(gone)
     if gone.status in LIVE:
         if not decide(draft, *oldest_first(entry, match.entry), "same", JUDGE, match.reason):
-            ask(draft, entry, match.entry, "each machine has it, written by hand")
-    elif standing.status not in LIVE or standing.by_hand:
+            ask(draft, entry, match.entry, "each machine has it, and one is a person's")
+    elif standing.status not in LIVE or standing.rank == PERSON:
         return
     elif gone.status == "replaced" and head.status in LIVE and head is not standing:
-        replace_outdated(draft, head, standing, "another machine had replaced that value", draft.run.at)
+        _outdate(draft, head, standing, "another machine had replaced that value")
     elif gone.status == "closed" and standing.stated() <= gone.stated():
         draft.add(Move(standing.id, gone.file, standing.kind, reason="another machine had closed it"))
     elif gone.status == "forgotten":
@@ -131,6 +138,4 @@ def _bring_back(draft: Draft, entry: Entry) -> None:
         draft.add(Add(key, head.file, head.kind, entry.text, at, entry.why, entry.attributes))
         for item in later:
             draft.add(item._replace(id=key))
-        replace_outdated(
-            draft, head, draft.state.entries[key], "it returns to an earlier value", draft.run.at
-        )
+        _outdate(draft, head, draft.state.entries[key], "it returns to an earlier value")

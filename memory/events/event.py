@@ -73,11 +73,6 @@ class Event(NamedTuple):
         return self.project is None and self.kind == "rule" and self.origin != IMPORT and self.rank != PERSON
 
     @property
-    def is_closing_note(self) -> bool:
-        """A thread or debt that closes one says how it ended. It opens no new one."""
-        return bool(self.closes) and self.kind in ("thread", "debt")
-
-    @property
     def order(self) -> tuple[Time, Time, str]:
         return self.at, self.recorded, self.path
 

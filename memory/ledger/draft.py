@@ -1,5 +1,7 @@
 """A run that is being planned. Its records take effect in memory, and nothing touches the disk."""
 
+from collections.abc import Iterable
+
 from .fold import State
 from .records import Record, Run
 
@@ -19,3 +21,7 @@ class Draft:
         if changed:
             self.run.records.append(record)
         return changed
+
+    def add_all(self, records: Iterable[Record]) -> bool:
+        """Add each record, and say whether any changed something."""
+        return sum(map(self.add, records)) > 0

@@ -1,7 +1,7 @@
 """Entries and questions, as the fold of the ledger leaves them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from .. import layout, lines
@@ -9,7 +9,7 @@ from ..attributes import Attributes
 from ..clock import Time
 from ..layout import Layer
 from ..ranks import AGENT, PERSON
-from .records import Check, EntryRecord, Evidence, Run, Shadow
+from .records import Add, Check, EntryRecord, Evidence, Run, Shadow
 
 LIVE = ("active", "candidate")
 IN_A_FILE = (*LIVE, "closed")
@@ -113,9 +113,34 @@ class Entry:
         """The sessions that said it without having been told it."""
         return {item.session for item in self.backing() if not item.echo}
 
+    def occasions(self) -> set[str]:
+        """The wrap-ups and file versions in which it was said along with other statements."""
+        return {item.together for item in self.backing() if item.together}
+
+    def backed_by(self, item: Evidence) -> "Entry":
+        """A copy with one more event behind it, to plan with before the record is applied."""
+        return replace(self, evidence=[*self.evidence, item])
+
     def stated(self) -> Time:
         """When it was last said by someone who had not just been told it."""
         return max([self.at, *(item.at for item in self.backing() if not item.echo)])
+
+
+def entry_from(record: Add) -> Entry:
+    return Entry(
+        id=record.id,
+        file=record.file,
+        kind=record.kind,
+        text=record.text,
+        at=record.at,
+        why=record.why,
+        attributes=record.attributes,
+        raw=record.raw,
+        section=record.section,
+        by_hand=record.by_hand,
+        status=layout.status_of(record.file),
+        endorsed=record.by == PERSON,
+    )
 
 
 @dataclass(slots=True, eq=False)

@@ -6,11 +6,11 @@ not expect. Then a person beats a judge, and between equals whatever keeps more 
 
 from collections.abc import Iterable
 
-from .. import ids, layout, lines
+from .. import clock, ids, layout, lines
 from ..attributes import NO_ATTRIBUTES
 from ..projects.names import Names
 from ..ranks import JUDGE, PERSON
-from .entries import IN_A_FILE, LIVE, LOSS, PAIR, REVIVE, Entry, Question, Step
+from .entries import IN_A_FILE, LIVE, LOSS, PAIR, REVIVE, Entry, Question, Step, entry_from
 from .records import (
     Add,
     Answer,
@@ -138,7 +138,7 @@ class State:
             return False
         if isinstance(record, Reword) and record.text and record.by_hand:
             # On a machine that lacked some of the earlier records, this may have made a twin, with a line.
-            _note_trace(entry, entry.file, _new_entry(_twin_of(entry, record, run)).digest)
+            _note_trace(entry, entry.file, entry_from(_twin_of(entry, record, run)).digest)
         if isinstance(record, Reword) and not record.text:
             _note_trace(entry, entry.file, record.was)
         elif isinstance(record, Reword | Forget) and (twin := _twin_meant(entry, record.was)):
@@ -155,7 +155,7 @@ class State:
             case Evidence():
                 is_new = self.consumed.get(record.event) is None or not _is_backed(entry, record.event)
                 if is_new:
-                    entry.evidence.append(record)
+                    entry.evidence.append(_with_sound_time(entry, record, run))
                     self.consumed[record.event] = self._first_holder(record.event) or entry.id
                 return is_new
             case Retract():
@@ -194,7 +194,7 @@ class State:
         if record.id in self.entries:
             self._note_twin(self.entries[record.id], record)
             return False
-        entry = self.entries[record.id] = _new_entry(record)
+        entry = self.entries[record.id] = entry_from(record)
         entry.history.append(Step(run, record))
         if self.names.renames:
             self._place(entry, record.file, record.kind)
@@ -202,7 +202,7 @@ class State:
 
     def _note_twin(self, entry: Entry, record: Add) -> None:
         # Another machine added the same entry. Its line must be known here, or it would stay as a double.
-        _note_trace(entry, record.file, _new_entry(record).digest)
+        _note_trace(entry, record.file, entry_from(record).digest)
 
     def _reword(self, entry: Entry, record: Reword, run: Run) -> bool:
         wording = (record.text, record.why, record.attributes, record.raw)
@@ -343,21 +343,11 @@ class State:
         return True
 
 
-def _new_entry(record: Add) -> Entry:
-    return Entry(
-        record.id,
-        record.file,
-        record.kind,
-        record.text,
-        record.at,
-        record.why,
-        record.attributes,
-        record.raw,
-        record.section,
-        record.by_hand,
-        layout.status_of(record.file),
-        endorsed=record.by == PERSON,
-    )
+def _with_sound_time(entry: Entry, record: Evidence, run: Run) -> Evidence:
+    """A repeat that is dated far ahead would outlast every true update, so its date does not count."""
+    if record.at > max(run.at, entry.at) and record.at > clock.shift(run.at, days=1):
+        return record._replace(at=entry.at)
+    return record
 
 
 def _is_outranked(entry: Entry, record: EntryRecord, run: Run, entries: dict[str, Entry]) -> bool:
@@ -395,7 +385,7 @@ def _own_raw(record: Reword) -> str:
 def _note_line(entry: Entry, twin: Entry, record: Reword) -> None:
     """Both are known by the line that the writer of this wording has in its file."""
     wording = (record.why, record.attributes, record.raw)
-    digest = _new_entry(Add(entry.id, entry.file, entry.kind, record.text, entry.at, *wording)).digest
+    digest = entry_from(Add(entry.id, entry.file, entry.kind, record.text, entry.at, *wording)).digest
     for one in (entry, twin):
         _note_trace(one, entry.file, digest)
 

@@ -2,18 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
+from ..attributes import Attributes
 from ..clock import Time
 from ..layout import Layer, group_of
 from ..ledger.entries import Entry
 from ..ledger.fold import State
 from ..matching.shortlist import Shortlist
-from ..matching.tiers import Tiers
-from ..matching.verdict import Pair
+from ..matching.text import normalise
+from ..matching.verdict import Judgement, Pair
+from .verdicts import in_scope
 
 _NEAREST = 3
-_MOST_TWINS = 12
+_MOST_ENTRIES = 12
+"""Many entries can share one text, as when a value has gone back and forth."""
+
+
+class Judges(Protocol):
+    """The dream's tiers, or the words alone for a reader that foresees the dream."""
+
+    def judge(self, pairs: Sequence[Pair]) -> list[Judgement]: ...
+
+    def shortlist(self) -> Shortlist: ...
+
+    def prepare(self, texts: Iterable[str]) -> None: ...
 
 
 class Match(NamedTuple):
@@ -23,24 +36,25 @@ class Match(NamedTuple):
     confidence: float = 1.0
 
 
-def shelf_for(layer: Layer, kind: str) -> Hashable:
+def pool_for(layer: Layer, kind: str) -> tuple[Layer, str]:
+    """Statements are compared within one pool: one layer, and kinds that can say the same thing."""
     return layer, group_of(kind)
 
 
-def shelf_of(entry: Entry) -> Hashable:
-    return shelf_for(entry.project, entry.kind)
+def pool_of(entry: Entry) -> Hashable:
+    return pool_for(entry.project, entry.kind)
 
 
 class Matcher:
     def __init__(
         self,
         state: State,
-        tiers: Tiers,
+        judges: Judges,
         entries: Iterable[Entry],
-        shelf: Callable[[Entry], Hashable] = shelf_of,
+        pool: Callable[[Entry], Hashable] = pool_of,
     ) -> None:
-        """Statements are matched within one shelf, which is indexed when it is first asked for."""
-        self._state, self._tiers, self._shelf = state, tiers, shelf
+        """Each pool is indexed when it is first asked for."""
+        self._state, self._judges, self._pool = state, judges, pool
         self._unindexed: dict[Hashable, list[Entry]] = defaultdict(list)
         self._shortlists: dict[Hashable, Shortlist] = {}
         for entry in entries:
@@ -48,44 +62,40 @@ class Matcher:
 
     def add(self, entry: Entry) -> None:
         if entry.text:
-            self._unindexed[self._shelf(entry)].append(entry)
+            self._unindexed[self._pool(entry)].append(entry)
 
-    def near(self, text: str, shelf: Hashable, limit: int = _NEAREST) -> list[Entry]:
+    def near(self, text: str, pool: Hashable, limit: int = _NEAREST) -> list[Entry]:
         """The nearest entries, each followed by whatever has taken its place."""
-        if waiting := self._unindexed.pop(shelf, None):
-            if shelf not in self._shortlists:
-                self._shortlists[shelf] = self._tiers.shortlist()
+        if waiting := self._unindexed.pop(pool, None):
+            if pool not in self._shortlists:
+                self._shortlists[pool] = self._judges.shortlist()
             if len(waiting) > 1:
-                self._tiers.prepare(entry.text for entry in waiting)
+                self._judges.prepare(entry.text for entry in waiting)
             for entry in waiting:
-                self._shortlists[shelf].add(entry.id, entry.text)
-        if shelf not in self._shortlists:
+                self._shortlists[pool].add(entry.id, entry.text)
+        if pool not in self._shortlists:
             return []
-        found = (
-            self._state.entries[key] for key, _ in self._shortlists[shelf].near(text, limit)[:_MOST_TWINS]
-        )
+        nearest = self._shortlists[pool].near(text, limit)[:_MOST_ENTRIES]
+        found = (self._state.entries[key] for key, _ in nearest)
         return list(dict.fromkeys(one for entry in found for one in (entry, self._state.successor(entry))))
 
-    def judge(self, text: str, at: Time, entries: Sequence[Entry]) -> list[Match]:
-        """How a statement made at that time stands to each entry, surest first.
-
-        An entry that was merged is judged by its own words, and then stands for the one that holds it.
-        """
-        entries = [entry for entry in entries if entry.text]
-        if not entries:
+    def judge(self, text: str, at: Time, attributes: Attributes, entries: Sequence[Entry]) -> list[Match]:
+        """How a statement made at that time stands to each entry, surest first."""
+        holders = dict.fromkeys(map(self._state.holder, entries))
+        pairs = {
+            entry: Pair(entry.text, text) if entry.stated() <= at else Pair(text, entry.text)
+            for entry in holders
+            if entry.text and entry.attributes.may_apply_with(attributes)
+        }
+        if not pairs:
             return []
-        pairs = [
-            Pair(entry.text, text) if entry.stated() <= at else Pair(text, entry.text) for entry in entries
-        ]
-        distinct = list(dict.fromkeys(pairs))
-        judgements = dict(zip(distinct, self._tiers.judge(distinct), strict=True))
-        matches: dict[Entry, Match] = {}
-        # The verdict on a holder's own words stands, unless a merged wording is recognised as the same.
-        for entry, pair in sorted(
-            zip(entries, pairs, strict=True), key=lambda one: one[0].status == "merged"
-        ):
-            match = Match(self._state.holder(entry), *judgements[pair])
-            known = matches.get(match.entry)
-            if known is None or (match.verdict == "same" and known.verdict != "update"):
-                matches[match.entry] = match
-        return sorted(matches.values(), key=lambda match: -match.confidence)
+        judgements = dict(zip(pairs, self._judges.judge(list(pairs.values())), strict=True))
+        # Only the very words of a merged entry stand for its holder: a chain of near matches would drift.
+        for entry in entries:
+            if entry.status == "merged" and normalise(entry.text) == normalise(text):
+                judgements[self._state.holder(entry)] = Judgement("same", "the words of a merged entry", 1.0)
+        matches = (
+            Match(entry, in_scope(verdict, entry.attributes, attributes), reason, confidence)
+            for entry, (verdict, reason, confidence) in judgements.items()
+        )
+        return sorted(matches, key=lambda match: -match.confidence)

@@ -1,287 +1,282 @@
-"""Settle: gives each event its place, as evidence for an entry, as a replacement or as a new entry."""
+"""Settle: decides the place of one event from what is known about it, and returns the records for that.
 
-import re
+Nothing here changes the state. An event becomes evidence for an entry, or an entry of its own; that entry
+then closes, replaces or is put in doubt with others.
+"""
 
-from .. import clock, ids, layout, lines
+from typing import NamedTuple
+
+from .. import ids, layout
+from ..clock import Time
 from ..events.event import IMPORT, Event
 from ..events.session_marks import session_hash
 from ..ledger.draft import Draft
-from ..ledger.entries import LIVE, PAIR, REVIVE, Entry
-from ..ledger.records import Add, Answer, Ask, Evidence, Move, Replace, Skip
+from ..ledger.entries import CLOSE, LIVE, PAIR, REVIVE, Entry, entry_from
+from ..ledger.fold import State
+from ..ledger.records import Add, Answer, Ask, Evidence, Move, Record, Replace, Skip
 from ..matching.text import normalise
-from ..progress import Pace, Progress
-from ..ranks import AGENT, JUDGE, PERSON
+from ..ranks import JUDGE, PERSON
 from ..statement import noise
-from .collect import Batch
-from .match import Match, Matcher, shelf_for
-from .verdicts import ask, decide, enrich, mark_exception, oldest_first
+from .gather import Known
+from .match import Match
+from .verdicts import (
+    activating,
+    as_rule,
+    asking,
+    awaits_promotion,
+    enriching,
+    excepting,
+    is_future,
+    joined,
+    outdating,
+    replacing,
+    says_all_of,
+)
 
-_CLOCK_SKEW_MINUTES = 10
-_ID_IN_BRIEF = re.compile(rf" \[[0-9a-z]{{{ids.ENTRY_LENGTH},{ids.EVENT_LENGTH}}}\]$")
+CLOSABLE_KINDS = ("thread", "debt")
+
 _PREFERENCE = ("active", "candidate", "closed", "forgotten", "replaced")
+"""If several entries say what an event says, it goes to the first in this order."""
 
 
-def new_entry(draft: Draft, event: Event, file: str = "") -> Entry:
-    """Add an entry in the event's words. An org rule starts as a candidate, unless a person imported it."""
-    if not file:
-        is_org_rule = (
-            event.project is None and event.kind == "rule" and event.origin != IMPORT and event.rank != PERSON
-        )
-        file = layout.candidates_file(None) if is_org_rule else layout.file_for(event.project, event.kind)
-    entry_id = draft.state.free_id(event.id[: ids.ENTRY_LENGTH])
-    draft.add(Add(entry_id, file, event.kind, event.text, event.at, event.why, event.attributes))
-    return draft.state.entries[entry_id]
+class Settlement(NamedTuple):
+    records: list[Record]
+    absorbed: str
+    """Why the event became no entry of its own, if it did not."""
+    notes: list[str]
 
 
-def back(draft: Draft, entry: Entry, event: Event, *, echo: bool = False) -> None:
-    draft.add(
-        Evidence(
-            entry.id,
-            event.id,
-            event.at,
-            event.agent,
-            session_hash(event.session),
-            event.ref,
-            echo,
-            by=event.rank,
-            together=event.together,
-            commit=event.commit,
-            proposed_in=event.proposed_in,
-        )
+class _Place(NamedTuple):
+    entry: Entry
+    """The entry that holds the event, as it will be with these records."""
+    records: list[Record]
+    absorbed: str = ""
+    may_outdate: bool = True
+    """False if the event is no news, so that no judge's verdict on other entries follows from it."""
+
+
+def settle(state: State, known: Known, now: Time) -> Settlement:
+    event = known.event
+    notes = [f"event {event.id} refers to {link}, which is not in this memory" for link in known.dead_links]
+    records = [record for entry in known.closes for record in _closing(event, entry, notes)]
+
+    if known.cited_by:
+        return Settlement([*records, evidence(known.cited_by.id, event)], "a curated file cites it", notes)
+    if (ended := next(iter(known.closes), None)) and ended.project == event.project:
+        if noise(event.text) or normalise(event.text) == normalise(ended.text):
+            return Settlement([*records, evidence(ended.id, event)], "it closes that entry", notes)
+    if reason := noise(event.text):
+        return Settlement([*records, Skip(event.id, reason)], reason, notes)
+
+    matches = [match for match in known.matches if match.entry not in known.closes]
+    place = _place(state, known, matches, now)
+    records += place.records
+    if place.may_outdate:
+        records += _by_the_judge(state, known, place, matches, now)
+    records += _by_the_recorder(state, known, place.entry, notes)
+    if place.entry.kind == "rule":
+        records += [evidence(place.entry.id, other) for other in known.related]
+    return Settlement(records, place.absorbed, notes)
+
+
+def evidence(entry_id: str, event: Event, *, was_told: bool = False) -> Evidence:
+    return Evidence(
+        entry_id,
+        event.id,
+        event.at,
+        event.agent,
+        session_hash(event.session),
+        event.ref,
+        echo=was_told,
+        by=event.rank,
+        together=event.together,
+        commit=event.commit,
+        proposed_in=event.proposed_in,
     )
 
 
-def replace_outdated(draft: Draft, one: Entry, other: Entry, reason: str, now: str) -> None:
-    """The later of two conflicting entries replaces the earlier, where a judge may decide that alone."""
-    first, last = oldest_first(one, other)
-    if last.stated() > clock.shift(now, minutes=_CLOCK_SKEW_MINUTES):
-        ask(draft, first, last, f"{reason}, but the later one is dated in the future")
-    elif first.by_hand or last.by_hand:
-        ask(draft, first, last, f"{reason}, but one was written by hand")
-    elif not decide(draft, first, last, "update", JUDGE, reason):
-        ask(draft, first, last, reason)
+def addition(state: State, event: Event, file: str = "") -> Add:
+    """An entry in the event's words. An agent's rule for every project starts as a candidate."""
+    usual = layout.candidates_file(None) if event.is_proposal else layout.file_for(event.project, event.kind)
+    entry_id = state.free_id(event.id[: ids.ENTRY_LENGTH])
+    return Add(entry_id, file or usual, event.kind, event.text, event.at, event.why, event.attributes)
 
 
-class Settler:
-    def __init__(self, draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str]) -> None:
-        self._draft, self._batch, self._matcher, self._private = draft, batch, matcher, private
-        self._state = draft.state
-        rules = (event for event in batch.events.values() if event.kind == "rule" and event.related)
-        # What happened, once a rule names it, is that rule's evidence rather than an entry of its own.
-        self._incidents = {
-            other.id for rule in rules for other in batch.related(rule) if other.kind == "event"
-        }
-        self._imported: dict[Entry, tuple[str, str]] = {}
+def new_entry(draft: Draft, event: Event, file: str = "") -> Entry:
+    draft.add(added := addition(draft.state, event, file))
+    return draft.state.entries[added.id]
 
-    def settle_all(self, progress: Progress) -> None:
-        events = list(self._batch.in_order())
-        pace = Pace(progress, len(events))
-        for event in events:
-            if event.id not in self._incidents or event.stem in self._batch.cited:
-                self.settle(event)
-            pace.step()
-        for event in events:
-            if event.id not in self._state.consumed:
-                self.settle(event)
-        for event in events:
-            self._count_for_linked_rules(event)
 
-    def settle(self, event: Event) -> None:
-        closed = [entry for link in event.closes if (entry := self._close(event, link))]
-        if cited := self._batch.cited.get(event.stem):
-            self._fold(event, cited, "a curated file cites it")
-        elif closed and (noise(event.text) or normalise(event.text) == normalise(closed[0].text)):
-            self._fold(event, closed[0], "it closes that entry")
-        elif reason := noise(event.text):
-            self._draft.add(Skip(event.id, reason))
-            self._draft.folded[event.id] = (event.text, reason)
-        elif event.is_closing_note:
-            self._add(event, layout.archive_file(layout.file_for(event.project, event.kind)))
-        else:
-            self._place(event)
+def back(draft: Draft, entry: Entry, event: Event) -> None:
+    draft.add(evidence(entry.id, event))
 
-    def _close(self, event: Event, link: str) -> Entry | None:
-        entry = self._target(event, link)
-        if entry is None:
-            return None
-        entry = self._state.successor(entry)
-        if entry.status in LIVE:
-            reason = f"closed by event {event.id}"
-            self._draft.add(
-                Move(entry.id, layout.archive_file(entry.file), entry.kind, by=AGENT, reason=reason)
-            )
-        return entry
 
-    def _target(self, event: Event, link: str) -> Entry | None:
-        entry = self._batch.entry(link)
-        if entry is None:
-            self._draft.notes.append(f"event {event.id} refers to {link}, which is not in this memory")
-        return entry
-
-    def _place(self, event: Event) -> None:
-        stated = [(link, "update") for link in event.supersedes]
-        stated += [(relation.target, relation.verdict) for relation in self._batch.verdicts.get(event.id, ())]
-        explicit = {entry: verdict for link, verdict in stated if (entry := self._target(event, link))}
-        outdated = [entry for entry, verdict in explicit.items() if verdict == "update"]
-        same = [
-            Match(entry, "same", "its agent said so") for entry, word in explicit.items() if word == "same"
+def _closing(event: Event, entry: Entry, notes: list[str]) -> list[Record]:
+    if entry.status not in LIVE:
+        return []
+    if entry.rank == PERSON and event.rank != PERSON:
+        return [
+            Ask(ids.derive(CLOSE, entry.id, event.id), CLOSE, (entry.id,), f"{event.agent} says it has ended")
         ]
-        matches = same or self._judged(event, explicit)
-        entry = self._by_verdicts(event, matches, is_deliberate=bool(outdated))
-        for other in outdated:
-            self._supersede(event, entry, other)
-        for other, verdict in explicit.items():
-            if verdict == "distinct":
-                self._draft.add(Answer(ids.pair_id(entry.id, other.id), "distinct", AGENT))
-        if entry.kind == "rule":
-            for linked in self._batch.related(event):
-                if linked.project not in self._private or linked.project == entry.project:
-                    back(self._draft, entry, linked)
-                    self._draft.folded[linked.id] = (linked.text, "a rule names it as related")
+    if entry.kind not in CLOSABLE_KINDS or entry.project != event.project:
+        notes.append(f"event {event.id} cannot close {entry.id}, which is no thread or debt of its own layer")
+        return []
+    reason = f"closed by event {event.id}"
+    return [Move(entry.id, layout.archive_file(entry.file), entry.kind, by=event.rank, reason=reason)]
 
-    def _judged(self, event: Event, explicit: dict[Entry, str]) -> list[Match]:
-        # An agent may repeat a line of its brief whole, with its reason, its notes and its id.
-        claim = lines.decompose(_ID_IN_BRIEF.sub("", event.text), ours=True)[0] or event.text
-        near = self._matcher.near(claim, shelf_for(event.project, event.kind))
-        near += [self._state.successor(entry) for entry in explicit if entry.winner]
-        if event.project is not None:
-            org = self._matcher.near(claim, shelf_for(None, event.kind), 2)
-            near += [entry for entry in org if self._state.holder(entry).status == "active"]
-        # Statements that stood side by side in one imported file are no updates of each other.
-        source, normal = (event.ref, event.at), normalise(claim)
-        near = [
-            entry
-            for entry in dict.fromkeys(near)
-            if self._state.holder(entry) not in explicit
-            and (self._imported.get(entry) != source or normalise(entry.text) == normal)
-        ]
-        matches = self._matcher.judge(claim, event.at, near)
-        if event.project in self._private:
-            matches = [match for match in matches if match.entry.project or match.verdict != "same"]
-        # Something that happened stays true whatever happens next.
-        return [match for match in matches if event.kind != "event" or match.verdict == "same"]
 
-    def _by_verdicts(self, event: Event, matches: list[Match], *, is_deliberate: bool) -> Entry:
-        same = [match for match in matches if match.verdict == "same"]
-        same.sort(key=lambda match: _PREFERENCE.index(match.entry.status))
-        own = [
-            match for match in matches if match.entry.project == event.project and match.entry.status in LIVE
-        ]
-        if same and same[0].entry.status in LIVE:
-            entry = self._repeat(event, same[0])
-        elif same and not is_deliberate:
-            entry = self._return(event, same)
-        else:
-            entry = self._add(event)
-        if entry.status not in LIVE or (same and entry.status == "candidate") or self._is_echo(event, entry):
-            return entry
-        rivals = [match for match in own if match.verdict == "update" and match.entry is not entry]
-        for rival in rivals:
-            self._resolve(event, entry, rival)
-        if not same:
-            self._compare_with_org(entry, matches)
-            unsure = [match for match in own if match.verdict == "unsure"]
-            if unsure and not rivals and not is_deliberate:
-                ask(self._draft, unsure[0].entry, entry, unsure[0].reason)
-        return entry
+def _place(state: State, known: Known, matches: list[Match], now: Time) -> _Place:
+    said_same = [entry for entry, stated in known.stated.items() if stated.verdict == "same"]
+    same = [Match(entry, "same", "its agent said so") for entry in said_same]
+    same = same or [match for match in matches if match.verdict == "same"]
+    same.sort(key=lambda match: _PREFERENCE.index(match.entry.status))
+    if not same:
+        return _as_new(state, known)
+    first = same[0].entry
+    if first.status not in LIVE:
+        is_deliberate = any(stated.verdict == "update" for stated in known.stated.values())
+        return _as_new(state, known) if is_deliberate else _as_return(state, known, same, now)
+    if said_same or _can_hold(first, known):
+        return _as_repeat(known, same[0], now)
+    # The event says more than an entry that cannot take its words, so both stay.
+    place = _as_new(state, known)
+    if first.project == known.event.project:
+        place.records.append(asking(first, place.entry, "the later says more, and the earlier is a person's"))
+    return place
 
-    def _resolve(self, event: Event, entry: Entry, rival: Match) -> None:
+
+def _can_hold(entry: Entry, known: Known) -> bool:
+    event = known.event
+    is_changeable = not entry.by_hand and (entry.rank != PERSON or event.rank == PERSON)
+    if is_changeable and entry.project == event.project:
+        return True
+    has_scope = entry in known.told or entry.attributes.covers(event.attributes)
+    return has_scope and says_all_of(entry, known.claim, event.attributes)
+
+
+def _as_new(state: State, known: Known, file: str = "") -> _Place:
+    event = known.event
+    # A rule that a session copies from its brief into another project is no new support for it.
+    is_copy = event.kind == "rule" and any(
+        other.status in LIVE and normalise(other.text) == normalise(event.text) for other in known.told
+    )
+    added = addition(state, event, file)
+    backing = evidence(added.id, event, was_told=is_copy)
+    return _Place(entry_from(added).backed_by(backing), [added, backing])
+
+
+def _as_repeat(known: Known, match: Match, now: Time) -> _Place:
+    event, entry = known.event, match.entry
+    was_told = entry in known.told
+    backing = evidence(entry.id, event, was_told=was_told)
+    records: list[Record] = [backing]
+    if entry.project == event.project:
+        own, given = entry.attributes, event.attributes
+        if was_told:
+            # It took the words from a brief, which says nothing about where else they hold.
+            given = given._replace(paths=own.paths, machine=own.machine, branch=own.branch)
+        attributes = joined(own, given)
+        if not was_told and event.at >= entry.stated() and (given.until or own.has_ended(event.at)):
+            attributes = attributes._replace(until=given.until)
+        by = PERSON if event.rank == PERSON else JUDGE
+        records += enriching(entry, known.claim, "" if was_told else event.why, attributes, by)
+        records += [] if was_told else as_rule(entry, event.kind)
+        if event.rank == PERSON and awaits_promotion(entry):
+            records.append(activating(entry, PERSON, "a person said it too"))
+    is_news = entry.status == "active" and not was_told and not is_future(event.at, now)
+    return _Place(entry.backed_by(backing), records, match.reason, may_outdate=is_news)
+
+
+def _as_return(state: State, known: Known, same: list[Match], now: Time) -> _Place:
+    """The event says again what is no longer believed."""
+    event = known.event
+    old = max((match.entry for match in same), key=lambda entry: entry.stated())
+    was_told = any(match.entry in known.told for match in same)
+
+    def as_history() -> _Place:
+        backing = evidence(old.id, event, was_told=was_told)
+        return _Place(old, [backing], f"that entry is {old.status}", may_outdate=False)
+
+    def as_candidate(question_type: str, other: Entry, reason: str) -> _Place:
+        place = _as_new(state, known, layout.candidates_file(event.project))
+        pair = (other.id, place.entry.id)
+        place.records.append(Ask(ids.pair_id(*pair), question_type, pair, reason))
+        return place._replace(may_outdate=False)
+
+    if event.origin == IMPORT:
+        return as_history()
+    if old.status == "forgotten":
+        if event.rank == PERSON:
+            return _as_new(state, known)
+        questions = (question for match in same for question in match.entry.questions)
+        was_refused = any(one.type == REVIVE and one.id in state.answers for one in questions)
+        return as_history() if was_told or was_refused else as_candidate(REVIVE, old, same[0].reason)
+
+    current = state.successor(old)
+    ended = max(current.stated(), current.attributes.until if current.status == "closed" else "")
+    if event.at <= ended or is_future(event.at, now) or (was_told and current.status not in LIVE):
+        return as_history()
+    if current.status not in LIVE or current.project != event.project:
+        return _as_new(state, known)
+    if was_told and current not in known.told:
+        return as_candidate(PAIR, current, "the session had been told the old value and not the new")
+    place = _as_new(state, known)
+    # Only a value that is known to conflict with the current one can outdate it.
+    if state.verdict_on(old, current) != "distinct":
+        place.records.extend(outdating(state, current, place.entry, "it returns to an earlier value", now))
+    return place._replace(may_outdate=False)
+
+
+def _by_the_judge(state: State, known: Known, place: _Place, matches: list[Match], now: Time) -> list[Record]:
+    """What follows for other entries from the judge's verdicts: replacements, an exception, a doubt."""
+    event, entry = known.event, place.entry
+    others = [match for match in matches if match.entry.id != entry.id and match.entry.status in LIVE]
+    own = [match for match in others if match.entry.project == event.project]
+    rivals = [match for match in own if match.verdict == "update"]
+    records: list[Record] = []
+    for rival in rivals:
         pair = ids.pair_id(entry.id, rival.entry.id)
-        if pair in self._state.answers or pair in self._state.questions or rival.entry.status not in LIVE:
-            return
+        if pair in state.answers or pair in state.questions:
+            continue
         if entry.project == rival.entry.project:
-            replace_outdated(self._draft, rival.entry, entry, rival.reason, self._draft.run.at)
+            records += outdating(state, rival.entry, entry, rival.reason, now)
         elif event.at >= rival.entry.stated():
             # The project has come back in line with the org, so its own entry is outdated.
-            self._draft.add(Replace(rival.entry.id, entry.id, JUDGE, rival.reason))
+            records += _yielding_to_org(rival.entry, entry, JUDGE, rival.reason)
+    if place.absorbed:
+        return records
+    if departed := next((one for one in others if one not in own and one.verdict == "update"), None):
+        records += excepting(entry, departed.entry.id, JUDGE, departed.reason)
+    is_settled = rivals or any(stated.verdict == "update" for stated in known.stated.values())
+    if not is_settled and (doubt := next((one for one in own if one.verdict == "unsure"), None)):
+        records.append(asking(doubt.entry, entry, doubt.reason))
+    return records
 
-    def _compare_with_org(self, entry: Entry, matches: list[Match]) -> None:
-        for match in matches:
-            if entry.project and match.entry.project is None and match.verdict == "update":
-                mark_exception(self._draft, entry, match.entry.id, JUDGE, match.reason)
-                return
 
-    def _repeat(self, event: Event, match: Match) -> Entry:
-        entry, is_latest = match.entry, event.at >= match.entry.stated()
-        self._fold(event, entry, match.reason)
-        if self._is_echo(event, entry) or entry.project != event.project:
-            return entry
-        has_new_end = is_latest and (event.attributes.until or "" < entry.attributes.until < event.at)
-        wording = entry.text
-        enrich(self._draft, entry, event.text, event.why, event.attributes.until if has_new_end else None)
-        if entry.text != wording:
-            self._matcher.add(entry)
-        if (entry.kind, event.kind, entry.status) == ("fact", "rule", "active") and entry.project:
-            self._draft.add(
-                Move(entry.id, layout.file_for(entry.project, "rule"), "rule", reason="stated as a rule")
-            )
-        return entry
+def _by_the_recorder(state: State, known: Known, entry: Entry, notes: list[str]) -> list[Record]:
+    """What follows from `supersedes` and `relate`."""
+    event, reason = known.event, f"event {known.event.id} supersedes it"
+    records: list[Record] = []
+    for old, (verdict, by) in known.stated.items():
+        if verdict == "distinct":
+            records.append(Answer(ids.pair_id(entry.id, old.id), verdict, by))
+        if verdict != "update" or old.id == entry.id or entry.status not in LIVE:
+            continue
+        if old.project not in (None, entry.project):
+            if entry.project is None and old.project == event.project:
+                records += _yielding_to_org(old, entry, by, reason)
+            else:
+                notes.append(f"event {event.id} cannot replace {old.id}, which is in another layer")
+        elif old.status in LIVE:
+            replacement = replacing(state, old, entry, by, reason)
+            refused = asking(old, entry, f"{event.agent} says that it replaces a person's entry")
+            records += [refused._replace(entries=(old.id, entry.id))] if replacement is None else replacement
+        elif (current := state.successor(old)).status in LIVE and current.id != entry.id:
+            records.append(asking(current, entry, "both claim to replace one entry"))
+    return records
 
-    def _return(self, event: Event, same: list[Match]) -> Entry:
-        """The event says again what is no longer believed."""
-        old = max((match.entry for match in same), key=lambda entry: entry.stated())
-        head, is_echo = self._state.successor(old), any(self._is_echo(event, match.entry) for match in same)
-        if old.status == "forgotten":
-            is_refused = any(
-                question.type == REVIVE and question.id in self._state.answers
-                for match in same
-                for question in match.entry.questions
-            )
-            if is_echo or is_refused or event.origin == IMPORT:
-                return self._fold(event, old, "that entry was forgotten")
-            entry = self._add(event, layout.candidates_file(event.project))
-            self._draft.add(Ask(ids.pair_id(old.id, entry.id), REVIVE, (old.id, entry.id), same[0].reason))
-            return entry
-        is_past = event.at <= max(head.stated(), head.attributes.until if head.status == "closed" else "")
-        if is_past or event.origin == IMPORT or (is_echo and head.status not in LIVE):
-            return self._fold(event, old, f"that entry is {old.status}")
-        if head.status not in LIVE or head.project != event.project:
-            return self._add(event)
-        if is_echo and head not in self._batch.briefed(event):
-            entry = self._add(event, layout.candidates_file(event.project))
-            reason = "the session had been told the old value and not the new"
-            self._draft.add(Ask(ids.pair_id(head.id, entry.id), PAIR, (head.id, entry.id), reason))
-            return entry
-        entry = self._add(event)
-        replace_outdated(self._draft, head, entry, "it returns to an earlier value", self._draft.run.at)
-        return entry
 
-    def _supersede(self, event: Event, entry: Entry, old: Entry) -> None:
-        reason = f"event {event.id} supersedes it"
-        if old.project is not None and old.project != entry.project and entry.project == event.project:
-            self._draft.notes.append(f"event {event.id} cannot replace {old.id}, which is in another layer")
-        elif old.project is not None and entry.project is None:
-            self._draft.add(Replace(old.id, entry.id, AGENT, reason))
-        elif old.status == "replaced" and (head := self._state.successor(old)) is not entry:
-            if head.status in LIVE and entry.status in LIVE:
-                ask(self._draft, head, entry, "both claim to replace one entry")
-        else:
-            decide(self._draft, old, entry, "update", AGENT, reason)
-
-    def _count_for_linked_rules(self, event: Event) -> None:
-        for link in event.related if event.kind == "event" and event.project not in self._private else ():
-            entry = self._batch.entry(link)
-            if entry and entry.kind == "rule" and entry.status in LIVE:
-                back(self._draft, entry, event)
-
-    def _add(self, event: Event, file: str = "") -> Entry:
-        entry = new_entry(self._draft, event, file)
-        # A rule that a session copies from its brief into another project is no new support for it.
-        told = self._batch.briefed(event) if event.kind == "rule" else ()
-        is_copy = any(
-            other.status in LIVE and normalise(other.text) == normalise(event.text) for other in told
-        )
-        back(self._draft, entry, event, echo=is_copy)
-        self._matcher.add(entry)
-        if event.origin == IMPORT:
-            self._imported[entry] = (event.ref, event.at)
-        return entry
-
-    def _fold(self, event: Event, entry: Entry, reason: str) -> Entry:
-        back(self._draft, entry, event, echo=self._is_echo(event, entry))
-        self._draft.folded[event.id] = (event.text, reason)
-        return entry
-
-    def _is_echo(self, event: Event, entry: Entry) -> bool:
-        # A session is briefed again after compaction, and is then told what it recorded itself.
-        return entry.id != event.id[: ids.ENTRY_LENGTH] and entry in self._batch.briefed(event)
+def _yielding_to_org(own: Entry, org: Entry, by: str, reason: str) -> list[Record]:
+    if own.rank == PERSON and by != PERSON:
+        return [Ask(ids.derive(CLOSE, own.id, org.id), CLOSE, (own.id,), "the project now follows the org")]
+    return [Replace(own.id, org.id, by, reason)]

@@ -1,32 +1,198 @@
-"""Turns a verdict on two entries into records, whoever gave it: a person, an agent or a judge."""
+"""Turns a verdict on two entries into records, whoever gave it: a person, an agent or a judge.
 
-from .. import ids, layout
+The functions named after a result (`merging`, `replacing`) only return records, or None where the verdict
+may not be applied. Those named with a verb add them to a draft.
+"""
+
+from .. import clock, ids, layout
+from ..attributes import Attributes
+from ..clock import Time
 from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, PAIR, Entry
-from ..ledger.records import Answer, Ask, Merge, Move, Replace, Reword
+from ..ledger.fold import State
+from ..ledger.records import Answer, Ask, Merge, Move, Record, Replace, Reword, Shadow
 from ..matching.text import adds_detail
-from ..ranks import JUDGE
+from ..ranks import JUDGE, PERSON
 
-
-def ask(draft: Draft, one: Entry, other: Entry, reason: str, question_type: str = PAIR) -> bool:
-    """Put a pair to the review, oldest first, unless it was ever asked or answered."""
-    first, last = oldest_first(one, other)
-    return draft.add(Ask(ids.pair_id(first.id, last.id), question_type, (first.id, last.id), reason))
+_CLOCK_SKEW_MINUTES = 10
 
 
 def oldest_first(one: Entry, other: Entry) -> tuple[Entry, Entry]:
     return (one, other) if one.stated() <= other.stated() else (other, one)
 
 
+def is_future(time: Time, now: Time) -> bool:
+    return time > now and time > clock.shift(now, minutes=_CLOCK_SKEW_MINUTES)
+
+
+def awaits_promotion(entry: Entry) -> bool:
+    return entry.status == "candidate" and entry.project is None and entry.kind == "rule"
+
+
+def were_made_together(one: Entry, other: Entry) -> bool:
+    return not one.occasions().isdisjoint(other.occasions())
+
+
+def says_all_of(entry: Entry, text: str, attributes: Attributes) -> bool:
+    """Of two statements of one belief, whether the entry as it stands leaves nothing of the other out."""
+    has_the_steps = attributes.steps in entry.attributes.steps
+    return has_the_steps and (text == entry.text or not adds_detail(entry.text, text))
+
+
+def in_scope(verdict: str, one: Attributes, other: Attributes) -> str:
+    """What a judge's verdict on two texts comes to, once their scopes and steps are counted."""
+    if verdict == "distinct" or not one.may_apply_with(other):
+        return "distinct"
+    if verdict == "same":
+        are_alike = one.steps in other.steps or other.steps in one.steps
+        return "same" if are_alike else "unsure"
+    has_one_scope = one.covers(other) and other.covers(one)
+    # A changed value in its first line is no witness against a whole procedure.
+    return verdict if has_one_scope and one.steps == other.steps else "unsure"
+
+
+def asking(one: Entry, other: Entry, reason: str, question_type: str = PAIR) -> Ask:
+    """The question on a pair, oldest first. The fold ignores it if it was ever asked or answered."""
+    first, last = oldest_first(one, other)
+    return Ask(ids.pair_id(first.id, last.id), question_type, (first.id, last.id), reason)
+
+
+def activating(entry: Entry, by: str, reason: str) -> Move:
+    """A candidate goes to the file of its kind."""
+    file = layout.file_for(entry.project, entry.kind)
+    return Move(entry.id, file, entry.kind, promoted=awaits_promotion(entry), by=by, reason=reason)
+
+
+def rewording(entry: Entry, attributes: Attributes, by: str, reason: str) -> Reword:
+    """New attributes, with the words as they are."""
+    raw = entry.raw if entry.by_hand else ""
+    return Reword(entry.id, entry.text, entry.digest, entry.why, attributes, raw, entry.by_hand, by, reason)
+
+
+def enriching(entry: Entry, text: str, why: str, attributes: Attributes, by: str = JUDGE) -> list[Record]:
+    """Gives an entry what another wording of it has more: detail, a reason, or these attributes."""
+    if entry.by_hand or entry.status not in LIVE:
+        return []
+    may_reword = by == PERSON or entry.rank != PERSON
+    if not (may_reword and text != entry.text and adds_detail(entry.text, text)):
+        text = entry.text
+    why = entry.why or why
+    if (text, why, attributes) == (entry.text, entry.why, entry.attributes):
+        return []
+    return [Reword(entry.id, text, entry.digest, why, attributes, by=by, reason="a later wording says more")]
+
+
+def joined(own: Attributes, other: Attributes) -> Attributes:
+    """The attributes of one belief that was stated with each of these. Its end is the first one's."""
+    if own == other:
+        return own
+    return own._replace(
+        paths=tuple(dict.fromkeys(own.paths + other.paths)) if own.paths and other.paths else (),
+        machine=own.machine if own.machine == other.machine else "",
+        branch=own.branch if other.branch else "",
+        cues=tuple(dict.fromkeys(own.cues + other.cues)),
+        steps=other.steps if own.steps in other.steps else own.steps,
+        pinned=own.pinned or other.pinned,
+    )
+
+
+def excepting(entry: Entry, org_entry_id: str, by: str, reason: str) -> list[Record]:
+    """Notes which org entry a project's entry departs from, or with no id, that it departs from none."""
+    if entry.attributes.exception_to == org_entry_id:
+        return []
+    return [rewording(entry, entry.attributes._replace(exception_to=org_entry_id), by, reason)]
+
+
+def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> list[Record] | None:
+    def claim_to_stay(entry: Entry) -> tuple[bool, ...]:
+        return entry.status == "active", entry.project is None, entry.by_hand, entry.rank == PERSON
+
+    winner, loser = (last, first) if claim_to_stay(last) > claim_to_stay(first) else (first, last)
+    if winner.project not in (None, loser.project):
+        return []  # Each project keeps its own entry. Promotion counts them as one.
+    # A project may be private, so its words reach the org only by promotion.
+    takes_words = winner.project == loser.project and not winner.by_hand and _may_change(winner, by)
+    if by == JUDGE and not (takes_words or says_all_of(winner, loser.text, loser.attributes)):
+        return None
+    if not _may_retire(state, loser, winner, by):
+        return None
+    records: list[Record] = [Merge(loser.id, winner.id, by, reason)]
+    if winner.project == loser.project:
+        records += enriching(winner, loser.text, loser.why, joined(winner.attributes, loser.attributes), by)
+    records += as_rule(winner, loser.kind)
+    for question in state.doubts_about(loser):
+        other = next(entry for entry in question.entries if entry is not loser)
+        if other is not winner:
+            records.append(asking(winner, other, question.reason))
+    return records
+
+
+def as_rule(entry: Entry, stated_as: str) -> list[Record]:
+    """A project's fact that someone states as a rule is filed as one."""
+    if (entry.kind, stated_as, entry.status) != ("fact", "rule", "active") or not entry.project:
+        return []
+    return [Move(entry.id, layout.file_for(entry.project, "rule"), "rule", reason="stated as a rule")]
+
+
+def replacing(state: State, old: Entry, new: Entry, by: str, reason: str) -> list[Record] | None:
+    if old.project != new.project:
+        org, other = (old, new) if old.project is None else (new, old)
+        return excepting(other, org.id, by, reason) if org.project is None else []
+    takes_over = (old.status, new.status) == ("active", "candidate")
+    if (takes_over and by == JUDGE) or not _may_retire(state, old, new, by):
+        return None
+    if by != PERSON and old.attributes.branch != new.attributes.branch:
+        if new.attributes.branch and not old.attributes.branch:
+            return _shadowing(old, new, by, reason)
+        if by == JUDGE:
+            # Each may be true where it was learned.
+            return [] if new.attributes.branch else _shadowing(new, old, by, reason)
+    return [*([activating(new, by, reason)] if takes_over else []), Replace(old.id, new.id, by, reason)]
+
+
+def outdating(state: State, one: Entry, other: Entry, reason: str, now: Time) -> list[Record]:
+    """The later of two conflicting entries replaces the earlier, where a judge may decide that alone."""
+    first, last = oldest_first(one, other)
+    if is_future(last.stated(), now):
+        return [asking(first, last, f"{reason}, but the later one is dated in the future")]
+    if first.by_hand or last.by_hand:
+        return [asking(first, last, f"{reason}, but one was written by hand")]
+    records = replacing(state, first, last, JUDGE, reason)
+    return [asking(first, last, reason)] if records is None else records
+
+
+def _shadowing(entry: Entry, on_branch: Entry, by: str, reason: str) -> list[Record]:
+    is_known = any(shadow.winner == on_branch.id for shadow in entry.shadows)
+    return [] if is_known else [Shadow(entry.id, on_branch.id, by, reason)]
+
+
+def _may_change(entry: Entry, by: str) -> bool:
+    return by == PERSON or entry.rank != PERSON
+
+
+def _may_retire(state: State, entry: Entry, winner: Entry, by: str) -> bool:
+    if by == JUDGE and state.verdict_on(entry, winner) == "distinct":
+        return False
+    # What a person recorded may give way to what they themselves said later.
+    return _may_change(entry, by) or (not entry.by_hand and winner.rank == PERSON)
+
+
+def ask(draft: Draft, one: Entry, other: Entry, reason: str, question_type: str = PAIR) -> bool:
+    return draft.add(asking(one, other, reason, question_type))
+
+
+def activate(draft: Draft, entry: Entry, by: str, reason: str) -> None:
+    draft.add(activating(entry, by, reason))
+
+
 def decide(draft: Draft, first: Entry, last: Entry, verdict: str, by: str, reason: str) -> bool:
     """Apply a verdict, if it may be applied. `update` means that the last entry replaces the first."""
     if first is last or first.status not in LIVE or last.status not in LIVE:
         return False
-    if verdict == "same":
-        return _merge(draft, first, last, by, reason)
-    if verdict == "update":
-        return _replace(draft, first, last, by, reason)
-    return True
+    if verdict not in ("same", "update"):
+        return True
+    records = (merging if verdict == "same" else replacing)(draft.state, first, last, by, reason)
+    return records is not None and (draft.add_all(records) or not records)
 
 
 def answer_pair(draft: Draft, first: Entry, last: Entry, verdict: str, by: str, reason: str) -> bool:
@@ -34,84 +200,7 @@ def answer_pair(draft: Draft, first: Entry, last: Entry, verdict: str, by: str, 
     was_held_back = last.status == "candidate" and not awaits_promotion(last)
     if not decide(draft, first, last, verdict, by, reason):
         return False
-    if was_held_back and verdict == "distinct":
+    if was_held_back and last.status == "candidate" and verdict == "distinct":
         activate(draft, last, by, reason)
     draft.add(Answer(ids.pair_id(first.id, last.id), verdict, by))
     return True
-
-
-def awaits_promotion(entry: Entry) -> bool:
-    return entry.status == "candidate" and entry.project is None and entry.kind == "rule"
-
-
-def activate(draft: Draft, entry: Entry, by: str, reason: str) -> None:
-    """Move a candidate to the file of its kind."""
-    file = layout.file_for(entry.project, entry.kind)
-    draft.add(Move(entry.id, file, entry.kind, promoted=awaits_promotion(entry), by=by, reason=reason))
-
-
-def enrich(draft: Draft, entry: Entry, text: str, why: str, until: str | None = None) -> None:
-    """Give an entry what another wording of it has more: detail, a reason or an end."""
-    if entry.by_hand or entry.status not in LIVE:
-        return
-    text = text if text != entry.text and adds_detail(entry.text, text) else entry.text
-    wording = (text, entry.why or why, entry.attributes.until if until is None else until)
-    if wording != (entry.text, entry.why, entry.attributes.until):
-        reason = "a later wording says more"
-        draft.add(
-            Reword(
-                entry.id,
-                text,
-                entry.digest,
-                wording[1],
-                entry.attributes._replace(until=wording[2]),
-                reason=reason,
-            )
-        )
-
-
-def mark_exception(draft: Draft, entry: Entry, org_entry_id: str, by: str, reason: str) -> None:
-    """Note which org entry a project's entry departs from, or with no id, that it departs from none."""
-    if entry.attributes.exception_to != org_entry_id:
-        wording = (
-            entry.why,
-            entry.attributes._replace(exception_to=org_entry_id),
-            entry.raw if entry.by_hand else "",
-            entry.by_hand,
-        )
-        draft.add(Reword(entry.id, entry.text, entry.digest, *wording, by, reason))
-
-
-def _merge(draft: Draft, first: Entry, last: Entry, by: str, reason: str) -> bool:
-    def claim(entry: Entry) -> tuple[bool, bool, bool]:
-        return entry.status == "active", entry.project is None, entry.by_hand
-
-    winner, loser = (last, first) if claim(last) > claim(first) else (first, last)
-    if winner.project not in (None, loser.project):
-        return True  # Each layer keeps its own entry. Promotion counts them as one.
-    if not draft.add(Merge(loser.id, winner.id, by, reason)):
-        return False
-    # A project may be private, so its words reach the org only by promotion.
-    if winner.project == loser.project:
-        enrich(draft, winner, loser.text, loser.why)
-    if loser.kind == "rule" and winner.kind == "fact" and winner.project and not winner.by_hand:
-        draft.add(Move(winner.id, layout.file_for(winner.project, "rule"), "rule", reason="stated as a rule"))
-    for question in list(loser.questions):
-        if question.type == PAIR and question.id not in draft.state.answers:
-            other = next(entry for entry in question.entries if entry is not loser)
-            if other is not winner and other.status in LIVE:
-                ask(draft, winner, other, question.reason)
-    return True
-
-
-def _replace(draft: Draft, first: Entry, last: Entry, by: str, reason: str) -> bool:
-    if first.project != last.project:
-        org, other = (first, last) if first.project is None else (last, first)
-        if org.project is None:
-            mark_exception(draft, other, org.id, by, reason)
-        return True
-    if by == JUDGE and (first.by_hand or (first.status, last.status) == ("active", "candidate")):
-        return False
-    if (first.status, last.status) == ("active", "candidate"):
-        activate(draft, last, by, reason)
-    return draft.add(Replace(first.id, last.id, by, reason))

@@ -154,8 +154,7 @@ class Recall:
         self.unindexed += [
             view_of_event(event)
             for event in events
-            if not (event.id in repeats or noise(event.text) or event.is_closing_note)
-            and not event.attributes.has_ended(self.now)
+            if not (event.id in repeats or noise(event.text)) and not event.attributes.has_ended(self.now)
         ]
         # Nothing replaces across layers: a project's event leaves an org entry standing.
         outdated = {(layer, self.resolve(link) or link) for layer, link in outdated}

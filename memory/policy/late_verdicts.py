@@ -1,16 +1,16 @@
 """Applies a recording agent's verdict that arrives after its event was dreamed. It beats the judge's."""
 
-from ...memory import ids
-from ...memory.events.event import Event
-from ...memory.events.relations import Relation
-from ...memory.events.waiting import find_events
-from ...memory.home import Home
-from ...memory.ledger.draft import Draft
-from ...memory.ledger.entries import Entry
-from ...memory.ledger.records import Add, Merge, Move, Replace, Retract, Reword
-from ...memory.policy.settle import back, new_entry
-from ...memory.policy.verdicts import answer_pair
-from ...memory.ranks import AGENT, JUDGE, PERSON
+from .. import ids
+from ..events.event import Event
+from ..events.relations import Relation
+from ..events.waiting import find_events
+from ..home import Home
+from ..ledger.draft import Draft
+from ..ledger.entries import LIVE, PAIR, Entry
+from ..ledger.records import Add, Ask, Merge, Move, Replace, Retract, Reword
+from ..ranks import AGENT, JUDGE, PERSON
+from .settle import back, new_entry
+from .verdicts import answer_pair
 
 _REASON = "the recording agent said so"
 
@@ -19,6 +19,8 @@ def apply_relation(home: Home, draft: Draft, relation: Relation) -> None:
     state = draft.state
     own, other = state.find(relation.event), state.find(relation.target)
     if own is None or other is None:
+        return
+    if relation.verdict == "distinct" and relation.by != PERSON and _awaits_a_person(draft, own, other):
         return
     earlier = state.answers.get(ids.pair_id(own.id, other.id))
     if earlier and (earlier.by == PERSON or earlier.answer == relation.verdict):
@@ -34,7 +36,11 @@ def apply_relation(home: Home, draft: Draft, relation: Relation) -> None:
         )
         if loser.winner == winner.id and not is_as_said and _was_judged(loser):
             draft.add(Move(loser.id, loser.file, loser.kind, loser.section, by=AGENT, reason=_REASON))
-    answer_pair(draft, state.holder(other), state.holder(own), relation.verdict, AGENT, _REASON)
+    first, last = state.holder(other), state.holder(own)
+    is_applied = answer_pair(draft, first, last, relation.verdict, relation.by, _REASON)
+    if not is_applied and first is not last and first.status in LIVE and last.status in LIVE:
+        reason = f'an agent says "{relation.verdict}" of a person\'s entry'
+        draft.add(Ask(ids.pair_id(first.id, last.id), PAIR, (first.id, last.id), reason))
 
 
 def split_off(draft: Draft, entry: Entry, event: Event) -> Entry:
@@ -62,6 +68,11 @@ def _restore_wording(draft: Draft, entry: Entry, event: Event) -> None:
                 reason=reason,
             )
         )
+
+
+def _awaits_a_person(draft: Draft, one: Entry, other: Entry) -> bool:
+    question = draft.state.questions.get(ids.pair_id(one.id, other.id))
+    return question is not None and question.needs_a_person
 
 
 def _was_judged(entry: Entry) -> bool:

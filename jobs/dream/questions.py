@@ -1,0 +1,57 @@
+"""The dream's part in the review: asks about proposals, settles what the code can, and lets old doubts lapse."""
+
+from ...memory import clock, ids
+from ...memory.home import Home
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import EVERYWHERE, PAIR, PROMOTION, Question
+from ...memory.ledger.records import Answer, Ask
+from ...memory.policy.verdicts import answer_pair, is_future, were_made_together
+from ...memory.ranks import JUDGE
+from ..plan.promote import is_vetoed
+
+LAPSED = "lapsed"
+
+
+def ask_about_proposals(draft: Draft) -> None:
+    """Whether what was recorded for every project should hold everywhere is a person's to say."""
+    state = draft.state
+    for entry in state.entries.values():
+        if entry.project is None:
+            is_proposed = state.proposed_in(entry) is not None and not is_vetoed(entry)
+        else:
+            is_proposed = entry.status == "active" and any(item.proposed_in for item in entry.evidence)
+        if is_proposed and not state.doubts_about(entry):
+            draft.add(
+                Ask(ids.derive(EVERYWHERE, entry.id), EVERYWHERE, (entry.id,), "recorded for every project")
+            )
+
+
+def settle_by_the_code(home: Home, draft: Draft) -> None:
+    """Where the code has dropped the old statement's name and has the new one's, the new one replaces it."""
+    for question in draft.state.open_questions():
+        if question.type != PAIR or question.needs_a_person or not draft.state.is_open(question):
+            continue
+        old, new = question.entries
+        if not old.project or old.project != new.project:
+            continue
+        if were_made_together(old, new) or is_future(new.stated(), draft.run.at):
+            continue
+        from ...memory.anchors.witness import code_confirms
+
+        if reason := code_confirms(home, old.project, old.text, new.text):
+            answer_pair(draft, old, new, "update", JUDGE, reason)
+
+
+def let_lapse(draft: Draft, days: int) -> None:
+    """Both entries of a doubt that nobody took up stay, and are no longer shown as a pair."""
+    cutoff = clock.shift(draft.run.at, days=-days)
+    for question in draft.state.open_questions():
+        if can_lapse(question) and question.at < cutoff:
+            draft.add(Answer(question.id, LAPSED, JUDGE))
+
+
+def can_lapse(question: Question) -> bool:
+    """Not if an entry would stay held back for good, or a person's word is contested."""
+    if question.type not in (PAIR, PROMOTION) or question.needs_a_person:
+        return False
+    return question.type == PROMOTION or all(entry.status == "active" for entry in question.entries)

@@ -1,0 +1,46 @@
+"""Files a batch of events into a draft: for each in turn, gather what is known, settle it, add the records."""
+
+from ..events.event import Event
+from ..ledger.draft import Draft
+from ..ledger.entries import LIVE
+from ..ledger.records import Add, Reword
+from ..progress import Pace, Progress, quiet
+from .collect import Batch
+from .gather import gather
+from .match import Matcher
+from .settle import back, settle
+
+
+def file_batch(
+    draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str], progress: Progress = quiet
+) -> None:
+    state, events = draft.state, list(batch.in_order())
+    # What happened, once a rule names it, is that rule's evidence rather than an entry of its own.
+    rules = (event for event in events if event.kind == "rule" and event.related)
+    incidents = {other.id for rule in rules for other in batch.related(rule) if other.kind == "event"}
+    pace = Pace(progress, len(events))
+    for event in events:
+        if event.id not in incidents or event.stem in batch.cited:
+            _file(draft, batch, matcher, private, event)
+        pace.step()
+    for event in events:
+        if event.id in incidents and event.id not in state.consumed:
+            _file(draft, batch, matcher, private, event)
+    for event in events:
+        if event.kind == "event" and event.project not in private:
+            for rule in filter(None, map(batch.entry, event.related)):
+                if rule.kind == "rule" and rule.status in LIVE:
+                    back(draft, rule, event)
+
+
+def _file(draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str], event: Event) -> None:
+    known = gather(draft.state, batch, matcher, private, event)
+    settlement = settle(draft.state, known, draft.run.at)
+    for record in settlement.records:
+        if draft.add(record) and isinstance(record, Add | Reword):
+            matcher.add(draft.state.entries[record.id])
+    draft.notes += settlement.notes
+    if settlement.absorbed:
+        draft.folded[event.id] = (event.text, settlement.absorbed)
+    if event.kind == "rule":
+        draft.folded |= {other.id: (other.text, "a rule names it as related") for other in known.related}
