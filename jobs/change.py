@@ -64,9 +64,13 @@ class Change:
             self._scan = scan_events(self.home, self.state.names, self.state.consumed.__contains__)
         return self._scan
 
+    def rescan(self) -> None:
+        """Events were deleted, or wait again."""
+        self._scan = None
+
     def commit(self, draft: Draft) -> Run | None:
         """Add the draft to the ledger, unless it changes nothing."""
-        if not draft.run.records:
+        if not (draft.run.records or draft.run.undoes):
             return None
         for part in split_run(self.state, draft.run, self.private):
             if not self.dry:
@@ -158,7 +162,8 @@ class Change:
     def _erase(self) -> None:
         # The files went first: their lines are recognised by the words that are blanked here.
         if purged := purged_ids(self.state):
-            erase_local_copies(self.home, self.state, purged)
+            if erase_local_copies(self.home, self.state, purged):
+                self.rescan()
             for position, run in enumerate(self.runs):
                 if (blank := blanked(run, purged)) != run:
                     write_run(self.home, blank)

@@ -18,6 +18,9 @@ COMMANDS = {
     },
     "Read": {
         "brief": ("brief", "print what a starting agent is told"),
+        "write-brief": ("entries", "keep the brief as a block in a file such as AGENTS.md"),
+        "recall": ("recall", "give what concerns a prompt, a file or an error"),
+        "told": ("recall", "show what a session was told, and why"),
         "search": ("search", "find entries by words and meaning"),
         "list": ("entries", "list entries"),
         "why": ("entries", "show an entry's evidence and history"),
@@ -28,9 +31,12 @@ COMMANDS = {
         "report": ("dream", "show what a run changed"),
         "review": ("review", "list the questions that the dream left open"),
         "answer": ("review", "settle a question"),
+        "decide": ("review", "settle a question for your user, with the answer that they gave"),
+        "check": ("check", "hold the entries, or a file such as CLAUDE.md, against the code"),
         "edit": ("correct", "reword an entry"),
         "promote": ("correct", "move an entry to the org layer now"),
         "forget": ("correct", "retire an entry, or erase it"),
+        "bring-back": ("correct", "believe a forgotten, replaced or ended entry again"),
         "undo": ("correct", "take back a run, or the last change to an entry"),
         "project": ("project", "list, rename or merge projects, or keep one off the remote"),
     },
@@ -44,7 +50,7 @@ COMMANDS = {
     "Agents": {
         "fleet": ("fleet", "inboxes, reviews, tasks, locks and topics"),
         "mcp": ("mcp", "serve the memory to an agent over MCP"),
-        "hook": ("hook", "what runtimes call at a session's start and end"),
+        "hook": ("hook", "what runtimes call during a session"),
     },
 }
 

@@ -98,7 +98,7 @@ def dispatch(arguments: list[str], position: int) -> int:
 def overview() -> str:
     lines = ["Shared memory for coding agents.", "", "usage: dreamfold COMMAND [--home DIR] [--json] ..."]
     for group, commands in COMMANDS.items():
-        lines += ["", group, *(f"  {name:<10}{summary}" for name, (_, summary) in commands.items())]
+        lines += ["", group, *(f"  {name:<13}{summary}" for name, (_, summary) in commands.items())]
     return "\n".join([*lines, "", "New here? Try `dreamfold demo`. Each command's --help has examples."])
 
 

@@ -88,11 +88,10 @@ def _file(change: Change, draft: Draft, events: list[Event]) -> None:
     from ...memory.events.relations import latest, read_relations
     from ...memory.matching.tiers import Tiers
     from ...memory.policy.collect import Batch
+    from ...memory.policy.filing import file_batch
     from ...memory.policy.match import Matcher
-    from ...memory.policy.settle import Settler
-    from ...memory.progress import quiet
 
     batch = Batch(change.home, change.state, events, latest(read_relations(change.home)))
     with closing(Tiers(change.home, download=False)) as tiers:
         matcher = Matcher(change.state, tiers, change.state.entries.values())
-        Settler(draft, batch, matcher, change.private).settle_all(quiet)
+        file_batch(draft, batch, matcher, change.private)

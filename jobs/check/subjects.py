@@ -61,7 +61,7 @@ def _entries(change: Change, project: str) -> Iterator[Subject]:
 
 def _events(events: list[Event]) -> Iterator[Subject]:
     for event in events:
-        if not (event.is_closing_note or noise(event.text)):
+        if not noise(event.text):
             yield Subject(
                 event.id, event.text, event.kind, event.attributes, event.at, event.commit, None, event
             )

@@ -100,7 +100,7 @@ def _waiting(change: Change, draft: Draft) -> list[Event]:
     for event in change.scan().events:
         if event.origin == TRANSCRIPT and (event.recorded or event.at) < _cutoff(change):
             draft.add(Skip(event.id, "it came from a transcript, and nobody accepted it"))
-    return [event for event in change.scan().events if event.origin != TRANSCRIPT]
+    return [event for event in change.scan().events if not event.is_from_transcript]
 
 
 def _report(change: Change, draft: Draft) -> Report:

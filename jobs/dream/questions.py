@@ -1,4 +1,4 @@
-"""The dream's part in the review: asks about proposals, settles what the code can, and lets old doubts lapse."""
+"""The dream's part in the review: it asks about proposals, and settles doubts or lets them lapse."""
 
 from ...memory import clock, ids
 from ...memory.home import Home

@@ -19,7 +19,7 @@ FEATURES: frozenset[str] = frozenset()
 """The features beyond plain format 2 that this version understands."""
 
 _TYPES: dict[str, Any] = {kind.__name__.lower(): kind for kind in get_args(KnownRecord)}
-_LABELS = ("machine", "home", "undoes")
+_LABELS = ("machine", "home", "undoes", "agent")
 _HEADER = {"format", "run", "command", "at", *_LABELS}
 _ATTRIBUTES = frozenset(Attributes._fields)
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z")

@@ -25,6 +25,7 @@ from .records import (
     Purge,
     Record,
     Rename,
+    Reopen,
     Replace,
     Retract,
     Reword,
@@ -121,11 +122,15 @@ class State:
                 is_new = record.event not in self.consumed
                 self.consumed.setdefault(record.event, "")
                 return is_new
+            case Reopen():
+                return self.consumed.pop(record.event, None) is not None
             case Ask():
                 return self._ask(record, run)
             case Answer():
                 return self._answer(record)
             case Link():
+                if record.moved:
+                    self.names.links.pop(record.key, None)
                 is_new = record.key not in self.names.links
                 self.names.links.setdefault(record.key, self.names.current(record.project))
                 return is_new
@@ -155,7 +160,8 @@ class State:
             case Evidence():
                 is_new = self.consumed.get(record.event) is None or not _is_backed(entry, record.event)
                 if is_new:
-                    entry.evidence.append(_with_sound_time(entry, record, run))
+                    item = _with_sound_time(entry, record, run)
+                    entry.evidence.append(item._replace(ref="") if entry.purged else item)
                     self.consumed[record.event] = self._first_holder(record.event) or entry.id
                 return is_new
             case Retract():
@@ -213,7 +219,7 @@ class State:
         if entry.by_hand and record.was != entry.digest and record.text != entry.text:
             return self._keep_both(entry, record, run)
         entry.traces += ((entry.file, entry.digest),)
-        if record.text != entry.text:
+        if (record.text, record.attributes.steps) != (entry.text, entry.attributes.steps):
             entry.check = None
         entry.text, entry.why, entry.attributes, entry.raw = wording
         entry.by_hand = record.by_hand
@@ -289,6 +295,7 @@ class State:
         given = (trace.partition(" ") for trace in record.traces)
         entry.traces += ((entry.file, entry.digest), *((file, digest) for digest, _, file in given))
         entry.text = entry.why = entry.raw = entry.section = ""
+        entry.evidence = [item._replace(ref="") for item in entry.evidence]
         entry.attributes, entry.check, entry.purged = NO_ATTRIBUTES, None, True
         self._set_status(entry, "forgotten")
         # Another machine may have merged other wordings into it meanwhile.

@@ -112,6 +112,7 @@ class Forget(NamedTuple):
     id: str
     was: str
     reason: str = ""
+    by: str = PERSON
 
 
 class Purge(NamedTuple):
@@ -141,6 +142,12 @@ class Skip(NamedTuple):
     reason: str = ""
 
 
+class Reopen(NamedTuple):
+    """An event waits again, as if no run had taken it."""
+
+    event: str
+
+
 class Ask(NamedTuple):
     id: str
     type: str
@@ -161,6 +168,8 @@ class Link(NamedTuple):
 
     key: str
     project: str
+    moved: bool = False
+    """It takes the place of an earlier link, as when a merge is undone."""
 
 
 class Rename(NamedTuple):
@@ -179,7 +188,7 @@ class Unknown(NamedTuple):
 
 
 EntryRecord = Add | Evidence | Retract | Reword | Move | Replace | Merge | Forget | Purge | Check | Shadow
-KnownRecord = EntryRecord | Skip | Ask | Answer | Link | Rename
+KnownRecord = EntryRecord | Skip | Reopen | Ask | Answer | Link | Rename
 Record = KnownRecord | Unknown
 
 
@@ -195,6 +204,8 @@ class Run(NamedTuple):
     """A random mark of the home that made the run. Machine names are only labels."""
     undoes: str = ""
     path: str = ""
+    agent: str = ""
+    """The agent that ran the command, if one did."""
     format: int = FORMAT
     unknown_fields: Mapping[Record | None, Mapping[str, Any]] = MappingProxyType({})
     """What a later version added to each record, and under None to the first line."""

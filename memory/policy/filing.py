@@ -1,4 +1,4 @@
-"""Files a batch of events into a draft: for each in turn, gather what is known, settle it, add the records."""
+"""Files a batch of events: for each in turn, gather what is known, settle it, and add the records."""
 
 from ..events.event import Event
 from ..ledger.draft import Draft
@@ -34,6 +34,9 @@ def file_batch(
 
 
 def _file(draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str], event: Event) -> None:
+    if event.project is None and event.proposed_in in private:
+        # Its project has become private since it was recorded.
+        event = event._replace(project=event.proposed_in)
     known = gather(draft.state, batch, matcher, private, event)
     settlement = settle(draft.state, known, draft.run.at)
     for record in settlement.records:

@@ -62,8 +62,9 @@ def settle(state: State, known: Known, now: Time) -> Settlement:
 
     if known.cited_by:
         return Settlement([*records, evidence(known.cited_by.id, event)], "a curated file cites it", notes)
-    if (ended := next(iter(known.closes), None)) and ended.project == event.project:
-        if noise(event.text) or normalise(event.text) == normalise(ended.text):
+    for ended in known.closes:
+        only_closes = noise(event.text) or normalise(event.text) == normalise(ended.text)
+        if only_closes and ended.project == event.project and ended.kind in CLOSABLE_KINDS:
             return Settlement([*records, evidence(ended.id, event)], "it closes that entry", notes)
     if reason := noise(event.text):
         return Settlement([*records, Skip(event.id, reason)], reason, notes)

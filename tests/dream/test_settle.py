@@ -142,9 +142,9 @@ def test_supersedes_and_closes_need_no_likeness(machine):
     machine.remember("We send with our own Postfix.", supersedes=old)
     machine.remember("The SPF record was wrong.", kind="thread", closes=thread)
     assert machine.dream()["replaced"] == 1
-    assert machine.texts() == ["We send with our own Postfix."]
+    assert machine.texts() == ["The SPF record was wrong.", "We send with our own Postfix."]
     archive = machine.read("projects/shop/memory/archive/open_threads.md")
-    assert "invoices bounce" in archive and "SPF record" in archive
+    assert "invoices bounce" in archive and "SPF record" not in archive
 
 
 @pytest.mark.parametrize("dreams_first", [False, True])
