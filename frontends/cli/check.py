@@ -68,9 +68,9 @@ def _check_entries(home: Home, arguments: Arguments) -> bool:
 
 
 def _check_files(arguments: Arguments) -> bool:
-    from ...jobs.check.file import check_file
+    from ...jobs.check.file import check_files
 
-    files = {path: check_file(path) for path in dict.fromkeys(arguments.file)}
+    files = check_files(arguments.file)
     lines = [line for file in files.values() for line in file.lines]
     stale = [
         f"{line.file}:{line.line}: {line.reason}\n  {printable(shorten(line.text, _WIDTH))}"

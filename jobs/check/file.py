@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
@@ -48,37 +49,55 @@ class CheckedFile(NamedTuple):
     """Why nothing could be told, if so."""
 
 
-def check_file(path: Path) -> CheckedFile:
+def check_files(paths: Sequence[Path]) -> dict[Path, CheckedFile]:
     """Against the commit that is checked out, so that a pull request is failed for what it breaks."""
-    text = _read(path)
-    passages = list(passages_of(text))
-    real = Path(os.path.realpath(path))
-    top = next((folder for folder in real.parents if checkout_at(folder)), None)
-    try:
-        if top is None:
-            raise Unreadable("the file is in no git checkout")
-        with Repository(top) as repository:
-            history = History(repository, repository.head())
-            relative = real.relative_to(top).as_posix()
-            commits = _written_at(history, relative, text, real.stat().st_mtime)
-            folder = relative.removesuffix(real.name)
-            statements = [
-                Statement(
-                    one.text,
-                    tuple({c for at in commits[one.line - 1 : one.last_line] for c in at}),
-                    folder=folder,
+    texts = {path: _read(path) for path in paths}
+    by_checkout: dict[Path | None, dict[Path, str]] = defaultdict(dict)
+    for path, text in texts.items():
+        by_checkout[next(filter(checkout_at, _real(path).parents), None)][path] = text
+    checked: dict[Path, CheckedFile] = {}
+    for top, together in by_checkout.items():
+        try:
+            checked |= _check_in(top, together)
+        except Unreadable as error:
+            for path, text in together.items():
+                lines = [
+                    CheckedLine(str(path), one.line, UNKNOWN, str(error), one.text)
+                    for one in passages_of(text)
+                ]
+                checked[path] = CheckedFile(lines, str(error))
+    return {path: checked[path] for path in texts}
+
+
+def _check_in(top: Path | None, texts: dict[Path, str]) -> dict[Path, CheckedFile]:
+    if top is None:
+        raise Unreadable("the file is in no git checkout")
+    places, statements = [], []
+    with Repository(top) as repository:
+        history = History(repository, repository.head())
+        for path, text in texts.items():
+            relative = _real(path).relative_to(top).as_posix()
+            written = _written_at(history, relative, text, path.stat().st_mtime)
+            for passage in passages_of(text):
+                commits = {
+                    commit for line in written[passage.line - 1 : passage.last_line] for commit in line
+                }
+                places.append((path, passage))
+                statements.append(
+                    Statement(passage.text, tuple(commits), folder=relative.removesuffix(_real(path).name))
                 )
-                for one in passages
-            ]
-            findings = examine(history, statements)
-    except Unreadable as error:
-        return CheckedFile(
-            [CheckedLine(str(path), one.line, UNKNOWN, str(error), one.text) for one in passages], str(error)
+        findings = examine(history, statements)
+    checked = {path: CheckedFile([]) for path in texts}
+    for (path, passage), found in zip(places, findings, strict=True):
+        checked[path].lines.append(
+            CheckedLine(str(path), passage.line, found.state, found.reason, passage.text)
         )
-    pairs = zip(passages, findings, strict=True)
-    return CheckedFile(
-        [CheckedLine(str(path), one.line, found.state, found.reason, one.text) for one, found in pairs]
-    )
+    return checked
+
+
+def _real(path: Path) -> Path:
+    """CLAUDE.md is often a link to AGENTS.md, whose history is the one that counts."""
+    return Path(os.path.realpath(path))
 
 
 def passages_of(text: str) -> Iterator[Passage]:

@@ -25,6 +25,7 @@ class Value(NamedTuple):
     text: str
     near: tuple[str, ...]
     """The words and names around it in its sentence."""
+    just_before: tuple[str, ...] = ()
 
 
 class Package(NamedTuple):
@@ -79,7 +80,13 @@ def _values(pieces: list[str]) -> list[Value]:
         if number := _NUMBER.fullmatch(bare):
             values.append(Value(plain_value(number[1]), _around(pieces, position)))
         elif " " not in bare and (bare != piece or not bare.isalpha() or bare.lower() in ("true", "false")):
-            values.append(Value(plain_value(bare), _around(pieces, position)))
+            values.append(
+                Value(
+                    plain_value(bare),
+                    _around(pieces, position),
+                    tuple(pieces[max(0, position - 3) : position]),
+                )
+            )
     return [value for value in values if len(value.text) > 1 or value.text.isdigit()]
 
 

@@ -1,6 +1,7 @@
 """Whether an anchor still holds. Where the code leaves it in doubt, it is not called broken."""
 
 import re
+from fnmatch import fnmatchcase
 
 from .anchor import DEPENDENCY, EXACT, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
 from .finding import as_path, is_example, likeliest_first
@@ -10,6 +11,7 @@ from .source import CODE, Source, Standing, ending_of, role_of
 from .tree import Tree
 
 _DATA = ("json", "jsonl", "yaml", "yml", "toml", "ini", "env", "db", "sqlite", "csv", "log", "txt")
+_MISE_FOLDERS = ("tasks", "mise-tasks", ".mise-tasks")
 _IMPORT = re.compile(rb"^(?:import|from|use|extern crate)\b|\brequire\b")
 
 
@@ -91,7 +93,7 @@ def _manifest_now(anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
     if manifests.get(anchor.file, {}) is None:
         return anchor.file
     if anchor.kind == SCRIPT:
-        return ""
+        return None if _may_be_made_otherwise(anchor, tree) else ""
     key = package_key(anchor.name)
     if any(key in (declared or ()) for declared in manifests.values()):
         return "" if any(declared and declared.get(key) for declared in manifests.values()) else None
@@ -101,6 +103,22 @@ def _manifest_now(anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
     return (
         None if any(_IMPORT.search(line) for source in sources for line in source.lines_with(module)) else ""
     )
+
+
+def _may_be_made_otherwise(anchor: Anchor, tree: Tree) -> bool:
+    """A task of mise may be a file, and a target of make may come from a pattern or a variable."""
+    script = anchor.name.partition(" ")[2]
+    if anchor.detail == "mise":
+        return any(tree.matching(f"{folder}/{script.replace(':', '/')}") for folder in _MISE_FOLDERS)
+    if anchor.detail != "make":
+        return False
+    makefiles = tree.declared("make")
+    patterns = (name.replace("%", "*") for names in makefiles.values() for name in names or () if name != "%")
+    is_listed = any(
+        re.search(rb"^\w+ *[:+?]?=", line) for line in tree.source(anchor.file).lines_with(script)
+    )
+    has_computed = re.search(rb"^\$[({]\w+[)}] *:", tree.source(anchor.file).data, re.MULTILINE)
+    return any(fnmatchcase(script, pattern) for pattern in patterns) or bool(is_listed and has_computed)
 
 
 def _symbol_now(anchor: Anchor, tree: Tree, searched: Tree) -> str:
@@ -132,7 +150,9 @@ def _is_like(first: str, second: str) -> bool:
 
 
 def spellings(name: str) -> list[str]:
-    """Parsers of options and of settings make a flag or a dashed key out of an identifier."""
+    """The ways in which code may write a name: an address by its port, a flag as the identifier behind it."""
+    if address := re.fullmatch(r"[\w.]+:(\d+)", name):
+        return [name, address[1]]
     words = name.removeprefix("--").split("-")
     if not (name.startswith("--") and all(word.isalnum() for word in words)):
         return [name]

@@ -105,14 +105,17 @@ def _findings(
         [] if statement.stale and _broken(statement.anchors) == _broken(anchors) else _to_tell(anchors)
         for statement, anchors in zip(statements, known, strict=True)
     ]
-    wanted = {anchor for anchors in unexplained for anchor in anchors[:_MOST_REASONS]}
+    wanted = {anchor for anchors in unexplained for anchor in anchors}
     reasons = reasons_for(code, history.line, wanted) if wanted else {}
     findings = []
     for statement, anchors, told in zip(statements, known, unexplained, strict=True):
-        parts = list(dict.fromkeys(reasons[anchor] for anchor in told[:_MOST_REASONS]))
-        parts += [f"and {len(told) - _MOST_REASONS} more"] if len(told) > _MOST_REASONS else []
-        stale = ("; ".join(parts) or statement.stale) if _broken(anchors) else ""
-        findings.append(Finding(tuple(anchors), stale))
+        # With no commit that took it away, it may be work that has not reached this branch.
+        is_proven = not told or any(anchor in reasons for anchor in told)
+        kept = tuple(anchor for anchor in anchors if is_proven or not anchor.broken)
+        parts = list(dict.fromkeys(reasons[anchor] for anchor in told if anchor in reasons))
+        if len(parts) > _MOST_REASONS:
+            parts[_MOST_REASONS:] = [f"and {len(parts) - _MOST_REASONS} more"]
+        findings.append(Finding(kept, ("; ".join(parts) or statement.stale) if _broken(kept) else ""))
     return findings
 
 

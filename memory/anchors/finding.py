@@ -19,6 +19,7 @@ _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _SUBWORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _EXAMPLE = re.compile(r"example|sample|template|^docs?/", re.IGNORECASE)
 _SETTINGS_FILE = re.compile(r"conf|setting|constant|default|\.env|compose", re.IGNORECASE)
+_SYSTEM_PATH = re.compile(r"/(?:usr|bin|etc|tmp|var|opt|dev|home|Users|Library|Applications)\b")
 _FILLER = {
     "default",
     "max",
@@ -134,7 +135,7 @@ def _dependencies(tree: Tree, claims: Claims) -> Iterator[Anchor]:
 
 def _symbols(tree: Tree, name: Name, near: list[str]) -> Iterator[Anchor]:
     text = name.text
-    if re.search(r"[*<{~]", text):
+    if re.search(r"[*<{~]", text) or _SYSTEM_PATH.match(text):
         return
     parts = _MEMBER.split(text)
     if "/" in text or not all(map(_IDENTIFIER.fullmatch, parts)):
@@ -186,7 +187,8 @@ def _setting(tree: Tree, value: Value, symbols: list[Anchor], near: list[str]) -
         if len(holders) > _MOST_TRIED:
             holders = list(filter(_SETTINGS_FILE.search, holders))
         paths += likeliest_first(holders, near)[:_MOST_TRIED]
-    words = _subwords(" ".join(value.near))
+    # A number is seldom there by chance. Any other value must come right after the words for its setting.
+    words = _subwords(" ".join(value.near if value.text[0].isdigit() else value.just_before))
     for source in map(tree.source, paths):
         for key in sorted(source.keys_near(value.text)):
             own = _subwords(key)

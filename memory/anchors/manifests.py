@@ -14,7 +14,7 @@ RUNNERS = {"make": "make", "just": "just", "task": "task", "mise": "mise", "comp
 RUNNERS |= dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "npm")
 DEPENDENCIES = "dependencies"
 
-_TARGET = re.compile(r"^([\w./-][\w./ -]*?) *:(?!:?=)", re.MULTILINE)
+_TARGET = re.compile(r"^([\w./%-][\w./% -]*?) *:(?!:?=)", re.MULTILINE)
 _RECIPE = re.compile(r"^(?:alias +([\w-]+) *:=|@?([\w-]+)[^:\n]*:(?!=))", re.MULTILINE)
 _TASK = re.compile(r"^  ['\"]?([\w:-]+?)['\"]?:(?:\s|$)", re.MULTILINE)
 _REQUIREMENT = re.compile(r"\s*([A-Za-z][\w.-]*)(?:\[[^\]]*\])?([^;#]*)")

@@ -2,41 +2,67 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
 
 from ..wording import shorten
-from .anchor import DEPENDENCY, PATH, PLACED, SCRIPT, SETTING, Anchor
+from .anchor import DEPENDENCY, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
 from .comparing import family_of, is_declared, stands_in
-from .git import Commit, Edit
+from .finding import as_path
+from .git import Commit, Edit, Unreadable
 from .manifests import package_key
 from .source import Source
 from .tree import Code
 
 _FIRST_PAGE = 200
+_MOST_MOVES = 4
 
 
 def reasons_for(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict[Anchor, str]:
-    """`line` is the branch's states, newest first."""
-    breaks = _breaks(code, line, broken)
+    """`line` is the branch's states, newest first. An anchor that no commit of it broke gets no reason."""
     parents = {commit: parent.id for commit, parent in pairwise(line)}
-    removals = {commit for anchor, (commit, _) in breaks.items() if anchor.kind == PATH}
-    renames = code.repository.edits([(parents[commit], commit.id) for commit in removals], renames=True)
-    reasons = {}
-    for anchor in broken:
-        if anchor not in breaks:
-            reasons[anchor] = f"`{anchor.name}` is not in the code at {_described(line[0])}"
-            continue
-        commit, edit = breaks[anchor]
-        change = (
-            _path_change(code, anchor, renames[commit.id])
-            if anchor.kind == PATH
-            else _change(code, anchor, edit)
-        )
-        reasons[anchor] = f"{change} in {_described(commit)}"
+    reasons: dict[Anchor, str] = {}
+    # What moved to another file before it went is followed there, so that the last commit is the one named.
+    followed = {anchor: anchor for anchor in broken}
+    for _ in range(_MOST_MOVES):
+        breaks = _breaks(code, line, set(followed.values()))
+        steps = list({(parents[commit], commit.id) for commit, _ in breaks.values()})
+        edits, moved = _edits_with_renames(code, steps), {}
+        for first, anchor in followed.items():
+            if anchor not in breaks:
+                continue
+            commit, edit = breaks[anchor]
+            if anchor.kind == PATH:
+                place = _renamed_to(anchor, edits[commit.id])
+                change = _path_change(first, place)
+            else:
+                place = _moved_to(code, anchor, edits[commit.id])
+                change = _change(code, anchor, edit)
+            reasons[first] = f"{change} in {_described(commit)}"
+            if place and not (anchor.kind == PATH and code.now.has(place)):
+                moved[first] = anchor._replace(file=place)
+        followed = moved
     return reasons
+
+
+def _edits_with_renames(code: Code, steps: list[tuple[str, str]]) -> dict[str, list[Edit]]:
+    try:
+        return code.repository.edits(steps, renames=True)
+    except Unreadable:
+        # Renames are told by the files' contents, some of which a clone may lack.
+        return code.repository.edits(steps)
+
+
+def _moved_to(code: Code, anchor: Anchor, edits: list[Edit]) -> str:
+    if anchor.kind != SYMBOL:
+        return ""
+    files = {(edit.renamed_to or edit.path, edit.new_blob) for edit in edits if edit.new_blob}
+    search = code.search_for(anchor.name)
+    search.cover(files)
+    holders = sorted(files & search.holders(anchor.name))
+    return next((path for path, blob in holders if stands_in(anchor, code.source(path, blob))), "")
 
 
 def _described(commit: Commit) -> str:
@@ -73,22 +99,22 @@ def _broke(code: Code, anchor: Anchor, edit: Edit) -> bool:
     return stands_in(anchor, code.source(edit.path, edit.old_blob))
 
 
-def _path_change(code: Code, anchor: Anchor, edits: list[Edit]) -> str:
-    is_folder = anchor.file.endswith("/")
-    gone = [
-        edit
+def _renamed_to(anchor: Anchor, edits: list[Edit]) -> str:
+    """A folder's new name is where most of its files went."""
+    if not anchor.file.endswith("/"):
+        return next((edit.renamed_to for edit in edits if edit.path == anchor.file), "")
+    inside = [
+        (edit.renamed_to, edit.path[len(anchor.file) - 1 :])
         for edit in edits
-        if edit.path == anchor.file or (is_folder and edit.path.startswith(anchor.file))
+        if edit.path.startswith(anchor.file)
     ]
-    if is_folder:
-        tails = [(edit.renamed_to, edit.path[len(anchor.file) - 1 :]) for edit in gone]
-        places = [new.removesuffix(tail) + "/" for new, tail in tails if new.endswith(tail)]
-    else:
-        places = [edit.renamed_to for edit in gone if edit.renamed_to]
-    new = max(places, key=places.count, default="")
-    if new and places.count(new) * 2 > len(gone):
-        return f"`{_printable(anchor.file)}` was renamed to `{_printable(new)}`"
-    return f"`{anchor.name if code.now.has(anchor.file) else _printable(anchor.file)}` was removed"
+    places = Counter(new.removesuffix(tail) + "/" for new, tail in inside if new.endswith(tail))
+    return next((place for place, files in places.items() if files * 2 > len(inside)), "")
+
+
+def _path_change(anchor: Anchor, place: str) -> str:
+    old = anchor.name if "*" in as_path(anchor.name) else _printable(anchor.file)
+    return f"`{old}` was renamed to `{_printable(place)}`" if place else f"`{old}` was removed"
 
 
 def _change(code: Code, anchor: Anchor, edit: Edit) -> str:
