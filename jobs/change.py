@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ..memory import clock, ids, layout
+from ..memory import clock, ids
 from ..memory.clock import Time
 from ..memory.curated.capture import capture
 from ..memory.curated.rendering import render_files
@@ -128,7 +128,7 @@ class Change:
         notes |= {
             f"file {file}": file_digest(data)
             for file, data in self.copy.files.items()
-            if layout.status_of(file) == "active" and file not in (skipped or ())
+            if file not in (skipped or ())
         }
         for folder, names in self._scan.consumed.items() if self._scan else ():
             notes[f"events {folder.relative_to(self.home.root)}"] = "/".join(sorted(names))

@@ -15,7 +15,10 @@ from ..memory.events.writing import made_together, new_event, write_events
 from ..memory.home import Home
 from ..memory.layout import Layer
 from ..memory.projects.typed_name import choose_project
+from ..memory.ranks import PERSON
 from ..memory.recall.beliefs import Recall
+from ..memory.recall.forecast import forecast
+from ..memory.recall.index import Index
 from ..memory.recall.similar import similar_by_meaning, similar_by_words
 from ..memory.recall.view import View
 from ..memory.secrets import MASK
@@ -86,6 +89,20 @@ def relate(home: Home, caller: Caller, event_id: str, verdict: str, target: str)
     relation = Relation(waiting, verdict, target, caller.author_rank)
     write_relation(home, relation)
     return relation
+
+
+def answer_ahead(home: Home, caller: Caller, question: str, verdict: str) -> Relation | None:
+    """Settle a doubt that readers are shown and the next dream will ask. None if there is no such doubt."""
+    for view in forecast(home, Index.open(home)).views:
+        for doubt in view.doubts:
+            if doubt.question == question and verdict in VERDICTS:
+                if doubt.needs_a_person and caller.rank != PERSON:
+                    hint = f"ask your user, then run `dreamfold decide {question} {verdict}`"
+                    raise InputError("only a person can answer this question", hint)
+                earlier, later = (view.id, doubt.id) if doubt.is_later else (doubt.id, view.id)
+                write_relation(home, relation := Relation(later, verdict, earlier, caller.rank))
+                return relation
+    return None
 
 
 class _Recorder:

@@ -18,7 +18,6 @@ COMMANDS = {
     },
     "Read": {
         "brief": ("brief", "print what a starting agent is told"),
-        "write-brief": ("entries", "keep the brief as a block in a file such as AGENTS.md"),
         "recall": ("recall", "give what concerns a prompt, a file or an error"),
         "told": ("recall", "show what a session was told, and why"),
         "search": ("search", "find entries by words and meaning"),

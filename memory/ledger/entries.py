@@ -45,6 +45,8 @@ class Entry:
     status: str
     winner: str = ""
     """The entry that replaced it, or that it was merged into."""
+    retired_by: str = ""
+    """Whose verdict that was."""
     kept: bool = False
     """A person took it back out of the archive, so it does not age again."""
     endorsed: bool = False
@@ -53,6 +55,8 @@ class Entry:
     check: Check | None = None
     """The last check of its present wording against the code."""
     evidence: list[Evidence] = field(default_factory=list)
+    last_backed: Time = ""
+    """When a run last added to its evidence."""
     absorbed: list["Entry"] = field(default_factory=list)
     twins: list["Entry"] = field(default_factory=list)
     """The entries that split off when this one was edited by hand on two machines."""
@@ -95,6 +99,10 @@ class Entry:
     @property
     def digest(self) -> str:
         return lines.digest_of(self.body)
+
+    @property
+    def may_cite_events(self) -> bool:
+        return self.status in LIVE and "event" in self.raw
 
     def family(self) -> Iterator["Entry"]:
         """This entry and every entry that was merged into it."""
@@ -170,5 +178,8 @@ class Question:
         if self.type == CLOSE:
             return self.entries[0].status in LIVE
         if self.type == DROPPED:
-            return any(entry.status in LIVE and entry.stated() <= self.at for entry in self.entries)
+            return any(
+                entry.status in LIVE and all(one.last_backed <= self.at for one in entry.family())
+                for entry in self.entries
+            )
         return any(first.status in LIVE and last.status in LIVE for first, last in self.pairs())

@@ -160,6 +160,7 @@ class State:
             case Evidence():
                 is_new = self.consumed.get(record.event) is None or not _is_backed(entry, record.event)
                 if is_new:
+                    entry.last_backed = run.at
                     item = _with_sound_time(entry, record, run)
                     entry.evidence.append(item._replace(ref="") if entry.purged else item)
                     self.consumed[record.event] = self._first_holder(record.event) or entry.id
@@ -282,6 +283,7 @@ class State:
         if record.by == JUDGE and (entry.by_hand or self.verdict_on(entry, winner) == "distinct"):
             return False
         entry.status, entry.winner = "merged" if isinstance(record, Merge) else "replaced", winner.id
+        entry.retired_by = record.by
         if isinstance(record, Merge):
             winner.absorbed.append(entry)
         return True
@@ -289,7 +291,7 @@ class State:
     def _set_status(self, entry: Entry, status: str) -> None:
         if entry.status == "merged":
             self.entries[entry.winner].absorbed.remove(entry)
-        entry.status, entry.winner = status, ""
+        entry.status, entry.winner, entry.retired_by = status, "", ""
 
     def _purge(self, entry: Entry, record: Purge) -> None:
         given = (trace.partition(" ") for trace in record.traces)

@@ -10,7 +10,7 @@ from ..events.relations import Relation
 from ..events.session_marks import briefed_with
 from ..events.waiting import stored_events
 from ..home import Home
-from ..ledger.entries import LIVE, Entry
+from ..ledger.entries import Entry
 from ..ledger.fold import State
 
 _CITATION = re.compile(r"\bevents?/(?:archive/)?([\w.-]+\w)")
@@ -86,7 +86,7 @@ class Batch:
 
 def citations(state: State) -> dict[str, Entry]:
     """The event files that hand-written entries cite, by name. A summary in recent.md yields to any other."""
-    citing = [entry for entry in state.entries.values() if entry.status in LIVE and "event" in entry.raw]
+    citing = [entry for entry in state.entries.values() if entry.may_cite_events]
     return {
         name.removesuffix(".md"): entry
         for entry in sorted(citing, key=lambda entry: entry.file != layout.RECENT)

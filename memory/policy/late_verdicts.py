@@ -7,7 +7,7 @@ from ..events.waiting import find_events
 from ..home import Home
 from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, PAIR, Entry
-from ..ledger.records import Add, Ask, Merge, Move, Replace, Retract, Reword
+from ..ledger.records import Add, Ask, Move, Retract, Reword
 from ..ranks import AGENT, JUDGE, PERSON
 from .settle import back, new_entry
 from .verdicts import answer_pair
@@ -34,7 +34,7 @@ def apply_relation(home: Home, draft: Draft, relation: Relation) -> None:
         is_as_said = (loser.status, relation.verdict) == ("merged", "same") or (
             loser is other and (loser.status, relation.verdict) == ("replaced", "update")
         )
-        if loser.winner == winner.id and not is_as_said and _was_judged(loser):
+        if loser.winner == winner.id and not is_as_said and loser.retired_by == JUDGE:
             draft.add(Move(loser.id, loser.file, loser.kind, loser.section, by=AGENT, reason=_REASON))
     first, last = state.holder(other), state.holder(own)
     is_applied = answer_pair(draft, first, last, relation.verdict, relation.by, _REASON)
@@ -73,8 +73,3 @@ def _restore_wording(draft: Draft, entry: Entry, event: Event) -> None:
 def _awaits_a_person(draft: Draft, one: Entry, other: Entry) -> bool:
     question = draft.state.questions.get(ids.pair_id(one.id, other.id))
     return question is not None and question.needs_a_person
-
-
-def _was_judged(entry: Entry) -> bool:
-    last = entry.history[-1].record
-    return isinstance(last, Merge | Replace) and last.by == JUDGE

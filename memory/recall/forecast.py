@@ -1,9 +1,30 @@
-"""Foresees the next dream, by words alone, so that a reader is not told what a waiting event outdates."""
+"""What is believed right now: the index, with what hand edits and waiting events will make of it.
+
+Recording keeps the forecast current, so a reader nearly always needs just a look at some file times.
+"""
 
 from collections.abc import Container
 
+from ..home import Home
 from ..layout import Layer, group_of
+from .forecast_file import Forecast, read_forecast
+from .index import Index
 from .view import View
+
+__all__ = ["Forecast", "forecast"]
+
+
+def forecast(home: Home, index: Index | None, *, keep: bool = False) -> Forecast:
+    """`index` is the home's; without one, the forecast holds every entry.
+
+    `keep` stores a new forecast for later readers. It is for callers that write to the home anyway.
+    """
+    if kept := read_forecast(home, index.note("ledger") if index else ""):
+        return kept
+    from .forecasting import make_forecast
+
+    return make_forecast(home, index, keep=keep)
+
 
 _MOST_WAITING = 500
 

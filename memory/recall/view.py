@@ -4,7 +4,7 @@ import json
 from math import log2
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .. import clock, lines
+from .. import clock
 from ..attributes import NO_ATTRIBUTES, Attributes
 from ..clock import Time
 from ..layout import Layer
@@ -102,6 +102,8 @@ class View(NamedTuple):
 
     def line(self, *notes: str) -> str:
         """The statement with its reason and its notes, as a curated file has it."""
+        from .. import lines
+
         at = "" if self.by_hand else self.first_seen
         usual = lines.notes_for(self.kind, at, self.attributes)
         return lines.compose(self.text, self.why, [*usual, *filter(None, notes)])
@@ -112,17 +114,23 @@ class View(NamedTuple):
 
     @staticmethod
     def unpack(packed: str) -> "View":
-        view = View._make(json.loads(packed))
-        attributes = Attributes._make(view.attributes)
-        return view._replace(
-            refs=tuple(view.refs),
-            agents=tuple(view.agents),
-            attributes=attributes._replace(paths=tuple(attributes.paths), cues=tuple(attributes.cues)),
-            anchors=tuple(view.anchors),
-            doubts=tuple(map(Doubt._make, view.doubts)),
-            outdated_on=tuple(view.outdated_on),
-            proposed_in=None if view.proposed_in is None else tuple(view.proposed_in),
-        )
+        return View.restore(json.loads(packed))
+
+    @staticmethod
+    def restore(values: list[Any]) -> "View":
+        """A view from its fields as JSON gives them back, with lists in place of tuples."""
+        values = _with_tuples(values)
+        attributes = values[_ATTRIBUTES]
+        values[_ATTRIBUTES] = Attributes._make(_with_tuples(attributes)) if any(attributes) else NO_ATTRIBUTES
+        values[_DOUBTS] = tuple(map(Doubt._make, values[_DOUBTS]))
+        return View._make(values)
+
+
+_ATTRIBUTES, _DOUBTS = View._fields.index("attributes"), View._fields.index("doubts")
+
+
+def _with_tuples(values: list[Any]) -> list[Any]:
+    return [tuple(value) if type(value) is list else value for value in values]
 
 
 def view_of(entry: "Entry", state: "State | None" = None) -> View:
