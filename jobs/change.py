@@ -6,6 +6,7 @@ The ledger file is the commit point. Whatever comes after it is made again from 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 
 from ..memory import clock, ids
 from ..memory.clock import Time
@@ -18,6 +19,7 @@ from ..memory.events.waiting import Scan, scan_events
 from ..memory.files import read_file, write_file
 from ..memory.home import Home, health
 from ..memory.home.lock import locked
+from ..memory.home.settings import Settings
 from ..memory.ledger.draft import Draft
 from ..memory.ledger.erase import blanked, erase_local_copies, purged_ids
 from ..memory.ledger.fold import State
@@ -33,24 +35,27 @@ from .leftovers import clear_leftovers
 HAND_EDIT = "hand edit"
 
 
+@dataclass
 class Change:
-    def __init__(self, home: Home, *, now: Time = "", dry: bool = False) -> None:
-        """Fold the ledger and capture the hand edits. A dry change writes nothing."""
-        self.home, self.now, self.dry = home.require(), now or clock.now(), dry
-        self.settings = home.settings
-        if not dry:
-            clear_leftovers(home)
-        self.runs = read_ledger(home)
-        self.state = State(self.runs)
-        self.private = private_projects(home, self.state, self.runs)
-        self.copy = WorkingCopy(home)
-        self.warnings = [f"{file} {fault}, so it is held back" for file, fault in self.copy.held.items()]
-        self.starting_points: dict[str, bytes | None] = {}
-        """Bytes that the patch starts from in place of what is on disk."""
-        self._has_edits = False
-        self._own_run: Run | None = None
-        self._scan: Scan | None = None
-        self.captured = self._capture()
+    """The memory while one command works on it. `begin` makes one."""
+
+    home: Home
+    settings: Settings
+    now: Time
+    dry: bool
+    """A dry change writes nothing."""
+    runs: list[Run]
+    state: State
+    private: frozenset[str]
+    copy: WorkingCopy
+    warnings: list[str]
+    captured: Run | None = None
+    """The run that holds the hand edits which this change found."""
+    starting_points: dict[str, bytes | None] = field(default_factory=dict)
+    """Bytes that the patch starts from in place of what is on disk."""
+    _has_edits: bool = False
+    _own_run: Run | None = None
+    _scan: Scan | None = None
 
     def draft(self, command: str) -> Draft:
         token = "" if self.dry else home_token(self.home)
@@ -142,22 +147,22 @@ class Change:
                 return
         write_index(self.home, self.state, notes, afresh=afresh)
 
-    def _capture(self) -> Run | None:
+    def capture(self) -> None:
+        """Record the hand edits as a run of their own."""
         edits = self.copy.edits(self.now)
         if not edits:
-            return None
+            return
         self._has_edits = True
         captured, draft = capture(self.state, edits, self.private), self.draft(HAND_EDIT)
         for record in captured.records:
             draft.add(record)
-        run, self._own_run = self.commit(draft), None
+        self.captured, self._own_run = self.commit(draft), None
         self.warnings += captured.warnings
         self.starting_points |= captured.put_back
         if not self.dry:
             # Until the patch has run, the mark must not say that these files agree with the ledger.
             (self.home.local / "patched").unlink(missing_ok=True)
             self.copy.note_seen(edits.keys() - captured.put_back)
-        return run
 
     def _erase(self) -> None:
         # The files went first: their lines are recognised by the words that are blanked here.
@@ -173,15 +178,37 @@ class Change:
         return stamp_of(run.path for run in self.runs)
 
 
+def begin(home: Home, *, now: Time = "", dry: bool = False) -> Change:
+    """Fold the ledger and capture the hand edits. Unless it is dry, the caller holds the lock."""
+    settings = home.require().settings
+    if not dry:
+        clear_leftovers(home)
+    runs = read_ledger(home)
+    state, copy = State(runs), WorkingCopy(home)
+    change = Change(
+        home=home,
+        settings=settings,
+        now=now or clock.now(),
+        dry=dry,
+        runs=runs,
+        state=state,
+        private=private_projects(home, state, runs),
+        copy=copy,
+        warnings=[f"{file} {fault}, so it is held back" for file, fault in copy.held.items()],
+    )
+    change.capture()
+    return change
+
+
 @contextmanager
 def changing(home: Home, progress: Progress = quiet, *, now: Time = "") -> Iterator[Change]:
     with locked(home.require(), progress):
-        yield Change(home, now=now)
+        yield begin(home, now=now)
 
 
 def looking(home: Home, *, now: Time = "") -> Change:
     """The memory with its hand edits, read without the lock and without writing."""
-    return Change(home, now=now, dry=True)
+    return begin(home, now=now, dry=True)
 
 
 def rebuild_index(home: Home) -> None:

@@ -3,17 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from ..memory import clock, limits
 from ..memory.errors import InputError
-from ..memory.events.caller import SCRIPT, Caller
+from ..memory.events.caller import RUNTIME, Caller, require_on
 from ..memory.events.event import Event
 from ..memory.events.item import Item, read_item
 from ..memory.events.relations import VERDICTS, Relation, write_relation
 from ..memory.events.writing import made_together, new_event, write_events
 from ..memory.home import Home
 from ..memory.layout import Layer
+from ..memory.projects.advice import folder_advice
 from ..memory.projects.typed_name import choose_project
 from ..memory.ranks import PERSON
 from ..memory.recall.beliefs import Recall
@@ -48,7 +50,7 @@ class Recorded(NamedTuple):
 
 def remember(home: Home, caller: Caller, item: Item) -> Recorded:
     """Record one statement."""
-    recorder = _Recorder(home, caller)
+    recorder = _recorder(home, caller)
     [event] = write_events(home, [recorder.event(read_item(item), key=clock.now())], are_new=True)
     similar = similar_by_words(recorder.recall(event.project), event)
     return Recorded([event], {event.id: similar}, recorder.warnings)
@@ -58,7 +60,7 @@ def wrap_up(home: Home, caller: Caller, items: Sequence[object]) -> Recorded:
     """Record many statements, or none if one is bad. The same batch again adds nothing."""
     if len(items) > limits.BATCH_ITEMS:
         raise InputError(f"the batch has {len(items):,} items, and the limit is {limits.BATCH_ITEMS:,}")
-    recorder, events, by_time = _Recorder(home, caller), [], defaultdict(list)
+    recorder, events, by_time = _recorder(home, caller), [], defaultdict(list)
     for number, given in enumerate(items, 1):
         try:
             item = read_item(given)
@@ -105,15 +107,22 @@ def answer_ahead(home: Home, caller: Caller, question: str, verdict: str) -> Rel
     return None
 
 
+def _recorder(home: Home, caller: Caller) -> "_Recorder":
+    require_on(home, caller)
+    is_own_folder = caller.folder and not caller.names_project
+    return _Recorder(home, caller, folder_advice(home, Path(caller.folder)) if is_own_folder else [])
+
+
 class _Recorder:
     """Makes the events of one call, and collects what the caller should be warned of."""
 
-    def __init__(self, home: Home, caller: Caller) -> None:
+    def __init__(self, home: Home, caller: Caller, warnings: list[str]) -> None:
         self._home, self._caller = home.require(), caller
         self._projects: dict[str, Layer] = {"": caller.project}
         self._recalls: dict[Layer, Recall] = {}
+        self._session = caller.session
         self._earlier: set[str] = set()
-        self._warnings: dict[str, None] = {}
+        self._warnings = dict.fromkeys(warnings)
 
     @property
     def warnings(self) -> list[str]:
@@ -129,9 +138,10 @@ class _Recorder:
             if link not in self._earlier:
                 _require_known(self._everything, link)
         caller = self._caller_for(item)
-        if caller.via != SCRIPT and caller.session:
-            # Only a script that fills in the past may speak for other sessions.
-            item = item._replace(session="")
+        if caller.via == RUNTIME and item.session:
+            # Only a person or a script that fills in the past may speak for several sessions.
+            self._session = self._session or item.session
+            item = item._replace(session=self._session)
         is_kept_back = item.org and caller.project in self._private
         event = new_event(item._replace(org=False) if is_kept_back else item, caller, key=key)
         self._earlier.add(event.id)
@@ -139,6 +149,10 @@ class _Recorder:
             self._warn("this folder belongs to no project, so this goes to the org; see --project")
         if MASK in event.text + event.why and MASK not in item.text + item.why:
             self._warn(f'a secret was masked in "{shorten(event.text, 60)}"')
+        if event.closes and event.kind in ("thread", "debt") and not noise(event.text):
+            self._warn(
+                f"{event.id} stays open as a new {event.kind}; a note on how one ended is of kind event"
+            )
         if (reason := noise(event.text)) and not event.closes:
             self._warn(f'the dream will skip "{shorten(event.text, 60)}": {reason}')
         if is_kept_back:

@@ -15,7 +15,7 @@ from ...memory.ledger.run_files import DamagedLedgerError
 from ...memory.progress import Progress, quiet
 from ...memory.secrets import mask
 from ...memory.wording import count
-from ..change import Change, watched
+from ..change import Change, begin, watched
 from .exchange import Exchange
 from .git import GitError, GitTimeoutError, discard_if_damaged
 from .repository import Repository, Tree, git_folder
@@ -104,11 +104,11 @@ def _rounds(home: Home, restart: bool, push: bool, progress: Progress) -> Synced
 def _begin(home: Home, repository: Repository, head: Tree) -> Change:
     """Capture the hand edits, and finish whatever an earlier run left undone."""
     try:
-        change = Change(home)
+        change = begin(home)
     except DamagedLedgerError as error:
         if not restore_damaged(home, repository, head):
             raise
-        change = Change(home)
+        change = begin(home)
         change.warnings.append(f"{error.message}; the remote's copy has taken its place")
     change.finish()
     return change

@@ -4,11 +4,13 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from ..errors import DreamfoldError
 from ..home import Home
 from ..layout import Layer
 from ..projects.branch import Head, head_of
 from ..projects.checkout import find_checkout
 from ..projects.detect import detect_project
+from ..projects.off import is_off
 from ..projects.typed_name import choose_project
 from ..ranks import AGENT, PERSON
 from .runtime import HUMAN, detect_agent, detect_session
@@ -31,6 +33,8 @@ class Caller(NamedTuple):
     """The rank of what it decides: a person's, unless an agent is named or detected."""
     via: str = SCRIPT
     folder: str = ""
+    names_project: bool = False
+    """Its project was named, not taken from its folder."""
     warnings: tuple[str, ...] = ()
     """For the frontend to show, such as that the project's name looks mistyped."""
 
@@ -78,6 +82,7 @@ def identify(
         rank=PERSON if agent == HUMAN and via != RUNTIME else AGENT,
         via=via,
         folder=str(place),
+        names_project=bool(project),
         warnings=tuple(warnings),
     )
 
@@ -85,6 +90,15 @@ def identify(
 def in_person(home: Home, project: Layer = None) -> Caller:
     """The person at the page, which has no working directory."""
     return Caller(project, HUMAN, machine=home.settings.machine, rank=PERSON, via=IN_PERSON)
+
+
+def require_on(home: Home, caller: Caller) -> None:
+    """Refuses an agent where the memory is switched off. A person's own commands still work."""
+    if caller.rank != PERSON and caller.folder and is_off(home, caller.folder):
+        raise DreamfoldError(
+            "the memory is switched off here, so nothing is recorded or recalled",
+            "go on without it; the user can switch it on with `dreamfold project on`",
+        )
 
 
 def _has_terminal() -> bool:
