@@ -9,6 +9,7 @@ SYMBOL = "symbol"  # a name or literal in the code; how firmly it stood there (s
 PLACED = "placed"  # a symbol in the file that the statement names beside it
 SCRIPT = "script"  # a make target or package script; the family of programs that runs it
 DEPENDENCY = "dependency"  # a package or toolchain; the version, if the statement gives one
+COUNT = "count"  # so many things in a folder, such as "4 migrations"; that number
 SETTING = "setting"  # a name that is given a value; that value
 
 # What a check says of a statement.

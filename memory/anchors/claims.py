@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .manifests import RUNNERS, package_key
 from .names import Name, names_in
 from .source import plain_value
-from .tense import present_only
+from .tense import banned_part, present_only
 
 _SCRIPT = re.compile(
     rf"(?<![\w/.-])({'|'.join(RUNNERS)})"
@@ -17,7 +17,9 @@ _PIECE = re.compile(r"`[^`\n]+`|\"[^\"\n]+\"|@?\w(?:[\w./@-]|,(?=\d{3}\b))*(?<![
 _NUMBER = re.compile(r"v?(\d[\d,_]*(?:\.\d+)*)(?:\.x|[a-z]{1,3}|-[a-z]+)?")
 _ASSIGNMENT = re.compile(r"([A-Za-z_][\w.-]*) *[=:] *[\"']?([\w./:@-]+)[\"']?")
 _PINNED = re.compile(r"(@?[A-Za-z][\w./-]*?) *(?:@|[=><~]=) *[\^~v]?(\d+(?:\.\d+)*)")
-_USING = ("use", "uses", "using", "with", "via", "on", "in", "by", "is", "requires", "needs")
+_USING = ("use", "uses", "using", "with", "via", "on", "is", "requires", "needs")
+_STOPS = (".", ";", "\n")
+_COUNTED = re.compile(r"(?<![\w.,-])([3-9]|[1-9]\d{1,2}) (?:[A-Za-z]+ )?([a-z]+s)\b")
 _REACH = 6
 
 
@@ -40,12 +42,23 @@ class Claims(NamedTuple):
     packages: list[Package]
     """Words that would name a dependency, if the project had one of that name."""
     values: list[Value]
+    counts: list[tuple[str, str]]
+    """Each as a number and the plural that follows it."""
+    banned: str
+    """The words that forbid something."""
 
 
 def claims_in(text: str) -> Claims:
-    text = present_only(text)
+    banned, text = banned_part(text), present_only(text)
     pieces = _PIECE.findall(text.replace("**", ""))
-    return Claims(names_in(text), _SCRIPT.findall(text), _packages(text, pieces), _values(pieces))
+    return Claims(
+        names_in(text),
+        _SCRIPT.findall(text),
+        _packages(text, pieces),
+        _values(pieces),
+        _COUNTED.findall(text),
+        banned,
+    )
 
 
 def _packages(text: str, pieces: list[str]) -> list[Package]:
@@ -60,10 +73,18 @@ def _packages(text: str, pieces: list[str]) -> list[Package]:
             found.append(Package(name, version))
         elif version := after[0].isupper() and _version(after[1]):
             found.append(Package(f"{name} {after[0]}", version))
-        # An ordinary word in lower case, such as "requests" or "next", needs a verb to make it a package.
-        if not (piece.isalpha() and piece.islower()) or before.lower() in _USING:
+        if _is_a_name(piece, before, after[0]):
             found.append(Package(name))
     return list({(package_key(package.name), package.version): package for package in found}.values())
+
+
+def _is_a_name(piece: str, before: str, after: str) -> bool:
+    """Many packages are called by ordinary words, such as "requests", "next" and "AI"."""
+    if not piece.isalpha() or (before.lower() in _USING and len(piece) > 2):
+        return True
+    if before in ("", *_STOPS) and piece.istitle():
+        return after in ("", *_STOPS, "is", "for", "handles", "runs", "provides")
+    return not piece.islower() and len(piece) > 2
 
 
 def _version(piece: str) -> str:
@@ -94,7 +115,7 @@ def _around(pieces: list[str], position: int) -> tuple[str, ...]:
     near = []
     for side in (reversed(pieces[max(0, position - _REACH) : position]), pieces[position + 1 : position + 4]):
         for piece in side:
-            if piece in (".", ";", "\n"):
+            if piece in _STOPS:
                 break
             near.append(piece.strip('`"'))
     return tuple(near)

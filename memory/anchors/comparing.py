@@ -3,15 +3,17 @@
 import re
 from fnmatch import fnmatchcase
 
-from .anchor import DEPENDENCY, EXACT, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
+from .anchor import COUNT, DEPENDENCY, EXACT, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
 from .finding import as_path, is_example, likeliest_first
 from .manifests import DEPENDENCIES, is_version, package_key
 from .names import is_shaped
-from .source import CODE, Source, Standing, ending_of, role_of
+from .source import CODE, TEST, Source, Standing, ending_of, role_of
 from .tree import Tree
 
 _DATA = ("json", "jsonl", "yaml", "yml", "toml", "ini", "env", "db", "sqlite", "csv", "log", "txt")
 _MISE_FOLDERS = ("tasks", "mise-tasks", ".mise-tasks")
+_ADDRESS = re.compile(r"[\w.]+:(\d+)")
+_PORT = re.compile(rb"(?<![mx])port|addr|host|listen|expose|\d:\d{4}", re.IGNORECASE)
 _IMPORT = re.compile(rb"^(?:import|from|use|extern crate)\b|\brequire\b")
 
 
@@ -34,6 +36,9 @@ def compared(anchor: Anchor, tree: Tree, changed: Tree | None = None) -> Anchor 
         file = _symbol_now(anchor, tree, searched)
     elif anchor.kind == PLACED:
         file = anchor.file if stands_in(anchor, tree.source(anchor.file)) else ""
+    elif anchor.kind == COUNT:
+        is_right = int(anchor.detail) in tree.counts(anchor.file)
+        file = anchor.file if is_right else "" if tree.has(anchor.file) else None
     elif anchor.kind == SETTING:
         file = _setting_now(anchor, tree, searched)
     else:
@@ -47,14 +52,19 @@ def stands_in(anchor: Anchor, source: Source) -> bool:
         return anchor.detail in source.values(anchor.name)
     if anchor.kind == PLACED:
         return source.standing(anchor.name) >= Standing.TESTED
+    # A route is often put together from parts, and then only a test spells it out.
+    is_route = anchor.name.startswith("/")
+    if role_of(source.path) == TEST and role_of(anchor.file) != TEST and not is_route:
+        return False
+    if address := _ADDRESS.fullmatch(anchor.name):
+        return source.standing(address[1]) > Standing.ABSENT and any(
+            map(_PORT.search, source.lines_with(address[1]))
+        )
     was = Standing.__members__.get(anchor.detail.upper(), Standing.TESTED)
     if was == Standing.DEFINED and anchor.name.isalpha() and not is_shaped(anchor.name):
         # An ordinary word is in use everywhere, so only a definition or a string of its own keeps it.
-        return source.seems_to_define(anchor.name) or (
-            role_of(source.path) == CODE and source.has_string(anchor.name)
-        )
-    # A route is often put together from parts, and then only a test spells it out.
-    least = Standing.TESTED if anchor.name.startswith("/") else min(was, Standing.USED)
+        return source.standing(anchor.name) == Standing.DEFINED or source.has_string(anchor.name)
+    least = Standing.TESTED if is_route else min(was, Standing.USED)
     return any(source.standing(name) >= least for name in spellings(anchor.name))
 
 
@@ -151,7 +161,7 @@ def _is_like(first: str, second: str) -> bool:
 
 def spellings(name: str) -> list[str]:
     """The ways in which code may write a name: an address by its port, a flag as the identifier behind it."""
-    if address := re.fullmatch(r"[\w.]+:(\d+)", name):
+    if address := _ADDRESS.fullmatch(name):
         return [name, address[1]]
     words = name.removeprefix("--").split("-")
     if not (name.startswith("--") and all(word.isalnum() for word in words)):

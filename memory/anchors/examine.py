@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .anchor import HOLDS, NO_ANCHORS, PATH, PLACED, STALE, SYMBOL, UNKNOWN, Anchor
+from .anchor import COUNT, HOLDS, NO_ANCHORS, PATH, PLACED, STALE, SYMBOL, UNKNOWN, Anchor
 from .claims import Claims, claims_in
 from .comparing import compared, sought_for, spellings
 from .finding import anchors_at, searched_for
@@ -68,7 +68,8 @@ def examine(history: History, statements: Sequence[Statement], since: str = "") 
     for place, statement in enumerate(statements):
         # Much is recorded before it is committed, so a name that has come since is an anchor from here on.
         tree = changed if statement.is_current else code.now
-        _adopt(known[place], anchors_at(tree, claims[place], statement.folder))
+        found = anchors_at(tree, claims[place], statement.folder)
+        _adopt(known[place], [anchor for anchor in found if anchor.kind != COUNT or tree is code.now])
         now = (_brought_up_to_date(anchor, code.now, tree, paths) for anchor in known[place])
         known[place] = [anchor for anchor in now if anchor]
     return _findings(code, history, statements, known)
@@ -89,7 +90,8 @@ def _adopt(known: list[Anchor], found: list[Anchor]) -> None:
 
 
 def _brought_up_to_date(anchor: Anchor, now: Tree, searched: Tree, changed: set[str]) -> Anchor | None:
-    if searched is not now and not anchor.broken and anchor.kind != PATH and anchor.file not in changed:
+    is_untouched = anchor.file not in changed and not anchor.file.endswith("/")
+    if searched is not now and is_untouched and not anchor.broken:
         return anchor
     return compared(anchor, now, searched)
 

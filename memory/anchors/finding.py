@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from .anchor import DEPENDENCY, EXACT, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
+from .anchor import COUNT, DEPENDENCY, EXACT, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
 from .claims import Claims, Value
 from .manifests import DEPENDENCIES, RUNNERS, is_version, package_key
 from .names import Name, is_shaped
@@ -13,6 +13,7 @@ from .tree import Tree
 
 _MOST_TRIED = 40
 """A name that is in more files than this is looked for in the likeliest ones only."""
+_DEFINED = Standing.DEFINED.name.lower()
 _PLACEHOLDER = re.compile(r"<[^>]*>|\{[^}]*\}")
 _MEMBER = re.compile(r"::|[.:#]")
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
@@ -20,6 +21,7 @@ _SUBWORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _EXAMPLE = re.compile(r"example|sample|template|^docs?/", re.IGNORECASE)
 _SETTINGS_FILE = re.compile(r"conf|setting|constant|default|\.env|compose", re.IGNORECASE)
 _SYSTEM_PATH = re.compile(r"/(?:usr|bin|etc|tmp|var|opt|dev|home|Users|Library|Applications)\b")
+_UNIT = re.compile(r"(?:(?:milli)?second|minute|hour|day|week|month|time|line|byte|space|character)s")
 _FILLER = {
     "default",
     "max",
@@ -54,14 +56,15 @@ def anchors_at(tree: Tree, claims: Claims, folder: str = "") -> list[Anchor]:
     taken = {anchor.name.rpartition(" ")[2] for anchor in declared}
     others = (name for name, path in found.items() if not path and name.text not in taken)
     symbols = [anchor for name in others for anchor in _symbols(tree, name, near)]
+    symbols = [anchor for anchor in symbols if anchor.detail == _DEFINED or anchor.name not in claims.banned]
     files = {anchor.file for anchor in paths}
     placed = [
         anchor._replace(kind=PLACED, detail=anchor.file)
         for anchor in symbols
-        if anchor.file in files and anchor.detail == Standing.DEFINED.name.lower() and is_shaped(anchor.name)
+        if anchor.file in files and anchor.detail == _DEFINED and is_shaped(anchor.name)
     ]
     settings = [anchor for value in claims.values for anchor in _setting(tree, value, symbols, near)]
-    return [*paths, *declared, *symbols, *placed, *settings]
+    return [*paths, *declared, *symbols, *placed, *settings, *_counts(tree, claims, paths)]
 
 
 def likeliest_first(paths: list[str], near: list[str]) -> list[str]:
@@ -133,6 +136,16 @@ def _dependencies(tree: Tree, claims: Claims) -> Iterator[Anchor]:
                 break
 
 
+def _counts(tree: Tree, claims: Claims, paths: list[Anchor]) -> Iterator[Anchor]:
+    """A number counts a folder that the statement names, or the only one that is called as the things are."""
+    named = [anchor.file for anchor in paths if anchor.file.endswith("/")]
+    for number, things in claims.counts:
+        called = tree.matching(f"{things}/")
+        for folder in named or (called if len(called) == 1 else ()):
+            if not _UNIT.fullmatch(things) and int(number) in tree.counts(folder):
+                yield Anchor(COUNT, things, folder, number)
+
+
 def _symbols(tree: Tree, name: Name, near: list[str]) -> Iterator[Anchor]:
     text = name.text
     if re.search(r"[*<{~]", text) or _SYSTEM_PATH.match(text):
@@ -162,7 +175,7 @@ def _symbol(
     sources = [tree.source(path) for path in likeliest_first(tree.holding(name), near)[:_MOST_TRIED]]
     for source in sources:
         if source.seems_to_define(name) and source.standing(name) == Standing.DEFINED:
-            yield Anchor(SYMBOL, name, source.path, Standing.DEFINED.name.lower())
+            yield Anchor(SYMBOL, name, source.path, _DEFINED)
             return
     for wanted in (Standing.USED, Standing.QUOTED, Standing.TESTED):
         for source in sources if wanted >= least else ():
@@ -187,12 +200,13 @@ def _setting(tree: Tree, value: Value, symbols: list[Anchor], near: list[str]) -
         if len(holders) > _MOST_TRIED:
             holders = list(filter(_SETTINGS_FILE.search, holders))
         paths += likeliest_first(holders, near)[:_MOST_TRIED]
-    # A number is seldom there by chance. Any other value must come right after the words for its setting.
-    words = _subwords(" ".join(value.near if value.text[0].isdigit() else value.just_before))
+    # A number or an address is seldom there by chance. Another value must follow the words for its setting.
+    is_rare = value.text[0].isdigit() or "/" in value.text
+    words = _subwords(" ".join(value.near if is_rare else value.just_before))
     for source in map(tree.source, paths):
-        for key in sorted(source.keys_near(value.text)):
+        for key in sorted(source.keys_near(value.text) - {"localhost"}):
             own = _subwords(key)
-            if own & words and own - _FILLER and own - _FILLER <= words and value.text in source.values(key):
+            if len(key) > 2 and own - _FILLER and own - _FILLER <= words and value.text in source.values(key):
                 yield Anchor(SETTING, key, source.path, value.text)
                 return
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 
 from ..wording import shorten
-from .anchor import DEPENDENCY, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
+from .anchor import COUNT, DEPENDENCY, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
 from .comparing import family_of, is_declared, stands_in
 from .finding import as_path
 from .git import Commit, Edit, Unreadable
@@ -92,6 +92,8 @@ def _breaks(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict[Anc
 
 
 def _broke(code: Code, anchor: Anchor, edit: Edit) -> bool:
+    if anchor.kind == COUNT:
+        return not (edit.old_blob and edit.new_blob)
     if anchor.kind == PATH or not edit.old_blob:
         return not edit.new_blob
     if anchor.kind in (SCRIPT, DEPENDENCY):
@@ -123,6 +125,8 @@ def _change(code: Code, anchor: Anchor, edit: Edit) -> str:
         before = code.source(edit.path, edit.old_blob).values(name)
         value = next((value for value in values if value not in before), values[0])
         return f"`{name}` in {file} changed from {anchor.detail} to {_harmless(name, value)}"
+    if anchor.kind == COUNT:
+        return f"the {name} in {file} went from {anchor.detail} to {code.now.counts(anchor.file)[0]}"
     if anchor.kind == DEPENDENCY:
         manifests = code.now.declared(family_of(anchor))
         version = (manifests.get(anchor.file) or {}).get(package_key(name))
@@ -130,18 +134,25 @@ def _change(code: Code, anchor: Anchor, edit: Edit) -> str:
             return f"`{name}` in {file} went from version {anchor.detail} to {version}"
         return f"the dependency `{name}` was removed from {file}"
     runner, _, word = name.rpartition(" ")
-    if new := _new_name(word, code.source(edit.path, edit.old_blob), code.source(edit.path, edit.new_blob)):
+    versions = code.source(edit.path, edit.old_blob), code.source(edit.path, edit.new_blob)
+    if new := _new_name(word, *versions, is_script=anchor.kind == SCRIPT):
         return f"`{name}` in {file} was renamed to `{f'{runner} {new}'.strip()}`"
     return f"`{name}` was {'moved out of' if anchor.kind == PLACED else 'removed from'} {file}"
 
 
-def _new_name(name: str, before: Source, after: Source) -> str:
+def _new_name(name: str, before: Source, after: Source, *, is_script: bool) -> str:
     """A name that is new to the file, and has taken the old one's place in an otherwise equal line."""
     candidates = []
     for line in before.lines_with(name)[:5]:
         start, _, end = line.partition(name.encode())
         if start or end:
-            pattern = rb"^[ \t]*" + re.escape(start) + rb"([\w:./-]+)" + re.escape(end) + rb"[ \t\r]*$"
+            pattern = (
+                rb"^[ \t]*"
+                + re.escape(start)
+                + (rb"(\w+)" if name.isidentifier() and not is_script else rb"([\w:./-]+)")
+                + re.escape(end)
+                + rb"[ \t\r]*$"
+            )
             found = {word.decode() for word in re.findall(pattern, after.data, re.MULTILINE)}
             candidates.append([word for word in found if not before.lines_with(word)])
     names = {words[0] for words in candidates if len(words) == 1}

@@ -37,7 +37,7 @@ _UNREAD_PATH = re.compile(
 )
 _READ_ANYWAY = re.compile(r"(?:requirements[^/]*|requirements/[^/]*|constraints|CMakeLists)\.txt$")
 _TEST_PATH = re.compile(
-    r"(?:^|/)(?:[Tt]ests?|__tests__|__mocks__|spec|e2e|testdata|fixtures|\w+[-_]tests?)/"
+    r"(?:^|/)(?:[Tt]ests?|testing|testutils?|__tests__|__mocks__|spec|e2e|testdata|fixtures|\w+[-_]tests?)/"
     r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests\.\w+)$|(?:[._-](?:test|spec)|[a-z]Tests?)\.\w+$"
 )
 
@@ -126,7 +126,7 @@ class Source:
             piece = found[0]
             if piece[:1] not in b"\"'":
                 return b""
-            if b" " in piece and _SENTENCE.search(piece):
+            if piece.startswith((b'"""', b"'''")) or (b" " in piece and _SENTENCE.search(piece)):
                 sentences.append(piece)
                 return b'""'
             return piece

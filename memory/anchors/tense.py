@@ -21,6 +21,7 @@ _PAST = re.compile(
     r"|(?<!\bis )(?<!\bare )(?<!\bbe )\bused to (?:be|live|have|sit|exist)\b"
     r"|(?:\b(?:we|i|it|they|there)|`) used to\b"
     rf"|(?:^\W*|\b(?:we|i|they|has|have|been|got)\s+(?:\w+ly\s+|just\s+)?)(?:{_CHANGED})\b"
+    rf"|(?<!\bis )(?<!\bare )(?<!\bbe )(?<!\bget )(?<!\bgets )\b(?:{_CHANGED}) (?:from|to|into|out of)\b"
     r"|\b(?:is|are) (?:now )?(?:gone|obsolete|dead|deprecated)\b|^\W*(?:until|before) (?:v?\d|the \w+,)"
     r"|(?:\bnot|n['’]t|\bnever) exist",
     re.IGNORECASE,
@@ -31,13 +32,21 @@ _GONE = re.compile(r"\b(?:removed|deleted|dropped|retired|renamed|replaced|gone|
 _NAME = r"[*_]*(?:`[^`]+`|[^\s,]+)[*_]*"
 _DENIED = re.compile(
     r"(?:\b(?:instead of|rather than|in place of|replaces|replacing|supersedes|unlike|avoid(?: using)?)"
-    r"|\b(?:not|no|never|without|nor|neither|old|former)"
     r"|(?:\bnot|n['’]t|\bnever)[*_]* (?:\w+ )?(?:use|call|import|add|create|recreate|reintroduce|restore"
-    r"|have|need|bring back|look for|depend on|rely on))"
+    r"|have|need|bring back|look for|depend on|rely on)"
+    r"|\b(?:not|no|never|without|nor|neither|old|former))"
     rf"[*_:]*\s+(?:(?:the|an?|any|old|legacy|raw|bare|make|npm run)\s+)*{_NAME}(?:,?\s+(?:or|nor)\s+{_NAME})*"
     rf"|\bfrom\s+{_NAME}(?=\s+(?:to|→|->)\s+[`\d])",
     re.IGNORECASE,
 )
+_BAN = re.compile(
+    r"\b(?:never|do not|don['’]t|must not|avoid)\b(?:`[^`]*`|[^.;—|`\n]|\.(?=\w))*", re.IGNORECASE
+)
+
+
+def banned_part(text: str) -> str:
+    """What a statement forbids. Code that stops using such a thing obeys the statement."""
+    return " ".join(_BAN.findall(text))
 
 
 def present_only(text: str) -> str:

@@ -13,6 +13,7 @@ from .source import UNREAD, Source, role_of, words_of
 MOST_FILES = 100_000
 _MOST_BYTES = 2_000_000_000
 _SOURCES_KEPT = 4_000
+_BESIDE_THE_POINT = re.compile(r"[._]|(?:README|index|mod)\.")
 _FEW_WORDS = 12
 
 File = tuple[str, str]
@@ -100,8 +101,11 @@ class Code:
         """The files and folders of any of the commits with this last part, with or without its extension."""
         return self._last_parts.get(part, set())
 
+    def children(self, folder: str) -> list[str]:
+        return self._children.get(folder, [])
+
     def below(self, folder: str) -> Iterator[str]:
-        for child in self._children.get(folder, ()):
+        for child in self.children(folder):
             yield from self.below(child) if child.endswith("/") else (child,)
 
     def _note_paths(self, paths: Iterable[str]) -> None:
@@ -157,6 +161,11 @@ class Tree:
         if path.endswith("/"):
             return any(file in self.files for file in self.code.below(path))
         return path in self.files
+
+    def counts(self, folder: str) -> tuple[int, int]:
+        """How many things a folder holds: without its index and hidden files, and with them."""
+        names = [child[len(folder) :] for child in self.code.children(folder) if self.has(child)]
+        return sum(not _BESIDE_THE_POINT.match(name) for name in names), len(names)
 
     def matching(self, written: str) -> list[str]:
         """The files and folders whose paths end as written, the shallowest first."""

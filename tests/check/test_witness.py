@@ -1,0 +1,71 @@
+"""The code as a witness: of a rename, and of a branch's merge."""
+
+import pytest
+from dreamfold.memory.anchors.branches import is_merged
+from dreamfold.memory.anchors.witness import code_confirms
+
+CODE = "def add_tax(): pass\ndef add_fee(): pass\ndef round_up(): pass\nPORT = 8080\n"
+
+
+@pytest.fixture
+def home(machine, shop):
+    shop.commit({"a.py": CODE})
+    machine.json("remember", "The shop sells tea and coffee")
+    return machine.home
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_confirmed"),
+    [
+        ("Totals use `add_tax`", "For totals call `with_tax`", True),
+        ("The port is 8080", "The shop listens on port 9090", True),
+        ("For totals call `with_tax`", "Totals use `add_tax`", False),
+        ("Totals use `add_fee`", "For totals call `with_tax`", False),
+        ("Totals use `never_there`", "For totals call `with_tax`", False),
+        ("Totals use `add_tax`", "For totals call `not_yet`", False),
+        ("Totals use `add_tax`, then `round_up`", "For totals call `with_tax`", False),
+    ],
+)
+def test_the_code_confirms_only_what_it_dropped_and_gained(home, shop, old, new, is_confirmed):
+    shop.commit({"a.py": CODE.replace("add_tax", "with_tax").replace("8080", "9090")})
+    assert bool(code_confirms(home, "shop", old, new)) == is_confirmed
+    assert code_confirms(home, "elsewhere", old, new) == ""
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+def test_a_branch_is_seen_to_be_merged(home, shop, how, is_deleted):
+    shop.git("switch", "--quiet", "--create", "rates")
+    commit = shop.commit({"a.py": CODE + "RATE = 2\n"})
+    shop.commit({"b.py": "x = 1\n"})
+    shop.git("switch", "--quiet", "main")
+    shop.commit({"a.py": "import os\n" + CODE})
+    assert is_merged(home, "shop", "rates", commit) is False
+    shop.git(
+        *{
+            "merge": ["merge", "rates"],
+            "squash": ["merge", "--squash", "rates"],
+            "rebase": ["cherry-pick", "rates~", "rates"],
+        }[how]
+    )
+    shop.commit({})
+    shop.commit({"a.py": "rewritten = 1\n"})
+    if is_deleted:
+        shop.git("branch", "-D", "rates")
+    assert is_merged(home, "shop", "rates", commit) is True
+
+
+def test_the_commit_that_a_branch_began_at_is_no_sign_of_a_merge(home, shop):
+    start = shop.git("rev-parse", "HEAD")
+    shop.git("switch", "--quiet", "--create", "rates")
+    assert is_merged(home, "shop", "rates", start) is False
+    shop.commit({"b.py": "x = 1\n"})
+    assert is_merged(home, "shop", "rates", start) is False
+    shop.git("switch", "--quiet", "main")
+    shop.git("merge", "--ff-only", "rates")
+    assert is_merged(home, "shop", "rates", start) is True
+
+
+def test_a_branch_that_this_machine_never_saw_is_unknown(home):
+    assert is_merged(home, "shop", "rates", "1" * 40) is None
+    assert is_merged(home, "elsewhere", "rates", "") is None
