@@ -49,6 +49,11 @@ class Machine:
             code = main(["--home", str(self.root), *map(str, arguments)])
         return Result(code, out.getvalue(), err.getvalue())
 
+    def process(self, *arguments, stdin=""):
+        """Run a command as a process of its own, and return what it printed."""
+        command = [DREAMFOLD, "--home", str(self.root), *map(str, arguments)]
+        return subprocess.run(command, input=stdin, check=True, capture_output=True, text=True).stdout
+
     def json(self, *arguments):
         result = self.run(*arguments, "--json")
         assert result.code == 0, result.err
