@@ -6,6 +6,7 @@ from mcp.server import MCPServer
 
 from ...memory.home import Home
 from .memory_tools import add_memory_tools
+from .tools import Server
 
 _INSTRUCTIONS = (
     "Memory shared by all of this user's agents and sessions. If your context has no <dreamfold-brief>, call "
@@ -15,7 +16,7 @@ _INSTRUCTIONS = (
 
 
 def make_server(home: Home, *, fleet: bool = True) -> MCPServer:
-    server = MCPServer(
+    server = Server(
         "dreamfold", instructions=_INSTRUCTIONS, version=version("dreamfold"), log_level="WARNING"
     )
     add_memory_tools(server, home)

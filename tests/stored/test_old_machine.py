@@ -1,10 +1,8 @@
 """One machine is upgraded before the other. The released version is taken from this repository's history."""
 
-import io
 import os
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -28,7 +26,7 @@ def release(tmp_path_factory):
     if packed.returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs commit {RELEASE}")
     folder = tmp_path_factory.mktemp("release")
-    tarfile.open(fileobj=io.BytesIO(packed.stdout)).extractall(folder, filter="data")
+    subprocess.run(["tar", "-x", "-C", folder], input=packed.stdout, check=True)
     return folder
 
 
