@@ -7,16 +7,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..memory import layout
+from ..memory import clock, layout
 from ..memory.errors import InputError
-from ..memory.events.runtime import detect_agent
+from ..memory.events.runtime import detect_agent, detect_session
 from ..memory.home import Home
 from ..memory.projects.detect import detect_project
+from . import sessions
 from .messages import read_mapping
 from .names import REMOTE, RUNTIMES, SYSTEM, checked_name, likely, misspelled_runtime, one_of
 from .pages import one_line
-from .project import Fleet, Record, atomic
+from .project import SESSIONS, Fleet, Record, atomic
 from .storage import fleet_name, fleet_projects
+
+_SESSION_DAYS = 1
 
 
 @dataclass(kw_only=True)
@@ -28,12 +31,32 @@ class Agent(Record):
     last_seen: str = ""
 
 
-def join(home: Home, project: str | None = None, agent: str | None = None, *, new: bool = False) -> Fleet:
+def join(
+    home: Home,
+    project: str | None = None,
+    agent: str | None = None,
+    session: str | None = None,
+    *,
+    new: bool = False,
+) -> Fleet:
     """A project's fleet, as an agent. What is not named is detected; `new` allows what looks like a slip."""
     home.require()
-    fleet = Fleet(home, _project(home, project, new))
-    fleet.agent = resolve(fleet, agent or detect_agent(), new=new or not agent)
+    fleet = Fleet(home, _project(home, project, new), session=sessions.tag_of(session or detect_session()))
+    name = agent or sessions.agent_name(home, fleet.session, detect_agent())
+    fleet.agent = resolve(fleet, name, new=new or not agent)
     return fleet
+
+
+def resolve_party(fleet: Fleet, typed: str) -> str:
+    """The address of an agent, or of one of its sessions."""
+    name, tag = resolve(fleet, sessions.agent_of(typed)), sessions.session_of(typed).lower()
+    if "@" in typed and sessions.address(name, tag) not in (known := fleet.store.names(SESSIONS)):
+        others = ", ".join(party for party in known if sessions.agent_of(party) == name)
+        raise InputError(
+            f"{typed!r} is no recent session in {fleet.project}",
+            f'"{name}" reaches any of its sessions' + (f"; the recent ones are {others}" if others else ""),
+        )
+    return sessions.address(name, tag)
 
 
 def resolve(fleet: Fleet, name: str, *, new: bool = False) -> str:
@@ -84,6 +107,26 @@ def everyone(fleet: Fleet) -> list[Agent]:
     return [profile(fleet, name) for name in fleet.store.mailboxes()]
 
 
+def recent_sessions(fleet: Fleet) -> dict[str, str]:
+    """When each session last acted, by its address. The daily sweep drops those that have gone quiet."""
+    return {party: fleet.store.read(SESSIONS, party) or "" for party in fleet.store.names(SESSIONS)}
+
+
+@atomic
+def drop_quiet_sessions(fleet: Fleet) -> None:
+    for party, seen in recent_sessions(fleet).items():
+        if seen < clock.shift(fleet.now(), days=-_SESSION_DAYS):
+            fleet.store.remove(SESSIONS, party)
+
+
+def above(fleet: Fleet, name: str) -> list[str]:
+    """An agent's supervisor, that one's supervisor, and so on to the top."""
+    chain = [name]
+    while (lead := profile(fleet, chain[-1]).supervisor) and lead not in chain:
+        chain.append(lead)
+    return chain[1:]
+
+
 def _from_status(fleet: Fleet, name: str) -> Agent:
     try:
         status = read_mapping(fleet.store.read(f"agents/{name}", "status.yaml") or "")
@@ -101,13 +144,12 @@ def _from_status(fleet: Fleet, name: str) -> Agent:
 
 
 def _supervisor(fleet: Fleet, name: str) -> str:
-    chain = [fleet.agent, resolve(fleet, name)]
-    while chain[-1] and chain[-1] not in chain[:-1]:
-        chain.append(profile(fleet, chain[-1]).supervisor)
-    if chain[-1]:
-        raise InputError(f"supervisors would form a circle: {' → '.join(chain)}")
-    fleet.store.make_mailbox(chain[1])
-    return chain[1]
+    lead = resolve(fleet, name)
+    if fleet.agent in (chain := [lead, *above(fleet, lead)]):
+        circle = [fleet.agent, *chain[: chain.index(fleet.agent) + 1]]
+        raise InputError(f"supervisors would form a circle: {' → '.join(circle)}")
+    fleet.store.make_mailbox(lead)
+    return lead
 
 
 def _project(home: Home, name: str | None, new: bool) -> str:

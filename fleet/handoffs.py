@@ -3,79 +3,77 @@
 from collections.abc import Sequence
 
 from ..memory import clock
-from ..memory.errors import InputError
+from ..memory.errors import ConflictError, InputError
 from ..memory.wording import shorten
-from . import agents, mail
+from . import agents, handoff_threads, mail
+from .handoff_packet import Handoff, first_offer, read_handoff
 from .mail import Mail
-from .messages import Message, list_of, text_of, write_mapping
+from .messages import Message, list_of, write_mapping
 from .names import checked_name, is_name
-from .pages import one_line
 from .project import Fleet, atomic
+from .sessions import agent_of, may_be_same
+from .storage.store import ARCHIVE, DEAD, OUTBOX
 
 DEFAULT_EXPIRY = 4 * 3600
-_NONE = "none"
-"""OACP allows no empty list in a handoff packet."""
 
 
 @atomic
 def hand_off(
-    fleet: Fleet,
-    to: Sequence[str],
-    intent: str,
-    *,
-    done: Sequence[str] = (),
-    files: Sequence[str] = (),
-    decisions: Sequence[str] = (),
-    blockers: Sequence[str] = (),
-    next_steps: Sequence[str] = (),
-    needs: str = "",
-    priority: str = "P1",
-    expires: float = DEFAULT_EXPIRY,
+    fleet: Fleet, to: Sequence[str], parts: Handoff, *, priority: str = "P1", expires: float = DEFAULT_EXPIRY
 ) -> Message:
-    """Offer work to the first of `to`. The others, then agents that can do what it `needs`, are next in line.
-
-    A file, decision or blocker may add its reason, alternatives or workarounds after ` // `.
-    """
-    target, *fallback = mail.recipients(fleet, to)
-    if target == fleet.agent:
-        raise InputError("a handoff goes to another agent")
-    if not (intent := one_line(intent)):
+    """Offer work to the first of `to`. The others, then agents with what it needs, are next in line."""
+    crosses = handoff_threads.crosses_machines(fleet)
+    target, *fallback = mail.recipients(fleet, to, warn=not crosses)
+    if target == fleet.party and (fleet.session or not (fleet.store.is_server or crosses)):
+        raise InputError("a handoff goes to another agent, or to another session")
+    if not parts.intent:
         raise InputError("the intent is empty", "say what the next agent should achieve")
-    touched = _pairs(files, "path", "rationale")
-    packet = {
-        "source_agent": fleet.agent,
-        "target_agent": target,
-        "intent": intent,
-        "artifacts_to_review": [file["path"] for file in touched],
-        "definition_of_done": [one_line(item) for item in done] or [intent],
-        "context_bundle": {
-            "files_touched": touched,
-            "decisions_made": _pairs(decisions, "decision", "alternatives_considered"),
-            "blockers_hit": _pairs(blockers, "blocker", "workarounds_attempted"),
-            "suggested_next_steps": [one_line(item) for item in next_steps] or [intent],
-        },
-        "fallback_agents": fallback,
-        "needs": needs and checked_name(needs, "a capability").lower(),
-    }
-    body = write_mapping({key: value for key, value in packet.items() if value})
-    message = mail.compose(
-        fleet, [target], "handoff", shorten(intent, 120), body, priority=priority, expires=expires
-    )
-    teach(fleet, mail.post(fleet, message))
+    needs = parts.needs and checked_name(parts.needs, "a capability").lower()
+    parts = parts._replace(needs=needs, fallback=list(map(agent_of, fallback)))
+    body, subject = write_mapping(parts.packet(fleet.agent, agent_of(target))), shorten(parts.intent, 120)
+    message = mail.compose(fleet, [target], "handoff", subject, body, priority=priority, expires=expires)
+    offer(fleet, mail.post(fleet, message))
     return message
+
+
+@atomic
+def offer(fleet: Fleet, handoff: Message) -> None:
+    """Record a handoff that waits."""
+    teach(fleet, handoff)
+    handoff_threads.share(fleet, handoff)
+
+
+def take(fleet: Fleet, item: Mail) -> None:
+    """Make the work the acting agent's. Its sender can take it back while another machine might take it."""
+    handoff, folder = item.message, item.letter.folder
+    if not handoff_threads.is_on_offer(fleet, handoff):
+        leave = "leave the work: it may be another agent's by now"
+        taker = handoff_threads.taker_of(fleet, handoff)
+        if taker and not may_be_same(taker, fleet.party):
+            raise ConflictError(f"{taker} has taken this handoff", leave)
+        if folder in (ARCHIVE, OUTBOX):
+            return
+        if folder == DEAD or handoff.has_expired(fleet.now()):
+            when = handoff.expires_at or clock.to_second(item.letter.arrived)
+            raise ConflictError(f"this handoff expired at {when}", leave)
+    if folder not in (ARCHIVE, OUTBOX):
+        mail.archive(fleet, item)
+    handoff_threads.note_taker(fleet, first_offer(handoff), fleet.party)
+    handoff_threads.close(fleet, handoff, f"{fleet.agent} took over")
+    if handoff.channel != handoff_threads.SYNCED and handoff.origin != fleet.party:
+        teach(fleet, handoff)
+        taken = f"{fleet.party} took over the work."
+        mail.notify(fleet, handoff.sender, f"TAKEN: {handoff.subject}", taken, priority="P3", parent=handoff)
 
 
 def teach(fleet: Fleet, handoff: Message) -> None:
     """Record a handoff and its decisions, once however often it is rerouted."""
-    packet, session = handoff.fields(), handoff.conversation_id or handoff.id
+    parts, session = read_handoff(handoff), handoff.conversation_id or handoff.id
     source = {"session": session, "agent": handoff.sender, "ref": handoff.id}
-    intent = shorten(text_of(packet, "intent") or handoff.subject, 400)
-    fleet.teach(f"{handoff.sender} handed off: {intent}", kind="event", detail=handoff.body, **source)
-    for item in list_of(packet.get("context_bundle"), "decisions_made"):
-        if (decision := text_of(item, "decision")) not in ("", _NONE):
-            others = text_of(item, "alternatives_considered")
-            why = "" if others in ("", _NONE) else f"chosen over {others}"
-            fleet.teach(decision, kind="decision", why=why, **source)
+    text = f"{handoff.sender} handed off: {shorten(parts.intent, 400)}"
+    fleet.teach(text, kind="event", detail=handoff.body, **source)
+    for decision, others in parts.decisions:
+        fleet.teach(decision, kind="decision", why=others and f"chosen over {others}", **source)
 
 
 def reroute(fleet: Fleet, expired: Mail) -> str:
@@ -87,7 +85,9 @@ def reroute(fleet: Fleet, expired: Mail) -> str:
         return ""
     if "intent" not in packet:
         packet = {"source_agent": handoff.sender, "intent": handoff.subject, "notes": handoff.body}
-    body = write_mapping(packet | {"target_agent": line[0], "offered_to": tried})
+    body = write_mapping(
+        packet | {"target_agent": line[0], "offered_to": tried, "first_offer": first_offer(handoff)}
+    )
     span = clock.to_datetime(handoff.expires_at) - clock.to_datetime(handoff.created_at_utc)
     offer = mail.compose(
         fleet,
@@ -98,24 +98,18 @@ def reroute(fleet: Fleet, expired: Mail) -> str:
         priority=handoff.priority,
         expires=max(span.total_seconds() - 1, 60),
         parent=handoff,
-        sender=handoff.sender,
+        sender=handoff.origin,
     )
     mail.post(fleet, offer)
     return line[0]
 
 
 def _line(fleet: Fleet, expired: Mail) -> list[str]:
-    packet = expired.message.fields()
-    named = [name for name in list_of(packet, "fallback_agents") if isinstance(name, str) and is_name(name)]
-    needs = text_of(packet, "needs")
+    parts = read_handoff(expired.message)
+    named, needs = filter(is_name, parts.fallback), parts.needs
     lead = agents.profile(fleet, expired.letter.agent).supervisor
     fleet_by_recency = sorted(agents.everyone(fleet), key=lambda agent: agent.last_seen, reverse=True)
     able = [agent for agent in fleet_by_recency if not needs or needs in agent.capabilities]
     # Without a capability to go by, the work stays within the team that it was offered to.
     others = [agent.name for agent in able if needs or (agent.supervisor == lead and agent.last_seen)]
     return [*named, *others, lead, agents.profile(fleet, expired.message.sender).supervisor]
-
-
-def _pairs(items: Sequence[str], key: str, second: str) -> list[dict[str, str]]:
-    parts = [one_line(item).partition(" // ") for item in items or [_NONE]]
-    return [{key: first or _NONE, second: rest or _NONE} for first, _, rest in parts]

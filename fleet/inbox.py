@@ -1,21 +1,21 @@
 """What an agent does with messages: send, read, acknowledge, reply and wait. Reading acks nothing."""
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from ..memory import clock
-from ..memory.errors import ConflictError, InputError
-from ..memory.wording import shorten
-from . import handoffs, mail, review_loop, reviews
+from ..memory.errors import InputError
+from ..memory.wording import count, shorten
+from . import handoff_threads, handoffs, mail, review_loop, review_records
 from .mail import Mail
 from .messages import LONGEST_SUBJECT, TYPES, Message
 from .names import SYSTEM, one_of
 from .project import Fleet, atomic
-from .storage.store import ARCHIVE, DEAD, OUTBOX
+from .storage.store import ARCHIVE, OUTBOX, BusyError
 from .sweep import SWEEP_SECONDS, sweep_if_due
 
 _ANSWERS = {"brainstorm_request": "brainstorm_followup", "brainstorm_followup": "brainstorm_followup"}
+_READER_PATIENCE = 0.5
 
 
 @atomic
@@ -33,8 +33,9 @@ def send(
     pr: str = "",
 ) -> Message:
     parent = mail.find(fleet, reply_to).message if reply_to else None
-    names = mail.recipients(fleet, to)
-    if type.lower() == "handoff" and expires is None:
+    is_handoff = type.lower() == "handoff"
+    names = mail.recipients(fleet, to, warn=not (is_handoff and handoff_threads.crosses_machines(fleet)))
+    if is_handoff and expires is None:
         expires = handoffs.DEFAULT_EXPIRY
     message = mail.compose(
         fleet,
@@ -54,15 +55,26 @@ def send(
     if message.type.startswith("review_"):
         review_loop.admit(fleet, message)
     elif message.type == "handoff":
-        handoffs.teach(fleet, message)
+        handoffs.offer(fleet, message)
     return message
 
 
-def check(fleet: Fleet) -> list[Message]:
+def check(fleet: Fleet, *, every_session: bool = False) -> list[Message]:
     """What waits. It works on a read-only home, and makes no inbox for an agent that has none."""
-    if fleet.agent in fleet.store.mailboxes():
-        _look_in(fleet)
-    return mail.waiting(fleet, fleet.agent)
+    _look_in(fleet, appear=fleet.agent in fleet.store.mailboxes())
+    waiting, now = mail.waiting(fleet, fleet.agent), fleet.now()
+    if not every_session and (kept := sum(message.is_reserved(fleet.party, now) for message in waiting)):
+        fleet.warn(
+            f"other sessions of {fleet.agent} have {count(kept, 'message')}; --all-sessions lists them"
+        )
+    return waiting if every_session else _for_session(fleet, waiting)
+
+
+def named(fleet: Fleet, ids: Sequence[str]) -> list[str]:
+    """The messages that typed ids mean. One may be a handoff that has only just come with a sync."""
+    with _if_possible(fleet):
+        handoff_threads.exchange(fleet)
+    return [handoff_threads.message_id(fleet, id) for id in ids]
 
 
 def sent(fleet: Fleet) -> list[Message]:
@@ -83,7 +95,8 @@ def ack(fleet: Fleet, ids: Sequence[str]) -> list[Message]:
     """Archive messages as dealt with. For a handoff this is taking it, which only one agent can do."""
     found = {item.message.id: item for item in (mail.find(fleet, id) for id in ids)}
     for item in found.values():
-        if item.letter.folder == OUTBOX:
+        is_taken_back = item.message.type == "handoff" and handoff_threads.is_on_offer(fleet, item.message)
+        if item.letter.folder == OUTBOX and not is_taken_back:
             raise InputError(f"{item.message.id} was sent by {fleet.agent}; only a recipient can ack it")
         _settle(fleet, item)
     return [item.message for item in found.values()]
@@ -98,10 +111,11 @@ def reply(
     parent = item.message
     if parent.sender == SYSTEM:
         raise InputError("this notice came from the fleet itself", f"use `dreamfold fleet ack {parent.id}`")
-    _settle(fleet, item)
+    if item.letter.folder != OUTBOX:
+        _settle(fleet, item)
     return send(
         fleet,
-        parent.to if parent.sender == fleet.agent else [parent.sender],
+        parent.to if item.letter.folder == OUTBOX else [parent.sender],
         type or _ANSWERS.get(parent.type, "notification"),
         subject or shorten(f"Re: {parent.subject.removeprefix('Re: ')}", LONGEST_SUBJECT),
         body,
@@ -117,11 +131,11 @@ def wait(fleet: Fleet, timeout: float, *, thread: str = "", type: str = "") -> l
     deadline, next_sweep = time.monotonic() + timeout, 0.0
     while True:
         if time.monotonic() >= next_sweep:
-            _look_in(fleet)
+            _look_in(fleet, appear=True)
             next_sweep = time.monotonic() + SWEEP_SECONDS
         found = [
             message
-            for message in mail.waiting(fleet, fleet.agent)
+            for message in _for_session(fleet, mail.waiting(fleet, fleet.agent))
             if type in ("", message.type) and _answers(message, start)
         ]
         if found or time.monotonic() >= deadline:
@@ -129,10 +143,31 @@ def wait(fleet: Fleet, timeout: float, *, thread: str = "", type: str = "") -> l
         fleet.store.pause(fleet.agent, max(0, deadline - time.monotonic()))
 
 
-def _look_in(fleet: Fleet) -> None:
-    with suppress(OSError):
-        fleet.atomically(fleet.appear)
-        sweep_if_due(fleet)
+def _for_session(fleet: Fleet, messages: list[Message]) -> list[Message]:
+    now = fleet.now()
+    return [m for m in messages if not (m.is_reserved(fleet.party, now) or m.is_own_request(fleet.party))]
+
+
+def _look_in(fleet: Fleet, *, appear: bool) -> None:
+    with _if_possible(fleet):
+        handoff_threads.exchange(fleet)
+        if appear:
+            fleet.atomically(fleet.appear)
+            sweep_if_due(fleet)
+
+
+@contextmanager
+def _if_possible(fleet: Fleet) -> Iterator[None]:
+    """For upkeep that a reader does in passing. Neither a held lock nor a read-only home stops reading."""
+    patience, fleet.patience = fleet.patience, _READER_PATIENCE
+    try:
+        yield
+    except BusyError as error:
+        fleet.warn(f"{error.message}, so nothing was expired or escalated")
+    except OSError:
+        pass
+    finally:
+        fleet.patience = patience
 
 
 def _answers(message: Message, start: Message | None) -> bool:
@@ -142,20 +177,10 @@ def _answers(message: Message, start: Message | None) -> bool:
 
 
 def _settle(fleet: Fleet, item: Mail) -> None:
-    message, folder = item.message, item.letter.folder
-    if folder in (ARCHIVE, OUTBOX):
-        return
-    if message.type == "handoff":
-        if folder == DEAD or message.has_expired(fleet.now()):
-            raise ConflictError(
-                f"this handoff expired at {message.expires_at or clock.to_second(item.letter.arrived)}",
-                "leave the work: it may be another agent's by now",
-            )
-        handoffs.teach(fleet, message)
-        taken = f"{fleet.agent} took over the work."
-        mail.notify(fleet, message.sender, f"TAKEN: {message.subject}", taken, priority="P3", parent=message)
-    if message.type in (reviews.ADDRESSED, reviews.LGTM, reviews.FEEDBACK):
-        for review in reviews.reviews(fleet, [fleet.agent]):
-            if message in review.steps:
-                reviews.conclude(fleet, review)
-    mail.archive(fleet, item)
+    if item.message.type == "handoff":
+        handoffs.take(fleet, item)
+    elif item.letter.folder != ARCHIVE:
+        if item.message.type.startswith("review_"):
+            # Another tool may have sent it, and only inboxes are watched for such messages.
+            review_records.catch_up(fleet)
+        mail.archive(fleet, item)

@@ -9,6 +9,7 @@ from ..memory import clock
 from ..memory.clock import Time
 from ..memory.errors import ConflictError, InputError
 from .project import Fleet, Record
+from .sessions import address, may_be_same
 from .storage.store import Result
 
 _RETRY_SECONDS = 0.5
@@ -17,11 +18,20 @@ _RETRY_SECONDS = 0.5
 @dataclass(kw_only=True)
 class Leased(Record):
     holder: str = ""
+    session: str = ""
+    """The holder's session, if it has one."""
     until: Time = ""
     span: float = 0
     """The seconds that a renewal adds."""
     token: int = 0
-    """Rises with every new lease, and so tells apart two sessions of one agent."""
+    """Rises with every new lease. Whoever gives it is the holder, in any session of the holder's agent."""
+
+    @property
+    def party(self) -> str:
+        return address(self.holder, self.session)
+
+    def vacate(self) -> None:
+        self.holder = self.session = self.until = ""
 
     def is_held(self, now: Time) -> bool:
         return bool(self.holder) and now < self.until
@@ -29,8 +39,8 @@ class Leased(Record):
     def has_lapsed(self, now: Time) -> bool:
         return bool(self.holder) and now >= self.until
 
-    def grant(self, fleet: Fleet, span: float) -> None:
-        self.holder, self.token = fleet.agent, self.token + 1
+    def grant(self, fleet: Fleet, span: float, token: int) -> None:
+        self.holder, self.session, self.token = fleet.agent, fleet.session, token
         self.extend(fleet, span)
 
     def extend(self, fleet: Fleet, span: float | None = None) -> None:
@@ -43,6 +53,11 @@ class Leased(Record):
         """Refuse anyone but the holder of a live lease."""
         if self.holder != fleet.agent:
             reason = f"{self.holder or 'nobody'} holds {self.name}, not {fleet.agent}"
+        elif token is None and not may_be_same(self.party, fleet.party):
+            raise ConflictError(
+                f"another session, {self.party}, holds {self.name}",
+                "nothing was written; if you took it yourself before a restart, give its --lease-id",
+            )
         elif token is not None and token != self.token:
             reason = f"lease {token} on {self.name} is over; the current one is {self.token}"
         elif self.has_lapsed(fleet.now()):

@@ -7,13 +7,16 @@ only its holder writes; a holder whose lease ran out is refused until it takes o
 import re
 from dataclasses import dataclass, field
 
-from ..memory import clock
+from ..memory import clock, ids
 from ..memory.errors import ConflictError, InputError
 from .leases import Leased
 from .pages import checked_text
 from .project import Fleet, Record, atomic
+from .sessions import may_be_same
+from .storage.store import COUNTERS
 
 DEFAULT_TTL = 10 * 60
+_LOSERS_KEPT, _LOSER_DAYS = 50, 7
 _NAME = re.compile(r"\w[\w.-]*(?:/(?!\.+(?:/|$))[\w.-]+)*", re.ASCII)
 
 
@@ -21,7 +24,15 @@ _NAME = re.compile(r"\w[\w.-]*(?:/(?!\.+(?:/|$))[\w.-]+)*", re.ASCII)
 class Lock(Leased):
     folder = "fleet/locks"
     lapsed: list[str] = field(default_factory=list)
-    """The agents that lost the lock to the clock, and may not know it."""
+    """The sessions that lost the lock to the clock, and may not know it."""
+    freed: str = ""
+    """When the last of them lost it."""
+
+    def was_lost_by(self, party: str) -> bool:
+        return any(may_be_same(party, loser) for loser in self.lapsed)
+
+    def forgive(self, party: str) -> None:
+        self.lapsed = [loser for loser in self.lapsed if not may_be_same(party, loser)]
 
 
 @dataclass(kw_only=True)
@@ -38,12 +49,14 @@ def acquire(fleet: Fleet, name: str, ttl: float = DEFAULT_TTL) -> Lock:
     lock = _lock(fleet, name)
     if lock.is_held(fleet.now()):
         raise ConflictError(
-            f"{lock.holder} holds {lock.name} until {clock.to_second(lock.until)}",
-            "if this session holds it, renew it" if lock.holder == fleet.agent else "try again later",
+            f"{lock.party} holds {lock.name} until {clock.to_second(lock.until)}",
+            "if this session holds it, renew it"
+            if may_be_same(lock.party, fleet.party)
+            else "try again later",
         )
     _lapse(fleet, lock)
-    lock.lapsed = [agent for agent in lock.lapsed if agent != fleet.agent]
-    lock.grant(fleet, ttl)
+    lock.forgive(fleet.party)
+    lock.grant(fleet, ttl, fleet.next_number(_counter(lock), above=lock.token))
     return _keep(fleet, lock, "lock")
 
 
@@ -59,12 +72,12 @@ def renew(fleet: Fleet, name: str, ttl: float | None = None, *, token: int | Non
 def release(fleet: Fleet, name: str, *, token: int | None = None) -> Lock:
     lock = _lock(fleet, name)
     _lapse(fleet, lock)
-    if fleet.agent in lock.lapsed:
-        lock.lapsed.remove(fleet.agent)
+    if lock.was_lost_by(fleet.party) and not may_be_same(lock.party, fleet.party):
+        lock.forgive(fleet.party)
         fleet.warn(f"the lease on {lock.name} had already expired")
     else:
         lock.require(fleet, token)
-        lock.holder = lock.until = ""
+        lock.vacate()
     return _keep(fleet, lock, "unlock")
 
 
@@ -76,6 +89,14 @@ def recover(fleet: Fleet, name: str) -> str:
         fleet.save(lock)
         return f"the lock {lock.name} is free: {holder}'s lease lapsed"
     return ""
+
+
+@atomic
+def drop_unused(fleet: Fleet) -> None:
+    """Forget the locks that have long been free."""
+    for lock in fleet.load_all(Lock):
+        if not lock.holder and lock.freed < clock.shift(fleet.now(), days=-_LOSER_DAYS):
+            _forget(fleet, lock)
 
 
 def held(fleet: Fleet) -> list[Lock]:
@@ -91,7 +112,8 @@ def read(fleet: Fleet, name: str) -> Segment:
 @atomic
 def write(fleet: Fleet, name: str, text: str, version: int, *, token: int | None = None) -> Segment:
     lock, segment = _lock(fleet, name), read(fleet, name)
-    if fleet.agent in lock.lapsed:
+    fleet.depend_on(Lock, lock.name)
+    if lock.was_lost_by(fleet.party) and not may_be_same(lock.party, fleet.party):
         raise ConflictError(
             f"{fleet.agent}'s lease on {lock.name} expired",
             "nothing was written; take the lock and read again",
@@ -114,17 +136,31 @@ def _lock(fleet: Fleet, name: str) -> Lock:
     return fleet.load(Lock, _checked(name)) or Lock(name=_checked(name))
 
 
+def _forget(fleet: Fleet, lock: Lock) -> None:
+    """Only the lock's counter stays, so that no lease is issued twice."""
+    fleet.store.write(COUNTERS, _counter(lock), str(lock.token))
+    fleet.delete(Lock, lock.name)
+
+
+def _counter(lock: Lock) -> str:
+    return f"lock-{ids.derive(lock.name, length=16)}"
+
+
 def _lapse(fleet: Fleet, lock: Lock) -> str:
     if not lock.has_lapsed(fleet.now()):
         return ""
-    holder, lock.holder, lock.until = lock.holder, "", ""
-    lock.lapsed.append(holder)
+    holder, lock.freed = lock.party, lock.until
+    lock.lapsed = [*lock.lapsed[-_LOSERS_KEPT:], holder]
+    lock.vacate()
     fleet.audit("lapse", lock.name, holder)
     return holder
 
 
 def _keep(fleet: Fleet, lock: Lock, action: str) -> Lock:
-    fleet.save(lock)
+    if lock.holder or lock.lapsed:
+        fleet.save(lock)
+    else:
+        _forget(fleet, lock)
     fleet.audit(action, lock.name, f"lease {lock.token}")
     return lock
 

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ..memory import clock
@@ -20,12 +20,14 @@ from .messages import (
 )
 from .names import REMOTE, SYSTEM, pull_request
 from .pages import checked_text, one_line
-from .project import Fleet
+from .project import Fleet, atomic
+from .sessions import agent_of
 from .storage.store import ARCHIVE, DEAD, INBOX, OUTBOX, Letter
 
 RECEIPT = "receipt"
 """The channel of notices that ask for nothing, and so never escalate."""
 EVERY_FOLDER = (INBOX, ARCHIVE, DEAD, OUTBOX)
+_ABSENT_DAYS = 7
 
 
 class Mail(NamedTuple):
@@ -48,11 +50,17 @@ def compose(
     packet: str = "",
     sender: str = "",
 ) -> Message:
-    """A valid message from the acting agent, with a new id. `expires` is in seconds from now."""
-    sender, now = sender or fleet.agent, fleet.now()
-    stamp = _stamp(now)
+    """A valid message from the acting session, with a new id. `expires` is in seconds from now.
+
+    What answers a `parent` goes to the session that sent it.
+    """
+    origin, now = sender or fleet.party, fleet.now()
+    sender, stamp = agent_of(origin), _stamp(now)
+    if parent and parent.origin != origin:
+        to = [parent.origin if party == parent.sender else party for party in to]
+    route = f"from {origin} to {' '.join(to)}"
     # Four random digits would repeat within a busy second.
-    number = fleet.next_number("messages", first=random.randrange(0x10000))
+    number = fleet.store.draw("messages", first=random.randrange(1, 0x10000))
     conversation = parent.conversation_id if parent else ""
     if not re.fullmatch(r"conv-\d{8}-[A-Za-z0-9._-]{1,64}-\d{1,6}", conversation):
         conversation = f"conv-{stamp[:8]}-{sender}-{number % 1_000_000}"
@@ -61,7 +69,7 @@ def compose(
     message = Message(
         id=f"msg-{stamp}-{sender}-{number % 0x10000:04x}",
         sender=sender,
-        to=tuple(to),
+        to=tuple(map(agent_of, to)),
         type=type,
         priority=priority,
         created_at_utc=clock.to_second(now),
@@ -74,27 +82,50 @@ def compose(
         related_pr=pull_request(pr)
         or (parent.related_pr if parent and parent.related_pr.isdecimal() else ""),
         related_packet=packet,
+        context_keys=route if "@" in route else "",
     )
     return checked(message)
 
 
-def recipients(fleet: Fleet, names: Sequence[str]) -> list[str]:
-    """The agents that typed names mean, with a warning for one that nobody has heard of."""
+def recipients(fleet: Fleet, names: Sequence[str], *, warn: bool = True) -> list[str]:
+    """The agents or sessions that typed names mean, with a warning for one that may never read this."""
     typed = [name.strip() for listed in names for name in listed.split(",") if name.strip()]
-    found = list(dict.fromkeys(agents.resolve(fleet, name) for name in typed))
+    found = list(dict.fromkeys(agents.resolve_party(fleet, name) for name in typed))
+    readers = list(map(agent_of, found))
     if not 1 <= len(found) <= MOST_RECIPIENTS:
         raise InputError(f"a message goes to 1 to {MOST_RECIPIENTS} agents", "for more, publish to a topic")
-    if len(found) > 1 and fleet.agent in found:
+    if len(found) > 1 and fleet.agent in readers:
         raise InputError("a message to several agents cannot include its sender")
-    for name in found:
-        if agents.profile(fleet, name) == agents.Agent(name=name) and name not in fleet.store.mailboxes():
-            fleet.warn(f'"{name}" is new in {fleet.project}: nobody has read an inbox of that name yet')
+    if len(set(readers)) < len(readers):
+        raise InputError("a message goes to one session of an agent, or to the agent")
+    for name in readers if warn else ():
+        _warn_if_absent(fleet, name)
     return found
 
 
+def has_other_machines(fleet: Fleet) -> bool:
+    """Whether the memory reaches machines that the fleet's mail does not."""
+    return not fleet.store.is_server and bool(fleet.home.settings.remote)
+
+
+def _warn_if_absent(fleet: Fleet, name: str) -> None:
+    agent = agents.profile(fleet, name)
+    is_absent = agent.last_seen < clock.shift(fleet.now(), days=-_ABSENT_DAYS)
+    if is_absent and name != fleet.agent and has_other_machines(fleet):
+        fleet.warn(
+            f"this waits on this machine only, where {name} has not been seen lately, and cannot arrive on "
+            "another; `dreamfold fleet handoff` can, and with fleet_url set every message does"
+        )
+    if agent == agents.Agent(name=name) and name not in fleet.store.mailboxes():
+        fleet.warn(f'"{name}" is new in {fleet.project}: nobody has read an inbox of that name yet')
+
+
+def file_name(message: Message) -> str:
+    return f"{_stamp(message.created_at_utc)}_{message.sender}_{message.type}_{message.id[-4:]}.yaml"
+
+
 def post(fleet: Fleet, message: Message) -> Message:
-    name = f"{_stamp(message.created_at_utc)}_{message.sender}_{message.type}_{message.id[-4:]}.yaml"
-    text = write_message(message)
+    name, text = file_name(message), write_message(message)
     for agent in message.to:
         fleet.store.make_mailbox(agent)
         fleet.store.deliver(agent, INBOX, name, text)
@@ -131,12 +162,17 @@ def notify(
 
 
 def collect(
-    fleet: Fleet, names: Iterable[str], folders: Iterable[str], *, named: str = "", holding: str = ""
+    fleet: Fleet,
+    names: Iterable[str],
+    folders: Iterable[str],
+    *,
+    wanted: Callable[[str], bool] = bool,
+    holding: str = "",
 ) -> list[Mail]:
-    """The readable mail in these agents' folders, oldest first, narrowed by a part of its name or text."""
+    """The readable mail in these agents' folders, oldest first, narrowed by its name or its text."""
     found = []
     for agent, folder in ((agent, folder) for agent in names for folder in folders):
-        for letter in fleet.store.letters(agent, folder, named):
+        for letter in fleet.store.letters(agent, folder, wanted):
             if holding.encode() in letter.data:
                 try:
                     found.append(Mail(read_message(letter.data), letter))
@@ -159,9 +195,18 @@ def distinct(mail: Iterable[Mail]) -> list[Message]:
 
 def find(fleet: Fleet, id: str, *, anywhere: bool = False) -> Mail:
     """The acting agent's message with this id, or with this end of an id. The inbox is looked at first."""
-    places = [([fleet.agent], [folder]) for folder in EVERY_FOLDER]
-    for names, folders in [*places, (fleet.store.mailboxes(), list(EVERY_FOLDER))] if anywhere else places:
-        found = collect(fleet, names, folders, holding=id)
+
+    def is_likely(name: str) -> bool:
+        """Our own file names end as their ids do, which spares reading years of mail. OACP's do not."""
+        return name.endswith(f"_{id[-4:]}.yaml")
+
+    searches: list[tuple[list[str], Sequence[str], Callable[[str], bool]]] = [
+        ([fleet.agent], [INBOX], bool),
+        *(([fleet.agent], [folder], wanted) for wanted in (is_likely, bool) for folder in EVERY_FOLDER[1:]),
+        (fleet.store.mailboxes() if anywhere else [], EVERY_FOLDER, bool),
+    ]
+    for names, folders, wanted in searches:
+        found = collect(fleet, names, folders, wanted=wanted, holding=id)
         found = [mail for mail in found if mail.message.id == id or mail.message.id.endswith(f"-{id}")]
         if len(distinct(found)) > 1:
             raise InputError(f'"{id}" fits several messages', "give the whole id")
@@ -172,25 +217,50 @@ def find(fleet: Fleet, id: str, *, anywhere: bool = False) -> Mail:
     )
 
 
-def archive(fleet: Fleet, mail: Mail) -> None:
-    if mail.letter not in fleet.archived:
-        fleet.archived.add(mail.letter)
+def archive(fleet: Fleet, mail: Mail, action: str = "ack") -> None:
+    if mail.letter not in fleet.moved:
+        fleet.moved.add(mail.letter)
         fleet.store.move(mail.letter, ARCHIVE)
-        fleet.audit("ack", mail.message.id)
+        fleet.audit(action, mail.message.id)
+
+
+def withdraw(fleet: Fleet, channel: str, *names: str) -> None:
+    """Archive the messages on a channel that asked these agents for something that is no longer wanted."""
+    for item in collect(fleet, set(names) - {""}, [INBOX], holding=f"channel: {channel}\n"):
+        if item.message.channel == channel:
+            archive(fleet, item, "withdraw")
+
+
+@atomic
+def prune(fleet: Fleet, agent: str, before: str) -> int:
+    """Delete an agent's settled mail that arrived before a time, and return how many letters that was."""
+    pruned = 0
+    for folder in (ARCHIVE, OUTBOX, DEAD):
+        place = f"agents/{agent}/{folder}"
+        beside = set(fleet.store.names(place))
+        for letter in fleet.store.letters(agent, folder):
+            # OACP's mark for a message that must be kept.
+            if letter.arrived < before and f"{letter.name}.retain" not in beside:
+                fleet.store.discard(letter)
+                pruned += 1
+                if _reason_file(letter) in beside:
+                    fleet.store.remove(place, _reason_file(letter))
+    return pruned
 
 
 def bury(fleet: Fleet, letter: Letter, reason: str) -> None:
     """Move a letter to its owner's dead letters, with the reason beside it."""
+    fleet.moved.add(letter)
     fleet.store.move(letter, DEAD)
     fleet.store.write(f"agents/{letter.agent}/{DEAD}", _reason_file(letter), f"{reason}\n")
     fleet.audit("dead-letter", one_line(letter.name), reason)
 
 
-def dead_letters(fleet: Fleet) -> list[tuple[Letter, str]]:
-    folder = f"agents/{fleet.agent}/{DEAD}"
+def dead_letters(fleet: Fleet, agent: str) -> list[tuple[Letter, str]]:
+    folder = f"agents/{agent}/{DEAD}"
     return [
         (letter, (fleet.store.read(folder, _reason_file(letter)) or "no reason was given").strip())
-        for letter in fleet.store.letters(fleet.agent, DEAD)
+        for letter in fleet.store.letters(agent, DEAD)
     ]
 
 

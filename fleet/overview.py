@@ -2,16 +2,27 @@
 
 from typing import NamedTuple
 
+from ..memory.errors import InputError
 from ..memory.home import Home
-from . import agents, locks, mail, reviews, tasks
+from . import agents, blockers, locks, mail, tasks
 from .agents import Agent
+from .blockers import Blocker
+from .handoff_packet import Handoff, read_handoff
 from .locks import Lock
-from .messages import Message
+from .messages import Message, read_message
 from .project import Fleet
+from .review_records import Reviews
 from .reviews import Review
 from .storage import fleet_projects
-from .storage.store import DEAD
-from .tasks import Task
+from .tasks import EndedTask, Task
+
+
+class DeadLetter(NamedTuple):
+    recipient: str
+    path: str
+    reason: str
+    message: Message | None
+    """None if the file is malformed."""
 
 
 class ProjectOverview(NamedTuple):
@@ -19,30 +30,61 @@ class ProjectOverview(NamedTuple):
     agents: list[Agent]
     waiting: dict[str, list[Message]]
     """By agent, most urgent first; only agents for which something waits."""
+    handoffs: dict[str, Handoff]
+    """The parts of each waiting handoff, by its message's id."""
     reviews: list[Review]
     """The open ones."""
+    escalated: list[Review]
+    """Those that ran out of rounds, and that nobody has closed."""
     tasks: dict[str, list[Task]]
     """By state, with every state as a key."""
+    task_counts: dict[str, int]
+    blockers: list[Blocker]
     locks: list[Lock]
-    dead_letters: int
+    dead: list[DeadLetter]
     warnings: list[str]
 
+    @property
+    def dead_letters(self) -> int:
+        return len(self.dead)
 
-def overview(home: Home) -> list[ProjectOverview]:
+
+def overview(home: Home, *, most_ended: int | None = None) -> list[ProjectOverview]:
     """Raises `DreamfoldError` if the fleet's server cannot be reached."""
-    return [project_overview(Fleet(home, project)) for project in fleet_projects(home)]
+    return [project_overview(Fleet(home, name), most_ended=most_ended) for name in fleet_projects(home)]
 
 
-def project_overview(fleet: Fleet) -> ProjectOverview:
-    everyone, all_tasks = agents.everyone(fleet), tasks.listed(fleet, ended=True)
+def project_overview(fleet: Fleet, *, most_ended: int | None = None) -> ProjectOverview:
+    """`most_ended` is how many of each kind of ended task are read, the last submitted first."""
+    everyone, open_tasks, ended = agents.everyone(fleet), tasks.listed(fleet), tasks.ended_names(fleet)
     waiting = {agent.name: mail.waiting(fleet, agent.name) for agent in everyone}
+    by_state = {state: [task for task in open_tasks if task.state == state] for state in tasks.STATES}
+    counts = {state: len(ended.get(state) or found) for state, found in by_state.items()}
+    for state, names in ended.items():
+        by_state[state] = [task for name in names[:most_ended] if (task := fleet.load_sound(EndedTask, name))]
+    reviews = Reviews(fleet).current()
     return ProjectOverview(
         project=fleet.project,
         agents=everyone,
         waiting={name: messages for name, messages in waiting.items() if messages},
-        reviews=[review for review in reviews.reviews(fleet) if review.is_open],
-        tasks={state: [task for task in all_tasks if task.state == state] for state in tasks.STATES},
+        handoffs={m.id: read_handoff(m) for inbox in waiting.values() for m in inbox if m.type == "handoff"},
+        reviews=[review for review in reviews if review.is_open],
+        escalated=[review for review in reviews if not review.is_open],
+        tasks=by_state,
+        task_counts=counts,
+        blockers=blockers.listed(fleet),
         locks=locks.held(fleet),
-        dead_letters=sum(len(fleet.store.letters(agent.name, DEAD)) for agent in everyone),
+        dead=[
+            DeadLetter(agent.name, mail.place_of(fleet, letter), reason, _readable(letter.data))
+            for agent in everyone
+            for letter, reason in mail.dead_letters(fleet, agent.name)
+        ],
         warnings=fleet.warnings,
     )
+
+
+def _readable(data: bytes) -> Message | None:
+    try:
+        return read_message(data)
+    except InputError:
+        return None

@@ -1,10 +1,12 @@
 """Text that agents write and read: cleaned on the way in, and cut into pages on the way out."""
 
+import json
 import re
+from typing import Any
 
 from ..memory.errors import InputError
 from ..memory.files import printable
-from ..memory.wording import count_tokens
+from ..memory.wording import count_tokens, shorten
 
 READ_LIMIT = 4000
 """The most tokens that an agent is given at once."""
@@ -12,6 +14,8 @@ PAGE = READ_LIMIT - 200
 """What is left beside a page's last line."""
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
+_CONSONANTS = "[b-df-hj-np-tv-xz]{0,3}"
+_WORD = re.compile(rf" ?(?<![^\W_])[A-Z]?(?:{_CONSONANTS}+[aeiouy]{{1,2}}+){{1,5}}{_CONSONANTS}(?![^\W_])")
 
 
 def plain(text: str) -> str:
@@ -38,20 +42,69 @@ def checked_text(text: str, what: str, limit: int, *, required: bool = True) -> 
     return cleaned
 
 
+def most_tokens(text: str) -> int:
+    """A count that real tokenizers stay under, on ids, times, tables and any script as well as on prose.
+
+    A word that can be pronounced costs a token for every four letters. Anything else costs one for each byte.
+    """
+    words = _WORD.findall(text)
+    rest = _WORD.sub("", text).encode(errors="replace")
+    return sum((len(word.strip()) + 3) // 4 for word in words) + len(rest)
+
+
 def page(text: str, number: int = 1, *, how: str = "add --page {}") -> str:
     """One page of a text, ending with `how` to get the next."""
-    pages, used = [""], 0
+    pieces = []
     for line in text.splitlines(keepends=True):
-        step = len(line) if count_tokens(line) <= PAGE else 500
-        for start in range(0, len(line), step):
-            piece = line[start : start + step]
-            if used + count_tokens(piece) > PAGE:
-                pages, used = [*pages, ""], 0
-            pages[-1] += piece
-            used += count_tokens(piece)
+        step = len(line) if len(line) < PAGE // 4 or most_tokens(line) <= PAGE else 500
+        pieces += [line[start : start + step] for start in range(0, len(line), step)]
+    shown, total = _one_page(pieces, list(map(most_tokens, pieces)), number)
+    if number == total:
+        return "".join(shown)
+    return (
+        "".join(shown).removesuffix("\n")
+        + f"\n[page {number} of {total}; for more, {how.format(number + 1)}]"
+    )
+
+
+def json_page(value: object, number: int) -> dict[str, Any]:
+    """One page of a result's items. An item that alone is too large is shortened, and says so."""
+    items = [_fitting(item) for item in (value if isinstance(value, list) else [value])]
+    shown, total = _one_page(items, list(map(_json_tokens, items)), number)
+    return {"items": shown, "page": number, "pages": total}
+
+
+def _one_page(items: list[Any], costs: list[int], number: int) -> tuple[list[Any], int]:
+    """The items of one page, and how many pages there are."""
+    pages: list[list[Any]] = [[]]
+    used = 0
+    for item, cost in zip(items, costs, strict=True):
+        if used + cost > PAGE:
+            pages.append([])
+            used = 0
+        pages[-1].append(item)
+        used += cost
     if not 1 <= number <= len(pages):
         raise InputError(f"there is no page {number}; the last is {len(pages)}")
-    if number == len(pages):
-        return pages[-1]
-    shown = pages[number - 1].removesuffix("\n")
-    return f"{shown}\n[page {number} of {len(pages)}; for more, {how.format(number + 1)}]"
+    return pages[number - 1], len(pages)
+
+
+def _json_tokens(item: object) -> int:
+    return most_tokens(json.dumps(item, ensure_ascii=False, default=str)) + 2
+
+
+def _fitting(item: Any) -> Any:
+    fitted, length = item, 4 * PAGE
+    while _json_tokens(fitted) > PAGE and isinstance(item, dict):
+        length = length * 2 // 3
+        fitted = {key: _cut(value, length) for key, value in item.items()} | {"shortened": True}
+    return fitted
+
+
+def _cut(value: object, length: int) -> object:
+    """A value with no text longer than `length`, and no collection longer than a tenth of that."""
+    if isinstance(value, dict):
+        return {key: _cut(inner, length) for key, inner in list(value.items())[: length // 10]}
+    if isinstance(value, list):
+        return [_cut(inner, length) for inner in value[: length // 10]]
+    return shorten(value, length + 1) if isinstance(value, str) else value

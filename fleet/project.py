@@ -7,9 +7,9 @@ but does not lose it.
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import wraps
-from typing import Any, ClassVar, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, ParamSpec, TypeVar
 from urllib.parse import quote, unquote
 
 from ..memory import clock, ids
@@ -18,10 +18,16 @@ from ..memory.errors import DreamfoldError, InputError
 from ..memory.home import Home
 from ..memory.projects.names import read_names
 from .names import REMOTE, SYSTEM
+from .sessions import address
 from .storage import open_store
-from .storage.store import Letter, Result
+from .storage.store import COUNTERS, Letter, Result
+
+if TYPE_CHECKING:
+    from ..memory.events.event import Event
 
 Options = ParamSpec("Options")
+SESSIONS = "fleet/sessions"
+_PATIENCE_SECONDS = 30
 
 
 class DamagedError(DreamfoldError):
@@ -47,18 +53,37 @@ class Lesson(Record):
     text: str
     event: dict[str, Any]
 
+    def as_event(self) -> "Event":
+        from ..memory.events.caller import Caller
+        from ..memory.events.item import Item
+        from ..memory.events.writing import new_event
+
+        values = dict(self.event)
+        caller, key = Caller(values.pop("project", None), values.pop("agent")), values.pop("key", "")
+        return new_event(Item(self.text, **values), caller, key=key)
+
 
 class Fleet:
-    def __init__(self, home: Home, project: str, agent: str = SYSTEM, *, ahead: float = 0) -> None:
+    def __init__(
+        self, home: Home, project: str, agent: str = SYSTEM, *, session: str = "", ahead: float = 0
+    ) -> None:
         """`project` and `agent` are checked names; see `agents.join`. `ahead` moves the clock, in seconds."""
         self.home, self.project, self.agent, self.ahead = home, project, agent, ahead
+        self.session = session
+        """The tag of the acting session, if it is known."""
+        self.patience: float = _PATIENCE_SECONDS
+        """The seconds that a change waits for others."""
         self.store = open_store(home, project)
         self.warnings: list[str] = []
-        self.archived: set[Letter] = set()
+        self.moved: set[Letter] = set()
         """The letters that the current change has moved, which reads still show where they were."""
         self._now: Time | None = None
         self._written: dict[tuple[str, str], str | None] = {}
         self._lessons: list[Lesson] = []
+
+    @property
+    def party(self) -> str:
+        return address(self.agent, self.session)
 
     def now(self) -> Time:
         """The fleet's time, which stands still during a change."""
@@ -74,7 +99,7 @@ class Fleet:
             return change()
 
         def attempt() -> Result:
-            self._now, self._written, self._lessons, self.archived = None, {}, [], set()
+            self._now, self._written, self._lessons, self.moved = None, {}, [], set()
             self._now = self.now()
             result = change()
             for (folder, name), text in self._written.items():
@@ -85,7 +110,7 @@ class Fleet:
             return result
 
         try:
-            result = self.store.atomically(attempt)
+            result = self.store.atomically(attempt, self.patience)
         finally:
             self._now, self._written = None, {}
         if self._lessons:
@@ -94,10 +119,13 @@ class Fleet:
 
     def load(self, kind: type[Kept], name: str) -> Kept | None:
         place = (kind.folder, _file(name))
-        text = self._written[place] if place in self._written else self.store.read(*place)
+        if (text := self._read(place)) is None:
+            return None
+        # A newer version on another machine may have added fields.
+        known = {field.name for field in fields(kind)}
         try:
-            return None if text is None else kind(**json.loads(text))
-        except (ValueError, TypeError) as error:
+            return kind(**{key: value for key, value in json.loads(text).items() if key in known})
+        except (ValueError, TypeError, AttributeError) as error:
             raise DamagedError(
                 f"projects/{self.project}/{'/'.join(place)} is damaged: {error}", "correct it, or delete it"
             ) from None
@@ -123,10 +151,15 @@ class Fleet:
     def delete(self, kind: type[Record], name: str) -> None:
         self._written[kind.folder, _file(name)] = None
 
-    def next_number(self, counter: str, first: int = 1) -> int:
-        place = ("fleet/counters", counter)
-        last = self._written.get(place) or self.store.read(*place) or ""
-        number = int(last) + 1 if last.isdecimal() else first
+    def depend_on(self, kind: type[Record], name: str) -> None:
+        """Make this change only if a record that it has read, and does not change, is still the same."""
+        place = (kind.folder, _file(name))
+        self._written[place] = self._read(place)
+
+    def next_number(self, counter: str, above: int = 0) -> int:
+        """The next of a series that never repeats, even where a server has lost its latest changes."""
+        last = self._read(place := (COUNTERS, counter)) or ""
+        number = max(int(last) + 1 if last.isdecimal() else 1, above + 1, self.store.lowest_number())
         self._written[place] = str(number)
         return number
 
@@ -144,7 +177,9 @@ class Fleet:
         """Note that the agent is here now."""
         if self.agent not in (SYSTEM, REMOTE) and ("fleet/seen", self.agent) not in self._written:
             self.store.make_mailbox(self.agent)
-            self._written["fleet/seen", self.agent] = clock.to_second(self.now())
+            self._written["fleet/seen", self.agent] = now = clock.to_second(self.now())
+            if self.session:
+                self._written[SESSIONS, self.party] = now
 
     def audit(self, action: str, subject: str, detail: str = "") -> None:
         self.appear()
@@ -164,26 +199,23 @@ class Fleet:
         """The project's name in memory, which follows a rename."""
         return read_names(self.home).current(self.project)
 
-    def teach(self, text: str, *, session: str, **event: str | None) -> None:
+    def teach(self, text: str, *, session: str, **event: object) -> Lesson | None:
         """Have an event recorded once this change is made. Teaching the same thing again adds nothing."""
         session = f"{self.project}/{session}"
         if not self.is_first("teach", session, text):
-            return
+            return None
         name = ids.derive(session, text, length=ids.EVENT_LENGTH)
         known = {"project": self.layer(), "agent": self.agent, "session": session, "key": name}
         self._lessons.append(Lesson(name=name, text=text, event=known | event))
         self.save(self._lessons[-1])
+        return self._lessons[-1]
 
     def record_lessons(self, lessons: list[Lesson]) -> None:
-        from ..memory.events.caller import Caller
-        from ..memory.events.item import Item
-        from ..memory.events.writing import record_event
+        from ..memory.events.writing import write_events
 
         for lesson in lessons:
             try:
-                fields = dict(lesson.event)
-                caller, key = Caller(fields.pop("project", None), fields.pop("agent")), fields.pop("key", "")
-                record_event(self.home, Item(lesson.text, **fields), caller, key=key)
+                write_events(self.home, [lesson.as_event()])
             except InputError as error:
                 self.warn(f"not recorded as an event: {error.message}")
 
@@ -192,6 +224,9 @@ class Fleet:
                 self.delete(Lesson, lesson.name)
 
         self.atomically(forget)
+
+    def _read(self, place: tuple[str, str]) -> str | None:
+        return self._written[place] if place in self._written else self.store.read(*place)
 
 
 def atomic(

@@ -1,10 +1,9 @@
-"""Reviews as a state machine over messages. No state is stored, so a side that uses `oacp` counts alike.
+"""Reviews as a state machine over messages. Only messages move it, so a side that uses `oacp` counts alike.
 
 in_review ──feedback──▶ changes_requested ──addressed──▶ addressed ──request──▶ in_review
     └──lgtm──▶ lgtm          feedback in the last round ──▶ escalated
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from ..memory.errors import ConflictError, InputError
@@ -12,6 +11,7 @@ from . import agents, mail
 from .findings import Finding, findings_of
 from .messages import Message, list_of, text_of
 from .project import Fleet
+from .sessions import address, agent_of, may_be_same, session_of
 
 REQUEST, FEEDBACK, ADDRESSED, LGTM = "review_request", "review_feedback", "review_addressed", "review_lgtm"
 DEFAULT_ROUNDS = 2
@@ -38,11 +38,20 @@ class Review:
     rounds: int
     round: int = 1
     state: str = "in_review"
+    author_session: str = ""
+    reviewer_session: str = ""
+    """The session that acted last on that side, or that was asked."""
+    closed_by: str = ""
     steps: list[Message] = field(default_factory=list)
 
     @property
     def is_open(self) -> bool:
         return self.state in ("in_review", "changes_requested", "addressed")
+
+    @property
+    def is_current(self) -> bool:
+        """Whether someone still has to act. An escalated review waits for a decision."""
+        return self.is_open or (self.state == "escalated" and not self.closed_by)
 
     @property
     def turn(self) -> str:
@@ -52,22 +61,50 @@ class Review:
     def actor(self, step: str) -> str:
         return self.author if step in (REQUEST, ADDRESSED) else self.reviewer
 
-    def refusal(self, sender: str, step: str) -> str:
+    def addressee(self, step: str) -> str:
+        if step in (REQUEST, ADDRESSED):
+            return address(self.reviewer, self.reviewer_session)
+        return address(self.author, self.author_session)
+
+    def is_called(self, reference: str) -> bool:
+        ids = (self.id, *(step.id for step in self.steps))
+        if reference.removeprefix("#") == self.pr or reference == self.branch:
+            return True
+        return any(id == reference or id.endswith(f"-{reference}") for id in ids)
+
+    def is_about(self, other: "Review") -> bool:
+        """Whether both are one author's reviews of one change."""
+        same = (self.pr and self.pr == other.pr) or (self.branch and self.branch == other.branch)
+        return self.author == other.author and bool(same)
+
+    def is_followed_by(self, message: Message) -> bool:
+        threads = {step.conversation_id for step in self.steps} - {""}
+        return message.conversation_id in threads or self.holds(message.parent_message_id)
+
+    def holds(self, id: str) -> bool:
+        return any(step.id == id for step in self.steps)
+
+    def refusal(self, party: str, step: str) -> str:
         """Why this step cannot be taken now; empty if it can."""
-        name = step.removeprefix("review_")
+        name, sender = step.removeprefix("review_"), agent_of(party)
         if not self.is_open:
             return (
                 f"review {self.id} is over: it ended as {self.state} in round {self.round} of {self.rounds}"
             )
         if sender != self.actor(step):
             return f"in review {self.id}, only {self.actor(step)} can send {name}, not {sender}"
+        if session_of(party) and party == self.addressee(step):
+            return f"{party} is the other side of review {self.id}, so it cannot send {name}"
+        asked = self.steps[0].destination(self.reviewer)
+        if step in (FEEDBACK, LGTM) and not may_be_same(party, asked):
+            return f"review {self.id} was asked of {asked}, not of {party}"
         if (self.state, step) not in _NEXT:
             awaited = "addressed" if self.turn == self.author else "feedback or lgtm"
             return f"{name} is out of turn: review {self.id} waits for {awaited} from {self.turn}"
         return ""
 
-    def require(self, sender: str, step: str) -> None:
-        if reason := self.refusal(sender, step):
+    def require(self, party: str, step: str) -> None:
+        if reason := self.refusal(party, step):
             raise ConflictError(reason, f"nothing was sent; see `dreamfold fleet review show {self.id}`")
 
     def take(self, message: Message) -> None:
@@ -75,8 +112,12 @@ class Review:
         if (self.state, message.type, message.sender) == ("changes_requested", REQUEST, self.author):
             # Asking again says that the fixes are made, and the reviewer must be able to answer.
             self.state = "addressed"
-        if self.refusal(message.sender, message.type):
+        if self.refusal(message.origin, message.type):
             return
+        if message.type in (REQUEST, ADDRESSED):
+            self.author_session = session_of(message.origin)
+        else:
+            self.reviewer_session = session_of(message.origin)
         fields = message.fields()
         failed = message.type == LGTM and text_of(fields, "quality_gate_result") == "fail"
         self.round += self.state == "addressed"
@@ -84,21 +125,6 @@ class Review:
         if self.state == "changes_requested" and (self.round >= self.rounds or text_of(fields, "escalation")):
             self.state = "escalated"
         self.steps.append(message)
-
-
-def reviews(fleet: Fleet, names: Iterable[str] | None = None) -> list[Review]:
-    """The reviews that these agents take part in, oldest first; by default, all of the project's."""
-    names = fleet.store.mailboxes() if names is None else names
-    found: list[Review] = []
-    for message in mail.distinct(mail.collect(fleet, names, mail.EVERY_FOLDER, named="_review_")):
-        _expire(found, message.created_at_utc)
-        for other in message.to:
-            if review := review_of(found, message, other):
-                review.take(message)
-            elif message.type == REQUEST:
-                found.append(opened(message, other))
-    _expire(found, fleet.now())
-    return found
 
 
 def opened(request: Message, reviewer: str) -> Review:
@@ -112,6 +138,8 @@ def opened(request: Message, reviewer: str) -> Review:
         pr=_pr(request),
         branch=text_of(fields, "branch"),
         rounds=int(rounds) if rounds.isdecimal() and len(rounds) < 3 else DEFAULT_ROUNDS,
+        author_session=session_of(request.origin),
+        reviewer_session=session_of(request.destination(reviewer)),
         steps=[request],
     )
 
@@ -128,19 +156,18 @@ def review_of(known: list[Review], message: Message, other: str) -> Review | Non
     pr, branch = _pr(message), text_of(message.fields(), "branch")
     pair = [review for review in pair if not (pr and review.pr and pr != review.pr)]
     for review in pair:
-        if any(_follows(message, step) for step in review.steps):
+        if review.is_followed_by(message):
             return review
     if pr or branch:
         same = [review for review in pair if (pr and pr == review.pr) or (branch and branch == review.branch)]
         return next((review for review in same if review.is_open or message.type != REQUEST), None)
-    awaiting = [review for review in pair if not review.refusal(message.sender, message.type)]
+    awaiting = [review for review in pair if not review.refusal(message.origin, message.type)]
     return awaiting[0] if len(awaiting) == 1 else None
 
 
-def find(fleet: Fleet, reference: str, known: list[Review]) -> Review:
-    """A review by its id, the id of a message in it, its pull request or its branch. Open ones come first."""
-    fitting = [review for review in known if not reference or _is_called(review, reference)]
-    mine = [review for review in fitting if review.turn == fleet.agent]
+def choose(fleet: Fleet, reference: str, fitting: list[Review]) -> Review:
+    """Of the reviews that fit a reference, the one that waits for this session, else the open or last one."""
+    mine = [r for r in fitting if any(not r.refusal(fleet.party, step) for step in (FEEDBACK, ADDRESSED))]
     best = mine or [review for review in fitting if review.is_open] or fitting[-1:]
     if len(best) > 1:
         raise InputError("several reviews fit", f"name one of {', '.join(review.id for review in best[:5])}")
@@ -169,8 +196,6 @@ def findings(fleet: Fleet, review: Review) -> list[Finding]:
 
 def conclude(fleet: Fleet, review: Review) -> bool:
     """Teach the findings that were fixed, and say whether this call reported an escalated review."""
-    # An org rule waits until several sessions back it. A private project's findings must stay in it.
-    layer = fleet.layer() if fleet.layer() in fleet.home.private_projects() else None
     # The newest feedback has nothing fixed yet, and its packet may be a part of this very change.
     answered = review.steps[:-1] if review.steps[-1].type == FEEDBACK else review.steps
     for finding in findings(fleet, replace(review, steps=answered)):
@@ -180,23 +205,27 @@ def conclude(fleet: Fleet, review: Review) -> bool:
                 finding.recommendation,
                 session=review.id,
                 kind="rule",
-                project=layer,
                 agent=review.reviewer,
                 ref=f"{fleet.project} PR #{review.pr}" if review.pr else review.id,
                 detail=detail.strip(),
             )
-    if review.state != "escalated" or not fleet.is_first("escalate", review.id):
+    if review.state != "escalated" or review.closed_by or not fleet.is_first("escalate", review.id):
         return False
-    lead = (
-        agents.profile(fleet, review.author).supervisor or agents.profile(fleet, review.reviewer).supervisor
-    )
+    lead = arbiter(fleet, review)
     body = (
         f"{review.author} and {review.reviewer} did not agree by round {review.round}. "
-        f"See `dreamfold fleet review show {review.id}`."
+        f"See `dreamfold fleet review show {review.id}`, decide, and end it with `review close`."
     )
     subject = f"ESCALATED: {review.subject}"
     mail.notify(fleet, lead, subject, body, priority="P1", channel="escalation", parent=review.steps[-1])
     return bool(lead)
+
+
+def arbiter(fleet: Fleet, review: Review) -> str:
+    """The supervisor who decides an escalated review; empty if neither side has one."""
+    return (
+        agents.profile(fleet, review.author).supervisor or agents.profile(fleet, review.reviewer).supervisor
+    )
 
 
 def _after_fixes(finding: Finding, addressed: Message) -> Finding:
@@ -210,24 +239,6 @@ def _after_fixes(finding: Finding, addressed: Message) -> Finding:
 
 def _fixed(finding: Finding) -> Finding:
     return finding._replace(status="fixed") if finding.status == "open" else finding
-
-
-def _expire(known: list[Review], now: str) -> None:
-    for review in known:
-        if review.state == "in_review" and review.steps[-1].has_expired(now):
-            review.state = "expired"
-
-
-def _follows(message: Message, step: Message) -> bool:
-    same_thread = bool(message.conversation_id) and message.conversation_id == step.conversation_id
-    return same_thread or message.parent_message_id == step.id
-
-
-def _is_called(review: Review, reference: str) -> bool:
-    ids = (review.id, *(step.id for step in review.steps))
-    if reference.removeprefix("#") == review.pr or reference == review.branch:
-        return True
-    return any(id == reference or id.endswith(f"-{reference}") for id in ids)
 
 
 def _pr(message: Message) -> str:

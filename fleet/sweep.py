@@ -4,22 +4,27 @@ Each thing is looked for without a lock, then checked again and done in a change
 number of sweeps can run at once and do it only once.
 """
 
+from contextlib import suppress
+
 from ..memory import clock
 from ..memory.clock import Time
 from ..memory.errors import DreamfoldError, InputError
+from ..memory.files import list_folder
 from ..memory.home import Home
 from ..memory.wording import count
-from . import agents, handoffs, locks, mail, reviews, tasks
+from . import agents, blockers, handoff_threads, handoffs, locks, mail, review_records, sessions, tasks
 from .mail import Mail
 from .messages import Message, read_message
 from .names import SYSTEM
 from .project import Fleet, Lesson, atomic
-from .storage import fleet_projects
+from .storage import fleet_name, fleet_projects
 from .storage.store import INBOX, OUTBOX, Letter
 
 PATIENCE_HOURS = {"P0": 0.25, "P1": 2, "P2": 24, "P3": 72}
 """How long a message may wait before it counts as ignored."""
 SWEEP_SECONDS = 15
+_SESSION_MARK_DAYS = 30
+_CENTURY_DAYS = 36_500
 _GRACE_SECONDS = 60
 """A file that looks malformed may be one that someone is still writing."""
 
@@ -28,11 +33,17 @@ def sweep(home: Home, now: Time) -> list[str]:
     """Sweep every project, and return a sentence for each thing done. One project's fault stops no other."""
     ahead = (clock.to_datetime(now) - clock.to_datetime(clock.now())).total_seconds()
     done, faults = [], []
-    for project in fleet_projects(home):
+    with_fleet = fleet_projects(home)
+    for project in sorted({*with_fleet, *home.projects()}):
+        fleet = Fleet(home, project, ahead=ahead)
         try:
-            done += [f"{project}: {line}" for line in sweep_project(Fleet(home, project, ahead=ahead))]
+            # A handoff from another machine may be the first that a project has of a fleet.
+            lines = handoff_threads.exchange(fleet) if fleet_name(home, project) == project else []
+            lines += [*sweep_project(fleet), *_tidy(fleet)] if project in with_fleet else []
+            done += [f"{project}: {line}" for line in lines if line]
         except (DreamfoldError, OSError) as error:
             faults.append(f"{project} could not be swept: {error}")
+    _drop_session_marks(home, clock.shift(now, days=-_SESSION_MARK_DAYS))
     if faults:
         raise DreamfoldError("; ".join(faults), "the other projects were swept")
     return done
@@ -41,27 +52,48 @@ def sweep(home: Home, now: Time) -> list[str]:
 def sweep_if_due(reader: Fleet) -> None:
     """There is no daemon, so those who look for mail take turns to sweep. Malformed files stay in sight."""
     fleet = Fleet(reader.home, reader.project, ahead=reader.ahead)
+    fleet.patience = reader.patience
     if _take_turn(fleet):
-        sweep_project(fleet, bury_malformed=False)
+        sweep_project(fleet, thorough=False)
 
 
-def sweep_project(fleet: Fleet, *, bury_malformed: bool = True) -> list[str]:
+def sweep_project(fleet: Fleet, *, thorough: bool = True) -> list[str]:
+    """Unless it is `thorough`, it reads only what is open."""
     # Even an empty change finishes one that a killed process left half made.
     fleet.atomically(lambda: None)
     now = fleet.now()
-    done = [line for agent in fleet.store.mailboxes() for line in _sweep_inbox(fleet, agent, bury_malformed)]
+    done = [line for agent in fleet.store.mailboxes() for line in _sweep_inbox(fleet, agent, thorough)]
     done += [
         tasks.recover(fleet, task.name) for task in fleet.load_all(tasks.Task) if _has_stalled(task, now)
     ]
     done += [locks.recover(fleet, lock.name) for lock in fleet.load_all(locks.Lock) if lock.has_lapsed(now)]
-    done += [
-        _conclude(fleet, review)
-        for review in reviews.reviews(fleet)
-        if len(review.steps) > 1 and not fleet.is_done("conclude", review.id, review.steps[-1].id)
-    ]
+    done.append(tasks.mend_queues(fleet))
+    done += [_tend(fleet, blocker) for blocker in blockers.listed(fleet)]
+    escalated = review_records.catch_up(fleet, thorough=thorough)
+    done += [f'the review "{review.subject}" went to a supervisor' for review in escalated]
     if lessons := fleet.load_all(Lesson):
         fleet.record_lessons(lessons)
     return [sentence for sentence in done if sentence]
+
+
+def _tidy(fleet: Fleet) -> list[str]:
+    """Drop what has served its time."""
+    agents.drop_quiet_sessions(fleet)
+    locks.drop_unused(fleet)
+    tasks.note_outcomes(fleet)
+    if not (days := fleet.home.settings.fleet_keep_days):
+        return []
+    before = clock.shift(fleet.now(), days=-min(days, _CENTURY_DAYS))
+    review_records.prune(fleet, before)
+    pruned = sum(mail.prune(fleet, agent, before) for agent in fleet.store.mailboxes())
+    return [f"deleted {count(pruned, 'settled letter')} older than {count(days, 'day')}"] if pruned else []
+
+
+def _drop_session_marks(home: Home, before: Time) -> None:
+    for name in list_folder(folder := sessions.marks_folder(home)):
+        with suppress(OSError):
+            if clock.from_epoch((folder / name).stat().st_mtime) < before:
+                (folder / name).unlink()
 
 
 @atomic
@@ -85,7 +117,11 @@ def _sweep_inbox(fleet: Fleet, agent: str, bury_malformed: bool) -> list[str]:
         patience = clock.shift(now, hours=-PATIENCE_HOURS[message.priority])
         if message.has_expired(now):
             done.append(_expire(fleet, Mail(message, letter)))
-        elif message.channel != mail.RECEIPT and message.created_at_utc <= clock.to_second(patience):
+            continue
+        if message.type == "handoff" and not handoff_threads.is_shared(fleet, message):
+            handoffs.offer(fleet, message)
+        is_late = message.created_at_utc <= clock.to_second(patience)
+        if is_late and _can_be_ignored(message) and not fleet.is_done("escalate", agent, message.id):
             overdue.append(message)
     return [*done, _escalate(fleet, agent, overdue)] if overdue else done
 
@@ -105,17 +141,26 @@ def _expire(fleet: Fleet, item: Mail) -> str:
         return ""
     if message.id in _answered(fleet, agent):
         mail.archive(fleet, item)
+        if message.type == "handoff":
+            handoff_threads.close(fleet, message, f"{agent} took over")
         return ""
     mail.bury(fleet, item.letter, f"expired at {message.expires_at}")
     if message.type == "handoff":
         handoffs.teach(fleet, message)
         if heir := _reroute(fleet, item):
             return f'the handoff "{message.subject}" went to {heir}: {agent} did not take it'
-    left = " Nobody else can take it, so the work is yours again." if message.type == "handoff" else ""
+    left = _return_to_sender(fleet, message) if message.type == "handoff" else ""
     body = f"{agent} had not dealt with {message.id} by {message.expires_at}.{left}"
     priority = min(message.priority, "P2")
     mail.notify(fleet, message.sender, f"EXPIRED: {message.subject}", body, priority=priority, parent=message)
     return f'"{message.subject}" expired in {agent}\'s inbox'
+
+
+def _return_to_sender(fleet: Fleet, handoff: Message) -> str:
+    if handoff_threads.is_on_offer(fleet, handoff):
+        return f" It can still be taken on another machine; `dreamfold fleet ack {handoff.id}` takes it back."
+    handoff_threads.close(fleet, handoff, f"Nobody took over from {handoff.sender}")
+    return " Nobody else can take it, so the work is yours again."
 
 
 def _reroute(fleet: Fleet, item: Mail) -> str:
@@ -131,7 +176,7 @@ def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
     """Tell an agent's supervisor, or else the senders, of the messages that it has ignored; once for each."""
     answered = _answered(fleet, agent)
     still_there = {item.message.id for item in mail.collect(fleet, [agent], [INBOX])} - answered
-    ignored = [m for m in overdue if m.id in still_there and fleet.is_first("escalate", agent, m.id)]
+    ignored = [m for m in overdue if fleet.is_first("escalate", agent, m.id) and m.id in still_there]
     lead = agents.profile(fleet, agent).supervisor
     told: dict[str, list[Message]] = {}
     for message in sorted(ignored, key=Message.urgency):
@@ -151,11 +196,18 @@ def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
     return f"told {', '.join(told)} that {agent} has ignored {count(len(ignored), 'message')}" if told else ""
 
 
-@atomic
-def _conclude(fleet: Fleet, review: reviews.Review) -> str:
-    if not fleet.is_first("conclude", review.id, review.steps[-1].id):
+def _tend(fleet: Fleet, blocker: blockers.Blocker) -> str:
+    """A blocker ends with its task, and otherwise rises when its time has come."""
+    if blocker.task and not fleet.load_sound(tasks.Task, blocker.task):
+        fleet.atomically(lambda: blockers.end(fleet, blocker))
         return ""
-    return f'the review "{review.subject}" went to a supervisor' if reviews.conclude(fleet, review) else ""
+    return blockers.rise(fleet, blocker.name) if blockers.due(fleet, blocker) else ""
+
+
+def _can_be_ignored(message: Message) -> bool:
+    """Receipts ask for nothing, blockers rise by themselves, and another machine's sender cannot be told."""
+    is_exempt = message.channel in (mail.RECEIPT, handoff_threads.SYNCED)
+    return not (is_exempt or message.channel.startswith(blockers.PREFIX))
 
 
 def _has_stalled(task: tasks.Task, now: Time) -> bool:
@@ -163,7 +215,7 @@ def _has_stalled(task: tasks.Task, now: Time) -> bool:
 
 
 def _is_waiting(fleet: Fleet, letter: Letter) -> bool:
-    return letter in fleet.store.letters(letter.agent, INBOX, letter.name)
+    return letter in fleet.store.letters(letter.agent, INBOX, lambda name: name == letter.name)
 
 
 def _answered(fleet: Fleet, agent: str) -> set[str]:

@@ -15,12 +15,15 @@ from .leases import Leased
 from .names import REMOTE, checked_name, one_of
 from .pages import checked_text, one_line
 from .project import Fleet, Record, atomic
-from .storage.store import INBOX, PRIORITIES
+from .sessions import address, may_be_same
+from .storage.store import COUNTERS, PRIORITIES
 
 STATES = ("submitted", "working", "input-required", "completed", "failed", "canceled")
 DEFAULT_QUEUE, DEFAULT_DEPTH, DEFAULT_LEASE = "main", 1000, 30 * 60
 MOST_LAPSES = 5
 _MOST_ARTIFACTS = 20
+_OUTCOMES = "fleet/outcomes"
+"""An empty record for each ended task, in a folder for its state, so that counting them reads none."""
 
 
 class QueueFullError(DreamfoldError):
@@ -42,6 +45,7 @@ class Task(Leased):
     priority: str = "P2"
     state: str = "submitted"
     submitter: str = ""
+    submitter_session: str = ""
     assignee: str = ""
     needs: str = ""
     parent: str = ""
@@ -52,6 +56,8 @@ class Task(Leased):
     spent: int = 0
     delegated: int = 0
     """The budgets of open subtasks, and what ended ones used."""
+    has_subtasks: bool = True
+    """False spares the search for them. A record without this field may have some."""
     lapses: int = 0
     states: list[str] = field(default_factory=list)
     """Every state so far, for a watcher that looks less often than they change."""
@@ -65,8 +71,18 @@ class Task(Leased):
         return self.state in STATES[:3]
 
     @property
-    def used(self) -> int:
+    def committed(self) -> int:
+        """The tokens that are used or set aside. Once no subtask is open, all of them are used."""
         return self.spent + self.delegated
+
+    @property
+    def question(self) -> str:
+        """What a stopped task waits to be told."""
+        return self.notes[-1] if self.state == "input-required" and self.notes else ""
+
+    @property
+    def origin(self) -> str:
+        return address(self.submitter, self.submitter_session)
 
 
 @dataclass(kw_only=True)
@@ -107,10 +123,12 @@ def submit(
         queue=queue,
         priority=one_of(priority, PRIORITIES, "a priority"),
         submitter=fleet.agent,
+        submitter_session=fleet.session,
         assignee=to and mail.recipients(fleet, [checked_name(to, "an agent")])[0],
         needs=needs and checked_name(needs, "a capability").lower(),
         budget=_tokens(budget),
         context=context,
+        has_subtasks=False,
     )
     if parent:
         _delegate(fleet, _held(fleet, parent, None), task)
@@ -121,11 +139,16 @@ def submit(
     return _become(fleet, task, "submitted", task.title)
 
 
-@atomic
 def claim(
     fleet: Fleet, *, queue: str = DEFAULT_QUEUE, id: str = "", lease: float = DEFAULT_LEASE
 ) -> Task | None:
     """Take the named task, or the first in the queue that the acting agent may do; None if there is none."""
+    task = _claim(fleet, queue, id, lease)
+    return _claim(fleet, queue, id, lease) if task is None and mend_queues(fleet) else task
+
+
+@atomic
+def _claim(fleet: Fleet, queue: str, id: str, lease: float) -> Task | None:
     me = agents.profile(fleet, fleet.agent)
     if id:
         named = get(fleet, id)
@@ -155,10 +178,8 @@ def progress(
     task.extend(fleet, lease)
     if note:
         _note(fleet, task, note)
-    if 0 < task.budget < task.used:
-        return _stop(
-            fleet, task, f"It has used {task.used:,} of {task.budget:,} tokens. Raise the budget, or cancel."
-        )
+    if 0 < task.budget < task.committed:
+        return _stop(fleet, task, f"{usage(fleet, task)}. Raise the budget, or cancel.")
     return _become(fleet, task, "working", note)
 
 
@@ -178,15 +199,16 @@ def answer(fleet: Fleet, id: str, text: str, *, budget: int = 0) -> Task:
         if parent := fleet.load(Task, task.parent) if task.parent else None:
             _reserve(fleet, parent, budget - task.budget)
         task.budget = budget
-    if 0 < task.budget < task.used:
+    if 0 < task.budget < task.committed:
         raise InputError(
-            f"{task.name} has used {task.used:,} tokens", "give it a larger --budget, or cancel it"
+            f"{task.name} has used or set aside {task.committed:,} tokens",
+            "give it a larger --budget, or cancel it",
         )
     _note(fleet, task, text)
     task.extend(fleet)
-    _clear_notices(fleet, task, task.submitter)
+    mail.withdraw(fleet, task.name, task.submitter)
     mail.notify(
-        fleet, task.holder, f"{task.name} may go on: {task.title}", task.notes[-1], priority=task.priority
+        fleet, task.party, f"{task.name} may go on: {task.title}", task.notes[-1], priority=task.priority
     )
     return _become(fleet, task, "working", task.notes[-1])
 
@@ -205,6 +227,10 @@ def finish(
 ) -> Task:
     """End a task with its completion report. The report, and each thing learned, become events."""
     task = _held(fleet, id, token)
+    if not failed and (unfinished := [subtask.name for subtask in _subtasks(fleet, task)]):
+        raise ConflictError(
+            f"{task.name} has open subtasks: {', '.join(unfinished[:10])}", "wait for them, or cancel them"
+        )
     if len(artifacts) > _MOST_ARTIFACTS:
         raise InputError(f"a report names at most {_MOST_ARTIFACTS} artifacts", "name their folder instead")
     task.spent = max(task.spent, _tokens(tokens))
@@ -224,14 +250,16 @@ def finish(
 def cancel(fleet: Fleet, id: str, reason: str = "") -> Task:
     """End a task and its open subtasks."""
     task = _owned(fleet, id)
-    return _cancel(fleet, task, checked_text(reason or f"canceled by {fleet.agent}", "the reason", 1000))
+    return _end(
+        fleet, task, "canceled", checked_text(reason or f"canceled by {fleet.agent}", "the reason", 1000)
+    )
 
 
 @atomic
 def release(fleet: Fleet, id: str, *, token: int | None = None) -> Task:
     """Put a task back where it stood in its queue."""
     task = _held(fleet, id, token)
-    task.holder = task.until = ""
+    task.vacate()
     return _become(fleet, task, "submitted", "released")
 
 
@@ -257,6 +285,38 @@ def set_depth(fleet: Fleet, queue: str, depth: int) -> Queue:
     fleet.save(limits)
     fleet.audit("limit", limits.name, str(depth))
     return limits
+
+
+def mend_queues(fleet: Fleet) -> str:
+    """Put back open tasks whose queue was lost, as when a server evicts it; say what was done."""
+    queued = sum(map(fleet.store.depth, fleet.names(Queue)))
+    return _refill(fleet) if queued < len(fleet.names(Task)) else ""
+
+
+def ended_names(fleet: Fleet) -> dict[str, list[str]]:
+    """The ended tasks by state, the last submitted first."""
+    names = {state: fleet.store.names(f"{_OUTCOMES}/{state}") for state in STATES[3:]}
+    for task in _uncounted(fleet, names):
+        names[task.state].append(task.name)
+    return {state: sorted(found, key=lambda name: (len(name), name))[::-1] for state, found in names.items()}
+
+
+@atomic
+def note_outcomes(fleet: Fleet) -> None:
+    """Note the outcomes of tasks that an older version ended."""
+    for task in _uncounted(fleet, {state: fleet.store.names(f"{_OUTCOMES}/{state}") for state in STATES[3:]}):
+        fleet.store.write(f"{_OUTCOMES}/{task.state}", task.name, "")
+
+
+def set_aside(fleet: Fleet, task: Task) -> int:
+    """The tokens that open subtasks were given, which nobody has reported as used."""
+    return sum(subtask.budget for subtask in _subtasks(fleet, task)) if task.delegated else 0
+
+
+def usage(fleet: Fleet, task: Task) -> str:
+    aside = set_aside(fleet, task)
+    used = f"{task.committed - aside:,}" + (f" of {task.budget:,}" if task.budget else "")
+    return f"Tokens: {used}" + (f", and {aside:,} set aside for open subtasks" if aside else "")
 
 
 def get(fleet: Fleet, id: str) -> Task:
@@ -290,13 +350,14 @@ def _unclaimable(fleet: Fleet, task: Task, agent: agents.Agent) -> str:
 def _start(fleet: Fleet, task: Task, lease: float) -> Task:
     if task.holder:
         _lapse(fleet, task)
-    task.grant(fleet, lease)
-    _clear_notices(fleet, task, task.assignee)
+    task.grant(fleet, lease, max(task.token + 1, fleet.store.lowest_number()))
+    mail.withdraw(fleet, task.name, task.assignee)
     return _become(fleet, task, "working", f"lease {task.token}")
 
 
 def _lapse(fleet: Fleet, task: Task) -> str:
-    worker, task.holder, task.until, task.lapses = task.holder, "", "", task.lapses + 1
+    worker, task.lapses = task.holder, task.lapses + 1
+    task.vacate()
     fleet.audit("lapse", task.name, worker)
     return worker
 
@@ -305,35 +366,72 @@ def _stop(fleet: Fleet, task: Task, question: str) -> Task:
     _note(fleet, task, question)
     body = f"{task.notes[-1]}\n\nAnswer with `dreamfold fleet task answer {task.name} TEXT`."
     subject = f"{task.name} needs input: {task.title}"
-    mail.notify(fleet, task.submitter, subject, body, priority=min(task.priority, "P1"), channel=task.name)
+    mail.notify(fleet, task.origin, subject, body, priority=min(task.priority, "P1"), channel=task.name)
     return _become(fleet, task, "input-required", task.notes[-1])
 
 
-def _cancel(fleet: Fleet, task: Task, reason: str) -> Task:
-    for subtask in fleet.load_all(Task):
-        if subtask.parent == task.name:
-            _cancel(fleet, subtask, f"{task.name} was canceled")
-    task = get(fleet, task.name)
-    _clear_notices(fleet, task, task.assignee, task.submitter)
-    if (worker := task.holder or task.assignee) != fleet.agent:
-        mail.notify(fleet, worker, f"{task.name} was canceled: {task.title}", reason, priority="P1")
-    return _end(fleet, task, "canceled", reason)
+@atomic
+def _refill(fleet: Fleet) -> str:
+    last_number = fleet.store.read(COUNTERS, "tasks")
+    lines: dict[tuple[str, str], list[Task]] = {}
+    for task in listed(fleet):
+        lines.setdefault((task.queue, task.priority), []).append(task)
+    lost = 0
+    for (queue, priority), line in lines.items():
+        if missing := set(map(_number, line)) - set(fleet.store.queued(queue)):
+            lost += len(missing)
+            fleet.store.refill(queue, priority, list(map(_number, line)))
+            # No task may be submitted or ended while its queue is made again.
+            fleet.store.write(COUNTERS, "tasks", last_number or "0")
+            for task in line:
+                fleet.depend_on(Task, task.name)
+    return f"put {count(lost, 'task')} back in a queue that was lost" if lost else ""
+
+
+def _uncounted(fleet: Fleet, counted: dict[str, list[str]]) -> list[Task]:
+    names = set(fleet.names(EndedTask)).difference(*counted.values())
+    return [task for name in names if (task := fleet.load_sound(EndedTask, name)) and task.state in counted]
+
+
+def _subtasks(fleet: Fleet, task: Task) -> list[Task]:
+    """The open ones."""
+    return [other for other in fleet.load_all(Task) if other.parent == task.name] if task.has_subtasks else []
 
 
 def _end(fleet: Fleet, task: Task, state: str, report: str) -> Task:
+    """End a task. Its open subtasks are canceled first, the deepest before their parents."""
+    family = [task]
+    for member in family:
+        family += _subtasks(fleet, member)
+    fleet.save(task)
+    for member in reversed(family[1:]):
+        _close(
+            fleet,
+            get(fleet, member.name),
+            "canceled",
+            f"{task.name} {'was canceled' if state == 'canceled' else state}",
+        )
+    return _close(fleet, get(fleet, task.name), state, report)
+
+
+def _close(fleet: Fleet, task: Task, state: str, report: str) -> Task:
     ended = EndedTask(**vars(task))
     ended.report, ended.until = report, ""
     fleet.delete(Task, task.name)
     fleet.store.dequeue(task.queue, task.priority, _number(task))
+    fleet.store.write(f"{_OUTCOMES}/{state}", task.name, "")
     if parent := fleet.load(Task, task.parent) if task.parent else None:
-        parent.delegated += task.used - task.budget
+        parent.delegated += task.committed - task.budget
         fleet.save(parent)
-    if task.submitter != fleet.agent:
-        of_budget = f" of {task.budget:,}" if task.budget else ""
-        cost = [f"Tokens: {task.used:,}{of_budget}"] if task.used else []
+    if state == "canceled":
+        mail.withdraw(fleet, task.name, task.assignee, task.submitter)
+        if not may_be_same(worker := task.party or task.assignee, fleet.party):
+            mail.notify(fleet, worker, f"{task.name} was canceled: {task.title}", report, priority="P1")
+    if not may_be_same(task.origin, fleet.party):
+        cost = [usage(fleet, task)] if task.committed else []
         body = "\n".join([f"{task.holder or fleet.agent}: {report}", *task.artifacts, *cost])
         priority = "P3" if state == "completed" else "P1"
-        mail.notify(fleet, task.submitter, f"{task.name} {state}: {task.title}", body, priority=priority)
+        mail.notify(fleet, task.origin, f"{task.name} {state}: {task.title}", body, priority=priority)
     return _become(fleet, ended, state, report)
 
 
@@ -350,12 +448,12 @@ def _delegate(fleet: Fleet, parent: Task, task: Task) -> None:
         raise InputError(
             f"{parent.name} has a budget, so its subtask needs one", "give it a share with --budget"
         )
-    task.parent = parent.name
+    task.parent, parent.has_subtasks = parent.name, True
     _reserve(fleet, parent, task.budget)
 
 
 def _reserve(fleet: Fleet, parent: Task, tokens: int) -> None:
-    if parent.budget and tokens > (left := max(0, parent.budget - parent.used)):
+    if parent.budget and tokens > (left := max(0, parent.budget - parent.committed)):
         raise InputError(f"{parent.name} has {left:,} tokens left to give, not {tokens:,}")
     parent.delegated += tokens
     fleet.save(parent)
@@ -369,13 +467,6 @@ def _announce(fleet: Fleet, task: Task) -> None:
         fleet, [task.assignee], "task_request", subject, body, priority=task.priority, channel=task.name
     )
     mail.post(fleet, request)
-
-
-def _clear_notices(fleet: Fleet, task: Task, *names: str) -> None:
-    """Archive the messages that asked these agents for something that is no longer wanted."""
-    for item in mail.collect(fleet, set(names) - {""}, [INBOX], holding=f"channel: {task.name}\n"):
-        if item.message.channel == task.name:
-            mail.archive(fleet, item)
 
 
 def _held(fleet: Fleet, id: str, token: int | None) -> Task:
@@ -392,7 +483,7 @@ def _owned(fleet: Fleet, id: str) -> Task:
     task = get(fleet, id)
     if not task.is_open:
         raise ConflictError(f"{task.name} has already ended: it is {task.state}")
-    leads = (agents.profile(fleet, name).supervisor for name in (task.submitter, task.holder) if name)
+    leads = [lead for name in (task.submitter, task.holder) if name for lead in agents.above(fleet, name)]
     if task.submitter != REMOTE and fleet.agent not in (task.submitter, "human", *leads):
         raise ConflictError(f"{task.name} is {task.submitter}'s to decide about, or a supervisor's")
     return task

@@ -9,13 +9,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..memory.errors import InputError
-from ..memory.wording import count_tokens
-from . import agents
+from . import agents, tasks
+from .blockers import PREFIX, Blocker, reports_log
 from .names import one_of
-from .pages import PAGE, checked_text, one_line
+from .pages import PAGE, checked_text, most_tokens, one_line, plain
 from .project import Fleet, Record, atomic
 from .storage.store import Line
 
@@ -33,9 +33,20 @@ class Delta(NamedTuple):
     type: str
     agent: str
     text: str
+    task: str = ""
+    payload: Any = None
+    """A small JSON value for a program to read."""
+    id: str = ""
+    """A blocker's, by which it is taken."""
 
     def line(self) -> str:
-        return f"{self.at[5:16]} {self.type} from {self.agent} on {self.topic}: {self.text}"
+        task = f" ({self.task})" if self.task else ""
+        payload = "" if self.payload is None else f" {json.dumps(self.payload, ensure_ascii=False)}"
+        source = f"{self.id or self.type} from {self.agent} on {self.topic}{task}"
+        return f"{self.at[5:16]} {source}: {self.text}{payload}"
+
+
+_TEXTS = [name for name in Delta._fields if name != "payload"]
 
 
 class Reading(NamedTuple):
@@ -52,17 +63,31 @@ class Subscriber(Record):
 
 
 @atomic
-def publish(fleet: Fleet, topic: str, type: str, text: str) -> Delta:
+def publish(fleet: Fleet, topic: str, type: str, text: str, *, task: str = "", payload: str = "") -> Delta:
     topic, type = _checked(topic, topic), one_of(type, TYPES, "a delta's type")
-    delta = Delta(
-        fleet.now(), topic, type, fleet.agent, one_line(checked_text(text, "the delta", DELTA_TOKENS))
-    )
+    text, task = one_line(checked_text(text, "the delta", DELTA_TOKENS)), task and tasks.get(fleet, task).name
+    id = _blocker_id(fleet) if type == "blocker" else ""
+    delta = Delta(fleet.now(), topic, type, fleet.agent, text, task, _payload(payload), id)
     stored = json.dumps(delta._asdict(), ensure_ascii=False)
     if fleet.store.read(_TOPICS, topic) is None:
         fleet.store.write(_TOPICS, topic, "")
     fleet.store.append(_log(topic), stored)
     if lead := agents.profile(fleet, fleet.agent).supervisor:
-        fleet.store.append(_reports(lead), stored)
+        fleet.store.append(reports_log(lead), stored)
+    if id:
+        told = [lead] if lead else []
+        fleet.save(
+            Blocker(
+                name=id,
+                at=delta.at,
+                topic=topic,
+                text=text,
+                task=task,
+                reporter=fleet.party,
+                told=told,
+                delta=stored,
+            )
+        )
     fleet.audit("publish", topic, type)
     return delta
 
@@ -112,7 +137,7 @@ def read(fleet: Fleet) -> Reading:
 @atomic
 def digest(fleet: Fleet) -> Reading:
     """What the acting agent's own workers have published since its last digest, blockers first."""
-    reading = _consume(fleet, [_reports(fleet.agent)], condense=True)
+    reading = _consume(fleet, [reports_log(fleet.agent)], condense=True)
     return reading._replace(deltas=sorted(reading.deltas, key=lambda delta: TYPES.index(delta.type)))
 
 
@@ -123,7 +148,7 @@ def _consume(fleet: Fleet, logs: list[str], *, condense: bool) -> Reading:
     covered, used, more = 0, 0, False
     for delta, log, line in heapq.merge(*(_unread(fleet, log) for log in logs), key=lambda item: item[0].at):
         if delta.agent not in ("", fleet.agent):
-            key = (delta.agent, delta.topic) if condense and delta.type == "status" else covered
+            key = (delta.agent, delta.topic, delta.task) if condense and delta.type == "status" else covered
             used += _cost(delta) - (_cost(kept[key]) if key in kept else 0)
             if more := used > PAGE:
                 break
@@ -138,7 +163,9 @@ def _consume(fleet: Fleet, logs: list[str], *, condense: bool) -> Reading:
 def _unread(fleet: Fleet, log: str) -> Iterator[tuple[Delta, str, Line]]:
     for line in fleet.store.unread(log, fleet.agent):
         try:
-            delta = Delta(*(one_line(str(json.loads(line.text)[key])) for key in Delta._fields))
+            values = json.loads(line.text)
+            delta = Delta(**{key: one_line(str(values[key])) for key in _TEXTS if key in values})
+            delta = delta._replace(payload=values.get("payload"))
             if delta.type not in TYPES or _cost(delta) > PAGE:
                 raise ValueError(line)
         except (ValueError, TypeError, KeyError):
@@ -149,7 +176,23 @@ def _unread(fleet: Fleet, log: str) -> Iterator[tuple[Delta, str, Line]]:
 
 def _cost(delta: Delta) -> int:
     """A delta's tokens as JSON, which is the longer of the two ways to show it."""
-    return count_tokens(json.dumps(delta._asdict(), ensure_ascii=False)) + 1
+    return most_tokens(json.dumps(delta._asdict(), ensure_ascii=False)) + 1
+
+
+def _blocker_id(fleet: Fleet) -> str:
+    return f"{PREFIX}{fleet.store.lowest_number() + fleet.store.draw('blockers', first=0)}"
+
+
+def _payload(typed: str) -> Any:
+    try:
+        text = checked_text(typed, "the payload", DELTA_TOKENS, required=False)
+        return (
+            json.loads(plain(json.dumps(json.loads(text), ensure_ascii=False, allow_nan=False)))
+            if text
+            else None
+        )
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the payload is not JSON: {error}", 'write it as {"passed": 41}') from None
 
 
 def _subscriber(fleet: Fleet) -> Subscriber:
@@ -167,7 +210,3 @@ def _checked(shape: str, typed: str) -> str:
 
 def _log(topic: str) -> str:
     return f"topic.{topic}"
-
-
-def _reports(lead: str) -> str:
-    return f"reports.{lead}"

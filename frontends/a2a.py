@@ -7,6 +7,7 @@ import json
 import socket
 import uuid
 from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, NoReturn
 
@@ -25,13 +26,13 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ..fleet import tasks
+from ..fleet import agents, tasks
 from ..fleet.names import REMOTE, checked_name
 from ..fleet.pages import one_line
-from ..fleet.project import Fleet
+from ..fleet.project import Fleet, Record
 from ..fleet.storage.store import Result
 from ..fleet.tasks import Task
-from ..memory import clock
+from ..memory import clock, ids
 from ..memory.errors import ConflictError, DreamfoldError, InputError
 from ..memory.home import Home
 from ..memory.wording import shorten
@@ -40,6 +41,14 @@ _POLL_SECONDS = 0.25
 _LARGEST_REQUEST = 1_000_000
 _SHORTEST_TOKEN = 16
 _STATES = {state: f"TASK_STATE_{state.upper().replace('-', '_')}" for state in tasks.STATES}
+
+
+@dataclass(kw_only=True)
+class _Receipt(Record):
+    """The task that a remote message made or answered, for a client that sends the message again."""
+
+    folder = "fleet/a2a"
+    task: str
 
 
 class QueueHandler(RequestHandler):
@@ -115,6 +124,8 @@ class QueueHandler(RequestHandler):
     async def _receive(self, params: types.SendMessageRequest) -> Task:
         """A new task, or the task that this message answers."""
         message, parts = params.message, params.message.parts
+        if params.configuration.HasField("task_push_notification_config"):
+            raise errors.PushNotificationNotSupportedError()
         if any(part.HasField("raw") for part in parts):
             raise errors.ContentTypeNotSupportedError("send text, data or a link, not a file's bytes")
         text = "\n".join(
@@ -122,19 +133,52 @@ class QueueHandler(RequestHandler):
         )
         if not text.strip():
             raise errors.InvalidParamsError("the message has no text")
-        priority, budget = _terms(params)
+        priority, budget, needs = _terms(params)
         if message.task_id:
             name = (await self._get(message.task_id)).name
-            return await self._do(lambda fleet: tasks.answer(fleet, name, text, budget=budget))
+            return await self._once(message, lambda fleet: tasks.answer(fleet, name, text, budget=budget))
         title, context = shorten(text.strip().splitlines()[0], 120), message.context_id or str(uuid.uuid4())
         if len(context) > 200 or context != one_line(context):
             raise errors.InvalidParamsError("a context id is one line of up to 200 characters")
         body, queue = "" if title == text.strip() else text, self._queue
-        return await self._do(
+        return await self._once(
+            message,
             lambda fleet: tasks.submit(
-                fleet, title, body, queue=queue, priority=priority, budget=budget, context=context
-            )
+                fleet,
+                title,
+                body,
+                queue=queue,
+                priority=priority,
+                budget=budget,
+                needs=needs,
+                context=context,
+            ),
         )
+
+    async def _once(self, message: types.Message, work: Callable[[Fleet], Task]) -> Task:
+        key = ids.derive(self._queue, message.task_id, message.message_id, length=16)
+
+        def change(fleet: Fleet) -> Task:
+            if message.message_id and (receipt := fleet.load(_Receipt, key)):
+                return tasks.get(fleet, receipt.task)
+            task = work(fleet)
+            fleet.save(_Receipt(name=key, task=task.name))
+            return task
+
+        return await self._do(lambda fleet: fleet.atomically(lambda: change(fleet)))
+
+    async def with_skills(self, card: types.AgentCard) -> types.AgentCard:
+        """The card with a skill for each capability that an agent has registered by now."""
+        current = types.AgentCard()
+        current.CopyFrom(card)
+        for name in sorted(
+            {name for agent in await self._do(agents.everyone) for name in agent.capabilities}
+        ):
+            about = (
+                f'A task with "needs": "{name}" in its metadata goes to an agent that has this capability.'
+            )
+            current.skills.add(id=f"needs-{name}", name=name, description=about, tags=[name])
+        return current
 
     async def _follow(self, task: Task) -> AsyncGenerator[Event]:
         """The task, then every state that it passes through, until it ends or needs input."""
@@ -206,8 +250,9 @@ def serve(
         raise DreamfoldError(f"cannot listen on {host}:{port}: {error}", "try another --port") from None
     name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     url = url or f"http://{name}:{listener.getsockname()[1]}/"
-    routes = create_agent_card_routes(_card(project, queue, url, bool(token)))
-    routes += create_jsonrpc_routes(QueueHandler(home, project, queue), "/")
+    handler = QueueHandler(home, project, queue)
+    routes = create_agent_card_routes(_card(project, queue, url, bool(token)), handler.with_skills)
+    routes += create_jsonrpc_routes(handler, "/")
     app = _guarded(Starlette(routes=routes), token)
     config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=1)
     ready(url)
@@ -263,13 +308,13 @@ def _card(project: str, queue: str, url: str, needs_token: bool) -> types.AgentC
     return card
 
 
-def _terms(params: types.SendMessageRequest) -> tuple[str, int]:
-    """The priority and token budget in a request's metadata."""
+def _terms(params: types.SendMessageRequest) -> tuple[str, int, str]:
+    """The priority, token budget and needed capability in a request's metadata."""
     terms = dict(params.metadata.items()) | dict(params.message.metadata.items())
     budget = terms.get("budget", 0.0)
     if not isinstance(budget, float) or not budget.is_integer():
         raise errors.InvalidParamsError("the budget is a whole number of tokens")
-    return str(terms.get("priority", "P2")), int(budget)
+    return str(terms.get("priority", "P2")), int(budget), str(terms.get("needs", ""))
 
 
 def _is_moving(task: Task) -> bool:

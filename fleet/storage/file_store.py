@@ -1,7 +1,8 @@
 """The fleet as plain files in a project's folder, with mail where OACP keeps it.
 
 A change holds the project's lock, which the system frees if the process dies. Its steps go to a journal
-before any is made, and the next change finishes a journal that it finds. Reading takes no lock.
+before any is made, and the next change finishes a journal that it finds. The journal is on disk before the
+steps, and they are before it is emptied, so a power cut is like any other crash. Reading takes no lock.
 """
 
 import fcntl
@@ -9,48 +10,68 @@ import json
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ...memory import clock
 from ...memory.clock import Time
 from ...memory.files import decode, list_folder, read_file, write_file
 from ...memory.home import Home
 from ..names import is_name
-from .store import ARCHIVE, DEAD, OUTBOX, Letter, Line, Result
+from .store import ARCHIVE, COUNTERS, DEAD, INBOX, OUTBOX, PRESENCE, BusyError, Letter, Line, Result
 
 _LARGEST_LETTER = 512 * 1024
 _LONGEST_LINE = 4096
 _POLL_SECONDS = 0.2
+_LONGEST_PAUSE = 5
+_FLUSH_EACH = 200
+"""Past this many files, one flush of the whole disk is quicker than one for each."""
+_WORKSPACE, _OACP_VERSION = "workspace.json", "0.5.3"
 
 
 class FileStore:
+    is_server = False
+
     def __init__(self, home: Home, project: str) -> None:
         self.root = home.path(f"projects/{project}")
         self._lock = home.local / "fleet" / f"{project}.lock"
         self._journal = home.local / "fleet" / f"{project}.journal"
         self._steps: list[list[Any]] = []
         self._appended: dict[str, str] = {}
+        self._drawn: dict[str, int] = {}
+        self._listed: list[str] | None = None
 
     def now(self) -> Time:
         return clock.now()
 
-    def atomically(self, change: Callable[[], Result]) -> Result:
+    def atomically(self, change: Callable[[], Result], patience: float) -> Result:
         self._lock.parent.mkdir(parents=True, exist_ok=True)
         with open(self._lock, "a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            _acquire(lock, patience)
             self._finish_journal()
-            self._steps, self._appended = [], {}
+            self._steps, self._appended, self._drawn = [], {}, {}
             result = change()
             for file, text in self._appended.items():
                 self._steps.append(["append", file, _size(self.root / file), text])
-            if self._steps:
+            if all(file.startswith(PRESENCE) for _, file, *_ in self._steps):
+                for step in self._steps:
+                    self._make(*step)
+            else:
                 # The commit point: from here on the change happens, whatever becomes of this process.
-                write_file(self._journal, json.dumps(self._steps).encode(), durable=False)
+                write_file(self._journal, json.dumps(self._steps).encode())
                 self._finish_journal()
             return result
+
+    def draw(self, counter: str, first: int) -> int:
+        last = str(self._drawn.get(counter, self.read(COUNTERS, counter)))
+        self._drawn[counter] = number = int(last) + 1 if last.isdecimal() else first
+        self.write(COUNTERS, counter, str(number))
+        return number
+
+    def lowest_number(self) -> int:
+        return 1
 
     def read(self, folder: str, name: str) -> str | None:
         data = read_file(self.root / folder / name)
@@ -72,11 +93,17 @@ class FileStore:
     def make_mailbox(self, agent: str) -> None:
         if not (self.root / "agents" / agent / ARCHIVE).is_dir():
             self._steps += [["folder", f"agents/{agent}/{folder}"] for folder in (OUTBOX, DEAD, ARCHIVE)]
+        if not os.path.lexists(self.root / _WORKSPACE):
+            # `oacp doctor` needs it. With a `repo_path`, it would claim that folder for the project.
+            now = clock.to_second(self.now())
+            names = {"project_name": self.root.name, "repo_path": None, "spec_version": _OACP_VERSION}
+            text = json.dumps(names | {"created_at": now, "updated_at": now}, indent=2)
+            self._steps.append(["write", _WORKSPACE, f"{text}\n"])
 
-    def letters(self, agent: str, folder: str, named: str = "") -> list[Letter]:
+    def letters(self, agent: str, folder: str, wanted: Callable[[str], bool] = bool) -> list[Letter]:
         place, found = self.root / "agents" / agent / folder, []
         for name in list_folder(place):
-            if named in name and name.endswith((".yaml", ".yml")) and (place / name).is_file():
+            if name.endswith((".yaml", ".yml")) and wanted(name) and (place / name).is_file():
                 # Its owner may archive it at any moment.
                 with suppress(FileNotFoundError):
                     arrived = clock.from_epoch((place / name).stat().st_mtime)
@@ -90,14 +117,26 @@ class FileStore:
         source = f"agents/{letter.agent}/{letter.folder}/{letter.name}"
         self._steps.append(["move", source, self._free_name(letter.agent, folder, letter.name)])
 
+    def discard(self, letter: Letter) -> None:
+        self.remove(f"agents/{letter.agent}/{letter.folder}", letter.name)
+
     def pause(self, agent: str, seconds: float) -> None:
-        time.sleep(min(seconds, _POLL_SECONDS))
+        deadline, before = time.monotonic() + min(seconds, _LONGEST_PAUSE), self._listed
+        while True:
+            self._listed = self.names(f"agents/{agent}/{INBOX}")
+            if self._listed != before or (left := deadline - time.monotonic()) <= 0:
+                return
+            time.sleep(min(left, _POLL_SECONDS))
 
     def enqueue(self, queue: str, priority: str, number: int) -> None:
         self.write(f"fleet/queues/{queue}", f"{priority}-{number:09}", "")
 
     def dequeue(self, queue: str, priority: str, number: int) -> None:
         self.remove(f"fleet/queues/{queue}", f"{priority}-{number:09}")
+
+    def refill(self, queue: str, priority: str, numbers: Sequence[int]) -> None:
+        for number in numbers:
+            self.enqueue(queue, priority, number)
 
     def queued(self, queue: str) -> Iterator[int]:
         return (int(name[3:]) for name in self.names(f"fleet/queues/{queue}") if name[3:].isdecimal())
@@ -140,17 +179,31 @@ class FileStore:
         return file
 
     def _finish_journal(self) -> None:
-        data = read_file(self._journal)
-        if data is None:
+        if not (data := read_file(self._journal)):
             return
         try:
             steps = json.loads(data)
         except ValueError:
-            # Only a power cut leaves a part of a journal, and what it held cannot be known.
+            # What a damaged journal held cannot be known.
             steps = []
         for step in steps:
             self._make(*step)
-        self._journal.unlink()
+        self._flush([step[2] if step[0] == "move" else step[1] for step in steps])
+        # On macOS this is also the flush that takes those files out of the drive's own cache.
+        write_file(self._journal, b"")
+
+    def _flush(self, files: list[str]) -> None:
+        """Put these files on disk, and the folders above them, which may be new."""
+        if len(files) > _FLUSH_EACH:
+            os.sync()
+            return
+        for place in {place for file in files for place in (Path(file), *Path(file).parents)}:
+            with suppress(FileNotFoundError, PermissionError):
+                descriptor = os.open(self.root / place, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
 
     def _make(self, step: str, file: str, *values: Any) -> None:
         """Make one step. Making it again changes nothing."""
@@ -176,6 +229,19 @@ class FileStore:
                 with open(path, "ab") as log:
                     log.truncate(min(offset, log.tell()))
                     log.write(text.encode())
+
+
+def _acquire(lock: IO[str], patience: float) -> None:
+    deadline = time.monotonic() + patience
+    while True:
+        with suppress(BlockingIOError):
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if time.monotonic() > deadline:
+            raise BusyError(
+                f"another command has held {lock.name} for {patience:g} s",
+                "nothing changed; try again, or end that command if it is stopped",
+            )
+        time.sleep(0.005)
 
 
 def _size(path: Path) -> int:

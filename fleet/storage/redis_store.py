@@ -1,23 +1,26 @@
 """The fleet on a Redis or Valkey server: mail, queues and logs are streams, read through consumer groups.
 
-A change reads freely, and its writes are made by one script, only if nothing was written meanwhile;
-otherwise it runs again. No client holds a lock, so a dead one blocks nobody.
+A change reads freely. One script makes its writes, if the records that it replaces are as it read them and
+the letters that it moves are still there; otherwise it runs again. So changes to different things never
+conflict. No client holds a lock, so a dead one blocks nobody.
 """
 
 import json
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import count
 from typing import Any
 from urllib.parse import quote, unquote
 
-from ...memory import clock
+from ...memory import clock, ids
 from ...memory.clock import Time
-from ...memory.errors import ConflictError, DreamfoldError, InputError
+from ...memory.errors import DreamfoldError, InputError
+from ...memory.files import read_file, write_file
 from ...memory.home import Home
-from .store import INBOX, PRIORITIES, Letter, Line, Result
+from .store import COUNTERS, INBOX, PRIORITIES, BusyError, Letter, Line, Result
 
 try:
     import redis
@@ -30,48 +33,93 @@ except ImportError:
     ) from None
 
 _PROJECTS = "dreamfold:projects"
-_PATIENCE_SECONDS = 60
+_REFUSALS_RECHECKED = 3
+_START_OF_2026 = 1_767_225_600
 _COMMIT = """
-if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
-for _, command in ipairs(cjson.decode(ARGV[2])) do redis.call(unpack(command)) end
-return redis.call('INCR', KEYS[1])
+local records, finds, commands = unpack(cjson.decode(ARGV[1]))
+for _, record in ipairs(records) do
+    if redis.call('HGET', record[1], record[2]) ~= record[3] then return 0 end
+end
+for _, find in ipairs(finds) do
+    if #redis.call(unpack(find)) == 0 then return 0 end
+end
+for _, command in ipairs(commands) do redis.call(unpack(command)) end
+return 1
+"""
+_LOWEST_NUMBER = """
+local counters, run, born_before, now = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
+redis.call('HSETNX', counters, 'born', now)
+local last_run, born = unpack(redis.call('HMGET', counters, 'run', 'born'))
+if (last_run and last_run ~= run) or (born_before ~= '' and born_before ~= born) then
+    redis.call('HSET', counters, 'lowest', now)
+end
+if last_run ~= run then redis.call('HSET', counters, 'run', run) end
+return {born, redis.call('HGET', counters, 'lowest') or '1'}
 """
 
 
 class RedisStore:
+    is_server = True
+
     def __init__(self, home: Home, url: str, project: str) -> None:
         self._url = url
         self._project = quote(project, safe="")
+        self._birth_note = home.local / "fleet" / f"{ids.derive(url, project)}.born"
         self._commands: list[list[str]] = []
+        self._must_find: list[list[str]] = []
+        self._records_read: dict[tuple[str, str], str | None] = {}
 
     def now(self) -> Time:
         seconds, microseconds = self._call("TIME")
         return clock.from_epoch(int(seconds) + int(microseconds) / 1e6)
 
-    def atomically(self, change: Callable[[], Result]) -> Result:
-        version_key, deadline = self._key("version"), time.monotonic() + _PATIENCE_SECONDS
+    def atomically(self, change: Callable[[], Result], patience: float) -> Result:
+        deadline = time.monotonic() + patience
         for attempt in count():
             started = time.monotonic()
             if started > deadline:
                 break
-            version, self._commands = self._call("GET", version_key), []
+            self._commands, self._must_find, self._records_read = [], [], {}
             try:
                 result = change()
             except DreamfoldError:
-                # A refusal stands only if it was not drawn from two different states.
-                if self._call("GET", version_key) == version:
+                # A refusal may have been drawn from two different states.
+                if attempt >= _REFUSALS_RECHECKED or self._commit(self._records_read, []):
                     raise
                 continue
             if not self._commands:
                 return result
-            commands = json.dumps([*self._commands, ["SADD", _PROJECTS, self._project]], ensure_ascii=False)
-            if self._call("EVAL", _COMMIT, 1, version_key, version or "", commands):
+            written = {(key, rest[0]) for verb, key, *rest in self._commands if verb in ("HSET", "HDEL")}
+            # Older versions of Dreamfold notice another's change by this key alone.
+            always = [["INCR", self._key("version")], ["SADD", _PROJECTS, self._project]]
+            if self._commit(written & self._records_read.keys(), self._commands + always):
                 return result
             time.sleep(random.uniform(0, min(1, (time.monotonic() - started) * 2 ** min(attempt + 1, 6))))
-        raise ConflictError("the fleet server is too busy to take this change", "nothing changed; try again")
+        raise BusyError("the fleet server is too busy to take this change", "nothing changed; try again")
+
+    def draw(self, counter: str, first: int) -> int:
+        self._call("HSETNX", self._key(f"records/{COUNTERS}"), counter, first - 1)
+        return int(self._call("HINCRBY", self._key(f"records/{COUNTERS}"), counter, 1))
+
+    def lowest_number(self) -> int:
+        """It leaps to the milliseconds since 2026 whenever the server may have lost data.
+
+        That is when the server has restarted, or its counters are not those that this machine last saw.
+        """
+        run = server_facts(self._url, "server").get("run_id", "")
+        now = int((clock.to_datetime(self.now()).timestamp() - _START_OF_2026) * 1000)
+        noted = (read_file(self._birth_note) or b"").decode(errors="replace")
+        born, lowest = self._call(
+            "EVAL", _LOWEST_NUMBER, 1, self._key(f"records/{COUNTERS}"), run, noted, now
+        )
+        if born != noted:
+            with suppress(OSError):
+                write_file(self._birth_note, born.encode())
+        return int(lowest)
 
     def read(self, folder: str, name: str) -> str | None:
-        text: str | None = self._call("HGET", self._key(f"records/{folder}"), name)
+        text: str | None = self._call("HGET", key := self._key(f"records/{folder}"), name)
+        self._records_read.setdefault((key, name), text)
         return text
 
     def names(self, folder: str) -> list[str]:
@@ -89,12 +137,12 @@ class RedisStore:
     def make_mailbox(self, agent: str) -> None:
         self._commands.append(["SADD", self._key("mailboxes"), agent])
 
-    def letters(self, agent: str, folder: str, named: str = "") -> list[Letter]:
+    def letters(self, agent: str, folder: str, wanted: Callable[[str], bool] = bool) -> list[Letter]:
         entries = _entries(self._call("XRANGE", self._key(f"agents/{agent}/{folder}"), "-", "+"))
         return [
             Letter(agent, folder, fields["name"], fields["text"].encode(), fields["arrived"], position)
             for position, fields in entries
-            if named in fields["name"]
+            if wanted(fields["name"])
         ]
 
     def deliver(self, agent: str, folder: str, name: str, text: str) -> None:
@@ -102,7 +150,12 @@ class RedisStore:
 
     def move(self, letter: Letter, folder: str) -> None:
         self._add_letter(letter._replace(folder=folder))
-        self._settle(self._key(f"agents/{letter.agent}/{letter.folder}"), "owner", letter.position)
+        self.discard(letter)
+
+    def discard(self, letter: Letter) -> None:
+        stream = self._key(f"agents/{letter.agent}/{letter.folder}")
+        self._must_find.append(["XRANGE", stream, letter.position, letter.position])
+        self._settle(stream, "owner", letter.position)
 
     def pause(self, agent: str, seconds: float) -> None:
         milliseconds = max(1, int(min(seconds, 2) * 1000))
@@ -113,6 +166,12 @@ class RedisStore:
 
     def dequeue(self, queue: str, priority: str, number: int) -> None:
         self._settle(self._queue(queue, priority), "workers", f"{number}-0")
+
+    def refill(self, queue: str, priority: str, numbers: Sequence[int]) -> None:
+        # A stream takes entries only at its end, so it is made again.
+        self._commands.append(["DEL", self._queue(queue, priority)])
+        for number in numbers:
+            self.enqueue(queue, priority, number)
 
     def queued(self, queue: str) -> Iterator[int]:
         for priority in PRIORITIES:
@@ -134,7 +193,17 @@ class RedisStore:
             yield Line(position, fields["text"])
 
     def mark_read(self, log: str, reader: str, lines: list[Line]) -> None:
+        first = lines[0].position
+        self._must_find.append(["XPENDING", self._key(f"logs/{log}"), reader, first, first, "1"])
         self._commands += [["XACK", self._key(f"logs/{log}"), reader, line.position] for line in lines]
+
+    def _commit(self, records: Iterable[tuple[str, str]], commands: list[list[str]]) -> bool:
+        """Run the commands, unless one of these records has changed since it was read."""
+        expected = [
+            (*place, False if (text := self._records_read[place]) is None else text) for place in records
+        ]
+        change = json.dumps([expected, self._must_find, commands], ensure_ascii=False)
+        return bool(self._call("EVAL", _COMMIT, 0, change))
 
     def _unsettled(self, stream: str, group: str, batch: int) -> Iterator[tuple[str, dict[str, str]]]:
         """What a group has drawn but not acknowledged, then new entries, which it draws as they are needed.
@@ -183,6 +252,16 @@ class RedisStore:
 
 def projects_at(url: str) -> list[str]:
     return sorted(map(unquote, _call(url, "SMEMBERS", _PROJECTS)))
+
+
+def server_facts(url: str, *sections: str) -> dict[str, str]:
+    """What the server says of itself; nothing if it answers but will not tell."""
+    _call(url, "PING")
+    try:
+        lines = _call(url, "INFO", *sections).splitlines()
+    except DreamfoldError:
+        return {}
+    return dict(line.split(":", 1) for line in lines if ":" in line)
 
 
 def _entries(reply: list[Any]) -> list[tuple[str, dict[str, str]]]:

@@ -1,11 +1,12 @@
 """`fleet`: a subcommand for each action, and `status`, `sweep` and `a2a`."""
 
+import json
 import os
 import sys
 from functools import partial
 
 from ...fleet.agents import join
-from ...fleet.pages import page
+from ...fleet.pages import json_page, page
 from ...fleet.sweep import sweep
 from ...fleet.tasks import DEFAULT_QUEUE
 from ...memory import clock
@@ -13,7 +14,7 @@ from ...memory.errors import DreamfoldError
 from ...memory.files import decode
 from ...memory.home import Home
 from ..fleet import ACTIONS, GROUPS
-from ..fleet.action import Action, Option
+from ..fleet.action import Action, Option, Shown, Who
 from ..fleet.agents import status
 from .output import show, warn
 from .parser import Arguments, Parser
@@ -42,7 +43,7 @@ def fleet_command(parser: Parser) -> None:
 
     glance = add("status", status.__doc__ or "")
     glance.add_argument("--project", help="default: every project")
-    glance.add_argument("--page", type=int, default=1, metavar="N", help="which page to show")
+    _add_paging(glance)
     glance.runs(_status, "dreamfold fleet status")
 
     sweeping = add("sweep", "Expire, reroute, escalate and requeue now, as the daily job does.")
@@ -63,11 +64,19 @@ def _add_action(parser: Parser, action: Action) -> None:
         _add_option(parser, option)
     parser.add_argument("--project", help=_PROJECT_HELP)
     parser.add_argument("--agent", "--from", help="who acts (default: $DREAMFOLD_AGENT, else the runtime)")
+    parser.add_argument("--session", help="which of its sessions (default: the runtime's)")
+    if action.spans_projects:
+        parser.add_argument("--all-projects", action="store_true", help="those of every project")
     if action.is_paged:
-        parser.add_argument("--page", type=int, metavar="N", help="which page to show")
-    parser.set_defaults(page=1)
+        _add_paging(parser)
+    parser.set_defaults(page=1, json_page=None, all_projects=False)
     examples = (f"dreamfold fleet {action.name} {example}".rstrip() for example in action.examples)
     parser.runs(partial(_act, action), *examples)
+
+
+def _add_paging(parser: Parser) -> None:
+    parser.add_argument("--page", type=int, default=1, metavar="N", help="which page of the text to show")
+    parser.add_argument("--json-page", type=int, metavar="N", help="print one page of the JSON")
 
 
 def _add_option(parser: Parser, option: Option) -> None:
@@ -94,16 +103,24 @@ def _act(action: Action, home: Home, arguments: Arguments) -> int:
         for name, value in typed.items()
         if value is not None
     }
-    fleet = action.join(home, arguments.project, arguments.agent)
-    shown = action.run(fleet, **values)
-    warn(fleet.warnings)
-    show(arguments, shown.value, action.page(shown.text, arguments.page, "add --page {}"))
+    who = Who(arguments.project, arguments.agent, arguments.session, arguments.all_projects)
+    shown, warnings = action.do(home, who, values)
+    warn(warnings)
+    _show(arguments, shown, action.page(shown.text, arguments.page, "add --page {}"))
     return int(shown.is_empty_handed)
 
 
 def _status(home: Home, arguments: Arguments) -> None:
     shown = status(home, arguments.project)
-    show(arguments, shown.value, page(shown.text, arguments.page))
+    _show(arguments, shown, page(shown.text, arguments.page))
+
+
+def _show(arguments: Arguments, shown: Shown, text: str) -> None:
+    if arguments.json_page is not None:
+        # Never indented: that would make the page larger than it was measured.
+        print(json.dumps(json_page(shown.value, arguments.json_page), ensure_ascii=False, default=str))
+    else:
+        show(arguments, shown.value, text)
 
 
 def _sweep(home: Home, arguments: Arguments) -> None:

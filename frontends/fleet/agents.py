@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated
 
-from ...fleet import agents
+from ...fleet import agents, sessions
 from ...fleet.agents import Agent
 from ...fleet.names import RUNTIMES
 from ...fleet.overview import ProjectOverview, overview, project_overview
 from ...fleet.project import Fleet
+from ...memory.errors import InputError
 from ...memory.home import Home
 from ...memory.wording import count
 from .action import Shown, action, lines, table
 from .reviews import review_json
+from .sharing import blocker_json
 
 
 @action("register", "--agent nova --runtime claude --capability python --supervisor lead")
@@ -23,21 +25,38 @@ def register(
     runtime: Annotated[str | None, ", ".join(RUNTIMES)] = None,
     capability: Annotated[Sequence[str] | None, "something that it can do, in one word"] = None,
     supervisor: Annotated[str | None, "who gets its digests and hears of what it ignores"] = None,
+    this_session: Annotated[bool, "this session goes by the agent's name from now on"] = False,
 ) -> Shown:
     """Say what an agent runs on, what it can do and whom it reports to."""
     listed = capability and [
         name.strip() for names in capability for name in names.split(",") if name.strip()
     ]
+    if this_session and not fleet.session:
+        raise InputError("the runtime names no session", "give one with --session, or set DREAMFOLD_AGENT")
     agent = agents.register(fleet, runtime=runtime, capabilities=listed, supervisor=supervisor)
+    if this_session:
+        sessions.choose_name(fleet.home, fleet.session, agent.name)
     return Shown(asdict(agent), f"Registered {agent.name} in {fleet.project}.")
 
 
 @action("agents", "", paged=True)
 def everyone(fleet: Fleet) -> Shown:
-    """List the project's agents."""
+    """List the project's agents, and their recent sessions."""
     found = agents.everyone(fleet)
     rows = [("agent", "runtime", "supervisor", "last seen", "capabilities"), *map(_row, found)]
-    return Shown([asdict(agent) for agent in found], table(rows if found else [], "No agents yet."))
+    recent = agents.recent_sessions(fleet)
+    values = [
+        asdict(agent) | {"sessions": [party for party in recent if sessions.agent_of(party) == agent.name]}
+        for agent in found
+    ]
+    session_rows = [
+        (party, seen, "this one" if party == fleet.party else "") for party, seen in recent.items()
+    ]
+    text = lines(
+        table(rows if found else [], "No agents yet."),
+        f"\n{table([('session', 'last seen', ''), *session_rows], '')}" if recent else "",
+    )
+    return Shown(values, text)
 
 
 @action("audit", "--limit 100", paged=True)
@@ -49,7 +68,10 @@ def audit(fleet: Fleet, *, limit: Annotated[int, "how many lines"] = 30) -> Show
 
 def status(home: Home, project: str | None) -> Shown:
     """Show what waits and what is under way, in one project or in all."""
-    found = [project_overview(agents.join(home, project))] if project else overview(home.require())
+    if project:
+        found = [project_overview(agents.join(home, project), most_ended=0)]
+    else:
+        found = overview(home.require(), most_ended=0)
     shown = [_project(one) for one in found]
     text = "\n\n".join(one.text for one in shown) or "No project has a fleet yet."
     return Shown([one.value for one in shown], text)
@@ -62,12 +84,14 @@ def _row(agent: Agent) -> tuple[str, ...]:
 
 def _project(found: ProjectOverview) -> Shown:
     waiting = Counter({agent: len(messages) for agent, messages in found.waiting.items()})
-    states = {state: len(tasks) for state, tasks in found.tasks.items()}
+    states = found.task_counts
     rows = {
         "waiting": ", ".join(f"{number} for {agent}" for agent, number in waiting.most_common()),
         "reviews": ", ".join(f'"{review.subject}" waits for {review.turn}' for review in found.reviews),
+        "disputed": ", ".join(f'"{review.subject}" is escalated ({review.id})' for review in found.escalated),
+        "blocked": ", ".join(f"{one.reporter} ({one.name})" for one in found.blockers),
         "tasks": ", ".join(f"{number} {state}" for state, number in states.items() if number),
-        "locks": ", ".join(f"{lock.name} ({lock.holder})" for lock in found.locks),
+        "locks": ", ".join(f"{lock.name} ({lock.party})" for lock in found.locks),
         "dead": count(found.dead_letters, "letter") if found.dead_letters else "",
     }
     text = lines(
@@ -75,11 +99,15 @@ def _project(found: ProjectOverview) -> Shown:
         *(f"  {name:<9}{row}" for name, row in rows.items() if row),
         *(f"  warning: {warning}" for warning in found.warnings),
     )
-    value = found._asdict() | {
+    value = {
+        "project": found.project,
         "agents": [agent.name for agent in found.agents],
         "waiting": waiting,
-        "reviews": [review_json(review) for review in found.reviews],
+        "reviews": [review_json(review) for review in (*found.reviews, *found.escalated)],
         "tasks": states,
         "locks": {lock.name: lock.holder for lock in found.locks},
+        "blockers": [blocker_json(blocker) for blocker in found.blockers],
+        "dead_letters": found.dead_letters,
+        "warnings": found.warnings,
     }
     return Shown(value, text)

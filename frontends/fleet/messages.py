@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from ...fleet import handoffs, inbox, mail
-from ...fleet.messages import TYPES, Message
+from ...fleet import handoff_threads, handoffs, inbox, mail
+from ...fleet.handoff_packet import PACKET_KEYS, Handoff, pairs, read_handoff
+from ...fleet.messages import TYPES, Message, text_of
 from ...fleet.names import seconds
 from ...fleet.pages import one_line
 from ...fleet.project import Fleet
@@ -15,18 +16,22 @@ MessageId = Annotated[str, "a message's id, or its last four characters"]
 Body = Annotated[str, "the text"]
 
 _PREVIEW = 800
+_SYNC = "with the daily job, or at once with `dreamfold dream && dreamfold sync`"
 _NEXT = {
     "review_request": "answer with `fleet review feedback` or `fleet review lgtm`",
     "review_feedback": "see `fleet review show`, fix, then send `fleet review addressed`",
     "handoff": "`fleet ack` takes the work; leave it, and it goes to another agent",
 }
+_ESCALATED = (
+    "the rounds are used up, so stop and tell your user; `fleet review close` ends it once they decide"
+)
 
 
 @action("send", "--from codex --to claude --type question --subject 'Which port?' --body 'For staging.'")
 def send(
     fleet: Fleet,
     *,
-    to: Annotated[Sequence[str], "the recipients, up to 10"],
+    to: Annotated[Sequence[str], "the recipients, up to 10; AGENT@TAG is one session"],
     type: Annotated[str, ", ".join(TYPES)] = "notification",
     subject: Annotated[str, "one line"],
     body: Body,
@@ -53,40 +58,46 @@ def send(
     return _sent(message)
 
 
-@action("inbox", "--project shop --agent claude", "--dead", paged=True)
+@action("inbox", "--project shop --agent claude", "--all-projects", "--dead", paged=True, spans_projects=True)
 def waiting(
     fleet: Fleet,
     *,
     sent: Annotated[bool, "list the outbox instead"] = False,
     dead: Annotated[bool, "list the dead letters instead"] = False,
+    all_sessions: Annotated[bool, "those kept for the agent's other sessions too"] = False,
 ) -> Shown:
     """List the messages that wait, most urgent first."""
     if dead:
-        letters = [(mail.place_of(fleet, letter), one_line(why)) for letter, why in mail.dead_letters(fleet)]
+        letters = [
+            (mail.place_of(fleet, letter), one_line(why))
+            for letter, why in mail.dead_letters(fleet, fleet.agent)
+        ]
         return Shown(
             [{"path": path, "reason": why} for path, why in letters], table(letters, "No dead letters.")
         )
     if sent:
         return _listed(inbox.sent(fleet), f"{fleet.agent} has sent nothing in {fleet.project}.")
-    return _listed(inbox.check(fleet), f"Nothing waits for {fleet.agent} in {fleet.project}.", advise=True)
+    found = inbox.check(fleet, every_session=all_sessions)
+    return _listed(found, f"Nothing waits for {fleet.agent} in {fleet.project}.", advise=True)
 
 
 @action("show", "3f2a", "3f2a --thread", paged=True)
 def show(fleet: Fleet, id: MessageId, *, thread: Annotated[bool, "its whole conversation"] = False) -> Shown:
     """Show a message in full."""
+    [id] = inbox.named(fleet, [id])
     found = inbox.thread(fleet, id) if thread else [mail.find(fleet, id, anywhere=True).message]
     values = [message.to_json() for message in found]
-    return Shown(values if thread else values[0], "\n\n".join(_described(m, m.body) for m in found))
+    return Shown(values if thread else values[0], "\n\n".join(_described(m, _body(m)) for m in found))
 
 
 @action("ack", "3f2a 3f2b")
 def ack(fleet: Fleet, ids: Annotated[Sequence[str], "the messages' ids"]) -> Shown:
     """Archive messages as dealt with. To ack a handoff is to take the work."""
-    done = inbox.ack(fleet, ids)
+    done = inbox.ack(fleet, inbox.named(fleet, ids))
     taken = [f"You have taken over: {message.subject}" for message in done if message.type == "handoff"]
-    return Shown(
-        [message.to_json() for message in done], lines(f"Acked {count(len(done), 'message')}.", *taken)
-    )
+    told = f"Other machines learn of it {_SYNC}." if taken and handoff_threads.crosses_machines(fleet) else ""
+    text = lines(f"Acked {count(len(done), 'message')}.", *taken, told)
+    return Shown([message.to_json() for message in done], text)
 
 
 @action("reply", "3f2a --body 'Port 8443.'")
@@ -132,20 +143,12 @@ def handoff(
     expires: Expires = "4h",
 ) -> Shown:
     """Pass work on with its context. If it is not taken in time, it goes to the next agent."""
-    message = handoffs.hand_off(
-        fleet,
-        to,
-        intent,
-        done=done,
-        files=file,
-        decisions=decision,
-        blockers=blocker,
-        next_steps=next,
-        needs=needs,
-        priority=priority,
-        expires=seconds(expires),
-    )
-    return _sent(message)
+    steps, conditions = (list(filter(None, map(one_line, texts))) for texts in (next, done))
+    parts = Handoff(one_line(intent), steps, pairs(file), pairs(blocker), pairs(decision), conditions, needs)
+    sent = _sent(handoffs.hand_off(fleet, to, parts, priority=priority, expires=seconds(expires)))
+    if handoff_threads.crosses_machines(fleet):
+        return sent._replace(text=f"{sent.text} It reaches other machines {_SYNC}.")
+    return sent
 
 
 def _sent(message: Message) -> Shown:
@@ -155,20 +158,33 @@ def _sent(message: Message) -> Shown:
 def _listed(found: list[Message], otherwise: str, *, advise: bool = False) -> Shown:
     texts = [
         lines(
-            _described(message, shorten(message.body, _PREVIEW)),
-            f"  the rest: `fleet show {message.id}`" if len(message.body) > _PREVIEW else "",
-            f"  next: {_NEXT[message.type]}" if advise and message.type in _NEXT else "",
+            _described(message, shorten(body := _body(message), _PREVIEW)),
+            f"  the rest: `fleet show {message.id}`" if len(body) > _PREVIEW else "",
+            f"  next: {_next_step(message)}" if advise and message.type in _NEXT else "",
         )
         for message in found
     ]
     return Shown([message.to_json() for message in found], "\n\n".join(texts) or otherwise)
 
 
+def _body(message: Message) -> str:
+    """A handoff's packet as a list, where that leaves out nothing that another tool put in it."""
+    is_plain = (
+        message.type == "handoff" and "intent" in (keys := message.fields().keys()) and keys <= PACKET_KEYS
+    )
+    return read_handoff(message).steps() if is_plain else message.body
+
+
+def _next_step(message: Message) -> str:
+    is_last = message.type == "review_feedback" and text_of(message.fields(), "escalation")
+    return _ESCALATED if is_last else _NEXT[message.type]
+
+
 def _described(message: Message, body: str) -> str:
     expiry = message.expires_at and f", expires {message.expires_at}"
-    to = ", ".join(message.to)
+    to = ", ".join(map(message.destination, message.to))
     return lines(
-        f"{message.priority} {message.type} from {message.sender} to {to}: {message.subject}",
+        f"{message.priority} {message.type} from {message.origin} to {to}: {message.subject}",
         f"  {message.id}, sent {message.created_at_utc}{expiry}",
         indented(body),
     )

@@ -7,6 +7,7 @@ from ...fleet import review_loop, reviews
 from ...fleet.messages import text_of
 from ...fleet.names import seconds
 from ...fleet.project import Fleet
+from ...fleet.review_records import Reviews
 from ...fleet.reviews import Review
 from .action import Expires, Priority, Shown, action, indented, lines, table
 
@@ -24,7 +25,7 @@ _NEXT = {
 def request(
     fleet: Fleet,
     *,
-    to: Annotated[str, "the reviewer"],
+    to: Annotated[str, "the reviewer; your own name asks another session"],
     summary: Summary,
     pr: Annotated[str, "the pull request's number"] = "",
     branch: Annotated[str, "the branch"] = "",
@@ -73,10 +74,16 @@ def lgtm(
     return _stepped(review_loop.lgtm(fleet, review, nit))
 
 
+@action("review close", "31 --summary 'Keep local time; merge as it is'")
+def close(fleet: Fleet, review: Which = "", *, summary: Annotated[str, "what was decided"] = "") -> Shown:
+    """End a review that was escalated or given up."""
+    return _stepped(review_loop.close(fleet, review, summary))
+
+
 @action("review show", "31", paged=True)
 def show(fleet: Fleet, review: Which = "") -> Shown:
     """Show a review's state, steps and findings."""
-    found = reviews.find(fleet, review, reviews.reviews(fleet))
+    found = _everything(fleet).find(review)
     findings = reviews.findings(fleet, found)
     steps = []
     for step in found.steps:
@@ -101,10 +108,11 @@ def show(fleet: Fleet, review: Which = "") -> Shown:
     return Shown(review_json(found) | details, text)
 
 
-@action("review list", "--all", paged=True)
+@action("review list", "--all", paged=True, spans_projects=True)
 def listed(fleet: Fleet, *, all: Annotated[bool, "those that have ended too"] = False) -> Shown:
-    """List the project's open reviews."""
-    found = [review for review in reversed(reviews.reviews(fleet)) if all or review.is_open]
+    """List the open and the escalated reviews."""
+    known = _everything(fleet)
+    found = (known.all() if all else known.current())[::-1]
     rows = ((r.id, r.state, f"{r.author} → {r.reviewer}", r.pr and f"#{r.pr}", r.subject) for r in found)
     return Shown([review_json(review) for review in found], table(rows, "No reviews."))
 
@@ -113,10 +121,20 @@ def review_json(review: Review) -> dict[str, object]:
     return {key: value for key, value in vars(review).items() if key != "steps"} | {"turn": review.turn}
 
 
+def _everything(fleet: Fleet) -> Reviews:
+    return Reviews(fleet, thorough=not fleet.store.is_server)
+
+
 def _stepped(review: Review) -> Shown:
     return Shown(review_json(review), _state(review))
 
 
 def _state(review: Review) -> str:
     state = f"Review {review.id}: {review.state}, round {review.round} of {review.rounds}."
-    return f"{state} Next: {_NEXT[review.state]} from {review.turn}." if review.is_open else state
+    if review.is_open:
+        return f"{state} Next: {_NEXT[review.state]} from {review.turn}."
+    return (
+        f"{state} Next: a supervisor or your user decides, then `review close`."
+        if review.is_current
+        else state
+    )

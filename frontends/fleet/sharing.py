@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated
 
-from ...fleet import locks, topics
+from ...fleet import blockers, locks, topics
+from ...fleet.blockers import Blocker
 from ...fleet.leases import patiently
 from ...fleet.locks import Lock, Segment
 from ...fleet.names import seconds
@@ -79,10 +80,12 @@ def publish(
     text: Annotated[str, f"what changed, in up to {topics.DELTA_TOKENS} tokens"],
     *,
     type: Annotated[str, ", ".join(topics.TYPES)] = "status",
+    task: Annotated[str, "the task that it is about"] = "",
+    payload: Annotated[str, f"JSON of up to {topics.DELTA_TOKENS} tokens"] = "",
 ) -> Shown:
     """Publish a delta to subscribers and to your supervisor's digest."""
-    delta = topics.publish(fleet, topic, type, text)
-    return Shown(delta._asdict(), f"Published a {delta.type} on {delta.topic}.")
+    delta = topics.publish(fleet, topic, type, text, task=task, payload=payload)
+    return Shown(delta._asdict(), f"Published {delta.id or f'a {delta.type}'} on {delta.topic}.")
 
 
 @action("topic subscribe", "'build.*' 'release.**'")
@@ -109,6 +112,22 @@ def digest(fleet: Fleet) -> Shown:
     return _reading(topics.digest(fleet))
 
 
+@action("topic blockers", "", paged=True, spans_projects=True)
+def open_blockers(fleet: Fleet) -> Shown:
+    """List the blockers that nobody has taken."""
+    found = blockers.listed(fleet)
+    rows = ((b.name, b.reporter, b.task, b.told[-1] if b.told else "-", b.text) for b in found)
+    header = [("blocker", "from", "task", "with", "")] if found else []
+    return Shown(list(map(blocker_json, found)), table([*header, *rows], "Nobody is blocked."))
+
+
+@action("topic take", "blocker-3")
+def take(fleet: Fleet, id: Annotated[str, "the blocker, such as blocker-3"]) -> Shown:
+    """Take a blocker on, or call your own off. Until then it rises through the supervisors."""
+    blocker = blockers.take(fleet, id)
+    return Shown(blocker_json(blocker), f"You have taken {blocker.name}: {blocker.text}")
+
+
 @action("topic list", "", paged=True)
 def listed(fleet: Fleet) -> Shown:
     """List the topics."""
@@ -120,9 +139,21 @@ def listed(fleet: Fleet) -> Shown:
     )
 
 
+def blocker_json(blocker: Blocker) -> dict[str, object]:
+    values = asdict(blocker)
+    del values["delta"]
+    return {"id": values.pop("name"), **values}
+
+
 def _lock(lock: Lock) -> Shown:
-    value = {"name": lock.name, "holder": lock.holder, "until": lock.until, "lease_id": lock.token}
-    held = f"{lock.holder} holds {lock.name} until {clock.to_second(lock.until)} (lease {lock.token})."
+    value = {
+        "name": lock.name,
+        "holder": lock.holder,
+        "session": lock.session,
+        "until": lock.until,
+        "lease_id": lock.token,
+    }
+    held = f"{lock.party} holds {lock.name} until {clock.to_second(lock.until)} (lease {lock.token})."
     return Shown(value, held if lock.holder else f"{lock.name} is free.")
 
 
@@ -140,6 +171,7 @@ def _reading(reading: topics.Reading) -> Shown:
     text = lines(
         *(delta.line() for delta in reading.deltas),
         f"[{count(superseded, 'older status', 'older statuses')} left out]" if superseded else "",
+        "[`fleet topic take ID` keeps a blocker from rising]" if any(d.id for d in reading.deltas) else "",
         "[there is more; read again]" if reading.more else "",
     )
     value = reading._asdict() | {"deltas": [delta._asdict() for delta in reading.deltas]}

@@ -63,7 +63,7 @@ def claim(
     task = patiently(seconds(wait or "0"), lambda: tasks.claim(fleet, queue=queue, id=id, lease=span))
     if task is None:
         return Shown(None, f'The queue "{queue}" has no task for {fleet.agent}.', is_empty_handed=True)
-    return _whole(task)
+    return _whole(fleet, task)
 
 
 @action("task progress", "task-7 --text 'Schema done' --tokens 12000")
@@ -135,10 +135,10 @@ def cancel(fleet: Fleet, id: TaskId, *, text: Text = "") -> Shown:
 @action("task show", "task-7", paged=True)
 def show(fleet: Fleet, id: TaskId) -> Shown:
     """Show a task."""
-    return _whole(tasks.get(fleet, id))
+    return _whole(fleet, tasks.get(fleet, id))
 
 
-@action("task list", "", "--state failed", paged=True)
+@action("task list", "", "--state failed", paged=True, spans_projects=True)
 def listed(
     fleet: Fleet,
     *,
@@ -163,27 +163,28 @@ def limit(
 
 def _json(task: Task) -> dict[str, object]:
     values = asdict(task)
+    del values["has_subtasks"]
     return {"id": values.pop("name"), "lease_id": values.pop("token"), **values}
 
 
 def _changed(task: Task) -> Shown:
-    reason = indented(task.notes[-1]) if task.state == "input-required" else ""
-    return Shown(_json(task), lines(_state(task), reason))
+    return Shown(_json(task), lines(_state(task), indented(task.question)))
 
 
-def _whole(task: Task) -> Shown:
+def _whole(fleet: Fleet, task: Task) -> Shown:
     text = lines(
         _state(task),
         f"{task.priority} from {task.submitter}: {task.title}",
-        f"Tokens: {task.used:,} of {task.budget:,}" if task.budget else "",
+        tasks.usage(fleet, task) if task.budget else "",
         indented(task.body),
         task.report and f"Report:\n{indented(lines(task.report, *task.artifacts))}",
         f"Notes:\n{indented(lines(*task.notes))}" if task.notes else "",
     )
-    return Shown(_json(task), text)
+    aside = tasks.set_aside(fleet, task)
+    return Shown(_json(task) | {"used": task.committed - aside, "set_aside": aside}, text)
 
 
 def _state(task: Task) -> str:
     if task.state == "working":
-        return f"{task.name} is with {task.holder} until {clock.to_second(task.until)} (lease {task.token})."
+        return f"{task.name} is with {task.party} until {clock.to_second(task.until)} (lease {task.token})."
     return f"{task.name} is {task.state}."

@@ -1,27 +1,29 @@
 """The fleet as MCP tools. A group of actions is one tool, since every tool costs each session tokens."""
 
 import inspect
-import os
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from pydantic import Field
+from pydantic import Field, WrapValidator
 
+from ...fleet import sessions
 from ...fleet.names import RUNTIMES, seconds
 from ...fleet.pages import page
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
 from ..fleet import ACTIONS, GROUPS
-from ..fleet.action import Action, Option, lines
+from ..fleet.action import Action, Option, Who, lines
 from ..fleet.agents import status
+from .caller import calling_agent, calling_session
 
 _LONGEST_WAIT = 300
 """A call that its client has given up on cannot be stopped, so none may block for long."""
 _PROJECT = Option("project", str, "default: this folder's", None, False)
 _AGENT = Option("agent", str, "your name, if not your runtime's", None, False)
+_ALL_PROJECTS = Option("all_projects", bool, "", None, False)
 _PAGE = Option("page", int, "", None, False)
 _NEXT_PAGE = "call again with page={}"
 
@@ -44,7 +46,7 @@ def add_fleet_tools(server: MCPServer, home: Home) -> None:
 
 
 def _add_action(server: MCPServer, home: Home, action: Action) -> None:
-    options = [*action.options(), _PROJECT, _AGENT, *[_PAGE] * action.is_paged]
+    options = [*action.options(), *_shared_options([action])]
     _add(server, action.name, action.summary, options, lambda *call: _act(home, action, *call))
 
 
@@ -60,7 +62,19 @@ def _add_group(server: MCPServer, home: Home, name: str, actions: dict[str, Acti
         return _act(home, actions[values.pop("action")], context, values)
 
     choice = Option("action", Literal[tuple(actions)], "", inspect.Parameter.empty, False)
-    _add(server, name, lines(*usage), [choice, *options.values(), _PROJECT, _AGENT, _PAGE], act)
+    _add(
+        server,
+        name,
+        lines(*usage),
+        [choice, *options.values(), *_shared_options(list(actions.values()))],
+        act,
+    )
+
+
+def _shared_options(actions: list[Action]) -> list[Option]:
+    paging = [_PAGE] if any(action.is_paged for action in actions) else []
+    spanning = [_ALL_PROJECTS] if any(action.spans_projects for action in actions) else []
+    return [_PROJECT, _AGENT, *spanning, *paging]
 
 
 def _add(
@@ -96,11 +110,18 @@ def _annotation(option: Option) -> Any:
         settings["default_factory"] = lambda: None
     if option.type is str:
         settings["coerce_numbers_to_str"] = True
-    return Annotated[list[str] if option.is_list else option.type, Field(**settings)]
+    annotation = Annotated[list[str] if option.is_list else option.type, Field(**settings)]
+    return annotation if option.is_required else Annotated[annotation, WrapValidator(_unless_null)]
+
+
+def _unless_null(value: object, check: Callable[[object], object]) -> object:
+    """Models send null for what they leave out. Saying so in the schema would cost every session tokens."""
+    return None if value is None else check(value)
 
 
 def _act(home: Home, action: Action, context: Context, values: dict[str, Any]) -> str:
     project, agent, number = values.pop("project", None), values.pop("agent", None), values.pop("page", 1)
+    everywhere = bool(values.pop("all_projects", False))
     options = {option.name: option for option in action.options()}
     if missing := [name for name, option in options.items() if option.is_required and name not in values]:
         raise InputError(f"{action.name} needs {', '.join(missing)}")
@@ -112,14 +133,15 @@ def _act(home: Home, action: Action, context: Context, values: dict[str, Any]) -
     }
     if seconds(given.get("timeout") or given.get("wait") or "0") > _LONGEST_WAIT:
         raise InputError(f"one call waits at most {_LONGEST_WAIT} seconds", "call again to wait longer")
-    fleet = action.join(home, project, agent or _caller(context))
-    text = lines(action.run(fleet, **given).text, *(f"warning: {warning}" for warning in fleet.warnings))
+    session = calling_session(context)
+    shown, warnings = action.do(
+        home, Who(project, agent or _caller(home, context, session), session, everywhere), given
+    )
+    text = lines(shown.text, *(f"warning: {warning}" for warning in warnings))
     return action.page(text, number if action.is_paged and number else 1, _NEXT_PAGE)
 
 
-def _caller(context: Context) -> str | None:
-    """The runtime that the client names itself after. Some give an MCP server none of their variables."""
-    client = context.session.client_params
-    if os.environ.get("DREAMFOLD_AGENT") or not client or not client.client_info:
-        return None
-    return next((runtime for runtime in RUNTIMES if runtime in client.client_info.name.lower()), None)
+def _caller(home: Home, context: Context, session: str | None) -> str | None:
+    """The session's name, else the runtime that the client names itself after, else whatever is detected."""
+    runtime = agent if (agent := calling_agent(context)) in RUNTIMES else ""
+    return sessions.agent_name(home, sessions.tag_of(session), runtime, sees_variables=False) or None

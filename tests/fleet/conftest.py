@@ -18,8 +18,11 @@ class Crew(Machine):
         super().__init__(root)
         self.home.local.mkdir(parents=True, exist_ok=True)
 
-    def command(self, agent, action, *arguments):
-        return "fleet", *action.split(), *arguments, "--project", "shop", "--agent", agent
+    def command(self, party, action, *arguments):
+        """`claude:one` is Claude in the session "one"."""
+        agent, _, session = party.partition(":")
+        who = ["--agent", agent, *(["--session", session] if session else [])]
+        return "fleet", *action.split(), *arguments, "--project", "shop", *who
 
     def attempt(self, *command):
         return self.run(*self.command(*command))
@@ -50,20 +53,46 @@ class Crew(Machine):
         return [path.read_text() for path in sorted(self.root.glob("**/events/*.md"))]
 
 
-@pytest.fixture(scope="session")
-def server():
+class Server:
+    """A Redis server on a socket of its own, which saves only when it is told to."""
+
+    def __init__(self, folder):
+        self.folder, self.url = folder, f"unix://{folder}/s"
+        self.client = redis.Redis.from_url(self.url)
+
+    def start(self):
+        options = ["--port", "0", "--unixsocket", f"{self.folder}/s", "--save", "", "--dir", self.folder]
+        command = [program("valkey-server", "redis-server"), *options]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        while not _answers(self.url):
+            assert self.process.poll() is None
+            time.sleep(0.02)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+def _running():
     # pytest's own folders are too long for a socket's name.
     with tempfile.TemporaryDirectory() as folder:
-        options = ["--port", "0", "--unixsocket", f"{folder}/s", "--save", "", "--dir", folder]
-        command = [program("valkey-server", "redis-server"), *options]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            try:
-                while not _answers(f"unix://{folder}/s"):
-                    assert process.poll() is None
-                    time.sleep(0.02)
-                yield f"unix://{folder}/s"
-            finally:
-                process.terminate()
+        running = Server(folder)
+        running.start()
+        yield running
+        running.kill()
+
+
+@pytest.fixture(scope="session")
+def server():
+    yield from (running.url for running in _running())
+
+
+@pytest.fixture
+def own_server(files):
+    """A server that the test may kill or configure. `files` is on it."""
+    for running in _running():
+        files.home.configure(fleet_url=running.url)
+        yield running
 
 
 def _answers(url):

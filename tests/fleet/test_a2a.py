@@ -109,3 +109,31 @@ def test_without_a_token_only_local_programs_are_served(files):
     with served(files) as url:
         for headers in ({"Origin": "https://example.com"}, {"Host": "example.com"}):
             assert httpx.post(url, json={}, headers=headers, trust_env=False).status_code == 403
+
+
+def test_repeated_message_makes_one_task_and_a_push_configuration_is_refused(files):
+    request, pushed = say("Count the orders"), say("Tell me later")
+    pushed.configuration.task_push_notification_config.url = "https://client.invalid/hook"
+
+    async def conversation(client):
+        with pytest.raises(errors.PushNotificationNotSupportedError):
+            await anext(client.send_message(pushed))
+        return (await anext(client.send_message(request))).task.id
+
+    for _ in range(2):
+        with served(files) as url:
+            assert talk(url, conversation, streaming=False, polling=True) == "task-1"
+    assert len(files.do("codex", "task list")) == 1
+
+
+def test_card_lists_capabilities_and_a_task_can_need_one(files):
+    async def conversation(client):
+        await anext(client.send_message(say("Tune the query", needs="sql")))
+
+    with served(files) as url:
+        files.do("nova", "register", "--capability", "sql")
+        card = httpx.get(f"{url}.well-known/agent-card.json", trust_env=False).json()
+        talk(url, conversation, streaming=False, polling=True)
+    assert [skill["name"] for skill in card["skills"]] == ["Do a task", "sql"]
+    assert files.attempt("codex", "task claim").code == 1
+    assert files.do("nova", "task claim")["title"] == "Tune the query"

@@ -7,7 +7,6 @@ from dreamfold.fleet import inbox
 from dreamfold.fleet.messages import Message, read_message, write_message
 from dreamfold.fleet.pages import READ_LIMIT, plain
 from dreamfold.fleet.waiting import new_mail, waiting_lines
-from dreamfold.memory.errors import ConflictError
 from dreamfold.memory.wording import count_tokens
 from hypothesis import given
 from hypothesis import strategies as st
@@ -98,34 +97,6 @@ def test_registry_keeps_what_is_not_named_and_refuses_a_circle(crew):
     assert (nova["runtime"], nova["capabilities"], nova["supervisor"]) == ("codex", ["python", "sql"], "lead")
     assert nova["last_seen"] and not lead["last_seen"]
     assert "circle" in crew.refusal("lead", "register", "--supervisor", "nova", code=2)
-
-
-def test_handoff_carries_its_context_and_becomes_memory(crew):
-    context = ["--file", "refund.py // half done", "--decision", "Refunds are ledger rows // a flag"]
-    offer = crew.do("claude", "handoff", "Finish refunds", "--to", "codex", *context)
-    assert "rationale: half done" in crew.do("codex", "inbox")[0]["body"]
-    crew.do("codex", "ack", offer["id"])
-    assert crew.subjects("claude") == ["TAKEN: Finish refunds"]
-    events = crew.events()
-    assert len(events) == 2
-    assert any('type: "decision"' in event and "Refunds are ledger rows" in event for event in events)
-
-
-def test_untaken_handoff_goes_down_the_line_and_then_back(crew):
-    crew.do("nova", "register", "--capability", "sql")
-    crew.do("cursor", "register")
-    offer = crew.do(
-        "claude", "handoff", "Tune it", "--to", "codex,gemini", "--needs", "sql", "--expires", "1h"
-    )
-    with pytest.raises(ConflictError, match="expired"):
-        inbox.ack(crew.fleet("codex", hours_later=1.1), [offer["id"]])
-    for hours, heir in ((1.1, "gemini"), (2.2, "nova")):
-        crew.sweep(hours)
-        assert crew.subjects(heir) == ["Tune it"]
-    crew.sweep(3.3)
-    assert "yours again" in crew.do("claude", "inbox")[0]["body"]
-    assert crew.subjects("cursor") == []
-    assert len(crew.events()) == 1
 
 
 @pytest.mark.parametrize(

@@ -92,3 +92,27 @@ def test_we_ask_and_it_reviews(files, oacp):
     assert files.do("codex", "review show")["state"] == "lgtm"
     assert validate_all(files, oacp) == 5
     assert ["Close every cursor" in event for event in files.events()] == [True]
+
+
+def test_review_that_it_ran_and_archived_alone_is_found(files, oacp):
+    files.sweep(0)
+    request = send(oacp, "codex", "claude", "review_request", "pr: 7\ndiff_summary: Adds refunds")
+    send(oacp, "claude", "codex", "review_lgtm", "quality_gate_result: pass", "--in-reply-to", request)
+    for path in list(files.root.glob("projects/shop/agents/*/inbox/*.yaml")):
+        (path.parent / "archive").mkdir(exist_ok=True)
+        path.rename(path.parent / "archive" / path.name)
+    assert [review["state"] for review in files.do("codex", "review list", "--all")] == ["lgtm"]
+
+
+def test_messages_between_sessions_pass_its_validator(files, oacp):
+    files.do("claude:one", "review request", "--to", "claude", "--summary", "Add refunds")
+    files.do("claude:two", "review lgtm")
+    assert validate_all(files, oacp) == 2
+
+
+def test_its_doctor_finds_no_error_in_a_project_that_we_made(files):
+    files.send("codex", "claude")
+    command = [program("oacp"), "doctor", "--project", "shop", "--oacp-dir", files.root, "--json"]
+    report = json.loads(subprocess.run(command, capture_output=True, text=True).stdout)
+    [workspace] = [category for category in report["categories"] if category["name"] == "Workspace"]
+    assert {result["severity"] for result in workspace["results"]} == {"ok"}

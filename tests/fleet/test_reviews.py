@@ -85,16 +85,41 @@ def test_one_machine_asks_another_through_the_server(streams, new_crew, server, 
     assert len(streams.events() + mini.events()) == 1
 
 
-def test_finding_that_keeps_coming_back_becomes_a_rule(machine, files):
+def test_finding_that_keeps_coming_back_is_a_rule_of_its_project_alone(machine, files):
     for pr in (1, 2, 3):
-        assert not [entry for entry in machine.entries("--kind", "rule") if entry["status"] == "active"]
         request(files, pr=pr)
         files.do("claude", "review feedback", "--finding", UTC)
         files.do("codex", "review addressed", "--summary", "UTC now")
         files.do("claude", "review lgtm")
         machine.dream()
     [rule] = machine.entries("--kind", "rule")
-    assert (rule["text"], rule["status"], rule["seen"]) == ("Store every timestamp in UTC", "active", 3)
+    assert (rule["text"], rule["project"], rule["seen"]) == ("Store every timestamp in UTC", "shop", 3)
+
+
+def test_escalated_review_stays_in_sight_until_it_is_closed(crew):
+    request(crew, "--rounds", 1)
+    crew.do("claude", "review feedback", "--finding", UTC)
+    advice = crew.attempt("codex", "inbox").out
+    assert "review close" in advice and "review addressed" not in advice
+    assert [review["state"] for review in crew.do("codex", "review list")] == ["escalated"]
+    assert '"Add refunds" is escalated' in crew.run("fleet", "status").out
+    assert "two sides" in crew.refusal("gemini", "review close")
+    crew.do("human", "review close", 31, "--summary", "Merge it as it is")
+    assert crew.do("codex", "review list") == crew.json("fleet", "status")[0]["reviews"] == []
+    assert crew.subjects("codex") == crew.subjects("claude") == ["CLOSED: Add refunds"]
+
+
+def test_asking_again_ends_the_escalated_review_of_that_change(crew):
+    request(crew, "--rounds", 1)
+    crew.do("claude", "review feedback", "--finding", UTC)
+    again = request(crew)
+    assert [review["id"] for review in crew.do("codex", "review list")] == [again["id"]]
+
+
+def test_review_that_nobody_answers_expires(crew):
+    request(crew, "--expires", "1h")
+    crew.sweep(2)
+    assert [review["state"] for review in crew.do("codex", "review list", "--all")] == ["expired"]
 
 
 def test_private_projects_findings_stay_in_it(files):

@@ -17,12 +17,13 @@ from mcp.server import MCPServer
 from mcp.types import Implementation
 
 
-def call(crew, client_name, tool, **arguments):
+def call(crew, client_name, tool, thread=None, **arguments):
     async def run():
         server = MCPServer("test")
         add_fleet_tools(server, crew.home)
         async with Client(server, client_info=Implementation(name=client_name, version="1")) as client:
-            result = await client.call_tool(f"fleet_{tool}", {"project": "shop", **arguments})
+            meta = {"threadId": thread} if thread else None
+            result = await client.call_tool(f"fleet_{tool}", {"project": "shop", **arguments}, meta=meta)
         return ("error: " if result.is_error else "") + result.content[0].text
 
     return asyncio.run(run())
@@ -43,6 +44,31 @@ def test_named_agent_acts_and_sees_warnings(files):
     assert '"atlas" is new' in text
     assert [(m["from"], m["body"]) for m in files.do("atlas", "inbox")] == [("nova", '{"a": 1}')]
     assert "version 1" in call(files, "other", "segment", action="write", name="plan", text="x", version=0)
+
+
+def test_null_stands_for_an_argument_that_was_left_out(files):
+    nulls = dict.fromkeys(["body", "budget", "artifact", "all", "agent", "page", "all_projects"])
+    assert call(files, "codex", "task", action="submit", title="Migrate", **nulls) == "task-1 is submitted."
+    assert "Nothing waits" in call(files, "codex", "inbox", sent=None, page=None)
+    assert "1 submitted" in call(files, "codex", "status", project=None)
+    assert "== shop ==" in call(files, "codex", "task", action="list", project=None, all_projects=True)
+    assert call(files, "codex", "task", action="submit", title="x", budget="many").startswith("error")
+
+
+def test_session_has_one_name_in_its_shell_and_over_mcp(files, monkeypatch):
+    def in_shell(thread, *command):
+        with monkeypatch.context() as shell:
+            # Both windows have the first one's variable, and the MCP server has none.
+            shell.setenv("DREAMFOLD_AGENT", "nova")
+            shell.setenv("CODEX_THREAD_ID", thread)
+            return files.json("fleet", *command, "--project", "shop")
+
+    in_shell("two", "register", "--agent", "atlas", "--this-session")
+    for thread, name in (("one", "nova"), ("two", "atlas")):
+        assert in_shell(thread, "lock", "acquire", name)["holder"] == name
+        assert (
+            call(files, "codex-mcp-client", "lock", thread, action="release", name=name) == f"{name} is free."
+        )
 
 
 def test_every_example_in_the_help_parses():

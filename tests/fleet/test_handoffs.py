@@ -1,0 +1,127 @@
+import pytest
+from dreamfold.fleet import inbox
+from dreamfold.fleet.overview import overview
+from dreamfold.fleet.waiting import new_mail
+from dreamfold.memory.errors import ConflictError
+from support import git
+
+CONTEXT = (
+    *("--file", "refund.py // half done", "--decision", "Refunds are ledger rows // a flag"),
+    *("--blocker", "Staging is down // a restart", "--next", "Round to cents", "--done", "Tests pass"),
+)
+
+
+@pytest.fixture
+def machines(new_crew, tmp_path):
+    git(tmp_path, "init", "--bare", "remote.git")
+    return [new_crew(name).init("--remote", tmp_path / "remote.git") for name in ("laptop", "mini")]
+
+
+def carry(source, target):
+    for machine in (source, target):
+        machine.dream()
+        machine.sync()
+
+
+def open_threads(machine):
+    return [entry for entry in machine.entries("--kind", "thread") if entry["status"] == "active"]
+
+
+def test_handoff_carries_its_context_and_becomes_memory(crew):
+    offer = crew.do("claude", "handoff", "Finish refunds", "--to", "codex", *CONTEXT)
+    assert "rationale: half done" in crew.do("codex", "inbox")[0]["body"]
+    assert "- File: refund.py // half done" in crew.attempt("codex", "inbox").out
+    assert overview(crew.home)[0].handoffs[offer["id"]].blockers == [("Staging is down", "a restart")]
+    crew.do("codex", "ack", offer["id"])
+    assert crew.subjects("claude") == ["TAKEN: Finish refunds"]
+    crew.dream()
+    assert crew.texts("--kind", "decision") == ["Refunds are ledger rows"]
+    assert "claude handed off: Finish refunds" in crew.texts("--kind", "event")
+    assert open_threads(crew) == []
+
+
+def test_plain_handoff_invents_no_file(crew):
+    assert "none" not in crew.do("claude", "handoff", "Finish refunds", "--to", "codex")["body"]
+
+
+def test_untaken_handoff_goes_down_the_line_and_then_back(crew):
+    crew.do("nova", "register", "--capability", "sql")
+    crew.do("cursor", "register")
+    line = ["--to", "codex,gemini", "--needs", "sql", "--expires", "1h"]
+    offer = crew.do("claude", "handoff", "Tune it", *line)
+    with pytest.raises(ConflictError, match="expired"):
+        inbox.ack(crew.fleet("codex", hours_later=1.1), [offer["id"]])
+    for hours, heir in ((1.1, "gemini"), (2.2, "nova")):
+        crew.sweep(hours)
+        assert crew.subjects(heir) == ["Tune it"]
+    crew.sweep(3.3)
+    assert "yours again" in crew.do("claude", "inbox")[0]["body"]
+    assert crew.subjects("cursor") == []
+    assert sum("claude handed off" in event for event in crew.events()) == 1
+    crew.dream()
+    assert open_threads(crew) == []
+
+
+def test_handoff_crosses_machines_whole_and_taking_it_closes_it_everywhere(machines):
+    laptop, mini = machines
+    sent = laptop.attempt("claude", "handoff", "Finish refunds", "--to", "codex", *CONTEXT)
+    assert "dreamfold sync" in sent.out and sent.err == ""
+    [offer] = laptop.do("codex", "inbox")
+    carry(laptop, mini)
+    assert "Finish refunds" in mini.run("brief", "--project", "shop").out
+    [thread] = open_threads(mini)
+    assert all(
+        part in thread["steps"] for part in ("Round to cents", "refund.py", "Staging is", "For: codex")
+    )
+    assert mini.subjects("gemini") == []
+    [arrived] = mini.do("codex", "inbox")
+    assert (arrived["id"], arrived["from"], arrived["body"]) == (offer["id"], "claude", offer["body"])
+    mini.do("codex", "ack", thread["id"])
+    carry(mini, laptop)
+    assert open_threads(laptop) == open_threads(mini) == []
+    assert "has taken" in laptop.refusal("codex", "ack", offer["id"])
+    assert (laptop.subjects("codex"), mini.subjects("codex")) == ([], [])
+    assert laptop.subjects("claude") == ["TAKEN: Finish refunds"]
+
+
+def test_handoff_that_is_taken_at_home_is_withdrawn_on_the_other_machine(machines):
+    laptop, mini = machines
+    offer = laptop.do("claude", "handoff", "Finish refunds", "--to", "codex")
+    carry(laptop, mini)
+    assert "came from another machine" in mini.sweep(0)[0]
+    assert "Finish refunds" in new_mail(mini.home, "shop", "codex", "one")[1]
+    laptop.do("codex", "ack", offer["id"])
+    carry(laptop, mini)
+    assert mini.subjects("codex") == mini.subjects("claude") == []
+
+
+def test_handoffs_that_read_alike_all_arrive_even_after_they_expired_at_home(machines):
+    laptop, mini = machines
+    intents = ["Fix the import of page 1", "Fix the import of page 2", "Fix the import of page 3"]
+    offers = [laptop.do("claude:one", "handoff", intent, "--to", "claude") for intent in intents]
+    laptop.sweep(12)
+    assert "still be taken on another machine" in laptop.do("claude:one", "inbox")[0]["body"]
+    laptop.do("claude:one", "ack", offers[0]["id"])
+    carry(laptop, mini)
+    assert sorted(mini.subjects("claude:two")) == intents[1:]
+
+
+def test_what_cannot_leave_the_machine_says_so(machines):
+    laptop, _ = machines
+    message = ["send", "--to", "codex", "--subject", "s", "--body", "b"]
+    assert "this machine only" in laptop.attempt("claude", *message).err
+    laptop.write("projects/shop/.private", "")
+    handoff = laptop.attempt("claude", "handoff", "Finish", "--to", "codex")
+    assert "this machine only" in handoff.err and "other machines" not in handoff.out
+    laptop.do("codex", "inbox")
+    assert laptop.attempt("claude", *message).err == ""
+
+
+@pytest.mark.parametrize("field", ["For: ../../out", "Id: ../../out/x", "Priority: soon"])
+def test_thread_that_was_edited_badly_delivers_nothing(files, field):
+    good = {"Id": "msg-1", "From": "claude", "For": "codex", "Priority": "P1", "Intent": "Finish"}
+    steps = "\n".join(f"- {line}" for line in (field, *map(": ".join, good.items())))
+    files.remember("Handoff: finish (`dreamfold fleet ack msg-1` takes it)", kind="thread", steps=steps)
+    files.dream()
+    result = files.attempt("codex", "inbox")
+    assert "Nothing waits" in result.out and "cannot be delivered" in result.err
