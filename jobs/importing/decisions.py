@@ -2,46 +2,66 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
-from .filler import is_filler, is_general
-from .outline import Block, Section
-from .prose import flatten, join
+from .account import Account
+from .grouping import grouped_blocks
+from .headings import is_general, without_decoration
+from .outline import LIST, PROSE, Block, Section
+from .prose import flatten, has_code_block, join, markdown_of
 from .statement import Statement, date_in, split_stamp
 
 _ROOM = 1500
 """Context and consequences join the decision and its reason while all of it stays this short."""
 
 _ROLES = {
-    "decision": "decision|decision outcome|decided|chosen option|choice|决策|决定|決定",
-    "why": "why|rationale|reasons?|reasoning|justification|motivation|推理|理由|原因",
-    "context": "context|context and problem statement|background|problem|decision drivers|背景|问题",
+    "decision": "decision|decision outcome|decided|chosen option|choice|决策|决定|決定(?:事項|内容)?|결정"
+    "|entscheidung|décision|decisión|decisão|decisione|решение",
+    "why": "why|rationale|reasons?|reasoning|justification|motivation|推理|理由|原因|이유"
+    "|begründung|обоснование",
+    "context": "context|context and problem statement|background|problem|decision drivers|背景|问题"
+    "|コンテキスト|배경|kontext|contexte|contexto|contesto|контекст",
+    "options": "(?:considered )?(?:alternatives?|options?)(?: considered)?|pros and cons of the options"
+    "|(?:考虑的)?选项|备选方案",
     "aside": "(?:positive |negative )?consequences?|implications?|impact|trade-?offs?"
-    "|implementation(?: details)?|(?:considered )?(?:alternatives?|options?)(?: considered)?|how to apply"
-    "|影响|影響|后果|(?:考虑的)?选项|备选方案",
-    "status": "status|状态|ステータス",
-    "date": "date|日期|日付",
+    "|implementation(?: details)?|how to apply|影响|影響|后果|結果|결과|konsequenzen|conséquences"
+    "|consecuencias|consequências|последствия",
+    "status": "status|状态|状態|ステータス|상태|statut|estado|stato|статус",
+    "date": "date|日期|日付|날짜|datum|fecha|дата",
     "credits": "deciders|decision.makers|authors?|owner|consulted|informed|stakeholders|references|links"
     "|相关方|参考",
 }
+_BACKGROUND = ("context", "options", "credits")
 _LABEL = re.compile(r"([^:：`]{1,40})[:：]\s*(.*)")
 _NUMBERED = re.compile(
     r"(?:(?:ADR|DEC|D)[- ]?\d+|decision(?: #?\d+)?|决策|決定)\s*[:：.–—-]\s*\S", re.IGNORECASE
 )
-_WITHDRAWN = re.compile(
-    r"\W*(?:superseded|superceded|deprecated|obsolete|replaced|已废弃|已取代)", re.IGNORECASE
+_RECORD_FILE = re.compile(r"(?:adr[-_]?)?\d+[-_]", re.IGNORECASE)
+_ACCEPTED = re.compile(
+    r"\W*(?:accepted|approved|active|adopted|implemented|decided|done|final|current|已接受|已采纳|承認済み|採用済み"
+    r"|akzeptiert|angenommen|acceptée?|aceptad[oa]|aceit[oa]|принято?)\b[\W\d]*",
+    re.IGNORECASE,
 )
-_UNDECIDED = re.compile(r"\W*(proposed|draft|rejected)", re.IGNORECASE)
+_WITHDRAWN = re.compile(
+    r"(?:\W*accepted\b[\W\d]*)?\W*(?:super[sc]eded|deprecated|obsolete|replaced|已废弃|已取代)(?!.*\bpart)",
+    re.IGNORECASE,
+)
+_UNDECIDED = re.compile(r"\W*(?:proposed|draft|提案|提议|草案)", re.IGNORECASE)
+_SHORT_FIELD = 40
 
 
 class Field(NamedTuple):
     role: str
     label: str
     text: str
+    steps: str = ""
+    lines: frozenset[int] = frozenset()
 
 
 def role_of(label: str) -> str:
-    name = label.strip().lower()
+    name = without_decoration(label).strip().lower()
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, name)), "")
 
 
@@ -70,12 +90,28 @@ def grouped(sections: list[Section]) -> list[Section]:
     return groups
 
 
+def is_accepted(status: str) -> bool:
+    return bool(_ACCEPTED.fullmatch(status))
+
+
+def is_record(root: Section, file: Path, *, in_log: bool) -> Section | None:
+    """The section that is the whole file, if the file is one decision.
+
+    A numbered file in a folder of decisions is one whatever its headings say, and in whatever language.
+    """
+    whole = root.sections[0] if len(root.sections) == 1 and not root.blocks else root
+    is_numbered = in_log and _RECORD_FILE.match(file.name) and whole.sections
+    if is_numbered and len(grouped(whole.sections)) == len(whole.sections):
+        return None if any(_NUMBERED.match(part.title) for part in whole.sections[1:]) else whole
+    return whole if is_decision(whole, in_log=in_log) else None
+
+
 def is_decision(section: Section, *, in_log: bool) -> bool:
     """Whether the section is one decision, and not a heading over several statements."""
     headed = [role for part in section.sections if (role := role_of(part.title))]
     roles = [field.role for field in _labelled(section.blocks, Field("", "", ""))] + headed
     inner = [part for part in section.sections if not role_of(part.title)]
-    if roles.count("decision") > 1 or roles.count("why") > 1:
+    if roles.count("decision") > 1 or roles.count("why") > 1 or _decisions_in(section) > 1:
         return False
     title = split_stamp(section.title)[1]
     if inner:
@@ -88,69 +124,127 @@ def is_decision(section: Section, *, in_log: bool) -> bool:
         return True
     if is_general(title):
         return False
-    explained = len({"why", "context", "aside"} & set(roles))
-    is_prose = bool(section.blocks) and section.blocks[0].shape == "prose"
+    explained = len({"why", "context", "aside", "options"} & set(roles))
+    is_prose = bool(section.blocks) and section.blocks[0].shape == PROSE
     if in_log:
         return bool(explained) or (section.level > 1 and is_prose and len(title.split()) > 1)
     return explained > 1 and "context" in roles and roles.count("") < 2
 
 
-def read_decision(section: Section, status: str = "") -> Statement | None:
-    """The section as one statement; None for a blank template or a decision that was superseded."""
-    fields = [field for field in _fields(section) if field.text]
+def _decisions_in(section: Section) -> int:
+    """How many headings under this one say "Decision", at any depth."""
+    return sum((role_of(part.title) == "decision") + _decisions_in(part) for part in section.sections)
+
+
+def read_decision(section: Section, account: Account, status: str = "") -> list[Statement]:
+    """The decision, then those of its consequences that it has no room for. None if it was superseded."""
+    fields = [field for field in _fields(section) if field.text or field.steps]
     said = {role: " ".join(field.text for field in fields if field.role == role) for role in (*_ROLES, "")}
-    status = said["status"] or status
-    dated, title = split_stamp(re.sub(r"^\d+\. ", "", section.title))
-    if is_filler(title) or is_general(title):
-        title = ""
+    status = said["status"] or status or _unknown_status(fields)
+    dated, title = split_stamp(without_decoration(section.title))
+    title = "" if is_general(title) else title
     stamped, decision = split_stamp(said["decision"])
     opening = " ".join(field.text for field in fields if not field.label)
     text = join(title, join(opening, decision), introduces=not _NUMBERED.match(title))
-    if not text or _WITHDRAWN.match(status) or (not fields and len(title.split()) < 3):
-        return None
+    if _WITHDRAWN.match(status) or not (fields or len(title.split()) > 2):
+        reason = "a decision that was superseded" if fields else "a heading with no statement under it"
+        account.skip(section.all_lines(), reason)
+        return []
+    account.note_understood([status, said["date"], *(field.label for field in _fields(section))])
+    # Any status but a plain yes is said first, in the file's own words: it may be a no in any language.
+    mark = "" if not status or is_accepted(status) else status[0].upper() + status[1:]
+    kind = "thread" if _UNDECIDED.match(status) else "decision"
+    at = stamped or dated or date_in(said["date"]) or date_in(status) or date_in(title)
     reason = "why" if said["why"] else "context"
+    if not text and any(field.steps for field in fields):
+        text = fields[0].label or section.title or "Decision"
+    if not (text or said[reason]):
+        text = " ".join(
+            f"{field.label}: {field.text}" for field in fields if field.role not in ("status", "date")
+        )
+    if not (text or said[reason]):
+        account.skip(section.all_lines(), "a decision with nothing in it")
+        return []
+    subject, steps, background, further = title or text[:200], [], [], []
     for field in fields:
-        is_extra = field.label and field.role in ("context", "aside", "") and field.role != reason
-        if is_extra and (extra := _whole_sentences(field.text, _ROOM - len(text) - len(said[reason]))):
-            text = join(text, f"{field.label}: {extra}")
-    undecided = _UNDECIDED.match(status)
-    return Statement(
-        f"{undecided[1].capitalize()}: {text}" if undecided else text,
-        "thread" if undecided and undecided[1].lower() != "rejected" else "decision",
-        said[reason],
-        "\n\n".join(
-            f"{field.label}: {field.text}" for field in fields if field.label and field.text not in text
-        ),
-        stamped or dated or date_in(said["date"]) or date_in(status) or date_in(title),
+        labelled = f"{field.label}: {field.text}"
+        is_date = field.role == "date" and date_in(field.text) and len(field.text) < _SHORT_FIELD
+        is_said = field.role in ("decision", reason, "status") or labelled == status or labelled in text
+        if not field.label or is_said or is_date:
+            steps.append(field.steps)
+        elif field.role != "credits" and len(text) + len(labelled) + len(said[reason]) <= _ROOM:
+            text = join(text, labelled)
+            steps.append(field.steps and f"{field.label}:\n\n{field.steps}")
+        elif field.role in _BACKGROUND:
+            background.append(f"{labelled}\n\n{field.steps}".strip())
+            account.skip(field.lines, "background of a decision, kept in its event on this machine only")
+        else:
+            further.append(Statement(join(subject, labelled), kind, at=at, steps=field.steps))
+    main = Statement(
+        text or said[reason],
+        kind,
+        said[reason] if text else "",
+        "\n\n".join(background),
+        at,
+        "\n\n".join(filter(None, steps)),
     )
+    return [one._replace(text=join(mark, one.text, introduces=True)) for one in (main, *further) if one.text]
 
 
-def _whole_sentences(text: str, room: int) -> str:
-    if len(text) <= room:
-        return text
-    ends = [end.end() for end in re.finditer(r"\.(?= [A-Z`])|。", text[: max(room, 0)])]
-    return text[: ends[-1]] if ends else ""
+def _unknown_status(fields: list[Field]) -> str:
+    """Among headings that we cannot read, the status is the one with a word or two under it."""
+    short = (
+        f"{field.label}: {field.text}"
+        for field in fields
+        if field.label and not field.role and len(field.text) < _SHORT_FIELD and len(field.text.split()) < 4
+    )
+    is_foreign = not any(field.role == "decision" for field in fields)
+    return next((text for text in short if is_foreign and not date_in(text)), "")
 
 
-def _fields(section: Section) -> Iterator[Field]:
-    yield from _labelled(section.blocks, Field("", "", ""))
+def _whole_field(field: Field, blocks: list[Block]) -> Field:
+    blocks = grouped_blocks(blocks)
+    with_code = [block for block in blocks if has_code_block(block)]
+    lines = frozenset(number for block in blocks for number in block.all_lines())
+    return field._replace(text=flatten(blocks), steps=markdown_of(with_code), lines=field.lines | lines)
+
+
+def _fields(section: Section, above: Field | None = None) -> Iterator[Field]:
+    """A heading of the author's own naming goes with the role of the one above it."""
+    if above is None:
+        yield from _labelled(section.blocks, Field("", "", ""))
     for part in section.sections:
-        yield from _labelled(part.blocks, Field(role_of(part.title), part.title, ""))
-        for inner in part.sections:
-            yield from _fields(Section("", sections=[inner]))
+        field = Field(role_of(part.title), part.title, "", lines=frozenset(part.lines))
+        if above and not field.role:
+            role = above.role if above.role in _BACKGROUND else ""
+            label = part.title if above.role == "decision" else f"{above.label} / {part.title}"
+            field = field._replace(role=role, label=label)
+        if not (part.blocks or part.sections or role_of(part.title)):
+            yield field._replace(role="", label="", text=part.title)
+        elif field.role == "options":
+            # "Status: rejected" and "Why" under an option are about that option, not about the decision.
+            yield _whole_field(field, part.blocks)
+        else:
+            yield from _labelled(part.blocks, field)
+        yield from _fields(part, field)
 
 
 def _labelled(blocks: list[Block], first: Field) -> Iterator[Field]:
     """The blocks as fields: each label starts one, and what has none goes on with the one before."""
     runs: list[tuple[Field, list[Block]]] = [(first, [])]
     for block in blocks:
-        has_labels = block.shape == "list" and any(split_label(item.text).role for item in block.parts)
+        has_labels = block.shape == LIST and any(split_label(item.text).role for item in block.parts)
         for part in block.parts if has_labels else [block]:
-            field = split_label(part.text if part.shape == "prose" else "")
+            text = f"{part.text}:" if part.is_bold and role_of(part.text) else part.text
+            field = split_label(text if part.shape == PROSE else "")
             if field.role:
-                runs.append((field, [Block("prose", field.text, part.parts)]))
-            elif runs[-1][0].role in ("date", "status", "credits") and runs[-1][1] and len(runs) > 1:
+                runs.append((field, [replace(part, text=field.text)]))
+            elif runs[-1][0].role in ("date", "status", "credits") and _is_filled(runs[-1][1]) and runs[1:]:
                 runs.append((first, [part]))
             else:
                 runs[-1][1].append(part)
-    return (field._replace(text=flatten(parts)) for field, parts in runs if parts)
+    return (_whole_field(field, parts) for field, parts in runs if parts)
+
+
+def _is_filled(blocks: list[Block]) -> bool:
+    return any(block.text or block.parts for block in blocks)

@@ -1,66 +1,161 @@
-"""Tells the text that a template brought along from the text that somebody meant."""
+"""Takes out of an outline what nobody meant as a belief: blank templates, contents, remarks on the file.
+
+Each line that goes is listed with its reason, and `import --all` leaves this step out.
+"""
 
 import re
+from dataclasses import replace
+from itertools import takewhile
 
-from ...memory.statement import noise
+from .account import Account
+from .decisions import role_of
+from .kinds import may_forbid
+from .outline import CODE, COLONS, LISTS, PROSE, Block, Section
 
-_SLOT = r"\[[^\[\]\d]+\]|\{\w[\w,/' -]* [\w,.…/' -]+\}|<[^<>=]+ [^<>=]+>|YYYY-MM-DD(?: HH:MM(?::SS)?)?|X{3,}"
-_UNFILLED = re.compile(
-    rf"(?:[^:：]{{1,60}}[:：])?(?:{_SLOT}|TBD|TODO|N/A|[\W_])*+"
-    r"|\W*(?:(?:none|nothing|no)(?: \w+){0,4} (?:yet|so far)|none(?: currently| at this time)?"
-    r"|to be (?:determined|defined|added|filled(?: in)?|documented|updated)|coming soon"
-    r"|暂无|待定|待补充|无|なし|未定)\W*",
+_TEMPLATE = "an unfilled template"
+_ABOUT = "it only describes the file"
+
+# A slot holds words. One with a digit, a quote or a list of names in it holds a value.
+_SLOT = r"\[[^\[\]\d\"`]{2,}\]|\{\w[^{}\d\":]* [^{}\d\":]+\}|<[^<>=\d]+ [^<>=\d]+>|\{\{[A-Z_]+\}\}"
+_BLANK_DATE = r"\[?YYYY-MM-DD(?: HH:MM(?::SS)?)?\]?"
+_ONLY_SLOTS = re.compile(rf"(?:\[[ x]\] )?[\W_]*?(?:(?:{_SLOT}|{_BLANK_DATE})[^\w\[{{<]*)+")
+_LABELLED_SLOT = re.compile(rf"[^:：]{{1,60}}[:：]\s*({_SLOT}|{_BLANK_DATE})\W*")
+_ASKS_FOR_WORDS = re.compile(
+    r"\W(?:describe|add|insert|enter|explain|list|your|brief|what|why|how|e\.g|to be|fill|tbd|todo)\b", re.I
+)
+_BLANK_TITLE = re.compile(rf"(?:\w+[- ])?(?:X{{3,}}|N{{3,}})\b|{_BLANK_DATE}|.*\({_BLANK_DATE}\)$")
+_NOTHING_YET = re.compile(
+    r"(?:[^:：]{1,60}[:：])?\W*(?:TBD|TODO|to be (?:determined|defined|added|filled(?: in)?|documented)"
+    r"|待定|待补充)\W*"
+    r"|\W*(?:(?:none|nothing|no \w+(?= \w+ed))(?: recorded| logged| documented| added)? (?:yet|so far)"
+    r"|none(?: currently| at this time)?|n/a|coming soon|暂无|无|なし|未定)\W*"
+    r"|[(_*]+(?:add|describe|list|document|insert) .{1,60} here\W*",
     re.IGNORECASE,
 )
-_ABOUT_THE_FILE = re.compile(
-    r"\W*(?:(?:this|the following) (?:file|document|log|page|section|guide) (?:is (?:used|intended|meant) to "
-    r"|will )?(?:provides?|records?|tracks?|documents?|contains?|describes?|outlines?|lists?|captures?|serves"
-    r"|defines?|explains?|summari[sz]es?|holds?|gives?|is (?:optional|a|an|the))\b"
-    r"|it is optional, but recommended|[\dYMDHS :-]*log of updates made"
-    r"|(?:last (?:updated|modified|reviewed)|updated|created|最后更新|更新日期|最終更新)"
-    r"\W+[\w ,:/-]{4,30}\W*$"
-    r"|(?:add|describe|list|document|insert|put|write) .{1,60} here\W*$"
-    r"|(?:本|此|该|这个)(?:文档|文件)(?:用于|旨在)?(?:记录|提供|描述|跟踪|包含|概述|为)|この(?:ファイル|ドキュメント)は)",
+_FILE_DATE = re.compile(
+    r"\W*(?:last (?:updated|modified|reviewed)|updated|created|最后更新|更新日期|最終更新日?)(?: on)?\W+"
+    r"(?:\d{4}\D\d\d?\D\d\d?[\d :TZ日]*|(?:\d\d? )?[A-Za-z]{3,9}\.? (?:\d\d?, )?\d{4})\W*",
     re.IGNORECASE,
 )
-_GOES_ON = re.compile(r"(?:\w+,? )?(?:it|this (?:file|document))\b", re.IGNORECASE)
-_RULE_INSIDE = re.compile(r"\b(?:never|always|must|do not|don't)\b", re.IGNORECASE)
-_STRUCK_OUT = re.compile(r"(?:\[.\] )?~~[^~]+~~.{0,40}")
+_NAMES_THE_FILE = re.compile(
+    r"\W*(?:this (?:file|document|log|page|guide|rule) (?:is (?:used|intended|meant) to |will )?"
+    r"(?:provide|record|track|document|contain|describe|outline|list|capture|serve|define|explain"
+    r"|summari[sz]e|give)s?\b|(?:guidance|instructions) for \w+(?: \w+){0,3}(?: \S+)? when working"
+    r"|(?:本|此|该|这个)(?:文档|文件)(?:用于|旨在)?(?:记录|提供|描述|跟踪|包含|概述|为)|この(?:ファイル|ドキュメント)は"
+    r"|이 (?:파일|문서)[은는]|(?:este (?:archivo|arquivo|documento)|ce (?:fichier|document)|diese datei"
+    r"|dieses dokument|questo (?:file|documento)|этот (?:файл|документ))\b)",
+    re.IGNORECASE,
+)
+_GOES_ON = re.compile(r"^(?:\w+,? )?it (?:is|was)\b|\bthis (?:file|document)\b", re.IGNORECASE)
+_BINDS = re.compile(
+    r"\b(?:must|always|only|overrides?|precedence|required|mandatory)\b|必须|必ず", re.IGNORECASE
+)
+_STAMP = re.compile(r"\[?(?:\d{4}-\d\d-\d\d|YYYY-MM-DD) [\dHMS:]+\]? - ")
+_BREADCRUMBS = re.compile(r"[^>]{1,80}(?: > [^>]{1,60})+")
+_SENTENCE_END = re.compile(r"(?<=[.!])[ ](?=\W*[^\Wa-z])|(?<=。)")
+_STRUCK_OUT = re.compile(r"(?:\[.\] )?~~[^~]+~~\W*")
+_LONGEST_SLOT = 300
+_LINES_OF_PREAMBLE = 5
 
-# Headings made of these words alone say nothing about the statements under them.
-_GENERAL = """
-    a about active added additional agent agents ai an and architectural architecture assistant bank brief
-    claude code codex coding context contributor copilot core critical current cursor decision decisions
-    development facts feedback for gemini general global group guidance guide guideline guidelines important
-    index info information instruction instructions introduction key knowledge learnings local log md memories
-    memory misc miscellaneous my note notes of other overview patterns personal preferences product project
-    record records reference references repo repository reusable rule rules summary system the this tips to
-    considerations insights todo todos user 决策日志 决策记录 项目概述 概述 备注 规则 概要 メモ
-"""
-_GENERAL_WORDS = frozenset(_GENERAL.split())
+
+def remove_filler(root: Section, account: Account) -> None:
+    top = root.sections[0] if root.sections and not root.blocks else root
+    if top.blocks and top.level <= 1:
+        _remove_preamble(top, account)
+    _remove_from(root, account)
 
 
-def is_filler(text: str) -> bool:
-    return not without_filler(text)
+def _remove_preamble(top: Section, account: Account) -> None:
+    """Only the paragraphs that open a file are taken for remarks about it, and only if they give no order."""
+    remark_ends = -1
+    for block in takewhile(lambda block: block.shape == PROSE, top.blocks[:_LINES_OF_PREAMBLE]):
+        rest, remarks = list(filter(None, _SENTENCE_END.split(block.text))), list[str]()
+        while rest and _is_remark(rest[0], follows_one=bool(remarks) or block.lines.start == remark_ends):
+            remarks.append(rest.pop(0))
+        if remarks:
+            block.text, remark_ends = " ".join(rest).strip(), block.lines.stop
+            account.skip(block.lines, _ABOUT, " ".join(remarks) if block.text else "")
+            account.note_structure(block.lines)
 
 
-def without_filler(text: str) -> str:
-    if (len(text) < 200 and (_UNFILLED.fullmatch(text) or noise(text))) or _STRUCK_OUT.fullmatch(text):
+def _is_remark(sentence: str, *, follows_one: bool) -> bool:
+    if _BINDS.search(sentence) or may_forbid(sentence) or "`" in sentence or sentence.endswith(COLONS):
+        return False
+    if not follows_one:
+        return bool(_NAMES_THE_FILE.match(sentence))
+    # A few words after a time, in the remark's own paragraph, say when the file was made.
+    is_stamp = _STAMP.match(sentence) and len(sentence.split()) < 9
+    return bool(is_stamp or _GOES_ON.search(sentence))
+
+
+def _remove_from(section: Section, account: Account) -> None:
+    if _BLANK_TITLE.match(section.title):
+        # What stands under `ADR-XXX: Title` is that template's own text, but real records may follow in it.
+        fields = [part for part in section.sections if role_of(part.title)]
+        account.skip(replace(section, sections=fields).all_lines(), _TEMPLATE)
+        section.title, section.blocks = "", []
+        section.sections = [part for part in section.sections if not role_of(part.title)]
+    prose = [block.text for top in section.blocks for block in top.walk() if block.shape == PROSE]
+    slots = [slot for text in (section.title, *prose) if (slot := _slot_in(text))]
+    is_form = len(slots) > 1 and 2 * len(slots) >= len(prose) and not all(map(_is_one_word, slots))
+    if _reason_to_skip(section.title, is_form=is_form) == _TEMPLATE and (is_form or not prose):
+        account.skip(section.lines, _TEMPLATE)
+        section.title = ""
+    section.blocks = _kept(section.blocks, account, is_form=is_form)
+    for part in section.sections:
+        _remove_from(part, account)
+
+
+def _kept(blocks: list[Block], account: Account, *, is_form: bool) -> list[Block]:
+    kept: list[Block] = []
+    for block in blocks:
+        had_parts = bool(block.parts)
+        block.parts = _kept(block.parts, account, is_form=is_form)
+        if block.parts or (block.shape == CODE and block.text):
+            kept.append(block)
+        elif block.shape in LISTS:
+            account.skip(block.lines, "a table with no rows")
+            if kept and kept[-1].shape == PROSE and kept[-1].text.endswith(COLONS):
+                account.skip(kept.pop().lines, "it introduces nothing")
+        elif block.is_only_link and block.link.startswith("#"):
+            account.skip(block.lines, "a table of contents")
+        elif block.link and _BREADCRUMBS.fullmatch(block.text):
+            account.skip(block.lines, "a trail of links")
+        elif reason := _reason_to_skip(block.text, is_form=is_form):
+            account.skip(block.lines, reason)
+        elif had_parts and block.text.endswith(COLONS):
+            account.skip(block.lines, "it introduces nothing")
+        else:
+            kept.append(block)
+    return kept
+
+
+def _reason_to_skip(text: str, *, is_form: bool) -> str:
+    if not any(character.isalnum() for character in text):
+        return "it has no words"
+    if _STRUCK_OUT.fullmatch(text):
+        return "struck out"
+    if len(text) > _LONGEST_SLOT:
         return ""
-    if not _ABOUT_THE_FILE.match(text):
+    if _FILE_DATE.fullmatch(text):
+        return _ABOUT
+    if _NOTHING_YET.fullmatch(text):
+        return _TEMPLATE
+    slot = _slot_in(text)
+    stands_alone = slot == text and not re.search(r",\s*[A-Z]", slot)
+    return _TEMPLATE if slot and (stands_alone or is_form or _ASKS_FOR_WORDS.match(slot)) else ""
+
+
+def _slot_in(text: str) -> str:
+    """The slot that is all of the text, or all that follows its label."""
+    if len(text) > _LONGEST_SLOT or text.startswith("[["):
+        return ""
+    if _ONLY_SLOTS.fullmatch(text):
         return text
-    return " ".join(
-        sentence
-        for sentence in re.split(r"(?<=\.) |(?<=。)", text)
-        if _RULE_INSIDE.search(sentence) or not (_ABOUT_THE_FILE.match(sentence) or _GOES_ON.match(sentence))
-    ).strip()
+    labelled = _LABELLED_SLOT.fullmatch(text)
+    return labelled[1] if labelled else ""
 
 
-def is_general(heading: str, project: str | None = None) -> bool:
-    """Whether a heading names no subject, other than the project that its statements go to anyway."""
-    words = set(re.findall(r"[^\W\d_]+", heading.lower()))
-    return words <= _GENERAL_WORDS | set(re.findall(r"[^\W\d_]+", project or ""))
-
-
-def is_navigation(heading: str) -> bool:
-    return heading.lower() in ("table of contents", "contents", "toc", "what's in memory", "目录", "目次")
+def _is_one_word(slot: str) -> bool:
+    """`[main]` and `[MIT, BSD]` may well be values."""
+    return slot.isascii() and all(len(part.split()) < 2 for part in slot.split(","))

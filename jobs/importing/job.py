@@ -1,39 +1,49 @@
 """Records what other tools' memory files say as events, and changes none of those files.
 
-An event's id depends on its words, its layer and its file's name, so importing again adds only what is new.
+Every line is imported or listed as skipped. Importing again adds only what is new, and asks about what went.
 """
 
 import os
-import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ...memory import clock, layout, limits
+from ...memory import ids, limits
 from ...memory.errors import InputError
-from ...memory.events.caller import Caller
-from ...memory.events.event import IMPORT, Event
-from ...memory.events.item import Item
-from ...memory.events.writing import new_event, write_events
-from ...memory.files import decode, printable
+from ...memory.events.event import Event
+from ...memory.events.writing import write_events
+from ...memory.files import printable
 from ...memory.home import Home
 from ...memory.layout import Layer
 from ...memory.projects.checkout import find_checkout
-from ...memory.projects.detect import detect_project
+from ...memory.projects.detect import detect_project, locate
 from ...memory.projects.names import read_names
+from ...memory.projects.typed_name import checked_name
 from ...memory.recall.beliefs import Recall
 from ...memory.secrets import mask
-from .codex import task_groups
-from .files import NOTE_SUFFIXES, is_inside, memory_files, subfolder_of
+from ...memory.statement import noise, one_line
+from ..change import changing, looking
+from .account import Account, Skipped
+from .codex import parts_by_folder
+from .decoding import check_encoding, read_text
+from .dropped import Dropped, Reading, apart_if_reworded, ask_about_dropped, words_of
+from .files import NOTE_SUFFIXES, find_memory, is_inside
+from .filler import remove_filler
+from .header import globs_in, split_frontmatter, text_of
+from .history import History
+from .origin import origin_of, scope_of
 from .outline import read_outline
 from .places import Places
 from .reading import Reader
+from .recording import FileFacts, events_of
 from .statement import Statement
 
 _FILE_BYTES = 5_000_000
+_MOST_WITH_ONE_CUE = 5
+"""A file's description brings up its statements, unless they are so many that it would bring up a crowd."""
 
 
 class Imported(NamedTuple):
@@ -42,6 +52,28 @@ class Imported(NamedTuple):
     """How many statements an earlier import had brought in."""
     files: list[Path]
     warnings: list[str]
+    lines: int = 0
+    """How many lines with words the files have."""
+    skipped: Sequence[Skipped] = ()
+    passed_over: Sequence[tuple[Path, str]] = ()
+    """Files and folders that look like memory and were not read, each with the reason."""
+    dropped: Sequence[Dropped] = ()
+
+
+class _Request(NamedTuple):
+    top: Path
+    project: Layer
+    detect: bool
+    dry_run: bool
+    encoding: str
+    everything: bool
+
+
+class _Queued(NamedTuple):
+    file: Path
+    layer: Layer
+    paths: tuple[str, ...] = ()
+    """The scope of the file that linked to it."""
 
 
 def import_path(
@@ -51,65 +83,111 @@ def import_path(
     *,
     org: bool = False,
     dry_run: bool = False,
+    encoding: str = "",
+    everything: bool = False,
 ) -> Imported:
-    """Import a file or a folder. Without `project` or `org`, each file goes to the layer that it is about."""
+    """Import a file or a folder. Without `project` or `org`, each file goes to the layer that it is about.
+
+    `encoding` is that of the files that are not Unicode. With `everything`, nothing is taken for a template.
+    """
     home.require()
     top = Path(os.path.abspath(os.path.expanduser(path)))
     if not (top.is_file() or top.is_dir()):
         raise InputError(f"there is no file or folder at {top}")
-    if any(is_inside(top, home.root / part) for part in ("org-memory", "projects")) or top == home.root:
+    if _is_memory_of(home, top) or top == home.root:
         raise InputError(f"{top} is part of the home", "its files count as they are; run `dreamfold dream`")
+    if encoding:
+        check_encoding(encoding)
     if project is not None:
-        project = read_names(home).current(layout.project_name(project))
-    run = _Run(home, top, project, detect=project is None and not org, claim=not dry_run)
-    events = {event.id: event for event in run.events()}
+        project = read_names(home).current(checked_name(home, project))
+    run = _Run(home, _Request(top, project, project is None and not org, dry_run, encoding, everything))
+    run.read_all()
     recall = Recall(home)
     with closing(recall.index) as index:
         # The index also knows what another machine imported, and what was purged since.
         waiting = {event.id for event in recall.events}
-        added = [event for key, event in events.items() if key not in waiting and index.resolve(key) is None]
+        added = [event for key, event in run.events.items() if key not in waiting and not index.resolve(key)]
+    dropped = _ask(home, Reading(run.words, run.folders, frozenset(run.events)), dry_run=dry_run)
+    added = [apart_if_reworded(event, dropped) for event in added]
     return Imported(
-        added if dry_run else write_events(home, added), len(events) - len(added), run.files, run.warnings
+        added if dry_run else write_events(home, added),
+        len(run.events) - len(added),
+        run.files,
+        run.warnings,
+        run.lines,
+        run.skipped,
+        [(file, reason) for file, reason in run.passed_over.items() if file not in run.files],
+        dropped,
     )
 
 
+def _ask(home: Home, reading: Reading, *, dry_run: bool) -> list[Dropped]:
+    """The lock is taken only if there is something to write."""
+    preview = looking(home)
+    draft = preview.draft("import")
+    dropped = ask_about_dropped(preview, draft, reading)
+    if dry_run or not draft.run.records:
+        return dropped
+    with changing(home) as change:
+        draft = change.draft("import")
+        dropped = ask_about_dropped(change, draft, reading)
+        change.commit(draft)
+        change.finish()
+    return dropped
+
+
+def _is_memory_of(home: Home, path: Path) -> bool:
+    return any(is_inside(path, home.root / part) for part in ("org-memory", "projects"))
+
+
 class _Run:
-    def __init__(self, home: Home, top: Path, project: Layer, *, detect: bool, claim: bool) -> None:
-        self._home, self._top, self._project, self._detect, self._claim = home, top, project, detect, claim
-        self._places = Places()
-        self._waiting: deque[tuple[Path, Layer]] = deque()
-        self._missing: list[str] = []
+    """Reads the named files and those that they link to. It writes no event."""
+
+    def __init__(self, home: Home, request: _Request) -> None:
+        self._home, self._request, self._places = home, request, Places()
+        self._queue: deque[_Queued] = deque()
+        self.events: dict[str, Event] = {}
         self.files: list[Path] = []
         self.warnings: list[str] = []
+        self.lines = 0
+        self.skipped: list[Skipped] = []
+        self.passed_over: dict[Path, str] = {}
+        self.words: dict[tuple[Layer, str], frozenset[str]] = {}
+        self.folders: dict[Layer, tuple[Path, Path]] = {}
 
-    def events(self) -> Iterator[Event]:
-        self._waiting += ((file, self._layer_of(file)) for file in self._first_files())
-        seen: set[tuple[str, Layer]] = set()
-        while self._waiting:
-            file, layer = self._waiting.popleft()
-            if (key := (os.path.realpath(file), layer)) in seen:
-                continue
-            seen.add(key)
+    def read_all(self) -> None:
+        for file in self._first_files():
             try:
-                yield from self._read(file, layer)
-            except (InputError, OSError) as error:
-                cause = error.message if isinstance(error, InputError) else error.strerror
-                if file == self._top:
-                    raise InputError(f"{file} cannot be imported: {cause}") from None
-                self.warnings.append(f"{file} was skipped: {cause}")
+                self._queue.append(_Queued(file, self._layer_of(file)))
+            except InputError as error:
+                self._fail(file, error.message)
+        seen: set[tuple[str, Layer]] = set()
+        while self._queue:
+            queued = self._queue.popleft()
+            if (key := (os.path.realpath(queued.file), queued.layer)) not in seen:
+                seen.add(key)
+                try:
+                    self._read(queued)
+                except InputError as error:
+                    self._fail(queued.file, error.message)
+                except OSError as error:
+                    self._fail(queued.file, str(error.strerror))
+
+    def _fail(self, file: Path, cause: str) -> None:
+        if file == self._request.top:
+            raise InputError(f"{file} cannot be imported: {cause}") from None
+        self.warnings.append(f"{file} was skipped: {cause}")
 
     def _first_files(self) -> list[Path]:
-        top, places = self._top, self._places
+        top, places = self._request.top, self._places
         if top.is_file():
             return [top]
         own = [place for place in (*places.personal(), *places.memories()) if place.is_relative_to(top)]
-        files = [
-            file
-            for place in own or [top]
-            for file in (memory_files(place) if place.is_dir() else [place])
-            if file.is_file()
-            and not any(is_inside(file, self._home.root / part) for part in ("org-memory", "projects"))
-        ]
+        files: list[Path] = []
+        for place in own or [top]:
+            found, passed_over = find_memory(place) if place.is_dir() else ([place], {})
+            files += (file for file in found if file.is_file() and not _is_memory_of(self._home, file))
+            self.passed_over |= passed_over
         if not files:
             raise InputError(
                 f"found no memory files in {top}", "name a file to import it whatever it is called"
@@ -117,57 +195,90 @@ class _Run:
         return files
 
     def _layer_of(self, file: Path) -> Layer:
-        if not self._detect or self._places.is_personal(file):
-            return self._project
-        subject = self._places.subject_of(file) or (file.parent if find_checkout(file.parent) else Path.cwd())
-        return detect_project(self._home, subject, claim=self._claim)
+        if not self._request.detect or self._places.is_personal(file):
+            return self._request.project
+        subjects = self._places.subjects_of(file)
+        if len({detect_project(self._home, subject) for subject in subjects}) > 1:
+            folders = " and ".join(map(str, subjects))
+            raise InputError(f"Claude Code keeps one memory for {folders}; choose with --project")
+        return self._project_of(subjects[0] if subjects else self._folder_about(file))
 
-    def _read(self, file: Path, layer: Layer) -> Iterator[Event]:
+    def _folder_about(self, file: Path) -> Path:
+        """A file is about the project that it is in. Loose notes are about the working directory's."""
+        if find_checkout(file.parent):
+            return file.parent
+        top = self._request.top if self._request.top.is_dir() else file.parent
+        return top if locate(self._home, top).project in self._home.projects() else Path.cwd()
+
+    def _project_of(self, folder: Path) -> Layer:
+        return detect_project(self._home, folder, claim=not self._request.dry_run)
+
+    def _read(self, queued: _Queued) -> None:
+        file, request = queued.file, self._request
         if file.stat().st_size > _FILE_BYTES:
             raise InputError(f"it is larger than the limit of {_FILE_BYTES:,} bytes")
-        text = decode(file.read_bytes())
-        if "\0" in text:
-            raise InputError("it is not a text file")
-        # Masking comes first: a secret can span the lines that become separate statements.
-        header, root = read_outline(mask(text))
-        self.files.append(file)
-        self._missing = []
-        for folder, part in list(task_groups(root)) or [(None, root)]:
-            project = (
-                detect_project(self._home, folder, claim=self._claim) if folder and self._detect else layer
-            )
-            reader = Reader(file, project, lambda link: self._follow(file, layer, link))
-            for statement in reader.statements(header, part, subfolder_of(file)):
-                yield from _events(statement, file, project)
-        if self._missing:
-            self.warnings.append(f"{file} links to files that are not there: {', '.join(self._missing)}")
+        data = file.read_bytes()
+        text, guessed = read_text(data, request.encoding)
+        header, header_lines, fault = split_frontmatter(text)
+        self.warnings += [f"{file} {guessed}"] if guessed else []
+        self.warnings += [f"{file}: {fault}"] if fault else []
+        account = Account(file, text)
+        account.skip(range(header_lines), "frontmatter")
+        root = read_outline("\n" * header_lines + "\n".join(text.split("\n")[header_lines:]), account)
+        if not request.everything:
+            remove_filler(root, account)
 
-    def _follow(self, file: Path, layer: Layer, link: str) -> bool | None:
-        target = Path(os.path.abspath(file.parent / os.path.expanduser(unquote(link).replace("\0", ""))))
-        if "://" in link or target.suffix.lower() not in NOTE_SUFFIXES:
+        origin = origin_of(self._home, self._places, file, queued.layer, request.top)
+        origin = origin._replace(ref=mask(one_line(origin.ref))[-limits.LABEL_CHARACTERS :])
+        paths = scope_of(globs_in(header), origin.folder) or queued.paths
+        facts = FileFacts(printable(file.name), origin, queued.layer, History(file, data), paths, ())
+        summary = one_line(text_of(header.get("description")))[: limits.LABEL_CHARACTERS]
+        missing: list[str] = []
+        everything: list[Statement] = []
+        events: list[Event] = []
+        words = {(queued.layer, origin.ref): words_of(f"{text} {origin.ref}")}
+        for folder, part in parts_by_folder(root, file, account):
+            project = self._project_of(folder) if folder and request.detect else queued.layer
+            reader = Reader(file, project, account, lambda link: self._follow(queued, paths, link, missing))
+            # What the dream would skip is left out here, where the account can still name its lines.
+            statements = [one for one in reader.statements(header, part) if one.steps or not noise(one.text)]
+            cues = (summary,) if summary and len(statements) <= _MOST_WITH_ONE_CUE else ()
+            own = facts._replace(project=project, cues=cues)
+            events += (event for statement in statements for event in events_of(statement, own))
+            everything += statements
+            words[project, origin.ref] = words[queued.layer, origin.ref]
+
+        # Nothing of a file is kept unless all of it could be read.
+        together = ids.derive("together", origin.ref)
+        for event in events:
+            self.events.setdefault(event.id, event._replace(together=together))
+        self.words |= words
+        self.files.append(file)
+        self.lines += account.size
+        self.skipped += account.close(everything)
+        if origin.top and request.top.is_dir():
+            self.folders[queued.layer] = (origin.top, Path(os.path.realpath(request.top)))
+        if missing:
+            self.warnings.append(f"{file} links to files that are not there: {', '.join(missing)}")
+
+    def _follow(self, queued: _Queued, paths: tuple[str, ...], link: str, missing: list[str]) -> bool | None:
+        file, top = queued.file, self._request.top
+        relative = os.path.expanduser(unquote(link).replace("\0", ""))
+        if "://" in link or Path(relative).suffix.lower() not in NOTE_SUFFIXES:
             return None
         checkout = find_checkout(file.parent)
-        bounds = [checkout.top if checkout else self._top if self._top.is_dir() else self._top.parent]
+        bounds = [checkout.top if checkout else top if top.is_dir() else top.parent]
+        target = Path(os.path.abspath(file.parent / relative))
+        # Cursor's links start from the repository's top.
+        if not os.path.isfile(target) and os.path.isfile(from_top := bounds[0] / relative.lstrip("/")):
+            target = Path(os.path.abspath(from_top))
         if self._places.is_personal(file):
             bounds.append(Path.home())
         if not any(is_inside(target, bound) for bound in bounds):
             self.warnings.append(f"{file} links to {link}, which is outside {bounds[0]}; import it by name")
             return False
         if not os.path.isfile(target):
-            self._missing.append(link)
+            missing.append(link)
             return False
-        self._waiting.append((target, layer))
+        self._queue.append(_Queued(target, queued.layer, paths))
         return True
-
-
-def _events(statement: Statement, file: Path, project: Layer) -> Iterator[Event]:
-    # Without a date of its own it is as old as its file, so that it cannot outdate what was learned since.
-    at = min(statement.at or clock.from_epoch(file.stat().st_mtime), clock.now())
-    room = limits.STATEMENT_CHARACTERS - 1000
-    why, overflow = statement.why[:room], statement.why[room:]
-    for text in re.findall(
-        rf"(?=\S)(?:.{{1,{room}}}$|.{{1,{room}}}[.。](?= )|.{{1,{room}}})", statement.text
-    ):
-        detail = f"{overflow}\n\n{statement.detail}".strip()[: limits.EVENT_BYTES // 5]
-        item = Item(text, statement.kind, why, ref=printable(file.name), detail=detail)
-        yield new_event(item, Caller(project, IMPORT, IMPORT), origin=IMPORT)._replace(at=at)

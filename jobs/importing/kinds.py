@@ -1,20 +1,25 @@
-"""Guesses an imported statement's kind from its wording, its heading and its file."""
+"""Guesses from an imported statement's wording. A wrong guess files it elsewhere, and drops no word."""
 
 import re
 
+BAN_SIGNS = "❌🚫⛔✗✘✖❎🛑👎🙅×"
+SIGNS = BAN_SIGNS + "✅✓✔👍"
+
 _PLACES = {
+    "fact": r"\b(?:fixed|resolved|solved) (?:bugs?|issues?)|bugs? (?:fixed|fixes)|已解决|已修复",
     "debt": r"known (?:issues?|bugs?|problems?|limitations?)|\bdebt\b|^bugs$|已知问题|技术债",
     "thread": r"\bto-?dos?\b|next steps|open (?:questions?|issues?|threads?)|\bbacklog\b|in progress|left to"
     r"|current (?:tasks?|(?:work )?focus)|follow-?ups?|待办|下一步",
     "event": r"recent changes|^completed|^done$|^changelog$|已完成",
     "decision": r"decisions?\b|\badrs?\b|决策|決定",
     "rule": r"\b(?:rules?|conventions?|guidelines?|standards|cod(?:e|ing) style|^style|preferences|feedback"
-    r"|don'?ts?|never|always)\b|规则|规范|ルール",
+    r"|don'?ts?|never|always|regeln|règles|reglas|regras|правила)\b|规则|规范|ルール|規約|규칙",
 }
 _ORDER = re.compile(
     r"(?:^|[.:;!—] )\W*(?:always|never|do not|don't|avoid|prefer|only use|use|ensure|make sure|keep|follow"
     r"|no(?! longer))\b|\b(?:must|should|shall|required|forbidden|prohibited|not allowed)\b"
-    r"|必须|禁止|不要|不得|务必|こと。?$",
+    r"|\b(?:nunca|siempre|sempre|jamais|toujours|niemals|immer|никогда|всегда|нельзя)\b"
+    rf"|必须|禁止|不要|不得|务必|こと。?$|금지|반드시|[{BAN_SIGNS.removesuffix('×')}]",
     re.IGNORECASE,
 )
 _IMPERATIVE = re.compile(
@@ -26,6 +31,23 @@ _CHOICE = re.compile(
     r"\W*(?:decision[:：]|(?:we )?(?:decided|chose|picked|adopted|switched)\b)", re.IGNORECASE
 )
 _OPEN = re.compile(r"\W*(?:todo|fixme|open question|investigate)\b", re.IGNORECASE)
+_BAN = re.compile(
+    r"\b(?:never|not|no|avoid\w*|forbid\w*|prohibit\w*|banned|don['’]?ts?|bad|wrong|anti-?patterns?|mistakes"
+    r"|nunca|não|jamais|pas|nicht|nie(?:mals)?|verboten|не|нельзя|никогда|запрещ\w+)\b|n['’]t\b"
+    rf"|禁止|不要|不得|严禁|ない|금지|[{BAN_SIGNS}]",
+    re.IGNORECASE,
+)
+_SOLVED = re.compile(
+    r"\b(?:solution|resolution|fix|fixed(?: by| in)?)[:：]|status[:：]\W*(?:fixed|resolved|closed)"
+    r"|[(\[](?:fixed|resolved)\b|解决(?:方案)?[:：]",
+    re.IGNORECASE,
+)
+_PROCEDURE = re.compile(
+    r"step|flow|process|procedure|how to|set ?up|install|releas|deploy|order|sequence|start"
+    r"|^to |adding|creating|schritt|ablauf|étape|pasos|passos|fluxo|flujo|шаг|порядок"
+    r"|步骤|流程|手順|フロー|절차|순서",
+    re.IGNORECASE,
+)
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|uses|needs?|requires?|runs|lives)\b", re.IGNORECASE)
 
 
@@ -48,3 +70,20 @@ def kind_of(text: str, announced: str) -> str:
 def states_something(text: str) -> bool:
     """Whether this is a claim or an order, and not just the name of a topic."""
     return kind_of(text, "") != "fact" or bool(_VERB.search(text))
+
+
+def is_order(text: str) -> bool:
+    return bool(_ORDER.search(text))
+
+
+def may_forbid(text: str) -> bool:
+    return bool(_BAN.search(text))
+
+
+def is_solved(text: str) -> bool:
+    """Whether the record of a bug says how it was fixed."""
+    return bool(_SOLVED.search(text))
+
+
+def announces_procedure(text: str) -> bool:
+    return bool(_PROCEDURE.search(text))

@@ -1,49 +1,53 @@
-"""A markdown file as a tree of sections and blocks, each block's prose on one line and without markup."""
+"""A markdown file as a tree of sections and blocks. Each knows the lines that it came from."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from textwrap import dedent
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from ...memory.errors import InputError
-from ...memory.events.header import split_header
-from ...memory.statement import one_line
+from .account import Account
+from .markup import PARSER, read_inline
+from .unwrapping import CLOSES, OPENS, unwrap
 
-# People indent lists and prose freely, so only a fence is code.
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable("table").disable("code")
+PROSE, CODE, LIST, NUMBERED, TABLE = "prose", "code", "list", "numbered", "table"
+LISTS = (LIST, NUMBERED, TABLE)
+COLONS = (":", "：")
 
-_CODE = r"(?P<code>(?P<ticks>`+)(?:[^`\n]|\n(?!\n))+?(?P=ticks))"
-_UNSEEN = re.compile(
-    r"(?P<fence>^[ \t]*(?P<marks>```|~~~).*?^[ \t]*(?P=marks))|" + _CODE +
-    # Our own brief must not come back as memory.
-    r"|<!-- dreamfold:.*?<!-- /dreamfold:[^>]*>|<dreamfold-brief>.*?</dreamfold-brief>|<!--.*?-->"
-    r"|^[ \t]*</?[A-Za-z][\w-]*(?: [^<>\n]*=[^<>\n]*)?/?>[ \t]*$",
-    re.DOTALL | re.MULTILINE,
-)
-_MARKUP = re.compile(
-    _CODE + r"|(?P<image>!?)\[(?P<label>[^\[\]]*)\]\((?P<target>[^()\s]*)[^()]*\)"
-    r"|(?<![A-Za-z0-9/*])\*\*(?=[^\s/*])(?P<bold>.{1,1000}?)\*\*(?![/*])|</?(?:summary|br|b|strong) ?/?>"
-)
-_LINK = re.compile(r"(?:\*\*)?(?:\[[^\[\]]*\]\(<?([^()<>#]+)[^()]*\)|\[\[([^\[\]|#]+)[^\[\]]*\]\])|@(\S+)$")
 _OWN_LINE = re.compile(
-    r"\*\*[^*]{1,40}(?:\*\* ?[:：]|[:：]\*\*)|\[?\d{4}-\d\d-\d\d|@\S+$|(?:Why|How to apply):"
+    r"\*\*[^*]{1,40}(?:\*\* ?[:：]|[:：]\*\*)|\*\*[^*]{1,80}\*\*$|\[?(?:\d{4}-\d\d-\d\d|YYYY-MM)|@\S+$"
+    r"|(?:Why|How to apply):|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
-_ODD_BULLET = re.compile(r"^([ \t]*)[•◦‣▪–][ \t]+", re.MULTILINE)
-_HEADER = re.compile(r"\s*---[ \t]*\n(?=[\w-]+:|#.*\n[\w-]+:|---)(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_ALL_BOLD = re.compile(r"[^\w*`]{0,3}\*\*[^*]{1,80}[^*.!。]\*\*")
+# No heading ends a tag's section. Every heading ends the untitled one that holds what follows the tag.
+_TAG_LEVEL, _AFTER_TAG_LEVEL = 0, 7
 
 
 @dataclass
 class Block:
     shape: str
-    """prose, code, list, steps (a numbered list) or table. The parts of the last three are prose."""
     text: str = ""
+    """Prose on one line and without markup, or code as it was written."""
     parts: list["Block"] = field(default_factory=list)
+    """A list's items, which are prose; or what stands under a piece of prose."""
+    lines: range = range(0)
+    source: str = ""
+    """The markdown. That of prose does not include its parts."""
     link: str = ""
-    """The file that the prose opens with a link to."""
+    """The target of the link that the prose opens with."""
+    is_only_link: bool = False
+    is_bold: bool = False
     language: str = ""
+    first_number: int = 1
+
+    def walk(self) -> Iterator["Block"]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+    def all_lines(self) -> set[int]:
+        return {number for block in self.walk() for number in block.lines}
 
 
 @dataclass
@@ -52,88 +56,128 @@ class Section:
     level: int = 0
     blocks: list[Block] = field(default_factory=list)
     sections: list["Section"] = field(default_factory=list)
+    lines: range = range(0)
+    """Those of its heading."""
+
+    def all_lines(self) -> set[int]:
+        parts: list[Block | Section] = [*self.blocks, *self.sections]
+        return set(self.lines).union(*(part.all_lines() for part in parts))
 
 
-def read_outline(text: str) -> tuple[dict[str, Any], Section]:
-    """The frontmatter, and the untitled section that holds the whole file."""
-    header, body = _split(text.replace("\xa0", " "))
-    body = _UNSEEN.sub(lambda found: found["fence"] or found["code"] or "", _ODD_BULLET.sub(r"\1- ", body))
-    path = [Section("")]
-    for node in SyntaxTreeNode(_PARSER.parse(body)).children:
+def read_outline(text: str, account: Account) -> Section:
+    """The untitled section that holds the whole text."""
+    text = unwrap(text, account)
+    lines, path, tags = text.split("\n"), [Section("")], list[int]()
+    for node in SyntaxTreeNode(PARSER.parse(text)).children:
+        source = _source(node) if node.type == "heading" else ""
         # A line of dashes under a sentence is meant as a rule, though markdown reads a heading.
-        if node.type == "heading" and (node.markup[0] == "#" or _is_title(_source(node))):
-            section = Section(_clean(_source(node)).rstrip(":："), int(node.tag[1]))
-            while path[-1].level >= section.level:
-                path.pop()
-            path[-1].sections.append(section)
-            path.append(section)
-        else:
-            path[-1].blocks += _blocks(node)
-    return header, path[0]
+        if node.type != "heading" or not (node.markup[0] == "#" or _is_title(source)):
+            path[-1].blocks += _blocks(node, lines)
+            continue
+        account.note_structure(_lines(node))
+        if source.startswith(CLOSES):
+            del path[tags.pop() if tags else len(path) :]
+            path[-1].sections.append(Section("", _AFTER_TAG_LEVEL))
+            path.append(path[-1].sections[-1])
+            continue
+        title = read_inline(source.removeprefix(OPENS)).text.rstrip(":：")
+        is_tag = source.startswith(OPENS)
+        section = Section(title, _TAG_LEVEL if is_tag else int(node.tag[1]), lines=_lines(node))
+        while path[-1].level >= (_AFTER_TAG_LEVEL if is_tag else section.level):
+            path.pop()
+        if is_tag:
+            tags.append(len(path))
+        path[-1].sections.append(section)
+        path.append(section)
+    return path[0]
 
 
-def _split(text: str) -> tuple[dict[str, Any], str]:
-    found = _HEADER.match(text)
-    if not found:
-        return {}, text
-    try:
-        header = split_header(found[0])[0]
-    except InputError:
-        # Cursor's headers look like YAML, but need not be.
-        header = dict(re.findall(r"^(\w+):[ \t]*(.*)$", found[1], re.MULTILINE))
-    return header, text[found.end() :]
-
-
-def _blocks(node: SyntaxTreeNode) -> Iterator[Block]:
+def _blocks(node: SyntaxTreeNode, lines: list[str]) -> Iterator[Block]:
     if node.type in ("paragraph", "heading"):
-        yield from map(_prose, _paragraphs(_source(node)))
+        yield from _paragraphs(_source(node).lstrip(OPENS + CLOSES), _lines(node).start)
     elif node.type == "fence":
-        yield Block("code", node.content.strip("\n"), language=node.info.strip().lower())
+        code = dedent(node.content).strip("\n")
+        source = f"{node.markup}{node.info}\n{code}\n{node.markup}"
+        language = node.info.strip().lower().partition(" ")[0]
+        yield Block(CODE, code, lines=_lines(node), source=source, language=language)
     elif node.type in ("bullet_list", "ordered_list"):
-        yield Block("list" if node.type == "bullet_list" else "steps", parts=list(map(_item, node.children)))
-    elif node.type == "table":
-        names, *rows = (
-            [_source(cell) for cell in row.children] for part in node.children for row in part.children
+        yield Block(
+            LIST if node.type == "bullet_list" else NUMBERED,
+            parts=[_item(child, lines) for child in node.children],
+            source=_as_written(node, lines),
+            first_number=int(node.attrs.get("start", 1)),
         )
-        yield Block("table", parts=[_row(names, row) for row in rows])
+    elif node.type == "table":
+        head, *rows = (row for part in node.children for row in part.children)
+        names = [read_inline(_source(cell)).text for cell in head.children]
+        parts = [_row(names, row) for row in rows]
+        yield Block(TABLE, parts=parts, lines=_lines(head), source=_as_written(node, lines))
     else:
         for child in node.children:
-            yield from _blocks(child)
+            yield from _blocks(child, lines)
 
 
-def _item(node: SyntaxTreeNode) -> Block:
-    blocks = [block for child in node.children for block in _blocks(child)]
-    item = blocks.pop(0) if blocks and blocks[0].shape == "prose" else Block("prose")
+def _item(node: SyntaxTreeNode, lines: list[str]) -> Block:
+    blocks = [block for child in node.children for block in _blocks(child, lines)]
+    item = blocks.pop(0) if blocks and blocks[0].shape == PROSE else Block(PROSE)
     item.parts = blocks
     return item
 
 
-def _row(names: list[str], cells: list[str]) -> Block:
-    named = [(_clean(name), _clean(cell)) for name, cell in zip(names, cells, strict=False)]
-    text = "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell.strip("-–— "))
-    return Block("prose", text, link=_prose(cells[0]).link)
+def _row(names: list[str], row: SyntaxTreeNode) -> Block:
+    cells = [read_inline(_source(cell)) for cell in row.children]
+    named = [(name, cell.text) for name, cell in zip(names, cells, strict=False) if cell.text.strip("-–— ")]
+    text = "; ".join(f"{name}: {cell}" if name else cell for name, cell in named)
+    return Block(PROSE, text, lines=_lines(row), source=text, link=cells[0].link)
 
 
-def _paragraphs(source: str) -> list[str]:
-    """One markdown paragraph can hold several labelled lines, log lines, or rules without bullets."""
+def _paragraphs(source: str, first: int) -> Iterator[Block]:
+    """One markdown paragraph can hold several labelled lines, log lines, or a list without bullets."""
     lines = [line.strip() for line in source.split("\n")]
-    if len(lines) > 2 and all(line[:1].isupper() for line in lines):
-        return lines
-    paragraphs: list[list[str]] = []
-    for line in lines:
-        if not paragraphs or _OWN_LINE.match(line):
-            paragraphs.append([])
-        paragraphs[-1].append(line)
-    return [" ".join(paragraph) for paragraph in paragraphs]
+    is_one_a_line = len(lines) > 2 and all(line[:1].isupper() for line in lines)
+    starts = [
+        number
+        for number, line in enumerate(lines)
+        if number == 0
+        or is_one_a_line
+        or (_OWN_LINE.match(line) and not _is_mid_sentence(lines[number - 1], line))
+    ]
+    blocks = [
+        _prose(" ".join(lines[start:end]), range(first + start, first + end))
+        for start, end in zip(starts, [*starts[1:], len(lines)], strict=True)
+    ]
+    items: list[Block] | None = None
+    for number, block in enumerate(blocks):
+        if block.text.endswith(COLONS) or block.is_bold or items is None:
+            yield block
+            items = [] if block.text.endswith(COLONS) else None
+            continue
+        items.append(block)
+        following = blocks[number + 1] if number + 1 < len(blocks) else None
+        if following is None or following.text.endswith(COLONS) or following.is_bold:
+            yield Block(LIST, parts=items, source="\n".join(f"- {item.source}" for item in items))
 
 
-def _prose(source: str) -> Block:
-    link = _LINK.match(source)
-    target = (link[1] or link[3] or f"{link[2]}.md") if link else ""
-    text = _clean(source)
-    if re.fullmatch(r"\*\*[^*]{1,60}[^*.!:：。]\*\*", source) and len(text.split()) <= 5:
-        text += ":"
-    return Block("prose", text, link=target.strip().removeprefix("mdc:"))
+def _is_mid_sentence(before: str, line: str) -> bool:
+    """Whether a line starts with bold words or a date only because the sentence was wrapped there."""
+    is_wrapped = len(before) > 60 and (before[-1].islower() or before[-1] == ",")
+    return is_wrapped and not _OWN_LINE.match(before) and not re.match(r"\*\*[^*]+(?::\*\*|\*\*:)", line)
+
+
+def _prose(source: str, lines: range) -> Block:
+    text, link, is_only_link = read_inline(source)
+    return Block(PROSE, text, [], lines, source, link, is_only_link, bool(_ALL_BOLD.fullmatch(source)))
+
+
+def _as_written(node: SyntaxTreeNode, lines: list[str]) -> str:
+    text = "\n".join(lines[number].rstrip() for number in _lines(node))
+    while text.lstrip().startswith(">"):
+        text = re.sub(r"(?m)^[ \t]*> ?", "", text)
+    return dedent(text).strip("\n")
+
+
+def _lines(node: SyntaxTreeNode) -> range:
+    return range(*node.map) if node.map else range(0)
 
 
 def _source(node: SyntaxTreeNode) -> str:
@@ -142,17 +186,3 @@ def _source(node: SyntaxTreeNode) -> str:
 
 def _is_title(source: str) -> bool:
     return len(source) < 80 and "\n" not in source and not source.endswith((".", "。"))
-
-
-def _clean(source: str) -> str:
-    return one_line(_MARKUP.sub(_without_markup, source))
-
-
-def _without_markup(found: re.Match[str]) -> str:
-    if found["code"] or found["bold"]:
-        return found["code"] or _clean(found["bold"])
-    if found["image"] or found["label"] is None:
-        return " "
-    label, target = found["label"], found["target"].removeprefix("mdc:")
-    is_named = target.startswith("#") or label.strip("`./") == target.strip("./")
-    return label if is_named else f"{label} ({target})"

@@ -41,28 +41,35 @@ class Places:
         folders = {top / name / "memory": label for top, label in tops.items() for name in list_folder(top)}
         return {folder: label for folder, label in folders.items() if folder.is_dir()}
 
-    def subject_of(self, path: Path) -> Path | None:
-        """The working directory that a runtime's memory file or folder is about."""
+    def subjects_of(self, path: Path) -> list[Path]:
+        """The working directories that a runtime's memory file or folder is about.
+
+        Claude Code spells every sign and non-ASCII letter of a path as `-`, so several can share a folder.
+        Its transcripts say which of them it was used in.
+        """
         for folder in (path, *path.parents):
             owner = folder.parent
             if folder.name == "memory" and owner.parent == self.gemini / "tmp":
-                return self._gemini_folders.get(owner.name, Path("/", owner.name))
+                return [self._gemini_folders.get(owner.name, Path("/", owner.name))]
             if folder.name == "memory" and owner.parent.name == "projects" and owner.name.startswith("-"):
-                known = (place for place in self._worked_in(owner) if _slug(str(place)) == owner.name)
-                return next(known, None) or _unslug(Path("/"), owner.name[1:])
-        return None
+                for places in (_worked_in(owner), self._claude_folders):
+                    if fitting := sorted({place for place in places if _slug(str(place)) == owner.name}):
+                        return fitting
+                return _unslug(Path("/"), owner.name[1:])
+        return []
+
+    def usual_name(self, file: Path) -> str:
+        """A runtime's own file as any machine calls it, such as `~/.claude/CLAUDE.md`; else nothing."""
+        for name, top in ((".claude", self.claude), (".codex", self.codex), (".gemini", self.gemini)):
+            if file.is_relative_to(top):
+                parts = file.relative_to(top).parts
+                # The name of a project's memory folder spells a path of this machine.
+                return "/".join(("~", name, *(parts[2:] if parts[2:3] == ("memory",) else parts)))
+        return ""
 
     def working_directories(self) -> list[Path]:
         """The folders that Claude Code and Gemini CLI have been used in."""
         return [*self._claude_folders, *self._gemini_folders.values()]
-
-    def _worked_in(self, owner: Path) -> Iterator[Path]:
-        yield from self._claude_folders
-        for transcript in owner.glob("*.jsonl"):
-            with suppress(OSError), open(transcript, "rb") as lines:
-                for line in islice(lines, _LINES_WITH_CWD):
-                    with suppress(ValueError, KeyError, TypeError):
-                        yield Path(json.loads(line)["cwd"])
 
     @cached_property
     def _claude_folders(self) -> list[Path]:
@@ -88,14 +95,25 @@ def _slug(path: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", path)
 
 
-def _unslug(folder: Path, slug: str) -> Path:
-    """A slug spells `/`, `-` and `.` alike, so the disk has to say which each was."""
+def _worked_in(owner: Path) -> Iterator[Path]:
+    for transcript in owner.glob("*.jsonl"):
+        with suppress(OSError), open(transcript, "rb") as lines:
+            for line in islice(lines, _LINES_WITH_CWD):
+                with suppress(ValueError, KeyError, TypeError):
+                    yield Path(json.loads(line)["cwd"])
+
+
+def _unslug(folder: Path, slug: str) -> list[Path]:
+    """The folders on the disk that a slug can stand for, else one guess."""
     names: list[str] = []
     with suppress(OSError):
         names = [name for name in os.listdir(folder) if f"{slug}-".startswith(f"{_slug(name)}-")]
     places = [
-        _unslug(folder / name, slug[len(name) + 1 :]) if slug != _slug(name) else folder / name
+        place
         for name in sorted(names, key=len, reverse=True)
         if (folder / name).is_dir()
+        for place in (
+            [folder / name] if slug == _slug(name) else _unslug(folder / name, slug[len(name) + 1 :])
+        )
     ]
-    return next((place for place in places if place.exists()), places[0] if places else folder / slug)
+    return sorted(place for place in places if place.exists()) or places[:1] or [folder / slug]

@@ -1,24 +1,33 @@
-"""Blocks as running text, since a statement is one line."""
+"""Blocks as running text, since a statement is one line; or as markdown, for its steps."""
 
-import re
 from collections.abc import Iterable
 
-from .filler import without_filler
-from .outline import Block
+from .outline import CODE, NUMBERED, PROSE, Block
+from .shell import as_code, menu_of
 
 COMFORTABLE = 700
 """The characters up to which things that belong together stay one statement."""
-LONG_EXAMPLE = "(the example is in the imported file)"
-
-_DRAWING = re.compile("[\u2500-\u257f]+")
-_SHELLS = ("bash", "sh", "shell", "zsh", "console", "fish", "powershell")
+_LONGEST_INLINE_CODE = 200
 
 
 def flatten(blocks: Iterable[Block]) -> str:
+    """The blocks on one line, without the code that needs its own lines."""
     text = ""
     for block in blocks:
-        text = join(text, _flat(block), introduces=block.shape != "prose")
+        text = join(text, _flat(block), introduces=block.shape != PROSE)
     return text
+
+
+def markdown_of(blocks: Iterable[Block]) -> str:
+    pieces = []
+    for block in blocks:
+        pieces += [block.source, markdown_of(block.parts) if block.shape == PROSE else ""]
+    return "\n\n".join(filter(None, pieces))
+
+
+def has_code_block(block: Block) -> bool:
+    """Whether there is code in it that would not survive being put on one line."""
+    return any(part.shape == CODE and not _inline_code(part) for part in block.walk())
 
 
 def join(first: str, second: str, *, introduces: bool = False) -> str:
@@ -36,39 +45,21 @@ def series(items: Iterable[str]) -> str:
     return text
 
 
-def is_shell(block: Block) -> bool:
-    return block.shape == "code" and block.language in _SHELLS
-
-
-def commands(block: Block) -> list[str]:
-    """The commands of a shell block, each with its comment. Lines under one comment stay together."""
-    groups: list[list[str]] = [[]]
-    for line in map(str.strip, block.text.replace("\\\n", " ").split("\n")):
-        command, comment = [*re.split(r"(?:^|\s+)#+ ", line.removeprefix("$ "), maxsplit=1), ""][:2]
-        if not command:
-            groups.append([f"{comment.rstrip(':.')}:"] if comment else [])
-        elif comment and not (groups[-1] and groups[-1][0].endswith(":")):
-            groups += [[f"{_code(command)} ({comment})"], []]
-        else:
-            groups[-1].append(f"{_code(command)} ({comment})" if comment else _code(command))
-    return [series(group).rstrip(":") for group in groups if group]
-
-
 def _flat(block: Block) -> str:
-    if block.shape == "prose":
-        own, rest = without_filler(block.text), flatten(block.parts)
-        if block.parts and rest and block.text.endswith((":", "：")):
-            own = block.text
-        return join(own, rest, introduces=bool(block.parts) and block.parts[0].shape != "prose")
-    if block.shape == "code":
-        text = series(commands(block)) if is_shell(block) else _code(_DRAWING.sub(" ", block.text))
-        return text if len(text) <= COMFORTABLE else LONG_EXAMPLE
+    if block.shape == PROSE:
+        introduces = bool(block.parts) and (block.parts[0].shape != PROSE or block.is_bold)
+        return join(block.text, flatten(block.parts), introduces=introduces)
+    if block.shape == CODE:
+        return _inline_code(block)
     items = list(filter(None, map(_flat, block.parts)))
-    if block.shape == "steps" and len(items) > 1:
-        return series(f"({number}) {item}" for number, item in enumerate(items, 1))
+    if block.shape == NUMBERED and len(items) > 1:
+        return series(f"({number}) {item}" for number, item in enumerate(items, block.first_number))
     return series(items)
 
 
-def _code(text: str) -> str:
-    text = " ".join(text.split())
-    return text if "`" in text or not text else f"`{text}`"
+def _inline_code(block: Block) -> str:
+    if len(block.text) > _LONGEST_INLINE_CODE:
+        return ""
+    if len(menu := menu_of(block)) == 1 and block.text.count("\n") < 2:
+        return menu[0]
+    return "" if "\n" in block.text else as_code(block.text)

@@ -1,17 +1,23 @@
 """Turns a file's outline into statements that each make sense alone."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...memory.clock import Time
 from ...memory.matching.text import terms
-from .decisions import grouped, is_decision, read_decision, split_label
-from .filler import is_filler, is_general, is_navigation
-from .kinds import kind_of, kind_of_place, states_something
-from .outline import Block, Section
-from .prose import COMFORTABLE, LONG_EXAMPLE, commands, flatten, is_shell, join, series
+from . import kinds
+from .account import Account
+from .decisions import grouped, is_accepted, is_decision, is_record, read_decision, role_of, split_label
+from .grouping import grouped_blocks
+from .header import text_of
+from .headings import is_general, names_the_whole, topic_of, without_decoration
+from .lead_in import split_lead_in
+from .outline import CODE, COLONS, LISTS, NUMBERED, PROSE, TABLE, Block, Section
+from .prose import COMFORTABLE, flatten, has_code_block, join, markdown_of, series
+from .shell import as_code, menu_of
 from .statement import Statement, date_in, split_stamp
 
 _LEANS_BACK = re.compile(
@@ -20,12 +26,12 @@ _LEANS_BACK = re.compile(
     r"(?! (?:project|repo|codebase|app|library|package|service|is an?\b))"
     r"|(?:They|Otherwise|However|Instead|Then|Exception|For example|Examples?|E\.g)\b|It\b(?! is))"
 )
-_PROCEDURE = re.compile(
-    r"step|flow|process|procedure|how to|set ?up|install|releas|deploy|order|步骤|流程", re.I
-)
+_POINTS_DOWN = re.compile(r"\b(?:following|below)\b|以下|下記|下列", re.IGNORECASE)
 _CHECKBOX = re.compile(r"\[([ xX])\] ")
 _NOTE_TYPES = {"feedback": "rule", "user": "fact", "project": "", "reference": "fact"}
-_MOST_SUBJECTS = 3
+_INDEX_FILES = ("MEMORY.md", "index.md", "README.md")
+_SHORT_ITEM = 70
+_SHORT_SUMMARY = 15
 
 
 class Place(NamedTuple):
@@ -34,225 +40,368 @@ class Place(NamedTuple):
     subjects: tuple[str, ...] = ()
     kind: str = ""
     at: Time = ""
-    scope: str = ""
-    """The files that the statements are about, if not all of the project's."""
     lead: str = ""
+    heading: str = ""
+    """The nearest heading, even if it is too general to be a subject."""
+
+    lines: frozenset[int] = frozenset()
+    """Those of the block that is being read."""
+
+    def at_block(self, block: Block) -> "Place":
+        return self._replace(lines=frozenset(block.all_lines()) or self.lines)
+
+    def under_lead(self, lead: str) -> "Place":
+        return self._replace(lead=join(self.lead, "" if is_general(lead) else lead, introduces=True))
 
 
 class Reader:
-    def __init__(self, path: Path, project: str | None, follow: Callable[[str], bool | None]) -> None:
+    def __init__(
+        self, path: Path, project: str | None, account: Account, follow: Callable[[str], bool | None]
+    ) -> None:
         """`follow` queues a linked file: False if that is missing, None if the link is not to notes."""
-        self._path, self._project, self._follow = path, project, follow
-        self._status = ""
-        self._preamble: Block | None = None
+        self._path, self._project, self._account, self._follow = path, project, account, follow
 
-    def statements(self, header: dict[str, Any], root: Section, folder: str = "") -> list[Statement]:
-        """`folder` is the part of the repository that the file speaks for."""
-        self._status = _text(header.get("status"))
-        if not root.blocks and len(root.sections) == 1 and is_general(root.sections[0].title):
-            self._preamble = next(iter(root.sections[0].blocks), None)
-        place = self._place_of_file(header, root, folder)
-        found = list(self._section(root, place))
-        summary = _text(header.get("description"))
+    def statements(self, header: dict[str, Any], root: Section) -> list[Statement]:
+        place = self._place_of_file(header, root)
+        status, summary = text_of(header.get("status")), text_of(header.get("description"))
         if summary and not root.blocks and not root.sections:
             return [self._placed(Statement(summary), place)]
-        return found
+        if record := is_record(root, self._path, in_log=place.kind == "decision"):
+            return self._decision(record, place, status)
+        if status and not is_accepted(status):
+            place = place._replace(subjects=(*place.subjects, f"Status: {status}"))
+        found = self._blocks(root.blocks, place)
+        for section in grouped(root.sections):
+            found += self._section(section, place, is_title=len(root.sections) == 1)
+        return _with_shared_steps(found)
 
-    def _place_of_file(self, header: dict[str, Any], root: Section, folder: str) -> Place:
+    def _place_of_file(self, header: dict[str, Any], root: Section) -> Place:
         metadata = header.get("metadata")
-        note_type = _text((metadata if isinstance(metadata, dict) else header).get("type"))
-        kind = _NOTE_TYPES.get(note_type) or kind_of_place(self._path.stem)
-        if kind_of_place(self._path.parent.name) == "decision":
+        note_type = text_of((metadata if isinstance(metadata, dict) else header).get("type"))
+        kind = _NOTE_TYPES.get(note_type) or kinds.kind_of_place(self._path.stem)
+        if kinds.kind_of_place(self._path.parent.name) == "decision":
             kind = "decision"
-        patterns = _text(header.get("globs") or header.get("paths") or header.get("applyto"))
-        if _text(header.get("alwaysapply")) == "true" or not patterns.strip("*/."):
-            patterns = ""
+        place = Place(kind=kind, at=date_in(text_of(header.get("date"))))
+        name = topic_of(text_of(header.get("name") or header.get("title")) or self._path.name.split(".")[0])
         is_titled = any(section.level == 1 for section in root.sections)
-        name = _text(header.get("name") or header.get("title")) or self._path.name.split(".")[0]
-        place = Place(kind=kind, at=date_in(_text(header.get("date"))), scope=patterns or folder)
-        return place if is_titled else self._under(_topic(name), place)._replace(kind=kind)
+        if is_titled and not kinds.may_forbid(name):
+            return place
+        return self._under(name, place)._replace(kind=kind)
 
-    def _section(self, section: Section, place: Place) -> Iterator[Statement]:
-        if is_navigation(section.title):
-            return
-        if is_decision(section, in_log=place.kind == "decision"):
-            if decision := read_decision(section, self._status):
-                yield decision._replace(at=decision.at or place.at)
-            return
-        outer, place = place, self._under(section.title, place)
-        if section.level == 1 and place.kind == "rule" and section.sections:
-            # A title such as "Guidelines" stands over facts as well.
-            place = place._replace(kind=outer.kind)
-        yield from self._blocks(section.blocks, place)
+    def _section(self, section: Section, outer: Place, *, is_title: bool = False) -> list[Statement]:
+        if is_decision(section, in_log=outer.kind == "decision"):
+            return self._decision(section, outer, "")
+        place = inner = self._under(section.title, outer)
+        if section.level == 1 and section.sections and not kinds.may_forbid(section.title):
+            if place.kind == "rule":
+                # A title such as "Guidelines" stands over facts as well.
+                place = inner = place._replace(kind=outer.kind)
+            if is_title and names_the_whole(section.title, (self._project, self._path.parent.name)):
+                inner = place._replace(subjects=outer.subjects)
+        blocks, lead = section.blocks, ""
+        if section.sections and blocks and _introduces_sections(blocks[-1]):
+            own, lead = split_lead_in(blocks[-1].text)
+            inner = inner._replace(subjects=(*inner.subjects, lead.rstrip(":：")))
+            blocks = [*blocks[:-1], replace(blocks[-1], text=own)]
+        found = self._blocks(blocks, place)
         for part in grouped(section.sections):
-            yield from self._section(part, place)
+            # A title that the later statements do without is still said once.
+            found += self._section(part, inner if found or lead else place)
+        return found or self._bare_heading(section, outer)
+
+    def _bare_heading(self, section: Section, outer: Place) -> list[Statement]:
+        title = without_decoration(section.title)
+        is_sentence = kinds.states_something(title) or title.endswith((".", "。", "!"))
+        is_long = len(title.split()) > 2 or (len(title) > 7 and not title.isascii())
+        if is_sentence and is_long and not (section.blocks or section.sections):
+            return [self._placed(Statement(title), outer._replace(lines=frozenset(section.lines)))]
+        self._account.skip(section.lines, "a heading with no statement under it")
+        return []
+
+    def _decision(self, section: Section, place: Place, status: str) -> list[Statement]:
+        # Headings such as "Rejected" or "Old decisions" say whether what is under them holds.
+        file_name = topic_of(self._path.name.split(".")[0])
+        subjects = tuple(title for title in place.subjects if title != file_name and not role_of(title))
+        lines = frozenset(section.all_lines())
+        return [
+            one._replace(text=_under_subjects(one.text, subjects), at=one.at or place.at, lines=lines)
+            for one in read_decision(section, self._account, status)
+        ]
 
     def _under(self, heading: str, place: Place) -> Place:
-        at, title = split_stamp(re.sub(r"^(?:\d+(?:\.\d+)*[.)] |[^\w`.\[(@$/-])+", "", heading))
-        is_subject = not is_general(title, self._project) and not is_filler(title)
+        at, title = split_stamp(without_decoration(heading))
         return place._replace(
-            subjects=(*place.subjects, title) if is_subject else place.subjects,
-            kind=kind_of_place(title) or place.kind,
+            subjects=place.subjects if is_general(title, self._project) else (*place.subjects, title),
+            kind=kinds.kind_of_place(title) or place.kind,
             at=at or place.at,
+            heading=title,
         )
 
     def _blocks(self, blocks: list[Block], place: Place) -> list[Statement]:
         found: list[Statement] = []
-        for block in _with_leads(blocks):
-            if block is self._preamble and _is_caption(block):
+        takes_examples = False
+        for block in grouped_blocks(blocks):
+            before = len(found)
+            if takes_examples and _is_example(block):
+                found[-1] = _extended(found[-1], steps=markdown_of([block]))
                 continue
-            if block.shape == "prose":
+            if block.shape == PROSE:
                 self._prose(block, place, found)
-            elif block.shape == "code":
+            elif block.shape == CODE:
                 self._code(block, place, found)
-            elif _is_one_thing(block, place):
-                self._prose(Block("prose", flatten([block])), place, found)
             else:
-                for item in block.parts:
-                    self._prose(item, place, found, listed=True)
+                self._list(block, place, found)
+            # After a list of statements, an example is not about the last of them alone.
+            takes_examples = bool(found) and len(found) <= before + 1
         return found
 
+    def _list(self, block: Block, place: Place, found: list[Statement]) -> None:
+        place = place.at_block(block)
+        if block.shape == TABLE:
+            self._account.note_structure(block.lines)
+        if _is_procedure(block, place):
+            opening = "" if place.subjects or place.lead else block.parts[0].text
+            found.append(self._placed(Statement(opening, steps=block.source), place))
+        elif _is_enumeration(block, place) or _is_short_sequence(block, place):
+            self._prose(Block(PROSE, flatten([block])), place, found)
+        else:
+            # An item's "This" or "Why" is about the item before it, never about what precedes the list.
+            items: list[Statement] = []
+            for item in block.parts:
+                leans_on_earlier = not items and split_label(item.text).role in ("why", "aside")
+                self._prose(item, place, found if leans_on_earlier else items, listed=True)
+            found += items
+
     def _prose(self, block: Block, place: Place, found: list[Statement], *, listed: bool = False) -> None:
-        followed = self._follow(block.link) if block.link and (listed or block.text[0] == "@") else None
-        if followed is not None:
-            # The line only describes the file. With the file gone, it is all that is left.
-            summary = "".join(re.split(r" [-–—] |: ", block.text, maxsplit=1)[1:])
-            if not followed and summary and (place.kind == "thread" or states_something(summary)):
-                found.append(
-                    self._placed(Statement(summary), self._under(_topic(Path(block.link).stem), place))
-                )
-            found += self._blocks(block.parts, place)
+        place = place.at_block(block)
+        if block.link and (listed or block.is_only_link) and self._is_only_pointer(block, place, found):
             return
         if _should_split(block, place, listed=listed):
-            *before, lead = re.split(r"(?<=[.!?]) (?=[A-Z])", block.text)
-            if before and len(block.text) > 120:
-                self._prose(Block("prose", " ".join(before)), place, found)
-            else:
-                lead = block.text
-            lead = "" if is_general(lead) else lead
-            found += self._blocks(block.parts, place._replace(lead=join(place.lead, lead, introduces=True)))
+            own, lead = split_lead_in(block.text)
+            self._prose(Block(PROSE, own), place, found)
+            self._account.note_structure(block.lines if is_general(lead) else ())
+            items = self._blocks(block.parts, place.under_lead(lead))
+            if not items and lead.endswith(COLONS):
+                self._account.skip(block.lines, "it introduces nothing", lead if own else "")
+            elif not items:
+                self._prose(Block(PROSE, lead), place, found)
+            found += items
             return
-        own, why = _without_reason(block)
-        text = flatten([own])
-        explaining = ("aside", "context", "status", "date") if place.kind == "decision" else ("aside",)
-        if found and (not text or split_label(text).role in explaining or _LEANS_BACK.match(text)):
-            found[-1] = _extended(found[-1], text, why)
+        steps = ""
+        if has_code_block(block) or any(
+            _is_procedure(part, place.under_lead(block.text)) for part in block.parts
+        ):
+            block, steps = replace(block, parts=[]), markdown_of(block.parts)
+        if not steps and _is_bare_label(block):
+            self._account.skip(block.lines, "it introduces nothing")
+            return
+        own_block, why = _without_reason(block)
+        self._account.note_structure(
+            number for part in block.walk() if _is_reason(part) for number in part.lines
+        )
+        text = flatten([own_block])
+        explaining = (
+            "aside",
+            "options",
+            *(("context", "status", "date") if place.kind == "decision" else ()),
+        )
+        leans_back = split_label(text).role in explaining or (
+            _LEANS_BACK.match(text) and (listed or not steps)
+        )
+        if found and (not text or leans_back):
+            found[-1] = _extended(found[-1], text, why, steps)
         elif text or why:
-            code = "\n\n".join(part.text for part in block.parts if part.shape == "code")
-            found.append(self._placed(Statement(text or why, why=why if text else "", detail=code), place))
+            found.append(self._placed(Statement(text or why, why=why if text else "", steps=steps), place))
+
+    def _is_only_pointer(self, block: Block, place: Place, found: list[Statement]) -> bool:
+        """Follows the link that opens a line, and tells whether the line has done its work with that."""
+        followed = self._follow(block.link.partition("#")[0])
+        if followed is None or block.parts:
+            return False
+        if not (block.is_only_link or self._path.name in _INDEX_FILES):
+            return False
+        summary = "" if block.is_only_link else "".join(re.split(r" [-–—] |: ", block.text, maxsplit=1)[1:])
+        if followed and (summary or block.is_only_link) and not kinds.may_forbid(place.lead):
+            self._account.skip(block.lines, "it points to a file that is imported itself")
+        elif len(summary) > _SHORT_SUMMARY or kinds.states_something(summary):
+            # With the file gone, its summary is all that is left.
+            self._account.note_structure(block.lines)
+            found.append(
+                self._placed(Statement(summary), self._under(topic_of(Path(block.link).stem), place))
+            )
+        elif not followed and (summary or block.text.startswith("@")):
+            self._account.skip(block.lines, "it points to a file that could not be imported")
+        else:
+            return False
+        return True
 
     def _code(self, block: Block, place: Place, found: list[Statement]) -> None:
-        text = flatten([block])
-        if is_shell(block) and not found and ("# " in block.text or text == LONG_EXAMPLE):
-            found += (self._placed(Statement(command, "fact"), place) for command in commands(block))
-        elif found and len(found[-1].text) + len(text) <= 2 * COMFORTABLE:
-            found[-1] = _extended(found[-1], text, "")
-        elif text and (text != LONG_EXAMPLE or place.subjects):
-            found.append(self._placed(Statement(text, detail=block.text), place))
+        place = place.at_block(block)
+        if _is_menu(block, place):
+            found += (self._placed(Statement(command), place) for command in menu_of(block))
+        elif not has_code_block(block):
+            found.append(self._placed(Statement(flatten([block])), place))
+        else:
+            first_line = as_code(block.text.partition("\n")[0][:100])
+            opening = "" if place.subjects or place.lead else place.heading or first_line
+            found.append(self._placed(Statement(opening, steps=block.source), place))
 
     def _placed(self, statement: Statement, place: Place) -> Statement:
         at, text = split_stamp(statement.text)
-        kind = kind_of(join(place.lead, text, introduces=True), place.kind)
+        kind = kinds.kind_of(join(place.lead, text, introduces=True), place.kind)
         if box := _CHECKBOX.match(text):
             text = text[box.end() :]
             if box[1] != " ":
                 kind, text = "event", f"Done: {text}"
             else:
                 kind = "rule" if "checklist" in " ".join((*place.subjects, place.lead)).lower() else "thread"
-        text = join(place.lead, text, introduces=True)
-        subjects = [title for title in place.subjects[-_MOST_SUBJECTS:] if not _opens_with(text, title)]
-        heading = " / ".join(dict.fromkeys(subjects))
-        if place.scope:
-            heading = f"{heading} (in {place.scope})" if heading else f"In {place.scope}"
-        return statement._replace(
-            text=f"{heading}: {text}" if heading else text, kind=kind, at=at or place.at
+        text = _under_subjects(join(place.lead, text, introduces=True), place.subjects)
+        return _with_right_kind(
+            statement._replace(text=text or statement.text, kind=kind, at=at or place.at, lines=place.lines)
         )
 
 
-def _with_leads(blocks: list[Block]) -> list[Block]:
-    """A paragraph that ends in a colon takes what it introduces as its parts."""
-    joined: list[Block] = []
-    for block in blocks:
-        last = joined[-1] if joined else Block("code")
-        if last.shape == "prose" and not last.parts and last.text.endswith((":", "：")):
-            joined[-1] = Block("prose", last.text, [block])
-        else:
-            joined.append(block)
-    return joined
-
-
-def _should_split(block: Block, place: Place, *, listed: bool) -> bool:
-    """Whether the items under this text are statements of their own, each opened by it."""
-    lists = [part for part in block.parts if part.shape in ("list", "steps", "table")]
-    if not lists or split_label(block.text).role:
-        return False
-    items = [item for part in lists for item in part.parts]
-    if len(flatten([block])) > COMFORTABLE or not block.text or any(item.link for item in items):
-        return True
-    return (
-        not listed and lists[0].shape != "steps" and sum(len(item.text) for item in items) > 70 * len(items)
-    )
-
-
-def _is_one_thing(block: Block, place: Place) -> bool:
-    """Whether a list is a procedure or an enumeration, whose items mean nothing one by one."""
-    if len(flatten([block])) > 2 * COMFORTABLE or any(
-        item.link or _CHECKBOX.match(item.text) for item in block.parts
-    ):
-        return False
-    if place.kind in ("thread", "debt"):
-        return False
-    if block.shape == "steps" and _PROCEDURE.search(" ".join((*place.subjects[-1:], place.lead))):
-        return True
-    return all(
-        len(terms(item.text)) <= 3
-        and not item.parts
-        and not states_something(item.text)
-        and ": " not in item.text
-        for item in block.parts
-    )
+def _under_subjects(text: str, subjects: tuple[str, ...]) -> str:
+    heading = " / ".join(dict.fromkeys(title for title in subjects if not _opens_with(text, title)))
+    return f"{heading}: {text}".strip() if heading else text
 
 
 def _opens_with(text: str, title: str) -> bool:
     return re.match(rf"\W*(?:the )?{re.escape(title)}(?!\w)", text, re.IGNORECASE) is not None
 
 
-def _is_caption(block: Block) -> bool:
-    """Whether the line under a file's title only says what the file is for."""
-    about = re.search(
-        r"\b(?:information|notes|guidance|instructions|guidelines|reference)\b", block.text, re.I
+def _introduces_sections(block: Block) -> bool:
+    if block.shape != PROSE:
+        return False
+    return block.text.endswith(COLONS) or (
+        kinds.may_forbid(block.text) and bool(_POINTS_DOWN.search(block.text))
     )
-    return bool(about) and len(block.text) < 100 and not block.parts and not states_something(block.text)
+
+
+def _should_split(block: Block, place: Place, *, listed: bool) -> bool:
+    """Whether the things under this text are statements of their own, each opened by it."""
+    under = place.under_lead(block.text)
+    if not block.parts or split_label(block.text).role:
+        return False
+    if not block.text or (
+        len(block.parts) == 1 and len(menu_of(block.parts[0])) > 2 and _is_menu(block.parts[0], under)
+    ):
+        return True
+    if block.parts[0].shape == PROSE and block.parts[0].parts:
+        return True
+    lists = [part for part in block.parts if part.shape in LISTS]
+    if not lists or any(_is_procedure(part, under) for part in lists):
+        return False
+    items = [item for part in lists for item in part.parts]
+    if len(flatten([block])) > COMFORTABLE or any(map(has_code_block, lists)):
+        return True
+    if any(item.link.endswith((".md", ".mdc")) or _CHECKBOX.match(item.text) for item in items):
+        return True
+    if listed or lists[0].shape == NUMBERED:
+        return False
+    if block.text.endswith(COLONS) or block.is_bold:
+        return sum(len(item.text) for item in items) > _SHORT_ITEM * len(items)
+    return not all(_is_enumeration(part, under) for part in lists)
+
+
+def _is_procedure(block: Block, place: Place) -> bool:
+    """Whether a numbered list is steps in an order, and not rules or tasks that happen to be counted."""
+    if block.shape != NUMBERED or len(block.parts) < 2 or place.kind in ("thread", "debt", "event"):
+        return False
+    title = place.lead or " ".join(place.subjects[-1:])
+    if any(item.link.endswith((".md", ".mdc")) or _CHECKBOX.match(item.text) for item in block.parts):
+        return False
+    if kinds.announces_procedure(title) and not kinds.may_forbid(title):
+        return True
+    orders = sum(kinds.is_order(item.text) for item in block.parts)
+    if kinds.may_forbid(title) or 2 * orders >= len(block.parts):
+        return False
+    if place.kind in ("rule", "decision") and not place.lead:
+        return False
+    has_code = any(part.shape == CODE for part in block.walk())
+    return has_code or (bool(place.lead) and _is_short_sequence(block, place))
+
+
+def _is_short_sequence(block: Block, place: Place) -> bool:
+    """A few short numbered lines stay together, since their order may matter."""
+    if block.shape != NUMBERED or place.kind not in ("", "fact") or has_code_block(block):
+        return False
+    if any(item.link or _CHECKBOX.match(item.text) or kinds.is_order(item.text) for item in block.parts):
+        return False
+    return len(flatten([block])) <= min(_SHORT_ITEM * len(block.parts), COMFORTABLE)
+
+
+def _is_enumeration(block: Block, place: Place) -> bool:
+    """Whether a list's items are names, which mean nothing one by one."""
+    if len(flatten([block])) > 2 * COMFORTABLE or place.kind in ("thread", "debt"):
+        return False
+    return all(
+        len(terms(item.text)) <= 3
+        and not (item.parts or item.link or _CHECKBOX.match(item.text))
+        and not kinds.states_something(item.text)
+        and ": " not in item.text
+        for item in block.parts
+    )
+
+
+def _is_menu(block: Block, place: Place) -> bool:
+    title = place.lead or " ".join(place.subjects[-1:])
+    return bool(menu_of(block)) and not kinds.announces_procedure(title)
+
+
+def _is_example(block: Block) -> bool:
+    """Code alone, or under a label such as "Good:", that shows what the statement before it means."""
+    if block.shape == CODE:
+        return not menu_of(block)
+    is_label = block.shape == PROSE and len(block.text.split()) < 4 and len(block.text) < 24
+    return (
+        is_label
+        and bool(block.parts)
+        and all(part.shape == CODE for part in block.parts)
+        and has_code_block(block)
+    )
+
+
+def _is_bare_label(block: Block) -> bool:
+    is_label = block.text.endswith(COLONS) and len(block.text.split()) < 5 and len(block.text) < 40
+    return is_label and not block.parts and not kinds.states_something(block.text)
+
+
+def _is_reason(block: Block) -> bool:
+    return block.shape == PROSE and split_label(block.text).role == "why"
 
 
 def _without_reason(block: Block) -> tuple[Block, str]:
     """The block without what is labelled as its reason, and that reason."""
-    field = split_label(block.text) if block.shape == "prose" else None
-    if field and field.role == "why":
-        return Block("prose"), flatten([Block("prose", field.text, block.parts)])
+    if _is_reason(block):
+        return Block(PROSE), flatten([replace(block, text=split_label(block.text).text)])
     parts = [_without_reason(part) for part in block.parts]
-    kept = Block(block.shape, block.text, [part for part, _ in parts], language=block.language)
-    return kept, series(why for _, why in parts)
+    return replace(block, parts=[part for part, _ in parts]), series(why for _, why in parts)
 
 
-def _extended(statement: Statement, text: str, why: str) -> Statement:
+def _extended(statement: Statement, text: str = "", why: str = "", steps: str = "") -> Statement:
+    if statement.steps and (steps or statement.text.endswith(COLONS)):
+        # The words stay next to the code that they are about.
+        text, steps = "", f"{text}\n\n{steps}".strip()
     glued = f"{statement.text}, {text}" if text.startswith("etc") else join(statement.text, text)
-    return statement._replace(text=glued, why=join(statement.why, why))
+    steps = f"{statement.steps}\n\n{steps}".strip()
+    return _with_right_kind(statement._replace(text=glued, why=join(statement.why, why), steps=steps))
 
 
-def _topic(name: str) -> str:
-    """A file's name as a heading: `feedback_db_locks` is about `Db locks`."""
-    if " " in name:
-        return name
-    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[_-]+", " ", name).lower()
-    return re.sub(rf"^(?:{'|'.join(_NOTE_TYPES)}|\d+) ", "", words).capitalize()
+def _with_right_kind(statement: Statement) -> Statement:
+    """A bug that was fixed is no debt."""
+    is_fixed = statement.kind == "debt" and kinds.is_solved(statement.text)
+    return statement._replace(kind="fact") if is_fixed else statement
 
 
-def _text(value: Any) -> str:
-    return (
-        ", ".join(map(_text, value))
-        if isinstance(value, list)
-        else value.strip()
-        if isinstance(value, str)
-        else ""
-    )
+def _with_shared_steps(statements: list[Statement]) -> list[Statement]:
+    """Statements of the same words would become one entry, so their steps are joined before that."""
+    first: dict[str, int] = {}
+    kept: list[Statement] = []
+    for one in statements:
+        place = first.setdefault(one.text, len(kept))
+        if place == len(kept):
+            kept.append(one)
+        elif (one.steps, one.why) != (kept[place].steps, kept[place].why):
+            kept[place] = _extended(kept[place], why=one.why, steps=one.steps)
+    return kept

@@ -7,7 +7,7 @@ from ...memory.home import Home
 from ...memory.layout import Layer
 from ...memory.projects.checkout import find_checkout
 from ...memory.projects.detect import detect_project
-from .files import memory_files
+from .files import find_memory
 from .places import Places
 
 
@@ -23,21 +23,23 @@ def discover(home: Home) -> list[Source]:
     places = Places()
     found = [Source(path, None, label) for path, label in places.personal().items() if _holds_notes(path)]
     for folder, label in places.memories().items():
-        subject = places.subject_of(folder)
         if _holds_notes(folder):
-            found.append(Source(folder, detect_project(home, subject) if subject else None, label))
+            projects = {detect_project(home, subject) for subject in places.subjects_of(folder)}
+            if len(projects) > 1:
+                label += f" of {' or '.join(sorted(filter(None, projects)))}, which needs --project"
+            found.append(Source(folder, projects.pop() if len(projects) == 1 else None, label))
     folders = (folder for folder in (Path.cwd(), *places.working_directories()) if folder.is_dir())
     # Worktrees share a git directory, and nearly all of their files.
     checkouts = {
         checkout.git: checkout for checkout in reversed(list(filter(None, map(find_checkout, folders))))
     }
     for top in sorted(checkout.top for checkout in checkouts.values()):
-        if not top.is_relative_to(home.root) and (files := memory_files(top, only_known=True)):
+        if not top.is_relative_to(home.root) and (files := find_memory(top, only_known=True).files):
             names = dict.fromkeys(file.relative_to(top).parts[0] for file in files)
             found.append(Source(top, detect_project(home, top), ", ".join(names)))
     return found
 
 
 def _holds_notes(path: Path) -> bool:
-    files = memory_files(path) if path.is_dir() else [path]
+    files = find_memory(path).files if path.is_dir() else [path]
     return any(file.is_file() and file.stat().st_size for file in files)

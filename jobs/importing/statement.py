@@ -18,6 +18,10 @@ class Statement(NamedTuple):
     detail: str = ""
     at: Time = ""
     """The date that the file gives it, if any."""
+    steps: str = ""
+    """The procedure or the code that belongs to it, as markdown."""
+    lines: frozenset[int] = frozenset()
+    """Those of the file that it was read from."""
 
 
 def date_in(text: str) -> Time:

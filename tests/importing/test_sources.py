@@ -5,7 +5,6 @@ import os
 import re
 from pathlib import Path
 
-import pytest
 from dreamfold.jobs.importing import discover
 from support import git
 
@@ -22,14 +21,6 @@ def imported(machine, *arguments):
     )
 
 
-@pytest.fixture
-def shop(tmp_path):
-    folder = tmp_path / "my.work" / "web-shop"
-    folder.mkdir(parents=True)
-    git(folder, "init", "--quiet")
-    return folder
-
-
 def claude_memory(folder):
     return Path.home() / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(folder)) / "memory"
 
@@ -43,7 +34,7 @@ def test_repository_gives_its_memory_files_and_no_others(machine, shop):
     for other in ("README.md", "docs/guide.md", "docs/adr/template.md", "node_modules/x/AGENTS.md"):
         write(shop / other, "- This line is no memory of the shop.\n")
     assert [text for project, text in imported(machine, shop) if project == "web-shop"] == [
-        "In api/: Handlers must not log bodies.",
+        "Handlers must not log bodies.",
         "Never push to main.",
         "Prefer small functions.",
         "Shoppers are mostly on phones.",
@@ -168,3 +159,61 @@ def test_path_without_memory_is_refused_with_the_cause(machine, shop):
         result = machine.run("import", path)
         assert result.code == 2
         assert cause in result.err
+
+
+def scopes(machine, *arguments):
+    events = machine.json("import", *arguments, "--dry-run")["events"]
+    return {event["ref"]: event.get("paths", []) for event in events}
+
+
+def test_every_tools_files_are_found_with_their_path_and_scope(machine, shop):
+    expected = {
+        ".gemini/GEMINI.md": [],
+        ".kiro/steering/tech.md": [],
+        ".junie/guidelines.md": [],
+        ".some-new-tool/rules/a.md": [],
+        "CLAUDE.local.md": [],
+        "build/AGENTS.md": ["build/**"],
+        "a/b/c/d/e/f/g/CLAUDE.md": ["a/b/c/d/e/f/g/**"],
+        "app/[id]/AGENTS.md": ["app/?id?/**"],
+        "web/.claude/CLAUDE.md": ["web/**"],
+    }
+    for number, name in enumerate([*expected, "out/CLAUDE.md"]):
+        write(shop / name, f"- Shelf {number} holds spare parts.\n")
+    write(shop / ".gitignore", "out/\n.gemini/\nCLAUDE.local.md\n")
+    write(shop / "web/.cursor/rules/css.mdc", "---\nglobs: *.css\n---\n- Colours are tokens.\n")
+    write(shop / "api/CLAUDE.md", "@style.md\n")
+    write(shop / "api/style.md", "- Handlers are short.\n")
+    nested = {"web/.cursor/rules/css.mdc": ["web/**/*.css"], "api/style.md": ["api/**"]}
+    assert scopes(machine, shop) == expected | nested
+
+
+def test_what_looks_like_memory_and_is_not_read_is_named(machine, shop):
+    write(shop / "CLAUDE.md", "- Carts live in Redis.\n")
+    for name in ("vendor/lib/AGENTS.md", "docs/adr/template.md"):
+        write(shop / name, "- This line is no memory of the shop.\n")
+    result = machine.json("import", shop)
+    assert result["added"] == 1
+    assert {Path(item["path"]).name for item in result["passed_over"]} == {"vendor", "template.md"}
+
+
+def test_ref_of_a_runtimes_file_holds_no_path_of_this_machine(machine, shop):
+    write(Path.home() / ".claude/rules/tone.md", "- Always answer briefly.\n")
+    write(claude_memory(shop) / "MEMORY.md", "- Carts live in Redis.\n")
+    assert set(scopes(machine, Path.home() / ".claude")) == {
+        "~/.claude/rules/tone.md",
+        "~/.claude/memory/MEMORY.md",
+    }
+
+
+def test_folders_that_share_a_claude_memory_are_told_apart_or_named(machine, tmp_path):
+    first, second = tmp_path / "клиент", tmp_path / "работа"
+    for folder in (first, second):
+        folder.mkdir()
+        git(folder, "init", "--quiet")
+    memory = write(claude_memory(first) / "MEMORY.md", "- The contract ends in March.\n").parent
+    unsure = machine.json("import", memory)
+    assert unsure["added"] == 0
+    assert all(name in unsure["warnings"][0] for name in ("клиент", "работа", "--project"))
+    write(memory.parent / "session.jsonl", json.dumps({"cwd": str(second)}))
+    assert imported(machine, memory) == [("работа", "The contract ends in March.")]

@@ -1,25 +1,8 @@
 """What a file's text becomes."""
 
-from textwrap import dedent
-
 import pytest
-from dreamfold.jobs.importing import import_path
-from dreamfold.memory.home import Home
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-
-
-@pytest.fixture
-def read(tmp_path):
-    (tmp_path / "home" / ".dreamfold").mkdir(parents=True)
-
-    def events(content, name="CLAUDE.md"):
-        file = tmp_path / "notes" / name
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content if isinstance(content, bytes) else dedent(content).lstrip("\n").encode())
-        return import_path(Home(tmp_path / "home"), file, "shop", dry_run=True).added
-
-    return events
 
 
 def texts(events):
@@ -72,7 +55,7 @@ def test_fragments_and_steps_stay_with_what_introduces_them(read):
     ) == [
         "Supported currencies: EUR; {{ shop.currency | upper }}, etc.",
         "Browsers: Firefox; Safari 17",
-        "Release process: (1) Tag the commit; (2) Wait for the pipeline to turn green",
+        "Release process:",
         "Before a merge: Check the migrations: each has a down step; none locks a table",
     ]
 
@@ -311,7 +294,8 @@ def test_cursor_rule_says_which_files_it_is_for(read):
     events = read(
         "---\nglobs: *.tsx,*.jsx\nalwaysApply: false\n---\n- Never use default exports.\n", "react.mdc"
     )
-    assert texts(events) == ["React (in *.tsx,*.jsx): Never use default exports."]
+    assert texts(events) == ["React: Never use default exports."]
+    assert events[0].attributes.paths == ("*.tsx", "*.jsx")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -336,7 +320,7 @@ _LINES = [
     *("# Decision", "## Decision", "## Rationale", "### Status", "# ", "# Task Group: x", "---", "```", ""),
     *("- ", "  - Why: x", "1. step one:", "- [ ] ", "- []()", "- [](a.md)", "[a](a.md)", "@a.md", "    deep"),
     *("a | b", "-|-", "> quote", "**bold**", "<!--", "<b>", "Never do that:", "Why:", "Date: 2025-01-01"),
-    *("[2025-99-99] - x", "[2025-01-01]"),
+    *("[2025-99-99] - x", "[2025-01-01]", "<never>", "</never>", "2. more", "```sh", "# note", "- [slot]"),
 ]
 
 

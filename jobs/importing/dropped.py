@@ -1,0 +1,136 @@
+"""Asks about the entries whose lines have left the file that they were imported from."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
+
+from ...memory import ids
+from ...memory.events.event import IMPORT, Event
+from ...memory.layout import Layer
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import DROPPED, LIVE, Entry
+from ...memory.ledger.records import Answer, Ask, Evidence
+from ...memory.policy.settle import back, new_entry
+from ...memory.ranks import JUDGE
+from ..change import Change
+
+_MOST_ASKED_SINGLY = 10
+_ALIKE_PERCENT = 70
+# Format 1 stored only a file's name as its ref, and wrote the folder of a nested file into the text.
+_FOLDER_IN_TEXT = re.compile(r"^In \S+/: |\(in \S+/\): ")
+
+
+class Dropped(NamedTuple):
+    question: str
+    entry: str
+    text: str
+    ref: str
+
+
+class Reading(NamedTuple):
+    """What one import found."""
+
+    words: dict[tuple[Layer, str], frozenset[str]]
+    """The words of each file that was read, by layer and ref."""
+    folders: dict[Layer, tuple[Path, Path]]
+    """For a project whose folder was searched: its top, and the part that was searched."""
+    events: frozenset[str]
+
+    def has_lost(self, layer: Layer, ref: str) -> bool:
+        """Whether the file was in the part that was searched, and is there no more."""
+        top, searched = self.folders.get(layer, (None, None))
+        if top is None or searched is None or ref.startswith(("~/", "file:")):
+            return False
+        return (top / ref).is_relative_to(searched) and not (top / ref).exists()
+
+
+def words_of(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text.lower()))
+
+
+def ask_about_dropped(change: Change, draft: Draft, reading: Reading) -> list[Dropped]:
+    """Add a question for what the files no longer say. Nothing is retired before someone answers."""
+    for event in change.scan().events:
+        is_read = (event.project, event.ref) in reading.words or reading.has_lost(event.project, event.ref)
+        if event.origin == IMPORT and is_read and event.id not in reading.events:
+            # A question is about entries, so this one cannot wait for the dream.
+            back(draft, new_entry(draft, event), event)
+    _close_those_that_are_back(draft, reading)
+    by_reason: dict[tuple[Layer, str, str], list[Entry]] = defaultdict(list)
+    for entry in draft.state.entries.values():
+        may_go = entry.status in LIVE and not entry.by_hand and not _was_asked(draft, entry)
+        if may_go and (found := _what_happened(entry, reading)):
+            by_reason[entry.project, *found].append(entry)
+    dropped = []
+    for (_, ref, reason), entries in by_reason.items():
+        for group in _groups(entries):
+            entry_ids = tuple(entry.id for entry in group)
+            earlier = str(sum(question.type == DROPPED for question in group[0].questions))
+            question = ids.derive(DROPPED, earlier, *entry_ids)
+            draft.add(Ask(question, DROPPED, entry_ids, reason))
+            dropped += (Dropped(question, entry.id, entry.text, ref) for entry in group)
+    return dropped
+
+
+def apart_if_reworded(event: Event, dropped: list[Dropped]) -> Event:
+    """A file's statements count as made together, so that a new line cannot outdate one that still stands.
+
+    Only a line that looks like the new wording of one that went is left for the dream to compare.
+    """
+    went = (entry.text for entry in dropped if entry.ref == event.ref)
+    if any(fuzz.ratio(event.text, text, score_cutoff=_ALIKE_PERCENT) for text in went):
+        return event._replace(together=ids.derive("reworded", event.ref, event.at))
+    return event
+
+
+def _what_happened(entry: Entry, reading: Reading) -> tuple[str, str] | None:
+    """The entry's file and the reason to ask, if no file says it any more and nobody else has said it."""
+    backing = entry.backing()
+    if not backing or any(item.agent != IMPORT or item.event in reading.events for item in backing):
+        return None
+    fates = [_fate(entry, item, reading) for item in backing]
+    return fates[-1] if all(fates) else None
+
+
+def _fate(entry: Entry, item: Evidence, reading: Reading) -> tuple[str, str] | None:
+    has_name_only = not (item.together or "/" in item.ref)
+    if has_name_only:
+        own = words_of(entry.text)
+        for (layer, ref), words in reading.words.items():
+            is_namesake = layer == entry.project and ref.rpartition("/")[2] == item.ref
+            if is_namesake and ref != item.ref and len(own - words) * 5 <= len(own):
+                return ref, f"{ref} was imported again, and gave this in other words or not at all"
+        if _FOLDER_IN_TEXT.search(entry.text):
+            return None
+    if (entry.project, item.ref) in reading.words:
+        return item.ref, f"{item.ref} no longer says this in these words"
+    if not has_name_only and reading.has_lost(entry.project, item.ref):
+        return item.ref, f"{item.ref}, which said this, is gone"
+    return None
+
+
+def _was_asked(draft: Draft, entry: Entry) -> bool:
+    answers = (
+        draft.state.answers.get(question.id) for question in entry.questions if question.type == DROPPED
+    )
+    return any(answer is None or answer.by != JUDGE for answer in answers)
+
+
+def _close_those_that_are_back(draft: Draft, reading: Reading) -> None:
+    """A line can return, as after a change of branch. The rest of its group is then asked anew."""
+    for question in list(draft.state.open_questions()):
+        backing = (item for entry in question.entries for item in entry.backing())
+        if question.type == DROPPED and any(item.event in reading.events for item in backing):
+            draft.add(Answer(question.id, "reject", JUDGE))
+
+
+def _groups(entries: list[Entry]) -> Iterator[list[Entry]]:
+    """A few lines get a question each. A file that was rewritten gets one."""
+    if len(entries) > _MOST_ASKED_SINGLY:
+        yield entries
+    else:
+        yield from ([entry] for entry in entries)
