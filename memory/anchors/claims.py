@@ -17,6 +17,7 @@ _PIECE = re.compile(r"`[^`\n]+`|\"[^\"\n]+\"|@?\w(?:[\w./@-]|,(?=\d{3}\b))*(?<![
 _NUMBER = re.compile(r"v?(\d[\d,_]*(?:\.\d+)*)(?:\.x|[a-z]{1,3}|-[a-z]+)?")
 _ASSIGNMENT = re.compile(r"([A-Za-z_][\w.-]*) *[=:] *[\"']?([\w./:@-]+)[\"']?")
 _PINNED = re.compile(r"(@?[A-Za-z][\w./-]*?) *(?:@|[=><~]=) *[\^~v]?(\d+(?:\.\d+)*)")
+_VERSION = re.compile(r"`?v?(\d+(?:\.\d+)*)(?:\.x)?`?")
 _USING = ("use", "uses", "using", "with", "via", "on", "is", "requires", "needs")
 _STOPS = (".", ";", "\n")
 _COUNTED = re.compile(r"(?<![\w.,-])([3-9]|[1-9]\d{1,2}) (?:[A-Za-z]+ )?([a-z]+s)\b")
@@ -88,7 +89,7 @@ def _is_a_name(piece: str, before: str, after: str) -> bool:
 
 
 def _version(piece: str) -> str:
-    found = re.fullmatch(r"`?v?(\d+(?:\.\d+)*)(?:\.x)?`?", piece) if piece[-1:] != "s" else None
+    found = _VERSION.fullmatch(piece)
     return found[1] if found else ""
 
 
@@ -100,7 +101,11 @@ def _values(pieces: list[str]) -> list[Value]:
             values.append(Value(plain_value(given[2]), (given[1].rpartition(".")[2],)))
         if number := _NUMBER.fullmatch(bare):
             values.append(Value(plain_value(number[1]), _around(pieces, position)))
-        elif " " not in bare and (bare != piece or not bare.isalpha() or bare.lower() in ("true", "false")):
+        elif (
+            " " not in bare
+            and "(" not in bare
+            and (bare != piece or not bare.isalpha() or bare.lower() in ("true", "false"))
+        ):
             values.append(
                 Value(
                     plain_value(bare),

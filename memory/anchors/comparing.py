@@ -7,13 +7,13 @@ from .anchor import COUNT, DEPENDENCY, EXACT, PATH, PLACED, SCRIPT, SETTING, SYM
 from .finding import as_path, is_example, likeliest_first
 from .manifests import DEPENDENCIES, is_version, package_key
 from .names import is_shaped
-from .source import CODE, TEST, Source, Standing, ending_of, role_of
+from .source import CODE, TEST, Source, Standing, ending_of, is_program, role_of
 from .tree import Tree
 
 _DATA = ("json", "jsonl", "yaml", "yml", "toml", "ini", "env", "db", "sqlite", "csv", "log", "txt")
 _MISE_FOLDERS = ("tasks", "mise-tasks", ".mise-tasks")
 _ADDRESS = re.compile(r"[\w.]+:(\d+)")
-_PORT = re.compile(rb"(?<![mx])port|addr|host|listen|expose|\d:\d{4}", re.IGNORECASE)
+_PORT = re.compile(rb"(?<![a-z])port|Port|PORT|(?i:addr|host|listen|expose)|\d:\d{4}")
 _IMPORT = re.compile(rb"^(?:import|from|use|extern crate)\b|\brequire\b")
 
 
@@ -54,18 +54,26 @@ def stands_in(anchor: Anchor, source: Source) -> bool:
         return source.standing(anchor.name) >= Standing.TESTED
     # A route is often put together from parts, and then only a test spells it out.
     is_route = anchor.name.startswith("/")
-    if role_of(source.path) == TEST and role_of(anchor.file) != TEST and not is_route:
+    if not is_route and _is_an_afterthought(source, anchor):
         return False
     if address := _ADDRESS.fullmatch(anchor.name):
-        return source.standing(address[1]) > Standing.ABSENT and any(
-            map(_PORT.search, source.lines_with(address[1]))
-        )
+        return any(map(_PORT.search, source.lines_with(address[1], code_only=True)))
     was = Standing.__members__.get(anchor.detail.upper(), Standing.TESTED)
     if was == Standing.DEFINED and anchor.name.isalpha() and not is_shaped(anchor.name):
         # An ordinary word is in use everywhere, so only a definition or a string of its own keeps it.
-        return source.standing(anchor.name) == Standing.DEFINED or source.has_string(anchor.name)
+        return source.defines(anchor.name) or source.has_string(anchor.name)
     least = Standing.TESTED if is_route else min(was, Standing.USED)
     return any(source.standing(name) >= least for name in spellings(anchor.name))
+
+
+def _is_an_afterthought(source: Source, anchor: Anchor) -> bool:
+    """Whether a file could only be repeating a name that the program itself has dropped."""
+    if role_of(source.path) == TEST:
+        return role_of(anchor.file) != TEST
+    if is_example(source.path):
+        return not is_example(anchor.file)
+    is_data = is_program(anchor.file) and not is_program(source.path)
+    return is_data and anchor.name.isidentifier() and not source.has_string(anchor.name)
 
 
 def is_declared(anchor: Anchor, declared: dict[str, str]) -> bool:
@@ -139,7 +147,7 @@ def _symbol_now(anchor: Anchor, tree: Tree, searched: Tree) -> str:
     found = (path for path in paths if stands_in(anchor, tree.source(path)))
     if (first := next(found, None)) is None:
         return ""
-    defining = (path for path in paths[:20] if tree.source(path).standing(anchor.name) == Standing.DEFINED)
+    defining = (path for path in paths[:20] if tree.source(path).defines(anchor.name))
     return next(defining, first)
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .anchor import COUNT, HOLDS, NO_ANCHORS, PATH, PLACED, STALE, SYMBOL, UNKNOWN, Anchor
+from .anchor import HOLDS, NO_ANCHORS, PATH, PLACED, STALE, UNKNOWN, Anchor
 from .claims import Claims, claims_in
 from .comparing import compared, sought_for, spellings
 from .finding import anchors_at, searched_for
@@ -58,7 +58,7 @@ def examine(history: History, statements: Sequence[Statement], since: str = "") 
             by_commit[commit].append(place)
     for tree in code.trees(history.oldest_first(by_commit)) if by_commit else ():
         for place in by_commit[tree.commit]:
-            _adopt(known[place], anchors_at(tree, claims[place], statements[place].folder))
+            known[place] = anchors_at(tree, claims[place], known[place], statements[place].folder)
 
     edits = history.repository.edits([(since, history.tip.id)] if since else [])
     paths = {edit.path for edit in edits.get(history.tip.id, ())}
@@ -68,25 +68,14 @@ def examine(history: History, statements: Sequence[Statement], since: str = "") 
     for place, statement in enumerate(statements):
         # Much is recorded before it is committed, so a name that has come since is an anchor from here on.
         tree = changed if statement.is_current else code.now
-        found = anchors_at(tree, claims[place], statement.folder)
-        _adopt(known[place], [anchor for anchor in found if anchor.kind != COUNT or tree is code.now])
-        now = (_brought_up_to_date(anchor, code.now, tree, paths) for anchor in known[place])
+        found = anchors_at(tree, claims[place], known[place], statement.folder)
+        now = (_brought_up_to_date(anchor, code.now, tree, paths) for anchor in found)
         known[place] = [anchor for anchor in now if anchor]
     return _findings(code, history, statements, known)
 
 
 def _looked_for(claims: Claims) -> list[str]:
     return [spelling for name in searched_for(claims) for spelling in spellings(name)]
-
-
-def _adopt(known: list[Anchor], found: list[Anchor]) -> None:
-    """The first reading of a name stands, so a name that has sunk into a test is not anchored anew."""
-    names = {anchor.name.rpartition(" ")[2] for anchor in known}
-    keys = {anchor.key for anchor in known}
-    for anchor in found:
-        if anchor.key not in keys and not (anchor.kind in (PATH, SYMBOL) and anchor.name in names):
-            keys.add(anchor.key)
-            known.append(anchor)
 
 
 def _brought_up_to_date(anchor: Anchor, now: Tree, searched: Tree, changed: set[str]) -> Anchor | None:

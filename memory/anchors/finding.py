@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from .anchor import COUNT, DEPENDENCY, EXACT, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
 from .claims import Claims, Value
@@ -18,10 +19,14 @@ _PLACEHOLDER = re.compile(r"<[^>]*>|\{[^}]*\}")
 _MEMBER = re.compile(r"::|[.:#]")
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _SUBWORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_EXAMPLE = re.compile(r"example|sample|template|^docs?/", re.IGNORECASE)
+_EXAMPLE = re.compile(
+    r"^(?:examples?|samples)/|[.-](?:example|sample)(?:\.\w+)?$|\.template$|^docs?/", re.IGNORECASE
+)
 _SETTINGS_FILE = re.compile(r"conf|setting|constant|default|\.env|compose", re.IGNORECASE)
 _SYSTEM_PATH = re.compile(r"/(?:usr|bin|etc|tmp|var|opt|dev|home|Users|Library|Applications)\b")
 _UNIT = re.compile(r"(?:(?:milli)?second|minute|hour|day|week|month|time|line|byte|space|character)s")
+_DIGIT = re.compile(r"\d")
+_KEY = re.compile(r"[\w-]+")
 _FILLER = {
     "default",
     "max",
@@ -46,28 +51,49 @@ def searched_for(claims: Claims) -> Iterator[str]:
     yield from (value.text for value in claims.values if _is_telling(value))
 
 
-def anchors_at(tree: Tree, claims: Claims, folder: str = "") -> list[Anchor]:
-    """`folder` is where the statement's own file lies: its relative paths start there."""
-    found = {name: _path(tree, name, folder) for name in claims.names}
-    paths = [anchor for anchor in found.values() if anchor]
-    near = [anchor.file for anchor in paths] + ([folder] if folder else [])
-    declared = [*_scripts(tree, claims), *_dependencies(tree, claims)]
-    paths = [anchor for anchor in paths if not any(one.name.endswith(f" {anchor.name}") for one in declared)]
-    taken = {anchor.name.rpartition(" ")[2] for anchor in declared}
-    others = (name for name, path in found.items() if not path and name.text not in taken)
-    symbols = [anchor for name in others for anchor in _symbols(tree, name, near)]
-    symbols = [anchor for anchor in symbols if anchor.detail == _DEFINED or anchor.name not in claims.banned]
-    files = {anchor.file for anchor in paths}
-    placed = [
-        anchor._replace(kind=PLACED, detail=anchor.file)
-        for anchor in symbols
-        if anchor.file in files and anchor.detail == _DEFINED and is_shaped(anchor.name)
-    ]
-    settings = [anchor for value in claims.values for anchor in _setting(tree, value, symbols, near)]
-    return [*paths, *declared, *symbols, *placed, *settings, *_counts(tree, claims, paths)]
+def anchors_at(tree: Tree, claims: Claims, known: Sequence[Anchor], folder: str = "") -> list[Anchor]:
+    """The known anchors, and those that a commit adds to them.
+
+    The first reading of a name stands, so one that has sunk into a test is not anchored anew. `folder` is
+    where the statement's own file lies: its relative paths start there.
+    """
+    anchors = {anchor.key: anchor for anchor in known}
+
+    def add(found: Iterable[Anchor | None]) -> None:
+        for anchor in filter(None, found):
+            anchors.setdefault(anchor.key, anchor)
+
+    def of_kind(kind: str) -> list[Anchor]:
+        return [anchor for anchor in anchors.values() if anchor.kind == kind]
+
+    def open_names() -> list[Name]:
+        taken = {anchor.name.rpartition(" ")[2] for anchor in anchors.values()}
+        return [name for name in claims.names if name.text not in taken]
+
+    add(_scripts(tree, claims))
+    add(_dependencies(tree, claims))
+    add(_path(tree, name, folder) for name in open_names())
+    files = [anchor.file for anchor in of_kind(PATH)]
+    near = [*files, folder] if folder else files
+    for symbol in (anchor for name in open_names() for anchor in _symbols(tree, name, near)):
+        is_defined = symbol.detail == _DEFINED
+        if symbol.key not in anchors and (is_defined or symbol.name not in claims.banned):
+            add([symbol])
+            if is_defined and symbol.file in files and is_shaped(symbol.name):
+                add([symbol._replace(kind=PLACED, detail=symbol.file)])
+    valued = {anchor.detail for anchor in of_kind(SETTING)}
+    # The project's own files and functions are anchors already, and are not looked for as values too.
+    valued |= {anchor.name for anchor in anchors.values() if anchor.kind == PATH or anchor.detail == _DEFINED}
+    for value in claims.values:
+        if value.text not in valued:
+            add(_setting(tree, value, of_kind(SYMBOL), near))
+    add(_counts(tree, claims, files) if tree.is_whole else ())
+    return list(anchors.values())
 
 
 def likeliest_first(paths: list[str], near: list[str]) -> list[str]:
+    if len(paths) < 2:
+        return paths
     starts = tuple(near)
     return sorted(
         paths,
@@ -82,6 +108,7 @@ def likeliest_first(paths: list[str], near: list[str]) -> list[str]:
     )
 
 
+@cache
 def is_example(path: str) -> bool:
     return bool(_EXAMPLE.search(path))
 
@@ -136,9 +163,9 @@ def _dependencies(tree: Tree, claims: Claims) -> Iterator[Anchor]:
                 break
 
 
-def _counts(tree: Tree, claims: Claims, paths: list[Anchor]) -> Iterator[Anchor]:
+def _counts(tree: Tree, claims: Claims, paths: list[str]) -> Iterator[Anchor]:
     """A number counts a folder that the statement names, or the only one that is called as the things are."""
-    named = [anchor.file for anchor in paths if anchor.file.endswith("/")]
+    named = [path for path in paths if path.endswith("/")]
     for number, things in claims.counts:
         called = tree.matching(f"{things}/")
         for folder in named or (called if len(called) == 1 else ()):
@@ -174,7 +201,7 @@ def _symbol(
     """The name where it stands most firmly. With `as_string`, a use counts only as a string or key."""
     sources = [tree.source(path) for path in likeliest_first(tree.holding(name), near)[:_MOST_TRIED]]
     for source in sources:
-        if source.seems_to_define(name) and source.standing(name) == Standing.DEFINED:
+        if source.defines(name):
             yield Anchor(SYMBOL, name, source.path, _DEFINED)
             return
     for wanted in (Standing.USED, Standing.QUOTED, Standing.TESTED):
@@ -186,7 +213,7 @@ def _symbol(
 
 def _setting(tree: Tree, value: Value, symbols: list[Anchor], near: list[str]) -> Iterator[Anchor]:
     """The setting that has this value: one that the statement names, or else one that its words describe."""
-    around = {part for piece in value.near for part in re.findall(r"[\w-]+", piece)}
+    around = _KEY.findall(" ".join(value.near))
     for symbol in symbols:
         if symbol.name in around and symbol.name != value.text:
             paths = [path for path in tree.holding(symbol.name) if role_of(path) == CODE]
@@ -213,9 +240,10 @@ def _setting(tree: Tree, value: Value, symbols: list[Anchor], near: list[str]) -
 
 def _is_telling(value: Value) -> bool:
     """Whether a value is worth a search of every file."""
-    return any(character.isdigit() for character in value.text)
+    return bool(_DIGIT.search(value.text))
 
 
+@cache
 def _subwords(text: str) -> set[str]:
     return {
         re.sub(r"(?:ies|y|s)$", "", word.lower()) if len(word) > 3 else word.lower()

@@ -14,6 +14,7 @@ from typing import IO, NamedTuple, Self
 
 LARGEST_FILE = 1_000_000
 PARTIAL = "the checkout is a partial clone that lacks some files, and checking fetches nothing"
+_BYTES_KEPT = 64_000_000
 _SECONDS = 120
 _PATHS_AT_ONCE = 500
 _USUAL_BRANCHES = ("main", "master", "trunk", "develop")
@@ -52,6 +53,8 @@ class Repository:
         # A git hook's variables, such as GIT_DIR, would lead to another repository.
         kept = (name for name in os.environ if not name.startswith("GIT_") or name.startswith("GIT_CONFIG"))
         self._environment = {name: os.environ[name] for name in kept} | _ENVIRONMENT
+        self._kept: dict[str, bytes] = {}
+        self._room = _BYTES_KEPT
         self._reader: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -203,6 +206,8 @@ class Repository:
 
     def read(self, blob: str) -> bytes | None:
         """A file's bytes: empty if it is binary or very large, None if the clone lacks it."""
+        if blob in self._kept:
+            return self._kept[blob]
         self._reader = self._reader or self._start("cat-file", "--batch", feed=subprocess.PIPE)
         assert self._reader.stdin and self._reader.stdout
         try:
@@ -222,7 +227,10 @@ class Repository:
         assert reader.stdout
         try:
             for blob in blobs:
-                yield blob, self._next_blob(reader.stdout)
+                data = self._next_blob(reader.stdout)
+                if data and self._room > 0:
+                    self._kept[blob], self._room = data, self._room - len(data)
+                yield blob, data
         finally:
             _stop(reader)
 

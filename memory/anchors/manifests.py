@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 Declared = dict[str, str]
@@ -23,6 +24,7 @@ _GEM = re.compile(r"^\s*gem ['\"]([\w-]+)['\"](?:, *['\"]([^'\"]+))?", re.MULTIL
 _VERSION = re.compile(r"\d+(?:\.\d+)*")
 
 
+@cache
 def package_key(name: str) -> str:
     """One spelling for `Next.js` and `next`, or for `ruamel.yaml` and `ruamel-yaml`."""
     return re.sub(r"[-_. ]", "", name.lower().removesuffix(".js"))

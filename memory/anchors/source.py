@@ -32,7 +32,7 @@ _UNREAD_ENDING = re.compile(
     "|mp3|mp4|mov|wav|webm|wasm|bin|so|dylib|dll|exe|db|sqlite|npz|onnx|pt|parquet"
 )
 _UNREAD_PATH = re.compile(
-    r"(?:^|/)(?:node_modules|vendor|third_party|\.yarn|__snapshots__|\.changeset|archived?)/"
+    r"(?:^|/)(?:ISSUE_TEMPLATE|node_modules|vendor|third_party|\.yarn|__snapshots__|\.changeset|archived?)/"
     r"|(?:^|/)(?:CHANGELOG|CHANGES|HISTORY|NEWS|LICEN[CS]E|README|NOTICE)$|[-.]lock\.\w+$|\.min\.\w+$"
 )
 _READ_ANYWAY = re.compile(r"(?:requirements[^/]*|requirements/[^/]*|constraints|CMakeLists)\.txt$")
@@ -55,6 +55,7 @@ _LANGUAGES = {
 }
 _SYNTAX = {ending: pattern for endings, pattern in _LANGUAGES.items() for ending in endings.split()}
 _SENTENCE = re.compile(rb"[A-Za-z][,.:]? [A-Za-z]+,? [A-Za-z]")
+_ASIDE = re.compile(rb"""#(?!define)|//|--|["'`]|^\s*\*""")
 _PROSE = re.compile(rb"(?: [A-Za-z][a-z]*,?){4} ")
 _DECLARES = re.compile(
     rb"(?:\b(?:def|class|fn|func|fun|function\*?|struct|enum|trait|interface|type|protocol|module|mod|macro_rules!"
@@ -83,11 +84,17 @@ _GIVEN = re.compile(
 )
 _DEFAULTED = re.compile(rb"""(?:(?<=[A-Z\d])["'], *|["']?\)? *(?:\?\?|\|\|) *|:-)""" + _LITERAL)
 _BARE = re.compile(rb"(?: *[:?]?= *|: +)(?P<plain>[\w./:@-]+) *$", re.MULTILINE)
+_WHOLE_NUMBER = re.compile(r"-?\d[\d_,]*(?:\.0)?")
 _KEY = re.compile(rb"[A-Za-z_][\w-]*")
 
 
 def ending_of(path: str) -> str:
     return path.rpartition("/")[2].rpartition(".")[2].lower()
+
+
+def is_program(path: str) -> bool:
+    """Whether a file is in a language, as against settings and data."""
+    return ending_of(path) in _SYNTAX
 
 
 @cache
@@ -105,8 +112,8 @@ def words_of(data: bytes) -> list[bytes]:
 
 def plain_value(value: str) -> str:
     """A value in the one spelling by which it is compared."""
-    if re.fullmatch(r"-?\d[\d_,]*(?:\.0)?", value):
-        return re.sub(r"[_,]|\.0$", "", value)
+    if _WHOLE_NUMBER.fullmatch(value):
+        return value.removesuffix(".0").replace("_", "").replace(",", "")
     return value.lower() if value in ("True", "False") else value
 
 
@@ -114,8 +121,9 @@ class Source:
     def __init__(self, path: str, data: bytes) -> None:
         self.path, self.data = path, data
         self._is_test = role_of(path) == TEST
-        self._is_program = ending_of(path) in _SYNTAX
+        self._is_program = is_program(path)
         self._standings: dict[str, Standing] = {}
+        self._keys: dict[str, set[str]] = {}
 
     @cached_property
     def _parts(self) -> tuple[bytes, bytes]:
@@ -137,13 +145,15 @@ class Source:
 
     def standing(self, name: str) -> Standing:
         if name not in self._standings:
-            self._standings[name] = self._standing(name.encode())
+            self._standings[name] = self._standing(name)
         return self._standings[name]
 
-    def seems_to_define(self, name: str) -> bool:
-        """A quick test, which a comment can fool."""
-        word = name.encode()
-        return self._is_program and any(self._defines(self.data, *span) for span in _places(self.data, word))
+    def defines(self, name: str) -> bool:
+        """Most anchors end here, so this does without the cost of finding every comment and string."""
+        places = _places(self.data, name.encode()) if self._is_program else ()
+        return any(
+            self._defines(self.data, *span) and not _is_set_aside(self.data, span[0]) for span in places
+        )
 
     def has_string(self, name: str) -> bool:
         """Whether the name is a string or a key of its own."""
@@ -167,27 +177,30 @@ class Source:
 
     def keys_near(self, value: str) -> set[str]:
         """The names on the lines that have a value, before it."""
-        lines = (_line_before(self.data, start) for start, _ in _places(self.data, value.encode()))
-        return {key.decode() for line in lines for key in _KEY.findall(line)}
+        if value not in self._keys:
+            lines = (_line_before(self.data, start) for start, _ in _places(self.data, value.encode()))
+            self._keys[value] = {key.decode() for line in lines for key in _KEY.findall(line)}
+        return self._keys[value]
 
-    def lines_with(self, name: str) -> list[bytes]:
+    def lines_with(self, name: str, *, code_only: bool = False) -> list[bytes]:
+        data = self._parts[0] if code_only else self.data
         return [
-            (_line_before(self.data, start) + self.data[start : start + 300].partition(b"\n")[0]).strip()
-            for start, _ in _places(self.data, name.encode())
+            (_line_before(data, start) + data[start : start + 300].partition(b"\n")[0]).strip()
+            for start, _ in _places(data, name.encode())
         ]
 
-    def _standing(self, word: bytes) -> Standing:
+    def _standing(self, name: str) -> Standing:
+        word = name.encode()
         if word not in self.data:
             return Standing.ABSENT
+        if self.defines(name):
+            return Standing.DEFINED
         code, sentences = self._parts
         places = list(_places(code, word))
-        if places and not self._is_program and all(_is_in_prose(code, *span) for span in places):
-            return Standing.ABSENT if self._is_test else Standing.QUOTED
-        if self._is_program and any(self._defines(code, *span) for span in places):
-            return Standing.DEFINED
-        if places:
+        if places and (self._is_program or not all(_is_in_prose(code, *span) for span in places)):
             return Standing.TESTED if self._is_test else Standing.USED
-        return Standing.QUOTED if not self._is_test and any(_places(sentences, word)) else Standing.ABSENT
+        is_quoted = places or any(_places(sentences, word))
+        return Standing.QUOTED if is_quoted and not self._is_test else Standing.ABSENT
 
     def _defines(self, code: bytes, start: int, end: int) -> bool:
         before = _line_before(code, start)
@@ -198,6 +211,15 @@ class Source:
         if _DECLARES.search(before):
             return not before.lstrip().startswith(b"import")
         return not self._is_test and bool(_METHOD_START.fullmatch(before) and _METHOD_REST.match(code, end))
+
+
+def _is_set_aside(data: bytes, position: int) -> bool:
+    """Whether a place is in a comment or a string."""
+    is_in_block = max(data.rfind(start, 0, position) for start in (b"/* ", b"/*\n")) > data.rfind(
+        b"*/", 0, position
+    )
+    is_in_docstring = data.count(b'"""', 0, position) % 2 == 1
+    return is_in_block or is_in_docstring or bool(_ASIDE.search(_line_before(data, position)))
 
 
 def _is_in_prose(data: bytes, start: int, end: int) -> bool:

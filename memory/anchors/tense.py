@@ -16,14 +16,17 @@ _CHANGED = (
     "removed|deleted|dropped|retired|renamed|replaced|moved|migrated|extracted|split|merged|switched"
     "|superseded|upgraded|downgraded|bumped|raised|lowered|changed|reverted|ported|abandoned"
 )
+_NOT_PASSIVE = r"(?<!\bis )(?<!\bare )(?<!\bbe )(?<!\bget )(?<!\bgets )"
+_PAST_PHRASES = (
+    "was|were|had|formerly|previously|originally|historically|no longer|any ?more|got rid of",
+    rf"{_NOT_PASSIVE}(?:used to (?:be|live|have|sit|exist)|(?:{_CHANGED}) (?:from|to|into|out of))",
+    "(?:we|i|it|they|there) used to|(?<=` )used to",
+    rf"(?:we|i|they|has|have|been|got) (?:\w+ly |just )?(?:{_CHANGED})",
+    "(?:is|are) (?:now )?(?:gone|obsolete|dead|deprecated)",
+    r"(?:not|\w+n['’]t|never) exist\w*",
+)
 _PAST = re.compile(
-    r"\b(?:was|were|had|formerly|previously|originally|historically|no longer|any ?more|got rid of)\b"
-    r"|(?<!\bis )(?<!\bare )(?<!\bbe )\bused to (?:be|live|have|sit|exist)\b"
-    r"|(?:\b(?:we|i|it|they|there)|`) used to\b"
-    rf"|(?:^\W*|\b(?:we|i|they|has|have|been|got)\s+(?:\w+ly\s+|just\s+)?)(?:{_CHANGED})\b"
-    rf"|(?<!\bis )(?<!\bare )(?<!\bbe )(?<!\bget )(?<!\bgets )\b(?:{_CHANGED}) (?:from|to|into|out of)\b"
-    r"|\b(?:is|are) (?:now )?(?:gone|obsolete|dead|deprecated)\b|^\W*(?:until|before) (?:v?\d|the \w+,)"
-    r"|(?:\bnot|n['’]t|\bnever) exist",
+    rf"\b(?=[a-z])(?:{'|'.join(_PAST_PHRASES)})\b|^\W*(?:(?:{_CHANGED})\b|(?:until|before) v?\d)",
     re.IGNORECASE,
 )
 _OUTCOME = re.compile(rf"\b(?:{_CHANGED})\b.*?\s(?:to|into|with|by|for|in favou?r of|→|->)\s", re.IGNORECASE)

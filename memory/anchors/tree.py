@@ -143,6 +143,10 @@ class Tree:
         self._covered = set(covered)
         self._declared: dict[str, dict[str, Declared | None]] = {}
 
+    @property
+    def is_whole(self) -> bool:
+        return self.commit != self.code.now.commit or self is self.code.now
+
     def only(self, paths: set[str]) -> "Tree":
         return Tree(self.code, self.commit, {path: self.files[path] for path in paths & self.files.keys()})
 
