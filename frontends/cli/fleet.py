@@ -14,8 +14,9 @@ from ...memory.errors import DreamfoldError
 from ...memory.files import decode
 from ...memory.home import Home
 from ..fleet import ACTIONS, GROUPS
-from ..fleet.action import Action, Option, Shown, Who
+from ..fleet.action import Action, Shown, Who
 from ..fleet.agents import status
+from ..signatures import Option
 from .output import show, warn
 from .parser import Arguments, Parser
 

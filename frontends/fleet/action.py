@@ -1,17 +1,14 @@
-"""An action is a function of a fleet. Its signature and docstring are its options, schema and help.
+"""An action is a function of a fleet. Its signature and docstring are its options, schema and help."""
 
-Each parameter is `Annotated[type, help]`. On the command line, the keyword-only ones are options.
-"""
-
-import inspect
 from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Any, NamedTuple, get_args
+from typing import Annotated, Any, NamedTuple
 
 from ...fleet.agents import join
 from ...fleet.pages import page
 from ...fleet.storage import fleet_projects
 from ...memory.errors import InputError
 from ...memory.home import Home
+from ..signatures import Option, options_of, summary_of
 
 Priority = Annotated[str, "P0 (urgent) to P3"]
 Expires = Annotated[str, "how long it stays valid, such as 30m, 2h or 1d"]
@@ -36,22 +33,6 @@ class Who(NamedTuple):
     all_projects: bool = False
 
 
-class Option(NamedTuple):
-    name: str
-    type: Any
-    help: str
-    default: Any
-    is_positional: bool
-
-    @property
-    def is_required(self) -> bool:
-        return self.default is inspect.Parameter.empty
-
-    @property
-    def is_list(self) -> bool:
-        return bool(self.type == Sequence[str])
-
-
 class Action(NamedTuple):
     name: str
     """`send`, or with its group `task claim`."""
@@ -64,16 +45,10 @@ class Action(NamedTuple):
 
     @property
     def summary(self) -> str:
-        return " ".join((self.run.__doc__ or "").split())
+        return summary_of(self.run)
 
     def options(self) -> list[Option]:
-        options = []
-        for parameter in list(inspect.signature(self.run).parameters.values())[1:]:
-            kind, help = get_args(parameter.annotation)
-            is_positional = parameter.kind is not parameter.KEYWORD_ONLY
-            kind = get_args(kind)[0] if type(None) in get_args(kind) else kind
-            options.append(Option(parameter.name, kind, help, parameter.default, is_positional))
-        return options
+        return options_of(self.run)
 
     def do(self, home: Home, who: Who, values: dict[str, Any]) -> tuple[Shown, list[str]]:
         """What the action shows, and its warnings."""

@@ -1,23 +1,22 @@
 """The fleet as MCP tools. A group of actions is one tool, since every tool costs each session tokens."""
 
-import inspect
-from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Any, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
-from mcp.server.mcpserver.exceptions import ToolError
-from pydantic import Field, WrapValidator
 
 from ...fleet import sessions
 from ...fleet.names import RUNTIMES, seconds
 from ...fleet.pages import page
-from ...memory.errors import DreamfoldError, InputError
+from ...memory.errors import InputError
 from ...memory.home import Home
 from ..fleet import ACTIONS, GROUPS
-from ..fleet.action import Action, Option, Who, lines
+from ..fleet.action import Action, Who, lines
 from ..fleet.agents import status
+from ..signatures import REQUIRED, Option
 from .caller import calling_agent, calling_session
+from .tools import add_tool
 
 _LONGEST_WAIT = 300
 """A call that its client has given up on cannot be stopped, so none may block for long."""
@@ -42,12 +41,13 @@ def add_fleet_tools(server: MCPServer, home: Home) -> None:
     def glance(context: Context, values: dict[str, Any]) -> str:
         return page(status(home, values.get("project")).text, values.get("page", 1), how=_NEXT_PAGE)
 
-    _add(server, "status", status.__doc__ or "", [_PROJECT._replace(help="default: all"), _PAGE], glance)
+    options = [_PROJECT._replace(help="default: all"), _PAGE]
+    add_tool(server, "fleet_status", status.__doc__ or "", options, glance)
 
 
 def _add_action(server: MCPServer, home: Home, action: Action) -> None:
     options = [*action.options(), *_shared_options([action])]
-    _add(server, action.name, action.summary, options, lambda *call: _act(home, action, *call))
+    add_tool(server, f"fleet_{action.name}", action.summary, options, partial(_act, home, action))
 
 
 def _add_group(server: MCPServer, home: Home, name: str, actions: dict[str, Action]) -> None:
@@ -61,62 +61,15 @@ def _add_group(server: MCPServer, home: Home, name: str, actions: dict[str, Acti
     def act(context: Context, values: dict[str, Any]) -> str:
         return _act(home, actions[values.pop("action")], context, values)
 
-    choice = Option("action", Literal[tuple(actions)], "", inspect.Parameter.empty, False)
-    _add(
-        server,
-        name,
-        lines(*usage),
-        [choice, *options.values(), *_shared_options(list(actions.values()))],
-        act,
-    )
+    choice = Option("action", Literal[tuple(actions)], "", REQUIRED, False)
+    shared = _shared_options(list(actions.values()))
+    add_tool(server, f"fleet_{name}", lines(*usage), [choice, *options.values(), *shared], act)
 
 
 def _shared_options(actions: list[Action]) -> list[Option]:
     paging = [_PAGE] if any(action.is_paged for action in actions) else []
     spanning = [_ALL_PROJECTS] if any(action.spans_projects for action in actions) else []
     return [_PROJECT, _AGENT, *spanning, *paging]
-
-
-def _add(
-    server: MCPServer,
-    name: str,
-    description: str,
-    options: list[Option],
-    act: Callable[[Context, dict[str, Any]], str],
-) -> None:
-    def tool(context: Context, **values: Any) -> str:
-        try:
-            return act(context, {key: value for key, value in values.items() if value is not None})
-        except DreamfoldError as error:
-            raise ToolError(lines(error.message, error.hint)) from None
-        except OSError as error:
-            raise ToolError(str(error)) from None
-
-    annotations = {"context": Context} | {option.name: _annotation(option) for option in options}
-    # The SDK reads a tool's schema from its signature.
-    tool.__annotations__ = annotations
-    tool.__dict__["__signature__"] = inspect.Signature(
-        [
-            inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, annotation=a)
-            for key, a in annotations.items()
-        ]
-    )
-    server.add_tool(tool, f"fleet_{name}", description=description, structured_output=False)
-
-
-def _annotation(option: Option) -> Any:
-    settings: dict[str, Any] = {"description": option.help or None}
-    if not option.is_required:
-        settings["default_factory"] = lambda: None
-    if option.type is str:
-        settings["coerce_numbers_to_str"] = True
-    annotation = Annotated[list[str] if option.is_list else option.type, Field(**settings)]
-    return annotation if option.is_required else Annotated[annotation, WrapValidator(_unless_null)]
-
-
-def _unless_null(value: object, check: Callable[[object], object]) -> object:
-    """Models send null for what they leave out. Saying so in the schema would cost every session tokens."""
-    return None if value is None else check(value)
 
 
 def _act(home: Home, action: Action, context: Context, values: dict[str, Any]) -> str:
@@ -134,9 +87,8 @@ def _act(home: Home, action: Action, context: Context, values: dict[str, Any]) -
     if seconds(given.get("timeout") or given.get("wait") or "0") > _LONGEST_WAIT:
         raise InputError(f"one call waits at most {_LONGEST_WAIT} seconds", "call again to wait longer")
     session = calling_session(context)
-    shown, warnings = action.do(
-        home, Who(project, agent or _caller(home, context, session), session, everywhere), given
-    )
+    who = Who(project, agent or _caller(home, context, session), session, everywhere)
+    shown, warnings = action.do(home, who, given)
     text = lines(shown.text, *(f"warning: {warning}" for warning in warnings))
     return action.page(text, number if action.is_paged and number else 1, _NEXT_PAGE)
 
