@@ -31,7 +31,7 @@ _ROLES = {
     "status": "status|状态|状態|ステータス|상태|statut|estado|stato|статус",
     "date": "date|日期|日付|날짜|datum|fecha|дата",
     "credits": "deciders|decision.makers|authors?|owner|consulted|informed|stakeholders|references|links"
-    "|相关方|参考",
+    "|related|see also|相关方|参考",
 }
 _BACKGROUND = ("context", "options", "credits")
 _LABEL = re.compile(r"([^:：`]{1,40})[:：]\s*(.*)")

@@ -94,7 +94,8 @@ def _reason_to_pass_over(file: Path, folder: Path, *, is_rule: bool) -> str:
         return "it is a link to a file outside the folder"
     if _ON_REQUEST.search(file.relative_to(folder).as_posix()) and not is_rule:
         return "it belongs to a skill or a command"
-    if _NOT_MEMORY.fullmatch(file.name) and not is_rule:
+    is_doc_page = file.stem in ("agents", "claude", "gemini") and "docs" in str(file.relative_to(folder))
+    if (_NOT_MEMORY.fullmatch(file.name) or is_doc_page) and not is_rule:
         return "by its name it is a template or a page for people"
     return ""
 

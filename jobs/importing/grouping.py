@@ -32,9 +32,11 @@ def _regrouped_parts(block: Block) -> list[Block]:
     # `- Never:` and the items after it, where the author did not indent those.
     items: list[Block] = []
     adopted: Block | None = None
+    author_indents = any(item.parts for item in block.parts)
     for item in block.parts:
         if item.text.endswith(COLONS) or item.parts:
-            adopted = None if item.parts else Block(block.shape)
+            adopts = not item.parts and (may_forbid(item.text) or not author_indents)
+            adopted = Block(block.shape) if adopts else None
             items.append(replace(item, parts=[adopted] if adopted else item.parts))
         elif adopted:
             adopted.parts.append(item)

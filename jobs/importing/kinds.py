@@ -8,8 +8,8 @@ SIGNS = BAN_SIGNS + "✅✓✔👍"
 _PLACES = {
     "fact": r"\b(?:fixed|resolved|solved) (?:bugs?|issues?)|bugs? (?:fixed|fixes)|已解决|已修复",
     "debt": r"known (?:issues?|bugs?|problems?|limitations?)|\bdebt\b|^bugs$|已知问题|技术债",
-    "thread": r"\bto-?dos?\b|next steps|open (?:questions?|issues?|threads?)|\bbacklog\b|in progress|left to"
-    r"|current (?:tasks?|(?:work )?focus)|follow-?ups?|待办|下一步",
+    "thread": r"\bto-?dos?\b|next steps|open (?:questions?|issues?|threads?)|\bbacklog\b|in progress"
+    r"|left to|what's left|current (?:tasks?|(?:work )?focus)|follow-?ups?|待办|下一步|次のステップ",
     "event": r"recent changes|^completed|^done$|^changelog$|已完成",
     "decision": r"decisions?\b|\badrs?\b|决策|決定",
     "rule": r"\b(?:rules?|conventions?|guidelines?|standards|cod(?:e|ing) style|^style|preferences|feedback"
@@ -45,7 +45,7 @@ _SOLVED = re.compile(
 _PROCEDURE = re.compile(
     r"step|flow|process|procedure|how to|set ?up|install|releas|deploy|order|sequence|start"
     r"|^to |adding|creating|schritt|ablauf|étape|pasos|passos|fluxo|flujo|шаг|порядок"
-    r"|步骤|流程|手順|フロー|절차|순서",
+    r"|步骤|流程|手順|順に|順で|フロー|절차|순서",
     re.IGNORECASE,
 )
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|uses|needs?|requires?|runs|lives)\b", re.IGNORECASE)

@@ -86,7 +86,7 @@ class Reader:
         is_titled = any(section.level == 1 for section in root.sections)
         if is_titled and not kinds.may_forbid(name):
             return place
-        return self._under(name, place)._replace(kind=kind)
+        return self._under(name, place)._replace(kind=kind, heading="")
 
     def _section(self, section: Section, outer: Place, *, is_title: bool = False) -> list[Statement]:
         if is_decision(section, in_log=outer.kind == "decision"):
@@ -192,7 +192,7 @@ class Reader:
             _is_procedure(part, place.under_lead(block.text)) for part in block.parts
         ):
             block, steps = replace(block, parts=[]), markdown_of(block.parts)
-        if not steps and _is_bare_label(block):
+        if not (steps or listed) and _is_bare_label(block):
             self._account.skip(block.lines, "it introduces nothing")
             return
         own_block, why = _without_reason(block)
@@ -255,7 +255,10 @@ class Reader:
                 kind, text = "event", f"Done: {text}"
             else:
                 kind = "rule" if "checklist" in " ".join((*place.subjects, place.lead)).lower() else "thread"
-        text = _under_subjects(join(place.lead, text, introduces=True), place.subjects)
+        text, subjects = join(place.lead, text, introduces=True), place.subjects
+        if not subjects and place.heading and _is_fragment(text) and kind == "fact":
+            subjects = (place.heading,)
+        text = _under_subjects(text, subjects)
         return _with_right_kind(
             statement._replace(text=text or statement.text, kind=kind, at=at or place.at, lines=place.lines)
         )
@@ -264,6 +267,12 @@ class Reader:
 def _under_subjects(text: str, subjects: tuple[str, ...]) -> str:
     heading = " / ".join(dict.fromkeys(title for title in subjects if not _opens_with(text, title)))
     return f"{heading}: {text}".strip() if heading else text
+
+
+def _is_fragment(text: str) -> bool:
+    """A few words that name a thing and claim nothing need a heading, however general."""
+    is_short = 0 < len(text.split()) < 5 and text.isascii() and ":" not in text
+    return is_short and not text.endswith((".", "!")) and not kinds.states_something(text)
 
 
 def _opens_with(text: str, title: str) -> bool:
@@ -308,7 +317,7 @@ def _is_procedure(block: Block, place: Place) -> bool:
     """Whether a numbered list is steps in an order, and not rules or tasks that happen to be counted."""
     if block.shape != NUMBERED or len(block.parts) < 2 or place.kind in ("thread", "debt", "event"):
         return False
-    title = place.lead or " ".join(place.subjects[-1:])
+    title = " ".join((*place.subjects[-1:], place.lead))
     if any(item.link.endswith((".md", ".mdc")) or _CHECKBOX.match(item.text) for item in block.parts):
         return False
     if kinds.announces_procedure(title) and not kinds.may_forbid(title):
@@ -363,7 +372,7 @@ def _is_example(block: Block) -> bool:
 
 
 def _is_bare_label(block: Block) -> bool:
-    is_label = block.text.endswith(COLONS) and len(block.text.split()) < 5 and len(block.text) < 40
+    is_label = block.text.endswith(COLONS) and len(block.text.split()) < 4 and len(block.text.encode()) < 30
     return is_label and not block.parts and not kinds.states_something(block.text)
 
 

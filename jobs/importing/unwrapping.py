@@ -26,11 +26,13 @@ _LAYOUT_TAGS = frozenset(
 )
 _SUMMARY = re.compile(r"([ \t]*)(?:<details[^<>]*>)?<summary>(.+?)[:：]?</summary>[ \t]*")
 _ODD_BULLET = re.compile(r"^([ \t]*)(?:[•◦‣▪–—●○][ \t]+|[•・])")
+# Text that was copied out of another code block still has its fences escaped.
+_ESCAPED_FENCE = re.compile(r"^([ \t]*)\\`\\?`\\?`", re.MULTILINE)
 _TIGHT_HEADING = re.compile(r"^(#{2,6})(?=[^\W\d_])")
 
 
 def unwrap(text: str, account: Account) -> str:
-    lines = text.split("\n")
+    lines = _ESCAPED_FENCE.sub(r"\1```", text).split("\n")
     fenced = _fenced_lines(lines)
     visible = "\n".join(_HIDDEN_FENCE if number in fenced else line for number, line in enumerate(lines))
 

@@ -191,3 +191,21 @@ def test_every_word_of_any_markdown_is_imported_or_its_line_is_listed(dry_run, s
     listed = {line.line for line in imported.skipped}
     for number, line in enumerate(lines, 1):
         assert number in listed or all(word in said for word in re.findall(r"zq\w\w", line))
+
+
+def test_a_fence_that_was_copied_with_its_escapes_is_still_code(read):
+    (event,) = read("## Flow\n\\```mermaid\nA --> B\n\nB --> C\n\\```\n")
+    assert event.attributes.steps == "```mermaid\nA --> B\n\nB --> C\n```"
+
+
+def test_a_fragment_keeps_even_a_general_heading(read):
+    events = read("## Architecture\n- Event-driven order processing pipeline\n- Carts are kept in Redis.\n")
+    assert [event.text for event in events] == [
+        "Architecture: Event-driven order processing pipeline",
+        "Carts are kept in Redis.",
+    ]
+
+
+def test_an_item_that_ends_in_a_colon_is_kept_and_takes_no_siblings_where_others_indent(read):
+    events = read("- Importer:\n  - reads CSV\n- Exporter finished:\n- Carts are kept in Redis.\n")
+    assert [event.text for event in events][1:] == ["Exporter finished:", "Carts are kept in Redis."]
