@@ -6,12 +6,15 @@ import sys
 
 from ...memory import ids
 
-EVENTS = ("session-start", "stop", "pre-compact", "session-end")
+EVENTS = ("session-start", "prompt", "tool", "subagent-start", "stop", "pre-compact", "session-end")
 RUNTIMES = ("claude", "codex", "gemini", "cursor")
 LOG = "logs/hooks.log"
 """Under the home's local folder."""
 PROBE = "DREAMFOLD_PROBE"
 """The variable that `doctor` sets for its trial call, which must leave no trace."""
+DELEGATING_TOOL = "invoke_agent"
+TEXT_BYTES = 9500
+"""Claude Code and Codex cut a hook's text at 10,000. The rest is room for the JSON around it."""
 
 _LOG_BYTES = 200_000
 
@@ -45,9 +48,17 @@ class Call:
             return roots[0]
         return self.text("cwd") or (os.sep if self.runtime == "cursor" else os.getcwd())
 
+    @property
+    def agent(self) -> str:
+        return os.environ.get("DREAMFOLD_AGENT", "").strip() or self.runtime
+
     def text(self, key: str) -> str:
         value = self.payload.get(key)
         return value if isinstance(value, str) else ""
+
+    def mapping(self, key: str) -> dict[str, object]:
+        value = self.payload.get(key)
+        return value if isinstance(value, dict) else {}
 
     def has_home(self) -> bool:
         return any(os.path.isdir(f"{self.root}/{name}") for name in (".dreamfold", "org-memory", "projects"))
@@ -56,9 +67,23 @@ class Call:
         """False when Cursor runs Claude Code's hooks, which it does beside its own."""
         return not (self.runtime == "claude" and "cursor_version" in self.payload)
 
+    def is_off(self) -> bool:
+        """Whether the memory is switched off here. While nothing is off, this loads nothing."""
+        marks = f"{self.root}/.dreamfold/off"
+        if not os.environ.get("DREAMFOLD_OFF") and not (os.path.isdir(marks) and os.listdir(marks)):
+            return False
+        from ...memory.home import Home
+        from ...memory.projects.off import is_off
+
+        return is_off(Home(self.root), self.folder)
+
+    def is_delegating(self) -> bool:
+        """Gemini has no event for a subagent's start, only the one before the tool that starts it."""
+        return self.text("hook_event_name") == "BeforeTool" and self.text("tool_name") == DELEGATING_TOOL
+
     def mark(self, name: str) -> str:
         """The path of a file that notes something about this session."""
-        return f"{self.root}/.dreamfold/sessions/{ids.derive('session', self.session)}.{name}"
+        return mark_path(self.root, self.session, name)
 
     def read_payload(self) -> None:
         """A payload that cannot be read counts as empty: the brief can do without one."""
@@ -70,8 +95,19 @@ class Call:
             data = getattr(sys.stdin, "buffer", sys.stdin).read()
             text = data.decode("utf-8", "replace") if isinstance(data, bytes) else data
             self.payload = dict(json.loads(text.lstrip("\ufeff").strip() or "{}"))
-        except (OSError, ValueError, TypeError) as error:
+        except (OSError, ValueError, TypeError, RecursionError) as error:
             log_failure(self, ValueError(f"the payload is not a JSON object: {error}"))
+
+    def tell(self, event: str, *texts: str) -> None:
+        """Add the texts to the agent's context, if any. `event` is for a payload that names none."""
+        text = "\n\n".join(text.strip("\n") for text in texts if text)
+        if not text:
+            return
+        if self.runtime == "cursor":
+            self.answer(({"continue": True} if self.event == "prompt" else {}) | {"additional_context": text})
+        else:
+            name = self.text("hook_event_name") or event
+            self.answer({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
 
     def answer(self, value: object) -> None:
         text = json.dumps(value, ensure_ascii=False) + "\n"
@@ -84,6 +120,10 @@ class Call:
         except BrokenPipeError:
             # Python would fail again on its last flush, and exit with 120.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def mark_path(root: str, session: str, name: str) -> str:
+    return f"{root}/.dreamfold/sessions/{ids.derive('session', session)}.{name}"
 
 
 def log_failure(call: Call, error: BaseException) -> None:

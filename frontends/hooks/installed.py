@@ -1,0 +1,37 @@
+"""Where each runtime keeps its hooks, and whether the ones that follow the start hook will run."""
+
+import os
+from pathlib import Path
+
+from ...memory.files import read_file
+
+
+def settings_folder(runtime: str) -> Path:
+    if runtime == "gemini":
+        return folder_from("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+    variable = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}.get(runtime, "")
+    return folder_from(variable, Path.home() / f".{runtime}")
+
+
+def hooks_file(runtime: str) -> Path:
+    return settings_folder(runtime) / ("hooks.json" if runtime in ("codex", "cursor") else "settings.json")
+
+
+def folder_from(variable: str, default: Path) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or default)))
+
+
+def has_later_hooks(runtime: str) -> bool:
+    """False where the start hook is installed, or trusted, and the prompt hook is not."""
+    hooks = _read(hooks_file(runtime))
+    if b" hook session-start " in hooks and b" hook prompt " not in hooks:
+        return False
+    trusted = _read(settings_folder(runtime) / "config.toml") if runtime == "codex" else b""
+    return b":session_start:" not in trusted or b":user_prompt_submit:" in trusted
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return read_file(path) or b""
+    except OSError:
+        return b""
