@@ -1,21 +1,41 @@
-"""The list item that we write for an entry, and how to read a statement back out of one."""
+"""The list item that we write for an entry, and how to read a statement back out of one.
+
+    - The statement. Why: The reason. (2026-11-02; paths: `src/**`; pinned: yes) <!-- id:7f3k2q9x -->
+
+      The steps, if it has any.
+
+The ledger holds digests of these lines, so the bytes for a given entry must never change.
+"""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 from . import clock, ids
-from .attributes import Attributes
+from .attributes import NO_ATTRIBUTES, Attributes
 from .clock import Time
+from .errors import InputError
 
 ID_MARK = re.compile(rf"<!--\s*id:\s*([0-9a-z]{{{ids.ENTRY_LENGTH}}})\s*-->")
 BULLET = re.compile(r"([ \t]*)([-*+•◦‣▪–]|\d{1,9}[.)])(?:[ \t\xa0]+|$)")
 DATED_KINDS = ("decision", "thread", "debt", "event")
+KEEP_FORMAT = "<!-- prettier-ignore -->"
 
-_NOTE = r"(?:\d{4}-\d\d-\d\d|until \d{4}-\d\d-\d\d|exception to org entry \w+)"
-_NOTES = re.compile(rf" \({_NOTE}(?:; {_NOTE})*\)$")
-_UNTIL = re.compile(r"[(;] ?until (\d{4}-\d\d-\d\d)[^()]*\)$")
-_WHY = re.compile(r" (?:Why:|\*\*Why:\*\*|\*\*Why\*\*:) ")
 # At the start of a list item, these would open a heading, a quote, a fence, a rule or another list.
 _OPENS_BLOCK = re.compile(r"#{1,6}(?: |$)|>|```|~~~|[-*+](?: |$)|[-*_]{2}[-*_ ]*$")
+
+# The other patterns are compiled at their first use, which most hooks never reach.
+FENCE = r"[ \t]*(`{3,}(?=[^`]*$)|~{3,})"
+CODE_SPAN = r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)"
+_WHY = r" (?:Why:|\*\*Why:\*\*|\*\*Why\*\*:|__Why:__) "
+_DAY = r"\d{4}-\d\d-\d\d"
+_NOTES_START = rf"(?i)(?:^| )\((?={_DAY}|until\b|exception to|(?:paths|machine|branch|cues?|pin|pinned) ?:)"
+_NOTE = r"(?i)(paths|machine|branch|cues?|pin|pinned) ?: ?(.+)|(until):? (.+)|(exception) to org entry (\w+)"
+_NEEDS_NO_QUOTES = r"[^\W_]+(?:[ ./-][^\W_]+)*"
+_OUR_MARKS = r"(?=\s*(?:id:|/?dreamfold:))"
+_SWITCH = {"yes": True, "true": True, "no": False, "false": False}
+_UNTOUCHED_BY_FORMATTERS = ("", "sh", "bash", "zsh", "shell", "console", "text", "python", "sql", "toml")
 
 
 def compose(text: str, why: str, notes: list[str]) -> str:
@@ -27,32 +47,185 @@ def compose(text: str, why: str, notes: list[str]) -> str:
     return ("\\" if _OPENS_BLOCK.match(text) else "") + text.replace("<!--", "&lt;!--")
 
 
-def body_for(kind: str, text: str, why: str, at: Time, attributes: Attributes) -> str:
-    """What a curated file says for an entry that nobody wrote by hand."""
-    return compose(text, why, notes_for(kind, at, attributes))
-
-
 def notes_for(kind: str, at: Time, attributes: Attributes) -> list[str]:
+    """The notes that a reader needs: since when, until when and where the statement holds."""
     notes = [clock.to_day(at)] if kind in DATED_KINDS and at else []
     if attributes.until:
         notes.append(f"until {clock.to_day(attributes.until)}")
     if attributes.exception_to:
         notes.append(f"exception to org entry {attributes.exception_to}")
+    if attributes.paths:
+        notes.append(f"paths: {', '.join(map(_in_backticks, attributes.paths))}")
+    if attributes.machine:
+        notes.append(f"machine: {_quoted(attributes.machine)}")
+    if attributes.branch:
+        notes.append(f"branch: {_quoted(attributes.branch)}")
     return notes
 
 
+def file_notes(kind: str, at: Time, attributes: Attributes) -> list[str]:
+    """The notes of a line in a file, which also say when the entry is brought up."""
+    notes = notes_for(kind, at, attributes)
+    if attributes.cues:
+        notes.append(f"cues: {', '.join(map(_quoted, attributes.cues))}")
+    if attributes.pinned:
+        notes.append("pinned: yes")
+    return notes
+
+
+def body_for(kind: str, text: str, why: str, at: Time, attributes: Attributes) -> str:
+    """What `body_of` gives for the item of an entry that nobody wrote by hand."""
+    line = compose(text, why, file_notes(kind, at, attributes))
+    return " ".join([line, *written_steps(attributes.steps).split()]) if attributes.steps else line
+
+
+def item(line: str, entry_id: str, lead: str = "- ", steps: str = "") -> str:
+    """A list item. `steps` is markdown, which is indented under the line."""
+    first = f"{lead}{line} <!-- id:{entry_id} -->"
+    return f"{first}\n\n{indented(steps, len(lead.expandtabs(4)))}" if steps else first
+
+
+def indented(text: str, margin: int) -> str:
+    return "\n".join(line and " " * margin + line for line in text.split("\n"))
+
+
+def written_steps(steps: str) -> str:
+    """Steps as a file holds them: they forge none of our marks, and a formatter leaves their code alone."""
+    written = []
+    for line, part in code_parts(re.sub(f"<!--{_OUR_MARKS}", "&lt;!--", re.sub(r"\r\n?", "\n", steps))):
+        if part == "opening" and line.strip("`~ \t").lower() not in _UNTOUCHED_BY_FORMATTERS:
+            written.append(line.removesuffix(line.lstrip()) + KEEP_FORMAT)
+        written.append(line)
+    return "\n".join(written)
+
+
+def read_steps(markdown: str) -> str:
+    """The inverse of `written_steps`."""
+    steps = re.sub(rf"(?m)^[ \t]*{KEEP_FORMAT}\n+(?=[ \t]*(?:```|~~~))", "", markdown)
+    return re.sub(f"&lt;!--{_OUR_MARKS}", "<!--", steps)
+
+
+def code_parts(markdown: str) -> Iterator[tuple[str, str]]:
+    """Each line, and what it is: prose, or the opening, code or closing of a fenced block."""
+    fence = ""
+    for line in markdown.split("\n"):
+        if fence:
+            closes = line.lstrip().startswith(fence) and not line.strip().strip(fence[0])
+            yield line, "closing" if closes else "code"
+            fence = "" if closes else fence
+        elif opening := re.match(FENCE, line):
+            fence = opening[1]
+            yield line, "opening"
+        else:
+            yield line, "prose"
+
+
 def decompose(body: str, *, ours: bool) -> tuple[str, str]:
-    """The statement and its reason. Only a line that we once wrote has notes and escapes to take off."""
+    """The statement and its reason, without the notes."""
+    return read_line(body, ours=ours)[:2]
+
+
+def read_line(body: str, *, ours: bool, own_ending: str = "") -> tuple[str, str, Attributes]:
+    """The statement, its reason, and the attributes in the notes that end either.
+
+    Only a line that we once wrote has escapes and a date of ours to take off. `own_ending` is the end of the
+    words that were recorded, which stays a part of them even if it looks like a note.
+    """
     if ours:
-        body = _NOTES.sub("", body).replace("&lt;!--", "<!--")
+        body = body.replace("&lt;!--", "<!--")
         body = body[1:] if body[:1] == "\\" and _OPENS_BLOCK.match(body, 1) else body
-    text, *why = _WHY.split(body, maxsplit=1)
-    return text, "".join(why)
+    values: dict[str, Any] = {}
+    text, *why = re.split(_WHY, _without_notes(body, values, own_ending, keep_date=not ours), maxsplit=1)
+    if why and not ours:
+        text = _without_notes(text, values, "", keep_date=True)
+    return text, "".join(why), Attributes(**values) if values else NO_ATTRIBUTES
 
 
-def until_day(body: str) -> str:
-    found = _UNTIL.search(body)
-    return found[1] if found else ""
+def read_notes(text: str) -> tuple[str, Attributes]:
+    """Hand-written text without the notes at its end, and their attributes."""
+    values: dict[str, Any] = {}
+    return _without_notes(text, values, "", keep_date=True), Attributes(**values)
+
+
+def _without_notes(text: str, values: dict[str, Any], own_ending: str, *, keep_date: bool) -> str:
+    """Move the notes at the end of the text into `values`. A full stop or a colon may follow them."""
+    stop = text[-1] if text.endswith((").", "):")) else ""
+    rest, dates = text.removesuffix(stop), ""
+    while rest.endswith(")") and (found := _last_notes(rest)):
+        start, notes = found
+        if not start or own_ending.removesuffix(".").endswith(rest[start:]):
+            break
+        rest, day = rest[:start], notes.pop("day", "")
+        values.update(notes | values)
+        if day and not keep_date:
+            # Our own notes stand first, so whatever is left of them is the statement.
+            break
+        dates = f" ({day}){dates}" if day else dates
+    rest += dates
+    return rest if rest.endswith((".", ":", "!", "?")) else rest + stop
+
+
+def _last_notes(text: str) -> tuple[int, dict[str, Any]] | None:
+    """Where the closing brackets of notes start, and their values. Anything else in them makes them prose."""
+    for start in list(re.finditer(_NOTES_START, text))[-8:]:
+        with suppress(ValueError, KeyError, InputError):
+            return start.start(), dict(map(_read_note, _split(text[start.end() : -1], ";")))
+    return None
+
+
+def _read_note(note: str) -> tuple[str, object]:
+    if re.fullmatch(_DAY, note):
+        return "day", note
+    found = re.fullmatch(_NOTE, note)
+    if not found:
+        raise ValueError(note)
+    name, value = filter(None, found.groups())
+    match name.lower():
+        case "until":
+            return "until", clock.parse(value, end_of_day=True)
+        case "exception":
+            return "exception_to", value
+        case "paths":
+            return "paths", tuple(
+                dict.fromkeys(_unquoted(part).removeprefix("./") for part in _split(value, ","))
+            )
+        case "cue" | "cues":
+            return "cues", tuple(dict.fromkeys(map(_unquoted, _split(value, ","))))
+        case "pin" | "pinned":
+            return "pinned", _SWITCH[value.lower()]
+    return name.lower(), _unquoted(value)
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """Split outside code spans and brackets."""
+    masked = re.sub(CODE_SPAN, lambda span: "x" * len(span[0]), text)
+    parts, start, depth = [], 0, 0
+    for position, character in enumerate(masked + separator):
+        depth += (character in "({") - (character in ")}")
+        if depth < 0:
+            break
+        if character == separator and not depth:
+            parts.append(text[start:position].strip())
+            start = position + 1
+    if depth:
+        raise ValueError(text)
+    return list(filter(None, parts))
+
+
+def _quoted(value: str) -> str:
+    return value if re.fullmatch(_NEEDS_NO_QUOTES, value) else _in_backticks(value)
+
+
+def _in_backticks(value: str) -> str:
+    ticks = "`" * (1 + max(map(len, re.findall("`+", value)), default=0))
+    return f"{ticks} {value} {ticks}" if "`" in value else f"`{value}`"
+
+
+def _unquoted(value: str) -> str:
+    if span := re.fullmatch(CODE_SPAN, value):
+        return span[2].strip()
+    # A formatter puts a backslash before the stars of a glob that was typed without backticks.
+    return re.sub(r"\\(?=[*_\[\]])", "", value).strip("\"'")
 
 
 def body_of(raw: str) -> str:
@@ -63,7 +236,3 @@ def body_of(raw: str) -> str:
 
 def digest_of(body: str) -> str:
     return ids.derive(body, length=ids.EVENT_LENGTH)
-
-
-def item(body: str, entry_id: str, lead: str = "- ") -> str:
-    return f"{lead}{body} <!-- id:{entry_id} -->"

@@ -1,35 +1,32 @@
 """Capture: turns the difference between curated files and the copies last seen into records.
 
 It never compares a file with the entries, so a file that is merely behind deletes nothing.
+It reads neither disk nor clock, so readers can run it to foresee what the next change will record.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .. import clock, ids, layout, lines
+from .. import ids, layout, limits
+from ..attributes import Attributes
 from ..clock import Time
-from ..errors import InputError
-from ..files import decode
+from ..files import copied_from, decode, is_same_file
 from ..ledger.entries import IN_A_FILE, LOSS, PAIR, Entry
 from ..ledger.fold import State
 from ..ledger.records import Add, Ask, Forget, Move, Record, Reword
-from ..limits import is_mass_loss
 from ..ranks import PERSON
 from ..wording import count
-from .handwriting import hand_id, hand_kind, hand_statement, hand_time
+from .comparison import Comparison, Edit, compare_files, has_had, say_the_same
+from .handwriting import Written, hand_id, hand_kind, hand_time, read_block
 from .locate import Places
 from .markdown import Block
+from .markup import respelled, same_words
+from .showing import block_of, governing_of, shows
+from .stale_saves import unseen_by_the_writer
 
-_CLOSE_MATCH = 65
+__all__ = ["Captured", "Edit", "capture", "deleted_by_hand", "size_fault"]
 
-
-class Edit(NamedTuple):
-    """One file as it was last seen and as it is. None is a file that does not exist."""
-
-    before: bytes | None
-    after: bytes | None
-    saved: Time
+_CAPTURING_COMMANDS = ("hand edit", "host edit")
 
 
 class Captured(NamedTuple):
@@ -39,164 +36,148 @@ class Captured(NamedTuple):
     warnings: list[str]
 
 
-@dataclass
-class _File:
-    name: str
-    edit: Edit
-    size: int = 0
-    gone: dict[Entry, str] = field(default_factory=dict)
-    """Entries that the file no longer shows, and the digest of each one's line."""
-    fresh: list[Block] = field(default_factory=list)
-    changed: list[tuple[Block, Entry, str]] = field(default_factory=list)
-    """A block, its entry, and the digest of the line that the writer started from."""
-    returned: list[tuple[Block, Entry]] = field(default_factory=list)
-
-
 def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = frozenset()) -> Captured:
     captured = Captured([], {}, [])
     if not edits:
         return captured
-    places = Places(state)
-    files = [_compare(places, name, edit) for name, edit in sorted(edits.items())]
-    _follow_moves(files, private)
-    taken = set(state.entries)
-    for file in files:
-        _follow_rewordings(file)
-        is_suspect = _guard(file, captured)
-        for block, entry, was in file.changed:
-            is_stale = is_suspect and (file.name, block.digest) in entry.traces
-            captured.records.extend([] if is_stale else _edited(file.name, block, entry, was))
-        for block, entry in [] if is_suspect else file.returned:
-            captured.records.extend(_returned(state, file.name, block, entry))
+    places, taken = Places(state), set(state.entries)
+    for name in sorted(filter(copied_from, edits)):
+        _leave_conflict_copy(places, name, captured)
+    for file in compare_files(
+        places, {name: edits[name] for name in edits if not copied_from(name)}, private
+    ):
+        spared = _guard(file, captured)
+        for block, entry, before in file.changed:
+            if not (entry in spared and has_had(entry, file.name, block.digest)):
+                captured.records.extend(_edited(file.name, block, entry, before))
+        for block, entry in file.returned:
             if entry.purged:
                 captured.warnings.append(f"{file.name} held a line that was purged; it is taken out again")
-        captured.records.extend(_added(file, block, taken) for block in file.fresh)
-        if not is_suspect and file.edit.before is not None:
-            captured.records.extend(
-                Forget(entry.id, was, "deleted by hand") for entry, was in file.gone.items()
-            )
+            elif entry not in spared:
+                captured.records.extend(_returned(state, file.name, block, entry))
+        for block in file.fresh:
+            if fault := size_fault(block):
+                captured.warnings.append(f"{file.name} {fault}; that is not taken into memory")
+            else:
+                captured.records.append(_added(file, block, taken))
+        for entry, before in file.gone.items():
+            if before and entry not in spared:
+                captured.records.append(Forget(entry.id, _digest_seen(before, entry), "deleted by hand"))
     return captured
 
 
-def _compare(places: Places, name: str, edit: Edit) -> _File:
-    file = _File(name, edit)
-    standing = places.standing(name)
-    if edit.before is None:
-        seen = {entry: entry.digest for entry in standing}
-    else:
-        seen = {entry: block.digest for block, entry in places.read(name, edit.before).found if entry}
-    file.gone = {entry: seen[entry] for entry in standing if entry in seen}
-    file.size = len(file.gone)
-    for block, entry in places.read(name, edit.after or b"").found:
-        if entry is None:
-            file.fresh.append(block)
-            continue
-        file.gone.pop(entry, None)
-        # With no last copy, a wording that the entry once had shows only that the file is old.
-        is_old = edit.before is None and (
-            block.digest == entry.digest or (name, block.digest) in entry.traces
+def deleted_by_hand(state: State, since: Time) -> list[tuple[Time, Entry]]:
+    """The entries that are gone because their lines were deleted since then, and when; the latest first."""
+    found = []
+    for entry in state.entries.values():
+        run, record = entry.history[-1]
+        if isinstance(record, Forget) and run.command in _CAPTURING_COMMANDS and run.at >= since:
+            found.append((run.at, entry))
+    return sorted(found, key=lambda one: one[0], reverse=True)
+
+
+def size_fault(block: Block) -> str:
+    """Why a block is too long to be an entry, if it is."""
+    if len(block.raw) <= limits.STATEMENT_CHARACTERS:
+        return ""
+    text, why, attributes = read_block(block)
+    sizes = (
+        ("a statement", len(text), limits.STATEMENT_CHARACTERS),
+        ("a reason", len(why), limits.STATEMENT_CHARACTERS),
+        ("steps", len(attributes.steps), limits.STEPS_CHARACTERS),
+    )
+    for what, size, limit in sizes:
+        if size > limit:
+            return f"has {what} of {size:,} characters at line {block.start + 1}, and the limit is {limit:,}"
+    return ""
+
+
+def _leave_conflict_copy(places: Places, name: str, captured: Captured) -> None:
+    """Format 1 took conflict copies for memory. Their entries go to the original, and a person is asked."""
+    if entries := places.standing(name):
+        original = copied_from(name)
+        for entry in entries:
+            kind = layout.kind_of(original) or entry.kind
+            captured.records.append(Move(entry.id, original, kind, by=PERSON, reason="left a conflict copy"))
+        captured.records.append(_question(entries, f"{name} is a conflict copy, so these may be outdated"))
+        moved = count(len(entries), "entry")
+        captured.warnings.append(
+            f"{name} is a conflict copy; {moved} moved to {original}, see `dreamfold review`"
         )
-        if is_old or seen.get(entry) == block.digest:
-            continue
-        if entry in seen or (entry.file == name and entry.status in IN_A_FILE):
-            file.changed.append((block, entry, seen.get(entry, entry.digest)))
-        else:
-            file.returned.append((block, entry))
-    return file
 
 
-def _follow_moves(files: list[_File], private: frozenset[str]) -> None:
-    """Pair the lines that left one file with those that appeared in another."""
-
-    def side(file: _File) -> str | None:
-        layer = layout.layer_of(file.name)
-        return layer if layer in private else None
-
-    left: dict[tuple[str | None, str], tuple[_File, Entry]] = {}
-    for file in files:
-        for entry, digest in file.gone.items() if file.edit.before is not None else ():
-            left[side(file), entry.id] = left[side(file), digest] = (file, entry)
-
-    def follow(file: _File, block: Block, key: str) -> bool:
-        source, entry = left.get((side(file), key), (file, None))
-        if entry is None or entry not in source.gone:
-            return False
-        file.changed.append((block, entry, source.gone.pop(entry)))
-        return True
-
-    for file in files:
-        file.fresh = [b for b in file.fresh if not (follow(file, b, b.id) or follow(file, b, b.digest))]
-        file.returned = [
-            (block, entry) for block, entry in file.returned if not follow(file, block, entry.id)
-        ]
-
-
-def _follow_rewordings(file: _File) -> None:
-    """Pair lines that lost their id, or never had one, with the entries that they closely match."""
-    gone = list(file.gone)
-    if not (gone and file.fresh):
-        return
-    from rapidfuzz import fuzz, process
-
-    wordings = [f"{entry.text} {entry.why}".strip() for entry in gone]
-    matches = []
-    for block in file.fresh:
-        wording = " ".join(hand_statement(block, ours=True)).strip()
-        for _, score, position in process.extract(
-            wording, wordings, scorer=fuzz.ratio, score_cutoff=_CLOSE_MATCH
-        ):
-            matches.append((-score, block.start, position, block))
-    unmatched = {block.start: block for block in file.fresh}
-    for _, start, position, block in sorted(matches):
-        if start in unmatched and gone[position] in file.gone:
-            del unmatched[start]
-            file.changed.append((block, gone[position], file.gone.pop(gone[position])))
-    file.fresh = list(unmatched.values())
-
-
-def _guard(file: _File, captured: Captured) -> bool:
-    """Ask about a save that looks like an accident, and say whether this one does."""
-    if not file.gone or file.edit.before is None:
-        return False
-    if not decode(file.edit.after or b"").strip(" \t\n\0"):
+def _guard(file: Comparison, captured: Captured) -> set[Entry]:
+    """Ask about a save that looks like an accident. Returns the entries that it must leave as they are."""
+    if file.edit.before is None:
+        return set()
+    spared = {*file.gone, *(entry for _, entry in file.returned), *file.reverted()}
+    if file.gone and not decode(file.edit.after or b"").strip(" \t\n\0"):
         captured.put_back[file.name] = file.edit.before
         cause = "was deleted" if file.edit.after is None else "was emptied"
-    elif is_mass_loss(len(file.gone), file.size):
-        cause = "lost over half of its entries in one save"
-    elif file.returned:
+    elif file.edit.is_older or (file.gone and file.returned):
         cause = "was overwritten with an older copy"
+    elif limits.is_mass_loss(len(file.gone), file.size):
+        cause = "lost over half of its entries in one save"
     else:
-        return False
-    lost = tuple(entry.id for entry in file.gone)
-    captured.records.append(Ask(ids.derive(LOSS, *sorted(lost)), LOSS, lost, f"{file.name} {cause}"))
-    captured.warnings.append(
-        f"{file.name} {cause}; {count(len(lost), 'entry')} put back, see `dreamfold review`"
-    )
-    return True
+        spared, cause = unseen_by_the_writer(file), "was saved from an earlier version"
+    if lost := [entry for entry in file.gone if entry in spared]:
+        captured.records.append(_question(lost, f"{file.name} {cause}"))
+        captured.warnings.append(
+            f"{file.name} {cause}; {count(len(lost), 'entry')} put back, see `dreamfold review`"
+        )
+    elif spared:
+        captured.warnings.append(
+            f"{file.name} {cause}; later changes to {count(len(spared), 'entry')} were kept"
+        )
+    return spared
 
 
-def _edited(file: str, block: Block, entry: Entry, was: str) -> list[Record]:
+def _question(entries: list[Entry], reason: str) -> Ask:
+    keys = tuple(entry.id for entry in entries)
+    return Ask(ids.derive(LOSS, *sorted(keys)), LOSS, keys, reason)
+
+
+def _digest_seen(before: Block, entry: Entry) -> str:
+    """The digest of the wording that the writer started from, whatever a formatter had done to its line."""
+    return entry.digest if shows(before, entry) else before.digest
+
+
+def _says_just(block: Block, entry: Entry) -> bool:
+    """Whether the block shows the entry, and stands under no words that the entry lacks."""
+    return shows(block, entry) and (not block.governing or bool(governing_of(entry)))
+
+
+def _edited(file: str, block: Block, entry: Entry, before: Block | None) -> list[Record]:
     records: list[Record] = []
-    if block.digest not in (was, entry.digest):
-        records.append(_reworded(block, entry, was))
-    if file != entry.file and (
-        (entry.status in IN_A_FILE and (file, was) not in entry.traces) or not records
-    ):
+    was = _digest_seen(before, entry) if before else entry.digest
+    is_untouched = before is not None and say_the_same(before, block)
+    if not (is_untouched or _says_just(block, entry)):
+        records.append(_reworded(block, entry, before, was))
+    was_moved_meanwhile = entry.status not in IN_A_FILE or has_had(entry, file, was)
+    if not is_same_file(file, entry.file) and not (records and was_moved_meanwhile):
         kind = layout.kind_of(file) or entry.kind
         records.append(Move(entry.id, file, kind, block.section, by=PERSON, reason="moved by hand"))
     return records
 
 
-def _reworded(block: Block, entry: Entry, was: str) -> Reword:
-    ours = not entry.raw or not entry.by_hand
-    text, why = hand_statement(block, ours=ours)
-    is_same_claim = text.rstrip(".") == entry.text.rstrip(".") and why == entry.why
+def _reworded(block: Block, entry: Entry, before: Block | None, was: str) -> Reword:
+    def read(one: Block) -> Written:
+        ours = not (entry.raw and entry.by_hand)
+        return read_block(one, ours=ours, own_ending="" if entry.raw else entry.why or entry.text)
+
+    written = read(block)
+    text, why = respelled(written.text, entry.text), respelled(written.why, entry.why)
+    attributes = _changed_attributes(
+        entry.attributes, read(before or block_of(entry)).attributes, written.attributes
+    )
+    is_same_text = same_words(text.rstrip("."), entry.text.rstrip("."))
+    is_same_claim = is_same_text and same_words(why, entry.why) and attributes.steps == entry.attributes.steps
     return Reword(
         entry.id,
         entry.text if is_same_claim else text,
         was,
-        why,
-        entry.attributes._replace(until=_until(block, entry)),
+        entry.why if is_same_claim else why,
+        attributes,
         block.raw,
         by_hand=entry.by_hand or not is_same_claim,
         by=PERSON,
@@ -204,36 +185,33 @@ def _reworded(block: Block, entry: Entry, was: str) -> Reword:
     )
 
 
-def _until(block: Block, entry: Entry) -> Time:
-    day = lines.until_day(block.body)
-    if day == clock.to_day(entry.attributes.until):
-        return entry.attributes.until
-    try:
-        return clock.parse(day, end_of_day=True) if day else ""
-    except InputError:
-        return entry.attributes.until
+def _changed_attributes(held: Attributes, before: Attributes, after: Attributes) -> Attributes:
+    """What the writer left alone stays as it is held: a line shows `until` only to the day, for one."""
+    if same_words(after.steps, before.steps) and held.steps:
+        after = after._replace(steps=before.steps)
+    return Attributes._make(
+        kept if kept and new == old else new for kept, old, new in zip(held, before, after, strict=True)
+    )
 
 
 def _returned(state: State, file: str, block: Block, entry: Entry) -> list[Record]:
-    if entry.purged:
-        return []
     kind = layout.kind_of(file) or entry.kind
     records: list[Record] = [Move(entry.id, file, kind, block.section, by=PERSON, reason="put back by hand")]
-    if block.digest != entry.digest:
-        records.insert(0, _reworded(block, entry, entry.digest))
+    if not _says_just(block, entry):
+        records.insert(0, _reworded(block, entry, None, entry.digest))
     if entry.status == "replaced":
         rival = state.successor(entry).id
         reason = "a replaced entry was put back by hand"
-        records.append(Ask(ids.pair_id(rival, entry.id), PAIR, (rival, entry.id), reason))
+        records.append(Ask(ids.pair_id(entry.id, rival), PAIR, (entry.id, rival), reason))
     return records
 
 
-def _added(file: _File, block: Block, taken: set[str]) -> Add:
+def _added(file: Comparison, block: Block, taken: set[str]) -> Add:
     # An id that the ledger does not know is kept: the file may have outlived its ledger.
     entry_id = block.id if block.id and block.id not in taken else hand_id(file.name, block)
     while entry_id in taken:
         entry_id = ids.derive(entry_id)
     taken.add(entry_id)
-    text, why = hand_statement(block)
+    text, why, attributes = read_block(block)
     at, kind = hand_time(block, file.edit.saved), hand_kind(file.name, block)
-    return Add(entry_id, file.name, kind, text, at, why, raw=block.raw, section=block.section, by_hand=True)
+    return Add(entry_id, file.name, kind, text, at, why, attributes, block.raw, block.section, by_hand=True)

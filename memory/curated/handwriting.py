@@ -1,14 +1,19 @@
-"""What a block that a person wrote means as an entry."""
+"""What a block that a person wrote or changed means as an entry."""
 
 import re
+from typing import NamedTuple
 
 from .. import clock, ids, layout, lines
+from ..attributes import Attributes
 from ..clock import Time
 from ..errors import InputError
-from ..statement import one_line
-from .markdown import Block, plain_text
+from ..statement import as_lines, one_line
+from . import lead_in
+from .markdown import Block, heading_text, is_numbered
+from .markup import unescaped
 
-_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
+_DATE = re.compile(r"(?<!until )(?<!until: )\b\d{4}-\d\d-\d\d\b", re.IGNORECASE)
+_HEADING = re.compile(r" {0,3}#{1,6}(?:[ \t]|$)")
 _KIND_CUES = {
     "rule": re.compile(r"\b(rules?|conventions?|guidelines?|polic(y|ies))\b", re.IGNORECASE),
     "decision": re.compile(r"\b(decisions?|adrs?)\b|决策", re.IGNORECASE),
@@ -17,15 +22,70 @@ _KIND_CUES = {
 }
 
 
-def hand_id(file: str, block: Block) -> str:
-    return ids.derive(layout.layer_of(file), block.body)
+class Written(NamedTuple):
+    text: str
+    why: str
+    attributes: Attributes
+
+
+def read_block(block: Block, *, ours: bool = False, own_ending: str = "") -> Written:
+    """What a block states. `ours` says that it began as a line that we wrote; see `lines.read_line`."""
+    ours = ours or bool(block.id)
+    head, steps = split_steps(block, ours=ours)
+    line = one_line(as_one_line(block.shape, head))
+    line = line if ours else unescaped(line)
+    if block.shape == "item":
+        text, why, attributes = lines.read_line(line, ours=ours, own_ending=own_ending)
+    else:
+        (text, attributes), why = lines.read_notes(line), ""
+    if steps:
+        attributes = attributes._replace(steps=as_lines(lines.read_steps(lines.ID_MARK.sub("", steps))))
+    return Written(f"{block.governing} {text}".strip(), why, attributes)
 
 
 def hand_statement(block: Block, *, ours: bool = False) -> tuple[str, str]:
-    """The text and the reason. `ours` says that the block began as a line that we wrote."""
-    if block.shape != "item":
-        return one_line(plain_text(block)), ""
-    return lines.decompose(one_line(block.body), ours=ours or bool(block.id))
+    """The text and the reason."""
+    return read_block(block, ours=ours)[:2]
+
+
+def split_steps(block: Block, *, ours: bool = False) -> tuple[str, str]:
+    """The markdown of the statement, and that of the procedure under it, if it has one."""
+    if "\n" not in block.raw:
+        return block.raw, ""
+    parts = list(lines.code_parts(block.raw))
+    code = next(
+        (n for n, (line, part) in enumerate(parts) if part != "prose" or lines.KEEP_FORMAT in line), None
+    )
+    below = next((n for n, (line, _) in enumerate(parts) if n and _ends_a_paragraph(line)), len(parts))
+    start = code if block.shape == "section" else min(below, len(parts) if code is None else code)
+    raw = [line for line, _ in parts]
+    head, rest = "\n".join(raw[:start]).rstrip(), "\n".join(raw[start:]).strip("\n")
+    if not (start and rest.strip() and lines.body_of(head)):
+        return block.raw, ""
+    is_list = bool(lines.BULLET.match(rest))
+    is_procedure = is_list and (
+        lead_in.names_a_procedure(lines.body_of(head)) or (is_numbered(rest) and not lead_in.forbids(head))
+    )
+    return (head, rest) if ours or code is not None or is_procedure else (block.raw, "")
+
+
+def _ends_a_paragraph(line: str) -> bool:
+    return not line.strip() or bool(lines.BULLET.match(line))
+
+
+def as_one_line(shape: str, markdown: str) -> str:
+    """What the markdown says, without the marks of its shape."""
+    if shape == "row":
+        return lines.body_of(markdown).strip("| ")
+    if shape != "section":
+        return lines.body_of(markdown)
+    title, *rest = markdown.split("\n")
+    below = " ".join(f"{heading_text(line)}:" if _HEADING.match(line) else line for line in rest)
+    return f"{heading_text(title)} — {below}" if below.strip() else heading_text(title)
+
+
+def hand_id(file: str, block: Block) -> str:
+    return ids.derive(layout.layer_of(file), block.body)
 
 
 def hand_kind(file: str, block: Block) -> str:
@@ -33,7 +93,8 @@ def hand_kind(file: str, block: Block) -> str:
     if kind := layout.kind_of(file):
         return kind
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", file.rpartition("/")[2])
-    labels = (block.section or block.raw.partition("\n")[0] * (block.shape == "section"), name)
+    heading = block.raw.partition("\n")[0] if block.shape == "section" else block.section
+    labels = (heading, name)
     return next((kind for label in labels for kind, cue in _KIND_CUES.items() if cue.search(label)), "fact")
 
 

@@ -92,12 +92,12 @@ def _with_old_keys(old: _Pieces, new: _Pieces) -> _Pieces:
     old_owners, new_owners = _owners(old), _owners(new)
     shared = {(old_owners[key][0], new_owners[key][0]) for key in old.keys() & new.keys()}
     for gone, come in _differences(old, new):
-        free = [key for key in gone if key not in new and old[key].shape in ("heading", "layout")]
+        free = [key for key in gone if key not in new and old[key].shape in ("heading", "layout", "lead-in")]
         for key in (key for key in come if free and key not in old):
             for former in free:
                 if old[former].shape == new[key].shape and (
                     (former, key) in shared
-                    or (new[key].shape == "layout" and _are_alike(old[former].raw, new[key].raw))
+                    or (new[key].shape != "heading" and _are_alike(old[former].raw, new[key].raw))
                 ):
                     renamed[key] = former
                     free.remove(former)
@@ -110,20 +110,23 @@ def _are_alike(one: str, other: str) -> bool:
 
 
 def _owners(pieces: _Pieces) -> dict[Hashable, tuple[Hashable, Hashable]]:
-    """What each piece stands under: its heading, and for a row the head of its table."""
+    """What each piece stands under: its heading, and the head of its table or the lead-in of its list."""
     owners: dict[Hashable, tuple[Hashable, Hashable]] = {}
-    heading = table = None
+    heading = head = None
     for key, piece in pieces.items():
-        owners[key] = (None if piece.shape in _HEADED else heading, table if piece.shape == "row" else None)
+        is_listed = piece.shape == "row" or (
+            piece.shape == "item" and head and pieces[head].shape == "lead-in"
+        )
+        owners[key] = (None if piece.shape in _HEADED else heading, head if is_listed else None)
         if piece.shape == "heading":
             heading = key
-        if piece.shape not in ("row", "placeholder"):
-            table = key if piece.shape == "layout" else None
+        if not is_listed and piece.shape != "placeholder":
+            head = key if piece.shape in ("layout", "lead-in") else None
     return owners
 
 
 def _needed(old: _Pieces, new: _Pieces) -> set[Hashable]:
-    """The headings and heads of tables that this side added entries under. The other cannot delete those."""
+    """The headings, table heads and lead-ins that this side added entries under. Those must stay."""
     owners = _owners(new)
     return {owner for key in new.keys() - old if new[key].shape in ENTRY_SHAPES for owner in owners[key]}
 

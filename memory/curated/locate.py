@@ -1,12 +1,16 @@
 """Tells which entry each block of a curated file is: by its id, else by a wording that the entry has had."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from .. import layout
 from ..ledger.entries import IN_A_FILE, Entry
 from ..ledger.fold import State
-from .markdown import Block, Document
+from ..ledger.records import Add, Reword
+from .markdown import Block, Document, governs
+from .markup import same_words, words_digest
+from .showing import governing_of, markdown_of
 
 
 class Reading(NamedTuple):
@@ -18,14 +22,14 @@ class Reading(NamedTuple):
 
 
 class Places:
-    """The entries of each file, as the state has them when this is made."""
+    """The entries of each file, as the state has them when this is made. A name's case does not count."""
 
     def __init__(self, state: State) -> None:
         self._state = state
         self._current: dict[str, list[Entry]] = defaultdict(list)
         self._former: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
         for entry in state.entries.values():
-            self._current[entry.file].append(entry)
+            self._current[entry.file.lower()].append(entry)
             if entry.traces:
                 self._note_former(entry)
 
@@ -39,48 +43,93 @@ class Places:
                 layout.in_layer(f, layer): None for f in files if layout.layer_of(f) for layer in layers
             }
         for file in files:
-            self._former[file] += [(digest, entry) for digest in digests]
+            self._former[file.lower()] += [(digest, entry) for digest in digests]
 
     def files(self) -> set[str]:
-        return {file for file in self._current if self.standing(file)}
+        return {
+            min(entry.file for entry in standing)
+            for standing in map(self.standing, self._current)
+            if standing
+        }
 
     def standing(self, file: str) -> list[Entry]:
         """The entries that the file should show."""
-        return [entry for entry in self._current.get(file, ()) if entry.status in IN_A_FILE]
+        return [entry for entry in self._current.get(file.lower(), ()) if entry.status in IN_A_FILE]
 
     def read(self, file: str, data: bytes) -> Reading:
+        current, earlier = self._current.get(file.lower(), []), self._former.get(file.lower(), [])
         standing: dict[str, list[Entry]] = defaultdict(list)
         former: dict[str, list[Entry]] = defaultdict(list)
-        digests = {entry.id: entry.digest for entry in self._current.get(file, ())}
-        for entry in reversed(self._current.get(file, ())):
-            (standing if entry.status in IN_A_FILE else former)[digests[entry.id]].append(entry)
-        for digest, entry in self._former.get(file, ()):
+        for entry in reversed(current):
+            (standing if entry.status in IN_A_FILE else former)[entry.digest].append(entry)
+        for digest, entry in earlier:
             former[digest].append(entry)
         known = {*standing, *former}
-        here = {*digests, *(entry.id for _, entry in self._former.get(file, ()))}
+        here = {entry.id: entry for entry in (*current, *(entry for _, entry in earlier))}
         document = Document(data, known)
         found: dict[int, Entry] = {}
         taken: set[str] = set()
 
-        def unchanged(block: Block) -> list[Entry]:
-            return [entry for entry in standing.get(block.digest, ()) if entry.id == block.id]
+        blocks = document.entries
 
-        def by_wording(block: Block) -> list[Entry]:
-            # A line that a person copied carries the id of its original.
-            return [entry for entry in reversed(standing.get(block.digest, ())) if entry.raw or not block.id]
-
-        def by_id(block: Block) -> list[Entry]:
-            return [self._state.entries[block.id]] if block.id in here else []
-
-        def by_former_wording(block: Block) -> list[Entry]:
-            return sorted(former.get(block.digest, ()), key=lambda entry: entry.status not in IN_A_FILE)
-
-        for candidates in (unchanged, by_wording, by_id, by_former_wording):
-            for block in document.entries:
+        def match(candidates: Callable[[Block], list[Entry]], among: list[Block] = blocks) -> None:
+            for block in among:
                 if block.start not in found:
                     for entry in candidates(block):
                         if entry.id not in taken:
                             found[block.start] = entry
                             taken.add(entry.id)
                             break
+
+        def by_wording(block: Block) -> list[Entry]:
+            # A line that a person copied carries the id of its original.
+            alike = [entry for entry in reversed(standing.get(block.digest, ())) if entry.raw or not block.id]
+            if len(alike) > 1:
+                alike.sort(key=lambda entry: not same_words(governing_of(entry), block.governing))
+            return alike
+
+        match(lambda block: [entry for entry in standing.get(block.digest, ()) if entry.id == block.id])
+        match(by_wording)
+        # Format 1 took lead-ins for entries. They stay entries while they stand, and a purge takes them out.
+        lead_ins = [block for block in document.blocks if block.shape == "lead-in"]
+        match(by_wording, lead_ins)
+        match(lambda block: [entry for entry in former.get(block.digest, ()) if entry.purged], lead_ins)
+        match(lambda block: [here[block.id]] if block.id in here else [])
+        match(lambda block: _standing_first(former.get(block.digest, [])))
+        if len(taken) < len(here) and any(block.start not in found for block in blocks):
+            # A formatter may have changed the rest. A purge leaves the digests of the words among the former.
+            for entry in here.values():
+                for markdown in () if entry.id in taken else _wordings(entry):
+                    former[words_digest(markdown)].append(entry)
+            match(lambda block: _standing_first(former.get(words_digest(block.raw), [])))
+        _settle_lead_ins(document.blocks, found)
         return Reading(document, [(block, found.get(block.start)) for block in document.entries], known)
+
+
+def purge_marks(entry: Entry) -> set[tuple[str, str]]:
+    """(file, digest) pairs by which an entry's lines are still found once its words are erased."""
+    files = {entry.file, *(file for file, _ in entry.traces)}
+    return {(file, words_digest(markdown)) for file in files for markdown in _wordings(entry)}
+
+
+def _settle_lead_ins(blocks: list[Block], found: dict[int, Entry]) -> None:
+    """A lead-in that is an entry counts as a paragraph. A retired one stays for the list that needs it."""
+    for position, block in enumerate(blocks):
+        if block.shape not in ("lead-in", "paragraph") or not (entry := found.get(block.start)):
+            continue
+        is_retired = entry.status not in IN_A_FILE and not entry.purged
+        is_needed = is_retired and governs(blocks, position)
+        blocks[position] = block._replace(shape="lead-in" if is_needed else "paragraph")
+
+
+def _standing_first(entries: list[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: entry.status not in IN_A_FILE)
+
+
+def _wordings(entry: Entry) -> Iterator[str]:
+    """The entry's markdown, and what people wrote for it before."""
+    if not entry.purged:
+        yield markdown_of(entry)
+    for _, record in entry.history:
+        if isinstance(record, Add | Reword) and record.raw not in ("", entry.raw):
+            yield record.raw

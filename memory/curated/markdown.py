@@ -9,27 +9,26 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ..files import printable, split_encoding
-from ..lines import BULLET, ID_MARK, body_of, digest_of
+from ..lines import BULLET, FENCE, ID_MARK, body_of, digest_of
+from ..statement import one_line
+from . import lead_in
+from .placeholders import is_placeholder
 
 RECENT_START = "<!-- dreamfold:recent"
 RECENT_END = "<!-- /dreamfold:recent -->"
 ENTRY_SHAPES = ("item", "row", "paragraph", "section")
 
+_MOST_PARTS = 24
+"""One entry is made of no more blocks than this."""
+_LABEL_WORDS = 5
+"""Up to so many words and a colon are no statement, even with no list under them."""
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|$)")
 _UNDERLINE = re.compile(r" {0,3}(=+|-{3,})[ \t]*$")
 _RULE = re.compile(r" {0,3}([-*_])(?:[ \t]*\1){2,}[ \t]*$")
-_FENCE = re.compile(r"[ \t]*(`{3,}(?=[^`]*$)|~{3,})")
+_FENCE = re.compile(FENCE)
 _DELIMITER_ROW = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+$")
 _HEADER_FIELD = re.compile(r"[\w-]+:(\s|$)")
-_NONE_YET = re.compile(
-    r"\W*_*(?:(?:none|nothing|no \w+( \w+){0,2})( \w+)? yet|none|empty)[\W_]*", re.IGNORECASE
-)
-_FILLER = re.compile(
-    r"(?:[^:：]{1,60}[:：])?[\W_]*?(?:<[\w ,/'-]+ [\w ,/'.-]+>|<name>|YYYY-MM-DD|TBD|TODO|\.\.\.)[\W_]*"
-    r"|(?:\*\*[^:：]{1,60}[:：]\*\* ?)?\[[^\[\]\d]+\]|(?:n/a)?[\W_]*",
-    re.IGNORECASE,
-)
 _ATTRIBUTE = re.compile(
     r"\W*_*(?:status|date|context|decision|decided|why|rationale|reason|reasoning|source|consequences?|impact"
     r"|alternatives?|options?|trade-?offs?|owner|promoted|enforcement|implementation"
@@ -38,16 +37,12 @@ _ATTRIBUTE = re.compile(
 )
 _LABELLED = re.compile(r"\*\*[^*]{1,40}(?:\*\* ?[:：]|[:：]\*\*)|[\w -]{1,24}[:：] ")
 _FOLLOW_UP = re.compile(r"\*\*(?:why|how to apply)(?::\*\*|\*\*:)|etc\.?$", re.IGNORECASE)
-_PREAMBLE = re.compile(
-    r"This (?:file|document) (?:records|tracks|documents|provides)(?:(?!never|always|must)[^.:;`\d])*\."
-    r"(?:[\d :-]+Log of updates made\.)?|本文[档件]记录[^。：；`\d]*。"
-)
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 
 
 class Block(NamedTuple):
     shape: str
-    """One of `ENTRY_SHAPES`, or heading, placeholder, recent (our own block), or layout."""
+    """One of `ENTRY_SHAPES`, or heading, lead-in, placeholder, recent (our own block), or layout."""
     start: int
     end: int
     raw: str
@@ -56,6 +51,15 @@ class Block(NamedTuple):
     id: str = ""
     body: str = ""
     digest: str = ""
+    ban: str = ""
+    """The headings and table head above it that forbid what they list, such as "Never:"."""
+    lead_in: str = ""
+    """The words of the paragraph that governs its list or table."""
+
+    @property
+    def governing(self) -> str:
+        """The words that its statement starts with. A line of ours says all by itself."""
+        return "" if self.id else f"{self.ban} {self.lead_in}".strip()
 
 
 class Document:
@@ -71,8 +75,16 @@ class Document:
         first = self.lines[0] if self.lines else ""
         self.newline = first[len(first.rstrip("\r\n")) :] or "\n"
         self.plain = [printable(line.rstrip("\r\n")) for line in self.lines]
-        self.blocks = list(self._with_sections(list(self._with_sequels(list(self._atoms()), known)), known))
-        self.entries = [block for block in self.blocks if block.shape in ENTRY_SHAPES]
+        self.left_open: int | None = None
+        """The first line that opens a fence or a comment which is never closed."""
+        blocks = list(self._with_sequels(list(self._atoms()), known))
+        self.blocks = list(self._with_sections(blocks, known))
+        _note_bans(self.blocks)
+        _note_lead_ins(self.blocks)
+
+    @property
+    def entries(self) -> list[Block]:
+        return [block for block in self.blocks if block.shape in ENTRY_SHAPES]
 
     @property
     def _errors(self) -> str:
@@ -91,7 +103,7 @@ class Document:
         if shape not in ENTRY_SHAPES:
             return Block(shape, start, end, raw, section)
         mark, body = ID_MARK.search(raw), body_of(raw)
-        if not body or (not mark and _is_placeholder(shape, body)):
+        if not body or (not mark and is_placeholder(shape, body)):
             return Block("placeholder", start, end, raw, section, "", body)
         return Block(shape, start, end, raw, section, mark[1] if mark else "", body, digest_of(body))
 
@@ -124,6 +136,8 @@ class Document:
         is_comment = opening.startswith("<!--") and (end := self._closed_by("-->", start))
         if is_comment and self.plain[end - 1].rstrip().endswith("-->"):
             return "layout", end
+        if opening.startswith("<!--") and not is_comment:
+            self._note_open(start)
         if "|" in line and _DELIMITER_ROW.match(following):
             return "layout", start + 2
         if opening.startswith("|"):
@@ -141,6 +155,9 @@ class Document:
             if closer in line if closer.endswith(">") else line.lstrip().startswith(closer):
                 return position + 1
         return 0
+
+    def _note_open(self, line: int) -> None:
+        self.left_open = line if self.left_open is None else self.left_open
 
     def _item_end(self, start: int) -> int:
         deeper = _indent(self.plain[start]) + 2
@@ -169,7 +186,9 @@ class Document:
                 if not self.plain[end - 1].rstrip().endswith((":", "：")):
                     break
             elif fence := _FENCE.match(line):
-                end = position = self._closed_by(fence[1], position + 1) or position + 1
+                if not (closed := self._closed_by(fence[1], position + 1)):
+                    self._note_open(position)
+                end = position = closed or position + 1
             elif position == start or (position == end and not _opens_block(line)):
                 end = position = position + 1
             else:
@@ -181,19 +200,16 @@ class Document:
         return "id:" in line and bool(BULLET.match(line) and ID_MARK.search(line))
 
     def _with_sequels(self, atoms: list[Block], known: Container[str]) -> Iterator[Block]:
-        """A paragraph takes in what says nothing without it: its reason, or the bare names that it lists."""
+        """A block takes in what says nothing without it: its reason, its steps, or a list of names."""
         position = 0
         while position < len(atoms):
             atom, position = atoms[position], position + 1
-            if atom.shape == "paragraph" and not atom.id:
-                sequels = list(takewhile(_may_follow, atoms[position : position + 24]))
+            following = atoms[position : position + _MOST_PARTS] if _may_lead(atom) else []
+            if sequels := list(takewhile(_may_follow if atom.shape == "paragraph" else is_code, following)):
                 size = self._known_size(atom, sequels, known) or _sequel_count(atom, sequels, known)
-                position += size
-                atom = (
-                    self._block("paragraph", atom.start, atoms[position - 1].end, atom.section)
-                    if size
-                    else atom
-                )
+                if size:
+                    position += size
+                    atom = self._block(atom.shape, atom.start, atoms[position - 1].end, atom.section)
             yield atom
 
     def _known_size(self, first: Block, parts: list[Block], known: Container[str]) -> int:
@@ -208,7 +224,7 @@ class Document:
         while position < len(atoms):
             atom, position = atoms[position], position + 1
             parts = (
-                self._section_parts(atom, atoms[position : position + 24], known)
+                self._section_parts(atom, atoms[position : position + _MOST_PARTS], known)
                 if _is_subheading(atom)
                 else 0
             )
@@ -242,21 +258,6 @@ def heading_text(raw: str) -> str:
     return raw.partition("\n")[0].strip().strip("#").strip()
 
 
-def says_none_yet(block: Block) -> bool:
-    return block.shape == "placeholder" and bool(_NONE_YET.fullmatch(block.body))
-
-
-def plain_text(block: Block) -> str:
-    """What a hand-written block says, as one line without the marks of its shape."""
-    if block.shape == "row":
-        return block.body.strip("| ")
-    if block.shape != "section":
-        return block.body
-    title, _, rest = block.raw.partition("\n")
-    lines = (f"{heading_text(line)}:" if _HEADING.match(line) else line for line in rest.split("\n"))
-    return " ".join(f"{heading_text(title)} — {' '.join(lines)}".split())
-
-
 def _is_subheading(block: Block) -> bool:
     return block.shape == "heading" and heading_level(block.raw) > 1
 
@@ -268,22 +269,113 @@ def _is_under(heading: str, other: str) -> bool:
     return depth > 0 or (depth == 0 and opens == [True, False])
 
 
+def is_code(block: Block) -> bool:
+    return block.shape == "paragraph" and not block.id and bool(_FENCE.match(block.raw.partition("\n")[0]))
+
+
+def is_numbered(markdown: str) -> bool:
+    bullet = BULLET.match(markdown)
+    return bool(bullet and bullet[2][0].isdigit())
+
+
+def _may_lead(block: Block) -> bool:
+    is_open_item = block.shape == "item" and block.body.endswith((":", "：")) and not is_numbered(block.raw)
+    return not block.id and (block.shape == "paragraph" or is_open_item)
+
+
 def _may_follow(block: Block) -> bool:
-    return not block.id and (
-        block.shape == "item" or (block.shape == "paragraph" and bool(_FOLLOW_UP.match(block.body)))
-    )
+    is_follow_up = block.shape == "paragraph" and bool(_FOLLOW_UP.match(block.body))
+    return not block.id and (block.shape == "item" or is_follow_up or is_code(block))
 
 
 def _sequel_count(lead: Block, following: list[Block], known: Container[str]) -> int:
+    if lead.shape == "item":
+        sequels = following[:1]
+    else:
+        sequels = _numbered_steps(lead, following) or _names_and_reasons(lead, following)
+    return 0 if any(block.digest in known for block in sequels) else len(sequels)
+
+
+def _numbered_steps(lead: Block, following: list[Block]) -> list[Block]:
+    steps = list(takewhile(lambda block: is_numbered(block.raw) or is_code(block), following))
+    is_cut_off = len(steps) == _MOST_PARTS or any(one.shape == "item" for one in following[len(steps) :][:1])
+    if is_cut_off or not lead_in.ends_in_a_colon(lead.body) or lead_in.forbids(lead.body):
+        return []
+    has_code = any("```" in step.raw or "~~~" in step.raw for step in steps)
+    return steps if has_code or lead_in.names_a_procedure(lead.body) else []
+
+
+def _names_and_reasons(lead: Block, following: list[Block]) -> list[Block]:
     items = list(takewhile(lambda block: block.shape == "item", following))
     words = [len(re.findall(r"\w+", item.body)) + len(_CJK.findall(item.body)) // 2 for item in items]
     are_names = sum(words) <= 2 * len(items) and not any(
         item.body.endswith(".") or ": " in item.body for item in items
     )
     if items and not (are_names and lead.body.endswith(":") and len(lead.body.split()) > 3):
-        return 0
-    sequels = items + list(takewhile(lambda block: block.shape == "paragraph", following[len(items) :]))
-    return 0 if any(block.digest in known for block in sequels) else len(sequels)
+        return []
+    return items + list(takewhile(lambda block: _FOLLOW_UP.match(block.body), following[len(items) :]))
+
+
+def _note_bans(blocks: list[Block]) -> None:
+    """Give each item and row the words of the headings and the table head above it that forbid."""
+    bans: dict[int, str] = {}
+    table = 7  # A table's head counts as a heading below all others.
+    for position, block in enumerate(blocks):
+        if block.shape not in ("row", "placeholder"):
+            bans.pop(table, None)
+        is_table_head = block.shape == "layout" and bool(_DELIMITER_ROW.match(block.raw.partition("\n")[2]))
+        if block.shape in ("heading", "section") or is_table_head:
+            level = table if is_table_head else heading_level(block.raw)
+            bans = {above: words for above, words in bans.items() if above < level}
+            # The titles that we write end in the project's name, which forbids nothing.
+            words = heading_text(block.raw).partition(": " if level == 1 else "\n")[0].strip("| ")
+            if block.shape != "section" and lead_in.forbids(words):
+                bans[level] = lead_in.as_prefix(one_line(words))
+        elif bans and block.shape in ("item", "row"):
+            blocks[position] = block._replace(ban=" ".join(bans.values()))
+
+
+def _note_lead_ins(blocks: list[Block]) -> None:
+    """Give each item and row the words of the paragraph that governs it."""
+    for position, block in enumerate(blocks):
+        if block.shape != "paragraph" or block.id or _has_parts(block) or not lead_in.may_govern(block.body):
+            continue
+        listed = listed_after(blocks, position)
+        if any(not blocks[one].id for one in listed):
+            words = lead_in.as_prefix(lead_in.split_lead_in(one_line(block.body))[1])
+            for one in listed:
+                blocks[one] = blocks[one]._replace(lead_in=words)
+        elif not _is_bare_label(block, blocks[position + 1 : position + 2]):
+            continue
+        if lead_in.only_introduces(block.body):
+            blocks[position] = block._replace(shape="lead-in")
+
+
+def _is_bare_label(block: Block, following: list[Block]) -> bool:
+    if any(one.shape == "paragraph" and not one.body.endswith(":") for one in following):
+        return False
+    return block.body.endswith(":") and len(block.body.split()) <= _LABEL_WORDS
+
+
+def governs(blocks: list[Block], position: int) -> bool:
+    """Whether the paragraph at this position governs a list."""
+    return any(blocks[one].lead_in for one in listed_after(blocks, position))
+
+
+def listed_after(blocks: list[Block], position: int) -> list[int]:
+    """The positions of the items or rows that follow a block, past comments and the head of a table."""
+    listed: list[int] = []
+    for later in range(position + 1, len(blocks)):
+        block = blocks[later]
+        if block.shape in ("item", "row") and (not listed or blocks[listed[0]].shape == block.shape):
+            listed.append(later)
+        elif block.shape not in ("layout", "placeholder") or _RULE.match(block.raw):
+            break
+    return listed
+
+
+def _has_parts(paragraph: Block) -> bool:
+    return any(_FENCE.match(line) or BULLET.match(line) for line in paragraph.raw.split("\n"))
 
 
 def _is_one_statement(title: str, parts: list[Block]) -> bool:
@@ -298,13 +390,6 @@ def _is_one_statement(title: str, parts: list[Block]) -> bool:
     return (words >= 2 and attributes >= 2) or (
         words >= 4 and parts[0].shape == "paragraph" and len(listed) < 5
     )
-
-
-def _is_placeholder(shape: str, body: str) -> bool:
-    if shape == "paragraph" and _PREAMBLE.fullmatch(body):
-        return True
-    cells = [cell.strip() for cell in body.split("|")] if shape == "row" else [body]
-    return len(body) < 200 and all(_NONE_YET.fullmatch(cell) or _FILLER.fullmatch(cell) for cell in cells)
 
 
 def _opens_block(line: str) -> bool:

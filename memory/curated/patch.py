@@ -3,15 +3,18 @@
 It never sorts. A replacement takes the old line's place, and a new entry ends its section.
 """
 
-from textwrap import dedent
-
 from ... import templates
 from .. import layout, lines
 from ..ledger.entries import Entry
 from ..ledger.fold import State
 from .locate import Places, Reading
-from .markdown import Block, Document
+from .markdown import Block, Document, governs, listed_after
+from .markup import same_words
 from .placement import Insertion, place
+from .showing import as_item, governing_of, markdown_of, shape_of, shows
+
+_Changes = dict[int, tuple[int, list[str]]]
+"""By the first line of a block: the line after it, and the lines that take its place."""
 
 
 def new_file(file: str) -> bytes:
@@ -35,15 +38,11 @@ def patch(state: State, places: Places, file: str, data: bytes | None) -> bytes 
         if after == before or not any(entry.raw for entry in standing):
             return after
         # With new neighbours, hand-written markdown can run into them. A list item with an id cannot.
-        intact = {entry for block, entry in places.read(file, after).found if _shows(block, entry)}
+        intact = {entry for block, entry in places.read(file, after).found if shows(block, entry)}
         fused = set(standing) - intact - as_items
         if not fused:
             return after
         as_items |= {entry for entry in fused if entry.raw} or fused
-
-
-def _shows(block: Block, entry: Entry | None) -> bool:
-    return entry is not None and entry.digest == block.digest
 
 
 def _patch(state: State, reading: Reading, file: str, standing: list[Entry], as_items: set[Entry]) -> bytes:
@@ -51,12 +50,12 @@ def _patch(state: State, reading: Reading, file: str, standing: list[Entry], as_
     missing = dict.fromkeys(standing)
     wrong: list[tuple[Block, Entry | None]] = []
     for block, entry in reading.found:
-        if entry in missing and _shows(block, entry) and entry not in as_items:
+        if entry in missing and shows(block, entry) and entry not in as_items:
             del missing[entry]
         elif entry or block.digest in reading.known:
             wrong.append((block, entry))
 
-    changes: dict[int, tuple[int, list[str]]] = {}
+    changes: _Changes = {}
     # An entry's own line comes before that of an entry which it replaced.
     for block, entry in sorted(wrong, key=lambda found: found[1] not in missing):
         heir = state.successor(entry) if entry else None
@@ -80,35 +79,55 @@ def _patch(state: State, reading: Reading, file: str, standing: list[Entry], as_
                 changes[block.start] = (block.end, own + added)
 
     additions: dict[int, list[Insertion]] = {}
-    for insertion in place(document, file, list(missing)):
+    governing = {entry: "" if entry in as_items else governing_of(entry) for entry in missing}
+    for insertion in place(document, file, governing):
         additions.setdefault(insertion.line, []).append(insertion)
         changes.update({block.start: (block.end, []) for block in insertion.placeholders})
+    changes.update({block.start: (block.end, []) for block in _idle_lead_ins(document, changes, additions)})
     return document.encode(_assemble(document, changes, additions, as_items))
+
+
+def _idle_lead_ins(
+    document: Document, changes: _Changes, additions: dict[int, list[Insertion]]
+) -> list[Block]:
+    """The lead-ins that lose the last line which they govern."""
+
+    def stays_governed(block: Block) -> bool:
+        if any(insertion.joins_a_list for insertion in additions.get(block.end, ())):
+            return True
+        if block.start not in changes:
+            return not block.id
+        replacement = "".join(changes[block.start][1])
+        return bool(replacement) and not lines.ID_MARK.search(replacement)
+
+    blocks = document.blocks
+    return [
+        block
+        for position, block in enumerate(blocks)
+        if block.shape == "lead-in"
+        and governs(blocks, position)
+        and not any(stays_governed(blocks[one]) for one in listed_after(blocks, position))
+    ]
 
 
 def _fits(block: Block, entry: Entry, as_items: set[Entry]) -> bool:
     """Whether the entry can stand where the block does. A list item cannot be a row or a section."""
-    shape = _shape(entry.raw) if entry.raw and entry not in as_items else "item"
+    is_as_written = bool(entry.raw) and entry not in as_items
+    if not same_words(governing_of(entry) if is_as_written else "", block.governing):
+        return False
+    shape = shape_of(entry.raw) if is_as_written else "item"
     return shape == block.shape or {shape, block.shape} == {"item", "paragraph"}
 
 
-def _shape(raw: str) -> str:
-    return {"#": "section", "|": "row"}.get(
-        raw.lstrip()[:1], "item" if lines.BULLET.match(raw) else "paragraph"
-    )
-
-
 def _markdown(entry: Entry, beside: Block | None, as_items: set[Entry]) -> str:
-    if entry.raw and entry not in as_items:
-        return dedent(entry.raw)
     bullet = lines.BULLET.match(beside.raw) if beside and beside.shape == "item" else None
     lead = f"{bullet[1]}{bullet[2]} " if bullet and bullet[2] in "-*+" else "- "
-    return lines.item(entry.body, entry.id, lead)
+    return as_item(entry, lead) if entry in as_items else markdown_of(entry, lead)
 
 
 def _assemble(
     document: Document,
-    changes: dict[int, tuple[int, list[str]]],
+    changes: _Changes,
     additions: dict[int, list[Insertion]],
     as_items: set[Entry],
 ) -> list[str]:
@@ -131,20 +150,21 @@ def _assemble(
 
 
 def _insert(result: list[str], document: Document, insertion: Insertion, as_items: set[Entry]) -> None:
-    above = insertion.after.shape if insertion.after else ""
-    if insertion.heading:
+    above = insertion.after.raw if insertion.after and insertion.after.shape in ("item", "row") else ""
+    for opening in filter(None, (insertion.heading, insertion.lead_in)):
         _blank_line(result, document)
-        result += document.new_lines(insertion.heading)
+        result += document.new_lines(opening)
+        above = ""
     for entry in insertion.entries:
         text = _markdown(entry, insertion.after, as_items)
-        shape = _shape(text)
-        follows_its_like = shape == above or (
-            shape == "row" and result and result[-1].lstrip().startswith("|")
-        )
-        if not follows_its_like or shape in ("paragraph", "section"):
+        if shape_of(text) == "row":
+            follows_its_like = bool(result) and result[-1].lstrip().startswith("|")
+        else:
+            follows_its_like = shape_of(text) == shape_of(above) == "item" and "\n\n" not in above
+        if not follows_its_like:
             _blank_line(result, document)
         result += document.new_lines(text)
-        above = shape
+        above = text
 
 
 def _close_gap(result: list[str], document: Document, position: int) -> int:
@@ -159,7 +179,7 @@ def _close_gap(result: list[str], document: Document, position: int) -> int:
 
 def _keep_apart(result: list[str], document: Document, position: int, *, always: bool) -> None:
     line = document.plain[position]
-    if line.strip() and (always or _shape(line) == "paragraph"):
+    if line.strip() and (always or shape_of(line) == "paragraph"):
         _blank_line(result, document)
 
 

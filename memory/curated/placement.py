@@ -1,11 +1,17 @@
-"""Where a new entry goes in a curated file: at the end of its section."""
+"""Where a new entry goes in a curated file: at the end of its section.
+
+It never goes under words that do not govern it, nor into a fence or a comment that was left open.
+"""
 
 import re
 from collections import defaultdict
 
 from .. import clock, layout, lines
 from ..ledger.entries import Entry
-from .markdown import Block, Document, heading_level, heading_text, says_none_yet
+from . import lead_in
+from .markdown import Block, Document, governs, heading_level, heading_text
+from .markup import same_words
+from .placeholders import says_none_yet
 
 # For each kind, the heading that we add to a file that has sections, then others that will do.
 _HEADINGS = {
@@ -16,19 +22,25 @@ _HEADINGS = {
     "debt": ("Debt", "Open", "Open Debt"),
     "event": ("Events",),
 }
+_OWN_SECTION = "\n"
+"""Stands for a heading where the entry is a whole section."""
 _DAY_HEADING = re.compile(r"## (\d{4}-\d\d-\d\d)")
 
 
 class Insertion:
-    """Entries that go in at one line of a file, under a heading that may have to be added."""
+    """Entries that go in at one line of a file, under a heading and a lead-in that may have to be added."""
 
     def __init__(self, line: int, heading: str = "", after: Block | None = None) -> None:
         self.line, self.heading, self.after = line, heading, after
+        self.lead_in = ""
+        self.joins_a_list = False
+        """The entries go under a lead-in that is there already."""
         self.entries: list[Entry] = []
         self.placeholders: list[Block] = []
 
 
-def place(document: Document, file: str, entries: list[Entry]) -> list[Insertion]:
+def place(document: Document, file: str, entries: dict[Entry, str]) -> list[Insertion]:
+    """The insertions for some entries, each given with the words that govern it."""
     if not entries:
         return []
     sections: dict[str, list[Block]] = defaultdict(list)
@@ -36,17 +48,17 @@ def place(document: Document, file: str, entries: list[Entry]) -> list[Insertion
         if block.shape == "heading" and heading_level(block.raw) > 1:
             sections[block.raw.strip()].append(block)
         elif block.shape == "section":
-            sections["\n"].append(block)
+            sections[_OWN_SECTION].append(block)
         else:
             sections[block.section].append(block)
     headings = [heading for heading in sections if heading.strip()]
     days = [day[1] for heading in headings if (day := _DAY_HEADING.fullmatch(heading))]
-    is_flat = not headings and "\n" not in sections
+    is_flat = not headings and _OWN_SECTION not in sections
 
-    insertions: dict[str, Insertion] = {}
-    for entry in entries:
+    insertions: dict[tuple[str, str], Insertion] = {}
+    for entry, governing in entries.items():
         if entry.raw.lstrip().startswith("#") and "\n" in entry.raw:
-            heading = "\n"
+            heading = _OWN_SECTION
         elif entry.section or entry.raw:
             heading = entry.section
         elif is_flat or (layout.status_of(file) == "closed" and not headings):
@@ -55,18 +67,81 @@ def place(document: Document, file: str, entries: list[Entry]) -> list[Insertion
             heading = f"## {clock.to_day(entry.at)}"
         else:
             heading = _heading_for(entry.kind, headings)
-        if heading not in insertions:
-            insertions[heading] = _insertion(document, heading, sections, days)
-        insertions[heading].entries.append(entry)
-    # At one line, what ends the section above comes before any new heading, and new days keep their order.
-    found = sorted(
-        insertions.items(), key=lambda item: item[0] if days else "", reverse=_is_newest_first(days)
+        if (heading, governing) not in insertions:
+            insertion = _joining(sections.get(heading, []), governing)
+            if insertion is None:
+                insertion = _insertion(document, heading, sections, days)
+                insertion.lead_in = governing.removeprefix(_ban_of(heading)).strip()
+            insertions[heading, governing] = _outside_open_block(document, insertion)
+        insertions[heading, governing].entries.append(entry)
+    return _in_order(insertions, days)
+
+
+def _in_order(insertions: dict[tuple[str, str], Insertion], days: list[str]) -> list[Insertion]:
+    """At one line, what ends the section above comes before any new heading. New days keep their order."""
+    headings = list(dict.fromkeys(heading for heading, _ in insertions))
+    if days:
+        headings.sort(reverse=_is_newest_first(days))
+
+    def rank(key: tuple[str, str]) -> tuple[int, bool, bool, bool, int, bool]:
+        heading, one = key[0], insertions[key]
+        is_last = heading == _OWN_SECTION
+        return (
+            one.line,
+            not one.joins_a_list,
+            is_last,
+            bool(one.heading),
+            headings.index(heading),
+            bool(one.lead_in),
+        )
+
+    ordered = [insertions[key] for key in sorted(insertions, key=rank)]
+    added: set[str] = set()
+    for insertion in ordered:
+        heading, insertion.heading = (
+            insertion.heading,
+            "" if insertion.heading in added else insertion.heading,
+        )
+        added.add(heading)
+    return ordered
+
+
+def _ban_of(heading: str) -> str:
+    words = heading_text(heading)
+    return lead_in.as_prefix(words) if lead_in.forbids(words) else ""
+
+
+def _joining(blocks: list[Block], governing: str) -> Insertion | None:
+    """The end of the list that these words govern, if the section has one."""
+    for block in reversed(blocks) if governing else ():
+        if same_words(block.governing, governing):
+            insertion = Insertion(block.end, after=block)
+            insertion.joins_a_list = True
+            return insertion
+    return None
+
+
+def _outside_open_block(document: Document, insertion: Insertion) -> Insertion:
+    if document.left_open is None or insertion.line <= document.left_open:
+        return insertion
+    # A heading put in here would take the rest of the section under it.
+    moved = _after([block for block in document.blocks if block.end <= document.left_open])
+    moved.lead_in = insertion.lead_in or (
+        insertion.after.lead_in if insertion.joins_a_list and insertion.after else ""
     )
-    return [insertion for heading, insertion in sorted(found, key=lambda item: _rank(*item))]
+    return moved
 
 
-def _rank(heading: str, insertion: Insertion) -> tuple[int, bool, bool]:
-    return insertion.line, heading == "\n", bool(insertion.heading)
+def _after(blocks: list[Block]) -> Insertion:
+    """After the last of these blocks, or above it if it is part of a list that a paragraph governs."""
+    end = len(blocks)
+    for position in reversed(range(end)):
+        block = blocks[position]
+        if block.shape == "lead-in" or (block.shape == "paragraph" and governs(blocks, position)):
+            end = position
+        elif not block.lead_in and block.shape not in ("layout", "placeholder"):
+            break
+    return Insertion(blocks[end - 1].end, after=blocks[end - 1]) if end else Insertion(0)
 
 
 def _heading_for(kind: str, headings: list[str]) -> str:
@@ -85,7 +160,7 @@ def _insertion(
     document: Document, heading: str, sections: dict[str, list[Block]], days: list[str]
 ) -> Insertion:
     end_of_file = document.blocks[-1].end if document.blocks else 0
-    if heading == "\n":
+    if heading == _OWN_SECTION:
         return Insertion(end_of_file)
     blocks = sections.get(heading)
     if not blocks:
@@ -93,10 +168,14 @@ def _insertion(
         older = [other for other in days if day and other < day[1]] if _is_newest_first(days) else []
         line = sections[f"## {older[0]}"][0].start if older else end_of_file if heading else 0
         insertion = Insertion(line, heading)
-        insertion.placeholders = list(filter(says_none_yet, sections.get("", ())))
+        insertion.placeholders = _empty_notices(sections.get("", []))
         return insertion
     content = [block for block in blocks if block.shape not in ("layout", "recent", "heading")]
     last = (content or [block for block in blocks if block.shape != "recent"] or blocks)[-1]
-    insertion = Insertion(last.end, after=last)
-    insertion.placeholders = list(filter(says_none_yet, blocks))
+    insertion = _after([block for block in document.blocks if block.start <= last.start])
+    insertion.placeholders = _empty_notices(blocks)
     return insertion
+
+
+def _empty_notices(blocks: list[Block]) -> list[Block]:
+    return [block for block in blocks if block.shape == "placeholder" and says_none_yet(block.body)]

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 from .. import layout
+from ..files import chosen_spelling
 from ..ledger.fold import State
 from . import recent
+from .layout_merge import merge_layout
 from .locate import Places
 from .markdown import Document
 from .patch import new_file, patch
@@ -19,7 +21,8 @@ def render_files(
     result = dict(files)
     for file in files:
         follow_rename(state, file, result)
-    for file in sorted({*result, *places.files()} if only is None else only):
+    names = _one_spelling_each(places, result)
+    for file in sorted(names.values() if only is None else {names.get(file.lower(), file) for file in only}):
         result[file] = patch(state, places, file, result.get(file))
         if layout.layer_of(file) in state.names.renames and _is_bare(file, result[file]):
             result[file] = None
@@ -28,6 +31,21 @@ def render_files(
         drawn = recent.redraw(state, data or new_file(layout.RECENT), private)
         result[layout.RECENT] = None if data is None and drawn == new_file(layout.RECENT) else drawn
     return result
+
+
+def _one_spelling_each(places: Places, files: dict[str, bytes | None]) -> dict[str, str]:
+    """Join the files whose names differ only in case. Returns each name, by its lower case."""
+    spellings: dict[str, list[str]] = {}
+    for file in sorted(files):
+        if files[file] is not None:
+            spellings.setdefault(file.lower(), []).append(file)
+    names = {file.lower(): chosen_spelling([file]) for file in (*files, *places.files())}
+    for key, same in spellings.items():
+        names[key], joined = chosen_spelling(same), files[same[0]] or b""
+        for other in same[1:]:
+            joined = merge_layout(places, names[key], None, files[other] or b"", joined)
+        files |= dict.fromkeys(same) | {names[key]: joined}
+    return names
 
 
 def follow_rename(state: State, file: str, *versions: dict[str, bytes | None]) -> None:

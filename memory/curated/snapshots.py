@@ -4,9 +4,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..files import list_folder, read_file, write_file
+from ..files import file_digest, list_folder, read_file, write_file
 from ..home import Home
-from ..recall.index import file_digest
 
 _KEPT_RUNS = 20
 

@@ -9,10 +9,20 @@ from pathlib import Path
 
 from .. import clock, layout, limits
 from ..clock import Time
-from ..files import decode, read_file, temporary_beside, write_file
+from ..files import (
+    chosen_spelling,
+    copied_from,
+    decode,
+    is_same_file,
+    read_file,
+    temporary_beside,
+    write_file,
+)
 from ..home import Home
 from ..secrets import find_secret
-from .capture import Edit
+from .capture import Edit, size_fault
+from .markdown import Document
+from .versions import note_revision, read_revisions
 
 _SAVE_SECONDS = 0.05
 _BUFFER_BYTES = 4096
@@ -21,19 +31,27 @@ _BUFFER_BYTES = 4096
 class WorkingCopy:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._folder = home.local / "seen"
-        paths = (path.relative_to(self._folder).as_posix() for path in self._folder.rglob("*.md"))
-        copies = {file: read_file(self._folder / file) for file in filter(layout.is_curated, paths)}
-        self.seen = {file: data for file, data in copies.items() if data is not None}
+        self.seen: dict[str, bytes] = {}
+        self._seen_paths: dict[str, Path] = {}
+        for path in sorted(home.seen.rglob("*.md")):
+            file = chosen_spelling([path.relative_to(home.seen).as_posix()])
+            if layout.is_curated(file) and (data := read_file(path)) is not None:
+                self.seen[file], self._seen_paths[file] = data, path
         self.files: dict[str, bytes] = {}
         """What is on disk. A held file has its bytes as last seen."""
         self.held: dict[str, str] = {}
         """The files that are neither captured, patched nor pushed, and why."""
+        self._modified: dict[str, int] = {}
+        """When each file was written, as of the moment that it was read."""
+        self._other_spellings: dict[str, list[Path]] = {}
+        """On a disk that tells case apart: the files that were read as a part of this one."""
         self._replaced: dict[str, tuple[bytes | None, Path]] = {}
         """Of each file just written, its earlier bytes and a second name for the file that held them."""
         for file in home.curated_files():
             self._read(file)
-        if unfinished := list(filter(self._may_be_half_saved, self.seen)):
+        if unfinished := [
+            file for file in self.seen if self._may_be_half_saved(file) and not copied_from(file)
+        ]:
             time.sleep(_SAVE_SECONDS)
             for file in unfinished:
                 self._read(file)
@@ -46,11 +64,12 @@ class WorkingCopy:
     def _read(self, file: str) -> None:
         path, data = self._home.path(file), None
         try:
-            if not stat.S_ISREG(path.lstat().st_mode):
+            status = path.lstat()
+            if not stat.S_ISREG(status.st_mode):
                 fault = "is a link or a folder, not a regular file"
             else:
-                data = path.read_bytes()
-                fault = "" if data == self.seen.get(file) else fault_in(data, self.seen.get(file))
+                data, self._modified[file] = self._with_other_spellings(file, path), status.st_mtime_ns
+                fault = "" if data == self.seen.get(file) else _fault_on_disk(file, data, self.seen.get(file))
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
@@ -61,29 +80,58 @@ class WorkingCopy:
         if data is not None:
             self.files[file] = data
 
-    def edits(self, now: Time) -> dict[str, Edit]:
-        changed = (file for file in {*self.files, *self.seen} if self.files.get(file) != self.seen.get(file))
-        return {
-            file: Edit(self.seen.get(file), self.files.get(file), self._saved(file, now)) for file in changed
-        }
+    def _with_other_spellings(self, file: str, path: Path) -> bytes:
+        data = path.read_bytes()
+        for other in self._home.spellings(path):
+            if other.is_file() and not other.is_symlink() and not other.samefile(path):
+                self._other_spellings.setdefault(file, []).append(other)
+                data = _joined(data, other.read_bytes())
+        return data
 
-    def _saved(self, file: str, now: Time) -> Time:
-        try:
-            return min(now, clock.from_epoch(self._home.path(file).stat().st_mtime))
-        except OSError:
-            return now
+    def edits(self, now: Time) -> dict[str, Edit]:
+        changed = {file for file in {*self.files, *self.seen} if self.files.get(file) != self.seen.get(file)}
+        return {file: self._edit(file, now) for file in changed | (self._other_spellings.keys() - self.held)}
+
+    def _edit(self, file: str, now: Time) -> Edit:
+        modified, is_older = self._modified.get(file), False
+        with suppress(OSError, KeyError):
+            is_older = modified is not None and modified < self._seen_paths[file].stat().st_mtime_ns
+        saved = now if modified is None else min(now, clock.from_epoch(modified / 1e9))
+        return Edit(
+            self.seen.get(file), self.files.get(file), saved, read_revisions(self._home, file), is_older
+        )
 
     def note_seen(self, files: Iterable[str]) -> None:
+        """Take these files as captured."""
         for file in files:
-            if file in self.files:
-                write_file(self._folder / file, self.files[file])
-                self.seen[file] = self.files[file]
-            else:
-                (self._folder / file).unlink(missing_ok=True)
-                self.seen.pop(file, None)
+            if others := self._other_spellings.pop(file, None):
+                write_file(self._home.path(file), self.files[file])
+                for other in others:
+                    other.unlink(missing_ok=True)
+            self._keep_copy(file, by_hand=True)
+
+    def _keep_copy(self, file: str, *, by_hand: bool) -> None:
+        path, data = self._home.seen / file, self.files.get(file)
+        note_revision(self._home, file, self.seen.pop(file, None), data, by_hand=by_hand)
+        earlier = self._seen_paths.pop(file, path)
+        if data is None or earlier != path:
+            earlier.unlink(missing_ok=True)
+        if data is not None:
+            write_file(path, data)
+            # The copy carries its file's time, by which an older file in its place is known.
+            os.utime(path, ns=(time.time_ns(), min(self._modified.get(file, 0), time.time_ns())))
+            self.seen[file], self._seen_paths[file] = data, path
 
     def write(self, file: str, data: bytes | None) -> bool:
         """Write or delete a file, unless it is held or has changed since it was read."""
+        if copied_from(file):
+            return True
+        if other := next((one for one in self.files if one != file and is_same_file(one, file)), ""):
+            if data is None:
+                return True
+            if other in self.held:
+                return False
+            self._respell(other, file)
         path = self._home.path(file)
 
         def is_unchanged() -> bool:
@@ -100,8 +148,16 @@ class WorkingCopy:
             former.unlink(missing_ok=True)
             return False
         self._replaced[file] = (self.files.get(file), former)
+        with suppress(OSError):
+            self._modified[file] = path.stat().st_mtime_ns
         self._take(file, data)
         return True
+
+    def _respell(self, old: str, new: str) -> None:
+        """Know a file by another spelling of its name, as the other machines do. On disk it keeps its own."""
+        self.files[new] = self.files.pop(old)
+        if old in self.seen:
+            self.seen[new], self._seen_paths[new] = self.seen.pop(old), self._seen_paths.pop(old)
 
     def overtaken(self) -> list[str]:
         """The files that somebody saved while we wrote them. They count as not written.
@@ -117,6 +173,7 @@ class WorkingCopy:
                 former.unlink(missing_ok=True)
                 continue
             found.append(file)
+            self._modified.pop(file, None)
             self._take(file, before)
             # A program that had opened the file before our rename wrote to the one that we replaced.
             if is_ours:
@@ -132,7 +189,28 @@ class WorkingCopy:
             self.files.pop(file, None)
         else:
             self.files[file] = data
-        self.note_seen([file])
+        self._keep_copy(file, by_hand=False)
+
+
+def _joined(data: bytes, other: bytes) -> bytes:
+    """A file with those blocks of another added that it lacks."""
+    document = Document(data)
+    present = {block.raw for block in document.blocks}
+    added = [block.raw for block in Document(other).blocks if block.raw not in present]
+    return document.encode(document.lines + document.new_lines("\n" + "\n\n".join(added))) if added else data
+
+
+def _fault_on_disk(file: str, data: bytes, trusted: bytes | None) -> str:
+    if secret := find_secret(file.replace("/", " ")):
+        return f"has a secret in its name ({secret.kind})"
+    if fault := fault_in(data, trusted):
+        return fault
+    if len(data) <= limits.STATEMENT_CHARACTERS:
+        return ""
+    faults = {block.raw: fault for block in Document(data).entries if (fault := size_fault(block))}
+    for block in Document(trusted or b"").entries if faults else ():
+        faults.pop(block.raw, None)
+    return next(iter(faults.values()), "")
 
 
 def fault_in(data: bytes, trusted: bytes | None) -> str:

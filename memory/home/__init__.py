@@ -2,15 +2,34 @@
 
 import os
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
 from .. import layout
 from ..errors import DreamfoldError
-from ..files import list_folder, read_file
+from ..files import (
+    STANDARD_NAMES,
+    chosen_spelling,
+    copied_from,
+    list_folder,
+    may_be_copy_of,
+    read_file,
+    reads_like_a_copy,
+    without_conflict_mark,
+)
 from ..layout import Layer
 from .settings import Settings, read_settings, write_settings
 
 _PRIVATE_MARK = ".private"
+_SIGNS_OF_A_WORKSPACE = (
+    "memory/project_facts.md",
+    "memory/decision_log.md",
+    "memory/open_threads.md",
+    "memory/known_debt.md",
+    "memory/rules.md",
+    "agents/*/inbox",
+    "events/[0-9]*-*.md",
+)
 
 
 class Home:
@@ -20,15 +39,21 @@ class Home:
         self.root = Path(os.path.abspath(os.path.expanduser(chosen)))
         self.local = self.root / ".dreamfold"
         """What only this machine needs: settings, git directory, last-seen copies, index, logs."""
+        self.seen = self.local / "seen"
+        """The curated files as they were last seen."""
 
     def require(self) -> "Home":
         """This home, if there is one at that place."""
-        if not any((self.root / name).is_dir() for name in (".dreamfold", "org-memory", "projects")):
+        if not (self.local.is_dir() or (self.root / "org-memory").is_dir() or self._has_workspaces()):
             raise DreamfoldError(
                 f"there is no home at {self.root}",
                 "run `dreamfold init` to make one, or name another with --home",
             )
         return self
+
+    def _has_workspaces(self) -> bool:
+        """Many people have a folder called `projects`, so that name alone makes no home."""
+        return any(any(self.root.glob(f"projects/*/{sign}")) for sign in _SIGNS_OF_A_WORKSPACE)
 
     @property
     def settings(self) -> Settings:
@@ -48,7 +73,7 @@ class Home:
         folders: dict[str, list[Path]] = {}
         for name in list_folder(self.root / "projects"):
             folder = self.root / "projects" / name
-            if folder.is_dir():
+            if folder.is_dir() and not without_conflict_mark(name):
                 folders.setdefault(layout.fold_name(name), []).append(folder)
         return folders
 
@@ -62,20 +87,58 @@ class Home:
             spellings = self.project_folders().get(parts[1], [self.root / "projects" / parts[1]])
             places = [folder.joinpath(*parts[2:]) for folder in spellings]
             direct = next((place for place in places if place.exists()), places[0])
+        if not direct.exists() and layout.is_curated(relative):
+            return next(iter(self.spellings(direct)), direct)
         decomposed = direct.with_name(unicodedata.normalize("NFD", direct.name))
         return decomposed if decomposed.exists() else direct
 
+    @staticmethod
+    def spellings(path: Path) -> list[Path]:
+        """The files on disk that a Mac would take for this one."""
+        wanted = layout.fold_name(path.name)
+        return [path.with_name(name) for name in list_folder(path.parent) if layout.fold_name(name) == wanted]
+
     def curated_files(self, layers: list[Layer] | None = None) -> list[str]:
-        """The curated files on disk, archives included."""
-        found: list[str] = []
+        """The curated files on disk, archives included. A file keeps the case that its name first had."""
+        return [file for file, original in self._listing(layers).items() if not original]
+
+    def conflict_copies(self) -> dict[str, str]:
+        """The copies that a cloud drive left beside curated files, and their originals."""
+        return {file: original for file, original in self._listing(None).items() if original}
+
+    def _listing(self, layers: list[Layer] | None) -> dict[str, str]:
+        found: dict[str, str] = {}
         for layer in self.layers() if layers is None else layers:
             top = layout.curated_folder(layer)
             for folder in (top, f"{top}/archive"):
-                for name in list_folder(self.path(folder)):
-                    file = f"{folder}/{unicodedata.normalize('NFC', name)}"
-                    if layout.is_curated(file):
-                        found.append(file)
+                names = (unicodedata.normalize("NFC", name) for name in list_folder(self.path(folder)))
+                files = [file for name in names if layout.is_curated(file := f"{folder}/{name}")]
+                if all(file.rpartition("/")[2] in STANDARD_NAMES for file in files):
+                    found |= dict.fromkeys(files, "")
+                else:
+                    found |= self._with_originals(folder, files)
         return found
+
+    def _with_originals(self, folder: str, files: list[str]) -> dict[str, str]:
+        seen = {
+            f"{folder}/{name}".lower(): f"{folder}/{name}" for name in list_folder(self.seen / folder)[::-1]
+        }
+        found: dict[str, tuple[str, str]] = {}
+        for file in files:
+            original = copied_from(file) or (file.lower() not in seen and self._copied(file, files))
+            name = chosen_spelling([seen.get(file.lower(), file)])
+            found.setdefault(file.lower(), (name, original or ""))
+        return dict(found.values())
+
+    def _copied(self, file: str, neighbours: list[str]) -> str:
+        """The neighbour that a new file is a copy of, by its name and its content together."""
+        for other in neighbours:
+            if may_be_copy_of(file, other):
+                paths = (self.path(file), self.path(other))
+                with suppress(OSError):
+                    if all(map(Path.is_file, paths)) and reads_like_a_copy(*map(Path.read_bytes, paths)):
+                        return other
+        return ""
 
     def private_mark(self, project: str) -> Path:
         """The file whose presence keeps a project off the remote."""
@@ -83,7 +146,9 @@ class Home:
 
     def private_projects(self) -> frozenset[str]:
         folders = self.project_folders().items()
-        return frozenset(name for name, paths in folders if any((p / _PRIVATE_MARK).exists() for p in paths))
+        marked = (name for name, paths in folders if any((path / _PRIVATE_MARK).exists() for path in paths))
+        # The names noted on this machine stay private when their folders are renamed.
+        return frozenset((*marked, *list_folder(self.local / "private")))
 
 
 def _chosen_at_setup() -> str:

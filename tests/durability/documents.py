@@ -4,9 +4,11 @@ import codecs
 import itertools
 
 from dreamfold.memory import ids
+from dreamfold.memory.attributes import Attributes
 from dreamfold.memory.curated.capture import Edit, capture
 from dreamfold.memory.curated.locate import Places
 from dreamfold.memory.curated.patch import patch
+from dreamfold.memory.curated.showing import shows
 from dreamfold.memory.ledger.entries import IN_A_FILE
 from dreamfold.memory.ledger.fold import State
 from dreamfold.memory.ledger.records import Add, Forget, Replace, Reword, Run
@@ -36,6 +38,10 @@ TIDY = (
     "\n> {}\n\n",
     "\nNone yet.\n\n",
     "\n---\n\n",
+    "\nNever do these:\n\n- {}\n- {}\n\n",
+    "\n## Avoid\n\n",
+    "\nTo release:\n\n1. {}\n2. {}\n\n",
+    "- {} (paths: `a/**`; until 2099-01-01)\n\n  ```yaml\n  a:\n    b: {}\n  ```\n",
 )
 ODD = (
     "{}",
@@ -66,6 +72,7 @@ ODD = (
     "<!-- dreamfold:recent -->\n",
     "<!-- /dreamfold:recent -->\n",
 )
+STEPS = ("", "1. One\n2. Two", "```js\n# a\n\n\tb\n```", "```\nopen", "## A\n\n- b <!-- id:aaaaaaaa -->")
 _runs = itertools.count(1)
 
 
@@ -137,7 +144,10 @@ class Memory:
     def change_entries(self, random):
         """Add, forget, reword or replace one entry, as a command would."""
         text, entry = sentence(random), random.choice([*self.standing(), None])
-        new = Add(ids.derive(text), FILE, "decision", text, NOW)
+        attributes = (
+            Attributes(paths=("src/*.py",), steps=random.choice(STEPS)) if text < "H" else Attributes()
+        )
+        new = Add(ids.derive(text), FILE, "decision", text, NOW, attributes=attributes)
         ways = [[new]]
         if entry:
             ways += [
@@ -150,5 +160,7 @@ class Memory:
     def disagreements(self):
         """The lines that are no entry of the file, and the entries that have no line."""
         found = Places(self.state).read(FILE, self.data or b"").found
-        shown = {(entry and entry.id, block.body) for block, entry in found}
+        shown = {
+            (entry and entry.id, (entry if shows(block, entry) else block).body) for block, entry in found
+        }
         return shown ^ {(entry.id, entry.body) for entry in self.standing()}

@@ -1,0 +1,154 @@
+"""Compares curated files with the copies last seen, entry by entry."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .. import layout
+from ..clock import Time
+from ..files import is_same_file
+from ..ledger.entries import IN_A_FILE, Entry
+from .handwriting import read_block
+from .locate import Places
+from .markdown import Block
+from .markup import same_words
+from .showing import governing_of, shows
+from .versions import Revision
+
+_CLOSE_MATCH = 65
+
+
+class Edit(NamedTuple):
+    """One file as it was last seen and as it is. None is a file that does not exist."""
+
+    before: bytes | None
+    after: bytes | None
+    saved: Time
+    revisions: tuple[Revision, ...] = ()
+    """The recent changes that led to `before`, oldest first."""
+    is_older: bool = False
+    """The file was written before the copy last seen, as one from a backup is."""
+
+
+@dataclass
+class Comparison:
+    name: str
+    edit: Edit
+    seen: dict[Entry, Block] = field(default_factory=dict)
+    size: int = 0
+    """How many standing entries the file had."""
+    gone: dict[Entry, Block | None] = field(default_factory=dict)
+    """Entries that the file no longer shows, and each one's block as last seen."""
+    fresh: list[Block] = field(default_factory=list)
+    changed: list[tuple[Block, Entry, Block | None]] = field(default_factory=list)
+    """A block, its entry, and the block that the writer started from."""
+    returned: list[tuple[Block, Entry]] = field(default_factory=list)
+    """The blocks of entries that had left this file."""
+    unchanged: list[Block] = field(default_factory=list)
+
+    def reverted(self) -> list[Entry]:
+        """The entries whose lines went back to an earlier wording."""
+        return [
+            entry
+            for block, entry, _ in self.changed
+            if block.digest != entry.digest and has_had(entry, self.name, block.digest)
+        ]
+
+
+def compare_files(places: Places, edits: Mapping[str, Edit], private: frozenset[str]) -> list[Comparison]:
+    files = [_compare(places, name, edit) for name, edit in sorted(edits.items())]
+    _follow_moves(files, private)
+    for file in files:
+        _follow_rewordings(file)
+    return files
+
+
+def has_had(entry: Entry, file: str, digest: str) -> bool:
+    """Whether the entry once stood in that file with that wording."""
+    return any(digest == former and is_same_file(file, place) for place, former in entry.traces)
+
+
+def _compare(places: Places, name: str, edit: Edit) -> Comparison:
+    file = Comparison(name, edit)
+    if edit.before is not None:
+        file.seen = {entry: block for block, entry in places.read(name, edit.before).found if entry}
+    standing = places.standing(name)
+    file.gone = {
+        entry: file.seen.get(entry) for entry in standing if edit.before is None or entry in file.seen
+    }
+    file.size = len(file.gone)
+    for block, entry in places.read(name, edit.after or b"").found:
+        if entry is None:
+            file.fresh.append(block)
+            continue
+        stands_here = entry.status in IN_A_FILE and is_same_file(entry.file, name)
+        before = file.seen.get(entry)
+        file.gone.pop(entry, None)
+        # With no last copy, a wording that the entry once had shows only that the file is old.
+        is_old = edit.before is None and (
+            block.digest == entry.digest or shows(block, entry) or has_had(entry, name, block.digest)
+        )
+        if is_old or (before and say_the_same(before, block)):
+            file.unchanged.append(block)
+        elif before or stands_here:
+            file.changed.append((block, entry, before))
+        else:
+            file.returned.append((block, entry))
+    return file
+
+
+def say_the_same(one: Block, other: Block) -> bool:
+    return same_words(one.governing, other.governing) and same_words(one.raw, other.raw)
+
+
+def _follow_moves(files: list[Comparison], private: frozenset[str]) -> None:
+    """Pair the lines that left one file with those that appeared in another."""
+
+    def side(file: Comparison) -> str | None:
+        layer = layout.layer_of(file.name)
+        return layer if layer in private else None
+
+    left: dict[tuple[str | None, str], tuple[Comparison, Entry]] = {}
+    for file in files:
+        for entry, before in file.gone.items():
+            if before:
+                left[side(file), entry.id] = left[side(file), before.digest] = (file, entry)
+
+    def follow(file: Comparison, block: Block, key: str) -> bool:
+        source, entry = left.get((side(file), key), (file, None))
+        if entry is None or entry not in source.gone:
+            return False
+        file.changed.append((block, entry, source.gone.pop(entry)))
+        return True
+
+    for file in files:
+        file.fresh = [b for b in file.fresh if not (follow(file, b, b.id) or follow(file, b, b.digest))]
+        file.returned = [
+            (block, entry) for block, entry in file.returned if not follow(file, block, entry.id)
+        ]
+
+
+def _follow_rewordings(file: Comparison) -> None:
+    """Pair lines that lost their id, or never had one, with the entries that they closely match."""
+    gone = list(file.gone)
+    if not (gone and file.fresh):
+        return
+    from rapidfuzz import fuzz, process
+
+    # The words above a list are left out, or all of its items would be close matches.
+    wordings = [
+        f"{entry.text.removeprefix(governing_of(entry))} {entry.why} {entry.attributes.steps}".strip()
+        for entry in gone
+    ]
+    matches = []
+    for block in file.fresh:
+        text, why, attributes = read_block(block._replace(ban="", lead_in=""), ours=True)
+        wording = f"{text} {why} {attributes.steps}".strip()
+        close = process.extract(wording, wordings, scorer=fuzz.ratio, score_cutoff=_CLOSE_MATCH)
+        matches += [(-score, block.start, position, block) for _, score, position in close]
+    unmatched = {block.start: block for block in file.fresh}
+    for _, start, position, block in sorted(matches):
+        if start in unmatched and gone[position] in file.gone:
+            del unmatched[start]
+            file.changed.append((block, gone[position], file.gone.pop(gone[position])))
+    file.fresh = list(unmatched.values())

@@ -1,0 +1,81 @@
+"""What a piece of markdown says, whichever way a person or a formatter has marked it up."""
+
+import re
+
+from ..lines import BULLET, CODE_SPAN, ID_MARK, KEEP_FORMAT, code_parts, digest_of
+
+_LINE_MARKS = re.compile(r"^[ \t]*(?:>[ \t]?)*(?:#{1,6}[ \t]+)?")
+_RULED_LINE = re.compile(r"[ \t]*(?:[-*_=|:][ \t]*){3,}")
+_ESCAPE = re.compile(r"\\+(?=[*_#\[\]<>|~$&+-])|(?<=\d)\\(?=[.)])|\\(?=\\)")
+_AUTOLINK = re.compile(r"<((?:[a-z][a-z0-9+.-]*://|www\.|[\w.+-]+@)[^\s<>]+)>", re.IGNORECASE)
+# Only emphasis that stands between words. The marks inside `shop/__init__.py` are part of a name.
+_EMPHASIS = re.compile(r"(?<![^\s(\"'])(\*{1,3})(?=[^\s*])(.{1,500}?)(?<=[^\s*])\1(?=[.,:;!?)\"']*(?:\s|$))")
+_LOOSE_EMPHASIS = re.compile(r"(?<!\S)(\*{1,3}) ?([^\s*][^*]{0,500}?) ?\1(?!\S)")
+_MARKED_WORD = re.compile(r"[*_\\<]")
+
+
+def same_words(one: str, other: str) -> bool:
+    return one == other or words_of(one) == words_of(other)
+
+
+def words_digest(markdown: str) -> str:
+    """Names the words, so that a reformatted line is still known once they have been purged."""
+    return digest_of(words_of(markdown))
+
+
+def words_of(markdown: str) -> str:
+    """A key that ignores wrapping, bullets, emphasis, escapes and padding, but not the layout of code."""
+    prose = []
+    for line, part in code_parts(ID_MARK.sub("", markdown).replace(KEEP_FORMAT, "")):
+        if part == "prose" and not _RULED_LINE.fullmatch(line):
+            bullet = BULLET.match(line)
+            prose.append(_LINE_MARKS.sub("", line[bullet.end() :] if bullet else line))
+    return "\n".join([_without_markup(" ".join(" ".join(prose).split())), *code_of(markdown)])
+
+
+def code_of(markdown: str) -> list[str]:
+    """The lines of fenced code with their indentation. markdownlint takes out tabs and shell prompts."""
+    code, margin = [], 0
+    for line, part in code_parts(markdown):
+        indent = len(line) - len(line.lstrip(" "))
+        if part == "opening":
+            margin = indent
+        elif part == "code" and line.strip():
+            code.append(line[min(margin, indent) :].replace("\t", " ").removeprefix("$ ").rstrip())
+    return code
+
+
+def respelled(text: str, earlier: str) -> str:
+    """The text, with each word that differs from an earlier one by markup alone spelled as it was."""
+    words = set(earlier.split())
+    if not _MARKED_WORD.search(text):
+        return text
+    spellings = {_word_key(word): word for word in earlier.split()}
+    return " ".join(
+        spellings.get(_word_key(word), word) if word not in words and _MARKED_WORD.search(word) else word
+        for word in text.split()
+    )
+
+
+def unescaped(text: str) -> str:
+    """The text without the backslashes that keep a star or an underscore from being emphasis."""
+    if "\\" not in text:
+        return text
+    return re.sub(
+        rf"{CODE_SPAN}|(?<![\\:\w])\\(?=[*_])|\\(?=_)", lambda found: found[0] * bool(found[1]), text
+    )
+
+
+def _word_key(word: str) -> str:
+    return _AUTOLINK.sub(r"\1", _ESCAPE.sub("", word)).replace("_", "*")
+
+
+def _without_markup(text: str) -> str:
+    # While the prose is changed, characters of the private use area stand in for the marks inside code.
+    hidden = str.maketrans("*_\\<|", "\ue000\ue001\ue002\ue003\ue004")
+    text = re.sub(CODE_SPAN, lambda span: span[2].strip().translate(hidden), text)
+    text = _word_key(text.replace("&lt;", "<"))
+    for pattern in (_EMPHASIS, _EMPHASIS, _LOOSE_EMPHASIS):
+        text = pattern.sub(r"\2", text)
+    text = re.sub(r" ?\| ?", "|", text).strip("|")
+    return text.translate(str.maketrans("\ue000\ue001\ue002\ue003\ue004", "**\\<|"))
