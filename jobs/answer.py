@@ -1,30 +1,76 @@
-"""Settles one question of the review."""
+"""Settles one question of the review, with the rank of whoever really decided."""
 
 from contextlib import closing
 
-from ..memory import ids, layout
-from ..memory.errors import InputError
+from ..memory import ids
+from ..memory.errors import ConflictError, InputError
+from ..memory.events.caller import Caller, in_person
 from ..memory.events.event import TRANSCRIPT
 from ..memory.home import Home
+from ..memory.layout import archive_file
 from ..memory.ledger.draft import Draft
-from ..memory.ledger.entries import IN_A_FILE, LOSS, RETIRE, REVIVE, Question
-from ..memory.ledger.records import Answer, Forget, Skip
+from ..memory.ledger.entries import (
+    CLOSE,
+    DROPPED,
+    EVERYWHERE,
+    IN_A_FILE,
+    LIVE,
+    LOSS,
+    PROMOTION,
+    RETIRE,
+    REVIVE,
+    Entry,
+    Question,
+)
+from ..memory.ledger.records import Answer, Forget, Move, Skip
 from ..memory.matching.tiers import Tiers
+from ..memory.policy import verdicts
 from ..memory.policy.collect import Batch
-from ..memory.policy.verdicts import activate, answer_pair, decide
 from ..memory.ranks import PERSON
 from .change import Change, changing
-from .correct import Corrected, conclude
+from .correct.outcome import Corrected, begin, conclude
+from .correct.promotion import raise_to_org
 from .dream.night import settle
+from .dream.questions import LAPSED
 from .plan.promote import Promoter, touched_by
-from .review import Asked, open_questions
+from .record import answer_ahead
+from .review import Asked, as_asked, open_questions
+from .undo.inverse import redo_answer
 
 _REASON = "answered in the review"
+_SEE_THE_REVIEW = "`dreamfold review` lists the open ones"
 
 
-def answer(home: Home, question_id: str, choice: str, *, by: str = PERSON) -> Corrected:
+def answer(
+    home: Home, question_id: str, choice: str, *, caller: Caller | None = None, expected: str = ""
+) -> Corrected:
+    """The caller's own answer. With `expected`, the version that was shown, refuse if that has changed."""
+    return _settle(home, question_id.strip(), choice, caller, caller.rank if caller else PERSON, expected)
+
+
+def decide(
+    home: Home, question_id: str, choice: str, *, caller: Caller | None = None, expected: str = ""
+) -> Corrected:
+    """A person's answer, which an agent may pass on. No agent runs this without its user's approval."""
+    return _settle(home, question_id.strip(), choice, caller, PERSON, expected)
+
+
+def _settle(
+    home: Home, question_id: str, choice: str, caller: Caller | None, by: str, expected: str
+) -> Corrected:
     with changing(home) as change, closing(Tiers(home, download=False)) as tiers:
-        asked, draft = _find(change, question_id.strip(), choice), change.draft("answer")
+        asked, draft = _find(change, question_id), begin(change, "answer", caller)
+        if asked is None:
+            # Readers are shown a doubt about a waiting event before any dream has asked it.
+            if not answer_ahead(home, (caller or in_person(home))._replace(rank=by), question_id, choice):
+                raise InputError(f'there is no question "{question_id}"', _SEE_THE_REVIEW)
+            return conclude(change, draft, message=f"Noted: {choice}. The next dream applies it.")
+        _check(asked, choice, by, expected)
+        answered = set(change.state.answers)
+        if by == PERSON and asked.type in (PROMOTION, TRANSCRIPT):
+            redo_answer(change, draft, asked.id, choice)
+            if asked.id in change.state.consumed or asked.id in change.state.answers.keys() - answered:
+                return conclude(change, draft)
         if asked.type != TRANSCRIPT:
             _apply(draft, change.state.questions[asked.id], choice, by)
         elif choice == "accept":
@@ -32,43 +78,71 @@ def answer(home: Home, question_id: str, choice: str, *, by: str = PERSON) -> Co
             settle(change, draft, tiers, Batch(home, change.state, events))
         else:
             draft.add(Skip(asked.id, "rejected in the review"))
+            draft.folded[asked.id] = (asked.entries[0].text, "")
         touched = [*touched_by([draft.run]), *(view.id for view in asked.entries if choice == "same")]
         Promoter(draft, tiers, change.settings, change.private).promote(touched)
         return conclude(change, draft)
 
 
-def _find(change: Change, question_id: str, choice: str) -> Asked:
-    asked = next((one for one in open_questions(change) if one.id == question_id), None)
-    if asked is None:
-        is_known = question_id in change.state.questions
-        message = (
-            f"question {question_id} is already settled"
-            if is_known
-            else f'there is no question "{question_id}"'
-        )
-        raise InputError(message, "`dreamfold review` lists the open ones")
+def _find(change: Change, question_id: str) -> Asked | None:
+    for asked in open_questions(change):
+        if asked.id == question_id:
+            return asked
+    state = change.state
+    question, given = state.questions.get(question_id), state.answers.get(question_id)
+    if question and given and given.answer == LAPSED and question.still_matters():
+        return as_asked(state, question)
+    if question or question_id in state.consumed:
+        how = f', with "{given.answer}"' if given else ""
+        raise InputError(f"question {question_id} is already settled{how}", _SEE_THE_REVIEW)
+    return None
+
+
+def _check(asked: Asked, choice: str, by: str, expected: str) -> None:
     if choice not in asked.answers:
         raise InputError(f'"{choice}" does not answer this question', f"answer {' or '.join(asked.answers)}")
-    return asked
+    if asked.needs_a_person and by != PERSON:
+        raise InputError(
+            f"question {asked.id} is for a person to decide, so nothing was changed",
+            f"ask your user, and pass it on with `dreamfold decide {asked.id} {'|'.join(asked.answers)}`",
+        )
+    if expected and expected != asked.version:
+        raise ConflictError(
+            "an entry of this question has changed since it was shown, so nothing was changed",
+            "read the question again",
+        )
 
 
 def _apply(draft: Draft, question: Question, choice: str, by: str) -> None:
     first, last = question.entries[0], question.entries[-1]
-    if question.type == LOSS:
-        for entry in question.entries if choice == "accept" else ():
-            if entry.status in IN_A_FILE:
-                draft.add(Forget(entry.id, entry.digest, "deleted by hand"))
-    elif question.type == RETIRE:
+    is_accepted = choice == "accept"
+    if question.type == RETIRE:
         for old, new in question.pairs():
-            if choice == "accept":
-                decide(draft, old, draft.state.successor(new), "update", by, _REASON)
+            if is_accepted:
+                verdicts.decide(draft, old, draft.state.successor(new), "update", by, _REASON)
             else:
                 draft.add(Answer(ids.pair_id(old.id, new.id), "distinct", by))
-    elif question.type == REVIVE and choice == "reject":
-        draft.add(Forget(last.id, last.digest, "rejected in the review"))
+    elif question.type == REVIVE and not is_accepted:
+        draft.add(Forget(last.id, last.digest, "rejected in the review", by))
     elif question.type == REVIVE:
-        if last.project or last.kind != "rule" or layout.status_of(first.file) == "active":
-            activate(draft, last, by, _REASON)
-    else:
-        answer_pair(draft, first, last, choice, by, _REASON)
+        verdicts.activate(draft, last, by, _REASON)
+    elif question.type in (LOSS, DROPPED, CLOSE, EVERYWHERE):
+        for entry in question.entries if is_accepted else ():
+            _consent(draft, question.type, entry, by)
+    elif not verdicts.answer_pair(draft, first, last, choice, by, _REASON):
+        raise InputError(
+            f'"{choice}" cannot be applied to these two entries, so nothing was changed',
+            'answer "distinct" to keep both, or `dreamfold forget` one of them',
+        )
     draft.add(Answer(question.id, choice, by))
+
+
+def _consent(draft: Draft, question_type: str, entry: Entry, by: str) -> None:
+    if question_type == LOSS and entry.status in IN_A_FILE:
+        draft.add(Forget(entry.id, entry.digest, "deleted by hand", by))
+    elif question_type == DROPPED and entry.status in LIVE:
+        draft.add(Forget(entry.id, entry.digest, "its line left the imported file", by))
+    elif question_type == CLOSE and entry.status in LIVE:
+        draft.add(Move(entry.id, archive_file(entry.file), entry.kind, by=by, reason=_REASON))
+    elif question_type == EVERYWHERE:
+        raise_to_org(draft, entry, _REASON)

@@ -4,21 +4,21 @@ from pathlib import Path
 
 from ..memory.curated.markdown import Document
 from ..memory.errors import InputError
-from ..memory.files import read_file, write_file
+from ..memory.files import decode, read_file, write_file
 
-START = "<!-- dreamfold:brief (redrawn by `dreamfold brief --write`; edit the memory, not this block) -->"
+_MARK = "<!-- dreamfold:brief"
+START = f"{_MARK} (redrawn by `dreamfold brief --write`; edit the memory, not this block) -->"
 END = "<!-- /dreamfold:brief -->"
 
 
 def write_brief(file: Path, text: str) -> None:
     """Every byte outside the block stays as it is."""
     path = file.resolve()
-    # Agents may run `brief` unasked, so it must not be a way to write to a shell's profile.
-    if not path.name.lower().endswith((".md", ".mdc", ".markdown", ".txt", "rules")):
-        raise InputError(f"{file} is not a markdown, text or rules file", "name one such as AGENTS.md")
     data = read_file(path) or b""
+    if not _is_for_prose(path, data):
+        raise InputError(f"{file} is not a file of instructions for an agent", "name one such as AGENTS.md")
     document = Document(data)
-    starts = [number for number, line in enumerate(document.plain) if line.startswith("<!-- dreamfold:brief")]
+    starts = [number for number, line in enumerate(document.plain) if line.startswith(_MARK)]
     ends = [number for number, line in enumerate(document.plain) if line.strip() == END]
     block = document.new_lines(f"{START}\n{text}{END}")
     if not (starts or ends):
@@ -30,3 +30,11 @@ def write_brief(file: Path, text: str) -> None:
         raise InputError(f"{file} has a brief's marks, but not one pair of them", "delete that block by hand")
     if document.encode(lines) != data:
         write_file(path, document.encode(lines))
+
+
+def _is_for_prose(path: Path, data: bytes) -> bool:
+    """Programs read `default.rules` and `requirements.txt`, and the brief's lines would be orders to them."""
+    name = path.name.lower()
+    if name.endswith(".txt"):
+        return not data.strip() or _MARK in decode(data)
+    return name.endswith((".md", ".mdc", ".markdown")) or (name.startswith(".") and name.endswith("rules"))

@@ -7,18 +7,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..memory import clock, layout
+from ..memory.anchors.anchor import decode
 from ..memory.clock import Time
 from ..memory.errors import InputError
 from ..memory.events.event import Event, id_in_name, read_event
-from ..memory.events.waiting import event_folders, stored_events
+from ..memory.events.waiting import event_folders, find_events, stored_events
 from ..memory.files import list_folder
 from ..memory.home import Home
 from ..memory.layout import Layer
 from ..memory.ledger.entries import Entry, Step
-from ..memory.ledger.fold import State
-from ..memory.ledger.records import Add, Forget, Merge, Move, Replace, Retract, Reword, Skip
+from ..memory.ledger.erase import ERASED
+from ..memory.ledger.records import Add, Check, Forget, Merge, Move, Replace, Retract, Reword, Skip
 from ..memory.recall.view import View, view_of, view_of_event
 from .change import Change, looking
+from .history import views_as_of
 from .lookup import lookup
 
 CURRENT = ("active", "pending", "candidate")
@@ -47,6 +49,10 @@ class Happening(NamedTuple):
     reason: str
     action: str
     """`what` in one word, without its file or id."""
+    by: str = ""
+    """The rank of whoever decided it; nothing for the filing of a statement."""
+    agent: str = ""
+    """The agent that ran the command, if one did."""
 
 
 class Explanation(NamedTuple):
@@ -56,6 +62,9 @@ class Explanation(NamedTuple):
     """Of the entry, of those that it took the place of, and of those that took its place; oldest first."""
     replaces: list[View]
     replaced_by: list[View]
+    outdated_by: Sequence[View] = ()
+    """The entries that hold in its place on their branches."""
+    check: Check | None = None
 
     def as_json(self) -> dict[str, object]:
         return self.entry.as_json() | {
@@ -63,6 +72,8 @@ class Explanation(NamedTuple):
             "history": [step._asdict() | {"at": clock.to_second(step.at)} for step in self.history],
             "replaces": [view.as_json() for view in self.replaces],
             "replaced_by": [view.as_json() for view in self.replaced_by],
+            "outdated_by": [view.as_json() for view in self.outdated_by],
+            "anchors": [decode(anchor)._asdict() for anchor in self.entry.anchors],
         }
 
 
@@ -87,27 +98,24 @@ def list_entries(
 
 
 def all_views(change: Change, as_of: Time = "") -> list[View]:
-    """Every entry, whatever its status, and every pending event: now, or as they were then."""
-    return _as_of(change, as_of) if as_of else _views(change.state, change.scan().events)
+    """Every entry and every event that backs none, whatever its status: now, or as they were then."""
+    if as_of:
+        return views_as_of(change, as_of)
+    state = change.state
+    return [
+        *(view_of(entry, state) for entry in state.entries.values()),
+        *map(view_of_event, change.scan().events),
+        *(view_of_event(event)._replace(status="forgotten") for event in _turned_down(change)),
+    ]
 
 
-def _views(state: State, events: list[Event]) -> list[View]:
-    return [*map(view_of, state.entries.values()), *map(view_of_event, events)]
-
-
-def _as_of(change: Change, time: Time) -> list[View]:
-    """The memory as the runs up to then left it. Before the first run, as the statements' times tell."""
-    if runs := [run for run in change.runs if run.at <= time]:
-        views = _views(State(runs), [])
-        purged = {entry.id for entry in change.state.entries.values() if entry.purged}
-        return [view._replace(status="forgotten") if view.id in purged else view for view in views]
-    state, views = change.state, []
-    for entry in state.entries.values():
-        if entry.at <= time:
-            is_later = entry.status == "replaced" and state.entries[entry.winner].at > time
-            was_open = is_later or (entry.status == "closed" and entry.attributes.until > time)
-            views.append(view_of(entry)._replace(status="active") if was_open else view_of(entry))
-    return views
+def _turned_down(change: Change) -> list[Event]:
+    """The events that somebody forgot or rejected before they were filed. Their words are in no ledger."""
+    records = (record for run in change.runs if run.command != "dream" for record in run.records)
+    skipped = {record.event for record in records if isinstance(record, Skip) and record.reason != ERASED}
+    skipped = {event for event in skipped if change.state.consumed.get(event) == ""}
+    events = find_events(change.home, skipped) if skipped else []
+    return [event._replace(project=change.state.names.layer(event.project)) for event in events]
 
 
 def why(home: Home, any_id: str) -> Explanation:
@@ -146,7 +154,9 @@ class Explainer:
         steps.sort(key=lambda one: (one[0].run.order, *self._moment(*one)))
         history = [_happening(entry, step) for step, entry in steps]
         replaces = [view_of(entry) for entry in earlier if entry.status == "replaced"]
-        return Explanation(view_of(found), evidence, history, replaces, list(map(view_of, later[1:])))
+        on_branches = [view_of(winner) for _, winner in state.shadows_on(found)]
+        related = (replaces, list(map(view_of, later[1:])), on_branches)
+        return Explanation(view_of(found, state), evidence, history, *related, found.check)
 
     def _predecessors(self, entry: Entry) -> list[Entry]:
         found = [entry]
@@ -199,11 +209,11 @@ def _explain_event(change: Change, event: Event) -> Explanation:
         for record in run.records
         if isinstance(record, Skip) and record.event == event.id
     ]
-    view = view_of_event(event)
+    view, is_skipped = view_of_event(event), event.id in change.state.consumed
     support = Support(
         event.id, event.at, event.agent, "", event.ref, False, event.text, event.detail, event.path
     )
-    return Explanation(view._replace(status="forgotten") if skips else view, [support], skips, [], [])
+    return Explanation(view._replace(status="forgotten") if is_skipped else view, [support], skips, [], [])
 
 
 def _happening(entry: Entry, step: Step) -> Happening:
@@ -227,4 +237,6 @@ def _happening(entry: Entry, step: Step) -> Happening:
             action = "forgotten"
         case Retract():
             action, rest = "unlinked", f"from event {record.event}"
-    return Happening(run.at, run.id, run.machine, entry.id, f"{action} {rest}".strip(), text, reason, action)
+    by = "" if action in ("added", "written") else getattr(record, "by", "")
+    what = f"{action} {rest}".strip()
+    return Happening(run.at, run.id, run.machine, entry.id, what, text, reason, action, by, run.agent)

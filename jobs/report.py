@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import templates
@@ -21,6 +22,7 @@ from ..memory.ledger.records import (
     Add,
     Answer,
     Ask,
+    Check,
     Evidence,
     Forget,
     Link,
@@ -29,12 +31,16 @@ from ..memory.ledger.records import (
     Purge,
     Record,
     Rename,
+    Reopen,
     Replace,
     Retract,
     Reword,
     Run,
+    Shadow,
     Skip,
+    Unknown,
 )
+from ..memory.ranks import AGENT, JUDGE, PERSON
 from ..memory.wording import count, shorten
 from .change import Change, looking
 
@@ -42,6 +48,7 @@ COUNTS = ("events", "added", "merged", "replaced", "promoted", "questions", "ski
 HEADINGS = {
     "promoted": "Promoted to the org",
     "replaced": "Replaced",
+    "shadowed": "Outdated on a branch",
     "added": "Added",
     "merged": "Merged",
     "questions": "Asked in the review",
@@ -51,8 +58,14 @@ HEADINGS = {
     "closed": "Archived",
     "forgotten": "Forgotten",
     "answered": "Answered",
+    "stale": "Stale",
+    "confirmed": "Confirmed against the code",
+    "reopened": "Waiting again",
     "skipped": "Skipped",
 }
+# An undo leaves these as they are: they are what somebody recorded, or they change no belief.
+_NOT_UNDONE = ("added", "written", "questions")
+_DECIDERS = {AGENT: "an agent", JUDGE: "the dream"}
 _KEPT_REPORTS = 800
 
 
@@ -75,6 +88,19 @@ class Report(NamedTuple):
     counts: dict[str, int]
     lines: list[Line]
     notes: list[str]
+    agent: str = ""
+    """The agent that ran the command, if one did."""
+    hand_edits: "Report | None" = None
+    """The run that captured the edits which this one found in the files."""
+
+    @property
+    def can_be_undone(self) -> bool:
+        """Whether an undo would change anything, short of dropping what was recorded."""
+        kept = (*_NOT_UNDONE, "skipped") if self.command == "dream" else _NOT_UNDONE
+        return any(
+            line.action not in kept and not (line.action == "merged" and line.other == line.text)
+            for line in self.lines
+        )
 
     @property
     def summary(self) -> str:
@@ -91,6 +117,7 @@ class Report(NamedTuple):
     def as_json(self) -> dict[str, object]:
         changes = [line._asdict() for line in self.lines]
         about = {"command": self.command, "at": self.at and clock.to_second(self.at), "machine": self.machine}
+        about |= {"agent": self.agent} if self.agent else {}
         return {"run": self.run, **self.counts, **about, "changes": changes, "notes": self.notes}
 
     def markdown(self, most: int | None = None) -> str:
@@ -128,6 +155,20 @@ def stored_runs(change: Change) -> list[Run]:
     return [run for run in change.runs if not change.captured or run.id != change.captured.id]
 
 
+def undone_runs(runs: Sequence[Run]) -> set[str]:
+    """The ids of the runs that an undo took back, unless that undo was itself taken back."""
+    undone: set[str] = set()
+    for run in reversed(runs):
+        if run.undoes and run.id not in undone:
+            undone.add(run.undoes)
+    return undone
+
+
+def was_reported(home: Home, run_id: str) -> bool:
+    """Whether a dream on this machine has told of that run."""
+    return _saved_path(home, run_id, "json").exists()
+
+
 def find_run(runs: Sequence[Run], run_id: str) -> list[Run]:
     """The files of the run with that id, or with that number if only one has it."""
     parts = [run for run in runs if run_id in (run.id, run.id.partition("-")[0])]
@@ -139,30 +180,50 @@ def find_run(runs: Sequence[Run], run_id: str) -> list[Run]:
 def stored_report(home: Home, state: State, parts: Sequence[Run]) -> Report:
     local: dict[str, Any] = {"folded": {}, "notes": []}
     with suppress(ValueError):
-        local |= json.loads(read_file(home.local / "reports" / f"{parts[0].id:0>15}.json") or b"{}")
+        local |= json.loads(read_file(_saved_path(home, parts[0].id, "json")) or b"{}")
     return make_report(state, parts, local["folded"], local["notes"])
 
 
 def make_report(
     state: State, runs: Sequence[Run], folded: Mapping[str, Sequence[str]], notes: Sequence[str]
 ) -> Report:
+    """The report of the last run. One that comes before it has captured hand edits, and is told apart."""
+    earlier = [run for run in runs if run.id != runs[-1].id]
+    runs = runs[len(earlier) :]
     records = [record for run in runs for record in run.records]
     lines = list(_lines(state, records, folded, runs[-1])) if runs else []
     tally = Counter(line.action for line in lines)
     tally["events"] = len({record.event for record in records if isinstance(record, Evidence | Skip)})
     last = runs[-1] if runs else Run("", "dream", "", "", [])
     counts = {name: tally[name] for name in COUNTS}
-    return Report(last.id or None, last.command, last.at, last.machine, counts, lines, list(notes))
+    about = (last.id or None, last.command, last.at, last.machine)
+    return Report(
+        *about,
+        counts,
+        lines,
+        list(notes),
+        last.agent,
+        make_report(state, earlier, {}, []) if earlier else None,
+    )
 
 
 def save_report(home: Home, report: Report, draft: Draft) -> None:
     """Leave the report as a file, beside what only this machine knows of the run."""
-    folder, name = home.local / "reports", f"{report.run:0>15}"
-    local = {"folded": draft.folded, "notes": report.notes, "ids": [line.id for line in report.lines]}
-    write_file(folder / f"{name}.json", json.dumps(local).encode(), durable=False)
-    write_file(folder / f"{name}.md", report.markdown(200).encode(), durable=False)
-    for old in list_folder(folder)[:-_KEPT_REPORTS]:
-        (folder / old).unlink()
+    if report.hand_edits:
+        _save(home, report.hand_edits, {})
+    _save(home, report, draft.folded)
+    for old in list_folder(home.local / "reports")[:-_KEPT_REPORTS]:
+        (home.local / "reports" / old).unlink()
+
+
+def _save(home: Home, report: Report, folded: Mapping[str, Sequence[str]]) -> None:
+    local = json.dumps({"folded": folded, "notes": report.notes})
+    write_file(_saved_path(home, str(report.run), "json"), local.encode(), durable=False)
+    write_file(_saved_path(home, str(report.run), "md"), report.markdown(200).encode(), durable=False)
+
+
+def _saved_path(home: Home, run_id: str, suffix: str) -> Path:
+    return home.local / "reports" / f"{run_id:0>15}.{suffix}"
 
 
 def _lines(
@@ -186,30 +247,41 @@ def _lines(
                 yield Line(
                     "skipped", record.event, None, folded.get(record.event, [""])[0], "", record.reason
                 )
+            case Reopen():
+                yield Line("reopened", record.event, None, folded.get(record.event, [""])[0])
             case Ask() | Answer() if record.id in state.questions:
                 first, *rest = state.questions[record.id].entries
                 other = words(rest[0]) if len(rest) == 1 else f"and {len(rest)} more" if rest else ""
                 is_asked = isinstance(record, Ask)
-                reason = record.reason if isinstance(record, Ask) else record.answer or "opened again"
+                reason = record.reason if isinstance(record, Ask) else _answer_told(record)
                 yield line("questions" if is_asked else "answered", first, other, reason)._replace(
                     id=record.id
                 )
             case Rename() if record.project != record.to:
                 yield Line("moved", record.project, record.to, f"everything of project {record.project}")
-            case Ask() | Answer() | Link() | Rename() | Retract():
+            case Ask() | Answer() | Link() | Rename() | Retract() | Unknown():
                 continue
             case _ if record.id not in state.entries:
                 continue
+            case Check() if record.stale or record.by != JUDGE:
+                yield line(
+                    "stale" if record.stale else "confirmed", state.entries[record.id], "", record.stale
+                )
+            case Shadow() if record.winner in state.entries:
+                winner = state.entries[record.winner]
+                reason = f"on {winner.attributes.branch or 'its branch'} only: {record.reason}"
+                yield line("shadowed", winner, words(state.entries[record.id]), reason)
             case Evidence() if record.id in unfounded:
                 unfounded.remove(record.id)
             case Evidence():
                 text, reason = folded.get(record.event, ("", f"said again by {record.agent}"))
                 yield line("merged", state.entries[record.id], text, reason)
-            case Replace() | Merge() if record.winner in state.entries and record.winner not in promoted:
-                action = "replaced" if isinstance(record, Replace) else "merged"
-                yield line(
-                    action, state.entries[record.winner], words(state.entries[record.id]), record.reason
-                )
+            case Replace() | Merge() if record.winner in state.entries:
+                winner, loser = state.entries[record.winner], state.entries[record.id]
+                # The line of a promotion stands for the project entries that say just the same.
+                if isinstance(record, Replace) or winner.id not in promoted or words(loser) != words(winner):
+                    action = "replaced" if isinstance(record, Replace) else "merged"
+                    yield line(action, winner, words(loser), record.reason)
             case Reword() if record.id not in added:
                 entry = state.entries[record.id]
                 yield line("reworded", entry, _wording_before(entry, record), record.reason)._replace(
@@ -219,6 +291,14 @@ def _lines(
                 action, reason = _action(record)
                 reason = retired.get(record.id, reason) if action == "added" else reason
                 yield line(action, state.entries[record.id], reason=reason)
+
+
+def _answer_told(record: Answer) -> str:
+    if not record.answer:
+        return "opened again"
+    return (
+        record.answer if record.by == PERSON else f"{record.answer}, by {_DECIDERS.get(record.by, record.by)}"
+    )
 
 
 def _action(record: Add | Move | Forget | Purge) -> tuple[str, str]:

@@ -3,10 +3,22 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..memory import ids
 from ..memory.events.event import TRANSCRIPT, Event
 from ..memory.events.relations import VERDICTS
 from ..memory.home import Home
-from ..memory.ledger.entries import LOSS, PAIR, PROMOTION, RETIRE, REVIVE, Question
+from ..memory.ledger.entries import (
+    CLOSE,
+    DROPPED,
+    EVERYWHERE,
+    LOSS,
+    PAIR,
+    PROMOTION,
+    RETIRE,
+    REVIVE,
+    Question,
+)
+from ..memory.ledger.fold import State
 from ..memory.recall.view import View, view_of, view_of_event
 from .change import Change, looking
 
@@ -15,11 +27,15 @@ _CONSENT = ("accept", "reject")
 _TYPES = {
     LOSS: ("They were put back. Accept to delete them after all, or reject to keep them.", _CONSENT),
     RETIRE: ("They were kept. Accept to replace them, or reject to keep old and new.", _CONSENT),
+    EVERYWHERE: ("Should this hold in every project? Reject to leave it where it holds now.", _CONSENT),
+    CLOSE: ("An agent says that this has ended. Accept to archive it, or reject to keep it.", _CONSENT),
+    DROPPED: ("Accept to forget what it said, or reject to keep that.", _CONSENT),
     PROMOTION: ("Are these one rule? If so, it may become an org rule.", ("same", "distinct")),
     PAIR: ("Do these say the same, does the last update the first, or are they distinct?", VERDICTS),
     REVIVE: ("This was forgotten, and has been recorded again. Accept to believe it again.", _CONSENT),
     TRANSCRIPT: ("This was taken from a session's transcript. Accept to remember it.", _CONSENT),
 }
+_OPENED_BY_THE_REASON = (LOSS, RETIRE, DROPPED)
 _KIND_ORDER = ("rule", "decision", "fact", "thread", "debt", "event")
 
 
@@ -30,12 +46,16 @@ class Asked(NamedTuple):
     answers: tuple[str, ...]
     entries: list[View]
     reason: str = ""
+    needs_a_person: bool = True
+
+    @property
+    def version(self) -> str:
+        """Names the entries as they are shown, so that an answer can tell whether one changed meanwhile."""
+        return ids.derive(*(f"{view.id} {view.status} {view.digest}" for view in self.entries))
 
     def as_json(self) -> dict[str, object]:
-        return self._asdict() | {
-            "answers": list(self.answers),
-            "entries": [v.as_json() for v in self.entries],
-        }
+        entries = [view.as_json() for view in self.entries]
+        return self._asdict() | {"answers": list(self.answers), "entries": entries, "version": self.version}
 
 
 def review(home: Home) -> list[Asked]:
@@ -43,9 +63,9 @@ def review(home: Home) -> list[Asked]:
 
 
 def open_questions(change: Change) -> list[Asked]:
-    candidates = [event for event in change.scan().events if event.origin == TRANSCRIPT]
+    candidates = [event for event in change.scan().events if event.is_from_transcript]
     return [
-        *map(_asked, by_usefulness(change.state.open_questions())),
+        *(as_asked(change.state, question) for question in by_usefulness(change.state.open_questions())),
         *map(_candidate, reversed(candidates)),
     ]
 
@@ -66,12 +86,12 @@ def by_usefulness(questions: Iterable[Question]) -> list[Question]:
     return sorted(sorted(known, key=lambda question: (question.at, question.id), reverse=True), key=key)
 
 
-def _asked(question: Question) -> Asked:
+def as_asked(state: State, question: Question) -> Asked:
     text, answers = _TYPES[question.type]
-    if question.type in (LOSS, RETIRE):
+    if question.type in _OPENED_BY_THE_REASON and question.reason:
         text = f"{question.reason}. {text}"
-    views = [view_of(entry) for entry in question.entries]
-    return Asked(question.id, question.type, text, answers, views, question.reason)
+    views = [view_of(entry, state) for entry in question.entries]
+    return Asked(question.id, question.type, text, answers, views, question.reason, question.needs_a_person)
 
 
 def _candidate(event: Event) -> Asked:

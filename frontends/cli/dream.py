@@ -1,7 +1,11 @@
 """`dream` and `report`."""
 
+from collections import Counter
 from collections.abc import Iterator
 
+from ...jobs.dream import dream
+from ...jobs.report import Report, all_reports
+from ...jobs.report import report as report_of
 from ...memory import clock
 from ...memory.files import decode
 from ...memory.home import Home
@@ -18,22 +22,32 @@ def dream_command(parser: Parser) -> None:
 
 
 def _dream(home: Home, arguments: Arguments) -> None:
-    from ...jobs.dream import dream
-
     now = clock.parse(arguments.now) if arguments.now else ""
     report, warnings, files = dream(home, dry_run=arguments.dry_run, now=now, progress=progress)
     warn(warnings)
-    value: dict[str, object] = {"run": report.run, **report.counts, "warnings": warnings}
+    counts = Counter(report.counts)
+    counts.update(report.hand_edits.counts if report.hand_edits else {})
+    value: dict[str, object] = {"run": report.run, **counts, "warnings": warnings}
     if arguments.dry_run:
         diff = "\n".join(line for file, versions in files.items() for line in _diff(file, *versions))
         text = f"{diff}\n\nDry run, nothing was changed. {report.summary}".lstrip()
         show(arguments, value | {"diff": diff}, text)
     elif report.run and not arguments.json:
-        hints = [f"`dreamfold report {report.run}` has it all", "`dreamfold undo` takes it back"]
-        hints += ["`dreamfold review` has the questions"] if report.counts["questions"] else []
-        print(f"{report._replace(notes=[]).markdown(_LINES_SHOWN)}\n{'; '.join(hints)}.")
+        if report.hand_edits:
+            print(_told(report.hand_edits, f"dreamfold undo {report.hand_edits.run}"), end="\n\n")
+        print(_told(report, "dreamfold undo"))
     else:
         show(arguments, value, "Nothing new to dream about.")
+
+
+def _told(report: Report, undo: str) -> str:
+    hints = [f"`dreamfold report {report.run}` has it all"]
+    if report.can_be_undone:
+        has_new_lines = any(line.action in ("added", "written") for line in report.lines)
+        hints.append(f"`{undo}` takes it back{', and keeps the new statements' if has_new_lines else ''}")
+    if report.counts["questions"]:
+        hints.append("`dreamfold review` has the questions")
+    return f"{report._replace(notes=[]).markdown(_LINES_SHOWN)}\n{'; '.join(hints)}."
 
 
 def _diff(file: str, before: bytes | None, after: bytes | None) -> Iterator[str]:
@@ -50,15 +64,13 @@ def report_command(parser: Parser) -> None:
 
 
 def _report(home: Home, arguments: Arguments) -> None:
-    from ...jobs.report import all_reports, report
-
     if arguments.all:
         reports = all_reports(home)
         lines = [
             f"{one.run:>14}  {one.at[:10]}  {one.command} on {one.machine}: {one.summary}" for one in reports
         ]
         show(arguments, [one.as_json() for one in reports], "\n".join(lines) or "There has been no run yet.")
-    elif found := report(home, arguments.run):
+    elif found := report_of(home, arguments.run):
         show(arguments, found.as_json(), found.markdown())
     else:
         show(arguments, {"run": None}, "There has been no dream yet. Run `dreamfold dream`.")

@@ -4,12 +4,22 @@ from itertools import groupby
 
 from ...jobs.explain import Explanation, list_entries, why
 from ...memory import clock
+from ...memory.anchors.anchor import confirm_command, decode
 from ...memory.events.event import check_kind
 from ...memory.home import Home
+from ...memory.lines import DATED_KINDS, compose
+from ...memory.ranks import AGENT, JUDGE, PERSON
+from ...memory.recall.view import Doubt, View
 from ...memory.wording import count
 from .options import chosen_layer
 from .output import show
 from .parser import Arguments, Parser
+
+_DECIDED = {PERSON: "by a person", AGENT: "by an agent", JUDGE: "by the judge"}
+_IF_STALE = (
+    f"Stale, but still true: `{confirm_command()}`. "
+    "Changed: `dreamfold edit ID TEXT`. Over: `dreamfold forget ID`."
+)
 
 
 def list_command(parser: Parser) -> None:
@@ -36,7 +46,9 @@ def _list(home: Home, arguments: Arguments) -> None:
         lines += ["", layer or "org"]
         for view in group:
             notes = ["" if view.status == "active" else view.status, f"seen {view.seen}×" * (view.seen > 1)]
-            lines.append(f"  {view.id:<8}  {view.kind:<8}  {view.line(*notes)}")
+            lines.append(f"  {view.id:<8}  {view.kind:<8}  {_line(view, *notes)}")
+            lines += [f"{'':22}{doubt_told(view, doubt)}" for doubt in view.doubts]
+    lines += ["", _IF_STALE] if any(view.stale for view in views) else []
     empty = 'No entries. Record one with `dreamfold remember "..."`.'
     show(arguments, [view.as_json() for view in views], "\n".join(lines[1:]) or empty)
 
@@ -55,9 +67,16 @@ def _told(explanation: Explanation) -> str:
     entry = explanation.entry
     origin = "written by hand" if entry.by_hand else f"from {count(entry.seen, 'session')}"
     lines = [
-        entry.line(),
+        _line(entry),
         f"{entry.id}: {entry.status} {entry.kind} of {entry.project or 'the org'}, {origin}",
     ]
+    lines += _section("Steps", entry.attributes.steps.splitlines())
+    lines += _section("Cues", [", ".join(entry.attributes.cues)] if entry.attributes.cues else [])
+    doubts = [(f"{doubt.text} [{doubt.id}]", doubt_told(entry, doubt)) for doubt in entry.doubts]
+    lines += _section("In doubt", [line for pair in doubts for line in pair])
+    on_branches = [f"on {one.attributes.branch}: {one.text} [{one.id}]" for one in explanation.outdated_by]
+    lines += _section("Outdated", on_branches)
+    lines += _section("The code", _check_told(explanation))
     lines += ["", "Evidence"] if explanation.evidence else []
     for item in explanation.evidence:
         notes = [item.agent, item.ref, "after being told it" * item.echo, f"event {item.event}"]
@@ -66,11 +85,64 @@ def _told(explanation: Explanation) -> str:
     lines += ["", "History"] if explanation.history else []
     for step in explanation.history:
         reason = f": {step.reason}" if step.reason else ""
+        through = f"through {step.agent}" if step.agent and step.by == PERSON else step.agent
+        who = "".join(f", {part}" for part in (_DECIDED.get(step.by), through) if part)
         lines.append(
-            f"  {_minute(step.at)}  {step.entry} {step.what}{reason} (run {step.run} on {step.machine})"
+            f"  {_minute(step.at)}  {step.entry} {step.what}{reason} (run {step.run} on {step.machine}{who})"
         )
         lines += [f"      {step.text}"] if step.text else []
     return "\n".join(lines)
+
+
+def marks_of(view: View) -> list[str]:
+    """Where and how far an entry holds, in a few words each."""
+    attributes, proposers = view.attributes, list(filter(None, view.proposed_in or ()))
+    marks = [
+        attributes.until and f"until {clock.to_day(attributes.until)}",
+        attributes.exception_to and f"exception to org entry {attributes.exception_to}",
+        "pinned" if attributes.pinned else "",
+        f"for {', '.join(attributes.paths)}" if attributes.paths else "",
+        attributes.machine and f"only on the machine {attributes.machine}",
+        attributes.branch and f"from the branch {attributes.branch}",
+        "with steps" if attributes.steps else "",
+        f"holds in {', '.join(proposers)}" if proposers else "",
+        f"outdated on {', '.join(view.outdated_on)}" if view.outdated_on else "",
+        view.stale and f"stale: {view.stale}",
+    ]
+    return list(filter(None, marks))
+
+
+def doubt_told(view: View, doubt: Doubt) -> str:
+    command, later = "decide" if doubt.needs_a_person else "answer", doubt.id if doubt.is_later else view.id
+    return (
+        f"in doubt with {doubt.id}: `dreamfold {command} {doubt.question} same|update|distinct`"
+        f" (update keeps only {later})"
+    )
+
+
+def _line(view: View, *notes: str) -> str:
+    is_dated = view.kind in DATED_KINDS and not view.by_hand
+    day = clock.to_day(view.first_seen) if is_dated else ""
+    return compose(view.text, view.why, list(filter(None, (day, *marks_of(view), *notes))))
+
+
+def _check_told(explanation: Explanation) -> list[str]:
+    check = explanation.check
+    if check is None or not (check.anchors or check.by != JUDGE):
+        return []
+    lines = [
+        f"rests on `{anchor.name}`"
+        + f" in {anchor.file}" * (anchor.file not in ("", anchor.name))
+        + ", changed since" * anchor.broken
+        for anchor in map(decode, check.anchors)
+    ]
+    verb = "checked" if check.by == JUDGE else f"confirmed {_DECIDED.get(check.by, '')}"
+    lines.append(f"{verb} at commit {check.commit[:7]}" if check.commit else verb)
+    return [*lines, _IF_STALE] if check.stale else lines
+
+
+def _section(heading: str, lines: list[str]) -> list[str]:
+    return ["", heading, *(f"  {line}".rstrip() for line in lines)] if lines else []
 
 
 def _minute(time: str) -> str:

@@ -15,6 +15,7 @@ from ...memory.ledger.records import Purge, Run
 from ...memory.progress import Progress
 from ...memory.secrets import mask
 from ..change import Change
+from .late_copies import purge_late_copies
 from .repository import Repository, Tree, blob_id
 from .union import unite_ledgers, unpushed
 
@@ -138,6 +139,10 @@ class Exchange:
         from ..plan.promote import Promoter, touched_by
         from ..plan.reconcile import reconcile
 
+        erasure = change.draft("sync")
+        for purging, adding in ((ours, theirs), (theirs, ours)):
+            purge_late_copies(erasure, purging, adding)
+        change.commit(erasure)
         draft, before = change.draft("sync"), standing(change.state)
         with closing(Tiers(change.home, progress, download=False)) as tiers:
             reconcile(draft, tiers, ours, theirs)

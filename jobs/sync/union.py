@@ -5,10 +5,18 @@ from ...memory.errors import DreamfoldError
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.ledger.erase import blanked, purged_ids
-from ...memory.ledger.privacy import withdraw
+from ...memory.ledger.privacy import note_private, withdraw
 from ...memory.ledger.records import Run
-from ...memory.ledger.run_files import DamagedLedgerError, decode_run, encode_run, in_order, read_ledger
+from ...memory.ledger.run_files import (
+    DamagedLedgerError,
+    decode_run,
+    encode_run,
+    in_order,
+    read_ledger,
+    write_run,
+)
 from ..change import Change
+from .private_reasons import without_private_reasons
 from .repository import Repository, Tree, blob_id
 
 
@@ -50,7 +58,14 @@ def unpushed(change: Change, head: Tree) -> list[Run]:
     def lacking() -> list[Run]:
         return [run for run in change.runs if layout.is_ledger(run.path) and run.path not in head.blobs]
 
-    if sum(withdraw(change.home, change.state, run, change.private) for run in lacking()):
+    def make_fit(run: Run) -> bool:
+        cleared = without_private_reasons(change.state, run, change.private)
+        if cleared != run:
+            write_run(change.home, cleared)
+        return withdraw(change.home, change.state, cleared, change.private) or cleared != run
+
+    note_private(change.home, change.private)
+    if change.private and sum(map(make_fit, lacking())):
         change.refold(read_ledger(change.home))
     return lacking()
 

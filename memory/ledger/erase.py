@@ -1,15 +1,55 @@
 """Purge, the one rewrite: blanks purged entries in the ledger, and deletes local copies of their words."""
 
+import json
 import shutil
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from .. import ids, lines
 from ..attributes import NO_ATTRIBUTES
-from ..events.waiting import find_events
-from ..files import list_folder, read_file, write_file
+from ..events.waiting import find_events, scan_events
+from ..files import decode, list_folder, read_file, write_file
 from ..home import Home
+from .entries import Entry
 from .fold import State
-from .records import Add, Ask, Check, Merge, Move, Record, Replace, Reword, Run, Shadow, Unknown
+from .records import (
+    Add,
+    Ask,
+    Check,
+    Evidence,
+    Merge,
+    Move,
+    Record,
+    Replace,
+    Reword,
+    Run,
+    Shadow,
+    Unknown,
+)
+
+ERASED = "erased"
+"""The reason with which a purged event is skipped."""
+
+# What `.dreamfold/` keeps that can hold a statement's words, and can be made again or done without.
+_CACHES = ("undo", "index.*", "forecast*", "checked")
+_MARKUP = str.maketrans("", "", "`*\"'")
+
+
+def fingerprint(text: str) -> str:
+    """Knows a statement again without holding its words. Ledgers store it, so it must never change."""
+    words = text.casefold().translate(_MARKUP).rstrip(".! ").split()
+    return ids.derive("words", *words, length=ids.EVENT_LENGTH)
+
+
+def fingerprints_in(purged: Iterable[Entry]) -> set[str]:
+    """A purge keeps its fingerprints among the digests of the entry's lines."""
+    return {digest for entry in purged for _, digest in entry.traces}
+
+
+def wordings_of(entry: Entry) -> list[str]:
+    """Every text that the entry has had."""
+    texts = (record.text for _, record in entry.history if isinstance(record, Add | Reword))
+    return [] if entry.purged else list(dict.fromkeys(filter(None, (entry.text, *texts))))
 
 
 def purged_ids(state: State) -> set[str]:
@@ -28,6 +68,8 @@ def _blanked(record: Record, purged: set[str]) -> Record:
             # The digest stays, since a machine that has not heard of the purge may still show that line.
             was = lines.digest_of(lines.body_of(record.raw)) if record.raw else record.was
             return record._replace(text="", was=was, why="", attributes=NO_ATTRIBUTES, raw="", reason="")
+        case Evidence() if record.id in purged:
+            return record._replace(ref="")
         case Check() | Unknown() if record.id in purged:
             return Check(record.id)
         case Move() if record.id in purged:
@@ -35,32 +77,56 @@ def _blanked(record: Record, purged: set[str]) -> Record:
         # A reason can quote either statement.
         case Replace() | Merge() | Shadow() if purged & {record.id, record.winner}:
             return record._replace(reason="")
+        case Reword() if record.attributes.exception_to in purged:
+            return record._replace(reason="")
         case Ask() if purged.intersection(record.entries):
             return record._replace(reason="")
     return record
 
 
-def erase_local_copies(home: Home, state: State, purged: set[str]) -> None:
-    """Delete the events, reports, undo copies and index that hold purged words, once for each purge."""
+def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
+    """Delete the events and caches that hold purged words, once for each purge. Says whether it had to."""
     events = {item.event for entry_id in purged for item in state.entries[entry_id].evidence}
     # An undo takes evidence back, but the event's file still holds the words.
     events |= {event for event, holder in state.consumed.items() if holder in purged}
-    done, mark = ids.derive(*sorted(purged | events), length=16).encode(), home.local / "erased"
-    if not purged or read_file(mark) == done:
-        return
-    for event in find_events(home, events):
+    mark = home.local / "erased"
+    done = set(decode(read_file(mark) or b"").split())
+    if purged | events <= done:
+        return False
+    # A statement that is recorded after its purge is meant anew, so only new purges take repeats along.
+    new = [state.entries[entry_id] for entry_id in purged - done]
+    marks, waiting = fingerprints_in(new), scan_events(home, state.names, state.consumed.__contains__).events
+    for event in (*find_events(home, events), *(one for one in waiting if fingerprint(one.text) in marks)):
         Path(event.path).unlink(missing_ok=True)
+    delete_caches(home, events)
+    unfinished = {entry.id for entry in new if _is_still_shown(home, state, entry)}
+    write_file(mark, "\n".join(sorted((purged | events) - unfinished)).encode())
+    return True
+
+
+def delete_caches(home: Home, events: Container[str]) -> None:
+    """`events` are the ids of those that were erased."""
+    for path in (path for pattern in _CACHES for path in home.local.glob(pattern)):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
     for name in list_folder(home.local / "reports"):
-        # Any report may quote the entry beside another. `report` draws it again from the ledger.
+        # Any report may quote the words. `report` draws it again from the ledger.
         path = home.local / "reports" / name
-        if name.endswith(".md") or _mentions(path, purged | events):
+        try:
+            folded = json.loads(path.read_bytes())["folded"]
+        except (ValueError, KeyError, TypeError):
             path.unlink()
-    shutil.rmtree(home.local / "undo", ignore_errors=True)
-    for index in home.local.glob("index.*"):
-        index.unlink()
-    write_file(mark, done)
+            continue
+        # The words of the other events are known only here, but a reason or a note may be a quotation.
+        kept = {event: (text, "") for event, (text, _) in folded.items() if event not in events}
+        write_file(path, json.dumps({"folded": kept}).encode(), durable=False)
 
 
-def _mentions(path: Path, keys: set[str]) -> bool:
-    text = path.read_text(errors="replace")
-    return any(key in text for key in keys)
+def _is_still_shown(home: Home, state: State, entry: Entry) -> bool:
+    """Whether a file that could not be patched has the entry's line, from which new caches will be made."""
+    neighbours = (one for one in state.entries.values() if one.file == entry.file and not one.purged)
+    digests = {digest for _, digest in entry.traces} - {one.digest for one in neighbours}
+    text = decode(read_file(home.local / "seen" / entry.file) or b"")
+    return any(line and lines.digest_of(lines.body_of(line)) in digests for line in text.splitlines())

@@ -1,31 +1,72 @@
 """Keeps the records about a private project in a ledger of its own, which is never synced."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 
-from .. import layout
-from ..files import read_file, write_file
+from .. import ids, layout
+from ..files import list_folder, read_file, write_file
 from ..home import Home
 from .fold import State
-from .records import Answer, Ask, Link, Purge, Record, Rename, Run, Skip
+from .inventory import forget_file
+from .records import Answer, Ask, Link, Purge, Record, Rename, Reopen, Run, Skip
 from .run_files import decode_run, encode_run, run_path, write_run
 
 
 def private_projects(home: Home, state: State, runs: list[Run]) -> frozenset[str]:
-    """The projects that are marked or have a ledger of their own, and what other machines renamed them to."""
-    apart = {layout.fold_name(project) for run in runs if (project := layout.layer_of(run.path))}
-    names = home.private_projects() | apart
-    return names | {state.names.current(name) for name in names}
+    """The projects that are marked, or that have records in a private ledger, under their present names.
+
+    The records count wherever their folder stands, so renaming it shares nothing.
+    """
+    names = {*home.private_projects(), *list_folder(home.local / "private")}
+    for run in runs:
+        names |= _private_projects_of(state, run)
+    return frozenset(names | {state.names.current(name) for name in names})
+
+
+def mark_private(home: Home, project: str) -> None:
+    write_file(home.private_mark(project), b"")
+    note_private(home, [project])
+
+
+def note_private(home: Home, projects: Iterable[str]) -> None:
+    """Keep the names outside the projects' folders too, where moving or deleting a folder leaves them."""
+    for project in set(projects).difference(list_folder(home.local / "private")):
+        write_file(home.local / "private" / project, b"")
+
+
+def share_projects(home: Home, state: State, runs: list[Run], projects: Collection[str]) -> None:
+    """Move the projects' private runs to the shared ledger, and take their marks away."""
+    for run in runs:
+        folder = layout.fold_name(layout.layer_of(run.path) or "")
+        concerned = _projects_in(state, run) or {folder}
+        if folder and not concerned.isdisjoint(projects):
+            shared = run._replace(id=run.id + ids.derive(folder))
+            write_run(home, shared._replace(path=run_path(shared)))
+            (home.root / run.path).unlink()
+    for project in projects:
+        home.private_mark(project).unlink(missing_ok=True)
+        (home.local / "private" / project).unlink(missing_ok=True)
+
+
+def _private_projects_of(state: State, run: Run) -> set[str]:
+    folder = layout.layer_of(run.path)
+    return (_projects_in(state, run) or {layout.fold_name(folder)}) if folder else set()
+
+
+def _projects_in(state: State, run: Run) -> set[str]:
+    """The projects that a private run is about. A question may also name an entry of a shared one."""
+    records = (record for record in run.records if not isinstance(record, Ask | Answer))
+    return {project for record in records for project in _projects(state, record) if project}
 
 
 def split_run(state: State, run: Run, private: frozenset[str]) -> list[Run]:
     """The run as the files that store it, the shared one first."""
-    if not private:
+    if not (private and run.records):
         return [run._replace(path=run_path(run))]
     parts: dict[str, list[Record]] = defaultdict(list)
     for record in run.records:
-        parts[next((project for project in _projects(state, record) if project in private), "") or ""].append(
-            record
-        )
+        owners = (project for project in _projects(state, record) if project and project in private)
+        parts[next(owners, "")].append(record)
     return [
         run._replace(records=records, path=run_path(run, project or None))
         for project, records in sorted(parts.items())
@@ -42,6 +83,7 @@ def withdraw(home: Home, state: State, run: Run, private: frozenset[str]) -> boo
         earlier = decode_run(part.path, data).records if (data := read_file(path)) else []
         write_file(path, encode_run(part._replace(records=list(dict.fromkeys(part.records + earlier)))))
     if len(apart) == len(parts) > 0:
+        forget_file(home, run.path)
         (home.root / run.path).unlink()
     elif apart:
         write_run(home, parts[0]._replace(path=run.path))
@@ -50,7 +92,7 @@ def withdraw(home: Home, state: State, run: Run, private: frozenset[str]) -> boo
 
 def _projects(state: State, record: Record) -> list[str | None]:
     match record:
-        case Skip() | Rename():
+        case Skip() | Reopen() | Rename():
             return []
         case Purge() if record.id in state.entries and layout.is_ledger(
             state.entries[record.id].history[0].run.path

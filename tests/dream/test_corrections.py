@@ -29,13 +29,13 @@ def id_of(machine, text):
     return next(entry["id"] for entry in machine.entries("--all") if entry["text"] == text)
 
 
-def test_undo_restores_the_bytes_and_no_dream_redoes_it(filled):
+def test_undo_with_its_events_restores_the_bytes_and_no_dream_redoes_it(filled):
     before = filled.curated()
     for text in (NEW, "backups run nightly", "Something else entirely."):
         filled.remember(text, session="later")
     filled.remember("Fonts are self-hosted.", project="site", kind="decision")
     filled.dream()
-    filled.json("undo")
+    filled.json("undo", "--drop-events")
     assert filled.curated() == before
     assert {entry["seen"] for entry in filled.entries()} == {1}
     assert filled.dream()["run"] is None
@@ -57,7 +57,7 @@ def test_repeated_undo_walks_back(filled):
     filled.json("undo")
     assert filled.texts() == sorted([OLD, *OTHERS])
     filled.json("undo")
-    assert filled.texts() == []
+    assert filled.texts() == sorted([OLD, *OTHERS])
     assert filled.run("undo").code == 2
 
 
@@ -77,7 +77,7 @@ def test_undo_of_a_replacing_entry_brings_the_old_one_back(filled):
     event = filled.remember(NEW)
     filled.dream()
     filled.json("undo", event)
-    assert filled.texts() == sorted([OLD, *OTHERS])
+    assert filled.texts() == sorted([OLD, NEW, *OTHERS])
 
 
 def test_undo_of_a_merged_event_splits_it_off(filled):
@@ -135,7 +135,7 @@ def test_a_pending_event_can_be_corrected(machine):
     machine.json("edit", edited, NEW)
     machine.json("forget", forgotten)
     machine.dream()
-    assert machine.texts("--all") == [NEW]
+    assert machine.texts() == [NEW]
     assert not any(b"painting" in path.read_bytes() for path in machine.root.glob("ledger/*/*"))
 
 

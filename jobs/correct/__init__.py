@@ -1,0 +1,186 @@
+"""Corrections: edit, promote and forget.
+
+They count as a person's word, since no agent may run them without its user's approval. The run names the
+agent that asked.
+"""
+
+from ...memory import lines
+from ...memory.attributes import Attributes
+from ...memory.curated.rewording import markdown_after_edit
+from ...memory.errors import ConflictError, InputError
+from ...memory.events.caller import Caller
+from ...memory.events.event import Event
+from ...memory.events.item import Item
+from ...memory.events.writing import new_event
+from ...memory.home import Home
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import IN_A_FILE, LIVE, Entry
+from ...memory.ledger.records import Forget, Reword, Skip
+from ...memory.policy.settle import back, new_entry
+from ...memory.ranks import PERSON
+from ...memory.recall.view import View, view_of, view_of_event
+from ...memory.secrets import mask
+from ...memory.statement import checked, one_line, require_statement
+from ..change import Change, changing
+from ..lookup import lookup
+from .outcome import Corrected, begin, conclude
+from .promotion import raise_to_org
+from .purge import purge as erase
+
+__all__ = ["Corrected", "conclude", "edit", "file_event", "forget", "promote", "reword", "version_of"]
+
+# The keys of an item that an edit may set, and the attribute that each becomes.
+_EDITABLE = {
+    "until": "until",
+    "paths": "paths",
+    "cues": "cues",
+    "steps": "steps",
+    "this_machine": "machine",
+    "pin": "pinned",
+}
+
+
+def version_of(view: View) -> str:
+    """What to give as `expected`. A waiting event is known by the wording that it will have as an entry."""
+    return view.digest or lines.digest_of(
+        lines.body_for(view.kind, view.text, view.why, view.first_seen, view.attributes)
+    )
+
+
+def edit(
+    home: Home,
+    any_id: str,
+    text: str | None = None,
+    *,
+    why: str | None = None,
+    attributes: dict[str, object] | None = None,
+    expected: str = "",
+    caller: Caller | None = None,
+) -> Corrected:
+    """Change what is given, and keep the rest. With `expected`, refuse if that is no longer its version.
+
+    `attributes` has keys of an item: until, paths, cues, steps, this_machine, pin. An empty value clears one.
+    """
+    text = None if text is None else require_statement(one_line(mask(checked(text))))
+    why = None if why is None else one_line(mask(checked(why, "the why")))
+    changed = _checked_attributes(home, attributes or {})
+    with changing(home) as change:
+        draft, found = begin(change, "edit", caller), _unchanged(change, any_id, expected)
+        wanted = (
+            found.text if text is None else text,
+            found.why if why is None else why,
+            found.attributes._replace(**changed),  # type: ignore[arg-type]
+        )
+        if isinstance(found, Entry):
+            _require(change, found, IN_A_FILE, "edited")
+        if wanted == (found.text, found.why, found.attributes):
+            return conclude(change, draft)._replace(entry=_view(change, found))
+        entry = _as_entry(change, draft, found, "edited")
+        # Words that an agent chose do not become hand-written by being approved.
+        is_by_hand = entry.by_hand or (not draft.run.agent and wanted[:2] != (entry.text, entry.why))
+        reword(draft, entry, *wanted, by_hand=is_by_hand, reason="edited")
+        return conclude(change, draft, entry)
+
+
+def promote(home: Home, any_id: str, *, expected: str = "", caller: Caller | None = None) -> Corrected:
+    """Make an entry an active one of the org."""
+    with changing(home) as change:
+        draft = begin(change, "promote", caller)
+        entry = _as_entry(change, draft, _unchanged(change, any_id, expected), "promoted")
+        _require(change, entry, LIVE, "promoted")
+        raised = raise_to_org(draft, entry, "promoted by hand")
+        return conclude(change, draft, raised, "" if draft.run.records else "It already holds everywhere.")
+
+
+def forget(
+    home: Home, any_id: str, *, purge: bool = False, expected: str = "", caller: Caller | None = None
+) -> Corrected:
+    """Retire an entry or a waiting event. `purge` erases it; `purge.purge` tells more of how that went."""
+    if purge:
+        return erase(home, any_id, caller=caller).corrected
+    with changing(home) as change:
+        draft, found = begin(change, "forget", caller), _found(change, any_id)
+        if _view(change, found).status == "forgotten":
+            return conclude(change, draft, message="It is already forgotten.")._replace(
+                entry=_view(change, found)
+            )
+        found = _unchanged(change, any_id, expected)
+        if isinstance(found, Entry):
+            _require(change, found, IN_A_FILE, "forgotten")
+            draft.add(Forget(found.id, found.digest, "forgotten by hand"))
+        else:
+            # Its words never stood in a curated file, so they stay out of the ledger.
+            draft.add(Skip(found.id, "forgotten before a dream"))
+            draft.folded[found.id] = (found.text, "")
+        return conclude(change, draft)._replace(entry=_view(change, found))
+
+
+def reword(
+    draft: Draft, entry: Entry, text: str, why: str, attributes: Attributes, *, by_hand: bool, reason: str
+) -> None:
+    """Give an entry a person's wording. Hand-written markdown keeps its shape."""
+    raw = markdown_after_edit(entry, text, why, attributes)
+    draft.add(Reword(entry.id, text, entry.digest, why, attributes, raw, by_hand, PERSON, reason))
+
+
+def file_event(draft: Draft, event: Event) -> Entry:
+    """Make an event an entry of its own, without waiting for a dream."""
+    entry = new_entry(draft, event._replace(project=draft.state.names.layer(event.project)))
+    back(draft, entry, event)
+    return entry
+
+
+def _checked_attributes(home: Home, given: dict[str, object]) -> dict[str, object]:
+    """The attributes, checked and masked as they would be for a new statement."""
+    for key in given.keys() - _EDITABLE.keys():
+        raise InputError(f'"{key}" cannot be edited', f"these can: {', '.join(_EDITABLE)}")
+    item = Item("A statement.")._replace(**{key: value for key, value in given.items() if value})  # type: ignore[arg-type]
+    made = new_event(item, Caller(None, "", machine=home.require().settings.machine)).attributes
+    return {_EDITABLE[key]: getattr(made, _EDITABLE[key]) for key in given}
+
+
+def _found(change: Change, any_id: str) -> Entry | Event:
+    found = lookup(change, any_id)
+    return change.state.holder(found) if isinstance(found, Entry) else found
+
+
+def _unchanged(change: Change, any_id: str, expected: str) -> Entry | Event:
+    """What the id leads to, if it still has the version that the caller was shown."""
+    if not expected:
+        return _found(change, any_id)
+    try:
+        found = _found(change, any_id)
+    except InputError:
+        raise ConflictError("the entry has been erased meanwhile") from None
+    if isinstance(found, Entry) and found.purged:
+        raise ConflictError("the entry has been erased meanwhile")
+    view = _view(change, found)
+    if expected != version_of(view) or view.status not in (*IN_A_FILE, "pending"):
+        now = view_of(change.state.successor(found)) if isinstance(found, Entry) else view
+        raise ConflictError(f'the entry has changed meanwhile, and is now {now.status}: "{now.text}"')
+    return found
+
+
+def _view(change: Change, found: Entry | Event) -> View:
+    if isinstance(found, Entry):
+        return view_of(found, change.state)
+    view = view_of_event(found)
+    return view._replace(status="forgotten") if found.id in change.state.consumed else view
+
+
+def _as_entry(change: Change, draft: Draft, found: Entry | Event, verb: str) -> Entry:
+    if isinstance(found, Entry):
+        return found
+    if found.id in change.state.consumed:
+        hint = f"`dreamfold bring-back {found.id}` comes first"
+        raise InputError(f"event {found.id} is forgotten, so it cannot be {verb}", hint)
+    if found.supersedes or found.closes:
+        raise InputError(f"event {found.id} changes other entries", "run `dreamfold dream` first")
+    return file_event(draft, found)
+
+
+def _require(change: Change, entry: Entry, statuses: tuple[str, ...], verb: str) -> None:
+    if entry.status not in statuses:
+        heir = change.state.successor(entry)
+        hint = f"entry {heir.id} took its place" if heir is not entry else f"see `dreamfold why {entry.id}`"
+        raise InputError(f"entry {entry.id} is {entry.status}, so it cannot be {verb}", hint)

@@ -1,0 +1,45 @@
+"""How every correction begins and ends."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...memory.events.caller import Caller
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import Entry
+from ...memory.ranks import PERSON
+from ...memory.recall.view import View, view_of
+from ..change import Change
+from ..report import Report, make_report
+
+
+class Corrected(NamedTuple):
+    report: Report
+    """Its `run` is None if nothing changed."""
+    entry: View | None
+    warnings: list[str]
+    message: str = ""
+    """What the report cannot say, such as why nothing changed."""
+    dropped: Sequence[View] = ()
+    """The recorded statements that an undo was told to drop."""
+
+    def as_json(self) -> dict[str, object]:
+        optional = {"message": self.message, "dropped": [view.as_json() for view in self.dropped]}
+        value = self.report.as_json() | {"entry": self.entry.as_json() if self.entry else None}
+        return value | {key: given for key, given in optional.items() if given}
+
+
+def begin(change: Change, command: str, caller: Caller | None) -> Draft:
+    """A run that names the agent who asked for it. With no caller, a person did."""
+    draft = change.draft(command)
+    if caller and caller.rank != PERSON:
+        draft.run = draft.run._replace(agent=caller.agent)
+    return draft
+
+
+def conclude(change: Change, draft: Draft, entry: Entry | None = None, message: str = "") -> Corrected:
+    run = change.commit(draft)
+    if not change.dry:
+        change.finish()
+    report = make_report(change.state, [run] if run else [], draft.folded, [])
+    report = report._replace(command=draft.run.command, run=None if change.dry else report.run)
+    return Corrected(report, view_of(entry, change.state) if entry else None, change.warnings, message)

@@ -1,0 +1,45 @@
+"""When a project becomes private, the org rules that were promoted from it lose its reasons."""
+
+from collections.abc import Container
+
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import IN_A_FILE, Entry
+from ...memory.ledger.fold import State
+from ...memory.ledger.records import Add, Reword, Run
+from ...memory.ranks import PERSON
+
+_REASON = "its reason came from a project that is private"
+
+
+def take_back_reasons(draft: Draft, project: str) -> list[str]:
+    """The rules themselves stay. Returns their ids."""
+    changed = []
+    for entry in draft.state.entries.values():
+        if entry.project is None and entry.status in IN_A_FILE and entry.why in _reasons(entry, {project}):
+            wording = (entry.text, entry.digest, "", entry.attributes, "", entry.by_hand)
+            draft.add(Reword(entry.id, *wording, PERSON, _REASON))
+            changed.append(entry.id)
+    return changed
+
+
+def without_private_reasons(state: State, run: Run, private: Container[str]) -> Run:
+    """A run that was never pushed, less the reasons that have been taken back since."""
+
+    def is_taken_back(record: Add | Reword) -> bool:
+        entry = state.entries.get(record.id)
+        if entry is None or entry.project is not None or record.why == entry.why:
+            return False
+        return record.why in _reasons(entry, private)
+
+    records = [
+        one._replace(why="") if isinstance(one, Add | Reword) and one.why and is_taken_back(one) else one
+        for one in run.records
+    ]
+    return run._replace(records=records)
+
+
+def _reasons(entry: Entry, projects: Container[str]) -> set[str]:
+    """Those that the entry has from these projects, and from no other."""
+    sources = [one for one in entry.family() if one.project and one.why]
+    theirs = {one.why for one in sources if one.project in projects}
+    return theirs - {one.why for one in sources if one.project not in projects}

@@ -1,0 +1,174 @@
+"""Undo takes back what a run decided, and never what somebody recorded."""
+
+from collections.abc import Sequence
+
+from ...memory import ids
+from ...memory.curated.snapshots import before_run
+from ...memory.errors import InputError
+from ...memory.events.caller import Caller
+from ...memory.events.event import Event
+from ...memory.events.waiting import find_events
+from ...memory.home import Home
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import Entry
+from ...memory.ledger.erase import ERASED
+from ...memory.ledger.records import (
+    Answer,
+    Check,
+    Forget,
+    Link,
+    Merge,
+    Purge,
+    Record,
+    Replace,
+    Run,
+    Skip,
+    Unknown,
+)
+from ...memory.policy.late_verdicts import split_off
+from ...memory.ranks import JUDGE
+from ...memory.recall.view import view_of
+from ...memory.wording import count
+from ..change import HAND_EDIT, Change, changing, home_token, looking
+from ..correct.outcome import Corrected, begin, conclude
+from ..lookup import lookup
+from ..report import find_run, undone_runs, was_reported
+from .inverse import Inverse
+from .revival import bring_back, bring_back_event
+
+__all__ = ["bring_back", "undo"]
+
+_SEE_THE_RUNS = "`dreamfold report --all` lists every run"
+
+
+def undo(
+    home: Home,
+    target: str = "",
+    *,
+    caller: Caller | None = None,
+    drop_events: bool = False,
+    dry_run: bool = False,
+) -> Corrected:
+    """Take back a run, an entry's last change, or with no target what this machine last reported.
+
+    `drop_events` also forgets the statements that the run filed.
+    """
+    if dry_run:
+        return _undo(looking(home), target, caller, drop_events)
+    with changing(home) as change:
+        return _undo(change, target, caller, drop_events)
+
+
+def _undo(change: Change, target: str, caller: Caller | None, drop_events: bool) -> Corrected:
+    draft = begin(change, "undo", caller)
+    if not target:
+        return _undo_run(change, draft, _last_reported(change, even_if_undone=drop_events), drop_events)
+    if "-" in target or (target.isdecimal() and len(target) < ids.ENTRY_LENGTH):
+        return _undo_run(change, draft, find_run(change.runs, target), drop_events)
+    found = lookup(change, target)
+    if isinstance(found, Entry):
+        return _undo_entry(change, draft, found, target, drop_events)
+    if found.id not in change.state.consumed:
+        raise InputError(f"event {found.id} has changed no entry", f"`dreamfold forget {found.id}` drops it")
+    return bring_back_event(change, draft, found)
+
+
+def _last_reported(change: Change, *, even_if_undone: bool) -> list[Run]:
+    """This machine's last run that is not undone, so that repeating an undo walks further back."""
+    token, undone = home_token(change.home), set() if even_if_undone else undone_runs(change.runs)
+    for run in reversed(change.runs):
+        is_own = run.home == token or run is change.captured
+        if (
+            not is_own
+            or run.command in ("undo", "check")
+            or run.id in undone
+            or all(map(_is_routine, run.records))
+        ):
+            continue
+        # Edits are captured in passing. Only one that deleted a line can be meant before a report showed it.
+        is_deletion = any(isinstance(record, Forget) for record in run.records)
+        if run.command != HAND_EDIT or is_deletion or was_reported(change.home, run.id):
+            return find_run(change.runs, run.id)
+    raise InputError("this machine has no run left to undo", _SEE_THE_RUNS)
+
+
+def _is_routine(record: Record) -> bool:
+    """Whether it is bookkeeping, which nobody means by a bare undo."""
+    return isinstance(record, Link | Unknown) or (isinstance(record, Check) and record.by == JUDGE)
+
+
+def _is_erasure(record: Record) -> bool:
+    return isinstance(record, Purge) or (isinstance(record, Skip) and record.reason == ERASED)
+
+
+def _undo_run(change: Change, draft: Draft, parts: Sequence[Run], drop_events: bool) -> Corrected:
+    run = parts[0]
+    if any(_is_erasure(record) for part in parts for record in part.records):
+        raise InputError(
+            f"run {run.id} erased an entry, which cannot be undone",
+            f"to undo an earlier run, name it; {_SEE_THE_RUNS}",
+        )
+    was_undone = run.id in undone_runs(change.runs)
+    inverse = Inverse(change, draft, parts)
+    dropped = inverse.apply(drop_events=drop_events)
+    if was_undone and not draft.run.records:
+        raise InputError(f"run {run.id} is already undone, so there is nothing left to undo", _SEE_THE_RUNS)
+    draft.run = draft.run._replace(undoes=run.id)
+    if draft.run.records:
+        change.starting_points |= before_run(change.home, run.id, change.copy.files)
+    said = [
+        f"{'Undid' if draft.run.records else 'There was nothing to take back in'} {run.command} {run.id}."
+    ]
+    if drop_events:
+        said.append(f"Dropped {count(len(dropped), 'statement')} that it had filed.")
+    elif run.command == HAND_EDIT:
+        said.append("Lines that were written by hand stay; delete them in the file.")
+    elif inverse.filed and run.command == "dream":
+        said.append(
+            f"What was recorded stays ({count(len(inverse.filed), 'statement')}); "
+            f"`dreamfold undo {run.id} --drop-events` forgets that too."
+        )
+    return conclude(change, draft, message=" ".join(said))._replace(dropped=list(map(view_of, dropped)))
+
+
+def _undo_entry(change: Change, draft: Draft, entry: Entry, any_id: str, drop_events: bool) -> Corrected:
+    if entry.purged:
+        raise InputError(f"entry {entry.id} was erased, which cannot be undone")
+    if repeat := _repeat_named(change, entry, any_id):
+        own = split_off(draft, entry, repeat)
+        draft.add(Answer(ids.pair_id(entry.id, own.id), "distinct"))
+        if drop_events:
+            draft.add(Forget(own.id, own.digest, "dropped by an undo"))
+        return conclude(change, draft, entry)._replace(dropped=[view_of(own)] if drop_events else [])
+    parts = find_run(change.runs, _last_run_about(change, entry).id)
+    # What the entry retired in that run comes back with its undoing.
+    retired = [record for part in parts for record in part.records if isinstance(record, Replace | Merge)]
+    concerned = {entry.id, *(record.id for record in retired if record.winner == entry.id)}
+    # An org copy is made by the run that merges its source into it, and goes when that comes back.
+    for record in retired:
+        winner = change.state.entries.get(record.winner)
+        if record.id == entry.id and winner and winner.project is None and entry.project is not None:
+            concerned |= {winner.id} if [one.id for one in winner.absorbed] == [entry.id] else set()
+    dropped = Inverse(change, draft, parts, concerned).apply(drop_events=drop_events)
+    if not draft.run.records:
+        raise InputError(
+            f"there is nothing left to undo in entry {entry.id}: it stands as it was recorded",
+            f"`dreamfold forget {entry.id}` retires it",
+        )
+    return conclude(change, draft, entry)._replace(dropped=list(map(view_of, dropped)))
+
+
+def _repeat_named(change: Change, entry: Entry, any_id: str) -> Event | None:
+    """The event with that id, if it was merged into the entry rather than being its origin."""
+    repeats = {item.event for item in entry.evidence if entry.by_hand or item is not entry.evidence[0]}
+    for event in find_events(change.home, {any_id} & repeats):
+        return event._replace(project=change.state.names.layer(event.project))
+    return None
+
+
+def _last_run_about(change: Change, entry: Entry) -> Run:
+    for run in reversed(change.runs):
+        if any(getattr(record, "id", "") == entry.id and not _is_routine(record) for record in run.records):
+            return run
+    # An entry that split off when two machines edited one line has no record of its own.
+    return entry.history[-1].run

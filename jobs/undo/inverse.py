@@ -1,0 +1,360 @@
+"""The records that take one run back. They are a person's word, so that no dream makes the change again.
+
+A statement that the run filed stays, as an entry of its own in the words in which it was recorded. Each
+wording and place goes back only if it is still as the run left it.
+"""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from ...memory import ids, layout
+from ...memory.events.event import Event
+from ...memory.events.waiting import find_events
+from ...memory.layout import Layer
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import IN_A_FILE, LIVE, Entry
+from ...memory.ledger.fold import State
+from ...memory.ledger.records import (
+    Add,
+    Answer,
+    Check,
+    Evidence,
+    Forget,
+    Link,
+    Rename,
+    Reopen,
+    Retract,
+    Run,
+    Shadow,
+    Skip,
+)
+from ...memory.policy.settle import back, new_entry
+from ...memory.ranks import PERSON
+from ...memory.wording import count
+from ..change import Change
+from .standing import UNDONE, Place, place_of, put_in_file, put_wording, retire, wording_of
+
+# What these runs decided would be decided again, were their questions merely opened.
+_AUTOMATIC = ("dream", "sync")
+# The events that these runs take in were waiting for a person's consent.
+_CONSENTING = ("answer", "undo")
+
+
+class Inverse:
+    def __init__(
+        self, change: Change, draft: Draft, parts: Sequence[Run], only: Collection[str] = ()
+    ) -> None:
+        """For the run with these files; with `only`, for what it did to those entries."""
+        self._change, self._draft, self._now = change, draft, draft.state
+        self._run, self._only = parts[0], only
+        self._records = [record for part in parts for record in part.records]
+        positions = [position for position, run in enumerate(change.runs) if run.id == self._run.id]
+        self._before, self._after = (
+            State(change.runs[: positions[0]]),
+            State(change.runs[: positions[-1] + 1]),
+        )
+        self._entries = [
+            entry
+            for entry in self._after.entries.values()
+            if self._concerns(entry.id) and not self._now.entries[entry.id].purged
+        ]
+        self._left_alone: set[str] = set()
+        self.filed = {
+            record.event: record
+            for record in reversed(self._records)
+            if isinstance(record, Evidence) and record.event not in self._before.consumed
+            if self._concerns(record.id) and record.id in self._after.entries
+        }
+        """By event, the evidence with which the run first took it in."""
+
+    def apply(self, *, drop_events: bool = False) -> list[Entry]:
+        """Add the records to the draft. Returns the entries that went with the dropped events."""
+        self._restore_names()
+        self._restore_answers()
+        # Entries come back before others retire, since only a standing entry can take another's place.
+        kept = [(entry, old) for entry in self._entries if (old := self._earlier(entry))]
+        for entry, old in kept:
+            self._restore_file(entry, old)
+            self._restore_wording(entry, old, keeps_detail=not drop_events)
+        for entry, old in kept:
+            self._restore_retirement(entry, old)
+            self._restore_evidence_and_check(entry, old)
+        for entry in self._entries:
+            if self._earlier(entry) is None:
+                self._withdraw(entry)
+        self._restore_events()
+        dropped = self._drop_events() if drop_events else self._separate_repeats()
+        if self._left_alone:
+            self._change.warnings.append(f"left alone: {count(len(self._left_alone), 'entry')} changed since")
+        return dropped
+
+    def _concerns(self, entry_id: str) -> bool:
+        return not self._only or entry_id in self._only
+
+    def _earlier(self, entry: Entry) -> Entry | Add | None:
+        """What the entry goes back to. None for one that the run made out of others, such as an org copy."""
+        if old := self._before.entries.get(entry.id):
+            return old
+        first = entry.history[0].record
+        if not isinstance(first, Add) or first.promoted:
+            return None
+        is_recorded = any(item.event in self.filed for item in entry.evidence)
+        return first if first.by_hand or (is_recorded and self._run.command not in _CONSENTING) else None
+
+    # Projects and questions.
+
+    def _restore_names(self) -> None:
+        renames = [record for record in self._records if isinstance(record, Rename)]
+        if self._only or not renames:
+            return
+        was, left, now = self._before.names, self._after.names, self._now.names
+        changed = {
+            name: was.renames.get(name)
+            for name in sorted({*was.renames, *left.renames})
+            if was.renames.get(name) != left.renames.get(name) == now.renames.get(name)
+        }
+        for name in changed:
+            self._draft.add(Rename(name, name))
+        for name, earlier in changed.items():
+            if earlier:
+                self._draft.add(Rename(name, earlier))
+            elif self._run.command == "rename" and now.current(left.renames[name]) == left.renames[name]:
+                # All that the new name has gained since belongs to the same project.
+                self._draft.add(Rename(left.renames[name], name))
+        for key, project in was.links.items():
+            if project != left.links[key] == now.links[key]:
+                self._draft.add(Link(key, project, moved=True))
+
+    @cached_property
+    def _reopened(self) -> list[str]:
+        """The questions whose answers go back to what they were."""
+        if self._run.command in _AUTOMATIC:
+            return []
+        answered = dict.fromkeys(record.id for record in self._records if isinstance(record, Answer))
+        pairs = {ids.pair_id(one, other) for one in self._only for other in self._only}
+        asked = {question.id for key in self._only for question in self._now.entries[key].questions}
+        return [key for key in answered if not self._only or key in pairs | asked]
+
+    def _restore_answers(self) -> None:
+        for key in self._reopened:
+            earlier = self._before.answers.get(key)
+            if earlier != self._now.answers.get(key) == self._after.answers.get(key):
+                self._draft.add(Answer(key))
+                if earlier:
+                    self._draft.add(earlier)
+        for record in self._records:
+            if isinstance(record, Shadow) and self._concerns(record.id):
+                self._keep_apart(record.id, record.winner)
+
+    def _keep_apart(self, one: str, other: str) -> None:
+        if (pair := ids.pair_id(one, other)) not in self._reopened:
+            self._draft.add(Answer(pair, "distinct", PERSON))
+
+    # Entries that stay.
+
+    def _wanted_place(self, entry: Entry, old: Entry | Add) -> Place | None:
+        """Where the entry must go; None if it stays where it is."""
+        now = self._now.entries[entry.id]
+        was, left = self._named_as_now(place_of(old)), self._named_as_now(place_of(entry))
+        if was in (left, place_of(now)):
+            return None
+        if now.status == "merged" and self._now.holder(now).status not in LIVE and was.status in LIVE:
+            # It has shared the fate of its other wording, which somebody retired since.
+            self._left_alone.add(entry.id)
+            return None
+        if place_of(now) == left:
+            return was
+        if now.project == layout.layer_of(left.file) != layout.layer_of(was.file) and now.project:
+            # Whatever has become of it, it leaves the project into which its own was merged.
+            return place_of(now)._replace(file=layout.in_layer(now.file, layout.layer_of(was.file)))
+        self._left_alone.add(entry.id)
+        return None
+
+    def _named_as_now(self, place: Place) -> Place:
+        return place._replace(
+            file=layout.in_layer(place.file, self._now.names.layer(layout.layer_of(place.file)))
+        )
+
+    def _restore_file(self, entry: Entry, old: Entry | Add) -> None:
+        now, place = self._now.entries[entry.id], self._wanted_place(entry, old)
+        if place and place.status in IN_A_FILE:
+            if now.winner:
+                self._keep_apart(now.id, now.winner)
+            put_in_file(
+                self._draft, now, place, old.section, endorsed=isinstance(old, Entry) and old.endorsed
+            )
+
+    def _restore_retirement(self, entry: Entry, old: Entry | Add) -> None:
+        now, place = self._now.entries[entry.id], self._wanted_place(entry, old)
+        if place and place.status not in IN_A_FILE and not retire(self._draft, now, place):
+            self._left_alone.add(entry.id)
+
+    def _restore_wording(self, entry: Entry, old: Entry | Add, *, keeps_detail: bool) -> None:
+        now, wording = self._now.entries[entry.id], wording_of(old)
+        if wording[:-1] in (wording_of(entry)[:-1], wording_of(now)[:-1]):
+            return
+        if wording_of(now) != wording_of(entry) or now.status not in IN_A_FILE:
+            self._left_alone.add(entry.id)
+        elif not (keeps_detail and any(event not in self._events for event in self._repeats(entry))):
+            if entry.attributes.exception_to not in ("", wording.attributes.exception_to):
+                self._keep_apart(entry.id, entry.attributes.exception_to)
+            put_wording(self._draft, now, wording)
+
+    def _restore_evidence_and_check(self, entry: Entry, old: Entry | Add) -> None:
+        if not isinstance(old, Entry) or (old.evidence, old.check) == (entry.evidence, entry.check):
+            return
+        for item in old.evidence:
+            if item not in entry.evidence:
+                self._draft.add(item)
+        for item in entry.evidence:
+            if item not in old.evidence and item.event not in self.filed:
+                self._draft.add(Retract(entry.id, item.event))
+        now = self._now.entries[entry.id]
+        if old.check != now.check == entry.check and now.text == old.text:
+            self._draft.add(old.check or Check(entry.id))
+
+    # Entries that go.
+
+    def _withdraw(self, entry: Entry) -> None:
+        now = self._now.entries[entry.id]
+        if now.status not in IN_A_FILE:
+            return
+        if now.by_hand and wording_of(now) != wording_of(entry):
+            self._left_alone.add(entry.id)
+            return
+        # What has joined it since was recorded by somebody, and must not go with it.
+        for other in list(now.absorbed):
+            put_in_file(self._draft, other, place_of(other), other.section)
+        later = {item.event for item in now.evidence} - {item.event for item in entry.evidence}
+        events = find_events(self._change.home, later) if later else []
+        if len(events) < len(later):
+            self._left_alone.add(entry.id)
+            return
+        for event in events:
+            self._refile(now, event)
+        sources = (self._before.find(item.event) for item in entry.evidence)
+        source = next(filter(None, sources), None)
+        if not (source and retire(self._draft, now, Place(now.file, now.kind, "merged", source.id))):
+            self._draft.add(Forget(now.id, now.digest, UNDONE))
+
+    # Events.
+
+    def _restore_events(self) -> None:
+        """What a person accepted, rejected or forgot before a dream waits again, and the reverse."""
+        if self._run.command in _AUTOMATIC:
+            return
+        waiting: set[str] = set()
+        for record in self._records:
+            if isinstance(record, Skip) and not self._only and self._now.consumed.get(record.event) == "":
+                waiting.add(record.event)
+            elif isinstance(record, Reopen) and self._before.consumed.get(record.event) == "":
+                self._draft.add(Skip(record.event, UNDONE))
+        for item in self.filed.values() if self._run.command in _CONSENTING else ():
+            if item.id not in self._left_alone and self._draft.add(Retract(item.id, item.event)):
+                waiting.add(item.event)
+        reopen(self._change, self._draft, waiting)
+
+    def _repeats(self, entry: Entry) -> list[str]:
+        """The events that the run took as further evidence for the entry."""
+        if self._run.command in _CONSENTING:
+            return []
+        events = [item.event for item in entry.evidence if self.filed.get(item.event) == item]
+        return events if entry.id in self._before.entries else events[1:]
+
+    @cached_property
+    def _events(self) -> dict[str, Event]:
+        wanted = {event for entry in self._entries for event in self._repeats(entry)}
+        return {event.id: event for event in find_events(self._change.home, wanted)} if wanted else {}
+
+    def _separate_repeats(self) -> list[Entry]:
+        """Give each statement that was merged into other words an entry of its own."""
+        elsewhere = 0
+        for entry in self._entries:
+            now = self._now.entries[entry.id]
+            backing = {item.event for item in now.evidence} if now.status in LIVE else set()
+            for event in map(self._events.get, filter(backing.__contains__, self._repeats(entry))):
+                if event is None:
+                    elsewhere += 1
+                elif not event.closes and not _says_all(now, event):
+                    self._keep_apart(now.id, self._refile(now, event).id)
+        if elsewhere:
+            self._change.warnings.append(
+                f"left merged: {count(elsewhere, 'statement')} whose own words are not on this machine; "
+                f"undo the run on {self._run.machine} to separate them"
+            )
+        return []
+
+    @cached_property
+    def _by_words(self) -> dict[tuple[Layer, str], Entry]:
+        return {(one.project, one.text): one for one in self._now.entries.values() if one.status in LIVE}
+
+    def _refile(self, entry: Entry, event: Event) -> Entry:
+        event = event._replace(project=self._now.names.layer(event.project))
+        self._draft.add(Retract(entry.id, event.id))
+        own = self._by_words.get((event.project, event.text))
+        if own is None or own is entry or own.status not in LIVE or not _says_all(own, event):
+            own = self._by_words[event.project, event.text] = new_entry(self._draft, event)
+        back(self._draft, own, event)
+        return own
+
+    def _drop_events(self) -> list[Entry]:
+        """Forget the entries that rest on the run's events alone, and take those events from the others."""
+        dropped = []
+        for entry in list(self._now.entries.values()):
+            own = [item.event for item in entry.evidence if item.event in self.filed]
+            if not own or entry.purged:
+                continue
+            if (
+                entry.by_hand
+                or entry.endorsed
+                or any(item.event not in self.filed for item in entry.backing())
+            ):
+                for event in own:
+                    self._draft.add(Retract(entry.id, event))
+            elif entry.status in IN_A_FILE:
+                self._draft.add(Forget(entry.id, entry.digest, "dropped with the run that filed it"))
+                dropped.append(entry)
+        return dropped
+
+
+def reopen(change: Change, draft: Draft, event_ids: set[str]) -> None:
+    """Let consumed events wait again."""
+    for event in find_events(change.home, event_ids) if event_ids else ():
+        draft.folded[event.id] = (event.text, "")
+        path = Path(event.path)
+        # Nobody looks for waiting events in the archive.
+        if path.parent.name == "archive" and not change.dry:
+            with suppress(FileNotFoundError):
+                path.rename(path.parent.parent / path.name)
+        elif not change.dry:
+            # Readers skip a folder whose time shows that nothing has entered it.
+            path.parent.touch()
+    for event_id in sorted(event_ids):
+        draft.add(Reopen(event_id))
+    if event_ids:
+        # The index notes which files are consumed, and takes that from the latest scan.
+        change.rescan()
+        change.scan()
+
+
+def redo_answer(change: Change, draft: Draft, question_id: str, choice: str) -> None:
+    """Where this very answer was undone, take back that undo, with the vetoes that it left."""
+
+    def is_the_answer(run: Run) -> bool:
+        return run.command == "answer" and any(
+            (isinstance(record, Answer) and (record.id, record.answer) == (question_id, choice))
+            or (isinstance(record, Evidence) and (record.event, "accept") == (question_id, choice))
+            for record in run.records
+        )
+
+    answers = {run.id for run in change.runs if is_the_answer(run)}
+    undo = next((run.id for run in reversed(change.runs) if run.undoes in answers), None)
+    if undo:
+        Inverse(change, draft, [run for run in change.runs if run.id == undo]).apply()
+
+
+def _says_all(entry: Entry, event: Event) -> bool:
+    has_attributes = event.attributes.given().items() <= entry.attributes.given().items()
+    return event.text == entry.text and event.why in ("", entry.why) and has_attributes
