@@ -1,13 +1,12 @@
 """The manual is true to the program: its commands run, its links hold, and its tables are whole."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
 import pytest
-from dreamfold.frontends.cli.main import COMMANDS
 from dreamfold.frontends.cli.parser import command_parser
-from dreamfold.memory.home.settings import MEANINGS, Settings
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
@@ -54,12 +53,9 @@ def test_links_lead_somewhere(page):
             ]
 
 
-def test_the_reference_has_every_command_and_setting():
-    reference = (CHECKOUT / "docs/commands.md").read_text()
-    for name in (name for group in COMMANDS.values() for name in group):
-        assert re.search(rf"^\|[^|]*`{name}[ `]", reference, re.MULTILINE), name
-    for name, default in Settings()._asdict().items():
-        assert f"| `{name}` | {str(default).lower()} | {MEANINGS[name]} |".replace("  ", " ") in reference
+def test_the_reference_is_as_the_program_has_it():
+    made = runpy.run_path(str(CHECKOUT / "docs/make_reference.py"))
+    assert made["reference"]() == made["PAGE"].read_text(), "run `python docs/make_reference.py`"
 
 
 def test_the_readme_lists_every_page():

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 CHECKOUT = Path(__file__).parents[1]
-FOLDERS = ("memory", "jobs", "fleet", "frontends", "templates", "skills")
+FOLDERS = ("api", "memory", "jobs", "fleet", "frontends", "templates", "skills")
 
 
 @pytest.fixture(scope="module")
