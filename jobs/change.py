@@ -16,20 +16,21 @@ from ..memory.curated.snapshots import Versions, save_snapshot
 from ..memory.curated.working_copy import WorkingCopy
 from ..memory.errors import DreamfoldError
 from ..memory.events.waiting import Scan, scan_events
-from ..memory.files import read_file, write_file
+from ..memory.files import file_digest, read_file, write_file
 from ..memory.home import Home, health
 from ..memory.home.lock import locked
 from ..memory.home.settings import Settings
 from ..memory.ledger.draft import Draft
 from ..memory.ledger.erase import blanked, erase_local_copies, purged_ids
 from ..memory.ledger.fold import State
+from ..memory.ledger.inventory import missing_runs, note_runs
 from ..memory.ledger.privacy import private_projects, split_run
 from ..memory.ledger.records import Run
 from ..memory.ledger.run_files import in_order, next_run_id, read_ledger, write_run
 from ..memory.ledger.stamp import stamp_of
 from ..memory.progress import Progress, quiet
 from ..memory.projects.names import write_names
-from ..memory.recall.index import Index, file_digest, write_index
+from ..memory.recall.index import Index, write_index
 from .leftovers import clear_leftovers
 
 HAND_EDIT = "hand edit"
@@ -118,6 +119,7 @@ class Change:
             self.warnings.append(f'"{project}" holds private entries, so it stays on this machine')
         try:
             self._erase()
+            note_runs(self.home, self.runs)
             write_names(self.home, self.state.names)
             self.index(skipped=skipped)
         finally:
@@ -196,6 +198,8 @@ def begin(home: Home, *, now: Time = "", dry: bool = False) -> Change:
         copy=copy,
         warnings=[f"{file} {fault}, so it is held back" for file, fault in copy.held.items()],
     )
+    if fault := missing_runs(home, runs):
+        change.warnings.append(f"{fault.message}; {fault.hint}")
     change.capture()
     return change
 

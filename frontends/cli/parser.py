@@ -121,4 +121,9 @@ def _run(arguments: list[str], position: int) -> int:
     handler: Handler | None = parsed.handler or parser.get_default("handler")
     if handler is None:
         parser.error("name a subcommand")
-    return handler(Home(parsed.home), parsed) or 0
+    home, writes_file = Home(parsed.home), bool(getattr(parsed, "write", None))
+    if parsed.home or writes_file:
+        from ..runtimes.allowed import refuse_unasked
+
+        refuse_unasked(arguments[position], home, writes_file=writes_file)
+    return handler(home, parsed) or 0

@@ -8,12 +8,12 @@ from ...memory.clock import Time
 from ...memory.events.event import time_in_name
 from ...memory.events.quiet_folders import note_quiet_folders, quiet_folders
 from ...memory.events.waiting import event_folders
-from ...memory.files import list_folder, read_file, write_file
+from ...memory.files import file_digest, list_folder, read_file, write_file
 from ...memory.home import Home
 from ...memory.ledger.entries import LIVE
 from ...memory.ledger.stamp import ledger_paths
 from ...memory.limits import TIMELINE_LENGTH
-from ...memory.recall.index import file_digest, index_path
+from ...memory.recall.index import index_path
 from ..change import Change
 
 _LONGEST_DAYS = 7

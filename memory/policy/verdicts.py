@@ -65,7 +65,11 @@ def activating(entry: Entry, by: str, reason: str) -> Move:
 
 def rewording(entry: Entry, attributes: Attributes, by: str, reason: str) -> Reword:
     """New attributes, with the words as they are."""
-    raw = entry.raw if entry.by_hand else ""
+    raw = ""
+    if entry.by_hand and entry.raw:
+        from ..curated.rewording import markdown_after_edit
+
+        raw = markdown_after_edit(entry, entry.text, entry.why, attributes)
     return Reword(entry.id, entry.text, entry.digest, entry.why, attributes, raw, entry.by_hand, by, reason)
 
 

@@ -1,22 +1,16 @@
-"""The file that keeps a forecast, with the marks that tell from file times alone whether it still holds.
-
-Its first line is all that a reader needs. The rest is the plan, from which the next forecast goes on.
-"""
+"""The file that keeps a forecast: its marks, its file keys, what readers need, and the plan behind it."""
 
 import json
 import os
-import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..files import disk_tick, write_file
+from ..files import write_file
 from ..home import Home
+from .forecast_marks import FILE, still_hold
 from .view import View
 
 _VERSION = 1
-
-Marks = dict[str, list[int]]
-"""By path, the time and size of each file and folder that a forecast read."""
 
 
 class Forecast(NamedTuple):
@@ -34,55 +28,30 @@ class Forecast(NamedTuple):
 
 def read_forecast(home: Home, indexed: str) -> Forecast | None:
     """The kept forecast, if it was made over the index with this stamp and nothing has changed since."""
-    with suppress(OSError, ValueError, KeyError, TypeError), open(home.local / "forecast", "rb") as file:
-        head = json.loads(file.readline())
-        marks = head["marks"]
-        if (
-            (head["version"], head["indexed"]) == (_VERSION, indexed)
-            and marks
-            and marks == marks_of(home, marks)
-        ):
-            views = list(map(View.restore, head["views"]))
-            return Forecast(frozenset(head["hidden"]), views, head["terms"], head["events"])
+    with suppress(OSError, ValueError, KeyError, TypeError), open(home.root / FILE, "rb") as file:
+        if still_hold(str(home.root), file.readline()):
+            file.readline()
+            head = json.loads(file.readline())
+            if (head["version"], head["indexed"]) == (_VERSION, indexed):
+                views = list(map(View.restore, head["views"]))
+                return Forecast(frozenset(head["hidden"]), views, head["terms"], head["events"])
     return None
 
 
 def read_plan(home: Home) -> bytes:
-    with suppress(OSError, ValueError, KeyError, TypeError), open(home.local / "forecast", "rb") as file:
-        if json.loads(file.readline())["version"] == _VERSION:
-            return file.read()
+    """The plan of the kept forecast, current or not, from which the next one may go on."""
+    with suppress(OSError, ValueError):
+        _, _, head, plan = (home.root / FILE).read_bytes().split(b"\n", 3)
+        return plan if head.startswith(b'{"version":%d,' % _VERSION) else b""
     return b""
 
 
-def write_forecast(home: Home, forecast: Forecast, indexed: str, marks: Marks, plan: bytes) -> None:
-    head = {
-        "version": _VERSION,
-        "indexed": indexed,
-        "marks": marks,
-        "hidden": sorted(forecast.hidden),
-        "views": forecast.views,
-        "terms": forecast.terms,
-        "events": forecast.events,
-    }
+def write_forecast(home: Home, forecast: Forecast, indexed: str, marks: str, plan: bytes) -> None:
+    head = {"version": _VERSION, "indexed": indexed, **forecast._asdict(), "hidden": sorted(forecast.hidden)}
+    keys = {term for terms in forecast.terms.values() for term in terms.split() if "=" in term}
+    lines = [" ".join(sorted(keys)), json.dumps(head, ensure_ascii=False, separators=(",", ":"))]
+    data = b"\n".join([os.fsencode(marks), *(line.encode(errors="replace") for line in lines), plan])
     # Reading works on a read-only home, where each reader then makes its own forecast.
     with suppress(OSError):
         if home.local.is_dir():
-            line = json.dumps(head, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
-            write_file(home.local / "forecast", line + b"\n" + plan, durable=False)
-
-
-def marks_of(home: Home, paths: "Marks | list[str]") -> Marks:
-    root, marks = str(home.root), {}
-    for path in paths:
-        try:
-            found = os.stat(f"{root}/{path}")
-            marks[path] = [found.st_mtime_ns, found.st_ctime_ns, found.st_size]
-        except OSError:
-            marks[path] = [0, 0, 0]
-    return marks
-
-
-def are_settled(marks: Marks) -> bool:
-    """False while a second change could still leave one of these times as it is."""
-    now = time.time_ns()
-    return all(now - changed > disk_tick(changed) for _, changed, _ in marks.values())
+            write_file(home.root / FILE, data, durable=False)

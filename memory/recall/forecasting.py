@@ -5,6 +5,7 @@ entries near each new event, so its cost follows what has changed.
 """
 
 import json
+import time
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -17,7 +18,7 @@ from ..events.event import Event
 from ..events.quiet_folders import quiet_folders
 from ..events.relations import Relation, latest, read_relations
 from ..events.waiting import event_folders, scan_events
-from ..files import list_folder, read_file
+from ..files import disk_tick, file_digest, list_folder, read_file
 from ..home import Home
 from ..layout import Layer
 from ..ledger.draft import Draft
@@ -35,8 +36,9 @@ from ..policy.loss_guard import mass_retirements, without
 from ..policy.match import Matcher
 from ..projects.names import read_names
 from . import held
-from .forecast_file import Forecast, are_settled, marks_of, read_plan, write_forecast
-from .index import Index, file_digest
+from .forecast_file import Forecast, read_plan, write_forecast
+from .forecast_marks import latest_change, marks_of
+from .index import Index
 from .ranking.keys import terms_of
 from .view import View, view_of
 
@@ -61,8 +63,10 @@ class _Plan(NamedTuple):
 
 def make_forecast(home: Home, index: Index | None, *, keep: bool) -> Forecast:
     # The marks come first, so that a change during the reading makes the result out of date.
-    marks = marks_of(home, _watched(home))
-    marks = marks if are_settled(marks) else {}
+    marks = marks_of(str(home.root), _watched(home))
+    changed = latest_change(marks)
+    if time.time_ns() - changed <= disk_tick(changed):
+        marks = ""  # A second change could still leave that time as it is.
     made, plan = _Forecaster(home, index).make()
     if keep:
         write_forecast(home, made, index.note("ledger") if index else "", marks, _encoded(plan))
