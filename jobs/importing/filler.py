@@ -46,7 +46,7 @@ _NAMES_THE_FILE = re.compile(
     r"|dieses dokument|questo (?:file|documento)|этот (?:файл|документ))\b)",
     re.IGNORECASE,
 )
-_GOES_ON = re.compile(r"^(?:\w+,? )?it (?:is|was)\b|\bthis (?:file|document)\b", re.IGNORECASE)
+_GOES_ON = re.compile(r"^(?:\w+,? )?it (?:is|was|serves|helps)\b|\bthis (?:file|document)\b", re.IGNORECASE)
 _BINDS = re.compile(
     r"\b(?:must|always|only|overrides?|precedence|required|mandatory)\b|必须|必ず", re.IGNORECASE
 )

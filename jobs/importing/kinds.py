@@ -2,6 +2,8 @@
 
 import re
 
+from ...memory.curated.lead_in import forbids, names_a_procedure
+
 BAN_SIGNS = "❌🚫⛔✗✘✖❎🛑👎🙅×"
 SIGNS = BAN_SIGNS + "✅✓✔👍"
 
@@ -10,7 +12,7 @@ _PLACES = {
     "debt": r"known (?:issues?|bugs?|problems?|limitations?)|\bdebt\b|^bugs$|已知问题|技术债",
     "thread": r"\bto-?dos?\b|next steps|open (?:questions?|issues?|threads?)|\bbacklog\b|in progress"
     r"|left to|what's left|current (?:tasks?|(?:work )?focus)|follow-?ups?|待办|下一步|次のステップ",
-    "event": r"recent changes|^completed|^done$|^changelog$|已完成",
+    "event": r"recent changes|^completed|^done$|已完成",
     "decision": r"decisions?\b|\badrs?\b|决策|決定",
     "rule": r"\b(?:rules?|conventions?|guidelines?|standards|cod(?:e|ing) style|^style|preferences|feedback"
     r"|don'?ts?|never|always|regeln|règles|reglas|regras|правила)\b|规则|规范|ルール|規約|규칙",
@@ -31,19 +33,14 @@ _CHOICE = re.compile(
     r"\W*(?:decision[:：]|(?:we )?(?:decided|chose|picked|adopted|switched)\b)", re.IGNORECASE
 )
 _OPEN = re.compile(r"\W*(?:todo|fixme|open question|investigate)\b", re.IGNORECASE)
-_BAN = re.compile(
-    r"\b(?:never|not|no|avoid\w*|forbid\w*|prohibit\w*|banned|don['’]?ts?|bad|wrong|anti-?patterns?|mistakes"
-    r"|nunca|não|jamais|pas|nicht|nie(?:mals)?|verboten|не|нельзя|никогда|запрещ\w+)\b|n['’]t\b"
-    rf"|禁止|不要|不得|严禁|ない|금지|[{BAN_SIGNS}]",
-    re.IGNORECASE,
-)
+_NEGATION = re.compile(rf"\b(?:no|não|pas|не)\b|不得|ない|[{BAN_SIGNS}]", re.IGNORECASE)
 _SOLVED = re.compile(
     r"\b(?:solution|resolution|fix|fixed(?: by| in)?)[:：]|status[:：]\W*(?:fixed|resolved|closed)"
     r"|[(\[](?:fixed|resolved)\b|解决(?:方案)?[:：]",
     re.IGNORECASE,
 )
 _PROCEDURE = re.compile(
-    r"step|flow|process|procedure|how to|set ?up|install|releas|deploy|order|sequence|start"
+    r"flow|set ?up|install|releas|deploy|order|sequence|start"
     r"|^to |adding|creating|schritt|ablauf|étape|pasos|passos|fluxo|flujo|шаг|порядок"
     r"|步骤|流程|手順|順に|順で|フロー|절차|순서",
     re.IGNORECASE,
@@ -77,7 +74,7 @@ def is_order(text: str) -> bool:
 
 
 def may_forbid(text: str) -> bool:
-    return bool(_BAN.search(text))
+    return forbids(text) or bool(_NEGATION.search(text))
 
 
 def is_solved(text: str) -> bool:
@@ -86,4 +83,4 @@ def is_solved(text: str) -> bool:
 
 
 def announces_procedure(text: str) -> bool:
-    return bool(_PROCEDURE.search(text))
+    return names_a_procedure(text) or bool(_PROCEDURE.search(text))

@@ -9,7 +9,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from .account import Account
 from .markup import PARSER, read_inline
-from .unwrapping import CLOSES, OPENS, unwrap
+from .unwrapping import CLOSES, EXAMPLE, OPENS, unwrap
 
 PROSE, CODE, LIST, NUMBERED, TABLE = "prose", "code", "list", "numbered", "table"
 LISTS = (LIST, NUMBERED, TABLE)
@@ -95,6 +95,10 @@ def read_outline(text: str, account: Account) -> Section:
 def _blocks(node: SyntaxTreeNode, lines: list[str]) -> Iterator[Block]:
     if node.type in ("paragraph", "heading"):
         yield from _paragraphs(_source(node).lstrip(OPENS + CLOSES), _lines(node).start)
+    elif node.type == "fence" and node.info.startswith(EXAMPLE):
+        tag = node.info.removeprefix(EXAMPLE)
+        code = f"{tag}\n{node.content}</{re.split('[ >]', tag)[0][1:]}>"
+        yield Block(CODE, code, lines=_lines(node), source=f"````\n{code}\n````")
     elif node.type == "fence":
         code = dedent(node.content).strip("\n")
         source = f"{node.markup}{node.info}\n{code}\n{node.markup}"

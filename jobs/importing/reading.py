@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...memory.clock import Time
+from ...memory.curated.lead_in import split_lead_in
 from ...memory.matching.text import terms
 from . import kinds
 from .account import Account
@@ -14,7 +15,6 @@ from .decisions import grouped, is_accepted, is_decision, is_record, read_decisi
 from .grouping import grouped_blocks
 from .header import text_of
 from .headings import is_general, names_the_whole, topic_of, without_decoration
-from .lead_in import split_lead_in
 from .outline import CODE, COLONS, LISTS, NUMBERED, PROSE, TABLE, Block, Section
 from .prose import COMFORTABLE, flatten, has_code_block, join, markdown_of, series
 from .shell import as_code, menu_of
@@ -107,6 +107,8 @@ class Reader:
         for part in grouped(section.sections):
             # A title that the later statements do without is still said once.
             found += self._section(part, inner if found or lead else place)
+        if lead and not found:
+            self._account.skip(section.blocks[-1].lines, "it introduces nothing")
         return found or self._bare_heading(section, outer)
 
     def _bare_heading(self, section: Section, outer: Place) -> list[Statement]:
@@ -265,7 +267,14 @@ class Reader:
 
 
 def _under_subjects(text: str, subjects: tuple[str, ...]) -> str:
-    heading = " / ".join(dict.fromkeys(title for title in subjects if not _opens_with(text, title)))
+    # A heading is left out where the next one, or the text, begins with the same words.
+    following = (*subjects[1:], text)
+    needed = (
+        title
+        for title, after in zip(subjects, following, strict=False)
+        if not (_opens_with(after, title) or _opens_with(text, title))
+    )
+    heading = " / ".join(dict.fromkeys(needed))
     return f"{heading}: {text}".strip() if heading else text
 
 

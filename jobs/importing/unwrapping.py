@@ -8,7 +8,11 @@ from .markup import CODE_SPAN, PARSER
 OPENS, CLOSES = "\ue000", "\ue001"
 """Start the headings that stand for a tag such as `<forbidden>` and for its end."""
 
+EXAMPLE = "\ue003"
+"""Starts the info of a fence that stands for an element such as `<example>`. The opening tag follows."""
+
 _HIDDEN_FENCE = "\ue002"
+_LONG_FENCE = "~" * 12
 _MEMORY_TOOL = r"(?:[\w-]*[-_:])?(?:\w*mem\d?|memory[-_]\w+|\w+[-_]?memory)(?:[-_][\w-]*)?"
 _NOT_THE_AUTHORS = re.compile(
     CODE_SPAN + r"|(?P<own><!-- dreamfold:.*?<!-- /dreamfold:[^>]*>"
@@ -47,13 +51,19 @@ def unwrap(text: str, account: Account) -> str:
         return "\n" * breaks
 
     plain = _NOT_THE_AUTHORS.sub(without, visible).split("\n")
-    tags = [tag for line in plain if (tag := _TAG_LINE.fullmatch(line))]
+    plain = [lines[number] if _HIDDEN_FENCE in line else line for number, line in enumerate(plain)]
+    fenced |= _fence_examples(plain, fenced)
+    tags = [
+        tag
+        for number, line in enumerate(plain)
+        if number not in fenced and (tag := _TAG_LINE.fullmatch(line))
+    ]
     paired = {tag[3] for tag in tags if tag[2]} & {tag[3] for tag in tags if not tag[2]}
     for number, line in enumerate(plain):
+        if number in fenced:
+            continue
         tag = _TAG_LINE.fullmatch(line)
-        if _HIDDEN_FENCE in line:
-            plain[number] = lines[number]
-        elif tag and tag[3].lower() in _LAYOUT_TAGS:
+        if tag and (tag[3].lower() in _LAYOUT_TAGS or (tag[2] and tag[3] not in paired)):
             account.skip([number], "HTML layout")
             plain[number] = ""
         elif tag and tag[3] in paired:
@@ -64,6 +74,28 @@ def unwrap(text: str, account: Account) -> str:
         else:
             plain[number] = _TIGHT_HEADING.sub(r"\1 ", _ODD_BULLET.sub(r"\1- ", line.replace("\xa0", " ")))
     return "\n".join(plain)
+
+
+def _fence_examples(lines: list[str], fenced: set[int]) -> set[int]:
+    """What stands in `<example>`, or in markup that a sentence shows off, is not claimed. It becomes code."""
+    inside: set[int] = set()
+    before = ""
+    for number, line in enumerate(lines):
+        tag = None if number in fenced or number in inside else _TAG_LINE.fullmatch(line)
+        if tag and not tag[2] and tag[3].lower() not in _LAYOUT_TAGS:
+            is_shown = before.endswith((":", "：")) and re.match("[A-Z][a-z]", tag[3])
+            ends = (
+                end for end in range(number + 1, len(lines)) if lines[end].rstrip() == f"{tag[1]}</{tag[3]}>"
+            )
+            if (is_shown or "example" in tag[3].lower()) and (end := next(ends, None)):
+                lines[number], lines[end] = (
+                    f"{tag[1]}{_LONG_FENCE}{EXAMPLE}{line.strip()}",
+                    tag[1] + _LONG_FENCE,
+                )
+                inside.update(range(number, end + 1))
+        if number not in inside:
+            before = line.strip() or before
+    return inside
 
 
 def _fenced_lines(lines: list[str]) -> set[int]:

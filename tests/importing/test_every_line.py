@@ -209,3 +209,10 @@ def test_a_fragment_keeps_even_a_general_heading(read):
 def test_an_item_that_ends_in_a_colon_is_kept_and_takes_no_siblings_where_others_indent(read):
     events = read("- Importer:\n  - reads CSV\n- Exporter finished:\n- Carts are kept in Redis.\n")
     assert [event.text for event in events][1:] == ["Exporter finished:", "Carts are kept in Redis."]
+
+
+@pytest.mark.parametrize("tag", ["example", "Accordion"])
+def test_what_an_example_says_is_not_believed(read, tag):
+    element = f'<{tag} title="Ports">\n- Port 80 must be open.\n</{tag}>'
+    (event,) = read(f"Write help like this:\n\n{element}\n")
+    assert (event.text, element in event.attributes.steps) == ("Write help like this:", True)

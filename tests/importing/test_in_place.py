@@ -25,8 +25,7 @@ LOG = (
         (
             NAMES,
             [
-                "Never push to main.",
-                "Rules for all of us:",
+                "Rules for all of us: Never push to main.",
                 "The shop accepts these currencies: - EUR - CHF etc.",
             ],
         ),
