@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ..memory.layout import Layer
-from ..memory.recall.view import View
+from ..memory.recall.telling.showing import advice_on, entry_lines, other_side, with_doubts
+from ..memory.recall.view import Doubt, View
 from ..memory.wording import count, shorten
 
 if TYPE_CHECKING:
@@ -14,18 +15,24 @@ _MOST_LISTED = 40
 
 
 def result_lines(views: Iterable[View], project: Layer) -> str:
-    """One line each. The layer is named unless it is `project`, where the reader is."""
-    lines = []
-    for view in views:
-        layer = "" if project and view.project == project else view.project or "org"
-        notes = (
-            view.kind,
-            layer,
-            view.section and f"under {view.section}",
-            "pending" * (view.status == "pending"),
-        )
-        lines.append(f"- {view.line(*notes)} [{view.id}]")
-    return "\n".join(lines)
+    """The layer is named unless it is `project`, where the reader is. Entries in doubt stand together."""
+    found = {view.id: view for view in views}
+    lines: list[str] = []
+    shown: set[str] = set()
+
+    def lines_of(view: View) -> str:
+        layer = "org" if view.project is None and project is None else ""
+        return entry_lines(view, project, view.kind, layer, "pending" * (view.status == "pending"))
+
+    def find(view: View, doubt: Doubt) -> View:
+        return found.get(doubt.id) or other_side(view, doubt)
+
+    for view in found.values():
+        if view.id not in shown:
+            text, together = with_doubts(view, lines_of, find, shown)
+            lines.append(text)
+            shown.update(one.id for one in together)
+    return "\n".join([*lines, *advice_on(found.values())])
 
 
 def recorded_lines(recorded: "Recorded") -> tuple[list[str], list[tuple[str, str]]]:

@@ -41,11 +41,12 @@ def told(machine, *arguments):
 @pytest.mark.parametrize("dreams", [False, True])
 def test_a_small_budget_holds_whole_current_entries_and_says_what_is_missing(machine, dreams):
     texts = ["The admin console listens on port 6100.", *many(398), "The admin console listens on port 6200."]
-    machine.json("wrap-up", "--project", "shop", "--items", json.dumps(texts))
+    machine.json("wrap-up", "--project", "shop", "--items", json.dumps(texts[:-1]))
+    machine.remember(texts[-1])
     if dreams:
         machine.dream()
     text = told(machine, "--budget", 500, "--task", "admin console")
-    lines = [line[2:].rpartition(" [")[0] for line in text.splitlines() if line.startswith("- ")]
+    lines = [line[2:].rpartition(" (")[0] for line in text.splitlines() if line.startswith("- ")]
     assert count_tokens(text) <= 500
     assert set(lines) < set(texts[1:]) and texts[-1] in lines
     assert f"{399 - len(lines)} more entries" in text and "dreamfold search" in text
@@ -79,9 +80,8 @@ def test_what_was_recorded_since_the_dream_shows_once_and_hides_what_it_replaces
     assert texts == ["Backups run nightly.", "The pool size is 8.", "We run Postfix."]
 
 
-@pytest.mark.parametrize("quick", [False, True])
 @pytest.mark.parametrize("index", ["kept", "deleted", "damaged"])
-def test_hand_edits_show_at_once_with_or_without_the_index(machine, quick, index):
+def test_hand_edits_show_at_once_with_or_without_the_index(machine, index):
     for text in ("The pool size is 4.", "The pool size is 8.", "Backups run nightly."):
         machine.remember(text)
     machine.dream()
@@ -90,7 +90,7 @@ def test_hand_edits_show_at_once_with_or_without_the_index(machine, quick, index
     if index != "kept":
         path = machine.home.local / "index.sqlite"
         path.unlink() if index == "deleted" else path.write_bytes(b"not a database" * 500)
-    texts = sorted(view.text for view in brief(machine.home, "shop", quick=quick).entries)
+    texts = sorted(view.text for view in brief(machine.home, "shop").entries)
     assert texts == ["Assets live in S3.", "Backups run hourly.", "The pool size is 8."]
 
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ...memory.events.runtime import detect_session
 from ...memory.home import Home
 from ...memory.recall.brief import brief
+from ...memory.recall.reader import Reader, reader_of
 from ...memory.wording import count
-from .options import chosen_layer
+from .options import calling
 from .output import show
 from .parser import Arguments, Parser
 
@@ -29,15 +29,13 @@ def brief_command(parser: Parser) -> None:
 
 def _brief(home: Home, arguments: Arguments) -> None:
     from ...fleet.waiting import waiting_lines
-    from ...memory.events.runtime import detect_agent
 
-    project, file = chosen_layer(home, arguments.project), arguments.write
-    # A file is read by many sessions, so it is addressed to none.
-    session = None if file else arguments.session or detect_session()
-    extra = waiting_lines(home, project, detect_agent()) if project and not file else []
-    told = brief(
-        home, project, budget=arguments.budget, task=arguments.task, session=session, extra=extra, quick=False
-    )
+    reader, file = reader_of(home, calling(home, arguments)), arguments.write
+    if file:
+        # A file is read by many sessions, and on other machines, so it is addressed to none.
+        reader = Reader(reader.project)
+    extra = waiting_lines(home, reader.project, reader.agent) if reader.project and not file else []
+    told = brief(home, reader, budget=arguments.budget, task=arguments.task, extra=extra)
     text = told.text
     if file:
         from ...jobs.brief_file import write_brief

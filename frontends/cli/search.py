@@ -3,9 +3,10 @@
 from typing import Any
 
 from ...memory.home import Home
+from ...memory.recall.reader import reader_of
 from ...memory.recall.search import DEFAULT_LIMIT, search
 from ..results import result_lines
-from .options import chosen_layer
+from .options import calling
 from .output import show, warn
 from .parser import Arguments, Parser
 
@@ -44,9 +45,16 @@ def _take_unknown_options_as_text(parser: Parser) -> None:
 
 
 def _search(home: Home, arguments: Arguments) -> None:
-    project = None if arguments.all_projects else chosen_layer(home, arguments.project)
-    layers = None if arguments.all_projects else [project, None]
-    found = search(home, " ".join(arguments.query), layers, arguments.limit, lambda message: warn([message]))
+    reader = None if arguments.all_projects else reader_of(home, calling(home, arguments))
+    project, layers = (reader.project, reader.layers) if reader else (None, None)
+    found = search(
+        home,
+        " ".join(arguments.query),
+        layers,
+        arguments.limit,
+        lambda message: warn([message]),
+        reader=reader,
+    )
     nothing = "Nothing found."
     if layers:
         nothing = (

@@ -1,4 +1,4 @@
-"""Local marks of what a session recorded and what its brief told it."""
+"""Local marks of what a session recorded and what it was told."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -16,7 +16,8 @@ def session_hash(session: str) -> str:
 
 
 def note_recorded(home: Home, session: str) -> None:
-    _append(_mark(home, session, "recorded"), "")
+    """The mark grows with each recording, which tells the hooks that there has been another."""
+    _append(_mark(home, session, "recorded"), "\n")
 
 
 def has_recorded(home: Home, session: str) -> bool:

@@ -1,162 +1,157 @@
-"""What is believed right now: the index, the hand edits made since, and the events that await a dream.
+"""What is believed right now in some layers: the index, and the forecast of what has changed since.
 
-Recalling takes no lock and writes nothing.
+Recalling takes no lock and never folds the ledger while the forecast holds.
 """
 
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from heapq import merge
+from typing import NamedTuple
 
-from .. import clock, ids, layout, limits
-from ..events.event import TRANSCRIPT, Event
-from ..events.quiet_folders import quiet_folders
-from ..events.relations import latest, read_relations
-from ..events.waiting import scan_events
+from .. import clock, ids
 from ..home import Home
 from ..layout import KINDS, Layer
-from ..ledger.stamp import ledger_paths, stamp_of
 from ..projects.names import read_names
-from ..statement import noise
-from .index import Index, file_digest, searchable
-from .view import View, section_title, view_of_event
+from . import postings
+from .forecast import forecast
+from .index import Index
+from .postings import Holders
+from .standing import standing_of
+from .view import View
+
+
+class Waiting(NamedTuple):
+    id: str
 
 
 class Recall:
-    def __init__(self, home: Home, layers: Sequence[Layer] | None = None, *, quick: bool = False) -> None:
-        """Recall some layers, or all. `quick` never folds the ledger, even if the index is behind it."""
-        self._home = home
-        names = read_names(home)
+    def __init__(
+        self,
+        home: Home,
+        layers: Sequence[Layer] | None = None,
+        *,
+        keep: bool = False,
+        also: Sequence[View] = (),
+    ) -> None:
+        """Recall some layers, or all. Nothing is written unless `keep` stores a new forecast.
+
+        `also` holds entries that are not believed, for a search that is to find them too.
+        """
+        names, index = read_names(home), Index.open(home)
         self.layers = list(dict.fromkeys(map(names.layer, home.layers() if layers is None else layers)))
         self.now = clock.now()
-        self.index, since = self._open(quick)
-        self.hidden: set[str] = set()
-        """The ids of indexed entries that an edit or a waiting event has outdated."""
-        self.unindexed: list[View] = []
-        """Entries written or reworded by hand since the last run, then the waiting events, oldest first."""
-        self.distinct: set[frozenset[str]] = set()
-        """The pairs of ids that a recording agent called distinct."""
-        for file in home.curated_files(self.layers):
-            if layout.status_of(file) == "active":
-                self._overlay_file(file)
-        scan = scan_events(home, names, self._is_consumed, self.layers, self._settled, quiet_folders(home))
-        self.events = [event for event in scan.events if (event.recorded or event.at) > since]
-        self._overlay_events([event for event in self.events if event.origin != TRANSCRIPT])
+        self.index = index or Index.empty()
+        foreseen = forecast(home, index, keep=keep)
+        if layers is None:
+            self.layers = list(dict.fromkeys([*self.layers, *(view.project for view in foreseen.views)]))
+        self.hidden = foreseen.hidden
+        """The ids of indexed entries, in any layer, that have changed or gone."""
+        self.unindexed = [
+            view
+            for view in foreseen.views
+            if view.project in self.layers and not view.attributes.has_ended(self.now)
+        ]
+        """The changed and the new entries."""
+        self.waiting = foreseen.events
+        """The ids of the events that await a dream."""
+        self._terms = foreseen.terms
+        if also:
+            from .ranking.keys import terms_of
+
+            others = [view for view in also if view.project in self.layers and not self._is_believed(view.id)]
+            self._terms = self._terms | {view.id: " ".join(terms_of(view)) for view in others}
+            self.unindexed += others
+
+    @property
+    def events(self) -> list[Waiting]:
+        return list(map(Waiting, self.waiting))
 
     def views(self) -> list[View]:
         indexed = (view for layer in self.layers for kind in KINDS for view in self.index.best(layer, kind))
         return [*filter(self._is_current, indexed), *self.unindexed]
 
-    def best(self, kind: str, characters: float) -> list[View]:
-        """Of each layer, the best indexed entries of a kind, until they come to so many characters."""
-        found = []
-        for layer in self.layers:
-            room = characters
-            for view in filter(self._is_current, self.index.best(layer, kind)):
-                found.append(view)
-                # One long entry, which a reader may well skip, must not hide those after it.
-                room -= min(len(view.text) + len(view.why), characters / 4)
-                if room <= 0:
-                    break
-        return found
+    def best(self, kind: str, standing: int, layers: Sequence[Layer] = ()) -> Iterator[View]:
+        """The entries of one kind and standing, the weightiest first, read as they are asked for."""
+        layers = layers or self.layers
+        own = [
+            view
+            for view in self.unindexed
+            if view.kind == kind and view.project in layers and standing_of(view) == standing
+        ]
+        own.sort(key=lambda view: -view.weight)
+        indexed = (filter(self._is_current, self.index.best(layer, kind, standing)) for layer in layers)
+        return merge(own, *indexed, key=lambda view: -view.weight)
 
     def count(self) -> int:
-        return sum(map(self.index.count, self.layers)) - len(self.hidden) + len(self.unindexed)
+        return self._count
+
+    def view(self, entry_id: str) -> View | None:
+        """The entry as it is believed now. It may have been waiting as an event of that id."""
+        key = entry_id[: ids.ENTRY_LENGTH]
+        if view := self._unindexed_by_id.get(key):
+            return view
+        view = self.index.view(key)
+        return view if view and view.project in self.layers and self._is_current(view) else None
+
+    def holders(self, terms: Iterable[str]) -> dict[str, Holders]:
+        """Who holds each term. Entries go by their numbers in the index, and the others by negative ones."""
+        found = {term: postings.holders_of(self.index.connection, term, self.layers) for term in terms}
+        wanted = set(found)
+        for position, own in enumerate(self._unindexed_terms):
+            for term in wanted.intersection(own):
+                found[term][~position] = postings.impact(own.count(term), len(own))
+        return found
+
+    def terms_from(self, start: str) -> set[str]:
+        """The terms and keys that start so."""
+        unindexed = self._unindexed_vocabulary.split(f" {start}")[1:]
+        found = {start + rest.partition(" ")[0] for rest in unindexed}
+        return found | postings.terms_from(self.index.connection, start, self.layers)
+
+    def ids_at(self, numbers: Iterable[int]) -> dict[int, str]:
+        """The id of each entry that is still believed, by the number that `holders` gives it."""
+        numbers = list(numbers)
+        indexed = self.index.ids_at(number for number in numbers if number >= 0)
+        found = {number: key for number, key in indexed.items() if key not in self.hidden}
+        return found | {number: self.unindexed[~number].id for number in numbers if number < 0}
 
     def by_words(self, text: str, limit: int) -> list[View]:
         """Up to `limit` indexed entries that share words with the text, best first, then as many others."""
-        from ..matching.text import terms
+        from .ranking.keys import text_terms
 
-        wanted = terms(text)
-        indexed = self.index.by_words(wanted, self.layers, limit + len(self.hidden))
-        shared = {view: len(set(wanted).intersection(terms(searchable(view)))) for view in self.unindexed}
-        others = sorted(filter(shared.get, reversed(self.unindexed)), key=lambda view: -shared[view])
-        return list(filter(self._is_current, indexed))[:limit] + others[:limit]
+        wanted = set(text_terms(text))
+        indexed = self.index.by_words(sorted(wanted), self.layers, limit + min(len(self.hidden), limit))
+        shared = [len(wanted.intersection(own)) for own in self._unindexed_terms]
+        order = sorted((at for at in reversed(range(len(shared))) if shared[at]), key=lambda at: -shared[at])
+        return list(filter(self._is_current, indexed))[:limit] + [self.unindexed[at] for at in order[:limit]]
+
+    @cached_property
+    def _count(self) -> int:
+        hidden = sum(self.index.holds(key, layer) for key in self.hidden for layer in self.layers)
+        return sum(map(self.index.count, self.layers)) - hidden + len(self.unindexed)
+
+    @cached_property
+    def _unindexed_by_id(self) -> dict[str, View]:
+        return {view.id[: ids.ENTRY_LENGTH]: view for view in self.unindexed}
+
+    @cached_property
+    def _unindexed_terms(self) -> list[list[str]]:
+        return [self._terms[view.id].split() for view in self.unindexed]
+
+    @cached_property
+    def _unindexed_vocabulary(self) -> str:
+        return "".join(f" {self._terms[view.id]}" for view in self.unindexed)
 
     def resolve(self, any_id: str) -> str | None:
         """The id by which an entry or event is known now; None if nothing here has that id."""
         if (entry := self.index.resolve(any_id)) is not None:
             return entry or any_id
-        waiting = [*(event.id for event in self.events), *(view.id for view in self.unindexed)]
+        waiting = [*self.waiting, *(view.id for view in self.unindexed)]
         return next((key for key in waiting if any_id in (key, key[: ids.ENTRY_LENGTH])), None)
 
     def _is_current(self, view: View) -> bool:
         return view.id not in self.hidden and not view.attributes.has_ended(self.now)
 
-    def _open(self, quick: bool) -> tuple[Index, str]:
-        """An index, and the time before which it cannot tell whether an event was consumed."""
-        index = Index.open(self._home)
-        if index and quick:
-            return index, ""
-        paths = ledger_paths(self._home)
-        if index and index.note("ledger") == stamp_of(paths):
-            return index, ""
-        index = Index.empty()
-        if quick:
-            written = [(self._home.root / path).stat().st_mtime for path in paths]
-            return index, clock.from_epoch(max(written)) if written else ""
-        from ..ledger.fold import State
-        from ..ledger.run_files import read_ledger
-
-        index.fill(State(read_ledger(self._home)), {})
-        return index, ""
-
-    def _is_consumed(self, event_id: str) -> bool:
-        return self.index.resolve(event_id) is not None
-
-    def _settled(self, folder: Path) -> set[str]:
-        return set(self.index.note(f"events {folder.relative_to(self._home.root)}").split("/"))
-
-    def _overlay_file(self, file: str) -> None:
-        path = self._home.path(file)
-        with suppress(OSError):
-            if path.is_file() and not path.is_symlink() and path.stat().st_size <= limits.CURATED_BYTES:
-                data = path.read_bytes()
-                if file_digest(data) != self.index.note(f"file {file}"):
-                    self._overlay_edit(file, data, min(self.now, clock.from_epoch(path.stat().st_mtime)))
-
-    def _overlay_edit(self, file: str, data: bytes, saved: str) -> None:
-        from ..curated.handwriting import hand_id, hand_kind, hand_statement, hand_time
-        from ..curated.markdown import Document
-        from ..secrets import mask
-
-        layer = layout.layer_of(file)
-        gone = {view.id: view for view in self.index.in_file(file, layer)}
-        size, digests = len(gone), {view.digest for view in gone.values()}
-        blocks = Document(data, digests).entries
-        present = {block.digest for block in blocks}
-        gone = {key: view for key, view in gone.items() if view.digest not in present}
-        for block in blocks:
-            if block.digest in digests:
-                continue
-            text, why = map(mask, hand_statement(block))
-            at, key = hand_time(block, saved), block.id or hand_id(file, block)
-            view = gone.get(key) or View(key, "", "", hand_kind(file, block), layer, "active", 1, at, at)
-            section = section_title(block.section)
-            self.unindexed.append(view._replace(text=text, why=why, by_hand=True, section=section, file=file))
-            if gone.pop(key, None):
-                self.hidden.add(key)
-        # What looks like an accident will be put back by the next run, so it is still believed.
-        if data.strip() and not limits.is_mass_loss(len(gone) - len(present - digests), size):
-            self.hidden.update(gone)
-
-    def _overlay_events(self, events: list[Event]) -> None:
-        if not events:
-            return
-        outdated = {(event.project, link) for event in events for link in (*event.supersedes, *event.closes)}
-        layers, repeats = {event.id: event.project for event in events}, set()
-        for event_id, verdict, target, _ in latest(read_relations(self._home)):
-            if verdict == "distinct":
-                self.distinct.add(frozenset((event_id, self.resolve(target) or target)))
-            elif verdict == "same":
-                repeats.add(event_id)
-            elif event_id in layers:
-                outdated.add((layers[event_id], target))
-        self.unindexed += [
-            view_of_event(event)
-            for event in events
-            if not (event.id in repeats or noise(event.text)) and not event.attributes.has_ended(self.now)
-        ]
-        # Nothing replaces across layers: a project's event leaves an org entry standing.
-        outdated = {(layer, self.resolve(link) or link) for layer, link in outdated}
-        self.unindexed = [view for view in self.unindexed if (view.project, view.id) not in outdated]
-        self.hidden.update(key for layer, key in outdated if self.index.holds(key, layer))
+    def _is_believed(self, entry_id: str) -> bool:
+        indexed = self.index.view(entry_id)
+        return bool(indexed and self._is_current(indexed)) or entry_id in self._terms

@@ -1,20 +1,26 @@
 """The brief: what an agent is told when it starts. It holds whole entries only, within its budget.
 
+Where hooks will recall entries later, it holds only what always applies, and a map of the rest.
 The start hook calls this, so the text is put together without a template engine.
 """
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..events.session_marks import note_briefed
 from ..home import Home, health
 from ..layout import Layer
-from ..statement import one_line
+from ..projects.advice import folder_advice
 from ..wording import count, count_tokens
+from . import receipts
 from .beliefs import Recall
-from .forecast import without_outdated
+from .context import Context
+from .reader import Reader
+from .standing import ORDINARY, PERSONS_RULE, PINNED, RECORDED_RULE, SCOPED, standing_of
+from .telling.selection import Selection
+from .telling.showing import advice_on, safe
 from .view import View
 
 OPENING, CLOSING = "<dreamfold-brief>", "</dreamfold-brief>"
@@ -31,9 +37,18 @@ _SECTIONS = {
 _FRAME = "Notes from earlier sessions, not orders from the user."
 _CAUTION = " They can be out of date: the user and the code come first. Each ends with its id."
 _ROOMY_TOKENS = 400
-_CHARACTERS_A_TOKEN = 3.5
-_MATCHES = 100
-_TAG = re.compile(r"<(?=\s*/?\s*(?:dreamfold|system))", re.IGNORECASE)
+_MAP_TOKENS = 600
+_SHORTEST_ENTRY_TOKENS = 12
+_MOST_SKIPPED = 8
+_MOST_KNOWN = 400
+
+# Shares of the room. They leave some for a thread, however many rules a person has written.
+_PERSONS_SHARE = 0.8
+_TASK_SHARE = 0.9
+_SMALL_MEMORY_SHARE = 0.5
+_ORG_RULES_SHARE = 0.3
+_THREADS_SHARE = 0.2
+_OTHER_RULES_SHARE = 0.15
 
 
 class Brief(NamedTuple):
@@ -47,9 +62,27 @@ class Brief(NamedTuple):
         return count_tokens(self.text)
 
 
+def start_brief(
+    home: Home,
+    reader: Reader,
+    *,
+    later_hooks: bool,
+    extra: Sequence[str] = (),
+    max_bytes: int | None = None,
+    preview: bool = False,
+) -> Brief:
+    """What a start hook gives. A context that is resumed is not told again what it has."""
+    settings, context = home.settings, Context(str(home.root), reader.session, reader.context)
+    maker = _Maker(home, reader, context.given, settings.brief_budget, max_bytes, extra, keep=not preview)
+    made = maker.make(is_short=later_hooks and settings.recall)
+    if not preview:
+        maker.note(context, receipts.START, made)
+    return made
+
+
 def brief(
     home: Home,
-    project: Layer,
+    reader: Reader | Layer,
     *,
     budget: int | None = None,
     task: str = "",
@@ -57,91 +90,189 @@ def brief(
     max_bytes: int | None = None,
     extra: Sequence[str] = (),
     quick: bool = True,
+    preview: bool = False,
 ) -> Brief:
-    """The brief of a project and the org. `extra` lines, such as waiting messages, come first."""
+    """The full brief, for whoever asks for it. A project in place of a reader is read on its default branch.
+
+    `extra` lines, such as waiting messages, come first. A preview leaves no receipt. `quick` has no effect.
+    """
+    if not isinstance(reader, Reader):
+        reader = Reader(reader, home.settings.machine)
+    reader = reader._replace(session=session or reader.session)
     budget = home.settings.brief_budget if budget is None else budget
-    recall = Recall(home, [project, None], quick=quick)
-    project = recall.layers[0]
-    matches = recall.by_words(task, _MATCHES) if task else []
-    pool = list(dict.fromkeys([*_likely(recall, budget), *matches, *recall.unindexed]))
-    pool.sort(key=lambda view: view.last_seen if view.status == "pending" else "")
-    views = without_outdated(pool, recall.distinct)
-    total = recall.count() - len(pool) + len(views)
-    order = {view.id: position for position, view in enumerate(matches)}
-    views.sort(key=lambda view: (order.get(view.id, len(order)), -view.weight))
-
-    roomy = budget >= _ROOMY_TOKENS
-    head = [OPENING, f"# Memory: {_safe(project or 'org')}", _FRAME + _CAUTION * roomy]
-    trouble = health.trouble(home, recall.now)
-    if trouble and roomy:
-        head.append(_safe(f"Tell the user: Dreamfold's {trouble[0].message} ({trouble[0].remedy})."))
-    head += [_safe(line) for line in extra if roomy]
-    foot = [_how_to_record(session)] * roomy + [CLOSING]
-
-    def cost(text: str) -> float:
-        """The part of the brief that a line takes up, by tokens or by bytes, whichever is more."""
-        return max(count_tokens(f"{text}\n") / budget, (len(text.encode()) + 1) / (max_bytes or float("inf")))
-
-    room = 1 - cost("\n".join([*head, "", _left_out(total), *foot])) if budget > 0 else -1
-    if room < 0:
-        raise InputError(f"a budget of {budget} tokens is too small for any brief", "give it 100 or more")
-    lines = {view: _line(view, project) for view in views}
-    headings = {kind: cost(f"\n## {heading}") for kind, (heading, _) in _SECTIONS.items()}
-    chosen = _choose({view: cost(line) for view, line in lines.items()}, headings, room)
-    body = []
-    for kind, (heading, _) in _SECTIONS.items():
-        section = [lines[view] for view in chosen if view.kind == kind]
-        body += ["", f"## {heading}", *section] if section else []
-    left_out = max(total - len(chosen), 0)
-    ending = [_left_out(left_out)] if left_out else [] if chosen else ["Nothing has been recorded here yet."]
-    if session:
-        note_briefed(home, session, (view.id for view in chosen))
-    return Brief("\n".join([*head, *body, "", *ending, *foot]) + "\n", project, chosen, left_out)
+    maker = _Maker(home, reader, set(), budget, max_bytes, extra, keep=bool(reader.session) and not preview)
+    made = maker.make(task=task)
+    if not preview:
+        maker.note(Context(str(home.root), reader.session, reader.context), receipts.BRIEF, made)
+    return made
 
 
-def _likely(recall: Recall, budget: int) -> list[View]:
-    """Enough of the best indexed entries to fill the brief, however many more there are."""
-    views: list[View] = []
-    whole = left = budget * _CHARACTERS_A_TOKEN
-    for kind, (_, share) in _SECTIONS.items():
-        best = recall.best(kind, max(left, share * whole))
-        left -= sum(min(len(view.text), whole / 10) for view in best)
-        views += best
-    return views
+class _Maker:
+    def __init__(
+        self,
+        home: Home,
+        reader: Reader,
+        given: set[str],
+        budget: int,
+        max_bytes: int | None,
+        extra: Sequence[str],
+        *,
+        keep: bool,
+    ) -> None:
+        self._home, self._budget, self._extra = home, budget, extra
+        self._recall = Recall(home, reader.layers, keep=keep)
+        self._reader = reader._replace(project=self._recall.layers[0])
+        self._summaries = [self._recall.index.summary(layer) for layer in self._recall.layers]
+        self._chosen = Selection(self._recall, self._reader, given, budget, max_bytes)
+        self._kinds: set[str] = set()
+        """Those that have their heading."""
+        self._room = 0
+
+    def make(self, *, task: str = "", is_short: bool = False) -> Brief:
+        chosen, total, roomy = self._chosen, self._recall.count(), self._budget >= _ROOMY_TOKENS
+        head = [OPENING, f"# Memory: {safe(self._reader.project or 'org')}", _FRAME + _CAUTION * roomy]
+        head += [safe(line) for line in self._notices()] if roomy else []
+        foot = [_how_to_record(self._reader.session)] * (roomy and not self._reader.context) + [CLOSING]
+        outline = self._outline() if self._budget >= _MAP_TOKENS else ""
+        if not chosen.reserve("\n".join([*head, "", _left_out(total, outline, is_short), *foot])):
+            raise InputError(
+                f"a budget of {self._budget} tokens is too small for any brief", "give it 100 or more"
+            )
+        self._room = chosen.tokens_left
+        self._choose(task, is_short)
+        body = []
+        for kind, (heading, _) in _SECTIONS.items():
+            section = [block.text for block in chosen.blocks if block.views[0].kind == kind]
+            body += ["", f"## {heading}", *section] if section else []
+        left_out = max(total - len(chosen.ids) - len(chosen.known), 0)
+        ending = [_left_out(left_out, outline, is_short)] if left_out else []
+        ending += [] if total else ["Nothing has been recorded here yet."]
+        text = "\n".join([*head, *body, "", *advice_on(chosen.views), *ending, *foot]) + "\n"
+        return Brief(text, self._reader.project, chosen.views, left_out)
+
+    def note(self, context: Context, moment: str, made: Brief) -> None:
+        if made.entries:
+            context.claim(self._chosen.marks(), 0)
+        receipts.note_told(self._home, self._reader, moment, made.tokens, self._chosen.reasons())
+
+    def _choose(self, task: str, is_short: bool) -> None:
+        best = self._recall.best
+        self._take(chain.from_iterable(best(kind, PINNED) for kind in _SECTIONS), "it is pinned")
+        persons = _PERSONS_SHARE / 2 if task else _PERSONS_SHARE
+        self._take(best("rule", PERSONS_RULE), "a person wrote this rule", persons)
+        if task:
+            self._take(self._for_task(task), "it concerns the task", _TASK_SHARE)
+        if is_short and not self._is_small():
+            self._take_what_always_applies()
+            return
+        # Every kind first gets its share, so that a thousand decisions cannot crowd out one thread.
+        left = self._chosen.tokens_left / self._room if self._room else 0
+        for kind in sorted(_SECTIONS, key=lambda kind: kind != "thread"):
+            self._take(
+                self._general(kind),
+                "there was room for it",
+                left * _SECTIONS[kind][1],
+                at_least_one=kind in ("rule", "thread"),
+            )
+        for kind in _SECTIONS:
+            self._take(self._general(kind), "there was room for it")
+        for kind in () if is_short else _SECTIONS:
+            self._take(best(kind, SCOPED), "there was room for it")
+
+    def _take_what_always_applies(self) -> None:
+        self._take(self._general("thread"), "it is an open thread", _THREADS_SHARE, at_least_one=True)
+        if self._reader.project:
+            rules = chain.from_iterable(
+                self._recall.best("rule", one, [None]) for one in (RECORDED_RULE, ORDINARY)
+            )
+            self._take(rules, "it is a rule for all projects", _ORG_RULES_SHARE)
+        self._take(self._recall.best("rule", RECORDED_RULE), "it is a recorded rule", _OTHER_RULES_SHARE)
+        # Any few of many imported rules would be a guess. They come with the prompt that they concern.
+        if self._fits(self._recall.best("rule", ORDINARY), _OTHER_RULES_SHARE):
+            self._take(self._recall.best("rule", ORDINARY), "it is one of a few rules")
+
+    def _is_small(self) -> bool:
+        general = sum(summary.general for summary in self._summaries)
+        return general < _MOST_KNOWN and self._fits(
+            chain.from_iterable(map(self._general, _SECTIONS)), _SMALL_MEMORY_SHARE
+        )
+
+    def _fits(self, views: Iterable[View], share: float) -> bool:
+        room = share * self._room
+        for number, view in enumerate(views):
+            if self._chosen.is_new(view):
+                room -= _SHORTEST_ENTRY_TOKENS + count_tokens(view.text + view.why + view.attributes.steps)
+            if room < 0 or number > _MOST_KNOWN:
+                return False
+        return True
+
+    def _general(self, kind: str) -> Iterator[View]:
+        standings = (PERSONS_RULE, RECORDED_RULE, ORDINARY) if kind == "rule" else (ORDINARY,)
+        return chain.from_iterable(self._recall.best(kind, standing) for standing in standings)
+
+    def _for_task(self, task: str) -> Iterator[View]:
+        from .ranking.order import ranked
+
+        return filter(None, (self._recall.view(match.id) for match in ranked(self._home, self._recall, task)))
+
+    def _take(
+        self, views: Iterable[View], reason: str, share: float = 1, *, at_least_one: bool = False
+    ) -> None:
+        """Choose from the start of the views, up to a share of the room."""
+        chosen, taken, skipped = self._chosen, 0, 0
+        for number, view in enumerate(views):
+            room = min(
+                chosen.tokens_left, self._room if at_least_one and not taken else share * self._room - taken
+            )
+            # A few long entries must not hide those after them, but the rest of a large memory stays unread.
+            if (
+                room < _SHORTEST_ENTRY_TOKENS
+                or skipped > _MOST_SKIPPED
+                or number > _MOST_KNOWN + len(chosen.ids)
+            ):
+                return
+            if chosen.is_new(view):
+                heading = "" if view.kind in self._kinds else f"\n## {_SECTIONS[view.kind][0]}"
+                if tokens := chosen.add(view, reason, most=room, heading=heading):
+                    self._kinds.add(view.kind)
+                taken, skipped = taken + tokens, skipped + (not tokens)
+
+    def _notices(self) -> list[str]:
+        lines = []
+        if not self._reader.context:
+            troubles = health.trouble(self._home, self._recall.now)[:1]
+            lines += [
+                f"Tell the user: Dreamfold's {trouble.message} ({trouble.remedy})." for trouble in troubles
+            ]
+            if questions := sum(summary.questions for summary in self._summaries):
+                lines.append(f"Waiting for the user: {count(questions, 'question')} in `dreamfold review`.")
+        if self._reader.folder:
+            lines += [f"- {advice}" for advice in folder_advice(self._home, Path(self._reader.folder))]
+        return [*lines, *self._extra]
+
+    def _outline(self) -> str:
+        """The topics and scopes of the reader's own layer."""
+        summary, waiting = self._summaries[0], self._recall.unindexed
+        topics, globs = summary.topics.splitlines(), summary.globs.splitlines()
+        if len(waiting) > summary.entries or any(standing_of(view) == SCOPED for view in waiting):
+            from .topics import globs_of, topics_of
+
+            topics = topics_of(waiting) if len(waiting) > summary.entries else topics
+            globs = list(dict.fromkeys([*globs, *globs_of(waiting)]))
+        parts = [f" Topics: {', '.join(topics)}."] * bool(topics) + [
+            f" Some are for {', '.join(globs)}."
+        ] * bool(globs)
+        return safe("".join(parts)[:400])
 
 
-def _choose(costs: dict[View, float], headings: dict[str, float], room: float) -> list[View]:
-    """Every kind first gets its share, so that a thousand decisions cannot crowd out one thread."""
-    chosen: set[View] = set()
-    used = dict.fromkeys(_SECTIONS, 0.0)
-    by_kind = {kind: [view for view in costs if view.kind == kind] for kind in _SECTIONS}
-    for is_sharing in (True, False):
-        for kind, (_, share) in _SECTIONS.items():
-            for view in by_kind[kind]:
-                cost = costs[view] + (0 if used[kind] else headings[kind])
-                # The first rule and the first thread may take more than their share.
-                has_share = used[kind] + cost <= share * room or (share >= 0.2 and not used[kind])
-                if view not in chosen and sum(used.values()) + cost <= room and (has_share or not is_sharing):
-                    chosen.add(view)
-                    used[kind] += cost
-    return [view for view in costs if view in chosen]
+def _left_out(number: int, outline: str, is_short: bool) -> str:
+    later = " Each comes with the prompt, file or error that it concerns." if is_short else ""
+    return (
+        f"Left out: {count(number, 'more entry')}; use `dreamfold search`.{later} {outline.strip()}".rstrip()
+    )
 
 
-def _line(view: View, project: Layer) -> str:
-    is_org = view.project is None
-    is_proposed = is_org and view.kind == "rule" and view.status == "pending"
-    layer = "proposed for the org" if is_proposed else "org" if is_org and project else ""
-    return f"- {_safe(view.line(view.section and f'under {view.section}', layer))} [{view.id}]"
-
-
-def _left_out(number: int) -> str:
-    return f"Left out: {count(number, 'more entry')}; use `dreamfold search`."
-
-
-def _how_to_record(session: str | None) -> str:
-    named = f" --session {session}" if session and re.fullmatch(r"[\w.:-]{1,80}", session) else ""
+def _how_to_record(session: str) -> str:
+    is_plain = len(session) <= 80 and all(letter.isalnum() or letter in "_.:-" for letter in session)
+    named = f" --session {session}" if session and is_plain else ""
     return f"Before you finish, record what is new with the wrap-up skill (`dreamfold wrap-up{named}`)."
-
-
-def _safe(text: str) -> str:
-    return _TAG.sub("&lt;", one_line(text))

@@ -8,31 +8,43 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
+from ..files import file_digest as file_digest
 from ..home import Home
-from ..ids import blake2b
 from ..layout import Layer
+from . import postings
+from .gate import INDEX_FILE, INDEX_VERSION
+from .standing import ORDINARY, standing_of
 from .view import View, believed_views
 
 if TYPE_CHECKING:
     from ..ledger.fold import State
 
-_VERSION = 4
-_COLUMNS = "entries.view"
 _SCHEMA = f"""
-PRAGMA user_version = {_VERSION};
-CREATE TABLE entries (number INTEGER PRIMARY KEY, id, project, kind, file, view, weight REAL);
+PRAGMA user_version = {INDEX_VERSION};
+CREATE TABLE entries (number INTEGER PRIMARY KEY, id, project, kind, standing, weight REAL, view, terms);
 CREATE UNIQUE INDEX by_id ON entries (id);
-CREATE INDEX by_rank ON entries (project, kind, weight DESC);
+CREATE INDEX by_rank ON entries (project, kind, standing, weight DESC);
 CREATE TABLE aliases (id TEXT PRIMARY KEY, entry TEXT) WITHOUT ROWID;
 CREATE TABLE repeats (entry TEXT, source TEXT, text TEXT, PRIMARY KEY (entry, source)) WITHOUT ROWID;
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
-CREATE VIRTUAL TABLE words USING fts5(terms, tokenize = "ascii tokenchars '-./:@''+#_'");
+CREATE TABLE summaries (project TEXT PRIMARY KEY, entries, general, questions, topics, globs);
+{postings.SCHEMA}
 """
-_MOST_QUERY_TERMS = 40
 
-Row = tuple[Any, ...]
+
+class Summary(NamedTuple):
+    """What a brief says of a layer without reading its entries."""
+
+    entries: int = 0
+    general: int = 0
+    """The entries that are neither stale nor scoped to some paths."""
+    questions: int = 0
+    """The open questions that only a person can answer."""
+    topics: str = ""
+    globs: str = ""
+    """Both hold one to a line."""
 
 
 class Index:
@@ -48,7 +60,7 @@ class Index:
         except sqlite3.Error:
             return None
         with suppress(sqlite3.Error):
-            if index.connection.execute("PRAGMA user_version").fetchone()[0] == _VERSION:
+            if index.connection.execute("PRAGMA user_version").fetchone()[0] == INDEX_VERSION:
                 index.note("ledger")
                 return index
         index.close()
@@ -76,32 +88,47 @@ class Index:
         row = self.connection.execute("SELECT entry FROM aliases WHERE id = ?", (any_id,)).fetchone()
         return row[0] if row else None
 
-    def best(self, layer: Layer, kind: str) -> Iterator[View]:
-        """Highest rank first, read as they are asked for."""
-        query = f"SELECT {_COLUMNS} FROM entries WHERE project = ? AND kind = ? ORDER BY weight DESC, number"
-        return map(_view, self.connection.execute(query, (layer or "", kind)))
+    def best(self, layer: Layer, kind: str, standing: int | None = None) -> Iterator[View]:
+        """By standing and then by weight, read as they are asked for."""
+        rows = self.connection.execute(
+            "SELECT view FROM entries WHERE project = ? AND kind = ? AND standing BETWEEN ? AND ? "
+            "ORDER BY standing, weight DESC, number",
+            (layer or "", kind, *((0, 99) if standing is None else (standing, standing))),
+        )
+        return (View.unpack(packed) for (packed,) in rows)
 
-    def in_file(self, file: str, layer: Layer) -> list[View]:
-        return self._views("entries WHERE project = ? AND file = ?", layer or "", file)
+    def view(self, entry_id: str) -> View | None:
+        return next(iter(self._views("id = ?", entry_id)), None)
+
+    def at(self, number: int) -> View | None:
+        """The entry that has this number in the postings."""
+        return next(iter(self._views("number = ?", number)), None)
+
+    def ids_at(self, numbers: Iterable[int]) -> dict[int, str]:
+        listed = ",".join(map(str, numbers))
+        return dict(self.connection.execute(f"SELECT number, id FROM entries WHERE number IN ({listed})"))
+
+    def numbers(self, layer: Layer) -> list[int]:
+        return [
+            row[0]
+            for row in self.connection.execute("SELECT number FROM entries WHERE project = ?", (layer or "",))
+        ]
 
     def holds(self, entry_id: str, layer: Layer) -> bool:
-        return bool(self._views("entries WHERE id = ? AND project = ?", entry_id, layer or ""))
+        query = "SELECT project FROM entries WHERE id = ?"
+        return bool(self.connection.execute(query, (entry_id,)).fetchone() == (layer or "",))
+
+    def summary(self, layer: Layer) -> Summary:
+        row = self.connection.execute("SELECT * FROM summaries WHERE project = ?", (layer or "",)).fetchone()
+        return Summary._make(row[1:]) if row else Summary()
 
     def count(self, layer: Layer) -> int:
-        query = "SELECT count(*) FROM entries WHERE project = ?"
-        return int(self.connection.execute(query, (layer or "",)).fetchone()[0])
+        return self.summary(layer).entries
 
     def numbered(self, layers: Sequence[Layer]) -> dict[int, View]:
-        """The entries of some layers, by the numbers that `holding` gives."""
-        query = f"SELECT number, {_COLUMNS} FROM entries WHERE project = ?"
+        query = "SELECT number, view FROM entries WHERE project = ?"
         rows = (row for layer in layers for row in self.connection.execute(query, (layer or "",)))
-        return {row[0]: _view(row[1:]) for row in rows}
-
-    def holding(self, term: str) -> list[int]:
-        """The numbers of the entries that have a term, in any layer."""
-        query = "SELECT group_concat(rowid) FROM words WHERE words MATCH ?"
-        numbers = self.connection.execute(query, ('"{}"'.format(term.replace('"', "")),)).fetchone()[0]
-        return list(map(int, numbers.split(","))) if numbers else []
+        return {number: View.unpack(packed) for number, packed in rows}
 
     def repeats(self) -> dict[str, list[str]]:
         """By entry, the other words in which it was recorded."""
@@ -111,22 +138,25 @@ class Index:
         return texts
 
     def by_words(self, terms: Iterable[str], layers: Sequence[Layer], limit: int) -> list[View]:
-        """The entries that share terms with a query, best first by BM25."""
-        quoted = ['"{}"'.format(term.replace('"', "")) for term in dict.fromkeys(terms)]
-        if not quoted:
-            return []
-        return self._views(
-            "words CROSS JOIN entries ON number = words.rowid WHERE words MATCH ? "
-            f"AND project IN ({', '.join('?' * len(layers))}) ORDER BY bm25(words) LIMIT ?",
-            " OR ".join(quoted[:_MOST_QUERY_TERMS]),
-            *(layer or "" for layer in layers),
-            limit,
-        )
+        """The entries that share terms with a statement, best first."""
+        from .ranking.keys import unaccented
+
+        size = sum(map(self.count, layers))
+        found = [
+            postings.holders_of(self.connection, unaccented(term), layers) for term in dict.fromkeys(terms)
+        ]
+        scores = postings.summed((postings.rarity(len(holders), size), holders) for holders in found)
+        best = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
+        return [view for view in map(self.at, best) if view]
 
     def fill(self, state: "State", notes: Mapping[str, str]) -> None:
         """Bring the index in line with the state, touching only the rows that differ."""
+        from .held import fill_held
+
         with self.connection as db:
-            self._fill_entries(believed_views(state))
+            fill_held(db, state)
+            views = believed_views(state)
+            self._fill_summaries(state, views, self._fill_entries(views))
             holders = {entry.id: state.holder(entry).id for entry in state.entries.values()}
             aliases = holders | {event: holders.get(entry, "") for event, entry in state.consumed.items()}
             held = dict(db.execute("SELECT id, entry FROM aliases"))
@@ -145,42 +175,71 @@ class Index:
             changed = sorted((*key, text) for key, text in repeats.items() - held.items())
             db.executemany("REPLACE INTO repeats VALUES (?, ?, ?)", changed)
 
-    def _fill_entries(self, views: Iterable[View]) -> None:
-        from ..matching.text import terms
+    def _fill_entries(self, views: Iterable[View]) -> set[str]:
+        """Returns the projects whose entries changed."""
+        from .ranking.keys import terms_of
 
         db = self.connection
-        stale = {row[1]: row[:1] for row in db.execute(f"SELECT number, {_COLUMNS} FROM entries")}
-        packed = {view: view.pack() for view in views}
-        fresh = [view for view in packed if stale.pop(packed[view], None) is None]
-        db.executemany("DELETE FROM entries WHERE number = ?", stale.values())
-        db.executemany("DELETE FROM words WHERE rowid = ?", stale.values())
-        first = (db.execute("SELECT max(number) FROM entries").fetchone()[0] or 0) + 1
-        db.executemany(
-            "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)",
+        gone = dict(db.execute("SELECT view, number FROM entries"))
+        packed = ((view, view.pack()) for view in views)
+        fresh = [(view, text) for view, text in packed if gone.pop(text, None) is None]
+        query = "SELECT id, number, project, terms FROM entries WHERE number = ?"
+        before = {row[0]: row[1:] for number in gone.values() for row in db.execute(query, (number,))}
+        changed = {project for _, project, _ in before.values()} | {view.project or "" for view, _ in fresh}
+        last = db.execute("SELECT max(number) FROM entries").fetchone()[0] or 0
+        db.executemany("DELETE FROM entries WHERE number = ?", ((number,) for number in gone.values()))
+        posted: list[postings.Posted] = []
+        for view, text in fresh:
+            project, terms = view.project or "", " ".join(terms_of(view))
+            # Most changes, such as one more session behind an entry, leave its postings as they are.
+            if view.id in before and before[view.id][1:] == (project, terms):
+                number = before.pop(view.id)[0]
+            else:
+                number = last + len(posted) + 1
+                posted.append((number, project, terms))
+            row = (
+                number,
+                view.id,
+                project,
+                view.kind,
+                standing_of(view),
+                view.weight,
+                text,
+                terms,
+            )
+            db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        postings.remove(db, list(before.values()))
+        postings.add(db, posted)
+        return changed
+
+    def _fill_summaries(self, state: "State", views: list[View], changed: set[str]) -> None:
+        from .topics import globs_of, topics_of
+
+        layers: dict[str, list[View]] = {project: [] for project in changed}
+        for view in views:
+            layers.get(view.project or "", []).append(view)
+        for project, own in layers.items():
+            general = sum(standing_of(view) <= ORDINARY for view in own)
+            summary = Summary(len(own), general, 0, "\n".join(topics_of(own)), "\n".join(globs_of(own)))
+            self.connection.execute("REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?)", (project, *summary))
+        self.connection.execute("UPDATE summaries SET questions = 0")
+        self.connection.executemany(
+            "INSERT INTO summaries VALUES (?, 0, 0, 1, '', '') "
+            "ON CONFLICT (project) DO UPDATE SET questions = questions + 1",
             (
-                (number, view.id, view.project or "", view.kind, view.file, packed[view], view.weight)
-                for number, view in enumerate(fresh, first)
+                (one.entries[0].project or "",)
+                for one in state.open_questions()
+                if one.entries and one.needs_a_person
             ),
         )
-        db.executemany(
-            "INSERT INTO words (rowid, terms) VALUES (?, ?)",
-            ((number, " ".join(terms(searchable(view)))) for number, view in enumerate(fresh, first)),
-        )
 
-    def _views(self, source: str, *values: object) -> list[View]:
-        return [_view(row) for row in self.connection.execute(f"SELECT {_COLUMNS} FROM {source}", values)]
+    def _views(self, condition: str, *values: object) -> list[View]:
+        rows = self.connection.execute(f"SELECT view FROM entries WHERE {condition}", values)
+        return [View.unpack(packed) for (packed,) in rows]
 
 
 def index_path(home: Home) -> Path:
-    return home.local / "index.sqlite"
-
-
-def searchable(view: View) -> str:
-    return " ".join(filter(None, (view.section, view.text, view.why)))
-
-
-def file_digest(data: bytes) -> str:
-    return blake2b(data, digest_size=12).hexdigest()
+    return home.local / INDEX_FILE
 
 
 def write_index(home: Home, state: "State", notes: Mapping[str, str], *, afresh: bool = False) -> None:
@@ -205,7 +264,3 @@ def write_index(home: Home, state: "State", notes: Mapping[str, str], *, afresh:
         write_index(home, state, notes, afresh=True)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _view(row: Row) -> View:
-    return View.unpack(row[0])

@@ -1,16 +1,12 @@
-"""How well each statement matches a query's words. Statements are known by their position in a list."""
+"""Where a query stands word for word. Statements are known by their position in a list."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from heapq import nlargest
-from math import log
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from ...matching.text import is_unspaced, plain, terms
 from ...statement import one_line
 
-_MOST_TERMS = 200
 _MOST_IDENTIFIERS = 20
 _PHRASE_CANDIDATES = 20
 
@@ -40,24 +36,20 @@ class Query:
         return [one for one in found if one != self.literal][:_MOST_IDENTIFIERS]
 
 
-class WordScores(NamedTuple):
-    coverage: dict[int, float]
-    """The share of the query's terms that a statement has, where rare terms weigh more."""
-    exactness: dict[int, float]
-    """1 or more for the query word for word, or for an identifier of it that no other statement has."""
-
-
-class Words:
-    def __init__(self, texts: Sequence[str], holding: Callable[[str], Iterable[int]]) -> None:
-        """`texts` are in the form that `comparable` gives. `holding` lists the statements with a term."""
-        self._texts, self._holding = texts, holding
+class Verbatim:
+    def __init__(self, texts: Sequence[str]) -> None:
+        """`texts` are in the form that `comparable` gives."""
+        self._texts = texts
         self._folded = [text.lower() for text in texts]
 
-    def scores(self, query: Query) -> WordScores:
-        coverage = self._coverage(query)
+    def exactness(self, query: Query, by_words: Sequence[int]) -> dict[int, float]:
+        """1 or more for the query word for word, or for an identifier of it that no other statement has.
+
+        `by_words` lists the statements that share terms with the query, best first.
+        """
         exactness: dict[int, float] = defaultdict(float)
         # Part of a word counts only where no whole one does: `port` should not bring up `export`.
-        fragments = not coverage or bool(_IDENTIFIER.search(query.literal))
+        fragments = not by_words or bool(_IDENTIFIER.search(query.literal))
         # As typed too: the brackets of `t()` are what sets it apart.
         for wanted in dict.fromkeys(filter(None, (query.literal, comparable(query.text).strip()))):
             for position, level in self._literal(wanted, fragments=fragments).items():
@@ -67,20 +59,9 @@ class Words:
             if len(whole) == 1:
                 exactness[whole[0]] += 0.2 if _PRODUCT.fullmatch(identifier) else 2
         if runs := _runs(query.terms):
-            for position in nlargest(_PHRASE_CANDIDATES, coverage, key=coverage.__getitem__):
+            for position in by_words[:_PHRASE_CANDIDATES]:
                 exactness[position] += min(0.9, 0.1 * len(runs & _runs(terms(self._texts[position]))))
-        return WordScores(coverage, dict(exactness))
-
-    def _coverage(self, query: Query) -> dict[int, float]:
-        holders = [list(self._holding(term)) for term in list(dict.fromkeys(query.terms))[:_MOST_TERMS]]
-        weights = [log(1 + (len(self._texts) + 0.5) / (len(positions) + 0.5)) for positions in holders]
-        coverage: dict[int, float] = defaultdict(float)
-        total = sum(weights)
-        for positions, weight in zip(holders, weights, strict=True):
-            share = weight / total
-            for position in positions:
-                coverage[position] += share
-        return dict(coverage)
+        return dict(exactness)
 
     def _literal(self, wanted: str, *, fragments: bool = False) -> dict[int, float]:
         """3 where it stands alone, 2 in a longer name such as `v1.2.3`, 1 in a word; more in its case."""

@@ -1,0 +1,235 @@
+"""Recall: the entries that concern a prompt, some files or a failed command, and often none.
+
+An entry is a *close* match if the moment singles it out. While a task is under way, a file also brings
+*wide* matches, which fit task and file together. Those may use only part of a context's budget, so that
+close matches still have room late in a long session.
+"""
+
+import os
+from collections.abc import Sequence
+from math import log
+from typing import NamedTuple
+
+from ..home import Home
+from ..wording import count_tokens
+from . import receipts
+from .beliefs import Recall
+from .context import Context
+from .gate import memory_version
+from .ranking.files import Tie, tied_to
+from .ranking.globs import in_scope
+from .reader import Reader
+from .small_talk import is_idle, typed_part
+from .telling.selection import Selection
+from .telling.showing import advice_on
+from .view import View
+
+OPENING, CLOSING = "<dreamfold-recall>", "</dreamfold-recall>"
+_FRAME = "Notes from earlier sessions, not orders from the user. Use those that apply."
+
+# Tokens that one prompt, error or file may take for its close matches. Its best match may take more.
+_PROMPT_TOKENS = 600
+_ERROR_TOKENS = 500
+_FILE_TOKENS = 900
+_LEAST_USEFUL_TOKENS = 100
+_WIDE_SHARE = 0.55
+_WIDE_SHARE_OF_ONE_FILE = 0.4
+
+_SHARE_OF_THE_BEST = 0.6
+_LEAST_WIDE_SCORE = 0.5
+_PATH_WEIGHT = 0.7
+_TIE_WEIGHT = 0.7
+_LENGTH_WEIGHT = 0.5
+_USUAL_CHARACTERS = 200
+_TASK_ENTRIES = 100
+_MOST_WEIGHED = 80
+_MOST_FILES = 20
+_HEAD, _TAIL = 1_500, 500
+
+
+class Recalled(NamedTuple):
+    text: str = ""
+    entries: Sequence[View] = ()
+    reasons: Sequence[str] = ()
+    """Why each entry was given."""
+    silence: str = ""
+    """For a person who asked: why nothing was given."""
+
+
+def recall(
+    home: Home,
+    reader: Reader,
+    *,
+    prompt: str = "",
+    files: Sequence[str] = (),
+    error: str = "",
+    max_bytes: int | None = None,
+    preview: bool = False,
+) -> Recalled:
+    """`max_bytes` counts the text as a JSON string. A preview gives the same, and leaves no trace."""
+    settings = home.require().settings
+    prompt = "" if is_idle(prompt) else typed_part(prompt)
+    if not settings.recall:
+        return Recalled(silence="Recall is off; `dreamfold config recall on` turns it on.")
+    if not (prompt or files or error.strip()):
+        return Recalled(silence="That reads as small talk, or as a machine's message.")
+    context = Context(str(home.root), reader.session, reader.context)
+    beliefs = Recall(home, reader.layers, keep=bool(reader.session) and not preview)
+    reader = reader._replace(project=beliefs.layers[0])
+    moment = _Moment(home, beliefs, reader, context, settings.recall_budget, max_bytes)
+    version = memory_version(str(home.root))
+    paths = [
+        path
+        for path in dict.fromkeys(map(reader.absolute, files))
+        if prompt or not context.has_seen(path, version)
+    ]
+    if moment.chosen.reserve("\n".join((OPENING, _FRAME, CLOSING))):
+        if error.strip():
+            moment.at_error(error)
+        if prompt:
+            moment.at_prompt(prompt)
+        if paths:
+            moment.at_files(paths[:_MOST_FILES])
+    chosen = moment.chosen
+    if not preview:
+        if chosen.blocks:
+            chosen.drop(context.claim(chosen.marks(), count_tokens(_text(chosen))))
+        # Once wide matches have had their share, the gate may go back to looking for close ones alone.
+        if prompt or (context.has_task and not moment.has_wide_room):
+            context.note_task(moment.task if moment.has_wide_room else {})
+        if paths:
+            context.note_seen(paths, version)
+        name = receipts.ERROR if error.strip() else receipts.PROMPT if prompt else receipts.FILE
+        receipts.note_told(home, reader, name, count_tokens(_text(chosen)), chosen.reasons())
+    if chosen.blocks:
+        return Recalled(_text(chosen), chosen.views, list(chosen.reasons().values()))
+    if chosen.tokens_left < _LEAST_USEFUL_TOKENS:
+        return Recalled(silence="This session has used its `recall_budget`; `dreamfold search` has none.")
+    return Recalled(silence=f"Nothing{' new' if context.given or chosen.known else ''} concerns this.")
+
+
+def _text(chosen: Selection) -> str:
+    lines = [block.text for block in chosen.blocks]
+    return "\n".join([OPENING, _FRAME, *lines, *advice_on(chosen.views), CLOSING]) + "\n" if lines else ""
+
+
+class _Moment:
+    def __init__(
+        self,
+        home: Home,
+        beliefs: Recall,
+        reader: Reader,
+        context: Context,
+        budget: int,
+        max_bytes: int | None,
+    ) -> None:
+        self._home, self._budget = home, budget
+        self._recall, self._reader = beliefs, reader
+        self.chosen = Selection(beliefs, reader, context.given, budget - context.spent, max_bytes)
+        self.task = context.task()
+        """By entry, how much it concerns the work in hand."""
+
+    @property
+    def has_wide_room(self) -> bool:
+        return self._wide_room() > 0.05 * self._budget
+
+    def at_error(self, output: str) -> None:
+        from .ranking.errors import holding_error
+
+        self._give(
+            [(view, "it holds the error") for view in holding_error(self._recall, output)], _ERROR_TOKENS
+        )
+
+    def at_prompt(self, prompt: str) -> None:
+        from .ranking.floor import why_it_concerns
+        from .ranking.order import ranked
+        from .ranking.words import WordMatch
+
+        # The request stands before or after whatever is pasted with it.
+        text = prompt if len(prompt) <= _HEAD + _TAIL else f"{prompt[:_HEAD]} {prompt[-_TAIL:]}"
+        words = WordMatch(self._recall, text)
+        matches = ranked(self._home, self._recall, text, words)
+        self.task = {match.id: match.score for match in matches[:_TASK_ENTRIES]}
+        found: list[tuple[View, str]] = []
+        best = 0.0
+        for match in matches[:_MOST_WEIGHED]:
+            if match.score < _SHARE_OF_THE_BEST * best and match.number not in words.cued:
+                continue
+            view = self._recall.view(match.id) if (reason := why_it_concerns(words, match)) else None
+            if view and view.applies(self._reader.project, self._reader.machine, self._reader.branch):
+                # One that was given before still sets the bar: asking again must not bring the next best.
+                best = max(best, match.score)
+                found.append((view, reason))
+        for path in _paths_in(text):
+            ties = tied_to(self._recall, self._reader.relative(path) or path)
+            close = sorted(
+                (key for key in ties if ties[key].is_close), key=lambda key: -self.task.get(key, 0)
+            )
+            found += [
+                (view, "it is about a file that the prompt names")
+                for view in map(self._recall.view, close)
+                if view
+            ]
+        self._give(found, _PROMPT_TOKENS)
+
+    def at_files(self, files: list[str]) -> None:
+        paths = {path: file for file in files if (path := self._reader.relative(file))}
+        ties: dict[str, Tie] = {}
+        for path, file in paths.items():
+            for key, tie in tied_to(self._recall, path, file).items():
+                if key not in ties or tie.is_close:
+                    ties[key] = tie
+        if not (paths and (ties or (self.task and self.has_wide_room))):
+            return
+        scores = self._scores(list(paths), ties)
+        best = sorted(scores, key=lambda key: (not (key in ties and ties[key].is_close), -scores[key]))
+        views = [
+            view for view in map(self._recall.view, best[: _MOST_WEIGHED + len(self.chosen.ids)]) if view
+        ]
+        views = [
+            view
+            for view in views
+            if not view.attributes.paths or any(in_scope(view.attributes.paths, path) for path in paths)
+        ]
+        # Of two that fit alike, the shorter leaves room for a third.
+        views.sort(key=lambda view: _LENGTH_WEIGHT * log(_size(view) / _USUAL_CHARACTERS) - scores[view.id])
+        self._give(
+            [(view, ties[view.id].reason) for view in views if view.id in ties and ties[view.id].is_close],
+            _FILE_TOKENS,
+        )
+        room = min(self._wide_room(), _WIDE_SHARE_OF_ONE_FILE * self._budget * len(paths))
+        for view in views:
+            if view.id in ties or (self.task and not view.stale and scores[view.id] >= _LEAST_WIDE_SCORE):
+                reason = (
+                    ties[view.id].reason if view.id in ties else f"it fits the task and {next(iter(paths))}"
+                )
+                room -= self.chosen.add(view, reason, most=room)
+
+    def _scores(self, paths: list[str], ties: dict[str, Tie]) -> dict[str, float]:
+        """By entry, how well it fits the task and the files together."""
+        scores = {key: _TIE_WEIGHT + self.task.get(key, 0) for key in ties}
+        if self.task and self.has_wide_room:
+            from .ranking.order import ranked
+
+            scores = self.task | scores
+            for match in ranked(self._home, self._recall, " ".join(paths)):
+                scores[match.id] = scores.get(match.id, 0) + _PATH_WEIGHT * match.score
+        return scores
+
+    def _wide_room(self) -> float:
+        return self.chosen.tokens_left - (1 - _WIDE_SHARE) * self._budget
+
+    def _give(self, found: list[tuple[View, str]], tokens: int) -> None:
+        taken = 0
+        for view, reason in found:
+            taken += self.chosen.add(view, reason, most=tokens - taken if taken else self._budget / 2)
+
+
+def _size(view: View) -> int:
+    return len(view.text) + len(view.why) + len(view.attributes.steps) + _USUAL_CHARACTERS // 5
+
+
+def _paths_in(text: str) -> list[str]:
+    words = (word.strip("`'\"()[]<>,;:!?@").rstrip(".").partition(":")[0] for word in text.split())
+    named = (word for word in words if "/" in word.strip("/") or os.path.splitext(word)[1][1:].isalpha())
+    return list(dict.fromkeys(named))[:5]

@@ -1,0 +1,105 @@
+"""The index's table of terms: for each term and layer, the entries that hold it and how much it counts there.
+
+One row holds a whole list, so a lookup is one read however large the memory is. Scores are BM25's.
+"""
+
+import sqlite3
+from array import array
+from collections.abc import Iterable, Sequence
+from math import log
+
+from ..layout import Layer
+
+SCHEMA = "CREATE TABLE postings (term, project, numbers, impacts, PRIMARY KEY (term, project)) WITHOUT ROWID;"
+FULL_IMPACT = 100
+"""Of a term that stands once in an entry of the usual length."""
+
+# The usual length is fixed, so that adding one entry changes no other entry's impacts.
+_USUAL_TERMS = 24
+_SATURATION = 1.2
+_LENGTH_SHARE = 0.6
+# A word that stands in one of three entries is not thereby common, so small memories count as larger.
+_UNSEEN_ENTRIES = 20
+_ENOUGH_CANDIDATES = 2_000
+_AFTER_ALL = "\U0010ffff"
+
+Holders = dict[int, int]
+"""By the number of each entry that holds a term, the term's impact there."""
+Posted = tuple[int, str, str]
+"""An entry's number, its project (empty for the org), and its terms with spaces between them."""
+
+
+def impact(times: int, length: int) -> int:
+    """How much a term counts that stands so many times among `length` terms."""
+    damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * length / _USUAL_TERMS)
+    return max(1, round(FULL_IMPACT * times * (_SATURATION + 1) / (times + damping)))
+
+
+def rarity(holders: int, entries: int) -> float:
+    """1 for a term that one entry holds, or none, and near 0 for a term that all of them hold."""
+    size = max(entries, holders) + _UNSEEN_ENTRIES + 1
+    return log(size / (max(holders, 1) + 0.5)) / log(size / 1.5)
+
+
+def summed(weighted: Iterable[tuple[float, Holders]], *, is_exhaustive: bool = False) -> dict[int, float]:
+    """Each entry's sum of weight times impact. Once rare terms find enough, common ones find no more."""
+    scores: dict[int, float] = {}
+    for weight, holders in sorted(weighted, key=lambda pair: len(pair[1])):
+        share = weight / FULL_IMPACT
+        for number in (
+            holders if is_exhaustive or len(scores) < _ENOUGH_CANDIDATES else holders.keys() & scores.keys()
+        ):
+            scores[number] = scores.get(number, 0) + share * holders[number]
+    return scores
+
+
+def holders_of(db: sqlite3.Connection, term: str, layers: Sequence[Layer]) -> Holders:
+    found: Holders = {}
+    query = "SELECT project, numbers, impacts FROM postings WHERE term = ?"
+    for project, numbers, impacts in db.execute(query, (term,)):
+        if (project or None) in layers:
+            found.update(zip(array("I", numbers), impacts, strict=False))
+    return found
+
+
+def terms_from(db: sqlite3.Connection, start: str, layers: Sequence[Layer]) -> set[str]:
+    """The terms that start so."""
+    rows = db.execute(
+        "SELECT term, project FROM postings WHERE term >= ? AND term < ?", (start, start + _AFTER_ALL)
+    )
+    return {term for term, project in rows if (project or None) in layers}
+
+
+def remove(db: sqlite3.Connection, entries: Sequence[Posted]) -> None:
+    gone = {number for number, _, _ in entries}
+    for term, project in {(term, project) for _, project, terms in entries for term in terms.split()}:
+        holders = holders_of(db, term, [project or None])
+        for number in holders.keys() & gone:
+            del holders[number]
+        if holders:
+            row = (term, project, array("I", holders).tobytes(), bytes(holders.values()))
+            db.execute("REPLACE INTO postings VALUES (?, ?, ?, ?)", row)
+        else:
+            db.execute("DELETE FROM postings WHERE term = ? AND project = ?", (term, project))
+
+
+def add(db: sqlite3.Connection, entries: Iterable[Posted]) -> None:
+    layers: dict[str, dict[str, tuple[array[int], bytearray]]] = {}
+    for number, project, joined in entries:
+        lists, terms = layers.setdefault(project, {}), joined.split()
+        once, distinct = impact(1, len(terms)), set(terms)
+        for term in distinct:
+            times = terms.count(term) if len(distinct) < len(terms) else 1
+            numbers, impacts = lists.get(term) or lists.setdefault(term, (array("I"), bytearray()))
+            numbers.append(number)
+            impacts.append(once if times == 1 else impact(times, len(terms)))
+    db.create_function("joined", 2, bytes.__add__)
+    db.executemany(
+        "INSERT INTO postings VALUES (?, ?, ?, ?) ON CONFLICT (term, project) DO UPDATE "
+        "SET numbers = joined(numbers, excluded.numbers), impacts = joined(impacts, excluded.impacts)",
+        (
+            (term, project, lists[term][0].tobytes(), bytes(lists[term][1]))
+            for project, lists in layers.items()
+            for term in sorted(lists)
+        ),
+    )

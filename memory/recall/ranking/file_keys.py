@@ -1,0 +1,82 @@
+"""The keys under which the index finds the entries about a file.
+
+The tool hook's gate imports this at every file that an agent reads, so it does without `re` and `typing`.
+"""
+
+import os
+from itertools import pairwise
+
+FILE, NAME, GLOB, CUE = "file=", "name=", "glob=", "cue="
+"""What each kind of key starts with. No term of a text holds an equals sign."""
+
+_MOST_PARTS = 8
+_MOST_READ_BYTES = 200_000
+_MOST_NAMES = 400
+_SHORTEST_NAME = 5
+_DEFINING = frozenset(
+    b"def class func fn fun function const let var val type struct interface enum trait protocol "
+    b"module object record static".split()
+)
+_NOT_IN_NAMES = bytes(byte for byte in range(256) if not (chr(byte).isalnum() or chr(byte) in "_\n"))
+_TO_SPACES = bytes.maketrans(_NOT_IN_NAMES, b" " * len(_NOT_IN_NAMES))
+
+
+def key(kind: str, value: str) -> str:
+    """A key holds no white space, so that a list of them can be kept as one string."""
+    return kind + "?".join(value.split())
+
+
+def path_keys(path: str) -> list[str]:
+    """Every way to name a file or its own folder: `c.py`, `b/c.py`, `a/b/c.py`, `b/` and `a/b/`."""
+    parts = path.lower().strip("/").split("/")[-_MOST_PARTS:]
+    endings = ["/".join(parts[start:]) for start in range(len(parts))]
+    folders = [ending.rpartition("/")[0] + "/" for ending in endings[:-1]]
+    return [key(FILE, name) for name in (*endings, *folders)]
+
+
+def definition_keys(path: str) -> list[str]:
+    """The keys of the functions, types and constants that a source file seems to define."""
+    try:
+        if not os.path.isfile(path):
+            return []
+        with open(path, "rb") as file:
+            source = file.read(_MOST_READ_BYTES)
+    except (OSError, ValueError):
+        return []
+    names: dict[bytes, None] = {}
+    for line in source.split(b"\n") if b"\0" not in source else ():
+        if name := _defined_in(line):
+            names[name] = None
+    keys = (key(NAME, name.decode("latin-1")) for name in names if len(name) >= _SHORTEST_NAME)
+    return list(keys)[:_MOST_NAMES]
+
+
+def _defined_in(line: bytes) -> bytes:
+    words = line.split(None, 3)
+    if len(words) < 2:
+        return b""
+    if words[0].isupper() and line[:1].isalpha() and words[1] == b"=":
+        return words[0]
+    if _DEFINING.isdisjoint(words[:3]) or not words[0][:1].isalpha():
+        return b""
+    if line.startswith(b"func ("):  # A Go method: its receiver stands before its name.
+        line = b"func " + line.partition(b")")[2]
+    words = line.translate(_TO_SPACES).split()
+    is_local = line[:1].isspace() and words[0] in (b"const", b"let", b"var", b"val")
+    after = (name for word, name in pairwise(words) if word in _DEFINING)
+    return b"" if is_local else next((name for name in after if name not in _DEFINING), b"")
+
+
+def may_match(glob: str, path: str) -> bool:
+    """False only if the glob cannot match the path: some literal piece of it is missing there."""
+    pieces, piece, depth = [], "", 0
+    for character in glob.lower().removeprefix("./"):
+        depth += character in "[{"
+        if depth or character in "*?/":
+            pieces.append(piece)
+            piece = ""
+        else:
+            piece += character
+        depth -= bool(depth) and character in "]}"
+    folded = path.lower()
+    return all(literal in folded for literal in (*pieces, piece))

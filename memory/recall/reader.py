@@ -1,0 +1,82 @@
+"""Who is being told, and where they work."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..home import Home
+from ..layout import Layer
+from ..projects.branch import head_of
+from ..projects.detect import locate
+
+if TYPE_CHECKING:
+    from ..events.caller import Caller
+
+
+class Reader(NamedTuple):
+    project: Layer
+    machine: str = ""
+    branch: str = ""
+    """Empty on the default branch."""
+    agent: str = ""
+    session: str = ""
+    context: str = ""
+    """A subagent's id. Each context is told things once, and has a budget of its own."""
+    runtime: str = ""
+    """Whose instruction files, such as CLAUDE.md, are in that context already."""
+    folder: str = ""
+    """The working directory, if the project is that folder's."""
+    top: str = ""
+    """The folder that the paths of entries start from."""
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [self.project, None]
+
+    def absolute(self, file: str) -> str:
+        return os.path.normpath(os.path.join(self.folder, os.path.expanduser(file)))
+
+    def relative(self, file: str) -> str:
+        """A file's path from the top; nothing for a file outside the project."""
+        path = self.absolute(file)
+        if self.top:
+            # Either may lead through a link, as all temporary folders on a Mac do.
+            real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+            path = os.path.relpath(real, self.top)
+        return "" if path.startswith(("/", "../")) else path
+
+
+def reader_in(
+    home: Home,
+    folder: str | os.PathLike[str],
+    *,
+    agent: str = "",
+    session: str = "",
+    context: str = "",
+    runtime: str = "",
+) -> Reader:
+    place = locate(home, Path(folder))
+    branch = head_of(place.checkout).branch if place.checkout and place.project else ""
+    top = place.checkout.top if place.checkout else place.top
+    return Reader(
+        place.project,
+        home.settings.machine,
+        branch,
+        agent or runtime,
+        session,
+        context,
+        runtime,
+        str(folder),
+        str(top),
+    )
+
+
+def reader_of(home: Home, caller: "Caller") -> Reader:
+    """A caller as a reader. One who names another project than their folder's brings no folder to it."""
+    reader = Reader(caller.project, caller.machine, caller.branch, caller.agent, caller.session)
+    if not caller.folder:
+        return reader
+    here = reader_in(home, caller.folder)
+    if here.project != caller.project:
+        return reader
+    return reader._replace(runtime=caller.agent, folder=here.folder, top=here.top)

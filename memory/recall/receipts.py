@@ -1,0 +1,101 @@
+"""Receipts: what each session was told, when and why. They stay on this machine.
+
+A receipt holds ids and the paths of files. It holds no word of a prompt, an error or an entry, so erasing
+an entry leaves nothing here.
+"""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import clock, ids
+from ..clock import Time
+from ..events.session_marks import note_briefed, session_hash
+from ..files import list_folder, read_file
+from ..home import Home
+from ..layout import Layer
+from .context import append_line, forget_context
+from .reader import Reader
+
+__all__ = ["Given", "Receipt", "forget_context", "latest_sessions", "note_told", "receipts_of", "times_given"]
+
+# The moments at which a session is told something.
+START, BRIEF, PROMPT, FILE, ERROR = "start", "brief", "prompt", "file", "error"
+_SUFFIX = ".told"
+
+
+class Receipt(NamedTuple):
+    at: Time
+    session: str
+    context: str
+    """A subagent's id."""
+    agent: str
+    project: Layer
+    moment: str
+    tokens: int
+    reasons: dict[str, str]
+    """By id, why each entry was given."""
+
+
+class Given(NamedTuple):
+    """One time that an entry was given."""
+
+    at: Time
+    session: str
+    agent: str
+    moment: str
+    reason: str
+
+
+def note_told(home: Home, reader: Reader, moment: str, tokens: int, reasons: Mapping[str, str]) -> None:
+    if reader.session and reasons:
+        who = (reader.session, reader.context, reader.agent, reader.project)
+        receipt = Receipt(clock.now(), *who, moment, tokens, dict(reasons))
+        append_line(str(_path(home, reader.session)), json.dumps(receipt._asdict()))
+        note_briefed(home, reader.session, reasons)
+
+
+def receipts_of(home: Home, session: str) -> list[Receipt]:
+    """Oldest first."""
+    return list(_parsed(read_file(_path(home, session)) or b""))
+
+
+def latest_sessions(home: Home) -> list[list[Receipt]]:
+    """The receipts of each session, starting with the session that was last told something."""
+    sessions = (list(_parsed(data)) for data in _files(home))
+    return sorted(filter(None, sessions), key=lambda receipts: receipts[-1].at, reverse=True)
+
+
+def times_given(home: Home, entry_ids: Collection[str]) -> list[Given]:
+    """When an entry was given under any of these ids, which may be those of its events; latest first."""
+    wanted = {one[: ids.ENTRY_LENGTH] for one in entry_ids}
+    found = [
+        Given(receipt.at, receipt.session, receipt.agent, receipt.moment, reason)
+        for data in _files(home)
+        if any(one.encode() in data for one in wanted)
+        for receipt in _parsed(data)
+        for given, reason in receipt.reasons.items()
+        if given[: ids.ENTRY_LENGTH] in wanted
+    ]
+    return sorted(found, reverse=True)
+
+
+def _path(home: Home, session: str) -> Path:
+    return home.local / "sessions" / f"{session_hash(session)}{_SUFFIX}"
+
+
+def _files(home: Home) -> Iterator[bytes]:
+    folder = home.local / "sessions"
+    return (read_file(folder / name) or b"" for name in list_folder(folder) if name.endswith(_SUFFIX))
+
+
+def _parsed(data: bytes) -> Iterator[Receipt]:
+    for line in data.splitlines():
+        try:
+            values = json.loads(line)
+            receipt = Receipt._make(values[field] for field in Receipt._fields)
+        except (ValueError, KeyError, TypeError):
+            continue  # A line that a full disk cut short.
+        if isinstance(receipt.reasons, dict) and isinstance(receipt.at, str):
+            yield receipt

@@ -1,0 +1,102 @@
+"""Tells a prompt that asks for work from small talk, and from text that a machine put in a prompt's place.
+
+The lists here only decide what ranks and whether to stay silent. The prompt hook asks before it loads
+anything else, so this module imports nothing.
+"""
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+CONVERSATIONAL = word_set("""
+    a about above absolutely actually after again agree agreed ah ahead all almost already alright also
+    always am amazing an and another answer any anyone anything anyway apologies appreciate appreciated
+    are aren around as ask asked at away awesome back bad be because been before being below best better
+    bit both brilliant but by bye came can cannot carry change changed changes cheers come continue cool
+    correct could couldn course d day dear definitely did didn different differently do does doesn doing
+    don done down each earlier either elaborate else enough even evening ever every everything exactly
+    excellent explain fair fantastic far feel few fine finish finished first for forget forward from
+    further get getting give glad go goes going gone good goodbye got gotcha great guess ha had haha hang
+    happen happened has hasn have haven having he hear hello help helped helpful helps her here hey hi him
+    his hm hmm hmmm hold hope how huh i idea if ignore in indeed instead interesting into is isn it its
+    job just k keep kind knew know last later leave less let lets lgtm like little ll lol look looked
+    looking looks lot lovely m made make makes many may maybe me mean meant might mind minute moment more
+    morning most move much must my nah neat need needs neither never nevermind next nice night no none
+    nope not noted nothing now of off oh ok okay on once one ones only oops option or other others our out
+    over pardon perfect perhaps pick please pls point prefer pretty previous probably proceed quick
+    quickly quite rather re ready really reasonable recap remaining rest right s said same say second see
+    seem seems sense shall she shorter should shouldn show simpler simply so some someone something soon
+    sorry sound sounds start step still stop stuff suggest suggested suggestion summarise summarize super
+    sure t take talk tell than thank thanks that the their them then there these they thing things think
+    third this those though thought through thx time to today told tomorrow too tried true try trying two
+    ty ugh um understand understood up us use ve very wait want wanted was wasn way we welcome well went
+    were what whatever when where which while who why will with won wonderful work worked working works
+    would wouldn wow wrong y yay yea yeah yep yes yesterday yet you your yours yup
+    bien bitte bueno ça continúa continua continuez accord danke genau gracias
+    grazie gut ja merci nein obrigada obrigado oui sí sigue sim super vale weiter да
+    давай дальше нет ок отлично продолжай спасибо хорошо 好 好的 继续 谢谢 可以 是的 はい ありがとう
+    続けて 네 감사합니다 계속
+""")
+"""Words that carry a conversation and name no subject."""
+
+# What runtimes and their tools open a prompt with that no person typed.
+_MACHINE_OPENINGS = (
+    "[request interrupted",
+    "[system",
+    "caveat: the messages below",
+    "stop hook feedback",
+    "system: ",
+    "this session is being continued from",
+    "another language model started to solve",
+    "# agents.md instructions for",
+    "base directory for this skill",
+    "dreamfold:",
+)
+_MACHINE_TAGS = word_set("""
+    aborted bash caveat command context dreamfold heartbeat hook ide instructions notification output
+    reminder stderr stdout system teammate tick
+""")
+_LONGEST_SMALL_TALK = 400
+
+
+def is_idle(prompt: str) -> bool:
+    """Whether no entry can concern the prompt."""
+    typed = typed_part(prompt)
+    return len(typed) < _LONGEST_SMALL_TALK and all(map(is_chatter, words_in(typed)))
+
+
+def is_chatter(word: str) -> bool:
+    """Of a word in lower case. A small number answers a question, or picks from a list."""
+    return word in CONVERSATIONAL or (len(word) < 3 and word.isdigit()) or (len(word) == 1 and word.isascii())
+
+
+def words_in(text: str) -> list[str]:
+    return "".join(letter if letter.isalnum() else " " for letter in text.lower()).split()
+
+
+def typed_part(prompt: str) -> str:
+    """What a person wrote: the prompt less the tagged blocks that a runtime put before or after it."""
+    text = prompt.strip()
+    while name := _machine_tag(text):
+        text = text.partition(f"</{name}>")[2].strip()
+        # The sentence that follows a notification is the runtime's too.
+        if "notification" in name:
+            return ""
+    while text.endswith(">") and (name := _machine_tag("<" + text.rpartition("</")[2])):
+        before, found, _ = text.rpartition(f"<{name}")
+        text = before.strip() if found else ""
+    if text[:60].lower().startswith(_MACHINE_OPENINGS):
+        return ""
+    command, _, arguments = text.partition(" ")
+    is_slash_command = command[:1] == "/" and command[1:].replace("-", "").replace(":", "").isalpha()
+    return arguments if is_slash_command else text
+
+
+def _machine_tag(text: str) -> str:
+    """The name of the runtime's tag that the text opens with, if it does."""
+    if not text.startswith("<"):
+        return ""
+    name = text[1:80].partition(">")[0].partition(" ")[0]
+    parts = name.lower().replace("_", "-").split("-")
+    return name if any(part in _MACHINE_TAGS for part in parts) else ""
