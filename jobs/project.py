@@ -6,13 +6,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from ..memory import ids, layout
+from ..memory import layout
 from ..memory.errors import InputError
-from ..memory.files import write_file
 from ..memory.home import Home
 from ..memory.ledger.draft import Draft
+from ..memory.ledger.privacy import mark_private, share_projects
 from ..memory.ledger.records import Rename, Run
-from ..memory.ledger.run_files import read_ledger, run_path, write_run
+from ..memory.ledger.run_files import read_ledger
 from ..memory.matching.tiers import Tiers
 from ..memory.projects.advice import folder_advice
 from ..memory.projects.detect import HOME, PIN, locate
@@ -23,6 +23,7 @@ from ..memory.projects.typed_name import checked_name, choose_project, likely_pr
 from .change import Change, changing, looking
 from .correct import Corrected, conclude
 from .plan.reconcile import reconcile
+from .sync.private_reasons import take_back_reasons
 
 
 class Project(NamedTuple):
@@ -137,9 +138,12 @@ def make_private(home: Home, project: str) -> str:
     """From now on, nothing of this project leaves the machine. It need not exist yet."""
     with changing(home) as change:
         name = change.state.names.current(checked_name(home, project))
-        write_file(home.private_mark(name), b"")
+        mark_private(home, name)
         (home.local / "patched").unlink(missing_ok=True)
         change.refold(change.runs)
+        draft = change.draft("private")
+        take_back_reasons(draft, name)
+        change.commit(draft)
         change.finish()
     return name
 
@@ -149,13 +153,7 @@ def share(home: Home, project: str) -> str:
     with changing(home) as change:
         name = _existing(change, project)
         names = {name, *change.state.names.former(name)}
-        for run in change.runs:
-            if (project := layout.fold_name(layout.layer_of(run.path) or "")) in names:
-                shared = run._replace(id=run.id + ids.derive(project))
-                write_run(home, shared._replace(path=run_path(shared)))
-                (home.root / run.path).unlink()
-        for project in names:
-            home.private_mark(project).unlink(missing_ok=True)
+        share_projects(home, change.state, change.runs, names)
         change.refold(read_ledger(home))
         change.finish()
     return name

@@ -33,7 +33,7 @@ _ROLES = {
     "credits": "deciders|decision.makers|authors?|owner|consulted|informed|stakeholders|references|links"
     "|related|see also|相关方|参考",
 }
-_BACKGROUND = ("context", "options", "credits")
+_PASSED_DOWN = ("context", "options", "credits")
 _LABEL = re.compile(r"([^:：`]{1,40})[:：]\s*(.*)")
 _NUMBERED = re.compile(
     r"(?:(?:ADR|DEC|D)[- ]?\d+|decision(?: #?\d+)?|决策|決定)\s*[:：.–—-]\s*\S", re.IGNORECASE
@@ -137,7 +137,7 @@ def _decisions_in(section: Section) -> int:
 
 
 def read_decision(section: Section, account: Account, status: str = "") -> list[Statement]:
-    """The decision, then those of its consequences that it has no room for. None if it was superseded."""
+    """The decision, then each of its parts that it has no room for. None if it was superseded."""
     fields = [field for field in _fields(section) if field.text or field.steps]
     said = {role: " ".join(field.text for field in fields if field.role == role) for role in (*_ROLES, "")}
     status = said["status"] or status or _unknown_status(fields)
@@ -175,9 +175,9 @@ def read_decision(section: Section, account: Account, status: str = "") -> list[
         elif field.role != "credits" and len(text) + len(labelled) + len(said[reason]) <= _ROOM:
             text = join(text, labelled)
             steps.append(field.steps and f"{field.label}:\n\n{field.steps}")
-        elif field.role in _BACKGROUND:
+        elif field.role in ("credits", "date"):
             background.append(f"{labelled}\n\n{field.steps}".strip())
-            account.skip(field.lines, "background of a decision, kept in its event on this machine only")
+            account.skip(field.lines, "credits of a decision, kept in its event on this machine only")
         else:
             further.append(Statement(join(subject, labelled), kind, at=at, steps=field.steps))
     main = Statement(
@@ -216,7 +216,7 @@ def _fields(section: Section, above: Field | None = None) -> Iterator[Field]:
     for part in section.sections:
         field = Field(role_of(part.title), part.title, "", lines=frozenset(part.lines))
         if above and not field.role:
-            role = above.role if above.role in _BACKGROUND else ""
+            role = above.role if above.role in _PASSED_DOWN else ""
             label = part.title if above.role == "decision" else f"{above.label} / {part.title}"
             field = field._replace(role=role, label=label)
         if not (part.blocks or part.sections or role_of(part.title)):

@@ -280,6 +280,8 @@ def _under_subjects(text: str, subjects: tuple[str, ...]) -> str:
 
 def _is_fragment(text: str) -> bool:
     """A few words that name a thing and claim nothing need a heading, however general."""
+    if text.startswith("(1) "):
+        return True
     is_short = 0 < len(text.split()) < 5 and text.isascii() and ":" not in text
     return is_short and not text.endswith((".", "!")) and not kinds.states_something(text)
 
