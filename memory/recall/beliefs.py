@@ -66,9 +66,9 @@ class Recall:
     def events(self) -> list[Waiting]:
         return list(map(Waiting, self.waiting))
 
-    def views(self) -> list[View]:
-        indexed = (view for layer in self.layers for kind in KINDS for view in self.index.best(layer, kind))
-        return [*filter(self._is_current, indexed), *self.unindexed]
+    def views(self, kinds: Sequence[str] = KINDS) -> list[View]:
+        indexed = (view for layer in self.layers for kind in kinds for view in self.index.best(layer, kind))
+        return [*filter(self._is_current, indexed), *(view for view in self.unindexed if view.kind in kinds)]
 
     def best(self, kind: str, standing: int, layers: Sequence[Layer] = ()) -> Iterator[View]:
         """The entries of one kind and standing, the weightiest first, read as they are asked for."""

@@ -6,6 +6,7 @@ Most tool calls end here. This module and those that it imports use only `os` an
 import os
 
 from .context import Context
+from .forecast_marks import current_terms
 from .ranking.file_keys import GLOB, definition_keys, may_match, path_keys
 from .small_talk import is_idle
 
@@ -19,7 +20,7 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
     """False only if recall would give nothing for these files, in whichever project they are."""
     if not files:
         return False
-    waiting = _unindexed_terms(root)
+    waiting = current_terms(root)
     if waiting is None:
         return True
     told, version = Context(root, session, context), memory_version(root)
@@ -33,7 +34,7 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
     indexed = _indexed_keys(root, keys)
     if indexed is None:
         return True
-    held = [*indexed, *waiting]
+    held = [*indexed, *waiting.split()]
     globs = {key.removeprefix(GLOB) for key in held if key.startswith(GLOB)}
     return not keys.isdisjoint(held) or any(may_match(glob, path) for glob in globs for path in paths)
 
@@ -47,10 +48,6 @@ def memory_version(root: str) -> str:
         except OSError:
             times.append(0)
     return str(times)
-
-
-def _unindexed_terms(root: str) -> list[str] | None:
-    return None
 
 
 def _indexed_keys(root: str, keys: set[str]) -> list[str] | None:
