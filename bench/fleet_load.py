@@ -140,7 +140,7 @@ def _pages(home: Home, tokenizer_file: str, dump: Path | None) -> None:
 
     tokenizer = Tokenizer.from_file(
         tokenizer_file or hf_hub_download("openai-community/gpt2", "tokenizer.json")
-    )
+    ).compile()
     fleet, chance = _new_project(home), random.Random(0)
     texts = {
         "prose": Path(__file__).parents[1].joinpath("docs/architecture.md").read_text(),

@@ -131,7 +131,8 @@ def labelled(steps: str, label: str) -> list[str]:
 def from_steps(steps: str) -> Handoff:
     values: dict[str, Any] = {part: labelled(steps, label) for part, label in _LABELS.items()}
     values |= {part: pairs(values[part]) for part in _PAIRS}
-    return Handoff(**values | {part: " ".join(values[part]) for part in ("intent", "needs")})
+    values |= {part: " ".join(values[part]) for part in ("intent", "needs")}
+    return Handoff(**values)
 
 
 def first_offer(message: Message) -> str:

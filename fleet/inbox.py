@@ -1,8 +1,7 @@
 """What an agent does with messages: send, read, acknowledge, reply and wait. Reading acks nothing."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from ..memory.errors import InputError
 from ..memory.wording import count, shorten
@@ -11,11 +10,10 @@ from .mail import Mail
 from .messages import LONGEST_SUBJECT, TYPES, Message
 from .names import SYSTEM, one_of
 from .project import Fleet, atomic
-from .storage.store import ARCHIVE, OUTBOX, BusyError
+from .storage.store import ARCHIVE, OUTBOX
 from .sweep import SWEEP_SECONDS, sweep_if_due
 
 _ANSWERS = {"brainstorm_request": "brainstorm_followup", "brainstorm_followup": "brainstorm_followup"}
-_READER_PATIENCE = 0.5
 
 
 @atomic
@@ -72,7 +70,7 @@ def check(fleet: Fleet, *, every_session: bool = False) -> list[Message]:
 
 def named(fleet: Fleet, ids: Sequence[str]) -> list[str]:
     """The messages that typed ids mean. One may be a handoff that has only just come with a sync."""
-    with _if_possible(fleet):
+    with fleet.in_passing():
         handoff_threads.exchange(fleet)
     return [handoff_threads.message_id(fleet, id) for id in ids]
 
@@ -149,25 +147,11 @@ def _for_session(fleet: Fleet, messages: list[Message]) -> list[Message]:
 
 
 def _look_in(fleet: Fleet, *, appear: bool) -> None:
-    with _if_possible(fleet):
+    with fleet.in_passing():
         handoff_threads.exchange(fleet)
         if appear:
             fleet.atomically(fleet.appear)
             sweep_if_due(fleet)
-
-
-@contextmanager
-def _if_possible(fleet: Fleet) -> Iterator[None]:
-    """For upkeep that a reader does in passing. Neither a held lock nor a read-only home stops reading."""
-    patience, fleet.patience = fleet.patience, _READER_PATIENCE
-    try:
-        yield
-    except BusyError as error:
-        fleet.warn(f"{error.message}, so nothing was expired or escalated")
-    except OSError:
-        pass
-    finally:
-        fleet.patience = patience
 
 
 def _answers(message: Message, start: Message | None) -> bool:

@@ -1,4 +1,4 @@
-"""The state of every project's fleet at a glance. Looking changes nothing."""
+"""The state of every project's fleet at a glance. Looking settles nothing."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from .handoff_packet import Handoff, read_handoff
 from .locks import Lock
 from .messages import Message, read_message
 from .project import Fleet
-from .review_records import Reviews
+from .review_records import Reviews, catch_up
 from .reviews import Review
 from .storage import fleet_projects
 from .tasks import EndedTask, Task
@@ -62,7 +62,11 @@ def project_overview(fleet: Fleet, *, most_ended: int | None = None) -> ProjectO
     counts = {state: len(ended.get(state) or found) for state, found in by_state.items()}
     for state, names in ended.items():
         by_state[state] = [task for name in names[:most_ended] if (task := fleet.load_sound(EndedTask, name))]
-    reviews = Reviews(fleet).current()
+    known = Reviews(fleet)
+    if known.is_unconverted:
+        with fleet.in_passing():
+            catch_up(fleet)
+    reviews = known.current()
     return ProjectOverview(
         project=fleet.project,
         agents=everyone,

@@ -5,8 +5,8 @@ but does not lose it.
 """
 
 import json
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, ParamSpec, TypeVar
@@ -20,7 +20,7 @@ from ..memory.projects.names import read_names
 from .names import REMOTE, SYSTEM
 from .sessions import address
 from .storage import open_store
-from .storage.store import COUNTERS, Letter, Result
+from .storage.store import COUNTERS, BusyError, Letter, Result
 
 if TYPE_CHECKING:
     from ..memory.events.event import Event
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 Options = ParamSpec("Options")
 SESSIONS = "fleet/sessions"
 _PATIENCE_SECONDS = 30
+_READER_PATIENCE_SECONDS = 0.5
 
 
 class DamagedError(DreamfoldError):
@@ -116,6 +117,19 @@ class Fleet:
         if self._lessons:
             self.record_lessons(self._lessons)
         return result
+
+    @contextmanager
+    def in_passing(self) -> Iterator[None]:
+        """For the upkeep that a reader does. Neither a held lock nor a read-only home stops the reading."""
+        patience, self.patience = self.patience, _READER_PATIENCE_SECONDS
+        try:
+            yield
+        except BusyError as error:
+            self.warn(f"{error.message}, so nothing was expired or escalated")
+        except OSError:
+            pass
+        finally:
+            self.patience = patience
 
     def load(self, kind: type[Kept], name: str) -> Kept | None:
         place = (kind.folder, _file(name))

@@ -46,6 +46,11 @@ class Reviews:
             self._replay()
         self._expire(fleet.now())
 
+    @property
+    def is_unconverted(self) -> bool:
+        """Whether an older version left reviews as messages alone, all of which had to be read."""
+        return not self._has_records and bool(self._replayed)
+
     def current(self) -> list[Review]:
         """Those that are open, or escalated and not yet closed; oldest first."""
         return [review for review in self._recent if review.is_current]
@@ -64,7 +69,9 @@ class Reviews:
 
     def of(self, message: Message, other: str) -> Review | None:
         """The review that a message to `other` belongs to."""
-        is_recent = message.type == REQUEST or any(review.is_followed_by(message) for review in self._recent)
+        is_recent = message.type == REQUEST or any(
+            review.is_followed_by(message) for review in reversed(self._recent)
+        )
         return reviews.review_of(self._recent if is_recent else self.all(), message, other)
 
     def start(self, request: Message, reviewer: str) -> Review:
@@ -108,7 +115,7 @@ class Reviews:
         found = []
         for record in self._fleet.load_all(kind):
             try:
-                steps = [Message(**step | {"to": tuple(step["to"])}) for step in record.steps]
+                steps = [Message(**step)._replace(to=tuple(step["to"])) for step in record.steps]
                 found.append(Review(**record.review, steps=steps))
             except (TypeError, KeyError) as error:
                 self._fleet.warn(f"{kind.folder}/{record.name}.json is damaged: {error}")

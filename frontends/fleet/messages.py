@@ -176,6 +176,8 @@ def _body(message: Message) -> str:
 
 
 def _next_step(message: Message) -> str:
+    if message.channel == handoff_threads.SYNCED:
+        return "`fleet ack` takes the work, which comes from another machine"
     is_last = message.type == "review_feedback" and text_of(message.fields(), "escalation")
     return _ESCALATED if is_last else _NEXT[message.type]
 
