@@ -2,6 +2,7 @@
 
 import json
 import re
+from math import ceil
 from typing import Any
 
 from ..memory.errors import InputError
@@ -45,11 +46,12 @@ def checked_text(text: str, what: str, limit: int, *, required: bool = True) -> 
 def most_tokens(text: str) -> int:
     """A count that real tokenizers stay under, on ids, times, tables and any script as well as on prose.
 
-    A word that can be pronounced costs a token for every four letters. Anything else costs one for each byte.
+    A short word is one token. A longer one may be of a language that tokenizers hardly know, so five letters
+    are two. Whatever cannot be pronounced costs a token for each byte.
     """
-    words = _WORD.findall(text)
+    lengths = [len(word.strip()) for word in _WORD.findall(text)]
     rest = _WORD.sub("", text).encode(errors="replace")
-    return sum((len(word.strip()) + 3) // 4 for word in words) + len(rest)
+    return sum(1 if length <= 4 else ceil(length * 0.4) for length in lengths) + len(rest)
 
 
 def page(text: str, number: int = 1, *, how: str = "add --page {}") -> str:
