@@ -47,7 +47,7 @@ def subjects_of(change: Change, project: str) -> list[Subject]:
         event for event in change.scan().events if event.project == project and event.origin != TRANSCRIPT
     ]
     links = {link for event in events for link in (*event.supersedes, *event.closes)}
-    links |= {target for _, verdict, target in latest(read_relations(change.home)) if verdict == "update"}
+    links |= {one.target for one in latest(read_relations(change.home)) if one.verdict == "update"}
     ended = links | {entry.id for entry in map(change.state.find, links) if entry}
     subjects = [*_entries(change, project), *_events(events)]
     return [one for one in subjects if one.id not in ended and not one.attributes.has_ended(change.now)]

@@ -72,7 +72,7 @@ def _packages(text: str, pieces: list[str]) -> list[Package]:
             continue
         if version := _version(after[1] if after[0] == "version" else after[0]):
             found.append(Package(name, version))
-        elif version := after[0].isupper() and _version(after[1]):
+        elif after[0].isupper() and (version := _version(after[1])):
             found.append(Package(f"{name} {after[0]}", version))
         if _is_a_name(piece, before, after[0]):
             found.append(Package(name))

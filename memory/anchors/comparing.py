@@ -2,6 +2,7 @@
 
 import re
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 
 from .anchor import COUNT, DEPENDENCY, EXACT, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
 from .finding import as_path, is_example, likeliest_first
@@ -30,6 +31,8 @@ def compared(anchor: Anchor, tree: Tree, changed: Tree | None = None) -> Anchor 
     searched = changed if changed and anchor.broken else tree
     if anchor.kind == PATH:
         file: str | None = _path_now(anchor, tree)
+    elif tree.source(anchor.file).is_unread:
+        return anchor
     elif anchor.kind in (SCRIPT, DEPENDENCY):
         file = _manifest_now(anchor, tree, searched)
     elif anchor.kind == SYMBOL:
@@ -91,6 +94,12 @@ def _path_now(anchor: Anchor, tree: Tree) -> str | None:
     path = as_path(anchor.name)
     if "*" not in path and tree.has(anchor.file):
         return anchor.file
+    # Its folder has become a submodule or a link, where git does not look.
+    if any(
+        str(folder) in tree.files
+        for folder in (PurePosixPath(anchor.file), *PurePosixPath(anchor.file).parents)
+    ):
+        return None
     if anchor.detail == EXACT:
         return ""
     matches = tree.matching(path) or ("/" not in path and tree.matching(path.replace(".", "/")))
@@ -115,6 +124,9 @@ def _manifest_now(anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
     key = package_key(anchor.name)
     if any(key in (declared or ()) for declared in manifests.values()):
         return "" if any(declared and declared.get(key) for declared in manifests.values()) else None
+    own_name = re.compile(rb'^\s*"?name"? *[:=] *"%s"' % re.escape(anchor.name.encode()), re.I | re.MULTILINE)
+    if any(own_name.search(tree.source(path).data) for path in manifests):
+        return None
     # A package that is still imported comes with another one now.
     module = _module(anchor.name)
     sources = (searched.source(path) for path in searched.holding(module) if role_of(path) == CODE)

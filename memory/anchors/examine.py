@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .anchor import HOLDS, NO_ANCHORS, PATH, PLACED, STALE, UNKNOWN, Anchor
+from .anchor import COUNT, DEPENDENCY, HOLDS, NO_ANCHORS, PATH, PLACED, SETTING, STALE, UNKNOWN, Anchor
 from .claims import Claims, claims_in
 from .comparing import compared, sought_for, spellings
 from .finding import anchors_at, searched_for
@@ -71,7 +71,19 @@ def examine(history: History, statements: Sequence[Statement], since: str = "") 
         found = anchors_at(tree, claims[place], known[place], statement.folder)
         now = (_brought_up_to_date(anchor, code.now, tree, paths) for anchor in found)
         known[place] = [anchor for anchor in now if anchor]
+    # The reason for a changed value gives the present one, so it lasts only while the file stays as it is.
+    statements = [
+        statement._replace(stale="")
+        if any(_may_have_new_value(anchor, paths) for anchor in anchors)
+        else statement
+        for statement, anchors in zip(statements, known, strict=True)
+    ]
     return _findings(code, history, statements, known)
+
+
+def _may_have_new_value(anchor: Anchor, changed: set[str]) -> bool:
+    is_value = anchor.broken and anchor.kind in (SETTING, DEPENDENCY, COUNT)
+    return is_value and any(path.startswith(anchor.file) for path in changed)
 
 
 def _looked_for(claims: Claims) -> list[str]:

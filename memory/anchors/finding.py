@@ -27,6 +27,7 @@ _SYSTEM_PATH = re.compile(r"/(?:usr|bin|etc|tmp|var|opt|dev|home|Users|Library|A
 _UNIT = re.compile(r"(?:(?:milli)?second|minute|hour|day|week|month|time|line|byte|space|character)s")
 _DIGIT = re.compile(r"\d")
 _KEY = re.compile(r"[\w-]+")
+_HELPER = re.compile(r"^\.\w+/|^(?:scripts|hack)/|(?:^|/)\w+$")
 _FILLER = {
     "default",
     "max",
@@ -200,6 +201,13 @@ def _symbol(
 ) -> Iterator[Anchor]:
     """The name where it stands most firmly. With `as_string`, a use counts only as a string or key."""
     sources = [tree.source(path) for path in likeliest_first(tree.holding(name), near)[:_MOST_TRIED]]
+    if name.isalpha():
+        # The words in helper scripts and workflows are mostly those of the programs that they call.
+        sources = [
+            one
+            for one in sources
+            if not _HELPER.search(one.path) or (one.defines(name) and not name.isupper())
+        ]
     for source in sources:
         if source.defines(name):
             yield Anchor(SYMBOL, name, source.path, _DEFINED)

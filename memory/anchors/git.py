@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import IO, NamedTuple, Self
 
 LARGEST_FILE = 1_000_000
+SUBMODULE = "submodule"
+"""Stands in for the blob of a submodule, whose files are another repository's."""
 PARTIAL = "the checkout is a partial clone that lacks some files, and checking fetches nothing"
 _BYTES_KEPT = 64_000_000
 _SECONDS = 120
@@ -53,7 +55,7 @@ class Repository:
         # A git hook's variables, such as GIT_DIR, would lead to another repository.
         kept = (name for name in os.environ if not name.startswith("GIT_") or name.startswith("GIT_CONFIG"))
         self._environment = {name: os.environ[name] for name in kept} | _ENVIRONMENT
-        self._kept: dict[str, bytes] = {}
+        self._kept = {SUBMODULE: b""}
         self._room = _BYTES_KEPT
         self._reader: subprocess.Popen[bytes] | None = None
 
@@ -108,7 +110,9 @@ class Repository:
                 )
                 return older if older != newer and self.contains(older.id, newer.id) else newer
         if len(local) > 1:
-            raise Unreadable("the checkout has no default branch; `git remote set-head origin -a` sets it")
+            raise Unreadable(
+                "the checkout has no default branch: origin/HEAD is not set, and none is called main"
+            )
         return self.head()
 
     def tips_of(self, branch: str) -> list[Commit]:
@@ -166,9 +170,13 @@ class Repository:
         return bool(self.run("config", "--get-regexp", keys, accept=(0, 1)))
 
     def files(self, commit: str) -> dict[str, str]:
-        """The blob of each path."""
+        """The blob of each path. A path that is not printable text cannot be named, and is left out."""
         rows = (row.partition("\t") for row in self.run("ls-tree", "-rz", "--full-tree", commit).split("\0"))
-        return {path: about.rpartition(" ")[2] for about, _, path in rows if path}
+        return {
+            path: _blob(about[:6], about.rpartition(" ")[2])
+            for about, _, path in rows
+            if path and path.isprintable()
+        }
 
     def edits(
         self, steps: Sequence[tuple[str, str]], *, paths: Sequence[str] = (), renames: bool = False
@@ -184,11 +192,10 @@ class Repository:
         edits: list[Edit] = []
         for field in fields:
             if field.startswith(":"):
-                _, _, old, new, status = field.split()
+                old_mode, new_mode, old, new, status = field.removeprefix(":").split()
                 path, renamed_to = next(fields), next(fields) if status.startswith("R") else ""
-                edits.append(
-                    Edit(path, old if old.strip("0") else "", new if new.strip("0") else "", renamed_to)
-                )
+                if (path + renamed_to).isprintable():
+                    edits.append(Edit(path, _blob(old_mode, old), _blob(new_mode, new), renamed_to))
             else:
                 edits = found.setdefault(field.strip(), [])
         return found
@@ -205,7 +212,7 @@ class Repository:
         return [row.partition(" ")[0] for row in rows if _BLAMED.fullmatch(row)]
 
     def read(self, blob: str) -> bytes | None:
-        """A file's bytes: empty if it is binary or very large, None if the clone lacks it."""
+        """A file's bytes: empty only if it is binary or very large, None if the clone lacks it."""
         if blob in self._kept:
             return self._kept[blob]
         self._reader = self._reader or self._start("cat-file", "--batch", feed=subprocess.PIPE)
@@ -218,6 +225,8 @@ class Repository:
 
     def read_all(self, blobs: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
         """As `read`, while git unpacks the next ones."""
+        yield from [(blob, self._kept[blob]) for blob in blobs if blob in self._kept]
+        blobs = [blob for blob in blobs if blob not in self._kept]
         if not blobs:
             return
         with tempfile.TemporaryFile() as feed:
@@ -284,6 +293,10 @@ class Repository:
 
     def _stopped_early(self) -> Unreadable:
         return Unreadable(PARTIAL if self.is_partial else "git cannot read some of the checkout's files")
+
+
+def _blob(mode: str, name: str) -> str:
+    return "" if mode == "000000" else SUBMODULE if mode == "160000" else name
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -40,7 +40,7 @@ def reasons_for(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict
             else:
                 place = _moved_to(code, anchor, edits[commit.id])
                 change = _change(code, anchor, edit)
-            reasons[first] = f"{change} in {_described(commit)}"
+            reasons[first] = f"{change} {_described(commit)}"
             if place and not (anchor.kind == PATH and code.now.has(place)):
                 moved[first] = anchor._replace(file=place)
         followed = moved
@@ -116,28 +116,28 @@ def _renamed_to(anchor: Anchor, edits: list[Edit]) -> str:
 
 def _path_change(anchor: Anchor, place: str) -> str:
     old = anchor.name if "*" in as_path(anchor.name) else _printable(anchor.file)
-    return f"`{old}` was renamed to `{_printable(place)}`" if place else f"`{old}` was removed"
+    return f"`{old}` was renamed to `{_printable(place)}` in" if place else f"`{old}` was removed in"
 
 
 def _change(code: Code, anchor: Anchor, edit: Edit) -> str:
+    """A sentence that the commit ends."""
     name, file = anchor.name, _printable(anchor.file)
-    if anchor.kind == SETTING and (values := code.now.source(anchor.file).values(name)):
-        before = code.source(edit.path, edit.old_blob).values(name)
-        value = next((value for value in values if value not in before), values[0])
-        return f"`{name}` in {file} changed from {anchor.detail} to {_harmless(name, value)}"
+    before, after = code.source(edit.path, edit.old_blob), code.source(edit.path, edit.new_blob)
     if anchor.kind == COUNT:
-        return f"the {name} in {file} went from {anchor.detail} to {code.now.counts(anchor.file)[0]}"
+        return f"{file} has {code.now.counts(anchor.file)[0]} {name}, not {anchor.detail}, since"
+    if anchor.kind == SETTING and (values := code.now.source(anchor.file).values(name)):
+        # A file may set one name in several places, of which the statement means one.
+        value = values[min(before.values(name).index(anchor.detail), len(values) - 1)]
+        return f"`{name}` in {file} is {_harmless(name, value)}, and was {anchor.detail} until"
     if anchor.kind == DEPENDENCY:
-        manifests = code.now.declared(family_of(anchor))
-        version = (manifests.get(anchor.file) or {}).get(package_key(name))
+        version = (code.now.declared(family_of(anchor)).get(anchor.file) or {}).get(package_key(name))
         if anchor.detail and version:
-            return f"`{name}` in {file} went from version {anchor.detail} to {version}"
-        return f"the dependency `{name}` was removed from {file}"
+            return f"`{name}` in {file} is at version {version}, and was at {anchor.detail} until"
+        return f"the dependency `{name}` was removed from {file} in"
     runner, _, word = name.rpartition(" ")
-    versions = code.source(edit.path, edit.old_blob), code.source(edit.path, edit.new_blob)
-    if new := _new_name(word, *versions, is_script=anchor.kind == SCRIPT):
-        return f"`{name}` in {file} was renamed to `{f'{runner} {new}'.strip()}`"
-    return f"`{name}` was {'moved out of' if anchor.kind == PLACED else 'removed from'} {file}"
+    if new := _new_name(word, before, after, is_script=anchor.kind == SCRIPT):
+        return f"`{name}` in {file} was renamed to `{f'{runner} {new}'.strip()}` in"
+    return f"`{name}` was {'moved out of' if anchor.kind == PLACED else 'removed from'} {file} in"
 
 
 def _new_name(name: str, before: Source, after: Source, *, is_script: bool) -> str:

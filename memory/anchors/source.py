@@ -118,8 +118,10 @@ def plain_value(value: str) -> str:
 
 
 class Source:
-    def __init__(self, path: str, data: bytes) -> None:
+    def __init__(self, path: str, data: bytes, *, is_unread: bool = False) -> None:
         self.path, self.data = path, data
+        self.is_unread = is_unread
+        """It is there, but binary, very large or missing from the clone."""
         self._is_test = role_of(path) == TEST
         self._is_program = is_program(path)
         self._standings: dict[str, Standing] = {}
@@ -165,7 +167,7 @@ class Source:
         )
 
     def values(self, name: str) -> list[str]:
-        """The literal values that a setting is given."""
+        """The literal values that a setting is given, in their order."""
         word = name.encode()
         if word not in self.data:
             return []
@@ -173,7 +175,7 @@ class Source:
         patterns = (_GIVEN, _DEFAULTED) if self._is_program else (_GIVEN, _DEFAULTED, _BARE)
         found = (pattern.match(code, end) for _, end in _places(code, word) for pattern in patterns)
         values = (given[given.lastgroup or 0].decode(errors="replace") for given in found if given)
-        return list(dict.fromkeys(map(plain_value, values)))
+        return list(map(plain_value, values))
 
     def keys_near(self, value: str) -> set[str]:
         """The names on the lines that have a value, before it."""

@@ -123,11 +123,9 @@ class Code:
 
     def _source(self, path: str, blob: str) -> Source:
         data = self.repository.read(blob) if blob else b""
-        if data is None:
-            raise Unreadable(
-                PARTIAL if self.repository.is_partial else f"the checkout has lost its copy of {path}"
-            )
-        return Source(path, data)
+        if data is None and self.repository.is_partial:
+            raise Unreadable(PARTIAL)
+        return Source(path, data or b"", is_unread=bool(blob) and not data)
 
     def _declared(self, path: str, blob: str, family: str) -> Declared | None:
         return declared_in(path, self.source(path, blob).data, family)

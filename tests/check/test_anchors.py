@@ -126,47 +126,63 @@ STALE = {
         "We are on React 18",
         package(dependencies={"react": "^18.2"}),
         package(dependencies={"react": "^19.0"}),
-        "18 to 19.0",
+        "version 19.0, and was at 18",
     ),
     "toolchain": (
         "Needs Python 3.10",
         {"pyproject.toml": '[project]\nrequires-python = ">=3.10"'},
         {"pyproject.toml": '[project]\nrequires-python = ">=3.12"'},
-        "3.10 to 3.12",
+        "3.12, and was at 3.10",
     ),
     "named setting": (
         "`MAX_ITEMS` is 50",
         {"a.rs": "const MAX_ITEMS: u32 = 50;"},
         {"a.rs": "const MAX_ITEMS: u32 = 80;"},
-        "from 50 to 80",
+        "is 80, and was 50",
     ),
     "default of a variable": (
         "SHOP_TTL defaults to 30",
         {"a.py": 'getenv("SHOP_TTL", "30")'},
         {"a.py": 'getenv("SHOP_TTL", "60")'},
-        "from 30 to 60",
+        "is 60, and was 30",
     ),
     "described setting": (
         "The API listens on port 8080",
         {"app.yml": "port: 8080\n"},
         {"app.yml": "port: 9090\n"},
-        "from 8080 to 9090",
+        "is 9090, and was 8080",
     ),
     "text setting": (
         "`region` is `eu-west-1`",
         {"a.toml": 'region = "eu-west-1"'},
         {"a.toml": 'region = "eu-north-1"'},
-        "to eu-north-1",
+        "is eu-north-1",
     ),
     "count": (
         "There are 3 migrations",
         {f"migrations/{n}.sql": "x" for n in "123"},
         {"migrations/4.sql": "x"},
-        "from 3 to 4",
+        "4 migrations, not 3",
     ),
 }
 
 NOT_STALE = {
+    "a ban that is obeyed": (
+        "Never silence it with `dead_code`",
+        {"a.rs": "#[allow(dead_code)]"},
+        {"a.rs": ""},
+    ),
+    "another program's word": (
+        "Ask gh for `stargazerCount`",
+        {"scripts/a.sh": "gh stargazerCount"},
+        {"scripts/a.sh": None},
+    ),
+    "the project's own package": (
+        "`shop` is fast",
+        package(name="shop") | {"docs/package.json": '{"dependencies": {"shop": "1"}}'},
+        {"docs/package.json": None},
+    ),
+    "file grew too large to read": ("Call `add_tax`", {"tax.py": TAX}, {"tax.py": TAX + "#" * 1_000_000}),
     "never there": ("Call `add_vat()` in src/vat.py", {"tax.py": TAX}, {"tax.py": None}),
     "only ever in the docs": ("Call `add_tax`", {"docs/a.md": TAX}, {"docs/a.md": None}),
     "function moved": (
@@ -283,10 +299,23 @@ def test_a_secret_in_the_code_stays_out_of_the_reason(shop):
     secret = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
     before, after = {"a.py": 'API_TOKEN = "unset"'}, {"a.py": f'API_TOKEN = "{secret}"'}
     reason = finding(shop, "`API_TOKEN` is `unset`", before, after).stale
-    assert "changed from unset" in reason
+    assert "was unset" in reason
     assert secret not in reason
 
 
 def test_names_are_told_from_words():
     text = "E.g. run loadCart() or `sync`, see src/a.py:12 https://a.org/b.py; SHOP_URL(s)"
     assert set(named_in(text)) == {"loadCart", "sync", "src/a.py", "SHOP_URL"}
+
+
+def test_submodules_and_odd_file_names_are_no_obstacle(shop):
+    then = shop.commit({"lib/tax.py": TAX, "odd\tname.py": TAX, "a.py": "PORT = 80\n"})
+    shop.git("rm", "--quiet", "-r", "lib", "odd\tname.py")
+    shop.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
+    shop.git("commit", "--quiet", "--message", "Make it a submodule")
+    statements = [Statement(text, (then,)) for text in ("See lib/tax.py", "`./lib` has PORT 80")]
+    with Repository(shop.folder) as repository:
+        assert [found.stale for found in examine(History(repository, repository.head()), statements)] == [
+            "",
+            "",
+        ]

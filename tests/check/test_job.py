@@ -232,3 +232,11 @@ def test_checking_runs_no_program_that_the_repository_names(machine, shop, entry
     assert machine.json("check", "--file", "CLAUDE.md")[0]["state"] == "stale"
     assert not mark.exists()
     assert {path: path.stat().st_mtime_ns for path in shop.folder.rglob("*")} == before
+
+
+def test_the_reason_gives_the_present_value(machine, shop):
+    shop.commit({"conf.py": "PORT = 8080\n"})
+    machine.remember("The shop listens on port 8080")
+    for port in (9090, 7070):
+        shop.commit({"conf.py": f"PORT = {port}\n"})
+        assert f"is {port}, and was 8080" in only(machine)["reason"]
