@@ -6,11 +6,12 @@ not expect. Then a person beats a judge, and between equals whatever keeps more 
 
 from collections.abc import Iterable
 
-from .. import clock, ids, layout, lines
+from .. import clock, ids, layout
 from ..attributes import NO_ATTRIBUTES
 from ..projects.names import Names
 from ..ranks import JUDGE, PERSON
 from .entries import IN_A_FILE, LIVE, LOSS, PAIR, REVIVE, Entry, Question, Step, entry_from
+from .former_lines import note_edited_line, note_line, note_overruled, raw_of_rival, rival_edit, rival_meant
 from .records import (
     Add,
     Answer,
@@ -129,28 +130,29 @@ class State:
             case Answer():
                 return self._answer(record)
             case Link():
-                if record.moved:
-                    self.names.links.pop(record.key, None)
-                is_new = record.key not in self.names.links
-                self.names.links.setdefault(record.key, self.names.current(record.project))
-                return is_new
+                return self._link(record)
             case Rename():
                 return self._rename(record)
             case Unknown():
                 return False
+        # The entry may be missing: it can belong to a private project of another machine.
         entry = self.entries.get(record.id)
-        if entry is None:
-            return False
-        if isinstance(record, Reword) and record.text and record.by_hand:
-            # On a machine that lacked some of the earlier records, this may have made a twin, with a line.
-            _note_trace(entry, entry.file, entry_from(_twin_of(entry, record, run)).digest)
+        return entry is not None and self._apply_to(entry, record, run)
+
+    def _apply_to(self, entry: Entry, record: EntryRecord, run: Run) -> bool:
         if isinstance(record, Reword) and not record.text:
-            _note_trace(entry, entry.file, record.was)
-        elif isinstance(record, Reword | Forget) and (twin := _twin_meant(entry, record.was)):
-            return self._apply_to_twin(entry, twin, record, run)
+            # A purge has blanked this record, and left only the digest of its line.
+            note_line(entry, entry.file, record.was)
+        elif isinstance(record, Reword | Forget):
+            if isinstance(record, Reword) and record.by_hand:
+                # A machine that lacked some earlier records may have given this edit a line of its own.
+                note_line(entry, entry.file, entry_from(rival_edit(entry, record, run)).digest)
+            if rival := rival_meant(entry, record.was):
+                return self._apply_to_rival(entry, rival, record, run)
         if _is_outranked(entry, record, run, self.entries) or not self._change(entry, record, run):
-            _note_overruled(entry, record)
+            note_overruled(entry, record)
             return False
+        # The history holds what changed the entry's words, place or status.
         if not isinstance(record, Evidence | Check | Shadow):
             entry.history.append(Step(run, record))
         return True
@@ -158,13 +160,7 @@ class State:
     def _change(self, entry: Entry, record: EntryRecord, run: Run) -> bool:
         match record:
             case Evidence():
-                is_new = self.consumed.get(record.event) is None or not _is_backed(entry, record.event)
-                if is_new:
-                    entry.last_backed = run.at
-                    item = _with_sound_time(entry, record, run)
-                    entry.evidence.append(item._replace(ref="") if entry.purged else item)
-                    self.consumed[record.event] = self._first_holder(record.event) or entry.id
-                return is_new
+                return self._back(entry, record, run)
             case Retract():
                 was_backed = _is_backed(entry, record.event)
                 entry.evidence = [item for item in entry.evidence if item.event != record.event]
@@ -193,23 +189,28 @@ class State:
                 self._purge(entry, record)
         return True
 
-    def _first_holder(self, event: str) -> str:
-        entry = self.entries.get(self.consumed.get(event, ""))
-        return entry.id if entry and _is_backed(entry, event) else ""
+    def _back(self, entry: Entry, record: Evidence, run: Run) -> bool:
+        if record.event in self.consumed and _is_backed(entry, record.event):
+            return False
+        item = _with_sound_time(entry, record, run)
+        entry.evidence.append(item._replace(ref="") if entry.purged else item)
+        entry.last_backed = run.at
+        # One event can back several entries. Its id leads to the first that it still backs.
+        first = self.entries.get(self.consumed.get(record.event, ""))
+        if not (first and _is_backed(first, record.event)):
+            self.consumed[record.event] = entry.id
+        return True
 
     def _add(self, record: Add, run: Run) -> bool:
         if record.id in self.entries:
-            self._note_twin(self.entries[record.id], record)
+            # Another machine added the same entry, perhaps in another file or wording.
+            note_line(self.entries[record.id], record.file, entry_from(record).digest)
             return False
         entry = self.entries[record.id] = entry_from(record)
         entry.history.append(Step(run, record))
         if self.names.renames:
             self._place(entry, record.file, record.kind)
         return True
-
-    def _note_twin(self, entry: Entry, record: Add) -> None:
-        # Another machine added the same entry. Its line must be known here, or it would stay as a double.
-        _note_trace(entry, record.file, entry_from(record).digest)
 
     def _reword(self, entry: Entry, record: Reword, run: Run) -> bool:
         wording = (record.text, record.why, record.attributes, record.raw)
@@ -218,6 +219,7 @@ class State:
         if record.by != PERSON and entry.by_hand:
             return False
         if entry.by_hand and record.was != entry.digest and record.text != entry.text:
+            # The writer had not seen the present wording, which is also a person's.
             return self._keep_both(entry, record, run)
         entry.traces += ((entry.file, entry.digest),)
         if (record.text, record.attributes.steps) != (entry.text, entry.attributes.steps):
@@ -225,6 +227,7 @@ class State:
         entry.text, entry.why, entry.attributes, entry.raw = wording
         entry.by_hand = record.by_hand
         if record.by_hand and entry.status not in IN_A_FILE:
+            # A person edited it while another machine retired it, so it comes back.
             rival = self.successor(entry)
             self._set_status(entry, layout.status_of(entry.file))
             if rival is not entry:
@@ -232,36 +235,35 @@ class State:
         return True
 
     def _keep_both(self, entry: Entry, record: Reword, run: Run) -> bool:
-        twin = _twin_of(entry, record, run)
-        if not self._add(twin, run):
+        added = rival_edit(entry, record, run)
+        if not self._add(added, run):
             return False
-        _note_line(entry, self.entries[twin.id], record)
-        entry.twins.append(self.entries[twin.id])
-        self._ask_pair(entry, self.entries[twin.id], "one entry was edited by hand on two machines", run)
+        rival = self.entries[added.id]
+        note_edited_line(entry, rival, record)
+        entry.twins.append(rival)
+        self._ask_pair(entry, rival, "one entry was edited by hand on two machines", run)
         return True
 
-    def _apply_to_twin(self, entry: Entry, twin: Entry, record: Reword | Forget, run: Run) -> bool:
+    def _apply_to_rival(self, entry: Entry, rival: Entry, record: Reword | Forget, run: Run) -> bool:
         """The writer went on with its own wording, not knowing that this had become an entry of its own."""
         if isinstance(record, Reword):
-            _note_line(entry, twin, record)
-            record = record._replace(raw=_own_raw(record))
-        return self.apply(record._replace(id=twin.id, was=twin.digest), run)
+            note_edited_line(entry, rival, record)
+            record = record._replace(raw=raw_of_rival(record))
+        return self.apply(record._replace(id=rival.id, was=rival.digest), run)
 
     def _move(self, entry: Entry, record: Move) -> bool:
+        # A judge brings nothing back, and moves a hand-written entry only to promote it.
         if record.by == JUDGE and (entry.status not in LIVE or (entry.by_hand and not record.promoted)):
             return False
-        if (entry.file, entry.kind, entry.status) == (
-            record.file,
-            record.kind,
-            layout.status_of(record.file),
-        ):
+        status = layout.status_of(record.file)
+        if (entry.file, entry.kind, entry.status) == (record.file, record.kind, status):
             return False
         entry.kept = entry.status == "closed" and record.by == PERSON
-        if record.promoted or layout.status_of(record.file) == "candidate":
+        if record.promoted or status == "candidate":
             entry.endorsed = record.promoted and record.by == PERSON
         self._place(entry, record.file, record.kind)
         entry.section = record.section
-        self._set_status(entry, layout.status_of(record.file))
+        self._set_status(entry, status)
         return True
 
     def _place(self, entry: Entry, file: str, kind: str) -> None:
@@ -331,6 +333,12 @@ class State:
         self.answers[record.id] = record
         return True
 
+    def _link(self, record: Link) -> bool:
+        if record.key in self.names.links and not record.moved:
+            return False
+        self.names.links[record.key] = self.names.current(record.project)
+        return True
+
     def _rename(self, record: Rename) -> bool:
         links, renames = self.names
         if record.project == record.to:
@@ -340,7 +348,7 @@ class State:
             # Another machine renamed one of the two first. The writer's lines still went where it said.
             for entry in self.entries.values():
                 if entry.project == old:
-                    _note_trace(entry, layout.in_layer(entry.file, record.to), entry.digest)
+                    note_line(entry, layout.in_layer(entry.file, record.to), entry.digest)
         if old == new:
             return False
         renames[old] = new
@@ -371,45 +379,6 @@ def _is_outranked(entry: Entry, record: EntryRecord, run: Run, entries: dict[str
         return record.text != entry.text
     # What a person recorded may still give way to what they said later.
     return entry.by_hand or record.winner not in entries or entries[record.winner].rank != PERSON
-
-
-def _twin_of(entry: Entry, record: Reword, run: Run) -> Add:
-    attributes = record.attributes if run.format > 1 else NO_ATTRIBUTES
-    twin = Add(ids.derive(entry.id, record.text), entry.file, entry.kind, record.text, run.at, record.why)
-    return twin._replace(raw=_own_raw(record), section=entry.section, by_hand=True, attributes=attributes)
-
-
-def _twin_meant(entry: Entry, was: str) -> Entry | None:
-    """The twin whose wording a writer saw under the entry's id."""
-    if not entry.twins or was == entry.digest:
-        return None
-    return next((twin for twin in entry.twins if was in (twin.digest, *(d for _, d in twin.traces))), None)
-
-
-def _own_raw(record: Reword) -> str:
-    """A twin keeps the shape of a row or a section, but not a line that carries the first entry's id."""
-    return "" if lines.ID_MARK.search(record.raw) else record.raw
-
-
-def _note_line(entry: Entry, twin: Entry, record: Reword) -> None:
-    """Both are known by the line that the writer of this wording has in its file."""
-    wording = (record.why, record.attributes, record.raw)
-    digest = entry_from(Add(entry.id, entry.file, entry.kind, record.text, entry.at, *wording)).digest
-    for one in (entry, twin):
-        _note_trace(one, entry.file, digest)
-
-
-def _note_overruled(entry: Entry, record: EntryRecord) -> None:
-    """The machine that wrote the record changed its own file, and that line must still be recognised."""
-    if isinstance(record, Move):
-        _note_trace(entry, record.file, entry.digest)
-    elif isinstance(record, Reword) and record.raw:
-        _note_trace(entry, entry.file, lines.digest_of(lines.body_of(record.raw)))
-
-
-def _note_trace(entry: Entry, file: str, digest: str) -> None:
-    if (file, digest) not in ((entry.file, entry.digest), *entry.traces):
-        entry.traces += ((file, digest),)
 
 
 def _is_backed(entry: Entry, event: str) -> bool:

@@ -1,0 +1,38 @@
+"""Tells from file times alone whether the kept forecast still holds. It imports only `os`, for the hooks.
+
+The forecast's file starts with a line of marks, and a line with the file keys of its entries.
+"""
+
+import os
+
+FILE = ".dreamfold/forecast"
+
+
+def marks_of(root: str, paths: list[str]) -> str:
+    """Each path with its times and size, all separated by tabs."""
+    marks = []
+    for path in paths:
+        try:
+            found = os.stat(f"{root}/{path}")
+            marks += [path, f"{found.st_ctime_ns} {found.st_mtime_ns} {found.st_size}"]
+        except OSError:
+            marks += [path, "0"]
+    return "\t".join(marks)
+
+
+def still_hold(root: str, line: bytes) -> bool:
+    marks = os.fsdecode(line.rstrip(b"\n"))
+    return bool(marks) and marks == marks_of(root, marks.split("\t")[::2])
+
+
+def latest_change(marks: str) -> int:
+    return max(int(mark.partition(" ")[0]) for mark in marks.split("\t")[1::2])
+
+
+def current_terms(root: str) -> str | None:
+    """The keys such as `file=a.py` that the forecast's entries have; None if it is missing or out of date."""
+    try:
+        with open(f"{root}/{FILE}", "rb") as file:
+            return file.readline().decode(errors="replace") if still_hold(root, file.readline()) else None
+    except OSError:
+        return None
