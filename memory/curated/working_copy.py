@@ -5,6 +5,7 @@ import stat
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from .. import clock, layout, limits
@@ -26,6 +27,7 @@ from .versions import note_revision, read_revisions
 
 _SAVE_SECONDS = 0.05
 _BUFFER_BYTES = 4096
+_NEIGHBOURS = 3
 
 
 class WorkingCopy:
@@ -217,6 +219,15 @@ def fault_in(data: bytes, trusted: bytes | None) -> str:
     """Why these bytes may not be taken into memory, if there is a reason. `trusted` passed before."""
     if len(data) > limits.CURATED_BYTES:
         return f"is larger than the limit of {limits.CURATED_BYTES:,} bytes"
-    old = set(decode(trusted or b"").split("\n"))
-    secret = find_secret("\n".join("" if line in old else line for line in decode(data).split("\n")))
+    old = decode(trusted or b"")
+    secret = find_secret(_around_changes(decode(data), old), apart_from=old)
     return f"holds a secret ({secret.kind}, line {secret.line})" if secret else ""
+
+
+def _around_changes(text: str, old: str) -> str:
+    """The text with only its new lines and their neighbours left: a secret's name may stand above it."""
+    lines, old_lines = text.split("\n"), old.split("\n")
+    old_pairs = set(pairwise(["", *old_lines]))
+    changed = (number for number, pair in enumerate(pairwise(["", *lines])) if pair not in old_pairs)
+    kept = {near for number in changed for near in range(number - _NEIGHBOURS, number + _NEIGHBOURS + 1)}
+    return "\n".join(line if number in kept else "" for number, line in enumerate(lines))

@@ -1,12 +1,14 @@
 """Finds and masks credentials, in time linear in the text, and without the network.
 
-A credential is known by its own shape (`shapes`) or by what stands around it (`context`). Commit
-hashes, UUIDs, paths, names and placeholders are left alone, since a false hit holds a file back from sync.
+A credential is known by its own shape (`shapes`), by where it stands (`places`) or by its name (`context`),
+in the text as it is and with its wrapped lines joined. Commit hashes, UUIDs, paths, names and placeholders
+are left alone, since a false hit holds a file back from sync.
 """
 
 from typing import NamedTuple
 
-from . import context, shapes
+from . import context, places, shapes
+from .joining import Joined
 from .span import MASK, Span
 
 __all__ = ["MASK", "Secret", "find_secret", "mask"]
@@ -32,15 +34,23 @@ def mask(text: str) -> str:
     return MASK
 
 
-def find_secret(text: str) -> Secret | None:
-    """The first secret in the text, if there is one. Lines count from 1."""
-    if spans := _spans(text):
-        return Secret(text.count("\n", 0, spans[0].start) + 1, spans[0].kind)
+def find_secret(text: str, *, apart_from: str = "") -> Secret | None:
+    """The first secret in the text that the other text does not hold as one. Lines count from 1."""
+    spans = _spans(text)
+    known = {apart_from[span.start : span.end] for span in _spans(apart_from)} if spans and apart_from else ()
+    for span in spans:
+        if text[span.start : span.end] not in known:
+            return Secret(text.count("\n", 0, span.start) + 1, span.kind)
     return None
 
 
 def _spans(text: str) -> list[Span]:
-    return sorted(shapes.find(text) + context.find(text), key=lambda span: span.start)
+    spans = [*shapes.find(text), *places.find(text), *context.find(text)]
+    joined = Joined(text)
+    if joined.text != text:
+        found = [*places.find(joined.text), *context.find(joined.text)]
+        spans += map(joined.in_original, found + (shapes.find(joined.text) if joined.has_invisible else []))
+    return sorted(spans, key=lambda span: span.start)
 
 
 def _replace(text: str, spans: list[Span]) -> str:

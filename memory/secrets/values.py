@@ -1,0 +1,82 @@
+"""Tells a value that may be a credential from a name, a term, a variable or a placeholder."""
+
+import re
+
+from .span import is_stand_in, looks_random
+
+_REFERENCE = (
+    r"(?:\$|%\(?)[A-Za-z_]++[0-9]?+(?:_\w*+)?(?:[%/]|\)s|$)|\$[({]|\$[0-9]$|\$env:|[#@]\{"
+    r"|[~.]{0,2}+/[\w.-]++(?:/|$)|[\w+]{1,20}+://|arn:"
+    r"|[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)++$|(?:process\.)?env[.:]"
+)
+# A call, an index or a placeholder in brackets. A password can hold a bracket too.
+_BRACKETED = r"([A-Za-z_][\w.:]*+)?[<{\[(]([^\n]*)"
+_MARK_OF_NO_CODE = r"[!@#%^&~]"
+_IDENTIFIER = r"[A-Za-z_]++[0-9]{0,3}+(?:[-_./:]++(?:[A-Za-z_]++[0-9]{0,3}+|[0-9]{1,3}+))++"
+_TERM = (
+    r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|hs|rs|es|ed|oauth|v|ipv|x|int|uint|blake|scram-sha|k|s|ec)"
+    r"-?[0-9]{1,5}(?:[a-z]{0,2}|-[a-z-]+)|1password|[0-9]{1,4}\+?(?:-[0-9]+)?-?[a-z]{0,12}\+?"
+    r"|[0-9]{4}-[0-9]{2}-[0-9]{2}\S*|v?[0-9]+(?:\.[0-9]+)+|#[0-9]+|[\w.+-]+@[a-z-]+(?:\.[a-z]+)+"
+)
+_ALGORITHM = (
+    r"(?:sha|md|aes|rsa|argon|pbkdf|hmac|[bs]crypt|scram|gcm|cbc|ctr|blake|chacha|poly|base|ecdsa|utf)"
+    r"[0-9]{0,4}(?:id|[bdis])?"
+)
+_ALGORITHMS = rf"(?i){_ALGORITHM}(?:[-_/+](?:{_ALGORITHM}|[0-9]{{1,4}}|[a-z]{{2,12}}ed))++"
+_NO_VALUE = (
+    r"(?i)(?:my|the|db|some|new|old|user)?[-_]?(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key)"
+    r"|none|null|nil|true|false|undefined|str|string|required|optional|empty|unset|value|prompt"
+)
+
+
+def is_literal(value: str) -> bool:
+    """Whether the value is the thing itself, rather than a variable, a path, a call or a placeholder."""
+    if not re.search(r"[^\W_]", value) or is_stand_in(value) or re.fullmatch(_NO_VALUE, value):
+        return False
+    # Base64 can start with a slash, as a path does.
+    is_base64 = re.fullmatch(r"[A-Za-z0-9+/]{32,}+=*", value) and looks_random(value)
+    return bool(is_base64) or not (re.match(_REFERENCE, value) or _is_bracketed_code(value))
+
+
+def _is_bracketed_code(value: str) -> bool:
+    found = re.fullmatch(_BRACKETED, value)
+    if not found:
+        return False
+    name, inside = found[1] or "", re.split(r"[>}\])]", found[2])[0]
+    has_digit = re.search(r"[0-9]", name + inside) is not None
+    return not (has_digit and (re.search(_MARK_OF_NO_CODE, inside) or looks_random(name + inside)))
+
+
+def is_identifier(value: str) -> bool:
+    """Words and small numbers, joined by marks."""
+    return re.fullmatch(_IDENTIFIER, value) is not None
+
+
+def is_term(value: str) -> bool:
+    """An algorithm, a version, a size, a date or an address, or algorithms joined as in `PBKDF2-SHA256`."""
+    return re.fullmatch(_TERM, value) is not None or re.fullmatch(_ALGORITHMS, value) is not None
+
+
+def is_token(value: str) -> bool:
+    if len(value) < 16 or not re.fullmatch(r"[!-~]+", value) or is_term(value):
+        return False
+    has_digit = re.search(r"[0-9]", value) is not None
+    if re.fullmatch(r"(?:[a-z]++[0-9]{0,3}+[-_./:]++)++[a-z]*+[0-9]{0,3}+", value):
+        return False
+    return looks_random(value) and (has_digit or len(value) >= 24)
+
+
+def is_password(value: str) -> bool:
+    """Letters with digits or marks, which no word of prose and no technical term is."""
+    if len(value) < 6 or not re.fullmatch(r"[!-~]+", value) or is_term(value):
+        return False
+    if not re.search(r"[A-Za-z]", value) or not re.search(r"[0-9]|[!@#$%^&*].", value):
+        return False
+    return (
+        re.fullmatch(_IDENTIFIER, value) is None
+        or re.search(r"[0-9][a-z]*[A-Z]|[A-Z].*[0-9]$", value) is not None
+    )
+
+
+def is_pin(value: str) -> bool:
+    return value.isascii() and value.isdecimal() and len(value) >= 6
