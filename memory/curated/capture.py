@@ -10,7 +10,8 @@ from typing import NamedTuple
 from .. import ids, layout, limits
 from ..attributes import Attributes
 from ..clock import Time
-from ..files import copied_from, decode, is_same_file
+from ..file_names import copied_from, is_same_file
+from ..files import decode
 from ..ledger.entries import IN_A_FILE, LOSS, PAIR, Entry
 from ..ledger.fold import State
 from ..ledger.records import Add, Ask, Forget, Move, Record, Reword

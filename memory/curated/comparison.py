@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .. import layout
 from ..clock import Time
-from ..files import is_same_file
+from ..file_names import is_same_file
 from ..ledger.entries import IN_A_FILE, Entry
 from .handwriting import read_block
 from .locate import Places

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from .. import layout
-from ..files import chosen_spelling
+from ..file_names import chosen_spelling
 from ..ledger.fold import State
 from . import recent
 from .layout_merge import merge_layout

@@ -10,15 +10,8 @@ from pathlib import Path
 
 from .. import clock, layout, limits
 from ..clock import Time
-from ..files import (
-    chosen_spelling,
-    copied_from,
-    decode,
-    is_same_file,
-    read_file,
-    temporary_beside,
-    write_file,
-)
+from ..file_names import chosen_spelling, copied_from, is_same_file
+from ..files import decode, read_file, temporary_beside, write_file
 from ..home import Home
 from ..secrets import find_secret
 from .capture import Edit, size_fault

@@ -7,16 +7,15 @@ from pathlib import Path
 
 from .. import layout
 from ..errors import DreamfoldError
-from ..files import (
+from ..file_names import (
     STANDARD_NAMES,
     chosen_spelling,
     copied_from,
-    list_folder,
     may_be_copy_of,
-    read_file,
     reads_like_a_copy,
     without_conflict_mark,
 )
+from ..files import list_folder, read_file
 from ..layout import Layer
 from .settings import Settings, read_settings, write_settings
 
