@@ -105,8 +105,8 @@ def _path_now(anchor: Anchor, tree: Tree) -> str | None:
     matches = tree.matching(path) or ("/" not in path and tree.matching(path.replace(".", "/")))
     if matches:
         return matches[0]
-    # Data that the code still reads or writes by name is made when it runs.
-    if not anchor.broken and ending_of(path) in _DATA and "/" not in path:
+    # If the code still has the name, data is made when it runs, and a bare word is also a command or a key.
+    if not anchor.broken and "/" not in path and (ending_of(path) in _DATA or "." not in path):
         sources = (tree.source(file) for file in tree.holding(anchor.name))
         return None if any(source.standing(path) == Standing.USED for source in sources) else ""
     return ""

@@ -167,6 +167,11 @@ STALE = {
 }
 
 NOT_STALE = {
+    "a command with a folder of its name": (
+        "Run `shop add-item`",
+        {"help/add-item/a.md": "x", "cli.js": 'command("add-item")'},
+        {"help/add-item/a.md": None},
+    ),
     "a ban that is obeyed": (
         "Never silence it with `dead_code`",
         {"a.rs": "#[allow(dead_code)]"},
