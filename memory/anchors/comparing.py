@@ -38,7 +38,7 @@ def compared(anchor: Anchor, tree: Tree, changed: Tree | None = None) -> Anchor 
     elif anchor.kind == SYMBOL:
         file = _symbol_now(anchor, tree, searched)
     elif anchor.kind == PLACED:
-        file = anchor.file if stands_in(anchor, tree.source(anchor.file)) else ""
+        file = _place_now(anchor, tree)
     elif anchor.kind == COUNT:
         is_right = int(anchor.detail) in tree.counts(anchor.file)
         file = anchor.file if is_right else "" if tree.has(anchor.file) else None
@@ -110,6 +110,14 @@ def _path_now(anchor: Anchor, tree: Tree) -> str | None:
         sources = (tree.source(file) for file in tree.holding(anchor.name))
         return None if any(source.standing(path) == Standing.USED for source in sources) else ""
     return ""
+
+
+def _place_now(anchor: Anchor, tree: Tree) -> str | None:
+    """If the file itself has gone or moved, the anchor on its path says all that there is to say."""
+    if tree.has(anchor.file):
+        return anchor.file if stands_in(anchor, tree.source(anchor.file)) else ""
+    moved = tree.matching(anchor.file.rpartition("/")[2])
+    return next((path for path in moved if stands_in(anchor, tree.source(path))), None)
 
 
 def _manifest_now(anchor: Anchor, tree: Tree, searched: Tree) -> str | None:

@@ -81,7 +81,7 @@ def anchors_at(tree: Tree, claims: Claims, known: Sequence[Anchor], folder: str 
         if symbol.key not in anchors and (is_defined or symbol.name not in claims.banned):
             add([symbol])
             if is_defined and symbol.file in files and is_shaped(symbol.name):
-                add([symbol._replace(kind=PLACED, detail=symbol.file)])
+                add([symbol._replace(kind=PLACED, detail="")])
     valued = {anchor.detail for anchor in of_kind(SETTING)}
     # The project's own files and functions are anchors already, and are not looked for as values too.
     valued |= {anchor.name for anchor in anchors.values() if anchor.kind == PATH or anchor.detail == _DEFINED}
@@ -132,6 +132,12 @@ def _path(tree: Tree, name: Name, folder: str) -> Anchor | None:
         name.is_marked or "." in path or path.endswith("/") or matches[0].startswith(path)
     ):
         return None
+    # A memory file moves with its package, and its paths then start at the package's new place.
+    for match in (
+        tree.code.now.matching(path) if folder and "/" in path.rstrip("/") and "*" not in path else ()
+    ):
+        if folder.startswith(match.rpartition(path.rstrip("/"))[0]) and not tree.has(match):
+            return Anchor(PATH, name.text, match)
     local = posixpath.normpath(folder + name.text.removeprefix("@"))
     if "/" in name.text.rstrip("/"):
         for whole in (local, path.rstrip("/")):

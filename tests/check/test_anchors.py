@@ -167,6 +167,11 @@ STALE = {
 }
 
 NOT_STALE = {
+    "function moved with its file": (
+        "`add_tax` is in tax.py",
+        {"tax.py": TAX},
+        {"tax.py": None, "src/tax.py": TAX},
+    ),
     "a command with a folder of its name": (
         "Run `shop add-item`",
         {"help/add-item/a.md": "x", "cli.js": 'command("add-item")'},

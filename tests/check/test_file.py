@@ -83,3 +83,11 @@ def test_bad_files_are_named(nobody, shop, tmp_path):
     for file, cause in [("gone.md", "no file"), (tmp_path, "not a file"), (tmp_path / "image.png", "binary")]:
         result = nobody.run("check", "--file", file)
         assert (result.code, cause in result.err) == (2, True)
+
+
+def test_a_file_that_moved_with_its_package_still_holds(nobody, shop):
+    package = {"CLAUDE.md": "- See `src/a.ts`\n- See `src/b.ts`\n", "src/a.ts": "1", "src/b.ts": "2"}
+    shop.commit(package)
+    shop.commit(dict.fromkeys(package) | {f"web/{name}": text for name, text in package.items()})
+    shop.commit({"web/src/b.ts": None})
+    assert states(nobody, "web/CLAUDE.md") == {"web/CLAUDE.md:1": "holds", "web/CLAUDE.md:2": "stale"}
