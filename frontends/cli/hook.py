@@ -8,7 +8,7 @@ from .parser import Arguments, Parser
 
 def hook_command(parser: Parser) -> None:
     parser.description = (
-        "What runtimes call at a session's start, stop, compaction and end, with a JSON payload on stdin.\n"
+        "What runtimes call during a session, with a JSON payload on stdin.\n"
         "`dreamfold setup` installs these calls. The exit code is always 0; failures go to\n"
         ".dreamfold/logs/hooks.log in the home."
     )

@@ -1,8 +1,8 @@
-"""What runtimes call at a session's start, stop, compaction and end.
+"""What runtimes call during a session: at its start, at each prompt and tool call, and at its end.
 
 A hook never breaks an agent: whatever goes wrong is logged, and the exit code is 0, because runtimes read
-any other as "keep going". The stop hook fires after every turn, so this module, `call`, `stop` and
-`transcript` import nothing that is slow to load, not even `pathlib` or `typing`.
+any other as "keep going". The tool and stop hooks fire all the time and mostly have nothing to say, so until
+they have, they import nothing that is slow to load, not even `pathlib` or `typing`.
 """
 
 import gc
@@ -30,14 +30,28 @@ def run_hook(arguments: list[str]) -> int:
 
 
 def _answer(call: Call) -> None:
-    if call.event == "session-start":
-        from .start import give_brief
+    if call.event == "tool" and not call.is_delegating():
+        from .tool import after_tool
 
-        give_brief(call)
+        after_tool(call)
+    elif call.is_off():
+        return
+    elif call.event == "prompt":
+        from .prompt import at_prompt
+
+        at_prompt(call)
+    elif call.event == "session-start":
+        from .start import brief_session
+
+        brief_session(call)
+    elif call.event in ("subagent-start", "tool"):
+        from .subagent import brief_subagent
+
+        brief_subagent(call)
     elif call.event == "stop":
-        from .stop import ask_for_wrap_up
+        from .stop import at_stop
 
-        ask_for_wrap_up(call)
+        at_stop(call)
     else:
         from .end import keep_candidates
 

@@ -1,4 +1,4 @@
-"""At a session's end or before compaction, keeps what the user laid down if the agent recorded nothing.
+"""At a session's end or before compaction, keeps what the user laid down after the last recording.
 
 The statements become candidates for the review: they stay on this machine and out of every brief until a
 person accepts them.
@@ -6,11 +6,14 @@ person accepts them.
 
 import os
 import select
+from contextlib import suppress
+from datetime import datetime
 
 from ...memory.home import Home
 from .call import Call, log_failure
 from .statements import find_statements
-from .transcript import read_session
+from .transcript import Message, Session, read_session
+from .work import Work
 
 WAIT_SECONDS = 0.9
 """A runtime may kill its end hook after 1.5 seconds."""
@@ -44,10 +47,10 @@ def _detach() -> None:
 
 
 def _record_statements(call: Call, home: Home) -> None:
-    if os.path.exists(call.mark("recorded")):
-        return
     session = read_session(call.runtime, call.text("transcript_path"))
-    statements = find_statements(session.said()) if session and not session.recordings else []
+    statements = find_statements(
+        [message.text for message in _unrecorded(session, Work(call))] if session else []
+    )
     if not statements:
         return
     from ...memory.events.caller import RUNTIME, identify
@@ -55,10 +58,22 @@ def _record_statements(call: Call, home: Home) -> None:
     from ...memory.events.writing import record_event
 
     caller = identify(
-        home, agent=call.runtime, session=call.session, folder=call.folder, via=RUNTIME, claim=True
+        home, agent=call.agent, session=call.session, folder=call.folder, via=RUNTIME, claim=True
     )
     for text, kind in statements:
         record_event(home, Item(text, kind), caller, origin="transcript")
+
+
+def _unrecorded(session: Session, work: Work) -> list[Message]:
+    """What was said after the last recording, which the transcript may lack, as it does a subagent's."""
+    said = [
+        message for message in session.said() if message.line > max(session.recordings.values(), default=0)
+    ]
+    if work.recorded_at:
+        with suppress(ValueError):
+            return [one for one in said if datetime.fromisoformat(one.time).timestamp() > work.recorded_at]
+    turns = work.turns_since_recording()
+    return said if session.recordings or turns is None else said[max(len(said) - turns, 0) :]
 
 
 def _start_daily_job(call: Call, home: Home) -> None:

@@ -1,10 +1,13 @@
 """Runs one agent's command against a scripted model on loopback, and prints what happened as JSON.
 
-    python mock_model.py COMMANDS PROGRAM ARGUMENT...
+    python mock_model.py SCRIPT PROGRAM ARGUMENT...
 
-The model works (four shell calls), says that it is done, and answers our request for a wrap-up by running
-COMMANDS, a JSON list. A string in it is for the shell; an object holds arguments for our MCP tool
-`remember`. With an empty list the model only says that it is done. `{url}` in an argument or in a variable
+SCRIPT is JSON: `{"steps": [...], "subagent": [...], "wrap_up": [...]}`. The model takes one of the `steps` in
+each request, and says that it is done at a `null` or when they run out. Its subagent does the same with
+`subagent`. When a request brings a new reminder to record, the model first takes the `wrap_up` steps.
+
+A step is a shell command, or one of `{"read": PATH}`, `{"write": PATH}`, `{"delegate": TASK}`, `{"wait": ""}`
+(for Codex's subagent) and `{"remember": ARGUMENTS}` (our MCP tool). `{url}` in an argument or in a variable
 stands for the server's address.
 """
 
@@ -16,70 +19,81 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 ANSWER = "Checkout now retries."
-REQUEST = "[dreamfold] Before you finish"
-WORK = ["ls", "pwd", "ls -a", "ls -l"]
+REMINDER = "[dreamfold] Before you"
+DELEGATED = "Delegated task:"
 
 
-def is_mcp(command):
-    return isinstance(command, dict)
-
-
-def claude_events(commands, turn):
-    calls = [
-        (
-            {"type": "tool_use", "id": f"toolu_{turn}_{number}", "name": name, "input": {}},
-            {"type": "input_json_delta", "partial_json": json.dumps(given)},
-        )
-        for number, (name, given) in enumerate(
-            ("mcp__dreamfold__remember", one) if is_mcp(one) else ("Bash", {"command": one})
-            for one in commands
-        )
-    ]
+def claude_events(step, turn):
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": f"msg_{turn}", "type": "message", "role": "assistant", "model": "mock", "content": []}
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}
+    if step:
+        name, given = claude_call(*step)
+        block = {"type": "tool_use", "id": f"toolu_{turn}", "name": name, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(given)}
     yield {"type": "message_start", "message": message | {"usage": usage}}
-    text = ({"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER})
-    for index, (block, delta) in enumerate(calls or [text]):
-        yield {"type": "content_block_start", "index": index, "content_block": block}
-        yield {"type": "content_block_delta", "index": index, "delta": delta}
-        yield {"type": "content_block_stop", "index": index}
-    yield {
-        "type": "message_delta",
-        "delta": {"stop_reason": "tool_use" if calls else "end_turn"},
-        "usage": usage,
-    }
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    reason = "tool_use" if step else "end_turn"
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
     yield {"type": "message_stop"}
 
 
-def codex_events(commands, turn):
-    calls = [
-        {"namespace": "mcp__dreamfold", "name": "remember", "arguments": json.dumps(command)}
-        if is_mcp(command)
-        else {"name": "exec_command", "arguments": json.dumps({"cmd": command, "yield_time_ms": 30000})}
-        for command in commands
-    ]
-    items = [
-        {"type": "function_call", "call_id": f"call_{turn}_{number}"} | call
-        for number, call in enumerate(calls)
-    ]
-    text = {"type": "message", "role": "assistant", "id": f"msg_{turn}"}
+def claude_call(action, value):
+    task = {"description": "Help", "prompt": f"{DELEGATED} {value}", "run_in_background": False}
+    return {
+        "shell": ("Bash", {"command": value}),
+        "read": ("Read", {"file_path": os.path.abspath(str(value))}),
+        "write": ("Write", {"file_path": os.path.abspath(str(value)), "content": "new\n"}),
+        "delegate": ("Agent", task | {"subagent_type": "general-purpose"}),
+        "remember": ("mcp__dreamfold__remember", value),
+    }[action]
+
+
+def codex_events(step, turn):
+    content = [{"type": "output_text", "text": ANSWER}]
+    item = {"type": "message", "role": "assistant", "id": f"msg_{turn}", "content": content}
     yield {"type": "response.created", "response": {"id": f"response_{turn}"}}
-    for item in items or [text | {"content": [{"type": "output_text", "text": ANSWER}]}]:
-        yield {"type": "response.output_item.done", "item": item}
+    done = codex_call(*step) | {"call_id": f"call_{turn}"} if step else item
+    yield {"type": "response.output_item.done", "item": done}
     usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
     yield {"type": "response.completed", "response": {"id": f"response_{turn}", "usage": usage}}
 
 
-def gemini_events(commands, turn):
-    calls = [
-        {"name": "mcp_dreamfold_remember", "args": command}
-        if is_mcp(command)
-        else {"name": "run_shell_command", "args": {"command": command}}
-        for command in commands
-    ]
-    parts = [{"functionCall": call} for call in calls]
-    candidate = {"content": {"role": "model", "parts": parts or [{"text": ANSWER}]}, "finishReason": "STOP"}
+def codex_call(action, value):
+    """In code mode the model sends JavaScript that calls the tools."""
+    if action in ("delegate", "wait"):
+        task = {"task_name": "helper", "message": f"{DELEGATED} {value}", "fork_turns": "none"}
+        name, given = ("spawn_agent", task) if action == "delegate" else ("wait_agent", {"timeout_ms": 60000})
+        call = {"type": "function_call", "namespace": "collaboration", "name": name}
+        return call | {"arguments": json.dumps(given)}
+    name, given = {
+        "shell": ("exec_command", {"cmd": value, "yield_time_ms": 30000}),
+        "read": ("exec_command", {"cmd": f"sed -n '1,200p' {value}", "yield_time_ms": 30000}),
+        "write": ("apply_patch", f"*** Begin Patch\n*** Add File: {value}\n+new\n*** End Patch"),
+        "remember": ("mcp__dreamfold__remember", value),
+    }[action]
+    script = f'// @exec: {{"yield_time_ms": 60000}}\ntext(await tools.{name}({json.dumps(given)}));'
+    return {"type": "custom_tool_call", "name": "exec", "input": script}
+
+
+def gemini_events(step, turn):
+    part = {"functionCall": gemini_call(*step)} if step else {"text": ANSWER}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     yield {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 1, "totalTokenCount": 2}}
+
+
+def gemini_call(action, value):
+    name, given = {
+        "shell": ("run_shell_command", {"command": value}),
+        "read": ("read_file", {"file_path": value}),
+        "write": ("write_file", {"file_path": value, "content": "new\n"}),
+        "delegate": ("invoke_agent", {"agent_name": "generalist", "prompt": f"{DELEGATED} {value}"}),
+        "complete": ("complete_task", {"result": {"response": ANSWER}}),
+        "remember": ("mcp_dreamfold_remember", value),
+    }[action]
+    return {"name": name, "args": given}
 
 
 PROTOCOLS = {
@@ -89,51 +103,69 @@ PROTOCOLS = {
 }
 
 
+class Script:
+    def __init__(self, steps=(), subagent=(), wrap_up=()):
+        self.steps, self.subagent, self.wrap_up = list(steps), list(subagent), list(wrap_up)
+        self.requests, self.subagent_requests, self.reminders = [], [], 0
+
+    def next_step(self, body):
+        """An action and its value, or None for the answer."""
+        # A subagent has its task, and has not seen the call that gave it.
+        if DELEGATED in body and not any(
+            key in body for key in ('subagent_type":"', "task_name\\", '_name":"gen')
+        ):
+            self.subagent_requests.append(body)
+            is_gemini = '"complete_task"' in body
+            return self._take(self.subagent) or (("complete", "") if is_gemini else None)
+        self.requests.append(body)
+        if body.count(REMINDER) > self.reminders:
+            self.steps[:0] = self.wrap_up
+        self.reminders = body.count(REMINDER)
+        return self._take(self.steps)
+
+    @staticmethod
+    def _take(steps):
+        step = steps.pop(0) if steps else None
+        return ("shell", step) if isinstance(step, str) else step and next(iter(step.items()))
+
+
 class Model(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        path = self.path.partition("?")[0]
+        path, script = self.path.partition("?")[0], self.server.script
         events = next((events for ending, events in PROTOCOLS.items() if path.endswith(ending)), None)
         if events is None:
             self.send_error(404)
             return
-        commands = self.next_commands(body)
-        self.server.requests.append(body)
+        step = script.next_step(body)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for event in events(commands, len(self.server.requests)):
+        for event in events(step, len(script.requests) + 1000 * len(script.subagent_requests)):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
-
-    def next_commands(self, body):
-        earlier, wrap_up = self.server.requests, self.server.wrap_up
-        if not earlier:
-            return WORK if wrap_up else []
-        return wrap_up if REQUEST in body and REQUEST not in earlier[-1] else []
 
     def log_message(self, *arguments):
         pass
 
 
-def main(wrap_up, *command):
+def main(script, *command):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
-    server.requests, server.wrap_up = [], json.loads(wrap_up)
+    server.script = Script(**json.loads(script))
     Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}"
+    # At a terminal the agent is left to whoever sits there.
+    streams = {} if sys.stdout.isatty() else {"stdin": subprocess.DEVNULL, "capture_output": True}
     run = subprocess.run(
         [word.replace("{url}", url) for word in command],
         env={name: value.replace("{url}", url) for name, value in os.environ.items()},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
         text=True,
-        timeout=240,
+        timeout=400 if streams else None,
+        **streams,
     )
-    print(
-        json.dumps(
-            {"code": run.returncode, "out": run.stdout, "err": run.stderr, "requests": server.requests}
-        )
-    )
+    told = {"requests": server.script.requests, "subagent_requests": server.script.subagent_requests}
+    if streams:
+        print(json.dumps({"code": run.returncode, "out": run.stdout, "err": run.stderr} | told))
 
 
 if __name__ == "__main__":

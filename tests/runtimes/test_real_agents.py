@@ -15,12 +15,15 @@ from typing import NamedTuple
 
 import pytest
 from dreamfold.frontends.hooks.call import LOG
+from dreamfold.frontends.runtimes.catalog import bundled_skills
 from runtimes import mock_model
-from runtimes.user import eventually, write
-from support import DREAMFOLD, git, program
+from runtimes.user import eventually, fill, write
+from support import DREAMFOLD, Machine, git, program
 
 AGENTS = ("claude", "codex", "gemini")
 PROMPT = "Make checkout retry."
+WORK = ["ls", "pwd", "ls -a", "ls -l"]
+HERE_DOCUMENT = "dreamfold wrap-up <<'EOF'\n- text: The cart's total is cached.\nEOF"
 VARIABLES = {
     "ANTHROPIC_BASE_URL": "{url}",
     "ANTHROPIC_API_KEY": "none",
@@ -33,9 +36,10 @@ VARIABLES = {
     "DREAMFOLD_MODELS": "off",
     "DREAMFOLD_SCHEDULER": "off",
 }
-# Codex's sandbox may write anywhere in /tmp, where the test's home is, unless it is told not to.
+# With a listed model Codex works in code mode, as it does for nearly all users.
+# Its sandbox may write anywhere in /tmp, where the test's home is, unless it is told not to.
 CODEX_CONFIG = """\
-model = "mock"
+model = "gpt-6.3-astra"
 model_provider = "mock"
 
 [model_providers.mock]
@@ -52,9 +56,9 @@ GEMINI_SETTINGS = {
     "tools": {"allowed": ["run_shell_command(ls)", "run_shell_command(pwd)"]},
 }
 ARGUMENTS = {
-    "claude": ["-p"],
+    "claude": ["--permission-mode", "acceptEdits", "-p"],
     "codex": ["exec", "--dangerously-bypass-hook-trust", "-c", 'model_providers.mock.base_url="{url}/v1"'],
-    "gemini": ["-m", "gemini-2.5-flash", "-p"],
+    "gemini": ["-m", "gemini-2.5-flash", "--approval-mode", "auto_edit", "-p"],
 }
 
 
@@ -63,6 +67,7 @@ class Run(NamedTuple):
     out: str
     err: str
     requests: list[str]
+    subagent_requests: list[str]
 
 
 @cache
@@ -84,7 +89,7 @@ def without_network():
 class Desk:
     """A user with the three agents, a repository, and a home that is not in the default place."""
 
-    def __init__(self, machine, tmp_path):
+    def __init__(self, machine, tmp_path, codex_config=CODEX_CONFIG):
         programs = [DREAMFOLD, *(program(name) for name in (*AGENTS, "node", "git"))]
         path = os.pathsep.join([*dict.fromkeys(map(os.path.dirname, programs)), "/usr/bin", "/bin"])
         self.variables = VARIABLES | {"HOME": str(Path.home()), "PATH": path}
@@ -92,19 +97,19 @@ class Desk:
         self.folder.mkdir()
         git(self.folder, "init", "--quiet")
         write(".profile", f"export PATH='{path}'\n")
-        write(".codex/config.toml", CODEX_CONFIG)
+        write(".codex/config.toml", codex_config)
         write(".gemini/settings.json", json.dumps(GEMINI_SETTINGS))
         machine.home.configure(background=False)
         self.run(DREAMFOLD, "setup", "--home", str(machine.root))
 
-    def run(self, *command, wrap_up=()):
-        script = [*without_network(), sys.executable, mock_model.__file__, json.dumps(wrap_up), *command]
-        run = Run(**json.loads(subprocess.check_output(script, cwd=self.folder, env=self.variables)))
+    def run(self, *command, **script):
+        model = [*without_network(), sys.executable, mock_model.__file__, json.dumps(script), *command]
+        run = Run(**json.loads(subprocess.check_output(model, cwd=self.folder, env=self.variables)))
         assert run.code == 0, run.out + run.err
         return run
 
-    def agent(self, name, *options, prompt=PROMPT, wrap_up=()):
-        run = self.run(name, *ARGUMENTS[name], *options, prompt, wrap_up=wrap_up)
+    def agent(self, name, *options, prompt=PROMPT, **script):
+        run = self.run(name, *ARGUMENTS[name], *options, prompt, **script)
         assert not (self.machine.home.local / LOG).exists(), self.machine.read(f".dreamfold/{LOG}")
         return run
 
@@ -118,6 +123,35 @@ def wrap_up(text):
     return f"dreamfold wrap-up --items '{json.dumps([{'text': text, 'kind': 'decision'}])}'"
 
 
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_prompt_a_file_a_failure_and_a_subagent_each_get_their_entry_once(desk, machine, name):
+    notes = {
+        "start": ("Amounts are whole cents everywhere.", "--pin"),
+        "prompt": ("The voucher service rounds discounts down.", "--cue", "voucher discount"),
+        "file": ("Keep this module free of network calls.", "--path", "ledgerbook.py"),
+        "failure": ("`cannot access 'fixtures.db'` means that `make seed` has not been run.",),
+    }
+    fill(machine)
+    for text, *options in notes.values():
+        machine.json("remember", text, "--project", "shop", *options)
+    machine.dream()
+    (desk.folder / "ledgerbook.py").write_text("TOTAL = 0\n")
+    read, failure = {"read": "ledgerbook.py"}, "ls fixtures.db"
+    delegation = [{"delegate": "Look around."}, *([{"wait": ""}] if name == "codex" else [])]
+    steps = [read, failure, read, failure, *delegation]
+
+    run = desk.agent(name, prompt="Why is the voucher discount a cent off?", steps=steps, subagent=[read])
+
+    def times(request):
+        marks = ("whole cents", "rounds discounts", "free of network", "make seed")
+        return [request.count(mark) for mark in marks]
+
+    assert list(map(times, run.requests[:3])) == [[1, 1, 0, 0], [1, 1, 1, 0], [1, 1, 1, 1]]
+    assert times(run.requests[4]) == [1, 1, 1, 1]
+    assert list(map(times, run.subagent_requests)) == [[1, 0, 0, 0], [1, 0, 1, 0]]
+    assert run.out.strip() == mock_model.ANSWER
+
+
 def test_what_one_agent_records_reaches_the_next_agents_model(desk, machine):
     machine.home.configure(ask_headless=True)
     decisions = {
@@ -128,11 +162,14 @@ def test_what_one_agent_records_reaches_the_next_agents_model(desk, machine):
     known, precious = [], machine.remember("Backups are kept for a year.", project=None)
     machine.dream()
     for name, decision in decisions.items():
-        run = desk.agent(name, wrap_up=[f"dreamfold forget {precious} --purge", wrap_up(decision)])
+        run = desk.agent(
+            name, steps=WORK, wrap_up=[f"dreamfold forget {precious} --purge", wrap_up(decision)]
+        )
         assert "dreamfold-brief" in run.requests[0]
         assert [text for text in decisions.values() if text in run.requests[0]] == known
-        # It works, says that it is done, is asked to wrap up, does so, and is then left alone.
-        assert [mock_model.REQUEST in request for request in run.requests] == [False, False, True, True]
+        # It works, is reminded once, records, and only then answers.
+        assert [request.count(mock_model.REMINDER) for request in run.requests] == [0, 0, 0, 0, 1, 1, 1]
+        assert run.out.strip() == mock_model.ANSWER
         known.append(decision)
     recorded = {(entry["agents"][0], entry["text"]) for entry in machine.entries("--project", "shop")}
     assert recorded == set(decisions.items())
@@ -145,11 +182,11 @@ def test_what_one_agent_records_reaches_the_next_agents_model(desk, machine):
 
 
 @pytest.mark.parametrize("name", AGENTS)
-def test_a_headless_run_keeps_its_answer_and_its_users_correction(desk, machine, name):
+def test_a_headless_run_is_not_reminded_and_keeps_its_users_correction(desk, machine, name):
     correction = "Never call the payment API without an idempotency key."
-    run = desk.agent(name, prompt=f"{PROMPT} {correction}", wrap_up=[wrap_up("Never asked for.")])
+    run = desk.agent(name, prompt=f"{PROMPT} {correction}", steps=WORK)
     assert run.out.strip() == mock_model.ANSWER
-    assert len(run.requests) == 2
+    assert not any(mock_model.REMINDER in request for request in run.requests)
     assert "recall-memory" in run.requests[0]
     eventually(lambda: list(machine.root.glob("projects/shop/events/*.md")))
     machine.dream()
@@ -157,18 +194,38 @@ def test_a_headless_run_keeps_its_answer_and_its_users_correction(desk, machine,
 
 
 @pytest.mark.parametrize("name", AGENTS)
-def test_an_agent_may_record_with_a_here_document_and_through_mcp(desk, machine, name):
-    machine.home.configure(ask_headless=True)
+def test_an_agent_may_record_as_the_skill_shows_with_a_here_document_and_through_mcp(desk, machine, name):
+    skill = bundled_skills()["wrap-up/SKILL.md"].decode()
+    [with_quotes] = [line for line in skill.split("\n") if line.startswith("dreamfold") and "u0027" in line]
     # A scripted model is done before a server has started, unless Codex is told to wait for it.
-    options = (
-        ["-s", "workspace-write", "-c", "mcp_servers.dreamfold.required=true"] if name == "codex" else []
-    )
-    here_document = "dreamfold wrap-up <<'EOF'\n- text: The cart's total is cached.\nEOF"
-    desk.agent(name, *options, wrap_up=[here_document, {"text": "Prices are stored in cents."}])
-    assert sorted((entry["text"], entry["project"], entry["agents"]) for entry in machine.entries()) == [
-        ("Prices are stored in cents.", "shop", [name]),
-        ("The cart's total is cached.", "shop", [name]),
+    options = ["-s", "workspace-write", "-c", "mcp_servers.dreamfold.required=true"] * (name == "codex")
+    steps = [HERE_DOCUMENT, {"remember": {"text": "Prices are stored in cents."}}]
+    desk.agent(name, *options, steps=steps)
+    # Here Codex is read-only, so that only its rule lets the command through.
+    desk.agent(name, steps=[with_quotes])
+    entries = sorted(machine.entries(), key=lambda entry: entry["text"])
+    assert [(entry["text"][:16], entry["project"], entry["agents"]) for entry in entries] == [
+        (text, "shop", [name]) for text in ("Prices are store", "The cart's total", "To cut a release")
     ]
+    assert "-m \"Release\"`.\n2. Run `make notes FILTER='feat|fix'`." in entries[2]["steps"]
+
+
+@pytest.mark.parametrize("profile", ["", 'default_permissions = "mine"\n'], ids=["roots", "profile"])
+def test_codex_records_from_its_sandbox_and_cannot_touch_what_the_daily_job_obeys(machine, tmp_path, profile):
+    mine = '\n[permissions.mine.filesystem]\n":root" = "read"\n' if profile else ""
+    desk = Desk(machine, tmp_path, profile + CODEX_CONFIG + mine)
+    (machine.home.local / "git").mkdir(exist_ok=True)
+    settings, other = machine.read(".dreamfold/config.toml"), Machine(tmp_path / "other").init()
+    steps = [
+        HERE_DOCUMENT,
+        f"echo 'background = true' >> {machine.home.local}/config.toml; touch {machine.home.local}/git/new",
+        f"dreamfold remember 'Prices are stored in cents.' --home {other.root}",
+    ]
+    desk.agent("codex", *([] if profile else ["-s", "workspace-write"]), steps=steps)
+    assert machine.texts() == ["The cart's total is cached."]
+    assert machine.read(".dreamfold/config.toml") == settings
+    assert not (machine.home.local / "git" / "new").exists()
+    assert other.texts() == []
 
 
 def test_claude_as_the_judge_is_neither_briefed_nor_recorded(desk, machine):
@@ -182,7 +239,7 @@ def test_claude_as_the_judge_is_neither_briefed_nor_recorded(desk, machine):
     # A dream that a hook sets off has the variables of the agent's session.
     requests = desk.run("env", "CLAUDECODE=1", sys.executable, "-c", script).requests
     assert "Never deploy on Fridays." in requests[0]
-    assert not any("dreamfold-brief" in request or mock_model.REQUEST in request for request in requests)
+    assert not any("dreamfold-brief" in request or mock_model.REMINDER in request for request in requests)
     assert sorted(machine.root.rglob("*")) == before
 
 

@@ -1,6 +1,6 @@
 """Writes a session's transcript and hook payloads in each runtime's format.
 
-A step is the user's message, or a `Shell` or `Edit` by the agent.
+A step is the user's message, or a `Shell`, `Read` or `Edit` by the agent.
 """
 
 import json
@@ -10,6 +10,14 @@ from typing import NamedTuple
 class Shell(NamedTuple):
     command: str
     failed: bool = False
+    output: str = ""
+
+
+class Read(NamedTuple):
+    file: str
+
+    def in_shell(self):
+        return Shell(f"sed -n '1,200p' {self.file}")
 
 
 class Edit(NamedTuple):
@@ -88,6 +96,7 @@ def write_transcript(path, runtime, steps, source="cli"):
     """With a line of an unknown type first, and a half-written one last."""
     spell = {"claude": claude, "codex": codex, "gemini": gemini, "cursor": cursor}[runtime]
     lines = [{"type": "session_meta", "payload": {"source": source}}, ["new"], None]
+    steps = [step.in_shell() if isinstance(step, Read) else step for step in steps]
     lines += [line for number, step in enumerate(steps) for line in spell(step, f"call{number}")]
     path.write_text("".join(json.dumps(line) + "\n" for line in lines) + '{"type": "us')
     return path
@@ -99,3 +108,54 @@ def payload(runtime, folder, transcript, session):
         return shared | {"session_id": session, "cwd": str(folder), "stop_hook_active": False}
     cursor_only = {"cursor_version": "3.0.0", "status": "completed", "loop_count": 0}
     return shared | cursor_only | {"conversation_id": session, "workspace_roots": [str(folder)]}
+
+
+def prompt_payload(runtime, text):
+    event = {"gemini": "BeforeAgent", "cursor": "beforeSubmitPrompt"}.get(runtime, "UserPromptSubmit")
+    return {"hook_event_name": event, "prompt": text}
+
+
+def tool_payload(runtime, step, folder):
+    """What a runtime tells its hook after the first call in a transcript."""
+    spell = {"claude": claude_tool, "codex": codex_tool, "gemini": gemini_tool, "cursor": cursor_tool}[
+        runtime
+    ]
+    event, name, given, rest = spell(step, folder)
+    return {"hook_event_name": event, "tool_name": name, "tool_input": given, "tool_use_id": "call0"} | rest
+
+
+def claude_tool(step, folder):
+    if not isinstance(step, Shell):
+        return "PostToolUse", type(step).__name__, {"file_path": str(folder / step.file)}, {}
+    if step.failed:
+        return (
+            "PostToolUseFailure",
+            "Bash",
+            {"command": step.command},
+            {"error": f"Exit code 1\n{step.output}"},
+        )
+    return "PostToolUse", "Bash", {"command": step.command}, {"tool_response": {"stdout": step.output}}
+
+
+def codex_tool(step, folder):
+    if isinstance(step, Edit):
+        patch = f"*** Begin Patch\n*** Update File: {step.file}\n@@\n-a\n+b\n*** End Patch"
+        return "PostToolUse", "apply_patch", {"command": patch}, {"tool_response": "Exit code: 0"}
+    step = step.in_shell() if isinstance(step, Read) else step
+    return "PostToolUse", "Bash", {"command": step.command}, {"tool_response": step.output}
+
+
+def gemini_tool(step, folder):
+    if not isinstance(step, Shell):
+        return "AfterTool", "replace" if isinstance(step, Edit) else "read_file", {"file_path": step.file}, {}
+    content = f"Output: {step.output}\n" + "Exit Code: 1\n" * step.failed + "Process Group PGID: 7"
+    response = {"llmContent": content, "returnDisplay": step.output}
+    return "AfterTool", "run_shell_command", {"command": step.command}, {"tool_response": response}
+
+
+def cursor_tool(step, folder):
+    if not isinstance(step, Shell):
+        name = "Write" if isinstance(step, Edit) else "Read"
+        return "postToolUse", name, {"file_path": str(folder / step.file)}, {}
+    result = json.dumps({"exitCode": int(step.failed), "stdout": step.output})
+    return "postToolUse", "Shell", {"command": step.command}, {"tool_output": result}

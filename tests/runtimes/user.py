@@ -1,4 +1,4 @@
-"""The throwaway user of a test: the files in their home folder, and their patience."""
+"""The throwaway user of a test: the files in their home folder, their memory and their patience."""
 
 import time
 from pathlib import Path
@@ -24,3 +24,10 @@ def eventually(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def fill(machine):
+    """Make the memory of `shop` too large to be given whole at the start, with facts that concern nothing."""
+    lines = (f"- Warehouse w{number} closes its dock d{number} at dusk in winter.\n" for number in range(400))
+    machine.write("projects/shop/memory/project_facts.md", "".join(lines))
+    machine.dream()

@@ -1,0 +1,136 @@
+"""The hooks' CPU time, as multiples of `python -c pass`: `python -m bench.hooks [--entries 10000 100000]`.
+
+It times the installation that runs it. Each round is a new session, whose hooks run as whole processes in
+the order of a real one, each beside a bare Python. All entries are in the session's project.
+"""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+from uuid import uuid4
+
+from .speed.statements import stream
+from .speed.timing import Cost, run
+
+_WAITING = 200
+_CUED = "The image resizer keeps the colour profile of each upload."
+_SCOPED = "Keep this module free of network calls."
+_FAILURE = "sqlite3.OperationalError: no such table: vouchers_v2"
+
+
+class Step(NamedTuple):
+    label: str
+    event: str
+    payload: dict[str, object]
+    expected: str
+    """What the answer must hold; empty if there must be none."""
+
+
+class Desk:
+    """A repository and its home."""
+
+    def __init__(self, place: Path) -> None:
+        self.folder, self._home = place / "api", place / "home"
+        self._env = {"PATH": os.environ["PATH"], "HOME": str(place), "DREAMFOLD_MODELS": "off"}
+
+    def fill(self, entries: int) -> None:
+        self.folder.mkdir(parents=True)
+        run("git", "init", "--quiet", env=self._env, cwd=self.folder)
+        for name in ("totals", "palette"):
+            (self.folder / f"{name}.py").write_text(f"def mix_{name}(values):\n    return sum(values)\n" * 50)
+        self.dreamfold("init")
+        self.dreamfold("config", "background", "false")
+        self.dreamfold("remember", _CUED, "--cue", "thumbnails look washed out")
+        self.dreamfold("remember", _SCOPED, "--path", "totals.py")
+        self.dreamfold("remember", f"`{_FAILURE}` means that the seed step was skipped.")
+        seed = 0
+        while (missing := entries - self.entries()) > 0:
+            # Some events repeat or replace others.
+            self.dreamfold(
+                "wrap-up", stdin=json.dumps(stream(max(missing * 5 // 4, 100), seed=(seed := seed + 1)))
+            )
+            self.dreamfold("dream")
+        self.dreamfold("wrap-up", stdin=json.dumps(stream(_WAITING, seed=0, days=1)))
+
+    def entries(self) -> int:
+        return sum(project["entries"] for project in json.loads(self.dreamfold("project", "--json").output))
+
+    def dreamfold(self, *arguments: str, stdin: str = "") -> Cost:
+        program = Path(sys.executable).with_name("dreamfold")
+        return run(program, *arguments, "--home", self._home, env=self._env, cwd=self.folder, stdin=stdin)
+
+    def python(self) -> Cost:
+        return run(sys.executable, "-c", "pass", env=self._env, cwd=self.folder)
+
+    def take(self, step: Step, session: str) -> Cost:
+        payload = json.dumps({"session_id": session, "cwd": str(self.folder)} | step.payload)
+        cost = self.dreamfold("hook", step.event, "--runtime", "claude", stdin=payload)
+        if step.expected not in cost.output or (cost.output and not step.expected):
+            raise RuntimeError(f"{step.label}: expected {step.expected!r}, and got {cost.output[:500]!r}")
+        return cost
+
+
+def session(folder: Path) -> Iterator[Step]:
+    def read(name: str) -> dict[str, object]:
+        response = {"file": {"content": (folder / name).read_text()}}
+        return {
+            "tool_name": "Read",
+            "tool_input": {"file_path": str(folder / name)},
+            "tool_response": response,
+        }
+
+    prompt = "The thumbnails look washed out since the billing gateway moved to staging. Find out why."
+    command: dict[str, object] = {"tool_name": "Bash", "tool_input": {"command": "make test"}}
+    yield Step("start", "session-start", {"source": "startup"}, "dreamfold-brief")
+    yield Step("prompt, small talk", "prompt", {"prompt": "hello"}, "")
+    yield Step("prompt, with entries", "prompt", {"prompt": prompt}, _CUED)
+    yield Step("tool, a command, nothing to say", "tool", command, "")
+    yield Step("tool, a new file, nothing to say", "tool", read("palette.py"), "")
+    yield Step("tool, a file with entries", "tool", read("totals.py"), _SCOPED)
+    yield Step("tool, a failure with entries", "tool", command | {"error": _FAILURE}, "seed step")
+    yield Step("subagent's start", "subagent-start", {"agent_id": "helper"}, "dreamfold-brief")
+    yield Step("stop", "stop", {}, "")
+
+
+def measure(desk: Desk, rounds: int) -> dict[str, str]:
+    hooks, bare = defaultdict(list), []
+    # The first session compiles the modules, and is not counted.
+    for number in range(rounds + 1):
+        name = str(uuid4())
+        for step in session(desk.folder):
+            costs = desk.take(step, name), desk.python()
+            if number:
+                hooks[step.label].append(costs[0].milliseconds)
+                bare.append(costs[1].milliseconds)
+    unit = median(bare)
+    cells = {label: f"{median(costs) / unit:.1f} ({median(costs):.0f} ms)" for label, costs in hooks.items()}
+    return cells | {"`python -c pass`": f"1 ({unit:.0f} ms)"}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.hooks", description=__doc__)
+    parser.add_argument("--entries", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--rounds", type=int, default=15, help="sessions, of which the median counts")
+    parser.add_argument("--work", type=Path, help="keep the homes here for the next run")
+    arguments = parser.parse_args()
+    columns = {}
+    with tempfile.TemporaryDirectory(prefix="dreamfold-bench-") as scratch:
+        for entries in arguments.entries:
+            desk = Desk((arguments.work or Path(scratch)).absolute() / str(entries))
+            if not desk.folder.exists():
+                desk.fill(entries)
+            columns[f"{entries:,} entries"] = measure(desk, arguments.rounds)
+    print(f"| hook, with {_WAITING} events waiting | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+    for label in next(iter(columns.values())):
+        print(f"| {label} | {' | '.join(cells[label] for cells in columns.values())} |")
+
+
+if __name__ == "__main__":
+    main()
