@@ -1,6 +1,7 @@
 """`dreamfold setup`. It asks questions only at a terminal; elsewhere it names the flags that answer them."""
 
 import sys
+from argparse import BooleanOptionalAction
 from pathlib import Path
 
 from ...jobs.importing import discover, import_path
@@ -34,6 +35,11 @@ def setup_command(parser: Parser) -> None:
         action="store_true",
         help="import the memory files that the agents already have",
     )
+    parser.add_argument(
+        "--fleet-tools",
+        action=BooleanOptionalAction,
+        help="also connect the fleet's MCP tools, at a cost in tokens (default: as last time, at first no)",
+    )
     parser.add_argument("--no-schedule", action="store_true", help="do not install the daily job")
     parser.add_argument("--no-input", action="store_true", help="ask nothing, even at a terminal")
     parser.runs(
@@ -58,6 +64,7 @@ def _setup(home: Home, arguments: Arguments) -> int:
             remote=arguments.remote,
             only=arguments.runtime,
             daily_job=not arguments.no_schedule,
+            fleet_tools=arguments.fleet_tools,
             dry_run=arguments.dry_run,
             progress=progress,
         )

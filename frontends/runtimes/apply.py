@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...memory.files import read_file, write_file
-from .plan import Change, Obstacle, Plan
-from .receipt import Receipt, read_receipt, receipt_path, write_receipt
+from .allowed import receipt_path
+from .plan import Change, Obstacle, Plan, read_only
+from .receipt import Receipt, read_receipt, write_receipt
 
 
 def apply_plan(plan: Plan) -> Plan:
@@ -19,7 +20,9 @@ def apply_plan(plan: Plan) -> Plan:
         }
         receipt.folders = sorted({*receipt.folders, *new})
         # The receipt goes first: after a crash it lists too much, which does no harm.
-        if (promised := Receipt(earlier.files | receipt.files, receipt.folders)) != earlier:
+        if (
+            promised := Receipt(earlier.files | receipt.files, receipt.folders, receipt.fleet_tools)
+        ) != earlier:
             write_receipt(promised)
     done = Plan([], list(plan.obstacles), receipt)
     for change in plan.changes:
@@ -40,9 +43,7 @@ def _make(change: Change) -> Obstacle | None:
         if read_file(target) != change.before:
             return Obstacle(change.path, change.runtimes, "changed meanwhile", "run this again", True)
         if change.before is not None and not os.access(target, os.W_OK):
-            return Obstacle(
-                change.path, change.runtimes, "is read-only", "make it writable, and run this again", True
-            )
+            return read_only(change.path, change.runtimes)
         if change.after is None:
             target.unlink()
         else:

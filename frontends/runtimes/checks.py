@@ -12,10 +12,20 @@ from ...memory.home import Home
 from ...memory.home.health import Finding
 from ...memory.wording import count
 from ..hooks.call import LOG
+from ..hooks.installed import hooks_file
 from . import probes
-from .catalog import TRUST_CODEX, Runtime, connection, find_runtimes, path_step, server_command, short_path
+from .catalog import (
+    TRUST_CODEX,
+    Runtime,
+    find_runtimes,
+    path_step,
+    server_command,
+    short_path,
+    unconnected_agents,
+)
 from .json_file import JsonFile
 from .plan import plan_connecting
+from .receipt import read_receipt
 from .settings import our_hooks, value_at
 
 _RUN_SETUP = "run `dreamfold setup`"
@@ -25,17 +35,18 @@ _HOOK_SWITCHES = {"claude": (("disableAllHooks",), True), "gemini": (("hooksConf
 
 def connections(home: Home) -> dict[Runtime, bool]:
     """Each runtime that is found here, and whether its hooks serve this home. Nothing is run."""
-    lines = {runtime: _start_line(_hook_file(runtime, home)[1]) for runtime in find_runtimes()}
+    lines = {runtime: _start_line(_hook_file(runtime)[1]) for runtime in find_runtimes()}
     return {runtime: line is not None and _serves(line, home) for runtime, line in lines.items()}
 
 
 def check_connections(home: Home) -> list[Finding]:
     runtimes = find_runtimes()
     if not runtimes:
-        return [Finding("ok", "agents", "no Claude Code, Codex, Gemini CLI or Cursor on this machine")]
-    findings, connected = [], []
+        none = Finding("ok", "agents", "no Claude Code, Codex, Gemini CLI or Cursor on this machine")
+        return unconnected_agents() or [none]
+    findings, connected = unconnected_agents(), []
     for runtime in runtimes:
-        path, settings = _hook_file(runtime, home)
+        path, settings = _hook_file(runtime)
         line = _start_line(settings)
         if line is None and settings is not None:
             findings.append(Finding("warning", runtime.name, f"{runtime.label} is not connected", _RUN_SETUP))
@@ -50,9 +61,9 @@ def check_connections(home: Home) -> list[Finding]:
     return findings + _check_log(home)
 
 
-def _hook_file(runtime: Runtime, home: Home) -> tuple[Path, JsonFile | None]:
+def _hook_file(runtime: Runtime) -> tuple[Path, JsonFile | None]:
     """The file that holds the runtime's hooks, and its content unless that cannot be read."""
-    path = next(iter(connection(runtime, home).settings))
+    path = hooks_file(runtime.name)
     with suppress(OSError, ValueError):
         return path, JsonFile(decode(read_file(path) or b"").strip() or JsonFile.EMPTY)
     return path, None
@@ -79,9 +90,11 @@ def _check_runtime(
     findings = [obstacle.finding() for obstacle in plan.obstacles]
     if not line or not settings:
         return findings
-    if stale := sorted({change.what for change in plan.changes}):
-        message = f"missing or out of date: {', '.join(stale)}"
-        findings.append(Finding("warning", runtime.name, message, _RUN_SETUP))
+    if outdated := sorted({what for change in plan.changes for what in change.what.split(", ")}):
+        message = f"missing or out of date: {', '.join(outdated)}"
+        if " hook prompt " not in settings.text:
+            message = f"{runtime.label} is given nothing at a prompt, a file or a failure; {message}"
+        findings.append(Finding("warning", runtime.name, message, f"{_RUN_SETUP} again"))
     if not probes.start_hook_answers(line):
         remedy = f"{_RUN_SETUP}; if that does not help, see {short_path(home.local / LOG)}"
         findings.append(Finding("fault", runtime.name, "the start hook gives no brief", remedy))
@@ -103,13 +116,15 @@ def _check_trust(program: str) -> list[Finding]:
         message = f"could not ask Codex whether it trusts the hooks: {error.message}"
         return [Finding("warning", "codex", message, TRUST_CODEX)]
     if set(statuses) != {"trusted"}:
-        return [Finding("warning", "codex", "Codex does not trust the hooks yet", TRUST_CODEX)]
+        untrusted = len(statuses) - statuses.count("trusted")
+        which = f"{untrusted} of the hooks" if "trusted" in statuses else "the hooks"
+        return [Finding("warning", "codex", f"Codex does not trust {which} yet", TRUST_CODEX)]
     return []
 
 
 def _check_server(home: Home) -> Finding:
     try:
-        tools = probes.server_tools(server_command(home))
+        tools = probes.server_tools(server_command(home, fleet_tools=read_receipt().fleet_tools))
     except DreamfoldError as error:
         return Finding(
             "fault", "mcp", f"the MCP server does not work: {error.message}", "run `dreamfold mcp` to see why"

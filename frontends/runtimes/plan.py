@@ -1,5 +1,6 @@
 """Decides what connecting or disconnecting runtimes would do to each file. It writes nothing."""
 
+import os
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -8,13 +9,15 @@ from typing import NamedTuple
 from ...memory.files import read_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
-from .catalog import Runtime, bundled_skills, config_folder, connection, short_path
+from .allowed import config_folder
+from .catalog import Runtime, bundled_skills, short_path
+from .connection import connection
 from .json_file import JsonFile
-from .receipt import Receipt, Trace, read_receipt
-from .settings import Setting, SettingsFile, empty_places, has, put, take_out
+from .receipt import FileRecord, Receipt, read_receipt
+from .settings import Setting, SettingsFile, empty_places, has, has_any_version, put, take_out
 from .toml_file import TomlFile
 
-_ROLE_NAMES = {"hook": "hooks", "server": "MCP server", "permission": "permissions"}
+_ROLE_NAMES = {"hook": "hooks", "server": "MCP server", "permission": "permissions", "grant": "permissions"}
 
 
 class Change(NamedTuple):
@@ -58,19 +61,22 @@ class _OwnFile(NamedTuple):
     runtimes: list[str]
 
 
-def plan_connecting(home: Home, runtimes: list[Runtime]) -> Plan:
+def plan_connecting(home: Home, wanted: list[Runtime], *, fleet_tools: bool | None = None) -> Plan:
+    """Without `fleet_tools`, the last choice holds."""
     plan = Plan([], [], read_receipt())
-    for runtime in runtimes:
-        for path, settings in connection(runtime, home).settings.items():
-            _plan_settings(plan, path, runtime.name, settings, connect=True)
+    if fleet_tools is not None:
+        plan.receipt.fleet_tools = fleet_tools
+    runtimes = [runtime for runtime in wanted if _plan_runtime(plan, home, runtime)]
+    if wanted and not runtimes:
+        return plan
     own_files = _own_files(home, runtimes)
     for path, own in own_files.items():
         _plan_writing(plan, path, own)
     # What an earlier setup wrote and this one would not: a skill that is gone, or the way to another home.
     skills_folders = [connection(runtime, home).skills_folder for runtime in runtimes]
-    for path, trace in list(plan.receipt.files.items()):
+    for path, record in list(plan.receipt.files.items()):
         if path not in own_files and (path == _pointer() or any(map(path.is_relative_to, skills_folders))):
-            _plan_deleting(plan, path, _OwnFile(_describe(path), b"", trace.runtimes))
+            _plan_deleting(plan, path, _OwnFile(_describe(path), b"", record.runtimes))
     return plan
 
 
@@ -82,20 +88,37 @@ def plan_disconnecting(home: Home, runtimes: list[Runtime]) -> Plan:
         for path, entries in connection(runtime, home).settings.items()
     }
     own_files = _own_files(home, runtimes)
-    for path, trace in plan.receipt.files.items():
-        if not leaving.issuperset(trace.runtimes):
+    for path, record in plan.receipt.files.items():
+        if not leaving.issuperset(record.runtimes):
             # Runtimes share skills and the way to the home: those stay until the last one leaves.
-            trace.runtimes = [name for name in trace.runtimes if name not in leaving]
+            record.runtimes = [name for name in record.runtimes if name not in leaving]
             own_files.pop(path, None)
-        elif trace.digest:
-            own_files.setdefault(path, _OwnFile(_describe(path), b"", trace.runtimes))
+        elif record.digest:
+            own_files.setdefault(path, _OwnFile(_describe(path), b"", record.runtimes))
         else:
-            settings.setdefault(path, (trace.runtimes[0], []))
+            settings.setdefault(path, (record.runtimes[0], []))
     for path, (name, entries) in settings.items():
         _plan_settings(plan, path, name, entries, connect=False)
     for path, own in own_files.items():
         _plan_deleting(plan, path, own)
     return plan
+
+
+def read_only(path: Path, runtimes: tuple[str, ...]) -> Obstacle:
+    return Obstacle(path, runtimes, "is read-only", "make it writable, and run this again", True)
+
+
+def _plan_runtime(plan: Plan, home: Home, runtime: Runtime) -> bool:
+    """False if its hooks cannot be put in. It then gets nothing, rather than half a connection."""
+    files = connection(runtime, home, fleet_tools=plan.receipt.fleet_tools).settings
+    (hooks_path, hooks), *others = files.items()
+    obstacles = len(plan.obstacles)
+    _plan_settings(plan, hooks_path, runtime.name, hooks, connect=True)
+    if len(plan.obstacles) > obstacles:
+        return False
+    for path, settings in others:
+        _plan_settings(plan, path, runtime.name, settings, connect=True)
+    return True
 
 
 def _pointer() -> Path:
@@ -126,8 +149,8 @@ def _own_files(home: Home, runtimes: list[Runtime]) -> dict[Path, _OwnFile]:
 
 
 def _is_ours(plan: Plan, path: Path, present: bytes, own: _OwnFile) -> bool:
-    trace = plan.receipt.files.get(path, Trace())
-    return path == _pointer() or present == own.content or sha256(present).hexdigest() == trace.digest
+    record = plan.receipt.files.get(path, FileRecord())
+    return path == _pointer() or present == own.content or sha256(present).hexdigest() == record.digest
 
 
 def _plan_writing(plan: Plan, path: Path, own: _OwnFile) -> None:
@@ -140,8 +163,8 @@ def _plan_writing(plan: Plan, path: Path, own: _OwnFile) -> None:
         remedy = "to get Dreamfold's in its place, move it away and run `dreamfold setup` again"
         plan.obstacles.append(Obstacle(path, tuple(own.runtimes), "is your own, and was kept", remedy, False))
         return
-    runtimes = sorted({*own.runtimes, *plan.receipt.files.get(path, Trace()).runtimes})
-    plan.receipt.files[path] = Trace(runtimes, sha256(own.content).hexdigest())
+    runtimes = sorted({*own.runtimes, *plan.receipt.files.get(path, FileRecord()).runtimes})
+    plan.receipt.files[path] = FileRecord(runtimes, sha256(own.content).hexdigest())
     if present != own.content:
         plan.changes.append(Change(path, own.what, tuple(own.runtimes), present, own.content))
 
@@ -169,63 +192,73 @@ def _plan_settings(plan: Plan, path: Path, runtime: str, settings: list[Setting]
         text = (before or b"").decode("utf-8", "surrogateescape")
         kind = TomlFile if path.suffix == ".toml" else JsonFile
         file = kind(text if text.strip() else kind.EMPTY)
-        trace = plan.receipt.files.get(path) if text.strip() else None
-        trace = replace(trace) if trace else _first_trace(file, runtime, settings, before)
-        touched = _connect(file, settings, trace) if connect else _disconnect(file, settings, trace)
+        record = plan.receipt.files.get(path) if text.strip() else None
+        record = replace(record) if record else _first_record(file, runtime, settings, before)
+        settings = [setting for setting in settings if setting.role != "withdrawn"]
+        touched = _connect(file, settings, record) if connect else _disconnect(file, settings, record)
     except (OSError, ValueError, RecursionError) as error:
         plan.obstacles.append(_unreadable(path, (runtime,), error))
         return
+    if touched and before is not None and not os.access(path, os.W_OK):
+        plan.obstacles.append(read_only(path, (runtime,)))
+        return
     after: bytes | None = file.text.encode("utf-8", "surrogateescape")
     if connect:
-        plan.receipt.files[path] = trace
+        plan.receipt.files[path] = record
     else:
         plan.receipt.files.pop(path, None)
         if "".join(file.text.split()) == kind.EMPTY.strip():
-            after = None if trace.created else after if trace.blank is None else trace.blank.encode()
+            after = None if record.created else after if record.blank is None else record.blank.encode()
     if touched:
-        what = ", ".join(name for role, name in _ROLE_NAMES.items() if role in touched)
+        what = ", ".join(dict.fromkeys(name for role, name in _ROLE_NAMES.items() if role in touched))
         plan.changes.append(Change(path, what or "format version", (runtime,), before, after))
 
 
-def _first_trace(file: SettingsFile, runtime: str, settings: list[Setting], before: bytes | None) -> Trace:
-    """Settings that came with our hooks or server, as from the user's dotfiles, are ours too."""
-    is_connected = any(has(file, setting) for setting in settings if setting.role in ("hook", "server"))
+def _first_record(
+    file: SettingsFile, runtime: str, settings: list[Setting], before: bytes | None
+) -> FileRecord:
+    """Permissions that came whole, or with our hooks or server, as from the user's dotfiles, are ours."""
+    permitted = [has(file, setting) for setting in settings if setting.role == "permission"]
+    is_connected = any(has_any_version(file, one) for one in settings) or (any(permitted) and all(permitted))
+    settings = [one._replace(role="permission") if one.role == "withdrawn" else one for one in settings]
     added = [one for one in settings if is_connected and one.role != "format" and has(file, one)]
     blank = before.decode() if before is not None and not before.strip() else None
-    return Trace([runtime], added=added, created=before is None, blank=blank)
+    return FileRecord([runtime], added=added, created=before is None, blank=blank)
 
 
-def _connect(file: SettingsFile, settings: list[Setting], trace: Trace) -> set[str]:
+def _connect(file: SettingsFile, settings: list[Setting], record: FileRecord) -> set[str]:
     """Returns the roles of the settings that it changed."""
     outdated = [
-        setting for setting in trace.added if setting.role == "permission" and setting not in settings
+        setting
+        for setting in record.added
+        if setting.role in ("permission", "grant") and setting not in settings
     ]
-    touched = _take_out_all(file, outdated, trace)
+    touched = _take_out_all(file, outdated, record)
     missing = [setting for setting in settings if not has(file, setting)]
-    trace.spared = sorted(
-        {*trace.spared, *(keys for setting in missing for keys in empty_places(file, setting))}
+    record.spared = sorted(
+        {*record.spared, *(keys for setting in missing for keys in empty_places(file, setting))}
     )
     for setting in missing:
         put(file, setting)
-    trace.added = [setting for setting in settings if setting in missing or setting in trace.added]
+    record.added = [setting for setting in settings if setting in missing or setting in record.added]
     return touched | {setting.role for setting in missing}
 
 
-def _disconnect(file: SettingsFile, settings: list[Setting], trace: Trace) -> set[str]:
+def _disconnect(file: SettingsFile, settings: list[Setting], record: FileRecord) -> set[str]:
     # Our hooks and server are known by their names; a permission may be one that the user gave themselves.
     named = [setting for setting in settings if setting.role in ("hook", "server")]
-    formats = [setting for setting in trace.added if setting.role == "format"]
-    touched = _take_out_all(file, [one for one in (*named, *trace.added) if one not in formats], trace)
+    formats = [setting for setting in record.added if setting.role == "format"]
+    touched = _take_out_all(file, [one for one in (*named, *record.added) if one not in formats], record)
     # Hooks that the user has put in a file that we made still need its version.
-    is_needed = trace.created and len(file.data) > len(formats)
-    return touched if is_needed else touched | _take_out_all(file, formats, trace)
+    is_needed = record.created and len(file.data) > len(formats)
+    return touched if is_needed else touched | _take_out_all(file, formats, record)
 
 
-def _take_out_all(file: SettingsFile, settings: list[Setting], trace: Trace) -> set[str]:
+def _take_out_all(file: SettingsFile, settings: list[Setting], record: FileRecord) -> set[str]:
     touched: set[str] = set()
     for setting in reversed(settings):
         before = file.text
-        take_out(file, setting, trace.spared)
+        take_out(file, setting, record.spared)
         if file.text != before:
             touched.add(setting.role)
     return touched

@@ -10,12 +10,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ...memory.files import write_file
-from .catalog import config_folder
+from .allowed import receipt_path
 from .settings import Setting
 
 
 @dataclass
-class Trace:
+class FileRecord:
     """What we did to one file."""
 
     runtimes: list[str] = field(default_factory=list)
@@ -32,27 +32,28 @@ class Trace:
 
 @dataclass
 class Receipt:
-    files: dict[Path, Trace] = field(default_factory=dict)
+    files: dict[Path, FileRecord] = field(default_factory=dict)
     folders: list[Path] = field(default_factory=list)
     """Those that we made."""
-
-
-def receipt_path() -> Path:
-    return config_folder() / "setup.json"
+    fleet_tools: bool = False
+    """Whether the user asked for the fleet's MCP tools too."""
 
 
 def read_receipt() -> Receipt:
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         stored = json.loads(receipt_path().read_bytes())
-        files = {Path(path): Trace(**trace) for path, trace in stored["files"].items()}
-        for trace in files.values():
-            trace.added = [Setting(role, tuple(keys), value) for role, keys, value in trace.added]
-            trace.spared = [tuple(keys) for keys in trace.spared]
-        return Receipt(files, [Path(folder) for folder in stored["folders"]])
+        files = {Path(path): FileRecord(**record) for path, record in stored["files"].items()}
+        for record in files.values():
+            record.added = [Setting(role, tuple(keys), value) for role, keys, value in record.added]
+            record.spared = [tuple(keys) for keys in record.spared]
+        return Receipt(
+            files, [Path(folder) for folder in stored["folders"]], stored.get("fleet_tools") is True
+        )
     return Receipt()
 
 
 def write_receipt(receipt: Receipt) -> None:
-    files = {str(path): asdict(trace) for path, trace in receipt.files.items()}
-    stored = {"files": files, "folders": [str(folder) for folder in receipt.folders]}
+    files = {str(path): asdict(record) for path, record in receipt.files.items()}
+    folders = [str(folder) for folder in receipt.folders]
+    stored = {"files": files, "folders": folders, "fleet_tools": receipt.fleet_tools}
     write_file(receipt_path(), json.dumps(stored, indent=1).encode() + b"\n")

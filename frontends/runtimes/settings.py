@@ -13,9 +13,9 @@ _OUR_HOOK = re.compile(r"dreamfold(?:\.frontends\.cli)?['\"]? hook [a-z-]+ --run
 
 
 class Setting(NamedTuple):
-    role: Literal["hook", "server", "permission", "format"]
-    """A hook or permission is an item of the list at `keys`. A server, or the version of the file's
-    format, is the value there."""
+    role: Literal["hook", "server", "permission", "grant", "format", "withdrawn"]
+    """A hook or permission is an item of the list at `keys`. A server, a grant of access or the version of
+    the file's format is the value there. A withdrawn permission is one that an earlier release gave."""
     keys: tuple[str, ...]
     value: Any
 
@@ -33,6 +33,13 @@ def has(file: SettingsFile, setting: Setting) -> bool:
     if setting.role == "permission":
         return isinstance(found, list) and setting.value in found
     return found is not None
+
+
+def has_any_version(file: SettingsFile, setting: Setting) -> bool:
+    """Whether this hook or server of ours is there, as this release or an earlier one wrote it."""
+    if setting.role == "hook":
+        return bool(our_hooks(file, setting.keys))
+    return setting.role == "server" and value_at(file.data, setting.keys) is not None
 
 
 def put(file: SettingsFile, setting: Setting) -> None:

@@ -12,8 +12,17 @@ from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
 from ...memory.home.health import Finding
 from ...memory.matching.models.store import fetch_models, models_on_disk, silently
+from .allowed import writable_folders
 from .apply import apply_plan
-from .catalog import TRUST_CODEX, Runtime, find_runtimes, known_runtimes, path_step, short_path
+from .catalog import (
+    TRUST_CODEX,
+    Runtime,
+    find_runtimes,
+    known_runtimes,
+    path_step,
+    short_path,
+    unconnected_agents,
+)
 from .plan import Change, Plan, plan_connecting, plan_disconnecting
 
 JUDGES = ("claude", "codex", "gemini")
@@ -40,6 +49,7 @@ def set_up(
     remote: str | None = None,
     only: Sequence[str] = (),
     daily_job: bool = True,
+    fleet_tools: bool | None = None,
     dry_run: bool = False,
     progress: Callable[[str], None] = silently,
 ) -> Outcome:
@@ -48,11 +58,11 @@ def set_up(
     other_changes = [] if home.local.is_dir() else [f"Make the home at {short_path(home.root)}"]
     if remote and remote_url(remote) != home.settings.remote:
         other_changes.append("Sync the home with the remote")
-    warnings = [] if dry_run else init(home, remote=remote, progress=progress).warnings
-    plan = plan_connecting(home, runtimes)
+    trouble = [] if dry_run else _make_home(home, remote, progress)
+    plan = plan_connecting(home, runtimes, fleet_tools=fleet_tools)
     plan = plan if dry_run else apply_plan(plan)
     outcome = Outcome(runtimes, plan.changes, other_changes, _your_steps(runtimes, plan), _problems(plan))
-    outcome.problems.extend(Finding("warning", "home", warning) for warning in warnings)
+    outcome.problems.extend(trouble + ([] if only else unconnected_agents()))
     if daily_job:
         _attempt(outcome, "daily job", lambda: schedule.install(home, dry_run=dry_run))
     _attempt(outcome, "models", lambda: _get_models(home, dry_run, progress))
@@ -75,6 +85,25 @@ def judge_to_offer(home: Home) -> Runtime | None:
     """An agent's command that could settle what the local models cannot, if no judge is set yet."""
     able = (runtime for runtime in find_runtimes() if runtime.program and runtime.name in JUDGES)
     return None if home.settings.judge else next(able, None)
+
+
+def _make_home(home: Home, remote: str | None, progress: Callable[[str], None]) -> list[Finding]:
+    problems = []
+    try:
+        made = init(home, remote=remote, progress=progress)
+    except Exception as error:
+        if not remote:
+            raise
+        # Whatever is wrong with git or the remote, the agents can have a home of their own meanwhile.
+        made = init(home, progress=progress)
+        failure = (
+            error if isinstance(error, DreamfoldError) else DreamfoldError(f"the remote failed: {error}")
+        )
+        problems.append(Finding("fault", "remote", failure.message, failure.hint))
+    for folder in writable_folders(home):
+        # A sandbox passes over a folder that is not there.
+        folder.mkdir(parents=True, exist_ok=True)
+    return problems + [Finding("warning", "home", warning) for warning in made.warnings]
 
 
 def _named(names: Sequence[str]) -> list[Runtime]:

@@ -5,11 +5,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from dreamfold.frontends.runtimes.allowed import receipt_path, writable_folders
 from dreamfold.frontends.runtimes.apply import apply_plan
 from dreamfold.frontends.runtimes.catalog import known_runtimes
 from dreamfold.frontends.runtimes.json_file import JsonFile
 from dreamfold.frontends.runtimes.plan import plan_connecting, plan_disconnecting
-from dreamfold.frontends.runtimes.receipt import receipt_path
 from dreamfold.memory.home import Home
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -52,6 +52,8 @@ TOML_FILES = {
     "no roots": "[sandbox_workspace_write]\nwritable_roots = []\n",
     "other key": "[sandbox_workspace_write]\nnetwork_access = true\n\n# Looks.\n[tui]\nx = 1\n",
     "dotted": "sandbox_workspace_write.network_access = true\n",
+    "a profile": 'default_permissions = "a"\n\n[permissions.a]\nextends = ":workspace"\n\n[tui]\nx = 1\n',
+    "its files": 'default_permissions = "a"\n[permissions.a.filesystem]\n":root" = "read"\n\n[tui]\n',
     "empty table": "[mcp_servers]\n",
     "no bytes": "",
 }
@@ -107,8 +109,8 @@ def test_toml_settings_come_back_byte_for_byte(home, text):
     before = snapshot()
     assert connect(home).obstacles == []
     config = tomllib.loads(read(".codex/config.toml"))
-    assert config["sandbox_workspace_write"]["writable_roots"][0] == str(home.root)
-    assert config["mcp_servers"]["dreamfold"]["args"] == ["mcp", "--home", str(home.root)]
+    assert set(config["sandbox_workspace_write"]["writable_roots"]) >= set(map(str, writable_folders(home)))
+    assert config["mcp_servers"]["dreamfold"]["args"] == ["mcp", "--home", str(home.root), "--no-fleet"]
     assert connect(home).changes == []
     disconnect(home)
     assert snapshot() == before

@@ -5,12 +5,15 @@ import os
 import pty
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
 from dreamfold.frontends.fleet import ACTIONS
-from dreamfold.frontends.runtimes.catalog import SAFE_COMMANDS, bundled_skills
+from dreamfold.frontends.runtimes.allowed import SAFE_COMMANDS
+from dreamfold.frontends.runtimes.catalog import bundled_skills
 from dreamfold.frontends.runtimes.checks import check_connections
+from dreamfold.frontends.runtimes.settings import value_at
 from runtimes.user import snapshot, write
 from support import DREAMFOLD, Machine
 
@@ -69,7 +72,73 @@ def test_setup_connects_what_it_finds_and_names_the_users_steps(user):
 
 def test_agents_may_take_every_fleet_action_but_start_no_server():
     assert {f"fleet {action.name.split()[0]}" for action in ACTIONS} <= set(SAFE_COMMANDS)
-    assert not {"fleet", "fleet a2a", "web", "forget"} & set(SAFE_COMMANDS)
+    assert not {"fleet", "fleet a2a", "web", "decide", "edit", "forget", "promote", "undo"} & set(
+        SAFE_COMMANDS
+    )
+
+
+def test_no_sandbox_may_write_what_the_daily_job_obeys(user):
+    user.json("setup")
+    places = {
+        ".claude/settings.json": ("sandbox", "filesystem", "allowWrite"),
+        ".codex/config.toml": ("sandbox_workspace_write", "writable_roots"),
+        ".gemini/settings.json": ("tools", "sandboxAllowedPaths"),
+        ".cursor/sandbox.json": ("additionalReadwritePaths",),
+    }
+    for file, keys in places.items():
+        settings = (tomllib if file.endswith("toml") else json).loads((Path.home() / file).read_text())
+        folders = list(map(Path, value_at(settings, keys)))
+        assert user.root / "projects" in folders
+        assert all(folder.is_dir() for folder in folders)
+        for name in ("config.toml", "git"):
+            assert not any((user.home.local / name).is_relative_to(folder) for folder in folders)
+
+
+def test_an_agent_writes_outside_the_home_only_by_a_command_that_its_runtime_asks_about(user, monkeypatch):
+    user.json("setup")
+    other, file = Machine(Path.home() / "other").init(), Path.home() / ".claude" / "CLAUDE.md"
+    monkeypatch.setenv("CLAUDECODE", "1")
+    user.remember("Prices are stored in cents.", project=None)
+    attempts = [
+        (user, "brief", "--write", file),
+        (other, "remember", "The blog is built with Hugo.", "--org"),
+    ]
+    for machine, *command in attempts:
+        assert "DREAMFOLD_ASKED=1" in machine.run(*command).err
+    assert (file.exists(), other.texts()) == (False, [])
+    monkeypatch.setenv("DREAMFOLD_ASKED", "1")
+    assert [machine.run(*command).code for machine, *command in attempts] == [0, 0]
+    assert "cents" in file.read_text()
+
+
+def test_the_fleets_tools_are_connected_only_on_request_and_the_choice_lasts(user):
+    def has_fleet(*options):
+        user.json("setup", "--runtime", "claude", *options)
+        server = json.loads((Path.home() / ".claude.json").read_text())["mcpServers"]["dreamfold"]
+        return "--no-fleet" not in server["args"]
+
+    choices = [(), ("--fleet-tools",), (), ("--no-fleet-tools",)]
+    assert [has_fleet(*options) for options in choices] == [False, True, True, False]
+
+
+def test_antigravitys_folder_is_not_taken_for_gemini_cli(user):
+    write(".gemini/antigravity-cli/settings.json", "{}")
+    done = user.json("setup")
+    assert "gemini" not in done["runtimes"]
+    assert [problem["subject"] for problem in done["problems"]] == ["antigravity"]
+    assert [problem[1] for problem in problems(user)] == ["antigravity"]
+
+
+@pytest.mark.parametrize("git", ["echo 'xcrun: error: invalid active developer path' >&2; exit 1", None])
+def test_trouble_with_git_or_the_remote_leaves_the_agents_connected(user, tools, tmp_path, git):
+    if git:
+        (tools / "git").unlink()
+        install(tools, "git", git)
+    command = [DREAMFOLD, "setup", "--home", user.root, "--remote", tmp_path / "no-such.git", "--json"]
+    done = json.loads(subprocess.run(command, capture_output=True).stdout)
+    assert done["problems"]
+    assert "bug" not in str(done["problems"])
+    assert problems(user) == []
 
 
 def test_a_dry_run_foretells_the_changes_and_makes_none(user):
@@ -150,6 +219,13 @@ def test_broken_settings_fail_the_command_but_not_the_other_runtimes(user):
     assert "~/.gemini/settings.json cannot be edited" in result.err
     assert "line 2" in result.err
     assert [problem[:2] for problem in problems(user)] == [("fault", "gemini")]
+
+
+def test_a_runtime_whose_hooks_cannot_be_put_in_gets_nothing_else(user):
+    write(".claude/settings.json", "{broken")
+    before = snapshot()
+    assert user.run("setup", "--runtime", "claude").code == 1
+    assert snapshot() == before
 
 
 def test_the_daily_job_comes_and_goes_with_setup(user, tools, tmp_path, monkeypatch):

@@ -1,0 +1,68 @@
+"""What the first release's `setup` wrote keeps working, and can be upgraded and removed.
+
+`first_release_setup.json` holds those files by path, with one of the skills.
+"""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from dreamfold.frontends.runtimes.allowed import receipt_path
+from dreamfold.frontends.runtimes.catalog import bundled_skills
+from runtimes.test_setup import FOLDERS, problems, start_line, tools
+from runtimes.user import snapshot, write
+from support import Machine
+
+__all__ = ["tools"]
+
+
+@pytest.fixture
+def user(tools):
+    for file, text in json.loads(Path(__file__).with_name("first_release_setup.json").read_text()).items():
+        write(file, text.replace("@USER@", str(Path.home())).replace("@PROGRAM@", str(tools / "dreamfold")))
+    machine = Machine(Path.home() / "dreamfold").init()
+    machine.home.configure(background=False)
+    return machine
+
+
+def read(file):
+    return (Path.home() / file).read_text()
+
+
+def test_the_old_hooks_still_brief_and_doctor_says_to_run_setup_again(user):
+    user.remember("Prices are stored in cents.", project=None)
+    assert "cents" in subprocess.check_output(start_line(), shell=True, input="{}", text=True)
+    assert [problem[:2] for problem in problems(user)] == [("warning", folder[1:]) for folder in FOLDERS]
+    report = user.run("doctor").out
+    assert "is given nothing at a prompt" in report
+    assert "`dreamfold setup` again" in report
+
+
+@pytest.mark.parametrize("has_receipt", [True, False])
+def test_an_upgrade_adds_the_new_hooks_and_narrows_the_sandboxes(user, has_receipt):
+    trusted = json.loads(read(".codex/hooks.json"))["hooks"]
+    if not has_receipt:
+        receipt_path().unlink()
+    assert any("/hooks" in step for step in user.json("setup")["your_steps"])
+    hooks = json.loads(read(".codex/hooks.json"))["hooks"]
+    # Codex keeps its trust in a hook that is unchanged.
+    assert {event: hooks.pop(event) for event in trusted} == trusted
+    assert list(hooks) == ["UserPromptSubmit", "PostToolUse", "SubagentStart"]
+    # Without the receipt, nothing in Cursor's file says whose its one line is.
+    for file in (".claude/settings.json", ".codex/config.toml", *[".cursor/sandbox.json"] * has_receipt):
+        assert f'"{user.root}/projects"' in read(file)
+        assert f'"{user.root}"' not in read(file).replace(f'"--home", "{user.root}"', "")
+    assert "--no-fleet" in read(".claude.json")
+    if has_receipt:
+        skill = "recall-memory/SKILL.md"
+        assert read(f".claude/skills/{skill}").encode() == bundled_skills()[skill]
+        assert problems(user) == []
+
+
+@pytest.mark.parametrize("is_upgraded", [True, False])
+def test_removing_leaves_only_the_memory(user, is_upgraded):
+    if is_upgraded:
+        user.json("setup")
+    user.json("setup", "--remove")
+    assert [path for path, data in snapshot().items() if data and not path.startswith("dreamfold/")] == []
