@@ -34,9 +34,9 @@ def read_text(data: bytes, encoding: str = "") -> tuple[str, str]:
     else:
         guess = "" if encoding else _likeliest(data)
         text = _decoded(data, encoding or guess)
-    if "\0" in text or len(_CONTROL.findall(text)) * 20 > len(text):
+    if len(_CONTROL.findall(text)) * 20 > len(text):
         raise InputError("it is not a text file")
-    text = _masked(text)
+    text = _masked(text.replace("\0", ""))
     if not guess:
         return text, ""
     sample = next((line.strip() for line in text.split("\n") if not line.isascii()), "")
@@ -52,7 +52,7 @@ def _is_unicode(data: bytes) -> bool:
     text = data.decode("utf-8", "replace")
     stray = text.count("\ufffd")
     # A few bytes that were pasted into a UTF-8 file do not make it another encoding.
-    return b"\0" not in data and stray * 3 <= sum(not character.isascii() for character in text) - stray
+    return data.count(0) * 20 <= len(data) and stray * 3 <= sum(not character.isascii() for character in text) - stray
 
 
 def _likeliest(data: bytes) -> str:

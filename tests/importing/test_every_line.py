@@ -216,3 +216,7 @@ def test_what_an_example_says_is_not_believed(read, tag):
     element = f'<{tag} title="Ports">\n- Port 80 must be open.\n</{tag}>'
     (event,) = read(f"Write help like this:\n\n{element}\n")
     assert (event.text, element in event.attributes.steps) == ("Write help like this:", True)
+
+
+def test_one_stray_zero_byte_does_not_cost_the_file(read):
+    assert read(b"- Carts live in Redis\0 for a day.\n")[0].text == "Carts live in Redis for a day."
