@@ -52,7 +52,10 @@ def _is_unicode(data: bytes) -> bool:
     text = data.decode("utf-8", "replace")
     stray = text.count("\ufffd")
     # A few bytes that were pasted into a UTF-8 file do not make it another encoding.
-    return data.count(0) * 20 <= len(data) and stray * 3 <= sum(not character.isascii() for character in text) - stray
+    return (
+        data.count(0) * 20 <= len(data)
+        and stray * 3 <= sum(not character.isascii() for character in text) - stray
+    )
 
 
 def _likeliest(data: bytes) -> str:

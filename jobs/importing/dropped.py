@@ -39,6 +39,8 @@ class Reading(NamedTuple):
     folders: dict[Layer, tuple[Path, Path]]
     """For a project whose folder was searched: its top, and the part that was searched."""
     events: frozenset[str]
+    replaced: frozenset[str]
+    """The entries that a waiting event takes the place of."""
 
     def has_lost(self, layer: Layer, ref: str) -> bool:
         """Whether the file was in the part that was searched, and is there no more."""
@@ -62,8 +64,8 @@ def ask_about_dropped(change: Change, draft: Draft, reading: Reading) -> list[Dr
     _close_those_that_are_back(draft, reading)
     by_reason: dict[tuple[Layer, str, str], list[Entry]] = defaultdict(list)
     for entry in draft.state.entries.values():
-        may_go = entry.status in LIVE and not entry.by_hand and not _was_asked(draft, entry)
-        if may_go and (found := _what_happened(entry, reading)):
+        may_go = entry.status in LIVE and not entry.by_hand and entry.id not in reading.replaced
+        if may_go and not _was_asked(draft, entry) and (found := _what_happened(entry, reading)):
             by_reason[entry.project, *found].append(entry)
     dropped = []
     for (_, ref, reason), entries in by_reason.items():

@@ -6,7 +6,6 @@ Every line is imported or listed as skipped. Importing again adds only what is n
 import os
 from collections import deque
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -22,14 +21,14 @@ from ...memory.projects.checkout import find_checkout
 from ...memory.projects.detect import detect_project, locate
 from ...memory.projects.names import read_names
 from ...memory.projects.typed_name import checked_name
-from ...memory.recall.beliefs import Recall
 from ...memory.secrets import mask
 from ...memory.statement import noise, one_line
-from ..change import changing, looking
+from ..change import Change, changing, looking
 from .account import Account, Skipped
 from .codex import parts_by_folder
 from .decoding import check_encoding, read_text
 from .dropped import Dropped, Reading, apart_if_reworded, ask_about_dropped, words_of
+from .earlier import not_yet_imported
 from .files import NOTE_SUFFIXES, find_memory, is_inside
 from .filler import remove_filler
 from .header import globs_in, split_frontmatter, text_of
@@ -102,12 +101,10 @@ def import_path(
         project = read_names(home).current(checked_name(home, project))
     run = _Run(home, _Request(top, project, project is None and not org, dry_run, encoding, everything))
     run.read_all()
-    recall = Recall(home)
-    with closing(recall.index) as index:
-        # The index also knows what another machine imported, and what was purged since.
-        waiting = {event.id for event in recall.events}
-        added = [event for key, event in run.events.items() if key not in waiting and not index.resolve(key)]
-    dropped = _ask(home, Reading(run.words, run.folders, frozenset(run.events)), dry_run=dry_run)
+    preview = looking(home)
+    added = not_yet_imported(preview, run.events.values())
+    replaced = frozenset(link for event in (*added, *preview.scan().events) for link in event.supersedes)
+    dropped = _ask(preview, Reading(run.words, run.folders, frozenset(run.events), replaced), dry_run=dry_run)
     added = [apart_if_reworded(event, dropped) for event in added]
     return Imported(
         added if dry_run else write_events(home, added),
@@ -121,14 +118,13 @@ def import_path(
     )
 
 
-def _ask(home: Home, reading: Reading, *, dry_run: bool) -> list[Dropped]:
+def _ask(preview: Change, reading: Reading, *, dry_run: bool) -> list[Dropped]:
     """The lock is taken only if there is something to write."""
-    preview = looking(home)
     draft = preview.draft("import")
     dropped = ask_about_dropped(preview, draft, reading)
     if dry_run or not draft.run.records:
         return dropped
-    with changing(home) as change:
+    with changing(preview.home) as change:
         draft = change.draft("import")
         dropped = ask_about_dropped(change, draft, reading)
         change.commit(draft)

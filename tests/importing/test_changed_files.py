@@ -94,3 +94,14 @@ def test_a_fresh_clones_lines_are_dated_by_git(machine, shop, tmp_path, monkeypa
     days = {entry["text"]: entry["first_seen"][:10] for entry in machine.entries()}
     assert days.pop("Use uv.") > "2025-06-02"
     assert days == {"Carts live in Redis.": "2024-03-01", "Prices are in cents.": "2025-06-02"}
+
+
+def test_an_entry_with_its_scope_in_its_text_gives_way_to_one_with_paths(machine, shop):
+    for text in ("In api/: Handlers are short.", "In api/: Bodies are logged."):
+        machine.remember(text, project="web-shop", agent="import", ref="CLAUDE.md")
+    machine.dream()
+    machine.json("forget", next(one["id"] for one in machine.entries() if "logged" in one["text"]))
+    result = rewrite(machine, shop / "api/CLAUDE.md", "- Handlers are short.\n- Bodies are logged.\n")
+    machine.dream()
+    assert result["dropped"] == machine.json("review") == []
+    assert [(one["text"], one["paths"]) for one in machine.entries()] == [("Handlers are short.", ["api/**"])]
