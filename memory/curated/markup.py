@@ -11,7 +11,9 @@ _AUTOLINK = re.compile(r"<((?:[a-z][a-z0-9+.-]*://|www\.|[\w.+-]+@)[^\s<>]+)>", 
 # Only emphasis that stands between words. The marks inside `shop/__init__.py` are part of a name.
 _EMPHASIS = re.compile(r"(?<![^\s(\"'])(\*{1,3})(?=[^\s*])(.{1,500}?)(?<=[^\s*])\1(?=[.,:;!?)\"']*(?:\s|$))")
 _LOOSE_EMPHASIS = re.compile(r"(?<!\S)(\*{1,3}) ?([^\s*][^*]{0,500}?) ?\1(?!\S)")
-_MARKED_WORD = re.compile(r"[*_\\<]")
+# markdownlint takes `split(line)[0]` for a link the wrong way round.
+_REVERSED_LINK = re.compile(r"\(([^()]{1,200})\)\[([^\[\]]{1,200})\]")
+_MARKED_WORD = re.compile(r"[*_\\<]|\]\(")
 
 
 def same_words(one: str, other: str) -> bool:
@@ -67,7 +69,8 @@ def unescaped(text: str) -> str:
 
 
 def _word_key(word: str) -> str:
-    return _AUTOLINK.sub(r"\1", _ESCAPE.sub("", word)).replace("_", "*")
+    plain = _AUTOLINK.sub(r"\1", _ESCAPE.sub("", word))
+    return _REVERSED_LINK.sub(r"[\1](\2)", plain).replace("_", "*")
 
 
 def _without_markup(text: str) -> str:

@@ -150,7 +150,9 @@ def _assemble(
 
 
 def _insert(result: list[str], document: Document, insertion: Insertion, as_items: set[Entry]) -> None:
-    above = insertion.after.raw if insertion.after and insertion.after.shape in ("item", "row") else ""
+    above = (
+        insertion.after.raw if insertion.after and insertion.after.shape in ("item", "placeholder") else ""
+    )
     for opening in filter(None, (insertion.heading, insertion.lead_in)):
         _blank_line(result, document)
         result += document.new_lines(opening)

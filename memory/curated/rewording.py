@@ -35,9 +35,10 @@ def markdown_after_edit(entry: Entry, text: str, why: str, attributes: Attribute
         edited += block.raw.removeprefix(head) if steps else ""
     elif attributes.steps:
         bullet = lines.BULLET.match(edited)
-        edited += "\n\n" + lines.indented(
-            lines.written_steps(attributes.steps), bullet.end() if bullet else 0
-        )
+        gap = "\n" if steps and not block.raw.startswith(f"{head}\n\n") else "\n\n"
+        margins = [len(line) - len(line.lstrip()) for line in steps.split("\n") if line.strip()]
+        margin = min(margins, default=bullet.end() if bullet else 0)
+        edited += gap + lines.indented(lines.written_steps(attributes.steps), margin)
     return edited if _reads_back(edited, block.shape, has_steps=bool(attributes.steps)) else ""
 
 

@@ -1,0 +1,109 @@
+"""A change of markup is no change of belief, with the real prettier and markdownlint."""
+
+import subprocess
+
+import pytest
+from dreamfold.memory.curated.markup import same_words
+from support import program
+
+FACTS = "projects/shop/memory/project_facts.md"
+NOTES = "projects/shop/memory/notes.md"
+RECORDED = (
+    "The version is set in shop/__init__.py alone.",
+    "The status page is at https://status.example.com/v1 and mail goes to ops@example.com.",
+    "Lint covers src/*.py and lib/*.js, but *never* the _vendor folder.",
+    "A page holds rows * columns * 2 cells, [sic] for #1 & <T> too.",
+    r"Builds land in C:\out\*.exe and \\nas\drop, named ^v\d+\.\d+$.",
+    "The first match is split(line)[0], and ` x ` is padded.",
+    "1986. That is the year of the oldest invoice.",
+)
+STEPS = (
+    '* Set it:\n```json\n{"a":[1,\n2]}\n```\n'
+    "1) Build:\n1) Run:\n~~~\n$ make all\n~~~\n```make\nall:\n\tcc a.c\n```"
+)
+BY_HAND = """Notes
+=====
+## Tooling:
+* Tests live in shop/__tests__/ and __must__ pass.
+* See http://wiki.example.com for *.env files
+    + and for snake_case_names
+
+|service|port|
+|-|-|
+|api|7100|
+
+*Never* do these:
+1. Restart the primary at noon
+1. Deploy on Fridays
+"""
+COMMANDS = {
+    "prettier": ["prettier", "--write"],
+    "wrapped": ["prettier", "--write", "--prose-wrap=always", "--print-width=40"],
+    "markdownlint": ["markdownlint", "--fix"],
+}
+
+
+@pytest.fixture(params=COMMANDS.values(), ids=COMMANDS)
+def reformat(request):
+    name, *options = request.param
+
+    def run(machine):
+        before = machine.curated()
+        subprocess.run([program(name), *options, *before], cwd=machine.root, capture_output=True, check=False)
+        assert machine.curated() != before
+
+    return run
+
+
+def test_a_formatter_changes_no_entry_and_is_not_undone(laptop, mini, reformat):
+    for text in RECORDED:
+        laptop.remember(text, "--path", "**/__tests__/*.py", "--cue", "_private")
+    laptop.remember("To release:", steps=STEPS, kind="decision")
+    laptop.write(NOTES, BY_HAND)
+    laptop.dream()
+    before, runs = laptop.entries(), sorted(laptop.root.glob("ledger/*/*"))
+    reformat(laptop)
+    formatted = laptop.curated()
+    laptop.dream()
+    assert laptop.entries() == before
+    assert sorted(laptop.root.glob("ledger/*/*")) == runs
+    laptop.sync()
+    mini.sync()
+    assert mini.entries() == before
+    assert (mini.read(FACTS), mini.read(NOTES)) == (formatted[FACTS].decode(), formatted[NOTES].decode())
+
+
+def test_a_reformatted_line_can_be_edited_replaced_deleted_and_purged(machine, reformat):
+    machine.remember(RECORDED[0])
+    machine.remember("The status page is at https://status.example.com/v1")
+    machine.write(NOTES, BY_HAND)
+    machine.dream()
+    reformat(machine)
+    machine.dream()
+
+    machine.write(FACTS, machine.read(FACTS).replace("alone", "only"))
+    machine.write(NOTES, "".join(line for line in machine.read(NOTES).splitlines(True) if "7100" not in line))
+    machine.remember("The status page is at https://status.example.com/v2")
+    machine.dream()
+    machine.json("forget", next(one["id"] for one in machine.entries() if "wiki" in one["text"]), "--purge")
+    texts = machine.texts()
+    assert "The version is set in shop/__init__.py only." in texts
+    assert [text for text in texts if any(gone in text for gone in ("/v1", "7100", "wiki"))] == []
+    assert "wiki" not in machine.read(NOTES)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Edit shop/__init__.py", "Edit shop/init.py"),
+        ("Lint src/*", "Lint src/**"),
+        ("Call get_user", "Call getuser"),
+        ("Match `a\\*`", "Match `a*`"),
+        ("Use make.", "~~Use make.~~"),
+        ("- [ ] Ship it", "- [x] Ship it"),
+        ("Run rm -rf /tmp", "Run rm -rf / tmp"),
+        ("```\na:\n  b\n```", "```\na:\nb\n```"),
+    ],
+)
+def test_a_change_of_meaning_is_not_taken_for_markup(one, other):
+    assert not same_words(one, other)
