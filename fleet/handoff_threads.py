@@ -7,7 +7,6 @@ the thread closed withdraws its own copy. A fleet on a server needs none of this
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from math import inf
 from typing import TYPE_CHECKING
 
 from ..memory import clock, ids, layout, limits
@@ -109,7 +108,7 @@ def exchange(fleet: Fleet) -> list[str]:
     from ..memory.recall.beliefs import Recall
 
     memory = Recall(fleet.home, [fleet.layer()])
-    threads = [*memory.best("thread", inf), *(view for view in memory.unindexed if view.kind == "thread")]
+    threads = memory.views(["thread"])
     by_key = {key: view for view in threads if _TAKE in view.text and (key := _field(view, "Id"))}
     open_ids = {view.id for view in threads}
     done = [_receive(fleet, key, view) for key, view in by_key.items() if not fleet.is_done("thread", key)]
