@@ -11,6 +11,7 @@ from ...memory.curated.rendering import follow_rename, render_files
 from ...memory.curated.working_copy import fault_in
 from ...memory.files import decode, read_file, write_file
 from ...memory.ledger.fold import State
+from ...memory.ledger.inventory import missing_runs
 from ...memory.ledger.records import Purge, Run
 from ...memory.progress import Progress
 from ...memory.secrets import mask
@@ -33,7 +34,10 @@ class Exchange:
     def take(self, progress: Progress) -> None:
         """Unite the ledgers, and bring the curated files in line."""
         change = self._change
+        lack = missing_runs(change.home, change.runs)
         self.pulled += unite_ledgers(change, self._repository, self._head)
+        if lack and not missing_runs(change.home, change.runs):
+            change.warnings[:] = [one for one in change.warnings if not one.startswith(lack.message)]
         ours, theirs = unpushed(change, self._head), self._curated(self._head.blobs)
         is_new = self._head.commit not in ("", self._base.commit)
         edited = self._capture_host_edits(theirs) if is_new else False

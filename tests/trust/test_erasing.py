@@ -1,0 +1,194 @@
+"""A purge shows every copy, erases them all, and says where words remain."""
+
+import os
+import pty
+import subprocess
+
+import pytest
+from dreamfold.jobs.correct.purge import copies_of, purge, version_of
+from dreamfold.memory.errors import ConflictError
+from support import DREAMFOLD
+from sync.remotes import files_holding, history, learn, settle
+from trust.steps import FACTS, OTHERS, id_of, overheard
+
+BUYER, EARLIER = (f"Zanzibar Holdings offers {millions} million for the company." for millions in (40, 35))
+SECRET = "- The database is postgres://app:s3cr3tPassw0rd@db/app\n"
+
+
+def waiting_repeat(machine, entry):
+    machine.remember(BUYER.lower(), session="later")
+
+
+def repeat_in_another_project(machine, entry):
+    learn(machine, BUYER, project="blog")
+
+
+def reference(machine, entry):
+    learn(machine, BUYER, ref="zanzibar-term-sheet", session="later")
+
+
+def undone_promotion(machine, entry):
+    machine.json("promote", entry)
+    machine.json("undo")
+
+
+def revival(machine, entry):
+    machine.json("forget", entry)
+    learn(machine, BUYER, session="later")
+    assert machine.json("review")[0]["type"] == "revive"
+
+
+def forgotten_repeat(machine, entry):
+    machine.json("forget", machine.remember(BUYER, session="later"))
+
+
+def transcript(machine, entry):
+    overheard(machine, BUYER)
+
+
+def edited_since(machine, entry):
+    machine.json("edit", entry, "The company has a buyer.")
+    machine.remember(BUYER, session="later")
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        waiting_repeat,
+        repeat_in_another_project,
+        reference,
+        undone_promotion,
+        revival,
+        forgotten_repeat,
+        transcript,
+        edited_since,
+    ],
+)
+def test_no_copy_outlives_a_purge(laptop, mini, remote, copy):
+    learn(laptop, EARLIER, *OTHERS)
+    entry = learn(laptop, BUYER)
+    assert EARLIER not in laptop.texts()
+    copy(laptop, entry)
+    laptop.json("brief", "--project", "shop", "--session", "reader")
+    settle(laptop, mini)
+    assert laptop.json("forget", entry, "--purge")["remains"] == []
+    assert files_holding(laptop.root, "zanzibar") == list(laptop.root.rglob("*zanzibar*")) == []
+    laptop.dream()
+    laptop.sync("--restart-history")
+    mini.sync()
+    assert "zanzibar" not in history(remote).lower()
+    assert files_holding(laptop.root, "zanzibar") == files_holding(mini.root, "zanzibar") == []
+    assert mini.texts() == sorted(OTHERS)
+
+
+def test_the_copies_are_shown_first(machine):
+    learn(machine, EARLIER, *OTHERS)
+    entry, repeat = learn(machine, BUYER), machine.remember(BUYER, session="later")
+    copies = machine.json("forget", entry, "--purge", "--dry-run")["copies"]
+    assert {one["id"]: one["role"] for one in copies} == {
+        entry: "the one that you named",
+        id_of(machine, EARLIER): "an earlier value",
+        repeat: "a repeat that waits",
+    }
+    out = machine.run("forget", entry, "--purge").out
+    assert max(out.index(EARLIER), out.index(repeat)) < out.index("Erased 3 copies")
+    assert "already erased" in machine.run("forget", entry, "--purge").out
+
+
+def test_a_purge_erases_no_more_than_was_shown(machine):
+    entry = learn(machine, BUYER)
+    shown = version_of(copies_of(machine.home, entry))
+    machine.remember(BUYER, project="blog")
+    with pytest.raises(ConflictError):
+        purge(machine.home, entry, expected=shown)
+    assert machine.texts() == [BUYER, BUYER]
+
+
+@pytest.mark.parametrize(
+    ("options", "typed", "left"),
+    [("-m", "n\n", 2), ("-m", "y\n", 0), ("+m", "", 0)],
+    ids=["no", "yes", "script"],
+)
+def test_only_a_person_who_typed_the_command_is_asked(machine, options, typed, left):
+    entry = learn(machine, BUYER)
+    machine.remember(BUYER, session="later")
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, typed.encode())
+    # With job control, the shell runs each command as it runs one that was typed.
+    script = f'exec <{os.ttyname(terminal)}; set {options}; "$@"; true'
+    command = ["bash", "-c", script, "bash", DREAMFOLD, "--home", machine.root, "forget", entry, "--purge"]
+    subprocess.run(command, stdout=terminal, stderr=terminal, start_new_session=True, timeout=120)
+    os.close(keyboard), os.close(terminal)
+    assert len(machine.entries()) == left
+
+
+def test_an_entry_in_use_that_equals_an_earlier_value_stays_and_is_named(machine):
+    other = learn(machine, EARLIER, project="blog")
+    learn(machine, EARLIER)
+    purged = machine.json("forget", learn(machine, BUYER), "--purge")
+    assert machine.texts() == [EARLIER]
+    assert [one["place"] for one in purged["remains"]] == [other]
+
+
+def test_a_held_file_is_named_and_loses_the_line_later(machine):
+    entry = learn(machine, *OTHERS, BUYER)
+    machine.write(FACTS, machine.read(FACTS) + SECRET)
+    out = machine.run("forget", entry, "--purge").out
+    assert f"remain in this home:\n  {FACTS}" in out.replace("\n  .dreamfold/seen/", "\n  ")
+    assert "held back" in out and "no more" not in out
+    machine.write(FACTS, machine.read(FACTS).replace(SECRET, "- Use make.\n"))
+    machine.dream()
+    assert files_holding(machine.root, "zanzibar") == []
+
+
+@pytest.mark.parametrize(
+    ("place", "content"),
+    [
+        ("projects/shop/memory/project_facts 2.md", f"- {BUYER}\n"),
+        (".dreamfold/unheard-of.json", '{"note": "see:\\nzanzibar holdings offers 40 million"}'),
+        ("projects/shop/agents/codex/inbox/a.yaml", f"body: {BUYER}".encode("utf-16")),
+        ("notes/zanzibar-holdings-offers-40.md", ""),
+    ],
+)
+def test_words_in_any_other_file_are_found(machine, place, content):
+    entry = learn(machine, *OTHERS, BUYER)
+    machine.write(place, content)
+    assert [one["place"] for one in machine.json("forget", entry, "--purge")["remains"]] == [place]
+
+
+def test_a_waiting_event_is_erased_with_its_repeats(machine):
+    learn(machine, *OTHERS)
+    first, _ = machine.remember(BUYER), machine.remember(BUYER, session="later")
+    machine.json("brief", "--project", "shop")
+    machine.json("forget", first)
+    assert machine.json("forget", first, "--purge")["remains"] == []
+    assert files_holding(machine.root, "zanzibar") == []
+    assert machine.texts("--all") == sorted(OTHERS)
+
+
+@pytest.mark.parametrize("repeat", ["waits", "is filed", "is pushed"])
+def test_a_purge_reaches_a_repeat_on_a_machine_that_never_had_the_entry(laptop, mini, remote, repeat):
+    entry = learn(laptop, *OTHERS, BUYER)
+    mini.remember(BUYER)
+    if repeat != "waits":
+        mini.dream()
+    if repeat == "is pushed":
+        mini.sync()
+    laptop.json("forget", entry, "--purge")
+    settle(laptop, mini)
+    mini.dream()
+    settle(mini, laptop)
+    laptop.sync("--restart-history")
+    assert "Zanzibar" not in history(remote)
+    assert mini.texts() == sorted(OTHERS)
+
+
+def test_what_is_recorded_after_a_purge_stays(laptop, mini):
+    laptop.json("forget", learn(laptop, BUYER), "--purge")
+    settle(laptop, mini)
+    mini.remember(BUYER, session="later")
+    laptop.json("forget", learn(laptop, *OTHERS), "--purge")
+    settle(laptop, mini)
+    mini.dream()
+    settle(mini, laptop)
+    assert BUYER in laptop.texts()
