@@ -18,6 +18,7 @@ from ..memory.layout import Layer
 from ..memory.ledger.entries import Entry, Step
 from ..memory.ledger.erase import ERASED
 from ..memory.ledger.records import Add, Check, Forget, Merge, Move, Replace, Retract, Reword, Skip
+from ..memory.recall.receipts import Given, times_given
 from ..memory.recall.view import View, view_of, view_of_event
 from .change import Change, looking
 from .history import views_as_of
@@ -65,6 +66,8 @@ class Explanation(NamedTuple):
     outdated_by: Sequence[View] = ()
     """The entries that hold in its place on their branches."""
     check: Check | None = None
+    given: Sequence[Given] = ()
+    """When sessions on this machine were told it, latest first."""
 
     def as_json(self) -> dict[str, object]:
         return self.entry.as_json() | {
@@ -74,6 +77,7 @@ class Explanation(NamedTuple):
             "replaced_by": [view.as_json() for view in self.replaced_by],
             "outdated_by": [view.as_json() for view in self.outdated_by],
             "anchors": [decode(anchor)._asdict() for anchor in self.entry.anchors],
+            "given": [one._asdict() | {"at": clock.to_second(one.at)} for one in self.given],
         }
 
 
@@ -119,7 +123,10 @@ def _turned_down(change: Change) -> list[Event]:
 
 
 def why(home: Home, any_id: str) -> Explanation:
-    return explain(looking(home), any_id)
+    explanation = explain(looking(home), any_id)
+    # A session may have been told it under the id of any event that it came from.
+    known_as = [explanation.entry.id, *(item.event for item in explanation.evidence)]
+    return explanation._replace(given=times_given(home, known_as))
 
 
 def explain(change: Change, any_id: str) -> Explanation:

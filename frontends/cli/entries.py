@@ -15,6 +15,7 @@ from .options import chosen_layer
 from .output import show
 from .parser import Arguments, Parser
 
+_MOST_RECEIPTS = 5
 _DECIDED = {PERSON: "by a person", AGENT: "by an agent", JUDGE: "by the judge"}
 _IF_STALE = (
     f"Stale, but still true: `{confirm_command()}`. "
@@ -77,6 +78,7 @@ def _told(explanation: Explanation) -> str:
     on_branches = [f"on {one.attributes.branch}: {one.text} [{one.id}]" for one in explanation.outdated_by]
     lines += _section("Outdated", on_branches)
     lines += _section("The code", _check_told(explanation))
+    lines += _section("Told to agents", _given_told(explanation))
     lines += ["", "Evidence"] if explanation.evidence else []
     for item in explanation.evidence:
         notes = [item.agent, item.ref, "after being told it" * item.echo, f"event {item.event}"]
@@ -139,6 +141,15 @@ def _check_told(explanation: Explanation) -> list[str]:
     verb = "checked" if check.by == JUDGE else f"confirmed {_DECIDED.get(check.by, '')}"
     lines.append(f"{verb} at commit {check.commit[:7]}" if check.commit else verb)
     return [*lines, _IF_STALE] if check.stale else lines
+
+
+def _given_told(explanation: Explanation) -> list[str]:
+    lines = [
+        f"{_minute(one.at)}  session {one.session} of {one.agent or 'an agent'}, because {one.reason}"
+        for one in explanation.given
+    ]
+    earlier = len(lines) - _MOST_RECEIPTS
+    return [*lines[:_MOST_RECEIPTS], f"and {count(earlier, 'earlier time')}"] if earlier > 0 else lines
 
 
 def _section(heading: str, lines: list[str]) -> list[str]:

@@ -183,3 +183,12 @@ def test_an_edit_of_what_was_erased_meanwhile_is_a_conflict(machine, is_filed):
     machine.json("forget", event, "--purge")
     with pytest.raises(ConflictError, match="erased"):
         edit(machine.home, event, NEW, expected=shown)
+
+
+def test_why_tells_which_sessions_were_told_an_entry(machine):
+    event = machine.remember(OLD)
+    machine.json("brief", "--project", "shop", "--session", "early")
+    machine.dream()
+    machine.json("recall", "how long does the cache keep pages?", "--project", "shop", "--session", "late")
+    assert [one["session"] for one in machine.json("why", event)["given"]] == ["late", "early"]
+    assert "session early" in machine.run("why", event).out
