@@ -1,0 +1,1 @@
+"""Random histories of three homes and a real git remote, and the promises that each must keep."""

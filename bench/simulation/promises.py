@@ -1,0 +1,108 @@
+"""What must hold at the end of every history."""
+
+from dreamfold.jobs.change import looking
+from dreamfold.jobs.report import all_reports
+from dreamfold.jobs.sync import sync
+from dreamfold.memory.curated.locate import Places
+from dreamfold.memory.curated.showing import shows
+from dreamfold.memory.ledger.entries import LOSS
+from dreamfold.memory.ledger.fold import State
+from dreamfold.memory.ledger.inventory import missing_runs
+
+from .world import WORD, World, curated, git, shared, words_in
+
+# For each action of a report that takes words out of the active memory, the field of its line that has them.
+_LEAVING = {
+    "replaced": "other",
+    "merged": "other",
+    "reworded": "other",
+    "closed": "text",
+    "forgotten": "text",
+    "moved": "text",
+}
+
+
+def check_all(world: World) -> None:
+    check_privacy(world)
+    _check_convergence(world)
+    change = looking(world.homes[0])
+    assert missing_runs(change.home, change.runs) is None, "a ledger file is taken to be missing"
+    _check_files(world, change.state)
+    erased = _check_purges(world)
+    _check_losses(world, change.state, erased)
+    _check_people(world, change.state, erased)
+    _check_reports(world, erased)
+
+
+def check_privacy(world: World) -> None:
+    """No secret and no private word is in any commit of the remote."""
+    history = git(world.remote, "log", "--all", "--patch")
+    assert "s3cr3t" not in history, "a secret was pushed"
+    pushed = world.account.private.intersection(WORD.findall(history))
+    assert not pushed, f"the private {pushed} reached the remote"
+
+
+def _check_convergence(world: World) -> None:
+    files, head = shared(world.homes[0]), git(world.remote, "for-each-ref")
+    for home in world.each_home():
+        synced = sync(home)
+        assert (synced.pulled, synced.pushed) == (0, 0), f"a quiet sync still changes things: {synced}"
+        differing = {file for file, _ in shared(home).items() ^ files.items()}
+        assert not differing, f"{differing} differ on {home.root.name}"
+    assert git(world.remote, "for-each-ref") == head, "a quiet sync made a commit"
+
+
+def _check_files(world: World, state: State) -> None:
+    places, files = Places(state), curated(world.homes[0])
+    for file in {*files, *places.files()}:
+        found = places.read(file, files.get(file, b"")).found
+        shown = sorted(entry.id if entry and shows(block, entry) else block.raw for block, entry in found)
+        wanted = sorted(entry.id for entry in places.standing(file))
+        assert shown == wanted, f"{file} and the ledger disagree on {set(shown) ^ set(wanted)}"
+
+
+def _check_purges(world: World) -> set[str]:
+    """No purged word is in a home, or on the remote once its history is restarted. Returns all that went."""
+    if not world.account.purged:
+        return set()
+    world.home = world.homes[0]
+    world.sync(restart_history=True)
+    paths = (path for home in world.homes for path in home.root.rglob("*") if "git" not in path.parts)
+    texts = [f"{path.name} {path.read_text(errors='replace')}" for path in paths if path.is_file()]
+    everything = " ".join([*texts, git(world.remote, "log", "--all", "--patch")]).lower()
+    # A purge also takes the wordings that other machines gave that entry meanwhile.
+    erased = {word for word in world.account.written if word.lower() not in everything}
+    left = world.account.purged - set(world.subjects) - erased
+    assert not left, f"{left} was purged, and is still on a disk or the remote"
+    kin = {word for purged in world.account.purged for word in world.account.lineage(purged)}
+    return {word for word in erased if not kin.isdisjoint(world.account.lineage(word))} | world.account.purged
+
+
+def _check_losses(world: World, state: State, erased: set[str]) -> None:
+    account, shown = world.account, words_in(world.homes[0])
+    unfiled = account.events - state.consumed.keys()
+    assert not unfiled or account.purged, f"the events {unfiled} were never filed"
+    lost = account.written - shown - account.removed - erased
+    assert not lost, f"{lost} vanished, although nobody took them out"
+    asked = [entry.text for one in state.questions.values() if one.type == LOSS for entry in one.entries]
+    back = (shown & account.removed).difference(WORD.findall(str(asked)))
+    back = {word for word in back if not account.is_disputed(word)}
+    assert not back, f"{back} came back after a person took them out"
+
+
+def _check_people(world: World, state: State, erased: set[str]) -> None:
+    """No person's entry goes without a person."""
+    account = world.account
+    ended = WORD.findall(str([entry.text for entry in state.entries.values() if entry.attributes.until]))
+    gone = account.personal - words_in(world.homes[0], active=True) - account.retired - erased - set(ended)
+    assert not gone, f"a person's {gone} left the active memory without a person"
+
+
+def _check_reports(world: World, erased: set[str]) -> None:
+    """Whatever leaves the active memory is in a report."""
+    lines = [line for report in all_reports(world.homes[0]) for line in report.lines]
+    told = WORD.findall(
+        str([getattr(line, _LEAVING[line.action]) for line in lines if line.action in _LEAVING])
+    )
+    untold = world.account.believed_once - words_in(world.homes[0], active=True) - erased - set(told)
+    assert not untold, f"{untold} left the active memory, and no report says so"

@@ -1,0 +1,192 @@
+"""The homes of one history, and the account that it keeps of every statement.
+
+Every statement holds a made-up word of its own. The promises follow those words through the files, so they
+do not rely on the ledger's account of itself.
+"""
+
+import os
+import random
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dreamfold.jobs.change import looking
+from dreamfold.jobs.dream import dream
+from dreamfold.jobs.sync import sync
+from dreamfold.memory import clock, layout
+from dreamfold.memory.curated.recent import without_block
+from dreamfold.memory.errors import InputError
+from dreamfold.memory.home import Home
+from dreamfold.memory.ledger.entries import Entry
+
+from .released import Released
+
+WORD = re.compile(r"Zu[a-z]{8}")
+SECRET = "- The database is postgres://app:s3cr3tPassw0rd@db/app\n"
+PRIVATE = "diary"
+"""The project that the first home keeps private. A renamed folder's name starts with it."""
+
+_SKEWS_IN_HOURS = (0, 0, 0.1, -3, 9, -24 * 40, 24 * 40)
+_SENTENCES = (
+    "{} keeps its uploads for a week.",
+    "Run the {} checks before a release.",
+    "Invoices are drawn up by {}.",
+    "The staging cluster depends on {}.",
+    "Ask the owners of {} about schema changes.",
+    "{} is set up in shop/__init__.py, as https://example.com/setup explains.",
+)
+
+
+@dataclass
+class Account:
+    """Each set holds made-up words."""
+
+    written: set[str] = field(default_factory=set)
+    personal: set[str] = field(default_factory=set)
+    """Those that a person wrote."""
+    private: set[str] = field(default_factory=set)
+    believed_once: set[str] = field(default_factory=set)
+    removed: set[str] = field(default_factory=set)
+    """Those that a person took out of the files."""
+    retired: set[str] = field(default_factory=set)
+    """Those that a person took out of the active memory, if only into the archive."""
+    purged: set[str] = field(default_factory=set)
+    disputed: set[str] = field(default_factory=set)
+    """Those that may rightly come back after a person took them out."""
+    earlier: dict[str, str] = field(default_factory=dict)
+    """For the word of a rewording, the word that it took the place of."""
+    events: set[str] = field(default_factory=set)
+    """The ids of the recorded events."""
+
+    def note_rewording(self, old: str, new: str) -> None:
+        self.earlier |= dict(zip(WORD.findall(new), WORD.findall(old), strict=False))
+
+    def lineage(self, word: str) -> list[str]:
+        """The word, and those of its entry's earlier wordings."""
+        words = [word]
+        while words[-1] in self.earlier:
+            words.append(self.earlier[words[-1]])
+        return words
+
+    def is_disputed(self, word: str) -> bool:
+        """Whether it may rightly have come back, through what another home did to any of its wordings."""
+        return word in self.earlier.values() or not self.disputed.isdisjoint(self.lineage(word))
+
+
+class World:
+    def __init__(self, seed: int, folder: Path, released: Released | None) -> None:
+        """With `released`, the last home starts out on that version in some histories."""
+        self.random, self.folder, self.remote = random.Random(seed), folder, folder / "remote.git"
+        self.homes = [Home(folder / name) for name in ("a", "b", "c")]
+        self.home, self.hours = self.homes[0], 0.0
+        self._skews = {home: self.random.choice(_SKEWS_IN_HOURS) for home in self.homes}
+        self._released = released if self.random.random() < 0.3 else None
+        self.log: list[str] = []
+        self.account = Account()
+        self.subjects = [self.word() for _ in range(3)]
+        """The words of the statements that are made again and again, with changing values."""
+        self.account = Account(disputed=set(self.subjects))
+        self.earlier_files: list[tuple[str, bytes]] = []
+        """Versions that a cloud drive might still deliver."""
+        self.conflict_copies: list[Path] = []
+
+    @property
+    def released(self) -> Released | None:
+        """The version that the current home runs, unless that is this one."""
+        return self._released if self.home is self.homes[-1] else None
+
+    def upgrade(self) -> None:
+        self._released = None
+
+    def now(self) -> str:
+        return clock.shift("2024-03-01T00:00:00.000000Z", hours=self.hours + self._skews[self.home])
+
+    def note(self, detail: object) -> None:
+        self.log[-1] += f" {detail!r}"
+
+    def word(self) -> str:
+        word = "Zu" + "".join(self.random.choices("bdfgklmnprstvaeiou", k=8))
+        self.account.written.add(word)
+        return word
+
+    def sentence(self) -> str:
+        return self.random.choice(_SENTENCES).format(self.word())
+
+    def each_home(self, rounds: int = 1) -> Iterator[Home]:
+        for self.home in self.homes * rounds:
+            yield self.home
+
+    def run_released(self, *arguments: str) -> dict[str, object]:
+        assert self.released
+        return self.released.run(self.home.root, self.now(), arguments)
+
+    def dream(self) -> None:
+        if self.released:
+            self.run_released("dream")
+        else:
+            dream(self.home)
+        self.account.believed_once |= words_in(self.home, active=True, seen=True)
+
+    def sync(self, *, restart_history: bool = False) -> None:
+        if self.released:
+            self.run_released("sync")
+        else:
+            sync(self.home, restart_history=restart_history)
+
+    def some_entry(self, *, status: str = "active", kind: str = "", rank: str = "") -> Entry | None:
+        entries = [
+            entry
+            for entry in looking(self.home).state.entries.values()
+            if entry.status == status and kind in ("", entry.kind) and rank in ("", entry.rank)
+            if entry.text and not is_private(entry.file)
+        ]
+        return self.random.choice(entries) if entries else None
+
+    @contextmanager
+    def deliberately(self, home: Home) -> Iterator[None]:
+        """Whatever leaves the files meanwhile, a person took out."""
+        shown, active = words_in(home), words_in(home, active=True)
+        with suppress(InputError):
+            yield
+        self.account.removed |= shown - words_in(home)
+        self.account.retired |= active - words_in(home, active=True)
+
+    def save(self, path: Path, text: str) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        os.utime(path, (clock.to_datetime(self.now()).timestamp(),) * 2)
+
+    def remove_secret(self) -> None:
+        for file, data in curated(self.home).items():
+            if SECRET.encode() in data:
+                self.save(self.home.path(file), data.decode().replace(SECRET, ""))
+
+
+def git(folder: Path, *arguments: str) -> str:
+    command = ["git", "-c", "user.name=Host", "-c", "user.email=host@example.com", *arguments]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def is_private(file: str) -> bool:
+    return (layout.layer_of(file) or "").startswith(PRIVATE)
+
+
+def curated(home: Home) -> dict[str, bytes]:
+    return {file: home.path(file).read_bytes() for file in home.curated_files()}
+
+
+def shared(home: Home) -> dict[str, bytes]:
+    return {file: data for file, data in curated(home).items() if not is_private(file)}
+
+
+def words_in(home: Home, *, active: bool = False, seen: bool = False) -> set[str]:
+    """The words in the curated files; with `seen`, only in those that no fault holds back."""
+    return {
+        word
+        for file, data in curated(home).items()
+        if not (active and layout.status_of(file) != "active") and not (seen and SECRET.encode() in data)
+        for word in WORD.findall(without_block(data).decode())
+    }
