@@ -46,11 +46,9 @@ def main() -> int:
                 world = World(seed, (given.keep or Path(temporary)).resolve() / str(seed), released)
                 failed += not _passes(world, seed, given.steps)
                 statements += len(world.account.written)
-    print(
-        f"{given.histories - failed} of {given.histories} histories of {given.steps} steps kept every promise "
-        f"({statements:,} statements, {released.refusals if released else 0} syncs that asked for an upgrade, "
-        f"{time.monotonic() - started:.0f} s)"
-    )
+    passed, refusals = given.histories - failed, released.refusals if released else 0
+    print(f"{passed} of {given.histories} histories of {given.steps} steps kept every promise", end=" ")
+    print(f"({statements:,} statements, {refusals} calls to upgrade, {time.monotonic() - started:.0f} s)")
     return bool(failed)
 
 

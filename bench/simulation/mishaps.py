@@ -86,7 +86,7 @@ def paste_a_secret(world: World) -> None:
 
 
 def save_from_a_stale_editor(world: World) -> None:
-    """The editor keeps a file open while a dream and a sync bring lines, and then saves one more of its own."""
+    """The editor keeps a file open while a dream and a sync bring lines, then saves one of its own."""
     world.remove_secret()
     world.dream()
     if not (files := _filled_files(world)):
@@ -114,7 +114,7 @@ def leave_a_conflict_copy(world: World) -> None:
 
 
 def run_a_formatter(world: World) -> None:
-    """The changes of prettier and markdownlint: other bullets, wrapped lines, bold for `__`, `<>` round URLs."""
+    """As prettier and markdownlint do: other bullets, wrapped lines, bold for `__`, `<>` round URLs."""
 
     def beliefs() -> set[tuple[str, ...]]:
         return {

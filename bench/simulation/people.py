@@ -119,7 +119,8 @@ def erase(world: World) -> None:
     if not (entry := world.some_entry()):
         return
     here = world.home
-    for world.home in world.random.sample(world.homes, world.random.choice((0, 1, 1, 2))):
+    for home in world.random.sample(world.homes, world.random.choice((0, 1, 1, 2))):
+        world.home = home
         world.account.events.remove(say(world, entry.text, entry.project, kind=entry.kind))
     world.home = here
     with world.deliberately(here):

@@ -116,8 +116,9 @@ class World:
         return self.random.choice(_SENTENCES).format(self.word())
 
     def each_home(self, rounds: int = 1) -> Iterator[Home]:
-        for self.home in self.homes * rounds:
-            yield self.home
+        for home in self.homes * rounds:
+            self.home = home
+            yield home
 
     def run_released(self, *arguments: str) -> dict[str, object]:
         assert self.released

@@ -54,6 +54,7 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
             raise ConflictError("the copies have changed since they were shown, so nothing was erased")
         statements, details = _words(change, copies)
         may_be_in_history = _may_have_synced(change, list(copies.entries))
+        look_alikes = _in_doubt_with(change, copies)
         # Each record is made before any is applied, since a purge takes the merged entries' words along.
         for record in [purge_of(one, copies.marks_of(one)) for one in copies.entries if not one.purged]:
             draft.add(record)
@@ -67,7 +68,19 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
             delete_caches(home, {event.id for event in copies.events})
             change.scan()
             change.index(afresh=True)
-        return Purged(corrected, listed, find_remains(change, statements, details), may_be_in_history)
+        remains = {one.place: one for one in (*look_alikes, *find_remains(change, statements, details))}
+        return Purged(corrected, listed, list(remains.values()), may_be_in_history)
+
+
+def _in_doubt_with(change: Change, copies: Copies) -> list[Remnant]:
+    """Each may be another value of the same thing, or a belief of its own. Only a person can tell."""
+    questions = (question for entry in copies.entries for question in change.state.doubts_about(entry))
+    return [
+        Remnant(other.id, f"it may be another value of it; `dreamfold forget {other.id} --purge` erases it")
+        for question in questions
+        for other in question.entries
+        if other not in copies.entries
+    ]
 
 
 def _words(change: Change, copies: Copies) -> tuple[list[str], list[str]]:

@@ -9,7 +9,7 @@ from dreamfold.jobs.correct.purge import copies_of, purge, version_of
 from dreamfold.memory.errors import ConflictError
 from support import DREAMFOLD
 from sync.remotes import files_holding, history, learn, settle
-from trust.steps import FACTS, OTHERS, id_of, overheard
+from trust.steps import FACTS, NEW, OLD, OTHERS, doubt, id_of, overheard
 
 BUYER, EARLIER = (f"Zanzibar Holdings offers {millions} million for the company." for millions in (40, 35))
 SECRET = "- The database is postgres://app:s3cr3tPassw0rd@db/app\n"
@@ -65,8 +65,7 @@ def edited_since(machine, entry):
     ],
 )
 def test_no_copy_outlives_a_purge(laptop, mini, remote, copy):
-    learn(laptop, EARLIER, *OTHERS)
-    entry = learn(laptop, BUYER)
+    entry = learn(laptop, BUYER, supersedes=learn(laptop, *OTHERS, EARLIER))
     assert EARLIER not in laptop.texts()
     copy(laptop, entry)
     laptop.json("brief", "--project", "shop", "--session", "reader")
@@ -82,8 +81,8 @@ def test_no_copy_outlives_a_purge(laptop, mini, remote, copy):
 
 
 def test_the_copies_are_shown_first(machine):
-    learn(machine, EARLIER, *OTHERS)
-    entry, repeat = learn(machine, BUYER), machine.remember(BUYER, session="later")
+    entry = learn(machine, BUYER, supersedes=learn(machine, *OTHERS, EARLIER))
+    repeat = machine.remember(BUYER, session="later")
     copies = machine.json("forget", entry, "--purge", "--dry-run")["copies"]
     assert {one["id"]: one["role"] for one in copies} == {
         entry: "the one that you named",
@@ -124,10 +123,16 @@ def test_only_a_person_who_typed_the_command_is_asked(machine, options, typed, l
 
 def test_an_entry_in_use_that_equals_an_earlier_value_stays_and_is_named(machine):
     other = learn(machine, EARLIER, project="blog")
-    learn(machine, EARLIER)
-    purged = machine.json("forget", learn(machine, BUYER), "--purge")
+    purged = machine.json("forget", learn(machine, BUYER, supersedes=learn(machine, EARLIER)), "--purge")
     assert machine.texts() == [EARLIER]
     assert [one["place"] for one in purged["remains"]] == [other]
+
+
+def test_an_entry_that_was_in_doubt_with_the_erased_one_stays_and_is_named(machine):
+    doubt(machine)
+    purged = machine.json("forget", id_of(machine, NEW), "--purge")
+    assert machine.texts() == [OLD]
+    assert [one["place"] for one in purged["remains"]] == [id_of(machine, OLD)]
 
 
 def test_a_held_file_is_named_and_loses_the_line_later(machine):
