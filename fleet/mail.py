@@ -22,7 +22,7 @@ from .names import REMOTE, SYSTEM, pull_request
 from .pages import checked_text, one_line
 from .project import Fleet, atomic
 from .sessions import agent_of
-from .storage.store import ARCHIVE, DEAD, INBOX, OUTBOX, Letter
+from .storage.store import ARCHIVE, COUNTERS, DEAD, INBOX, OUTBOX, Letter
 
 RECEIPT = "receipt"
 """The channel of notices that ask for nothing, and so never escalate."""
@@ -60,7 +60,7 @@ def compose(
         to = [parent.origin if party == parent.sender else party for party in to]
     route = f"from {origin} to {' '.join(to)}"
     # Four random digits would repeat within a busy second.
-    number = fleet.store.draw("messages", first=random.randrange(1, 0x10000))
+    number = fleet.store.draw("messages", first=_first_number(fleet))
     conversation = parent.conversation_id if parent else ""
     if not re.fullmatch(r"conv-\d{8}-[A-Za-z0-9._-]{1,64}-\d{1,6}", conversation):
         conversation = f"conv-{stamp[:8]}-{sender}-{number % 1_000_000}"
@@ -266,6 +266,11 @@ def dead_letters(fleet: Fleet, agent: str) -> list[tuple[Letter, str]]:
 
 def place_of(fleet: Fleet, letter: Letter) -> str:
     return one_line(f"projects/{fleet.project}/agents/{letter.agent}/{letter.folder}/{letter.name}")
+
+
+def _first_number(fleet: Fleet) -> int:
+    """Each fleet starts somewhere else, so that the ids of two machines differ."""
+    return 0 if fleet.store.read(COUNTERS, "messages") else random.randrange(0x10000)
 
 
 def _reason_file(letter: Letter) -> str:

@@ -133,7 +133,10 @@ class Fleet:
 
     def load(self, kind: type[Kept], name: str) -> Kept | None:
         place = (kind.folder, _file(name))
-        if (text := self._read(place)) is None:
+        return self._parsed(kind, place, self._read(place))
+
+    def _parsed(self, kind: type[Kept], place: tuple[str, str], text: str | None) -> Kept | None:
+        if text is None:
             return None
         # A newer version on another machine may have added fields.
         known = {field.name for field in fields(kind)}
@@ -156,7 +159,15 @@ class Fleet:
             return None
 
     def load_all(self, kind: type[Kept]) -> list[Kept]:
-        return [record for name in self.names(kind) if (record := self.load_sound(kind, name))]
+        records = []
+        for file, text in self.store.read_all(kind.folder).items():
+            try:
+                place = (kind.folder, file)
+                if file.endswith(".json"):
+                    records.append(self._parsed(kind, place, self._written.get(place, text)))
+            except DamagedError as error:
+                self.warn(error.message)
+        return list(filter(None, records))
 
     def save(self, record: Record) -> None:
         text = json.dumps(asdict(record), ensure_ascii=False, indent=1)

@@ -16,7 +16,7 @@ from .names import REMOTE, checked_name, one_of
 from .pages import checked_text, one_line
 from .project import Fleet, Record, atomic
 from .sessions import address, may_be_same
-from .storage.store import COUNTERS, PRIORITIES
+from .storage.store import PRIORITIES
 
 STATES = ("submitted", "working", "input-required", "completed", "failed", "canceled")
 DEFAULT_QUEUE, DEFAULT_DEPTH, DEFAULT_LEASE = "main", 1000, 30 * 60
@@ -113,11 +113,8 @@ def submit(
             f'the queue "{queue}" is full: it holds {count(limits.depth, "open task")}',
             f"wait for some to end, or raise the limit with `dreamfold fleet task limit N --queue {queue}`",
         )
-    number = fleet.next_number("tasks")
-    while fleet.load(Task, f"task-{number}") or fleet.load(EndedTask, f"task-{number}"):
-        number = fleet.next_number("tasks")
     task = Task(
-        name=f"task-{number}",
+        name="",
         title=one_line(checked_text(title, "the title", 200)),
         body=checked_text(body, "the task's text", 2500, required=False),
         queue=queue,
@@ -132,10 +129,11 @@ def submit(
     )
     if parent:
         _delegate(fleet, _held(fleet, parent, None), task)
+    task.name = _new_name(fleet)
     if task.assignee not in ("", fleet.agent):
         _announce(fleet, task)
     fleet.save(limits)
-    fleet.store.enqueue(queue, task.priority, number)
+    fleet.store.enqueue(queue, task.priority, _number(task), limits.depth)
     return _become(fleet, task, "submitted", task.title)
 
 
@@ -372,7 +370,6 @@ def _stop(fleet: Fleet, task: Task, question: str) -> Task:
 
 @atomic
 def _refill(fleet: Fleet) -> str:
-    last_number = fleet.store.read(COUNTERS, "tasks")
     lines: dict[tuple[str, str], list[Task]] = {}
     for task in listed(fleet):
         lines.setdefault((task.queue, task.priority), []).append(task)
@@ -381,11 +378,17 @@ def _refill(fleet: Fleet) -> str:
         if missing := set(map(_number, line)) - set(fleet.store.queued(queue)):
             lost += len(missing)
             fleet.store.refill(queue, priority, list(map(_number, line)))
-            # No task may be submitted or ended while its queue is made again.
-            fleet.store.write(COUNTERS, "tasks", last_number or "0")
+            # A task that is submitted meanwhile is put back the next time. One that ends must not be.
             for task in line:
                 fleet.depend_on(Task, task.name)
     return f"put {count(lost, 'task')} back in a queue that was lost" if lost else ""
+
+
+def _new_name(fleet: Fleet) -> str:
+    while True:
+        name = f"task-{fleet.store.draw('tasks', first=fleet.store.lowest_number())}"
+        if not (fleet.load(Task, name) or fleet.load(EndedTask, name)):
+            return name
 
 
 def _uncounted(fleet: Fleet, counted: dict[str, list[str]]) -> list[Task]:

@@ -180,7 +180,7 @@ def _cost(delta: Delta) -> int:
 
 
 def _blocker_id(fleet: Fleet) -> str:
-    return f"{PREFIX}{fleet.store.lowest_number() + fleet.store.draw('blockers', first=0)}"
+    return f"{PREFIX}{fleet.store.draw('blockers', first=fleet.store.lowest_number())}"
 
 
 def _payload(typed: str) -> Any:

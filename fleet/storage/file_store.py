@@ -66,7 +66,7 @@ class FileStore:
 
     def draw(self, counter: str, first: int) -> int:
         last = str(self._drawn.get(counter, self.read(COUNTERS, counter)))
-        self._drawn[counter] = number = int(last) + 1 if last.isdecimal() else first
+        self._drawn[counter] = number = max(int(last) + 1 if last.isdecimal() else first, first)
         self.write(COUNTERS, counter, str(number))
         return number
 
@@ -76,6 +76,10 @@ class FileStore:
     def read(self, folder: str, name: str) -> str | None:
         data = read_file(self.root / folder / name)
         return None if data is None else decode(data)
+
+    def read_all(self, folder: str) -> dict[str, str]:
+        files = (name for name in self.names(folder) if not (self.root / folder / name).is_dir())
+        return {name: text for name in files if (text := self.read(folder, name)) is not None}
 
     def names(self, folder: str) -> list[str]:
         return list_folder(self.root / folder)
@@ -128,15 +132,15 @@ class FileStore:
                 return
             time.sleep(min(left, _POLL_SECONDS))
 
-    def enqueue(self, queue: str, priority: str, number: int) -> None:
-        self.write(f"fleet/queues/{queue}", f"{priority}-{number:09}", "")
+    def enqueue(self, queue: str, priority: str, number: int, limit: int) -> None:
+        self.refill(queue, priority, [number])
 
     def dequeue(self, queue: str, priority: str, number: int) -> None:
         self.remove(f"fleet/queues/{queue}", f"{priority}-{number:09}")
 
     def refill(self, queue: str, priority: str, numbers: Sequence[int]) -> None:
         for number in numbers:
-            self.enqueue(queue, priority, number)
+            self.write(f"fleet/queues/{queue}", f"{priority}-{number:09}", "")
 
     def queued(self, queue: str) -> Iterator[int]:
         return (int(name[3:]) for name in self.names(f"fleet/queues/{queue}") if name[3:].isdecimal())

@@ -36,15 +36,38 @@ _PROJECTS = "dreamfold:projects"
 _REFUSALS_RECHECKED = 3
 _START_OF_2026 = 1_767_225_600
 _COMMIT = """
-local records, finds, commands = unpack(cjson.decode(ARGV[1]))
+local records, finds, rooms, commands = unpack(cjson.decode(ARGV[1]))
 for _, record in ipairs(records) do
     if redis.call('HGET', record[1], record[2]) ~= record[3] then return 0 end
 end
 for _, find in ipairs(finds) do
     if #redis.call(unpack(find)) == 0 then return 0 end
 end
-for _, command in ipairs(commands) do redis.call(unpack(command)) end
+for _, room in ipairs(rooms) do
+    local depth = 0
+    for _, stream in ipairs(room.streams) do depth = depth + redis.call('XLEN', stream) end
+    if depth >= room.limit then return 0 end
+end
+for _, command in ipairs(commands) do
+    local verb, stream, positions, number = unpack(command)
+    if verb == 'enqueue' then
+        redis.call('HSET', positions, number, redis.call('XADD', stream, '*', 'task', number))
+    elseif verb == 'dequeue' then
+        -- Older versions used a task's number as its position.
+        local position = redis.call('HGET', positions, number) or number .. '-0'
+        redis.call('XACK', stream, 'workers', position)
+        redis.call('XDEL', stream, position)
+        redis.call('HDEL', positions, number)
+    else
+        redis.call(unpack(command))
+    end
+end
 return 1
+"""
+_DRAW = """
+local number = math.max((tonumber(redis.call('HGET', KEYS[1], ARGV[1])) or -1) + 1, tonumber(ARGV[2]))
+redis.call('HSET', KEYS[1], ARGV[1], string.format('%d', number))
+return number
 """
 _LOWEST_NUMBER = """
 local counters, run, born_before, now = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
@@ -67,6 +90,7 @@ class RedisStore:
         self._birth_note = home.local / "fleet" / f"{ids.derive(url, project)}.born"
         self._commands: list[list[str]] = []
         self._must_find: list[list[str]] = []
+        self._rooms: list[dict[str, object]] = []
         self._records_read: dict[tuple[str, str], str | None] = {}
 
     def now(self) -> Time:
@@ -79,7 +103,7 @@ class RedisStore:
             started = time.monotonic()
             if started > deadline:
                 break
-            self._commands, self._must_find, self._records_read = [], [], {}
+            self._commands, self._must_find, self._rooms, self._records_read = [], [], [], {}
             try:
                 result = change()
             except DreamfoldError:
@@ -98,8 +122,7 @@ class RedisStore:
         raise BusyError("the fleet server is too busy to take this change", "nothing changed; try again")
 
     def draw(self, counter: str, first: int) -> int:
-        self._call("HSETNX", self._key(f"records/{COUNTERS}"), counter, first - 1)
-        return int(self._call("HINCRBY", self._key(f"records/{COUNTERS}"), counter, 1))
+        return int(self._call("EVAL", _DRAW, 1, self._key(f"records/{COUNTERS}"), counter, first))
 
     def lowest_number(self) -> int:
         """It leaps to the milliseconds since 2026 whenever the server may have lost data.
@@ -121,6 +144,13 @@ class RedisStore:
         text: str | None = self._call("HGET", key := self._key(f"records/{folder}"), name)
         self._records_read.setdefault((key, name), text)
         return text
+
+    def read_all(self, folder: str) -> dict[str, str]:
+        reply = self._call("HGETALL", key := self._key(f"records/{folder}"))
+        records = dict(sorted(zip(reply[::2], reply[1::2], strict=True)))
+        for name, text in records.items():
+            self._records_read.setdefault((key, name), text)
+        return records
 
     def names(self, folder: str) -> list[str]:
         return sorted(self._call("HKEYS", self._key(f"records/{folder}")))
@@ -155,23 +185,24 @@ class RedisStore:
     def discard(self, letter: Letter) -> None:
         stream = self._key(f"agents/{letter.agent}/{letter.folder}")
         self._must_find.append(["XRANGE", stream, letter.position, letter.position])
-        self._settle(stream, "owner", letter.position)
+        self._commands += [["XACK", stream, "owner", letter.position], ["XDEL", stream, letter.position]]
 
     def pause(self, agent: str, seconds: float) -> None:
         milliseconds = max(1, int(min(seconds, 2) * 1000))
         self._read_group(self._key(f"agents/{agent}/{INBOX}"), "owner", ">", 1000, "BLOCK", milliseconds)
 
-    def enqueue(self, queue: str, priority: str, number: int) -> None:
-        self._commands.append(["XADD", self._queue(queue, priority), f"{number}-0", "task", str(number)])
+    def enqueue(self, queue: str, priority: str, number: int, limit: int) -> None:
+        self._rooms.append({"streams": [self._queue(queue, level) for level in PRIORITIES], "limit": limit})
+        self._in_queue("enqueue", queue, priority, number)
 
     def dequeue(self, queue: str, priority: str, number: int) -> None:
-        self._settle(self._queue(queue, priority), "workers", f"{number}-0")
+        self._in_queue("dequeue", queue, priority, number)
 
     def refill(self, queue: str, priority: str, numbers: Sequence[int]) -> None:
         # A stream takes entries only at its end, so it is made again.
         self._commands.append(["DEL", self._queue(queue, priority)])
         for number in numbers:
-            self.enqueue(queue, priority, number)
+            self._in_queue("enqueue", queue, priority, number)
 
     def queued(self, queue: str) -> Iterator[int]:
         for priority in PRIORITIES:
@@ -202,7 +233,7 @@ class RedisStore:
         expected = [
             (*place, False if (text := self._records_read[place]) is None else text) for place in records
         ]
-        change = json.dumps([expected, self._must_find, commands], ensure_ascii=False)
+        change = json.dumps([expected, self._must_find, self._rooms, commands], ensure_ascii=False)
         return bool(self._call("EVAL", _COMMIT, 0, change))
 
     def _unsettled(self, stream: str, group: str, batch: int) -> Iterator[tuple[str, dict[str, str]]]:
@@ -237,8 +268,8 @@ class RedisStore:
         fields = ["name", letter.name, "text", letter.data.decode(), "arrived", letter.arrived]
         self._commands.append(["XADD", self._key(f"agents/{letter.agent}/{letter.folder}"), "*", *fields])
 
-    def _settle(self, stream: str, group: str, position: str) -> None:
-        self._commands += [["XACK", stream, group, position], ["XDEL", stream, position]]
+    def _in_queue(self, verb: str, queue: str, priority: str, number: int) -> None:
+        self._commands.append([verb, self._queue(queue, priority), self._key("positions"), str(number)])
 
     def _queue(self, queue: str, priority: str) -> str:
         return self._key(f"queues/{queue}/{priority}")

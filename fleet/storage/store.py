@@ -53,12 +53,15 @@ class Store(Protocol):
         """
 
     def draw(self, counter: str, first: int) -> int:
-        """A number that no other change gets. A change that fails may leave a gap."""
+        """A number from `first` up that no other change gets. A change that fails may leave a gap."""
 
     def lowest_number(self) -> int:
         """A number above every id and lease that was issued and that the store may have forgotten."""
 
     def read(self, folder: str, name: str) -> str | None: ...
+
+    def read_all(self, folder: str) -> dict[str, str]:
+        """A folder's records, in the order of their names."""
 
     def names(self, folder: str) -> list[str]: ...
 
@@ -82,7 +85,8 @@ class Store(Protocol):
     def pause(self, agent: str, seconds: float) -> None:
         """Wait until it is worth looking at the inbox again, and no longer than `seconds`."""
 
-    def enqueue(self, queue: str, priority: str, number: int) -> None: ...
+    def enqueue(self, queue: str, priority: str, number: int, limit: int) -> None:
+        """The change is made only while the queue holds fewer than `limit`, as the caller has seen it do."""
 
     def dequeue(self, queue: str, priority: str, number: int) -> None: ...
 
@@ -90,7 +94,7 @@ class Store(Protocol):
         """Put back a queue's entries of one priority. `numbers` are all of them, lowest first."""
 
     def queued(self, queue: str) -> Iterator[int]:
-        """The numbers in a queue: by priority, then lowest first."""
+        """The numbers in a queue: by priority, then oldest first."""
 
     def depth(self, queue: str) -> int: ...
 

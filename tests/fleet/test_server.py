@@ -23,6 +23,7 @@ CHANGES = {
     "request": lambda fleet: review_loop.request(fleet, "lead", "Add refunds"),
     "send": lambda fleet: inbox.send(fleet, ["lead"], "question", "Port?", "For staging."),
     "publish": lambda fleet: topics.publish(fleet, "work", "blocker", "No access"),
+    "submit": lambda fleet: tasks.submit(fleet, "Index"),
     "complete": lambda fleet: tasks.finish(fleet, "task-1" if fleet.agent == "codex" else "task-2", "Done"),
 }
 
@@ -49,6 +50,14 @@ def test_changes_to_one_thing_do_conflict(streams):
     topics.subscribe(one, ["**"])
     streams.do("codex", "topic publish", "work", "Half done")
     assert overlapped(one, topics.read, lambda: topics.read(two)) == 2
+
+
+def test_overlapping_submits_do_not_overfill_a_queue(streams):
+    tasks.set_depth(streams.fleet("lead"), "main", 1)
+    with pytest.raises(tasks.QueueFullError):
+        overlapped(
+            streams.fleet("codex"), CHANGES["submit"], lambda: CHANGES["submit"](streams.fleet("claude"))
+        )
 
 
 def issue(crew):
