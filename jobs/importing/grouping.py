@@ -55,6 +55,9 @@ def _take_introduced(paragraph: Block, waiting: list[Block]) -> list[Block]:
     if waiting[-1].shape != PROSE:
         taken = [waiting.pop()]
         is_code = taken[0].shape == CODE
+        if taken[0].shape == NUMBERED and not may_forbid(paragraph.text):
+            # Steps end where their numbers do.
+            return taken
         while waiting and (waiting[-1].shape == CODE if is_code else waiting[-1].shape in LISTS):
             taken.append(waiting.pop())
         return taken

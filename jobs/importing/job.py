@@ -166,6 +166,8 @@ class _Run:
                     self._read(queued)
                 except InputError as error:
                     self._fail(queued.file, error.message)
+                except RecursionError:
+                    self._fail(queued.file, "its lists or labels are nested too deeply")
                 except OSError as error:
                     self._fail(queued.file, str(error.strerror))
 
@@ -255,7 +257,9 @@ class _Run:
         if origin.top and request.top.is_dir():
             self.folders[queued.layer] = (origin.top, Path(os.path.realpath(request.top)))
         if missing:
-            self.warnings.append(f"{file} links to files that are not there: {', '.join(missing)}")
+            self.warnings.append(
+                f"{file} links to files that are not there: {', '.join(dict.fromkeys(missing))}"
+            )
 
     def _follow(self, queued: _Queued, paths: tuple[str, ...], link: str, missing: list[str]) -> bool | None:
         file, top = queued.file, self._request.top

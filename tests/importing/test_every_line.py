@@ -220,3 +220,8 @@ def test_what_an_example_says_is_not_believed(read, tag):
 
 def test_one_stray_zero_byte_does_not_cost_the_file(read):
     assert read(b"- Carts live in Redis\0 for a day.\n")[0].text == "Carts live in Redis for a day."
+
+
+def test_endless_nesting_is_refused_with_the_cause(dry_run):
+    with pytest.raises(InputError, match="nested too deeply"):
+        dry_run("Label:\n\n" * 1200 + "end")
