@@ -123,11 +123,12 @@ def run_a_formatter(world: World) -> None:
 
     def formatted(item: re.Match[str]) -> str:
         text = re.sub(r"(?<!<)(https://[^\s>]+)", r"<\1>", re.sub(r"__(\w+?)__", r"**\1**", item[1]))
-        words, _, mark = text.partition(" <!--")
+        # A line that began with a number and a full stop would open a list.
+        words, _, mark = re.sub(r" (?=\d+\.)", "\0", text).partition(" <!--")
         wrapped = textwrap.fill(
             words, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
         )
-        return f"{bullet} {wrapped}{' <!--' if mark else ''}{mark}"
+        return f"{bullet} {wrapped}{' <!--' if mark else ''}{mark}".replace("\0", " ")
 
     world.remove_secret()
     world.dream()
@@ -141,7 +142,7 @@ def run_a_formatter(world: World) -> None:
 def rename_the_private_folder(world: World) -> None:
     world.home = world.homes[0]
     folder = world.home.root / "projects" / PRIVATE
-    if folder.exists():
+    if world.home.private_mark(PRIVATE).exists():
         folder.rename(folder.with_name(f"{PRIVATE}-{len(world.log)}"))
 
 

@@ -29,6 +29,8 @@ SECRET = "- The database is postgres://app:s3cr3tPassw0rd@db/app\n"
 PRIVATE = "diary"
 """The project that the first home keeps private. A renamed folder's name starts with it."""
 
+# It lies ahead, so that a person's save is later than any file that is stamped with the real time.
+_START = "2100-03-01T00:00:00.000000Z"
 _SKEWS_IN_HOURS = (0, 0, 0.1, -3, 9, -24 * 40, 24 * 40)
 _SENTENCES = (
     "{} keeps its uploads for a week.",
@@ -102,7 +104,7 @@ class World:
         self._released = None
 
     def now(self) -> str:
-        return clock.shift("2024-03-01T00:00:00.000000Z", hours=self.hours + self._skews[self.home])
+        return clock.shift(_START, hours=self.hours + self._skews[self.home])
 
     def note(self, detail: object) -> None:
         self.log[-1] += f" {detail!r}"

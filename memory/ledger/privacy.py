@@ -28,6 +28,15 @@ def mark_private(home: Home, project: str) -> None:
     note_private(home, [project])
 
 
+def keep_marks(home: Home, private: frozenset[str]) -> list[str]:
+    """Mark every private project's folder. Returns the projects that nobody had made private by name."""
+    unknown = sorted(private - home.private_projects())
+    for project in private:
+        if not home.private_mark(project).exists():
+            mark_private(home, project)
+    return unknown
+
+
 def note_private(home: Home, projects: Iterable[str]) -> None:
     """Keep the names outside the projects' folders too, where moving or deleting a folder leaves them."""
     for project in set(projects).difference(list_folder(home.local / "private")):
@@ -38,8 +47,7 @@ def share_projects(home: Home, state: State, runs: list[Run], projects: Collecti
     """Move the projects' private runs to the shared ledger, and take their marks away."""
     for run in runs:
         folder = layout.fold_name(layout.layer_of(run.path) or "")
-        concerned = _projects_in(state, run) or {folder}
-        if folder and not concerned.isdisjoint(projects):
+        if not _private_projects_of(state, run).isdisjoint(projects):
             shared = run._replace(id=run.id + ids.derive(folder))
             write_run(home, shared._replace(path=run_path(shared)))
             (home.root / run.path).unlink()
@@ -50,7 +58,7 @@ def share_projects(home: Home, state: State, runs: list[Run], projects: Collecti
 
 def _private_projects_of(state: State, run: Run) -> set[str]:
     folder = layout.layer_of(run.path)
-    return (_projects_in(state, run) or {layout.fold_name(folder)}) if folder else set()
+    return {layout.fold_name(folder), *_projects_in(state, run)} if folder else set()
 
 
 def _projects_in(state: State, run: Run) -> set[str]:

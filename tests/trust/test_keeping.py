@@ -32,6 +32,17 @@ def test_a_private_project_stays_private_whatever_happens_to_its_folder(
     assert "Zanzibar" not in history(remote)
 
 
+def test_a_folder_that_was_put_back_is_private_when_it_is_renamed_too(laptop, remote):
+    laptop.json("project", "private", "merger")
+    for year in (2026, 2027):
+        learn(laptop, f"Zanzibar signs in {year}.", project="merger")
+        laptop.remember(BUYER, project="merger")
+        shutil.move(laptop.root / "projects/merger", laptop.root / f"projects/merger-{year}")
+    laptop.dream()
+    laptop.sync()
+    assert "Zanzibar" not in history(remote)
+
+
 def test_the_records_alone_keep_a_renamed_folder_private(laptop, remote):
     laptop.json("project", "private", "merger")
     learn(laptop, BUYER, project="merger")
