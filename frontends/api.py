@@ -1,58 +1,54 @@
-"""The Python API. `Memory`, `Entry` and the errors here are public; every other module is private.
+"""The Python API, which is also `dreamfold.api`. What `__all__` names is public; no other module is.
 
 Each method does what the command of the same name does, and returns what that prints with `--json`.
 """
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Literal, NotRequired, Self, TypedDict, cast
+from typing import Any, Literal, Self, cast
 
-from ..jobs import answer, correct, explain, record, review
+from ..jobs import correct, explain
 from ..jobs.dream import dream
 from ..jobs.importing import import_path
 from ..jobs.init import init
 from ..memory.errors import DreamfoldError, InputError
-from ..memory.events.caller import Caller, identify
-from ..memory.events.item import Item
+from ..memory.events.caller import SCRIPT, Caller, identify
+from ..memory.events.item import read_item
 from ..memory.home import Home
-from ..memory.layout import Layer
-from ..memory.projects.detect import detect_project
-from ..memory.projects.typed_name import choose_project
-from ..memory.recall.brief import brief
 from ..memory.recall.search import DEFAULT_LIMIT, Searcher
-from ..memory.recall.view import View
+from .actions import Call, Shown, curating, reading, recording
+from .api_results import (
+    Checked,
+    Corrected,
+    Dreamed,
+    Entry,
+    Explained,
+    Kind,
+    Question,
+    Recorded,
+    Related,
+    Synced,
+)
 
-__all__ = ["DreamfoldError", "Entry", "InputError", "Memory", "Recorded"]
+__all__ = [
+    "Checked",
+    "Corrected",
+    "Dreamed",
+    "DreamfoldError",
+    "Entry",
+    "Explained",
+    "InputError",
+    "Kind",
+    "Memory",
+    "Question",
+    "Recorded",
+    "Related",
+    "Synced",
+]
 
 _log = logging.getLogger("dreamfold")
-
-Kind = Literal["fact", "decision", "rule", "thread", "debt", "event"]
-
-
-class Entry(TypedDict):
-    id: str
-    text: str
-    why: str | None
-    kind: Kind
-    project: str | None
-    status: Literal["active", "pending", "candidate", "replaced", "merged", "closed", "forgotten"]
-    seen: int
-    first_seen: str
-    last_seen: str
-    refs: list[str]
-    agents: list[str]
-    by_hand: bool
-    until: NotRequired[str]
-    exception_to: NotRequired[str]
-
-
-class Recorded(TypedDict):
-    id: str
-    path: str
-    similar: list[Entry]
 
 
 class Memory:
@@ -83,25 +79,27 @@ class Memory:
         ref: str = "",
         at: str = "",
         until: str = "",
-        supersedes: str = "",
-        closes: str = "",
+        supersedes: str | Sequence[str] = "",
+        closes: str | Sequence[str] = "",
+        paths: Sequence[str] = (),
+        cues: Sequence[str] = (),
+        steps: str = "",
+        this_machine: bool = False,
+        pin: bool = False,
     ) -> Recorded:
         """Record one statement. `at` and `until` are ISO 8601; `supersedes` and `closes` are ids."""
-        item = Item(
-            text, kind, why, org, ref=ref, at=at, until=until, supersedes=[supersedes], closes=[closes]
-        )
-        recorded = record.remember(self._home, self._caller(), item)
-        return _events(recorded)[0]
+        item = read_item({name: value for name, value in locals().items() if name != "self"})
+        return cast(Recorded, self._do(recording.remember, item, claim=not org)["events"][0])
 
     def wrap_up(self, items: Iterable[str | Mapping[str, object]]) -> list[Recorded]:
         """Record many statements, or none if one is bad. An item has the keys of `remember`."""
         if isinstance(items, str | Mapping):
             raise InputError("wrap_up takes a list of items", "use remember for one statement")
-        return _events(record.wrap_up(self._home, self._caller(), list(items)))
+        return cast(list[Recorded], self._do(recording.wrap_up, list(items), claim=True)["events"])
 
-    def relate(self, event: str, verdict: Literal["same", "update", "distinct"], entry: str) -> None:
+    def relate(self, event: str, verdict: Literal["same", "update", "distinct"], entry: str) -> Related:
         """Say how a recorded statement stands to one of its `similar` entries."""
-        record.relate(self._home, self._caller(), event, verdict, entry)
+        return cast(Related, self._do(recording.relate, event, verdict, entry))
 
     def import_path(self, path: str | os.PathLike[str]) -> int:
         """Bring in another tool's memory file or folder, and return how many statements were new."""
@@ -111,43 +109,59 @@ class Memory:
 
     def search(self, query: str, *, limit: int = DEFAULT_LIMIT, all_projects: bool = False) -> list[Entry]:
         """The best matches in the project and the org, best first."""
-        layers = None if all_projects else [self._layer(), None]
-        return _entries(self._searcher.search(query, layers, limit, _log.warning))
+        return cast(list[Entry], self._do(reading.search, query, limit=limit, all_projects=all_projects))
+
+    def recall(
+        self, prompt: str = "", *, files: Iterable[str | os.PathLike[str]] = (), error: str = ""
+    ) -> list[Entry]:
+        """The entries that concern a prompt, files or an error, and that the session has not had."""
+        paths = [files] if isinstance(files, str) else list(map(os.fspath, files))
+        return cast(list[Entry], self._do(reading.recall, prompt, files=paths, error=error))
 
     def brief(self, task: str = "", *, budget: int | None = None) -> str:
         """Markdown for an agent that is about to start, within `budget` tokens."""
-        return brief(
-            self._home, self._layer(), budget=budget, task=task, session=self._session, quick=False
-        ).text
+        return cast(str, self._do(reading.brief, task=task, budget=budget)["text"])
 
     def entries(self, *, all_projects: bool = False, inactive: bool = False) -> list[Entry]:
         """The entries and pending events of the project and the org."""
-        layers = None if all_projects else [self._layer(), None]
-        return _entries(explain.list_entries(self._home, layers, everything=inactive))
+        views = explain.list_entries(
+            self._home, None if all_projects else self._caller().layers, everything=inactive
+        )
+        return [cast(Entry, view.as_json()) for view in views]
 
-    def why(self, id: str) -> dict[str, Any]:
-        """An entry, with its `evidence`, `history`, `replaces` and `replaced_by`."""
-        return explain.why(self._home, id).as_json()
+    def why(self, id: str) -> Explained:
+        """An entry, with its evidence and its history."""
+        return cast(Explained, self._do(curating.explain, id))
 
-    def review(self) -> list[dict[str, Any]]:
-        """The open questions, each with its `id`, `question`, `answers` and `entries`."""
-        return [asked.as_json() for asked in review.review(self._home)]
+    def check(self) -> list[Checked]:
+        """Hold the project's entries against the default branch of its checkout."""
+        return cast(list[Checked], self._do(curating.check))
 
-    def answer(self, id: str, choice: Literal["same", "update", "distinct", "accept", "reject"]) -> None:
+    def confirm(self, *ids: str) -> list[Entry]:
+        """Say that stale entries are still true."""
+        return cast(list[Entry], self._do(curating.check, confirm=ids)) if ids else []
+
+    def review(self) -> list[Question]:
+        """The open questions, the most useful first."""
+        return cast(list[Question], self._do(curating.review))
+
+    def answer(self, id: str, choice: Literal["same", "update", "distinct", "accept", "reject"]) -> Corrected:
         """Settle a question. `update` means that the last entry replaces the first."""
-        _warn(answer.answer(self._home, id, choice).warnings)
+        return cast(Corrected, self._do(curating.answer, id, choice))
 
-    def forget(self, id: str) -> None:
+    def forget(self, id: str) -> Corrected:
         """Retire an entry. It stays in history."""
-        _warn(correct.forget(self._home, id).warnings)
+        corrected = correct.forget(self._home, id, caller=self._caller())
+        _warn(corrected.warnings)
+        return cast(Corrected, corrected.as_json())
 
-    def dream(self, *, dry_run: bool = False) -> dict[str, Any]:
-        """Fold the new events into the curated files, and return the run's counts."""
+    def dream(self, *, dry_run: bool = False) -> Dreamed:
+        """Settle the new events, and return the run's counts and changes."""
         dreamed = dream(self._home, dry_run=dry_run, progress=_log.info)
         _warn(dreamed.warnings)
-        return dreamed.report.as_json()
+        return cast(Dreamed, dreamed.as_json())
 
-    def sync(self) -> dict[str, Any]:
+    def sync(self) -> Synced:
         """Exchange the curated layer with the remote. Raises if a file had to be held back."""
         from ..jobs.sync import held_error, sync
 
@@ -155,36 +169,30 @@ class Memory:
         _warn(synced.warnings)
         if synced.held:
             raise held_error(synced)
-        return {"pulled": synced.pulled, "pushed": synced.pushed, "questions": synced.questions, "held": []}
+        return cast(Synced, synced._asdict())
 
     @cached_property
     def _searcher(self) -> Searcher:
         return Searcher(self._home)
 
-    def _caller(self) -> Caller:
+    def _caller(self, *, claim: bool = False) -> Caller:
         caller = identify(
-            self._home, project=self._project, agent=self._agent, session=self._session, claim=True
+            self._home,
+            project=self._project,
+            agent=self._agent,
+            session=self._session,
+            via=SCRIPT,
+            claim=claim,
         )
         _warn(caller.warnings)
         return caller
 
-    def _layer(self) -> Layer:
-        home = self._home.require()
-        if not self._project:
-            return detect_project(home, Path.cwd())
-        warnings: list[str] = []
-        project = choose_project(home, self._project, warnings)
-        _warn(warnings)
-        return project
-
-
-def _entries(views: Iterable[View]) -> list[Entry]:
-    return [cast(Entry, view.as_json()) for view in views]
-
-
-def _events(recorded: record.Recorded) -> list[Recorded]:
-    _warn(recorded.warnings)
-    return cast(list[Recorded], recorded.as_json()["events"])
+    def _do(
+        self, action: Callable[..., Shown], *arguments: object, claim: bool = False, **options: object
+    ) -> Any:
+        shown = action(Call(self._home, self._caller(claim=claim), self._searcher), *arguments, **options)
+        _warn(shown.warnings)
+        return shown.value
 
 
 def _warn(warnings: Iterable[str]) -> None:

@@ -51,8 +51,11 @@ class Recorded(NamedTuple):
 def remember(home: Home, caller: Caller, item: Item) -> Recorded:
     """Record one statement."""
     recorder = _recorder(home, caller)
-    [event] = write_events(home, [recorder.event(read_item(item), key=clock.now())], are_new=True)
+    event = recorder.event(item, key=clock.now())
+    # What is related is looked up as the memory stood before, since the event may outdate it.
     similar = similar_by_words(recorder.recall(event.project), event)
+    [event] = write_events(home, [event], are_new=True)
+    _keep_forecast(home)
     return Recorded([event], {event.id: similar}, recorder.warnings)
 
 
@@ -75,7 +78,10 @@ def wrap_up(home: Home, caller: Caller, items: Sequence[object]) -> Recorded:
     # What is related is looked up as the memory stood before the batch.
     recalls = {layer: recorder.recall(layer) for layer in {event.project for event in compared}}
     events = write_events(home, events)
-    return Recorded(events, similar_by_meaning(home, compared, recalls), recorder.warnings)
+    similar = similar_by_meaning(home, compared, recalls)
+    if compared:
+        _keep_forecast(home)
+    return Recorded(events, similar, recorder.warnings)
 
 
 def relate(home: Home, caller: Caller, event_id: str, verdict: str, target: str) -> Relation:
@@ -87,9 +93,10 @@ def relate(home: Home, caller: Caller, event_id: str, verdict: str, target: str)
         _require_known(recall, any_id)
     if event_id == target:
         raise InputError("an event cannot be related to itself", "the last id is that of the similar entry")
-    waiting = next((event.id for event in recall.events if event.id.startswith(event_id)), event_id)
+    waiting = next((key for key in recall.waiting if key.startswith(event_id)), event_id)
     relation = Relation(waiting, verdict, target, caller.author_rank)
     write_relation(home, relation)
+    _keep_forecast(home)
     return relation
 
 
@@ -105,6 +112,11 @@ def answer_ahead(home: Home, caller: Caller, question: str, verdict: str) -> Rel
                 write_relation(home, relation := Relation(later, verdict, earlier, caller.rank))
                 return relation
     return None
+
+
+def _keep_forecast(home: Home) -> None:
+    """Work out now what follows from the recording, so that no hook has to."""
+    forecast(home, Index.open(home), keep=True)
 
 
 def _recorder(home: Home, caller: Caller) -> "_Recorder":

@@ -62,8 +62,8 @@ async def test_tools_are_few_described_and_say_whether_they_write(machine):
         len(tool.description) > 50 and "context" not in tool.input_schema["properties"] for tool in tools
     )
     assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
-        **dict.fromkeys(("brief", "search", "explain", "review"), True),
-        **dict.fromkeys(("remember", "wrap_up", "relate", "answer"), False),
+        **dict.fromkeys(("brief", "search", "recall", "explain", "review"), True),
+        **dict.fromkeys(("remember", "wrap_up", "relate", "answer", "check"), False),
     }
 
 
@@ -78,16 +78,50 @@ async def test_agent_relates_its_statement_to_a_similar_entry(machine):
     assert machine.texts() == ["Carts moved out of Redis, to a table."]
 
 
-async def test_agent_settles_a_question_of_the_review(machine):
-    machine.write("projects/shop/memory/project_facts.md", "- The dev server listens on port 7100\n")
+@pytest.mark.parametrize("is_a_persons", [False, True])
+async def test_agent_settles_a_question_unless_it_is_a_persons(machine, is_a_persons):
+    old, new = (f"The dev server listens on port {port}" for port in (7100, 7200))
+    if is_a_persons:
+        machine.write("projects/shop/memory/project_facts.md", f"- {old}\n")
+    else:
+        machine.remember(old, path="web/**")
     machine.dream()
-    machine.remember("The dev server listens on port 7200")
+    machine.remember(new)
     machine.dream()
     async with Client(make_server(machine.home)) as client:
         (question,) = json.loads(await call(client, "review"))["questions"]
-        await call(client, "answer", id=question["id"], choice="update")
-        assert await call(client, "review") == "No open questions."
-    assert machine.texts() == ["The dev server listens on port 7200"]
+        await call(client, "answer", id=question["id"], choice="update", fails=is_a_persons)
+        assert (await call(client, "review") == "No open questions.") != is_a_persons
+    assert machine.texts() == [old] * is_a_persons + [new]
+
+
+async def test_null_and_empty_values_count_as_left_out(machine):
+    async with Client(make_server(machine.home)) as client:
+        unset = {"why": None, "kind": None, "paths": None, "supersedes": "", "pin": None, "session": None}
+        await call(client, "remember", text="The CDN is Bunny.", project="shop", **unset)
+        await call(
+            client, "wrap_up", items=[{"text": "Use uv.", "cues": "install", "org": None}], project="shop"
+        )
+        assert "Bunny" in await call(
+            client, "search", query="CDN", project="shop", limit=0, all_projects=None
+        )
+    assert [entry.get("cues") for entry in machine.entries()] == [None, ["install"]]
+
+
+async def test_an_agent_recalls_for_a_file_once_and_checks_the_code(machine, tmp_path, monkeypatch):
+    git(tmp_path, "init", "--quiet", "shop")
+    monkeypatch.chdir(tmp_path / "shop")
+    (tmp_path / "shop" / "tax_rates.py").write_text("RATE = 19\n")
+    git(".", "add", ".")
+    git(".", "commit", "--quiet", "-m", "Add the rates")
+    async with Client(make_server(machine.home)) as client:
+        await call(client, "remember", text="The rates are in `tax_rates.py`.", paths=["*.py"], session="a")
+        for is_first in (True, False):
+            told = await call(client, "recall", files=["tax_rates.py"], session="b")
+            assert ("The rates are in" in told) == is_first
+        git(".", "mv", "tax_rates.py", "vat.py")
+        git(".", "commit", "--quiet", "-m", "Rename")
+        assert "vat.py" in await call(client, "check")
 
 
 async def test_failure_tells_the_agent_its_cause_and_records_nothing(machine, tmp_path):

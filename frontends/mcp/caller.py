@@ -4,9 +4,19 @@ import os
 
 from mcp.server.mcpserver import Context
 
+from ...memory.events.caller import RUNTIME, Caller, identify
 from ...memory.events.runtime import HUMAN, detect_agent, detect_session
+from ...memory.home import Home
+from ..hooks.present import present_session
 
-_RUNTIMES = ("claude", "codex", "gemini", "cursor")
+_RUNTIMES = ("claude", "codex", "gemini", "cursor", "copilot")
+
+
+def caller_of(home: Home, context: Context, project: str, session: str, *, claim: bool = False) -> Caller:
+    session = session or present_session(home, calling_session(context)) or ""
+    return identify(
+        home, project=project, agent=calling_agent(context), session=session, via=RUNTIME, claim=claim
+    )
 
 
 def calling_agent(context: Context) -> str:

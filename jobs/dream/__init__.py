@@ -1,5 +1,6 @@
 """The dream: turns new events into changes to entries, by collect, match, settle, promote and age."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from ...memory import clock
@@ -17,6 +18,12 @@ class Dreamed(NamedTuple):
     warnings: list[str]
     files: dict[str, tuple[bytes | None, bytes | None]]
     """Of a dry run, each file that would change: before and after."""
+
+    def as_json(self) -> dict[str, object]:
+        """Its counts include those of the hand edits that it found."""
+        counts = Counter(self.report.counts)
+        counts.update(self.report.hand_edits.counts if self.report.hand_edits else {})
+        return self.report.as_json() | counts | {"warnings": self.warnings}
 
 
 def dream(home: Home, *, dry_run: bool = False, now: Time = "", progress: Progress = quiet) -> Dreamed:

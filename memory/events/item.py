@@ -11,7 +11,7 @@ _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, 
 
 class Item(NamedTuple):
     text: Annotated[str, "one claim that makes sense alone"]
-    kind: Annotated[str, "fact, decision, rule, thread, debt or event"] = "fact"
+    kind: Annotated[str, "decision, rule, thread, debt, event or fact"] = "fact"
     why: Annotated[str, "the reason"] = ""
     org: Annotated[bool, "it holds in every project"] = False
     paths: Annotated[Sequence[str], "a glob of the files that it concerns"] = ()

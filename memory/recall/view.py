@@ -83,7 +83,7 @@ class View(NamedTuple):
             "paths": list(attributes.paths),
             "cues": list(attributes.cues),
             "stale": self.stale,
-            "doubts": [{"question": doubt.question, "with": doubt.id} for doubt in self.doubts],
+            "doubts": [{"question": doubt.question, "entry": doubt.id} for doubt in self.doubts],
         }
         return values | {key: value for key, value in optional.items() if value}
 
