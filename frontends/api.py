@@ -9,14 +9,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self, cast
 
+from ..fleet.names import RUNTIMES
 from ..jobs import correct, explain
 from ..jobs.dream import dream
 from ..jobs.importing import import_path
 from ..jobs.init import init
 from ..memory.errors import DreamfoldError, InputError
-from ..memory.events.caller import SCRIPT, Caller, identify
+from ..memory.events.caller import RUNTIME, SCRIPT, Caller, identify
 from ..memory.events.item import read_item
+from ..memory.events.runtime import HUMAN, detect_agent
 from ..memory.home import Home
+from ..memory.ranks import AGENT, PERSON
 from ..memory.recall.search import DEFAULT_LIMIT, Searcher
 from .actions import Call, Shown, curating, reading, recording
 from .api_results import (
@@ -176,14 +179,17 @@ class Memory:
         return Searcher(self._home)
 
     def _caller(self, *, claim: bool = False) -> Caller:
+        is_agents = detect_agent() != HUMAN or self._agent in RUNTIMES
         caller = identify(
             self._home,
             project=self._project,
             agent=self._agent,
             session=self._session,
-            via=SCRIPT,
+            via=RUNTIME if detect_agent() != HUMAN else SCRIPT,
             claim=claim,
         )
+        # A program decides for whoever runs it, whatever name it records under, unless it is an agent's.
+        caller = caller._replace(rank=AGENT if is_agents else PERSON)
         _warn(caller.warnings)
         return caller
 

@@ -79,6 +79,8 @@ class Explained(Entry):
     replaces: list[Entry]
     replaced_by: list[Entry]
     outdated_by: list[Entry]
+    anchors: list[dict[str, object]]
+    given: list[dict[str, str]]
 
 
 class Question(TypedDict):

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
+from dreamfold import api
+from dreamfold.frontends import api as first_name
 from dreamfold.frontends.api import DreamfoldError, InputError, Memory
 
 GUIDE = Path(__file__).parent.parent / "docs" / "api.md"
@@ -57,6 +59,41 @@ def test_question_can_be_answered(memory, machine):
     memory.dream()
     memory.answer(memory.review()[0]["id"], "update")
     assert machine.texts() == ["The dev server listens on port 7200"]
+
+
+def test_an_agents_program_cannot_answer_for_a_person(memory, machine):
+    machine.write("projects/shop/memory/project_facts.md", "- The dev server listens on port 7100\n")
+    memory.remember("The dev server listens on port 7200")
+    memory.dream()
+    with pytest.raises(InputError, match="person"):
+        Memory(machine.root, agent="codex").answer(memory.review()[0]["id"], "update")
+
+
+def test_both_names_offer_the_same_and_the_manual_lists_it():
+    assert all(getattr(api, name) is getattr(first_name, name) for name in api.__all__)
+    methods = [f"{name}(" for name in vars(Memory) if not name.startswith("_")]
+    assert [name for name in (*api.__all__, *methods) if f"`{name}" not in GUIDE.read_text()] == []
+
+
+def test_results_have_the_keys_of_their_types(memory, machine):
+    event = memory.remember("To deploy:", steps="1. Push.", paths=["ops/**"], cues=["ship"], pin=True)
+    results = {api.Recorded: event, api.Dreamed: memory.dream(), api.Synced: memory.sync()}
+    results |= {api.Entry: memory.entries()[0], api.Explained: memory.why(event["id"])}
+    results |= {api.Corrected: memory.forget(event["id"])}
+    for kind, result in results.items():
+        assert kind.__required_keys__ <= result.keys() <= kind.__annotations__.keys(), kind
+
+
+def test_brief_and_recall_know_their_session(machine, monkeypatch):
+    machine.remember("Never bump versions by hand.", cue="put out a release")
+    monkeypatch.setenv("DREAMFOLD_SESSION", "first")
+    memory = Memory(machine.root, project="shop")
+    assert "--session first" in memory.brief()
+    assert memory.recall("put out a release today") == []
+    monkeypatch.setenv("DREAMFOLD_SESSION", "second")
+    assert [entry["text"] for entry in memory.recall("put out a release today")] == [
+        "Never bump versions by hand."
+    ]
 
 
 def test_failures_are_our_errors_and_warnings_are_logged(memory, machine, tmp_path, caplog):

@@ -28,7 +28,7 @@ An entry that is plainly about something else needs no answer."""
 
 def remember_command(parser: Parser) -> None:
     parser.description = (
-        "Record one statement. A list or code after a first paragraph that ends in a colon becomes its steps.\n"
+        "Record one statement. What follows a first paragraph that ends in a colon becomes its steps.\n"
         "Anything else after a blank line stays on this machine. With - as its text, it is read from stdin."
     )
     add_options(parser, _OPTIONS)
