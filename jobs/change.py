@@ -24,7 +24,7 @@ from ..memory.ledger.draft import Draft
 from ..memory.ledger.erase import blanked, erase_local_copies, purged_ids
 from ..memory.ledger.fold import State
 from ..memory.ledger.inventory import missing_runs, note_runs
-from ..memory.ledger.privacy import private_projects, split_run
+from ..memory.ledger.privacy import keep_marks, private_projects, split_run
 from ..memory.ledger.records import Run
 from ..memory.ledger.run_files import in_order, next_run_id, read_ledger, write_run
 from ..memory.ledger.stamp import stamp_of
@@ -114,8 +114,7 @@ class Change:
         in_turn = sorted(files, key=lambda file: files[file] is None)
         skipped = [file for file in in_turn if not self.copy.write(file, files[file])]
         self.starting_points, self._has_edits = {}, False
-        for project in self.private - self.home.private_projects():
-            write_file(self.home.private_mark(project), b"")
+        for project in keep_marks(self.home, self.private):
             self.warnings.append(f'"{project}" holds private entries, so it stays on this machine')
         try:
             self._erase()

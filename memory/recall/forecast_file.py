@@ -1,4 +1,4 @@
-"""The file that keeps a forecast: its marks, its file keys, what readers need, and the plan behind it."""
+"""The file that keeps a forecast: its marks, its terms, what readers need, and the plan behind it."""
 
 import json
 import os
@@ -48,7 +48,7 @@ def read_plan(home: Home) -> bytes:
 
 def write_forecast(home: Home, forecast: Forecast, indexed: str, marks: str, plan: bytes) -> None:
     head = {"version": _VERSION, "indexed": indexed, **forecast._asdict(), "hidden": sorted(forecast.hidden)}
-    keys = {term for terms in forecast.terms.values() for term in terms.split() if "=" in term}
+    keys = {term for terms in forecast.terms.values() for term in terms.split()}
     lines = [" ".join(sorted(keys)), json.dumps(head, ensure_ascii=False, separators=(",", ":"))]
     data = b"\n".join([os.fsencode(marks), *(line.encode(errors="replace") for line in lines), plan])
     # Reading works on a read-only home, where each reader then makes its own forecast.

@@ -1,6 +1,6 @@
 """Tells from file times alone whether the kept forecast still holds. It imports only `os`, for the hooks.
 
-The forecast's file starts with a line of marks, and a line with the file keys of its entries.
+The forecast's file starts with a line of marks, and a line with the terms of its entries.
 """
 
 import os
@@ -30,7 +30,7 @@ def latest_change(marks: str) -> int:
 
 
 def current_terms(root: str) -> str | None:
-    """The keys such as `file=a.py` that the forecast's entries have; None if it is missing or out of date."""
+    """All terms of the forecast's entries; None if it is missing or out of date."""
     try:
         with open(f"{root}/{FILE}", "rb") as file:
             return file.readline().decode(errors="replace") if still_hold(root, file.readline()) else None
