@@ -7,13 +7,14 @@ import os
 
 from .context import Context
 from .forecast_marks import current_terms
-from .ranking.file_keys import GLOB, definition_keys, may_match, path_keys
+from .ranking.file_keys import GLOB, definition_keys, may_match, path_keys, word_starts
 from .small_talk import is_idle
 
 __all__ = ["INDEX_FILE", "INDEX_VERSION", "is_idle", "may_concern", "memory_version"]
 
 INDEX_FILE = "index.sqlite"
 INDEX_VERSION = 5
+_TERMS = "SELECT term FROM postings WHERE term"
 
 
 def may_concern(root: str, files: list[str], session: str = "", context: str = "") -> bool:
@@ -25,18 +26,21 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
         return True
     told, version = Context(root, session, context), memory_version(root)
     files = [file for file in files if not told.has_seen(file, version)]
-    if not files or told.has_task:
-        return bool(files)
+    if not files:
+        return False
     # An entry's path starts from the top of the repository, which a link may hide.
     paths = {*files, *map(os.path.realpath, files)}
     keys = {key for path in paths for key in path_keys(path)}
     keys.update(key for file in files for key in definition_keys(file))
-    indexed = _indexed_keys(root, keys)
+    starts = tuple(start for file in files for start in word_starts(file)) if told.has_task else ()
+    indexed = _indexed_terms(root, keys, starts)
     if indexed is None:
         return True
     held = [*indexed, *waiting.split()]
+    if not keys.isdisjoint(held) or any(term.startswith(starts) for term in held):
+        return True
     globs = {key.removeprefix(GLOB) for key in held if key.startswith(GLOB)}
-    return not keys.isdisjoint(held) or any(may_match(glob, path) for glob in globs for path in paths)
+    return any(may_match(glob, path) for glob in globs for path in paths)
 
 
 def memory_version(root: str) -> str:
@@ -50,8 +54,8 @@ def memory_version(root: str) -> str:
     return str(times)
 
 
-def _indexed_keys(root: str, keys: set[str]) -> list[str] | None:
-    """Those of the keys that the index holds, and all of its globs. None if it cannot be read."""
+def _indexed_terms(root: str, keys: set[str], starts: tuple[str, ...]) -> list[str] | None:
+    """Of the index's terms: those keys, all globs, and one for each start. None if it cannot be read."""
     # The `sqlite3` package adds nothing that is needed here, and takes longer to import than all this.
     from _sqlite3 import Error, connect
 
@@ -59,15 +63,16 @@ def _indexed_keys(root: str, keys: set[str]) -> list[str] | None:
     if not os.path.exists(path):
         return []
     escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-    query = (
-        f"SELECT term FROM postings WHERE term IN ({','.join('?' * len(keys))}) OR (term > ? AND term < ?)"
-    )
+    ranges = [(GLOB, -1), *((start, 1) for start in starts)]
     try:
         db = connect(f"file:{escaped}?immutable=1&mode=ro", uri=True)
         try:
             if db.execute("PRAGMA user_version").fetchone()[0] != INDEX_VERSION:
                 return None
-            return [term for (term,) in db.execute(query, (*keys, GLOB, GLOB + "\U0010ffff"))]
+            rows = db.execute(f"{_TERMS} IN ({','.join('?' * len(keys))})", list(keys)).fetchall()
+            for start, most in ranges:
+                rows += db.execute(f"{_TERMS} BETWEEN ? AND ? LIMIT ?", (start, f"{start}\U0010ffff", most))
+            return [term for (term,) in rows]
         finally:
             db.close()
     except (Error, ValueError):

@@ -7,6 +7,7 @@ close matches still have room late in a long session.
 
 import os
 from collections.abc import Sequence
+from itertools import islice
 from math import log
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from . import receipts
 from .beliefs import Recall
 from .context import Context
 from .gate import memory_version
-from .ranking.files import Tie, tied_to
+from .ranking.files import is_familiar, tied_to
 from .ranking.globs import in_scope
 from .reader import Reader
 from .small_talk import is_idle, typed_part
@@ -35,12 +36,13 @@ _LEAST_USEFUL_TOKENS = 100
 _WIDE_SHARE = 0.55
 _WIDE_SHARE_OF_ONE_FILE = 0.4
 
-_SHARE_OF_THE_BEST = 0.6
-_LEAST_WIDE_SCORE = 0.5
-_PATH_WEIGHT = 0.7
+_MOST_AT_A_PROMPT = 8
+_LEAST_WIDE_SCORE = 0.8
+_PATH_WEIGHT = 0.5
+_RULE_WEIGHT = 0.5
 _TIE_WEIGHT = 0.7
-_LENGTH_WEIGHT = 0.5
-_USUAL_CHARACTERS = 200
+_LENGTH_WEIGHT = 0.7
+_NOTES_CHARACTERS = 40
 _TASK_ENTRIES = 100
 _MOST_WEIGHED = 80
 _MOST_FILES = 20
@@ -123,15 +125,14 @@ class _Moment:
         budget: int,
         max_bytes: int | None,
     ) -> None:
-        self._home, self._budget = home, budget
-        self._recall, self._reader = beliefs, reader
+        self._home, self._recall, self._reader, self._budget = home, beliefs, reader, budget
         self.chosen = Selection(beliefs, reader, context.given, budget - context.spent, max_bytes)
         self.task = context.task()
         """By entry, how much it concerns the work in hand."""
 
     @property
     def has_wide_room(self) -> bool:
-        return self._wide_room() > 0.05 * self._budget
+        return self._wide_room() > _LEAST_USEFUL_TOKENS
 
     def at_error(self, output: str) -> None:
         from .ranking.errors import holding_error
@@ -141,80 +142,70 @@ class _Moment:
         )
 
     def at_prompt(self, prompt: str) -> None:
-        from .ranking.floor import why_it_concerns
+        from .ranking.floor import Floor
         from .ranking.order import ranked
         from .ranking.words import WordMatch
 
         # The request stands before or after whatever is pasted with it.
         text = prompt if len(prompt) <= _HEAD + _TAIL else f"{prompt[:_HEAD]} {prompt[-_TAIL:]}"
         words = WordMatch(self._recall, text)
-        matches = ranked(self._home, self._recall, text, words)
-        self.task = {match.id: match.score for match in matches[:_TASK_ENTRIES]}
+        floor, matches = Floor(text, words), ranked(self._home, self._recall, text, words)
+        if words.subjects > 1 and not floor.is_remark:
+            self.task = {match.id: match.score for match in matches[:_TASK_ENTRIES]}
         found: list[tuple[View, str]] = []
         best = 0.0
         for match in matches[:_MOST_WEIGHED]:
-            if match.score < _SHARE_OF_THE_BEST * best and match.number not in words.cued:
-                continue
-            view = self._recall.view(match.id) if (reason := why_it_concerns(words, match)) else None
+            view = self._recall.view(match.id) if (reason := floor.reason(match, best)) else None
             if view and view.applies(self._reader.project, self._reader.machine, self._reader.branch):
-                # One that was given before still sets the bar: asking again must not bring the next best.
+                # One that was given before still counts: asking again must not bring the next best.
                 best = max(best, match.score)
                 found.append((view, reason))
-        for path in _paths_in(text):
-            ties = tied_to(self._recall, self._reader.relative(path) or path)
-            close = sorted(
-                (key for key in ties if ties[key].is_close), key=lambda key: -self.task.get(key, 0)
-            )
-            found += [
-                (view, "it is about a file that the prompt names")
-                for view in map(self._recall.view, close)
-                if view
-            ]
-        self._give(found, _PROMPT_TOKENS)
+            if len(found) == _MOST_AT_A_PROMPT:
+                break
+        self._give([*found, *self._about_named_files(text)], _PROMPT_TOKENS)
 
     def at_files(self, files: list[str]) -> None:
         paths = {path: file for file in files if (path := self._reader.relative(file))}
-        ties: dict[str, Tie] = {}
-        for path, file in paths.items():
-            for key, tie in tied_to(self._recall, path, file).items():
-                if key not in ties or tie.is_close:
-                    ties[key] = tie
-        if not (paths and (ties or (self.task and self.has_wide_room))):
-            return
-        scores = self._scores(list(paths), ties)
-        best = sorted(scores, key=lambda key: (not (key in ties and ties[key].is_close), -scores[key]))
-        views = [
-            view for view in map(self._recall.view, best[: _MOST_WEIGHED + len(self.chosen.ids)]) if view
-        ]
-        views = [
+        found = [tie for path, file in paths.items() for tie in tied_to(self._recall, path, file).items()]
+        ties = dict(sorted(found, key=lambda pair: pair[1].is_close))
+        scores = {key: _TIE_WEIGHT + self.task.get(key, 0) for key in ties}
+        if self.task and self.has_wide_room and any(is_familiar(self._recall, path) for path in paths):
+            scores = self._wide_scores(list(paths), scores)
+        close = {key for key in ties if ties[key].is_close}
+        views = self._best_for(list(paths), sorted(scores, key=lambda key: (key not in close, -scores[key])))
+        views.sort(key=lambda view: -scores[view.id] - _leaning(view))
+        self._give([(view, ties[view.id].reason) for view in views if view.id in close], _FILE_TOKENS)
+        room = min(self._wide_room(), _WIDE_SHARE_OF_ONE_FILE * self._budget * len(paths))
+        for view in views:
+            if view.id in ties:
+                room -= self.chosen.add(view, ties[view.id].reason, most=room)
+            elif scores[view.id] >= _LEAST_WIDE_SCORE and not view.stale:
+                room -= self.chosen.add(view, f"it fits the task and {next(iter(paths))}", most=room)
+
+    def _about_named_files(self, prompt: str) -> list[tuple[View, str]]:
+        ties = (tied_to(self._recall, self._reader.relative(path) or path) for path in _paths_in(prompt))
+        close = dict.fromkeys(key for found in ties for key, tie in found.items() if tie.is_close)
+        views = map(self._recall.view, sorted(close, key=lambda key: -self.task.get(key, 0)))
+        return [(view, "it is about a file that the prompt names") for view in views if view]
+
+    def _wide_scores(self, paths: list[str], of_ties: dict[str, float]) -> dict[str, float]:
+        """By entry, how well it fits the task and the files together."""
+        from .ranking.order import ranked
+
+        scores = self.task | of_ties
+        for match in ranked(self._home, self._recall, " ".join(paths)):
+            scores[match.id] = scores.get(match.id, 0) + _PATH_WEIGHT * match.score
+        return scores
+
+    def _best_for(self, paths: list[str], entry_ids: list[str]) -> list[View]:
+        """The first of some entries that are new to the reader, and not scoped to other files."""
+        views = (view for view in map(self._recall.view, entry_ids) if view and self.chosen.is_new(view))
+        fitting = (
             view
             for view in views
             if not view.attributes.paths or any(in_scope(view.attributes.paths, path) for path in paths)
-        ]
-        # Of two that fit alike, the shorter leaves room for a third.
-        views.sort(key=lambda view: _LENGTH_WEIGHT * log(_size(view) / _USUAL_CHARACTERS) - scores[view.id])
-        self._give(
-            [(view, ties[view.id].reason) for view in views if view.id in ties and ties[view.id].is_close],
-            _FILE_TOKENS,
         )
-        room = min(self._wide_room(), _WIDE_SHARE_OF_ONE_FILE * self._budget * len(paths))
-        for view in views:
-            if view.id in ties or (self.task and not view.stale and scores[view.id] >= _LEAST_WIDE_SCORE):
-                reason = (
-                    ties[view.id].reason if view.id in ties else f"it fits the task and {next(iter(paths))}"
-                )
-                room -= self.chosen.add(view, reason, most=room)
-
-    def _scores(self, paths: list[str], ties: dict[str, Tie]) -> dict[str, float]:
-        """By entry, how well it fits the task and the files together."""
-        scores = {key: _TIE_WEIGHT + self.task.get(key, 0) for key in ties}
-        if self.task and self.has_wide_room:
-            from .ranking.order import ranked
-
-            scores = self.task | scores
-            for match in ranked(self._home, self._recall, " ".join(paths)):
-                scores[match.id] = scores.get(match.id, 0) + _PATH_WEIGHT * match.score
-        return scores
+        return list(islice(fitting, _MOST_WEIGHED))
 
     def _wide_room(self) -> float:
         return self.chosen.tokens_left - (1 - _WIDE_SHARE) * self._budget
@@ -222,11 +213,13 @@ class _Moment:
     def _give(self, found: list[tuple[View, str]], tokens: int) -> None:
         taken = 0
         for view, reason in found:
-            taken += self.chosen.add(view, reason, most=tokens - taken if taken else self._budget / 2)
+            taken += self.chosen.add(view, reason, most=tokens - taken if taken else self.chosen.tokens_left)
 
 
-def _size(view: View) -> int:
-    return len(view.text) + len(view.why) + len(view.attributes.steps) + _USUAL_CHARACTERS // 5
+def _leaning(view: View) -> float:
+    """Of entries that fit alike, a rule is the costlier to miss, and a short one leaves room for another."""
+    size = len(view.text) + len(view.why) + len(view.attributes.steps) + _NOTES_CHARACTERS
+    return _RULE_WEIGHT * (view.kind == "rule") - _LENGTH_WEIGHT * log(size)
 
 
 def _paths_in(text: str) -> list[str]:

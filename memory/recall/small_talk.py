@@ -39,6 +39,18 @@ CONVERSATIONAL = word_set("""
     続けて 네 감사합니다 계속
 """)
 """Words that carry a conversation and name no subject."""
+_GENERAL = word_set("""
+    actual add added adding adds avoid between call called calling calls check create ensure etc example
+    existing file files fix fixed follow following important include includes including long new note per put
+    run running runs set sets since such under unless until update used uses using via whether within without
+    write
+""")
+"""Words that any task may use. A prompt of these is not small talk, yet sharing one proves nothing."""
+_POINTERS = word_set("that this it those these you your me my m let thanks thank cheers sorry")
+_PREAMBLE = word_set(
+    "ok okay alright yes yeah great good thanks now then and so please can could you let s lets go ahead"
+)
+_MOST_SUBJECTS_OF_A_REMARK = 2
 
 # What runtimes and their tools open a prompt with that no person typed.
 _MACHINE_OPENINGS = (
@@ -69,6 +81,19 @@ def is_idle(prompt: str) -> bool:
 def is_chatter(word: str) -> bool:
     """Of a word in lower case. A small number answers a question, or picks from a list."""
     return word in CONVERSATIONAL or (len(word) < 3 and word.isdigit()) or (len(word) == 1 and word.isascii())
+
+
+def names_a_subject(word: str) -> bool:
+    return not is_chatter(word) and word not in _GENERAL
+
+
+def is_remark(prompt: str) -> bool:
+    """Whether a short prompt is about the conversation ("that was fast") and not an order ("deploy it")."""
+    words = words_in(prompt)
+    opening = next((word for word in words if word not in _PREAMBLE), "")
+    is_short = sum(map(names_a_subject, words)) <= _MOST_SUBJECTS_OF_A_REMARK
+    is_how_to = words[:1] in (["how"], ["where"], ["which"]) and not {"i", "we"}.isdisjoint(words)
+    return is_short and is_chatter(opening) and not is_how_to and not _POINTERS.isdisjoint(words)
 
 
 def words_in(text: str) -> list[str]:

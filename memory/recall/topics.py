@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from .small_talk import CONVERSATIONAL, word_set
+from .small_talk import names_a_subject
 from .view import View
 
 MOST_TOPICS = 14
@@ -13,11 +13,6 @@ _EDGES = "`*_()[]{}<>\"'.,:;!?"
 # A word in more of the entries than this tells none of them apart.
 _MOST_SHARE = 0.3
 _LABEL_WEIGHT = 3
-_GENERAL = word_set("""
-    add added adding avoid between call called check create default ensure etc example existing file files
-    follow following important include includes including key new note per run running runs set sets since
-    such under unless until used uses using value via whether within without write
-""")
 
 
 def topics_of(views: Sequence[View]) -> list[str]:
@@ -59,8 +54,5 @@ def _words(text: str) -> list[str]:
     return [
         word
         for word in words
-        if 2 < len(word) < 25
-        and word.replace("-", "").isalpha()
-        and word not in CONVERSATIONAL
-        and word not in _GENERAL
+        if 2 < len(word) < 25 and word.replace("-", "").isalpha() and names_a_subject(word)
     ]

@@ -34,6 +34,16 @@ def path_keys(path: str) -> list[str]:
     return [key(FILE, name) for name in (*endings, *folders)]
 
 
+def word_starts(path: str) -> list[str]:
+    """How each word starts in the names of a file and its folder, short of any ending that it may have."""
+    names = " ".join(os.path.splitext(path)[0].split("/")[-2:])
+    letters = (
+        f" {one}" if one.isupper() and before.islower() else one if one.isalpha() else " "
+        for before, one in pairwise(f" {names}")
+    )
+    return [word[: max(4, len(word) - 4)] for word in "".join(letters).lower().split() if len(word) > 2]
+
+
 def definition_keys(path: str) -> list[str]:
     """The keys of the functions, types and constants that a source file seems to define."""
     try:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..beliefs import Recall
-from .file_keys import FILE, GLOB, NAME, definition_keys, path_keys
+from .file_keys import FILE, GLOB, NAME, definition_keys, path_keys, word_starts
 from .globs import in_scope
 
 _MOST_OF_ONE_KEY = 200
@@ -30,6 +30,11 @@ def tied_to(recall: Recall, path: str, source: str = "") -> dict[str, Tie]:
             if entry_id not in ties or (tie.is_close and not ties[entry_id].is_close):
                 ties[entry_id] = tie
     return ties
+
+
+def is_familiar(recall: Recall, path: str) -> bool:
+    """Whether any entry has a word of the file's name or its folder's."""
+    return any(map(recall.terms_from, word_starts(path)))
 
 
 def _reason(key: str, path: str, is_folder: bool) -> str:

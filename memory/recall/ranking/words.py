@@ -6,12 +6,12 @@ from typing import NamedTuple
 from .. import postings
 from ..beliefs import Recall
 from ..postings import FULL_IMPACT, Holders
-from ..small_talk import is_chatter, words_in
+from ..small_talk import names_a_subject, words_in
 from .file_keys import CUE
 from .keys import text_terms
 
 _MOST_WORDS = 120
-_CHATTER_WEIGHT = 0.3
+_GENERAL_WEIGHT = 0.35
 _OTHER_FORM_SHARE = 0.6
 _MOST_FORMS = 12
 _LONGEST_ENDING = 6
@@ -22,7 +22,7 @@ class _Word(NamedTuple):
 
     terms: list[str]
     is_subject: bool
-    """It names something, as the words that only carry a conversation do not."""
+    """It names something, as the words that any prompt may use do not."""
 
 
 class WordMatch:
@@ -38,7 +38,7 @@ class WordMatch:
                 if word.is_subject and term.isalpha() and not (term.isascii() and self._holders[term]):
                     self._holders[term] = self._other_forms(term) | self._holders[term]
                 weight = postings.rarity(len(self._holders[term]), size) * (
-                    1 if word.is_subject else _CHATTER_WEIGHT
+                    1 if word.is_subject else _GENERAL_WEIGHT
                 )
                 self._weights[term] = max(weight, self._weights.get(term, 0))
         self._total = sum(self._weights.values())
@@ -49,6 +49,11 @@ class WordMatch:
         """About 1 for each word that an entry shares with the text and with no other entry."""
         self.cued = self._cued(size)
         """For each entry with a cue that the text holds whole, how rare that cue is."""
+
+    @property
+    def subjects(self) -> int:
+        """How many of the text's words name something."""
+        return sum(word.is_subject for word in self._words)
 
     def coverage(self, number: int) -> float:
         """The share of the text's terms that an entry holds, where rare terms weigh more."""
@@ -76,6 +81,9 @@ class WordMatch:
         terms = set(self._weights)
         keys = {key for term in terms if self._holders[term] for key in self._recall.terms_from(CUE + term)}
         whole = [key for key in keys if terms.issuperset(key.removeprefix(CUE).split("+"))]
+        # Of the cue "on call", only `call` is a term, and that alone stands in all sorts of prompts.
+        general = {CUE + word.terms[0] for word in self._words if not word.is_subject}
+        whole = [key for key in whole if key not in general]
         cued: dict[int, float] = {}
         for holders in self._recall.holders(whole).values():
             rarity = postings.rarity(len(holders), size)
@@ -103,7 +111,7 @@ class WordMatch:
 def _words_of(text: str) -> list[_Word]:
     words = []
     for word in dict.fromkeys(text.split()):
-        terms, is_subject = text_terms(word[:200]), not all(map(is_chatter, words_in(word[:200])))
+        terms, is_subject = text_terms(word[:200]), any(map(names_a_subject, words_in(word[:200])))
         # Chinese and Japanese have no spaces, so each pair of characters stands for a word.
         groups = [[term] for term in terms] if max(word) > "\u3000" else [terms] if terms else []
         words += [_Word(group, is_subject) for group in groups]
