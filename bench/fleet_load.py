@@ -96,24 +96,24 @@ def _write_each_second(
     """How long each write took, or why it failed."""
     fleet, neighbour = Fleet(Home(root), project, f"worker-{number}"), f"worker-{number ^ 1}"
     chance = random.Random(number)
-    writes: list[Callable[[], object]] = [
-        lambda: topics.publish(fleet, "work", "status", "Half done"),
-        lambda: inbox.send(fleet, ["claude"], "notification", "Built", "The build passed."),
-        lambda: review_loop.request(fleet, neighbour, "A change", pr=str(chance.randrange(10**9))),
-        lambda: tasks.submit(fleet, "Migrate"),
-        lambda: (task := tasks.claim(fleet)) and tasks.finish(fleet, task.name, "Migrated"),
-        lambda: locks.release(fleet, locks.acquire(fleet, f"src/{number}.py").name),
-    ]
+    writes: dict[str, Callable[[], object]] = {
+        "publish": lambda: topics.publish(fleet, "work", "status", "Half done"),
+        "send": lambda: inbox.send(fleet, ["claude"], "notification", "Built", "The build passed."),
+        "review": lambda: review_loop.request(fleet, neighbour, "A change", pr=str(chance.randrange(10**9))),
+        "submit": lambda: tasks.submit(fleet, "Migrate"),
+        "claim": lambda: (task := tasks.claim(fleet)) and tasks.finish(fleet, task.name, "Migrated"),
+        "lock": lambda: locks.release(fleet, locks.acquire(fleet, f"src/{number}.py").name),
+    }
     results: list[float | str] = []
     start += chance.random()
     for second in range(seconds):
         time.sleep(max(0, start + second - time.time()))
-        began = time.monotonic()
+        began, kind = time.monotonic(), chance.choice(list(writes))
         try:
-            chance.choice(writes)()
+            writes[kind]()
             results.append(time.monotonic() - began)
         except DreamfoldError as error:
-            results.append(error.message)
+            results.append(f"{kind}: {error.message}")
     return results
 
 

@@ -4,6 +4,8 @@ submitted ──claim──▶ working ──▶ completed, failed      (cancele
     ▲──lease lapses───┘ ⇅ input-required
 """
 
+import itertools
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -22,6 +24,7 @@ STATES = ("submitted", "working", "input-required", "completed", "failed", "canc
 DEFAULT_QUEUE, DEFAULT_DEPTH, DEFAULT_LEASE = "main", 1000, 30 * 60
 MOST_LAPSES = 5
 _MOST_ARTIFACTS = 20
+_MOST_RIVALS = 32
 _OUTCOMES = "fleet/outcomes"
 """An empty record for each ended task, in a folder for its state, so that counting them reads none."""
 
@@ -141,23 +144,21 @@ def claim(
     fleet: Fleet, *, queue: str = DEFAULT_QUEUE, id: str = "", lease: float = DEFAULT_LEASE
 ) -> Task | None:
     """Take the named task, or the first in the queue that the acting agent may do; None if there is none."""
-    task = _claim(fleet, queue, id, lease)
-    return _claim(fleet, queue, id, lease) if task is None and mend_queues(fleet) else task
+    tries = itertools.count()
 
+    def attempt() -> Task | None:
+        me = agents.profile(fleet, fleet.agent)
+        if not id:
+            task = _next_in_line(fleet, _queue_name(queue), me, races_lost=next(tries))
+        elif reason := _unclaimable(fleet, task := get(fleet, id), me):
+            raise ConflictError(f"{task.name} cannot be claimed: {reason}")
+        return task and _start(fleet, task, lease)
 
-@atomic
-def _claim(fleet: Fleet, queue: str, id: str, lease: float) -> Task | None:
-    me = agents.profile(fleet, fleet.agent)
-    if id:
-        named = get(fleet, id)
-        if reason := _unclaimable(fleet, named, me):
-            raise ConflictError(f"{named.name} cannot be claimed: {reason}")
-        return _start(fleet, named, lease)
-    for number in fleet.store.queued(_queue_name(queue)):
-        task = fleet.load_sound(Task, f"task-{number}")
-        if task and not _unclaimable(fleet, task, me):
-            return _start(fleet, task, lease)
-    return None
+    claimed = fleet.atomically(attempt)
+    if claimed is None and mend_queues(fleet):
+        tries = itertools.count()
+        return fleet.atomically(attempt)
+    return claimed
 
 
 @atomic
@@ -287,8 +288,10 @@ def set_depth(fleet: Fleet, queue: str, depth: int) -> Queue:
 
 def mend_queues(fleet: Fleet) -> str:
     """Put back open tasks whose queue was lost, as when a server evicts it; say what was done."""
-    queued = sum(map(fleet.store.depth, fleet.names(Queue)))
-    return _refill(fleet) if queued < len(fleet.names(Task)) else ""
+    before = set(fleet.names(Task))
+    queued = sum(map(fleet.store.depth, fleet.names(Queue))) if before else 0
+    # Only a task that was open both before and after must have been counted.
+    return _refill(fleet) if queued < len(before.intersection(fleet.names(Task))) else ""
 
 
 def ended_names(fleet: Fleet) -> dict[str, list[str]]:
@@ -333,6 +336,14 @@ def listed(fleet: Fleet, *, ended: bool = False, queue: str = "", state: str = "
             fleet.load_all(EndedTask), key=lambda task: (task.updated, _number(task)), reverse=True
         )
     return [task for task in tasks if queue.lower() in ("", task.queue) and state in ("", task.state)]
+
+
+def _next_in_line(fleet: Fleet, queue: str, agent: agents.Agent, races_lost: int) -> Task | None:
+    """The first task that an agent may do. After lost races, one of the first few, lest it lose them all."""
+    queued = (fleet.load_sound(Task, f"task-{number}") for number in fleet.store.queued(queue))
+    claimable = (task for task in queued if task and not _unclaimable(fleet, task, agent))
+    first = list(itertools.islice(claimable, min(2**races_lost, _MOST_RIVALS)))
+    return random.choice([task for task in first if task.priority == first[0].priority]) if first else None
 
 
 def _unclaimable(fleet: Fleet, task: Task, agent: agents.Agent) -> str:
