@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from .account import Account
-from .outline import Section
+from .parsing.account import Account
+from .parsing.outline import Section
 
 _GROUP = re.compile(r"Task Group: *(.*)")
 _FOLDER = re.compile(r"applies_to: *cwd=`?(/[^;,`]*?)(?: and |[;,`]|$)")

@@ -67,7 +67,7 @@ def ask_about_dropped(change: Change, draft: Draft, reading: Reading) -> list[Dr
         may_go = entry.status in LIVE and not entry.by_hand and entry.id not in reading.replaced
         if may_go and not _was_asked(draft, entry) and (found := _what_happened(entry, reading)):
             by_reason[entry.project, *found].append(entry)
-    dropped = []
+    dropped: list[Dropped] = []
     for (_, ref, reason), entries in by_reason.items():
         for group in _groups(entries):
             entry_ids = tuple(entry.id for entry in group)

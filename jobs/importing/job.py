@@ -24,21 +24,21 @@ from ...memory.projects.typed_name import checked_name
 from ...memory.secrets import mask
 from ...memory.statement import noise, one_line
 from ..change import Change, changing, looking
-from .account import Account, Skipped
 from .codex import parts_by_folder
-from .decoding import check_encoding, read_text
 from .dropped import Dropped, Reading, apart_if_reworded, ask_about_dropped, words_of
 from .earlier import not_yet_imported
 from .files import NOTE_SUFFIXES, find_memory, is_inside
-from .filler import remove_filler
-from .header import globs_in, split_frontmatter, text_of
 from .history import History
 from .origin import origin_of, scope_of
-from .outline import read_outline
+from .parsing.account import Account, Skipped
+from .parsing.decoding import check_encoding, read_text
+from .parsing.filler import remove_filler
+from .parsing.header import globs_in, split_frontmatter, text_of
+from .parsing.outline import read_outline
+from .parsing.reading import Reader
+from .parsing.statement import Statement
 from .places import Places
-from .reading import Reader
 from .recording import FileFacts, events_of
-from .statement import Statement
 
 _FILE_BYTES = 5_000_000
 _MOST_WITH_ONE_CUE = 5

@@ -12,7 +12,7 @@ from ...memory.events.writing import new_event
 from ...memory.layout import Layer
 from .history import History
 from .origin import Origin
-from .statement import Statement
+from .parsing.statement import Statement
 
 _ROOM = limits.STATEMENT_CHARACTERS - 1000
 _ROOM_FOR_STEPS = limits.STEPS_CHARACTERS - 1000

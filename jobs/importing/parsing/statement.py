@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from ...memory import clock
-from ...memory.clock import Time
-from ...memory.errors import InputError
+from ....memory import clock
+from ....memory.clock import Time
+from ....memory.errors import InputError
 
 _DATE = r"\d{4}-\d\d-\d\d(?:[ T]\d\d?:\d\d(?::\d\d)?Z?)?"
 _STAMP = re.compile(rf"[\[(]?({_DATE})[\])]?(?:\s*[-–—:：]\s+|\s*$|(?<=\])\s*)")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
 
-from ...memory.statement import one_line
+from ....memory.statement import one_line
 
 
 class _Parser(MarkdownIt):

@@ -2,7 +2,7 @@
 
 import re
 
-from ...memory.curated.lead_in import forbids, names_a_procedure
+from ....memory.curated.lead_in import forbids, names_a_procedure
 
 BAN_SIGNS = "❌🚫⛔✗✘✖❎🛑👎🙅×"
 SIGNS = BAN_SIGNS + "✅✓✔👍"

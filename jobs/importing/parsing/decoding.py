@@ -4,10 +4,10 @@ import codecs
 import re
 from difflib import SequenceMatcher
 
-from ...memory.errors import InputError
-from ...memory.files import decode, split_encoding
-from ...memory.secrets import mask
-from ...memory.wording import shorten
+from ....memory.errors import InputError
+from ....memory.files import decode, split_encoding
+from ....memory.secrets import mask
+from ....memory.wording import shorten
 
 # What editors on Windows and old Macs save in. Among rarer encodings the detector would only guess worse.
 _USUAL = (
