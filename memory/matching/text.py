@@ -2,19 +2,18 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from .vocabulary import ABBREVIATIONS, FUNCTION_WORDS
 
 # Chinese and Japanese are written without spaces, so they are read in pairs of characters.
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
-_LETTER = rf"[^\W{_UNSPACED}]"
-_WORD = re.compile(rf"[{_UNSPACED}]+|{_LETTER}+(?:(?:[-./:@']+|(?<=\d),(?=\d{{3}})){_LETTER}+)*(?:\+\+|#)?")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+(?:\.\d+)*")
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---")
-_WRAPPED = re.compile(r"""(?<![\w/*])(\*\*|["'])(?=[^\s/])(.+?)(?<=[^\s/])\1(?![\w/*])""")
-_FULL_STOP = re.compile(r"(?<=[^\s./])[.!。]$")
-_SHORT_FLAG = re.compile(r"((?<!\S)-[A-Za-z]+)")
+# Hooks import this module for `terms` alone, so these are compiled when they are first used.
+_WRAPPED = r"""(?<![\w/*])(\*\*|["'])(?=[^\s/])(.+?)(?<=[^\s/])\1(?![\w/*])"""
+_FULL_STOP = r"(?<=[^\s./])[.!。]$"
+_SHORT_FLAG = r"((?<!\S)-[A-Za-z]+)"
 
 try:
     from Stemmer import Stemmer
@@ -39,18 +38,27 @@ def normalise(text: str) -> str:
     """A form that two texts share only if they differ in case, spacing, markup or the last full stop."""
     text = plain(text).replace("`", "")
     if "*" in text or '"' in text or "'" in text:
-        text = _WRAPPED.sub(r"\2", text)
-    text = _FULL_STOP.sub("", text)
+        text = re.sub(_WRAPPED, r"\2", text)
+    text = re.sub(_FULL_STOP, "", text)
     if " -" not in text:
         return text.casefold()
     # `-r` and `-R` are different flags.
-    pieces = _SHORT_FLAG.split(text)
+    pieces = re.split(_SHORT_FLAG, text)
     return "".join(piece if index % 2 else piece.casefold() for index, piece in enumerate(pieces))
 
 
 def terms(text: str) -> list[str]:
     """The stemmed content words, numbers and identifiers, in order. An identifier's parts follow it."""
-    return [term for word in _WORD.findall(plain(text)) for term in word_terms(word)]
+    text = plain(text)
+    return [term for word in _word_pattern(text.isascii()).findall(text) for term in word_terms(word)]
+
+
+@cache
+def _word_pattern(is_ascii: bool) -> re.Pattern[str]:
+    """The ranges of other scripts take milliseconds to compile, which plain English need not wait for."""
+    letter = r"\w" if is_ascii else rf"[^\W{_UNSPACED}]"
+    word = rf"{letter}+(?:(?:[-./:@']+|(?<=\d),(?=\d{{3}})){letter}+)*(?:\+\+|#)?"
+    return re.compile(word if is_ascii else rf"[{_UNSPACED}]+|{word}")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -77,9 +85,8 @@ def is_unspaced(word: str) -> bool:
 
 
 def adds_detail(old: str, new: str) -> bool:
-    """Of two wordings of one belief, whether the new keeps all that the old says and names more."""
+    """Of two wordings of one belief, whether the new is the one to keep."""
     from .words.contrast import contrast
+    from .words.merging import new_says_more
 
-    difference = contrast(old, new)
-    names_more = any(word.kind != "plain" for word in difference.weighty()[1])
-    return names_more and not difference.gone and not difference.flipped
+    return new_says_more(contrast(old, new))

@@ -5,22 +5,26 @@ A model is loaded, or downloaded, only when needed. One that cannot be had leave
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ..errors import DreamfoldError
 from ..home import Home
 from .models.embedder import Embedder, load_embedder
 from .models.store import Progress, entailment_model, find, obtain, silently
 from .shortlist import Shortlist
-from .verdict import Judge, Judgement, Pair
+from .verdict import Judgement, Pair
 from .words.contrast import contrast
-from .words.features import word_odds
+from .words.features import chances
 from .words.judge import by_words
 
-# A pair that the words call distinct is a long shot. It is read if it is close in meaning, or fairly close
-# with the words in some doubt. A first dream over thousands of events must end, so a run reads only so many.
-_CLOSE, _FAIRLY_CLOSE, _SOME_DOUBT = 0.7, 0.42, 0.1
-_MOST_LONG_SHOTS = 600
-_LIKELY = 0.55
+if TYPE_CHECKING:
+    from .models.judge import ModelJudge
+
+# A pair that the words call distinct is still read if it reaches one of these bars: the cosine of its
+# vectors, with the chance of one belief by its words. A first dream over thousands of events must end, so
+# a run reads only so many such pairs.
+_WORTH_READING = ((0.75, 0.0), (0.55, 0.03), (0.3, 0.1))
+_MOST_UNLIKELY_PAIRS = 600
 _TEXTS_BETWEEN_REPORTS = 2000
 
 
@@ -28,7 +32,7 @@ class Tiers:
     def __init__(self, home: Home, progress: Progress = silently, *, download: bool = True) -> None:
         self._home, self._progress, self._download = home, progress, download
         self._judged_by_model: dict[Pair, Judgement] = {}
-        self._long_shots = 0
+        self._unlikely_pairs = 0
         self.notes: list[str] = []
         """Why a tier was left out, for the report."""
 
@@ -41,7 +45,7 @@ class Tiers:
         }
         if open_pairs and (embedder := self._embedder):
             self._read(
-                [pair for pair in open_pairs if self._is_worth_reading(pair, open_pairs[pair], embedder)]
+                {pair: one for pair, one in open_pairs.items() if self._is_worth_reading(pair, one, embedder)}
             )
         return [
             self._judged_by_model.get(pair, finding.judgement)
@@ -68,26 +72,26 @@ class Tiers:
             embedder.save()
 
     def _is_worth_reading(self, pair: Pair, by_words: Judgement, embedder: Embedder) -> bool:
-        if by_words.verdict != "distinct" or by_words.confidence > _LIKELY:
+        if by_words.verdict != "distinct":
             return True
-        if self._long_shots > _MOST_LONG_SHOTS:
+        if self._unlikely_pairs > _MOST_UNLIKELY_PAIRS:
             return False
         old, new = embedder.vectors(pair)
-        is_doubtful = word_odds(contrast(*pair)).distinct < 1 - _SOME_DOUBT
-        if float(old @ new) < (_FAIRLY_CLOSE if is_doubtful else _CLOSE):
+        cosine, chance = float(old @ new), max(chances(contrast(*pair)))
+        if not any(cosine >= least_cosine and chance >= least for least_cosine, least in _WORTH_READING):
             return False
-        self._long_shots += 1
-        if self._long_shots > _MOST_LONG_SHOTS:
+        self._unlikely_pairs += 1
+        if self._unlikely_pairs > _MOST_UNLIKELY_PAIRS:
             self.notes.append(
                 "this run was large, so some rewordings with few words in common may stay apart"
             )
         return True
 
-    def _read(self, pairs: list[Pair]) -> None:
+    def _read(self, pairs: dict[Pair, Judgement]) -> None:
         if not pairs or not self._model_judge:
             return
         try:
-            self._judged_by_model.update(zip(pairs, self._model_judge.judge(pairs), strict=True))
+            self._judged_by_model |= self._model_judge.judge(pairs)
         except DreamfoldError as error:
             self._do_without(error)
             self._model_judge = None
@@ -107,8 +111,8 @@ class Tiers:
         return embedder
 
     @cached_property
-    def _model_judge(self) -> Judge | None:
-        from .models.entailment import Entailment
+    def _model_judge(self) -> "ModelJudge | None":
+        from .models.entailment import NOT_ADAPTED, Entailment
         from .models.judge import ModelJudge
 
         model = entailment_model(self._home.settings)
@@ -116,10 +120,13 @@ class Tiers:
             files = obtain(model, self._progress) if self._download else find(model)
             if files is None:
                 raise _not_downloaded()
-            return ModelJudge(Entailment(files))
+            entailment = Entailment(files)
         except DreamfoldError as error:
             self._do_without(error)
             return None
+        if not entailment.adapted:
+            self.notes.append("{} ({})".format(*NOT_ADAPTED))
+        return ModelJudge(entailment)
 
     def _do_without(self, error: DreamfoldError) -> None:
         self.notes.append(f"judged by words alone: {error.message} ({error.hint})")

@@ -41,6 +41,10 @@ PRONOUNS = _words("""
 """)
 JOINS = _words("and or then than y und et que")
 FUNCTION_WORDS = ARTICLES | LINKING_VERBS | PREPOSITIONS | CONJUNCTIONS | PRONOUNS | JOINS
+ONLY_ENGLISH = _words("""
+    the this that these those its their our your are were be been has have does should must can with from into
+    and or to by when if because it they which not never always only each every before after through use uses
+""")
 # Chinese characters that join words without adding to them.
 PARTICLES = _words("的 之 了 地 得 以 在 会 都 也 要 个 把 将 并 和")
 
@@ -59,6 +63,7 @@ INTRODUCTIONS = _words("""
     decided agreed settled concluded conclusion decision knowing takeaway lesson gotcha
 """)
 USES = _words("use uses used using")
+NEEDS = _words("need needs require requires")
 # Words that frame a statement without being part of it.
 FILLER = (
     INTRODUCTIONS
@@ -83,12 +88,13 @@ PHRASES = {
     tuple(phrase): word
     for word, phrases in {
         "": """by the way, in general, in fact, of course, make sure, makes sure, be sure, at the moment,
-            at present, right now, for now, in order, as a rule, in practice, going forward, at all, end up,
+            at present, right now, for now, as a rule, in practice, going forward, at all, end up,
             ends up, ended up, i.e, e.g, at any given time, at all times, go ahead and, happen to""",
         "note": """heads up, keep in mind, bear in mind, for the record, for reference, for future reference,
             for what it's worth, turns out, turned out, to be clear, note to self, can confirm""",
         "every": "every single, each and every",
         "not": "decided against, voted against, opted against, advise against",
+        "to": "in order to",
         "thing": "one thing, one of",
         "never": "under no circumstances, at no point",
         "no-longer": "no longer, ya no, nicht mehr, 不 再",
@@ -267,5 +273,6 @@ UNITS = {
     )
     for word in words.split()
 }
+SPANS_OF_TIME = _words("minute hour day week month year")
 PERIODS = _words("hourly daily nightly weekly fortnightly monthly quarterly yearly annually")
 WEEKDAYS = _words("monday tuesday wednesday thursday friday saturday sunday")

@@ -13,8 +13,9 @@ from dreamfold.memory.matching.models.embedder import load_embedder
 from dreamfold.memory.matching.models.entailment import Entailment
 from dreamfold.memory.matching.models.judge import ModelJudge
 from dreamfold.memory.matching.models.store import fetch_models, models_on_disk
+from dreamfold.memory.matching.models.vectors import digest
 from dreamfold.memory.matching.tiers import Tiers
-from dreamfold.memory.matching.verdict import Pair
+from dreamfold.memory.matching.verdict import Judgement, Pair
 from matching.judging import misjudged, model_files
 from support import DREAMFOLD
 
@@ -53,7 +54,7 @@ def test_the_models_see_rewordings_and_undo_no_guard(home):
     tiers = Tiers(home, download=False)
     expected = {
         REWORDED: "same",
-        Pair("Parcels are tracked through AfterShip.", "17TRACK is what follows our parcels."): "update",
+        Pair("Parcels are tracked through AfterShip.", "17TRACK is what follows our parcels."): "unsure",
         Pair(
             "The scanner app freezes on empty barcodes.", "Empty barcodes no longer hang the scanner."
         ): "update",
@@ -85,7 +86,8 @@ def test_the_forward_pass_matches_transformers_and_is_safe_without_the_adapter()
     model = Entailment(model_files()[1], adapter=None)
     assert np.allclose(model.odds(list(expected)), list(expected.values()), atol=0.005)
     look_alike = Pair("The label printer is blue.", "The receipt printer is red.")
-    assert ModelJudge(model).judge([look_alike])[0].verdict in ("distinct", "unsure")
+    by_words = {look_alike: Judgement("distinct", "different words", 0.0)}
+    assert ModelJudge(model).judge(by_words) == by_words
 
 
 def test_the_shortlist_finds_by_meaning_and_older_texts_by_words(home, monkeypatch):
@@ -112,6 +114,26 @@ def test_vectors_are_kept_between_runs_and_a_damaged_cache_is_ignored(home):
     (file,) = (home.local / "vectors").glob("*/*")
     file.write_bytes(b"cut short")
     assert np.array_equal(load_embedder(home, download=False).vectors(["The wiki is slow."]), vectors)
+
+
+def test_the_vectors_of_another_engine_are_neither_used_nor_kept(home):
+    weights = model_files()[0].weights
+    released = home.local / "vectors" / digest(f"{weights.resolve()} {weights.stat().st_size}").hex()[:12]
+    released.mkdir(parents=True)
+    (released / "0.bin").write_bytes(digest("The wiki is slow.") + bytes(2 * 384))
+    embedder = load_embedder(home, download=False)
+    assert not embedder.knows("The wiki is slow.")
+    embedder.vectors(["The wiki is slow."])
+    embedder.save()
+    assert not released.exists()
+
+
+def test_the_vectors_match_those_of_an_onnx_runtime(home):
+    """The values are from onnxruntime 1.32, which also rounds what passes between the layers."""
+    vectors = load_embedder(home, download=False).vectors(
+        ["The wiki is slow.", "Pages take ages to load.", "Tabs are banned."]
+    )
+    assert np.allclose((vectors @ vectors[0])[1:], [0.494, 0.224], atol=0.02)
 
 
 def test_models_load_from_folders_and_a_damaged_one_leaves_the_words(home, tmp_path):

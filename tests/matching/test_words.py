@@ -93,12 +93,14 @@ def test_terms_are_stems_and_the_parts_of_identifiers():
     ("new", "expected"),
     [
         ("Backups are encrypted with GPG.", True),
+        ("Backups are encrypted in transit.", True),
+        ("Backups are encrypted in full.", True),
         ("Please note that backups really are encrypted.", False),
         ("Backups use GPG.", False),
         ("Backups are not encrypted with GPG.", False),
     ],
 )
-def test_only_a_wording_that_names_more_adds_detail(new, expected):
+def test_only_a_wording_that_says_more_adds_detail(new, expected):
     assert adds_detail("Backups are encrypted.", new) is expected
 
 
@@ -110,6 +112,17 @@ from dreamfold.memory.matching.tiers import Pair, Tiers
 tiers = Tiers(Home({str(tmp_path)!r}))
 tiers.shortlist().add("a", "The wiki is slow.")
 tiers.judge([Pair("The wiki is slow.", "Our wiki is rather slow today.")])
-print(*{{"numpy", "onnxruntime", "tokenizers", "huggingface_hub"}} & set(sys.modules), tiers.notes)
+print(*{{"numpy", "tokenizers", "huggingface_hub"}} & set(sys.modules), tiers.notes)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_without_the_compiled_stemmer_the_terms_are_the_same():
+    text = "Generously retried deployments kept dying; the skies were agreed on"
+    script = f"""
+import sys
+sys.modules["Stemmer"] = None
+from dreamfold.memory.matching.text import terms
+print(*terms({text!r}))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == terms(text)

@@ -58,6 +58,10 @@ class Bert:
         means = np.stack([state[span].mean(axis=0) for span in spans])
         return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True), np.float32)
 
+    def token_vectors(self) -> Array:
+        """The vector with which each token of the vocabulary enters the network."""
+        return self._floats("embeddings.word_embeddings.weight")
+
     def _floats(self, name: str, rows: list[int] | slice = slice(None)) -> Array:
         """Rows of a matrix, which the file may hold as small integers with a scale and a zero point."""
         if name in self._tensors:

@@ -5,7 +5,6 @@ The best small entailment models are published without an ONNX export, and PyTor
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from hashlib import blake2b
 from math import prod
 from pathlib import Path
@@ -16,6 +15,10 @@ from numpy.typing import NDArray
 
 from .layers import Array, gelu, layer_norm, softmax, spans_of
 
+Adapter = Mapping[str, Array]
+"""Low-rank changes to some matrices, each as `NAME.up` and `NAME.down`; empty for the model as it is."""
+
+_ROLES = ("query", "key", "value")
 _NUMBER_TYPES = {"F16": "<f2", "F32": "<f4"}
 _WORD_VECTORS = "deberta.embeddings.word_embeddings.weight"
 _SUPPORTED = {
@@ -73,49 +76,48 @@ class Deberta:
         self.layers = [f"deberta.encoder.layer.{n}" for n in range(config["num_hidden_layers"])]
         self.heads: int = config["num_attention_heads"]
         self.epsilon: float = config["layer_norm_eps"]
+        self._projected: dict[tuple[str, bool], list[Array]] = {}
         self.fingerprint = blake2b(self.weights["classifier.weight"].tobytes(), digest_size=16).hexdigest()
         """Tells this model from others of its architecture, under whatever name or folder."""
 
-    def adapt(self, changes: Mapping[str, Array]) -> None:
-        """Add low-rank changes, each given as `NAME.up` and `NAME.down`, before the first `classify`."""
-        for name in (key.removesuffix(".up") for key in changes if key.endswith(".up")):
-            up, down = (changes[f"{name}.{side}"].astype(np.float32) for side in ("up", "down"))
-            self.weights[f"{name}.weight"] += up @ down
-
-    def classify(self, sequences: Sequence[Sequence[int]]) -> Array:
+    def classify(self, sequences: Sequence[Sequence[int]], adapter: Adapter) -> Array:
         """For each sequence of tokens, the probability of each label."""
         spans = spans_of(sequences)
         tokens = [token for sequence in sequences for token in sequence]
         state = self._norm("deberta.embeddings", self.word_vectors(tokens))
         for layer in self.layers:
-            query, key, value = (self._project(layer, role, state) for role in ("query", "key", "value"))
-            mixed = np.concatenate([self._attend(layer, query[:, s], key[:, s], value[:, s]) for s in spans])
-            if layer == self.layers[-1]:
+            query, key, value = (self._project(layer, role, state, adapter) for role in _ROLES)
+            distances = self._distances(layer, adapter)
+            mixed = np.concatenate(
+                [self._attend(query[:, s], key[:, s], value[:, s], distances) for s in spans]
+            )
+            if layer == self.layers[-1]:  # Only the first token of each is classified.
                 firsts = [span.start for span in spans]
                 mixed, state = mixed[firsts], state[firsts]
-            state = self._add(f"{layer}.attention.output", mixed, state)
-            wide = gelu(self._dense(f"{layer}.intermediate.dense", state))
-            state = self._add(f"{layer}.output", wide, state)
-        return softmax(self._dense("classifier", gelu(self._dense("pooler.dense", state))))
+            state = self._add(f"{layer}.attention.output", mixed, state, adapter)
+            wide = gelu(self._dense(f"{layer}.intermediate.dense", state, adapter))
+            state = self._add(f"{layer}.output", wide, state, adapter)
+        pooled = gelu(self._dense("pooler.dense", state, adapter))
+        return softmax(self._dense("classifier", pooled, adapter))
 
     def word_vectors(self, tokens: Sequence[int]) -> Array:
         return self._file.rows(_WORD_VECTORS, tokens)
 
-    @cached_property
-    def _distances(self) -> dict[str, tuple[Array, Array]]:
-        table = self._norm("deberta.encoder", self.weights["deberta.encoder.rel_embeddings.weight"])
-        return {
-            layer: (self._project(layer, "query", table), self._project(layer, "key", table))
-            for layer in self.layers
-        }
+    def _distances(self, layer: str, adapter: Adapter) -> list[Array]:
+        """The distance table as queries and as keys. It is the same for every text, so it is kept."""
+        key = layer, f"{layer}.attention.self.query_proj.up" in adapter
+        if key not in self._projected:
+            table = self._norm("deberta.encoder", self.weights["deberta.encoder.rel_embeddings.weight"])
+            self._projected[key] = [self._project(layer, role, table, adapter) for role in ("query", "key")]
+        return self._projected[key]
 
-    def _attend(self, layer: str, query: Array, key: Array, value: Array) -> Array:
+    def _attend(self, query: Array, key: Array, value: Array, distances: list[Array]) -> Array:
         """Attention within one sequence: content to content, content to distance, and distance to content."""
         length = query.shape[1]
         buckets = self.buckets(length)
         used = slice(buckets.min(), buckets.max() + 1)
         buckets -= used.start
-        distance_query, distance_key = (table[:, used].swapaxes(1, 2) for table in self._distances[layer])
+        distance_query, distance_key = (table[:, used].swapaxes(1, 2) for table in distances)
         positions = np.arange(length)
         scores = query @ key.swapaxes(1, 2)
         scores += (query @ distance_key)[:, positions[:, None], buckets]
@@ -134,16 +136,18 @@ class Deberta:
         signed = np.where(abs(apart) <= near, apart, np.sign(apart) * far)
         return np.asarray(np.clip(signed + span, 0, 2 * span - 1), np.int64)
 
-    def _project(self, layer: str, role: str, state: Array) -> Array:
-        projected = self._dense(f"{layer}.attention.self.{role}_proj", state)
+    def _project(self, layer: str, role: str, state: Array, adapter: Adapter) -> Array:
+        projected = self._dense(f"{layer}.attention.self.{role}_proj", state, adapter)
         return projected.reshape(len(state), self.heads, -1).swapaxes(0, 1)
 
-    def _add(self, block: str, change: Array, state: Array) -> Array:
-        return self._norm(block, self._dense(f"{block}.dense", change) + state)
+    def _add(self, block: str, change: Array, state: Array, adapter: Adapter) -> Array:
+        return self._norm(block, self._dense(f"{block}.dense", change, adapter) + state)
 
-    def _dense(self, name: str, state: Array) -> Array:
+    def _dense(self, name: str, state: Array, adapter: Adapter) -> Array:
         result: Array = state @ self.weights[f"{name}.weight"].T
         result += self.weights[f"{name}.bias"]
+        if f"{name}.up" in adapter:
+            result += (state @ adapter[f"{name}.down"].T) @ adapter[f"{name}.up"].T
         return result
 
     def _norm(self, block: str, state: Array) -> Array:

@@ -77,6 +77,16 @@ class Embedder:
         vector: Vectors = self._encode([text])[0]
         return vector
 
+    def vocabulary(self) -> "tuple[dict[str, int], Vectors]":
+        """The model's tokens by their text, and the vector with which each enters the model."""
+        try:
+            tokens = json.loads(self._files.tokenizer.read_bytes())["model"]["vocab"]
+            if not isinstance(tokens, dict):  # A Unigram vocabulary lists each token with its score.
+                tokens = {token: number for number, (token, _) in enumerate(tokens)}
+            return tokens, self._model[1].token_vectors()
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise damaged(self._files, error) from error
+
     def _encode(self, texts: Sequence[str]) -> "Vectors":
         try:
             tokenizer, network = self._model

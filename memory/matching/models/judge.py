@@ -1,44 +1,120 @@
-"""The judge that reads, with the entailment model, the pairs that words alone cannot settle."""
+"""The judge that reads, with the entailment model, the pairs that words alone cannot settle.
 
-from collections.abc import Sequence
+The model is a witness, never the only one. A merge must also lose no name, number or condition, and a
+replacement must also show in the words. What the model alone suspects becomes a question.
+"""
+
+from collections.abc import Mapping
+from math import log
 
 from ..odds import Odds
 from ..verdict import Judgement, Pair
-from ..words.contrast import contrast
-from ..words.deciding import Bars, decide
-from ..words.features import word_odds
-from ..words.judge import by_words
+from ..words import merging, replacing
+from ..words.contrast import Contrast, contrast
+from ..words.features import Chances, chances
+from ..words.judge import TO_ASK
 from .entailment import Entailment
 
-_BARS = Bars(same=0.7, update=0.8, distinct=0.6, same_if_alike=0.88, despite_order=0.93)
-_PLAINLY_DISTINCT = 0.9
+_PLAINLY_DISTINCT = 0.7
 _SHARE_OF_REVERSE = 0.4
-# Without the adapter, a model takes any two look-alikes for a contradiction, so the words have most say.
-_UNADAPTED_BARS = Bars(same=0.85, update=0.85, distinct=0.5, same_if_alike=0.85)
-_UNADAPTED_SHARE_OF_WORDS = 0.8
+_OBJECTION = 0.9
+"""The odds at which the model turns the words' verdict into a question."""
+_PLAINLY_EDITED = 0.95
+
+# A merge takes these odds of `same`, and this much support from all three witnesses together, in log odds.
+_SAME, _SAME_IF_ALIKE, _SAME_DESPITE_ORDER = 0.75, 0.88, 0.93
+_SAME_IF_EDITED, _SURELY_EDITED = 0.4, 0.5
+_SUPPORT_FOR_MERGE = 0.5
+_WEIGHT_OF_ENTAILMENT = 0.3
+_LEAST_ENTAILED = 0.05
+# A line of a glossary is about its label, and often shares half its words with the line on a related thing.
+_ENTAILED_IF_LABELLED, _MOST_LEFT_OUT_IF_LABELLED = 0.85, 2
+
+_UPDATE = 0.9
+_CHANCE_FOR_UPDATE = 0.3
+_SUPPORT_FOR_QUESTION = -1.0
 
 
 class ModelJudge:
     def __init__(self, model: Entailment) -> None:
         self._model = model
 
-    def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
-        legible = [pair for pair in pairs if all(map(self._model.can_read, pair))]
+    def judge(self, by_words: Mapping[Pair, Judgement]) -> dict[Pair, Judgement]:
+        """A second opinion on each pair. The words' verdict stands where the model cannot read."""
+        legible = [pair for pair in by_words if all(map(self._model.can_read, pair))]
         odds = dict(zip(legible, self._model.odds(legible), strict=True))
         # Whatever might change an entry is read a second time, the other way round.
         serious = [pair for pair in odds if odds[pair].distinct < _PLAINLY_DISTINCT]
-        for pair, reverse in zip(
-            serious, self._model.odds([Pair(new, old) for old, new in serious]), strict=True
-        ):
+        reverses = self._model.odds([Pair(new, old) for old, new in serious])
+        for pair, reverse in zip(serious, reverses, strict=True):
             odds[pair] = odds[pair].pooled(reverse, _SHARE_OF_REVERSE)
-        return [
-            self._decide(pair, odds[pair]) if pair in odds else by_words(*pair).judgement for pair in pairs
-        ]
+        return {**by_words, **{pair: self._decide(pair, odds[pair], by_words[pair]) for pair in odds}}
 
-    def _decide(self, pair: Pair, odds: Odds) -> Judgement:
+    def _decide(self, pair: Pair, odds: Odds, by_words: Judgement) -> Judgement:
         difference = contrast(*pair)
-        if self._model.adapted:
-            return decide(difference, odds, _BARS)
-        return decide(
-            difference, odds.pooled(word_odds(difference), _UNADAPTED_SHARE_OF_WORDS), _UNADAPTED_BARS
+        likely, related = chances(difference), round(1 - odds.distinct, 3)
+        question = Judgement("unsure", replacing.suspicion(difference), max(related, round(likely.edit, 3)))
+        if not self._model.adapted:
+            # Such a model takes any two look-alikes for a contradiction, so only its agreement counts.
+            return question if by_words.verdict == "distinct" and odds.same >= _OBJECTION else by_words
+        if by_words.verdict == "update":
+            return question if odds.distinct >= _OBJECTION and likely.edit < _PLAINLY_EDITED else by_words
+        if by_words.verdict == "same":
+            is_sound = odds.same >= _SAME or (odds.update < 0.5 and self._entailed(pair, difference) > 0.5)
+            return by_words if is_sound else question
+        doubt = ""
+        if odds.same >= _bar_for_same(difference, likely):
+            doubt = self._against_merging(pair, difference, odds, likely)
+            if not doubt:
+                return Judgement("same", "the same in other words", related)
+        elif _is_update(difference, odds, likely):
+            doubt = replacing.against_replacing(difference)
+            if not doubt and (change := replacing.sign_of_change(difference)):
+                return Judgement("update", change, related)
+        if _is_worth_asking(by_words, odds, likely):
+            return question._replace(reason=doubt or question.reason)
+        return Judgement("distinct", "they say different things", min(related, 0.5))
+
+    def _against_merging(self, pair: Pair, difference: Contrast, odds: Odds, likely: Chances) -> str:
+        if doubt := merging.against_merging(difference, trust_order=odds.same >= _SAME_DESPITE_ORDER):
+            return doubt
+        if difference.flipped and likely.edit >= TO_ASK:
+            return "one denies what the other says"
+        entailed = self._entailed(pair, difference)
+        support = _log_odds(odds.same) + _WEIGHT_OF_ENTAILMENT * _log_odds(entailed) + _log_odds(max(likely))
+        is_whole = entailed >= _ENTAILED_IF_LABELLED and (
+            len(merging.left_out(difference)) <= _MOST_LEFT_OUT_IF_LABELLED
         )
+        is_line = difference.written.is_glossary or difference.written.has_one_label
+        if support < _SUPPORT_FOR_MERGE or entailed < _LEAST_ENTAILED:
+            return "they may say the same"
+        return "each may say something of its own" if is_line and not is_whole else ""
+
+    def _entailed(self, pair: Pair, difference: Contrast) -> float:
+        """The chance that the wording which a merge would drop follows from the one that it would keep."""
+        kept, dropped = (pair.new, pair.old) if merging.new_says_more(difference) else pair
+        return self._model.entails(kept, dropped)
+
+
+def _bar_for_same(difference: Contrast, likely: Chances) -> float:
+    if difference.written.has_one_label and likely.edit >= _SURELY_EDITED:
+        return _SAME_IF_EDITED
+    return _SAME_IF_ALIKE if difference.overlap >= merging.LOOK_ALIKE else _SAME
+
+
+def _is_update(difference: Contrast, odds: Odds, likely: Chances) -> bool:
+    if replacing.is_other_state(difference):
+        return odds.update > odds.same + odds.distinct
+    return odds.update >= _UPDATE and max(likely) >= _CHANCE_FOR_UPDATE
+
+
+def _is_worth_asking(by_words: Judgement, odds: Odds, likely: Chances) -> bool:
+    """A possible change is worth a question sooner than a possible repeat, which does no harm."""
+    if likely.edit >= TO_ASK or (by_words.verdict == "unsure" and odds.distinct < _PLAINLY_DISTINCT):
+        return True
+    return _log_odds(odds.update) + _log_odds(max(likely)) >= _SUPPORT_FOR_QUESTION
+
+
+def _log_odds(chance: float) -> float:
+    """Softened at both ends, so that no one witness can be infinitely sure."""
+    return log((chance + 0.005) / (1.005 - chance))

@@ -8,9 +8,10 @@ from rapidfuzz.distance import Indel
 
 from .. import vocabulary as known
 from ..text import stem
+from .edit import Edit, edit
 from .reading import Reading, Word, read
 
-_LIGHT = frozenset(map(stem, known.LIGHT))
+LIGHT = frozenset(map(stem, known.LIGHT))
 _MOST_COMPARISONS = 2500
 
 
@@ -42,6 +43,7 @@ class Contrast(NamedTuple):
     """The places where new words stand in for old ones."""
     moved: frozenset[str]
     """The shared keys that are out of order."""
+    written: Edit
 
     @property
     def overlap(self) -> float:
@@ -90,7 +92,8 @@ def contrast(old_text: str, new_text: str) -> Contrast:
     is_gone, is_added = set(gone).__contains__, set(added).__contains__
     own = [Span(tuple(filter(is_gone, span.old)), tuple(filter(is_added, span.new))) for span in spans]
     replacements = tuple(span for span in own if span.old and span.new)
-    return Contrast(old, new, shared, tuple(gone), tuple(added), frozenset(flipped), replacements, moved)
+    own_words, written = (tuple(gone), tuple(added)), edit(old_text, new_text)
+    return Contrast(old, new, shared, *own_words, frozenset(flipped), replacements, moved, written)
 
 
 def _weighty(words: Sequence[Word], reading: Reading) -> list[Word]:
@@ -100,7 +103,7 @@ def _weighty(words: Sequence[Word], reading: Reading) -> list[Word]:
         for word in words
         if word.kind != "plain"
         or word.position in subject
-        or not (word.key in _LIGHT or (word.position < reading.claim_start and not reading.scopes))
+        or not (word.key in LIGHT or (word.position < reading.claim_start and not reading.scopes))
     ]
 
 

@@ -1,34 +1,51 @@
-"""The difference between two statements as numbers, and the odds that a fitted linear model gives them."""
+"""How likely two statements are to concern one belief: two logistic regressions on how their words differ.
+
+They are fitted against real neighbours. They raise questions and hold rules back, and never decide alone.
+"""
 
 import json
 from collections.abc import Sequence
 from functools import cache
-from math import exp, log1p
+from math import log1p, tanh
 from pathlib import Path
+from typing import NamedTuple
+
+from rapidfuzz.fuzz import ratio
 
 from .. import vocabulary as known
-from ..odds import Odds
 from . import guards
 from .contrast import Contrast, Span
+from .edit import Edit
 from .reading import Reading, Word
 
 WEIGHTS = Path(__file__).with_name("word_weights.json")
 
+_GENERIC_LABEL = 9
+"""Labels up to this length, such as "Note" and "Example", stand before many things."""
+_NEARLY_ALL = 0.8
 
-def word_odds(difference: Contrast) -> Odds:
+
+class Chances(NamedTuple):
+    edit: float
+    """That the new statement is the old line after someone edited it."""
+    retelling: float
+    """That it was written afresh about the same belief, whether it repeats that or outdates it."""
+
+
+def chances(difference: Contrast) -> Chances:
     if not (difference.old.words and difference.new.words):
-        return Odds(0.0, 1.0, 0.0)
+        return Chances(0.0, 0.0)
     weights = _weights()
-    same = distinct = update = 0.0
+    for_edit = for_retelling = 0.0
     for name, value in features(difference).items():
         if value:
-            to_same, to_distinct, to_update = weights[name]
-            same, distinct, update = (
-                same + value * to_same,
-                distinct + value * to_distinct,
-                update + value * to_update,
-            )
-    return Odds.of(exp(same), exp(distinct), exp(update))
+            for_edit += value * weights[name][0]
+            for_retelling += value * weights[name][1]
+    return Chances(_chance(for_edit), _chance(for_retelling))
+
+
+def _chance(log_odds: float) -> float:
+    return (1 + tanh(log_odds / 2)) / 2
 
 
 def features(difference: Contrast) -> dict[str, float]:
@@ -44,6 +61,7 @@ def features(difference: Contrast) -> dict[str, float]:
     return (
         found
         | _values(difference, gone, added)
+        | _as_written(difference.written)
         | {
             "overlap": difference.overlap,
             "shared words": log1p(len(difference.shared)),
@@ -115,6 +133,37 @@ def _values(difference: Contrast, gone: Sequence[Word], added: Sequence[Word]) -
         "many valued": clash and guards.many_valued(difference, span),
         "one rule of many": clash and guards.one_rule_of_many(difference, span),
         "single valued": clash and guards.single_valued(difference, span),
+    }
+
+
+def _as_written(written: Edit) -> dict[str, float]:
+    old, new, changes = " ".join(written.old), " ".join(written.new), written.changes
+    shorter = min(len(written.old), len(written.new))
+    exchanged = [(" ".join(change.old), " ".join(change.new)) for change in written.exchanges]
+    labelled = all(written.labels)
+    return {
+        "letters alike": ratio(old, new) / 100,
+        "old kept": written.kept / (len(written.old) or 1),
+        "new kept": written.kept / (len(written.new) or 1),
+        "shorter kept": written.kept / (shorter or 1),
+        "tokens kept": log1p(written.kept),
+        "longest run": log1p(written.longest_run),
+        "same opening": log1p(changes[0].place if changes else shorter),
+        "same ending": log1p(
+            len(written.old) - changes[-1].place - len(changes[-1].old) if changes else shorter
+        ),
+        "opening exchanged": bool(changes and changes[0].place == 0 and changes[0].old and changes[0].new),
+        "changes": log1p(len(changes)),
+        "exchanges": log1p(len(exchanged)),
+        "exchanges alike": min((ratio(*texts) for texts in exchanged), default=100) / 100,
+        "one label": written.has_one_label,
+        "one long label": written.has_one_label and len(written.labels[0]) > _GENERIC_LABEL,
+        "nearly all kept": written.kept >= _NEARLY_ALL * shorter,
+        "only insertions": written.kept == len(written.old),
+        "other labels": labelled and not written.has_one_label,
+        "labels alike": ratio(*written.labels) / 100 if labelled else 0,
+        "first exchange in label": bool(exchanged) and labelled and exchanged[0][0] in written.labels[0],
+        "code exchanged": min(len(written.code_gone), len(written.code_added), 3),
     }
 
 

@@ -21,6 +21,7 @@ _MOST_MOVED = 24
 _NAMESAKE = 75
 _LIST_JOIN = re.compile(" (?:, and|, or|,|and|or) ")
 _SHORT_WORD = 4
+_QUOTED_CHARACTERS = 30
 
 _Places = dict[str, tuple[str, str]]
 
@@ -29,6 +30,23 @@ class Swap(IntEnum):
     NONE = 0
     POSSIBLE = 1
     PLAIN = 2
+
+
+def quote(words: Sequence[Word]) -> str:
+    return shorten(" ".join(word.text for word in words))
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= _QUOTED_CHARACTERS else f"{text[: _QUOTED_CHARACTERS - 1]}…"
+
+
+def content(tokens: Sequence[str]) -> list[str]:
+    return [token for token in tokens if token not in known.FUNCTION_WORDS]
+
+
+def is_english(reading: Reading) -> bool:
+    """Whether it has a grammar word that other languages lack. A terse English line may have none."""
+    return not known.ONLY_ENGLISH.isdisjoint(reading.tokens)
 
 
 def scope_clash(difference: Contrast) -> tuple[str, str] | None:
@@ -158,7 +176,8 @@ def many_valued(difference: Contrast, span: Span) -> bool:
         if is_amount or value.measure or value.marker:
             return False
     before = old.words[max(0, value.position - 2) : value.position]
-    return any(word.key in _MANY_VALUED for word in before) or (value.kind != "number" and "may" in old.cues)
+    is_one_option = "may" in old.cues or not known.NEEDS.isdisjoint(old.tokens)
+    return any(word.key in _MANY_VALUED for word in before) or (value.kind != "number" and is_one_option)
 
 
 def one_rule_of_many(difference: Contrast, span: Span) -> bool:

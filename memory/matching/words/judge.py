@@ -1,4 +1,4 @@
-"""The judge that needs no model: rules where the words leave one reading, and fitted odds elsewhere."""
+"""The judge that needs no model. It merges and replaces by rules alone; a fitted chance holds them back."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,20 +6,23 @@ from typing import NamedTuple
 from .. import vocabulary as known
 from ..text import normalise
 from ..verdict import Judgement, Pair, Verdict
-from . import guards
+from . import guards, merging, replacing
 from .contrast import Contrast, Span, contrast
-from .deciding import Bars, decide, quote
-from .features import word_odds
+from .features import chances
+from .guards import quote
 from .reading import read
 
-_BARS = Bars(same=0.8, update=0.7, distinct=0.45, same_if_alike=0.8)
-_BARS_IF_PADDED = _BARS._replace(same=0.6, same_if_alike=0.6)
-_PADDING = 1.5
+# The chance of one belief that it takes to ask, to merge an extended line, and to replace an edited one.
+TO_ASK = 0.4
+_TO_EXTEND = 0.5
+_TO_RENAME = 0.6
+_TO_OVERRULE = 0.5
+_TO_REPLACE = 0.8
+_TO_REWORD = 0.9
+"""The chance at which a long line may lose a plain word in a merge."""
+_MOST_REWORDED = 0.1
 _LEAST_SHARED = 0.3
-_LEAST_TO_SETTLE = 0.45
-_WORTH_ASKING = 0.5
 _MOST_PIECES = 3
-_ENOUGH_SHARED = 4
 
 
 class Finding(NamedTuple):
@@ -28,88 +31,82 @@ class Finding(NamedTuple):
     """Whether the words prove it, so that a model has nothing to add."""
 
 
-_UNRELATED = Finding(Judgement("distinct", "different words", 0.0))
-
-
 class WordJudge:
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
         return [by_words(*pair).judgement for pair in pairs]
 
 
 def by_words(old: str, new: str) -> Finding:
-    if finding := by_rules(old, new):
-        return finding
-    difference = contrast(old, new)
-    bars = _BARS_IF_PADDED if _is_padded(difference) else _BARS
-    judgement = decide(difference, word_odds(difference), bars)
-    if judgement.verdict in ("same", "update") and not _is_close(difference, judgement.verdict):
-        judgement = judgement._replace(verdict="unsure", reason="they may be about one thing")
-    if (
-        judgement.verdict == "unsure"
-        and difference.overlap < _WORTH_ASKING
-        and not difference.new_cue("change")
-    ):
-        judgement = judgement._replace(verdict="distinct", reason="different words")
-    return Finding(judgement)
-
-
-def by_rules(old: str, new: str) -> Finding | None:
-    before, after = read(old), read(new)
     if normalise(old) == normalise(new):
         return _found("same", "the same words", final=True)
+    before, after = read(old), read(new)
     shared = len(before.keys & after.keys)
     if not shared or shared < _LEAST_SHARED * min(len(before.keys), len(after.keys)):
-        return _UNRELATED
+        return _found("distinct", "different words")
     difference = contrast(old, new)
-    if (scopes := guards.scope_clash(difference)) and not difference.new_cue("change"):
-        return _other_subject(*scopes, final=difference.overlap > 0.5 or difference.same_frame)
     if not difference.gone and not difference.added:
         return _same_words(difference)
-    if not difference.new_cue("change"):
-        if sides := guards.counterparts(difference):
-            return _other_subject(quote(sides.old), quote(sides.new), final=True)
-        if guards.one_template(difference):
-            return _found("distinct", "the same sentence about other things", final=True)
-    if len(difference.shared) >= _ENOUGH_SHARED and not any(difference.weighty()):
-        return _same_words(difference)._replace(final=False)
-    return _substituted(difference) if difference.same_frame else None
+    likely = chances(difference)
+    finding = _look_alike(difference) or (_substituted(difference) if difference.same_frame else None)
+    # A rename looks like the same sentence about another thing. Only the chance of an edit tells them apart.
+    may_be_rename = likely.edit >= _TO_OVERRULE and any(word.kind == "name" for word in difference.added)
+    if finding and (finding.judgement.verdict == "update" or not may_be_rename):
+        return finding
+    return (
+        _edited(difference, likely.edit)
+        or _extended(difference, max(likely))
+        or _undecided(difference, max(likely))
+    )
 
 
-def _is_padded(difference: Contrast) -> bool:
-    """Whether one statement has all that the other says, at much greater length."""
-    shorter, longer = sorted(len(side.tokens) for side in (difference.old, difference.new))
-    return longer >= _PADDING * shorter and not all(difference.weighty())
+def _look_alike(difference: Contrast) -> Finding | None:
+    """Two statements that are alike because they describe two of a kind."""
+    if difference.new_cue("change"):
+        return None
+    if scopes := guards.scope_clash(difference):
+        return _other_subject(*scopes, final=difference.overlap > 0.5 or difference.same_frame)
+    if sides := guards.counterparts(difference):
+        return _other_subject(quote(sides.old), quote(sides.new), final=True)
+    if guards.one_template(difference):
+        return _found("distinct", "the same sentence about other things", final=True)
+    return None
 
 
-def _is_close(difference: Contrast, verdict: Verdict) -> bool:
-    """Whether the two are plainly about one thing. Words alone cannot tell a synonym from another subject."""
-    gone, added = difference.weighty()
-    shared = len(difference.shared)
-    if shared < 2 or shared < _LEAST_TO_SETTLE * (shared + (len(gone) + len(added)) / 2):
-        return False
-    narrowing = guards.qualifiers(gone, difference.old, difference.shared)
-    narrowing += guards.qualifiers(added, difference.new, difference.shared)
-    is_narrowed = any(word.kind != "number" and word.text.casefold() not in known.CUES for word in narrowing)
-    if verdict == "update":
-        return not is_narrowed and _one_value_differs(difference)
-    in_order = guards.pieces(difference) <= _MOST_PIECES + _is_padded(difference)
-    differs = difference.flipped or guards.hedged(difference) or (gone and added and is_narrowed)
-    return in_order and not differs and not difference.clash("number")
+def _edited(difference: Contrast, chance: float) -> Finding | None:
+    is_rename = replacing.is_rename(difference)
+    if chance < (_TO_RENAME if is_rename else _TO_REPLACE) or not (
+        change := replacing.edited_value(difference)
+    ):
+        return None
+    if doubt := replacing.against_replacing(difference):
+        return _doubt(doubt, chance)
+    # The model has not been taught renames, and takes the new name for another thing.
+    return _found("update", change, final=is_rename)
 
 
-def _one_value_differs(difference: Contrast) -> bool:
-    """False if both values can hold, or if a second difference suggests another subject."""
-    old, new = difference.old, difference.new
-    is_told = difference.new_cue("change") or bool(difference.flipped)
-    if difference.clash("name") and (is_told or difference.clash("number")):
-        return False
-    was, now = (tuple(w for w in side if w.kind != "plain") for side in (difference.gone, difference.added))
-    if is_told or not (was and now):
-        return True
-    # The guard reads the old statement, so it is asked both ways round.
-    turned = difference._replace(old=new, new=old)
-    many = guards.many_valued(difference, Span(was, now)) or guards.many_valued(turned, Span(now, was))
-    return not many and was[0].measure == now[0].measure and "addition" not in old.cues
+def _extended(difference: Contrast, chance: float) -> Finding | None:
+    """One statement has all the words of the other, or of a long one all but a plain word or two."""
+    shorter = min(len(difference.old.words), len(difference.new.words))
+    may_lose = _MOST_REWORDED * shorter if chance >= _TO_REWORD else 0
+    if chance < _TO_EXTEND or len(difference.shared) < 2 or len(merging.left_out(difference)) > may_lose:
+        return None
+    doubt = merging.against_merging(difference) or merging.against_extending(difference)
+    if not doubt and guards.pieces(difference) > _MOST_PIECES + 1:
+        doubt = "the same words in another order"
+    if doubt:
+        return _doubt(doubt, chance)
+    final = merging.adds_only_names_or_sentences(difference)
+    return _found("same", "one says all that the other says", final=final)
+
+
+def _undecided(difference: Contrast, chance: float) -> Finding:
+    if chance >= TO_ASK:
+        return _doubt(replacing.suspicion(difference), chance)
+    return Finding(Judgement("distinct", "different words", round(chance, 3)))
+
+
+def _doubt(reason: str, chance: float) -> Finding:
+    return Finding(Judgement("unsure", reason, round(chance, 3)))
 
 
 def _same_words(difference: Contrast) -> Finding:
@@ -123,6 +120,8 @@ def _same_words(difference: Contrast) -> Finding:
         return _found("unsure", "one says more than the other")
     if difference.moved and guards.pieces(difference) > _MOST_PIECES and not guards.relisted(difference):
         return _found("unsure", "the same words in another order")
+    if exchange := merging.exchanged_word(difference):
+        return _found("unsure", exchange)
     return _found("same", "the same words", final=not difference.moved and not difference.reframed)
 
 

@@ -15,6 +15,7 @@ _QUANTITY = re.compile(r"([~≈]?[$€£¥]?|v)(-?\d+(?:,\d{3})*(?:\.\d+)*)(%|[a
 _CLOCK = re.compile(r"(\d\d?)(?::(\d\d))?(am|pm)?")
 _HYPHENATED = re.compile(r"(?:\d+|[^\W\d_]+)(?:-[^\W\d_]+)+")
 _OPENING, _CLOSING = "([{\"'`¿¡「", ")]}\"'`,;:.!?」"
+_LONGEST_LEAD_UP = 5
 _CLAUSE_ENDS = frozenset(",;:.!?)")
 
 _SYNONYMS = {stem(word): stem(usual) for word, usual in known.SYNONYMS.items()}
@@ -34,6 +35,12 @@ class Word(NamedTuple):
     """The preposition, linking verb or conjunction just before it, if any."""
     clause: int
     position: int
+
+    @property
+    def scope(self) -> tuple[str, str] | None:
+        """The environment, platform or the like that it names, with its family."""
+        folded = self.text.casefold()
+        return _SCOPES.get(known.ABBREVIATIONS.get(folded, folded))
 
     @property
     def measure(self) -> str:
@@ -105,7 +112,8 @@ class _Reader:
 
     def take(self, token: _Token, following: _Token) -> None:
         if self.introduced and token.folded in (",", "that"):
-            self.claim_start, self.introduced = len(self.words), False
+            is_lead_up = len(self.words) <= _LONGEST_LEAD_UP and all(w.kind == "plain" for w in self.words)
+            self.claim_start, self.introduced = len(self.words) if is_lead_up else self.claim_start, False
         if token is _BREAK:
             self.clause, self.marker = self.clause + 1, ""
         elif self._is_code(token, following) or not self._take_grammar(token, following):
@@ -195,6 +203,8 @@ class _Reader:
     def _take_content(self, token: _Token) -> None:
         if self._extend_number(token):
             return
+        if self.previous.folded in ("a", "an") and self.marker and token.folded in known.SPANS_OF_TIME:
+            token = _Token(token.text, f"1{token.folded}")  # As in "for a day".
         key, kind = _classify(token, self.previous is _BREAK)
         if key in _OPPOSITES and not token.in_code:
             key = _OPPOSITES[key]
@@ -277,6 +287,9 @@ def _split(chunk: str, in_code: bool) -> tuple[_Token, ...]:
     if core.endswith("'s") and core.casefold() not in known.PRONOUNS:
         core = core[:-2]
     core = core.replace("`", "").removesuffix("(") or core
+    tens, _, ones = core.casefold().partition("-")
+    if tens in known.NUMBERS and ones in known.NUMBERS and tens.endswith("ty"):
+        core = str(known.NUMBERS[tens] + known.NUMBERS[ones])
     parts = core.split("-") if _HYPHENATED.fullmatch(core) else [core]
     words = [_Token(part, part.casefold(), in_code and not is_unspaced(part)) for part in parts]
     ends_clause = chunk.rstrip("\"'*")[-1:] in _CLAUSE_ENDS and not chunk.endswith("()")

@@ -1,0 +1,116 @@
+"""What the words show of a change. Without one of these witnesses, no local judge replaces an entry."""
+
+import re
+
+from .. import vocabulary as known
+from . import guards
+from .contrast import Contrast, Span
+from .reading import Word
+
+_ALIKE = 0.5
+_LOOK_ALIKE = 0.7
+_MOST_LOST = 0.3
+"""The share of the old statement's words that may go along with its value."""
+_MOST_LOST_IF_RETOLD = 0.55
+_PART = re.compile(r"[^\W_]{3,}")
+
+
+def edited_value(difference: Contrast) -> str:
+    """The change, if the new statement is the old line with a name, a number or a command exchanged."""
+    written, old = difference.written, difference.old
+    gone, added = difference.weighty()
+    was, now = _values(gone), _values(added)
+    is_recoded = bool(written.code_gone and written.code_added)
+    if not (was and now) and not is_recoded:
+        return ""
+    if len(gone) > _MOST_LOST * len(old.words) + 1 or len(gone) - len(was) > _MOST_LOST * len(old.words):
+        return ""
+    if written.kept < _ALIKE * len(written.old) or _may_have_another_subject(difference):
+        return ""
+    if was and now:
+        return f"{guards.quote(was[:1])} became {guards.quote(now[:1])}"
+    return f"{guards.shorten(written.code_gone[0])} became {guards.shorten(written.code_added[0])}"
+
+
+def is_rename(difference: Contrast) -> bool:
+    """Whether each name that went gave way to one that has a part of it, as `docs/api` and `docs/rest` do."""
+    exchanges = difference.written.exchanges
+    is_kin = all(_parts(change.old) & _parts(change.new) for change in exchanges)
+    return bool(exchanges) and is_kin and not difference.clash("number") and not difference.flipped
+
+
+def is_other_state(difference: Contrast) -> bool:
+    """Whether only the last word differs, and says what the subject is: "is empty" and "is full"."""
+    old, new = difference.written.old, difference.written.new
+    return len(old) > 2 and old[:-1] == new[:-1] and old[-2] in known.COPULAS
+
+
+def sign_of_change(difference: Contrast) -> str:
+    """What in the words bears out a model that finds a contradiction; empty if nothing does."""
+    gone, added = difference.weighty()
+    was, now = _values(gone), _values(added)
+    is_lossy = len(gone) > _MOST_LOST_IF_RETOLD * len(difference.old.words)
+    if (is_lossy or len(difference.shared) < 2) and not is_other_state(difference):
+        return ""
+    if span := _other_number(was, now):
+        return f"{guards.quote(span.old)} became {guards.quote(span.new)}"
+    if difference.new_cue("change") or difference.new_cue("fix"):
+        return "it tells of a change"
+    if difference.flipped:
+        return "it now says the opposite"
+    if was and now:
+        return f"{guards.quote(was[:1])} became {guards.quote(now[:1])}"
+    if len(exchanges := difference.written.exchanges) == len(difference.written.changes) == 1:
+        return " became ".join(guards.shorten(" ".join(side)) for side in exchanges[0][:2])
+    return ""
+
+
+def against_replacing(difference: Contrast) -> str:
+    """Why both statements may hold although they seem to conflict; empty if nothing suggests it."""
+    if difference.new_cue("change"):
+        return ""
+    if guards.scope_clash(difference):
+        return "they name different settings"
+    if guards.narrowed(difference) and difference.overlap >= _ALIKE:
+        return "one may be an exception to the other"
+    if difference.new_cue("addition") and not difference.flipped and difference.overlap >= _LOOK_ALIKE:
+        return "it may only add to the other"
+    spans = difference.replacements if difference.same_frame and not difference.flipped else ()
+    if len(spans) == 1 and spans[0].kinds != {"plain"}:
+        is_one_of_many = guards.one_rule_of_many(difference, spans[0]) and not is_rename(difference)
+        if is_one_of_many or guards.many_valued(difference, spans[0]):
+            return "both may hold"
+    if not (difference.gone and difference.added) and guards.swapped_roles(difference):
+        return "the same words in other roles"
+    return ""
+
+
+def suspicion(difference: Contrast) -> str:
+    """The reason to give with a question."""
+    spans = [span for span in difference.replacements if "plain" not in span.kinds]
+    if len(spans) == 1:
+        return f"{guards.quote(spans[0].new)} may replace {guards.quote(spans[0].old)}"
+    return "one may repeat or outdate the other"
+
+
+def _may_have_another_subject(difference: Contrast) -> bool:
+    """Whether the statements part before they have said what they are about."""
+    written = difference.written
+    if written.has_one_label:
+        return False
+    if any(change.place == 0 and change.old for change in written.changes):
+        return True
+    return any(guards.other_subject(difference, span) for span in difference.replacements)
+
+
+def _parts(tokens: tuple[str, ...]) -> set[str]:
+    return {part for token in tokens for part in _PART.findall(token)}
+
+
+def _values(words: list[Word]) -> list[Word]:
+    return [word for word in words if word.kind != "plain"]
+
+
+def _other_number(was: list[Word], now: list[Word]) -> Span | None:
+    numbers = (Span((old,), (new,)) for old in was for new in now)
+    return next((span for span in numbers if span.is_new_number), None)
