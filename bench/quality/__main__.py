@@ -1,9 +1,10 @@
-"""Scores the judge on labelled pairs or streams. With no file, on our own pairs that no fit has seen."""
+"""Scores the judge on whole memories, labelled pairs or streams. With no file, on our own unseen pairs."""
 
 import argparse
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from dreamfold.memory.errors import DreamfoldError
@@ -15,6 +16,7 @@ from dreamfold.memory.matching.verdict import Judge, Pair
 from dreamfold.memory.matching.words.judge import WordJudge
 
 from .labelled import Labelled, own_pairs, read_pairs, read_rows
+from .memories import Aftermath, dream_memory, read_memories
 from .scores import BASELINES, Judged, Score, by_trap, is_wrong, score, similar_recall
 from .stream import read_stream, run_stream
 
@@ -22,10 +24,10 @@ from .stream import read_stream, run_stream
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.quality", description=__doc__)
     parser.add_argument(
-        "files", nargs="*", type=Path, help="pairs or a stream as JSON lines, or PAWS as .tsv"
+        "files", nargs="*", type=Path, help="statements, pairs or a stream as JSON lines, or PAWS"
     )
     parser.add_argument("--no-models", action="store_true", help="score the judge by words alone")
-    parser.add_argument("--mistakes", action="store_true", help="print each pair that was judged wrongly")
+    parser.add_argument("--mistakes", action="store_true", help="print each misjudged pair, or each question")
     arguments = parser.parse_args(argv)
     try:
         with tempfile.TemporaryDirectory() as folder:
@@ -43,8 +45,11 @@ def _score_all(files: list[Path], home: Home, no_models: bool, mistakes: bool) -
     for name, pairs in ({} if files else own_pairs(unseen=True)).items():
         _print_pairs(f"{name}, unseen", pairs, tiers, mistakes)
     for path in files:
-        if path.suffix != ".tsv" and any("truth" in row for _, row in read_rows(path)):
+        keys = set() if path.suffix == ".tsv" else {key for _, row in read_rows(path) for key in row}
+        if "truth" in keys:
             _print_stream(path, models=tiers is not None)
+        elif "text" in keys:
+            _print_memories(path, models=tiers is not None, questions=mistakes)
         else:
             _print_pairs(path.name, read_pairs(path), tiers, mistakes)
 
@@ -72,6 +77,34 @@ def _print_pairs(title: str, pairs: list[Labelled], tiers: Tiers | None, mistake
         if mistakes and is_wrong(pair, judgement):
             print(f"  {pair.label}, judged {judgement.verdict}:\n    {pair.old}\n    {pair.new}")
     print()
+
+
+def _print_memories(path: Path, *, models: bool, questions: bool) -> None:
+    print(f"{path.name}: whole memories, {'with' if models else 'without'} models")
+    whole = Aftermath(0, [], [])
+    for repository, statements in read_memories(path).items():
+        one = dream_memory(statements, models=models)
+        _print_aftermath(repository, one)
+        for action in one.actions:
+            loss = ", and no longer said" if action.is_loss else ""
+            print(f"    {action.what}{loss}:\n      {action.statement}\n      {action.holder}")
+        for texts in one.questions if questions else ():
+            print("    asked:", *texts, sep="\n      ")
+        whole = Aftermath(
+            whole.statements + one.statements, whole.actions + one.actions, whole.questions + one.questions
+        )
+    _print_aftermath("all", whole)
+    print()
+
+
+def _print_aftermath(name: str, aftermath: Aftermath) -> None:
+    done = Counter(action.what for action in aftermath.actions)
+    print(
+        f"  {name}: {aftermath.statements} statements, {done['merged']} merged, {done['replaced']} replaced, "
+        f"{aftermath.lost.part} no longer said ({aftermath.lost}), "
+        f"{aftermath.asked.part} questions ({aftermath.asked})",
+        flush=True,
+    )
 
 
 def _print_stream(path: Path, *, models: bool) -> None:

@@ -84,7 +84,8 @@ def _edited(before: list[str], after: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _likeness(old: str, new: str) -> float:
-    return max(fuzz.ratio(old, new), fuzz.token_set_ratio(old, new) - 10)
+    opening = _LEAST_LIKENESS if old.split()[:2] == new.split()[:2] else 0
+    return max(fuzz.ratio(old, new), fuzz.token_set_ratio(old, new) - 10, opening)
 
 
 @cache

@@ -1,18 +1,15 @@
 """A labelled stream of events, recorded and dreamed week by week through the installed command."""
 
 import json
-import os
-import subprocess
-import sys
-import tempfile
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dreamfold.memory.errors import DreamfoldError, InputError
+from dreamfold.memory.errors import InputError
 
+from .home import new_home
 from .labelled import read_rows
 
 Event = dict[str, Any]
@@ -29,6 +26,8 @@ class Outcome(NamedTuple):
     duplicates: list[str]
     outdated: list[str]
     """Replaced beliefs that an active entry still states."""
+    outdated_and_unmarked: list[str]
+    """Those of them that no question puts in doubt."""
     questions: list[str]
     promoted: list[str]
     not_promoted: list[str]
@@ -47,31 +46,13 @@ def read_stream(path: Path) -> list[Event]:
 
 
 def run_stream(events: list[Event], *, models: bool) -> Outcome:
-    with tempfile.TemporaryDirectory() as folder:
-
-        def run(*arguments: str, stdin: str = "") -> Any:
-            command = [
-                str(Path(sys.executable).with_name("dreamfold")),
-                "--home",
-                f"{folder}/home",
-                *arguments,
-                "--json",
-            ]
-            variables = {**os.environ, "DREAMFOLD_MODELS": "on" if models else "off"}
-            done = subprocess.run(
-                command, input=stdin, capture_output=True, text=True, cwd=folder, env=variables
-            )
-            if done.returncode:
-                raise DreamfoldError(f"`dreamfold {arguments[0]}` failed: {done.stderr.strip()}")
-            return json.loads(done.stdout)
-
-        run("init")
+    with new_home(models=models) as home:
         for _, group in groupby(events, lambda event: _time(event).isocalendar()[:2]):
             week = list(group)
             items = [{key: value for key, value in event.items() if key not in _LABELS} for event in week]
-            run("wrap-up", stdin=json.dumps(items))
-            run("dream", "--now", (_time(week[-1]) + timedelta(hours=1)).isoformat())
-        return _measure(events, run("list"), run("review"))
+            home.run("wrap-up", stdin=json.dumps(items))
+            home.run("dream", "--now", (_time(week[-1]) + timedelta(hours=1)).isoformat())
+        return _measure(events, home.run("list"), home.run("review"))
 
 
 def _measure(events: list[Event], entries: list[dict[str, Any]], review: list[dict[str, Any]]) -> Outcome:
@@ -86,6 +67,7 @@ def _measure(events: list[Event], entries: list[dict[str, Any]], review: list[di
         return str(next((event for event in behind if event["text"] == entry["text"]), behind[0])["truth"])
 
     active = [entry for entry in entries if entry["status"] == "active" and entry["refs"]]
+    doubted = {entry["id"] for question in review for entry in question["entries"]}
     held = Counter(map(stated, active))
     promoted = {stated(entry) for entry in active if entry["project"] is None and entry["kind"] == "rule"}
     due = {truth for truth in current if truth.startswith(_ORG_PREFIX)}
@@ -93,6 +75,7 @@ def _measure(events: list[Event], entries: list[dict[str, Any]], review: list[di
         lost=sorted(current - held.keys()),
         duplicates=sorted(truth for truth in (held - Counter(held.keys())).elements() if truth in current),
         outdated=sorted(held.keys() - current),
+        outdated_and_unmarked=sorted({stated(one) for one in active if one["id"] not in doubted} - current),
         questions=[" / ".join(entry["text"] for entry in question["entries"]) for question in review],
         promoted=sorted(promoted & due),
         not_promoted=sorted(due - promoted),

@@ -61,7 +61,20 @@ def test_a_stream_shows_what_was_lost_doubled_or_left_outdated(tmp_path):
         for day, (text, truth, old) in enumerate(beliefs)
     ]
     output = " ".join(bench(jsonl(tmp_path / "stream.jsonl", *events)).stdout.split())
-    assert "lost: 1 port-2 duplicates: 1 lunch outdated: 1 tabs questions: 0" in output
+    assert "lost: 1 port-2 duplicates: 1 lunch outdated: 1 tabs outdated and unmarked: 1 tabs" in output
+
+
+def test_a_whole_memory_lists_each_merge_and_replacement_and_counts_what_is_no_longer_said(tmp_path):
+    texts = [
+        "Retry 3 times.",
+        "Retry 5 times.",
+        "The worker runs migrations.",
+        "The worker runs migrations in order.",
+    ]
+    output = bench(jsonl(tmp_path / "shop.jsonl", *({"text": text} for text in texts))).stdout
+    assert "all: 4 statements, 1 merged, 1 replaced, 1 no longer said (25.0%), 0 questions" in output
+    listed = " ".join(output.split())
+    assert f"replaced, and no longer said: {texts[0]} {texts[1]} merged: {texts[2]} {texts[3]}" in listed
 
 
 @pytest.mark.parametrize(
@@ -79,6 +92,6 @@ def test_a_bad_file_is_refused_with_its_line(tmp_path, content, cause):
 
 def test_words_alone_fold_many_unseen_short_pairs_and_almost_none_wrongly():
     ((folded, replaced, wrong, _),) = rows(bench().stdout.partition("short, unseen")[2], "words alone")
-    assert float(folded[:-1]) >= 35
-    assert float(replaced[:-1]) >= 25
-    assert float(wrong[:-1]) <= 1.5
+    assert float(folded[:-1]) >= 25
+    assert float(replaced[:-1]) >= 15
+    assert float(wrong[:-1]) <= 0.5

@@ -1,0 +1,85 @@
+"""Whole memories, scored by what the dream did to them.
+
+Every statement was true beside the others, so the best dream does next to nothing. Each is recorded by a
+session of its own, so that nothing but the judge protects it.
+"""
+
+import json
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dreamfold.memory.matching.text import terms
+
+from .home import new_home
+from .labelled import read_rows
+from .scores import Share
+
+_STILL_SAID = 0.7
+"""The share of a statement's content words that the entry which holds it must have."""
+_START = datetime(2026, 1, 5, tzinfo=UTC)
+_APART = timedelta(minutes=20)
+
+
+class Action(NamedTuple):
+    what: str
+    """One of "merged", "replaced" and "skipped"."""
+    statement: str
+    holder: str
+    """What the memory says in its place; empty if nothing does."""
+
+    @property
+    def is_loss(self) -> bool:
+        words = set(terms(self.statement))
+        return len(words & set(terms(self.holder))) < _STILL_SAID * len(words)
+
+
+class Aftermath(NamedTuple):
+    statements: int
+    actions: list[Action]
+    questions: list[tuple[str, ...]]
+
+    @property
+    def lost(self) -> Share:
+        return Share(sum(action.is_loss for action in self.actions), self.statements)
+
+    @property
+    def asked(self) -> Share:
+        return Share(len(self.questions), self.statements)
+
+
+def read_memories(path: Path) -> dict[str, list[str]]:
+    """By repository, its different statements in the order of the file."""
+    memories: dict[str, dict[str, None]] = defaultdict(dict)
+    for _, row in read_rows(path, "text"):
+        memories[row.get("repo", path.stem)][row["text"]] = None
+    return {repository: list(texts) for repository, texts in memories.items()}
+
+
+def dream_memory(statements: list[str], *, models: bool) -> Aftermath:
+    items = [
+        {"text": text, "ref": str(place), "session": str(place), "at": (_START + place * _APART).isoformat()}
+        for place, text in enumerate(statements)
+    ]
+    with new_home(models=models) as home:
+        home.run("wrap-up", "--project", "bench", stdin=json.dumps(items))
+        home.run("dream", "--now", (_START + len(items) * _APART).isoformat())
+        entries, review = home.run("list", "--all"), home.run("review")
+    by_id = {entry["id"]: entry for entry in entries}
+    # A merged entry and its holder both name a statement. The later in this order wins.
+    first = sorted(entries, key=lambda entry: entry["status"] != "merged")
+    by_ref = {ref: entry for entry in first for ref in entry["refs"]}
+    actions = [_action(text, by_ref.get(str(place)), by_id) for place, text in enumerate(statements)]
+    questions = [tuple(entry["text"] for entry in question["entries"]) for question in review]
+    return Aftermath(len(statements), [action for action in actions if action], questions)
+
+
+def _action(statement: str, entry: dict[str, Any] | None, by_id: dict[str, dict[str, Any]]) -> Action | None:
+    if entry is None:
+        return Action("skipped", statement, "")
+    what = "replaced" if entry["status"] == "replaced" else "merged"
+    while entry.get("replaced_by"):
+        entry = by_id[entry["replaced_by"]]
+    said = " ".join(filter(None, (entry["text"], entry.get("why"))))
+    return None if terms(said) == terms(statement) and what == "merged" else Action(what, statement, said)
