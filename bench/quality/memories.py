@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from dreamfold.memory.matching.text import terms
 
-from .home import new_home
+from .home import BenchHome, new_home
 from .labelled import read_rows
 from .scores import Share
 
@@ -65,21 +65,19 @@ def dream_memory(statements: list[str], *, models: bool) -> Aftermath:
     with new_home(models=models) as home:
         home.run("wrap-up", "--project", "bench", stdin=json.dumps(items))
         home.run("dream", "--now", (_START + len(items) * _APART).isoformat())
-        entries, review = home.run("list", "--all"), home.run("review")
-    by_id = {entry["id"]: entry for entry in entries}
-    # A merged entry and its holder both name a statement. The later in this order wins.
-    first = sorted(entries, key=lambda entry: entry["status"] != "merged")
-    by_ref = {ref: entry for entry in first for ref in entry["refs"]}
-    actions = [_action(text, by_ref.get(str(place)), by_id) for place, text in enumerate(statements)]
-    questions = [tuple(entry["text"] for entry in question["entries"]) for question in review]
+        # A merged entry and its holder both name a statement. The later in this order wins.
+        entries = sorted(home.run("list", "--all"), key=lambda entry: entry["status"] != "merged")
+        by_ref = {ref: entry for entry in entries for ref in entry["refs"]}
+        actions = [_action(text, by_ref.get(str(place)), home) for place, text in enumerate(statements)]
+        questions = [tuple(entry["text"] for entry in question["entries"]) for question in home.run("review")]
     return Aftermath(len(statements), [action for action in actions if action], questions)
 
 
-def _action(statement: str, entry: dict[str, Any] | None, by_id: dict[str, dict[str, Any]]) -> Action | None:
+def _action(statement: str, entry: dict[str, Any] | None, home: BenchHome) -> Action | None:
     if entry is None:
         return Action("skipped", statement, "")
     what = "replaced" if entry["status"] == "replaced" else "merged"
-    while entry.get("replaced_by"):
-        entry = by_id[entry["replaced_by"]]
-    said = " ".join(filter(None, (entry["text"], entry.get("why"))))
-    return None if terms(said) == terms(statement) and what == "merged" else Action(what, statement, said)
+    if entry["status"] in ("replaced", "merged"):
+        entry = home.run("why", entry["id"])["replaced_by"][-1]
+    said = " ".join(filter(None, (entry["text"], entry["why"])))
+    return None if what == "merged" and terms(said) == terms(statement) else Action(what, statement, said)

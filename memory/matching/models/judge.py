@@ -23,7 +23,7 @@ _PLAINLY_EDITED = 0.95
 
 # A merge takes these odds of `same`, and this much support from all three witnesses together, in log odds.
 _SAME, _SAME_IF_ALIKE, _SAME_DESPITE_ORDER = 0.75, 0.88, 0.93
-_SAME_IF_EDITED, _SURELY_EDITED = 0.4, 0.5
+_SAME_IF_EDITED = 0.4
 _SUPPORT_FOR_MERGE = 0.5
 _WEIGHT_OF_ENTAILMENT = 0.3
 _LEAST_ENTAILED = 0.05
@@ -31,7 +31,8 @@ _LEAST_ENTAILED = 0.05
 _ENTAILED_IF_LABELLED, _MOST_LEFT_OUT_IF_LABELLED = 0.85, 2
 
 _UPDATE = 0.9
-_CHANCE_FOR_UPDATE = 0.3
+_CHANCE_FOR_UPDATE = 0.35
+_SUPPORT_FOR_OTHER_STATE = 2.0
 _SUPPORT_FOR_QUESTION = -1.0
 
 
@@ -85,7 +86,7 @@ class ModelJudge:
         is_whole = entailed >= _ENTAILED_IF_LABELLED and (
             len(merging.left_out(difference)) <= _MOST_LEFT_OUT_IF_LABELLED
         )
-        is_line = difference.written.is_glossary or difference.written.has_one_label
+        is_line = difference.written.is_glossary or _is_edited_line(difference, likely)
         if support < _SUPPORT_FOR_MERGE or entailed < _LEAST_ENTAILED:
             return "they may say the same"
         return "each may say something of its own" if is_line and not is_whole else ""
@@ -96,15 +97,20 @@ class ModelJudge:
         return self._model.entails(kept, dropped)
 
 
+def _is_edited_line(difference: Contrast, likely: Chances) -> bool:
+    """The adapter knows retellings better than edits, so for these the published model has more say."""
+    return likely.edit >= (TO_ASK if difference.written.has_one_label else _PLAINLY_EDITED)
+
+
 def _bar_for_same(difference: Contrast, likely: Chances) -> float:
-    if difference.written.has_one_label and likely.edit >= _SURELY_EDITED:
+    if _is_edited_line(difference, likely):
         return _SAME_IF_EDITED
     return _SAME_IF_ALIKE if difference.overlap >= merging.LOOK_ALIKE else _SAME
 
 
 def _is_update(difference: Contrast, odds: Odds, likely: Chances) -> bool:
     if replacing.is_other_state(difference):
-        return odds.update > odds.same + odds.distinct
+        return odds.update > 0.5 and _support_for_update(odds, likely) >= _SUPPORT_FOR_OTHER_STATE
     return odds.update >= _UPDATE and max(likely) >= _CHANCE_FOR_UPDATE
 
 
@@ -112,7 +118,11 @@ def _is_worth_asking(by_words: Judgement, odds: Odds, likely: Chances) -> bool:
     """A possible change is worth a question sooner than a possible repeat, which does no harm."""
     if likely.edit >= TO_ASK or (by_words.verdict == "unsure" and odds.distinct < _PLAINLY_DISTINCT):
         return True
-    return _log_odds(odds.update) + _log_odds(max(likely)) >= _SUPPORT_FOR_QUESTION
+    return _support_for_update(odds, likely) >= _SUPPORT_FOR_QUESTION
+
+
+def _support_for_update(odds: Odds, likely: Chances) -> float:
+    return _log_odds(odds.update) + _log_odds(max(likely))
 
 
 def _log_odds(chance: float) -> float:

@@ -18,9 +18,6 @@ _TO_EXTEND = 0.5
 _TO_RENAME = 0.6
 _TO_OVERRULE = 0.5
 _TO_REPLACE = 0.8
-_TO_REWORD = 0.9
-"""The chance at which a long line may lose a plain word in a merge."""
-_MOST_REWORDED = 0.1
 _LEAST_SHARED = 0.3
 _MOST_PIECES = 3
 
@@ -85,10 +82,8 @@ def _edited(difference: Contrast, chance: float) -> Finding | None:
 
 
 def _extended(difference: Contrast, chance: float) -> Finding | None:
-    """One statement has all the words of the other, or of a long one all but a plain word or two."""
-    shorter = min(len(difference.old.words), len(difference.new.words))
-    may_lose = _MOST_REWORDED * shorter if chance >= _TO_REWORD else 0
-    if chance < _TO_EXTEND or len(difference.shared) < 2 or len(merging.left_out(difference)) > may_lose:
+    """One statement has all the words of the other."""
+    if chance < _TO_EXTEND or len(difference.shared) < 2 or merging.left_out(difference):
         return None
     doubt = merging.against_merging(difference) or merging.against_extending(difference)
     if not doubt and guards.pieces(difference) > _MOST_PIECES + 1:
