@@ -5,6 +5,7 @@ python -m bench.simulation --first 17 --histories 1 --keep /tmp/history
 """
 
 import argparse
+import gc
 import os
 import subprocess
 import sys
@@ -26,6 +27,7 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the homes and the steps")
     given = parser.parse_args()
+    gc.set_threshold(100_000, 50, 50)
     started, failed, statements = time.monotonic(), 0, 0
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()

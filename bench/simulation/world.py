@@ -178,7 +178,16 @@ def is_private(file: str) -> bool:
 
 
 def curated(home: Home) -> dict[str, bytes]:
-    return {file: home.path(file).read_bytes() for file in home.curated_files()}
+    """Listed here rather than by the home, so that no file can hide from the promises."""
+    root, files = str(home.root), {}
+    projects = os.listdir(f"{root}/projects") if os.path.isdir(f"{root}/projects") else []
+    for top in ("org-memory", *(f"projects/{name}/memory" for name in sorted(projects))):
+        for folder in (top, f"{top}/archive"):
+            for name in sorted(os.listdir(f"{root}/{folder}")) if os.path.isdir(f"{root}/{folder}") else ():
+                if re.fullmatch(r"\w+\.md", name):
+                    with open(f"{root}/{folder}/{name}", "rb") as file:
+                        files[f"{folder}/{name}"] = file.read()
+    return files
 
 
 def shared(home: Home) -> dict[str, bytes]:
@@ -191,5 +200,5 @@ def words_in(home: Home, *, active: bool = False, seen: bool = False) -> set[str
         word
         for file, data in curated(home).items()
         if not (active and layout.status_of(file) != "active") and not (seen and SECRET.encode() in data)
-        for word in WORD.findall(without_block(data).decode())
+        for word in WORD.findall((without_block(data) if file == layout.RECENT else data).decode())
     }

@@ -129,11 +129,10 @@ def test_a_sync_waits_for_the_git_command_that_a_killed_one_left_running(laptop,
     assert REDIS in history(remote)
 
 
-def test_lines_that_a_stale_editor_dropped_come_back_with_undo(machine):
+def test_lines_that_a_stale_editor_dropped_are_put_back(machine):
     learn(machine, REDIS)
     loaded = machine.read(FACTS)
     learn(machine, PDF)
     machine.write(FACTS, loaded + "- Use make.\n")
     machine.dream()
-    machine.json("undo")
     assert machine.texts() == [REDIS, PDF, "Use make."]
