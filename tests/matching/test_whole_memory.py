@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 from dreamfold.memory.home import Home
-from dreamfold.memory.matching.text import adds_detail
 from dreamfold.memory.matching.tiers import Tiers
 from dreamfold.memory.matching.verdict import Pair
+from dreamfold.memory.matching.words.merging import adds_detail
 from matching.judging import model_files
 from matching.test_bench import REPOSITORY, jsonl
 from support import DREAMFOLD

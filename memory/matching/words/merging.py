@@ -23,6 +23,11 @@ _SLIGHT = known.FILLER - known.USES
 _SENTENCE_END = re.compile(r"(?<=[.;!])(?<!e\.g\.)(?<!i\.e\.)\s+")
 
 
+def adds_detail(old: str, new: str) -> bool:
+    """Of two wordings of one belief, whether the new is the one to keep."""
+    return new_says_more(contrast(old, new))
+
+
 def new_says_more(difference: Contrast) -> bool:
     """Whether the new wording is the one to keep. Between equals, the old one stays."""
     gone, added = difference.weighty()
