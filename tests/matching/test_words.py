@@ -7,9 +7,9 @@ import pytest
 from dreamfold.memory.matching.text import normalise, terms
 from dreamfold.memory.matching.verdict import Pair
 from dreamfold.memory.matching.words.judge import WordJudge
+from dreamfold.memory.matching.words.merging import adds_detail
 from hypothesis import given
 from hypothesis import strategies as st
-from dreamfold.memory.matching.words.merging import adds_detail
 from matching.judging import CASES
 
 PIECES = [

@@ -32,7 +32,7 @@ _ENTAILED_IF_LABELLED, _MOST_LEFT_OUT_IF_LABELLED = 0.85, 2
 
 _UPDATE = 0.9
 _CHANCE_FOR_UPDATE = 0.35
-_SUPPORT_FOR_OTHER_STATE = 2.0
+_CHANCE_FOR_OTHER_STATE = 0.8
 _SUPPORT_FOR_QUESTION = -1.0
 
 
@@ -109,8 +109,8 @@ def _bar_for_same(difference: Contrast, likely: Chances) -> float:
 
 
 def _is_update(difference: Contrast, odds: Odds, likely: Chances) -> bool:
-    if replacing.is_other_state(difference):
-        return odds.update > 0.5 and _support_for_update(odds, likely) >= _SUPPORT_FOR_OTHER_STATE
+    if replacing.is_other_state(difference) and max(likely) >= _CHANCE_FOR_OTHER_STATE:
+        return odds.update > 0.5
     return odds.update >= _UPDATE and max(likely) >= _CHANCE_FOR_UPDATE
 
 
@@ -118,11 +118,7 @@ def _is_worth_asking(by_words: Judgement, odds: Odds, likely: Chances) -> bool:
     """A possible change is worth a question sooner than a possible repeat, which does no harm."""
     if likely.edit >= TO_ASK or (by_words.verdict == "unsure" and odds.distinct < _PLAINLY_DISTINCT):
         return True
-    return _support_for_update(odds, likely) >= _SUPPORT_FOR_QUESTION
-
-
-def _support_for_update(odds: Odds, likely: Chances) -> float:
-    return _log_odds(odds.update) + _log_odds(max(likely))
+    return _log_odds(odds.update) + _log_odds(max(likely)) >= _SUPPORT_FOR_QUESTION
 
 
 def _log_odds(chance: float) -> float:
