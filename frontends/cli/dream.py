@@ -1,6 +1,5 @@
 """`dream` and `report`."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from ...jobs.dream import dream
@@ -23,11 +22,9 @@ def dream_command(parser: Parser) -> None:
 
 def _dream(home: Home, arguments: Arguments) -> None:
     now = clock.parse(arguments.now) if arguments.now else ""
-    report, warnings, files = dream(home, dry_run=arguments.dry_run, now=now, progress=progress)
-    warn(warnings)
-    counts = Counter(report.counts)
-    counts.update(report.hand_edits.counts if report.hand_edits else {})
-    value: dict[str, object] = {"run": report.run, **counts, "warnings": warnings}
+    dreamed = dream(home, dry_run=arguments.dry_run, now=now, progress=progress)
+    warn(dreamed.warnings)
+    report, files, value = dreamed.report, dreamed.files, dreamed.as_json()
     if arguments.dry_run:
         diff = "\n".join(line for file, versions in files.items() for line in _diff(file, *versions))
         text = f"{diff}\n\nDry run, nothing was changed. {report.summary}".lstrip()

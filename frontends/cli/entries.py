@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from ...jobs.explain import Explanation, list_entries, why
+from ...jobs.explain import Explanation, list_entries
 from ...memory import clock
 from ...memory.anchors.anchor import confirm_command, decode
 from ...memory.events.event import check_kind
@@ -11,6 +11,9 @@ from ...memory.lines import DATED_KINDS, compose
 from ...memory.ranks import AGENT, JUDGE, PERSON
 from ...memory.recall.view import Doubt, View
 from ...memory.wording import count
+from ..actions import curating
+from ..signatures import options_of
+from .actions import act, add_options
 from .options import chosen_layer
 from .output import show
 from .parser import Arguments, Parser
@@ -55,13 +58,13 @@ def _list(home: Home, arguments: Arguments) -> None:
 
 
 def why_command(parser: Parser) -> None:
-    parser.add_argument("id", metavar="ID", help="an entry's or an event's")
+    add_options(parser, options_of(curating.explain))
     parser.runs(_why, "dreamfold why 7f3k2q9x")
 
 
 def _why(home: Home, arguments: Arguments) -> None:
-    explanation = why(home, arguments.id)
-    show(arguments, explanation.as_json(), _told(explanation))
+    shown = act(curating.explain, home, arguments)
+    show(arguments, shown.value, _told(shown.result))
 
 
 def _told(explanation: Explanation) -> str:

@@ -1,11 +1,14 @@
 """`review`, `answer` and `decide`."""
 
-from ...jobs.review import Asked, review
+from ...jobs.review import Asked
 from ...memory import clock
 from ...memory.home import Home
 from ...memory.ranks import PERSON
 from ...memory.recall.view import View
 from ...memory.wording import count
+from ..actions import curating
+from ..signatures import options_of
+from .actions import act, add_options
 from .entries import marks_of
 from .options import calling
 from .output import show
@@ -19,10 +22,11 @@ def review_command(parser: Parser) -> None:
 
 
 def _review(home: Home, arguments: Arguments) -> None:
-    questions, is_agent = review(home), calling(home, arguments).rank != PERSON
+    shown = act(curating.review, home, arguments)
+    questions, is_agent = shown.result, calling(home, arguments).rank != PERSON
     parts = [f"{count(len(questions), 'open question')}.", *(_told(asked, is_agent) for asked in questions)]
     text = "\n\n".join(parts) if questions else "No open questions."
-    show(arguments, [asked.as_json() for asked in questions], text)
+    show(arguments, shown.value, text)
 
 
 def _told(asked: Asked, is_agent: bool) -> str:
@@ -45,39 +49,25 @@ def _entry_told(view: View) -> str:
 
 
 def answer_command(parser: Parser) -> None:
-    _add_answer(parser)
-    parser.runs(
-        lambda home, given: _answer(home, given, is_passed_on=False), "dreamfold answer 2x9dk4mq update"
-    )
+    add_options(parser, options_of(curating.answer))
+    parser.runs(_answer, "dreamfold answer 2x9dk4mq update")
+
+
+def _answer(home: Home, arguments: Arguments) -> None:
+    from .correct import show_corrected
+
+    # `act` has printed the warnings.
+    show_corrected(arguments, act(curating.answer, home, arguments).result._replace(warnings=[]))
 
 
 def decide_command(parser: Parser) -> None:
-    _add_answer(parser)
-    parser.runs(
-        lambda home, given: _answer(home, given, is_passed_on=True), "dreamfold decide 2x9dk4mq accept"
-    )
+    add_options(parser, options_of(curating.answer))
+    parser.runs(_decide, "dreamfold decide 2x9dk4mq accept")
 
 
-def _add_answer(parser: Parser) -> None:
-    parser.add_argument("id", metavar="ID", help="the question's, from `dreamfold review`")
-    parser.add_argument(
-        "answer",
-        choices=("same", "update", "distinct", "accept", "reject"),
-        help="update: the last entry replaces the first",
-    )
-    parser.add_argument(
-        "--if-version",
-        metavar="V",
-        default="",
-        help="refuse if the question no longer has this `version` of `review --json`",
-    )
-
-
-def _answer(home: Home, arguments: Arguments, *, is_passed_on: bool) -> None:
-    from ...jobs.answer import answer, decide
+def _decide(home: Home, arguments: Arguments) -> None:
+    from ...jobs.answer import decide
     from .correct import show_corrected
 
-    job, caller = decide if is_passed_on else answer, calling(home, arguments)
-    show_corrected(
-        arguments, job(home, arguments.id, arguments.answer, caller=caller, expected=arguments.if_version)
-    )
+    caller, version = calling(home, arguments), arguments.if_version or ""
+    show_corrected(arguments, decide(home, arguments.id, arguments.choice, caller=caller, expected=version))
