@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 import pytest
+from dreamfold.jobs.change import looking
 from dreamfold.memory.home import Home
 from dreamfold.memory.matching.models.embedder import load_embedder
 from dreamfold.memory.recall.search import Searcher, meaning
+from dreamfold.memory.recall.view import view_of
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -203,3 +205,39 @@ def test_bad_usage_names_its_cause(machine):
     assert "--projcet" in machine.run("search", "x", "--projcet", "shop").err
     assert machine.run("search").code == 2
     assert machine.json("search", "") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("Ротация паролей выполняется ежеквартально.", "пароль"),
+        ("Passwörter werden jährlich getauscht.", "Passwort"),
+        ("Şifrelerin süresi doksan gündür.", "şifre"),
+        ("Las migraciones corren de noche.", "migración"),
+        ("비밀번호를 매달 바꾼다.", "비밀번호"),
+    ],
+)
+def test_word_finds_its_forms_in_other_languages(shop, text, query):
+    shop.remember(text)
+    assert found(shop, query) == [text]
+    shop.dream()
+    assert found(shop, query) == [text]
+
+
+def test_cues_and_steps_find_their_entry(machine):
+    machine.remember("To ship:", cue="publish", steps="1. Run `make dist`.")
+    assert found(machine, "publishing") == found(machine, "make dist") == ["To ship:"]
+
+
+def test_all_matches_are_counted_and_can_take_in_retired_entries(machine):
+    machine.write(
+        "projects/shop/memory/ops.md", "".join(f"- Kiosk {n} is in hall {n}.\n" for n in range(170))
+    )
+    machine.dream()
+    machine.json("forget", machine.remember("The kiosk in the yard is broken."))
+    state = looking(machine.home).state
+    everything = [view_of(entry) for entry in state.entries.values()]
+    searcher = Searcher(machine.home)
+    assert len(searcher.all_matches("kiosk")) == 170
+    matches = searcher.all_matches("broken kiosks", also=everything)
+    assert len(matches) == 171 and matches[0].status == "forgotten"

@@ -26,8 +26,7 @@ def brief(
     require_on(home, caller)
     mail = waiting_lines(home, caller.project, caller.agent) if caller.project and caller.agent else []
     told = brief(home, reader_of(home, caller), budget=budget, task=task, extra=mail)
-    value = {"project": told.project, "text": told.text, "tokens": told.tokens, "left_out": told.left_out}
-    return Shown(value | {"entries": [view.as_json() for view in told.entries]}, told.text)
+    return Shown(told.as_json(), told.text)
 
 
 def recall(

@@ -3,18 +3,21 @@
 from pathlib import Path
 
 from ...memory.home import Home
-from ...memory.recall.brief import brief
-from ...memory.recall.reader import Reader, reader_of
+from ...memory.recall.brief import brief as make_brief
+from ...memory.recall.reader import Reader
 from ...memory.wording import count
-from .options import calling
+from ..actions import Shown
+from ..actions.reading import brief
+from ..signatures import options_of
+from .actions import act, add_options
+from .options import chosen_layer
 from .output import show
 from .parser import Arguments, Parser
 
 
 def brief_command(parser: Parser) -> None:
+    add_options(parser, options_of(brief))
     parser.add_argument("--project", metavar="P", help="default: that of the working directory")
-    parser.add_argument("--budget", metavar="TOKENS", type=int, help="default: the brief_budget setting")
-    parser.add_argument("--task", metavar="TEXT", default="", help="prefer the entries that bear on this")
     parser.add_argument("--session", metavar="S", help="the session that is being told")
     parser.add_argument(
         "--write", metavar="FILE", type=Path, help="keep the brief as a marked block in this file"
@@ -28,20 +31,17 @@ def brief_command(parser: Parser) -> None:
 
 
 def _brief(home: Home, arguments: Arguments) -> None:
-    from ...fleet.waiting import waiting_lines
+    shown = _write(home, arguments) if arguments.write else act(brief, home, arguments)
+    show(arguments, shown.value, shown.text)
 
-    reader, file = reader_of(home, calling(home, arguments)), arguments.write
-    if file:
-        # A file is read by many sessions, and on other machines, so it is addressed to none.
-        reader = Reader(reader.project)
-    extra = waiting_lines(home, reader.project, reader.agent) if reader.project and not file else []
-    told = brief(home, reader, budget=arguments.budget, task=arguments.task, extra=extra)
-    text = told.text
-    if file:
-        from ...jobs.brief_file import write_brief
 
-        write_brief(file.expanduser(), told.text)
-        text = f"{file} holds the brief, with {count(len(told.entries), 'entry')}."
-    entries = [view.as_json() for view in told.entries]
-    value = {"project": told.project, "text": told.text, "tokens": told.tokens, "left_out": told.left_out}
-    show(arguments, value | {"entries": entries}, text)
+def _write(home: Home, arguments: Arguments) -> Shown:
+    from ...jobs.brief_file import write_brief
+
+    # A file is read by many sessions, and on other machines, so it is addressed to none.
+    reader = Reader(chosen_layer(home, arguments.project))
+    told = make_brief(home, reader, budget=arguments.budget, task=arguments.task or "")
+    write_brief(arguments.write.expanduser(), told.text)
+    return Shown(
+        told.as_json(), f"{arguments.write} holds the brief, with {count(len(told.entries), 'entry')}."
+    )

@@ -5,12 +5,13 @@ from ...memory.errors import InputError
 from ...memory.home import Home
 from ...memory.recall import receipts
 from ...memory.recall.beliefs import Recall
-from ...memory.recall.moment import recall
-from ...memory.recall.reader import reader_of
 from ...memory.recall.receipts import Receipt
 from ...memory.recall.telling.showing import safe
 from ...memory.wording import count, shorten
-from .options import calling, chosen_layer
+from ..actions.reading import recall
+from ..signatures import options_of
+from .actions import act, add_options
+from .options import chosen_layer
 from .output import progress, show
 from .parser import Arguments, Parser
 
@@ -25,14 +26,9 @@ _MOMENTS = {
 
 
 def recall_command(parser: Parser) -> None:
-    parser.add_argument("prompt", nargs="*", metavar="PROMPT", help="what the agent was asked")
-    parser.add_argument(
-        "--file", metavar="PATH", action="append", default=[], help="a file that it reads or edits"
-    )
-    parser.add_argument("--error", metavar="TEXT", default="", help="what a failed command printed")
+    add_options(parser, options_of(recall))
     parser.add_argument("--project", metavar="P", help="default: that of the working directory")
     parser.add_argument("--session", metavar="S", help="give only what this session has not had")
-    parser.add_argument("--preview", action="store_true", help="do not count the entries as given")
     parser.runs(
         _recall,
         'dreamfold recall "cut a release"',
@@ -42,16 +38,10 @@ def recall_command(parser: Parser) -> None:
 
 
 def _recall(home: Home, arguments: Arguments) -> None:
-    if not (arguments.prompt or arguments.file or arguments.error):
-        raise InputError("give a prompt, --file or --error", "see `dreamfold recall --help`")
-    reader = reader_of(home, calling(home, arguments))
-    prompt = " ".join(arguments.prompt)
-    told = recall(
-        home, reader, prompt=prompt, files=arguments.file, error=arguments.error, preview=arguments.preview
-    )
-    if told.silence:
-        progress(told.silence)
-    show(arguments, [view.as_json() for view in told.entries], told.text)
+    shown = act(recall, home, arguments)
+    if not shown.value:
+        progress(shown.text)
+    show(arguments, shown.value, shown.text if shown.value else "")
 
 
 def told_command(parser: Parser) -> None:

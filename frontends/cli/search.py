@@ -2,23 +2,18 @@
 
 from typing import Any
 
+from ...memory.errors import InputError
 from ...memory.home import Home
-from ...memory.recall.reader import reader_of
-from ...memory.recall.search import DEFAULT_LIMIT, search
-from ..results import result_lines
-from .options import calling
-from .output import show, warn
+from ..actions.reading import search
+from ..signatures import options_of
+from .actions import act, add_options
+from .output import show
 from .parser import Arguments, Parser
 
 
 def search_command(parser: Parser) -> None:
-    parser.add_argument(
-        "query", nargs="*", metavar="QUERY", help="a question, words, an identifier or an error"
-    )
-    layer = parser.add_mutually_exclusive_group()
-    layer.add_argument("--project", metavar="P", help="default: that of the working directory")
-    layer.add_argument("--all-projects", action="store_true", help="search every project")
-    parser.add_argument("--limit", metavar="N", type=int, default=DEFAULT_LIMIT, help="default: %(default)s")
+    add_options(parser, options_of(search))
+    parser.add_argument("--project", metavar="P", help="default: that of the working directory")
     _take_unknown_options_as_text(parser)
     parser.runs(
         _search,
@@ -45,19 +40,7 @@ def _take_unknown_options_as_text(parser: Parser) -> None:
 
 
 def _search(home: Home, arguments: Arguments) -> None:
-    reader = None if arguments.all_projects else reader_of(home, calling(home, arguments))
-    project, layers = (reader.project, reader.layers) if reader else (None, None)
-    found = search(
-        home,
-        " ".join(arguments.query),
-        layers,
-        arguments.limit,
-        lambda message: warn([message]),
-        reader=reader,
-    )
-    nothing = "Nothing found."
-    if layers:
-        nothing = (
-            f"Nothing found in {f'{project} or ' if project else ''}the org; --all-projects looks further."
-        )
-    show(arguments, [view.as_json() for view in found], result_lines(found, project) or nothing)
+    if arguments.project and arguments.all_projects:
+        raise InputError("give --project or --all-projects, not both")
+    shown = act(search, home, arguments)
+    show(arguments, shown.value, shown.text)

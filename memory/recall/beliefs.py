@@ -6,7 +6,6 @@ Recalling takes no lock and never folds the ledger while the forecast holds.
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from heapq import merge
-from typing import NamedTuple
 
 from .. import clock, ids
 from ..home import Home
@@ -18,10 +17,6 @@ from .index import Index
 from .postings import Holders
 from .standing import standing_of
 from .view import View
-
-
-class Waiting(NamedTuple):
-    id: str
 
 
 class Recall:
@@ -61,10 +56,6 @@ class Recall:
             others = [view for view in also if view.project in self.layers and not self._is_believed(view.id)]
             self._terms = self._terms | {view.id: " ".join(terms_of(view)) for view in others}
             self.unindexed += others
-
-    @property
-    def events(self) -> list[Waiting]:
-        return list(map(Waiting, self.waiting))
 
     def views(self, kinds: Sequence[str] = KINDS) -> list[View]:
         indexed = (view for layer in self.layers for kind in kinds for view in self.index.best(layer, kind))

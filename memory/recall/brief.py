@@ -61,6 +61,9 @@ class Brief(NamedTuple):
     def tokens(self) -> int:
         return count_tokens(self.text)
 
+    def as_json(self) -> dict[str, object]:
+        return self._asdict() | {"tokens": self.tokens, "entries": [view.as_json() for view in self.entries]}
+
 
 def start_brief(
     home: Home,
@@ -86,7 +89,6 @@ def brief(
     *,
     budget: int | None = None,
     task: str = "",
-    session: str | None = None,
     max_bytes: int | None = None,
     extra: Sequence[str] = (),
     quick: bool = True,
@@ -98,7 +100,6 @@ def brief(
     """
     if not isinstance(reader, Reader):
         reader = Reader(reader, home.settings.machine)
-    reader = reader._replace(session=session or reader.session)
     budget = home.settings.brief_budget if budget is None else budget
     maker = _Maker(home, reader, set(), budget, max_bytes, extra, keep=bool(reader.session) and not preview)
     made = maker.make(task=task)

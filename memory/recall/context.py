@@ -20,14 +20,15 @@ class Context:
         """The marks of the entries given."""
         self.spent = 0
         """The tokens that recall has added, which leaves out the start brief."""
+        self._top = ""
         self._task: list[str] = []
         self._files: set[str] = set()
         for kind, *fields in self._lines():
             if kind == _GIVEN and len(fields) > 1 and fields[1].isdecimal():
                 self.spent += int(fields[1])
                 self.given.update(fields[2:])
-            elif kind == _TASK:
-                self._task, self._files = fields, set()
+            elif kind == _TASK and fields:
+                self._top, self._task, self._files = fields[0], fields[1:], set()
             elif kind == _FILE:
                 self._files.update(fields)
 
@@ -40,8 +41,14 @@ class Context:
         pairs = (field.partition(":") for field in self._task)
         return {entry: int(score) / 100 for entry, _, score in pairs if score.isdecimal()}
 
-    def note_task(self, scores: dict[str, float]) -> None:
-        self._append(_TASK, *(f"{entry}:{round(100 * score)}" for entry, score in scores.items()))
+    def is_top(self, folder: str) -> bool:
+        """Whether the task's repository has its top there."""
+        return ids.derive(folder) == self._top
+
+    def note_task(self, top: str, scores: dict[str, float]) -> None:
+        self._append(
+            _TASK, ids.derive(top), *(f"{entry}:{round(100 * score)}" for entry, score in scores.items())
+        )
 
     def has_seen(self, file: str, version: str) -> bool:
         """Whether this file was looked up in this version of the memory, since the last prompt."""

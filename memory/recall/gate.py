@@ -32,7 +32,11 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
     paths = {*files, *map(os.path.realpath, files)}
     keys = {key for path in paths for key in path_keys(path)}
     keys.update(key for file in files for key in definition_keys(file))
-    starts = tuple(start for file in files for start in word_starts(file)) if told.has_task else ()
+    names = (
+        os.path.basename(file) if told.is_top(os.path.realpath(os.path.dirname(file))) else file
+        for file in files
+    )
+    starts = tuple(start for name in names for start in word_starts(name)) if told.has_task else ()
     indexed = _indexed_terms(root, keys, starts)
     if indexed is None:
         return True

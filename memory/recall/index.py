@@ -10,7 +10,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..files import file_digest as file_digest
 from ..home import Home
 from ..layout import Layer
 from . import postings

@@ -34,12 +34,12 @@ _ERROR_TOKENS = 500
 _FILE_TOKENS = 900
 _LEAST_USEFUL_TOKENS = 100
 _WIDE_SHARE = 0.55
-_WIDE_SHARE_OF_ONE_FILE = 0.4
+_WIDE_SHARE_OF_ONE_FILE = 0.45
 
 _MOST_AT_A_PROMPT = 8
 _LEAST_WIDE_SCORE = 0.8
 _PATH_WEIGHT = 0.5
-_RULE_WEIGHT = 0.5
+_RULE_WEIGHT = 0.8
 _TIE_WEIGHT = 0.7
 _LENGTH_WEIGHT = 0.7
 _NOTES_CHARACTERS = 40
@@ -98,7 +98,7 @@ def recall(
             chosen.drop(context.claim(chosen.marks(), count_tokens(_text(chosen))))
         # Once wide matches have had their share, the gate may go back to looking for close ones alone.
         if prompt or (context.has_task and not moment.has_wide_room):
-            context.note_task(moment.task if moment.has_wide_room else {})
+            context.note_task(reader.top, moment.task if moment.has_wide_room else {})
         if paths:
             context.note_seen(paths, version)
         name = receipts.ERROR if error.strip() else receipts.PROMPT if prompt else receipts.FILE
