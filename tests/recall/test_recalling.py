@@ -59,7 +59,7 @@ def test_small_talk_and_machines_get_nothing(stocked):
         "what did you just change?",
         "that was a quick deploy",
         "/compact",
-        "<task-notification><summary>deploy failed: webhooks</summary></task-notification>\nRead the deploy log.",
+        "<task-notification><summary>deploy failed: webhooks</summary></task-notification>\nRead its log.",
         "<hook_context>A deploy needs the VPN.</hook_context>\n\nyes please",
         "This session is being continued from an earlier one about failed webhooks.",
     ]

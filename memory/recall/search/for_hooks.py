@@ -17,7 +17,7 @@ _LAST_WORD = "zoo"
 
 def keep_vectors(home: Home, embedder: Embedder, views: Sequence[View]) -> None:
     # Only of the default model is it known that a word's vector points the way of the texts about it.
-    if home.settings.embedding_model or not hasattr(embedder, "vocabulary"):
+    if home.settings.embedding_model:
         return
     if not is_readable(vectors_file(home, WORDS), _LAST_WORD):
         write_vectors(vectors_file(home, WORDS), _word_rows(embedder))
