@@ -57,7 +57,11 @@ def names_in(text: str) -> list[Name]:
         for position, (word, is_called) in enumerate(found):
             is_alone = position == 0 and (len(found) == 1 or is_called)
             names.append(Name(word, True, is_alone, is_called))
-    prose = _CODE_SPAN.sub(" ", text).replace("**", " ")
+    # Readers call this for every entry, so the ordinary words are set aside before any pattern sees them.
+    words = _CODE_SPAN.sub(" ", text).replace("**", " ").split()
+    prose = " ".join(
+        word for word in words if not (word.isalpha() and word[1:].islower()) or word.endswith("file")
+    )
     names += [Name(word, is_called=is_called) for word, is_called in _tokens(prose)]
     return [
         name

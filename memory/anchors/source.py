@@ -129,21 +129,7 @@ class Source:
 
     @cached_property
     def _parts(self) -> tuple[bytes, bytes]:
-        """The code without comments and sentences, and the sentences."""
-        sentences = []
-
-        def code_only(found: re.Match[bytes]) -> bytes:
-            piece = found[0]
-            if piece[:1] not in b"\"'":
-                return b""
-            if piece.startswith((b'"""', b"'''")) or (b" " in piece and _SENTENCE.search(piece)):
-                sentences.append(piece)
-                return b'""'
-            return piece
-
-        ending = ending_of(self.path)
-        pattern = _QUOTES if ending == "json" else _SYNTAX.get(ending, _HASH)
-        return re.sub(pattern, code_only, self.data), b"\n".join(sentences)
+        return self._split(self.data)
 
     def standing(self, name: str) -> Standing:
         if name not in self._standings:
@@ -169,9 +155,9 @@ class Source:
     def values(self, name: str) -> list[str]:
         """The literal values that a setting is given, in their order."""
         word = name.encode()
-        if word not in self.data:
-            return []
-        code = self._parts[0]
+        starts = (start for start, _ in _places(self.data, word) if not _is_in_block(self.data, start))
+        lines = {start - len(_line_before(self.data, start)): _line_at(self.data, start) for start in starts}
+        code = self._split(b"\n".join(lines.values()))[0]
         patterns = (_GIVEN, _DEFAULTED) if self._is_program else (_GIVEN, _DEFAULTED, _BARE)
         found = (pattern.match(code, end) for _, end in _places(code, word) for pattern in patterns)
         values = (given[given.lastgroup or 0].decode(errors="replace") for given in found if given)
@@ -186,10 +172,24 @@ class Source:
 
     def lines_with(self, name: str, *, code_only: bool = False) -> list[bytes]:
         data = self._parts[0] if code_only else self.data
-        return [
-            (_line_before(data, start) + data[start : start + 300].partition(b"\n")[0]).strip()
-            for start, _ in _places(data, name.encode())
-        ]
+        return [_line_at(data, start).strip() for start, _ in _places(data, name.encode())]
+
+    def _split(self, data: bytes) -> tuple[bytes, bytes]:
+        """The code without comments and sentences, and the sentences."""
+        sentences = []
+
+        def code_only(found: re.Match[bytes]) -> bytes:
+            piece = found[0]
+            if piece[:1] not in b"\"'":
+                return b""
+            if piece.startswith((b'"""', b"'''")) or (b" " in piece and _SENTENCE.search(piece)):
+                sentences.append(piece)
+                return b'""'
+            return piece
+
+        ending = ending_of(self.path)
+        pattern = _QUOTES if ending == "json" else _SYNTAX.get(ending, _HASH)
+        return re.sub(pattern, code_only, data), b"\n".join(sentences)
 
     def _standing(self, name: str) -> Standing:
         word = name.encode()
@@ -199,7 +199,7 @@ class Source:
             return Standing.DEFINED
         code, sentences = self._parts
         places = list(_places(code, word))
-        if places and (self._is_program or not all(_is_in_prose(code, *span) for span in places)):
+        if places and (self._is_program or not all(_is_in_prose(code, start) for start, _ in places)):
             return Standing.TESTED if self._is_test else Standing.USED
         is_quoted = places or any(_places(sentences, word))
         return Standing.QUOTED if is_quoted and not self._is_test else Standing.ABSENT
@@ -217,16 +217,24 @@ class Source:
 
 def _is_set_aside(data: bytes, position: int) -> bool:
     """Whether a place is in a comment or a string."""
-    is_in_block = max(data.rfind(start, 0, position) for start in (b"/* ", b"/*\n")) > data.rfind(
-        b"*/", 0, position
-    )
-    is_in_docstring = data.count(b'"""', 0, position) % 2 == 1
-    return is_in_block or is_in_docstring or bool(_ASIDE.search(_line_before(data, position)))
+    return _is_in_block(data, position) or bool(_ASIDE.search(_line_before(data, position)))
 
 
-def _is_in_prose(data: bytes, start: int, end: int) -> bool:
+def _is_in_block(data: bytes, position: int) -> bool:
+    """Whether a place is in a comment or docstring of several lines."""
+    opened = max(data.rfind(start, 0, position) for start in (b"/* ", b"/*\n", b"/**\n"))
+    # After anything but white space, as in `dist/*`, it is a glob.
+    is_in_comment = opened > data.rfind(b"*/", 0, position) and not data[max(opened - 1, 0) : opened].strip()
+    return is_in_comment or data.count(b'"""', 0, position) % 2 == 1
+
+
+def _line_at(data: bytes, position: int) -> bytes:
+    return _line_before(data, position) + data[position : position + 300].partition(b"\n")[0]
+
+
+def _is_in_prose(data: bytes, position: int) -> bool:
     """Files of settings hold sentences without quotes, such as descriptions and prompts."""
-    return bool(_PROSE.search(_line_before(data, start) + data[start : end + 200].partition(b"\n")[0]))
+    return bool(_PROSE.search(_line_at(data, position)))
 
 
 def _line_before(data: bytes, position: int) -> bytes:
