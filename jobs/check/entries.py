@@ -53,9 +53,8 @@ def _check(change: Change, project: str, history: History, last: LastCheck) -> L
     findings = dict(zip(statements, examine(history, list(statements.values()), since), strict=True))
 
     draft = change.draft("check")
-    _file(
-        change, draft, [subject.event for subject, found in findings.items() if subject.event and found.stale]
-    )
+    stale_events = [subject.event for subject, found in findings.items() if subject.event and found.stale]
+    _file(change, draft, stale_events)
     results, examined = [], []
     for subject, place in places.items():
         if isinstance(place, str):
@@ -73,7 +72,9 @@ def _check(change: Change, project: str, history: History, last: LastCheck) -> L
         elif not finding.anchors:
             examined.append(subject.digest(None))
     change.commit(draft)
-    return last._replace(commit=history.tip.id, results=tuple(results), examined=tuple(examined))
+    # Events that were filed go by their entries' ids from now on, so these results are not given again.
+    files = "" if stale_events else last.files
+    return LastCheck(history.tip.id, "", files, tuple(results), tuple(examined))
 
 
 def _statement(subject: Subject, made_at: tuple[str, ...], is_current: bool) -> Statement:
