@@ -21,7 +21,7 @@ from .comparison import Comparison, Edit, compare_files, has_had, say_the_same
 from .handwriting import Written, hand_id, hand_kind, hand_time, read_block
 from .locate import Places
 from .markdown import Block
-from .markup import respelled, same_words
+from .markup import respelled, same_text, same_words
 from .showing import block_of, governing_of, shows
 from .stale_saves import unseen_by_the_writer
 
@@ -171,8 +171,8 @@ def _reworded(block: Block, entry: Entry, before: Block | None, was: str) -> Rew
     attributes = _changed_attributes(
         entry.attributes, read(before or block_of(entry)).attributes, written.attributes
     )
-    is_same_text = same_words(text.rstrip("."), entry.text.rstrip("."))
-    is_same_claim = is_same_text and same_words(why, entry.why) and attributes.steps == entry.attributes.steps
+    is_same_text = same_text(text.rstrip("."), entry.text.rstrip("."))
+    is_same_claim = is_same_text and same_text(why, entry.why) and attributes.steps == entry.attributes.steps
     return Reword(
         entry.id,
         entry.text if is_same_claim else text,

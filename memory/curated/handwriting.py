@@ -43,11 +43,6 @@ def read_block(block: Block, *, ours: bool = False, own_ending: str = "") -> Wri
     return Written(f"{block.governing} {text}".strip(), why, attributes)
 
 
-def hand_statement(block: Block, *, ours: bool = False) -> tuple[str, str]:
-    """The text and the reason."""
-    return read_block(block, ours=ours)[:2]
-
-
 def split_steps(block: Block, *, ours: bool = False) -> tuple[str, str]:
     """The markdown of the statement, and that of the procedure under it, if it has one."""
     if "\n" not in block.raw:

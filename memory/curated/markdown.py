@@ -205,11 +205,15 @@ class Document:
         while position < len(atoms):
             atom, position = atoms[position], position + 1
             following = atoms[position : position + _MOST_PARTS] if _may_lead(atom) else []
-            if sequels := list(takewhile(_may_follow if atom.shape == "paragraph" else is_code, following)):
-                size = self._known_size(atom, sequels, known) or _sequel_count(atom, sequels, known)
-                if size:
-                    position += size
-                    atom = self._block(atom.shape, atom.start, atoms[position - 1].end, atom.section)
+            sequels = list(takewhile(_may_follow if atom.shape == "paragraph" else is_code, following))
+            # A formatter puts blank lines round a code block, which must not cut a known entry in two.
+            has_code = bool(following) and (_has_parts(atom) or is_code(following[0]))
+            parts = list(takewhile(_is_text, following)) if has_code else sequels
+            if parts and (
+                size := self._known_size(atom, parts, known) or _sequel_count(atom, sequels, known)
+            ):
+                position += size
+                atom = self._block(atom.shape, atom.start, atoms[position - 1].end, atom.section)
             yield atom
 
     def _known_size(self, first: Block, parts: list[Block], known: Container[str]) -> int:
@@ -283,6 +287,10 @@ def _may_lead(block: Block) -> bool:
     return not block.id and (block.shape == "paragraph" or is_open_item)
 
 
+def _is_text(block: Block) -> bool:
+    return block.shape in ("item", "paragraph") and not block.id
+
+
 def _may_follow(block: Block) -> bool:
     is_follow_up = block.shape == "paragraph" and bool(_FOLLOW_UP.match(block.body))
     return not block.id and (block.shape == "item" or is_follow_up or is_code(block))
@@ -342,13 +350,18 @@ def _note_lead_ins(blocks: list[Block]) -> None:
             continue
         listed = listed_after(blocks, position)
         if any(not blocks[one].id for one in listed):
-            words = lead_in.as_prefix(lead_in.split_lead_in(one_line(block.body))[1])
+            words = governing_words(block)
             for one in listed:
                 blocks[one] = blocks[one]._replace(lead_in=words)
         elif not _is_bare_label(block, blocks[position + 1 : position + 2]):
             continue
         if lead_in.only_introduces(block.body):
             blocks[position] = block._replace(shape="lead-in")
+
+
+def governing_words(paragraph: Block) -> str:
+    """What the items under this paragraph start with, if it governs them."""
+    return lead_in.as_prefix(lead_in.split_lead_in(one_line(paragraph.body))[1])
 
 
 def _is_bare_label(block: Block, following: list[Block]) -> bool:

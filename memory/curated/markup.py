@@ -14,10 +14,29 @@ _LOOSE_EMPHASIS = re.compile(r"(?<!\S)(\*{1,3}) ?([^\s*][^*]{0,500}?) ?\1(?!\S)"
 # markdownlint takes `split(line)[0]` for a link the wrong way round.
 _REVERSED_LINK = re.compile(r"\(([^()]{1,200})\)\[([^\[\]]{1,200})\]")
 _MARKED_WORD = re.compile(r"[*_\\<]|\]\(")
+_FREELY_LAID_OUT = (
+    "js",
+    "jsx",
+    "javascript",
+    "ts",
+    "tsx",
+    "typescript",
+    "json",
+    "jsonc",
+    "css",
+    "scss",
+    "html",
+)
+"""Languages whose code prettier lays out anew, and in which that means nothing."""
 
 
 def same_words(one: str, other: str) -> bool:
     return one == other or words_of(one) == words_of(other)
+
+
+def same_text(one: str, other: str) -> bool:
+    """For one line of a statement, where a leading number or mark is a word like any other."""
+    return one == other or _without_markup(one) == _without_markup(other)
 
 
 def words_digest(markdown: str) -> str:
@@ -36,15 +55,34 @@ def words_of(markdown: str) -> str:
 
 
 def code_of(markdown: str) -> list[str]:
-    """The lines of fenced code with their indentation. markdownlint takes out tabs and shell prompts."""
-    code, margin = [], 0
+    """Each fenced block, in a form that formatters leave as it is."""
+    blocks: list[tuple[str, list[str]]] = []
+    margin = 0
     for line, part in code_parts(markdown):
         indent = len(line) - len(line.lstrip(" "))
         if part == "opening":
             margin = indent
+            blocks.append((line.strip("`~ \t").lower().partition(" ")[0], []))
         elif part == "code" and line.strip():
-            code.append(line[min(margin, indent) :].replace("\t", " ").removeprefix("$ ").rstrip())
-    return code
+            # markdownlint takes out tabs and shell prompts.
+            blocks[-1][1].append(line[min(margin, indent) :].replace("\t", " ").removeprefix("$ ").rstrip())
+    return [_code_key(language, code) for language, code in blocks if code]
+
+
+def _code_key(language: str, code: list[str]) -> str:
+    if language in ("md", "markdown"):
+        return words_of("\n".join(code))
+    if language in ("yml", "yaml"):
+        indents = [len(line) - len(line.lstrip()) for line in code]
+        depths = {indent: depth for depth, indent in enumerate(sorted(set(indents)))}
+        nested = (
+            f"{depths[indent]} {' '.join(line.split())}" for indent, line in zip(indents, code, strict=True)
+        )
+        return "\n".join(nested).replace("'", '"')
+    if language in _FREELY_LAID_OUT:
+        compact = re.sub(r"[\s;]", "", "".join(code)).replace("'", '"')
+        return re.sub(r",(?=[)\]}]|//)|\((\w+)\)(?==>)", r"\1", compact)
+    return "\n".join(code)
 
 
 def respelled(text: str, earlier: str) -> str:

@@ -37,8 +37,16 @@ def patch(state: State, places: Places, file: str, data: bytes | None) -> bytes 
         after = _patch(state, reading, file, standing, as_items)
         if after == before or not any(entry.raw for entry in standing):
             return after
-        # With new neighbours, hand-written markdown can run into them. A list item with an id cannot.
-        intact = {entry for block, entry in places.read(file, after).found if shows(block, entry)}
+        # Hand-written markdown can run into a new neighbour, or come under words that were not meant for it.
+        # A list item with an id cannot.
+        governed = {entry: block.governing for block, entry in reading.found}
+        intact = {
+            entry
+            for block, entry in places.read(file, after).found
+            if entry
+            and shows(block, entry)
+            and (governing_of(entry) or block.governing in ("", governed.get(entry)))
+        }
         fused = set(standing) - intact - as_items
         if not fused:
             return after

@@ -9,7 +9,7 @@ from collections import defaultdict
 from .. import clock, layout, lines
 from ..ledger.entries import Entry
 from . import lead_in
-from .markdown import Block, Document, governs, heading_level, heading_text
+from .markdown import Block, Document, governing_words, governs, heading_level, heading_text
 from .markup import same_words
 from .placeholders import says_none_yet
 
@@ -114,7 +114,8 @@ def _ban_of(heading: str) -> str:
 def _joining(blocks: list[Block], governing: str) -> Insertion | None:
     """The end of the list that these words govern, if the section has one."""
     for block in reversed(blocks) if governing else ():
-        if same_words(block.governing, governing):
+        own = governing_words(block) if block.shape in ("lead-in", "paragraph") else block.governing
+        if same_words(own, governing):
             insertion = Insertion(block.end, after=block)
             insertion.joins_a_list = True
             return insertion

@@ -1,12 +1,13 @@
 """The markdown of an entry, and whether a block of a file shows that entry."""
 
+from functools import lru_cache
 from textwrap import dedent
 
 from .. import lines
 from ..ledger.entries import Entry
 from .handwriting import read_block
 from .markdown import Block
-from .markup import code_of, same_words
+from .markup import code_of, same_text, same_words
 
 
 def markdown_of(entry: Entry, bullet: str = "- ") -> str:
@@ -38,18 +39,26 @@ def shape_of(markdown: str) -> str:
 
 def block_of(entry: Entry) -> Block:
     """The entry's markdown as a block that stands alone."""
-    raw = markdown_of(entry)
+    return _block(markdown_of(entry))
+
+
+def _block(raw: str) -> Block:
     mark = lines.ID_MARK.search(raw)
-    return Block(shape_of(raw), 0, 0, raw, entry.section, mark[1] if mark else "", entry.body, entry.digest)
+    return Block(shape_of(raw), 0, 0, raw, id=mark[1] if mark else "")
 
 
 def governing_of(entry: Entry) -> str:
     """The words that an entry's text has from above its list, and that its own markdown lacks."""
     if not entry.raw or entry.raw.endswith(entry.text) or shape_of(entry.raw) not in ("item", "row"):
         return ""
-    own, words = read_block(block_of(entry)).text, entry.text.split()
+    return _words_before(entry.raw, entry.text)
+
+
+@lru_cache(maxsize=2**16)
+def _words_before(raw: str, text: str) -> str:
+    own, words = read_block(_block(raw)).text, text.split()
     size = len(words) - len(own.split())
-    return " ".join(words[:size]) if size > 0 and same_words(" ".join(words[size:]), own) else ""
+    return " ".join(words[:size]) if size > 0 and same_text(" ".join(words[size:]), own) else ""
 
 
 def shows(block: Block, entry: Entry | None) -> bool:

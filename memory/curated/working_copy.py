@@ -42,7 +42,7 @@ class WorkingCopy:
         """On a disk that tells case apart: the files that were read as a part of this one."""
         self._replaced: dict[str, tuple[bytes | None, Path]] = {}
         """Of each file just written, its earlier bytes and a second name for the file that held them."""
-        for file in home.curated_files():
+        for file in sorted({file.lower(): file for file in reversed(home.curated_files())}.values()):
             self._read(file)
         if unfinished := [
             file for file in self.seen if self._may_be_half_saved(file) and not copied_from(file)

@@ -98,7 +98,10 @@ class Home:
         return [path.with_name(name) for name in list_folder(path.parent) if layout.fold_name(name) == wanted]
 
     def curated_files(self, layers: list[Layer] | None = None) -> list[str]:
-        """The curated files on disk, archives included. A file keeps the case that its name first had."""
+        """The curated files on disk, archives included. A file keeps the case that its name first had.
+
+        Where a disk holds several spellings of one name, the others follow it, until a change joins them.
+        """
         return [file for file, original in self._listing(layers).items() if not original]
 
     def conflict_copies(self) -> dict[str, str]:
@@ -122,12 +125,12 @@ class Home:
         seen = {
             f"{folder}/{name}".lower(): f"{folder}/{name}" for name in list_folder(self.seen / folder)[::-1]
         }
-        found: dict[str, tuple[str, str]] = {}
-        for file in files:
-            original = copied_from(file) or (file.lower() not in seen and self._copied(file, files))
-            name = chosen_spelling([seen.get(file.lower(), file)])
-            found.setdefault(file.lower(), (name, original or ""))
-        return dict(found.values())
+        found: dict[str, str] = {}
+        for same in _grouped_by_lower_case(files):
+            name = chosen_spelling([seen.get(same[0].lower(), same[0])])
+            original = copied_from(name) or ("" if name.lower() in seen else self._copied(name, files))
+            found |= dict.fromkeys([name, *same] if len(same) > 1 else [name], original)
+        return found
 
     def _copied(self, file: str, neighbours: list[str]) -> str:
         """The neighbour that a new file is a copy of, by its name and its content together."""
@@ -148,6 +151,13 @@ class Home:
         marked = (name for name, paths in folders if any((path / _PRIVATE_MARK).exists() for path in paths))
         # The names noted on this machine stay private when their folders are renamed.
         return frozenset((*marked, *list_folder(self.local / "private")))
+
+
+def _grouped_by_lower_case(names: list[str]) -> list[list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(name.lower(), []).append(name)
+    return list(groups.values())
 
 
 def _chosen_at_setup() -> str:

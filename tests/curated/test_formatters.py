@@ -15,7 +15,6 @@ RECORDED = (
     "A page holds rows * columns * 2 cells, [sic] for #1 & <T> too.",
     r"Builds land in C:\out\*.exe and \\nas\drop, named ^v\d+\.\d+$.",
     "The first match is split(line)[0], and ` x ` is padded.",
-    "1986. That is the year of the oldest invoice.",
 )
 STEPS = (
     '* Set it:\n```json\n{"a":[1,\n2]}\n```\n'
@@ -31,6 +30,17 @@ BY_HAND = """Notes
 |service|port|
 |-|-|
 |api|7100|
+
+Start it with:
+```js
+start('shop', [1,2,].map(n => n))
+```
+
+Stop it with:
+```sh
+stop shop
+```
+and wait for the log.
 
 *Never* do these:
 1. Restart the primary at noon
@@ -75,7 +85,7 @@ def test_a_formatter_changes_no_entry_and_is_not_undone(laptop, mini, reformat):
 
 def test_a_reformatted_line_can_be_edited_replaced_deleted_and_purged(machine, reformat):
     machine.remember(RECORDED[0])
-    machine.remember("The status page is at https://status.example.com/v1")
+    outdated = machine.remember("The status page is at https://status.example.com/v1", agent="codex")
     machine.write(NOTES, BY_HAND)
     machine.dream()
     reformat(machine)
@@ -83,7 +93,9 @@ def test_a_reformatted_line_can_be_edited_replaced_deleted_and_purged(machine, r
 
     machine.write(FACTS, machine.read(FACTS).replace("alone", "only"))
     machine.write(NOTES, "".join(line for line in machine.read(NOTES).splitlines(True) if "7100" not in line))
-    machine.remember("The status page is at https://status.example.com/v2")
+    machine.remember(
+        "The status page is at https://status.example.com/v2", agent="codex", supersedes=outdated
+    )
     machine.dream()
     machine.json("forget", next(one["id"] for one in machine.entries() if "wiki" in one["text"]), "--purge")
     texts = machine.texts()
@@ -99,6 +111,9 @@ def test_a_reformatted_line_can_be_edited_replaced_deleted_and_purged(machine, r
         ("Lint src/*", "Lint src/**"),
         ("Call get_user", "Call getuser"),
         ("Match `a\\*`", "Match `a*`"),
+        ("- 3. März ist Stichtag", "- 4. März ist Stichtag"),
+        ("```js\nstart\n```", "```js\nstart()\n```"),
+        ("```yaml\na:\n  b: 1\n```", "```yaml\na:\nb: 1\n```"),
         ("Use make.", "~~Use make.~~"),
         ("- [ ] Ship it", "- [x] Ship it"),
         ("Run rm -rf /tmp", "Run rm -rf / tmp"),

@@ -40,6 +40,7 @@ TIDY = (
     "\n---\n\n",
     "\nNever do these:\n\n- {}\n- {}\n\n",
     "\n## Avoid\n\n",
+    "\n{}\n```js\na({})\n```\nand {}\n\n",
     "\nTo release:\n\n1. {}\n2. {}\n\n",
     "- {} (paths: `a/**`; until 2099-01-01)\n\n  ```yaml\n  a:\n    b: {}\n  ```\n",
 )
