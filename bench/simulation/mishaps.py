@@ -107,7 +107,9 @@ def leave_a_conflict_copy(world: World) -> None:
         file, data = world.random.choice(world.earlier_files)
         original = world.home.path(file)
         if original.exists():
-            copy = original.with_name(world.random.choice(_COPY_NAMES).format(original.stem))
+            # A person might call a topical file of their own "notes 2.md".
+            names = _COPY_NAMES if layout.kind_of(file) else _COPY_NAMES[1:]
+            copy = original.with_name(world.random.choice(names).format(original.stem))
             world.note(copy.name)
             world.save(copy, data.decode())
             world.conflict_copies.append(copy)
