@@ -5,7 +5,7 @@ from ...memory.errors import DreamfoldError
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.ledger.erase import blanked, purged_ids
-from ...memory.ledger.privacy import note_private, withdraw
+from ...memory.ledger.privacy import withdraw
 from ...memory.ledger.records import Run
 from ...memory.ledger.run_files import (
     DamagedLedgerError,
@@ -64,7 +64,6 @@ def unpushed(change: Change, head: Tree) -> list[Run]:
             write_run(change.home, cleared)
         return withdraw(change.home, change.state, cleared, change.private) or cleared != run
 
-    note_private(change.home, change.private)
     if change.private and sum(map(make_fit, lacking())):
         change.refold(read_ledger(change.home))
     return lacking()

@@ -1,10 +1,10 @@
 """Keeps the records about a private project in a ledger of its own, which is never synced."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from .. import ids, layout
-from ..files import list_folder, read_file, write_file
+from ..files import read_file, write_file
 from ..home import Home
 from .fold import State
 from .inventory import forget_file
@@ -17,30 +17,25 @@ def private_projects(home: Home, state: State, runs: list[Run]) -> frozenset[str
 
     The records count wherever their folder stands, so renaming it shares nothing.
     """
-    names = {*home.private_projects(), *list_folder(home.local / "private")}
+    names = set(home.private_projects())
     for run in runs:
         names |= _private_projects_of(state, run)
     return frozenset(names | {state.names.current(name) for name in names})
 
 
 def mark_private(home: Home, project: str) -> None:
-    write_file(home.private_mark(project), b"")
-    note_private(home, [project])
+    """One mark moves with the project's folder. The other stays, should that folder be moved or deleted."""
+    for mark in (home.private_mark(project), home.local / "private" / project):
+        if not mark.exists():
+            write_file(mark, b"")
 
 
 def keep_marks(home: Home, private: frozenset[str]) -> list[str]:
-    """Mark every private project's folder. Returns the projects that nobody had made private by name."""
+    """Mark every private project. Returns those that nobody had made private by name."""
     unknown = sorted(private - home.private_projects())
     for project in private:
-        if not home.private_mark(project).exists():
-            mark_private(home, project)
+        mark_private(home, project)
     return unknown
-
-
-def note_private(home: Home, projects: Iterable[str]) -> None:
-    """Keep the names outside the projects' folders too, where moving or deleting a folder leaves them."""
-    for project in set(projects).difference(list_folder(home.local / "private")):
-        write_file(home.local / "private" / project, b"")
 
 
 def share_projects(home: Home, state: State, runs: list[Run], projects: Collection[str]) -> None:
