@@ -15,6 +15,7 @@ from .shortlist import Shortlist
 from .verdict import Judgement, Pair
 from .words.contrast import contrast
 from .words.features import chances
+from .words.headings import below_shared_headings
 from .words.judge import by_words
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Tiers:
 
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
         findings = [by_words(*pair) for pair in pairs]
+        pairs = [below_shared_headings(*pair) for pair in pairs]
         open_pairs = {
             pair: finding.judgement
             for pair, finding in zip(pairs, findings, strict=True)

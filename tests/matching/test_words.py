@@ -96,6 +96,7 @@ def test_terms_are_stems_and_the_parts_of_identifiers():
         ("Backups are encrypted with GPG.", True),
         ("Backups are encrypted in transit.", True),
         ("Backups are encrypted in full.", True),
+        ("Full backups are encrypted.", True),
         ("Please note that backups really are encrypted.", False),
         ("Backups use GPG.", False),
         ("Backups are not encrypted with GPG.", False),

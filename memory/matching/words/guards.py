@@ -150,6 +150,8 @@ def is_label(reading: Reading, number: Word) -> bool:
     if number.position == 0:
         return reading.tokens[0] == number.text.casefold()
     before = reading.words[number.position - 1]
+    if before.clause != number.clause:  # As in "Port: 7100".
+        return False
     is_product = before.kind == "name" and not before.text.isupper()
     if number.position == 1 and not reading.subject_end and not is_unspaced(before.text):
         return before.marker != "use" and before.key not in _COUNTING_VERBS

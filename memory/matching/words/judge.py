@@ -6,18 +6,20 @@ from typing import NamedTuple
 from .. import vocabulary as known
 from ..text import normalise
 from ..verdict import Judgement, Pair, Verdict
-from . import guards, merging, replacing
+from . import extending, guards, merging, replacing
 from .contrast import Contrast, Span, contrast
 from .features import chances
 from .guards import quote
+from .headings import below_shared_headings
 from .reading import read
 
-# The chance of one belief that it takes to ask, to merge an extended line, and to replace an edited one.
+# The chance of one belief that each step takes.
 TO_ASK = 0.4
-_TO_EXTEND = 0.5
-_TO_RENAME = 0.6
-_TO_OVERRULE = 0.5
+_TO_MERGE = 0.5
+_TO_DOUBT_A_LOOK_ALIKE = 0.5
+_TO_REPLACE_A_KINDRED_NAME = 0.6
 _TO_REPLACE = 0.8
+
 _LEAST_SHARED = 0.3
 _MOST_PIECES = 3
 
@@ -36,6 +38,7 @@ class WordJudge:
 def by_words(old: str, new: str) -> Finding:
     if normalise(old) == normalise(new):
         return _found("same", "the same words", final=True)
+    old, new = below_shared_headings(old, new)
     before, after = read(old), read(new)
     shared = len(before.keys & after.keys)
     if not shared or shared < _LEAST_SHARED * min(len(before.keys), len(after.keys)):
@@ -46,7 +49,9 @@ def by_words(old: str, new: str) -> Finding:
     likely = chances(difference)
     finding = _look_alike(difference) or (_substituted(difference) if difference.same_frame else None)
     # A rename looks like the same sentence about another thing. Only the chance of an edit tells them apart.
-    may_be_rename = likely.edit >= _TO_OVERRULE and any(word.kind == "name" for word in difference.added)
+    may_be_rename = likely.edit >= _TO_DOUBT_A_LOOK_ALIKE and any(
+        word.kind == "name" for word in difference.added
+    )
     if finding and (finding.judgement.verdict == "update" or not may_be_rename):
         return finding
     return (
@@ -71,9 +76,8 @@ def _look_alike(difference: Contrast) -> Finding | None:
 
 def _edited(difference: Contrast, chance: float) -> Finding | None:
     is_rename = replacing.is_rename(difference)
-    if chance < (_TO_RENAME if is_rename else _TO_REPLACE) or not (
-        change := replacing.edited_value(difference)
-    ):
+    change = replacing.edited_value(difference)
+    if not change or chance < (_TO_REPLACE_A_KINDRED_NAME if is_rename else _TO_REPLACE):
         return None
     if doubt := replacing.against_replacing(difference):
         return _doubt(doubt, chance)
@@ -83,14 +87,14 @@ def _edited(difference: Contrast, chance: float) -> Finding | None:
 
 def _extended(difference: Contrast, chance: float) -> Finding | None:
     """One statement has all the words of the other."""
-    if chance < _TO_EXTEND or len(difference.shared) < 2 or merging.left_out(difference):
+    if chance < _TO_MERGE or len(difference.shared) < 2 or merging.left_out(difference):
         return None
-    doubt = merging.against_merging(difference) or merging.against_extending(difference)
+    doubt = merging.against_merging(difference) or extending.against_extending(difference)
     if not doubt and guards.pieces(difference) > _MOST_PIECES + 1:
         doubt = "the same words in another order"
     if doubt:
         return _doubt(doubt, chance)
-    final = merging.adds_only_names_or_sentences(difference)
+    final = extending.adds_only_names_or_sentences(difference)
     return _found("same", "one says all that the other says", final=final)
 
 
@@ -105,6 +109,7 @@ def _doubt(reason: str, chance: float) -> Finding:
 
 
 def _same_words(difference: Contrast) -> Finding:
+    """Both have the same content words, so only order, negation and small words can tell them apart."""
     if guards.swapped_roles(difference):
         return _found("unsure", "the same words in other roles")
     if difference.flipped:
@@ -115,7 +120,7 @@ def _same_words(difference: Contrast) -> Finding:
         return _found("unsure", "one says more than the other")
     if difference.moved and guards.pieces(difference) > _MOST_PIECES and not guards.relisted(difference):
         return _found("unsure", "the same words in another order")
-    if exchange := merging.exchanged_word(difference):
+    if exchange := extending.exchanged_word(difference):
         return _found("unsure", exchange)
     return _found("same", "the same words", final=not difference.moved and not difference.reframed)
 

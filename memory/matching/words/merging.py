@@ -8,24 +8,22 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .. import vocabulary as known
-from ..text import stem
 from . import guards
-from .contrast import LIGHT, Contrast, contrast
-from .reading import Reading, Word, read
+from .contrast import Contrast, contrast
+from .headings import below_shared_headings
+from .reading import Reading, Word
 
 LOOK_ALIKE = 0.7
 """The overlap from which two statements are nearly one sentence, and a small difference is meant."""
-_NEARLY_EQUAL = 0.85
+NEARLY_EQUAL = 0.85
 _CLEARLY_MORE = 1
+"""A new wording must have more than this many words more, or an entry would change with each retelling."""
 _LONGEST_LIST_ITEM = 3
-_LONGEST_NEGATION = 2
-_SLIGHT = known.FILLER - known.USES
-_SENTENCE_END = re.compile(r"(?<=[.;!])(?<!e\.g\.)(?<!i\.e\.)\s+")
 
 
 def adds_detail(old: str, new: str) -> bool:
     """Of two wordings of one belief, whether the new is the one to keep."""
-    return new_says_more(contrast(old, new))
+    return new_says_more(contrast(*below_shared_headings(old, new)))
 
 
 def new_says_more(difference: Contrast) -> bool:
@@ -34,7 +32,7 @@ def new_says_more(difference: Contrast) -> bool:
     if _values_missing(gone, difference.new):
         return False
     if not gone:
-        return not guards.claim_flipped(difference) and (bool(added) or _goes_on(difference))
+        return not guards.claim_flipped(difference) and (bool(added) or _only_inserts(difference))
     return len(added) > len(gone) + (0 if _values_missing(added, difference.old) else _CLEARLY_MORE)
 
 
@@ -49,7 +47,8 @@ def against_merging(difference: Contrast, *, trust_order: bool = False) -> str:
 
     With `trust_order`, the caller vouches for words that may, but need not, have swapped roles.
     """
-    kept, dropped = (difference.new, difference.old)[:: 1 if new_says_more(difference) else -1]
+    old, new = difference.old, difference.new
+    kept, dropped = (new, old) if new_says_more(difference) else (old, new)
     if guards.scope_clash(difference) or guards.near_namesakes(difference):
         return "a name or a setting differs"
     if missing := _values_missing(left_out(difference), kept):
@@ -62,92 +61,13 @@ def against_merging(difference: Contrast, *, trust_order: bool = False) -> str:
         return ""
     if guards.swapped_roles(difference) > (guards.Swap.POSSIBLE if trust_order else guards.Swap.NONE):
         return "the same words in other roles"
-    if guards.hedged(difference) and difference.overlap >= _NEARLY_EQUAL:
+    if guards.hedged(difference) and difference.overlap >= NEARLY_EQUAL:
         return "one is firmer than the other"
     if difference.clash("number") or any(span.kinds != {"plain"} for span in difference.replacements):
         return "a name or a number differs"
     if not (difference.gone or difference.added or difference.moved) and guards.claim_flipped(difference):
         return "one denies what the other says"
-    return _item_removed(difference)
-
-
-def against_extending(whole: Contrast) -> str:
-    """Why a statement that has all the words of another may still not say what that one says."""
-    is_new = new_says_more(whole)
-    written = whole.written
-    kept_text, dropped_code = (
-        (written.texts[1], written.code_gone) if is_new else (written.texts[0], written.code_added)
-    )
-    if any(code not in kept_text for code in dropped_code):
-        return "a command or a name differs"
-    difference = _without_added_sentences(whole, is_new)
-    longer, shorter = (difference.new, difference.old) if is_new else (difference.old, difference.new)
-    own = difference.weighty()[is_new]
-    if difference.flipped:
-        return "one denies what the other says"
-    if any(_narrows(word, longer, difference.shared) for word in own) or _has_new_setting(
-        own, longer, shorter
-    ):
-        return "one may be a special case of the other"
-    if _is_hedged(difference, longer, shorter):
-        return "one is firmer than the other"
-    if difference.new_cue("change") or difference.new_cue("fix") or _is_under_new_verb(difference):
-        return "the later one may tell of a change"
-    if not guards.is_english(longer) and _may_negate(own, longer, difference.shared):
-        return "the added words may be a negation in another language"
-    return exchanged_word(difference) or _item_removed(difference)
-
-
-def exchanged_word(difference: Contrast) -> str:
-    """The doubt, if a word that the vocabulary passes over stands against another, as "ok" against "full"."""
-    for change in difference.written.exchanges:
-        for one, other in ((change.old, change.new), (change.new, change.old)):
-            is_slight = any(token in _SLIGHT or stem(token) in LIGHT for token in one)
-            is_preposition = len(one) == len(other) == 1 and one[0] in known.PREPOSITIONS
-            cues = [{known.CUES.get(token) for token in side} - {None} for side in (one, other)]
-            if (is_slight or is_preposition) and guards.content(other) and not cues[0] & cues[1]:
-                was, now = (guards.shorten(" ".join(side)) for side in (change.old, change.new))
-                return f"{now} may replace {was}"
-    return ""
-
-
-def adds_only_names_or_sentences(difference: Contrast) -> bool:
-    """Whether the shared sentences stand word for word, but for more names or numbers."""
-    core = _without_added_sentences(difference, new_says_more(difference))
-    return not core.written.exchanges and all(word.kind != "plain" for word in (*core.gone, *core.added))
-
-
-def _may_negate(own: Sequence[Word], reading: Reading, shared: frozenset[str]) -> bool:
-    """Whether a word or two stand inside a shared clause, where a negation would."""
-    sizes = Counter(word.clause for word in reading.words if word.key in shared)
-    clauses = {clause for clause, size in sizes.items() if size > 1}
-    inside = Counter(word.clause for word in own if word.kind == "plain" and word.clause in clauses)
-    return any(count <= _LONGEST_NEGATION for count in inside.values())
-
-
-def _is_under_new_verb(difference: Contrast) -> bool:
-    """Whether a verb has become the object of another: "verifies" and "skips verifying"."""
-    forms = {word.key: word.text for word in difference.old.words}
-    following = (after for word in difference.added for after in difference.new.joined_to(word))
-    return any(
-        word.text.endswith("ing") and forms.get(word.key, word.text) != word.text for word in following
-    )
-
-
-def _without_added_sentences(difference: Contrast, is_new: bool) -> Contrast:
-    """A sentence of its own adds to a statement, and does not change what the other sentences say."""
-    old, new = difference.written.texts
-    shorter = difference.old if is_new else difference.new
-    wanted, core = set(shorter.keys), []
-    sentences = _SENTENCE_END.split(new if is_new else old)
-    for sentence in sorted(
-        sentences, key=lambda one: -len(read(one).keys & shorter.keys) / (len(read(one).keys) + 1)
-    ):
-        if read(sentence).keys & wanted:
-            wanted -= read(sentence).keys
-            core.append(sentence)
-    text = " ".join(sentence for sentence in sentences if sentence in core)
-    return contrast(old, text) if is_new else contrast(text, new)
+    return item_removed(difference)
 
 
 def _values_missing(words: Sequence[Word], other: Reading) -> list[Word]:
@@ -163,48 +83,7 @@ def _is_spelled_in(word: Word, other: Reading) -> bool:
     return not letters or (len(letters) > 3 and letters in spelled)
 
 
-def _goes_on(difference: Contrast) -> bool:
-    """Whether the new statement is the old one with more at its end, however slight those words seem."""
-    written = difference.written
-    last = written.changes[-1] if written.changes else None
-    return bool(last and written.kept == len(written.old) == last.place and guards.content(last.new))
-
-
-def _narrows(word: Word, reading: Reading, shared: frozenset[str]) -> bool:
-    """Whether a word limits a shared claim: "unit tests ...", "... if offline", "never ... to main"."""
-    before = reading.words[word.position - 1] if word.position else None
-    follows_shared = before is not None and before.key in shared
-    if word.position == 0 and word.marker in known.SETTINGS:
-        return True
-    if word.marker in known.CONDITIONS and follows_shared:
-        return True
-    if word.key in reading.denied and before and follows_shared and before.clause == word.clause:
-        return word.marker not in ("and", "or")
-    is_in_subject = word.position < max(reading.subject_end, 1)
-    return is_in_subject and bool(guards.qualifiers([word], reading, shared))
-
-
-def _has_new_setting(own: Sequence[Word], longer: Reading, shorter: Reading) -> bool:
-    """Whether a shared clause is now set in an environment or on a platform."""
-    shared_clauses = {word.clause for word in longer.words if word.key in shorter.keys}
-    settings = (word for word in own if word.scope and word.marker not in ("and", "or"))
-    return not shorter.scopes and any(word.clause in shared_clauses for word in settings)
-
-
-def _is_hedged(difference: Contrast, longer: Reading, shorter: Reading) -> bool:
-    """Whether "only", "may", "except" or the like bears on the shared words, and not on an added sentence."""
-    if not guards.hedged(difference) and "may" not in longer.cues ^ shorter.cues:
-        return False
-    for change in difference.written.changes:
-        # Such a word bears on what was there if it stands at the edge of what was added.
-        edges = {*change.old[:2], *change.new[:2]}
-        edges |= {*change.old[-2:], *change.new[-2:]} if change.place == 0 else set()
-        if any(known.CUES.get(token) in ("only", "doubt", "may", "past") for token in edges):
-            return True
-    return difference.overlap >= _NEARLY_EQUAL or bool((shorter.cues - longer.cues) & {"only", "doubt"})
-
-
-def _item_removed(difference: Contrast) -> str:
+def item_removed(difference: Contrast) -> str:
     """A later statement that is the old one but for an item of a list may mean that the item is gone."""
     sizes = Counter(word.clause for word in difference.old.words)
     short = {clause for clause, size in sizes.items() if size <= _LONGEST_LIST_ITEM}
@@ -213,8 +92,15 @@ def _item_removed(difference: Contrast) -> str:
         is_listed = word.clause in short - kept and bool({word.clause - 1, word.clause + 1} & short & kept)
         spelled = re.escape(word.text)
         is_listed &= bool(re.search(rf",\W*{spelled}|{spelled}\W*,", difference.written.texts[0]))
-        if (is_listed or word.marker in ("and", "or")) and (
-            word.kind != "plain" or difference.overlap >= LOOK_ALIKE
-        ):
+        stands_out = word.kind != "plain" or difference.overlap >= LOOK_ALIKE
+        if stands_out and (is_listed or word.marker in ("and", "or")):
             return f"the later one leaves out {guards.quote([word])}"
     return ""
+
+
+def _only_inserts(difference: Contrast) -> bool:
+    """Whether the new statement is the old one with more words, however slight they seem, and no lead-up."""
+    written = difference.written
+    inserted = [token for change in written.changes for token in guards.content(change.new)]
+    has_lead_up = not known.INTRODUCTIONS.isdisjoint(inserted)
+    return written.kept == len(written.old) and bool(inserted) and not has_lead_up
