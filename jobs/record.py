@@ -49,13 +49,12 @@ class Recorded(NamedTuple):
 
 
 def remember(home: Home, caller: Caller, item: Item) -> Recorded:
-    """Record one statement."""
+    """Record one statement. It is the quick way, so the next hook works out what follows from it."""
     recorder = _recorder(home, caller)
     event = recorder.event(item, key=clock.now())
     # What is related is looked up as the memory stood before, since the event may outdate it.
     similar = similar_by_words(recorder.recall(event.project), event)
     [event] = write_events(home, [event], are_new=True)
-    _keep_forecast(home)
     return Recorded([event], {event.id: similar}, recorder.warnings)
 
 

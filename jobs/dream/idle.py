@@ -1,6 +1,7 @@
 """Tells that a dream would change nothing, without folding the ledger. Most runs of the job are such."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 
 from ...memory import clock, ids
@@ -13,6 +14,8 @@ from ...memory.home import Home
 from ...memory.ledger.entries import LIVE
 from ...memory.ledger.stamp import ledger_paths
 from ...memory.limits import TIMELINE_LENGTH
+from ...memory.projects.checkout import checkout_at
+from ...memory.projects.folders import known_checkouts
 from ...memory.recall.index import index_path
 from ..change import Change
 
@@ -35,12 +38,8 @@ def note_idle(change: Change, *, is_clean: bool) -> None:
     home, mark = change.home, change.home.local / "idle"
     is_quiet = note_quiet_folders(home, change.scan().consumed)
     has_verdicts = bool(list_folder(home.local / "verdicts"))
-    # A merge, a commit or a language model's answer can come without any change in the home.
-    awaits_the_world = any(
-        (entry.status == "active" and entry.attributes.branch) or change.state.doubts_about(entry)
-        for entry in change.state.entries.values()
-    ) or (change.settings.judge and change.state.open_questions())
-    if is_clean and is_quiet and not has_verdicts and not awaits_the_world:
+    awaits_the_judge = change.settings.judge and change.state.open_questions()
+    if is_clean and is_quiet and not has_verdicts and not awaits_the_judge:
         write_file(
             mark,
             f"{change.now} {_next_due(change)} {_inputs(home, change.copy.files)}".encode(),
@@ -56,7 +55,18 @@ def _inputs(home: Home, files: dict[str, bytes]) -> str:
     curated = [f"{file} {file_digest(data)}" for file, data in sorted(files.items())]
     local = [name for folder in ("verdicts", "claims") for name in list_folder(home.local / folder)]
     marks = [str(index_path(home).stat().st_mtime_ns), *sorted(home.private_projects())]
-    return ids.derive(*ledger, *curated, *local, *marks, repr(home.settings), length=24)
+    return ids.derive(
+        *ledger, *curated, *local, *marks, *_moves_in_the_code(home), repr(home.settings), length=24
+    )
+
+
+def _moves_in_the_code(home: Home) -> Iterator[str]:
+    """When each known checkout's branches last moved. A merge or a commit can settle an entry."""
+    for folder in sorted(folder for folders in known_checkouts(home).values() for folder in folders):
+        if checkout := checkout_at(folder):
+            for name in ("refs/heads", "refs/remotes/origin", "packed-refs", "reftable"):
+                with suppress(OSError):
+                    yield f"{name} {(checkout.git / name).stat().st_mtime_ns}"
 
 
 def _next_due(change: Change) -> Time:

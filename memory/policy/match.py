@@ -95,7 +95,7 @@ class Matcher:
             if entry.status == "merged" and normalise(entry.text) == normalise(text):
                 judgements[self._state.holder(entry)] = Judgement("same", "the words of a merged entry", 1.0)
         matches = (
-            Match(entry, in_scope(verdict, entry.attributes, attributes), reason, confidence)
+            Match(entry, in_scope(verdict, entry, text, attributes), reason, confidence)
             for entry, (verdict, reason, confidence) in judgements.items()
         )
         return sorted(matches, key=lambda match: -match.confidence)

@@ -11,7 +11,7 @@ from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, PAIR, Entry
 from ..ledger.fold import State
 from ..ledger.records import Answer, Ask, Merge, Move, Record, Replace, Reword, Shadow
-from ..matching.text import adds_detail
+from ..matching.text import normalise
 from ..ranks import JUDGE, PERSON
 
 _CLOCK_SKEW_MINUTES = 10
@@ -36,12 +36,16 @@ def were_made_together(one: Entry, other: Entry) -> bool:
 def says_all_of(entry: Entry, text: str, attributes: Attributes) -> bool:
     """Of two statements of one belief, whether the entry as it stands leaves nothing of the other out."""
     has_the_steps = attributes.steps in entry.attributes.steps
-    return has_the_steps and (text == entry.text or not adds_detail(entry.text, text))
+    return has_the_steps and (not _adds_detail(entry, text))
 
 
-def in_scope(verdict: str, one: Attributes, other: Attributes) -> str:
-    """What a judge's verdict on two texts comes to, once their scopes and steps are counted."""
+def in_scope(verdict: str, entry: Entry, text: str, other: Attributes) -> str:
+    """What a judge's verdict on an entry and a text comes to, once their scopes and steps are counted."""
+    one = entry.attributes
     if verdict == "distinct" or not one.may_apply_with(other):
+        return "distinct"
+    if one.steps != other.steps and verdict != "update" and normalise(entry.text) != normalise(text):
+        # The text of a procedure is often a mere title, which many statements contain.
         return "distinct"
     if verdict == "same":
         are_alike = one.steps in other.steps or other.steps in one.steps
@@ -78,7 +82,7 @@ def enriching(entry: Entry, text: str, why: str, attributes: Attributes, by: str
     if entry.by_hand or entry.status not in LIVE:
         return []
     may_reword = by == PERSON or entry.rank != PERSON
-    if not (may_reword and text != entry.text and adds_detail(entry.text, text)):
+    if not (may_reword and _adds_detail(entry, text)):
         text = entry.text
     why = entry.why or why
     if (text, why, attributes) == (entry.text, entry.why, entry.attributes):
@@ -168,6 +172,14 @@ def outdating(state: State, one: Entry, other: Entry, reason: str, now: Time) ->
 def _shadowing(entry: Entry, on_branch: Entry, by: str, reason: str) -> list[Record]:
     is_known = any(shadow.winner == on_branch.id for shadow in entry.shadows)
     return [] if is_known else [Shadow(entry.id, on_branch.id, by, reason)]
+
+
+def _adds_detail(entry: Entry, text: str) -> bool:
+    if text == entry.text:
+        return False
+    from ..matching.words.merging import adds_detail
+
+    return adds_detail(entry.text, text)
 
 
 def _may_change(entry: Entry, by: str) -> bool:

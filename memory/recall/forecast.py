@@ -1,6 +1,6 @@
 """What is believed right now: the index, with what hand edits and waiting events will make of it.
 
-Recording keeps the forecast current, so a reader nearly always needs just a look at some file times.
+Wrap-ups and hooks keep the forecast current, so a reader nearly always needs just a look at some file times.
 """
 
 from ..home import Home
@@ -10,13 +10,21 @@ from .index import Index
 __all__ = ["Forecast", "forecast"]
 
 
-def forecast(home: Home, index: Index | None, *, keep: bool = False) -> Forecast:
+def forecast(
+    home: Home, index: Index | None, *, keep: bool = False, unjudged_will_do: bool = False
+) -> Forecast:
     """`index` is the home's; without one, the forecast holds every entry.
 
     `keep` stores a new forecast for later readers. It is for callers that write to the home anyway.
+    `unjudged_will_do` is for one that only looks for similar statements, and has no time to load the judge.
     """
     if kept := read_forecast(home, index.note("ledger") if index else ""):
         return kept
+    if unjudged_will_do:
+        from .forecast_inputs import unjudged
+
+        if plain := unjudged(home, index):
+            return plain
     from .forecasting import make_forecast
 
     return make_forecast(home, index, keep=keep)

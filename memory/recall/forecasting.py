@@ -9,16 +9,14 @@ import time
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from .. import clock, ids, layout
 from ..errors import DreamfoldError
 from ..events.event import Event
-from ..events.quiet_folders import quiet_folders
 from ..events.relations import Relation, latest, read_relations
-from ..events.waiting import event_folders, scan_events
-from ..files import disk_tick, file_digest, list_folder, read_file
+from ..events.waiting import event_folders
+from ..files import disk_tick, list_folder
 from ..home import Home
 from ..layout import Layer
 from ..ledger.draft import Draft
@@ -37,12 +35,13 @@ from ..policy.match import Matcher
 from ..projects.names import read_names
 from . import held
 from .forecast_file import Forecast, read_plan, write_forecast
+from .forecast_inputs import edited_files, waiting_events
 from .forecast_marks import latest_change, marks_of
 from .index import Index
 from .ranking.keys import terms_of
 from .view import View, view_of
 
-_MOST_JUDGED = 500
+_MOST_JUDGED = 300
 """Of more new events than this, the earlier ones are believed as they stand until the dream."""
 _CANDIDATES = 12
 
@@ -79,7 +78,7 @@ class _Forecaster:
         self._names, self._private = read_names(home), home.private_projects()
         stamp = stamp_of(ledger_paths(home))
         self._is_indexed = index is not None and index.note("ledger") == stamp
-        self._edited = _edited_files(home, index)
+        self._edited = edited_files(home, index)
         self._basis = ids.derive(stamp, index and index.note("ledger"), *self._edited, *sorted(self._private))
         self._relations = latest(read_relations(home))
         self._verdicts = ids.derive(repr(self._relations))
@@ -138,13 +137,7 @@ class _Forecaster:
                 met.add(event_id)
             return event_id in known or event_id in base.consumed
 
-        def settled(folder: Path) -> set[str]:
-            note = self._index.note(f"events {folder.relative_to(self._home.root)}") if self._index else ""
-            return set(note.split("/")) if self._is_indexed else set()
-
-        fresh = scan_events(
-            self._home, self._names, is_taken, None, settled, quiet_folders(self._home)
-        ).events
+        fresh = waiting_events(self._home, self._index if self._is_indexed else None, is_taken)
         return [*(key for key in planned if key in met), *(event.id for event in fresh)], fresh
 
     def _can_go_on(self, plan: _Plan, waiting: list[str], fresh: list[Event]) -> bool:
@@ -272,19 +265,6 @@ def _view(entry: Entry, state: State, pending: dict[str, str]) -> View:
     view = view_of(entry, state)
     view = view._replace(doubts=tuple(one._replace(id=pending.get(one.id, one.id)) for one in view.doubts))
     return view._replace(id=pending[entry.id], status="pending", file="") if entry.id in pending else view
-
-
-def _edited_files(home: Home, index: Index | None) -> list[str]:
-    """The name and digest of each curated file that is not as the last run left it."""
-    noted = held.file_digests(index.connection) if index else {}
-    edited = []
-    for file in sorted({*home.curated_files(), *noted}):
-        path, digest = home.path(file), ""
-        with suppress(OSError):
-            digest = file_digest(read_file(path) or b"") if path.is_file() else ""
-        if digest != noted.get(file):
-            edited.append(f"{file} {digest}")
-    return edited
 
 
 def _watched(home: Home) -> list[str]:

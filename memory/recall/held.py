@@ -90,11 +90,6 @@ def believed_ids(db: sqlite3.Connection) -> set[str]:
     return {key for (key,) in db.execute("SELECT id FROM held WHERE is_believed")}
 
 
-def file_digests(db: sqlite3.Connection) -> dict[str, str]:
-    """Each curated file as the last run left it."""
-    return dict(db.execute("SELECT substr(name, 6), value FROM notes WHERE name LIKE 'file %'"))
-
-
 def size_of(db: sqlite3.Connection, file: str) -> int:
     return int(db.execute("SELECT count(*) FROM held WHERE file = ? AND is_believed", (file,)).fetchone()[0])
 
