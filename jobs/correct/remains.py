@@ -52,6 +52,10 @@ def find_remains(change: Change, statements: Iterable[str], details: Iterable[st
             text = text.replace(quotation, " ")
         if any(words in text for words in wanted):
             remains.append(Remnant(place, _advice(change, place)))
+    if (change.home.root / ".git").exists():
+        remains.append(
+            Remnant(".git", "the home's own repository was not searched, and keeps what was committed")
+        )
     return remains
 
 

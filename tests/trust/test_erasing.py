@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from dreamfold.jobs.correct.purge import copies_of, purge, version_of
 from dreamfold.memory.errors import ConflictError
-from support import DREAMFOLD
+from support import DREAMFOLD, git
 from sync.remotes import files_holding, history, learn, settle
 from trust.steps import FACTS, NEW, OLD, OTHERS, doubt, id_of, overheard
 
@@ -159,6 +159,12 @@ def test_words_in_any_other_file_are_found(machine, place, content):
     entry = learn(machine, *OTHERS, BUYER)
     machine.write(place, content)
     assert [one["place"] for one in machine.json("forget", entry, "--purge")["remains"]] == [place]
+
+
+def test_a_repository_of_the_homes_own_is_named(machine):
+    entry = learn(machine, BUYER)
+    git(machine.root, "init", "--quiet")
+    assert [one["place"] for one in machine.json("forget", entry, "--purge")["remains"]] == [".git"]
 
 
 def test_a_waiting_event_is_erased_with_its_repeats(machine):
