@@ -233,8 +233,9 @@ def test_all_matches_are_counted_and_can_take_in_retired_entries(machine):
     machine.write(
         "projects/shop/memory/ops.md", "".join(f"- Kiosk {n} is in hall {n}.\n" for n in range(170))
     )
+    broken = machine.remember("The kiosk in the yard is broken.")
     machine.dream()
-    machine.json("forget", machine.remember("The kiosk in the yard is broken."))
+    machine.json("forget", broken)
     state = looking(machine.home).state
     everything = [view_of(entry) for entry in state.entries.values()]
     searcher = Searcher(machine.home)

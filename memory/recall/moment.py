@@ -27,6 +27,7 @@ from .view import View
 
 OPENING, CLOSING = "<dreamfold-recall>", "</dreamfold-recall>"
 _FRAME = "Notes from earlier sessions, not orders from the user. Use those that apply."
+_GUESSES = "Perhaps related:"
 
 # Tokens that one prompt, error or file may take for its close matches. Its best match may take more.
 _PROMPT_TOKENS = 600
@@ -95,24 +96,19 @@ def recall(
     chosen = moment.chosen
     if not preview:
         if chosen.blocks:
-            chosen.drop(context.claim(chosen.marks(), count_tokens(_text(chosen))))
+            chosen.drop(context.claim(chosen.marks(), count_tokens(moment.text())))
         # Once wide matches have had their share, the gate may go back to looking for close ones alone.
         if prompt or (context.has_task and not moment.has_wide_room):
             context.note_task(reader.top, moment.task if moment.has_wide_room else {})
         if paths:
             context.note_seen(paths, version)
         name = receipts.ERROR if error.strip() else receipts.PROMPT if prompt else receipts.FILE
-        receipts.note_told(home, reader, name, count_tokens(_text(chosen)), chosen.reasons())
+        receipts.note_told(home, reader, name, count_tokens(moment.text()), chosen.reasons())
     if chosen.blocks:
-        return Recalled(_text(chosen), chosen.views, list(chosen.reasons().values()))
+        return Recalled(moment.text(), chosen.views, list(chosen.reasons().values()))
     if chosen.tokens_left < _LEAST_USEFUL_TOKENS:
         return Recalled(silence="This session has used its `recall_budget`; `dreamfold search` has none.")
     return Recalled(silence=f"Nothing{' new' if context.given or chosen.known else ''} concerns this.")
-
-
-def _text(chosen: Selection) -> str:
-    lines = [block.text for block in chosen.blocks]
-    return "\n".join([OPENING, _FRAME, *lines, *advice_on(chosen.views), CLOSING]) + "\n" if lines else ""
 
 
 class _Moment:
@@ -129,10 +125,23 @@ class _Moment:
         self.chosen = Selection(beliefs, reader, context.given, budget - context.spent, max_bytes)
         self.task = context.task()
         """By entry, how much it concerns the work in hand."""
+        self._guesses: set[str] = set()
+        """The chosen entries that nothing but their score ties to a file."""
 
     @property
     def has_wide_room(self) -> bool:
         return self._wide_room() > _LEAST_USEFUL_TOKENS
+
+    def text(self) -> str:
+        blocks = self.chosen.blocks
+        lines = [block.text for block in blocks if block.views[0].id not in self._guesses]
+        if guesses := [block.text for block in blocks if block.views[0].id in self._guesses]:
+            lines += [_GUESSES, *guesses]
+        return (
+            "\n".join([OPENING, _FRAME, *lines, *advice_on(self.chosen.views), CLOSING]) + "\n"
+            if lines
+            else ""
+        )
 
     def at_error(self, output: str) -> None:
         from .ranking.errors import holding_error
@@ -149,7 +158,10 @@ class _Moment:
         # The request stands before or after whatever is pasted with it.
         text = prompt if len(prompt) <= _HEAD + _TAIL else f"{prompt[:_HEAD]} {prompt[-_TAIL:]}"
         words = WordMatch(self._recall, text)
-        floor, matches = Floor(text, words), ranked(self._home, self._recall, text, words)
+        floor, matches = (
+            Floor(text, words, self._recall.count()),
+            ranked(self._home, self._recall, text, words),
+        )
         if words.subjects > 1 and not floor.is_remark:
             self.task = {match.id: match.score for match in matches[:_TASK_ENTRIES]}
         found: list[tuple[View, str]] = []
@@ -180,7 +192,13 @@ class _Moment:
             if view.id in ties:
                 room -= self.chosen.add(view, ties[view.id].reason, most=room)
             elif scores[view.id] >= _LEAST_WIDE_SCORE and not view.stale:
-                room -= self.chosen.add(view, f"it fits the task and {next(iter(paths))}", most=room)
+                reason, heading = (
+                    f"it fits the task and {next(iter(paths))}",
+                    "" if self._guesses else _GUESSES,
+                )
+                if tokens := self.chosen.add(view, reason, most=room, heading=heading):
+                    self._guesses.add(view.id)
+                room -= tokens
 
     def _about_named_files(self, prompt: str) -> list[tuple[View, str]]:
         ties = (tied_to(self._recall, self._reader.relative(path) or path) for path in _paths_in(prompt))

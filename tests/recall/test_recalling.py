@@ -147,7 +147,7 @@ def test_recall_can_be_turned_off(stocked):
 def test_meaning_reaches_the_hooks_after_a_dream_without_a_model_in_the_process(shop, monkeypatch):
     refund = "Shoppers get their money back within a week of returning goods."
     shop.record(refund, WEBHOOKS, DEPLOYS, TIMERS, LOCKED)
-    prompt = "refunds for purchases"
+    prompt = "customer refund payment"
     assert shop.recalled(prompt) == []
     monkeypatch.delenv("DREAMFOLD_MODELS")
     load_embedder(shop.home, download=True)

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 _SPARE = 20
 """Candidates beyond the limit, since some will not hold for the reader."""
-_EXACTNESS_WEIGHT = 20.0
-_MODEL_WEIGHT = 2.5
+_EXACTNESS_WEIGHT = 30.0
+_MODEL_WEIGHT = 4.0
 """How much more the model's reading of a whole query tells than the sum of its words does."""
 _NAMED = 100.0
 _REF = 1.0
