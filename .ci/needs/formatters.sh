@@ -1,4 +1,4 @@
-# The real prettier and markdownlint, which people's editors run over curated files. They need Node 20 or later.
+# The real prettier and markdownlint, as editors run them over curated files. They need Node 20 or later.
 need npm npm
 
 formatters=$PWD/.venv/formatters

@@ -17,10 +17,10 @@ from ..ledger.fold import State
 from ..ledger.records import Add, Ask, Forget, Move, Record, Reword
 from ..ranks import PERSON
 from ..wording import count
-from .comparison import Comparison, Edit, compare_files, has_had, say_the_same
+from .blocks import Block
+from .comparison import Comparison, Edit, compare_files, follow_rewordings, has_had, say_the_same
 from .handwriting import Written, hand_id, hand_kind, hand_time, read_block
 from .locate import Places
-from .markdown import Block
 from .markup import respelled, same_text, same_words
 from .showing import block_of, governing_of, shows
 from .stale_saves import unseen_by_the_writer
@@ -47,7 +47,9 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
     for file in compare_files(
         places, {name: edits[name] for name in edits if not copied_from(name)}, private
     ):
-        spared = _guard(file, captured)
+        unseen = unseen_by_the_writer(file)
+        follow_rewordings(file, unseen)
+        spared = _guard(file, unseen, captured)
         for block, entry, before in file.changed:
             if not (entry in spared and has_had(entry, file.name, block.digest)):
                 captured.records.extend(_edited(file.name, block, entry, before))
@@ -107,7 +109,7 @@ def _leave_conflict_copy(places: Places, name: str, captured: Captured) -> None:
         )
 
 
-def _guard(file: Comparison, captured: Captured) -> set[Entry]:
+def _guard(file: Comparison, unseen: set[Entry], captured: Captured) -> set[Entry]:
     """Ask about a save that looks like an accident. Returns the entries that it must leave as they are."""
     if file.edit.before is None:
         return set()
@@ -120,7 +122,7 @@ def _guard(file: Comparison, captured: Captured) -> set[Entry]:
     elif limits.is_mass_loss(len(file.gone), file.size):
         cause = "lost over half of its entries in one save"
     else:
-        spared, cause = unseen_by_the_writer(file), "was saved from an earlier version"
+        spared, cause = unseen, "was saved from an earlier version"
     if lost := [entry for entry in file.gone if entry in spared]:
         captured.records.append(_question(lost, f"{file.name} {cause}"))
         captured.warnings.append(

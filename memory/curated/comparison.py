@@ -8,9 +8,9 @@ from .. import layout
 from ..clock import Time
 from ..file_names import is_same_file
 from ..ledger.entries import IN_A_FILE, Entry
+from .blocks import Block
 from .handwriting import read_block
 from .locate import Places
-from .markdown import Block
 from .markup import same_words
 from .showing import governing_of, shows
 from .versions import Revision
@@ -58,8 +58,6 @@ class Comparison:
 def compare_files(places: Places, edits: Mapping[str, Edit], private: frozenset[str]) -> list[Comparison]:
     files = [_compare(places, name, edit) for name, edit in sorted(edits.items())]
     _follow_moves(files, private)
-    for file in files:
-        _follow_rewordings(file)
     return files
 
 
@@ -128,9 +126,12 @@ def _follow_moves(files: list[Comparison], private: frozenset[str]) -> None:
         ]
 
 
-def _follow_rewordings(file: Comparison) -> None:
-    """Pair lines that lost their id, or never had one, with the entries that they closely match."""
-    gone = list(file.gone)
+def follow_rewordings(file: Comparison, unseen: set[Entry]) -> None:
+    """Pair lines that lost their id, or never had one, with the entries that they closely match.
+
+    The writer cannot have reworded an entry that they had not seen.
+    """
+    gone = [entry for entry in file.gone if entry not in unseen]
     if not (gone and file.fresh):
         return
     from rapidfuzz import fuzz, process

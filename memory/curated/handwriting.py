@@ -9,11 +9,10 @@ from ..clock import Time
 from ..errors import InputError
 from ..statement import as_lines, one_line
 from . import lead_in
-from .markdown import Block, heading_text, is_numbered
+from .blocks import HEADING, Block, heading_text, is_numbered, starts_a_list
 from .markup import unescaped
 
 _DATE = re.compile(r"(?<!until )(?<!until: )\b\d{4}-\d\d-\d\d\b", re.IGNORECASE)
-_HEADING = re.compile(r" {0,3}#{1,6}(?:[ \t]|$)")
 _KIND_CUES = {
     "rule": re.compile(r"\b(rules?|conventions?|guidelines?|polic(y|ies))\b", re.IGNORECASE),
     "decision": re.compile(r"\b(decisions?|adrs?)\b|决策", re.IGNORECASE),
@@ -65,7 +64,7 @@ def split_steps(block: Block, *, ours: bool = False) -> tuple[str, str]:
 
 
 def _ends_a_paragraph(line: str) -> bool:
-    return not line.strip() or bool(lines.BULLET.match(line))
+    return not line.strip() or starts_a_list(line)
 
 
 def as_one_line(shape: str, markdown: str) -> str:
@@ -75,7 +74,7 @@ def as_one_line(shape: str, markdown: str) -> str:
     if shape != "section":
         return lines.body_of(markdown)
     title, *rest = markdown.split("\n")
-    below = " ".join(f"{heading_text(line)}:" if _HEADING.match(line) else line for line in rest)
+    below = " ".join(f"{heading_text(line)}:" if HEADING.match(line) else line for line in rest)
     return f"{heading_text(title)} — {below}" if below.strip() else heading_text(title)
 
 

@@ -10,8 +10,9 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from .. import layout
+from .blocks import ENTRY_SHAPES, heading_level
 from .locate import Places
-from .markdown import ENTRY_SHAPES, Document, heading_level
+from .markdown import Document
 from .patch import new_file
 from .recent import without_block
 

@@ -8,7 +8,9 @@ from .. import layout
 from ..ledger.entries import IN_A_FILE, Entry
 from ..ledger.fold import State
 from ..ledger.records import Add, Reword
-from .markdown import Block, Document, governs
+from .blocks import Block
+from .governing import governs
+from .markdown import Document
 from .markup import same_words, words_digest
 from .showing import governing_of, markdown_of
 

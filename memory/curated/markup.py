@@ -3,6 +3,7 @@
 import re
 
 from ..lines import BULLET, CODE_SPAN, ID_MARK, KEEP_FORMAT, code_parts, digest_of
+from .blocks import is_numbered, starts_a_list
 
 _LINE_MARKS = re.compile(r"^[ \t]*(?:>[ \t]?)*(?:#{1,6}[ \t]+)?")
 _RULED_LINE = re.compile(r"[ \t]*(?:[-*_=|:][ \t]*){3,}")
@@ -46,10 +47,14 @@ def words_digest(markdown: str) -> str:
 
 def words_of(markdown: str) -> str:
     """A key that ignores wrapping, bullets, emphasis, escapes and padding, but not the layout of code."""
-    prose = []
+    prose: list[str] = []
+    is_in_numbered_list = False
     for line, part in code_parts(ID_MARK.sub("", markdown).replace(KEEP_FORMAT, "")):
         if part == "prose" and not _RULED_LINE.fullmatch(line):
-            bullet = BULLET.match(line)
+            # A number that a sentence was wrapped before is a word.
+            is_in_text = bool(prose and prose[-1].strip()) and not is_in_numbered_list
+            bullet = BULLET.match(line) if starts_a_list(line) or not is_in_text else None
+            is_in_numbered_list = is_in_numbered_list or bool(bullet and is_numbered(line))
             prose.append(_LINE_MARKS.sub("", line[bullet.end() :] if bullet else line))
     return "\n".join([_without_markup(" ".join(" ".join(prose).split())), *code_of(markdown)])
 

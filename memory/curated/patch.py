@@ -7,8 +7,10 @@ from ... import templates
 from .. import layout, lines
 from ..ledger.entries import Entry
 from ..ledger.fold import State
+from .blocks import Block
+from .governing import governs, listed_after
 from .locate import Places, Reading
-from .markdown import Block, Document, governs, listed_after
+from .markdown import Document
 from .markup import same_words
 from .placement import Insertion, place
 from .showing import as_item, governing_of, markdown_of, shape_of, shows

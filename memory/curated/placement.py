@@ -9,7 +9,9 @@ from collections import defaultdict
 from .. import clock, layout, lines
 from ..ledger.entries import Entry
 from . import lead_in
-from .markdown import Block, Document, governing_words, governs, heading_level, heading_text
+from .blocks import Block, heading_level, heading_text
+from .governing import governing_words, governs
+from .markdown import Document
 from .markup import same_words
 from .placeholders import says_none_yet
 
@@ -53,6 +55,7 @@ def place(document: Document, file: str, entries: dict[Entry, str]) -> list[Inse
             sections[block.section].append(block)
     headings = [heading for heading in sections if heading.strip()]
     days = [day[1] for heading in headings if (day := _DAY_HEADING.fullmatch(heading))]
+    literal = list(document.literal_ranges())
     is_flat = not headings and _OWN_SECTION not in sections
 
     insertions: dict[tuple[str, str], Insertion] = {}
@@ -72,7 +75,7 @@ def place(document: Document, file: str, entries: dict[Entry, str]) -> list[Inse
             if insertion is None:
                 insertion = _insertion(document, heading, sections, days)
                 insertion.lead_in = governing.removeprefix(_ban_of(heading)).strip()
-            insertions[heading, governing] = _outside_open_block(document, insertion)
+            insertions[heading, governing] = _outside_open_block(document, literal, insertion)
         insertions[heading, governing].entries.append(entry)
     return _in_order(insertions, days)
 
@@ -122,11 +125,12 @@ def _joining(blocks: list[Block], governing: str) -> Insertion | None:
     return None
 
 
-def _outside_open_block(document: Document, insertion: Insertion) -> Insertion:
-    if document.left_open is None or insertion.line <= document.left_open:
+def _outside_open_block(document: Document, literal: list[range], insertion: Insertion) -> Insertion:
+    around = next((one for one in literal if one.start < insertion.line < one.stop), None)
+    if around is None:
         return insertion
-    # A heading put in here would take the rest of the section under it.
-    moved = _after([block for block in document.blocks if block.end <= document.left_open])
+    # It goes above, and without its heading, which would take the rest of that section under it.
+    moved = _after([block for block in document.blocks if block.end <= around.start])
     moved.lead_in = insertion.lead_in or (
         insertion.after.lead_in if insertion.joins_a_list and insertion.after else ""
     )

@@ -6,8 +6,9 @@ from difflib import SequenceMatcher
 from .. import lines
 from ..attributes import Attributes
 from ..ledger.entries import Entry
+from .blocks import Block
 from .handwriting import as_one_line, split_steps
-from .markdown import Block, Document
+from .markdown import Document
 from .showing import block_of, governing_of
 
 _WORD = re.compile(r"\S+")

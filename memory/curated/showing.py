@@ -5,8 +5,8 @@ from textwrap import dedent
 
 from .. import lines
 from ..ledger.entries import Entry
+from .blocks import Block
 from .handwriting import read_block
-from .markdown import Block
 from .markup import code_of, same_text, same_words
 
 

@@ -104,6 +104,15 @@ def test_a_reformatted_line_can_be_edited_replaced_deleted_and_purged(machine, r
     assert "wiki" not in machine.read(NOTES)
 
 
+def test_a_line_that_is_wrapped_before_a_number_is_unchanged(machine):
+    machine.remember("The server listens on port 7100.")
+    machine.dream()
+    before = machine.entries()
+    machine.write(FACTS, machine.read(FACTS).replace(" 7100", "\n  7100"))
+    machine.dream()
+    assert machine.entries() == before
+
+
 @pytest.mark.parametrize(
     ("one", "other"),
     [

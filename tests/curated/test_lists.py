@@ -173,3 +173,10 @@ def test_an_edit_of_attributes_adds_a_note(content, expected):
     memory.commit([Reword(entry.id, entry.text, entry.digest, entry.why, attributes, raw, True, PERSON)])
     assert memory.patch().decode() == expected
     assert holding(expected).standing()[0].attributes == attributes
+
+
+def test_a_new_entry_never_lands_in_code_that_looks_like_markdown():
+    code = "```yaml\n---\ntitle: a\n---\n```\n"
+    memory = holding(f"# Log\n\n{code}")
+    memory.commit([OURS])
+    assert code in memory.patch().decode()

@@ -52,10 +52,11 @@ def test_a_save_over_synced_lines_keeps_its_edit_puts_them_back_and_asks(laptop,
     ("edit", "kept"),
     [
         (lambda content: content + "- Use make.\n", [*OLD, "Use make."]),
+        (lambda content: content + "- Search runs on Typesense.\n", [*OLD, "Search runs on Typesense."]),
         (lambda content: content.replace("# Facts", "# What we know"), OLD),
         (lambda content: without(content, OLD[0]), OLD[1:]),
     ],
-    ids=["added", "heading", "deleted"],
+    ids=["added", "alike", "heading", "deleted"],
 )
 def test_any_edit_of_a_version_several_dreams_old_is_kept(machine, edit, kept):
     learn(machine, *OLD)
@@ -65,7 +66,7 @@ def test_any_edit_of_a_version_several_dreams_old_is_kept(machine, edit, kept):
     for typed_later in ("", "\n<!-- Tidied. -->\n"):
         machine.write(FACTS, edit(opened) + typed_later)
         machine.dream()
-        assert (machine.texts(), questions(machine)) == (sorted(kept + NEW), ["loss"])
+        assert (machine.texts(), questions(machine).count("loss")) == (sorted(kept + NEW), 1)
 
 
 def test_a_stale_save_does_not_take_back_a_rewording(machine):

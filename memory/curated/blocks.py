@@ -1,0 +1,80 @@
+"""The blocks that a curated file is made of, and the marks by which markdown tells them apart."""
+
+import re
+from typing import NamedTuple
+
+from ..lines import BULLET, FENCE, ID_MARK, body_of, digest_of
+from .placeholders import is_placeholder
+
+ENTRY_SHAPES = ("item", "row", "paragraph", "section")
+
+HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|$)")
+RULE = re.compile(r" {0,3}([-*_])(?:[ \t]*\1){2,}[ \t]*$")
+OPENING_FENCE = re.compile(FENCE)
+DELIMITER_ROW = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+$")
+
+
+class Block(NamedTuple):
+    shape: str
+    """One of `ENTRY_SHAPES`, or heading, lead-in, placeholder, recent (our own block), or layout."""
+    start: int
+    end: int
+    raw: str
+    section: str = ""
+    """The heading line that it stands under, unless that is the file's title."""
+    id: str = ""
+    body: str = ""
+    digest: str = ""
+    ban: str = ""
+    """The headings and table head above it that forbid what they list, such as "Never:"."""
+    lead_in: str = ""
+    """The words of the paragraph that governs its list or table."""
+
+    @property
+    def governing(self) -> str:
+        """The words that its statement starts with. A line of ours says all by itself."""
+        return "" if self.id else f"{self.ban} {self.lead_in}".strip()
+
+
+def make_block(plain: list[str], shape: str, start: int, end: int, section: str) -> Block:
+    """The block of these lines. One that only holds a place is no entry, whatever its shape."""
+    raw = "\n".join(plain[start:end])
+    if shape not in ENTRY_SHAPES:
+        return Block(shape, start, end, raw, section)
+    mark, body = ID_MARK.search(raw), body_of(raw)
+    if not body or (not mark and is_placeholder(shape, body)):
+        return Block("placeholder", start, end, raw, section, "", body)
+    return Block(shape, start, end, raw, section, mark[1] if mark else "", body, digest_of(body))
+
+
+def heading_level(raw: str) -> int:
+    marks = HEADING.match(raw)
+    return len(marks[1]) if marks else 1 if raw.rstrip().endswith("=") else 2
+
+
+def heading_text(raw: str) -> str:
+    return raw.partition("\n")[0].strip().strip("#").strip()
+
+
+def is_code(block: Block) -> bool:
+    return (
+        block.shape == "paragraph"
+        and not block.id
+        and bool(OPENING_FENCE.match(block.raw.partition("\n")[0]))
+    )
+
+
+def is_numbered(markdown: str) -> bool:
+    bullet = BULLET.match(markdown)
+    return bool(bullet and bullet[2][0].isdigit())
+
+
+def starts_a_list(line: str) -> bool:
+    """Whether the line starts a list even directly under text. "7100." there is the end of a sentence."""
+    bullet = BULLET.match(line)
+    return bool(bullet and (not bullet[2][0].isdigit() or bullet[2][:-1] == "1"))
+
+
+def has_parts(paragraph: Block) -> bool:
+    """Whether a paragraph has taken in code or a list."""
+    return any(OPENING_FENCE.match(line) or BULLET.match(line) for line in paragraph.raw.split("\n"))
