@@ -26,6 +26,7 @@ class Recall:
         layers: Sequence[Layer] | None = None,
         *,
         keep: bool = False,
+        unjudged_will_do: bool = False,
         also: Sequence[View] = (),
     ) -> None:
         """Recall some layers, or all. Nothing is written unless `keep` stores a new forecast.
@@ -36,7 +37,7 @@ class Recall:
         self.layers = list(dict.fromkeys(map(names.layer, home.layers() if layers is None else layers)))
         self.now = clock.now()
         self.index = index or Index.empty()
-        foreseen = forecast(home, index, keep=keep)
+        foreseen = forecast(home, index, keep=keep, unjudged_will_do=unjudged_will_do)
         if layers is None:
             self.layers = list(dict.fromkeys([*self.layers, *(view.project for view in foreseen.views)]))
         self.hidden = foreseen.hidden
