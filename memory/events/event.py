@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -217,6 +218,8 @@ def _scalar(header: dict[str, Any], key: str) -> str:
 
 
 def _label(header: dict[str, Any], key: str) -> str:
+    if key not in header:
+        return ""
     return _masked(checked(_scalar(header, key), f"its {key}", limits.LABEL_CHARACTERS))
 
 
@@ -239,8 +242,9 @@ def _time(header: dict[str, Any], path: Path) -> Time:
     return clock.parse(in_name) if in_name else clock.from_epoch(path.stat().st_mtime)
 
 
+@lru_cache(maxsize=1024)
 def _masked(text: str) -> str:
-    # A hook that finds no event waiting never loads the rules.
+    """Agents and sessions repeat from one event to the next, so the results are kept."""
     from ..secrets import mask
 
     return mask(text) if text else text
