@@ -21,18 +21,26 @@ _OBJECTION = 0.9
 """The odds at which the model turns the words' verdict into a question."""
 _PLAINLY_EDITED = 0.95
 
-# A merge takes these odds of `same`, and this much support from all three witnesses together, in log odds.
-_SAME, _SAME_IF_ALIKE, _SAME_DESPITE_ORDER = 0.75, 0.88, 0.93
+# A merge takes these odds of `same` from the adapter.
+_SAME = 0.75
 _SAME_IF_EDITED = 0.4
-_SUPPORT_FOR_MERGE = 0.5
+_SAME_IF_ALIKE = 0.88
+_SAME_DESPITE_ORDER = 0.93
+# It also takes support: the sum, in log odds, of those odds, of entailment, and of the chance by the words.
 _WEIGHT_OF_ENTAILMENT = 0.3
+_SUPPORT_FOR_MERGE = 0.5
 _LEAST_ENTAILED = 0.05
-# A line of a glossary is about its label, and often shares half its words with the line on a related thing.
-_ENTAILED_IF_LABELLED, _MOST_LEFT_OUT_IF_LABELLED = 0.85, 2
+_SUPPORT_WITHOUT_ENTAILMENT = 3.0
+# A line of a list often shares half its words with the line on a related thing. It is dropped only if it is
+# surely entailed, and has no more than a few words of its own.
+_SURELY_ENTAILED = 0.85
+_MOST_LEFT_OUT = 2
 
+# A replacement takes these odds of `update`, with this chance of one belief by the words.
 _UPDATE = 0.9
 _CHANCE_FOR_UPDATE = 0.35
 _CHANCE_FOR_OTHER_STATE = 0.8
+
 _SUPPORT_FOR_QUESTION = -1.0
 
 
@@ -64,7 +72,7 @@ class ModelJudge:
             is_sound = odds.same >= _SAME or (odds.update < 0.5 and self._entailed(pair, difference) > 0.5)
             return by_words if is_sound else question
         doubt = ""
-        if odds.same >= _bar_for_same(difference, likely):
+        if odds.same >= (_SAME_IF_EDITED if _is_edited_line(difference, likely) else _SAME):
             doubt = self._against_merging(pair, difference, odds, likely)
             if not doubt:
                 return Judgement("same", "the same in other words", related)
@@ -83,13 +91,12 @@ class ModelJudge:
             return "one denies what the other says"
         entailed = self._entailed(pair, difference)
         support = _log_odds(odds.same) + _WEIGHT_OF_ENTAILMENT * _log_odds(entailed) + _log_odds(max(likely))
-        is_whole = entailed >= _ENTAILED_IF_LABELLED and (
-            len(merging.left_out(difference)) <= _MOST_LEFT_OUT_IF_LABELLED
-        )
-        is_line = difference.written.is_glossary or _is_edited_line(difference, likely)
-        if support < _SUPPORT_FOR_MERGE or entailed < _LEAST_ENTAILED:
+        if support < (_SUPPORT_FOR_MERGE if entailed >= _LEAST_ENTAILED else _SUPPORT_WITHOUT_ENTAILMENT):
             return "they may say the same"
-        return "each may say something of its own" if is_line and not is_whole else ""
+        is_look_alike = difference.overlap >= merging.LOOK_ALIKE and odds.same < _SAME_IF_ALIKE
+        is_line = difference.written.is_glossary or _is_edited_line(difference, likely)
+        is_whole = entailed >= _SURELY_ENTAILED and len(merging.left_out(difference)) <= _MOST_LEFT_OUT
+        return "each may say something of its own" if (is_line or is_look_alike) and not is_whole else ""
 
     def _entailed(self, pair: Pair, difference: Contrast) -> float:
         """The chance that the wording which a merge would drop follows from the one that it would keep."""
@@ -100,12 +107,6 @@ class ModelJudge:
 def _is_edited_line(difference: Contrast, likely: Chances) -> bool:
     """The adapter knows retellings better than edits, so for these the published model has more say."""
     return likely.edit >= (TO_ASK if difference.written.has_one_label else _PLAINLY_EDITED)
-
-
-def _bar_for_same(difference: Contrast, likely: Chances) -> float:
-    if _is_edited_line(difference, likely):
-        return _SAME_IF_EDITED
-    return _SAME_IF_ALIKE if difference.overlap >= merging.LOOK_ALIKE else _SAME
 
 
 def _is_update(difference: Contrast, odds: Odds, likely: Chances) -> bool:

@@ -19,6 +19,7 @@ NEARLY_EQUAL = 0.85
 _CLEARLY_MORE = 1
 """A new wording must have more than this many words more, or an entry would change with each retelling."""
 _LONGEST_LIST_ITEM = 3
+_BAN = re.compile(r"\b(?:never|don't|(?:do|must|should) not|mustn't|shouldn't)\b")
 
 
 def adds_detail(old: str, new: str) -> bool:
@@ -33,7 +34,10 @@ def new_says_more(difference: Contrast) -> bool:
         return False
     if not gone:
         return not guards.claim_flipped(difference) and (bool(added) or _only_inserts(difference))
-    return len(added) > len(gone) + (0 if _values_missing(added, difference.old) else _CLEARLY_MORE)
+    if _values_missing(added, difference.old):
+        return len(added) > len(gone)
+    is_padded = not known.INTRODUCTIONS.isdisjoint(set(difference.new.tokens) - set(difference.old.tokens))
+    return len(added) > len(gone) + _CLEARLY_MORE and not is_padded
 
 
 def left_out(difference: Contrast) -> list[Word]:
@@ -57,13 +61,16 @@ def against_merging(difference: Contrast, *, trust_order: bool = False) -> str:
         return "they have few words in common"
     if "doubt" in dropped.cues - kept.cues:
         return "only one has a doubt or an exception"
+    if _BAN.search(" ".join(dropped.tokens)) and not kept.denied:
+        return "only one forbids something"
     if difference.overlap < LOOK_ALIKE:
         return ""
     if guards.swapped_roles(difference) > (guards.Swap.POSSIBLE if trust_order else guards.Swap.NONE):
         return "the same words in other roles"
     if guards.hedged(difference) and difference.overlap >= NEARLY_EQUAL:
         return "one is firmer than the other"
-    if difference.clash("number") or any(span.kinds != {"plain"} for span in difference.replacements):
+    exchanged = (word for span in difference.replacements for word in (span.old if kept is new else span.new))
+    if difference.clash("number") or any(word.kind != "plain" for word in exchanged):
         return "a name or a number differs"
     if not (difference.gone or difference.added or difference.moved) and guards.claim_flipped(difference):
         return "one denies what the other says"
@@ -76,8 +83,8 @@ def _values_missing(words: Sequence[Word], other: Reading) -> list[Word]:
 
 
 def _is_spelled_in(word: Word, other: Reading) -> bool:
-    if word.kind == "number":
-        return False
+    if word.kind == "number":  # As "14" is in "14 days".
+        return any(number.text.split()[0] == word.text for number in other.words)
     letters = "".join(filter(str.isalnum, word.text.casefold()))
     spelled = "".join(filter(str.isalnum, "".join(other.tokens)))
     return not letters or (len(letters) > 3 and letters in spelled)
