@@ -119,7 +119,7 @@ class Copies:
         loose += [(event, SKIPPED) for event in find_events(self._change.home, skipped)] if skipped else []
         marks = self._fingerprints() - self._still_said
         texts = [text for text in dict.fromkeys(self._texts()) if fingerprint(text) in marks]
-        layers = {one.project for one in (*self.entries, *self.events)}
+        layers = {entry.project for entry in self.entries} | {event.project for event in self.events}
         named, judge = {event.id for event in self.events}, WordJudge()
         for event, role in loose:
             # The next dream would take these for one statement, whatever their wording.

@@ -6,7 +6,7 @@ from ...memory import ids
 from ...memory.curated.snapshots import before_run
 from ...memory.errors import InputError
 from ...memory.events.caller import Caller
-from ...memory.events.event import Event
+from ...memory.events.event import IMPORT, Event
 from ...memory.events.waiting import find_events
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
@@ -38,6 +38,9 @@ from .revival import bring_back, bring_back_event
 
 __all__ = ["bring_back", "undo"]
 
+# The daily check reports nothing, and undoing what `project private` did would share a private reason.
+_PASSED_OVER = ("undo", "check", "private")
+_EDITS = (HAND_EDIT, "host edit")
 _SEE_THE_RUNS = "`dreamfold report --all` lists every run"
 
 
@@ -61,6 +64,11 @@ def undo(
 
 def _undo(change: Change, target: str, caller: Caller | None, drop_events: bool) -> Corrected:
     draft = begin(change, "undo", caller)
+    if not target and drop_events and any(event.origin == IMPORT for event in change.scan().events):
+        raise InputError(
+            "no dream has filed the last import yet, so this would drop the statements of an earlier run",
+            "run `dreamfold dream` first, or name the run that you mean",
+        )
     if not target:
         return _undo_run(change, draft, _last_reported(change, even_if_undone=drop_events), drop_events)
     if "-" in target or (target.isdecimal() and len(target) < ids.ENTRY_LENGTH):
@@ -80,14 +88,14 @@ def _last_reported(change: Change, *, even_if_undone: bool) -> list[Run]:
         is_own = run.home == token or run is change.captured
         if (
             not is_own
-            or run.command in ("undo", "check")
+            or run.command in _PASSED_OVER
             or run.id in undone
             or all(map(_is_routine, run.records))
         ):
             continue
         # Edits are captured in passing. Only one that deleted a line can be meant before a report showed it.
         is_deletion = any(isinstance(record, Forget) for record in run.records)
-        if run.command != HAND_EDIT or is_deletion or was_reported(change.home, run.id):
+        if run.command not in _EDITS or is_deletion or was_reported(change.home, run.id):
             return find_run(change.runs, run.id)
     raise InputError("this machine has no run left to undo", _SEE_THE_RUNS)
 
@@ -121,7 +129,7 @@ def _undo_run(change: Change, draft: Draft, parts: Sequence[Run], drop_events: b
     ]
     if drop_events:
         said.append(f"Dropped {count(len(dropped), 'statement')} that it had filed.")
-    elif run.command == HAND_EDIT:
+    elif run.command in _EDITS:
         said.append("Lines that were written by hand stay; delete them in the file.")
     elif inverse.filed and run.command == "dream":
         said.append(
@@ -171,4 +179,5 @@ def _last_run_about(change: Change, entry: Entry) -> Run:
         if any(getattr(record, "id", "") == entry.id and not _is_routine(record) for record in run.records):
             return run
     # An entry that split off when two machines edited one line has no record of its own.
-    return entry.history[-1].run
+    last: Run = entry.history[-1].run
+    return last

@@ -73,6 +73,15 @@ def test_dropping_a_runs_events_says_what_it_drops_and_can_be_undone(filled, aft
     assert {NEW, *LATER[:2]} <= set(filled.texts())
 
 
+def test_a_bad_import_is_dropped_and_nothing_before_it(filled, tmp_path):
+    (tmp_path / "CLAUDE.md").write_text("- Never edit generated files.\n- Always run the linter.\n")
+    filled.json("import", tmp_path / "CLAUDE.md", "--project", "shop")
+    assert "dreamfold dream" in filled.run("undo", "--drop-events").err
+    filled.dream()
+    assert len(filled.json("undo", "--drop-events")["dropped"]) == 2
+    assert filled.texts() == sorted([OLD, *OTHERS])
+
+
 def test_dropping_spares_what_was_said_again_since(filled):
     learn(filled, *LATER[:2])
     run = filled.json("report")["run"]
