@@ -246,7 +246,7 @@ class _Maker:
                 f"Tell the user: Dreamfold's {trouble.message} ({trouble.remedy})." for trouble in troubles
             ]
             if questions := sum(summary.questions for summary in self._summaries):
-                lines.append(f"Waiting for the user: {count(questions, 'question')} in `dreamfold review`.")
+                lines.append(_waiting(questions, sum(summary.for_a_person for summary in self._summaries)))
         if self._reader.folder:
             lines += [f"- {advice}" for advice in folder_advice(self._home, Path(self._reader.folder))]
         return [*lines, *self._extra]
@@ -271,6 +271,11 @@ def _left_out(number: int, outline: str, is_short: bool) -> str:
     return (
         f"Left out: {count(number, 'more entry')}; use `dreamfold search`.{later} {outline.strip()}".rstrip()
     )
+
+
+def _waiting(questions: int, for_a_person: int) -> str:
+    theirs = f" Only the user can answer {for_a_person:,}." if for_a_person else ""
+    return f"Waiting: {count(questions, 'question')} in `dreamfold review`.{theirs}"
 
 
 def _how_to_record(session: str) -> str:

@@ -28,7 +28,7 @@ CREATE INDEX by_rank ON entries (project, kind, standing, weight DESC);
 CREATE TABLE aliases (id TEXT PRIMARY KEY, entry TEXT) WITHOUT ROWID;
 CREATE TABLE repeats (entry TEXT, source TEXT, text TEXT, PRIMARY KEY (entry, source)) WITHOUT ROWID;
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
-CREATE TABLE summaries (project TEXT PRIMARY KEY, entries, general, questions, topics, globs);
+CREATE TABLE summaries (project TEXT PRIMARY KEY, entries, general, questions, for_a_person, topics, globs);
 {postings.SCHEMA}
 """
 
@@ -40,7 +40,8 @@ class Summary(NamedTuple):
     general: int = 0
     """The entries that are neither stale nor scoped to some paths."""
     questions: int = 0
-    """The open questions that only a person can answer."""
+    for_a_person: int = 0
+    """Those of the open questions that only a person can answer."""
     topics: str = ""
     globs: str = ""
     """Both hold one to a line."""
@@ -219,16 +220,18 @@ class Index:
             layers.get(view.project or "", []).append(view)
         for project, own in layers.items():
             general = sum(standing_of(view) <= ORDINARY for view in own)
-            summary = Summary(len(own), general, 0, "\n".join(topics_of(own)), "\n".join(globs_of(own)))
-            self.connection.execute("REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?)", (project, *summary))
-        self.connection.execute("UPDATE summaries SET questions = 0")
+            summary = Summary(len(own), general, 0, 0, "\n".join(topics_of(own)), "\n".join(globs_of(own)))
+            self.connection.execute(
+                "REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?)", (project, *summary)
+            )
+        self.connection.execute("UPDATE summaries SET questions = 0, for_a_person = 0")
         self.connection.executemany(
-            "INSERT INTO summaries VALUES (?, 0, 0, 1, '', '') "
-            "ON CONFLICT (project) DO UPDATE SET questions = questions + 1",
+            "INSERT INTO summaries VALUES (?, 0, 0, 1, ?, '', '') ON CONFLICT (project) "
+            "DO UPDATE SET questions = questions + 1, for_a_person = for_a_person + excluded.for_a_person",
             (
-                (one.entries[0].project or "",)
+                (one.entries[0].project or "", one.needs_a_person)
                 for one in state.open_questions()
-                if one.entries and one.needs_a_person
+                if one.entries
             ),
         )
 

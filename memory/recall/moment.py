@@ -19,7 +19,7 @@ from .context import Context
 from .gate import memory_version
 from .ranking.files import is_familiar, tied_to
 from .ranking.globs import in_scope
-from .reader import Reader
+from .reader import Reader, path_in_project
 from .small_talk import is_idle, typed_part
 from .telling.selection import Selection
 from .telling.showing import advice_on
@@ -177,7 +177,7 @@ class _Moment:
         self._give([*found, *self._about_named_files(text)], _PROMPT_TOKENS)
 
     def at_files(self, files: list[str]) -> None:
-        paths = {path: file for file in files if (path := self._reader.relative(file))}
+        paths = {path: file for file in files if (path := path_in_project(self._home, self._reader, file))}
         found = [tie for path, file in paths.items() for tie in tied_to(self._recall, path, file).items()]
         ties = dict(sorted(found, key=lambda pair: pair[1].is_close))
         scores = {key: _TIE_WEIGHT + self.task.get(key, 0) for key in ties}

@@ -71,6 +71,19 @@ def reader_in(
     )
 
 
+def path_in_project(home: Home, reader: Reader, file: str) -> str:
+    """A file's path as entries spell it, also in another worktree or clone; nothing outside the project."""
+    folder = os.path.dirname(reader.absolute(file))
+    while os.path.isabs(folder) and folder not in (reader.top, "/"):
+        if os.path.exists(f"{folder}/.git"):
+            there = reader_in(home, folder)
+            if there.project == reader.project:
+                return there.relative(reader.absolute(file))
+            break
+        folder = os.path.dirname(folder)
+    return reader.relative(file)
+
+
 def reader_of(home: Home, caller: "Caller") -> Reader:
     """A caller as a reader. One who names another project than their folder's brings no folder to it."""
     reader = Reader(caller.project, caller.machine, caller.branch, caller.agent, caller.session)

@@ -18,6 +18,7 @@ from dreamfold.memory.recall.receipts import times_given
 from dreamfold.memory.wording import count_tokens
 from hypothesis import given
 from hypothesis import strategies as st
+from support import git
 
 VERSIONS = "Never bump versions by hand."
 WEBHOOKS = "Failed webhooks are delivered again for three days."
@@ -78,6 +79,15 @@ def test_a_file_brings_what_is_scoped_to_it_names_it_or_names_what_it_defines(st
         "../elsewhere/cart.test.ts": [],
     }
     assert {file: stocked.recalled("--file", file) for file in expected} == expected
+
+
+def test_a_file_in_another_worktree_has_the_same_scope(shop, tmp_path, monkeypatch):
+    shop.record({"text": TIMERS, "paths": ["web/*.ts"]})
+    git(shop.folder, "worktree", "add", "-q", ".trees/spike")
+    assert shop.recalled("--file", ".trees/spike/web/cart.ts") == [TIMERS]
+    monkeypatch.chdir(tmp_path)
+    assert shop.recalled("--project", "shop", "--file", shop.folder / "web/cart.ts") == [TIMERS]
+    assert shop.recalled("--project", "shop", "--file", "web/cart.ts") == [TIMERS]
 
 
 def test_an_error_brings_only_the_entry_that_holds_it(stocked):
