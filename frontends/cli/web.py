@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from ...memory.errors import InputError
 from ...memory.home import Home
 from ...memory.wording import count
 from .output import progress, show
@@ -13,6 +14,9 @@ def web_command(parser: Parser) -> None:
     parser.add_argument("--port", metavar="N", type=int, default=0, help="default: any free one")
     parser.add_argument("--no-open", action="store_true", help="print the link without opening a browser")
     parser.add_argument(
+        "--launch", action="store_true", help="open the page that is running, or start one in the background"
+    )
+    parser.add_argument(
         "--export", metavar="DIR", type=Path, help="write a read-only copy to host or share, and stop"
     )
     parser.runs(_web, "dreamfold web", "dreamfold web --port 7420 --no-open", "dreamfold web --export site")
@@ -21,15 +25,35 @@ def web_command(parser: Parser) -> None:
 def _web(home: Home, arguments: Arguments) -> None:
     if arguments.export is not None:
         _export(home, arguments)
-        return
+    elif arguments.launch:
+        _launch(home, arguments)
+    else:
+        _serve(home, arguments)
+
+
+def _launch(home: Home, arguments: Arguments) -> None:
+    import webbrowser
+
+    from ..web.running import launch
+
+    if arguments.port:
+        raise InputError("--launch takes whichever port the page has", "leave --port out")
+    page = launch(home)
+    show(arguments, {"url": page.link, "port": page.port}, page.link)
+    if not arguments.no_open:
+        webbrowser.open(page.link)
+
+
+def _serve(home: Home, arguments: Arguments) -> None:
     import threading
     import webbrowser
     from contextlib import suppress
 
+    from ..web.running import announced
     from ..web.server import Server
 
     server = Server(home, arguments.port)
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), announced(home, server.link, server.port):
         show(arguments, {"url": server.link, "port": server.port}, server.link)
         sys.stdout.flush()
         progress("Keep this link to yourself: it can change your memory. Ctrl-C stops the page.")
