@@ -1,4 +1,4 @@
-"""A statement as words: its normal form, its search terms, and whether one wording says more."""
+"""A statement as words: its normal form and its search terms."""
 
 import re
 import unicodedata
@@ -82,11 +82,3 @@ def stem(word: str) -> str:
 
 def is_unspaced(word: str) -> bool:
     return "\u3040" <= word[0] <= "\u9fff" or "\uf900" <= word[0] <= "\ufaff"
-
-
-def adds_detail(old: str, new: str) -> bool:
-    """Of two wordings of one belief, whether the new is the one to keep."""
-    from .words.contrast import contrast
-    from .words.merging import new_says_more
-
-    return new_says_more(contrast(old, new))

@@ -43,7 +43,12 @@ class Contrast(NamedTuple):
     """The places where new words stand in for old ones."""
     moved: frozenset[str]
     """The shared keys that are out of order."""
-    written: Edit
+    texts: tuple[str, str]
+
+    @property
+    def written(self) -> Edit:
+        """The difference token by token, which most pairs are settled without."""
+        return edit(*self.texts)
 
     @property
     def overlap(self) -> float:
@@ -92,8 +97,10 @@ def contrast(old_text: str, new_text: str) -> Contrast:
     is_gone, is_added = set(gone).__contains__, set(added).__contains__
     own = [Span(tuple(filter(is_gone, span.old)), tuple(filter(is_added, span.new))) for span in spans]
     replacements = tuple(span for span in own if span.old and span.new)
-    own_words, written = (tuple(gone), tuple(added)), edit(old_text, new_text)
-    return Contrast(old, new, shared, *own_words, frozenset(flipped), replacements, moved, written)
+    texts = old_text, new_text
+    return Contrast(
+        old, new, shared, tuple(gone), tuple(added), frozenset(flipped), replacements, moved, texts
+    )
 
 
 def _weighty(words: Sequence[Word], reading: Reading) -> list[Word]:

@@ -58,9 +58,10 @@ class Edit(NamedTuple):
         return self.labels[0] == self.labels[1] != ""
 
 
+@lru_cache(maxsize=1 << 8)
 def edit(old_text: str, new_text: str) -> Edit:
     old, new = _tokens(old_text), _tokens(new_text)
-    blocks = Indel.opcodes(list(map(stem, old)), list(map(stem, new))).as_matching_blocks()
+    blocks = Indel.opcodes(_stems(old), _stems(new)).as_matching_blocks()
     changes, old_start, new_start = [], 0, 0
     for block in blocks:
         if block.a > old_start or block.b > new_start:
@@ -77,12 +78,20 @@ def _tokens(text: str) -> tuple[str, ...]:
     return tuple(_TOKEN.findall(plain(text).casefold()))
 
 
+@lru_cache(maxsize=1 << 12)
+def _stems(tokens: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(stem, tokens))
+
+
+@lru_cache(maxsize=1 << 12)
 def _label(text: str) -> str:
     label = _LABEL.match(plain(text))
     return " ".join(_tokens(label[1])) if label else ""
 
 
 def _own_code(text: str, other: str) -> tuple[str, ...]:
+    if "`" not in text:
+        return ()
     # The other statement may have the same code without backticks.
     theirs, outside = _spans(other), _CODE.sub(" ", other)
     return tuple(span for span in _spans(text) if span not in theirs and span not in outside)

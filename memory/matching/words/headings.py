@@ -19,6 +19,8 @@ def below_shared_headings(old: str, new: str) -> Pair:
     start = last = 0
     while (heading := _HEADING.match(old, start)) and new.startswith(heading[0], start):
         last, start = start, heading.end()
+    if not start:
+        return Pair(old, new)
     rests = old[start:], new[start:]
     is_subject = (
         _MARKED.fullmatch(old[last:start]) or min(len(rest.split()) for rest in rests) < _FEWEST_WORDS

@@ -20,7 +20,8 @@ _TO_DOUBT_A_LOOK_ALIKE = 0.5
 _TO_REPLACE_A_KINDRED_NAME = 0.6
 _TO_REPLACE = 0.8
 
-_LEAST_SHARED = 0.3
+_LEAST_SHARED = 0.45
+"""Of the shorter statement's words. Most pairs fall below it, and are not looked at more closely."""
 _MOST_PIECES = 3
 
 
@@ -46,18 +47,20 @@ def by_words(old: str, new: str) -> Finding:
     difference = contrast(old, new)
     if not difference.gone and not difference.added:
         return _same_words(difference)
-    likely = chances(difference)
     finding = _look_alike(difference) or (_substituted(difference) if difference.same_frame else None)
-    # A rename looks like the same sentence about another thing. Only the chance of an edit tells them apart.
-    may_be_rename = likely.edit >= _TO_DOUBT_A_LOOK_ALIKE and any(
-        word.kind == "name" for word in difference.added
-    )
-    if finding and (finding.judgement.verdict == "update" or not may_be_rename):
+    has_new_name = any(word.kind == "name" for word in difference.added)
+    if finding and (finding.judgement.verdict == "update" or not has_new_name):
         return finding
+    likely = chances(difference)
+    # A rename looks like the same sentence about another thing. Only the chance of an edit tells them apart.
+    if finding and likely.edit < _TO_DOUBT_A_LOOK_ALIKE:
+        return finding
+    if max(likely) < TO_ASK:
+        return Finding(Judgement("distinct", "different words", round(max(likely), 3)))
     return (
         _edited(difference, likely.edit)
         or _extended(difference, max(likely))
-        or _undecided(difference, max(likely))
+        or _doubt(replacing.suspicion(difference), max(likely))
     )
 
 
@@ -96,12 +99,6 @@ def _extended(difference: Contrast, chance: float) -> Finding | None:
         return _doubt(doubt, chance)
     final = extending.adds_only_names_or_sentences(difference)
     return _found("same", "one says all that the other says", final=final)
-
-
-def _undecided(difference: Contrast, chance: float) -> Finding:
-    if chance >= TO_ASK:
-        return _doubt(replacing.suspicion(difference), chance)
-    return Finding(Judgement("distinct", "different words", round(chance, 3)))
 
 
 def _doubt(reason: str, chance: float) -> Finding:
