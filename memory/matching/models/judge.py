@@ -42,6 +42,7 @@ _CHANCE_FOR_UPDATE = 0.35
 _CHANCE_FOR_OTHER_STATE = 0.8
 
 _SUPPORT_FOR_QUESTION = -1.0
+_SUPPORT_FOR_QUESTION_IF_TOLD = -2.0
 
 
 class ModelJudge:
@@ -80,7 +81,7 @@ class ModelJudge:
             doubt = replacing.against_replacing(difference)
             if not doubt and (change := replacing.sign_of_change(difference)):
                 return Judgement("update", change, related)
-        if _is_worth_asking(by_words, odds, likely):
+        if _is_worth_asking(by_words, difference, odds, likely):
             return question._replace(reason=doubt or question.reason)
         return Judgement("distinct", "they say different things", min(related, 0.5))
 
@@ -115,11 +116,13 @@ def _is_update(difference: Contrast, odds: Odds, likely: Chances) -> bool:
     return odds.update >= _UPDATE and max(likely) >= _CHANCE_FOR_UPDATE
 
 
-def _is_worth_asking(by_words: Judgement, odds: Odds, likely: Chances) -> bool:
+def _is_worth_asking(by_words: Judgement, difference: Contrast, odds: Odds, likely: Chances) -> bool:
     """A possible change is worth a question sooner than a possible repeat, which does no harm."""
     if likely.edit >= TO_ASK or (by_words.verdict == "unsure" and odds.distinct < _PLAINLY_DISTINCT):
         return True
-    return _log_odds(odds.update) + _log_odds(max(likely)) >= _SUPPORT_FOR_QUESTION
+    tells_of_change = difference.new_cue("change") or difference.new_cue("fix")
+    least = _SUPPORT_FOR_QUESTION_IF_TOLD if tells_of_change else _SUPPORT_FOR_QUESTION
+    return _log_odds(odds.update) + _log_odds(max(likely)) >= least
 
 
 def _log_odds(chance: float) -> float:

@@ -4,8 +4,8 @@ import re
 
 from ..verdict import Pair
 
-# Up to a colon or a slash between headings, outside backticks.
-_HEADING = re.compile(r"(?:[^`]|`[^`]*`)+?(?::\**| /) (?=\S)")
+# Up to a colon or a slash between headings, outside backticks and brackets.
+_HEADING = re.compile(r"(?:[^`(]|`[^`]*`|\([^()]*\))+?(?::\**| /) (?=\S)")
 _OWN_LABEL = re.compile(r"(?:[^`.]|\.\S|`[^`]*`){1,90}?:\** \S")
 _MARKED = re.compile(r"(?:`[^`]+`|\*\*.+|\S*[/_.]\S*):\** ")
 _FEWEST_WORDS = 4
