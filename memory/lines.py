@@ -125,17 +125,20 @@ def decompose(body: str, *, ours: bool) -> tuple[str, str]:
     return read_line(body, ours=ours)[:2]
 
 
-def read_line(body: str, *, ours: bool, own_ending: str = "") -> tuple[str, str, Attributes]:
+def read_line(body: str, *, ours: bool, recorded: str = "") -> tuple[str, str, Attributes]:
     """The statement, its reason, and the attributes in the notes that end either.
 
-    Only a line that we once wrote has escapes and a date of ours to take off. `own_ending` is the end of the
-    words that were recorded, which stays a part of them even if it looks like a note.
+    Only a line that we once wrote has escapes and a date of ours to take off. `recorded` gives the words that
+    we wrote it with: what looks like a note in those is none, and a person may have typed on after our notes.
     """
     if ours:
         body = body.replace("&lt;!--", "<!--")
         body = body[1:] if body[:1] == "\\" and _OPENS_BLOCK.match(body, 1) else body
     values: dict[str, Any] = {}
-    text, *why = re.split(_WHY, _without_notes(body, values, own_ending, keep_date=not ours), maxsplit=1)
+    rest = _without_notes(body, values, recorded, keep_date=not ours)
+    if recorded and rest == body:
+        rest = _without_inner_notes(body, values, recorded)
+    text, *why = re.split(_WHY, rest, maxsplit=1)
     if why and not ours:
         text = _without_notes(text, values, "", keep_date=True)
     return text, "".join(why), Attributes(**values) if values else NO_ATTRIBUTES
@@ -147,13 +150,24 @@ def read_notes(text: str) -> tuple[str, Attributes]:
     return _without_notes(text, values, "", keep_date=True), Attributes(**values)
 
 
-def _without_notes(text: str, values: dict[str, Any], own_ending: str, *, keep_date: bool) -> str:
+def _without_inner_notes(line: str, values: dict[str, Any], recorded: str) -> str:
+    """Move our notes into `values` where a person has typed on after them."""
+    for end in list(re.finditer(r"\)(?=[ ,;.])", line))[:50]:
+        found = _last_notes(line[: end.end()])
+        if found and found[0] and line[found[0] : end.end()] not in recorded:
+            found[1].pop("day", "")
+            values.update(found[1] | values)
+            return line[: found[0]] + line[end.end() :]
+    return line
+
+
+def _without_notes(text: str, values: dict[str, Any], recorded: str, *, keep_date: bool) -> str:
     """Move the notes at the end of the text into `values`. A full stop or a colon may follow them."""
     stop = text[-1] if text.endswith((").", "):")) else ""
     rest, dates = text.removesuffix(stop), ""
     while rest.endswith(")") and (found := _last_notes(rest)):
         start, notes = found
-        if not start or own_ending.removesuffix(".").endswith(rest[start:]):
+        if not start or rest[start:] in recorded:
             break
         rest, day = rest[:start], notes.pop("day", "")
         values.update(notes | values)

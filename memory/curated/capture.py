@@ -7,7 +7,7 @@ It reads neither disk nor clock, so readers can run it to foresee what the next 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .. import ids, layout, limits
+from .. import ids, layout, limits, lines
 from ..attributes import Attributes
 from ..clock import Time
 from ..file_names import copied_from, is_same_file
@@ -165,8 +165,8 @@ def _edited(file: str, block: Block, entry: Entry, before: Block | None) -> list
 
 def _reworded(block: Block, entry: Entry, before: Block | None, was: str) -> Reword:
     def read(one: Block) -> Written:
-        ours = not (entry.raw and entry.by_hand)
-        return read_block(one, ours=ours, own_ending="" if entry.raw else entry.why or entry.text)
+        ours = not entry.raw or bool(lines.ID_MARK.search(entry.raw)) or not entry.by_hand
+        return read_block(one, ours=ours, recorded=f"{entry.text} {entry.why}" if ours else "")
 
     written = read(block)
     text, why = respelled(written.text, entry.text), respelled(written.why, entry.why)

@@ -27,14 +27,14 @@ class Written(NamedTuple):
     attributes: Attributes
 
 
-def read_block(block: Block, *, ours: bool = False, own_ending: str = "") -> Written:
+def read_block(block: Block, *, ours: bool = False, recorded: str = "") -> Written:
     """What a block states. `ours` says that it began as a line that we wrote; see `lines.read_line`."""
     ours = ours or bool(block.id)
     head, steps = split_steps(block, ours=ours)
     line = one_line(as_one_line(block.shape, head))
     line = line if ours else unescaped(line)
     if block.shape == "item":
-        text, why, attributes = lines.read_line(line, ours=ours, own_ending=own_ending)
+        text, why, attributes = lines.read_line(line, ours=ours, recorded=recorded)
     else:
         (text, attributes), why = lines.read_notes(line), ""
     if steps:

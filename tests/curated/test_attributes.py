@@ -115,6 +115,16 @@ def test_notes_and_steps_are_typed_by_hand(typed, text, attributes):
     assert (written.text, written.attributes.given()) == (text, attributes)
 
 
+def test_words_typed_after_the_notes_leave_the_attributes(machine):
+    machine.remember("Use tabs.", *FLAGS, kind="decision")
+    machine.dream()
+    file, before = "projects/shop/memory/decision_log.md", attributes_of(machine)
+    for old, new in ((") <!--", ") Go does. <!--"), ("Go does", "C does")):
+        machine.write(file, machine.read(file).replace(old, new))
+        machine.dream()
+    assert (machine.texts(), attributes_of(machine)) == (["Use tabs. C does."], before)
+
+
 def test_a_typed_until_expires(machine):
     machine.write(FACTS, "- Deploys are frozen. (until 2020-01-04)\n- The office is in Lyon.\n")
     for _ in range(2):
