@@ -47,7 +47,13 @@ _PLACES = (
     ),
     _option("mysql|mariadb|7z|unrar", "-p"),
     _option("sshpass", "(?<=sshpass )-p ?"),
-    _option("login|mongo|cqlsh|cypher-shell", "-p (?![0-9]{2,5}(?::|\\b))"),
+    _option("mongo|cqlsh|cypher-shell", r"-p (?![0-9]{2,5}(?::|\b))"),
+    _Place(
+        _IN_COMMAND,
+        (" login ",),
+        rf"\b(?:docker|podman|nerdctl|buildah|skopeo|oras|registry|auth|oc|az|cf) login{_SAME_COMMAND}"
+        rf"-p (?![0-9]{{1,5}}\b){_ARGUMENT}",
+    ),
     _option("redis-cli|valkey-cli|keydb-cli", "-a |--pass |AUTH "),
     _option("sqlcmd|bcp|ipmitool|mosquitto|zip|unzip", "-P "),
     _option("ldap", "-w "),

@@ -11,6 +11,8 @@ _REFERENCE = (
 )
 # A call, an index or a placeholder in brackets. A password can hold a bracket too.
 _BRACKETED = r"([A-Za-z_][\w.:]*+)?[<{\[(]([^\n]*)"
+# What follows a string that ends in a name, as in `has("API_KEY=") or …`, or a command's output.
+_PART_OF_CODE = r"^[),.;\]](?:[a-z]*[ ()]|$)|\$\([a-z]{2,}[0-9]? "
 _MARK_OF_NO_CODE = r"[!@#%^&~]"
 _IDENTIFIER = r"[A-Za-z_]++[0-9]{0,3}+(?:[-_./:]++(?:[A-Za-z_]++[0-9]{0,3}+|[0-9]{1,3}+))++"
 _TERM = (
@@ -32,6 +34,8 @@ _NO_VALUE = (
 def is_literal(value: str) -> bool:
     """Whether the value is the thing itself, rather than a variable, a path, a call or a placeholder."""
     if not re.search(r"[^\W_]", value) or is_stand_in(value) or re.fullmatch(_NO_VALUE, value):
+        return False
+    if re.search(_PART_OF_CODE, value):
         return False
     # Base64 can start with a slash, as a path does.
     is_base64 = re.fullmatch(r"[A-Za-z0-9+/]{32,}+=*", value) and looks_random(value)
