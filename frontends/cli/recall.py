@@ -6,6 +6,7 @@ from ...memory.home import Home
 from ...memory.recall import receipts
 from ...memory.recall.beliefs import Recall
 from ...memory.recall.receipts import Receipt
+from ...memory.recall.telling import noting
 from ...memory.recall.telling.showing import safe
 from ...memory.wording import count, shorten
 from ..actions.reading import recall
@@ -17,11 +18,11 @@ from .parser import Arguments, Parser
 
 _MOST_SESSIONS = 20
 _MOMENTS = {
-    receipts.START: "at its start",
-    receipts.BRIEF: "in a brief that it asked for",
-    receipts.PROMPT: "at a prompt",
-    receipts.FILE: "at a file",
-    receipts.ERROR: "at a failed command",
+    noting.START: "at its start",
+    noting.BRIEF: "in a brief that it asked for",
+    noting.PROMPT: "at a prompt",
+    noting.FILE: "at a file",
+    noting.ERROR: "at a failed command",
 }
 
 

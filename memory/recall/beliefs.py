@@ -65,11 +65,7 @@ class Recall:
     def best(self, kind: str, standing: int, layers: Sequence[Layer] = ()) -> Iterator[View]:
         """The entries of one kind and standing, the weightiest first, read as they are asked for."""
         layers = layers or self.layers
-        own = [
-            view
-            for view in self.unindexed
-            if view.kind == kind and view.project in layers and standing_of(view) == standing
-        ]
+        own = [view for view in self._by_standing.get((kind, standing), ()) if view.project in layers]
         own.sort(key=lambda view: -view.weight)
         indexed = (filter(self._is_current, self.index.best(layer, kind, standing)) for layer in layers)
         return merge(own, *indexed, key=lambda view: -view.weight)
@@ -119,8 +115,15 @@ class Recall:
 
     @cached_property
     def _count(self) -> int:
-        hidden = sum(self.index.holds(key, layer) for key in self.hidden for layer in self.layers)
+        hidden = sum(layer in self.layers for layer in self.index.layers_of(self.hidden))
         return sum(map(self.index.count, self.layers)) - hidden + len(self.unindexed)
+
+    @cached_property
+    def _by_standing(self) -> dict[tuple[str, int], list[View]]:
+        groups: dict[tuple[str, int], list[View]] = {}
+        for view in self.unindexed:
+            groups.setdefault((view.kind, standing_of(view)), []).append(view)
+        return groups
 
     @cached_property
     def _unindexed_by_id(self) -> dict[str, View]:

@@ -14,11 +14,11 @@ from ..home import Home, health
 from ..layout import Layer
 from ..projects.advice import folder_advice
 from ..wording import count, count_tokens
-from . import receipts
 from .beliefs import Recall
 from .context import Context
 from .reader import Reader
 from .standing import ORDINARY, PERSONS_RULE, PINNED, RECORDED_RULE, SCOPED, standing_of
+from .telling import noting
 from .telling.selection import Selection
 from .telling.showing import advice_on, safe
 from .view import View
@@ -79,7 +79,7 @@ def start_brief(
     maker = _Maker(home, reader, context.given, settings.brief_budget, max_bytes, extra, keep=not preview)
     made = maker.make(is_short=later_hooks and settings.recall)
     if not preview:
-        maker.note(context, receipts.START, made)
+        maker.note(context, noting.START, made)
     return made
 
 
@@ -104,7 +104,7 @@ def brief(
     maker = _Maker(home, reader, set(), budget, max_bytes, extra, keep=bool(reader.session) and not preview)
     made = maker.make(task=task)
     if not preview:
-        maker.note(Context(str(home.root), reader.session, reader.context), receipts.BRIEF, made)
+        maker.note(Context(str(home.root), reader.session, reader.context), noting.BRIEF, made)
     return made
 
 
@@ -154,7 +154,7 @@ class _Maker:
     def note(self, context: Context, moment: str, made: Brief) -> None:
         if made.entries:
             context.claim(self._chosen.marks(), 0)
-        receipts.note_told(self._home, self._reader, moment, made.tokens, self._chosen.reasons())
+        noting.note_told(self._home, self._reader, moment, made.tokens, self._chosen.reasons())
 
     def _choose(self, task: str, is_short: bool) -> None:
         best = self._recall.best

@@ -13,7 +13,7 @@ from .small_talk import is_idle
 __all__ = ["INDEX_FILE", "INDEX_VERSION", "is_idle", "may_concern", "memory_version"]
 
 INDEX_FILE = "index.sqlite"
-INDEX_VERSION = 6
+INDEX_VERSION = 7
 _TERMS = "SELECT term FROM postings WHERE term"
 
 

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 _SCHEMA = f"""
 PRAGMA user_version = {INDEX_VERSION};
 CREATE TABLE entries (number INTEGER PRIMARY KEY, id, project, kind, standing, weight REAL, view, terms);
-CREATE UNIQUE INDEX by_id ON entries (id);
+CREATE INDEX by_id ON entries (id, project);
+CREATE INDEX by_number ON entries (number, id);
 CREATE INDEX by_rank ON entries (project, kind, standing, weight DESC);
 CREATE TABLE aliases (id TEXT PRIMARY KEY, entry TEXT) WITHOUT ROWID;
 CREATE TABLE repeats (entry TEXT, source TEXT, text TEXT, PRIMARY KEY (entry, source)) WITHOUT ROWID;
@@ -106,7 +107,8 @@ class Index:
 
     def ids_at(self, numbers: Iterable[int]) -> dict[int, str]:
         listed = ",".join(map(str, numbers))
-        return dict(self.connection.execute(f"SELECT number, id FROM entries WHERE number IN ({listed})"))
+        query = f"SELECT number, id FROM entries INDEXED BY by_number WHERE number IN ({listed})"
+        return dict(self.connection.execute(query))
 
     def numbers(self, layer: Layer) -> list[int]:
         return [
@@ -114,9 +116,10 @@ class Index:
             for row in self.connection.execute("SELECT number FROM entries WHERE project = ?", (layer or "",))
         ]
 
-    def holds(self, entry_id: str, layer: Layer) -> bool:
-        query = "SELECT project FROM entries WHERE id = ?"
-        return bool(self.connection.execute(query, (entry_id,)).fetchone() == (layer or "",))
+    def layers_of(self, entry_ids: Iterable[str]) -> list[Layer]:
+        """The layer of each of these that the index holds."""
+        query = "SELECT project FROM entries INDEXED BY by_id WHERE id = ?"
+        return [row[0] or None for key in entry_ids for row in self.connection.execute(query, (key,))]
 
     def summary(self, layer: Layer) -> Summary:
         row = self.connection.execute("SELECT * FROM summaries WHERE project = ?", (layer or "",)).fetchone()

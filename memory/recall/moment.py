@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from ..home import Home
 from ..wording import count_tokens
-from . import receipts
 from .beliefs import Recall
 from .context import Context
 from .gate import memory_version
@@ -21,6 +20,7 @@ from .ranking.files import is_familiar, tied_to
 from .ranking.globs import in_scope
 from .reader import Reader, path_in_project
 from .small_talk import is_idle, typed_part
+from .telling import noting
 from .telling.selection import Selection
 from .telling.showing import advice_on
 from .view import View
@@ -102,8 +102,8 @@ def recall(
             context.note_task(reader.top, moment.task if moment.has_wide_room else {})
         if paths:
             context.note_seen(paths, version)
-        name = receipts.ERROR if error.strip() else receipts.PROMPT if prompt else receipts.FILE
-        receipts.note_told(home, reader, name, count_tokens(moment.text()), chosen.reasons())
+        name = noting.ERROR if error.strip() else noting.PROMPT if prompt else noting.FILE
+        noting.note_told(home, reader, name, count_tokens(moment.text()), chosen.reasons())
     if chosen.blocks:
         return Recalled(moment.text(), chosen.views, list(chosen.reasons().values()))
     if chosen.tokens_left < _LEAST_USEFUL_TOKENS:

@@ -5,24 +5,16 @@ an entry leaves nothing here.
 """
 
 import json
-from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from .. import clock, ids
+from .. import ids
 from ..clock import Time
-from ..events.session_marks import note_briefed, session_hash
 from ..files import list_folder, read_file
 from ..home import Home
 from ..layout import Layer
-from .context import append_line, forget_context
-from .reader import Reader
-
-__all__ = ["Given", "Receipt", "forget_context", "latest_sessions", "note_told", "receipts_of", "times_given"]
-
-# The moments at which a session is told something.
-START, BRIEF, PROMPT, FILE, ERROR = "start", "brief", "prompt", "file", "error"
-_SUFFIX = ".told"
+from .context import forget_context as forget_context
+from .telling.noting import SUFFIX
 
 
 class Receipt(NamedTuple):
@@ -48,19 +40,6 @@ class Given(NamedTuple):
     reason: str
 
 
-def note_told(home: Home, reader: Reader, moment: str, tokens: int, reasons: Mapping[str, str]) -> None:
-    if reader.session and reasons:
-        who = (reader.session, reader.context, reader.agent, reader.project)
-        receipt = Receipt(clock.now(), *who, moment, tokens, dict(reasons))
-        append_line(str(_path(home, reader.session)), json.dumps(receipt._asdict()))
-        note_briefed(home, reader.session, reasons)
-
-
-def receipts_of(home: Home, session: str) -> list[Receipt]:
-    """Oldest first."""
-    return list(_parsed(read_file(_path(home, session)) or b""))
-
-
 def latest_sessions(home: Home) -> list[list[Receipt]]:
     """The receipts of each session, starting with the session that was last told something."""
     sessions = (list(_parsed(data)) for data in _files(home))
@@ -81,13 +60,9 @@ def times_given(home: Home, entry_ids: Collection[str]) -> list[Given]:
     return sorted(found, reverse=True)
 
 
-def _path(home: Home, session: str) -> Path:
-    return home.local / "sessions" / f"{session_hash(session)}{_SUFFIX}"
-
-
 def _files(home: Home) -> Iterator[bytes]:
     folder = home.local / "sessions"
-    return (read_file(folder / name) or b"" for name in list_folder(folder) if name.endswith(_SUFFIX))
+    return (read_file(folder / name) or b"" for name in list_folder(folder) if name.endswith(SUFFIX))
 
 
 def _parsed(data: bytes) -> Iterator[Receipt]:

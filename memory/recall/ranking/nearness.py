@@ -22,7 +22,7 @@ SCALE = 400
 """A unit vector is stored as bytes, each of them a component times this."""
 
 _MOST_WORDS = 60
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
 
 
 def vectors_file(home: Home, name: str) -> Path:
@@ -33,7 +33,7 @@ def nearness_to(home: Home, text: str, entry_ids: Collection[str]) -> dict[str, 
     """Cosines, for those of the entries that have a vector."""
     if not (entry_ids and vectors_file(home, ENTRIES).exists() and home.settings.use_models):
         return {}
-    words = [word for word in dict.fromkeys(map(str.lower, _WORD.findall(text))) if not is_chatter(word)]
+    words = [word for word in dict.fromkeys(map(str.lower, re.findall(_WORD, text))) if not is_chatter(word)]
     vectors = _read(vectors_file(home, WORDS), words[:_MOST_WORDS]).values()
     query = list(map(sum, zip(*vectors, strict=False)))
     if not any(query):

@@ -1,7 +1,5 @@
 """The one order of entries for a text: by its words, by their cues, and by nearness in meaning."""
 
-from typing import NamedTuple
-
 from ...home import Home
 from ..beliefs import Recall
 from .nearness import nearness_to
@@ -12,16 +10,14 @@ _NEARNESS_WEIGHT = 7.0
 _USUAL_NEARNESS = 0.07
 """For each unit of strength in words. It stands in where an entry has no vector yet."""
 _MOST_USUAL_NEARNESS = 0.2
-_CANDIDATES = 150
+_CANDIDATES = 100
 _SMALL_MEMORY = 300
 """Up to so many entries, those that share no word with the text are weighed by meaning too."""
 
 
-class Match(NamedTuple):
-    id: str
-    number: int
-    score: float
-    nearness: float | None
+class Match:
+    def __init__(self, entry_id: str, number: int, score: float, nearness: float | None) -> None:
+        self.id, self.number, self.score, self.nearness = entry_id, number, score, nearness
 
 
 def score(words: WordMatch, number: int, nearness: float | None) -> float:

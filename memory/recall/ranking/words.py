@@ -1,7 +1,6 @@
 """How well entries match the words of a text: its terms, other forms of them, and the entries' cues."""
 
 from itertools import takewhile
-from typing import NamedTuple
 
 from .. import postings
 from ..beliefs import Recall
@@ -17,12 +16,13 @@ _MOST_FORMS = 12
 _LONGEST_ENDING = 6
 
 
-class _Word(NamedTuple):
+class _Word:
     """One word of the text. An identifier is one word with several terms."""
 
-    terms: list[str]
-    is_subject: bool
-    """It names something, as the words that any prompt may use do not."""
+    def __init__(self, terms: list[str], is_subject: bool) -> None:
+        self.terms = terms
+        self.is_subject = is_subject
+        """It names something, as the words that any prompt may use do not."""
 
 
 class WordMatch:

@@ -4,7 +4,6 @@ import os
 from typing import NamedTuple
 
 from ..reader import Reader
-from ..standing import IMPORTER
 from ..view import View
 
 
@@ -50,7 +49,7 @@ class Preloaded:
 
     def has(self, view: View) -> bool:
         """The file must still say it: a line may have been changed since, or be missing on this branch."""
-        if self._loads is None or IMPORTER not in view.agents:
+        if self._loads is None:
             return False
         said = _words_of(view.text.encode(errors="replace"))
         for ref in view.refs:

@@ -1,26 +1,25 @@
 """The entries chosen for one message to a reader, within its room and each only once."""
 
-from collections.abc import Container
-from typing import NamedTuple
+from collections.abc import Callable, Container
+from functools import cached_property
 
 from ...wording import count_tokens
 from ..beliefs import Recall
 from ..context import mark_of
 from ..reader import Reader
+from ..standing import IMPORTER
 from ..view import Doubt, View
-from .preloaded import Preloaded
 from .showing import STALE_ADVICE, entry_lines, other_side, with_doubts
 
 IN_DOUBT = "it may conflict with another that was given"
 """Why the other side of a doubt is given."""
 
 
-class Block(NamedTuple):
+class Block:
     """An entry, with those that it may conflict with."""
 
-    text: str
-    views: list[View]
-    reason: str
+    def __init__(self, text: str, views: list[View], reason: str) -> None:
+        self.text, self.views, self.reason = text, views, reason
 
 
 class Selection:
@@ -29,7 +28,6 @@ class Selection:
     ) -> None:
         """`given` holds the marks of what the reader has had. Bytes are counted as in a JSON string."""
         self._recall, self._reader, self._given = recall, reader, given
-        self._preloaded = Preloaded(reader)
         self.tokens_left = tokens
         self._bytes_left = float("inf") if most_bytes is None else most_bytes
         self.blocks: list[Block] = []
@@ -48,7 +46,7 @@ class Selection:
             return False
         reader = self._reader
         # That a line of its own instructions is stale is news to a runtime.
-        is_loaded = not view.stale and self._preloaded.has(view)
+        is_loaded = IMPORTER in view.agents and not view.stale and self._is_preloaded(view)
         if (
             is_loaded
             or self._was_given(view.id, view.text)
@@ -108,6 +106,12 @@ class Selection:
         self.blocks = [
             block for block in self.blocks if mark_of(block.views[0].id, block.views[0].text) not in marks
         ]
+
+    @cached_property
+    def _is_preloaded(self) -> Callable[[View], bool]:
+        from .preloaded import Preloaded
+
+        return Preloaded(self._reader).has
 
     def _was_given(self, entry_id: str, text: str) -> bool:
         return mark_of(entry_id, text) in self._given

@@ -63,11 +63,16 @@ def advice_on(views: Iterable[View]) -> list[str]:
 
 def safe(text: str) -> str:
     """One line with nothing hidden in it, and no tag that could end our block or open a runtime's."""
-    if not (text.isascii() and text.isprintable()):
+    if not (text.isprintable() and (text.isascii() or all(map(_is_plainly_visible, set(text))))):
         from ...statement import one_line
 
         text = one_line(text)
     return _without_tags(text)
+
+
+def _is_plainly_visible(letter: str) -> bool:
+    """Of a printable character. Latin letters, dashes and arrows spare a hook the loading of `one_line`."""
+    return letter < "\u0300" or "\u2010" <= letter <= "\u2bff"
 
 
 def _without_tags(text: str) -> str:
