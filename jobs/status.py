@@ -11,6 +11,7 @@ from ..memory.matching.models.store import models_on_disk
 from ..memory.secrets import mask
 from . import schedule
 from .change import Change, looking
+from .doctor import losses
 
 
 class LayerStatus(NamedTuple):
@@ -32,9 +33,11 @@ class Status(NamedTuple):
     last_sync: Time | None
     schedule: schedule.ScheduleStatus
     models: str
-    """`ready`, `missing` or `off`."""
+    """`ready`, `missing` or `off`. A file of the wrong size counts as missing; `doctor` reads them whole."""
     judge: str | None
     trouble: list[health.Trouble]
+    deleted: list[health.Trouble]
+    """Entries whose lines were deleted in the last week. That is no trouble, unless nobody meant it."""
 
     @property
     def entries(self) -> int:
@@ -53,6 +56,7 @@ class Status(NamedTuple):
             "last_sync": self.last_sync and clock.to_second(self.last_sync),
             "schedule": self.schedule.as_json(),
             "trouble": [trouble._asdict() for trouble in self.trouble],
+            "deleted": [deletion._asdict() for deletion in self.deleted],
         }
 
 
@@ -62,7 +66,7 @@ def status(home: Home, change: Change | None = None) -> Status:
     entries = change.state.entries.values()
     active = Counter(entry.project for entry in entries if entry.status == "active")
     pending = Counter(event.project for event in change.scan().events)
-    private = home.private_projects()
+    private, daily = home.private_projects(), schedule.status(home)
     return Status(
         home=str(home.root),
         machine=settings.machine,
@@ -75,17 +79,22 @@ def status(home: Home, change: Change | None = None) -> Status:
         questions=len(change.state.open_questions()),
         last_dream=health.last_outcome(home, "dream").succeeded or None,
         last_sync=health.last_outcome(home, "sync").succeeded or None,
-        schedule=schedule.status(home),
+        schedule=daily,
         models="off" if not settings.use_models else "ready" if models_on_disk(home) else "missing",
         judge=mask(settings.judge) or None,
-        trouble=_trouble(home, change),
+        trouble=_trouble(home, change, daily),
+        deleted=losses.recent_deletions(change.state, clock.now()),
     )
 
 
-def _trouble(home: Home, change: Change) -> list[health.Trouble]:
-    jobs = health.trouble(home, clock.now())
+def _trouble(home: Home, change: Change, daily: schedule.ScheduleStatus) -> list[health.Trouble]:
+    found = (health.trouble_of(home, job, clock.now()) for job in health.watched_jobs(home))
+    jobs = [trouble for trouble in found if trouble]
+    # A step that is still failing has its own line, which says the same.
+    if daily.problem and not (daily.state in ("failed", "offline") and jobs):
+        jobs.append(health.Trouble(daily.problem, daily.remedy, daily.action))
     held = [
-        health.Trouble(f"{file} {cause}, so it is held back", "run `dreamfold doctor`")
+        health.Trouble(f"{file} {cause}, so it is held back", "run `dreamfold doctor`", "doctor")
         for file, cause in change.copy.held.items()
         # A sync that failed on this file has already said so.
         if not any(f"{file} {cause}" in trouble.message for trouble in jobs)
@@ -94,4 +103,4 @@ def _trouble(home: Home, change: Change) -> list[health.Trouble]:
         health.Trouble(f"{path} is skipped: {cause}", "correct the file or delete it")
         for path, cause in change.scan().malformed
     ]
-    return jobs + held + skipped
+    return losses.missing_ledger(home, change.runs) + jobs + held + losses.conflict_copies(home) + skipped

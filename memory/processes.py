@@ -2,7 +2,7 @@
 
 import fcntl
 import os
-import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,21 +18,29 @@ class Process(NamedTuple):
 
 
 def ancestors() -> list[Process]:
-    """The parent, its parent and so on; none where a sandbox hides them."""
-    command = ["ps", "-A", "-ww", "-o", "pid=", "-o", "ppid=", "-o", "tty=", "-o", "args="]
-    try:
-        table = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=2).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return []
-    rows = {row[0]: row[1:] for row in map(str.split, table.splitlines()) if len(row) > 3}
-    found, process = [], str(os.getppid())
-    while process in rows:
-        parent, terminal, program, *arguments = rows.pop(process)
-        if os.path.basename(program) in _INTERPRETERS:
-            program = next((word for word in arguments if not word.startswith("-")), program)
-        found.append(Process(process, os.path.basename(program).lower(), arguments, "?" not in terminal))
-        process = parent
+    """The parent, its parent and so on, as far as a sandbox shows them."""
+    # `ps` joins the arguments with spaces, after which nobody can tell where a path ends.
+    import psutil
+
+    found = []
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(os.getppid())
+        while process:
+            try:
+                words = process.cmdline()
+            except psutil.AccessDenied:
+                words = []
+            program, arguments = _program(words or [process.name()])
+            found.append(Process(str(process.pid), program, arguments, process.terminal() is not None))
+            process = process.parent()  # type: ignore[assignment]
     return found
+
+
+def _program(words: list[str]) -> tuple[str, list[str]]:
+    program, *arguments = words
+    if os.path.basename(program) in _INTERPRETERS:
+        program = next((word for word in arguments if not word.startswith("-")), program)
+    return os.path.basename(program).lower(), arguments
 
 
 def is_held(lock: Path) -> bool:

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from ...jobs.doctor import examine
 from ...jobs.status import Status, status
 from ...memory.home import Home
-from ...memory.home.health import Finding
+from ...memory.home.health import Finding, Trouble
 from ...memory.wording import count
 from ..runtimes.catalog import Runtime, short_path
 from ..runtimes.checks import check_connections, connections
@@ -13,6 +14,7 @@ from .parser import Arguments, Parser
 from .schedule import labelled, local_time
 
 _MOST_LINES = 8
+_MOST_DELETIONS = 3
 _MODELS = {"ready": "on disk", "missing": "not on disk; `dreamfold setup` downloads them", "off": "off"}
 
 
@@ -30,11 +32,22 @@ def doctor_command(parser: Parser) -> None:
 
 def _status(home: Home, arguments: Arguments) -> None:
     found, agents = status(home), connections(home)
+    fleet = [Trouble(one.message, one.remedy) for one in _check_fleet(home) if one.level != "ok"]
+    found = found._replace(trouble=found.trouble + fleet)
     value = found.as_json() | {"agents": {runtime.name: state for runtime, state in agents.items()}}
-    troubles = [f"warning: {message}\nhint: {remedy}" for message, remedy in found.trouble[:_MOST_LINES]]
+    troubles = [f"warning: {one.message}\nhint: {one.remedy}" for one in found.trouble[:_MOST_LINES]]
     if rest := len(found.trouble) - len(troubles):
         troubles.append(f"`dreamfold doctor` lists {rest:,} more.")
-    show(arguments, value, "\n\n".join([labelled(_rows(found, agents)), *troubles]))
+    show(arguments, value, "\n\n".join([labelled(_rows(found, agents)), *troubles, *_deletions(found)]))
+
+
+def _deletions(found: Status) -> list[str]:
+    if not found.deleted:
+        return []
+    lines = [f"  {one.message} [{one.target}]" for one in found.deleted[:_MOST_DELETIONS]]
+    if rest := len(found.deleted) - len(lines):
+        lines.append(f"  and {rest:,} more, which --json lists")
+    return ["\n".join(["Deleted this week; `dreamfold bring-back ID` restores one:", *lines])]
 
 
 def _rows(found: Status, agents: dict[Runtime, bool]) -> dict[str, str | None]:
@@ -64,10 +77,19 @@ def _last(time: str | None) -> str:
     return f"last at {local_time(time)}" if time else "not yet"
 
 
-def _doctor(home: Home, arguments: Arguments) -> int:
-    from ...jobs.doctor import examine
+def all_findings(home: Home) -> list[Finding]:
+    """Every check of `doctor`: the home's own, and those of the agents and of the fleet's server."""
+    return examine(home, {"agents": check_connections, "fleet": _check_fleet})
 
-    findings = examine(home, {"agents": check_connections})
+
+def _check_fleet(home: Home) -> list[Finding]:
+    from ...fleet.storage.health import check_server
+
+    return [Finding(check.state, "fleet", check.detail, check.remedy) for check in check_server(home)]
+
+
+def _doctor(home: Home, arguments: Arguments) -> int:
+    findings = all_findings(home)
     faults, warnings = (sum(found.level == level for found in findings) for level in ("fault", "warning"))
     totals = [count(number, noun) for number, noun in ((faults, "fault"), (warnings, "warning")) if number]
     ending = (

@@ -10,6 +10,7 @@ from .parser import Arguments, Parser
 
 def init_command(parser: Parser) -> None:
     parser.add_argument("--remote", metavar="URL", help="a private git repository that your machines share")
+    parser.add_argument("--force", action="store_true", help="accept a remote that already holds code")
     parser.add_argument("--machine", metavar="NAME", help="this machine's label in history")
     parser.runs(
         _init, "dreamfold init", "dreamfold init --remote git@example.com:me/memory.git --machine mini"
@@ -19,7 +20,9 @@ def init_command(parser: Parser) -> None:
 def _init(home: Home, arguments: Arguments) -> None:
     from ...jobs.init import init
 
-    done = init(home, arguments.remote, arguments.machine, progress)
+    if arguments.force and not arguments.remote:
+        raise InputError("--force needs --remote", "see `dreamfold init --help`")
+    done = init(home, arguments.remote, arguments.machine, progress, force=arguments.force)
     warn(done.warnings)
     lines = [
         f"{'Made a home at' if done.is_new else 'Home:'} {done.home}, with {count(done.entries, 'entry')}."
@@ -42,7 +45,7 @@ def _config(home: Home, arguments: Arguments) -> None:
     if key and key not in MEANINGS:
         raise InputError(f'there is no setting "{key}"', "`dreamfold config` lists them")
     if key == "remote" and value:
-        from ...jobs.init import remote_url
+        from ...jobs.sync.remote import remote_url
 
         value = remote_url(value)
     if value is not None:

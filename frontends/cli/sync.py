@@ -1,6 +1,6 @@
 """`sync`."""
 
-from ...jobs.sync import held_error, sync
+from ...jobs.sync import Synced, held_error, sync
 from ...memory.home import Home
 from ...memory.wording import count
 from .output import progress, show, warn
@@ -19,12 +19,8 @@ def sync_command(parser: Parser) -> None:
 def _sync(home: Home, arguments: Arguments) -> int:
     synced = sync(home, restart_history=arguments.restart_history, progress=progress)
     warn(synced.warnings)
-    if not home.settings.remote:
-        text = "This home has no remote. `dreamfold init --remote URL` gives it one."
-    elif synced.pulled or synced.pushed:
-        text = f"Synced: {count(synced.pulled, 'file')} changed here, {count(synced.pushed, 'file')} pushed."
-    else:
-        text = "Already in sync."
+    no_remote = "This home has no remote. `dreamfold init --remote URL` gives it one."
+    text = _describe(synced) if home.settings.remote else no_remote
     if arguments.restart_history and home.settings.remote:
         text += " The remote's history now starts here."
     if synced.questions:
@@ -33,3 +29,15 @@ def _sync(home: Home, arguments: Arguments) -> int:
     if synced.held:
         progress(f"hint: {held_error(synced).hint}")
     return 1 if synced.held else 0
+
+
+def _describe(synced: Synced) -> str:
+    if synced.pulled or synced.pushed:
+        text = f"Synced: {count(synced.pulled, 'file')} changed here, {count(synced.pushed, 'file')} pushed."
+    else:
+        text = "Nothing was exchanged." if synced.unsent or synced.held else "Already in sync."
+    if synced.received or synced.sent:
+        text += f" News of {count(synced.received, 'entry')} came in, and of {synced.sent:,} went out."
+    if synced.unsent:
+        text += f" Not sent yet: {count(synced.unsent, 'event')}; run `dreamfold dream`, then sync again."
+    return text

@@ -21,6 +21,7 @@ _CHECKS: dict[str, Check] = {
     "files": stored.check_files,
     "events": stored.check_events,
     "index": stored.check_index,
+    "deleted": stored.check_deletions,
     "programs": machine.check_programs,
     "models": machine.check_models,
     "dream": machine.check_jobs,

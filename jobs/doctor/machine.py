@@ -4,16 +4,17 @@ import os
 import re
 import shutil
 import sqlite3
-import subprocess
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 from ...memory import clock
+from ...memory.errors import DreamfoldError
 from ...memory.home import Home, health
 from ...memory.home.health import Finding
-from ...memory.matching.models.store import models_on_disk
+from ...memory.matching.models.checkup import model_troubles
 from .. import schedule
+from ..sync.git import require_git
 
 _LEAST_FREE_BYTES = 100_000_000
 _CLOUD_FOLDERS = {
@@ -32,11 +33,13 @@ def check_place(home: Home) -> list[Finding]:
 
 
 def check_programs(home: Home) -> Iterator[Finding]:
-    if not _has_git():
+    try:
+        require_git()
+    except DreamfoldError as error:
         if home.settings.remote:
-            yield Finding("fault", "git", "git does not run here, so nothing is synced", "install git")
+            yield Finding("fault", "git", f"nothing is synced, since {error.message}", error.hint)
         else:
-            yield Finding("warning", "git", "git does not run here, and sync needs it", "install git")
+            yield Finding("warning", "git", f"sync and check need git, but {error.message}", error.hint)
     if not _has_full_text_search():
         remedy = "reinstall Dreamfold with a Python from python.org, Homebrew or uv"
         yield Finding("warning", "sqlite", "this Python's SQLite has no FTS5, which search uses", remedy)
@@ -46,20 +49,23 @@ def check_models(home: Home) -> Iterator[Finding]:
     settings = home.settings
     if not settings.use_models:
         yield Finding("ok", "models", "off: statements are matched by their words")
-    elif models_on_disk(home):
-        yield Finding("ok", "models", "on disk")
+    elif troubles := model_troubles(home):
+        # `setup` downloads the default models again, and can do nothing about a person's own.
+        action: health.Action = "" if settings.embedding_model or settings.entailment_model else "setup"
+        yield from (Finding("warning", "models", one.message, one.remedy, action) for one in troubles)
     else:
-        remedy = "run `dreamfold setup` to download them, or `dreamfold config models off` to do without"
-        yield Finding("warning", "models", "not on disk, so statements are matched by their words", remedy)
+        yield Finding("ok", "models", "on disk, and undamaged")
     if settings.judge and "://" not in settings.judge and not shutil.which(settings.judge):
         remedy = "install it, or run `dreamfold config judge ''` to do without"
         yield Finding("warning", "judge", f"the judge `{settings.judge}` is not on the PATH", remedy)
 
 
 def check_jobs(home: Home) -> Iterator[Finding]:
+    now = clock.now()
     for job in health.watched_jobs(home):
-        if trouble := health.trouble_of(home, job, clock.now()):
-            yield Finding("fault", job, *trouble)
+        if trouble := health.trouble_of(home, job, now):
+            is_waiting = health.last_outcome(home, job).is_awaiting_network(now)
+            yield Finding("warning" if is_waiting else "fault", job, *trouble)
         elif succeeded := health.last_outcome(home, job).succeeded:
             yield Finding("ok", job, f"the last {job} was on {clock.to_day(succeeded)}")
         else:
@@ -67,13 +73,13 @@ def check_jobs(home: Home) -> Iterator[Finding]:
 
 
 def check_schedule(home: Home) -> Iterator[Finding]:
-    status, remedy = schedule.status(home), "run `dreamfold schedule install`"
-    if status.scheduler is None:
-        yield Finding("warning", "schedule", "the daily job is not installed", remedy)
-    elif status.problem:
-        yield Finding("warning", "schedule", status.problem, remedy)
-    else:
+    status = schedule.status(home)
+    if status.state in ("on", "off"):
         yield Finding("ok", "schedule", status.describe())
+    else:
+        message = status.problem or "the daily job is not installed"
+        is_fault = status.state in ("failed", "overdue")
+        yield Finding("fault" if is_fault else "warning", "schedule", message, status.remedy, status.action)
 
 
 def _place_troubles(home: Home) -> Iterator[health.Trouble]:
@@ -108,14 +114,6 @@ def _cloud_service(root: Path) -> str | None:
     drive = user / "Library" / "Mobile Documents" / "com~apple~CloudDocs"
     shared = (user / name for name in ("Desktop", "Documents") if os.path.exists(drive / name))
     return "iCloud" if any(map(root.is_relative_to, shared)) else None
-
-
-def _has_git() -> bool:
-    """On a Mac without the developer tools, git is on the PATH and fails."""
-    try:
-        return subprocess.run(["git", "--version"], capture_output=True, timeout=30).returncode == 0
-    except (OSError, subprocess.TimeoutExpired):
-        return False
 
 
 def _has_full_text_search() -> bool:

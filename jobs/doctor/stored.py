@@ -7,26 +7,27 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 
-from ...memory import layout
+from ...memory import clock, layout
 from ...memory.curated.working_copy import WorkingCopy
 from ...memory.errors import DreamfoldError
 from ...memory.events.event import Event, id_in_name
 from ...memory.events.waiting import scan_events, stored_events
 from ...memory.files import decode, read_file
 from ...memory.home import Home
-from ...memory.home.health import Finding
+from ...memory.home.health import Action, Finding
 from ...memory.home.settings import MEANINGS
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import Add, EntryRecord, Run
-from ...memory.ledger.run_files import FORMAT, decode_run, read_ledger
+from ...memory.ledger.run_files import FORMAT, DamagedLedgerError, decode_run, read_ledger
 from ...memory.ledger.stamp import ledger_paths
 from ...memory.processes import is_held
 from ...memory.secrets import find_secret
 from ...memory.wording import count
 from ..change import rebuild_index
+from . import losses
 
 _CONFLICT_MARKER = re.compile(r"^<{7} .*\n(?s:.*?)^={7}$", re.MULTILINE)
-_CONFLICT_COPY = re.compile(r"conflicted copy|\.sync-conflict-")
+_MOST_DELETIONS = 5
 
 
 def check_settings(home: Home) -> Iterator[Finding]:
@@ -38,25 +39,32 @@ def check_settings(home: Home) -> Iterator[Finding]:
             yield Finding("warning", "settings", f'the setting "{key}" is unknown, and is ignored', remedy)
     if secret := find_secret(settings.remote):
         remedy = "set the remote without it, and use a git credential helper or an SSH key"
-        yield Finding("warning", "settings", f"the remote's address holds a secret ({secret.kind})", remedy)
+        yield Finding(
+            "warning", "settings", f"the remote's address holds a secret ({secret.kind})", remedy, "remote"
+        )
 
 
 def check_ledger(home: Home) -> Iterator[Finding]:
     paths, runs = ledger_paths(home), []
+    sync = _sync_if_possible(home)
     for path in paths:
         try:
             runs.append(decode_run(path, (home.root / path).read_bytes()))
         except DreamfoldError as error:
-            yield Finding("fault", "ledger", error.message, error.hint)
+            is_mendable = isinstance(error, DamagedLedgerError) and layout.is_ledger(path)
+            yield Finding("fault", "ledger", error.message, error.hint, sync if is_mendable else "")
     for file in sorted((home.root / "ledger").rglob("[!.]*")):
         if file.is_file() and not layout.is_ledger(name := file.relative_to(home.root).as_posix()):
             remedy = "give it its first name back if it was renamed, else move it out"
             yield Finding("warning", "ledger", f"{name} is not a ledger file, and is ignored", remedy)
     if len(runs) < len(paths):
         return
-    if orphans := _orphans(runs):
+    if missing := losses.missing_ledger(home, runs):
+        yield Finding("warning", "ledger", *missing[0])
+    elif orphans := _orphans(runs):
         message = f"a file seems to be missing: no run adds {count(len(orphans), 'entry')} that others change"
-        yield Finding("warning", "ledger", message, "run `dreamfold sync`, or restore ledger/ from a backup")
+        remedy = "run `dreamfold sync`, or restore ledger/ from a backup"
+        yield Finding("warning", "ledger", message, remedy, sync)
     else:
         yield Finding("ok", "ledger", f"{count(len(runs), 'run')} in format {FORMAT}")
 
@@ -72,10 +80,16 @@ def check_files(home: Home) -> list[Finding]:
             line = text.count("\n", 0, marker.start()) + 1
             message = f"{file} has git conflict markers at line {line}"
             findings.append(Finding("warning", "files", message, "keep the right lines, and delete the rest"))
-        if _CONFLICT_COPY.search(file):
-            message = f"{file} looks like another program's conflict copy, and its lines count as entries"
-            findings.append(Finding("warning", "files", message, "move it out of the home"))
+    findings += [Finding("warning", "files", *trouble) for trouble in losses.conflict_copies(home)]
     return findings or [Finding("ok", "files", count(len(copy.files), "curated file"))]
+
+
+def check_deletions(home: Home) -> Iterator[Finding]:
+    """Deleting a line is no fault, so these are only told."""
+    deletions = losses.recent_deletions(State(read_ledger(home)), clock.now())
+    yield from (Finding("ok", "deleted", *deletion) for deletion in deletions[:_MOST_DELETIONS])
+    if rest := deletions[_MOST_DELETIONS:]:
+        yield Finding("ok", "deleted", f"and {len(rest):,} more", "`dreamfold status --json` lists them")
 
 
 def check_events(home: Home) -> list[Finding]:
@@ -103,6 +117,13 @@ def check_index(home: Home) -> Iterator[Finding]:
         yield Finding("ok", "index", "rebuilt")
 
 
+def _sync_if_possible(home: Home) -> Action:
+    try:
+        return "sync" if home.settings.remote else ""
+    except DreamfoldError:
+        return ""
+
+
 def _orphans(runs: list[Run]) -> set[str]:
     """The entries that a run changes and none adds."""
     changed = {record.id for run in runs for record in run.records if isinstance(record, EntryRecord)}
@@ -114,6 +135,10 @@ def _orphans(runs: list[Run]) -> set[str]:
 
 
 def _release(cause: str) -> str:
+    if "in its name" in cause:
+        return "rename it; it has not been pushed"
+    if "characters at line" in cause:
+        return "shorten that entry, or split it"
     if "secret" in cause:
         return "take the secret out of that line; it has not been pushed"
     if "larger" in cause:

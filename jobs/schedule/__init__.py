@@ -1,19 +1,20 @@
-"""The daily job (sync, dream, sync) and the schedulers that start it.
+"""The daily job (sync, dream, check, sync) and the schedulers that start it.
 
 Hooks import `background` from this package, so nothing else is loaded until it is asked for.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["ScheduleStatus", "install", "remove", "status"]
+__all__ = ["ScheduleStatus", "install", "move", "remove", "status", "turn_off", "turn_on"]
 
 if TYPE_CHECKING:
-    from .installation import ScheduleStatus, install, remove, status
+    from .condition import ScheduleStatus, status
+    from .installation import install, move, remove, turn_off, turn_on
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import installation
-
-        return getattr(installation, name)
+        module = ".condition" if name in ("ScheduleStatus", "status") else ".installation"
+        return getattr(import_module(module, __name__), name)

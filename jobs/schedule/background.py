@@ -40,6 +40,12 @@ def mark_start(home: Home) -> None:
     (schedule_folder(home) / "started").touch()
 
 
+def allow_start_in(home: Home, seconds: float) -> None:
+    """Let a hook start the job again that soon, by making the last start look older."""
+    started = time.time() - INTERVAL + seconds
+    os.utime(schedule_folder(home) / "started", (started, started))
+
+
 def _started_lately(home: Home) -> bool:
     try:
         # A mark far in the future is a clock that was set back, and must not stop the job for good.

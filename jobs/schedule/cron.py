@@ -3,8 +3,12 @@
 import shlex
 import shutil
 
+from ...memory.errors import DreamfoldError
 from ...templates import render
 from .unit import Unit, ask, refusal, tell
+
+_LONGEST_LINE = 1000
+"""Some crons refuse a longer command, and others silently cut it."""
 
 
 class Cron:
@@ -32,7 +36,13 @@ class Cron:
         return not (self.read(name) or "#").lstrip().startswith("#")
 
     def install(self, unit: Unit) -> None:
-        tell("crontab", "-", stdin=_other_lines(unit.name) + self.render(unit).encode())
+        line = self.render(unit).encode()
+        if len(line) > _LONGEST_LINE:
+            raise DreamfoldError(
+                f"the job's line would have {len(line):,} bytes, and cron reads {_LONGEST_LINE:,}",
+                f"unset what it does not need of {', '.join(unit.environment)}, or choose another scheduler",
+            )
+        tell("crontab", "-", stdin=_other_lines(unit.name) + line)
 
     def remove(self, name: str) -> None:
         tell("crontab", "-", stdin=_other_lines(name))

@@ -1,25 +1,32 @@
-"""The daily job: sync, dream, sync. One runs at a time, each step in bounded time, and none prompts.
+"""The daily job: sync, dream, check, sync. One runs at a time, each step in bounded time, and none prompts.
 
 A step that fails does not stop the next, and is remembered for `status`, `doctor` and the brief.
 """
 
 import fcntl
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from ...memory import clock
+from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home, health
 from ...memory.secrets import mask
-from .background import mark_start, schedule_folder
-from .due import LastRun, is_due, note_run
+from .background import allow_start_in, mark_start, schedule_folder
+from .due import OFFLINE_RETRY_MINUTES, LastRun, is_due, note_run
+from .launchd import trim_error_log
 from .limits import Stopped, TimedOut, stoppable, time_limit
 from .log import Progress, log_file, open_log
+from .unit import unit_name
 
 DREAM_SECONDS = 2 * 3600
+CHECK_SECONDS = 3600
 SYNC_SECONDS = 20 * 60
+NETWORK_PAUSES = (2, 4, 8, 16)
+"""Seconds between tries in one run. A scheduler makes up a missed run on waking, before the Wi-Fi is back."""
 
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
 
@@ -34,6 +41,7 @@ class StepResult(NamedTuple):
     name: str
     error: str = ""
     hint: str = ""
+    is_offline: bool = False
 
 
 class JobResult(NamedTuple):
@@ -50,7 +58,8 @@ class JobResult(NamedTuple):
 def daily_steps(home: Home) -> list[Step]:
     dream = Step("dream", _dream, DREAM_SECONDS)
     sync = Step("sync", _sync, max(SYNC_SECONDS, 10 * home.settings.sync_timeout))
-    return [sync, dream, sync] if home.settings.remote else [dream]
+    check = Step("check", _check, CHECK_SECONDS)
+    return [sync, dream, check, sync] if home.settings.remote else [dream, check]
 
 
 def run_job(home: Home, steps: Sequence[Step], progress: Progress, *, if_due: bool = False) -> JobResult:
@@ -62,18 +71,40 @@ def run_job(home: Home, steps: Sequence[Step], progress: Progress, *, if_due: bo
         if if_due and not is_due(home, started):
             return JobResult([], "the daily job is not due")
         mark_start(home)
+        trim_error_log(unit_name(home))
         os.environ.update(_NO_PROMPTS)
+        # A person who runs the job by hand is not kept waiting for the network.
+        pauses = iter(NETWORK_PAUSES if if_due else ())
         with open_log(home, progress) as log:
             try:
                 with stoppable():
-                    result = JobResult([_run_step(home, step, log) for step in steps])
+                    result = JobResult([_run_patiently(home, step, log, pauses) for step in steps])
             except Stopped:
                 log("stopped by a signal")
                 raise DreamfoldError(
                     "the daily job was stopped", "nothing was lost; the next run finishes its work"
                 ) from None
-        note_run(home, LastRun(started, [step.name for step in result.failures]))
+        _note(home, started, result.failures)
         return result
+
+
+def _note(home: Home, started: Time, failures: list[StepResult]) -> None:
+    if not failures:
+        note_run(home, LastRun(started, []))
+        return
+    worst = min(failures, key=lambda step: step.is_offline)
+    names = [step.name for step in failures]
+    note_run(home, LastRun(started, names, worst.error, worst.hint, was_offline=worst.is_offline))
+    if worst.is_offline:
+        allow_start_in(home, OFFLINE_RETRY_MINUTES * 60)
+
+
+def _run_patiently(home: Home, step: Step, log: Progress, pauses: Iterator[float]) -> StepResult:
+    """Run a step, and again after each of the pauses that are left for as long as it finds no network."""
+    while (result := _run_step(home, step, log)).is_offline and (pause := next(pauses, None)) is not None:
+        log(f"{step.name}: waiting {pause:g} seconds for the network")
+        time.sleep(pause)
+    return result
 
 
 def _run_step(home: Home, step: Step, log: Progress) -> StepResult:
@@ -87,10 +118,17 @@ def _run_step(home: Home, step: Step, log: Progress) -> StepResult:
             health.note_success(home, step.name)
         log(f"{step.name}: done")
         return StepResult(step.name)
+    is_offline = _is_offline(error)
     if is_watched:
-        health.note_failure(home, step.name, error)
+        health.note_failure(home, step.name, error, is_offline=is_offline)
     log(f"{step.name}: failed: {error.message}")
-    return StepResult(step.name, mask(error.message), mask(error.hint))
+    return StepResult(step.name, mask(error.message), mask(error.hint), is_offline)
+
+
+def _is_offline(error: DreamfoldError) -> bool:
+    from ..sync.remote_errors import OfflineError
+
+    return isinstance(error, OfflineError)
 
 
 def _attempt(home: Home, step: Step, progress: Progress) -> DreamfoldError | None:
@@ -116,6 +154,14 @@ def _dream(home: Home, progress: Progress) -> None:
     from ..dream import dream
 
     dream(home, progress=progress)
+
+
+def _check(home: Home, progress: Progress) -> None:
+    from ..check import check_known
+
+    for project, results in check_known(home).items():
+        stale = sum(result.state == "stale" for result in results)
+        progress(f"{project}: {stale} of {len(results)} stale")
 
 
 def _sync(home: Home, progress: Progress) -> None:

@@ -1,7 +1,7 @@
 """Decides whether the daily job is due, from the last run and the local clock alone.
 
-Schedulers only knock. So any number of missed nights makes one run, and so does an hour that the
-clock repeats.
+A scheduler starts the job often, and the job asks here. So any number of missed nights makes one run,
+and so does an hour that the clock repeats.
 """
 
 import json
@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from ...memory import clock
 from ...memory.clock import Time
+from ...memory.errors import InputError
 from ...memory.files import write_file
 from ...memory.home import Home
 from .background import schedule_folder
 
-# Under an hour, so that an hourly knock never just misses it.
+# Under an hour, so that a scheduler that asks hourly never comes a moment too early.
 RETRY_MINUTES = 50
+OFFLINE_RETRY_MINUTES = 2
 
 
 class LastRun(NamedTuple):
@@ -23,12 +25,23 @@ class LastRun(NamedTuple):
 
     started: Time
     failed_steps: list[str]
+    error: str = ""
+    """Why a step failed."""
+    hint: str = ""
+    was_offline: bool = False
+    """Nothing failed but for want of a network."""
 
 
 def last_run(home: Home) -> LastRun | None:
     try:
         values = json.loads((schedule_folder(home) / "last-run.json").read_bytes())
-        return LastRun(clock.shift(values["started"]), [str(name) for name in values["failed_steps"]])
+        return LastRun(
+            clock.shift(values["started"]),
+            [str(name) for name in values["failed_steps"]],
+            str(values.get("error", "")),
+            str(values.get("hint", "")),
+            bool(values.get("was_offline")),
+        )
     except (OSError, ValueError, TypeError, KeyError):
         return None
 
@@ -44,8 +57,8 @@ def next_run(home: Home, now: Time) -> Time:
         return now
     due = _next_occurrence(home.settings.dream_at, last.started)
     if last.failed_steps:
-        # The network is often still down just after waking.
-        due = min(due, clock.shift(last.started, minutes=RETRY_MINUTES))
+        minutes = OFFLINE_RETRY_MINUTES if last.was_offline else RETRY_MINUTES
+        due = min(due, clock.shift(last.started, minutes=minutes))
     return max(due, now)
 
 
@@ -55,7 +68,10 @@ def is_due(home: Home, now: Time) -> bool:
 
 def time_of_day(dream_at: str) -> time:
     hour, _, minute = dream_at.partition(":")
-    return time(int(hour), int(minute))
+    try:
+        return time(int(hour), int(minute))
+    except (ValueError, OverflowError):
+        raise InputError(f'"{dream_at}" is not a time of day', "write it as 03:00 or 22:30") from None
 
 
 def _next_occurrence(dream_at: str, after: Time) -> Time:

@@ -1,105 +1,146 @@
-"""A scheduler in the foreground, for containers and machines that have no other.
+"""APScheduler in the foreground, for containers and machines that have no scheduler of their own.
 
-It checks often whether the job is due, since a long wait would not count the time spent asleep. Each
-run is a process of its own, which gives back the models' memory and cannot take the scheduler down.
+Each run is a process of its own, which gives back the models' memory and cannot take the scheduler down.
+That process asks `due` first, so the hour that repeats when the clocks go back makes one run.
 """
 
 import fcntl
 import subprocess
+import threading
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 from ...memory import clock
+from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home
 from ...memory.processes import is_held
+from . import due
 from .background import job_command, schedule_folder
-from .due import RETRY_MINUTES, is_due
 from .limits import Stopped, stoppable
 from .log import Progress
 
-CHECK_SECONDS = 20
 _LOCK = "foreground.lock"
 _STOP_SECONDS = 8
 
 
 def run_in_foreground(home: Home, progress: Progress) -> int:
     """Run the job whenever it is due, until SIGTERM or Ctrl-C. Returns the number of runs started."""
-    from apscheduler.schedulers.background import BackgroundScheduler
-
-    dream_at = home.require().settings.dream_at
-    watch = _Watch(home, progress)
-    scheduler = BackgroundScheduler(timezone=UTC)
-    scheduler.add_job(
-        watch.check,
-        "interval",
-        seconds=CHECK_SECONDS,
-        next_run_time=datetime.now(UTC),
-        misfire_grace_time=None,
-        coalesce=True,
-    )
+    timetable = Timetable(home.require(), progress)
     schedule_folder(home).mkdir(parents=True, exist_ok=True)
     with open(schedule_folder(home) / _LOCK, "ab") as presence:
         fcntl.flock(presence, fcntl.LOCK_SH)
         with suppress(Stopped, KeyboardInterrupt), stoppable():
-            progress(f"running the daily job for {home.root} at {dream_at}; stop with Ctrl-C")
-            scheduler.start()
-            # The signal may reach another thread, which would leave an endless wait unbroken.
+            timetable.start()
+            # A signal may reach another thread, so this one cannot simply wait for it.
             while True:
                 time.sleep(1)
-        if scheduler.running:
-            scheduler.shutdown()
-        watch.stop()
-    return watch.runs
+                timetable.keep_up()
+        timetable.stop()
+    return timetable.runs
 
 
 def is_running(home: Home) -> bool:
     return is_held(schedule_folder(home) / _LOCK)
 
 
-class _Watch:
-    def __init__(self, home: Home, progress: Progress) -> None:
-        self.runs = 0
-        self._home, self._progress = home, progress
-        self._job: subprocess.Popen[bytes] | None = None
-        self._started = 0.0
-        self._complaint = ""
+class Timetable:
+    """A daily trigger, and a single one for a run that was missed or is to be tried again."""
 
-    def check(self) -> None:
-        if self._is_waiting():
-            return
-        try:
-            if is_due(self._home.require(), clock.now()):
-                self._start()
-        except (DreamfoldError, OSError) as error:
-            if str(error) != self._complaint:
-                self._progress(f"cannot start the daily job: {error}")
-            self._complaint = str(error)
+    def __init__(self, home: Home, progress: Progress) -> None:
+        from apscheduler.executors.pool import ThreadPoolExecutor
+        from apscheduler.schedulers.background import BackgroundScheduler
+
+        self.runs = 0
+        self.scheduler = BackgroundScheduler(
+            timezone=_local_zone(),
+            executors={"default": ThreadPoolExecutor(1)},
+            # However late the runs are, and however many, they make one.
+            job_defaults={"misfire_grace_time": None, "coalesce": True},
+        )
+        self._home, self._progress = home, progress
+        self._at, self._clock_offset = home.settings.dream_at, _clock_offset()
+        self._job: subprocess.Popen[bytes] | None = None
+        self._starting = threading.Lock()
+        self._is_stopped = False
+
+    def start(self) -> None:
+        self.scheduler.start()
+        self._plan_days()
+
+    def keep_up(self) -> None:
+        """Tell APScheduler what it cannot see: that the machine has slept, or that the time was changed."""
+        if abs(_clock_offset() - self._clock_offset) > 1:
+            self._clock_offset = _clock_offset()
+            self.scheduler.wakeup()
+        with suppress(DreamfoldError, OSError):
+            if (at := self._home.settings.dream_at) != self._at:
+                self._at = at
+                self._plan_days()
 
     def stop(self) -> None:
-        if self._job is None:
-            return
-        self._job.terminate()
-        try:
-            self._job.wait(_STOP_SECONDS)
-        except subprocess.TimeoutExpired:
-            self._job.kill()
-            self._job.wait()
+        with self._starting:
+            self._is_stopped = True
+        if self.scheduler.running:
+            self.scheduler.shutdown(wait=False)
+        if self._job is not None:
+            self._job.terminate()
+            try:
+                self._job.wait(_STOP_SECONDS)
+            except subprocess.TimeoutExpired:
+                self._job.kill()
 
-    def _is_waiting(self) -> bool:
-        """For a run to end or, after a crash, which leaves the job due, for the time to try again."""
-        if self._job is None or self._job.poll() == 0:
-            return False
-        return self._job.returncode is None or time.monotonic() - self._started < RETRY_MINUTES * 60
-
-    def _start(self) -> None:
-        self._job = subprocess.Popen(
-            [*job_command(self._home), "--once", "--if-due"],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            # With no terminal, nothing can ask for a password on it.
-            start_new_session=True,
+    def _plan_days(self) -> None:
+        self._progress(f"running the daily job for {self._home.root} at {self._at}; stop with Ctrl-C")
+        at = due.time_of_day(self._at)
+        self.scheduler.add_job(
+            self._run, "cron", hour=at.hour, minute=at.minute, id="daily", replace_existing=True
         )
-        self._started, self._complaint = time.monotonic(), ""
-        self.runs += 1
+        self._plan_extra(due.next_run(self._home, clock.now()))
+
+    def _plan_extra(self, when: Time) -> None:
+        daily, moment = self.scheduler.get_job("daily"), clock.to_datetime(when)
+        if daily and moment < daily.next_run_time:
+            self.scheduler.add_job(self._run, "date", run_date=moment, id="extra", replace_existing=True)
+
+    def _run(self) -> None:
+        try:
+            if due.is_due(self._home.require(), clock.now()):
+                self._run_process()
+            now = clock.now()
+            when = due.next_run(self._home, now)
+        except (DreamfoldError, OSError) as error:
+            self._progress(f"cannot start the daily job: {error}")
+            when = now = clock.now()
+        # A job that is still due has crashed or could not start, and must not be tried again at once.
+        self._plan_extra(when if when > now else clock.shift(now, minutes=due.RETRY_MINUTES))
+
+    def _run_process(self) -> None:
+        with self._starting:
+            if self._is_stopped:
+                return
+            self._job = subprocess.Popen(
+                [*job_command(self._home), "--once", "--if-due"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                # With no terminal, nothing can ask for a password on it.
+                start_new_session=True,
+            )
+            self.runs += 1
+        self._job.wait()
+
+
+def _clock_offset() -> float:
+    """This grows while the machine sleeps, since the monotonic clock then stands still."""
+    return time.time() - time.monotonic()
+
+
+def _local_zone() -> tzinfo:
+    from tzlocal import get_localzone
+
+    try:
+        return get_localzone()
+    except (LookupError, ValueError):
+        # The zone has no name, as with `TZ=CET-1CEST`. A run that this makes early is planned again.
+        return datetime.now().astimezone().tzinfo or UTC

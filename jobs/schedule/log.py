@@ -21,8 +21,8 @@ def log_file(home: Home) -> Path:
 
 
 @contextmanager
-def open_log(home: Home, echo: Progress) -> Iterator[Progress]:
-    """A function that writes a line to the log and to `echo`. The job's lock keeps out a second writer."""
+def open_log(home: Home, progress: Progress) -> Iterator[Progress]:
+    """A function that writes a line to the log and to `progress`. The job's lock ensures one writer."""
     with suppress(OSError):
         log_file(home).parent.mkdir(parents=True, exist_ok=True)
     handler = RotatingFileHandler(
@@ -33,7 +33,7 @@ def open_log(home: Home, echo: Progress) -> Iterator[Progress]:
         safe = mask(message)
         handler.handle(logging.makeLogRecord({"msg": f"{clock.to_second(clock.now())} {safe}"}))
         with suppress(OSError):
-            echo(safe)
+            progress(safe)
 
     try:
         yield write

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 import subprocess
 from datetime import time
 from typing import NamedTuple, Protocol
@@ -12,11 +11,8 @@ from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
 from .background import job_command
 from .due import time_of_day
+from .environment import job_environment
 
-_PROGRAMS = ("git", "ssh", "gh", "git-credential-manager", "claude", "codex", "gemini", "node")
-_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
-_VARIABLES = ("DREAMFOLD_MODELS", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "TZ")
-_PASSING_FOLDERS = ("/tmp/", "/private/tmp/", "/var/folders/", "/private/var/", "/var/run/")
 _TOOL_SECONDS = 30
 
 
@@ -62,8 +58,10 @@ def unit_command(home: Home) -> list[str]:
     return [*job_command(home), "--once", "--if-due"]
 
 
-def unit_for(home: Home) -> Unit:
-    unit = Unit(unit_name(home), unit_command(home), _environment(), time_of_day(home.settings.dream_at))
+def unit_for(home: Home, at: str = "") -> Unit:
+    """The home's unit, at the time of day in its settings unless `at` gives another."""
+    start = time_of_day(at or home.settings.dream_at)
+    unit = Unit(unit_name(home), unit_command(home), job_environment(), start)
     for value in (*unit.command, *unit.environment.values()):
         if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", value):
             raise InputError(
@@ -95,16 +93,3 @@ def refusal(answer: subprocess.CompletedProcess[bytes]) -> DreamfoldError:
         f"`{' '.join(answer.args)}` failed: {cause}",
         "choose another scheduler with --scheduler, or keep `dreamfold schedule run` running",
     )
-
-
-def _environment() -> dict[str, str]:
-    """What a login shell knows and a scheduler does not. No credential is ever copied into a unit."""
-    folders = [os.path.dirname(os.path.abspath(path)) for path in map(shutil.which, _PROGRAMS) if path]
-    own = [folder for folder in folders if folder not in _SYSTEM_PATH]
-    environment = {"PATH": ":".join(dict.fromkeys([*own, *_SYSTEM_PATH]))}
-    environment |= {name: os.environ[name] for name in _VARIABLES if os.environ.get(name)}
-    # An agent with a fixed socket (1Password, gpg) outlives this login; one in a temporary folder does not.
-    socket = os.environ.get("SSH_AUTH_SOCK", "")
-    if socket and not socket.startswith(_PASSING_FOLDERS):
-        environment["SSH_AUTH_SOCK"] = socket
-    return environment

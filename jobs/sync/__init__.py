@@ -5,20 +5,23 @@ import os
 import random
 import time
 from collections.abc import Collection
+from contextlib import closing
 from typing import NamedTuple
 
 from ...memory import layout
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home
 from ...memory.home.lock import locked
+from ...memory.ledger.records import EntryRecord
 from ...memory.ledger.run_files import DamagedLedgerError
 from ...memory.progress import Progress, quiet
 from ...memory.secrets import mask
 from ...memory.wording import count
 from ..change import Change, begin, watched
 from .exchange import Exchange
-from .git import GitError, GitTimeoutError, discard_if_damaged
-from .repository import Repository, Tree, git_folder
+from .git import require_git
+from .remote_errors import GitError, GitTimeoutError, OfflineError, OtherHashError
+from .repository import Repository, Tree
 from .union import restore_damaged
 
 _MOST_ROUNDS = 12
@@ -32,6 +35,12 @@ class Synced(NamedTuple):
     """Raised by this sync, or brought by it."""
     held: list[str]
     warnings: list[str]
+    received: int = 0
+    """Entries that are new here, or were reworded, moved, retired or brought back."""
+    sent: int = 0
+    """Entries of which the remote got news."""
+    unsent: int = 0
+    """Waiting events. The other machines get them only after a dream and another sync."""
 
 
 def sync(
@@ -41,13 +50,7 @@ def sync(
     if not home.require().settings.remote:
         return Synced(0, 0, 0, [], [])
     with watched(home, "sync") as failures, locked(home, progress):
-        try:
-            synced = _rounds(home, restart_history, push, progress)
-        except GitError as error:
-            if isinstance(error, GitTimeoutError) or not discard_if_damaged(git_folder(home)):
-                raise
-            progress("This home's copy of the remote was damaged, and is fetched again...")
-            synced = _rounds(home, restart_history, push, progress)
+        synced = _with_repairs(home, restart_history, push, progress)
         if synced.held:
             failures.append(held_error(synced))
         return synced
@@ -58,9 +61,35 @@ def held_error(synced: Synced) -> DreamfoldError:
     return DreamfoldError("; ".join(causes), "correct that and sync again; everything else was exchanged")
 
 
-def _rounds(home: Home, restart: bool, push: bool, progress: Progress) -> Synced:
-    repository, remote = Repository(home), mask(home.settings.remote)
+def _with_repairs(home: Home, restart: bool, push: bool, progress: Progress) -> Synced:
+    """Sync, and start again if the fault lies with this home's copy of the remote."""
+    has_switched = has_discarded = False
+    while True:
+        with closing(Repository(home)) as repository:
+            try:
+                return _rounds(home, repository, restart, push, progress)
+            except (GitTimeoutError, OfflineError):
+                raise
+            except OtherHashError:
+                if has_switched:
+                    raise
+                repository.switch_hash()
+                has_switched = True
+            except GitError:
+                # A git that does not run would find fault with a sound copy.
+                require_git()
+                if has_discarded or not repository.discard_if_damaged():
+                    raise
+                progress("This home's copy of the remote was damaged, and is fetched again...")
+                has_discarded, has_switched = True, False
+
+
+def _rounds(home: Home, repository: Repository, restart: bool, push: bool, progress: Progress) -> Synced:
+    """Take in and push, and again if another machine pushed first or a file was saved meanwhile."""
+    remote = mask(home.settings.remote)
     pulled, pushed = 0, 0
+    sent: set[str] = set()
+    before: dict[str, object] | None = None
     failure = DreamfoldError("a curated file kept changing", "nothing was lost; run `dreamfold sync` again")
     refused_at: list[str] = []
     warnings: list[str] = []
@@ -75,6 +104,7 @@ def _rounds(home: Home, restart: bool, push: bool, progress: Progress) -> Synced
             break  # Nobody pushed before us, so trying again will not help.
         change = _begin(home, repository, head)
         known = set(change.state.questions) if known is None else known
+        before = _beliefs(change) if before is None else before
         exchange = Exchange(change, repository, head, base)
         exchange.take(progress)
         pulled, warnings = pulled + exchange.pulled, list(dict.fromkeys(warnings + change.warnings))
@@ -86,7 +116,7 @@ def _rounds(home: Home, restart: bool, push: bool, progress: Progress) -> Synced
                 repository.push(commit, head, restart=restart)
             except GitError as error:
                 failure = _explained(f'the remote "{remote}" did not take the push', error)
-                if isinstance(error, GitTimeoutError):
+                if isinstance(error, GitTimeoutError | OfflineError | OtherHashError):
                     break
                 refused_at.append(head.commit)
                 # Machines that share a schedule must not retry in step.
@@ -94,11 +124,29 @@ def _rounds(home: Home, restart: bool, push: bool, progress: Progress) -> Synced
                 continue
             repository.set_base(commit)
             pushed, restart = pushed + len(changes), False
+            sent |= _entries_in(change, changes)
         if not exchange.is_torn:
             repository.tidy()
             questions = sum(question.id not in known for question in change.state.open_questions())
-            return Synced(pulled, pushed, questions, sorted(change.copy.held), warnings)
+            received = sum(before.get(key) != belief for key, belief in _beliefs(change).items())
+            held = sorted(change.copy.held)
+            return Synced(pulled, pushed, questions, held, warnings, received, len(sent), _unsent(change))
     raise failure
+
+
+def _beliefs(change: Change) -> dict[str, object]:
+    entries = change.state.entries.items()
+    return {key: (one.status, one.file, one.text, one.why, one.attributes) for key, one in entries}
+
+
+def _entries_in(change: Change, paths: Collection[str]) -> set[str]:
+    records = (record for run in change.runs if run.path in paths for record in run.records)
+    return {record.id for record in records if isinstance(record, EntryRecord)}
+
+
+def _unsent(change: Change) -> int:
+    events = change.scan().events
+    return sum(not event.is_from_transcript and event.project not in change.private for event in events)
 
 
 def _begin(home: Home, repository: Repository, head: Tree) -> Change:
@@ -121,6 +169,8 @@ def _subject(changes: Collection[str]) -> str:
 
 def _explained(what: str, error: GitError) -> GitError:
     remedy = "run `dreamfold sync` again once that is put right"
+    if isinstance(error, OfflineError):
+        remedy = "run `dreamfold sync` when you are online, or check the address"
     if isinstance(error, GitTimeoutError):
         remedy = "run `dreamfold sync` later; on a slow line, raise sync_timeout with `dreamfold config`"
     return type(error)(f"{what}: {error.message}", f"your memory is saved here; {remedy}")

@@ -2,9 +2,11 @@
 
 import fcntl
 import os
+import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -12,8 +14,12 @@ from typing import Any
 
 from ...memory.errors import DreamfoldError
 from ...memory.processes import is_held
-from ...memory.secrets import mask
+from .remote_errors import GitTimeoutError, error_from
 
+LEAST_VERSION = (2, 30)
+_LEAST = ".".join(map(str, LEAST_VERSION))
+_APPLE_STUB = "/usr/bin/git"
+_APPLE_REMEDY = "run `xcode-select --install`, or install git with Homebrew"
 # Credentials, proxies and URL rewrites are the user's. These would change or hold up what we exchange.
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -35,7 +41,9 @@ _SETTINGS = (
     "init.defaultBranch=main",
     "protocol.ext.allow=never",
 )
-_NO_PROMPTS = {
+_VARIABLES = {
+    # The daily job may run an older git than the terminal does, and that cannot read a reftable.
+    "GIT_DEFAULT_REF_FORMAT": "files",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
     "SSH_ASKPASS_REQUIRE": "never",
@@ -57,6 +65,7 @@ _LEFTOVERS = (
     "gc.pid",
     "fast_import_crash_*",
     "refs/**/*.lock",
+    "reftable/*.lock",
     "objects/pack/*.keep",
     "objects/pack/.tmp*",
     "objects/*/tmp_*",
@@ -64,29 +73,50 @@ _LEFTOVERS = (
 _LOCK_SECONDS = 2
 
 
-class GitError(DreamfoldError):
-    """Git failed, and the message is what it said."""
-
-
-class GitTimeoutError(GitError):
-    """The remote did not answer in time."""
-
-
 class Git:
-    def __init__(self, folder: Path) -> None:
-        if not shutil.which("git"):
-            raise DreamfoldError("git is not installed", "install git, and run this again")
-        from git.cmd import Git as Runner
+    """The home's bare repository. Close it to end the process that GitPython reads objects through."""
 
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._runner: Any = Runner(folder.parent)
+        self._git = _git_python(folder)
         self._busy = folder.with_name("git-running")
         _await_orphan(self._busy)
         # We hold the home's lock, so any lock of git's was left by a run that was killed.
         for leftover in [path for pattern in _LEFTOVERS for path in folder.glob(pattern)]:
             leftover.unlink(missing_ok=True)
+        config = (folder / "config").read_bytes() if (folder / "config").exists() else b""
+        self.hash_name = "sha256" if re.search(rb"objectformat *= *sha256", config) else "sha1"
         if not all((folder / name).exists() for name in ("HEAD", "config", "objects/pack", "refs/heads")):
-            self.run("init", "--quiet", "--bare", "--template=", "--object-format=sha1")
+            self._create()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._git.clear_cache()
+
+    def discard(self) -> None:
+        """Delete the repository. All that it holds is in the home or on the remote."""
+        self.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def switch_hash(self) -> None:
+        """Start again, empty, with the other of git's two hash functions."""
+        self.discard()
+        self.hash_name = "sha256" if self.hash_name == "sha1" else "sha1"
+        self._create()
+
+    def resolve(self, name: str) -> str:
+        """The id of the object that a ref or a revision names; empty if there is none."""
+        try:
+            return str(self._git.get_object_header(name)[0])
+        except (ValueError, OSError):
+            return ""
+
+    def read(self, name: str) -> bytes | None:
+        """An object's bytes; None if git cannot read it."""
+        try:
+            return bytes(self._git.get_object_data(name)[3])
+        except (ValueError, OSError):
+            return None
 
     def run(self, *arguments: str, stdin: bytes = b"", seconds: float | None = None) -> bytes:
         # Git inherits this lock, so that the next run can tell if it has outlived us.
@@ -98,18 +128,9 @@ class Git:
                 fcntl.flock(busy, fcntl.LOCK_UN)
 
     def _run(self, arguments: tuple[str, ...], stdin: bytes, seconds: float | None, lock: int) -> bytes:
-        inherited = [name for part in _OTHER_REPOSITORY if (name := f"GIT_{part}") in os.environ]
-        command = ["env", *(f"-u{name}" for name in inherited)] if inherited else []
-        command += ["git", *(part for setting in _SETTINGS for part in ("-c", setting))]
-        command += [] if arguments[0] == "clone" else [f"--git-dir={self.folder}"]
-        # A session of its own has no terminal for ssh to prompt on, and can be stopped with its children.
-        running = self._runner.execute(
-            [*command, *arguments],
-            istream=subprocess.PIPE,
-            as_process=True,
-            env=_NO_PROMPTS,
-            start_new_session=True,
-            pass_fds=(lock,),
+        # GitPython's own time limit kills outright, which leaves git's locks behind and ssh running.
+        running = self._git.execute(
+            ["git", *arguments], istream=subprocess.PIPE, as_process=True, pass_fds=(lock,)
         )
         process = running.proc
         try:
@@ -120,18 +141,69 @@ class Git:
                 raise GitTimeoutError(f"it timed out, with no answer in {seconds:g} seconds") from None
             raise
         if process.returncode:
-            raise GitError(_cause(said.decode(errors="replace")) or f"git {arguments[0]} failed")
+            raise error_from(said.decode(errors="replace").strip() or f"git {arguments[0]} failed")
         return bytes(output)
 
+    def _create(self) -> None:
+        require_git()
+        self.run("init", "--quiet", "--bare", "--template=", f"--object-format={self.hash_name}")
 
-def discard_if_damaged(folder: Path) -> bool:
-    """Delete a repository that git finds fault with. All that it holds is in the home or on the remote."""
+
+def require_git() -> None:
+    """Raise unless git is installed, runs and is new enough."""
+    _require_installed()
+    code, said = _ask("git", "--version")
+    if code and re.search("xcode|xcrun", said, re.IGNORECASE):
+        raise DreamfoldError(f"git is Apple's stand-in, which says: {said}", _APPLE_REMEDY)
+    version = re.search(r"git version (\d+)\.(\d+)", said)
+    if code or not version:
+        raise DreamfoldError(f"git does not run here: {said or f'exit code {code}'}", "install git again")
+    if (int(version[1]), int(version[2])) < LEAST_VERSION:
+        raise DreamfoldError(f"git is version {version[1]}.{version[2]}", f"install git {_LEAST} or later")
+
+
+def _require_installed() -> None:
+    """Raise if there is no git. Without the developer tools, running Apple's would open a dialog."""
+    path = shutil.which("git")
+    if path is None:
+        raise DreamfoldError("git is not installed", f"install git {_LEAST} or later")
+    if sys.platform == "darwin" and path == _APPLE_STUB and _ask("xcode-select", "--print-path")[0]:
+        raise DreamfoldError("git is not installed: this Mac has no developer tools", _APPLE_REMEDY)
+
+
+def _ask(*command: str) -> tuple[int, str]:
     try:
-        Git(folder).run("fsck", "--no-dangling", "--no-progress")
-    except GitError:
-        shutil.rmtree(folder, ignore_errors=True)
-        return True
-    return False
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return 127, str(error)
+    return done.returncode, " ".join((done.stdout + done.stderr).decode(errors="replace").split())
+
+
+def _git_python(folder: Path) -> Any:
+    """GitPython's command object, with our settings on every git process that it starts."""
+    _require_installed()
+    try:
+        import git
+    except Exception:
+        # Importing it runs git.
+        require_git()
+        raise
+
+    class Configured(git.Git):
+        def execute(self, command: Any, **options: Any) -> Any:  # type: ignore[override]
+            inherited = [name for part in _OTHER_REPOSITORY if (name := f"GIT_{part}") in os.environ]
+            start = ["env", *(f"-u{name}" for name in inherited)] if inherited else []
+            start += ["git", *(part for setting in _SETTINGS for part in ("-c", setting))]
+            start += [] if command[1] == "clone" else [f"--git-dir={folder}"]
+            # A session of its own has no terminal for ssh to prompt on, and can be stopped with its children.
+            return super().execute([*start, *command[1:]], env=_VARIABLES, start_new_session=True, **options)
+
+        def _parse_object_header(self, header_line: Any) -> tuple[str, str, int]:
+            # GitPython's own refuses an id that is not SHA-1. For a missing object this raises, as that does.
+            name, kind, size = header_line.decode().split()
+            return name, kind, int(size)
+
+    return Configured(folder.parent)
 
 
 def clear_stale_locks(remote: Path, branch: str) -> None:
@@ -142,7 +214,7 @@ def clear_stale_locks(remote: Path, branch: str) -> None:
 
     def held() -> set[tuple[Path, int, int]]:
         found = set()
-        for lock in (remote / f"{branch}.lock", remote / "HEAD.lock"):
+        for lock in (remote / f"{branch}.lock", remote / "HEAD.lock", remote / "reftable/tables.list.lock"):
             with suppress(OSError):
                 status = lock.stat()
                 found.add((lock, status.st_ino, status.st_mtime_ns))
@@ -173,17 +245,3 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
             os.killpg(process.pid, number)
         with suppress(subprocess.TimeoutExpired):
             process.wait(2)
-
-
-def _cause(said: str) -> str:
-    if "terminal prompts disabled" in said or "Authentication failed" in said:
-        return "it asks for a password, and sync never prompts; set up an ssh key or a git credential helper"
-    if "Permission denied (" in said:
-        return "ssh was refused, and sync never prompts for a password; set up a key that works without one"
-    if "Host key verification failed" in said:
-        return "ssh does not know that host's key, and sync never prompts; connect once with ssh to check it"
-    lines = [line.strip().removeprefix("fatal: ") for line in said.splitlines()]
-    telling = [
-        line for line in lines if line and not line.startswith(("hint:", "To ", "Please make", "and the"))
-    ]
-    return mask("; ".join(telling[:3]))

@@ -5,7 +5,7 @@ import re
 import tempfile
 import time
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,11 +16,15 @@ from ...memory.errors import DreamfoldError
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.statement import one_line
-from .git import Git, GitError, clear_stale_locks
+from .git import Git, clear_stale_locks
+from .remote_errors import CodeRemoteError, GitError
+from .remote_guard import refuse_code
 
 _REMOTE, _BASE, _NEXT = "refs/remotes/origin/", "refs/dreamfold/base", "refs/dreamfold/next"
 _TRAILER = "Dreamfold-Files: "
 _COMMITS_SEARCHED = 500
+_REGULAR_FILE = "100"
+"""How the mode of a file starts, as against a link or a submodule."""
 
 
 class Tree(NamedTuple):
@@ -36,30 +40,43 @@ def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
 
-def git_folder(home: Home) -> Path:
-    return home.local / "git"
-
-
 class Repository:
     def __init__(self, home: Home) -> None:
         settings = home.settings
         self._url, self._seconds, self._machine = settings.remote, settings.sync_timeout, settings.machine
-        self._git = Git(git_folder(home))
+        self._home, self._git = home, Git(home.local / "git")
         self._trees = {"": Tree("", {}, {})}
         self._branch = self._base = ""
         self._has_moved = False
+        self._branch_note = self._git.folder / "dreamfold-branch"
         self._restart_mark = self._git.folder / "dreamfold-restarted"
+
+    def close(self) -> None:
+        self._git.close()
+
+    def switch_hash(self) -> None:
+        self._git.switch_hash()
+
+    def discard_if_damaged(self) -> bool:
+        try:
+            self._git.run("fsck", "--no-dangling", "--no-progress")
+        except GitError:
+            self._git.discard()
+            return True
+        return False
+
+    def blob_id(self, data: bytes) -> str:
+        """The id that these bytes have in this repository."""
+        blob = b"blob %d\0" % len(data) + data
+        return hashlib.new(self._git.hash_name, blob, usedforsecurity=False).hexdigest()
 
     def fetch(self) -> tuple[Tree, Tree]:
         """The remote's head, and the commit that this home last took in."""
         options = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        self._git.close()
         self._git.run("fetch", *options, "--", self._url, f"+refs/heads/*:{_REMOTE}*", seconds=self._seconds)
-        listed = self._git.run("for-each-ref", "--format=%(refname) %(objectname)").decode(errors="replace")
-        refs = dict(line.split(" ") for line in listed.splitlines())
-        self._branch = self._choose_branch(
-            [name.removeprefix(_REMOTE) for name in refs if name.startswith(_REMOTE)]
-        )
-        head, base = self.tree(refs.get(_REMOTE + self._branch, "")), self.tree(refs.get(_BASE, ""))
+        self._branch = self._noted_branch() or self._choose_branch()
+        head, base = (self.tree(self._git.resolve(ref)) for ref in (_REMOTE + self._branch, _BASE))
         self._base = base.commit
         if any(layout.is_ledger(path) and path not in head.blobs for path in base.blobs):
             # Another remote, or this one from a backup: what it lacks was not deleted by anyone.
@@ -69,40 +86,28 @@ class Repository:
     def tree(self, commit: str) -> Tree:
         if commit not in self._trees:
             tree = Tree(commit, {}, {})
-            for line in (
-                self._git.run("ls-tree", "-r", "-l", "-z", commit)
-                .decode(errors="surrogateescape")
-                .split("\0")
-            ):
-                about, _, spelled = line.partition("\t")
-                if (
-                    about.startswith("100")
-                    and (path := _allowed(spelled))
-                    and (path == spelled or path not in tree.blobs)
-                ):
-                    _, _, blob, size = about.split()
-                    if layout.is_curated(path) and int(size) > limits.CURATED_BYTES:
-                        raise DreamfoldError(
-                            f"the remote's {path} is over the limit of {limits.CURATED_BYTES:,} bytes"
-                        )
-                    tree.blobs[path], tree.spellings[path] = blob, spelled
+            for spelled, blob, size in self._files(commit):
+                path = _allowed(spelled)
+                # Of several spellings of one path, ours wins, and else the first.
+                if not path or (path in tree.blobs and path != spelled):
+                    continue
+                if layout.is_curated(path) and size > limits.CURATED_BYTES:
+                    raise DreamfoldError(
+                        f"the remote's {path} is over the limit of {limits.CURATED_BYTES:,} bytes"
+                    )
+                tree.blobs[path], tree.spellings[path] = blob, spelled
             self._trees[commit] = tree
         return self._trees[commit]
 
     def read(self, blobs: Iterable[str], *, if_kept: bool = False) -> dict[str, bytes]:
         """`if_kept` allows for blobs of a history that has been dropped since."""
-        wanted = sorted(set(blobs))
-        output = self._git.run("cat-file", "--batch", stdin="\n".join(wanted).encode()) if wanted else b""
-        found: dict[str, bytes] = {}
-        position = 0
-        for blob in wanted:
-            start = output.index(b"\n", position) + 1
-            header = output[position:start].split()
-            size = int(header[2]) if len(header) == 3 else -1
-            if size < 0 and not if_kept:
+        found = {}
+        for blob in set(blobs):
+            data = self._git.read(blob)
+            if data is not None and self.blob_id(data) == blob:
+                found[blob] = data
+            elif not if_kept:
                 raise GitError(f"{self._git.folder} lacks the object {blob}")
-            found |= {blob: output[start : start + size]} if size >= 0 else {}
-            position = start + size + 1
         return found
 
     def last_own(self, head: Tree) -> tuple[Tree, Time]:
@@ -121,12 +126,12 @@ class Repository:
     def commit(self, head: Tree, changes: Mapping[str, bytes | None], subject: str, *, restart: bool) -> str:
         """A commit of the head's files with these changes. Its parent is the head, or with `restart` none."""
         blobs = {path: blob for path, blob in head.blobs.items() if path not in changes}
-        blobs |= {path: blob_id(data) for path, data in changes.items() if data is not None}
+        blobs |= {path: self.blob_id(data) for path, data in changes.items() if data is not None}
         author = f"Dreamfold on {re.sub(r'[<>]', '', one_line(self._machine))} <dreamfold@localhost>"
         stream = [f"commit {_NEXT}\nmark :1\ncommitter {author} {int(time.time())} +0000\n".encode()]
         stream.append(_data(f"{subject}\n\n{_trailer(blobs)}\n".encode()))
         if head.commit and restart:
-            stream.append(b'M 040000 %s ""\n' % self._git.run("rev-parse", f"{head.commit}^{{tree}}").strip())
+            stream.append(b'M 040000 %s ""\n' % self._git.resolve(f"{head.commit}^{{tree}}").encode())
         elif head.commit:
             stream.append(f"from {head.commit}\n".encode())
         for path, data in sorted(changes.items()):
@@ -160,6 +165,7 @@ class Repository:
 
     def tidy(self) -> None:
         """Pack the repository when it needs it. Once history was restarted, drop the old one at once."""
+        self._git.close()
         if self._restart_mark.exists():
             self._git.run("gc", "--quiet", "--prune=now")
             self._restart_mark.unlink()
@@ -167,32 +173,56 @@ class Repository:
             with suppress(GitError):
                 self._git.run("gc", "--quiet", "--auto")
 
-    def _choose_branch(self, branches: list[str]) -> str:
+    def _files(self, commit: str) -> Iterator[tuple[str, str, int]]:
+        """The path, blob and size of each regular file.
+
+        GitPython's `Tree` cannot do this: it reads no SHA-256, and refuses a whole folder for one odd name.
+        """
+        listed = self._git.run("ls-tree", "-r", "-l", "-z", commit).decode(errors="surrogateescape")
+        for line in filter(None, listed.split("\0")):
+            about, _, path = line.partition("\t")
+            mode, _, blob, size = about.split()
+            if mode.startswith(_REGULAR_FILE):
+                if not size.isdecimal():
+                    raise GitError(f"{self._git.folder} lacks the object {blob}")
+                yield path, blob, int(size)
+
+    def _noted_branch(self) -> str:
+        """The branch that this home has used on this remote, if it is still there."""
+        url, _, branch = (read_file(self._branch_note) or b"").decode().rpartition("\n")
+        return branch if url == self._url and self._git.resolve(_REMOTE + branch) else ""
+
+    def _choose_branch(self) -> str:
         """The remote's default branch, which is what a clone shows."""
-        note = self._git.folder / "dreamfold-branch"
-        url, _, noted = (read_file(note) or b"").decode().rpartition("\n")
-        if url == self._url and noted in branches:
-            return noted
-        if branches:
+        listed = self._git.run("for-each-ref", "--format=%(refname:lstrip=3)", _REMOTE)
+        if branches := listed.decode(errors="surrogateescape").split():
             listed = self._git.run("ls-remote", "--symref", "--", self._url, "HEAD", seconds=self._seconds)
             default = re.findall(r"ref: refs/heads/(\S+)", listed.decode(errors="replace"))
             branch = next(name for name in (*default, "main", "master", *branches) if name in branches)
+            self._require_fit_for_memory(branch, branches)
         else:
             # An empty remote names its default branch only to a clone.
             with tempfile.TemporaryDirectory() as folder:
-                self._git.run(
-                    "clone",
-                    "--quiet",
-                    "--bare",
-                    "--template=",
-                    "--",
-                    self._url,
-                    folder,
-                    seconds=self._seconds,
-                )
+                clone = ("clone", "--quiet", "--bare", "--template=", "--", self._url, folder)
+                self._git.run(*clone, seconds=self._seconds)
                 branch = (Path(folder) / "HEAD").read_text().strip().removeprefix("ref: refs/heads/")
-        write_file(note, f"{self._url}\n{branch}".encode(), durable=False)
+        write_file(self._branch_note, f"{self._url}\n{branch}".encode(), durable=False)
         return branch
+
+    def _require_fit_for_memory(self, default: str, branches: list[str]) -> None:
+        """A remote that holds a memory is in use, whatever else is there. Any other must hold no code."""
+        if self.tree(self._git.resolve(_REMOTE + default)).blobs:
+            return
+        try:
+            for branch in dict.fromkeys([default, *branches]):
+                refuse_code(self._home, (path for path, _, _ in self._files(_REMOTE + branch)))
+        except CodeRemoteError:
+            # Keep no copy of the code: drop it now, or at the next sync with the remote that is in use.
+            if self._git.resolve(_BASE):
+                write_file(self._restart_mark, b"")
+            else:
+                self._git.discard()
+            raise
 
 
 def _allowed(spelled: str) -> str:

@@ -20,6 +20,15 @@ from . import Home
 JOBS = ("dream", "sync")
 OVERDUE_DAYS = 3
 """Long enough for a machine that is shut over a weekend."""
+OFFLINE_HOURS = 24
+"""How long the daily job may find no network before an agent is asked to tell the user."""
+
+Action = Literal["", "sync", "dream", "setup", "schedule", "run-job", "remote", "doctor", "bring-back"]
+"""What carries out a remedy, for a frontend that offers a button in place of a command.
+
+`schedule` installs the daily job, `run-job` runs it now, and `remote` asks for the remote's address. The
+others are the commands of those names. It is empty where a person must act, as the remedy says.
+"""
 
 
 class Finding(NamedTuple):
@@ -29,11 +38,16 @@ class Finding(NamedTuple):
     subject: str
     message: str
     remedy: str = ""
+    action: Action = ""
+    target: str = ""
+    """The id of the entry that the action is for."""
 
 
 class Trouble(NamedTuple):
     message: str
     remedy: str
+    action: Action = ""
+    target: str = ""
 
 
 class Outcome(NamedTuple):
@@ -47,6 +61,12 @@ class Outcome(NamedTuple):
     started: Time = ""
     """When an unattended run began that has not ended."""
     process: str = ""
+    offline: Time = ""
+    """When the daily job last found no network, if that is the failure."""
+
+    def is_awaiting_network(self, now: Time) -> bool:
+        """A laptop that wakes before its Wi-Fi, or spends a day on a train, needs nobody's attention."""
+        return bool(self.offline) and self.failing_since > clock.shift(now, hours=-OFFLINE_HOURS)
 
 
 def last_outcome(home: Home, job: str) -> Outcome:
@@ -62,25 +82,27 @@ def last_outcome(home: Home, job: str) -> Outcome:
 
 def note_start(home: Home, job: str) -> None:
     """Mark a run as begun by this process. If it dies before noting its end, that shows as trouble."""
-    _store(home, job, last_outcome(home, job)._replace(started=clock.now(), process=str(os.getpid())))
+    note(home, job, last_outcome(home, job)._replace(started=clock.now(), process=str(os.getpid())))
 
 
 def note_success(home: Home, job: str) -> None:
-    _store(home, job, Outcome(succeeded=clock.now()))
+    note(home, job, Outcome(succeeded=clock.now()))
 
 
-def note_failure(home: Home, job: str, error: DreamfoldError) -> None:
+def note_failure(home: Home, job: str, error: DreamfoldError, *, is_offline: bool = False) -> None:
     last, now = last_outcome(home, job), clock.now()
-    _store(home, job, Outcome(last.succeeded, now, last.failing_since or now, error.message, error.hint))
+    failure = Outcome(last.succeeded, now, last.failing_since or now, error.message, error.hint)
+    note(home, job, failure._replace(offline=now if is_offline else ""))
 
 
 def trouble(home: Home, now: Time) -> list[Trouble]:
-    """What is wrong with the dream and with sync, at most one thing for each."""
+    """What the user should hear of the dream and of sync, at most one thing for each."""
     try:
         jobs = watched_jobs(home)
     except DreamfoldError as error:
         return [Trouble(_one_line(f"the settings cannot be read: {error.message}"), error.hint)]
-    return [found for job in jobs if (found := trouble_of(home, job, now))]
+    pressing = (job for job in jobs if not last_outcome(home, job).is_awaiting_network(now))
+    return [found for job in pressing if (found := trouble_of(home, job, now))]
 
 
 def watched_jobs(home: Home) -> tuple[str, ...]:
@@ -89,22 +111,23 @@ def watched_jobs(home: Home) -> tuple[str, ...]:
 
 def trouble_of(home: Home, job: str, now: Time) -> Trouble | None:
     last, retry = last_outcome(home, job), f"run `dreamfold {job}`"
-    # After a day, a live process of that number is another one.
+    action: Action = "sync" if job == "sync" else "dream"
+    # Process numbers are reused, so a run that began over a day ago counts as ended.
     is_running = last.started > clock.shift(now, days=-1) and _is_alive(last.process)
     if last.started and not is_running:
         message = f"the {job} of {clock.to_day(last.started)} was stopped before it finished"
-        return Trouble(message, f"nothing was lost; {retry}")
+        return Trouble(message, f"nothing was lost; {retry}", action)
     if last.failed:
         message = f"{job} has been failing since {clock.to_day(last.failing_since)}: {last.error}"
-        return Trouble(_one_line(message), _one_line(last.hint) or f"{retry} to try again")
+        return Trouble(_one_line(message), _one_line(last.hint) or f"{retry} to try again", action)
     if is_running:
         return None
     limit = clock.shift(now, days=-OVERDUE_DAYS)
     remedy = f"{retry}, and check the daily job with `dreamfold schedule status`"
     if last.succeeded and last.succeeded < limit:
-        return Trouble(f"{job} is overdue: it last ran on {clock.to_day(last.succeeded)}", remedy)
+        return Trouble(f"{job} is overdue: it last ran on {clock.to_day(last.succeeded)}", remedy, action)
     if not last.succeeded and job == "dream" and _has_event_before(home, limit):
-        return Trouble("dream is overdue: events are waiting and it has never run here", remedy)
+        return Trouble("dream is overdue: events are waiting and it has never run here", remedy, action)
     return None
 
 
@@ -139,7 +162,7 @@ def _path(home: Home, job: str) -> Path:
     return home.local / "health" / f"{job}.json"
 
 
-def _store(home: Home, job: str, outcome: Outcome) -> None:
+def note(home: Home, job: str, outcome: Outcome) -> None:
     from ..secrets import mask
 
     # Git's messages can quote a remote's URL, password included.

@@ -31,7 +31,10 @@ def statuses(machine):
 def test_one_run_on_each_machine_carries_a_decision_across(laptop, mini):
     laptop.remember("We chose Postgres over DynamoDB.", kind="decision")
     code, result = run_once(laptop)
-    assert (code, [step["name"] for step in result["steps"]]) == (0, ["sync", "dream", "sync", "fleet"])
+    assert (code, [step["name"] for step in result["steps"]]) == (
+        0,
+        ["sync", "dream", "check", "sync", "fleet"],
+    )
     run_once(mini)
     assert mini.texts() == ["We chose Postgres over DynamoDB."]
 

@@ -170,7 +170,17 @@ def test_only_regular_curated_files_are_accepted(laptop, mini, remote, tmp_path)
     learn(laptop, "Search runs on its own host.", project="blog")
 
     def beyond_the_curated_layer():
-        ours = ("remote.git", "ledger", "git", "seen", "health", "index.sqlite", "patched", "undo")
+        ours = (
+            "remote.git",
+            "ledger",
+            "git",
+            "seen",
+            "health",
+            "index.sqlite",
+            "patched",
+            "undo",
+            "revisions",
+        )
         files = (path for path in tmp_path.rglob("*") if not set(path.parts) & set(ours) and path.is_file())
         curated = {one.home.path(file) for one in (laptop, mini) for file in one.curated()}
         return {path: path.read_bytes() for path in files if path not in curated and path.name != "token"}
