@@ -12,14 +12,13 @@ from ..verdict import Judgement, Pair
 from ..words import merging, replacing
 from ..words.contrast import Contrast, contrast
 from ..words.features import Chances, chances
-from ..words.judge import TO_ASK
+from ..words.judge import PLAINLY_EDITED, TO_ASK
 from .entailment import Entailment
 
 _PLAINLY_DISTINCT = 0.7
 _SHARE_OF_REVERSE = 0.4
 _OBJECTION = 0.9
 """The odds at which the model turns the words' verdict into a question."""
-_PLAINLY_EDITED = 0.95
 
 # A merge takes these odds of `same` from the adapter.
 _SAME = 0.75
@@ -68,7 +67,7 @@ class ModelJudge:
             # Such a model takes any two look-alikes for a contradiction, so only its agreement counts.
             return question if by_words.verdict == "distinct" and odds.same >= _OBJECTION else by_words
         if by_words.verdict == "update":
-            return question if odds.distinct >= _OBJECTION and likely.edit < _PLAINLY_EDITED else by_words
+            return question if odds.distinct >= _OBJECTION and likely.edit < PLAINLY_EDITED else by_words
         if by_words.verdict == "same":
             is_sound = odds.same >= _SAME or (odds.update < 0.5 and self._entailed(pair, difference) > 0.5)
             return by_words if is_sound else question
@@ -107,7 +106,7 @@ class ModelJudge:
 
 def _is_edited_line(difference: Contrast, likely: Chances) -> bool:
     """The adapter knows retellings better than edits, so for these the published model has more say."""
-    return likely.edit >= (TO_ASK if difference.written.has_one_label else _PLAINLY_EDITED)
+    return likely.edit >= (TO_ASK if difference.written.has_one_label else PLAINLY_EDITED)
 
 
 def _is_update(difference: Contrast, odds: Odds, likely: Chances) -> bool:

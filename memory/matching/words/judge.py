@@ -19,6 +19,7 @@ _TO_MERGE = 0.5
 _TO_DOUBT_A_LOOK_ALIKE = 0.5
 _TO_REPLACE_A_KINDRED_NAME = 0.6
 _TO_REPLACE = 0.8
+PLAINLY_EDITED = 0.95
 
 _LEAST_SHARED = 0.45
 """Of the shorter statement's words. Most pairs fall below it, and are not looked at more closely."""
@@ -45,11 +46,14 @@ def by_words(old: str, new: str) -> Finding:
     if not shared or shared < _LEAST_SHARED * min(len(before.keys), len(after.keys)):
         return _found("distinct", "different words")
     difference = contrast(old, new)
-    if not difference.gone and not difference.added:
+    has_other_code = "`" in old and bool(difference.written.code_gone and difference.written.code_added)
+    if not (difference.gone or difference.added or has_other_code):
         return _same_words(difference)
     finding = _look_alike(difference) or (_substituted(difference) if difference.same_frame else None)
-    has_new_name = any(word.kind == "name" for word in difference.added)
-    if finding and (finding.judgement.verdict == "update" or not has_new_name):
+    may_be_edit = (
+        has_other_code or new.startswith(("`", "**")) or any(word.kind == "name" for word in difference.added)
+    )
+    if finding and (finding.judgement.verdict == "update" or not may_be_edit):
         return finding
     likely = chances(difference)
     # A rename looks like the same sentence about another thing. Only the chance of an edit tells them apart.
@@ -82,10 +86,11 @@ def _edited(difference: Contrast, chance: float) -> Finding | None:
     change = replacing.edited_value(difference)
     if not change or chance < (_TO_REPLACE_A_KINDRED_NAME if is_rename else _TO_REPLACE):
         return None
-    if doubt := replacing.against_replacing(difference):
+    is_one_change = len({change[:2] for change in difference.written.changes}) == 1
+    if doubt := replacing.against_replacing(difference, is_edit=is_one_change and chance >= PLAINLY_EDITED):
         return _doubt(doubt, chance)
-    # The model has not been taught renames, and takes the new name for another thing.
-    return _found("update", change, final=is_rename)
+    # The model has not been taught renames, and takes any new name for another thing.
+    return _found("update", change, final=is_rename or is_one_change)
 
 
 def _extended(difference: Contrast, chance: float) -> Finding | None:

@@ -102,6 +102,9 @@ def item_removed(difference: Contrast) -> str:
         stands_out = word.kind != "plain" or difference.overlap >= LOOK_ALIKE
         if stands_out and (is_listed or word.marker in ("and", "or")):
             return f"the later one leaves out {guards.quote([word])}"
+    for change in difference.written.changes if not difference.added else ():
+        if len(change.old) > 1 and change.old[0] in ("and", "or") and not change.new:
+            return f"the later one leaves out {guards.shorten(' '.join(change.old[1:]))}"
     return ""
 
 

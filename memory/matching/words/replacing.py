@@ -12,6 +12,7 @@ _LOOK_ALIKE = 0.7
 _MOST_LOST = 0.3
 """The share of the old statement's words that may go along with its value."""
 _MOST_LOST_IF_RETOLD = 0.55
+_SHORTEST_DESCRIPTION = 3
 _PART = re.compile(r"[^\W_]{3,}")
 
 
@@ -35,8 +36,9 @@ def edited_value(difference: Contrast) -> str:
 def is_rename(difference: Contrast) -> bool:
     """Whether each name that went gave way to one that has a part of it, as `docs/api` and `docs/rest` do."""
     exchanges = difference.written.exchanges
-    is_kin = all(_parts(change.old) & _parts(change.new) for change in exchanges)
-    return bool(exchanges) and is_kin and not difference.clash("number") and not difference.flipped
+    share_parts = bool(exchanges) and all(_parts(change.old) & _parts(change.new) for change in exchanges)
+    is_kin = share_parts or _is_same_command(difference)
+    return is_kin and not difference.clash("number") and not difference.flipped
 
 
 def is_other_state(difference: Contrast) -> bool:
@@ -65,8 +67,11 @@ def sign_of_change(difference: Contrast) -> str:
     return ""
 
 
-def against_replacing(difference: Contrast) -> str:
-    """Why both statements may hold although they seem to conflict; empty if nothing suggests it."""
+def against_replacing(difference: Contrast, *, is_edit: bool = False) -> str:
+    """Why both statements may hold although they seem to conflict; empty if nothing suggests it.
+
+    With `is_edit`, the caller vouches that the new one is the old line edited, and no second rule like it.
+    """
     if difference.new_cue("change"):
         return ""
     if guards.scope_clash(difference):
@@ -77,7 +82,9 @@ def against_replacing(difference: Contrast) -> str:
         return "it may only add to the other"
     spans = difference.replacements if difference.same_frame and not difference.flipped else ()
     if len(spans) == 1 and spans[0].kinds != {"plain"}:
-        is_one_of_many = guards.one_rule_of_many(difference, spans[0]) and not is_rename(difference)
+        is_one_of_many = guards.one_rule_of_many(difference, spans[0]) and not (
+            is_edit or is_rename(difference)
+        )
         if is_one_of_many or guards.many_valued(difference, spans[0]):
             return "both may hold"
     if not (difference.gone and difference.added) and guards.swapped_roles(difference):
@@ -96,11 +103,23 @@ def suspicion(difference: Contrast) -> str:
 def _may_have_another_subject(difference: Contrast) -> bool:
     """Whether the statements part before they have said what they are about."""
     written = difference.written
-    if written.has_one_label:
+    if written.has_one_label or _is_same_command(difference):
         return False
     if any(change.place == 0 and change.old for change in written.changes):
         return True
     return any(guards.other_subject(difference, span) for span in difference.replacements)
+
+
+def _is_same_command(difference: Contrast) -> bool:
+    """Whether a command changed in one word, and what it is said to do changed in none."""
+    written = difference.written
+    if not (
+        written.is_glossary and len(written.changes) == len(written.code_gone) == len(written.code_added) == 1
+    ):
+        return False
+    command = written.code_gone[0].split()
+    is_described = len(written.old) - len(command) >= _SHORTEST_DESCRIPTION
+    return is_described and len(command) > 1 and max(map(len, written.changes[0][:2])) == 1
 
 
 def _parts(tokens: tuple[str, ...]) -> set[str]:
