@@ -141,7 +141,7 @@ class _Recorder:
 
     def recall(self, layer: Layer) -> Recall:
         if layer not in self._recalls:
-            self._recalls[layer] = Recall(self._home, [layer, None])
+            self._recalls[layer] = Recall(self._home, [layer, None], unjudged_will_do=True)
         return self._recalls[layer]
 
     def event(self, item: Item, key: str = "") -> Event:
