@@ -17,7 +17,7 @@ from ...memory.progress import Progress
 from ...memory.secrets import mask
 from ..change import Change
 from .late_copies import purge_late_copies
-from .repository import Repository, Tree, blob_id
+from .repository import Repository, Tree
 from .union import unite_ledgers, unpushed
 
 
@@ -74,7 +74,7 @@ class Exchange:
         return {
             path: data
             for path, data in files.items()
-            if blobs.get(path) != (None if data is None else blob_id(data))
+            if blobs.get(path) != (None if data is None else self._repository.blob_id(data))
         }
 
     def _their_runs(self) -> list[Run]:
@@ -95,7 +95,11 @@ class Exchange:
     def _curated(self, blobs: dict[str, str], *, if_kept: bool = False) -> dict[str, bytes]:
         """The bytes of the shared curated files among these. What is already here is not read from git."""
         wanted = {file: blob for file, blob in blobs.items() if self._is_shared(file)}
-        known = {blob_id(data): data for file, data in self._change.copy.files.items() if file in wanted}
+        known = {
+            self._repository.blob_id(data): data
+            for file, data in self._change.copy.files.items()
+            if file in wanted
+        }
         known |= self._repository.read(set(wanted.values()) - known.keys(), if_kept=if_kept)
         return {file: known[blob] for file, blob in wanted.items() if blob in known}
 

@@ -17,7 +17,7 @@ from ...memory.ledger.run_files import (
 )
 from ..change import Change
 from .private_reasons import without_private_reasons
-from .repository import Repository, Tree, blob_id
+from .repository import Repository, Tree
 
 
 def unite_ledgers(change: Change, repository: Repository, head: Tree) -> int:
@@ -73,7 +73,8 @@ def _differing(home: Home, repository: Repository, head: Tree) -> dict[str, byte
     wanted = {
         path: blob
         for path, blob in head.blobs.items()
-        if layout.is_ledger(path) and ((own := read_file(home.root / path)) is None or blob != blob_id(own))
+        if layout.is_ledger(path)
+        and ((own := read_file(home.root / path)) is None or blob != repository.blob_id(own))
     }
     blobs = repository.read(wanted.values())
     return {path: blobs[blob] for path, blob in wanted.items()}

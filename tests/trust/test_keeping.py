@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 from dreamfold.jobs.change import looking
-from dreamfold.jobs.sync.unsent import unsent
 from dreamfold.memory import clock
 from dreamfold.memory.ledger.inventory import missing_runs
 from sync.remotes import history, learn, settle
@@ -87,7 +86,7 @@ def test_a_missing_ledger_file_is_reported_until_a_sync_restores_it(laptop, mini
 def test_waiting_notes_count_as_unsent(laptop):
     laptop.json("project", "private", "diary")
     laptop.remember(OLD), laptop.remember(BUYER, project="diary"), overheard(laptop, RULE)
-    assert unsent(laptop.home) == 1
+    assert laptop.sync()["unsent"] == 1
 
 
 def test_the_past_includes_the_notes_that_waited(laptop, mini, monkeypatch):
