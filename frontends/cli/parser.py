@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
-from .main import COMMANDS
 from .output import print_json
+from .table import COMMANDS
 
 Arguments = argparse.Namespace
 Handler = Callable[[Home, Arguments], int | None]

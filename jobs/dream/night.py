@@ -24,12 +24,12 @@ from ..change import Change
 from ..plan.loss_guard import guard, standing
 from ..plan.promote import Promoter, touched_by
 from ..report import Report, make_report, save_report
-from . import Dreamed
 from .age import age, archive_events
 from .branches import follow_merges
 from .consult import consult
 from .idle import note_idle
 from .questions import ask_about_proposals, let_lapse, settle_by_the_code
+from .result import Dreamed
 
 _WORTH_SAYING = 20
 
