@@ -16,6 +16,11 @@ from statistics import median
 from typing import NamedTuple
 from uuid import uuid4
 
+from dreamfold.jobs.change import changing
+from dreamfold.memory import clock, ids, layout
+from dreamfold.memory.home import Home
+from dreamfold.memory.ledger.records import Add, Evidence
+
 from .speed.statements import stream
 from .speed.timing import Cost, run
 
@@ -36,13 +41,17 @@ class Step(NamedTuple):
 class Desk:
     """A repository and its home."""
 
-    def __init__(self, place: Path) -> None:
+    def __init__(self, place: Path, models: bool) -> None:
         self.folder, self._home = place / "api", place / "home"
-        self._env = {"PATH": os.environ["PATH"], "HOME": str(place), "DREAMFOLD_MODELS": "off"}
+        self._env = {"PATH": os.environ["PATH"], "HOME": str(place)}
+        cache = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")
+        self._env |= {"HF_HOME": cache} if models else {"DREAMFOLD_MODELS": "off"}
 
     def fill(self, entries: int) -> None:
         self.folder.mkdir(parents=True)
         run("git", "init", "--quiet", env=self._env, cwd=self.folder)
+        author = ("-c", "user.name=Bench", "-c", "user.email=bench@example.com")
+        run("git", *author, "commit", "--allow-empty", "--message", "Start", env=self._env, cwd=self.folder)
         for name in ("totals", "palette"):
             (self.folder / f"{name}.py").write_text(f"def mix_{name}(values):\n    return sum(values)\n" * 50)
         self.dreamfold("init")
@@ -50,17 +59,28 @@ class Desk:
         self.dreamfold("remember", _CUED, "--cue", "thumbnails look washed out")
         self.dreamfold("remember", _SCOPED, "--path", "totals.py")
         self.dreamfold("remember", f"`{_FAILURE}` means that the seed step was skipped.")
-        seed = 0
-        while (missing := entries - self.entries()) > 0:
-            # Some events repeat or replace others.
-            self.dreamfold(
-                "wrap-up", stdin=json.dumps(stream(max(missing * 5 // 4, 100), seed=(seed := seed + 1)))
-            )
-            self.dreamfold("dream")
+        self._add_entries(entries)
+        self.dreamfold("dream")
         self.dreamfold("wrap-up", stdin=json.dumps(stream(_WAITING, seed=0, days=1)))
 
-    def entries(self) -> int:
-        return sum(project["entries"] for project in json.loads(self.dreamfold("project", "--json").output))
+    def _add_entries(self, entries: int) -> None:
+        """Straight into the ledger, since judging so many would take far longer than the benchmark."""
+        different = {item["text"]: item for item in stream(entries * 2)}
+        if len(different) < entries:
+            raise RuntimeError(f"there are only {len(different):,} different statements")
+        with changing(Home(self._home)) as change:
+            draft = change.draft("dream")
+            for text, item in list(different.items())[-entries:]:
+                event, at, kind = (
+                    ids.derive(text, length=ids.EVENT_LENGTH),
+                    clock.parse(item["at"]),
+                    item["kind"],
+                )
+                entry = event[: ids.ENTRY_LENGTH]
+                draft.add(Add(entry, layout.file_for("api", kind), kind, text, at, item["why"]))
+                draft.add(Evidence(entry, event, at, item["agent"], item["session"]))
+            change.commit(draft)
+            change.finish()
 
     def dreamfold(self, *arguments: str, stdin: str = "") -> Cost:
         program = Path(sys.executable).with_name("dreamfold")
@@ -119,11 +139,14 @@ def main() -> None:
     parser.add_argument("--entries", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--rounds", type=int, default=15, help="sessions, of which the median counts")
     parser.add_argument("--work", type=Path, help="keep the homes here for the next run")
+    parser.add_argument(
+        "--models", action="store_true", help="let the homes' last dream use the local models"
+    )
     arguments = parser.parse_args()
     columns = {}
     with tempfile.TemporaryDirectory(prefix="dreamfold-bench-") as scratch:
         for entries in arguments.entries:
-            desk = Desk((arguments.work or Path(scratch)).absolute() / str(entries))
+            desk = Desk((arguments.work or Path(scratch)).absolute() / str(entries), arguments.models)
             if not desk.folder.exists():
                 desk.fill(entries)
             columns[f"{entries:,} entries"] = measure(desk, arguments.rounds)

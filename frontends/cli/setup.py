@@ -168,14 +168,15 @@ def _as_text(home: Home, arguments: Arguments, outcome: Outcome, offers: list[st
 
 
 def _file_lines(changes: list[Change]) -> list[str]:
-    """One line for a file, and one for all the skills of a folder."""
+    """One line for a file or an app, and one for all the skills of a folder."""
     rows: dict[tuple[str, Path], list[str]] = {}
     for change in changes:
         if change.what == "skill":
             skill = next(place for place in change.path.parents if place.parent.name == "skills")
             rows.setdefault((change.action, skill.parent), []).append(skill.name)
         else:
-            rows[change.action, change.path] = [change.what]
+            app = next((place for place in change.path.parents if place.suffix == ".app"), None)
+            rows[change.action, app or change.path] = [change.what]
     return [
         f"{action.capitalize()} {short_path(path)}: {', '.join(dict.fromkeys(whats))}"
         for (action, path), whats in rows.items()

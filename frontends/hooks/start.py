@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...jobs.schedule.background import start_in_background
 from ...memory.projects.detect import detect_project
-from ...memory.recall.receipts import forget_context
+from ...memory.recall.context import forget_context
 from .call import Call
 from .installed import has_later_hooks
 from .listener import Listener

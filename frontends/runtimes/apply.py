@@ -48,9 +48,8 @@ def _make(change: Change) -> Obstacle | None:
             target.unlink()
         else:
             write_file(target, change.after)
-        if change.before is None and change.what != "skill":
-            # Runtimes go on to keep tokens in these files.
-            target.chmod(0o600)
+        if change.before is None and change.mode:
+            target.chmod(change.mode)
     except OSError as error:
         remedy = "check its permissions, and run this again"
         return Obstacle(change.path, change.runtimes, f"cannot be written: {error.strerror}", remedy, True)

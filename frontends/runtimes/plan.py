@@ -9,8 +9,9 @@ from typing import NamedTuple
 from ...memory.files import read_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
+from ..web.launcher import launcher_files
 from .allowed import config_folder
-from .catalog import Runtime, bundled_skills, short_path
+from .catalog import Runtime, bundled_skills, our_command, short_path
 from .connection import connection
 from .json_file import JsonFile
 from .receipt import FileRecord, Receipt, read_receipt
@@ -18,6 +19,9 @@ from .settings import Setting, SettingsFile, empty_places, has, has_any_version,
 from .toml_file import TomlFile
 
 _ROLE_NAMES = {"hook": "hooks", "server": "MCP server", "permission": "permissions", "grant": "permissions"}
+_LAUNCHER = "the page's launcher"
+_PAGE = "page"
+"""Stands in the receipt where a runtime's name would, so that the launcher stays when a runtime leaves."""
 
 
 class Change(NamedTuple):
@@ -27,6 +31,8 @@ class Change(NamedTuple):
     before: bytes | None
     after: bytes | None
     """None where there is no file."""
+    mode: int | None = None
+    """The permissions of a new file, if they are not the usual ones."""
 
     @property
     def action(self) -> str:
@@ -59,9 +65,12 @@ class _OwnFile(NamedTuple):
     what: str
     content: bytes
     runtimes: list[str]
+    mode: int | None = None
 
 
-def plan_connecting(home: Home, wanted: list[Runtime], *, fleet_tools: bool | None = None) -> Plan:
+def plan_connecting(
+    home: Home, wanted: list[Runtime], *, fleet_tools: bool | None = None, launcher: bool = False
+) -> Plan:
     """Without `fleet_tools`, the last choice holds."""
     plan = Plan([], [], read_receipt())
     if fleet_tools is not None:
@@ -69,7 +78,7 @@ def plan_connecting(home: Home, wanted: list[Runtime], *, fleet_tools: bool | No
     runtimes = [runtime for runtime in wanted if _plan_runtime(plan, home, runtime)]
     if wanted and not runtimes:
         return plan
-    own_files = _own_files(home, runtimes)
+    own_files = _own_files(home, runtimes) | (_launcher(home) if launcher else {})
     for path, own in own_files.items():
         _plan_writing(plan, path, own)
     # What an earlier setup wrote and this one would not: a skill that is gone, or the way to another home.
@@ -80,14 +89,15 @@ def plan_connecting(home: Home, wanted: list[Runtime], *, fleet_tools: bool | No
     return plan
 
 
-def plan_disconnecting(home: Home, runtimes: list[Runtime]) -> Plan:
+def plan_disconnecting(home: Home, runtimes: list[Runtime], *, launcher: bool = False) -> Plan:
     plan, leaving = Plan([], [], read_receipt()), {runtime.name for runtime in runtimes}
+    leaving |= {_PAGE} if launcher else set()
     settings = {
         path: (runtime.name, entries)
         for runtime in runtimes
         for path, entries in connection(runtime, home).settings.items()
     }
-    own_files = _own_files(home, runtimes)
+    own_files = _own_files(home, runtimes) | (_launcher(home) if launcher else {})
     for path, record in plan.receipt.files.items():
         if not leaving.issuperset(record.runtimes):
             # Runtimes share skills and the way to the home: those stay until the last one leaves.
@@ -148,6 +158,13 @@ def _own_files(home: Home, runtimes: list[Runtime]) -> dict[Path, _OwnFile]:
     return found
 
 
+def _launcher(home: Home) -> dict[Path, _OwnFile]:
+    return {
+        path: _OwnFile(_LAUNCHER, file.content, [_PAGE], 0o755 if file.is_program else None)
+        for path, file in launcher_files(home, our_command()).items()
+    }
+
+
 def _is_ours(plan: Plan, path: Path, present: bytes, own: _OwnFile) -> bool:
     record = plan.receipt.files.get(path, FileRecord())
     return path == _pointer() or present == own.content or sha256(present).hexdigest() == record.digest
@@ -166,7 +183,7 @@ def _plan_writing(plan: Plan, path: Path, own: _OwnFile) -> None:
     runtimes = sorted({*own.runtimes, *plan.receipt.files.get(path, FileRecord()).runtimes})
     plan.receipt.files[path] = FileRecord(runtimes, sha256(own.content).hexdigest())
     if present != own.content:
-        plan.changes.append(Change(path, own.what, tuple(own.runtimes), present, own.content))
+        plan.changes.append(Change(path, own.what, tuple(own.runtimes), present, own.content, own.mode))
 
 
 def _plan_deleting(plan: Plan, path: Path, own: _OwnFile) -> None:
@@ -211,7 +228,8 @@ def _plan_settings(plan: Plan, path: Path, runtime: str, settings: list[Setting]
             after = None if record.created else after if record.blank is None else record.blank.encode()
     if touched:
         what = ", ".join(dict.fromkeys(name for role, name in _ROLE_NAMES.items() if role in touched))
-        plan.changes.append(Change(path, what or "format version", (runtime,), before, after))
+        # Runtimes go on to keep tokens in these files.
+        plan.changes.append(Change(path, what or "format version", (runtime,), before, after, 0o600))
 
 
 def _first_record(

@@ -24,8 +24,9 @@ def has(file: SettingsFile, setting: Setting) -> bool:
     """Whether the setting is in force. A timeout or other key that the user changed or added may stay."""
     found = value_at(file.data, setting.keys)
     if setting.role == "hook":
-        commands = [command for _, command in our_hooks(file, setting.keys)]
-        return commands == [hook_command(setting)]
+        hooks = our_hooks(file, setting.keys)
+        is_current = [command for _, command in hooks] == [hook_command(setting)]
+        return is_current and not _missing_name(file, hooks[0][0], setting)
     if setting.role == "server":
         return isinstance(found, dict) and all(
             found.get(key) == setting.value[key] for key in ("command", "args")
@@ -49,6 +50,8 @@ def put(file: SettingsFile, setting: Setting) -> None:
         for keys, _ in reversed(earlier[1:]):
             _delete_hook(file, keys)
         file.replace((*earlier[0][0], "command"), hook_command(setting))
+        if name := _missing_name(file, earlier[0][0], setting):
+            file.add(earlier[0][0], "name", name)
     elif setting.role == "server" and isinstance(server := value_at(file.data, setting.keys), dict):
         for key in ("command", "args"):
             if key in server:
@@ -96,6 +99,11 @@ def value_at(value: Any, keys: Keys) -> Any:
     except (LookupError, TypeError):
         return None
     return value
+
+
+def _missing_name(file: SettingsFile, place: Keys, setting: Setting) -> str | None:
+    """The name that this hook should be given, if it has none."""
+    return None if "name" in value_at(file.data, place) else value_at(setting.value, ("hooks", 0, "name"))
 
 
 def _ways(setting: Setting) -> Iterator[tuple[str, ...]]:

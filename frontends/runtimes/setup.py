@@ -59,7 +59,7 @@ def set_up(
     if remote and remote_url(remote) != home.settings.remote:
         other_changes.append("Sync the home with the remote")
     trouble = [] if dry_run else _make_home(home, remote, progress)
-    plan = plan_connecting(home, runtimes, fleet_tools=fleet_tools)
+    plan = plan_connecting(home, runtimes, fleet_tools=fleet_tools, launcher=True)
     plan = plan if dry_run else apply_plan(plan)
     outcome = Outcome(runtimes, plan.changes, other_changes, _your_steps(runtimes, plan), _problems(plan))
     outcome.problems.extend(trouble + ([] if only else unconnected_agents()))
@@ -70,8 +70,8 @@ def set_up(
 
 
 def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) -> Outcome:
-    """Disconnect the named runtimes, or all of them and remove the daily job. The memory stays."""
-    plan = plan_disconnecting(home, _named(only) if only else known_runtimes())
+    """Disconnect the named runtimes, or all, and then remove the daily job and the launcher."""
+    plan = plan_disconnecting(home, _named(only) if only else known_runtimes(), launcher=not only)
     plan = plan if dry_run else apply_plan(plan)
     touched = {name for change in plan.changes for name in change.runtimes}
     runtimes = [runtime for runtime in _named(only) or find_runtimes() if runtime.name in touched]

@@ -6,14 +6,17 @@ import pty
 import shutil
 import subprocess
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
 from dreamfold.frontends.fleet import ACTIONS
+from dreamfold.frontends.runtimes import plan
 from dreamfold.frontends.runtimes.allowed import SAFE_COMMANDS
-from dreamfold.frontends.runtimes.catalog import bundled_skills
+from dreamfold.frontends.runtimes.catalog import bundled_skills, our_command
 from dreamfold.frontends.runtimes.checks import check_connections
 from dreamfold.frontends.runtimes.settings import value_at
+from dreamfold.frontends.web.launcher import launcher_files
 from runtimes.user import snapshot, write
 from support import DREAMFOLD, Machine
 
@@ -168,6 +171,17 @@ def test_one_runtime_can_leave_while_the_others_keep_the_shared_skills(user):
     user.json("setup", "--remove", "--runtime", "codex")
     assert list((Path.home() / ".codex").iterdir()) == []
     assert problems(user) == [("warning", "codex", "Codex is not connected")]
+
+
+@pytest.mark.parametrize("platform", ["darwin", "linux"])
+def test_the_pages_launcher_comes_with_setup_and_outlasts_any_one_runtime(user, monkeypatch, platform):
+    monkeypatch.setattr(plan, "launcher_files", partial(launcher_files, platform=platform))
+    before, files = snapshot(), launcher_files(user.home, our_command(), platform)
+    user.json("setup", "--runtime", "claude")
+    user.json("setup", "--remove", "--runtime", "claude")
+    assert {path: (path.read_bytes(), os.access(path, os.X_OK)) for path in files} == files
+    user.json("setup", "--remove")
+    assert snapshot() == before
 
 
 def test_runtimes_are_found_where_their_variables_put_them(user, tmp_path, monkeypatch):

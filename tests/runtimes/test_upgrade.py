@@ -53,6 +53,7 @@ def test_an_upgrade_adds_the_new_hooks_and_narrows_the_sandboxes(user, has_recei
     for file in (".claude/settings.json", ".codex/config.toml", *[".cursor/sandbox.json"] * has_receipt):
         assert f'"{user.root}/projects"' in read(file)
         assert f'"{user.root}"' not in read(file).replace(f'"--home", "{user.root}"', "")
+    assert read(".gemini/settings.json").count('"name": "dreamfold"') == 6
     assert "--no-fleet" in read(".claude.json")
     if has_receipt:
         skill = "recall-memory/SKILL.md"
