@@ -141,12 +141,16 @@ def follow_rewordings(file: Comparison, unseen: set[Entry]) -> None:
         f"{entry.text.removeprefix(governing_of(entry))} {entry.why} {entry.attributes.steps}".strip()
         for entry in gone
     ]
+    procedures = {entry.text: position for position, entry in enumerate(gone) if entry.attributes.steps}
     matches = []
     for block in file.fresh:
         text, why, attributes = read_block(block._replace(ban="", lead_in=""), ours=True)
         wording = f"{text} {why} {attributes.steps}".strip()
         close = process.extract(wording, wordings, scorer=fuzz.ratio, score_cutoff=_CLOSE_MATCH)
         matches += [(-score, block.start, position, block) for _, score, position in close]
+        if text in procedures:
+            # A procedure under the same words is the same entry, however much its steps have changed.
+            matches.append((-_CLOSE_MATCH, block.start, procedures[text], block))
     unmatched = {block.start: block for block in file.fresh}
     for _, start, position, block in sorted(matches):
         if start in unmatched and gone[position] in file.gone:

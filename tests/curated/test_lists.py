@@ -180,3 +180,10 @@ def test_a_new_entry_never_lands_in_code_that_looks_like_markdown():
     memory = holding(f"# Log\n\n{code}")
     memory.commit([OURS])
     assert code in memory.patch().decode()
+
+
+def test_a_procedure_keeps_its_id_when_all_its_steps_change():
+    memory = holding("Reset it with:\n\n```sh\nmake\n```\n")
+    (entry,) = memory.standing()
+    memory.save(b"Reset it with:\n\n```sh\ndocker compose down --volumes\ndocker compose up\n```\n")
+    assert [(one.id, "compose" in one.attributes.steps) for one in memory.standing()] == [(entry.id, True)]
