@@ -56,6 +56,8 @@ def by_words(old: str, new: str) -> Finding:
     if finding and (finding.judgement.verdict == "update" or not may_be_edit):
         return finding
     likely = chances(difference)
+    if replacing.is_relabelled(difference) and not _edited(difference, likely.edit):
+        return _doubt(replacing.suspicion(difference), max(likely))._replace(final=True)
     # A rename looks like the same sentence about another thing. Only the chance of an edit tells them apart.
     if finding and likely.edit < _TO_DOUBT_A_LOOK_ALIKE:
         return finding

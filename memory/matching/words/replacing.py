@@ -41,6 +41,18 @@ def is_rename(difference: Contrast) -> bool:
     return is_kin and not difference.clash("number") and not difference.flipped
 
 
+def is_relabelled(difference: Contrast) -> bool:
+    """Whether two lines of a list give the very same description to two labels, as after a rename."""
+    written = difference.written
+    old_label, new_label = (len(label.split()) for label in written.labels)
+    description = written.old[old_label:]
+    if not (old_label and new_label and written.exchanges and written.is_glossary) or guards.scope_clash(
+        difference
+    ):
+        return False
+    return len(description) >= _SHORTEST_DESCRIPTION and description == written.new[new_label:]
+
+
 def is_other_state(difference: Contrast) -> bool:
     """Whether only the last word differs, and says what the subject is: "is empty" and "is full"."""
     old, new = difference.written.old, difference.written.new
