@@ -11,7 +11,7 @@ import os
 from .call import Call, log_failure
 
 
-def run_hook(arguments: list[str]) -> int:
+def run_hook(arguments: list[str], *, ends_process: bool = False) -> int:
     # A judge is an agent too. Briefing it or asking it to wrap up would feed the dream its own questions.
     if os.environ.get("DREAMFOLD_JUDGING"):
         return 0
@@ -24,6 +24,9 @@ def run_hook(arguments: list[str]) -> int:
             _answer(call)
     except (Exception, KeyboardInterrupt) as error:
         log_failure(call, error)
+    if ends_process:
+        # The answer is flushed and every file is closed. Taking the modules apart would only take time.
+        os._exit(0)
     gc.freeze()
     gc.enable()
     return 0

@@ -7,9 +7,12 @@ import json
 import os
 from collections.abc import Sequence
 
+from ...memory.files import list_folder
 from ...memory.home import Home
 from ...memory.recall.reader import reader_in
 from .call import PROBE, TEXT_BYTES, Call, log_failure
+
+_FLEET_FOLDERS = ("agents", "fleet")
 
 
 class Listener:
@@ -54,7 +57,7 @@ class Listener:
 
     def mail(self, *, only_new: bool) -> list[str]:
         call, project = self._call, self.reader.project
-        if not project:
+        if not project or not self._may_have_fleet():
             return []
         try:
             from ...fleet.waiting import new_mail, waiting_lines
@@ -63,3 +66,14 @@ class Listener:
         except Exception as failure:
             log_failure(call, failure)
             return []
+
+    def _may_have_fleet(self) -> bool:
+        """False where no fleet has ever been used, which spares most users the time to load it."""
+        if os.environ.get("DREAMFOLD_AGENT") or os.environ.get("DREAMFOLD_FLEET_URL"):
+            return True
+        # A project that was renamed keeps its fleet under the old name.
+        projects = self.home.root / "projects"
+        places = (
+            f"{projects}/{project}/{name}" for project in list_folder(projects) for name in _FLEET_FOLDERS
+        )
+        return any(map(os.path.isdir, places)) or bool(self.home.settings.fleet_url)

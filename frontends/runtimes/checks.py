@@ -49,10 +49,14 @@ def check_connections(home: Home) -> list[Finding]:
         path, settings = _hook_file(runtime)
         line = _start_line(settings)
         if line is None and settings is not None:
-            findings.append(Finding("warning", runtime.name, f"{runtime.label} is not connected", _RUN_SETUP))
+            findings.append(
+                Finding("warning", runtime.name, f"{runtime.label} is not connected", _RUN_SETUP, "setup")
+            )
         elif line and not _serves(line, home):
             message = f"{runtime.label} is connected to another home"
-            findings.append(Finding("warning", runtime.name, message, f"{_RUN_SETUP} to move it to this one"))
+            findings.append(
+                Finding("warning", runtime.name, message, f"{_RUN_SETUP} to move it to this one", "setup")
+            )
         else:
             connected += [runtime] if line else []
             findings += _check_runtime(home, runtime, line, path, settings)
@@ -94,10 +98,10 @@ def _check_runtime(
         message = f"missing or out of date: {', '.join(outdated)}"
         if " hook prompt " not in settings.text:
             message = f"{runtime.label} is given nothing at a prompt, a file or a failure; {message}"
-        findings.append(Finding("warning", runtime.name, message, f"{_RUN_SETUP} again"))
+        findings.append(Finding("warning", runtime.name, message, f"{_RUN_SETUP} again", "setup"))
     if not probes.start_hook_answers(line):
         remedy = f"{_RUN_SETUP}; if that does not help, see {short_path(home.local / LOG)}"
-        findings.append(Finding("fault", runtime.name, "the start hook gives no brief", remedy))
+        findings.append(Finding("fault", runtime.name, "the start hook gives no brief", remedy, "setup"))
     keys, off = _HOOK_SWITCHES.get(runtime.name, ((), True))
     if value_at(settings.data, keys) is off:
         remedy = f"remove {'.'.join(keys)} from {short_path(path)}"

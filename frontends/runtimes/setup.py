@@ -11,6 +11,7 @@ from ...jobs.init import init, remote_url
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
 from ...memory.home.health import Finding
+from ...memory.matching.models.checkup import model_troubles
 from ...memory.matching.models.store import fetch_models, models_on_disk, silently
 from .allowed import writable_folders
 from .apply import apply_plan
@@ -63,9 +64,10 @@ def set_up(
     plan = plan if dry_run else apply_plan(plan)
     outcome = Outcome(runtimes, plan.changes, other_changes, _your_steps(runtimes, plan), _problems(plan))
     outcome.problems.extend(trouble + ([] if only else unconnected_agents()))
+    # The models come first, since launchd starts the job at once.
+    _attempt(outcome, "models", lambda: _get_models(home, dry_run, progress))
     if daily_job:
         _attempt(outcome, "daily job", lambda: schedule.install(home, dry_run=dry_run))
-    _attempt(outcome, "models", lambda: _get_models(home, dry_run, progress))
     return outcome
 
 
@@ -141,7 +143,7 @@ def _attempt(outcome: Outcome, subject: str, step: Callable[[], list[str]]) -> N
 
 
 def _get_models(home: Home, dry_run: bool, progress: Callable[[str], None]) -> list[str]:
-    if not home.settings.use_models or models_on_disk(home):
+    if not home.settings.use_models or (models_on_disk(home) and not model_troubles(home)):
         return []
     if not dry_run:
         fetch_models(home, progress)

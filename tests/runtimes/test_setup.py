@@ -261,7 +261,7 @@ def test_no_scheduler_and_no_models_are_only_warnings(user, monkeypatch, tmp_pat
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.delenv("DREAMFOLD_MODELS")
     found = [(problem["level"], problem["subject"]) for problem in user.json("setup")["problems"]]
-    assert found == [("warning", "daily job"), ("warning", "models")]
+    assert found == [("warning", "models"), ("warning", "daily job")]
 
 
 def test_setup_joins_a_remote(user, laptop, remote):
