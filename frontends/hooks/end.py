@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from ...memory.home import Home
+from ...memory.recall.context import forget_context
 from .call import Call, log_failure
 from .statements import find_statements
 from .transcript import Message, Session, read_session
@@ -21,6 +22,9 @@ WAIT_SECONDS = 0.9
 
 def keep_candidates(call: Call) -> None:
     """Work in a process of its own, which finishes even if the hook does not wait for it or is killed."""
+    if call.runtime == "cursor" and call.event == "pre-compact":
+        # The other runtimes start the session again after compaction, and it is forgotten then.
+        forget_context(call.root, call.session)
     finished, working = os.pipe()
     if child := os.fork():
         os.close(working)

@@ -14,7 +14,7 @@ from ..hooks.installed import folder_from
 RECORDING_COMMANDS = ("remember", "wrap-up", "relate")
 LEDGER_COMMANDS = ("answer", "check")
 """They need more of the home than a sandbox may write, so runtimes are told to run them outside it."""
-READING_COMMANDS = ("search", "recall", "brief", "list", "why", "review", "report", "status")
+READING_COMMANDS = ("search", "recall", "told", "brief", "list", "why", "review", "report", "status")
 FLEET_COMMANDS = (
     *("send", "inbox", "show", "ack", "reply", "wait", "handoff", "review", "task"),
     *("lock", "segment", "topic", "register", "agents", "audit", "status"),

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from ...memory.files import read_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
-from ..web.launcher import launcher_files
 from .allowed import config_folder
 from .catalog import Runtime, bundled_skills, our_command, short_path
 from .connection import connection
 from .json_file import JsonFile
+from .launcher import launcher_files
 from .receipt import FileRecord, Receipt, read_receipt
 from .settings import Setting, SettingsFile, empty_places, has, has_any_version, put, take_out
 from .toml_file import TomlFile

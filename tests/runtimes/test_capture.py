@@ -12,7 +12,7 @@ from dreamfold.frontends.hooks.transcript import read_session
 from runtimes.agent import CORRECTION, WORK, each_runtime, run
 from runtimes.transcripts import Edit, Shell, tool_payload, write_transcript
 from runtimes.user import eventually
-from support import DREAMFOLD, program
+from support import DREAMFOLD
 
 RECORDING = Shell("cd shop && dreamfold remember 'Checkout retries.'")
 TURN = ["Move the next handler to the new router.", Shell("ls"), Edit(), Edit("router.py")]
@@ -85,7 +85,6 @@ def test_the_reminder_names_a_command_that_the_agent_can_run(agent, monkeypatch)
 @each_runtime
 @pytest.mark.parametrize("event", ["tool", "stop"])
 def test_a_headless_run_is_reminded_only_if_the_setting_says_so(agent, machine, monkeypatch, runtime, event):
-    program("ps")
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ATTENDED", "0")
     (parent := agent.folder.with_name("cursor-agent" if runtime == "cursor" else runtime)).symlink_to(
         "/bin/sh"

@@ -10,7 +10,6 @@ from dreamfold.memory.events.runtime import detect_agent, detect_session
 from runtimes.agent import each_runtime
 from runtimes.transcripts import Edit, Read, Shell
 from runtimes.user import fill
-from support import program
 
 QUESTION = "Why is the voucher discount a cent off?"
 FAILURE = Shell("make test", failed=True, output="sqlite3.OperationalError: no such table: parcels_v2")
@@ -71,6 +70,12 @@ def test_after_compaction_entries_come_again_and_after_resuming_they_do_not(agen
     agent.take("claude", QUESTION)
     assert given(agent.brief(source="resume") + agent.take("claude", QUESTION)) == []
     assert given(agent.brief(source="compact") + agent.take("claude", QUESTION)) == [PINNED, FOR_PROMPT]
+
+
+def test_cursor_is_told_again_after_compaction_although_it_does_not_start_again(agent, notes):
+    agent.take("cursor", QUESTION)
+    agent.hook("pre-compact", "cursor")
+    assert FOR_PROMPT in agent.take("cursor", QUESTION)
 
 
 @pytest.mark.parametrize("runtime", ["claude", "codex"])
@@ -142,7 +147,6 @@ def test_an_open_session_hears_of_mail_once_at_its_next_prompt(agent, machine, r
 
 
 def test_claudes_mcp_server_follows_its_own_window_through_clear(agent, machine):
-    program("ps")
     server = (
         "import sys; from dreamfold.frontends.hooks.present import Home, present_session\n"
         "while print(present_session(Home(sys.argv[1]), 'first'), flush=True) or sys.stdin.readline(): pass"

@@ -15,8 +15,8 @@ from dreamfold.frontends.runtimes import plan
 from dreamfold.frontends.runtimes.allowed import SAFE_COMMANDS
 from dreamfold.frontends.runtimes.catalog import bundled_skills, our_command
 from dreamfold.frontends.runtimes.checks import check_connections
+from dreamfold.frontends.runtimes.launcher import launcher_files
 from dreamfold.frontends.runtimes.settings import value_at
-from dreamfold.frontends.web.launcher import launcher_files
 from runtimes.user import snapshot, write
 from support import DREAMFOLD, Machine
 

@@ -1,0 +1,90 @@
+"""The files of the launcher that `setup` installs: an app on macOS, a desktop entry elsewhere.
+
+Both run `dreamfold web --launch`. Their bytes depend on the command and the home alone, so that a second
+`setup` finds nothing to change.
+"""
+
+import os
+import plistlib
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ... import templates
+from ...memory.home import Home
+
+_ICON = Path(templates.__file__).with_name("web") / "static" / "icon.png"
+
+
+class LauncherFile(NamedTuple):
+    content: bytes
+    is_program: bool = False
+
+
+def launcher_files(
+    home: Home, command: Sequence[str], platform: str = sys.platform
+) -> dict[Path, LauncherFile]:
+    """`command` starts this installation of Dreamfold."""
+    launch = [*command, "--home", str(home.root), "web", "--launch"]
+    return _app(launch) if platform == "darwin" else _desktop_entry(launch)
+
+
+def _app(launch: list[str]) -> dict[Path, LauncherFile]:
+    contents, line = Path.home() / "Applications/Dreamfold.app/Contents", shlex.join(launch)
+    about = {
+        "CFBundleName": "Dreamfold",
+        "CFBundleIdentifier": "local.dreamfold.page",
+        "CFBundlePackageType": "APPL",
+        "CFBundleExecutable": "Dreamfold",
+        "CFBundleIconFile": "Dreamfold.icns",
+        # A script has no architecture, and without this macOS may ask for Rosetta.
+        "LSArchitecturePriority": ["arm64", "x86_64"],
+        "LSUIElement": True,
+    }
+    script = (
+        "#!/bin/sh\n"
+        "# An app starts with a bare PATH. The login shell's leads to git and to the agents.\n"
+        f'"${{SHELL:-/bin/zsh}}" -l -c {shlex.quote(line)} || exec {line}\n'
+    )
+    return {
+        contents / "Info.plist": LauncherFile(plistlib.dumps(about)),
+        contents / "MacOS/Dreamfold": LauncherFile(os.fsencode(script), is_program=True),
+        contents / "Resources/Dreamfold.icns": LauncherFile(_icns(_ICON.read_bytes())),
+    }
+
+
+def _icns(png: bytes) -> bytes:
+    """An icon file with one image of 256 by 256 pixels."""
+
+    def chunk(name: bytes, data: bytes) -> bytes:
+        return name + (len(data) + 8).to_bytes(4, "big") + data
+
+    return chunk(b"icns", chunk(b"ic08", png))
+
+
+def _desktop_entry(launch: list[str]) -> dict[Path, LauncherFile]:
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    lines = [
+        "[Desktop Entry]",
+        "Type=Application",
+        "Name=Dreamfold",
+        "Comment=See and correct what your coding agents remember",
+        f"Exec={' '.join(map(_desktop_argument, launch))}",
+        "Icon=dreamfold",
+        "Terminal=false",
+        "Categories=Development;",
+    ]
+    return {
+        data / "applications/dreamfold.desktop": LauncherFile(os.fsencode("\n".join(lines) + "\n")),
+        data / "icons/hicolor/256x256/apps/dreamfold.png": LauncherFile(_ICON.read_bytes()),
+    }
+
+
+def _desktop_argument(argument: str) -> str:
+    """Escaped twice, as the format asks: as an argument, and then as the value of a key."""
+    if not re.fullmatch(r"[\w./-]+", argument):
+        argument = '"' + re.sub(r'["`$\\]', r"\\\g<0>", argument) + '"'
+    return argument.replace("\\", "\\\\").replace("\n", "\\n").replace("%", "%%")
