@@ -8,9 +8,9 @@ import argparse
 import json
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -46,7 +46,8 @@ def statements(markdown: str, *, prose: bool = False) -> list[str]:
 def side_by_side(repository: Path) -> Iterator[Row]:
     """The statements of each memory file, in the version that has most."""
     for path, versions in _histories(repository).items():
-        for text in dict.fromkeys(max(versions, key=len)):
+        fullest = max(versions, key=len)
+        for text in dict.fromkeys(fullest):
             yield {"path": path, "text": text}
 
 
@@ -112,7 +113,11 @@ def main() -> None:
     parser.add_argument("--notes", type=int, default=200, help="how many commit paragraphs from each")
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
-    sets = {"side-by-side": side_by_side, "edits": edits, "notes": lambda one: notes(one, arguments.notes)}
+    sets: dict[str, Callable[[Path], Iterator[Row]]] = {
+        "side-by-side": side_by_side,
+        "edits": edits,
+        "notes": partial(notes, most=arguments.notes),
+    }
     for name, collect in sets.items():
         with open(arguments.out / f"{name}.jsonl", "w", encoding="utf-8") as file:
             for repository in arguments.repositories:

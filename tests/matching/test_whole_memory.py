@@ -37,6 +37,10 @@ CHANGES = {
         "Uploads are scanned by ClamAV, which takes 3 seconds.",
         "ClamAV scans each upload, in `workers/scan.py`.",
     ): {BOTH, QUESTION},
+    Pair(
+        "Commands: `ferry test` (Unit tests (excluding browser))",
+        "Commands: `ferry test-all` (All tests (unit + browser))",
+    ): {BOTH, QUESTION},
     Pair("Never push.", "Never push to the release branch."): {BOTH, QUESTION},
 }
 DENIED_IN_OTHER_LANGUAGES = [

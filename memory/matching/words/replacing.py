@@ -13,6 +13,7 @@ _MOST_LOST = 0.3
 """The share of the old statement's words that may go along with its value."""
 _MOST_LOST_IF_RETOLD = 0.55
 _SHORTEST_DESCRIPTION = 3
+_OPENING_NAME = re.compile(r"\**`([^`=→]+)")
 _PART = re.compile(r"[^\W_]{3,}")
 
 
@@ -88,6 +89,8 @@ def against_replacing(difference: Contrast, *, is_edit: bool = False) -> str:
         return ""
     if guards.scope_clash(difference):
         return "they name different settings"
+    if _opens_with_another_name(difference) and not (is_edit or is_rename(difference)):
+        return "each is about a name of its own"
     if guards.narrowed(difference) and difference.overlap >= _ALIKE:
         return "one may be an exception to the other"
     if difference.new_cue("addition") and not difference.flipped and difference.overlap >= _LOOK_ALIKE:
@@ -120,6 +123,12 @@ def _may_have_another_subject(difference: Contrast) -> bool:
     if any(change.place == 0 and change.old for change in written.changes):
         return True
     return any(guards.other_subject(difference, span) for span in difference.replacements)
+
+
+def _opens_with_another_name(difference: Contrast) -> bool:
+    """Whether the two open with different code. Of a setting, only what precedes its value counts."""
+    old, new = (_OPENING_NAME.match(text) for text in difference.texts)
+    return bool(old and new and old[1].strip() != new[1].strip())
 
 
 def _is_same_command(difference: Contrast) -> bool:
