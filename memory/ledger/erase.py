@@ -95,10 +95,13 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
         return False
     # A statement that is recorded after its purge is meant anew, so only new purges take repeats along.
     new = [state.entries[entry_id] for entry_id in purged - done]
-    marks, waiting = fingerprints_in(new), scan_events(home, state.names, state.consumed.__contains__).events
-    for event in (*find_events(home, events), *(one for one in waiting if fingerprint(one.text) in marks)):
+    skipped = {event for event, holder in state.consumed.items() if not holder}
+    waiting = scan_events(home, state.names, state.consumed.__contains__).events
+    marks = fingerprints_in(new)
+    repeats = [one for one in (*waiting, *find_events(home, skipped)) if fingerprint(one.text) in marks]
+    for event in (*find_events(home, events), *repeats):
         Path(event.path).unlink(missing_ok=True)
-    delete_caches(home, events)
+    delete_caches(home, events | {event.id for event in repeats})
     unfinished = {entry.id for entry in new if _is_still_shown(home, state, entry)}
     write_file(mark, "\n".join(sorted((purged | events) - unfinished)).encode())
     return True

@@ -211,7 +211,7 @@ def test_an_undo_reaches_the_other_machine(laptop, mini):
     laptop.json("undo")
     settle(laptop, mini)
     assert mini.dream()["run"] is None
-    assert mini.texts() == [PORT.format(7100)]
+    assert mini.texts() == [PORT.format(7100), PORT.format(7200)]
 
 
 def test_a_file_keeps_its_line_ends_through_a_merge(laptop, mini):

@@ -177,10 +177,12 @@ def test_a_waiting_event_is_erased_with_its_repeats(machine):
     assert machine.texts("--all") == sorted(OTHERS)
 
 
-@pytest.mark.parametrize("repeat", ["waits", "is filed", "is pushed"])
+@pytest.mark.parametrize("repeat", ["waits", "was forgotten", "is filed", "is pushed"])
 def test_a_purge_reaches_a_repeat_on_a_machine_that_never_had_the_entry(laptop, mini, remote, repeat):
     entry = learn(laptop, *OTHERS, BUYER)
-    mini.remember(BUYER)
+    event = mini.remember(BUYER)
+    if repeat == "was forgotten":
+        mini.json("forget", event)
     if repeat != "waits":
         mini.dream()
     if repeat == "is pushed":
@@ -190,7 +192,9 @@ def test_a_purge_reaches_a_repeat_on_a_machine_that_never_had_the_entry(laptop, 
     mini.dream()
     settle(mini, laptop)
     laptop.sync("--restart-history")
+    mini.sync()
     assert "Zanzibar" not in history(remote)
+    assert files_holding(mini.root, "zanzibar") == []
     assert mini.texts() == sorted(OTHERS)
 
 
