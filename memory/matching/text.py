@@ -12,6 +12,7 @@ _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+(?:\.\d+)*")
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---")
 # Hooks import this module for `terms` alone, so these are compiled when they are first used.
 _WRAPPED = r"""(?<![\w/*])(\*\*|["'])(?=[^\s/])(.+?)(?<=[^\s/])\1(?![\w/*])"""
+_EMPHASIS = r"`[^`]*`|(?<![^\s(])([*_])([^\W_]+(?: [^\W_]+)*)\1(?=[\s,;:)]|[.!?](?!\S)|$)"
 _FULL_STOP = r"(?<=[^\s./])[.!。]$"
 _SHORT_FLAG = r"((?<!\S)-[A-Za-z]+)"
 
@@ -33,10 +34,18 @@ def plain(text: str) -> str:
     return " ".join(text.split())
 
 
+def unformatted(text: str) -> str:
+    """The plain text without what formatters rewrite: marks of emphasis, and brackets round an address."""
+    text = plain(text)
+    if "<http" in text:
+        text = re.sub(r"<(https?://[^\s<>]+)>", r"\1", text)
+    return re.sub(_EMPHASIS, lambda found: found[2] or found[0], text) if "*" in text or "_" in text else text
+
+
 @lru_cache(maxsize=1 << 12)
 def normalise(text: str) -> str:
     """A form that two texts share only if they differ in case, spacing, markup or the last full stop."""
-    text = plain(text).replace("`", "")
+    text = unformatted(text).replace("`", "")
     if "*" in text or '"' in text or "'" in text:
         text = re.sub(_WRAPPED, r"\2", text)
     text = re.sub(_FULL_STOP, "", text)

@@ -82,6 +82,8 @@ def test_very_long_statements_are_judged():
 def test_the_normal_form_drops_only_case_spacing_and_markup():
     assert normalise("  Run **`make  Test`**. ") == normalise("run make test")
     assert normalise("Use `ls -r`") != normalise("Use `ls -R`")
+    assert normalise("Say *why*, at <https://example.com>") == normalise("Say _why_, at https://example.com")
+    assert normalise("Skip `_tmp_` and *tmp*.log") == "skip _tmp_ and *tmp*.log"
     assert normalise("Ignore *.log") != normalise("Ignore .log")
 
 

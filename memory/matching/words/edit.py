@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from ..text import plain, stem
+from ..text import plain, stem, unformatted
 
 _TOKEN = re.compile(r"-{0,2}[\w@$~/.]*\w(?:[-./:@']+\w+)*[+#]*|[<>=!]=?")
 _CODE = re.compile(r"`([^`]+)`")
@@ -75,7 +75,7 @@ def edit(old_text: str, new_text: str) -> Edit:
 
 @lru_cache(maxsize=1 << 12)
 def _tokens(text: str) -> tuple[str, ...]:
-    return tuple(_TOKEN.findall(plain(text).casefold()))
+    return tuple(_TOKEN.findall(unformatted(text).casefold()))
 
 
 @lru_cache(maxsize=1 << 12)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from .. import vocabulary as known
-from ..text import is_unspaced, plain, stem
+from ..text import is_unspaced, stem, unformatted
 
 Kind = Literal["plain", "name", "number"]
 
@@ -264,7 +264,7 @@ def _number(word: str) -> str:
 
 
 def _tokens(text: str) -> list[_Token]:
-    text = plain(text)
+    text = unformatted(text)
     if not text.isascii():
         text = _JAPANESE_AND_CHINESE.sub(r" \1 ", text.replace("。", ". ").replace("、", ", "))
     tokens: list[_Token] = []
