@@ -70,4 +70,6 @@ def _export(home: Home, arguments: Arguments) -> None:
     text = f"Exported {count(exported.entries, 'entry')} to {exported.path}"
     if exported.left_out:
         text += f"\nLeft out as private: {', '.join(exported.left_out)}"
+    if exported.waiting:
+        text += f"\nLeft out until `dreamfold dream` has run: {count(exported.waiting, 'waiting event')}"
     show(arguments, exported._asdict(), text)

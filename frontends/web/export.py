@@ -7,7 +7,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from ...jobs.explain import list_entries
+from ...jobs.change import looking
+from ...jobs.explain import all_views
 from ...memory import clock, ids
 from ...memory.errors import InputError
 from ...memory.files import list_folder, read_file, write_file
@@ -26,29 +27,37 @@ class Exported(NamedTuple):
     projects: list[str]
     left_out: list[str]
     """The private projects."""
+    waiting: int
+    """How many notes are left out because no dream has filed them."""
 
 
 def export(home: Home, folder: Path) -> Exported:
     """Write the copy to a new or empty folder, or over an earlier copy."""
-    folder, private = folder.expanduser().absolute(), home.require().private_projects()
+    folder, change, now = folder.expanduser().absolute(), looking(home), clock.now()
     is_taken = folder.exists() and (not folder.is_dir() or bool(list_folder(folder)))
     if is_taken and not (folder.is_dir() and read_file(folder / _MARK) is not None):
         raise InputError(f"{folder} is neither an empty folder nor an earlier export", "name a new folder")
     layers: dict[Layer, list[View]] = {None: []}
-    for view in list_entries(home):
-        if view.status == "active" and view.project not in private:
+    shared = [view for view in all_views(change) if view.project not in change.private]
+    for view in sorted(shared, key=lambda view: view.project or ""):
+        if view.status == "active" and not view.attributes.has_ended(now):
             layers.setdefault(view.project, []).append(view)
     names = {layer: _file_name(layer) for layer in layers}
     files = {_MARK: b"", **{name: (STATIC / name).read_bytes() for name in ("style.css", "icon.svg")}}
     for layer, name in names.items():
-        files[name] = render("export.html", layer=layer, layers=layers, names=names, now=clock.now()).encode()
+        files[name] = render("export.html", layer=layer, layers=layers, names=names, now=now).encode()
     for name, data in files.items():
         write_file(folder / name, data, durable=False)
     for name in list_folder(folder):
         if _OWN_PAGE.fullmatch(name) and name not in files:
             (folder / name).unlink()
-    projects = list(filter(None, layers))
-    return Exported(str(folder / "index.html"), sum(map(len, layers.values())), projects, sorted(private))
+    return Exported(
+        path=str(folder / "index.html"),
+        entries=sum(map(len, layers.values())),
+        projects=list(filter(None, layers)),
+        left_out=sorted(change.private),
+        waiting=sum(view.status == "pending" for view in shared),
+    )
 
 
 def _file_name(layer: Layer) -> str:

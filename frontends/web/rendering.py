@@ -8,8 +8,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from ... import templates
+from ...jobs.correct import version_of
 from ...memory.wording import count, shorten
-from . import times, wording
+from . import prompts, times, wording
 from .differences import differences
 
 _FOLDER = Path(templates.__file__).with_name("web")
@@ -41,7 +42,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(say=wording, differences=differences)
+    environment.globals.update(
+        say=wording, differences=differences, prompt_for=prompts.prompt, version_of=version_of
+    )
     environment.filters.update(
         prose=prose,
         counted=count,
@@ -49,6 +52,7 @@ def _environment() -> Environment:
         number="{:,}".format,
         ago=times.ago,
         day=times.day,
+        last_day=times.last_day,
         moment=times.moment,
     )
     return environment

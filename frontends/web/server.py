@@ -23,7 +23,8 @@ class Server:
         self.port: int = self._socket.getsockname()[1]
         token = secrets.token_urlsafe(32)
         self.link = f"http://127.0.0.1:{self.port}/?token={token}"
-        app = Starlette(routes=[Mount("/static", StaticFiles(directory=STATIC)), *routes(Site(home))])
+        site = Site(home, self.stop)
+        app = Starlette(routes=[Mount("/static", StaticFiles(directory=STATIC)), *routes(site)])
         config = uvicorn.Config(
             Guard(app, self.port, token),
             log_level="error",

@@ -9,13 +9,18 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 from ...jobs.change import looking
+from ...jobs.correct import version_of
 from ...jobs.explain import CURRENT, Explainer, all_views
-from ...jobs.report import HEADINGS, Report, stored_report, stored_runs
+from ...jobs.report import HEADINGS, Report, stored_report, stored_runs, undone_runs
 from ...jobs.review import Asked, open_questions
+from ...memory import clock
 from ...memory.clock import Time
+from ...memory.events.relations import VERDICTS
 from ...memory.home import Home
 from ...memory.layout import Layer
+from ...memory.ledger.entries import PAIR
 from ...memory.ledger.records import Run
+from ...memory.recall.beliefs import Recall
 from ...memory.recall.search.freshness import signature
 from ...memory.recall.view import View
 
@@ -43,15 +48,39 @@ class Snapshot:
         result: Value = value
         return result
 
+    @cached_property
+    def believed(self) -> dict[str, View]:
+        """What briefs and searches draw on, by id. It already reflects the notes that wait for a dream."""
+        return {view.id: view for view in Recall(self.change.home).views()}
+
+    def as_believed(self, stored: View) -> View:
+        """An entry or event as agents have it. It keeps its stored version, which corrections compare."""
+        if view := self.believed.get(stored.id):
+            return view if view.digest == stored.digest else view._replace(digest=version_of(stored))
+        if stored.status in ("active", "pending"):
+            status = "closed" if stored.attributes.has_ended(clock.now()) else "overtaken"
+            return stored._replace(status=status, doubts=())
+        return stored
+
     def views(self, as_of: Time = "") -> list[View]:
         """Every entry and waiting event, the latest first."""
 
         def ordered() -> list[View]:
-            return sorted(all_views(self.change, as_of), key=lambda view: view.last_seen, reverse=True)
+            stored = all_views(self.change, as_of)
+            views = stored if as_of else map(self.as_believed, stored)
+            return sorted(views, key=lambda view: view.last_seen, reverse=True)
 
-        # All the days between two runs show the same, so they share one list.
-        runs = sum(run.at <= as_of for run in self.change.runs) if as_of else 0
-        return self.kept(("views", runs or as_of), ordered)
+        return self.kept(("views", as_of), ordered)
+
+    def find(self, any_id: str) -> View | None:
+        """The entry that an entry's or an event's id leads to."""
+        by_id = self.kept("by id", lambda: {view.id: view for view in self.views()})
+        entry = self.change.state.find(any_id)
+        return by_id.get(entry.id if entry else any_id)
+
+    @cached_property
+    def stale(self) -> list[View]:
+        return [view for view in self.views() if view.stale and view.status in CURRENT]
 
     @cached_property
     def sizes(self) -> dict[Layer, int]:
@@ -62,7 +91,13 @@ class Snapshot:
 
     @cached_property
     def questions(self) -> list[Asked]:
-        return open_questions(self.change)
+        """Those of the review, then the doubts about new notes that agents already see."""
+        asked = {question.id: question for question in open_questions(self.change)}
+        for view in self.believed.values():
+            for doubt in view.doubts:
+                if doubt.is_later and doubt.question not in asked and (later := self.believed.get(doubt.id)):
+                    asked[doubt.question] = Asked(doubt.question, PAIR, "", VERDICTS, [view, later])
+        return list(asked.values())
 
     @cached_property
     def runs(self) -> dict[str, list[Run]]:
@@ -76,11 +111,7 @@ class Snapshot:
 
     @cached_property
     def undone(self) -> set[str]:
-        undone: set[str] = set()
-        for run_id, parts in self.runs.items():
-            if run_id not in undone:
-                undone.add(parts[0].undoes)
-        return undone
+        return undone_runs(self.change.runs)
 
     def report(self, run_id: str) -> Report:
         """With its lines in the order of their headings. What replaced an entry is not also listed as new."""
@@ -96,7 +127,7 @@ class Snapshot:
 
 
 class Snapshots:
-    """Hands out the same snapshot until a file that it was made from changes."""
+    """Hands out the same snapshot until a file that it was made from changes, or an entry may have ended."""
 
     def __init__(self, home: Home) -> None:
         self._home, self._lock = home, threading.Lock()
@@ -108,8 +139,9 @@ class Snapshots:
             if files is None:
                 time.sleep(0.025)  # File times cannot yet tell this change from the next.
                 files = signature(self._home)
-            if files is None or self._latest is None or self._latest[0] != files:
-                self._latest = files, Snapshot(self._home)
+            basis = files, clock.to_day(clock.now())
+            if files is None or self._latest is None or self._latest[0] != basis:
+                self._latest = basis, Snapshot(self._home)
             return self._latest[1]
 
     def drop(self) -> None:

@@ -13,6 +13,12 @@ def day(when: Time) -> str:
     return f"{local.day} {local:%b %Y}"
 
 
+def last_day(until: Time) -> str:
+    """An end date is a day in UTC, and reads the same in every time zone."""
+    end = clock.to_datetime(until)
+    return f"{end.day} {end:%b %Y}"
+
+
 def moment(when: Time) -> str:
     return f"{day(when)}, {_local(when):%H:%M}"
 
@@ -36,6 +42,13 @@ def end_of(chosen: str) -> Time:
         return clock.from_datetime(datetime.combine(date.fromisoformat(chosen), time.max).astimezone())
     except (ValueError, OverflowError, OSError):
         raise InputError(f'"{chosen}" is not a date', "write it as 2026-11-02") from None
+
+
+def time_of_day(chosen: str) -> str:
+    try:
+        return f"{time.fromisoformat(chosen):%H:%M}"
+    except ValueError:
+        raise InputError(f'"{chosen}" is not a time of day', "write it as 03:00") from None
 
 
 def _local(when: Time) -> datetime:

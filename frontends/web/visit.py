@@ -11,14 +11,19 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from ...jobs.correct import Corrected
-from ...memory.errors import InputError
+from ...memory.errors import DreamfoldError, InputError
+from ...memory.events.caller import Caller, in_person
+from ...memory.layout import Layer
+from .notices import Notice, advised, undo_button
 from .rendering import render
-from .site import Notice, Site, Work, cautions
+from .site import Site, Work
 from .snapshot import Snapshot
+from .wording import SHARED
 
 PAGE_SIZE = 25
 
 _OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
+_ENTRY_ID = re.compile(r" \[[a-z0-9]{8}\]")
 
 
 class NotFoundError(InputError):
@@ -39,15 +44,43 @@ class Visit:
     def __init__(self, site: Site, request: Request, form: FormData) -> None:
         self.site, self.home, self._request, self._form = site, site.home, request, form
         self.path: str = request.scope["path"]
+        self.is_post = request.method == "POST"
 
     def __getitem__(self, name: str) -> str:
         """A part of the path, a field of the form or a part of the query; empty if there is none."""
+        return self.as_typed(name).strip()
+
+    def as_typed(self, name: str) -> str:
         sources = (self._request.path_params, self._form, self._request.query_params)
-        return str(next((source[name] for source in sources if name in source), "")).strip()
+        return str(next((source[name] for source in sources if name in source), "")).replace("\r\n", "\n")
+
+    def has(self, name: str) -> bool:
+        """Whether the form had that field."""
+        return name in self._form
 
     def chosen(self, name: str) -> list[str]:
         """The ticked boxes of that name."""
         return list(map(str, self._form.getlist(name)))
+
+    @property
+    def layer(self) -> Layer:
+        return None if self["project"] in ("", SHARED) else self["project"]
+
+    @property
+    def caller(self) -> Caller:
+        return in_person(self.home)
+
+    @property
+    def can_read_home(self) -> bool:
+        """False if it is missing or damaged. The pages that mend it must open all the same."""
+        try:
+            return bool(self.snapshot)
+        except (DreamfoldError, OSError):
+            return False
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.site.has_home or (self.can_read_home and not self.snapshot.views())
 
     @cached_property
     def news(self) -> tuple[Work | None, list[Notice]]:
@@ -74,14 +107,14 @@ class Visit:
     @property
     def here(self) -> str:
         """Where a form on this page should lead back to."""
-        return self.address() if self._request.method == "GET" else self.back("/")
+        return self.back("/") if self.is_post else self.address()
 
     def back(self, otherwise: str) -> str:
         return self["back"] if _OWN_ADDRESS.fullmatch(self["back"]) else otherwise
 
     def show(self, template: str, status_code: int = 200, /, **values: object) -> Response:
         if "waiting" not in values:
-            values["waiting"] = len(self.snapshot.questions) if self.site.has_home else 0
+            values["waiting"] = len(self.snapshot.questions) if self.can_read_home else 0
         work, notices = self.news
         return HTMLResponse(render(template, visit=self, work=work, notices=notices, **values), status_code)
 
@@ -90,10 +123,9 @@ class Visit:
         self.site.tell(*untold, *notices)
         return RedirectResponse(address, 303)
 
-    def done(self, text: str, corrected: Corrected, address: str, *, can_undo: bool = True) -> Response:
-        """Say what a correction did, with the button that takes it back."""
-        run = corrected.report.run
-        details = cautions(corrected.warnings)
-        return self.go(
-            address, Notice(text if run else "Nothing to change.", "good", details, run if can_undo else None)
-        )
+    def done(self, text: str, corrected: Corrected, address: str) -> Response:
+        """Say what a correction did, with the button that takes it back. The job's own words come first."""
+        run, message = corrected.report.run, _ENTRY_ID.sub("", corrected.message)
+        if not run:
+            return self.go(address, advised(message or "Nothing to change.", "warning", corrected.warnings))
+        return self.go(address, advised(message or text, "good", corrected.warnings, [undo_button(run)]))

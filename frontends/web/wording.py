@@ -2,13 +2,11 @@
 
 import re
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from ...jobs.report import Report
-from ...jobs.review import Asked
-from ...memory.events.event import TRANSCRIPT
 from ...memory.layout import Layer
-from ...memory.ledger.entries import LOSS, PAIR, PROMOTION, RETIRE, REVIVE
+from ...memory.recall.view import View
 from ...memory.wording import count
 
 SHARED = ".shared"
@@ -25,6 +23,11 @@ KINDS = {
 STATUSES = {
     "pending": ("New", "Agents are already told this. The next dream files it."),
     "candidate": ("Proposed", "Agents are not told this until you or more sessions confirm it."),
+    "overtaken": (
+        "Not in use",
+        "Agents are not told this: it repeats another entry, says too little, or a newer note outdates it. "
+        "The next dream files that.",
+    ),
     "replaced": ("Replaced", "Agents are no longer told this: something newer took its place."),
     "merged": ("Merged", "This lives on in another entry."),
     "closed": ("Finished", "Agents are no longer told this: it is done, or has run out."),
@@ -35,6 +38,12 @@ RUNS = {
     "sync": "Sync",
     "edit": "Edit",
     "hand edit": "Edit in a file",
+    "host edit": "Edit at the sync location",
+    "import": "Import",
+    "check": "Check against the code",
+    "confirm": "Confirmed an entry",
+    "bring back": "Brought back an entry",
+    "private": "Kept a project here",
     "answer": "Answer",
     "promote": "Shared an entry",
     "forget": "Forgot an entry",
@@ -46,6 +55,7 @@ RUNS = {
 CHANGES = {
     "promoted": ("Shared with all projects", "shared with all projects", ""),
     "replaced": ("Updated", "updated", ""),
+    "shadowed": ("Outdated on a branch", "outdated on a branch", ""),
     "added": ("New", "new", ""),
     "merged": ("Repeats merged", "repeat merged", "repeats merged"),
     "questions": ("Questions for you", "question for you", "questions for you"),
@@ -55,6 +65,9 @@ CHANGES = {
     "closed": ("Finished", "finished", ""),
     "forgotten": ("Forgotten", "forgotten", ""),
     "answered": ("Answered", "question answered", "questions answered"),
+    "stale": ("Possibly out of date", "possibly out of date", ""),
+    "confirmed": ("Confirmed as still true", "confirmed", ""),
+    "reopened": ("Waiting again", "waiting again", ""),
     "skipped": ("Left out", "left out", ""),
 }
 STEPS = {
@@ -70,6 +83,14 @@ STEPS = {
     "unlinked": "Split from a note",
     "erased": "Erased",
     "skipped": "Left out",
+}
+DECIDERS = {"person": "you", "agent": "an agent", "judge": "a dream"}
+MOMENTS = {
+    "start": "At the start",
+    "brief": "When it asked for a briefing",
+    "prompt": "At a prompt",
+    "file": "At a file",
+    "error": "After a command failed",
 }
 TASKS = {
     "submitted": "Waiting",
@@ -103,78 +124,6 @@ _REASONS = {
 }
 
 
-class Prompt(NamedTuple):
-    title: str
-    help: str
-    sides: tuple[str, str]
-    answers: dict[str, tuple[str, str]]
-    """For each answer, its button and what it does."""
-
-
-_PROMPTS = {
-    PAIR: Prompt(
-        "How do these two fit together?",
-        "The dream was not sure, so it kept both.",
-        ("Older", "Newer"),
-        {
-            "same": ("They say the same", "Merge them into one entry"),
-            "update": ("The newer is right", "It replaces the older one"),
-            "distinct": ("Both are true", "Keep them side by side"),
-        },
-    ),
-    PROMOTION: Prompt(
-        "Are these the same rule?",
-        "A rule that several projects follow is shared with all of them.",
-        ("One rule", "The other"),
-        {
-            "same": ("Yes, one rule", "Count them together"),
-            "distinct": ("No, they differ", "Each stays where it is"),
-        },
-    ),
-    REVIVE: Prompt(
-        "Should this be remembered again?",
-        "It was forgotten, and an agent has now said it again.",
-        ("Forgotten", "Said again"),
-        {
-            "accept": ("Remember it again", "Agents will be told it"),
-            "reject": ("Keep it forgotten", "You will not be asked again"),
-        },
-    ),
-    TRANSCRIPT: Prompt(
-        "Should your agents remember this?",
-        "It was picked up from a conversation, and stays on this computer unless you keep it.",
-        ("From a conversation", ""),
-        {"accept": ("Remember it", "Agents will be told it"), "reject": ("Drop it", "It is not kept")},
-    ),
-    LOSS: Prompt(
-        "Did you mean to delete these?",
-        "They vanished from a file all at once, which looked like an accident, so they were put back.",
-        ("Put back", ""),
-        {
-            "accept": ("Yes, delete them", "They are forgotten"),
-            "reject": ("No, keep them", "Nothing changes"),
-        },
-    ),
-    RETIRE: Prompt(
-        "Replace all of these at once?",
-        "One dream would have replaced a large part of the memory, so it waits for you.",
-        ("Older", "Newer"),
-        {
-            "accept": ("Replace them", "The newer ones take over"),
-            "reject": ("Keep old and new", "Nothing is replaced"),
-        },
-    ),
-}
-
-
-def prompt(asked: Asked) -> Prompt:
-    usual = _PROMPTS[asked.type]
-    if asked.type == PAIR and asked.entries[0].project != asked.entries[-1].project:
-        exception = ("The project is an exception", "Keep both, and note that it departs")
-        return usual._replace(answers=usual.answers | {"update": exception})
-    return usual
-
-
 def place(layer: Layer) -> str:
     return layer or "All projects"
 
@@ -191,7 +140,7 @@ def summary(report: Report) -> str:
         for action, (_, one, several) in CHANGES.items()
         if tally[action]
     ]
-    changes = " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:]))) or "nothing changed"
+    changes = listing(parts) or "nothing changed"
     events = report.counts["events"]
     return sentence(f"read {count(events, 'note')}: {changes}" if events else changes)
 
@@ -203,10 +152,18 @@ def reason(text: str) -> str:
     return text
 
 
-def advice(hint: str) -> str:
-    """A hint, less the parts that name a command: the page has buttons for those."""
-    parts = (part for part in hint.split("; ") if not re.search(r"`dreamfold |\s--\w", part))
-    return sentence("; ".join(parts))
+def listing(parts: Sequence[str]) -> str:
+    """`a, b and c`."""
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+
+def standing(view: View) -> str:
+    """Whether agents are told an entry, unless they plainly are."""
+    if view.proposed_in is not None and view.status in ("pending", "candidate"):
+        where = listing([project or "folders without a project" for project in view.proposed_in])
+        told = f"Agents are told it only in {where}" if where else "Agents are not told it"
+        return f"Proposed for all projects. {told} until you share it."
+    return "" if view.status == "active" else STATUSES[view.status][1]
 
 
 def sentence(text: str) -> str:

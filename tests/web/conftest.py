@@ -1,5 +1,6 @@
 """The real server on a free loopback port, and a real Chromium."""
 
+import os
 import threading
 from urllib.parse import urljoin
 
@@ -8,7 +9,8 @@ from dreamfold.frontends.web.server import Server
 from playwright.sync_api import expect, sync_playwright
 from support import program
 
-expect.set_options(timeout=20_000)
+WAIT = int(os.environ.get("TEST_PAGE_WAIT", "20")) * 1000
+expect.set_options(timeout=WAIT)
 
 
 # Playwright keeps an event loop running in this thread, which must be gone before other areas' tests.
@@ -48,6 +50,7 @@ def visit(browser, serve):
         server = serve(machine)
         base = urljoin(server.link, "/")
         contexts.append(browser.new_context(base_url=base, **options))
+        contexts[-1].set_default_timeout(WAIT)
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)
         page.on(

@@ -74,12 +74,18 @@ def test_dream_shows_as_the_diff_that_it_made(shop, visit):
     expect(page.locator("del, ins")).to_have_text(["7100", "7200"])
 
 
-def test_dream_can_be_undone(shop, visit):
+def test_undone_dream_keeps_what_was_recorded_until_that_is_dropped_too(shop, visit):
+    old, new = "The dev server listens on port 7100.", "The dev server listens on port 7200."
     page = visit(shop)
     page.get_by_role("link", name="See what changed").click()
     button(page, "Undo this dream").click()
     expect(page.locator(".heading .tag")).to_have_text("Undone")
-    assert shop.texts("--project", "shop", "--kind", "fact") == ["The dev server listens on port 7100."]
+    assert shop.texts("--project", "shop", "--kind", "fact") == [old, new]
+    page.get_by_role("link", name="Forget that too").click()
+    expect(page.locator(".statement")).to_contain_text([new])
+    button(page, "Forget").click()
+    expect(page.get_by_role("status")).to_contain_text("that it had filed")
+    assert shop.texts("--project", "shop", "--kind", "fact") == [old]
 
 
 def test_dream_and_sync_run_from_the_page_with_progress(laptop, mini, visit):

@@ -8,9 +8,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ....memory.errors import DreamfoldError
-from ..site import Site, failure
+from ..notices import CHECK, SET_UP, SYNC, failure
+from ..site import Site
 from ..visit import NotFoundError, Visit
-from . import brief, dreams, entry, fleet, memory, overview, review, setup
+from . import brief, dreams, editor, entry, fleet, memory, overview, projects, review, setup
 
 Handler = Callable[[Visit], Response]
 
@@ -25,32 +26,67 @@ _HANDLERS: dict[str, Handler] = {
     "GET /": overview.show,
     "POST /check": overview.check,
     "GET /memory": memory.show,
-    "GET /memory/new": memory.show_new,
-    "POST /memory/new": memory.add,
+    "GET /memory/new": editor.show_new,
+    "POST /memory/new": editor.add,
     "GET /entry/{id}": entry.show,
-    "GET /entry/{id}/edit": entry.show_editor,
-    "POST /entry/{id}/edit": entry.save,
-    "POST /entry/{id}/keep-both": entry.keep_both,
+    "GET /entry/{id}/edit": editor.show_editor,
+    "POST /entry/{id}/edit": editor.save,
+    "POST /entry/{id}/keep-both": editor.keep_both,
     "POST /entry/{id}/promote": entry.promote,
     "POST /entry/{id}/forget": entry.forget,
+    "POST /entry/{id}/confirm": entry.still_true,
+    "GET /entry/{id}/erase": entry.show_erasing,
     "POST /entry/{id}/erase": entry.erase,
     "POST /entry/{id}/restore": entry.restore,
     "GET /review": review.show,
+    "GET /review/stale": review.show_stale,
+    "POST /check-code": review.check_code,
     "POST /review/{id}": review.settle,
     "GET /dreams": dreams.show,
     "GET /dreams/{id}": dreams.show_one,
+    "GET /dreams/{id}/drop": dreams.show_dropping,
     "POST /dreams/{id}/undo": dreams.take_back,
     "POST /dream": dreams.dream_now,
     "POST /sync": dreams.sync_now,
     "GET /progress": dreams.progress,
     "GET /brief": brief.show,
+    "GET /brief/try": brief.try_a_prompt,
+    "GET /brief/sessions": brief.show_sessions,
     "GET /fleet": fleet.show,
+    "POST /fleet/reviews/{id}/close": fleet.close_review,
+    "GET /projects": projects.show,
+    "POST /projects/switch": projects.switch,
+    "POST /projects/rename": projects.rename,
+    "POST /export": projects.write_export,
     "GET /setup": setup.show,
     "POST /setup": setup.apply,
     "POST /setup/disconnect/{name}": setup.disconnect,
+    "POST /setup/disconnect": setup.disconnect,
+    "POST /setup/daily": setup.switch_daily_job,
+    "POST /setup/daily/run": setup.run_daily_job,
+    "POST /stop": setup.stop,
     "GET /{anything:path}": _nowhere,
 }
-_WITHOUT_A_HOME = (setup.apply, setup.disconnect, dreams.progress, _nowhere)
+_WITHOUT_A_HOME = (setup.apply, setup.disconnect, setup.stop, dreams.progress, _nowhere)
+
+
+def _failed(visit: Visit, error: Exception) -> Response:
+    """Shows the error, and where the home may be at fault, whatever could mend it."""
+    is_home_unreadable = not isinstance(error, NotFoundError) and not visit.can_read_home
+    code = error.exit_code if isinstance(error, DreamfoldError) else 1
+    status = 404 if isinstance(error, NotFoundError) else 400 if code == 2 else 500
+    problem = failure(error)
+    if is_home_unreadable:
+        remedies = [*([SYNC] if _has_remote(visit) else []), *problem.buttons, CHECK, SET_UP]
+        problem = problem._replace(buttons=list(dict.fromkeys(remedies)))
+    return visit.show("failure.html", status, problem=problem, waiting=0)
+
+
+def _has_remote(visit: Visit) -> bool:
+    try:
+        return bool(visit.home.settings.remote)
+    except DreamfoldError:
+        return False
 
 
 def routes(site: Site) -> list[Route]:
@@ -62,11 +98,10 @@ def _route(site: Site, method: str, path: str, *, handler: Handler) -> Route:
         try:
             return handler(visit) if site.has_home or handler in _WITHOUT_A_HOME else setup.show(visit)
         except Exception as error:
-            if method == "POST":
+            # A redirect would lose what was typed.
+            if method == "POST" and not visit["text"]:
                 return visit.go(visit.back("/"), failure(error))
-            code = error.exit_code if isinstance(error, DreamfoldError) else 1
-            status = 404 if isinstance(error, NotFoundError) else 400 if code == 2 else 500
-            return visit.show("failure.html", status, problem=failure(error), waiting=0)
+            return _failed(visit, error)
 
     async def endpoint(request: Request) -> Response:
         async with request.form(max_files=0) as form:

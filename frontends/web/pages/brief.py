@@ -1,25 +1,85 @@
-"""What an agent will be told when it starts in a project, and how large that is."""
+"""What agents are told: at the start, at a prompt that the user tries, and in past sessions."""
 
 from starlette.responses import Response
 
-from ....memory.recall.brief import Brief, brief
+from ....fleet.waiting import waiting_lines
+from ....memory.projects.folders import known_checkouts
+from ....memory.projects.off import projects_off
+from ....memory.recall.brief import Brief, brief, start_brief
+from ....memory.recall.moment import recall
+from ....memory.recall.reader import Reader, reader_in
+from ....memory.recall.receipts import latest_sessions
+from ....memory.recall.view import View
+from ...hooks.call import TEXT_BYTES
+from ...hooks.installed import has_later_hooks
+from ...runtimes.catalog import known_runtimes
+from ...runtimes.checks import connections
+from ..notices import advised
 from ..visit import NotFoundError, Visit
-from .memory import chosen_layer
 
 
 def show(visit: Visit) -> Response:
-    snapshot, task = visit.snapshot, visit["task"]
-    largest = max(filter(None, snapshot.sizes), key=snapshot.sizes.__getitem__, default=None)
-    project = chosen_layer(visit) if visit["project"] else largest
-    if project not in snapshot.sizes:
-        raise NotFoundError("there is no such project")
+    reader, task = _reader(visit), visit["task"]
+    mail = waiting_lines(visit.home, reader.project, reader.agent) if reader.project else []
+    if task:
+        told = brief(visit.home, reader, task=task, extra=mail, preview=True)
+    else:
+        told = _at_the_start(visit, reader, mail)
+    budget = visit.snapshot.change.settings.brief_budget
+    return visit.show("brief.html", brief=told, mail=mail, budget=budget, **_choices(visit, reader))
 
-    def tell() -> Brief:
-        return brief(visit.home, project, task=task, quick=False)
 
+def try_a_prompt(visit: Visit) -> Response:
+    reader, prompt, file, error = _reader(visit), visit["prompt"], visit["file"], visit["error"]
+    recalled, silence, briefed = None, None, set()
+    if prompt or file or error:
+        files = [file] if file else []
+        recalled = recall(
+            visit.home, reader, prompt=prompt, files=files, error=error, max_bytes=TEXT_BYTES, preview=True
+        )
+        silence = advised("", "good", [recalled.silence])
+        briefed = {view.id for view in _at_the_start(visit, reader, []).entries}
     return visit.show(
-        "brief.html",
-        brief=snapshot.kept(("brief", project, task), tell, seconds=60),
-        budget=snapshot.change.settings.brief_budget,
-        sizes=snapshot.sizes,
+        "try.html", recalled=recalled, silence=silence, briefed=briefed, **_choices(visit, reader)
     )
+
+
+def show_sessions(visit: Visit) -> Response:
+    page, snapshot = visit.page(latest_sessions(visit.home), size=10), visit.snapshot
+    views: dict[str, View | None] = {
+        key: snapshot.find(key) for receipts in page.items for one in receipts for key in one.reasons
+    }
+    return visit.show("sessions.html", page=page, views=views)
+
+
+def _at_the_start(visit: Visit, reader: Reader, mail: list[str]) -> Brief:
+    """As the start hook makes it."""
+    later_hooks = has_later_hooks(reader.runtime)
+    return start_brief(
+        visit.home, reader, later_hooks=later_hooks, extra=mail, max_bytes=TEXT_BYTES, preview=True
+    )
+
+
+def _reader(visit: Visit) -> Reader:
+    """A new session of the chosen agent, in the project's main checkout if one is known."""
+    home, sizes = visit.home, visit.snapshot.sizes
+    largest = max(filter(None, sizes), key=sizes.__getitem__, default=None)
+    project = visit.layer if visit["project"] else largest
+    if project not in sizes:
+        raise NotFoundError("there is no such project")
+    names = [runtime.name for runtime in known_runtimes()]
+    connected = (runtime.name for runtime, is_connected in connections(home).items() if is_connected)
+    agent = visit["agent"] if visit["agent"] in names else next(connected, names[0])
+    for folder in known_checkouts(home).get(project or "", []):
+        if (reader := reader_in(home, folder, runtime=agent)).project == project:
+            return reader
+    return Reader(project, home.settings.machine, agent=agent, runtime=agent)
+
+
+def _choices(visit: Visit, reader: Reader) -> dict[str, object]:
+    return {
+        "reader": reader,
+        "sizes": visit.snapshot.sizes,
+        "runtimes": known_runtimes(),
+        "is_off": reader.project in projects_off(visit.home),
+    }

@@ -4,15 +4,14 @@ from typing import NamedTuple
 
 from starlette.responses import JSONResponse, Response
 
-from ....jobs.dream import dream
 from ....jobs.report import Report
-from ....jobs.sync import sync
 from ....jobs.undo import undo
-from ....memory.home import Home
+from ....memory.errors import ConflictError
 from ....memory.progress import Progress
 from ....memory.wording import count
 from .. import wording
-from ..site import Notice, cautions
+from ..notices import Button, Notice, advised, changes_button
+from ..outcomes import dreamed, synced
 from ..snapshot import Snapshot
 from ..visit import NotFoundError, Visit
 
@@ -43,34 +42,60 @@ def show(visit: Visit) -> Response:
 
 
 def show_one(visit: Visit) -> Response:
-    if visit["id"] not in visit.snapshot.runs:
-        raise NotFoundError("there is no such dream or change")
-    run = listed(visit.snapshot, visit["id"])
-    entries = visit.snapshot.change.state.entries
-    can_undo = bool(run.report.lines) and run.report.command not in ("rename", "merge")
+    run = _named(visit)
+    lines = run.report.lines
     return visit.show(
-        "dream.html", run=run, page=visit.page(run.report.lines), entries=entries, can_undo=can_undo
+        "dream.html",
+        run=run,
+        page=visit.page(lines),
+        entries=visit.snapshot.change.state.entries,
+        can_undo=run.report.can_be_undone and not any(line.reason == "erased" for line in lines),
+        can_drop=run.report.command == "dream" and bool(run.report.counts["events"]),
     )
+
+
+def show_dropping(visit: Visit) -> Response:
+    run = _named(visit)
+    dropped = undo(visit.home, visit["id"], caller=visit.caller, drop_events=True, dry_run=True).dropped
+    return visit.show("drop.html", run=run, page=visit.page(dropped))
 
 
 def take_back(visit: Visit) -> Response:
-    corrected = undo(visit.home, visit["id"])
-    notice = Notice(
-        "Undone.",
-        "good",
-        cautions(corrected.warnings),
-        link=("See what changed", f"/dreams/{corrected.report.run}"),
-    )
-    return visit.go(visit.back("/dreams"), notice)
+    run_id, drops, back = visit["id"], bool(visit["drop"]), visit.back("/dreams")
+    if run_id in visit.snapshot.undone and not drops:
+        return visit.go(back, Notice("That is already undone.", "warning"))
+    if drops and visit["seen"]:
+        would_go = undo(visit.home, run_id, caller=visit.caller, drop_events=True, dry_run=True).dropped
+        # Nothing can join what a run filed, so the number tells whether the list is the same.
+        if visit["seen"] != str(len(would_go)):
+            raise ConflictError("those entries have changed since they were shown, so nothing was changed")
+    is_dream = run_id in visit.snapshot.dreams
+    corrected = undo(visit.home, run_id, caller=visit.caller, drop_events=drops)
+    report, details = corrected.report, list(corrected.warnings)
+    if not (report.run and report.lines):
+        return visit.go(back, advised("There was nothing to take back.", "warning", details))
+    buttons = [changes_button(report.run)]
+    if drops:
+        details.insert(0, f"Forgot {count(len(corrected.dropped), 'entry')} that it had filed.")
+    elif is_dream:
+        details.insert(0, "What your agents recorded is still remembered.")
+        buttons.append(Button("Forget that too", f"/dreams/{run_id}/drop"))
+    return visit.go(back, advised("Undone.", "good", details, buttons))
 
 
 def dream_now(visit: Visit) -> Response:
-    visit.site.start("Dreaming", lambda progress: [dreamed(visit.home, progress)])
+    site, and_sync = visit.site, bool(visit["sync"])
+
+    def job(progress: Progress) -> list[Notice]:
+        return [dreamed(site, progress), *([synced(site, progress)] if and_sync else [])]
+
+    site.start("Dreaming", job)
     return visit.go(visit.back("/dreams"))
 
 
 def sync_now(visit: Visit) -> Response:
-    visit.site.start("Syncing", lambda progress: [synced(visit.home, progress)])
+    site, restart = visit.site, bool(visit["restart"])
+    site.start("Syncing", lambda progress: [synced(site, progress, restart_history=restart)])
     return visit.go(visit.back("/dreams"))
 
 
@@ -79,23 +104,7 @@ def progress(visit: Visit) -> Response:
     return JSONResponse(work and work._asdict())
 
 
-def dreamed(home: Home, progress: Progress) -> Notice:
-    report, warnings, _ = dream(home, progress=progress)
-    if not report.run:
-        return Notice("Nothing new to dream about.", "good", cautions(warnings))
-    link = ("See what changed", f"/dreams/{report.run}")
-    return Notice(f"The dream is done. {wording.summary(report)}", "good", cautions(warnings), link=link)
-
-
-def synced(home: Home, progress: Progress) -> Notice:
-    if not home.settings.remote:
-        return Notice("Sync is not set up yet.", "warning", link=("Set it up", "/setup#sync"))
-    result = sync(home, progress=progress)
-    news = ["changes from elsewhere came in"] * bool(result.pulled) + ["yours went out"] * bool(result.pushed)
-    text = f"Synced: {' and '.join(news)}." if result.pulled else "Synced: your changes went out."
-    return Notice(
-        text if news else "Already in sync.",
-        "warning" if result.held else "good",
-        cautions(result.warnings),
-        link=(f"Review {count(result.questions, 'new question')}", "/review") if result.questions else None,
-    )
+def _named(visit: Visit) -> Listed:
+    if visit["id"] not in visit.snapshot.runs:
+        raise NotFoundError("there is no such dream or change")
+    return listed(visit.snapshot, visit["id"])

@@ -2,20 +2,30 @@
 
 from starlette.responses import Response
 
-from ....fleet.overview import overview
-from ..visit import Visit
+from ....fleet import review_loop
+from ....fleet.overview import project_overview
+from ....fleet.project import Fleet
+from ....fleet.storage import fleet_projects
+from ....memory.events.runtime import HUMAN
+from ..notices import Notice
+from ..visit import NotFoundError, Visit
 
 _SHOWN = 8
 
 
 def show(visit: Visit) -> Response:
-    projects = {one.project: one for one in overview(visit.home)}
-    fleet = projects.get(visit["project"]) or next(iter(projects.values()), None)
-    waiting = [(name, message) for name, inbox in fleet.waiting.items() for message in inbox] if fleet else []
-    return visit.show(
-        "fleet.html",
-        projects=list(projects),
-        fleet=fleet,
-        messages=sorted(waiting, key=lambda one: one[1].urgency()),
-        most=None if visit["all"] else _SHOWN,
-    )
+    projects, most = fleet_projects(visit.home), None if visit["all"] else _SHOWN
+    if not projects:
+        return visit.show("fleet.html", fleet=None, most=most)
+    project = visit["project"] if visit["project"] in projects else projects[0]
+    fleet = project_overview(Fleet(visit.home, project), most_ended=most)
+    waiting = [(name, message) for name, inbox in fleet.waiting.items() for message in inbox]
+    messages = sorted(waiting, key=lambda one: one[1].urgency())
+    return visit.show("fleet.html", projects=projects, fleet=fleet, messages=messages, most=most)
+
+
+def close_review(visit: Visit) -> Response:
+    if visit["project"] not in fleet_projects(visit.home):
+        raise NotFoundError("there is no such project")
+    review = review_loop.close(Fleet(visit.home, visit["project"], HUMAN), visit["id"], visit["text"])
+    return visit.go(visit.back("/fleet"), Notice(f"Closed “{review.subject}”. Both agents are told."))

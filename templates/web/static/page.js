@@ -84,7 +84,8 @@ async function followWork(banner) {
     banner.textContent = "Dreamfold has stopped. Nothing is lost; start it again to go on.";
     return;
   }
-  if (hasUnsavedInput || document.querySelector(".answers [name=text]")) banner.textContent = "Finished.";
+  // A page that answers a form holds what was typed, and reloading it would send the form again.
+  if (hasUnsavedInput || banner.hasAttribute("data-unsaved")) banner.textContent = "Finished.";
   else if (!isLeaving) location.reload();
 }
 const banner = document.getElementById("work");

@@ -1,0 +1,108 @@
+"""How the page puts each type of question, and its answers."""
+
+from typing import NamedTuple
+
+from ...jobs.review import Asked
+from ...memory.events.event import TRANSCRIPT
+from ...memory.ledger.entries import CLOSE, DROPPED, EVERYWHERE, LOSS, PAIR, PROMOTION, RETIRE, REVIVE
+
+
+class Prompt(NamedTuple):
+    title: str
+    help: str
+    sides: tuple[str, ...]
+    """The label of each entry in a row."""
+    answers: dict[str, tuple[str, str]]
+    """For each answer, its button and what it does."""
+
+
+_PROMPTS = {
+    PAIR: Prompt(
+        "How do these two fit together?",
+        "They may conflict. Until that is settled, agents are told both.",
+        ("Older", "Newer"),
+        {
+            "same": ("They say the same", "Merge them into one entry"),
+            "update": ("The newer is right", "It replaces the older one"),
+            "distinct": ("Both are true", "Keep them side by side"),
+        },
+    ),
+    PROMOTION: Prompt(
+        "Are these the same rule?",
+        "A rule that several projects follow is shared with all of them.",
+        ("One rule", "The other"),
+        {
+            "same": ("Yes, one rule", "Count them together"),
+            "distinct": ("No, they differ", "Each stays where it is"),
+        },
+    ),
+    REVIVE: Prompt(
+        "Should this be remembered again?",
+        "It was forgotten, and an agent has now said it again.",
+        ("Forgotten", "Said again"),
+        {
+            "accept": ("Remember it again", "Agents will be told it"),
+            "reject": ("Keep it forgotten", "You will not be asked again"),
+        },
+    ),
+    TRANSCRIPT: Prompt(
+        "Should your agents remember this?",
+        "It was picked up from a conversation, and stays on this computer unless you keep it.",
+        ("From a conversation",),
+        {"accept": ("Remember it", "Agents will be told it"), "reject": ("Drop it", "It is not kept")},
+    ),
+    LOSS: Prompt(
+        "Did you mean to delete these?",
+        "They vanished from a file all at once, which looked like an accident, so they were put back.",
+        ("Put back",),
+        {
+            "accept": ("Yes, delete them", "They are forgotten"),
+            "reject": ("No, keep them", "Nothing changes"),
+        },
+    ),
+    EVERYWHERE: Prompt(
+        "Should this hold in every project?",
+        "An agent proposed it for all of them, which only you can decide.",
+        ("Proposed",),
+        {
+            "accept": ("Share it with all projects", "Every agent will be told it"),
+            "reject": ("Leave it where it is", "It holds only where it does now"),
+        },
+    ),
+    CLOSE: Prompt(
+        "Is this finished?",
+        "An agent says so, but you wrote it, so it stays until you agree.",
+        ("Still open",),
+        {
+            "accept": ("It is finished", "Agents are no longer told it"),
+            "reject": ("Keep it", "Nothing changes"),
+        },
+    ),
+    DROPPED: Prompt(
+        "Should this be forgotten?",
+        "It was imported, and is no longer in the file that it came from.",
+        ("Imported",),
+        {"accept": ("Forget it", "Agents are no longer told it"), "reject": ("Keep it", "Nothing changes")},
+    ),
+    RETIRE: Prompt(
+        "Replace all of these at once?",
+        "One dream would have replaced a large part of the memory, so it waits for you.",
+        ("Older", "Newer"),
+        {
+            "accept": ("Replace them", "The newer ones take over"),
+            "reject": ("Keep old and new", "Nothing is replaced"),
+        },
+    ),
+}
+
+
+def prompt(asked: Asked) -> Prompt:
+    usual = _PROMPTS[asked.type]
+    if asked.type == PAIR and asked.entries[0].project != asked.entries[-1].project:
+        exception = ("The project is an exception", "Keep both, and note that it departs")
+        return usual._replace(answers=usual.answers | {"update": exception})
+    if asked.type == PAIR and asked.entries[0].last_seen > asked.entries[-1].last_seen:
+        # The answer `update` keeps the last entry, which here has the earlier date.
+        update = ("The one that came back is right", "It replaces the other")
+        return usual._replace(sides=("In use", "Came back"), answers=usual.answers | {"update": update})
+    return usual
