@@ -140,3 +140,6 @@ class Synced(TypedDict):
     questions: int
     held: list[str]
     warnings: list[str]
+    received: int
+    sent: int
+    unsent: int

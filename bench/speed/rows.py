@@ -45,7 +45,7 @@ def hooks(tools: Tools, rounds: int) -> Iterator[Row]:
 
     for entries in (1000, 10_000):
         ours, theirs = side_by_side(
-            hook("session-start", entries, "## Facts"),
+            hook("session-start", entries, "dreamfold-brief"),
             lambda: tools.agent_memory("recall", "--project", "api"),
             rounds,
         )

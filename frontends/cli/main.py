@@ -10,7 +10,7 @@ def main(argv: list[str] | None = None) -> int:
         # Hooks skip argparse: it is slow to import, and exits 2 on bad usage, which loops an agent.
         from ..hooks import run_hook
 
-        return run_hook(arguments[:position] + arguments[position + 1 :])
+        return run_hook(arguments[:position] + arguments[position + 1 :], ends_process=argv is None)
     import gc
     import os
 

@@ -1,6 +1,7 @@
 """When a rule becomes the org's, and when entries age."""
 
 import json
+import re
 
 RULE = "Pin every dependency to an exact version."
 
@@ -92,7 +93,8 @@ def test_a_project_keeps_an_exception_to_an_org_rule(machine):
     machine.remember("The line length limit is 120 characters.", kind="rule")
     machine.dream()
     assert org_rules(machine) == ["The line length limit is 100 characters."]
-    assert f"120 characters. (exception to org entry {org})" in machine.run("brief", "--project", "shop").out
+    told = machine.run("brief", "--project", "shop").out
+    assert re.search(rf"120 characters\. \([^)]*exception to org entry {org}[;)]", told)
     machine.json("forget", org)
     machine.dream()
     assert "exception" not in machine.read("projects/shop/memory/rules.md")
