@@ -241,7 +241,7 @@ def _lines(
     def line(action: str, entry: Entry, other: str = "", reason: str = "") -> Line:
         return Line(action, entry.id, entry.project, words(entry), other, reason)
 
-    for record in records:
+    for record in (_as_applied(state, record, last) for record in records):
         match record:
             case Skip():
                 yield Line(
@@ -291,6 +291,20 @@ def _lines(
                 action, reason = _action(record)
                 reason = retired.get(record.id, reason) if action == "added" else reason
                 yield line(action, state.entries[record.id], reason=reason)
+
+
+def _as_applied(state: State, record: Record, run: Run) -> Record:
+    """Where two machines reworded one line, the fold gave a later change to the entry that split off."""
+    if not isinstance(record, Reword | Forget) or record.id not in state.entries:
+        return record
+    entry = state.entries[record.id]
+    if not entry.twins or any(step.record == record for step in entry.history):
+        return record
+    split_off = list(entry.twins)
+    for other in split_off:
+        split_off += other.twins
+    applied = (step.record for other in split_off for step in other.history if step.run.id == run.id)
+    return next((one for one in applied if type(one) is type(record)), record)
 
 
 def _answer_told(record: Answer) -> str:

@@ -6,8 +6,8 @@ import pytest
 from dreamfold.jobs.change import looking
 from dreamfold.memory import clock
 from dreamfold.memory.ledger.inventory import missing_runs
-from sync.remotes import history, learn, settle
-from trust.steps import NEW, OLD, OTHERS, id_of, overheard
+from sync.remotes import history, learn, replace, settle
+from trust.steps import FACTS, NEW, OLD, OTHERS, id_of, overheard
 
 BUYER = "The buyer of the company is Zanzibar Holdings."
 RULE = "Never mail contracts unencrypted."
@@ -117,3 +117,17 @@ def test_the_brief_is_not_written_to_a_file_that_a_program_reads(machine, tmp_pa
     (tmp_path / name).write_text("requests\n")
     assert machine.run("brief", "--project", "shop", "--write", tmp_path / name).code == 2
     assert (tmp_path / name).read_text() == "requests\n"
+
+
+def test_a_report_names_the_wording_that_went_when_two_machines_edited_one_line(laptop, mini):
+    learn(laptop, OLD)
+    settle(laptop, mini)
+    replace(laptop, FACTS, "5 minutes", "10 minutes")
+    laptop.dream()
+    learn(mini, OTHERS[0], project="blog")
+    for old, new in (("5 minutes", "20 minutes"), ("20 minutes", "30 minutes")):
+        replace(mini, FACTS, old, new)
+        run = mini.dream()["run"]
+    settle(laptop, mini)
+    [change] = laptop.json("report", run)["changes"]
+    assert (change["other"], change["text"]) == (OLD.replace("5", "20"), OLD.replace("5", "30"))
