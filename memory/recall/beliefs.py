@@ -52,7 +52,7 @@ class Recall:
         """The ids of the events that await a dream."""
         self._terms = foreseen.terms
         if also:
-            from .ranking.keys import terms_of
+            from .keys.of_entries import terms_of
 
             others = [view for view in also if view.project in self.layers and not self._is_believed(view.id)]
             self._terms = self._terms | {view.id: " ".join(terms_of(view)) for view in others}
@@ -105,7 +105,7 @@ class Recall:
 
     def by_words(self, text: str, limit: int) -> list[View]:
         """Up to `limit` indexed entries that share words with the text, best first, then as many others."""
-        from .ranking.keys import text_terms
+        from .keys.of_entries import text_terms
 
         wanted = set(text_terms(text))
         indexed = self.index.by_words(sorted(wanted), self.layers, limit + min(len(self.hidden), limit))

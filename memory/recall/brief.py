@@ -44,7 +44,7 @@ _MOST_KNOWN = 400
 
 # Shares of the room. They leave some for a thread, however many rules a person has written.
 _PERSONS_SHARE = 0.8
-_TASK_SHARE = 0.9
+_TASK_SHARE = 0.8
 _SMALL_MEMORY_SHARE = 0.5
 _ORG_RULES_SHARE = 0.3
 _THREADS_SHARE = 0.2

@@ -7,13 +7,13 @@ import os
 
 from .context import Context
 from .forecast_marks import current_terms
-from .ranking.file_keys import GLOB, definition_keys, may_match, path_keys, word_starts
+from .keys.of_files import GLOB, definition_keys, may_match, path_keys, word_starts
 from .small_talk import is_idle
 
 __all__ = ["INDEX_FILE", "INDEX_VERSION", "is_idle", "may_concern", "memory_version"]
 
 INDEX_FILE = "index.sqlite"
-INDEX_VERSION = 7
+INDEX_VERSION = 8
 _TERMS = "SELECT term FROM postings WHERE term"
 
 

@@ -142,7 +142,7 @@ class Index:
 
     def by_words(self, terms: Iterable[str], layers: Sequence[Layer], limit: int) -> list[View]:
         """The entries that share terms with a statement, best first."""
-        from .ranking.keys import unaccented
+        from .keys.of_entries import unaccented
 
         size = sum(map(self.count, layers))
         found = [
@@ -180,7 +180,7 @@ class Index:
 
     def _fill_entries(self, views: Iterable[View]) -> set[str]:
         """Returns the projects whose entries changed."""
-        from .ranking.keys import terms_of
+        from .keys.of_entries import terms_of
 
         db = self.connection
         gone = dict(db.execute("SELECT view, number FROM entries"))

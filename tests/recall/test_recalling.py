@@ -10,8 +10,8 @@ import pytest
 from dreamfold.memory.matching.models.embedder import load_embedder
 from dreamfold.memory.recall import gate
 from dreamfold.memory.recall.context import forget_context
+from dreamfold.memory.recall.keys.of_files import may_match
 from dreamfold.memory.recall.moment import recall
-from dreamfold.memory.recall.ranking.file_keys import may_match
 from dreamfold.memory.recall.ranking.globs import in_scope
 from dreamfold.memory.recall.reader import reader_in
 from dreamfold.memory.recall.receipts import times_given

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from .. import postings
 from ..beliefs import Recall
+from ..keys.of_entries import searchable, text_terms
 from ..small_talk import is_chatter
 from ..view import View
-from .keys import searchable, text_terms
 
 _HEAD, _TAIL = 2_000, 4_000
 _LONGEST_LINE = 400

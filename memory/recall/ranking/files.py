@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..beliefs import Recall
-from .file_keys import FILE, GLOB, NAME, definition_keys, path_keys, word_starts
+from ..keys.of_files import FILE, GLOB, NAME, definition_keys, path_keys, word_starts
 from .globs import in_scope
 
 _MOST_OF_ONE_KEY = 200

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from .file_keys import may_match
+from ..keys.of_files import may_match
 
 _PIECES = r"\*\*+/|\*\*+|\[[^\]/]+\]|."
 _PATTERNS = {"*": "[^/]*", "?": "[^/]"}

@@ -4,10 +4,10 @@ from itertools import takewhile
 
 from .. import postings
 from ..beliefs import Recall
+from ..keys.of_entries import text_terms
+from ..keys.of_files import CUE
 from ..postings import FULL_IMPACT, Holders
 from ..small_talk import names_a_subject, words_in
-from .file_keys import CUE
-from .keys import text_terms
 
 _MOST_WORDS = 120
 _GENERAL_WEIGHT = 0.35
@@ -80,10 +80,7 @@ class WordMatch:
     def _cued(self, size: int) -> dict[int, float]:
         terms = set(self._weights)
         keys = {key for term in terms if self._holders[term] for key in self._recall.terms_from(CUE + term)}
-        whole = [key for key in keys if terms.issuperset(key.removeprefix(CUE).split("+"))]
-        # Of the cue "on call", only `call` is a term, and that alone stands in all sorts of prompts.
-        general = {CUE + word.terms[0] for word in self._words if not word.is_subject}
-        whole = [key for key in whole if key not in general]
+        whole = [key for key in keys if terms.issuperset(key.removeprefix(CUE).split("&"))]
         cued: dict[int, float] = {}
         for holders in self._recall.holders(whole).values():
             rarity = postings.rarity(len(holders), size)

@@ -7,7 +7,7 @@ import numpy as np
 from ...home import Home
 from ...matching.models.embedder import Embedder
 from ...matching.models.vectors import Vectors
-from ..ranking.keys import searchable
+from ..keys.of_entries import searchable
 from ..ranking.nearness import ENTRIES, SCALE, WORDS, is_readable, vectors_file, write_vectors
 from ..view import View
 

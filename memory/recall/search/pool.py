@@ -13,7 +13,7 @@ from ...home import Home
 from ...layout import Layer
 from ...matching.models.embedder import Embedder
 from ..beliefs import Recall
-from ..ranking.keys import searchable
+from ..keys.of_entries import searchable
 from ..ranking.order import score
 from ..ranking.words import WordMatch
 from ..reader import Reader
