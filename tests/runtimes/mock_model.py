@@ -21,6 +21,8 @@ from threading import Thread
 ANSWER = "Checkout now retries."
 REMINDER = "[dreamfold] Before you"
 DELEGATED = "Delegated task:"
+DELEGATING_ARGUMENTS = ('"subagent_type":"', r"\"task_name\"", '"agent_name":"')
+"""How the call that starts a subagent shows in a request of Claude Code, Codex and Gemini."""
 
 
 def claude_events(step, turn):
@@ -111,9 +113,7 @@ class Script:
     def next_step(self, body):
         """An action and its value, or None for the answer."""
         # A subagent has its task, and has not seen the call that gave it.
-        if DELEGATED in body and not any(
-            key in body for key in ('subagent_type":"', "task_name\\", '_name":"gen')
-        ):
+        if DELEGATED in body and not any(argument in body for argument in DELEGATING_ARGUMENTS):
             self.subagent_requests.append(body)
             is_gemini = '"complete_task"' in body
             return self._take(self.subagent) or (("complete", "") if is_gemini else None)

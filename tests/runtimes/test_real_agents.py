@@ -228,6 +228,12 @@ def test_codex_records_from_its_sandbox_and_cannot_touch_what_the_daily_job_obey
     assert other.texts() == []
 
 
+def test_codex_with_a_built_in_profile_records_by_its_rule(machine, tmp_path):
+    desk = Desk(machine, tmp_path, 'default_permissions = ":read-only"\n' + CODEX_CONFIG)
+    desk.agent("codex", steps=[wrap_up("Prices are stored in cents.")])
+    assert machine.texts() == ["Prices are stored in cents."]
+
+
 def test_claude_as_the_judge_is_neither_briefed_nor_recorded(desk, machine):
     machine.home.configure(judge="claude", background=True, ask_headless=True)
     script = (
