@@ -22,7 +22,7 @@ def codex_command(path: str, call_id: str, output_length: int) -> "dict[str, Any
 
 def claude_task(path: str, agent_type: str) -> str:
     """The task of the subagent that is starting. Of several that start together, nothing says which it is."""
-    tasks = {}
+    tasks: dict[str, str] = {}
     for line in reversed(_lines_with(path, '"tool_use', _TAIL_BYTES)):
         content = _at(line, "message", "content")
         for block in content if isinstance(content, list) else ():
