@@ -1,7 +1,15 @@
-PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
+IS_SUPPORTED := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+VERSION := -c 'import sys; print(*sys.version_info[:2])'
 
-.PHONY: demo test lint
+# `make PYTHON=python3.13` chooses. Otherwise a working .venv stays, and else the first Python that is
+# new enough is taken: the `python3` of a Mac is 3.9.
+CANDIDATES := $(BIN)/python python3.11 python3 python3.12 python3.13 python3.14 python3.15
+ifndef PYTHON
+PYTHON := $(shell for one in $(CANDIDATES); do $$one $(IS_SUPPORTED) 2>/dev/null && echo $$one && break; done)
+endif
+
+.PHONY: demo test lint always
 
 demo: .venv/installed
 	@$(BIN)/dreamfold demo
@@ -14,14 +22,21 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	.ci/check-source $(BIN)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# Makes .venv anew if it is of another Python, lacks pip, or its Python was removed.
+.venv/pyvenv.cfg: always
+	@"$(or $(PYTHON),false)" $(IS_SUPPORTED) 2>/dev/null || { \
+		echo "Dreamfold needs Python 3.11 or later. Install one, or name it: make PYTHON=/path/to/python" >&2; \
+		exit 1; }
+	@if [ "$$($(BIN)/python $(VERSION) 2>/dev/null)" != "$$("$(PYTHON)" $(VERSION))" ] || [ ! -e $(BIN)/pip ]; then \
+		base=$$("$(PYTHON)" -c 'import sys; print(sys._base_executable)') && \
+		echo "Making .venv with $$base ..." && "$$base" -m venv --clear .venv; \
+	fi
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml .venv/pyvenv.cfg
 	@echo "Installing Dreamfold into .venv ..."
-	@$(BIN)/pip install --quiet --editable .
+	@$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[dev]'
+.venv/installed-dev: pyproject.toml .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@ .venv/installed

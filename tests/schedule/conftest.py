@@ -19,11 +19,22 @@ SCRIPTS = {
             disable) rm -f "$STATE/active" ;;
             is-active) [ -e "$STATE/active" ] ;;
         esac""",
+    # A domain is missing while the file `no-gui` or `no-user` exists. The exit codes are launchctl's.
     "launchctl": """
-        case "$1" in
-            bootstrap) [ -e "$STATE/active" ] && exit 5; : > "$STATE/active" ;;
-            bootout) rm "$STATE/active" ;;
-            print) [ -e "$STATE/active" ] ;;
+        domain=${2%%/*}
+        [ -e "$STATE/no-$domain" ] && { echo "Domain does not support specified action" >&2; exit 125; }
+        [ "$domain" = gui ] && loaded="$STATE/active" || loaded="$STATE/active-$domain"
+        case "$1 $2" in
+            bootstrap\\ *)
+                case "$domain $(cat "$3")" in
+                    gui*LimitLoadToSessionType*) exit 134 ;;
+                    gui* | user*LimitLoadToSessionType*Background*) ;;
+                    *) exit 134 ;;
+                esac
+                [ -e "$loaded" ] && exit 5
+                : > "$loaded" ;;
+            bootout\\ *) rm "$loaded" || exit 3 ;;
+            print\\ */*/*) [ -e "$loaded" ] || exit 113 ;;
         esac""",
 }
 

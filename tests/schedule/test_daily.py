@@ -32,9 +32,9 @@ def messages(home):
 
 
 def runs_between(home, start, hours):
-    """When the job would run, for a scheduler that knocks every ten minutes."""
+    """When the job would run, for a scheduler that asks every ten minutes."""
     runs = []
-    for now in (clock.shift(clock.parse(start), minutes=10 * knock) for knock in range(6 * hours)):
+    for now in (clock.shift(clock.parse(start), minutes=10 * turn) for turn in range(6 * hours)):
         if is_due(home, now):
             note_run(home, LastRun(now, []))
             runs.append(now[5:16])
@@ -65,7 +65,7 @@ def test_clock_set_back_does_not_stop_the_job(home):
     assert is_due(home, clock.now())
 
 
-def test_knock_after_a_run_does_nothing(home):
+def test_a_start_after_todays_run_does_nothing(home):
     home.configure(dream_at=time.strftime("%H:%M", time.localtime(time.time() + 12 * 3600)))
     assert run(home, step("dream"), if_due=True).steps
     assert run(home, step("dream"), if_due=True).skipped

@@ -10,6 +10,7 @@ from dreamfold.memory.errors import DreamfoldError
 from dreamfold.memory.home import health
 from dreamfold.memory.home.lock import locked
 from support import Machine, git
+from sync.remotes import delete_line, learn
 
 FACTS = "projects/shop/memory/project_facts.md"
 PASSWORD_URL = "postgres://app:s3cr3tPassw0rd@db/app"
@@ -209,3 +210,53 @@ def test_a_failing_sync_shows_everywhere_until_it_works(laptop, remote):
     os.rename(away, remote)
     laptop.sync()
     assert told() == [False] * 3
+
+
+def actions(machine, subject):
+    findings = json.loads(machine.run("doctor", "--json").out)["findings"]
+    return [(found["action"], found["target"]) for found in findings if found["subject"] == subject]
+
+
+def test_a_line_deleted_by_hand_is_told_with_its_way_back(used):
+    used.remember("Invoices are numbered per year.")
+    used.dream()
+    [entry] = [one["id"] for one in used.entries() if "cents" in one["text"]]
+    delete_line(used, FACTS, "cents")
+    assert "stored in cents" in used.run("status").out
+    assert (doctor(used), actions(used, "deleted")) == ((0, []), [("bring-back", entry)])
+    used.json("bring-back", entry)
+    assert used.json("status")["deleted"] == []
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda run: run.write_text("{")])
+def test_sync_is_offered_for_a_ledger_file_that_it_can_restore(laptop, damage):
+    learn(laptop, "Prices are stored in cents.")
+    laptop.sync()
+    damage(first_run(laptop))
+    assert actions(laptop, "ledger") == [("sync", "")]
+    assert "ledger" in "".join(laptop.run("status")[1:])
+    laptop.sync()
+    assert doctor(laptop) == (0, [])
+
+
+def test_status_names_a_conflict_copy(used):
+    used.write(FACTS.replace(".md", " (conflicted copy).md"), used.read(FACTS))
+    [trouble] = used.json("status")["trouble"]
+    assert f"conflict copy of {FACTS}" in trouble["message"]
+
+
+def test_a_fleet_server_that_is_away_is_a_fault(machine, tmp_path):
+    machine.home.configure(fleet_url=f"unix://{tmp_path}/no-server.sock")
+    code, found = doctor(machine)
+    assert (code, [one[:2] for one in found]) == (1, [("fault", "fleet")])
+    assert [trouble["message"] for trouble in machine.json("status")["trouble"]] == [found[0][2]]
+
+
+def test_a_model_that_does_not_load_is_named(machine, monkeypatch, tmp_path):
+    monkeypatch.delenv("DREAMFOLD_MODELS")
+    (folder := tmp_path / "my-model").mkdir()
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        (folder / name).write_text("cut off")
+    machine.home.configure(embedding_model=str(folder))
+    [(level, subject, message)] = doctor(machine)[1]
+    assert (level, subject, "my-model" in message) == ("warning", "models", True)

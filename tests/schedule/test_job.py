@@ -39,7 +39,7 @@ def test_one_run_on_each_machine_carries_a_decision_across(laptop, mini):
     assert mini.texts() == ["We chose Postgres over DynamoDB."]
 
 
-def test_after_three_nights_off_only_the_first_knock_runs(machine):
+def test_after_three_nights_off_only_the_first_start_runs(machine):
     machine.home.configure(dream_at=time.strftime("%H:%M", time.localtime(time.time() + 12 * 3600)))
     note_run(machine.home, LastRun(clock.shift(clock.now(), days=-3), []))
     machine.remember("Prices are stored in cents.")
