@@ -12,7 +12,7 @@ from_conda_forge() {
 }
 
 from_conda_forge newest actionlint 'git>=2.48' actionlint
-from_conda_forge least git git=2.30
+from_conda_forge least git git=2.31
 export TEST_ACTIONLINT=$PWD/.venv/newest/bin/actionlint
 export TEST_NEW_GIT=$PWD/.venv/newest/bin/git
 export TEST_LEAST_GIT=$PWD/.venv/least/bin/git

@@ -16,7 +16,8 @@ from ...memory.errors import DreamfoldError
 from ...memory.processes import is_held
 from .remote_errors import GitTimeoutError, error_from
 
-LEAST_VERSION = (2, 30)
+LEAST_VERSION = (2, 31)
+"""The first that learns the default branch of an empty remote."""
 _LEAST = ".".join(map(str, LEAST_VERSION))
 _APPLE_STUB = "/usr/bin/git"
 _APPLE_REMEDY = "run `xcode-select --install`, or install git with Homebrew"

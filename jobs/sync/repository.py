@@ -36,10 +36,6 @@ class Tree(NamedTuple):
     """The paths that the commit spells in another case or normal form."""
 
 
-def blob_id(data: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
-
-
 class Repository:
     def __init__(self, home: Home) -> None:
         settings = home.settings

@@ -73,7 +73,7 @@ def test_a_home_moves_to_a_remote_of_the_other_hash_and_back(laptop, remote, tmp
     [
         (APPLE_STUB, "xcode-select --install"),
         ("echo 'xcrun: error: invalid active developer path' >&2; exit 1", "xcode-select --install"),
-        ("echo 'git version 2.24.3 (Apple Git-128)'", "install git 2.30 or later"),
+        ("echo 'git version 2.24.3 (Apple Git-128)'", "install git 2.31 or later"),
     ],
 )
 def test_an_unfit_git_is_named_and_the_home_works(tmp_path, remote, monkeypatch, text, remedy):

@@ -3,7 +3,6 @@
 import json
 import os
 import plistlib
-import shutil
 import time
 from pathlib import Path
 
@@ -83,7 +82,7 @@ def test_errors_before_the_job_starts_have_a_file_that_stays_small(machine, mac)
 def network(machine, remote, tmp_path, monkeypatch):
     """A remote behind ssh, which cannot be found until the returned file exists."""
     (ssh := tmp_path / "ssh").write_text(
-        f"#!/bin/sh\n[ -e '{tmp_path}/online' ] && exec '{shutil.which('sh', path=os.defpath)}' -c \"git ${{2#git-}}\"\n"
+        f"#!/bin/sh\n[ -e '{tmp_path}/online' ] && eval exec git \"${{2#git-}}\"\n"
         "echo 'ssh: Could not resolve hostname mini.local: nodename nor servname provided' >&2; exit 255\n"
     )
     ssh.chmod(0o755)
