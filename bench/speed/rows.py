@@ -35,17 +35,21 @@ def hooks(tools: Tools, rounds: int) -> Iterator[Row]:
     transcript.write_text("".join(f"{json.dumps(turn)}\n" for turn in turns))
 
     def hook(name: str, entries: int, expected: str) -> Job:
-        home = tools.home(entries)
-        payload = json.dumps(
-            {"session_id": "bench", "cwd": str(tools.folder), "transcript_path": str(transcript)}
-        )
-        return lambda: _saying(
-            expected, tools.dreamfold(home, "hook", name, "--runtime", "claude", stdin=payload)
-        )
+        home, sessions = tools.home(entries), count()
+
+        def call() -> Cost:
+            # A session is told nothing twice, so each call is a new one.
+            session = {"session_id": f"bench-{name}-{next(sessions)}", "cwd": str(tools.folder)}
+            payload = json.dumps(session | {"transcript_path": str(transcript)})
+            return _saying(
+                expected, tools.dreamfold(home, "hook", name, "--runtime", "claude", stdin=payload)
+            )
+
+        return call
 
     for entries in (1000, 10_000):
         ours, theirs = side_by_side(
-            hook("session-start", entries, "dreamfold-brief"),
+            hook("session-start", entries, "\\n- "),
             lambda: tools.agent_memory("recall", "--project", "api"),
             rounds,
         )
