@@ -255,7 +255,7 @@ def test_a_fleet_server_that_is_away_is_a_fault(machine, tmp_path):
 def test_a_model_that_does_not_load_is_named(machine, monkeypatch, tmp_path):
     monkeypatch.delenv("DREAMFOLD_MODELS")
     (folder := tmp_path / "my-model").mkdir()
-    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+    for name in ("config.json", "tokenizer.json", "model.onnx"):
         (folder / name).write_text("cut off")
     machine.home.configure(embedding_model=str(folder))
     [(level, subject, message)] = doctor(machine)[1]
