@@ -20,10 +20,10 @@ def forecast(
     """
     if kept := read_forecast(home, index.note("ledger") if index else ""):
         return kept
-    if unjudged_will_do:
+    if not keep:
         from .forecast_inputs import unjudged
 
-        if plain := unjudged(home, index):
+        if plain := unjudged(home, index, only_if_idle=not unjudged_will_do):
             return plain
     from .forecasting import make_forecast
 

@@ -10,7 +10,7 @@ from ..home import Home
 from .forecast_marks import FILE, still_hold
 from .view import View
 
-_VERSION = 1
+_VERSION = 2
 
 
 class Forecast(NamedTuple):

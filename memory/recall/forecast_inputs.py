@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..events.event import Event
 from ..events.quiet_folders import quiet_folders
+from ..events.relations import read_relations
 from ..events.waiting import scan_events
 from ..files import file_digest, read_file
 from ..home import Home
@@ -13,7 +14,7 @@ from ..ledger.stamp import ledger_paths, stamp_of
 from ..projects.names import read_names
 from .forecast_file import Forecast
 from .index import Index
-from .ranking.keys import terms_of
+from .keys.of_entries import terms_of
 from .view import view_of_event
 
 
@@ -45,11 +46,16 @@ def waiting_events(home: Home, index: Index | None, is_taken: Callable[[str], bo
     return scan_events(home, read_names(home), is_taken, None, consumed_in, quiet_folders(home)).events
 
 
-def unjudged(home: Home, index: Index | None) -> Forecast | None:
-    """The waiting events as they were recorded, if nothing else has changed. It loads no judge."""
+def unjudged(home: Home, index: Index | None, *, only_if_idle: bool) -> Forecast | None:
+    """The waiting events as they were recorded, if nothing else has changed. It loads no judge.
+
+    With `only_if_idle` it gives up unless nothing waits, so what it returns is exact.
+    """
     if index is None or not is_current(home, index) or edited_files(home, index):
         return None
     events = waiting_events(home, index, lambda event_id: index.resolve(event_id) is not None)
+    if only_if_idle and (events or read_relations(home)):
+        return None
     views = [view_of_event(event) for event in events if not event.is_from_transcript]
     terms = {view.id: " ".join(terms_of(view)) for view in views}
     return Forecast(frozenset(), views, terms, [event.id for event in events])

@@ -38,7 +38,7 @@ from .forecast_file import Forecast, read_plan, write_forecast
 from .forecast_inputs import edited_files, waiting_events
 from .forecast_marks import latest_change, marks_of
 from .index import Index
-from .ranking.keys import terms_of
+from .keys.of_entries import terms_of
 from .view import View, view_of
 
 _MOST_JUDGED = 300
