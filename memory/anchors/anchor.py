@@ -7,6 +7,7 @@ from typing import NamedTuple
 PATH = "path"  # a file, folder or glob; EXACT if it was written from the top of the repository
 SYMBOL = "symbol"  # a name or literal in the code; how firmly it stood there (see `source.py`)
 PLACED = "placed"  # a symbol in the file that the statement names beside it
+PARAMETER = "parameter"  # one that the statement lists in a call; the function
 SCRIPT = "script"  # a make target or package script; the family of programs that runs it
 DEPENDENCY = "dependency"  # a package or toolchain; the version, if the statement gives one
 COUNT = "count"  # so many things in a folder, such as "4 migrations"; that number

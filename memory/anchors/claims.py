@@ -1,10 +1,12 @@
 """What a statement claims about today's code, read from its words alone."""
 
+import posixpath
 import re
 from typing import NamedTuple
 
 from .manifests import RUNNERS, package_key
 from .names import Name, names_in
+from .signatures import listed_in
 from .source import plain_value
 from .tense import banned_part, present_only
 
@@ -18,6 +20,7 @@ _NUMBER = re.compile(r"v?(\d[\d,_]*(?:\.\d+)*)(?:\.x|[a-z]{1,3}|-[a-z]+)?")
 _ASSIGNMENT = re.compile(r"([A-Za-z_][\w.-]*) *[=:] *[\"']?([\w./:@-]+)[\"']?")
 _PINNED = re.compile(r"(@?[A-Za-z][\w./-]*?) *(?:@|[=><~]=) *[\^~v]?(\d+(?:\.\d+)*)")
 _VERSION = re.compile(r"`?v?(\d+(?:\.\d+)*)(?:\.x)?`?")
+_IN_FOLDER = re.compile(r"cd (?<!\wcd )([\w.][\w./-]*) *(?:&&|;)([^`\n]+)")
 _USING = ("use", "uses", "using", "with", "via", "on", "is", "requires", "needs")
 _STOPS = (".", ";", "\n")
 _COUNTED = re.compile(r"(?<![\w.,-])([3-9]|[1-9]\d{1,2}) (?:[A-Za-z]+ )?([a-z]+s)\b")
@@ -45,12 +48,14 @@ class Claims(NamedTuple):
     values: list[Value]
     counts: list[tuple[str, str]]
     """Each as a number and the plural that follows it."""
+    parameters: list[tuple[str, str]]
+    """Each as a function and its parameter."""
     banned: str
     """The words that forbid something."""
 
 
 def claims_in(text: str) -> Claims:
-    banned, text = banned_part(text), present_only(text)
+    banned, text = banned_part(text), _with_whole_paths(present_only(text))
     pieces = _PIECE.findall(text.replace("**", ""))
     return Claims(
         names_in(text),
@@ -58,8 +63,20 @@ def claims_in(text: str) -> Claims:
         _packages(text, pieces),
         _values(pieces),
         _COUNTED.findall(text),
+        listed_in(text),
         banned,
     )
+
+
+def _with_whole_paths(text: str) -> str:
+    """After `cd web &&`, the paths of a command start in that folder. Both readings are kept."""
+    paths = [
+        f"`{posixpath.normpath(f'{folder}/{name.text}')}`"
+        for folder, command in _IN_FOLDER.findall(text)
+        for name in names_in(command)
+        if "/" in name.text and not name.text.startswith(("/", "~"))
+    ]
+    return "\n".join([text, *paths])
 
 
 def _packages(text: str, pieces: list[str]) -> list[Package]:
@@ -106,18 +123,19 @@ def _values(pieces: list[str]) -> list[Value]:
             and "(" not in bare
             and (bare != piece or not bare.isalpha() or bare.lower() in ("true", "false"))
         ):
-            values.append(
-                Value(
-                    plain_value(bare),
-                    _around(pieces, position),
-                    tuple(pieces[max(0, position - 3) : position]),
-                )
-            )
+            before = (*_subject(pieces, position), *pieces[max(0, position - 3) : position])
+            values.append(Value(plain_value(bare), _around(pieces, position), before))
     return [value for value in values if len(value.text) > 1 or value.text.isdigit()]
 
 
+def _subject(pieces: list[str], position: int) -> tuple[str, ...]:
+    """A default belongs to the name that opens the statement, however much is said between them."""
+    is_default = any(piece.lower().startswith("default") for piece in pieces[max(0, position - 2) : position])
+    return (pieces[0].strip("`"),) if is_default and pieces[0].startswith("`") else ()
+
+
 def _around(pieces: list[str], position: int) -> tuple[str, ...]:
-    near = []
+    near = list(_subject(pieces, position))
     for side in (reversed(pieces[max(0, position - _REACH) : position]), pieces[position + 1 : position + 4]):
         for piece in side:
             if piece in _STOPS:

@@ -4,10 +4,11 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from .anchor import COUNT, DEPENDENCY, EXACT, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
-from .finding import as_path, is_example, likeliest_first
+from .anchor import COUNT, DEPENDENCY, EXACT, PARAMETER, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
+from .finding import as_path, is_example, is_outside_path, likeliest_first
 from .manifests import DEPENDENCIES, is_version, package_key
 from .names import is_shaped
+from .signatures import takes
 from .source import CODE, TEST, Source, Standing, ending_of, is_program, role_of
 from .tree import Tree
 
@@ -20,6 +21,8 @@ _IMPORT = re.compile(rb"^(?:import|from|use|extern crate)\b|\brequire\b")
 
 def sought_for(anchor: Anchor) -> list[str]:
     """Every name that `compared` may look for."""
+    if anchor.kind == PARAMETER:
+        return [anchor.detail]
     return [_module(anchor.name)] if anchor.kind == DEPENDENCY else spellings(anchor.name)
 
 
@@ -39,6 +42,8 @@ def compared(anchor: Anchor, tree: Tree, changed: Tree | None = None) -> Anchor 
         file = _symbol_now(anchor, tree, searched)
     elif anchor.kind == PLACED:
         file = _place_now(anchor, tree)
+    elif anchor.kind == PARAMETER:
+        file = _parameter_now(anchor, tree, searched)
     elif anchor.kind == COUNT:
         is_right = int(anchor.detail) in tree.counts(anchor.file)
         file = anchor.file if is_right else "" if tree.has(anchor.file) else None
@@ -53,6 +58,8 @@ def stands_in(anchor: Anchor, source: Source) -> bool:
     """Whether a file bears out an anchor on a name or a value."""
     if anchor.kind == SETTING:
         return anchor.detail in source.values(anchor.name)
+    if anchor.kind == PARAMETER:
+        return bool(takes(source, anchor.detail, anchor.name))
     if anchor.kind == PLACED:
         return source.standing(anchor.name) >= Standing.TESTED
     # A route is often put together from parts, and then only a test spells it out.
@@ -61,6 +68,11 @@ def stands_in(anchor: Anchor, source: Source) -> bool:
         return False
     if address := _ADDRESS.fullmatch(anchor.name):
         return any(map(_PORT.search, source.lines_with(address[1], code_only=True)))
+    if is_outside_path(anchor.name):
+        # The code may have come to join the path from its parts.
+        *_, folder, file = anchor.name.split("/")
+        is_joined = source.has_string(file) and folder.lstrip(".").lower().encode() in source.data.lower()
+        return is_joined or source.standing(anchor.name) >= Standing.USED
     was = Standing.__members__.get(anchor.detail.upper(), Standing.TESTED)
     if was == Standing.DEFINED and anchor.name.isalpha() and not is_shaped(anchor.name):
         # An ordinary word is in use everywhere, so only a definition or a string of its own keeps it.
@@ -118,6 +130,15 @@ def _place_now(anchor: Anchor, tree: Tree) -> str | None:
         return anchor.file if stands_in(anchor, tree.source(anchor.file)) else ""
     moved = tree.matching(anchor.file.rpartition("/")[2])
     return next((path for path in moved if stands_in(anchor, tree.source(path))), None)
+
+
+def _parameter_now(anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
+    """If the function itself has gone, the anchor on its name says so."""
+    is_taken = takes(tree.source(anchor.file), anchor.detail, anchor.name)
+    if is_taken is not None:
+        return anchor.file if is_taken else ""
+    paths = likeliest_first(searched.holding(anchor.detail), [])
+    return next((path for path in paths if stands_in(anchor, tree.source(path))), None)
 
 
 def _manifest_now(anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
@@ -191,6 +212,8 @@ def spellings(name: str) -> list[str]:
     """The ways in which code may write a name: an address by its port, a flag as the identifier behind it."""
     if address := _ADDRESS.fullmatch(name):
         return [name, address[1]]
+    if is_outside_path(name):
+        return [name, name.rpartition("/")[2]]
     words = name.removeprefix("--").split("-")
     if not (name.startswith("--") and all(word.isalnum() for word in words)):
         return [name]

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from .anchor import COUNT, DEPENDENCY, EXACT, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
+from .anchor import COUNT, DEPENDENCY, EXACT, PARAMETER, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
 from .claims import Claims, Value
 from .manifests import DEPENDENCIES, RUNNERS, is_version, package_key
 from .names import Name, is_shaped
+from .signatures import takes
 from .source import CODE, Standing, role_of
 from .tree import Tree
 
@@ -26,6 +27,7 @@ _SETTINGS_FILE = re.compile(r"conf|setting|constant|default|\.env|compose", re.I
 _SYSTEM_PATH = re.compile(r"/(?:usr|bin|etc|tmp|var|opt|dev|home|Users|Library|Applications)\b")
 _UNIT = re.compile(r"(?:(?:milli)?second|minute|hour|day|week|month|time|line|byte|space|character)s")
 _DIGIT = re.compile(r"\d")
+_FILE_IN_FOLDER = re.compile(r"@?(?:\.?\w[\w.-]*/)+[\w.-]+\.[a-z]\w*")
 _KEY = re.compile(r"[\w-]+")
 _HELPER = re.compile(r"^\.\w+/|^(?:scripts|hack)/|(?:^|/)\w+$")
 _FILLER = {
@@ -82,6 +84,7 @@ def anchors_at(tree: Tree, claims: Claims, known: Sequence[Anchor], folder: str 
             add([symbol])
             if is_defined and symbol.file in files and is_shaped(symbol.name):
                 add([symbol._replace(kind=PLACED, detail="")])
+    add(_parameters(tree, claims, of_kind(SYMBOL)))
     valued = {anchor.detail for anchor in of_kind(SETTING)}
     # The project's own files and functions are anchors already, and are not looked for as values too.
     valued |= {anchor.name for anchor in anchors.values() if anchor.kind == PATH or anchor.detail == _DEFINED}
@@ -120,12 +123,19 @@ def as_path(written: str) -> str:
     return re.sub(r"^(?:\.\.?/)+", "", path)
 
 
+def is_outside_path(name: str) -> bool:
+    """Whether a name that is not in the tree is a file that is built, made at run time or imported."""
+    return bool(_FILE_IN_FOLDER.fullmatch(name))
+
+
 def _path(tree: Tree, name: Name, folder: str) -> Anchor | None:
     if not (name.may_be_path or name.is_dashed) or name.text.startswith(("~", "/")):
         return None
     path = as_path(name.text)
     matches = tree.matching(path)
     if not matches and "/" not in path and path.count(".") > 1:
+        if name.is_called:
+            return _path(tree, Name(name.text.rpartition(".")[0], name.is_marked), folder)
         matches = tree.matching(path := path.replace(".", "/"))
     # In a sentence, "client/server" and "and/or" are words.
     if not matches or not (
@@ -186,10 +196,11 @@ def _symbols(tree: Tree, name: Name, near: list[str]) -> Iterator[Anchor]:
         return
     parts = _MEMBER.split(text)
     if "/" in text or not all(map(_IDENTIFIER.fullmatch, parts)):
-        if (
-            (name.is_alone or (name.is_marked and "/" in text)) and not re.search(r"\.\w+$|/$", text)
-        ) or text.startswith("--"):
-            yield from _symbol(tree, text, near, Standing.USED, as_string=text.startswith("--"))
+        is_literal = name.is_alone or (name.is_marked and "/" in text)
+        if text.startswith("--"):
+            yield from _symbol(tree, text, near, Standing.USED, as_string=True)
+        elif is_outside_path(text) or (is_literal and not re.search(r"\.\w+$|/$", text)):
+            yield from _symbol(tree, text, near, Standing.USED)
         return
     for position, part in enumerate(parts, 1):
         if is_shaped(part):
@@ -225,6 +236,22 @@ def _symbol(
                 return
 
 
+def _parameters(tree: Tree, claims: Claims, symbols: list[Anchor]) -> Iterator[Anchor]:
+    """Of several functions of one name, the statement means the one that takes most of what it lists."""
+    for function in (symbol.name for symbol in symbols if symbol.detail == _DEFINED):
+        listed = [parameter for called, parameter in claims.parameters if called == function]
+        paths = likeliest_first(tree.holding(function), [])[:_MOST_TRIED] if listed else []
+        taken = (
+            [
+                Anchor(PARAMETER, one, path, function)
+                for one in listed
+                if takes(tree.source(path), function, one)
+            ]
+            for path in paths
+        )
+        yield from max(taken, key=len, default=[])
+
+
 def _setting(tree: Tree, value: Value, symbols: list[Anchor], near: list[str]) -> Iterator[Anchor]:
     """The setting that has this value: one that the statement names, or else one that its words describe."""
     around = _KEY.findall(" ".join(value.near))
@@ -235,7 +262,9 @@ def _setting(tree: Tree, value: Value, symbols: list[Anchor], near: list[str]) -
                 if value.text in tree.source(path).values(symbol.name):
                     yield Anchor(SETTING, symbol.name, path, value.text)
                     return
-    paths = [path for path in near if path in tree.files and role_of(path) == CODE]
+    # A variable's default is often a constant beside it, with a name made of the same words.
+    beside = [symbol.file for symbol in symbols if symbol.name in around]
+    paths = [path for path in (*near, *beside) if path in tree.files and role_of(path) == CODE]
     if _is_telling(value):
         holders = [path for path in tree.holding(value.text) if role_of(path) == CODE]
         if len(holders) > _MOST_TRIED:

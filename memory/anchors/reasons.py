@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 
 from ..wording import shorten
-from .anchor import COUNT, DEPENDENCY, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
+from .anchor import COUNT, DEPENDENCY, PARAMETER, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
 from .comparing import family_of, is_declared, stands_in
 from .finding import as_path
 from .git import Commit, Edit, Unreadable
@@ -125,6 +125,8 @@ def _change(code: Code, anchor: Anchor, edit: Edit) -> str:
     before, after = code.source(edit.path, edit.old_blob), code.source(edit.path, edit.new_blob)
     if anchor.kind == COUNT:
         return f"{file} has {code.now.counts(anchor.file)[0]} {name}, not {anchor.detail}, since"
+    if anchor.kind == PARAMETER:
+        return f"`{anchor.detail}` in {file} lost its parameter `{name}` in"
     if anchor.kind == SETTING and (values := code.now.source(anchor.file).values(name)):
         # A file may set one name in several places, of which the statement means one.
         value = values[min(before.values(name).index(anchor.detail), len(values) - 1)]

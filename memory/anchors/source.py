@@ -137,11 +137,16 @@ class Source:
         return self._standings[name]
 
     def defines(self, name: str) -> bool:
-        """Most anchors end here, so this does without the cost of finding every comment and string."""
-        places = _places(self.data, name.encode()) if self._is_program else ()
-        return any(
-            self._defines(self.data, *span) and not _is_set_aside(self.data, span[0]) for span in places
-        )
+        return any(self.definitions(name))
+
+    def definitions(self, name: str) -> Iterator[int]:
+        """Where the name ends in each of its definitions.
+
+        Most anchors end here, so this does without the cost of finding every comment and string.
+        """
+        for start, end in _places(self.data, name.encode()) if self._is_program else ():
+            if self._defines(self.data, start, end) and not _is_set_aside(self.data, start):
+                yield end
 
     def has_string(self, name: str) -> bool:
         """Whether the name is a string or a key of its own."""
@@ -166,7 +171,9 @@ class Source:
     def keys_near(self, value: str) -> set[str]:
         """The names on the lines that have a value, before it."""
         if value not in self._keys:
-            lines = (_line_before(self.data, start) for start, _ in _places(self.data, value.encode()))
+            spelt = (value, value.title()) if value in ("true", "false") else (value,)
+            starts = (start for one in spelt for start, _ in _places(self.data, one.encode()))
+            lines = (_line_before(self.data, start) for start in starts)
             self._keys[value] = {key.decode() for line in lines for key in _KEY.findall(line)}
         return self._keys[value]
 

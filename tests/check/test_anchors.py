@@ -158,6 +158,36 @@ STALE = {
         {"a.toml": 'region = "eu-north-1"'},
         "is eu-north-1",
     ),
+    "default in a constant beside its variable": (
+        "`SHOP_ENABLE_CART`: Show the cart on each of the pages (default: false)",
+        {"a.py": 'DEFAULT_ENABLE_CART = False\ngetenv("SHOP_ENABLE_CART", DEFAULT_ENABLE_CART)'},
+        {"a.py": 'DEFAULT_ENABLE_CART = True\ngetenv("SHOP_ENABLE_CART", DEFAULT_ENABLE_CART)'},
+        "is true, and was false",
+    ),
+    "parameter": (
+        "Call `add_tax(price, region)` for totals",
+        {"tax.py": "def add_tax(\n    price: int,\n    region: str = usual(),\n): pass\n"},
+        {"tax.py": "def add_tax(\n    price: int,\n    country: str,  # or, region\n): region = 1\n"},
+        "`add_tax` in tax.py lost its parameter `region`",
+    ),
+    "built file": (
+        "Start it with node out/shop.js",
+        package(main="out/shop.js"),
+        package(main="out/cli.js"),
+        "renamed to `out/cli.js`",
+    ),
+    "path after cd": (
+        "cd api && pytest tests/test_tax.py",
+        {"api/tests/test_tax.py": TAX, "api/README.md": "x"},
+        {"api/tests/test_tax.py": None, "core/tests/test_tax.py": TAX},
+        "renamed to `core/tests/test_tax.py`",
+    ),
+    "module of a function": (
+        "Call `shop.cart.tax.add_tax()`",
+        {"shop/cart/tax.py": TAX},
+        {"shop/cart/tax.py": None, "shop/money.py": TAX},
+        "renamed to `shop/money.py`",
+    ),
     "count": (
         "There are 3 migrations",
         {f"migrations/{n}.sql": "x" for n in "123"},
@@ -167,6 +197,14 @@ STALE = {
 }
 
 NOT_STALE = {
+    "parameter added": ("Call `add_tax(price)`", {"tax.py": TAX}, {"tax.py": "def add_tax(to, price): 1"}),
+    "takes any parameter": ("Call `add_tax(price=1)`", {"tax.py": TAX}, {"tax.py": "def add_tax(**all): 1"}),
+    "parameter moved with its function": ("Call `add_tax(price)`", {"a.py": TAX}, {"a.py": "", "b.py": TAX}),
+    "path joined from its parts": (
+        "Orders are kept in `.shop/orders.json`",
+        {"a.py": 'open(".shop/orders.json")'},
+        {"a.py": 'open(SHOP_FOLDER / "orders.json")'},
+    ),
     "function moved with its file": (
         "`add_tax` is in tax.py",
         {"tax.py": TAX},

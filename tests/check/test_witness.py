@@ -2,7 +2,7 @@
 
 import pytest
 from dreamfold.memory.anchors.branches import is_merged
-from dreamfold.memory.anchors.witness import code_confirms
+from dreamfold.memory.anchors.witness import code_confirms, confirmed_pairs
 
 CODE = "def add_tax(): pass\ndef add_fee(): pass\ndef round_up(): pass\nPORT = 8080\n"
 
@@ -30,6 +30,12 @@ def test_the_code_confirms_only_what_it_dropped_and_gained(home, shop, old, new,
     shop.commit({"a.py": CODE.replace("add_tax", "with_tax").replace("8080", "9090")})
     assert bool(code_confirms(home, "shop", old, new)) == is_confirmed
     assert code_confirms(home, "elsewhere", old, new) == ""
+
+
+def test_many_pairs_are_answered_together(home, shop):
+    shop.commit({"a.py": CODE.replace("add_tax", "with_tax")})
+    pairs = [(f"Totals use `{name}`", "Totals use `with_tax`") for name in ("add_fee", "add_tax", "round_up")]
+    assert list(confirmed_pairs(home, "shop", pairs)) == [pairs[1]]
 
 
 @pytest.mark.parametrize("is_deleted", [False, True])
