@@ -27,7 +27,7 @@ _SAME_IF_ALIKE = 0.88
 _SAME_DESPITE_ORDER = 0.93
 # It also takes support: the sum, in log odds, of those odds, of entailment, and of the chance by the words.
 _WEIGHT_OF_ENTAILMENT = 0.3
-_SUPPORT_FOR_MERGE = 0.5
+_SUPPORT_FOR_MERGE = 2.0
 _LEAST_ENTAILED = 0.05
 _SUPPORT_WITHOUT_ENTAILMENT = 3.0
 # A line of a list often shares half its words with the line on a related thing. It is dropped only if it is

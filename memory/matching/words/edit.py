@@ -15,6 +15,7 @@ _LABEL = re.compile(r"(.{2,90}?)(?::\**\s|\s(?:--?|→|=)\s)")
 _MARKED_LABEL = re.compile(
     r"(?:\*\*[^*]{1,90}\*\*|`[^`]{1,90}`)(?: \([^)]*\))?(?::| [-–—→]+ )|\*\*[^*]{1,90}:\*\*"
 )
+_OPENING = re.compile(r"\**`([^`=→]+)|\*\*([^*(]+)")
 
 
 class Change(NamedTuple):
@@ -71,6 +72,12 @@ def edit(old_text: str, new_text: str) -> Edit:
     labels = _label(old_text), _label(new_text)
     code = _own_code(old_text, new_text), _own_code(new_text, old_text)
     return Edit((old_text, new_text), old, new, tuple(changes), longest_run, labels, *code)
+
+
+def opening_label(text: str) -> tuple[str, ...]:
+    """The code or the bold words that a statement opens with, up to a value or an aside."""
+    opening = _OPENING.match(text)
+    return _stems(_tokens(opening[1] or opening[2])) if opening else ()
 
 
 @lru_cache(maxsize=1 << 12)

@@ -8,6 +8,7 @@ from .. import vocabulary as known
 from ..text import stem
 from . import guards
 from .contrast import LIGHT, Contrast, contrast
+from .edit import opening_label
 from .merging import NEARLY_EQUAL, item_removed, new_says_more
 from .reading import Reading, Word, read
 
@@ -24,6 +25,9 @@ def against_extending(whole: Contrast) -> str:
     kept_text, dropped_code = (new_text, written.code_gone) if is_new else (old_text, written.code_added)
     if any(code not in kept_text for code in dropped_code):
         return "a command or a name differs"
+    labels = set(map(opening_label, written.texts))
+    if len(labels) > 1 and all(labels):
+        return "each is about a name of its own"
     difference = _without_added_sentences(whole, is_new)
     longer, shorter = (difference.new, difference.old) if is_new else (difference.old, difference.new)
     gone, added = difference.weighty()

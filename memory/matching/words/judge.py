@@ -53,6 +53,8 @@ def by_words(old: str, new: str) -> Finding:
     may_be_edit = (
         has_other_code or new.startswith(("`", "**")) or any(word.kind == "name" for word in difference.added)
     )
+    if finding and finding.judgement.verdict == "update" and replacing.has_other_label(difference):
+        finding = None
     if finding and (finding.judgement.verdict == "update" or not may_be_edit):
         return finding
     likely = chances(difference)

@@ -5,6 +5,7 @@ import re
 from .. import vocabulary as known
 from . import guards
 from .contrast import Contrast, Span
+from .edit import opening_label
 from .reading import Word
 
 _ALIKE = 0.5
@@ -13,7 +14,7 @@ _MOST_LOST = 0.3
 """The share of the old statement's words that may go along with its value."""
 _MOST_LOST_IF_RETOLD = 0.55
 _SHORTEST_DESCRIPTION = 3
-_OPENING_NAME = re.compile(r"\**`([^`=→]+)")
+_COMMAND = re.compile(r"`\w+ ")
 _PART = re.compile(r"[^\W_]{3,}")
 
 
@@ -54,6 +55,12 @@ def is_relabelled(difference: Contrast) -> bool:
     return len(description) >= _SHORTEST_DESCRIPTION and description == written.new[new_label:]
 
 
+def has_other_label(difference: Contrast) -> bool:
+    """Whether two lines open with different code or different bold words, and so have different subjects."""
+    old, new = map(opening_label, difference.texts)
+    return bool(old and new and old != new) and not _is_same_command(difference)
+
+
 def is_other_state(difference: Contrast) -> bool:
     """Whether only the last word differs, and says what the subject is: "is empty" and "is full"."""
     old, new = difference.written.old, difference.written.new
@@ -85,12 +92,12 @@ def against_replacing(difference: Contrast, *, is_edit: bool = False) -> str:
 
     With `is_edit`, the caller vouches that the new one is the old line edited, and no second rule like it.
     """
+    if has_other_label(difference):
+        return "each is about a name of its own"
     if difference.new_cue("change"):
         return ""
     if guards.scope_clash(difference):
         return "they name different settings"
-    if _opens_with_another_name(difference) and not (is_edit or is_rename(difference)):
-        return "each is about a name of its own"
     if guards.narrowed(difference) and difference.overlap >= _ALIKE:
         return "one may be an exception to the other"
     if difference.new_cue("addition") and not difference.flipped and difference.overlap >= _LOOK_ALIKE:
@@ -125,22 +132,13 @@ def _may_have_another_subject(difference: Contrast) -> bool:
     return any(guards.other_subject(difference, span) for span in difference.replacements)
 
 
-def _opens_with_another_name(difference: Contrast) -> bool:
-    """Whether the two open with different code. Of a setting, only what precedes its value counts."""
-    old, new = (_OPENING_NAME.match(text) for text in difference.texts)
-    return bool(old and new and old[1].strip() != new[1].strip())
-
-
 def _is_same_command(difference: Contrast) -> bool:
-    """Whether a command changed in one word, and what it is said to do changed in none."""
+    """Whether a command is run by another program, and nothing else has changed."""
     written = difference.written
-    if not (
-        written.is_glossary and len(written.changes) == len(written.code_gone) == len(written.code_added) == 1
-    ):
+    if not (is_relabelled(difference) and len(written.changes) == 1 and _COMMAND.match(written.texts[0])):
         return False
-    command = written.code_gone[0].split()
-    is_described = len(written.old) - len(command) >= _SHORTEST_DESCRIPTION
-    return is_described and len(command) > 1 and max(map(len, written.changes[0][:2])) == 1
+    change = written.changes[0]
+    return change.place == 0 and len(change.old) == len(change.new) == 1
 
 
 def _parts(tokens: tuple[str, ...]) -> set[str]:
