@@ -91,12 +91,11 @@ def brief(
     task: str = "",
     max_bytes: int | None = None,
     extra: Sequence[str] = (),
-    quick: bool = True,
     preview: bool = False,
 ) -> Brief:
     """The full brief, for whoever asks for it. A project in place of a reader is read on its default branch.
 
-    `extra` lines, such as waiting messages, come first. A preview leaves no receipt. `quick` has no effect.
+    `extra` lines, such as waiting messages, come first. A preview leaves no receipt.
     """
     if not isinstance(reader, Reader):
         reader = Reader(reader, home.settings.machine)

@@ -13,7 +13,6 @@ from ..clock import Time
 from ..files import list_folder, read_file
 from ..home import Home
 from ..layout import Layer
-from .context import forget_context as forget_context
 from .telling.noting import SUFFIX
 
 
