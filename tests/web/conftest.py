@@ -6,6 +6,10 @@ from urllib.parse import urljoin
 
 import pytest
 from dreamfold.frontends.web.server import Server
+from dreamfold.memory.events.caller import Caller
+from dreamfold.memory.events.event import TRANSCRIPT
+from dreamfold.memory.events.item import Item
+from dreamfold.memory.events.writing import record_event
 from playwright.sync_api import expect, sync_playwright
 from support import program
 
@@ -66,6 +70,19 @@ def visit(browser, serve):
 
 
 @pytest.fixture
+def cron(tmp_path, monkeypatch):
+    """A stand-in for `crontab`, so that no test reaches a real scheduler. Returns the file of its table."""
+    tool, table = tmp_path / "tools/crontab", tmp_path / "tools/table"
+    tool.parent.mkdir()
+    table.touch()
+    tool.write_text(f"#!/bin/sh\nif [ $1 = -l ]; then cat '{table}'; else cat > '{table}'; fi\n")
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tool.parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("DREAMFOLD_SCHEDULER", "cron")
+    return table
+
+
+@pytest.fixture
 def shop(machine):
     """A home after two dreams: one fact replaced, one repeated and one rule."""
     machine.remember("The dev server listens on port 7100.", agent="codex", at="2026-03-01")
@@ -87,6 +104,16 @@ def ask():
         machine.dream()
         machine.remember(new, project=project)
         assert machine.dream()["questions"] == 1
+
+    return leave
+
+
+@pytest.fixture
+def overhear():
+    """Leaves a note as a hook takes it from a transcript, which is only proposed."""
+
+    def leave(machine, text):
+        record_event(machine.home, Item(text), Caller("shop", "claude"), origin=TRANSCRIPT)
 
     return leave
 

@@ -56,6 +56,7 @@ def test_no_page_has_an_axe_finding_or_scrolls_sideways(
     (Path.home() / ".claude").mkdir()
     dream, [entry] = shop.json("report")["run"], shop.entries("--project", "shop", "--kind", "fact")
     ask(shop)
+    shop.json("brief", "--project", "shop", "--session", "first")
     put_to_work(shop)
     shop.remember(f"The report is at https://example.com/{'long' * 40}.", kind="debt")
     shop.json("web", "--export", tmp_path / "copy")
@@ -77,8 +78,13 @@ def test_no_page_has_an_axe_finding_or_scrolls_sideways(
         "fleet",
         "setup",
         "nowhere",
+        "projects",
+        "review/stale",
+        "brief/try?project=shop&prompt=Which+port+does+the+dev+server+listen+on",
+        "brief/sessions",
     )
     pages = [*(f"/{name}" for name in sections), f"/dreams/{dream}", f"/entry/{entry['id']}"]
+    pages += [f"/dreams/{dream}/drop", f"/entry/{entry['id']}/erase"]
     for address in (*pages, (tmp_path / "copy/project-shop.html").as_uri(), f"/entry/{entry['id']}/edit"):
         page.goto(address)
         check()

@@ -127,7 +127,12 @@ def test_recorded_markup_shows_as_text_everywhere(machine, visit, ask, put_to_wo
     # The policy would hide a lapse in escaping.
     page = visit(machine, bypass_csp=True)
     pages = ["/memory", "/memory?q=script", "/review", "/brief?project=shop", "/fleet", f"/dreams/{dream}"]
-    pages += [f"/entry/{entry}", f"/entry/{entry}/edit", *map(str, (tmp_path / "copy").glob("project-*"))]
+    pages += [
+        f"/entry/{entry}/erase",
+        f"/entry/{entry}",
+        f"/entry/{entry}/edit",
+        *map(str, (tmp_path / "copy").glob("project-*")),
+    ]
     for address in pages:
         page.goto(f"file://{address}" if address.endswith(".html") else address)
         assert "<script>document.title='ran'</script>" in page.locator("main").text_content(), address

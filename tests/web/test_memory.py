@@ -2,19 +2,7 @@
 
 import pytest
 from playwright.sync_api import expect
-
-PORT = "The dev server listens on port 7200."
-FACTS = "projects/shop/memory/project_facts.md"
-
-
-def statements(page):
-    return page.locator(".entries .statement")
-
-
-def click(page, name):
-    page.get_by_role("button", name=name, exact=True).or_(
-        page.get_by_role("link", name=name, exact=True)
-    ).click()
+from web.browsing import FACTS, PORT, click, statements
 
 
 def edit(page, old, new):

@@ -3,10 +3,6 @@
 import re
 from pathlib import Path
 
-from dreamfold.memory.events.caller import Caller
-from dreamfold.memory.events.event import TRANSCRIPT
-from dreamfold.memory.events.item import Item
-from dreamfold.memory.events.writing import record_event
 from dreamfold.memory.home.lock import locked
 from playwright.sync_api import expect
 from support import Machine, git
@@ -182,13 +178,13 @@ def test_set_up_keeps_a_project_private_and_stops_syncing(laptop, visit):
     assert (laptop.home.private_projects(), laptop.home.settings.remote) == ({"shop"}, "")
 
 
-def test_review_asks_before_a_transcript_or_a_forgotten_entry_is_believed(machine, visit):
+def test_review_asks_before_a_transcript_or_a_forgotten_entry_is_believed(machine, visit, overhear):
     first = machine.remember("Tests need Docker.", session="a")
     machine.dream()
     machine.json("forget", first)
     machine.remember("Tests need Docker.", session="b")
     machine.dream()
-    record_event(machine.home, Item("Use tabs in Makefiles."), Caller("shop", "claude"), origin=TRANSCRIPT)
+    overhear(machine, "Use tabs in Makefiles.")
     page = visit(machine, "/review")
     button(page, "Keep it forgotten").click()
     expect(page.locator(".quote")).to_have_text(["Use tabs in Makefiles."])
