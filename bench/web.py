@@ -72,6 +72,7 @@ class Served:
             "Dreams": lambda: "/dreams?",
             "A dream": lambda: f"/dreams/{last and last.run}?",
             "Briefing": lambda: "/brief?",
+            "Try a prompt": lambda: f"/brief/try?prompt=Why+is+the+{self._word()}+service+so+slow",
             "Agents": lambda: "/fleet?",
             "Set up": lambda: "/setup?",
         }

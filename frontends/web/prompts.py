@@ -14,6 +14,8 @@ class Prompt(NamedTuple):
     """The label of each entry in a row."""
     answers: dict[str, tuple[str, str]]
     """For each answer, its button and what it does."""
+    keep_first: tuple[str, str] | None = None
+    """The button that forgets the second entry, which no answer does."""
 
 
 _PROMPTS = {
@@ -26,6 +28,7 @@ _PROMPTS = {
             "update": ("The newer is right", "It replaces the older one"),
             "distinct": ("Both are true", "Keep them side by side"),
         },
+        ("The older is right", "The newer one is forgotten"),
     ),
     PROMOTION: Prompt(
         "Are these the same rule?",
@@ -100,9 +103,12 @@ def prompt(asked: Asked) -> Prompt:
     usual = _PROMPTS[asked.type]
     if asked.type == PAIR and asked.entries[0].project != asked.entries[-1].project:
         exception = ("The project is an exception", "Keep both, and note that it departs")
-        return usual._replace(answers=usual.answers | {"update": exception})
+        return usual._replace(answers=usual.answers | {"update": exception}, keep_first=None)
     if asked.type == PAIR and asked.entries[0].last_seen > asked.entries[-1].last_seen:
-        # The answer `update` keeps the last entry, which here has the earlier date.
-        update = ("The one that came back is right", "It replaces the other")
-        return usual._replace(sides=("In use", "Came back"), answers=usual.answers | {"update": update})
+        # The answer `update` keeps the last entry, although here that has the earlier date.
+        return usual._replace(
+            sides=("First", "Second"),
+            answers=usual.answers | {"update": ("The second is right", "It replaces the first")},
+            keep_first=("The first is right", "The second is forgotten"),
+        )
     return usual

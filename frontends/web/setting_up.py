@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+from ...jobs.change import looking
 from ...jobs.importing import Source, import_path
 from ...jobs.init import Initialised, init
 from ...jobs.project import make_private, share
@@ -44,7 +45,7 @@ def carry_out(site: Site, wishes: Wishes, progress: Progress) -> list[Notice]:
         notices.append(failure(error))
     good = [line for one in notices if one.tone == "good" for line in (one.text, *one.details) if line]
     good = list(dict.fromkeys(good))
-    others = [one for one in notices if one.tone != "good"]
+    others = [one for tone in ("bad", "warning") for one in notices if one.tone == tone]
     if not any(one.tone == "bad" for one in others):
         return [Notice("Your set-up is saved.", "good", good), *others]
     return [*others, Notice("This part worked:", "good", good)] if good else others
@@ -103,7 +104,9 @@ def _join(home: Home, remote: str, progress: Progress) -> Initialised | Notice:
         joined = init(home, remote, progress=progress)
     except DreamfoldError as error:
         return advised("The sync address was not taken.", "bad", [error.message], [CHANGE_ADDRESS])
-    if health.last_outcome(home, "sync").error:
+    # A file that is held back also counts as a failed sync, although the address works.
+    error, held = health.last_outcome(home, "sync").error, looking(home).copy.held
+    if error and not error.startswith(tuple(held)):
         # The overview tells why, for as long as it fails.
         return Notice("The sync address does not work yet.", "bad", buttons=[CHANGE_ADDRESS])
     return joined

@@ -200,10 +200,10 @@ def test_line_that_was_put_back_by_hand_is_not_called_the_newer(shop, visit):
     shop.write(FACTS, f"{shop.read(FACTS)}- {old} <!-- id:{id_of(shop, old)} -->\n")
     shop.dream()
     page = visit(shop, "/review")
-    expect(page.locator(".sides .card", has_text="7100").locator(".label")).not_to_have_text("Newer")
-    expect(page.locator(".sides .card", has_text="7200").locator(".label")).not_to_have_text("Older")
-    page.get_by_role("button", name="is right").click()
-    expect(notices(page)).to_contain_text("Answered.")
+    expect(page.locator(".sides .card", has_text="7100").locator(".label")).to_have_text("Older")
+    expect(page.locator(".sides .card", has_text="7200").locator(".label")).to_have_text("Newer")
+    page.get_by_role("button", name="The older is right").click()
+    expect(page.get_by_text("All clear")).to_be_visible()
     assert shop.texts("--project", "shop", "--kind", "fact") == [old]
 
 

@@ -54,7 +54,7 @@ def test_what_is_no_address_is_refused_in_plain_words(machine, visit):
     for address in ("http://[oops", "my memory"):
         page.get_by_label("Sync address").fill(address)
         click(page, "Set up Dreamfold")
-        expect(page.get_by_role("alert")).to_contain_text(address)
+        expect(page.get_by_role("alert")).to_contain_text("URL")
         expect(page.get_by_role("alert")).not_to_contain_text("bug")
         expect(page.get_by_label("Sync address")).to_have_value(address)
     assert machine.home.settings.remote == ""

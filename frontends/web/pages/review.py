@@ -4,11 +4,12 @@ from starlette.responses import Response
 
 from ....jobs.answer import answer
 from ....jobs.check import check_known
+from ....jobs.correct import forget, version_of
 from ....memory.anchors.anchor import HOLDS, STALE, UNKNOWN
 from ....memory.errors import ConflictError
 from ....memory.home import Home
 from ....memory.ledger.entries import LOSS, RETIRE
-from ....memory.wording import count
+from ....memory.wording import count, shorten
 from .. import prompts
 from ..notices import Button, Notice
 from ..visit import Visit
@@ -39,6 +40,10 @@ def settle(visit: Visit) -> Response:
             "an entry of this question has changed since it was shown, so nothing was changed",
             "read the question again",
         )
+    if asked and visit["answer"] == "first" and prompts.prompt(asked).keep_first:
+        second = asked.entries[-1]
+        forgotten = forget(visit.home, second.id, expected=version_of(second), caller=visit.caller)
+        return visit.done(f"Forgot “{shorten(second.text, 70)}”", forgotten, visit.back("/review"))
     corrected = answer(visit.home, visit["id"], visit["answer"], caller=visit.caller, expected=visit["seen"])
     if corrected.message and not corrected.report.run:
         return visit.go(visit.back("/review"), Notice("Answered. The next dream files your answer."))
