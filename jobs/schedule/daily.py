@@ -59,7 +59,8 @@ def daily_steps(home: Home) -> list[Step]:
     dream = Step("dream", _dream, DREAM_SECONDS)
     sync = Step("sync", _sync, max(SYNC_SECONDS, 10 * home.settings.sync_timeout))
     check = Step("check", _check, CHECK_SECONDS)
-    return [sync, dream, check, sync] if home.settings.remote else [dream, check]
+    steps = [sync, dream, check, sync] if home.settings.remote else [dream, check]
+    return [*steps, Step("search", _prepare_search, DREAM_SECONDS)] if home.settings.use_models else steps
 
 
 def run_job(home: Home, steps: Sequence[Step], progress: Progress, *, if_due: bool = False) -> JobResult:
@@ -162,6 +163,13 @@ def _check(home: Home, progress: Progress) -> None:
     for project, results in check_known(home).items():
         stale = sum(result.state == "stale" for result in results)
         progress(f"{project}: {stale} of {len(results)} stale")
+
+
+def _prepare_search(home: Home, progress: Progress) -> None:
+    """Entries that came by sync need their vectors, which a hook has no time to work out."""
+    from ...memory.recall.search import prepare
+
+    prepare(home)
 
 
 def _sync(home: Home, progress: Progress) -> None:

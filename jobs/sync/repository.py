@@ -197,11 +197,11 @@ class Repository:
             branch = next(name for name in (*default, "main", "master", *branches) if name in branches)
             self._require_fit_for_memory(branch, branches)
         else:
-            # An empty remote names its default branch only to a clone.
+            # An empty remote names its default branch only to a clone, and in older gits not to a bare one.
             with tempfile.TemporaryDirectory() as folder:
-                clone = ("clone", "--quiet", "--bare", "--template=", "--", self._url, folder)
+                clone = ("clone", "--quiet", "--no-checkout", "--template=", "--", self._url, folder)
                 self._git.run(*clone, seconds=self._seconds)
-                branch = (Path(folder) / "HEAD").read_text().strip().removeprefix("ref: refs/heads/")
+                branch = (Path(folder) / ".git/HEAD").read_text().strip().removeprefix("ref: refs/heads/")
         write_file(self._branch_note, f"{self._url}\n{branch}".encode(), durable=False)
         return branch
 

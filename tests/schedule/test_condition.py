@@ -7,7 +7,7 @@ import time
 import pytest
 from dreamfold.jobs import schedule
 from dreamfold.jobs.schedule import background
-from dreamfold.jobs.schedule.daily import Step, run_job
+from dreamfold.jobs.schedule.daily import Step, daily_steps, run_job
 from dreamfold.jobs.schedule.due import LastRun, note_run
 from dreamfold.memory import clock
 from dreamfold.memory.errors import DreamfoldError
@@ -100,3 +100,13 @@ def test_the_job_holds_entries_against_the_code(machine, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     machine.json("schedule", "run", "--once")
     assert "src/billing.py" in machine.entries()[0]["stale"]
+
+
+def test_with_the_models_on_search_is_prepared_after_the_last_sync(laptop, monkeypatch):
+    monkeypatch.delenv("DREAMFOLD_MODELS")
+    prepared = []
+    monkeypatch.setattr("dreamfold.memory.recall.search.prepare", lambda home: prepared.append(home.root))
+    steps = daily_steps(laptop.home)
+    assert [step.name for step in steps[-2:]] == ["sync", "search"]
+    assert run_job(laptop.home, steps[-1:], lambda message: None).failures == []
+    assert prepared == [laptop.root]
