@@ -36,8 +36,10 @@ def _describe(synced: Synced) -> str:
         text = f"Synced: {count(synced.pulled, 'file')} changed here, {count(synced.pushed, 'file')} pushed."
     else:
         text = "Nothing was exchanged." if synced.unsent or synced.held else "Already in sync."
-    if synced.received or synced.sent:
-        text += f" News of {count(synced.received, 'entry')} came in, and of {synced.sent:,} went out."
+    if synced.received:
+        text += f" {count(synced.received, 'entry')} came in or changed."
+    if synced.sent:
+        text += f" Changes to {count(synced.sent, 'entry')} went out."
     if synced.unsent:
         text += f" Not sent yet: {count(synced.unsent, 'event')}; run `dreamfold dream`, then sync again."
     return text
