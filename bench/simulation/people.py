@@ -209,6 +209,8 @@ def _change_a_file(world: World, home: Home) -> None:
         elif way == "reword":
             old, lines[at] = lines[at], WORD.sub(world.word(), lines[at])
             world.account.note_rewording(old, lines[at])
+            # A second line may have the word too, as after a move out of a file that was held back.
+            world.account.removed.update(WORD.findall(old))
         elif way == "delete":
             del lines[at]
         elif way == "strip":

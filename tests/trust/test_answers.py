@@ -5,6 +5,9 @@ from dreamfold.jobs.change import changing, looking
 from dreamfold.jobs.correct import edit, version_of
 from dreamfold.jobs.explain import why
 from dreamfold.memory.errors import ConflictError
+from dreamfold.memory.events.caller import in_person
+from dreamfold.memory.events.item import Item
+from dreamfold.memory.events.writing import record_event
 from dreamfold.memory.ledger.records import Ask
 from sync.remotes import history, learn, replace
 from trust.steps import FACTS, NEW, OLD, OTHERS, brief, doubt, id_of, overheard, question
@@ -19,6 +22,16 @@ def test_an_agents_answer_is_stored_as_an_agents(machine, as_agent):
     assert looking(machine.home).state.answers[asked].by == "agent"
     last = machine.json("why", id_of(machine, OLD))["history"][-1]
     assert (last["action"], last["by"], last["agent"]) == ("replaced", "agent", "claude")
+
+
+@pytest.mark.parametrize("verdict", ["same", "update"])
+def test_an_agent_does_not_set_one_entry_of_a_person_against_another(machine, as_agent, verdict):
+    person = in_person(machine.home, "shop")
+    first, last = (record_event(machine.home, Item(text), person).id for text in OTHERS[:2])
+    machine.dream()
+    as_agent(machine, "relate", last, verdict, first)
+    machine.dream()
+    assert machine.texts() == sorted(OTHERS[:2])
 
 
 def lost_file(machine):
