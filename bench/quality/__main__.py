@@ -59,7 +59,7 @@ def _print_pairs(title: str, pairs: list[Labelled], tiers: Tiers | None, mistake
     if tiers:
         judges["words and models"] = tiers
     print(f"{title}: {len(pairs)} pairs")
-    _print_row("", *Score._fields, "ms a pair")
+    _print_row("", *(name.replace("_", " ") for name in Score._fields), "ms a pair")
     judged: Judged = []
     for name, judge in judges.items():
         start = time.perf_counter()

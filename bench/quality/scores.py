@@ -28,6 +28,8 @@ class Score(NamedTuple):
     """Of the `same` pairs, those that end as one entry."""
     replaced: Share
     """Of the `update` pairs, those in which the new statement wins."""
+    or_asked: Share
+    """Of the `update` pairs, those that are replaced or become a question."""
     wrong: Share
     """Of the other pairs than `same`: a `distinct` one merged or replaced, or an `update` merged."""
     asked: Share
@@ -64,7 +66,9 @@ def score(judged: Judged) -> Score:
 
     wrong = Share(sum(is_wrong(*one) for one in judged), sum(pair.label != "same" for pair, _ in judged))
     asked = Share(sum(judgement.verdict == "unsure" for _, judgement in judged), len(judged))
-    return Score(right("same"), right("update"), wrong, asked)
+    updates = [judgement.verdict for pair, judgement in judged if pair.label == "update"]
+    or_asked = Share(sum(verdict in ("update", "unsure") for verdict in updates), len(updates))
+    return Score(right("same"), right("update"), or_asked, wrong, asked)
 
 
 def by_trap(judged: Judged) -> dict[str, Score]:

@@ -23,7 +23,7 @@ def jsonl(path, *rows):
 
 def rows(output, name):
     """The cells of each table row that starts with the name."""
-    return [line.split(name)[1].split()[:4] for line in output.splitlines() if line.strip().startswith(name)]
+    return [line.split(name)[1].split()[:5] for line in output.splitlines() if line.strip().startswith(name)]
 
 
 def test_pairs_are_scored_by_trap_beside_the_baselines(tmp_path):
@@ -34,10 +34,10 @@ def test_pairs_are_scored_by_trap_beside_the_baselines(tmp_path):
         {"old": "The relay calls the hub.", "new": "The hub calls the relay.", "label": "distinct"},
     )
     output = bench(pairs).stdout
-    assert rows(output, "exact match") == [["100.0%", "0.0%", "0.0%", "0.0%"]]
-    assert rows(output, "plain rapidfuzz") == [["100.0%", "0.0%", "100.0%", "0.0%"]]
-    assert rows(output, "words alone") == [["100.0%", "100.0%", "0.0%", "33.3%"]]
-    assert rows(output, "update: value (1)") == [["-", "100.0%", "0.0%", "0.0%"]]
+    assert rows(output, "exact match") == [["100.0%", "0.0%", "0.0%", "0.0%", "0.0%"]]
+    assert rows(output, "plain rapidfuzz") == [["100.0%", "0.0%", "0.0%", "100.0%", "0.0%"]]
+    assert rows(output, "words alone") == [["100.0%", "100.0%", "100.0%", "0.0%", "33.3%"]]
+    assert rows(output, "update: value (1)") == [["-", "100.0%", "100.0%", "0.0%", "0.0%"]]
 
 
 def test_a_stream_shows_what_was_lost_doubled_or_left_outdated(tmp_path):
@@ -91,7 +91,7 @@ def test_a_bad_file_is_refused_with_its_line(tmp_path, content, cause):
 
 
 def test_words_alone_fold_many_unseen_short_pairs_and_almost_none_wrongly():
-    ((folded, replaced, wrong, _),) = rows(bench().stdout.partition("short, unseen")[2], "words alone")
+    ((folded, replaced, _, wrong, _),) = rows(bench().stdout.partition("short, unseen")[2], "words alone")
     assert float(folded[:-1]) >= 25
     assert float(replaced[:-1]) >= 15
     assert float(wrong[:-1]) <= 0.5
