@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from .. import vocabulary as known
 from . import guards
 from .contrast import Contrast, contrast
+from .edit import opening_label
 from .headings import below_shared_headings
 from .reading import Reading, Word
 
@@ -63,6 +64,9 @@ def against_merging(difference: Contrast, *, trust_order: bool = False) -> str:
         return "only one has a doubt or an exception"
     if _BAN.search(" ".join(dropped.tokens)) and not kept.denied:
         return "only one forbids something"
+    old_label, new_label = map(opening_label, difference.texts)
+    if old_label and set(old_label) < set(new_label):
+        return "the later one may be about a special case"
     if difference.overlap < LOOK_ALIKE:
         return ""
     if guards.swapped_roles(difference) > (guards.Swap.POSSIBLE if trust_order else guards.Swap.NONE):
