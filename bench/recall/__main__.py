@@ -16,7 +16,9 @@ _STAGES = ("start", "and prompt", "and files")
 
 
 def measure_tasks(arguments: argparse.Namespace, folder: Path) -> None:
-    rows, outcomes, spoken = read_rows(arguments.tasks), [], []
+    rows = read_rows(arguments.tasks)
+    outcomes: list[tasks.Outcome] = []
+    spoken: list[tuple[str, bool]] = []
     idle = (DATA / "idle.txt").read_text().splitlines()
     repositories = dict.fromkeys(row["repo"] for row in rows)
     for repository in repositories:
