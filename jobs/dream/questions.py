@@ -28,18 +28,24 @@ def ask_about_proposals(draft: Draft) -> None:
 
 def settle_by_the_code(home: Home, draft: Draft) -> None:
     """Where the code has dropped the old statement's name and has the new one's, the new one replaces it."""
+    doubts: dict[str, list[Question]] = {}
     for question in draft.state.open_questions():
-        if question.type != PAIR or question.needs_a_person or not draft.state.is_open(question):
+        if question.type != PAIR or question.needs_a_person:
             continue
         old, new = question.entries
-        if not old.project or old.project != new.project:
-            continue
         if were_made_together(old, new) or is_future(new.stated(), draft.run.at):
             continue
-        from ...memory.anchors.witness import code_confirms
+        if old.project and old.project == new.project:
+            doubts.setdefault(old.project, []).append(question)
+    for project, questions in doubts.items():
+        from ...memory.anchors.witness import confirmed_pairs
 
-        if reason := code_confirms(home, old.project, old.text, new.text):
-            answer_pair(draft, old, new, "update", JUDGE, reason)
+        pairs = [(question.entries[0].text, question.entries[1].text) for question in questions]
+        reasons = confirmed_pairs(home, project, pairs)
+        for question, pair in zip(questions, pairs, strict=True):
+            if pair in reasons and draft.state.is_open(question):
+                old, new = question.entries
+                answer_pair(draft, old, new, "update", JUDGE, reasons[pair])
 
 
 def let_lapse(draft: Draft, days: int) -> None:
