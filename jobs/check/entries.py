@@ -1,7 +1,9 @@
 """Examines a project's entries, and writes each result that is news into the ledger."""
 
 import errno
-from contextlib import closing
+import gc
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from ...memory.anchors.anchor import UNKNOWN, decode
 from ...memory.anchors.examine import Statement, examine
@@ -27,7 +29,7 @@ def check_entries(
 ) -> list[Checked]:
     history = History(repository, tip)
     try:
-        with changing(home) as change:
+        with _collector_paused(), changing(home) as change:
             done = _check(change, project, history, last)
             change.finish()
             write_last_check(home, project, done._replace(ledger=ledger_stamp(home)))
@@ -37,6 +39,18 @@ def check_entries(
         # An agent in a sandbox still gets its answer, and the daily job records it.
         done = _check(looking(home), project, history, last)
     return list(done.results)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A check builds large tables that last until it ends, which the collector would only walk in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _check(change: Change, project: str, history: History, last: LastCheck) -> LastCheck:

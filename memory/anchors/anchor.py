@@ -10,6 +10,7 @@ PLACED = "placed"  # a symbol in the file that the statement names beside it
 PARAMETER = "parameter"  # one that the statement lists in a call; the function
 SCRIPT = "script"  # a make target or package script; the family of programs that runs it
 DEPENDENCY = "dependency"  # a package or toolchain; the version, if the statement gives one
+MANAGER = "manager"  # a package manager; its file is the lock file
 COUNT = "count"  # so many things in a folder, such as "4 migrations"; that number
 SETTING = "setting"  # a name that is given a value; that value
 
@@ -46,7 +47,7 @@ def decode(stored: str) -> Anchor:
 
 def files_of(anchors: Iterable[str]) -> list[str]:
     """The files and folders that an entry is about: those it names, and those that define its names."""
-    found = (anchor for anchor in map(decode, anchors) if anchor.kind != DEPENDENCY)
+    found = (anchor for anchor in map(decode, anchors) if anchor.kind not in (DEPENDENCY, MANAGER))
     return list(dict.fromkeys(anchor.file for anchor in found if anchor.file))
 
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
+from .managers import managers_in
 from .manifests import RUNNERS, package_key
 from .names import Name, names_in
 from .signatures import listed_in
@@ -50,6 +51,7 @@ class Claims(NamedTuple):
     """Each as a number and the plural that follows it."""
     parameters: list[tuple[str, str]]
     """Each as a function and its parameter."""
+    managers: list[str]
     banned: str
     """The words that forbid something."""
 
@@ -64,6 +66,7 @@ def claims_in(text: str) -> Claims:
         _values(pieces),
         _COUNTED.findall(text),
         listed_in(text),
+        managers_in(text),
         banned,
     )
 

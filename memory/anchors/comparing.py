@@ -4,8 +4,21 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from .anchor import COUNT, DEPENDENCY, EXACT, PARAMETER, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
+from .anchor import (
+    COUNT,
+    DEPENDENCY,
+    EXACT,
+    MANAGER,
+    PARAMETER,
+    PATH,
+    PLACED,
+    SCRIPT,
+    SETTING,
+    SYMBOL,
+    Anchor,
+)
 from .finding import as_path, is_example, is_outside_path, likeliest_first
+from .managers import lock_files
 from .manifests import DEPENDENCIES, is_version, package_key
 from .names import is_shaped
 from .signatures import takes
@@ -34,6 +47,8 @@ def compared(anchor: Anchor, tree: Tree, changed: Tree | None = None) -> Anchor 
     searched = changed if changed and anchor.broken else tree
     if anchor.kind == PATH:
         file: str | None = _path_now(anchor, tree)
+    elif anchor.kind == MANAGER:
+        file = _lock_file_now(anchor, tree)
     elif tree.source(anchor.file).is_unread:
         return anchor
     elif anchor.kind in (SCRIPT, DEPENDENCY):
@@ -122,6 +137,19 @@ def _path_now(anchor: Anchor, tree: Tree) -> str | None:
         sources = (tree.source(file) for file in tree.holding(anchor.name))
         return None if any(source.standing(path) == Standing.USED for source in sources) else ""
     return ""
+
+
+def locks_beside(anchor: Anchor, tree: Tree) -> dict[str, str]:
+    """The lock file of each manager that has one where the anchor's was."""
+    folder = anchor.file.removesuffix(anchor.file.rpartition("/")[2])
+    locks = lock_files(anchor.name).items()
+    return {manager: folder + file for file, manager in locks if tree.has(folder + file)}
+
+
+def _lock_file_now(anchor: Anchor, tree: Tree) -> str | None:
+    """A project may just stop committing its lock file, so only a rival's shows a change of manager."""
+    locks = locks_beside(anchor, tree)
+    return locks.get(anchor.name, "") if locks else None
 
 
 def _place_now(anchor: Anchor, tree: Tree) -> str | None:

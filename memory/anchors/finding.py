@@ -5,8 +5,21 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from .anchor import COUNT, DEPENDENCY, EXACT, PARAMETER, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
+from .anchor import (
+    COUNT,
+    DEPENDENCY,
+    EXACT,
+    MANAGER,
+    PARAMETER,
+    PATH,
+    PLACED,
+    SCRIPT,
+    SETTING,
+    SYMBOL,
+    Anchor,
+)
 from .claims import Claims, Value
+from .managers import lock_files
 from .manifests import DEPENDENCIES, RUNNERS, is_version, package_key
 from .names import Name, is_shaped
 from .signatures import takes
@@ -75,6 +88,7 @@ def anchors_at(tree: Tree, claims: Claims, known: Sequence[Anchor], folder: str 
 
     add(_scripts(tree, claims))
     add(_dependencies(tree, claims))
+    add(_managers(tree, claims, folder))
     add(_path(tree, name, folder) for name in open_names())
     files = [anchor.file for anchor in of_kind(PATH)]
     near = [*files, folder] if folder else files
@@ -180,6 +194,14 @@ def _dependencies(tree: Tree, claims: Claims) -> Iterator[Anchor]:
                 break
 
 
+def _managers(tree: Tree, claims: Claims, folder: str) -> Iterator[Anchor]:
+    for manager in claims.managers:
+        own = [file for file, writer in lock_files(manager).items() if writer == manager]
+        paths = (place + file for place in (folder, "") for file in own)
+        if path := next(filter(tree.has, paths), None):
+            yield Anchor(MANAGER, manager, path)
+
+
 def _counts(tree: Tree, claims: Claims, paths: list[str]) -> Iterator[Anchor]:
     """A number counts a folder that the statement names, or the only one that is called as the things are."""
     named = [path for path in paths if path.endswith("/")]
@@ -201,6 +223,9 @@ def _symbols(tree: Tree, name: Name, near: list[str]) -> Iterator[Anchor]:
             yield from _symbol(tree, text, near, Standing.USED, as_string=True)
         elif is_outside_path(text) or (is_literal and not re.search(r"\.\w+$|/$", text)):
             yield from _symbol(tree, text, near, Standing.USED)
+        elif name.is_dashed and "." not in text:
+            # Within a command, it is a program or subcommand if the code declares it as a string or key.
+            yield from _symbol(tree, text, near, Standing.USED, as_string=True)
         return
     for position, part in enumerate(parts, 1):
         if is_shaped(part):

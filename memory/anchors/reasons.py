@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from itertools import pairwise
 
 from ..wording import shorten
-from .anchor import COUNT, DEPENDENCY, PARAMETER, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
-from .comparing import family_of, is_declared, stands_in
+from .anchor import COUNT, DEPENDENCY, MANAGER, PARAMETER, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
+from .comparing import family_of, is_declared, locks_beside, stands_in
 from .finding import as_path
 from .git import Commit, Edit, Unreadable
 from .manifests import package_key
@@ -94,7 +94,7 @@ def _breaks(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict[Anc
 def _broke(code: Code, anchor: Anchor, edit: Edit) -> bool:
     if anchor.kind == COUNT:
         return not (edit.old_blob and edit.new_blob)
-    if anchor.kind == PATH or not edit.old_blob:
+    if anchor.kind in (PATH, MANAGER) or not edit.old_blob:
         return not edit.new_blob
     if anchor.kind in (SCRIPT, DEPENDENCY):
         return is_declared(anchor, code.declared(edit.path, edit.old_blob, family_of(anchor)) or {})
@@ -125,6 +125,9 @@ def _change(code: Code, anchor: Anchor, edit: Edit) -> str:
     before, after = code.source(edit.path, edit.old_blob), code.source(edit.path, edit.new_blob)
     if anchor.kind == COUNT:
         return f"{file} has {code.now.counts(anchor.file)[0]} {name}, not {anchor.detail}, since"
+    if anchor.kind == MANAGER:
+        rival, *_ = locks_beside(anchor, code.now)
+        return f"`{rival}` took the place of `{name}`: {file} was removed in"
     if anchor.kind == PARAMETER:
         return f"`{anchor.detail}` in {file} lost its parameter `{name}` in"
     if anchor.kind == SETTING and (values := code.now.source(anchor.file).values(name)):

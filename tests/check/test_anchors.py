@@ -188,6 +188,18 @@ STALE = {
         {"shop/cart/tax.py": None, "shop/money.py": TAX},
         "renamed to `shop/money.py`",
     ),
+    "package manager": (
+        "Run `npm run seed` first",
+        package(scripts={"seed": "x"}) | {"package-lock.json": "{}"},
+        {"package-lock.json": None, "pnpm-lock.yaml": "x"},
+        "`pnpm` took the place of `npm`",
+    ),
+    "entry point": (
+        "Run `uv run seed-shop` first",
+        {"pyproject.toml": '[project.scripts]\nseed-shop = "a:b"'},
+        {"pyproject.toml": '[project.scripts]\nfill-shop = "a:b"'},
+        "renamed to `fill-shop`",
+    ),
     "count": (
         "There are 3 migrations",
         {f"migrations/{n}.sql": "x" for n in "123"},
@@ -197,6 +209,13 @@ STALE = {
 }
 
 NOT_STALE = {
+    "lock file dropped": ("Run `npm ci`", {"package-lock.json": "{}"}, {"package-lock.json": None}),
+    "lock file in a new format": ("We use Bun", {"bun.lockb": "x"}, {"bun.lockb": None, "bun.lock": "x"}),
+    "a tool for the machine": (
+        "Get it with `npm install -g shop`",
+        {"package-lock.json": "{}"},
+        {"package-lock.json": None, "yarn.lock": "x"},
+    ),
     "parameter added": ("Call `add_tax(price)`", {"tax.py": TAX}, {"tax.py": "def add_tax(to, price): 1"}),
     "takes any parameter": ("Call `add_tax(price=1)`", {"tax.py": TAX}, {"tax.py": "def add_tax(**all): 1"}),
     "parameter moved with its function": ("Call `add_tax(price)`", {"a.py": TAX}, {"a.py": "", "b.py": TAX}),

@@ -240,3 +240,21 @@ def test_the_reason_gives_the_present_value(machine, shop):
     for port in (9090, 7070):
         shop.commit({"conf.py": f"PORT = {port}\n"})
         assert f"is {port}, and was 8080" in only(machine)["reason"]
+
+
+def test_a_stale_entry_leaves_the_brief_and_is_marked_wherever_it_is_shown(machine, shop, entry):
+    assert SAID in machine.run("brief").out
+    commit = shop.commit({"src/tax.py": ""})[:7]
+    only(machine)
+    assert SAID not in machine.run("brief").out
+    for command in (
+        ("recall", "how does add_tax change totals"),
+        ("search", "totals"),
+        ("list",),
+        ("why", entry),
+    ):
+        shown = machine.run(*command).out
+        assert SAID in shown, command
+        assert "stale" in shown.lower(), command
+    run = read_ledger(machine.home)[-1]
+    assert commit in machine.run("report", run.id).out

@@ -1,6 +1,7 @@
 """The code as a witness: of a rename, and of a branch's merge."""
 
 import pytest
+from dreamfold.memory import clock
 from dreamfold.memory.anchors.branches import is_merged
 from dreamfold.memory.anchors.witness import code_confirms, confirmed_pairs
 
@@ -75,3 +76,16 @@ def test_the_commit_that_a_branch_began_at_is_no_sign_of_a_merge(home, shop):
 def test_a_branch_that_this_machine_never_saw_is_unknown(home):
     assert is_merged(home, "shop", "rates", "1" * 40) is None
     assert is_merged(home, "elsewhere", "rates", "") is None
+
+
+@pytest.mark.parametrize("is_renamed", [True, False])
+def test_the_dream_replaces_a_statement_only_if_the_code_bears_it_out(machine, shop, is_renamed):
+    old, new = (f"Totals go through `{name}` before they are shown" for name in ("add_tax", "with_tax"))
+    shop.commit({"a.py": "def add_tax(): pass\n"}, days_ago=30)
+    machine.json("remember", old, "--at", clock.shift(clock.now(), days=-20))
+    machine.dream()
+    shop.commit({"a.py": "def with_tax(): pass\n" + ("" if is_renamed else "def add_tax(): pass\n")})
+    machine.remember(new)
+    machine.dream()
+    believed = {entry["text"] for entry in machine.entries() if entry["status"] == "active"}
+    assert believed == ({new} if is_renamed else {old, new})
