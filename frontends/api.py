@@ -118,7 +118,7 @@ class Memory:
         self, prompt: str = "", *, files: Iterable[str | os.PathLike[str]] = (), error: str = ""
     ) -> list[Entry]:
         """The entries that concern a prompt, files or an error, and that the session has not had."""
-        paths = [files] if isinstance(files, str) else list(map(os.fspath, files))
+        paths = [files] if isinstance(files, str) else [os.fspath(file) for file in files]
         return cast(list[Entry], self._do(reading.recall, prompt, files=paths, error=error))
 
     def brief(self, task: str = "", *, budget: int | None = None) -> str:

@@ -78,8 +78,8 @@ def _next_due(change: Change) -> Time:
     days = change.settings.archive_days
     cutoff = clock.shift(change.now, days=-days)
     oldest = min((time for time in ageing if cutoff <= time < change.now), default=change.now)
-    ends = (entry.attributes.until for entry in live if entry.attributes.until)
+    ends = [entry.attributes.until for entry in live if entry.attributes.until]
     questions = change.state.open_questions()
     lapses = (clock.shift(one.at, days=change.settings.question_days) for one in questions)
-    ends = [*ends, *(time for time in lapses if time > change.now)]
+    ends += (time for time in lapses if time > change.now)
     return min(clock.shift(change.now, days=_LONGEST_DAYS), clock.shift(oldest, days=days), *ends)

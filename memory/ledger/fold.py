@@ -377,6 +377,8 @@ def _is_outranked(entry: Entry, record: EntryRecord, run: Run, entries: dict[str
         return entry.status == "active" and layout.status_of(record.file) != "active"
     if isinstance(record, Reword):
         return record.text != entry.text
+    if record.by != JUDGE:
+        return True
     # What a person recorded may still give way to what they said later.
     return entry.by_hand or record.winner not in entries or entries[record.winner].rank != PERSON
 

@@ -189,8 +189,8 @@ def _may_change(entry: Entry, by: str) -> bool:
 def _may_retire(state: State, entry: Entry, winner: Entry, by: str) -> bool:
     if by == JUDGE and state.verdict_on(entry, winner) == "distinct":
         return False
-    # What a person recorded may give way to what they themselves said later.
-    return _may_change(entry, by) or (not entry.by_hand and winner.rank == PERSON)
+    # What a person recorded may give way to what they themselves said later, but not at an agent's word.
+    return _may_change(entry, by) or (by == JUDGE and not entry.by_hand and winner.rank == PERSON)
 
 
 def ask(draft: Draft, one: Entry, other: Entry, reason: str, question_type: str = PAIR) -> bool:

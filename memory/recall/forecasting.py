@@ -79,7 +79,9 @@ class _Forecaster:
         stamp = stamp_of(ledger_paths(home))
         self._is_indexed = index is not None and index.note("ledger") == stamp
         self._edited = edited_files(home, index)
-        self._basis = ids.derive(stamp, index and index.note("ledger"), *self._edited, *sorted(self._private))
+        self._basis = ids.derive(
+            stamp, index.note("ledger") if index else "", *self._edited, *sorted(self._private)
+        )
         self._relations = latest(read_relations(home))
         self._verdicts = ids.derive(repr(self._relations))
 
@@ -158,9 +160,10 @@ class _Forecaster:
         if unjudged := events[:-_MOST_JUDGED]:
             file_batch(draft, Batch(self._home, state, unjudged, relations), _NoMatcher(state), self._private)
         if judged := events[-_MOST_JUDGED:]:
-            is_lazy = self._index and isinstance(state, held.HeldState)
-            matcher = _IndexMatcher(state, self._index) if self._index and is_lazy else None
-            matcher = matcher or Matcher(state, _WordsAlone(), state.entries.values())
+            if self._index and isinstance(state, held.HeldState):
+                matcher: Matcher = _IndexMatcher(state, self._index)
+            else:
+                matcher = Matcher(state, _WordsAlone(), state.entries.values())
             file_batch(draft, Batch(self._home, state, judged, relations), matcher, self._private)
         waiting = {event.id for event in fresh}
         for relation in relations if is_first else ():
