@@ -105,8 +105,8 @@ def _join(home: Home, remote: str, progress: Progress) -> Initialised | Notice:
     except DreamfoldError as error:
         return advised("The sync address was not taken.", "bad", [error.message], [CHANGE_ADDRESS])
     # A file that is held back also counts as a failed sync, although the address works.
-    error, held = health.last_outcome(home, "sync").error, looking(home).copy.held
-    if error and not error.startswith(tuple(held)):
+    cause, held = health.last_outcome(home, "sync").error, looking(home).copy.held
+    if cause and not cause.startswith(tuple(held)):
         # The overview tells why, for as long as it fails.
         return Notice("The sync address does not work yet.", "bad", buttons=[CHANGE_ADDRESS])
     return joined
