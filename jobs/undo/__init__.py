@@ -148,7 +148,7 @@ def _undo_entry(change: Change, draft: Draft, entry: Entry, any_id: str, drop_ev
         if drop_events:
             draft.add(Forget(own.id, own.digest, "dropped by an undo"))
         return conclude(change, draft, entry)._replace(dropped=[view_of(own)] if drop_events else [])
-    parts = find_run(change.runs, _last_run_about(change, entry).id)
+    parts = find_run(change.runs, _last_run_about(change.runs, entry).id)
     # What the entry retired in that run comes back with its undoing.
     retired = [record for part in parts for record in part.records if isinstance(record, Replace | Merge)]
     concerned = {entry.id, *(record.id for record in retired if record.winner == entry.id)}
@@ -174,10 +174,9 @@ def _repeat_named(change: Change, entry: Entry, any_id: str) -> Event | None:
     return None
 
 
-def _last_run_about(change: Change, entry: Entry) -> Run:
-    for run in reversed(change.runs):
+def _last_run_about(runs: Sequence[Run], entry: Entry) -> Run:
+    for run in reversed(runs):
         if any(getattr(record, "id", "") == entry.id and not _is_routine(record) for record in run.records):
             return run
     # An entry that split off when two machines edited one line has no record of its own.
-    last: Run = entry.history[-1].run
-    return last
+    return entry.history[-1].run
