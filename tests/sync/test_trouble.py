@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from support import git
-from sync.remotes import FACTS, Clone, head, history, learn, paths, settle
+from sync.remotes import FACTS, Clone, files_holding, head, history, learn, paths, settle
 
 REDIS = "Billing reads from Redis."
 
@@ -170,24 +170,17 @@ def test_only_regular_curated_files_are_accepted(laptop, mini, remote, tmp_path)
     learn(laptop, "Search runs on its own host.", project="blog")
 
     def beyond_the_curated_layer():
-        ours = (
-            "remote.git",
-            "ledger",
-            "git",
-            "seen",
-            "health",
-            "index.sqlite",
-            "patched",
-            "undo",
-            "revisions",
-        )
-        files = (path for path in tmp_path.rglob("*") if not set(path.parts) & set(ours) and path.is_file())
+        """Every file that a sync has no business with. Of local state, the strays aim at the settings."""
+        files = (path for path in tmp_path.rglob("*") if path.is_file())
+        ours = {"remote.git", "ledger", ".dreamfold"}
+        others = {path for path in files if ours.isdisjoint(path.parts) or path.name == "config.toml"}
         curated = {one.home.path(file) for one in (laptop, mini) for file in one.curated()}
-        return {path: path.read_bytes() for path in files if path not in curated and path.name != "token"}
+        return {path: path.read_bytes() for path in others - curated}
 
     before = beyond_the_curated_layer()
     settle(laptop, mini)
     assert beyond_the_curated_layer() == before
+    assert not files_holding(laptop.root, "Planted.") + files_holding(mini.root, "Planted.")
     assert mini.texts() == [REDIS, "Search runs on its own host.", "Use make."]
     assert not any(path.is_symlink() for path in mini.root.rglob("*"))
     assert not (mini.root / "org-memory/welcome.md").stat().st_mode & 0o111
