@@ -175,7 +175,7 @@ def _repeat_named(change: Change, entry: Entry, any_id: str) -> Event | None:
 
 
 def _last_run_about(runs: Sequence[Run], entry: Entry) -> Run:
-    for run in reversed(runs):
+    for run in runs[::-1]:
         if any(getattr(record, "id", "") == entry.id and not _is_routine(record) for record in run.records):
             return run
     # An entry that split off when two machines edited one line has no record of its own.
