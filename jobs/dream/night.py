@@ -105,9 +105,15 @@ def _waiting(change: Change, draft: Draft) -> list[Event]:
 
 def _report(change: Change, draft: Draft) -> Report:
     runs = [run for run in (change.captured, draft.run) if run and run.records]
-    report = make_report(change.state, runs, draft.folded, change.warnings)
+    report = make_report(change.state, runs, draft.folded, [*change.warnings, *_stale_note(change)])
     report.counts["skipped"] += len(change.scan().malformed)
     return report
+
+
+def _stale_note(change: Change) -> list[str]:
+    stale = sum(bool(entry.stale) and entry.status == "active" for entry in change.state.entries.values())
+    how = "`dreamfold check` says why, and how to confirm, correct or close each"
+    return [f"the code has made {count(stale, 'entry')} stale; {how}"] if stale else []
 
 
 def _tidy(change: Change, relations: dict[Path, Relation]) -> None:

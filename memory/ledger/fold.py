@@ -371,6 +371,8 @@ def _is_outranked(entry: Entry, record: EntryRecord, run: Run, entries: dict[str
     """Whether a lower rank would retire or reword a person's entry. Format 1 had no such rule."""
     if run.format < 2 or not isinstance(record, Replace | Merge | Move | Reword):
         return False
+    if isinstance(record, Move) and entry.status == "forgotten" and run.command == "dream":
+        return True  # The dream had not seen that a person forgot it on another machine.
     if record.by == PERSON or entry.rank != PERSON:
         return False
     if isinstance(record, Move):
