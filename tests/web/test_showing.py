@@ -5,6 +5,7 @@ import re
 
 from dreamfold.jobs.schedule import due
 from dreamfold.memory import clock
+from dreamfold.memory.matching.models.embedder import load_embedder
 from playwright.sync_api import expect
 from support import git
 from web.browsing import FACTS, PORT, brief, click, notices, statements
@@ -162,6 +163,16 @@ def test_search_counts_every_match_and_searches_old_entries_alike(machine, visit
     expect(page.locator("#tally")).to_have_text("70 matches, best first")
     page.goto("/memory?q=who+announces+a+deployment&retired=on")
     expect(statements(page)).to_have_text(["Deployments are announced in the chat."])
+
+
+def test_old_entries_are_found_by_meaning(machine, visit, monkeypatch):
+    old = "Customers get their money back within 30 days."
+    machine.remember(PORT)
+    machine.json("forget", machine.remember(old))
+    monkeypatch.delenv("DREAMFOLD_MODELS")
+    load_embedder(machine.home, download=True)
+    page = visit(machine, "/memory?q=what+is+our+refund+policy&retired=on")
+    expect(statements(page).first).to_have_text(old)
 
 
 def test_notice_after_a_dream_counts_as_the_dreams_page_does(machine, visit):

@@ -62,7 +62,10 @@ def test_what_is_erased_here_is_gone_from_the_other_machine_and_the_remote(lapto
     assert [path for path in files if b"Zanzibar" in path.read_bytes()] == []
 
 
-def test_two_machines_share_a_memory_through_a_remote_over_http(machine, remote, tmp_path, visit):
+def test_two_machines_share_a_memory_through_a_remote_over_http(
+    machine, remote, tmp_path, visit, monkeypatch
+):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     machine.remember(PORT)
     machine.dream()
     with served(remote) as url:
