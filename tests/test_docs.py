@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from dreamfold.frontends.cli.parser import command_parser
+from support import git
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
@@ -25,7 +26,11 @@ def commands_of(page):
 def test_the_commands_of_a_page_run(page, machine, remote, tmp_path, monkeypatch):
     (tmp_path / "shop").mkdir()
     monkeypatch.chdir(tmp_path / "shop")
-    Path("AGENTS.md").write_text("- Run the linter before every commit.\n")
+    for name in ("AGENTS.md", "CLAUDE.md"):
+        Path(name).write_text("- Run the linter before every commit.\n")
+    git(".", "init", "--quiet")
+    git(".", "add", ".")
+    git(".", "commit", "--quiet", "-m", "Start")
     (Path.home() / ".claude").mkdir()
     (Path.home() / ".claude" / "CLAUDE.md").write_text("- Answer in short sentences.\n")
     entry = machine.remember("Backups run nightly.")
