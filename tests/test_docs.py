@@ -11,9 +11,10 @@ from support import git
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
-# These wait for a person, download, or change the machine. Their own tests run them against stand-ins.
+# These wait for a person, download, change the machine or need an earlier result's id.
+# Their own tests run them against stand-ins.
 ONLY_PARSED = re.compile(
-    r"web(?! --export)|mcp|setup(?! --dry-run)|schedule|doctor|fleet (a2a|review)|config (judge|fleet)"
+    r"web(?! --export)|mcp|setup(?! --dry-run)|schedule|doctor|fleet (a2a|review|ack)|config (judge|fleet)"
 )
 
 
@@ -26,7 +27,8 @@ def commands_of(page):
 def test_the_commands_of_a_page_run(page, machine, remote, tmp_path, monkeypatch):
     (tmp_path / "shop").mkdir()
     monkeypatch.chdir(tmp_path / "shop")
-    for name in ("AGENTS.md", "CLAUDE.md"):
+    Path("web").mkdir()
+    for name in ("AGENTS.md", "CLAUDE.md", "web/AGENTS.md"):
         Path(name).write_text("- Run the linter before every commit.\n")
     git(".", "init", "--quiet")
     git(".", "add", ".")
