@@ -31,20 +31,21 @@ def _dream(home: Home, arguments: Arguments) -> None:
         show(arguments, value | {"diff": diff}, text)
     elif report.run and not arguments.json:
         if report.hand_edits:
-            print(_told(report.hand_edits, f"dreamfold undo {report.hand_edits.run}"), end="\n\n")
-        print(_told(report, "dreamfold undo"))
+            print(_told(report.hand_edits, f"dreamfold undo {report.hand_edits.run}", []), end="\n\n")
+        print(_told(report, "dreamfold undo", dreamed.warnings))
     else:
         show(arguments, value, "Nothing new to dream about.")
 
 
-def _told(report: Report, undo: str) -> str:
+def _told(report: Report, undo: str, warnings: list[str]) -> str:
+    notes = [note for note in report.notes if note not in warnings]
     hints = [f"`dreamfold report {report.run}` has it all"]
     if report.can_be_undone:
         has_new_lines = any(line.action in ("added", "written") for line in report.lines)
         hints.append(f"`{undo}` takes it back{', and keeps the new statements' if has_new_lines else ''}")
     if report.counts["questions"]:
         hints.append("`dreamfold review` has the questions")
-    return f"{report._replace(notes=[]).markdown(_LINES_SHOWN)}\n{'; '.join(hints)}."
+    return f"{report._replace(notes=notes).markdown(_LINES_SHOWN)}\n{'; '.join(hints)}."
 
 
 def _diff(file: str, before: bytes | None, after: bytes | None) -> Iterator[str]:

@@ -133,6 +133,8 @@ class Exchange:
         draft = change.draft("host edit")
         for record in captured.records:
             draft.add(record)
+        unheard_of = [run for run in change.runs if run.path not in shared]
+        purge_late_copies(draft, unheard_of, [draft.run._replace(records=list(draft.run.records))])
         change.commit(draft)
         change.warnings += [f"on the remote, {warning}" for warning in captured.warnings]
         theirs.update(captured.put_back)

@@ -118,11 +118,15 @@ class Inverse:
         for name in changed:
             self._draft.add(Rename(name, name))
         for name, earlier in changed.items():
-            if earlier:
-                self._draft.add(Rename(name, earlier))
-            elif self._run.command == "rename" and now.current(left.renames[name]) == left.renames[name]:
+            new = left.renames.get(name, name)
+            if not earlier and self._run.command == "rename" and now.current(new) == new:
                 # All that the new name has gained since belongs to the same project.
-                self._draft.add(Rename(left.renames[name], name))
+                self._draft.add(Rename(new, name))
+        # The new name may once have led to a third project, so it is freed before it leads there again.
+        for name, earlier in changed.items():
+            if earlier:
+                self._draft.add(Rename(name, name))
+                self._draft.add(Rename(name, earlier))
         for key, project in was.links.items():
             if project != left.links[key] == now.links[key]:
                 self._draft.add(Link(key, project, moved=True))

@@ -8,7 +8,7 @@ import pytest
 from dreamfold.jobs.correct.purge import copies_of, purge, version_of
 from dreamfold.memory.errors import ConflictError
 from support import DREAMFOLD, git
-from sync.remotes import files_holding, history, learn, settle
+from sync.remotes import Clone, delete_line, files_holding, history, learn, settle
 from trust.steps import FACTS, NEW, OLD, OTHERS, doubt, id_of, overheard
 
 BUYER, EARLIER = (f"Zanzibar Holdings offers {millions} million for the company." for millions in (40, 35))
@@ -196,6 +196,19 @@ def test_a_purge_reaches_a_repeat_on_a_machine_that_never_had_the_entry(laptop, 
     assert "Zanzibar" not in history(remote)
     assert files_holding(mini.root, "zanzibar") == []
     assert mini.texts() == sorted(OTHERS)
+
+
+def test_a_purge_reaches_a_line_that_was_moved_on_the_git_host(laptop, remote):
+    entry = learn(laptop, *OTHERS, BUYER)
+    laptop.sync()
+    clone = Clone(remote)
+    line = next(line for line in clone.read(FACTS).splitlines() if BUYER in line)
+    delete_line(clone, FACTS, "Zanzibar")
+    clone.write("projects/shop/memory/deals.md", f"# Deals\n\n{line}\n")
+    clone.push()
+    laptop.json("forget", entry, "--purge")
+    laptop.sync("--restart-history")
+    assert "Zanzibar" not in history(remote) and files_holding(laptop.root, "zanzibar") == []
 
 
 def test_what_is_recorded_after_a_purge_stays(laptop, mini):

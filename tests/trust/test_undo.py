@@ -229,6 +229,16 @@ def test_a_rename_can_be_undone(laptop, mini):
     assert [(one["project"], one["text"]) for one in mini.entries()] == [("shop", OLD), ("shop", OTHERS[0])]
 
 
+def test_undoing_a_rename_to_another_projects_former_name_keeps_the_two_apart(machine):
+    learn(machine, OLD, project="store")
+    learn(machine, NEW, project="blog")
+    machine.json("project", "rename", "store", "shop")
+    before = machine.entries()
+    machine.json("project", "rename", "blog", "store")
+    machine.json("undo")
+    assert (machine.entries(), machine.texts("--project", "store")) == (before, [OLD])
+
+
 def test_a_merge_of_projects_can_be_undone(filled, tmp_path, monkeypatch):
     git(tmp_path, "init", "--quiet", "webshop")
     git(tmp_path / "webshop", "remote", "add", "origin", "git@example.com:me/webshop.git")
