@@ -57,7 +57,7 @@ def command_parser(name: str) -> Parser:
         raise InputError(f'there is no command "{name}"', hint)
     module, summary = commands[name]
     parser = Parser(prog=f"dreamfold {name}", description=f"{summary[0].upper()}{summary[1:]}.")
-    getattr(import_module(f".{module}", __package__), f"{name.replace('-', '_')}_command")(parser)
+    getattr(import_module(f".commands.{module}", __package__), f"{name.replace('-', '_')}_command")(parser)
     return parser
 
 

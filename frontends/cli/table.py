@@ -1,7 +1,7 @@
 """Every command, by group."""
 
-# Command: (module, summary). The module has a function of the command's name, with `_command` after it,
-# that fills in the command's parser.
+# Command: (module, summary). The module is in `commands`, and has a function of the command's name, with
+# `_command` after it, that fills in the command's parser.
 COMMANDS = {
     "Start": {
         "setup": ("setup", "connect every agent on this machine and install the daily job"),

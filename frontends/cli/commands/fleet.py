@@ -5,20 +5,20 @@ import os
 import sys
 from functools import partial
 
-from ...fleet.agents import join
-from ...fleet.pages import json_page, page
-from ...fleet.sweep import sweep
-from ...fleet.tasks import DEFAULT_QUEUE
-from ...memory import clock
-from ...memory.errors import DreamfoldError
-from ...memory.files import decode
-from ...memory.home import Home
-from ..fleet import ACTIONS, GROUPS
-from ..fleet.action import Action, Shown, Who
-from ..fleet.agents import status
-from ..signatures import Option
-from .output import show, warn
-from .parser import Arguments, Parser
+from ....fleet.agents import join
+from ....fleet.pages import json_page, page
+from ....fleet.sweep import sweep
+from ....fleet.tasks import DEFAULT_QUEUE
+from ....memory import clock
+from ....memory.errors import DreamfoldError
+from ....memory.files import decode
+from ....memory.home import Home
+from ...fleet import ACTIONS, GROUPS
+from ...fleet.action import Action, Shown, Who
+from ...fleet.agents import status
+from ...signatures import Option
+from ..output import show, warn
+from ..parser import Arguments, Parser
 
 _FROM_STDIN = ("body", "text", "report", "summary")
 _PROJECT_HELP = "default: that of the working directory"
@@ -132,7 +132,7 @@ def _sweep(home: Home, arguments: Arguments) -> None:
 def _serve(home: Home, arguments: Arguments) -> None:
     project = join(home, arguments.project).project
     try:
-        from ..a2a import serve
+        from ...a2a import serve
     except ImportError as error:
         raise DreamfoldError(
             f"the A2A SDK cannot be loaded: {error}", "install Dreamfold again with its `a2a` extra"

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ...memory.errors import InputError
-from ...memory.home import Home
-from ..actions.reading import search
-from ..signatures import options_of
-from .actions import act, add_options
-from .output import show
-from .parser import Arguments, Parser
+from ....memory.errors import InputError
+from ....memory.home import Home
+from ...actions.reading import search
+from ...signatures import options_of
+from ..actions import act, add_options
+from ..output import show
+from ..parser import Arguments, Parser
 
 
 def search_command(parser: Parser) -> None:

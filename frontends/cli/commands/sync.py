@@ -1,10 +1,10 @@
 """`sync`."""
 
-from ...jobs.sync import Synced, held_error, sync
-from ...memory.home import Home
-from ...memory.wording import count
-from .output import progress, show, warn
-from .parser import Arguments, Parser
+from ....jobs.sync import Synced, held_error, sync
+from ....memory.home import Home
+from ....memory.wording import count
+from ..output import progress, show, warn
+from ..parser import Arguments, Parser
 
 
 def sync_command(parser: Parser) -> None:

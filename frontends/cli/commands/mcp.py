@@ -2,9 +2,9 @@
 
 import sys
 
-from ...memory.home import Home
-from .output import progress
-from .parser import Arguments, Parser
+from ....memory.home import Home
+from ..output import progress
+from ..parser import Arguments, Parser
 
 
 def mcp_command(parser: Parser) -> None:
@@ -15,7 +15,7 @@ def mcp_command(parser: Parser) -> None:
 
 
 def _mcp(home: Home, arguments: Arguments) -> None:
-    from ..mcp.server import make_server
+    from ...mcp.server import make_server
 
     if sys.stdin.isatty():
         progress(

@@ -2,13 +2,23 @@
 
 from pathlib import Path
 
-from ...jobs.project import Whereabouts, list_projects, make_private, pin, rename, share, switch, unpin, which
-from ...memory.home import Home
-from ...memory.projects import detect
-from ...memory.projects.off import VARIABLE, is_session_off
-from ...memory.wording import count
-from .output import show, warn
-from .parser import Arguments, Parser
+from ....jobs.project import (
+    Whereabouts,
+    list_projects,
+    make_private,
+    pin,
+    rename,
+    share,
+    switch,
+    unpin,
+    which,
+)
+from ....memory.home import Home
+from ....memory.projects import detect
+from ....memory.projects.off import VARIABLE, is_session_off
+from ....memory.wording import count
+from ..output import show, warn
+from ..parser import Arguments, Parser
 
 _SOURCES = {
     detect.PIN: "{} is pinned to it",

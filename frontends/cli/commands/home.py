@@ -1,11 +1,11 @@
 """`init` and `config`."""
 
-from ...memory.errors import InputError
-from ...memory.home import Home
-from ...memory.home.settings import MEANINGS
-from ...memory.wording import count
-from .output import progress, show, warn
-from .parser import Arguments, Parser
+from ....memory.errors import InputError
+from ....memory.home import Home
+from ....memory.home.settings import MEANINGS
+from ....memory.wording import count
+from ..output import progress, show, warn
+from ..parser import Arguments, Parser
 
 
 def init_command(parser: Parser) -> None:
@@ -18,7 +18,7 @@ def init_command(parser: Parser) -> None:
 
 
 def _init(home: Home, arguments: Arguments) -> None:
-    from ...jobs.init import init
+    from ....jobs.init import init
 
     if arguments.force and not arguments.remote:
         raise InputError("--force needs --remote", "see `dreamfold init --help`")
@@ -45,7 +45,7 @@ def _config(home: Home, arguments: Arguments) -> None:
     if key and key not in MEANINGS:
         raise InputError(f'there is no setting "{key}"', "`dreamfold config` lists them")
     if key == "remote" and value:
-        from ...jobs.sync.remote import remote_url
+        from ....jobs.sync.remote import remote_url
 
         value = remote_url(value)
     if value is not None:

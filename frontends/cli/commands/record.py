@@ -3,19 +3,19 @@
 import os
 import sys
 
-from ...memory import limits
-from ...memory.errors import InputError
-from ...memory.events.item import Item, read_item
-from ...memory.files import decode
-from ...memory.home import Home
-from ...memory.wording import shorten
-from ..actions import Call, Shown
-from ..actions.recording import relate, remember, wrap_up
-from ..signatures import fields_of
-from .actions import add_action, add_options, values_of
-from .options import CALLER_OPTIONS, calling
-from .output import show, warn
-from .parser import Arguments, Parser
+from ....memory import limits
+from ....memory.errors import InputError
+from ....memory.events.item import Item, read_item
+from ....memory.files import decode
+from ....memory.home import Home
+from ....memory.wording import shorten
+from ...actions import Call, Shown
+from ...actions.recording import relate, remember, wrap_up
+from ...signatures import fields_of
+from ..actions import add_action, add_options, values_of
+from ..options import CALLER_OPTIONS, calling
+from ..output import show, warn
+from ..parser import Arguments, Parser
 
 _OPTIONS = fields_of(Item)
 _HOW_TO_RELATE = """
@@ -70,7 +70,7 @@ def _remember(home: Home, arguments: Arguments) -> None:
 
 
 def _wrap_up(home: Home, arguments: Arguments) -> None:
-    from ...memory.events.batch import parse_items
+    from ....memory.events.batch import parse_items
 
     items = parse_items(_read(arguments.file) if arguments.items is None else arguments.items)
     _show(arguments, wrap_up(Call(home, calling(home, arguments, claim=True)), items))

@@ -1,9 +1,9 @@
 """The help of `dreamfold hook`. A real call skips the parser: see `main`."""
 
-from ...memory.home import Home
-from ..hooks import run_hook
-from ..hooks.call import EVENTS, RUNTIMES
-from .parser import Arguments, Parser
+from ....memory.home import Home
+from ...hooks import run_hook
+from ...hooks.call import EVENTS, RUNTIMES
+from ..parser import Arguments, Parser
 
 
 def hook_command(parser: Parser) -> None:

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from ...jobs.doctor import examine
-from ...jobs.status import Status, status
-from ...memory.home import Home
-from ...memory.home.health import Finding, Trouble
-from ...memory.wording import count
-from ..runtimes.catalog import Runtime, short_path
-from ..runtimes.checks import check_connections, connections
-from .output import show
-from .parser import Arguments, Parser
+from ....jobs.doctor import examine
+from ....jobs.status import Status, status
+from ....memory.home import Home
+from ....memory.home.health import Finding, Trouble
+from ....memory.wording import count
+from ...runtimes.catalog import Runtime, short_path
+from ...runtimes.checks import check_connections, connections
+from ..output import show
+from ..parser import Arguments, Parser
 from .schedule import labelled, local_time
 
 _MOST_LINES = 8
@@ -83,7 +83,7 @@ def all_findings(home: Home) -> list[Finding]:
 
 
 def _check_fleet(home: Home) -> list[Finding]:
-    from ...fleet.storage.health import check_server
+    from ....fleet.storage.health import check_server
 
     return [Finding(check.state, "fleet", check.detail, check.remedy) for check in check_server(home)]
 

@@ -1,18 +1,18 @@
 """`review`, `answer` and `decide`."""
 
-from ...jobs.review import Asked
-from ...memory import clock
-from ...memory.home import Home
-from ...memory.ranks import PERSON
-from ...memory.recall.view import View
-from ...memory.wording import count
-from ..actions import curating
-from ..signatures import options_of
-from .actions import act, add_options
+from ....jobs.review import Asked
+from ....memory import clock
+from ....memory.home import Home
+from ....memory.ranks import PERSON
+from ....memory.recall.view import View
+from ....memory.wording import count
+from ...actions import curating
+from ...signatures import options_of
+from ..actions import act, add_options
+from ..options import calling
+from ..output import show
+from ..parser import Arguments, Parser
 from .entries import marks_of
-from .options import calling
-from .output import show
-from .parser import Arguments, Parser
 
 _MOST_ENTRIES = 10
 
@@ -66,7 +66,7 @@ def decide_command(parser: Parser) -> None:
 
 
 def _decide(home: Home, arguments: Arguments) -> None:
-    from ...jobs.answer import decide
+    from ....jobs.answer import decide
     from .correct import show_corrected
 
     caller, version = calling(home, arguments), arguments.if_version or ""

@@ -3,15 +3,15 @@
 import os
 import sys
 
-from ...jobs.correct import Corrected, edit, forget, promote
-from ...jobs.correct.purge import Copy, Purged, copies_of, purge, version_of
-from ...jobs.undo import bring_back, undo
-from ...memory.errors import InputError
-from ...memory.home import Home
-from ...memory.wording import count, shorten
-from .options import calling
-from .output import progress, show, warn
-from .parser import Arguments, Parser
+from ....jobs.correct import Corrected, edit, forget, promote
+from ....jobs.correct.purge import Copy, Purged, copies_of, purge, version_of
+from ....jobs.undo import bring_back, undo
+from ....memory.errors import InputError
+from ....memory.home import Home
+from ....memory.wording import count, shorten
+from ..options import calling
+from ..output import progress, show, warn
+from ..parser import Arguments, Parser
 
 _LINES_SHOWN = 8
 _IN_HISTORY = """Your other machines erase it at their next sync.

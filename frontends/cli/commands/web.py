@@ -3,11 +3,11 @@
 import sys
 from pathlib import Path
 
-from ...memory.errors import InputError
-from ...memory.home import Home
-from ...memory.wording import count
-from .output import progress, show
-from .parser import Arguments, Parser
+from ....memory.errors import InputError
+from ....memory.home import Home
+from ....memory.wording import count
+from ..output import progress, show
+from ..parser import Arguments, Parser
 
 
 def web_command(parser: Parser) -> None:
@@ -34,7 +34,7 @@ def _web(home: Home, arguments: Arguments) -> None:
 def _launch(home: Home, arguments: Arguments) -> None:
     import webbrowser
 
-    from ..web.running import launch
+    from ...web.running import launch
 
     if arguments.port:
         raise InputError("--launch takes whichever port the page has", "leave --port out")
@@ -49,8 +49,8 @@ def _serve(home: Home, arguments: Arguments) -> None:
     import webbrowser
     from contextlib import suppress
 
-    from ..web.running import announced
-    from ..web.server import Server
+    from ...web.running import announced
+    from ...web.server import Server
 
     server = Server(home, arguments.port)
     with suppress(KeyboardInterrupt), announced(home, server.link, server.port):
@@ -64,7 +64,7 @@ def _serve(home: Home, arguments: Arguments) -> None:
 
 
 def _export(home: Home, arguments: Arguments) -> None:
-    from ..web.export import export
+    from ...web.export import export
 
     exported = export(home, arguments.export)
     text = f"Exported {count(exported.entries, 'entry')} to {exported.path}"

@@ -1,15 +1,15 @@
 """`schedule install|remove|on|off|status|run`."""
 
-from ...jobs import schedule
-from ...jobs.schedule import daily, foreground
-from ...jobs.schedule.installation import SCHEDULERS
-from ...jobs.schedule.log import Progress
-from ...memory import clock
-from ...memory.clock import Time
-from ...memory.errors import DreamfoldError, InputError
-from ...memory.home import Home
-from .output import progress, show
-from .parser import Arguments, Parser
+from ....jobs import schedule
+from ....jobs.schedule import daily, foreground
+from ....jobs.schedule.installation import SCHEDULERS
+from ....jobs.schedule.log import Progress
+from ....memory import clock
+from ....memory.clock import Time
+from ....memory.errors import DreamfoldError, InputError
+from ....memory.home import Home
+from ..output import progress, show
+from ..parser import Arguments, Parser
 
 
 def schedule_command(parser: Parser) -> None:
@@ -113,7 +113,7 @@ def _run(home: Home, arguments: Arguments) -> int:
 
 
 def _sweep(home: Home, log: Progress) -> None:
-    from ...fleet.sweep import sweep
+    from ....fleet.sweep import sweep
 
     for line in sweep(home, clock.now()):
         log(line)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from ...jobs.dream import dream
-from ...jobs.report import Report, all_reports
-from ...jobs.report import report as report_of
-from ...memory import clock
-from ...memory.files import decode
-from ...memory.home import Home
-from .output import progress, show, warn
-from .parser import Arguments, Parser
+from ....jobs.dream import dream
+from ....jobs.report import Report, all_reports
+from ....jobs.report import report as report_of
+from ....memory import clock
+from ....memory.files import decode
+from ....memory.home import Home
+from ..output import progress, show, warn
+from ..parser import Arguments, Parser
 
 _LINES_SHOWN = 8
 

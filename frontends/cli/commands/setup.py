@@ -4,17 +4,17 @@ import sys
 from argparse import BooleanOptionalAction
 from pathlib import Path
 
-from ...jobs.importing import discover, import_path
-from ...memory.errors import DreamfoldError, InputError
-from ...memory.home import Home
-from ...memory.home.health import Finding
-from ...memory.wording import count
-from ..hooks.call import RUNTIMES
-from ..runtimes.catalog import short_path
-from ..runtimes.plan import Change
-from ..runtimes.setup import JUDGES, Outcome, judge_to_offer, set_up, take_down
-from .output import progress, show
-from .parser import Arguments, Parser
+from ....jobs.importing import discover, import_path
+from ....memory.errors import DreamfoldError, InputError
+from ....memory.home import Home
+from ....memory.home.health import Finding
+from ....memory.wording import count
+from ...hooks.call import RUNTIMES
+from ...runtimes.catalog import short_path
+from ...runtimes.plan import Change
+from ...runtimes.setup import JUDGES, Outcome, judge_to_offer, set_up, take_down
+from ..output import progress, show
+from ..parser import Arguments, Parser
 
 
 def setup_command(parser: Parser) -> None:

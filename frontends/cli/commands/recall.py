@@ -1,20 +1,20 @@
 """`recall` and `told`."""
 
-from ...memory import clock
-from ...memory.errors import InputError
-from ...memory.home import Home
-from ...memory.recall import receipts
-from ...memory.recall.beliefs import Recall
-from ...memory.recall.receipts import Receipt
-from ...memory.recall.telling import noting
-from ...memory.recall.telling.showing import safe
-from ...memory.wording import count, shorten
-from ..actions.reading import recall
-from ..signatures import options_of
-from .actions import act, add_options
-from .options import chosen_layer
-from .output import progress, show
-from .parser import Arguments, Parser
+from ....memory import clock
+from ....memory.errors import InputError
+from ....memory.home import Home
+from ....memory.recall import receipts
+from ....memory.recall.beliefs import Recall
+from ....memory.recall.receipts import Receipt
+from ....memory.recall.telling import noting
+from ....memory.recall.telling.showing import safe
+from ....memory.wording import count, shorten
+from ...actions.reading import recall
+from ...signatures import options_of
+from ..actions import act, add_options
+from ..options import chosen_layer
+from ..output import progress, show
+from ..parser import Arguments, Parser
 
 _MOST_SESSIONS = 20
 _MOMENTS = {

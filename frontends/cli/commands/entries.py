@@ -2,21 +2,21 @@
 
 from itertools import groupby
 
-from ...jobs.explain import Explanation, list_entries
-from ...memory import clock
-from ...memory.anchors.anchor import confirm_command, decode
-from ...memory.events.event import check_kind
-from ...memory.home import Home
-from ...memory.lines import DATED_KINDS, compose
-from ...memory.ranks import AGENT, JUDGE, PERSON
-from ...memory.recall.view import Doubt, View
-from ...memory.wording import count
-from ..actions import curating
-from ..signatures import options_of
-from .actions import act, add_options
-from .options import chosen_layer
-from .output import show
-from .parser import Arguments, Parser
+from ....jobs.explain import Explanation, list_entries
+from ....memory import clock
+from ....memory.anchors.anchor import confirm_command, decode
+from ....memory.events.event import check_kind
+from ....memory.home import Home
+from ....memory.lines import DATED_KINDS, compose
+from ....memory.ranks import AGENT, JUDGE, PERSON
+from ....memory.recall.view import Doubt, View
+from ....memory.wording import count
+from ...actions import curating
+from ...signatures import options_of
+from ..actions import act, add_options
+from ..options import chosen_layer
+from ..output import show
+from ..parser import Arguments, Parser
 
 _MOST_RECEIPTS = 5
 _DECIDED = {PERSON: "by a person", AGENT: "by an agent", JUDGE: "by the judge"}

@@ -6,14 +6,14 @@ from itertools import groupby
 from pathlib import Path
 from textwrap import indent
 
-from ...jobs.importing import Imported, discover, import_path
-from ...memory.events.event import Event
-from ...memory.home import Home
-from ...memory.statement import one_line
-from ...memory.wording import count, shorten
-from .options import chosen_layer
-from .output import show, warn
-from .parser import Arguments, Parser
+from ....jobs.importing import Imported, discover, import_path
+from ....memory.events.event import Event
+from ....memory.home import Home
+from ....memory.statement import one_line
+from ....memory.wording import count, shorten
+from ..options import chosen_layer
+from ..output import show, warn
+from ..parser import Arguments, Parser
 
 _MOST_LISTED = 20
 """A real import lists so many skipped lines, and a dry run all."""

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from ...memory.home import Home
-from ...memory.recall.brief import brief as make_brief
-from ...memory.recall.reader import Reader
-from ...memory.wording import count
-from ..actions import Shown
-from ..actions.reading import brief
-from ..signatures import options_of
-from .actions import act, add_options
-from .options import chosen_layer
-from .output import show
-from .parser import Arguments, Parser
+from ....memory.home import Home
+from ....memory.recall.brief import brief as make_brief
+from ....memory.recall.reader import Reader
+from ....memory.wording import count
+from ...actions import Shown
+from ...actions.reading import brief
+from ...signatures import options_of
+from ..actions import act, add_options
+from ..options import chosen_layer
+from ..output import show
+from ..parser import Arguments, Parser
 
 
 def brief_command(parser: Parser) -> None:
@@ -36,7 +36,7 @@ def _brief(home: Home, arguments: Arguments) -> None:
 
 
 def _write(home: Home, arguments: Arguments) -> Shown:
-    from ...jobs.brief_file import write_brief
+    from ....jobs.brief_file import write_brief
 
     # A file is read by many sessions, and on other machines, so it is addressed to none.
     reader = Reader(chosen_layer(home, arguments.project))

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...jobs.check import check
-from ...memory.anchors.anchor import HOLDS, NO_ANCHORS, STALE, UNKNOWN, confirm_command
-from ...memory.errors import InputError
-from ...memory.files import printable
-from ...memory.home import Home
-from ...memory.wording import count, shorten
-from .options import calling
-from .output import show
-from .parser import Arguments, Parser
+from ....jobs.check import check
+from ....memory.anchors.anchor import HOLDS, NO_ANCHORS, STALE, UNKNOWN, confirm_command
+from ....memory.errors import InputError
+from ....memory.files import printable
+from ....memory.home import Home
+from ....memory.wording import count, shorten
+from ..options import calling
+from ..output import show
+from ..parser import Arguments, Parser
 
 _WIDTH = 200
 _WHAT_TO_DO = f"""\
@@ -68,7 +68,7 @@ def _check_entries(home: Home, arguments: Arguments) -> bool:
 
 
 def _check_files(arguments: Arguments) -> bool:
-    from ...jobs.check.file import check_files
+    from ....jobs.check.file import check_files
 
     files = check_files(arguments.file)
     lines = [line for file in files.values() for line in file.lines]
@@ -86,7 +86,7 @@ def _check_files(arguments: Arguments) -> bool:
 
 
 def _confirm(home: Home, arguments: Arguments) -> int:
-    from ...jobs.check.confirming import confirm
+    from ....jobs.check.confirming import confirm
 
     views = confirm(home, arguments.confirm, calling(home, arguments))
     text = "\n".join(f"Confirmed: {shorten(view.text, _WIDTH)} [{view.id}]" for view in views)

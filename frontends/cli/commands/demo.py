@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ...memory.home import Home
-from .output import progress, show
-from .parser import Arguments, Parser
+from ....memory.home import Home
+from ..output import progress, show
+from ..parser import Arguments, Parser
 
 
 def demo_command(parser: Parser) -> None:
@@ -15,6 +15,6 @@ def demo_command(parser: Parser) -> None:
 
 
 def _demo(home: Home, arguments: Arguments) -> None:
-    from ...jobs.demo import demo
+    from ....jobs.demo import demo
 
     show(arguments, demo(arguments.folder, progress if arguments.json else print)._asdict(), "")
