@@ -78,7 +78,7 @@ def _settle(
             settle(change, draft, tiers, Batch(home, change.state, events))
         else:
             draft.add(Skip(asked.id, "rejected in the review"))
-            draft.folded[asked.id] = (asked.entries[0].text, "")
+            draft.absorbed[asked.id] = (asked.entries[0].text, "")
         touched = [*touched_by([draft.run]), *(view.id for view in asked.entries if choice == "same")]
         Promoter(draft, tiers, change.settings, change.private).promote(touched)
         return conclude(change, draft)

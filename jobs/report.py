@@ -211,7 +211,7 @@ def save_report(home: Home, report: Report, draft: Draft) -> None:
     """Leave the report as a file, beside what only this machine knows of the run."""
     if report.hand_edits:
         _save(home, report.hand_edits, {})
-    _save(home, report, draft.folded)
+    _save(home, report, draft.absorbed)
     for old in list_folder(home.local / "reports")[:-_KEPT_REPORTS]:
         (home.local / "reports" / old).unlink()
 
@@ -298,11 +298,11 @@ def _as_applied(state: State, record: Record, run: Run) -> Record:
     if not isinstance(record, Reword | Forget) or record.id not in state.entries:
         return record
     entry = state.entries[record.id]
-    if not entry.twins or any(step.record == record for step in entry.history):
+    if not entry.rival_edits or any(step.record == record for step in entry.history):
         return record
-    split_off = list(entry.twins)
+    split_off = list(entry.rival_edits)
     for other in split_off:
-        split_off += other.twins
+        split_off += other.rival_edits
     applied = (step.record for other in split_off for step in other.history if step.run.id == run.id)
     return next((one for one in applied if type(one) is type(record)), record)
 

@@ -111,7 +111,7 @@ def forget(
         else:
             # Its words never stood in a curated file, so they stay out of the ledger.
             draft.add(Skip(found.id, "forgotten before a dream"))
-            draft.folded[found.id] = (found.text, "")
+            draft.absorbed[found.id] = (found.text, "")
         return conclude(change, draft)._replace(entry=_view(change, found))
 
 

@@ -133,7 +133,11 @@ class Copies:
 
 def purge_of(entry: Entry, fingerprints: Iterable[str]) -> Purge:
     """With the digests by which its lines and its repeats are still known once the words are gone."""
-    known = {*entry.traces, *((one.file, one.digest) for one in (entry, *entry.twins)), *purge_marks(entry)}
+    known = {
+        *entry.former_lines,
+        *((one.file, one.digest) for one in (entry, *entry.rival_edits)),
+        *purge_marks(entry),
+    }
     known |= {(entry.file, mark) for mark in fingerprints}
     return Purge(entry.id, tuple(sorted(f"{digest} {file}" for file, digest in known)))
 
@@ -145,7 +149,7 @@ def version_of(copies: Iterable[Copy]) -> str:
 
 def _offshoots(state: State, entry: Entry) -> Iterator[Entry]:
     """The entries that were made from this one's words, or from which it was made."""
-    yield from entry.twins
+    yield from entry.rival_edits
     for question in entry.questions:
         if question.type == REVIVE:
             yield from question.entries

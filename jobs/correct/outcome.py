@@ -40,6 +40,6 @@ def conclude(change: Change, draft: Draft, entry: Entry | None = None, message: 
     run = change.commit(draft)
     if not change.dry:
         change.finish()
-    report = make_report(change.state, [run] if run else [], draft.folded, [])
+    report = make_report(change.state, [run] if run else [], draft.absorbed, [])
     report = report._replace(command=draft.run.command, run=None if change.dry else report.run)
     return Corrected(report, view_of(entry, change.state) if entry else None, change.warnings, message)

@@ -105,7 +105,7 @@ def _waiting(change: Change, draft: Draft) -> list[Event]:
 
 def _report(change: Change, draft: Draft) -> Report:
     runs = [run for run in (change.captured, draft.run) if run and run.records]
-    report = make_report(change.state, runs, draft.folded, [*change.warnings, *_stale_note(change)])
+    report = make_report(change.state, runs, draft.absorbed, [*change.warnings, *_stale_note(change)])
     report.counts["skipped"] += len(change.scan().malformed)
     return report
 

@@ -326,7 +326,7 @@ class Inverse:
 def reopen(change: Change, draft: Draft, event_ids: set[str]) -> None:
     """Let consumed events wait again."""
     for event in find_events(change.home, event_ids) if event_ids else ():
-        draft.folded[event.id] = (event.text, "")
+        draft.absorbed[event.id] = (event.text, "")
         path = Path(event.path)
         # Nobody looks for waiting events in the archive.
         if path.parent.name == "archive" and not change.dry:

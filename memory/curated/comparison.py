@@ -63,7 +63,7 @@ def compare_files(places: Places, edits: Mapping[str, Edit], private: frozenset[
 
 def has_had(entry: Entry, file: str, digest: str) -> bool:
     """Whether the entry once stood in that file with that wording."""
-    return any(digest == former and is_same_file(file, place) for place, former in entry.traces)
+    return any(digest == former and is_same_file(file, place) for place, former in entry.former_lines)
 
 
 def _compare(places: Places, name: str, edit: Edit) -> Comparison:

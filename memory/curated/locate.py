@@ -32,13 +32,13 @@ class Places:
         self._former: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
         for entry in state.entries.values():
             self._current[entry.file.lower()].append(entry)
-            if entry.traces:
+            if entry.former_lines:
                 self._note_former(entry)
 
     def _note_former(self, entry: Entry) -> None:
         # One machine may have moved it while another reworded it or renamed its project, so any of its
         # wordings can be in any of its places.
-        files, digests = map(dict.fromkeys, zip((entry.file, entry.digest), *entry.traces, strict=True))
+        files, digests = map(dict.fromkeys, zip((entry.file, entry.digest), *entry.former_lines, strict=True))
         if self._state.names.renames:
             layers = {layout.layer_of(file) for file in files} - {None}
             files |= {
@@ -110,7 +110,7 @@ class Places:
 
 def purge_marks(entry: Entry) -> set[tuple[str, str]]:
     """(file, digest) pairs by which an entry's lines are still found once its words are erased."""
-    files = {entry.file, *(file for file, _ in entry.traces)}
+    files = {entry.file, *(file for file, _ in entry.former_lines)}
     return {(file, words_digest(markdown)) for file in files for markdown in _wordings(entry)}
 
 

@@ -77,7 +77,10 @@ def _patch(state: State, reading: Reading, file: str, standing: list[Entry], as_
 
     # Two people's wordings of one line stand together until somebody chooses.
     partners = {
-        one: (entry, *entry.twins) for entry in standing if entry.twins for one in (entry, *entry.twins)
+        one: (entry, *entry.rival_edits)
+        for entry in standing
+        if entry.rival_edits
+        for one in (entry, *entry.rival_edits)
     }
     for block, entry in reading.found:
         for partner in partners.get(entry, ()) if entry else ():

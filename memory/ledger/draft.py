@@ -12,7 +12,7 @@ class Draft:
         self.run = run
         self.notes: list[str] = []
         """For the report on this machine. They never enter the ledger."""
-        self.folded: dict[str, tuple[str, str]] = {}
+        self.absorbed: dict[str, tuple[str, str]] = {}
         """The words of each event that became no entry of its own, and why. Local, like the notes."""
 
     def add(self, record: Record) -> bool:

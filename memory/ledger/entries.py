@@ -58,12 +58,12 @@ class Entry:
     last_backed: Time = ""
     """When a run last added to its evidence."""
     absorbed: list["Entry"] = field(default_factory=list)
-    twins: list["Entry"] = field(default_factory=list)
+    rival_edits: list["Entry"] = field(default_factory=list)
     """The entries that split off when this one was edited by hand on two machines."""
     shadows: tuple[Shadow, ...] = ()
     """The verdicts that outdate it on a branch."""
     questions: list["Question"] = field(default_factory=list)
-    traces: tuple[tuple[str, str], ...] = ()
+    former_lines: tuple[tuple[str, str], ...] = ()
     """(file, digest) of the wordings and places that it had before."""
     history: list[Step] = field(default_factory=list)
 

@@ -43,7 +43,7 @@ def fingerprint(text: str) -> str:
 
 def fingerprints_in(purged: Iterable[Entry]) -> set[str]:
     """A purge keeps its fingerprints among the digests of the entry's lines."""
-    return {digest for entry in purged for _, digest in entry.traces}
+    return {digest for entry in purged for _, digest in entry.former_lines}
 
 
 def wordings_of(entry: Entry) -> list[str]:
@@ -130,6 +130,6 @@ def delete_caches(home: Home, events: Container[str]) -> None:
 def _is_still_shown(home: Home, state: State, entry: Entry) -> bool:
     """Whether a file that could not be patched has the entry's line, from which new caches will be made."""
     neighbours = (one for one in state.entries.values() if one.file == entry.file and not one.purged)
-    digests = {digest for _, digest in entry.traces} - {one.digest for one in neighbours}
+    digests = {digest for _, digest in entry.former_lines} - {one.digest for one in neighbours}
     text = decode(read_file(home.local / "seen" / entry.file) or b"")
     return any(line and lines.digest_of(lines.body_of(line)) in digests for line in text.splitlines())

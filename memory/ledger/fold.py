@@ -221,7 +221,7 @@ class State:
         if entry.by_hand and record.was != entry.digest and record.text != entry.text:
             # The writer had not seen the present wording, which is also a person's.
             return self._keep_both(entry, record, run)
-        entry.traces += ((entry.file, entry.digest),)
+        entry.former_lines += ((entry.file, entry.digest),)
         if (record.text, record.attributes.steps) != (entry.text, entry.attributes.steps):
             entry.check = None
         entry.text, entry.why, entry.attributes, entry.raw = wording
@@ -240,7 +240,7 @@ class State:
             return False
         rival = self.entries[added.id]
         note_edited_line(entry, rival, record)
-        entry.twins.append(rival)
+        entry.rival_edits.append(rival)
         self._ask_pair(entry, rival, "one entry was edited by hand on two machines", run)
         return True
 
@@ -270,7 +270,7 @@ class State:
         before = (entry.file, entry.digest)
         entry.file, entry.kind = layout.in_layer(file, self.names.layer(layout.layer_of(file))), kind
         if before != (entry.file, entry.digest):
-            entry.traces += (before, (file, before[1]))
+            entry.former_lines += (before, (file, before[1]))
 
     def _retire(self, entry: Entry, record: Replace | Merge) -> bool:
         if record.winner not in self.entries or entry.status not in LIVE:
@@ -297,13 +297,13 @@ class State:
 
     def _purge(self, entry: Entry, record: Purge) -> None:
         given = (trace.partition(" ") for trace in record.traces)
-        entry.traces += ((entry.file, entry.digest), *((file, digest) for digest, _, file in given))
+        entry.former_lines += ((entry.file, entry.digest), *((file, digest) for digest, _, file in given))
         entry.text = entry.why = entry.raw = entry.section = ""
         entry.evidence = [item._replace(ref="") for item in entry.evidence]
         entry.attributes, entry.check, entry.purged = NO_ATTRIBUTES, None, True
         self._set_status(entry, "forgotten")
         # Another machine may have merged other wordings into it meanwhile.
-        for other in (*entry.twins, *entry.absorbed):
+        for other in (*entry.rival_edits, *entry.absorbed):
             if not other.purged:
                 self._purge(other, Purge(other.id))
 

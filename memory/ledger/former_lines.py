@@ -11,8 +11,8 @@ from .records import Add, EntryRecord, Move, Reword, Run
 
 
 def note_line(entry: Entry, file: str, digest: str) -> None:
-    if (file, digest) not in ((entry.file, entry.digest), *entry.traces):
-        entry.traces += ((file, digest),)
+    if (file, digest) not in ((entry.file, entry.digest), *entry.former_lines):
+        entry.former_lines += ((file, digest),)
 
 
 def note_overruled(entry: Entry, record: EntryRecord) -> None:
@@ -56,7 +56,9 @@ def raw_of_rival(record: Reword) -> str:
 
 def rival_meant(entry: Entry, was: str) -> Entry | None:
     """The rival edit whose wording a writer saw under the entry's id."""
-    if not entry.twins or was == entry.digest:
+    if not entry.rival_edits or was == entry.digest:
         return None
-    had_it = (one for one in entry.twins if was in (one.digest, *(digest for _, digest in one.traces)))
+    had_it = (
+        one for one in entry.rival_edits if was in (one.digest, *(digest for _, digest in one.former_lines))
+    )
     return next(had_it, None)

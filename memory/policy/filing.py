@@ -44,6 +44,6 @@ def _file(draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str],
             matcher.add(draft.state.entries[record.id])
     draft.notes += settlement.notes
     if settlement.absorbed:
-        draft.folded[event.id] = (event.text, settlement.absorbed)
+        draft.absorbed[event.id] = (event.text, settlement.absorbed)
     if event.kind == "rule":
-        draft.folded |= {other.id: (other.text, "a rule names it as related") for other in known.related}
+        draft.absorbed |= {other.id: (other.text, "a rule names it as related") for other in known.related}

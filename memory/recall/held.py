@@ -133,7 +133,7 @@ class HeldState(State):
         for key, row in rows.items():
             entry = self.entries[key]
             entry.absorbed = [self.entries[other] for other in row.get("absorbed", ())]
-            entry.twins = [self.entries[other] for other in row.get("rival_edits", ())]
+            entry.rival_edits = [self.entries[other] for other in row.get("rival_edits", ())]
             entry.questions = [self._question(*fields) for fields in row.get("questions", ())]
         return self.entries[wanted]
 
@@ -172,12 +172,12 @@ def _row(entry: Entry, state: State) -> str:
         row["attributes"] = entry.attributes
     if entry.kept or entry.endorsed or entry.purged:
         row["flags"] = [getattr(entry, name) for name in _FLAGS]
-    if entry.check or entry.shadows or entry.traces:
-        row |= {"check": entry.check, "shadows": entry.shadows, "former": entry.traces}
-    if entry.absorbed or entry.twins:
+    if entry.check or entry.shadows or entry.former_lines:
+        row |= {"check": entry.check, "shadows": entry.shadows, "former": entry.former_lines}
+    if entry.absorbed or entry.rival_edits:
         row |= {
             "absorbed": [one.id for one in entry.absorbed],
-            "rival_edits": [one.id for one in entry.twins],
+            "rival_edits": [one.id for one in entry.rival_edits],
         }
     if entry.questions and (entry.status in LIVE or entry.status == "forgotten"):
         row["questions"] = [
@@ -199,7 +199,7 @@ def _entry(row: dict[str, Any]) -> Entry:
         evidence=list(map(Evidence._make, row["evidence"])),
         check=Check(*_frozen(check)) if check else None,
         shadows=tuple(map(Shadow._make, row.get("shadows", ()))),
-        traces=tuple(map(tuple, row.get("former", ()))),
+        former_lines=tuple(map(tuple, row.get("former", ()))),
     )
 
 
