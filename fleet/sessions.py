@@ -7,7 +7,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from ..memory import ids
+from ..memory import ids, local_files
 from ..memory.files import read_file, write_file
 from ..memory.home import Home
 
@@ -61,7 +61,7 @@ def mark(home: Home, tag: str, kind: str) -> Path:
 
 
 def marks_folder(home: Home) -> Path:
-    return home.local / "fleet" / "sessions"
+    return home.local / local_files.FLEET / "sessions"
 
 
 def _read(path: Path) -> str:

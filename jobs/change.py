@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from ..memory import clock, ids
+from ..memory import clock, ids, local_files
 from ..memory.clock import Time
 from ..memory.curated.capture import capture
 from ..memory.curated.rendering import render_files
@@ -92,7 +92,7 @@ class Change:
 
     def patched(self) -> dict[str, bytes | None]:
         """The new bytes of each file that does not agree with the entries."""
-        is_behind = read_file(self.home.local / "patched") != self._stamp().encode()
+        is_behind = read_file(self.home.local / local_files.PATCHED) != self._stamp().encode()
         if not (is_behind or self._has_edits or self.starting_points):
             return {}
         files = render_files(
@@ -109,7 +109,7 @@ class Change:
 
     def write(self, files: Versions) -> list[str]:
         """Write files that agree with the ledger. Returns those that are held or were just edited."""
-        mark, stamp = self.home.local / "patched", self._stamp().encode()
+        mark, stamp = self.home.local / local_files.PATCHED, self._stamp().encode()
         # Deletions come last: a file that moves must stand in its new place before it leaves the old.
         in_turn = sorted(files, key=lambda file: files[file] is None)
         skipped = [file for file in in_turn if not self.copy.write(file, files[file])]
@@ -162,7 +162,7 @@ class Change:
         self.starting_points |= captured.put_back
         if not self.dry:
             # Until the patch has run, the mark must not say that these files agree with the ledger.
-            (self.home.local / "patched").unlink(missing_ok=True)
+            (self.home.local / local_files.PATCHED).unlink(missing_ok=True)
             self.copy.note_seen(edits.keys() - captured.put_back)
 
     def _erase(self) -> None:
@@ -241,7 +241,7 @@ def watched(home: Home, job: str) -> Iterator[list[DreamfoldError]]:
 
 def home_token(home: Home) -> str:
     """Marks this home's runs. A copy of the home at another place or on another machine gets its own."""
-    path = home.local / "token"
+    path = home.local / local_files.TOKEN
     with suppress(FileExistsError):
         if not path.exists():
             write_file(path, os.urandom(8).hex().encode(), replace=False)

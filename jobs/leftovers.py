@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ..memory import layout
+from ..memory import layout, local_files
 from ..memory.events.waiting import event_folders
 from ..memory.files import TEMPORARY_PREFIX, list_folder
 from ..memory.home import Home
@@ -21,8 +21,8 @@ def clear_leftovers(home: Home) -> None:
         *(folder / "archive" for folder in curated),
         *(folder.parent / "ledger" for folder in curated),
         *_inside(home.root / "ledger"),
-        *(Path(folder) for folder, _, _ in os.walk(home.local / "seen")),
-        *(home.local / name for name in ("undo", "reports")),
+        *(Path(folder) for folder, _, _ in os.walk(home.local / local_files.SEEN)),
+        *(home.local / name for name in (local_files.UNDO, local_files.REPORTS)),
     ]
     for folder in under_lock:
         _clear(folder, float("inf"))

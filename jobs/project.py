@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from ..memory import layout
+from ..memory import layout, local_files
 from ..memory.errors import InputError
 from ..memory.home import Home
 from ..memory.ledger.draft import Draft
@@ -139,7 +139,7 @@ def make_private(home: Home, project: str) -> str:
     with changing(home) as change:
         name = change.state.names.current(checked_name(home, project))
         mark_private(home, name)
-        (home.local / "patched").unlink(missing_ok=True)
+        (home.local / local_files.PATCHED).unlink(missing_ok=True)
         change.refold(change.runs)
         draft = change.draft("private")
         take_back_reasons(draft, name)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import templates
-from ..memory import clock
+from ..memory import clock, local_files
 from ..memory.clock import Time
 from ..memory.errors import InputError
 from ..memory.files import list_folder, read_file, write_file
@@ -212,8 +212,8 @@ def save_report(home: Home, report: Report, draft: Draft) -> None:
     if report.hand_edits:
         _save(home, report.hand_edits, {})
     _save(home, report, draft.absorbed)
-    for old in list_folder(home.local / "reports")[:-_KEPT_REPORTS]:
-        (home.local / "reports" / old).unlink()
+    for old in list_folder(home.local / local_files.REPORTS)[:-_KEPT_REPORTS]:
+        (home.local / local_files.REPORTS / old).unlink()
 
 
 def _save(home: Home, report: Report, folded: Mapping[str, Sequence[str]]) -> None:
@@ -223,7 +223,7 @@ def _save(home: Home, report: Report, folded: Mapping[str, Sequence[str]]) -> No
 
 
 def _saved_path(home: Home, run_id: str, suffix: str) -> Path:
-    return home.local / "reports" / f"{run_id:0>15}.{suffix}"
+    return home.local / local_files.REPORTS / f"{run_id:0>15}.{suffix}"
 
 
 def _lines(

@@ -4,11 +4,11 @@ import json
 import os
 import sys
 
-from ...memory import ids
+from ...memory import ids, local_files
 
 EVENTS = ("session-start", "prompt", "tool", "subagent-start", "stop", "pre-compact", "session-end")
 RUNTIMES = ("claude", "codex", "gemini", "cursor")
-LOG = "logs/hooks.log"
+LOG = f"{local_files.LOGS}/hooks.log"
 """Under the home's local folder."""
 PROBE = "DREAMFOLD_PROBE"
 """The variable that `doctor` sets for its trial call, which must leave no trace."""
@@ -69,7 +69,7 @@ class Call:
 
     def is_off(self) -> bool:
         """Whether the memory is switched off here. While nothing is off, this loads nothing."""
-        marks = f"{self.root}/.dreamfold/off"
+        marks = f"{self.root}/{local_files.FOLDER}/{local_files.OFF}"
         if not os.environ.get("DREAMFOLD_OFF") and not (os.path.isdir(marks) and os.listdir(marks)):
             return False
         from ...memory.home import Home
@@ -123,7 +123,7 @@ class Call:
 
 
 def mark_path(root: str, session: str, name: str) -> str:
-    return f"{root}/.dreamfold/sessions/{ids.derive('session', session)}.{name}"
+    return f"{root}/{local_files.FOLDER}/{local_files.SESSIONS}/{ids.derive('session', session)}.{name}"
 
 
 def log_failure(call: Call, error: BaseException) -> None:
@@ -136,7 +136,7 @@ def log_failure(call: Call, error: BaseException) -> None:
 
         if not call.has_home():
             return
-        path = f"{call.root}/.dreamfold/{LOG}"
+        path = f"{call.root}/{local_files.FOLDER}/{LOG}"
         os.makedirs(os.path.dirname(path), exist_ok=True)
         if os.path.exists(path) and os.path.getsize(path) > _LOG_BYTES:
             os.replace(path, f"{path}.old")

@@ -6,6 +6,7 @@ None of these commands writes outside the home or changes a person's entry.
 import os
 from pathlib import Path
 
+from ...memory import local_files
 from ...memory.errors import InputError
 from ...memory.events.runtime import detect_runtime
 from ...memory.home import Home
@@ -35,7 +36,7 @@ def writable_folders(home: Home) -> list[Path]:
     The daily job runs outside any sandbox, and obeys the home's settings and its git directory. So a sandbox
     gets neither those nor a folder above them.
     """
-    local = [home.local / name for name in ("sessions", "verdicts", "fleet")]
+    local = [home.local / name for name in (local_files.SESSIONS, local_files.VERDICTS, local_files.FLEET)]
     return [home.root / "projects", home.root / "org-memory" / "events", *local]
 
 

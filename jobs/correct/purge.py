@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from ...memory import layout
+from ...memory import layout, local_files
 from ...memory.errors import ConflictError
 from ...memory.events.caller import Caller
 from ...memory.events.event import Event
@@ -95,5 +95,5 @@ def _words(change: Change, copies: Copies) -> tuple[list[str], list[str]]:
 
 
 def _may_have_synced(change: Change, entries: list[Entry]) -> bool:
-    has_remote = bool(change.settings.remote) or (change.home.local / "git").exists()
+    has_remote = bool(change.settings.remote) or (change.home.local / local_files.GIT).exists()
     return has_remote and any(layout.is_ledger(entry.history[0].run.path) for entry in entries)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 
-from ...memory import clock, layout
+from ...memory import clock, layout, local_files
 from ...memory.curated.working_copy import WorkingCopy
 from ...memory.errors import DreamfoldError
 from ...memory.events.event import Event, id_in_name
@@ -31,7 +31,7 @@ _MOST_DELETIONS = 5
 
 
 def check_settings(home: Home) -> Iterator[Finding]:
-    settings, path = home.settings, home.local / "config.toml"
+    settings, path = home.settings, home.local / local_files.SETTINGS
     for key in tomllib.loads(decode(read_file(path) or b"")):
         if key not in MEANINGS:
             likely = get_close_matches(key, MEANINGS, n=1)
@@ -110,7 +110,7 @@ def check_index(home: Home) -> Iterator[Finding]:
         yield Finding(
             "warning", "index", "not rebuilt, because the home is read-only", "run this where it is not"
         )
-    elif is_held(home.local / "lock"):
+    elif is_held(home.local / local_files.LOCK):
         yield Finding("ok", "index", "left to the command that is changing the memory right now")
     else:
         rebuild_index(home)

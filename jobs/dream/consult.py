@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from ...memory import clock
+from ...memory import clock, local_files
 from ...memory.events.relations import VERDICTS
 from ...memory.files import read_file, write_file
 from ...memory.ledger.draft import Draft
@@ -21,7 +21,7 @@ _DAYS_BEFORE_RETRY = 7
 
 def consult(change: Change, draft: Draft, progress: Progress) -> list[str]:
     """Apply the model's verdicts, and return the ids of the entries that it called the same."""
-    settings, path = change.settings, change.home.local / "consulted.json"
+    settings, path = change.settings, change.home.local / local_files.CONSULTED
     if not settings.judge or change.dry:
         return []
     today, recent = clock.to_day(change.now), clock.to_day(clock.shift(change.now, days=-_DAYS_BEFORE_RETRY))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...memory import clock, ids
+from ...memory import clock, ids, local_files
 from ...memory.clock import Time
 from ...memory.events.event import time_in_name
 from ...memory.events.quiet_folders import note_quiet_folders, quiet_folders
@@ -25,7 +25,9 @@ _LONGEST_DAYS = 7
 def is_idle(home: Home, now: Time) -> bool:
     """Whether everything is as the last dream left it, and nothing has come due."""
     with suppress(OSError, ValueError):
-        noted_at, due, noted = (read_file(home.local / "idle") or b"").decode(errors="replace").split(" ")
+        noted_at, due, noted = (
+            (read_file(home.local / local_files.IDLE) or b"").decode(errors="replace").split(" ")
+        )
         if noted_at <= now < due and quiet_folders(home) >= {folder for _, folder in event_folders(home)}:
             files = {file: home.path(file) for file in home.curated_files()}
             if all(path.is_file() and not path.is_symlink() for path in files.values()):
@@ -35,9 +37,9 @@ def is_idle(home: Home, now: Time) -> bool:
 
 def note_idle(change: Change, *, is_clean: bool) -> None:
     """After a dream. It is not clean if it had to warn or to skip a file: the next one must do so too."""
-    home, mark = change.home, change.home.local / "idle"
+    home, mark = change.home, change.home.local / local_files.IDLE
     is_quiet = note_quiet_folders(home, change.scan().consumed)
-    has_verdicts = bool(list_folder(home.local / "verdicts"))
+    has_verdicts = bool(list_folder(home.local / local_files.VERDICTS))
     awaits_the_judge = change.settings.judge and change.state.open_questions()
     if is_clean and is_quiet and not has_verdicts and not awaits_the_judge:
         write_file(
@@ -53,7 +55,8 @@ def _inputs(home: Home, files: dict[str, bytes]) -> str:
     """A digest of all that a dream reads besides events."""
     ledger = [f"{path} {(home.root / path).stat().st_mtime_ns}" for path in ledger_paths(home)]
     curated = [f"{file} {file_digest(data)}" for file, data in sorted(files.items())]
-    local = [name for folder in ("verdicts", "claims") for name in list_folder(home.local / folder)]
+    folders = (local_files.VERDICTS, local_files.CLAIMS)
+    local = [name for folder in folders for name in list_folder(home.local / folder)]
     marks = [str(index_path(home).stat().st_mtime_ns), *sorted(home.private_projects())]
     return ids.derive(
         *ledger, *curated, *local, *marks, *_moves_in_the_code(home), repr(home.settings), length=24

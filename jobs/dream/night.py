@@ -4,7 +4,7 @@ from contextlib import closing
 from itertools import takewhile
 from pathlib import Path
 
-from ...memory import clock
+from ...memory import clock, local_files
 from ...memory.clock import Time
 from ...memory.events.event import TRANSCRIPT, Event
 from ...memory.events.relations import Relation, latest, read_relations
@@ -144,4 +144,4 @@ def _thresholds(change: Change) -> bytes:
 
 
 def _thresholds_file(change: Change) -> Path:
-    return change.home.local / "thresholds"
+    return change.home.local / local_files.THRESHOLDS

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from ...memory import clock
+from ...memory import clock, local_files
 from ...memory.clock import Time
 from ...memory.home import Home, health
 from ...memory.home.health import Trouble
@@ -108,7 +108,7 @@ def _unit_fault(home: Home, holder: Scheduler) -> str:
 
 def _installed_at(home: Home, now: Time) -> Time:
     # The first release left no mark, and its `setup` wrote the settings just before it installed the job.
-    for path in (schedule_folder(home) / INSTALLED_MARK, home.local / "config.toml"):
+    for path in (schedule_folder(home) / INSTALLED_MARK, home.local / local_files.SETTINGS):
         with suppress(OSError):
             return clock.from_epoch(path.stat().st_mtime)
     return now

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from ...memory import clock
+from ...memory import clock, local_files
 from ...memory.home import Home
 from ...memory.secrets import mask
 
@@ -17,7 +17,7 @@ OLD_FILES = 3
 
 
 def log_file(home: Home) -> Path:
-    return home.local / "logs" / "daily.log"
+    return home.local / local_files.LOGS / "daily.log"
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import json
 from contextlib import closing, suppress
 
-from ...memory import layout
+from ...memory import layout, local_files
 from ...memory.curated.capture import Edit, capture
 from ...memory.curated.layout_merge import merge_layout
 from ...memory.curated.locate import Places
@@ -25,7 +25,7 @@ class Exchange:
     def __init__(self, change: Change, repository: Repository, head: Tree, base: Tree) -> None:
         self._change, self._repository, self._head, self._base = change, repository, head, base
         self._root = change.home.root
-        self._behind_file = change.home.local / "behind.json"
+        self._behind_file = change.home.local / local_files.BEHIND
         self._files: dict[str, bytes | None] = {}
         self.pulled = 0
         self.is_torn = False

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ...memory import local_files
 from ...memory.errors import DreamfoldError
 from ...memory.processes import is_held
 from .remote_errors import GitTimeoutError, error_from
@@ -80,7 +81,7 @@ class Git:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._git = _git_python(folder)
-        self._busy = folder.with_name("git-running")
+        self._busy = folder.with_name(local_files.GIT_RUNNING)
         _await_orphan(self._busy)
         # We hold the home's lock, so any lock of git's was left by a run that was killed.
         for leftover in [path for pattern in _LEFTOVERS for path in folder.glob(pattern)]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from ...memory import local_files
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.secrets import mask
@@ -38,4 +39,4 @@ def refuse_code(home: Home, paths: Iterable[str]) -> None:
 
 
 def _note(home: Home) -> Path:
-    return home.local / "forced-remote"
+    return home.local / local_files.FORCED_REMOTE

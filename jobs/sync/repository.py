@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ...memory import clock, ids, layout, limits
+from ...memory import clock, ids, layout, limits, local_files
 from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
 from ...memory.files import read_file, write_file
@@ -40,7 +40,7 @@ class Repository:
     def __init__(self, home: Home) -> None:
         settings = home.settings
         self._url, self._seconds, self._machine = settings.remote, settings.sync_timeout, settings.machine
-        self._home, self._git = home, Git(home.local / "git")
+        self._home, self._git = home, Git(home.local / local_files.GIT)
         self._trees = {"": Tree("", {}, {})}
         self._branch = self._base = ""
         self._has_moved = False

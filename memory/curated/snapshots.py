@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from .. import local_files
 from ..files import file_digest, list_folder, read_file, write_file
 from ..home import Home
 
@@ -19,8 +20,8 @@ def save_snapshot(home: Home, run_id: str, before: Versions, after: Versions) ->
         for file, new in after.items()
     }
     write_file(_path(home, run_id), json.dumps(snapshot).encode(), durable=False)
-    for name in list_folder(home.local / "undo")[:-_KEPT_RUNS]:
-        (home.local / "undo" / name).unlink()
+    for name in list_folder(home.local / local_files.UNDO)[:-_KEPT_RUNS]:
+        (home.local / local_files.UNDO / name).unlink()
 
 
 def before_run(home: Home, run_id: str, now: Versions) -> dict[str, bytes | None]:
@@ -37,4 +38,4 @@ def before_run(home: Home, run_id: str, now: Versions) -> dict[str, bytes | None
 
 
 def _path(home: Home, run_id: str) -> Path:
-    return home.local / "undo" / f"{run_id:0>21}.json"
+    return home.local / local_files.UNDO / f"{run_id:0>21}.json"

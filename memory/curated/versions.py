@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import clock, ids
+from .. import clock, ids, local_files
 from ..clock import Time
 from ..files import decode, read_file, write_file
 from ..home import Home
@@ -55,4 +55,4 @@ def note_revision(home: Home, file: str, before: bytes | None, after: bytes | No
 
 
 def _path(home: Home, file: str) -> Path:
-    return home.local / "revisions" / f"{ids.derive(file.lower(), length=16)}.json"
+    return home.local / local_files.REVISIONS / f"{ids.derive(file.lower(), length=16)}.json"

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from .. import local_files
 from ..files import disk_tick, list_names, read_file, write_file
 from ..home import Home
 from .waiting import is_event_name
@@ -21,7 +22,7 @@ def note_quiet_folders(home: Home, consumed: dict[Path, list[str]]) -> bool:
         if is_settled and not any(map(is_event_name, set(list_names(folder)).difference(names))):
             quiet[str(folder.relative_to(home.root))] = changed
     if quiet != _noted(home):
-        write_file(home.local / "quiet.json", json.dumps(quiet).encode(), durable=False)
+        write_file(home.local / local_files.QUIET, json.dumps(quiet).encode(), durable=False)
     return len(quiet) == len(consumed)
 
 
@@ -33,7 +34,7 @@ def quiet_folders(home: Home) -> set[Path]:
 
 def _noted(home: Home) -> dict[str, int]:
     with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(read_file(home.local / "quiet.json") or b"{}"))
+        return dict(json.loads(read_file(home.local / local_files.QUIET) or b"{}"))
     return {}
 
 

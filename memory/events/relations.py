@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import clock, ids
+from .. import clock, ids, local_files
 from ..files import list_folder, write_file
 from ..home import Home
 from ..ranks import AGENT
@@ -21,14 +21,14 @@ class Relation(NamedTuple):
 
 def write_relation(home: Home, relation: Relation) -> None:
     name = f"{clock.now().replace(':', '')}-{ids.derive(*relation)}.json"
-    write_file(home.local / "verdicts" / name, json.dumps(relation._asdict()).encode())
+    write_file(home.local / local_files.VERDICTS / name, json.dumps(relation._asdict()).encode())
 
 
 def read_relations(home: Home) -> dict[Path, Relation]:
     """The waiting verdicts, oldest first."""
     relations = {}
-    for name in list_folder(home.local / "verdicts"):
-        path = home.local / "verdicts" / name
+    for name in list_folder(home.local / local_files.VERDICTS):
+        path = home.local / local_files.VERDICTS / name
         try:
             relations[path] = Relation(**json.loads(path.read_bytes()))
         except (OSError, ValueError, TypeError):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from .. import clock, ids
+from .. import clock, ids, local_files
 from ..clock import Time
 from ..files import list_folder, read_file
 from ..home import Home
@@ -33,15 +33,15 @@ def briefed_with(home: Home, session: str) -> set[str]:
 
 
 def drop_marks(home: Home, before: Time) -> None:
-    for name in list_folder(home.local / "sessions"):
-        path = home.local / "sessions" / name
+    for name in list_folder(home.local / local_files.SESSIONS):
+        path = home.local / local_files.SESSIONS / name
         with suppress(OSError):
             if clock.from_epoch(path.stat().st_mtime) < before:
                 path.unlink()
 
 
 def _mark(home: Home, session: str, suffix: str) -> Path:
-    return home.local / "sessions" / f"{session_hash(session)}.{suffix}"
+    return home.local / local_files.SESSIONS / f"{session_hash(session)}.{suffix}"
 
 
 def _append(path: Path, text: str) -> None:

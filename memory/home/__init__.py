@@ -5,7 +5,7 @@ import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
-from .. import layout
+from .. import layout, local_files
 from ..errors import DreamfoldError
 from ..file_names import (
     STANDARD_NAMES,
@@ -38,7 +38,7 @@ class Home:
         self.root = Path(os.path.abspath(os.path.expanduser(chosen)))
         self.local = self.root / ".dreamfold"
         """What only this machine needs: settings, git directory, last-seen copies, index, logs."""
-        self.seen = self.local / "seen"
+        self.seen = self.local / local_files.SEEN
         """The curated files as they were last seen."""
 
     def require(self) -> "Home":
@@ -56,10 +56,10 @@ class Home:
 
     @property
     def settings(self) -> Settings:
-        return read_settings(self.local / "config.toml")
+        return read_settings(self.local / local_files.SETTINGS)
 
     def configure(self, **changes: object) -> None:
-        write_settings(self.local / "config.toml", **changes)
+        write_settings(self.local / local_files.SETTINGS, **changes)
 
     def projects(self) -> list[str]:
         return list(self.project_folders())
@@ -150,7 +150,7 @@ class Home:
         folders = self.project_folders().items()
         marked = (name for name, paths in folders if any((path / _PRIVATE_MARK).exists() for path in paths))
         # The names noted on this machine stay private when their folders are renamed.
-        return frozenset((*marked, *list_folder(self.local / "private")))
+        return frozenset((*marked, *list_folder(self.local / local_files.PRIVATE)))
 
 
 def _grouped_by_lower_case(names: list[str]) -> list[list[str]]:

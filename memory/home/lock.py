@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from .. import local_files
 from ..errors import DreamfoldError
 from . import Home
 
@@ -14,7 +15,7 @@ _PATIENCE_SECONDS = 600
 @contextmanager
 def locked(home: Home, progress: Callable[[str], None] = lambda message: None) -> Iterator[None]:
     home.local.mkdir(parents=True, exist_ok=True)
-    with open(home.local / "lock", "a") as file:
+    with open(home.local / local_files.LOCK, "a") as file:
         deadline, has_said = time.monotonic() + _PATIENCE_SECONDS, False
         while True:
             try:

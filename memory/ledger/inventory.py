@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
-from .. import layout
+from .. import layout, local_files
 from ..errors import DreamfoldError
 from ..files import decode, read_file, write_file
 from ..home import Home
 from ..wording import count
 from .records import Run
-
-_LIST = "ledger-files"
 
 
 def note_runs(home: Home, runs: Sequence[Run]) -> None:
@@ -36,7 +34,7 @@ def missing_runs(home: Home, runs: Sequence[Run]) -> DreamfoldError | None:
         remedy = f"`dreamfold sync` restores what was ever synced; else {remedy}"
     return DreamfoldError(
         f"the ledger lacks {count(len(paths), 'file')} that it had ({named}), so entries may be missing",
-        f"{remedy}, or delete {home.local / _LIST} to go on without",
+        f"{remedy}, or delete {home.local / local_files.LEDGER_FILES} to go on without",
     )
 
 
@@ -46,12 +44,12 @@ def forget_file(home: Home, path: str) -> None:
 
 
 def _noted(home: Home) -> set[str]:
-    return set(decode(read_file(home.local / _LIST) or b"").splitlines())
+    return set(decode(read_file(home.local / local_files.LEDGER_FILES) or b"").splitlines())
 
 
 def _note(home: Home, paths: set[str]) -> None:
     if paths != _noted(home):
-        write_file(home.local / _LIST, "\n".join(sorted(paths)).encode(), durable=False)
+        write_file(home.local / local_files.LEDGER_FILES, "\n".join(sorted(paths)).encode(), durable=False)
 
 
 def _stem(path: str) -> str:

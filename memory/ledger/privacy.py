@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from .. import ids, layout
+from .. import ids, layout, local_files
 from ..files import read_file, write_file
 from ..home import Home
 from .fold import State
@@ -25,7 +25,7 @@ def private_projects(home: Home, state: State, runs: list[Run]) -> frozenset[str
 
 def mark_private(home: Home, project: str) -> None:
     """One mark moves with the project's folder. The other stays, should that folder be moved or deleted."""
-    for mark in (home.private_mark(project), home.local / "private" / project):
+    for mark in (home.private_mark(project), home.local / local_files.PRIVATE / project):
         if not mark.exists():
             write_file(mark, b"")
 
@@ -48,7 +48,7 @@ def share_projects(home: Home, state: State, runs: list[Run], projects: Collecti
             (home.root / run.path).unlink()
     for project in projects:
         home.private_mark(project).unlink(missing_ok=True)
-        (home.local / "private" / project).unlink(missing_ok=True)
+        (home.local / local_files.PRIVATE / project).unlink(missing_ok=True)
 
 
 def _private_projects_of(state: State, run: Run) -> set[str]:

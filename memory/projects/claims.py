@@ -5,7 +5,7 @@ Recording claims a key in a local file. The dream copies it to the ledger, whose
 
 from contextlib import suppress
 
-from .. import ids
+from .. import ids, local_files
 from ..files import decode, list_folder, read_file, write_file
 from ..home import Home
 from .names import Names, usable_name
@@ -26,17 +26,17 @@ def project_of_key(home: Home, names: Names, key: str) -> str | None:
 
 
 def all_claims(home: Home) -> dict[str, str]:
-    claims = {key: _claimed(home, key) for key in list_folder(home.local / "claims")}
+    claims = {key: _claimed(home, key) for key in list_folder(home.local / local_files.CLAIMS)}
     return {key: project for key, project in claims.items() if project}
 
 
 def claim_key(home: Home, key: str, project: str) -> None:
     # The first claim of a key stands. A home that cannot be written fails later, with a better message.
     with suppress(OSError):
-        if not (path := home.local / "claims" / key).exists():
+        if not (path := home.local / local_files.CLAIMS / key).exists():
             write_file(path, project.encode(), replace=False, durable=False)
 
 
 def _claimed(home: Home, key: str) -> str | None:
-    name = decode(read_file(home.local / "claims" / key) or b"").strip()
+    name = decode(read_file(home.local / local_files.CLAIMS / key) or b"").strip()
     return usable_name(name) if name else None

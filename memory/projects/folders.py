@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import ids
+from .. import ids, local_files
 from ..files import list_folder, list_names, read_file, write_file
 from ..home import Home
 from .checkout import checkout_at, find_checkout
@@ -33,7 +33,7 @@ class Note(NamedTuple):
 
 class Folders:
     def __init__(self, home: Home) -> None:
-        self._store = home.local / "folders"
+        self._store = home.local / local_files.FOLDERS
         self._names = frozenset(list_names(self._store))
 
     def at(self, folder: Path) -> Note | None:
@@ -85,7 +85,7 @@ class Folders:
 
 def known_checkouts(home: Home) -> dict[str, list[Path]]:
     """The top folders of each project's working trees on this machine, main trees before worktrees."""
-    if not list_folder(home.local / "folders"):
+    if not list_folder(home.local / local_files.FOLDERS):
         return {}
     names, found = read_names(home), dict[str, list[Path]]()
     for note in Folders(home).all():

@@ -4,7 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
-from .. import ids, layout
+from .. import ids, layout, local_files
 from ..files import printable, read_file, write_file
 from ..home import Home
 from ..layout import Layer
@@ -28,14 +28,14 @@ class Names(NamedTuple):
 
 def read_names(home: Home) -> Names:
     try:
-        return Names(**json.loads(read_file(home.local / "names.json") or b""))
+        return Names(**json.loads(read_file(home.local / local_files.NAMES) or b""))
     except (ValueError, TypeError, OSError):
         return Names({}, {})
 
 
 def write_names(home: Home, names: Names) -> None:
     if names != read_names(home):
-        write_file(home.local / "names.json", json.dumps(names._asdict()).encode(), durable=False)
+        write_file(home.local / local_files.NAMES, json.dumps(names._asdict()).encode(), durable=False)
 
 
 def usable_name(name: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from .. import local_files
 from ..files import decode, read_file, write_file
 from ..home import Home
 from .checkout import Checkout, checkout_at
@@ -84,7 +85,7 @@ def _keys(home: Home, checkout: Checkout, *, asking: bool) -> Iterator[str]:
 
 def _first_commit(home: Home, checkout: Checkout) -> str | None:
     """Asks git once for each clone."""
-    note = home.local / "checkouts" / checkout.place
+    note = home.local / local_files.CHECKOUTS / checkout.place
     if (noted := read_file(note)) is not None:
         return decode(noted)
     first = checkout.first_commit()

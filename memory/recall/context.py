@@ -7,7 +7,7 @@ imports nothing slow.
 
 import os
 
-from .. import ids
+from .. import ids, local_files
 
 _GIVEN, _TASK, _FILE = "given", "task", "file"
 
@@ -108,4 +108,4 @@ def append_line(path: str, line: str) -> None:
 
 def _path(root: str, session: str, name: str) -> str:
     suffix = f"{ids.derive(name)}.context" if name else "context"
-    return f"{root}/.dreamfold/sessions/{ids.derive('session', session)}.{suffix}"
+    return f"{root}/{local_files.FOLDER}/{local_files.SESSIONS}/{ids.derive('session', session)}.{suffix}"

@@ -1,11 +1,13 @@
-"""Tells from file times alone whether the kept forecast still holds. It imports only `os`, for the hooks.
+"""Tells from file times alone whether the kept forecast still holds. It imports next to nothing.
 
 The forecast's file starts with a line of marks, and a line with the terms of its entries.
 """
 
 import os
 
-FILE = ".dreamfold/forecast"
+from .. import local_files
+
+FILE = f"{local_files.FOLDER}/{local_files.FORECAST}"
 
 
 def marks_of(root: str, paths: list[str]) -> str:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, cast
 
-from .. import clock, ids, layout
+from .. import clock, ids, layout, local_files
 from ..errors import DreamfoldError
 from ..events.event import Event
 from ..events.relations import Relation, latest, read_relations
@@ -280,8 +280,8 @@ def _watched(home: Home) -> list[str]:
     paths += [
         home.root / "ledger",
         home.root / "projects",
-        home.local / "verdicts",
-        home.local / "index.sqlite",
+        home.local / local_files.VERDICTS,
+        home.local / local_files.INDEX,
     ]
     return list(dict.fromkeys(str(path.relative_to(home.root)) for path in paths))
 

@@ -5,14 +5,14 @@ Most tool calls end here. This module and those that it imports use only `os` an
 
 import os
 
+from .. import local_files
 from .context import Context
 from .forecast_marks import current_terms
 from .keys.of_files import GLOB, definition_keys, may_match, path_keys, word_starts
 from .small_talk import is_idle
 
-__all__ = ["INDEX_FILE", "INDEX_VERSION", "is_idle", "may_concern", "memory_version"]
+__all__ = ["INDEX_VERSION", "is_idle", "may_concern", "memory_version"]
 
-INDEX_FILE = "index.sqlite"
 INDEX_VERSION = 8
 _TERMS = "SELECT term FROM postings WHERE term"
 
@@ -50,9 +50,9 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
 def memory_version(root: str) -> str:
     """Changes whenever the index or the forecast is written."""
     times = []
-    for name in (INDEX_FILE, "forecast"):
+    for name in (local_files.INDEX, local_files.FORECAST):
         try:
-            times.append(os.stat(f"{root}/.dreamfold/{name}").st_mtime_ns)
+            times.append(os.stat(f"{root}/{local_files.FOLDER}/{name}").st_mtime_ns)
         except OSError:
             times.append(0)
     return str(times)
@@ -63,7 +63,7 @@ def _indexed_terms(root: str, keys: set[str], starts: tuple[str, ...]) -> list[s
     # The `sqlite3` package adds nothing that is needed here, and takes longer to import than all this.
     from _sqlite3 import Error, connect
 
-    path = f"{root}/.dreamfold/{INDEX_FILE}"
+    path = f"{root}/{local_files.FOLDER}/{local_files.INDEX}"
     if not os.path.exists(path):
         return []
     escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")

@@ -10,10 +10,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from .. import local_files
 from ..home import Home
 from ..layout import Layer
 from . import postings
-from .gate import INDEX_FILE, INDEX_VERSION
+from .gate import INDEX_VERSION
 from .standing import ORDINARY, standing_of
 from .view import View, believed_views
 
@@ -244,7 +245,7 @@ class Index:
 
 
 def index_path(home: Home) -> Path:
-    return home.local / INDEX_FILE
+    return home.local / local_files.INDEX
 
 
 def write_index(home: Home, state: "State", notes: Mapping[str, str], *, afresh: bool = False) -> None:

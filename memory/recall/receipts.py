@@ -8,7 +8,7 @@ import json
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from .. import ids
+from .. import ids, local_files
 from ..clock import Time
 from ..files import list_folder, read_file
 from ..home import Home
@@ -60,7 +60,7 @@ def times_given(home: Home, entry_ids: Collection[str]) -> list[Given]:
 
 
 def _files(home: Home) -> Iterator[bytes]:
-    folder = home.local / "sessions"
+    folder = home.local / local_files.SESSIONS
     return (read_file(folder / name) or b"" for name in list_folder(folder) if name.endswith(SUFFIX))
 
 

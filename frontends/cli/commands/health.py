@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from ....jobs.doctor import examine
 from ....jobs.status import Status, status
 from ....memory.home import Home
 from ....memory.home.health import Finding, Trouble
 from ....memory.wording import count
+from ...checkup import all_findings, check_fleet
 from ...runtimes.catalog import Runtime, short_path
-from ...runtimes.checks import check_connections, connections
+from ...runtimes.checks import connections
 from ..output import show
 from ..parser import Arguments, Parser
 from .schedule import labelled, local_time
@@ -32,7 +32,7 @@ def doctor_command(parser: Parser) -> None:
 
 def _status(home: Home, arguments: Arguments) -> None:
     found, agents = status(home), connections(home)
-    fleet = [Trouble(one.message, one.remedy) for one in _check_fleet(home) if one.level != "ok"]
+    fleet = [Trouble(one.message, one.remedy) for one in check_fleet(home) if one.level != "ok"]
     found = found._replace(trouble=found.trouble + fleet)
     value = found.as_json() | {"agents": {runtime.name: state for runtime, state in agents.items()}}
     troubles = [f"warning: {one.message}\nhint: {one.remedy}" for one in found.trouble[:_MOST_LINES]]
@@ -75,17 +75,6 @@ def _rows(found: Status, agents: dict[Runtime, bool]) -> dict[str, str | None]:
 
 def _last(time: str | None) -> str:
     return f"last at {local_time(time)}" if time else "not yet"
-
-
-def all_findings(home: Home) -> list[Finding]:
-    """Every check of `doctor`: the home's own, and those of the agents and of the fleet's server."""
-    return examine(home, {"agents": check_connections, "fleet": _check_fleet})
-
-
-def _check_fleet(home: Home) -> list[Finding]:
-    from ....fleet.storage.health import check_server
-
-    return [Finding(check.state, "fleet", check.detail, check.remedy) for check in check_server(home)]
 
 
 def _doctor(home: Home, arguments: Arguments) -> int:

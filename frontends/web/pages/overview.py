@@ -2,15 +2,14 @@
 
 from starlette.responses import Response
 
-from ....fleet.storage.health import check_server
 from ....jobs import schedule
 from ....jobs.activity import growth, last_heard, last_runs
-from ....jobs.doctor import examine
 from ....jobs.status import status
 from ....memory import clock
 from ....memory.home import Home, health
 from ....memory.wording import count
-from ...runtimes.checks import check_connections, connections
+from ...checkup import all_findings
+from ...runtimes.checks import connections
 from .. import daily_job
 from ..chart import chart
 from ..notices import Notice, about
@@ -51,12 +50,8 @@ def check(visit: Visit) -> Response:
     return visit.go("/")
 
 
-def _check_fleet(home: Home) -> list[health.Finding]:
-    return [health.Finding(one.state, "fleet", one.detail, one.remedy) for one in check_server(home)]
-
-
 def _checked(home: Home) -> list[Notice]:
-    findings = examine(home, {"agents": check_connections, "fleet": _check_fleet})
+    findings = all_findings(home)
     problems = [finding for finding in findings if finding.level != "ok"]
     if not problems:
         return [Notice(f"Everything works: all {count(len(findings), 'check')} passed.")]

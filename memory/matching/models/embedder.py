@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ... import local_files
 from ...home import Home
 from .store import ModelFiles, Progress, damaged, embedding_model, find, obtain, silently
 from .tokenizer import QuickTokenizer
@@ -33,7 +34,7 @@ def load_embedder(home: Home, *, download: bool, progress: Progress = silently) 
         return None
     model = embedding_model(settings)
     files = obtain(model, progress) if download else find(model)
-    return Embedder(files, home.local / "vectors") if files else None
+    return Embedder(files, home.local / local_files.VECTORS) if files else None
 
 
 class Embedder:

@@ -14,6 +14,7 @@ from contextlib import closing, suppress
 from operator import mul
 from pathlib import Path
 
+from ... import local_files
 from ...home import Home
 from ..small_talk import is_chatter
 
@@ -26,7 +27,7 @@ _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
 
 
 def vectors_file(home: Home, name: str) -> Path:
-    return home.local / "nearness" / name
+    return home.local / local_files.NEARNESS / name
 
 
 def nearness_to(home: Home, text: str, entry_ids: Collection[str]) -> dict[str, float]:

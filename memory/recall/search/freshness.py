@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from ... import local_files
 from ...events.waiting import event_folders
 from ...files import disk_tick, list_folder
 from ...home import Home
@@ -29,7 +30,7 @@ def signature(home: Home) -> Signature | None:
 
 def _watched(home: Home) -> Iterator[Path]:
     yield index_path(home)
-    yield from (home.local / name for name in ("config.toml", "names.json", "verdicts"))
+    yield from (home.local / name for name in (local_files.SETTINGS, local_files.NAMES, local_files.VERDICTS))
     yield from (home.root / "ledger" / month for month in list_folder(home.root / "ledger")[-2:])
     yield from (folder for _, folder in event_folders(home))
     yield from map(home.path, home.curated_files())

@@ -1,0 +1,41 @@
+"""The names of what stands in a home's `.dreamfold/` folder. None of it is synced."""
+
+FOLDER = ".dreamfold"
+
+SETTINGS = "config.toml"  # this machine's settings
+LOCK = "lock"  # held by whichever command changes the memory
+TOKEN = "token"  # marks this home's runs
+GIT = "git"  # the git directory of sync
+GIT_RUNNING = "git-running"  # held while a git process of ours runs
+FORCED_REMOTE = "forced-remote"  # a remote that was accepted although it holds code
+LEDGER_FILES = "ledger-files"  # every ledger file that this home has had
+SEEN = "seen"  # the curated files as they were last seen
+REVISIONS = "revisions"  # digests of their earlier versions, to tell a stale save
+PATCHED = "patched"  # the ledger that the curated files agree with
+VERDICTS = "verdicts"  # verdicts that wait for the dream
+UNDO = "undo"  # the bytes that the latest runs changed
+REPORTS = "reports"  # what each dream told
+ERASED = "erased"  # the purges that were carried out here
+PRIVATE = "private"  # the names of private projects
+CLAIMS = "claims"  # the project of each repository
+CHECKOUTS = "checkouts"  # each clone's first commit
+FOLDERS = "folders"  # where each project's folders are
+OFF = "off"  # the projects that are switched off
+SESSIONS = "sessions"  # what each session recorded and was told
+FLEET = "fleet"  # the fleet's locks and notes
+HEALTH = "health"  # how the dream and sync last went
+SCHEDULE = "schedule"  # the daily job's state
+LOGS = "logs"  # of the hooks and the daily job
+CONSULTED = "consulted.json"  # the pairs sent to the language model
+THRESHOLDS = "thresholds"  # the promotion settings of the last dream
+BEHIND = "behind.json"  # files that sync could not bring up to date
+
+# Caches. Each is made again if it is deleted.
+INDEX = "index.sqlite"  # every entry, for readers
+FORECAST = "forecast"  # what has changed since the index
+NAMES = "names.json"  # projects' names and links
+QUIET = "quiet.json"  # event folders in which nothing waits
+IDLE = "idle"  # what the last dream saw
+CHECKED = "checked"  # what the last check saw
+VECTORS = "vectors"  # the statements' embeddings
+NEARNESS = "nearness"  # each word's nearness to the entries
