@@ -29,21 +29,18 @@ def verdicts(request, verdict="update"):
     return {"verdicts": [{"id": number, "verdict": word} for number, word in judged]}
 
 
-def claude_events(commands, turn):
-    for event in mock_model.claude_events(commands, turn):
-        if event.get("content_block", {}).get("type") == "tool_use":
-            event["content_block"]["name"] = "StructuredOutput"
-        yield event
-
-
-class Judge(mock_model.Model):
-    def next_commands(self, body):
+class Judge(mock_model.Script):
+    def next_step(self, body):
+        """Claude Code takes the verdicts through a tool, and the others as the answer's text."""
         answer = verdicts(json.loads(body))
         mock_model.ANSWER = json.dumps(answer)
-        return [answer] if "StructuredOutput" in body and not self.server.requests else []
+        self.requests.append(body)
+        return (
+            ("StructuredOutput", answer) if "StructuredOutput" in body and len(self.requests) == 1 else None
+        )
 
 
 if __name__ == "__main__":
-    mock_model.Model = Judge
-    mock_model.PROTOCOLS["/v1/messages"] = claude_events
-    mock_model.main("[]", *sys.argv[1:])
+    mock_model.Script = Judge
+    mock_model.claude_call = lambda tool, arguments: (tool, arguments)
+    mock_model.main("{}", *sys.argv[1:])
