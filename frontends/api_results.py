@@ -123,6 +123,7 @@ class Report(TypedDict):
     skipped: int
     changes: list[ReportLine]
     notes: list[str]
+    agent: NotRequired[str]
 
 
 class Dreamed(Report):
@@ -132,6 +133,7 @@ class Dreamed(Report):
 class Corrected(Report):
     entry: Entry | None
     message: NotRequired[str]
+    dropped: NotRequired[list[Entry]]
 
 
 class Synced(TypedDict):
