@@ -1,6 +1,7 @@
 """Fixtures for every test. No test can reach the real home, git settings or agent session."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ from support import Machine, git
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
+# A suite that is started in the background ignores Ctrl-C, and so would the servers that tests stop with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 # Idle threads of numpy would spin while other tests wait for a core.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Downloaded models are shared between tests, although each has its own HOME.
