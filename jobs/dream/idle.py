@@ -16,6 +16,7 @@ from ...memory.ledger.stamp import ledger_paths
 from ...memory.limits import TIMELINE_LENGTH
 from ...memory.projects.checkout import checkout_at
 from ...memory.projects.folders import known_checkouts
+from ...memory.recall.gate import INDEX_VERSION
 from ...memory.recall.index import index_path
 from ..change import Change
 
@@ -57,7 +58,7 @@ def _inputs(home: Home, files: dict[str, bytes]) -> str:
     curated = [f"{file} {file_digest(data)}" for file, data in sorted(files.items())]
     folders = (local_files.VERDICTS, local_files.CLAIMS)
     local = [name for folder in folders for name in list_folder(home.local / folder)]
-    marks = [str(index_path(home).stat().st_mtime_ns), *sorted(home.private_projects())]
+    marks = [f"{INDEX_VERSION} {index_path(home).stat().st_mtime_ns}", *sorted(home.private_projects())]
     return ids.derive(
         *ledger, *curated, *local, *marks, *_moves_in_the_code(home), repr(home.settings), length=24
     )
