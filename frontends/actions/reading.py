@@ -57,7 +57,8 @@ def search(
 ) -> Shown:
     """Find what is known, by words and meaning. Use it before you decide or debug something that an earlier
     session may have met. Best first; each line ends with its id."""
-    reader = None if all_projects else reader_of(call.home, call.caller)
+    # A search names no file, so the reader's folder need not be looked up.
+    reader = None if all_projects else reader_of(call.home, call.caller._replace(folder=""))
     warnings: list[str] = []
     with ExitStack() as stack:
         searcher = call.searcher or stack.enter_context(closing(Searcher(call.home)))

@@ -59,7 +59,7 @@ class Embedder:
         waiting = list(missing)
         for start in range(0, len(waiting), _TEXTS_AT_ONCE):
             batch = waiting[start : start + _TEXTS_AT_ONCE]
-            for key, vector in zip(batch, self._encode([missing[key] for key in batch]), strict=True):
+            for key, vector in zip(batch, self.encode([missing[key] for key in batch]), strict=True):
                 self._cache.put(key, vector)
         return self._cache.get(keys)
 
@@ -75,7 +75,7 @@ class Embedder:
 
     def embed(self, text: str) -> "Vectors":
         """One text's vector, past the cache."""
-        vector: Vectors = self._encode([text])[0]
+        vector: Vectors = self.encode([text])[0]
         return vector
 
     def vocabulary(self) -> "tuple[dict[str, int], Vectors]":
@@ -88,7 +88,8 @@ class Embedder:
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise damaged(self._files, error) from error
 
-    def _encode(self, texts: Sequence[str]) -> "Vectors":
+    def encode(self, texts: Sequence[str]) -> "Vectors":
+        """The texts' vectors, past the cache. One pass over the weights serves them all."""
         try:
             tokenizer, network = self._model
             return network.encode([tokenizer.ids(text.encode("utf-8", "replace").decode()) for text in texts])

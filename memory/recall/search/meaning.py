@@ -71,7 +71,7 @@ def _query_vector(embedder: Embedder, query: str) -> Vectors:
     query = query[:_MOST_READ_CHARACTERS]
     keywords = " ".join(word.strip("?,.!") for word in query.split() if terms(word))
     texts = dict.fromkeys(filter(None, (query, keywords)))
-    return _unit(np.sum([embedder.embed(text) for text in texts], axis=0))
+    return _unit(embedder.encode(list(texts)).sum(axis=0))
 
 
 def nearest(nearness: Vectors, count: int) -> list[int]:
