@@ -64,9 +64,14 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
             else:
                 captured.records.append(_added(file, block, taken))
         for entry, before in file.gone.items():
-            if before and entry not in spared:
+            if before and entry not in spared and not _was_asked_about(state, entry, file.edit.saved):
                 captured.records.append(Forget(entry.id, _digest_seen(before, entry), "deleted by hand"))
     return captured
+
+
+def _was_asked_about(state: State, entry: Entry, saved: Time) -> bool:
+    """Whether this very save has raised a question already, in a run that died before its patch."""
+    return any(one.type == LOSS and one.at >= saved and state.is_open(one) for one in entry.questions)
 
 
 def deleted_by_hand(state: State, since: Time) -> list[tuple[Time, Entry]]:

@@ -1,9 +1,10 @@
 """A file that is merely behind deletes nothing. Any other deletion by hand counts."""
 
+import os
 import shutil
 
 import pytest
-from dreamfold.jobs.change import looking
+from dreamfold.jobs.change import begin, looking
 from dreamfold.memory.curated.capture import deleted_by_hand
 
 FACTS = "projects/shop/memory/project_facts.md"
@@ -113,3 +114,18 @@ def test_a_cloud_drive_that_delivers_the_files_last_deletes_nothing(machine, tmp
     other.dream()
     assert other.texts() == sorted(OLD + NEW)
     assert other.read(FACTS) == machine.read(FACTS)
+
+
+def test_a_stale_save_deletes_nothing_after_a_run_that_died_before_its_patch(machine):
+    learn(machine, *OLD)
+    opened = machine.read(FACTS)
+    learn(machine, *NEW)
+    seen = machine.home.local / "seen" / FACTS
+    last_seen, times = seen.read_bytes(), seen.stat()
+    machine.write(FACTS, opened.replace("ofice", "office"))
+    # The question is committed, and nothing after it is written.
+    begin(machine.home)
+    seen.write_bytes(last_seen)
+    os.utime(seen, ns=(times.st_atime_ns, times.st_mtime_ns))
+    machine.dream()
+    assert set(NEW) < set(machine.texts()) and questions(machine) == ["loss"]
