@@ -47,11 +47,6 @@ def split_lead_in(paragraph: str) -> tuple[str, str]:
     return " ".join(sentences[:start]), " ".join(sentences[start:])
 
 
-def under_lead_in(lead_in: str, item: str) -> str:
-    """An item with the words that govern it."""
-    return f"{as_prefix(lead_in)} {item}" if lead_in and item else lead_in or item
-
-
 def as_prefix(lead_in: str) -> str:
     """The words as they stand before an item: without emphasis round them, and with a closing mark."""
     if emphasised := _ALL_EMPHASISED.fullmatch(lead_in):
