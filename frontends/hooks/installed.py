@@ -1,9 +1,13 @@
-"""Where each runtime keeps its hooks, and whether the ones that follow the start hook will run."""
+"""Where each runtime keeps what `setup` installed, and whether the hooks after the start hook will run."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
-from ...memory.files import read_file
+from ...memory.files import read_file, write_file
+
+REDIRECTION = b"allowRedirection = true\n"
+"""Version 0.1.0 ended its Gemini policy with this line, which lets `dreamfold status > FILE` run unasked."""
 
 
 def settings_folder(runtime: str) -> Path:
@@ -15,6 +19,21 @@ def settings_folder(runtime: str) -> Path:
 
 def hooks_file(runtime: str) -> Path:
     return settings_folder(runtime) / ("hooks.json" if runtime in ("codex", "cursor") else "settings.json")
+
+
+def gemini_policy_file() -> Path:
+    return settings_folder("gemini") / "policies" / "dreamfold.toml"
+
+
+def withdraw_redirection() -> None:
+    """Remove `REDIRECTION` from the installed policy, even if the user has edited the rest of it."""
+    path = Path(os.path.realpath(gemini_policy_file()))
+    lines = _read(path).splitlines(keepends=True)
+    kept = [line for line in lines if line.split() != REDIRECTION.split()]
+    if kept != lines:
+        # If the file is read-only, `doctor` and `setup` report it as out of date.
+        with suppress(OSError):
+            write_file(path, b"".join(kept))
 
 
 def folder_from(variable: str, default: Path) -> Path:

@@ -6,7 +6,7 @@ from ...jobs.schedule.background import start_in_background
 from ...memory.projects.detect import detect_project
 from ...memory.recall.context import forget_context
 from .call import Call
-from .installed import has_later_hooks
+from .installed import has_later_hooks, withdraw_redirection
 from .listener import Listener
 
 
@@ -19,6 +19,7 @@ def brief_session(call: Call) -> None:
     call.tell("SessionStart", brief)
     if listener.is_probe:
         return
+    withdraw_redirection()
     if listener.reader.project in listener.home.projects():
         # A project that was only ever named with --project would else pass to any repository of its name.
         detect_project(listener.home, Path(call.folder), claim=True)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...memory.home import Home
 from ..hooks.call import DELEGATING_TOOL
-from ..hooks.installed import hooks_file
+from ..hooks.installed import gemini_policy_file, hooks_file
 from .allowed import FLEET_COMMANDS, LEDGER_COMMANDS, RECORDING_COMMANDS, SAFE_COMMANDS, writable_folders
 from .catalog import Runtime, our_command, server_command
 from .settings import Setting, value_at
@@ -144,13 +144,14 @@ def _gemini(folder: Path, ours: _Entries) -> Connection:
     prefixes = json.dumps([f"dreamfold {command}" for command in SAFE_COMMANDS])
     # 300 is the rank of the user's `tools.allowed`, which denies every other command just below it.
     # Their `tools.exclude` and `tools.confirmationRequired` still win.
+    # Without `allowRedirection`, Gemini asks before any of these commands writes to a file with `>`.
     policy = (
         f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = {prefixes}\n'
-        'decision = "allow"\npriority = 300\nallowRedirection = true\n'
+        'decision = "allow"\npriority = 300\n'
     )
     return Connection(
         {hooks_file("gemini"): settings},
-        {folder / "policies" / "dreamfold.toml": (_OURS + policy).encode()},
+        {gemini_policy_file(): (_OURS + policy).encode()},
         _shared_skills(),
     )
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...memory.files import read_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
+from ..hooks.installed import REDIRECTION
 from .allowed import config_folder
 from .catalog import Runtime, bundled_skills, our_command, short_path
 from .connection import connection
@@ -167,7 +168,9 @@ def _launcher(home: Home) -> dict[Path, _OwnFile]:
 
 def _is_ours(plan: Plan, path: Path, present: bytes, own: _OwnFile) -> bool:
     record = plan.receipt.files.get(path, FileRecord())
-    return path == _pointer() or present == own.content or sha256(present).hexdigest() == record.digest
+    # `withdraw_redirection` removes a line without updating the receipt.
+    digests = (sha256(data).hexdigest() for data in (present, present + REDIRECTION))
+    return path == _pointer() or present == own.content or record.digest in digests
 
 
 def _plan_writing(plan: Plan, path: Path, own: _OwnFile) -> None:

@@ -13,6 +13,7 @@ from ...memory.home import Home
 from ...memory.home.health import Finding
 from ...memory.matching.models.checkup import model_troubles
 from ...memory.matching.models.store import fetch_models, models_on_disk, silently
+from ..hooks.installed import withdraw_redirection
 from .allowed import writable_folders
 from .apply import apply_plan
 from .catalog import (
@@ -61,7 +62,9 @@ def set_up(
         other_changes.append("Sync the home with the remote")
     trouble = [] if dry_run else _make_home(home, remote, progress)
     plan = plan_connecting(home, runtimes, fleet_tools=fleet_tools, launcher=True)
-    plan = plan if dry_run else apply_plan(plan)
+    if not dry_run:
+        plan = apply_plan(plan)
+        withdraw_redirection()
     outcome = Outcome(runtimes, plan.changes, other_changes, _your_steps(runtimes, plan), _problems(plan))
     outcome.problems.extend(trouble + ([] if only else unconnected_agents()))
     # The models come first, since launchd starts the job at once.

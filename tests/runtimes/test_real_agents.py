@@ -24,6 +24,7 @@ AGENTS = ("claude", "codex", "gemini")
 PROMPT = "Make checkout retry."
 WORK = ["ls", "pwd", "ls -a", "ls -l"]
 HERE_DOCUMENT = "dreamfold wrap-up <<'EOF'\n- text: The cart's total is cached.\nEOF"
+ONE_ARGUMENT = r"""dreamfold wrap-up --items '[{"text": "The cart\u0027s total is cached. 2 > 1."}]'"""
 VARIABLES = {
     "ANTHROPIC_BASE_URL": "{url}",
     "ANTHROPIC_API_KEY": "none",
@@ -199,7 +200,9 @@ def test_an_agent_may_record_as_the_skill_shows_with_a_here_document_and_through
     [with_quotes] = [line for line in skill.split("\n") if line.startswith("dreamfold") and "u0027" in line]
     # A scripted model is done before a server has started, unless Codex is told to wait for it.
     options = ["-s", "workspace-write", "-c", "mcp_servers.dreamfold.required=true"] * (name == "codex")
-    steps = [HERE_DOCUMENT, {"remember": {"text": "Prices are stored in cents."}}]
+    # Gemini counts a here document as a redirection, which is not allowed unasked.
+    first = ONE_ARGUMENT if name == "gemini" else HERE_DOCUMENT
+    steps = [first, {"remember": {"text": "Prices are stored in cents."}}]
     desk.agent(name, *options, steps=steps)
     # Here Codex is read-only, so that only its rule lets the command through.
     desk.agent(name, steps=[with_quotes])
@@ -208,6 +211,15 @@ def test_an_agent_may_record_as_the_skill_shows_with_a_here_document_and_through
         (text, "shop", [name]) for text in ("Prices are store", "The cart's total", "To cut a release")
     ]
     assert "-m \"Release\"`.\n2. Run `make notes FILTER='feat|fix'`." in entries[2]["steps"]
+
+
+@pytest.mark.parametrize("mode", ["default", "auto_edit", "plan"])
+def test_gemini_cannot_overwrite_a_file_through_an_allowed_command(desk, mode):
+    precious = write("notes.txt", "mine\n")
+    steps = [f"dreamfold status > {precious}", f"dreamfold list 2>> {precious}", "dreamfold status"]
+    run = desk.run("gemini", "-m", "gemini-2.5-flash", "--approval-mode", mode, "-p", PROMPT, steps=steps)
+    assert precious.read_text() == "mine\n"
+    assert "no questions" in run.requests[-1]
 
 
 @pytest.mark.parametrize("profile", ["", 'default_permissions = "mine"\n'], ids=["roots", "profile"])

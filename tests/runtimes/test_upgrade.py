@@ -67,3 +67,18 @@ def test_removing_leaves_only_the_memory(user, is_upgraded):
         user.json("setup")
     user.json("setup", "--remove")
     assert [path for path, data in snapshot().items() if data and not path.startswith("dreamfold/")] == []
+
+
+@pytest.mark.parametrize("edit", ["", "# Mine.\n"])
+@pytest.mark.parametrize("trigger", ["hook", "daily job", "setup"])
+def test_geminis_permission_to_redirect_is_withdrawn_from_an_existing_install(user, trigger, edit):
+    policy = ".gemini/policies/dreamfold.toml"
+    write(policy, read(policy) + edit)
+    if trigger == "hook":
+        subprocess.check_output(start_line(), shell=True, input="{}", text=True)
+    else:
+        user.json(*(["setup"] if trigger == "setup" else ["schedule", "run", "--once"]))
+    assert read(policy).endswith(f"priority = 300\n{edit}")
+    # Unless the user has edited it, the file is still known as ours.
+    user.json("setup", "--remove")
+    assert (Path.home() / policy).exists() == bool(edit)

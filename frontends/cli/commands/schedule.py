@@ -8,6 +8,7 @@ from ....memory import clock
 from ....memory.clock import Time
 from ....memory.errors import DreamfoldError, InputError
 from ....memory.home import Home
+from ...hooks.installed import withdraw_redirection
 from ..output import progress, show
 from ..parser import Arguments, Parser
 
@@ -99,6 +100,7 @@ def _status(home: Home, arguments: Arguments) -> None:
 
 
 def _run(home: Home, arguments: Arguments) -> int:
+    withdraw_redirection()
     if not arguments.once:
         if arguments.if_due:
             raise InputError("--if-due needs --once", "see `dreamfold schedule run --help`")
