@@ -17,7 +17,7 @@ from pathlib import Path
 
 from ...errors import DreamfoldError
 from ...home.settings import Settings
-from .prompt import MOST_REPLY_BYTES, Prompt, gist
+from .prompt import MOST_REPLY_BYTES, Prompt, Reply, gist
 
 # Set as configuration, since `--disable` fails on a feature that the installed Codex does not know.
 _CODEX_FEATURES_OFF = (
@@ -37,11 +37,11 @@ _CODEX_FEATURES_OFF = (
 _GEMINI_POLICY = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
 
 
-def ask_agent(prompt: Prompt, settings: Settings) -> str:
+def ask_agent(prompt: Prompt, settings: Settings) -> Reply:
     if settings.judge not in _AGENTS:
         raise DreamfoldError(f'"{settings.judge}" is none of {", ".join(_AGENTS)} or a URL')
     with tempfile.TemporaryDirectory(prefix="dreamfold-judge-", ignore_cleanup_errors=True) as folder:
-        return _AGENTS[settings.judge](prompt, settings, Path(folder))
+        return Reply(_AGENTS[settings.judge](prompt, settings, Path(folder)), 0)
 
 
 def _ask_claude(prompt: Prompt, settings: Settings, folder: Path) -> str:

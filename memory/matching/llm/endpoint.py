@@ -13,14 +13,14 @@ from urllib.request import ProxyHandler, Request, build_opener
 from ...errors import DreamfoldError
 from ...home.settings import Settings
 from ..deadline import within
-from .prompt import MOST_REPLY_BYTES, Prompt, gist
+from .prompt import MOST_REPLY_BYTES, Prompt, Reply, gist, token_count
 
 _BAD_REQUEST = (400, 422)
 _BUSY = (408, 429, 502, 503, 504, 529)
 _SECONDS_BEFORE_RETRIES = (2.0, 8.0)
 
 
-def ask_endpoint(prompt: Prompt, settings: Settings) -> str:
+def ask_endpoint(prompt: Prompt, settings: Settings) -> Reply:
     messages = [{"role": "system", "content": prompt.instructions}, {"role": "user", "content": prompt.text}]
     plain: dict[str, Any] = {"messages": messages, "stream": False}
     if settings.judge_model:
@@ -42,7 +42,8 @@ def ask_endpoint(prompt: Prompt, settings: Settings) -> str:
         reply = json.loads(within(settings.judge_timeout, exchange))
     except HTTPError as error:
         raise DreamfoldError(f"failed: HTTP Error {error.code}: {_explanation(error, settings)}") from None
-    return str(reply["choices"][0]["message"]["content"] or "")
+    tokens = token_count(reply.get("usage"), "prompt_tokens", "completion_tokens")
+    return Reply(str(reply["choices"][0]["message"]["content"] or ""), tokens)
 
 
 def _post_patiently(body: dict[str, Any], settings: Settings, deadline: float) -> bytes:

@@ -5,7 +5,6 @@ A reply is data. One that is not exactly what was asked for, or that fails the c
 
 import json
 import re
-import subprocess
 from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any
@@ -13,9 +12,8 @@ from typing import Any
 from ...errors import DreamfoldError
 from ...home.settings import Settings
 from ..verdict import Pair, Verdict
-from .agents import ask_agent
-from .endpoint import ask_endpoint
-from .prompt import Prompt, gist
+from .calling import ask, is_endpoint
+from .prompt import Prompt
 
 _MOST_PAIRS = 20
 # Ollama silently drops what exceeds its default context of 4,096 tokens. Code takes about 3 bytes a token,
@@ -83,7 +81,7 @@ def _batches(pairs: list[Pair], settings: Settings) -> Iterator[list[Pair]]:
     for pair in pairs:
         size = sum(len(text.encode("utf-8", "replace")) for one in (*batch, pair) for text in one)
         if batch and (
-            len(batch) == _MOST_PAIRS or (_is_endpoint(settings) and size > _MOST_BYTES_TO_ENDPOINT)
+            len(batch) == _MOST_PAIRS or (is_endpoint(settings) and size > _MOST_BYTES_TO_ENDPOINT)
         ):
             yield batch
             batch = []
@@ -92,27 +90,12 @@ def _batches(pairs: list[Pair], settings: Settings) -> Iterator[list[Pair]]:
         yield batch
 
 
-def _is_endpoint(settings: Settings) -> bool:
-    return settings.judge.startswith(("http://", "https://"))
-
-
-def _ask(prompt: Prompt, settings: Settings) -> str:
-    try:
-        return (ask_endpoint if _is_endpoint(settings) else ask_agent)(prompt, settings)
-    except (TimeoutError, subprocess.TimeoutExpired):
-        raise DreamfoldError(f"did not answer in {settings.judge_timeout} s") from None
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise DreamfoldError("gave a reply that cannot be read") from None
-    except OSError as error:
-        raise DreamfoldError(f"failed: {gist(str(error))}") from None
-
-
 def _judge_batch(pairs: list[Pair], settings: Settings) -> dict[Pair, Verdict]:
     batch = list(dict.fromkeys([*pairs, *CONTROLS]))
     Random(ascii(pairs)).shuffle(batch)
     lines = [{"id": number, "old": old, "new": new} for number, (old, new) in enumerate(batch, 1)]
     text = "\n".join(["The pairs:", *(json.dumps(line, ensure_ascii=False) for line in lines)])
-    answers = _read_reply(_ask(Prompt(_INSTRUCTIONS, text, _SCHEMA), settings), len(batch))
+    answers = _read_reply(ask(Prompt(_INSTRUCTIONS, text, _SCHEMA), settings).text, len(batch))
     judged = {pair: answers.get(number, "unsure") for number, pair in enumerate(batch, 1)}
     if any(judged[pair] != expected for pair, expected in CONTROLS.items()):
         raise DreamfoldError("misjudged a pair whose answer is known")
