@@ -3,6 +3,7 @@
 Each method does what the command of the same name does, and returns what that prints with `--json`.
 """
 
+import json
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -23,6 +24,7 @@ from ..memory.ranks import AGENT, PERSON
 from ..memory.recall.search import DEFAULT_LIMIT, Searcher
 from .actions import Call, Shown, curating, reading, recording
 from .api_results import (
+    Applied,
     Checked,
     Corrected,
     Dreamed,
@@ -33,9 +35,11 @@ from .api_results import (
     Recorded,
     Related,
     Synced,
+    Worksheet,
 )
 
 __all__ = [
+    "Applied",
     "Checked",
     "Corrected",
     "Dreamed",
@@ -49,6 +53,7 @@ __all__ = [
     "Recorded",
     "Related",
     "Synced",
+    "Worksheet",
 ]
 
 _log = logging.getLogger("dreamfold")
@@ -89,6 +94,7 @@ class Memory:
         steps: str = "",
         this_machine: bool = False,
         pin: bool = False,
+        topic: str = "",
     ) -> Recorded:
         """Record one statement. `at` and `until` are ISO 8601; `supersedes` and `closes` are ids."""
         item = read_item({name: value for name, value in locals().items() if name != "self"})
@@ -151,6 +157,15 @@ class Memory:
     def answer(self, id: str, choice: Literal["same", "update", "distinct", "accept", "reject"]) -> Corrected:
         """Settle a question. `update` means that the last entry replaces the first."""
         return cast(Corrected, self._do(curating.answer, id, choice))
+
+    def worksheet(self, *, all_projects: bool = False, budget: int | None = None) -> Worksheet | None:
+        """The next entries for a language model to read, or None if nothing is unread."""
+        return cast(Worksheet | None, self._do(curating.worksheet, all_projects=all_projects, budget=budget))
+
+    def answer_worksheet(self, answer: str | Mapping[str, object]) -> Applied:
+        """Check and apply a model's answer, given as JSON or as a mapping."""
+        text = answer if isinstance(answer, str) else json.dumps(dict(answer))
+        return cast(Applied, self._do(curating.worksheet, answer=text))
 
     def forget(self, id: str) -> Corrected:
         """Retire an entry. It stays in history."""

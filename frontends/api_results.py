@@ -1,6 +1,6 @@
 """The types of what the API returns, which is what the commands print with `--json`."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 Kind = Literal["fact", "decision", "rule", "thread", "debt", "event"]
 
@@ -23,6 +23,9 @@ class Entry(TypedDict):
     refs: list[str]
     agents: list[str]
     by_hand: bool
+    rank: Literal["person", "agent"]
+    topic: NotRequired[str]
+    by_model: NotRequired[bool]
     until: NotRequired[str]
     exception_to: NotRequired[str]
     paths: NotRequired[list[str]]
@@ -79,6 +82,7 @@ class Explained(Entry):
     replaces: list[Entry]
     replaced_by: list[Entry]
     outdated_by: list[Entry]
+    originals: list[Entry]
     anchors: list[dict[str, object]]
     given: list[dict[str, str]]
 
@@ -124,6 +128,7 @@ class Report(TypedDict):
     changes: list[ReportLine]
     notes: list[str]
     agent: NotRequired[str]
+    worksheets: NotRequired[list[str]]
 
 
 class Dreamed(Report):
@@ -134,6 +139,29 @@ class Corrected(Report):
     entry: Entry | None
     message: NotRequired[str]
     dropped: NotRequired[list[Entry]]
+
+
+class Worksheet(TypedDict):
+    id: str
+    project: str | None
+    instructions: str
+    remaining: int
+    topics: list[str]
+    overview: list[dict[str, Any]]
+    questions: list[list[str]]
+    entries: list[dict[str, Any]]
+    prompts: list[dict[str, str]]
+    schema: dict[str, Any]
+
+
+class Refusal(TypedDict):
+    answer: dict[str, Any]
+    reason: str
+
+
+class Applied(Report):
+    applied: int
+    refused: list[Refusal]
 
 
 class Synced(TypedDict):

@@ -14,6 +14,8 @@ from ..memory.ledger.entries import (
     DROPPED,
     EVERYWHERE,
     IN_A_FILE,
+    JUNK,
+    LAPSED,
     LIVE,
     LOSS,
     PROMOTION,
@@ -31,7 +33,6 @@ from .change import Change, changing
 from .correct.outcome import Corrected, begin, conclude
 from .correct.promotion import raise_to_org
 from .dream.night import settle
-from .dream.questions import LAPSED
 from .plan.promote import Promoter, touched_by
 from .record import answer_ahead
 from .review import Asked, as_asked, open_questions
@@ -126,7 +127,7 @@ def _apply(draft: Draft, question: Question, choice: str, by: str) -> None:
         draft.add(Forget(last.id, last.digest, "rejected in the review", by))
     elif question.type == REVIVE:
         verdicts.activate(draft, last, by, _REASON)
-    elif question.type in (LOSS, DROPPED, CLOSE, EVERYWHERE):
+    elif question.type in (LOSS, DROPPED, JUNK, CLOSE, EVERYWHERE):
         for entry in question.entries if is_accepted else ():
             _consent(draft, question.type, entry, by)
     elif not verdicts.answer_pair(draft, first, last, choice, by, _REASON):
@@ -142,6 +143,8 @@ def _consent(draft: Draft, question_type: str, entry: Entry, by: str) -> None:
         draft.add(Forget(entry.id, entry.digest, "deleted by hand", by))
     elif question_type == DROPPED and entry.status in LIVE:
         draft.add(Forget(entry.id, entry.digest, "its line left the imported file", by))
+    elif question_type == JUNK and entry.status in LIVE:
+        draft.add(Forget(entry.id, entry.digest, "of no use to a later session", by))
     elif question_type == CLOSE and entry.status in LIVE:
         draft.add(Move(entry.id, archive_file(entry.file), entry.kind, by=by, reason=_REASON))
     elif question_type == EVERYWHERE:

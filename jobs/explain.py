@@ -68,6 +68,8 @@ class Explanation(NamedTuple):
     check: Check | None = None
     given: Sequence[Given] = ()
     """When sessions on this machine were told it, latest first."""
+    originals: Sequence[View] = ()
+    """The entries whose words a language model combined into this one."""
 
     def as_json(self) -> dict[str, object]:
         return self.entry.as_json() | {
@@ -75,6 +77,7 @@ class Explanation(NamedTuple):
             "history": [step._asdict() | {"at": clock.to_second(step.at)} for step in self.history],
             "replaces": [view.as_json() for view in self.replaces],
             "replaced_by": [view.as_json() for view in self.replaced_by],
+            "originals": [view.as_json() for view in self.originals],
             "outdated_by": [view.as_json() for view in self.outdated_by],
             "anchors": [decode(anchor)._asdict() for anchor in self.entry.anchors],
             "given": [one._asdict() | {"at": clock.to_second(one.at)} for one in self.given],
@@ -163,7 +166,9 @@ class Explainer:
         replaces = [view_of(entry) for entry in earlier if entry.status == "replaced"]
         on_branches = [view_of(winner) for _, winner in state.shadows_on(found)]
         related = (replaces, list(map(view_of, later[1:])), on_branches)
-        return Explanation(view_of(found, state), evidence, history, *related, found.check)
+        originals = [view_of(state.entries[key]) for key in found.sources if key in state.entries]
+        explained = Explanation(view_of(found, state), evidence, history, *related, found.check)
+        return explained._replace(originals=originals)
 
     def _predecessors(self, entry: Entry) -> list[Entry]:
         found = [entry]
@@ -227,6 +232,8 @@ def _happening(entry: Entry, step: Step) -> Happening:
     run, record = step
     action, rest, text, reason = "erased", "", "", getattr(record, "reason", "")
     match record:
+        case Add() if record.sources:
+            action, rest, text = "combined", f"from {', '.join(record.sources)}", record.text
         case Add():
             action = "promoted" if record.promoted else "written" if record.by_hand else "added"
             rest, text = f"{'by hand in' if action == 'written' else 'to'} {record.file}", record.text

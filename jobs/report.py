@@ -19,16 +19,19 @@ from ..memory.ledger.draft import Draft
 from ..memory.ledger.entries import Entry
 from ..memory.ledger.fold import State
 from ..memory.ledger.records import (
+    WORKSHEET,
     Add,
     Answer,
     Ask,
     Check,
+    Cues,
     Evidence,
     Forget,
     Link,
     Merge,
     Move,
     Purge,
+    Read,
     Record,
     Rename,
     Reopen,
@@ -36,9 +39,12 @@ from ..memory.ledger.records import (
     Retract,
     Reword,
     Run,
+    Sentence,
     Shadow,
     Skip,
+    Topic,
     Unknown,
+    Unread,
 )
 from ..memory.ranks import AGENT, JUDGE, PERSON
 from ..memory.wording import count, shorten
@@ -50,10 +56,13 @@ HEADINGS = {
     "replaced": "Replaced",
     "shadowed": "Outdated on a branch",
     "added": "Added",
+    "combined": "Combined, in a model's words",
     "merged": "Merged",
     "questions": "Asked in the review",
     "written": "Written by hand",
     "reworded": "Reworded",
+    "described": "Given a topic or cues",
+    "overview": "The overview, in a model's words",
     "moved": "Moved or brought back",
     "closed": "Archived",
     "forgotten": "Forgotten",
@@ -65,6 +74,7 @@ HEADINGS = {
 }
 # An undo leaves these as they are: they are what somebody recorded, or they change no belief.
 _NOT_UNDONE = ("added", "written", "questions")
+_NOUNS = {"questions": "question", "overview": "overview sentence"}
 _DECIDERS = {AGENT: "an agent", JUDGE: "the dream"}
 _KEPT_REPORTS = 800
 
@@ -92,6 +102,18 @@ class Report(NamedTuple):
     """The agent that ran the command, if one did."""
     hand_edits: "Report | None" = None
     """The run that captured the edits which this one found in the files."""
+    worksheets: "tuple[Report, ...]" = ()
+    """The runs that then applied a language model's answers."""
+
+    def whole(self) -> "Report":
+        """With the changes of its worksheets among its own."""
+        parts = (self, *self.worksheets)
+        return self._replace(
+            counts={name: sum(part.counts[name] for part in parts) for name in COUNTS},
+            lines=[line for part in parts for line in part.lines],
+            notes=[note for part in parts for note in part.notes],
+            worksheets=(),
+        )
 
     @property
     def can_be_undone(self) -> bool:
@@ -107,7 +129,7 @@ class Report(NamedTuple):
         """The run in one sentence."""
         tally = Counter(line.action for line in self.lines) | Counter(self.counts)
         parts = [
-            count(tally[action], "question") if action == "questions" else f"{tally[action]:,} {action}"
+            count(tally[action], _NOUNS[action]) if action in _NOUNS else f"{tally[action]:,} {action}"
             for action in HEADINGS
             if tally[action]
         ]
@@ -115,6 +137,8 @@ class Report(NamedTuple):
         return f"{events}{', '.join(parts) or 'no entry changed'}."
 
     def as_json(self) -> dict[str, object]:
+        if self.worksheets:
+            return self.whole().as_json() | {"worksheets": [one.run for one in self.worksheets]}
         changes = [line._asdict() for line in self.lines]
         about = {"command": self.command, "at": self.at and clock.to_second(self.at), "machine": self.machine}
         about |= {"agent": self.agent} if self.agent else {}
@@ -128,17 +152,22 @@ class Report(NamedTuple):
         shown = [
             (heading, lines[:most], len(lines) - len(lines[:most])) for heading, lines in sections if lines
         ]
-        return templates.render("report.md.j2", report=self, sections=shown, shorten=shorten)
+        own = templates.render("report.md.j2", report=self, sections=shown, shorten=shorten)
+        return "\n".join([own, *(one.markdown(most) for one in self.worksheets)])
 
 
 def report(home: Home, run_id: str = "") -> Report | None:
-    """The report of a run; by default of the last dream, if there has been one."""
+    """The report of a run; by default of the last dream and the worksheets since, if there has been one."""
     change = looking(home)
     runs = stored_runs(change)
-    dreams = [run.id for run in runs if run.command == "dream"]
-    if not (run_id or dreams):
-        return None
-    return stored_report(home, change.state, find_run(runs, run_id or dreams[-1]))
+    wanted = [run_id] if run_id else []
+    for run in [] if run_id else reversed(runs):
+        if run.command in ("dream", WORKSHEET) and run.id not in wanted:
+            wanted.insert(0, run.id)
+        if run.command == "dream":
+            break
+    reports = [stored_report(home, change.state, find_run(runs, one)) for one in wanted]
+    return reports[0]._replace(worksheets=tuple(reports[1:])) if reports else None
 
 
 def all_reports(home: Home) -> list[Report]:
@@ -178,10 +207,23 @@ def find_run(runs: Sequence[Run], run_id: str) -> list[Run]:
 
 
 def stored_report(home: Home, state: State, parts: Sequence[Run]) -> Report:
+    local = _saved(home, parts[0].id)
+    return make_report(state, parts, local["folded"], local["notes"])
+
+
+def add_notes(home: Home, report: Report, notes: Sequence[str]) -> Report:
+    """For what became known after the report was saved."""
+    report = report._replace(notes=[*report.notes, *notes])
+    if report.run:
+        _save(home, report, _saved(home, report.run)["folded"])
+    return report
+
+
+def _saved(home: Home, run_id: str) -> dict[str, Any]:
     local: dict[str, Any] = {"folded": {}, "notes": []}
     with suppress(ValueError):
-        local |= json.loads(read_file(_saved_path(home, parts[0].id, "json")) or b"{}")
-    return make_report(state, parts, local["folded"], local["notes"])
+        local |= json.loads(read_file(_saved_path(home, run_id, "json")) or b"{}")
+    return local
 
 
 def make_report(
@@ -231,7 +273,9 @@ def _lines(
 ) -> Iterator[Line]:
     added = {record.id for record in records if isinstance(record, Add)}
     promoted = {record.id for record in records if isinstance(record, Add | Move) and record.promoted}
-    unfounded = {r.id for r in records if isinstance(r, Add) and not (r.by_hand or r.promoted)}
+    unfounded = {r.id for r in records if isinstance(r, Add) and not (r.by_hand or r.promoted or r.sources)}
+    combined = {record.id for record in records if isinstance(record, Add) and record.sources}
+    described: dict[str, list[str]] = {}
     retired = {r.id: "then replaced" for r in records if isinstance(r, Replace)}
     retired |= {r.id: f"then merged into {r.winner}" for r in records if isinstance(r, Merge)}
 
@@ -259,9 +303,18 @@ def _lines(
                 )
             case Rename() if record.project != record.to:
                 yield Line("moved", record.project, record.to, f"everything of project {record.project}")
-            case Ask() | Answer() | Link() | Rename() | Retract() | Unknown():
+            case Sentence() if record.text and (cited := state.entries.get(record.entries[0])):
+                is_erased = any(state.entries[key].purged for key in record.entries if key in state.entries)
+                yield Line("overview", cited.id, cited.project, "(erased)" if is_erased else record.text)
+            case (
+                Ask() | Answer() | Link() | Rename() | Retract() | Unknown() | Read() | Unread() | Sentence()
+            ):
                 continue
             case _ if record.id not in state.entries:
+                continue
+            case Topic() | Cues() if record.id in combined or record.id not in added:
+                described.setdefault(record.id, []).append(_description(record))
+            case Add() if record.sources:
                 continue
             case Check() if record.stale or record.by != JUDGE:
                 yield line(
@@ -281,6 +334,7 @@ def _lines(
                 # The line of a promotion stands for the project entries that say just the same.
                 if isinstance(record, Replace) or winner.id not in promoted or words(loser) != words(winner):
                     action = "replaced" if isinstance(record, Replace) else "merged"
+                    action = "combined" if winner.id in combined and action == "merged" else action
                     yield line(action, winner, words(loser), record.reason)
             case Reword() if record.id not in added:
                 entry = state.entries[record.id]
@@ -291,6 +345,14 @@ def _lines(
                 action, reason = _action(record)
                 reason = retired.get(record.id, reason) if action == "added" else reason
                 yield line(action, state.entries[record.id], reason=reason)
+    for key, parts in described.items():
+        yield line("described", state.entries[key], reason="; ".join(parts))
+
+
+def _description(record: Topic | Cues) -> str:
+    if isinstance(record, Topic):
+        return f"topic: {record.topic or 'none'}"
+    return f"cues: {', '.join(record.words) or 'none'}"
 
 
 def _as_applied(state: State, record: Record, run: Run) -> Record:

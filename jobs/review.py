@@ -11,6 +11,7 @@ from ..memory.ledger.entries import (
     CLOSE,
     DROPPED,
     EVERYWHERE,
+    JUNK,
     LOSS,
     PAIR,
     PROMOTION,
@@ -33,6 +34,7 @@ _TYPES = {
     PROMOTION: ("Are these one rule? If so, it may become an org rule.", ("same", "distinct")),
     PAIR: ("Do these say the same, does the last update the first, or are they distinct?", VERDICTS),
     REVIVE: ("This was forgotten, and has been recorded again. Accept to believe it again.", _CONSENT),
+    JUNK: ("A model found these of no lasting use. Accept to forget them, or reject to keep them.", _CONSENT),
     TRANSCRIPT: ("This was taken from a session's transcript. Accept to remember it.", _CONSENT),
 }
 _OPENED_BY_THE_REASON = (LOSS, RETIRE, DROPPED)

@@ -12,6 +12,8 @@ from ..memory.secrets import mask
 from . import schedule
 from .change import Change, looking
 from .doctor import losses
+from .worksheet.unread import judges_backlog
+from .worksheet.usage import Usage, read_usage
 
 
 class LayerStatus(NamedTuple):
@@ -19,6 +21,7 @@ class LayerStatus(NamedTuple):
     entries: int
     pending: int
     private: bool
+    unread: int = 0
 
 
 class Status(NamedTuple):
@@ -38,6 +41,10 @@ class Status(NamedTuple):
     trouble: list[health.Trouble]
     deleted: list[health.Trouble]
     """Entries whose lines were deleted in the last week. That is no trouble, unless nobody meant it."""
+    unread: int = 0
+    """Entries that no language model has read."""
+    judge_reads: str | None = None
+    judge_tokens_today: int = 0
 
     @property
     def entries(self) -> int:
@@ -66,13 +73,15 @@ def status(home: Home, change: Change | None = None) -> Status:
     entries = change.state.entries.values()
     active = Counter(entry.project for entry in entries if entry.status == "active")
     pending = Counter(event.project for event in change.scan().events)
+    unread = Counter(entry.project for entry in entries if entry.is_unread)
+    usage = read_usage(home, clock.now())
     private, daily = home.private_projects(), schedule.status(home)
     return Status(
         home=str(home.root),
         machine=settings.machine,
         remote=mask(settings.remote) or None,
         layers=[
-            LayerStatus(layer, active[layer], pending[layer], layer in private)
+            LayerStatus(layer, active[layer], pending[layer], layer in private, unread[layer])
             for layer in (None, *sorted(filter(None, {*active, *pending})))
         ],
         candidates=sum(entry.status == "candidate" for entry in entries),
@@ -82,9 +91,18 @@ def status(home: Home, change: Change | None = None) -> Status:
         schedule=daily,
         models="off" if not settings.use_models else "ready" if models_on_disk(home) else "missing",
         judge=mask(settings.judge) or None,
-        trouble=_trouble(home, change, daily),
+        trouble=_trouble(home, change, daily) + _judges_trouble(change, usage),
         deleted=losses.recent_deletions(change.state, clock.now()),
+        unread=unread.total(),
+        judge_reads=(settings.judge_reads or "pairs") if settings.judge else None,
+        judge_tokens_today=usage.tokens,
     )
+
+
+def _judges_trouble(change: Change, usage: Usage) -> list[health.Trouble]:
+    if not (usage.failure and judges_backlog(change)):
+        return []
+    return [health.Trouble(usage.failure, "nothing was lost, and the next dream asks again", "dream")]
 
 
 def _trouble(home: Home, change: Change, daily: schedule.ScheduleStatus) -> list[health.Trouble]:

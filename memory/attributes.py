@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from .clock import Time
 
+BY_MODEL = "worded by a model"
+"""The note with which such a wording is shown."""
+
 _WILDCARDS = "*?[{"
 
 
@@ -24,6 +27,8 @@ class Attributes(NamedTuple):
     steps: str = ""
     """The lines and code blocks of a procedure, as they were written."""
     pinned: bool = False
+    by_model: bool = False
+    """A language model wrote the wording, by combining recorded ones."""
 
     def has_ended(self, now: Time) -> bool:
         return bool(self.until) and self.until < now
@@ -45,6 +50,19 @@ class Attributes(NamedTuple):
         if self.machine not in ("", other.machine):
             return False
         return not self.paths or (bool(other.paths) and set(other.paths) <= set(self.paths))
+
+    def joined(self, other: "Attributes") -> "Attributes":
+        """The attributes of one belief that was stated with each of these. Its end is this one's."""
+        if self == other:
+            return self
+        return self._replace(
+            paths=tuple(dict.fromkeys(self.paths + other.paths)) if self.paths and other.paths else (),
+            machine=self.machine if self.machine == other.machine else "",
+            branch=self.branch if other.branch else "",
+            cues=tuple(dict.fromkeys(self.cues + other.cues)),
+            steps=other.steps if self.steps in other.steps else self.steps,
+            pinned=self.pinned or other.pinned,
+        )
 
 
 NO_ATTRIBUTES = Attributes()

@@ -66,6 +66,10 @@ def candidates_file(layer: Layer) -> str:
     return f"{curated_folder(layer)}/{CANDIDATES}"
 
 
+def overview_file(project: str) -> str:
+    return f"{curated_folder(project)}/overview.md"
+
+
 def archive_file(file: str) -> str:
     folder, _, name = file.rpartition("/")
     return file if folder.endswith("/archive") else f"{folder}/archive/{name}"

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 from . import clock, ids
-from .attributes import NO_ATTRIBUTES, Attributes
+from .attributes import BY_MODEL, NO_ATTRIBUTES, Attributes
 from .clock import Time
 from .errors import InputError
 
@@ -30,7 +30,9 @@ FENCE = r"[ \t]*(`{3,}(?=[^`]*$)|~{3,})"
 CODE_SPAN = r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)"
 _WHY = r" (?:Why:|\*\*Why:\*\*|\*\*Why\*\*:|__Why:__) "
 _DAY = r"\d{4}-\d\d-\d\d"
-_NOTES_START = rf"(?i)(?:^| )\((?={_DAY}|until\b|exception to|(?:paths|machine|branch|cues?|pin|pinned) ?:)"
+_NOTES_START = (
+    rf"(?i)(?:^| )\((?={_DAY}|until\b|exception to|{BY_MODEL}|(?:paths|machine|branch|cues?|pin|pinned) ?:)"
+)
 _NOTE = r"(?i)(paths|machine|branch|cues?|pin|pinned) ?: ?(.+)|(until):? (.+)|(exception) to org entry (\w+)"
 _NEEDS_NO_QUOTES = r"[^\W_]+(?:[ ./-][^\W_]+)*"
 _OUR_MARKS = r"(?=\s*(?:id:|/?dreamfold:))"
@@ -60,6 +62,8 @@ def notes_for(kind: str, at: Time, attributes: Attributes) -> list[str]:
         notes.append(f"machine: {_quoted(attributes.machine)}")
     if attributes.branch:
         notes.append(f"branch: {_quoted(attributes.branch)}")
+    if attributes.by_model:
+        notes.append(BY_MODEL)
     return notes
 
 
@@ -190,6 +194,8 @@ def _last_notes(text: str) -> tuple[int, dict[str, Any]] | None:
 def _read_note(note: str) -> tuple[str, object]:
     if re.fullmatch(_DAY, note):
         return "day", note
+    if note == BY_MODEL:
+        return "by_model", True
     found = re.fullmatch(_NOTE, note)
     if not found:
         raise ValueError(note)

@@ -26,7 +26,9 @@ FLEET = "fleet"  # the fleet's locks and notes
 HEALTH = "health"  # how the dream and sync last went
 SCHEDULE = "schedule"  # the daily job's state
 LOGS = "logs"  # of the hooks and the daily job
-CONSULTED = "consulted.json"  # the pairs sent to the language model
+JUDGE_USAGE = "judge.json"  # what the language model was sent today
+WORKSHEETS = "worksheets"  # which entries each recent worksheet showed
+REMINDED = "reminded"  # when a brief last said that much is unread
 THRESHOLDS = "thresholds"  # the promotion settings of the last dream
 BEHIND = "behind.json"  # files that sync could not bring up to date
 

@@ -12,6 +12,13 @@ def shorten(text: str, width: int = 100) -> str:
     return text if len(text) <= width else text[: width - 1].rstrip() + "…"
 
 
+def with_reason(why: str, other: str) -> str:
+    """Two reasons as one. The fold calls this, so its result must never change."""
+    if other in why or why in other:
+        return max(why, other, key=len)
+    return f"{why}{'' if why.endswith(('.', '!', '?')) else '.'} {other}"
+
+
 def count_tokens(text: str) -> int:
     """A cautious estimate for any model: 3.5 ASCII characters to a token, and one for each other."""
     plain = len(text.encode("ascii", "ignore"))

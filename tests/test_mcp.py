@@ -63,7 +63,7 @@ async def test_tools_are_few_described_and_say_whether_they_write(machine):
     )
     assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
         **dict.fromkeys(("brief", "search", "recall", "explain", "review"), True),
-        **dict.fromkeys(("remember", "wrap_up", "relate", "answer", "check"), False),
+        **dict.fromkeys(("remember", "wrap_up", "relate", "answer", "check", "worksheet"), False),
     }
 
 

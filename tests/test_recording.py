@@ -89,9 +89,9 @@ def test_the_answer_shows_similar_entries_and_what_to_run(machine, command):
     old, text = machine.entries()[0]["id"], "Thumbnails are made by libvips."
     given = [text] if command == "remember" else ["--items", json.dumps([{"text": text}])]
     shown = machine.run(command, *given, "--project", "shop").out
-    advice = next(line for line in shown.splitlines() if f" update {old}" in line)
-    assert "ImageMagick" in shown and "Backups" not in shown
-    machine.json(*advice.split("#")[0].split()[1:])
+    assert f"similar {old}: Thumbnails are made by ImageMagick." in shown and "Backups" not in shown
+    assert "dreamfold relate EVENT same|update|distinct ENTRY" in shown
+    machine.json("relate", shown.splitlines()[1].split()[0], "update", old)
     machine.dream()
     assert machine.texts() == ["Backups run nightly.", text]
 

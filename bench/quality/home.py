@@ -12,6 +12,8 @@ from typing import Any
 
 from dreamfold.memory.errors import DreamfoldError
 
+_DEGRADED = ("judged by words alone", "the language-model judge")
+
 
 class BenchHome:
     def __init__(self, folder: str, models: bool) -> None:
@@ -24,14 +26,20 @@ class BenchHome:
         done = subprocess.run(
             command, input=stdin, capture_output=True, text=True, cwd=self._folder, env=self._variables
         )
-        if done.returncode or "judged by words alone" in done.stderr:
+        if done.returncode or any(sign in done.stderr for sign in _DEGRADED):
             raise DreamfoldError(f"`dreamfold {arguments[0]}` failed: {done.stderr.strip()}")
         return json.loads(done.stdout)
 
 
 @contextmanager
-def new_home(*, models: bool) -> Iterator[BenchHome]:
-    with tempfile.TemporaryDirectory() as folder:
-        home = BenchHome(folder, models)
+def new_home(*, models: bool, judge: str = "", keep_in: Path | None = None) -> Iterator[BenchHome]:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = keep_in or Path(temporary)
+        folder.mkdir(parents=True, exist_ok=keep_in is None)
+        home = BenchHome(str(folder.absolute()), models)
         home.run("init")
+        if judge:
+            home.run("config", "judge", judge)
+            home.run("config", "judge_tokens", "100000000")
+            home.run("config", "judge_timeout", "3600")
         yield home

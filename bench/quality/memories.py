@@ -57,12 +57,12 @@ def read_memories(path: Path) -> dict[str, list[str]]:
     return {repository: list(texts) for repository, texts in memories.items()}
 
 
-def dream_memory(statements: list[str], *, models: bool) -> Aftermath:
+def dream_memory(statements: list[str], *, models: bool, judge: str = "") -> Aftermath:
     items = [
         {"text": text, "ref": str(place), "session": str(place), "at": (_START + place * _APART).isoformat()}
         for place, text in enumerate(statements)
     ]
-    with new_home(models=models) as home:
+    with new_home(models=models, judge=judge) as home:
         home.run("wrap-up", "--project", "bench", stdin=json.dumps(items))
         home.run("dream", "--now", (_START + len(items) * _APART).isoformat())
         # A merged entry and its holder both name a statement. The later in this order wins.

@@ -19,6 +19,7 @@ _VALUES = {
     "steps": "MARKDOWN",
     "budget": "TOKENS",
     "limit": "N",
+    "answer": "JSON",
     **dict.fromkeys(("supersedes", "closes"), "ID"),
     **dict.fromkeys(("at", "until"), "TIME"),
     **dict.fromkeys(("detail", "task", "error"), "TEXT"),

@@ -25,6 +25,7 @@ COMMANDS = {
     },
     "Curate": {
         "dream": ("dream", "fold new events into the curated files"),
+        "worksheet": ("worksheet", "give a language model the unread entries, or apply its answer"),
         "report": ("dream", "show what a run changed"),
         "review": ("review", "list the questions that the dream left open"),
         "answer": ("review", "settle a question"),

@@ -1,5 +1,6 @@
 """The memory's actions as MCP tools. An agent may call any of them unasked, so none speaks for a person."""
 
+import json
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, Literal
@@ -21,8 +22,10 @@ from .tools import add_tool, annotation_of
 
 _PROJECT = Option("project", str, "", None, False)
 _SESSION = Option("session", str, "as in your brief", None, False)
+_WORKSHEET_TOKENS = 7000
+"""Runtimes cut a longer result of a tool."""
 # Every option costs each session tokens, and an agent has no use for these.
-_LEFT_OUT = ("at", "detail", "agent", "session", "preview", "if_version")
+_LEFT_OUT = ("at", "detail", "agent", "session", "preview", "if_version", "again")
 # Each action, and the options of its caller that it takes.
 _READING: dict[Callable[..., Shown], list[Option]] = {
     reading.brief: [_PROJECT, _SESSION],
@@ -44,7 +47,7 @@ def add_memory_tools(server: MCPServer, home: Home) -> None:
     def add(action: Callable[..., Shown], options: list[Option], act: Callable[..., str]) -> None:
         hints = ToolAnnotations(
             read_only_hint=action in _READING,
-            destructive_hint=action is curating.answer,
+            destructive_hint=action in (curating.answer, curating.worksheet),
             open_world_hint=False,
         )
         add_tool(server, action.__name__, summary_of(action), options, act, hints)
@@ -52,6 +55,14 @@ def add_memory_tools(server: MCPServer, home: Home) -> None:
     for action, of_the_caller in (_READING | _WRITING).items():
         own = [option for option in options_of(action) if option.name not in _LEFT_OUT]
         add(action, own + of_the_caller, partial(tools.act, action))
+    sheet = [
+        one for one in options_of(curating.worksheet) if one.name not in (*_LEFT_OUT, "answer", "budget")
+    ]
+    add(
+        curating.worksheet,
+        [Option("answer", str | dict[str, Any], "", None, False), *sheet, _PROJECT],
+        tools.worksheet,
+    )
     add(recording.remember, [*_item_options(), _SESSION], tools.remember)
     batch = Option("items", list[_item_model()], "", REQUIRED, True)  # type: ignore[misc]
     add(recording.wrap_up, [batch, _PROJECT, _SESSION], tools.wrap_up)
@@ -77,6 +88,11 @@ class _Tools:
         # Some models fill every field of a schema, with an empty value where they mean none.
         optional = {option.name for option in options_of(action) if not option.is_required}
         return _told(call, action(call, **{k: v for k, v in values.items() if v or k not in optional}))
+
+    def worksheet(self, context: Context, values: dict[str, Any]) -> str:
+        if isinstance(values.get("answer"), dict):
+            values["answer"] = json.dumps(values["answer"])
+        return self.act(curating.worksheet, context, values | {"budget": _WORKSHEET_TOKENS})
 
     def remember(self, context: Context, values: dict[str, Any]) -> str:
         call = self._call(context, values, claim=True)

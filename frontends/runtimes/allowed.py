@@ -13,7 +13,7 @@ from ...memory.home import Home
 from ..hooks.installed import folder_from
 
 RECORDING_COMMANDS = ("remember", "wrap-up", "relate")
-LEDGER_COMMANDS = ("answer", "check")
+LEDGER_COMMANDS = ("answer", "check", "worksheet")
 """They need more of the home than a sandbox may write, so runtimes are told to run them outside it."""
 READING_COMMANDS = ("search", "recall", "told", "brief", "list", "why", "review", "report", "status")
 FLEET_COMMANDS = (

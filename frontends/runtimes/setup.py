@@ -86,10 +86,13 @@ def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) ->
     return outcome
 
 
-def judge_to_offer(home: Home) -> Runtime | None:
-    """An agent's command that could settle what the local models cannot, if no judge is set yet."""
-    able = (runtime for runtime in find_runtimes() if runtime.program and runtime.name in JUDGES)
-    return None if home.settings.judge else next(able, None)
+def judge_to_offer(home: Home) -> str:
+    """The judge whose owner has not been asked whether it may read entries, or else an agent's command."""
+    if home.settings.judge:
+        return "" if home.settings.judge_reads else home.settings.judge
+    return next(
+        (runtime.name for runtime in find_runtimes() if runtime.program and runtime.name in JUDGES), ""
+    )
 
 
 def _make_home(home: Home, remote: str | None, progress: Callable[[str], None]) -> list[Finding]:

@@ -39,7 +39,7 @@ _ATTRIBUTES = Draft._fields[2:]
 
 def draft_of(view: View) -> Draft:
     has = view.attributes
-    paths, cues, until = "\n".join(has.paths), "\n".join(has.cues), clock.to_day(has.until)
+    paths, cues, until = "\n".join(has.paths), "\n".join(view.cues), clock.to_day(has.until)
     return Draft(view.text, view.why, paths, cues, has.steps, until, bool(has.machine), has.pinned)
 
 

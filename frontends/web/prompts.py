@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ...jobs.review import Asked
 from ...memory.events.event import TRANSCRIPT
-from ...memory.ledger.entries import CLOSE, DROPPED, EVERYWHERE, LOSS, PAIR, PROMOTION, RETIRE, REVIVE
+from ...memory.ledger.entries import CLOSE, DROPPED, EVERYWHERE, JUNK, LOSS, PAIR, PROMOTION, RETIRE, REVIVE
 
 
 class Prompt(NamedTuple):
@@ -86,6 +86,15 @@ _PROMPTS = {
         "It was imported, and is no longer in the file that it came from.",
         ("Imported",),
         {"accept": ("Forget it", "Agents are no longer told it"), "reject": ("Keep it", "Nothing changes")},
+    ),
+    JUNK: Prompt(
+        "Should these be forgotten?",
+        "A model found them of no use to a later session. They stay until you agree.",
+        ("Of no lasting use?",),
+        {
+            "accept": ("Forget them", "Agents are no longer told them"),
+            "reject": ("Keep them", "Nothing changes"),
+        },
     ),
     RETIRE: Prompt(
         "Replace all of these at once?",

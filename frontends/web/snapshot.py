@@ -19,7 +19,7 @@ from ...memory.events.relations import VERDICTS
 from ...memory.home import Home
 from ...memory.layout import Layer
 from ...memory.ledger.entries import PAIR
-from ...memory.ledger.records import Run
+from ...memory.ledger.records import WORKSHEET, Run
 from ...memory.recall.beliefs import Recall
 from ...memory.recall.search.freshness import signature
 from ...memory.recall.view import View
@@ -107,7 +107,7 @@ class Snapshot:
 
     @cached_property
     def dreams(self) -> list[str]:
-        return [run_id for run_id, parts in self.runs.items() if parts[0].command == "dream"]
+        return [run_id for run_id, parts in self.runs.items() if parts[0].command in ("dream", WORKSHEET)]
 
     @cached_property
     def undone(self) -> set[str]:

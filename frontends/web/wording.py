@@ -35,6 +35,7 @@ STATUSES = {
 }
 RUNS = {
     "dream": "Dream",
+    "worksheet": "Read by a model",
     "sync": "Sync",
     "edit": "Edit",
     "hand edit": "Edit in a file",
@@ -57,10 +58,13 @@ CHANGES = {
     "replaced": ("Updated", "updated", ""),
     "shadowed": ("Outdated on a branch", "outdated on a branch", ""),
     "added": ("New", "new", ""),
+    "combined": ("Combined, in a model's words", "entry combined", "entries combined"),
     "merged": ("Repeats merged", "repeat merged", "repeats merged"),
     "questions": ("Questions for you", "question for you", "questions for you"),
     "written": ("Written by hand", "written by hand", ""),
     "reworded": ("Reworded", "reworded", ""),
+    "described": ("Given a topic or cues", "given a topic or cues", ""),
+    "overview": ("The overview, in a model's words", "overview sentence", "overview sentences"),
     "moved": ("Moved or brought back", "moved or brought back", ""),
     "closed": ("Finished", "finished", ""),
     "forgotten": ("Forgotten", "forgotten", ""),
@@ -72,6 +76,7 @@ CHANGES = {
 }
 STEPS = {
     "added": "Added",
+    "combined": "Combined by a model",
     "written": "Written by hand",
     "promoted": "Shared with all projects",
     "reworded": "Reworded",

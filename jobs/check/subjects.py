@@ -82,6 +82,9 @@ def _worded(entry: Entry) -> tuple[Time, str]:
             [item for item in evidence if item.at <= first.run.at][-1:] if first.record.by == JUDGE else []
         )
         return (evidence[0].at, evidence[0].commit) if evidence else (first.run.at, "")
+    if entry.sources and (latest := max(entry.backing(), key=lambda item: item.at, default=None)):
+        # A combination has the names of all its sources, which the code had only by the last of them.
+        return latest.at, latest.commit
     return entry.at, evidence[0].commit if evidence and evidence[0].at == entry.at else ""
 
 

@@ -9,13 +9,13 @@ from ...memory.attributes import Attributes
 from ...memory.curated.rewording import markdown_after_edit
 from ...memory.errors import ConflictError, InputError
 from ...memory.events.caller import Caller
-from ...memory.events.event import Event
+from ...memory.events.event import Event, clean_topic
 from ...memory.events.item import Item
 from ...memory.events.writing import new_event
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import IN_A_FILE, LIVE, Entry
-from ...memory.ledger.records import Forget, Reword, Skip
+from ...memory.ledger.records import Cues, Forget, Reword, Skip, Topic
 from ...memory.policy.settle import back, new_entry
 from ...memory.ranks import PERSON
 from ...memory.recall.view import View, view_of, view_of_event
@@ -23,6 +23,7 @@ from ...memory.secrets import mask
 from ...memory.statement import checked, one_line, require_statement
 from ..change import Change, changing
 from ..lookup import lookup
+from ..plan.topics import Topics
 from .outcome import Corrected, begin, conclude
 from .promotion import raise_to_org
 from .purge import purge as erase
@@ -59,13 +60,18 @@ def edit(
 ) -> Corrected:
     """Change what is given, and keep the rest. With `expected`, refuse if that is no longer its version.
 
-    `attributes` has keys of an item: until, paths, cues, steps, this_machine, pin. An empty value clears one.
+    `attributes` has keys of an item: until, paths, cues, steps, this_machine, pin, topic. An empty value
+    clears one.
     """
     text = None if text is None else require_statement(one_line(mask(checked(text))))
     why = None if why is None else one_line(mask(checked(why, "the why")))
-    changed = _checked_attributes(home, attributes or {})
+    attributes = dict(attributes or {})
+    topic = clean_topic(str(attributes.pop("topic"))) if "topic" in attributes else None
+    changed = _checked_attributes(home, attributes)
     with changing(home) as change:
         draft, found = begin(change, "edit", caller), _unchanged(change, any_id, expected)
+        if text not in (None, found.text):
+            changed["by_model"] = False
         wanted = (
             found.text if text is None else text,
             found.why if why is None else why,
@@ -73,9 +79,14 @@ def edit(
         )
         if isinstance(found, Entry):
             _require(change, found, IN_A_FILE, "edited")
-        if wanted == (found.text, found.why, found.attributes):
+        clears_model_cues = "cues" in changed and bool(_view(change, found).model_cues)
+        if wanted == (found.text, found.why, found.attributes) and topic is None and not clears_model_cues:
             return conclude(change, draft)._replace(entry=_view(change, found))
         entry = _as_entry(change, draft, found, "edited")
+        if topic is not None:
+            Topics(change, draft).assign(entry, topic, PERSON)
+        if clears_model_cues:
+            draft.add(Cues(entry.id, (), PERSON))
         # Words that an agent chose do not become hand-written by being approved.
         is_by_hand = entry.by_hand or (not draft.run.agent and wanted[:2] != (entry.text, entry.why))
         reword(draft, entry, *wanted, by_hand=is_by_hand, reason="edited")
@@ -127,6 +138,8 @@ def file_event(draft: Draft, event: Event) -> Entry:
     """Make an event an entry of its own, without waiting for a dream."""
     entry = new_entry(draft, event._replace(project=draft.state.names.layer(event.project)))
     back(draft, entry, event)
+    if event.topic:
+        draft.add(Topic(entry.id, event.topic, event.rank))
     return entry
 
 

@@ -150,6 +150,7 @@ def version_of(copies: Iterable[Copy]) -> str:
 def _offshoots(state: State, entry: Entry) -> Iterator[Entry]:
     """The entries that were made from this one's words, or from which it was made."""
     yield from entry.rival_edits
+    yield from entry.combinations
     for question in entry.questions:
         if question.type == REVIVE:
             yield from question.entries

@@ -6,15 +6,18 @@ from ...memory.home import Home
 from ...memory.ledger.fold import State
 from ...memory.progress import Progress, quiet
 from ..change import changing, looking, watched
-from ..report import make_report
+from ..report import add_notes, make_report
 from .idle import is_idle
 from .result import Dreamed
 
 __all__ = ["Dreamed", "dream"]
 
 
-def dream(home: Home, *, dry_run: bool = False, now: Time = "", progress: Progress = quiet) -> Dreamed:
-    # The judge takes longer to import than an idle dream takes to run.
+def dream(
+    home: Home, *, dry_run: bool = False, use_judge: bool = True, now: Time = "", progress: Progress = quiet
+) -> Dreamed:
+    """`use_judge` also sends what is unread to the language model, if one is set."""
+    # The matching takes longer to import than an idle dream takes to run.
     if dry_run:
         from .night import dry_dream
 
@@ -25,4 +28,20 @@ def dream(home: Home, *, dry_run: bool = False, now: Time = "", progress: Progre
         from .night import real_dream
 
         with changing(home, progress, now=now) as change:
-            return real_dream(change, progress)
+            dreamed = real_dream(change, progress)
+        return _with_the_judge(home, dreamed, now, progress) if use_judge and home.settings.judge else dreamed
+
+
+def _with_the_judge(home: Home, dreamed: Dreamed, now: Time, progress: Progress) -> Dreamed:
+    from ...memory.recall.search import prepare
+    from ..worksheet.judge import consult
+
+    answers, warnings = consult(home, now, progress)
+    if answers and home.settings.use_models:
+        prepare(home)
+    own = [dreamed.report] if dreamed.report.run or not answers else []
+    first, *later = own + [answer.report for answer in answers]
+    if warnings:
+        first = add_notes(home, first, warnings)
+    warnings = [*dreamed.warnings, *(one for answer in answers for one in answer.warnings), *warnings]
+    return Dreamed(first._replace(worksheets=tuple(later)), list(dict.fromkeys(warnings)), {})

@@ -22,7 +22,9 @@ def follow_merges(home: Home, draft: Draft) -> None:
         has_landed = cache(lambda project, branch, commit: is_merged(home, project, branch, commit))
         for entry in entries:
             branch = entry.attributes.branch
-            commit = next((item.commit for item in reversed(entry.evidence) if item.commit), "")
+            commit = next(
+                (item.commit for item in reversed(entry.evidence or entry.backing()) if item.commit), ""
+            )
             if entry.project and has_landed(entry.project, branch, commit):
                 # Whoever noted the branch meant "until it is merged", so this is their word.
                 by = PERSON if entry.by_hand else JUDGE

@@ -41,8 +41,7 @@ def note_idle(change: Change, *, is_clean: bool) -> None:
     home, mark = change.home, change.home.local / local_files.IDLE
     is_quiet = note_quiet_folders(home, change.scan().consumed)
     has_verdicts = bool(list_folder(home.local / local_files.VERDICTS))
-    awaits_the_judge = change.settings.judge and change.state.open_questions()
-    if is_clean and is_quiet and not has_verdicts and not awaits_the_judge:
+    if is_clean and is_quiet and not has_verdicts and not _awaits_the_judge(change):
         write_file(
             mark,
             f"{change.now} {_next_due(change)} {_inputs(home, change.copy.files)}".encode(),
@@ -52,11 +51,17 @@ def note_idle(change: Change, *, is_clean: bool) -> None:
         mark.unlink(missing_ok=True)
 
 
+def _awaits_the_judge(change: Change) -> bool:
+    from ..worksheet.unread import judges_backlog
+
+    return bool(judges_backlog(change))
+
+
 def _inputs(home: Home, files: dict[str, bytes]) -> str:
     """A digest of all that a dream reads besides events."""
     ledger = [f"{path} {(home.root / path).stat().st_mtime_ns}" for path in ledger_paths(home)]
     curated = [f"{file} {file_digest(data)}" for file, data in sorted(files.items())]
-    folders = (local_files.VERDICTS, local_files.CLAIMS)
+    folders = (local_files.VERDICTS, local_files.CLAIMS, local_files.OFF)
     local = [name for folder in folders for name in list_folder(home.local / folder)]
     marks = [f"{INDEX_VERSION} {index_path(home).stat().st_mtime_ns}", *sorted(home.private_projects())]
     return ids.derive(

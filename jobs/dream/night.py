@@ -11,7 +11,7 @@ from ...memory.events.relations import Relation, latest, read_relations
 from ...memory.events.session_marks import drop_marks
 from ...memory.files import read_file, write_file
 from ...memory.ledger.draft import Draft
-from ...memory.ledger.records import Link, Skip
+from ...memory.ledger.records import Add, Link, Skip
 from ...memory.matching.tiers import Tiers
 from ...memory.policy.collect import Batch, citations
 from ...memory.policy.filing import file_batch
@@ -21,12 +21,14 @@ from ...memory.progress import Progress, quiet
 from ...memory.projects.detect import claimed_keys
 from ...memory.wording import count
 from ..change import Change
+from ..plan.doubts import ask_about_doubts
 from ..plan.loss_guard import guard, standing
+from ..plan.neighbours import Neighbours
 from ..plan.promote import Promoter, touched_by
+from ..plan.topics import give_topics
 from ..report import Report, make_report, save_report
 from .age import age, archive_events
 from .branches import follow_merges
-from .consult import consult
 from .idle import note_idle
 from .questions import ask_about_proposals, let_lapse, settle_by_the_code
 from .result import Dreamed
@@ -85,9 +87,14 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
         has_new_thresholds = read_file(_thresholds_file(change)) not in (None, _thresholds(change))
         runs = [draft.run, *takewhile(lambda run: run.command != "dream", reversed(change.runs))]
         promoter.promote(list(change.state.entries) if has_new_thresholds else touched_by(runs))
-        Promoter(draft, tiers, change.settings, change.private).promote(consult(change, draft, progress))
+        guard(change, draft, before)
+        if events:
+            state = change.state
+            neighbours = Neighbours(state, tiers)
+            give_topics(change, draft, neighbours, batch.events)
+            added = [state.entries[record.id] for record in draft.run.records if isinstance(record, Add)]
+            ask_about_doubts(draft, neighbours, added)
         change.warnings += tiers.notes
-    guard(change, draft, before)
     age(draft, _cutoff(change))
     let_lapse(draft, change.settings.question_days)
     ask_about_proposals(draft)

@@ -3,13 +3,11 @@
 from ...memory import clock, ids
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
-from ...memory.ledger.entries import EVERYWHERE, PAIR, PROMOTION, Question
+from ...memory.ledger.entries import EVERYWHERE, LAPSED, PAIR, PROMOTION, Question
 from ...memory.ledger.records import Answer, Ask
 from ...memory.policy.verdicts import answer_pair, is_future, were_made_together
 from ...memory.ranks import JUDGE
 from ..plan.promote import is_vetoed
-
-LAPSED = "lapsed"
 
 
 def ask_about_proposals(draft: Draft) -> None:

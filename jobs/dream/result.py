@@ -14,6 +14,6 @@ class Dreamed(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         """Its counts include those of the hand edits that it found."""
-        counts = Counter(self.report.counts)
+        counts = Counter(self.report.whole().counts)
         counts.update(self.report.hand_edits.counts if self.report.hand_edits else {})
         return self.report.as_json() | counts | {"warnings": self.warnings}

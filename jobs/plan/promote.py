@@ -9,7 +9,7 @@ from ...memory.ledger.entries import PROMOTION, REVIVE, Entry
 from ...memory.ledger.records import Add, Evidence, Merge, Move, Reword, Run
 from ...memory.matching.tiers import Tiers
 from ...memory.policy.match import Match, Matcher
-from ...memory.policy.verdicts import activate, ask, awaits_promotion, decide, enriching, excepting, joined
+from ...memory.policy.verdicts import activate, ask, awaits_promotion, decide, enriching, excepting
 from ...memory.ranks import JUDGE, PERSON
 from ...memory.wording import count
 
@@ -150,7 +150,7 @@ class Promoter:
         rule = self._state.entries[rule_id]
         for entry in cluster:
             self._draft.add_all(
-                enriching(rule, entry.text, entry.why, joined(rule.attributes, entry.attributes))
+                enriching(rule, entry.text, entry.why, rule.attributes.joined(entry.attributes))
             )
         return rule
 

@@ -12,11 +12,15 @@ from ...memory.policy.match import Match, Matcher, pool_of
 from ...memory.policy.verdicts import ask, decide, oldest_first, outdating, were_made_together
 from ...memory.ranks import AGENT, JUDGE, PERSON
 from .clashing_answers import settle_clashing_answers
+from .concurrent_readings import dissolve_outdated_combinations, mark_unread_across
+from .doubts import ask_about_doubts
+from .neighbours import Neighbours
 
 
 def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[Run]) -> None:
     state = draft.state
     settle_clashing_answers(draft, ours, theirs)
+    dissolve_outdated_combinations(draft, ours, theirs)
     own, foreign = _added(state, ours), _added(state, theirs)
     matcher = Matcher(state, tiers, (entry for entry in foreign if entry not in own))
     for entry in own:
@@ -31,6 +35,9 @@ def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[
         _keep_unseen_edits(draft, editing, retiring)
     for entry in _restated(state, ours, theirs):
         _bring_back(draft, entry)
+    neighbours = Neighbours(state, tiers)
+    mark_unread_across(draft, neighbours, ours, theirs)
+    ask_about_doubts(draft, neighbours, (entry for entry in own if entry not in foreign), among=foreign)
 
 
 def _outdate(draft: Draft, one: Entry, other: Entry, reason: str) -> None:

@@ -18,7 +18,7 @@ def start_in_background(home: Home) -> bool:
             return False
         # In a read-only home this fails, as the job would.
         mark_start(home)
-        _detach([*job_command(home), "--once"])
+        _detach([*job_command(home), "--once", "--hourly"])
     except Exception:
         return False
     return True

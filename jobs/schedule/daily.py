@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from ...memory import clock
@@ -15,6 +16,7 @@ from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home, health
 from ...memory.secrets import mask
+from ..worksheet.usage import read_usage
 from .background import allow_start_in, mark_start, schedule_folder
 from .due import OFFLINE_RETRY_MINUTES, LastRun, is_due, note_run
 from .launchd import trim_error_log
@@ -55,8 +57,11 @@ class JobResult(NamedTuple):
         return [step for step in {step.name: step for step in self.steps}.values() if step.error]
 
 
-def daily_steps(home: Home) -> list[Step]:
-    dream = Step("dream", _dream, DREAM_SECONDS)
+def daily_steps(home: Home, *, hourly: bool = False) -> list[Step]:
+    """An `hourly` run calls the judge only if nothing has for a day: each call repeats much of the last."""
+    now = clock.now()
+    use_judge = not hourly or read_usage(home, now).called < clock.shift(now, days=-1)
+    dream = Step("dream", partial(_dream, use_judge=use_judge), DREAM_SECONDS)
     sync = Step("sync", _sync, max(SYNC_SECONDS, 10 * home.settings.sync_timeout))
     check = Step("check", _check, CHECK_SECONDS)
     steps = [sync, dream, check, sync] if home.settings.remote else [dream, check]
@@ -151,10 +156,11 @@ def _attempt(home: Home, step: Step, progress: Progress) -> DreamfoldError | Non
     return None
 
 
-def _dream(home: Home, progress: Progress) -> None:
+def _dream(home: Home, progress: Progress, *, use_judge: bool) -> None:
     from ..dream import dream
 
-    dream(home, progress=progress)
+    for warning in dream(home, use_judge=use_judge, progress=progress).warnings:
+        progress(warning)
 
 
 def _check(home: Home, progress: Progress) -> None:

@@ -136,7 +136,7 @@ def _rounds(home: Home, repository: Repository, restart: bool, push: bool, progr
 
 def _beliefs(change: Change) -> dict[str, object]:
     entries = change.state.entries.items()
-    return {key: (one.status, one.file, one.text, one.why, one.attributes) for key, one in entries}
+    return {key: (one.status, one.file, one.text, one.why, one.attributes, one.topic) for key, one in entries}
 
 
 def _entries_in(change: Change, paths: Collection[str]) -> set[str]:

@@ -24,6 +24,7 @@ from ...memory.ledger.records import (
     Run,
     Skip,
     Unknown,
+    Unread,
 )
 from ...memory.policy.late_verdicts import split_off
 from ...memory.ranks import JUDGE
@@ -102,7 +103,7 @@ def _last_reported(change: Change, *, even_if_undone: bool) -> list[Run]:
 
 def _is_routine(record: Record) -> bool:
     """Whether it is bookkeeping, which nobody means by a bare undo."""
-    return isinstance(record, Link | Unknown) or (isinstance(record, Check) and record.by == JUDGE)
+    return isinstance(record, Link | Unread | Unknown) or (isinstance(record, Check) and record.by == JUDGE)
 
 
 def _is_erasure(record: Record) -> bool:
@@ -152,6 +153,10 @@ def _undo_entry(change: Change, draft: Draft, entry: Entry, any_id: str, drop_ev
     # What the entry retired in that run comes back with its undoing.
     retired = [record for part in parts for record in part.records if isinstance(record, Replace | Merge)]
     concerned = {entry.id, *(record.id for record in retired if record.winner == entry.id)}
+    # The sources of a combination come back together, whichever of them was named.
+    for combined in (entry, *entry.combinations):
+        if combined.sources and combined.history[0].run.id == parts[0].id:
+            concerned |= {combined.id, *combined.sources}
     # An org copy is made by the run that merges its source into it, and goes when that comes back.
     for record in retired:
         winner = change.state.entries.get(record.winner)

@@ -7,6 +7,7 @@ wording and place goes back only if it is still as the run left it.
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 
 from ...memory import ids, layout
@@ -14,12 +15,15 @@ from ...memory.events.event import Event
 from ...memory.events.waiting import find_events
 from ...memory.layout import Layer
 from ...memory.ledger.draft import Draft
-from ...memory.ledger.entries import IN_A_FILE, LIVE, Entry
+from ...memory.ledger.entries import IN_A_FILE, LIVE, PAIR, Entry
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import (
+    WORKSHEET,
     Add,
     Answer,
+    Ask,
     Check,
+    Cues,
     Evidence,
     Forget,
     Link,
@@ -27,8 +31,10 @@ from ...memory.ledger.records import (
     Reopen,
     Retract,
     Run,
+    Sentence,
     Shadow,
     Skip,
+    Topic,
 )
 from ...memory.policy.settle import back, new_entry
 from ...memory.ranks import PERSON
@@ -37,7 +43,7 @@ from ..change import Change
 from .standing import UNDONE, Place, place_of, put_in_file, put_wording, retire, wording_of
 
 # What these runs decided would be decided again, were their questions merely opened.
-_AUTOMATIC = ("dream", "sync")
+_AUTOMATIC = ("dream", "sync", WORKSHEET)
 # The events that these runs take in were waiting for a person's consent.
 _CONSENTING = ("answer", "undo")
 
@@ -81,9 +87,11 @@ class Inverse:
         for entry, old in kept:
             self._restore_retirement(entry, old)
             self._restore_evidence_and_check(entry, old)
+            self._restore_description(entry, old)
         for entry in self._entries:
             if self._earlier(entry) is None:
                 self._withdraw(entry)
+        self._restore_overview()
         self._restore_events()
         dropped = self._drop_events() if drop_events else self._separate_repeats()
         if self._left_alone:
@@ -156,6 +164,21 @@ class Inverse:
         if (pair := ids.pair_id(one, other)) not in self._reopened:
             self._draft.add(Answer(pair, "distinct", PERSON))
 
+    def _ask_about_conflict(self, old: Entry, new: Entry) -> None:
+        """Both hold again, although one was taken to outdate the other. Only a person may settle that."""
+        if self._run.command in _AUTOMATIC and old.project == new.project:
+            pair = (old.id, new.id)
+            key, reason = ids.derive(UNDONE, self._run.id, *pair), "a replacement was undone"
+            self._draft.add(Ask(key, PAIR, pair, reason, for_a_person=True))
+
+    def _restore_overview(self) -> None:
+        named = dict.fromkeys(record.id for record in self._records if isinstance(record, Sentence))
+        if self._only or any(self._now.sentences.get(key) != self._after.sentences.get(key) for key in named):
+            return
+        for key in named.keys() & self._now.sentences.keys() - self._before.sentences.keys():
+            self._draft.add(Sentence(key, self._now.sentences[key][0].entries))
+        self._draft.add_all(sentence for key, (sentence, _) in self._before.sentences.items() if key in named)
+
     # Entries that stay.
 
     def _wanted_place(self, entry: Entry, old: Entry | Add) -> Place | None:
@@ -186,6 +209,8 @@ class Inverse:
         if place and place.status in IN_A_FILE:
             if now.winner:
                 self._keep_apart(now.id, now.winner)
+            if now.status == "replaced":
+                self._ask_about_conflict(now, self._now.successor(now))
             put_in_file(
                 self._draft, now, place, old.section, endorsed=isinstance(old, Entry) and old.endorsed
             )
@@ -219,6 +244,17 @@ class Inverse:
         if old.check != now.check == entry.check and now.text == old.text:
             self._draft.add(old.check or Check(entry.id))
 
+    def _restore_description(self, entry: Entry, old: Entry | Add) -> None:
+        if not isinstance(old, Entry):
+            return
+        now = self._now.entries[entry.id]
+        topics = [(one.topic, one.topic_by) for one in (old, entry, now)]
+        if topics[0] != topics[1] == topics[2]:
+            self._draft.add(Topic(entry.id, *topics[0], has_heading=True))
+        cues = [(one.model_cues, one.cues_by) for one in (old, entry, now)]
+        if cues[0] != cues[1] == cues[2]:
+            self._draft.add(Cues(entry.id, *cues[0]))
+
     # Entries that go.
 
     def _withdraw(self, entry: Entry) -> None:
@@ -238,8 +274,10 @@ class Inverse:
             return
         for event in events:
             self._refile(now, event)
-        sources = (self._before.find(item.event) for item in entry.evidence)
-        source = next(filter(None, sources), None)
+        for pair in combinations(entry.sources, 2):
+            self._keep_apart(*pair)
+        origins = (*entry.sources, *(item.event for item in entry.evidence))
+        source = next(filter(None, map(self._before.find, origins)), None)
         if not (source and retire(self._draft, now, Place(now.file, now.kind, "merged", source.id))):
             self._draft.add(Forget(now.id, now.digest, UNDONE))
 

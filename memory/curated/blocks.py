@@ -16,7 +16,7 @@ DELIMITER_ROW = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+$")
 
 class Block(NamedTuple):
     shape: str
-    """One of `ENTRY_SHAPES`, or heading, lead-in, placeholder, recent (our own block), or layout."""
+    """One of `ENTRY_SHAPES`, or heading, lead-in, placeholder, drawn (our own block), or layout."""
     start: int
     end: int
     raw: str

@@ -4,7 +4,7 @@ It never compares a file with the entries, so a file that is merely behind delet
 It reads neither disk nor clock, so readers can run it to foresee what the next change will record.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from .. import ids, layout, limits, lines
@@ -14,12 +14,13 @@ from ..file_names import copied_from, is_same_file
 from ..files import decode
 from ..ledger.entries import IN_A_FILE, LOSS, PAIR, Entry
 from ..ledger.fold import State
-from ..ledger.records import Add, Ask, Forget, Move, Record, Reword
+from ..ledger.records import Add, Ask, Forget, Move, Record, Reword, Topic
 from ..ranks import PERSON
 from ..wording import count
 from .blocks import Block
 from .comparison import Comparison, Edit, compare_files, follow_rewordings, has_had, say_the_same
 from .handwriting import Written, hand_id, hand_kind, hand_time, read_block
+from .headings import heading_key, takes_topics, topic_in, topic_key
 from .locate import Places
 from .markup import respelled, same_text, same_words
 from .showing import block_of, governing_of, shows
@@ -53,6 +54,8 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
         for block, entry, before in file.changed:
             if not (entry in spared and has_had(entry, file.name, block.digest)):
                 captured.records.extend(_edited(file.name, block, entry, before))
+        if not (spared or _predates_its_topics(file)):
+            captured.records.extend(_moved_between_headings(file))
         for block, entry in file.returned:
             if entry.purged:
                 captured.warnings.append(f"{file.name} held a line that was purged; it is taken out again")
@@ -67,6 +70,32 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
             if before and entry not in spared and not _was_asked_about(state, entry, file.edit.saved):
                 captured.records.append(Forget(entry.id, _digest_seen(before, entry), "deleted by hand"))
     return captured
+
+
+def _moved_between_headings(file: Comparison) -> Iterator[Topic]:
+    """A line of ours that a person put under another heading has that topic, as their choice."""
+    moves = [(block, entry, file.seen.get(entry)) for entry, block in file.found.items()]
+    for block, entry, before in dict.fromkeys([*moves, *file.changed]):
+        if not (before and block.id and (block.section or takes_topics(file.name))):
+            continue
+        key = heading_key(block.section)
+        if key != (heading_key(before.section) if entry in file.seen else topic_key(entry.topic)):
+            yield Topic(entry.id, topic_in(block.section), PERSON, has_heading=True)
+
+
+def _predates_its_topics(file: Comparison) -> bool:
+    """Whether the save is a copy from before the file was sorted: without its headings, in another order."""
+    sorted_lines = [entry for entry, block in file.seen.items() if block.section and entry.headings]
+    made = {topic_key(topic) for entry in sorted_lines for topic in entry.headings}
+    earlier = {block.section for block in file.seen.values()}
+    return (
+        bool(sorted_lines)
+        and all(
+            one.section in earlier | {""} and heading_key(one.section) not in made
+            for one in file.found.values()
+        )
+        and [one for one in file.seen if one in file.found] != [one for one in file.found if one in file.seen]
+    )
 
 
 def _was_asked_about(state: State, entry: Entry, saved: Time) -> bool:

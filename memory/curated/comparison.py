@@ -35,6 +35,8 @@ class Comparison:
     name: str
     edit: Edit
     seen: dict[Entry, Block] = field(default_factory=dict)
+    found: dict[Entry, Block] = field(default_factory=dict)
+    """The known entries in the file as it was saved, in their order."""
     size: int = 0
     """How many standing entries the file had."""
     gone: dict[Entry, Block | None] = field(default_factory=dict)
@@ -79,6 +81,7 @@ def _compare(places: Places, name: str, edit: Edit) -> Comparison:
         if entry is None:
             file.fresh.append(block)
             continue
+        file.found[entry] = block
         stands_here = entry.status in IN_A_FILE and is_same_file(entry.file, name)
         before = file.seen.get(entry)
         file.gone.pop(entry, None)

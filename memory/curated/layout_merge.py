@@ -9,12 +9,11 @@ from collections.abc import Hashable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from .. import layout
 from .blocks import ENTRY_SHAPES, heading_level
+from .drawn import has_block, without_block
 from .locate import Places
 from .markdown import Document
 from .patch import new_file
-from .recent import without_block
 
 _HEADED = ("heading", "section")
 _REWORDED = 0.6
@@ -43,7 +42,7 @@ def merge_layout(places: Places, file: str, base: bytes | None, ours: bytes, the
     if theirs == base:
         return ours
     versions = [new_file(file) if base is None else base, ours, theirs]
-    if file == layout.RECENT:
+    if has_block(file):
         versions = [without_block(data) for data in versions]
     (_, old), (_, own), (document, other) = (_pieces(places, file, data) for data in versions)
     result = _replay(old, _with_old_keys(old, own), _with_old_keys(old, other), document)

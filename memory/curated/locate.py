@@ -58,6 +58,13 @@ class Places:
         """The entries that the file should show."""
         return [entry for entry in self._current.get(file.lower(), ()) if entry.status in IN_A_FILE]
 
+    def made_headings(self, file: str) -> set[str]:
+        """The topics for which the ledger has made a heading in the file."""
+        earlier = (entry for _, entry in self._former.get(file.lower(), ()))
+        return {
+            topic for entry in (*self._current.get(file.lower(), ()), *earlier) for topic in entry.headings
+        }
+
     def read(self, file: str, data: bytes) -> Reading:
         current, earlier = self._current.get(file.lower(), []), self._former.get(file.lower(), [])
         standing: dict[str, list[Entry]] = defaultdict(list)

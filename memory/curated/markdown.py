@@ -22,8 +22,9 @@ from .blocks import (
 from .governing import note_bans, note_lead_ins
 from .grouping import grouped
 
-RECENT_START = "<!-- dreamfold:recent"
-RECENT_END = "<!-- /dreamfold:recent -->"
+# Every drawn block has these marks, since released versions would read any other block as entries.
+DRAWN_START = "<!-- dreamfold:recent"
+DRAWN_END = "<!-- /dreamfold:recent -->"
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _UNDERLINE = re.compile(r" {0,3}(=+|-{3,})[ \t]*$")
@@ -105,8 +106,8 @@ class Document:
             return "item", self._item_end(start)
         if HEADING.match(line):
             return "heading", start + 1
-        if opening.startswith(RECENT_START) and (end := self._closed_by(RECENT_END, start)):
-            return "recent", end
+        if opening.startswith(DRAWN_START) and (end := self._closed_by(DRAWN_END, start)):
+            return "drawn", end
         is_comment = opening.startswith("<!--") and (end := self._closed_by("-->", start))
         if is_comment and self.plain[end - 1].rstrip().endswith("-->"):
             return "layout", end

@@ -1,6 +1,6 @@
 """Patch: makes a curated file agree with the entries, and leaves every other byte as it is.
 
-It never sorts. A replacement takes the old line's place, and a new entry ends its section.
+A replacement takes the old line's place, and a new entry ends its section. A line moves only with its topic.
 """
 
 from ... import templates
@@ -9,6 +9,7 @@ from ..ledger.entries import Entry
 from ..ledger.fold import State
 from .blocks import Block
 from .governing import governs, listed_after
+from .headings import Headings
 from .locate import Places, Reading
 from .markdown import Document
 from .markup import same_words
@@ -35,8 +36,9 @@ def patch(state: State, places: Places, file: str, data: bytes | None) -> bytes 
         return None
     before = new_file(file) if standing and not (data or b"").strip() else data or b""
     reading, as_items = places.read(file, before), set[Entry]()
+    topics = Headings(file, reading.document, places.made_headings(file))
     while True:
-        after = _patch(state, reading, file, standing, as_items)
+        after = topics.without_empty(_patch(state, reading, file, standing, as_items, topics))
         if after == before or not any(entry.raw for entry in standing):
             return after
         # Hand-written markdown can run into a new neighbour, or come under words that were not meant for it.
@@ -55,12 +57,15 @@ def patch(state: State, places: Places, file: str, data: bytes | None) -> bytes 
         as_items |= {entry for entry in fused if entry.raw} or fused
 
 
-def _patch(state: State, reading: Reading, file: str, standing: list[Entry], as_items: set[Entry]) -> bytes:
+def _patch(
+    state: State, reading: Reading, file: str, standing: list[Entry], as_items: set[Entry], topics: Headings
+) -> bytes:
     document = reading.document
     missing = dict.fromkeys(standing)
     wrong: list[tuple[Block, Entry | None]] = []
     for block, entry in reading.found:
-        if entry in missing and shows(block, entry) and entry not in as_items:
+        is_shown = entry in missing and shows(block, entry) and entry not in as_items
+        if entry and is_shown and not topics.excludes(block.section, entry):
             del missing[entry]
         elif entry or block.digest in reading.known:
             wrong.append((block, entry))
@@ -70,7 +75,7 @@ def _patch(state: State, reading: Reading, file: str, standing: list[Entry], as_
     for block, entry in sorted(wrong, key=lambda found: found[1] not in missing):
         heir = state.successor(entry) if entry else None
         text = ""
-        if heir in missing and _fits(block, heir, as_items):
+        if heir in missing and _fits(block, heir, as_items) and not topics.excludes(block.section, heir):
             del missing[heir]
             text = _markdown(heir, block, as_items)
         changes[block.start] = (block.end, document.new_lines(text) if text else [])
@@ -84,7 +89,11 @@ def _patch(state: State, reading: Reading, file: str, standing: list[Entry], as_
     }
     for block, entry in reading.found:
         for partner in partners.get(entry, ()) if entry else ():
-            if partner in missing and _fits(block, partner, as_items):
+            if (
+                partner in missing
+                and _fits(block, partner, as_items)
+                and not topics.excludes(block.section, partner)
+            ):
                 del missing[partner]
                 own = changes.get(block.start, (0, document.lines[block.start : block.end]))[1]
                 gap = "\n" if own and block.shape in ("paragraph", "section") else ""
@@ -93,7 +102,7 @@ def _patch(state: State, reading: Reading, file: str, standing: list[Entry], as_
 
     additions: dict[int, list[Insertion]] = {}
     governing = {entry: "" if entry in as_items else governing_of(entry) for entry in missing}
-    for insertion in place(document, file, governing):
+    for insertion in place(document, file, governing, topics):
         additions.setdefault(insertion.line, []).append(insertion)
         changes.update({block.start: (block.end, []) for block in insertion.placeholders})
     changes.update({block.start: (block.end, []) for block in _idle_lead_ins(document, changes, additions)})

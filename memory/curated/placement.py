@@ -1,9 +1,8 @@
-"""Where a new entry goes in a curated file: at the end of its section.
+"""Where a new entry goes in a curated file: at the end of its section, or of its topic's.
 
 It never goes under words that do not govern it, nor into a fence or a comment that was left open.
 """
 
-import re
 from collections import defaultdict
 
 from .. import clock, layout, lines
@@ -11,22 +10,13 @@ from ..ledger.entries import Entry
 from . import lead_in
 from .blocks import Block, heading_level, heading_text
 from .governing import governing_words, governs
+from .headings import DAY_HEADING, KIND_HEADINGS, Headings
 from .markdown import Document
 from .markup import same_words
 from .placeholders import says_none_yet
 
-# For each kind, the heading that we add to a file that has sections, then others that will do.
-_HEADINGS = {
-    "fact": ("Facts", "Notes"),
-    "decision": ("Decisions",),
-    "rule": ("Rules", "Standing Rules", "Conventions"),
-    "thread": ("Open", "Open Threads", "Active", "Active Threads"),
-    "debt": ("Debt", "Open", "Open Debt"),
-    "event": ("Events",),
-}
 _OWN_SECTION = "\n"
 """Stands for a heading where the entry is a whole section."""
-_DAY_HEADING = re.compile(r"## (\d{4}-\d\d-\d\d)")
 
 
 class Insertion:
@@ -41,7 +31,7 @@ class Insertion:
         self.placeholders: list[Block] = []
 
 
-def place(document: Document, file: str, entries: dict[Entry, str]) -> list[Insertion]:
+def place(document: Document, file: str, entries: dict[Entry, str], topics: Headings) -> list[Insertion]:
     """The insertions for some entries, each given with the words that govern it."""
     if not entries:
         return []
@@ -53,8 +43,8 @@ def place(document: Document, file: str, entries: dict[Entry, str]) -> list[Inse
             sections[_OWN_SECTION].append(block)
         else:
             sections[block.section].append(block)
-    headings = [heading for heading in sections if heading.strip()]
-    days = [day[1] for heading in headings if (day := _DAY_HEADING.fullmatch(heading))]
+    headings = [heading for heading in sections if heading.strip() and not topics.is_made(heading)]
+    days = [day[1] for heading in headings if (day := DAY_HEADING.fullmatch(heading))]
     literal = list(document.literal_ranges())
     is_flat = not headings and _OWN_SECTION not in sections
 
@@ -62,7 +52,9 @@ def place(document: Document, file: str, entries: dict[Entry, str]) -> list[Inse
     for entry, governing in entries.items():
         if entry.raw.lstrip().startswith("#") and "\n" in entry.raw:
             heading = _OWN_SECTION
-        elif entry.section or entry.raw:
+        elif wanted := topics.wanted_by(entry):
+            heading = wanted
+        elif (entry.section or entry.raw) and not topics.excludes(entry.section, entry):
             heading = entry.section
         elif is_flat or (layout.status_of(file) == "closed" and not headings):
             heading = ""
@@ -152,8 +144,8 @@ def _after(blocks: list[Block]) -> Insertion:
 def _heading_for(kind: str, headings: list[str]) -> str:
     present = {heading_text(heading).lower(): heading for heading in reversed(headings)}
     return next(
-        (present[name.lower()] for name in _HEADINGS[kind] if name.lower() in present),
-        f"## {_HEADINGS[kind][0]}",
+        (present[name.lower()] for name in KIND_HEADINGS[kind] if name.lower() in present),
+        f"## {KIND_HEADINGS[kind][0]}",
     )
 
 
@@ -169,14 +161,14 @@ def _insertion(
         return Insertion(end_of_file)
     blocks = sections.get(heading)
     if not blocks:
-        day = _DAY_HEADING.fullmatch(heading)
+        day = DAY_HEADING.fullmatch(heading)
         older = [other for other in days if day and other < day[1]] if _is_newest_first(days) else []
         line = sections[f"## {older[0]}"][0].start if older else end_of_file if heading else 0
         insertion = Insertion(line, heading)
         insertion.placeholders = _empty_notices(sections.get("", []))
         return insertion
-    content = [block for block in blocks if block.shape not in ("layout", "recent", "heading")]
-    last = (content or [block for block in blocks if block.shape != "recent"] or blocks)[-1]
+    content = [block for block in blocks if block.shape not in ("layout", "drawn", "heading")]
+    last = (content or [block for block in blocks if block.shape != "drawn"] or blocks)[-1]
     insertion = _after([block for block in document.blocks if block.start <= last.start])
     insertion.placeholders = _empty_notices(blocks)
     return insertion

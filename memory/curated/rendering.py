@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from .. import layout
 from ..file_names import chosen_spelling
 from ..ledger.fold import State
-from . import recent
+from . import drawn
 from .layout_merge import merge_layout
 from .locate import Places
 from .markdown import Document
@@ -16,7 +16,7 @@ from .snapshots import Versions
 def render_files(
     state: State, files: Versions, private: frozenset[str], *, redraw: bool, only: Iterable[str] | None = None
 ) -> dict[str, bytes | None]:
-    """The patched files, with those that entries call for. `redraw` renews the recent block."""
+    """The patched files, with those that entries call for. `redraw` renews the drawn blocks."""
     places = Places(state)
     result = dict(files)
     for file in files:
@@ -27,10 +27,22 @@ def render_files(
         if layout.layer_of(file) in state.names.renames and _is_bare(file, result[file]):
             result[file] = None
     if redraw:
-        data = result.get(layout.RECENT)
-        drawn = recent.redraw(state, data or new_file(layout.RECENT), private)
-        result[layout.RECENT] = None if data is None and drawn == new_file(layout.RECENT) else drawn
+        _redraw(state, result, names, private)
     return result
+
+
+def _redraw(
+    state: State, files: dict[str, bytes | None], names: dict[str, str], private: frozenset[str]
+) -> None:
+    data = files.get(layout.RECENT) or new_file(layout.RECENT)
+    if (block := drawn.recent_block(state, data, private)) or files.get(layout.RECENT) is not None:
+        files[layout.RECENT] = drawn.with_block(data, block)
+    blocks = {layout.overview_file(name): block for name, block in drawn.overview_blocks(state).items()}
+    for key in {*blocks, *filter(drawn.has_block, names)} - {layout.RECENT}:
+        file = names.get(key, key)
+        data = drawn.with_block(files.get(file) or new_file(file), blocks.get(key, ""))
+        if key in blocks or files.get(file):
+            files[file] = None if data == new_file(file) else data
 
 
 def _one_spelling_each(places: Places, files: dict[str, bytes | None]) -> dict[str, str]:

@@ -58,6 +58,7 @@ class Event(NamedTuple):
     commit: str = ""
     proposed_in: str = ""
     """The project in which it was recorded for every project. It holds there until a person agrees."""
+    topic: str = ""
 
     @property
     def stem(self) -> str:
@@ -82,6 +83,14 @@ def check_kind(kind: str) -> str:
     if kind.strip().lower() not in _KIND_SPELLINGS:
         raise InputError(f'"{kind}" is not a kind', f"the kinds are {', '.join(KINDS)}")
     return _KIND_SPELLINGS[kind.strip().lower()]
+
+
+def clean_topic(topic: str) -> str:
+    """A topic as one line without a heading's marks or any secret."""
+    topic = _masked(one_line(checked(topic, "the topic", limits.TOPIC_CHARACTERS))).lstrip("# ")
+    if topic and not any(map(str.isalpha, topic)):
+        raise InputError(f'"{topic}" cannot be a topic', "a topic is a few words, such as Releases")
+    return topic
 
 
 def default_session(agent: str, at: Time) -> str:
@@ -123,6 +132,7 @@ def render_event(event: Event) -> bytes:
         "supersedes": " ".join(event.supersedes),
         "closes": " ".join(event.closes),
         **event.attributes.given(),
+        "topic": event.topic,
         "by": event.rank if event.rank == PERSON else "",
         "together": event.together,
         "commit": event.commit,
@@ -178,6 +188,8 @@ def read_event(path: Path, project: Layer) -> Event:
         together=_label(header, "together") or (ids.derive(ref, at) if origin == IMPORT else ""),
         commit=_label(header, "commit"),
         proposed_in=_label(header, "proposed_in"),
+        # Another tool may mean something else by this key.
+        topic=clean_topic(_scalar(header, "topic")) if is_ours else "",
     )
 
 

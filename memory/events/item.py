@@ -28,6 +28,7 @@ class Item(NamedTuple):
     project: Annotated[str, "default: that of the working directory"] = ""
     agent: Annotated[str, "default: the runtime that runs this"] = ""
     session: Annotated[str, "default: the runtime's session"] = ""
+    topic: Annotated[str, "the heading to file it under"] = ""
 
 
 def read_item(given: object) -> Item:

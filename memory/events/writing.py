@@ -23,7 +23,7 @@ from ..statement import (
     under_its_title,
 )
 from .caller import Caller
-from .event import TRANSCRIPT, Event, check_kind, default_session, file_name, render_event
+from .event import TRANSCRIPT, Event, check_kind, clean_topic, default_session, file_name, render_event
 from .item import Item
 from .session_marks import has_recorded, note_recorded
 
@@ -70,6 +70,7 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
         supersedes=tuple(item.supersedes),
         closes=tuple(item.closes),
         attributes=attributes,
+        topic=clean_topic(item.topic),
         origin=origin,
         recorded=now,
         rank=caller.author_rank if item.agent in ("", caller.agent) else AGENT,

@@ -29,7 +29,10 @@ class Settings(NamedTuple):
     judge: str = ""
     judge_model: str = ""
     judge_key_variable: str = ""
-    judge_timeout: int = 120
+    judge_reads: str = ""
+    judge_timeout: int = 600
+    judge_tokens: int = 150_000
+    judge_context: int = 0
     judge_cap: int = 40
     fleet_url: str = ""
     fleet_keep_days: int = 0
@@ -38,6 +41,15 @@ class Settings(NamedTuple):
     def use_models(self) -> bool:
         switch = os.environ.get("DREAMFOLD_MODELS", "").lower()
         return self.models and switch not in ("off", "0", "false", "no")
+
+    @property
+    def judge_terms(self) -> str:
+        """What a user agrees to by letting a judge read entries."""
+        return (
+            "It is sent the entries of every project that is not private, with their reasons, steps and "
+            "topics. That takes about 5,000 to 20,000 tokens a night for each project with new notes, and at "
+            f"most {self.judge_tokens:,} a day (judge_tokens)."
+        )
 
 
 MEANINGS = {
@@ -60,8 +72,11 @@ MEANINGS = {
     "judge": "the language-model judge: claude, codex, gemini, or an OpenAI-compatible URL",
     "judge_model": "the model that this judge should use",
     "judge_key_variable": "the environment variable that holds the endpoint's API key",
+    "judge_reads": "what the judge is sent: entries, or only the pairs in doubt; pairs until you agree",
     "judge_timeout": "seconds that one call of the judge may take",
-    "judge_cap": "pairs sent to the judge in one day",
+    "judge_tokens": "tokens that the judge may use in one day",
+    "judge_context": "tokens that the judge's context holds; 0 means 4,096 for Ollama, and plenty for others",
+    "judge_cap": "pairs sent in one day to a judge that reads only pairs",
     "fleet_url": "a redis:// URL for a fleet beyond one machine",
     "fleet_keep_days": "days before the daily job deletes settled fleet mail; 0 keeps it",
 }
@@ -116,6 +131,8 @@ def _checked(key: str, value: object) -> str | int | bool:
         if not text.isdecimal() or (default and int(text) < 1):
             raise InputError(f'{key} must be a whole number{" above 0" if default else ""}, not "{text}"')
         return int(text)
+    if key == "judge_reads" and text not in ("", "entries", "pairs"):
+        raise InputError(f'judge_reads must be entries or pairs, not "{text}"')
     if key == "dream_at":
         hour, _, minute = text.partition(":")
         if not (hour.isdecimal() and minute.isdecimal() and int(hour) < 24 and int(minute) < 60):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from .fold import State
-from .records import Record, Run
+from .records import Ask, Record, Run
 
 
 class Draft:
@@ -14,6 +14,8 @@ class Draft:
         """For the report on this machine. They never enter the ledger."""
         self.absorbed: dict[str, tuple[str, str]] = {}
         """The words of each event that became no entry of its own, and why. Local, like the notes."""
+        self.doubts: list[Ask] = []
+        """The questions that rest on nothing but a local judge's doubt."""
 
     def add(self, record: Record) -> bool:
         """Apply a record, and keep it if it changed anything."""
@@ -25,3 +27,10 @@ class Draft:
     def add_all(self, records: Iterable[Record]) -> bool:
         """Add each record, and say whether any changed something."""
         return sum(map(self.add, records)) > 0
+
+    def take_back(self, record: Ask) -> None:
+        """Remove a question that this draft has added."""
+        self.run.records.remove(record)
+        question = self.state.questions.pop(record.id)
+        for entry in question.entries:
+            entry.questions.remove(question)

@@ -13,9 +13,10 @@ from typing import Any, get_args
 from .. import layout
 from ..attributes import Attributes
 from ..errors import DreamfoldError
-from .records import FORMAT, KnownRecord, Record, Run, Unknown
+from .records import FORMAT, Add, KnownRecord, Merge, Record, Replace, Reword, Run, Sentence, Unknown
 
-FEATURES: frozenset[str] = frozenset()
+WORKSHEETS = "worksheets"
+FEATURES = frozenset([WORKSHEETS])
 """The features beyond plain format 2 that this version understands."""
 
 _TYPES: dict[str, Any] = {kind.__name__.lower(): kind for kind in get_args(KnownRecord)}
@@ -38,13 +39,22 @@ class DamagedLedgerError(DreamfoldError):
 
 
 def encode_run(run: Run) -> bytes:
-    header = {"format": run.format, "run": run.id, "command": run.command, "at": run.at}
+    header: dict[str, Any] = {"format": run.format, "run": run.id, "command": run.command, "at": run.at}
     header |= {key: value for key in _LABELS if (value := getattr(run, key))}
+    if any(map(_needs_worksheets, run.records)):
+        header["needs"] = [WORKSHEETS]
     lines = [header, *map(_fields, run.records)]
     if run.unknown_fields:
         for line, key in zip(lines, (None, *run.records), strict=True):
             line.update(run.unknown_fields.get(key, {}))
     return "".join(f"{_encode(line)}\n" for line in lines).encode()
+
+
+def _needs_worksheets(record: Record) -> bool:
+    """Whether a reader that lacks the feature would fold or erase differently. It can ignore the rest."""
+    if isinstance(record, Replace | Merge):
+        return bool(record.was)
+    return isinstance(record, Sentence) or (isinstance(record, Add | Reword) and record.attributes.by_model)
 
 
 def decode_run(path: str, data: bytes) -> Run:

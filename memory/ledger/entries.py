@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from .. import layout, lines
+from .. import ids, layout, lines
 from ..attributes import Attributes
 from ..clock import Time
 from ..layout import Layer
-from ..ranks import AGENT, PERSON
+from ..ranks import AGENT, JUDGE, PERSON
 from .records import Add, Check, EntryRecord, Evidence, Run, Shadow
 
 LIVE = ("active", "candidate")
@@ -23,6 +23,10 @@ RETIRE = "retire"  # loser, winner, loser, winner ... of replacements that the l
 EVERYWHERE = "everywhere"  # what an agent recorded for every project
 CLOSE = "close"  # a person's entry that an agent says has ended
 DROPPED = "dropped"  # imported entries whose lines have left their file
+JUNK = "junk"  # entries that a language model found useless
+
+LAPSED = "lapsed"
+"""The answer to a question that nobody settled in time."""
 
 
 class Step(NamedTuple):
@@ -66,6 +70,19 @@ class Entry:
     former_lines: tuple[tuple[str, str], ...] = ()
     """(file, digest) of the wordings and places that it had before."""
     history: list[Step] = field(default_factory=list)
+    topic: str = ""
+    topic_by: str = JUDGE
+    headings: tuple[str, ...] = ()
+    """The topics, past and present, for which the ledger made a heading in its file."""
+    model_cues: tuple[str, ...] = ()
+    cues_by: str = JUDGE
+    """A person once they have edited its cues. A model then adds none."""
+    is_read: bool = False
+    """A language model has read its present version."""
+    sources: tuple[str, ...] = ()
+    """The ids of the entries that it combines."""
+    combinations: list["Entry"] = field(default_factory=list)
+    """The entries that have it among their sources."""
 
     @property
     def project(self) -> Layer:
@@ -99,6 +116,30 @@ class Entry:
     @property
     def digest(self) -> str:
         return lines.digest_of(self.body)
+
+    @property
+    def version(self) -> str:
+        """A digest of what it says and where that holds. Cues, pins and markup do not count."""
+        has = self.attributes
+        return ids.derive(self.text, self.why, has.steps, has.machine, *has.paths)
+
+    def has_version(self, version: str) -> bool:
+        """An erased entry has every version, so that blanking its records does not change the fold."""
+        return not self.text or self.version == version
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether it waits for a worksheet. Things that happened are neither merged nor outdated."""
+        return self.status == "active" and self.kind != "event" and not self.is_read
+
+    @property
+    def is_by_model(self) -> bool:
+        """Whether its wording is a language model's. A person's edit makes it theirs."""
+        return self.attributes.by_model and not self.by_hand
+
+    @property
+    def has_persons_cues(self) -> bool:
+        return self.cues_by == PERSON or (bool(self.attributes.cues) and self.rank == PERSON)
 
     @property
     def may_cite_events(self) -> bool:
@@ -148,6 +189,8 @@ def entry_from(record: Add) -> Entry:
         by_hand=record.by_hand,
         status=layout.status_of(record.file),
         endorsed=record.by == PERSON,
+        is_read=bool(record.sources),
+        sources=record.sources,
     )
 
 
@@ -158,6 +201,9 @@ class Question:
     entries: list[Entry]
     reason: str
     at: Time
+    for_a_person: bool = False
+    is_read: bool = False
+    """A language model has seen it in a worksheet, or raised it."""
 
     def pairs(self) -> list[tuple[Entry, Entry]]:
         return list(zip(self.entries[::2], self.entries[1::2], strict=False))
@@ -165,7 +211,9 @@ class Question:
     @property
     def needs_a_person(self) -> bool:
         """Whether an agent's answer would not do."""
-        return self.type not in (PAIR, PROMOTION) or any(entry.rank == PERSON for entry in self.entries)
+        if self.for_a_person or self.type not in (PAIR, PROMOTION):
+            return True
+        return any(entry.rank == PERSON for entry in self.entries)
 
     def still_matters(self) -> bool:
         if self.type == LOSS:
@@ -175,8 +223,8 @@ class Question:
         if self.type == EVERYWHERE:
             entry = self.entries[0]
             return entry.status == "candidate" or (entry.status == "active" and entry.project is not None)
-        if self.type == CLOSE:
-            return self.entries[0].status in LIVE
+        if self.type in (CLOSE, JUNK):
+            return any(entry.status in LIVE for entry in self.entries)
         if self.type == DROPPED:
             return any(
                 entry.status in LIVE and all(one.last_backed <= self.at for one in entry.family())

@@ -16,6 +16,7 @@ from .records import (
     Add,
     Ask,
     Check,
+    Cues,
     Evidence,
     Merge,
     Move,
@@ -23,7 +24,9 @@ from .records import (
     Replace,
     Reword,
     Run,
+    Sentence,
     Shadow,
+    Topic,
     Unknown,
 )
 
@@ -70,8 +73,10 @@ def _blanked(record: Record, purged: set[str]) -> Record:
             return record._replace(text="", was=was, why="", attributes=NO_ATTRIBUTES, raw="", reason="")
         case Evidence() if record.id in purged:
             return record._replace(ref="")
-        case Check() | Unknown() if record.id in purged:
+        case Check() | Topic() | Cues() | Unknown() if record.id in purged:
             return Check(record.id)
+        case Sentence() if purged.intersection(record.entries):
+            return record._replace(text="")
         case Move() if record.id in purged:
             return record._replace(section="", reason="")
         # A reason can quote either statement.

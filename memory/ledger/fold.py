@@ -10,13 +10,18 @@ from .. import clock, ids, layout
 from ..attributes import NO_ATTRIBUTES
 from ..projects.names import Names
 from ..ranks import JUDGE, PERSON
-from .entries import IN_A_FILE, LIVE, LOSS, PAIR, REVIVE, Entry, Question, Step, entry_from
+from ..wording import with_reason
+from .descriptions import inherit_topic, set_cues, set_topic
+from .entries import IN_A_FILE, LAPSED, LIVE, LOSS, PAIR, REVIVE, Entry, Question, Step, entry_from
 from .former_lines import note_edited_line, note_line, note_overruled, raw_of_rival, rival_edit, rival_meant
 from .records import (
+    WORKSHEET,
     Add,
     Answer,
     Ask,
     Check,
+    Cues,
+    Description,
     EntryRecord,
     Evidence,
     Forget,
@@ -24,6 +29,7 @@ from .records import (
     Merge,
     Move,
     Purge,
+    Read,
     Record,
     Rename,
     Reopen,
@@ -31,9 +37,12 @@ from .records import (
     Retract,
     Reword,
     Run,
+    Sentence,
     Shadow,
     Skip,
+    Topic,
     Unknown,
+    Unread,
 )
 
 
@@ -45,6 +54,8 @@ class State:
         self.consumed: dict[str, str] = {}
         """Each consumed event, and the entry that it went to; a skipped one has none."""
         self.names = Names({}, {})
+        self.readings: dict[str, Read] = {}
+        self.sentences: dict[str, tuple[Sentence, Run]] = {}
         for run in runs:
             for record in run.records:
                 self.apply(record, run)
@@ -93,6 +104,15 @@ class State:
             one for one in entry.questions if one.type == PAIR and len(one.entries) == 2 and self.is_open(one)
         ]
 
+    def may_outdate(self, entry: Entry) -> list[Entry]:
+        """The later entries with which it was in doubt until the question lapsed."""
+        asked = (one for one in entry.questions if one.type == PAIR and one.entries[0] is entry)
+        return [
+            one.entries[-1]
+            for one in asked
+            if one.still_matters() and self.verdict_on(entry, one.entries[-1]) == LAPSED
+        ]
+
     def shadows_on(self, entry: Entry) -> list[tuple[Shadow, Entry]]:
         """The verdicts that still outdate the entry on a branch, each with the entry that holds there."""
         winners = ((shadow, self.successor(self.entries[shadow.winner])) for shadow in entry.shadows)
@@ -133,6 +153,12 @@ class State:
                 return self._link(record)
             case Rename():
                 return self._rename(record)
+            case Read():
+                return self._read(record)
+            case Unread():
+                return self._unread(record)
+            case Sentence():
+                return self._sentence(record, run)
             case Unknown():
                 return False
         # The entry may be missing: it can belong to a private project of another machine.
@@ -153,7 +179,7 @@ class State:
             note_overruled(entry, record)
             return False
         # The history holds what changed the entry's words, place or status.
-        if not isinstance(record, Evidence | Check | Shadow):
+        if not isinstance(record, Evidence | Check | Shadow | Description):
             entry.history.append(Step(run, record))
         return True
 
@@ -174,6 +200,10 @@ class State:
                 if record.winner not in self.entries or record in entry.shadows:
                     return False
                 entry.shadows += (record,)
+            case Topic():
+                return set_topic(entry, record, run)
+            case Cues():
+                return set_cues(entry, record, run)
             case Reword():
                 return self._reword(entry, record, run)
             case Move():
@@ -210,6 +240,10 @@ class State:
         entry.history.append(Step(run, record))
         if self.names.renames:
             self._place(entry, record.file, record.kind)
+        for source in filter(None, map(self.entries.get, record.sources)):
+            source.combinations.append(entry)
+            if source.purged:
+                self._purge(entry, Purge(entry.id))
         return True
 
     def _reword(self, entry: Entry, record: Reword, run: Run) -> bool:
@@ -224,8 +258,14 @@ class State:
         entry.former_lines += ((entry.file, entry.digest),)
         if (record.text, record.attributes.steps) != (entry.text, entry.attributes.steps):
             entry.check = None
+        if record.by == PERSON and record.attributes.cues != entry.attributes.cues and run.command != "undo":
+            entry.model_cues, entry.cues_by = (), PERSON
+        version = entry.version
         entry.text, entry.why, entry.attributes, entry.raw = wording
         entry.by_hand = record.by_hand
+        entry.is_read &= entry.version == version
+        if entry.winner and not record.by_hand and _was_retired_as_another_version(entry):
+            self._set_status(entry, layout.status_of(entry.file))
         if record.by_hand and entry.status not in IN_A_FILE:
             # A person edited it while another machine retired it, so it comes back.
             rival = self.successor(entry)
@@ -240,6 +280,7 @@ class State:
             return False
         rival = self.entries[added.id]
         note_edited_line(entry, rival, record)
+        rival.topic, rival.topic_by = entry.topic, entry.topic_by
         entry.rival_edits.append(rival)
         self._ask_pair(entry, rival, "one entry was edited by hand on two machines", run)
         return True
@@ -275,8 +316,12 @@ class State:
     def _retire(self, entry: Entry, record: Replace | Merge) -> bool:
         if record.winner not in self.entries or entry.status not in LIVE:
             return False
-        winner = self.holder(self.entries[record.winner])
-        if winner.purged and isinstance(record, Merge):
+        named = self.entries[record.winner]
+        if record.was and not (entry.has_version(record.was) and named.has_version(record.winner_was)):
+            entry.is_read = False
+            return False
+        winner = self.holder(named)
+        if winner.purged and isinstance(record, Merge) and entry.id not in winner.sources:
             self._purge(entry, Purge(entry.id))
             return True
         # Without this, two machines that each chose the other's loser would erase both.
@@ -286,8 +331,11 @@ class State:
             return False
         entry.status, entry.winner = "merged" if isinstance(record, Merge) else "replaced", winner.id
         entry.retired_by = record.by
+        inherit_topic(winner, entry)
         if isinstance(record, Merge):
             winner.absorbed.append(entry)
+            if record.was and not winner.by_hand and winner.project == entry.project:
+                _absorb_details(winner, entry, record)
         return True
 
     def _set_status(self, entry: Entry, status: str) -> None:
@@ -301,11 +349,41 @@ class State:
         entry.text = entry.why = entry.raw = entry.section = ""
         entry.evidence = [item._replace(ref="") for item in entry.evidence]
         entry.attributes, entry.check, entry.purged = NO_ATTRIBUTES, None, True
+        entry.topic, entry.model_cues = "", ()
         self._set_status(entry, "forgotten")
+        # A combination holds its words. The other sources hold none of them, so they come back.
+        for combined in [one for one in entry.combinations if not one.purged]:
+            for source in [one for one in combined.absorbed if one.id in combined.sources]:
+                self._set_status(source, layout.status_of(source.file))
+            self._purge(combined, Purge(combined.id))
         # Another machine may have merged other wordings into it meanwhile.
         for other in (*entry.rival_edits, *entry.absorbed):
             if not other.purged:
                 self._purge(other, Purge(other.id))
+
+    def _read(self, record: Read) -> bool:
+        if record.id in self.readings:
+            return False
+        self.readings[record.id] = record
+        for key, version in zip(record.entries, record.versions, strict=False):
+            if key in self.entries and self.entries[key].version == version:
+                self.entries[key].is_read = True
+        for question in filter(None, map(self.questions.get, record.questions)):
+            question.is_read = True
+        return True
+
+    def _unread(self, record: Unread) -> bool:
+        entry = self.entries.get(record.id)
+        if entry is None or not entry.is_read:
+            return False
+        entry.is_read = False
+        return True
+
+    def _sentence(self, record: Sentence, run: Run) -> bool:
+        was_there = self.sentences.pop(record.id, None) is not None
+        if record.text and record.entries and all(key in self.entries for key in record.entries):
+            self.sentences[record.id] = (record, run)
+        return was_there or record.id in self.sentences
 
     def _ask_pair(self, first: Entry, last: Entry, reason: str, run: Run) -> None:
         self._ask(Ask(ids.pair_id(first.id, last.id), PAIR, (first.id, last.id), reason), run)
@@ -318,7 +396,13 @@ class State:
             return False
         entries = [self.entries[entry_id] for entry_id in record.entries]
         question = self.questions[record.id] = Question(
-            record.id, record.type, entries, record.reason, run.at
+            record.id,
+            record.type,
+            entries,
+            record.reason,
+            run.at,
+            record.for_a_person,
+            run.command == WORKSHEET,
         )
         for entry in entries:
             entry.questions.append(question)
@@ -354,8 +438,10 @@ class State:
         renames[old] = new
         for table in (links, renames):
             table.update({key: new for key, project in table.items() if project == old})
+        is_merger = any(entry.project == new for entry in self.entries.values())
         for entry in self.entries.values():
             if entry.project == old:
+                entry.is_read &= not is_merger
                 self._place(entry, entry.file, entry.kind)
         return True
 
@@ -383,6 +469,24 @@ def _is_outranked(entry: Entry, record: EntryRecord, run: Run, entries: dict[str
         return True
     # What a person recorded may still give way to what they said later.
     return entry.by_hand or record.winner not in entries or entries[record.winner].rank != PERSON
+
+
+def _was_retired_as_another_version(entry: Entry) -> bool:
+    """Whether a language model retired the entry without having read its present wording."""
+    retirements = [step.record for step in entry.history if isinstance(step.record, Replace | Merge)]
+    return any(record.was and not entry.has_version(record.was) for record in retirements[-1:])
+
+
+def _absorb_details(winner: Entry, loser: Entry, record: Merge) -> None:
+    """Done here and not by a rewording, so that merges into one entry on two machines both count."""
+    line = (winner.file, winner.digest)
+    why = with_reason(winner.why, loser.why) if record.keeps_why else winner.why
+    attributes = winner.attributes.joined(loser.attributes)
+    if (why, attributes) != (winner.why, winner.attributes):
+        winner.why, winner.attributes, winner.raw = why, attributes, ""
+        winner.former_lines += (line,)
+    if not winner.has_persons_cues:
+        winner.model_cues = tuple(dict.fromkeys(winner.model_cues + loser.model_cues))
 
 
 def _is_backed(entry: Entry, event: str) -> bool:

@@ -8,7 +8,7 @@ from ..files import read_file, write_file
 from ..home import Home
 from .fold import State
 from .inventory import forget_file
-from .records import Answer, Ask, Link, Purge, Record, Rename, Reopen, Run, Skip
+from .records import Answer, Ask, Link, Purge, Read, Record, Rename, Reopen, Run, Sentence, Skip
 from .run_files import decode_run, encode_run, run_path, write_run
 
 
@@ -58,7 +58,7 @@ def _private_projects_of(state: State, run: Run) -> set[str]:
 
 def _projects_in(state: State, run: Run) -> set[str]:
     """The projects that a private run is about. A question may also name an entry of a shared one."""
-    records = (record for record in run.records if not isinstance(record, Ask | Answer))
+    records = (record for record in run.records if not isinstance(record, Ask | Answer | Read | Sentence))
     return {project for record in records for project in _projects(state, record) if project}
 
 
@@ -104,6 +104,8 @@ def _projects(state: State, record: Record) -> list[str | None]:
             return []
         case Link():
             return [record.project]
+        case Read() | Sentence():
+            return [state.entries[key].project for key in record.entries if key in state.entries]
         case Ask() | Answer():
             question = state.questions.get(record.id)
             return [entry.project for entry in question.entries] if question else []

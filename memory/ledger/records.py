@@ -9,6 +9,8 @@ from ..clock import Time
 from ..ranks import AGENT, JUDGE, PERSON
 
 FORMAT = 2
+WORKSHEET = "worksheet"
+"""The command of a run that applies a language model's answer."""
 
 
 class Add(NamedTuple):
@@ -29,6 +31,8 @@ class Add(NamedTuple):
     reason: str = ""
     by: str = JUDGE
     """Who promoted it, if anyone did."""
+    sources: tuple[str, ...] = ()
+    """The entries whose words a language model combined into this one."""
 
 
 class Evidence(NamedTuple):
@@ -90,6 +94,9 @@ class Replace(NamedTuple):
     winner: str
     by: str = JUDGE
     reason: str = ""
+    was: str = ""
+    """The version of the entry that a language model read. The record is skipped for any other."""
+    winner_was: str = ""
 
 
 class Shadow(NamedTuple):
@@ -106,6 +113,11 @@ class Merge(NamedTuple):
     winner: str
     by: str = JUDGE
     reason: str = ""
+    was: str = ""
+    """As in `Replace`. With it, the winner also gets the entry's cues, steps and pin."""
+    winner_was: str = ""
+    keeps_why: bool = False
+    """The entry's reason is appended to the winner's."""
 
 
 class Forget(NamedTuple):
@@ -135,6 +147,51 @@ class Check(NamedTuple):
     by: str = JUDGE
 
 
+class Topic(NamedTuple):
+    """An entry gets a topic, or loses it. The headings of the curated files follow from these."""
+
+    id: str
+    topic: str = ""
+    by: str = JUDGE
+    has_heading: bool = False
+    """The file had this heading already, so the record does not make it ours."""
+
+
+class Cues(NamedTuple):
+    """A language model's cues for an entry, in place of its earlier ones. The entry's own cues stay."""
+
+    id: str
+    words: tuple[str, ...] = ()
+    by: str = JUDGE
+
+
+class Read(NamedTuple):
+    """A worksheet was answered. The id derives from the worksheet and the answer."""
+
+    id: str
+    entries: tuple[str, ...]
+    """All the entries of its layer that it showed, the unread ones first."""
+    versions: tuple[str, ...] = ()
+    """The version of each unread one."""
+    questions: tuple[str, ...] = ()
+
+
+class Unread(NamedTuple):
+    """An entry goes into a worksheet again."""
+
+    id: str
+
+
+class Sentence(NamedTuple):
+    """A sentence of a project's overview. Without a text, it removes the sentence with that id."""
+
+    id: str
+    entries: tuple[str, ...]
+    text: str = ""
+    wordings: tuple[str, ...] = ()
+    """A digest of the text that each cited entry had."""
+
+
 class Skip(NamedTuple):
     """An event is consumed and backs no entry."""
 
@@ -153,6 +210,8 @@ class Ask(NamedTuple):
     type: str
     entries: tuple[str, ...]
     reason: str = ""
+    for_a_person: bool = False
+    """Only a person may answer it, whatever its type and entries."""
 
 
 class Answer(NamedTuple):
@@ -187,8 +246,11 @@ class Unknown(NamedTuple):
     line: str
 
 
-EntryRecord = Add | Evidence | Retract | Reword | Move | Replace | Merge | Forget | Purge | Check | Shadow
-KnownRecord = EntryRecord | Skip | Reopen | Ask | Answer | Link | Rename
+Description = Topic | Cues
+EntryRecord = (
+    Add | Evidence | Retract | Reword | Move | Replace | Merge | Forget | Purge | Check | Shadow | Description
+)
+KnownRecord = EntryRecord | Read | Unread | Sentence | Skip | Reopen | Ask | Answer | Link | Rename
 Record = KnownRecord | Unknown
 
 

@@ -28,6 +28,7 @@ class Shortlist:
         self._common: dict[str, int] = {}
         """For each common term, one bit for each text."""
         self._counts: Counter[str] = Counter()
+        self.uses_meaning = embedder is not None
         self._meanings = None
         if embedder:
             from .models.meanings import Meanings

@@ -42,6 +42,8 @@ def _file(draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str],
     for record in settlement.records:
         if draft.add(record) and isinstance(record, Add | Reword):
             matcher.add(draft.state.entries[record.id])
+    if settlement.doubt and draft.add(settlement.doubt):
+        draft.doubts.append(settlement.doubt)
     draft.notes += settlement.notes
     if settlement.absorbed:
         draft.absorbed[event.id] = (event.text, settlement.absorbed)

@@ -8,9 +8,11 @@ from ..events.event import IMPORT, Event
 from ..ledger.entries import Entry
 from ..ledger.fold import State
 from ..matching.text import normalise
+from ..ranks import PERSON
 from ..statement import noise
 from .collect import Batch
 from .match import Match, Matcher, pool_for
+from .verdicts import is_unlikely_repeat
 
 _ID_IN_BRIEF = re.compile(rf" \[[0-9a-z]{{{ids.ENTRY_LENGTH},{ids.EVENT_LENGTH}}}\]$")
 _NEAREST_OF_THE_ORG = 2
@@ -44,6 +46,9 @@ def gather(state: State, batch: Batch, matcher: Matcher, private: frozenset[str]
     linked = {link: batch.entry(link) for link in (*event.closes, *verdicts)}
     stated = {entry: verdict for link, verdict in verdicts.items() if (entry := linked[link])}
     claim = lines.decompose(_ID_IN_BRIEF.sub("", event.text), ours=True)[0] or event.text
+    for entry, (verdict, by) in stated.items():
+        if verdict == "same" and by != PERSON and is_unlikely_repeat(entry, claim, event.attributes):
+            stated[entry] = Stated("unsure", by)
     cited_by = batch.cited.get(event.stem)
     is_placed = cited_by or noise(event.text) or any(one.verdict == "same" for one in stated.values())
     return Known(

@@ -10,7 +10,7 @@ from ..ledger.entries import LIVE, PAIR, Entry
 from ..ledger.records import Add, Ask, Move, Retract, Reword
 from ..ranks import AGENT, JUDGE, PERSON
 from .settle import back, new_entry
-from .verdicts import answer_pair
+from .verdicts import UNLIKELY_REPEAT, answer_pair, ask, is_unlikely_repeat
 
 _REASON = "the recording agent said so"
 
@@ -37,6 +37,11 @@ def apply_relation(home: Home, draft: Draft, relation: Relation) -> None:
         if loser.winner == winner.id and not is_as_said and loser.retired_by == JUDGE:
             draft.add(Move(loser.id, loser.file, loser.kind, loser.section, by=AGENT, reason=_REASON))
     first, last = state.holder(other), state.holder(own)
+    is_agents_repeat = relation.verdict == "same" and relation.by != PERSON and first is not last
+    is_asked = ids.pair_id(first.id, last.id) in state.questions
+    if is_agents_repeat and not is_asked and is_unlikely_repeat(first, last.text, last.attributes):
+        ask(draft, first, last, UNLIKELY_REPEAT)
+        return
     is_applied = answer_pair(draft, first, last, relation.verdict, relation.by, _REASON)
     if not is_applied and first is not last and first.status in LIVE and last.status in LIVE:
         reason = f'an agent says "{relation.verdict}" of a person\'s entry'

@@ -20,6 +20,7 @@ from ..statement import noise
 from .gather import Known
 from .match import Match
 from .verdicts import (
+    UNLIKELY_REPEAT,
     activating,
     as_rule,
     asking,
@@ -27,7 +28,6 @@ from .verdicts import (
     enriching,
     excepting,
     is_future,
-    joined,
     outdating,
     replacing,
     says_all_of,
@@ -44,6 +44,8 @@ class Settlement(NamedTuple):
     absorbed: str
     """Why the event became no entry of its own, if it did not."""
     notes: list[str]
+    doubt: Ask | None = None
+    """The question to ask as well, because the judge was unsure of a pair."""
 
 
 class _Place(NamedTuple):
@@ -72,12 +74,12 @@ def settle(state: State, known: Known, now: Time) -> Settlement:
     matches = [match for match in known.matches if match.entry not in known.closes]
     place = _place(state, known, matches, now)
     records += place.records
-    if place.may_outdate:
-        records += _by_the_judge(state, known, place, matches, now)
+    judged, doubt = _by_the_judge(state, known, place, matches, now) if place.may_outdate else ([], None)
+    records += judged
     records += _by_the_recorder(state, known, place.entry, notes)
     if place.entry.kind == "rule":
         records += [evidence(place.entry.id, other) for other in known.related]
-    return Settlement(records, place.absorbed, notes)
+    return Settlement(records, place.absorbed, notes, doubt)
 
 
 def evidence(entry_id: str, event: Event, *, was_told: bool = False) -> Evidence:
@@ -176,7 +178,7 @@ def _as_repeat(known: Known, match: Match, now: Time) -> _Place:
         if was_told:
             # It took the words from a brief, which says nothing about where else they hold.
             given = given._replace(paths=own.paths, machine=own.machine, branch=own.branch)
-        attributes = joined(own, given)
+        attributes = own.joined(given)
         if not was_told and event.at >= entry.stated() and (given.until or own.has_ended(event.at)):
             attributes = attributes._replace(until=given.until)
         by = PERSON if event.rank == PERSON else JUDGE
@@ -228,8 +230,10 @@ def _as_return(state: State, known: Known, same: list[Match], now: Time) -> _Pla
     return place._replace(may_outdate=False)
 
 
-def _by_the_judge(state: State, known: Known, place: _Place, matches: list[Match], now: Time) -> list[Record]:
-    """What follows for other entries from the judge's verdicts: replacements, an exception, a doubt."""
+def _by_the_judge(
+    state: State, known: Known, place: _Place, matches: list[Match], now: Time
+) -> tuple[list[Record], Ask | None]:
+    """What follows for other entries from the judge's verdicts: replacements, an exception; a doubt."""
     event, entry = known.event, place.entry
     others = [match for match in matches if match.entry.id != entry.id and match.entry.status in LIVE]
     own = [match for match in others if match.entry.project == event.project]
@@ -245,13 +249,13 @@ def _by_the_judge(state: State, known: Known, place: _Place, matches: list[Match
             # The project has come back in line with the org, so its own entry is outdated.
             records += _yielding_to_org(rival.entry, entry, JUDGE, rival.reason)
     if place.absorbed:
-        return records
+        return records, None
     if departed := next((one for one in others if one not in own and one.verdict == "update"), None):
         records += excepting(entry, departed.entry.id, JUDGE, departed.reason)
     is_settled = rivals or any(stated.verdict == "update" for stated in known.stated.values())
     if not is_settled and (doubt := next((one for one in own if one.verdict == "unsure"), None)):
-        records.append(asking(doubt.entry, entry, doubt.reason))
-    return records
+        return records, asking(doubt.entry, entry, doubt.reason)
+    return records, None
 
 
 def _by_the_recorder(state: State, known: Known, entry: Entry, notes: list[str]) -> list[Record]:
@@ -261,6 +265,8 @@ def _by_the_recorder(state: State, known: Known, entry: Entry, notes: list[str])
     for old, (verdict, by) in known.stated.items():
         if verdict == "distinct":
             records.append(Answer(ids.pair_id(entry.id, old.id), verdict, by))
+        if verdict == "unsure" and old.id != entry.id:
+            records.append(asking(old, entry, UNLIKELY_REPEAT))
         if verdict != "update" or old.id == entry.id or entry.status not in LIVE:
             continue
         if old.project not in (None, entry.project):

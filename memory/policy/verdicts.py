@@ -14,6 +14,8 @@ from ..ledger.records import Answer, Ask, Merge, Move, Record, Replace, Reword, 
 from ..matching.text import normalise
 from ..ranks import JUDGE, PERSON
 
+UNLIKELY_REPEAT = "an agent says that they are the same, but they have few words in common"
+
 _CLOCK_SKEW_MINUTES = 10
 
 
@@ -37,6 +39,15 @@ def says_all_of(entry: Entry, text: str, attributes: Attributes) -> bool:
     """Of two statements of one belief, whether the entry as it stands leaves nothing of the other out."""
     has_the_steps = attributes.steps in entry.attributes.steps
     return has_the_steps and (not _adds_detail(entry, text))
+
+
+def is_unlikely_repeat(entry: Entry, text: str, attributes: Attributes) -> bool:
+    """Whether a merge would lose steps, a name or a number of two statements with few words in common."""
+    from ..matching.words.preserving import is_unrelated, missing_literal
+
+    pairs = ((entry.text, text), (text, entry.text))
+    has_more = entry.attributes.steps != attributes.steps or any(missing_literal(*pair) for pair in pairs)
+    return has_more and all(is_unrelated(*pair) for pair in pairs)
 
 
 def in_scope(verdict: str, entry: Entry, text: str, other: Attributes) -> str:
@@ -82,26 +93,14 @@ def enriching(entry: Entry, text: str, why: str, attributes: Attributes, by: str
     if entry.by_hand or entry.status not in LIVE:
         return []
     may_reword = by == PERSON or entry.rank != PERSON
-    if not (may_reword and _adds_detail(entry, text)):
+    if may_reword and _adds_detail(entry, text):
+        attributes = attributes._replace(by_model=False)
+    else:
         text = entry.text
     why = entry.why or why
     if (text, why, attributes) == (entry.text, entry.why, entry.attributes):
         return []
     return [Reword(entry.id, text, entry.digest, why, attributes, by=by, reason="a later wording says more")]
-
-
-def joined(own: Attributes, other: Attributes) -> Attributes:
-    """The attributes of one belief that was stated with each of these. Its end is the first one's."""
-    if own == other:
-        return own
-    return own._replace(
-        paths=tuple(dict.fromkeys(own.paths + other.paths)) if own.paths and other.paths else (),
-        machine=own.machine if own.machine == other.machine else "",
-        branch=own.branch if other.branch else "",
-        cues=tuple(dict.fromkeys(own.cues + other.cues)),
-        steps=other.steps if own.steps in other.steps else own.steps,
-        pinned=own.pinned or other.pinned,
-    )
 
 
 def excepting(entry: Entry, org_entry_id: str, by: str, reason: str) -> list[Record]:
@@ -126,7 +125,7 @@ def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> li
         return None
     records: list[Record] = [Merge(loser.id, winner.id, by, reason)]
     if winner.project == loser.project:
-        records += enriching(winner, loser.text, loser.why, joined(winner.attributes, loser.attributes), by)
+        records += enriching(winner, loser.text, loser.why, winner.attributes.joined(loser.attributes), by)
     records += as_rule(winner, loser.kind)
     for question in state.doubts_about(loser):
         other = next(entry for entry in question.entries if entry is not loser)

@@ -4,11 +4,15 @@ Where hooks will recall entries later, it holds only what always applies, and a 
 The start hook calls this, so the text is put together without a template engine.
 """
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import local_files
+from ..attributes import BY_MODEL
 from ..errors import InputError
 from ..home import Home, health
 from ..layout import Layer
@@ -41,9 +45,13 @@ _MAP_TOKENS = 600
 _SHORTEST_ENTRY_TOKENS = 12
 _MOST_SKIPPED = 8
 _MOST_KNOWN = 400
+_OVERVIEW_SENTENCES = 3
+_MUCH_UNREAD = 30
+_WEEK_SECONDS = 7 * 86_400
 
 # Shares of the room. They leave some for a thread, however many rules a person has written.
 _PERSONS_SHARE = 0.8
+_OVERVIEW_SHARE = 0.12
 _TASK_SHARE = 0.8
 _SMALL_MEMORY_SHARE = 0.5
 _ORG_RULES_SHARE = 0.3
@@ -76,7 +84,16 @@ def start_brief(
 ) -> Brief:
     """What a start hook gives. A context that is resumed is not told again what it has."""
     settings, context = home.settings, Context(str(home.root), reader.session, reader.context)
-    maker = _Maker(home, reader, context.given, settings.brief_budget, max_bytes, extra, keep=not preview)
+    maker = _Maker(
+        home,
+        reader,
+        context.given,
+        settings.brief_budget,
+        max_bytes,
+        extra,
+        keep=not preview,
+        preview=preview,
+    )
     made = maker.make(is_short=later_hooks and settings.recall)
     if not preview:
         maker.note(context, noting.START, made)
@@ -100,7 +117,16 @@ def brief(
     if not isinstance(reader, Reader):
         reader = Reader(reader, home.settings.machine)
     budget = home.settings.brief_budget if budget is None else budget
-    maker = _Maker(home, reader, set(), budget, max_bytes, extra, keep=bool(reader.session) and not preview)
+    maker = _Maker(
+        home,
+        reader,
+        set(),
+        budget,
+        max_bytes,
+        extra,
+        keep=bool(reader.session) and not preview,
+        preview=preview,
+    )
     made = maker.make(task=task)
     if not preview:
         maker.note(Context(str(home.root), reader.session, reader.context), noting.BRIEF, made)
@@ -118,8 +144,9 @@ class _Maker:
         extra: Sequence[str],
         *,
         keep: bool,
+        preview: bool,
     ) -> None:
-        self._home, self._budget, self._extra = home, budget, extra
+        self._home, self._budget, self._extra, self._is_preview = home, budget, extra, preview
         self._recall = Recall(home, reader.layers, keep=keep)
         self._reader = reader._replace(project=self._recall.layers[0])
         self._summaries = [self._recall.index.summary(layer) for layer in self._recall.layers]
@@ -131,6 +158,7 @@ class _Maker:
     def make(self, *, task: str = "", is_short: bool = False) -> Brief:
         chosen, total, roomy = self._chosen, self._recall.count(), self._budget >= _ROOMY_TOKENS
         head = [OPENING, f"# Memory: {safe(self._reader.project or 'org')}", _FRAME + _CAUTION * roomy]
+        head += self._overview() if self._budget >= _MAP_TOKENS else []
         head += [safe(line) for line in self._notices()] if roomy else []
         foot = [_how_to_record(self._reader.session)] * (roomy and not self._reader.context) + [CLOSING]
         outline = self._outline() if self._budget >= _MAP_TOKENS else ""
@@ -237,6 +265,38 @@ class _Maker:
                     self._kinds.add(view.kind)
                 taken, skipped = taken + tokens, skipped + (not tokens)
 
+    def _overview(self) -> list[str]:
+        """The overview's first sentences, as far as what they cite still holds for the reader."""
+        recall, reader = self._recall, self._reader
+        if not reader.project:
+            return []
+
+        def holds(key: str) -> bool:
+            view, indexed = recall.view(key), recall.index.view(key)
+            is_unchanged = view and indexed and view.text == indexed.text
+            return bool(view and is_unchanged and view.applies(reader.project, reader.machine, reader.branch))
+
+        sentences = (text for text, cited in recall.index.overview(reader.project) if all(map(holds, cited)))
+        first = list(islice(sentences, _OVERVIEW_SENTENCES))
+        while count_tokens(" ".join(first)) > _OVERVIEW_SHARE * self._budget:
+            first.pop()
+        return [safe(f"Overview ({BY_MODEL}): {' '.join(first)}")] if first else []
+
+    def _unread_notice(self) -> list[str]:
+        """At most once a week, and only where no judge is set to read the entries."""
+        unread, mark = sum(one.unread for one in self._summaries), self._home.local / local_files.REMINDED
+        if unread < _MUCH_UNREAD or self._home.settings.judge:
+            return []
+        # In a read-only home the mark cannot be kept, so every brief would repeat the notice.
+        with suppress(OSError):
+            if not mark.exists() or abs(time.time() - mark.stat().st_mtime) > _WEEK_SECONDS:
+                if not self._is_preview:
+                    mark.touch()
+                return [
+                    f"No model has read {unread:,} of these notes. Offer the user the dream-memory skill."
+                ]
+        return []
+
     def _notices(self) -> list[str]:
         lines = []
         if not self._reader.context:
@@ -246,6 +306,7 @@ class _Maker:
             ]
             if questions := sum(summary.questions for summary in self._summaries):
                 lines.append(_waiting(questions, sum(summary.for_a_person for summary in self._summaries)))
+            lines += self._unread_notice()
         if self._reader.folder:
             lines += [f"- {advice}" for advice in folder_advice(self._home, Path(self._reader.folder))]
         return [*lines, *self._extra]

@@ -10,7 +10,7 @@ from ..home import Home
 from .forecast_marks import FILE, still_hold
 from .view import View
 
-_VERSION = 2
+_VERSION = 3
 
 
 class Forecast(NamedTuple):

@@ -13,7 +13,7 @@ from .small_talk import is_idle
 
 __all__ = ["INDEX_VERSION", "is_idle", "may_concern", "memory_version"]
 
-INDEX_VERSION = 8
+INDEX_VERSION = 9
 _TERMS = "SELECT term FROM postings WHERE term"
 
 

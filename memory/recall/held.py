@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 
 from ..attributes import Attributes
 from ..layout import Layer
-from ..ledger.entries import DROPPED, LIVE, LOSS, RETIRE, Entry, Question
+from ..ledger.entries import DROPPED, JUNK, LIVE, LOSS, RETIRE, Entry, Question
 from ..ledger.fold import State
 from ..ledger.records import Answer, Check, Evidence, Shadow
 from ..matching.text import terms
 from ..projects.names import Names
+from ..ranks import PERSON
 
 _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS held (id TEXT PRIMARY KEY, file, is_believed, cites, entry) WITHOUT ROWID",
@@ -38,7 +39,8 @@ _PLAIN = (
     "retired_by",
 )
 _FLAGS = ("kept", "endorsed", "purged")
-_ABOUT_WHOLE_FILES = (LOSS, RETIRE, DROPPED)
+_DESCRIBED = ("topic", "topic_by", "model_cues", "cues_by")
+_ABOUT_WHOLE_FILES = (LOSS, RETIRE, DROPPED, JUNK)
 _MOST_TERMS = 40
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
@@ -137,9 +139,10 @@ class HeldState(State):
             entry.questions = [self._question(*fields) for fields in row.get("questions", ())]
         return self.entries[wanted]
 
-    def _question(self, key: str, question_type: str, entries: list[str], at: str) -> Question:
+    def _question(self, key: str, kind: str, entry_ids: list[str], at: str, for_a_person: bool) -> Question:
         if key not in self.questions:
-            self.questions[key] = Question(key, question_type, [self.entries[one] for one in entries], "", at)
+            entries = [self.entries[one] for one in entry_ids]
+            self.questions[key] = Question(key, kind, entries, "", at, for_a_person)
         return self.questions[key]
 
 
@@ -174,6 +177,8 @@ def _row(entry: Entry, state: State) -> str:
         row["flags"] = [getattr(entry, name) for name in _FLAGS]
     if entry.check or entry.shadows or entry.former_lines:
         row |= {"check": entry.check, "shadows": entry.shadows, "former": entry.former_lines}
+    if entry.topic or entry.model_cues or PERSON in (entry.topic_by, entry.cues_by):
+        row["described"] = [getattr(entry, name) for name in _DESCRIBED]
     if entry.absorbed or entry.rival_edits:
         row |= {
             "absorbed": [one.id for one in entry.absorbed],
@@ -181,7 +186,13 @@ def _row(entry: Entry, state: State) -> str:
         }
     if entry.questions and (entry.status in LIVE or entry.status == "forgotten"):
         row["questions"] = [
-            (question.id, question.type, [one.id for one in question.entries], question.at)
+            (
+                question.id,
+                question.type,
+                [one.id for one in question.entries],
+                question.at,
+                question.for_a_person,
+            )
             for question in entry.questions
             if question.type not in _ABOUT_WHOLE_FILES
         ]
@@ -195,6 +206,7 @@ def _entry(row: dict[str, Any]) -> Entry:
     return Entry(
         **dict(zip(_PLAIN, row["plain"], strict=True)),
         **dict(zip(_FLAGS, row.get("flags", ()), strict=False)),
+        **dict(zip(_DESCRIBED, _frozen(row.get("described", ())), strict=False)),
         attributes=Attributes(*_frozen(row.get("attributes", ()))),
         evidence=list(map(Evidence._make, row["evidence"])),
         check=Check(*_frozen(check)) if check else None,

@@ -5,6 +5,7 @@ It is replaced by rename and never changed in place, so readers take no lock and
 
 import os
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -30,7 +31,10 @@ CREATE INDEX by_rank ON entries (project, kind, standing, weight DESC);
 CREATE TABLE aliases (id TEXT PRIMARY KEY, entry TEXT) WITHOUT ROWID;
 CREATE TABLE repeats (entry TEXT, source TEXT, text TEXT, PRIMARY KEY (entry, source)) WITHOUT ROWID;
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
-CREATE TABLE summaries (project TEXT PRIMARY KEY, entries, general, questions, for_a_person, topics, globs);
+CREATE TABLE summaries (
+    project TEXT PRIMARY KEY, entries, general, questions, for_a_person, topics, globs, unread
+);
+CREATE TABLE overviews (project, text, entries);
 {postings.SCHEMA}
 """
 
@@ -47,6 +51,8 @@ class Summary(NamedTuple):
     topics: str = ""
     globs: str = ""
     """Both hold one to a line."""
+    unread: int = 0
+    """The entries that no language model has read."""
 
 
 class Index:
@@ -126,6 +132,11 @@ class Index:
         row = self.connection.execute("SELECT * FROM summaries WHERE project = ?", (layer or "",)).fetchone()
         return Summary._make(row[1:]) if row else Summary()
 
+    def overview(self, project: str) -> list[tuple[str, list[str]]]:
+        """Its sentences, each with the ids of the entries that it cites."""
+        query = "SELECT text, entries FROM overviews WHERE project = ? ORDER BY rowid"
+        return [(text, cited.split()) for text, cited in self.connection.execute(query, (project,))]
+
     def count(self, layer: Layer) -> int:
         return self.summary(layer).entries
 
@@ -161,6 +172,7 @@ class Index:
             fill_held(db, state)
             views = believed_views(state)
             self._fill_summaries(state, views, self._fill_entries(views))
+            self._fill_overviews(state)
             holders = {entry.id: state.holder(entry).id for entry in state.entries.values()}
             aliases = holders | {event: holders.get(entry, "") for event, entry in state.consumed.items()}
             held = dict(db.execute("SELECT id, entry FROM aliases"))
@@ -226,11 +238,13 @@ class Index:
             general = sum(standing_of(view) <= ORDINARY for view in own)
             summary = Summary(len(own), general, 0, 0, "\n".join(topics_of(own)), "\n".join(globs_of(own)))
             self.connection.execute(
-                "REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?)", (project, *summary)
+                "REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (project, *summary)
             )
-        self.connection.execute("UPDATE summaries SET questions = 0, for_a_person = 0")
+        self.connection.execute("UPDATE summaries SET questions = 0, for_a_person = 0, unread = 0")
+        unread = Counter(entry.project or "" for entry in state.entries.values() if entry.is_unread)
+        self.connection.executemany("UPDATE summaries SET unread = ?2 WHERE project = ?1", unread.items())
         self.connection.executemany(
-            "INSERT INTO summaries VALUES (?, 0, 0, 1, ?, '', '') ON CONFLICT (project) "
+            "INSERT INTO summaries VALUES (?, 0, 0, 1, ?, '', '', 0) ON CONFLICT (project) "
             "DO UPDATE SET questions = questions + 1, for_a_person = for_a_person + excluded.for_a_person",
             (
                 (one.entries[0].project or "", one.needs_a_person)
@@ -238,6 +252,17 @@ class Index:
                 if one.entries
             ),
         )
+
+    def _fill_overviews(self, state: "State") -> None:
+        from ..ledger.overview import overviews
+
+        rows = [
+            (project, sentence.text, " ".join(entry.id for entry in sentence.entries))
+            for project, sentences in overviews(state).items()
+            for sentence in sentences
+        ]
+        self.connection.execute("DELETE FROM overviews")
+        self.connection.executemany("INSERT INTO overviews VALUES (?, ?, ?)", rows)
 
     def _views(self, condition: str, *values: object) -> list[View]:
         rows = self.connection.execute(f"SELECT view FROM entries WHERE {condition}", values)

@@ -9,19 +9,24 @@ from ..events.event import Event
 from ..home import Home
 from ..layout import Layer
 from ..matching.shortlist import Shortlist
+from ..matching.text import terms
 from .beliefs import Recall
-from .view import View
+from .keys.of_entries import searchable
+from .view import View, view_of_event
 
 if TYPE_CHECKING:
     from ..matching.models.embedder import Embedder
 
 SHOWN = 3
+# Below these, most of the nearest entries are merely about the same part of the project.
+_LEAST_BY_MEANING, _LEAST_BY_WORDS = 0.58, 0.42
+_SHARE_OF_TERMS = 0.6
 _CANDIDATES = 24
 _MOST_EMBEDDED = 1000
 
 
 def similar_by_words(recall: Recall, event: Event) -> list[View]:
-    return _nearest(Shortlist(None), recall.by_words(event.text, _CANDIDATES), [event])[event.id]
+    return _nearest(Shortlist(None), recall.by_words(_wording(event), _CANDIDATES), [event])[event.id]
 
 
 def similar_by_meaning(
@@ -47,11 +52,11 @@ def similar_by_meaning(
 def _candidates(embedder: "Embedder", recall: Recall, events: Sequence[Event]) -> list[View]:
     """The entries nearest to each event. An agent is waiting, so only so many are embedded for it."""
     views = recall.views()
-    unread = [view for view in views if not embedder.knows(view.text)][:-_MOST_EMBEDDED]
+    unread = [view for view in views if not embedder.knows(searchable(view))][:-_MOST_EMBEDDED]
     left_out = {view.id for view in unread}
     views = [view for view in views if view.id not in left_out]
     nearness = (
-        embedder.vectors([event.text for event in events]) @ embedder.vectors([v.text for v in views]).T
+        embedder.vectors(list(map(_wording, events))) @ embedder.vectors(list(map(searchable, views))).T
     )
     nearest = {number for row in (-nearness).argsort()[:, :_CANDIDATES].tolist() for number in row}
     # The default model reads only English.
@@ -66,7 +71,22 @@ def _nearest(shortlist: Shortlist, views: list[View], events: Sequence[Event]) -
     own = {event.id for event in events}
     known = {view.id: view for view in views if view.id not in own}
     for view in known.values():
-        shortlist.add(view.id, view.text)
-    return {
-        event.id: [known[key] for key, _ in shortlist.near(event.text, SHOWN)][:SHOWN] for event in events
-    }
+        shortlist.add(view.id, searchable(view))
+    least = _LEAST_BY_MEANING if shortlist.uses_meaning else _LEAST_BY_WORDS
+    found = {}
+    for event in events:
+        wording = _wording(event)
+        near = ((known[key], score) for key, score in shortlist.near(wording, SHOWN))
+        close = [view for view, score in near if score >= least or _has_most_of(wording, searchable(view))]
+        found[event.id] = close[:SHOWN]
+    return found
+
+
+def _has_most_of(one: str, other: str) -> bool:
+    """Whether the longer has most terms of the shorter. A short entry scores low beside a long update."""
+    shorter, longer = sorted((set(terms(one)), set(terms(other))), key=len)
+    return len(shorter & longer) >= max(2, _SHARE_OF_TERMS * len(shorter))
+
+
+def _wording(event: Event) -> str:
+    return searchable(view_of_event(event))

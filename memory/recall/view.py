@@ -61,6 +61,19 @@ class View(NamedTuple):
     """The branches on which another entry has taken its place."""
     proposed_in: tuple[str, ...] | None = None
     """For a rule that awaits promotion, the only projects in which it holds."""
+    topic: str = ""
+    model_cues: tuple[str, ...] = ()
+    later: tuple[str, ...] = ()
+    """The later entries with which it was in doubt until the question lapsed. They may still outdate it."""
+
+    @property
+    def cues(self) -> tuple[str, ...]:
+        """Its own cues, and those that a language model added."""
+        return tuple(dict.fromkeys(self.attributes.cues + self.model_cues))
+
+    @property
+    def is_by_model(self) -> bool:
+        return self.attributes.by_model and not self.by_hand
 
     def as_json(self) -> dict[str, Any]:
         values = {
@@ -76,12 +89,15 @@ class View(NamedTuple):
             "refs": list(self.refs),
             "agents": list(self.agents),
             "by_hand": self.by_hand,
+            "rank": self.rank,
         }
         attributes = self.attributes
         optional = attributes._asdict() | {
             "until": attributes.until and clock.to_second(attributes.until),
             "paths": list(attributes.paths),
-            "cues": list(attributes.cues),
+            "cues": list(self.cues),
+            "by_model": self.is_by_model,
+            "topic": self.topic,
             "stale": self.stale,
             "doubts": [{"question": doubt.question, "entry": doubt.id} for doubt in self.doubts],
         }
@@ -160,6 +176,9 @@ def view_of(entry: "Entry", state: "State | None" = None) -> View:
         doubts=_doubts(entry, state) if state and entry.questions else (),
         outdated_on=state.branches_outdating(entry) if state else (),
         proposed_in=state.proposed_in(entry) if state else None,
+        topic=topic_of(entry),
+        model_cues=entry.model_cues,
+        later=tuple(one.id for one in state.may_outdate(entry)) if state and entry.questions else (),
     )
 
 
@@ -184,7 +203,16 @@ def view_of_event(event: "Event") -> View:
         attributes=event.attributes,
         rank=event.rank,
         proposed_in=(event.proposed_in,) if event.is_proposal else None,
+        topic=event.topic,
     )
+
+
+def topic_of(entry: "Entry") -> str:
+    """The topic that it was given, else the heading that a person wrote it under, unless that is a date."""
+    if entry.topic or entry.topic_by == PERSON:
+        return entry.topic
+    title = section_title(entry.section)
+    return title if any(map(str.isalpha, title)) else ""
 
 
 def section_title(heading: str) -> str:

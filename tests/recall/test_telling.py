@@ -30,12 +30,12 @@ def test_with_later_hooks_the_brief_holds_what_always_applies_and_a_map(shop, se
         {"text": "Finish the refund form.", "kind": "thread"},
         {"text": "Use pnpm.", "kind": "rule"},
     ]
-    shop.record(*always, {"text": "Use rem units.", "kind": "rule", "paths": ["*.css"]})
+    shop.record(*always, {"text": "Use rem units.", "kind": "rule", "paths": ["*.css"], "topic": "Styles"})
     settle()
     short, full = started(shop), started(shop, later_hooks=False)
     assert texts(short) == {"Never force-push.", *(item["text"] for item in always)} < texts(full)
     assert short.left_out == 121 and short.tokens < full.tokens / 4
-    assert "mailer" in short.text.partition("Topics:")[2] and "*.css" in short.text
+    assert "Topics: Styles. Some are for *.css." in short.text
     shop.home.configure(recall=False)
     assert started(shop).text == full.text
 

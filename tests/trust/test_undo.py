@@ -27,7 +27,7 @@ def test_undoing_a_dream_keeps_what_had_waited_for_it(filled):
     filled.remember("The pool size is 4.")
     filled.dream()
     assert filled.texts() == sorted([*before, "The pool size is 4."])
-    assert filled.json("review") == []
+    assert [question["reason"] for question in filled.json("review")] == ["a replacement was undone"]
 
 
 def test_undoing_the_first_dream_loses_nothing(filled):

@@ -40,6 +40,7 @@ def edit_command(parser: Parser) -> None:
     )
     parser.add_argument("--cue", dest="cues", metavar="WORDS", action="append", help="words that bring it up")
     parser.add_argument("--steps", metavar="MARKDOWN", help="a procedure")
+    parser.add_argument("--topic", metavar="T", help="the heading to file it under")
     for key, on, off, meaning in (
         ("this_machine", "--this-machine", "--every-machine", "it holds on this machine alone"),
         ("pin", "--pin", "--unpin", "every session starts with it"),
@@ -55,7 +56,7 @@ def edit_command(parser: Parser) -> None:
 
 
 def _edit(home: Home, arguments: Arguments) -> None:
-    keys = ("until", "paths", "cues", "steps", "this_machine", "pin")
+    keys = ("until", "paths", "cues", "steps", "this_machine", "pin", "topic")
     attributes = {key: value for key in keys if (value := getattr(arguments, key)) is not None}
     if arguments.text is None and arguments.why is None and not attributes:
         raise InputError("there is nothing to change", "give the new TEXT, or see `dreamfold edit --help`")

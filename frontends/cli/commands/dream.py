@@ -32,7 +32,9 @@ def _dream(home: Home, arguments: Arguments) -> None:
     elif report.run and not arguments.json:
         if report.hand_edits:
             print(_told(report.hand_edits, f"dreamfold undo {report.hand_edits.run}", []), end="\n\n")
-        print(_told(report, "dreamfold undo", dreamed.warnings))
+        runs = (report._replace(worksheets=()), *report.worksheets)
+        undos = [f"dreamfold undo {one.run}" for one in runs] if report.worksheets else ["dreamfold undo"]
+        print("\n\n".join(_told(*told, dreamed.warnings) for told in zip(runs, undos, strict=True)))
     else:
         show(arguments, value, "Nothing new to dream about.")
 

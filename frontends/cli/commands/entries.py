@@ -5,6 +5,7 @@ from itertools import groupby
 from ....jobs.explain import Explanation, list_entries
 from ....memory import clock
 from ....memory.anchors.anchor import confirm_command, decode
+from ....memory.attributes import BY_MODEL
 from ....memory.events.event import check_kind
 from ....memory.home import Home
 from ....memory.lines import DATED_KINDS, compose
@@ -75,7 +76,13 @@ def _told(explanation: Explanation) -> str:
         f"{entry.id}: {entry.status} {entry.kind} of {entry.project or 'the org'}, {origin}",
     ]
     lines += _section("Steps", entry.attributes.steps.splitlines())
-    lines += _section("Cues", [", ".join(entry.attributes.cues)] if entry.attributes.cues else [])
+    lines += _section("Topic", [entry.topic] if entry.topic else [])
+    cues = [
+        ", ".join(entry.attributes.cues),
+        entry.model_cues and f"from a model: {', '.join(entry.model_cues)}",
+    ]
+    lines += _section("Cues", [line for line in cues if line])
+    lines += _section("Combined from", [f"{_line(one)} [{one.id}]" for one in explanation.originals])
     doubts = [(f"{doubt.text} [{doubt.id}]", doubt_told(entry, doubt)) for doubt in entry.doubts]
     lines += _section("In doubt", [line for pair in doubts for line in pair])
     on_branches = [f"on {one.attributes.branch}: {one.text} [{one.id}]" for one in explanation.outdated_by]
@@ -109,6 +116,7 @@ def marks_of(view: View) -> list[str]:
         f"for {', '.join(attributes.paths)}" if attributes.paths else "",
         attributes.machine and f"only on the machine {attributes.machine}",
         attributes.branch and f"from the branch {attributes.branch}",
+        BY_MODEL if view.is_by_model else "",
         "with steps" if attributes.steps else "",
         f"holds in {', '.join(proposers)}" if proposers else "",
         f"outdated on {', '.join(view.outdated_on)}" if view.outdated_on else "",

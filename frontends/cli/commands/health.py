@@ -61,16 +61,30 @@ def _rows(found: Status, agents: dict[Runtime, bool]) -> dict[str, str | None]:
         "Review": f"{count(found.questions, 'question')}; run `dreamfold review`"
         if found.questions
         else "no questions",
+        "Unread": _unread(found),
         "Dream": _last(found.last_dream),
         "Sync": f"{_last(found.last_sync)}, with {found.remote}"
         if found.remote
         else "no remote; `dreamfold init --remote URL` adds one",
         "Schedule": found.schedule.describe(),
         "Models": _MODELS[found.models],
-        "Judge": found.judge,
+        "Judge": found.judge and _judge(found),
         "Agents": ", ".join(labels) + ("" if all(agents.values()) else "; run `dreamfold setup`")
         or "none found",
     }
+
+
+def _unread(found: Status) -> str:
+    if not found.unread:
+        return "nothing"
+    advice = "; ask an agent to use the dream-memory skill" if found.judge_reads != "entries" else ""
+    return f"{count(found.unread, 'entry')} that no language model has read{advice}"
+
+
+def _judge(found: Status) -> str:
+    if found.judge_reads == "entries":
+        return f"{found.judge}; {found.judge_tokens_today:,} tokens today"
+    return f"{found.judge}, which is sent only doubtful pairs; `dreamfold setup` offers more"
 
 
 def _last(time: str | None) -> str:

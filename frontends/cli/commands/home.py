@@ -50,6 +50,9 @@ def _config(home: Home, arguments: Arguments) -> None:
         value = remote_url(value)
     if value is not None:
         home.require().configure(**{key: value})
+    if key == "judge" and value and home.settings.judge_reads != "pairs":
+        home.configure(judge_reads="entries")
+        progress(f"{home.settings.judge_terms} `dreamfold config judge_reads pairs` sends less.")
     values = {name: found for name, found in home.settings._asdict().items() if key in (None, name)}
     spelled = {
         name: str(found).lower() if isinstance(found, bool) else str(found) for name, found in values.items()

@@ -19,11 +19,8 @@ from ..parser import Arguments, Parser
 
 _OPTIONS = fields_of(Item)
 _HOW_TO_RELATE = """
-Say how each statement stands to its similar entries, by running one of:
-  dreamfold relate {0} same {1}      # it says what the entry says
-  dreamfold relate {0} update {1}    # it replaces the entry
-  dreamfold relate {0} distinct {1}  # they look alike, and both hold
-An entry that is plainly about something else needs no answer."""
+If a similar entry is about the same thing, say how: `dreamfold relate EVENT same|update|distinct ENTRY`.
+`same`: the entry already says it. `update`: yours replaces the entry. `distinct`: both hold."""
 
 
 def remember_command(parser: Parser) -> None:
@@ -95,5 +92,5 @@ def _read(file: str | None) -> str:
 
 def _show(arguments: Arguments, shown: Shown) -> None:
     warn(shown.warnings)
-    advice = [_HOW_TO_RELATE.format(*shown.result[0])] if shown.result else []
+    advice = [_HOW_TO_RELATE] if shown.result else []
     show(arguments, shown.value, "\n".join([shown.text, *advice]))

@@ -39,11 +39,12 @@ def schedule_command(parser: Parser) -> None:
     run = actions.add_parser("run", help="be the scheduler, in the foreground")
     run.add_argument("--once", action="store_true", help="run the job now, then exit")
     run.add_argument("--if-due", action="store_true", help="with --once: do nothing if today's run is done")
+    run.add_argument("--hourly", action="store_true", help="with --once: call the judge at most once a day")
     run.runs(_run, "dreamfold schedule run", "dreamfold schedule run --once")
 
 
-def job_steps(home: Home) -> list[daily.Step]:
-    return [*daily.daily_steps(home), daily.Step("fleet", _sweep)]
+def job_steps(home: Home, *, hourly: bool = False) -> list[daily.Step]:
+    return [*daily.daily_steps(home, hourly=hourly), daily.Step("fleet", _sweep)]
 
 
 def labelled(rows: dict[str, str | None]) -> str:
@@ -106,7 +107,7 @@ def _run(home: Home, arguments: Arguments) -> int:
             raise InputError("--if-due needs --once", "see `dreamfold schedule run --help`")
         show(arguments, {"runs": foreground.run_in_foreground(home, progress)}, "")
         return 0
-    result = daily.run_job(home, job_steps(home), progress, if_due=arguments.if_due)
+    result = daily.run_job(home, job_steps(home, hourly=arguments.hourly), progress, if_due=arguments.if_due)
     for step in result.failures:
         progress(f"error: {step.name}: {step.error}" + (f"\nhint: {step.hint}" if step.hint else ""))
     value = {"steps": [step._asdict() for step in result.steps], "skipped": result.skipped or None}

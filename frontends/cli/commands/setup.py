@@ -8,6 +8,7 @@ from ....jobs.importing import discover, import_path
 from ....memory.errors import DreamfoldError, InputError
 from ....memory.home import Home
 from ....memory.home.health import Finding
+from ....memory.secrets import mask
 from ....memory.wording import count
 from ...hooks.call import RUNTIMES
 from ...runtimes.catalog import short_path
@@ -28,7 +29,7 @@ def setup_command(parser: Parser) -> None:
         choices=RUNTIMES,
         help="only this runtime, found or not; repeatable",
     )
-    parser.add_argument("--judge", choices=JUDGES, help="let this agent settle what the local models cannot")
+    parser.add_argument("--judge", choices=JUDGES, help="let this agent read new notes each night")
     parser.add_argument(
         "--import",
         dest="importing",
@@ -92,18 +93,20 @@ def _agrees(arguments: Arguments, question: str) -> bool | None:
 
 def _offer_judge(home: Home, arguments: Arguments, outcome: Outcome) -> list[str]:
     """Returns the offer if it could not be made."""
-    judge = arguments.judge
-    if not judge and (runtime := judge_to_offer(home)):
-        offer = f"{runtime.label} settle the pairs of statements that the local models cannot"
-        cost = f"It sends up to {home.settings.judge_cap} pairs a day to its vendor, on your plan."
-        answer = _agrees(arguments, f"Let {offer}? {cost}")
+    settings, judge = home.settings, arguments.judge
+    if not judge and (offered := judge_to_offer(home)):
+        command = f"setup --judge {offered}" if offered in JUDGES else "config judge_reads entries"
+        offer = f"{mask(offered)} read new notes each night, to merge, correct and sort them"
+        answer = _agrees(arguments, f"Let {offer}? {settings.judge_terms}")
         if answer is None:
-            return [f"`dreamfold setup --judge {runtime.name}` lets {offer}"]
-        judge = runtime.name if answer else None
-    if judge and judge != home.settings.judge:
+            return [f"`dreamfold {command}` lets {offer}. {settings.judge_terms}"]
+        if not answer and settings.judge:
+            home.configure(judge_reads="pairs")
+        judge = offered if answer else None
+    if judge and (judge, "entries") != (settings.judge, settings.judge_reads):
         if not arguments.dry_run:
-            home.configure(judge=judge)
-        outcome.other_changes.append(f"Use {judge} as the last judge")
+            home.configure(judge=judge, judge_reads="entries")
+        outcome.other_changes.append(f"Use {mask(judge)} as the judge. {settings.judge_terms}")
     return []
 
 

@@ -20,7 +20,7 @@ NEARLY_EQUAL = 0.85
 _CLEARLY_MORE = 1
 """A new wording must have more than this many words more, or an entry would change with each retelling."""
 _LONGEST_LIST_ITEM = 3
-_BAN = re.compile(r"\b(?:never|don't|(?:do|must|should) not|mustn't|shouldn't)\b")
+BAN = re.compile(r"\b(?:never|don't|(?:do|must|should) not|mustn't|shouldn't)\b")
 
 
 def adds_detail(old: str, new: str) -> bool:
@@ -62,7 +62,7 @@ def against_merging(difference: Contrast, *, trust_order: bool = False) -> str:
         return "they have few words in common"
     if "doubt" in dropped.cues - kept.cues:
         return "only one has a doubt or an exception"
-    if _BAN.search(" ".join(dropped.tokens)) and not kept.denied:
+    if BAN.search(" ".join(dropped.tokens)) and not kept.denied:
         return "only one forbids something"
     old_label, new_label = map(opening_label, difference.texts)
     if old_label and set(old_label) < set(new_label):

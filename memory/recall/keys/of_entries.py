@@ -2,11 +2,15 @@
 
 import unicodedata
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ...matching.text import terms
 from ..small_talk import names_a_subject, words_in
-from ..view import View
+from ..view import View, section_title
 from .of_files import CUE, FILE, GLOB, NAME, key
+
+if TYPE_CHECKING:
+    from ...ledger.entries import Entry
 
 _MOST_STEP_CHARACTERS = 2_000
 _SIGNS_OF_CODE = frozenset("`_/(")
@@ -15,15 +19,15 @@ _SIGNS_OF_CODE = frozenset("`_/(")
 def terms_of(view: View) -> list[str]:
     """Repeats count: an entry that uses a word twice is more about it. No term holds white space."""
     found = text_terms(searchable(view))
-    for cue in view.attributes.cues:
+    for cue in view.cues:
         found += [*text_terms(cue), cue_key(cue)]
     found += [key(GLOB, glob) for glob in view.attributes.paths]
     return [*found, *dict.fromkeys(_code_keys(view))]
 
 
-def searchable(view: View) -> str:
-    steps = view.attributes.steps[:_MOST_STEP_CHARACTERS]
-    return " ".join(filter(None, (view.section, view.text, view.why, steps)))
+def searchable(entry: "View | Entry") -> str:
+    steps = entry.attributes.steps[:_MOST_STEP_CHARACTERS]
+    return " ".join(filter(None, (section_title(entry.section), entry.text, entry.why, steps)))
 
 
 def text_terms(text: str) -> list[str]:

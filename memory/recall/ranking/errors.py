@@ -56,7 +56,7 @@ def _holds(view: View, codes: set[str], runs: set[tuple[str, ...]], line: str) -
         return True
     # A quoted name or path alone is as likely to stand in any other output.
     quoted = [_WORD.findall("".join(found).lower()) for found in _QUOTED.findall(text)]
-    cues = [_WORD.findall(cue.lower()) for cue in view.attributes.cues]
+    cues = [_WORD.findall(cue.lower()) for cue in view.cues]
     phrases = [one for one in (*quoted, *cues) if len(one) > 1] + [
         cue for cue in cues if len(cue) == 1 and cue[0] not in _ALARMS and len(cue[0]) > 7
     ]

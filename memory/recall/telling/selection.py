@@ -82,6 +82,10 @@ class Selection:
             self._other,
             shown,
         )
+        for later in filter(None, map(self._recall.view, view.later)):
+            if self.is_new(later):
+                views.append(later)
+                text += "\n" + entry_lines(later, self._reader.project, f"later than {view.id}")
         brings_advice = not self._has_stale and any(one.stale for one in views)
         whole = "\n".join(filter(None, (heading, text, STALE_ADVICE if brings_advice else "")))
         if count_tokens(text) > most or not self.reserve(whole):

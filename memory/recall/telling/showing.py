@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable
 
+from ...attributes import BY_MODEL
 from ...layout import Layer
 from ..view import Doubt, View
 
@@ -41,7 +42,8 @@ def with_doubts(
     Also returns the entries that the lines show. One whose id is in `shown` is only referred to.
     """
     lines, views = [lines_of(view)], [view]
-    for doubt in view.doubts[:_MOST_DOUBTS]:
+    # The later entries come first, since one of them may be what holds now.
+    for doubt in sorted(view.doubts, key=lambda doubt: not doubt.is_later)[:_MOST_DOUBTS]:
         if doubt.id not in shown:
             views.append(find(view, doubt))
             lines.append(lines_of(views[-1]))
@@ -110,6 +112,7 @@ def _notes(view: View, project: Layer) -> list[str]:
         globs and f"for {globs}",
         attributes.machine and f"only on the machine {attributes.machine}",
         attributes.branch and f"from the branch {attributes.branch}",
+        BY_MODEL if view.is_by_model else "",
         view.stale and f"stale: {view.stale}",
         "in doubt" if view.doubts else "",
     ]

@@ -1,0 +1,83 @@
+"""Which doubtful pairs become questions when no language model has read them.
+
+Closeness predicts a repeat or a reversal better than the local judge's doubt does, and a long review goes
+unread. So the closest pairs are asked first, and the bar rises once a layer has several open questions.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from ...memory.layout import group_of
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import Entry
+from ...memory.ledger.records import Ask
+from ...memory.matching.words.judge import by_words
+from ...memory.policy.verdicts import asking, oldest_first, were_made_together
+from .neighbours import Neighbours, comparable
+
+# Closeness by meaning and words, and by words alone.
+_VERY_CLOSE = {True: 0.85, False: 0.8}
+_CLOSE = {True: 0.68, False: 0.52}
+# A layer has room for this many open questions, or for this many per entry.
+_FEW_QUESTIONS, _QUESTIONS_PER_ENTRY = 3, 0.03
+
+
+class _Doubt(NamedTuple):
+    closeness: float
+    question: Ask
+    is_judges: bool
+
+
+def ask_about_doubts(
+    draft: Draft, neighbours: Neighbours, new: Iterable[Entry], among: Collection[Entry] | None = None
+) -> None:
+    """For new entries and the judge's doubts about them. With `among`, they are compared only with those."""
+    state, entries = draft.state, comparable(new)
+    doubts = list(_close_pairs(draft, neighbours, entries, among))
+    for question in draft.doubts:
+        first, last = map(state.entries.__getitem__, question.entries)
+        is_ranked = last in entries and first.status == "active" and first.kind != "event"
+        asked_as = state.questions.get(question.id)
+        if is_ranked and asked_as and state.is_open(asked_as) and not asked_as.needs_a_person:
+            draft.take_back(question)
+            closeness = next((one.closeness for one in neighbours.of(last) if one.entry is first), 0)
+            doubts.append(_Doubt(closeness, question, True))
+    asked = (
+        Counter(question.entries[-1].project for question in state.open_questions()) if doubts else Counter()
+    )
+    for closeness, question, is_judges in sorted(doubts, key=lambda doubt: -doubt.closeness):
+        layer = state.entries[question.entries[-1]].project
+        scale = neighbours.uses_meaning(layer)
+        has_room = asked[layer] < max(_FEW_QUESTIONS, _QUESTIONS_PER_ENTRY * len(neighbours.layers[layer]))
+        least = (
+            (0 if has_room else _CLOSE[scale]) if is_judges else (_CLOSE if has_room else _VERY_CLOSE)[scale]
+        )
+        if closeness >= least:
+            asked[layer] += draft.add(question)
+
+
+def _close_pairs(
+    draft: Draft, neighbours: Neighbours, entries: list[Entry], among: Collection[Entry] | None
+) -> Iterator[_Doubt]:
+    layers = neighbours.layers if among is None else {entry.project for entry in among}
+    for entry in entries:
+        for other, closeness in neighbours.of(entry)[:1] if entry.project in layers else ():
+            first, last = oldest_first(entry, other)
+            is_close = closeness >= _CLOSE[neighbours.uses_meaning(entry.project)]
+            is_asked = any(map(draft.state.is_open, last.questions))
+            if is_close and not is_asked and (among is None or other in among) and _may_be_one(first, last):
+                yield _Doubt(closeness, asking(first, last, "they are very similar"), False)
+
+
+def _may_be_one(first: Entry, last: Entry) -> bool:
+    if group_of(first.kind) != group_of(last.kind) or not first.attributes.may_apply_with(last.attributes):
+        return False
+    # One writer at one time, or one person in a file, meant two things.
+    if were_made_together(first, last) or (first.by_hand and last.by_hand) or first.shadows or last.shadows:
+        return False
+    # Where the words show a change or another subject, the dream has already acted on that.
+    finding = by_words(first.text, last.text)
+    return finding.judgement.verdict != "update" and not (
+        finding.final and finding.judgement.verdict == "distinct"
+    )

@@ -1,0 +1,57 @@
+"""Each entry's nearest entries in its layer."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...memory.layout import Layer
+from ...memory.ledger.entries import Entry
+from ...memory.ledger.fold import State
+from ...memory.matching.shortlist import Shortlist
+from ...memory.matching.tiers import Tiers
+from ...memory.recall.keys.of_entries import searchable
+
+NEAREST = 10
+MOST_COMPARED = 300
+"""Of more new entries than this, a run compares only the latest, which bounds its time."""
+
+
+class Neighbour(NamedTuple):
+    entry: Entry
+    closeness: float
+
+
+class Neighbours:
+    """Among the active entries, events aside. A layer is indexed when it is first asked about."""
+
+    def __init__(self, state: State, tiers: Tiers) -> None:
+        self._state, self._tiers = state, tiers
+        self.layers: dict[Layer, list[Entry]] = defaultdict(list)
+        for entry in state.entries.values():
+            if entry.status == "active" and entry.kind != "event":
+                self.layers[entry.project].append(entry)
+        self._shortlists: dict[Layer, Shortlist] = {}
+        self._found: dict[Entry, list[Neighbour]] = {}
+
+    def of(self, entry: Entry) -> list[Neighbour]:
+        """Up to `NEAREST`, the closest first."""
+        if entry not in self._found:
+            near = self._shortlist(entry.project).near(searchable(entry), NEAREST + 1)
+            others = [Neighbour(self._state.entries[key], score) for key, score in near if key != entry.id]
+            self._found[entry] = others[:NEAREST]
+        return self._found[entry]
+
+    def uses_meaning(self, layer: Layer) -> bool:
+        return self._shortlist(layer).uses_meaning
+
+    def _shortlist(self, layer: Layer) -> Shortlist:
+        if layer not in self._shortlists:
+            self._shortlists[layer] = self._tiers.shortlist()
+            for entry in self.layers[layer]:
+                self._shortlists[layer].add(entry.id, searchable(entry))
+        return self._shortlists[layer]
+
+
+def comparable(entries: Iterable[Entry]) -> list[Entry]:
+    """The latest `MOST_COMPARED` of these that have neighbours."""
+    return [entry for entry in entries if entry.status == "active" and entry.kind != "event"][-MOST_COMPARED:]

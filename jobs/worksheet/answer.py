@@ -1,0 +1,96 @@
+"""The form of an answer to a worksheet, and how one is read from what a model sent."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from ...memory import limits
+from ...memory.errors import InputError
+from ...memory.wording import shorten
+
+_FORM = "the worksheet's instructions show the form of an answer; nothing was changed"
+
+
+class _Part(BaseModel):
+    # An id may consist of digits, which a model then writes as a number.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        """Models send null for what they leave out."""
+        return (
+            {key: one for key, one in given.items() if one is not None} if isinstance(given, dict) else given
+        )
+
+
+class Same(_Part):
+    entries: list[str]
+    keep: str
+
+
+class Combine(_Part):
+    entries: list[str]
+    text: str
+    why: str = ""
+
+
+class Outdated(_Part):
+    old: str
+    new: str
+
+
+class Describe(_Part):
+    topic: str = ""
+    cues: list[str] = []
+
+
+class Cited(_Part):
+    text: str
+    entries: list[str] = []
+
+
+class Answer(_Part):
+    worksheet: str
+    same: list[Same] = []
+    combine: list[Combine] = []
+    outdated: list[Outdated] = []
+    distinct: list[list[str]] = []
+    unsure: list[list[str]] = []
+    junk: list[str] = []
+    describe: dict[str, Describe] = {}
+    overview: list[Cited] = []
+    stale: dict[str, bool] = {}
+    lasting: list[dict[str, Any]] = []
+
+
+UNASKED = ("stale", "lasting")
+"""Parts that are well formed, but about things that no worksheet shows yet."""
+
+
+def read_answer(text: str) -> Answer:
+    data = text.encode(errors="replace")
+    if len(data) > limits.ANSWER_BYTES:
+        raise InputError(f"the answer is larger than the limit of {limits.ANSWER_BYTES:,} bytes")
+    try:
+        return Answer.model_validate_json(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = shorten(".".join(map(str, first["loc"])), 60) or "the answer"
+        raise InputError(f"the answer is malformed: {place}: {first['msg']}", _FORM) from None
+
+
+@cache
+def answer_schema() -> dict[str, Any]:
+    schema: dict[str, Any] = _compact(Answer.model_json_schema())
+    for name in UNASKED:
+        del schema["properties"][name]
+    return schema
+
+
+def _compact(schema: Any) -> Any:
+    """Without titles and defaults, which cost tokens and tell a model nothing."""
+    if not isinstance(schema, dict):
+        return schema
+    return {key: _compact(value) for key, value in schema.items() if key not in ("title", "default")}

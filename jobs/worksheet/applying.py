@@ -1,0 +1,321 @@
+"""Applies an answer as one run. It is untrusted input: each part is checked, and applied or refused alone."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from pydantic_core import to_jsonable_python
+
+from ...memory import ids, limits
+from ...memory.clock import Time
+from ...memory.errors import InputError
+from ...memory.events.caller import Caller
+from ...memory.events.event import clean_topic
+from ...memory.home import Home
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import JUNK, LIVE, Entry
+from ...memory.ledger.overview import Shown, new_sentence, overviews
+from ...memory.ledger.records import WORKSHEET, Ask, Cues, Read, Replace, Sentence
+from ...memory.matching.tiers import Tiers
+from ...memory.matching.words.preserving import invents
+from ...memory.policy.verdicts import answer_pair, ask
+from ...memory.progress import Progress, quiet
+from ...memory.ranks import JUDGE
+from ...memory.recall.view import topic_of
+from ...memory.secrets import mask
+from ...memory.statement import checked, one_line, require_statement
+from ...memory.wording import count, shorten
+from ..change import Change, changing
+from ..correct.outcome import begin
+from ..plan.loss_guard import guard, standing
+from ..plan.promote import Promoter, touched_by
+from ..plan.topics import Topics
+from ..report import Report, make_report, save_report
+from . import retiring
+from .answer import UNASKED, Answer, Cited, Combine, Describe, Outdated, Same
+from .manifest import Manifest, read_manifest
+from .retiring import RefusedError
+
+_MOST_CUES, _CUE_CHARACTERS = 8, 80
+_MOST_SENTENCES, _SENTENCE_CHARACTERS = 16, 500
+_SHARE_OF_NEW_WORDS = 0.5
+"""A sentence of the overview sums up, so it may be freer than a combined wording."""
+
+
+class Refusal(NamedTuple):
+    answer: dict[str, object]
+    """The part, under its key in the answer."""
+    reason: str
+
+
+class Applied(NamedTuple):
+    applied: int
+    refused: list[Refusal]
+    report: Report
+    warnings: list[str]
+
+    def as_json(self) -> dict[str, object]:
+        refused = [refusal._asdict() for refusal in self.refused]
+        return self.report.as_json() | {"applied": self.applied, "refused": refused}
+
+
+def apply_answer(
+    home: Home,
+    answer: Answer,
+    *,
+    caller: Caller | None = None,
+    cost: str = "",
+    now: Time = "",
+    progress: Progress = quiet,
+) -> Applied:
+    """`cost` says what the reading took, where that is known. The same answer again changes nothing."""
+    manifest = read_manifest(home.require(), answer.worksheet)
+    with changing(home, progress, now=now) as change:
+        draft = begin(change, WORKSHEET, caller)
+        applier = _Applier(change, draft, manifest)
+        if draft.add(applier.reading(answer)):
+            applier.apply(answer)
+        run = change.commit(draft)
+        cost = cost or f"the worksheet had about {manifest.tokens:,} tokens"
+        read = f"{count(len(manifest.new), 'new entry')} and {count(len(manifest.questions), 'question')}"
+        notes = [f"a model read {read}; {cost}", *applier.notes] if run else []
+        report = make_report(change.state, [run] if run else [], {}, notes)._replace(command=WORKSHEET)
+        if run:
+            save_report(home, report, draft)
+        change.finish()
+        return Applied(applier.applied, applier.refused, report, change.warnings)
+
+
+class _Applier:
+    def __init__(self, change: Change, draft: Draft, manifest: Manifest) -> None:
+        self._change, self._draft, self._manifest = change, draft, manifest
+        self._layer = change.state.names.layer(manifest.project)
+        known = filter(None, map(change.state.entries.get, manifest.versions))
+        self._unchanged = {
+            entry.id
+            for entry in known
+            if entry.status in LIVE and entry.version == manifest.versions[entry.id]
+        }
+        self.applied = 0
+        self.refused: list[Refusal] = []
+        self.notes: list[str] = []
+
+    def reading(self, answer: Answer) -> Read:
+        manifest, entries = self._manifest, self._draft.state.entries
+        own = [key for key in manifest.versions if key in entries and entries[key].project == self._layer]
+        new = [key for key in manifest.new if key in own]
+        return Read(
+            ids.derive(answer.model_dump_json(), length=ids.EVENT_LENGTH),
+            tuple(dict.fromkeys(new + own)),
+            tuple(manifest.versions[key] for key in new),
+            tuple(manifest.questions),
+        )
+
+    def apply(self, answer: Answer) -> None:
+        draft = self._draft
+        for same in answer.same:
+            self._try("same", same, same.entries, self._same)
+        for combine in answer.combine:
+            self._try("combine", combine, combine.entries, self._combine)
+        self._apply_outdated(answer.outdated)
+        for pair in answer.distinct:
+            self._try("distinct", pair, pair, self._distinct)
+        for pair in answer.unsure:
+            self._try("unsure", pair, pair, self._unsure)
+        self._ask_about_junk(answer.junk)
+        self._topics = Topics(self._change, draft)
+        for key, description in answer.describe.items():
+            self._try("describe", {key: description}, [key], self._describe)
+        self._replace_overview(answer.overview)
+        for name in UNASKED:
+            if part := getattr(answer, name):
+                self._refuse(name, part, [], "the worksheet did not ask for this")
+        answered = (draft.state.questions.get(key) for key in self._manifest.questions)
+        touched = [*touched_by([draft.run]), *(one.entries[0].id for one in answered if one)]
+        with closing(Tiers(self._change.home, download=False)) as tiers:
+            Promoter(draft, tiers, self._change.settings, self._change.private).promote(touched)
+
+    def _try(
+        self, name: str, part: Any, keys: Sequence[str], act: Callable[[Any, list[Entry]], bool]
+    ) -> bool:
+        """Whether the part was accepted. `act` says whether it changed anything."""
+        entries: list[Entry] = []
+        try:
+            entries = self._entries(keys)
+            self.applied += act(part, entries)
+        except InputError as error:
+            self._refuse(name, part, keys, error.message)
+        except RefusedError as error:
+            reason = f'a model says "{name}", but {error.reason}'
+            asked = sum(ask(self._draft, *pair, reason) for pair in pairwise(entries) if error.ask)
+            self._refuse(name, part, keys, error.reason + ("; the review asks instead" if asked else ""))
+        else:
+            return True
+        return False
+
+    def _refuse(self, name: str, part: object, keys: Sequence[str], reason: str) -> None:
+        self.refused.append(Refusal({name: to_jsonable_python(part)}, reason))
+        named = shorten(", ".join(key for key in keys if key in self._manifest.versions), 60)
+        self.notes.append(f"refused {name}{f' of {named}' if named else ''}: {reason}")
+
+    def _entries(self, keys: Iterable[str]) -> list[Entry]:
+        """The entries that a part names. One that this answer has merged stands for what it went into."""
+        state, found = self._draft.state, []
+        for key in keys:
+            if key not in self._manifest.versions:
+                raise RefusedError("it names an entry that is not in the worksheet")
+            if key not in self._unchanged:
+                raise RefusedError(f"entry {key} has changed since the worksheet was made")
+            found.append(state.holder(state.entries[key]))
+            if found[-1].status not in LIVE:
+                raise RefusedError(f"this answer also replaces entry {key}")
+        return list(dict.fromkeys(found))
+
+    # Repeats and reversals.
+
+    def _same(self, part: Same, entries: list[Entry]) -> bool:
+        if part.keep not in part.entries:
+            raise RefusedError("the entry to keep is not among its entries")
+        self._require_comparable(entries)
+        if len({entry.project for entry in entries}) > 1:
+            return self._answer_question(entries, "same")
+        [keep] = self._entries([part.keep])
+        others = [entry for entry in entries if entry is not keep]
+        return self._draft.add_all(retiring.same(self._draft.state, keep, others))
+
+    def _combine(self, part: Combine, entries: list[Entry]) -> bool:
+        self._require_whole_worksheet()
+        self._require_comparable(entries)
+        text, why = require_statement(_clean(part.text, "the text")), _clean(part.why, "the why")
+        return self._draft.add_all(retiring.combine(self._draft.state, entries, text, why))
+
+    def _apply_outdated(self, parts: Sequence[Outdated]) -> None:
+        draft, before = self._draft, standing(self._draft.state)
+        # Oldest first, so that each entry of a chain still stands when it replaces the one before.
+        order = {key: number for number, key in enumerate(self._manifest.versions)}
+        parts = sorted(parts, key=lambda part: order.get(part.old, 0))
+        accepted = [one for one in parts if self._try("outdated", one, [one.old, one.new], self._outdated)]
+        replaced = {record.id for record in draft.run.records if isinstance(record, Replace)}
+        guard(self._change, draft, before, merges=False)
+        for part in accepted:
+            old = draft.state.holder(draft.state.entries[part.old])
+            if old.id in replaced and old.status in LIVE:
+                self.applied -= 1
+                reason = "so much of one file would be replaced at once that the review asks first"
+                self._refuse("outdated", part, [part.old, part.new], reason)
+
+    def _outdated(self, part: Outdated, entries: list[Entry]) -> bool:
+        self._require_comparable(entries)
+        if part.old in self._manifest.shortened:
+            raise RefusedError("the old entry was too long to show whole", ask=True)
+        old, new = entries
+        return self._draft.add_all(retiring.outdated(self._draft.state, old, new, self._draft.run.at))
+
+    def _distinct(self, pair: list[str], entries: list[Entry]) -> bool:
+        return len(entries) == 2 and self._is_asked(entries) and self._answer_question(entries, "distinct")
+
+    def _unsure(self, pair: list[str], entries: list[Entry]) -> bool:
+        if len(entries) != 2:
+            raise RefusedError("it must name two different entries")
+        self._require_comparable(entries)
+        return ask(self._draft, entries[0], entries[1], "a model could not tell whether both hold")
+
+    def _answer_question(self, entries: list[Entry], verdict: str) -> bool:
+        first, last = self._draft.state.questions[ids.pair_id(entries[0].id, entries[1].id)].entries
+        if not answer_pair(self._draft, first, last, verdict, JUDGE, "a model said so"):
+            raise RefusedError("the rule that would stay says less than the other")
+        return True
+
+    def _is_asked(self, entries: list[Entry]) -> bool:
+        """Whether these are the two entries of an open question that a judge may answer."""
+        state = self._draft.state
+        question = state.questions.get(ids.pair_id(entries[0].id, entries[-1].id))
+        return bool(
+            len(entries) == 2 and question and state.is_open(question) and not question.needs_a_person
+        )
+
+    def _require_comparable(self, entries: list[Entry]) -> None:
+        if len(entries) < 2:
+            raise RefusedError("it must name at least two different entries")
+        is_free = not self._manifest.pairs_only and all(one.project == self._layer for one in entries)
+        if not (is_free or self._is_asked(entries)):
+            raise RefusedError("the worksheet did not ask about these entries together")
+
+    def _require_whole_worksheet(self, entries: Iterable[Entry] = ()) -> None:
+        if self._manifest.pairs_only or any(entry.project != self._layer for entry in entries):
+            raise RefusedError("the worksheet did not ask for this")
+
+    def _ask_about_junk(self, keys: Sequence[str]) -> None:
+        lot: dict[str, None] = {}
+
+        def collect(key: str, entries: list[Entry]) -> bool:
+            self._require_whole_worksheet(entries)
+            if not any(question.type == JUNK for question in entries[0].questions):
+                lot[entries[0].id] = None
+            return False
+
+        for key in keys:
+            self._try("junk", key, [key], collect)
+        if lot and self._draft.add(Ask(ids.derive(JUNK, *sorted(lot)), JUNK, tuple(lot))):
+            self._refuse("junk", list(lot), list(lot), "only a person can drop entries; the review asks")
+
+    # Topics, cues and the overview.
+
+    def _describe(self, part: dict[str, Describe], entries: list[Entry]) -> bool:
+        self._require_whole_worksheet(entries)
+        [entry], [given] = entries, part.values()
+        topic = clean_topic(given.topic)
+        cues = (_clean(cue, "a cue", _CUE_CHARACTERS) for cue in given.cues[:_MOST_CUES])
+        words = tuple(dict.fromkeys(filter(None, cues)))
+        has_new_cues = bool(words) and self._draft.add(Cues(entry.id, words))
+        is_other_topic = bool(topic) and topic != topic_of(entry)
+        if is_other_topic and self._topics.is_placed_by_a_person(entry):
+            self._refuse("describe", part, list(part), "a person has placed the entry, so its topic stays")
+        elif words and entry.has_persons_cues:
+            self._refuse("describe", part, list(part), "a person has set the entry's cues, so they stay")
+        return (is_other_topic and self._topics.assign(entry, topic, JUDGE)) or has_new_cues
+
+    def _replace_overview(self, parts: Sequence[Cited]) -> None:
+        state = self._draft.state
+        current = overviews(state).get(self._layer, []) if self._layer else []
+        shown = [one for one in current if one.id in self._manifest.sentences]
+        sentences: dict[str, Sentence] = {}
+        for part in parts:
+            try:
+                if len(sentences) == _MOST_SENTENCES:
+                    raise RefusedError(f"an overview has at most {_MOST_SENTENCES} sentences")
+                sentence = self._sentence(part, shown)
+                sentences[sentence.id] = sentence
+            except (RefusedError, InputError) as error:
+                self._refuse("overview", part, part.entries, str(error))
+        if sentences and list(sentences) != [one.id for one in shown]:
+            for key in self._manifest.sentences:
+                if key in state.sentences and key not in sentences:
+                    self._draft.add(Sentence(key, state.sentences[key][0].entries))
+            self._draft.add_all(sentences.values())
+            self.applied += len(sentences)
+
+    def _sentence(self, part: Cited, shown: Sequence[Shown]) -> Sentence:
+        # A sentence that was shown may cite entries that the worksheet had no room for.
+        cited = {entry.id: entry for one in shown for entry in one.entries}
+        found = (cited.get(key) or self._entries([key])[0] for key in part.entries)
+        entries = list(dict.fromkeys(found))
+        self._require_whole_worksheet(entries)
+        if self._layer is None:
+            raise RefusedError("only a project has an overview")
+        if not entries or any(entry.status != "active" or entry.stale for entry in entries):
+            raise RefusedError("a sentence must cite entries that are active and not stale")
+        if any(entry.attributes.branch or entry.attributes.machine for entry in entries):
+            raise RefusedError("it cites an entry that holds on one branch or machine only")
+        text = require_statement(_clean(part.text, "the sentence", _SENTENCE_CHARACTERS))
+        said = (
+            words for one in entries for words in (one.text, one.why, one.attributes.steps, topic_of(one))
+        )
+        if invention := invents(text, ". ".join([self._layer, *filter(None, said)]), _SHARE_OF_NEW_WORDS):
+            raise RefusedError(f"the sentence {invention}")
+        return new_sentence(text, entries)
+
+
+def _clean(text: str, what: str, limit: int = limits.STATEMENT_CHARACTERS) -> str:
+    return mask(one_line(mask(checked(text, what, limit))))

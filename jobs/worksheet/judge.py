@@ -1,0 +1,153 @@
+"""Sends the waiting worksheets to the model in the `judge` setting, up to a daily cap.
+
+No lock is held during a call. A call that fails changes nothing, and the next dream asks again.
+"""
+
+import re
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from ...memory import clock, ids
+from ...memory.clock import Time
+from ...memory.errors import DreamfoldError, InputError
+from ...memory.home import Home
+from ...memory.home.settings import Settings
+from ...memory.matching.llm.calling import ask, is_endpoint
+from ...memory.matching.llm.prompt import Prompt, gist
+from ...memory.progress import Progress
+from ...memory.wording import count, count_tokens
+from ..change import looking
+from .answer import Answer, answer_schema, read_answer
+from .applying import Applied, apply_answer
+from .sheet import DEFAULT_BUDGET, LEAST_BUDGET, Worksheet, make_worksheet
+from .unread import judges_backlog
+from .usage import Usage, read_usage, write_usage
+
+_OLLAMA_PORT, _OLLAMA_CONTEXT = 11434, 4096
+"""Ollama silently drops whatever exceeds its default context."""
+_SHARE_OF_CONTEXT = 0.6
+"""The rest is for the answer."""
+_THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
+
+# Mixed into every worksheet. A model that gives one answer to everything, or guesses, gets some wrong.
+CONTROLS = {
+    "same": ("The wiki is backed up every night.", "A backup of the wiki is taken nightly."),
+    "outdated": ("The print queue holds 40 jobs.", "The print queue now holds 75 jobs."),
+    "distinct": ("The wiki is backed up every night.", "The door sensor runs on a coin cell."),
+}
+_CONTROL_TOKENS = 320
+
+
+class Consulted(NamedTuple):
+    answers: list[Applied]
+    warnings: list[str]
+
+
+def consult(home: Home, now: Time, progress: Progress) -> Consulted:
+    """Never raises for anything that the model does. Without `now`, each answer gets its own time."""
+    consulted, settings = Consulted([], []), home.settings
+    started = now or clock.now()
+    usage = read_usage(home, started)
+    while sheet := _next(home, now, usage, consulted.warnings):
+        prompt = Prompt(sheet.instructions, _with_controls(sheet, started).contents(), answer_schema())
+        sent = count_tokens(prompt.instructions + prompt.text)
+        progress(f"Asking the language model about {count(len(sheet.entries), 'entry')}...")
+        spent = usage.tokens
+        # Noted before the call, so that one which is killed still counts against the cap.
+        usage = usage._replace(tokens=spent + sent, called=started, failure="", failed_on="")
+        write_usage(home, usage)
+        try:
+            reply = ask(prompt, settings)
+            tokens = reply.tokens or sent + count_tokens(reply.text)
+            usage = usage._replace(tokens=spent + tokens)
+            answer = _checked_answer(reply.text, sheet)
+        except DreamfoldError as error:
+            failure = f"the language-model judge {error.message}"
+            write_usage(home, usage._replace(failure=failure, failed_on=ids.derive(sheet.project)))
+            consulted.warnings.append(f"{failure}; nothing was lost, and the next dream asks again")
+            break
+        usage = usage._replace(pairs=usage.pairs + len(sheet.questions))
+        write_usage(home, usage)
+        cost = f"the judge used {'' if reply.tokens else 'about '}{tokens:,} tokens"
+        consulted.answers.append(apply_answer(home, answer, cost=cost, now=now, progress=progress))
+        if not consulted.answers[-1].report.run:
+            break
+    return consulted
+
+
+def _next(home: Home, now: Time, usage: Usage, warnings: list[str]) -> Worksheet | None:
+    change = looking(home, now=now)
+    settings, waiting = change.settings, judges_backlog(change)
+    if not waiting:
+        return None
+    # Small backlogs come first, so that one large project cannot use up every night. A layer on which the
+    # last call failed comes last, so that it cannot block the others.
+    work = min(waiting, key=lambda one: (ids.derive(one.layer) == usage.failed_on, len(one.entries)))
+    pairs_only = settings.judge_reads != "entries"
+    if pairs_only:
+        work = work._replace(questions=work.questions[: max(settings.judge_cap - usage.pairs, 0)])
+        if not work.questions:
+            return None
+    budget = min(_budget(settings), int((settings.judge_tokens - usage.tokens) * _SHARE_OF_CONTEXT))
+    if budget < min(_budget(settings), LEAST_BUDGET if not usage.tokens else DEFAULT_BUDGET // 2):
+        unread = count(sum(len(one.entries) for one in waiting), "unread entry")
+        warnings.append(
+            f"the judge has used today's tokens (see judge_tokens), and leaves {unread} for later"
+        )
+        return None
+    return make_worksheet(change, work, budget - _CONTROL_TOKENS, pairs_only=pairs_only, with_schema=False)
+
+
+def _budget(settings: Settings) -> int:
+    is_ollama = is_endpoint(settings) and urlsplit(settings.judge).netloc.endswith(f":{_OLLAMA_PORT}")
+    context = settings.judge_context or (_OLLAMA_CONTEXT if is_ollama else 0)
+    return (
+        min(DEFAULT_BUDGET, max(LEAST_BUDGET, int(context * _SHARE_OF_CONTEXT)))
+        if context
+        else DEFAULT_BUDGET
+    )
+
+
+def _control_pairs(sheet: Worksheet) -> dict[str, list[str]]:
+    return {name: [ids.derive(sheet.id, text) for text in pair] for name, pair in CONTROLS.items()}
+
+
+def _with_controls(sheet: Worksheet, now: Time) -> Worksheet:
+    rows = {}
+    for pair in CONTROLS.values():
+        for text, days in zip(pair, (-2, -1), strict=True):
+            at = clock.to_second(clock.shift(now, days=days))
+            rows[text] = {"id": ids.derive(sheet.id, text), "text": text, "at": at, "project": "office"}
+    questions = sorted([*sheet.questions, *_control_pairs(sheet).values()], key=lambda pair: pair[-1])
+    return sheet._replace(entries=[*sheet.entries, *rows.values()], questions=questions)
+
+
+def _checked_answer(reply: str, sheet: Worksheet) -> Answer:
+    """The reply's one JSON object, which a code fence or a sentence may surround, less the controls."""
+    reply = _THINKING.sub("", reply)
+    if "{" not in reply:
+        raise DreamfoldError("did not reply with an answer" if reply.strip() else "gave no reply")
+    try:
+        answer = read_answer(reply[reply.index("{") : reply.rfind("}") + 1])
+    except InputError as error:
+        raise DreamfoldError(f"gave a reply that cannot be used: {gist(error.message)}") from None
+    if answer.worksheet != sheet.id:
+        raise DreamfoldError("answered another worksheet")
+    pairs = _control_pairs(sheet)
+    controls = {key for pair in pairs.values() for key in pair}
+    merged = [{*part.entries} for part in answer.same] + [{*part.entries} for part in answer.combine]
+    replaced = [[part.old, part.new] for part in answer.outdated]
+    said = [[group for group in merged if group & controls], [one for one in replaced if controls & {*one}]]
+    if said != [[{*pairs["same"]}], [pairs["outdated"]]]:
+        raise DreamfoldError("misjudged a pair whose answer is known")
+    real = {
+        "same": [part for part in answer.same if controls.isdisjoint(part.entries)],
+        "combine": [part for part in answer.combine if controls.isdisjoint(part.entries)],
+        "outdated": [part for part in answer.outdated if part.old not in controls],
+        "distinct": list(filter(controls.isdisjoint, answer.distinct)),
+        "unsure": list(filter(controls.isdisjoint, answer.unsure)),
+        "junk": [key for key in answer.junk if key not in controls],
+        "describe": {key: part for key, part in answer.describe.items() if key not in controls},
+        "overview": [part for part in answer.overview if controls.isdisjoint(part.entries)],
+    }
+    return answer.model_copy(update=real)

@@ -1,0 +1,226 @@
+"""Makes a worksheet: unread entries with their nearest neighbours, within a budget of tokens."""
+
+import json
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
+
+from ... import templates
+from ...memory import clock
+from ...memory.layout import Layer
+from ...memory.ledger.entries import Entry, Question
+from ...memory.ledger.overview import overviews
+from ...memory.matching.tiers import Tiers
+from ...memory.ranks import PERSON
+from ...memory.recall.standing import IMPORTER
+from ...memory.recall.view import topic_of
+from ...memory.wording import count_tokens, shorten
+from ..change import Change
+from ..plan.neighbours import Neighbours
+from .manifest import Manifest, save_manifest
+from .unread import Backlog
+
+DEFAULT_BUDGET = 16_000
+LEAST_BUDGET = 2_000
+
+_MOST_NEW = 120
+"""More would make the answer longer than many models write."""
+_FEWEST_NEW = 10
+"""So many go into one worksheet even if that leaves room for fewer neighbours."""
+_MOST_TOPICS = 40
+_MOST_STEP_CHARACTERS = 600
+_FRAME_TOKENS = 60
+
+Row = dict[str, Any]
+
+
+class Worksheet(NamedTuple):
+    id: str
+    project: Layer
+    instructions: str
+    remaining: int
+    """How many unread entries wait for later worksheets."""
+    topics: list[str]
+    overview: list[Row]
+    questions: list[list[str]]
+    entries: list[Row]
+    schema: dict[str, Any] | None
+
+    def as_json(self) -> dict[str, object]:
+        return self._asdict() | {"prompts": []}
+
+    def contents(self) -> str:
+        """What the instructions speak of: one JSON object, with a line for each entry."""
+        names = ("id", "project", "remaining", "topics", "overview", "questions")
+        head = _encode({name: getattr(self, name) for name in names})
+        rows = ",\n".join(map(_encode, self.entries))
+        return f'{head[:-1]}, "entries": [\n{rows}\n]}}'
+
+
+def make_worksheet(
+    change: Change, work: Backlog, budget: int, *, pairs_only: bool = False, with_schema: bool = True
+) -> Worksheet:
+    """With `pairs_only`, it holds the statements of the questions and nothing else about them."""
+    from .answer import answer_schema
+
+    layer = work.layer
+    neighbours = Neighbours(change.state, Tiers(change.home, download=False))
+    own = [] if pairs_only else neighbours.layers[layer]
+    counts = Counter(filter(None, map(topic_of, own)))
+    topics = [topic for topic, _ in counts.most_common(_MOST_TOPICS)]
+    sentences = overviews(change.state).get(layer, []) if layer and not pairs_only else []
+    overview = [{"text": one.text, "entries": [entry.id for entry in one.entries]} for one in sentences]
+    schema = answer_schema() if with_schema else None
+
+    def instructions() -> str:
+        return templates.render("worksheet.md.j2", pairs_only=pairs_only, has_overview=has_overview)
+
+    def frame() -> int:
+        return _FRAME_TOKENS + count_tokens(_encode([instructions(), topics, overview, schema]))
+
+    has_overview = bool(layer) and not pairs_only
+    if frame() > budget * 0.7:
+        has_overview, sentences, overview = False, [], []
+    chosen = _Chooser(layer, max(budget - frame(), LEAST_BUDGET // 4), pairs_only)
+    chosen.fill(work, neighbours, own)
+    shown = sorted(chosen.shown, key=lambda entry: (entry.stated(), entry.id))
+    manifest = Manifest(
+        project=layer,
+        versions={entry.id: entry.version for entry in shown},
+        new=[entry.id for entry in chosen.new],
+        shortened=[entry.id for entry in shown if chosen.row(entry).get("shortened")],
+        questions=[question.id for question in chosen.questions],
+        sentences=[sentence.id for sentence in sentences],
+        pairs_only=pairs_only,
+        tokens=budget - chosen.room,
+    )
+    return Worksheet(
+        id=save_manifest(change.home, manifest),
+        project=None if pairs_only else layer,
+        instructions=instructions(),
+        remaining=len(work.entries) - len(chosen.new),
+        topics=topics,
+        overview=overview,
+        questions=[[entry.id for entry in question.entries] for question in chosen.questions],
+        entries=list(map(chosen.row, shown)),
+        schema=schema,
+    )
+
+
+class _Chooser:
+    """Every entry that it shows is either new, or has been read before."""
+
+    def __init__(self, layer: Layer, room: int, pairs_only: bool) -> None:
+        self._layer, self._pairs_only, self._whole = layer, pairs_only, room
+        self._rows: dict[Entry, Row] = {}
+        self.room = room
+        self.shown: set[Entry] = set()
+        self.new: list[Entry] = []
+        self.questions: list[Question] = []
+
+    def fill(self, work: Backlog, neighbours: Neighbours, own: Sequence[Entry]) -> None:
+        def read_near(entry: Entry) -> list[Entry]:
+            # An unread neighbour has this entry among its own neighbours when its turn comes.
+            return [one.entry for one in neighbours.of(entry) if not one.entry.is_unread]
+
+        if len(work.entries) <= _MOST_NEW and self._fits(own):
+            self.new = list(work.entries)
+            self._take(own)
+            self._take_questions(work.questions, 0)
+            return
+        queue = list(islice(_similar_together(work.entries, neighbours), _MOST_NEW))
+        with_neighbours = self._how_many(([entry, *read_near(entry)] for entry in queue), self.room)
+        at_least = self._how_many(([entry] for entry in queue[:_FEWEST_NEW]), self.room // 3)
+        self.new = queue[: max(with_neighbours, at_least, 1)]
+        self._take(self.new)
+        self._take_questions(work.questions, self.room // 2 if self.new else 0)
+        for rank in zip_longest(*map(read_near, self.new)):
+            for entry in filter(None, rank):
+                if self._fits([entry]):
+                    self._take([entry])
+
+    def row(self, entry: Entry) -> Row:
+        if entry not in self._rows:
+            self._rows[entry] = self._row(entry)
+        return self._rows[entry]
+
+    def _take_questions(self, questions: Iterable[Question], reserve: int) -> None:
+        """A question with an unread entry of this layer waits for the worksheet that has that entry."""
+        for question in questions:
+            own = (one for one in question.entries if one.project == self._layer and not self._pairs_only)
+            cost = self._cost(question.entries) + count_tokens(_encode([one.id for one in question.entries]))
+            if any(one.is_unread and one not in self.shown for one in own):
+                continue
+            if cost <= self.room - reserve or not (self.new or self.questions):
+                self.room -= cost
+                self.shown.update(question.entries)
+                self.questions.append(question)
+
+    def _how_many(self, groups: Iterable[list[Entry]], room: int) -> int:
+        """How many of the first groups fit together."""
+        met: set[Entry] = set()
+        number = 0
+        for group in groups:
+            room -= self._cost(set(group) - met)
+            if room < 0:
+                break
+            met.update(group)
+            number += 1
+        return number
+
+    def _fits(self, entries: Iterable[Entry]) -> bool:
+        groups = [[entry] for entry in entries]
+        return self._how_many(groups, self.room) == len(groups)
+
+    def _take(self, entries: Sequence[Entry]) -> None:
+        self.room -= self._cost(entries)
+        self.shown.update(entries)
+
+    def _cost(self, entries: Iterable[Entry]) -> int:
+        return sum(count_tokens(_encode(self.row(one))) + 1 for one in entries if one not in self.shown)
+
+    def _row(self, entry: Entry) -> Row:
+        # In any script, text and reason together take at most about a quarter of the room.
+        most = self._whole // 8 * (3 if f"{entry.text}{entry.why}".isascii() else 1)
+        text, why = shorten(entry.text, most), shorten(entry.why, most)
+        if self._pairs_only:
+            return {"id": entry.id, "text": text} | ({"shortened": True} if text != entry.text else {})
+        has, is_own = entry.attributes, entry.project == self._layer
+        optional = {
+            "rank": PERSON if entry.rank == PERSON else "",
+            "project": "" if is_own else entry.project or "org",
+            "file": next((item.ref for item in entry.backing() if item.agent == IMPORTER), ""),
+            "steps": shorten(has.steps, min(most, _MOST_STEP_CHARACTERS)),
+            "paths": has.paths[:5],
+            "machine": has.machine,
+            "branch": has.branch,
+            "until": has.until and clock.to_day(has.until),
+            "has_cues": bool(has.cues or entry.model_cues),
+            "shortened": (text, why) != (entry.text, entry.why),
+        }
+        return {
+            "id": entry.id,
+            "kind": entry.kind,
+            "text": text,
+            "why": why or None,
+            "at": clock.to_second(entry.stated()),
+            "topic": topic_of(entry) or None,
+            "new": is_own and entry.is_unread,
+        } | {key: value for key, value in optional.items() if value}
+
+
+def _similar_together(unread: Sequence[Entry], neighbours: Neighbours) -> Iterator[Entry]:
+    """The entries in their order, except that each brings its unread neighbours forward."""
+    met: set[Entry] = set()
+    for start in unread:
+        waiting = deque([start])
+        while waiting:
+            if (entry := waiting.popleft()) not in met:
+                met.add(entry)
+                yield entry
+                waiting += (one.entry for one in neighbours.of(entry) if one.entry.is_unread)
+
+
+def _encode(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

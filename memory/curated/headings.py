@@ -1,0 +1,117 @@
+"""Topics as headings: which headings of a file are ours, and which lines are under the wrong one.
+
+A heading is ours only if the ledger made it. Only lines with an id are ever moved.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from itertools import pairwise
+
+from .. import layout, lines
+from ..ledger.entries import Entry
+from .blocks import HEADING, Block, heading_level
+from .markdown import Document
+from .markup import words_of
+
+DAY_HEADING = re.compile(r"## (\d{4}-\d\d-\d\d)")
+# For each kind, the heading that we add to a file that has a person's sections, then others that will do.
+KIND_HEADINGS = {
+    "fact": ("Facts", "Notes"),
+    "decision": ("Decisions",),
+    "rule": ("Rules", "Standing Rules", "Conventions"),
+    "thread": ("Open", "Open Threads", "Active", "Active Threads"),
+    "debt": ("Debt", "Open", "Open Debt"),
+    "event": ("Events",),
+}
+
+
+def heading_for(topic: str) -> str:
+    return "## " + topic.replace("<", "&lt;") if topic else ""
+
+
+def topic_in(heading: str) -> str:
+    return HEADING.sub("", heading.partition("\n")[0], count=1).strip()
+
+
+@lru_cache(maxsize=1024)
+def heading_key(heading: str) -> str:
+    """Equal for two headings that differ only in level, case or markup."""
+    return words_of(heading).casefold()
+
+
+def topic_key(topic: str) -> str:
+    return heading_key(heading_for(topic))
+
+
+def takes_topics(file: str) -> bool:
+    """The timeline is in order of time, and a topical file is laid out by its owner."""
+    return layout.status_of(file) == "active" and layout.kind_of(file) not in (None, "event")
+
+
+class Headings:
+    def __init__(self, file: str, document: Document, made: Iterable[str]) -> None:
+        """`made` holds the topics for which the ledger has made a heading in this file."""
+        self._file, self._document = file, document
+        self._made = set(map(topic_key, made))
+        self._present = [block.raw.strip() for block in document.blocks if _is_subheading(block)]
+        self._is_sorted = takes_topics(file) and not any(map(DAY_HEADING.fullmatch, self._present))
+
+    def is_made(self, heading: str) -> bool:
+        return heading_key(heading) in self._made
+
+    def is_a_persons(self, heading: str) -> bool:
+        """Whether the file has this heading, and we did not add it."""
+        key = heading_key(heading)
+        return key in map(heading_key, self._present) and key not in (*self._made, self._kind_heading)
+
+    def wanted_by(self, entry: Entry) -> str:
+        """The heading that the entry's topic puts it under, as this file spells it; empty if none does."""
+        if not (entry.topic and self._can_move(entry)):
+            return ""
+        return self._by_key.setdefault(topic_key(entry.topic), heading_for(entry.topic))
+
+    def excludes(self, heading: str, entry: Entry) -> bool:
+        """Whether the entry's topic, or its lack of one, keeps it from standing under the heading."""
+        if not (entry.topic or self._made) or not self._can_move(entry):
+            return False
+        return topic_key(entry.topic) != heading_key(heading) if entry.topic else self.is_made(heading)
+
+    def without_empty(self, data: bytes) -> bytes:
+        """The patched file without the headings of ours that have nothing left under them."""
+        if not self._made:
+            return data
+        document = Document(data, {block.digest for block in self._document.blocks})
+        removable = self._made | {self._kind_heading}
+        kept = list(document.lines)
+        for block, following in reversed(list(pairwise([*document.blocks, None]))):
+            if block and _is_empty_section(block, following) and heading_key(block.raw) in removable:
+                has_gap = block.start > 0 and not document.plain[block.start - 1].strip()
+                del kept[block.start - has_gap : block.end]
+        return document.encode(kept)
+
+    def _can_move(self, entry: Entry) -> bool:
+        return self._is_sorted and (not entry.raw or bool(lines.ID_MARK.search(entry.raw)))
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {heading_key(heading): heading for heading in reversed(self._present)}
+
+    @cached_property
+    def _kind_heading(self) -> str | None:
+        """The heading that we add for entries without a topic, such as "Facts", if it holds only ours."""
+        heading = heading_for(KIND_HEADINGS[layout.kind_of(self._file) or "fact"][0])
+        under = [one for one in self._document.blocks if one.section == heading and one.shape != "heading"]
+        return heading_key(heading) if under and all(block.id for block in under) else None
+
+
+def _is_subheading(block: Block) -> bool:
+    return block.shape == "heading" and heading_level(block.raw) > 1
+
+
+def _is_empty_section(block: Block, following: Block | None) -> bool:
+    if not _is_subheading(block) or following is None:
+        return _is_subheading(block)
+    return following.shape in ("heading", "section") and heading_level(following.raw) <= heading_level(
+        block.raw
+    )

@@ -1,0 +1,45 @@
+"""Which of a model's overview sentences are shown: those whose cited entries are active and unchanged."""
+
+from typing import NamedTuple
+
+from .. import ids
+from ..ranks import PERSON
+from .entries import Entry
+from .fold import State
+from .records import Reword, Run, Sentence
+
+
+class Shown(NamedTuple):
+    id: str
+    text: str
+    entries: list[Entry]
+    """The cited entries, or those that they were merged into."""
+
+
+def new_sentence(text: str, entries: list[Entry]) -> Sentence:
+    keys, wordings = tuple(one.id for one in entries), tuple(ids.derive(one.text) for one in entries)
+    return Sentence(ids.derive("sentence", text, *keys), keys, text, wordings)
+
+
+def overviews(state: State) -> dict[str, list[Shown]]:
+    """Each project's sentences, in the order in which they were written."""
+    found: dict[str, list[Shown]] = {}
+    for sentence, run in state.sentences.values():
+        cited = [state.entries[key] for key in sentence.entries]
+        holders = list(dict.fromkeys(map(state.holder, cited)))
+        if (
+            (project := cited[0].project)
+            and sentence.wordings == tuple(ids.derive(entry.text) for entry in cited)
+            and all(entry.project == project for entry in cited)
+            and all(one.status == "active" and one.project in (project, None) for one in holders)
+            and not any(one.stale or (one not in cited and _was_edited_after(one, run)) for one in holders)
+        ):
+            found.setdefault(project, []).append(Shown(sentence.id, sentence.text, holders))
+    return found
+
+
+def _was_edited_after(entry: Entry, run: Run) -> bool:
+    return any(
+        isinstance(step.record, Reword) and step.record.by == PERSON and step.run.order > run.order
+        for step in entry.history
+    )
