@@ -18,9 +18,12 @@ COMMIT = "c0ffee" * 6 + "c0ff"
 FILES = {"config.json": b"{}", "tokenizer.json": b"[]", "model.safetensors": b"weights"}
 # In a process of its own, since the hub's client reads its address when it is imported.
 OBTAIN = f"""
+import sys
 from dreamfold.memory.errors import DreamfoldError
 from dreamfold.memory.matching.models.store import Model, Pin, obtain, silently
 pin = Pin({COMMIT!r}, { {name: (len(data), sha256(data).hexdigest()) for name, data in FILES.items()}!r})
+if "unpinned" in sys.argv:
+    pin = None
 try:
     print(obtain(Model("acme/small", ("model.safetensors",), pin), silently).weights)
 except DreamfoldError as error:
@@ -31,6 +34,7 @@ except DreamfoldError as error:
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append((self.path, self.headers["User-Agent"]))
+        self.server.authorizations.add(self.headers["Authorization"])
         listing = {"id": "acme/small", "siblings": [{"rfilename": name} for name in FILES]}
         body = self.server.files.get(self.path.rpartition("/")[2], json.dumps(listing).encode())
         self.send_response(200)
@@ -50,15 +54,20 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.requests, server.files = [], dict(FILES)
-        variables = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "CLAUDECODE": "1"}
+        server.requests, server.authorizations, server.files = [], set(), dict(FILES)
+        variables = {
+            name: value for name, value in os.environ.items() if not name.startswith(("HF_", "HUGGING"))
+        }
+        variables |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "CLAUDECODE": "1"}
         variables |= {
             "NO_PROXY": "127.0.0.1",
             "HF_HOME": str(tmp_path),
             "HF_HUB_CACHE": str(tmp_path / "hub"),
         }
         command = [sys.executable, "-c", OBTAIN]
-        server.obtain = lambda: subprocess.check_output(command, env=variables, text=True).strip()
+        server.obtain = lambda *words: subprocess.check_output(
+            [*command, *words], env=variables, text=True
+        ).strip()
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -74,6 +83,13 @@ def test_a_download_is_of_the_pinned_commit_tells_nothing_and_mends_a_cut_off_fi
     wanted = {"/api/models/acme/small", *(f"/acme/small/resolve/{COMMIT}/{name}" for name in FILES)}
     assert {path.partition("?")[0] for path, _ in hub.requests} == wanted
     assert not any("agent/" in agent for _, agent in hub.requests)
+
+
+@pytest.mark.parametrize(("model", "sent"), [("pinned", None), ("unpinned", "Bearer opensesame")])
+def test_the_stored_token_is_sent_only_for_a_model_that_the_user_named(hub, tmp_path, model, sent):
+    (tmp_path / "token").write_text("opensesame")
+    assert hub.obtain(model).endswith(f"{COMMIT}/model.safetensors")
+    assert hub.authorizations == {sent}
 
 
 def test_a_file_with_other_contents_is_refused_and_not_kept(hub, tmp_path):

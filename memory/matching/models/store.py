@@ -7,7 +7,7 @@ and its adapter hold for exactly those weights. A model named in the settings fo
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...errors import DreamfoldError
 from ...files import read_file
@@ -173,19 +173,24 @@ def _download(model: Model, progress: Progress) -> None:
     from huggingface_hub import hf_hub_download
 
     # Asked even for a pinned model: unlike a download, this does not retry, so being offline shows at once.
-    offered = _list_files(model.name)
+    offered = _list_files(model)
     wanted = list(model.pin.files) if model.pin else _choose_files(model, offered)
     progress(f"downloading the model {model.name}; this happens once")
     _delete_altered(model)
     try:
         for name in wanted:
             commit = model.pin.commit if model.pin else None
-            hf_hub_download(model.name, name, revision=commit, cache_dir=_hub_cache())
+            hf_hub_download(model.name, name, revision=commit, cache_dir=_hub_cache(), token=_token(model))
     except Exception as error:  # The hub's client raises those of whichever HTTP library it uses.
         raise _unavailable(model.name, error) from error
     if altered := _delete_altered(model):
         raise _unavailable(model.name, ValueError(f"{altered[0].name} arrived with the wrong digest"))
     progress(f"downloaded {model.name}")
+
+
+def _token(model: Model) -> Literal[False] | None:
+    """The default models are public, so no token is sent. The user's own may be private, and gets theirs."""
+    return False if model.pin else None
 
 
 def _switch_off_telemetry() -> None:
@@ -212,16 +217,15 @@ def _delete_altered(model: Model) -> list[Path]:
     return altered
 
 
-def _list_files(name: str) -> list[str]:
+def _list_files(model: Model) -> list[str]:
     from huggingface_hub import HfApi
 
     hub = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
     try:
-        return [
-            file.rfilename for file in within(_ANSWER_SECONDS, lambda: hub.model_info(name)).siblings or ()
-        ]
+        info = within(_ANSWER_SECONDS, lambda: hub.model_info(model.name, token=_token(model)))
     except Exception as error:
-        raise _unavailable(name, error) from error
+        raise _unavailable(model.name, error) from error
+    return [file.rfilename for file in info.siblings or ()]
 
 
 def _unavailable(name: str, error: Exception) -> DreamfoldError:
