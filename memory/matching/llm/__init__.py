@@ -1,1 +1,1 @@
-"""The optional language model that settles doubtful pairs."""
+"""Calls to the optional language model."""

@@ -5,6 +5,7 @@ import os
 import time
 from contextlib import suppress
 from http.client import HTTPException
+from importlib.metadata import version
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
@@ -13,8 +14,9 @@ from urllib.request import ProxyHandler, Request, build_opener
 from ...errors import DreamfoldError
 from ...home.settings import Settings
 from ..deadline import within
-from .prompt import MOST_REPLY_BYTES, Prompt, Reply, gist, token_count
+from .prompt import Prompt, Reply, gist, token_count
 
+_MOST_REPLY_BYTES = 1 << 20
 _BAD_REQUEST = (400, 422)
 _BUSY = (408, 429, 502, 503, 504, 529)
 _SECONDS_BEFORE_RETRIES = (2.0, 8.0)
@@ -25,13 +27,14 @@ def ask_endpoint(prompt: Prompt, settings: Settings) -> Reply:
     plain: dict[str, Any] = {"messages": messages, "stream": False}
     if settings.judge_model:
         plain["model"] = settings.judge_model
-    schema = {"name": "verdicts", "strict": True, "schema": prompt.schema}
-    strict = {**plain, "temperature": 0, "response_format": {"type": "json_schema", "json_schema": schema}}
+    # Strict mode allows neither optional properties nor maps.
+    schema = {"name": "answer", "strict": False, "schema": prompt.schema}
+    full = {**plain, "temperature": 0, "response_format": {"type": "json_schema", "json_schema": schema}}
     deadline = time.monotonic() + settings.judge_timeout
 
     def exchange() -> bytes:
         try:
-            return _post_patiently(strict, settings, deadline)
+            return _post_patiently(full, settings, deadline)
         except HTTPError as error:
             if error.code not in _BAD_REQUEST:
                 raise
@@ -42,8 +45,11 @@ def ask_endpoint(prompt: Prompt, settings: Settings) -> Reply:
         reply = json.loads(within(settings.judge_timeout, exchange))
     except HTTPError as error:
         raise DreamfoldError(f"failed: HTTP Error {error.code}: {_explanation(error, settings)}") from None
+    choice = reply["choices"][0]
+    if choice.get("finish_reason") == "length":
+        raise DreamfoldError("gave a reply that was cut off at the model's token limit")
     tokens = token_count(reply.get("usage"), "prompt_tokens", "completion_tokens")
-    return Reply(str(reply["choices"][0]["message"]["content"] or ""), tokens)
+    return Reply(str(choice["message"]["content"] or ""), tokens)
 
 
 def _post_patiently(body: dict[str, Any], settings: Settings, deadline: float) -> bytes:
@@ -64,7 +70,7 @@ def _post_patiently(body: dict[str, Any], settings: Settings, deadline: float) -
 def _post(body: dict[str, Any], settings: Settings) -> bytes:
     url = urlsplit(settings.judge)
     path = (url.path.rstrip("/") or "/v1").removesuffix("/chat/completions") + "/chat/completions"
-    headers = {"Content-Type": "application/json"}
+    headers = {"Content-Type": "application/json", "User-Agent": f"dreamfold/{version('dreamfold')}"}
     request = Request(url._replace(path=path).geturl(), json.dumps(body).encode(), headers)
     if key := _key(settings):
         request.add_unredirected_header("Authorization", f"Bearer {key}")
@@ -72,7 +78,7 @@ def _post(body: dict[str, Any], settings: Settings) -> bytes:
     opener = build_opener(ProxyHandler({} if is_local else None))
     try:
         with opener.open(request, timeout=settings.judge_timeout) as reply:
-            return bytes(reply.read(MOST_REPLY_BYTES))
+            return bytes(reply.read(_MOST_REPLY_BYTES))
     except HTTPException as error:
         raise OSError(f"the exchange broke off ({type(error).__name__})") from error
 

@@ -1,18 +1,14 @@
-"""What a language model is asked, and how its failures are told.
-
-Each failure is a `DreamfoldError` whose message continues "the language-model judge ...".
-"""
+"""What a language model is asked, what it replies, and how its errors are quoted."""
 
 from typing import Any, NamedTuple
 
 from ...secrets import mask
 
-MOST_REPLY_BYTES = 1 << 20
-
 
 class Prompt(NamedTuple):
     instructions: str
     text: str
+    """JSON, since an agent that acts on `@` or `$` in a prompt is sent their escapes."""
     schema: dict[str, Any]
 
 
