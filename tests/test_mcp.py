@@ -139,3 +139,15 @@ async def test_mistyped_project_is_pointed_out(machine):
     machine.remember("Carts live in Redis.")
     async with Client(make_server(machine.home)) as client:
         assert 'did you mean "shop"' in await call(client, "search", query="carts", project="shpo")
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+async def test_agent_answers_a_worksheet(machine, as_text):
+    key = machine.remember("Carts live in Redis.")[:8]
+    async with Client(make_server(machine.home)) as client:
+        told = await call(client, "worksheet", project="shop", dream=True)
+        answer = {"worksheet": re.search(r'{"id": "(\w+)"', told)[1], "describe": {key: {"topic": "Carts"}}}
+        assert "Applied 1" in await call(
+            client, "worksheet", answer=json.dumps(answer) if as_text else answer
+        )
+        assert await call(client, "worksheet", project="shop") == "Nothing is unread."

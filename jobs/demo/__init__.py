@@ -1,6 +1,7 @@
-"""Runs the whole loop on a bundled example: two homes, a git remote, and no model."""
+"""Runs the whole loop on a bundled example: two homes, a git remote, and a model's recorded answer."""
 
 import json
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +17,9 @@ from ..init import init
 from ..record import wrap_up
 from ..sync import sync
 from ..sync.git import Git
+from ..worksheet.answer import Answer
+from ..worksheet.applying import apply_answer
+from ..worksheet.asking import next_worksheet
 
 
 class Demo(NamedTuple):
@@ -49,12 +53,18 @@ def demo(folder: Path | None, say: Callable[[str], None]) -> Demo:
     dream(mini)
     for home in (laptop, mini, laptop):
         sync(home)
-    files = [{file: home.path(file).read_bytes() for file in home.curated_files()} for home in (laptop, mini)]
-    decisions = layout.file_for("shop", "decision")
-    say(f"   The curated files are {'identical' if files[0] == files[1] else 'different'}. {decisions}:\n")
-    say(_indented(files[1][decisions].decode()))
 
-    say("4. The next agent on the mini starts out knowing it.\n")
+    say("4. A language model reads the notes, and code checks its answer.")
+    say("   No model runs now: this answer was recorded from one, and goes through the real checks.\n")
+    say(_indented(apply_answer(laptop, _recorded_answer(laptop)).report.markdown()))
+    for home in (laptop, mini):
+        sync(home)
+    files = [{file: home.path(file).read_bytes() for file in home.curated_files()} for home in (laptop, mini)]
+    say(f"5. After a sync, the curated files are {'identical' if files[0] == files[1] else 'different'}.\n")
+    for file in (layout.file_for("shop", "fact"), layout.overview_file("shop")):
+        say(_indented(f"{file}:\n\n{files[1][file].decode()}"))
+
+    say("6. The next agent on the mini starts out knowing it.\n")
     told = brief(mini, "shop").text
     say(_indented(told))
     say(f"Look around: dreamfold --home {mini.root} list\nStart for real: dreamfold setup")
@@ -69,6 +79,19 @@ def _story(machine: str) -> list[object]:
             item["at"] = clock.shift(clock.now(), days=-item.pop("days_ago"))
             items.append(item)
     return items
+
+
+def _recorded_answer(home: Home) -> Answer:
+    """Ids differ from run to run, so the file names each entry by @ and its first words."""
+    sheet = next_worksheet(home, Caller("shop", "demo", names_project=True))
+    assert sheet, "the story's notes are unread"
+
+    def with_id(quoted: re.Match[str]) -> str:
+        named = (row["id"] for row in sheet.entries if row["text"].startswith(quoted[1]))
+        return f'"{next(named)}"'
+
+    text = re.sub(r'"@([^"]+)"', with_id, Path(__file__).with_name("answer.json").read_text())
+    return Answer(worksheet=sheet.id, **json.loads(text))
 
 
 def _indented(text: str) -> str:

@@ -50,7 +50,7 @@ def mark_unread_across(
 ) -> None:
     """Near entries that each side read without the other are read again, or a reversal would be missed."""
     own, foreign = _read_in(draft.state, ours), _read_in(draft.state, theirs)
-    shown = [set(record.entries) for record in _records([*ours, *theirs]) if isinstance(record, Read)]
+    shown = [sheet for run in (*ours, *theirs) if (sheet := _shown_in(run))]
     for one_side, other_side in ((own, foreign), (foreign, own)):
         layers = {entry.project for entry in other_side}
         for entry in [entry for entry in one_side if entry.project in layers]:
@@ -60,6 +60,12 @@ def mark_unread_across(
             across = (other for other in near if other in other_side and other.is_read)
             if any(not any({entry.id, other.id} <= sheet for sheet in shown) for other in across):
                 draft.add(Unread(entry.id))
+
+
+def _shown_in(run: Run) -> set[str]:
+    """The entries of the run's worksheet, and the combinations that its answer made."""
+    shown = {key for record in run.records if isinstance(record, Read) for key in record.entries}
+    return shown | {record.id for record in run.records if isinstance(record, Add) and record.sources}
 
 
 def _read_in(state: State, runs: Sequence[Run]) -> dict[Entry, None]:

@@ -12,8 +12,9 @@ from ...memory.layout import group_of
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import Entry
 from ...memory.ledger.records import Ask
+from ...memory.matching.words.headings import by_headings
 from ...memory.matching.words.judge import by_words
-from ...memory.policy.verdicts import asking, oldest_first, were_made_together
+from ...memory.policy.verdicts import asking, in_scope, oldest_first, were_made_together
 from .neighbours import Neighbours, comparable
 
 # Closeness by meaning and words, and by words alone.
@@ -71,10 +72,15 @@ def _close_pairs(
 
 
 def _may_be_one(first: Entry, last: Entry) -> bool:
-    if group_of(first.kind) != group_of(last.kind) or not first.attributes.may_apply_with(last.attributes):
+    if (
+        group_of(first.kind) != group_of(last.kind)
+        or in_scope("unsure", first, last.text, last.attributes) == "distinct"
+    ):
         return False
     # One writer at one time, or one person in a file, meant two things.
     if were_made_together(first, last) or (first.by_hand and last.by_hand) or first.shadows or last.shadows:
+        return False
+    if by_headings(first.text, last.text):
         return False
     # Where the words show a change or another subject, the dream has already acted on that.
     finding = by_words(first.text, last.text)

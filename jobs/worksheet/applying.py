@@ -13,6 +13,7 @@ from ...memory.errors import InputError
 from ...memory.events.caller import Caller
 from ...memory.events.event import clean_topic
 from ...memory.home import Home
+from ...memory.ledger import records
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import JUNK, LIVE, Entry
 from ...memory.ledger.overview import Shown, new_sentence, overviews
@@ -126,6 +127,8 @@ class _Applier:
         self._ask_about_junk(answer.junk)
         self._topics = Topics(self._change, draft)
         for key, description in answer.describe.items():
+            if key in self._unchanged and draft.state.holder(draft.state.entries[key]).status == "replaced":
+                continue
             self._try("describe", {key: description}, [key], self._describe)
         self._replace_overview(answer.overview)
         for name in UNASKED:
@@ -257,8 +260,15 @@ class _Applier:
 
         for key in keys:
             self._try("junk", key, [key], collect)
-        if lot and self._draft.add(Ask(ids.derive(JUNK, *sorted(lot)), JUNK, tuple(lot))):
-            self._refuse("junk", list(lot), list(lot), "only a person can drop entries; the review asks")
+        if not lot:
+            return
+        self._refuse("junk", list(lot), list(lot), "only a person can drop entries; the review asks")
+        # A layer has one such question at a time, so an open one is carried over.
+        for earlier in self._draft.state.open_questions():
+            if earlier.type == JUNK and earlier.entries[0].project == self._layer:
+                lot = {entry.id: None for entry in earlier.entries if entry.status in LIVE} | lot
+                self._draft.add(records.Answer(earlier.id, "carried over", JUDGE))
+        self._draft.add(Ask(ids.derive(JUNK, *sorted(lot)), JUNK, tuple(lot)))
 
     # Topics, cues and the overview.
 

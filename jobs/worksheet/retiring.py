@@ -10,6 +10,7 @@ from ...memory.clock import Time
 from ...memory.ledger.entries import Entry
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import Add, Answer, Merge, Record, Replace
+from ...memory.matching.words.contrast import contrast
 from ...memory.matching.words.judge import by_words
 from ...memory.matching.words.preserving import invents, loses, missing_literal
 from ...memory.policy.verdicts import as_rule, asking, is_future, oldest_first, replacing
@@ -111,9 +112,12 @@ def _check_mergeable(state: State, entries: Sequence[Entry]) -> None:
     if any(entry.attributes.steps not in longest for entry in entries):
         raise RefusedError("steps would be lost", ask=True)
     for pair in combinations(entries, 2):
-        finding = by_words(*(entry.text for entry in oldest_first(*pair)))
+        old, new = (entry.text for entry in oldest_first(*pair))
+        finding = by_words(old, new)
         verdict = finding.judgement.verdict
-        if verdict == "update" or (verdict == "distinct" and finding.final):
+        # One sentence with a word exchanged is the kind of pair that the words judge reliably.
+        is_one_sentence = (difference := contrast(old, new)).same_frame and difference.overlap >= 0.5
+        if verdict == "update" or (verdict == "distinct" and (finding.final or is_one_sentence)):
             raise RefusedError(f"they differ: {finding.judgement.reason}", ask=True)
 
 

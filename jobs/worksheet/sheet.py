@@ -29,6 +29,7 @@ _MOST_NEW = 120
 _FEWEST_NEW = 10
 """So many go into one worksheet even if that leaves room for fewer neighbours."""
 _MOST_TOPICS = 40
+_MOST_UNSETTLED = 10
 _MOST_STEP_CHARACTERS = 600
 _FRAME_TOKENS = 60
 
@@ -44,6 +45,8 @@ class Worksheet(NamedTuple):
     topics: list[str]
     overview: list[Row]
     questions: list[list[str]]
+    unsettled: list[Row]
+    """Open questions that a model has seen, each with its reason, such as why a merge was refused."""
     entries: list[Row]
     schema: dict[str, Any] | None
 
@@ -52,7 +55,7 @@ class Worksheet(NamedTuple):
 
     def contents(self) -> str:
         """What the instructions speak of: one JSON object, with a line for each entry."""
-        names = ("id", "project", "remaining", "topics", "overview", "questions")
+        names = ("id", "project", "remaining", "topics", "overview", "questions", "unsettled")
         head = _encode({name: getattr(self, name) for name in names})
         rows = ",\n".join(map(_encode, self.entries))
         return f'{head[:-1]}, "entries": [\n{rows}\n]}}'
@@ -84,6 +87,7 @@ def make_worksheet(
         has_overview, sentences, overview = False, [], []
     chosen = _Chooser(layer, max(budget - frame(), LEAST_BUDGET // 4), pairs_only)
     chosen.fill(work, neighbours, own)
+    unsettled = [] if pairs_only else chosen.unsettled(change.state.open_questions())
     shown = sorted(chosen.shown, key=lambda entry: (entry.stated(), entry.id))
     manifest = Manifest(
         project=layer,
@@ -103,6 +107,7 @@ def make_worksheet(
         topics=topics,
         overview=overview,
         questions=[[entry.id for entry in question.entries] for question in chosen.questions],
+        unsettled=unsettled,
         entries=list(map(chosen.row, shown)),
         schema=schema,
     )
@@ -139,6 +144,17 @@ class _Chooser:
             for entry in filter(None, rank):
                 if self._fits([entry]):
                     self._take([entry])
+
+    def unsettled(self, questions: Sequence[Question]) -> list[Row]:
+        """The latest of those that are about shown entries, as far as there is room."""
+        rows: list[Row] = []
+        for question in reversed(questions):
+            if question.is_read and not question.needs_a_person and self.shown.issuperset(question.entries):
+                row = {"entries": [entry.id for entry in question.entries], "reason": question.reason}
+                if len(rows) < _MOST_UNSETTLED and (cost := count_tokens(_encode(row))) <= self.room:
+                    self.room -= cost
+                    rows.append(row)
+        return rows
 
     def row(self, entry: Entry) -> Row:
         if entry not in self._rows:

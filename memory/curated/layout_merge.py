@@ -9,8 +9,10 @@ from collections.abc import Hashable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from ..lines import ID_MARK
 from .blocks import ENTRY_SHAPES, heading_level
 from .drawn import has_block, without_block
+from .headings import heading_key, topic_key
 from .locate import Places
 from .markdown import Document
 from .patch import new_file
@@ -27,6 +29,7 @@ class _Piece(NamedTuple):
     lines: list[str]
     above: tuple[str, str]
     """The shape and text of the block that it followed."""
+    section: str
 
     @property
     def continues_a_list(self) -> bool:
@@ -45,8 +48,11 @@ def merge_layout(places: Places, file: str, base: bytes | None, ours: bytes, the
     if has_block(file):
         versions = [without_block(data) for data in versions]
     (_, old), (_, own), (document, other) = (_pieces(places, file, data) for data in versions)
+    in_theirs = list(other.values())
+    if made := set(map(topic_key, places.made_headings(file))):
+        own, other = _without_new_lines(own, old | other, made), _without_new_lines(other, old | own, made)
     result = _replay(old, _with_old_keys(old, own), _with_old_keys(old, other), document)
-    if result == list(other.values()):
+    if result == in_theirs:
         return theirs
     while True:
         data = document.encode(_joined(result, document))
@@ -73,9 +79,18 @@ def _pieces(places: Places, file: str, data: bytes) -> tuple[Document, _Pieces]:
             name = "\ntitle"
         seen[name] += 1
         gap, lines = document.lines[position : block.start], document.lines[block.start : block.end]
-        pieces[name, seen[name]] = _Piece(block.shape, block.raw, gap, lines, above)
+        pieces[name, seen[name]] = _Piece(block.shape, block.raw, gap, lines, above, block.section)
         position, above = block.end, (block.shape, block.raw)
     return document, pieces
+
+
+def _without_new_lines(pieces: _Pieces, elsewhere: _Pieces, made: set[str]) -> _Pieces:
+    """Leaves new lines of ours to the patch, or they would follow a neighbour that went to another topic."""
+    return {
+        key: piece
+        for key, piece in pieces.items()
+        if key in elsewhere or not ID_MARK.search(piece.raw) or heading_key(piece.section) not in {"", *made}
+    }
 
 
 def _differences(old: _Pieces, new: _Pieces) -> Iterator[tuple[list[Hashable], list[Hashable]]]:

@@ -30,12 +30,21 @@ def overviews(state: State) -> dict[str, list[Shown]]:
         if (
             (project := cited[0].project)
             and sentence.wordings == tuple(ids.derive(entry.text) for entry in cited)
-            and all(entry.project == project for entry in cited)
+            and all(entry.project == project and not _was_withdrawn(state, entry) for entry in cited)
             and all(one.status == "active" and one.project in (project, None) for one in holders)
             and not any(one.stale or (one not in cited and _was_edited_after(one, run)) for one in holders)
         ):
             found.setdefault(project, []).append(Shown(sentence.id, sentence.text, holders))
     return found
+
+
+def _was_withdrawn(state: State, entry: Entry) -> bool:
+    """A combination that is taken back is merged into one of its sources, which says less than it did."""
+    while entry.status == "merged":
+        if entry.sources and not getattr(entry.history[-1].record, "was", ""):
+            return True
+        entry = state.entries[entry.winner]
+    return False
 
 
 def _was_edited_after(entry: Entry, run: Run) -> bool:

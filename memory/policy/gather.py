@@ -12,7 +12,7 @@ from ..ranks import PERSON
 from ..statement import noise
 from .collect import Batch
 from .match import Match, Matcher, pool_for
-from .verdicts import is_unlikely_repeat
+from .verdicts import in_scope, is_unlikely_repeat
 
 _ID_IN_BRIEF = re.compile(rf" \[[0-9a-z]{{{ids.ENTRY_LENGTH},{ids.EVENT_LENGTH}}}\]$")
 _NEAREST_OF_THE_ORG = 2
@@ -90,4 +90,19 @@ def _matches(
         # What happened stays true whatever happens next, and statements made together all hold.
         return event.kind != "event" and match.entry not in siblings
 
-    return list(filter(counts, matcher.judge(claim, event.at, event.attributes, near)))
+    matches = matcher.judge(claim, event.at, event.attributes, near)
+    if event.origin == IMPORT:
+        matches = [_ignoring_headings(match, claim, event) for match in matches]
+    return list(filter(counts, matches))
+
+
+def _ignoring_headings(match: Match, claim: str, event: Event) -> Match:
+    """Two files often have one line under different headings, which is no reason for a question."""
+    from ..matching.words.headings import by_headings
+
+    if match.verdict != "unsure" or not (verdict := by_headings(match.entry.text, claim)):
+        return match
+    verdict_in_scope = in_scope(verdict, match.entry, claim, event.attributes)
+    if verdict_in_scope == "unsure":
+        return match
+    return match._replace(verdict=verdict_in_scope, reason="the same words under other headings")

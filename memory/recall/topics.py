@@ -15,8 +15,13 @@ def topics_of(views: Sequence[View]) -> list[str]:
     """The largest topics. Only names that somebody chose count, so a memory may have none."""
     given = _by_frequency(view.topic for view in views if view.topic)
     rest = [view for view in views if not view.topic]
-    headings = (_imported_heading(view) for view in rest if IMPORTER in view.agents)
-    others = _by_frequency([*filter(None, headings), *(cue for view in rest for cue in view.cues)], least=2)
+    paths = [_imported_headings(view) for view in rest if IMPORTER in view.agents]
+    # A heading that has subheadings and over a third of the statements is a file's title.
+    titles = _by_frequency((path[0] for path in paths if len(path) > 1), least=len(paths) // 3 + 1)
+    headings = [
+        name for path in paths for name in path[path[0] in titles :][:1] if 0 < len(name) <= _LONGEST_HEADING
+    ]
+    others = _by_frequency([*headings, *(cue for view in rest for cue in view.cues)], least=2)
     known = {topic.casefold() for topic in given}
     return [*given, *(name for name in others if name.casefold() not in known)][:_MOST_TOPICS]
 
@@ -25,11 +30,10 @@ def globs_of(views: Sequence[View]) -> list[str]:
     return _by_frequency(glob for view in views for glob in view.attributes.paths)[:_MOST_GLOBS]
 
 
-def _imported_heading(view: View) -> str:
-    """An imported statement opens with the headings that it stood under."""
+def _imported_headings(view: View) -> list[str]:
+    """An imported statement opens with the headings that it stood under, the outermost first."""
     headings, colon, _ = view.text.partition(": ")
-    outermost = headings.partition(" / ")[0].strip("*")
-    return outermost if colon and len(outermost) <= _LONGEST_HEADING else ""
+    return [heading.strip("*") for heading in headings.split(" / ")] if colon else [""]
 
 
 def _by_frequency(names: Iterable[str], least: int = 1) -> list[str]:

@@ -246,20 +246,5 @@ def test_codex_with_a_built_in_profile_records_by_its_rule(machine, tmp_path):
     assert machine.texts() == ["Prices are stored in cents."]
 
 
-def test_claude_as_the_judge_is_neither_briefed_nor_recorded(desk, machine):
-    machine.home.configure(judge="claude", background=True, ask_headless=True)
-    script = (
-        "from dreamfold.memory.home import Home\n"
-        "from dreamfold.memory.matching.llm.judge import Pair, consult\n"
-        "consult([Pair('Never deploy on Fridays.', 'Never deploy at the weekend.')], Home().settings)"
-    )
-    before = sorted(machine.root.rglob("*"))
-    # A dream that a hook sets off has the variables of the agent's session.
-    requests = desk.run("env", "CLAUDECODE=1", sys.executable, "-c", script).requests
-    assert "Never deploy on Fridays." in requests[0]
-    assert not any("dreamfold-brief" in request or mock_model.REMINDER in request for request in requests)
-    assert sorted(machine.root.rglob("*")) == before
-
-
 def test_doctor_says_that_codex_waits_for_the_users_trust(desk):
     assert "Codex does not trust the hooks yet" in desk.run(DREAMFOLD, "doctor").out

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from ...lines import CODE_SPAN
 from ...wording import shorten
 from .. import vocabulary as known
-from ..text import unformatted
+from ..text import terms, unformatted
 from .merging import BAN
 from .reading import Word, read
 
@@ -22,10 +22,12 @@ def loses(kept: str, text: str, why: str = "") -> str:
     """What a wording drops or reverses of a statement and its reason."""
     if literal := missing_literal(kept, f"{text} {why}"):
         return f"drops {literal}"
-    if clause := _unmatched_denial(text, kept, bans=True):
+    if clause := _unmatched_denial(text, kept):
         return f"drops or reverses {clause}"
-    if clause := _unmatched_denial(kept, f"{text}. {why}", bans=False):
-        return f"reverses a statement with {clause}"
+    affirmed = set(terms(text)) - _denied(f"{text}. {why}")
+    for clause in _clauses(kept):
+        if len(affirmed & _denied(clause)) > len(set(terms(text))) / 2:
+            return f"reverses a statement with {_quoted(clause)}"
     return "has few of the words of a statement" if is_unrelated(kept, text) else ""
 
 
@@ -33,7 +35,7 @@ def invents(wording: str, sources: str, share_of_new_words: float) -> str:
     """What a wording says that its sources do not."""
     if literal := missing_literal(sources, wording):
         return f"introduces {literal}"
-    if clause := _unmatched_denial(wording, sources, bans=True):
+    if clause := _unmatched_denial(wording, sources):
         return f"introduces {clause}"
     words = {word.key: word for word in read(wording).words}
     new = [word for word in words.values() if not _has_word(sources, word)]
@@ -49,8 +51,7 @@ def missing_literal(wording: str, text: str) -> str:
     """The first code span, path, name, number or environment of the text that the wording lacks, quoted."""
     spans = (span[2] for span in re.finditer(CODE_SPAN, text))
     lacking = [span for span in spans if not _spells(wording, span)]
-    literals = (word for word in read(text).words if word.kind != "plain" or word.scope)
-    lacking += [word.text for word in literals if not _has_word(wording, word)]
+    lacking += [word.text for word in read(text).words if _is_literal(word) and not _has_word(wording, word)]
     return _quoted(lacking[0]) if lacking else ""
 
 
@@ -59,8 +60,18 @@ def is_unrelated(wording: str, text: str) -> bool:
     return len(keys & read(wording).keys) < _LEAST_SHARED * len(keys)
 
 
+def _is_literal(word: Word) -> bool:
+    """Not a bare sign, nor "one" or "single", which are seldom meant as numbers."""
+    is_article = word.key == "1" and word.text.isalpha()
+    return bool(word.scope) or (word.kind != "plain" and any(map(str.isalnum, word.text)) and not is_article)
+
+
 def _has_word(text: str, word: Word) -> bool:
-    return word.key in read(text).keys or _spells(text, word.text)
+    if word.key in read(text).keys or _spells(text, word.text):
+        return True
+    # Prose joins alternatives with a slash, as in "resizing/compressing".
+    parts = word.text.split("/")
+    return len(parts) > 1 and all(map(str.isalpha, parts)) and set(terms(" ".join(parts))) <= set(terms(text))
 
 
 def _spells(text: str, literal: str) -> bool:
@@ -69,19 +80,24 @@ def _spells(text: str, literal: str) -> bool:
     return bool(re.search(rf"(?<![\w-])(?<!\d\.){pattern}(?![.-]?\w)", unformatted(text).replace("`", "")))
 
 
-def _unmatched_denial(text: str, other: str, *, bans: bool) -> str:
-    """A negated clause of the text that the other affirms, or with `bans`, a ban that it lacks; quoted."""
-    denied_there = {key for clause in _clauses(other) for key in read(clause).denied}
+def _unmatched_denial(text: str, other: str) -> str:
+    """A ban of the text that the other lacks, or any negated clause that the other affirms; quoted."""
+    denied_there = _denied(other)
     for clause in _clauses(text):
-        reading = read(clause)
-        if not reading.denied:
-            continue
-        shared = len(reading.denied & denied_there)
-        is_ban = BAN.search(" ".join(reading.tokens)) or reading.tokens[0] in known.NEGATIONS
-        is_affirmed = not shared and reading.denied <= read(other).keys
-        if is_affirmed or (bans and is_ban and 2 * shared < len(reading.denied)):
-            return _quoted(clause)
+        if denied := _denied(clause):
+            tokens, shared = read(clause).tokens, len(denied & denied_there)
+            is_ban = BAN.search(" ".join(tokens)) or tokens[0] in known.NEGATIONS
+            if 2 * shared < len(denied) if is_ban else not shared and denied <= set(terms(other)):
+                return _quoted(clause)
     return ""
+
+
+def _denied(text: str) -> set[str]:
+    """The terms of the words that some clause negates."""
+    readings = map(read, _clauses(text))
+    return {
+        term for one in readings for word in one.words if word.key in one.denied for term in terms(word.text)
+    }
 
 
 def _quoted(words: str) -> str:
