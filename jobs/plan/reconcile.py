@@ -45,9 +45,9 @@ def _outdate(draft: Draft, one: Entry, other: Entry, reason: str) -> None:
 
 
 def _added(state: State, runs: Sequence[Run]) -> dict[Entry, None]:
-    return {
-        state.entries[record.id]: None for run in runs for record in run.records if isinstance(record, Add)
-    }
+    """Without combinations: each says several things, so only a language model compares it with others."""
+    added = (record for run in runs for record in run.records if isinstance(record, Add))
+    return {state.entries[record.id]: None for record in added if not record.sources}
 
 
 def _settle(draft: Draft, entry: Entry, matches: list[Match]) -> None:

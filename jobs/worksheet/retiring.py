@@ -10,7 +10,6 @@ from ...memory.clock import Time
 from ...memory.ledger.entries import Entry
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import Add, Answer, Merge, Record, Replace
-from ...memory.matching.words.contrast import contrast
 from ...memory.matching.words.judge import by_words
 from ...memory.matching.words.preserving import invents, loses, missing_literal
 from ...memory.policy.verdicts import as_rule, asking, is_future, oldest_first, replacing
@@ -34,7 +33,7 @@ def same(state: State, keep: Entry, others: Sequence[Entry]) -> Iterator[Record]
     """One recorded wording stays. Apply each record before taking the next, as the wording may grow."""
     _check_mergeable(state, [keep, *others])
     for other in others:
-        if loss := loses(f"{keep.text}. {keep.why}", other.text):
+        if loss := loses(f"{keep.text}. {keep.why}" if keep.why else keep.text, other.text):
             raise RefusedError(f"the wording that would stay {loss}", ask=True)
     for other in others:
         keeps_why = not keep.why or bool(missing_literal(f"{keep.text}. {keep.why}", other.why))
@@ -112,12 +111,9 @@ def _check_mergeable(state: State, entries: Sequence[Entry]) -> None:
     if any(entry.attributes.steps not in longest for entry in entries):
         raise RefusedError("steps would be lost", ask=True)
     for pair in combinations(entries, 2):
-        old, new = (entry.text for entry in oldest_first(*pair))
-        finding = by_words(old, new)
+        finding = by_words(*(entry.text for entry in oldest_first(*pair)))
         verdict = finding.judgement.verdict
-        # One sentence with a word exchanged is the kind of pair that the words judge reliably.
-        is_one_sentence = (difference := contrast(old, new)).same_frame and difference.overlap >= 0.5
-        if verdict == "update" or (verdict == "distinct" and (finding.final or is_one_sentence)):
+        if verdict == "update" or (verdict == "distinct" and finding.final):
             raise RefusedError(f"they differ: {finding.judgement.reason}", ask=True)
 
 

@@ -51,7 +51,9 @@ def merge_layout(places: Places, file: str, base: bytes | None, ours: bytes, the
     in_theirs = list(other.values())
     if made := set(map(topic_key, places.made_headings(file))):
         own, other = _without_new_lines(own, old | other, made), _without_new_lines(other, old | own, made)
-    result = _replay(old, _with_old_keys(old, own), _with_old_keys(old, other), document)
+    result = _replay(
+        old, _with_old_keys(old, own, other, made), _with_old_keys(old, other, own, made), document
+    )
     if result == in_theirs:
         return theirs
     while True:
@@ -101,14 +103,20 @@ def _differences(old: _Pieces, new: _Pieces) -> Iterator[tuple[list[Hashable], l
             yield before[start:end], after[first:last]
 
 
-def _with_old_keys(old: _Pieces, new: _Pieces) -> _Pieces:
-    """The pieces, with each reworded heading or comment under the key that it had."""
+def _with_old_keys(old: _Pieces, new: _Pieces, other_side: _Pieces, made: set[str]) -> _Pieces:
+    """The pieces, with each reworded heading or comment under the key that it had.
+
+    A topic's heading is never a rewording, nor is one that the other side has too.
+    """
     renamed: dict[Hashable, Hashable] = {}
     old_owners, new_owners = _owners(old), _owners(new)
     shared = {(old_owners[key][0], new_owners[key][0]) for key in old.keys() & new.keys()}
     for gone, come in _differences(old, new):
         free = [key for key in gone if key not in new and old[key].shape in ("heading", "layout", "lead-in")]
+        free = [key for key in free if old[key].shape != "heading" or heading_key(old[key].raw) not in made]
         for key in (key for key in come if free and key not in old):
+            if new[key].shape == "heading" and (key in other_side or heading_key(new[key].raw) in made):
+                continue
             for former in free:
                 if old[former].shape == new[key].shape and (
                     (former, key) in shared

@@ -86,5 +86,7 @@ def test_two_machines_converge_lose_no_words_and_show_each_line_under_its_topic(
     assert entries == mini.entries() and laptop.dream()["run"] is None
     assert history.said - history.may_be_gone <= set(NAME.findall(laptop.read(FACTS)))
     shown = [(word, heading) for heading, words in sections(laptop).items() for word in words]
-    listed = [(entry["text"].split()[0], entry.get("topic", "")) for entry in entries]
+    listed = [
+        (entry["text"].split()[0], entry.get("topic", "")) for entry in entries if entry["status"] == "active"
+    ]
     assert len(shown) == len(listed) and {pair for pair in listed if pair[1]} <= set(shown)

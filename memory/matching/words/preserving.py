@@ -10,6 +10,7 @@ from ...lines import CODE_SPAN
 from ...wording import shorten
 from .. import vocabulary as known
 from ..text import terms, unformatted
+from .contrast import contrast
 from .merging import BAN
 from .reading import Word, read
 
@@ -28,6 +29,10 @@ def loses(kept: str, text: str, why: str = "") -> str:
     for clause in _clauses(kept):
         if len(affirmed & _denied(clause)) > len(set(terms(text))) / 2:
             return f"reverses a statement with {_quoted(clause)}"
+    # At the start of a sentence a name looks like any word, unless the rest of the sentence is the same.
+    difference = contrast(text, kept)
+    if difference.same_frame and difference.overlap >= 0.5 and difference.gone[0].text[0].isupper():
+        return f"drops {_quoted(difference.gone[0].text)}"
     return "has few of the words of a statement" if is_unrelated(kept, text) else ""
 
 
