@@ -25,7 +25,7 @@ from ..memory.ledger.erase import blanked, erase_local_copies, purged_ids
 from ..memory.ledger.fold import State
 from ..memory.ledger.inventory import missing_runs, note_runs
 from ..memory.ledger.privacy import keep_marks, private_projects, split_run
-from ..memory.ledger.records import Run
+from ..memory.ledger.records import EntryRecord, Run
 from ..memory.ledger.run_files import in_order, next_run_id, read_ledger, write_run
 from ..memory.ledger.stamp import stamp_of
 from ..memory.progress import Progress, quiet
@@ -95,9 +95,10 @@ class Change:
         is_behind = read_file(self.home.local / local_files.PATCHED) != self._stamp().encode()
         if not (is_behind or self._has_edits or self.starting_points):
             return {}
-        files = render_files(
-            self.state, self.copy.files | self.starting_points, self.private, redraw=is_behind
-        )
+        records = (record for run in (self.captured, self._own_run) if run for record in run.records)
+        changed = {self.state.entries[one.id].project for one in records if isinstance(one, EntryRecord)}
+        start = self.copy.files | self.starting_points
+        files = render_files(self.state, start, self.private, redraw=is_behind, changed=changed)
         return {file: data for file, data in files.items() if data != self.copy.files.get(file)}
 
     def finish(self) -> list[str]:

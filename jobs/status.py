@@ -21,7 +21,6 @@ class LayerStatus(NamedTuple):
     entries: int
     pending: int
     private: bool
-    unread: int = 0
 
 
 class Status(NamedTuple):
@@ -73,7 +72,6 @@ def status(home: Home, change: Change | None = None) -> Status:
     entries = change.state.entries.values()
     active = Counter(entry.project for entry in entries if entry.status == "active")
     pending = Counter(event.project for event in change.scan().events)
-    unread = Counter(entry.project for entry in entries if entry.is_unread)
     usage = read_usage(home, clock.now())
     private, daily = home.private_projects(), schedule.status(home)
     return Status(
@@ -81,7 +79,7 @@ def status(home: Home, change: Change | None = None) -> Status:
         machine=settings.machine,
         remote=mask(settings.remote) or None,
         layers=[
-            LayerStatus(layer, active[layer], pending[layer], layer in private, unread[layer])
+            LayerStatus(layer, active[layer], pending[layer], layer in private)
             for layer in (None, *sorted(filter(None, {*active, *pending})))
         ],
         candidates=sum(entry.status == "candidate" for entry in entries),
@@ -93,7 +91,7 @@ def status(home: Home, change: Change | None = None) -> Status:
         judge=mask(settings.judge) or None,
         trouble=_trouble(home, change, daily) + _judges_trouble(change, usage),
         deleted=losses.recent_deletions(change.state, clock.now()),
-        unread=unread.total(),
+        unread=sum(entry.is_unread for entry in entries),
         judge_reads=(settings.judge_reads or "pairs") if settings.judge else None,
         judge_tokens_today=usage.tokens,
     )

@@ -11,6 +11,7 @@ from unittest.mock import patch
 from dreamfold.jobs.change import looking
 from dreamfold.jobs.sync.repository import Repository
 from dreamfold.memory import layout
+from dreamfold.memory.curated.drawn import has_block
 
 from .agents import say
 from .people import written_by_hand
@@ -153,5 +154,5 @@ def _filled_files(world: World) -> list[tuple[str, bytes]]:
     return [
         (file, data)
         for file, data in files
-        if file != layout.RECENT and WORD.search(data.decode()) and SECRET.encode() not in data
+        if not has_block(file) and WORD.search(data.decode()) and SECRET.encode() not in data
     ]

@@ -14,6 +14,7 @@ from dreamfold.jobs.project import rename
 from dreamfold.jobs.review import review
 from dreamfold.jobs.undo import bring_back, undo
 from dreamfold.memory import layout
+from dreamfold.memory.curated.drawn import has_block
 from dreamfold.memory.errors import InputError
 from dreamfold.memory.events.caller import in_person
 from dreamfold.memory.events.item import Item
@@ -184,7 +185,7 @@ def written_by_hand(world: World, file: str) -> str:
 
 
 def _change_a_file(world: World, home: Home) -> None:
-    files = {file: data.decode() for file, data in shared(home).items() if file != layout.RECENT}
+    files = {file: data.decode() for file, data in shared(home).items() if not has_block(file)}
     filled = [file for file, text in files.items() if WORD.search(text)]
     file = world.random.choice([*filled, *filled, "projects/shop/memory/notes.md", "org-memory/facts.md"])
     lines = _LIST_ITEM.findall(files.get(file, "# Notes\n"))

@@ -17,7 +17,7 @@ from dreamfold.jobs.change import looking
 from dreamfold.jobs.dream import dream
 from dreamfold.jobs.sync import sync
 from dreamfold.memory import clock, layout
-from dreamfold.memory.curated.drawn import without_block
+from dreamfold.memory.curated.drawn import has_block, without_block
 from dreamfold.memory.errors import InputError
 from dreamfold.memory.home import Home
 from dreamfold.memory.ledger.entries import Entry
@@ -200,5 +200,5 @@ def words_in(home: Home, *, active: bool = False, seen: bool = False) -> set[str
         word
         for file, data in curated(home).items()
         if not (active and layout.status_of(file) != "active") and not (seen and SECRET.encode() in data)
-        for word in WORD.findall((without_block(data) if file == layout.RECENT else data).decode())
+        for word in WORD.findall((without_block(data) if has_block(file) else data).decode())
     }

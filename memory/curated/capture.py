@@ -78,8 +78,10 @@ def _moved_between_headings(file: Comparison) -> Iterator[Topic]:
     for block, entry, before in dict.fromkeys([*moves, *file.changed]):
         if not (before and block.id and (block.section or takes_topics(file.name))):
             continue
-        key = heading_key(block.section)
-        if key != (heading_key(before.section) if entry in file.seen else topic_key(entry.topic)):
+        # A run that died after its patch leaves our own moves and rewritten lines looking like an edit.
+        is_ours = shows(block, entry) and not shows(before, entry)
+        earlier = heading_key(before.section) if entry in file.seen else None
+        if not is_ours and heading_key(block.section) not in (earlier, topic_key(entry.topic)):
             yield Topic(entry.id, topic_in(block.section), PERSON, has_heading=True)
 
 

@@ -1,10 +1,12 @@
 """What every curated file should hold for a given state."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from .. import layout
 from ..file_names import chosen_spelling
+from ..layout import Layer
 from ..ledger.fold import State
+from ..ledger.overview import overviews
 from . import drawn
 from .layout_merge import merge_layout
 from .locate import Places
@@ -14,9 +16,19 @@ from .snapshots import Versions
 
 
 def render_files(
-    state: State, files: Versions, private: frozenset[str], *, redraw: bool, only: Iterable[str] | None = None
+    state: State,
+    files: Versions,
+    private: frozenset[str],
+    *,
+    redraw: bool,
+    only: Iterable[str] | None = None,
+    changed: Collection[Layer] = (),
 ) -> dict[str, bytes | None]:
-    """The patched files, with those that entries call for. `redraw` renews the drawn blocks."""
+    """The patched files, with those that entries call for. `redraw` renews the drawn blocks.
+
+    A project without a model's sentences gets a new overview file only if it is among the `changed` layers,
+    so an upgrade or a sync alone adds none.
+    """
     places = Places(state)
     result = dict(files)
     for file in files:
@@ -27,21 +39,26 @@ def render_files(
         if layout.layer_of(file) in state.names.renames and _is_bare(file, result[file]):
             result[file] = None
     if redraw:
-        _redraw(state, result, names, private)
+        _redraw(state, result, names, private, changed)
     return result
 
 
 def _redraw(
-    state: State, files: dict[str, bytes | None], names: dict[str, str], private: frozenset[str]
+    state: State,
+    files: dict[str, bytes | None],
+    names: dict[str, str],
+    private: frozenset[str],
+    changed: Collection[Layer],
 ) -> None:
     data = files.get(layout.RECENT) or new_file(layout.RECENT)
     if (block := drawn.recent_block(state, data, private)) or files.get(layout.RECENT) is not None:
         files[layout.RECENT] = drawn.with_block(data, block)
     blocks = {layout.overview_file(name): block for name, block in drawn.overview_blocks(state).items()}
+    changed = {*changed, *overviews(state)}
     for key in {*blocks, *filter(drawn.has_block, names)} - {layout.RECENT}:
         file = names.get(key, key)
         data = drawn.with_block(files.get(file) or new_file(file), blocks.get(key, ""))
-        if key in blocks or files.get(file):
+        if files.get(file) is not None or layout.layer_of(file) in changed:
             files[file] = None if data == new_file(file) else data
 
 

@@ -35,9 +35,12 @@ def test_with_later_hooks_the_brief_holds_what_always_applies_and_a_map(shop, se
     short, full = started(shop), started(shop, later_hooks=False)
     assert texts(short) == {"Never force-push.", *(item["text"] for item in always)} < texts(full)
     assert short.left_out == 121 and short.tokens < full.tokens / 4
-    assert "Topics: Styles. Some are for *.css." in short.text
+    assert "Some are for *.css." in short.text
     shop.home.configure(recall=False)
     assert started(shop).text == full.text
+    shop.home.configure(recall=True)
+    shop.machine.dream()
+    assert "Topics: Styles. Some are" in started(shop).text
 
 
 def test_a_small_memory_is_given_whole_and_not_again_on_resuming(shop, settle):

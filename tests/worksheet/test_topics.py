@@ -226,3 +226,8 @@ def test_the_overview_and_the_headings_follow_a_renamed_project(machine, keys):
     machine.json("project", "rename", "shop", "store")
     assert sections(machine, FACTS.replace("shop", "store")) == before
     assert CACHE in machine.read(OVERVIEW.replace("shop", "store")) and not (machine.root / OVERVIEW).exists()
+
+
+def test_a_run_that_died_after_sorting_a_file_does_not_make_the_topics_a_persons(machine, keys):
+    machine.write(f".dreamfold/seen/{FACTS}", machine.flat)
+    assert answer(machine, describe=topics(Pages=keys[:1]))["refused"] == []
