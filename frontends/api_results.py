@@ -149,6 +149,7 @@ class Worksheet(TypedDict):
     topics: list[str]
     overview: list[dict[str, Any]]
     questions: list[list[str]]
+    unsettled: list[dict[str, Any]]
     entries: list[dict[str, Any]]
     prompts: list[dict[str, str]]
     schema: dict[str, Any]

@@ -4,13 +4,14 @@ The ledger file is the commit point. Whatever comes after it is made again from 
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from ..memory import clock, ids, local_files
 from ..memory.clock import Time
 from ..memory.curated.capture import capture
+from ..memory.curated.drawn import quotes_entries
 from ..memory.curated.rendering import render_files
 from ..memory.curated.snapshots import Versions, save_snapshot
 from ..memory.curated.working_copy import WorkingCopy
@@ -20,7 +21,9 @@ from ..memory.files import file_digest, read_file, write_file
 from ..memory.home import Home, health
 from ..memory.home.lock import locked
 from ..memory.home.settings import Settings
+from ..memory.layout import Layer
 from ..memory.ledger.draft import Draft
+from ..memory.ledger.encoding import WORKSHEETS
 from ..memory.ledger.erase import blanked, erase_local_copies, purged_ids
 from ..memory.ledger.fold import State
 from ..memory.ledger.inventory import missing_runs, note_runs
@@ -28,6 +31,7 @@ from ..memory.ledger.privacy import keep_marks, private_projects, split_run
 from ..memory.ledger.records import EntryRecord, Run
 from ..memory.ledger.run_files import in_order, next_run_id, read_ledger, write_run
 from ..memory.ledger.stamp import stamp_of
+from ..memory.policy.combinations import withdraw_outdated
 from ..memory.progress import Progress, quiet
 from ..memory.projects.names import write_names
 from ..memory.recall.index import Index, write_index
@@ -78,6 +82,8 @@ class Change:
         """Add the draft to the ledger, unless it changes nothing."""
         if not (draft.run.records or draft.run.undoes):
             return None
+        if quotes_entries(self.state, self._layers_changed_by([draft.run])):
+            draft.run = draft.run._replace(needs=(WORKSHEETS,))
         for part in split_run(self.state, draft.run, self.private):
             if not self.dry:
                 write_run(self.home, part)
@@ -95,8 +101,7 @@ class Change:
         is_behind = read_file(self.home.local / local_files.PATCHED) != self._stamp().encode()
         if not (is_behind or self._has_edits or self.starting_points):
             return {}
-        records = (record for run in (self.captured, self._own_run) if run for record in run.records)
-        changed = {self.state.entries[one.id].project for one in records if isinstance(one, EntryRecord)}
+        changed = self._layers_changed_by(filter(None, (self.captured, self._own_run)))
         start = self.copy.files | self.starting_points
         files = render_files(self.state, start, self.private, redraw=is_behind, changed=changed)
         return {file: data for file, data in files.items() if data != self.copy.files.get(file)}
@@ -158,6 +163,8 @@ class Change:
         captured, draft = capture(self.state, edits, self.private), self.draft(HAND_EDIT)
         for record in captured.records:
             draft.add(record)
+        if captured.records:
+            withdraw_outdated(draft)
         self.captured, self._own_run = self.commit(draft), None
         self.warnings += captured.warnings
         self.starting_points |= captured.put_back
@@ -165,6 +172,10 @@ class Change:
             # Until the patch has run, the mark must not say that these files agree with the ledger.
             (self.home.local / local_files.PATCHED).unlink(missing_ok=True)
             self.copy.note_seen(edits.keys() - captured.put_back)
+
+    def _layers_changed_by(self, runs: Iterable[Run]) -> set[Layer]:
+        records = (record for run in runs for record in run.records if isinstance(record, EntryRecord))
+        return {self.state.entries[record.id].project for record in records}
 
     def _erase(self) -> None:
         # The files went first: their lines are recognised by the words that are blanked here.

@@ -16,6 +16,7 @@ from ...memory.home import Home
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import IN_A_FILE, LIVE, Entry
 from ...memory.ledger.records import Cues, Forget, Reword, Skip, Topic
+from ...memory.policy.combinations import release
 from ...memory.policy.settle import back, new_entry
 from ...memory.ranks import PERSON
 from ...memory.recall.view import View, view_of, view_of_event
@@ -69,7 +70,8 @@ def edit(
     topic = clean_topic(str(attributes.pop("topic"))) if "topic" in attributes else None
     changed = _checked_attributes(home, attributes)
     with changing(home) as change:
-        draft, found = begin(change, "edit", caller), _unchanged(change, any_id, expected)
+        draft = _begin_on(change, "edit", caller, any_id)
+        found = _unchanged(change, any_id, expected)
         if text not in (None, found.text):
             changed["by_model"] = False
         wanted = (
@@ -96,7 +98,7 @@ def edit(
 def promote(home: Home, any_id: str, *, expected: str = "", caller: Caller | None = None) -> Corrected:
     """Make an entry an active one of the org."""
     with changing(home) as change:
-        draft = begin(change, "promote", caller)
+        draft = _begin_on(change, "promote", caller, any_id)
         entry = _as_entry(change, draft, _unchanged(change, any_id, expected), "promoted")
         _require(change, entry, LIVE, "promoted")
         raised = raise_to_org(draft, entry, "promoted by hand")
@@ -110,7 +112,8 @@ def forget(
     if purge:
         return erase(home, any_id, caller=caller).corrected
     with changing(home) as change:
-        draft, found = begin(change, "forget", caller), _found(change, any_id)
+        draft = _begin_on(change, "forget", caller, any_id)
+        found = _found(change, any_id)
         if _view(change, found).status == "forgotten":
             return conclude(change, draft, message="It is already forgotten.")._replace(
                 entry=_view(change, found)
@@ -150,6 +153,14 @@ def _checked_attributes(home: Home, given: dict[str, object]) -> dict[str, objec
     item = Item("A statement.")._replace(**{key: value for key, value in given.items() if value})  # type: ignore[arg-type]
     made = new_event(item, Caller(None, "", machine=home.require().settings.machine)).attributes
     return {_EDITABLE[key]: getattr(made, _EDITABLE[key]) for key in given}
+
+
+def _begin_on(change: Change, command: str, caller: Caller | None, any_id: str) -> Draft:
+    """An id that names one source of a combination means that source alone."""
+    draft = begin(change, command, caller)
+    if named := change.state.find(any_id.strip()):
+        release(draft, named)
+    return draft
 
 
 def _found(change: Change, any_id: str) -> Entry | Event:

@@ -104,7 +104,10 @@ class Copies:
         for entry, its_role in waiting:
             if entry not in self.entries:
                 self.entries[entry] = its_role
-                waiting += [(other, MERGED if role == NAMED else role) for other in entry.absorbed]
+                # A combination goes with any of its sources, and the other sources then come back.
+                spared = entry.sources if any(one.id in entry.sources for one in self.entries) else ()
+                merged = [other for other in entry.absorbed if other.id not in spared]
+                waiting += [(other, MERGED if role == NAMED else role) for other in merged]
                 waiting += [(other, SAME_WORDS) for other in _offshoots(self._state, entry)]
 
     def _take_same_words(self, wanted: set[str], is_wanted: Callable[[Entry], bool]) -> None:
@@ -165,6 +168,9 @@ def _replaced_by(state: State, entries: list[Entry]) -> list[Entry]:
     losers: dict[str, list[Entry]] = {}
     for entry in state.entries.values():
         losers.setdefault(entry.winner, []).append(entry)
+    # A combination is no later value of its sources. Those that go with it are among the entries already.
+    for entry in entries:
+        losers[entry.id] = [one for one in losers.get(entry.id, ()) if one.id not in entry.sources]
     found = dict.fromkeys(entries)
     waiting = list(entries)
     for entry in waiting:

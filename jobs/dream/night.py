@@ -14,6 +14,7 @@ from ...memory.ledger.draft import Draft
 from ...memory.ledger.records import Add, Link, Skip
 from ...memory.matching.tiers import Tiers
 from ...memory.policy.collect import Batch, citations
+from ...memory.policy.combinations import withdraw_outdated
 from ...memory.policy.filing import file_batch
 from ...memory.policy.late_verdicts import apply_relation
 from ...memory.policy.match import Matcher
@@ -81,6 +82,7 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
         for relation in relations:
             if relation.event not in batch.events:
                 apply_relation(change.home, draft, relation)
+        withdraw_outdated(draft)
         follow_merges(change.home, draft)
         settle_by_the_code(change.home, draft)
         promoter = Promoter(draft, tiers, change.settings, change.private)

@@ -14,6 +14,7 @@ from ...memory.layout import Layer
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import DROPPED, LIVE, Entry
 from ...memory.ledger.records import Answer, Ask, Evidence
+from ...memory.policy.combinations import is_combined, release
 from ...memory.policy.settle import back, new_entry
 from ...memory.ranks import JUDGE
 from ..change import Change
@@ -62,6 +63,9 @@ def ask_about_dropped(change: Change, draft: Draft, reading: Reading) -> list[Dr
             # A question is about entries, so this one cannot wait for the dream.
             back(draft, new_entry(draft, event), event)
     _close_those_that_are_back(draft, reading)
+    for entry in [entry for entry in draft.state.entries.values() if is_combined(draft.state, entry)]:
+        if not _was_asked(draft, entry) and _what_happened(entry, reading):
+            release(draft, entry)
     by_reason: dict[tuple[Layer, str, str], list[Entry]] = defaultdict(list)
     for entry in draft.state.entries.values():
         may_go = entry.status in LIVE and not entry.by_hand and entry.id not in reading.replaced

@@ -3,46 +3,54 @@
 from collections.abc import Iterator, Sequence
 
 from ...memory.ledger.draft import Draft
-from ...memory.ledger.entries import LIVE, Entry
+from ...memory.ledger.entries import Entry
 from ...memory.ledger.fold import State
-from ...memory.ledger.records import Add, Forget, Merge, Move, Read, Record, Replace, Run, Unread
-from ...memory.ranks import AGENT, JUDGE, PERSON
+from ...memory.ledger.records import Add, Forget, Merge, Read, Record, Replace, Run, Unread
+from ...memory.policy.combinations import release, withdraw_outdated
+from ...memory.ranks import JUDGE
 from .neighbours import Neighbours
 
-_REASON = "another machine had changed one of the entries that were combined"
+_CORRECTED = "its combination was corrected on another machine"
 _SMALL_LAYER = 100
 """A worksheet usually shows all of a layer this small, so all its entries count as near."""
 
 
-def dissolve_outdated_combinations(draft: Draft, ours: Sequence[Run], theirs: Sequence[Run]) -> None:
-    """A combination must not keep words that the other side edited, replaced or forgot meanwhile."""
-    entries = draft.state.entries
-    for combining, other in ((ours, theirs), (theirs, ours)):
-        replacements = {record.id: record for record in _records(other) if isinstance(record, Replace)}
-        for merge in _records(combining):
-            if not (isinstance(merge, Merge) and merge.id in entries and merge.winner in entries):
-                continue
-            source, combined = entries[merge.id], entries[merge.winner]
-            has_left = source.status not in (*LIVE, "merged") or source.id in replacements
-            if source.id in combined.sources and (has_left or not source.has_version(merge.was)):
-                _dissolve(draft, combined)
-                if source.id in replacements:
-                    draft.add(replacements[source.id])
+def follow_changed_sources(draft: Draft, runs: Sequence[Run]) -> None:
+    """Withdraw the combinations whose sources the other side changed meanwhile."""
+    state = draft.state
+    for record in _records(runs):
+        # The fold skips the retirement of an entry that it has already merged.
+        if not isinstance(record, Replace | Merge) or not {record.id, record.winner} <= state.entries.keys():
+            continue
+        source, winner = state.entries[record.id], state.entries[record.winner]
+        if not _was_skipped(source, record):
+            continue
+        if isinstance(record, Replace) and release(draft, source):
+            draft.add(record)
+        elif source.id in winner.sources and _was_corrected(winner):
+            _share_correction(draft, source, winner)
+    withdraw_outdated(draft)
 
 
-def _dissolve(draft: Draft, combined: Entry) -> None:
-    for later in combined.combinations:
-        _dissolve(draft, later)
-    if combined.status not in LIVE or combined.rank == PERSON:
+def _was_corrected(combined: Entry) -> bool:
+    # A purge erases the sources that it is meant for, and spares the others.
+    return not combined.purged and (combined.by_hand or combined.status in ("forgotten", "replaced"))
+
+
+def _share_correction(draft: Draft, source: Entry, corrected: Entry) -> None:
+    """Two machines combined one source, and one corrected its combination. The source follows that one."""
+    if not release(draft, source):
         return
-    for entry in list(combined.absorbed):
-        draft.add(Move(entry.id, entry.file, entry.kind, entry.section, by=AGENT, reason=_REASON))
-        draft.add(Unread(entry.id))
-    # As with an undo, it goes into a source, which gets whatever has backed it since.
-    sources = (draft.state.entries[key] for key in combined.sources if key in draft.state.entries)
-    standing = (one for one in map(draft.state.successor, sources) if one.status in LIVE)
-    if not any(draft.add(Merge(combined.id, one.id, JUDGE, _REASON)) for one in standing):
-        draft.add(Forget(combined.id, combined.digest, _REASON, JUDGE))
+    if corrected.status == "forgotten":
+        draft.add(Forget(source.id, source.digest, _CORRECTED))
+    elif corrected.status == "replaced":
+        draft.add(Replace(source.id, corrected.winner, JUDGE, _CORRECTED))
+    else:
+        draft.add(Merge(source.id, corrected.id, JUDGE, _CORRECTED))
+
+
+def _was_skipped(entry: Entry, record: Record) -> bool:
+    return all(step.record != record for step in entry.history)
 
 
 def mark_unread_across(

@@ -12,7 +12,7 @@ from ...memory.policy.match import Match, Matcher, pool_of
 from ...memory.policy.verdicts import ask, decide, oldest_first, outdating, were_made_together
 from ...memory.ranks import AGENT, JUDGE, PERSON
 from .clashing_answers import settle_clashing_answers
-from .concurrent_readings import dissolve_outdated_combinations, mark_unread_across
+from .concurrent_readings import follow_changed_sources, mark_unread_across
 from .doubts import ask_about_doubts
 from .neighbours import Neighbours
 
@@ -20,7 +20,7 @@ from .neighbours import Neighbours
 def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[Run]) -> None:
     state = draft.state
     settle_clashing_answers(draft, ours, theirs)
-    dissolve_outdated_combinations(draft, ours, theirs)
+    follow_changed_sources(draft, [*ours, *theirs])
     own, foreign = _added(state, ours), _added(state, theirs)
     matcher = Matcher(state, tiers, (entry for entry in foreign if entry not in own))
     for entry in own:

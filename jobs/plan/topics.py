@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+from ...memory.curated.governing import listed_after
 from ...memory.curated.headings import DAY_HEADING, Headings, heading_for, topic_key
+from ...memory.curated.lead_in import may_govern
 from ...memory.curated.locate import Places
 from ...memory.events.event import Event
 from ...memory.layout import Layer
@@ -21,7 +23,7 @@ _CLOSE_ENOUGH = {True: 0.45, False: 0.35}
 class Topics:
     def __init__(self, change: Change, draft: Draft) -> None:
         self._files, self._draft = change.copy.files, draft
-        self._layouts: dict[str, tuple[Headings, dict[Entry, str]]] = {}
+        self._layouts: dict[str, tuple[Headings, set[Entry]]] = {}
 
     def assign(self, entry: Entry, topic: str, by: str) -> bool:
         """Whether the entry's topic changed."""
@@ -32,20 +34,31 @@ class Topics:
         return self._draft.add(Topic(entry.id, topic, by, has_heading))
 
     def is_placed_by_a_person(self, entry: Entry) -> bool:
-        """Whether they chose its topic, or its line is under a heading of theirs that is not a date."""
-        for one in entry.family():
-            headings, sections = self._layout(one.file)
-            section = sections.get(one, "")
-            if headings.is_a_persons(section) and not DAY_HEADING.fullmatch(section):
-                return True
-        return entry.topic_by == PERSON
+        """Whether they chose its topic, or its line is under a lead-in or a heading of theirs."""
+        return entry.topic_by == PERSON or any(one in self._layout(one.file)[1] for one in entry.family())
 
-    def _layout(self, file: str) -> tuple[Headings, dict[Entry, str]]:
-        """A file's headings, and the one that each entry is under."""
+    def _layout(self, file: str) -> tuple[Headings, set[Entry]]:
+        """A file's headings, and the entries that are under a person's words. A date does not count."""
         if file not in self._layouts:
             reading = self._places.read(file, self._files.get(file, b""))
             headings = Headings(file, reading.document, self._places.made_headings(file))
-            self._layouts[file] = headings, {entry: block.section for block, entry in reading.found if entry}
+            sections = {block.section for block, _ in reading.found}
+            theirs = {
+                one for one in sections if headings.is_a_persons(one) and not DAY_HEADING.fullmatch(one)
+            }
+            blocks = reading.document.blocks
+            introduced = {
+                blocks[listed].start
+                for position, block in enumerate(blocks)
+                if block.shape in ("lead-in", "paragraph") and may_govern(block.body)
+                for listed in listed_after(blocks, position)
+            }
+            placed = (
+                entry
+                for block, entry in reading.found
+                if block.section in theirs or block.start in introduced
+            )
+            self._layouts[file] = headings, set(filter(None, placed))
         return self._layouts[file]
 
     @cached_property

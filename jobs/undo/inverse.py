@@ -276,7 +276,9 @@ class Inverse:
             self._refile(now, event)
         for pair in combinations(entry.sources, 2):
             self._keep_apart(*pair)
-        origins = (*entry.sources, *(item.event for item in entry.evidence))
+        # Another machine's combination may hold one of the sources.
+        free = (key for key in entry.sources if (one := self._before.entries.get(key)) and not one.winner)
+        origins = (*free, *entry.sources, *(item.event for item in entry.evidence))
         source = next(filter(None, map(self._before.find, origins)), None)
         if not (source and retire(self._draft, now, Place(now.file, now.kind, "merged", source.id))):
             self._draft.add(Forget(now.id, now.digest, UNDONE))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, product
 
 from ...memory import ids, layout
 from ...memory.attributes import Attributes
@@ -11,7 +11,7 @@ from ...memory.ledger.entries import Entry
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import Add, Answer, Merge, Record, Replace
 from ...memory.matching.words.judge import by_words
-from ...memory.matching.words.preserving import invents, loses, missing_literal
+from ...memory.matching.words.preserving import invents, loses
 from ...memory.policy.verdicts import as_rule, asking, is_future, oldest_first, replacing
 from ...memory.ranks import JUDGE, PERSON
 from ...memory.wording import with_reason
@@ -36,7 +36,7 @@ def same(state: State, keep: Entry, others: Sequence[Entry]) -> Iterator[Record]
         if loss := loses(f"{keep.text}. {keep.why}" if keep.why else keep.text, other.text):
             raise RefusedError(f"the wording that would stay {loss}", ask=True)
     for other in others:
-        keeps_why = not keep.why or bool(missing_literal(f"{keep.text}. {keep.why}", other.why))
+        keeps_why = not keep.why or bool(loses(f"{keep.text}. {keep.why}", other.why))
         yield from _merging(state, other, keep, "a model found that they say the same", keeps_why)
         yield from as_rule(keep, other.kind)
 
@@ -55,8 +55,12 @@ def combine(state: State, sources: Sequence[Entry], text: str, why: str) -> Iter
     attributes = reduce(Attributes.joined, (source.attributes for source in sources))
     # Two machines that combine the same sources make one entry, and any others make two.
     key = state.free_id(ids.derive("combined", *sorted(f"{one.id} {one.version}" for one in sources)))
-    at, origins = min(source.at for source in sources), tuple(source.id for source in sources)
-    yield Add(key, first.file, first.kind, text, at, why, attributes._replace(by_model=True), sources=origins)
+    added = Add(key, first.file, first.kind, text, min(source.at for source in sources), why)
+    yield added._replace(
+        attributes=attributes._replace(by_model=True),
+        sources=tuple(source.id for source in sources),
+        source_versions=tuple(source.version for source in sources),
+    )
     for source in sources:
         yield from _merging(state, source, state.entries[key], "a model combined them", keeps_why=False)
 
@@ -93,7 +97,10 @@ def _against_replacing(old: Entry, new: Entry, now: Time) -> str:
 def _check_retirable(state: State, entries: Sequence[Entry]) -> None:
     if len({entry.project for entry in entries}) > 1:
         raise RefusedError("the entries are in different layers")
-    if any(state.verdict_on(*pair) == "distinct" for pair in combinations(entries, 2)):
+    across = (
+        pair for one, other in combinations(entries, 2) for pair in product(one.family(), other.family())
+    )
+    if any(state.verdict_on(*pair) == "distinct" for pair in across):
         raise RefusedError("it has been decided that they are distinct")
     if any(entry.rank == PERSON for entry in entries):
         raise RefusedError("one of the entries is a person's", ask=True)

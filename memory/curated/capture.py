@@ -25,6 +25,7 @@ from .locate import Places
 from .markup import respelled, same_text, same_words
 from .showing import block_of, governing_of, shows
 from .stale_saves import unseen_by_the_writer
+from .versions import line_digests
 
 __all__ = ["Captured", "Edit", "capture", "deleted_by_hand", "size_fault"]
 
@@ -54,12 +55,14 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
         for block, entry, before in file.changed:
             if not (entry in spared and has_had(entry, file.name, block.digest)):
                 captured.records.extend(_edited(file.name, block, entry, before))
-        if not (spared or _predates_its_topics(file)):
+        if not (spared or _predates_its_topics(file, captured)):
             captured.records.extend(_moved_between_headings(file))
         for block, entry in file.returned:
             if entry.purged:
                 captured.warnings.append(f"{file.name} held a line that was purged; it is taken out again")
-            elif entry not in spared:
+            elif entry not in spared or not (
+                _says_just(block, entry) or has_had(entry, file.name, block.digest)
+            ):
                 captured.records.extend(_returned(state, file.name, block, entry))
         for block in file.fresh:
             if fault := size_fault(block):
@@ -85,19 +88,22 @@ def _moved_between_headings(file: Comparison) -> Iterator[Topic]:
             yield Topic(entry.id, topic_in(block.section), PERSON, has_heading=True)
 
 
-def _predates_its_topics(file: Comparison) -> bool:
-    """Whether the save is a copy from before the file was sorted: without its headings, in another order."""
-    sorted_lines = [entry for entry, block in file.seen.items() if block.section and entry.headings]
-    made = {topic_key(topic) for entry in sorted_lines for topic in entry.headings}
+def _predates_its_topics(file: Comparison, captured: Captured) -> bool:
+    """Whether the save looks like a copy from before the file was sorted: it has none of our headings.
+
+    A person who removes them a second time means it.
+    """
     earlier = {block.section for block in file.seen.values()}
-    return (
-        bool(sorted_lines)
-        and all(
-            one.section in earlier | {""} and heading_key(one.section) not in made
-            for one in file.found.values()
-        )
-        and [one for one in file.seen if one in file.found] != [one for one in file.found if one in file.seen]
-    )
+    made = {topic_key(topic) for entry in file.seen for topic in entry.headings}
+    ours = {heading for heading in earlier if heading_key(heading) in made}
+    if not (ours and file.found) or any(
+        one.section not in (earlier - ours) | {""} for one in file.found.values()
+    ):
+        return False
+    if any(revision.by_hand and line_digests(ours) <= revision.removed for revision in file.edit.revisions):
+        return False
+    captured.warnings.append(f"{file.name} was saved without its topics; remove them again to keep it so")
+    return True
 
 
 def _was_asked_about(state: State, entry: Entry, saved: Time) -> bool:

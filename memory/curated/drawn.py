@@ -4,12 +4,13 @@ A file has at most one. The text around it is a person's, and stays as it is.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from heapq import nlargest
 
 from ... import templates
 from .. import clock, layout, lines
 from ..attributes import BY_MODEL
+from ..layout import Layer
 from ..ledger.entries import Entry
 from ..ledger.fold import State
 from ..ledger.overview import overviews
@@ -66,6 +67,17 @@ def overview_blocks(state: State) -> dict[str, str]:
         rows = [(_escaped(one.text), [entry.id for entry in one.entries]) for one in sentences]
         blocks[project] = _render("overview.md.j2", sentences=rows)
     return blocks
+
+
+def quotes_entries(state: State, layers: Container[Layer]) -> bool:
+    """Whether the overview of one of these may quote entries, which an older version would not erase."""
+    return any(
+        (entry.attributes.pinned or entry.kind == "thread")
+        and entry.status == "active"
+        and entry.project
+        and entry.project in layers
+        for entry in state.entries.values()
+    )
 
 
 def _outline(entries: Sequence[Entry]) -> str:

@@ -10,10 +10,12 @@ from itertools import pairwise
 
 from .. import layout, lines
 from ..ledger.entries import Entry
+from ..ranks import PERSON
 from .blocks import HEADING, Block, heading_level
 from .markdown import Document
 from .markup import words_of
 
+_LEVEL = 2
 DAY_HEADING = re.compile(r"## (\d{4}-\d\d-\d\d)")
 # For each kind, the heading that we add to a file that has a person's sections, then others that will do.
 KIND_HEADINGS = {
@@ -58,18 +60,25 @@ class Headings:
         self._is_sorted = takes_topics(file) and not any(map(DAY_HEADING.fullmatch, self._present))
 
     def is_made(self, heading: str) -> bool:
-        return heading_key(heading) in self._made
+        return heading_key(heading) in self._made and heading_level(heading) == _LEVEL
 
     def is_a_persons(self, heading: str) -> bool:
         """Whether the file has this heading, and we did not add it."""
         key = heading_key(heading)
-        return key in map(heading_key, self._present) and key not in (*self._made, self._kind_heading)
+        is_there = any(
+            (heading_key(one), heading_level(one)) == (key, heading_level(heading)) for one in self._present
+        )
+        return is_there and not self.is_made(heading) and key != self._kind_heading
 
     def wanted_by(self, entry: Entry) -> str:
         """The heading that the entry's topic puts it under, as this file spells it; empty if none does."""
         if not (entry.topic and self._can_move(entry)):
             return ""
-        return self._by_key.setdefault(topic_key(entry.topic), heading_for(entry.topic))
+        key = topic_key(entry.topic)
+        if entry.topic_by == PERSON and key not in self._by_key:
+            # A nested heading means more than its own words, so only a person puts an entry under it.
+            return next((one for one in self._present if heading_key(one) == key), heading_for(entry.topic))
+        return self._by_key.setdefault(key, heading_for(entry.topic))
 
     def excludes(self, heading: str, entry: Entry) -> bool:
         """Whether the entry's topic, or its lack of one, keeps it from standing under the heading."""
@@ -95,7 +104,11 @@ class Headings:
 
     @cached_property
     def _by_key(self) -> dict[str, str]:
-        return {heading_key(heading): heading for heading in reversed(self._present)}
+        return {
+            heading_key(heading): heading
+            for heading in reversed(self._present)
+            if heading_level(heading) == _LEVEL
+        }
 
     @cached_property
     def _kind_heading(self) -> str | None:
@@ -110,8 +123,8 @@ def _is_subheading(block: Block) -> bool:
 
 
 def _is_empty_section(block: Block, following: Block | None) -> bool:
-    if not _is_subheading(block) or following is None:
-        return _is_subheading(block)
-    return following.shape in ("heading", "section") and heading_level(following.raw) <= heading_level(
-        block.raw
-    )
+    if block.shape != "heading" or heading_level(block.raw) != _LEVEL:
+        return False
+    if following is None:
+        return True
+    return following.shape in ("heading", "section") and heading_level(following.raw) <= _LEVEL

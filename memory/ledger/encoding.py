@@ -21,7 +21,7 @@ FEATURES = frozenset([WORKSHEETS])
 
 _TYPES: dict[str, Any] = {kind.__name__.lower(): kind for kind in get_args(KnownRecord)}
 _LABELS = ("machine", "home", "undoes", "agent")
-_HEADER = {"format", "run", "command", "at", *_LABELS}
+_HEADER = {"format", "run", "command", "at", "needs", *_LABELS}
 _ATTRIBUTES = frozenset(Attributes._fields)
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z")
 _ID = re.compile(r"[0-9a-z]{8,12}")
@@ -41,8 +41,8 @@ class DamagedLedgerError(DreamfoldError):
 def encode_run(run: Run) -> bytes:
     header: dict[str, Any] = {"format": run.format, "run": run.id, "command": run.command, "at": run.at}
     header |= {key: value for key in _LABELS if (value := getattr(run, key))}
-    if any(map(_needs_worksheets, run.records)):
-        header["needs"] = [WORKSHEETS]
+    if needs := run.needs or [WORKSHEETS] * any(map(_needs_worksheets, run.records)):
+        header["needs"] = list(needs)
     lines = [header, *map(_fields, run.records)]
     if run.unknown_fields:
         for line, key in zip(lines, (None, *run.records), strict=True):
@@ -98,6 +98,7 @@ def _decode(path: str, header: dict[str, Any], body: str) -> Run:
         records=records,
         path=path,
         format=header["format"],
+        needs=tuple(header.get("needs", ())),
         unknown_fields=unknown,
         **labels,
     )

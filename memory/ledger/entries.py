@@ -81,6 +81,7 @@ class Entry:
     """A language model has read its present version."""
     sources: tuple[str, ...] = ()
     """The ids of the entries that it combines."""
+    source_versions: tuple[str, ...] = ()
     combinations: list["Entry"] = field(default_factory=list)
     """The entries that have it among their sources."""
 
@@ -191,6 +192,7 @@ def entry_from(record: Add) -> Entry:
         endorsed=record.by == PERSON,
         is_read=bool(record.sources),
         sources=record.sources,
+        source_versions=record.source_versions,
     )
 
 

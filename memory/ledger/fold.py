@@ -191,6 +191,10 @@ class State:
                 was_backed = _is_backed(entry, record.event)
                 entry.evidence = [item for item in entry.evidence if item.event != record.event]
                 return was_backed
+            case Topic() if entry.purged:
+                # The writer's file has this heading, which must go with the entry's line.
+                entry.headings += () if record.has_heading else (record.topic,)
+                return False
             case _ if entry.purged and not isinstance(record, Purge):
                 return False
             case Check():
@@ -329,6 +333,9 @@ class State:
             return False
         if record.by == JUDGE and (entry.by_hand or self.verdict_on(entry, winner) == "distinct"):
             return False
+        if named.id in entry.sources and not record.was:
+            # It is taken back. The writer may not have known of every source that it holds.
+            self._release_sources(entry)
         entry.status, entry.winner = "merged" if isinstance(record, Merge) else "replaced", winner.id
         entry.retired_by = record.by
         inherit_topic(winner, entry)
@@ -337,6 +344,10 @@ class State:
             if record.was and not winner.by_hand and winner.project == entry.project:
                 _absorb_details(winner, entry, record)
         return True
+
+    def _release_sources(self, combined: Entry) -> None:
+        for source in [one for one in combined.absorbed if one.id in combined.sources]:
+            self._set_status(source, layout.status_of(source.file))
 
     def _set_status(self, entry: Entry, status: str) -> None:
         if entry.status == "merged":
@@ -353,8 +364,7 @@ class State:
         self._set_status(entry, "forgotten")
         # A combination holds its words. The other sources hold none of them, so they come back.
         for combined in [one for one in entry.combinations if not one.purged]:
-            for source in [one for one in combined.absorbed if one.id in combined.sources]:
-                self._set_status(source, layout.status_of(source.file))
+            self._release_sources(combined)
             self._purge(combined, Purge(combined.id))
         # Another machine may have merged other wordings into it meanwhile.
         for other in (*entry.rival_edits, *entry.absorbed):

@@ -33,6 +33,7 @@ class Add(NamedTuple):
     """Who promoted it, if anyone did."""
     sources: tuple[str, ...] = ()
     """The entries whose words a language model combined into this one."""
+    source_versions: tuple[str, ...] = ()
 
 
 class Evidence(NamedTuple):
@@ -269,6 +270,8 @@ class Run(NamedTuple):
     agent: str = ""
     """The agent that ran the command, if one did."""
     format: int = FORMAT
+    needs: tuple[str, ...] = ()
+    """Features that a reader must have, besides those that the records themselves call for."""
     unknown_fields: Mapping[Record | None, Mapping[str, Any]] = MappingProxyType({})
     """What a later version added to each record, and under None to the first line."""
 

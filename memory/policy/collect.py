@@ -40,9 +40,13 @@ class Batch:
 
     def entry(self, link: str) -> Entry | None:
         """The entry that an id or an event's file name leads to."""
-        event = self.linked(link)
-        entry = self._state.find(event.id if event else link)
+        entry = self.named(link)
         return self._state.holder(entry) if entry else None
+
+    def named(self, link: str) -> Entry | None:
+        """As `entry`, without following merges."""
+        event = self.linked(link)
+        return self._state.find(event.id if event else link)
 
     def linked(self, link: str) -> Event | None:
         if link in self._state.entries:

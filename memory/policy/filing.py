@@ -6,6 +6,7 @@ from ..ledger.entries import LIVE
 from ..ledger.records import Add, Reword
 from ..progress import Pace, Progress, quiet
 from .collect import Batch
+from .combinations import release
 from .gather import gather
 from .match import Matcher
 from .settle import back, settle
@@ -37,7 +38,15 @@ def _file(draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str],
     if event.project is None and event.proposed_in in private:
         # Its project has become private since it was recorded.
         event = event._replace(project=event.proposed_in)
+    # Ending or updating one source of a combination must not retire the others.
+    updated = (
+        relation.target for relation in batch.verdicts.get(event.id, ()) if relation.verdict == "update"
+    )
+    for named in filter(None, map(batch.named, (*event.supersedes, *event.closes, *updated))):
+        release(draft, named)
     known = gather(draft.state, batch, matcher, private, event)
+    if sum(release(draft, match.entry) for match in known.matches):
+        known = gather(draft.state, batch, matcher, private, event)
     settlement = settle(draft.state, known, draft.run.at)
     for record in settlement.records:
         if draft.add(record) and isinstance(record, Add | Reword):

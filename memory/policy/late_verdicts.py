@@ -9,6 +9,7 @@ from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, PAIR, Entry
 from ..ledger.records import Add, Ask, Move, Retract, Reword
 from ..ranks import AGENT, JUDGE, PERSON
+from .combinations import release
 from .settle import back, new_entry
 from .verdicts import UNLIKELY_REPEAT, answer_pair, ask, is_unlikely_repeat
 
@@ -30,6 +31,8 @@ def apply_relation(home: Home, draft: Draft, relation: Relation) -> None:
         if not events or len(own.evidence) < 2:
             return
         own = split_off(draft, own, events[0])
+    if relation.verdict == "update":
+        release(draft, other)
     for loser, winner in ((own, other), (other, own)):
         is_as_said = (loser.status, relation.verdict) == ("merged", "same") or (
             loser is other and (loser.status, relation.verdict) == ("replaced", "update")

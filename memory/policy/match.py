@@ -12,6 +12,7 @@ from ..ledger.fold import State
 from ..matching.shortlist import Shortlist
 from ..matching.text import normalise
 from ..matching.verdict import Judgement, Pair
+from .combinations import is_combined
 from .verdicts import in_scope
 
 _NEAREST = 3
@@ -82,9 +83,11 @@ class Matcher:
     def judge(self, text: str, at: Time, attributes: Attributes, entries: Sequence[Entry]) -> list[Match]:
         """How a statement made at that time stands to each entry, surest first."""
         holders = dict.fromkeys(map(self._state.holder, entries))
+        # A combination is too unlike an update of one of its sources for the judge to see that.
+        sources = [one for one in entries if is_combined(self._state, one) and one.stated() < at]
         pairs = {
             entry: Pair(entry.text, text) if entry.stated() <= at else Pair(text, entry.text)
-            for entry in holders
+            for entry in (*holders, *sources)
             if entry.text and entry.attributes.may_apply_with(attributes)
         }
         if not pairs:
@@ -97,5 +100,6 @@ class Matcher:
         matches = (
             Match(entry, in_scope(verdict, entry, text, attributes), reason, confidence)
             for entry, (verdict, reason, confidence) in judgements.items()
+            if entry not in sources or verdict == "update"
         )
         return sorted(matches, key=lambda match: -match.confidence)

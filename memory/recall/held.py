@@ -39,7 +39,7 @@ _PLAIN = (
     "retired_by",
 )
 _FLAGS = ("kept", "endorsed", "purged")
-_DESCRIBED = ("topic", "topic_by", "model_cues", "cues_by")
+_DESCRIBED = ("topic", "topic_by", "model_cues", "cues_by", "sources")
 _ABOUT_WHOLE_FILES = (LOSS, RETIRE, DROPPED, JUNK)
 _MOST_TERMS = 40
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
@@ -177,7 +177,7 @@ def _row(entry: Entry, state: State) -> str:
         row["flags"] = [getattr(entry, name) for name in _FLAGS]
     if entry.check or entry.shadows or entry.former_lines:
         row |= {"check": entry.check, "shadows": entry.shadows, "former": entry.former_lines}
-    if entry.topic or entry.model_cues or PERSON in (entry.topic_by, entry.cues_by):
+    if entry.topic or entry.model_cues or entry.sources or PERSON in (entry.topic_by, entry.cues_by):
         row["described"] = [getattr(entry, name) for name in _DESCRIBED]
     if entry.absorbed or entry.rival_edits:
         row |= {

@@ -74,7 +74,7 @@ def test_a_purge_of_a_source_erases_the_combination_and_the_overview(machine, co
         machine.json("undo", key)
     machine.json("forget", second, "--purge")
     assert files_holding(machine.root, "make warm") == []
-    assert (CACHE in machine.texts()) == is_undone
+    assert machine.texts() == sorted([CACHE, *OTHERS])
 
 
 @pytest.mark.parametrize(
@@ -89,6 +89,22 @@ def test_a_purge_of_a_source_erases_the_combination_and_the_overview(machine, co
         ((CACHE, WARM), f"{CACHE_AND_WARM} Never deploy.", "Never deploy"),
         ((CACHE, "Never cache the basket page."), f"{CACHE} Cache the basket page.", "Never cache"),
         ((CACHE, "No cached page holds a price."), f"{CACHE} A cached page holds a price.", "No cached"),
+        (
+            ("Never edit old migrations.", "Never squash a migration by hand."),
+            "Never edit old migrations by hand.",
+            "squash",
+        ),
+        (
+            (CACHE, "Restart the cache only after a deploy."),
+            f"{CACHE} Restart the cache only before a deploy.",
+            "before",
+        ),
+        (
+            ("Никогда не очищайте кэш страниц.", "Кэш страниц лежит на диске."),
+            "Очищайте кэш страниц. Кэш страниц лежит на диске.",
+            "Никогда",
+        ),
+        (("不要清空页面缓存。", "页面缓存在磁盘上。"), "要清空页面缓存。页面缓存在磁盘上。", "不要"),
         ((CACHE, "Only staging shows the debug bar."), f"{CACHE} Only it shows the debug bar.", "staging"),
         ((CACHE, "Support answers within a working day."), CACHE, "few of the words"),
         ((CACHE, {"text": WARM, "paths": ["web/**"]}), CACHE_AND_WARM, "scopes differ"),
@@ -288,3 +304,52 @@ def test_an_answer_comes_from_stdin_or_the_api_and_may_hold_nulls(machine):
     memory = Memory(machine.root, project="shop")
     assert memory.worksheet() is None
     assert memory.answer_worksheet(given | {"describe": topics(Caching=[second])})["applied"] == 1
+
+
+@pytest.mark.parametrize("change", ["supersede", "update", "relate", "edit", "forget", "old buffer"])
+def test_a_change_to_one_source_withdraws_the_combination_and_spares_the_other(machine, combined, change):
+    first, later = combined[0], CACHE.replace("15", "45")
+    if change in ("supersede", "update"):
+        machine.remember(later, *(["--supersedes", first] if change == "supersede" else []))
+        assert "make warm" in machine.json("brief", "--project", "shop")["text"]
+    elif change == "relate":
+        later = "Nothing is kept between requests."
+        event = machine.remember(later)
+        machine.dream()
+        machine.json("relate", event, "update", first)
+    elif change == "old buffer":
+        machine.write(FACTS, machine.before[FACTS].replace(b"15 minutes", b"45 minutes"))
+    else:
+        machine.json(change, first, *([later] if change == "edit" else []))
+    machine.dream()
+    assert machine.texts() == sorted([*([] if change == "forget" else [later]), WARM, *OTHERS])
+
+
+@pytest.mark.parametrize("line", ["", "- " + CACHE.replace("15", "45") + "\n"])
+def test_a_combination_of_imported_lines_follows_their_file(machine, tmp_path, line):
+    def imported(text):
+        (tmp_path / "CLAUDE.md").write_text(text)
+        machine.json("import", tmp_path / "CLAUDE.md", "--project", "shop")
+        machine.dream()
+
+    imported(f"- {CACHE}\n- {WARM}\n")
+    answer(machine, combine=[{"entries": [one["id"] for one in machine.entries()], "text": CACHE_AND_WARM}])
+    imported(f"{line}- {WARM}\n")
+    assert machine.texts() == sorted([line[2:-1] or CACHE, WARM])
+    assert [kind for kind, _ in questions(machine)] == ([] if line else ["dropped"])
+
+
+def test_a_verdict_of_distinct_is_not_evaded_through_a_third_entry(machine):
+    first, second, third = learn(machine, CACHE, WARM, PURGE)
+    answer(machine, unsure=[[first, third]])
+    machine.json("decide", machine.json("review")[0]["id"], "distinct")
+    parts = [{"entries": [first, second], "text": CACHE_AND_WARM}]
+    parts.append({"entries": [first, third], "text": f"{CACHE_AND_WARM} {PURGE}"})
+    assert answer(machine, combine=parts)["applied"] == 1 and PURGE in machine.texts()
+
+
+def test_same_keeps_a_ban_that_is_in_the_other_entrys_reason(machine):
+    ban = "Never reuse a key for a refund."
+    keys = learn(machine, {"text": SHORT, "why": ban}, {"text": LONG, "why": "A refund may reuse it."})
+    answer(machine, same=[{"entries": keys, "keep": keys[1]}])
+    assert [ban in one["why"] for one in machine.entries()] == [True]

@@ -175,3 +175,43 @@ def test_a_run_that_an_older_reader_would_fold_otherwise_says_what_it_needs(lapt
     assert needs() is None
     combine(laptop, keys[:2], CACHE_AND_WARM)
     assert needs() == ["worksheets"]
+
+
+@pytest.mark.parametrize("change", ["forget", "edit"])
+def test_a_correction_of_one_combination_withdraws_an_overlapping_one(laptop, mini, keys, meet, change):
+    combine(laptop, keys[:2], CACHE_AND_WARM)
+    [key] = [one["id"] for one in laptop.entries() if "by_model" in one]
+    laptop.json(change, key, *([CACHE_AND_WARM.replace("15", "45")] if change == "edit" else []))
+    meet.prepare()
+    combine(mini, [keys[0], keys[2]], CACHE_AND_PURGE)
+    meet()
+    assert PURGE in shop(mini) and "15 minutes" not in mini.read(FACTS)
+
+
+def test_a_purge_of_one_source_spares_an_overlapping_combination(laptop, mini, keys, meet):
+    combine(laptop, keys[:2], CACHE_AND_WARM)
+    laptop.json("forget", keys[1], "--purge")
+    meet.prepare()
+    combine(mini, [keys[0], keys[2]], CACHE_AND_PURGE)
+    meet()
+    assert "15 minutes" in mini.read(FACTS) and "make warm" not in mini.read(FACTS)
+
+
+def test_two_undos_of_overlapping_combinations_bring_back_every_source(laptop, mini, keys, meet):
+    combine(mini, [keys[0], keys[2]], CACHE_AND_PURGE)
+    mini.sync()
+    mini.json("undo")
+    meet.prepare()
+    combine(laptop, keys[:2], CACHE_AND_WARM)
+    laptop.sync()
+    laptop.json("undo", keys[1])
+    meet()
+    assert shop(mini) == sorted([CACHE, WARM, PURGE, *OTHERS])
+
+
+def test_a_heading_goes_with_an_entry_that_the_other_machine_erased(laptop, mini, keys, meet):
+    meet.prepare()
+    answer(laptop, describe=topics(Takeover=keys[:1]))
+    mini.json("forget", keys[0], "--purge")
+    meet()
+    assert not any(b"Takeover" in data for data in mini.curated().values())

@@ -211,8 +211,8 @@ def test_without_a_model_the_overview_lists_topics_pins_and_threads(machine):
     ]
     keys = learn(machine, *notes)
     assert all(text in machine.read(OVERVIEW) for text in ("Topics: Caching", MEDALS, WARM))
-    # Nothing here makes an older version on another machine stop.
-    assert not any(
+    # An older version would not erase these words from the block, so it must stop.
+    assert any(
         "needs" in json.loads(path.read_text().split("\n")[0]) for path in machine.root.glob("ledger/*/*")
     )
     for key in keys:
@@ -231,3 +231,19 @@ def test_the_overview_and_the_headings_follow_a_renamed_project(machine, keys):
 def test_a_run_that_died_after_sorting_a_file_does_not_make_the_topics_a_persons(machine, keys):
     machine.write(f".dreamfold/seen/{FACTS}", machine.flat)
     assert answer(machine, describe=topics(Pages=keys[:1]))["refused"] == []
+
+
+def test_removing_every_heading_is_taken_for_an_old_copy_only_once(machine):
+    answer(machine, describe=topics(Operations=learn(machine, *OTHERS)))
+    for expected in ("Operations", ""):
+        replace(machine, FACTS, "## Operations\n", "")
+        machine.dream()
+        assert list(sections(machine)) == [expected]
+
+
+def test_a_topic_neither_enters_a_nested_heading_nor_takes_lines_from_a_lead_in(machine):
+    backups, mail = learn(machine, OTHERS[0], OTHERS[2])
+    replace(machine, FACTS, "- Mail", "\nOnly on staging:\n\n- Mail")
+    machine.write(FACTS, machine.read(FACTS) + "\n## Production\n\n### Database\n\n- Port 5433 is open.\n")
+    answer(machine, describe=topics(Database=[backups, mail]))
+    assert sections(machine) == {"": ["Mail"], "Production": ["Port"], "Database": ["Backups"]}

@@ -14,7 +14,7 @@ from .contrast import contrast
 from .merging import BAN
 from .reading import Word, read
 
-_CLAUSE_END = re.compile(r"[.;:!?,]\s|\s[-–—]+\s")
+_CLAUSE_END = re.compile(r"[.;:!?,]\s|[。；，]|\s[-–—]+\s")
 _LEAST_SHARED = 1 / 3
 """A wording that has less of a statement's content words is about something else."""
 
@@ -23,12 +23,15 @@ def loses(kept: str, text: str, why: str = "") -> str:
     """What a wording drops or reverses of a statement and its reason."""
     if literal := missing_literal(kept, f"{text} {why}"):
         return f"drops {literal}"
-    if clause := _unmatched_denial(text, kept):
+    if clause := _lost_ban(kept, f"{text}. {why}") or _affirmed_denial(kept, text):
         return f"drops or reverses {clause}"
-    affirmed = set(terms(text)) - _denied(f"{text}. {why}")
+    affirmed = _terms(text) - _denied(f"{text}. {why}")
     for clause in _clauses(kept):
-        if len(affirmed & _denied(clause)) > len(set(terms(text))) / 2:
+        if len(affirmed & _denied(clause)) > len(_terms(text)) / 2:
             return f"reverses a statement with {_quoted(clause)}"
+    # In another language, any word may be the negation.
+    if _is_foreign(text) and (gone := [one for one in read(text).words if not _has_word(kept, one)]):
+        return f"drops {_quoted(gone[0].text)}"
     # At the start of a sentence a name looks like any word, unless the rest of the sentence is the same.
     difference = contrast(text, kept)
     if difference.same_frame and difference.overlap >= 0.5 and difference.gone[0].text[0].isupper():
@@ -40,12 +43,12 @@ def invents(wording: str, sources: str, share_of_new_words: float) -> str:
     """What a wording says that its sources do not."""
     if literal := missing_literal(sources, wording):
         return f"introduces {literal}"
-    if clause := _unmatched_denial(wording, sources):
+    if clause := _new_ban(wording, sources) or _affirmed_denial(sources, wording):
         return f"introduces {clause}"
     words = {word.key: word for word in read(wording).words}
     new = [word for word in words.values() if not _has_word(sources, word)]
-    # At the start of a sentence, a name cannot be told from any other word.
-    if names := [word for word in new if word.text[0].isupper()]:
+    # At the start of a sentence, a name cannot be told from any other word, so capitals count.
+    if names := [word for word in new if word.text[0].isupper() or _is_exchanged(word, wording, sources)]:
         return f"introduces {_quoted(names[0].text)}"
     if len(new) > max(1, share_of_new_words * len(words)):
         return f"adds words of its own: {_quoted(', '.join(word.text for word in new))}"
@@ -85,24 +88,69 @@ def _spells(text: str, literal: str) -> bool:
     return bool(re.search(rf"(?<![\w-])(?<!\d\.){pattern}(?![.-]?\w)", unformatted(text).replace("`", "")))
 
 
-def _unmatched_denial(text: str, other: str) -> str:
-    """A ban of the text that the other lacks, or any negated clause that the other affirms; quoted."""
-    denied_there = _denied(other)
-    for clause in _clauses(text):
-        if denied := _denied(clause):
-            tokens, shared = read(clause).tokens, len(denied & denied_there)
-            is_ban = BAN.search(" ".join(tokens)) or tokens[0] in known.NEGATIONS
-            if 2 * shared < len(denied) if is_ban else not shared and denied <= set(terms(other)):
-                return _quoted(clause)
-    return ""
+def _is_exchanged(word: Word, wording: str, sources: str) -> bool:
+    """Whether a new word stands where another stood between the same two words: "before" for "after"."""
+    own, theirs = (
+        list(zip(tokens, tokens[1:], tokens[2:], strict=False))
+        for tokens in (read(wording).tokens, read(sources).tokens)
+    )
+    places = {(before, after) for before, token, after in own if token == word.text.casefold()}
+    return any(
+        (before, after) in places and terms(token) and token not in read(wording).tokens
+        for before, token, after in theirs
+    )
+
+
+def _is_foreign(text: str) -> bool:
+    has_other_letters = any(letter.isalpha() and not letter.isascii() for letter in text)
+    return has_other_letters and known.ONLY_ENGLISH.isdisjoint(read(text).tokens)
+
+
+def _lost_ban(wording: str, text: str) -> str:
+    """A ban of the text that no one clause of the wording has whole, quoted."""
+    kept = list(map(_denied, _clauses(wording)))
+    lost = (clause for clause in _bans(text) if not any(_denied(clause) <= denied for denied in kept))
+    return next(map(_quoted, lost), "")
+
+
+def _new_ban(wording: str, sources: str) -> str:
+    """A ban of the wording that is mostly about things which the sources do not deny, quoted."""
+    denied = _denied(sources)
+    new = (one for one in _bans(wording) if 2 * len(_denied(one) & denied) < len(_denied(one)))
+    return next(map(_quoted, new), "")
+
+
+def _affirmed_denial(wording: str, text: str) -> str:
+    """A negated clause of the text whose words the wording has without any negation, quoted."""
+    affirmed = _terms(wording) - _denied(wording)
+    flipped = (clause for clause in _clauses(text) if _denied(clause) and _denied(clause) <= affirmed)
+    return next(map(_quoted, flipped), "")
+
+
+def _bans(text: str) -> Iterator[str]:
+    for clause in filter(_denied, _clauses(text)):
+        tokens = read(clause).tokens
+        if BAN.search(" ".join(tokens)) or tokens[0] in known.NEGATIONS or _is_foreign(clause):
+            yield clause
 
 
 def _denied(text: str) -> set[str]:
     """The terms of the words that some clause negates."""
-    readings = map(read, _clauses(text))
-    return {
-        term for one in readings for word in one.words if word.key in one.denied for term in terms(word.text)
-    }
+    found: set[str] = set()
+    for clause in _clauses(text):
+        reading = read(clause)
+        # Two negations cancel out in English, and strengthen each other in many other languages.
+        is_whole = (
+            not reading.denied and _is_foreign(clause) and not known.NEGATIONS.isdisjoint(reading.tokens)
+        )
+        found.update(
+            term for one in reading.words if is_whole or one.key in reading.denied for term in terms(one.text)
+        )
+    return found
+
+
+def _terms(text: str) -> set[str]:
+    return {term for word in read(text).words for term in terms(word.text)}
 
 
 def _quoted(words: str) -> str:
