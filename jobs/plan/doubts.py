@@ -38,22 +38,23 @@ def ask_about_doubts(
     doubts = list(_close_pairs(draft, neighbours, entries, among))
     for question in draft.doubts:
         first, last = map(state.entries.__getitem__, question.entries)
-        is_ranked = last in entries and first.status == "active" and first.kind != "event"
+        is_ranked = last in entries and first.is_comparable
         asked_as = state.questions.get(question.id)
         if is_ranked and asked_as and state.is_open(asked_as) and not asked_as.needs_a_person:
             draft.take_back(question)
             closeness = next((one.closeness for one in neighbours.of(last) if one.entry is first), 0)
             doubts.append(_Doubt(closeness, question, True))
-    asked = (
-        Counter(question.entries[-1].project for question in state.open_questions()) if doubts else Counter()
-    )
+    if not doubts:
+        return
+    asked = Counter(question.entries[-1].project for question in state.open_questions())
     for closeness, question, is_judges in sorted(doubts, key=lambda doubt: -doubt.closeness):
         layer = state.entries[question.entries[-1]].project
         scale = neighbours.uses_meaning(layer)
         has_room = asked[layer] < max(_FEW_QUESTIONS, _QUESTIONS_PER_ENTRY * len(neighbours.layers[layer]))
-        least = (
-            (0 if has_room else _CLOSE[scale]) if is_judges else (_CLOSE if has_room else _VERY_CLOSE)[scale]
-        )
+        if is_judges:
+            least = 0 if has_room else _CLOSE[scale]
+        else:
+            least = _CLOSE[scale] if has_room else _VERY_CLOSE[scale]
         if closeness >= least:
             asked[layer] += draft.add(question)
 
@@ -83,7 +84,4 @@ def _may_be_one(first: Entry, last: Entry) -> bool:
     if by_headings(first.text, last.text):
         return False
     # Where the words show a change or another subject, the dream has already acted on that.
-    finding = by_words(first.text, last.text)
-    return finding.judgement.verdict != "update" and not (
-        finding.final and finding.judgement.verdict == "distinct"
-    )
+    return not by_words(first.text, last.text).rules_out_a_merge

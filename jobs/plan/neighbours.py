@@ -28,7 +28,7 @@ class Neighbours:
         self._state, self._tiers = state, tiers
         self.layers: dict[Layer, list[Entry]] = defaultdict(list)
         for entry in state.entries.values():
-            if entry.status == "active" and entry.kind != "event":
+            if entry.is_comparable:
                 self.layers[entry.project].append(entry)
         self._shortlists: dict[Layer, Shortlist] = {}
         self._found: dict[Entry, list[Neighbour]] = {}
@@ -54,4 +54,4 @@ class Neighbours:
 
 def comparable(entries: Iterable[Entry]) -> list[Entry]:
     """The latest `MOST_COMPARED` of these that have neighbours."""
-    return [entry for entry in entries if entry.status == "active" and entry.kind != "event"][-MOST_COMPARED:]
+    return [entry for entry in entries if entry.is_comparable][-MOST_COMPARED:]

@@ -98,6 +98,7 @@ class _Applier:
             for entry in known
             if entry.status in LIVE and entry.version == manifest.versions[entry.id]
         }
+        self._topics = Topics(change, draft)
         self.applied = 0
         self.refused: list[Refusal] = []
         self.notes: list[str] = []
@@ -125,7 +126,6 @@ class _Applier:
         for pair in answer.unsure:
             self._try("unsure", pair, pair, self._unsure)
         self._ask_about_junk(answer.junk)
-        self._topics = Topics(self._change, draft)
         for key, description in answer.describe.items():
             if key in self._unchanged and draft.state.holder(draft.state.entries[key]).status == "replaced":
                 continue

@@ -78,7 +78,8 @@ def outdated(state: State, old: Entry, new: Entry, now: Time) -> Iterator[Record
             if isinstance(record, Replace)
             else record
         )
-    yield from _closing(state, old, new, "update")
+    if (pair := ids.pair_id(old.id, new.id)) in state.questions:
+        yield Answer(pair, "update", JUDGE)
 
 
 def _against_replacing(old: Entry, new: Entry, now: Time) -> str:
@@ -119,8 +120,7 @@ def _check_mergeable(state: State, entries: Sequence[Entry]) -> None:
         raise RefusedError("steps would be lost", ask=True)
     for pair in combinations(entries, 2):
         finding = by_words(*(entry.text for entry in oldest_first(*pair)))
-        verdict = finding.judgement.verdict
-        if verdict == "update" or (verdict == "distinct" and finding.final):
+        if finding.rules_out_a_merge:
             raise RefusedError(f"they differ: {finding.judgement.reason}", ask=True)
 
 
@@ -138,8 +138,3 @@ def _merging(state: State, loser: Entry, winner: Entry, reason: str, keeps_why: 
             yield Answer(question.id, "same", JUDGE)
         else:
             yield asking(winner, other, question.reason)._replace(for_a_person=question.for_a_person)
-
-
-def _closing(state: State, one: Entry, other: Entry, verdict: str) -> Iterator[Record]:
-    if (pair := ids.pair_id(one.id, other.id)) in state.questions:
-        yield Answer(pair, verdict, JUDGE)

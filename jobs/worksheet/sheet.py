@@ -75,17 +75,12 @@ def make_worksheet(
     sentences = overviews(change.state).get(layer, []) if layer and not pairs_only else []
     overview = [{"text": one.text, "entries": [entry.id for entry in one.entries]} for one in sentences]
     schema = answer_schema() if with_schema else None
-
-    def instructions() -> str:
-        return templates.render("worksheet.md.j2", pairs_only=pairs_only, has_overview=has_overview)
-
-    def frame() -> int:
-        return _FRAME_TOKENS + count_tokens(_encode([instructions(), topics, overview, schema]))
-
-    has_overview = bool(layer) and not pairs_only
-    if frame() > budget * 0.7:
-        has_overview, sentences, overview = False, [], []
-    chosen = _Chooser(layer, max(budget - frame(), LEAST_BUDGET // 4), pairs_only)
+    instructions = _instructions(pairs_only, has_overview=bool(layer) and not pairs_only)
+    frame = _frame_tokens(instructions, topics, overview, schema)
+    if frame > budget * 0.7:
+        instructions, sentences, overview = _instructions(pairs_only, has_overview=False), [], []
+        frame = _frame_tokens(instructions, topics, overview, schema)
+    chosen = _Chooser(layer, max(budget - frame, LEAST_BUDGET // 4), pairs_only)
     chosen.fill(work, neighbours, own)
     unsettled = [] if pairs_only else chosen.unsettled(change.state.open_questions())
     shown = sorted(chosen.shown, key=lambda entry: (entry.stated(), entry.id))
@@ -102,7 +97,7 @@ def make_worksheet(
     return Worksheet(
         id=save_manifest(change.home, manifest),
         project=None if pairs_only else layer,
-        instructions=instructions(),
+        instructions=instructions,
         remaining=len(work.entries) - len(chosen.new),
         topics=topics,
         overview=overview,
@@ -111,6 +106,15 @@ def make_worksheet(
         entries=list(map(chosen.row, shown)),
         schema=schema,
     )
+
+
+def _instructions(pairs_only: bool, *, has_overview: bool) -> str:
+    return templates.render("worksheet.md.j2", pairs_only=pairs_only, has_overview=has_overview)
+
+
+def _frame_tokens(*parts: object) -> int:
+    """What a worksheet takes before it has any entries."""
+    return _FRAME_TOKENS + count_tokens(_encode(parts))
 
 
 class _Chooser:

@@ -4,7 +4,7 @@ A file has at most one. The text around it is a person's, and stays as it is.
 """
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from heapq import nlargest
 
 from ... import templates
@@ -13,7 +13,7 @@ from ..attributes import BY_MODEL
 from ..layout import Layer
 from ..ledger.entries import Entry
 from ..ledger.fold import State
-from ..ledger.overview import overviews
+from ..ledger.overview import Shown
 from ..wording import shorten
 from .markdown import DRAWN_END, DRAWN_START, Document
 
@@ -54,14 +54,12 @@ def recent_block(state: State, data: bytes, private: frozenset[str]) -> str:
     return _render("recent.md.j2", rows=rows) if rows else ""
 
 
-def overview_blocks(state: State) -> dict[str, str]:
-    """By project: a model's sentences, or else a list of its topics, pins and open threads."""
+def overview_blocks(state: State, written: Mapping[str, Sequence[Shown]]) -> dict[str, str]:
+    """By project: a model's `written` sentences, or else a list of its topics, pins and open threads."""
     projects: dict[str, list[Entry]] = {}
     for entry in state.entries.values():
-        is_listed = entry.topic or entry.attributes.pinned or entry.kind == "thread"
-        if entry.status == "active" and is_listed and (project := entry.project):
+        if entry.status == "active" and (entry.topic or _is_quoted(entry)) and (project := entry.project):
             projects.setdefault(project, []).append(entry)
-    written = overviews(state)
     blocks = {project: _outline(entries) for project, entries in projects.items() if project not in written}
     for project, sentences in written.items():
         rows = [(_escaped(one.text), [entry.id for entry in one.entries]) for one in sentences]
@@ -72,12 +70,13 @@ def overview_blocks(state: State) -> dict[str, str]:
 def quotes_entries(state: State, layers: Container[Layer]) -> bool:
     """Whether the overview of one of these may quote entries, which an older version would not erase."""
     return any(
-        (entry.attributes.pinned or entry.kind == "thread")
-        and entry.status == "active"
-        and entry.project
-        and entry.project in layers
+        _is_quoted(entry) and entry.status == "active" and entry.project and entry.project in layers
         for entry in state.entries.values()
     )
+
+
+def _is_quoted(entry: Entry) -> bool:
+    return entry.attributes.pinned or entry.kind == "thread"
 
 
 def _outline(entries: Sequence[Entry]) -> str:

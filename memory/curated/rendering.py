@@ -53,8 +53,10 @@ def _redraw(
     data = files.get(layout.RECENT) or new_file(layout.RECENT)
     if (block := drawn.recent_block(state, data, private)) or files.get(layout.RECENT) is not None:
         files[layout.RECENT] = drawn.with_block(data, block)
-    blocks = {layout.overview_file(name): block for name, block in drawn.overview_blocks(state).items()}
-    changed = {*changed, *overviews(state)}
+    written = overviews(state)
+    by_project = drawn.overview_blocks(state, written)
+    blocks = {layout.overview_file(project): block for project, block in by_project.items()}
+    changed = {*changed, *written}
     for key in {*blocks, *filter(drawn.has_block, names)} - {layout.RECENT}:
         file = names.get(key, key)
         data = drawn.with_block(files.get(file) or new_file(file), blocks.get(key, ""))

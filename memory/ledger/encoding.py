@@ -41,8 +41,8 @@ class DamagedLedgerError(DreamfoldError):
 def encode_run(run: Run) -> bytes:
     header: dict[str, Any] = {"format": run.format, "run": run.id, "command": run.command, "at": run.at}
     header |= {key: value for key in _LABELS if (value := getattr(run, key))}
-    if needs := run.needs or [WORKSHEETS] * any(map(_needs_worksheets, run.records)):
-        header["needs"] = list(needs)
+    if run.needs or any(map(_needs_worksheets, run.records)):
+        header["needs"] = list(run.needs) or [WORKSHEETS]
     lines = [header, *map(_fields, run.records)]
     if run.unknown_fields:
         for line, key in zip(lines, (None, *run.records), strict=True):

@@ -129,9 +129,14 @@ class Entry:
         return not self.text or self.version == version
 
     @property
+    def is_comparable(self) -> bool:
+        """Whether it may repeat or outdate others. Things that happened do neither."""
+        return self.status == "active" and self.kind != "event"
+
+    @property
     def is_unread(self) -> bool:
-        """Whether it waits for a worksheet. Things that happened are neither merged nor outdated."""
-        return self.status == "active" and self.kind != "event" and not self.is_read
+        """Whether it waits for a worksheet."""
+        return self.is_comparable and not self.is_read
 
     @property
     def is_by_model(self) -> bool:

@@ -17,7 +17,7 @@ def is_combined(state: State, entry: Entry) -> bool:
 def release(draft: Draft, entry: Entry) -> bool:
     """Make a combined source an entry of its own again. False if it is none, or cannot be released."""
     if is_combined(draft.state, entry):
-        withdraw(draft, draft.state.entries[entry.winner])
+        _withdraw(draft, draft.state.entries[entry.winner])
         return entry.status in LIVE
     return False
 
@@ -27,10 +27,10 @@ def withdraw_outdated(draft: Draft) -> None:
     state = draft.state
     for combined in [entry for entry in state.entries.values() if entry.sources]:
         if state.holder(combined).status in LIVE and _has_outdated_source(state, combined):
-            withdraw(draft, combined)
+            _withdraw(draft, combined)
 
 
-def withdraw(draft: Draft, combined: Entry) -> None:
+def _withdraw(draft: Draft, combined: Entry) -> None:
     """Bring its sources back, to be read again. One that a person has edited is theirs, and stays."""
     release(draft, combined)
     if combined.status not in LIVE or combined.rank == PERSON:

@@ -31,6 +31,11 @@ class Finding(NamedTuple):
     final: bool = False
     """Whether the words prove it, so that a model has nothing to add."""
 
+    @property
+    def rules_out_a_merge(self) -> bool:
+        """Whether the words show a change, or prove another subject."""
+        return self.judgement.verdict == "update" or (self.final and self.judgement.verdict == "distinct")
+
 
 class WordJudge:
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
