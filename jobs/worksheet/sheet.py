@@ -3,6 +3,7 @@
 import json
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
@@ -68,7 +69,8 @@ def make_worksheet(
     from .answer import answer_schema
 
     layer = work.layer
-    neighbours = Neighbours(change.state, Tiers(change.home, download=False))
+    tiers = Tiers(change.home, download=False)
+    neighbours = Neighbours(change.state, tiers)
     own = [] if pairs_only else neighbours.layers[layer]
     counts = Counter(filter(None, map(topic_of, own)))
     topics = [topic for topic, _ in counts.most_common(_MOST_TOPICS)]
@@ -81,7 +83,8 @@ def make_worksheet(
         instructions, sentences, overview = _instructions(pairs_only, has_overview=False), [], []
         frame = _frame_tokens(instructions, topics, overview, schema)
     chosen = _Chooser(layer, max(budget - frame, LEAST_BUDGET // 4), pairs_only)
-    chosen.fill(work, neighbours, own)
+    with closing(tiers):
+        chosen.fill(work, neighbours, own)
     unsettled = [] if pairs_only else chosen.unsettled(change.state.open_questions())
     shown = sorted(chosen.shown, key=lambda entry: (entry.stated(), entry.id))
     manifest = Manifest(
