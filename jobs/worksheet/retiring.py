@@ -12,7 +12,7 @@ from ...memory.ledger.fold import State
 from ...memory.ledger.records import Add, Answer, Merge, Record, Replace
 from ...memory.matching.words.judge import by_words
 from ...memory.matching.words.preserving import invents, loses
-from ...memory.policy.verdicts import as_rule, asking, is_future, oldest_first, replacing
+from ...memory.policy.verdicts import as_rule, carrying_over, is_future, oldest_first, replacing
 from ...memory.ranks import JUDGE, PERSON
 from ...memory.wording import with_reason
 
@@ -137,4 +137,4 @@ def _merging(state: State, loser: Entry, winner: Entry, reason: str, keeps_why: 
         if other is winner or other.id in winner.sources:
             yield Answer(question.id, "same", JUDGE)
         else:
-            yield asking(winner, other, question.reason)._replace(for_a_person=question.for_a_person)
+            yield carrying_over(question, loser, winner)

@@ -8,7 +8,7 @@ from .. import clock, ids, layout
 from ..attributes import Attributes
 from ..clock import Time
 from ..ledger.draft import Draft
-from ..ledger.entries import LIVE, PAIR, Entry
+from ..ledger.entries import LIVE, PAIR, Entry, Question
 from ..ledger.fold import State
 from ..ledger.records import Answer, Ask, Merge, Move, Record, Replace, Reword, Shadow
 from ..matching.text import normalise
@@ -127,11 +127,14 @@ def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> li
     if winner.project == loser.project:
         records += enriching(winner, loser.text, loser.why, winner.attributes.joined(loser.attributes), by)
     records += as_rule(winner, loser.kind)
-    for question in state.doubts_about(loser):
-        other = next(entry for entry in question.entries if entry is not loser)
-        if other is not winner:
-            records.append(asking(winner, other, question.reason))
-    return records
+    doubts = (question for question in state.doubts_about(loser) if winner not in question.entries)
+    return [*records, *(carrying_over(question, loser, winner) for question in doubts)]
+
+
+def carrying_over(question: Question, loser: Entry, winner: Entry) -> Ask:
+    """The same question about the entry that one of its two is merged into."""
+    other = next(entry for entry in question.entries if entry is not loser)
+    return asking(winner, other, question.reason)._replace(for_a_person=question.for_a_person)
 
 
 def as_rule(entry: Entry, stated_as: str) -> list[Record]:

@@ -3,6 +3,11 @@
 import json
 
 import pytest
+from dreamfold.jobs.change import looking
+from dreamfold.memory.home import Home
+from dreamfold.memory.ledger.records import Ask
+from dreamfold.memory.policy.verdicts import merging
+from dreamfold.memory.ranks import AGENT
 from worksheet.reader import MEDALS, OTHERS, learn, questions
 
 OLD = "The leaderboard shows medal emojis beside the top three ranks of each weekly league."
@@ -49,3 +54,13 @@ def test_one_line_under_other_headings_is_no_question(machine, tmp_path):
         machine.json("import", tmp_path / name, "--project", "shop")
     machine.dream()
     assert (len(machine.entries()), questions(machine)) == (3, [])
+
+
+def test_a_question_for_a_person_stays_theirs_when_one_of_its_entries_is_merged(machine):
+    backups, old = learn(machine, OTHERS[0], "The dev server listens on port 7100.")
+    [new] = learn(machine, "The dev server listens on port 7200.", day=2)
+    machine.json("undo")
+    state = looking(Home(machine.root)).state
+    records = merging(state, state.entries[backups], state.entries[new], AGENT, "")
+    [carried] = [record for record in records if isinstance(record, Ask)]
+    assert set(carried.entries) == {backups, old} and carried.for_a_person
