@@ -10,7 +10,7 @@ from .change import Change
 
 def lookup(change: Change, any_id: str) -> Entry | Event:
     """The entry that an entry's or an event's id leads to, else the event, which is pending or skipped."""
-    key = any_id.strip().strip("[]").lower().removeprefix("id:")
+    key = bare_id(any_id)
     if entry := change.state.find(key):
         return entry
     events = find_events(change.home, {key}) if key in change.state.consumed else change.scan().events
@@ -18,3 +18,19 @@ def lookup(change: Change, any_id: str) -> Entry | Event:
         if key in (event.id, event.id[: ids.ENTRY_LENGTH]):
             return event
     raise InputError(f'there is no entry or event "{any_id}"', "`dreamfold list --all` shows the ids")
+
+
+def lookup_to_change(change: Change, any_id: str) -> Entry | Event:
+    """As `lookup`, but not for a withdrawn combination, whose id leads to only one of its sources."""
+    found = lookup(change, any_id)
+    if isinstance(found, Entry) and found.is_withdrawn:
+        raise InputError(
+            f"entry {found.id} was a combination, and has been taken back",
+            f"name one of its sources: {', '.join(found.sources)}; a purge of either erases it too",
+        )
+    return found
+
+
+def bare_id(any_id: str) -> str:
+    """Without what surrounds an id in a brief or a file."""
+    return any_id.strip().strip("[]").lower().removeprefix("id:")

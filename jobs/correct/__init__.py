@@ -23,7 +23,7 @@ from ...memory.recall.view import View, view_of, view_of_event
 from ...memory.secrets import mask
 from ...memory.statement import checked, one_line, require_statement
 from ..change import Change, changing
-from ..lookup import lookup
+from ..lookup import bare_id, lookup_to_change
 from ..plan.topics import Topics
 from .outcome import Corrected, begin, conclude
 from .promotion import raise_to_org
@@ -158,13 +158,14 @@ def _checked_attributes(home: Home, given: dict[str, object]) -> dict[str, objec
 def _begin_on(change: Change, command: str, caller: Caller | None, any_id: str) -> Draft:
     """An id that names one source of a combination means that source alone."""
     draft = begin(change, command, caller)
-    if named := change.state.find(any_id.strip()):
+    if named := change.state.find(bare_id(any_id)):
         release(draft, named)
+        change.warnings += draft.notes
     return draft
 
 
 def _found(change: Change, any_id: str) -> Entry | Event:
-    found = lookup(change, any_id)
+    found = lookup_to_change(change, any_id)
     return change.state.holder(found) if isinstance(found, Entry) else found
 
 

@@ -44,7 +44,11 @@ class Copies:
         """Those that back no entry. The others go with their entries."""
         if isinstance(named, Entry):
             self._take([named], NAMED)
-            self._take([self._state.holder(named)], MERGED)
+            # Another machine's combination may hold one of its sources.
+            self._take(filter(None, map(self._state.entries.get, named.sources)), MERGED)
+            while named.status == "merged":
+                named = self._state.entries[named.winner]
+                self._take([named], MERGED)
         else:
             self.events[named] = NAMED
         own = list(self.entries)

@@ -13,7 +13,7 @@ from ...memory.ledger.entries import Entry
 from ...memory.ledger.erase import ERASED, delete_caches
 from ...memory.ledger.records import Add, Reword, Skip
 from ..change import Change, changing, looking
-from ..lookup import lookup
+from ..lookup import lookup_to_change
 from .copies import Copies, Copy, purge_of, version_of
 from .outcome import Corrected, begin, conclude
 from .remains import Remnant, find_remains
@@ -41,13 +41,13 @@ class Purged(NamedTuple):
 def copies_of(home: Home, any_id: str) -> list[Copy]:
     """What a purge would erase."""
     change = looking(home)
-    return Copies(change, lookup(change, any_id)).listed()
+    return Copies(change, lookup_to_change(change, any_id)).listed()
 
 
 def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None = None) -> Purged:
     """With `expected`, the version of the copies that were shown, refuse if there are others by now."""
     with changing(home) as change:
-        draft, named = begin(change, "forget", caller), lookup(change, any_id)
+        draft, named = begin(change, "forget", caller), lookup_to_change(change, any_id)
         copies = Copies(change, named)
         listed = copies.listed()
         if expected and listed and expected != version_of(listed):

@@ -6,7 +6,7 @@ from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import Entry
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import Add, Forget, Merge, Read, Record, Replace, Run, Unread
-from ...memory.policy.combinations import release, withdraw_outdated
+from ...memory.policy.combinations import is_combined, release, withdraw_outdated
 from ...memory.ranks import JUDGE
 from .neighbours import Neighbours
 
@@ -18,6 +18,8 @@ _SMALL_LAYER = 100
 def follow_changed_sources(draft: Draft, runs: Sequence[Run]) -> None:
     """Withdraw the combinations whose sources the other side changed meanwhile."""
     state = draft.state
+    # Noted first, since releasing one source releases the others.
+    held = {entry for entry in state.entries.values() if is_combined(state, entry)}
     for record in _records(runs):
         # The fold skips the retirement of an entry that it has already merged.
         if not isinstance(record, Replace | Merge) or not {record.id, record.winner} <= state.entries.keys():
@@ -25,7 +27,8 @@ def follow_changed_sources(draft: Draft, runs: Sequence[Run]) -> None:
         source, winner = state.entries[record.id], state.entries[record.winner]
         if not _was_skipped(source, record):
             continue
-        if isinstance(record, Replace) and release(draft, source):
+        if isinstance(record, Replace) and source in held:
+            release(draft, source)
             draft.add(record)
         elif source.id in winner.sources and _was_corrected(winner):
             _share_correction(draft, source, winner)

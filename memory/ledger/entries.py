@@ -139,6 +139,12 @@ class Entry:
         return self.is_comparable and not self.is_read
 
     @property
+    def is_withdrawn(self) -> bool:
+        """Whether it is a combination that was taken back. The entry that it went into says less."""
+        holds_a_source = any(entry.id in self.sources for entry in self.absorbed)
+        return bool(self.sources) and self.status == "merged" and not holds_a_source
+
+    @property
     def is_by_model(self) -> bool:
         """Whether its wording is a language model's. A person's edit makes it theirs."""
         return self.attributes.by_model and not self.by_hand

@@ -300,6 +300,8 @@ class State:
         # A judge brings nothing back, and moves a hand-written entry only to promote it.
         if record.by == JUDGE and (entry.status not in LIVE or (entry.by_hand and not record.promoted)):
             return False
+        if record.out_of and entry.winner != record.out_of:
+            return False
         status = layout.status_of(record.file)
         if (entry.file, entry.kind, entry.status) == (record.file, record.kind, status):
             return False
@@ -346,8 +348,14 @@ class State:
         return True
 
     def _release_sources(self, combined: Entry) -> None:
+        holder = self.holder(combined)
         for source in [one for one in combined.absorbed if one.id in combined.sources]:
-            self._set_status(source, layout.status_of(source.file))
+            if holder.status in IN_A_FILE:
+                self._set_status(source, layout.status_of(source.file))
+            else:
+                # It was retired with the combination, and stays so.
+                self._set_status(source, holder.status)
+                source.winner, source.retired_by = holder.winner, holder.retired_by
 
     def _set_status(self, entry: Entry, status: str) -> None:
         if entry.status == "merged":

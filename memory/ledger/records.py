@@ -88,6 +88,8 @@ class Move(NamedTuple):
     promoted: bool = False
     by: str = JUDGE
     reason: str = ""
+    out_of: str = ""
+    """The combination that it leaves. The record is skipped unless the entry is merged into that one."""
 
 
 class Replace(NamedTuple):

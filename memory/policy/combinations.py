@@ -3,7 +3,7 @@
 from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, Entry
 from ..ledger.fold import State
-from ..ledger.records import Forget, Merge, Move, Unread
+from ..ledger.records import Forget, Merge, Move, Reword, Unread
 from ..ranks import AGENT, JUDGE, PERSON
 
 _REASON = "one of the entries that were combined has changed"
@@ -15,34 +15,58 @@ def is_combined(state: State, entry: Entry) -> bool:
 
 
 def release(draft: Draft, entry: Entry) -> bool:
-    """Make a combined source an entry of its own again. False if it is none, or cannot be released."""
-    if is_combined(draft.state, entry):
-        _withdraw(draft, draft.state.entries[entry.winner])
-        return entry.status in LIVE
-    return False
+    """Take a source, or the source that the entry was merged into, out of its combination. False if none."""
+    state = draft.state
+    while entry.status == "merged" and not is_combined(state, entry):
+        entry = state.entries[entry.winner]
+    if entry.status != "merged":
+        return False
+    combined = state.entries[entry.winner]
+    if not _is_revised(combined):
+        _withdraw(draft, combined, entry)
+    elif state.holder(combined).status in LIVE:
+        _take_out(draft, entry, combined)
+        draft.notes.append(
+            f"entry {combined.id} stays: it was changed after a model combined {entry.id} into it"
+        )
+    return entry.status in LIVE
 
 
 def withdraw_outdated(draft: Draft) -> None:
     """A combination must not keep words that were edited, replaced or forgotten without knowledge of it."""
     state = draft.state
-    for combined in [entry for entry in state.entries.values() if entry.sources]:
+    for combined in [entry for entry in state.entries.values() if entry.sources and not _is_revised(entry)]:
         if state.holder(combined).status in LIVE and _has_outdated_source(state, combined):
             _withdraw(draft, combined)
 
 
-def _withdraw(draft: Draft, combined: Entry) -> None:
-    """Bring its sources back, to be read again. One that a person has edited is theirs, and stays."""
-    release(draft, combined)
-    if combined.status not in LIVE or combined.rank == PERSON:
+def _is_revised(combined: Entry) -> bool:
+    """Whether it has something that its sources lack, so that it cannot give way to them."""
+    return combined.rank == PERSON or any(isinstance(step.record, Reword) for step in combined.history)
+
+
+def _withdraw(draft: Draft, combined: Entry, changing: Entry | None = None) -> None:
+    """Bring its sources back, to be read again. `changing` is the one that is about to change."""
+    state = draft.state
+    if is_combined(state, combined):
+        release(draft, combined)
+    if combined.status not in LIVE:
         return
-    for entry in list(combined.absorbed):
-        draft.add(Move(entry.id, entry.file, entry.kind, entry.section, by=AGENT, reason=_REASON))
-        draft.add(Unread(entry.id))
+    for entry in [entry for entry in combined.absorbed if not entry.is_withdrawn]:
+        _take_out(draft, entry, combined)
     # As with an undo, it goes into a source, which gets whatever has backed it since.
-    sources = (draft.state.entries[key] for key in combined.sources if key in draft.state.entries)
-    standing = (one for one in map(draft.state.successor, sources) if one.status in LIVE)
+    sources = (state.entries[key] for key in combined.sources if key in state.entries)
+    standing = [one for one in map(state.successor, sources) if one.status in LIVE]
+    standing.sort(key=lambda one: one is changing)
     if not any(draft.add(Merge(combined.id, one.id, JUDGE, _REASON)) for one in standing):
         draft.add(Forget(combined.id, combined.digest, _REASON, JUDGE))
+
+
+def _take_out(draft: Draft, entry: Entry, combined: Entry) -> None:
+    draft.add(
+        Move(entry.id, entry.file, entry.kind, entry.section, by=AGENT, reason=_REASON, out_of=combined.id)
+    )
+    draft.add(Unread(entry.id))
 
 
 def _has_outdated_source(state: State, combined: Entry) -> bool:

@@ -77,6 +77,47 @@ def test_a_purge_of_a_source_erases_the_combination_and_the_overview(machine, co
     assert machine.texts() == sorted([CACHE, *OTHERS])
 
 
+@pytest.mark.parametrize("form", ["{}", "[{}]", "id:{}"])
+def test_forgetting_one_source_spares_the_other_and_can_be_undone(machine, combined, form):
+    machine.json("forget", form.format(combined[0]))
+    assert machine.texts() == sorted([WARM, *OTHERS])
+    machine.json("undo")
+    assert machine.texts() == sorted([CACHE_AND_WARM, *OTHERS])
+
+
+@pytest.mark.parametrize("options", [[], ["--purge"]])
+def test_the_id_of_a_withdrawn_combination_does_not_stand_for_one_source(machine, combined, options):
+    _, second, key = combined
+    machine.json("forget", second)
+    refused = machine.run("forget", key, *options)
+    assert refused.code == 2 and second in refused.err
+    assert machine.texts() == sorted([CACHE, *OTHERS])
+
+
+def test_a_combination_that_was_extended_stays_when_a_source_changes(machine, combined):
+    first, _, key = combined
+    longer = CACHE_AND_WARM.replace("refills it", "refills it from `seed.json`")
+    learn(machine, longer, day=2)
+    assert f"entry {key} stays" in machine.run("forget", first).err
+    assert machine.texts() == sorted([longer, *OTHERS])
+
+
+def test_a_purge_of_a_source_does_not_bring_back_the_rest_of_a_forgotten_combination(machine, combined):
+    first, second, key = combined
+    machine.json("forget", key)
+    machine.json("forget", first, "--purge")
+    assert machine.texts() == sorted(OTHERS) and entry(machine, second)["text"] == WARM
+
+
+def test_forgetting_a_source_withdraws_every_combination_built_on_it(machine, combined):
+    _, second, key = combined
+    [third] = learn(machine, PURGE, day=2)
+    outer = {"entries": [key, third], "text": f"{CACHE_AND_WARM} {PURGE}"}
+    assert answer(machine, combine=[outer])["applied"] == 1
+    machine.json("forget", second)
+    assert machine.texts() == sorted([CACHE, PURGE, *OTHERS])
+
+
 @pytest.mark.parametrize(
     ("sources", "text", "cause"),
     [

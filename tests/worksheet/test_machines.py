@@ -209,6 +209,23 @@ def test_two_undos_of_overlapping_combinations_bring_back_every_source(laptop, m
     assert shop(mini) == sorted([CACHE, WARM, PURGE, *OTHERS])
 
 
+def test_a_withdrawal_does_not_bring_back_a_source_that_the_other_machine_replaced(laptop, mini, keys, meet):
+    meet.prepare()
+    combine(laptop, keys[:2], CACHE_AND_WARM)
+    laptop.json("forget", keys[1])
+    learn(mini, {"text": CACHE.replace("15", "45"), "supersedes": keys[:1]}, day=2)
+    meet()
+    assert shop(mini) == sorted([CACHE.replace("15", "45"), PURGE, *OTHERS])
+
+
+def test_both_sources_of_a_combination_can_be_replaced_on_the_other_machine(laptop, mini, keys, meet):
+    meet.prepare()
+    combine(laptop, keys[:2], CACHE_AND_WARM)
+    learn(mini, {"text": MEDALS, "supersedes": keys[:2]}, day=2)
+    meet()
+    assert shop(mini) == sorted([MEDALS, PURGE, *OTHERS])
+
+
 def test_a_heading_goes_with_an_entry_that_the_other_machine_erased(laptop, mini, keys, meet):
     meet.prepare()
     answer(laptop, describe=topics(Takeover=keys[:1]))
