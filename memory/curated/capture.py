@@ -96,9 +96,10 @@ def _predates_its_topics(file: Comparison, captured: Captured) -> bool:
     earlier = {block.section for block in file.seen.values()}
     made = {topic_key(topic) for entry in file.seen for topic in entry.headings}
     ours = {heading for heading in earlier if heading_key(heading) in made}
-    if not (ours and file.found) or any(
-        one.section not in (earlier - ours) | {""} for one in file.found.values()
-    ):
+    has_moved_a_line = any(block.section in ours for entry, block in file.seen.items() if entry in file.found)
+    if not has_moved_a_line or line_digests(ours) & line_digests(decode(file.edit.after or b"").split("\n")):
+        return False
+    if any(one.section not in (earlier - ours) | {""} for one in file.found.values()):
         return False
     if any(revision.by_hand and line_digests(ours) <= revision.removed for revision in file.edit.revisions):
         return False

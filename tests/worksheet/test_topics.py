@@ -118,6 +118,21 @@ def test_a_save_from_before_the_sorting_keeps_its_edit_and_the_topics(machine, k
     assert "Backups run hourly." in machine.texts()
 
 
+def test_the_last_line_under_our_only_heading_can_be_moved_or_deleted(machine):
+    backups, mail = learn(machine, OTHERS[0], OTHERS[2])
+    machine.write(FACTS, machine.read(FACTS) + "\n## Mine\n\n- Tea is sold by weight.\n")
+    answer(machine, describe=topics(Operations=[backups]))
+    [line] = [line for line in machine.read(FACTS).splitlines(keepends=True) if backups in line]
+    machine.write(FACTS, machine.read(FACTS).replace(line, "").replace("- Tea", line + "- Tea"))
+    assert not machine.run("dream").err
+    assert sections(machine) == {"": ["Mail"], "Mine": ["Backups", "Tea"]}
+
+    machine.json("edit", mail, "--topic", "Email")
+    machine.write(FACTS, machine.read(FACTS).partition("## Email")[0])
+    assert not machine.run("dream").err
+    assert sections(machine) == {"Mine": ["Backups", "Tea"]}
+
+
 def test_edit_sets_and_clears_a_topic(machine, keys):
     machine.json("edit", keys[1], "--topic", "Safety")
     machine.json("edit", keys[3], "--topic", "")
