@@ -29,7 +29,8 @@ def follow_changed_sources(draft: Draft, runs: Sequence[Run]) -> None:
             continue
         if isinstance(record, Replace) and source in held:
             release(draft, source)
-            draft.add(record)
+            # Its replacement may have been replaced since, and the fold accepts only a current one.
+            draft.add(record._replace(winner=state.successor(winner).id))
         elif source.id in winner.sources and _was_corrected(winner):
             _share_correction(draft, source, winner)
     withdraw_outdated(draft)
