@@ -84,6 +84,8 @@ def test_daily_job_is_moved_and_turned_off(machine, visit, cron):
     click(page, "Apply")
     expect(page.locator(".row", has_text="Daily dream")).to_contain_text("Every day at 22:30")
     assert "\n30 " in f"\n{cron.read_text()}"
+    # The page reloads itself when the work ends, which would abort a navigation.
+    expect(page.locator("#work")).to_have_count(0)
     page.goto("/setup")
     page.get_by_label("Dream and sync every day").uncheck()
     click(page, "Apply")
