@@ -9,13 +9,24 @@ ifndef PYTHON
 PYTHON := $(shell for one in $(CANDIDATES); do $$one $(IS_SUPPORTED) 2>/dev/null && echo $$one && break; done)
 endif
 
-.PHONY: demo test lint always
+# A part of each area, chosen to need no outside program but git and to take about a minute on two cores.
+QUICK := golden stored/test_stored.py test_recording.py test_brief.py test_api.py \
+	dream/test_settle.py dream/test_rank.py curated/test_lists.py curated/test_attributes.py \
+	sync/test_merging.py recall/test_recalling.py runtimes/test_hooks.py check/test_job.py \
+	importing/test_sources.py fleet/test_tools.py worksheet/test_answers.py trust/test_undo.py
+
+.PHONY: demo test quick lint always
 
 demo: .venv/installed
 	@$(BIN)/dreamfold demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
+
+quick: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pytest -q -n auto $(addprefix tests/,$(QUICK))
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

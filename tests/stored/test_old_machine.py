@@ -1,39 +1,14 @@
 """One machine is upgraded before the other. The released version is taken from this repository's history."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-
-import pytest
+from stored.releases import FIRST, run_release, unpack
 from support import Machine
 
-RELEASE = "afa59f0"
-# Imports only the release, whatever else is installed under the same name.
-START = """
-import sys, types
-package = sys.modules["dreamfold"] = types.ModuleType("dreamfold")
-package.__path__ = [sys.argv.pop(1)]
-sys.meta_path[:] = [finder for finder in sys.meta_path if "editable" not in repr(finder).lower()]
-from dreamfold.frontends.cli.main import main
-sys.exit(main())
-"""
 
+def test_the_old_machine_stops_loses_nothing_and_catches_up(remote, mini, tmp_path):
+    release = unpack(FIRST, tmp_path / "release")
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    packed = subprocess.run(["git", "archive", RELEASE], cwd=Path(__file__).parents[2], capture_output=True)
-    if packed.returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs commit {RELEASE}")
-    folder = tmp_path_factory.mktemp("release")
-    subprocess.run(["tar", "-x", "-C", folder], input=packed.stdout, check=True)
-    return folder
-
-
-def test_the_old_machine_stops_loses_nothing_and_catches_up(release, remote, mini, tmp_path):
     def old(*arguments):
-        command = [sys.executable, "-c", START, release, "--home", tmp_path / "old", *arguments]
-        return subprocess.run(command, capture_output=True, text=True)
+        return run_release(release, "--home", tmp_path / "old", *arguments)
 
     assert old("init", "--remote", remote, "--machine", "old").returncode == 0
     old("remember", "Backups run nightly.", "--project", "shop")
