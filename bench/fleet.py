@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from dreamfold.fleet.project import Fleet
+from dreamfold.fleet.fleet import Fleet
 from dreamfold.frontends.fleet import ACTIONS
 from dreamfold.memory.home import Home
 from dreamfold.memory.wording import count_tokens

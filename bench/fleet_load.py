@@ -23,8 +23,8 @@ from statistics import median
 from typing import Any
 
 from dreamfold.fleet import agents, inbox, locks, review_loop, tasks, topics
-from dreamfold.fleet.pages import json_page
-from dreamfold.fleet.project import Fleet
+from dreamfold.fleet.fleet import Fleet
+from dreamfold.fleet.text import json_page
 from dreamfold.frontends.fleet import ACTIONS
 from dreamfold.memory.errors import DreamfoldError, InputError
 from dreamfold.memory.home import Home

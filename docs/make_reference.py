@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from dreamfold.frontends.cli.parser import command_parser
-from dreamfold.frontends.cli.table import COMMANDS
+from dreamfold.frontends.cli.parser import COMMANDS, command_parser
 from dreamfold.memory.home.settings import MEANINGS, Settings
 
 PAGE = Path(__file__).with_name("commands.md")

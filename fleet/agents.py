@@ -9,15 +9,15 @@ from pathlib import Path
 
 from ..memory import clock, layout
 from ..memory.errors import InputError
-from ..memory.events.runtime import detect_agent, detect_session
 from ..memory.home import Home
 from ..memory.projects.detect import detect_project
-from . import sessions
+from ..memory.runtimes import detect_agent, detect_session
+from . import names
+from .fleet import SESSIONS, Fleet, Record, atomic
 from .messages import read_mapping
 from .names import REMOTE, RUNTIMES, SYSTEM, checked_name, likely, misspelled_runtime, one_of
-from .pages import one_line
-from .project import SESSIONS, Fleet, Record, atomic
 from .storage import fleet_name, fleet_projects
+from .text import one_line
 
 _SESSION_DAYS = 1
 
@@ -41,22 +41,22 @@ def join(
 ) -> Fleet:
     """A project's fleet, as an agent. What is not named is detected; `new` allows what looks like a slip."""
     home.require()
-    fleet = Fleet(home, _project(home, project, new), session=sessions.tag_of(session or detect_session()))
-    name = agent or sessions.agent_name(home, fleet.session, detect_agent())
+    fleet = Fleet(home, _project(home, project, new), session=names.tag_of(session or detect_session()))
+    name = agent or names.agent_name(home, fleet.session, detect_agent())
     fleet.agent = resolve(fleet, name, new=new or not agent)
     return fleet
 
 
 def resolve_party(fleet: Fleet, typed: str) -> str:
     """The address of an agent, or of one of its sessions."""
-    name, tag = resolve(fleet, sessions.agent_of(typed)), sessions.session_of(typed).lower()
-    if "@" in typed and sessions.address(name, tag) not in (known := fleet.store.names(SESSIONS)):
-        others = ", ".join(party for party in known if sessions.agent_of(party) == name)
+    name, tag = resolve(fleet, names.agent_of(typed)), names.session_of(typed).lower()
+    if "@" in typed and names.address(name, tag) not in (known := fleet.store.names(SESSIONS)):
+        others = ", ".join(party for party in known if names.agent_of(party) == name)
         raise InputError(
             f"{typed!r} is no recent session in {fleet.project}",
             f'"{name}" reaches any of its sessions' + (f"; the recent ones are {others}" if others else ""),
         )
-    return sessions.address(name, tag)
+    return names.address(name, tag)
 
 
 def resolve(fleet: Fleet, name: str, *, new: bool = False) -> str:

@@ -6,9 +6,8 @@ from ..memory import clock
 from ..memory.clock import Time
 from ..memory.errors import ConflictError
 from . import agents, mail
-from .names import checked_name
-from .project import Fleet, Record, atomic
-from .sessions import agent_of
+from .fleet import Fleet, Record, atomic
+from .names import agent_of, checked_name
 
 PREFIX = "blocker-"
 RISE_MINUTES = 15

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from ..memory.errors import InputError
 from ..memory.wording import count, shorten
-from . import handoff_threads, handoffs, mail, review_loop, review_records
+from . import handoffs, mail, review_loop
+from .fleet import Fleet, atomic
+from .handoffs import crosses_machines, exchange, is_on_offer, message_id
 from .mail import Mail
 from .messages import LONGEST_SUBJECT, TYPES, Message
 from .names import SYSTEM, one_of
-from .project import Fleet, atomic
 from .storage.store import ARCHIVE, OUTBOX
 from .sweep import SWEEP_SECONDS, sweep_if_due
 
@@ -32,7 +33,7 @@ def send(
 ) -> Message:
     parent = mail.find(fleet, reply_to).message if reply_to else None
     is_handoff = type.lower() == "handoff"
-    names = mail.recipients(fleet, to, warn=not (is_handoff and handoff_threads.crosses_machines(fleet)))
+    names = mail.recipients(fleet, to, warn=not (is_handoff and crosses_machines(fleet)))
     if is_handoff and expires is None:
         expires = handoffs.DEFAULT_EXPIRY
     message = mail.compose(
@@ -71,8 +72,8 @@ def check(fleet: Fleet, *, every_session: bool = False) -> list[Message]:
 def named(fleet: Fleet, ids: Sequence[str]) -> list[str]:
     """The messages that typed ids mean. One may be a handoff that has only just come with a sync."""
     with fleet.in_passing():
-        handoff_threads.exchange(fleet)
-    return [handoff_threads.message_id(fleet, id) for id in ids]
+        exchange(fleet)
+    return [message_id(fleet, id) for id in ids]
 
 
 def sent(fleet: Fleet) -> list[Message]:
@@ -93,7 +94,7 @@ def ack(fleet: Fleet, ids: Sequence[str]) -> list[Message]:
     """Archive messages as dealt with. For a handoff this is taking it, which only one agent can do."""
     found = {item.message.id: item for item in (mail.find(fleet, id) for id in ids)}
     for item in found.values():
-        is_taken_back = item.message.type == "handoff" and handoff_threads.is_on_offer(fleet, item.message)
+        is_taken_back = item.message.type == "handoff" and is_on_offer(fleet, item.message)
         if item.letter.folder == OUTBOX and not is_taken_back:
             raise InputError(f"{item.message.id} was sent by {fleet.agent}; only a recipient can ack it")
         _settle(fleet, item)
@@ -148,7 +149,7 @@ def _for_session(fleet: Fleet, messages: list[Message]) -> list[Message]:
 
 def _look_in(fleet: Fleet, *, appear: bool) -> None:
     with fleet.in_passing():
-        handoff_threads.exchange(fleet)
+        exchange(fleet)
         if appear:
             fleet.atomically(fleet.appear)
             sweep_if_due(fleet)
@@ -166,5 +167,5 @@ def _settle(fleet: Fleet, item: Mail) -> None:
     elif item.letter.folder != ARCHIVE:
         if item.message.type.startswith("review_"):
             # Another tool may have sent it, and only inboxes are watched for such messages.
-            review_records.catch_up(fleet)
+            review_loop.catch_up(fleet)
         mail.archive(fleet, item)

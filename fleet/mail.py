@@ -9,6 +9,7 @@ from ..memory import clock
 from ..memory.errors import InputError
 from ..memory.wording import shorten
 from . import agents
+from .fleet import Fleet, atomic
 from .messages import (
     LONGEST_BODY,
     LONGEST_SUBJECT,
@@ -18,11 +19,9 @@ from .messages import (
     read_message,
     write_message,
 )
-from .names import REMOTE, SYSTEM, pull_request
-from .pages import checked_text, one_line
-from .project import Fleet, atomic
-from .sessions import agent_of
+from .names import REMOTE, SYSTEM, agent_of, pull_request
 from .storage.store import ARCHIVE, COUNTERS, DEAD, INBOX, OUTBOX, Letter
+from .text import checked_text, one_line
 
 RECEIPT = "receipt"
 """The channel of notices that ask for nothing, and so never escalate."""

@@ -12,10 +12,9 @@ from ..memory import clock, limits
 from ..memory.clock import Time
 from ..memory.errors import InputError
 from ..memory.files import decode
-from .names import checked_name, one_of
-from .pages import one_line, plain
-from .sessions import agent_of, may_be_same, session_of
+from .names import agent_of, checked_name, may_be_same, one_of, session_of
 from .storage.store import PRIORITIES
+from .text import one_line, plain
 
 TYPES = (
     "task_request",

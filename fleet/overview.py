@@ -7,11 +7,11 @@ from ..memory.home import Home
 from . import agents, blockers, locks, mail, tasks
 from .agents import Agent
 from .blockers import Blocker
-from .handoff_packet import Handoff, read_handoff
+from .fleet import Fleet
+from .handoffs import Handoff, read_handoff
 from .locks import Lock
 from .messages import Message, read_message
-from .project import Fleet
-from .review_records import Reviews, catch_up
+from .review_loop import Reviews, catch_up
 from .reviews import Review
 from .storage import fleet_projects
 from .tasks import EndedTask, Task

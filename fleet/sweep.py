@@ -12,11 +12,12 @@ from ..memory.errors import DreamfoldError, InputError
 from ..memory.files import list_folder
 from ..memory.home import Home
 from ..memory.wording import count
-from . import agents, blockers, handoff_threads, handoffs, locks, mail, review_records, sessions, tasks
+from . import agents, blockers, handoffs, locks, mail, names, review_loop, tasks
+from .fleet import Fleet, Lesson, atomic
+from .handoffs import SYNCED, close, exchange, is_on_offer, is_shared
 from .mail import Mail
 from .messages import Message, read_message
 from .names import SYSTEM
-from .project import Fleet, Lesson, atomic
 from .storage import fleet_name, fleet_projects
 from .storage.store import INBOX, OUTBOX, Letter
 
@@ -38,7 +39,7 @@ def sweep(home: Home, now: Time) -> list[str]:
         fleet = Fleet(home, project, ahead=ahead)
         try:
             # A handoff from another machine may be the first that a project has of a fleet.
-            lines = handoff_threads.exchange(fleet) if fleet_name(home, project) == project else []
+            lines = exchange(fleet) if fleet_name(home, project) == project else []
             lines += [*sweep_project(fleet), *_tidy(fleet)] if project in with_fleet else []
             done += [f"{project}: {line}" for line in lines if line]
         except (DreamfoldError, OSError) as error:
@@ -69,7 +70,7 @@ def sweep_project(fleet: Fleet, *, thorough: bool = True) -> list[str]:
     done += [locks.recover(fleet, lock.name) for lock in fleet.load_all(locks.Lock) if lock.has_lapsed(now)]
     done.append(tasks.mend_queues(fleet))
     done += [_tend(fleet, blocker) for blocker in blockers.listed(fleet)]
-    escalated = review_records.catch_up(fleet, thorough=thorough)
+    escalated = review_loop.catch_up(fleet, thorough=thorough)
     done += [f'the review "{review.subject}" went to a supervisor' for review in escalated]
     if lessons := fleet.load_all(Lesson):
         fleet.record_lessons(lessons)
@@ -84,13 +85,13 @@ def _tidy(fleet: Fleet) -> list[str]:
     if not (days := fleet.home.settings.fleet_keep_days):
         return []
     before = clock.shift(fleet.now(), days=-min(days, _CENTURY_DAYS))
-    review_records.prune(fleet, before)
+    review_loop.prune(fleet, before)
     pruned = sum(mail.prune(fleet, agent, before) for agent in fleet.store.mailboxes())
     return [f"deleted {count(pruned, 'settled letter')} older than {count(days, 'day')}"] if pruned else []
 
 
 def _drop_session_marks(home: Home, before: Time) -> None:
-    for name in list_folder(folder := sessions.marks_folder(home)):
+    for name in list_folder(folder := names.marks_folder(home)):
         with suppress(OSError):
             if clock.from_epoch((folder / name).stat().st_mtime) < before:
                 (folder / name).unlink()
@@ -118,7 +119,7 @@ def _sweep_inbox(fleet: Fleet, agent: str, bury_malformed: bool) -> list[str]:
         if message.has_expired(now):
             done.append(_expire(fleet, Mail(message, letter)))
             continue
-        if message.type == "handoff" and not handoff_threads.is_shared(fleet, message):
+        if message.type == "handoff" and not is_shared(fleet, message):
             handoffs.offer(fleet, message)
         is_late = message.created_at_utc <= clock.to_second(patience)
         if is_late and _can_be_ignored(message) and not fleet.is_done("escalate", agent, message.id):
@@ -142,7 +143,7 @@ def _expire(fleet: Fleet, item: Mail) -> str:
     if message.id in _answered(fleet, agent):
         mail.archive(fleet, item)
         if message.type == "handoff":
-            handoff_threads.close(fleet, message, f"{agent} took over")
+            close(fleet, message, f"{agent} took over")
         return ""
     mail.bury(fleet, item.letter, f"expired at {message.expires_at}")
     if message.type == "handoff":
@@ -157,9 +158,9 @@ def _expire(fleet: Fleet, item: Mail) -> str:
 
 
 def _return_to_sender(fleet: Fleet, handoff: Message) -> str:
-    if handoff_threads.is_on_offer(fleet, handoff):
+    if is_on_offer(fleet, handoff):
         return f" It can still be taken on another machine; `dreamfold fleet ack {handoff.id}` takes it back."
-    handoff_threads.close(fleet, handoff, f"Nobody took over from {handoff.sender}")
+    close(fleet, handoff, f"Nobody took over from {handoff.sender}")
     return " Nobody else can take it, so the work is yours again."
 
 
@@ -206,7 +207,7 @@ def _tend(fleet: Fleet, blocker: blockers.Blocker) -> str:
 
 def _can_be_ignored(message: Message) -> bool:
     """Receipts ask for nothing, blockers rise by themselves, and another machine's sender cannot be told."""
-    is_exempt = message.channel in (mail.RECEIPT, handoff_threads.SYNCED)
+    is_exempt = message.channel in (mail.RECEIPT, SYNCED)
     return not (is_exempt or message.channel.startswith(blockers.PREFIX))
 
 

@@ -13,12 +13,11 @@ from ..memory import clock
 from ..memory.errors import ConflictError, DreamfoldError, InputError
 from ..memory.wording import count, shorten
 from . import agents, mail
-from .leases import Leased
-from .names import REMOTE, checked_name, one_of
-from .pages import checked_text, one_line
-from .project import Fleet, Record, atomic
-from .sessions import address, may_be_same
+from .fleet import Fleet, Record, atomic
+from .locks import Leased
+from .names import REMOTE, address, checked_name, may_be_same, one_of
 from .storage.store import PRIORITIES
+from .text import checked_text, one_line
 
 STATES = ("submitted", "working", "input-required", "completed", "failed", "canceled")
 DEFAULT_QUEUE, DEFAULT_DEPTH, DEFAULT_LEASE = "main", 1000, 30 * 60

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 from ..memory.errors import InputError
 from . import agents, tasks
 from .blockers import PREFIX, Blocker, reports_log
+from .fleet import Fleet, Record, atomic
 from .names import one_of
-from .pages import PAGE, checked_text, most_tokens, one_line, plain
-from .project import Fleet, Record, atomic
 from .storage.store import Line
+from .text import PAGE, checked_text, most_tokens, one_line, plain
 
 TYPES = ("blocker", "question", "decision", "finding", "result", "status")
 """In the order of a digest."""

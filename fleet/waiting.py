@@ -10,7 +10,7 @@ from ..memory.errors import DreamfoldError
 from ..memory.files import list_folder, read_file, write_file
 from ..memory.home import Home
 from ..memory.wording import count, shorten
-from . import sessions
+from . import names as sessions
 from .names import is_name
 from .storage import fleet_name, fleet_url
 

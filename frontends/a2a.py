@@ -27,11 +27,11 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..fleet import agents, tasks
+from ..fleet.fleet import Fleet, Record
 from ..fleet.names import REMOTE, checked_name
-from ..fleet.pages import one_line
-from ..fleet.project import Fleet, Record
 from ..fleet.storage.store import Result
 from ..fleet.tasks import Task
+from ..fleet.text import one_line
 from ..memory import clock, ids
 from ..memory.errors import ConflictError, DreamfoldError, InputError
 from ..memory.home import Home

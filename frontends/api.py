@@ -18,10 +18,10 @@ from ..jobs.init import init
 from ..memory.errors import DreamfoldError, InputError
 from ..memory.events.caller import RUNTIME, SCRIPT, Caller, identify
 from ..memory.events.item import read_item
-from ..memory.events.runtime import HUMAN, detect_agent
 from ..memory.home import Home
 from ..memory.ranks import AGENT, PERSON
 from ..memory.recall.search import DEFAULT_LIMIT, Searcher
+from ..memory.runtimes import HUMAN, detect_agent
 from .actions import Call, Shown, curating, reading, recording
 from .api_results import (
     Applied,

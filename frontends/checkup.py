@@ -1,9 +1,13 @@
 """Every check of `doctor`, for the command and the page."""
 
+from typing import Literal, NamedTuple
+
+from ..fleet.storage import fleet_url
 from ..jobs.doctor import examine
+from ..memory.errors import DreamfoldError
 from ..memory.home import Home
 from ..memory.home.health import Finding
-from .runtimes.checks import check_connections
+from .setup.checks import check_connections
 
 
 def all_findings(home: Home) -> list[Finding]:
@@ -12,6 +16,52 @@ def all_findings(home: Home) -> list[Finding]:
 
 
 def check_fleet(home: Home) -> list[Finding]:
-    from ..fleet.storage.health import check_server
 
     return [Finding(check.state, "fleet", check.detail, check.remedy) for check in check_server(home)]
+
+
+# Whether the fleet's server can be reached, and keeps what it is given.
+
+
+class ServerCheck(NamedTuple):
+    name: Literal["reach", "persistence", "eviction"]
+    state: Literal["ok", "warning", "fault"]
+    detail: str
+    remedy: str = ""
+
+
+def check_server(home: Home) -> list[ServerCheck]:
+    """Nothing for a fleet in files. It never raises, and never repeats the URL, which may hold a password."""
+    try:
+        if not (url := fleet_url(home)):
+            return []
+        from ..fleet.storage.redis_store import server_facts
+
+        facts = server_facts(url)
+    except DreamfoldError as error:
+        return [ServerCheck("reach", "fault", error.message, error.hint)]
+    return [ServerCheck("reach", "ok", "the fleet server answers"), _persistence(facts), _eviction(facts)]
+
+
+def _persistence(facts: dict[str, str]) -> ServerCheck:
+    remedy = "set `appendonly yes` in the server's configuration"
+    if "aof_enabled" not in facts:
+        return ServerCheck("persistence", "warning", "the fleet server does not say what it saves", remedy)
+    if "err" in (facts.get("aof_last_write_status"), facts.get("rdb_last_bgsave_status")):
+        detail = "the fleet server could not write to its disk"
+        return ServerCheck("persistence", "fault", detail, "see its log, and free space or mend permissions")
+    if facts["aof_enabled"] != "1":
+        detail = "a crash of the fleet server loses all messages and tasks since its last snapshot, if any"
+        return ServerCheck("persistence", "warning", detail, remedy)
+    return ServerCheck("persistence", "ok", "the fleet server logs every change to disk")
+
+
+def _eviction(facts: dict[str, str]) -> ServerCheck:
+    remedy = "set `maxmemory-policy noeviction` in the server's configuration"
+    if not (policy := facts.get("maxmemory_policy")):
+        return ServerCheck("eviction", "warning", "the fleet server does not say what it evicts", remedy)
+    # The `volatile` policies drop only keys that expire, and the fleet has none.
+    if not policy.startswith("allkeys"):
+        return ServerCheck("eviction", "ok", "the fleet server evicts nothing of the fleet's")
+    detail = f"the fleet server drops messages and tasks when it reaches a memory limit ({policy})"
+    return ServerCheck("eviction", "warning" if facts.get("maxmemory") == "0" else "fault", detail, remedy)

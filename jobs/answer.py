@@ -27,12 +27,12 @@ from ..memory.ledger.entries import (
 from ..memory.ledger.records import Answer, Forget, Move, Skip
 from ..memory.matching.tiers import Tiers
 from ..memory.policy import verdicts
-from ..memory.policy.collect import Batch
+from ..memory.policy.batch import Batch
 from ..memory.ranks import PERSON
 from .change import Change, changing
+from .correct import raise_to_org
 from .correct.outcome import Corrected, begin, conclude
-from .correct.promotion import raise_to_org
-from .dream.night import settle
+from .dream.steps import settle
 from .plan.promote import Promoter, touched_by
 from .record import answer_ahead
 from .review import Asked, as_asked, open_questions

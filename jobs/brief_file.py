@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..memory.curated.markdown import Document
+from ..memory.curated.document import Document
 from ..memory.errors import InputError
 from ..memory.files import decode, read_file, write_file
 

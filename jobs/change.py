@@ -4,40 +4,41 @@ The ledger file is the commit point. Whatever comes after it is made again from 
 """
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from ..memory import clock, ids, local_files
+from ..memory import clock, ids, layout, local_layout
 from ..memory.clock import Time
 from ..memory.curated.capture import capture
-from ..memory.curated.drawn import quotes_entries
-from ..memory.curated.rendering import render_files
-from ..memory.curated.snapshots import Versions, save_snapshot
+from ..memory.curated.expected_files import render_files
+from ..memory.curated.generated_blocks import quotes_entries
+from ..memory.curated.revisions import Versions, save_snapshot
 from ..memory.curated.working_copy import WorkingCopy
 from ..memory.errors import DreamfoldError
-from ..memory.events.waiting import Scan, scan_events
-from ..memory.files import file_digest, read_file, write_file
-from ..memory.home import Home, health
-from ..memory.home.lock import locked
+from ..memory.events.waiting import Scan, event_folders, scan_events
+from ..memory.files import TEMPORARY_PREFIX, file_digest, list_folder, read_file, write_file
+from ..memory.home import Home, health, locked
 from ..memory.home.settings import Settings
+from ..memory.index.store import Index, write_index
 from ..memory.layout import Layer
 from ..memory.ledger.draft import Draft
 from ..memory.ledger.encoding import WORKSHEETS
 from ..memory.ledger.erase import blanked, erase_local_copies, purged_ids
 from ..memory.ledger.fold import State
-from ..memory.ledger.inventory import missing_runs, note_runs
 from ..memory.ledger.privacy import keep_marks, private_projects, split_run
 from ..memory.ledger.records import EntryRecord, Run
-from ..memory.ledger.run_files import in_order, next_run_id, read_ledger, write_run
+from ..memory.ledger.run_files import in_order, missing_runs, next_run_id, note_runs, read_ledger, write_run
 from ..memory.ledger.stamp import stamp_of
 from ..memory.policy.combinations import withdraw_outdated
-from ..memory.progress import Progress, quiet
 from ..memory.projects.names import write_names
-from ..memory.recall.index import Index, write_index
-from .leftovers import clear_leftovers
+from ..memory.wording import Progress, quiet
 
 HAND_EDIT = "hand edit"
+
+_ABANDONED_SECONDS = 3600
 
 
 @dataclass
@@ -98,7 +99,7 @@ class Change:
 
     def patched(self) -> dict[str, bytes | None]:
         """The new bytes of each file that does not agree with the entries."""
-        is_behind = read_file(self.home.local / local_files.PATCHED) != self._stamp().encode()
+        is_behind = read_file(self.home.local / local_layout.PATCHED) != self._stamp().encode()
         if not (is_behind or self._has_edits or self.starting_points):
             return {}
         changed = self._layers_changed_by(filter(None, (self.captured, self._own_run)))
@@ -115,7 +116,7 @@ class Change:
 
     def write(self, files: Versions) -> list[str]:
         """Write files that agree with the ledger. Returns those that are held or were just edited."""
-        mark, stamp = self.home.local / local_files.PATCHED, self._stamp().encode()
+        mark, stamp = self.home.local / local_layout.PATCHED, self._stamp().encode()
         # Deletions come last: a file that moves must stand in its new place before it leaves the old.
         in_turn = sorted(files, key=lambda file: files[file] is None)
         skipped = [file for file in in_turn if not self.copy.write(file, files[file])]
@@ -170,7 +171,7 @@ class Change:
         self.starting_points |= captured.put_back
         if not self.dry:
             # Until the patch has run, the mark must not say that these files agree with the ledger.
-            (self.home.local / local_files.PATCHED).unlink(missing_ok=True)
+            (self.home.local / local_layout.PATCHED).unlink(missing_ok=True)
             self.copy.note_seen(edits.keys() - captured.put_back)
 
     def _layers_changed_by(self, runs: Iterable[Run]) -> set[Layer]:
@@ -195,7 +196,7 @@ def begin(home: Home, *, now: Time = "", dry: bool = False) -> Change:
     """Fold the ledger and capture the hand edits. Unless it is dry, the caller holds the lock."""
     settings = home.require().settings
     if not dry:
-        clear_leftovers(home)
+        _clear_leftovers(home)
     runs = read_ledger(home)
     state, copy = State(runs), WorkingCopy(home)
     change = Change(
@@ -253,8 +254,39 @@ def watched(home: Home, job: str) -> Iterator[list[DreamfoldError]]:
 
 def home_token(home: Home) -> str:
     """Marks this home's runs. A copy of the home at another place or on another machine gets its own."""
-    path = home.local / local_files.TOKEN
+    path = home.local / local_layout.TOKEN
     with suppress(FileExistsError):
         if not path.exists():
             write_file(path, os.urandom(8).hex().encode(), replace=False)
     return ids.derive(path.read_text(), str(path.stat().st_ino))
+
+
+# Clears the temporary files that a killed run left behind.
+
+
+def _clear_leftovers(home: Home) -> None:
+    """The caller holds the lock. Recorders and hooks take none, so their files must also be old."""
+    curated = [home.path(layout.curated_folder(layer)) for layer in home.layers()]
+    under_lock = [
+        *curated,
+        *(folder / "archive" for folder in curated),
+        *(folder.parent / "ledger" for folder in curated),
+        *_inside(home.root / "ledger"),
+        *(Path(folder) for folder, _, _ in os.walk(home.local / local_layout.SEEN)),
+        *(home.local / name for name in (local_layout.UNDO, local_layout.REPORTS)),
+    ]
+    for folder in under_lock:
+        _clear(folder, float("inf"))
+    for folder in (home.local, *_inside(home.local), *(folder for _, folder in event_folders(home))):
+        _clear(folder, time.time() - _ABANDONED_SECONDS)
+
+
+def _inside(folder: Path) -> list[Path]:
+    return [folder / name for name in list_folder(folder)]
+
+
+def _clear(folder: Path, written_before: float) -> None:
+    with suppress(OSError):
+        for name in os.listdir(folder):
+            if name.startswith(TEMPORARY_PREFIX) and (folder / name).lstat().st_mtime < written_before:
+                (folder / name).unlink()

@@ -7,13 +7,12 @@ from ..memory import layout
 from ..memory.curated.patch import new_file
 from ..memory.errors import DreamfoldError, InputError
 from ..memory.home import Home, health
-from ..memory.progress import Progress, quiet
 from ..memory.statement import one_line
+from ..memory.wording import Progress, quiet
 from .change import changing
 from .sync import sync
+from .sync.remote import CodeRemoteError, GitError, insist
 from .sync.remote import remote_url as remote_url
-from .sync.remote_errors import CodeRemoteError, GitError
-from .sync.remote_guard import insist
 
 _ORG_FILES = (
     layout.RECENT,

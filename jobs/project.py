@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from ..memory import layout, local_files
+from ..memory import layout, local_layout
 from ..memory.errors import InputError
 from ..memory.home import Home
 from ..memory.ledger.draft import Draft
@@ -14,12 +14,10 @@ from ..memory.ledger.privacy import mark_private, share_projects
 from ..memory.ledger.records import Rename, Run
 from ..memory.ledger.run_files import read_ledger
 from ..memory.matching.tiers import Tiers
-from ..memory.projects.advice import folder_advice
-from ..memory.projects.detect import HOME, PIN, locate
-from ..memory.projects.folders import Folders, Note
-from ..memory.projects.names import read_names
+from ..memory.projects.detect import HOME, PIN, folder_advice, locate
+from ..memory.projects.known_folders import Folders, Note
+from ..memory.projects.names import checked_name, choose_project, likely_project, read_names
 from ..memory.projects.off import is_off, projects_off, switch_off, switch_on
-from ..memory.projects.typed_name import checked_name, choose_project, likely_project
 from .change import Change, changing, looking
 from .correct import Corrected, conclude
 from .plan.reconcile import reconcile
@@ -139,7 +137,7 @@ def make_private(home: Home, project: str) -> str:
     with changing(home) as change:
         name = change.state.names.current(checked_name(home, project))
         mark_private(home, name)
-        (home.local / local_files.PATCHED).unlink(missing_ok=True)
+        (home.local / local_layout.PATCHED).unlink(missing_ok=True)
         change.refold(change.runs)
         draft = change.draft("private")
         take_back_reasons(draft, name)

@@ -11,18 +11,17 @@ from ..memory.errors import InputError
 from ..memory.events.caller import RUNTIME, Caller, require_on
 from ..memory.events.event import Event
 from ..memory.events.item import Item, read_item
-from ..memory.events.relations import VERDICTS, Relation, write_relation
+from ..memory.events.waiting import VERDICTS, Relation, write_relation
 from ..memory.events.writing import made_together, new_event, write_events
 from ..memory.home import Home
+from ..memory.index.current import CurrentEntries, forecast
+from ..memory.index.store import Index
+from ..memory.index.view import View
 from ..memory.layout import Layer
-from ..memory.projects.advice import folder_advice
-from ..memory.projects.typed_name import choose_project
+from ..memory.projects.detect import folder_advice
+from ..memory.projects.names import choose_project
 from ..memory.ranks import PERSON
-from ..memory.recall.beliefs import Recall
-from ..memory.recall.forecast import forecast
-from ..memory.recall.index import Index
 from ..memory.recall.similar import similar_by_meaning, similar_by_words
-from ..memory.recall.view import View
 from ..memory.secrets import MASK
 from ..memory.statement import noise
 from ..memory.wording import shorten
@@ -87,7 +86,7 @@ def relate(home: Home, caller: Caller, event_id: str, verdict: str, target: str)
     """Leave the recording agent's verdict for the next dream."""
     if verdict not in VERDICTS:
         raise InputError(f'"{verdict}" is not a verdict', f"the verdicts are {', '.join(VERDICTS)}")
-    recall = Recall(home.require())
+    recall = CurrentEntries(home.require())
     for any_id in (event_id, target):
         _require_known(recall, any_id)
     if event_id == target:
@@ -130,7 +129,7 @@ class _Recorder:
     def __init__(self, home: Home, caller: Caller, warnings: list[str]) -> None:
         self._home, self._caller = home.require(), caller
         self._projects: dict[str, Layer] = {"": caller.project}
-        self._recalls: dict[Layer, Recall] = {}
+        self._recalls: dict[Layer, CurrentEntries] = {}
         self._session = caller.session
         self._earlier: set[str] = set()
         self._warnings = dict.fromkeys(warnings)
@@ -139,9 +138,9 @@ class _Recorder:
     def warnings(self) -> list[str]:
         return list(self._warnings)
 
-    def recall(self, layer: Layer) -> Recall:
+    def recall(self, layer: Layer) -> CurrentEntries:
         if layer not in self._recalls:
-            self._recalls[layer] = Recall(self._home, [layer, None], unjudged_will_do=True)
+            self._recalls[layer] = CurrentEntries(self._home, [layer, None], unjudged_will_do=True)
         return self._recalls[layer]
 
     def event(self, item: Item, key: str = "") -> Event:
@@ -193,11 +192,11 @@ class _Recorder:
         return self._home.private_projects()
 
     @cached_property
-    def _everything(self) -> Recall:
-        return Recall(self._home)
+    def _everything(self) -> CurrentEntries:
+        return CurrentEntries(self._home)
 
 
-def _require_known(recall: Recall, any_id: str) -> None:
+def _require_known(recall: CurrentEntries, any_id: str) -> None:
     if recall.resolve(any_id) is None:
         raise InputError(
             f'there is no entry or event "{any_id}"', "`dreamfold search` and `list` show the ids"

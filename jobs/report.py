@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import templates
-from ..memory import clock, local_files
+from ..memory import clock, local_layout
 from ..memory.clock import Time
 from ..memory.errors import InputError
 from ..memory.files import list_folder, read_file, write_file
@@ -79,7 +79,7 @@ _DECIDERS = {AGENT: "an agent", JUDGE: "the dream"}
 _KEPT_REPORTS = 800
 
 
-class Line(NamedTuple):
+class ReportLine(NamedTuple):
     action: str
     """A key of `HEADINGS`."""
     id: str
@@ -96,7 +96,7 @@ class Report(NamedTuple):
     at: Time
     machine: str
     counts: dict[str, int]
-    lines: list[Line]
+    lines: list[ReportLine]
     notes: list[str]
     agent: str = ""
     """The agent that ran the command, if one did."""
@@ -254,8 +254,8 @@ def save_report(home: Home, report: Report, draft: Draft) -> None:
     if report.hand_edits:
         _save(home, report.hand_edits, {})
     _save(home, report, draft.absorbed)
-    for old in list_folder(home.local / local_files.REPORTS)[:-_KEPT_REPORTS]:
-        (home.local / local_files.REPORTS / old).unlink()
+    for old in list_folder(home.local / local_layout.REPORTS)[:-_KEPT_REPORTS]:
+        (home.local / local_layout.REPORTS / old).unlink()
 
 
 def _save(home: Home, report: Report, folded: Mapping[str, Sequence[str]]) -> None:
@@ -265,12 +265,12 @@ def _save(home: Home, report: Report, folded: Mapping[str, Sequence[str]]) -> No
 
 
 def _saved_path(home: Home, run_id: str, suffix: str) -> Path:
-    return home.local / local_files.REPORTS / f"{run_id:0>15}.{suffix}"
+    return home.local / local_layout.REPORTS / f"{run_id:0>15}.{suffix}"
 
 
 def _lines(
     state: State, records: list[Record], folded: Mapping[str, Sequence[str]], last: Run
-) -> Iterator[Line]:
+) -> Iterator[ReportLine]:
     added = {record.id for record in records if isinstance(record, Add)}
     promoted = {record.id for record in records if isinstance(record, Add | Move) and record.promoted}
     unfounded = {r.id for r in records if isinstance(r, Add) and not (r.by_hand or r.promoted or r.sources)}
@@ -282,17 +282,17 @@ def _lines(
     def words(entry: Entry) -> str:
         return "(erased)" if entry.purged else _wording_after(entry, last)
 
-    def line(action: str, entry: Entry, other: str = "", reason: str = "") -> Line:
-        return Line(action, entry.id, entry.project, words(entry), other, reason)
+    def line(action: str, entry: Entry, other: str = "", reason: str = "") -> ReportLine:
+        return ReportLine(action, entry.id, entry.project, words(entry), other, reason)
 
     for record in (_as_applied(state, record, last) for record in records):
         match record:
             case Skip():
-                yield Line(
+                yield ReportLine(
                     "skipped", record.event, None, folded.get(record.event, [""])[0], "", record.reason
                 )
             case Reopen():
-                yield Line("reopened", record.event, None, folded.get(record.event, [""])[0])
+                yield ReportLine("reopened", record.event, None, folded.get(record.event, [""])[0])
             case Ask() | Answer() if record.id in state.questions:
                 first, *rest = state.questions[record.id].entries
                 other = words(rest[0]) if len(rest) == 1 else f"and {len(rest)} more" if rest else ""
@@ -302,10 +302,14 @@ def _lines(
                     id=record.id
                 )
             case Rename() if record.project != record.to:
-                yield Line("moved", record.project, record.to, f"everything of project {record.project}")
+                yield ReportLine(
+                    "moved", record.project, record.to, f"everything of project {record.project}"
+                )
             case Sentence() if record.text and (cited := state.entries.get(record.entries[0])):
                 is_erased = any(state.entries[key].purged for key in record.entries if key in state.entries)
-                yield Line("overview", cited.id, cited.project, "(erased)" if is_erased else record.text)
+                yield ReportLine(
+                    "overview", cited.id, cited.project, "(erased)" if is_erased else record.text
+                )
             case (
                 Ask() | Answer() | Link() | Rename() | Retract() | Unknown() | Read() | Unread() | Sentence()
             ):
@@ -402,3 +406,19 @@ def _wording_before(entry: Entry, record: Reword) -> str:
     wordings = [step.record for step in entry.history if isinstance(step.record, Add | Reword)]
     before = wordings[wordings.index(record) - 1].text if record in wordings else ""
     return "" if before == record.text else before
+
+
+# What a dream returns.
+
+
+class Dreamed(NamedTuple):
+    report: Report
+    warnings: list[str]
+    files: dict[str, tuple[bytes | None, bytes | None]]
+    """Of a dry run, each file that would change: before and after."""
+
+    def as_json(self) -> dict[str, object]:
+        """Its counts include those of the hand edits that it found."""
+        counts = Counter(self.report.whole().counts)
+        counts.update(self.report.hand_edits.counts if self.report.hand_edits else {})
+        return self.report.as_json() | counts | {"warnings": self.warnings}

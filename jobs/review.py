@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from ..memory import ids
 from ..memory.events.event import TRANSCRIPT, Event
-from ..memory.events.relations import VERDICTS
+from ..memory.events.waiting import VERDICTS
 from ..memory.home import Home
+from ..memory.index.view import View, view_of, view_of_event
 from ..memory.ledger.entries import (
     CLOSE,
     DROPPED,
@@ -20,7 +21,6 @@ from ..memory.ledger.entries import (
     Question,
 )
 from ..memory.ledger.fold import State
-from ..memory.recall.view import View, view_of, view_of_event
 from .change import Change, looking
 
 _CONSENT = ("accept", "reject")

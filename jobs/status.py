@@ -1,19 +1,28 @@
 """The state of a home at a glance. It takes no lock, changes nothing and touches no network."""
 
 from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from ..memory import clock
+from ..memory import clock, layout
 from ..memory.clock import Time
+from ..memory.curated.capture import deleted_by_hand
 from ..memory.home import Home, health
+from ..memory.home.health import Trouble
 from ..memory.layout import Layer
-from ..memory.matching.models.store import models_on_disk
+from ..memory.ledger.fold import State
+from ..memory.ledger.records import Evidence, Run, Skip
+from ..memory.ledger.run_files import missing_files, missing_runs
+from ..memory.matching.models.downloads import models_on_disk
 from ..memory.secrets import mask
+from ..memory.wording import shorten
 from . import schedule
 from .change import Change, looking
-from .doctor import losses
-from .worksheet.unread import judges_backlog
-from .worksheet.usage import Usage, read_usage
+from .report import stored_runs
+from .worksheet.backlog import Usage, judges_backlog, read_usage
+
+DELETION_DAYS = 7
 
 
 class LayerStatus(NamedTuple):
@@ -90,7 +99,7 @@ def status(home: Home, change: Change | None = None) -> Status:
         models="off" if not settings.use_models else "ready" if models_on_disk(home) else "missing",
         judge=mask(settings.judge) or None,
         trouble=_trouble(home, change, daily) + _judges_trouble(change, usage),
-        deleted=losses.recent_deletions(change.state, clock.now()),
+        deleted=recent_deletions(change.state, clock.now()),
         unread=sum(entry.is_unread for entry in entries),
         judge_reads=(settings.judge_reads or "pairs") if settings.judge else None,
         judge_tokens_today=usage.tokens,
@@ -119,4 +128,83 @@ def _trouble(home: Home, change: Change, daily: schedule.ScheduleStatus) -> list
         health.Trouble(f"{path} is skipped: {cause}", "correct the file or delete it")
         for path, cause in change.scan().malformed
     ]
-    return losses.missing_ledger(home, change.runs) + jobs + held + losses.conflict_copies(home) + skipped
+    return missing_ledger(home, change.runs) + jobs + held + conflict_copies(home) + skipped
+
+
+# How the memory has grown, and when each machine and agent was last heard from.
+
+
+class Growth(NamedTuple):
+    """Running totals at the end of a day."""
+
+    day: str
+    events: int
+    entries: int
+
+
+def growth(change: Change) -> list[Growth]:
+    """Events recorded and entries active, by the statements' own times, for each day that changed either."""
+    state, today = change.state, clock.to_day(change.now)
+    times = {event.id: event.at for event in change.scan().events}
+    for run in change.runs:
+        for record in run.records:
+            if isinstance(record, Evidence | Skip):
+                times[record.event] = record.at if isinstance(record, Evidence) else run.at
+    events = Counter(min(clock.to_day(time), today) for time in times.values())
+    entries: Counter[str] = Counter()
+    for entry in state.entries.values():
+        if entry.status in ("candidate", "merged"):
+            continue
+        entries[min(clock.to_day(entry.at), today)] += 1
+        if entry.status != "active":
+            end = state.entries[entry.winner].at if entry.winner else entry.history[-1].run.at
+            entries[min(clock.to_day(max(end, entry.at)), today)] -= 1
+    days = sorted({*events, *entries})
+    return list(map(Growth, days, accumulate(events[d] for d in days), accumulate(entries[d] for d in days)))
+
+
+def last_runs(change: Change) -> dict[str, Run]:
+    """Each machine's latest run, which is all that one machine knows of another's health."""
+    return {run.machine: run for run in sorted(stored_runs(change), key=lambda run: run.at)}
+
+
+def last_heard(change: Change) -> dict[str, Time]:
+    """When each agent last recorded something."""
+    said = [(item.at, item.agent) for entry in change.state.entries.values() for item in entry.evidence]
+    said += [(event.at, event.agent) for event in change.scan().events]
+    return {agent: at for at, agent in sorted(said)}
+
+
+# What may have left the memory without anyone meaning it. `status` and `doctor` both tell of it.
+
+
+def recent_deletions(state: State, now: Time) -> list[Trouble]:
+    """A stale editor or a careless merge deletes a line just as a person does. The latest come first."""
+    return [
+        Trouble(
+            f'"{shorten(entry.text, 70)}" was deleted by hand on {clock.to_day(when)}',
+            f"if that was not meant, run `dreamfold bring-back {entry.id}`",
+            "bring-back",
+            entry.id,
+        )
+        for when, entry in deleted_by_hand(state, clock.shift(now, days=-DELETION_DAYS))
+        if entry.text
+    ]
+
+
+def conflict_copies(home: Home) -> list[Trouble]:
+    return [
+        Trouble(
+            f"{copy} is a conflict copy of {original}, and is neither read nor synced",
+            "copy over any line that you miss, then delete it",
+        )
+        for copy, original in home.conflict_copies().items()
+    ]
+
+
+def missing_ledger(home: Home, runs: Sequence[Run]) -> list[Trouble]:
+    error = missing_runs(home, runs)
+    if error is None:
+        return []
+    can_sync = home.settings.remote and any(map(layout.is_ledger, missing_files(home, runs)))
+    return [Trouble(error.message, error.hint, "sync" if can_sync else "")]

@@ -10,7 +10,7 @@ Layer = str | None
 
 KINDS = ("fact", "decision", "rule", "thread", "debt", "event")
 RECENT = "org-memory/recent.md"
-CANDIDATES = "candidates.md"
+_CANDIDATES = "candidates.md"
 
 _PROJECT_FILES = {
     "fact": "project_facts.md",
@@ -22,11 +22,21 @@ _PROJECT_FILES = {
 }
 _ORG_FILES = _PROJECT_FILES | {"fact": "facts.md", "decision": "decisions.md"}
 _KIND_OF_FILE = {name: kind for files in (_PROJECT_FILES, _ORG_FILES) for kind, name in files.items()}
-_KIND_OF_FILE[CANDIDATES] = "rule"
+_KIND_OF_FILE[_CANDIDATES] = "rule"
 
 _NAME = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,199}"
 _CURATED = re.compile(rf"(?:org-memory|projects/{_NAME}/memory)/(?:archive/)?{_NAME}\.md")
 _LEDGER = re.compile(r"ledger/[0-9]{4}-[0-9]{2}/[0-9]{1,12}-[0-9a-z]{1,32}\.jsonl")
+
+# These are compiled at their first use: a folder with only our own files needs none.
+# Syncthing, ownCloud, and Dropbox, Nextcloud, Box and others, some of which translate the word.
+_SAYS_CONFLICT = (
+    r"(?i)(.+?)(?:\.sync-conflict-.*|[_-]conflict-\d.*"
+    r"| ?[(\[][^()\[\]]*(?:conflicted|(?:[ck]onfli[ck]?t|競合|冲突|衝突|충돌|конфликт)[^()\[\]]*\d"
+    r"|case conflict|sfconflict).*[)\]](?: \(\d+\))?)"
+)
+# iCloud Drive, Google Drive and file managers. A person might choose such a name too.
+_SAYS_COPY = r"(?i)(.+?)(?: \d{1,3}| ?\(\d{1,3}\)|(?: -)? copy(?: \d+| \(\d+\))?)"
 
 
 def group_of(kind: str) -> str:
@@ -63,7 +73,7 @@ def file_for(layer: Layer, kind: str) -> str:
 
 
 def candidates_file(layer: Layer) -> str:
-    return f"{curated_folder(layer)}/{CANDIDATES}"
+    return f"{curated_folder(layer)}/{_CANDIDATES}"
 
 
 def overview_file(project: str) -> str:
@@ -94,7 +104,7 @@ def status_of(file: str) -> str:
     folder, _, name = file.rpartition("/")
     if folder.endswith("/archive"):
         return "closed"
-    return "candidate" if name == CANDIDATES else "active"
+    return "candidate" if name == _CANDIDATES else "active"
 
 
 def is_curated(path: str) -> bool:
@@ -109,3 +119,64 @@ def is_ledger(path: str) -> bool:
 def _is_text(name: str) -> bool:
     """False for a name whose bytes on disk are not UTF-8."""
     return name.isascii() or name.encode(errors="replace").decode() == name
+
+
+# Which names in a curated folder are one file, and which are the conflict copies of a cloud drive.
+
+
+STANDARD_NAMES = frozenset(
+    path.rpartition("/")[2]
+    for path in (
+        RECENT,
+        _CANDIDATES,
+        *(file_for(layer, kind) for layer in (None, "project") for kind in KINDS),
+    )
+)
+
+
+def is_same_file(one: str, other: str) -> bool:
+    """A Mac's disk ignores case, so every machine must."""
+    return one == other or one.lower() == other.lower()
+
+
+def chosen_spelling(spellings: list[str]) -> str:
+    """Of paths that differ only in case, the one that every machine uses."""
+    folder, _, name = min(spellings).rpartition("/")
+    return f"{folder}/{name.lower() if name.lower() in STANDARD_NAMES else name}"
+
+
+def copied_from(file: str) -> str:
+    """The original's path, if this one's name alone shows that it is a conflict copy."""
+    folder, _, name = file.rpartition("/")
+    if name in STANDARD_NAMES:
+        return ""
+    if stem := without_conflict_mark(name.removesuffix(".md")):
+        return f"{folder}/{stem}.md"
+    copy = re.fullmatch(_SAYS_COPY, name.removesuffix(".md"))
+    original = f"{copy[1].lower()}.md" if copy else ""
+    return f"{folder}/{original}" if original in STANDARD_NAMES else ""
+
+
+def without_conflict_mark(name: str) -> str:
+    """What a name was before a cloud drive marked it as in conflict; nothing if it has no such mark."""
+    marked = (
+        None
+        if name.replace("-", "").isalnum() and "conflict" not in name
+        else re.fullmatch(_SAYS_CONFLICT, name)
+    )
+    return marked[1] if marked else ""
+
+
+def may_be_copy_of(name: str, other: str) -> bool:
+    """Whether a name is another with a number or a machine's name added, as OneDrive does."""
+    stem = other.removesuffix(".md").lower()
+    return name != other and name.lower().startswith((f"{stem} ", f"{stem}-", f"{stem}("))
+
+
+def reads_like_a_copy(data: bytes, original: bytes) -> bool:
+    """Whether a file opens like the other, and shares over half of the lines of the shorter one."""
+    one, other = ([line for line in map(bytes.strip, text.splitlines()) if line] for text in (data, original))
+    if not (one and other) or one[0] != other[0]:
+        return False
+    shared = set(one) & set(other)
+    return 2 * len(shared) > min(len(set(one)), len(set(other)))

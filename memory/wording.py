@@ -1,4 +1,11 @@
-"""Small helpers for the sentences that people read."""
+"""Helpers for text that people read: counts, shortened text and progress messages."""
+
+import time
+from collections.abc import Callable
+
+Progress = Callable[[str], None]
+
+_SECONDS_BETWEEN = 2.0
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -23,3 +30,24 @@ def count_tokens(text: str) -> int:
     """A cautious estimate for any model: 3.5 ASCII characters to a token, and one for each other."""
     plain = len(text.encode("ascii", "ignore"))
     return -(-plain * 2 // 7) + len(text) - plain
+
+
+# Telling the user how long work is going.
+
+
+def quiet(message: str) -> None:
+    """The progress of a caller that wants none."""
+
+
+class Pace:
+    """Counts events, and speaks up only when the work has gone on for a while."""
+
+    def __init__(self, progress: Progress, total: int) -> None:
+        self._progress, self._total = progress, total
+        self._done, self._spoke = 0, time.monotonic()
+
+    def step(self) -> None:
+        self._done += 1
+        if time.monotonic() - self._spoke > _SECONDS_BETWEEN:
+            self._progress(f"Settled {self._done:,} of {self._total:,} events...")
+            self._spoke = time.monotonic()

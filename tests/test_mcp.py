@@ -6,8 +6,8 @@ import re
 
 import pytest
 from dreamfold.frontends.mcp.server import make_server
-from dreamfold.memory.events.session_marks import has_recorded
 from dreamfold.memory.home import Home
+from dreamfold.memory.home.session_files import has_recorded
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 from support import DREAMFOLD, git

@@ -8,11 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from dreamfold.memory.events.runtime import detect_agent, detect_session
 from dreamfold.memory.home import Home
 from dreamfold.memory.projects.detect import claimed_keys, detect_project
-from dreamfold.memory.projects.names import Names, write_names
-from dreamfold.memory.projects.typed_name import likely_project
+from dreamfold.memory.projects.names import Names, likely_project, write_names
+from dreamfold.memory.runtimes import detect_agent, detect_session
 from support import git, program
 
 
@@ -200,7 +199,7 @@ def test_agent_and_session_come_from_the_environment(monkeypatch, variables, age
 def test_an_agent_started_by_another_is_known_as_itself(tmp_path, inner):
     program("ps")
     (tmp_path / inner).symlink_to("/bin/sh")
-    ask = "from dreamfold.memory.events.runtime import *; print(detect_agent(), detect_session())"
+    ask = "from dreamfold.memory.runtimes import *; print(detect_agent(), detect_session())"
     both = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "of-claude", "CODEX_THREAD_ID": "of-codex"}
     command = [tmp_path / inner, "-c", '"$0" -c "$1"; exit', sys.executable, ask]
     assert subprocess.check_output(command, env=os.environ | both, text=True) == f"{inner} of-{inner}\n"

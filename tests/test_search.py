@@ -7,9 +7,10 @@ import sys
 import pytest
 from dreamfold.jobs.change import looking
 from dreamfold.memory.home import Home
+from dreamfold.memory.index.view import view_of
 from dreamfold.memory.matching.models.embedder import load_embedder
-from dreamfold.memory.recall.search import Searcher, meaning
-from dreamfold.memory.recall.view import view_of
+from dreamfold.memory.recall import semantic_search
+from dreamfold.memory.recall.search import Searcher
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -102,7 +103,7 @@ def test_wordings_that_were_folded_into_an_entry_still_lead_to_it(machine, monke
 
 
 def test_search_embeds_a_bounded_amount_and_the_next_goes_on(shop, models, monkeypatch):
-    monkeypatch.setattr(meaning, "_MOST_NEW_CHARACTERS", 200)
+    monkeypatch.setattr(semantic_search, "_MOST_NEW_CHARACTERS", 200)
     known = []
     for _ in range(6):
         assert found(shop, "parcels leave from where?")[0] == FACTS[10]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dreamfold.memory.errors import DreamfoldError
 from dreamfold.memory.home import Home
-from dreamfold.memory.matching.models.store import fetch_models
+from dreamfold.memory.matching.models.downloads import fetch_models
 from dreamfold.memory.matching.shortlist import Shortlist
 from dreamfold.memory.matching.tiers import Tiers
 from dreamfold.memory.matching.verdict import Judge, Pair

@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 import torch
 from dreamfold.memory.home.settings import Settings
+from dreamfold.memory.matching.models.downloads import entailment_model, obtain
 from dreamfold.memory.matching.models.entailment import ADAPTER, Entailment
-from dreamfold.memory.matching.models.store import entailment_model, obtain
-from dreamfold.memory.matching.odds import Odds
-from dreamfold.memory.matching.verdict import Pair
+from dreamfold.memory.matching.verdict import Odds, Pair
 from torch.nn import functional
 
 from .labelled import Labelled, own_pairs

@@ -16,8 +16,8 @@ import numpy as np
 from dreamfold.memory.home import Home
 from dreamfold.memory.matching.tiers import Tiers
 from dreamfold.memory.matching.verdict import Pair
-from dreamfold.memory.matching.words.contrast import contrast
-from dreamfold.memory.matching.words.features import WEIGHTS, features
+from dreamfold.memory.matching.words.differences import contrast
+from dreamfold.memory.matching.words.similarity import WEIGHTS, features
 
 from .labelled import own_pairs, read_rows
 from .variations import vary

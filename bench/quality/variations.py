@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from dreamfold.memory.matching.words.contrast import contrast
-from dreamfold.memory.matching.words.guards import is_label, swapped_roles
-from dreamfold.memory.matching.words.reading import read
+from dreamfold.memory.matching.words.differences import contrast
+from dreamfold.memory.matching.words.lookalikes import is_label, swapped_roles
+from dreamfold.memory.matching.words.parsing import read
 
 from .labelled import Labelled
 

@@ -9,9 +9,9 @@ from typing import Any
 from unittest.mock import patch
 
 from dreamfold.jobs.change import looking
-from dreamfold.jobs.sync.repository import Repository
+from dreamfold.jobs.sync.repository import SyncRepository
 from dreamfold.memory import layout
-from dreamfold.memory.curated.drawn import has_block
+from dreamfold.memory.curated.generated_blocks import has_block
 
 from .agents import say
 from .people import written_by_hand
@@ -44,7 +44,7 @@ def sync(world: World) -> None:
 
 def race(world: World) -> None:
     """Another home pushes between this one's fetch and its push."""
-    here, push = world.home, Repository.push
+    here, push = world.home, SyncRepository.push
     rivals = [world.random.choice([home for home in world.homes if home is not here])]
 
     def push_second(*arguments: Any, **options: Any) -> None:
@@ -54,7 +54,7 @@ def race(world: World) -> None:
             world.home = here
         push(*arguments, **options)
 
-    with patch.object(Repository, "push", push_second):
+    with patch.object(SyncRepository, "push", push_second):
         world.sync()
 
 

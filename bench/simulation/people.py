@@ -14,14 +14,14 @@ from dreamfold.jobs.project import rename
 from dreamfold.jobs.review import review
 from dreamfold.jobs.undo import bring_back, undo
 from dreamfold.memory import layout
-from dreamfold.memory.curated.drawn import has_block
+from dreamfold.memory.curated.generated_blocks import has_block
 from dreamfold.memory.errors import InputError
 from dreamfold.memory.events.caller import in_person
 from dreamfold.memory.events.item import Item
 from dreamfold.memory.events.writing import record_event
 from dreamfold.memory.home import Home
+from dreamfold.memory.index.view import believed_views
 from dreamfold.memory.ledger.entries import EVERYWHERE
-from dreamfold.memory.recall.view import believed_views
 
 from .agents import LAYERS, say
 from .world import WORD, World, curated, git, shared, words_in

@@ -3,11 +3,11 @@
 from dreamfold.jobs.change import looking
 from dreamfold.jobs.report import all_reports
 from dreamfold.jobs.sync import sync
-from dreamfold.memory.curated.locate import Places
-from dreamfold.memory.curated.showing import shows
+from dreamfold.memory.curated.entry_blocks import shows
+from dreamfold.memory.curated.locate import EntryLocator
 from dreamfold.memory.ledger.entries import LOSS
 from dreamfold.memory.ledger.fold import State
-from dreamfold.memory.ledger.inventory import missing_runs
+from dreamfold.memory.ledger.run_files import missing_runs
 
 from .world import WORD, World, curated, git, shared, words_in
 
@@ -53,7 +53,7 @@ def _check_convergence(world: World) -> None:
 
 
 def _check_files(world: World, state: State) -> None:
-    places, files = Places(state), curated(world.homes[0])
+    places, files = EntryLocator(state), curated(world.homes[0])
     for file in {*files, *places.files()}:
         found = places.read(file, files.get(file, b"")).found
         shown = sorted(entry.id if entry and shows(block, entry) else block.raw for block, entry in found)

@@ -17,7 +17,7 @@ from dreamfold.jobs.change import looking
 from dreamfold.jobs.dream import dream
 from dreamfold.jobs.sync import sync
 from dreamfold.memory import clock, layout
-from dreamfold.memory.curated.drawn import has_block, without_block
+from dreamfold.memory.curated.generated_blocks import has_block, without_block
 from dreamfold.memory.errors import InputError
 from dreamfold.memory.home import Home
 from dreamfold.memory.ledger.entries import Entry

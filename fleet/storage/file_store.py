@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from ...memory import clock, local_files
+from ...memory import clock, local_layout
 from ...memory.clock import Time
 from ...memory.files import decode, list_folder, read_file, write_file
 from ...memory.home import Home
@@ -36,8 +36,8 @@ class FileStore:
 
     def __init__(self, home: Home, project: str) -> None:
         self.root = home.path(f"projects/{project}")
-        self._lock = home.local / local_files.FLEET / f"{project}.lock"
-        self._journal = home.local / local_files.FLEET / f"{project}.journal"
+        self._lock = home.local / local_layout.FLEET / f"{project}.lock"
+        self._journal = home.local / local_layout.FLEET / f"{project}.journal"
         self._steps: list[list[Any]] = []
         self._appended: dict[str, str] = {}
         self._drawn: dict[str, int] = {}

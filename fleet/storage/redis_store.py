@@ -15,7 +15,7 @@ from itertools import count
 from typing import Any
 from urllib.parse import quote, unquote
 
-from ...memory import clock, ids, local_files
+from ...memory import clock, ids, local_layout
 from ...memory.clock import Time
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.files import read_file, write_file
@@ -87,7 +87,7 @@ class RedisStore:
     def __init__(self, home: Home, url: str, project: str) -> None:
         self._url = url
         self._project = quote(project, safe="")
-        self._birth_note = home.local / local_files.FLEET / f"{ids.derive(url, project)}.born"
+        self._birth_note = home.local / local_layout.FLEET / f"{ids.derive(url, project)}.born"
         self._commands: list[list[str]] = []
         self._must_find: list[list[str]] = []
         self._rooms: list[dict[str, object]] = []

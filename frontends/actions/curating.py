@@ -62,7 +62,7 @@ def worksheet(
 ) -> Shown:
     """Get the next notes to tidy, with instructions, or give the answer to them as JSON."""
     from ...jobs.dream import dream as run_dream
-    from ...jobs.worksheet.asking import next_worksheet, read_again
+    from ...jobs.worksheet.sheet import next_worksheet, read_again
 
     require_on(call.home, call.caller)
     if answer is not None:
@@ -98,7 +98,7 @@ def check(
 ) -> Shown:
     """Hold this project's entries against the code, and list those that have gone stale."""
     from ...jobs.check import check
-    from ...jobs.check.confirming import confirm as confirm_entries
+    from ...jobs.check import confirm as confirm_entries
 
     if confirm:
         views = confirm_entries(call.home, list(confirm), call.caller)

@@ -8,8 +8,7 @@ from ...memory.errors import InputError
 from ...memory.events.caller import require_on
 from ...memory.recall.reader import reader_of
 from ...memory.recall.search import DEFAULT_LIMIT, Searcher
-from ..results import result_lines
-from . import Call, Shown
+from . import Call, Shown, result_lines
 
 
 def brief(
@@ -38,7 +37,7 @@ def recall(
     preview: Annotated[bool, "do not count the entries as given"] = False,
 ) -> Shown:
     """The notes that concern a task, a file or an error, and that you have not had yet. Often none."""
-    from ...memory.recall.moment import recall
+    from ...memory.recall.recall import recall
 
     if not (prompt or files or error):
         raise InputError("give a prompt, a file or an error")

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 from ...jobs import record
 from ...memory.events.item import Item
-from ..results import recorded_lines
-from . import Call, Shown
+from . import Call, Shown, recorded_lines
 
 
 def remember(call: Call, item: Item) -> Shown:

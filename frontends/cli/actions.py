@@ -1,12 +1,17 @@
 """Makes a command of an action: its arguments from the signature, and what it prints from the result."""
 
+from argparse import Namespace
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
+from ...memory.events.caller import Caller, identify
 from ...memory.home import Home
+from ...memory.layout import Layer
+from ...memory.projects.detect import detect_project
+from ...memory.projects.names import choose_project
 from ..actions import Call, Shown
 from ..signatures import Option, options_of
-from .options import calling
 from .output import show, warn
 from .parser import Arguments, Parser
 
@@ -26,6 +31,8 @@ _VALUES = {
 }
 # These take the rest of the command line, so that they need no quotes.
 _OF_SEVERAL_WORDS = ("query", "prompt")
+
+CALLER_OPTIONS = ("project", "agent", "session")
 
 
 def add_options(parser: Parser, options: Sequence[Option]) -> None:
@@ -73,3 +80,26 @@ def add_action(parser: Parser, action: Callable[..., Shown], *examples: str) -> 
 
     add_options(parser, options_of(action))
     parser.runs(run, *examples)
+
+
+# Options that several commands share.
+
+
+def calling(home: Home, arguments: Namespace, *, claim: bool = False) -> Caller:
+    """Who runs this command: as its options say, else as its environment and working directory do."""
+    named = {option: getattr(arguments, option, None) for option in CALLER_OPTIONS}
+    caller = identify(
+        home, project=named["project"], agent=named["agent"], session=named["session"], claim=claim
+    )
+    warn(caller.warnings)
+    return caller
+
+
+def chosen_layer(home: Home, name: str | None) -> Layer:
+    """The project that `--project` names, else that of the working directory."""
+    if not name:
+        return detect_project(home.require(), Path.cwd())
+    warnings: list[str] = []
+    project = choose_project(home.require(), name, warnings)
+    warn(warnings)
+    return project

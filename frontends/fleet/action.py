@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, NamedTuple
 
 from ...fleet.agents import join
-from ...fleet.pages import page
 from ...fleet.storage import fleet_projects
+from ...fleet.text import page
 from ...memory.errors import InputError
 from ...memory.home import Home
 from ..signatures import Option, options_of, summary_of

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated
 
-from ...fleet import agents, sessions
+from ...fleet import agents
 from ...fleet.agents import Agent
-from ...fleet.names import RUNTIMES
+from ...fleet.fleet import Fleet
+from ...fleet.names import RUNTIMES, agent_of, choose_name
 from ...fleet.overview import ProjectOverview, overview, project_overview
-from ...fleet.project import Fleet
 from ...memory.errors import InputError
 from ...memory.home import Home
 from ...memory.wording import count
@@ -35,7 +35,7 @@ def register(
         raise InputError("the runtime names no session", "give one with --session, or set DREAMFOLD_AGENT")
     agent = agents.register(fleet, runtime=runtime, capabilities=listed, supervisor=supervisor)
     if this_session:
-        sessions.choose_name(fleet.home, fleet.session, agent.name)
+        choose_name(fleet.home, fleet.session, agent.name)
     return Shown(asdict(agent), f"Registered {agent.name} in {fleet.project}.")
 
 
@@ -46,7 +46,7 @@ def everyone(fleet: Fleet) -> Shown:
     rows = [("agent", "runtime", "supervisor", "last seen", "capabilities"), *map(_row, found)]
     recent = agents.recent_sessions(fleet)
     values = [
-        asdict(agent) | {"sessions": [party for party in recent if sessions.agent_of(party) == agent.name]}
+        asdict(agent) | {"sessions": [party for party in recent if agent_of(party) == agent.name]}
         for agent in found
     ]
     session_rows = [

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from ...fleet import handoff_threads, handoffs, inbox, mail
-from ...fleet.handoff_packet import PACKET_KEYS, Handoff, pairs, read_handoff
+from ...fleet import handoffs, inbox, mail
+from ...fleet.fleet import Fleet
+from ...fleet.handoffs import PACKET_KEYS, SYNCED, Handoff, crosses_machines, pairs, read_handoff
 from ...fleet.messages import TYPES, Message, text_of
 from ...fleet.names import seconds
-from ...fleet.pages import one_line
-from ...fleet.project import Fleet
+from ...fleet.text import one_line
 from ...memory.wording import count, shorten
 from .action import Expires, Priority, Shown, action, indented, lines, table
 
@@ -95,7 +95,7 @@ def ack(fleet: Fleet, ids: Annotated[Sequence[str], "the messages' ids"]) -> Sho
     """Archive messages as dealt with. To ack a handoff is to take the work."""
     done = inbox.ack(fleet, inbox.named(fleet, ids))
     taken = [f"You have taken over: {message.subject}" for message in done if message.type == "handoff"]
-    told = f"Other machines learn of it {_SYNC}." if taken and handoff_threads.crosses_machines(fleet) else ""
+    told = f"Other machines learn of it {_SYNC}." if taken and crosses_machines(fleet) else ""
     text = lines(f"Acked {count(len(done), 'message')}.", *taken, told)
     return Shown([message.to_json() for message in done], text)
 
@@ -146,7 +146,7 @@ def handoff(
     steps, conditions = (list(filter(None, map(one_line, texts))) for texts in (next, done))
     parts = Handoff(one_line(intent), steps, pairs(file), pairs(blocker), pairs(decision), conditions, needs)
     sent = _sent(handoffs.hand_off(fleet, to, parts, priority=priority, expires=seconds(expires)))
-    if handoff_threads.crosses_machines(fleet):
+    if crosses_machines(fleet):
         return sent._replace(text=f"{sent.text} It reaches other machines {_SYNC}.")
     return sent
 
@@ -176,7 +176,7 @@ def _body(message: Message) -> str:
 
 
 def _next_step(message: Message) -> str:
-    if message.channel == handoff_threads.SYNCED:
+    if message.channel == SYNCED:
         return "`fleet ack` takes the work, which comes from another machine"
     is_last = message.type == "review_feedback" and text_of(message.fields(), "escalation")
     return _ESCALATED if is_last else _NEXT[message.type]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from ...fleet import review_loop, reviews
+from ...fleet.fleet import Fleet
 from ...fleet.messages import text_of
 from ...fleet.names import seconds
-from ...fleet.project import Fleet
-from ...fleet.review_records import Reviews
+from ...fleet.review_loop import Reviews
 from ...fleet.reviews import Review
 from .action import Expires, Priority, Shown, action, indented, lines, table
 

@@ -6,10 +6,9 @@ from typing import Annotated
 
 from ...fleet import blockers, locks, topics
 from ...fleet.blockers import Blocker
-from ...fleet.leases import patiently
-from ...fleet.locks import Lock, Segment
+from ...fleet.fleet import Fleet
+from ...fleet.locks import Lock, Segment, patiently
 from ...fleet.names import seconds
-from ...fleet.project import Fleet
 from ...memory import clock
 from ...memory.wording import count
 from .action import LeaseId, Shown, Wait, action, lines, table

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import Annotated
 
 from ...fleet import tasks
-from ...fleet.leases import patiently
+from ...fleet.fleet import Fleet
+from ...fleet.locks import patiently
 from ...fleet.names import seconds
-from ...fleet.project import Fleet
 from ...fleet.tasks import DEFAULT_QUEUE, Task
 from ...memory import clock
 from .action import LeaseId, Priority, Shown, Wait, action, indented, lines, table

@@ -8,14 +8,14 @@ they have, they import nothing that is slow to load, not even `pathlib` or `typi
 import gc
 import os
 
-from .call import Call, log_failure
+from .call import HookCall, log_failure
 
 
 def run_hook(arguments: list[str], *, ends_process: bool = False) -> int:
     # A judge is an agent too. Briefing it or asking it to wrap up would feed the dream its own questions.
     if os.environ.get("DREAMFOLD_JUDGING"):
         return 0
-    call = Call(arguments)
+    call = HookCall(arguments)
     # The process is about to end, so looking for garbage, now or at the exit, is time that an agent waits.
     gc.disable()
     try:
@@ -32,7 +32,7 @@ def run_hook(arguments: list[str], *, ends_process: bool = False) -> int:
     return 0
 
 
-def _answer(call: Call) -> None:
+def _answer(call: HookCall) -> None:
     if call.event == "tool" and not call.is_delegating():
         from .tool import after_tool
 
@@ -48,7 +48,7 @@ def _answer(call: Call) -> None:
 
         brief_session(call)
     elif call.event in ("subagent-start", "tool"):
-        from .subagent import brief_subagent
+        from .start import brief_subagent
 
         brief_subagent(call)
     elif call.event == "stop":

@@ -4,11 +4,11 @@ import json
 import os
 import sys
 
-from ...memory import ids, local_files
+from ...memory import ids, local_layout
 
 EVENTS = ("session-start", "prompt", "tool", "subagent-start", "stop", "pre-compact", "session-end")
 RUNTIMES = ("claude", "codex", "gemini", "cursor")
-LOG = f"{local_files.LOGS}/hooks.log"
+LOG = f"{local_layout.LOGS}/hooks.log"
 """Under the home's local folder."""
 PROBE = "DREAMFOLD_PROBE"
 """The variable that `doctor` sets for its trial call, which must leave no trace."""
@@ -19,7 +19,7 @@ TEXT_BYTES = 9500
 _LOG_BYTES = 200_000
 
 
-class Call:
+class HookCall:
     def __init__(self, arguments: list[str]) -> None:
         options, words = _parse(arguments)
         self.event = words[0] if words else ""
@@ -69,7 +69,7 @@ class Call:
 
     def is_off(self) -> bool:
         """Whether the memory is switched off here. While nothing is off, this loads nothing."""
-        marks = f"{self.root}/{local_files.FOLDER}/{local_files.OFF}"
+        marks = f"{self.root}/{local_layout.FOLDER}/{local_layout.OFF}"
         if not os.environ.get("DREAMFOLD_OFF") and not (os.path.isdir(marks) and os.listdir(marks)):
             return False
         from ...memory.home import Home
@@ -123,10 +123,10 @@ class Call:
 
 
 def mark_path(root: str, session: str, name: str) -> str:
-    return f"{root}/{local_files.FOLDER}/{local_files.SESSIONS}/{ids.derive('session', session)}.{name}"
+    return f"{root}/{local_layout.FOLDER}/{local_layout.SESSIONS}/{ids.derive('session', session)}.{name}"
 
 
-def log_failure(call: Call, error: BaseException) -> None:
+def log_failure(call: HookCall, error: BaseException) -> None:
     """Add a line to the home's hook log. Not to stderr, which Gemini would take for the answer."""
     import time
     from contextlib import suppress
@@ -136,7 +136,7 @@ def log_failure(call: Call, error: BaseException) -> None:
 
         if not call.has_home():
             return
-        path = f"{call.root}/{local_files.FOLDER}/{LOG}"
+        path = f"{call.root}/{local_layout.FOLDER}/{LOG}"
         os.makedirs(os.path.dirname(path), exist_ok=True)
         if os.path.exists(path) and os.path.getsize(path) > _LOG_BYTES:
             os.replace(path, f"{path}.old")

@@ -10,17 +10,17 @@ from contextlib import suppress
 from datetime import datetime
 
 from ...memory.home import Home
-from ...memory.recall.context import forget_context
-from .call import Call, log_failure
-from .statements import find_statements
-from .transcript import Message, Session, read_session
-from .work import Work
+from ...memory.session_context import forget_context
+from .call import HookCall, log_failure
+from .transcript import Session, TranscriptMessage, read_session
+from .unrecorded_work import UnrecordedWork
+from .user_statements import find_statements
 
 WAIT_SECONDS = 0.9
 """A runtime may kill its end hook after 1.5 seconds."""
 
 
-def keep_candidates(call: Call) -> None:
+def keep_candidates(call: HookCall) -> None:
     """Work in a process of its own, which finishes even if the hook does not wait for it or is killed."""
     if call.runtime == "cursor" and call.event == "pre-compact":
         # The other runtimes start the session again after compaction, and it is forgotten then.
@@ -50,10 +50,10 @@ def _detach() -> None:
         os.dup2(nowhere, descriptor)
 
 
-def _record_statements(call: Call, home: Home) -> None:
+def _record_statements(call: HookCall, home: Home) -> None:
     session = read_session(call.runtime, call.text("transcript_path"))
     statements = find_statements(
-        [message.text for message in _unrecorded(session, Work(call))] if session else []
+        [message.text for message in _unrecorded(session, UnrecordedWork(call))] if session else []
     )
     if not statements:
         return
@@ -68,7 +68,7 @@ def _record_statements(call: Call, home: Home) -> None:
         record_event(home, Item(text, kind), caller, origin="transcript")
 
 
-def _unrecorded(session: Session, work: Work) -> list[Message]:
+def _unrecorded(session: Session, work: UnrecordedWork) -> list[TranscriptMessage]:
     """What was said after the last recording, which the transcript may lack, as it does a subagent's."""
     said = [
         message for message in session.said() if message.line > max(session.recordings.values(), default=0)
@@ -80,7 +80,7 @@ def _unrecorded(session: Session, work: Work) -> list[Message]:
     return said if session.recordings or turns is None else said[max(len(said) - turns, 0) :]
 
 
-def _start_daily_job(call: Call, home: Home) -> None:
+def _start_daily_job(call: HookCall, home: Home) -> None:
     if call.event == "session-end":
         from ...jobs.schedule.background import start_in_background
 

@@ -1,9 +1,9 @@
 """At a prompt: gives what concerns it, new mail, and a reminder to record if one is due. Often nothing."""
 
-from ...memory.recall.gate import is_idle
-from .call import Call
-from .listener import Listener
-from .work import PROMPT, SMALL_TALK, STATEMENT, Work
+from ...memory.index.gate import is_idle
+from .call import HookCall
+from .recipient import Recipient
+from .unrecorded_work import PROMPT, SMALL_TALK, STATEMENT, UnrecordedWork
 
 # The patterns that find a statement are slow to load, so a prompt with none of these is not searched for
 # one. What it lays down in other words still becomes a candidate when the session ends.
@@ -24,14 +24,14 @@ _STATEMENT_HINTS = (
 )
 
 
-def at_prompt(call: Call) -> None:
+def at_prompt(call: HookCall) -> None:
     prompt, subagent = _typed(call), call.text("agent_id")
-    listener = Listener(call, subagent)
+    listener = Recipient(call, subagent)
     is_task = not is_idle(prompt)
     mail = reminder = ""
     if not subagent:
         mail = _mail_text(listener.mail(only_new=True))
-        work = Work(call)
+        work = UnrecordedWork(call)
         work.add(PROMPT + STATEMENT * _lays_down(prompt) if is_task else SMALL_TALK)
         if is_task and work.is_reminder_due():
             from .reminder import take_reminder
@@ -41,7 +41,7 @@ def at_prompt(call: Call) -> None:
     call.tell("BeforeAgent" if call.runtime == "gemini" else "UserPromptSubmit", recalled, mail, reminder)
 
 
-def _typed(call: Call) -> str:
+def _typed(call: HookCall) -> str:
     """Gemini can begin a prompt with the start hook's text."""
     prompt = call.text("prompt")
     return prompt.partition("</hook_context>")[2].strip() if prompt.startswith("<hook_context>") else prompt
@@ -51,7 +51,7 @@ def _lays_down(prompt: str) -> bool:
     lowered = prompt.lower()
     if prompt.isascii() and not any(hint in lowered for hint in _STATEMENT_HINTS):
         return False
-    from .statements import find_statements
+    from .user_statements import find_statements
 
     return bool(find_statements([prompt]))
 

@@ -3,14 +3,14 @@
 import os
 import sys
 
-from .call import Call
+from .call import HookCall
 from .transcript import REMINDER_PREFIX, is_codex_headless
-from .work import REMINDER, Work
+from .unrecorded_work import REMINDER, UnrecordedWork
 
 _HEADLESS_FLAGS = {"-p", "--prompt", "--print"}
 
 
-def take_reminder(call: Call, work: Work, moment: str = "Before you give your answer") -> str:
+def take_reminder(call: HookCall, work: UnrecordedWork, moment: str = "Before you give your answer") -> str:
     """The text of a reminder that is due, or nothing where it must not be given."""
     # It is noted first, and is not given otherwise: a reminder that is not noted would come at every call.
     if call.text("permission_mode") == "plan" or not work.add(REMINDER):
@@ -18,7 +18,7 @@ def take_reminder(call: Call, work: Work, moment: str = "Before you give your an
     return "" if is_headless(call) and not asks_headless(call) else _text(call.session, moment)
 
 
-def is_headless(call: Call) -> bool:
+def is_headless(call: HookCall) -> bool:
     """Whether a script runs the agent, rather than a person."""
     if call.runtime == "claude":
         attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
@@ -35,7 +35,7 @@ def is_headless(call: Call) -> bool:
     return not agent.has_terminal or not flags.isdisjoint(_HEADLESS_FLAGS) or _is_piped(agent.id)
 
 
-def asks_headless(call: Call) -> bool:
+def asks_headless(call: HookCall) -> bool:
     from ...memory.home import Home
 
     return Home(call.root).settings.ask_headless

@@ -6,14 +6,14 @@ note. Codex folds the answer away and Gemini shows a failure, so they get one on
 
 import os
 
-from .call import Call
-from .work import EDIT, PROMPT, RECORDING, STOP, TOOL, UNSEEN_TURN, Work
+from .call import HookCall
+from .unrecorded_work import EDIT, PROMPT, RECORDING, STOP, TOOL, UNSEEN_TURN, UnrecordedWork
 
 
-def at_stop(call: Call) -> None:
+def at_stop(call: HookCall) -> None:
     if not call.session or call.payload.get("stop_hook_active") or call.payload.get("loop_count"):
         return
-    work = Work(call)
+    work = UnrecordedWork(call)
     if work.was_turn_watched() or not _may_continue(call):
         work.add(STOP)
         return
@@ -24,7 +24,7 @@ def at_stop(call: Call) -> None:
             _continue(call, reminder)
 
 
-def _may_continue(call: Call) -> bool:
+def _may_continue(call: HookCall) -> bool:
     if call.payload.get("background_tasks") or (
         call.runtime == "cursor" and call.text("status") != "completed"
     ):
@@ -36,7 +36,7 @@ def _may_continue(call: Call) -> bool:
     return not is_headless(call) or asks_headless(call)
 
 
-def _continue(call: Call, reminder: str) -> None:
+def _continue(call: HookCall, reminder: str) -> None:
     if call.runtime == "claude":
         call.tell("Stop", reminder)
     elif call.runtime == "cursor":
@@ -45,7 +45,7 @@ def _continue(call: Call, reminder: str) -> None:
         call.answer({"decision": "block", "reason": reminder})
 
 
-def _unread_work(call: Call, work: Work) -> str:
+def _unread_work(call: HookCall, work: UnrecordedWork) -> str:
     """The letters for what the transcript has gained since the last stop."""
     from .transcript import read_session
 

@@ -2,18 +2,18 @@
 
 import os
 
-from ...memory.recall.gate import may_concern
-from .call import DELEGATING_TOOL, Call
+from ...memory.index.gate import may_concern
+from .call import DELEGATING_TOOL, HookCall
 from .tool_use import ToolUse
-from .work import EDIT, RECORDING, SUBAGENT_END, TOOL, Work
+from .unrecorded_work import EDIT, RECORDING, SUBAGENT_END, TOOL, UnrecordedWork
 
 _BEFORE_EVENTS = ("PreToolUse", "BeforeTool", "preToolUse")
 
 
-def after_tool(call: Call) -> None:
+def after_tool(call: HookCall) -> None:
     if call.text("hook_event_name") in _BEFORE_EVENTS or not call.text("tool_name"):
         return
-    work = Work(call)
+    work = UnrecordedWork(call)
     # Knowing that a project is on can be slow, so a session that is being counted asks only before it speaks.
     if (os.environ.get("DREAMFOLD_OFF") or not work.has_begun) and call.is_off():
         return
@@ -33,9 +33,9 @@ def after_tool(call: Call) -> None:
 
         reminder = take_reminder(call, work)
     if has_news:
-        from .listener import Listener
+        from .recipient import Recipient
 
-        recalled = Listener(call, subagent).recall(files=use.files, error=use.error, beside=[reminder])
+        recalled = Recipient(call, subagent).recall(files=use.files, error=use.error, beside=[reminder])
     event = (
         "AfterTool"
         if call.runtime == "gemini"

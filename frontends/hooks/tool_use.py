@@ -2,7 +2,7 @@
 
 import os
 
-from .call import Call
+from .call import HookCall
 
 _EDITING = {"edit", "multiedit", "write", "notebookedit", "strreplace", "delete", "applypatch"}
 _EDITING |= {"editfile", "writefile", "searchreplace", "replace", "filechange"}
@@ -23,7 +23,7 @@ _FAILURE_WORDS = (
 
 
 class ToolUse:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: HookCall) -> None:
         name, given = call.text("tool_name"), call.mapping("tool_input")
         command, folder = _text(given.get("command")), call.folder
         self.is_edit = is_editing(name)
@@ -86,7 +86,7 @@ def _files_in_command(command: str, folder: str) -> list[str]:
     return files
 
 
-def _failure(call: Call) -> str | None:
+def _failure(call: HookCall) -> str | None:
     """The output of a command that failed; None if it did not, or if the user stopped it."""
     if call.payload.get("is_interrupt"):
         return None
@@ -111,7 +111,7 @@ def _failure(call: Call) -> str | None:
     return None
 
 
-def _codex_outcome(call: Call, command: str) -> tuple[str | None, str]:
+def _codex_outcome(call: HookCall, command: str) -> tuple[str | None, str]:
     """As `_failure`, and the folder that the command ran in. Codex tells both only to its transcript."""
     from .tail import codex_command
 

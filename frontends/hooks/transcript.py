@@ -23,7 +23,7 @@ _CODE_MODE_CALLS = ("exec", "wait")
 _TAG = r"<(/?)([^\W_]+[-_][\w-]+|timestamp)(?:\s[^<>]*)?>"
 
 
-class Message:
+class TranscriptMessage:
     def __init__(self, text: str, line: int, time: str) -> None:
         self.text, self.line = text, line
         self.time = time
@@ -32,7 +32,7 @@ class Message:
 
 class Session:
     def __init__(self) -> None:
-        self.messages: dict[object, Message] = {}
+        self.messages: dict[object, TranscriptMessage] = {}
         self.tools: dict[object, str] = {}
         """The name of each tool call, by its id."""
         self.recordings: dict[object, int] = {}
@@ -46,7 +46,7 @@ class Session:
     def edits(self) -> int:
         return sum(map(is_editing, self.tools.values()))
 
-    def said(self) -> list[Message]:
+    def said(self) -> list[TranscriptMessage]:
         """What the user typed, oldest first."""
         return [message for message in self.messages.values() if message.text]
 
@@ -54,7 +54,7 @@ class Session:
         parts = content if isinstance(content, list) else [{"text": content}]
         texts = [part.get("text") for part in parts if isinstance(part, dict)]
         typed = _typed("\n".join(text for text in texts if isinstance(text, str)))
-        self.messages[key or self.line] = Message(typed, self.line, self.time)
+        self.messages[key or self.line] = TranscriptMessage(typed, self.line, self.time)
 
     def add_tool(self, key: object, name: str, command: object = "", *, failed: bool = False) -> None:
         self.tools[key] = name

@@ -6,17 +6,16 @@ from typing import Any, Literal
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 
-from ...fleet import sessions
+from ...fleet import names
 from ...fleet.names import RUNTIMES, seconds
-from ...fleet.pages import page
+from ...fleet.text import page
 from ...memory.errors import InputError
 from ...memory.home import Home
 from ..fleet import ACTIONS, GROUPS
 from ..fleet.action import Action, Who, lines
 from ..fleet.agents import status
 from ..signatures import REQUIRED, Option
-from .caller import calling_agent, calling_session
-from .tools import add_tool
+from .tools import add_tool, calling_agent, calling_session
 
 _LONGEST_WAIT = 300
 """A call that its client has given up on cannot be stopped, so none may block for long."""
@@ -96,4 +95,4 @@ def _act(home: Home, action: Action, context: Context, values: dict[str, Any]) -
 def _caller(home: Home, context: Context, session: str | None) -> str | None:
     """The session's name, else the runtime that the client names itself after, else whatever is detected."""
     runtime = agent if (agent := calling_agent(context)) in RUNTIMES else ""
-    return sessions.agent_name(home, sessions.tag_of(session), runtime, sees_variables=False) or None
+    return names.agent_name(home, names.tag_of(session), runtime, sees_variables=False) or None

@@ -17,8 +17,7 @@ from ...memory.layout import KINDS
 from ...memory.recall.search import Searcher
 from ..actions import Call, Shown, curating, reading, recording
 from ..signatures import REQUIRED, Option, fields_of, options_of, summary_of
-from .caller import caller_of
-from .tools import add_tool, annotation_of
+from .tools import add_tool, annotation_of, caller_of
 
 _PROJECT = Option("project", str, "", None, False)
 _SESSION = Option("session", str, "as in your brief", None, False)

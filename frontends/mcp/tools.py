@@ -1,6 +1,7 @@
 """Makes an MCP tool of a list of options. Its schema is kept small, since every session pays for it."""
 
 import inspect
+import os
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
@@ -11,10 +12,16 @@ from mcp.types import Tool, ToolAnnotations
 from pydantic import Field, WrapValidator
 
 from ...memory.errors import DreamfoldError
+from ...memory.events.caller import RUNTIME, Caller, identify
+from ...memory.home import Home
+from ...memory.runtimes import HUMAN, detect_agent, detect_session
+from ..hooks.current_session import current_session
 from ..signatures import Option
 
 Act = Callable[[Context, dict[str, Any]], str]
 """Does a call, given the arguments that were not left out."""
+
+_RUNTIMES = ("claude", "codex", "gemini", "cursor", "copilot")
 
 
 class Server(MCPServer):
@@ -78,3 +85,27 @@ def _untitled(schema: Any) -> Any:
     return {
         key: _untitled(value) for key, value in schema.items() if key != "title" or isinstance(value, dict)
     }
+
+
+# Who is calling a tool. Some runtimes give an MCP server none of their variables, so the client is asked.
+
+
+def caller_of(home: Home, context: Context, project: str, session: str, *, claim: bool = False) -> Caller:
+    session = session or current_session(home, calling_session(context)) or ""
+    return identify(
+        home, project=project, agent=calling_agent(context), session=session, via=RUNTIME, claim=claim
+    )
+
+
+def calling_agent(context: Context) -> str:
+    if os.environ.get("DREAMFOLD_AGENT"):
+        return detect_agent()
+    client = context.session.client_params
+    name = client.client_info.name.lower() if client and client.client_info else ""
+    runtime = next((runtime for runtime in _RUNTIMES if runtime in name), None) or detect_agent()
+    return name[:40] or "mcp" if runtime == HUMAN else runtime
+
+
+def calling_session(context: Context) -> str | None:
+    thread = (context.request_context.meta or {}).get("threadId")
+    return str(thread) if thread else detect_session()

@@ -13,8 +13,8 @@ from ...memory import clock, ids
 from ...memory.errors import InputError
 from ...memory.files import list_folder, read_file, write_file
 from ...memory.home import Home
+from ...memory.index.view import View
 from ...memory.layout import Layer
-from ...memory.recall.view import View
 from .rendering import STATIC, render
 
 _MARK = ".dreamfold-export"

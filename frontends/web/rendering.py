@@ -6,17 +6,21 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
+from rapidfuzz.distance import Indel
 
 from ... import templates
 from ...jobs.correct import version_of
 from ...memory.wording import count, shorten
-from . import prompts, times, wording
-from .differences import differences
+from . import questions, wording
+from .wording import ago, day, last_day, moment
 
 _FOLDER = Path(templates.__file__).with_name("web")
 STATIC = _FOLDER / "static"
 
 _MARKED = re.compile(r"`([^`]+)`|(?<![\w*/])\*\*(\w[^*`]*?)\*\*(?![\w*/])")
+
+# Scripts without spaces are compared character by character.
+_WORD = re.compile(r"([\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:[.'’][^\W\u3040-\u9fff]+)*|\S)(\s*)")
 
 
 def render(template: str, /, **values: object) -> str:
@@ -43,16 +47,37 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals.update(
-        say=wording, differences=differences, prompt_for=prompts.prompt, version_of=version_of
+        say=wording, differences=_differences, prompt_for=questions.question_text, version_of=version_of
     )
     environment.filters.update(
         prose=prose,
         counted=count,
         shorten=shorten,
         number="{:,}".format,
-        ago=times.ago,
-        day=times.day,
-        last_day=times.last_day,
-        moment=times.moment,
+        ago=ago,
+        day=day,
+        last_day=last_day,
+        moment=moment,
     )
     return environment
+
+
+# Marks the words in which two statements differ.
+
+
+def _differences(old: str, new: str) -> tuple[Markup, Markup]:
+    """The old statement with `<del>` around what only it has, and the new one with `<ins>`."""
+    before, after = _WORD.findall(old), _WORD.findall(new)
+    steps = Indel.editops(*([word.casefold() for word, _ in words] for words in (before, after)))
+    removed = {step.src_pos for step in steps if step.tag == "delete"}
+    added = {step.dest_pos for step in steps if step.tag == "insert"}
+    return _marked(before, removed, "del"), _marked(after, added, "ins")
+
+
+def _marked(words: list[tuple[str, str]], changed: set[int], tag: str) -> Markup:
+    parts = []
+    for position, (word, space) in enumerate(words):
+        opens = position in changed and position - 1 not in changed
+        closes = position in changed and position + 1 not in changed
+        parts += [f"<{tag}>" * opens, str(escape(word)), f"</{tag}>" * closes, space]
+    return Markup("".join(parts))

@@ -1,26 +1,45 @@
 """What lasts between requests: the snapshot, the search model, the running job and what to tell the user."""
 
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple, TypeVar
 
+from ...jobs.change import looking
+from ...jobs.correct import version_of
+from ...jobs.explain import CURRENT, Explainer, all_views
+from ...jobs.report import HEADINGS, Report, stored_report, stored_runs, undone_runs
+from ...jobs.review import Asked, open_questions
+from ...memory import clock
+from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
+from ...memory.events.waiting import VERDICTS
 from ...memory.home import Home
-from ...memory.progress import Progress
-from ...memory.recall.search import Searcher
+from ...memory.index.current import CurrentEntries
+from ...memory.index.view import View
+from ...memory.layout import Layer
+from ...memory.ledger.entries import PAIR
+from ...memory.ledger.records import WORKSHEET, Run
+from ...memory.recall.search import Searcher, signature
+from ...memory.wording import Progress
 from .notices import Notice, failure
-from .snapshot import Snapshots
 
 Job = Callable[[Progress], Sequence[Notice]]
 
+Value = TypeVar("Value")
 
-class Work(NamedTuple):
+_MOST_KEPT = 64
+
+
+class BackgroundWork(NamedTuple):
     title: str
     progress: str = ""
 
 
-class BusyError(DreamfoldError):
+class WorkRunningError(DreamfoldError):
     """Another job is still running behind the page."""
 
 
@@ -31,7 +50,7 @@ class Site:
         """Recording takes no lock on the home, so two tabs that add the same words take turns here."""
         self._lock = threading.Lock()
         self._notices: list[Notice] = []
-        self.work: Work | None = None
+        self.work: BackgroundWork | None = None
 
     @cached_property
     def searcher(self) -> Searcher:
@@ -49,7 +68,7 @@ class Site:
         with self._lock:
             self._notices += notices
 
-    def take_news(self) -> tuple[Work | None, list[Notice]]:
+    def take_news(self) -> tuple[BackgroundWork | None, list[Notice]]:
         with self._lock:
             notices, self._notices = self._notices, []
             return self.work, notices
@@ -58,14 +77,14 @@ class Site:
         """Run a slow job behind the page, one at a time. Its outcome becomes notices."""
         with self._lock:
             if self.work:
-                raise BusyError("something else is still running", "try again once it has finished")
-            self.work = Work(title)
+                raise WorkRunningError("something else is still running", "try again once it has finished")
+            self.work = BackgroundWork(title)
         # A job that is cut off when the server stops is safe: its next run recovers.
         threading.Thread(target=self._run, args=(title, job), daemon=True).start()
 
     def _run(self, title: str, job: Job) -> None:
         def progress(message: str) -> None:
-            self.work = Work(title, message)
+            self.work = BackgroundWork(title, message)
 
         try:
             notices = job(progress)
@@ -75,3 +94,126 @@ class Site:
         with self._lock:
             self._notices += notices
             self.work = None
+
+
+# The memory as it stood at its last change. It is kept between requests, so a page costs what it shows.
+
+
+class Snapshot:
+    def __init__(self, home: Home) -> None:
+        self.change = looking(home)
+        self.explainer = Explainer(self.change)
+        self._kept: dict[Hashable, tuple[float, Any]] = {}
+        self._lock = threading.RLock()
+
+    def kept(self, key: Hashable, make: Callable[[], Value], seconds: float = float("inf")) -> Value:
+        """What `make` gives, made once. `seconds` is for what also depends on the clock."""
+        with self._lock:
+            made, value = self._kept.pop(key, (0.0, None))
+            if not made or time.monotonic() - made > seconds:
+                made, value = time.monotonic(), make()
+            self._kept[key] = made, value
+            if len(self._kept) > _MOST_KEPT:
+                del self._kept[next(iter(self._kept))]
+        result: Value = value
+        return result
+
+    @cached_property
+    def believed(self) -> dict[str, View]:
+        """What briefs and searches draw on, by id. It already reflects the notes that wait for a dream."""
+        return {view.id: view for view in CurrentEntries(self.change.home).views()}
+
+    def as_believed(self, stored: View) -> View:
+        """An entry or event as agents have it. It keeps its stored version, which corrections compare."""
+        if view := self.believed.get(stored.id):
+            return view if view.digest == stored.digest else view._replace(digest=version_of(stored))
+        if stored.status in ("active", "pending"):
+            status = "closed" if stored.attributes.has_ended(clock.now()) else "overtaken"
+            return stored._replace(status=status, doubts=())
+        return stored
+
+    def views(self, as_of: Time = "") -> list[View]:
+        """Every entry and waiting event, the latest first."""
+
+        def ordered() -> list[View]:
+            stored = all_views(self.change, as_of)
+            views = stored if as_of else map(self.as_believed, stored)
+            return sorted(views, key=lambda view: view.last_seen, reverse=True)
+
+        return self.kept(("views", as_of), ordered)
+
+    def find(self, any_id: str) -> View | None:
+        """The entry that an entry's or an event's id leads to."""
+        by_id = self.kept("by id", lambda: {view.id: view for view in self.views()})
+        entry = self.change.state.find(any_id)
+        return by_id.get(entry.id if entry else any_id)
+
+    @cached_property
+    def stale(self) -> list[View]:
+        return [view for view in self.views() if view.stale and view.status in CURRENT]
+
+    @cached_property
+    def sizes(self) -> dict[Layer, int]:
+        """Every layer, the org first, with the number of its current entries."""
+        sizes = Counter(view.project for view in self.views() if view.status in CURRENT)
+        projects = {*map(self.change.state.names.current, self.change.home.projects()), *filter(None, sizes)}
+        return {layer: sizes[layer] for layer in (None, *sorted(projects))}
+
+    @cached_property
+    def questions(self) -> list[Asked]:
+        """Those of the review, then the doubts about new notes that agents already see."""
+        asked = {question.id: question for question in open_questions(self.change)}
+        for view in self.believed.values():
+            for doubt in view.doubts:
+                if doubt.is_later and doubt.question not in asked and (later := self.believed.get(doubt.id)):
+                    asked[doubt.question] = Asked(doubt.question, PAIR, "", VERDICTS, [view, later])
+        return list(asked.values())
+
+    @cached_property
+    def runs(self) -> dict[str, list[Run]]:
+        """Each run's files by its id, the latest first."""
+        runs = groupby(stored_runs(self.change), lambda run: run.id)
+        return dict(reversed([(run_id, list(parts)) for run_id, parts in runs]))
+
+    @cached_property
+    def dreams(self) -> list[str]:
+        return [run_id for run_id, parts in self.runs.items() if parts[0].command in ("dream", WORKSHEET)]
+
+    @cached_property
+    def undone(self) -> set[str]:
+        return undone_runs(self.change.runs)
+
+    def report(self, run_id: str) -> Report:
+        """With its lines in the order of their headings. What replaced an entry is not also listed as new."""
+
+        def ordered() -> Report:
+            report = stored_report(self.change.home, self.change.state, self.runs[run_id])
+            places = {action: place for place, action in enumerate(HEADINGS)}
+            updates = {line.id for line in report.lines if line.action == "replaced"}
+            lines = (line for line in report.lines if line.action != "added" or line.id not in updates)
+            return report._replace(lines=sorted(lines, key=lambda line: places[line.action]))
+
+        return self.kept(("report", run_id), ordered)
+
+
+class Snapshots:
+    """Hands out the same snapshot until a file that it was made from changes, or an entry may have ended."""
+
+    def __init__(self, home: Home) -> None:
+        self._home, self._lock = home, threading.Lock()
+        self._latest: tuple[object, Snapshot] | None = None
+
+    def current(self) -> Snapshot:
+        with self._lock:
+            files = signature(self._home)
+            if files is None:
+                time.sleep(0.025)  # File times cannot yet tell this change from the next.
+                files = signature(self._home)
+            basis = files, clock.to_day(clock.now())
+            if files is None or self._latest is None or self._latest[0] != basis:
+                self._latest = basis, Snapshot(self._home)
+            return self._latest[1]
+
+    def drop(self) -> None:
+        with self._lock:
+            self._latest = None

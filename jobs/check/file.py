@@ -11,7 +11,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 
 from ...memory.anchors.anchor import UNKNOWN
-from ...memory.anchors.examine import Statement, examine
+from ...memory.anchors.checking import CheckedStatement, examine
 from ...memory.anchors.git import Repository, Unreadable
 from ...memory.anchors.history import History
 from ...memory.errors import InputError
@@ -84,7 +84,9 @@ def _check_in(top: Path | None, texts: dict[Path, str]) -> dict[Path, CheckedFil
                 }
                 places.append((path, passage))
                 statements.append(
-                    Statement(passage.text, tuple(commits), folder=relative.removesuffix(_real(path).name))
+                    CheckedStatement(
+                        passage.text, tuple(commits), folder=relative.removesuffix(_real(path).name)
+                    )
                 )
         findings = examine(history, statements)
     checked = {path: CheckedFile([]) for path in texts}

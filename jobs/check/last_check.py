@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ...memory import ids, local_files
+from ...memory import ids, local_layout
 from ...memory.files import list_names, read_file, write_file
 from ...memory.home import Home
 from ...memory.ledger.stamp import ledger_paths, stamp_of
@@ -46,7 +46,7 @@ def files_stamp(home: Home, project: str) -> str:
         name for folder in home.project_folders().get(project, ()) for name in list_names(folder / "events")
     ]
     return ids.derive(
-        *curated, *sorted(events), *sorted(list_names(home.local / local_files.VERDICTS)), length=24
+        *curated, *sorted(events), *sorted(list_names(home.local / local_layout.VERDICTS)), length=24
     )
 
 
@@ -62,4 +62,4 @@ def write_last_check(home: Home, project: str, last: LastCheck) -> None:
 
 
 def _path(home: Home, project: str) -> Path:
-    return home.local / local_files.CHECKED / f"{project}.json"
+    return home.local / local_layout.CHECKED / f"{project}.json"

@@ -4,29 +4,29 @@ They count as a person's word, since no agent may run them without its user's ap
 agent that asked.
 """
 
-from ...memory import lines
+from ...memory import ids, layout, lines
 from ...memory.attributes import Attributes
-from ...memory.curated.rewording import markdown_after_edit
+from ...memory.curated.entry_blocks import markdown_after_edit
 from ...memory.errors import ConflictError, InputError
 from ...memory.events.caller import Caller
 from ...memory.events.event import Event, clean_topic
 from ...memory.events.item import Item
 from ...memory.events.writing import new_event
 from ...memory.home import Home
+from ...memory.index.view import View, view_of, view_of_event
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import IN_A_FILE, LIVE, Entry
-from ...memory.ledger.records import Cues, Forget, Reword, Skip, Topic
+from ...memory.ledger.records import Add, Cues, Forget, Merge, Move, Reword, Skip, Topic
+from ...memory.matching.text import normalise
 from ...memory.policy.combinations import release
 from ...memory.policy.settle import back, new_entry
 from ...memory.ranks import PERSON
-from ...memory.recall.view import View, view_of, view_of_event
 from ...memory.secrets import mask
 from ...memory.statement import checked, one_line, require_statement
 from ..change import Change, changing
 from ..lookup import bare_id, lookup_to_change
 from ..plan.topics import Topics
 from .outcome import Corrected, begin, conclude
-from .promotion import raise_to_org
 from .purge import purge as erase
 
 __all__ = ["Corrected", "conclude", "edit", "file_event", "forget", "promote", "reword", "version_of"]
@@ -209,3 +209,33 @@ def _require(change: Change, entry: Entry, statuses: tuple[str, ...], verb: str)
         heir = change.state.successor(entry)
         hint = f"entry {heir.id} took its place" if heir is not entry else f"see `dreamfold why {entry.id}`"
         raise InputError(f"entry {entry.id} is {entry.status}, so it cannot be {verb}", hint)
+
+
+# A person's promotion of an entry to the org layer.
+
+
+def raise_to_org(draft: Draft, entry: Entry, reason: str) -> Entry:
+    """The active org entry that says this from now on.
+
+    A project's entry is copied and then merged, so that its history can stay in a private ledger.
+    """
+    raised = entry if entry.project is None else _org_copy(draft, entry, reason)
+    if raised.status == "candidate":
+        file = layout.file_for(None, raised.kind)
+        draft.add(Move(raised.id, file, raised.kind, promoted=True, by=PERSON, reason=reason))
+    if raised is not entry:
+        draft.add(Merge(entry.id, raised.id, PERSON, reason))
+    return raised
+
+
+def _org_copy(draft: Draft, entry: Entry, reason: str) -> Entry:
+    state, wording = draft.state, normalise(entry.text)
+    attributes = entry.attributes._replace(exception_to="", branch="")
+    for other in state.entries.values():
+        is_alike = other.project is None and other.status in LIVE and normalise(other.text) == wording
+        if is_alike and other.attributes.covers(attributes) and attributes.steps in other.attributes.steps:
+            return other
+    key, file = state.free_id(ids.derive("org", entry.id)), layout.file_for(None, entry.kind)
+    copy = Add(key, file, entry.kind, entry.text, entry.at, entry.why, attributes)
+    draft.add(copy._replace(by_hand=entry.by_hand, promoted=True, reason=reason, by=PERSON))
+    return state.entries[key]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...memory.events.caller import Caller
+from ...memory.index.view import View, view_of
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import Entry
 from ...memory.ranks import PERSON
-from ...memory.recall.view import View, view_of
 from ..change import Change
 from ..report import Report, make_report
 

@@ -1,24 +1,299 @@
 """The purge: lists every copy of a statement, erases them, and then checks what is left."""
 
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...memory import layout, local_files
+from ...memory import ids, layout, local_layout
+from ...memory.curated.locate import purge_marks
 from ...memory.errors import ConflictError
 from ...memory.events.caller import Caller
 from ...memory.events.event import Event
 from ...memory.events.waiting import find_events
+from ...memory.files import decode
 from ...memory.home import Home
-from ...memory.ledger.entries import Entry
-from ...memory.ledger.erase import ERASED, delete_caches
-from ...memory.ledger.records import Add, Reword, Skip
+from ...memory.layout import Layer
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.entries import LIVE, REVIVE, Entry
+from ...memory.ledger.erase import ERASED, delete_caches, fingerprint, fingerprints_in, wordings_of
+from ...memory.ledger.fold import State
+from ...memory.ledger.records import Add, Merge, Purge, Reword, Run, Skip
+from ...memory.matching.verdict import Pair
+from ...memory.matching.words.judge import WordJudge
 from ..change import Change, changing, looking
 from ..lookup import lookup_to_change
-from .copies import Copies, Copy, purge_of, version_of
 from .outcome import Corrected, begin, conclude
-from .remains import Remnant, find_remains
 
-__all__ = ["Copy", "Purged", "copies_of", "purge", "version_of"]
+# How a copy stands to what was named.
+NAMED = "the one that you named"
+MERGED = "merged with it"
+SAME_WORDS = "the same statement"
+EARLIER_VALUE = "an earlier value"
+WAITING = "a repeat that waits"
+SKIPPED = "a repeat that was never filed"
+
+_WORD = re.compile(r"[^\W_]+")
+_JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
+_PHRASE_WORDS = 4
+# Shorter ones turn up by chance.
+_LEAST_PHRASE_CHARACTERS = 20
+_LEAST_CHARACTERS = 6
+
+
+# Finds every copy of a statement that a purge must erase.
+
+
+class Copy(NamedTuple):
+    id: str
+    role: str
+    project: Layer
+    status: str
+    text: str
+    earlier_wordings: tuple[str, ...] = ()
+    events: int = 0
+    """How many recorded events stand behind it."""
+
+
+class Copies:
+    def __init__(self, change: Change, named: Entry | Event) -> None:
+        self._change, self._state = change, change.state
+        self.entries: dict[Entry, str] = {}
+        self.events: dict[Event, str] = {}
+        """Those that back no entry. The others go with their entries."""
+        if isinstance(named, Entry):
+            self._take([named], NAMED)
+            # Another machine's combination may hold one of its sources.
+            self._take(filter(None, map(self._state.entries.get, named.sources)), MERGED)
+            while named.status == "merged":
+                named = self._state.entries[named.winner]
+                self._take([named], MERGED)
+        else:
+            self.events[named] = NAMED
+        own = list(self.entries)
+        self._take_same_words(self._fingerprints(), is_wanted=lambda entry: True)
+        self._take(_replaced_by(self._state, own), EARLIER_VALUE)
+        # An entry in use does not go merely because it equals a value that the named one once had.
+        self._take_same_words(self._fingerprints(), is_wanted=lambda entry: entry.status not in LIVE)
+        in_use = (
+            one for one in self._state.entries.values() if one.status in LIVE and one not in self.entries
+        )
+        self._still_said = {fingerprint(entry.text) for entry in in_use}
+        self._take_events()
+
+    def listed(self) -> list[Copy]:
+        entries = [
+            Copy(
+                entry.id,
+                role,
+                entry.project,
+                entry.status,
+                entry.text,
+                tuple(text for text in wordings_of(entry) if text != entry.text),
+                len(entry.evidence),
+            )
+            for entry, role in self.entries.items()
+            if not entry.purged
+        ]
+        events = [
+            Copy(
+                one.id,
+                role,
+                one.project,
+                "forgotten" if one.id in self._state.consumed else "pending",
+                one.text,
+            )
+            for one, role in self.events.items()
+        ]
+        return sorted([*entries, *events], key=lambda copy: copy.role != NAMED)
+
+    def marks_of(self, entry: Entry) -> set[str]:
+        """The fingerprints by which another machine knows its own copies of the entry."""
+        texts = wordings_of(entry)
+        if self.entries[entry] == NAMED:
+            texts += [event.text for event in self.events]
+        return set(map(fingerprint, texts)) - self._still_said
+
+    def _texts(self) -> list[str]:
+        return [text for entry in self.entries for text in wordings_of(entry)] + [e.text for e in self.events]
+
+    def _fingerprints(self) -> set[str]:
+        return set(map(fingerprint, self._texts())) | fingerprints_in(
+            one for one in self.entries if one.purged
+        )
+
+    def _take(self, entries: Iterable[Entry], role: str) -> None:
+        waiting = [(entry, role) for entry in entries]
+        for entry, its_role in waiting:
+            if entry not in self.entries:
+                self.entries[entry] = its_role
+                # A combination goes with any of its sources, and the other sources then come back.
+                spared = entry.sources if any(one.id in entry.sources for one in self.entries) else ()
+                merged = [other for other in entry.absorbed if other.id not in spared]
+                waiting += [(other, MERGED if role == NAMED else role) for other in merged]
+                waiting += [(other, SAME_WORDS) for other in _offshoots(self._state, entry)]
+
+    def _take_same_words(self, wanted: set[str], is_wanted: Callable[[Entry], bool]) -> None:
+        for entry in self._state.entries.values():
+            holder = self._state.holder(entry)
+            if is_wanted(holder) and not wanted.isdisjoint(map(fingerprint, wordings_of(entry))):
+                self._take([entry], SAME_WORDS)
+
+    def _take_events(self) -> None:
+        skipped = {event for event, holder in self._state.consumed.items() if not holder}
+        loose = [(event, WAITING) for event in self._change.scan().events]
+        loose += [(event, SKIPPED) for event in find_events(self._change.home, skipped)] if skipped else []
+        marks = self._fingerprints() - self._still_said
+        texts = [text for text in dict.fromkeys(self._texts()) if fingerprint(text) in marks]
+        layers = {entry.project for entry in self.entries} | {event.project for event in self.events}
+        named, judge = {event.id for event in self.events}, WordJudge()
+        for event, role in loose:
+            # The next dream would take these for one statement, whatever their wording.
+            pairs = [Pair(text, event.text) for text in texts if None in layers or event.project in layers]
+            is_repeat = fingerprint(event.text) in marks or any(
+                judgement.verdict == "same" for judgement in judge.judge(pairs)
+            )
+            if is_repeat and event.id not in named:
+                self.events[event] = role
+
+
+def _purge_of(entry: Entry, fingerprints: Iterable[str]) -> Purge:
+    """With the digests by which its lines and its repeats are still known once the words are gone."""
+    known = {
+        *entry.former_lines,
+        *((one.file, one.digest) for one in (entry, *entry.rival_edits)),
+        *purge_marks(entry),
+    }
+    known |= {(entry.file, mark) for mark in fingerprints}
+    return Purge(entry.id, tuple(sorted(f"{digest} {file}" for file, digest in known)))
+
+
+def version_of(copies: Iterable[Copy]) -> str:
+    """Names a list of copies, so that a purge can refuse to erase more than was shown."""
+    return ids.derive(*sorted(f"{copy.id} {copy.text}" for copy in copies))
+
+
+def _offshoots(state: State, entry: Entry) -> Iterator[Entry]:
+    """The entries that were made from this one's words, or from which it was made."""
+    yield from entry.rival_edits
+    yield from entry.combinations
+    for question in entry.questions:
+        if question.type == REVIVE:
+            yield from question.entries
+    for _, record in entry.history:
+        # An undone promotion leaves its org copy behind.
+        copy = state.entries[record.winner] if isinstance(record, Merge) else None
+        if copy and copy.status == "forgotten" and copy.project is None and not copy.evidence:
+            yield copy
+
+
+def _replaced_by(state: State, entries: list[Entry]) -> list[Entry]:
+    losers: dict[str, list[Entry]] = {}
+    for entry in state.entries.values():
+        losers.setdefault(entry.winner, []).append(entry)
+    # A combination is no later value of its sources. Those that go with it are among the entries already.
+    for entry in entries:
+        losers[entry.id] = [one for one in losers.get(entry.id, ()) if one.id not in entry.sources]
+    found = dict.fromkeys(entries)
+    waiting = list(entries)
+    for entry in waiting:
+        waiting += [loser for loser in losers.get(entry.id, ()) if loser not in found]
+        found |= dict.fromkeys(losers.get(entry.id, ()))
+    return waiting[len(entries) :]
+
+
+# The check after a purge: searches every file of the home for the words that were erased.
+# It does not rely on knowing where copies are kept, so it also finds those that the purge missed.
+
+
+class Remnant(NamedTuple):
+    place: str
+    """A path within the home, or an entry's or a waiting event's id."""
+    note: str
+
+
+def _find_remains(change: Change, statements: Iterable[str], details: Iterable[str]) -> list[Remnant]:
+    """Where a statement stands whole, or a phrase of it or its details that no other statement has."""
+    whole = {words for words in map(_bare_words, statements) if len(words.strip()) >= _LEAST_CHARACTERS}
+    others = _other_statements(change)
+    quoting = {key: text for key, text in others.items() if any(words in text for words in whole)}
+    remains = [
+        Remnant(key, f"another statement holds the words; `dreamfold forget {key} --purge` erases it")
+        for key in dict.fromkeys(key for key, _ in quoting)
+    ]
+    phrases = {phrase for words in (*whole, *map(_bare_words, details)) for phrase in _phrases(words)}
+    said_elsewhere = "\n".join(others.values())
+    wanted = whole | {phrase for phrase in phrases if phrase not in said_elsewhere}
+    for path in _files(change.home.root):
+        place = path.relative_to(change.home.root).as_posix()
+        try:
+            text = _bare_words(place) + _bare_words(_JSON_ESCAPE.sub(_unescaped, decode(path.read_bytes())))
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            remains.append(Remnant(place, f"it could not be searched ({error.strerror})"))
+            continue
+        for quotation in quoting.values():
+            text = text.replace(quotation, " ")
+        if any(words in text for words in wanted):
+            remains.append(Remnant(place, _advice(change, place)))
+    if (change.home.root / ".git").exists():
+        remains.append(
+            Remnant(".git", "the home's own repository was not searched, and keeps what was committed")
+        )
+    return remains
+
+
+def _other_statements(change: Change) -> dict[tuple[str, int], str]:
+    """Each text that the memory keeps, by the id of its entry or event and a number."""
+    kept: dict[str, list[str]] = {}
+    for entry in change.state.entries.values():
+        refs = [item.ref for item in entry.evidence]
+        kept[entry.id] = [*wordings_of(entry), entry.why, entry.attributes.steps, *refs]
+    for event in change.scan().events:
+        kept[event.id] = [event.text, event.why, event.attributes.steps, event.ref]
+    return {
+        (key, number): _bare_words(text)
+        for key, texts in kept.items()
+        for number, text in enumerate(texts)
+        if text
+    }
+
+
+def _advice(change: Change, place: str) -> str:
+    if fault := change.copy.held.get(place.removeprefix(".dreamfold/seen/")):
+        return f"the file {fault}, so it is held back; the entry's line goes once that is put right"
+    return "Dreamfold does not rewrite this; edit or delete it yourself"
+
+
+def _files(root: Path) -> Iterator[Path]:
+    """Git's folders are left out: their files are compressed, and history is told of apart."""
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = sorted(
+            name
+            for name in subfolders
+            if name != ".git" and Path(folder, name) != root / ".dreamfold" / "git"
+        )
+        yield from (path for name in sorted(names) if (path := Path(folder, name)).is_file())
+
+
+def _bare_words(text: str) -> str:
+    """The words alone, so that case, markup and a file name's hyphens hide nothing."""
+    return f" {' '.join(_WORD.findall(text.casefold()))} "
+
+
+def _phrases(words: str) -> Iterator[str]:
+    parts = words.split()
+    if len(words.strip()) >= _LEAST_CHARACTERS:
+        yield words
+    for start in range(len(parts) - _PHRASE_WORDS + 1):
+        if len(phrase := " ".join(parts[start : start + _PHRASE_WORDS])) >= _LEAST_PHRASE_CHARACTERS:
+            yield f" {phrase} "
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else " "
 
 
 class Purged(NamedTuple):
@@ -52,11 +327,11 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
         listed = copies.listed()
         if expected and listed and expected != version_of(listed):
             raise ConflictError("the copies have changed since they were shown, so nothing was erased")
-        statements, details = _words(change, copies)
+        statements, details = _texts_to_erase(change, copies)
         may_be_in_history = _may_have_synced(change, list(copies.entries))
         look_alikes = _in_doubt_with(change, copies)
         # Each record is made before any is applied, since a purge takes the merged entries' words along.
-        for record in [purge_of(one, copies.marks_of(one)) for one in copies.entries if not one.purged]:
+        for record in [_purge_of(one, copies.marks_of(one)) for one in copies.entries if not one.purged]:
             draft.add(record)
         for event in copies.events:
             # Its id stays consumed, so that the same import or batch does not bring it again.
@@ -68,7 +343,7 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
             delete_caches(home, {event.id for event in copies.events})
             change.scan()
             change.index(afresh=True)
-        remains = {one.place: one for one in (*look_alikes, *find_remains(change, statements, details))}
+        remains = {one.place: one for one in (*look_alikes, *_find_remains(change, statements, details))}
         return Purged(corrected, listed, list(remains.values()), may_be_in_history)
 
 
@@ -83,7 +358,7 @@ def _in_doubt_with(change: Change, copies: Copies) -> list[Remnant]:
     ]
 
 
-def _words(change: Change, copies: Copies) -> tuple[list[str], list[str]]:
+def _texts_to_erase(change: Change, copies: Copies) -> tuple[list[str], list[str]]:
     """Every wording that is about to go, and all the other texts that came with them."""
     backing = [item for entry in copies.entries for item in entry.evidence]
     events = [*copies.events, *find_events(change.home, {item.event for item in backing})]
@@ -95,5 +370,20 @@ def _words(change: Change, copies: Copies) -> tuple[list[str], list[str]]:
 
 
 def _may_have_synced(change: Change, entries: list[Entry]) -> bool:
-    has_remote = bool(change.settings.remote) or (change.home.local / local_files.GIT).exists()
+    has_remote = bool(change.settings.remote) or (change.home.local / local_layout.GIT).exists()
     return has_remote and any(layout.is_ledger(entry.history[0].run.path) for entry in entries)
+
+
+# A purge on one machine also erases the copies that another made before it had heard of the purge.
+
+
+def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run]) -> None:
+    """The two sides have not seen each other, so nothing in `adding` was said anew after the purge."""
+    entries = draft.state.entries
+    purges = (record for run in purging for record in run.records if isinstance(record, Purge))
+    marks = fingerprints_in(entries[record.id] for record in purges if record.id in entries)
+    worded = (one for run in adding for one in run.records if isinstance(one, Add | Reword)) if marks else ()
+    for record in worded:
+        entry = entries.get(record.id)
+        if entry and not entry.purged and fingerprint(record.text) in marks:
+            draft.add(_purge_of(entry, map(fingerprint, wordings_of(entry))))

@@ -19,7 +19,7 @@ from ..sync import sync
 from ..sync.git import Git
 from ..worksheet.answer import Answer
 from ..worksheet.applying import apply_answer
-from ..worksheet.asking import next_worksheet
+from ..worksheet.sheet import next_worksheet
 
 
 class Demo(NamedTuple):

@@ -4,11 +4,10 @@ from ...memory import clock
 from ...memory.clock import Time
 from ...memory.home import Home
 from ...memory.ledger.fold import State
-from ...memory.progress import Progress, quiet
+from ...memory.wording import Progress, quiet
 from ..change import changing, looking, watched
-from ..report import add_notes, make_report
+from ..report import Dreamed, add_notes, make_report
 from .idle import is_idle
-from .result import Dreamed
 
 __all__ = ["Dreamed", "dream"]
 
@@ -19,13 +18,13 @@ def dream(
     """`use_judge` also sends what is unread to the language model, if one is set."""
     # The matching takes longer to import than an idle dream takes to run.
     if dry_run:
-        from .night import dry_dream
+        from .steps import dry_dream
 
         return dry_dream(looking(home, now=now), progress)
     with watched(home, "dream"):
         if is_idle(home, now or clock.now()):
             return Dreamed(make_report(State(), [], {}, []), [], {})
-        from .night import real_dream
+        from .steps import real_dream
 
         with changing(home, progress, now=now) as change:
             dreamed = real_dream(change, progress)

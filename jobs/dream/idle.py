@@ -4,20 +4,19 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...memory import clock, ids, local_files
+from ...memory import clock, ids, local_layout
 from ...memory.clock import Time
 from ...memory.events.event import time_in_name
-from ...memory.events.quiet_folders import note_quiet_folders, quiet_folders
-from ...memory.events.waiting import event_folders
+from ...memory.events.waiting import event_folders, note_quiet_folders, quiet_folders
 from ...memory.files import file_digest, list_folder, read_file, write_file
 from ...memory.home import Home
+from ...memory.index.gate import INDEX_VERSION
+from ...memory.index.store import index_path
 from ...memory.ledger.entries import LIVE
 from ...memory.ledger.stamp import ledger_paths
 from ...memory.limits import TIMELINE_LENGTH
 from ...memory.projects.checkout import checkout_at
-from ...memory.projects.folders import known_checkouts
-from ...memory.recall.gate import INDEX_VERSION
-from ...memory.recall.index import index_path
+from ...memory.projects.known_folders import known_checkouts
 from ..change import Change
 
 _LONGEST_DAYS = 7
@@ -27,7 +26,7 @@ def is_idle(home: Home, now: Time) -> bool:
     """Whether everything is as the last dream left it, and nothing has come due."""
     with suppress(OSError, ValueError):
         noted_at, due, noted = (
-            (read_file(home.local / local_files.IDLE) or b"").decode(errors="replace").split(" ")
+            (read_file(home.local / local_layout.IDLE) or b"").decode(errors="replace").split(" ")
         )
         if noted_at <= now < due and quiet_folders(home) >= {folder for _, folder in event_folders(home)}:
             files = {file: home.path(file) for file in home.curated_files()}
@@ -38,9 +37,9 @@ def is_idle(home: Home, now: Time) -> bool:
 
 def note_idle(change: Change, *, is_clean: bool) -> None:
     """After a dream. It is not clean if it had to warn or to skip a file: the next one must do so too."""
-    home, mark = change.home, change.home.local / local_files.IDLE
+    home, mark = change.home, change.home.local / local_layout.IDLE
     is_quiet = note_quiet_folders(home, change.scan().consumed)
-    has_verdicts = bool(list_folder(home.local / local_files.VERDICTS))
+    has_verdicts = bool(list_folder(home.local / local_layout.VERDICTS))
     if is_clean and is_quiet and not has_verdicts and not _awaits_the_judge(change):
         write_file(
             mark,
@@ -52,7 +51,7 @@ def note_idle(change: Change, *, is_clean: bool) -> None:
 
 
 def _awaits_the_judge(change: Change) -> bool:
-    from ..worksheet.unread import judges_backlog
+    from ..worksheet.backlog import judges_backlog
 
     return bool(judges_backlog(change))
 
@@ -61,7 +60,7 @@ def _inputs(home: Home, files: dict[str, bytes]) -> str:
     """A digest of all that a dream reads besides events."""
     ledger = [f"{path} {(home.root / path).stat().st_mtime_ns}" for path in ledger_paths(home)]
     curated = [f"{file} {file_digest(data)}" for file, data in sorted(files.items())]
-    folders = (local_files.VERDICTS, local_files.CLAIMS, local_files.OFF)
+    folders = (local_layout.VERDICTS, local_layout.CLAIMS, local_layout.OFF)
     local = [name for folder in folders for name in list_folder(home.local / folder)]
     marks = [f"{INDEX_VERSION} {index_path(home).stat().st_mtime_ns}", *sorted(home.private_projects())]
     return ids.derive(

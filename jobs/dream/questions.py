@@ -36,7 +36,7 @@ def settle_by_the_code(home: Home, draft: Draft) -> None:
         if old.project and old.project == new.project:
             doubts.setdefault(old.project, []).append(question)
     for project, questions in doubts.items():
-        from ...memory.anchors.witness import confirmed_pairs
+        from ...memory.anchors.checking import confirmed_pairs
 
         pairs = [(question.entries[0].text, question.entries[1].text) for question in questions]
         reasons = confirmed_pairs(home, project, pairs)

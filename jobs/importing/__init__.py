@@ -1,6 +1,326 @@
-"""Import: other tools' memory files become events, one statement each."""
+"""Records what other tools' memory files say as events, and changes none of those files.
 
-from .job import Imported, import_path
-from .sources import Source, discover
+Every line is imported or listed as skipped. Importing again adds only what is new, and asks about what went.
+"""
 
-__all__ = ["Imported", "Source", "discover", "import_path"]
+import os
+import re
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from ...memory import ids, limits
+from ...memory.errors import InputError
+from ...memory.events.event import Event
+from ...memory.events.writing import write_events
+from ...memory.files import printable
+from ...memory.home import Home
+from ...memory.layout import Layer
+from ...memory.projects.checkout import find_checkout
+from ...memory.projects.detect import detect_project, locate
+from ...memory.projects.names import checked_name, read_names
+from ...memory.secrets import mask
+from ...memory.statement import noise, one_line
+from ..change import Change, changing, looking
+from .dropped import Dropped, ImportedLines, apart_if_reworded, ask_about_dropped, words_of
+from .events import FileFacts, LineDates, events_of, not_yet_imported
+from .parsing.decoding import check_encoding, read_text
+from .parsing.filler import remove_filler
+from .parsing.outline import Section, read_outline
+from .parsing.preprocessing import globs_in, split_frontmatter, text_of
+from .parsing.reader import StatementReader
+from .parsing.statement import Skipped, SkippedLines, Statement
+from .sources import (
+    NOTE_SUFFIXES,
+    MemorySource,
+    RuntimeFolders,
+    discover,
+    find_memory,
+    is_inside,
+    origin_of,
+    scope_of,
+)
+
+__all__ = ["Imported", "MemorySource", "discover", "import_path"]
+
+_FILE_BYTES = 5_000_000
+_MOST_WITH_ONE_CUE = 5
+"""A file's description brings up its statements, unless they are so many that it would bring up a crowd."""
+
+_GROUP = re.compile(r"Task Group: *(.*)")
+_FOLDER = re.compile(r"applies_to: *cwd=`?(/[^;,`]*?)(?: and |[;,`]|$)")
+_TASK = re.compile(r"Task \d+\b")
+_INDEX = "what's in memory"
+_CITATION = re.compile(r" ?\[Task \d+\]")
+
+
+class Imported(NamedTuple):
+    added: list[Event]
+    known: int
+    """How many statements an earlier import had brought in."""
+    files: list[Path]
+    warnings: list[str]
+    lines: int = 0
+    """How many lines with words the files have."""
+    skipped: Sequence[Skipped] = ()
+    passed_over: Sequence[tuple[Path, str]] = ()
+    """Files and folders that look like memory and were not read, each with the reason."""
+    dropped: Sequence[Dropped] = ()
+
+
+class _Request(NamedTuple):
+    top: Path
+    project: Layer
+    detect: bool
+    dry_run: bool
+    encoding: str
+    everything: bool
+
+
+class _Queued(NamedTuple):
+    file: Path
+    layer: Layer
+    paths: tuple[str, ...] = ()
+    """The scope of the file that linked to it."""
+
+
+def import_path(
+    home: Home,
+    path: str | os.PathLike[str],
+    project: str | None = None,
+    *,
+    org: bool = False,
+    dry_run: bool = False,
+    encoding: str = "",
+    everything: bool = False,
+) -> Imported:
+    """Import a file or a folder. Without `project` or `org`, each file goes to the layer that it is about.
+
+    `encoding` is that of the files that are not Unicode. With `everything`, nothing is taken for a template.
+    """
+    home.require()
+    top = Path(os.path.abspath(os.path.expanduser(path)))
+    if not (top.is_file() or top.is_dir()):
+        raise InputError(f"there is no file or folder at {top}")
+    if _is_memory_of(home, top) or top == home.root:
+        raise InputError(f"{top} is part of the home", "its files count as they are; run `dreamfold dream`")
+    if encoding:
+        check_encoding(encoding)
+    if project is not None:
+        project = read_names(home).current(checked_name(home, project))
+    run = _Run(home, _Request(top, project, project is None and not org, dry_run, encoding, everything))
+    run.read_all()
+    preview = looking(home)
+    added = not_yet_imported(preview, run.events.values())
+    replaced = frozenset(link for event in (*added, *preview.scan().events) for link in event.supersedes)
+    dropped = _ask(
+        preview, ImportedLines(run.words, run.folders, frozenset(run.events), replaced), dry_run=dry_run
+    )
+    added = [apart_if_reworded(event, dropped) for event in added]
+    return Imported(
+        added if dry_run else write_events(home, added),
+        len(run.events) - len(added),
+        run.files,
+        run.warnings,
+        run.lines,
+        run.skipped,
+        [(file, reason) for file, reason in run.passed_over.items() if file not in run.files],
+        dropped,
+    )
+
+
+def _ask(preview: Change, reading: ImportedLines, *, dry_run: bool) -> list[Dropped]:
+    """The lock is taken only if there is something to write."""
+    draft = preview.draft("import")
+    dropped = ask_about_dropped(preview, draft, reading)
+    if dry_run or not draft.run.records:
+        return dropped
+    with changing(preview.home) as change:
+        draft = change.draft("import")
+        dropped = ask_about_dropped(change, draft, reading)
+        change.commit(draft)
+        change.finish()
+    return dropped
+
+
+def _is_memory_of(home: Home, path: Path) -> bool:
+    return any(is_inside(path, home.root / part) for part in ("org-memory", "projects"))
+
+
+class _Run:
+    """Reads the named files and those that they link to. It writes no event."""
+
+    def __init__(self, home: Home, request: _Request) -> None:
+        self._home, self._request, self._places = home, request, RuntimeFolders()
+        self._queue: deque[_Queued] = deque()
+        self.events: dict[str, Event] = {}
+        self.files: list[Path] = []
+        self.warnings: list[str] = []
+        self.lines = 0
+        self.skipped: list[Skipped] = []
+        self.passed_over: dict[Path, str] = {}
+        self.words: dict[tuple[Layer, str], frozenset[str]] = {}
+        self.folders: dict[Layer, tuple[Path, Path]] = {}
+
+    def read_all(self) -> None:
+        for file in self._first_files():
+            try:
+                self._queue.append(_Queued(file, self._layer_of(file)))
+            except InputError as error:
+                self._fail(file, error.message)
+        seen: set[tuple[str, Layer]] = set()
+        while self._queue:
+            queued = self._queue.popleft()
+            if (key := (os.path.realpath(queued.file), queued.layer)) not in seen:
+                seen.add(key)
+                try:
+                    self._read(queued)
+                except InputError as error:
+                    self._fail(queued.file, error.message)
+                except RecursionError:
+                    self._fail(queued.file, "its lists or labels are nested too deeply")
+                except OSError as error:
+                    self._fail(queued.file, str(error.strerror))
+
+    def _fail(self, file: Path, cause: str) -> None:
+        if file == self._request.top:
+            raise InputError(f"{file} cannot be imported: {cause}") from None
+        self.warnings.append(f"{file} was skipped: {cause}")
+
+    def _first_files(self) -> list[Path]:
+        top, places = self._request.top, self._places
+        if top.is_file():
+            return [top]
+        own = [place for place in (*places.personal(), *places.memories()) if place.is_relative_to(top)]
+        files: list[Path] = []
+        for place in own or [top]:
+            found, passed_over = find_memory(place) if place.is_dir() else ([place], {})
+            files += (file for file in found if file.is_file() and not _is_memory_of(self._home, file))
+            self.passed_over |= passed_over
+        if not files:
+            raise InputError(
+                f"found no memory files in {top}", "name a file to import it whatever it is called"
+            )
+        return files
+
+    def _layer_of(self, file: Path) -> Layer:
+        if not self._request.detect or self._places.is_personal(file):
+            return self._request.project
+        subjects = self._places.subjects_of(file)
+        if len({detect_project(self._home, subject) for subject in subjects}) > 1:
+            folders = " and ".join(map(str, subjects))
+            raise InputError(f"Claude Code keeps one memory for {folders}; choose with --project")
+        return self._project_of(subjects[0] if subjects else self._folder_about(file))
+
+    def _folder_about(self, file: Path) -> Path:
+        """A file is about the project that it is in. Loose notes are about the working directory's."""
+        if find_checkout(file.parent):
+            return file.parent
+        top = self._request.top if self._request.top.is_dir() else file.parent
+        return top if locate(self._home, top).project in self._home.projects() else Path.cwd()
+
+    def _project_of(self, folder: Path) -> Layer:
+        return detect_project(self._home, folder, claim=not self._request.dry_run)
+
+    def _read(self, queued: _Queued) -> None:
+        file, request = queued.file, self._request
+        if file.stat().st_size > _FILE_BYTES:
+            raise InputError(f"it is larger than the limit of {_FILE_BYTES:,} bytes")
+        data = file.read_bytes()
+        text, guessed = read_text(data, request.encoding)
+        header, header_lines, fault = split_frontmatter(text)
+        self.warnings += [f"{file} {guessed}"] if guessed else []
+        self.warnings += [f"{file}: {fault}"] if fault else []
+        account = SkippedLines(file, text)
+        account.skip(range(header_lines), "frontmatter")
+        root = read_outline("\n" * header_lines + "\n".join(text.split("\n")[header_lines:]), account)
+        if not request.everything:
+            remove_filler(root, account)
+
+        origin = origin_of(self._home, self._places, file, queued.layer, request.top)
+        origin = origin._replace(ref=mask(one_line(origin.ref))[-limits.LABEL_CHARACTERS :])
+        paths = scope_of(globs_in(header), origin.folder) or queued.paths
+        facts = FileFacts(printable(file.name), origin, queued.layer, LineDates(file, data), paths, ())
+        summary = one_line(text_of(header.get("description")))[: limits.LABEL_CHARACTERS]
+        missing: list[str] = []
+        everything: list[Statement] = []
+        events: list[Event] = []
+        words = {(queued.layer, origin.ref): words_of(f"{text} {origin.ref}")}
+        for folder, part in _parts_by_folder(root, file, account):
+            project = self._project_of(folder) if folder and request.detect else queued.layer
+            reader = StatementReader(
+                file, project, account, lambda link: self._follow(queued, paths, link, missing)
+            )
+            # What the dream would skip is left out here, where the account can still name its lines.
+            statements = [one for one in reader.statements(header, part) if one.steps or not noise(one.text)]
+            cues = (summary,) if summary and len(statements) <= _MOST_WITH_ONE_CUE else ()
+            own = facts._replace(project=project, cues=cues)
+            events += (event for statement in statements for event in events_of(statement, own))
+            everything += statements
+            words[project, origin.ref] = words[queued.layer, origin.ref]
+
+        # Nothing of a file is kept unless all of it could be read.
+        together = ids.derive("together", origin.ref)
+        for event in events:
+            self.events.setdefault(event.id, event._replace(together=together))
+        self.words |= words
+        self.files.append(file)
+        self.lines += account.size
+        self.skipped += account.close(everything)
+        if origin.top and request.top.is_dir():
+            self.folders[queued.layer] = (origin.top, Path(os.path.realpath(request.top)))
+        if missing:
+            self.warnings.append(
+                f"{file} links to files that are not there: {', '.join(dict.fromkeys(missing))}"
+            )
+
+    def _follow(self, queued: _Queued, paths: tuple[str, ...], link: str, missing: list[str]) -> bool | None:
+        file, top = queued.file, self._request.top
+        relative = os.path.expanduser(unquote(link).replace("\0", ""))
+        if "://" in link or Path(relative).suffix.lower() not in NOTE_SUFFIXES:
+            return None
+        checkout = find_checkout(file.parent)
+        bounds = [checkout.top if checkout else top if top.is_dir() else top.parent]
+        target = Path(os.path.abspath(file.parent / relative))
+        # Cursor's links start from the repository's top.
+        if not os.path.isfile(target) and os.path.isfile(from_top := bounds[0] / relative.lstrip("/")):
+            target = Path(os.path.abspath(from_top))
+        if self._places.is_personal(file):
+            bounds.append(Path.home())
+        if not any(is_inside(target, bound) for bound in bounds):
+            self.warnings.append(f"{file} links to {link}, which is outside {bounds[0]}; import it by name")
+            return False
+        if not os.path.isfile(target):
+            missing.append(link)
+            return False
+        self._queue.append(_Queued(target, queued.layer, paths))
+        return True
+
+
+# Codex's `MEMORY.md`, which holds every project's memory as task groups, and its summary.
+
+
+def _parts_by_folder(root: Section, file: Path, account: SkippedLines) -> list[tuple[Path | None, Section]]:
+    """What each task group learned, with the folder that it was learned in. Any other file is one part."""
+    if file.name == "memory_summary.md":
+        for index in [section for section in root.sections if section.title.lower() == _INDEX]:
+            account.skip(index.all_lines(), "an index of Codex's memory")
+            root.sections.remove(index)
+    groups = [section for section in root.sections if _GROUP.fullmatch(section.title)]
+    root.sections = [section for section in root.sections if not _GROUP.fullmatch(section.title)]
+    return [(None, root), *(_learned(group, account) for group in groups)]
+
+
+def _learned(group: Section, account: SkippedLines) -> tuple[Path | None, Section]:
+    folder = next(filter(None, (_FOLDER.search(block.text) for block in group.blocks)), None)
+    logs = [section for section in group.sections if _TASK.match(section.title)]
+    account.skip(Section("", blocks=group.blocks, sections=logs).all_lines(), "Codex's log of a task")
+    learned = [section for section in group.sections if not _TASK.match(section.title)]
+    for item in (item for section in learned for block in section.blocks for item in block.parts):
+        item.text = _CITATION.sub("", item.text)
+    title = _GROUP.sub(r"\1", group.title)
+    return Path(folder[1].strip()) if folder else None, Section(
+        "", sections=[Section(title, 1, sections=learned)]
+    )

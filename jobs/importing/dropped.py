@@ -32,7 +32,7 @@ class Dropped(NamedTuple):
     ref: str
 
 
-class Reading(NamedTuple):
+class ImportedLines(NamedTuple):
     """What one import found."""
 
     words: dict[tuple[Layer, str], frozenset[str]]
@@ -55,7 +55,7 @@ def words_of(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", text.lower()))
 
 
-def ask_about_dropped(change: Change, draft: Draft, reading: Reading) -> list[Dropped]:
+def ask_about_dropped(change: Change, draft: Draft, reading: ImportedLines) -> list[Dropped]:
     """Add a question for what the files no longer say. Nothing is retired before someone answers."""
     for event in change.scan().events:
         is_read = (event.project, event.ref) in reading.words or reading.has_lost(event.project, event.ref)
@@ -93,7 +93,7 @@ def apart_if_reworded(event: Event, dropped: list[Dropped]) -> Event:
     return event
 
 
-def _what_happened(entry: Entry, reading: Reading) -> tuple[str, str] | None:
+def _what_happened(entry: Entry, reading: ImportedLines) -> tuple[str, str] | None:
     """The entry's file and the reason to ask, if no file says it any more and nobody else has said it."""
     backing = entry.backing()
     if not backing or any(item.agent != IMPORT or item.event in reading.events for item in backing):
@@ -102,7 +102,7 @@ def _what_happened(entry: Entry, reading: Reading) -> tuple[str, str] | None:
     return fates[-1] if all(fates) else None
 
 
-def _fate(entry: Entry, item: Evidence, reading: Reading) -> tuple[str, str] | None:
+def _fate(entry: Entry, item: Evidence, reading: ImportedLines) -> tuple[str, str] | None:
     has_name_only = not (item.together or "/" in item.ref)
     if has_name_only:
         own = words_of(entry.text)
@@ -126,7 +126,7 @@ def _was_asked(draft: Draft, entry: Entry) -> bool:
     return any(answer is None or answer.by != JUDGE for answer in answers)
 
 
-def _close_those_that_are_back(draft: Draft, reading: Reading) -> None:
+def _close_those_that_are_back(draft: Draft, reading: ImportedLines) -> None:
     """A line can return, as after a change of branch. The rest of its group is then asked anew."""
     for question in list(draft.state.open_questions()):
         backing = (item for entry in question.entries for item in entry.backing())

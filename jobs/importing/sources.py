@@ -1,33 +1,75 @@
 """Finds the memory that the user's agents already have."""
 
-from pathlib import Path
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from ...memory.anchors.git import Repository, Unreadable
+from ...memory.files import list_folder, printable
 from ...memory.home import Home
 from ...memory.layout import Layer
-from ...memory.projects.checkout import find_checkout
-from ...memory.projects.detect import detect_project
-from .files import find_memory
-from .places import Places
+from ...memory.projects.checkout import checkout_at, find_checkout
+from ...memory.projects.detect import detect_project, locate
+
+_LINES_WITH_CWD = 50
+
+NOTE_SUFFIXES = (".md", ".mdc", ".markdown")
+
+_INSTRUCTIONS = re.compile(
+    r"(?:CLAUDE|AGENTS?|GEMINI|QWEN|WARP|CRUSH)(?:\.local|\.override)?\.md|\.(?:\w+rules|rules|goosehints)",
+    re.IGNORECASE,
+)
+# Each tool has a hidden folder of its own, and they all use the same few words for what is in it.
+_TOOL_FOLDER = re.compile(
+    r"(?:^|/)\.[\w-]+/(?:(?:rules(?:-[\w-]+)?|memory|memories|agent-memory|instructions|steering|microagents)/"
+    r"|(?:[\w-]*instructions|guidelines|rules|memory|styleguide)\.md$)|(?:^|/)\.\w*rules/",
+    re.IGNORECASE,
+)
+_MEMORY = re.compile(
+    r"(?:^|/)(?:\.?memory[-_]bank|cline_docs|project_notes|adrs?|decisions|decision[-_]records)/"
+    r"|(?:^|/)(?:MEMORY|DECISIONS|CONVENTIONS|decision[-_]?log)\.md$",
+    re.IGNORECASE,
+)
+_NOT_MEMORY = re.compile(
+    r"(?:readme|changelog|licen[cs]e|contributing|code_of_conduct|(?:.*[-_])?template)\.\w+", re.IGNORECASE
+)
+_ON_REQUEST = re.compile(r"(?:^|/)\.[\w-]+/(?:skills|commands|agents|prompts|workflows)/")
+_NEVER_ENTERED = frozenset(
+    (".git", ".hg", ".jj", ".cache", ".Trash", ".trash", "node_modules", "site-packages", "__pycache__")
+)
+_OTHERS_CODE = frozenset(("vendor", "third_party", "third-party", "Pods"))
+_BUILD_OUTPUT = frozenset(("venv", ".venv", "dist", "build", "target"))
+_DEEPEST = 12
+
+OUTSIDE = "file:"
+"""Starts the ref of a file that is neither in its project's folder nor a runtime's own."""
 
 
-class Source(NamedTuple):
+class MemorySource(NamedTuple):
     path: Path
     project: Layer
     """None for what holds in every project, or names its projects itself."""
     label: str
 
 
-def discover(home: Home) -> list[Source]:
+def discover(home: Home) -> list[MemorySource]:
     """The runtimes' own memory, and the memory files of this repository and of those they were used in."""
-    places = Places()
-    found = [Source(path, None, label) for path, label in places.personal().items() if _holds_notes(path)]
+    places = RuntimeFolders()
+    found = [
+        MemorySource(path, None, label) for path, label in places.personal().items() if _holds_notes(path)
+    ]
     for folder, label in places.memories().items():
         if _holds_notes(folder):
             projects = {detect_project(home, subject) for subject in places.subjects_of(folder)}
             if len(projects) > 1:
                 label += f" of {' or '.join(sorted(filter(None, projects)))}, which needs --project"
-            found.append(Source(folder, projects.pop() if len(projects) == 1 else None, label))
+            found.append(MemorySource(folder, projects.pop() if len(projects) == 1 else None, label))
     folders = (folder for folder in (Path.cwd(), *places.working_directories()) if folder.is_dir())
     # Worktrees share a git directory, and nearly all of their files.
     checkouts = {
@@ -36,10 +78,275 @@ def discover(home: Home) -> list[Source]:
     for top in sorted(checkout.top for checkout in checkouts.values()):
         if not top.is_relative_to(home.root) and (files := find_memory(top, only_known=True).files):
             names = dict.fromkeys(file.relative_to(top).parts[0] for file in files)
-            found.append(Source(top, detect_project(home, top), ", ".join(names)))
+            found.append(MemorySource(top, detect_project(home, top), ", ".join(names)))
     return found
 
 
 def _holds_notes(path: Path) -> bool:
     files = find_memory(path).files if path.is_dir() else [path]
     return any(file.is_file() and file.stat().st_size for file in files)
+
+
+# Where the runtimes keep their memory on this machine, and which folder each part of it is about.
+
+
+class RuntimeFolders:
+    def __init__(self) -> None:
+        user = Path.home()
+        self.claude = _moved("CLAUDE_CONFIG_DIR", user / ".claude")
+        self.codex = _moved("CODEX_HOME", user / ".codex")
+        self.gemini = _moved("GEMINI_CLI_HOME", user) / ".gemini"
+
+    def personal(self) -> dict[Path, str]:
+        """What holds in every project, each with a label."""
+        return {
+            self.claude / "CLAUDE.md": "Claude Code's instructions",
+            self.claude / "rules": "Claude Code's rules",
+            self.codex / "AGENTS.md": "Codex's instructions",
+            self.codex / "AGENTS.override.md": "Codex's instructions",
+            self.codex / "memories": "Codex's memory",
+            self.gemini / "GEMINI.md": "Gemini CLI's instructions",
+        }
+
+    def is_personal(self, path: Path) -> bool:
+        return any(path.is_relative_to(place) for place in self.personal())
+
+    def memories(self) -> dict[Path, str]:
+        """The memory folders that are each about one project, each with a label."""
+        tops = {self.claude / "projects": "Claude Code's memory", self.gemini / "tmp": "Gemini CLI's memory"}
+        folders = {top / name / "memory": label for top, label in tops.items() for name in list_folder(top)}
+        return {folder: label for folder, label in folders.items() if folder.is_dir()}
+
+    def subjects_of(self, path: Path) -> list[Path]:
+        """The working directories that a runtime's memory file or folder is about.
+
+        Claude Code spells every sign and non-ASCII letter of a path as `-`, so several can share a folder.
+        Its transcripts say which of them it was used in.
+        """
+        for folder in (path, *path.parents):
+            owner = folder.parent
+            if folder.name == "memory" and owner.parent == self.gemini / "tmp":
+                return [self._gemini_folders.get(owner.name, Path("/", owner.name))]
+            if folder.name == "memory" and owner.parent.name == "projects" and owner.name.startswith("-"):
+                for places in (_worked_in(owner), self._claude_folders):
+                    if fitting := sorted({place for place in places if _slug(str(place)) == owner.name}):
+                        return fitting
+                return _unslug(Path("/"), owner.name[1:])
+        return []
+
+    def usual_name(self, file: Path) -> str:
+        """A runtime's own file as any machine calls it, such as `~/.claude/CLAUDE.md`; else nothing."""
+        for name, top in ((".claude", self.claude), (".codex", self.codex), (".gemini", self.gemini)):
+            if file.is_relative_to(top):
+                parts = file.relative_to(top).parts
+                # The name of a project's memory folder spells a path of this machine.
+                return "/".join(("~", name, *(parts[2:] if parts[2:3] == ("memory",) else parts)))
+        return ""
+
+    def working_directories(self) -> list[Path]:
+        """The folders that Claude Code and Gemini CLI have been used in."""
+        return [*self._claude_folders, *self._gemini_folders.values()]
+
+    @cached_property
+    def _claude_folders(self) -> list[Path]:
+        return [Path(path) for path in _projects(_moved("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json")]
+
+    @cached_property
+    def _gemini_folders(self) -> dict[str, Path]:
+        return {str(name): Path(path) for path, name in _projects(self.gemini / "projects.json").items()}
+
+
+def _moved(variable: str, default: Path) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or default)))
+
+
+def _projects(file: Path) -> dict[str, object]:
+    try:
+        return dict(json.loads(file.read_bytes())["projects"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def _slug(path: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", path)
+
+
+def _worked_in(owner: Path) -> Iterator[Path]:
+    for transcript in owner.glob("*.jsonl"):
+        with suppress(OSError), open(transcript, "rb") as lines:
+            for line in islice(lines, _LINES_WITH_CWD):
+                with suppress(ValueError, KeyError, TypeError):
+                    yield Path(json.loads(line)["cwd"])
+
+
+def _unslug(folder: Path, slug: str) -> list[Path]:
+    """The folders on the disk that a slug can stand for, else one guess."""
+    names: list[str] = []
+    with suppress(OSError):
+        names = [name for name in os.listdir(folder) if f"{slug}-".startswith(f"{_slug(name)}-")]
+    places = [
+        place
+        for name in sorted(names, key=len, reverse=True)
+        if (folder / name).is_dir()
+        for place in (
+            [folder / name] if slug == _slug(name) else _unslug(folder / name, slug[len(name) + 1 :])
+        )
+    ]
+    return sorted(place for place in places if place.exists()) or places[:1] or [folder / slug]
+
+
+# Which files in a folder are memory.
+
+
+class Found(NamedTuple):
+    files: list[Path]
+    passed_over: dict[Path, str]
+    """What looks like memory and is not read, with the reason."""
+
+
+def find_memory(folder: Path, *, only_known: bool = False) -> Found:
+    """In a code base, the files that agents' tools are known to use; in a folder of notes, every note."""
+    if (folder / "memory_summary.md").exists() or (folder / "raw_memories.md").exists():
+        # Codex has already boiled the rest of its folder down to these two.
+        summaries = [
+            folder / name for name in ("MEMORY.md", "memory_summary.md") if (folder / name).is_file()
+        ]
+        return Found(summaries or [folder / "raw_memories.md"], {})
+    everything, found = not only_known and not _is_code_base(folder), Found([], {})
+    renamed_copies = []
+    for file in _walk(folder, found.passed_over):
+        inner, is_note = file.relative_to(folder), file.suffix.lower() in NOTE_SUFFIXES
+        # The folder's own name counts, so that `.cursor` or `docs/adr` can be named.
+        path = f"{folder.name}/{inner.as_posix()}"
+        is_instructions = _INSTRUCTIONS.fullmatch(file.name)
+        is_rule = _TOOL_FOLDER.search(path) and (is_note or file.suffix.lower() == ".txt")
+        is_in_notes = everything and not any(part[0] == "." for part in inner.parts[:-1])
+        if not (is_instructions or is_rule or (is_note and (is_in_notes or _MEMORY.search(path)))):
+            if _INSTRUCTIONS.match(file.name) and is_inside(file, folder):
+                renamed_copies.append(file)
+        elif reason := _reason_to_pass_over(file, folder, is_rule=bool(is_rule)):
+            found.passed_over[file] = reason
+        else:
+            found.files.append(file)
+    # A copy such as `AGENTS.md.bak` counts only where there is nothing else.
+    return found if found.files or only_known else found._replace(files=renamed_copies)
+
+
+def is_inside(file: Path, folder: Path) -> bool:
+    """Links are resolved: a cloned repository must not be able to pull in the user's other files."""
+    return Path(os.path.realpath(file)).is_relative_to(os.path.realpath(folder))
+
+
+def _folder_spoken_for(path: PurePath) -> str:
+    """The subfolder that a nested file is about: `api` for `api/CLAUDE.md` and `api/.cursor/rules/a.mdc`."""
+    if not (_INSTRUCTIONS.fullmatch(path.name) or _TOOL_FOLDER.search(path.as_posix())):
+        return ""
+    folders = list(path.parts[:-1])
+    if _TOOL_FOLDER.search(path.as_posix()):
+        folders = folders[: next(place for place, name in enumerate(folders) if name[0] == ".")]
+    elif folders and folders[-1][0] == "." and folders[-1] != ".github":
+        folders.pop()
+    return "/".join(folders)
+
+
+def _reason_to_pass_over(file: Path, folder: Path, *, is_rule: bool) -> str:
+    if not is_inside(file, folder):
+        return "it is a link to a file outside the folder"
+    if _ON_REQUEST.search(file.relative_to(folder).as_posix()) and not is_rule:
+        return "it belongs to a skill or a command"
+    is_doc_page = file.stem in ("agents", "claude", "gemini") and "docs" in str(file.relative_to(folder))
+    if (_NOT_MEMORY.fullmatch(file.name) or is_doc_page) and not is_rule:
+        return "by its name it is a template or a page for people"
+    return ""
+
+
+def _is_code_base(folder: Path) -> bool:
+    path = f"{folder.parent.name}/{folder.name}/"
+    if _MEMORY.search(path) or _TOOL_FOLDER.search(path) or (folder / "MEMORY.md").exists():
+        return bool(checkout_at(folder))
+    manifests = ("package.json", "pyproject.toml", "go.mod", "Cargo.toml", "Makefile", "pom.xml", "src")
+    return bool(checkout_at(folder)) or any((folder / name).exists() for name in manifests)
+
+
+def _walk(top: Path, passed_over: dict[Path, str]) -> Iterator[Path]:
+    ignored = _ignored_folders(top)
+
+    def is_entered(folder: Path) -> bool:
+        inner = folder.relative_to(top)
+        if folder.name in _NEVER_ENTERED or len(inner.parts) > _DEEPEST:
+            return False
+        if folder.name in _OTHERS_CODE or os.path.exists(folder / ".git"):
+            if any(_INSTRUCTIONS.fullmatch(file.name) for file in _files_near_top(folder)):
+                passed_over[folder] = "it is another repository, or holds others' code"
+            return False
+        if ignored is None:
+            return folder.name not in _BUILD_OUTPUT
+        # People keep their agents' files out of git, too.
+        is_memory = folder.name[0] == "." or folder.name == "docs" or _MEMORY.search(f"{inner.as_posix()}/")
+        is_output = folder.name in _BUILD_OUTPUT or not (is_memory or _TOOL_FOLDER.search(f"{inner}/"))
+        return not (folder in ignored and is_output)
+
+    for place, folders, names in os.walk(top):
+        here = Path(place)
+        folders[:] = sorted(name for name in folders if is_entered(here / name))
+        # `._name` is the metadata that macOS leaves on other file systems.
+        likely = (
+            name for name in names if name[:2] != "._" and re.search(r"(?i)^\.|\.(?:md|markdown|txt)", name)
+        )
+        yield from (here / name for name in sorted(likely) if (here / name).is_file())
+
+
+def _files_near_top(folder: Path) -> list[Path]:
+    return [*folder.glob("*.md"), *folder.glob("*/*.md")]
+
+
+def _ignored_folders(top: Path) -> set[Path] | None:
+    """None outside git."""
+    arguments = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    try:
+        listed = Repository(top).run(*arguments) if find_checkout(top) else None
+    except Unreadable:
+        return None
+    return None if listed is None else {top / name for name in listed.split("\0") if name}
+
+
+# Where an imported file stands: its name in `ref`, and the files that it speaks for.
+
+
+class Origin(NamedTuple):
+    ref: str
+    """The path from the project's top, a runtime's usual `~/` path, or `file:FOLDER/NAME`."""
+    folder: str = ""
+    """The subfolder that a nested file speaks for, such as `packages/api`."""
+    top: Path | None = None
+    """The project's folder, if the ref is a path from there."""
+
+
+def origin_of(home: Home, places: RuntimeFolders, file: Path, layer: Layer, imported: Path) -> Origin:
+    """`imported` is the path that the user named."""
+    if usual := places.usual_name(file):
+        return Origin(printable(usual))
+    # The file itself may be a link, as `CLAUDE.md` often is to `AGENTS.md`.
+    file = Path(os.path.realpath(file.parent), file.name)
+    here, named = locate(home, file.parent), Path(os.path.realpath(imported))
+    top = here.checkout.top if here.checkout else here.top
+    if not here.checkout and named.is_dir() and top.is_relative_to(named):
+        top, here = named, locate(home, named)
+    path = file.relative_to(top)
+    folder = printable(_folder_spoken_for(path))
+    if layer is None or here.project != layer:
+        return Origin(printable(f"{OUTSIDE}{top.name}/{path.as_posix()}"), folder)
+    return Origin(printable(path.as_posix()), folder, top)
+
+
+def scope_of(globs: tuple[str, ...], folder: str) -> tuple[str, ...]:
+    """A file's globs from the repository's top. A nested file's own are meant from its folder."""
+    if not folder:
+        return globs
+    # A folder such as `app/[id]` is a name, not a set of letters.
+    start = "".join("?" if character in "[]{}*" else character for character in folder)
+    within = (
+        glob if glob.startswith(f"{folder}/") else f"{start}/{'' if '/' in glob else '**/'}{glob.lstrip('/')}"
+        for glob in globs
+    )
+    return tuple(within) or (f"{start}/**",)

@@ -12,7 +12,7 @@ from ...memory.layout import group_of
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import Entry
 from ...memory.ledger.records import Ask
-from ...memory.matching.words.headings import by_headings
+from ...memory.matching.words.import_prefixes import by_headings
 from ...memory.matching.words.judge import by_words
 from ...memory.policy.verdicts import asking, in_scope, oldest_first, were_made_together
 from .neighbours import Neighbours, comparable

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ...memory.index.terms import searchable
 from ...memory.layout import Layer
 from ...memory.ledger.entries import Entry
 from ...memory.ledger.fold import State
 from ...memory.matching.shortlist import Shortlist
 from ...memory.matching.tiers import Tiers
-from ...memory.recall.keys.of_entries import searchable
 
 NEAREST = 10
 MOST_COMPARED = 300

@@ -1,26 +1,45 @@
 """Judges what this machine added against what the others added meanwhile, since neither saw the other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ...memory import ids, layout
 from ...memory.ledger.draft import Draft
-from ...memory.ledger.entries import LIVE, REVIVE, Entry
+from ...memory.ledger.entries import LIVE, PAIR, REVIVE, Entry
 from ...memory.ledger.fold import State
-from ...memory.ledger.records import Add, Answer, Ask, Evidence, Merge, Move, Replace, Reword, Run
+from ...memory.ledger.records import (
+    Add,
+    Answer,
+    Ask,
+    Evidence,
+    Forget,
+    Merge,
+    Move,
+    Read,
+    Record,
+    Replace,
+    Reword,
+    Run,
+    Unread,
+)
 from ...memory.matching.tiers import Tiers
+from ...memory.policy.combinations import is_combined, release, withdraw_outdated
 from ...memory.policy.match import Match, Matcher, pool_of
 from ...memory.policy.verdicts import ask, decide, oldest_first, outdating, were_made_together
 from ...memory.ranks import AGENT, JUDGE, PERSON
-from .clashing_answers import settle_clashing_answers
-from .concurrent_readings import follow_changed_sources, mark_unread_across
 from .doubts import ask_about_doubts
 from .neighbours import Neighbours
+
+_REASON = "two machines answered one question differently"
+
+_CORRECTED = "its combination was corrected on another machine"
+_SMALL_LAYER = 100
+"""A worksheet usually shows all of a layer this small, so all its entries count as near."""
 
 
 def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[Run]) -> None:
     state = draft.state
-    settle_clashing_answers(draft, ours, theirs)
-    follow_changed_sources(draft, [*ours, *theirs])
+    _settle_clashing_answers(draft, ours, theirs)
+    _follow_changed_sources(draft, [*ours, *theirs])
     own, foreign = _added(state, ours), _added(state, theirs)
     matcher = Matcher(state, tiers, (entry for entry in foreign if entry not in own))
     for entry in own:
@@ -36,7 +55,7 @@ def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[
     for entry in _restated(state, ours, theirs):
         _bring_back(draft, entry)
     neighbours = Neighbours(state, tiers)
-    mark_unread_across(draft, neighbours, ours, theirs)
+    _mark_unread_across(draft, neighbours, ours, theirs)
     ask_about_doubts(draft, neighbours, (entry for entry in own if entry not in foreign), among=foreign)
 
 
@@ -146,3 +165,122 @@ def _bring_back(draft: Draft, entry: Entry) -> None:
         for item in later:
             draft.add(item._replace(id=key))
         _outdate(draft, head, draft.state.entries[key], "it returns to an earlier value")
+
+
+# One question answered in two ways: a person beats a judge, and two people are asked again.
+
+
+def _settle_clashing_answers(draft: Draft, ours: Sequence[Run], theirs: Sequence[Run]) -> None:
+    own, foreign = _answers(ours), _answers(theirs)
+    for key, question in list(draft.state.questions.items()):
+        if key not in own or key not in foreign:
+            continue
+        answers, runs = (own[key][0], foreign[key][0]), (own[key][1], foreign[key][1])
+        people = [answer.answer for answer in answers if answer.by == PERSON]
+        if not people or len({answer.answer for answer in answers} - {""}) < 2:
+            continue
+        for entry in question.entries:
+            if _was_retired_by(entry, key, runs):
+                draft.add(Move(entry.id, entry.file, entry.kind, entry.section, by=AGENT, reason=_REASON))
+        if len(people) > 1:
+            draft.add(Answer(key))
+        elif question.type == PAIR:
+            decide(draft, question.entries[0], question.entries[-1], people[0], PERSON, _REASON)
+
+
+def _answers(runs: Sequence[Run]) -> dict[str, tuple[Answer, Run]]:
+    """Each question's last answer."""
+    return {record.id: (record, run) for run in runs for record in run.records if isinstance(record, Answer)}
+
+
+def _was_retired_by(entry: Entry, question: str, runs: Sequence[Run]) -> bool:
+    run, last = entry.history[-1]
+    if run.id not in {one.id for one in runs}:
+        return False
+    if isinstance(last, Merge | Replace):
+        return run.command == "answer" or ids.pair_id(last.id, last.winner) == question
+    return isinstance(last, Forget)
+
+
+# After a sync: what follows from worksheets that two machines answered without seeing each other's runs.
+
+
+def _follow_changed_sources(draft: Draft, runs: Sequence[Run]) -> None:
+    """Withdraw the combinations whose sources the other side changed meanwhile."""
+    state = draft.state
+    # Noted first, since releasing one source releases the others.
+    held = {entry for entry in state.entries.values() if is_combined(state, entry)}
+    for record in _records(runs):
+        # The fold skips the retirement of an entry that it has already merged.
+        if not isinstance(record, Replace | Merge) or not {record.id, record.winner} <= state.entries.keys():
+            continue
+        source, winner = state.entries[record.id], state.entries[record.winner]
+        if not _was_skipped(source, record):
+            continue
+        if isinstance(record, Replace) and source in held:
+            release(draft, source)
+            # Its replacement may have been replaced since, and the fold accepts only a current one.
+            draft.add(record._replace(winner=state.successor(winner).id))
+        elif source.id in winner.sources and _was_corrected(winner):
+            _share_correction(draft, source, winner)
+    withdraw_outdated(draft)
+
+
+def _was_corrected(combined: Entry) -> bool:
+    # A purge erases the sources that it is meant for, and spares the others.
+    return not combined.purged and (combined.by_hand or combined.status in ("forgotten", "replaced"))
+
+
+def _share_correction(draft: Draft, source: Entry, corrected: Entry) -> None:
+    """Two machines combined one source, and one corrected its combination. The source follows that one."""
+    if not release(draft, source):
+        return
+    if corrected.status == "forgotten":
+        draft.add(Forget(source.id, source.digest, _CORRECTED))
+    elif corrected.status == "replaced":
+        draft.add(Replace(source.id, corrected.winner, JUDGE, _CORRECTED))
+    else:
+        draft.add(Merge(source.id, corrected.id, JUDGE, _CORRECTED))
+
+
+def _was_skipped(entry: Entry, record: Record) -> bool:
+    return all(step.record != record for step in entry.history)
+
+
+def _mark_unread_across(
+    draft: Draft, neighbours: Neighbours, ours: Sequence[Run], theirs: Sequence[Run]
+) -> None:
+    """Near entries that each side read without the other are read again, or a reversal would be missed."""
+    own, foreign = _read_in(draft.state, ours), _read_in(draft.state, theirs)
+    shown = [sheet for run in (*ours, *theirs) if (sheet := _shown_in(run))]
+    for one_side, other_side in ((own, foreign), (foreign, own)):
+        layers = {entry.project for entry in other_side}
+        for entry in [entry for entry in one_side if entry.project in layers]:
+            near = neighbours.layers[entry.project]
+            if len(near) > _SMALL_LAYER:
+                near = [one.entry for one in neighbours.of(entry)]
+            across = (other for other in near if other in other_side and other.is_read)
+            if any(not any({entry.id, other.id} <= sheet for sheet in shown) for other in across):
+                draft.add(Unread(entry.id))
+
+
+def _shown_in(run: Run) -> set[str]:
+    """The entries of the run's worksheet, and the combinations that its answer made."""
+    shown = {key for record in run.records if isinstance(record, Read) for key in record.entries}
+    return shown | {record.id for record in run.records if isinstance(record, Add) and record.sources}
+
+
+def _read_in(state: State, runs: Sequence[Run]) -> dict[Entry, None]:
+    """The active entries that these runs read for the first time, or combined."""
+    keys: list[str] = []
+    for record in _records(runs):
+        if isinstance(record, Read):
+            keys += record.entries[: len(record.versions)]
+        elif isinstance(record, Add) and record.sources:
+            keys.append(record.id)
+    holders = (state.holder(state.entries[key]) for key in keys if key in state.entries)
+    return dict.fromkeys(entry for entry in holders if entry.status == "active")
+
+
+def _records(runs: Sequence[Run]) -> Iterator[Record]:
+    return (record for run in runs for record in run.records)

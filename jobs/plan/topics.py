@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from ...memory.curated.governing import listed_after
 from ...memory.curated.headings import DAY_HEADING, Headings, heading_for, topic_key
-from ...memory.curated.lead_in import may_govern
-from ...memory.curated.locate import Places
+from ...memory.curated.lead_ins import listed_after, may_govern
+from ...memory.curated.locate import EntryLocator
 from ...memory.events.event import Event
 from ...memory.layout import Layer
 from ...memory.ledger.draft import Draft
@@ -62,8 +61,8 @@ class Topics:
         return self._layouts[file]
 
     @cached_property
-    def _places(self) -> Places:
-        return Places(self._draft.state)
+    def _places(self) -> EntryLocator:
+        return EntryLocator(self._draft.state)
 
     @cached_property
     def _spellings(self) -> dict[tuple[Layer, str], str]:

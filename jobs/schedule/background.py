@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from ...memory import local_files
+from ...memory import local_layout
 from ...memory.home import Home
 
 INTERVAL = 3600
@@ -33,7 +33,7 @@ def job_command(home: Home) -> list[str]:
 
 
 def schedule_folder(home: Home) -> Path:
-    return home.local / local_files.SCHEDULE
+    return home.local / local_layout.SCHEDULE
 
 
 def mark_start(home: Home) -> None:

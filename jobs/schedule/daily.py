@@ -3,26 +3,35 @@
 A step that fails does not stop the next, and is remembered for `status`, `doctor` and the brief.
 """
 
+import faulthandler
 import fcntl
+import logging
 import os
+import signal
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import NamedTuple
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from typing import NamedTuple, NoReturn
 
-from ...memory import clock
+from ...memory import clock, local_layout
 from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home, health
 from ...memory.secrets import mask
-from ..worksheet.usage import read_usage
+from ..worksheet.backlog import read_usage
 from .background import allow_start_in, mark_start, schedule_folder
 from .due import OFFLINE_RETRY_MINUTES, LastRun, is_due, note_run
-from .launchd import trim_error_log
-from .limits import Stopped, TimedOut, stoppable, time_limit
-from .log import Progress, log_file, open_log
+from .schedulers import trim_error_log
 from .unit import unit_name
+
+Progress = Callable[[str], None]
+
+MOST_BYTES = 500_000
+OLD_FILES = 3
 
 DREAM_SECONDS = 2 * 3600
 CHECK_SECONDS = 3600
@@ -32,8 +41,39 @@ NETWORK_PAUSES = (2, 4, 8, 16)
 
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
 
+_GRACE_SECONDS = 60
 
-class Step(NamedTuple):
+
+# The daily job's log: rotated, masked, and never a reason for the job to fail.
+
+
+def log_file(home: Home) -> Path:
+    return home.local / local_layout.LOGS / "daily.log"
+
+
+@contextmanager
+def _open_log(home: Home, progress: Progress) -> Iterator[Progress]:
+    """A function that writes a line to the log and to `progress`. The job's lock ensures one writer."""
+    with suppress(OSError):
+        log_file(home).parent.mkdir(parents=True, exist_ok=True)
+    handler = RotatingFileHandler(
+        log_file(home), "a", MOST_BYTES, OLD_FILES, "utf-8", delay=True, errors="replace"
+    )
+
+    def write(message: str) -> None:
+        safe = mask(message)
+        handler.handle(logging.makeLogRecord({"msg": f"{clock.to_second(clock.now())} {safe}"}))
+        with suppress(OSError):
+            progress(safe)
+
+    try:
+        yield write
+    finally:
+        with suppress(OSError):
+            handler.close()
+
+
+class JobStep(NamedTuple):
     name: str
     run: Callable[[Home, Progress], None]
     seconds: float = 10 * 60
@@ -57,18 +97,18 @@ class JobResult(NamedTuple):
         return [step for step in {step.name: step for step in self.steps}.values() if step.error]
 
 
-def daily_steps(home: Home, *, hourly: bool = False) -> list[Step]:
+def daily_steps(home: Home, *, hourly: bool = False) -> list[JobStep]:
     """An `hourly` run calls the judge only if nothing has for a day: each call repeats much of the last."""
     now = clock.now()
     use_judge = not hourly or read_usage(home, now).called < clock.shift(now, days=-1)
-    dream = Step("dream", partial(_dream, use_judge=use_judge), DREAM_SECONDS)
-    sync = Step("sync", _sync, max(SYNC_SECONDS, 10 * home.settings.sync_timeout))
-    check = Step("check", _check, CHECK_SECONDS)
+    dream = JobStep("dream", partial(_dream, use_judge=use_judge), DREAM_SECONDS)
+    sync = JobStep("sync", _sync, max(SYNC_SECONDS, 10 * home.settings.sync_timeout))
+    check = JobStep("check", _check, CHECK_SECONDS)
     steps = [sync, dream, check, sync] if home.settings.remote else [dream, check]
-    return [*steps, Step("search", _prepare_search, DREAM_SECONDS)] if home.settings.use_models else steps
+    return [*steps, JobStep("search", _prepare_search, DREAM_SECONDS)] if home.settings.use_models else steps
 
 
-def run_job(home: Home, steps: Sequence[Step], progress: Progress, *, if_due: bool = False) -> JobResult:
+def run_job(home: Home, steps: Sequence[JobStep], progress: Progress, *, if_due: bool = False) -> JobResult:
     """Run the steps in order, unless another run is under way or, with `if_due`, today's is done."""
     with _job_lock(home.require()) as is_ours:
         if not is_ours:
@@ -81,7 +121,7 @@ def run_job(home: Home, steps: Sequence[Step], progress: Progress, *, if_due: bo
         os.environ.update(_NO_PROMPTS)
         # A person who runs the job by hand is not kept waiting for the network.
         pauses = iter(NETWORK_PAUSES if if_due else ())
-        with open_log(home, progress) as log:
+        with _open_log(home, progress) as log:
             try:
                 with stoppable():
                     result = JobResult([_run_patiently(home, step, log, pauses) for step in steps])
@@ -105,7 +145,7 @@ def _note(home: Home, started: Time, failures: list[StepResult]) -> None:
         allow_start_in(home, OFFLINE_RETRY_MINUTES * 60)
 
 
-def _run_patiently(home: Home, step: Step, log: Progress, pauses: Iterator[float]) -> StepResult:
+def _run_patiently(home: Home, step: JobStep, log: Progress, pauses: Iterator[float]) -> StepResult:
     """Run a step, and again after each of the pauses that are left for as long as it finds no network."""
     while (result := _run_step(home, step, log)).is_offline and (pause := next(pauses, None)) is not None:
         log(f"{step.name}: waiting {pause:g} seconds for the network")
@@ -113,7 +153,7 @@ def _run_patiently(home: Home, step: Step, log: Progress, pauses: Iterator[float
     return result
 
 
-def _run_step(home: Home, step: Step, log: Progress) -> StepResult:
+def _run_step(home: Home, step: JobStep, log: Progress) -> StepResult:
     is_watched = step.name in health.JOBS
     if is_watched:
         health.note_start(home, step.name)
@@ -132,15 +172,15 @@ def _run_step(home: Home, step: Step, log: Progress) -> StepResult:
 
 
 def _is_offline(error: DreamfoldError) -> bool:
-    from ..sync.remote_errors import OfflineError
+    from ..sync.remote import OfflineError
 
     return isinstance(error, OfflineError)
 
 
-def _attempt(home: Home, step: Step, progress: Progress) -> DreamfoldError | None:
+def _attempt(home: Home, step: JobStep, progress: Progress) -> DreamfoldError | None:
     see_log = f"nothing was lost; see {log_file(home)}"
     try:
-        with time_limit(step.seconds):
+        with _time_limit(step.seconds):
             step.run(home, progress)
     except TimedOut:
         return DreamfoldError(f"it timed out after {step.seconds / 60:g} minutes", see_log)
@@ -196,3 +236,48 @@ def _job_lock(home: Home) -> Iterator[bool]:
         except BlockingIOError:
             is_ours = False
         yield is_ours
+
+
+# Ends a step that overruns or is told to stop, in a way that lets it clean up. Main thread only.
+
+
+# Neither is an Exception, so that no handler inside a step can swallow it.
+class TimedOut(BaseException):
+    """The step used up its time."""
+
+
+class Stopped(BaseException):
+    """The system or a person asked the process to end."""
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """Raise `TimedOut` inside the block once its time is up."""
+    with _raising(signal.SIGALRM, TimedOut):
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        # Native code that hangs never sees the signal, and would hold the locks for good.
+        faulthandler.dump_traceback_later(seconds + _GRACE_SECONDS, exit=True, file=sys.__stderr__ or 2)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            faulthandler.cancel_dump_traceback_later()
+
+
+@contextmanager
+def stoppable() -> Iterator[None]:
+    """Raise `Stopped` inside the block on SIGTERM."""
+    with _raising(signal.SIGTERM, Stopped):
+        yield
+
+
+@contextmanager
+def _raising(number: signal.Signals, error: type[BaseException]) -> Iterator[None]:
+    def interrupt(*_: object) -> NoReturn:
+        raise error
+
+    previous = signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(number, previous)

@@ -18,8 +18,7 @@ from ...memory.home import Home
 from ...memory.processes import is_held
 from . import due
 from .background import job_command, schedule_folder
-from .limits import Stopped, stoppable
-from .log import Progress
+from .daily import Progress, Stopped, stoppable
 
 _LOCK = "foreground.lock"
 _STOP_SECONDS = 8

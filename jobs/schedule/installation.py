@@ -6,9 +6,7 @@ from contextlib import suppress
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
 from .background import schedule_folder
-from .cron import Cron
-from .launchd import Launchd
-from .systemd import Systemd
+from .schedulers import Cron, Launchd, Systemd
 from .unit import Scheduler, Unit, unit_for, unit_name
 
 # In order of preference. On a Mac where nobody is logged in, cron is the only one that outlasts a restart.

@@ -10,19 +10,16 @@ from typing import NamedTuple
 
 from ...memory import layout
 from ...memory.errors import DreamfoldError
-from ...memory.home import Home
-from ...memory.home.lock import locked
+from ...memory.home import Home, locked
 from ...memory.ledger.records import EntryRecord
 from ...memory.ledger.run_files import DamagedLedgerError
-from ...memory.progress import Progress, quiet
 from ...memory.secrets import mask
-from ...memory.wording import count
+from ...memory.wording import Progress, count, quiet
 from ..change import Change, begin, watched
-from .exchange import Exchange
+from .exchange import Exchange, restore_damaged
 from .git import require_git
-from .remote_errors import GitError, GitTimeoutError, OfflineError, OtherHashError
-from .repository import Repository, Tree
-from .union import restore_damaged
+from .remote import GitError, GitTimeoutError, OfflineError, OtherHashError
+from .repository import SyncedTree, SyncRepository
 
 _MOST_ROUNDS = 12
 
@@ -65,7 +62,7 @@ def _with_repairs(home: Home, restart: bool, push: bool, progress: Progress) -> 
     """Sync, and start again if the fault lies with this home's copy of the remote."""
     has_switched = has_discarded = False
     while True:
-        with closing(Repository(home)) as repository:
+        with closing(SyncRepository(home)) as repository:
             try:
                 return _rounds(home, repository, restart, push, progress)
             except (GitTimeoutError, OfflineError):
@@ -84,7 +81,7 @@ def _with_repairs(home: Home, restart: bool, push: bool, progress: Progress) -> 
                 has_discarded, has_switched = True, False
 
 
-def _rounds(home: Home, repository: Repository, restart: bool, push: bool, progress: Progress) -> Synced:
+def _rounds(home: Home, repository: SyncRepository, restart: bool, push: bool, progress: Progress) -> Synced:
     """Take in and push, and again if another machine pushed first or a file was saved meanwhile."""
     remote = mask(home.settings.remote)
     pulled, pushed = 0, 0
@@ -149,7 +146,7 @@ def _unsent(change: Change) -> int:
     return sum(not event.is_from_transcript and event.project not in change.private for event in events)
 
 
-def _begin(home: Home, repository: Repository, head: Tree) -> Change:
+def _begin(home: Home, repository: SyncRepository, head: SyncedTree) -> Change:
     """Capture the hand edits, and finish whatever an earlier run left undone."""
     try:
         change = begin(home)

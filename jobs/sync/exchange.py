@@ -3,29 +3,43 @@
 import json
 from contextlib import closing, suppress
 
-from ...memory import layout, local_files
+from ...memory import layout, local_layout
 from ...memory.curated.capture import Edit, capture
+from ...memory.curated.expected_files import follow_rename, render_files
 from ...memory.curated.layout_merge import merge_layout
-from ...memory.curated.locate import Places
-from ...memory.curated.rendering import follow_rename, render_files
+from ...memory.curated.locate import EntryLocator
 from ...memory.curated.working_copy import fault_in
+from ...memory.errors import DreamfoldError
 from ...memory.files import decode, read_file, write_file
+from ...memory.home import Home
+from ...memory.ledger.erase import blanked, purged_ids
 from ...memory.ledger.fold import State
-from ...memory.ledger.inventory import missing_runs
+from ...memory.ledger.privacy import withdraw
 from ...memory.ledger.records import Purge, Run
-from ...memory.progress import Progress
+from ...memory.ledger.run_files import (
+    DamagedLedgerError,
+    decode_run,
+    encode_run,
+    in_order,
+    missing_runs,
+    read_ledger,
+    write_run,
+)
 from ...memory.secrets import mask
+from ...memory.wording import Progress
 from ..change import Change
-from .late_copies import purge_late_copies
-from .repository import Repository, Tree
-from .union import unite_ledgers, unpushed
+from ..correct.purge import purge_late_copies
+from .private_reasons import without_private_reasons
+from .repository import SyncedTree, SyncRepository
 
 
 class Exchange:
-    def __init__(self, change: Change, repository: Repository, head: Tree, base: Tree) -> None:
+    def __init__(
+        self, change: Change, repository: SyncRepository, head: SyncedTree, base: SyncedTree
+    ) -> None:
         self._change, self._repository, self._head, self._base = change, repository, head, base
         self._root = change.home.root
-        self._behind_file = change.home.local / local_files.BEHIND
+        self._behind_file = change.home.local / local_layout.BEHIND
         self._files: dict[str, bytes | None] = {}
         self.pulled = 0
         self.is_torn = False
@@ -35,10 +49,10 @@ class Exchange:
         """Unite the ledgers, and bring the curated files in line."""
         change = self._change
         lack = missing_runs(change.home, change.runs)
-        self.pulled += unite_ledgers(change, self._repository, self._head)
+        self.pulled += _unite_ledgers(change, self._repository, self._head)
         if lack and not missing_runs(change.home, change.runs):
             change.warnings[:] = [one for one in change.warnings if not one.startswith(lack.message)]
-        ours, theirs = unpushed(change, self._head), self._curated(self._head.blobs)
+        ours, theirs = _unpushed(change, self._head), self._curated(self._head.blobs)
         is_new = self._head.commit not in ("", self._base.commit)
         edited = self._capture_host_edits(theirs) if is_new else False
         if ours and is_new:
@@ -177,7 +191,7 @@ class Exchange:
         ]
         for file in sorted({*versions[1], *versions[2]}):
             follow_rename(state, file, *versions)
-        places = Places(state)
+        places = EntryLocator(state)
         merged: dict[str, bytes | None] = {}
         for file in {*versions[1], *versions[2]}:
             base, own, other = (files.get(file) for files in versions)
@@ -193,3 +207,78 @@ class Exchange:
 
 def _purges(run: Run) -> Run:
     return run._replace(records=[record for record in run.records if isinstance(record, Purge)])
+
+
+# The union of this home's ledger and the remote's. A copy that is damaged or cut short never wins.
+
+
+def _unite_ledgers(change: Change, repository: SyncRepository, head: SyncedTree) -> int:
+    """Take in the remote's runs and count them. Every file is checked before any is written."""
+    runs, purged = {run.path: run for run in change.runs}, purged_ids(change.state)
+    incoming: dict[str, bytes] = {}
+    for path, data in _differing(change.home, repository, head).items():
+        theirs = _decoded(path, data, is_whole_here=path in runs)
+        if theirs is None or (path in runs and len(theirs.records) < len(runs[path].records)):
+            continue
+        # A new run keeps its words until the patch has used them to find its lines.
+        blank = blanked(theirs, purged) if path in runs else theirs
+        if blank == theirs or blank != runs.get(path):
+            runs[path], incoming[path] = blank, data if blank == theirs else encode_run(blank)
+    # In order, so that a run that is killed here leaves no change to an entry without the entry.
+    for run in in_order(runs[path] for path in incoming):
+        write_file(change.home.root / run.path, incoming[run.path])
+    if incoming:
+        change.refold(list(runs.values()))
+    return len(incoming)
+
+
+def restore_damaged(home: Home, repository: SyncRepository, head: SyncedTree) -> int:
+    """Replace each ledger file that cannot be read here by the remote's copy, and count them."""
+    restored = 0
+    for path, data in _differing(home, repository, head).items():
+        own = read_file(home.root / path)
+        if own is not None and _decoded(path, own, is_whole_here=True) is None:
+            _decoded(path, data, is_whole_here=False)
+            write_file(home.root / path, data)
+            restored += 1
+    return restored
+
+
+def _unpushed(change: Change, head: SyncedTree) -> list[Run]:
+    """The shared runs that the remote lacks, less what concerns a project that became private since."""
+
+    def lacking() -> list[Run]:
+        return [run for run in change.runs if layout.is_ledger(run.path) and run.path not in head.blobs]
+
+    def make_fit(run: Run) -> bool:
+        cleared = without_private_reasons(change.state, run, change.private)
+        if cleared != run:
+            write_run(change.home, cleared)
+        return withdraw(change.home, change.state, cleared, change.private) or cleared != run
+
+    if change.private and sum(map(make_fit, lacking())):
+        change.refold(read_ledger(change.home))
+    return lacking()
+
+
+def _differing(home: Home, repository: SyncRepository, head: SyncedTree) -> dict[str, bytes]:
+    wanted = {
+        path: blob
+        for path, blob in head.blobs.items()
+        if layout.is_ledger(path)
+        and ((own := read_file(home.root / path)) is None or blob != repository.blob_id(own))
+    }
+    blobs = repository.read(wanted.values())
+    return {path: blobs[blob] for path, blob in wanted.items()}
+
+
+def _decoded(path: str, data: bytes, *, is_whole_here: bool) -> Run | None:
+    try:
+        return decode_run(path, data)
+    except DamagedLedgerError as error:
+        if is_whole_here:
+            return None
+        hint = "sync on a machine that has it whole, or delete it from the remote; nothing was taken in"
+        raise DreamfoldError(f"on the remote, {error.message}", hint) from None
+    except DreamfoldError as error:
+        raise type(error)(f"on the remote, {error.message}", error.hint) from None

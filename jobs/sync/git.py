@@ -12,10 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...memory import local_files
+from ...memory import local_layout
 from ...memory.errors import DreamfoldError
 from ...memory.processes import is_held
-from .remote_errors import GitTimeoutError, error_from
+from .remote import GitTimeoutError, error_from
 
 LEAST_VERSION = (2, 31)
 """The first that learns the default branch of an empty remote."""
@@ -81,7 +81,7 @@ class Git:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._git = _git_python(folder)
-        self._busy = folder.with_name(local_files.GIT_RUNNING)
+        self._busy = folder.with_name(local_layout.GIT_RUNNING)
         _await_orphan(self._busy)
         # We hold the home's lock, so any lock of git's was left by a run that was killed.
         for leftover in [path for pattern in _LEFTOVERS for path in folder.glob(pattern)]:

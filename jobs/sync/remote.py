@@ -1,17 +1,51 @@
-"""A remote's address: what may be stored as one, and where it leads."""
+"""A git remote: its address, its errors, and the check that it is not a repository of code."""
 
 import ipaddress
 import os
 import re
+from collections.abc import Iterable
+from pathlib import Path
 from urllib.parse import urlsplit
 
-from ...memory.errors import InputError
+from ...memory import local_layout
+from ...memory.errors import DreamfoldError, InputError
+from ...memory.files import read_file, write_file
+from ...memory.home import Home
+from ...memory.secrets import mask
+from ...memory.wording import count
 
 _FORMS = "give it as git@HOST:PATH, https://HOST/PATH, or the path of a bare repository"
 _SCHEMES = ("https", "http", "ssh", "git+ssh", "ssh+git", "git", "file")
 _HOST = re.compile(r"[\w.-]+|[\da-f:]+(?:%\w+)?", re.IGNORECASE)
 _SHORT_SSH = re.compile(r"(?:[^@/:\s]+@)?(?:\[(?P<bracketed>[^]]+)\]|(?P<host>[\w.-]+)):\S.*")
 _HELPER = re.compile(r"(?P<name>[a-z][a-z\d+.-]*)::.+")
+
+# The words of curl, ssh and the C library on Linux and macOS. Git runs in the C locale.
+_NO_CONNECTION = re.compile(
+    r"could not resolve (host|proxy)|unable to look up|name resolution|network is (unreachable|down)"
+    r"|no route to host|host is down|(failed|unable|could ?n.t|could not) (to )?connect|connect to host",
+    re.IGNORECASE,
+)
+_OTHER_HASH = re.compile(r"mismatched algorithms|this repository's (hash algorithm|object format)")
+_PROMPTS = {
+    "terminal prompts disabled|Authentication failed": (
+        "it asks for a password, and sync never prompts; set up an ssh key or a git credential helper"
+    ),
+    r"Permission denied \(": (
+        "ssh was refused, and sync never prompts for a password; set up a key that works without one"
+    ),
+    "Host key verification failed": (
+        "ssh does not know that host's key, and sync never prompts; connect once with ssh to check it"
+    ),
+}
+_FILLER = ("hint:", "To ", "Please make", "and the")
+
+# What a git host puts into a new repository, and what other tools keep in a home.
+_NOBODYS_WORK = re.compile(
+    r"(readme|licen[cs]e|copying|unlicense)([.-]\w+)*|\.[^/]+|(org-memory|ledger)/.+"
+    r"|projects/[^/]+/((memory|events|agents)/.+|workspace\.json|\.[^/]+)",
+    re.IGNORECASE,
+)
 
 
 def remote_url(address: str) -> str:
@@ -78,3 +112,66 @@ def _folder(address: str) -> str:
     if not os.path.isabs(os.path.expanduser(address)) and not os.path.isdir(path):
         raise InputError(f'"{address}" is not a git URL, and there is no such folder', _FORMS)
     return path
+
+
+# The ways in which git and a remote fail, told apart by what git says.
+
+
+class GitError(DreamfoldError):
+    """Git failed, and the message is what it said."""
+
+
+class OfflineError(GitError):
+    """The remote's host could not be found or connected to."""
+
+
+class GitTimeoutError(GitError):
+    """The remote did not answer in time."""
+
+
+class OtherHashError(GitError):
+    """One side names its objects by SHA-1, and the other by SHA-256."""
+
+
+class CodeRemoteError(InputError):
+    """The remote holds someone's other work, and nothing was pushed to it."""
+
+
+def error_from(said: str) -> GitError:
+    """The error for what a failed git command wrote."""
+    for pattern, advice in _PROMPTS.items():
+        if re.search(pattern, said):
+            return GitError(advice)
+    lines = [line.strip().removeprefix("fatal: ") for line in said.splitlines()]
+    message = mask("; ".join([line for line in lines if line and not line.startswith(_FILLER)][:3]))
+    # A hook on the server may say anything, and that it spoke shows that there is a connection.
+    own = "\n".join(line for line in lines if not line.startswith("remote:"))
+    if _OTHER_HASH.search(own):
+        return OtherHashError(message)
+    return OfflineError(message) if _NO_CONNECTION.search(own) else GitError(message)
+
+
+# Keeps the memory out of a repository of code, whose address is easily given by mistake.
+
+
+def insist(home: Home, url: str) -> None:
+    """Note that a person wants this remote, whatever it holds."""
+    write_file(_note(home), url.encode())
+
+
+def refuse_code(home: Home, paths: Iterable[str]) -> None:
+    """Raise if these files of the home's remote are someone's work, unless a person has insisted."""
+    url = home.settings.remote
+    if read_file(_note(home)) == url.encode():
+        return
+    if work := [path for path in paths if not _NOBODYS_WORK.fullmatch(path)]:
+        raise CodeRemoteError(
+            f'the remote "{mask(url)}" holds code or other work ({count(len(work), "file")}, such as '
+            f"{work[0]!r}), so nothing was sent to it",
+            "give the memory an empty private repository; or, to commit it to this one's default branch "
+            "for all its readers to see, run `dreamfold init --remote URL --force`",
+        )
+
+
+def _note(home: Home) -> Path:
+    return home.local / local_layout.FORCED_REMOTE

@@ -10,15 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ...memory import clock, ids, layout, limits, local_files
+from ...memory import clock, ids, layout, limits, local_layout
 from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.statement import one_line
 from .git import Git, clear_stale_locks
-from .remote_errors import CodeRemoteError, GitError
-from .remote_guard import refuse_code
+from .remote import CodeRemoteError, GitError, refuse_code
 
 _REMOTE, _BASE, _NEXT = "refs/remotes/origin/", "refs/dreamfold/base", "refs/dreamfold/next"
 _TRAILER = "Dreamfold-Files: "
@@ -27,7 +26,7 @@ _REGULAR_FILE = "100"
 """How the mode of a file starts, as against a link or a submodule."""
 
 
-class Tree(NamedTuple):
+class SyncedTree(NamedTuple):
     """The allowlisted files of one commit. With no commit, it is empty."""
 
     commit: str
@@ -36,12 +35,12 @@ class Tree(NamedTuple):
     """The paths that the commit spells in another case or normal form."""
 
 
-class Repository:
+class SyncRepository:
     def __init__(self, home: Home) -> None:
         settings = home.settings
         self._url, self._seconds, self._machine = settings.remote, settings.sync_timeout, settings.machine
-        self._home, self._git = home, Git(home.local / local_files.GIT)
-        self._trees = {"": Tree("", {}, {})}
+        self._home, self._git = home, Git(home.local / local_layout.GIT)
+        self._trees = {"": SyncedTree("", {}, {})}
         self._branch = self._base = ""
         self._has_moved = False
         self._branch_note = self._git.folder / "dreamfold-branch"
@@ -66,7 +65,7 @@ class Repository:
         blob = b"blob %d\0" % len(data) + data
         return hashlib.new(self._git.hash_name, blob, usedforsecurity=False).hexdigest()
 
-    def fetch(self) -> tuple[Tree, Tree]:
+    def fetch(self) -> tuple[SyncedTree, SyncedTree]:
         """The remote's head, and the commit that this home last took in."""
         options = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         self._git.close()
@@ -76,12 +75,12 @@ class Repository:
         self._base = base.commit
         if any(layout.is_ledger(path) and path not in head.blobs for path in base.blobs):
             # Another remote, or this one from a backup: what it lacks was not deleted by anyone.
-            return head, Tree(base.commit, {}, {})
+            return head, SyncedTree(base.commit, {}, {})
         return head, base
 
-    def tree(self, commit: str) -> Tree:
+    def tree(self, commit: str) -> SyncedTree:
         if commit not in self._trees:
-            tree = Tree(commit, {}, {})
+            tree = SyncedTree(commit, {}, {})
             for spelled, blob, size in self._files(commit):
                 path = _allowed(spelled)
                 # Of several spellings of one path, ours wins, and else the first.
@@ -106,7 +105,7 @@ class Repository:
                 raise GitError(f"{self._git.folder} lacks the object {blob}")
         return found
 
-    def last_own(self, head: Tree) -> tuple[Tree, Time]:
+    def last_own(self, head: SyncedTree) -> tuple[SyncedTree, Time]:
         """The latest commit whose files are as a sync left them, and the time of the head."""
         log = ("log", "-z", "--first-parent", f"-{_COMMITS_SEARCHED}", "--format=%H %ct %B", head.commit)
         commits = [
@@ -119,7 +118,9 @@ class Repository:
         )
         return self.tree(next(own, "")), clock.from_epoch(min(int(commits[0][1]), time.time()))
 
-    def commit(self, head: Tree, changes: Mapping[str, bytes | None], subject: str, *, restart: bool) -> str:
+    def commit(
+        self, head: SyncedTree, changes: Mapping[str, bytes | None], subject: str, *, restart: bool
+    ) -> str:
         """A commit of the head's files with these changes. Its parent is the head, or with `restart` none."""
         blobs = {path: blob for path, blob in head.blobs.items() if path not in changes}
         blobs |= {path: self.blob_id(data) for path, data in changes.items() if data is not None}
@@ -138,7 +139,7 @@ class Repository:
         script = b"".join(stream) + b"\nget-mark :1\ndone\n"
         return self._git.run("fast-import", "--quiet", "--force", "--done", stdin=script).decode().strip()
 
-    def push(self, commit: str, head: Tree, *, restart: bool) -> None:
+    def push(self, commit: str, head: SyncedTree, *, restart: bool) -> None:
         branch = f"refs/heads/{self._branch}"
         options = [
             "--quiet",

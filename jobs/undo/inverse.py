@@ -9,8 +9,10 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 from ...memory import ids, layout
+from ...memory.attributes import Attributes
 from ...memory.events.event import Event
 from ...memory.events.waiting import find_events
 from ...memory.layout import Layer
@@ -27,9 +29,13 @@ from ...memory.ledger.records import (
     Evidence,
     Forget,
     Link,
+    Merge,
+    Move,
     Rename,
     Reopen,
+    Replace,
     Retract,
+    Reword,
     Run,
     Sentence,
     Shadow,
@@ -40,12 +46,64 @@ from ...memory.policy.settle import back, new_entry
 from ...memory.ranks import PERSON
 from ...memory.wording import count
 from ..change import Change
-from .standing import UNDONE, Place, place_of, put_in_file, put_wording, retire, wording_of
+
+_UNDONE = "undone"
 
 # What these runs decided would be decided again, were their questions merely opened.
 _AUTOMATIC = ("dream", "sync", WORKSHEET)
 # The events that these runs take in were waiting for a person's consent.
 _CONSENTING = ("answer", "undo")
+
+
+# What a run can change about an entry, as values that can be compared and put back.
+
+
+class Wording(NamedTuple):
+    text: str
+    why: str
+    attributes: Attributes
+    raw: str
+    by_hand: bool
+
+
+class Location(NamedTuple):
+    file: str
+    kind: str
+    status: str
+    winner: str
+
+
+def _wording_of(entry: Entry | Add) -> Wording:
+    return Wording(entry.text, entry.why, entry.attributes, entry.raw, entry.by_hand)
+
+
+def location_of(entry: Entry | Add) -> Location:
+    if isinstance(entry, Add):
+        return Location(entry.file, entry.kind, layout.status_of(entry.file), "")
+    return Location(entry.file, entry.kind, entry.status, entry.winner)
+
+
+def _put_wording(draft: Draft, entry: Entry, wording: Wording) -> None:
+    draft.add(Reword(entry.id, wording.text, entry.digest, *wording[1:], PERSON, _UNDONE))
+
+
+def _put_in_file(
+    draft: Draft, entry: Entry, place: Location, section: str, *, endorsed: bool = False
+) -> None:
+    is_promoted = endorsed and not entry.endorsed
+    draft.add(Move(entry.id, place.file, place.kind, section, is_promoted, PERSON, _UNDONE))
+
+
+def _retire(draft: Draft, entry: Entry, place: Location) -> bool:
+    """Forget, merge or replace the entry, as `place` says. False if its winner no longer stands."""
+    winner = draft.state.holder(draft.state.entries[place.winner]) if place.winner else None
+    if winner and (winner is entry or winner.status not in LIVE):
+        return False
+    if entry.file != place.file or (winner and entry.status not in LIVE):
+        _put_in_file(draft, entry, place, entry.section)
+    if winner is None:
+        return entry.status in IN_A_FILE and draft.add(Forget(entry.id, entry.digest, _UNDONE))
+    return draft.add((Merge if place.status == "merged" else Replace)(entry.id, winner.id, PERSON, _UNDONE))
 
 
 class Inverse:
@@ -168,7 +226,7 @@ class Inverse:
         """Both hold again, although one was taken to outdate the other. Only a person may settle that."""
         if self._run.command in _AUTOMATIC and old.project == new.project:
             pair = (old.id, new.id)
-            key, reason = ids.derive(UNDONE, self._run.id, *pair), "a replacement was undone"
+            key, reason = ids.derive(_UNDONE, self._run.id, *pair), "a replacement was undone"
             self._draft.add(Ask(key, PAIR, pair, reason, for_a_person=True))
 
     def _restore_overview(self) -> None:
@@ -181,25 +239,25 @@ class Inverse:
 
     # Entries that stay.
 
-    def _wanted_place(self, entry: Entry, old: Entry | Add) -> Place | None:
+    def _wanted_place(self, entry: Entry, old: Entry | Add) -> Location | None:
         """Where the entry must go; None if it stays where it is."""
         now = self._now.entries[entry.id]
-        was, left = self._named_as_now(place_of(old)), self._named_as_now(place_of(entry))
-        if was in (left, place_of(now)):
+        was, left = self._named_as_now(location_of(old)), self._named_as_now(location_of(entry))
+        if was in (left, location_of(now)):
             return None
         if now.status == "merged" and self._now.holder(now).status not in LIVE and was.status in LIVE:
             # It has shared the fate of its other wording, which somebody retired since.
             self._left_alone.add(entry.id)
             return None
-        if place_of(now) == left:
+        if location_of(now) == left:
             return was
         if now.project == layout.layer_of(left.file) != layout.layer_of(was.file) and now.project:
             # Whatever has become of it, it leaves the project into which its own was merged.
-            return place_of(now)._replace(file=layout.in_layer(now.file, layout.layer_of(was.file)))
+            return location_of(now)._replace(file=layout.in_layer(now.file, layout.layer_of(was.file)))
         self._left_alone.add(entry.id)
         return None
 
-    def _named_as_now(self, place: Place) -> Place:
+    def _named_as_now(self, place: Location) -> Location:
         return place._replace(
             file=layout.in_layer(place.file, self._now.names.layer(layout.layer_of(place.file)))
         )
@@ -211,25 +269,25 @@ class Inverse:
                 self._keep_apart(now.id, now.winner)
             if now.status == "replaced":
                 self._ask_about_conflict(now, self._now.successor(now))
-            put_in_file(
+            _put_in_file(
                 self._draft, now, place, old.section, endorsed=isinstance(old, Entry) and old.endorsed
             )
 
     def _restore_retirement(self, entry: Entry, old: Entry | Add) -> None:
         now, place = self._now.entries[entry.id], self._wanted_place(entry, old)
-        if place and place.status not in IN_A_FILE and not retire(self._draft, now, place):
+        if place and place.status not in IN_A_FILE and not _retire(self._draft, now, place):
             self._left_alone.add(entry.id)
 
     def _restore_wording(self, entry: Entry, old: Entry | Add, *, keeps_detail: bool) -> None:
-        now, wording = self._now.entries[entry.id], wording_of(old)
-        if wording[:-1] in (wording_of(entry)[:-1], wording_of(now)[:-1]):
+        now, wording = self._now.entries[entry.id], _wording_of(old)
+        if wording[:-1] in (_wording_of(entry)[:-1], _wording_of(now)[:-1]):
             return
-        if wording_of(now) != wording_of(entry) or now.status not in IN_A_FILE:
+        if _wording_of(now) != _wording_of(entry) or now.status not in IN_A_FILE:
             self._left_alone.add(entry.id)
         elif not (keeps_detail and any(event not in self._events for event in self._repeats(entry))):
             if entry.attributes.exception_to not in ("", wording.attributes.exception_to):
                 self._keep_apart(entry.id, entry.attributes.exception_to)
-            put_wording(self._draft, now, wording)
+            _put_wording(self._draft, now, wording)
 
     def _restore_evidence_and_check(self, entry: Entry, old: Entry | Add) -> None:
         if not isinstance(old, Entry) or (old.evidence, old.check) == (entry.evidence, entry.check):
@@ -261,12 +319,12 @@ class Inverse:
         now = self._now.entries[entry.id]
         if now.status not in IN_A_FILE:
             return
-        if now.by_hand and wording_of(now) != wording_of(entry):
+        if now.by_hand and _wording_of(now) != _wording_of(entry):
             self._left_alone.add(entry.id)
             return
         # What has joined it since was recorded by somebody, and must not go with it.
         for other in list(now.absorbed):
-            put_in_file(self._draft, other, place_of(other), other.section)
+            _put_in_file(self._draft, other, location_of(other), other.section)
         later = {item.event for item in now.evidence} - {item.event for item in entry.evidence}
         events = find_events(self._change.home, later) if later else []
         if len(events) < len(later):
@@ -280,8 +338,8 @@ class Inverse:
         free = (key for key in entry.sources if (one := self._before.entries.get(key)) and not one.winner)
         origins = (*free, *entry.sources, *(item.event for item in entry.evidence))
         source = next(filter(None, map(self._before.find, origins)), None)
-        if not (source and retire(self._draft, now, Place(now.file, now.kind, "merged", source.id))):
-            self._draft.add(Forget(now.id, now.digest, UNDONE))
+        if not (source and _retire(self._draft, now, Location(now.file, now.kind, "merged", source.id))):
+            self._draft.add(Forget(now.id, now.digest, _UNDONE))
 
     # Events.
 
@@ -294,7 +352,7 @@ class Inverse:
             if isinstance(record, Skip) and not self._only and self._now.consumed.get(record.event) == "":
                 waiting.add(record.event)
             elif isinstance(record, Reopen) and self._before.consumed.get(record.event) == "":
-                self._draft.add(Skip(record.event, UNDONE))
+                self._draft.add(Skip(record.event, _UNDONE))
         for item in self.filed.values() if self._run.command in _CONSENTING else ():
             if item.id not in self._left_alone and self._draft.add(Retract(item.id, item.event)):
                 waiting.add(item.event)

@@ -13,20 +13,19 @@ from ...memory.errors import InputError
 from ...memory.events.caller import Caller
 from ...memory.events.event import clean_topic
 from ...memory.home import Home
+from ...memory.index.view import topic_of
 from ...memory.ledger import records
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import JUNK, LIVE, Entry
-from ...memory.ledger.overview import Shown, new_sentence, overviews
+from ...memory.ledger.overview import OverviewSentence, new_sentence, overviews
 from ...memory.ledger.records import WORKSHEET, Ask, Cues, Read, Replace, Sentence
 from ...memory.matching.tiers import Tiers
-from ...memory.matching.words.preserving import invents
+from ...memory.matching.words.wording_checks import invents
 from ...memory.policy.verdicts import answer_pair, ask
-from ...memory.progress import Progress, quiet
 from ...memory.ranks import JUDGE
-from ...memory.recall.view import topic_of
 from ...memory.secrets import mask
 from ...memory.statement import checked, one_line, require_statement
-from ...memory.wording import count, shorten
+from ...memory.wording import Progress, count, quiet, shorten
 from ..change import Change, changing
 from ..correct.outcome import begin
 from ..plan.loss_guard import guard, standing
@@ -35,8 +34,8 @@ from ..plan.topics import Topics
 from ..report import Report, make_report, save_report
 from . import retiring
 from .answer import UNASKED, Answer, Cited, Combine, Describe, Outdated, Same
-from .manifest import Manifest, read_manifest
 from .retiring import RefusedError
+from .sheet import Manifest, read_manifest
 
 _MOST_CUES, _CUE_CHARACTERS = 8, 80
 _MOST_SENTENCES, _SENTENCE_CHARACTERS = 16, 500
@@ -306,7 +305,7 @@ class _Applier:
             self._draft.add_all(sentences.values())
             self.applied += len(sentences)
 
-    def _sentence(self, part: Cited, shown: Sequence[Shown]) -> Sentence:
+    def _sentence(self, part: Cited, shown: Sequence[OverviewSentence]) -> Sentence:
         # A sentence that was shown may cite entries that the worksheet had no room for.
         cited = {entry.id: entry for one in shown for entry in one.entries}
         found = (cited.get(key) or self._entries([key])[0] for key in part.entries)

@@ -12,16 +12,14 @@ from ...memory.clock import Time
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
 from ...memory.home.settings import Settings
-from ...memory.matching.llm.calling import ask, is_endpoint
+from ...memory.matching.llm import ask, is_endpoint
 from ...memory.matching.llm.prompt import Prompt, gist
-from ...memory.progress import Progress
-from ...memory.wording import count, count_tokens
+from ...memory.wording import Progress, count, count_tokens
 from ..change import looking
 from .answer import Answer, answer_schema, read_answer
 from .applying import Applied, apply_answer
+from .backlog import Usage, judges_backlog, read_usage, write_usage
 from .sheet import DEFAULT_BUDGET, LEAST_BUDGET, Worksheet, make_worksheet
-from .unread import judges_backlog
-from .usage import Usage, read_usage, write_usage
 
 _OLLAMA_PORT, _OLLAMA_CONTEXT = 11434, 4096
 """Ollama silently drops whatever exceeds its default context."""

@@ -11,7 +11,7 @@ from ...memory.ledger.entries import Entry
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import Add, Answer, Merge, Record, Replace
 from ...memory.matching.words.judge import by_words
-from ...memory.matching.words.preserving import invents, loses
+from ...memory.matching.words.wording_checks import invents, loses
 from ...memory.policy.verdicts import as_rule, carrying_over, is_future, oldest_first, replacing
 from ...memory.ranks import JUDGE, PERSON
 from ...memory.wording import with_reason

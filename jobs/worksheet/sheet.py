@@ -1,26 +1,33 @@
 """Makes a worksheet: unread entries with their nearest neighbours, within a budget of tokens."""
 
 import json
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice, zip_longest
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ... import templates
-from ...memory import clock
+from ...memory import clock, ids, local_layout
+from ...memory.errors import InputError
+from ...memory.events.caller import Caller
+from ...memory.files import list_folder, read_file, write_file
+from ...memory.home import Home
+from ...memory.index.view import IMPORTER, topic_of
 from ...memory.layout import Layer
 from ...memory.ledger.entries import Entry, Question
 from ...memory.ledger.overview import overviews
+from ...memory.ledger.records import WORKSHEET, Unread
+from ...memory.ledger.stamp import ledger_paths, stamp_of
 from ...memory.matching.tiers import Tiers
 from ...memory.ranks import PERSON
-from ...memory.recall.standing import IMPORTER
-from ...memory.recall.view import topic_of
 from ...memory.wording import count_tokens, shorten
-from ..change import Change
+from ..change import Change, changing, looking
+from ..correct.outcome import Corrected, begin, conclude
 from ..plan.neighbours import Neighbours
-from .manifest import Manifest, save_manifest
-from .unread import Backlog
+from .backlog import Backlog, backlog, closed_projects
 
 DEFAULT_BUDGET = 16_000
 LEAST_BUDGET = 2_000
@@ -35,6 +42,9 @@ _MOST_STEP_CHARACTERS = 600
 _FRAME_TOKENS = 60
 
 Row = dict[str, Any]
+
+_KEPT = 200
+_ID = re.compile(rf"[0-9a-z]{{{ids.EVENT_LENGTH}}}")
 
 
 class Worksheet(NamedTuple):
@@ -98,7 +108,7 @@ def make_worksheet(
         tokens=budget - chosen.room,
     )
     return Worksheet(
-        id=save_manifest(change.home, manifest),
+        id=_save_manifest(change.home, manifest),
         project=None if pairs_only else layer,
         instructions=instructions,
         remaining=len(work.entries) - len(chosen.new),
@@ -247,3 +257,90 @@ def _similar_together(unread: Sequence[Entry], neighbours: Neighbours) -> Iterat
 
 def _encode(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+# Which worksheet a caller gets next.
+
+
+def next_worksheet(
+    home: Home, caller: Caller, *, all_projects: bool = False, budget: int | None = None
+) -> Worksheet | None:
+    """The next one for the caller, or None if nothing is unread. It changes nothing in the memory."""
+    budget = DEFAULT_BUDGET if budget is None else budget
+    if budget < LEAST_BUDGET:
+        raise InputError(f"a budget of {budget} tokens is too small", f"give it {LEAST_BUDGET:,} or more")
+    change = looking(home)
+    work = backlog(change)
+    waiting: list[Backlog] = [work[one] for one in _layers(change, caller, all_projects) if one in work]
+    if not waiting:
+        return None
+    sheet = make_worksheet(change, waiting[0], budget)
+    return sheet._replace(remaining=sheet.remaining + sum(len(one.entries) for one in waiting[1:]))
+
+
+def read_again(home: Home, caller: Caller, *, all_projects: bool = False) -> Corrected:
+    """Put every entry of the caller's layers into a worksheet again."""
+    with changing(home) as change:
+        draft, layers = begin(change, WORKSHEET, caller), _layers(change, caller, all_projects)
+        own = (
+            one for one in change.state.entries.values() if one.project in layers and one.status == "active"
+        )
+        draft.add_all([Unread(entry.id) for entry in own])
+        return conclude(change, draft)
+
+
+def _layers(change: Change, caller: Caller, all_projects: bool) -> Sequence[Layer]:
+    """A private project is read only by a caller that is in it or names it, as with the brief."""
+    own = change.state.names.layer(caller.project)
+    if own and not all_projects:
+        return [own] if caller.names_project else [own, None]
+    others = {entry.project for entry in change.state.entries.values()} - closed_projects(change)
+    return list(dict.fromkeys([own, None, *sorted(filter(None, others))]))
+
+
+# What each recent worksheet showed, so that its answer can touch nothing else. It holds no text.
+
+
+class Manifest(NamedTuple):
+    project: Layer
+    versions: dict[str, str]
+    """Each entry that was shown, and its version then."""
+    new: list[str]
+    shortened: list[str]
+    """The entries whose text or reason was too long to show whole."""
+    questions: list[str]
+    sentences: list[str]
+    pairs_only: bool
+    """It showed nothing but the statements of its questions."""
+    tokens: int
+
+
+def _save_manifest(home: Home, manifest: Manifest) -> str:
+    """Returns the worksheet's id."""
+    data = json.dumps(manifest._asdict())
+    sheet_id = ids.derive(data, stamp_of(ledger_paths(home)), length=ids.EVENT_LENGTH)
+    folder = _path(home, sheet_id).parent
+    write_file(_path(home, sheet_id), data.encode(), durable=False)
+    # Another process may be pruning too.
+    with suppress(FileNotFoundError):
+        for path in sorted((folder / name for name in list_folder(folder)), key=_modified)[:-_KEPT]:
+            path.unlink()
+    return sheet_id
+
+
+def read_manifest(home: Home, sheet_id: str) -> Manifest:
+    if _ID.fullmatch(sheet_id):
+        with suppress(ValueError, TypeError):
+            return Manifest(**json.loads(read_file(_path(home, sheet_id)) or b""))
+    raise InputError(
+        f'this machine has given out no worksheet "{shorten(sheet_id, 40)}" lately, so nothing was changed',
+        "`dreamfold worksheet` gives the next one",
+    )
+
+
+def _path(home: Home, sheet_id: str) -> Path:
+    return home.local / local_layout.WORKSHEETS / f"{sheet_id}.json"
+
+
+def _modified(path: Path) -> int:
+    return path.stat().st_mtime_ns

@@ -5,9 +5,8 @@ from itertools import pairwise
 
 from ..home import Home
 from ..layout import Layer
-from .checkouts import histories_of
 from .git import Unreadable
-from .history import History
+from .history import History, histories_of
 
 _SHARE_ARRIVED = 0.9
 """Of a branch's changed lines. A few are lost where conflicts are settled, or in review."""

@@ -4,12 +4,10 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from .managers import managers_in
-from .manifests import RUNNERS, package_key
+from .manifests import RUNNERS, managers_in, package_key
 from .names import Name, names_in
 from .signatures import listed_in
 from .source import plain_value
-from .tense import banned_part, present_only
 
 _SCRIPT = re.compile(
     rf"(?<![\w/.-])({'|'.join(RUNNERS)})"
@@ -26,6 +24,46 @@ _USING = ("use", "uses", "using", "with", "via", "on", "is", "requires", "needs"
 _STOPS = (".", ";", "\n")
 _COUNTED = re.compile(r"(?<![\w.,-])([3-9]|[1-9]\d{1,2}) (?:[A-Za-z]+ )?([a-z]+s)\b")
 _REACH = 6
+
+_CODE_SPAN = re.compile(r"`[^`\n]+`")
+_CLAUSE_END = re.compile(
+    r"[.!?;](?=\s|$)|\n|\s[-–—|]+\s|—|[()](?<!\w\()(?<!\(\))|,\s(?=(?:and|but|so|use|which|now)\b)"
+    r"|\s(?=(?:but|because|since|so|now)\s)",
+    re.IGNORECASE,
+)
+_CHANGED = (
+    "removed|deleted|dropped|retired|renamed|replaced|moved|migrated|extracted|split|merged|switched"
+    "|superseded|upgraded|downgraded|bumped|raised|lowered|changed|reverted|ported|abandoned"
+)
+_NOT_PASSIVE = r"(?<!\bis )(?<!\bare )(?<!\bbe )(?<!\bget )(?<!\bgets )"
+_PAST_PHRASES = (
+    "was|were|had|formerly|previously|originally|historically|no longer|any ?more|got rid of",
+    rf"{_NOT_PASSIVE}(?:used to (?:be|live|have|sit|exist)|(?:{_CHANGED}) (?:from|to|into|out of))",
+    "(?:we|i|it|they|there) used to|(?<=` )used to",
+    rf"(?:we|i|they|has|have|been|got) (?:\w+ly |just )?(?:{_CHANGED})",
+    "(?:is|are) (?:now )?(?:gone|obsolete|dead|deprecated)",
+    r"(?:not|\w+n['’]t|never) exist\w*",
+)
+_PAST = re.compile(
+    rf"\b(?=[a-z])(?:{'|'.join(_PAST_PHRASES)})\b|^\W*(?:(?:{_CHANGED})\b|(?:until|before) v?\d)",
+    re.IGNORECASE,
+)
+_OUTCOME = re.compile(rf"\b(?:{_CHANGED})\b.*?\s(?:to|into|with|by|for|in favou?r of|→|->)\s", re.IGNORECASE)
+_REMARK = re.compile(rf"^\W*(?:(?:it|this|that|which|they|both|now|since)\s|(?:{_CHANGED})\b)", re.IGNORECASE)
+_GONE = re.compile(r"\b(?:removed|deleted|dropped|retired|renamed|replaced|gone|exists?)\b", re.IGNORECASE)
+_NAME = r"[*_]*(?:`[^`]+`|[^\s,]+)[*_]*"
+_DENIED = re.compile(
+    r"(?:\b(?:instead of|rather than|in place of|replaces|replacing|supersedes|unlike|avoid(?: using)?)"
+    r"|(?:\bnot|n['’]t|\bnever)[*_]* (?:\w+ )?(?:use|call|import|add|create|recreate|reintroduce|restore"
+    r"|have|need|bring back|look for|depend on|rely on)"
+    r"|\b(?:not|no|never|without|nor|neither|old|former))"
+    rf"[*_:]*\s+(?:(?:the|an?|any|old|legacy|raw|bare|make|npm run)\s+)*{_NAME}(?:,?\s+(?:or|nor)\s+{_NAME})*"
+    rf"|\bfrom\s+{_NAME}(?=\s+(?:to|→|->)\s+[`\d])",
+    re.IGNORECASE,
+)
+_BAN = re.compile(
+    r"\b(?:never|do not|don['’]t|must not|avoid)\b(?:`[^`]*`|[^.;—|`\n]|\.(?=\w))*", re.IGNORECASE
+)
 
 
 class Value(NamedTuple):
@@ -57,7 +95,7 @@ class Claims(NamedTuple):
 
 
 def claims_in(text: str) -> Claims:
-    banned, text = banned_part(text), _with_whole_paths(present_only(text))
+    banned, text = _banned_part(text), _with_whole_paths(_present_only(text))
     pieces = _PIECE.findall(text.replace("**", ""))
     return Claims(
         names_in(text),
@@ -145,3 +183,36 @@ def _around(pieces: list[str], position: int) -> tuple[str, ...]:
                 break
             near.append(piece.strip('`"'))
     return tuple(near)
+
+
+# Finds the parts of a statement that do not claim that anything is in the code today.
+# "`a` was renamed to `b`" rests on `b` alone, and "use `b`, not `a`" stays true when `a` goes. A cue that is
+# read wrongly here costs a flag at most: no entry is ever dropped for it.
+
+
+def _banned_part(text: str) -> str:
+    """What a statement forbids. Code that stops using such a thing obeys the statement."""
+    return " ".join(_BAN.findall(text))
+
+
+def _present_only(text: str) -> str:
+    """The text with spaces in place of whatever it puts in the past or says is not there."""
+    # Code spans are masked, so that their dots and words are not read as the sentence's own.
+    masked = _CODE_SPAN.sub(lambda span: f"`{'x' * (len(span[0]) - 2)}`", text)
+    spans = [found.span() for found in _DENIED.finditer(masked)]
+    start = previous = 0
+    for end, following in [*(found.span() for found in _CLAUSE_END.finditer(masked)), (len(text), 0)]:
+        clause = masked[start:end]
+        if _PAST.search(clause):
+            outcome = _OUTCOME.search(clause)
+            # In "`a` (removed in 2.0)" and "`a`; it is gone", the clause speaks of the one before it.
+            is_remark = _REMARK.match(clause) and _GONE.search(clause)
+            names_its_own = "`" in clause[: outcome.end() if outcome else None]
+            first = previous if is_remark and not names_its_own else start
+            spans.append((first, start + outcome.end() if outcome else end))
+        if clause.strip():
+            previous = start
+        start = following
+    for first, last in spans:
+        text = text[:first] + " " * (last - first) + text[last:]
+    return text

@@ -18,11 +18,10 @@ from .anchor import (
     Anchor,
 )
 from .finding import as_path, is_example, is_outside_path, likeliest_first
-from .managers import lock_files
-from .manifests import DEPENDENCIES, is_version, package_key
+from .manifests import DEPENDENCIES, is_version, lock_files, package_key
 from .names import is_shaped
 from .signatures import takes
-from .source import CODE, TEST, Source, Standing, ending_of, is_program, role_of
+from .source import CODE, TEST, Presence, SourceFile, ending_of, is_program, role_of
 from .tree import Tree
 
 _DATA = ("json", "jsonl", "yaml", "yml", "toml", "ini", "env", "db", "sqlite", "csv", "log", "txt")
@@ -69,14 +68,14 @@ def compared(anchor: Anchor, tree: Tree, changed: Tree | None = None) -> Anchor 
     return None if file is None else anchor._replace(file=file or anchor.file, broken=not file)
 
 
-def stands_in(anchor: Anchor, source: Source) -> bool:
+def stands_in(anchor: Anchor, source: SourceFile) -> bool:
     """Whether a file bears out an anchor on a name or a value."""
     if anchor.kind == SETTING:
         return anchor.detail in source.values(anchor.name)
     if anchor.kind == PARAMETER:
         return bool(takes(source, anchor.detail, anchor.name))
     if anchor.kind == PLACED:
-        return source.standing(anchor.name) >= Standing.TESTED
+        return source.standing(anchor.name) >= Presence.TESTED
     # A route is often put together from parts, and then only a test spells it out.
     is_route = anchor.name.startswith("/")
     if not is_route and _is_an_afterthought(source, anchor):
@@ -87,16 +86,16 @@ def stands_in(anchor: Anchor, source: Source) -> bool:
         # The code may have come to join the path from its parts.
         *_, folder, file = anchor.name.split("/")
         is_joined = source.has_string(file) and folder.lstrip(".").lower().encode() in source.data.lower()
-        return is_joined or source.standing(anchor.name) >= Standing.USED
-    was = Standing.__members__.get(anchor.detail.upper(), Standing.TESTED)
-    if was == Standing.DEFINED and anchor.name.isalpha() and not is_shaped(anchor.name):
+        return is_joined or source.standing(anchor.name) >= Presence.USED
+    was = Presence.__members__.get(anchor.detail.upper(), Presence.TESTED)
+    if was == Presence.DEFINED and anchor.name.isalpha() and not is_shaped(anchor.name):
         # An ordinary word is in use everywhere, so only a definition or a string of its own keeps it.
         return source.defines(anchor.name) or source.has_string(anchor.name)
-    least = Standing.TESTED if is_route else min(was, Standing.USED)
+    least = Presence.TESTED if is_route else min(was, Presence.USED)
     return any(source.standing(name) >= least for name in spellings(anchor.name))
 
 
-def _is_an_afterthought(source: Source, anchor: Anchor) -> bool:
+def _is_an_afterthought(source: SourceFile, anchor: Anchor) -> bool:
     """Whether a file could only be repeating a name that the program itself has dropped."""
     if role_of(source.path) == TEST:
         return role_of(anchor.file) != TEST
@@ -135,7 +134,7 @@ def _path_now(anchor: Anchor, tree: Tree) -> str | None:
     # If the code still has the name, data is made when it runs, and a bare word is also a command or a key.
     if not anchor.broken and "/" not in path and (ending_of(path) in _DATA or "." not in path):
         sources = (tree.source(file) for file in tree.holding(anchor.name))
-        return None if any(source.standing(path) == Standing.USED for source in sources) else ""
+        return None if any(source.standing(path) == Presence.USED for source in sources) else ""
     return ""
 
 

@@ -19,16 +19,15 @@ from .anchor import (
     Anchor,
 )
 from .claims import Claims, Value
-from .managers import lock_files
-from .manifests import DEPENDENCIES, RUNNERS, is_version, package_key
+from .manifests import DEPENDENCIES, RUNNERS, is_version, lock_files, package_key
 from .names import Name, is_shaped
 from .signatures import takes
-from .source import CODE, Standing, role_of
+from .source import CODE, Presence, role_of
 from .tree import Tree
 
 _MOST_TRIED = 40
 """A name that is in more files than this is looked for in the likeliest ones only."""
-_DEFINED = Standing.DEFINED.name.lower()
+_DEFINED = Presence.DEFINED.name.lower()
 _PLACEHOLDER = re.compile(r"<[^>]*>|\{[^}]*\}")
 _MEMBER = re.compile(r"::|[.:#]")
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
@@ -220,26 +219,26 @@ def _symbols(tree: Tree, name: Name, near: list[str]) -> Iterator[Anchor]:
     if "/" in text or not all(map(_IDENTIFIER.fullmatch, parts)):
         is_literal = name.is_alone or (name.is_marked and "/" in text)
         if text.startswith("--"):
-            yield from _symbol(tree, text, near, Standing.USED, as_string=True)
+            yield from _symbol(tree, text, near, Presence.USED, as_string=True)
         elif is_outside_path(text) or (is_literal and not re.search(r"\.\w+$|/$", text)):
-            yield from _symbol(tree, text, near, Standing.USED)
+            yield from _symbol(tree, text, near, Presence.USED)
         elif name.is_dashed and "." not in text:
             # Within a command, it is a program or subcommand if the code declares it as a string or key.
-            yield from _symbol(tree, text, near, Standing.USED, as_string=True)
+            yield from _symbol(tree, text, near, Presence.USED, as_string=True)
         return
     for position, part in enumerate(parts, 1):
         if is_shaped(part):
             # Outside a code span, "GitHub" and "macOS" are words unless the project defines them.
             is_plainly_code = name.is_marked or name.is_called or "_" in part
-            yield from _symbol(tree, part, near, Standing.TESTED if is_plainly_code else Standing.DEFINED)
+            yield from _symbol(tree, part, near, Presence.TESTED if is_plainly_code else Presence.DEFINED)
         elif len(part) > 2 and name.is_called and position == len(parts):
-            yield from _symbol(tree, part, near, Standing.DEFINED)
+            yield from _symbol(tree, part, near, Presence.DEFINED)
         elif len(part) > 2 and name.is_alone and len(parts) == 1:
-            yield from _symbol(tree, part, near, Standing.USED, as_string=True)
+            yield from _symbol(tree, part, near, Presence.USED, as_string=True)
 
 
 def _symbol(
-    tree: Tree, name: str, near: list[str], least: Standing, *, as_string: bool = False
+    tree: Tree, name: str, near: list[str], least: Presence, *, as_string: bool = False
 ) -> Iterator[Anchor]:
     """The name where it stands most firmly. With `as_string`, a use counts only as a string or key."""
     sources = [tree.source(path) for path in likeliest_first(tree.holding(name), near)[:_MOST_TRIED]]
@@ -254,7 +253,7 @@ def _symbol(
         if source.defines(name):
             yield Anchor(SYMBOL, name, source.path, _DEFINED)
             return
-    for wanted in (Standing.USED, Standing.QUOTED, Standing.TESTED):
+    for wanted in (Presence.USED, Presence.QUOTED, Presence.TESTED):
         for source in sources if wanted >= least else ():
             if source.standing(name) == wanted and (not as_string or source.has_string(name)):
                 yield Anchor(SYMBOL, name, source.path, wanted.name.lower())

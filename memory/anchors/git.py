@@ -40,7 +40,7 @@ class Commit(NamedTuple):
     """When it was committed, in seconds since 1970."""
 
 
-class Edit(NamedTuple):
+class FileDiff(NamedTuple):
     """One file's change between two commits. A blob is "" where there is no file."""
 
     path: str
@@ -180,22 +180,22 @@ class Repository:
 
     def edits(
         self, steps: Sequence[tuple[str, str]], *, paths: Sequence[str] = (), renames: bool = False
-    ) -> dict[str, list[Edit]]:
+    ) -> dict[str, list[FileDiff]]:
         """What changes from the first commit of each pair to the second, by the second."""
-        found: dict[str, list[Edit]] = {}
+        found: dict[str, list[FileDiff]] = {}
         if not steps:
             return found
         options = ["-z", "--raw", "-M" if renames else "--no-renames"]
         limit = ["--", *paths] if len(paths) <= _PATHS_AT_ONCE else []
         feed = "".join(f"{new} {old}\n" for old, new in steps)
         fields = iter(self.run(*_DIFF, *options, *limit, feed=feed).split("\0")[:-1])
-        edits: list[Edit] = []
+        edits: list[FileDiff] = []
         for field in fields:
             if field.startswith(":"):
                 old_mode, new_mode, old, new, status = field.removeprefix(":").split()
                 path, renamed_to = next(fields), next(fields) if status.startswith("R") else ""
                 if (path + renamed_to).isprintable():
-                    edits.append(Edit(path, _blob(old_mode, old), _blob(new_mode, new), renamed_to))
+                    edits.append(FileDiff(path, _blob(old_mode, old), _blob(new_mode, new), renamed_to))
             else:
                 edits = found.setdefault(field.strip(), [])
         return found

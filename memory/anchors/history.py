@@ -1,11 +1,14 @@
 """Places a statement in a branch's history: the commits at which it is taken to have been true."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 
-from .git import Commit, Repository
+from ..home import Home
+from ..layout import Layer
+from ..projects.known_folders import known_checkouts
+from .git import Commit, Repository, Unreadable
 
 _COMMITTED_WITHIN = 3 * 86_400
 """What was not yet committed when a statement was made is looked for in the next commit, if so near."""
@@ -74,3 +77,17 @@ class History:
     @cached_property
     def _ancestors(self) -> dict[str, int]:
         return dict(self.repository.ancestors(self.tip.id))
+
+
+# The default branch of a project, in each of the checkouts that this machine knows.
+
+
+def histories_of(home: Home, project: Layer) -> Iterator[History]:
+    """Checkouts that cannot be read are passed over."""
+    for folder in known_checkouts(home).get(project, ()) if project else ():
+        with Repository(folder) as repository:
+            try:
+                history = History(repository, repository.default_tip())
+            except Unreadable:
+                continue
+            yield history

@@ -12,7 +12,6 @@ Declared = dict[str, str]
 
 # The programs that run scripts, and the family of manifests that each reads.
 RUNNERS = {"make": "make", "just": "just", "task": "task", "mise": "mise", "composer": "composer"}
-RUNNERS |= dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "npm")
 DEPENDENCIES = "dependencies"
 
 _TARGET = re.compile(r"^([\w./%-][\w./% -]*?) *:(?!:?=)", re.MULTILINE)
@@ -22,6 +21,25 @@ _REQUIREMENT = re.compile(r"\s*([A-Za-z][\w.-]*)(?:\[[^\]]*\])?([^;#]*)")
 _GO_MODULE = re.compile(r"^(?:require|\t)\s*(\S+?)(?:/v\d+)? v(\S+)|^(go) (\S+)", re.MULTILINE)
 _GEM = re.compile(r"^\s*gem ['\"]([\w-]+)['\"](?:, *['\"]([^'\"]+))?", re.MULTILINE)
 _VERSION = re.compile(r"\d+(?:\.\d+)*")
+
+_FAMILIES = (
+    {
+        "package-lock.json": "npm",
+        "pnpm-lock.yaml": "pnpm",
+        "yarn.lock": "yarn",
+        "bun.lock": "bun",
+        "bun.lockb": "bun",
+    },
+    {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"},
+)
+_NAMES = "|".join(sorted({manager for family in _FAMILIES for manager in family.values()}))
+# Installing a tool for the whole machine, or publishing to npm, says nothing about the project's own choice.
+_RELIED_ON = re.compile(
+    rf"(?<![\w/.-])({_NAMES}) (?:run|test|start|ci|sync|install|add)\b(?![^`\n]* (?:-g|--global)\b)"
+    rf"|\b[Uu]s(?:es?|ing) `?((?i:{_NAMES}))\b"
+)
+
+RUNNERS |= dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "npm")
 
 
 @cache
@@ -144,3 +162,16 @@ _READERS: dict[str, dict[str, Callable[[str], Declared]]] = {
     "node-version": {DEPENDENCIES: lambda text: {"node": text}},
     "python-version": {DEPENDENCIES: lambda text: {"python": text}},
 }
+
+
+# Which package manager a project uses, as its lock files tell.
+
+
+def managers_in(text: str) -> list[str]:
+    """The package managers that a statement says to use in the project."""
+    return list(dict.fromkeys((run or used).lower() for run, used in _RELIED_ON.findall(text)))
+
+
+def lock_files(manager: str) -> dict[str, str]:
+    """The lock files of a manager and of its rivals, each with the manager that writes it."""
+    return next((family for family in _FAMILIES if manager in family.values()), {})

@@ -11,9 +11,9 @@ from ..wording import shorten
 from .anchor import COUNT, DEPENDENCY, MANAGER, PARAMETER, PATH, PLACED, SCRIPT, SETTING, SYMBOL, Anchor
 from .comparing import family_of, is_declared, locks_beside, stands_in
 from .finding import as_path
-from .git import Commit, Edit, Unreadable
+from .git import Commit, FileDiff, Unreadable
 from .manifests import package_key
-from .source import Source
+from .source import SourceFile
 from .tree import Code
 
 _FIRST_PAGE = 200
@@ -47,7 +47,7 @@ def reasons_for(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict
     return reasons
 
 
-def _edits_with_renames(code: Code, steps: list[tuple[str, str]]) -> dict[str, list[Edit]]:
+def _edits_with_renames(code: Code, steps: list[tuple[str, str]]) -> dict[str, list[FileDiff]]:
     try:
         return code.repository.edits(steps, renames=True)
     except Unreadable:
@@ -55,7 +55,7 @@ def _edits_with_renames(code: Code, steps: list[tuple[str, str]]) -> dict[str, l
         return code.repository.edits(steps)
 
 
-def _moved_to(code: Code, anchor: Anchor, edits: list[Edit]) -> str:
+def _moved_to(code: Code, anchor: Anchor, edits: list[FileDiff]) -> str:
     if anchor.kind != SYMBOL:
         return ""
     files = {(edit.renamed_to or edit.path, edit.new_blob) for edit in edits if edit.new_blob}
@@ -69,9 +69,9 @@ def _described(commit: Commit) -> str:
     return f"commit {commit.id[:7]} ({datetime.fromtimestamp(commit.time, UTC):%Y-%m-%d})"
 
 
-def _breaks(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict[Anchor, tuple[Commit, Edit]]:
+def _breaks(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict[Anchor, tuple[Commit, FileDiff]]:
     """The last commit that took each anchor out of its file. History is read only as far as it must be."""
-    found: dict[Anchor, tuple[Commit, Edit]] = {}
+    found: dict[Anchor, tuple[Commit, FileDiff]] = {}
     start, size = 0, _FIRST_PAGE
     while start < len(line) - 1 and (left := broken - found.keys()):
         by_file = defaultdict(list)
@@ -91,7 +91,7 @@ def _breaks(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict[Anc
     return found
 
 
-def _broke(code: Code, anchor: Anchor, edit: Edit) -> bool:
+def _broke(code: Code, anchor: Anchor, edit: FileDiff) -> bool:
     if anchor.kind == COUNT:
         return not (edit.old_blob and edit.new_blob)
     if anchor.kind in (PATH, MANAGER) or not edit.old_blob:
@@ -101,7 +101,7 @@ def _broke(code: Code, anchor: Anchor, edit: Edit) -> bool:
     return stands_in(anchor, code.source(edit.path, edit.old_blob))
 
 
-def _renamed_to(anchor: Anchor, edits: list[Edit]) -> str:
+def _renamed_to(anchor: Anchor, edits: list[FileDiff]) -> str:
     """A folder's new name is where most of its files went."""
     if not anchor.file.endswith("/"):
         return next((edit.renamed_to for edit in edits if edit.path == anchor.file), "")
@@ -119,7 +119,7 @@ def _path_change(anchor: Anchor, place: str) -> str:
     return f"`{old}` was renamed to `{_printable(place)}` in" if place else f"`{old}` was removed in"
 
 
-def _change(code: Code, anchor: Anchor, edit: Edit) -> str:
+def _change(code: Code, anchor: Anchor, edit: FileDiff) -> str:
     """A sentence that the commit ends."""
     name, file = anchor.name, _printable(anchor.file)
     before, after = code.source(edit.path, edit.old_blob), code.source(edit.path, edit.new_blob)
@@ -145,7 +145,7 @@ def _change(code: Code, anchor: Anchor, edit: Edit) -> str:
     return f"`{name}` was {'moved out of' if anchor.kind == PLACED else 'removed from'} {file} in"
 
 
-def _new_name(name: str, before: Source, after: Source, *, is_script: bool) -> str:
+def _new_name(name: str, before: SourceFile, after: SourceFile, *, is_script: bool) -> str:
     """A name that is new to the file, and has taken the old one's place in an otherwise equal line."""
     candidates = []
     for line in before.lines_with(name)[:5]:

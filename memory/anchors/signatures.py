@@ -2,7 +2,7 @@
 
 import re
 
-from .source import Source
+from .source import SourceFile
 
 _CALL = re.compile(r"`(?:[\w.:]*[.:])?([A-Za-z_]\w{2,})\(([^`()]+)\)[^`]*`")
 _ARGUMENT = re.compile(r"\s*([A-Za-z_]\w+)\??\s*(?:[=:](?!=).*)?")
@@ -23,7 +23,7 @@ def listed_in(text: str) -> list[tuple[str, str]]:
     ]
 
 
-def takes(source: Source, function: str, parameter: str) -> bool | None:
+def takes(source: SourceFile, function: str, parameter: str) -> bool | None:
     """None if the file has no such function, or one that takes any name."""
     lists = [found for end in source.definitions(function) if (found := _list_at(source.data, end))]
     if any(parameter.encode() in _PARAMETER.findall(one) for one in lists):

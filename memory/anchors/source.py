@@ -13,7 +13,7 @@ from functools import cache, cached_property
 CODE, TEST, UNREAD = "code", "test", "unread"
 
 
-class Standing(IntEnum):
+class Presence(IntEnum):
     """How firmly a name stands in a file."""
 
     ABSENT = 0
@@ -117,21 +117,21 @@ def plain_value(value: str) -> str:
     return value.lower() if value in ("True", "False") else value
 
 
-class Source:
+class SourceFile:
     def __init__(self, path: str, data: bytes, *, is_unread: bool = False) -> None:
         self.path, self.data = path, data
         self.is_unread = is_unread
         """It is there, but binary, very large or missing from the clone."""
         self._is_test = role_of(path) == TEST
         self._is_program = is_program(path)
-        self._standings: dict[str, Standing] = {}
+        self._standings: dict[str, Presence] = {}
         self._keys: dict[str, set[str]] = {}
 
     @cached_property
     def _parts(self) -> tuple[bytes, bytes]:
         return self._split(self.data)
 
-    def standing(self, name: str) -> Standing:
+    def standing(self, name: str) -> Presence:
         if name not in self._standings:
             self._standings[name] = self._standing(name)
         return self._standings[name]
@@ -198,18 +198,18 @@ class Source:
         pattern = _QUOTES if ending == "json" else _SYNTAX.get(ending, _HASH)
         return re.sub(pattern, code_only, data), b"\n".join(sentences)
 
-    def _standing(self, name: str) -> Standing:
+    def _standing(self, name: str) -> Presence:
         word = name.encode()
         if word not in self.data:
-            return Standing.ABSENT
+            return Presence.ABSENT
         if self.defines(name):
-            return Standing.DEFINED
+            return Presence.DEFINED
         code, sentences = self._parts
         places = list(_places(code, word))
         if places and (self._is_program or not all(_is_in_prose(code, start) for start, _ in places)):
-            return Standing.TESTED if self._is_test else Standing.USED
+            return Presence.TESTED if self._is_test else Presence.USED
         is_quoted = places or any(_places(sentences, word))
-        return Standing.QUOTED if is_quoted and not self._is_test else Standing.ABSENT
+        return Presence.QUOTED if is_quoted and not self._is_test else Presence.ABSENT
 
     def _defines(self, code: bytes, start: int, end: int) -> bool:
         before = _line_before(code, start)

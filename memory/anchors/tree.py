@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import translate
 from functools import lru_cache
 
-from .git import PARTIAL, Edit, Repository, Unreadable
+from .git import PARTIAL, FileDiff, Repository, Unreadable
 from .manifests import Declared, declared_in, families_of
-from .source import UNREAD, Source, role_of, words_of
+from .source import UNREAD, SourceFile, role_of, words_of
 
 MOST_FILES = 100_000
 _MOST_BYTES = 2_000_000_000
@@ -121,11 +121,11 @@ class Code:
                 self._children[folder + slash].append(path)
                 path = folder + slash
 
-    def _source(self, path: str, blob: str) -> Source:
+    def _source(self, path: str, blob: str) -> SourceFile:
         data = self.repository.read(blob) if blob else b""
         if data is None and self.repository.is_partial:
             raise Unreadable(PARTIAL)
-        return Source(path, data or b"", is_unread=bool(blob) and not data)
+        return SourceFile(path, data or b"", is_unread=bool(blob) and not data)
 
     def _declared(self, path: str, blob: str, family: str) -> Declared | None:
         return declared_in(path, self.source(path, blob).data, family)
@@ -148,7 +148,7 @@ class Tree:
     def only(self, paths: set[str]) -> "Tree":
         return Tree(self.code, self.commit, {path: self.files[path] for path in paths & self.files.keys()})
 
-    def source(self, path: str) -> Source:
+    def source(self, path: str) -> SourceFile:
         return self.code.source(path, self.files.get(path, ""))
 
     def holding(self, name: str) -> list[str]:
@@ -218,7 +218,7 @@ def _ends_as(path: str, tail: str) -> bool:
     return whole.endswith(f"/{tail}") or ("/" in tail and whole.rpartition(".")[0].endswith(f"/{tail}"))
 
 
-def _edited(files: dict[str, str], edits: list[Edit]) -> dict[str, str]:
+def _edited(files: dict[str, str], edits: list[FileDiff]) -> dict[str, str]:
     files = files.copy()
     for edit in edits:
         if edit.new_blob:

@@ -10,22 +10,28 @@ from typing import NamedTuple
 from .. import ids, layout, limits, lines
 from ..attributes import Attributes
 from ..clock import Time
-from ..file_names import copied_from, is_same_file
 from ..files import decode
+from ..layout import copied_from, is_same_file
 from ..ledger.entries import IN_A_FILE, LOSS, PAIR, Entry
 from ..ledger.fold import State
 from ..ledger.records import Add, Ask, Forget, Move, Record, Reword, Topic
 from ..ranks import PERSON
 from ..wording import count
 from .blocks import Block
-from .comparison import Comparison, Edit, compare_files, follow_rewordings, has_had, say_the_same
-from .handwriting import Written, hand_id, hand_kind, hand_time, read_block
+from .comparison import (
+    Comparison,
+    Edit,
+    compare_files,
+    follow_rewordings,
+    has_had,
+    say_the_same,
+    unseen_by_the_writer,
+)
+from .entry_blocks import Written, block_of, governing_of, hand_id, hand_kind, hand_time, read_block, shows
 from .headings import heading_key, takes_topics, topic_in, topic_key
-from .locate import Places
-from .markup import respelled, same_text, same_words
-from .showing import block_of, governing_of, shows
-from .stale_saves import unseen_by_the_writer
-from .versions import line_digests
+from .inline_text import respelled, same_text, same_words
+from .locate import EntryLocator
+from .revisions import line_digests
 
 __all__ = ["Captured", "Edit", "capture", "deleted_by_hand", "size_fault"]
 
@@ -43,7 +49,7 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
     captured = Captured([], {}, [])
     if not edits:
         return captured
-    places, taken = Places(state), set(state.entries)
+    places, taken = EntryLocator(state), set(state.entries)
     for name in sorted(filter(copied_from, edits)):
         _leave_conflict_copy(places, name, captured)
     for file in compare_files(
@@ -138,7 +144,7 @@ def size_fault(block: Block) -> str:
     return ""
 
 
-def _leave_conflict_copy(places: Places, name: str, captured: Captured) -> None:
+def _leave_conflict_copy(places: EntryLocator, name: str, captured: Captured) -> None:
     """Format 1 took conflict copies for memory. Their entries go to the original, and a person is asked."""
     if entries := places.standing(name):
         original = copied_from(name)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from .. import layout
 from ..clock import Time
-from ..file_names import is_same_file
+from ..files import decode
+from ..layout import is_same_file
 from ..ledger.entries import IN_A_FILE, Entry
 from .blocks import Block
-from .handwriting import read_block
-from .locate import Places
-from .markup import same_words
-from .showing import governing_of, shows
-from .versions import Revision
+from .entry_blocks import governing_of, read_block, shows
+from .inline_text import same_words
+from .locate import EntryLocator
+from .revisions import Revision, line_digests
 
 _CLOSE_MATCH = 65
 
@@ -57,7 +57,9 @@ class Comparison:
         ]
 
 
-def compare_files(places: Places, edits: Mapping[str, Edit], private: frozenset[str]) -> list[Comparison]:
+def compare_files(
+    places: EntryLocator, edits: Mapping[str, Edit], private: frozenset[str]
+) -> list[Comparison]:
     files = [_compare(places, name, edit) for name, edit in sorted(edits.items())]
     _follow_moves(files, private)
     return files
@@ -68,7 +70,7 @@ def has_had(entry: Entry, file: str, digest: str) -> bool:
     return any(digest == former and is_same_file(file, place) for place, former in entry.former_lines)
 
 
-def _compare(places: Places, name: str, edit: Edit) -> Comparison:
+def _compare(places: EntryLocator, name: str, edit: Edit) -> Comparison:
     file = Comparison(name, edit)
     if edit.before is not None:
         file.seen = {entry: block for block, entry in places.read(name, edit.before).found if entry}
@@ -160,3 +162,42 @@ def follow_rewordings(file: Comparison, unseen: set[Entry]) -> None:
             del unmatched[start]
             file.changed.append((block, gone[position], file.gone.pop(gone[position])))
     file.fresh = list(unmatched.values())
+
+
+# Recognises a save from an editor that had the file open while we wrote to it.
+# Such a save is an earlier version of the file plus an edit. A save that is exactly an earlier version is
+# taken
+# at its word: that is what deleting the newest line looks like.
+
+
+def unseen_by_the_writer(file: Comparison) -> set[Entry]:
+    """The entries whose latest lines a stale save lacks; none if the save is not stale."""
+    lacking = {*file.gone, *file.reverted()}
+    if not (lacking and file.edit.revisions):
+        return set()
+    saved_lines = decode(file.edit.after or b"").split("\n")
+    saved = line_digests(saved_lines)
+    owners = {
+        digest: entry for entry, block in file.seen.items() for digest in line_digests(block.raw.split("\n"))
+    }
+    newer: set[Entry] = set()
+    unseen: set[Entry] = set()
+    removed: frozenset[str] = frozenset()
+    restored: frozenset[str] = frozenset()
+    is_ours = False
+    # Step back through the versions for as long as the save lacks all that came since.
+    for revision in reversed(file.edit.revisions):
+        brought = {owners[digest] for digest in revision.added if digest in owners}
+        if not brought <= lacking:
+            break
+        newer |= brought
+        is_ours = is_ours or (bool(brought) and not revision.by_hand)
+        removed = (removed - revision.added) | revision.removed
+        if is_ours and (not removed or removed & saved):
+            unseen, restored = set(newer), removed
+    if not unseen:
+        return set()
+    unchanged = {number for block in file.unchanged for number in range(block.start, block.end)}
+    typed = line_digests(line for number, line in enumerate(saved_lines) if number not in unchanged)
+    typed -= restored | line_digests(decode(file.edit.before or b"").split("\n"))
+    return unseen if typed or lacking - unseen else set()

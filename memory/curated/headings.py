@@ -12,8 +12,8 @@ from .. import layout, lines
 from ..ledger.entries import Entry
 from ..ranks import PERSON
 from .blocks import HEADING, Block, heading_level
-from .markdown import Document
-from .markup import words_of
+from .document import Document
+from .inline_text import words_of
 
 _LEVEL = 2
 DAY_HEADING = re.compile(r"## (\d{4}-\d\d-\d\d)")

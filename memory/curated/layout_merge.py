@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from ..lines import ID_MARK
 from .blocks import ENTRY_SHAPES, heading_level
-from .drawn import has_block, without_block
+from .document import Document
+from .generated_blocks import has_block, without_block
 from .headings import heading_key, topic_key
-from .locate import Places
-from .markdown import Document
+from .locate import EntryLocator
 from .patch import new_file
 
 _HEADED = ("heading", "section")
@@ -39,7 +39,7 @@ class _Piece(NamedTuple):
 _Pieces = dict[Hashable, _Piece]
 
 
-def merge_layout(places: Places, file: str, base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
+def merge_layout(places: EntryLocator, file: str, base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
     if ours in (base, theirs):
         return theirs
     if theirs == base:
@@ -66,7 +66,7 @@ def merge_layout(places: Places, file: str, base: bytes | None, ours: bytes, the
         result = kept
 
 
-def _pieces(places: Places, file: str, data: bytes) -> tuple[Document, _Pieces]:
+def _pieces(places: EntryLocator, file: str, data: bytes) -> tuple[Document, _Pieces]:
     """The blocks by what they are: an entry by its id, whatever its wording, and the rest by their text."""
     reading = places.read(file, data)
     document, entries = reading.document, {block.start: entry.id for block, entry in reading.found if entry}

@@ -9,13 +9,13 @@ from ..ledger.entries import IN_A_FILE, Entry
 from ..ledger.fold import State
 from ..ledger.records import Add, Reword
 from .blocks import Block
-from .governing import governs
-from .markdown import Document
-from .markup import same_words, words_digest
-from .showing import governing_of, markdown_of
+from .document import Document
+from .entry_blocks import governing_of, markdown_of
+from .inline_text import same_words, words_digest
+from .lead_ins import governs
 
 
-class Reading(NamedTuple):
+class LocatedFile(NamedTuple):
     document: Document
     found: list[tuple[Block, Entry | None]]
     """Each entry block, in order. No entry is given to two blocks."""
@@ -23,7 +23,7 @@ class Reading(NamedTuple):
     """The digest of every wording that an entry has had in this file."""
 
 
-class Places:
+class EntryLocator:
     """The entries of each file, as the state has them when this is made. A name's case does not count."""
 
     def __init__(self, state: State) -> None:
@@ -65,7 +65,7 @@ class Places:
             topic for entry in (*self._current.get(file.lower(), ()), *earlier) for topic in entry.headings
         }
 
-    def read(self, file: str, data: bytes) -> Reading:
+    def read(self, file: str, data: bytes) -> LocatedFile:
         current, earlier = self._current.get(file.lower(), []), self._former.get(file.lower(), [])
         standing: dict[str, list[Entry]] = defaultdict(list)
         former: dict[str, list[Entry]] = defaultdict(list)
@@ -112,7 +112,7 @@ class Places:
                     former[words_digest(markdown)].append(entry)
             match(lambda block: _standing_first(former.get(words_digest(block.raw), [])))
         _settle_lead_ins(document.blocks, found)
-        return Reading(document, [(block, found.get(block.start)) for block in document.entries], known)
+        return LocatedFile(document, [(block, found.get(block.start)) for block in document.entries], known)
 
 
 def purge_marks(entry: Entry) -> set[tuple[str, str]]:

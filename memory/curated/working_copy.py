@@ -10,13 +10,13 @@ from pathlib import Path
 
 from .. import clock, layout, limits
 from ..clock import Time
-from ..file_names import chosen_spelling, copied_from, is_same_file
 from ..files import decode, read_file, temporary_beside, write_file
 from ..home import Home
+from ..layout import chosen_spelling, copied_from, is_same_file
 from ..secrets import find_secret
 from .capture import Edit, size_fault
-from .markdown import Document
-from .versions import note_revision, read_revisions
+from .document import Document
+from .revisions import note_revision, read_revisions
 
 _SAVE_SECONDS = 0.05
 _BUFFER_BYTES = 4096

@@ -7,13 +7,12 @@ from typing import NamedTuple
 from ..errors import DreamfoldError
 from ..home import Home
 from ..layout import Layer
-from ..projects.branch import Head, head_of
-from ..projects.checkout import find_checkout
+from ..projects.checkout import Head, find_checkout, head_of
 from ..projects.detect import detect_project
+from ..projects.names import choose_project
 from ..projects.off import is_off
-from ..projects.typed_name import choose_project
 from ..ranks import AGENT, PERSON
-from .runtime import HUMAN, detect_agent, detect_session
+from ..runtimes import HUMAN, detect_agent, detect_session
 
 # How a call arrives.
 IN_PERSON = "in person"  # from someone's own terminal, or the page

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +23,6 @@ from ..statement import (
     split_steps,
     under_its_title,
 )
-from .header import split_header
 
 TRANSCRIPT = "transcript"
 IMPORT = "import"
@@ -30,6 +30,8 @@ IMPORT = "import"
 _OWN_NAME = re.compile(rf"-([0-9a-z]{{{ids.EVENT_LENGTH}}})\.md$")
 _NAME_TIME = re.compile(r"(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)")
 _KIND_SPELLINGS = {kind + plural: kind for kind in KINDS for plural in ("", "s")}
+
+_PLAIN_KEYS = ("created_at_utc", "date")
 
 
 class Event(NamedTuple):
@@ -156,7 +158,7 @@ def read_event(path: Path, project: Layer) -> Event:
         data = file.read(limits.EVENT_BYTES + 1)
     if len(data) > limits.EVENT_BYTES:
         raise InputError(f"it is larger than the limit of {limits.EVENT_BYTES:,} bytes")
-    header, body = split_header(decode(data))
+    header, body = _split_header(decode(data))
     is_ours = bool(id_in_name(path.name)) and header.get("id") == id_in_name(path.name)
     text, detail = split_statement(body if is_ours else under_its_title(body))
     if not is_ours:
@@ -260,3 +262,47 @@ def _masked(text: str) -> str:
     from ..secrets import mask
 
     return mask(text) if text else text
+
+
+# Splits an event file into its frontmatter and its body.
+
+
+def _split_header(text: str) -> tuple[dict[str, Any], str]:
+    """The header, with keys in lower case and values as they were typed, and the body."""
+    header, body = _split_our_own(text) or _split_any(text.lstrip())
+    return {key.lower().replace("-", "_"): value for key, value in header.items()}, body
+
+
+def _split_our_own(text: str) -> tuple[dict[str, Any], str] | None:
+    """We write each value as JSON, which spares recording the 60 ms that a YAML parser takes to import."""
+    head, closed, body = text.partition("\n---\n")
+    if closed and head.startswith("---\ncreated_at_utc: ") and "\nrecorded: " in head:
+        fields = (line.partition(": ") for line in head.split("\n")[1:])
+        with suppress(ValueError, RecursionError):
+            return {key: value if key in _PLAIN_KEYS else json.loads(value) for key, _, value in fields}, body
+    return None
+
+
+def _split_any(text: str) -> tuple[dict[str, Any], str]:
+    """An event file of another tool, or one that a person wrote."""
+    import frontmatter
+    from frontmatter.default_handlers import YAMLHandler
+
+    from . import plain_yaml
+
+    class PlainHandler(YAMLHandler):
+        def load(self, fm: str, **kwargs: object) -> Any:
+            header = plain_yaml.load(fm) or {}
+            if not isinstance(header, dict):
+                raise InputError("its frontmatter is not a list of `key: value` lines")
+            return header
+
+    handler = PlainHandler()
+    if not handler.detect(text):
+        raise InputError("it has no frontmatter: the first line must be ---")
+    try:
+        handler.split(text)
+    except ValueError:
+        raise InputError("its frontmatter is never closed by a --- line") from None
+    header, body = frontmatter.parse(text, handler=handler)
+    return dict(header), body

@@ -1,15 +1,23 @@
 """Finds the events in a home: those that wait for a dream, and old ones by name."""
 
+import json
+import os
+import time
 from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import clock, ids, local_layout
 from ..errors import InputError
-from ..files import list_names
+from ..files import disk_tick, list_folder, list_names, read_file, write_file
 from ..home import Home
 from ..layout import Layer
 from ..projects.names import Names
+from ..ranks import AGENT
 from .event import Event, id_in_name, read_event
+
+VERDICTS = ("same", "update", "distinct")
 
 
 class Malformed(NamedTuple):
@@ -93,9 +101,77 @@ def find_events(home: Home, event_ids: set[str]) -> list[Event]:
     return found
 
 
-def is_event_name(name: str) -> bool:
+def _is_event_name(name: str) -> bool:
     return name[-3:].lower() == ".md" and name[0] != "." and name != "README.md"
 
 
 def _event_names(names: Iterable[str]) -> list[str]:
-    return sorted(filter(is_event_name, names))
+    return sorted(filter(_is_event_name, names))
+
+
+# Remembers the event folders in which nothing waits, so that a reader need not list thousands of files.
+
+
+def note_quiet_folders(home: Home, consumed: dict[Path, list[str]]) -> bool:
+    """Note each folder that holds only these consumed events, and say whether all of them do."""
+    quiet = {}
+    for folder, names in consumed.items():
+        changed = _changed(folder)
+        # A file that arrives within the same tick of the disk's clock would leave the time as it is.
+        is_settled = time.time_ns() - changed > disk_tick(changed)
+        if is_settled and not any(map(_is_event_name, set(list_names(folder)).difference(names))):
+            quiet[str(folder.relative_to(home.root))] = changed
+    if quiet != _noted(home):
+        write_file(home.local / local_layout.QUIET, json.dumps(quiet).encode(), durable=False)
+    return len(quiet) == len(consumed)
+
+
+def quiet_folders(home: Home) -> set[Path]:
+    """The noted folders that nothing has entered since."""
+    folders = ((home.root / name, changed) for name, changed in _noted(home).items())
+    return {folder for folder, changed in folders if _changed(folder) == changed}
+
+
+def _noted(home: Home) -> dict[str, int]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(read_file(home.local / local_layout.QUIET) or b"{}"))
+    return {}
+
+
+def _changed(folder: Path) -> int:
+    try:
+        return os.stat(folder).st_mtime_ns
+    except OSError:
+        return 0
+
+
+# Verdicts that recording agents gave with `relate`. Each waits in a file of its own for the next dream.
+
+
+class Relation(NamedTuple):
+    event: str
+    verdict: str
+    target: str
+    by: str = AGENT
+
+
+def write_relation(home: Home, relation: Relation) -> None:
+    name = f"{clock.now().replace(':', '')}-{ids.derive(*relation)}.json"
+    write_file(home.local / local_layout.VERDICTS / name, json.dumps(relation._asdict()).encode())
+
+
+def read_relations(home: Home) -> dict[Path, Relation]:
+    """The waiting verdicts, oldest first."""
+    relations = {}
+    for name in list_folder(home.local / local_layout.VERDICTS):
+        path = home.local / local_layout.VERDICTS / name
+        try:
+            relations[path] = Relation(**json.loads(path.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            continue
+    return relations
+
+
+def latest(relations: dict[Path, Relation]) -> list[Relation]:
+    """Only the last word on each pair."""
+    return list({(relation.event, relation.target): relation for relation in relations.values()}.values())

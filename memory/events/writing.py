@@ -11,6 +11,7 @@ from ..clock import Time
 from ..errors import InputError
 from ..files import list_folder, write_file
 from ..home import Home
+from ..home.session_files import has_recorded, note_recorded
 from ..ranks import AGENT
 from ..secrets import mask
 from ..statement import (
@@ -25,7 +26,6 @@ from ..statement import (
 from .caller import Caller
 from .event import TRANSCRIPT, Event, check_kind, clean_topic, default_session, file_name, render_event
 from .item import Item
-from .session_marks import has_recorded, note_recorded
 
 __all__ = ["has_recorded", "made_together", "new_event", "record_event", "write_events"]
 

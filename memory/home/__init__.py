@@ -1,22 +1,25 @@
 """The home: the folder that holds one person's or team's memory."""
 
+import fcntl
 import os
+import time
 import unicodedata
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .. import layout, local_files
+from .. import layout, local_layout
 from ..errors import DreamfoldError
-from ..file_names import (
+from ..files import list_folder, read_file
+from ..layout import (
     STANDARD_NAMES,
+    Layer,
     chosen_spelling,
     copied_from,
     may_be_copy_of,
     reads_like_a_copy,
     without_conflict_mark,
 )
-from ..files import list_folder, read_file
-from ..layout import Layer
 from .settings import Settings, read_settings, write_settings
 
 _PRIVATE_MARK = ".private"
@@ -30,6 +33,8 @@ _SIGNS_OF_A_WORKSPACE = (
     "events/[0-9]*-*.md",
 )
 
+_PATIENCE_SECONDS = 600
+
 
 class Home:
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
@@ -38,7 +43,7 @@ class Home:
         self.root = Path(os.path.abspath(os.path.expanduser(chosen)))
         self.local = self.root / ".dreamfold"
         """What only this machine needs: settings, git directory, last-seen copies, index, logs."""
-        self.seen = self.local / local_files.SEEN
+        self.seen = self.local / local_layout.SEEN
         """The curated files as they were last seen."""
 
     def require(self) -> "Home":
@@ -56,10 +61,10 @@ class Home:
 
     @property
     def settings(self) -> Settings:
-        return read_settings(self.local / local_files.SETTINGS)
+        return read_settings(self.local / local_layout.SETTINGS)
 
     def configure(self, **changes: object) -> None:
-        write_settings(self.local / local_files.SETTINGS, **changes)
+        write_settings(self.local / local_layout.SETTINGS, **changes)
 
     def projects(self) -> list[str]:
         return list(self.project_folders())
@@ -150,7 +155,7 @@ class Home:
         folders = self.project_folders().items()
         marked = (name for name, paths in folders if any((path / _PRIVATE_MARK).exists() for path in paths))
         # The names noted on this machine stay private when their folders are renamed.
-        return frozenset((*marked, *list_folder(self.local / local_files.PRIVATE)))
+        return frozenset((*marked, *list_folder(self.local / local_layout.PRIVATE)))
 
 
 def _grouped_by_lower_case(names: list[str]) -> list[list[str]]:
@@ -166,3 +171,28 @@ def _chosen_at_setup() -> str:
         return os.fsdecode(read_file(folder / "dreamfold" / "home") or b"").strip("\r\n")
     except OSError:
         return ""
+
+
+# The one lock of a home. The system releases it when its holder dies, so it is never stale.
+
+
+@contextmanager
+def locked(home: Home, progress: Callable[[str], None] = lambda message: None) -> Iterator[None]:
+    home.local.mkdir(parents=True, exist_ok=True)
+    with open(home.local / local_layout.LOCK, "a") as file:
+        deadline, has_said = time.monotonic() + _PATIENCE_SECONDS, False
+        while True:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise DreamfoldError(
+                        "another Dreamfold command has held this home for ten minutes",
+                        "try again when it has finished; nothing was changed",
+                    ) from None
+            if not has_said:
+                progress("Waiting for another Dreamfold command to finish...")
+                has_said = True
+            time.sleep(0.05)
+        yield

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from .. import clock, layout, local_files
+from .. import clock, layout, local_layout
 from ..clock import Time
 from ..errors import DreamfoldError
 from ..files import list_folder, printable, write_file
@@ -134,7 +134,7 @@ def trouble_of(home: Home, job: str, now: Time) -> Trouble | None:
 def _has_event_before(home: Home, limit: Time) -> bool:
     """Whether an event arrived before the limit, in a home that was set up by then."""
     with suppress(OSError):
-        if clock.from_epoch((home.local / local_files.SETTINGS).stat().st_mtime) >= limit:
+        if clock.from_epoch((home.local / local_layout.SETTINGS).stat().st_mtime) >= limit:
             return False
         for layer in home.layers():
             folder = home.path(layout.events_folder(layer))
@@ -159,7 +159,7 @@ def _one_line(text: str) -> str:
 
 
 def _path(home: Home, job: str) -> Path:
-    return home.local / local_files.HEALTH / f"{job}.json"
+    return home.local / local_layout.HEALTH / f"{job}.json"
 
 
 def note(home: Home, job: str, outcome: Outcome) -> None:

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Container, Iterable
 from pathlib import Path
 
-from .. import ids, lines, local_files
+from .. import ids, lines, local_layout
 from ..attributes import NO_ATTRIBUTES
 from ..events.waiting import find_events, scan_events
 from ..files import decode, list_folder, read_file, write_file
@@ -34,7 +34,7 @@ ERASED = "erased"
 """The reason with which a purged event is skipped."""
 
 # What `.dreamfold/` keeps that can hold a statement's words, and can be made again or done without.
-_CACHES = (local_files.UNDO, "index.*", local_files.FORECAST, local_files.CHECKED)
+_CACHES = (local_layout.UNDO, "index.*", local_layout.FORECAST, local_layout.CHECKED)
 _MARKUP = str.maketrans("", "", "`*\"'")
 
 
@@ -94,7 +94,7 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
     events = {item.event for entry_id in purged for item in state.entries[entry_id].evidence}
     # An undo takes evidence back, but the event's file still holds the words.
     events |= {event for event, holder in state.consumed.items() if holder in purged}
-    mark = home.local / local_files.ERASED
+    mark = home.local / local_layout.ERASED
     done = set(decode(read_file(mark) or b"").split())
     if purged | events <= done:
         return False
@@ -119,9 +119,9 @@ def delete_caches(home: Home, events: Container[str]) -> None:
             shutil.rmtree(path)
         else:
             path.unlink(missing_ok=True)
-    for name in list_folder(home.local / local_files.REPORTS):
+    for name in list_folder(home.local / local_layout.REPORTS):
         # Any report may quote the words. `report` draws it again from the ledger.
-        path = home.local / local_files.REPORTS / name
+        path = home.local / local_layout.REPORTS / name
         try:
             folded = json.loads(path.read_bytes())["folded"]
         except (ValueError, KeyError, TypeError):
@@ -136,5 +136,5 @@ def _is_still_shown(home: Home, state: State, entry: Entry) -> bool:
     """Whether a file that could not be patched has the entry's line, from which new caches will be made."""
     neighbours = (one for one in state.entries.values() if one.file == entry.file and not one.purged)
     digests = {digest for _, digest in entry.former_lines} - {one.digest for one in neighbours}
-    text = decode(read_file(home.local / local_files.SEEN / entry.file) or b"")
+    text = decode(read_file(home.local / local_layout.SEEN / entry.file) or b"")
     return any(line and lines.digest_of(lines.body_of(line)) in digests for line in text.splitlines())

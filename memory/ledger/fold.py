@@ -11,7 +11,6 @@ from ..attributes import NO_ATTRIBUTES
 from ..projects.names import Names
 from ..ranks import JUDGE, PERSON
 from ..wording import with_reason
-from .descriptions import inherit_topic, set_cues, set_topic
 from .entries import IN_A_FILE, LAPSED, LIVE, LOSS, PAIR, REVIVE, Entry, Question, Step, entry_from
 from .former_lines import note_edited_line, note_line, note_overruled, raw_of_rival, rival_edit, rival_meant
 from .records import (
@@ -205,9 +204,9 @@ class State:
                     return False
                 entry.shadows += (record,)
             case Topic():
-                return set_topic(entry, record, run)
+                return _set_topic(entry, record, run)
             case Cues():
-                return set_cues(entry, record, run)
+                return _set_cues(entry, record, run)
             case Reword():
                 return self._reword(entry, record, run)
             case Move():
@@ -340,7 +339,7 @@ class State:
             self._release_sources(entry)
         entry.status, entry.winner = "merged" if isinstance(record, Merge) else "replaced", winner.id
         entry.retired_by = record.by
-        inherit_topic(winner, entry)
+        _inherit_topic(winner, entry)
         if isinstance(record, Merge):
             winner.absorbed.append(entry)
             if record.was and not winner.by_hand and winner.project == entry.project:
@@ -509,3 +508,45 @@ def _absorb_details(winner: Entry, loser: Entry, record: Merge) -> None:
 
 def _is_backed(entry: Entry, event: str) -> bool:
     return any(item.event == event for item in entry.evidence)
+
+
+# How the fold applies topics and a model's cues. Neither changes an entry's wording or its line.
+
+
+def _set_topic(entry: Entry, record: Topic, run: Run) -> bool:
+    if (entry.topic, entry.topic_by) == (record.topic, record.by):
+        return False
+    if _overrides_a_person(entry.topic_by, record, run):
+        return False
+    entry.topic, entry.topic_by = record.topic, record.by
+    if not record.has_heading:
+        _note_heading(entry)
+    return True
+
+
+def _set_cues(entry: Entry, record: Cues, run: Run) -> bool:
+    if (entry.model_cues, entry.cues_by) == (record.words, record.by):
+        return False
+    if _overrides_a_person(PERSON if entry.has_persons_cues else entry.cues_by, record, run):
+        return False
+    entry.model_cues, entry.cues_by = record.words, record.by
+    return True
+
+
+def _inherit_topic(winner: Entry, loser: Entry) -> None:
+    """An entry that takes another's place keeps its topic, unless it has one of at least that rank."""
+    is_outranked = loser.topic_by == PERSON != winner.topic_by
+    if winner.project == loser.project and not winner.by_hand and (is_outranked or not winner.topic):
+        winner.topic, winner.topic_by = loser.topic, loser.topic_by
+        if winner.file != loser.file:
+            _note_heading(winner)
+
+
+def _note_heading(entry: Entry) -> None:
+    if entry.topic and entry.topic not in entry.headings:
+        entry.headings += (entry.topic,)
+
+
+def _overrides_a_person(set_by: str, record: Topic | Cues, run: Run) -> bool:
+    # An undo restores the earlier rank along with the earlier value.
+    return set_by == PERSON and record.by != PERSON and run.command != "undo"

@@ -9,7 +9,7 @@ from .fold import State
 from .records import Reword, Run, Sentence
 
 
-class Shown(NamedTuple):
+class OverviewSentence(NamedTuple):
     id: str
     text: str
     entries: list[Entry]
@@ -21,9 +21,9 @@ def new_sentence(text: str, entries: list[Entry]) -> Sentence:
     return Sentence(ids.derive("sentence", text, *keys), keys, text, wordings)
 
 
-def overviews(state: State) -> dict[str, list[Shown]]:
+def overviews(state: State) -> dict[str, list[OverviewSentence]]:
     """Each project's sentences, in the order in which they were written."""
-    found: dict[str, list[Shown]] = {}
+    found: dict[str, list[OverviewSentence]] = {}
     for sentence, run in state.sentences.values():
         cited = [state.entries[key] for key in sentence.entries]
         holders = list(dict.fromkeys(map(state.holder, cited)))
@@ -34,7 +34,7 @@ def overviews(state: State) -> dict[str, list[Shown]]:
             and all(one.status == "active" and one.project in (project, None) for one in holders)
             and not any(one.stale or (one not in cited and _was_edited_after(one, run)) for one in holders)
         ):
-            found.setdefault(project, []).append(Shown(sentence.id, sentence.text, holders))
+            found.setdefault(project, []).append(OverviewSentence(sentence.id, sentence.text, holders))
     return found
 
 

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from .. import ids, layout, local_files
+from .. import ids, layout, local_layout
 from ..files import read_file, write_file
 from ..home import Home
 from .fold import State
-from .inventory import forget_file
 from .records import Answer, Ask, Link, Purge, Read, Record, Rename, Reopen, Run, Sentence, Skip
-from .run_files import decode_run, encode_run, run_path, write_run
+from .run_files import decode_run, encode_run, forget_file, run_path, write_run
 
 
 def private_projects(home: Home, state: State, runs: list[Run]) -> frozenset[str]:
@@ -25,7 +24,7 @@ def private_projects(home: Home, state: State, runs: list[Run]) -> frozenset[str
 
 def mark_private(home: Home, project: str) -> None:
     """One mark moves with the project's folder. The other stays, should that folder be moved or deleted."""
-    for mark in (home.private_mark(project), home.local / local_files.PRIVATE / project):
+    for mark in (home.private_mark(project), home.local / local_layout.PRIVATE / project):
         if not mark.exists():
             write_file(mark, b"")
 
@@ -48,7 +47,7 @@ def share_projects(home: Home, state: State, runs: list[Run], projects: Collecti
             (home.root / run.path).unlink()
     for project in projects:
         home.private_mark(project).unlink(missing_ok=True)
-        (home.local / local_files.PRIVATE / project).unlink(missing_ok=True)
+        (home.local / local_layout.PRIVATE / project).unlink(missing_ok=True)
 
 
 def _private_projects_of(state: State, run: Run) -> set[str]:

@@ -31,9 +31,9 @@ class Shortlist:
         self.uses_meaning = embedder is not None
         self._meanings = None
         if embedder:
-            from .models.meanings import Meanings
+            from .models.shortlist_vectors import ShortlistVectors
 
-            self._meanings = Meanings(embedder)
+            self._meanings = ShortlistVectors(embedder)
 
     def add(self, key: str, text: str) -> None:
         number = self._numbers.setdefault(normalise(text), len(self._keys))

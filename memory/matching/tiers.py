@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 
 from ..errors import DreamfoldError
 from ..home import Home
+from .models.downloads import Progress, entailment_model, find, obtain, silently
 from .models.embedder import Embedder, load_embedder
-from .models.store import Progress, entailment_model, find, obtain, silently
 from .shortlist import Shortlist
 from .verdict import Judgement, Pair
-from .words.contrast import contrast
-from .words.features import chances
-from .words.headings import below_shared_headings
+from .words.differences import contrast
+from .words.import_prefixes import below_shared_headings
 from .words.judge import by_words
+from .words.similarity import chances
 
 if TYPE_CHECKING:
-    from .models.judge import ModelJudge
+    from .models.entailment import ModelJudge
 
 # A pair that the words call distinct is still read if it reaches one of these bars: the cosine of its
 # vectors, with the chance of one belief by its words. A first dream over thousands of events must end, so
@@ -114,8 +114,7 @@ class Tiers:
 
     @cached_property
     def _model_judge(self) -> "ModelJudge | None":
-        from .models.entailment import NOT_ADAPTED, Entailment
-        from .models.judge import ModelJudge
+        from .models.entailment import NOT_ADAPTED, Entailment, ModelJudge
 
         model = entailment_model(self._home.settings)
         try:

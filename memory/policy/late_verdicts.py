@@ -2,8 +2,7 @@
 
 from .. import ids
 from ..events.event import Event
-from ..events.relations import Relation
-from ..events.waiting import find_events
+from ..events.waiting import Relation, find_events
 from ..home import Home
 from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, PAIR, Entry

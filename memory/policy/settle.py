@@ -9,16 +9,18 @@ from typing import NamedTuple
 from .. import ids, layout
 from ..clock import Time
 from ..events.event import IMPORT, Event
-from ..events.session_marks import session_hash
+from ..home.session_files import session_hash
 from ..ledger.draft import Draft
 from ..ledger.entries import CLOSE, LIVE, PAIR, REVIVE, Entry, entry_from
 from ..ledger.fold import State
-from ..ledger.records import Add, Answer, Ask, Evidence, Move, Record, Replace, Skip
+from ..ledger.records import Add, Answer, Ask, Evidence, Move, Record, Replace, Reword, Skip
 from ..matching.text import normalise
 from ..ranks import JUDGE, PERSON
 from ..statement import noise
-from .gather import Known
-from .match import Match
+from ..wording import Pace, Progress, quiet
+from .batch import Batch, Known, gather
+from .combinations import release
+from .match import Match, Matcher
 from .verdicts import (
     UNLIKELY_REPEAT,
     activating,
@@ -57,7 +59,7 @@ class _Place(NamedTuple):
     """False if the event is no news, so that no judge's verdict on other entries follows from it."""
 
 
-def settle(state: State, known: Known, now: Time) -> Settlement:
+def _settle(state: State, known: Known, now: Time) -> Settlement:
     event = known.event
     notes = [f"event {event.id} refers to {link}, which is not in this memory" for link in known.dead_links]
     records = [record for entry in known.closes for record in _closing(event, entry, notes)]
@@ -287,3 +289,54 @@ def _yielding_to_org(own: Entry, org: Entry, by: str, reason: str) -> list[Recor
     if own.rank == PERSON and by != PERSON:
         return [Ask(ids.derive(CLOSE, own.id, org.id), CLOSE, (own.id,), "the project now follows the org")]
     return [Replace(own.id, org.id, by, reason)]
+
+
+# Files a batch of events: for each in turn, gather what is known, settle it, and add the records.
+
+
+def file_batch(
+    draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str], progress: Progress = quiet
+) -> None:
+    state, events = draft.state, list(batch.in_order())
+    # What happened, once a rule names it, is that rule's evidence rather than an entry of its own.
+    rules = (event for event in events if event.kind == "rule" and event.related)
+    incidents = {other.id for rule in rules for other in batch.related(rule) if other.kind == "event"}
+    pace = Pace(progress, len(events))
+    for event in events:
+        if event.id not in incidents or event.stem in batch.cited:
+            _file(draft, batch, matcher, private, event)
+        pace.step()
+    for event in events:
+        if event.id in incidents and event.id not in state.consumed:
+            _file(draft, batch, matcher, private, event)
+    for event in events:
+        if event.kind == "event" and event.project not in private:
+            for rule in filter(None, map(batch.entry, event.related)):
+                if rule.kind == "rule" and rule.status in LIVE:
+                    back(draft, rule, event)
+
+
+def _file(draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str], event: Event) -> None:
+    if event.project is None and event.proposed_in in private:
+        # Its project has become private since it was recorded.
+        event = event._replace(project=event.proposed_in)
+    # Ending or updating one source of a combination must not retire the others.
+    updated = (
+        relation.target for relation in batch.verdicts.get(event.id, ()) if relation.verdict == "update"
+    )
+    for named in filter(None, map(batch.named, (*event.supersedes, *event.closes, *updated))):
+        release(draft, named)
+    known = gather(draft.state, batch, matcher, private, event)
+    if sum(release(draft, match.entry) for match in known.matches):
+        known = gather(draft.state, batch, matcher, private, event)
+    settlement = _settle(draft.state, known, draft.run.at)
+    for record in settlement.records:
+        if draft.add(record) and isinstance(record, Add | Reword):
+            matcher.add(draft.state.entries[record.id])
+    if settlement.doubt and draft.add(settlement.doubt):
+        draft.doubts.append(settlement.doubt)
+    draft.notes += settlement.notes
+    if settlement.absorbed:
+        draft.absorbed[event.id] = (event.text, settlement.absorbed)
+    if event.kind == "rule":
+        draft.absorbed |= {other.id: (other.text, "a rule names it as related") for other in known.related}

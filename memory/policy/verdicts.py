@@ -43,7 +43,7 @@ def says_all_of(entry: Entry, text: str, attributes: Attributes) -> bool:
 
 def is_unlikely_repeat(entry: Entry, text: str, attributes: Attributes) -> bool:
     """Whether a merge would lose steps, a name or a number of two statements with few words in common."""
-    from ..matching.words.preserving import is_unrelated, missing_literal
+    from ..matching.words.wording_checks import is_unrelated, missing_literal
 
     pairs = ((entry.text, text), (text, entry.text))
     has_more = entry.attributes.steps != attributes.steps or any(missing_literal(*pair) for pair in pairs)
@@ -82,7 +82,7 @@ def rewording(entry: Entry, attributes: Attributes, by: str, reason: str) -> Rew
     """New attributes, with the words as they are."""
     raw = ""
     if entry.by_hand and entry.raw:
-        from ..curated.rewording import markdown_after_edit
+        from ..curated.entry_blocks import markdown_after_edit
 
         raw = markdown_after_edit(entry, entry.text, entry.why, attributes)
     return Reword(entry.id, entry.text, entry.digest, entry.why, attributes, raw, entry.by_hand, by, reason)

@@ -5,16 +5,28 @@ A pin goes first, then an OACP workspace, then the repository around the folder,
 
 import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import local_layout
+from ..files import decode, read_file, write_file
 from ..home import Home
-from .checkout import Checkout, find_checkout
-from .claims import THIS_MACHINE, all_claims, claim_key, project_of_key
-from .folders import Folders, Note
-from .names import Names, read_names, usable_name
-from .repositories import claim_repository, linked_project, name_repository
+from .checkout import Checkout, checkout_at, find_checkout
+from .known_folders import Folders, Note
+from .names import (
+    PLAIN_FOLDER,
+    THIS_MACHINE,
+    Names,
+    all_claims,
+    claim_key,
+    key_of,
+    new_name,
+    project_of_key,
+    read_names,
+    usable_name,
+)
 
 # What decided a folder's project.
 PIN, WORKSPACE, REPOSITORY, SUPERPROJECT, FOLDER, HOME = (
@@ -25,6 +37,8 @@ PIN, WORKSPACE, REPOSITORY, SUPERPROJECT, FOLDER, HOME = (
     "folder",
     "home",
 )
+
+_MOST_NAMED = 12
 
 
 class Location(NamedTuple):
@@ -78,9 +92,9 @@ def _locate(home: Home, names: Names, folders: Folders, folder: Path) -> Locatio
         from .outside_git import project_outside_git
 
         return Location(*project_outside_git(home, names, folders, folder), FOLDER)
-    project = linked_project(home, names, checkout)
+    project = _linked_project(home, names, checkout)
     if project is None:
-        project = name_repository(home, names, checkout, workspaces, folders)
+        project = _name_repository(home, names, checkout, workspaces, folders)
         if names.current(project) not in home.projects() and (outer := checkout.superproject()):
             around = _locate(home, names, folders, checkout.top.parent)
             is_own = around.source == REPOSITORY and around.checkout == outer
@@ -121,7 +135,7 @@ def _claim(home: Home, location: Location, project: str) -> None:
     earlier = folders.at(top)
     is_founder = earlier.is_founder if earlier else project not in home.projects()
     if checkout:
-        claim_repository(home, checkout, project)
+        _claim_repository(home, checkout, project)
     elif location.source == FOLDER and top.is_dir():
         from .outside_git import folder_key
 
@@ -131,3 +145,140 @@ def _claim(home: Home, location: Location, project: str) -> None:
             claim_key(home, key, project)
     if top.is_dir() and not (earlier and earlier.is_pinned):
         folders.write(top, Note(str(top), project, is_checkout=bool(checkout), is_founder=is_founder))
+
+
+# The project of a git repository.
+# A repository is known by keys made from its remote and its first commit, so that every clone is one project
+# and two repositories of one name are two.
+
+
+def _linked_project(home: Home, names: Names, checkout: Checkout) -> str | None:
+    for key in _keys(home, checkout, asking=True):
+        if project := project_of_key(home, names, key):
+            return project
+    return None
+
+
+def _name_repository(
+    home: Home, names: Names, checkout: Checkout, workspaces: dict[Path, str], folders: Folders
+) -> str:
+    """The project of a repository that has no link: its name, unless another folder has that."""
+    if (note := folders.at(checkout.top)) and not note.is_checkout:
+        # The folder had a project before `git init`.
+        return note.project
+    links = all_claims(home) | names.links
+    taken = {names.current(project) for key, project in links.items() if not key.startswith(PLAIN_FOLDER)}
+    keys = list(_keys(home, checkout, asking=True))
+    for folder, project in workspaces.items():
+        if other := checkout_at(folder):
+            if not set(keys).isdisjoint(_keys(home, other, asking=False)):
+                return project
+            taken.add(names.current(project))
+    taken.update(
+        names.current(note.project)
+        for note in folders.all()
+        if note.is_founder and not note.is_checkout and not Path(note.path).is_relative_to(checkout.top)
+    )
+
+    origin = next((remote for remote in checkout.remotes() if remote.host), None)
+    # The remote's name goes first: it is the same on a machine that named the folder otherwise.
+    plain = [new_name(home, name) for name in (origin and origin.name, checkout.folder_name) if name]
+    plain = plain or ["project"]
+    existing = home.projects()
+    choices = [name for name in plain if names.current(name) in existing] + plain
+    if origin and origin.owner:
+        choices.append(new_name(home, f"{origin.owner}-{origin.name}"))
+    free = (name for name in choices if names.current(name) not in taken)
+    return next(free, f"{plain[0]}-{keys[0][-4:]}")
+
+
+def _claim_repository(home: Home, checkout: Checkout, project: str) -> None:
+    for key in _keys(home, checkout, asking=False):
+        claim_key(home, key, project)
+
+
+def _keys(home: Home, checkout: Checkout, *, asking: bool) -> Iterator[str]:
+    """The keys that a repository claims, or with `asking` those it is looked up by; surest first.
+
+    A first commit alone joins two repositories only if one has no remote: projects that were started
+    from one template share theirs.
+    """
+    remotes = checkout.remotes()
+    for remote in remotes:
+        yield key_of("remote", *remote)
+    if first := _first_commit(home, checkout):
+        if remotes:
+            # The host is left out, because ssh aliases and mirrors spell it in many ways.
+            yield key_of("path", remotes[0].path, first)
+            yield key_of("unpublished" if asking else "published", first)
+        else:
+            yield key_of("unpublished", first)
+            if asking:
+                yield key_of("published", first)
+    yield THIS_MACHINE + checkout.place
+
+
+def _first_commit(home: Home, checkout: Checkout) -> str | None:
+    """Asks git once for each clone."""
+    note = home.local / local_layout.CHECKOUTS / checkout.place
+    if (noted := read_file(note)) is not None:
+        return decode(noted)
+    first = checkout.first_commit()
+    if first is not None and home.local.is_dir():
+        with suppress(OSError):
+            write_file(note, first.encode(), durable=False)
+    return first
+
+
+# What a session should know about its folder: other projects that may hold what it is looking for.
+
+
+def folder_advice(home: Home, cwd: Path) -> list[str]:
+    """Sentences for the brief, and warnings for whoever records here. Nearly always there are none."""
+    here = locate(home, cwd)
+    if here.source == REPOSITORY and here.checkout and (outer := here.checkout.superproject()):
+        around = locate(home, outer.top).project
+        if around != here.project and around in home.projects():
+            return [f'This is a submodule of the project "{around}"; `--project {around}` reaches that.']
+    if here.checkout or here.source not in (FOLDER, PIN):
+        return []
+    return [*_projects_inside(home, here), *(_other_folders(home, here) if here.source == FOLDER else ())]
+
+
+def _projects_inside(home: Home, here: Location) -> list[str]:
+    from .outside_git import is_nowhere, repositories_in
+
+    if is_nowhere(here.top):
+        return []
+    noted = (Path(note.path) for note in Folders(home).all())
+    inside = {*repositories_in(here.top), *(path for path in noted if here.top in path.parents)}
+    found = {locate(home, folder).project for folder in inside if folder.is_dir()}
+    projects = [project for project in home.projects() if project in found and project != here.project]
+    if not projects:
+        return []
+    listed = ", ".join(projects[:_MOST_NAMED]) + (" and more" if projects[_MOST_NAMED:] else "")
+    return [
+        f"Folders inside this one are projects with their own memory: {listed}. "
+        "Add `--project NAME` to read or record theirs."
+    ]
+
+
+def _other_folders(home: Home, here: Location) -> list[str]:
+    """Another folder that has this project by its name alone, or one that this folder may once have been."""
+    names, existing = read_names(home), home.projects()
+    for note in Folders(home).all():
+        path, project = Path(note.path), names.current(note.project)
+        if path == here.top or note.is_pinned or project not in existing:
+            continue
+        if os.path.isdir(path):
+            if project == here.project and not note.is_checkout:
+                return [
+                    f'Another folder of this name also has the project "{project}". If they are unrelated, '
+                    "`dreamfold project pin NAME` gives this one its own."
+                ]
+        elif here.project not in existing and (path.parent == here.top.parent or path.name == here.top.name):
+            return [
+                f'The folder of the project "{project}" is gone. If this is that folder, '
+                f"`dreamfold project pin {project}` gives it its memory back."
+            ]
+    return []

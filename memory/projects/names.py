@@ -2,12 +2,19 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
-from .. import ids, layout, local_files
-from ..files import printable, read_file, write_file
+from .. import ids, layout, local_layout
+from ..errors import InputError
+from ..files import decode, list_folder, printable, read_file, write_file
 from ..home import Home
 from ..layout import Layer
+
+THIS_MACHINE = "here-"
+"""Starts a key that means nothing on another machine."""
+PLAIN_FOLDER = "dir-"
+"""Starts the key of a folder outside git."""
 
 
 class Names(NamedTuple):
@@ -28,14 +35,14 @@ class Names(NamedTuple):
 
 def read_names(home: Home) -> Names:
     try:
-        return Names(**json.loads(read_file(home.local / local_files.NAMES) or b""))
+        return Names(**json.loads(read_file(home.local / local_layout.NAMES) or b""))
     except (ValueError, TypeError, OSError):
         return Names({}, {})
 
 
 def write_names(home: Home, names: Names) -> None:
     if names != read_names(home):
-        write_file(home.local / local_files.NAMES, json.dumps(names._asdict()).encode(), durable=False)
+        write_file(home.local / local_layout.NAMES, json.dumps(names._asdict()).encode(), durable=False)
 
 
 def usable_name(name: str) -> str:
@@ -47,15 +54,82 @@ def usable_name(name: str) -> str:
 def new_name(home: Home, folder_name: str) -> str:
     """The project that a folder's name suggests. A secret in it is not passed on."""
     name = usable_name(folder_name)
-    if holds_secret(printable(folder_name)) and name not in home.projects():
+    if _holds_secret(printable(folder_name)) and name not in home.projects():
         return f"project-{ids.derive(name)}"
     return name
 
 
-def holds_secret(name: str) -> bool:
+def _holds_secret(name: str) -> bool:
     # No secret is a few short words, and a hook is spared the time that the rules take to load.
     if re.fullmatch(r"(?:[^\W_]{1,12}(?:[ ._-]+|$)){1,3}", name) and len(name) < 24:
         return False
     from ..secrets import find_secret
 
     return find_secret(name) is not None
+
+
+# Opaque keys that stand for a repository or a folder, each with its project.
+# Recording claims a key in a local file. The dream copies it to the ledger, whose links hold on every
+# machine.
+
+
+def key_of(*parts: str) -> str:
+    return ids.derive(*parts, length=16)
+
+
+def project_of_key(home: Home, names: Names, key: str) -> str | None:
+    """The ledger's link outranks this machine's claim."""
+    return names.links.get(key) or _claimed(home, key)
+
+
+def all_claims(home: Home) -> dict[str, str]:
+    claims = {key: _claimed(home, key) for key in list_folder(home.local / local_layout.CLAIMS)}
+    return {key: project for key, project in claims.items() if project}
+
+
+def claim_key(home: Home, key: str, project: str) -> None:
+    # The first claim of a key stands. A home that cannot be written fails later, with a better message.
+    with suppress(OSError):
+        if not (path := home.local / local_layout.CLAIMS / key).exists():
+            write_file(path, project.encode(), replace=False, durable=False)
+
+
+def _claimed(home: Home, key: str) -> str | None:
+    name = decode(read_file(home.local / local_layout.CLAIMS / key) or b"").strip()
+    return usable_name(name) if name else None
+
+
+# Takes a project's name as a user typed it.
+
+
+def choose_project(home: Home, name: str, warnings: list[str]) -> str:
+    """A project as it is named now, with a warning if the name looks mistyped."""
+    project = read_names(home).current(checked_name(home, name))
+    if likely := likely_project(home, project):
+        warnings.append(f'there is no project "{project}" yet; did you mean "{likely}"?')
+    return project
+
+
+def checked_name(home: Home, name: str) -> str:
+    """The name in its stored spelling. A new one must hold no secret, since names are synced unmasked."""
+    if layout.fold_name(name) not in home.projects() and _holds_secret(name):
+        raise InputError(
+            "that project name looks like a secret", "a project's name is synced as it is; choose another"
+        )
+    return layout.project_name(name)
+
+
+def likely_project(home: Home, name: str) -> str | None:
+    """The existing project that an unknown name is probably a slip for."""
+    name, projects = layout.fold_name(name), home.projects()
+    if not projects or name in projects:
+        return None
+    from rapidfuzz.distance import OSA
+
+    # `api-v1` and `api-v2` are siblings, not slips.
+    unlike_in_letters = [known for known in projects if re.sub(r"\d", "0", known) != re.sub(r"\d", "0", name)]
+    distance, nearest = min(
+        ((OSA.distance(name, known), known) for known in unlike_in_letters), default=(9, "")
+    )
+    allowed = 2 if len(nearest) >= 8 else 1 if len(nearest) >= 3 else 0
+    return nearest if distance <= allowed else None

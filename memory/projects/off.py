@@ -6,7 +6,7 @@ Hooks ask at every prompt and tool call. While nothing is off, the answer costs 
 import os
 from pathlib import Path
 
-from .. import local_files
+from .. import local_layout
 from ..files import list_folder, read_file, write_file
 from ..home import Home
 
@@ -16,7 +16,7 @@ VARIABLE = "DREAMFOLD_OFF"
 def is_off(home: Home, folder: str | os.PathLike[str]) -> bool:
     """Whether a session in this folder gets no brief, recall or capture."""
     return is_session_off() or bool(
-        list_folder(home.local / local_files.OFF) and _marks_for(home, Path(folder))
+        list_folder(home.local / local_layout.OFF) and _marks_for(home, Path(folder))
     )
 
 
@@ -33,7 +33,7 @@ def switch_off(home: Home, project: str | None, folder: Path | None) -> None:
     from .. import ids
 
     mark = os.fsencode(f"{project or ''}\n{folder or ''}")
-    write_file(home.local / local_files.OFF / ids.derive(mark.hex()), mark)
+    write_file(home.local / local_layout.OFF / ids.derive(mark.hex()), mark)
 
 
 def switch_on(home: Home, project: str | None, folder: Path | None) -> bool:
@@ -50,8 +50,8 @@ def _marks(home: Home) -> dict[Path, tuple[str, str]]:
     from .names import read_names
 
     names, marks = read_names(home), {}
-    for name in list_folder(home.local / local_files.OFF):
-        file = home.local / local_files.OFF / name
+    for name in list_folder(home.local / local_layout.OFF):
+        file = home.local / local_layout.OFF / name
         project, _, folder = os.fsdecode(read_file(file) or b"").partition("\n")
         marks[file] = (names.current(project), folder)
     return marks

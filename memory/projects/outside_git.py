@@ -5,9 +5,8 @@ from pathlib import Path
 
 from ..files import list_folder
 from ..home import Home
-from .claims import PLAIN_FOLDER, key_of, project_of_key
-from .folders import Folders
-from .names import Names, new_name, usable_name
+from .known_folders import Folders
+from .names import PLAIN_FOLDER, Names, key_of, new_name, project_of_key, usable_name
 
 _SIGNS_OF_A_TOP = (
     *("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".hg", ".jj", ".svn", ".obsidian", "package.json"),

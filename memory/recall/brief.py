@@ -11,21 +11,20 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import local_files
+from .. import local_layout
 from ..attributes import BY_MODEL
 from ..errors import InputError
 from ..home import Home, health
+from ..index.current import CurrentEntries
+from ..index.view import ORDINARY, PERSONS_RULE, PINNED, RECORDED_RULE, SCOPED, View, brief_priority
 from ..layout import Layer
-from ..projects.advice import folder_advice
+from ..projects.detect import folder_advice
+from ..session_context import Context
 from ..wording import count, count_tokens
-from .beliefs import Recall
-from .context import Context
+from . import receipts
+from .formatting import advice_on, safe
 from .reader import Reader
-from .standing import ORDINARY, PERSONS_RULE, PINNED, RECORDED_RULE, SCOPED, standing_of
-from .telling import noting
-from .telling.selection import Selection
-from .telling.showing import advice_on, safe
-from .view import View
+from .selection import Selection
 
 OPENING, CLOSING = "<dreamfold-brief>", "</dreamfold-brief>"
 
@@ -96,7 +95,7 @@ def start_brief(
     )
     made = maker.make(is_short=later_hooks and settings.recall)
     if not preview:
-        maker.note(context, noting.START, made)
+        maker.note(context, receipts.START, made)
     return made
 
 
@@ -129,7 +128,7 @@ def brief(
     )
     made = maker.make(task=task)
     if not preview:
-        maker.note(Context(str(home.root), reader.session, reader.context), noting.BRIEF, made)
+        maker.note(Context(str(home.root), reader.session, reader.context), receipts.BRIEF, made)
     return made
 
 
@@ -147,7 +146,7 @@ class _Maker:
         preview: bool,
     ) -> None:
         self._home, self._budget, self._extra, self._is_preview = home, budget, extra, preview
-        self._recall = Recall(home, reader.layers, keep=keep)
+        self._recall = CurrentEntries(home, reader.layers, keep=keep)
         self._reader = reader._replace(project=self._recall.layers[0])
         self._summaries = [self._recall.index.summary(layer) for layer in self._recall.layers]
         self._chosen = Selection(self._recall, self._reader, given, budget, max_bytes)
@@ -181,7 +180,7 @@ class _Maker:
     def note(self, context: Context, moment: str, made: Brief) -> None:
         if made.entries:
             context.claim(self._chosen.marks(), 0)
-        noting.note_told(self._home, self._reader, moment, made.tokens, self._chosen.reasons())
+        receipts.note_told(self._home, self._reader, moment, made.tokens, self._chosen.reasons())
 
     def _choose(self, task: str, is_short: bool) -> None:
         best = self._recall.best
@@ -239,7 +238,7 @@ class _Maker:
         return chain.from_iterable(self._recall.best(kind, standing) for standing in standings)
 
     def _for_task(self, task: str) -> Iterator[View]:
-        from .ranking.order import ranked
+        from .ranking import ranked
 
         return filter(None, (self._recall.view(match.id) for match in ranked(self._home, self._recall, task)))
 
@@ -284,7 +283,7 @@ class _Maker:
 
     def _unread_notice(self) -> list[str]:
         """At most once a week, and only where no judge is set to read the entries."""
-        unread, mark = sum(one.unread for one in self._summaries), self._home.local / local_files.REMINDED
+        unread, mark = sum(one.unread for one in self._summaries), self._home.local / local_layout.REMINDED
         if unread < _MUCH_UNREAD or self._home.settings.judge:
             return []
         # In a read-only home the mark cannot be kept, so every brief would repeat the notice.
@@ -315,8 +314,8 @@ class _Maker:
         """The topics and scopes of the reader's own layer."""
         summary, waiting = self._summaries[0], self._recall.unindexed
         topics, globs = summary.topics.splitlines(), summary.globs.splitlines()
-        if len(waiting) > summary.entries or any(standing_of(view) == SCOPED for view in waiting):
-            from .topics import globs_of, topics_of
+        if len(waiting) > summary.entries or any(brief_priority(view) == SCOPED for view in waiting):
+            from ..index.topic_map import globs_of, topics_of
 
             topics = topics_of(waiting) if len(waiting) > summary.entries else topics
             globs = list(dict.fromkeys([*globs, *globs_of(waiting)]))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..home import Home
 from ..layout import Layer
-from ..projects.branch import head_of
+from ..projects.checkout import head_of
 from ..projects.detect import locate
 
 if TYPE_CHECKING:

@@ -8,12 +8,18 @@ import json
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from .. import ids, local_files
+from .. import clock, ids, local_layout
 from ..clock import Time
 from ..files import list_folder, read_file
 from ..home import Home
+from ..home.session_files import note_briefed, session_hash
 from ..layout import Layer
-from .telling.noting import SUFFIX
+from ..session_context import append_line
+from .reader import Reader
+
+# The moments at which a session is told something.
+START, BRIEF, PROMPT, FILE, ERROR = "start", "brief", "prompt", "file", "error"
+_SUFFIX = ".told"
 
 
 class Receipt(NamedTuple):
@@ -60,8 +66,8 @@ def times_given(home: Home, entry_ids: Collection[str]) -> list[Given]:
 
 
 def _files(home: Home) -> Iterator[bytes]:
-    folder = home.local / local_files.SESSIONS
-    return (read_file(folder / name) or b"" for name in list_folder(folder) if name.endswith(SUFFIX))
+    folder = home.local / local_layout.SESSIONS
+    return (read_file(folder / name) or b"" for name in list_folder(folder) if name.endswith(_SUFFIX))
 
 
 def _parsed(data: bytes) -> Iterator[Receipt]:
@@ -73,3 +79,15 @@ def _parsed(data: bytes) -> Iterator[Receipt]:
             continue  # A line that a full disk cut short.
         if isinstance(receipt.reasons, dict) and isinstance(receipt.at, str):
             yield receipt
+
+
+# Writes a receipt. `receipts.py` reads them, which no hook needs to do.
+
+
+def note_told(home: Home, reader: Reader, moment: str, tokens: int, reasons: dict[str, str]) -> None:
+    """`reasons` says by id why each entry was given."""
+    if reader.session and reasons:
+        who = {name: getattr(reader, name) for name in ("session", "context", "agent", "project")}
+        receipt = who | {"at": clock.now(), "moment": moment, "tokens": tokens, "reasons": reasons}
+        append_line(f"{home.local}/sessions/{session_hash(reader.session)}{_SUFFIX}", json.dumps(receipt))
+        note_briefed(home, reader.session, reasons)

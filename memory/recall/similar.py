@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from ..errors import DreamfoldError
 from ..events.event import Event
 from ..home import Home
+from ..index.current import CurrentEntries
+from ..index.terms import searchable
+from ..index.view import View, view_of_event
 from ..layout import Layer
 from ..matching.shortlist import Shortlist
 from ..matching.text import terms
-from .beliefs import Recall
-from .keys.of_entries import searchable
-from .view import View, view_of_event
 
 if TYPE_CHECKING:
     from ..matching.models.embedder import Embedder
@@ -25,12 +25,12 @@ _CANDIDATES = 24
 _MOST_EMBEDDED = 1000
 
 
-def similar_by_words(recall: Recall, event: Event) -> list[View]:
+def similar_by_words(recall: CurrentEntries, event: Event) -> list[View]:
     return _nearest(Shortlist(None), recall.by_words(_wording(event), _CANDIDATES), [event])[event.id]
 
 
 def similar_by_meaning(
-    home: Home, events: Sequence[Event], recalls: Mapping[Layer, Recall]
+    home: Home, events: Sequence[Event], recalls: Mapping[Layer, CurrentEntries]
 ) -> dict[str, list[View]]:
     """By event id. Without the embedding model on disk, words decide."""
     from ..matching.models.embedder import load_embedder
@@ -49,7 +49,7 @@ def similar_by_meaning(
     return found
 
 
-def _candidates(embedder: "Embedder", recall: Recall, events: Sequence[Event]) -> list[View]:
+def _candidates(embedder: "Embedder", recall: CurrentEntries, events: Sequence[Event]) -> list[View]:
     """The entries nearest to each event. An agent is waiting, so only so many are embedded for it."""
     views = recall.views()
     unread = [view for view in views if not embedder.knows(searchable(view))][:-_MOST_EMBEDDED]

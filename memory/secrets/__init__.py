@@ -5,15 +5,28 @@ in the text as it is and with its wrapped lines joined. Commit hashes, UUIDs, pa
 are left alone, since a false hit holds a file back from sync.
 """
 
+import re
+from bisect import bisect_right
 from typing import NamedTuple
 
-from . import context, places, shapes
-from .joining import Joined
-from .span import MASK, Span
+from . import by_context, by_shape
+from .values import MASK, Span
 
 __all__ = ["MASK", "Secret", "find_secret", "mask"]
 
 _MOST_ROUNDS = 8
+
+_INVISIBLE = "[\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff\U000e0000-\U000e01ef]"
+_BULLET = r"(?:[-*+]|[0-9]{1,9}[.)]) "
+_NEW_FIELD = r"""['"]?[\w.-]{1,60}+['"]?(?:=|:(?:\s|$))"""
+_GAP = (
+    # After a label, its value may stand in a nested list or in a code block.
+    rf"(?:(?<=[:：])|(?<= is))[ \t]{{0,9}}+(?:\r?\n[ \t>]{{0,40}}+){{1,2}}+"
+    rf"(?:(?:```|~~~)\w{{0,12}}\r?\n[ \t]{{0,40}}+|(?<=[ \t]){_BULLET})?+(?!{_NEW_FIELD}|{_BULLET}|[#|])"
+    # A wrapped line, unless the next one starts something new.
+    rf"|(?<![=\s])(?: \\)?[ \t]{{0,9}}+\r?\n[ \t>]{{0,40}}+(?!\s|{_NEW_FIELD}|{_BULLET}|[#|]|```)"
+    r"|(?<=[^\s=])(?:[ \t\xa0]{2,}+|[\t\xa0])(?=\S)"
+)
 
 
 class Secret(NamedTuple):
@@ -45,11 +58,11 @@ def find_secret(text: str, *, apart_from: str = "") -> Secret | None:
 
 
 def _spans(text: str) -> list[Span]:
-    spans = [*shapes.find(text), *places.find(text), *context.find(text)]
+    spans = [*by_shape.find(text), *by_context.find_by_position(text), *by_context.find_by_name(text)]
     joined = Joined(text)
     if joined.text != text:
-        found = [*places.find(joined.text), *context.find(joined.text)]
-        spans += map(joined.in_original, found + (shapes.find(joined.text) if joined.has_invisible else []))
+        found = [*by_context.find_by_position(joined.text), *by_context.find_by_name(joined.text)]
+        spans += map(joined.in_original, found + (by_shape.find(joined.text) if joined.has_invisible else []))
     return sorted(spans, key=lambda span: span.start)
 
 
@@ -61,3 +74,30 @@ def _replace(text: str, spans: list[Span]) -> str:
             parts += [text[done : span.start], MASK]
         done = max(done, span.end)
     return "".join(parts) + text[done:]
+
+
+# A text as it reads once its wrapped lines are joined, with the way back to its own positions.
+
+
+class Joined:
+    def __init__(self, original: str) -> None:
+        self.text, self.has_invisible = original, False
+        self._starts, self._shifts = [0], [0]
+        """From each of these positions on, the original is ahead by so many characters."""
+        if original.isprintable() and "  " not in original:
+            return
+        parts, done = [], 0
+        for gap in re.finditer(f"({_INVISIBLE}+)|{_GAP}", original):
+            filler = "" if gap[1] else " "
+            self.has_invisible |= not filler
+            parts += [original[done : gap.start()], filler]
+            done = gap.end()
+            self._shifts.append(self._shifts[-1] + len(gap[0]) - len(filler))
+            self._starts.append(done - self._shifts[-1])
+        self.text = "".join(parts) + original[done:]
+
+    def in_original(self, span: Span) -> Span:
+        return Span(self._position(span.start), self._position(span.end - 1) + 1, span.kind)
+
+    def _position(self, position: int) -> int:
+        return position + self._shifts[bisect_right(self._starts, position) - 1]

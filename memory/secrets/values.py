@@ -1,8 +1,7 @@
 """Tells a value that may be a credential from a name, a term, a variable or a placeholder."""
 
 import re
-
-from .span import is_stand_in, looks_random
+from typing import NamedTuple
 
 _REFERENCE = (
     r"(?:\$|%\(?)[A-Za-z_]++[0-9]?+(?:_\w*+)?(?:[%/]|\)s|$)|\$[({]|\$[0-9]$|\$env:|[#@]\{"
@@ -28,6 +27,17 @@ _ALGORITHMS = rf"(?i){_ALGORITHM}(?:[-_/+](?:{_ALGORITHM}|[0-9]{{1,4}}|[a-z]{{2,
 _NO_VALUE = (
     r"(?i)(?:my|the|db|some|new|old|user)?[-_]?(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key)"
     r"|none|null|nil|true|false|undefined|str|string|required|optional|empty|unset|value|prompt"
+)
+
+MASK = "REDACTED"
+
+# Patterns in this package are plain strings, compiled on first use: most statements need none of them.
+_PIECE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+"
+_ODD_JOIN = r"[0-9](?=[A-Za-z])|[a-z](?=[A-Z](?![a-z]{2}))"
+_UNBROKEN = r"[A-Z0-9]{16}|[a-z0-9]{24}"
+_STAND_IN = (
+    rf"(?i){MASK}|placeholder|change[-_]?me|replace[-_]?me|^your|[-_]your[-_]|[-_]here$"
+    r"|^(?:example|dummy|fake)(?:[-_]|[a-z]*$)|^x{3,}+$|x{8}|\*\*\*|\.\.\.|…|•••"
 )
 
 
@@ -84,3 +94,26 @@ def is_password(value: str) -> bool:
 
 def is_pin(value: str) -> bool:
     return value.isascii() and value.isdecimal() and len(value) >= 6
+
+
+# A stretch of text that holds a secret, and the tests that tell a secret from a name or a placeholder.
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+def is_stand_in(value: str) -> bool:
+    """Whether the value says that the real one goes here."""
+    return re.search(_STAND_IN, value) is not None
+
+
+def looks_random(value: str) -> bool:
+    """Whether the value fails to split into words and numbers, as `getUserById2` does."""
+    odd_joins = len(re.findall(_ODD_JOIN, value))
+    if odd_joins >= 3 or re.search(_UNBROKEN, value):
+        return True
+    pieces = re.findall(_PIECE, value)
+    return odd_joins > 0 and sum(map(len, pieces)) < 3 * len(pieces)

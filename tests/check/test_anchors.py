@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from dreamfold.memory.anchors.examine import Statement, examine
+from dreamfold.memory.anchors.checking import CheckedStatement, examine
 from dreamfold.memory.anchors.git import Repository
 from dreamfold.memory.anchors.history import History
 from dreamfold.memory.anchors.names import named_in
@@ -21,7 +21,7 @@ def finding(shop, text, before, *changes):
     for change in changes:
         shop.commit(change)
     with Repository(shop.folder) as repository:
-        return examine(History(repository, repository.head()), [Statement(text, (then,))])[0]
+        return examine(History(repository, repository.head()), [CheckedStatement(text, (then,))])[0]
 
 
 STALE = {
@@ -380,7 +380,7 @@ def test_submodules_and_odd_file_names_are_no_obstacle(shop):
     shop.git("rm", "--quiet", "-r", "lib", "odd\tname.py")
     shop.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
     shop.git("commit", "--quiet", "--message", "Make it a submodule")
-    statements = [Statement(text, (then,)) for text in ("See lib/tax.py", "`./lib` has PORT 80")]
+    statements = [CheckedStatement(text, (then,)) for text in ("See lib/tax.py", "`./lib` has PORT 80")]
     with Repository(shop.folder) as repository:
         assert [found.stale for found in examine(History(repository, repository.head()), statements)] == [
             "",

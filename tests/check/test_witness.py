@@ -3,7 +3,7 @@
 import pytest
 from dreamfold.memory import clock
 from dreamfold.memory.anchors.branches import is_merged
-from dreamfold.memory.anchors.witness import code_confirms, confirmed_pairs
+from dreamfold.memory.anchors.checking import code_confirms, confirmed_pairs
 
 CODE = "def add_tax(): pass\ndef add_fee(): pass\ndef round_up(): pass\nPORT = 8080\n"
 

@@ -3,8 +3,8 @@
 import pytest
 from dreamfold.memory import lines
 from dreamfold.memory.attributes import Attributes
-from dreamfold.memory.curated.handwriting import read_block
-from dreamfold.memory.curated.markdown import Document
+from dreamfold.memory.curated.document import Document
+from dreamfold.memory.curated.entry_blocks import read_block
 from dreamfold.memory.ledger.records import Add
 from dreamfold.memory.statement import as_lines, one_line
 from durability.documents import FILE, NOW, Memory

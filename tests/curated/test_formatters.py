@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from dreamfold.memory.curated.markup import same_words
+from dreamfold.memory.curated.inline_text import same_words
 from support import program
 
 FACTS = "projects/shop/memory/project_facts.md"

@@ -1,7 +1,7 @@
 """A list keeps the words that govern it, and our lines go where they mean what they say."""
 
 import pytest
-from dreamfold.memory.curated.rewording import markdown_after_edit
+from dreamfold.memory.curated.entry_blocks import markdown_after_edit
 from dreamfold.memory.ledger.records import Add, Forget, Move, Replace, Reword
 from dreamfold.memory.ranks import PERSON
 from durability.documents import FILE, NOW, Memory

@@ -6,9 +6,9 @@ import itertools
 from dreamfold.memory import ids
 from dreamfold.memory.attributes import Attributes
 from dreamfold.memory.curated.capture import Edit, capture
-from dreamfold.memory.curated.locate import Places
+from dreamfold.memory.curated.entry_blocks import shows
+from dreamfold.memory.curated.locate import EntryLocator
 from dreamfold.memory.curated.patch import patch
-from dreamfold.memory.curated.showing import shows
 from dreamfold.memory.ledger.entries import IN_A_FILE
 from dreamfold.memory.ledger.fold import State
 from dreamfold.memory.ledger.records import Add, Forget, Replace, Reword, Run
@@ -136,7 +136,7 @@ class Memory:
         return captured
 
     def patch(self):
-        self.data = patch(self.state, Places(self.state), FILE, self.data)
+        self.data = patch(self.state, EntryLocator(self.state), FILE, self.data)
         return self.data
 
     def standing(self):
@@ -160,7 +160,7 @@ class Memory:
 
     def disagreements(self):
         """The lines that are no entry of the file, and the entries that have no line."""
-        found = Places(self.state).read(FILE, self.data or b"").found
+        found = EntryLocator(self.state).read(FILE, self.data or b"").found
         shown = {
             (entry and entry.id, (entry if shows(block, entry) else block).body) for block, entry in found
         }

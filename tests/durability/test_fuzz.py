@@ -5,9 +5,9 @@ from contextlib import suppress
 from random import Random
 
 import pytest
+from dreamfold.memory.curated.document import Document
 from dreamfold.memory.curated.layout_merge import merge_layout
-from dreamfold.memory.curated.locate import Places
-from dreamfold.memory.curated.markdown import Document
+from dreamfold.memory.curated.locate import EntryLocator
 from dreamfold.memory.errors import DreamfoldError, InputError
 from dreamfold.memory.events.caller import Caller
 from dreamfold.memory.events.event import file_name, read_event, render_event
@@ -142,7 +142,7 @@ def test_a_merge_shows_each_entry_once(shapes):
             side.patch()
         random.shuffle(sides)
         united = Memory(sides[0].runs + sides[1].runs[len(base.runs) :])
-        united.data = merge_layout(Places(united.state), FILE, base.data, ours.data, theirs.data)
+        united.data = merge_layout(EntryLocator(united.state), FILE, base.data, ours.data, theirs.data)
         merged = united.patch()
         assert not united.disagreements(), seed
         assert united.patch() == merged, seed

@@ -6,7 +6,7 @@ import time
 
 import pytest
 import redis
-from dreamfold.fleet.project import Fleet
+from dreamfold.fleet.fleet import Fleet
 from dreamfold.memory import clock
 from support import Machine, program
 

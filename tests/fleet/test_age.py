@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import redis
-from dreamfold.fleet import inbox, project
+from dreamfold.fleet import fleet, inbox
 from dreamfold.fleet.storage.file_store import FileStore
 from dreamfold.fleet.storage.redis_store import RedisStore
 
@@ -81,7 +81,7 @@ def test_sent_message_and_its_folder_are_flushed(files, monkeypatch):
 
 def test_held_lock_stops_no_reader_and_a_writer_is_told(files, monkeypatch):
     files.send("codex", "claude")
-    monkeypatch.setattr(project, "_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(fleet, "_PATIENCE_SECONDS", 0.1)
     with open(files.home.local / "fleet/shop.lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         for command in (["inbox"], ["wait", "--timeout", "1s"]):

@@ -5,7 +5,7 @@ import json
 import pytest
 from dreamfold.fleet import agents
 from dreamfold.fleet.overview import overview
-from dreamfold.fleet.pages import READ_LIMIT
+from dreamfold.fleet.text import READ_LIMIT
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 from dreamfold.fleet import inbox, review_loop, tasks, topics
-from dreamfold.fleet.storage.health import check_server
+from dreamfold.frontends.checkup import check_server
 from dreamfold.memory.errors import ConflictError
 
 

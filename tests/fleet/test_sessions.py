@@ -2,8 +2,8 @@
 
 import pytest
 from dreamfold.fleet import inbox, locks
-from dreamfold.fleet.project import Fleet
-from dreamfold.fleet.sessions import tag_of
+from dreamfold.fleet.fleet import Fleet
+from dreamfold.fleet.names import tag_of
 from dreamfold.fleet.waiting import new_mail
 from dreamfold.memory.errors import ConflictError
 

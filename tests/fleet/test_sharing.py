@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import pytest
 from dreamfold.fleet import locks, topics
-from dreamfold.fleet.pages import READ_LIMIT
+from dreamfold.fleet.text import READ_LIMIT
 from dreamfold.memory.errors import ConflictError
 from dreamfold.memory.wording import count_tokens
 

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from dreamfold.fleet import tasks
-from dreamfold.fleet.project import Fleet
+from dreamfold.fleet.fleet import Fleet
 from dreamfold.memory.errors import ConflictError
 from dreamfold.memory.home import Home
 

@@ -1,8 +1,7 @@
 """Which addresses and repositories can be a remote, and what a sync says that it did."""
 
 import pytest
-from dreamfold.jobs.sync.remote import is_on_local_network, remote_url
-from dreamfold.jobs.sync.remote_errors import GitError, OfflineError, error_from
+from dreamfold.jobs.sync.remote import GitError, OfflineError, error_from, is_on_local_network, remote_url
 from machines.http_remote import served
 from support import Machine, git
 from sync.remotes import Clone, head, history, learn, paths, settle

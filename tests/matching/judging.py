@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from dreamfold.memory.home.settings import Settings
-from dreamfold.memory.matching.models.store import embedding_model, entailment_model, find
+from dreamfold.memory.matching.models.downloads import embedding_model, entailment_model, find
 from dreamfold.memory.matching.verdict import Pair
 
 _ALLOWED = {"keep both": {"distinct", "unsure"}, "not same": {"distinct", "unsure", "update"}}

@@ -13,7 +13,7 @@ from threading import Event
 import pytest
 from dreamfold.memory.errors import DreamfoldError
 from dreamfold.memory.home.settings import Settings
-from dreamfold.memory.matching.llm.calling import ask
+from dreamfold.memory.matching.llm import ask
 from dreamfold.memory.matching.llm.prompt import Prompt, Reply
 from matching import scripted_agent
 from matching.endpoint import completion, serving
@@ -148,7 +148,7 @@ ASK = """
 import json, os, pathlib, signal
 from dreamfold.memory.errors import DreamfoldError
 from dreamfold.memory.home.settings import Settings
-from dreamfold.memory.matching.llm.calling import Prompt, ask
+from dreamfold.memory.matching.llm import Prompt, ask
 def time_out(*_):
     raise TimeoutError
 signal.signal(signal.SIGALRM, time_out)

@@ -10,8 +10,8 @@ from threading import Thread
 
 import pytest
 from dreamfold.memory.home import Home
-from dreamfold.memory.matching.models.checkup import model_troubles
-from dreamfold.memory.matching.models.store import models_on_disk
+from dreamfold.memory.matching.models.downloads import models_on_disk
+from dreamfold.memory.matching.models.health import model_problems
 from matching.judging import model_files
 
 COMMIT = "c0ffee" * 6 + "c0ff"
@@ -20,7 +20,7 @@ FILES = {"config.json": b"{}", "tokenizer.json": b"[]", "model.safetensors": b"w
 OBTAIN = f"""
 import sys
 from dreamfold.memory.errors import DreamfoldError
-from dreamfold.memory.matching.models.store import Model, Pin, obtain, silently
+from dreamfold.memory.matching.models.downloads import Model, Pin, obtain, silently
 pin = Pin({COMMIT!r}, { {name: (len(data), sha256(data).hexdigest()) for name, data in FILES.items()}!r})
 if "unpinned" in sys.argv:
     pin = None
@@ -103,15 +103,15 @@ def test_the_checkup_names_a_missing_a_cut_off_and_an_altered_file(tmp_path, mon
     monkeypatch.delenv("DREAMFOLD_MODELS")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
     home = Home(tmp_path / "home")
-    assert "not on disk" in model_troubles(home)[0].message
+    assert "not on disk" in model_problems(home)[0].message
     for path in (path for files in real for path in files):
         link = tmp_path / "hub" / path.relative_to(real[0].config.parents[3])
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(path)
-    assert model_troubles(home) == []
+    assert model_problems(home) == []
     whole = link.read_bytes()
     link.unlink()
     for contents, looks_whole in ((whole[:100], False), (whole[::-1], True)):
         link.write_bytes(contents)
         assert models_on_disk(home) is looks_whole
-        assert model_troubles(home)[0].message == f"{link} is damaged or cut off"
+        assert model_problems(home)[0].message == f"{link} is damaged or cut off"

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 from dreamfold.memory.errors import DreamfoldError
 from dreamfold.memory.home import Home
-from dreamfold.memory.matching.models import meanings
+from dreamfold.memory.matching.models import shortlist_vectors
+from dreamfold.memory.matching.models.downloads import fetch_models, models_on_disk
 from dreamfold.memory.matching.models.embedder import load_embedder
-from dreamfold.memory.matching.models.entailment import Entailment
-from dreamfold.memory.matching.models.judge import ModelJudge
-from dreamfold.memory.matching.models.store import fetch_models, models_on_disk
-from dreamfold.memory.matching.models.vectors import digest
+from dreamfold.memory.matching.models.entailment import Entailment, ModelJudge
+from dreamfold.memory.matching.models.vector_cache import digest
 from dreamfold.memory.matching.tiers import Tiers
 from dreamfold.memory.matching.verdict import Judgement, Pair
 from matching.judging import misjudged, model_files
@@ -91,7 +90,7 @@ def test_the_forward_pass_matches_transformers_and_is_safe_without_the_adapter()
 
 
 def test_the_shortlist_finds_by_meaning_and_older_texts_by_words(home, monkeypatch):
-    monkeypatch.setattr(meanings, "_SEARCHED", 3)
+    monkeypatch.setattr(shortlist_vectors, "_SEARCHED", 3)
     shortlist = Tiers(home, download=False).shortlist()
     texts = [
         "Fonts are self-hosted.",

@@ -4,7 +4,7 @@ import string
 
 import pytest
 from dreamfold.memory.home.settings import Settings
-from dreamfold.memory.matching.models.store import embedding_model, find
+from dreamfold.memory.matching.models.downloads import embedding_model, find
 from dreamfold.memory.matching.models.tokenizer import QuickTokenizer, load_tokenizer
 from hypothesis import given
 from hypothesis import strategies as st

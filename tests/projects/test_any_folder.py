@@ -5,9 +5,8 @@ import time
 from pathlib import Path
 
 import pytest
-from dreamfold.memory.projects.advice import folder_advice
-from dreamfold.memory.projects.detect import detect_project
-from dreamfold.memory.projects.folders import birth_of, known_checkouts
+from dreamfold.memory.projects.detect import detect_project, folder_advice
+from dreamfold.memory.projects.known_folders import birth_of, known_checkouts
 from dreamfold.memory.projects.off import is_off
 from support import git
 

@@ -7,14 +7,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from dreamfold.memory.index import gate
+from dreamfold.memory.index.path_keys import may_match
 from dreamfold.memory.matching.models.embedder import load_embedder
-from dreamfold.memory.recall import gate
-from dreamfold.memory.recall.context import forget_context
-from dreamfold.memory.recall.keys.of_files import may_match
-from dreamfold.memory.recall.moment import recall
-from dreamfold.memory.recall.ranking.globs import in_scope
+from dreamfold.memory.recall.exact_matches import in_scope
 from dreamfold.memory.recall.reader import reader_in
+from dreamfold.memory.recall.recall import recall
 from dreamfold.memory.recall.receipts import times_given
+from dreamfold.memory.session_context import forget_context
 from dreamfold.memory.wording import count_tokens
 from hypothesis import given
 from hypothesis import strategies as st

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from dreamfold.frontends.hooks.call import EVENTS, LOG
-from dreamfold.memory.home.lock import locked
+from dreamfold.memory.home import locked
 from runtimes.agent import CORRECTION, WORK, each_runtime, run
 from runtimes.transcripts import Edit, Read, Shell, prompt_payload, tool_payload
 from runtimes.user import eventually, fill, write

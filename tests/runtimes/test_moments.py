@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from dreamfold.frontends.hooks.present import present_session
-from dreamfold.memory.events.runtime import detect_agent, detect_session
+from dreamfold.frontends.hooks.current_session import current_session
+from dreamfold.memory.runtimes import detect_agent, detect_session
 from runtimes.agent import each_runtime
 from runtimes.transcripts import Edit, Read, Shell
 from runtimes.user import fill
@@ -148,8 +148,8 @@ def test_an_open_session_hears_of_mail_once_at_its_next_prompt(agent, machine, r
 
 def test_claudes_mcp_server_follows_its_own_window_through_clear(agent, machine):
     server = (
-        "import sys; from dreamfold.frontends.hooks.present import Home, present_session\n"
-        "while print(present_session(Home(sys.argv[1]), 'first'), flush=True) or sys.stdin.readline(): pass"
+        "import sys; from dreamfold.frontends.hooks.current_session import Home, current_session\n"
+        "while print(current_session(Home(sys.argv[1]), 'first'), flush=True) or sys.stdin.readline(): pass"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     with subprocess.Popen([sys.executable, "-c", server, machine.root], **pipes) as process:
@@ -163,8 +163,8 @@ def test_claudes_mcp_server_follows_its_own_window_through_clear(agent, machine)
 
 def test_a_codex_subagent_belongs_to_its_parents_session(agent, machine, monkeypatch):
     agent.hook("subagent-start", "codex", agent_id="thread-2")
-    assert present_session(machine.home, "thread-2") == "s1"
-    assert present_session(machine.home, "thread-3") == "thread-3"
+    assert current_session(machine.home, "thread-2") == "s1"
+    assert current_session(machine.home, "thread-3") == "thread-3"
     monkeypatch.setenv("CODEX_THREAD_ID", "thread-2")
     monkeypatch.setenv("CODEX_SESSION_ID", "s1")
     assert (detect_agent(), detect_session()) == ("codex", "s1")

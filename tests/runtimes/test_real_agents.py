@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import pytest
 from dreamfold.frontends.hooks.call import LOG
-from dreamfold.frontends.runtimes.catalog import bundled_skills
+from dreamfold.frontends.setup.catalog import bundled_skills
 from runtimes import mock_model
 from runtimes.user import eventually, fill, write
 from support import DREAMFOLD, Machine, git, program

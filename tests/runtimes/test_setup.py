@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pytest
 from dreamfold.frontends.fleet import ACTIONS
-from dreamfold.frontends.runtimes import plan
-from dreamfold.frontends.runtimes.allowed import SAFE_COMMANDS
-from dreamfold.frontends.runtimes.catalog import bundled_skills, our_command
-from dreamfold.frontends.runtimes.checks import check_connections
-from dreamfold.frontends.runtimes.launcher import launcher_files
-from dreamfold.frontends.runtimes.settings import value_at
+from dreamfold.frontends.setup import plan
+from dreamfold.frontends.setup.catalog import bundled_skills, our_command
+from dreamfold.frontends.setup.checks import check_connections
+from dreamfold.frontends.setup.launcher import launcher_files
+from dreamfold.frontends.setup.permissions import SAFE_COMMANDS
+from dreamfold.frontends.setup.settings import value_at
 from runtimes.user import snapshot, write
 from support import DREAMFOLD, Machine
 

@@ -1,7 +1,7 @@
 """Which of a user's words are worth a question in the review."""
 
 import pytest
-from dreamfold.frontends.hooks.statements import MOST_STATEMENTS, find_statements
+from dreamfold.frontends.hooks.user_statements import MOST_STATEMENTS, find_statements
 
 
 @pytest.mark.parametrize(

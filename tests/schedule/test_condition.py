@@ -7,7 +7,7 @@ import time
 import pytest
 from dreamfold.jobs import schedule
 from dreamfold.jobs.schedule import background
-from dreamfold.jobs.schedule.daily import Step, daily_steps, run_job
+from dreamfold.jobs.schedule.daily import JobStep, daily_steps, run_job
 from dreamfold.jobs.schedule.due import LastRun, note_run
 from dreamfold.memory import clock
 from dreamfold.memory.errors import DreamfoldError
@@ -38,7 +38,7 @@ def test_a_failed_step_shows_until_a_run_works(installed):
     def fail(home, progress):
         raise DreamfoldError("the inbox cannot be read", "check its permissions")
 
-    run_job(installed.home, [Step("fleet", fail)], lambda message: None)
+    run_job(installed.home, [JobStep("fleet", fail)], lambda message: None)
     assert told(installed) == ("failed", "fault", "run-job", ["run-job"])
     assert "failed at fleet: the inbox cannot be read" in installed.run("schedule", "status").out
     installed.json("schedule", "run", "--once")

@@ -7,8 +7,8 @@ import sys
 import time
 
 import pytest
-from dreamfold.jobs.schedule import log
-from dreamfold.jobs.schedule.daily import Step, run_job
+from dreamfold.jobs.schedule import daily
+from dreamfold.jobs.schedule.daily import JobStep, run_job
 from dreamfold.jobs.schedule.due import LastRun, is_due, note_run
 from dreamfold.memory import clock
 from dreamfold.memory.errors import DreamfoldError
@@ -16,7 +16,7 @@ from dreamfold.memory.home import health
 
 
 def step(name, action=lambda: None, seconds=600):
-    return Step(name, lambda home, progress: action(), seconds)
+    return JobStep(name, lambda home, progress: action(), seconds)
 
 
 def offline():
@@ -96,7 +96,7 @@ def test_step_that_hangs_times_out_and_the_next_runs(home):
 def test_bug_in_a_step_is_logged_with_its_place(home):
     run(home, step("dream", lambda: 1 / 0))
     assert "ZeroDivisionError" in messages(home)[0]
-    assert "test_daily.py" in log.log_file(home).read_text()
+    assert "test_daily.py" in daily.log_file(home).read_text()
 
 
 def test_second_run_at_the_same_time_steps_aside(home):
@@ -109,9 +109,9 @@ def test_second_run_at_the_same_time_steps_aside(home):
 def test_killed_run_is_reported_and_the_next_goes_ahead(home, number):
     script = (
         "import sys, time\n"
-        "from dreamfold.jobs.schedule.daily import Step, run_job\n"
+        "from dreamfold.jobs.schedule.daily import JobStep, run_job\n"
         "from dreamfold.memory.home import Home\n"
-        "run_job(Home(sys.argv[1]), [Step('dream', lambda *_: time.sleep(600))], print)"
+        "run_job(Home(sys.argv[1]), [JobStep('dream', lambda *_: time.sleep(600))], print)"
     )
     with subprocess.Popen([sys.executable, "-uc", script, home.root], stdout=subprocess.PIPE) as job:
         job.stdout.readline()
@@ -124,9 +124,9 @@ def test_killed_run_is_reported_and_the_next_goes_ahead(home, number):
 
 
 def test_log_stays_within_its_bounds(home, monkeypatch):
-    monkeypatch.setattr(log, "MOST_BYTES", 1000)
-    run(home, Step("fleet", lambda home, progress: [progress(f"line {n}") for n in range(500)]))
-    sizes = [file.stat().st_size for file in log.log_file(home).parent.iterdir()]
-    assert len(sizes) == 1 + log.OLD_FILES
+    monkeypatch.setattr(daily, "MOST_BYTES", 1000)
+    run(home, JobStep("fleet", lambda home, progress: [progress(f"line {n}") for n in range(500)]))
+    sizes = [file.stat().st_size for file in daily.log_file(home).parent.iterdir()]
+    assert len(sizes) == 1 + daily.OLD_FILES
     assert max(sizes) <= 1000
-    assert "line 499" in log.log_file(home).read_text()
+    assert "line 499" in daily.log_file(home).read_text()

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 from dreamfold.memory.errors import DreamfoldError
-from dreamfold.memory.home import health
-from dreamfold.memory.home.lock import locked
+from dreamfold.memory.home import health, locked
 from support import Machine, git
 from sync.remotes import delete_line, learn
 

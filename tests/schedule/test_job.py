@@ -8,8 +8,8 @@ import time
 
 import pytest
 from dreamfold.jobs.schedule import background
+from dreamfold.jobs.schedule.daily import log_file
 from dreamfold.jobs.schedule.due import LastRun, last_run, note_run
-from dreamfold.jobs.schedule.log import log_file
 from dreamfold.memory import clock
 from runtimes.user import eventually
 from support import DREAMFOLD

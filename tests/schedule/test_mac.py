@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from dreamfold.jobs.schedule import background, daily
 from dreamfold.jobs.schedule.due import is_due
-from dreamfold.jobs.schedule.environment import job_environment
+from dreamfold.jobs.schedule.unit import job_environment
 from dreamfold.memory import clock
 from dreamfold.memory.home import health
 from sync.remotes import history

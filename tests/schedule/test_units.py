@@ -8,8 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from dreamfold.jobs.schedule.cron import Cron
-from dreamfold.jobs.schedule.systemd import Systemd
+from dreamfold.jobs.schedule.schedulers import Cron, Systemd
 from dreamfold.jobs.schedule.unit import unit_for
 from dreamfold.memory.home import Home
 from support import DREAMFOLD, Machine, program

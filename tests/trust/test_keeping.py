@@ -5,7 +5,7 @@ import shutil
 import pytest
 from dreamfold.jobs.change import looking
 from dreamfold.memory import clock
-from dreamfold.memory.ledger.inventory import missing_runs
+from dreamfold.memory.ledger.run_files import missing_runs
 from sync.remotes import history, learn, replace, settle
 from trust.steps import FACTS, NEW, OLD, OTHERS, id_of, overheard
 

@@ -5,7 +5,7 @@ import threading
 from urllib.parse import urljoin
 
 import pytest
-from dreamfold.frontends.web.server import Server
+from dreamfold.frontends.web.server import PageServer
 from dreamfold.memory.events.caller import Caller
 from dreamfold.memory.events.event import TRANSCRIPT
 from dreamfold.memory.events.item import Item
@@ -34,7 +34,7 @@ def serve():
     running = []
 
     def start(machine):
-        server = Server(machine.home)
+        server = PageServer(machine.home)
         running.append((server, threading.Thread(target=server.serve)))
         running[-1][1].start()
         return server

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from dreamfold.memory.home.lock import locked
+from dreamfold.memory.home import locked
 from playwright.sync_api import expect
 from support import Machine, git
 

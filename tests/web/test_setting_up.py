@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
-from dreamfold.memory.home.lock import locked
+from dreamfold.memory.home import locked
 from playwright.sync_api import expect
 from support import Machine, git
 from web.browsing import PORT, click, notices

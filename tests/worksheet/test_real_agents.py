@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from dreamfold.frontends.runtimes.catalog import bundled_skills
+from dreamfold.frontends.setup.catalog import bundled_skills
 from matching import scripted_agent
 from runtimes import test_real_agents as real
 from runtimes.user import snapshot

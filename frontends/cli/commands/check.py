@@ -10,7 +10,7 @@ from ....memory.errors import InputError
 from ....memory.files import printable
 from ....memory.home import Home
 from ....memory.wording import count, shorten
-from ..options import calling
+from ..actions import calling
 from ..output import show
 from ..parser import Arguments, Parser
 
@@ -86,7 +86,7 @@ def _check_files(arguments: Arguments) -> bool:
 
 
 def _confirm(home: Home, arguments: Arguments) -> int:
-    from ....jobs.check.confirming import confirm
+    from ....jobs.check import confirm
 
     views = confirm(home, arguments.confirm, calling(home, arguments))
     text = "\n".join(f"Confirmed: {shorten(view.text, _WIDTH)} [{view.id}]" for view in views)

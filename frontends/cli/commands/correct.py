@@ -9,7 +9,7 @@ from ....jobs.undo import bring_back, undo
 from ....memory.errors import InputError
 from ....memory.home import Home
 from ....memory.wording import count, shorten
-from ..options import calling
+from ..actions import calling
 from ..output import progress, show, warn
 from ..parser import Arguments, Parser
 

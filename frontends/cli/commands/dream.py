@@ -1,13 +1,17 @@
-"""`dream` and `report`."""
+"""`dream`, `report` and `worksheet`."""
 
+import sys
 from collections.abc import Iterator
 
 from ....jobs.dream import dream
 from ....jobs.report import Report, all_reports
 from ....jobs.report import report as report_of
-from ....memory import clock
+from ....memory import clock, limits
 from ....memory.files import decode
 from ....memory.home import Home
+from ...actions import curating
+from ...signatures import options_of
+from ..actions import act, add_options
 from ..output import progress, show, warn
 from ..parser import Arguments, Parser
 
@@ -74,3 +78,29 @@ def _report(home: Home, arguments: Arguments) -> None:
         show(arguments, found.as_json(), found.markdown())
     else:
         show(arguments, {"run": None}, "There has been no dream yet. Run `dreamfold dream`.")
+
+
+# `worksheet`.
+
+
+def worksheet_command(parser: Parser) -> None:
+    parser.description = (
+        "Print the next entries that no language model has read, with instructions, or apply an answer.\n"
+        "With - as the answer, it is read from stdin.\n"
+        "In a project's folder it covers that project and the org; elsewhere, all but private projects."
+    )
+    add_options(parser, options_of(curating.worksheet))
+    parser.add_argument("--project", metavar="P", help="only this project")
+    parser.runs(
+        _worksheet,
+        "dreamfold worksheet --json",
+        """dreamfold worksheet --answer '{"worksheet": "5k0c8w2hx7ab", "junk": ["7f3k2q9x"]}'""",
+        "dreamfold worksheet --answer - < answer.json",
+    )
+
+
+def _worksheet(home: Home, arguments: Arguments) -> None:
+    if arguments.answer == "-":
+        arguments.answer = decode(sys.stdin.buffer.read(limits.ANSWER_BYTES + 1))
+    shown = act(curating.worksheet, home, arguments)
+    show(arguments, shown.value, shown.text)

@@ -1,21 +1,21 @@
-"""`list` and `why`."""
+"""`list`, `why`, `review`, `answer` and `decide`."""
 
 from itertools import groupby
 
 from ....jobs.explain import Explanation, list_entries
+from ....jobs.review import Asked
 from ....memory import clock
 from ....memory.anchors.anchor import confirm_command, decode
 from ....memory.attributes import BY_MODEL
 from ....memory.events.event import check_kind
 from ....memory.home import Home
+from ....memory.index.view import Doubt, View
 from ....memory.lines import DATED_KINDS, compose
 from ....memory.ranks import AGENT, JUDGE, PERSON
-from ....memory.recall.view import Doubt, View
 from ....memory.wording import count
 from ...actions import curating
 from ...signatures import options_of
-from ..actions import act, add_options
-from ..options import chosen_layer
+from ..actions import act, add_options, calling, chosen_layer
 from ..output import show
 from ..parser import Arguments, Parser
 
@@ -25,6 +25,8 @@ _IF_STALE = (
     f"Stale, but still true: `{confirm_command()}`. "
     "Changed: `dreamfold edit ID TEXT`. Over: `dreamfold forget ID`."
 )
+
+_MOST_ENTRIES = 10
 
 
 def list_command(parser: Parser) -> None:
@@ -65,10 +67,10 @@ def why_command(parser: Parser) -> None:
 
 def _why(home: Home, arguments: Arguments) -> None:
     shown = act(curating.explain, home, arguments)
-    show(arguments, shown.value, _told(shown.result))
+    show(arguments, shown.value, _explanation_text(shown.result))
 
 
-def _told(explanation: Explanation) -> str:
+def _explanation_text(explanation: Explanation) -> str:
     entry = explanation.entry
     origin = "written by hand" if entry.by_hand else f"from {count(entry.seen, 'session')}"
     lines = [
@@ -106,7 +108,7 @@ def _told(explanation: Explanation) -> str:
     return "\n".join(lines)
 
 
-def marks_of(view: View) -> list[str]:
+def _marks_of(view: View) -> list[str]:
     """Where and how far an entry holds, in a few words each."""
     attributes, proposers = view.attributes, list(filter(None, view.proposed_in or ()))
     marks = [
@@ -136,7 +138,7 @@ def doubt_told(view: View, doubt: Doubt) -> str:
 def _line(view: View, *notes: str) -> str:
     is_dated = view.kind in DATED_KINDS and not view.by_hand
     day = clock.to_day(view.first_seen) if is_dated else ""
-    return compose(view.text, view.why, list(filter(None, (day, *marks_of(view), *notes))))
+    return compose(view.text, view.why, list(filter(None, (day, *_marks_of(view), *notes))))
 
 
 def _check_told(explanation: Explanation) -> list[str]:
@@ -169,3 +171,65 @@ def _section(heading: str, lines: list[str]) -> list[str]:
 
 def _minute(time: str) -> str:
     return time[:16].replace("T", " ")
+
+
+# `review`, `answer` and `decide`.
+
+
+def review_command(parser: Parser) -> None:
+    parser.runs(_review, "dreamfold review")
+
+
+def _review(home: Home, arguments: Arguments) -> None:
+    shown = act(curating.review, home, arguments)
+    questions, is_agent = shown.result, calling(home, arguments).rank != PERSON
+    parts = [
+        f"{count(len(questions), 'open question')}.",
+        *(_question_text(asked, is_agent) for asked in questions),
+    ]
+    text = "\n\n".join(parts) if questions else "No open questions."
+    show(arguments, shown.value, text)
+
+
+def _question_text(asked: Asked, is_agent: bool) -> str:
+    lines = [asked.question, *(f"  {_entry_told(view)}" for view in asked.entries[:_MOST_ENTRIES])]
+    if len(asked.entries) > _MOST_ENTRIES:
+        lines.append(f"  and {len(asked.entries) - _MOST_ENTRIES} more")
+    if asked.reason not in asked.question:
+        lines.append(f"  ({asked.reason})")
+    command = (
+        "Ask your user, then: dreamfold decide" if is_agent and asked.needs_a_person else "dreamfold answer"
+    )
+    return "\n".join([*lines, f"  {command} {asked.id} {'|'.join(asked.answers)}"])
+
+
+def _entry_told(view: View) -> str:
+    why = f" Why: {view.why}" if view.why else ""
+    notes = "; ".join(filter(None, ("a person's" if view.rank == PERSON else "", *_marks_of(view))))
+    told = f"{clock.to_day(view.last_seen)}  {view.project or 'org'}: {view.text}{why}"
+    return f"{told} ({notes}) [{view.id}]" if notes else f"{told} [{view.id}]"
+
+
+def answer_command(parser: Parser) -> None:
+    add_options(parser, options_of(curating.answer))
+    parser.runs(_answer, "dreamfold answer 2x9dk4mq update")
+
+
+def _answer(home: Home, arguments: Arguments) -> None:
+    from .correct import show_corrected
+
+    # `act` has printed the warnings.
+    show_corrected(arguments, act(curating.answer, home, arguments).result._replace(warnings=[]))
+
+
+def decide_command(parser: Parser) -> None:
+    add_options(parser, options_of(curating.answer))
+    parser.runs(_decide, "dreamfold decide 2x9dk4mq accept")
+
+
+def _decide(home: Home, arguments: Arguments) -> None:
+    from ....jobs.answer import decide
+    from .correct import show_corrected
+
+    caller, version = calling(home, arguments), arguments.if_version or ""
+    show_corrected(arguments, decide(home, arguments.id, arguments.choice, caller=caller, expected=version))

@@ -6,9 +6,9 @@ import sys
 from functools import partial
 
 from ....fleet.agents import join
-from ....fleet.pages import json_page, page
 from ....fleet.sweep import sweep
 from ....fleet.tasks import DEFAULT_QUEUE
+from ....fleet.text import json_page, page
 from ....memory import clock
 from ....memory.errors import DreamfoldError
 from ....memory.files import decode

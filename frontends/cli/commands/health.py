@@ -7,8 +7,8 @@ from ....memory.home import Home
 from ....memory.home.health import Finding, Trouble
 from ....memory.wording import count
 from ...checkup import all_findings, check_fleet
-from ...runtimes.catalog import Runtime, short_path
-from ...runtimes.checks import connections
+from ...setup.catalog import Runtime, short_path
+from ...setup.checks import connections
 from ..output import show
 from ..parser import Arguments, Parser
 from .schedule import labelled, local_time

@@ -1,4 +1,6 @@
-"""`init` and `config`."""
+"""`init`, `config` and `demo`."""
+
+from pathlib import Path
 
 from ....memory.errors import InputError
 from ....memory.home import Home
@@ -59,3 +61,19 @@ def _config(home: Home, arguments: Arguments) -> None:
     }
     table = "\n".join(f"{name:<19} {text or '-':<10} {MEANINGS[name]}" for name, text in spelled.items())
     show(arguments, values, spelled[key] if key else table)
+
+
+# `demo`.
+
+
+def demo_command(parser: Parser) -> None:
+    parser.add_argument(
+        "folder", nargs="?", type=Path, metavar="DIR", help="a new folder (default: a temporary one)"
+    )
+    parser.runs(_demo, "dreamfold demo", "dreamfold demo ./try-dreamfold")
+
+
+def _demo(home: Home, arguments: Arguments) -> None:
+    from ....jobs.demo import demo
+
+    show(arguments, demo(arguments.folder, progress if arguments.json else print)._asdict(), "")

@@ -11,7 +11,7 @@ from ....memory.events.event import Event
 from ....memory.home import Home
 from ....memory.statement import one_line
 from ....memory.wording import count, shorten
-from ..options import chosen_layer
+from ..actions import chosen_layer
 from ..output import show, warn
 from ..parser import Arguments, Parser
 

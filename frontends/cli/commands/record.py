@@ -12,8 +12,7 @@ from ....memory.wording import shorten
 from ...actions import Call, Shown
 from ...actions.recording import relate, remember, wrap_up
 from ...signatures import fields_of
-from ..actions import add_action, add_options, values_of
-from ..options import CALLER_OPTIONS, calling
+from ..actions import CALLER_OPTIONS, add_action, add_options, calling, values_of
 from ..output import show, warn
 from ..parser import Arguments, Parser
 
@@ -67,7 +66,7 @@ def _remember(home: Home, arguments: Arguments) -> None:
 
 
 def _wrap_up(home: Home, arguments: Arguments) -> None:
-    from ....memory.events.batch import parse_items
+    from ....memory.events.item import parse_items
 
     items = parse_items(_read(arguments.file) if arguments.items is None else arguments.items)
     _show(arguments, wrap_up(Call(home, calling(home, arguments, claim=True)), items))

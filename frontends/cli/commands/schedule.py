@@ -2,8 +2,8 @@
 
 from ....jobs import schedule
 from ....jobs.schedule import daily, foreground
+from ....jobs.schedule.daily import Progress
 from ....jobs.schedule.installation import SCHEDULERS
-from ....jobs.schedule.log import Progress
 from ....memory import clock
 from ....memory.clock import Time
 from ....memory.errors import DreamfoldError, InputError
@@ -43,8 +43,8 @@ def schedule_command(parser: Parser) -> None:
     run.runs(_run, "dreamfold schedule run", "dreamfold schedule run --once")
 
 
-def job_steps(home: Home, *, hourly: bool = False) -> list[daily.Step]:
-    return [*daily.daily_steps(home, hourly=hourly), daily.Step("fleet", _sweep)]
+def job_steps(home: Home, *, hourly: bool = False) -> list[daily.JobStep]:
+    return [*daily.daily_steps(home, hourly=hourly), daily.JobStep("fleet", _sweep)]
 
 
 def labelled(rows: dict[str, str | None]) -> str:

@@ -11,9 +11,9 @@ from ....memory.home.health import Finding
 from ....memory.secrets import mask
 from ....memory.wording import count
 from ...hooks.call import RUNTIMES
-from ...runtimes.catalog import short_path
-from ...runtimes.plan import Change
-from ...runtimes.setup import JUDGES, Outcome, judge_to_offer, set_up, take_down
+from ...setup import JUDGES, SetupResult, judge_to_offer, set_up, take_down
+from ...setup.catalog import short_path
+from ...setup.plan import FileChange
 from ..output import progress, show
 from ..parser import Arguments, Parser
 
@@ -91,7 +91,7 @@ def _agrees(arguments: Arguments, question: str) -> bool | None:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _offer_judge(home: Home, arguments: Arguments, outcome: Outcome) -> list[str]:
+def _offer_judge(home: Home, arguments: Arguments, outcome: SetupResult) -> list[str]:
     """Returns the offer if it could not be made."""
     settings, judge = home.settings, arguments.judge
     if not judge and (offered := judge_to_offer(home)):
@@ -110,7 +110,7 @@ def _offer_judge(home: Home, arguments: Arguments, outcome: Outcome) -> list[str
     return []
 
 
-def _offer_import(home: Home, arguments: Arguments, outcome: Outcome) -> list[str]:
+def _offer_import(home: Home, arguments: Arguments, outcome: SetupResult) -> list[str]:
     """Returns the offer if it could not be made."""
     sources = discover(home)
     if not sources:
@@ -128,7 +128,7 @@ def _offer_import(home: Home, arguments: Arguments, outcome: Outcome) -> list[st
     return []
 
 
-def _import(home: Home, path: Path, project: str | None, dry_run: bool, outcome: Outcome) -> None:
+def _import(home: Home, path: Path, project: str | None, dry_run: bool, outcome: SetupResult) -> None:
     if dry_run:
         outcome.other_changes.append(f"Import {short_path(path)}")
         return
@@ -138,7 +138,7 @@ def _import(home: Home, path: Path, project: str | None, dry_run: bool, outcome:
         outcome.other_changes.append(f"Import {short_path(path)}: {count(len(imported.added), 'statement')}")
 
 
-def _as_json(home: Home, arguments: Arguments, outcome: Outcome, offers: list[str]) -> dict[str, object]:
+def _as_json(home: Home, arguments: Arguments, outcome: SetupResult, offers: list[str]) -> dict[str, object]:
     return {
         "home": str(home.root),
         "dry_run": arguments.dry_run,
@@ -159,7 +159,7 @@ def _as_json(home: Home, arguments: Arguments, outcome: Outcome, offers: list[st
     }
 
 
-def _as_text(home: Home, arguments: Arguments, outcome: Outcome, offers: list[str]) -> str:
+def _as_text(home: Home, arguments: Arguments, outcome: SetupResult, offers: list[str]) -> str:
     changes = [*_file_lines(outcome.changes), *outcome.other_changes]
     sections = {
         "Would change" if arguments.dry_run else "Changed": changes,
@@ -170,7 +170,7 @@ def _as_text(home: Home, arguments: Arguments, outcome: Outcome, offers: list[st
     return "\n\n".join([*blocks, _summary(home, arguments, outcome, bool(changes))])
 
 
-def _file_lines(changes: list[Change]) -> list[str]:
+def _file_lines(changes: list[FileChange]) -> list[str]:
     """One line for a file or an app, and one for all the skills of a folder."""
     rows: dict[tuple[str, Path], list[str]] = {}
     for change in changes:
@@ -186,7 +186,7 @@ def _file_lines(changes: list[Change]) -> list[str]:
     ]
 
 
-def _summary(home: Home, arguments: Arguments, outcome: Outcome, changed: bool) -> str:
+def _summary(home: Home, arguments: Arguments, outcome: SetupResult, changed: bool) -> str:
     place, names = short_path(home.root), ", ".join(runtime.label for runtime in outcome.runtimes)
     if arguments.dry_run:
         return "This was a dry run; nothing was changed."

@@ -9,14 +9,14 @@ from starlette.routing import Route
 
 from ....memory.errors import DreamfoldError
 from ..notices import CHECK, SET_UP, SYNC, failure
+from ..request import NotFoundError, PageRequest
 from ..site import Site
-from ..visit import NotFoundError, Visit
 from . import brief, dreams, editor, entry, fleet, memory, overview, projects, review, setup
 
-Handler = Callable[[Visit], Response]
+Handler = Callable[[PageRequest], Response]
 
 
-def _nowhere(visit: Visit) -> Response:
+def _nowhere(visit: PageRequest) -> Response:
     # Browsers ask for icons unseen, and that must not use up a notice.
     visit.news = (None, [])
     raise NotFoundError("there is no such page")
@@ -70,7 +70,7 @@ _HANDLERS: dict[str, Handler] = {
 _WITHOUT_A_HOME = (setup.apply, setup.disconnect, setup.stop, dreams.progress, _nowhere)
 
 
-def _failed(visit: Visit, error: Exception) -> Response:
+def _failed(visit: PageRequest, error: Exception) -> Response:
     """Shows the error, and where the home may be at fault, whatever could mend it."""
     is_home_unreadable = not isinstance(error, NotFoundError) and not visit.can_read_home
     code = error.exit_code if isinstance(error, DreamfoldError) else 1
@@ -82,7 +82,7 @@ def _failed(visit: Visit, error: Exception) -> Response:
     return visit.show("failure.html", status, problem=problem, waiting=0)
 
 
-def _has_remote(visit: Visit) -> bool:
+def _has_remote(visit: PageRequest) -> bool:
     try:
         return bool(visit.home.settings.remote)
     except DreamfoldError:
@@ -94,7 +94,7 @@ def routes(site: Site) -> list[Route]:
 
 
 def _route(site: Site, method: str, path: str, *, handler: Handler) -> Route:
-    def answer(visit: Visit) -> Response:
+    def answer(visit: PageRequest) -> Response:
         try:
             return handler(visit) if site.has_home or handler in _WITHOUT_A_HOME else setup.show(visit)
         except Exception as error:
@@ -105,6 +105,6 @@ def _route(site: Site, method: str, path: str, *, handler: Handler) -> Route:
 
     async def endpoint(request: Request) -> Response:
         async with request.form(max_files=0) as form:
-            return await run_in_threadpool(answer, Visit(site, request, form))
+            return await run_in_threadpool(answer, PageRequest(site, request, form))
 
     return Route(path, endpoint, methods=[method])

@@ -3,22 +3,22 @@
 from starlette.responses import Response
 
 from ....fleet.waiting import waiting_lines
-from ....memory.projects.folders import known_checkouts
+from ....memory.index.view import View
+from ....memory.projects.known_folders import known_checkouts
 from ....memory.projects.off import projects_off
 from ....memory.recall.brief import Brief, brief, start_brief
-from ....memory.recall.moment import recall
 from ....memory.recall.reader import Reader, reader_in
+from ....memory.recall.recall import recall
 from ....memory.recall.receipts import latest_sessions
-from ....memory.recall.view import View
 from ...hooks.call import TEXT_BYTES
 from ...hooks.installed import has_later_hooks
-from ...runtimes.catalog import known_runtimes
-from ...runtimes.checks import connections
+from ...setup.catalog import known_runtimes
+from ...setup.checks import connections
 from ..notices import advised
-from ..visit import NotFoundError, Visit
+from ..request import NotFoundError, PageRequest
 
 
-def show(visit: Visit) -> Response:
+def show(visit: PageRequest) -> Response:
     reader, task = _reader(visit), visit["task"]
     mail = waiting_lines(visit.home, reader.project, reader.agent) if reader.project else []
     if task:
@@ -29,7 +29,7 @@ def show(visit: Visit) -> Response:
     return visit.show("brief.html", brief=told, mail=mail, budget=budget, **_choices(visit, reader))
 
 
-def try_a_prompt(visit: Visit) -> Response:
+def try_a_prompt(visit: PageRequest) -> Response:
     reader, prompt, file, error = _reader(visit), visit["prompt"], visit["file"], visit["error"]
     recalled, silence, briefed = None, None, set()
     if prompt or file or error:
@@ -44,7 +44,7 @@ def try_a_prompt(visit: Visit) -> Response:
     )
 
 
-def show_sessions(visit: Visit) -> Response:
+def show_sessions(visit: PageRequest) -> Response:
     page, snapshot = visit.page(latest_sessions(visit.home), size=10), visit.snapshot
     views: dict[str, View | None] = {
         key: snapshot.find(key) for receipts in page.items for one in receipts for key in one.reasons
@@ -52,7 +52,7 @@ def show_sessions(visit: Visit) -> Response:
     return visit.show("sessions.html", page=page, views=views)
 
 
-def _at_the_start(visit: Visit, reader: Reader, mail: list[str]) -> Brief:
+def _at_the_start(visit: PageRequest, reader: Reader, mail: list[str]) -> Brief:
     """As the start hook makes it."""
     later_hooks = has_later_hooks(reader.runtime)
     return start_brief(
@@ -60,7 +60,7 @@ def _at_the_start(visit: Visit, reader: Reader, mail: list[str]) -> Brief:
     )
 
 
-def _reader(visit: Visit) -> Reader:
+def _reader(visit: PageRequest) -> Reader:
     """A new session of the chosen agent, in the project's main checkout if one is known."""
     home, sizes = visit.home, visit.snapshot.sizes
     largest = max(filter(None, sizes), key=sizes.__getitem__, default=None)
@@ -76,7 +76,7 @@ def _reader(visit: Visit) -> Reader:
     return Reader(project, home.settings.machine, agent=agent, runtime=agent)
 
 
-def _choices(visit: Visit, reader: Reader) -> dict[str, object]:
+def _choices(visit: PageRequest, reader: Reader) -> dict[str, object]:
     return {
         "reader": reader,
         "sizes": visit.snapshot.sizes,

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 from starlette.responses import JSONResponse, Response
 
+from ....jobs.dream import dream
 from ....jobs.report import Report
+from ....jobs.sync import sync
 from ....jobs.undo import undo
 from ....memory.errors import ConflictError
-from ....memory.progress import Progress
-from ....memory.wording import count
+from ....memory.wording import Progress, count
 from .. import wording
-from ..notices import Button, Notice, advised, changes_button
-from ..outcomes import dreamed, synced
-from ..snapshot import Snapshot
-from ..visit import NotFoundError, Visit
+from ..notices import DREAM_AND_SYNC, Button, Notice, advised, changes_button
+from ..request import NotFoundError, PageRequest
+from ..site import Site, Snapshot
 
 
 class Listed(NamedTuple):
@@ -30,7 +30,7 @@ def listed(snapshot: Snapshot, run_id: str) -> Listed:
     return snapshot.kept(("listed", run_id), summarise)
 
 
-def show(visit: Visit) -> Response:
+def show(visit: PageRequest) -> Response:
     snapshot = visit.snapshot
     page = visit.page(list(snapshot.runs) if visit["all"] else snapshot.dreams, size=10)
     return visit.show(
@@ -41,7 +41,7 @@ def show(visit: Visit) -> Response:
     )
 
 
-def show_one(visit: Visit) -> Response:
+def show_one(visit: PageRequest) -> Response:
     run = _named(visit)
     lines = run.report.lines
     return visit.show(
@@ -54,13 +54,13 @@ def show_one(visit: Visit) -> Response:
     )
 
 
-def show_dropping(visit: Visit) -> Response:
+def show_dropping(visit: PageRequest) -> Response:
     run = _named(visit)
     dropped = undo(visit.home, visit["id"], caller=visit.caller, drop_events=True, dry_run=True).dropped
     return visit.show("drop.html", run=run, page=visit.page(dropped))
 
 
-def take_back(visit: Visit) -> Response:
+def take_back(visit: PageRequest) -> Response:
     run_id, drops, back = visit["id"], bool(visit["drop"]), visit.back("/dreams")
     if run_id in visit.snapshot.undone and not drops:
         return visit.go(back, Notice("That is already undone.", "warning"))
@@ -83,7 +83,7 @@ def take_back(visit: Visit) -> Response:
     return visit.go(back, advised("Undone.", "good", details, buttons))
 
 
-def dream_now(visit: Visit) -> Response:
+def dream_now(visit: PageRequest) -> Response:
     site, and_sync = visit.site, bool(visit["sync"])
 
     def job(progress: Progress) -> list[Notice]:
@@ -93,18 +93,64 @@ def dream_now(visit: Visit) -> Response:
     return visit.go(visit.back("/dreams"))
 
 
-def sync_now(visit: Visit) -> Response:
+def sync_now(visit: PageRequest) -> Response:
     site, restart = visit.site, bool(visit["restart"])
     site.start("Syncing", lambda progress: [synced(site, progress, restart_history=restart)])
     return visit.go(visit.back("/dreams"))
 
 
-def progress(visit: Visit) -> Response:
+def progress(visit: PageRequest) -> Response:
     work = visit.site.work
     return JSONResponse(work and work._asdict())
 
 
-def _named(visit: Visit) -> Listed:
+def _named(visit: PageRequest) -> Listed:
     if visit["id"] not in visit.snapshot.runs:
         raise NotFoundError("there is no such dream or change")
     return listed(visit.snapshot, visit["id"])
+
+
+# Runs a dream or a sync, and says what came of it.
+
+
+def dreamed(site: Site, progress: Progress) -> Notice:
+    report, warnings, _ = dream(site.home, progress=progress)
+    # The edits by hand that a dream finds are a run of their own.
+    run = report.run or (report.hand_edits and report.hand_edits.run)
+    if not run:
+        return advised("Nothing new to dream about.", "good", warnings)
+    summary = wording.summary(report.whole() if report.worksheets else site.snapshots.current().report(run))
+    return advised(f"The dream is done. {summary}", "good", warnings, [changes_button(run)])
+
+
+def synced(site: Site, progress: Progress, *, restart_history: bool = False, on_joining: int = 0) -> Notice:
+    """`on_joining` is how many entries came in just before, when the address was set."""
+    if not site.home.settings.remote:
+        return Notice("Sync is not set up yet.", "warning", buttons=[Button("Set it up", "/setup#sync")])
+    result = sync(site.home, restart_history=restart_history, progress=progress)
+    moved = (
+        _moved(on_joining + result.received, result.pulled, "came in"),
+        _moved(result.sent, result.pushed, "went out"),
+    )
+    news = [part for part in moved if part]
+    if restart_history:
+        news.append("the earlier history is cleared")
+    details, buttons = list(result.warnings), []
+    if result.unsent:
+        waiting = count(result.unsent, "new note")
+        details.insert(0, f"Not sent yet: {waiting}. Notes travel once a dream has filed them.")
+        buttons.append(DREAM_AND_SYNC)
+    if result.questions:
+        buttons.append(Button(f"Review {count(result.questions, 'new question')}", "/review"))
+    is_whole = not (result.unsent or result.held)
+    if news:
+        text = f"Synced: {wording.listing(news)}."
+    else:
+        text = "Already in sync." if is_whole else "Nothing came in or went out."
+    return advised(text, "good" if is_whole else "warning", details, buttons)
+
+
+def _moved(entries: int, files: int, verb: str) -> str:
+    if entries:
+        return f"news of {count(entries, 'entry')} {verb}"
+    return f"some bookkeeping {verb}" if files else ""

@@ -3,19 +3,19 @@
 from starlette.responses import Response
 
 from ....jobs import correct
-from ....jobs.check.confirming import confirm
+from ....jobs.check import confirm
 from ....jobs.correct import purge, version_of
 from ....jobs.explain import Explanation
 from ....jobs.undo import bring_back
 from ....memory.anchors.anchor import decode
 from ....memory.errors import ConflictError, InputError
+from ....memory.index.view import View
 from ....memory.ledger.entries import IN_A_FILE, LIVE
 from ....memory.recall.receipts import times_given
-from ....memory.recall.view import View
 from ....memory.wording import count, shorten
-from .. import times
+from .. import wording
 from ..notices import RESTART_HISTORY, Notice, advised, failure
-from ..visit import NotFoundError, Visit
+from ..request import NotFoundError, PageRequest
 
 EDITABLE = (*IN_A_FILE, "pending")
 _RETIRED = ("forgotten", "replaced", "closed")
@@ -25,11 +25,11 @@ _STILL_HELD = (
 )
 
 
-def show(visit: Visit) -> Response:
+def show(visit: PageRequest) -> Response:
     snapshot, explanation = visit.snapshot, explained(visit)
     stored = explanation.entry
     view = snapshot.as_believed(stored)
-    as_of = times.end_of(visit["date"]) if visit["date"] else ""
+    as_of = wording.end_of(visit["date"]) if visit["date"] else ""
     known_as = {stored.id, *(item.event for item in explanation.evidence)}
     return visit.show(
         "entry.html",
@@ -50,25 +50,25 @@ def show(visit: Visit) -> Response:
     )
 
 
-def promote(visit: Visit) -> Response:
+def promote(visit: PageRequest) -> Response:
     corrected = correct.promote(visit.home, visit["id"], expected=visit["seen"], caller=visit.caller)
     return visit.done("Shared. Agents in every project are told it.", corrected, address_of(visit, corrected))
 
 
-def forget(visit: Visit) -> Response:
+def forget(visit: PageRequest) -> Response:
     corrected = correct.forget(visit.home, visit["id"], expected=visit["seen"], caller=visit.caller)
     text = f"Forgot “{shorten(corrected.entry.text, 70)}”" if corrected.entry else "Forgotten."
     return visit.done(text, corrected, visit.back("/memory"))
 
 
-def restore(visit: Visit) -> Response:
+def restore(visit: PageRequest) -> Response:
     if visit.snapshot.as_believed(explained(visit).entry).status in _RETIRED:
         _require_unchanged(visit)
     corrected = bring_back(visit.home, visit["id"], caller=visit.caller)
     return visit.done("Brought back.", corrected, address_of(visit, corrected))
 
 
-def still_true(visit: Visit) -> Response:
+def still_true(visit: PageRequest) -> Response:
     address = visit.back(f"/entry/{visit['id']}")
     if not _require_unchanged(visit).stale:
         return visit.go(address, Notice("It is no longer marked as out of date.", "warning"))
@@ -76,7 +76,7 @@ def still_true(visit: Visit) -> Response:
     return visit.go(address, Notice(f"Confirmed: “{shorten(view.text, 70)}”"))
 
 
-def show_erasing(visit: Visit, problem: Notice | None = None) -> Response:
+def show_erasing(visit: PageRequest, problem: Notice | None = None) -> Response:
     view = explained(visit).entry
     if not (copies := purge.copies_of(visit.home, view.id)):
         return visit.go("/memory", Notice("It is already erased.", "warning"))
@@ -86,7 +86,7 @@ def show_erasing(visit: Visit, problem: Notice | None = None) -> Response:
     )
 
 
-def erase(visit: Visit) -> Response:
+def erase(visit: PageRequest) -> Response:
     if not visit["sure"]:
         raise InputError("nothing was erased", "tick the box to confirm")
     try:
@@ -96,7 +96,7 @@ def erase(visit: Visit) -> Response:
     return visit.go("/memory", _erased(purged, has_remote=bool(visit.home.settings.remote)))
 
 
-def explained(visit: Visit) -> Explanation:
+def explained(visit: PageRequest) -> Explanation:
     explainer = visit.snapshot.explainer
     try:
         return explainer.explain(visit["id"])
@@ -104,11 +104,11 @@ def explained(visit: Visit) -> Explanation:
         raise NotFoundError("there is no such entry") from None
 
 
-def address_of(visit: Visit, corrected: correct.Corrected) -> str:
+def address_of(visit: PageRequest, corrected: correct.Corrected) -> str:
     return f"/entry/{corrected.entry.id if corrected.entry else visit['id']}"
 
 
-def _require_unchanged(visit: Visit) -> View:
+def _require_unchanged(visit: PageRequest) -> View:
     view = explained(visit).entry
     if visit["seen"] not in ("", version_of(view)):
         raise ConflictError("the entry has changed since it was shown, so nothing was changed")

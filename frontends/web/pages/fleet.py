@@ -3,17 +3,17 @@
 from starlette.responses import Response
 
 from ....fleet import review_loop
+from ....fleet.fleet import Fleet
 from ....fleet.overview import project_overview
-from ....fleet.project import Fleet
 from ....fleet.storage import fleet_projects
-from ....memory.events.runtime import HUMAN
+from ....memory.runtimes import HUMAN
 from ..notices import Notice
-from ..visit import NotFoundError, Visit
+from ..request import NotFoundError, PageRequest
 
 _SHOWN = 8
 
 
-def show(visit: Visit) -> Response:
+def show(visit: PageRequest) -> Response:
     projects, most = fleet_projects(visit.home), None if visit["all"] else _SHOWN
     if not projects:
         return visit.show("fleet.html", fleet=None, most=most)
@@ -24,7 +24,7 @@ def show(visit: Visit) -> Response:
     return visit.show("fleet.html", projects=projects, fleet=fleet, messages=messages, most=most)
 
 
-def close_review(visit: Visit) -> Response:
+def close_review(visit: PageRequest) -> Response:
     if visit["project"] not in fleet_projects(visit.home):
         raise NotFoundError("there is no such project")
     review = review_loop.close(Fleet(visit.home, visit["project"], HUMAN), visit["id"], visit["text"])

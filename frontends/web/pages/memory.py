@@ -5,13 +5,13 @@ from datetime import date
 from starlette.responses import Response
 
 from ....jobs.explain import CURRENT
-from ....memory.recall.view import View
-from .. import times
-from ..visit import Visit
+from ....memory.index.view import View
+from .. import wording
+from ..request import PageRequest
 
 
-def show(visit: Visit) -> Response:
-    as_of = times.end_of(visit["date"]) if visit["date"] else ""
+def show(visit: PageRequest) -> Response:
+    as_of = wording.end_of(visit["date"]) if visit["date"] else ""
     views = _listed(visit, as_of)
     if visit["q"]:
         views = _holding_the_words(visit, views) if as_of else _found(visit, views)
@@ -25,7 +25,7 @@ def show(visit: Visit) -> Response:
     )
 
 
-def _listed(visit: Visit, as_of: str) -> list[View]:
+def _listed(visit: PageRequest, as_of: str) -> list[View]:
     project, layer, kind, retired = visit["project"], visit.layer, visit["kind"], visit["retired"]
 
     def filtered() -> list[View]:
@@ -39,7 +39,7 @@ def _listed(visit: Visit, as_of: str) -> list[View]:
     return visit.snapshot.kept(("list", as_of, project, kind, retired), filtered)
 
 
-def _found(visit: Visit, listed: list[View]) -> list[View]:
+def _found(visit: PageRequest, listed: list[View]) -> list[View]:
     """Those of the listed entries that match, best first."""
     snapshot, retired = visit.snapshot, visit["retired"]
 
@@ -55,7 +55,7 @@ def _found(visit: Visit, listed: list[View]) -> list[View]:
     return [by_id[match.id] for match in matches if match.id in by_id]
 
 
-def _holding_the_words(visit: Visit, views: list[View]) -> list[View]:
+def _holding_the_words(visit: PageRequest, views: list[View]) -> list[View]:
     """Search knows entries by today's wording, so the past is matched by its words alone."""
     words = visit["q"].casefold().split()
     return [view for view in views if all(word in f"{view.text} {view.why}".casefold() for word in words)]

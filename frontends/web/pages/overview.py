@@ -1,25 +1,31 @@
 """The overview: the last dream, the health of machines and agents, and the chart."""
 
+import itertools
+from bisect import bisect_right
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import NamedTuple
+
 from starlette.responses import Response
 
 from ....jobs import schedule
-from ....jobs.activity import growth, last_heard, last_runs
-from ....jobs.status import status
+from ....jobs.status import Growth, growth, last_heard, last_runs, status
 from ....memory import clock
 from ....memory.home import Home, health
 from ....memory.wording import count
 from ...checkup import all_findings
-from ...runtimes.checks import connections
-from .. import daily_job
-from ..chart import chart
+from ...setup.checks import connections
 from ..notices import Notice, about
-from ..visit import Visit
+from ..request import PageRequest
 from . import dreams, setup
+from .setup import daily_job_state
 
 _QUIET_DAYS = 7
 
+_MOST_DAYS, _LEAST_DAYS, _MOST_STEPS, _LINES = 1800, 6, 120, 4
 
-def show(visit: Visit) -> Response:
+
+def show(visit: PageRequest) -> Response:
     home, snapshot, now = visit.home, visit.snapshot, clock.now()
     change, connected, today = snapshot.change, connections(home), clock.to_datetime(now).date()
     if not (snapshot.views() or any(connected.values()) or change.settings.remote):
@@ -33,11 +39,11 @@ def show(visit: Visit) -> Response:
         "overview.html",
         status=state,
         troubles=[about(trouble) for trouble in state.trouble],
-        daily=daily_job.standing(daily),
+        daily=daily_job_state(daily),
         stale=len(snapshot.stale),
         deleted=[view for one in state.deleted[:5] if (view := snapshot.find(one.target))],
         dream=latest and dreams.listed(snapshot, latest),
-        chart=snapshot.kept(("chart", today), lambda: chart(growth(change), today)),
+        chart=snapshot.kept(("chart", today), lambda: _chart(growth(change), today)),
         others=[run for name, run in sorted(others.items()) if name != change.settings.machine],
         quiet_before=clock.shift(now, days=-_QUIET_DAYS),
         connected=connected,
@@ -45,7 +51,7 @@ def show(visit: Visit) -> Response:
     )
 
 
-def check(visit: Visit) -> Response:
+def check(visit: PageRequest) -> Response:
     visit.site.start("Checking this computer", lambda progress: _checked(visit.home))
     return visit.go("/")
 
@@ -64,3 +70,51 @@ def _checked(home: Home) -> list[Notice]:
             list(dict.fromkeys(button for notice in notices for button in notice.buttons)),
         )
     ]
+
+
+# Lays out the overview's chart in a box of 100 by 100, which the page stretches to fit.
+
+
+class Chart(NamedTuple):
+    events: str
+    entries: str
+    """The points of an SVG polyline."""
+    levels: list[int]
+    """The labels of the vertical axis, from the top."""
+    days: list[str]
+    first: Growth
+    last: Growth
+
+
+def _chart(growth: Sequence[Growth], today: date) -> Chart | None:
+    if not growth:
+        return None
+    span = min(max((today - date.fromisoformat(growth[0].day)).days + 1, _LEAST_DAYS), _MOST_DAYS)
+    # An even number of steps, so that one day stands in the middle.
+    across = min(span + span % 2, _MOST_STEPS)
+    days = [
+        today - timedelta(days=round(max(span, across) * back / across)) for back in range(across, -1, -1)
+    ]
+    known = [Growth("", 0, 0), *growth]
+    totals = [known[bisect_right(known, day.isoformat(), key=lambda one: one.day) - 1] for day in days]
+    highest = max(max(total.events, total.entries) for total in totals)
+    steps = (digit * 10**power for power in itertools.count() for digit in (1, 2, 3, 4, 5, 6, 8))
+    step: int = next(step for step in steps if step * _LINES >= highest)
+
+    def points(values: Sequence[int]) -> str:
+        return " ".join(
+            f"{100 * position / across:.2f},{100 - 100 * value / (step * _LINES):.2f}"
+            for position, value in enumerate(values)
+        )
+
+    return Chart(
+        points([total.events for total in totals]),
+        points([total.entries for total in totals]),
+        [step * line for line in range(_LINES, -1, -1)],
+        [
+            f"{day.day} {day:%b}" + f" {day.year}" * (days[0].year != today.year)
+            for day in days[:: across // 2]
+        ],
+        totals[0],
+        totals[-1],
+    )

@@ -7,15 +7,15 @@ from starlette.responses import Response
 from ....jobs import project as projects
 from ....memory.errors import DreamfoldError, InputError
 from ....memory.wording import count
-from ...runtimes.catalog import short_path
+from ...setup.catalog import short_path
 from ..export import export
 from ..notices import DREAM, Notice, failure
-from ..visit import Visit
+from ..request import PageRequest
 
 _USUAL_EXPORT = "~/dreamfold-export"
 
 
-def show(visit: Visit, problem: Notice | None = None) -> Response:
+def show(visit: PageRequest, problem: Notice | None = None) -> Response:
     return visit.show(
         "projects.html",
         400 if problem else 200,
@@ -26,14 +26,14 @@ def show(visit: Visit, problem: Notice | None = None) -> Response:
     )
 
 
-def switch(visit: Visit) -> Response:
+def switch(visit: PageRequest) -> Response:
     is_off = bool(visit["off"])
     name = projects.switch(visit.home, Path.home(), visit["project"], off=is_off)
     told = "off: agents on this computer are told nothing there, and record nothing" if is_off else "on"
     return visit.go("/projects", Notice(f"“{name}” is switched {told}."))
 
 
-def rename(visit: Visit) -> Response:
+def rename(visit: PageRequest) -> Response:
     old, new, merges = visit["project"], visit["to"], bool(visit["merge"])
     try:
         corrected = projects.rename(visit.home, old, new, merge=merges)
@@ -42,7 +42,7 @@ def rename(visit: Visit) -> Response:
     return visit.done(f"{'Merged' if merges else 'Renamed'} “{old}” to “{new}”.", corrected, "/projects")
 
 
-def write_export(visit: Visit) -> Response:
+def write_export(visit: PageRequest) -> Response:
     try:
         if not visit["folder"].startswith(("/", "~/")):
             raise InputError("name the folder by its whole path", f"such as {_USUAL_EXPORT}")

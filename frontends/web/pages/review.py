@@ -10,27 +10,27 @@ from ....memory.errors import ConflictError
 from ....memory.home import Home
 from ....memory.ledger.entries import LOSS, RETIRE
 from ....memory.wording import count, shorten
-from .. import prompts
+from .. import questions
 from ..notices import Button, Notice
-from ..visit import Visit
+from ..request import PageRequest
 
 
-def show(visit: Visit) -> Response:
+def show(visit: PageRequest) -> Response:
     page, stale = visit.page(visit.snapshot.questions, size=1), visit.snapshot.stale
     if not page.items:
         return visit.show("review.html", asked=None, page=page, stale=stale)
     asked = page.items[0]
-    width = len(prompts.prompt(asked).sides)
+    width = len(questions.question_text(asked).sides)
     rows = [asked.entries[start : start + width] for start in range(0, len(asked.entries), width)]
     is_bulk = asked.type in (LOSS, RETIRE)
     return visit.show("review.html", asked=asked, page=page, rows=rows, is_bulk=is_bulk, stale=stale)
 
 
-def show_stale(visit: Visit) -> Response:
+def show_stale(visit: PageRequest) -> Response:
     return visit.show("stale.html", page=visit.page(visit.snapshot.stale))
 
 
-def settle(visit: Visit) -> Response:
+def settle(visit: PageRequest) -> Response:
     asked = next((one for one in visit.snapshot.questions if one.id == visit["id"]), None)
     if visit["seen"] and not asked:
         return visit.go(visit.back("/review"), Notice("That question is already settled.", "warning"))
@@ -40,7 +40,7 @@ def settle(visit: Visit) -> Response:
             "an entry of this question has changed since it was shown, so nothing was changed",
             "read the question again",
         )
-    if asked and visit["answer"] == "first" and prompts.prompt(asked).keep_first:
+    if asked and visit["answer"] == "first" and questions.question_text(asked).keep_first:
         second = asked.entries[-1]
         forgotten = forget(visit.home, second.id, expected=version_of(second), caller=visit.caller)
         return visit.done(f"Forgot “{shorten(second.text, 70)}”", forgotten, visit.back("/review"))
@@ -50,7 +50,7 @@ def settle(visit: Visit) -> Response:
     return visit.done("Answered.", corrected, visit.back("/review"))
 
 
-def check_code(visit: Visit) -> Response:
+def check_code(visit: PageRequest) -> Response:
     visit.site.start("Checking against the code", lambda progress: [_checked(visit.home)])
     return visit.go(visit.back("/review/stale"))
 

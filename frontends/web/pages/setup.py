@@ -1,26 +1,172 @@
 """First use, and later changes to it: connect agents, import what they remember, set the remote."""
 
+import json
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlencode
 
 from starlette.responses import Response
 
 from ....jobs import schedule
-from ....jobs.importing import Source, discover
-from ....jobs.init import remote_url
+from ....jobs.change import looking
+from ....jobs.importing import MemorySource, discover, import_path
+from ....jobs.init import Initialised, init, remote_url
+from ....jobs.project import make_private, share
+from ....jobs.schedule.background import job_command
 from ....memory.errors import DreamfoldError, InputError
+from ....memory.home import Home, health
 from ....memory.layout import project_name
 from ....memory.secrets import mask
-from ...runtimes.catalog import known_runtimes, short_path
-from ...runtimes.checks import connections
-from ...runtimes.setup import take_down
-from .. import daily_job, times, wording
-from ..notices import Notice, about, failure
+from ....memory.wording import Progress, count
+from ...setup import set_up, take_down
+from ...setup.catalog import known_runtimes, short_path
+from ...setup.checks import connections
+from .. import wording
+from ..notices import CHANGE_ADDRESS, Button, Notice, about, advised, failure
 from ..rendering import render
-from ..setting_up import Wishes, carry_out
-from ..visit import Visit
+from ..request import PageRequest
+from ..site import Site
+from ..wording import ago, time_of_day
+from .dreams import dreamed, synced
+
+# State: (tone, label).
+_STATES = {
+    "on": ("good", "On"),
+    "off": ("idle", "Off"),
+    "missing": ("idle", "Not scheduled"),
+    "broken": ("bad", "Not running"),
+    "overdue": ("bad", "Overdue"),
+    "failed": ("bad", "Failed"),
+    "offline": ("warning", "Offline"),
+}
 
 
-def show(visit: Visit, problem: Notice | None = None) -> Response:
+# Carries out the set-up form. Nothing leaves the computer before the user was asked about each project.
+
+
+class SetupForm(NamedTuple):
+    """What was changed in the form. The rest is left alone, so an old tab undoes nothing."""
+
+    runtimes: Sequence[str]
+    sources: Sequence[MemorySource]
+    remote: str | None
+    """A new address; empty to stop syncing."""
+    to_keep_here: set[str]
+    to_share: set[str]
+    asked: set[str] | None
+    """The projects that the form offered to keep here; None if it made no such offer."""
+    daily: bool | None
+    daily_at: str
+
+
+def apply_setup_form(site: Site, wishes: SetupForm, progress: Progress) -> list[Notice]:
+    notices: list[Notice] = []
+    try:
+        notices.extend(_steps(site, wishes, progress))
+    except (DreamfoldError, OSError) as error:
+        notices.append(failure(error))
+    good = [line for one in notices if one.tone == "good" for line in (one.text, *one.details) if line]
+    good = list(dict.fromkeys(good))
+    others = [one for tone in ("bad", "warning") for one in notices if one.tone == tone]
+    if not any(one.tone == "bad" for one in others):
+        return [Notice("Your set-up is saved.", "good", good), *others]
+    return [*others, Notice("This part worked:", "good", good)] if good else others
+
+
+def _steps(site: Site, wishes: SetupForm, progress: Progress) -> Iterator[Notice]:
+    home = site.home
+    yield advised("", "good", init(home, progress=progress).warnings)
+    if wishes.remote == "":
+        home.configure(remote="")
+        yield Notice("This computer no longer syncs.")
+    for project in sorted(wishes.to_keep_here):
+        yield Notice(f"“{make_private(home, project)}” stays on this computer.")
+    for project in sorted(wishes.to_share):
+        yield Notice(f"“{share(home, project)}” is synced from now on.")
+
+    unasked = _unasked_projects(home, wishes)
+    joined = _join(home, wishes.remote, progress) if wishes.remote and not unasked else None
+    if isinstance(joined, Notice):
+        yield joined
+    if wishes.runtimes:
+        yield from _connect(home, wishes.runtimes, progress)
+    if wishes.sources:
+        yield from _import(home, wishes.sources, progress)
+        yield dreamed(site, progress)
+    if unasked:
+        choose = Button("Choose, and start syncing", f"/setup?{urlencode({'remote': wishes.remote})}#sync")
+        found = f"First say whether these stay on this computer: {', '.join(sorted(unasked))}."
+        yield Notice("Nothing has been synced yet.", "warning", [found], [choose])
+    elif isinstance(joined, Initialised):
+        progress("Syncing...")
+        yield advised("", "good", joined.warnings)
+        yield synced(site, progress, on_joining=joined.received)
+    # The daily job comes last, since a scheduler may start it at once.
+    if wishes.daily_at:
+        yield _moved(home, wishes.daily_at)
+    if wishes.daily is not None:
+        yield _turned_on(home) if wishes.daily else _turned_off(home)
+
+
+def _unasked_projects(home: Home, wishes: SetupForm) -> set[str]:
+    """The projects that a new sync address would get, although the form did not list them."""
+    if not wishes.remote or wishes.asked is None:
+        return set()
+    projects = set(home.projects())
+    for source in wishes.sources:
+        # The real import reports what is wrong with a source.
+        with suppress(DreamfoldError):
+            added = import_path(home, source.path, source.project, dry_run=True).added
+            projects.update(event.project for event in added if event.project)
+    return projects - wishes.asked - home.private_projects()
+
+
+def _join(home: Home, remote: str, progress: Progress) -> Initialised | Notice:
+    try:
+        joined = init(home, remote, progress=progress)
+    except DreamfoldError as error:
+        return advised("The sync address was not taken.", "bad", [error.message], [CHANGE_ADDRESS])
+    # A file that is held back also counts as a failed sync, although the address works.
+    cause, held = health.last_outcome(home, "sync").error, looking(home).copy.held
+    if cause and not cause.startswith(tuple(held)):
+        # The overview tells why, for as long as it fails.
+        return Notice("The sync address does not work yet.", "bad", buttons=[CHANGE_ADDRESS])
+    return joined
+
+
+def _connect(home: Home, runtimes: Sequence[str], progress: Progress) -> Iterator[Notice]:
+    progress("Connecting your agents...")
+    outcome = set_up(home, only=runtimes, daily_job=False, progress=progress)
+    connected = connections(home)
+    if names := [runtime.label for runtime in outcome.runtimes if connected.get(runtime)]:
+        yield Notice(f"Connected: {', '.join(names)}. New sessions start with what is remembered here.")
+    if outcome.your_steps:
+        yield advised("Left for you to do:", "warning", outcome.your_steps)
+    yield from map(about, outcome.problems)
+
+
+def _import(home: Home, sources: Sequence[MemorySource], progress: Progress) -> Iterator[Notice]:
+    added = skipped = 0
+    warnings: list[str] = []
+    for source in sources:
+        progress(f"Importing {short_path(source.path)}...")
+        try:
+            imported = import_path(home, source.path, source.project)
+        except DreamfoldError as error:
+            yield failure(error)
+        else:
+            added, skipped = added + len(imported.added), skipped + len(imported.skipped)
+            warnings += imported.warnings
+    if skipped:
+        warnings.append(f"Left out, as saying nothing to remember: {count(skipped, 'passage')}.")
+    text = f"Imported {count(added, 'note')}." if added else "Nothing new was imported."
+    yield advised(text, "good", warnings)
+
+
+def show(visit: PageRequest, problem: Notice | None = None) -> Response:
     home, connected = visit.home, connections(visit.home)
     sources, settings = discover(home), home.settings
     is_first = visit.is_empty and not (any(connected.values()) or settings.remote)
@@ -36,32 +182,32 @@ def show(visit: Visit, problem: Notice | None = None) -> Response:
         projects=sorted({*home.projects(), *private, *(one.project for one in sources if one.project)}),
         private=private,
         daily=daily,
-        daily_state=daily_job.standing(daily),
+        daily_state=daily_job_state(daily),
         folder=short_path(home.root),
         problem=problem,
     )
 
 
-def apply(visit: Visit) -> Response:
+def apply(visit: PageRequest) -> Response:
     try:
         wishes = _wishes(visit)
-        visit.site.start("Setting up", lambda progress: carry_out(visit.site, wishes, progress))
+        visit.site.start("Setting up", lambda progress: apply_setup_form(visit.site, wishes, progress))
     except DreamfoldError as error:
         return show(visit, failure(error))
     return visit.go("/")
 
 
-def switch_daily_job(visit: Visit) -> Response:
-    switch = daily_job.turned_off if visit["off"] else daily_job.turned_on
+def switch_daily_job(visit: PageRequest) -> Response:
+    switch = _turned_off if visit["off"] else _turned_on
     return visit.go(visit.back("/"), switch(visit.home))
 
 
-def run_daily_job(visit: Visit) -> Response:
-    visit.site.start("Running the daily job", lambda progress: [daily_job.ran(visit.home)])
+def run_daily_job(visit: PageRequest) -> Response:
+    visit.site.start("Running the daily job", lambda progress: [_ran(visit.home)])
     return visit.go(visit.back("/"))
 
 
-def disconnect(visit: Visit) -> Response:
+def disconnect(visit: PageRequest) -> Response:
     """The named runtime; with none, all of them and the daily job."""
     name = visit["name"]
     outcome = take_down(visit.home, only=[name] if name else [])
@@ -74,22 +220,22 @@ def disconnect(visit: Visit) -> Response:
     return visit.go("/setup", notice, *map(about, outcome.problems))
 
 
-def stop(visit: Visit) -> Response:
+def stop(visit: PageRequest) -> Response:
     visit.site.stop()
     return Response(render("stopped.html"), media_type="text/html")
 
 
-def _wishes(visit: Visit) -> Wishes:
+def _wishes(visit: PageRequest) -> SetupForm:
     chosen = visit.chosen("source")
     sources = [source for source in discover(visit.home) if str(source.path) in chosen]
     if visit["path"]:
-        sources.append(Source(_existing(visit["path"]), None, ""))
+        sources.append(MemorySource(_existing(visit["path"]), None, ""))
     private, was_private = set(visit.chosen("private")), set(visit.chosen("was_private"))
     if visit["new_private"]:
         private.add(project_name(visit["new_private"]))
     is_moved = visit["daily_at"] not in ("", visit["was_daily_at"])
     is_daily, was_daily = bool(visit["daily"]), bool(visit["was_daily"])
-    return Wishes(
+    return SetupForm(
         runtimes=visit.chosen("runtime"),
         sources=sources,
         remote=None
@@ -99,7 +245,7 @@ def _wishes(visit: Visit) -> Wishes:
         to_share=was_private - private,
         asked=set(visit.chosen("asked")) if visit.has("new_private") else None,
         daily=None if is_daily == was_daily else is_daily,
-        daily_at=times.time_of_day(visit["daily_at"]) if is_moved else "",
+        daily_at=time_of_day(visit["daily_at"]) if is_moved else "",
     )
 
 
@@ -118,3 +264,64 @@ def _remote(typed: str) -> str:
             "an address looks like git@github.com:you/memory.git",
         )
     return remote_url(typed)
+
+
+# The daily job: how it stands in the page's words, and the buttons that turn it on, off or run it.
+
+
+class DailyJobState(NamedTuple):
+    tone: str
+    label: str
+    detail: str
+
+
+def daily_job_state(status: schedule.ScheduleStatus) -> DailyJobState:
+    if status.state == "off":
+        detail = "Dreams and syncs happen only when you start them"
+    elif status.state == "missing":
+        detail = "It runs only while agents work"
+    else:
+        last = f"last run {ago(status.last_run)}" if status.last_run else "not run yet"
+        detail = f"Every day at {status.at}, {last}"
+    return DailyJobState(*_STATES[status.state], detail)
+
+
+def _turned_on(home: Home) -> Notice:
+    try:
+        schedule.turn_on(home)
+    except DreamfoldError as error:
+        return advised("The daily job runs only while agents work.", "warning", [error.message, error.hint])
+    status = schedule.status(home)
+    if status.installed and status.state != "broken":
+        return Notice(f"The daily job is set for {status.at}.")
+    cause = status.problem or "DREAMFOLD_SCHEDULER is off where this page was started"
+    return advised("The daily job runs only while agents work.", "warning", [cause])
+
+
+def _turned_off(home: Home) -> Notice:
+    schedule.turn_off(home)
+    return Notice("The daily job is off.")
+
+
+def _moved(home: Home, at: str) -> Notice:
+    schedule.move(home, at)
+    return Notice(f"The daily job’s time is {at}.")
+
+
+def _ran(home: Home) -> Notice:
+    """It runs as a process of its own, as a scheduler starts it: its time limits need a main thread."""
+    done = subprocess.run(
+        [*job_command(home), "--once", "--json"], stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    try:
+        result = json.loads(done.stdout)
+        steps = result["steps"]
+    except (ValueError, KeyError, TypeError):
+        return advised("The daily job could not be run.", "bad", done.stderr.splitlines()[-2:])
+    if result.get("skipped"):
+        return advised("The daily job did not run.", "warning", [str(result["skipped"])])
+    if failed := [step for step in steps if step["error"]]:
+        names = wording.listing(list(dict.fromkeys(step["name"] for step in failed)))
+        causes = dict.fromkeys(line for step in failed for line in (step["error"], step["hint"]))
+        return advised(f"The daily job failed at {names}.", "bad", causes)
+    return Notice("The daily job has run.")

@@ -6,12 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from .account import Account
+from .block_text import flatten, has_code_block, join, markdown_of
+from .classification import is_general, without_decoration
 from .grouping import grouped_blocks
-from .headings import is_general, without_decoration
-from .outline import LIST, PROSE, Block, Section
-from .prose import flatten, has_code_block, join, markdown_of
-from .statement import Statement, date_in, split_stamp
+from .outline import LIST, PROSE, OutlineBlock, Section
+from .statement import SkippedLines, Statement, date_in, split_stamp
 
 _ROOM = 1500
 """Context and consequences join the decision and its reason while all of it stays this short."""
@@ -136,7 +135,7 @@ def _decisions_in(section: Section) -> int:
     return sum((role_of(part.title) == "decision") + _decisions_in(part) for part in section.sections)
 
 
-def read_decision(section: Section, account: Account, status: str = "") -> list[Statement]:
+def read_decision(section: Section, account: SkippedLines, status: str = "") -> list[Statement]:
     """The decision, then each of its parts that it has no room for. None if it was superseded."""
     fields = [field for field in _fields(section) if field.text or field.steps]
     said = {role: " ".join(field.text for field in fields if field.role == role) for role in (*_ROLES, "")}
@@ -202,7 +201,7 @@ def _unknown_status(fields: list[Field]) -> str:
     return next((text for text in short if is_foreign and not date_in(text)), "")
 
 
-def _whole_field(field: Field, blocks: list[Block]) -> Field:
+def _whole_field(field: Field, blocks: list[OutlineBlock]) -> Field:
     blocks = grouped_blocks(blocks)
     with_code = [block for block in blocks if has_code_block(block)]
     lines = frozenset(number for block in blocks for number in block.all_lines())
@@ -229,9 +228,9 @@ def _fields(section: Section, above: Field | None = None) -> Iterator[Field]:
         yield from _fields(part, field)
 
 
-def _labelled(blocks: list[Block], first: Field) -> Iterator[Field]:
+def _labelled(blocks: list[OutlineBlock], first: Field) -> Iterator[Field]:
     """The blocks as fields: each label starts one, and what has none goes on with the one before."""
-    runs: list[tuple[Field, list[Block]]] = [(first, [])]
+    runs: list[tuple[Field, list[OutlineBlock]]] = [(first, [])]
     for block in blocks:
         has_labels = block.shape == LIST and any(split_label(item.text).role for item in block.parts)
         for part in block.parts if has_labels else [block]:
@@ -246,5 +245,5 @@ def _labelled(blocks: list[Block], first: Field) -> Iterator[Field]:
     return (_whole_field(field, parts) for field, parts in runs if parts)
 
 
-def _is_filled(blocks: list[Block]) -> bool:
+def _is_filled(blocks: list[OutlineBlock]) -> bool:
     return any(block.text or block.parts for block in blocks)

@@ -7,10 +7,10 @@ import re
 from dataclasses import replace
 from itertools import takewhile
 
-from .account import Account
+from .classification import may_forbid
 from .decisions import role_of
-from .kinds import may_forbid
-from .outline import CODE, COLONS, LISTS, PROSE, Block, Section
+from .outline import CODE, COLONS, LISTS, PROSE, OutlineBlock, Section
+from .statement import SkippedLines
 
 _TEMPLATE = "an unfilled template"
 _ABOUT = "it only describes the file"
@@ -58,14 +58,14 @@ _LONGEST_SLOT = 300
 _LINES_OF_PREAMBLE = 5
 
 
-def remove_filler(root: Section, account: Account) -> None:
+def remove_filler(root: Section, account: SkippedLines) -> None:
     top = root.sections[0] if root.sections and not root.blocks else root
     if top.blocks and top.level <= 1:
         _remove_preamble(top, account)
     _remove_from(root, account)
 
 
-def _remove_preamble(top: Section, account: Account) -> None:
+def _remove_preamble(top: Section, account: SkippedLines) -> None:
     """Only the paragraphs that open a file are taken for remarks about it, and only if they give no order."""
     remark_ends = -1
     for block in takewhile(lambda block: block.shape == PROSE, top.blocks[:_LINES_OF_PREAMBLE]):
@@ -88,7 +88,7 @@ def _is_remark(sentence: str, *, follows_one: bool) -> bool:
     return bool(is_stamp or _GOES_ON.search(sentence))
 
 
-def _remove_from(section: Section, account: Account) -> None:
+def _remove_from(section: Section, account: SkippedLines) -> None:
     if _BLANK_TITLE.match(section.title):
         # What stands under `ADR-XXX: Title` is that template's own text, but real records may follow in it.
         fields = [part for part in section.sections if role_of(part.title)]
@@ -106,8 +106,8 @@ def _remove_from(section: Section, account: Account) -> None:
         _remove_from(part, account)
 
 
-def _kept(blocks: list[Block], account: Account, *, is_form: bool) -> list[Block]:
-    kept: list[Block] = []
+def _kept(blocks: list[OutlineBlock], account: SkippedLines, *, is_form: bool) -> list[OutlineBlock]:
+    kept: list[OutlineBlock] = []
     for block in blocks:
         had_parts = bool(block.parts)
         block.parts = _kept(block.parts, account, is_form=is_form)

@@ -7,9 +7,8 @@ from textwrap import dedent
 
 from markdown_it.tree import SyntaxTreeNode
 
-from .account import Account
-from .markup import PARSER, read_inline
-from .unwrapping import CLOSES, EXAMPLE, OPENS, unwrap
+from .preprocessing import CLOSES, EXAMPLE, OPENS, PARSER, read_inline, unwrap
+from .statement import SkippedLines
 
 PROSE, CODE, LIST, NUMBERED, TABLE = "prose", "code", "list", "numbered", "table"
 LISTS = (LIST, NUMBERED, TABLE)
@@ -25,11 +24,11 @@ _TAG_LEVEL, _AFTER_TAG_LEVEL = 0, 7
 
 
 @dataclass
-class Block:
+class OutlineBlock:
     shape: str
     text: str = ""
     """Prose on one line and without markup, or code as it was written."""
-    parts: list["Block"] = field(default_factory=list)
+    parts: list["OutlineBlock"] = field(default_factory=list)
     """A list's items, which are prose; or what stands under a piece of prose."""
     lines: range = range(0)
     source: str = ""
@@ -41,7 +40,7 @@ class Block:
     language: str = ""
     first_number: int = 1
 
-    def walk(self) -> Iterator["Block"]:
+    def walk(self) -> Iterator["OutlineBlock"]:
         yield self
         for part in self.parts:
             yield from part.walk()
@@ -54,17 +53,17 @@ class Block:
 class Section:
     title: str
     level: int = 0
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[OutlineBlock] = field(default_factory=list)
     sections: list["Section"] = field(default_factory=list)
     lines: range = range(0)
     """Those of its heading."""
 
     def all_lines(self) -> set[int]:
-        parts: list[Block | Section] = [*self.blocks, *self.sections]
+        parts: list[OutlineBlock | Section] = [*self.blocks, *self.sections]
         return set(self.lines).union(*(part.all_lines() for part in parts))
 
 
-def read_outline(text: str, account: Account) -> Section:
+def read_outline(text: str, account: SkippedLines) -> Section:
     """The untitled section that holds the whole text."""
     text = unwrap(text, account)
     lines, path, tags = text.split("\n"), [Section("")], list[int]()
@@ -92,20 +91,20 @@ def read_outline(text: str, account: Account) -> Section:
     return path[0]
 
 
-def _blocks(node: SyntaxTreeNode, lines: list[str]) -> Iterator[Block]:
+def _blocks(node: SyntaxTreeNode, lines: list[str]) -> Iterator[OutlineBlock]:
     if node.type in ("paragraph", "heading"):
         yield from _paragraphs(_source(node).lstrip(OPENS + CLOSES), _lines(node).start)
     elif node.type == "fence" and node.info.startswith(EXAMPLE):
         tag = node.info.removeprefix(EXAMPLE)
         code = f"{tag}\n{node.content}</{re.split('[ >]', tag)[0][1:]}>"
-        yield Block(CODE, code, lines=_lines(node), source=f"````\n{code}\n````")
+        yield OutlineBlock(CODE, code, lines=_lines(node), source=f"````\n{code}\n````")
     elif node.type == "fence":
         code = dedent(node.content).strip("\n")
         source = f"{node.markup}{node.info}\n{code}\n{node.markup}"
         language = node.info.strip().lower().partition(" ")[0]
-        yield Block(CODE, code, lines=_lines(node), source=source, language=language)
+        yield OutlineBlock(CODE, code, lines=_lines(node), source=source, language=language)
     elif node.type in ("bullet_list", "ordered_list"):
-        yield Block(
+        yield OutlineBlock(
             LIST if node.type == "bullet_list" else NUMBERED,
             parts=[_item(child, lines) for child in node.children],
             source=_as_written(node, lines),
@@ -115,27 +114,27 @@ def _blocks(node: SyntaxTreeNode, lines: list[str]) -> Iterator[Block]:
         head, *rows = (row for part in node.children for row in part.children)
         names = [read_inline(_source(cell)).text for cell in head.children]
         parts = [_row(names, row) for row in rows]
-        yield Block(TABLE, parts=parts, lines=_lines(head), source=_as_written(node, lines))
+        yield OutlineBlock(TABLE, parts=parts, lines=_lines(head), source=_as_written(node, lines))
     else:
         for child in node.children:
             yield from _blocks(child, lines)
 
 
-def _item(node: SyntaxTreeNode, lines: list[str]) -> Block:
+def _item(node: SyntaxTreeNode, lines: list[str]) -> OutlineBlock:
     blocks = [block for child in node.children for block in _blocks(child, lines)]
-    item = blocks.pop(0) if blocks and blocks[0].shape == PROSE else Block(PROSE)
+    item = blocks.pop(0) if blocks and blocks[0].shape == PROSE else OutlineBlock(PROSE)
     item.parts = blocks
     return item
 
 
-def _row(names: list[str], row: SyntaxTreeNode) -> Block:
+def _row(names: list[str], row: SyntaxTreeNode) -> OutlineBlock:
     cells = [read_inline(_source(cell)) for cell in row.children]
     named = [(name, cell.text) for name, cell in zip(names, cells, strict=False) if cell.text.strip("-–— ")]
     text = "; ".join(f"{name}: {cell}" if name else cell for name, cell in named)
-    return Block(PROSE, text, lines=_lines(row), source=text, link=cells[0].link)
+    return OutlineBlock(PROSE, text, lines=_lines(row), source=text, link=cells[0].link)
 
 
-def _paragraphs(source: str, first: int) -> Iterator[Block]:
+def _paragraphs(source: str, first: int) -> Iterator[OutlineBlock]:
     """One markdown paragraph can hold several labelled lines, log lines, or a list without bullets."""
     lines = [line.strip() for line in source.split("\n")]
     is_one_a_line = len(lines) > 2 and all(line[:1].isupper() for line in lines)
@@ -150,7 +149,7 @@ def _paragraphs(source: str, first: int) -> Iterator[Block]:
         _prose(" ".join(lines[start:end]), range(first + start, first + end))
         for start, end in zip(starts, [*starts[1:], len(lines)], strict=True)
     ]
-    items: list[Block] | None = None
+    items: list[OutlineBlock] | None = None
     for number, block in enumerate(blocks):
         if block.text.endswith(COLONS) or block.is_bold or items is None:
             yield block
@@ -159,7 +158,7 @@ def _paragraphs(source: str, first: int) -> Iterator[Block]:
         items.append(block)
         following = blocks[number + 1] if number + 1 < len(blocks) else None
         if following is None or following.text.endswith(COLONS) or following.is_bold:
-            yield Block(LIST, parts=items, source="\n".join(f"- {item.source}" for item in items))
+            yield OutlineBlock(LIST, parts=items, source="\n".join(f"- {item.source}" for item in items))
 
 
 def _is_mid_sentence(before: str, line: str) -> bool:
@@ -168,9 +167,9 @@ def _is_mid_sentence(before: str, line: str) -> bool:
     return is_wrapped and not _OWN_LINE.match(before) and not re.match(r"\*\*[^*]+(?::\*\*|\*\*:)", line)
 
 
-def _prose(source: str, lines: range) -> Block:
+def _prose(source: str, lines: range) -> OutlineBlock:
     text, link, is_only_link = read_inline(source)
-    return Block(PROSE, text, [], lines, source, link, is_only_link, bool(_ALL_BOLD.fullmatch(source)))
+    return OutlineBlock(PROSE, text, [], lines, source, link, is_only_link, bool(_ALL_BOLD.fullmatch(source)))
 
 
 def _as_written(node: SyntaxTreeNode, lines: list[str]) -> str:

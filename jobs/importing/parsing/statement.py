@@ -1,6 +1,8 @@
 """A statement on its way from a file to an event."""
 
 import re
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from ....memory import clock
@@ -9,6 +11,8 @@ from ....memory.errors import InputError
 
 _DATE = r"\d{4}-\d\d-\d\d(?:[ T]\d\d?:\d\d(?::\d\d)?Z?)?"
 _STAMP = re.compile(rf"[\[(]?({_DATE})[\])]?(?:\s*[-–—:：]\s+|\s*$|(?<=\])\s*)")
+
+_WORD = re.compile(r"[^\W\d_]+")
 
 
 class Statement(NamedTuple):
@@ -37,3 +41,63 @@ def split_stamp(text: str) -> tuple[Time, str]:
     found = _STAMP.match(text)
     at = date_in(found[1]) if found else ""
     return (at, text[found.end() :]) if found and at else ("", text)
+
+
+# The lines of a file that became no statement, each with the reason.
+
+
+class Skipped(NamedTuple):
+    file: Path
+    line: int
+    """Counts from 1."""
+    text: str
+    reason: str
+
+
+class SkippedLines:
+    """Lines count from 0 here, as markdown-it counts them."""
+
+    def __init__(self, file: Path, text: str) -> None:
+        self._file, self._lines = file, text.split("\n")
+        self._skipped: dict[int, tuple[str, str]] = {}
+        self._structure: set[int] = set()
+        self._understood: list[str] = []
+
+    @property
+    def size(self) -> int:
+        """How many lines have a letter or a digit. The others are blank, rules or fences."""
+        return sum(map(_says_something, self._lines))
+
+    def skip(self, lines: Iterable[int], reason: str, part: str = "") -> None:
+        """`part` is the words that were left out, where the rest of these lines was imported."""
+        for number in lines:
+            if number < len(self._lines) and _says_something(self._lines[number]):
+                self._skipped.setdefault(number, (part or self._lines[number].strip(), reason))
+                if part:
+                    return
+
+    def note_structure(self, lines: Iterable[int]) -> None:
+        """Headings and labels have done their work even if their words are in no statement."""
+        self._structure.update(lines)
+
+    def note_understood(self, words: Iterable[str]) -> None:
+        """So have words such as "Rationale" or "Accepted", which say what the words around them are."""
+        self._understood += words
+
+    def close(self, statements: list[Statement]) -> list[Skipped]:
+        """All that was skipped. The statements are checked too, so that no slip of the reader is silent."""
+        said = " ".join([*self._understood, *(f"{one.text} {one.why} {one.steps}" for one in statements)])
+        words = set(_WORD.findall(said.lower()))
+        as_written = {line.strip() for one in statements for line in one.steps.split("\n")}
+        for number, line in enumerate(self._lines):
+            if line.strip() in as_written:
+                self._skipped.pop(number, None)
+            elif number not in self._structure and not line.lstrip(" \t>").startswith(("```", "~~~")):
+                own = set(_WORD.findall(line.lower()))
+                if 2 * len(own & words) < len(own):
+                    self.skip([number], "it could not be read as a statement")
+        return [Skipped(self._file, number + 1, *rest) for number, rest in sorted(self._skipped.items())]
+
+
+def _says_something(line: str) -> bool:
+    return any(character.isalnum() for character in line)

@@ -1,1 +1,27 @@
 """Calls to the optional language model."""
+
+import subprocess
+
+from ...errors import DreamfoldError
+from ...home.settings import Settings
+from .agent_cli import ask_agent
+from .endpoint import ask_endpoint
+from .prompt import Prompt, Reply, gist
+
+# One call of the language model that the settings name: an agent's command or an endpoint.
+
+
+def is_endpoint(settings: Settings) -> bool:
+    return settings.judge.startswith(("http://", "https://"))
+
+
+def ask(prompt: Prompt, settings: Settings) -> Reply:
+    """Each failure is a `DreamfoldError` whose message continues "the language-model judge ..."."""
+    try:
+        return (ask_endpoint if is_endpoint(settings) else ask_agent)(prompt, settings)
+    except (TimeoutError, subprocess.TimeoutExpired):
+        raise DreamfoldError(f"did not answer in {settings.judge_timeout} s") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise DreamfoldError("gave a reply that cannot be read") from None
+    except OSError as error:
+        raise DreamfoldError(f"failed: {gist(str(error))}") from None

@@ -9,14 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ... import local_files
+from ... import local_layout
 from ...home import Home
-from .store import ModelFiles, Progress, damaged, embedding_model, find, obtain, silently
+from .downloads import ModelFiles, Progress, damaged, embedding_model, find, obtain, silently
 from .tokenizer import QuickTokenizer
 
 if TYPE_CHECKING:
-    from .bert import Bert
-    from .vectors import Vectors
+    from .networks import Bert
+    from .vector_cache import Vectors
 
 _MOST_TOKENS = 256
 _TEXTS_AT_ONCE = 12
@@ -34,12 +34,12 @@ def load_embedder(home: Home, *, download: bool, progress: Progress = silently) 
         return None
     model = embedding_model(settings)
     files = obtain(model, progress) if download else find(model)
-    return Embedder(files, home.local / local_files.VECTORS) if files else None
+    return Embedder(files, home.local / local_layout.VECTORS) if files else None
 
 
 class Embedder:
     def __init__(self, files: ModelFiles, cache_folder: Path) -> None:
-        from .vectors import VectorCache, digest
+        from .vector_cache import VectorCache, digest
 
         self._files = files
         try:
@@ -52,7 +52,7 @@ class Embedder:
 
     def vectors(self, texts: Sequence[str]) -> "Vectors":
         """One row for each text. The first row that a text got is cached, and stays its row."""
-        from .vectors import digest
+        from .vector_cache import digest
 
         keys = [digest(text) for text in texts]
         missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._cache}
@@ -65,7 +65,7 @@ class Embedder:
 
     def knows(self, text: str) -> bool:
         """Whether the text's vector is cached."""
-        from .vectors import digest
+        from .vector_cache import digest
 
         return digest(text) in self._cache
 
@@ -98,6 +98,6 @@ class Embedder:
 
     @cached_property
     def _model(self) -> "tuple[QuickTokenizer, Bert]":
-        from .bert import Bert
+        from .networks import Bert
 
         return QuickTokenizer(self._files, _MOST_TOKENS), Bert(self._files.weights, self._config)

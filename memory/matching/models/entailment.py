@@ -2,17 +2,21 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from math import log
 from pathlib import Path
 
 import numpy as np
 
-from ..odds import Odds
 from ..text import plain
-from ..verdict import Pair
+from ..verdict import Judgement, Odds, Pair
 from ..vocabulary import ABBREVIATIONS, ONLY_ENGLISH
-from .deberta import Adapter, Deberta
-from .store import ModelFiles, damaged
+from ..words import merging, replacing
+from ..words.differences import Contrast, contrast
+from ..words.judge import PLAINLY_EDITED, TO_ASK
+from ..words.similarity import Chances, chances
+from .downloads import ModelFiles, damaged
+from .networks import Adapter, Deberta
 from .tokenizer import load_tokenizer
 
 ADAPTER = Path(__file__).with_name("adapter.npz")
@@ -31,6 +35,34 @@ _MOST_UNKNOWN = 0.2
 _SMALL_WORD = 3
 _EVERYDAY_WORDS = 5000
 _BATCH = 12
+
+_PLAINLY_DISTINCT = 0.7
+_SHARE_OF_REVERSE = 0.4
+_OBJECTION = 0.9
+"""The odds at which the model turns the words' verdict into a question."""
+
+# A merge takes these odds of `same` from the adapter.
+_SAME = 0.75
+_SAME_IF_EDITED = 0.4
+_SAME_IF_ALIKE = 0.88
+_SAME_DESPITE_ORDER = 0.93
+# It also takes support: the sum, in log odds, of those odds, of entailment, and of the chance by the words.
+_WEIGHT_OF_ENTAILMENT = 0.3
+_SUPPORT_FOR_MERGE = 2.0
+_LEAST_ENTAILED = 0.05
+_SUPPORT_WITHOUT_ENTAILMENT = 3.0
+# A line of a list often shares half its words with the line on a related thing. It is dropped only if it is
+# surely entailed, and has no more than a few words of its own.
+_SURELY_ENTAILED = 0.85
+_MOST_LEFT_OUT = 2
+
+# A replacement takes these odds of `update`, with this chance of one belief by the words.
+_UPDATE = 0.9
+_CHANCE_FOR_UPDATE = 0.35
+_CHANCE_FOR_OTHER_STATE = 0.8
+
+_SUPPORT_FOR_QUESTION = -1.0
+_SUPPORT_FOR_QUESTION_IF_TOLD = -2.0
 
 
 class Entailment:
@@ -111,3 +143,93 @@ class Entailment:
 def _readable(text: str) -> str:
     # Each backtick would be a token of its own, and costs as much as a word.
     return plain(text).replace("`", "").encode("utf-8", "replace").decode()
+
+
+# The judge that reads, with the entailment model, the pairs that words alone cannot settle.
+# The model is a witness, never the only one. A merge must also lose no name, number or condition, and a
+# replacement must also show in the words. What the model alone suspects becomes a question.
+
+
+class ModelJudge:
+    def __init__(self, model: Entailment) -> None:
+        self._model = model
+
+    def judge(self, by_words: Mapping[Pair, Judgement]) -> dict[Pair, Judgement]:
+        """A second opinion on each pair. The words' verdict stands where the model cannot read."""
+        legible = [pair for pair in by_words if all(map(self._model.can_read, pair))]
+        odds = dict(zip(legible, self._model.odds(legible), strict=True))
+        # Whatever might change an entry is read a second time, the other way round.
+        serious = [pair for pair in odds if odds[pair].distinct < _PLAINLY_DISTINCT]
+        reverses = self._model.odds([Pair(new, old) for old, new in serious])
+        for pair, reverse in zip(serious, reverses, strict=True):
+            odds[pair] = odds[pair].pooled(reverse, _SHARE_OF_REVERSE)
+        return {**by_words, **{pair: self._decide(pair, odds[pair], by_words[pair]) for pair in odds}}
+
+    def _decide(self, pair: Pair, odds: Odds, by_words: Judgement) -> Judgement:
+        difference = contrast(*pair)
+        likely, related = chances(difference), round(1 - odds.distinct, 3)
+        question = Judgement("unsure", replacing.suspicion(difference), max(related, round(likely.edit, 3)))
+        if not self._model.adapted:
+            # Such a model takes any two look-alikes for a contradiction, so only its agreement counts.
+            return question if by_words.verdict == "distinct" and odds.same >= _OBJECTION else by_words
+        if by_words.verdict == "update":
+            return question if odds.distinct >= _OBJECTION and likely.edit < PLAINLY_EDITED else by_words
+        if by_words.verdict == "same":
+            is_sound = odds.same >= _SAME or (odds.update < 0.5 and self._entailed(pair, difference) > 0.5)
+            return by_words if is_sound else question
+        doubt = ""
+        if odds.same >= (_SAME_IF_EDITED if _is_edited_line(difference, likely) else _SAME):
+            doubt = self._against_merging(pair, difference, odds, likely)
+            if not doubt:
+                return Judgement("same", "the same in other words", related)
+        elif _is_update(difference, odds, likely):
+            doubt = replacing.against_replacing(difference)
+            if not doubt and (change := replacing.sign_of_change(difference)):
+                return Judgement("update", change, related)
+        if _is_worth_asking(by_words, difference, odds, likely):
+            return question._replace(reason=doubt or question.reason)
+        return Judgement("distinct", "they say different things", min(related, 0.5))
+
+    def _against_merging(self, pair: Pair, difference: Contrast, odds: Odds, likely: Chances) -> str:
+        if doubt := merging.against_merging(difference, trust_order=odds.same >= _SAME_DESPITE_ORDER):
+            return doubt
+        if difference.flipped and likely.edit >= TO_ASK:
+            return "one denies what the other says"
+        entailed = self._entailed(pair, difference)
+        support = _log_odds(odds.same) + _WEIGHT_OF_ENTAILMENT * _log_odds(entailed) + _log_odds(max(likely))
+        if support < (_SUPPORT_FOR_MERGE if entailed >= _LEAST_ENTAILED else _SUPPORT_WITHOUT_ENTAILMENT):
+            return "they may say the same"
+        is_look_alike = difference.overlap >= merging.LOOK_ALIKE and odds.same < _SAME_IF_ALIKE
+        is_line = difference.written.is_glossary or _is_edited_line(difference, likely)
+        is_whole = entailed >= _SURELY_ENTAILED and len(merging.left_out(difference)) <= _MOST_LEFT_OUT
+        return "each may say something of its own" if (is_line or is_look_alike) and not is_whole else ""
+
+    def _entailed(self, pair: Pair, difference: Contrast) -> float:
+        """The chance that the wording which a merge would drop follows from the one that it would keep."""
+        kept, dropped = (pair.new, pair.old) if merging.new_says_more(difference) else pair
+        return self._model.entails(kept, dropped)
+
+
+def _is_edited_line(difference: Contrast, likely: Chances) -> bool:
+    """The adapter knows retellings better than edits, so for these the published model has more say."""
+    return likely.edit >= (TO_ASK if difference.written.has_one_label else PLAINLY_EDITED)
+
+
+def _is_update(difference: Contrast, odds: Odds, likely: Chances) -> bool:
+    if replacing.is_other_state(difference) and max(likely) >= _CHANCE_FOR_OTHER_STATE:
+        return odds.update > 0.5
+    return odds.update >= _UPDATE and max(likely) >= _CHANCE_FOR_UPDATE
+
+
+def _is_worth_asking(by_words: Judgement, difference: Contrast, odds: Odds, likely: Chances) -> bool:
+    """A possible change is worth a question sooner than a possible repeat, which does no harm."""
+    if likely.edit >= TO_ASK or (by_words.verdict == "unsure" and odds.distinct < _PLAINLY_DISTINCT):
+        return True
+    tells_of_change = difference.new_cue("change") or difference.new_cue("fix")
+    least = _SUPPORT_FOR_QUESTION_IF_TOLD if tells_of_change else _SUPPORT_FOR_QUESTION
+    return _log_odds(odds.update) + _log_odds(max(likely)) >= least
+
+
+def _log_odds(chance: float) -> float:
+    """Softened at both ends, so that no one witness can be infinitely sure."""
+    return log((chance + 0.005) / (1.005 - chance))

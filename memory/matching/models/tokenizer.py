@@ -4,7 +4,7 @@ import json
 from functools import cached_property
 from typing import Any
 
-from .store import ModelFiles
+from .downloads import ModelFiles
 
 _BERT = {"normalizer": "BertNormalizer", "pre_tokenizer": "BertPreTokenizer", "model": "WordPiece"}
 _QUICK_TEXTS = 20

@@ -6,12 +6,13 @@ from typing import NamedTuple
 from .. import vocabulary as known
 from ..text import normalise
 from ..verdict import Judgement, Pair, Verdict
-from . import extending, guards, merging, replacing
-from .contrast import Contrast, Span, contrast
-from .features import chances
-from .guards import quote
-from .headings import below_shared_headings
-from .reading import read
+from . import lookalikes, merging, replacing
+from .differences import Contrast, DifferingSpan, contrast
+from .import_prefixes import below_shared_headings
+from .lookalikes import quote
+from .merging import adds_only_names_or_sentences, against_extending, exchanged_word
+from .parsing import read
+from .similarity import chances
 
 # The chance of one belief that each step takes.
 TO_ASK = 0.4
@@ -26,7 +27,7 @@ _LEAST_SHARED = 0.45
 _MOST_PIECES = 3
 
 
-class Finding(NamedTuple):
+class WordVerdict(NamedTuple):
     judgement: Judgement
     final: bool = False
     """Whether the words prove it, so that a model has nothing to add."""
@@ -42,7 +43,7 @@ class WordJudge:
         return [by_words(*pair).judgement for pair in pairs]
 
 
-def by_words(old: str, new: str) -> Finding:
+def by_words(old: str, new: str) -> WordVerdict:
     if normalise(old) == normalise(new):
         return _found("same", "the same words", final=True)
     old, new = below_shared_headings(old, new)
@@ -69,7 +70,7 @@ def by_words(old: str, new: str) -> Finding:
     if finding and likely.edit < _TO_DOUBT_A_LOOK_ALIKE:
         return finding
     if max(likely) < TO_ASK:
-        return Finding(Judgement("distinct", "different words", round(max(likely), 3)))
+        return WordVerdict(Judgement("distinct", "different words", round(max(likely), 3)))
     return (
         _edited(difference, likely.edit)
         or _extended(difference, max(likely))
@@ -77,20 +78,20 @@ def by_words(old: str, new: str) -> Finding:
     )
 
 
-def _look_alike(difference: Contrast) -> Finding | None:
+def _look_alike(difference: Contrast) -> WordVerdict | None:
     """Two statements that are alike because they describe two of a kind."""
     if difference.new_cue("change"):
         return None
-    if scopes := guards.scope_clash(difference):
+    if scopes := lookalikes.scope_clash(difference):
         return _other_subject(*scopes, final=difference.overlap > 0.5 or difference.same_frame)
-    if sides := guards.counterparts(difference):
+    if sides := lookalikes.counterparts(difference):
         return _other_subject(quote(sides.old), quote(sides.new), final=True)
-    if guards.one_template(difference):
+    if lookalikes.one_template(difference):
         return _found("distinct", "the same sentence about other things", final=True)
     return None
 
 
-def _edited(difference: Contrast, chance: float) -> Finding | None:
+def _edited(difference: Contrast, chance: float) -> WordVerdict | None:
     is_rename = replacing.is_rename(difference)
     change = replacing.edited_value(difference)
     if not change or chance < (_TO_REPLACE_A_KINDRED_NAME if is_rename else _TO_REPLACE):
@@ -102,48 +103,52 @@ def _edited(difference: Contrast, chance: float) -> Finding | None:
     return _found("update", change, final=is_rename or is_one_change)
 
 
-def _extended(difference: Contrast, chance: float) -> Finding | None:
+def _extended(difference: Contrast, chance: float) -> WordVerdict | None:
     """One statement has all the words of the other."""
     if chance < _TO_MERGE or len(difference.shared) < 2 or merging.left_out(difference):
         return None
-    doubt = merging.against_merging(difference) or extending.against_extending(difference)
-    if not doubt and guards.pieces(difference) > _MOST_PIECES + 1:
+    doubt = merging.against_merging(difference) or against_extending(difference)
+    if not doubt and lookalikes.pieces(difference) > _MOST_PIECES + 1:
         doubt = "the same words in another order"
     if doubt:
         return _doubt(doubt, chance)
-    final = extending.adds_only_names_or_sentences(difference)
+    final = adds_only_names_or_sentences(difference)
     return _found("same", "one says all that the other says", final=final)
 
 
-def _doubt(reason: str, chance: float) -> Finding:
-    return Finding(Judgement("unsure", reason, round(chance, 3)))
+def _doubt(reason: str, chance: float) -> WordVerdict:
+    return WordVerdict(Judgement("unsure", reason, round(chance, 3)))
 
 
-def _same_words(difference: Contrast) -> Finding:
+def _same_words(difference: Contrast) -> WordVerdict:
     """Both have the same content words, so only order, negation and small words can tell them apart."""
-    if guards.swapped_roles(difference):
+    if lookalikes.swapped_roles(difference):
         return _found("unsure", "the same words in other roles")
     if difference.flipped:
-        if difference.moved or not guards.claim_flipped(difference):
+        if difference.moved or not lookalikes.claim_flipped(difference):
             return _found("unsure", "one denies what the other says")
         return _found("update", "it now says the opposite")
-    if guards.hedged(difference):
+    if lookalikes.hedged(difference):
         return _found("unsure", "one says more than the other")
-    if difference.moved and guards.pieces(difference) > _MOST_PIECES and not guards.relisted(difference):
+    if (
+        difference.moved
+        and lookalikes.pieces(difference) > _MOST_PIECES
+        and not lookalikes.relisted(difference)
+    ):
         return _found("unsure", "the same words in another order")
-    if exchange := extending.exchanged_word(difference):
+    if exchange := exchanged_word(difference):
         return _found("unsure", exchange)
     return _found("same", "the same words", final=not difference.moved and not difference.reframed)
 
 
-def _substituted(difference: Contrast) -> Finding | None:
+def _substituted(difference: Contrast) -> WordVerdict | None:
     """One sentence with some of its words exchanged."""
     spans = difference.replacements
     if difference.new_cue("addition"):
         return _found("distinct", "it adds to the other")
     if not difference.new_cue("change") and (finding := _about_another(difference)):
         return finding
-    if difference.flipped or any(guards.other_subject(difference, span) for span in spans):
+    if difference.flipped or any(lookalikes.other_subject(difference, span) for span in spans):
         return None
     if all(span.is_new_number for span in spans):
         return _new_number(difference, spans[0], final=len(spans) == 1 and not difference.reframed)
@@ -154,13 +159,13 @@ def _substituted(difference: Contrast) -> Finding | None:
     return None
 
 
-def _about_another(difference: Contrast) -> Finding | None:
+def _about_another(difference: Contrast) -> WordVerdict | None:
     """The same sentence about another thing: its subject differs, or a word differs along with the value."""
     old, spans = difference.old, difference.replacements
     has_new_value, is_template = difference.clash("number"), old.grammar == difference.new.grammar
     for span in spans:
         first, names = span.old[0], (quote(span.old), quote(span.new))
-        if guards.other_subject(difference, span):
+        if lookalikes.other_subject(difference, span):
             # After an opening verb, as in "run X to deploy", a name may as well be the value.
             is_named = span.kinds == {"name"} and first.position < max(old.subject_end, 1)
             if is_template or has_new_value or is_named:
@@ -168,35 +173,37 @@ def _about_another(difference: Contrast) -> Finding | None:
         elif has_new_value and is_template and _names_a_thing(span, len(spans)):
             may_be_synonym = first.text.endswith(("ed", "s")) or first.marker in known.COPULAS
             return _other_subject(*names, final=not may_be_synonym)
-    if len(spans) > 1 and spans[0].is_new_number and guards.may_be_label(old, spans[0].old[0]):
+    if len(spans) > 1 and spans[0].is_new_number and lookalikes.may_be_label(old, spans[0].old[0]):
         return _other_subject(quote(spans[0].old), quote(spans[0].new), final=False)
     return None
 
 
-def _names_a_thing(span: Span, spans: int) -> bool:
+def _names_a_thing(span: DifferingSpan, spans: int) -> bool:
     """False for a number with its unit, and for a lone name with its version, as in "Debian 12"."""
     kinds = {span.old[0].kind, span.new[0].kind}
     return "number" not in kinds and (spans > 1 or kinds == {"plain"})
 
 
-def _is_new_name(difference: Contrast, span: Span) -> bool:
+def _is_new_name(difference: Contrast, span: DifferingSpan) -> bool:
     if span.kinds != {"name"} or span.old[0].marker != span.new[0].marker:
         return False
-    both_may_hold = guards.many_valued(difference, span) or guards.one_rule_of_many(difference, span)
-    return guards.single_valued(difference, span) and not both_may_hold
+    both_may_hold = lookalikes.many_valued(difference, span) or lookalikes.one_rule_of_many(difference, span)
+    return lookalikes.single_valued(difference, span) and not both_may_hold
 
 
-def _new_number(difference: Contrast, span: Span, *, final: bool) -> Finding:
-    both_may_hold = guards.many_valued(difference, span) or guards.may_be_label(difference.old, span.old[0])
+def _new_number(difference: Contrast, span: DifferingSpan, *, final: bool) -> WordVerdict:
+    both_may_hold = lookalikes.many_valued(difference, span) or lookalikes.may_be_label(
+        difference.old, span.old[0]
+    )
     if both_may_hold and not difference.new_cue("change"):
         return _found("unsure", f"{quote(span.new)} may replace {quote(span.old)}")
     return _found("update", f"{quote(span.old)} became {quote(span.new)}", final=final)
 
 
-def _other_subject(old: str, new: str, *, final: bool) -> Finding:
+def _other_subject(old: str, new: str, *, final: bool) -> WordVerdict:
     return _found("distinct", f"one is about {old}, one about {new}", final=final)
 
 
-def _found(verdict: Verdict, reason: str, *, final: bool = False) -> Finding:
+def _found(verdict: Verdict, reason: str, *, final: bool = False) -> WordVerdict:
     confidence = {"distinct": 0.0, "unsure": 0.5}.get(verdict, 1.0 if final else 0.9)
-    return Finding(Judgement(verdict, reason, confidence), final)
+    return WordVerdict(Judgement(verdict, reason, confidence), final)

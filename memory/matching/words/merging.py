@@ -8,19 +8,23 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .. import vocabulary as known
-from . import guards
-from .contrast import Contrast, contrast
-from .edit import opening_label
-from .headings import below_shared_headings
-from .reading import Reading, Word
+from ..text import stem
+from . import lookalikes
+from .differences import LIGHT, Contrast, contrast, opening_label
+from .import_prefixes import below_shared_headings
+from .parsing import ParsedStatement, Word, read
 
 LOOK_ALIKE = 0.7
 """The overlap from which two statements are nearly one sentence, and a small difference is meant."""
-NEARLY_EQUAL = 0.85
+_NEARLY_EQUAL = 0.85
 _CLEARLY_MORE = 1
 """A new wording must have more than this many words more, or an entry would change with each retelling."""
 _LONGEST_LIST_ITEM = 3
 BAN = re.compile(r"\b(?:never|don't|(?:do|must|should) not|mustn't|shouldn't)\b")
+
+_LONGEST_NEGATION = 2
+_SLIGHT = known.FILLER - known.USES
+_SENTENCE_END = re.compile(r"(?<=[.;!])(?<!e\.g\.)(?<!i\.e\.)\s+")
 
 
 def adds_detail(old: str, new: str) -> bool:
@@ -34,7 +38,7 @@ def new_says_more(difference: Contrast) -> bool:
     if _values_missing(gone, difference.new):
         return False
     if not gone:
-        return not guards.claim_flipped(difference) and (bool(added) or _only_inserts(difference))
+        return not lookalikes.claim_flipped(difference) and (bool(added) or _only_inserts(difference))
     if _values_missing(added, difference.old):
         return len(added) > len(gone)
     is_padded = not known.INTRODUCTIONS.isdisjoint(set(difference.new.tokens) - set(difference.old.tokens))
@@ -54,10 +58,10 @@ def against_merging(difference: Contrast, *, trust_order: bool = False) -> str:
     """
     old, new = difference.old, difference.new
     kept, dropped = (new, old) if new_says_more(difference) else (old, new)
-    if guards.scope_clash(difference) or guards.near_namesakes(difference):
+    if lookalikes.scope_clash(difference) or lookalikes.near_namesakes(difference):
         return "a name or a setting differs"
     if missing := _values_missing(left_out(difference), kept):
-        return f"only one names {guards.quote(missing[:1])}"
+        return f"only one names {lookalikes.quote(missing[:1])}"
     if len(difference.shared) < 2 and difference.gone and difference.added:
         return "they have few words in common"
     if "doubt" in dropped.cues - kept.cues:
@@ -69,24 +73,26 @@ def against_merging(difference: Contrast, *, trust_order: bool = False) -> str:
         return "the later one may be about a special case"
     if difference.overlap < LOOK_ALIKE:
         return ""
-    if guards.swapped_roles(difference) > (guards.Swap.POSSIBLE if trust_order else guards.Swap.NONE):
+    if lookalikes.swapped_roles(difference) > (
+        lookalikes.Swap.POSSIBLE if trust_order else lookalikes.Swap.NONE
+    ):
         return "the same words in other roles"
-    if guards.hedged(difference) and difference.overlap >= NEARLY_EQUAL:
+    if lookalikes.hedged(difference) and difference.overlap >= _NEARLY_EQUAL:
         return "one is firmer than the other"
     exchanged = (word for span in difference.replacements for word in (span.old if kept is new else span.new))
     if difference.clash("number") or any(word.kind != "plain" for word in exchanged):
         return "a name or a number differs"
-    if not (difference.gone or difference.added or difference.moved) and guards.claim_flipped(difference):
+    if not (difference.gone or difference.added or difference.moved) and lookalikes.claim_flipped(difference):
         return "one denies what the other says"
-    return item_removed(difference)
+    return _item_removed(difference)
 
 
-def _values_missing(words: Sequence[Word], other: Reading) -> list[Word]:
+def _values_missing(words: Sequence[Word], other: ParsedStatement) -> list[Word]:
     """The names and numbers among these words that the other statement has nowhere, even inside a name."""
     return [word for word in words if word.kind != "plain" and not _is_spelled_in(word, other)]
 
 
-def _is_spelled_in(word: Word, other: Reading) -> bool:
+def _is_spelled_in(word: Word, other: ParsedStatement) -> bool:
     if word.kind == "number":  # As "14" is in "14 days".
         return any(number.text.split()[0] == word.text for number in other.words)
     letters = "".join(filter(str.isalnum, word.text.casefold()))
@@ -94,7 +100,7 @@ def _is_spelled_in(word: Word, other: Reading) -> bool:
     return not letters or (len(letters) > 3 and letters in spelled)
 
 
-def item_removed(difference: Contrast) -> str:
+def _item_removed(difference: Contrast) -> str:
     """A later statement that is the old one but for an item of a list may mean that the item is gone."""
     sizes = Counter(word.clause for word in difference.old.words)
     short = {clause for clause, size in sizes.items() if size <= _LONGEST_LIST_ITEM}
@@ -105,16 +111,138 @@ def item_removed(difference: Contrast) -> str:
         is_listed &= bool(re.search(rf",\W*{spelled}|{spelled}\W*,", difference.written.texts[0]))
         stands_out = word.kind != "plain" or difference.overlap >= LOOK_ALIKE
         if stands_out and (is_listed or word.marker in ("and", "or")):
-            return f"the later one leaves out {guards.quote([word])}"
+            return f"the later one leaves out {lookalikes.quote([word])}"
     for change in difference.written.changes if not difference.added else ():
         if len(change.old) > 1 and change.old[0] in ("and", "or") and not change.new:
-            return f"the later one leaves out {guards.shorten(' '.join(change.old[1:]))}"
+            return f"the later one leaves out {lookalikes.shorten(' '.join(change.old[1:]))}"
     return ""
 
 
 def _only_inserts(difference: Contrast) -> bool:
     """Whether the new statement is the old one with more words, however slight they seem, and no lead-up."""
     written = difference.written
-    inserted = [token for change in written.changes for token in guards.content(change.new)]
+    inserted = [token for change in written.changes for token in lookalikes.content(change.new)]
     has_lead_up = not known.INTRODUCTIONS.isdisjoint(inserted)
     return written.kept == len(written.old) and bool(inserted) and not has_lead_up
+
+
+# When a statement that has all the words of another says all that the other says, and when it does not.
+
+
+def against_extending(whole: Contrast) -> str:
+    """Why a statement that has all the words of another may still not say what that one says."""
+    is_new = new_says_more(whole)
+    written = whole.written
+    old_text, new_text = written.texts
+    kept_text, dropped_code = (new_text, written.code_gone) if is_new else (old_text, written.code_added)
+    if any(code not in kept_text for code in dropped_code):
+        return "a command or a name differs"
+    labels = set(map(opening_label, written.texts))
+    if len(labels) > 1 and all(labels):
+        return "each is about a name of its own"
+    difference = _without_added_sentences(whole, is_new)
+    longer, shorter = (difference.new, difference.old) if is_new else (difference.old, difference.new)
+    gone, added = difference.weighty()
+    own = added if is_new else gone
+    if difference.flipped:
+        return "one denies what the other says"
+    is_narrowed = any(_narrows(word, longer, difference.shared) for word in own)
+    if is_narrowed or _has_new_setting(own, longer, shorter):
+        return "one may be a special case of the other"
+    if _is_hedged(difference, longer, shorter):
+        return "one is firmer than the other"
+    if difference.new_cue("change") or difference.new_cue("fix") or _is_under_new_verb(difference):
+        return "the later one may tell of a change"
+    if not lookalikes.is_english(longer) and _may_negate(own, longer, difference.shared):
+        return "the added words may be a negation in another language"
+    return exchanged_word(difference) or _item_removed(difference)
+
+
+def exchanged_word(difference: Contrast) -> str:
+    """The doubt, if a word that the vocabulary passes over stands against another, as "ok" against "full"."""
+    for change in difference.written.exchanges:
+        for one, other in ((change.old, change.new), (change.new, change.old)):
+            is_slight = any(token in _SLIGHT or stem(token) in LIGHT for token in one)
+            is_preposition = len(one) == len(other) == 1 and one[0] in known.PREPOSITIONS
+            cues = [{known.CUES.get(token) for token in side} - {None} for side in (one, other)]
+            if (is_slight or is_preposition) and lookalikes.content(other) and not cues[0] & cues[1]:
+                was, now = (lookalikes.shorten(" ".join(side)) for side in (change.old, change.new))
+                return f"{now} may replace {was}"
+    return ""
+
+
+def adds_only_names_or_sentences(difference: Contrast) -> bool:
+    """Whether the shared sentences stand word for word, but for more names or numbers."""
+    core = _without_added_sentences(difference, new_says_more(difference))
+    return not core.written.exchanges and all(word.kind != "plain" for word in (*core.gone, *core.added))
+
+
+def _without_added_sentences(difference: Contrast, is_new: bool) -> Contrast:
+    """A sentence of its own adds to a statement, and does not change what the other sentences say."""
+    old, new = difference.written.texts
+    shorter = difference.old if is_new else difference.new
+
+    def shared_part(sentence: str) -> float:
+        keys = read(sentence).keys
+        return len(keys & shorter.keys) / (len(keys) + 1)
+
+    # Sentences are taken, most alike first, until they hold every word of the shorter statement.
+    wanted, core = set(shorter.keys), []
+    sentences = _SENTENCE_END.split(new if is_new else old)
+    for sentence in sorted(sentences, key=shared_part, reverse=True):
+        if read(sentence).keys & wanted:
+            wanted -= read(sentence).keys
+            core.append(sentence)
+    text = " ".join(sentence for sentence in sentences if sentence in core)
+    return contrast(old, text) if is_new else contrast(text, new)
+
+
+def _narrows(word: Word, reading: ParsedStatement, shared: frozenset[str]) -> bool:
+    """Whether a word limits a shared claim: "unit tests ...", "... if offline", "never ... to main"."""
+    before = reading.words[word.position - 1] if word.position else None
+    follows_shared = before is not None and before.key in shared
+    if word.position == 0 and word.marker in known.SETTINGS:
+        return True
+    if word.marker in known.CONDITIONS and follows_shared:
+        return True
+    if word.key in reading.denied and before and follows_shared and before.clause == word.clause:
+        return word.marker not in ("and", "or")
+    is_in_subject = word.position < max(reading.subject_end, 1)
+    return is_in_subject and bool(lookalikes.qualifiers([word], reading, shared))
+
+
+def _has_new_setting(own: Sequence[Word], longer: ParsedStatement, shorter: ParsedStatement) -> bool:
+    """Whether a shared clause is now set in an environment or on a platform."""
+    shared_clauses = {word.clause for word in longer.words if word.key in shorter.keys}
+    settings = (word for word in own if word.scope and word.marker not in ("and", "or"))
+    return not shorter.scopes and any(word.clause in shared_clauses for word in settings)
+
+
+def _is_hedged(difference: Contrast, longer: ParsedStatement, shorter: ParsedStatement) -> bool:
+    """Whether "only", "may", "except" or the like bears on the shared words, and not on an added sentence."""
+    if not lookalikes.hedged(difference) and "may" not in longer.cues ^ shorter.cues:
+        return False
+    for change in difference.written.changes:
+        # Such a word bears on what was there if it stands at the edge of what was added.
+        edges = {*change.old[:2], *change.new[:2]}
+        edges |= {*change.old[-2:], *change.new[-2:]} if change.place == 0 else set()
+        if any(known.CUES.get(token) in ("only", "doubt", "may", "past") for token in edges):
+            return True
+    return difference.overlap >= _NEARLY_EQUAL or bool((shorter.cues - longer.cues) & {"only", "doubt"})
+
+
+def _is_under_new_verb(difference: Contrast) -> bool:
+    """Whether a verb has become the object of another: "verifies" and "skips verifying"."""
+    forms = {word.key: word.text for word in difference.old.words}
+    following = (after for word in difference.added for after in difference.new.joined_to(word))
+    return any(
+        word.text.endswith("ing") and forms.get(word.key, word.text) != word.text for word in following
+    )
+
+
+def _may_negate(own: Sequence[Word], reading: ParsedStatement, shared: frozenset[str]) -> bool:
+    """Whether a word or two stand inside a shared clause, where a negation would."""
+    sizes = Counter(word.clause for word in reading.words if word.key in shared)
+    clauses = {clause for clause, size in sizes.items() if size > 1}
+    inside = Counter(word.clause for word in own if word.kind == "plain" and word.clause in clauses)
+    return any(count <= _LONGEST_NEGATION for count in inside.values())

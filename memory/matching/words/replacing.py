@@ -3,10 +3,9 @@
 import re
 
 from .. import vocabulary as known
-from . import guards
-from .contrast import Contrast, Span
-from .edit import opening_label
-from .reading import Word
+from . import lookalikes
+from .differences import Contrast, DifferingSpan, opening_label
+from .parsing import Word
 
 _ALIKE = 0.5
 _LOOK_ALIKE = 0.7
@@ -31,8 +30,8 @@ def edited_value(difference: Contrast) -> str:
     if written.kept < _ALIKE * len(written.old) or _may_have_another_subject(difference):
         return ""
     if was and now:
-        return f"{guards.quote(was[:1])} became {guards.quote(now[:1])}"
-    return f"{guards.shorten(written.code_gone[0])} became {guards.shorten(written.code_added[0])}"
+        return f"{lookalikes.quote(was[:1])} became {lookalikes.quote(now[:1])}"
+    return f"{lookalikes.shorten(written.code_gone[0])} became {lookalikes.shorten(written.code_added[0])}"
 
 
 def is_rename(difference: Contrast) -> bool:
@@ -48,7 +47,7 @@ def is_relabelled(difference: Contrast) -> bool:
     written = difference.written
     old_label, new_label = (len(label.split()) for label in written.labels)
     description = written.old[old_label:]
-    if not (old_label and new_label and written.exchanges and written.is_glossary) or guards.scope_clash(
+    if not (old_label and new_label and written.exchanges and written.is_glossary) or lookalikes.scope_clash(
         difference
     ):
         return False
@@ -75,15 +74,15 @@ def sign_of_change(difference: Contrast) -> str:
     if (is_lossy or len(difference.shared) < 2) and not is_other_state(difference):
         return ""
     if span := _other_number(was, now):
-        return f"{guards.quote(span.old)} became {guards.quote(span.new)}"
+        return f"{lookalikes.quote(span.old)} became {lookalikes.quote(span.new)}"
     if difference.new_cue("change") or difference.new_cue("fix"):
         return "it tells of a change"
     if difference.flipped:
         return "it now says the opposite"
     if was and now:
-        return f"{guards.quote(was[:1])} became {guards.quote(now[:1])}"
+        return f"{lookalikes.quote(was[:1])} became {lookalikes.quote(now[:1])}"
     if len(exchanges := difference.written.exchanges) == len(difference.written.changes) == 1:
-        return " became ".join(guards.shorten(" ".join(side)) for side in exchanges[0][:2])
+        return " became ".join(lookalikes.shorten(" ".join(side)) for side in exchanges[0][:2])
     return ""
 
 
@@ -96,20 +95,20 @@ def against_replacing(difference: Contrast, *, is_edit: bool = False) -> str:
         return "each is about a name of its own"
     if difference.new_cue("change"):
         return ""
-    if guards.scope_clash(difference):
+    if lookalikes.scope_clash(difference):
         return "they name different settings"
-    if guards.narrowed(difference) and difference.overlap >= _ALIKE:
+    if lookalikes.narrowed(difference) and difference.overlap >= _ALIKE:
         return "one may be an exception to the other"
     if difference.new_cue("addition") and not difference.flipped and difference.overlap >= _LOOK_ALIKE:
         return "it may only add to the other"
     spans = difference.replacements if difference.same_frame and not difference.flipped else ()
     if len(spans) == 1 and spans[0].kinds != {"plain"}:
-        is_one_of_many = guards.one_rule_of_many(difference, spans[0]) and not (
+        is_one_of_many = lookalikes.one_rule_of_many(difference, spans[0]) and not (
             is_edit or is_rename(difference)
         )
-        if is_one_of_many or guards.many_valued(difference, spans[0]):
+        if is_one_of_many or lookalikes.many_valued(difference, spans[0]):
             return "both may hold"
-    if not (difference.gone and difference.added) and guards.swapped_roles(difference):
+    if not (difference.gone and difference.added) and lookalikes.swapped_roles(difference):
         return "the same words in other roles"
     return ""
 
@@ -118,7 +117,7 @@ def suspicion(difference: Contrast) -> str:
     """The reason to give with a question."""
     spans = [span for span in difference.replacements if "plain" not in span.kinds]
     if len(spans) == 1:
-        return f"{guards.quote(spans[0].new)} may replace {guards.quote(spans[0].old)}"
+        return f"{lookalikes.quote(spans[0].new)} may replace {lookalikes.quote(spans[0].old)}"
     return "one may repeat or outdate the other"
 
 
@@ -129,7 +128,7 @@ def _may_have_another_subject(difference: Contrast) -> bool:
         return False
     if any(change.place == 0 and change.old for change in written.changes):
         return True
-    return any(guards.other_subject(difference, span) for span in difference.replacements)
+    return any(lookalikes.other_subject(difference, span) for span in difference.replacements)
 
 
 def _is_same_command(difference: Contrast) -> bool:
@@ -149,6 +148,6 @@ def _values(words: list[Word]) -> list[Word]:
     return [word for word in words if word.kind != "plain"]
 
 
-def _other_number(was: list[Word], now: list[Word]) -> Span | None:
-    numbers = (Span((old,), (new,)) for old in was for new in now)
+def _other_number(was: list[Word], now: list[Word]) -> DifferingSpan | None:
+    numbers = (DifferingSpan((old,), (new,)) for old in was for new in now)
     return next((span for span in numbers if span.is_new_number), None)

@@ -1,0 +1,273 @@
+"""One project's fleet as one agent acts in it: typed records, atomic changes and the audit trail.
+
+What a change teaches is stored with it and recorded as an event afterwards, so a crash delays a lesson
+but does not lose it.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, fields
+from functools import wraps
+from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, ParamSpec, TypeVar
+from urllib.parse import quote, unquote
+
+from ..memory import clock, ids
+from ..memory.clock import Time
+from ..memory.errors import DreamfoldError, InputError
+from ..memory.home import Home
+from ..memory.projects.names import read_names
+from .names import REMOTE, SYSTEM, address
+from .storage import open_store
+from .storage.store import COUNTERS, BusyError, Letter, Result
+
+if TYPE_CHECKING:
+    from ..memory.events.event import Event
+
+Options = ParamSpec("Options")
+SESSIONS = "fleet/sessions"
+_PATIENCE_SECONDS = 30
+_READER_PATIENCE_SECONDS = 0.5
+
+
+class DamagedError(DreamfoldError):
+    """A record cannot be read."""
+
+
+@dataclass(kw_only=True)
+class Record:
+    """Something that the fleet keeps as JSON, under its name, in its class's folder."""
+
+    folder: ClassVar[str]
+    name: str
+
+
+Kept = TypeVar("Kept", bound=Record)
+
+
+@dataclass(kw_only=True)
+class Lesson(Record):
+    """An event that is still to be recorded."""
+
+    folder = "fleet/lessons"
+    text: str
+    event: dict[str, Any]
+
+    def as_event(self) -> "Event":
+        from ..memory.events.caller import Caller
+        from ..memory.events.item import Item
+        from ..memory.events.writing import new_event
+
+        values = dict(self.event)
+        caller, key = Caller(values.pop("project", None), values.pop("agent")), values.pop("key", "")
+        return new_event(Item(self.text, **values), caller, key=key)
+
+
+class Fleet:
+    def __init__(
+        self, home: Home, project: str, agent: str = SYSTEM, *, session: str = "", ahead: float = 0
+    ) -> None:
+        """`project` and `agent` are checked names; see `agents.join`. `ahead` moves the clock, in seconds."""
+        self.home, self.project, self.agent, self.ahead = home, project, agent, ahead
+        self.session = session
+        """The tag of the acting session, if it is known."""
+        self.patience: float = _PATIENCE_SECONDS
+        """The seconds that a change waits for others."""
+        self.store = open_store(home, project)
+        self.warnings: list[str] = []
+        self.moved: set[Letter] = set()
+        """The letters that the current change has moved, which reads still show where they were."""
+        self._now: Time | None = None
+        self._written: dict[tuple[str, str], str | None] = {}
+        self._lessons: list[Lesson] = []
+
+    @property
+    def party(self) -> str:
+        return address(self.agent, self.session)
+
+    def now(self) -> Time:
+        """The fleet's time, which stands still during a change."""
+        return self._now or clock.shift(self.store.now(), seconds=self.ahead)
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def atomically(self, change: Callable[[], Result]) -> Result:
+        """Make a change whole or not at all. Inside another change, it becomes a part of that one."""
+        if self._now:
+            return change()
+
+        def attempt() -> Result:
+            self._now, self._written, self._lessons, self.moved = None, {}, [], set()
+            self._now = self.now()
+            result = change()
+            for (folder, name), text in self._written.items():
+                if text is None:
+                    self.store.remove(folder, name)
+                else:
+                    self.store.write(folder, name, text)
+            return result
+
+        try:
+            result = self.store.atomically(attempt, self.patience)
+        finally:
+            self._now, self._written = None, {}
+        if self._lessons:
+            self.record_lessons(self._lessons)
+        return result
+
+    @contextmanager
+    def in_passing(self) -> Iterator[None]:
+        """For the upkeep that a reader does. Neither a held lock nor a read-only home stops the reading."""
+        patience, self.patience = self.patience, _READER_PATIENCE_SECONDS
+        try:
+            yield
+        except BusyError as error:
+            self.warn(f"{error.message}, so nothing was expired or escalated")
+        except OSError:
+            pass
+        finally:
+            self.patience = patience
+
+    def load(self, kind: type[Kept], name: str) -> Kept | None:
+        place = (kind.folder, _file(name))
+        return self._parsed(kind, place, self._read(place))
+
+    def _parsed(self, kind: type[Kept], place: tuple[str, str], text: str | None) -> Kept | None:
+        if text is None:
+            return None
+        # A newer version on another machine may have added fields.
+        known = {field.name for field in fields(kind)}
+        try:
+            return kind(**{key: value for key, value in json.loads(text).items() if key in known})
+        except (ValueError, TypeError, AttributeError) as error:
+            raise DamagedError(
+                f"projects/{self.project}/{'/'.join(place)} is damaged: {error}", "correct it, or delete it"
+            ) from None
+
+    def names(self, kind: type[Record]) -> list[str]:
+        return [unquote(file[:-5]) for file in self.store.names(kind.folder) if file.endswith(".json")]
+
+    def load_sound(self, kind: type[Kept], name: str) -> Kept | None:
+        """Like `load`, but a damaged record is a warning, so that it holds up no other."""
+        try:
+            return self.load(kind, name)
+        except DamagedError as error:
+            self.warn(error.message)
+            return None
+
+    def load_all(self, kind: type[Kept]) -> list[Kept]:
+        records = []
+        for file, text in self.store.read_all(kind.folder).items():
+            try:
+                place = (kind.folder, file)
+                if file.endswith(".json"):
+                    records.append(self._parsed(kind, place, self._written.get(place, text)))
+            except DamagedError as error:
+                self.warn(error.message)
+        return list(filter(None, records))
+
+    def save(self, record: Record) -> None:
+        text = json.dumps(asdict(record), ensure_ascii=False, indent=1)
+        self._written[record.folder, _file(record.name)] = f"{text}\n"
+
+    def delete(self, kind: type[Record], name: str) -> None:
+        self._written[kind.folder, _file(name)] = None
+
+    def depend_on(self, kind: type[Record], name: str) -> None:
+        """Make this change only if a record that it has read, and does not change, is still the same."""
+        place = (kind.folder, _file(name))
+        self._written[place] = self._read(place)
+
+    def next_number(self, counter: str, above: int = 0) -> int:
+        """The next of a series that never repeats, even where a server has lost its latest changes."""
+        last = self._read(place := (COUNTERS, counter)) or ""
+        number = max(int(last) + 1 if last.isdecimal() else 1, above + 1, self.store.lowest_number())
+        self._written[place] = str(number)
+        return number
+
+    def is_done(self, *deed: str) -> bool:
+        return _deed(deed) in self._written or self.store.read(*_deed(deed)) is not None
+
+    def is_first(self, *deed: str) -> bool:
+        """True for the one change, on any machine, that gets to do this deed."""
+        if self.is_done(*deed):
+            return False
+        self._written[_deed(deed)] = ""
+        return True
+
+    def appear(self) -> None:
+        """Note that the agent is here now."""
+        if self.agent not in (SYSTEM, REMOTE) and ("fleet/seen", self.agent) not in self._written:
+            self.store.make_mailbox(self.agent)
+            self._written["fleet/seen", self.agent] = now = clock.to_second(self.now())
+            if self.session:
+                self._written[SESSIONS, self.party] = now
+
+    def audit(self, action: str, subject: str, detail: str = "") -> None:
+        self.appear()
+        at = clock.to_second(self.now())
+        line = {"at": at, "agent": self.agent, "action": action, "subject": subject, "detail": detail}
+        self.store.append("audit", json.dumps(line, ensure_ascii=False))
+
+    def trail(self, limit: int) -> list[dict[str, str]]:
+        """The last lines of the audit trail, oldest first."""
+        lines = []
+        for text in self.store.last("audit", min(max(limit, 1), 10**9)):
+            with suppress(ValueError):
+                lines.append(json.loads(text))
+        return lines
+
+    def layer(self) -> str:
+        """The project's name in memory, which follows a rename."""
+        return read_names(self.home).current(self.project)
+
+    def teach(self, text: str, *, session: str, **event: object) -> Lesson | None:
+        """Have an event recorded once this change is made. Teaching the same thing again adds nothing."""
+        session = f"{self.project}/{session}"
+        if not self.is_first("teach", session, text):
+            return None
+        name = ids.derive(session, text, length=ids.EVENT_LENGTH)
+        known = {"project": self.layer(), "agent": self.agent, "session": session, "key": name}
+        self._lessons.append(Lesson(name=name, text=text, event=known | event))
+        self.save(self._lessons[-1])
+        return self._lessons[-1]
+
+    def record_lessons(self, lessons: list[Lesson]) -> None:
+        from ..memory.events.writing import write_events
+
+        for lesson in lessons:
+            try:
+                write_events(self.home, [lesson.as_event()])
+            except InputError as error:
+                self.warn(f"not recorded as an event: {error.message}")
+
+        def forget() -> None:
+            for lesson in lessons:
+                self.delete(Lesson, lesson.name)
+
+        self.atomically(forget)
+
+    def _read(self, place: tuple[str, str]) -> str | None:
+        return self._written[place] if place in self._written else self.store.read(*place)
+
+
+def atomic(
+    function: Callable[Concatenate[Fleet, Options], Result],
+) -> Callable[Concatenate[Fleet, Options], Result]:
+    """Make a function of a fleet one atomic change."""
+
+    @wraps(function)
+    def changed(fleet: Fleet, /, *arguments: Options.args, **options: Options.kwargs) -> Result:
+        return fleet.atomically(lambda: function(fleet, *arguments, **options))
+
+    return changed
+
+
+def _deed(parts: tuple[str, ...]) -> tuple[str, str]:
+    return "fleet/done", ids.derive(*parts, length=16)
+
+
+def _file(name: str) -> str:
+    return f"{quote(name, safe='')}.json"

@@ -1,0 +1,116 @@
+"""Picks a user's plain corrections and decisions out of what they typed, in their own words.
+
+Every pick costs the user a question in the review, so it must sound lasting and make sense alone:
+requests, questions, pasted output and sentences that lean on "it" or "that" are left.
+"""
+
+import re
+from typing import NamedTuple
+
+MOST_STATEMENTS = 10
+_PASTED_LENGTH = 4000
+_LENGTHS = range(8, 301)
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE)
+
+
+_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_NOT_PROSE = re.compile(r"\s{4}|\t|\s*(?:[>$#/|{<\[]|\d{4}-\d\d|\w*(?i:error|warning|warn)\b)")
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])")
+_OBJECTION = _pattern(
+    r"^(?:(?:no|nope|wrong|correction|that's (?:wrong|not right|incorrect))(?:[,.:;!]+|\s+[—–-]+)\s*"
+    r"|actually\b,?\s*|(?:不对|不是|错了|いいえ|違います)[，、。！,]\s*)+"
+)
+_LEAD_IN = _pattern(
+    r"^(?:(?:ok(?:ay)?|also|and|but|so|please|again|wait|oh|yes|thanks|btw|by the way|i told you"
+    r"|make sure(?: that| to)?)\b[,:]?\s+)+"
+)
+_KEEP_THIS = _pattern(r"^(?:remember|note|keep in mind|for the record|fyi|important)(?: that\b|\s*[,:])\s*")
+_RULE = _pattern(
+    r"^(?:(?:in|for|on|when|before|after|if)\b[^,]{1,60},\s*)?(?:please )?(?:you (?:should |must )?|we )?"
+    r"(?:always|never|don't ever|do not ever|remember to|stop \w+ing|avoid \w+ing|(?:don't|do not) use)\b"
+    r"|\b(?:from now on|going forward|in (?:the )?future|(?:must|should) (?:always|never)|must not)\b"
+    r"|^(?:i|we) prefer\b|^(?:our )?(?:rule|convention|policy)(?::| is\b)"
+    r"|^(?:don't|do not) (?!bother|forget|think|need|have)\w+ .*\b(?:in|to|on|for|from|with|into)\b"
+    r"|^(?:don't|do not)\b.*\b(?:ever|again|directly|without|by hand|when|whenever|before|after)\b"
+    r"|, always\W*$|以后|从现在起|永远不要|不要(?:再|用|使用)|一律|今後は|これからは|必ず|絶対に"
+)
+_DECISION = _pattern(
+    r"\b(?:we|i)(?:'ve| have)? (?:decided|chose|chosen|agreed|settled on"
+    r"|(?:switched|moved|migrated) (?:to|from))\b"
+    r"|^(?:let's|we'll|we will|we're|we are) (?:go(?:ing)? with|stick(?:ing)? with|us(?:e|ing)"
+    r"|switch(?:ing)? to|standardi[sz](?:e|ing) on|keep(?:ing)?(?! going)|drop(?:ping)?)\b"
+    r"|^(?:decision|decided)\b|决定|に決め|ことにし"
+)
+_PREFERENCE = _pattern(
+    r"^(?:always |please )?(?:use|prefer)\b.+(?:\binstead of|\brather than|\bover|\bnot|\bnever)\s"
+)
+_PRACTICE = _pattern(
+    r"^we (?:only |don't |do not |no longer )?(?:use|deploy|run|keep|store|support)\b"
+    r"|^(?:our|the)\b.+\b(?:is|are|uses?|runs?|lives?|listens?)\b.+, not\s"
+)
+_CORRECTION = _pattern(
+    r"\b(?:is|are|uses?|runs?|lives?|listens?|goes|needs?|must|instead|not)\b|[是用在はを]"
+)
+_PASSING = _pattern(
+    r"\b(?:for now|right now|just yet|yet|this time|just this once|today|never ?mind|maybe|perhaps|not sure"
+    r"|i (?:wonder|guess|meant)|don't (?:worry|know|care)|anything else)\b"
+)
+_LEANING = _pattern(
+    r"^(?:it|that|those|these|they|this is)\b"
+    r"|\b(?:do|did|use|with|like|on) (?:it|that|this|those)\b(?: again)?\W*$"
+    r"|\b(?:option|approach|plan) [a-d1-4]\b"
+    r"|\bthe (?:first|second|third|other|last) (?:one|option|approach)\b"
+)
+
+
+class UserStatement(NamedTuple):
+    text: str
+    kind: str
+
+
+def find_statements(messages: list[str]) -> list[UserStatement]:
+    """The lasting statements in the messages, each once; the latest if there are many."""
+    found = {
+        statement.text.lower(): statement
+        for message in messages
+        for sentence in _sentences(message)
+        if (statement := _statement(sentence))
+    }
+    return list(found.values())[-MOST_STATEMENTS:]
+
+
+def _sentences(message: str) -> list[str]:
+    prose = _CODE_BLOCK.sub("\n", message)
+    if len(prose) > _PASTED_LENGTH:
+        return []
+    sentences: list[str] = []
+    for line in prose.splitlines():
+        if _NOT_PROSE.match(line):
+            continue
+        for sentence in _SENTENCE_END.split(_BULLET.sub("", line).strip()):
+            # In "No. The port is 7200.", the first sentence is what makes the second a correction.
+            objection = sentences.pop() + " " if sentences and _OBJECTION.fullmatch(sentences[-1]) else ""
+            sentences.append(objection + sentence)
+    return sentences
+
+
+def _statement(sentence: str) -> UserStatement | None:
+    text, objections = _OBJECTION.subn("", _LEAD_IN.sub("", sentence))
+    text, reminders = _KEEP_THIS.subn("", _LEAD_IN.sub("", text))
+    plain = text.replace("’", "'")
+    is_short = len(text) not in _LENGTHS or (text.isascii() and len(text.split()) < 3)
+    if is_short or text.endswith(("?", "？", ":")) or _PASSING.search(plain) or _LEANING.search(plain):
+        return None
+    if _DECISION.search(plain):
+        return UserStatement(text, "decision")
+    if _RULE.search(plain) or _PREFERENCE.search(plain):
+        return UserStatement(text, "rule")
+    if objections and plain.lower().startswith(("use ", "don't ", "do not ")):
+        return UserStatement(text, "rule")
+    if reminders or _PRACTICE.search(plain) or (objections and _CORRECTION.search(plain)):
+        return UserStatement(text, "fact")
+    return None

@@ -1,1 +1,0 @@
-"""Connects the agents on this machine to a home, proves each connection, and takes it all back."""

@@ -1,0 +1,155 @@
+"""The whole of `setup`: the home, each runtime, the daily job and the models. It asks nothing itself.
+
+One part that fails does not stop the others, and running it again changes only what is still missing.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ...jobs import schedule
+from ...jobs.init import init, remote_url
+from ...memory.errors import DreamfoldError, InputError
+from ...memory.home import Home
+from ...memory.home.health import Finding
+from ...memory.matching.models.downloads import fetch_models, models_on_disk, silently
+from ...memory.matching.models.health import model_problems
+from ..hooks.installed import withdraw_redirection
+from .catalog import (
+    TRUST_CODEX,
+    Runtime,
+    find_runtimes,
+    known_runtimes,
+    path_step,
+    short_path,
+    unconnected_agents,
+)
+from .permissions import writable_folders
+from .plan import FileChange, Plan, apply_plan, plan_connecting, plan_disconnecting
+
+JUDGES = ("claude", "codex", "gemini")
+
+
+class SetupResult(NamedTuple):
+    """What was done, or in a dry run what would be."""
+
+    runtimes: list[Runtime]
+    changes: list[FileChange]
+    other_changes: list[str]
+    """To the home, the daily job and the models."""
+    your_steps: list[str]
+    problems: list[Finding]
+
+    @property
+    def failed(self) -> bool:
+        return any(problem.level == "fault" for problem in self.problems)
+
+
+def set_up(
+    home: Home,
+    *,
+    remote: str | None = None,
+    only: Sequence[str] = (),
+    daily_job: bool = True,
+    fleet_tools: bool | None = None,
+    dry_run: bool = False,
+    progress: Callable[[str], None] = silently,
+) -> SetupResult:
+    """Make or join the home and connect the runtimes that `only` names, else all that are found."""
+    runtimes = _named(only) if only else find_runtimes()
+    other_changes = [] if home.local.is_dir() else [f"Make the home at {short_path(home.root)}"]
+    if remote and remote_url(remote) != home.settings.remote:
+        other_changes.append("Sync the home with the remote")
+    trouble = [] if dry_run else _make_home(home, remote, progress)
+    plan = plan_connecting(home, runtimes, fleet_tools=fleet_tools, launcher=True)
+    if not dry_run:
+        plan = apply_plan(plan)
+        withdraw_redirection()
+    outcome = SetupResult(runtimes, plan.changes, other_changes, _your_steps(runtimes, plan), _problems(plan))
+    outcome.problems.extend(trouble + ([] if only else unconnected_agents()))
+    # The models come first, since launchd starts the job at once.
+    _attempt(outcome, "models", lambda: _get_models(home, dry_run, progress))
+    if daily_job:
+        _attempt(outcome, "daily job", lambda: schedule.install(home, dry_run=dry_run))
+    return outcome
+
+
+def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) -> SetupResult:
+    """Disconnect the named runtimes, or all, and then remove the daily job and the launcher."""
+    plan = plan_disconnecting(home, _named(only) if only else known_runtimes(), launcher=not only)
+    plan = plan if dry_run else apply_plan(plan)
+    touched = {name for change in plan.changes for name in change.runtimes}
+    runtimes = [runtime for runtime in _named(only) or find_runtimes() if runtime.name in touched]
+    outcome = SetupResult(runtimes, plan.changes, [], [], _problems(plan))
+    if not only:
+        _attempt(outcome, "daily job", lambda: schedule.remove(home, dry_run=dry_run))
+    return outcome
+
+
+def judge_to_offer(home: Home) -> str:
+    """The judge whose owner has not been asked whether it may read entries, or else an agent's command."""
+    if home.settings.judge:
+        return "" if home.settings.judge_reads else home.settings.judge
+    return next(
+        (runtime.name for runtime in find_runtimes() if runtime.program and runtime.name in JUDGES), ""
+    )
+
+
+def _make_home(home: Home, remote: str | None, progress: Callable[[str], None]) -> list[Finding]:
+    problems = []
+    try:
+        made = init(home, remote=remote, progress=progress)
+    except Exception as error:
+        if not remote:
+            raise
+        # Whatever is wrong with git or the remote, the agents can have a home of their own meanwhile.
+        made = init(home, progress=progress)
+        failure = (
+            error if isinstance(error, DreamfoldError) else DreamfoldError(f"the remote failed: {error}")
+        )
+        problems.append(Finding("fault", "remote", failure.message, failure.hint))
+    for folder in writable_folders(home):
+        # A sandbox passes over a folder that is not there.
+        folder.mkdir(parents=True, exist_ok=True)
+    return problems + [Finding("warning", "home", warning) for warning in made.warnings]
+
+
+def _named(names: Sequence[str]) -> list[Runtime]:
+    known = {runtime.name: runtime for runtime in known_runtimes()}
+    for name in names:
+        if name not in known:
+            raise InputError(f'there is no runtime "{name}"', f"choose from {', '.join(known)}")
+    return [runtime for name, runtime in known.items() if name in names]
+
+
+def _your_steps(runtimes: list[Runtime], plan: Plan) -> list[str]:
+    if not runtimes:
+        return ["install Claude Code, Codex, Gemini CLI or Cursor, and run `dreamfold setup` again"]
+    rehooked = {name for change in plan.changes if "hooks" in change.what for name in change.runtimes}
+    steps = [
+        path_step(),
+        TRUST_CODEX if "codex" in rehooked else None,
+        "trust a project's folder when Gemini CLI asks; it runs no hooks elsewhere"
+        if "gemini" in rehooked
+        else None,
+    ]
+    return [step for step in steps if step]
+
+
+def _problems(plan: Plan) -> list[Finding]:
+    return [obstacle.finding() for obstacle in plan.obstacles]
+
+
+def _attempt(outcome: SetupResult, subject: str, step: Callable[[], list[str]]) -> None:
+    """Memory works without the daily job or the models, so failing to get one is only a warning."""
+    try:
+        outcome.other_changes.extend(step())
+    except DreamfoldError as error:
+        outcome.problems.append(Finding("warning", subject, error.message, error.hint))
+
+
+def _get_models(home: Home, dry_run: bool, progress: Callable[[str], None]) -> list[str]:
+    if not home.settings.use_models or (models_on_disk(home) and not model_problems(home)):
+        return []
+    if not dry_run:
+        fetch_models(home, progress)
+    return ["Download the local models"]

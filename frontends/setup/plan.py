@@ -1,0 +1,352 @@
+"""Decides what connecting or disconnecting runtimes would do to each file. It writes nothing."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from ...memory.files import read_file, write_file
+from ...memory.home import Home
+from ...memory.home.health import Finding
+from ..hooks.installed import REDIRECTION
+from .catalog import Runtime, bundled_skills, our_command, short_path
+from .connection import connection
+from .json_file import JsonFile
+from .launcher import launcher_files
+from .permissions import config_folder, receipt_path
+from .receipt import FileRecord, SetupReceipt, read_receipt, write_receipt
+from .settings import Setting, SettingsFile, empty_places, has, has_any_version, put, take_out
+from .toml_file import TomlFile
+
+_ROLE_NAMES = {"hook": "hooks", "server": "MCP server", "permission": "permissions", "grant": "permissions"}
+_LAUNCHER = "the page's launcher"
+_PAGE = "page"
+"""Stands in the receipt where a runtime's name would, so that the launcher stays when a runtime leaves."""
+
+
+class FileChange(NamedTuple):
+    path: Path
+    what: str
+    runtimes: tuple[str, ...]
+    before: bytes | None
+    after: bytes | None
+    """None where there is no file."""
+    mode: int | None = None
+    """The permissions of a new file, if they are not the usual ones."""
+
+    @property
+    def action(self) -> str:
+        return "create" if self.before is None else "delete" if self.after is None else "edit"
+
+
+class Obstacle(NamedTuple):
+    """A file that is left as it is."""
+
+    path: Path
+    runtimes: tuple[str, ...]
+    message: str
+    remedy: str
+    is_fault: bool
+    """Whether the runtime's connection suffers, rather than the user's own version standing in for ours."""
+
+    def finding(self) -> Finding:
+        subject, message = ", ".join(self.runtimes) or "setup", f"{short_path(self.path)} {self.message}"
+        return Finding("fault" if self.is_fault else "warning", subject, message, self.remedy)
+
+
+class Plan(NamedTuple):
+    changes: list[FileChange]
+    obstacles: list[Obstacle]
+    receipt: SetupReceipt
+    """The receipt once the changes are made."""
+
+
+class _OwnFile(NamedTuple):
+    what: str
+    content: bytes
+    runtimes: list[str]
+    mode: int | None = None
+
+
+def plan_connecting(
+    home: Home, wanted: list[Runtime], *, fleet_tools: bool | None = None, launcher: bool = False
+) -> Plan:
+    """Without `fleet_tools`, the last choice holds."""
+    plan = Plan([], [], read_receipt())
+    if fleet_tools is not None:
+        plan.receipt.fleet_tools = fleet_tools
+    runtimes = [runtime for runtime in wanted if _plan_runtime(plan, home, runtime)]
+    if wanted and not runtimes:
+        return plan
+    own_files = _own_files(home, runtimes) | (_launcher(home) if launcher else {})
+    for path, own in own_files.items():
+        _plan_writing(plan, path, own)
+    # What an earlier setup wrote and this one would not: a skill that is gone, or the way to another home.
+    skills_folders = [connection(runtime, home).skills_folder for runtime in runtimes]
+    for path, record in list(plan.receipt.files.items()):
+        if path not in own_files and (path == _pointer() or any(map(path.is_relative_to, skills_folders))):
+            _plan_deleting(plan, path, _OwnFile(_describe(path), b"", record.runtimes))
+    return plan
+
+
+def plan_disconnecting(home: Home, runtimes: list[Runtime], *, launcher: bool = False) -> Plan:
+    plan, leaving = Plan([], [], read_receipt()), {runtime.name for runtime in runtimes}
+    leaving |= {_PAGE} if launcher else set()
+    settings = {
+        path: (runtime.name, entries)
+        for runtime in runtimes
+        for path, entries in connection(runtime, home).settings.items()
+    }
+    own_files = _own_files(home, runtimes) | (_launcher(home) if launcher else {})
+    for path, record in plan.receipt.files.items():
+        if not leaving.issuperset(record.runtimes):
+            # Runtimes share skills and the way to the home: those stay until the last one leaves.
+            record.runtimes = [name for name in record.runtimes if name not in leaving]
+            own_files.pop(path, None)
+        elif record.digest:
+            own_files.setdefault(path, _OwnFile(_describe(path), b"", record.runtimes))
+        else:
+            settings.setdefault(path, (record.runtimes[0], []))
+    for path, (name, entries) in settings.items():
+        _plan_settings(plan, path, name, entries, connect=False)
+    for path, own in own_files.items():
+        _plan_deleting(plan, path, own)
+    return plan
+
+
+def _read_only(path: Path, runtimes: tuple[str, ...]) -> Obstacle:
+    return Obstacle(path, runtimes, "is read-only", "make it writable, and run this again", True)
+
+
+def _plan_runtime(plan: Plan, home: Home, runtime: Runtime) -> bool:
+    """False if its hooks cannot be put in. It then gets nothing, rather than half a connection."""
+    files = connection(runtime, home, fleet_tools=plan.receipt.fleet_tools).settings
+    (hooks_path, hooks), *others = files.items()
+    obstacles = len(plan.obstacles)
+    _plan_settings(plan, hooks_path, runtime.name, hooks, connect=True)
+    if len(plan.obstacles) > obstacles:
+        return False
+    for path, settings in others:
+        _plan_settings(plan, path, runtime.name, settings, connect=True)
+    return True
+
+
+def _pointer() -> Path:
+    return config_folder() / "home"
+
+
+def _describe(path: Path) -> str:
+    return (
+        "the way to the home" if path == _pointer() else "skill" if "skills" in path.parts else "permissions"
+    )
+
+
+def _own_files(home: Home, runtimes: list[Runtime]) -> dict[Path, _OwnFile]:
+    found: dict[Path, _OwnFile] = {}
+    skills = bundled_skills()
+    for runtime in runtimes:
+        parts = connection(runtime, home)
+        contents = parts.permission_files | {
+            parts.skills_folder / name: data for name, data in skills.items()
+        }
+        for path, content in contents.items():
+            found.setdefault(path, _OwnFile(_describe(path), content, [])).runtimes.append(runtime.name)
+    if home.root != Path.home() / "dreamfold":
+        # An allow-list refuses `DREAMFOLD_HOME=… dreamfold …`, so the bare command must find this home.
+        names = [runtime.name for runtime in runtimes]
+        found[_pointer()] = _OwnFile(_describe(_pointer()), bytes(home.root) + b"\n", names)
+    return found
+
+
+def _launcher(home: Home) -> dict[Path, _OwnFile]:
+    return {
+        path: _OwnFile(_LAUNCHER, file.content, [_PAGE], 0o755 if file.is_program else None)
+        for path, file in launcher_files(home, our_command()).items()
+    }
+
+
+def _is_ours(plan: Plan, path: Path, present: bytes, own: _OwnFile) -> bool:
+    record = plan.receipt.files.get(path, FileRecord())
+    # `withdraw_redirection` removes a line without updating the receipt.
+    digests = (sha256(data).hexdigest() for data in (present, present + REDIRECTION))
+    return path == _pointer() or present == own.content or record.digest in digests
+
+
+def _plan_writing(plan: Plan, path: Path, own: _OwnFile) -> None:
+    try:
+        present = read_file(path)
+    except OSError as error:
+        plan.obstacles.append(_unreadable(path, tuple(own.runtimes), error))
+        return
+    if present is not None and not _is_ours(plan, path, present, own):
+        remedy = "to get Dreamfold's in its place, move it away and run `dreamfold setup` again"
+        plan.obstacles.append(Obstacle(path, tuple(own.runtimes), "is your own, and was kept", remedy, False))
+        return
+    runtimes = sorted({*own.runtimes, *plan.receipt.files.get(path, FileRecord()).runtimes})
+    plan.receipt.files[path] = FileRecord(runtimes, sha256(own.content).hexdigest())
+    if present != own.content:
+        plan.changes.append(FileChange(path, own.what, tuple(own.runtimes), present, own.content, own.mode))
+
+
+def _plan_deleting(plan: Plan, path: Path, own: _OwnFile) -> None:
+    try:
+        present = read_file(path)
+    except OSError as error:
+        plan.obstacles.append(_unreadable(path, tuple(own.runtimes), error))
+        return
+    if present is not None and _is_ours(plan, path, present, own):
+        plan.changes.append(FileChange(path, own.what, tuple(own.runtimes), present, None))
+    elif present is not None and path in plan.receipt.files:
+        message, remedy = "holds your edits, and was kept", "delete it if you no longer want it"
+        plan.obstacles.append(Obstacle(path, tuple(own.runtimes), message, remedy, False))
+    plan.receipt.files.pop(path, None)
+
+
+def _plan_settings(plan: Plan, path: Path, runtime: str, settings: list[Setting], *, connect: bool) -> None:
+    try:
+        before = read_file(path)
+        if before is None and not connect:
+            plan.receipt.files.pop(path, None)
+            return
+        text = (before or b"").decode("utf-8", "surrogateescape")
+        kind = TomlFile if path.suffix == ".toml" else JsonFile
+        file = kind(text if text.strip() else kind.EMPTY)
+        record = plan.receipt.files.get(path) if text.strip() else None
+        record = replace(record) if record else _first_record(file, runtime, settings, before)
+        settings = [setting for setting in settings if setting.role != "withdrawn"]
+        touched = _connect(file, settings, record) if connect else _disconnect(file, settings, record)
+    except (OSError, ValueError, RecursionError) as error:
+        plan.obstacles.append(_unreadable(path, (runtime,), error))
+        return
+    if touched and before is not None and not os.access(path, os.W_OK):
+        plan.obstacles.append(_read_only(path, (runtime,)))
+        return
+    after: bytes | None = file.text.encode("utf-8", "surrogateescape")
+    if connect:
+        plan.receipt.files[path] = record
+    else:
+        plan.receipt.files.pop(path, None)
+        if "".join(file.text.split()) == kind.EMPTY.strip():
+            after = None if record.created else after if record.blank is None else record.blank.encode()
+    if touched:
+        what = ", ".join(dict.fromkeys(name for role, name in _ROLE_NAMES.items() if role in touched))
+        # Runtimes go on to keep tokens in these files.
+        plan.changes.append(FileChange(path, what or "format version", (runtime,), before, after, 0o600))
+
+
+def _first_record(
+    file: SettingsFile, runtime: str, settings: list[Setting], before: bytes | None
+) -> FileRecord:
+    """Permissions that came whole, or with our hooks or server, as from the user's dotfiles, are ours."""
+    permitted = [has(file, setting) for setting in settings if setting.role == "permission"]
+    is_connected = any(has_any_version(file, one) for one in settings) or (any(permitted) and all(permitted))
+    settings = [one._replace(role="permission") if one.role == "withdrawn" else one for one in settings]
+    added = [one for one in settings if is_connected and one.role != "format" and has(file, one)]
+    blank = before.decode() if before is not None and not before.strip() else None
+    return FileRecord([runtime], added=added, created=before is None, blank=blank)
+
+
+def _connect(file: SettingsFile, settings: list[Setting], record: FileRecord) -> set[str]:
+    """Returns the roles of the settings that it changed."""
+    outdated = [
+        setting
+        for setting in record.added
+        if setting.role in ("permission", "grant") and setting not in settings
+    ]
+    touched = _take_out_all(file, outdated, record)
+    missing = [setting for setting in settings if not has(file, setting)]
+    record.spared = sorted(
+        {*record.spared, *(keys for setting in missing for keys in empty_places(file, setting))}
+    )
+    for setting in missing:
+        put(file, setting)
+    record.added = [setting for setting in settings if setting in missing or setting in record.added]
+    return touched | {setting.role for setting in missing}
+
+
+def _disconnect(file: SettingsFile, settings: list[Setting], record: FileRecord) -> set[str]:
+    # Our hooks and server are known by their names; a permission may be one that the user gave themselves.
+    named = [setting for setting in settings if setting.role in ("hook", "server")]
+    formats = [setting for setting in record.added if setting.role == "format"]
+    touched = _take_out_all(file, [one for one in (*named, *record.added) if one not in formats], record)
+    # Hooks that the user has put in a file that we made still need its version.
+    is_needed = record.created and len(file.data) > len(formats)
+    return touched if is_needed else touched | _take_out_all(file, formats, record)
+
+
+def _take_out_all(file: SettingsFile, settings: list[Setting], record: FileRecord) -> set[str]:
+    touched: set[str] = set()
+    for setting in reversed(settings):
+        before = file.text
+        take_out(file, setting, record.spared)
+        if file.text != before:
+            touched.add(setting.role)
+    return touched
+
+
+def _unreadable(path: Path, runtimes: tuple[str, ...], error: Exception) -> Obstacle:
+    cause = error.strerror if isinstance(error, OSError) else str(error)
+    return Obstacle(path, runtimes, f"cannot be edited: {cause}", "correct it, and run this again", True)
+
+
+# Carries out a plan. A file that changed since it was planned is never overwritten.
+
+
+def apply_plan(plan: Plan) -> Plan:
+    """Returns what was done: a change that could not be made has become an obstacle."""
+    earlier, receipt = read_receipt(), plan.receipt
+    written = [change.path for change in plan.changes if change.after is not None]
+    if receipt.files:
+        new = {
+            folder for path in (*written, receipt_path()) for folder in path.parents if not folder.exists()
+        }
+        receipt.folders = sorted({*receipt.folders, *new})
+        # The receipt goes first: after a crash it lists too much, which does no harm.
+        if (
+            promised := SetupReceipt(earlier.files | receipt.files, receipt.folders, receipt.fleet_tools)
+        ) != earlier:
+            write_receipt(promised)
+    done = Plan([], list(plan.obstacles), receipt)
+    for change in plan.changes:
+        if obstacle := _make(change):
+            done.obstacles.append(obstacle)
+            if change.path in earlier.files:
+                receipt.files[change.path] = earlier.files[change.path]
+        else:
+            done.changes.append(change)
+    _settle(receipt)
+    return done
+
+
+def _make(change: FileChange) -> Obstacle | None:
+    # Settings are often links into a repository of dotfiles, and the link must survive.
+    target = Path(os.path.realpath(change.path))
+    try:
+        if read_file(target) != change.before:
+            return Obstacle(change.path, change.runtimes, "changed meanwhile", "run this again", True)
+        if change.before is not None and not os.access(target, os.W_OK):
+            return _read_only(change.path, change.runtimes)
+        if change.after is None:
+            target.unlink()
+        else:
+            write_file(target, change.after)
+        if change.before is None and change.mode:
+            target.chmod(change.mode)
+    except OSError as error:
+        remedy = "check its permissions, and run this again"
+        return Obstacle(change.path, change.runtimes, f"cannot be written: {error.strerror}", remedy, True)
+    return None
+
+
+def _settle(receipt: SetupReceipt) -> None:
+    """Store the receipt, and remove the folders that we made and that are empty again."""
+    if not receipt.files:
+        receipt_path().unlink(missing_ok=True)
+    for folder in sorted(receipt.folders, reverse=True):
+        with suppress(OSError):
+            folder.rmdir()
+    receipt.folders = [folder for folder in receipt.folders if folder.exists()]
+    if receipt.files and receipt != read_receipt():
+        write_receipt(receipt)

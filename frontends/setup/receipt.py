@@ -1,0 +1,59 @@
+"""What `setup` has put on this machine, so that `--remove` takes back that and nothing else.
+
+It holds no copy of a user's settings, which may contain keys. Without it, our entries are still known by
+their content.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from ...memory.files import write_file
+from .permissions import receipt_path
+from .settings import Setting
+
+
+@dataclass
+class FileRecord:
+    """What we did to one file."""
+
+    runtimes: list[str] = field(default_factory=list)
+    """The runtimes that it was done for."""
+    digest: str = ""
+    """Of our bytes, in a file that is wholly ours."""
+    added: list[Setting] = field(default_factory=list)
+    spared: list[tuple[str, ...]] = field(default_factory=list)
+    """The empty lists and objects that the user had there."""
+    created: bool = False
+    blank: str | None = None
+    """The file's text before, if that was only white space."""
+
+
+@dataclass
+class SetupReceipt:
+    files: dict[Path, FileRecord] = field(default_factory=dict)
+    folders: list[Path] = field(default_factory=list)
+    """Those that we made."""
+    fleet_tools: bool = False
+    """Whether the user asked for the fleet's MCP tools too."""
+
+
+def read_receipt() -> SetupReceipt:
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        stored = json.loads(receipt_path().read_bytes())
+        files = {Path(path): FileRecord(**record) for path, record in stored["files"].items()}
+        for record in files.values():
+            record.added = [Setting(role, tuple(keys), value) for role, keys, value in record.added]
+            record.spared = [tuple(keys) for keys in record.spared]
+        return SetupReceipt(
+            files, [Path(folder) for folder in stored["folders"]], stored.get("fleet_tools") is True
+        )
+    return SetupReceipt()
+
+
+def write_receipt(receipt: SetupReceipt) -> None:
+    files = {str(path): asdict(record) for path, record in receipt.files.items()}
+    folders = [str(folder) for folder in receipt.folders]
+    stored = {"files": files, "folders": folders, "fleet_tools": receipt.fleet_tools}
+    write_file(receipt_path(), json.dumps(stored, indent=1).encode() + b"\n")

@@ -1,0 +1,123 @@
+"""How the page puts each type of question, and its answers."""
+
+from typing import NamedTuple
+
+from ...jobs.review import Asked
+from ...memory.events.event import TRANSCRIPT
+from ...memory.ledger.entries import CLOSE, DROPPED, EVERYWHERE, JUNK, LOSS, PAIR, PROMOTION, RETIRE, REVIVE
+
+
+class QuestionText(NamedTuple):
+    title: str
+    help: str
+    sides: tuple[str, ...]
+    """The label of each entry in a row."""
+    answers: dict[str, tuple[str, str]]
+    """For each answer, its button and what it does."""
+    keep_first: tuple[str, str] | None = None
+    """The button that forgets the second entry, which no answer does."""
+
+
+_PROMPTS = {
+    PAIR: QuestionText(
+        "How do these two fit together?",
+        "They may conflict. Until that is settled, agents are told both.",
+        ("Older", "Newer"),
+        {
+            "same": ("They say the same", "Merge them into one entry"),
+            "update": ("The newer is right", "It replaces the older one"),
+            "distinct": ("Both are true", "Keep them side by side"),
+        },
+        ("The older is right", "The newer one is forgotten"),
+    ),
+    PROMOTION: QuestionText(
+        "Are these the same rule?",
+        "A rule that several projects follow is shared with all of them.",
+        ("One rule", "The other"),
+        {
+            "same": ("Yes, one rule", "Count them together"),
+            "distinct": ("No, they differ", "Each stays where it is"),
+        },
+    ),
+    REVIVE: QuestionText(
+        "Should this be remembered again?",
+        "It was forgotten, and an agent has now said it again.",
+        ("Forgotten", "Said again"),
+        {
+            "accept": ("Remember it again", "Agents will be told it"),
+            "reject": ("Keep it forgotten", "You will not be asked again"),
+        },
+    ),
+    TRANSCRIPT: QuestionText(
+        "Should your agents remember this?",
+        "It was picked up from a conversation, and stays on this computer unless you keep it.",
+        ("From a conversation",),
+        {"accept": ("Remember it", "Agents will be told it"), "reject": ("Drop it", "It is not kept")},
+    ),
+    LOSS: QuestionText(
+        "Did you mean to delete these?",
+        "They vanished from a file all at once, which looked like an accident, so they were put back.",
+        ("Put back",),
+        {
+            "accept": ("Yes, delete them", "They are forgotten"),
+            "reject": ("No, keep them", "Nothing changes"),
+        },
+    ),
+    EVERYWHERE: QuestionText(
+        "Should this hold in every project?",
+        "An agent proposed it for all of them, which only you can decide.",
+        ("Proposed",),
+        {
+            "accept": ("Share it with all projects", "Every agent will be told it"),
+            "reject": ("Leave it where it is", "It holds only where it does now"),
+        },
+    ),
+    CLOSE: QuestionText(
+        "Is this finished?",
+        "An agent says so, but you wrote it, so it stays until you agree.",
+        ("Still open",),
+        {
+            "accept": ("It is finished", "Agents are no longer told it"),
+            "reject": ("Keep it", "Nothing changes"),
+        },
+    ),
+    DROPPED: QuestionText(
+        "Should this be forgotten?",
+        "It was imported, and is no longer in the file that it came from.",
+        ("Imported",),
+        {"accept": ("Forget it", "Agents are no longer told it"), "reject": ("Keep it", "Nothing changes")},
+    ),
+    JUNK: QuestionText(
+        "Should these be forgotten?",
+        "A model found them of no use to a later session. They stay until you agree.",
+        ("Of no lasting use?",),
+        {
+            "accept": ("Forget them", "Agents are no longer told them"),
+            "reject": ("Keep them", "Nothing changes"),
+        },
+    ),
+    RETIRE: QuestionText(
+        "Replace all of these at once?",
+        "One dream would have replaced a large part of the memory, so it waits for you.",
+        ("Older", "Newer"),
+        {
+            "accept": ("Replace them", "The newer ones take over"),
+            "reject": ("Keep old and new", "Nothing is replaced"),
+        },
+    ),
+}
+
+
+def question_text(asked: Asked) -> QuestionText:
+    usual = _PROMPTS[asked.type]
+    if asked.type == PAIR and asked.entries[0].project != asked.entries[-1].project:
+        exception = ("The project is an exception", "Keep both, and note that it departs")
+        return usual._replace(answers=usual.answers | {"update": exception}, keep_first=None)
+    if asked.type == PAIR and asked.entries[0].last_seen > asked.entries[-1].last_seen:
+        # The answer `update` keeps the last entry, although here that has the earlier date.
+        return usual._replace(
+            sides=("First", "Second"),
+            answers=usual.answers | {"update": ("The second is right", "It replaces the first")},
+            keep_first=("The first is right", "The second is forgotten"),
+        )
+    return usual

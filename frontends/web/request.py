@@ -1,0 +1,130 @@
+"""One request: what it asks for, and the ways to answer it."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from starlette.datastructures import FormData
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from ...jobs.correct import Corrected
+from ...memory.errors import DreamfoldError, InputError
+from ...memory.events.caller import Caller, in_person
+from ...memory.layout import Layer
+from .notices import Notice, advised, undo_button
+from .rendering import render
+from .site import BackgroundWork, Site, Snapshot
+from .wording import SHARED
+
+PAGE_SIZE = 25
+
+_OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
+_ENTRY_ID = re.compile(r" \[[a-z0-9]{8}\]")
+
+
+class NotFoundError(InputError):
+    """The address names nothing in this memory."""
+
+
+class Page(NamedTuple):
+    """One stretch of a long list."""
+
+    items: Sequence[Any]
+    number: int
+    last: int
+    start: int
+    total: int
+
+
+class PageRequest:
+    def __init__(self, site: Site, request: Request, form: FormData) -> None:
+        self.site, self.home, self._request, self._form = site, site.home, request, form
+        self.path: str = request.scope["path"]
+        self.is_post = request.method == "POST"
+
+    def __getitem__(self, name: str) -> str:
+        """A part of the path, a field of the form or a part of the query; empty if there is none."""
+        return self.as_typed(name).strip()
+
+    def as_typed(self, name: str) -> str:
+        sources = (self._request.path_params, self._form, self._request.query_params)
+        return str(next((source[name] for source in sources if name in source), "")).replace("\r\n", "\n")
+
+    def has(self, name: str) -> bool:
+        """Whether the form had that field."""
+        return name in self._form
+
+    def chosen(self, name: str) -> list[str]:
+        """The ticked boxes of that name."""
+        return list(map(str, self._form.getlist(name)))
+
+    @property
+    def layer(self) -> Layer:
+        return None if self["project"] in ("", SHARED) else self["project"]
+
+    @property
+    def caller(self) -> Caller:
+        return in_person(self.home)
+
+    @property
+    def can_read_home(self) -> bool:
+        """False if it is missing or damaged. The pages that mend it must open all the same."""
+        try:
+            return bool(self.snapshot)
+        except (DreamfoldError, OSError):
+            return False
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.site.has_home or (self.can_read_home and not self.snapshot.views())
+
+    @cached_property
+    def news(self) -> tuple[BackgroundWork | None, list[Notice]]:
+        return self.site.take_news()
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        # The news comes first, so that a page never tells of a change that it does not show.
+        _ = self.news
+        return self.site.snapshots.current()
+
+    def page(self, items: Sequence[Any], size: int = PAGE_SIZE) -> Page:
+        last = max(1, -(-len(items) // size))
+        number = min(int(self["page"]), last) or 1 if re.fullmatch(r"[0-9]{1,9}", self["page"]) else 1
+        start = (number - 1) * size
+        return Page(items[start : start + size], number, last, start + 1, len(items))
+
+    def address(self, **changes: object) -> str:
+        """This page's address, with some parts of its query changed."""
+        query = {**self._request.query_params, "token": "", **changes}
+        encoded = urlencode({name: value for name, value in query.items() if value})
+        return f"{self.path}?{encoded}" if encoded else self.path
+
+    @property
+    def here(self) -> str:
+        """Where a form on this page should lead back to."""
+        return self.back("/") if self.is_post else self.address()
+
+    def back(self, otherwise: str) -> str:
+        return self["back"] if _OWN_ADDRESS.fullmatch(self["back"]) else otherwise
+
+    def show(self, template: str, status_code: int = 200, /, **values: object) -> Response:
+        if "waiting" not in values:
+            values["waiting"] = len(self.snapshot.questions) if self.can_read_home else 0
+        work, notices = self.news
+        return HTMLResponse(render(template, visit=self, work=work, notices=notices, **values), status_code)
+
+    def go(self, address: str, *notices: Notice) -> Response:
+        untold = self.news[1] if "news" in vars(self) else []
+        self.site.tell(*untold, *notices)
+        return RedirectResponse(address, 303)
+
+    def done(self, text: str, corrected: Corrected, address: str) -> Response:
+        """Say what a correction did, with the button that takes it back. The job's own words come first."""
+        run, message = corrected.report.run, _ENTRY_ID.sub("", corrected.message)
+        if not run:
+            return self.go(address, advised(message or "Nothing to change.", "warning", corrected.warnings))
+        return self.go(address, advised(message or text, "good", corrected.warnings, [undo_button(run)]))

@@ -1,0 +1,154 @@
+"""One dream from start to end: the plan, its commit, and the housekeeping after it."""
+
+from contextlib import closing
+from itertools import takewhile
+from pathlib import Path
+
+from ...memory import clock, local_layout
+from ...memory.clock import Time
+from ...memory.events.event import TRANSCRIPT, Event
+from ...memory.events.waiting import Relation, latest, read_relations
+from ...memory.files import read_file, write_file
+from ...memory.home.session_files import drop_marks
+from ...memory.ledger.draft import Draft
+from ...memory.ledger.records import Add, Link, Skip
+from ...memory.matching.tiers import Tiers
+from ...memory.policy.batch import Batch, citations
+from ...memory.policy.combinations import withdraw_outdated
+from ...memory.policy.late_verdicts import apply_relation
+from ...memory.policy.match import Matcher
+from ...memory.policy.settle import file_batch
+from ...memory.projects.detect import claimed_keys
+from ...memory.wording import Progress, count, quiet
+from ..change import Change
+from ..plan.doubts import ask_about_doubts
+from ..plan.loss_guard import guard, standing
+from ..plan.neighbours import Neighbours
+from ..plan.promote import Promoter, touched_by
+from ..plan.topics import give_topics
+from ..report import Dreamed, Report, make_report, save_report
+from .branches import follow_merges
+from .expiry import age, archive_events
+from .idle import note_idle
+from .questions import ask_about_proposals, let_lapse, settle_by_the_code
+
+_WORTH_SAYING = 20
+
+
+def dry_dream(change: Change, progress: Progress) -> Dreamed:
+    draft = _plan(change, latest(read_relations(change.home)), progress)
+    change.commit(draft)
+    files = {file: (change.copy.files.get(file), data) for file, data in change.patched().items()}
+    return Dreamed(_report(change, draft)._replace(run=None), change.warnings, files)
+
+
+def real_dream(change: Change, progress: Progress) -> Dreamed:
+    relations = read_relations(change.home)
+    claims = claimed_keys(change.home)
+    draft = _plan(change, latest(relations), progress)
+    change.commit(draft)
+    report = _report(change, draft)
+    if report.run:
+        save_report(change.home, report, draft)
+    _tidy(change, relations)
+    skipped = change.finish()
+    if report.run and change.settings.use_models:
+        from ...memory.recall.search import prepare
+
+        prepare(change.home)
+    note_idle(change, is_clean=not (skipped or change.warnings) and claims == claimed_keys(change.home))
+    return Dreamed(report, change.warnings, {})
+
+
+def settle(change: Change, draft: Draft, tiers: Tiers, batch: Batch, progress: Progress = quiet) -> None:
+    if batch.events:
+        tiers.prepare(event.text for event in batch.events.values())
+        matcher = Matcher(change.state, tiers, change.state.entries.values())
+        file_batch(draft, batch, matcher, change.private, progress)
+
+
+def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draft:
+    draft, before = change.draft("dream"), standing(change.state)
+    for key, project in claimed_keys(change.home).items():
+        draft.add(Link(key, project))
+    events = _waiting(change, draft)
+    if len(events) >= _WORTH_SAYING:
+        progress(f"Dreaming over {count(len(events), 'new event')}...")
+    batch = Batch(change.home, change.state, events, relations)
+    with closing(Tiers(change.home, progress)) as tiers:
+        settle(change, draft, tiers, batch, progress)
+        for relation in relations:
+            if relation.event not in batch.events:
+                apply_relation(change.home, draft, relation)
+        withdraw_outdated(draft)
+        follow_merges(change.home, draft)
+        settle_by_the_code(change.home, draft)
+        promoter = Promoter(draft, tiers, change.settings, change.private)
+        has_new_thresholds = read_file(_thresholds_file(change)) not in (None, _thresholds(change))
+        runs = [draft.run, *takewhile(lambda run: run.command != "dream", reversed(change.runs))]
+        promoter.promote(list(change.state.entries) if has_new_thresholds else touched_by(runs))
+        guard(change, draft, before)
+        if events:
+            state = change.state
+            neighbours = Neighbours(state, tiers)
+            give_topics(change, draft, neighbours, batch.events)
+            added = [state.entries[record.id] for record in draft.run.records if isinstance(record, Add)]
+            ask_about_doubts(draft, neighbours, added)
+        change.warnings += tiers.notes
+    age(draft, _cutoff(change))
+    let_lapse(draft, change.settings.question_days)
+    ask_about_proposals(draft)
+    change.warnings += [*draft.notes, *map(str, change.scan().malformed)]
+    return draft
+
+
+def _waiting(change: Change, draft: Draft) -> list[Event]:
+    """The events to settle. One taken from a transcript waits for the review instead, but not for ever."""
+    for event in change.scan().events:
+        if event.origin == TRANSCRIPT and (event.recorded or event.at) < _cutoff(change):
+            draft.add(Skip(event.id, "it came from a transcript, and nobody accepted it"))
+    return [event for event in change.scan().events if not event.is_from_transcript]
+
+
+def _report(change: Change, draft: Draft) -> Report:
+    runs = [run for run in (change.captured, draft.run) if run and run.records]
+    report = make_report(change.state, runs, draft.absorbed, [*change.warnings, *_stale_note(change)])
+    report.counts["skipped"] += len(change.scan().malformed)
+    return report
+
+
+def _stale_note(change: Change) -> list[str]:
+    stale = sum(bool(entry.stale) and entry.status == "active" for entry in change.state.entries.values())
+    how = "`dreamfold check` says why, and how to confirm, correct or close each"
+    return [f"the code has made {count(stale, 'entry')} stale; {how}"] if stale else []
+
+
+def _tidy(change: Change, relations: dict[Path, Relation]) -> None:
+    """Local housekeeping. It comes after the commit, and a run that is killed here does it next time."""
+    scan = change.scan()
+    for event in scan.events:
+        if event.id in change.state.consumed:
+            folder, _, name = event.path.rpartition("/")
+            scan.consumed[Path(folder)].append(name)
+    archive_events(scan.consumed, _cutoff(change), citations(change.state))
+    waiting = {event.id for event in scan.events} - change.state.consumed.keys()
+    for path, relation in relations.items():
+        if relation.event not in waiting:
+            path.unlink(missing_ok=True)
+    drop_marks(
+        change.home, min(_cutoff(change), clock.shift(clock.now(), days=-change.settings.archive_days))
+    )
+    if read_file(_thresholds_file(change)) != _thresholds(change):
+        write_file(_thresholds_file(change), _thresholds(change), durable=False)
+
+
+def _cutoff(change: Change) -> Time:
+    return clock.shift(change.now, days=-change.settings.archive_days)
+
+
+def _thresholds(change: Change) -> bytes:
+    return f"{change.settings.promote_sessions} {change.settings.promote_projects}".encode()
+
+
+def _thresholds_file(change: Change) -> Path:
+    return change.home.local / local_layout.THRESHOLDS

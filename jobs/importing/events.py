@@ -1,0 +1,132 @@
+"""A file's statements as events."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
+
+from ...memory import clock, limits
+from ...memory.anchors.git import Commit, Repository, Unreadable
+from ...memory.clock import Time
+from ...memory.events.caller import Caller
+from ...memory.events.event import IMPORT, Event
+from ...memory.events.item import Item
+from ...memory.events.writing import new_event
+from ...memory.layout import Layer
+from ...memory.ledger.entries import LIVE, Entry
+from ...memory.projects.checkout import find_checkout
+from ..change import Change
+from .parsing.statement import Statement
+from .sources import Origin
+
+_ROOM = limits.STATEMENT_CHARACTERS - 1000
+_ROOM_FOR_STEPS = limits.STEPS_CHARACTERS - 1000
+_PIECE = re.compile(rf"(?=\S)(?:.{{1,{_ROOM}}}$|.{{1,{_ROOM}}}[.。](?= )|.{{1,{_ROOM}}})")
+_PIECE_OF_STEPS = re.compile(rf".{{1,{_ROOM_FOR_STEPS}}}(?:\Z|\n)|.{{1,{_ROOM_FOR_STEPS}}}", re.DOTALL)
+
+# Format 1 had no `paths`, and wrote a statement's scope into its text.
+_SCOPE_IN_TEXT = re.compile(r"^In \S*[*/.]\S*(?:, \S+)*: | \(in [^()]*[*/.][^()]*\)(?=: )")
+
+
+# When each line of a file was written.
+# A fresh clone's files were all saved today, which would let them outdate whatever was learned before.
+
+
+class LineDates:
+    def __init__(self, file: Path, data: bytes) -> None:
+        file = Path(os.path.realpath(file))
+        self._saved = clock.from_epoch(file.stat().st_mtime)
+        self._head = ""
+        self._commits: dict[int, Commit] = {}
+        if checkout := find_checkout(file.parent):
+            with suppress(Unreadable), Repository(checkout.top) as repository:
+                self._head = repository.head().id
+                self._commits = _blame(
+                    repository, self._head, file.relative_to(checkout.top).as_posix(), data
+                )
+
+    def written(self, lines: Iterable[int]) -> tuple[Time, str]:
+        """The time and commit of the newest of these lines. An uncommitted one is as old as the last save."""
+        found = [self._commits.get(number) for number in lines or self._commits]
+        commits = [commit for commit in found if commit]
+        if not commits or len(commits) < len(found):
+            return self._saved, self._head
+        newest = max(commits, key=lambda commit: commit.time)
+        return clock.from_epoch(newest.time), newest.id
+
+
+def _blame(repository: Repository, head: str, path: str, data: bytes) -> dict[int, Commit]:
+    """The commit of each line that is the same on disk as in `head`."""
+    blamed = repository.blame(head, path)
+    commits = repository.commits(blamed)
+    committed = os.fsencode(repository.run("cat-file", "blob", f"{head}:{path}"))
+    old, new = ([line.strip() for line in text.split(b"\n")] for text in (committed, data))
+    same = [(0, 0, len(new))] if old == new else SequenceMatcher(None, old, new, False).get_matching_blocks()
+    return {
+        start_new + offset: commits[commit]
+        for start_old, start_new, size in same
+        for offset, commit in enumerate(blamed[start_old : start_old + size])
+        if commit in commits
+    }
+
+
+class FileFacts(NamedTuple):
+    """What all the statements of a file share."""
+
+    name: str
+    origin: Origin
+    project: Layer
+    history: LineDates
+    paths: tuple[str, ...]
+    """Those that start with `!` are exceptions."""
+    cues: tuple[str, ...]
+
+
+def events_of(statement: Statement, file: FileFacts) -> Iterator[Event]:
+    """One event, unless the statement or its steps are longer than an event's may be.
+
+    The id depends on the file's name and not on its path, so that a moved file adds nothing.
+    """
+    # Without a date of its own it is as old as its lines, so that it cannot outdate what was learned since.
+    written, commit = file.history.written(statement.lines)
+    at = min(statement.at or written, clock.now())
+    paths = [path for path in file.paths if not path.startswith("!")]
+    excepted = ", ".join(path[1:] for path in file.paths if path.startswith("!"))
+    said = f"{statement.text} (not in {excepted})" if excepted else statement.text
+    why, overflow = statement.why[:_ROOM], statement.why[_ROOM:]
+    detail = f"{overflow}\n\n{statement.detail}".strip()[: limits.EVENT_BYTES // 5]
+    texts, steps = _PIECE.findall(said), _PIECE_OF_STEPS.findall(statement.steps) or [""]
+    pieces = [*((text, "") for text in texts[:-1]), (texts[-1], steps[0])]
+    pieces += ((f"{texts[-1]} (part {number})", more) for number, more in enumerate(steps[1:], 2))
+    caller = Caller(file.project, IMPORT, IMPORT, commit=commit if file.origin.top else "")
+    for text, own_steps in pieces:
+        item = Item(text, statement.kind, why, paths=paths, steps=own_steps, ref=file.name, detail=detail)
+        event = new_event(item, caller, origin=IMPORT)
+        attributes = event.attributes._replace(cues=file.cues)
+        yield event._replace(at=at, ref=file.origin.ref, attributes=attributes)
+
+
+# Which statements an earlier import has brought in, on this machine or another.
+
+
+def not_yet_imported(change: Change, events: Iterable[Event]) -> list[Event]:
+    """The new events. One that was imported with its scope in its text takes the place of that entry."""
+    waiting = {event.id for event in change.scan().events}
+    with_scope: dict[tuple[Layer, str], Entry] = {
+        (entry.project, _SCOPE_IN_TEXT.sub("", entry.text, count=1)): entry
+        for entry in change.state.entries.values()
+        if _SCOPE_IN_TEXT.search(entry.text) and {item.agent for item in entry.backing()} == {IMPORT}
+    }
+    new = []
+    for event in events:
+        if event.id in waiting or event.id in change.state.consumed:
+            continue
+        earlier = with_scope.get((event.project, event.text)) if event.attributes.paths else None
+        if earlier is None:
+            new.append(event)
+        elif earlier.status in LIVE:
+            new.append(event._replace(supersedes=(earlier.id,)))
+    return new

@@ -1,0 +1,266 @@
+"""Turns a file into plain markdown: removes frontmatter, comments, tags and inline markup."""
+
+import re
+from typing import Any, NamedTuple
+
+import yaml
+from frontmatter.default_handlers import YAMLHandler
+from markdown_it import MarkdownIt
+
+from ....memory.statement import one_line
+from .statement import SkippedLines
+
+_CODE_SPAN = r"(?P<code>(?P<ticks>`+)(?:[^`\n]|\n(?!\n))+?(?P=ticks))"
+_BOLD = re.compile(
+    _CODE_SPAN + r"|(?<![A-Za-z0-9/*])\*\*(?=[^\s/*])(?P<bold>.{1,1000}?)\*\*(?![/*])"
+    r"|</?(?:summary|br|b|strong) ?/?>"
+)
+_WIKI_LINK_OR_INCLUDE = re.compile(r"(?:\*\*)?\[\[([^\[\]|#]+)[^\[\]]*\]\]|@(\S+)$")
+
+OPENS, CLOSES = "\ue000", "\ue001"
+"""Start the headings that stand for a tag such as `<forbidden>` and for its end."""
+
+EXAMPLE = "\ue003"
+"""Starts the info of a fence that stands for an element such as `<example>`. The opening tag follows."""
+
+_HIDDEN_FENCE = "\ue002"
+_LONG_FENCE = "~" * 12
+_MEMORY_TOOL = r"(?:[\w-]*[-_:])?(?:\w*mem\d?|memory[-_]\w+|\w+[-_]?memory)(?:[-_][\w-]*)?"
+_NOT_THE_AUTHORS = re.compile(
+    _CODE_SPAN + r"|(?P<own><!-- dreamfold:.*?<!-- /dreamfold:[^>]*>"
+    r"|<(?P<own_tag>dreamfold-\w+)[^<>]*>.*?</(?P=own_tag)>)"
+    rf"|(?P<foreign>^<(?P<tag>(?=\w+-){_MEMORY_TOOL})(?<=context)>.*?</(?P=tag)>"
+    r"|^<(?P<any_tag>[\w-]+)>(?=[^<]{0,200}<!--[^>]{0,60}auto-?generated).*?</(?P=any_tag)>"
+    rf"|<!--\s*(?:BEGIN|START)[ :]+(?P<begun>{_MEMORY_TOOL})\b[^>]*>.*?<!--\s*END[ :]+(?P=begun)[^>]*>"
+    rf"|<!--\s*(?P<started>{_MEMORY_TOOL})[ :](?:start|begin)[^>]*>.*?<!--\s*(?P=started)[ :]end[^>]*>)"
+    r"|<!--.*?-->",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+_TAG_LINE = re.compile(r"([ \t]*)<(/?)([A-Za-z][\w-]*)((?: [^<>=]+=[^<>]*| open)?)/?>[ \t]*")
+_LAYOUT_TAGS = frozenset(
+    ("a", "br", "center", "details", "div", "hr", "img", "p", "picture", "section", "source", "summary")
+)
+_SUMMARY = re.compile(r"([ \t]*)(?:<details[^<>]*>)?<summary>(.+?)[:：]?</summary>[ \t]*")
+_ODD_BULLET = re.compile(r"^([ \t]*)(?:[•◦‣▪–—●○][ \t]+|[•・])")
+# Text that was copied out of another code block still has its fences escaped.
+_ESCAPED_FENCE = re.compile(r"^([ \t]*)\\`\\?`\\?`", re.MULTILINE)
+_TIGHT_HEADING = re.compile(r"^(#{2,6})(?=[^\W\d_])")
+
+_OPENS_WITH_A_KEY = re.compile(r"\s*(?:#.*\n\s*)*(?:[\w-]+[ \t]*:|$)")
+_LINE_OF_YAML = re.compile(r"[\w\"'-][\w\"' -]*:.*|[\s#\]}-].*|")
+_VALUE = re.compile(r"^([ \t]*(?:[\w-]+:[ \t]+|-[ \t]+(?![\w-]+: )))(\S.*?)[ \t]*$", re.MULTILINE)
+_OPENS_A_STRUCTURE = re.compile(r"[|>][+-]?|\[|\{|\[?[\"'].*(?<![\"'\]])")
+_GLOB_KEYS = ("globs", "glob", "paths", "applyto", "filematchpattern")
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_GLOB = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
+_MOST_GLOBS = 64
+
+
+# Markdown's inline markup, taken off a line of prose.
+
+
+class _Parser(MarkdownIt):
+    def normalizeLink(self, url: str) -> str:
+        return url
+
+    def normalizeLinkText(self, link: str) -> str:
+        return link
+
+    def validateLink(self, url: str) -> bool:
+        return True
+
+
+# People indent lists and prose freely, so only a fence is code. Emphasis and escapes are off because they
+# would eat the marks in `**/*.ts`, `__init__` and `C:\*`.
+PARSER = (
+    _Parser("commonmark", {"html": False, "maxNesting": 100})
+    .enable("table")
+    .disable(["code", "emphasis", "escape", "entity", "reference"])
+)
+
+
+class Inline(NamedTuple):
+    text: str
+    link: str
+    """The target of the link that opens the line, if one does."""
+    is_only_link: bool
+
+
+def read_inline(source: str) -> Inline:
+    parts: list[str] = []
+    link, after_link, label_start, target = "", 0, 0, ""
+    for token in PARSER.parseInline(source)[0].children or ():
+        if token.type == "link_open":
+            label_start, target = len(parts), _target(token.attrs["href"])
+        elif token.type == "link_close":
+            label = "".join(parts[label_start:])
+            if not (target.startswith("#") or label.strip("`./") == target.strip("./")):
+                parts.append(f" ({target})")
+            if not link and not "".join(parts[:label_start]).strip("* "):
+                link, after_link = target, len(parts)
+        elif token.type == "code_inline":
+            space = " " if "`" in token.content else ""
+            parts.append(token.markup + space + token.content + space + token.markup)
+        else:
+            parts.append(token.content if token.type == "text" else " ")
+    text = one_line(_without_bold("".join(parts)))
+    if not link and (other := _WIKI_LINK_OR_INCLUDE.match(source)):
+        return Inline(text, other[2] or f"{other[1].strip()}.md", not source[other.end() :].strip("* "))
+    return Inline(text, link, bool(link) and not "".join(parts[after_link:]).strip("* "))
+
+
+def _target(href: Any) -> str:
+    """Cursor writes `mdc:` before a path in the repository."""
+    return str(href).strip().removeprefix("mdc:")
+
+
+def _without_bold(text: str) -> str:
+    return _BOLD.sub(lambda found: found["code"] or _without_bold(found["bold"] or " "), text)
+
+
+def unwrap(text: str, account: SkippedLines) -> str:
+    lines = _ESCAPED_FENCE.sub(r"\1```", text).split("\n")
+    fenced = _fenced_lines(lines)
+    visible = "\n".join(_HIDDEN_FENCE if number in fenced else line for number, line in enumerate(lines))
+
+    def without(found: re.Match[str]) -> str:
+        if found["code"]:
+            return found[0]
+        first, breaks = visible.count("\n", 0, found.start()), found[0].count("\n")
+        reason = "a comment"
+        if found["own"] or found["foreign"]:
+            reason = "written by Dreamfold" if found["own"] else "generated by another tool"
+        account.skip(range(first, first + breaks + 1), reason, "" if breaks else found[0])
+        return "\n" * breaks
+
+    plain = _NOT_THE_AUTHORS.sub(without, visible).split("\n")
+    plain = [lines[number] if _HIDDEN_FENCE in line else line for number, line in enumerate(plain)]
+    fenced |= _fence_examples(plain, fenced)
+    tags = [
+        tag
+        for number, line in enumerate(plain)
+        if number not in fenced and (tag := _TAG_LINE.fullmatch(line))
+    ]
+    paired = {tag[3] for tag in tags if tag[2]} & {tag[3] for tag in tags if not tag[2]}
+    for number, line in enumerate(plain):
+        if number in fenced:
+            continue
+        tag = _TAG_LINE.fullmatch(line)
+        if tag and (tag[3].lower() in _LAYOUT_TAGS or (tag[2] and tag[3] not in paired)):
+            account.skip([number], "HTML layout")
+            plain[number] = ""
+        elif tag and tag[3] in paired:
+            title = re.sub(r"[_-]+", " ", tag[3]).capitalize() + tag[4].replace("=", " ")
+            plain[number] = f"# {CLOSES}" if tag[2] else f"# {OPENS}{title}"
+        elif summary := _SUMMARY.fullmatch(line):
+            plain[number] = f"{summary[1]}{summary[2]}:"
+        else:
+            plain[number] = _TIGHT_HEADING.sub(r"\1 ", _ODD_BULLET.sub(r"\1- ", line.replace("\xa0", " ")))
+    return "\n".join(plain)
+
+
+def _fence_examples(lines: list[str], fenced: set[int]) -> set[int]:
+    """What stands in `<example>`, or in markup that a sentence shows off, is not claimed. It becomes code."""
+    inside: set[int] = set()
+    before = ""
+    for number, line in enumerate(lines):
+        tag = None if number in fenced or number in inside else _TAG_LINE.fullmatch(line)
+        if tag and not tag[2] and tag[3].lower() not in _LAYOUT_TAGS:
+            is_shown = before.endswith((":", "：")) and re.match("[A-Z][a-z]", tag[3])
+            ends = (
+                end for end in range(number + 1, len(lines)) if lines[end].rstrip() == f"{tag[1]}</{tag[3]}>"
+            )
+            if (is_shown or "example" in tag[3].lower()) and (end := next(ends, None)):
+                lines[number], lines[end] = (
+                    f"{tag[1]}{_LONG_FENCE}{EXAMPLE}{line.strip()}",
+                    tag[1] + _LONG_FENCE,
+                )
+                inside.update(range(number, end + 1))
+        if number not in inside:
+            before = line.strip() or before
+    return inside
+
+
+def _fenced_lines(lines: list[str]) -> set[int]:
+    """A fence that is never closed is taken out of `lines`, or the rest of the file would be its code."""
+    fences = [token for token in PARSER.parse("\n".join(lines)) if token.type == "fence" and token.map]
+    spans = [range(*token.map) for token in fences if token.map]
+    if fences and fences[-1].level == 0:
+        last = spans[-1]
+        if len(last) < 2 or not lines[last[-1]].strip().startswith(fences[-1].markup):
+            lines[spans.pop().start] = ""
+    return {number for span in spans for number in span}
+
+
+# A file's frontmatter, and the files that it says its rules are for.
+
+
+class _AsTyped(YAMLHandler):
+    """Reads every value as text. Rule files hold unquoted globs and colons, which YAML would refuse."""
+
+    def load(self, fm: str, **kwargs: object) -> Any:
+        return yaml.load(_VALUE.sub(_quoted, fm).replace("\t", "  "), yaml.BaseLoader)
+
+
+def split_frontmatter(text: str) -> tuple[dict[str, Any], int, str]:
+    """The keys of all the blocks at a file's top, how many lines they fill, and what is wrong with them."""
+    handler, header, rest, fault = _AsTyped(), dict[str, Any](), text, ""
+    while handler.detect(rest.lstrip()):
+        try:
+            block, after = handler.split(rest.lstrip())
+        except ValueError:
+            break
+        # Two horizontal rules with prose between them are no frontmatter.
+        if not (_OPENS_WITH_A_KEY.match(block) and all(map(_LINE_OF_YAML.fullmatch, block.split("\n")))):
+            break
+        if rest != text and re.search(r"^[A-Z]|\n\n\S", block.strip(), re.MULTILINE):
+            break
+        try:
+            loaded = handler.load(block) or {}
+        except (yaml.YAMLError, RecursionError):
+            loaded = None
+        if not isinstance(loaded, dict):
+            fault = "its frontmatter is not valid YAML, so only its plain `key: value` lines were read"
+            loaded = dict(re.findall(r"^(\w+):[ \t]*(.*)$", block, re.MULTILINE))
+        header |= {str(key).lower(): value for key, value in loaded.items()}
+        rest = after
+    if rest == text:
+        return {}, 0, ""
+    return header, text[: len(text) - len(rest)].rstrip().count("\n") + 1, fault
+
+
+def text_of(value: Any) -> str:
+    """A value as one text, without the quotes or the comment that it was typed with."""
+    if isinstance(value, list):
+        return ", ".join(text_of(part) for part in value if isinstance(part, str))
+    value = value.strip() if isinstance(value, str) else ""
+    quoted = re.fullmatch(r"([\"'])((?:(?!\1).)*)\1(?:\s+#.*)?", value)
+    return quoted[2] if quoted else re.sub(r"(?:^|\s+)#\s.*", "", value)
+
+
+def globs_in(header: dict[str, Any]) -> tuple[str, ...]:
+    """The globs that the file's rules are limited to, with `{a,b}` written out. None if they always hold."""
+    always = (text_of(header.get(key)).lower() for key in ("alwaysapply", "trigger", "inclusion"))
+    if any(value in ("true", "always_on", "always") for value in always):
+        return ()
+    typed = next(filter(None, (text_of(header.get(key)) for key in _GLOB_KEYS)), "")
+    if re.fullmatch(r"\[.*\]", typed):
+        typed = typed[1:-1]
+    globs = [glob for part in _GLOB.findall(typed) for glob in _expanded(part.strip(" \t\"'"))]
+    globs = [glob.removeprefix("./") for glob in globs if glob not in ("", "null", "~")]
+    return () if any(not glob.strip("*/.") for glob in globs) else tuple(dict.fromkeys(globs))
+
+
+def _expanded(glob: str) -> list[str]:
+    globs = [glob]
+    while len(globs) < _MOST_GLOBS and (first := next(filter(_BRACES.search, globs), None)):
+        before, choices, after = _BRACES.split(first, maxsplit=1)
+        place = globs.index(first)
+        globs[place : place + 1] = [before + choice.strip() + after for choice in choices.split(",")]
+    return globs
+
+
+def _quoted(found: re.Match[str]) -> str:
+    if _OPENS_A_STRUCTURE.fullmatch(found[2]) or found[2].startswith("# "):
+        return found[0]
+    return found[1] + "'" + found[2].replace("'", "''") + "'"

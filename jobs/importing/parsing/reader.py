@@ -1,0 +1,318 @@
+"""Turns a file's outline into statements that each make sense alone."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ....memory.curated.lead_ins import split_lead_in
+from . import classification
+from .block_roles import (
+    CHECKBOX,
+    BlockContext,
+    introduces_sections,
+    is_bare_label,
+    is_enumeration,
+    is_example,
+    is_fragment,
+    is_menu,
+    is_procedure,
+    is_short_sequence,
+    should_split,
+)
+from .block_text import as_code, flatten, has_code_block, join, markdown_of, menu_of, series
+from .classification import is_general, names_the_whole, topic_of, without_decoration
+from .decisions import (
+    grouped,
+    is_accepted,
+    is_decision,
+    is_record,
+    read_decision,
+    role_of,
+    split_label,
+)
+from .grouping import grouped_blocks
+from .outline import CODE, COLONS, PROSE, TABLE, OutlineBlock, Section
+from .preprocessing import text_of
+from .statement import SkippedLines, Statement, date_in, split_stamp
+
+_LEANS_BACK = re.compile(
+    r"(?i:solution|fix|workaround|(?:root )?cause|prevention|解决(?:方案)?)[:：]"
+    r"|(?:etc\W*$|(?:This|These|That|Those)\b"
+    r"(?! (?:project|repo|codebase|app|library|package|service|is an?\b))"
+    r"|(?:They|Otherwise|However|Instead|Then|Exception|For example|Examples?|E\.g)\b|It\b(?! is))"
+)
+_NOTE_TYPES = {"feedback": "rule", "user": "fact", "project": "", "reference": "fact"}
+_INDEX_FILES = ("MEMORY.md", "index.md", "README.md")
+_SHORT_SUMMARY = 15
+
+
+class StatementReader:
+    def __init__(
+        self, path: Path, project: str | None, account: SkippedLines, follow: Callable[[str], bool | None]
+    ) -> None:
+        """`follow` queues a linked file: False if that is missing, None if the link is not to notes."""
+        self._path, self._project, self._account, self._follow = path, project, account, follow
+
+    def statements(self, header: dict[str, Any], root: Section) -> list[Statement]:
+        place = self._place_of_file(header, root)
+        status, summary = text_of(header.get("status")), text_of(header.get("description"))
+        if summary and not root.blocks and not root.sections:
+            return [self._placed(Statement(summary), place)]
+        if record := is_record(root, self._path, in_log=place.kind == "decision"):
+            return self._decision(record, place, status)
+        if status and not is_accepted(status):
+            place = place._replace(subjects=(*place.subjects, f"Status: {status}"))
+        found = self._blocks(root.blocks, place)
+        for section in grouped(root.sections):
+            found += self._section(section, place, is_title=len(root.sections) == 1)
+        return _with_shared_steps(found)
+
+    def _place_of_file(self, header: dict[str, Any], root: Section) -> BlockContext:
+        metadata = header.get("metadata")
+        note_type = text_of((metadata if isinstance(metadata, dict) else header).get("type"))
+        kind = _NOTE_TYPES.get(note_type) or classification.kind_of_place(self._path.stem)
+        if classification.kind_of_place(self._path.parent.name) == "decision":
+            kind = "decision"
+        place = BlockContext(kind=kind, at=date_in(text_of(header.get("date"))))
+        name = topic_of(text_of(header.get("name") or header.get("title")) or self._path.name.split(".")[0])
+        is_titled = any(section.level == 1 for section in root.sections)
+        if is_titled and not classification.may_forbid(name):
+            return place
+        return self._under(name, place)._replace(kind=kind, heading="")
+
+    def _section(self, section: Section, outer: BlockContext, *, is_title: bool = False) -> list[Statement]:
+        if is_decision(section, in_log=outer.kind == "decision"):
+            return self._decision(section, outer, "")
+        place = inner = self._under(section.title, outer)
+        if section.level == 1 and section.sections and not classification.may_forbid(section.title):
+            if place.kind == "rule":
+                # A title such as "Guidelines" stands over facts as well.
+                place = inner = place._replace(kind=outer.kind)
+            if is_title and names_the_whole(section.title, (self._project, self._path.parent.name)):
+                inner = place._replace(subjects=outer.subjects)
+        blocks, lead = section.blocks, ""
+        if section.sections and blocks and introduces_sections(blocks[-1]):
+            own, lead = split_lead_in(blocks[-1].text)
+            inner = inner._replace(subjects=(*inner.subjects, lead.rstrip(":：")))
+            blocks = [*blocks[:-1], replace(blocks[-1], text=own)]
+        found = self._blocks(blocks, place)
+        for part in grouped(section.sections):
+            # A title that the later statements do without is still said once.
+            found += self._section(part, inner if found or lead else place)
+        if lead and not found:
+            self._account.skip(section.blocks[-1].lines, "it introduces nothing")
+        return found or self._bare_heading(section, outer)
+
+    def _bare_heading(self, section: Section, outer: BlockContext) -> list[Statement]:
+        title = without_decoration(section.title)
+        is_sentence = classification.states_something(title) or title.endswith((".", "。", "!"))
+        is_long = len(title.split()) > 2 or (len(title) > 7 and not title.isascii())
+        if is_sentence and is_long and not (section.blocks or section.sections):
+            return [self._placed(Statement(title), outer._replace(lines=frozenset(section.lines)))]
+        self._account.skip(section.lines, "a heading with no statement under it")
+        return []
+
+    def _decision(self, section: Section, place: BlockContext, status: str) -> list[Statement]:
+        # Headings such as "Rejected" or "Old decisions" say whether what is under them holds.
+        file_name = topic_of(self._path.name.split(".")[0])
+        subjects = tuple(title for title in place.subjects if title != file_name and not role_of(title))
+        lines = frozenset(section.all_lines())
+        return [
+            one._replace(text=_under_subjects(one.text, subjects), at=one.at or place.at, lines=lines)
+            for one in read_decision(section, self._account, status)
+        ]
+
+    def _under(self, heading: str, place: BlockContext) -> BlockContext:
+        at, title = split_stamp(without_decoration(heading))
+        return place._replace(
+            subjects=place.subjects if is_general(title, self._project) else (*place.subjects, title),
+            kind=classification.kind_of_place(title) or place.kind,
+            at=at or place.at,
+            heading=title,
+        )
+
+    def _blocks(self, blocks: list[OutlineBlock], place: BlockContext) -> list[Statement]:
+        found: list[Statement] = []
+        takes_examples = False
+        for block in grouped_blocks(blocks):
+            before = len(found)
+            if takes_examples and is_example(block):
+                found[-1] = _extended(found[-1], steps=markdown_of([block]))
+                continue
+            if block.shape == PROSE:
+                self._prose(block, place, found)
+            elif block.shape == CODE:
+                self._code(block, place, found)
+            else:
+                self._list(block, place, found)
+            # After a list of statements, an example is not about the last of them alone.
+            takes_examples = bool(found) and len(found) <= before + 1
+        return found
+
+    def _list(self, block: OutlineBlock, place: BlockContext, found: list[Statement]) -> None:
+        place = place.at_block(block)
+        if block.shape == TABLE:
+            self._account.note_structure(block.lines)
+        if is_procedure(block, place):
+            opening = "" if place.subjects or place.lead else block.parts[0].text
+            found.append(self._placed(Statement(opening, steps=block.source), place))
+        elif is_enumeration(block, place) or is_short_sequence(block, place):
+            self._prose(OutlineBlock(PROSE, flatten([block])), place, found)
+        else:
+            # An item's "This" or "Why" is about the item before it, never about what precedes the list.
+            items: list[Statement] = []
+            for item in block.parts:
+                leans_on_earlier = not items and split_label(item.text).role in ("why", "aside")
+                self._prose(item, place, found if leans_on_earlier else items, listed=True)
+            found += items
+
+    def _prose(
+        self, block: OutlineBlock, place: BlockContext, found: list[Statement], *, listed: bool = False
+    ) -> None:
+        place = place.at_block(block)
+        if block.link and (listed or block.is_only_link) and self._is_only_pointer(block, place, found):
+            return
+        if should_split(block, place, listed=listed):
+            own, lead = split_lead_in(block.text)
+            self._prose(OutlineBlock(PROSE, own), place, found)
+            self._account.note_structure(block.lines if is_general(lead) else ())
+            items = self._blocks(block.parts, place.under_lead(lead))
+            if not items and lead.endswith(COLONS):
+                self._account.skip(block.lines, "it introduces nothing", lead if own else "")
+            elif not items:
+                self._prose(OutlineBlock(PROSE, lead), place, found)
+            found += items
+            return
+        steps = ""
+        if has_code_block(block) or any(
+            is_procedure(part, place.under_lead(block.text)) for part in block.parts
+        ):
+            block, steps = replace(block, parts=[]), markdown_of(block.parts)
+        if not (steps or listed) and is_bare_label(block):
+            self._account.skip(block.lines, "it introduces nothing")
+            return
+        own_block, why = _without_reason(block)
+        self._account.note_structure(
+            number for part in block.walk() if _is_reason(part) for number in part.lines
+        )
+        text = flatten([own_block])
+        explaining = (
+            "aside",
+            "options",
+            *(("context", "status", "date") if place.kind == "decision" else ()),
+        )
+        leans_back = split_label(text).role in explaining or (
+            _LEANS_BACK.match(text) and (listed or not steps)
+        )
+        if found and (not text or leans_back):
+            found[-1] = _extended(found[-1], text, why, steps)
+        elif text or why:
+            found.append(self._placed(Statement(text or why, why=why if text else "", steps=steps), place))
+
+    def _is_only_pointer(self, block: OutlineBlock, place: BlockContext, found: list[Statement]) -> bool:
+        """Follows the link that opens a line, and tells whether the line has done its work with that."""
+        followed = self._follow(block.link.partition("#")[0])
+        if followed is None or block.parts:
+            return False
+        if not (block.is_only_link or self._path.name in _INDEX_FILES):
+            return False
+        summary = "" if block.is_only_link else "".join(re.split(r" [-–—] |: ", block.text, maxsplit=1)[1:])
+        if followed and (summary or block.is_only_link) and not classification.may_forbid(place.lead):
+            self._account.skip(block.lines, "it points to a file that is imported itself")
+        elif len(summary) > _SHORT_SUMMARY or classification.states_something(summary):
+            # With the file gone, its summary is all that is left.
+            self._account.note_structure(block.lines)
+            found.append(
+                self._placed(Statement(summary), self._under(topic_of(Path(block.link).stem), place))
+            )
+        elif not followed and (summary or block.text.startswith("@")):
+            self._account.skip(block.lines, "it points to a file that could not be imported")
+        else:
+            return False
+        return True
+
+    def _code(self, block: OutlineBlock, place: BlockContext, found: list[Statement]) -> None:
+        place = place.at_block(block)
+        if is_menu(block, place):
+            found += (self._placed(Statement(command), place) for command in menu_of(block))
+        elif not has_code_block(block):
+            found.append(self._placed(Statement(flatten([block])), place))
+        else:
+            first_line = as_code(block.text.partition("\n")[0][:100])
+            opening = "" if place.subjects or place.lead else place.heading or first_line
+            found.append(self._placed(Statement(opening, steps=block.source), place))
+
+    def _placed(self, statement: Statement, place: BlockContext) -> Statement:
+        at, text = split_stamp(statement.text)
+        kind = classification.kind_of(join(place.lead, text, introduces=True), place.kind)
+        if box := CHECKBOX.match(text):
+            text = text[box.end() :]
+            if box[1] != " ":
+                kind, text = "event", f"Done: {text}"
+            else:
+                kind = "rule" if "checklist" in " ".join((*place.subjects, place.lead)).lower() else "thread"
+        text, subjects = join(place.lead, text, introduces=True), place.subjects
+        if not subjects and place.heading and is_fragment(text) and kind == "fact":
+            subjects = (place.heading,)
+        text = _under_subjects(text, subjects)
+        return _with_right_kind(
+            statement._replace(text=text or statement.text, kind=kind, at=at or place.at, lines=place.lines)
+        )
+
+
+def _under_subjects(text: str, subjects: tuple[str, ...]) -> str:
+    # A heading is left out where the next one, or the text, begins with the same words.
+    following = (*subjects[1:], text)
+    needed = (
+        title
+        for title, after in zip(subjects, following, strict=False)
+        if not (_opens_with(after, title) or _opens_with(text, title))
+    )
+    heading = " / ".join(dict.fromkeys(needed))
+    return f"{heading}: {text}".strip() if heading else text
+
+
+def _opens_with(text: str, title: str) -> bool:
+    return re.match(rf"\W*(?:the )?{re.escape(title)}(?!\w)", text, re.IGNORECASE) is not None
+
+
+def _is_reason(block: OutlineBlock) -> bool:
+    return block.shape == PROSE and split_label(block.text).role == "why"
+
+
+def _without_reason(block: OutlineBlock) -> tuple[OutlineBlock, str]:
+    """The block without what is labelled as its reason, and that reason."""
+    if _is_reason(block):
+        return OutlineBlock(PROSE), flatten([replace(block, text=split_label(block.text).text)])
+    parts = [_without_reason(part) for part in block.parts]
+    return replace(block, parts=[part for part, _ in parts]), series(why for _, why in parts)
+
+
+def _extended(statement: Statement, text: str = "", why: str = "", steps: str = "") -> Statement:
+    if statement.steps and (steps or statement.text.endswith(COLONS)):
+        # The words stay next to the code that they are about.
+        text, steps = "", f"{text}\n\n{steps}".strip()
+    glued = f"{statement.text}, {text}" if text.startswith("etc") else join(statement.text, text)
+    steps = f"{statement.steps}\n\n{steps}".strip()
+    return _with_right_kind(statement._replace(text=glued, why=join(statement.why, why), steps=steps))
+
+
+def _with_right_kind(statement: Statement) -> Statement:
+    """A bug that was fixed is no debt."""
+    is_fixed = statement.kind == "debt" and classification.is_solved(statement.text)
+    return statement._replace(kind="fact") if is_fixed else statement
+
+
+def _with_shared_steps(statements: list[Statement]) -> list[Statement]:
+    """Statements of the same words would become one entry, so their steps are joined before that."""
+    first: dict[str, int] = {}
+    kept: list[Statement] = []
+    for one in statements:
+        place = first.setdefault(one.text, len(kept))
+        if place == len(kept):
+            kept.append(one)
+        elif (one.steps, one.why) != (kept[place].steps, kept[place].why):
+            kept[place] = _extended(kept[place], why=one.why, steps=one.steps)
+    return kept

@@ -1,0 +1,85 @@
+"""What no language model has read yet, and how much the judge has been sent today."""
+
+import json
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...memory import clock, local_layout
+from ...memory.clock import Time
+from ...memory.files import read_file, write_file
+from ...memory.home import Home
+from ...memory.layout import Layer
+from ...memory.ledger.entries import Entry, Question
+from ...memory.policy.verdicts import is_future
+from ...memory.projects.off import projects_off
+from ..change import Change
+from ..review import by_usefulness
+
+
+class Backlog(NamedTuple):
+    layer: Layer
+    entries: list[Entry]
+    """The latest first."""
+    questions: list[Question]
+    """The most useful first."""
+
+
+def backlog(change: Change) -> dict[Layer, Backlog]:
+    """Of each layer in which something waits."""
+    found: dict[Layer, Backlog] = {}
+
+    def of(layer: Layer) -> Backlog:
+        return found.setdefault(layer, Backlog(layer, [], []))
+
+    unread = (entry for entry in change.state.entries.values() if entry.is_unread)
+    for entry in sorted(unread, key=lambda entry: (entry.stated(), entry.id), reverse=True):
+        of(entry.project).entries.append(entry)
+    closed = closed_projects(change)
+    for question in by_usefulness(change.state.open_questions()):
+        layers = {entry.project for entry in question.entries}
+        if question.is_read or question.needs_a_person or (len(layers) > 1 and layers & closed):
+            continue
+        if not any(is_future(entry.stated(), change.now) for entry in question.entries):
+            of(question.entries[-1].project).questions.append(question)
+    return found
+
+
+def closed_projects(change: Change) -> frozenset[str]:
+    """The projects that go to no judge: those that are private or switched off."""
+    return change.private | projects_off(change.home)
+
+
+def judges_backlog(change: Change) -> list[Backlog]:
+    """What the model in the `judge` setting may be sent."""
+    if not change.settings.judge:
+        return []
+    closed = closed_projects(change)
+    work = [one for one in backlog(change).values() if one.layer not in closed]
+    if change.settings.judge_reads == "entries":
+        return work
+    return [one._replace(entries=[]) for one in work if one.questions]
+
+
+# What the judge has been sent today on this machine, and how its last call went.
+
+
+class Usage(NamedTuple):
+    day: str
+    tokens: int = 0
+    pairs: int = 0
+    called: Time = ""
+    failure: str = ""
+    failed_on: str = ""
+    """A digest of the layer whose worksheet failed."""
+
+
+def read_usage(home: Home, now: Time) -> Usage:
+    today = clock.to_day(now)
+    with suppress(ValueError, TypeError):
+        usage = Usage(**json.loads(read_file(home.local / local_layout.JUDGE_USAGE) or b""))
+        return usage if usage.day == today else usage._replace(day=today, tokens=0, pairs=0)
+    return Usage(today)
+
+
+def write_usage(home: Home, usage: Usage) -> None:
+    write_file(home.local / local_layout.JUDGE_USAGE, json.dumps(usage._asdict()).encode(), durable=False)

@@ -1,0 +1,339 @@
+"""Reads a curated file as blocks of lines, and gives back exactly the bytes that it was given.
+
+A general markdown parser keeps neither bytes nor line ends, and is too slow to import in a hook.
+"""
+
+import re
+from collections.abc import Container, Iterator
+from itertools import takewhile
+
+from ..files import printable, split_encoding
+from ..lines import BULLET, ID_MARK, body_of, digest_of
+from . import lead_ins
+from .blocks import (
+    DELIMITER_ROW,
+    ENTRY_SHAPES,
+    HEADING,
+    OPENING_FENCE,
+    RULE,
+    Block,
+    has_parts,
+    heading_level,
+    heading_text,
+    is_code,
+    is_numbered,
+    make_block,
+    starts_a_list,
+)
+from .lead_ins import note_bans, note_lead_ins
+
+# Every drawn block has these marks, since released versions would read any other block as entries.
+DRAWN_START = "<!-- dreamfold:recent"
+DRAWN_END = "<!-- /dreamfold:recent -->"
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_UNDERLINE = re.compile(r" {0,3}(=+|-{3,})[ \t]*$")
+_HEADER_FIELD = re.compile(r"[\w-]+:(\s|$)")
+
+_MOST_PARTS = 24
+"""One entry is made of no more blocks than this."""
+_ATTRIBUTE = re.compile(
+    r"\W*_*(?:status|date|context|decision|decided|why|rationale|reason|reasoning|source|consequences?|impact"
+    r"|alternatives?|options?|trade-?offs?|owner|promoted|enforcement|implementation"
+    r"|背景|推理|理由|决策|決定|影响|状态)",
+    re.IGNORECASE,
+)
+_LABELLED = re.compile(r"\*\*[^*]{1,40}(?:\*\* ?[:：]|[:：]\*\*)|[\w -]{1,24}[:：] ")
+_FOLLOW_UP = re.compile(r"\*\*(?:why|how to apply)(?::\*\*|\*\*:)|etc\.?$", re.IGNORECASE)
+_CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+
+
+class Document:
+    def __init__(self, data: bytes, known: Container[str] = ()) -> None:
+        """`known` holds the digests of this file's entries, which keep their bounds whatever is around."""
+        self._mark, self._encoding = split_encoding(data)
+        try:
+            text = data[len(self._mark) :].decode(self._encoding, self._errors)
+        except UnicodeDecodeError:
+            self._mark, self._encoding = b"", "utf-8"
+            text = data.decode(self._encoding, self._errors)
+        self.lines: list[str] = _LINE.findall(text)
+        first = self.lines[0] if self.lines else ""
+        self.newline = first[len(first.rstrip("\r\n")) :] or "\n"
+        self.plain = [printable(line.rstrip("\r\n")) for line in self.lines]
+        self.blocks = _grouped(self.plain, list(self._atoms()), known)
+        note_bans(self.blocks)
+        note_lead_ins(self.blocks)
+
+    @property
+    def entries(self) -> list[Block]:
+        return [block for block in self.blocks if block.shape in ENTRY_SHAPES]
+
+    @property
+    def _errors(self) -> str:
+        return "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
+
+    def encode(self, lines: list[str]) -> bytes:
+        """Lines as this file's bytes. A line without an end gets this file's, unless it is the last."""
+        ended = [line if line.endswith(("\n", "\r")) else line + self.newline for line in lines[:-1]]
+        return self._mark + "".join(ended + lines[-1:]).encode(self._encoding, self._errors)
+
+    def new_lines(self, text: str) -> list[str]:
+        return [line + self.newline for line in text.split("\n")]
+
+    def literal_ranges(self) -> Iterator[range]:
+        """The lines that a viewer takes as code or as a comment. One left open runs past the last line."""
+        # What an indented line of a list item opens ends with that item.
+        items = (block for block in self.blocks if block.shape == "item" and block.end > block.start + 1)
+        in_items = {n for item in items for n in range(item.start, item.end) if _indent(self.plain[n]) > 1}
+        start, closer = 0, ""
+        for number, line in enumerate(self.plain):
+            if closer and _closes(line, closer):
+                yield range(start, number + 1)
+                closer = ""
+            elif not closer:
+                fence = OPENING_FENCE.match(line)
+                is_comment = line.lstrip().startswith("<!--") and "-->" not in line
+                if (fence or is_comment) and number not in in_items:
+                    start, closer = number, fence[1] if fence else "-->"
+        if closer:
+            yield range(start, len(self.plain) + 1)
+
+    def _atoms(self) -> Iterator[Block]:
+        position, section = 0, ""
+        while position < len(self.plain):
+            if not self.plain[position].strip():
+                position += 1
+                continue
+            shape, end = self._extent(position)
+            block = make_block(self.plain, shape, position, end, section)
+            if shape == "heading":
+                section = block.raw.strip() if heading_level(block.raw) > 1 else ""
+            yield block
+            position = end
+
+    def _extent(self, start: int) -> tuple[str, int]:
+        line, following = self.plain[start], "".join(self.plain[start + 1 : start + 2])
+        opening = line.lstrip()
+        if start == 0 and line.strip() == "---" and _HEADER_FIELD.match(following):
+            return "layout", self._closed_by("---", 1) or 1
+        if RULE.match(line):
+            return "layout", start + 1
+        if BULLET.match(line):
+            return "item", self._item_end(start)
+        if HEADING.match(line):
+            return "heading", start + 1
+        if opening.startswith(DRAWN_START) and (end := self._closed_by(DRAWN_END, start)):
+            return "drawn", end
+        is_comment = opening.startswith("<!--") and (end := self._closed_by("-->", start))
+        if is_comment and self.plain[end - 1].rstrip().endswith("-->"):
+            return "layout", end
+        if "|" in line and DELIMITER_ROW.match(following):
+            return "layout", start + 2
+        if opening.startswith("|"):
+            return "row", start + 1
+        if _UNDERLINE.match(following) and len(line) < 80 and line.rstrip()[-1] not in ".>`~":
+            return "heading", start + 2
+        return "paragraph", self._paragraph_end(start)
+
+    def _closed_by(self, closer: str, start: int) -> int:
+        """The end of a comment or fence. One left open gives 0, so that it cannot swallow our entries."""
+        for position in range(start, len(self.plain)):
+            line = self.plain[position]
+            if self._is_marked_item(line):
+                break
+            if closer in line if closer.endswith(">") else line.lstrip().startswith(closer):
+                return position + 1
+        return 0
+
+    def _item_end(self, start: int) -> int:
+        deeper = _indent(self.plain[start]) + 2
+        end = position = start + 1
+        while position < len(self.plain):
+            line = self.plain[position]
+            position += 1
+            if not line.strip():
+                continue
+            if self._is_marked_item(line) and not self._is_wrapped_number(start, position - 1, end):
+                break
+            runs_on = (
+                position == end + 1 and not _opens_block(line) and not ID_MARK.search(self.plain[end - 1])
+            )
+            if _indent(line) < deeper and not runs_on:
+                break
+            end = position
+        return end
+
+    def _is_wrapped_number(self, start: int, position: int, end: int) -> bool:
+        """Whether a line of ours was wrapped before a number, which then looks like the start of a list."""
+        line = self.plain[position]
+        is_inside = position == end and _indent(line) >= _indent(self.plain[start]) + 2
+        has_id = any(map(ID_MARK.search, self.plain[start:end]))
+        return is_inside and not has_id and not starts_a_list(line)
+
+    def _paragraph_end(self, start: int) -> int:
+        end = position = start
+        while position < len(self.plain):
+            line = self.plain[position]
+            if not line.strip():
+                position += 1
+                if not self.plain[end - 1].rstrip().endswith((":", "：")):
+                    break
+            elif fence := OPENING_FENCE.match(line):
+                end = position = self._closed_by(fence[1], position + 1) or position + 1
+            elif position == start or (position == end and not _opens_block(line)):
+                end = position = position + 1
+            else:
+                break
+        return end
+
+    @staticmethod
+    def _is_marked_item(line: str) -> bool:
+        return "id:" in line and bool(BULLET.match(line) and ID_MARK.search(line))
+
+
+def _closes(line: str, closer: str) -> bool:
+    if closer == "-->":
+        return closer in line
+    return line.lstrip().startswith(closer) and not line.strip().strip(closer[0])
+
+
+def _opens_block(line: str) -> bool:
+    starts = line.lstrip().startswith(("|", "<!--")) and not ID_MARK.fullmatch(line.strip())
+    return starts or any(pattern.match(line) for pattern in (BULLET, HEADING, RULE, OPENING_FENCE))
+
+
+def _indent(line: str) -> int:
+    expanded = line.expandtabs(4)
+    return len(expanded) - len(expanded.lstrip())
+
+
+# Joins the blocks that state one thing together: a paragraph and its steps, a heading and its explanation.
+# An entry that is known keeps the bounds that it has, whatever these rules would say of it today.
+
+
+def _grouped(plain: list[str], atoms: list[Block], known: Container[str]) -> list[Block]:
+    """The blocks of a file's lines, with those joined that form one entry. `known` holds entries' digests."""
+    return list(_with_sections(plain, list(_with_sequels(plain, atoms, known)), known))
+
+
+def _with_sequels(plain: list[str], atoms: list[Block], known: Container[str]) -> Iterator[Block]:
+    """A block takes in what says nothing without it: its reason, its steps, or a list of names."""
+    position = 0
+    while position < len(atoms):
+        atom, position = atoms[position], position + 1
+        following = atoms[position : position + _MOST_PARTS] if _may_lead(atom) else []
+        sequels = list(takewhile(_may_follow if atom.shape == "paragraph" else is_code, following))
+        # A formatter puts blank lines round a code block, which must not cut a known entry in two.
+        has_code = bool(following) and (has_parts(atom) or is_code(following[0]))
+        parts = list(takewhile(_is_text, following)) if has_code else sequels
+        if parts and (size := _known_size(plain, atom, parts, known) or _sequel_count(atom, sequels, known)):
+            position += size
+            atom = make_block(plain, atom.shape, atom.start, atoms[position - 1].end, atom.section)
+        yield atom
+
+
+def _known_size(plain: list[str], first: Block, parts: list[Block], known: Container[str]) -> int:
+    """How many of the parts form a known entry with the first block."""
+    for size in range(len(parts), 0, -1):
+        if digest_of(body_of("\n".join(plain[first.start : parts[size - 1].end]))) in known:
+            return size
+    return 0
+
+
+def _with_sections(plain: list[str], atoms: list[Block], known: Container[str]) -> Iterator[Block]:
+    position = 0
+    while position < len(atoms):
+        atom, position = atoms[position], position + 1
+        parts = (
+            _section_parts(plain, atom, atoms[position : position + _MOST_PARTS], known)
+            if _is_subheading(atom)
+            else 0
+        )
+        if parts:
+            position += parts
+            atom = make_block(plain, "section", atom.start, atoms[position - 1].end, "")
+        yield atom
+
+
+def _section_parts(plain: list[str], heading: Block, following: list[Block], known: Container[str]) -> int:
+    """How many blocks form one entry with this heading: none, if it merely groups entries."""
+    parts: list[Block] = []
+    for block in following:
+        is_inner = block.shape == "heading" and _is_under(heading.raw, block.raw)
+        if block.id or not (block.shape in ENTRY_SHAPES or (is_inner and _ATTRIBUTE.match(block.raw))):
+            break
+        parts.append(block)
+    if size := _known_size(plain, heading, parts, known):
+        return size
+    while parts and parts[-1].shape == "heading":
+        parts.pop()
+    is_new = parts and not any(part.digest in known for part in parts)
+    return len(parts) if is_new and _is_one_statement(heading_text(heading.raw), parts) else 0
+
+
+def _is_subheading(block: Block) -> bool:
+    return block.shape == "heading" and heading_level(block.raw) > 1
+
+
+def _is_under(heading: str, other: str) -> bool:
+    """Some decision logs put `Rationale` and the like at the level of their `Decision`."""
+    depth = heading_level(other) - heading_level(heading)
+    opens = [heading_text(raw).lower() == "decision" for raw in (heading, other)]
+    return depth > 0 or (depth == 0 and opens == [True, False])
+
+
+def _may_lead(block: Block) -> bool:
+    is_open_item = block.shape == "item" and block.body.endswith((":", "：")) and not is_numbered(block.raw)
+    return not block.id and (block.shape == "paragraph" or is_open_item)
+
+
+def _is_text(block: Block) -> bool:
+    return block.shape in ("item", "paragraph") and not block.id
+
+
+def _may_follow(block: Block) -> bool:
+    is_follow_up = block.shape == "paragraph" and bool(_FOLLOW_UP.match(block.body))
+    return not block.id and (block.shape == "item" or is_follow_up or is_code(block))
+
+
+def _sequel_count(lead: Block, following: list[Block], known: Container[str]) -> int:
+    if lead.shape == "item":
+        sequels = following[:1]
+    else:
+        sequels = _numbered_steps(lead, following) or _names_and_reasons(lead, following)
+    return 0 if any(block.digest in known for block in sequels) else len(sequels)
+
+
+def _numbered_steps(lead: Block, following: list[Block]) -> list[Block]:
+    steps = list(takewhile(lambda block: is_numbered(block.raw) or is_code(block), following))
+    is_cut_off = len(steps) == _MOST_PARTS or any(one.shape == "item" for one in following[len(steps) :][:1])
+    if is_cut_off or not lead_ins.ends_in_a_colon(lead.body) or lead_ins.forbids(lead.body):
+        return []
+    has_code = any("```" in step.raw or "~~~" in step.raw for step in steps)
+    return steps if has_code or lead_ins.names_a_procedure(lead.body) else []
+
+
+def _names_and_reasons(lead: Block, following: list[Block]) -> list[Block]:
+    items = list(takewhile(lambda block: block.shape == "item", following))
+    words = [len(re.findall(r"\w+", item.body)) + len(_CJK.findall(item.body)) // 2 for item in items]
+    are_names = sum(words) <= 2 * len(items) and not any(
+        item.body.endswith(".") or ": " in item.body for item in items
+    )
+    if items and not (are_names and lead.body.endswith(":") and len(lead.body.split()) > 3):
+        return []
+    return items + list(takewhile(lambda block: _FOLLOW_UP.match(block.body), following[len(items) :]))
+
+
+def _is_one_statement(title: str, parts: list[Block]) -> bool:
+    """Whether the heading states something that the blocks under it explain."""
+    if any(part.shape == "heading" for part in parts):
+        return not re.fullmatch(r"[\d\W]*", title)
+    words = len(re.findall(r"[^\W\d]\S*", title)) + len(_CJK.findall(title)) // 2
+    listed = [part for part in parts if part.shape != "paragraph"]
+    if not all(_LABELLED.match(part.body) for part in listed) or len(parts) - len(listed) > 4:
+        return False
+    attributes = sum(bool(_LABELLED.match(part.body) and _ATTRIBUTE.match(part.body)) for part in parts)
+    return (words >= 2 and attributes >= 2) or (
+        words >= 4 and parts[0].shape == "paragraph" and len(listed) < 5
+    )

@@ -1,0 +1,155 @@
+"""The words above a list that govern its items, such as "Never do these:"."""
+
+import re
+
+from ..statement import one_line
+from .blocks import DELIMITER_ROW, RULE, Block, has_parts, heading_level, heading_text
+
+_WHOLE = 160
+"""A paragraph of up to so many characters governs its list whole."""
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)\s+(?=[^a-z\s])|(?<=[。！？])\s*")
+_MAY_GOVERN = re.compile(
+    r"\b(?:never|not|no|none|avoid|forbidden|prohibited|following|below|these|unless|only)\b|n['’]t\b"
+    r"|以下|下列|下記|禁止|不要|다음|금지",
+    re.IGNORECASE,
+)
+_POINTS_AHEAD = re.compile(
+    r"\b(?:following|as follows|below|these|this list|listed|folgend\w*|suivant\w*|ci-dessous|siguientes?"
+    r"|seguintes?|seguent[ei]|volgende|aşağıdaki\w*|следующ\w+|ниже)\b|以下|下列|下記|如下|次の|다음|아래",
+    re.IGNORECASE,
+)
+_MAY_POINT_AHEAD = re.compile(
+    r"\b(?:this|those|them|here|next|things|items|each|any|everything)\b", re.IGNORECASE
+)
+_FORBIDS = re.compile(
+    r"\b(?:never|not|no longer|avoid\w*|forbid\w*|prohibit\w*|ban|bans|banned|disallowed|anti-?patterns?"
+    r"|rejected|deprecated|obsolete|outdated|unsupported|mistakes|wrong|bad|non-goals|out of scope|donts"
+    r"|nie|niemals|nicht|verboten|vermeiden|jamais|interdit\w*|[ée]viter|nunca|prohibido|proibido|evitar"
+    r"|никогда|нельзя|запрещ\w+)\b|n['’]ts?\b|禁止|不要|避免|严禁|してはいけない|금지|[❌🚫⛔]",
+    re.IGNORECASE,
+)
+_NAMES_A_PROCEDURE = re.compile(
+    r"^\W*to \w|\b(?:steps?|how to|procedure|process|in (?:this )?order|runbook|recipe)\b", re.IGNORECASE
+)
+_ENDS_IN_A_COLON = re.compile(r"[:：][*_]*(?: \(.*\))?$")
+_ALL_EMPHASISED = re.compile(r"(\*\*?|__?)([^*_]+)\1([:：]?)")
+_PUNCTUATION = tuple(".!?:;,。！？：；")
+
+_LABEL_WORDS = 5
+"""Up to so many words and a colon are no statement, even with no list under them."""
+
+
+def split_lead_in(paragraph: str) -> tuple[str, str]:
+    """What a paragraph above a list says by itself, and the words that each item must keep.
+
+    The last sentence always governs. Of a long paragraph, so does all from the first sentence that may.
+    """
+    sentences = [sentence for sentence in _SENTENCE_END.split(paragraph) if sentence]
+    if len(paragraph) <= _WHOLE or len(sentences) < 2:
+        return "", paragraph
+    start = len(sentences) - 1
+    if not (ends_in_a_colon(paragraph) and _MAY_GOVERN.search(sentences[-1])):
+        start = next((number for number, one in enumerate(sentences) if _MAY_GOVERN.search(one)), start)
+    return " ".join(sentences[:start]), " ".join(sentences[start:])
+
+
+def as_prefix(lead_in: str) -> str:
+    """The words as they stand before an item: without emphasis round them, and with a closing mark."""
+    if emphasised := _ALL_EMPHASISED.fullmatch(lead_in):
+        lead_in = emphasised[2] + emphasised[3]
+    return lead_in if lead_in.endswith(_PUNCTUATION) else f"{lead_in}:"
+
+
+def ends_in_a_colon(text: str) -> bool:
+    return bool(_ENDS_IN_A_COLON.search(text))
+
+
+def _only_introduces(paragraph: str) -> bool:
+    """Whether a paragraph above a list is one phrase that says nothing without the list."""
+    if len(_SENTENCE_END.split(paragraph.rstrip("。！？"))) > 1:
+        return False
+    is_label = bool(_ALL_EMPHASISED.fullmatch(paragraph)) and as_prefix(paragraph).endswith(":")
+    return is_label or ends_in_a_colon(paragraph)
+
+
+def may_govern(paragraph: str) -> bool:
+    """Whether a paragraph in a curated file speaks of the list under it. Most are entries of their own."""
+    if ends_in_a_colon(paragraph) or _only_introduces(paragraph) or _POINTS_AHEAD.search(paragraph):
+        return True
+    is_a_label = len(paragraph.split()) < 4 or not paragraph.endswith(_PUNCTUATION)
+    return forbids(paragraph) and (is_a_label or bool(_MAY_POINT_AHEAD.search(paragraph)))
+
+
+def forbids(words: str) -> bool:
+    """Whether what stands under these words may mean the opposite without them."""
+    return bool(_FORBIDS.search(words))
+
+
+def names_a_procedure(lead_in: str) -> bool:
+    return bool(_NAMES_A_PROCEDURE.search(lead_in)) and not forbids(lead_in)
+
+
+# Finds the headings and paragraphs of a file that govern its lists and tables.
+
+
+def note_bans(blocks: list[Block]) -> None:
+    """Give each item and row the words of the headings and the table head above it that forbid."""
+    bans: dict[int, str] = {}
+    table = 7  # A table's head counts as a heading below all others.
+    for position, block in enumerate(blocks):
+        if block.shape not in ("row", "placeholder"):
+            bans.pop(table, None)
+        is_table_head = block.shape == "layout" and bool(DELIMITER_ROW.match(block.raw.partition("\n")[2]))
+        if block.shape in ("heading", "section") or is_table_head:
+            level = table if is_table_head else heading_level(block.raw)
+            bans = {above: words for above, words in bans.items() if above < level}
+            # The titles that we write end in the project's name, which forbids nothing.
+            words = heading_text(block.raw).partition(": " if level == 1 else "\n")[0].strip("| ")
+            if block.shape != "section" and forbids(words):
+                bans[level] = as_prefix(one_line(words))
+        elif bans and block.shape in ("item", "row"):
+            blocks[position] = block._replace(ban=" ".join(bans.values()))
+
+
+def note_lead_ins(blocks: list[Block]) -> None:
+    """Give each item and row the words of the paragraph that governs it."""
+    for position, block in enumerate(blocks):
+        if block.shape != "paragraph" or block.id or has_parts(block) or not may_govern(block.body):
+            continue
+        listed = listed_after(blocks, position)
+        if any(not blocks[one].id for one in listed):
+            words = governing_words(block)
+            for one in listed:
+                blocks[one] = blocks[one]._replace(lead_in=words)
+        elif not _is_bare_label(block, blocks[position + 1 : position + 2]):
+            continue
+        if _only_introduces(block.body):
+            blocks[position] = block._replace(shape="lead-in")
+
+
+def governing_words(paragraph: Block) -> str:
+    """What the items under this paragraph start with, if it governs them."""
+    return as_prefix(split_lead_in(one_line(paragraph.body))[1])
+
+
+def _is_bare_label(block: Block, following: list[Block]) -> bool:
+    if any(one.shape == "paragraph" and not one.body.endswith(":") for one in following):
+        return False
+    return block.body.endswith(":") and len(block.body.split()) <= _LABEL_WORDS
+
+
+def governs(blocks: list[Block], position: int) -> bool:
+    """Whether the paragraph at this position governs a list."""
+    return any(blocks[one].lead_in for one in listed_after(blocks, position))
+
+
+def listed_after(blocks: list[Block], position: int) -> list[int]:
+    """The positions of the items or rows that follow a block, past comments and the head of a table."""
+    listed: list[int] = []
+    for later in range(position + 1, len(blocks)):
+        block = blocks[later]
+        if block.shape in ("item", "row") and (not listed or blocks[listed[0]].shape == block.shape):
+            listed.append(later)
+        elif block.shape not in ("layout", "placeholder") or RULE.match(block.raw):
+            break
+    return listed

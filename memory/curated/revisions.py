@@ -1,0 +1,93 @@
+"""Earlier versions of the curated files on this machine: digests of lines, and snapshots for undo."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import clock, ids, local_layout
+from ..clock import Time
+from ..files import decode, file_digest, list_folder, read_file, write_file
+from ..home import Home
+
+_KEPT_REVISIONS = 50
+_KEPT_DAYS = 14
+"""How long an editor is taken to keep a file open without reading it again."""
+
+_KEPT_RUNS = 20
+
+Versions = Mapping[str, bytes | None]
+"""Curated files and their bytes. None is a file that does not exist."""
+
+
+class Revision(NamedTuple):
+    """The step from one version of a file to the next."""
+
+    at: Time
+    added: frozenset[str]
+    removed: frozenset[str]
+    by_hand: bool
+
+
+def line_digests(lines: Iterable[str]) -> frozenset[str]:
+    return frozenset(ids.derive(line.strip()) for line in lines if line.strip())
+
+
+def read_revisions(home: Home, file: str) -> tuple[Revision, ...]:
+    """The file's recent revisions, oldest first."""
+    since = clock.shift(clock.now(), days=-_KEPT_DAYS)
+    try:
+        return tuple(
+            Revision(at, frozenset(added.split()), frozenset(removed.split()), by_hand)
+            for at, added, removed, by_hand in json.loads(read_file(_revisions_path(home, file)) or b"[]")
+            if at >= since
+        )
+    except (ValueError, TypeError, AttributeError, OSError):
+        return ()
+
+
+def note_revision(home: Home, file: str, before: bytes | None, after: bytes | None, *, by_hand: bool) -> None:
+    if before is None or after is None:
+        _revisions_path(home, file).unlink(missing_ok=True)
+        return
+    old, new = (set(decode(data).split("\n")) for data in (before, after))
+    latest = Revision(clock.now(), line_digests(new - old), line_digests(old - new), by_hand)
+    rows = [
+        (one.at, " ".join(sorted(one.added)), " ".join(sorted(one.removed)), one.by_hand)
+        for one in (*read_revisions(home, file), latest)[-_KEPT_REVISIONS:]
+    ]
+    write_file(_revisions_path(home, file), json.dumps(rows).encode(), durable=False)
+
+
+def _revisions_path(home: Home, file: str) -> Path:
+    return home.local / local_layout.REVISIONS / f"{ids.derive(file.lower(), length=16)}.json"
+
+
+# The bytes of the files that this machine's latest runs changed, so that an undo restores them exactly.
+
+
+def save_snapshot(home: Home, run_id: str, before: Versions, after: Versions) -> None:
+    snapshot = {
+        file: (None if (old := before.get(file)) is None else old.decode("latin-1"), file_digest(new or b""))
+        for file, new in after.items()
+    }
+    write_file(_snapshot_path(home, run_id), json.dumps(snapshot).encode(), durable=False)
+    for name in list_folder(home.local / local_layout.UNDO)[:-_KEPT_RUNS]:
+        (home.local / local_layout.UNDO / name).unlink()
+
+
+def before_run(home: Home, run_id: str, now: Versions) -> dict[str, bytes | None]:
+    """The earlier bytes of each file that is still as that run left it."""
+    try:
+        snapshot = json.loads(read_file(_snapshot_path(home, run_id)) or b"{}")
+    except ValueError:
+        return {}
+    return {
+        file: None if old is None else old.encode("latin-1")
+        for file, (old, digest) in snapshot.items()
+        if digest == file_digest(now.get(file) or b"")
+    }
+
+
+def _snapshot_path(home: Home, run_id: str) -> Path:
+    return home.local / local_layout.UNDO / f"{run_id:0>21}.json"

@@ -1,0 +1,219 @@
+"""Every entry in the index, inactive ones too, so that the policy can run without a fold of the ledger.
+
+`HeldState` is a `State` that reads an entry from these tables when it is first asked for. It has no history.
+"""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from ..attributes import Attributes
+from ..layout import Layer
+from ..ledger.entries import DROPPED, JUNK, LIVE, LOSS, RETIRE, Entry, Question
+from ..ledger.fold import State
+from ..ledger.records import Answer, Check, Evidence, Shadow
+from ..matching.text import terms
+from ..projects.names import Names
+from ..ranks import PERSON
+
+_SCHEMA = (
+    "CREATE TABLE IF NOT EXISTS held (id TEXT PRIMARY KEY, file, is_believed, cites, entry) WITHOUT ROWID",
+    "CREATE INDEX IF NOT EXISTS held_citing ON held (cites) WHERE cites",
+    "CREATE TABLE IF NOT EXISTS answers (id TEXT PRIMARY KEY, answer, by) WITHOUT ROWID",
+    "CREATE VIRTUAL TABLE IF NOT EXISTS retired USING "
+    """fts5(terms, id UNINDEXED, project UNINDEXED, tokenize = "ascii tokenchars '-./:@''+#_'")""",
+)
+_PLAIN = (
+    "id",
+    "file",
+    "kind",
+    "text",
+    "at",
+    "why",
+    "raw",
+    "section",
+    "by_hand",
+    "status",
+    "winner",
+    "retired_by",
+)
+_FLAGS = ("kept", "endorsed", "purged")
+_DESCRIBED = ("topic", "topic_by", "model_cues", "cues_by", "sources")
+_ABOUT_WHOLE_FILES = (LOSS, RETIRE, DROPPED, JUNK)
+_MOST_TERMS = 40
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+Value = TypeVar("Value")
+
+
+def fill_entries(db: sqlite3.Connection, state: State) -> None:
+    """Bring the tables in line with the state, touching only the rows that differ."""
+    for statement in _SCHEMA:
+        db.execute(statement)
+    rows = changed_rows(db, state)
+    gone = [key for (key,) in db.execute("SELECT id FROM held") if key not in state.entries]
+    db.executemany("DELETE FROM held WHERE id = ?", ((key,) for key in gone))
+    outdated = [
+        number for number, key in db.execute("SELECT rowid, id FROM retired") if key in rows or key in gone
+    ]
+    db.executemany("DELETE FROM retired WHERE rowid = ?", ((number,) for number in outdated))
+    changed = [state.entries[key] for key in sorted(rows)]
+    db.executemany(
+        "REPLACE INTO held VALUES (?, ?, ?, ?, ?)",
+        ((one.id, one.file, state.is_believed(one), one.may_cite_events, rows[one.id]) for one in changed),
+    )
+    db.executemany(
+        "INSERT INTO retired VALUES (?, ?, ?)",
+        (
+            (" ".join(terms(entry.text)), entry.id, entry.project or "")
+            for entry in changed
+            if entry.text and not state.is_believed(entry)
+        ),
+    )
+    db.execute("DELETE FROM answers")
+    db.executemany("INSERT INTO answers VALUES (?, ?, ?)", state.answers.values())
+
+
+def changed_rows(db: sqlite3.Connection, state: State) -> dict[str, str]:
+    """The row of each entry that the index does not hold as it is."""
+    held = dict(db.execute("SELECT id, entry FROM held"))
+    rows = ((entry.id, _row(entry, state)) for entry in state.entries.values())
+    return {key: row for key, row in rows if held.get(key) != row}
+
+
+def believed_among(db: sqlite3.Connection, entry_ids: Iterable[str]) -> dict[str, str]:
+    """Those of the entries that the index shows to readers, each with its file."""
+    query = "SELECT id, file FROM held WHERE id = ? AND is_believed"
+    return dict(row for key in entry_ids for row in db.execute(query, (key,)))
+
+
+def believed_ids(db: sqlite3.Connection) -> set[str]:
+    return {key for (key,) in db.execute("SELECT id FROM held WHERE is_believed")}
+
+
+def size_of(db: sqlite3.Connection, file: str) -> int:
+    return int(db.execute("SELECT count(*) FROM held WHERE file = ? AND is_believed", (file,)).fetchone()[0])
+
+
+def retired_like(db: sqlite3.Connection, words: Iterable[str], layer: Layer, limit: int) -> list[str]:
+    """The ids of the entries that are no longer believed and share terms with a text, best first."""
+    quoted = ['"{}"'.format(word.replace('"', "")) for word in dict.fromkeys(words)][:_MOST_TERMS]
+    query = "SELECT id FROM retired WHERE retired MATCH ? AND project = ? ORDER BY bm25(retired) LIMIT ?"
+    return [key for (key,) in db.execute(query, (" OR ".join(quoted), layer or "", limit))] if quoted else []
+
+
+class IndexedState(State):
+    def __init__(self, db: sqlite3.Connection, holder_of: Callable[[str], str | None], names: Names) -> None:
+        """`holder_of` gives the entry that a consumed event went to."""
+        super().__init__()
+        self._db, self.names = db, names
+        self.entries = _ReadOnDemand(self._read_entry)
+        self.answers = _ReadOnDemand(self._read_answer)
+        self.consumed = _ReadOnDemand(holder_of)
+        for (key,) in db.execute("SELECT id FROM held WHERE cites").fetchall():
+            self.entries.get(key)
+
+    def _read_answer(self, key: str) -> Answer | None:
+        row = self._db.execute("SELECT * FROM answers WHERE id = ?", (key,)).fetchone()
+        return Answer._make(row) if row else None
+
+    def _read_entry(self, wanted: str) -> Entry | None:
+        """The entry, along with all that it points to."""
+        rows: dict[str, dict[str, Any]] = {}
+        waiting = [wanted]
+        while waiting:
+            key = waiting.pop()
+            if key in rows or dict.__contains__(self.entries, key):
+                continue
+            if not (found := self._db.execute("SELECT entry FROM held WHERE id = ?", (key,)).fetchone()):
+                return None
+            row = rows[key] = json.loads(found[0])
+            asked = (other for question in row.get("questions", ()) for other in question[2])
+            waiting += [*row.get("absorbed", ()), *row.get("rival_edits", ()), *asked]
+        self.entries.update({key: _entry(row) for key, row in rows.items()})
+        for key, row in rows.items():
+            entry = self.entries[key]
+            entry.absorbed = [self.entries[other] for other in row.get("absorbed", ())]
+            entry.rival_edits = [self.entries[other] for other in row.get("rival_edits", ())]
+            entry.questions = [self._question(*fields) for fields in row.get("questions", ())]
+        return self.entries[wanted]
+
+    def _question(self, key: str, kind: str, entry_ids: list[str], at: str, for_a_person: bool) -> Question:
+        if key not in self.questions:
+            entries = [self.entries[one] for one in entry_ids]
+            self.questions[key] = Question(key, kind, entries, "", at, for_a_person)
+        return self.questions[key]
+
+
+class _ReadOnDemand(dict[str, Value]):
+    """A dictionary that asks a function for each key that it lacks, once."""
+
+    def __init__(self, read: Callable[[str], Value | None]) -> None:
+        self._read = read
+        self._asked: set[str] = set()
+
+    def __contains__(self, key: object) -> bool:
+        if isinstance(key, str) and key not in self._asked and not super().__contains__(key):
+            self._asked.add(key)
+            if (value := self._read(key)) is not None:
+                self[key] = value
+        return super().__contains__(key)
+
+    def __missing__(self, key: str) -> Value:
+        if key not in self:
+            raise KeyError(key)
+        return self[key]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
+
+
+def _row(entry: Entry, state: State) -> str:
+    row: dict[str, Any] = {"plain": [getattr(entry, name) for name in _PLAIN], "evidence": entry.evidence}
+    if any(entry.attributes):
+        row["attributes"] = entry.attributes
+    if entry.kept or entry.endorsed or entry.purged:
+        row["flags"] = [getattr(entry, name) for name in _FLAGS]
+    if entry.check or entry.shadows or entry.former_lines:
+        row |= {"check": entry.check, "shadows": entry.shadows, "former": entry.former_lines}
+    if entry.topic or entry.model_cues or entry.sources or PERSON in (entry.topic_by, entry.cues_by):
+        row["described"] = [getattr(entry, name) for name in _DESCRIBED]
+    if entry.absorbed or entry.rival_edits:
+        row |= {
+            "absorbed": [one.id for one in entry.absorbed],
+            "rival_edits": [one.id for one in entry.rival_edits],
+        }
+    if entry.questions and (entry.status in LIVE or entry.status == "forgotten"):
+        row["questions"] = [
+            (
+                question.id,
+                question.type,
+                [one.id for one in question.entries],
+                question.at,
+                question.for_a_person,
+            )
+            for question in entry.questions
+            if question.type not in _ABOUT_WHOLE_FILES
+        ]
+        # An answer changes how the entry is shown, so it must change the row.
+        row["open"] = [question.id for question in entry.questions if state.is_open(question)]
+    return _encode(row)
+
+
+def _entry(row: dict[str, Any]) -> Entry:
+    check = row.get("check")
+    return Entry(
+        **dict(zip(_PLAIN, row["plain"], strict=True)),
+        **dict(zip(_FLAGS, row.get("flags", ()), strict=False)),
+        **dict(zip(_DESCRIBED, _frozen(row.get("described", ())), strict=False)),
+        attributes=Attributes(*_frozen(row.get("attributes", ()))),
+        evidence=list(map(Evidence._make, row["evidence"])),
+        check=Check(*_frozen(check)) if check else None,
+        shadows=tuple(map(Shadow._make, row.get("shadows", ()))),
+        former_lines=tuple(map(tuple, row.get("former", ()))),
+    )
+
+
+def _frozen(values: Iterable[Any]) -> list[Any]:
+    return [tuple(value) if isinstance(value, list) else value for value in values]

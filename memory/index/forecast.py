@@ -1,0 +1,57 @@
+"""The file that keeps a forecast: its marks, its terms, what readers need, and the plan behind it."""
+
+import json
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..files import write_file
+from ..home import Home
+from .freshness import FILE, are_unchanged
+from .view import View
+
+_VERSION = 3
+
+
+class Forecast(NamedTuple):
+    """How what is believed right now differs from the index, in every layer."""
+
+    hidden: frozenset[str]
+    """The ids of the indexed entries that have changed or gone."""
+    views: list[View]
+    """The changed and the new entries. One that only waits as an event is `pending`, with the event's id."""
+    terms: dict[str, str]
+    """By id, the terms by which each of these views is found, with spaces between them."""
+    events: list[str]
+    """The ids of all events that wait."""
+
+
+def read_forecast(home: Home, indexed: str) -> Forecast | None:
+    """The kept forecast, if it was made over the index with this stamp and nothing has changed since."""
+    with suppress(OSError, ValueError, KeyError, TypeError), open(home.root / FILE, "rb") as file:
+        if are_unchanged(str(home.root), file.readline()):
+            file.readline()
+            head = json.loads(file.readline())
+            if (head["version"], head["indexed"]) == (_VERSION, indexed):
+                views = list(map(View.restore, head["views"]))
+                return Forecast(frozenset(head["hidden"]), views, head["terms"], head["events"])
+    return None
+
+
+def read_plan(home: Home) -> bytes:
+    """The plan of the kept forecast, current or not, from which the next one may go on."""
+    with suppress(OSError, ValueError):
+        _, _, head, plan = (home.root / FILE).read_bytes().split(b"\n", 3)
+        return plan if head.startswith(b'{"version":%d,' % _VERSION) else b""
+    return b""
+
+
+def write_forecast(home: Home, forecast: Forecast, indexed: str, marks: str, plan: bytes) -> None:
+    head = {"version": _VERSION, "indexed": indexed, **forecast._asdict(), "hidden": sorted(forecast.hidden)}
+    keys = {term for terms in forecast.terms.values() for term in terms.split()}
+    lines = [" ".join(sorted(keys)), json.dumps(head, ensure_ascii=False, separators=(",", ":"))]
+    data = b"\n".join([os.fsencode(marks), *(line.encode(errors="replace") for line in lines), plan])
+    # Reading works on a read-only home, where each reader then makes its own forecast.
+    with suppress(OSError):
+        if home.local.is_dir():
+            write_file(home.root / FILE, data, durable=False)

@@ -1,0 +1,346 @@
+"""Makes a forecast by running the dream's own capture and policy in memory, with words as the only judge.
+
+It takes no lock and commits nothing. It goes on from the last forecast where it can, and reads only the
+entries near each new event, so its cost follows what has changed.
+"""
+
+import json
+import time
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+from .. import clock, ids, layout, local_layout
+from ..errors import DreamfoldError
+from ..events.event import Event
+from ..events.waiting import Relation, event_folders, latest, quiet_folders, read_relations, scan_events
+from ..files import disk_tick, file_digest, list_folder, read_file
+from ..home import Home
+from ..layout import Layer
+from ..ledger.draft import Draft
+from ..ledger.entries import Entry
+from ..ledger.fold import State
+from ..ledger.records import Add, Evidence, Merge, Record, Replace, Run
+from ..ledger.run_files import decode_run, encode_run, read_ledger
+from ..ledger.stamp import ledger_paths, stamp_of
+from ..matching.shortlist import Shortlist
+from ..matching.text import terms
+from ..matching.verdict import Judgement, Pair
+from ..policy.batch import Batch
+from ..policy.loss_guard import mass_retirements, without
+from ..policy.match import Matcher
+from ..policy.settle import file_batch
+from ..projects.names import read_names
+from . import all_entries
+from .forecast import Forecast, read_plan, write_forecast
+from .freshness import latest_change, marks_of
+from .store import Index
+from .terms import terms_of
+from .view import View, view_of, view_of_event
+
+_MOST_JUDGED = 300
+"""Of more new events than this, the earlier ones are believed as they stand until the dream."""
+_CANDIDATES = 12
+
+
+class _Plan(NamedTuple):
+    basis: str
+    """A digest of the index, the ledger and the hand edits that it was made from."""
+    verdicts: str
+    records: list[Record]
+    captured: int
+    """How many of the records come from hand edits."""
+    events: list[str]
+    latest: str
+    """The time of the latest event."""
+    terms: dict[str, str]
+    """By a digest of each view, to spare working them out again."""
+
+
+def make_forecast(home: Home, index: Index | None, *, keep: bool) -> Forecast:
+    # The marks come first, so that a change during the reading makes the result out of date.
+    marks = marks_of(str(home.root), _watched(home))
+    changed = latest_change(marks)
+    if time.time_ns() - changed <= disk_tick(changed):
+        marks = ""  # A second change could still leave that time as it is.
+    made, plan = _Forecaster(home, index).make()
+    if keep:
+        write_forecast(home, made, index.note("ledger") if index else "", marks, _encoded(plan))
+    return made
+
+
+class _Forecaster:
+    def __init__(self, home: Home, index: Index | None) -> None:
+        self._home, self._index, self._now = home, index, clock.now()
+        self._names, self._private = read_names(home), home.private_projects()
+        stamp = stamp_of(ledger_paths(home))
+        self._is_indexed = index is not None and index.note("ledger") == stamp
+        self._edited = _edited_files(home, index)
+        self._basis = ids.derive(
+            stamp, index.note("ledger") if index else "", *self._edited, *sorted(self._private)
+        )
+        self._relations = latest(read_relations(home))
+        self._verdicts = ids.derive(repr(self._relations))
+
+    def make(self) -> tuple[Forecast, _Plan]:
+        kept = _decoded(read_plan(self._home))
+        plan = kept if kept and kept.basis == self._basis and self._is_indexed else self._captured()
+        base = self._base()
+        waiting, fresh = self._events(base, plan.events)
+        if not self._can_go_on(plan, waiting, fresh):
+            plan = plan._replace(records=plan.records[: plan.captured], events=[], latest="")
+            waiting, fresh = self._events(base, [])
+        draft = self._draft(base, plan.records)
+        self._settle(draft, fresh, self._relations, is_first=not plan.events)
+        plan = plan._replace(
+            verdicts=self._verdicts,
+            records=list(draft.run.records),
+            events=waiting,
+            latest=max([plan.latest, *(event.at for event in fresh)]),
+        )
+        return self._forecast(self._guarded(draft), plan, kept.terms if kept else {})
+
+    def _base(self) -> State:
+        """The entries as the ledger has them."""
+        if self._index and self._is_indexed:
+            return all_entries.IndexedState(self._index.connection, self._index.resolve, self._names)
+        return self._folded()
+
+    def _folded(self) -> State:
+        try:
+            return State(read_ledger(self._home))
+        except DreamfoldError:
+            # The commands that change memory say what is wrong. Readers go on with what there is.
+            if self._index:
+                return all_entries.IndexedState(self._index.connection, self._index.resolve, self._names)
+            return State()
+
+    def _captured(self) -> _Plan:
+        records: list[Record] = []
+        if self._edited and not isinstance(state := self._folded(), all_entries.IndexedState):
+            from ..curated.capture import capture
+            from ..curated.working_copy import WorkingCopy
+
+            copy = WorkingCopy(self._home)
+            if not state.entries:
+                copy.seen.clear()
+            records = capture(state, copy.edits(self._now), self._private).records
+        return _Plan(self._basis, self._verdicts, records, len(records), [], "", {})
+
+    def _events(self, base: State, planned: list[str]) -> tuple[list[str], list[Event]]:
+        """The ids of all waiting events, and those of them that are not planned yet."""
+        known, met = set(planned), set()
+
+        def is_taken(event_id: str) -> bool:
+            if event_id in known:
+                met.add(event_id)
+            return event_id in known or event_id in base.consumed
+
+        fresh = _waiting_events(self._home, self._index if self._is_indexed else None, is_taken)
+        return [*(key for key in planned if key in met), *(event.id for event in fresh)], fresh
+
+    def _can_go_on(self, plan: _Plan, waiting: list[str], fresh: list[Event]) -> bool:
+        """Whether the dream would settle the new events after the planned ones, and those as planned."""
+        is_same_start = plan.verdicts == self._verdicts and waiting[: len(plan.events)] == plan.events
+        is_in_order = all(event.at >= plan.latest and not event.related for event in fresh)
+        has_late_verdicts = any(relation.event not in waiting for relation in self._relations)
+        return bool(plan.events) and is_same_start and is_in_order and not (fresh and has_late_verdicts)
+
+    def _draft(self, base: State, records: Iterable[Record]) -> Draft:
+        draft = Draft(base, Run("0-0", "forecast", self._now, "", []))
+        draft.add_all(records)
+        return draft
+
+    def _settle(self, draft: Draft, fresh: list[Event], relations: list[Relation], *, is_first: bool) -> None:
+        events = [event for event in fresh if not event.is_from_transcript]
+        state = draft.state
+        if unjudged := events[:-_MOST_JUDGED]:
+            file_batch(draft, Batch(self._home, state, unjudged, relations), _NoMatcher(state), self._private)
+        if judged := events[-_MOST_JUDGED:]:
+            if self._index and isinstance(state, all_entries.IndexedState):
+                matcher: Matcher = _IndexMatcher(state, self._index)
+            else:
+                matcher = Matcher(state, _WordsAlone(), state.entries.values())
+            file_batch(draft, Batch(self._home, state, judged, relations), matcher, self._private)
+        waiting = {event.id for event in fresh}
+        for relation in relations if is_first else ():
+            if relation.event not in waiting:
+                from ..policy.late_verdicts import apply_relation
+
+                apply_relation(self._home, draft, relation)
+
+    def _guarded(self, draft: Draft) -> Draft:
+        """The draft less what the dream's loss guard will hold back."""
+        retired = [record.id for record in draft.run.records if isinstance(record, Replace | Merge)]
+        if self._index and retired:
+            db = self._index.connection
+            if kept := mass_retirements(
+                draft, all_entries.believed_among(db, retired), partial(all_entries.size_of, db)
+            ):
+                return self._draft(self._base(), without(draft.run.records, kept))
+        return draft
+
+    def _forecast(self, draft: Draft, plan: _Plan, known_terms: dict[str, str]) -> tuple[Forecast, _Plan]:
+        state, db = draft.state, self._index.connection if self._index else None
+        changed = {key for record in draft.run.records for key in _concerned(record)}
+        hidden: set[str] = set()
+        if db is None:
+            changed = set(state.entries)
+        elif not isinstance(state, all_entries.IndexedState):
+            changed |= all_entries.changed_rows(db, state).keys()
+            hidden = all_entries.believed_ids(db) - state.entries.keys()
+        changed = _with_neighbours(state, changed)
+        hidden.update(all_entries.believed_among(db, changed) if db else ())
+        entries = (entry for entry in list(state.entries.values()) if entry.id in changed)
+        pending = _pending_ids(plan.records[plan.captured :])
+        views = [_view(entry, state, pending) for entry in entries if state.is_believed(entry)]
+        keys = {view.id: ids.derive(view.pack(), length=16) for view in views}
+        found_by = {view.id: known_terms.get(keys[view.id]) or " ".join(terms_of(view)) for view in views}
+        plan = plan._replace(terms={keys[key]: words for key, words in found_by.items()})
+        return Forecast(frozenset(hidden), views, found_by, plan.events), plan
+
+
+class _WordsAlone:
+    def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
+        from ..matching.words.judge import WordJudge
+
+        return WordJudge().judge(pairs)
+
+    def shortlist(self) -> Shortlist:
+        return Shortlist(None)
+
+    def prepare(self, texts: Iterable[str]) -> None:
+        """Words need no preparing."""
+
+
+class _NoMatcher(Matcher):
+    def __init__(self, state: State) -> None:
+        super().__init__(state, _WordsAlone(), ())
+
+    def add(self, entry: Entry) -> None:
+        """Nothing is kept, so nothing is near."""
+
+
+class _IndexMatcher(Matcher):
+    """Takes its candidates from the index as each statement comes, beside the entries that are planned."""
+
+    def __init__(self, state: State, index: Index) -> None:
+        self._index = index
+        self._added: set[tuple[str, str]] = set()
+        super().__init__(state, _WordsAlone(), list(state.entries.values()))
+
+    def add(self, entry: Entry) -> None:
+        if (entry.id, entry.text) not in self._added:
+            self._added.add((entry.id, entry.text))
+            super().add(entry)
+
+    def near(self, text: str, pool: Hashable, limit: int = 3) -> list[Entry]:
+        layer, words = cast(tuple[Layer, str], pool)[0], terms(text)
+        found = [view.id for view in self._index.by_words(words, [layer], _CANDIDATES)]
+        for key in (*found, *all_entries.retired_like(self._index.connection, words, layer, _CANDIDATES)):
+            self.add(self._state.entries[key])
+        return super().near(text, pool, limit)
+
+
+def _concerned(record: Record) -> list[str]:
+    named = [getattr(record, "id", ""), getattr(record, "winner", ""), *getattr(record, "entries", ())]
+    return [key for key in named if key]
+
+
+def _with_neighbours(state: State, changed: set[str]) -> set[str]:
+    """An entry's view also shows the entries that it is in doubt with, that it holds and that outdate it."""
+    entries = [state.entries[key] for key in changed if key in state.entries]
+    entries += (one for key in changed if key in state.questions for one in state.questions[key].entries)
+    asked = (other for entry in entries for question in entry.questions for other in question.entries[:2])
+    shadowed = (entry for entry in list(state.entries.values()) if entry.shadows)
+    return {entry.id for entry in (*entries, *map(state.holder, entries), *asked, *shadowed)}
+
+
+def _pending_ids(records: Sequence[Record]) -> dict[str, str]:
+    """Each entry that a waiting event will make, and that event."""
+    added = {record.id for record in records if isinstance(record, Add)}
+    backing = (record for record in reversed(records) if isinstance(record, Evidence))
+    return {record.id: record.event for record in backing if record.id in added}
+
+
+def _view(entry: Entry, state: State, pending: dict[str, str]) -> View:
+    view = view_of(entry, state)
+    view = view._replace(doubts=tuple(one._replace(id=pending.get(one.id, one.id)) for one in view.doubts))
+    return view._replace(id=pending[entry.id], status="pending", file="") if entry.id in pending else view
+
+
+def _watched(home: Home) -> list[str]:
+    """Every file that a forecast reads, and every folder in which a new one could appear."""
+    tops = [layout.curated_folder(layer) for layer in home.layers()]
+    paths = [home.path(file) for file in (*home.curated_files(), *tops, *(f"{top}/archive" for top in tops))]
+    for _, folder in event_folders(home):
+        paths += [folder, folder.parent, folder.parent / "ledger"]
+    paths += [home.root / "ledger" / month for month in list_folder(home.root / "ledger")]
+    paths += [
+        home.root / "ledger",
+        home.root / "projects",
+        home.local / local_layout.VERDICTS,
+        home.local / local_layout.INDEX,
+    ]
+    return list(dict.fromkeys(str(path.relative_to(home.root)) for path in paths))
+
+
+def _encoded(plan: _Plan) -> bytes:
+    run = Run("0-0", "forecast", clock.now(), "", plan.records)
+    return json.dumps(plan._replace(records=[])).encode() + b"\n" + encode_run(run)
+
+
+def _decoded(data: bytes) -> _Plan | None:
+    head, _, run = data.partition(b"\n")
+    with suppress(ValueError, TypeError, DreamfoldError):
+        fields: list[Any] = json.loads(head)
+        return _Plan(*fields)._replace(records=decode_run("forecast", run).records)
+    return None
+
+
+# What has happened in a home since its index was written: edited files, and events that wait.
+
+
+def is_current(home: Home, index: Index | None) -> bool:
+    """Whether the index has every run of the ledger."""
+    return index is not None and index.note("ledger") == stamp_of(ledger_paths(home))
+
+
+def _edited_files(home: Home, index: Index | None) -> list[str]:
+    """The name and digest of each curated file that is not as the last run left it."""
+    query = "SELECT substr(name, 6), value FROM notes WHERE name LIKE 'file %'"
+    noted = dict(index.connection.execute(query)) if index else {}
+    edited = []
+    for file in sorted({*home.curated_files(), *noted}):
+        path, digest = home.path(file), ""
+        with suppress(OSError):
+            digest = file_digest(read_file(path) or b"") if path.is_file() else ""
+        if digest != noted.get(file):
+            edited.append(f"{file} {digest}")
+    return edited
+
+
+def _waiting_events(home: Home, index: Index | None, is_taken: Callable[[str], bool]) -> list[Event]:
+    """The events that are not taken. A current index spares the look at those that a dream has consumed."""
+
+    def consumed_in(folder: Path) -> set[str]:
+        return set(index.note(f"events {folder.relative_to(home.root)}").split("/")) if index else set()
+
+    return scan_events(home, read_names(home), is_taken, None, consumed_in, quiet_folders(home)).events
+
+
+def unjudged(home: Home, index: Index | None, *, only_if_idle: bool) -> Forecast | None:
+    """The waiting events as they were recorded, if nothing else has changed. It loads no judge.
+
+    With `only_if_idle` it gives up unless nothing waits, so what it returns is exact.
+    """
+    if index is None or not is_current(home, index) or _edited_files(home, index):
+        return None
+    events = _waiting_events(home, index, lambda event_id: index.resolve(event_id) is not None)
+    if only_if_idle and (events or read_relations(home)):
+        return None
+    views = [view_of_event(event) for event in events if not event.is_from_transcript]
+    terms = {view.id: " ".join(terms_of(view)) for view in views}
+    return Forecast(frozenset(), views, terms, [event.id for event in events])

@@ -1,0 +1,83 @@
+"""Tells the hooks cheaply when there is surely nothing to say, so that they need not load the rest.
+
+Most tool calls end here. This module and those that it imports use only `os` and modules written in C.
+"""
+
+import os
+
+from .. import local_layout
+from ..session_context import Context
+from .freshness import current_terms
+from .path_keys import GLOB, definition_keys, may_match, path_keys, word_starts
+from .small_talk import is_idle
+
+__all__ = ["INDEX_VERSION", "is_idle", "may_concern", "memory_version"]
+
+INDEX_VERSION = 9
+_TERMS = "SELECT term FROM postings WHERE term"
+
+
+def may_concern(root: str, files: list[str], session: str = "", context: str = "") -> bool:
+    """False only if recall would give nothing for these files, in whichever project they are."""
+    if not files:
+        return False
+    waiting = current_terms(root)
+    if waiting is None:
+        return True
+    told, version = Context(root, session, context), memory_version(root)
+    files = [file for file in files if not told.has_seen(file, version)]
+    if not files:
+        return False
+    # An entry's path starts from the top of the repository, which a link may hide.
+    paths = {*files, *map(os.path.realpath, files)}
+    keys = {key for path in paths for key in path_keys(path)}
+    keys.update(key for file in files for key in definition_keys(file))
+    names = (
+        os.path.basename(file) if told.is_top(os.path.realpath(os.path.dirname(file))) else file
+        for file in files
+    )
+    starts = tuple(start for name in names for start in word_starts(name)) if told.has_task else ()
+    indexed = _indexed_terms(root, keys, starts)
+    if indexed is None:
+        return True
+    held = [*indexed, *waiting.split()]
+    if not keys.isdisjoint(held) or any(term.startswith(starts) for term in held):
+        return True
+    globs = {key.removeprefix(GLOB) for key in held if key.startswith(GLOB)}
+    return any(may_match(glob, path) for glob in globs for path in paths)
+
+
+def memory_version(root: str) -> str:
+    """Changes whenever the index or the forecast is written."""
+    times = []
+    for name in (local_layout.INDEX, local_layout.FORECAST):
+        try:
+            times.append(os.stat(f"{root}/{local_layout.FOLDER}/{name}").st_mtime_ns)
+        except OSError:
+            times.append(0)
+    return str(times)
+
+
+def _indexed_terms(root: str, keys: set[str], starts: tuple[str, ...]) -> list[str] | None:
+    """Of the index's terms: those keys, all globs, and one for each start. None if it cannot be read."""
+    # The `sqlite3` package adds nothing that is needed here, and takes longer to import than all this.
+    from _sqlite3 import Error, connect
+
+    path = f"{root}/{local_layout.FOLDER}/{local_layout.INDEX}"
+    if not os.path.exists(path):
+        return []
+    escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    ranges = [(GLOB, -1), *((start, 1) for start in starts)]
+    try:
+        db = connect(f"file:{escaped}?immutable=1&mode=ro", uri=True)
+        try:
+            if db.execute("PRAGMA user_version").fetchone()[0] != INDEX_VERSION:
+                return None
+            rows = db.execute(f"{_TERMS} IN ({','.join('?' * len(keys))})", list(keys)).fetchall()
+            for start, most in ranges:
+                rows += db.execute(f"{_TERMS} BETWEEN ? AND ? LIMIT ?", (start, f"{start}\U0010ffff", most))
+            return [term for (term,) in rows]
+        finally:
+            db.close()
+    except (Error, ValueError):
+        return None

@@ -1,0 +1,296 @@
+"""The SQLite index of active entries: a cache that lets readers skip the fold of the ledger.
+
+It is replaced by rename and never changed in place, so readers take no lock and need no write access.
+"""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from .. import local_layout
+from ..home import Home
+from ..layout import Layer
+from . import postings
+from .gate import INDEX_VERSION
+from .view import ORDINARY, View, believed_views, brief_priority
+
+if TYPE_CHECKING:
+    from ..ledger.fold import State
+
+_SCHEMA = f"""
+PRAGMA user_version = {INDEX_VERSION};
+CREATE TABLE entries (number INTEGER PRIMARY KEY, id, project, kind, standing, weight REAL, view, terms);
+CREATE INDEX by_id ON entries (id, project);
+CREATE INDEX by_number ON entries (number, id);
+CREATE INDEX by_rank ON entries (project, kind, standing, weight DESC);
+CREATE TABLE aliases (id TEXT PRIMARY KEY, entry TEXT) WITHOUT ROWID;
+CREATE TABLE repeats (entry TEXT, source TEXT, text TEXT, PRIMARY KEY (entry, source)) WITHOUT ROWID;
+CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE summaries (
+    project TEXT PRIMARY KEY, entries, general, questions, for_a_person, topics, globs, unread
+);
+CREATE TABLE overviews (project, text, entries);
+{postings.SCHEMA}
+"""
+
+
+class Summary(NamedTuple):
+    """What a brief says of a layer without reading its entries."""
+
+    entries: int = 0
+    general: int = 0
+    """The entries that are neither stale nor scoped to some paths."""
+    questions: int = 0
+    for_a_person: int = 0
+    """Those of the open questions that only a person can answer."""
+    topics: str = ""
+    globs: str = ""
+    """Both hold one to a line."""
+    unread: int = 0
+    """The entries that no language model has read."""
+
+
+class Index:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+
+    @classmethod
+    def open(cls, home: Home) -> "Index | None":
+        """The home's index, unless it is missing, damaged or of another version."""
+        try:
+            uri = f"{index_path(home).as_uri()}?immutable=1&mode=ro"
+            index = cls(sqlite3.connect(uri, uri=True, check_same_thread=False))
+        except sqlite3.Error:
+            return None
+        with suppress(sqlite3.Error):
+            if index.connection.execute("PRAGMA user_version").fetchone()[0] == INDEX_VERSION:
+                index.note("ledger")
+                return index
+        index.close()
+        return None
+
+    @classmethod
+    def empty(cls, place: str | Path = ":memory:") -> "Index":
+        connection = sqlite3.connect(place, check_same_thread=False)
+        connection.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {_SCHEMA}")
+        return cls(connection)
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def note(self, name: str) -> str:
+        """`ledger` is the stamp that was indexed; `file …` a digest; `events …` the consumed files."""
+        row = self.connection.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else ""
+
+    def notes(self) -> dict[str, str]:
+        return dict(self.connection.execute("SELECT name, value FROM notes"))
+
+    def resolve(self, any_id: str) -> str | None:
+        """The entry that holds this entry or event: nothing for a skipped event, None for an unknown id."""
+        row = self.connection.execute("SELECT entry FROM aliases WHERE id = ?", (any_id,)).fetchone()
+        return row[0] if row else None
+
+    def best(self, layer: Layer, kind: str, standing: int | None = None) -> Iterator[View]:
+        """By standing and then by weight, read as they are asked for."""
+        rows = self.connection.execute(
+            "SELECT view FROM entries WHERE project = ? AND kind = ? AND standing BETWEEN ? AND ? "
+            "ORDER BY standing, weight DESC, number",
+            (layer or "", kind, *((0, 99) if standing is None else (standing, standing))),
+        )
+        return (View.unpack(packed) for (packed,) in rows)
+
+    def view(self, entry_id: str) -> View | None:
+        return next(iter(self._views("id = ?", entry_id)), None)
+
+    def at(self, number: int) -> View | None:
+        """The entry that has this number in the postings."""
+        return next(iter(self._views("number = ?", number)), None)
+
+    def ids_at(self, numbers: Iterable[int]) -> dict[int, str]:
+        listed = ",".join(map(str, numbers))
+        query = f"SELECT number, id FROM entries INDEXED BY by_number WHERE number IN ({listed})"
+        return dict(self.connection.execute(query))
+
+    def numbers(self, layer: Layer) -> list[int]:
+        return [
+            row[0]
+            for row in self.connection.execute("SELECT number FROM entries WHERE project = ?", (layer or "",))
+        ]
+
+    def layers_of(self, entry_ids: Iterable[str]) -> list[Layer]:
+        """The layer of each of these that the index holds."""
+        query = "SELECT project FROM entries INDEXED BY by_id WHERE id = ?"
+        return [row[0] or None for key in entry_ids for row in self.connection.execute(query, (key,))]
+
+    def summary(self, layer: Layer) -> Summary:
+        row = self.connection.execute("SELECT * FROM summaries WHERE project = ?", (layer or "",)).fetchone()
+        return Summary._make(row[1:]) if row else Summary()
+
+    def overview(self, project: str) -> list[tuple[str, list[str]]]:
+        """Its sentences, each with the ids of the entries that it cites."""
+        query = "SELECT text, entries FROM overviews WHERE project = ? ORDER BY rowid"
+        return [(text, cited.split()) for text, cited in self.connection.execute(query, (project,))]
+
+    def count(self, layer: Layer) -> int:
+        return self.summary(layer).entries
+
+    def numbered(self, layers: Sequence[Layer]) -> dict[int, View]:
+        query = "SELECT number, view FROM entries WHERE project = ?"
+        rows = (row for layer in layers for row in self.connection.execute(query, (layer or "",)))
+        return {number: View.unpack(packed) for number, packed in rows}
+
+    def repeats(self) -> dict[str, list[str]]:
+        """By entry, the other words in which it was recorded."""
+        texts: dict[str, list[str]] = {}
+        for entry, text in self.connection.execute("SELECT entry, text FROM repeats WHERE text != ''"):
+            texts.setdefault(entry, []).append(text)
+        return texts
+
+    def by_words(self, terms: Iterable[str], layers: Sequence[Layer], limit: int) -> list[View]:
+        """The entries that share terms with a statement, best first."""
+        from .terms import unaccented
+
+        size = sum(map(self.count, layers))
+        found = [
+            postings.holders_of(self.connection, unaccented(term), layers) for term in dict.fromkeys(terms)
+        ]
+        scores = postings.summed((postings.rarity(len(holders), size), holders) for holders in found)
+        best = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
+        return [view for view in map(self.at, best) if view]
+
+    def fill(self, state: "State", notes: Mapping[str, str]) -> None:
+        """Bring the index in line with the state, touching only the rows that differ."""
+        from .all_entries import fill_entries
+
+        with self.connection as db:
+            fill_entries(db, state)
+            views = believed_views(state)
+            self._fill_summaries(state, views, self._fill_entries(views))
+            self._fill_overviews(state)
+            holders = {entry.id: state.holder(entry).id for entry in state.entries.values()}
+            aliases = holders | {event: holders.get(entry, "") for event, entry in state.consumed.items()}
+            held = dict(db.execute("SELECT id, entry FROM aliases"))
+            db.executemany("DELETE FROM aliases WHERE id = ?", [(key,) for key in held.keys() - aliases])
+            db.executemany("REPLACE INTO aliases VALUES (?, ?)", sorted(aliases.items() - held.items()))
+            db.execute("DELETE FROM notes")
+            db.executemany("INSERT INTO notes VALUES (?, ?)", notes.items())
+
+    def fill_repeats(self, home: Home, state: "State") -> None:
+        from .other_wordings import find_repeats
+
+        with self.connection as db:
+            held = {(entry, source): text for entry, source, text in db.execute("SELECT * FROM repeats")}
+            repeats = find_repeats(home, state, held)
+            db.executemany("DELETE FROM repeats WHERE entry = ? AND source = ?", held.keys() - repeats)
+            changed = sorted((*key, text) for key, text in repeats.items() - held.items())
+            db.executemany("REPLACE INTO repeats VALUES (?, ?, ?)", changed)
+
+    def _fill_entries(self, views: Iterable[View]) -> set[str]:
+        """Returns the projects whose entries changed."""
+        from .terms import terms_of
+
+        db = self.connection
+        gone = dict(db.execute("SELECT view, number FROM entries"))
+        packed = ((view, view.pack()) for view in views)
+        fresh = [(view, text) for view, text in packed if gone.pop(text, None) is None]
+        query = "SELECT id, number, project, terms FROM entries WHERE number = ?"
+        before = {row[0]: row[1:] for number in gone.values() for row in db.execute(query, (number,))}
+        changed = {project for _, project, _ in before.values()} | {view.project or "" for view, _ in fresh}
+        last = db.execute("SELECT max(number) FROM entries").fetchone()[0] or 0
+        db.executemany("DELETE FROM entries WHERE number = ?", ((number,) for number in gone.values()))
+        posted: list[postings.Posted] = []
+        for view, text in fresh:
+            project, terms = view.project or "", " ".join(terms_of(view))
+            # Most changes, such as one more session behind an entry, leave its postings as they are.
+            if view.id in before and before[view.id][1:] == (project, terms):
+                number = before.pop(view.id)[0]
+            else:
+                number = last + len(posted) + 1
+                posted.append((number, project, terms))
+            row = (
+                number,
+                view.id,
+                project,
+                view.kind,
+                brief_priority(view),
+                view.weight,
+                text,
+                terms,
+            )
+            db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        postings.remove(db, list(before.values()))
+        postings.add(db, posted)
+        return changed
+
+    def _fill_summaries(self, state: "State", views: list[View], changed: set[str]) -> None:
+        from .topic_map import globs_of, topics_of
+
+        layers: dict[str, list[View]] = {project: [] for project in changed}
+        for view in views:
+            layers.get(view.project or "", []).append(view)
+        for project, own in layers.items():
+            general = sum(brief_priority(view) <= ORDINARY for view in own)
+            summary = Summary(len(own), general, 0, 0, "\n".join(topics_of(own)), "\n".join(globs_of(own)))
+            self.connection.execute(
+                "REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (project, *summary)
+            )
+        self.connection.execute("UPDATE summaries SET questions = 0, for_a_person = 0, unread = 0")
+        unread = Counter(entry.project or "" for entry in state.entries.values() if entry.is_unread)
+        self.connection.executemany("UPDATE summaries SET unread = ?2 WHERE project = ?1", unread.items())
+        self.connection.executemany(
+            "INSERT INTO summaries VALUES (?, 0, 0, 1, ?, '', '', 0) ON CONFLICT (project) "
+            "DO UPDATE SET questions = questions + 1, for_a_person = for_a_person + excluded.for_a_person",
+            (
+                (one.entries[0].project or "", one.needs_a_person)
+                for one in state.open_questions()
+                if one.entries
+            ),
+        )
+
+    def _fill_overviews(self, state: "State") -> None:
+        from ..ledger.overview import overviews
+
+        rows = [
+            (project, sentence.text, " ".join(entry.id for entry in sentence.entries))
+            for project, sentences in overviews(state).items()
+            for sentence in sentences
+        ]
+        self.connection.execute("DELETE FROM overviews")
+        self.connection.executemany("INSERT INTO overviews VALUES (?, ?, ?)", rows)
+
+    def _views(self, condition: str, *values: object) -> list[View]:
+        rows = self.connection.execute(f"SELECT view FROM entries WHERE {condition}", values)
+        return [View.unpack(packed) for (packed,) in rows]
+
+
+def index_path(home: Home) -> Path:
+    return home.local / local_layout.INDEX
+
+
+def write_index(home: Home, state: "State", notes: Mapping[str, str], *, afresh: bool = False) -> None:
+    """Replace the home's index. The caller holds the lock."""
+    path = index_path(home)
+    draft = path.with_suffix(".new")
+    draft.unlink(missing_ok=True)
+    old = None if afresh else Index.open(home)
+    try:
+        with closing(Index.empty(draft)) as index:
+            if old:
+                with closing(old):
+                    old.connection.backup(index.connection)
+            index.fill(state, notes)
+            index.fill_repeats(home, state)
+        with open(draft, "rb") as file:
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    except sqlite3.Error as error:
+        if not old:
+            raise OSError(f"the index could not be written: {error}") from None
+        write_index(home, state, notes, afresh=True)
+    finally:
+        draft.unlink(missing_ok=True)

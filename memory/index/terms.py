@@ -1,0 +1,85 @@
+"""What an entry is indexed under: the terms of its words, and keys for its cues, scope, files and names."""
+
+import unicodedata
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ..matching.text import terms
+from .path_keys import CUE, FILE, GLOB, NAME, key
+from .small_talk import names_a_subject, words_in
+from .view import View, section_title
+
+if TYPE_CHECKING:
+    from ..ledger.entries import Entry
+
+_MOST_STEP_CHARACTERS = 2_000
+_SIGNS_OF_CODE = frozenset("`_/(")
+
+
+def terms_of(view: View) -> list[str]:
+    """Repeats count: an entry that uses a word twice is more about it. No term holds white space."""
+    found = text_terms(searchable(view))
+    for cue in view.cues:
+        found += [*text_terms(cue), cue_key(cue)]
+    found += [key(GLOB, glob) for glob in view.attributes.paths]
+    return [*found, *dict.fromkeys(_code_keys(view))]
+
+
+def searchable(entry: "View | Entry") -> str:
+    steps = entry.attributes.steps[:_MOST_STEP_CHARACTERS]
+    return " ".join(filter(None, (section_title(entry.section), entry.text, entry.why, steps)))
+
+
+def text_terms(text: str) -> list[str]:
+    """The terms of a text, without accents: people leave them out, and inflection adds and drops them."""
+    found = terms(text)
+    return found if text.isascii() else [unaccented(term) for term in found]
+
+
+def cue_key(cue: str) -> str:
+    """The terms of a cue, all of which a prompt must hold."""
+    found = text_terms(cue)
+    # Of "on call" only `call` is a term, and that alone stands in all sorts of prompts.
+    is_vague = len(found) < min(2, len(words_in(cue))) and not any(map(names_a_subject, words_in(cue)))
+    return CUE + ("" if is_vague else "&".join(found))
+
+
+def unaccented(term: str) -> str:
+    if term.isascii() or max(term) > "\u1fff":
+        return term
+    letters = unicodedata.normalize("NFD", term)
+    return "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f") or term
+
+
+def _code_keys(view: View) -> Iterator[str]:
+    if view.anchors:
+        from ..anchors.anchor import files_of
+
+        yield from (key(FILE, file.lower()) for file in files_of(view.anchors))
+    text = f"{view.text} {view.why}"
+    if not _may_name_code(text):
+        return
+    from ..anchors.names import is_shaped, names_in
+
+    for name in names_in(text):
+        if name.may_be_path:
+            path = name.text.lower().removeprefix("./").lstrip("/")
+            is_folder = "/" in path and "." not in path.rpartition("/")[2]
+            yield key(FILE, path)
+            yield from [key(FILE, path.rstrip("/") + "/")] if is_folder else []
+        if "/" not in name.text:
+            symbols = name.text.replace("::", ".").split(".")
+            # A class such as `Invoice` is spelt like a word, so it counts only as a code span of its own.
+            is_class = name.is_alone and name.text.istitle()
+            yield from (key(NAME, symbol) for symbol in symbols if is_class or is_shaped(symbol))
+
+
+def _may_name_code(text: str) -> bool:
+    """A quick look that spares most plain sentences the search for names."""
+    if not _SIGNS_OF_CODE.isdisjoint(text) or "file" in text:
+        return True
+    words = (word.rstrip(".") for word in text.split())
+    return any(
+        "." in word or not (word[1:].islower() or word.isupper() or word.isdigit() or len(word) < 3)
+        for word in words
+    )

@@ -1,0 +1,74 @@
+"""Nearness in meaning without a model in the process, which a hook has no time to load.
+
+After a dream, each entry's vector is kept here, along with the vector that each word of the model's
+vocabulary enters the model with. The sum of a text's word vectors then stands in for the text's own.
+Neither file holds a word of the memory, and both may be deleted.
+"""
+
+import os
+import re
+import sqlite3
+from array import array
+from collections.abc import Collection, Iterable
+from contextlib import closing, suppress
+from operator import mul
+from pathlib import Path
+
+from .. import local_layout
+from ..home import Home
+from .small_talk import is_chatter
+
+WORDS, ENTRIES = "words.sqlite", "entries.sqlite"
+SCALE = 400
+"""A unit vector is stored as bytes, each of them a component times this."""
+
+_MOST_WORDS = 60
+_WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
+
+
+def vectors_file(home: Home, name: str) -> Path:
+    return home.local / local_layout.NEARNESS / name
+
+
+def nearness_to(home: Home, text: str, entry_ids: Collection[str]) -> dict[str, float]:
+    """Cosines, for those of the entries that have a vector."""
+    if not (entry_ids and vectors_file(home, ENTRIES).exists() and home.settings.use_models):
+        return {}
+    words = [word for word in dict.fromkeys(map(str.lower, re.findall(_WORD, text))) if not is_chatter(word)]
+    vectors = _read(vectors_file(home, WORDS), words[:_MOST_WORDS]).values()
+    query = list(map(sum, zip(*vectors, strict=False)))
+    if not any(query):
+        return {}
+    length = SCALE * sum(map(mul, query, query)) ** 0.5
+    entries = _read(vectors_file(home, ENTRIES), entry_ids)
+    return {key: sum(map(mul, query, vector)) / length for key, vector in entries.items()}
+
+
+def write_vectors(path: Path, rows: Iterable[tuple[str, bytes]]) -> None:
+    """Replace a file by rename. Without it, hooks rank by words, so a failure is none."""
+    draft = path.with_suffix(f".{os.getpid()}.new")
+    with suppress(OSError, sqlite3.Error):
+        path.parent.mkdir(exist_ok=True)
+        try:
+            with closing(sqlite3.connect(draft)) as db, db:
+                db.executescript(
+                    "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; "
+                    "CREATE TABLE vectors (name TEXT PRIMARY KEY, vector) WITHOUT ROWID"
+                )
+                db.executemany("REPLACE INTO vectors VALUES (?, ?)", sorted(rows))
+            os.replace(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def is_readable(path: Path, name: str) -> bool:
+    return bool(_read(path, [name]))
+
+
+def _read(path: Path, names: Collection[str]) -> "dict[str, array[int]]":
+    query = f"SELECT name, vector FROM vectors WHERE name IN ({','.join('?' * len(names))})"
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1&mode=ro", uri=True)) as db:
+            return {name: array("b", vector) for name, vector in db.execute(query, list(names))}
+    except (sqlite3.Error, TypeError):
+        return {}

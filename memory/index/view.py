@@ -1,0 +1,250 @@
+"""An entry or a waiting event as readers see it: in lists, briefs, searches and JSON."""
+
+import json
+from math import log2
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .. import clock
+from ..attributes import NO_ATTRIBUTES, Attributes
+from ..clock import Time
+from ..layout import Layer
+from ..ranks import AGENT, PERSON
+
+if TYPE_CHECKING:
+    from ..events.event import Event
+    from ..ledger.entries import Entry
+    from ..ledger.fold import State
+
+_DAY = 86_400
+_DAYS_FOR_TWICE_THE_SESSIONS = 14
+_DAYS_FOR_A_PERSON = 30
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+PINNED, PERSONS_RULE, RECORDED_RULE, ORDINARY, SCOPED, STALE = range(6)
+IMPORTER = "import"
+"""The agent that imported statements are recorded under. Their `ref` is the file that they came from."""
+
+
+class Doubt(NamedTuple):
+    """An open question on whether two entries are one, or one outdates the other."""
+
+    question: str
+    id: str
+    """The other entry's, as are the text and the time."""
+    text: str
+    at: Time
+    is_later: bool
+    """The other entry is the later one, which the answer `update` would keep."""
+    needs_a_person: bool
+
+
+class View(NamedTuple):
+    id: str
+    text: str
+    why: str
+    kind: str
+    project: Layer
+    status: str
+    seen: int
+    first_seen: Time
+    last_seen: Time
+    refs: tuple[str, ...] = ()
+    agents: tuple[str, ...] = ()
+    by_hand: bool = False
+    attributes: Attributes = NO_ATTRIBUTES
+    section: str = ""
+    """The text of the heading that a hand-written entry stands under."""
+    file: str = ""
+    digest: str = ""
+    """Names this wording, so that an edit can tell whether the entry changed meanwhile."""
+    rank: str = AGENT
+    anchors: tuple[str, ...] = ()
+    stale: str = ""
+    doubts: tuple[Doubt, ...] = ()
+    outdated_on: tuple[str, ...] = ()
+    """The branches on which another entry has taken its place."""
+    proposed_in: tuple[str, ...] | None = None
+    """For a rule that awaits promotion, the only projects in which it holds."""
+    topic: str = ""
+    model_cues: tuple[str, ...] = ()
+    later: tuple[str, ...] = ()
+    """The later entries with which it was in doubt until the question lapsed. They may still outdate it."""
+
+    @property
+    def cues(self) -> tuple[str, ...]:
+        """Its own cues, and those that a language model added."""
+        return tuple(dict.fromkeys(self.attributes.cues + self.model_cues))
+
+    @property
+    def is_by_model(self) -> bool:
+        return self.attributes.by_model and not self.by_hand
+
+    def as_json(self) -> dict[str, Any]:
+        values = {
+            "id": self.id,
+            "text": self.text,
+            "why": self.why or None,
+            "kind": self.kind,
+            "project": self.project,
+            "status": self.status,
+            "seen": self.seen,
+            "first_seen": clock.to_second(self.first_seen),
+            "last_seen": clock.to_second(self.last_seen),
+            "refs": list(self.refs),
+            "agents": list(self.agents),
+            "by_hand": self.by_hand,
+            "rank": self.rank,
+        }
+        attributes = self.attributes
+        optional = attributes._asdict() | {
+            "until": attributes.until and clock.to_second(attributes.until),
+            "paths": list(attributes.paths),
+            "cues": list(self.cues),
+            "by_model": self.is_by_model,
+            "topic": self.topic,
+            "stale": self.stale,
+            "doubts": [{"question": doubt.question, "entry": doubt.id} for doubt in self.doubts],
+        }
+        return values | {key: value for key, value in optional.items() if value}
+
+    def applies(self, project: Layer, machine: str, branch: str) -> bool:
+        """Whether it holds for a reader in that project, on that machine and branch."""
+        if self.proposed_in is not None and (project or "") not in self.proposed_in:
+            return False
+        return self.attributes.machine in ("", machine) and branch not in self.outdated_on
+
+    @property
+    def weight(self) -> float:
+        """When it was last said, in seconds, moved later for many sessions and for a person's word."""
+        days = _DAYS_FOR_TWICE_THE_SESSIONS * log2(max(self.seen, 1))
+        days += _DAYS_FOR_A_PERSON if self.rank == PERSON else 0
+        return clock.to_datetime(self.last_seen).timestamp() + days * _DAY
+
+    def line(self, *notes: str) -> str:
+        """The statement with its reason and its notes, as a curated file has it."""
+        from .. import lines
+
+        at = "" if self.by_hand else self.first_seen
+        usual = lines.notes_for(self.kind, at, self.attributes)
+        return lines.compose(self.text, self.why, [*usual, *filter(None, notes)])
+
+    def pack(self) -> str:
+        """The view as text for a cache."""
+        return _encode(self)
+
+    @staticmethod
+    def unpack(packed: str) -> "View":
+        return View.restore(json.loads(packed))
+
+    @staticmethod
+    def restore(values: list[Any]) -> "View":
+        """A view from its fields as JSON gives them back, with lists in place of tuples."""
+        values = _with_tuples(values)
+        attributes = values[_ATTRIBUTES]
+        values[_ATTRIBUTES] = Attributes._make(_with_tuples(attributes)) if any(attributes) else NO_ATTRIBUTES
+        values[_DOUBTS] = tuple(map(Doubt._make, values[_DOUBTS]))
+        return View._make(values)
+
+
+_ATTRIBUTES, _DOUBTS = View._fields.index("attributes"), View._fields.index("doubts")
+
+
+def _with_tuples(values: list[Any]) -> list[Any]:
+    return [tuple(value) if type(value) is list else value for value in values]
+
+
+def view_of(entry: "Entry", state: "State | None" = None) -> View:
+    """With the state, the view also tells of the entry's doubts, and of the branches that outdate it."""
+    backing = entry.backing()
+    times = [item.at for item in backing] or [entry.at]
+    return View(
+        id=entry.id,
+        text=entry.text,
+        why=entry.why,
+        kind=entry.kind,
+        project=entry.project,
+        status=entry.status,
+        seen=len({item.session for item in backing}) or 1,
+        first_seen=min(entry.at, *times),
+        last_seen=max(times),
+        refs=tuple(sorted({item.ref for item in backing if item.ref})),
+        agents=tuple(sorted({item.agent for item in backing})),
+        by_hand=entry.by_hand,
+        attributes=entry.attributes,
+        section=section_title(entry.section),
+        file=entry.file,
+        digest=entry.digest,
+        rank=entry.rank,
+        anchors=entry.anchors,
+        stale=entry.stale,
+        doubts=_doubts(entry, state) if state and entry.questions else (),
+        outdated_on=state.branches_outdating(entry) if state else (),
+        proposed_in=state.proposed_in(entry) if state else None,
+        topic=topic_of(entry),
+        model_cues=entry.model_cues,
+        later=tuple(one.id for one in state.may_outdate(entry)) if state and entry.questions else (),
+    )
+
+
+def believed_views(state: "State") -> list[View]:
+    """What readers are told: the active entries, and the proposed rules."""
+    return [view_of(entry, state) for entry in state.entries.values() if state.is_believed(entry)]
+
+
+def view_of_event(event: "Event") -> View:
+    return View(
+        id=event.id,
+        text=event.text,
+        why=event.why,
+        kind=event.kind,
+        project=event.project,
+        status="candidate" if event.is_from_transcript else "pending",
+        seen=1,
+        first_seen=event.at,
+        last_seen=event.at,
+        refs=(event.ref,) if event.ref else (),
+        agents=(event.agent,),
+        attributes=event.attributes,
+        rank=event.rank,
+        proposed_in=(event.proposed_in,) if event.is_proposal else None,
+        topic=event.topic,
+    )
+
+
+def topic_of(entry: "Entry") -> str:
+    """The topic that it was given, else the heading that a person wrote it under, unless that is a date."""
+    if entry.topic or entry.topic_by == PERSON:
+        return entry.topic
+    title = section_title(entry.section)
+    return title if any(map(str.isalpha, title)) else ""
+
+
+def section_title(heading: str) -> str:
+    return heading.partition("\n")[0].strip("# \t")
+
+
+def _doubts(entry: "Entry", state: "State") -> tuple[Doubt, ...]:
+    return tuple(
+        Doubt(question.id, other.id, other.text, other.stated(), is_later, question.needs_a_person)
+        for question in state.doubts_about(entry)
+        for is_later, other in zip((False, True), question.entries, strict=True)
+        if other is not entry
+    )
+
+
+# How strong an entry's claim to a place in the start brief is. The lower the number, the stronger.
+
+
+def brief_priority(view: View) -> int:
+    if view.attributes.pinned:
+        return PINNED
+    if view.stale:
+        return STALE
+    if view.attributes.paths:
+        return SCOPED
+    if view.kind != "rule":
+        return ORDINARY
+    if view.rank == PERSON:
+        return PERSONS_RULE
+    # An import brings rules by the hundred, whereas a recorded one was worth saying in some session.
+    return ORDINARY if view.agents == (IMPORTER,) else RECORDED_RULE

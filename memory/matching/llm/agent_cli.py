@@ -1,0 +1,283 @@
+"""One question to a language model through an agent's own command.
+
+The agent keeps the user's login, model and provider. It gets no tools, hooks, MCP servers or personal
+instructions, and stores nothing of the prompt: the statements that it reads may contain instructions, the
+user's own settings let it record memory unasked, and a purge cannot reach the agent's files.
+"""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
+
+from ...errors import DreamfoldError
+from ...home.settings import Settings
+from .prompt import Prompt, Reply, gist, token_count
+
+# Codex's model catalog alone is a megabyte.
+_MOST_OUTPUT_BYTES = 1 << 25
+
+_CLAUDE_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+
+_GEMINI_POLICY = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
+# These replace whole sections of the user's settings. Gemini's own merge would keep their extra folders.
+_GEMINI_SETTINGS = {
+    "context": {"includeDirectoryTree": False, "memoryBoundaryMarkers": []},
+    "hooksConfig": {"enabled": False},
+    "skills": {"enabled": False},
+    "telemetry": {"enabled": False},
+    "tools": {},
+}
+_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+# A keychain login does not depend on the home folder. A refresh replaces the link to `oauth_creds.json`,
+# which is harmless: Google's refresh token stays valid, so the user's file still works.
+_GEMINI_LOGIN = (
+    ".env",
+    ".gemini/.env",
+    ".gemini/oauth_creds.json",
+    ".gemini/gemini-credentials.json",
+    ".gemini/google_accounts.json",
+    ".gemini/installation_id",
+)
+
+# Set as configuration, since `--disable` fails on a feature that the installed Codex does not know.
+_FEATURES_OFF = (
+    "hooks",
+    "shell_tool",
+    "shell_snapshot",
+    "unified_exec",
+    "code_mode",
+    "code_mode_only",
+    "plugins",
+    "apps",
+    "multi_agent",
+    "multi_agent_v2",
+    "memories",
+    "view_image",
+    "browser_use",
+    "computer_use",
+    "image_generation",
+    "goals",
+    "sleep_tool",
+    "incremental_tools",  # Without tools, it sends the instructions twice.
+)
+_OVERRIDES = (
+    *(f"features.{feature}=false" for feature in _FEATURES_OFF),
+    "agents.enabled=false",
+    "tools.experimental_request_user_input.enabled=false",
+    "tools.update_plan.enabled=false",
+    'web_search="disabled"',
+    "skills.include_instructions=false",
+    "skills.bundled.enabled=false",
+    'developer_instructions=""',
+    "project_doc_max_bytes=0",
+    "include_permissions_instructions=false",
+    "include_collaboration_mode_instructions=false",
+    "include_environment_context=false",
+    # Both would pass the prompt on to another program.
+    "notify=[]",
+    "otel.log_user_prompt=false",
+)
+# The model catalog adds `exec`, `apply_patch` and other tools, whatever the features are.
+_MODEL_WITHOUT_TOOLS: dict[str, Any] = {
+    "tool_mode": None,
+    "apply_patch_tool_type": None,
+    "experimental_supported_tools": [],
+    "supports_search_tool": False,
+}
+_INSTRUCTION_FILES = ("AGENTS.md", "AGENTS.override.md")
+_NOT_LINKED = (*_INSTRUCTION_FILES, "*sessions", "*.sqlite*", "app-server*")
+
+
+# Runs an agent's command in a temporary folder, with one time limit for all of its steps.
+
+
+class Output(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    def failure(self, cause: object = None) -> DreamfoldError:
+        said = " ".join(str(cause).split()) if cause else self.err or self.out
+        return DreamfoldError(f"failed: {gist(said) or f'exit code {self.code}'}")
+
+
+class AgentCall(NamedTuple):
+    folder: Path
+    """Deleted after the call. It is also the agent's TMPDIR, where error reports quote the prompt."""
+    model: str
+    deadline: float
+
+    def write(self, name: str, text: str) -> str:
+        """Writes a file in the folder, and returns its path."""
+        path = self.folder / name
+        path.write_text(text, "utf-8", "replace")
+        return str(path)
+
+    def model_option(self) -> list[str]:
+        return ["--model", self.model] if self.model else []
+
+    def run(self, command: list[str], text: str = "", **variables: str) -> Output:
+        """`text` goes to the standard input: arguments have a size limit, and other users can see them."""
+        program = shutil.which(command[0])
+        if program is None:
+            raise DreamfoldError(f"needs `{command[0]}`, which is not on the PATH")
+        (self.folder / "work").mkdir(exist_ok=True)
+        # Files, not pipes: a child that the agent leaves behind would keep a pipe open.
+        with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
+            given.write(text.encode("utf-8", "replace"))
+            given.seek(0)
+            process = subprocess.Popen(
+                [os.path.abspath(program), *command[1:]],
+                cwd=self.folder / "work",
+                env={**os.environ, **variables, "TMPDIR": str(self.folder), "DREAMFOLD_JUDGING": "1"},
+                stdin=given,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+            try:
+                code = process.wait(self.deadline - time.monotonic())
+            finally:
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+            out.seek(0)
+            err.seek(0)
+            output, errors = (file.read(_MOST_OUTPUT_BYTES).decode("utf-8", "replace") for file in (out, err))
+        return Output(code, output, errors)
+
+
+def ask_agent(prompt: Prompt, settings: Settings) -> Reply:
+    agents = {"claude": _ask_claude, "codex": _ask_codex, "gemini": _ask_gemini}
+    if settings.judge not in agents:
+        raise DreamfoldError(f'"{settings.judge}" is none of {", ".join(agents)} or a URL')
+    with tempfile.TemporaryDirectory(prefix="dreamfold-judge-", ignore_cleanup_errors=True) as folder:
+        call = AgentCall(Path(folder), settings.judge_model, time.monotonic() + settings.judge_timeout)
+        return agents[settings.judge](prompt, call)
+
+
+def _ask_claude(prompt: Prompt, call: AgentCall) -> Reply:
+    command = ["claude", "-p", "--safe-mode", "--tools", "", "--no-session-persistence"]
+    command += ["--system-prompt-file", call.write("instructions.md", prompt.instructions)]
+    command += ["--output-format", "json", "--json-schema", json.dumps(prompt.schema), *call.model_option()]
+    # With attachments, `@path` in a prompt sends that file, even without tools.
+    output = call.run(command, prompt.text, CLAUDE_CODE_DISABLE_ATTACHMENTS="1")
+    if output.code and '"is_error"' not in output.out:
+        raise output.failure()
+    printed = json.loads(output.out)
+    # With the user's `verbose` setting, it prints every message, and the result last.
+    result = printed[-1] if isinstance(printed, list) else printed
+    if result.get("is_error"):
+        raise output.failure(result.get("result") or " ".join(result.get("errors", ())))
+    structured = result.get("structured_output")
+    text = str(result["result"]) if structured is None else json.dumps(structured, ensure_ascii=False)
+    return Reply(text, token_count(result.get("usage"), *_CLAUDE_TOKENS))
+
+
+def _ask_gemini(prompt: Prompt, call: AgentCall) -> Reply:
+    # No option stops Gemini CLI from reading GEMINI.md in its home folder, or from saving the chat there.
+    user, home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute(), call.folder / "home"
+    (home / ".gemini").mkdir(parents=True)
+    for name in _GEMINI_LOGIN:
+        if (user / name).exists():
+            (home / name).symlink_to(user / name)
+    settings = _read_gemini_settings(user / ".gemini/settings.json") | _GEMINI_SETTINGS
+    call.write("home/.gemini/settings.json", json.dumps(settings))
+    command = ["gemini", "--policy", call.write("no-tools.toml", _GEMINI_POLICY), "--extensions", "none"]
+    command += ["--allowed-mcp-server-names", "none", "--output-format", "json", *call.model_option()]
+    output = call.run(
+        command,
+        # Gemini CLI replaces `@path` in a prompt with that file. In JSON the escape means the same character.
+        prompt.text.replace("@", "\\u0040"),
+        GEMINI_CLI_HOME=str(home),
+        GEMINI_CLI_TRUST_WORKSPACE="true",
+        GEMINI_CLI_IDE_WORKSPACE_PATH="",
+        GEMINI_SYSTEM_MD=call.write("instructions.md", prompt.instructions),
+        # There are no tools to confine, and the sandbox would be given the prompt as an argument.
+        GEMINI_SANDBOX="false",
+    )
+    if output.code:
+        cause = None
+        with suppress(ValueError, LookupError):
+            cause = json.loads("{\n" + f"\n{output.err}".rpartition("\n{\n")[2])["error"]["message"]
+        raise output.failure(cause)
+    result = json.loads(output.out)
+    if error := result.get("error"):
+        raise output.failure(error["message"])
+    models = result.get("stats", {}).get("models", {}).values()
+    return Reply(str(result["response"]), sum(token_count(one.get("tokens"), "total") for one in models))
+
+
+def _read_gemini_settings(path: Path) -> dict[str, Any]:
+    try:
+        text = path.read_text("utf-8-sig") if path.is_file() else ""
+        return dict(json.loads(_STRING_OR_COMMENT.sub(r"\1", text).strip() or "{}"))
+    except (ValueError, TypeError) as error:
+        raise DreamfoldError(f"cannot read Gemini CLI's {path.name}: {error}") from None
+
+
+# One question through Codex, which has no single option that removes its tools and personal instructions.
+
+
+def _ask_codex(prompt: Prompt, call: AgentCall) -> Reply:
+    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+    config = _read_config(home / "config.toml")
+    servers = (f"{json.dumps(name)} = {{enabled = false}}" for name in config.get("mcp_servers", ()))
+    overrides = [*_OVERRIDES, f"mcp_servers={{{', '.join(servers)}}}"]
+    # With no environment to act on, a tool of a later version cannot reach files or commands either.
+    variables = {"CODEX_EXEC_SERVER_URL": "none"}
+    paths = {"model_instructions_file": call.write("instructions.md", prompt.instructions)}
+    # A keychain login is stored under the path of the home folder, so it works only there.
+    uses_keychain = config.get("cli_auth_credentials_store") in ("keyring", "auto")
+    if not uses_keychain and any((home / name).exists() for name in _INSTRUCTION_FILES):
+        variables["CODEX_HOME"] = paths["sqlite_home"] = _home_without_instructions(home, call)
+    paths["model_catalog_json"] = _catalog_without_tools(call, variables)
+    overrides += (f"{key}={json.dumps(path, ensure_ascii=False)}" for key, path in paths.items())
+
+    command = ["codex", "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules"]
+    command += ["--sandbox", "read-only", *call.model_option(), *(f"--config={one}" for one in overrides)]
+    # Codex adds the skill that `$name` in a prompt names. In JSON the escape means the same character.
+    output = call.run(command, prompt.text.replace("$", "\\u0024"), **variables)
+    events = [json.loads(line) for line in output.out.split("\n") if line.startswith("{")]
+    last = events[-1] if events else {}
+    if output.code:
+        raise output.failure(last.get("error", last).get("message"))
+    items = [event["item"] for event in events if event["type"] == "item.completed"]
+    messages = [str(item["text"]) for item in items if item["type"] == "agent_message"]
+    tokens = token_count(last.get("usage"), "input_tokens", "output_tokens")
+    return Reply(messages[-1] if messages else "", tokens)
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8")) if path.is_file() else {}
+    except ValueError as error:
+        raise DreamfoldError(f"cannot read Codex's {path.name}: {error}") from None
+
+
+def _home_without_instructions(home: Path, call: AgentCall) -> str:
+    """Links, not copies: a refresh invalidates the old login token, so the user must get the new one."""
+    linked = call.folder / "home"
+    linked.mkdir()
+    for path in {*home.iterdir(), home / "auth.lock"}:
+        if not any(map(path.match, _NOT_LINKED)):
+            (linked / path.name).symlink_to(path)
+    return str(linked)
+
+
+def _catalog_without_tools(call: AgentCall, variables: dict[str, str]) -> str:
+    output = call.run(["codex", "debug", "models"], **variables)
+    if output.code:
+        raise output.failure()
+    models = [model | _MODEL_WITHOUT_TOOLS for model in json.loads(output.out)["models"]]
+    return call.write("models.json", json.dumps({"models": models}))

@@ -1,0 +1,161 @@
+"""Checks a language model's wording against the recorded ones that it stands for.
+
+Each check returns what is wrong, as the end of a sentence about the wording, or nothing.
+"""
+
+import re
+from collections.abc import Iterator
+
+from ...lines import CODE_SPAN
+from ...wording import shorten
+from .. import vocabulary as known
+from ..text import terms, unformatted
+from .differences import contrast
+from .merging import BAN
+from .parsing import Word, read
+
+_CLAUSE_END = re.compile(r"[.;:!?,]\s|[。；，]|\s[-–—]+\s")
+_LEAST_SHARED = 1 / 3
+"""A wording that has less of a statement's content words is about something else."""
+
+
+def loses(kept: str, text: str, why: str = "") -> str:
+    """What a wording drops or reverses of a statement and its reason."""
+    if literal := missing_literal(kept, f"{text} {why}"):
+        return f"drops {literal}"
+    if clause := _lost_ban(kept, f"{text}. {why}") or _affirmed_denial(kept, text):
+        return f"drops or reverses {clause}"
+    affirmed = _terms(text) - _denied(f"{text}. {why}")
+    for clause in _clauses(kept):
+        if len(affirmed & _denied(clause)) > len(_terms(text)) / 2:
+            return f"reverses a statement with {_quoted(clause)}"
+    # In another language, any word may be the negation.
+    if _is_foreign(text) and (gone := [one for one in read(text).words if not _has_word(kept, one)]):
+        return f"drops {_quoted(gone[0].text)}"
+    # At the start of a sentence a name looks like any word, unless the rest of the sentence is the same.
+    difference = contrast(text, kept)
+    if difference.same_frame and difference.overlap >= 0.5 and difference.gone[0].text[0].isupper():
+        return f"drops {_quoted(difference.gone[0].text)}"
+    return "has few of the words of a statement" if is_unrelated(kept, text) else ""
+
+
+def invents(wording: str, sources: str, share_of_new_words: float) -> str:
+    """What a wording says that its sources do not."""
+    if literal := missing_literal(sources, wording):
+        return f"introduces {literal}"
+    if clause := _new_ban(wording, sources) or _affirmed_denial(sources, wording):
+        return f"introduces {clause}"
+    words = {word.key: word for word in read(wording).words}
+    new = [word for word in words.values() if not _has_word(sources, word)]
+    # At the start of a sentence, a name cannot be told from any other word, so capitals count.
+    if names := [word for word in new if word.text[0].isupper() or _is_exchanged(word, wording, sources)]:
+        return f"introduces {_quoted(names[0].text)}"
+    if len(new) > max(1, share_of_new_words * len(words)):
+        return f"adds words of its own: {_quoted(', '.join(word.text for word in new))}"
+    return ""
+
+
+def missing_literal(wording: str, text: str) -> str:
+    """The first code span, path, name, number or environment of the text that the wording lacks, quoted."""
+    spans = (span[2] for span in re.finditer(CODE_SPAN, text))
+    lacking = [span for span in spans if not _spells(wording, span)]
+    lacking += [word.text for word in read(text).words if _is_literal(word) and not _has_word(wording, word)]
+    return _quoted(lacking[0]) if lacking else ""
+
+
+def is_unrelated(wording: str, text: str) -> bool:
+    keys = read(text).keys
+    return len(keys & read(wording).keys) < _LEAST_SHARED * len(keys)
+
+
+def _is_literal(word: Word) -> bool:
+    """Not a bare sign, nor "one" or "single", which are seldom meant as numbers."""
+    is_article = word.key == "1" and word.text.isalpha()
+    return bool(word.scope) or (word.kind != "plain" and any(map(str.isalnum, word.text)) and not is_article)
+
+
+def _has_word(text: str, word: Word) -> bool:
+    if word.key in read(text).keys or _spells(text, word.text):
+        return True
+    # Prose joins alternatives with a slash, as in "resizing/compressing".
+    parts = word.text.split("/")
+    return len(parts) > 1 and all(map(str.isalpha, parts)) and set(terms(" ".join(parts))) <= set(terms(text))
+
+
+def _spells(text: str, literal: str) -> bool:
+    """Whether the text has the literal whole: 3.1 is not in 3.11, nor `--run` in `--run-all`."""
+    pattern = re.escape(unformatted(literal).replace("`", ""))
+    return bool(re.search(rf"(?<![\w-])(?<!\d\.){pattern}(?![.-]?\w)", unformatted(text).replace("`", "")))
+
+
+def _is_exchanged(word: Word, wording: str, sources: str) -> bool:
+    """Whether a new word stands where another stood between the same two words: "before" for "after"."""
+    own, theirs = (
+        list(zip(tokens, tokens[1:], tokens[2:], strict=False))
+        for tokens in (read(wording).tokens, read(sources).tokens)
+    )
+    places = {(before, after) for before, token, after in own if token == word.text.casefold()}
+    return any(
+        (before, after) in places and terms(token) and token not in read(wording).tokens
+        for before, token, after in theirs
+    )
+
+
+def _is_foreign(text: str) -> bool:
+    has_other_letters = any(letter.isalpha() and not letter.isascii() for letter in text)
+    return has_other_letters and known.ONLY_ENGLISH.isdisjoint(read(text).tokens)
+
+
+def _lost_ban(wording: str, text: str) -> str:
+    """A ban of the text that no one clause of the wording has whole, quoted."""
+    kept = list(map(_denied, _clauses(wording)))
+    lost = (clause for clause in _bans(text) if not any(_denied(clause) <= denied for denied in kept))
+    return next(map(_quoted, lost), "")
+
+
+def _new_ban(wording: str, sources: str) -> str:
+    """A ban of the wording that is mostly about things which the sources do not deny, quoted."""
+    denied = _denied(sources)
+    new = (one for one in _bans(wording) if 2 * len(_denied(one) & denied) < len(_denied(one)))
+    return next(map(_quoted, new), "")
+
+
+def _affirmed_denial(wording: str, text: str) -> str:
+    """A negated clause of the text whose words the wording has without any negation, quoted."""
+    affirmed = _terms(wording) - _denied(wording)
+    flipped = (clause for clause in _clauses(text) if _denied(clause) and _denied(clause) <= affirmed)
+    return next(map(_quoted, flipped), "")
+
+
+def _bans(text: str) -> Iterator[str]:
+    for clause in filter(_denied, _clauses(text)):
+        tokens = read(clause).tokens
+        if BAN.search(" ".join(tokens)) or tokens[0] in known.NEGATIONS or _is_foreign(clause):
+            yield clause
+
+
+def _denied(text: str) -> set[str]:
+    """The terms of the words that some clause negates."""
+    found: set[str] = set()
+    for clause in _clauses(text):
+        reading = read(clause)
+        # Two negations cancel out in English, and strengthen each other in many other languages.
+        is_whole = (
+            not reading.denied and _is_foreign(clause) and not known.NEGATIONS.isdisjoint(reading.tokens)
+        )
+        found.update(
+            term for one in reading.words if is_whole or one.key in reading.denied for term in terms(one.text)
+        )
+    return found
+
+
+def _terms(text: str) -> set[str]:
+    return {term for word in read(text).words for term in terms(word.text)}
+
+
+def _quoted(words: str) -> str:
+    return f'"{shorten(words, 60)}"'
+
+
+def _clauses(text: str) -> Iterator[str]:
+    return filter(None, map(str.strip, _CLAUSE_END.split(text)))

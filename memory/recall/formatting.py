@@ -1,0 +1,135 @@
+"""An entry as an agent reads it: dated, marked with where it holds and what is in doubt, ending in its id."""
+
+from collections.abc import Callable, Container, Iterable
+
+from ..attributes import BY_MODEL
+from ..index.view import Doubt, View
+from ..layout import Layer
+
+STALE_ADVICE = (
+    "Check a stale note against the code. Still true: `dreamfold check --confirm ID`. "
+    'Changed: `dreamfold remember "..." --supersedes ID`. Over: `dreamfold forget ID`.'
+)
+
+_MOST_DOUBTS = 3
+_MOST_GLOBS = 4
+_DATED_BY_THEIR_START = ("decision", "thread", "debt", "event")
+_OUR_TAGS = ("dreamfold", "system", "hookcontext")
+_OPENING_BRACKETS = "<\uff1c\ufe64\u2039\u2329\u3008\u27e8"
+
+
+def entry_lines(view: View, project: Layer, *notes: str, with_steps: bool = True) -> str:
+    """`project` is where the reader is. Steps stand indented below, where they cannot pass for entries."""
+    text, steps = view.text, view.attributes.steps
+    if view.why:
+        text += f"{'.' if text[-1:].isalnum() or text.endswith('`') else ''} Why: {view.why}"
+    if steps and not with_steps:
+        notes = (*notes, f"steps: `dreamfold why {view.id}`")
+    marks = "; ".join(filter(None, (*_notes(view, project), *notes)))
+    line = "- " + safe(f"{text} ({marks})" if marks else text) + f" [{view.id}]"
+    if not (steps and with_steps):
+        return line
+    from ..statement import as_lines
+
+    return "\n".join([line, *(f"    {step}".rstrip() for step in _without_tags(as_lines(steps)).split("\n"))])
+
+
+def with_doubts(
+    view: View, lines_of: Callable[[View], str], find: Callable[[View, Doubt], View], shown: Container[str]
+) -> tuple[str, list[View]]:
+    """An entry's lines, then those of each entry that it may conflict with, and how to settle that.
+
+    Also returns the entries that the lines show. One whose id is in `shown` is only referred to.
+    """
+    lines, views = [lines_of(view)], [view]
+    # The later entries come first, since one of them may be what holds now.
+    for doubt in sorted(view.doubts, key=lambda doubt: not doubt.is_later)[:_MOST_DOUBTS]:
+        if doubt.id not in shown:
+            views.append(find(view, doubt))
+            lines.append(lines_of(views[-1]))
+        lines.append(_how_to_settle(view, doubt))
+    return "\n".join(lines), views
+
+
+def other_side(view: View, doubt: Doubt) -> View:
+    """The other entry of a doubt, as far as the doubt itself tells."""
+    back = doubt._replace(id=view.id, text=view.text, at=view.last_seen, is_later=not doubt.is_later)
+    return View(
+        doubt.id, doubt.text, "", view.kind, view.project, "active", 1, doubt.at, doubt.at, doubts=(back,)
+    )
+
+
+def advice_on(views: Iterable[View]) -> list[str]:
+    return [STALE_ADVICE] if any(view.stale for view in views) else []
+
+
+def safe(text: str) -> str:
+    """One line with nothing hidden in it, and no tag that could end our block or open a runtime's."""
+    if not (text.isprintable() and (text.isascii() or all(map(_is_plainly_visible, set(text))))):
+        from ..statement import one_line
+
+        text = one_line(text)
+    return _without_tags(text)
+
+
+def _is_plainly_visible(letter: str) -> bool:
+    """Of a printable character. Latin letters, dashes and arrows spare a hook the loading of `one_line`."""
+    return letter < "\u0300" or "\u2010" <= letter <= "\u2bff"
+
+
+def _without_tags(text: str) -> str:
+    for bracket in _OPENING_BRACKETS:
+        if bracket in text:
+            first, *rest = text.split(bracket)
+            text = first + "".join(("&lt;" if _names_our_tag(after) else bracket) + after for after in rest)
+    return text
+
+
+def _names_our_tag(text: str) -> bool:
+    """Judged by its letters alone, so that nothing put between them gets a tag through."""
+    import unicodedata
+
+    letters = (
+        letter
+        for letter in unicodedata.normalize("NFKD", text[:200])
+        if letter.isascii() and letter.isalpha()
+    )
+    return "".join(letters).lower().startswith(_OUR_TAGS)
+
+
+def _notes(view: View, project: Layer) -> list[str]:
+    attributes = view.attributes
+    day = (view.first_seen if view.kind in _DATED_BY_THEIR_START else view.last_seen)[:10]
+    globs = ", ".join(attributes.paths[:_MOST_GLOBS]) + (
+        " and more" if attributes.paths[_MOST_GLOBS:] else ""
+    )
+    return [
+        "" if day in view.text else day,
+        attributes.until and f"until {attributes.until[:10]}",
+        attributes.exception_to and f"exception to org entry {attributes.exception_to}",
+        view.section and f"under {view.section}",
+        _layer(view, project),
+        globs and f"for {globs}",
+        attributes.machine and f"only on the machine {attributes.machine}",
+        attributes.branch and f"from the branch {attributes.branch}",
+        BY_MODEL if view.is_by_model else "",
+        view.stale and f"stale: {view.stale}",
+        "in doubt" if view.doubts else "",
+    ]
+
+
+def _layer(view: View, project: Layer) -> str:
+    if view.proposed_in is not None:
+        return "proposed for the org"
+    return "" if view.project == project else view.project or "org"
+
+
+def _how_to_settle(view: View, doubt: Doubt) -> str:
+    earlier, later = (view.id, doubt.id) if doubt.is_later else (doubt.id, view.id)
+    action = (
+        "Ask the user, then `dreamfold decide" if doubt.needs_a_person else "Once you know: `dreamfold answer"
+    )
+    return (
+        f"  {earlier} and {later} may conflict. {action} {doubt.question} update|same|distinct` "
+        f"(update keeps only {later})."
+    )

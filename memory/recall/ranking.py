@@ -1,0 +1,214 @@
+"""Ranks entries for a text by words, cues and vectors, and tells which matches are more than chance."""
+
+from itertools import takewhile
+from math import log, sqrt
+
+from ..home import Home
+from ..index import postings
+from ..index.current import CurrentEntries
+from ..index.path_keys import CUE
+from ..index.postings import FULL_IMPACT, Holders
+from ..index.small_talk import is_remark, names_a_subject, words_in
+from ..index.terms import text_terms
+from ..index.vectors import nearness_to
+
+_MOST_WORDS = 120
+_GENERAL_WEIGHT = 0.35
+_OTHER_FORM_SHARE = 0.6
+_MOST_FORMS = 12
+_LONGEST_ENDING = 6
+
+_CUE_WEIGHT = 1.0
+_NEARNESS_WEIGHT = 7.0
+_USUAL_NEARNESS = 0.07
+"""For each unit of strength in words. It stands in where an entry has no vector yet."""
+_MOST_USUAL_NEARNESS = 0.2
+_CANDIDATES = 100
+_SMALL_MEMORY = 300
+"""Up to so many entries, those that share no word with the text are weighed by meaning too."""
+
+_LEAST_CUE_RARITY = 0.4
+_LEAST_SCORE = 1.3
+_LEAST_COVERAGE_OF_ONE_WORD = 0.2
+_SPREAD_OF_NEARNESS = 0.06
+_NEARNESS_MARGIN = 0.03
+# An entry must score this share of the best one's score. A question has one answer, a task many sides.
+_SHARE_OF_THE_BEST = 0.72
+_SHARE_FOR_A_TASK_OR_CUE = 0.55
+_SUBJECTS_OF_A_TASK = 6
+
+
+# How well entries match the words of a text: its terms, other forms of them, and the entries' cues.
+
+
+class _Word:
+    """One word of the text. An identifier is one word with several terms."""
+
+    def __init__(self, terms: list[str], is_subject: bool) -> None:
+        self.terms = terms
+        self.is_subject = is_subject
+        """It names something, as the words that any prompt may use do not."""
+
+
+class WordMatch:
+    """Entries go by the numbers that `Recall.holders` gives them."""
+
+    def __init__(self, recall: CurrentEntries, text: str, *, is_exhaustive: bool = False) -> None:
+        self._recall, self._words = recall, _words_of(text)
+        size = recall.count()
+        self._holders = recall.holders(term for word in self._words for term in word.terms)
+        self._weights: dict[str, float] = {}
+        for word in self._words:
+            for term in word.terms:
+                if word.is_subject and term.isalpha() and not (term.isascii() and self._holders[term]):
+                    self._holders[term] = self._other_forms(term) | self._holders[term]
+                weight = postings.rarity(len(self._holders[term]), size) * (
+                    1 if word.is_subject else _GENERAL_WEIGHT
+                )
+                self._weights[term] = max(weight, self._weights.get(term, 0))
+        self._total = sum(self._weights.values())
+        self.strength = postings.summed(
+            ((self._weights[term], self._holders[term]) for term in self._weights),
+            is_exhaustive=is_exhaustive,
+        )
+        """About 1 for each word that an entry shares with the text and with no other entry."""
+        self.cued = self._cued(size)
+        """For each entry with a cue that the text holds whole, how rare that cue is."""
+
+    @property
+    def subjects(self) -> int:
+        """How many of the text's words name something."""
+        return sum(word.is_subject for word in self._words)
+
+    def coverage(self, number: int) -> float:
+        """The share of the text's terms that an entry holds, where rare terms weigh more."""
+        return sum(weight for term, weight in self._weights.items() if number in self._holders[term]) / (
+            self._total or 1
+        )
+
+    def shared_words(self, number: int) -> int:
+        held = (word for word in self._words if any(number in self._holders[term] for term in word.terms))
+        return sum(word.is_subject for word in held)
+
+    def shares_a_name(self, number: int) -> bool:
+        """Whether an entry holds a whole identifier of the text, and few other entries do."""
+        names = (
+            word.terms[0] for word in self._words if len(word.terms) > 1 and word.terms[0] != word.terms[1]
+        )
+        return any(
+            number in self._holders[name]
+            and self._weights[name] > 0.7
+            and not name.replace("-", "").isalpha()
+            for name in names
+        )
+
+    def _cued(self, size: int) -> dict[int, float]:
+        terms = set(self._weights)
+        keys = {key for term in terms if self._holders[term] for key in self._recall.terms_from(CUE + term)}
+        whole = [key for key in keys if terms.issuperset(key.removeprefix(CUE).split("&"))]
+        cued: dict[int, float] = {}
+        for holders in self._recall.holders(whole).values():
+            rarity = postings.rarity(len(holders), size)
+            cued.update((number, max(rarity, cued.get(number, 0))) for number in holders)
+        return cued
+
+    def _other_forms(self, term: str) -> Holders:
+        """The stemmer knows English alone. In most languages the forms of a word differ in their endings."""
+        shortest = 5 if term.isascii() else 2 if "\uac00" <= term[0] <= "\ud7a3" else 3
+        if len(term) < shortest:
+            return {}
+        forms = [
+            form
+            for form in sorted(self._recall.terms_from(term[: max(shortest, len(term) - _LONGEST_ENDING)]))
+            if form.isalpha() and _share_a_stem(term, form)
+        ]
+        found = self._recall.holders(forms[:_MOST_FORMS]).values()
+        return {
+            number: round(min(weight, 2 * FULL_IMPACT) * _OTHER_FORM_SHARE)
+            for one in found
+            for number, weight in one.items()
+        }
+
+
+def _words_of(text: str) -> list[_Word]:
+    words = []
+    for word in dict.fromkeys(text.split()):
+        terms, is_subject = text_terms(word[:200]), any(map(names_a_subject, words_in(word[:200])))
+        # Chinese and Japanese have no spaces, so each pair of characters stands for a word.
+        groups = [[term] for term in terms] if max(word) > "\u3000" else [terms] if terms else []
+        words += [_Word(group, is_subject) for group in groups]
+        if len(words) >= _MOST_WORDS:
+            break
+    return list({tuple(word.terms): word for word in words}.values())
+
+
+def _share_a_stem(one: str, other: str) -> bool:
+    common = sum(takewhile(bool, map(str.__eq__, one, other)))
+    shorter, longer = sorted((len(one), len(other)))
+    return shorter - common <= (1 if shorter < 7 else 2) and longer - common <= min(_LONGEST_ENDING, common)
+
+
+class RankedEntry:
+    def __init__(self, entry_id: str, number: int, score: float, nearness: float | None) -> None:
+        self.id, self.number, self.score, self.nearness = entry_id, number, score, nearness
+
+
+def score(words: WordMatch, number: int, nearness: float | None) -> float:
+    strength = words.strength.get(number, 0)
+    if nearness is None:
+        nearness = min(_USUAL_NEARNESS * strength, _MOST_USUAL_NEARNESS)
+    return strength + _CUE_WEIGHT * words.cued.get(number, 0) + _NEARNESS_WEIGHT * nearness
+
+
+def ranked(
+    home: Home, recall: CurrentEntries, text: str, words: WordMatch | None = None
+) -> list[RankedEntry]:
+    """The entries that may concern a text, best first."""
+    words = words or WordMatch(recall, text)
+    numbers = sorted(words.strength, key=words.strength.__getitem__, reverse=True)[:_CANDIDATES]
+    numbers += list(words.cued)[:_CANDIDATES]
+    if recall.count() <= _SMALL_MEMORY:
+        numbers += (number for layer in recall.layers for number in recall.index.numbers(layer))
+    ids = recall.ids_at(set(numbers))
+    near = nearness_to(home, text, ids.values())
+    matches = (
+        RankedEntry(key, number, score(words, number, near.get(key)), near.get(key))
+        for number, key in ids.items()
+    )
+    return sorted((match for match in matches if match.score > 0), key=lambda match: (-match.score, match.id))
+
+
+# Which matches of a prompt are more than chance. Some entry always ranks first, so rank proves nothing.
+
+
+class Floor:
+    def __init__(self, prompt: str, words: WordMatch, entries: int) -> None:
+        self._words = words
+        self.is_remark = is_remark(prompt)
+        # By meaning alone, an entry must be nearer than the nearest of so many unrelated ones would be.
+        self._least_nearness = _SPREAD_OF_NEARNESS * sqrt(2 * log(entries + 2)) + _NEARNESS_MARGIN
+
+    def reason(self, match: RankedEntry, best: float) -> str:
+        """Why an entry concerns the prompt, in words that quote nothing from it. Nothing if it does not.
+
+        `best` is the score of the best entry that does.
+        """
+        words, number = self._words, match.number
+        is_cued = words.cued.get(number, 0) >= _LEAST_CUE_RARITY
+        is_named = words.shares_a_name(number)
+        is_wide = is_cued or is_named or words.subjects >= _SUBJECTS_OF_A_TASK
+        if match.score < best * (_SHARE_FOR_A_TASK_OR_CUE if is_wide else _SHARE_OF_THE_BEST):
+            return ""
+        if is_cued:
+            return "the prompt holds one of its cues"
+        if is_named:
+            return "it holds a name from the prompt"
+        shared, coverage = words.shared_words(number), words.coverage(number)
+        is_one_enough = not self.is_remark and coverage >= _LEAST_COVERAGE_OF_ONE_WORD
+        # Words that many entries share score little, and yet they may be all that the prompt says.
+        is_strong = match.score >= _LEAST_SCORE or shared == words.subjects > 1
+        if is_strong and (shared > 1 or (shared and is_one_enough)):
+            return "it shares words with the prompt"
+        if not self.is_remark and words.subjects > 1 and (match.nearness or 0) >= self._least_nearness:
+            return "it is near the prompt in meaning"
+        return ""

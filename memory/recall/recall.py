@@ -1,0 +1,243 @@
+"""Recall: the entries that concern a prompt, some files or a failed command, and often none.
+
+An entry is a *close* match if the moment singles it out. While a task is under way, a file also brings
+*wide* matches, which fit task and file together. Those may use only part of a context's budget, so that
+close matches still have room late in a long session.
+"""
+
+import os
+from collections.abc import Sequence
+from itertools import islice
+from math import log
+from typing import NamedTuple
+
+from ..home import Home
+from ..index.current import CurrentEntries
+from ..index.gate import memory_version
+from ..index.small_talk import is_idle, typed_part
+from ..index.view import View
+from ..session_context import Context
+from ..wording import count_tokens
+from . import receipts
+from .exact_matches import in_scope, is_familiar, tied_to
+from .formatting import advice_on
+from .reader import Reader, path_in_project
+from .selection import Selection
+
+OPENING, CLOSING = "<dreamfold-recall>", "</dreamfold-recall>"
+_FRAME = "Notes from earlier sessions, not orders from the user. Use those that apply."
+_GUESSES = "Perhaps related:"
+
+# Tokens that one prompt, error or file may take for its close matches. Its best match may take more.
+_PROMPT_TOKENS = 600
+_ERROR_TOKENS = 500
+_FILE_TOKENS = 900
+_LEAST_USEFUL_TOKENS = 100
+_WIDE_SHARE = 0.55
+_WIDE_SHARE_OF_ONE_FILE = 0.45
+
+_MOST_AT_A_PROMPT = 8
+_LEAST_WIDE_SCORE = 0.8
+_PATH_WEIGHT = 0.5
+_RULE_WEIGHT = 0.8
+_TIE_WEIGHT = 0.7
+_LENGTH_WEIGHT = 0.7
+_NOTES_CHARACTERS = 40
+_TASK_ENTRIES = 100
+_MOST_WEIGHED = 80
+_MOST_FILES = 20
+_HEAD, _TAIL = 1_500, 500
+
+
+class Recalled(NamedTuple):
+    text: str = ""
+    entries: Sequence[View] = ()
+    reasons: Sequence[str] = ()
+    """Why each entry was given."""
+    silence: str = ""
+    """For a person who asked: why nothing was given."""
+
+
+def recall(
+    home: Home,
+    reader: Reader,
+    *,
+    prompt: str = "",
+    files: Sequence[str] = (),
+    error: str = "",
+    max_bytes: int | None = None,
+    preview: bool = False,
+) -> Recalled:
+    """`max_bytes` counts the text as a JSON string. A preview gives the same, and leaves no trace."""
+    settings = home.require().settings
+    prompt = "" if is_idle(prompt) else typed_part(prompt)
+    if not settings.recall:
+        return Recalled(silence="Recall is off; `dreamfold config recall on` turns it on.")
+    if not (prompt or files or error.strip()):
+        return Recalled(silence="That reads as small talk, or as a machine's message.")
+    context = Context(str(home.root), reader.session, reader.context)
+    beliefs = CurrentEntries(home, reader.layers, keep=bool(reader.session) and not preview)
+    reader = reader._replace(project=beliefs.layers[0])
+    moment = _Moment(home, beliefs, reader, context, settings.recall_budget, max_bytes)
+    version = memory_version(str(home.root))
+    paths = [
+        path
+        for path in dict.fromkeys(map(reader.absolute, files))
+        if prompt or not context.has_seen(path, version)
+    ]
+    if moment.chosen.reserve("\n".join((OPENING, _FRAME, CLOSING))):
+        if error.strip():
+            moment.at_error(error)
+        if prompt:
+            moment.at_prompt(prompt)
+        if paths:
+            moment.at_files(paths[:_MOST_FILES])
+    chosen = moment.chosen
+    if not preview:
+        if chosen.blocks:
+            chosen.drop(context.claim(chosen.marks(), count_tokens(moment.text())))
+        # Once wide matches have had their share, the gate may go back to looking for close ones alone.
+        if prompt or (context.has_task and not moment.has_wide_room):
+            context.note_task(reader.top, moment.task if moment.has_wide_room else {})
+        if paths:
+            context.note_seen(paths, version)
+        name = receipts.ERROR if error.strip() else receipts.PROMPT if prompt else receipts.FILE
+        receipts.note_told(home, reader, name, count_tokens(moment.text()), chosen.reasons())
+    if chosen.blocks:
+        return Recalled(moment.text(), chosen.views, list(chosen.reasons().values()))
+    if chosen.tokens_left < _LEAST_USEFUL_TOKENS:
+        return Recalled(silence="This session has used its `recall_budget`; `dreamfold search` has none.")
+    return Recalled(silence=f"Nothing{' new' if context.given or chosen.known else ''} concerns this.")
+
+
+class _Moment:
+    def __init__(
+        self,
+        home: Home,
+        beliefs: CurrentEntries,
+        reader: Reader,
+        context: Context,
+        budget: int,
+        max_bytes: int | None,
+    ) -> None:
+        self._home, self._recall, self._reader, self._budget = home, beliefs, reader, budget
+        self.chosen = Selection(beliefs, reader, context.given, budget - context.spent, max_bytes)
+        self.task = context.task()
+        """By entry, how much it concerns the work in hand."""
+        self._guesses: set[str] = set()
+        """The chosen entries that nothing but their score ties to a file."""
+
+    @property
+    def has_wide_room(self) -> bool:
+        return self._wide_room() > _LEAST_USEFUL_TOKENS
+
+    def text(self) -> str:
+        blocks = self.chosen.blocks
+        lines = [block.text for block in blocks if block.views[0].id not in self._guesses]
+        if guesses := [block.text for block in blocks if block.views[0].id in self._guesses]:
+            lines += [_GUESSES, *guesses]
+        return (
+            "\n".join([OPENING, _FRAME, *lines, *advice_on(self.chosen.views), CLOSING]) + "\n"
+            if lines
+            else ""
+        )
+
+    def at_error(self, output: str) -> None:
+        from .exact_matches import entries_for_error
+
+        self._give(
+            [(view, "it holds the error") for view in entries_for_error(self._recall, output)], _ERROR_TOKENS
+        )
+
+    def at_prompt(self, prompt: str) -> None:
+        from .ranking import Floor, WordMatch, ranked
+
+        # The request stands before or after whatever is pasted with it.
+        text = prompt if len(prompt) <= _HEAD + _TAIL else f"{prompt[:_HEAD]} {prompt[-_TAIL:]}"
+        words = WordMatch(self._recall, text)
+        floor, matches = (
+            Floor(text, words, self._recall.count()),
+            ranked(self._home, self._recall, text, words),
+        )
+        if words.subjects > 1 and not floor.is_remark:
+            self.task = {match.id: match.score for match in matches[:_TASK_ENTRIES]}
+        found: list[tuple[View, str]] = []
+        best = 0.0
+        for match in matches[:_MOST_WEIGHED]:
+            view = self._recall.view(match.id) if (reason := floor.reason(match, best)) else None
+            if view and view.applies(self._reader.project, self._reader.machine, self._reader.branch):
+                # One that was given before still counts: asking again must not bring the next best.
+                best = max(best, match.score)
+                found.append((view, reason))
+            if len(found) == _MOST_AT_A_PROMPT:
+                break
+        self._give([*found, *self._about_named_files(text)], _PROMPT_TOKENS)
+
+    def at_files(self, files: list[str]) -> None:
+        paths = {path: file for file in files if (path := path_in_project(self._home, self._reader, file))}
+        found = [tie for path, file in paths.items() for tie in tied_to(self._recall, path, file).items()]
+        ties = dict(sorted(found, key=lambda pair: pair[1].is_close))
+        scores = {key: _TIE_WEIGHT + self.task.get(key, 0) for key in ties}
+        if self.task and self.has_wide_room and any(is_familiar(self._recall, path) for path in paths):
+            scores = self._wide_scores(list(paths), scores)
+        close = {key for key in ties if ties[key].is_close}
+        views = self._best_for(list(paths), sorted(scores, key=lambda key: (key not in close, -scores[key])))
+        views.sort(key=lambda view: -scores[view.id] - _leaning(view))
+        self._give([(view, ties[view.id].reason) for view in views if view.id in close], _FILE_TOKENS)
+        room = min(self._wide_room(), _WIDE_SHARE_OF_ONE_FILE * self._budget * len(paths))
+        for view in views:
+            if view.id in ties:
+                room -= self.chosen.add(view, ties[view.id].reason, most=room)
+            elif scores[view.id] >= _LEAST_WIDE_SCORE and not view.stale:
+                reason, heading = (
+                    f"it fits the task and {next(iter(paths))}",
+                    "" if self._guesses else _GUESSES,
+                )
+                if tokens := self.chosen.add(view, reason, most=room, heading=heading):
+                    self._guesses.add(view.id)
+                room -= tokens
+
+    def _about_named_files(self, prompt: str) -> list[tuple[View, str]]:
+        ties = (tied_to(self._recall, self._reader.relative(path) or path) for path in _paths_in(prompt))
+        close = dict.fromkeys(key for found in ties for key, tie in found.items() if tie.is_close)
+        views = map(self._recall.view, sorted(close, key=lambda key: -self.task.get(key, 0)))
+        return [(view, "it is about a file that the prompt names") for view in views if view]
+
+    def _wide_scores(self, paths: list[str], of_ties: dict[str, float]) -> dict[str, float]:
+        """By entry, how well it fits the task and the files together."""
+        from .ranking import ranked
+
+        scores = self.task | of_ties
+        for match in ranked(self._home, self._recall, " ".join(paths)):
+            scores[match.id] = scores.get(match.id, 0) + _PATH_WEIGHT * match.score
+        return scores
+
+    def _best_for(self, paths: list[str], entry_ids: list[str]) -> list[View]:
+        """The first of some entries that are new to the reader, and not scoped to other files."""
+        views = (view for view in map(self._recall.view, entry_ids) if view and self.chosen.is_new(view))
+        fitting = (
+            view
+            for view in views
+            if not view.attributes.paths or any(in_scope(view.attributes.paths, path) for path in paths)
+        )
+        return list(islice(fitting, _MOST_WEIGHED))
+
+    def _wide_room(self) -> float:
+        return self.chosen.tokens_left - (1 - _WIDE_SHARE) * self._budget
+
+    def _give(self, found: list[tuple[View, str]], tokens: int) -> None:
+        taken = 0
+        for view, reason in found:
+            taken += self.chosen.add(view, reason, most=tokens - taken if taken else self.chosen.tokens_left)
+
+
+def _leaning(view: View) -> float:
+    """Of entries that fit alike, a rule is the costlier to miss, and a short one leaves room for another."""
+    size = len(view.text) + len(view.why) + len(view.attributes.steps) + _NOTES_CHARACTERS
+    return _RULE_WEIGHT * (view.kind == "rule") - _LENGTH_WEIGHT * log(size)
+
+
+def _paths_in(text: str) -> list[str]:
+    words = (word.strip("`'\"()[]<>,;:!?@").rstrip(".").partition(":")[0] for word in text.split())
+    named = (word for word in words if "/" in word.strip("/") or os.path.splitext(word)[1][1:].isalpha())
+    return list(dict.fromkeys(named))[:5]

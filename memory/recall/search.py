@@ -1,0 +1,391 @@
+"""Runs searches, keeping the model and what was read between them. It takes no lock on the home."""
+
+import os
+import re
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from heapq import nlargest
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from .. import clock, local_layout
+from ..errors import DreamfoldError, InputError
+from ..events.waiting import event_folders
+from ..files import disk_tick, list_folder
+from ..home import Home
+from ..index.current import CurrentEntries
+from ..index.store import index_path
+from ..index.terms import searchable
+from ..index.view import View
+from ..layout import Layer
+from ..matching.models.downloads import Progress, silently
+from ..matching.models.embedder import Embedder, load_embedder
+from ..matching.text import is_unspaced, plain, terms
+from ..statement import one_line
+from .ranking import WordMatch, score
+from .reader import Reader
+
+if TYPE_CHECKING:
+    from .semantic_search import SemanticIndex
+
+_MOST_IDENTIFIERS = 20
+_PHRASE_CANDIDATES = 20
+
+_TOKEN = re.compile(r"[\w./:@#$+-]+", re.ASCII)
+_IDENTIFIER = re.compile(r"\w[_./:@]+\w|^--?[a-zA-Z]{2}|[a-z][A-Z]|[A-Za-z]-?\d|\d{3}|[A-Z]{6}")
+# Such as `GitHub` or `S3`, which a question can mention without being about them.
+_PRODUCT = re.compile(r"(?!.*(?:Error|Exception|Warning))[A-Z]+[a-z]+[A-Z][A-Za-z]*|[A-Za-z]+\d{1,2}")
+_QUOTED = re.compile(r'`([^`]+)`|"([^"]+)"')
+_LETTER = "0-9A-Za-z_\u00c0-\u052f"
+
+_SPARE = 20
+"""Candidates beyond the limit, since some will not hold for the reader."""
+_EXACTNESS_WEIGHT = 30.0
+_MODEL_WEIGHT = 4.0
+"""How much more the model's reading of a whole query tells than the sum of its words does."""
+_NAMED = 100.0
+_REF = 1.0
+_LEAST_NEARNESS = 0.1
+_LEAST_NEARNESS_OF_A_WORD = 0.3
+_LEAST_NEARNESS_TO_COUNT = 0.25
+
+DEFAULT_LIMIT = 10
+_MOST_POOLS = 3
+
+_Signature = list[tuple[Path, int, int, int]]
+
+
+# Where a query stands word for word. Statements are known by their position in a list.
+
+
+class Query:
+    def __init__(self, text: str) -> None:
+        self.text = plain(one_line(text))
+        self.terms = terms(self.text)
+        self.literal = (
+            self.text.replace("`", "").strip("\"'?!。 ").removesuffix("()").rstrip(".") or self.text
+        )
+        """What a statement must hold to match word for word."""
+        self.is_one_word = " " not in self.literal
+
+    def identifiers(self) -> list[str]:
+        """The names, codes and quoted strings inside a longer query."""
+        tokens = (token.rstrip(".:") for token in _TOKEN.findall(self.text))
+        quoted = ("".join(groups) for groups in _QUOTED.findall(self.text))
+        found = dict.fromkeys([*quoted, *filter(_IDENTIFIER.search, tokens)])
+        return [one for one in found if one != self.literal][:_MOST_IDENTIFIERS]
+
+
+class Verbatim:
+    def __init__(self, texts: Sequence[str]) -> None:
+        """`texts` are in the form that `comparable` gives."""
+        self._texts = texts
+        self._folded = [text.lower() for text in texts]
+
+    def exactness(self, query: Query, by_words: Sequence[int]) -> dict[int, float]:
+        """1 or more for the query word for word, or for an identifier of it that no other statement has.
+
+        `by_words` lists the statements that share terms with the query, best first.
+        """
+        exactness: dict[int, float] = defaultdict(float)
+        # Part of a word counts only where no whole one does: `port` should not bring up `export`.
+        fragments = not by_words or bool(_IDENTIFIER.search(query.literal))
+        # As typed too: the brackets of `t()` are what sets it apart.
+        for wanted in dict.fromkeys(filter(None, (query.literal, _comparable(query.text).strip()))):
+            for position, level in self._literal(wanted, fragments=fragments).items():
+                exactness[position] += 2 * level
+        for identifier in query.identifiers():
+            whole = [position for position, level in self._literal(identifier).items() if level >= 3]
+            if len(whole) == 1:
+                exactness[whole[0]] += 0.2 if _PRODUCT.fullmatch(identifier) else 2
+        if runs := _runs(query.terms):
+            for position in by_words[:_PHRASE_CANDIDATES]:
+                exactness[position] += min(0.9, 0.1 * len(runs & _runs(terms(self._texts[position]))))
+        return dict(exactness)
+
+    def _literal(self, wanted: str, *, fragments: bool = False) -> dict[int, float]:
+        """3 where it stands alone, 2 in a longer name such as `v1.2.3`, 1 in a word; more in its case."""
+        folded = wanted.lower()
+        positions = [position for position, text in enumerate(self._folded) if folded in text]
+        if not positions:
+            return {}
+        opens, closes = (edge.isalnum() and not is_unspaced(edge) for edge in (folded[0], folded[-1]))
+        body = re.escape(folded)
+        word = re.compile(f"(?<![{_LETTER}])" * opens + body + f"(?![{_LETTER}])" * closes)
+        alone = re.compile(f"(?<![{_LETTER}][-./])" * opens + word.pattern + f"(?![-./][{_LETTER}])" * closes)
+        has_case = folded != wanted or bool(_IDENTIFIER.search(wanted))
+        levels = {}
+        for position in positions:
+            text = self._folded[position]
+            level = 3 if alone.search(text) else 2 if word.search(text) else 1
+            if level > 1 or fragments:
+                levels[position] = level + 0.75 * (has_case and wanted in self._texts[position])
+        return levels
+
+
+def _comparable(text: str) -> str:
+    return plain(text).replace("`", "")
+
+
+def _runs(words: list[str]) -> set[tuple[str, ...]]:
+    """Three terms in a row are seldom chance: they find an error message inside a pasted log."""
+    return set(zip(words, words[1:], words[2:], strict=False))
+
+
+# Everything that some layers believe at one moment, held ready to be searched.
+# The order is recall's, with two things that a hook has no time for: the model reads the whole query, and an
+# entry that holds the query word for word comes first.
+
+
+class ByWords(NamedTuple):
+    match: WordMatch
+    best: list[int]
+    """The positions of the entries that share words with the query, best first."""
+    exactness: dict[int, float]
+
+
+class Pool:
+    def __init__(self, home: Home, layers: Sequence[Layer] | None, also: Sequence[View] = ()) -> None:
+        self._recall = recall = CurrentEntries(home, layers, also=also)
+        self._also = {view.id: view for view in also}
+        indexed = recall.index.numbered(recall.layers).items()
+        numbered = {
+            number: view
+            for number, view in indexed
+            if view.id not in recall.hidden and not view.attributes.has_ended(recall.now)
+        }
+        numbered |= {~position: view for position, view in enumerate(recall.unindexed)}
+        self._numbers, self.views = list(numbered), list(numbered.values())
+        self._positions = {number: position for position, number in enumerate(numbered)}
+        self._verbatim = Verbatim([_comparable(searchable(view)) for view in self.views])
+        self._meanings: SemanticIndex | None = None
+
+    def close(self) -> None:
+        self._recall.index.close()
+
+    def by_words(self, query: Query, limit: int | None) -> ByWords:
+        match = WordMatch(self._recall, query.text, is_exhaustive=limit is None)
+        wanted = len(self.views) if limit is None else 5 * (limit + _SPARE)
+        numbers = nlargest(
+            wanted, filter(self._positions.__contains__, match.strength), key=match.strength.__getitem__
+        )
+        best = [self._positions[number] for number in numbers]
+        exactness = self._verbatim.exactness(query, best)
+        if query.is_one_word:
+            named = self._recall.resolve(query.literal.strip("[]").removeprefix("id:"))
+            for position, view in enumerate(self.views):
+                if view.id == named or query.literal in view.refs:
+                    exactness[position] = exactness.get(position, 0) + (_NAMED if view.id == named else _REF)
+        return ByWords(
+            match,
+            best,
+            {
+                position: exactness[position]
+                for position in nlargest(wanted, exactness, key=exactness.__getitem__)
+            },
+        )
+
+    def wordings(self) -> list[list[str]]:
+        repeats = self._recall.index.repeats()
+        return [
+            list(dict.fromkeys((view.text, searchable(view), *repeats.get(view.id, ()))))
+            for view in self.views
+        ]
+
+    def best(
+        self,
+        query: Query,
+        words: ByWords,
+        embedder: Embedder | None,
+        limit: int | None,
+        reader: Reader | None,
+    ) -> list[View]:
+        nearness: dict[int, float | None] = dict.fromkeys([*words.exactness, *words.best])
+        if embedder and self.views:
+            nearness |= self._nearness(query, embedder, list(nearness), limit)
+
+        def order(position: int) -> tuple[float, bool, float, str]:
+            view = self.views[position]
+            total = score(words.match, self._numbers[position], nearness[position])
+            total += _EXACTNESS_WEIGHT * words.exactness.get(position, 0)
+            return -round(total, 2), view.project is None, -view.weight, view.id
+
+        now = clock.now()
+        views = (self.views[position] for position in sorted(nearness, key=order))
+        views = (view for view in views if view.id in self._also or not view.attributes.has_ended(now))
+        return [
+            view
+            for view in views
+            if not reader or view.applies(reader.project, reader.machine, reader.branch)
+        ][:limit]
+
+    def _nearness(
+        self, query: Query, embedder: Embedder, by_words: list[int], limit: int | None
+    ) -> dict[int, float]:
+        from .semantic_search import SemanticIndex, nearest
+
+        self._meanings = meanings = self._meanings or SemanticIndex(embedder, self.wordings())
+        if not meanings.is_complete:
+            meanings.catch_up([*by_words, *reversed(range(len(self.views)))])
+        nearness = meanings.nearness(query.text)
+        least = (
+            _LEAST_NEARNESS_OF_A_WORD
+            if query.is_one_word
+            else _LEAST_NEARNESS
+            if limit
+            else _LEAST_NEARNESS_TO_COUNT
+        )
+        near = [
+            position for position in nearest(nearness, (limit or 0) + _SPARE) if nearness[position] >= least
+        ]
+        return {position: _MODEL_WEIGHT * float(nearness[position]) for position in (*by_words, *near)}
+
+
+class Searcher:
+    """For a process that searches more than once. It notices changes, and threads may share it."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._lock = threading.Lock()
+        self._signature: _Signature | None = None
+        self._pools: dict[tuple[tuple[Layer, ...] | None, tuple[View, ...]], Pool] = {}
+        self._settings = home.settings
+        self._embedder: Embedder | None = None
+
+    def search(
+        self,
+        text: str,
+        layers: Sequence[Layer] | None = None,
+        limit: int = DEFAULT_LIMIT,
+        warn: Progress = silently,
+        *,
+        reader: Reader | None = None,
+    ) -> list[View]:
+        """The best matches in some layers, or in all, best first. With a reader, those that hold for them."""
+        if limit < 1:
+            raise InputError(f"the limit must be 1 or more, not {limit}")
+        return self._find(text, layers, limit, warn, reader, ())
+
+    def all_matches(
+        self,
+        text: str,
+        layers: Sequence[Layer] | None = None,
+        *,
+        also: Sequence[View] = (),
+        warn: Progress = silently,
+    ) -> list[View]:
+        """Every entry that shares a word with the query, and the nearest in meaning; best first.
+
+        `also` holds entries that are not believed, such as replaced or proposed ones, to search as well.
+        """
+        return self._find(text, layers, None, warn, None, tuple(also))
+
+    def _find(
+        self,
+        text: str,
+        layers: Sequence[Layer] | None,
+        limit: int | None,
+        warn: Progress,
+        reader: Reader | None,
+        also: tuple[View, ...],
+    ) -> list[View]:
+        self._home.require()
+        query = Query(text)
+        if not query.text:
+            return []
+        with self._lock:
+            pool = self._pool(layers, also)
+            words = pool.by_words(query, limit)
+            if self._needs_meaning(query, words):
+                try:
+                    self._embedder = self._embedder or load_embedder(self._home, download=False)
+                    return pool.best(query, words, self._embedder, limit, reader)
+                except DreamfoldError as error:
+                    warn(f"searched by words alone: {error.message}")
+            return pool.best(query, words, None, limit, reader)
+
+    def close(self) -> None:
+        while self._pools:
+            self._pools.popitem()[1].close()
+
+    def _pool(self, layers: Sequence[Layer] | None, also: tuple[View, ...]) -> Pool:
+        current = signature(self._home)
+        if current is None or current != self._signature:
+            self.close()
+            if (settings := self._home.settings) != self._settings:
+                self._settings, self._embedder = settings, None
+        self._signature = current
+        key = (None if layers is None else tuple(layers), also)
+        if key not in self._pools:
+            if len(self._pools) >= _MOST_POOLS:
+                self.close()
+            self._pools[key] = Pool(self._home, layers, also)
+        return self._pools[key]
+
+    def _needs_meaning(self, query: Query, words: ByWords) -> bool:
+        letters = [character for character in query.text[:1000] if character.isalpha()]
+        # To the default model all text in another script looks alike.
+        is_latin = sum(letter < "\u0250" for letter in letters) > 0.6 * len(letters)
+        if not letters or not (is_latin or self._settings.embedding_model):
+            return False
+        return not (is_latin and query.is_one_word and (words.best or words.exactness))
+
+
+def search(
+    home: Home,
+    text: str,
+    layers: Sequence[Layer] | None = None,
+    limit: int = DEFAULT_LIMIT,
+    warn: Progress = silently,
+    *,
+    reader: Reader | None = None,
+) -> list[View]:
+    searcher = Searcher(home)
+    try:
+        return searcher.search(text, layers, limit, warn, reader=reader)
+    finally:
+        searcher.close()
+
+
+def prepare(home: Home) -> None:
+    """Embed ahead what searches and hooks will need, if the model is on this machine."""
+    with suppress(DreamfoldError):
+        if embedder := load_embedder(home, download=False):
+            from .semantic_search import keep_vectors
+
+            with closing(Pool(home, None)) as pool:
+                embedder.vectors(
+                    [text for texts in pool.wordings() for text in texts if not embedder.knows(text)]
+                )
+                embedder.save()
+                keep_vectors(home, embedder, pool.views)
+
+
+# Tells, from file times alone, whether anything that a search reads has changed.
+
+
+def signature(home: Home) -> _Signature | None:
+    """None just after a change: a second one within the same tick of the disk's clock would not show."""
+    found: _Signature = []
+    for path in _watched(home):
+        try:
+            status = os.stat(path)
+        except OSError:
+            continue
+        if abs(time.time_ns() - status.st_ctime_ns) < disk_tick(status.st_ctime_ns):
+            return None
+        found.append((path, status.st_ino, status.st_size, status.st_ctime_ns))
+    return found
+
+
+def _watched(home: Home) -> Iterator[Path]:
+    yield index_path(home)
+    yield from (
+        home.local / name for name in (local_layout.SETTINGS, local_layout.NAMES, local_layout.VERDICTS)
+    )
+    yield from (home.root / "ledger" / month for month in list_folder(home.root / "ledger")[-2:])
+    yield from (folder for _, folder in event_folders(home))
+    yield from map(home.path, home.curated_files())
