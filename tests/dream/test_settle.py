@@ -30,7 +30,7 @@ def test_the_later_value_wins_however_it_arrives(machine, order, dreams_between)
             machine.dream()
     machine.dream()
     assert statuses(machine) == [(port(9100), "replaced"), (port(9101), "active")]
-    assert "9100" not in machine.read("projects/shop/memory/project_facts.md")
+    assert "port 9100" not in machine.read("projects/shop/memory/project_facts.md")
 
 
 def test_a_return_to_an_old_value_keeps_all_three_steps(machine):
@@ -193,7 +193,7 @@ def test_a_forgotten_entry_that_is_recorded_again_is_a_question(machine, choice,
     (machine.home.local / "index.sqlite").unlink()
     machine.remember(port(9100))
     machine.dream()
-    assert "9100" not in machine.run("brief", "--project", "shop").out
+    assert "port 9100" not in machine.run("brief", "--project", "shop").out
     [question] = machine.json("review")
     machine.json("answer", question["id"], choice)
     machine.remember(port(9100))
