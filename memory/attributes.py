@@ -1,39 +1,144 @@
-"""What a statement carries besides its words: where and how long it holds, and what brings it up."""
+"""A statement's attributes: where and until when it applies, and what recalls it.
 
-from typing import NamedTuple
+`ATTRIBUTES` describes each one. Recording, editing, event files, curated lines and JSON all read that table.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from .clock import Time
 
 BY_MODEL = "worded by a model"
-"""The note with which such a wording is shown."""
+"""The note that marks a language model's wording."""
+
+# The types of value. Each has its own validation and its own form in markdown.
+TIME = "time"
+ENTRY_ID = "entry id"
+LABEL = "label"  # one short line
+LABELS = "labels"
+GLOBS = "globs"
+MARKDOWN = "markdown"
+FLAG = "flag"
 
 _WILDCARDS = "*?[{"
 
 
+class Attribute(NamedTuple):
+    type: str
+    merge: Callable[[Any, Any], Any]
+    """Gives the value after a merge, from the value of the entry that stays and that of the other."""
+    key: str = ""
+    """Its key in an item. Empty if a user cannot set it."""
+    help: str = ""
+    singular: str = ""
+    """For a list, the name of one value, which is also its option on the command line."""
+    note: str = ""
+    """How a curated line writes it, with `{}` for the value."""
+    note_prefix: str = ""
+    """A pattern for what precedes the value, in every spelling that a person may type."""
+    is_in_brief: bool = True
+    is_in_events: bool = True
+    """False if only the dream may set it, so that an event file cannot forge it."""
+
+
+def _first(kept: Any, other: Any) -> Any:
+    return kept
+
+
+def _union(kept: tuple[str, ...], other: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(kept + other))
+
+
+# An empty scope means "everywhere", so a merge with one that is empty gives an empty one.
+ATTRIBUTES = {
+    "until": Attribute(
+        TIME,
+        _first,
+        key="until",
+        help="the date after which it no longer holds",
+        note="until {}",
+        note_prefix="until:? ",
+    ),
+    "exception_to": Attribute(
+        ENTRY_ID,
+        _first,
+        note="exception to org entry {}",
+        note_prefix="exception to org entry ",
+        is_in_events=False,
+    ),
+    "paths": Attribute(
+        GLOBS,
+        lambda kept, other: _union(kept, other) if kept and other else (),
+        key="paths",
+        help="a glob of the files that it concerns",
+        singular="path",
+        note="paths: {}",
+        note_prefix="paths ?: ?",
+    ),
+    "machine": Attribute(
+        LABEL,
+        lambda kept, other: kept if kept == other else "",
+        key="this_machine",
+        help="it holds on this machine alone",
+        note="machine: {}",
+        note_prefix="machine ?: ?",
+    ),
+    "branch": Attribute(
+        LABEL, lambda kept, other: kept if other else "", note="branch: {}", note_prefix="branch ?: ?"
+    ),
+    "cues": Attribute(
+        LABELS,
+        _union,
+        key="cues",
+        help="words that a later prompt would use",
+        singular="cue",
+        note="cues: {}",
+        note_prefix="cues? ?: ?",
+        is_in_brief=False,
+    ),
+    "steps": Attribute(
+        MARKDOWN,
+        lambda kept, other: other if kept in other else kept,
+        key="steps",
+        help="a procedure, in markdown",
+    ),
+    "pinned": Attribute(
+        FLAG,
+        lambda kept, other: kept or other,
+        key="pin",
+        help="every session must start with it",
+        note="pinned: {}",
+        note_prefix="pin(?:ned)? ?: ?",
+        is_in_brief=False,
+    ),
+    "by_model": Attribute(FLAG, _first, note=BY_MODEL, note_prefix=BY_MODEL, is_in_events=False),
+}
+NAME_OF_KEY = {attribute.key: name for name, attribute in ATTRIBUTES.items() if attribute.key}
+"""The attributes that a user can set, by their key in an item."""
+
+
 class Attributes(NamedTuple):
-    """One value that travels whole through event, record, entry, index and markdown."""
+    """The values for one statement. Events, records, entries and views all carry this one type."""
 
     until: Time = ""
     exception_to: str = ""
-    """The id of the org entry that this one departs from."""
+    """The id of the org entry to which this one is an exception."""
     paths: tuple[str, ...] = ()
-    """Globs from the top of the repository. With none, it holds for every file."""
+    """Globs relative to the repository's root. With none, the statement applies to every file."""
     machine: str = ""
-    """The one machine on which it holds."""
+    """The only machine on which it applies."""
     branch: str = ""
-    """The branch on which it was learned, until that work is merged."""
+    """The branch on which it was learned. Cleared when that branch is merged."""
     cues: tuple[str, ...] = ()
-    """Words that a later prompt would use when it needs this."""
     steps: str = ""
-    """The lines and code blocks of a procedure, as they were written."""
     pinned: bool = False
     by_model: bool = False
-    """A language model wrote the wording, by combining recorded ones."""
+    """True if a language model wrote the text by combining other entries."""
 
     def has_ended(self, now: Time) -> bool:
         return bool(self.until) and self.until < now
 
-    def given(self) -> dict[str, object]:
+    def given(self) -> dict[str, Any]:
         """The attributes that are set, by name."""
         return {name: value for name, value in zip(self._fields, self, strict=True) if value}
 
@@ -46,30 +151,24 @@ class Attributes(NamedTuple):
         return any(_may_overlap(one, two) for one in self.paths for two in other.paths)
 
     def covers(self, other: "Attributes") -> bool:
-        """Whether this holds on every machine and for every path where the other does."""
+        """Whether this scope includes every machine and path of the other."""
         if self.machine not in ("", other.machine):
             return False
         return not self.paths or (bool(other.paths) and set(other.paths) <= set(self.paths))
 
     def joined(self, other: "Attributes") -> "Attributes":
-        """The attributes of one belief that was stated with each of these. Its end is this one's."""
+        """The attributes after merging a statement that has `other` into the one that has these."""
         if self == other:
             return self
-        return self._replace(
-            paths=tuple(dict.fromkeys(self.paths + other.paths)) if self.paths and other.paths else (),
-            machine=self.machine if self.machine == other.machine else "",
-            branch=self.branch if other.branch else "",
-            cues=tuple(dict.fromkeys(self.cues + other.cues)),
-            steps=other.steps if self.steps in other.steps else self.steps,
-            pinned=self.pinned or other.pinned,
-        )
+        pairs = zip(self._fields, self, other, strict=True)
+        return Attributes._make(ATTRIBUTES[name].merge(kept, value) for name, kept, value in pairs)
 
 
 NO_ATTRIBUTES = Attributes()
 
 
 def _may_overlap(one: str, other: str) -> bool:
-    """Two globs exclude each other if their literal starts differ, or their literal ends do."""
+    """False if no path can match both globs, because their literal prefixes or suffixes differ."""
     (start, end), (other_start, other_end) = _literal_parts(one), _literal_parts(other)
     return (start.startswith(other_start) or other_start.startswith(start)) and (
         end.endswith(other_end) or other_end.endswith(end)

@@ -8,12 +8,12 @@ The ledger holds digests of these lines, so the bytes for a given entry must nev
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from . import clock, ids
-from .attributes import BY_MODEL, NO_ATTRIBUTES, Attributes
+from .attributes import ATTRIBUTES, ENTRY_ID, FLAG, GLOBS, LABEL, LABELS, NO_ATTRIBUTES, TIME, Attributes
 from .clock import Time
 from .errors import InputError
 
@@ -30,10 +30,8 @@ FENCE = r"[ \t]*(`{3,}(?=[^`]*$)|~{3,})"
 CODE_SPAN = r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)"
 _WHY = r" (?:Why:|\*\*Why:\*\*|\*\*Why\*\*:|__Why:__) "
 _DAY = r"\d{4}-\d\d-\d\d"
-_NOTES_START = (
-    rf"(?i)(?:^| )\((?={_DAY}|until\b|exception to|{BY_MODEL}|(?:paths|machine|branch|cues?|pin|pinned) ?:)"
-)
-_NOTE = r"(?i)(paths|machine|branch|cues?|pin|pinned) ?: ?(.+)|(until):? (.+)|(exception) to org entry (\w+)"
+_NOTE_PREFIXES = {name: one.note_prefix for name, one in ATTRIBUTES.items() if one.note}
+_NOTES_START = rf"(?i)(?:^| )\((?={_DAY}|{'|'.join(_NOTE_PREFIXES.values())})"
 _NEEDS_NO_QUOTES = r"[^\W_]+(?:[ ./-][^\W_]+)*"
 _OUR_MARKS = r"(?=\s*(?:id:|/?dreamfold:))"
 _SWITCH = {"yes": True, "true": True, "no": False, "false": False}
@@ -50,31 +48,25 @@ def compose(text: str, why: str, notes: list[str]) -> str:
 
 
 def notes_for(kind: str, at: Time, attributes: Attributes) -> list[str]:
-    """The notes that a reader needs: since when, until when and where the statement holds."""
-    notes = [clock.to_day(at)] if kind in DATED_KINDS and at else []
-    if attributes.until:
-        notes.append(f"until {clock.to_day(attributes.until)}")
-    if attributes.exception_to:
-        notes.append(f"exception to org entry {attributes.exception_to}")
-    if attributes.paths:
-        notes.append(f"paths: {', '.join(map(_in_backticks, attributes.paths))}")
-    if attributes.machine:
-        notes.append(f"machine: {_quoted(attributes.machine)}")
-    if attributes.branch:
-        notes.append(f"branch: {_quoted(attributes.branch)}")
-    if attributes.by_model:
-        notes.append(BY_MODEL)
-    return notes
+    """The notes that a brief shows after a statement: its date, its end and its scope."""
+    date = [clock.to_day(at)] if kind in DATED_KINDS and at else []
+    return date + _notes(attributes, in_brief=True)
 
 
 def file_notes(kind: str, at: Time, attributes: Attributes) -> list[str]:
-    """The notes of a line in a file, which also say when the entry is brought up."""
-    notes = notes_for(kind, at, attributes)
-    if attributes.cues:
-        notes.append(f"cues: {', '.join(map(_quoted, attributes.cues))}")
-    if attributes.pinned:
-        notes.append("pinned: yes")
-    return notes
+    """The notes that a curated file shows: those of a brief, then the others, such as cues."""
+    return notes_for(kind, at, attributes) + _notes(attributes, in_brief=False)
+
+
+def _notes(attributes: Attributes, *, in_brief: bool) -> list[str]:
+    if not any(attributes):
+        return []
+    given = ((ATTRIBUTES[name], value) for name, value in attributes.given().items())
+    return [
+        attribute.note.format(_WRITERS[attribute.type](value))
+        for attribute, value in given
+        if attribute.note and attribute.is_in_brief == in_brief
+    ]
 
 
 def body_for(kind: str, text: str, why: str, at: Time, attributes: Attributes) -> str:
@@ -194,26 +186,24 @@ def _last_notes(text: str) -> tuple[int, dict[str, Any]] | None:
 def _read_note(note: str) -> tuple[str, object]:
     if re.fullmatch(_DAY, note):
         return "day", note
-    if note == BY_MODEL:
-        return "by_model", True
-    found = re.fullmatch(_NOTE, note)
-    if not found:
-        raise ValueError(note)
-    name, value = filter(None, found.groups())
-    match name.lower():
-        case "until":
-            return "until", clock.parse(value, end_of_day=True)
-        case "exception":
-            return "exception_to", value
-        case "paths":
-            return "paths", tuple(
-                dict.fromkeys(_unquoted(part).removeprefix("./") for part in _split(value, ","))
-            )
-        case "cue" | "cues":
-            return "cues", tuple(dict.fromkeys(map(_unquoted, _split(value, ","))))
-        case "pin" | "pinned":
-            return "pinned", _SWITCH[value.lower()]
-    return name.lower(), _unquoted(value)
+    for name, prefix in _NOTE_PREFIXES.items():
+        attribute = ATTRIBUTES[name]
+        if "{}" not in attribute.note:
+            if note == attribute.note:
+                return name, True
+        elif found := re.fullmatch(f"(?i){prefix}(.+)", note):
+            return name, _READERS[attribute.type](found[1])
+    raise ValueError(note)
+
+
+def _read_id(value: str) -> str:
+    if not re.fullmatch(r"\w+", value):
+        raise ValueError(value)
+    return value
+
+
+def _read_list(value: str, without_prefix: str = "") -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_unquoted(part).removeprefix(without_prefix) for part in _split(value, ",")))
 
 
 def _split(text: str, separator: str) -> list[str]:
@@ -246,6 +236,25 @@ def _unquoted(value: str) -> str:
         return span[2].strip()
     # A formatter puts a backslash before the stars of a glob that was typed without backticks.
     return re.sub(r"\\(?=[*_\[\]])", "", value).strip("\"'")
+
+
+# How a note writes and reads each type of value.
+_WRITERS: dict[str, Callable[[Any], str]] = {
+    TIME: clock.to_day,
+    ENTRY_ID: str,
+    LABEL: _quoted,
+    LABELS: lambda values: ", ".join(map(_quoted, values)),
+    GLOBS: lambda values: ", ".join(map(_in_backticks, values)),
+    FLAG: lambda _: "yes",
+}
+_READERS: dict[str, Callable[[str], object]] = {
+    TIME: lambda value: clock.parse(value, end_of_day=True),
+    ENTRY_ID: _read_id,
+    LABEL: _unquoted,
+    LABELS: _read_list,
+    GLOBS: lambda value: _read_list(value, "./"),
+    FLAG: lambda value: _SWITCH[value.lower()],
+}
 
 
 def body_of(raw: str) -> str:

@@ -5,13 +5,12 @@ agent that asked.
 """
 
 from ...memory import ids, layout, lines
-from ...memory.attributes import Attributes
+from ...memory.attributes import NAME_OF_KEY, Attributes
 from ...memory.curated.entry_blocks import markdown_after_edit
 from ...memory.errors import ConflictError, InputError
 from ...memory.events.caller import Caller
 from ...memory.events.event import Event, clean_topic
-from ...memory.events.item import Item
-from ...memory.events.writing import new_event
+from ...memory.events.writing import checked_attributes
 from ...memory.home import Home
 from ...memory.index.view import View, view_of, view_of_event
 from ...memory.ledger.draft import Draft
@@ -30,16 +29,6 @@ from .outcome import Corrected, begin, conclude
 from .purge import purge as erase
 
 __all__ = ["Corrected", "conclude", "edit", "file_event", "forget", "promote", "reword", "version_of"]
-
-# The keys of an item that an edit may set, and the attribute that each becomes.
-_EDITABLE = {
-    "until": "until",
-    "paths": "paths",
-    "cues": "cues",
-    "steps": "steps",
-    "this_machine": "machine",
-    "pin": "pinned",
-}
 
 
 def version_of(view: View) -> str:
@@ -61,8 +50,7 @@ def edit(
 ) -> Corrected:
     """Change what is given, and keep the rest. With `expected`, refuse if that is no longer its version.
 
-    `attributes` has keys of an item: until, paths, cues, steps, this_machine, pin, topic. An empty value
-    clears one.
+    `attributes` has the keys that an item has for attributes, and `topic`. An empty value clears one.
     """
     text = None if text is None else require_statement(one_line(mask(checked(text))))
     why = None if why is None else one_line(mask(checked(why, "the why")))
@@ -148,11 +136,9 @@ def file_event(draft: Draft, event: Event) -> Entry:
 
 def _checked_attributes(home: Home, given: dict[str, object]) -> dict[str, object]:
     """The attributes, checked and masked as they would be for a new statement."""
-    for key in given.keys() - _EDITABLE.keys():
-        raise InputError(f'"{key}" cannot be edited', f"these can: {', '.join(_EDITABLE)}")
-    item = Item("A statement.")._replace(**{key: value for key, value in given.items() if value})  # type: ignore[arg-type]
-    made = new_event(item, Caller(None, "", machine=home.require().settings.machine)).attributes
-    return {_EDITABLE[key]: getattr(made, _EDITABLE[key]) for key in given}
+    for key in given.keys() - NAME_OF_KEY.keys():
+        raise InputError(f'"{key}" cannot be edited', f"these can: {', '.join(NAME_OF_KEY)}")
+    return checked_attributes(given, home.require().settings.machine)
 
 
 def _begin_on(change: Change, command: str, caller: Caller | None, any_id: str) -> Draft:

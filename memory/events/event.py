@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import clock, ids, limits
-from ..attributes import NO_ATTRIBUTES, Attributes
+from ..attributes import ATTRIBUTES, FLAG, GLOBS, LABELS, MARKDOWN, NO_ATTRIBUTES, TIME, Attributes
 from ..clock import Time
 from ..errors import InputError
 from ..files import decode
@@ -196,26 +196,24 @@ def read_event(path: Path, project: Layer) -> Event:
 
 
 def _attributes(header: dict[str, Any], body: str) -> Attributes:
-    until, steps = _scalar(header, "until"), header.get("steps")
-    return Attributes(
-        until=clock.parse(until, end_of_day=True) if until else "",
-        paths=_listed(header, "paths"),
-        machine=_label(header, "machine"),
-        branch=_label(header, "branch"),
-        cues=_listed(header, "cues"),
-        steps=_masked(
-            checked(
-                as_lines(steps if isinstance(steps, str) else split_steps(body)[1]),
-                "the text of its steps",
-                limits.STEPS_CHARACTERS,
-            )
-        ),
-        pinned=_is_set(header, "pinned"),
-    )
+    if body and not isinstance(header.get("steps"), str):
+        header = header | {"steps": split_steps(body)[1]}
+    names = [name for name, attribute in ATTRIBUTES.items() if attribute.is_in_events and name in header]
+    return Attributes(**{name: _attribute(header, name) for name in names}) if names else NO_ATTRIBUTES
 
 
-def _is_set(header: dict[str, Any], key: str) -> bool:
-    return str(header.get(key)).lower() in ("true", "yes")
+def _attribute(header: dict[str, Any], name: str) -> Any:
+    value, value_type = header[name], ATTRIBUTES[name].type
+    if value_type == TIME:
+        return clock.parse(time, end_of_day=True) if (time := _scalar(header, name)) else ""
+    if value_type in (LABELS, GLOBS):
+        return _listed(header, name)
+    if value_type == MARKDOWN:
+        text = as_lines(value) if isinstance(value, str) else ""
+        return _masked(checked(text, f"the text of its {name}", limits.STEPS_CHARACTERS))
+    if value_type == FLAG:
+        return str(value).lower() in ("true", "yes")
+    return _label(header, name)
 
 
 def _listed(header: dict[str, Any], key: str) -> tuple[str, ...]:

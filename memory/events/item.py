@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, NamedTuple
 
 from .. import limits
+from ..attributes import ATTRIBUTES
 from ..errors import InputError
 
 _EMPTY: tuple[object, ...] = (None, "", "null", "~")
@@ -20,15 +21,15 @@ class Item(NamedTuple):
     kind: Annotated[str, "decision, rule, thread, debt, event or fact"] = "fact"
     why: Annotated[str, "the reason"] = ""
     org: Annotated[bool, "it holds in every project"] = False
-    paths: Annotated[Sequence[str], "a glob of the files that it concerns"] = ()
-    cues: Annotated[Sequence[str], "words that a later prompt would use"] = ()
-    steps: Annotated[str, "a procedure, in markdown"] = ""
-    this_machine: Annotated[bool, "it holds on this machine alone"] = False
-    pin: Annotated[bool, "every session must start with it"] = False
+    paths: Annotated[Sequence[str], ATTRIBUTES["paths"].help] = ()
+    cues: Annotated[Sequence[str], ATTRIBUTES["cues"].help] = ()
+    steps: Annotated[str, ATTRIBUTES["steps"].help] = ""
+    this_machine: Annotated[bool, ATTRIBUTES["machine"].help] = False
+    pin: Annotated[bool, ATTRIBUTES["pinned"].help] = False
     supersedes: Annotated[Sequence[str], "the id of the entry that it replaces"] = ()
     closes: Annotated[Sequence[str], "the id of the thread or debt that it ends"] = ()
     ref: Annotated[str, "a commit, pull request or ticket"] = ""
-    until: Annotated[str, "the date after which it no longer holds"] = ""
+    until: Annotated[str, ATTRIBUTES["until"].help] = ""
     at: Annotated[str, "when it was learned (default: now)"] = ""
     detail: Annotated[str, "more about it, which stays on this machine"] = ""
     project: Annotated[str, "default: that of the working directory"] = ""

@@ -1,12 +1,13 @@
 """Recording: checks and masks a statement, then creates its event file. It takes no lock."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from .. import clock, ids, layout, limits
-from ..attributes import Attributes
+from ..attributes import ATTRIBUTES, FLAG, GLOBS, LABELS, MARKDOWN, NAME_OF_KEY, TIME, Attributes
 from ..clock import Time
 from ..errors import InputError
 from ..files import list_folder, write_file
@@ -27,7 +28,7 @@ from .caller import Caller
 from .event import TRANSCRIPT, Event, check_kind, clean_topic, default_session, file_name, render_event
 from .item import Item
 
-__all__ = ["has_recorded", "made_together", "new_event", "record_event", "write_events"]
+__all__ = ["checked_attributes", "has_recorded", "made_together", "new_event", "record_event", "write_events"]
 
 # Past this many files, one flush of the whole disk is quicker than one for each.
 _FLUSH_EACH = 100
@@ -46,16 +47,10 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
     agent = _label(item.agent or caller.agent, "the agent") or "unknown"
     now, at = clock.now(), clock.parse(item.at) if item.at else ""
     detail = mask(checked(item.detail, "the detail", limits.EVENT_BYTES))
-    attributes = Attributes(
-        until=clock.parse(item.until, end_of_day=True) if item.until else "",
-        paths=_labels([path.strip().removeprefix("./") for path in item.paths], "a path"),
-        machine=_machine(caller) if item.this_machine else "",
-        # A rule is how the work is done, on whichever branch.
-        branch=_label(caller.branch, "the branch") if project and kind != "rule" else "",
-        cues=_labels(item.cues, "a cue"),
-        steps=as_lines(mask(checked(steps, "the text of the steps", limits.STEPS_CHARACTERS))),
-        pinned=item.pin,
-    )
+    given = {key: getattr(item, key) for key in NAME_OF_KEY} | {"steps": steps}
+    # A rule applies on every branch.
+    branch = _label(caller.branch, "the branch") if project and kind != "rule" else ""
+    attributes = Attributes(**checked_attributes(given, caller.machine), branch=branch)
     event = Event(
         id="",
         project=None if project is None else layout.project_name(project),
@@ -80,6 +75,31 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
     if event.detail and len(render_event(event)) > limits.EVENT_BYTES - 300:
         raise InputError(f"the event is larger than the limit of {limits.EVENT_BYTES:,} bytes")
     return event._replace(id=_id_of(event, at, key))
+
+
+def checked_attributes(given: Mapping[str, Any], machine: str) -> dict[str, Any]:
+    """Validate and mask the values that an item gives for attributes, and return them by attribute name."""
+    if given.get("this_machine"):
+        if not machine:
+            raise InputError("this machine has no name yet", "`dreamfold init` gives it one")
+        given = {**given, "this_machine": machine}
+    return {NAME_OF_KEY[key]: _checked_value(NAME_OF_KEY[key], value) for key, value in given.items()}
+
+
+def _checked_value(name: str, value: Any) -> object:
+    attribute = ATTRIBUTES[name]
+    if not value:
+        return Attributes._field_defaults[name]
+    if attribute.type == TIME:
+        return clock.parse(value, end_of_day=True)
+    if attribute.type == GLOBS:
+        value = [glob.strip().removeprefix("./") for glob in value]
+    if attribute.type in (GLOBS, LABELS):
+        return _labels(value, f"a {attribute.singular}")
+    if attribute.type == MARKDOWN:
+        return as_lines(mask(checked(value, f"the text of the {name}", limits.STEPS_CHARACTERS)))
+    # The machine's name must stay as the settings spell it, or the statement would apply on no machine.
+    return value if attribute.type == FLAG or name == "machine" else _label(value, f"the {name}")
 
 
 def _id_of(event: Event, stated_time: Time, key: str) -> str:
@@ -124,12 +144,6 @@ def write_events(home: Home, events: Sequence[Event], *, are_new: bool = False) 
 def record_event(home: Home, item: Item, caller: Caller, *, origin: str = "", key: str = "") -> Event:
     """Record one statement. The same arguments twice add nothing."""
     return write_events(home, [new_event(item, caller, origin=origin, key=key)])[0]
-
-
-def _machine(caller: Caller) -> str:
-    if not caller.machine:
-        raise InputError("this machine has no name yet", "`dreamfold init` gives it one")
-    return caller.machine
 
 
 def _labels(values: Sequence[str], what: str) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from math import log2
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import clock
-from ..attributes import NO_ATTRIBUTES, Attributes
+from ..attributes import ATTRIBUTES, NO_ATTRIBUTES, TIME, Attributes
 from ..clock import Time
 from ..layout import Layer
 from ..ranks import AGENT, PERSON
@@ -95,12 +95,8 @@ class View(NamedTuple):
             "by_hand": self.by_hand,
             "rank": self.rank,
         }
-        attributes = self.attributes
-        optional = attributes._asdict() | {
-            "until": attributes.until and clock.to_second(attributes.until),
-            "paths": list(attributes.paths),
-            "cues": list(self.cues),
-            "by_model": self.is_by_model,
+        attributes = self.attributes._replace(cues=self.cues, by_model=self.is_by_model)
+        optional = {name: _json_value(name, value) for name, value in attributes.given().items()} | {
             "topic": self.topic,
             "stale": self.stale,
             "doubts": [{"question": doubt.question, "entry": doubt.id} for doubt in self.doubts],
@@ -147,6 +143,12 @@ class View(NamedTuple):
 
 
 _ATTRIBUTES, _DOUBTS = View._fields.index("attributes"), View._fields.index("doubts")
+
+
+def _json_value(name: str, value: Any) -> object:
+    if ATTRIBUTES[name].type == TIME:
+        return clock.to_second(value)
+    return list(value) if isinstance(value, tuple) else value
 
 
 def _with_tuples(values: list[Any]) -> list[Any]:
