@@ -1,1 +1,1 @@
-"""The model and its storage: events, entries, markdown, ledger, index, matching and recall."""
+"""The data model and its storage: events, entries, markdown, ledger, index, matching and recall."""

@@ -176,7 +176,7 @@ def _may_overlap(one: str, other: str) -> bool:
 
 
 def _literal_parts(glob: str) -> tuple[str, str]:
-    """What every matching path starts with, and what it ends with."""
+    """The literal prefix and suffix that every matching path has."""
     glob = glob.removeprefix("./").lstrip("/")
     wild = [position for position, character in enumerate(glob) if character in _WILDCARDS + "]}"]
     if not wild:

@@ -1,4 +1,4 @@
-"""Times as fixed-width UTC strings, which compare and sort as the moments they name."""
+"""Times as fixed-width UTC strings, so that comparing the strings compares the times."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -40,7 +40,7 @@ def shift(time: Time, **span: float) -> Time:
 
 
 def to_second(time: Time) -> str:
-    """`2026-11-02T09:30:00Z`, the spelling of output and of OACP."""
+    """`2026-11-02T09:30:00Z`, the form used in output and by OACP."""
     return time[:19] + "Z"
 
 

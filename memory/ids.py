@@ -1,7 +1,7 @@
-"""Ids derived from content, so that two machines name one thing alike."""
+"""Ids derived from content, so that every machine gives the same thing the same id."""
 
 try:
-    # The very function of `hashlib`, without the time that a hook would spend loading OpenSSL.
+    # The same function as in `hashlib`, whose import would make hooks wait for OpenSSL to load.
     from _blake2 import blake2b
 except ImportError:
     from hashlib import blake2b

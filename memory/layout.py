@@ -1,4 +1,4 @@
-"""Where things stand in a home, as relative paths, and which of them may leave the machine."""
+"""The relative paths in a home, the allowlist of those that sync, and the detection of conflict copies."""
 
 import re
 import unicodedata
@@ -28,29 +28,29 @@ _NAME = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,199}"
 _CURATED = re.compile(rf"(?:org-memory|projects/{_NAME}/memory)/(?:archive/)?{_NAME}\.md")
 _LEDGER = re.compile(r"ledger/[0-9]{4}-[0-9]{2}/[0-9]{1,12}-[0-9a-z]{1,32}\.jsonl")
 
-# These are compiled at their first use: a folder with only our own files needs none.
-# Syncthing, ownCloud, and Dropbox, Nextcloud, Box and others, some of which translate the word.
+# Conflict copies from Syncthing, ownCloud, Dropbox, Nextcloud, Box and others; some translate the word.
+# Compiled at first use, since most folders have only standard names.
 _SAYS_CONFLICT = (
     r"(?i)(.+?)(?:\.sync-conflict-.*|[_-]conflict-\d.*"
     r"| ?[(\[][^()\[\]]*(?:conflicted|(?:[ck]onfli[ck]?t|競合|冲突|衝突|충돌|конфликт)[^()\[\]]*\d"
     r"|case conflict|sfconflict).*[)\]](?: \(\d+\))?)"
 )
-# iCloud Drive, Google Drive and file managers. A person might choose such a name too.
+# Copies from iCloud Drive, Google Drive and file managers. A person might choose such a name too.
 _SAYS_COPY = r"(?i)(.+?)(?: \d{1,3}| ?\(\d{1,3}\)|(?: -)? copy(?: \d+| \(\d+\))?)"
 
 
 def group_of(kind: str) -> str:
-    """Only statements of one group are compared. Agents file one belief as fact, decision or rule alike."""
+    """The group of kinds within which statements are compared. Agents mix up facts, decisions and rules."""
     return "belief" if kind in ("fact", "decision", "rule") else kind
 
 
 def fold_name(name: str) -> str:
-    """A name as macOS compares it, so that `Café` and `café` are one project everywhere."""
+    """Normalise a name as macOS does, so that `Café` and `café` are one project everywhere."""
     return unicodedata.normalize("NFC", name.strip().lower())
 
 
 def project_name(name: str) -> str:
-    """The folded name, if it can be a project's folder."""
+    """The normalised name. Raises `InputError` if it cannot be a folder's name."""
     folded = fold_name(name)
     if not (re.fullmatch(_NAME, folded) and _is_text(folded)) or len(folded.encode()) > 200:
         raise InputError(
@@ -86,7 +86,7 @@ def archive_file(file: str) -> str:
 
 
 def in_layer(file: str, layer: Layer) -> str:
-    """The same file in another project."""
+    """The path of the same file in another layer."""
     return curated_folder(layer) + file.removeprefix(curated_folder(layer_of(file)))
 
 
@@ -95,12 +95,12 @@ def layer_of(path: str) -> Layer:
 
 
 def kind_of(file: str) -> str | None:
-    """The kind that a file is for; None for a topical file."""
+    """The kind of entry that a standard file contains; None for a file that a person named."""
     return _KIND_OF_FILE.get(file.rpartition("/")[2])
 
 
 def status_of(file: str) -> str:
-    """The status of the entries that stand in a file."""
+    """The status of the entries in a file."""
     folder, _, name = file.rpartition("/")
     if folder.endswith("/archive"):
         return "closed"
@@ -108,7 +108,7 @@ def status_of(file: str) -> str:
 
 
 def is_curated(path: str) -> bool:
-    """With `is_ledger`, the allowlist: no other path is pushed, or accepted from a remote."""
+    """Whether it is a curated file. Only these and ledger files are pushed, or accepted from a remote."""
     return _CURATED.fullmatch(path) is not None and _is_text(path)
 
 
@@ -119,9 +119,6 @@ def is_ledger(path: str) -> bool:
 def _is_text(name: str) -> bool:
     """False for a name whose bytes on disk are not UTF-8."""
     return name.isascii() or name.encode(errors="replace").decode() == name
-
-
-# Which names in a curated folder are one file, and which are the conflict copies of a cloud drive.
 
 
 STANDARD_NAMES = frozenset(
@@ -135,7 +132,7 @@ STANDARD_NAMES = frozenset(
 
 
 def is_same_file(one: str, other: str) -> bool:
-    """A Mac's disk ignores case, so every machine must."""
+    """Compare paths ignoring case on every machine, since a Mac's disk does."""
     return one == other or one.lower() == other.lower()
 
 
@@ -158,7 +155,7 @@ def copied_from(file: str) -> str:
 
 
 def without_conflict_mark(name: str) -> str:
-    """What a name was before a cloud drive marked it as in conflict; nothing if it has no such mark."""
+    """The name without a cloud drive's conflict suffix; empty if it has none."""
     marked = (
         None
         if name.replace("-", "").isalnum() and "conflict" not in name
@@ -174,7 +171,7 @@ def may_be_copy_of(name: str, other: str) -> bool:
 
 
 def reads_like_a_copy(data: bytes, original: bytes) -> bool:
-    """Whether a file opens like the other, and shares over half of the lines of the shorter one."""
+    """Whether both files have the same first line, and share over half of the shorter one's lines."""
     one, other = ([line for line in map(bytes.strip, text.splitlines()) if line] for text in (data, original))
     if not (one and other) or one[0] != other[0]:
         return False

@@ -1,4 +1,4 @@
-"""The sizes past which input is refused, a loss is held for the review, or a timeline is archived."""
+"""Size limits: for input, for a loss that needs review, and for the length of a timeline."""
 
 STATEMENT_CHARACTERS = 10_000
 STEPS_CHARACTERS = 30_000
@@ -16,5 +16,5 @@ TIMELINE_LENGTH = 50
 
 
 def is_mass_loss(lost: int, size: int) -> bool:
-    """Whether dropping so many of a file's entries at once looks like an accident."""
+    """Whether losing `lost` of a file's `size` entries at once looks like an accident."""
     return size >= GUARDED_ENTRIES and lost * 2 > size

@@ -39,7 +39,7 @@ _UNTOUCHED_BY_FORMATTERS = ("", "sh", "bash", "zsh", "shell", "console", "text",
 
 
 def compose(text: str, why: str, notes: list[str]) -> str:
-    """A statement with its reason and notes, as files and briefs show it."""
+    """Join a statement, its reason and its notes into one line, escaped for markdown."""
     if why:
         text += f"{'.' if text[-1:].isalnum() or text.endswith('`') else ''} Why: {why}"
     if notes:
@@ -70,7 +70,7 @@ def _notes(attributes: Attributes, *, in_brief: bool) -> list[str]:
 
 
 def body_for(kind: str, text: str, why: str, at: Time, attributes: Attributes) -> str:
-    """What `body_of` gives for the item of an entry that nobody wrote by hand."""
+    """The result of `body_of` for the item that we would write for these values."""
     line = compose(text, why, file_notes(kind, at, attributes))
     return " ".join([line, *written_steps(attributes.steps).split()]) if attributes.steps else line
 
@@ -86,7 +86,7 @@ def indented(text: str, margin: int) -> str:
 
 
 def written_steps(steps: str) -> str:
-    """Steps as a file holds them: they forge none of our marks, and a formatter leaves their code alone."""
+    """Steps as written to a file: our HTML comments are escaped, and formatters are told to skip code."""
     written = []
     for line, part in code_parts(re.sub(f"<!--{_OUR_MARKS}", "&lt;!--", re.sub(r"\r\n?", "\n", steps))):
         if part == "opening" and line.strip("`~ \t").lower() not in _UNTOUCHED_BY_FORMATTERS:
@@ -102,7 +102,7 @@ def read_steps(markdown: str) -> str:
 
 
 def code_parts(markdown: str) -> Iterator[tuple[str, str]]:
-    """Each line, and what it is: prose, or the opening, code or closing of a fenced block."""
+    """Each line with its role: prose, or the opening, code or closing of a fenced block."""
     fence = ""
     for line in markdown.split("\n"):
         if fence:
@@ -122,10 +122,11 @@ def decompose(body: str, *, ours: bool) -> tuple[str, str]:
 
 
 def read_line(body: str, *, ours: bool, recorded: str = "") -> tuple[str, str, Attributes]:
-    """The statement, its reason, and the attributes in the notes that end either.
+    """Parse a line into its statement, its reason, and the attributes in its notes.
 
-    Only a line that we once wrote has escapes and a date of ours to take off. `recorded` gives the words that
-    we wrote it with: what looks like a note in those is none, and a person may have typed on after our notes.
+    `ours` means that we wrote the line, so its escapes and its date are removed. `recorded` is the text that
+    it was written from: parentheses in that text are not notes. With it, notes are also found in the middle
+    of the line, where a person has typed on after them.
     """
     if ours:
         body = body.replace("&lt;!--", "<!--")
@@ -168,7 +169,7 @@ def _without_notes(text: str, values: dict[str, Any], recorded: str, *, keep_dat
         rest, day = rest[:start], notes.pop("day", "")
         values.update(notes | values)
         if day and not keep_date:
-            # Our own notes stand first, so whatever is left of them is the statement.
+            # The date starts our own notes, so everything before it is the statement.
             break
         dates = f" ({day}){dates}" if day else dates
     rest += dates
@@ -176,7 +177,10 @@ def _without_notes(text: str, values: dict[str, Any], recorded: str, *, keep_dat
 
 
 def _last_notes(text: str) -> tuple[int, dict[str, Any]] | None:
-    """Where the closing brackets of notes start, and their values. Anything else in them makes them prose."""
+    """The position and values of the notes that end the text.
+
+    None if the parentheses contain anything else.
+    """
     for start in list(re.finditer(_NOTES_START, text))[-8:]:
         with suppress(ValueError, KeyError, InputError):
             return start.start(), dict(map(_read_note, _split(text[start.end() : -1], ";")))
@@ -258,7 +262,7 @@ _READERS: dict[str, Callable[[str], object]] = {
 
 
 def body_of(raw: str) -> str:
-    """What a block says, whatever its bullet, id mark, wrapping and line ends."""
+    """A block's text without its bullet and id mark, and with whitespace collapsed."""
     bullet = BULLET.match(raw)
     return " ".join(ID_MARK.sub("", raw[bullet.end() :] if bullet else raw).split())
 

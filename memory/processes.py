@@ -1,4 +1,4 @@
-"""What other processes are doing: those above this one, and any that holds a lock."""
+"""Looks at other processes: this one's ancestors, and whether any holds a lock."""
 
 import fcntl
 import os
@@ -19,7 +19,7 @@ class Process(NamedTuple):
 
 def ancestors() -> list[Process]:
     """The parent, its parent and so on, as far as a sandbox shows them."""
-    # `ps` joins the arguments with spaces, after which nobody can tell where a path ends.
+    # Not `ps`: it joins arguments with spaces, which makes paths with spaces ambiguous.
     import psutil
 
     found = []

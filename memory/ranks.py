@@ -1,3 +1,3 @@
-"""Whose word something is. A person outranks an agent, and an agent outranks a judge."""
+"""The ranks of those who state or decide something: a person outranks an agent, which outranks a judge."""
 
 PERSON, AGENT, JUDGE = "person", "agent", "judge"

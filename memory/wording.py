@@ -20,7 +20,7 @@ def shorten(text: str, width: int = 100) -> str:
 
 
 def with_reason(why: str, other: str) -> str:
-    """Two reasons as one. The fold calls this, so its result must never change."""
+    """Join two reasons. The fold calls this, so its result must never change."""
     if other in why or why in other:
         return max(why, other, key=len)
     return f"{why}{'' if why.endswith(('.', '!', '?')) else '.'} {other}"
@@ -32,15 +32,12 @@ def count_tokens(text: str) -> int:
     return -(-plain * 2 // 7) + len(text) - plain
 
 
-# Telling the user how long work is going.
-
-
 def quiet(message: str) -> None:
-    """The progress of a caller that wants none."""
+    """A progress callback that discards its messages."""
 
 
 class Pace:
-    """Counts events, and speaks up only when the work has gone on for a while."""
+    """Counts processed events, and reports progress at most every two seconds."""
 
     def __init__(self, progress: Progress, total: int) -> None:
         self._progress, self._total = progress, total

@@ -1,7 +1,7 @@
 """Corrections: edit, promote and forget.
 
-They count as a person's word, since no agent may run them without its user's approval. The run names the
-agent that asked.
+They have a person's rank, since no agent may run them without its user's approval. The run records which
+agent asked.
 """
 
 from ...memory import ids, layout, lines
@@ -32,7 +32,7 @@ __all__ = ["Corrected", "conclude", "edit", "file_event", "forget", "promote", "
 
 
 def version_of(view: View) -> str:
-    """What to give as `expected`. A waiting event is known by the wording that it will have as an entry."""
+    """The value to pass as `expected`. For a pending event, it is the digest that its entry will have."""
     return view.digest or lines.digest_of(
         lines.body_for(view.kind, view.text, view.why, view.first_seen, view.attributes)
     )
@@ -77,7 +77,7 @@ def edit(
             Topics(change, draft).assign(entry, topic, PERSON)
         if clears_model_cues:
             draft.add(Cues(entry.id, (), PERSON))
-        # Words that an agent chose do not become hand-written by being approved.
+        # Text from an agent does not count as hand-written, even though its user approved the command.
         is_by_hand = entry.by_hand or (not draft.run.agent and wanted[:2] != (entry.text, entry.why))
         reword(draft, entry, *wanted, by_hand=is_by_hand, reason="edited")
         return conclude(change, draft, entry)
@@ -96,7 +96,7 @@ def promote(home: Home, any_id: str, *, expected: str = "", caller: Caller | Non
 def forget(
     home: Home, any_id: str, *, purge: bool = False, expected: str = "", caller: Caller | None = None
 ) -> Corrected:
-    """Retire an entry or a waiting event. `purge` erases it; `purge.purge` tells more of how that went."""
+    """Retire an entry or a pending event. `purge` erases it; call `purge.purge` for a detailed result."""
     if purge:
         return erase(home, any_id, caller=caller).corrected
     with changing(home) as change:
@@ -111,7 +111,7 @@ def forget(
             _require(change, found, IN_A_FILE, "forgotten")
             draft.add(Forget(found.id, found.digest, "forgotten by hand"))
         else:
-            # Its words never stood in a curated file, so they stay out of the ledger.
+            # The event was never in a curated file, so keep its text out of the ledger.
             draft.add(Skip(found.id, "forgotten before a dream"))
             draft.absorbed[found.id] = (found.text, "")
         return conclude(change, draft)._replace(entry=_view(change, found))
@@ -120,18 +120,32 @@ def forget(
 def reword(
     draft: Draft, entry: Entry, text: str, why: str, attributes: Attributes, *, by_hand: bool, reason: str
 ) -> None:
-    """Give an entry a person's wording. Hand-written markdown keeps its shape."""
+    """Reword an entry with a person's rank. Hand-written markdown keeps its formatting."""
     raw = markdown_after_edit(entry, text, why, attributes)
     draft.add(Reword(entry.id, text, entry.digest, why, attributes, raw, by_hand, PERSON, reason))
 
 
 def file_event(draft: Draft, event: Event) -> Entry:
-    """Make an event an entry of its own, without waiting for a dream."""
+    """Make a new entry from an event, without waiting for a dream."""
     entry = new_entry(draft, event._replace(project=draft.state.names.layer(event.project)))
     back(draft, entry, event)
     if event.topic:
         draft.add(Topic(entry.id, event.topic, event.rank))
     return entry
+
+
+def raise_to_org(draft: Draft, entry: Entry, reason: str) -> Entry:
+    """Promote an entry, and return the resulting org entry.
+
+    A project's entry is copied and then merged into the copy, so that its history can stay private.
+    """
+    raised = entry if entry.project is None else _org_copy(draft, entry, reason)
+    if raised.status == "candidate":
+        file = layout.file_for(None, raised.kind)
+        draft.add(Move(raised.id, file, raised.kind, promoted=True, by=PERSON, reason=reason))
+    if raised is not entry:
+        draft.add(Merge(entry.id, raised.id, PERSON, reason))
+    return raised
 
 
 def _checked_attributes(home: Home, given: dict[str, object]) -> dict[str, object]:
@@ -142,7 +156,7 @@ def _checked_attributes(home: Home, given: dict[str, object]) -> dict[str, objec
 
 
 def _begin_on(change: Change, command: str, caller: Caller | None, any_id: str) -> Draft:
-    """An id that names one source of a combination means that source alone."""
+    """Start a run. If the id is that of a combination's source, take it out, so that it changes alone."""
     draft = begin(change, command, caller)
     if named := change.state.find(bare_id(any_id)):
         release(draft, named)
@@ -156,7 +170,7 @@ def _found(change: Change, any_id: str) -> Entry | Event:
 
 
 def _unchanged(change: Change, any_id: str, expected: str) -> Entry | Event:
-    """What the id leads to, if it still has the version that the caller was shown."""
+    """Look up the id, and raise `ConflictError` if its version is no longer `expected`."""
     if not expected:
         return _found(change, any_id)
     try:
@@ -195,23 +209,6 @@ def _require(change: Change, entry: Entry, statuses: tuple[str, ...], verb: str)
         heir = change.state.successor(entry)
         hint = f"entry {heir.id} took its place" if heir is not entry else f"see `dreamfold why {entry.id}`"
         raise InputError(f"entry {entry.id} is {entry.status}, so it cannot be {verb}", hint)
-
-
-# A person's promotion of an entry to the org layer.
-
-
-def raise_to_org(draft: Draft, entry: Entry, reason: str) -> Entry:
-    """The active org entry that says this from now on.
-
-    A project's entry is copied and then merged, so that its history can stay in a private ledger.
-    """
-    raised = entry if entry.project is None else _org_copy(draft, entry, reason)
-    if raised.status == "candidate":
-        file = layout.file_for(None, raised.kind)
-        draft.add(Move(raised.id, file, raised.kind, promoted=True, by=PERSON, reason=reason))
-    if raised is not entry:
-        draft.add(Merge(entry.id, raised.id, PERSON, reason))
-    return raised
 
 
 def _org_copy(draft: Draft, entry: Entry, reason: str) -> Entry:

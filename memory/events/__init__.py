@@ -1,1 +1,1 @@
-"""What agents record: event files, who recorded them, and which of them still wait for a dream."""
+"""What agents record: event files, who recorded them, and which are still pending."""

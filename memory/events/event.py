@@ -50,16 +50,17 @@ class Event(NamedTuple):
     related: tuple[str, ...] = ()
     attributes: Attributes = NO_ATTRIBUTES
     origin: str = ""
-    """`TRANSCRIPT` or `IMPORT` for what no agent chose to record."""
+    """`TRANSCRIPT` or `IMPORT`; empty if an agent or a person recorded it directly."""
     recorded: Time = ""
     """When the file was written. It orders events that give the same time."""
     path: str = ""
     rank: str = AGENT
     together: str = ""
-    """Shared by the statements of one wrap-up with one time, or of one version of one imported file."""
+    """An id shared by statements recorded at once: in one wrap-up, or from one version of an imported file.
+    """
     commit: str = ""
     proposed_in: str = ""
-    """The project in which it was recorded for every project. It holds there until a person agrees."""
+    """For a proposed org rule, the project in which it was recorded. It applies there until promotion."""
     topic: str = ""
 
     @property
@@ -68,12 +69,12 @@ class Event(NamedTuple):
 
     @property
     def is_from_transcript(self) -> bool:
-        """Then it waits for the review, and no dream takes it."""
+        """Such an event waits for review. The dream does not process it."""
         return self.origin == TRANSCRIPT
 
     @property
     def is_proposal(self) -> bool:
-        """An agent's rule for every project, which needs a person's consent or the backing of others."""
+        """Whether it is an agent's org rule, which needs a person's consent or other sessions' evidence."""
         return self.project is None and self.kind == "rule" and self.origin != IMPORT and self.rank != PERSON
 
     @property
@@ -106,13 +107,13 @@ def file_name(event: Event) -> str:
 
 
 def id_in_name(name: str) -> str:
-    """The id that ends the name of an event file that we wrote, else nothing."""
+    """The id at the end of the name of an event file that we wrote; otherwise empty."""
     found = _OWN_NAME.search(name)
     return found[1] if found else ""
 
 
 def time_in_name(name: str) -> Time:
-    """The time that starts a file's name; nothing if its digits are no time."""
+    """The time at the start of a file's name; empty if there is no valid one."""
     found = _NAME_TIME.match(name)
     time = "{}-{}-{}T{}:{}:{}.000000Z".format(*found.groups()) if found else ""
     try:
@@ -143,7 +144,7 @@ def render_event(event: Event) -> bytes:
         "at": event.at,
         "recorded": event.recorded,
     }
-    # A JSON value is also a YAML value, and no value can break out of it.
+    # Values are written as JSON, which is valid YAML and cannot inject another key.
     header = "".join(
         f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items() if value
     )
@@ -246,7 +247,7 @@ def _time(header: dict[str, Any], path: Path) -> Time:
     for key in ("created_at_utc", "created_at", "at", "timestamp"):
         if spelled := _scalar(header, key):
             time, exact = clock.parse(spelled), _scalar(header, "at")
-            # OACP's key has whole seconds; ours adds the fraction.
+            # OACP's `created_at_utc` has whole seconds, so prefer our more exact `at` if they agree.
             return clock.parse(exact) if exact != spelled and exact[:19] == time[:19] else time
     in_name, date = time_in_name(path.name), _scalar(header, "date")
     if date and clock.to_day(clock.parse(date)) != clock.to_day(in_name):
@@ -256,23 +257,20 @@ def _time(header: dict[str, Any], path: Path) -> Time:
 
 @lru_cache(maxsize=1024)
 def _masked(text: str) -> str:
-    """Agents and sessions repeat from one event to the next, so the results are kept."""
+    """Mask secrets. Cached, since agent and session names repeat from one event to the next."""
     from ..secrets import mask
 
     return mask(text) if text else text
 
 
-# Splits an event file into its frontmatter and its body.
-
-
 def _split_header(text: str) -> tuple[dict[str, Any], str]:
-    """The header, with keys in lower case and values as they were typed, and the body."""
+    """Split an event file into frontmatter, with lower-case keys and unconverted values, and body."""
     header, body = _split_our_own(text) or _split_any(text.lstrip())
     return {key.lower().replace("-", "_"): value for key, value in header.items()}, body
 
 
 def _split_our_own(text: str) -> tuple[dict[str, Any], str] | None:
-    """We write each value as JSON, which spares recording the 60 ms that a YAML parser takes to import."""
+    """Parse frontmatter that we wrote as JSON values, which saves the 60 ms import of a YAML parser."""
     head, closed, body = text.partition("\n---\n")
     if closed and head.startswith("---\ncreated_at_utc: ") and "\nrecorded: " in head:
         fields = (line.partition(": ") for line in head.split("\n")[1:])
@@ -282,7 +280,7 @@ def _split_our_own(text: str) -> tuple[dict[str, Any], str] | None:
 
 
 def _split_any(text: str) -> tuple[dict[str, Any], str]:
-    """An event file of another tool, or one that a person wrote."""
+    """Parse the YAML frontmatter of an event file that another tool or a person wrote."""
     import frontmatter
     from frontmatter.default_handlers import YAMLHandler
 

@@ -1,4 +1,7 @@
-"""What can be recorded. The options of `remember`, a batch's keys and MCP's schema all come from `Item`."""
+"""An item is one statement to record. This module reads items, alone or in a wrap-up batch.
+
+The options of `remember`, a batch's keys and the MCP schema are all derived from `Item`.
+"""
 
 import json
 import re
@@ -83,10 +86,8 @@ def _text(key: str, value: object) -> str:
     return str(value)
 
 
-# Reads a wrap-up batch as agents write it: JSON lines, a JSON array or a YAML list.
-
-
 def parse_items(source: str) -> list[Any]:
+    """Parse a wrap-up batch: JSON lines, a JSON array or a YAML list."""
     if len(source) > limits.BATCH_BYTES:
         raise InputError(f"the batch is larger than the limit of {limits.BATCH_BYTES:,} bytes")
     source = fenced[1] if (fenced := _FENCED.fullmatch(source.strip())) else source
@@ -106,7 +107,7 @@ def parse_items(source: str) -> list[Any]:
 
 
 def _json_values(source: str) -> list[Any]:
-    # Numbers stay as typed: a ref of 3.10 is not 3.1.
+    # Keep numbers as text, or a ref of 3.10 would become 3.1.
     decoder, gap = json.JSONDecoder(parse_float=str, parse_int=str, strict=False), re.compile(r"\s*")
     values: list[Any] = []
     position = len(source) - len(source.lstrip())

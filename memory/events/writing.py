@@ -30,14 +30,14 @@ from .item import Item
 
 __all__ = ["checked_attributes", "has_recorded", "made_together", "new_event", "record_event", "write_events"]
 
-# Past this many files, one flush of the whole disk is quicker than one for each.
+# Above this many files, one sync of the whole disk is quicker than an fsync of each.
 _FLUSH_EACH = 100
 
 
 def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") -> Event:
-    """An event in the caller's project, ready to write. Its id depends on the arguments, not on the clock.
+    """Build an event in the caller's project. Its id depends on the arguments, not on the clock.
 
-    `key` tells apart events whose other arguments are equal.
+    `key` distinguishes events whose other arguments are equal.
     """
     # Masking comes first: a private key can span the line breaks that the next steps remove.
     text = mask(checked(item.text, "the text", limits.EVENT_BYTES))
@@ -69,7 +69,7 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
         origin=origin,
         recorded=now,
         rank=caller.author_rank if item.agent in ("", caller.agent) else AGENT,
-        # What was learned at another time was not learned at this commit.
+        # A back-dated statement was not learned at the current commit.
         commit="" if at or not project else caller.commit,
     )
     if event.detail and len(render_event(event)) > limits.EVENT_BYTES - 300:
@@ -106,21 +106,22 @@ def _id_of(event: Event, stated_time: Time, key: str) -> str:
     statement = (event.project, event.kind, event.text, event.why, event.detail)
     links = (event.ref, " ".join(event.supersedes), " ".join(event.closes))
     parts = [*statement, event.agent, event.session, *links, stated_time, event.attributes.until, key]
-    # Without these attributes the id is the one that format 1 gave, so an old batch again adds nothing.
+    # Only attributes that are set count, so ids from format 1 are unchanged and an old batch is not
+    # duplicated.
     parts += map(str, event.attributes._replace(until="", branch="").given().items())
     return ids.derive(*parts, length=ids.EVENT_LENGTH)
 
 
 def made_together(events: Sequence[Event], mark: str) -> list[Event]:
-    """The events, marked as said in one breath, so that none of them can outdate another."""
+    """Give the events a shared `together` id, so that none of them can outdate another."""
     together = ids.derive("together", mark) if len(events) > 1 else ""
     return [event._replace(together=together) for event in events]
 
 
 def write_events(home: Home, events: Sequence[Event], *, are_new: bool = False) -> list[Event]:
-    """Write the events that the home does not hold yet, and return all of them with their paths.
+    """Write the events that do not exist yet, and return all of them with their paths.
 
-    `are_new` spares the look at years of file names.
+    Pass `are_new` if none can exist, to skip listing the event folders.
     """
     folders = {layer: home.path(layout.events_folder(layer)) for layer in {event.project for event in events}}
     held = {layer: {} if are_new else _held_events(folder) for layer, folder in folders.items()}
@@ -142,7 +143,7 @@ def write_events(home: Home, events: Sequence[Event], *, are_new: bool = False) 
 
 
 def record_event(home: Home, item: Item, caller: Caller, *, origin: str = "", key: str = "") -> Event:
-    """Record one statement. The same arguments twice add nothing."""
+    """Record one statement. Idempotent: the same arguments again add nothing."""
     return write_events(home, [new_event(item, caller, origin=origin, key=key)])[0]
 
 

@@ -30,11 +30,11 @@ class Doubt(NamedTuple):
 
     question: str
     id: str
-    """The other entry's, as are the text and the time."""
+    """The id of the other entry. `text` and `at` are also that entry's."""
     text: str
     at: Time
     is_later: bool
-    """The other entry is the later one, which the answer `update` would keep."""
+    """True if the other entry is the later one, which the answer `update` would keep."""
     needs_a_person: bool
 
 
@@ -53,22 +53,22 @@ class View(NamedTuple):
     by_hand: bool = False
     attributes: Attributes = NO_ATTRIBUTES
     section: str = ""
-    """The text of the heading that a hand-written entry stands under."""
+    """The title of the heading above a hand-written entry."""
     file: str = ""
     digest: str = ""
-    """Names this wording, so that an edit can tell whether the entry changed meanwhile."""
+    """A digest of the wording, with which an edit detects a concurrent change."""
     rank: str = AGENT
     anchors: tuple[str, ...] = ()
     stale: str = ""
     doubts: tuple[Doubt, ...] = ()
     outdated_on: tuple[str, ...] = ()
-    """The branches on which another entry has taken its place."""
+    """The branches on which another entry replaces it."""
     proposed_in: tuple[str, ...] | None = None
-    """For a rule that awaits promotion, the only projects in which it holds."""
+    """For a rule that awaits promotion, the only projects in which it applies."""
     topic: str = ""
     model_cues: tuple[str, ...] = ()
     later: tuple[str, ...] = ()
-    """The later entries with which it was in doubt until the question lapsed. They may still outdate it."""
+    """The later entries that may outdate it: the question about the pair expired unanswered."""
 
     @property
     def cues(self) -> tuple[str, ...]:
@@ -104,14 +104,14 @@ class View(NamedTuple):
         return values | {key: value for key, value in optional.items() if value}
 
     def applies(self, project: Layer, machine: str, branch: str) -> bool:
-        """Whether it holds for a reader in that project, on that machine and branch."""
+        """Whether it applies to a reader in that project, on that machine and branch."""
         if self.proposed_in is not None and (project or "") not in self.proposed_in:
             return False
         return self.attributes.machine in ("", machine) and branch not in self.outdated_on
 
     @property
     def weight(self) -> float:
-        """When it was last said, in seconds, moved later for many sessions and for a person's word."""
+        """A sort key: when it was last recorded, plus a bonus for many sessions and for a person's rank."""
         days = _DAYS_FOR_TWICE_THE_SESSIONS * log2(max(self.seen, 1))
         days += _DAYS_FOR_A_PERSON if self.rank == PERSON else 0
         return clock.to_datetime(self.last_seen).timestamp() + days * _DAY
@@ -156,7 +156,10 @@ def _with_tuples(values: list[Any]) -> list[Any]:
 
 
 def view_of(entry: "Entry", state: "State | None" = None) -> View:
-    """With the state, the view also tells of the entry's doubts, and of the branches that outdate it."""
+    """The view of an entry.
+
+    Its doubts, and the branches that outdate it, are filled in only if `state` is given.
+    """
     backing = entry.backing()
     times = [item.at for item in backing] or [entry.at]
     return View(
@@ -189,7 +192,7 @@ def view_of(entry: "Entry", state: "State | None" = None) -> View:
 
 
 def believed_views(state: "State") -> list[View]:
-    """What readers are told: the active entries, and the proposed rules."""
+    """The entries that readers are shown: the active ones, and proposed rules."""
     return [view_of(entry, state) for entry in state.entries.values() if state.is_believed(entry)]
 
 
@@ -214,7 +217,7 @@ def view_of_event(event: "Event") -> View:
 
 
 def topic_of(entry: "Entry") -> str:
-    """The topic that it was given, else the heading that a person wrote it under, unless that is a date."""
+    """The entry's topic, or else the heading that a person wrote it under, unless that is a date."""
     if entry.topic or entry.topic_by == PERSON:
         return entry.topic
     title = section_title(entry.section)
@@ -234,10 +237,8 @@ def _doubts(entry: "Entry", state: "State") -> tuple[Doubt, ...]:
     )
 
 
-# How strong an entry's claim to a place in the start brief is. The lower the number, the stronger.
-
-
 def brief_priority(view: View) -> int:
+    """An entry's priority for the start brief. Lower numbers are included first."""
     if view.attributes.pinned:
         return PINNED
     if view.stale:
@@ -248,5 +249,5 @@ def brief_priority(view: View) -> int:
         return ORDINARY
     if view.rank == PERSON:
         return PERSONS_RULE
-    # An import brings rules by the hundred, whereas a recorded one was worth saying in some session.
+    # An import adds hundreds of rules at once, so they rank below those that a session chose to record.
     return ORDINARY if view.agents == (IMPORTER,) else RECORDED_RULE

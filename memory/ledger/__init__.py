@@ -1,1 +1,1 @@
-"""Every change to entries, as records in runs, and the fold that makes entries of them."""
+"""The ledger: a log of every change to entries, and the fold that computes the entries from it."""

@@ -1,4 +1,4 @@
-"""A run that is being planned. Its records take effect in memory, and nothing touches the disk."""
+"""A run that is being planned. Its records are applied to the state in memory, and nothing is written."""
 
 from collections.abc import Iterable
 
@@ -11,11 +11,11 @@ class Draft:
         self.state = state
         self.run = run
         self.notes: list[str] = []
-        """For the report on this machine. They never enter the ledger."""
+        """Remarks for this machine's report. They are never stored in the ledger."""
         self.absorbed: dict[str, tuple[str, str]] = {}
-        """The words of each event that became no entry of its own, and why. Local, like the notes."""
+        """For each event that did not become a new entry, its text and the reason. Only for the report."""
         self.doubts: list[Ask] = []
-        """The questions that rest on nothing but a local judge's doubt."""
+        """The questions that were added only because a local judge was unsure."""
 
     def add(self, record: Record) -> bool:
         """Apply a record, and keep it if it changed anything."""
@@ -25,7 +25,7 @@ class Draft:
         return changed
 
     def add_all(self, records: Iterable[Record]) -> bool:
-        """Add each record, and say whether any changed something."""
+        """Add each record, and return whether any of them changed something."""
         return sum(map(self.add, records)) > 0
 
     def take_back(self, record: Ask) -> None:

@@ -1,7 +1,7 @@
-"""A run as bytes. Reading checks it as strictly as anything else that a remote can send.
+"""Encodes and decodes a run. Decoding validates strictly, since the bytes may come from a remote.
 
-What a later version may add is kept: optional fields, and whole records. A run that cannot be read
-correctly without some feature names it under `needs`, and a reader that lacks the feature stops.
+Unknown fields and records from later releases are preserved. A run that cannot be read correctly without some
+feature lists it under `needs`, and a reader that lacks the feature stops with an error.
 """
 
 import json
@@ -35,7 +35,7 @@ class NewerFormatError(DreamfoldError):
 
 
 class DamagedLedgerError(DreamfoldError):
-    """A ledger file is not as any Dreamfold wrote it."""
+    """A ledger file is invalid."""
 
 
 def encode_run(run: Run) -> bytes:
@@ -51,7 +51,7 @@ def encode_run(run: Run) -> bytes:
 
 
 def _needs_worksheets(record: Record) -> bool:
-    """Whether a reader that lacks the feature would fold or erase differently. It can ignore the rest."""
+    """Whether a release without worksheets would fold or erase this record wrongly, and so must refuse it."""
     if isinstance(record, Replace | Merge):
         return bool(record.was)
     return isinstance(record, Sentence) or (isinstance(record, Add | Reword) and record.attributes.by_model)
@@ -63,7 +63,7 @@ def decode_run(path: str, data: bytes) -> Run:
         first, _, rest = text.strip().partition("\n")
         run = _decode(path, json.loads(first), rest)
         if "\\u" in text:
-            encode_run(run)  # An escape can spell half a character, which no file could hold.
+            encode_run(run)  # Raises if a JSON escape gave a lone surrogate, which cannot be saved.
         return run
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise DamagedLedgerError(
@@ -105,7 +105,7 @@ def _decode(path: str, header: dict[str, Any], body: str) -> Run:
 
 
 def _fields(record: Record) -> dict[str, Any]:
-    """A record's line: its attributes stand beside its other fields, and defaults are left out."""
+    """A record as JSON fields. Attributes are flattened into them, and default values are left out."""
     if isinstance(record, Unknown):
         return dict(json.loads(record.line))
     fields: dict[str, Any] = {"op": type(record).__name__.lower()}

@@ -1,4 +1,4 @@
-"""Entries and questions, as the fold of the ledger leaves them."""
+"""Entries and questions, as computed by the fold of the ledger."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -14,15 +14,15 @@ from .records import Add, Check, EntryRecord, Evidence, Run, Shadow
 LIVE = ("active", "candidate")
 IN_A_FILE = (*LIVE, "closed")
 
-# The types of question, and what `entries` holds for each.
+# The types of question, and what `Question.entries` contains for each.
 PAIR = "pair"  # two statements, the earlier first
 PROMOTION = "promotion"  # two rules in different layers that may be one
-REVIVE = "revive"  # a forgotten entry, and the candidate that says it again
+REVIVE = "revive"  # a forgotten entry, and a candidate that repeats it
 LOSS = "loss"  # the entries that one save of a file dropped
-RETIRE = "retire"  # loser, winner, loser, winner ... of replacements that the loss guard held back
-EVERYWHERE = "everywhere"  # what an agent recorded for every project
+RETIRE = "retire"  # pairs of loser and winner, from replacements that the loss guard stopped
+EVERYWHERE = "everywhere"  # an entry that an agent recorded for every project
 CLOSE = "close"  # a person's entry that an agent says has ended
-DROPPED = "dropped"  # imported entries whose lines have left their file
+DROPPED = "dropped"  # imported entries whose lines were deleted from the source file
 JUNK = "junk"  # entries that a language model found useless
 
 LAPSED = "lapsed"
@@ -50,14 +50,14 @@ class Entry:
     winner: str = ""
     """The entry that replaced it, or that it was merged into."""
     retired_by: str = ""
-    """Whose verdict that was."""
+    """The rank of whoever merged or replaced it."""
     kept: bool = False
-    """A person took it back out of the archive, so it does not age again."""
+    """True if a person restored it from the archive, so that it does not expire again."""
     endorsed: bool = False
-    """A person promoted it."""
+    """True if a person promoted it."""
     purged: bool = False
     check: Check | None = None
-    """The last check of its present wording against the code."""
+    """The last check of its current wording against the code."""
     evidence: list[Evidence] = field(default_factory=list)
     last_backed: Time = ""
     """When a run last added to its evidence."""
@@ -65,7 +65,7 @@ class Entry:
     rival_edits: list["Entry"] = field(default_factory=list)
     """The entries that split off when this one was edited by hand on two machines."""
     shadows: tuple[Shadow, ...] = ()
-    """The verdicts that outdate it on a branch."""
+    """The records that outdate it on a branch."""
     questions: list["Question"] = field(default_factory=list)
     former_lines: tuple[tuple[str, str], ...] = ()
     """(file, digest) of the wordings and places that it had before."""
@@ -76,9 +76,9 @@ class Entry:
     """The topics, past and present, for which the ledger made a heading in its file."""
     model_cues: tuple[str, ...] = ()
     cues_by: str = JUDGE
-    """A person once they have edited its cues. A model then adds none."""
+    """`PERSON` once a person has edited its cues. After that a model may not add any."""
     is_read: bool = False
-    """A language model has read its present version."""
+    """True if a language model has read its current version."""
     sources: tuple[str, ...] = ()
     """The ids of the entries that it combines."""
     source_versions: tuple[str, ...] = ()
@@ -91,7 +91,7 @@ class Entry:
 
     @property
     def rank(self) -> str:
-        """A person's entry is one that they wrote, recorded in person or promoted."""
+        """`PERSON` if a person wrote, recorded or promoted it; otherwise `AGENT`."""
         is_personal = self.by_hand or self.endorsed or any(item.by == PERSON for item in self.backing())
         return PERSON if is_personal else AGENT
 
@@ -120,17 +120,17 @@ class Entry:
 
     @property
     def version(self) -> str:
-        """A digest of what it says and where that holds. Cues, pins and markup do not count."""
+        """A digest of its text, reason, steps and scope. Cues, pin and markup are left out."""
         has = self.attributes
         return ids.derive(self.text, self.why, has.steps, has.machine, *has.paths)
 
     def has_version(self, version: str) -> bool:
-        """An erased entry has every version, so that blanking its records does not change the fold."""
+        """An erased entry matches any version, so that erasing its records does not change the fold."""
         return not self.text or self.version == version
 
     @property
     def is_comparable(self) -> bool:
-        """Whether it may repeat or outdate others. Things that happened do neither."""
+        """Whether it can repeat or outdate other entries. Timeline entries (kind `event`) cannot."""
         return self.status == "active" and self.kind != "event"
 
     @property
@@ -140,7 +140,7 @@ class Entry:
 
     @property
     def is_withdrawn(self) -> bool:
-        """Whether it is a combination that was taken back. The entry that it went into says less."""
+        """Whether it is a combination that was dissolved, and merged into just one of its sources."""
         holds_a_source = any(entry.id in self.sources for entry in self.absorbed)
         return bool(self.sources) and self.status == "merged" and not holds_a_source
 
@@ -171,19 +171,19 @@ class Entry:
         return list({item.event: item for entry in self.family() for item in entry.evidence}.values())
 
     def sessions(self) -> set[str]:
-        """The sessions that said it without having been told it."""
+        """The sessions that recorded it independently, without having been shown it."""
         return {item.session for item in self.backing() if not item.echo}
 
     def occasions(self) -> set[str]:
-        """The wrap-ups and file versions in which it was said along with other statements."""
+        """The `together` ids of its evidence: the batches in which it was recorded with other statements."""
         return {item.together for item in self.backing() if item.together}
 
     def backed_by(self, item: Evidence) -> "Entry":
-        """A copy with one more event behind it, to plan with before the record is applied."""
+        """A copy with one more piece of evidence, for planning before the record is applied."""
         return replace(self, evidence=[*self.evidence, item])
 
     def stated(self) -> Time:
-        """When it was last said by someone who had not just been told it."""
+        """When it was last recorded by a session that had not been shown it."""
         return max([self.at, *(item.at for item in self.backing() if not item.echo)])
 
 
@@ -216,14 +216,14 @@ class Question:
     at: Time
     for_a_person: bool = False
     is_read: bool = False
-    """A language model has seen it in a worksheet, or raised it."""
+    """True if a language model has seen it in a worksheet, or raised it."""
 
     def pairs(self) -> list[tuple[Entry, Entry]]:
         return list(zip(self.entries[::2], self.entries[1::2], strict=False))
 
     @property
     def needs_a_person(self) -> bool:
-        """Whether an agent's answer would not do."""
+        """Whether only a person may answer it."""
         if self.for_a_person or self.type not in (PAIR, PROMOTION):
             return True
         return any(entry.rank == PERSON for entry in self.entries)

@@ -1,7 +1,7 @@
-"""The fold: entries as a pure function of the ledger. It reads no clock, model or setting.
+"""The fold: computes the entries by replaying the ledger. It reads no clock, model or setting.
 
-Machines write records without seeing each other's, so any record may meet a state that its writer did
-not expect. Then a person beats a judge, and between equals whatever keeps more wins.
+Machines write records concurrently, so a record may be applied to a state that its writer never saw. In such
+a conflict a person outranks a judge, and between equal ranks the outcome that loses less wins.
 """
 
 from collections.abc import Iterable
@@ -51,7 +51,7 @@ class State:
         self.questions: dict[str, Question] = {}
         self.answers: dict[str, Answer] = {}
         self.consumed: dict[str, str] = {}
-        """Each consumed event, and the entry that it went to; a skipped one has none."""
+        """Maps each processed event to the id of its entry, or to "" if it was skipped."""
         self.names = Names({}, {})
         self.readings: dict[str, Read] = {}
         self.sentences: dict[str, tuple[Sentence, Run]] = {}
@@ -70,7 +70,7 @@ class State:
         return entry
 
     def successor(self, entry: Entry) -> Entry:
-        """The end of the entry's chain of merges and replacements."""
+        """The entry at the end of this one's chain of merges and replacements."""
         while entry.winner:
             entry = self.entries[entry.winner]
         return entry
@@ -89,7 +89,7 @@ class State:
         return entry.status == "active" or self.proposed_in(entry) is not None
 
     def proposed_in(self, entry: Entry) -> tuple[str, ...] | None:
-        """The projects in which a rule that awaits promotion holds meanwhile; None for any other entry."""
+        """For a rule that awaits promotion, the projects in which it already applies; otherwise None."""
         if entry.status != "candidate" or entry.project is not None or entry.kind != "rule":
             return None
         asked = {question.type for question in entry.questions if self.is_open(question)}
@@ -98,13 +98,13 @@ class State:
         return tuple(sorted({self.names.current(item.proposed_in) for item in entry.backing()}))
 
     def doubts_about(self, entry: Entry) -> list[Question]:
-        """The open questions on how the entry stands to one other."""
+        """The open questions on whether the entry repeats or outdates one other entry."""
         return [
             one for one in entry.questions if one.type == PAIR and len(one.entries) == 2 and self.is_open(one)
         ]
 
     def may_outdate(self, entry: Entry) -> list[Entry]:
-        """The later entries with which it was in doubt until the question lapsed."""
+        """The later entries that may outdate this one: the question about the pair expired unanswered."""
         asked = (one for one in entry.questions if one.type == PAIR and one.entries[0] is entry)
         return [
             one.entries[-1]
@@ -113,7 +113,7 @@ class State:
         ]
 
     def shadows_on(self, entry: Entry) -> list[tuple[Shadow, Entry]]:
-        """The verdicts that still outdate the entry on a branch, each with the entry that holds there."""
+        """The records that outdate the entry on a branch, each with the entry that applies on that branch."""
         winners = ((shadow, self.successor(self.entries[shadow.winner])) for shadow in entry.shadows)
         return [
             (shadow, winner)
@@ -134,7 +134,7 @@ class State:
         return wanted
 
     def apply(self, record: Record, run: Run) -> bool:
-        """Apply one record, and say whether it changed anything."""
+        """Apply one record, and return whether it changed anything."""
         match record:
             case Add():
                 return self._add(record, run)
@@ -166,18 +166,19 @@ class State:
 
     def _apply_to(self, entry: Entry, record: EntryRecord, run: Run) -> bool:
         if isinstance(record, Reword) and not record.text:
-            # A purge has blanked this record, and left only the digest of its line.
+            # A purge has erased this record's text. Remember the digest of its line, which is all that is
+            # left.
             note_line(entry, entry.file, record.was)
         elif isinstance(record, Reword | Forget):
             if isinstance(record, Reword) and record.by_hand:
-                # A machine that lacked some earlier records may have given this edit a line of its own.
+                # A machine that lacked earlier records may have written this edit as a separate line.
                 note_line(entry, entry.file, entry_from(rival_edit(entry, record, run)).digest)
             if rival := rival_meant(entry, record.was):
                 return self._apply_to_rival(entry, rival, record, run)
         if _is_outranked(entry, record, run, self.entries) or not self._change(entry, record, run):
             note_overruled(entry, record)
             return False
-        # The history holds what changed the entry's words, place or status.
+        # The history lists only changes to the entry's wording, file or status.
         if not isinstance(record, Evidence | Check | Shadow | Description):
             entry.history.append(Step(run, record))
         return True
@@ -191,7 +192,8 @@ class State:
                 entry.evidence = [item for item in entry.evidence if item.event != record.event]
                 return was_backed
             case Topic() if entry.purged:
-                # The writer's file has this heading, which must go with the entry's line.
+                # The writer's file has this heading. Remember it, so that it is removed with the entry's
+                # line.
                 entry.headings += () if record.has_heading else (record.topic,)
                 return False
             case _ if entry.purged and not isinstance(record, Purge):
@@ -228,7 +230,7 @@ class State:
         item = _with_sound_time(entry, record, run)
         entry.evidence.append(item._replace(ref="") if entry.purged else item)
         entry.last_backed = run.at
-        # One event can back several entries. Its id leads to the first that it still backs.
+        # One event can be evidence for several entries. Its id resolves to the first of them.
         first = self.entries.get(self.consumed.get(record.event, ""))
         if not (first and _is_backed(first, record.event)):
             self.consumed[record.event] = entry.id
@@ -256,7 +258,7 @@ class State:
         if record.by != PERSON and entry.by_hand:
             return False
         if entry.by_hand and record.was != entry.digest and record.text != entry.text:
-            # The writer had not seen the present wording, which is also a person's.
+            # Two people's edits conflict: the writer had not seen the current hand-written wording.
             return self._keep_both(entry, record, run)
         entry.former_lines += ((entry.file, entry.digest),)
         if (record.text, record.attributes.steps) != (entry.text, entry.attributes.steps):
@@ -270,7 +272,7 @@ class State:
         if entry.winner and not record.by_hand and _was_retired_as_another_version(entry):
             self._set_status(entry, layout.status_of(entry.file))
         if record.by_hand and entry.status not in IN_A_FILE:
-            # A person edited it while another machine retired it, so it comes back.
+            # A person edited it while another machine retired it. The edit wins, so restore it.
             rival = self.successor(entry)
             self._set_status(entry, layout.status_of(entry.file))
             if rival is not entry:
@@ -289,14 +291,14 @@ class State:
         return True
 
     def _apply_to_rival(self, entry: Entry, rival: Entry, record: Reword | Forget, run: Run) -> bool:
-        """The writer went on with its own wording, not knowing that this had become an entry of its own."""
+        """Redirect a record to the rival edit, whose wording the writer still knew under the old id."""
         if isinstance(record, Reword):
             note_edited_line(entry, rival, record)
             record = record._replace(raw=raw_of_rival(record))
         return self.apply(record._replace(id=rival.id, was=rival.digest), run)
 
     def _move(self, entry: Entry, record: Move) -> bool:
-        # A judge brings nothing back, and moves a hand-written entry only to promote it.
+        # A judge may not restore a retired entry, and may move a hand-written one only to promote it.
         if record.by == JUDGE and (entry.status not in LIVE or (entry.by_hand and not record.promoted)):
             return False
         if record.out_of and entry.winner != record.out_of:
@@ -329,13 +331,14 @@ class State:
         if winner.purged and isinstance(record, Merge) and entry.id not in winner.sources:
             self._purge(entry, Purge(entry.id))
             return True
-        # Without this, two machines that each chose the other's loser would erase both.
+        # Require a live winner. Otherwise opposite choices on two machines would retire both entries.
         if winner is entry or winner.status not in ("active", entry.status):
             return False
         if record.by == JUDGE and (entry.by_hand or self.verdict_on(entry, winner) == "distinct"):
             return False
         if named.id in entry.sources and not record.was:
-            # It is taken back. The writer may not have known of every source that it holds.
+            # The combination is being withdrawn. Release all its sources, including any unknown to the
+            # writer.
             self._release_sources(entry)
         entry.status, entry.winner = "merged" if isinstance(record, Merge) else "replaced", winner.id
         entry.retired_by = record.by
@@ -352,7 +355,7 @@ class State:
             if holder.status in IN_A_FILE:
                 self._set_status(source, layout.status_of(source.file))
             else:
-                # It was retired with the combination, and stays so.
+                # The combination has been retired, so the source is retired in the same way.
                 self._set_status(source, holder.status)
                 source.winner, source.retired_by = holder.winner, holder.retired_by
 
@@ -369,11 +372,11 @@ class State:
         entry.attributes, entry.check, entry.purged = NO_ATTRIBUTES, None, True
         entry.topic, entry.model_cues = "", ()
         self._set_status(entry, "forgotten")
-        # A combination holds its words. The other sources hold none of them, so they come back.
+        # Combinations contain the purged text, so erase them too, and restore their other sources.
         for combined in [one for one in entry.combinations if not one.purged]:
             self._release_sources(combined)
             self._purge(combined, Purge(combined.id))
-        # Another machine may have merged other wordings into it meanwhile.
+        # Also erase its rival edits, and any entries that another machine merged into it meanwhile.
         for other in (*entry.rival_edits, *entry.absorbed):
             if not other.purged:
                 self._purge(other, Purge(other.id))
@@ -407,7 +410,7 @@ class State:
 
     def _ask(self, record: Ask, run: Run) -> bool:
         if record.id in self.questions:
-            # The same accident can happen to a file twice.
+            # Reopen a question about lost lines, since a file can lose the same lines twice.
             return record.type == LOSS and self.answers.pop(record.id, None) is not None
         if record.id in self.answers or not all(entry_id in self.entries for entry_id in record.entries):
             return False
@@ -446,7 +449,8 @@ class State:
             return renames.pop(record.project, None) is not None
         old, new = self.names.current(record.project), self.names.current(record.to)
         if new != record.to or old == new:
-            # Another machine renamed one of the two first. The writer's lines still went where it said.
+            # Another machine renamed one of the projects first. Remember where the writer moved its own
+            # lines.
             for entry in self.entries.values():
                 if entry.project == old:
                     note_line(entry, layout.in_layer(entry.file, record.to), entry.digest)
@@ -464,14 +468,17 @@ class State:
 
 
 def _with_sound_time(entry: Entry, record: Evidence, run: Run) -> Evidence:
-    """A repeat that is dated far ahead would outlast every true update, so its date does not count."""
+    """Ignore the date of evidence from the far future, or the entry would seem newer than every update."""
     if record.at > max(run.at, entry.at) and record.at > clock.shift(run.at, days=1):
         return record._replace(at=entry.at)
     return record
 
 
 def _is_outranked(entry: Entry, record: EntryRecord, run: Run, entries: dict[str, Entry]) -> bool:
-    """Whether a lower rank would retire or reword a person's entry. Format 1 had no such rule."""
+    """Whether to skip the record because a lower rank would retire or reword a person's entry.
+
+    Runs of format 1 are exempt: that format had no such rule.
+    """
     if run.format < 2 or not isinstance(record, Replace | Merge | Move | Reword):
         return False
     if isinstance(record, Move) and entry.status == "forgotten" and run.command == "dream":
@@ -484,18 +491,21 @@ def _is_outranked(entry: Entry, record: EntryRecord, run: Run, entries: dict[str
         return record.text != entry.text
     if record.by != JUDGE:
         return True
-    # What a person recorded may still give way to what they said later.
+    # A judge may retire what a person recorded only in favour of another of that person's statements.
     return entry.by_hand or record.winner not in entries or entries[record.winner].rank != PERSON
 
 
 def _was_retired_as_another_version(entry: Entry) -> bool:
-    """Whether a language model retired the entry without having read its present wording."""
+    """Whether a language model retired the entry after reading a wording other than the current one."""
     retirements = [step.record for step in entry.history if isinstance(step.record, Replace | Merge)]
     return any(record.was and not entry.has_version(record.was) for record in retirements[-1:])
 
 
 def _absorb_details(winner: Entry, loser: Entry, record: Merge) -> None:
-    """Done here and not by a rewording, so that merges into one entry on two machines both count."""
+    """Add a merged entry's attributes, cues and reason to the winner.
+
+    The fold does this, not a `Reword` record, so that concurrent merges into one entry both take effect.
+    """
     line = (winner.file, winner.digest)
     why = with_reason(winner.why, loser.why) if record.keeps_why else winner.why
     attributes = winner.attributes.joined(loser.attributes)
@@ -508,9 +518,6 @@ def _absorb_details(winner: Entry, loser: Entry, record: Merge) -> None:
 
 def _is_backed(entry: Entry, event: str) -> bool:
     return any(item.event == event for item in entry.evidence)
-
-
-# How the fold applies topics and a model's cues. Neither changes an entry's wording or its line.
 
 
 def _set_topic(entry: Entry, record: Topic, run: Run) -> bool:
@@ -534,7 +541,7 @@ def _set_cues(entry: Entry, record: Cues, run: Run) -> bool:
 
 
 def _inherit_topic(winner: Entry, loser: Entry) -> None:
-    """An entry that takes another's place keeps its topic, unless it has one of at least that rank."""
+    """Give the winner the loser's topic, unless the winner has one that was set with at least that rank."""
     is_outranked = loser.topic_by == PERSON != winner.topic_by
     if winner.project == loser.project and not winner.by_hand and (is_outranked or not winner.topic):
         winner.topic, winner.topic_by = loser.topic, loser.topic_by
@@ -548,5 +555,5 @@ def _note_heading(entry: Entry) -> None:
 
 
 def _overrides_a_person(set_by: str, record: Topic | Cues, run: Run) -> bool:
-    # An undo restores the earlier rank along with the earlier value.
+    # An undo is allowed: it restores the earlier value together with the earlier, lower rank.
     return set_by == PERSON and record.by != PERSON and run.command != "undo"

@@ -1,7 +1,7 @@
-"""Remembers every line by which an entry may still appear in some machine's file.
+"""Remembers every line under which an entry may still appear in some machine's file.
 
-Machines patch their own files before they hear of each other's records. A line that is not recognised would
-be taken for something new that a person wrote, so each one is noted as a file and the digest of its wording.
+A machine patches its files before it receives other machines' records. An unrecognised line would be taken
+for a new hand-written entry, so each earlier line is remembered by its file and digest.
 """
 
 from .. import ids, lines
@@ -16,7 +16,7 @@ def note_line(entry: Entry, file: str, digest: str) -> None:
 
 
 def note_overruled(entry: Entry, record: EntryRecord) -> None:
-    """The record has no effect, but the machine that wrote it has changed its own file."""
+    """Remember the line of a record that the fold skips, since its writer has that line in its file."""
     if isinstance(record, Move):
         note_line(entry, record.file, entry.digest)
     elif isinstance(record, Reword) and record.raw:
@@ -24,7 +24,7 @@ def note_overruled(entry: Entry, record: EntryRecord) -> None:
 
 
 def note_edited_line(entry: Entry, rival: Entry, record: Reword) -> None:
-    """Both are known by the line that the writer of this wording has in their file."""
+    """Remember the writer's edited line for both the entry and its rival edit."""
     edited = Add(
         entry.id, entry.file, entry.kind, record.text, entry.at, record.why, record.attributes, record.raw
     )
@@ -33,7 +33,7 @@ def note_edited_line(entry: Entry, rival: Entry, record: Reword) -> None:
 
 
 def rival_edit(entry: Entry, record: Reword, run: Run) -> Add:
-    """The entry of its own that a hand edit becomes if another hand edit of the same entry came first."""
+    """The new entry that a hand edit becomes if it conflicts with an earlier hand edit of the same entry."""
     return Add(
         id=ids.derive(entry.id, record.text),
         file=entry.file,
@@ -41,7 +41,7 @@ def rival_edit(entry: Entry, record: Reword, run: Run) -> Add:
         text=record.text,
         at=run.at,
         why=record.why,
-        # Format 1 gave it none, and its line in those files must still match.
+        # Format 1 gave a rival edit no attributes, and lines that were written then must still match.
         attributes=record.attributes if run.format > 1 else NO_ATTRIBUTES,
         raw=raw_of_rival(record),
         section=entry.section,
@@ -50,12 +50,12 @@ def rival_edit(entry: Entry, record: Reword, run: Run) -> Add:
 
 
 def raw_of_rival(record: Reword) -> str:
-    """A rival edit keeps the shape of a row or a section, but not a line that has the first entry's id."""
+    """The markdown of a rival edit: that of the edit, unless it contains the original entry's id."""
     return "" if lines.ID_MARK.search(record.raw) else record.raw
 
 
 def rival_meant(entry: Entry, was: str) -> Entry | None:
-    """The rival edit whose wording a writer saw under the entry's id."""
+    """The rival edit that a record is really about, if `was` is a digest of that rival's wording."""
     if not entry.rival_edits or was == entry.digest:
         return None
     had_it = (

@@ -39,7 +39,7 @@ def overviews(state: State) -> dict[str, list[OverviewSentence]]:
 
 
 def _was_withdrawn(state: State, entry: Entry) -> bool:
-    """A combination that is taken back is merged into one of its sources, which says less than it did."""
+    """Whether the entry's chain of merges passes through a combination that was dissolved."""
     while entry.status == "merged":
         if entry.sources and not getattr(entry.history[-1].record, "was", ""):
             return True

@@ -12,9 +12,9 @@ from .run_files import decode_run, encode_run, forget_file, run_path, write_run
 
 
 def private_projects(home: Home, state: State, runs: list[Run]) -> frozenset[str]:
-    """The projects that are marked, or that have records in a private ledger, under their present names.
+    """The current names of the projects that are marked private or have records in a private ledger.
 
-    The records count wherever their folder stands, so renaming it shares nothing.
+    Those records count in whichever folder they are, so renaming a project's folder does not share it.
     """
     names = set(home.private_projects())
     for run in runs:
@@ -23,14 +23,14 @@ def private_projects(home: Home, state: State, runs: list[Run]) -> frozenset[str
 
 
 def mark_private(home: Home, project: str) -> None:
-    """One mark moves with the project's folder. The other stays, should that folder be moved or deleted."""
+    """Write two marker files: one in the project's folder, and one that survives its move or deletion."""
     for mark in (home.private_mark(project), home.local / local_layout.PRIVATE / project):
         if not mark.exists():
             write_file(mark, b"")
 
 
 def keep_marks(home: Home, private: frozenset[str]) -> list[str]:
-    """Mark every private project. Returns those that nobody had made private by name."""
+    """Write the markers of every private project, and return the projects that had none."""
     unknown = sorted(private - home.private_projects())
     for project in private:
         mark_private(home, project)
@@ -38,7 +38,7 @@ def keep_marks(home: Home, private: frozenset[str]) -> list[str]:
 
 
 def share_projects(home: Home, state: State, runs: list[Run], projects: Collection[str]) -> None:
-    """Move the projects' private runs to the shared ledger, and take their marks away."""
+    """Move the projects' private runs to the shared ledger, and delete their markers."""
     for run in runs:
         folder = layout.fold_name(layout.layer_of(run.path) or "")
         if not _private_projects_of(state, run).isdisjoint(projects):
@@ -56,13 +56,13 @@ def _private_projects_of(state: State, run: Run) -> set[str]:
 
 
 def _projects_in(state: State, run: Run) -> set[str]:
-    """The projects that a private run is about. A question may also name an entry of a shared one."""
+    """The projects that a private run changes. Questions are ignored: they may also name shared entries."""
     records = (record for record in run.records if not isinstance(record, Ask | Answer | Read | Sentence))
     return {project for record in records for project in _projects(state, record) if project}
 
 
 def split_run(state: State, run: Run, private: frozenset[str]) -> list[Run]:
-    """The run as the files that store it, the shared one first."""
+    """Split a run into its shared part, which comes first, and one part for each private project."""
     if not (private and run.records):
         return [run._replace(path=run_path(run))]
     parts: dict[str, list[Record]] = defaultdict(list)
@@ -76,11 +76,11 @@ def split_run(state: State, run: Run, private: frozenset[str]) -> list[Run]:
 
 
 def withdraw(home: Home, state: State, run: Run, private: frozenset[str]) -> bool:
-    """Take what concerns a private project out of a shared run that was never pushed, if it holds any."""
+    """Move private projects' records out of a shared run that was never pushed. False if it has none."""
     parts = split_run(state, run, private) if private else []
     apart = [part for part in parts if not layout.is_ledger(part.path)]
     for part in apart:
-        # The run may have a private part already, from a time when fewer of its entries were private.
+        # The run may already have a private part, written when fewer of its entries were private.
         path = home.path(part.path)
         earlier = decode_run(part.path, data).records if (data := read_file(path)) else []
         write_file(path, encode_run(part._replace(records=list(dict.fromkeys(part.records + earlier)))))
@@ -99,7 +99,7 @@ def _projects(state: State, record: Record) -> list[str | None]:
         case Purge() if record.id in state.entries and layout.is_ledger(
             state.entries[record.id].history[0].run.path
         ):
-            # It was added before its project became private, so other machines may hold it.
+            # The entry was shared before its project became private, so other machines need the purge.
             return []
         case Link():
             return [record.project]

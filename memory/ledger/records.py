@@ -14,7 +14,7 @@ WORKSHEET = "worksheet"
 
 
 class Add(NamedTuple):
-    """A new entry. Its file gives its layer and its status."""
+    """A new entry. Its file determines its layer and its status."""
 
     id: str
     file: str
@@ -24,20 +24,20 @@ class Add(NamedTuple):
     why: str = ""
     attributes: Attributes = NO_ATTRIBUTES
     raw: str = ""
-    """The markdown of a hand-written entry, from which a file can be given it back."""
+    """The original markdown of a hand-written entry, used to write it back to a file unchanged."""
     section: str = ""
     by_hand: bool = False
     promoted: bool = False
     reason: str = ""
     by: str = JUDGE
-    """Who promoted it, if anyone did."""
+    """The rank of whoever promoted it, if it was promoted."""
     sources: tuple[str, ...] = ()
-    """The entries whose words a language model combined into this one."""
+    """The ids of the entries that a language model combined into this one."""
     source_versions: tuple[str, ...] = ()
 
 
 class Evidence(NamedTuple):
-    """An event backs an entry. It holds none of the event's words."""
+    """An event is evidence for an entry. The record contains none of the event's text."""
 
     id: str
     event: str
@@ -46,30 +46,31 @@ class Evidence(NamedTuple):
     session: str
     ref: str = ""
     echo: bool = False
-    """The session's brief had told it this, so the event is no independent support."""
+    """True if the session had been shown the entry, so that the event is not independent evidence."""
     by: str = AGENT
     together: str = ""
-    """Shared by the statements of one wrap-up with one time, or of one version of one imported file."""
+    """An id shared by statements recorded at once: in one wrap-up, or from one version of an imported file.
+    """
     commit: str = ""
     """The commit that the checkout was on."""
     proposed_in: str = ""
-    """The project in which it was recorded for every project. It holds there until a person agrees."""
+    """For a proposed org rule, the project in which it was recorded. It applies there until promotion."""
 
 
 class Retract(NamedTuple):
-    """An event no longer backs an entry. It stays consumed."""
+    """An event is no longer evidence for an entry. It still counts as processed."""
 
     id: str
     event: str
 
 
 class Reword(NamedTuple):
-    """An entry gets a new text, reason or attributes. The record holds all three, changed or not."""
+    """An entry gets a new text, reason or attributes. The record contains all three, changed or not."""
 
     id: str
     text: str
     was: str
-    """The digest of the wording that the writer saw, which reveals two edits made apart."""
+    """The digest of the wording that the writer saw, used to detect concurrent edits."""
     why: str = ""
     attributes: Attributes = NO_ATTRIBUTES
     raw: str = ""
@@ -103,7 +104,7 @@ class Replace(NamedTuple):
 
 
 class Shadow(NamedTuple):
-    """An entry is outdated on the winner's branch alone. It is replaced once that work is merged."""
+    """An entry is outdated only on the winner's branch. It is replaced when that branch is merged."""
 
     id: str
     winner: str
@@ -117,10 +118,10 @@ class Merge(NamedTuple):
     by: str = JUDGE
     reason: str = ""
     was: str = ""
-    """As in `Replace`. With it, the winner also gets the entry's cues, steps and pin."""
+    """As in `Replace`. If it is set, the winner also gets the entry's cues, steps and pin."""
     winner_was: str = ""
     keeps_why: bool = False
-    """The entry's reason is appended to the winner's."""
+    """Whether to append the entry's reason to the winner's."""
 
 
 class Forget(NamedTuple):
@@ -131,37 +132,37 @@ class Forget(NamedTuple):
 
 
 class Purge(NamedTuple):
-    """Every machine blanks the entry's texts."""
+    """An entry is erased: every machine removes its text from the ledger."""
 
     id: str
     traces: tuple[str, ...] = ()
-    """`digest file` for each wording, by which its lines are still found once the texts are gone."""
+    """`digest file` for each wording, so that its lines can still be found after the text is erased."""
 
 
 class Check(NamedTuple):
-    """What the code said about an entry's present wording."""
+    """The result of checking an entry's current wording against the project's code."""
 
     id: str
     anchors: tuple[str, ...] = ()
-    """The names in the statement that were really there in the code."""
+    """The paths, symbols and other names in the statement that were found in the code."""
     commit: str = ""
     stale: str = ""
-    """What changed in the code; empty while the entry holds."""
+    """What changed in the code; empty if the entry still matches it."""
     by: str = JUDGE
 
 
 class Topic(NamedTuple):
-    """An entry gets a topic, or loses it. The headings of the curated files follow from these."""
+    """An entry gets a topic, or loses it. Headings in the curated files are derived from these records."""
 
     id: str
     topic: str = ""
     by: str = JUDGE
     has_heading: bool = False
-    """The file had this heading already, so the record does not make it ours."""
+    """True if a person had already written this heading, so that we never remove it."""
 
 
 class Cues(NamedTuple):
-    """A language model's cues for an entry, in place of its earlier ones. The entry's own cues stay."""
+    """A language model's cues for an entry, replacing its earlier ones. Recorded cues are not affected."""
 
     id: str
     words: tuple[str, ...] = ()
@@ -173,14 +174,14 @@ class Read(NamedTuple):
 
     id: str
     entries: tuple[str, ...]
-    """All the entries of its layer that it showed, the unread ones first."""
+    """The entries of its layer that the worksheet showed, the unread ones first."""
     versions: tuple[str, ...] = ()
     """The version of each unread one."""
     questions: tuple[str, ...] = ()
 
 
 class Unread(NamedTuple):
-    """An entry goes into a worksheet again."""
+    """An entry is marked unread, so that a worksheet shows it again."""
 
     id: str
 
@@ -196,14 +197,14 @@ class Sentence(NamedTuple):
 
 
 class Skip(NamedTuple):
-    """An event is consumed and backs no entry."""
+    """An event is processed without becoming evidence for any entry."""
 
     event: str
     reason: str = ""
 
 
 class Reopen(NamedTuple):
-    """An event waits again, as if no run had taken it."""
+    """An event becomes pending again, as if no run had processed it."""
 
     event: str
 
@@ -231,21 +232,24 @@ class Link(NamedTuple):
     key: str
     project: str
     moved: bool = False
-    """It takes the place of an earlier link, as when a merge is undone."""
+    """True if it overrides an earlier link, as when the merge of two projects is undone."""
 
 
 class Rename(NamedTuple):
-    """A project's entries go to another, new or not. Renaming a name to itself frees it again."""
+    """A project's entries move to another, new or existing.
+
+    A rename to itself makes an old name usable again.
+    """
 
     project: str
     to: str
 
 
 class Unknown(NamedTuple):
-    """A record of a later version. It changes nothing here, and is stored and synced as it came."""
+    """A record type from a later release. The fold ignores it, and it is stored and synced unchanged."""
 
     id: str
-    """The entry that it concerns, if any, so that it shares that entry's privacy and its purge."""
+    """The entry that it concerns, if any, so that it is kept private and purged along with that entry."""
     line: str
 
 
@@ -266,7 +270,7 @@ class Run(NamedTuple):
     machine: str
     records: list[Record]
     home: str = ""
-    """A random mark of the home that made the run. Machine names are only labels."""
+    """A random id of the home that made the run, since machine names need not be unique."""
     undoes: str = ""
     path: str = ""
     agent: str = ""
@@ -275,7 +279,7 @@ class Run(NamedTuple):
     needs: tuple[str, ...] = ()
     """Features that a reader must have, besides those that the records themselves call for."""
     unknown_fields: Mapping[Record | None, Mapping[str, Any]] = MappingProxyType({})
-    """What a later version added to each record, and under None to the first line."""
+    """Fields from a later release, by record. The key None is for the run's header."""
 
     @property
     def order(self) -> tuple[int, str, bool]:

@@ -1,4 +1,8 @@
-"""The ledger's files. Each is written once, by rename, and homes merge by taking the union."""
+"""Reads and writes the ledger's files, and detects missing ones.
+
+Each file is written once, atomically, so two ledgers merge by union. A local list of the files reveals when
+one is lost; otherwise the fold would silently leave out its changes.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -40,7 +44,7 @@ def next_run_id(runs: list[Run]) -> str:
 
 
 def run_path(run: Run, private_project: str | None = None) -> str:
-    """Where a run is stored. Records about a private project stand outside the synced ledger."""
+    """The path of a run. A private project's records are stored outside the synced ledger."""
     number, _, suffix = run.id.partition("-")
     if private_project is None:
         return f"ledger/{run.at[:7]}/{number:0>6}-{suffix}.jsonl"
@@ -51,24 +55,21 @@ def write_run(home: Home, run: Run) -> None:
     write_file(home.root / run.path, encode_run(run))
 
 
-# Tells when a ledger file has gone missing. Without it, the fold would silently leave its changes out.
-
-
 def note_runs(home: Home, runs: Sequence[Run]) -> None:
-    """Remember the ledger files that this home has had. A missing one stays noted until it is back."""
+    """Update the local list of ledger files. A missing file stays on it."""
     _note(home, {*(run.path for run in runs), *missing_files(home, runs)})
 
 
 def missing_files(home: Home, runs: Sequence[Run]) -> list[str]:
-    """The ledger files that this home once had, and whose runs it now has nowhere."""
+    """The files on the local list whose runs are no longer anywhere in the home."""
     present, noted = {run.path for run in runs}, _noted(home)
-    # A file moves, and keeps the start of its name, when a project is shared or its folder is renamed.
+    # Sharing or renaming a project moves its files, but keeps the start of each name.
     new = [_stem(path) for path in present - noted]
     return sorted(path for path in noted - present if not any(one.startswith(_stem(path)) for one in new))
 
 
 def missing_runs(home: Home, runs: Sequence[Run]) -> DreamfoldError | None:
-    """The fault to report, if a ledger file is missing."""
+    """The error to report if a ledger file is missing."""
     paths = missing_files(home, runs)
     if not paths:
         return None
@@ -83,7 +84,7 @@ def missing_runs(home: Home, runs: Sequence[Run]) -> DreamfoldError | None:
 
 
 def forget_file(home: Home, path: str) -> None:
-    """The file is about to be removed on purpose, its records having gone to others."""
+    """Take a file off the local list before deleting it on purpose, its records being stored elsewhere."""
     _note(home, _noted(home) - {path})
 
 

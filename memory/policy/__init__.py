@@ -1,1 +1,1 @@
-"""The one rule for what is believed. The dream and sync apply it, and readers foresee it."""
+"""The policy that turns statements into changes to entries. The dream, sync and the forecast all use it."""

@@ -1,4 +1,4 @@
-"""Collect: the events that wait for this dream, with what is explicitly said about them."""
+"""The pending events of one dream, and what is known about each before it is settled."""
 
 import re
 from collections import defaultdict
@@ -47,7 +47,7 @@ class Batch:
         self._briefed: dict[str, set[str]] = {}
 
     def entry(self, link: str) -> Entry | None:
-        """The entry that an id or an event's file name leads to."""
+        """The entry that an id or an event's file name refers to, after following merges."""
         entry = self.named(link)
         return self._state.holder(entry) if entry else None
 
@@ -72,13 +72,13 @@ class Batch:
         return list(found.values())[1:]
 
     def briefed(self, event: Event) -> set[Entry]:
-        """The entries that the event's session had been told."""
+        """The entries that the event's session had been shown."""
         if event.session not in self._briefed:
             self._briefed[event.session] = briefed_with(self._home, event.session)
         return set(filter(None, map(self.entry, self._briefed[event.session])))
 
     def in_order(self) -> Iterator[Event]:
-        """Oldest first, except that an event waits for those of the batch that it refers to."""
+        """The events, oldest first, except that each comes after those of the batch that it refers to."""
         met: set[str] = set()
         for oldest in self.events.values():
             stack = [] if oldest.id in met else [oldest]
@@ -97,7 +97,9 @@ class Batch:
 
 
 def citations(state: State) -> dict[str, Entry]:
-    """The event files that hand-written entries cite, by name. A summary in recent.md yields to any other."""
+    """Map each cited event file's name to the hand-written entry that cites it, preferring one outside
+    recent.md.
+    """
     citing = [entry for entry in state.entries.values() if entry.may_cite_events]
     return {
         name.removesuffix(".md"): entry
@@ -111,11 +113,8 @@ def _stem(link: str) -> str:
     return found[1] if found else ""
 
 
-# Gather: everything that is known about one event, read before anything is decided about it.
-
-
 class Stated(NamedTuple):
-    """A verdict that whoever recorded the event gave, with `supersedes` or `relate`."""
+    """A verdict that the event's author gave, with `supersedes` or `relate`."""
 
     verdict: str
     by: str
@@ -124,19 +123,20 @@ class Stated(NamedTuple):
 class Known(NamedTuple):
     event: Event
     claim: str
-    """Its text, less the reason, notes and id of a line that was copied from a brief."""
+    """The event's text, without the reason, notes and id of a line that was copied from a brief."""
     closes: list[Entry]
     cited_by: Entry | None
     stated: dict[Entry, Stated]
     matches: list[Match]
-    """What the judge says of the nearest entries, surest first."""
+    """The judge's verdicts on the nearest entries, most confident first."""
     told: set[Entry]
-    """What its session had been given. Saying one of these again is no independent support."""
+    """The entries that its session had been shown. Repeating one is not independent evidence."""
     related: list[Event]
     dead_links: list[str]
 
 
 def gather(state: State, batch: Batch, matcher: Matcher, private: frozenset[str], event: Event) -> Known:
+    """Look up an event's links and judge its nearest entries. Nothing is changed."""
     verdicts = {link: Stated("update", event.rank) for link in event.supersedes}
     verdicts |= {one.target: Stated(one.verdict, one.by) for one in batch.verdicts.get(event.id, ())}
     linked = {link: batch.entry(link) for link in (*event.closes, *verdicts)}
@@ -154,11 +154,11 @@ def gather(state: State, batch: Batch, matcher: Matcher, private: frozenset[str]
         cited_by=cited_by,
         stated=stated,
         matches=[] if is_placed else _matches(state, matcher, event, claim, stated, event.project in private),
-        # A session is briefed again after compaction, and is then told what it recorded itself.
+        # Leave out the event's own entry: after compaction, a session is shown what it recorded itself.
         told={entry for entry in batch.briefed(event) if entry.id != event.id[: ids.ENTRY_LENGTH]},
         related=[
             other
-            for other in (batch.related(event) if event.related else ())
+            for other in batch.related(event)
             if other.project not in private or other.project == event.project
         ],
         dead_links=[link for link, entry in linked.items() if entry is None],
@@ -176,14 +176,14 @@ def _matches(
     near = [entry for entry in dict.fromkeys(near) if state.holder(entry) not in stated]
     siblings = {entry for entry in near if event.together and event.together in entry.occasions()}
     if event.origin == IMPORT:
-        # Whoever wrote two lines of one file meant two things, unless the words are the same.
+        # Treat two lines of one imported file as distinct, unless their text is equal.
         near = [entry for entry in near if entry not in siblings or normalise(entry.text) == normalise(claim)]
 
     def counts(match: Match) -> bool:
         if match.verdict == "same":
-            # Evidence for the org's entry would leave the machine.
+            # A private event must not become evidence for an org entry, since that record would sync.
             return not (is_private and match.entry.project is None)
-        # What happened stays true whatever happens next, and statements made together all hold.
+        # A timeline event outdates nothing, and statements recorded together do not outdate each other.
         return event.kind != "event" and match.entry not in siblings
 
     matches = matcher.judge(claim, event.at, event.attributes, near)
@@ -193,7 +193,7 @@ def _matches(
 
 
 def _ignoring_headings(match: Match, claim: str, event: Event) -> Match:
-    """Two files often have one line under different headings, which is no reason for a question."""
+    """Settle an unsure match if the two imported lines differ only in the headings above them."""
     from ..matching.words.import_prefixes import by_headings
 
     if match.verdict != "unsure" or not (verdict := by_headings(match.entry.text, claim)):

@@ -15,7 +15,7 @@ def is_combined(state: State, entry: Entry) -> bool:
 
 
 def release(draft: Draft, entry: Entry) -> bool:
-    """Take a source, or the source that the entry was merged into, out of its combination. False if none."""
+    """Take the entry out of its combination, following merges. False if it is in none, or stays retired."""
     state = draft.state
     while entry.status == "merged" and not is_combined(state, entry):
         entry = state.entries[entry.winner]
@@ -33,7 +33,7 @@ def release(draft: Draft, entry: Entry) -> bool:
 
 
 def withdraw_outdated(draft: Draft) -> None:
-    """A combination must not keep words that were edited, replaced or forgotten without knowledge of it."""
+    """Dissolve each combination that has a source which another machine edited, replaced or forgot."""
     state = draft.state
     for combined in [entry for entry in state.entries.values() if entry.sources and not _is_revised(entry)]:
         if state.holder(combined).status in LIVE and _has_outdated_source(state, combined):
@@ -41,12 +41,12 @@ def withdraw_outdated(draft: Draft) -> None:
 
 
 def _is_revised(combined: Entry) -> bool:
-    """Whether it has something that its sources lack, so that it cannot give way to them."""
+    """Whether it was changed after it was made, so that dissolving it would lose that change."""
     return combined.rank == PERSON or any(isinstance(step.record, Reword) for step in combined.history)
 
 
 def _withdraw(draft: Draft, combined: Entry, changing: Entry | None = None) -> None:
-    """Bring its sources back, to be read again. `changing` is the one that is about to change."""
+    """Restore a combination's sources, and mark them unread. `changing` is the one about to be changed."""
     state = draft.state
     if is_combined(state, combined):
         release(draft, combined)
@@ -54,7 +54,7 @@ def _withdraw(draft: Draft, combined: Entry, changing: Entry | None = None) -> N
         return
     for entry in [entry for entry in combined.absorbed if not entry.is_withdrawn]:
         _take_out(draft, entry, combined)
-    # As with an undo, it goes into a source, which gets whatever has backed it since.
+    # Merge the combination into a source, as an undo does, so that its later evidence is kept.
     sources = (state.entries[key] for key in combined.sources if key in state.entries)
     standing = [one for one in map(state.successor, sources) if one.status in LIVE]
     standing.sort(key=lambda one: one is changing)

@@ -1,4 +1,7 @@
-"""Applies a recording agent's verdict that arrives after its event was dreamed. It beats the judge's."""
+"""Applies a `relate` verdict that arrives after the dream has processed its event.
+
+It overrides the judge's.
+"""
 
 from .. import ids
 from ..events.event import Event
@@ -51,7 +54,7 @@ def apply_relation(home: Home, draft: Draft, relation: Relation) -> None:
 
 
 def split_off(draft: Draft, entry: Entry, event: Event) -> Entry:
-    """Make an entry of its own from an event that was taken as evidence for another."""
+    """Make a new entry from an event that had been taken as evidence for `entry`."""
     draft.add(Retract(entry.id, event.id))
     own = new_entry(draft, event)
     back(draft, own, event)
@@ -60,7 +63,7 @@ def split_off(draft: Draft, entry: Entry, event: Event) -> Entry:
 
 
 def _restore_wording(draft: Draft, entry: Entry, event: Event) -> None:
-    """Give the entry back the words that it had before it took the event's."""
+    """Restore the entry's previous wording, if the event had reworded it."""
     wordings = [step.record for step in entry.history if isinstance(step.record, Add | Reword)]
     if len(wordings) > 1 and not entry.by_hand and (entry.text == event.text or "" != entry.why == event.why):
         old = wordings[-2]

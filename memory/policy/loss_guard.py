@@ -1,4 +1,4 @@
-"""Finds where one run would retire an unusual share of a file. That is asked about first."""
+"""Detects a run that would retire an unusually large share of a file's entries."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -15,7 +15,10 @@ Retirements = dict[str, list[Replace | Merge]]
 def mass_retirements(
     draft: Draft, files: Mapping[str, str], size_of: Callable[[str], int], *, merges: bool = True
 ) -> Retirements:
-    """`files` has the file of each entry that was active before the run, and `size_of` a file's number."""
+    """The planned retirements in each file that would lose too many entries.
+
+    `files` maps each entry that was active before the run to its file. `size_of` counts a file's entries.
+    """
     entries = draft.state.entries
     retired: Retirements = defaultdict(list)
     for record in draft.run.records:
@@ -31,7 +34,7 @@ def mass_retirements(
 
 
 def without(planned: Iterable[Record], retirements: Retirements) -> list[Record]:
-    """The plan less those retirements, and the answers that went with them."""
+    """The planned records without those retirements, and without the answers that accompany them."""
     dropped = {record for records in retirements.values() for record in records}
     pairs = {ids.pair_id(record.id, record.winner) for record in dropped}
     return [

@@ -17,11 +17,11 @@ from .verdicts import in_scope
 
 _NEAREST = 3
 _MOST_ENTRIES = 12
-"""Many entries can share one text, as when a value has gone back and forth."""
+"""A cap on one lookup. Many entries can share a text, as when a value has changed back and forth."""
 
 
 class Judges(Protocol):
-    """The dream's tiers, or the words alone for a reader that foresees the dream."""
+    """The dream's full judge, or the word rules alone for a forecast."""
 
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement]: ...
 
@@ -38,7 +38,7 @@ class Match(NamedTuple):
 
 
 def pool_for(layer: Layer, kind: str) -> tuple[Layer, str]:
-    """Statements are compared within one pool: one layer, and kinds that can say the same thing."""
+    """The key of the pool within which a statement is compared: its layer and its group of kinds."""
     return layer, group_of(kind)
 
 
@@ -54,7 +54,7 @@ class Matcher:
         entries: Iterable[Entry],
         pool: Callable[[Entry], Hashable] = pool_of,
     ) -> None:
-        """Each pool is indexed when it is first asked for."""
+        """Pools are indexed lazily, at their first lookup."""
         self._state, self._judges, self._pool = state, judges, pool
         self._unindexed: dict[Hashable, list[Entry]] = defaultdict(list)
         self._shortlists: dict[Hashable, Shortlist] = {}
@@ -66,7 +66,7 @@ class Matcher:
             self._unindexed[self._pool(entry)].append(entry)
 
     def near(self, text: str, pool: Hashable, limit: int = _NEAREST) -> list[Entry]:
-        """The nearest entries, each followed by whatever has taken its place."""
+        """The nearest entries, each followed by its successor if it was merged or replaced."""
         if waiting := self._unindexed.pop(pool, None):
             if pool not in self._shortlists:
                 self._shortlists[pool] = self._judges.shortlist()
@@ -81,9 +81,12 @@ class Matcher:
         return list(dict.fromkeys(one for entry in found for one in (entry, self._state.successor(entry))))
 
     def judge(self, text: str, at: Time, attributes: Attributes, entries: Sequence[Entry]) -> list[Match]:
-        """How a statement made at that time stands to each entry, surest first."""
+        """Judge a statement made at time `at` against each entry, and return the most confident verdicts
+        first.
+        """
         holders = dict.fromkeys(map(self._state.holder, entries))
-        # A combination is too unlike an update of one of its sources for the judge to see that.
+        # Also compare with combinations' sources: the judge would miss an update to one in the combined
+        # text.
         sources = [one for one in entries if is_combined(self._state, one) and one.stated() < at]
         pairs = {
             entry: Pair(entry.text, text) if entry.stated() <= at else Pair(text, entry.text)
@@ -93,7 +96,8 @@ class Matcher:
         if not pairs:
             return []
         judgements = dict(zip(pairs, self._judges.judge(list(pairs.values())), strict=True))
-        # Only the very words of a merged entry stand for its holder: a chain of near matches would drift.
+        # A match with a merged entry counts for its holder only if exact, so that near matches cannot
+        # chain.
         for entry in entries:
             if entry.status == "merged" and normalise(entry.text) == normalise(text):
                 judgements[self._state.holder(entry)] = Judgement("same", "the words of a merged entry", 1.0)

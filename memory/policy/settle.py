@@ -1,7 +1,7 @@
-"""Settle: decides the place of one event from what is known about it, and returns the records for that.
+"""Settles events: decides what each one changes, and adds the records to a draft.
 
-Nothing here changes the state. An event becomes evidence for an entry, or an entry of its own; that entry
-then closes, replaces or is put in doubt with others.
+An event becomes evidence for an existing entry, or a new entry. That entry may then close or replace others,
+or raise a question. Only `file_batch`, `new_entry` and `back` change the state.
 """
 
 from typing import NamedTuple
@@ -38,25 +38,74 @@ from .verdicts import (
 CLOSABLE_KINDS = ("thread", "debt")
 
 _PREFERENCE = ("active", "candidate", "closed", "forgotten", "replaced")
-"""If several entries say what an event says, it goes to the first in this order."""
+"""If an event matches several entries, it goes to the one whose status is first in this list."""
 
 
 class Settlement(NamedTuple):
     records: list[Record]
     absorbed: str
-    """Why the event became no entry of its own, if it did not."""
+    """Why the event did not become a new entry; empty if it did."""
     notes: list[str]
     doubt: Ask | None = None
-    """The question to ask as well, because the judge was unsure of a pair."""
+    """A question to ask, because the judge was unsure about a pair."""
 
 
 class _Place(NamedTuple):
     entry: Entry
-    """The entry that holds the event, as it will be with these records."""
+    """The event's entry, as it will be once these records are applied."""
     records: list[Record]
     absorbed: str = ""
     may_outdate: bool = True
-    """False if the event is no news, so that no judge's verdict on other entries follows from it."""
+    """False if the event adds nothing new, in which case verdicts on other entries are not applied."""
+
+
+def file_batch(
+    draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str], progress: Progress = quiet
+) -> None:
+    """Settle each event in turn, so that later ones see the entries of earlier ones."""
+    state, events = draft.state, list(batch.in_order())
+    # A timeline event that a rule lists as related becomes evidence for that rule, not a new entry.
+    rules = (event for event in events if event.kind == "rule" and event.related)
+    incidents = {other.id for rule in rules for other in batch.related(rule) if other.kind == "event"}
+    pace = Pace(progress, len(events))
+    for event in events:
+        if event.id not in incidents or event.stem in batch.cited:
+            _file(draft, batch, matcher, private, event)
+        pace.step()
+    for event in events:
+        if event.id in incidents and event.id not in state.consumed:
+            _file(draft, batch, matcher, private, event)
+    for event in events:
+        if event.kind == "event" and event.project not in private:
+            for rule in filter(None, map(batch.entry, event.related)):
+                if rule.kind == "rule" and rule.status in LIVE:
+                    back(draft, rule, event)
+
+
+def _file(draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str], event: Event) -> None:
+    if event.project is None and event.proposed_in in private:
+        # Keep a proposed org rule in its project if that project has become private since.
+        event = event._replace(project=event.proposed_in)
+    # Ending or updating one source of a combination must not retire the others.
+    updated = (
+        relation.target for relation in batch.verdicts.get(event.id, ()) if relation.verdict == "update"
+    )
+    for named in filter(None, map(batch.named, (*event.supersedes, *event.closes, *updated))):
+        release(draft, named)
+    known = gather(draft.state, batch, matcher, private, event)
+    if sum(release(draft, match.entry) for match in known.matches):
+        known = gather(draft.state, batch, matcher, private, event)
+    settlement = _settle(draft.state, known, draft.run.at)
+    for record in settlement.records:
+        if draft.add(record) and isinstance(record, Add | Reword):
+            matcher.add(draft.state.entries[record.id])
+    if settlement.doubt and draft.add(settlement.doubt):
+        draft.doubts.append(settlement.doubt)
+    draft.notes += settlement.notes
+    if settlement.absorbed:
+        draft.absorbed[event.id] = (event.text, settlement.absorbed)
+    if event.kind == "rule":
+        draft.absorbed |= {other.id: (other.text, "a rule names it as related") for other in known.related}
 
 
 def _settle(state: State, known: Known, now: Time) -> Settlement:
@@ -101,7 +150,7 @@ def evidence(entry_id: str, event: Event, *, was_told: bool = False) -> Evidence
 
 
 def addition(state: State, event: Event, file: str = "") -> Add:
-    """An entry in the event's words. An agent's rule for every project starts as a candidate."""
+    """The record that adds an event as a new entry. An agent's org rule starts as a candidate."""
     usual = layout.candidates_file(None) if event.is_proposal else layout.file_for(event.project, event.kind)
     entry_id = state.free_id(event.id[: ids.ENTRY_LENGTH])
     return Add(entry_id, file or usual, event.kind, event.text, event.at, event.why, event.attributes)
@@ -143,7 +192,7 @@ def _place(state: State, known: Known, matches: list[Match], now: Time) -> _Plac
         return _as_new(state, known) if is_deliberate else _as_return(state, known, same, now)
     if said_same or _can_hold(first, known):
         return _as_repeat(known, same[0], now)
-    # The event says more than an entry that cannot take its words, so both stay.
+    # The event adds detail, but the matching entry may not be reworded. Keep both.
     place = _as_new(state, known)
     if first.project == known.event.project:
         place.records.append(asking(first, place.entry, "the later says more, and the earlier is a person's"))
@@ -161,7 +210,7 @@ def _can_hold(entry: Entry, known: Known) -> bool:
 
 def _as_new(state: State, known: Known, file: str = "") -> _Place:
     event = known.event
-    # A rule that a session copies from its brief into another project is no new support for it.
+    # A rule that a session copies from its brief into another project is not independent evidence.
     is_copy = event.kind == "rule" and any(
         other.status in LIVE and normalise(other.text) == normalise(event.text) for other in known.told
     )
@@ -178,7 +227,7 @@ def _as_repeat(known: Known, match: Match, now: Time) -> _Place:
     if entry.project == event.project:
         own, given = entry.attributes, event.attributes
         if was_told:
-            # It took the words from a brief, which says nothing about where else they hold.
+            # The session copied this from its brief, so do not widen the entry's scope.
             given = given._replace(paths=own.paths, machine=own.machine, branch=own.branch)
         attributes = own.joined(given)
         if not was_told and event.at >= entry.stated() and (given.until or own.has_ended(event.at)):
@@ -193,7 +242,7 @@ def _as_repeat(known: Known, match: Match, now: Time) -> _Place:
 
 
 def _as_return(state: State, known: Known, same: list[Match], now: Time) -> _Place:
-    """The event says again what is no longer believed."""
+    """Place an event that repeats a retired entry."""
     event = known.event
     old = max((match.entry for match in same), key=lambda entry: entry.stated())
     was_told = any(match.entry in known.told for match in same)
@@ -226,7 +275,7 @@ def _as_return(state: State, known: Known, same: list[Match], now: Time) -> _Pla
     if was_told and current not in known.told:
         return as_candidate(PAIR, current, "the session had been told the old value and not the new")
     place = _as_new(state, known)
-    # Only a value that is known to conflict with the current one can outdate it.
+    # Replace the current entry, unless it was judged distinct from the old one.
     if state.verdict_on(old, current) != "distinct":
         place.records.extend(outdating(state, current, place.entry, "it returns to an earlier value", now))
     return place._replace(may_outdate=False)
@@ -235,7 +284,7 @@ def _as_return(state: State, known: Known, same: list[Match], now: Time) -> _Pla
 def _by_the_judge(
     state: State, known: Known, place: _Place, matches: list[Match], now: Time
 ) -> tuple[list[Record], Ask | None]:
-    """What follows for other entries from the judge's verdicts: replacements, an exception; a doubt."""
+    """The replacements and exceptions that the judge's verdicts imply, and a question if it was unsure."""
     event, entry = known.event, place.entry
     others = [match for match in matches if match.entry.id != entry.id and match.entry.status in LIVE]
     own = [match for match in others if match.entry.project == event.project]
@@ -248,7 +297,7 @@ def _by_the_judge(
         if entry.project == rival.entry.project:
             records += outdating(state, rival.entry, entry, rival.reason, now)
         elif event.at >= rival.entry.stated():
-            # The project has come back in line with the org, so its own entry is outdated.
+            # The event repeats the org's entry, so the project's conflicting entry is outdated.
             records += _yielding_to_org(rival.entry, entry, JUDGE, rival.reason)
     if place.absorbed:
         return records, None
@@ -261,7 +310,7 @@ def _by_the_judge(
 
 
 def _by_the_recorder(state: State, known: Known, entry: Entry, notes: list[str]) -> list[Record]:
-    """What follows from `supersedes` and `relate`."""
+    """The records that follow from the author's own verdicts, given with `supersedes` or `relate`."""
     event, reason = known.event, f"event {known.event.id} supersedes it"
     records: list[Record] = []
     for old, (verdict, by) in known.stated.items():
@@ -289,54 +338,3 @@ def _yielding_to_org(own: Entry, org: Entry, by: str, reason: str) -> list[Recor
     if own.rank == PERSON and by != PERSON:
         return [Ask(ids.derive(CLOSE, own.id, org.id), CLOSE, (own.id,), "the project now follows the org")]
     return [Replace(own.id, org.id, by, reason)]
-
-
-# Files a batch of events: for each in turn, gather what is known, settle it, and add the records.
-
-
-def file_batch(
-    draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str], progress: Progress = quiet
-) -> None:
-    state, events = draft.state, list(batch.in_order())
-    # What happened, once a rule names it, is that rule's evidence rather than an entry of its own.
-    rules = (event for event in events if event.kind == "rule" and event.related)
-    incidents = {other.id for rule in rules for other in batch.related(rule) if other.kind == "event"}
-    pace = Pace(progress, len(events))
-    for event in events:
-        if event.id not in incidents or event.stem in batch.cited:
-            _file(draft, batch, matcher, private, event)
-        pace.step()
-    for event in events:
-        if event.id in incidents and event.id not in state.consumed:
-            _file(draft, batch, matcher, private, event)
-    for event in events:
-        if event.kind == "event" and event.project not in private:
-            for rule in filter(None, map(batch.entry, event.related)):
-                if rule.kind == "rule" and rule.status in LIVE:
-                    back(draft, rule, event)
-
-
-def _file(draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str], event: Event) -> None:
-    if event.project is None and event.proposed_in in private:
-        # Its project has become private since it was recorded.
-        event = event._replace(project=event.proposed_in)
-    # Ending or updating one source of a combination must not retire the others.
-    updated = (
-        relation.target for relation in batch.verdicts.get(event.id, ()) if relation.verdict == "update"
-    )
-    for named in filter(None, map(batch.named, (*event.supersedes, *event.closes, *updated))):
-        release(draft, named)
-    known = gather(draft.state, batch, matcher, private, event)
-    if sum(release(draft, match.entry) for match in known.matches):
-        known = gather(draft.state, batch, matcher, private, event)
-    settlement = _settle(draft.state, known, draft.run.at)
-    for record in settlement.records:
-        if draft.add(record) and isinstance(record, Add | Reword):
-            matcher.add(draft.state.entries[record.id])
-    if settlement.doubt and draft.add(settlement.doubt):
-        draft.doubts.append(settlement.doubt)
-    draft.notes += settlement.notes
-    if settlement.absorbed:
-        draft.absorbed[event.id] = (event.text, settlement.absorbed)
-    if event.kind == "rule":
-        draft.absorbed |= {other.id: (other.text, "a rule names it as related") for other in known.related}

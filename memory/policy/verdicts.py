@@ -1,7 +1,7 @@
-"""Turns a verdict on two entries into records, whoever gave it: a person, an agent or a judge.
+"""Turns a verdict on two entries into records, whether a person, an agent or a judge gave it.
 
-The functions named after a result (`merging`, `replacing`) only return records, or None where the verdict
-may not be applied. Those named with a verb add them to a draft.
+Functions whose names end in -ing (`merging`, `replacing`) only return records, or None if the verdict is not
+permitted. Those that take a draft add the records to it.
 """
 
 from .. import clock, ids, layout
@@ -36,7 +36,7 @@ def were_made_together(one: Entry, other: Entry) -> bool:
 
 
 def says_all_of(entry: Entry, text: str, attributes: Attributes) -> bool:
-    """Of two statements of one belief, whether the entry as it stands leaves nothing of the other out."""
+    """Whether the entry already contains all the detail and steps of a statement that was judged the same."""
     has_the_steps = attributes.steps in entry.attributes.steps
     return has_the_steps and (not _adds_detail(entry, text))
 
@@ -51,18 +51,18 @@ def is_unlikely_repeat(entry: Entry, text: str, attributes: Attributes) -> bool:
 
 
 def in_scope(verdict: str, entry: Entry, text: str, other: Attributes) -> str:
-    """What a judge's verdict on an entry and a text comes to, once their scopes and steps are counted."""
+    """Adjust a judge's verdict on two texts for their scopes and steps, which the judge does not see."""
     one = entry.attributes
     if verdict == "distinct" or not one.may_apply_with(other):
         return "distinct"
     if one.steps != other.steps and verdict != "update" and normalise(entry.text) != normalise(text):
-        # The text of a procedure is often a mere title, which many statements contain.
+        # A procedure's text is often just a title, so similar texts with different steps are not a repeat.
         return "distinct"
     if verdict == "same":
         are_alike = one.steps in other.steps or other.steps in one.steps
         return "same" if are_alike else "unsure"
     has_one_scope = one.covers(other) and other.covers(one)
-    # A changed value in its first line is no witness against a whole procedure.
+    # If the scopes or the steps differ, ask instead of replacing.
     return verdict if has_one_scope and one.steps == other.steps else "unsure"
 
 
@@ -73,13 +73,13 @@ def asking(one: Entry, other: Entry, reason: str, question_type: str = PAIR) -> 
 
 
 def activating(entry: Entry, by: str, reason: str) -> Move:
-    """A candidate goes to the file of its kind."""
+    """The record that makes a candidate active, by moving it to the file for its kind."""
     file = layout.file_for(entry.project, entry.kind)
     return Move(entry.id, file, entry.kind, promoted=awaits_promotion(entry), by=by, reason=reason)
 
 
 def rewording(entry: Entry, attributes: Attributes, by: str, reason: str) -> Reword:
-    """New attributes, with the words as they are."""
+    """The record that changes an entry's attributes and keeps its text."""
     raw = ""
     if entry.by_hand and entry.raw:
         from ..curated.entry_blocks import markdown_after_edit
@@ -89,7 +89,9 @@ def rewording(entry: Entry, attributes: Attributes, by: str, reason: str) -> Rew
 
 
 def enriching(entry: Entry, text: str, why: str, attributes: Attributes, by: str = JUDGE) -> list[Record]:
-    """Gives an entry what another wording of it has more: detail, a reason, or these attributes."""
+    """The records that update an entry from a repeat of it: a fuller text, a missing reason, these
+    attributes.
+    """
     if entry.by_hand or entry.status not in LIVE:
         return []
     may_reword = by == PERSON or entry.rank != PERSON
@@ -104,7 +106,7 @@ def enriching(entry: Entry, text: str, why: str, attributes: Attributes, by: str
 
 
 def excepting(entry: Entry, org_entry_id: str, by: str, reason: str) -> list[Record]:
-    """Notes which org entry a project's entry departs from, or with no id, that it departs from none."""
+    """The records that mark an entry as an exception to an org entry. An empty id removes the mark."""
     if entry.attributes.exception_to == org_entry_id:
         return []
     return [rewording(entry, entry.attributes._replace(exception_to=org_entry_id), by, reason)]
@@ -117,7 +119,7 @@ def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> li
     winner, loser = (last, first) if claim_to_stay(last) > claim_to_stay(first) else (first, last)
     if winner.project not in (None, loser.project):
         return []  # Each project keeps its own entry. Promotion counts them as one.
-    # A project may be private, so its words reach the org only by promotion.
+    # Never copy a project's wording into an org entry here, since the project may be private.
     takes_words = winner.project == loser.project and not winner.by_hand and _may_change(winner, by)
     if by == JUDGE and not (takes_words or says_all_of(winner, loser.text, loser.attributes)):
         return None
@@ -132,13 +134,13 @@ def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> li
 
 
 def carrying_over(question: Question, loser: Entry, winner: Entry) -> Ask:
-    """The same question about the entry that one of its two is merged into."""
+    """The question again, with the merged entry replaced by the one that it was merged into."""
     other = next(entry for entry in question.entries if entry is not loser)
     return asking(winner, other, question.reason)._replace(for_a_person=question.for_a_person)
 
 
 def as_rule(entry: Entry, stated_as: str) -> list[Record]:
-    """A project's fact that someone states as a rule is filed as one."""
+    """The records that refile a project's fact as a rule, once it has been recorded as one."""
     if (entry.kind, stated_as, entry.status) != ("fact", "rule", "active") or not entry.project:
         return []
     return [Move(entry.id, layout.file_for(entry.project, "rule"), "rule", reason="stated as a rule")]
@@ -155,13 +157,13 @@ def replacing(state: State, old: Entry, new: Entry, by: str, reason: str) -> lis
         if new.attributes.branch and not old.attributes.branch:
             return _shadowing(old, new, by, reason)
         if by == JUDGE:
-            # Each may be true where it was learned.
+            # The entries are from different branches and may both be true, so retire neither.
             return [] if new.attributes.branch else _shadowing(new, old, by, reason)
     return [*([activating(new, by, reason)] if takes_over else []), Replace(old.id, new.id, by, reason)]
 
 
 def outdating(state: State, one: Entry, other: Entry, reason: str, now: Time) -> list[Record]:
-    """The later of two conflicting entries replaces the earlier, where a judge may decide that alone."""
+    """The records that replace the earlier of two conflicting entries, or ask if a judge may not decide."""
     first, last = oldest_first(one, other)
     if is_future(last.stated(), now):
         return [asking(first, last, f"{reason}, but the later one is dated in the future")]
@@ -191,7 +193,7 @@ def _may_change(entry: Entry, by: str) -> bool:
 def _may_retire(state: State, entry: Entry, winner: Entry, by: str) -> bool:
     if by == JUDGE and state.verdict_on(entry, winner) == "distinct":
         return False
-    # What a person recorded may give way to what they themselves said later, but not at an agent's word.
+    # A judge, but not an agent, may retire what a person recorded in favour of a later statement of theirs.
     return _may_change(entry, by) or (by == JUDGE and not entry.by_hand and winner.rank == PERSON)
 
 
