@@ -1,10 +1,14 @@
-"""Scope, cues, pins and steps stand in the file, where a person can read, type and change them."""
+"""Scope, cues, pins and steps are written in the file, where a person can read, type and change them."""
+
+import inspect
 
 import pytest
+from dreamfold import api
 from dreamfold.memory import lines
-from dreamfold.memory.attributes import Attributes
+from dreamfold.memory.attributes import ATTRIBUTES, NAME_OF_KEY, Attributes
 from dreamfold.memory.curated.document import Document
 from dreamfold.memory.curated.entry_blocks import read_block
+from dreamfold.memory.events.item import Item
 from dreamfold.memory.ledger.records import Add
 from dreamfold.memory.statement import as_lines, one_line
 from durability.documents import FILE, NOW, Memory
@@ -31,6 +35,12 @@ def attributes_of(machine):
     (entry,) = machine.entries()
     keys = ("paths", "cues", "machine", "branch", "steps", "pinned", "until")
     return {key: entry[key] for key in keys if key in entry}
+
+
+def test_every_attribute_is_in_the_table_the_item_and_the_api():
+    assert tuple(ATTRIBUTES) == Attributes._fields
+    assert NAME_OF_KEY.keys() <= set(Item._fields) & inspect.signature(api.Memory.remember).parameters.keys()
+    assert ATTRIBUTES.keys() <= api.Entry.__annotations__.keys()
 
 
 def test_a_line_without_the_new_attributes_has_the_bytes_of_format_1():
