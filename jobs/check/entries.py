@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from ...memory import clock, ids
 from ...memory.anchors.anchor import UNKNOWN, decode
-from ...memory.anchors.branches import has_arrived
 from ...memory.anchors.checking import CheckedStatement, examine
 from ...memory.anchors.git import Commit, Repository
 from ...memory.anchors.history import History
@@ -105,7 +104,7 @@ class Placer:
 
     def __init__(self, change: Change, history: History, subjects: Sequence[Subject]) -> None:
         self._change, self._history = change, history
-        self._has_arrived = cache(lambda commit: has_arrived(history, commit))
+        self._has_arrived = cache(history.has_changes_of)
         self._fork = cache(lambda commit: history.repository.merge_base(history.tip.id, commit))
         named = {subject.check.commit if subject.check else subject.commit for subject in subjects}
         self._aside = history.repository.commits(

@@ -17,7 +17,7 @@ def on_branches(state: State) -> list[Entry]:
 def follow_merges(home: Home, draft: Draft) -> None:
     state = draft.state
     if entries := on_branches(state):
-        from ...memory.anchors.branches import is_merged
+        from ...memory.anchors.history import is_merged
 
         has_landed = cache(lambda project, branch, commit: is_merged(home, project, branch, commit))
         for entry in entries:

@@ -1,25 +1,37 @@
-"""An anchor, and the one string that the ledger keeps for it. Readers import this, so it stays light."""
+"""An anchor, the string that the ledger stores for it, and the list of kinds.
+
+Hooks import this module, so it names the classes in `kinds/` without importing them.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
-# The kinds of anchor, and what `detail` holds for those that use it.
-PATH = "path"  # a file, folder or glob; EXACT if it was written from the top of the repository
-SYMBOL = "symbol"  # a name or literal in the code; how firmly it stood there (see `source.py`)
-PLACED = "placed"  # a symbol in the file that the statement names beside it
-PARAMETER = "parameter"  # one that the statement lists in a call; the function
-SCRIPT = "script"  # a make target or package script; the family of programs that runs it
-DEPENDENCY = "dependency"  # a package or toolchain; the version, if the statement gives one
-MANAGER = "manager"  # a package manager; its file is the lock file
-COUNT = "count"  # so many things in a folder, such as "4 migrations"; that number
-SETTING = "setting"  # a name that is given a value; that value
-
-# What a check says of a statement.
+# The results of checking a statement.
 HOLDS, STALE, UNKNOWN = "holds", "stale", "unknown"
 NO_ANCHORS = "it names nothing that is found in the code"
 
-EXACT = "exact"
 _BROKEN = "broken"
+
+
+class Listed(NamedTuple):
+    class_path: str
+    """The kind's module and class in `kinds/`."""
+    is_about_file: bool = True
+    """Whether an entry with such an anchor is recalled when an agent works on the anchor's file."""
+
+
+# In the order in which anchors are found: a kind can build on the anchors of the kinds above it.
+KINDS = {
+    "script": Listed("packages.Script"),
+    "dependency": Listed("packages.Dependency", is_about_file=False),
+    "manager": Listed("packages.Manager", is_about_file=False),
+    "path": Listed("paths.FilePath"),
+    "symbol": Listed("symbols.Symbol"),
+    "placed": Listed("symbols.Placed"),
+    "parameter": Listed("parameters.Parameter"),
+    "setting": Listed("settings.Setting"),
+    "count": Listed("paths.Count"),
+}
 
 
 class Anchor(NamedTuple):
@@ -28,12 +40,8 @@ class Anchor(NamedTuple):
     file: str
     """Where it was last found. A folder ends in a slash."""
     detail: str = ""
+    """Extra data, whose meaning depends on the kind."""
     broken: bool = False
-
-    @property
-    def key(self) -> tuple[str, str, str]:
-        """Tells the anchors of one statement apart, wherever each was found."""
-        return self.kind, self.name, "" if self.kind in (PATH, SYMBOL) else self.detail
 
     def encode(self) -> str:
         fields = (self.kind, self.name, self.file, self.detail, _BROKEN if self.broken else "")
@@ -47,10 +55,10 @@ def decode(stored: str) -> Anchor:
 
 def files_of(anchors: Iterable[str]) -> list[str]:
     """The files and folders that an entry is about: those it names, and those that define its names."""
-    found = (anchor for anchor in map(decode, anchors) if anchor.kind not in (DEPENDENCY, MANAGER))
+    found = (one for one in map(decode, anchors) if one.kind not in KINDS or KINDS[one.kind].is_about_file)
     return list(dict.fromkeys(anchor.file for anchor in found if anchor.file))
 
 
 def confirm_command(entry_id: str = "ID") -> str:
-    """What to run when a stale entry is still true."""
+    """The command that marks a stale entry as still true."""
     return f"dreamfold check --confirm {entry_id}"

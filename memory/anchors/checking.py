@@ -1,4 +1,6 @@
-"""Holds statements against a branch: finds their anchors where they were made, and compares them with now."""
+"""Checks statements against a branch: finds their anchors at the commits where they were made, and locates
+those anchors at the tip. The same check can show that a new statement replaces an old one.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,18 +9,17 @@ from typing import NamedTuple
 
 from ..home import Home
 from ..layout import Layer
-from .anchor import COUNT, DEPENDENCY, HOLDS, NO_ANCHORS, PATH, PLACED, SETTING, STALE, UNKNOWN, Anchor
-from .claims import Claims, claims_in
-from .comparing import compared, sought_for, spellings
-from .finding import anchors_at, searched_for
+from .anchor import HOLDS, NO_ANCHORS, STALE, UNKNOWN, Anchor
+from .claims import claims_in
 from .git import Unreadable
 from .history import History, histories_of
+from .kinds import ParsedStatement, key_of, kind_of
 from .reasons import reasons_for
 from .tree import Code, Tree
 
 _MOST_REASONS = 3
-
 _COMMITS_BACK = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
+"""Where to look for the anchors of a statement that has no commit of its own."""
 
 Pair = tuple[str, str]
 """An old statement and a new one."""
@@ -27,15 +28,15 @@ Pair = tuple[str, str]
 class CheckedStatement(NamedTuple):
     text: str
     made_at: tuple[str, ...] = ()
-    """Commits at which it is taken to have been true."""
+    """The commits at which the statement is assumed to have been true."""
     anchors: tuple[Anchor, ...] = ()
-    """Those that an earlier check found."""
+    """The anchors that an earlier check found."""
     stale: str = ""
     """The reason that an earlier check gave."""
     is_current: bool = False
-    """The earlier check was at the commit that `examine` is given as `since`."""
+    """Whether that check ran at the commit that is passed to `examine` as `since`."""
     folder: str = ""
-    """The folder of the file that it stands in, with its slash."""
+    """The folder of the statement's memory file, with a trailing slash."""
 
 
 class AnchorResult(NamedTuple):
@@ -52,160 +53,131 @@ class AnchorResult(NamedTuple):
 
 
 def examine(history: History, statements: Sequence[CheckedStatement], since: str = "") -> list[AnchorResult]:
-    """For a statement that is current, only the files that changed after `since` are read."""
+    """Check each statement. For one with `is_current`, only the files changed after `since` are searched."""
     if not statements:
         return []
     code = Code(history.repository, history.tip.id)
-    claims = [claims_in(statement.text) for statement in statements]
-    new = [place for place, statement in enumerate(statements) if not statement.is_current]
-    code.expect(name for place in new for name in _looked_for(claims[place]))
+    parsed = [ParsedStatement(claims_in(statement.text)) for statement in statements]
+    new = [index for index, statement in enumerate(statements) if not statement.is_current]
+    code.expect(term for index in new for term in parsed[index].search_terms())
     known = [list(statement.anchors) for statement in statements]
 
     by_commit = defaultdict(list)
-    for place in new:
-        for commit in statements[place].made_at:
-            by_commit[commit].append(place)
-    for tree in code.trees(history.oldest_first(by_commit)) if by_commit else ():
-        for place in by_commit[tree.commit]:
-            known[place] = anchors_at(tree, claims[place], known[place], statements[place].folder)
+    for index in new:
+        for commit in statements[index].made_at:
+            by_commit[commit].append(index)
+    if by_commit:
+        for tree in code.trees(history.oldest_first(by_commit)):
+            for index in by_commit[tree.commit]:
+                known[index] = parsed[index].anchors_at(tree, known[index], statements[index].folder)
 
     edits = history.repository.edits([(since, history.tip.id)] if since else [])
-    paths = {edit.path for edit in edits.get(history.tip.id, ())}
-    changed = code.now.only(paths)
-    code.expect(name for claim in claims for name in _looked_for(claim))
-    code.expect(name for anchors in known for anchor in anchors for name in sought_for(anchor))
-    for place, statement in enumerate(statements):
-        # Much is recorded before it is committed, so a name that has come since is an anchor from here on.
-        tree = changed if statement.is_current else code.now
-        found = anchors_at(tree, claims[place], known[place], statement.folder)
-        now = (_brought_up_to_date(anchor, code.now, tree, paths) for anchor in found)
-        known[place] = [anchor for anchor in now if anchor]
-    # The reason for a changed value gives the present one, so it lasts only while the file stays as it is.
+    changed = {edit.path for edit in edits.get(history.tip.id, ())}
+    changed_tree = code.now.only(changed)
+    code.expect(term for statement in parsed for term in statement.search_terms())
+    code.expect(term for anchors in known for one in anchors for term in kind_of(one).terms_to_locate(one))
+    for index, statement in enumerate(statements):
+        # Search the tip too: statements are often recorded before their code is committed.
+        tree = changed_tree if statement.is_current else code.now
+        found = parsed[index].anchors_at(tree, known[index], statement.folder)
+        known[index] = [now for anchor in found if (now := _updated(anchor, code.now, tree, changed))]
     statements = [
-        statement._replace(stale="")
-        if any(_may_have_new_value(anchor, paths) for anchor in anchors)
-        else statement
+        statement._replace(stale="") if _reason_may_be_outdated(anchors, changed) else statement
         for statement, anchors in zip(statements, known, strict=True)
     ]
-    return _findings(code, history, statements, known)
+    return _results(code, history, statements, known)
 
 
-def _may_have_new_value(anchor: Anchor, changed: set[str]) -> bool:
-    is_value = anchor.broken and anchor.kind in (SETTING, DEPENDENCY, COUNT)
-    return is_value and any(path.startswith(anchor.file) for path in changed)
+def confirmed_pairs(home: Home, project: Layer, pairs: Iterable[Pair]) -> dict[Pair, str]:
+    """The pairs in which the code shows that the new statement replaces the old, each with the reason.
+
+    The caller must know that the two statements are about the same thing. Each call reads the whole project,
+    so pass all pairs at once.
+    """
+    subjects = cache(_subjects)
+    differing = [
+        (old, new) for old, new in pairs if subjects(old) - subjects(new) and subjects(new) - subjects(old)
+    ]
+    if not differing:
+        return {}
+    texts = list(dict.fromkeys(text for pair in differing for text in pair))
+    for history in histories_of(home, project):
+        try:
+            line = history.line
+            earlier = tuple(dict.fromkeys(line[min(back, len(line) - 1)].id for back in _COMMITS_BACK))
+            results = examine(history, [CheckedStatement(text, earlier) for text in texts])
+        except Unreadable:
+            continue
+        found = dict(zip(texts, results, strict=True))
+        return {
+            (old, new): found[old].stale for old, new in differing if _is_replaced(found[old], found[new])
+        }
+    return {}
 
 
-def _looked_for(claims: Claims) -> list[str]:
-    return [spelling for name in searched_for(claims) for spelling in spellings(name)]
-
-
-def _brought_up_to_date(anchor: Anchor, now: Tree, searched: Tree, changed: set[str]) -> Anchor | None:
+def _updated(anchor: Anchor, now: Tree, searched: Tree, changed: set[str]) -> Anchor | None:
+    """The anchor with its current file, or marked broken. None if it should be dropped."""
     is_untouched = anchor.file not in changed and not anchor.file.endswith("/")
     if searched is not now and is_untouched and not anchor.broken:
         return anchor
-    return compared(anchor, now, searched)
+    kind = kind_of(anchor)
+    if kind.reads_file and now.source(anchor.file).is_unread:
+        return anchor
+    # Only a changed file can have repaired an anchor that was already broken.
+    file = kind.locate(anchor, now, searched if anchor.broken else now)
+    return None if file is None else anchor._replace(file=file or anchor.file, broken=not file)
 
 
-def _findings(
+def _reason_may_be_outdated(anchors: list[Anchor], changed: set[str]) -> bool:
+    files = tuple(anchor.file for anchor in _broken(anchors) if kind_of(anchor).reports_value)
+    return bool(files) and any(path.startswith(files) for path in changed)
+
+
+def _results(
     code: Code, history: History, statements: Sequence[CheckedStatement], known: list[list[Anchor]]
 ) -> list[AnchorResult]:
-    # A file that git now ignores has left the repository, but not the user's disk.
-    missing = {anchor.file for anchors in known for anchor in _broken(anchors) if anchor.kind == PATH}
+    """Add the reasons. A statement keeps its earlier reason if the same anchors are still broken."""
+    # A file that git now ignores has left the repository, but may still be on the user's disk.
+    missing = {one.file for anchors in known for one in _broken(anchors) if kind_of(one).can_be_untracked}
     ignored = code.now.ignored(sorted(missing))
     known = [[anchor for anchor in anchors if anchor.file not in ignored] for anchors in known]
     unexplained = [
-        [] if statement.stale and _broken(statement.anchors) == _broken(anchors) else _to_tell(anchors)
+        [] if statement.stale and _broken(statement.anchors) == _broken(anchors) else _to_explain(anchors)
         for statement, anchors in zip(statements, known, strict=True)
     ]
     wanted = {anchor for anchors in unexplained for anchor in anchors}
     reasons = reasons_for(code, history.line, wanted) if wanted else {}
-    findings = []
-    for statement, anchors, told in zip(statements, known, unexplained, strict=True):
-        # With no commit that took it away, it may be work that has not reached this branch.
-        is_proven = not told or any(anchor in reasons for anchor in told)
+    results = []
+    for statement, anchors, to_explain in zip(statements, known, unexplained, strict=True):
+        # If no commit broke them, drop the broken anchors: they may be from work that is not merged yet.
+        is_proven = not to_explain or any(anchor in reasons for anchor in to_explain)
         kept = tuple(anchor for anchor in anchors if is_proven or not anchor.broken)
-        parts = list(dict.fromkeys(reasons[anchor] for anchor in told if anchor in reasons))
+        parts = list(dict.fromkeys(reasons[anchor] for anchor in to_explain if anchor in reasons))
         if len(parts) > _MOST_REASONS:
             parts[_MOST_REASONS:] = [f"and {len(parts) - _MOST_REASONS} more"]
-        findings.append(AnchorResult(kept, ("; ".join(parts) or statement.stale) if _broken(kept) else ""))
-    return findings
+        results.append(AnchorResult(kept, ("; ".join(parts) or statement.stale) if _broken(kept) else ""))
+    return results
 
 
 def _broken(anchors: Sequence[Anchor]) -> list[Anchor]:
     return [anchor for anchor in anchors if anchor.broken]
 
 
-def _to_tell(anchors: list[Anchor]) -> list[Anchor]:
-    """The broken anchors, but for those that follow from another."""
+def _to_explain(anchors: list[Anchor]) -> list[Anchor]:
     broken = _broken(anchors)
-    causes = {
-        anchor.file if anchor.kind == PATH else anchor.name for anchor in broken if anchor.kind != PLACED
-    }
-    return [
-        anchor for anchor in broken if anchor.kind != PLACED or causes.isdisjoint((anchor.name, anchor.file))
-    ]
+    return [anchor for anchor in broken if not kind_of(anchor).is_explained_by(anchor, broken)]
 
 
-# The code as a witness that one statement has taken another's place.
+def _subjects(text: str) -> set[str]:
+    return ParsedStatement(claims_in(text)).subjects()
 
 
-def code_confirms(home: Home, project: Layer, old_text: str, new_text: str) -> str:
-    """Why the code says that the new statement replaces the old, or ""."""
-    return confirmed_pairs(home, project, [(old_text, new_text)]).get((old_text, new_text), "")
-
-
-def confirmed_pairs(home: Home, project: Layer, pairs: Iterable[Pair]) -> dict[Pair, str]:
-    """The pairs in which the code says that the new statement replaces the old, each with the reason.
-
-    It says so when all that it has dropped of the old one is missing from the new one too, and the new one
-    has something of the same kind in its place that holds. That the two speak of one thing is for the caller
-    to know. Each call reads the whole project, so ask about all doubtful pairs together.
-    """
-    specifics = cache(_specifics)
-    differing = [
-        (old, new)
-        for old, new in pairs
-        if specifics(old) - specifics(new) and specifics(new) - specifics(old)
-    ]
-    for history in histories_of(home, project) if differing else ():
-        try:
-            found = _findings_for_texts(
-                history, list(dict.fromkeys(text for pair in differing for text in pair))
-            )
-        except Unreadable:
-            continue
-        return {(old, new): reason for old, new in differing if (reason := _replaced(found[old], found[new]))}
-    return {}
-
-
-def _specifics(text: str) -> set[str]:
-    claims = claims_in(text)
-    return {
-        *(name.text for name in claims.names),
-        *(script for _, script in claims.scripts),
-        *(value.text for value in claims.values),
-        *(package.name for package in claims.packages),
-    }
-
-
-def _findings_for_texts(history: History, texts: list[str]) -> dict[str, AnchorResult]:
-    line = history.line
-    earlier = tuple(dict.fromkeys(line[min(back, len(line) - 1)].id for back in _COMMITS_BACK))
-    return dict(
-        zip(texts, examine(history, [CheckedStatement(text, earlier) for text in texts]), strict=True)
-    )
-
-
-def _replaced(old: AnchorResult, new: AnchorResult) -> str:
+def _is_replaced(old: AnchorResult, new: AnchorResult) -> bool:
+    """Whether the new statement keeps the old one's intact anchors, and adds one of each kind that broke."""
     if not old.stale or new.stale:
-        return ""
-    dropped = [anchor for anchor in old.anchors if anchor.broken]
-    gained = [anchor for anchor in new.anchors if anchor.key not in {one.key for one in old.anchors}]
-    # An old statement with a part that still holds, and that the new one leaves out, is not replaced whole.
-    kept = {_subject(anchor) for anchor in old.anchors if not anchor.broken}
-    is_whole = kept <= {_subject(anchor) for anchor in new.anchors}
-    return old.stale if is_whole and {one.kind for one in dropped} <= {one.kind for one in gained} else ""
-
-
-def _subject(anchor: Anchor) -> str:
-    return anchor.name.lower()
+        return False
+    old_keys = set(map(key_of, old.anchors))
+    lost = {anchor.kind for anchor in _broken(old.anchors)}
+    gained = {anchor.kind for anchor in new.anchors if key_of(anchor) not in old_keys}
+    intact = {anchor.name.lower() for anchor in old.anchors if not anchor.broken}
+    return lost <= gained and intact <= {anchor.name.lower() for anchor in new.anchors}

@@ -1,9 +1,10 @@
 """Places a statement in a branch's history: the commits at which it is taken to have been true."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from ..home import Home
 from ..layout import Layer
@@ -13,6 +14,9 @@ from .git import Commit, Repository, Unreadable
 _COMMITTED_WITHIN = 3 * 86_400
 """What was not yet committed when a statement was made is looked for in the next commit, if so near."""
 _MOST_IN_A_SECOND = 10
+_SHARE_ARRIVED = 0.9
+"""Of a branch's changed lines. A few are lost where conflicts are settled, or in review."""
+_MOST_COMMITS = 2_000
 
 
 class History:
@@ -27,23 +31,50 @@ class History:
 
     def has(self, commit: str) -> bool:
         """Whether a commit is the tip or came before it."""
-        return commit == self.tip.id or commit in self._places or commit in self._ancestors
+        return commit == self.tip.id or commit in self._positions or commit in self._ancestors
 
-    def is_on_line(self, commit: str) -> bool:
-        return commit in self._places
+    def has_merged(self, branch: str, commit: str) -> bool | None:
+        found = self.repository.commits([commit]).get(commit)
+        tips = [tip.id for tip in self.repository.tips_of(branch)]
+        if found and found.id not in self._positions:
+            if self.has_changes_of(found.id):
+                return True
+            # The work may have been amended or rebased since, so the branch as it now stands is asked too.
+            return any(tip not in self._positions and self.has_changes_of(tip) for tip in tips)
+        # A commit of the default branch itself is where the branch began, and says nothing of its work.
+        if not tips:
+            return True if found else None
+        if own := [tip for tip in tips if tip not in self._positions]:
+            return all(self.has_changes_of(tip) for tip in own)
+        return self.repository.was_committed_to(branch) if found else None
 
-    def time_of(self, commit: str) -> int:
-        return self._ancestors[commit] if commit not in self._places else self.line[self._places[commit]].time
-
-    def after(self, commit: str) -> list[Commit]:
-        """The states of the branch from a commit on, newest first."""
-        if commit in self._places:
-            return self.line[: self._places[commit] + 1]
-        return self.line[: len(self._times) - bisect_left(self._times, self.time_of(commit)) + 1]
+    def has_changes_of(self, commit: str) -> bool:
+        """Whether the default branch has made a commit's changes, be it in commits of its own."""
+        if self.has(commit):
+            return True
+        if not (base := self.repository.merge_base(self.tip.id, commit)):
+            return False
+        edits = self.repository.edits([(base, commit)])[commit]
+        paths = [edit.path for edit in edits]
+        later = self._since(base)[-_MOST_COMMITS:]
+        steps = [(parent.id, child.id) for child, parent in pairwise(later)]
+        if not (edits and steps):
+            return False
+        made = {
+            (edit.path, edit.new_blob)
+            for step in self.repository.edits(steps, paths=paths).values()
+            for edit in step
+        }
+        if all((edit.path, edit.new_blob) in made for edit in edits):
+            return True
+        wanted = _changed_lines(self.repository.patches([(base, commit)], paths))
+        done = _changed_lines(self.repository.patches(steps, paths))
+        arrived = sum(len(lines & done[file]) for file, lines in wanted.items())
+        return arrived > 0 and arrived >= _SHARE_ARRIVED * sum(map(len, wanted.values()))
 
     def from_commit(self, commit: str, time: float) -> tuple[str, ...]:
         """For a statement made at a time, with a commit checked out."""
-        place = self._places.get(commit, 0)
+        place = self._positions.get(commit, 0)
         is_followed = place > 0 and self.line[place - 1].time <= time + _COMMITTED_WITHIN
         return (commit, self.line[place - 1].id) if is_followed else (commit,)
 
@@ -56,17 +87,23 @@ class History:
 
     def oldest_first(self, commits: Iterable[str]) -> list[str]:
         wanted = list(commits)
-        aside = self.repository.commits(commit for commit in wanted if commit not in self._places)
+        aside = self.repository.commits(commit for commit in wanted if commit not in self._positions)
         return sorted(
             wanted,
             key=lambda commit: (
-                aside[commit].time if commit in aside else self._times[-1 - self._places[commit]],
-                -self._places.get(commit, 0),
+                aside[commit].time if commit in aside else self._times[-1 - self._positions[commit]],
+                -self._positions.get(commit, 0),
             ),
         )
 
+    def _since(self, commit: str) -> list[Commit]:
+        """The part of `line` from a commit to the tip. A commit that is not on it is placed by its time."""
+        if commit in self._positions:
+            return self.line[: self._positions[commit] + 1]
+        return self.line[: len(self._times) - bisect_left(self._times, self._ancestors[commit]) + 1]
+
     @cached_property
-    def _places(self) -> dict[str, int]:
+    def _positions(self) -> dict[str, int]:
         return {commit.id: place for place, commit in enumerate(self.line)}
 
     @cached_property
@@ -79,9 +116,6 @@ class History:
         return dict(self.repository.ancestors(self.tip.id))
 
 
-# The default branch of a project, in each of the checkouts that this machine knows.
-
-
 def histories_of(home: Home, project: Layer) -> Iterator[History]:
     """Checkouts that cannot be read are passed over."""
     for folder in known_checkouts(home).get(project, ()) if project else ():
@@ -91,3 +125,28 @@ def histories_of(home: Home, project: Layer) -> Iterator[History]:
             except Unreadable:
                 continue
             yield history
+
+
+def is_merged(home: Home, project: Layer, branch: str, commit: str) -> bool | None:
+    """`commit` was checked out when the statement was made. None if no checkout here can tell."""
+    answers = set()
+    for history in histories_of(home, project):
+        try:
+            answers.add(history.has_merged(branch, commit))
+        except Unreadable:
+            continue
+    return True if True in answers else False if False in answers else None
+
+
+def _changed_lines(patches: str) -> defaultdict[str, set[str]]:
+    """Each file's added and removed lines, with their signs."""
+    lines: defaultdict[str, set[str]] = defaultdict(set)
+    file, is_in_hunk = "", False
+    for line in patches.split("\n"):
+        if line.startswith("diff --git "):
+            file, is_in_hunk = line, False
+        elif line.startswith("@@"):
+            is_in_hunk = True
+        elif is_in_hunk and line.startswith(("+", "-")) and line[1:].strip():
+            lines[file].add(line[0] + line[1:].strip())
+    return lines

@@ -10,8 +10,6 @@ from typing import Any
 Declared = dict[str, str]
 """Each name, with the version that is asked for if there is one."""
 
-# The programs that run scripts, and the family of manifests that each reads.
-RUNNERS = {"make": "make", "just": "just", "task": "task", "mise": "mise", "composer": "composer"}
 DEPENDENCIES = "dependencies"
 
 _TARGET = re.compile(r"^([\w./%-][\w./% -]*?) *:(?!:?=)", re.MULTILINE)
@@ -22,42 +20,11 @@ _GO_MODULE = re.compile(r"^(?:require|\t)\s*(\S+?)(?:/v\d+)? v(\S+)|^(go) (\S+)"
 _GEM = re.compile(r"^\s*gem ['\"]([\w-]+)['\"](?:, *['\"]([^'\"]+))?", re.MULTILINE)
 _VERSION = re.compile(r"\d+(?:\.\d+)*")
 
-_FAMILIES = (
-    {
-        "package-lock.json": "npm",
-        "pnpm-lock.yaml": "pnpm",
-        "yarn.lock": "yarn",
-        "bun.lock": "bun",
-        "bun.lockb": "bun",
-    },
-    {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"},
-)
-_NAMES = "|".join(sorted({manager for family in _FAMILIES for manager in family.values()}))
-# Installing a tool for the whole machine, or publishing to npm, says nothing about the project's own choice.
-_RELIED_ON = re.compile(
-    rf"(?<![\w/.-])({_NAMES}) (?:run|test|start|ci|sync|install|add)\b(?![^`\n]* (?:-g|--global)\b)"
-    rf"|\b[Uu]s(?:es?|ing) `?((?i:{_NAMES}))\b"
-)
-
-RUNNERS |= dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "npm")
-
 
 @cache
 def package_key(name: str) -> str:
     """One spelling for `Next.js` and `next`, or for `ruamel.yaml` and `ruamel-yaml`."""
     return re.sub(r"[-_. ]", "", name.lower().removesuffix(".js"))
-
-
-def version_in(requirement: str) -> str:
-    found = _VERSION.search(requirement)
-    return found[0] if found else ""
-
-
-def is_version(claimed: str, declared: str) -> bool:
-    """Whether "5" or "5.8" is a true thing to say of 5.8.2."""
-    return bool(declared) and all(
-        a == b for a, b in zip(claimed.split("."), declared.split("."), strict=False)
-    )
 
 
 def families_of(path: str) -> dict[str, Callable[[str], Declared]]:
@@ -78,7 +45,12 @@ def declared_in(path: str, data: bytes, family: str) -> Declared | None:
         return None
     if family != DEPENDENCIES:
         return declared
-    return {package_key(name): version_in(version) for name, version in declared.items()}
+    return {package_key(name): _version_in(version) for name, version in declared.items()}
+
+
+def _version_in(requirement: str) -> str:
+    found = _VERSION.search(requirement)
+    return found[0] if found else ""
 
 
 def _names(pattern: re.Pattern[str]) -> Callable[[str], Declared]:
@@ -162,16 +134,3 @@ _READERS: dict[str, dict[str, Callable[[str], Declared]]] = {
     "node-version": {DEPENDENCIES: lambda text: {"node": text}},
     "python-version": {DEPENDENCIES: lambda text: {"python": text}},
 }
-
-
-# Which package manager a project uses, as its lock files tell.
-
-
-def managers_in(text: str) -> list[str]:
-    """The package managers that a statement says to use in the project."""
-    return list(dict.fromkeys((run or used).lower() for run, used in _RELIED_ON.findall(text)))
-
-
-def lock_files(manager: str) -> dict[str, str]:
-    """The lock files of a manager and of its rivals, each with the manager that writes it."""
-    return next((family for family in _FAMILIES if manager in family.values()), {})

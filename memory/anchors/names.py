@@ -44,12 +44,8 @@ def is_shaped(word: str) -> bool:
     return bool(_SHAPED.search(word))
 
 
-def named_in(text: str) -> list[str]:
-    """The paths, symbols, flags and variables that a statement seems to name, each once."""
-    return list(dict.fromkeys(name.text for name in names_in(text)))
-
-
 def names_in(text: str) -> list[Name]:
+    """The paths, symbols, flags and variables that a statement seems to name."""
     names = [Name(host, True, True) for host in _LOCAL_HOST.findall(text)]
     text = _ADDRESS.sub(" ", _LINK.sub(_link_as_text, text))
     for _, code in _CODE_SPAN.findall(text):

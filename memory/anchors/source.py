@@ -6,7 +6,7 @@ languages finds well enough, and no grammar.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import cache, cached_property
 
@@ -26,7 +26,7 @@ class Presence(IntEnum):
     DEFINED = 4
 
 
-_UNREAD_ENDING = re.compile(
+_UNREAD_EXTENSION = re.compile(
     "md|mdx|mdc|markdown|rst|txt|adoc|org|tex|log|lock|lockb|sum|snap|map|svg|csv|tsv|jsonl|ndjson|po|pot"
     "|patch|diff|ipynb|cast|png|jpg|jpeg|gif|webp|ico|icns|pdf|woff|woff2|ttf|otf|eot|zip|gz|tgz|xz|bz2|jar"
     "|mp3|mp4|mov|wav|webm|wasm|bin|so|dylib|dll|exe|db|sqlite|npz|onnx|pt|parquet"
@@ -39,6 +39,9 @@ _READ_ANYWAY = re.compile(r"(?:requirements[^/]*|requirements/[^/]*|constraints|
 _TEST_PATH = re.compile(
     r"(?:^|/)(?:[Tt]ests?|testing|testutils?|__tests__|__mocks__|spec|e2e|testdata|fixtures|\w+[-_]tests?)/"
     r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests\.\w+)$|(?:[._-](?:test|spec)|[a-z]Tests?)\.\w+$"
+)
+_EXAMPLE_PATH = re.compile(
+    r"^(?:examples?|samples)/|[.-](?:example|sample)(?:\.\w+)?$|\.template$|^docs?/", re.IGNORECASE
 )
 
 _QUOTES = rb""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
@@ -53,7 +56,9 @@ _LANGUAGES = {
     "html xml plist": rb"<!--(?s:.*?)-->",
     "sh bash zsh fish ps1 rb ex exs pl r tf nix": _HASH + b"|" + _QUOTES,
 }
-_SYNTAX = {ending: pattern for endings, pattern in _LANGUAGES.items() for ending in endings.split()}
+_SYNTAX = {
+    extension: pattern for extensions, pattern in _LANGUAGES.items() for extension in extensions.split()
+}
 _SENTENCE = re.compile(rb"[A-Za-z][,.:]? [A-Za-z]+,? [A-Za-z]")
 _ASIDE = re.compile(rb"""#(?!define)|//|--|["'`]|^\s*\*""")
 _PROSE = re.compile(rb"(?: [A-Za-z][a-z]*,?){4} ")
@@ -88,22 +93,43 @@ _WHOLE_NUMBER = re.compile(r"-?\d[\d_,]*(?:\.0)?")
 _KEY = re.compile(rb"[A-Za-z_][\w-]*")
 
 
-def ending_of(path: str) -> str:
+def extension_of(path: str) -> str:
     return path.rpartition("/")[2].rpartition(".")[2].lower()
 
 
 def is_program(path: str) -> bool:
     """Whether a file is in a language, as against settings and data."""
-    return ending_of(path) in _SYNTAX
+    return extension_of(path) in _SYNTAX
 
 
 @cache
 def role_of(path: str) -> str:
-    if (_UNREAD_ENDING.fullmatch(ending_of(path)) and not _READ_ANYWAY.search(path)) or _UNREAD_PATH.search(
-        path
-    ):
+    if (
+        _UNREAD_EXTENSION.fullmatch(extension_of(path)) and not _READ_ANYWAY.search(path)
+    ) or _UNREAD_PATH.search(path):
         return UNREAD
     return TEST if _TEST_PATH.search(path) else CODE
+
+
+@cache
+def is_example(path: str) -> bool:
+    return bool(_EXAMPLE_PATH.search(path))
+
+
+def likeliest_first(paths: Iterable[str], near: Sequence[str] = ()) -> list[str]:
+    """Sort files by how likely a statement means them. `near` has the files and folders that it names."""
+    starts = tuple(near)
+    return sorted(
+        paths,
+        key=lambda path: (
+            path not in near,
+            role_of(path) != CODE,
+            not path.startswith(starts),
+            is_example(path),
+            path.startswith((".", "scripts/")),
+            path,
+        ),
+    )
 
 
 def words_of(data: bytes) -> list[bytes]:
@@ -124,17 +150,17 @@ class SourceFile:
         """It is there, but binary, very large or missing from the clone."""
         self._is_test = role_of(path) == TEST
         self._is_program = is_program(path)
-        self._standings: dict[str, Presence] = {}
+        self._presences: dict[str, Presence] = {}
         self._keys: dict[str, set[str]] = {}
 
     @cached_property
     def _parts(self) -> tuple[bytes, bytes]:
         return self._split(self.data)
 
-    def standing(self, name: str) -> Presence:
-        if name not in self._standings:
-            self._standings[name] = self._standing(name)
-        return self._standings[name]
+    def presence(self, name: str) -> Presence:
+        if name not in self._presences:
+            self._presences[name] = self._presence(name)
+        return self._presences[name]
 
     def defines(self, name: str) -> bool:
         return any(self.definitions(name))
@@ -168,7 +194,7 @@ class SourceFile:
         values = (given[given.lastgroup or 0].decode(errors="replace") for given in found if given)
         return list(map(plain_value, values))
 
-    def keys_near(self, value: str) -> set[str]:
+    def keys_before(self, value: str) -> set[str]:
         """The names on the lines that have a value, before it."""
         if value not in self._keys:
             spelt = (value, value.title()) if value in ("true", "false") else (value,)
@@ -194,11 +220,11 @@ class SourceFile:
                 return b'""'
             return piece
 
-        ending = ending_of(self.path)
-        pattern = _QUOTES if ending == "json" else _SYNTAX.get(ending, _HASH)
+        extension = extension_of(self.path)
+        pattern = _QUOTES if extension == "json" else _SYNTAX.get(extension, _HASH)
         return re.sub(pattern, code_only, data), b"\n".join(sentences)
 
-    def _standing(self, name: str) -> Presence:
+    def _presence(self, name: str) -> Presence:
         word = name.encode()
         if word not in self.data:
             return Presence.ABSENT

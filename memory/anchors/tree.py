@@ -13,7 +13,6 @@ from .source import UNREAD, SourceFile, role_of, words_of
 MOST_FILES = 100_000
 _MOST_BYTES = 2_000_000_000
 _SOURCES_KEPT = 4_000
-_BESIDE_THE_POINT = re.compile(r"[._]|(?:README|index|mod)\.")
 _FEW_WORDS = 12
 
 File = tuple[str, str]
@@ -26,7 +25,7 @@ class Search:
     def __init__(self, repository: Repository, words: set[bytes]) -> None:
         self._repository, self._words = repository, words
         self._searched: set[File] = set()
-        self._holders: dict[bytes, set[File]] = defaultdict(set)
+        self._files_by_word: dict[bytes, set[File]] = defaultdict(set)
 
     def cover(self, files: Iterable[File]) -> None:
         paths, size = defaultdict(list), 0
@@ -40,13 +39,15 @@ class Search:
             if (size := size + len(data or b"")) > _MOST_BYTES:
                 raise Unreadable("the repository is too large: its code comes to over 2 GB")
             if data and (len(self._words) > _FEW_WORDS or any(word in data for word in self._words)):
-                holders = [(path, blob) for path in paths[blob]]
+                versions = [(path, blob) for path in paths[blob]]
                 for word in self._words.intersection(words_of(data)):
-                    self._holders[word].update(holders)
+                    self._files_by_word[word].update(versions)
 
-    def holders(self, name: str) -> set[File]:
+    def files_with(self, name: str) -> set[File]:
         """The covered files that have every word of a name."""
-        first, *others = sorted((self._holders[word] for word in words_of(name.encode())), key=len) or [set()]
+        first, *others = sorted((self._files_by_word[word] for word in words_of(name.encode())), key=len) or [
+            set()
+        ]
         return first.intersection(*others) if others else first
 
 
@@ -151,23 +152,18 @@ class Tree:
     def source(self, path: str) -> SourceFile:
         return self.code.source(path, self.files.get(path, ""))
 
-    def holding(self, name: str) -> list[str]:
+    def files_with(self, name: str) -> list[str]:
         """The files that may have a name in them."""
         search = self.code.search_for(name)
         if search not in self._covered:
             search.cover(self.files.items())
             self._covered.add(search)
-        return [path for path, blob in search.holders(name) if self.files.get(path) == blob]
+        return [path for path, blob in search.files_with(name) if self.files.get(path) == blob]
 
     def has(self, path: str) -> bool:
         if path.endswith("/"):
             return any(file in self.files for file in self.code.below(path))
         return path in self.files
-
-    def counts(self, folder: str) -> tuple[int, int]:
-        """How many things a folder holds: without its index and hidden files, and with them."""
-        names = [child[len(folder) :] for child in self.code.children(folder) if self.has(child)]
-        return sum(not _BESIDE_THE_POINT.match(name) for name in names), len(names)
 
     def matching(self, written: str) -> list[str]:
         """The files and folders whose paths end as written, the shallowest first."""

@@ -3,10 +3,12 @@
 import json
 
 import pytest
+from dreamfold.memory.anchors.anchor import KINDS, Anchor
 from dreamfold.memory.anchors.checking import CheckedStatement, examine
 from dreamfold.memory.anchors.git import Repository
 from dreamfold.memory.anchors.history import History
-from dreamfold.memory.anchors.names import named_in
+from dreamfold.memory.anchors.kinds import kind_of
+from dreamfold.memory.anchors.names import names_in
 
 TAX = "def add_tax(price):\n    return price * 2\n"
 RENAMED_TAX = TAX.replace("add_tax", "with_tax")
@@ -370,9 +372,19 @@ def test_a_secret_in_the_code_stays_out_of_the_reason(shop):
     assert secret not in reason
 
 
+def test_each_kind_is_listed_under_its_own_name():
+    assert [kind_of(Anchor(name, "", "")).name for name in KINDS] == list(KINDS)
+
+
+def test_a_stored_anchor_of_an_unknown_kind_is_dropped(shop):
+    statement = CheckedStatement("It is fast", anchors=(Anchor("speed", "fast", "README.md"),))
+    with Repository(shop.folder) as repository:
+        assert examine(History(repository, repository.head()), [statement])[0].anchors == ()
+
+
 def test_names_are_told_from_words():
     text = "E.g. run loadCart() or `sync`, see src/a.py:12 https://a.org/b.py; SHOP_URL(s)"
-    assert set(named_in(text)) == {"loadCart", "sync", "src/a.py", "SHOP_URL"}
+    assert {name.text for name in names_in(text)} == {"loadCart", "sync", "src/a.py", "SHOP_URL"}
 
 
 def test_submodules_and_odd_file_names_are_no_obstacle(shop):

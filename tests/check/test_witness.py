@@ -2,8 +2,8 @@
 
 import pytest
 from dreamfold.memory import clock
-from dreamfold.memory.anchors.branches import is_merged
-from dreamfold.memory.anchors.checking import code_confirms, confirmed_pairs
+from dreamfold.memory.anchors.checking import confirmed_pairs
+from dreamfold.memory.anchors.history import is_merged
 
 CODE = "def add_tax(): pass\ndef add_fee(): pass\ndef round_up(): pass\nPORT = 8080\n"
 
@@ -29,8 +29,8 @@ def home(machine, shop):
 )
 def test_the_code_confirms_only_what_it_dropped_and_gained(home, shop, old, new, is_confirmed):
     shop.commit({"a.py": CODE.replace("add_tax", "with_tax").replace("8080", "9090")})
-    assert bool(code_confirms(home, "shop", old, new)) == is_confirmed
-    assert code_confirms(home, "elsewhere", old, new) == ""
+    assert bool(confirmed_pairs(home, "shop", [(old, new)]).get((old, new))) == is_confirmed
+    assert confirmed_pairs(home, "elsewhere", [(old, new)]) == {}
 
 
 def test_many_pairs_are_answered_together(home, shop):

@@ -1,0 +1,215 @@
+"""The interface that each kind of anchor implements. The kinds are listed in `anchor.KINDS`.
+
+A kind reads claims from a statement, finds those that are true at a commit, locates each resulting anchor at
+a later commit, and explains what broke it. An anchor is never marked broken when the code is ambiguous.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib import import_module
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from ...wording import shorten
+from ..anchor import KINDS, Anchor
+from ..claims import Claims
+from ..git import FileDiff
+from ..source import SourceFile
+from ..tree import Code, Tree
+
+MOST_FILES_TRIED = 40
+"""If more files than this contain a name, only the likeliest are parsed."""
+_MOST_LINES_COMPARED = 5
+_LONGEST_QUOTE = 120
+
+Claim = TypeVar("Claim")
+Key = tuple[str, str, str]
+
+
+class Context(NamedTuple):
+    """The input of `Kind.find`: one statement at one commit."""
+
+    tree: Tree
+    statement: Claims
+    folder: str
+    """Where the statement's relative paths start: the folder of its memory file, or ""."""
+    anchors: dict[Key, Anchor]
+    """The statement's anchors so far. Each one that `find` yields is added at once."""
+
+    def anchors_of(self, kind: "type[Kind[Any]]") -> list[Anchor]:
+        return [anchor for anchor in self.anchors.values() if anchor.kind == kind.name]
+
+    def anchored_names(self) -> set[str]:
+        """The names that already have an anchor. For a command such as `make seed`, its last word."""
+        return {anchor.name.rpartition(" ")[2] for anchor in self.anchors.values()}
+
+
+class Breakage(NamedTuple):
+    """The input of `Kind.explain`: the commit that took an anchor out of its file."""
+
+    code: Code
+    original: Anchor
+    anchor: Anchor
+    """The same as `original`, or with a new file if it moved before it broke."""
+    edit: FileDiff
+    """The change that broke it."""
+    edits: list[FileDiff]
+    """All changes of the commit, with renames detected."""
+
+    @property
+    def file(self) -> str:
+        return printable(self.anchor.file)
+
+    @property
+    def before(self) -> SourceFile:
+        return self.code.source(self.edit.path, self.edit.old_blob)
+
+    def replacement(self, name: str, *, is_identifier: bool) -> str:
+        """The name that is new to the file and replaced `name` in an otherwise equal line, or ""."""
+        before, after = self.before, self.code.source(self.edit.path, self.edit.new_blob)
+        any_name = rb"(\w+)" if is_identifier else rb"([\w:./-]+)"
+        candidates = []
+        for line in before.lines_with(name)[:_MOST_LINES_COMPARED]:
+            start, _, end = line.partition(name.encode())
+            if start or end:
+                pattern = rb"^[ \t]*" + re.escape(start) + any_name + re.escape(end) + rb"[ \t\r]*$"
+                found = {word.decode() for word in re.findall(pattern, after.data, re.MULTILINE)}
+                candidates.append([word for word in found if not before.lines_with(word)])
+        names = {words[0] for words in candidates if len(words) == 1}
+        return masked_value(name, names.pop()) if len(names) == 1 else ""
+
+
+class Kind(Generic[Claim]):
+    """A subclass overrides at least `read`, `find`, `locate`, and `matches` or `is_broken_by`.
+
+    The base class handles stored anchors of a kind that this version does not know: it drops them.
+    """
+
+    name = ""
+    """The kind's key in `KINDS`, which is stored in its anchors."""
+    reads_file = True
+    """Whether `locate` needs the content of the anchor's file. If that is unreadable, nothing changes."""
+    reports_value = False
+    """Whether the reason quotes the current value, and so must be rewritten when the file changes."""
+    can_be_untracked = False
+    """Whether the anchor is dropped, rather than broken, once git ignores its file."""
+    removal = "removed from"
+    """The verb of the default reason."""
+
+    def read(self, statement: Claims) -> list[Claim]:
+        """What the statement may claim, judged by its text alone."""
+        return []
+
+    def subjects(self, claims: list[Claim]) -> Iterable[str]:
+        """The names or values claimed. The code is asked about two statements only if these differ."""
+        return ()
+
+    def terms_to_find(self, claims: list[Claim]) -> Iterable[str]:
+        """What `find` may search for, so that one pass over the files serves all statements."""
+        return ()
+
+    def find(self, claims: list[Claim], context: Context) -> Iterable[Anchor]:
+        """An anchor for each claim that is true in the context's tree."""
+        return ()
+
+    def key(self, anchor: Anchor) -> Key:
+        """Identifies an anchor within its statement, whichever file it was found in."""
+        return anchor.kind, anchor.name, anchor.detail
+
+    def terms_to_locate(self, anchor: Anchor) -> Iterable[str]:
+        """What `locate` may search for."""
+        return [anchor.name]
+
+    def locate(self, anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
+        """The file that has the anchor now, "" if it is broken, or None to drop it as ambiguous.
+
+        `searched` is the part of `tree` to search if the anchor has left its file.
+        """
+        return None
+
+    def matches(self, anchor: Anchor, source: SourceFile) -> bool:
+        """Whether the anchor is true of one version of a file."""
+        return False
+
+    def is_broken_by(self, anchor: Anchor, code: Code, edit: FileDiff) -> bool:
+        """Whether an edit of the anchor's file broke it. Edits are tried newest first."""
+        return bool(edit.old_blob) and self.matches(anchor, code.source(edit.path, edit.old_blob))
+
+    def is_explained_by(self, anchor: Anchor, broken: list[Anchor]) -> bool:
+        """Whether the statement's other broken anchors make a reason for this one redundant."""
+        return False
+
+    def explain(self, breakage: Breakage) -> str:
+        """The reason, as a sentence that "commit abc1234 (date)" completes."""
+        name = breakage.anchor.name
+        if new := self.new_name(breakage):
+            return f"`{name}` in {breakage.file} was renamed to `{new}` in"
+        return f"`{name}` was {self.removal} {breakage.file} in"
+
+    def new_name(self, breakage: Breakage) -> str:
+        """What the commit renamed the anchor to, or ""."""
+        return breakage.replacement(breakage.anchor.name, is_identifier=breakage.anchor.name.isidentifier())
+
+    def moved_to(self, breakage: Breakage) -> str:
+        """The file that the commit moved the anchor to, if a later commit must have broken it there."""
+        return ""
+
+
+class ParsedStatement:
+    """A statement with the claims that each kind reads from it."""
+
+    def __init__(self, statement: Claims) -> None:
+        self._statement = statement
+        self._claims = {kind: kind.read(statement) for kind in map(_load, KINDS)}
+
+    def subjects(self) -> set[str]:
+        return {subject for kind, claims in self._claims.items() for subject in kind.subjects(claims)}
+
+    def search_terms(self) -> list[str]:
+        return [term for kind, claims in self._claims.items() for term in kind.terms_to_find(claims)]
+
+    def anchors_at(self, tree: Tree, known: Sequence[Anchor], folder: str) -> list[Anchor]:
+        """The known anchors, and the new ones found in a tree.
+
+        A known anchor is never replaced, so a name that now survives only in a test is not anchored there.
+        """
+        context = Context(tree, self._statement, folder, {key_of(anchor): anchor for anchor in known})
+        for kind, claims in self._claims.items():
+            for anchor in kind.find(claims, context):
+                context.anchors.setdefault(key_of(anchor), anchor)
+        return list(context.anchors.values())
+
+
+def kind_of(anchor: Anchor) -> Kind[Any]:
+    return _load(anchor.kind)
+
+
+def key_of(anchor: Anchor) -> Key:
+    return kind_of(anchor).key(anchor)
+
+
+def masked_value(name: str, value: str) -> str:
+    """A value from the code, made safe for a reason, which is stored in the ledger and synced."""
+    is_short = re.fullmatch(r"[\d.]{1,8}|[A-Za-z_]{1,12}", value)
+    if not is_short or re.search("pass|secret|token|key", name, re.IGNORECASE):
+        from ...secrets import mask
+
+        value = mask(f'{name} = "{value}"').partition(" = ")[2].strip('"')
+    return printable(value)
+
+
+def printable(text: str) -> str:
+    """Text from the repository, shortened and safe to put in a code span."""
+    text = os.fsencode(text).decode(errors="replace")
+    safe = "".join(letter if letter.isprintable() and letter != "`" else "?" for letter in text)
+    return shorten(safe, _LONGEST_QUOTE)
+
+
+@cache
+def _load(name: str) -> Kind[Any]:
+    if name not in KINDS:
+        return Kind()
+    module, _, class_name = KINDS[name].class_path.partition(".")
+    kind: Kind[Any] = getattr(import_module(f".{module}", __package__), class_name)()
+    return kind
