@@ -139,7 +139,7 @@ def _results(
     """Add the reasons. A statement keeps its earlier reason if the same anchors are still broken."""
     # A file that git now ignores has left the repository, but may still be on the user's disk.
     missing = {one.file for anchors in known for one in _broken(anchors) if kind_of(one).can_be_untracked}
-    ignored = code.now.ignored(sorted(missing))
+    ignored = set(filter(code.now.is_ignored, missing))
     known = [[anchor for anchor in anchors if anchor.file not in ignored] for anchors in known]
     unexplained = [
         [] if statement.stale and _broken(statement.anchors) == _broken(anchors) else _to_explain(anchors)

@@ -243,19 +243,6 @@ class Repository:
         finally:
             _stop(reader)
 
-    def ignored(self, paths: Sequence[str], rules: dict[str, bytes]) -> set[str]:
-        """The paths that some `.gitignore` files leave out. The rules come from a commit, not from disk."""
-        with tempfile.TemporaryDirectory() as folder:
-            for path, data in rules.items():
-                if ".." not in path.split("/") and not path.startswith("/"):
-                    Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
-                    Path(folder, path).write_bytes(data)
-            scratch = Repository(Path(folder))
-            scratch.run("init", "--quiet", "--template=")
-            command = ("--no-literal-pathspecs", "-c", "core.excludesFile=", "check-ignore", "--stdin", "-z")
-            feed = "".join(f"./{path}\0" for path in paths)
-            return {path[2:] for path in scratch.run(*command, feed=feed, accept=(0, 1)).split("\0")}
-
     def _list(self, *arguments: str, feed: Iterable[str] = ()) -> list[Commit]:
         lines = "".join(f"{line}\n" for line in feed)
         if "--stdin" in arguments and not lines:

@@ -372,6 +372,33 @@ def test_a_secret_in_the_code_stays_out_of_the_reason(shop):
     assert secret not in reason
 
 
+@pytest.mark.parametrize(
+    ("outer", "inner", "is_ignored"),
+    [
+        ("", "local.toml", True),
+        ("/local.toml", "", False),
+        ("local.toml/", "", False),
+        ("*.toml\n!local.toml", "", False),
+        ("*.toml", "!dev/local.toml", False),
+        ("*.toml", "!dev/", True),
+        ("dev/", "!dev/", False),
+        ("dev/", "!local.toml", True),
+        ("*\n!*/\n!*.toml", "", False),
+        ("!\nbad\\\n[z-a]\n[[:digit:]]\nconf/*/", "", True),
+    ],
+)
+def test_nested_and_negated_ignore_rules_are_read_as_git_reads_them(shop, outer, inner, is_ignored):
+    path = "conf/dev/local.toml"
+    then = shop.commit({path: "x", ".gitignore": "", "conf/.gitignore": ""})
+    shop.commit({path: None, ".gitignore": outer, "conf/.gitignore": inner})
+    with Repository(shop.folder) as repository:
+        assert (
+            bool(repository.run("--no-literal-pathspecs", "check-ignore", path, accept=(0, 1))) == is_ignored
+        )
+        [found] = examine(History(repository, repository.head()), [CheckedStatement(f"See {path}", (then,))])
+    assert bool(found.stale) != is_ignored
+
+
 def test_each_kind_is_listed_under_its_own_name():
     assert [kind_of(Anchor(name, "", "")).name for name in KINDS] == list(KINDS)
 
