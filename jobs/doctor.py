@@ -23,6 +23,7 @@ from ..memory.files import decode, read_file
 from ..memory.home import Home, health
 from ..memory.home.health import Action, Finding
 from ..memory.home.settings import MEANINGS
+from ..memory.ledger.erase import delete_local
 from ..memory.ledger.fold import State
 from ..memory.ledger.records import Add, EntryRecord, Run
 from ..memory.ledger.run_files import FORMAT, DamagedLedgerError, decode_run, read_ledger
@@ -240,6 +241,7 @@ def _check_index(home: Home) -> Iterator[Finding]:
         yield Finding("ok", "index", "left to the command that is changing the memory right now")
     else:
         rebuild_index(home)
+        delete_local(home, set(local_layout.CACHES) - {local_layout.INDEX, *local_layout.SLOW_CACHES})
         yield Finding("ok", "index", "rebuilt")
 
 

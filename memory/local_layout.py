@@ -31,13 +31,16 @@ WORKSHEETS = "worksheets"  # which entries each recent worksheet showed
 REMINDED = "reminded"  # when a brief last said that much is unread
 THRESHOLDS = "thresholds"  # the promotion settings of the last dream
 BEHIND = "behind.json"  # files that sync could not bring up to date
+NAMES = "names.json"  # a copy of the ledger's project renames and links, for readers
 
-# Caches. Each is made again if it is deleted.
-INDEX = "index.sqlite"  # every entry, for readers
-FORECAST = "forecast"  # what has changed since the index
-NAMES = "names.json"  # projects' names and links
-QUIET = "quiet.json"  # event folders in which nothing waits
-IDLE = "idle"  # what the last dream saw
-CHECKED = "checked"  # what the last check saw
-VECTORS = "vectors"  # the statements' embeddings
-NEARNESS = "nearness"  # each word's nearness to the entries
+# Any cache may be deleted at any time. A purge deletes them all, and `doctor` all but the slow ones.
+CACHES = (
+    INDEX := "index.sqlite",  # every entry, for readers
+    FORECAST := "forecast",  # what has changed since the index was written
+    QUIET := "quiet.json",  # event folders with no waiting event
+    IDLE := "idle",  # the state of the inputs after the last dream
+    CHECKED := "checked",  # the inputs and results of each project's last check
+    VECTORS := "vectors",  # the statements' embeddings
+    NEARNESS := "nearness",  # word and entry vectors that hooks can use without the model
+)
+SLOW_CACHES = (VECTORS, NEARNESS)  # rebuilding them runs the embedding model over every entry

@@ -33,8 +33,8 @@ from .records import (
 ERASED = "erased"
 """The reason with which a purged event is skipped."""
 
-# What `.dreamfold/` keeps that can hold a statement's words, and can be made again or done without.
-_CACHES = (local_layout.UNDO, "index.*", local_layout.FORECAST, local_layout.CHECKED)
+# Besides the caches, a statement's text can be in the undo data and in an index that a killed run left.
+_DELETED_BY_A_PURGE = (*local_layout.CACHES, local_layout.UNDO, "index.*")
 _MARKUP = str.maketrans("", "", "`*\"'")
 
 
@@ -114,11 +114,7 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
 
 def delete_caches(home: Home, events: Container[str]) -> None:
     """`events` are the ids of those that were erased."""
-    for path in (path for pattern in _CACHES for path in home.local.glob(pattern)):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+    delete_local(home, _DELETED_BY_A_PURGE)
     for name in list_folder(home.local / local_layout.REPORTS):
         # Any report may quote the words. `report` draws it again from the ledger.
         path = home.local / local_layout.REPORTS / name
@@ -130,6 +126,15 @@ def delete_caches(home: Home, events: Container[str]) -> None:
         # The words of the other events are known only here, but a reason or a note may be a quotation.
         kept = {event: (text, "") for event, (text, _) in folded.items() if event not in events}
         write_file(path, json.dumps({"folded": kept}).encode(), durable=False)
+
+
+def delete_local(home: Home, patterns: Iterable[str]) -> None:
+    """Delete the files and folders in `.dreamfold/` that match these globs."""
+    for path in (path for pattern in patterns for path in home.local.glob(pattern)):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def _is_still_shown(home: Home, state: State, entry: Entry) -> bool:

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from dreamfold.memory import local_layout
 from dreamfold.memory.errors import DreamfoldError
 from dreamfold.memory.home import health, locked
 from support import Machine, git
@@ -52,6 +53,14 @@ def test_a_new_home_and_a_used_one_are_healthy(machine, tools):
     tools.add("crontab")
     machine.json("schedule", "install")
     assert machine.run("doctor").out.endswith("All is well.\n")
+
+
+def test_doctor_discards_the_caches_that_are_quick_to_rebuild(used):
+    for name in local_layout.CACHES:
+        (used.home.local / name).write_text("damaged")
+    assert doctor(used) == (0, [])
+    left = {name for name in local_layout.CACHES if (used.home.local / name).exists()}
+    assert left == {local_layout.INDEX, *local_layout.SLOW_CACHES}
 
 
 @pytest.mark.parametrize("command", ["status", "doctor"])

@@ -4,9 +4,13 @@ import os
 import pty
 import subprocess
 
+import numpy as np
 import pytest
 from dreamfold.jobs.correct.purge import copies_of, purge, version_of
+from dreamfold.memory import local_layout
 from dreamfold.memory.errors import ConflictError
+from dreamfold.memory.index.vectors import ENTRIES, is_readable, vectors_file, write_vectors
+from dreamfold.memory.matching.models.vector_cache import VectorCache, digest
 from support import DREAMFOLD, git
 from sync.remotes import Clone, delete_line, files_holding, history, learn, settle
 from trust.steps import FACTS, NEW, OLD, OTHERS, doubt, id_of, overheard
@@ -78,6 +82,41 @@ def test_no_copy_outlives_a_purge(laptop, mini, remote, copy):
     assert "zanzibar" not in history(remote).lower()
     assert files_holding(laptop.root, "zanzibar") == files_holding(mini.root, "zanzibar") == []
     assert mini.texts() == sorted(OTHERS)
+
+
+def vector_cache(machine):
+    return VectorCache(machine.home.local / local_layout.VECTORS / "model", width=4)
+
+
+def save_vector(cache, text):
+    cache.put(digest(text), np.ones(4, np.float32))
+    cache.save()
+
+
+def test_a_purge_leaves_no_vector_on_any_machine(laptop, mini):
+    entry = learn(laptop, *OTHERS, BUYER)
+    settle(laptop, mini)
+    for machine in (laptop, mini):
+        save_vector(vector_cache(machine), BUYER)
+        write_vectors(vectors_file(machine.home, ENTRIES), [(entry, b"1234")])
+        assert digest(BUYER) in vector_cache(machine)
+        assert is_readable(vectors_file(machine.home, ENTRIES), entry)
+    laptop.json("forget", entry, "--purge")
+    settle(laptop, mini)
+    for machine in (laptop, mini):
+        assert digest(BUYER) not in vector_cache(machine)
+        assert not is_readable(vectors_file(machine.home, ENTRIES), entry)
+
+
+def test_a_running_server_does_not_write_a_purged_vector_back(machine):
+    event, servers = machine.remember(BUYER), vector_cache(machine)
+    save_vector(servers, BUYER)
+    machine.json("forget", event, "--purge")
+    for number in range(30):  # Enough saves for the cache to merge its files.
+        save_vector(servers, f"note {number}")
+    saved = vector_cache(machine)
+    assert digest(BUYER) not in saved
+    assert all(digest(f"note {number}") in saved for number in range(30))
 
 
 def test_the_copies_are_shown_first(machine):

@@ -29,14 +29,11 @@ class VectorCache:
     def __init__(self, folder: Path, width: int) -> None:
         self._folder = folder
         self._width = width
-        self._rows: dict[bytes, bytes] = {}
         self._unsaved: list[bytes] = []
         self._files: list[Path] = []
         with suppress(OSError):
             self._files = [folder / name for name in list_folder(folder)]
-        for file in self._files:
-            with suppress(OSError):
-                self._read(file.read_bytes())
+        self._rows = self._read_files()
 
     def __contains__(self, key: bytes) -> bool:
         return key in self._rows
@@ -53,10 +50,12 @@ class VectorCache:
         if not self._unsaved:
             return
         merging = len(self._files) >= _MOST_FILES
-        keys = self._rows if merging else self._unsaved
+        # Merge what is on disk, not what is in memory: a purge may have deleted files since they were read.
+        rows = self._read_files() if merging else {}
+        rows |= {key: self._rows[key] for key in self._unsaved}
         file = self._folder / f"{os.urandom(8).hex()}.bin"
         with suppress(OSError):
-            write_file(file, b"".join([key + self._rows[key] for key in keys]), durable=False)
+            write_file(file, b"".join([key + row for key, row in rows.items()]), durable=False)
             if not self._files:
                 self._delete_other_folders()
             while merging and self._files:
@@ -69,8 +68,13 @@ class VectorCache:
             if name != self._folder.name:
                 shutil.rmtree(self._folder.parent / name, ignore_errors=True)
 
-    def _read(self, data: bytes) -> None:
-        size = _DIGEST_BYTES + 2 * self._width
-        if len(data) % size == 0:
-            for start in range(0, len(data), size):
-                self._rows[data[start : start + _DIGEST_BYTES]] = data[start + _DIGEST_BYTES : start + size]
+    def _read_files(self) -> dict[bytes, bytes]:
+        rows, size = {}, _DIGEST_BYTES + 2 * self._width
+        for file in self._files:
+            with suppress(OSError):
+                data = file.read_bytes()
+                if len(data) % size:
+                    continue
+                for start in range(0, len(data), size):
+                    rows[data[start : start + _DIGEST_BYTES]] = data[start + _DIGEST_BYTES : start + size]
+        return rows
