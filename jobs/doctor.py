@@ -7,10 +7,8 @@ cannot run stops no other.
 import os
 import re
 import shutil
-import sqlite3
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -23,6 +21,7 @@ from ..memory.files import decode, read_file
 from ..memory.home import Home, health
 from ..memory.home.health import Action, Finding
 from ..memory.home.settings import MEANINGS
+from ..memory.index.store import require_full_text_search
 from ..memory.ledger.erase import delete_local
 from ..memory.ledger.fold import State
 from ..memory.ledger.records import Add, EntryRecord, Run
@@ -61,7 +60,7 @@ def _check_place(home: Home) -> list[Finding]:
     return warnings or [Finding("ok", "home", str(home.root))]
 
 
-def _check_programs(home: Home) -> Iterator[Finding]:
+def _check_git(home: Home) -> Iterator[Finding]:
     try:
         require_git()
     except DreamfoldError as error:
@@ -69,9 +68,11 @@ def _check_programs(home: Home) -> Iterator[Finding]:
             yield Finding("fault", "git", f"nothing is synced, since {error.message}", error.hint)
         else:
             yield Finding("warning", "git", f"sync and check need git, but {error.message}", error.hint)
-    if not _has_full_text_search():
-        remedy = "reinstall Dreamfold with a Python from python.org, Homebrew or uv"
-        yield Finding("warning", "sqlite", "this Python's SQLite has no FTS5, which search uses", remedy)
+
+
+def _check_sqlite(home: Home) -> list[Finding]:
+    require_full_text_search()
+    return []
 
 
 def _check_models(home: Home) -> Iterator[Finding]:
@@ -143,15 +144,6 @@ def _cloud_service(root: Path) -> str | None:
     drive = user / "Library" / "Mobile Documents" / "com~apple~CloudDocs"
     shared = (user / name for name in ("Desktop", "Documents") if os.path.exists(drive / name))
     return "iCloud" if any(map(root.is_relative_to, shared)) else None
-
-
-def _has_full_text_search() -> bool:
-    with closing(sqlite3.connect(":memory:")) as database:
-        try:
-            database.execute("create virtual table trial using fts5(words)")
-        except sqlite3.OperationalError:
-            return False
-    return True
 
 
 # Checks what a home stores against its format: settings, ledger, curated files, events and the index.
@@ -289,9 +281,10 @@ _CHECKS: dict[str, Check] = {
     "ledger": _check_ledger,
     "files": _check_files,
     "events": _check_events,
+    "sqlite": _check_sqlite,
     "index": _check_index,
     "deleted": _check_deletions,
-    "programs": _check_programs,
+    "programs": _check_git,
     "models": _check_models,
     "dream": _check_jobs,
     "schedule": _check_schedule,

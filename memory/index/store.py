@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import local_layout
+from ..errors import DreamfoldError
 from ..home import Home
 from ..layout import Layer
 from . import postings
@@ -289,8 +290,21 @@ def write_index(home: Home, state: "State", notes: Mapping[str, str], *, afresh:
             os.fsync(file.fileno())
         os.replace(draft, path)
     except sqlite3.Error as error:
+        require_full_text_search()
         if not old:
             raise OSError(f"the index could not be written: {error}") from None
         write_index(home, state, notes, afresh=True)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_full_text_search() -> None:
+    """Raise an error if SQLite lacks the FTS5 extension, without which no index can be written."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        try:
+            db.execute("CREATE VIRTUAL TABLE trial USING fts5(words)")
+        except sqlite3.OperationalError:
+            raise DreamfoldError(
+                "this Python's SQLite has no FTS5, which the index needs",
+                "reinstall Dreamfold with a Python from python.org, Homebrew or uv",
+            ) from None

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import sqlite3
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -53,6 +55,22 @@ def test_a_new_home_and_a_used_one_are_healthy(machine, tools):
     tools.add("crontab")
     machine.json("schedule", "install")
     assert machine.run("doctor").out.endswith("All is well.\n")
+
+
+class WithoutFts5(sqlite3.Connection):
+    def execute(self, statement, *values):
+        if "fts5" in statement:
+            raise sqlite3.OperationalError("no such module: fts5")
+        return super().execute(statement, *values)
+
+
+def test_sqlite_without_fts5_is_a_fault_that_init_and_the_dream_name(used, tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=WithoutFts5))
+    cause = "this Python's SQLite has no FTS5, which the index needs"
+    assert doctor(used) == (1, [("fault", "sqlite", cause)])
+    used.remember("Backups run nightly.")
+    for result in (used.run("dream"), Machine(tmp_path / "new").run("init")):
+        assert result.code == 1 and cause in result.err and "reinstall" in result.err
 
 
 def test_doctor_discards_the_caches_that_are_quick_to_rebuild(used):
