@@ -10,8 +10,7 @@ from ...memory.events.event import time_in_name
 from ...memory.events.waiting import event_folders, note_quiet_folders, quiet_folders
 from ...memory.files import file_digest, list_folder, read_file, write_file
 from ...memory.home import Home
-from ...memory.index.gate import INDEX_VERSION
-from ...memory.index.store import index_path
+from ...memory.index.store import CACHE_VERSION, index_path
 from ...memory.ledger.entries import LIVE
 from ...memory.ledger.stamp import ledger_paths
 from ...memory.limits import TIMELINE_LENGTH
@@ -62,7 +61,7 @@ def _inputs(home: Home, files: dict[str, bytes]) -> str:
     curated = [f"{file} {file_digest(data)}" for file, data in sorted(files.items())]
     folders = (local_layout.VERDICTS, local_layout.CLAIMS, local_layout.OFF)
     local = [name for folder in folders for name in list_folder(home.local / folder)]
-    marks = [f"{INDEX_VERSION} {index_path(home).stat().st_mtime_ns}", *sorted(home.private_projects())]
+    marks = [f"{CACHE_VERSION} {index_path(home).stat().st_mtime_ns}", *sorted(home.private_projects())]
     return ids.derive(
         *ledger, *curated, *local, *marks, *_moves_in_the_code(home), repr(home.settings), length=24
     )

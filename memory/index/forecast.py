@@ -8,9 +8,8 @@ from typing import NamedTuple
 from ..files import write_file
 from ..home import Home
 from .freshness import FILE, are_unchanged
+from .store import CACHE_VERSION
 from .view import View
-
-_VERSION = 3
 
 
 class Forecast(NamedTuple):
@@ -32,7 +31,7 @@ def read_forecast(home: Home, indexed: str) -> Forecast | None:
         if are_unchanged(str(home.root), file.readline()):
             file.readline()
             head = json.loads(file.readline())
-            if (head["version"], head["indexed"]) == (_VERSION, indexed):
+            if (head["version"], head["indexed"]) == (CACHE_VERSION, indexed):
                 views = list(map(View.restore, head["views"]))
                 return Forecast(frozenset(head["hidden"]), views, head["terms"], head["events"])
     return None
@@ -42,12 +41,17 @@ def read_plan(home: Home) -> bytes:
     """The plan of the kept forecast, current or not, from which the next one may go on."""
     with suppress(OSError, ValueError):
         _, _, head, plan = (home.root / FILE).read_bytes().split(b"\n", 3)
-        return plan if head.startswith(b'{"version":%d,' % _VERSION) else b""
+        return plan if head.startswith(b'{"version":%d,' % CACHE_VERSION) else b""
     return b""
 
 
 def write_forecast(home: Home, forecast: Forecast, indexed: str, marks: str, plan: bytes) -> None:
-    head = {"version": _VERSION, "indexed": indexed, **forecast._asdict(), "hidden": sorted(forecast.hidden)}
+    head = {
+        "version": CACHE_VERSION,
+        "indexed": indexed,
+        **forecast._asdict(),
+        "hidden": sorted(forecast.hidden),
+    }
     keys = {term for terms in forecast.terms.values() for term in terms.split()}
     lines = [" ".join(sorted(keys)), json.dumps(head, ensure_ascii=False, separators=(",", ":"))]
     data = b"\n".join([os.fsencode(marks), *(line.encode(errors="replace") for line in lines), plan])

@@ -14,6 +14,9 @@ from .small_talk import is_idle
 __all__ = ["INDEX_VERSION", "is_idle", "may_concern", "memory_version"]
 
 INDEX_VERSION = 9
+"""Raise it when the tables, the terms or the forecast's file change. New fields of a view need no raise."""
+VERSION_LIMIT = 1_000
+"""A stored version is `INDEX_VERSION` plus a multiple of this, which the gate ignores: it reads no views."""
 _TERMS = "SELECT term FROM postings WHERE term"
 
 
@@ -71,7 +74,7 @@ def _indexed_terms(root: str, keys: set[str], starts: tuple[str, ...]) -> list[s
     try:
         db = connect(f"file:{escaped}?immutable=1&mode=ro", uri=True)
         try:
-            if db.execute("PRAGMA user_version").fetchone()[0] != INDEX_VERSION:
+            if db.execute("PRAGMA user_version").fetchone()[0] % VERSION_LIMIT != INDEX_VERSION:
                 return None
             rows = db.execute(f"{_TERMS} IN ({','.join('?' * len(keys))})", list(keys)).fetchall()
             for start, most in ranges:

@@ -11,19 +11,24 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from .. import local_layout
+from .. import ids, local_layout
+from ..attributes import Attributes
 from ..errors import DreamfoldError
 from ..home import Home
 from ..layout import Layer
 from . import postings
-from .gate import INDEX_VERSION
-from .view import ORDINARY, View, believed_views, brief_priority
+from .gate import INDEX_VERSION, VERSION_LIMIT
+from .view import ORDINARY, Doubt, View, believed_views, brief_priority
 
 if TYPE_CHECKING:
     from ..ledger.fold import State
 
+_FIELDS_DIGEST = ids.derive(repr((View._fields, Doubt._fields, Attributes._fields)), length=4)
+CACHE_VERSION = INDEX_VERSION + VERSION_LIMIT * int(_FIELDS_DIGEST, 36)
+"""The version of the index and the forecast. They store views by position, so it follows the field names."""
+
 _SCHEMA = f"""
-PRAGMA user_version = {INDEX_VERSION};
+PRAGMA user_version = {CACHE_VERSION};
 CREATE TABLE entries (number INTEGER PRIMARY KEY, id, project, kind, standing, weight REAL, view, terms);
 CREATE INDEX by_id ON entries (id, project);
 CREATE INDEX by_number ON entries (number, id);
@@ -68,7 +73,7 @@ class Index:
         except sqlite3.Error:
             return None
         with suppress(sqlite3.Error):
-            if index.connection.execute("PRAGMA user_version").fetchone()[0] == INDEX_VERSION:
+            if index.connection.execute("PRAGMA user_version").fetchone()[0] == CACHE_VERSION:
                 index.note("ledger")
                 return index
         index.close()
