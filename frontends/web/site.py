@@ -17,13 +17,15 @@ from ...memory import clock
 from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
 from ...memory.events.waiting import VERDICTS
+from ...memory.freshness import file_times
 from ...memory.home import Home
 from ...memory.index.current import CurrentEntries
 from ...memory.index.view import View
 from ...memory.layout import Layer
 from ...memory.ledger.entries import PAIR
 from ...memory.ledger.records import WORKSHEET, Run
-from ...memory.recall.search import Searcher, signature
+from ...memory.ledger.stamp import home_inputs
+from ...memory.recall.search import Searcher
 from ...memory.wording import Progress
 from .notices import Notice, failure
 
@@ -205,12 +207,9 @@ class Snapshots:
 
     def current(self) -> Snapshot:
         with self._lock:
-            files = signature(self._home)
-            if files is None:
-                time.sleep(0.025)  # File times cannot yet tell this change from the next.
-                files = signature(self._home)
-            basis = files, clock.to_day(clock.now())
-            if files is None or self._latest is None or self._latest[0] != basis:
+            times = file_times(str(self._home.root), home_inputs(self._home), wait=True)
+            basis = times, clock.to_day(clock.now())
+            if not times or self._latest is None or self._latest[0] != basis:
                 self._latest = basis, Snapshot(self._home)
             return self._latest[1]
 

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...memory import ids, local_layout
-from ...memory.files import list_names, read_file, write_file
+from ...memory.files import read_file, write_file
+from ...memory.freshness import file_times
 from ...memory.home import Home
-from ...memory.ledger.stamp import ledger_paths, stamp_of
+from ...memory.ledger.stamp import layer_inputs, ledger_paths, stamp_of
 
 
 class Checked(NamedTuple):
@@ -32,7 +33,7 @@ class LastCheck(NamedTuple):
     """A digest of each statement that was examined, with what the ledger then held about it."""
 
     def still_stands(self, home: Home, commit: str, files: str) -> bool:
-        return (self.commit, self.files, self.ledger) == (commit, files, ledger_stamp(home))
+        return bool(files) and (self.commit, self.files, self.ledger) == (commit, files, ledger_stamp(home))
 
 
 def ledger_stamp(home: Home) -> str:
@@ -40,14 +41,9 @@ def ledger_stamp(home: Home) -> str:
 
 
 def files_stamp(home: Home, project: str) -> str:
-    """Changes with a project's hand edits and events."""
-    curated = [(read_file(home.path(file)) or b"").hex() for file in home.curated_files([project])]
-    events = [
-        name for folder in home.project_folders().get(project, ()) for name in list_names(folder / "events")
-    ]
-    return ids.derive(
-        *curated, *sorted(events), *sorted(list_names(home.local / local_layout.VERDICTS)), length=24
-    )
+    """A digest that changes with a project's hand edits, events and verdicts. Empty if it is unknown."""
+    times = file_times(str(home.root), layer_inputs(home, [project]), wait=True)
+    return times and ids.derive(times, length=24)
 
 
 def read_last_check(home: Home, project: str) -> LastCheck:

@@ -7,12 +7,13 @@ from contextlib import suppress
 from ...memory import clock, ids, local_layout
 from ...memory.clock import Time
 from ...memory.events.event import time_in_name
-from ...memory.events.waiting import event_folders, note_quiet_folders, quiet_folders
-from ...memory.files import file_digest, list_folder, read_file, write_file
+from ...memory.events.waiting import note_quiet_folders
+from ...memory.files import list_folder, read_file, write_file
+from ...memory.freshness import file_times
 from ...memory.home import Home
-from ...memory.index.store import CACHE_VERSION, index_path
+from ...memory.index.store import CACHE_VERSION
 from ...memory.ledger.entries import LIVE
-from ...memory.ledger.stamp import ledger_paths
+from ...memory.ledger.stamp import home_inputs, ledger_paths
 from ...memory.limits import TIMELINE_LENGTH
 from ...memory.projects.checkout import checkout_at
 from ...memory.projects.known_folders import known_checkouts
@@ -22,31 +23,40 @@ _LONGEST_DAYS = 7
 
 
 def is_idle(home: Home, now: Time) -> bool:
-    """Whether everything is as the last dream left it, and nothing has come due."""
+    """Whether every input is as the last dream left it, and nothing has become due."""
     with suppress(OSError, ValueError):
-        noted_at, due, noted = (
-            (read_file(home.local / local_layout.IDLE) or b"").decode(errors="replace").split(" ")
-        )
-        if noted_at <= now < due and quiet_folders(home) >= {folder for _, folder in event_folders(home)}:
-            files = {file: home.path(file) for file in home.curated_files()}
-            if all(path.is_file() and not path.is_symlink() for path in files.values()):
-                return noted == _inputs(home, {file: path.read_bytes() for file, path in files.items()})
+        noted_at, due, inputs = (read_file(home.local / local_layout.IDLE) or b"").decode().split(" ")
+        return noted_at <= now < due and inputs == _inputs_digest(home)
     return False
 
 
 def note_idle(change: Change, *, is_clean: bool) -> None:
-    """After a dream. It is not clean if it had to warn or to skip a file: the next one must do so too."""
-    home, mark = change.home, change.home.local / local_layout.IDLE
+    """After a dream, store what `is_idle` compares, unless work is left for the next dream.
+
+    `is_clean` is false if the dream gave a warning or skipped a file, which the next one must do again.
+    """
+    home, path = change.home, change.home.local / local_layout.IDLE
+    # The digest comes first: the checks below find earlier changes, and `is_idle` finds later ones.
+    inputs = _inputs_digest(home)
     is_quiet = note_quiet_folders(home, change.scan().consumed)
     has_verdicts = bool(list_folder(home.local / local_layout.VERDICTS))
-    if is_clean and is_quiet and not has_verdicts and not _awaits_the_judge(change):
-        write_file(
-            mark,
-            f"{change.now} {_next_due(change)} {_inputs(home, change.copy.files)}".encode(),
-            durable=False,
-        )
+    if (
+        inputs
+        and is_clean
+        and is_quiet
+        and not (has_verdicts or _was_edited(change) or _awaits_the_judge(change))
+    ):
+        write_file(path, f"{change.now} {_next_due(change)} {inputs}".encode(), durable=False)
     else:
-        mark.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
+
+
+def _was_edited(change: Change) -> bool:
+    """Whether a curated file was saved, added or deleted while the dream ran."""
+    with suppress(OSError):
+        on_disk = {file: read_file(change.home.path(file)) for file in change.home.curated_files()}
+        return on_disk != change.copy.files
+    return True
 
 
 def _awaits_the_judge(change: Change) -> bool:
@@ -55,25 +65,20 @@ def _awaits_the_judge(change: Change) -> bool:
     return bool(judges_backlog(change))
 
 
-def _inputs(home: Home, files: dict[str, bytes]) -> str:
-    """A digest of all that a dream reads besides events."""
-    ledger = [f"{path} {(home.root / path).stat().st_mtime_ns}" for path in ledger_paths(home)]
-    curated = [f"{file} {file_digest(data)}" for file, data in sorted(files.items())]
-    folders = (local_layout.VERDICTS, local_layout.CLAIMS, local_layout.OFF)
-    local = [name for folder in folders for name in list_folder(home.local / folder)]
-    marks = [f"{CACHE_VERSION} {index_path(home).stat().st_mtime_ns}", *sorted(home.private_projects())]
-    return ids.derive(
-        *ledger, *curated, *local, *marks, *_moves_in_the_code(home), repr(home.settings), length=24
-    )
+def _inputs_digest(home: Home) -> str:
+    """A digest of the settings and of the times of all files that a dream reads. Empty if it is unknown."""
+    local = [f"{local_layout.FOLDER}/{name}" for name in (local_layout.CLAIMS, local_layout.OFF)]
+    paths = [*home_inputs(home), *ledger_paths(home), *local, *_git_refs(home)]
+    times = file_times(str(home.root), paths, wait=True)
+    return times and ids.derive(times, str(CACHE_VERSION), repr(home.settings), length=24)
 
 
-def _moves_in_the_code(home: Home) -> Iterator[str]:
-    """When each known checkout's branches last moved. A merge or a commit can settle an entry."""
+def _git_refs(home: Home) -> Iterator[str]:
+    """Where git stores the branches of each known checkout. A merge or a commit can settle an entry."""
     for folder in sorted(folder for folders in known_checkouts(home).values() for folder in folders):
         if checkout := checkout_at(folder):
             for name in ("refs/heads", "refs/remotes/origin", "packed-refs", "reftable"):
-                with suppress(OSError):
-                    yield f"{name} {(checkout.git / name).stat().st_mtime_ns}"
+                yield str(checkout.git / name)
 
 
 def _next_due(change: Change) -> Time:

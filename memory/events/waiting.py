@@ -1,8 +1,6 @@
 """Finds the events in a home: those that wait for a dream, and old ones by name."""
 
 import json
-import os
-import time
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +8,8 @@ from typing import NamedTuple
 
 from .. import clock, ids, local_layout
 from ..errors import InputError
-from ..files import disk_tick, list_folder, list_names, read_file, write_file
+from ..files import list_folder, list_names, read_file, write_file
+from ..freshness import are_unchanged, file_times
 from ..home import Home
 from ..layout import Layer
 from ..projects.names import Names
@@ -109,40 +108,34 @@ def _event_names(names: Iterable[str]) -> list[str]:
     return sorted(filter(_is_event_name, names))
 
 
-# Remembers the event folders in which nothing waits, so that a reader need not list thousands of files.
-
-
 def note_quiet_folders(home: Home, consumed: dict[Path, list[str]]) -> bool:
-    """Note each folder that holds only these consumed events, and say whether all of them do."""
+    """Cache which folders contain only these consumed events. Returns whether all of the folders do.
+
+    Readers skip a quiet folder instead of listing its thousands of files.
+    """
     quiet = {}
     for folder, names in consumed.items():
-        changed = _changed(folder)
-        # A file that arrives within the same tick of the disk's clock would leave the time as it is.
-        is_settled = time.time_ns() - changed > disk_tick(changed)
-        if is_settled and not any(map(_is_event_name, set(list_names(folder)).difference(names))):
-            quiet[str(folder.relative_to(home.root))] = changed
-    if quiet != _noted(home):
+        path = str(folder.relative_to(home.root))
+        times = file_times(str(home.root), [path])
+        if times and not any(map(_is_event_name, set(list_names(folder)).difference(names))):
+            quiet[path] = times
+    if quiet != _read_quiet(home):
         write_file(home.local / local_layout.QUIET, json.dumps(quiet).encode(), durable=False)
     return len(quiet) == len(consumed)
 
 
 def quiet_folders(home: Home) -> set[Path]:
-    """The noted folders that nothing has entered since."""
-    folders = ((home.root / name, changed) for name, changed in _noted(home).items())
-    return {folder for folder, changed in folders if _changed(folder) == changed}
+    """The event folders that were noted as quiet and have not changed since."""
+    noted = _read_quiet(home).items()
+    return {home.root / path for path, times in noted if are_unchanged(str(home.root), times)}
 
 
-def _noted(home: Home) -> dict[str, int]:
+def _read_quiet(home: Home) -> dict[str, str]:
     with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(read_file(home.local / local_layout.QUIET) or b"{}"))
+        noted = dict(json.loads(read_file(home.local / local_layout.QUIET) or b"{}"))
+        # Earlier releases stored a number for each folder.
+        return {path: times for path, times in noted.items() if isinstance(times, str)}
     return {}
-
-
-def _changed(folder: Path) -> int:
-    try:
-        return os.stat(folder).st_mtime_ns
-    except OSError:
-        return 0
 
 
 # Verdicts that recording agents gave with `relate`. Each waits in a file of its own for the next dream.

@@ -1,13 +1,14 @@
-"""The file that keeps a forecast: its marks, its terms, what readers need, and the plan behind it."""
+"""The file that keeps a forecast: its times, its terms, what readers need, and the plan behind it."""
 
 import json
 import os
 from contextlib import suppress
 from typing import NamedTuple
 
+from .. import local_layout
 from ..files import write_file
+from ..freshness import are_unchanged
 from ..home import Home
-from .freshness import FILE, are_unchanged
 from .store import CACHE_VERSION
 from .view import View
 
@@ -27,8 +28,11 @@ class Forecast(NamedTuple):
 
 def read_forecast(home: Home, indexed: str) -> Forecast | None:
     """The kept forecast, if it was made over the index with this stamp and nothing has changed since."""
-    with suppress(OSError, ValueError, KeyError, TypeError), open(home.root / FILE, "rb") as file:
-        if are_unchanged(str(home.root), file.readline()):
+    with (
+        suppress(OSError, ValueError, KeyError, TypeError),
+        open(home.local / local_layout.FORECAST, "rb") as file,
+    ):
+        if are_unchanged(str(home.root), os.fsdecode(file.readline()).rstrip("\n")):
             file.readline()
             head = json.loads(file.readline())
             if (head["version"], head["indexed"]) == (CACHE_VERSION, indexed):
@@ -40,12 +44,12 @@ def read_forecast(home: Home, indexed: str) -> Forecast | None:
 def read_plan(home: Home) -> bytes:
     """The plan of the kept forecast, current or not, from which the next one may go on."""
     with suppress(OSError, ValueError):
-        _, _, head, plan = (home.root / FILE).read_bytes().split(b"\n", 3)
+        _, _, head, plan = (home.local / local_layout.FORECAST).read_bytes().split(b"\n", 3)
         return plan if head.startswith(b'{"version":%d,' % CACHE_VERSION) else b""
     return b""
 
 
-def write_forecast(home: Home, forecast: Forecast, indexed: str, marks: str, plan: bytes) -> None:
+def write_forecast(home: Home, forecast: Forecast, indexed: str, times: str, plan: bytes) -> None:
     head = {
         "version": CACHE_VERSION,
         "indexed": indexed,
@@ -54,8 +58,8 @@ def write_forecast(home: Home, forecast: Forecast, indexed: str, marks: str, pla
     }
     keys = {term for terms in forecast.terms.values() for term in terms.split()}
     lines = [" ".join(sorted(keys)), json.dumps(head, ensure_ascii=False, separators=(",", ":"))]
-    data = b"\n".join([os.fsencode(marks), *(line.encode(errors="replace") for line in lines), plan])
+    data = b"\n".join([os.fsencode(times), *(line.encode(errors="replace") for line in lines), plan])
     # Reading works on a read-only home, where each reader then makes its own forecast.
     with suppress(OSError):
         if home.local.is_dir():
-            write_file(home.root / FILE, data, durable=False)
+            write_file(home.local / local_layout.FORECAST, data, durable=False)

@@ -5,18 +5,18 @@ entries near each new event, so its cost follows what has changed.
 """
 
 import json
-import time
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from .. import clock, ids, layout, local_layout
+from .. import clock, ids
 from ..errors import DreamfoldError
 from ..events.event import Event
-from ..events.waiting import Relation, event_folders, latest, quiet_folders, read_relations, scan_events
-from ..files import disk_tick, file_digest, list_folder, read_file
+from ..events.waiting import Relation, latest, quiet_folders, read_relations, scan_events
+from ..files import file_digest, read_file
+from ..freshness import file_times
 from ..home import Home
 from ..layout import Layer
 from ..ledger.draft import Draft
@@ -24,7 +24,7 @@ from ..ledger.entries import Entry
 from ..ledger.fold import State
 from ..ledger.records import Add, Evidence, Merge, Record, Replace, Run
 from ..ledger.run_files import decode_run, encode_run, read_ledger
-from ..ledger.stamp import ledger_paths, stamp_of
+from ..ledger.stamp import home_inputs, ledger_paths, stamp_of
 from ..matching.shortlist import Shortlist
 from ..matching.text import terms
 from ..matching.verdict import Judgement, Pair
@@ -35,7 +35,6 @@ from ..policy.settle import file_batch
 from ..projects.names import read_names
 from . import all_entries
 from .forecast import Forecast, read_plan, write_forecast
-from .freshness import latest_change, marks_of
 from .store import Index
 from .terms import terms_of
 from .view import View, view_of, view_of_event
@@ -60,14 +59,11 @@ class _Plan(NamedTuple):
 
 
 def make_forecast(home: Home, index: Index | None, *, keep: bool) -> Forecast:
-    # The marks come first, so that a change during the reading makes the result out of date.
-    marks = marks_of(str(home.root), _watched(home))
-    changed = latest_change(marks)
-    if time.time_ns() - changed <= disk_tick(changed):
-        marks = ""  # A second change could still leave that time as it is.
+    # The times are taken first, so that a change during the reading makes the result out of date.
+    times = file_times(str(home.root), home_inputs(home))
     made, plan = _Forecaster(home, index).make()
     if keep:
-        write_forecast(home, made, index.note("ledger") if index else "", marks, _encoded(plan))
+        write_forecast(home, made, index.note("ledger") if index else "", times, _encoded(plan))
     return made
 
 
@@ -269,22 +265,6 @@ def _view(entry: Entry, state: State, pending: dict[str, str]) -> View:
     view = view_of(entry, state)
     view = view._replace(doubts=tuple(one._replace(id=pending.get(one.id, one.id)) for one in view.doubts))
     return view._replace(id=pending[entry.id], status="pending", file="") if entry.id in pending else view
-
-
-def _watched(home: Home) -> list[str]:
-    """Every file that a forecast reads, and every folder in which a new one could appear."""
-    tops = [layout.curated_folder(layer) for layer in home.layers()]
-    paths = [home.path(file) for file in (*home.curated_files(), *tops, *(f"{top}/archive" for top in tops))]
-    for _, folder in event_folders(home):
-        paths += [folder, folder.parent, folder.parent / "ledger"]
-    paths += [home.root / "ledger" / month for month in list_folder(home.root / "ledger")]
-    paths += [
-        home.root / "ledger",
-        home.root / "projects",
-        home.local / local_layout.VERDICTS,
-        home.local / local_layout.INDEX,
-    ]
-    return list(dict.fromkeys(str(path.relative_to(home.root)) for path in paths))
 
 
 def _encoded(plan: _Plan) -> bytes:

@@ -6,8 +6,8 @@ Most tool calls end here. This module and those that it imports use only `os` an
 import os
 
 from .. import local_layout
+from ..freshness import are_unchanged
 from ..session_context import Context
-from .freshness import current_terms
 from .path_keys import GLOB, definition_keys, may_match, path_keys, word_starts
 from .small_talk import is_idle
 
@@ -24,7 +24,7 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
     """False only if recall would give nothing for these files, in whichever project they are."""
     if not files:
         return False
-    waiting = current_terms(root)
+    waiting = _forecast_terms(root)
     if waiting is None:
         return True
     told, version = Context(root, session, context), memory_version(root)
@@ -59,6 +59,16 @@ def memory_version(root: str) -> str:
         except OSError:
             times.append(0)
     return str(times)
+
+
+def _forecast_terms(root: str) -> str | None:
+    """All terms of the forecast's entries; None if the forecast is missing or out of date."""
+    try:
+        with open(f"{root}/{local_layout.FOLDER}/{local_layout.FORECAST}", "rb") as file:
+            times, terms = os.fsdecode(file.readline()).rstrip("\n"), file.readline()
+    except OSError:
+        return None
+    return terms.decode(errors="replace") if are_unchanged(root, times) else None
 
 
 def _indexed_terms(root: str, keys: set[str], starts: tuple[str, ...]) -> list[str] | None:

@@ -1,26 +1,22 @@
 """Runs searches, keeping the model and what was read between them. It takes no lock on the home."""
 
-import os
 import re
 import threading
-import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from heapq import nlargest
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from .. import clock, local_layout
+from .. import clock
 from ..errors import DreamfoldError, InputError
-from ..events.waiting import event_folders
-from ..files import disk_tick, list_folder
+from ..freshness import file_times
 from ..home import Home
 from ..index.current import CurrentEntries
-from ..index.store import index_path
 from ..index.terms import searchable
 from ..index.view import View
 from ..layout import Layer
+from ..ledger.stamp import home_inputs
 from ..matching.models.downloads import Progress, silently
 from ..matching.models.embedder import Embedder, load_embedder
 from ..matching.text import is_unspaced, plain, terms
@@ -54,8 +50,6 @@ _LEAST_NEARNESS_TO_COUNT = 0.25
 
 DEFAULT_LIMIT = 10
 _MOST_POOLS = 3
-
-_Signature = list[tuple[Path, int, int, int]]
 
 
 # Where a query stands word for word. Statements are known by their position in a list.
@@ -250,7 +244,7 @@ class Searcher:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._lock = threading.Lock()
-        self._signature: _Signature | None = None
+        self._file_times = ""
         self._pools: dict[tuple[tuple[Layer, ...] | None, tuple[View, ...]], Pool] = {}
         self._settings = home.settings
         self._embedder: Embedder | None = None
@@ -312,12 +306,12 @@ class Searcher:
             self._pools.popitem()[1].close()
 
     def _pool(self, layers: Sequence[Layer] | None, also: tuple[View, ...]) -> Pool:
-        current = signature(self._home)
-        if current is None or current != self._signature:
+        times = file_times(str(self._home.root), home_inputs(self._home))
+        if not times or times != self._file_times:
             self.close()
             if (settings := self._home.settings) != self._settings:
                 self._settings, self._embedder = settings, None
-        self._signature = current
+        self._file_times = times
         key = (None if layers is None else tuple(layers), also)
         if key not in self._pools:
             if len(self._pools) >= _MOST_POOLS:
@@ -362,30 +356,3 @@ def prepare(home: Home) -> None:
                 )
                 embedder.save()
                 keep_vectors(home, embedder, pool.views)
-
-
-# Tells, from file times alone, whether anything that a search reads has changed.
-
-
-def signature(home: Home) -> _Signature | None:
-    """None just after a change: a second one within the same tick of the disk's clock would not show."""
-    found: _Signature = []
-    for path in _watched(home):
-        try:
-            status = os.stat(path)
-        except OSError:
-            continue
-        if abs(time.time_ns() - status.st_ctime_ns) < disk_tick(status.st_ctime_ns):
-            return None
-        found.append((path, status.st_ino, status.st_size, status.st_ctime_ns))
-    return found
-
-
-def _watched(home: Home) -> Iterator[Path]:
-    yield index_path(home)
-    yield from (
-        home.local / name for name in (local_layout.SETTINGS, local_layout.NAMES, local_layout.VERDICTS)
-    )
-    yield from (home.root / "ledger" / month for month in list_folder(home.root / "ledger")[-2:])
-    yield from (folder for _, folder in event_folders(home))
-    yield from map(home.path, home.curated_files())
