@@ -1,4 +1,4 @@
-"""Reading and writing files so that a crash leaves the old bytes or the new, never a part."""
+"""Reads, decodes and writes files. Writes are atomic: a crash leaves either the old bytes or the new."""
 
 import codecs
 import errno
@@ -7,19 +7,55 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from .ids import blake2b
 
 TEMPORARY_PREFIX = ".dreamfold-tmp-"
 
 _SECOND = 1_000_000_000
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
+# UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+# What editors on Windows and old Macs save in. More candidates would make the guess less accurate.
+_LEGACY_ENCODINGS = (
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8_r", "mac_roman"),
+    *("gb18030", "big5", "cp932", "euc_jp", "cp949", "utf_16_be", "utf_16_le"),
 )
-# Python escapes a byte that is not UTF-8 as a lone surrogate; such bytes are nearly always Windows-1252.
+# Python escapes a byte that is not valid UTF-8 as a lone surrogate. This table reads it as cp1252.
 _STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
+_VALID_PER_STRAY_BYTE = 3
+_BYTES_PER_NUL = 20
+
+
+class Decoded(NamedTuple):
+    """The text of a file, and what is needed to write the same bytes back."""
+
+    exact: str
+    """The text with its own line ends, and with invalid bytes as lone surrogates."""
+    codec: str = "utf-8"
+    mark: bytes = b""
+    """The byte order mark, if the file has one."""
+    legacy: str = ""
+    """The encoding that was guessed or assumed. Empty for Unicode."""
+
+    @property
+    def text(self) -> str:
+        """The text with LF line ends and no lone surrogates."""
+        return printable(self.exact).replace("\r\n", "\n").replace("\r", "\n")
+
+    def encode(self, text: str) -> bytes:
+        errors = "surrogateescape" if self.codec == "utf-8" else "surrogatepass"
+        return self.mark + text.encode(self.codec, errors)
+
+    def warnings(self, name: str) -> list[str]:
+        """A warning that names the encoding of the file `name`, unless that is Unicode."""
+        return [f"{name} is not UTF-8, and was read in the encoding {self.legacy}"] if self.legacy else []
 
 
 def write_file(
@@ -104,21 +140,42 @@ def disk_tick(time_ns: int) -> int:
     return 2 * _SECOND if time_ns % _SECOND == 0 else _SECOND // 50
 
 
-def split_encoding(data: bytes) -> tuple[bytes, str]:
-    """The byte order mark that the data starts with, if any, and its encoding."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return mark, encoding
-    if len(data) % 2 == 0 and data[1:8:2] == b"\0\0\0\0" and data[0]:
-        return b"", "utf-16-le"
-    return b"", "utf-8"
+def decode_text(data: bytes, guess: Literal["never", "unless cp1252", "best"] = "unless cp1252") -> Decoded:
+    """Decode a file. `guess` says when charset-normalizer chooses the encoding of one that is not Unicode.
+
+    Without a guess, each byte that is not valid UTF-8 is read as cp1252. The "best" guess misreads about one
+    cp1252 file in five, so it suits only a command that lets the user name the encoding instead.
+    """
+    mark = next(filter(data.startswith, _BYTE_ORDER_MARKS), b"")
+    is_unmarked_utf16 = len(data) % 2 == 0 and data[1:8:2] == b"\0\0\0\0" and data[0]
+    codec = _BYTE_ORDER_MARKS.get(mark, "utf-16-le" if is_unmarked_utf16 else "utf-8")
+    try:
+        text = data[len(mark) :].decode(codec, "surrogateescape" if codec == "utf-8" else "surrogatepass")
+    except UnicodeDecodeError:
+        text = data[len(mark) :].decode(codec, "replace")
+    if mark or is_unmarked_utf16 or _is_mostly_utf8(data):
+        return Decoded(text, codec, mark)
+    if guess == "never":
+        return Decoded(text, legacy="cp1252")
+
+    from charset_normalizer import from_bytes
+
+    # ASCII lines are the same in every candidate, and would only dilute the statistics.
+    sample = data if b"\0" in data else b"\n".join(line for line in data.split(b"\n") if not line.isascii())
+    # Nearly any cp1252 file is plausible as mac_roman too.
+    candidates = [name for name in _LEGACY_ENCODINGS if name != "mac_roman" or guess == "best"]
+    matches = list(from_bytes(sample, cp_isolation=candidates))
+    western = next((match for match in matches if "cp1252" in match.could_be_from_charset), None)
+    if not matches or (western and guess == "unless cp1252"):
+        return Decoded(text, legacy="cp1252")
+    is_tie = western and western.chaos <= matches[0].chaos and not matches[0] < western
+    codec = "cp1252" if is_tie else matches[0].encoding
+    return Decoded(data.decode(codec, "replace"), codec, legacy=codec)
 
 
 def decode(data: bytes) -> str:
-    """Text as people save it (UTF-8 or UTF-16, with or without a mark), with LF line ends."""
-    mark, encoding = split_encoding(data)
-    text = data[len(mark) :].decode(encoding, "surrogateescape" if encoding == "utf-8" else "replace")
-    return printable(text).replace("\r\n", "\n").replace("\r", "\n")
+    """The text with LF line ends. It never guesses, so the same bytes read the same on every machine."""
+    return decode_text(data, "never").text
 
 
 def printable(text: str) -> str:
@@ -126,6 +183,14 @@ def printable(text: str) -> str:
     if text.isascii():
         return text
     return text.translate(_STRAY_BYTES).encode("utf-8", "replace").decode()
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Whether the data is UTF-8, apart from a few bytes that were pasted in from another encoding."""
+    text = data.decode("utf-8", "replace")
+    stray = text.count("\ufffd") - data.count("\ufffd".encode())
+    valid = len(text) - len(text.encode("ascii", "ignore")) - stray
+    return stray * _VALID_PER_STRAY_BYTE <= valid and data.count(0) * _BYTES_PER_NUL <= len(data)
 
 
 def _flush(descriptor: int) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .. import ids, layout, limits, lines
 from ..attributes import Attributes
 from ..clock import Time
-from ..files import decode
+from ..files import decode, decode_text
 from ..layout import copied_from, is_same_file
 from ..ledger.entries import IN_A_FILE, LOSS, PAIR, Entry
 from ..ledger.fold import State
@@ -58,6 +58,8 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
         unseen = unseen_by_the_writer(file)
         follow_rewordings(file, unseen)
         spared = _guard(file, unseen, captured)
+        if file.fresh or file.changed:
+            captured.warnings.extend(decode_text(file.edit.after or b"", "never").warnings(file.name))
         for block, entry, before in file.changed:
             if not (entry in spared and has_had(entry, file.name, block.digest)):
                 captured.records.extend(_edited(file.name, block, entry, before))

@@ -7,7 +7,7 @@ import re
 from collections.abc import Container, Iterator
 from itertools import takewhile
 
-from ..files import printable, split_encoding
+from ..files import Decoded, decode_text, printable
 from ..lines import BULLET, ID_MARK, body_of, digest_of
 from . import lead_ins
 from .blocks import (
@@ -51,13 +51,12 @@ _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 class Document:
     def __init__(self, data: bytes, known: Container[str] = ()) -> None:
         """`known` holds the digests of this file's entries, which keep their bounds whatever is around."""
-        self._mark, self._encoding = split_encoding(data)
-        try:
-            text = data[len(self._mark) :].decode(self._encoding, self._errors)
-        except UnicodeDecodeError:
-            self._mark, self._encoding = b"", "utf-8"
-            text = data.decode(self._encoding, self._errors)
-        self.lines: list[str] = _LINE.findall(text)
+        # A guessed encoding could change with any edit, and the digests of the entries with it.
+        self._decoded = decode_text(data, "never")
+        if self._decoded.encode(self._decoded.exact) != data:
+            # Truncated UTF-16 or UTF-32: keep the bytes, even though they cannot be read.
+            self._decoded = Decoded(data.decode("utf-8", "surrogateescape"))
+        self.lines: list[str] = _LINE.findall(self._decoded.exact)
         first = self.lines[0] if self.lines else ""
         self.newline = first[len(first.rstrip("\r\n")) :] or "\n"
         self.plain = [printable(line.rstrip("\r\n")) for line in self.lines]
@@ -69,14 +68,10 @@ class Document:
     def entries(self) -> list[Block]:
         return [block for block in self.blocks if block.shape in ENTRY_SHAPES]
 
-    @property
-    def _errors(self) -> str:
-        return "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
-
     def encode(self, lines: list[str]) -> bytes:
         """Lines as this file's bytes. A line without an end gets this file's, unless it is the last."""
         ended = [line if line.endswith(("\n", "\r")) else line + self.newline for line in lines[:-1]]
-        return self._mark + "".join(ended + lines[-1:]).encode(self._encoding, self._errors)
+        return self._decoded.encode("".join(ended + lines[-1:]))
 
     def new_lines(self, text: str) -> list[str]:
         return [line + self.newline for line in text.split("\n")]
