@@ -1,4 +1,4 @@
-"""YAML as agents and people write it: every scalar is the text as typed.
+"""Loads hand-written YAML, and reads every scalar as the text that was typed.
 
 `no` is not a boolean, `3.10` is not a number, `fix #12` keeps its number and `fix: retry` its colon.
 """
@@ -14,16 +14,22 @@ from ..errors import InputError
 from ..limits import YAML_DEPTH
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_FIELD = re.compile(r"(\s*(?:-\s+)*)([\w-]+):[ \t]+(\S.*?)\s*")
-_ITEM = re.compile(r"(\s*)-\s+([^\s\"'\[{-].*\s#\S.*?)\s*")
+_FIELD = re.compile(r"(\s*(?:-\s+)*)([\w-]+):[ \t]+(?P<value>\S.*?)\s*")
+_ITEM = re.compile(r"(\s*)-\s+(?P<value>\S.*?)\s*")
+_ITEM_WITH_A_HASH = re.compile(r"[^\"'\[{-].*\s#\S.*")
+_COMMENT_OR_UNFINISHED = re.compile(r"# .*|\[|\{|\[?[\"'].*(?<![\"'\]])")
 _BLOCK_SCALAR = re.compile(r"[|>][+\-\d]*(\s+#.*)?")
 _MISREAD = re.compile(r":(\s|$)|\s#|^[`@%#!,]|^[*&](?![\w-]+(\s*$|\s+[\[{]))")
 _COMMENT = re.compile(r"\s+#(\s.*)?$")
 _PROSE_KEYS = ("text", "why", "detail")
 
 
-def load(source: str) -> Any:
-    source = "\n".join(_protected(source.split("\n")))
+def load(source: str, *, verbatim: bool = False) -> Any:
+    """Parse the YAML, or raise `InputError`.
+
+    With `verbatim`, a one-line value keeps its quotes, brackets and comment, so `[*.ts, *.js]` is text too.
+    """
+    source = "\n".join(_with_quotes(source.split("\n"), verbatim=verbatim))
     try:
         _check_limits(source)
         return yaml.load(source, _LOADER)
@@ -35,15 +41,18 @@ def load(source: str) -> Any:
         raise InputError(f"the YAML is not valid: {str(error).splitlines()[0]}") from None
 
 
-def _protected(lines: list[str]) -> Iterator[str]:
-    """The lines, with quotes around each plain value that YAML would cut short or refuse."""
+def _with_quotes(lines: list[str], *, verbatim: bool) -> Iterator[str]:
+    """The lines, with quotes around each value that YAML would truncate or reject."""
     position = 0
     while position < len(lines):
         line, position = lines[position], position + 1
-        field = _FIELD.fullmatch(line)
+        field, item = _FIELD.fullmatch(line), _ITEM.fullmatch(line)
+        if verbatim and (typed := field or item):
+            yield line[: typed.start("value")] + _verbatim(typed["value"])
+            continue
         if not field:
-            item = _ITEM.fullmatch(line)
-            yield f"{item[1]}- {_quoted(item[2])}" if item else line
+            has_a_hash = item and _ITEM_WITH_A_HASH.fullmatch(item[2])
+            yield f"{item[1]}- {_quoted(item[2])}" if item and has_a_hash else line
             continue
         lead, key, value = field.groups()
         end = position
@@ -56,6 +65,13 @@ def _protected(lines: list[str]) -> Iterator[str]:
         else:
             yield f"{lead}{key}: {_quoted(whole if key.lower() in _PROSE_KEYS else _COMMENT.sub('', whole))}"
             yield from [""] * len(rest)
+
+
+def _verbatim(value: str) -> str:
+    """The value in quotes, unless it is a comment or continues on the next line."""
+    if _BLOCK_SCALAR.fullmatch(value) or _COMMENT_OR_UNFINISHED.fullmatch(value):
+        return value
+    return "'" + value.replace("'", "''") + "'"
 
 
 def _quoted(value: str) -> str:

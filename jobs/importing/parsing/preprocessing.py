@@ -3,10 +3,11 @@
 import re
 from typing import Any, NamedTuple
 
-import yaml
 from frontmatter.default_handlers import YAMLHandler
 from markdown_it import MarkdownIt
 
+from ....memory.errors import InputError
+from ....memory.events import plain_yaml
 from ....memory.statement import one_line
 from .statement import SkippedLines
 
@@ -48,8 +49,6 @@ _TIGHT_HEADING = re.compile(r"^(#{2,6})(?=[^\W\d_])")
 
 _OPENS_WITH_A_KEY = re.compile(r"\s*(?:#.*\n\s*)*(?:[\w-]+[ \t]*:|$)")
 _LINE_OF_YAML = re.compile(r"[\w\"'-][\w\"' -]*:.*|[\s#\]}-].*|")
-_VALUE = re.compile(r"^([ \t]*(?:[\w-]+:[ \t]+|-[ \t]+(?![\w-]+: )))(\S.*?)[ \t]*$", re.MULTILINE)
-_OPENS_A_STRUCTURE = re.compile(r"[|>][+-]?|\[|\{|\[?[\"'].*(?<![\"'\]])")
 _GLOB_KEYS = ("globs", "glob", "paths", "applyto", "filematchpattern")
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
@@ -195,16 +194,9 @@ def _fenced_lines(lines: list[str]) -> set[int]:
 # A file's frontmatter, and the files that it says its rules are for.
 
 
-class _AsTyped(YAMLHandler):
-    """Reads every value as text. Rule files hold unquoted globs and colons, which YAML would refuse."""
-
-    def load(self, fm: str, **kwargs: object) -> Any:
-        return yaml.load(_VALUE.sub(_quoted, fm).replace("\t", "  "), yaml.BaseLoader)
-
-
 def split_frontmatter(text: str) -> tuple[dict[str, Any], int, str]:
     """The keys of all the blocks at a file's top, how many lines they fill, and what is wrong with them."""
-    handler, header, rest, fault = _AsTyped(), dict[str, Any](), text, ""
+    handler, header, rest, fault = YAMLHandler(), dict[str, Any](), text, ""
     while handler.detect(rest.lstrip()):
         try:
             block, after = handler.split(rest.lstrip())
@@ -216,8 +208,8 @@ def split_frontmatter(text: str) -> tuple[dict[str, Any], int, str]:
         if rest != text and re.search(r"^[A-Z]|\n\n\S", block.strip(), re.MULTILINE):
             break
         try:
-            loaded = handler.load(block) or {}
-        except (yaml.YAMLError, RecursionError):
+            loaded = plain_yaml.load(block.replace("\t", "  "), verbatim=True) or {}
+        except InputError:
             loaded = None
         if not isinstance(loaded, dict):
             fault = "its frontmatter is not valid YAML, so only its plain `key: value` lines were read"
@@ -258,9 +250,3 @@ def _expanded(glob: str) -> list[str]:
         place = globs.index(first)
         globs[place : place + 1] = [before + choice.strip() + after for choice in choices.split(",")]
     return globs
-
-
-def _quoted(found: re.Match[str]) -> str:
-    if _OPENS_A_STRUCTURE.fullmatch(found[2]) or found[2].startswith("# "):
-        return found[0]
-    return found[1] + "'" + found[2].replace("'", "''") + "'"
