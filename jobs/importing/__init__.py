@@ -24,12 +24,11 @@ from ...memory.projects.names import checked_name, read_names
 from ...memory.secrets import mask
 from ...memory.statement import noise, one_line
 from ..change import Change, changing, looking
-from .dropped import Dropped, ImportedLines, apart_if_reworded, ask_about_dropped, words_of
+from .dropped import Dropped, ImportedLines, apart_if_reworded, ask_about_dropped, lowercase_words
 from .events import FileFacts, LineDates, events_of, not_yet_imported
-from .parsing.decoding import check_encoding, read_text
 from .parsing.filler import remove_filler
 from .parsing.outline import Section, read_outline
-from .parsing.preprocessing import globs_in, split_frontmatter, text_of
+from .parsing.preprocessing import check_encoding, globs_in, read_text, split_frontmatter, text_of
 from .parsing.reader import StatementReader
 from .parsing.statement import Skipped, SkippedLines, Statement
 from .sources import (
@@ -247,7 +246,7 @@ class _Run:
         missing: list[str] = []
         everything: list[Statement] = []
         events: list[Event] = []
-        words = {(queued.layer, origin.ref): words_of(f"{text} {origin.ref}")}
+        words = {(queued.layer, origin.ref): lowercase_words(f"{text} {origin.ref}")}
         for folder, part in _parts_by_folder(root, file, account):
             project = self._project_of(folder) if folder and request.detect else queued.layer
             reader = StatementReader(

@@ -51,7 +51,7 @@ class ImportedLines(NamedTuple):
         return (top / ref).is_relative_to(searched) and not (top / ref).exists()
 
 
-def words_of(text: str) -> frozenset[str]:
+def lowercase_words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", text.lower()))
 
 
@@ -105,7 +105,7 @@ def _what_happened(entry: Entry, reading: ImportedLines) -> tuple[str, str] | No
 def _fate(entry: Entry, item: Evidence, reading: ImportedLines) -> tuple[str, str] | None:
     has_name_only = not (item.together or "/" in item.ref)
     if has_name_only:
-        own = words_of(entry.text)
+        own = lowercase_words(entry.text)
         for (layer, ref), words in reading.words.items():
             is_namesake = layer == entry.project and ref.rpartition("/")[2] == item.ref
             if is_namesake and ref != item.ref and len(own - words) * 5 <= len(own):

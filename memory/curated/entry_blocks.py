@@ -25,8 +25,8 @@ _KIND_CUES = {
     "debt": re.compile(r"\b(debt|known issues)\b", re.IGNORECASE),
 }
 
-_WORD = re.compile(r"\S+")
-_ROW_WORD = re.compile(r"[^\s|]+|\|")
+_TOKEN = re.compile(r"\S+")
+_ROW_TOKEN = re.compile(r"[^\s|]+|\|")
 
 
 def markdown_of(entry: Entry, bullet: str = "- ") -> str:
@@ -190,7 +190,7 @@ def markdown_after_edit(entry: Entry, text: str, why: str, attributes: Attribute
     old = _as_one_line(block.shape, head)
     new = _line(entry, block, old, text.removeprefix(f"{governing} "), why, attributes)
     edited = _with_words_changed(block.shape, head, old, new)
-    if _words(block.shape, _as_one_line(block.shape, edited)) != _words(block.shape, new):
+    if _tokens(block.shape, _as_one_line(block.shape, edited)) != _tokens(block.shape, new):
         return ""
     if governing and not text.startswith(f"{governing} "):
         if block.shape != "item":
@@ -216,8 +216,8 @@ def _line(entry: Entry, block: Block, old: str, text: str, why: str, attributes:
     return line.replace(" Why: ", " **Why:** ", 1) if why and " **Why:** " in old else line
 
 
-def _words(shape: str, text: str) -> list[str]:
-    return (_ROW_WORD if shape == "row" else _WORD).findall(text)
+def _tokens(shape: str, text: str) -> list[str]:
+    return (_ROW_TOKEN if shape == "row" else _TOKEN).findall(text)
 
 
 def _with_words_changed(shape: str, markdown: str, old: str, new: str) -> str:
@@ -225,8 +225,8 @@ def _with_words_changed(shape: str, markdown: str, old: str, new: str) -> str:
     marks = lines.BULLET.match(markdown) or re.match(r"[ \t]*[|#]*", markdown)
     start = marks.end() if marks else 0
     visible = lines.ID_MARK.sub(lambda mark: " " * len(mark[0]), markdown)
-    found = list((_ROW_WORD if shape == "row" else _WORD).finditer(visible, start))
-    before, after = _words(shape, old), _words(shape, new)
+    found = list((_ROW_TOKEN if shape == "row" else _TOKEN).finditer(visible, start))
+    before, after = _tokens(shape, old), _tokens(shape, new)
     spans = {
         one + step: found[other + step].span()
         for one, other, size in _matcher(before, [word[0] for word in found]).get_matching_blocks()

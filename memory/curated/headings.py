@@ -13,7 +13,7 @@ from ..ledger.entries import Entry
 from ..ranks import PERSON
 from .blocks import HEADING, Block, heading_level
 from .document import Document
-from .inline_text import words_of
+from .inline_text import markup_free_key
 
 _LEVEL = 2
 DAY_HEADING = re.compile(r"## (\d{4}-\d\d-\d\d)")
@@ -39,7 +39,7 @@ def topic_in(heading: str) -> str:
 @lru_cache(maxsize=1024)
 def heading_key(heading: str) -> str:
     """Equal for two headings that differ only in level, case or markup."""
-    return words_of(heading).casefold()
+    return markup_free_key(heading).casefold()
 
 
 def topic_key(topic: str) -> str:

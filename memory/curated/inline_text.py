@@ -32,7 +32,7 @@ _FREELY_LAID_OUT = (
 
 
 def same_words(one: str, other: str) -> bool:
-    return one == other or words_of(one) == words_of(other)
+    return one == other or markup_free_key(one) == markup_free_key(other)
 
 
 def same_text(one: str, other: str) -> bool:
@@ -42,10 +42,10 @@ def same_text(one: str, other: str) -> bool:
 
 def words_digest(markdown: str) -> str:
     """Names the words, so that a reformatted line is still known once they have been purged."""
-    return digest_of(words_of(markdown))
+    return digest_of(markup_free_key(markdown))
 
 
-def words_of(markdown: str) -> str:
+def markup_free_key(markdown: str) -> str:
     """A key that ignores wrapping, bullets, emphasis, escapes and padding, but not the layout of code."""
     prose: list[str] = []
     is_in_numbered_list = False
@@ -76,7 +76,7 @@ def code_of(markdown: str) -> list[str]:
 
 def _code_key(language: str, code: list[str]) -> str:
     if language in ("md", "markdown"):
-        return words_of("\n".join(code))
+        return markup_free_key("\n".join(code))
     if language in ("yml", "yaml"):
         indents = [len(line) - len(line.lstrip()) for line in code]
         depths = {indent: depth for depth, indent in enumerate(sorted(set(indents)))}

@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from .block_text import flatten, has_code_block, join, markdown_of
+from .blocks import flatten, grouped_blocks, has_code_block, join, markdown_of
 from .classification import is_general, without_decoration
-from .grouping import grouped_blocks
 from .outline import LIST, PROSE, OutlineBlock, Section
 from .statement import SkippedLines, Statement, date_in, split_stamp
 

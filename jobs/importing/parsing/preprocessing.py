@@ -1,6 +1,7 @@
-"""Turns a file into plain markdown: removes frontmatter, comments, tags and inline markup."""
+"""A file's bytes as text, with its secrets masked and its lines where they were."""
 
 import re
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from frontmatter.default_handlers import YAMLHandler
@@ -8,8 +9,13 @@ from markdown_it import MarkdownIt
 
 from ....memory.errors import InputError
 from ....memory.events import plain_yaml
+from ....memory.files import decode, decode_text
+from ....memory.secrets import mask
 from ....memory.statement import one_line
+from ....memory.wording import shorten
 from .statement import SkippedLines
+
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 _CODE_SPAN = r"(?P<code>(?P<ticks>`+)(?:[^`\n]|\n(?!\n))+?(?P=ticks))"
 _BOLD = re.compile(
@@ -53,6 +59,52 @@ _GLOB_KEYS = ("globs", "glob", "paths", "applyto", "filematchpattern")
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
 _MOST_GLOBS = 64
+
+
+def check_encoding(name: str) -> None:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise InputError(f'"{name}" is not an encoding', "examples: gbk, shift_jis, cp1251, cp1252") from None
+
+
+def read_text(data: bytes, encoding: str = "") -> tuple[str, str]:
+    """The text, and a warning if its encoding was guessed. `encoding` is for a file that is not Unicode."""
+    decoded = decode_text(data, "never" if encoding else "best")
+    guess = "" if encoding else decoded.legacy
+    if guess and guess != decoded.codec:
+        # No candidate fitted, so cp1252 was only assumed.
+        unknown = "it is not UTF-8, and its encoding could not be told; name that with --encoding"
+        raise InputError("it is not a text file" if b"\0" in data else unknown)
+    try:
+        text = decode(data.decode(encoding or guess).encode()) if decoded.legacy else decoded.text
+    except UnicodeError:
+        raise InputError(f"it is not in the encoding {encoding or guess}") from None
+    if len(_CONTROL.findall(text)) * 20 > len(text):
+        raise InputError("it is not a text file")
+    text = _masked(text.replace("\0", ""))
+    if not guess:
+        return text, ""
+    sample = next((line.strip() for line in text.split("\n") if not line.isascii()), "")
+    return text, (
+        f'is not UTF-8, and was read in the encoding {guess}: "{shorten(sample, 60)}". '
+        "If that is wrong, import it again with --encoding"
+    )
+
+
+def _masked(text: str) -> str:
+    """A secret can span lines. Empty ones take their place, so that the lines after it keep their numbers."""
+    before, after = text.split("\n"), mask(text).split("\n")
+    if len(before) == len(after):
+        return "\n".join(after)
+    lines: list[str] = []
+    for _, _, end, start_after, end_after in SequenceMatcher(None, before, after).get_opcodes():
+        lines += after[start_after:end_after]
+        lines += [""] * (end - len(lines))
+    return "\n".join(lines)
+
+
+# Turns a file into plain markdown: removes frontmatter, comments, tags and inline markup.
 
 
 # Markdown's inline markup, taken off a line of prose.

@@ -4,24 +4,23 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from ....memory.clock import Time
 from ....memory.curated.lead_ins import split_lead_in
+from ....memory.matching.text import terms
 from . import classification
-from .block_roles import (
-    CHECKBOX,
-    BlockContext,
-    introduces_sections,
-    is_bare_label,
-    is_enumeration,
-    is_example,
-    is_fragment,
-    is_menu,
-    is_procedure,
-    is_short_sequence,
-    should_split,
+from .blocks import (
+    COMFORTABLE,
+    as_code,
+    flatten,
+    grouped_blocks,
+    has_code_block,
+    join,
+    markdown_of,
+    menu_of,
+    series,
 )
-from .block_text import as_code, flatten, has_code_block, join, markdown_of, menu_of, series
 from .classification import is_general, names_the_whole, topic_of, without_decoration
 from .decisions import (
     grouped,
@@ -32,10 +31,13 @@ from .decisions import (
     role_of,
     split_label,
 )
-from .grouping import grouped_blocks
-from .outline import CODE, COLONS, PROSE, TABLE, OutlineBlock, Section
+from .outline import CODE, COLONS, LISTS, NUMBERED, PROSE, TABLE, OutlineBlock, Section
 from .preprocessing import text_of
 from .statement import SkippedLines, Statement, date_in, split_stamp
+
+_POINTS_DOWN = re.compile(r"\b(?:following|below)\b|以下|下記|下列", re.IGNORECASE)
+_CHECKBOX = re.compile(r"\[([ xX])\] ")
+_SHORT_ITEM = 70
 
 _LEANS_BACK = re.compile(
     r"(?i:solution|fix|workaround|(?:root )?cause|prevention|解决(?:方案)?)[:：]"
@@ -46,6 +48,136 @@ _LEANS_BACK = re.compile(
 _NOTE_TYPES = {"feedback": "rule", "user": "fact", "project": "", "reference": "fact"}
 _INDEX_FILES = ("MEMORY.md", "index.md", "README.md")
 _SHORT_SUMMARY = 15
+
+
+# What a block is, given what stands above it: a procedure, a list of names, or several statements.
+
+
+class BlockContext(NamedTuple):
+    """What the headings and lead-ins above a block say about it."""
+
+    subjects: tuple[str, ...] = ()
+    kind: str = ""
+    at: Time = ""
+    lead: str = ""
+    heading: str = ""
+    """The nearest heading, even if it is too general to be a subject."""
+
+    lines: frozenset[int] = frozenset()
+    """Those of the block that is being read."""
+
+    def at_block(self, block: OutlineBlock) -> "BlockContext":
+        return self._replace(lines=frozenset(block.all_lines()) or self.lines)
+
+    def under_lead(self, lead: str) -> "BlockContext":
+        return self._replace(lead=join(self.lead, "" if is_general(lead) else lead, introduces=True))
+
+
+def _introduces_sections(block: OutlineBlock) -> bool:
+    if block.shape != PROSE:
+        return False
+    return block.text.endswith(COLONS) or (
+        classification.may_forbid(block.text) and bool(_POINTS_DOWN.search(block.text))
+    )
+
+
+def _should_split(block: OutlineBlock, place: BlockContext, *, listed: bool) -> bool:
+    """Whether the things under this text are statements of their own, each opened by it."""
+    under = place.under_lead(block.text)
+    if not block.parts or split_label(block.text).role:
+        return False
+    if not block.text or (
+        len(block.parts) == 1 and len(menu_of(block.parts[0])) > 2 and _is_menu(block.parts[0], under)
+    ):
+        return True
+    if block.parts[0].shape == PROSE and block.parts[0].parts:
+        return True
+    lists = [part for part in block.parts if part.shape in LISTS]
+    if not lists or any(_is_procedure(part, under) for part in lists):
+        return False
+    items = [item for part in lists for item in part.parts]
+    if len(flatten([block])) > COMFORTABLE or any(map(has_code_block, lists)):
+        return True
+    if any(item.link.endswith((".md", ".mdc")) or _CHECKBOX.match(item.text) for item in items):
+        return True
+    if listed or lists[0].shape == NUMBERED:
+        return False
+    if block.text.endswith(COLONS) or block.is_bold:
+        return sum(len(item.text) for item in items) > _SHORT_ITEM * len(items)
+    return not all(_is_enumeration(part, under) for part in lists)
+
+
+def _is_procedure(block: OutlineBlock, place: BlockContext) -> bool:
+    """Whether a numbered list is steps in an order, and not rules or tasks that happen to be counted."""
+    if block.shape != NUMBERED or len(block.parts) < 2 or place.kind in ("thread", "debt", "event"):
+        return False
+    title = " ".join((*place.subjects[-1:], place.lead))
+    if any(item.link.endswith((".md", ".mdc")) or _CHECKBOX.match(item.text) for item in block.parts):
+        return False
+    if classification.announces_procedure(title) and not classification.may_forbid(title):
+        return True
+    orders = sum(classification.is_order(item.text) for item in block.parts)
+    if classification.may_forbid(title) or 2 * orders >= len(block.parts):
+        return False
+    if place.kind in ("rule", "decision") and not place.lead:
+        return False
+    has_code = any(part.shape == CODE for part in block.walk())
+    return has_code or (bool(place.lead) and _is_short_sequence(block, place))
+
+
+def _is_short_sequence(block: OutlineBlock, place: BlockContext) -> bool:
+    """A few short numbered lines stay together, since their order may matter."""
+    if block.shape != NUMBERED or place.kind not in ("", "fact") or has_code_block(block):
+        return False
+    if any(
+        item.link or _CHECKBOX.match(item.text) or classification.is_order(item.text) for item in block.parts
+    ):
+        return False
+    return len(flatten([block])) <= min(_SHORT_ITEM * len(block.parts), COMFORTABLE)
+
+
+def _is_enumeration(block: OutlineBlock, place: BlockContext) -> bool:
+    """Whether a list's items are names, which mean nothing one by one."""
+    if len(flatten([block])) > 2 * COMFORTABLE or place.kind in ("thread", "debt"):
+        return False
+    return all(
+        len(terms(item.text)) <= 3
+        and not (item.parts or item.link or _CHECKBOX.match(item.text))
+        and not classification.states_something(item.text)
+        and ": " not in item.text
+        for item in block.parts
+    )
+
+
+def _is_menu(block: OutlineBlock, place: BlockContext) -> bool:
+    title = place.lead or " ".join(place.subjects[-1:])
+    return bool(menu_of(block)) and not classification.announces_procedure(title)
+
+
+def _is_example(block: OutlineBlock) -> bool:
+    """Code alone, or under a label such as "Good:", that shows what the statement before it means."""
+    if block.shape == CODE:
+        return not menu_of(block)
+    is_label = block.shape == PROSE and len(block.text.split()) < 4 and len(block.text) < 24
+    return (
+        is_label
+        and bool(block.parts)
+        and all(part.shape == CODE for part in block.parts)
+        and has_code_block(block)
+    )
+
+
+def _is_bare_label(block: OutlineBlock) -> bool:
+    is_label = block.text.endswith(COLONS) and len(block.text.split()) < 4 and len(block.text.encode()) < 30
+    return is_label and not block.parts and not classification.states_something(block.text)
+
+
+def _is_fragment(text: str) -> bool:
+    """A few words that name a thing and claim nothing need a heading, however general."""
+    if text.startswith("(1) "):
+        return True
+    is_short = 0 < len(text.split()) < 5 and text.isascii() and ":" not in text
+    return is_short and not text.endswith((".", "!")) and not classification.states_something(text)
 
 
 class StatementReader:
@@ -93,7 +225,7 @@ class StatementReader:
             if is_title and names_the_whole(section.title, (self._project, self._path.parent.name)):
                 inner = place._replace(subjects=outer.subjects)
         blocks, lead = section.blocks, ""
-        if section.sections and blocks and introduces_sections(blocks[-1]):
+        if section.sections and blocks and _introduces_sections(blocks[-1]):
             own, lead = split_lead_in(blocks[-1].text)
             inner = inner._replace(subjects=(*inner.subjects, lead.rstrip(":：")))
             blocks = [*blocks[:-1], replace(blocks[-1], text=own)]
@@ -138,7 +270,7 @@ class StatementReader:
         takes_examples = False
         for block in grouped_blocks(blocks):
             before = len(found)
-            if takes_examples and is_example(block):
+            if takes_examples and _is_example(block):
                 found[-1] = _extended(found[-1], steps=markdown_of([block]))
                 continue
             if block.shape == PROSE:
@@ -155,10 +287,10 @@ class StatementReader:
         place = place.at_block(block)
         if block.shape == TABLE:
             self._account.note_structure(block.lines)
-        if is_procedure(block, place):
+        if _is_procedure(block, place):
             opening = "" if place.subjects or place.lead else block.parts[0].text
             found.append(self._placed(Statement(opening, steps=block.source), place))
-        elif is_enumeration(block, place) or is_short_sequence(block, place):
+        elif _is_enumeration(block, place) or _is_short_sequence(block, place):
             self._prose(OutlineBlock(PROSE, flatten([block])), place, found)
         else:
             # An item's "This" or "Why" is about the item before it, never about what precedes the list.
@@ -174,7 +306,7 @@ class StatementReader:
         place = place.at_block(block)
         if block.link and (listed or block.is_only_link) and self._is_only_pointer(block, place, found):
             return
-        if should_split(block, place, listed=listed):
+        if _should_split(block, place, listed=listed):
             own, lead = split_lead_in(block.text)
             self._prose(OutlineBlock(PROSE, own), place, found)
             self._account.note_structure(block.lines if is_general(lead) else ())
@@ -187,10 +319,10 @@ class StatementReader:
             return
         steps = ""
         if has_code_block(block) or any(
-            is_procedure(part, place.under_lead(block.text)) for part in block.parts
+            _is_procedure(part, place.under_lead(block.text)) for part in block.parts
         ):
             block, steps = replace(block, parts=[]), markdown_of(block.parts)
-        if not (steps or listed) and is_bare_label(block):
+        if not (steps or listed) and _is_bare_label(block):
             self._account.skip(block.lines, "it introduces nothing")
             return
         own_block, why = _without_reason(block)
@@ -235,7 +367,7 @@ class StatementReader:
 
     def _code(self, block: OutlineBlock, place: BlockContext, found: list[Statement]) -> None:
         place = place.at_block(block)
-        if is_menu(block, place):
+        if _is_menu(block, place):
             found += (self._placed(Statement(command), place) for command in menu_of(block))
         elif not has_code_block(block):
             found.append(self._placed(Statement(flatten([block])), place))
@@ -247,14 +379,14 @@ class StatementReader:
     def _placed(self, statement: Statement, place: BlockContext) -> Statement:
         at, text = split_stamp(statement.text)
         kind = classification.kind_of(join(place.lead, text, introduces=True), place.kind)
-        if box := CHECKBOX.match(text):
+        if box := _CHECKBOX.match(text):
             text = text[box.end() :]
             if box[1] != " ":
                 kind, text = "event", f"Done: {text}"
             else:
                 kind = "rule" if "checklist" in " ".join((*place.subjects, place.lead)).lower() else "thread"
         text, subjects = join(place.lead, text, introduces=True), place.subjects
-        if not subjects and place.heading and is_fragment(text) and kind == "fact":
+        if not subjects and place.heading and _is_fragment(text) and kind == "fact":
             subjects = (place.heading,)
         text = _under_subjects(text, subjects)
         return _with_right_kind(
