@@ -24,7 +24,7 @@ from ...memory.projects.names import checked_name, read_names
 from ...memory.secrets import mask
 from ...memory.statement import noise, one_line
 from ..change import Change, changing, looking
-from .dropped import Dropped, ImportedLines, apart_if_reworded, ask_about_dropped, lowercase_words
+from .dropped import Dropped, ImportedLines, ask_about_dropped, lowercase_words, ungroup_if_reworded
 from .events import FileFacts, LineDates, events_of, not_yet_imported
 from .parsing.filler import remove_filler
 from .parsing.outline import Section, read_outline
@@ -85,74 +85,11 @@ class _Queued(NamedTuple):
     """The scope of the file that linked to it."""
 
 
-def import_path(
-    home: Home,
-    path: str | os.PathLike[str],
-    project: str | None = None,
-    *,
-    org: bool = False,
-    dry_run: bool = False,
-    encoding: str = "",
-    everything: bool = False,
-) -> Imported:
-    """Import a file or a folder. Without `project` or `org`, each file goes to the layer that it is about.
-
-    `encoding` is that of the files that are not Unicode. With `everything`, nothing is taken for a template.
-    """
-    home.require()
-    top = Path(os.path.abspath(os.path.expanduser(path)))
-    if not (top.is_file() or top.is_dir()):
-        raise InputError(f"there is no file or folder at {top}")
-    if _is_memory_of(home, top) or top == home.root:
-        raise InputError(f"{top} is part of the home", "its files count as they are; run `dreamfold dream`")
-    if encoding:
-        check_encoding(encoding)
-    if project is not None:
-        project = read_names(home).current(checked_name(home, project))
-    run = _Run(home, _Request(top, project, project is None and not org, dry_run, encoding, everything))
-    run.read_all()
-    preview = looking(home)
-    added = not_yet_imported(preview, run.events.values())
-    replaced = frozenset(link for event in (*added, *preview.scan().events) for link in event.supersedes)
-    dropped = _ask(
-        preview, ImportedLines(run.words, run.folders, frozenset(run.events), replaced), dry_run=dry_run
-    )
-    added = [apart_if_reworded(event, dropped) for event in added]
-    return Imported(
-        added if dry_run else write_events(home, added),
-        len(run.events) - len(added),
-        run.files,
-        run.warnings,
-        run.lines,
-        run.skipped,
-        [(file, reason) for file, reason in run.passed_over.items() if file not in run.files],
-        dropped,
-    )
-
-
-def _ask(preview: Change, reading: ImportedLines, *, dry_run: bool) -> list[Dropped]:
-    """The lock is taken only if there is something to write."""
-    draft = preview.draft("import")
-    dropped = ask_about_dropped(preview, draft, reading)
-    if dry_run or not draft.run.records:
-        return dropped
-    with changing(preview.home) as change:
-        draft = change.draft("import")
-        dropped = ask_about_dropped(change, draft, reading)
-        change.commit(draft)
-        change.finish()
-    return dropped
-
-
-def _is_memory_of(home: Home, path: Path) -> bool:
-    return any(is_inside(path, home.root / part) for part in ("org-memory", "projects"))
-
-
 class _Run:
     """Reads the named files and those that they link to. It writes no event."""
 
     def __init__(self, home: Home, request: _Request) -> None:
-        self._home, self._request, self._places = home, request, RuntimeFolders()
+        self._home, self._request, self._runtime_folders = home, request, RuntimeFolders()
         self._queue: deque[_Queued] = deque()
         self.events: dict[str, Event] = {}
         self.files: list[Path] = []
@@ -189,10 +126,14 @@ class _Run:
         self.warnings.append(f"{file} was skipped: {cause}")
 
     def _first_files(self) -> list[Path]:
-        top, places = self._request.top, self._places
+        top, runtime_folders = self._request.top, self._runtime_folders
         if top.is_file():
             return [top]
-        own = [place for place in (*places.personal(), *places.memories()) if place.is_relative_to(top)]
+        own = [
+            place
+            for place in (*runtime_folders.personal(), *runtime_folders.memories())
+            if place.is_relative_to(top)
+        ]
         files: list[Path] = []
         for place in own or [top]:
             found, passed_over = find_memory(place) if place.is_dir() else ([place], {})
@@ -205,9 +146,9 @@ class _Run:
         return files
 
     def _layer_of(self, file: Path) -> Layer:
-        if not self._request.detect or self._places.is_personal(file):
+        if not self._request.detect or self._runtime_folders.is_personal(file):
             return self._request.project
-        subjects = self._places.subjects_of(file)
+        subjects = self._runtime_folders.subjects_of(file)
         if len({detect_project(self._home, subject) for subject in subjects}) > 1:
             folders = " and ".join(map(str, subjects))
             raise InputError(f"Claude Code keeps one memory for {folders}; choose with --project")
@@ -232,13 +173,13 @@ class _Run:
         header, header_lines, fault = split_frontmatter(text)
         self.warnings += [f"{file} {guessed}"] if guessed else []
         self.warnings += [f"{file}: {fault}"] if fault else []
-        account = SkippedLines(file, text)
-        account.skip(range(header_lines), "frontmatter")
-        root = read_outline("\n" * header_lines + "\n".join(text.split("\n")[header_lines:]), account)
+        skips = SkippedLines(file, text)
+        skips.skip(range(header_lines), "frontmatter")
+        root = read_outline("\n" * header_lines + "\n".join(text.split("\n")[header_lines:]), skips)
         if not request.everything:
-            remove_filler(root, account)
+            remove_filler(root, skips)
 
-        origin = origin_of(self._home, self._places, file, queued.layer, request.top)
+        origin = origin_of(self._home, self._runtime_folders, file, queued.layer, request.top)
         origin = origin._replace(ref=mask(one_line(origin.ref))[-limits.LABEL_CHARACTERS :])
         paths = scope_of(globs_in(header), origin.folder) or queued.paths
         facts = FileFacts(printable(file.name), origin, queued.layer, LineDates(file, data), paths, ())
@@ -247,10 +188,10 @@ class _Run:
         everything: list[Statement] = []
         events: list[Event] = []
         words = {(queued.layer, origin.ref): lowercase_words(f"{text} {origin.ref}")}
-        for folder, part in _parts_by_folder(root, file, account):
+        for folder, part in _parts_by_folder(root, file, skips):
             project = self._project_of(folder) if folder and request.detect else queued.layer
             reader = StatementReader(
-                file, project, account, lambda link: self._follow(queued, paths, link, missing)
+                file, project, skips, lambda link: self._follow(queued, paths, link, missing)
             )
             # What the dream would skip is left out here, where the account can still name its lines.
             statements = [one for one in reader.statements(header, part) if one.steps or not noise(one.text)]
@@ -266,8 +207,8 @@ class _Run:
             self.events.setdefault(event.id, event._replace(together=together))
         self.words |= words
         self.files.append(file)
-        self.lines += account.size
-        self.skipped += account.close(everything)
+        self.lines += skips.size
+        self.skipped += skips.close(everything)
         if origin.top and request.top.is_dir():
             self.folders[queued.layer] = (origin.top, Path(os.path.realpath(request.top)))
         if missing:
@@ -286,7 +227,7 @@ class _Run:
         # Cursor's links start from the repository's top.
         if not os.path.isfile(target) and os.path.isfile(from_top := bounds[0] / relative.lstrip("/")):
             target = Path(os.path.abspath(from_top))
-        if self._places.is_personal(file):
+        if self._runtime_folders.is_personal(file):
             bounds.append(Path.home())
         if not any(is_inside(target, bound) for bound in bounds):
             self.warnings.append(f"{file} links to {link}, which is outside {bounds[0]}; import it by name")
@@ -298,24 +239,84 @@ class _Run:
         return True
 
 
-# Codex's `MEMORY.md`, which holds every project's memory as task groups, and its summary.
+def import_path(
+    home: Home,
+    path: str | os.PathLike[str],
+    project: str | None = None,
+    *,
+    org: bool = False,
+    dry_run: bool = False,
+    encoding: str = "",
+    everything: bool = False,
+) -> Imported:
+    """Import a file or a folder. Without `project` or `org`, each file goes to the layer that it is about.
+
+    `encoding` is that of the files that are not Unicode. With `everything`, nothing is taken for a template.
+    """
+    home.require()
+    top = Path(os.path.abspath(os.path.expanduser(path)))
+    if not (top.is_file() or top.is_dir()):
+        raise InputError(f"there is no file or folder at {top}")
+    if _is_memory_of(home, top) or top == home.root:
+        raise InputError(f"{top} is part of the home", "its files count as they are; run `dreamfold dream`")
+    if encoding:
+        check_encoding(encoding)
+    if project is not None:
+        project = read_names(home).current(checked_name(home, project))
+    run = _Run(home, _Request(top, project, project is None and not org, dry_run, encoding, everything))
+    run.read_all()
+    preview = looking(home)
+    added = not_yet_imported(preview, run.events.values())
+    replaced = frozenset(link for event in (*added, *preview.scan().events) for link in event.supersedes)
+    dropped = _ask(
+        preview, ImportedLines(run.words, run.folders, frozenset(run.events), replaced), dry_run=dry_run
+    )
+    added = [ungroup_if_reworded(event, dropped) for event in added]
+    return Imported(
+        added if dry_run else write_events(home, added),
+        len(run.events) - len(added),
+        run.files,
+        run.warnings,
+        run.lines,
+        run.skipped,
+        [(file, reason) for file, reason in run.passed_over.items() if file not in run.files],
+        dropped,
+    )
 
 
-def _parts_by_folder(root: Section, file: Path, account: SkippedLines) -> list[tuple[Path | None, Section]]:
+def _ask(preview: Change, imported: ImportedLines, *, dry_run: bool) -> list[Dropped]:
+    """The lock is taken only if there is something to write."""
+    draft = preview.draft("import")
+    dropped = ask_about_dropped(preview, draft, imported)
+    if dry_run or not draft.run.records:
+        return dropped
+    with changing(preview.home) as change:
+        draft = change.draft("import")
+        dropped = ask_about_dropped(change, draft, imported)
+        change.commit(draft)
+        change.finish()
+    return dropped
+
+
+def _is_memory_of(home: Home, path: Path) -> bool:
+    return any(is_inside(path, home.root / part) for part in ("org-memory", "projects"))
+
+
+def _parts_by_folder(root: Section, file: Path, skips: SkippedLines) -> list[tuple[Path | None, Section]]:
     """What each task group learned, with the folder that it was learned in. Any other file is one part."""
     if file.name == "memory_summary.md":
         for index in [section for section in root.sections if section.title.lower() == _INDEX]:
-            account.skip(index.all_lines(), "an index of Codex's memory")
+            skips.skip(index.all_lines(), "an index of Codex's memory")
             root.sections.remove(index)
     groups = [section for section in root.sections if _GROUP.fullmatch(section.title)]
     root.sections = [section for section in root.sections if not _GROUP.fullmatch(section.title)]
-    return [(None, root), *(_learned(group, account) for group in groups)]
+    return [(None, root), *(_without_task_logs(group, skips) for group in groups)]
 
 
-def _learned(group: Section, account: SkippedLines) -> tuple[Path | None, Section]:
+def _without_task_logs(group: Section, skips: SkippedLines) -> tuple[Path | None, Section]:
     folder = next(filter(None, (_FOLDER.search(block.text) for block in group.blocks)), None)
     logs = [section for section in group.sections if _TASK.match(section.title)]
-    account.skip(Section("", blocks=group.blocks, sections=logs).all_lines(), "Codex's log of a task")
+    skips.skip(Section("", blocks=group.blocks, sections=logs).all_lines(), "Codex's log of a task")
     learned = [section for section in group.sections if not _TASK.match(section.title)]
     for item in (item for section in learned for block in section.blocks for item in block.parts):
         item.text = _CITATION.sub("", item.text)

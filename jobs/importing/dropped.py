@@ -21,6 +21,7 @@ from ..change import Change
 
 _MOST_ASKED_SINGLY = 10
 _ALIKE_PERCENT = 70
+_WORDS_PER_MISSING = 5
 # Format 1 stored only a file's name as its ref, and wrote the folder of a nested file into the text.
 _FOLDER_IN_TEXT = re.compile(r"^In \S+/: |\(in \S+/\): ")
 
@@ -55,21 +56,21 @@ def lowercase_words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", text.lower()))
 
 
-def ask_about_dropped(change: Change, draft: Draft, reading: ImportedLines) -> list[Dropped]:
+def ask_about_dropped(change: Change, draft: Draft, imported: ImportedLines) -> list[Dropped]:
     """Add a question for what the files no longer say. Nothing is retired before someone answers."""
     for event in change.scan().events:
-        is_read = (event.project, event.ref) in reading.words or reading.has_lost(event.project, event.ref)
-        if event.origin == IMPORT and is_read and event.id not in reading.events:
+        is_read = (event.project, event.ref) in imported.words or imported.has_lost(event.project, event.ref)
+        if event.origin == IMPORT and is_read and event.id not in imported.events:
             # A question is about entries, so this one cannot wait for the dream.
             back(draft, new_entry(draft, event), event)
-    _close_those_that_are_back(draft, reading)
+    _close_if_line_returned(draft, imported)
     for entry in [entry for entry in draft.state.entries.values() if is_combined(draft.state, entry)]:
-        if not _was_asked(draft, entry) and _what_happened(entry, reading):
+        if not _was_asked(draft, entry) and _reason_to_ask(entry, imported):
             release(draft, entry)
     by_reason: dict[tuple[Layer, str, str], list[Entry]] = defaultdict(list)
     for entry in draft.state.entries.values():
-        may_go = entry.status in LIVE and not entry.by_hand and entry.id not in reading.replaced
-        if may_go and not _was_asked(draft, entry) and (found := _what_happened(entry, reading)):
+        is_candidate = entry.status in LIVE and not entry.by_hand and entry.id not in imported.replaced
+        if is_candidate and not _was_asked(draft, entry) and (found := _reason_to_ask(entry, imported)):
             by_reason[entry.project, *found].append(entry)
     dropped: list[Dropped] = []
     for (_, ref, reason), entries in by_reason.items():
@@ -82,39 +83,39 @@ def ask_about_dropped(change: Change, draft: Draft, reading: ImportedLines) -> l
     return dropped
 
 
-def apart_if_reworded(event: Event, dropped: list[Dropped]) -> Event:
+def ungroup_if_reworded(event: Event, dropped: list[Dropped]) -> Event:
     """A file's statements count as made together, so that a new line cannot outdate one that still stands.
 
     Only a line that looks like the new wording of one that went is left for the dream to compare.
     """
-    went = (entry.text for entry in dropped if entry.ref == event.ref)
-    if any(fuzz.ratio(event.text, text, score_cutoff=_ALIKE_PERCENT) for text in went):
+    removed = (entry.text for entry in dropped if entry.ref == event.ref)
+    if any(fuzz.ratio(event.text, text, score_cutoff=_ALIKE_PERCENT) for text in removed):
         return event._replace(together=ids.derive("reworded", event.ref, event.at))
     return event
 
 
-def _what_happened(entry: Entry, reading: ImportedLines) -> tuple[str, str] | None:
+def _reason_to_ask(entry: Entry, imported: ImportedLines) -> tuple[str, str] | None:
     """The entry's file and the reason to ask, if no file says it any more and nobody else has said it."""
     backing = entry.backing()
-    if not backing or any(item.agent != IMPORT or item.event in reading.events for item in backing):
+    if not backing or any(item.agent != IMPORT or item.event in imported.events for item in backing):
         return None
-    fates = [_fate(entry, item, reading) for item in backing]
-    return fates[-1] if all(fates) else None
+    reasons = [_reason_for_source(entry, item, imported) for item in backing]
+    return reasons[-1] if all(reasons) else None
 
 
-def _fate(entry: Entry, item: Evidence, reading: ImportedLines) -> tuple[str, str] | None:
+def _reason_for_source(entry: Entry, item: Evidence, imported: ImportedLines) -> tuple[str, str] | None:
     has_name_only = not (item.together or "/" in item.ref)
     if has_name_only:
         own = lowercase_words(entry.text)
-        for (layer, ref), words in reading.words.items():
-            is_namesake = layer == entry.project and ref.rpartition("/")[2] == item.ref
-            if is_namesake and ref != item.ref and len(own - words) * 5 <= len(own):
+        for (layer, ref), words in imported.words.items():
+            has_same_name = layer == entry.project and ref.rpartition("/")[2] == item.ref
+            if has_same_name and ref != item.ref and len(own - words) * _WORDS_PER_MISSING <= len(own):
                 return ref, f"{ref} was imported again, and gave this in other words or not at all"
         if _FOLDER_IN_TEXT.search(entry.text):
             return None
-    if (entry.project, item.ref) in reading.words:
+    if (entry.project, item.ref) in imported.words:
         return item.ref, f"{item.ref} no longer says this in these words"
-    if not has_name_only and reading.has_lost(entry.project, item.ref):
+    if not has_name_only and imported.has_lost(entry.project, item.ref):
         return item.ref, f"{item.ref}, which said this, is gone"
     return None
 
@@ -126,11 +127,11 @@ def _was_asked(draft: Draft, entry: Entry) -> bool:
     return any(answer is None or answer.by != JUDGE for answer in answers)
 
 
-def _close_those_that_are_back(draft: Draft, reading: ImportedLines) -> None:
+def _close_if_line_returned(draft: Draft, imported: ImportedLines) -> None:
     """A line can return, as after a change of branch. The rest of its group is then asked anew."""
     for question in list(draft.state.open_questions()):
         backing = (item for entry in question.entries for item in entry.backing())
-        if question.type == DROPPED and any(item.event in reading.events for item in backing):
+        if question.type == DROPPED and any(item.event in imported.events for item in backing):
             draft.add(Answer(question.id, "reject", JUDGE))
 
 

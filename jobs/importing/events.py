@@ -22,17 +22,13 @@ from ..change import Change
 from .parsing.statement import Statement
 from .sources import Origin
 
-_ROOM = limits.STATEMENT_CHARACTERS - 1000
-_ROOM_FOR_STEPS = limits.STEPS_CHARACTERS - 1000
-_PIECE = re.compile(rf"(?=\S)(?:.{{1,{_ROOM}}}$|.{{1,{_ROOM}}}[.。](?= )|.{{1,{_ROOM}}})")
-_PIECE_OF_STEPS = re.compile(rf".{{1,{_ROOM_FOR_STEPS}}}(?:\Z|\n)|.{{1,{_ROOM_FOR_STEPS}}}", re.DOTALL)
+_TEXT_LIMIT = limits.STATEMENT_CHARACTERS - 1000
+_STEPS_LIMIT = limits.STEPS_CHARACTERS - 1000
+_PIECE = re.compile(rf"(?=\S)(?:.{{1,{_TEXT_LIMIT}}}$|.{{1,{_TEXT_LIMIT}}}[.。](?= )|.{{1,{_TEXT_LIMIT}}})")
+_PIECE_OF_STEPS = re.compile(rf".{{1,{_STEPS_LIMIT}}}(?:\Z|\n)|.{{1,{_STEPS_LIMIT}}}", re.DOTALL)
 
 # Format 1 had no `paths`, and wrote a statement's scope into its text.
 _SCOPE_IN_TEXT = re.compile(r"^In \S*[*/.]\S*(?:, \S+)*: | \(in [^()]*[*/.][^()]*\)(?=: )")
-
-
-# When each line of a file was written.
-# A fresh clone's files were all saved today, which would let them outdate whatever was learned before.
 
 
 class LineDates:
@@ -58,28 +54,13 @@ class LineDates:
         return clock.from_epoch(newest.time), newest.id
 
 
-def _blame(repository: Repository, head: str, path: str, data: bytes) -> dict[int, Commit]:
-    """The commit of each line that is the same on disk as in `head`."""
-    blamed = repository.blame(head, path)
-    commits = repository.commits(blamed)
-    committed = os.fsencode(repository.run("cat-file", "blob", f"{head}:{path}"))
-    old, new = ([line.strip() for line in text.split(b"\n")] for text in (committed, data))
-    same = [(0, 0, len(new))] if old == new else SequenceMatcher(None, old, new, False).get_matching_blocks()
-    return {
-        start_new + offset: commits[commit]
-        for start_old, start_new, size in same
-        for offset, commit in enumerate(blamed[start_old : start_old + size])
-        if commit in commits
-    }
-
-
 class FileFacts(NamedTuple):
     """What all the statements of a file share."""
 
     name: str
     origin: Origin
     project: Layer
-    history: LineDates
+    dates: LineDates
     paths: tuple[str, ...]
     """Those that start with `!` are exceptions."""
     cues: tuple[str, ...]
@@ -91,14 +72,14 @@ def events_of(statement: Statement, file: FileFacts) -> Iterator[Event]:
     The id depends on the file's name and not on its path, so that a moved file adds nothing.
     """
     # Without a date of its own it is as old as its lines, so that it cannot outdate what was learned since.
-    written, commit = file.history.written(statement.lines)
+    written, commit = file.dates.written(statement.lines)
     at = min(statement.at or written, clock.now())
     paths = [path for path in file.paths if not path.startswith("!")]
     excepted = ", ".join(path[1:] for path in file.paths if path.startswith("!"))
-    said = f"{statement.text} (not in {excepted})" if excepted else statement.text
-    why, overflow = statement.why[:_ROOM], statement.why[_ROOM:]
+    whole = f"{statement.text} (not in {excepted})" if excepted else statement.text
+    why, overflow = statement.why[:_TEXT_LIMIT], statement.why[_TEXT_LIMIT:]
     detail = f"{overflow}\n\n{statement.detail}".strip()[: limits.EVENT_BYTES // 5]
-    texts, steps = _PIECE.findall(said), _PIECE_OF_STEPS.findall(statement.steps) or [""]
+    texts, steps = _PIECE.findall(whole), _PIECE_OF_STEPS.findall(statement.steps) or [""]
     pieces = [*((text, "") for text in texts[:-1]), (texts[-1], steps[0])]
     pieces += ((f"{texts[-1]} (part {number})", more) for number, more in enumerate(steps[1:], 2))
     caller = Caller(file.project, IMPORT, IMPORT, commit=commit if file.origin.top else "")
@@ -107,9 +88,6 @@ def events_of(statement: Statement, file: FileFacts) -> Iterator[Event]:
         event = new_event(item, caller, origin=IMPORT)
         attributes = event.attributes._replace(cues=file.cues)
         yield event._replace(at=at, ref=file.origin.ref, attributes=attributes)
-
-
-# Which statements an earlier import has brought in, on this machine or another.
 
 
 def not_yet_imported(change: Change, events: Iterable[Event]) -> list[Event]:
@@ -130,3 +108,18 @@ def not_yet_imported(change: Change, events: Iterable[Event]) -> list[Event]:
         elif earlier.status in LIVE:
             new.append(event._replace(supersedes=(earlier.id,)))
     return new
+
+
+def _blame(repository: Repository, head: str, path: str, data: bytes) -> dict[int, Commit]:
+    """The commit of each line that is the same on disk as in `head`."""
+    blamed = repository.blame(head, path)
+    commits = repository.commits(blamed)
+    committed = os.fsencode(repository.run("cat-file", "blob", f"{head}:{path}"))
+    old, new = ([line.strip() for line in text.split(b"\n")] for text in (committed, data))
+    same = [(0, 0, len(new))] if old == new else SequenceMatcher(None, old, new, False).get_matching_blocks()
+    return {
+        start_new + offset: commits[commit]
+        for start_old, start_new, size in same
+        for offset, commit in enumerate(blamed[start_old : start_old + size])
+        if commit in commits
+    }

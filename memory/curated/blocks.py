@@ -3,33 +3,16 @@
 import re
 from typing import NamedTuple
 
+from .. import word_lists
 from ..lines import BULLET, FENCE, ID_MARK, body_of, digest_of
 
 ENTRY_SHAPES = ("item", "row", "paragraph", "section")
+_PLACEHOLDER_CHARACTERS = 200
 
 HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|$)")
 RULE = re.compile(r" {0,3}([-*_])(?:[ \t]*\1){2,}[ \t]*$")
 OPENING_FENCE = re.compile(FENCE)
 DELIMITER_ROW = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+$")
-
-# What a memory file itself is a list of. "No rate limiting yet" names something else, so it is a belief.
-_OWN_CONTENT = (
-    r"(?:(?:open|known|active|standing|recorded|technical|org|project) ){0,2}"
-    r"(?:entry|entries|items?|facts?|decisions?|rules?|threads?|debts?|events?|notes?|candidates?)"
-)
-_NONE_YET = re.compile(
-    rf"\W*_*(?:(?:none|nothing|no {_OWN_CONTENT})(?: (?:here|recorded|logged|added))? yet|none|empty)[\W_]*",
-    re.IGNORECASE,
-)
-_BLANK_TO_FILL = re.compile(
-    r"(?:[^:：]{1,60}[:：])?[\W_]*?(?:<[\w ,/'-]+ [\w ,/'.-]+>|<name>|YYYY-MM-DD|TBD|TODO|\.\.\.)[\W_]*"
-    r"|(?:\*\*[^:：]{1,60}[:：]\*\* ?)?\[[^\[\]\d]+\]|(?:n/a)?[\W_]*",
-    re.IGNORECASE,
-)
-_ABOUT_THE_FILE = re.compile(
-    r"This (?:file|document) (?:records|tracks|documents|provides)(?:(?!never|always|must)[^.:;`\d])*\."
-    r"|本文[档件]记录[^。：；`\d]*。"
-)
 
 
 class Block(NamedTuple):
@@ -70,6 +53,10 @@ def heading_level(raw: str) -> int:
     return len(marks[1]) if marks else 1 if raw.rstrip().endswith("=") else 2
 
 
+def is_subheading(block: Block) -> bool:
+    return block.shape == "heading" and heading_level(block.raw) > 1
+
+
 def heading_text(raw: str) -> str:
     return raw.partition("\n")[0].strip().strip("#").strip()
 
@@ -98,17 +85,16 @@ def has_parts(paragraph: Block) -> bool:
     return any(OPENING_FENCE.match(line) or BULLET.match(line) for line in paragraph.raw.split("\n"))
 
 
-# Tells the blanks of a template from statements. In doubt, it is a statement.
+def says_none_yet(body: str) -> bool:
+    """Whether it says only that its section is empty, so that the first entry takes its place."""
+    return bool(re.fullmatch(word_lists.CURATED_NONE_YET, body))
 
 
 def _is_placeholder(shape: str, body: str) -> bool:
     """Whether a block is no entry. It stays in its file all the same."""
-    if shape == "paragraph" and _ABOUT_THE_FILE.fullmatch(body):
+    if shape == "paragraph" and re.fullmatch(word_lists.CURATED_ABOUT_THE_FILE, body):
         return True
     cells = [cell.strip() for cell in body.split("|")] if shape == "row" else [body]
-    return len(body) < 200 and all(says_none_yet(cell) or _BLANK_TO_FILL.fullmatch(cell) for cell in cells)
-
-
-def says_none_yet(body: str) -> bool:
-    """Whether it says only that its section is empty, so that the first entry takes its place."""
-    return bool(_NONE_YET.fullmatch(body))
+    return len(body) < _PLACEHOLDER_CHARACTERS and all(
+        says_none_yet(cell) or re.fullmatch(word_lists.CURATED_PLACEHOLDER, cell) for cell in cells
+    )

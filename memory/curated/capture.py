@@ -25,12 +25,9 @@ from .inline_text import respelled, same_text, same_words
 from .locate import EntryLocator
 from .revisions import Revision, line_digests
 
-_CLOSE_MATCH = 65
+_REWORDED_PERCENT = 65
 
 _CAPTURING_COMMANDS = ("hand edit", "host edit")
-
-
-# Compares curated files with the copies last seen, entry by entry.
 
 
 class Edit(NamedTuple):
@@ -46,7 +43,7 @@ class Edit(NamedTuple):
 
 
 @dataclass
-class Comparison:
+class _Comparison:
     name: str
     edit: Edit
     seen: dict[Entry, Block] = field(default_factory=dict)
@@ -56,7 +53,7 @@ class Comparison:
     """How many standing entries the file had."""
     gone: dict[Entry, Block | None] = field(default_factory=dict)
     """Entries that the file no longer shows, and each one's block as last seen."""
-    fresh: list[Block] = field(default_factory=list)
+    added: list[Block] = field(default_factory=list)
     changed: list[tuple[Block, Entry, Block | None]] = field(default_factory=list)
     """A block, its entry, and the block that the writer started from."""
     returned: list[tuple[Block, Entry]] = field(default_factory=list)
@@ -68,154 +65,8 @@ class Comparison:
         return [
             entry
             for block, entry, _ in self.changed
-            if block.digest != entry.digest and _has_had(entry, self.name, block.digest)
+            if block.digest != entry.digest and _once_had(entry, self.name, block.digest)
         ]
-
-
-def _compare_files(
-    places: EntryLocator, edits: Mapping[str, Edit], private: frozenset[str]
-) -> list[Comparison]:
-    files = [_compare(places, name, edit) for name, edit in sorted(edits.items())]
-    _follow_moves(files, private)
-    return files
-
-
-def _has_had(entry: Entry, file: str, digest: str) -> bool:
-    """Whether the entry once stood in that file with that wording."""
-    return any(digest == former and is_same_file(file, place) for place, former in entry.former_lines)
-
-
-def _compare(places: EntryLocator, name: str, edit: Edit) -> Comparison:
-    file = Comparison(name, edit)
-    if edit.before is not None:
-        file.seen = {entry: block for block, entry in places.read(name, edit.before).found if entry}
-    standing = places.standing(name)
-    file.gone = {
-        entry: file.seen.get(entry) for entry in standing if edit.before is None or entry in file.seen
-    }
-    file.size = len(file.gone)
-    for block, entry in places.read(name, edit.after or b"").found:
-        if entry is None:
-            file.fresh.append(block)
-            continue
-        file.found[entry] = block
-        stands_here = entry.status in IN_A_FILE and is_same_file(entry.file, name)
-        before = file.seen.get(entry)
-        file.gone.pop(entry, None)
-        # With no last copy, a wording that the entry once had shows only that the file is old.
-        is_old = edit.before is None and (
-            block.digest == entry.digest or shows(block, entry) or _has_had(entry, name, block.digest)
-        )
-        if is_old or (before and _say_the_same(before, block)):
-            file.unchanged.append(block)
-        elif before or stands_here:
-            file.changed.append((block, entry, before))
-        else:
-            file.returned.append((block, entry))
-    return file
-
-
-def _say_the_same(one: Block, other: Block) -> bool:
-    return same_words(one.governing, other.governing) and same_words(one.raw, other.raw)
-
-
-def _follow_moves(files: list[Comparison], private: frozenset[str]) -> None:
-    """Pair the lines that left one file with those that appeared in another."""
-
-    def side(file: Comparison) -> str | None:
-        layer = layout.layer_of(file.name)
-        return layer if layer in private else None
-
-    left: dict[tuple[str | None, str], tuple[Comparison, Entry]] = {}
-    for file in files:
-        for entry, before in file.gone.items():
-            if before:
-                left[side(file), entry.id] = left[side(file), before.digest] = (file, entry)
-
-    def follow(file: Comparison, block: Block, key: str) -> bool:
-        source, entry = left.get((side(file), key), (file, None))
-        if entry is None or entry not in source.gone:
-            return False
-        file.changed.append((block, entry, source.gone.pop(entry)))
-        return True
-
-    for file in files:
-        file.fresh = [b for b in file.fresh if not (follow(file, b, b.id) or follow(file, b, b.digest))]
-        file.returned = [
-            (block, entry) for block, entry in file.returned if not follow(file, block, entry.id)
-        ]
-
-
-def _follow_rewordings(file: Comparison, unseen: set[Entry]) -> None:
-    """Pair lines that lost their id, or never had one, with the entries that they closely match.
-
-    The writer cannot have reworded an entry that they had not seen.
-    """
-    gone = [entry for entry in file.gone if entry not in unseen]
-    if not (gone and file.fresh):
-        return
-    from rapidfuzz import fuzz, process
-
-    # The words above a list are left out, or all of its items would be close matches.
-    wordings = [
-        f"{entry.text.removeprefix(governing_of(entry))} {entry.why} {entry.attributes.steps}".strip()
-        for entry in gone
-    ]
-    procedures = {entry.text: position for position, entry in enumerate(gone) if entry.attributes.steps}
-    matches = []
-    for block in file.fresh:
-        text, why, attributes = read_block(block._replace(ban="", lead_in=""), ours=True)
-        wording = f"{text} {why} {attributes.steps}".strip()
-        close = process.extract(wording, wordings, scorer=fuzz.ratio, score_cutoff=_CLOSE_MATCH)
-        matches += [(-score, block.start, position, block) for _, score, position in close]
-        if text in procedures:
-            # A procedure under the same words is the same entry, however much its steps have changed.
-            matches.append((-_CLOSE_MATCH, block.start, procedures[text], block))
-    unmatched = {block.start: block for block in file.fresh}
-    for _, start, position, block in sorted(matches):
-        if start in unmatched and gone[position] in file.gone:
-            del unmatched[start]
-            file.changed.append((block, gone[position], file.gone.pop(gone[position])))
-    file.fresh = list(unmatched.values())
-
-
-# Recognises a save from an editor that had the file open while we wrote to it.
-# Such a save is an earlier version of the file plus an edit. A save that is exactly an earlier version is
-# taken
-# at its word: that is what deleting the newest line looks like.
-
-
-def _unseen_by_the_writer(file: Comparison) -> set[Entry]:
-    """The entries whose latest lines a stale save lacks; none if the save is not stale."""
-    lacking = {*file.gone, *file.reverted()}
-    if not (lacking and file.edit.revisions):
-        return set()
-    saved_lines = decode(file.edit.after or b"").split("\n")
-    saved = line_digests(saved_lines)
-    owners = {
-        digest: entry for entry, block in file.seen.items() for digest in line_digests(block.raw.split("\n"))
-    }
-    newer: set[Entry] = set()
-    unseen: set[Entry] = set()
-    removed: frozenset[str] = frozenset()
-    restored: frozenset[str] = frozenset()
-    is_ours = False
-    # Step back through the versions for as long as the save lacks all that came since.
-    for revision in reversed(file.edit.revisions):
-        brought = {owners[digest] for digest in revision.added if digest in owners}
-        if not brought <= lacking:
-            break
-        newer |= brought
-        is_ours = is_ours or (bool(brought) and not revision.by_hand)
-        removed = (removed - revision.added) | revision.removed
-        if is_ours and (not removed or removed & saved):
-            unseen, restored = set(newer), removed
-    if not unseen:
-        return set()
-    unchanged = {number for block in file.unchanged for number in range(block.start, block.end)}
-    typed = line_digests(line for number, line in enumerate(saved_lines) if number not in unchanged)
-    typed -= restored | line_digests(decode(file.edit.before or b"").split("\n"))
-    return unseen if typed or lacking - unseen else set()
 
 
 class Captured(NamedTuple):
@@ -229,75 +80,38 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
     captured = Captured([], {}, [])
     if not edits:
         return captured
-    places, taken = EntryLocator(state), set(state.entries)
+    locator, taken = EntryLocator(state), set(state.entries)
     for name in sorted(filter(copied_from, edits)):
-        _leave_conflict_copy(places, name, captured)
+        _move_out_of_conflict_copy(locator, name, captured)
     for file in _compare_files(
-        places, {name: edits[name] for name in edits if not copied_from(name)}, private
+        locator, {name: edits[name] for name in edits if not copied_from(name)}, private
     ):
         unseen = _unseen_by_the_writer(file)
         _follow_rewordings(file, unseen)
-        spared = _guard(file, unseen, captured)
-        if file.fresh or file.changed:
+        protected = _guard_against_accidents(file, unseen, captured)
+        if file.added or file.changed:
             captured.warnings.extend(decode_text(file.edit.after or b"", "never").warnings(file.name))
         for block, entry, before in file.changed:
-            if not (entry in spared and _has_had(entry, file.name, block.digest)):
+            if not (entry in protected and _once_had(entry, file.name, block.digest)):
                 captured.records.extend(_edited(file.name, block, entry, before))
-        if not (spared or _predates_its_topics(file, captured)):
+        if not (protected or _predates_its_topics(file, captured)):
             captured.records.extend(_moved_between_headings(file))
         for block, entry in file.returned:
             if entry.purged:
                 captured.warnings.append(f"{file.name} held a line that was purged; it is taken out again")
-            elif entry not in spared or not (
-                _says_just(block, entry) or _has_had(entry, file.name, block.digest)
+            elif entry not in protected or not (
+                _says_exactly(block, entry) or _once_had(entry, file.name, block.digest)
             ):
                 captured.records.extend(_returned(state, file.name, block, entry))
-        for block in file.fresh:
+        for block in file.added:
             if fault := size_fault(block):
                 captured.warnings.append(f"{file.name} {fault}; that is not taken into memory")
             else:
                 captured.records.append(_added(file, block, taken))
         for entry, before in file.gone.items():
-            if before and entry not in spared and not _was_asked_about(state, entry, file.edit.saved):
+            if before and entry not in protected and not _was_asked_about(state, entry, file.edit.saved):
                 captured.records.append(Forget(entry.id, _digest_seen(before, entry), "deleted by hand"))
     return captured
-
-
-def _moved_between_headings(file: Comparison) -> Iterator[Topic]:
-    """A line of ours that a person put under another heading has that topic, as their choice."""
-    moves = [(block, entry, file.seen.get(entry)) for entry, block in file.found.items()]
-    for block, entry, before in dict.fromkeys([*moves, *file.changed]):
-        if not (before and block.id and (block.section or takes_topics(file.name))):
-            continue
-        # A run that died after its patch leaves our own moves and rewritten lines looking like an edit.
-        is_ours = shows(block, entry) and not shows(before, entry)
-        earlier = heading_key(before.section) if entry in file.seen else None
-        if not is_ours and heading_key(block.section) not in (earlier, topic_key(entry.topic)):
-            yield Topic(entry.id, topic_in(block.section), PERSON, has_heading=True)
-
-
-def _predates_its_topics(file: Comparison, captured: Captured) -> bool:
-    """Whether the save looks like a copy from before the file was sorted: it has none of our headings.
-
-    A person who removes them a second time means it.
-    """
-    earlier = {block.section for block in file.seen.values()}
-    made = {topic_key(topic) for entry in file.seen for topic in entry.headings}
-    ours = {heading for heading in earlier if heading_key(heading) in made}
-    has_moved_a_line = any(block.section in ours for entry, block in file.seen.items() if entry in file.found)
-    if not has_moved_a_line or line_digests(ours) & line_digests(decode(file.edit.after or b"").split("\n")):
-        return False
-    if any(one.section not in (earlier - ours) | {""} for one in file.found.values()):
-        return False
-    if any(revision.by_hand and line_digests(ours) <= revision.removed for revision in file.edit.revisions):
-        return False
-    captured.warnings.append(f"{file.name} was saved without its topics; remove them again to keep it so")
-    return True
-
-
-def _was_asked_about(state: State, entry: Entry, saved: Time) -> bool:
-    """Whether this very save has raised a question already, in a run that died before its patch."""
-    return any(one.type == LOSS and one.at >= saved and state.is_open(one) for one in entry.questions)
 
 
 def deleted_by_hand(state: State, since: Time) -> list[tuple[Time, Entry]]:
@@ -326,9 +140,186 @@ def size_fault(block: Block) -> str:
     return ""
 
 
-def _leave_conflict_copy(places: EntryLocator, name: str, captured: Captured) -> None:
+def _compare_files(
+    locator: EntryLocator, edits: Mapping[str, Edit], private: frozenset[str]
+) -> list[_Comparison]:
+    files = [_compare(locator, name, edit) for name, edit in sorted(edits.items())]
+    _follow_moves(files, private)
+    return files
+
+
+def _once_had(entry: Entry, file: str, digest: str) -> bool:
+    """Whether the entry once stood in that file with that wording."""
+    return any(digest == former and is_same_file(file, place) for place, former in entry.former_lines)
+
+
+def _compare(locator: EntryLocator, name: str, edit: Edit) -> _Comparison:
+    file = _Comparison(name, edit)
+    if edit.before is not None:
+        file.seen = {entry: block for block, entry in locator.read(name, edit.before).found if entry}
+    expected = locator.standing(name)
+    file.gone = {
+        entry: file.seen.get(entry) for entry in expected if edit.before is None or entry in file.seen
+    }
+    file.size = len(file.gone)
+    for block, entry in locator.read(name, edit.after or b"").found:
+        if entry is None:
+            file.added.append(block)
+            continue
+        file.found[entry] = block
+        belongs_here = entry.status in IN_A_FILE and is_same_file(entry.file, name)
+        before = file.seen.get(entry)
+        file.gone.pop(entry, None)
+        # With no last copy, a wording that the entry once had shows only that the file is old.
+        is_old = edit.before is None and (
+            block.digest == entry.digest or shows(block, entry) or _once_had(entry, name, block.digest)
+        )
+        if is_old or (before and _say_the_same(before, block)):
+            file.unchanged.append(block)
+        elif before or belongs_here:
+            file.changed.append((block, entry, before))
+        else:
+            file.returned.append((block, entry))
+    return file
+
+
+def _say_the_same(one: Block, other: Block) -> bool:
+    return same_words(one.governing, other.governing) and same_words(one.raw, other.raw)
+
+
+def _follow_moves(files: list[_Comparison], private: frozenset[str]) -> None:
+    """Pair the lines that left one file with those that appeared in another."""
+
+    def private_layer(file: _Comparison) -> str | None:
+        layer = layout.layer_of(file.name)
+        return layer if layer in private else None
+
+    left: dict[tuple[str | None, str], tuple[_Comparison, Entry]] = {}
+    for file in files:
+        for entry, before in file.gone.items():
+            if before:
+                left[private_layer(file), entry.id] = left[private_layer(file), before.digest] = (file, entry)
+
+    def follow(file: _Comparison, block: Block, key: str) -> bool:
+        source, entry = left.get((private_layer(file), key), (file, None))
+        if entry is None or entry not in source.gone:
+            return False
+        file.changed.append((block, entry, source.gone.pop(entry)))
+        return True
+
+    for file in files:
+        file.added = [b for b in file.added if not (follow(file, b, b.id) or follow(file, b, b.digest))]
+        file.returned = [
+            (block, entry) for block, entry in file.returned if not follow(file, block, entry.id)
+        ]
+
+
+def _follow_rewordings(file: _Comparison, unseen: set[Entry]) -> None:
+    """Pair lines that lost their id, or never had one, with the entries that they closely match.
+
+    The writer cannot have reworded an entry that they had not seen.
+    """
+    gone = [entry for entry in file.gone if entry not in unseen]
+    if not (gone and file.added):
+        return
+    from rapidfuzz import fuzz, process
+
+    # The words above a list are left out, or all of its items would be close matches.
+    wordings = [
+        f"{entry.text.removeprefix(governing_of(entry))} {entry.why} {entry.attributes.steps}".strip()
+        for entry in gone
+    ]
+    procedures = {entry.text: position for position, entry in enumerate(gone) if entry.attributes.steps}
+    matches = []
+    for block in file.added:
+        text, why, attributes = read_block(block._replace(ban="", lead_in=""), ours=True)
+        wording = f"{text} {why} {attributes.steps}".strip()
+        close = process.extract(wording, wordings, scorer=fuzz.ratio, score_cutoff=_REWORDED_PERCENT)
+        matches += [(-score, block.start, position, block) for _, score, position in close]
+        if text in procedures:
+            # A procedure under the same words is the same entry, however much its steps have changed.
+            matches.append((-_REWORDED_PERCENT, block.start, procedures[text], block))
+    unmatched = {block.start: block for block in file.added}
+    for _, start, position, block in sorted(matches):
+        if start in unmatched and gone[position] in file.gone:
+            del unmatched[start]
+            file.changed.append((block, gone[position], file.gone.pop(gone[position])))
+    file.added = list(unmatched.values())
+
+
+def _unseen_by_the_writer(file: _Comparison) -> set[Entry]:
+    """The entries whose latest lines a stale save lacks; none if the save is not stale."""
+    lacking = {*file.gone, *file.reverted()}
+    if not (lacking and file.edit.revisions):
+        return set()
+    saved_lines = decode(file.edit.after or b"").split("\n")
+    saved = line_digests(saved_lines)
+    owners = {
+        digest: entry for entry, block in file.seen.items() for digest in line_digests(block.raw.split("\n"))
+    }
+    newer: set[Entry] = set()
+    unseen: set[Entry] = set()
+    removed: frozenset[str] = frozenset()
+    restored: frozenset[str] = frozenset()
+    is_ours = False
+    # Step back through the versions for as long as the save lacks all that came since.
+    for revision in reversed(file.edit.revisions):
+        introduced = {owners[digest] for digest in revision.added if digest in owners}
+        if not introduced <= lacking:
+            break
+        newer |= introduced
+        is_ours = is_ours or (bool(introduced) and not revision.by_hand)
+        removed = (removed - revision.added) | revision.removed
+        if is_ours and (not removed or removed & saved):
+            unseen, restored = set(newer), removed
+    if not unseen:
+        return set()
+    unchanged = {number for block in file.unchanged for number in range(block.start, block.end)}
+    typed = line_digests(line for number, line in enumerate(saved_lines) if number not in unchanged)
+    typed -= restored | line_digests(decode(file.edit.before or b"").split("\n"))
+    return unseen if typed or lacking - unseen else set()
+
+
+def _moved_between_headings(file: _Comparison) -> Iterator[Topic]:
+    """A line of ours that a person put under another heading has that topic, as their choice."""
+    moves = [(block, entry, file.seen.get(entry)) for entry, block in file.found.items()]
+    for block, entry, before in dict.fromkeys([*moves, *file.changed]):
+        if not (before and block.id and (block.section or takes_topics(file.name))):
+            continue
+        # A run that died after its patch leaves our own moves and rewritten lines looking like an edit.
+        is_ours = shows(block, entry) and not shows(before, entry)
+        earlier = heading_key(before.section) if entry in file.seen else None
+        if not is_ours and heading_key(block.section) not in (earlier, topic_key(entry.topic)):
+            yield Topic(entry.id, topic_in(block.section), PERSON, has_heading=True)
+
+
+def _predates_its_topics(file: _Comparison, captured: Captured) -> bool:
+    """Whether the save looks like a copy from before the file was sorted: it has none of our headings.
+
+    A person who removes them a second time means it.
+    """
+    earlier = {block.section for block in file.seen.values()}
+    made = {topic_key(topic) for entry in file.seen for topic in entry.headings}
+    ours = {heading for heading in earlier if heading_key(heading) in made}
+    has_moved_a_line = any(block.section in ours for entry, block in file.seen.items() if entry in file.found)
+    if not has_moved_a_line or line_digests(ours) & line_digests(decode(file.edit.after or b"").split("\n")):
+        return False
+    if any(one.section not in (earlier - ours) | {""} for one in file.found.values()):
+        return False
+    if any(revision.by_hand and line_digests(ours) <= revision.removed for revision in file.edit.revisions):
+        return False
+    captured.warnings.append(f"{file.name} was saved without its topics; remove them again to keep it so")
+    return True
+
+
+def _was_asked_about(state: State, entry: Entry, saved: Time) -> bool:
+    """Whether this very save has raised a question already, in a run that died before its patch."""
+    return any(one.type == LOSS and one.at >= saved and state.is_open(one) for one in entry.questions)
+
+
+def _move_out_of_conflict_copy(locator: EntryLocator, name: str, captured: Captured) -> None:
     """Format 1 took conflict copies for memory. Their entries go to the original, and a person is asked."""
-    if entries := places.standing(name):
+    if entries := locator.standing(name):
         original = copied_from(name)
         for entry in entries:
             kind = layout.kind_of(original) or entry.kind
@@ -340,11 +331,11 @@ def _leave_conflict_copy(places: EntryLocator, name: str, captured: Captured) ->
         )
 
 
-def _guard(file: Comparison, unseen: set[Entry], captured: Captured) -> set[Entry]:
+def _guard_against_accidents(file: _Comparison, unseen: set[Entry], captured: Captured) -> set[Entry]:
     """Ask about a save that looks like an accident. Returns the entries that it must leave as they are."""
     if file.edit.before is None:
         return set()
-    spared = {*file.gone, *(entry for _, entry in file.returned), *file.reverted()}
+    protected = {*file.gone, *(entry for _, entry in file.returned), *file.reverted()}
     if file.gone and not decode(file.edit.after or b"").strip(" \t\n\0"):
         captured.put_back[file.name] = file.edit.before
         cause = "was deleted" if file.edit.after is None else "was emptied"
@@ -353,17 +344,17 @@ def _guard(file: Comparison, unseen: set[Entry], captured: Captured) -> set[Entr
     elif limits.is_mass_loss(len(file.gone), file.size):
         cause = "lost over half of its entries in one save"
     else:
-        spared, cause = unseen, "was saved from an earlier version"
-    if lost := [entry for entry in file.gone if entry in spared]:
+        protected, cause = unseen, "was saved from an earlier version"
+    if lost := [entry for entry in file.gone if entry in protected]:
         captured.records.append(_question(lost, f"{file.name} {cause}"))
         captured.warnings.append(
             f"{file.name} {cause}; {count(len(lost), 'entry')} put back, see `dreamfold review`"
         )
-    elif spared:
+    elif protected:
         captured.warnings.append(
-            f"{file.name} {cause}; later changes to {count(len(spared), 'entry')} were kept"
+            f"{file.name} {cause}; later changes to {count(len(protected), 'entry')} were kept"
         )
-    return spared
+    return protected
 
 
 def _question(entries: list[Entry], reason: str) -> Ask:
@@ -376,7 +367,7 @@ def _digest_seen(before: Block, entry: Entry) -> str:
     return entry.digest if shows(before, entry) else before.digest
 
 
-def _says_just(block: Block, entry: Entry) -> bool:
+def _says_exactly(block: Block, entry: Entry) -> bool:
     """Whether the block shows the entry, and stands under no words that the entry lacks."""
     return shows(block, entry) and (not block.governing or bool(governing_of(entry)))
 
@@ -385,9 +376,9 @@ def _edited(file: str, block: Block, entry: Entry, before: Block | None) -> list
     records: list[Record] = []
     was = _digest_seen(before, entry) if before else entry.digest
     is_untouched = before is not None and _say_the_same(before, block)
-    if not (is_untouched or _says_just(block, entry)):
+    if not (is_untouched or _says_exactly(block, entry)):
         records.append(_reworded(block, entry, before, was))
-    was_moved_meanwhile = entry.status not in IN_A_FILE or _has_had(entry, file, was)
+    was_moved_meanwhile = entry.status not in IN_A_FILE or _once_had(entry, file, was)
     if not is_same_file(file, entry.file) and not (records and was_moved_meanwhile):
         kind = layout.kind_of(file) or entry.kind
         records.append(Move(entry.id, file, kind, block.section, by=PERSON, reason="moved by hand"))
@@ -419,19 +410,19 @@ def _reworded(block: Block, entry: Entry, before: Block | None, was: str) -> Rew
     )
 
 
-def _changed_attributes(held: Attributes, before: Attributes, after: Attributes) -> Attributes:
+def _changed_attributes(stored: Attributes, before: Attributes, after: Attributes) -> Attributes:
     """What the writer left alone stays as it is held: a line shows `until` only to the day, for one."""
-    if same_words(after.steps, before.steps) and held.steps:
+    if same_words(after.steps, before.steps) and stored.steps:
         after = after._replace(steps=before.steps)
     return Attributes._make(
-        kept if kept and new == old else new for kept, old, new in zip(held, before, after, strict=True)
+        kept if kept and new == old else new for kept, old, new in zip(stored, before, after, strict=True)
     )
 
 
 def _returned(state: State, file: str, block: Block, entry: Entry) -> list[Record]:
     kind = layout.kind_of(file) or entry.kind
     records: list[Record] = [Move(entry.id, file, kind, block.section, by=PERSON, reason="put back by hand")]
-    if not _says_just(block, entry):
+    if not _says_exactly(block, entry):
         records.insert(0, _reworded(block, entry, None, entry.digest))
     if entry.status == "replaced":
         rival = state.successor(entry).id
@@ -440,7 +431,7 @@ def _returned(state: State, file: str, block: Block, entry: Entry) -> list[Recor
     return records
 
 
-def _added(file: Comparison, block: Block, taken: set[str]) -> Add:
+def _added(file: _Comparison, block: Block, taken: set[str]) -> Add:
     # An id that the ledger does not know is kept: the file may have outlived its ledger.
     entry_id = block.id if block.id and block.id not in taken else hand_id(file.name, block)
     while entry_id in taken:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Container, Iterator
 from itertools import takewhile
 
+from .. import word_lists
 from ..files import Decoded, decode_text, printable
 from ..lines import BULLET, ID_MARK, body_of, digest_of
 from . import lead_ins
@@ -22,10 +23,10 @@ from .blocks import (
     heading_text,
     is_code,
     is_numbered,
+    is_subheading,
     make_block,
     starts_a_list,
 )
-from .lead_ins import note_bans, note_lead_ins
 
 # Every drawn block has these marks, since released versions would read any other block as entries.
 DRAWN_START = "<!-- dreamfold:recent"
@@ -35,16 +36,10 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _UNDERLINE = re.compile(r" {0,3}(=+|-{3,})[ \t]*$")
 _HEADER_FIELD = re.compile(r"[\w-]+:(\s|$)")
 
+_TITLE_CHARACTERS = 80
 _MOST_PARTS = 24
 """One entry is made of no more blocks than this."""
-_ATTRIBUTE = re.compile(
-    r"\W*_*(?:status|date|context|decision|decided|why|rationale|reason|reasoning|source|consequences?|impact"
-    r"|alternatives?|options?|trade-?offs?|owner|promoted|enforcement|implementation"
-    r"|背景|推理|理由|决策|決定|影响|状态)",
-    re.IGNORECASE,
-)
 _LABELLED = re.compile(r"\*\*[^*]{1,40}(?:\*\* ?[:：]|[:：]\*\*)|[\w -]{1,24}[:：] ")
-_FOLLOW_UP = re.compile(r"\*\*(?:why|how to apply)(?::\*\*|\*\*:)|etc\.?$", re.IGNORECASE)
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 
 
@@ -60,9 +55,10 @@ class Document:
         first = self.lines[0] if self.lines else ""
         self.newline = first[len(first.rstrip("\r\n")) :] or "\n"
         self.plain = [printable(line.rstrip("\r\n")) for line in self.lines]
-        self.blocks = _grouped(self.plain, list(self._atoms()), known)
-        note_bans(self.blocks)
-        note_lead_ins(self.blocks)
+        joined = list(_with_continuations(self.plain, list(self._single_blocks()), known))
+        self.blocks = list(_with_sections(self.plain, joined, known))
+        lead_ins.note_bans(self.blocks)
+        lead_ins.note_lead_ins(self.blocks)
 
     @property
     def entries(self) -> list[Block]:
@@ -75,6 +71,11 @@ class Document:
 
     def new_lines(self, text: str) -> list[str]:
         return [line + self.newline for line in text.split("\n")]
+
+    def start_with_gap(self, block: Block) -> int:
+        """The block's first line, or the blank line above it if there is one."""
+        has_gap = block.start > 0 and not self.plain[block.start - 1].strip()
+        return block.start - 1 if has_gap else block.start
 
     def literal_ranges(self) -> Iterator[range]:
         """The lines that a viewer takes as code or as a comment. One left open runs past the last line."""
@@ -94,7 +95,7 @@ class Document:
         if closer:
             yield range(start, len(self.plain) + 1)
 
-    def _atoms(self) -> Iterator[Block]:
+    def _single_blocks(self) -> Iterator[Block]:
         position, section = 0, ""
         while position < len(self.plain):
             if not self.plain[position].strip():
@@ -127,7 +128,7 @@ class Document:
             return "layout", start + 2
         if opening.startswith("|"):
             return "row", start + 1
-        if _UNDERLINE.match(following) and len(line) < 80 and line.rstrip()[-1] not in ".>`~":
+        if _UNDERLINE.match(following) and len(line) < _TITLE_CHARACTERS and line.rstrip()[-1] not in ".>`~":
             return "heading", start + 2
         return "paragraph", self._paragraph_end(start)
 
@@ -203,29 +204,23 @@ def _indent(line: str) -> int:
     return len(expanded) - len(expanded.lstrip())
 
 
-# Joins the blocks that state one thing together: a paragraph and its steps, a heading and its explanation.
-# An entry that is known keeps the bounds that it has, whatever these rules would say of it today.
-
-
-def _grouped(plain: list[str], atoms: list[Block], known: Container[str]) -> list[Block]:
-    """The blocks of a file's lines, with those joined that form one entry. `known` holds entries' digests."""
-    return list(_with_sections(plain, list(_with_sequels(plain, atoms, known)), known))
-
-
-def _with_sequels(plain: list[str], atoms: list[Block], known: Container[str]) -> Iterator[Block]:
+def _with_continuations(plain: list[str], singles: list[Block], known: Container[str]) -> Iterator[Block]:
     """A block takes in what says nothing without it: its reason, its steps, or a list of names."""
     position = 0
-    while position < len(atoms):
-        atom, position = atoms[position], position + 1
-        following = atoms[position : position + _MOST_PARTS] if _may_lead(atom) else []
-        sequels = list(takewhile(_may_follow if atom.shape == "paragraph" else is_code, following))
+    while position < len(singles):
+        block, position = singles[position], position + 1
+        following = singles[position : position + _MOST_PARTS] if _may_lead(block) else []
+        continuations = list(takewhile(_may_follow if block.shape == "paragraph" else is_code, following))
         # A formatter puts blank lines round a code block, which must not cut a known entry in two.
-        has_code = bool(following) and (has_parts(atom) or is_code(following[0]))
-        parts = list(takewhile(_is_text, following)) if has_code else sequels
-        if parts and (size := _known_size(plain, atom, parts, known) or _sequel_count(atom, sequels, known)):
+        has_code = bool(following) and (has_parts(block) or is_code(following[0]))
+        parts = list(takewhile(_is_text, following)) if has_code else continuations
+        if parts and (
+            size := _known_size(plain, block, parts, known)
+            or _continuation_count(block, continuations, known)
+        ):
             position += size
-            atom = make_block(plain, atom.shape, atom.start, atoms[position - 1].end, atom.section)
-        yield atom
+            block = make_block(plain, block.shape, block.start, singles[position - 1].end, block.section)
+        yield block
 
 
 def _known_size(plain: list[str], first: Block, parts: list[Block], known: Container[str]) -> int:
@@ -236,19 +231,15 @@ def _known_size(plain: list[str], first: Block, parts: list[Block], known: Conta
     return 0
 
 
-def _with_sections(plain: list[str], atoms: list[Block], known: Container[str]) -> Iterator[Block]:
+def _with_sections(plain: list[str], singles: list[Block], known: Container[str]) -> Iterator[Block]:
     position = 0
-    while position < len(atoms):
-        atom, position = atoms[position], position + 1
-        parts = (
-            _section_parts(plain, atom, atoms[position : position + _MOST_PARTS], known)
-            if _is_subheading(atom)
-            else 0
-        )
-        if parts:
+    while position < len(singles):
+        block, position = singles[position], position + 1
+        following = singles[position : position + _MOST_PARTS]
+        if is_subheading(block) and (parts := _section_parts(plain, block, following, known)):
             position += parts
-            atom = make_block(plain, "section", atom.start, atoms[position - 1].end, "")
-        yield atom
+            block = make_block(plain, "section", block.start, singles[position - 1].end, "")
+        yield block
 
 
 def _section_parts(plain: list[str], heading: Block, following: list[Block], known: Container[str]) -> int:
@@ -256,7 +247,9 @@ def _section_parts(plain: list[str], heading: Block, following: list[Block], kno
     parts: list[Block] = []
     for block in following:
         is_inner = block.shape == "heading" and _is_under(heading.raw, block.raw)
-        if block.id or not (block.shape in ENTRY_SHAPES or (is_inner and _ATTRIBUTE.match(block.raw))):
+        if block.id or not (
+            block.shape in ENTRY_SHAPES or (is_inner and re.match(word_lists.CURATED_FIELD, block.raw))
+        ):
             break
         parts.append(block)
     if size := _known_size(plain, heading, parts, known):
@@ -265,10 +258,6 @@ def _section_parts(plain: list[str], heading: Block, following: list[Block], kno
         parts.pop()
     is_new = parts and not any(part.digest in known for part in parts)
     return len(parts) if is_new and _is_one_statement(heading_text(heading.raw), parts) else 0
-
-
-def _is_subheading(block: Block) -> bool:
-    return block.shape == "heading" and heading_level(block.raw) > 1
 
 
 def _is_under(heading: str, other: str) -> bool:
@@ -288,16 +277,16 @@ def _is_text(block: Block) -> bool:
 
 
 def _may_follow(block: Block) -> bool:
-    is_follow_up = block.shape == "paragraph" and bool(_FOLLOW_UP.match(block.body))
+    is_follow_up = block.shape == "paragraph" and bool(re.match(word_lists.CURATED_FOLLOW_UP, block.body))
     return not block.id and (block.shape == "item" or is_follow_up or is_code(block))
 
 
-def _sequel_count(lead: Block, following: list[Block], known: Container[str]) -> int:
+def _continuation_count(lead: Block, following: list[Block], known: Container[str]) -> int:
     if lead.shape == "item":
-        sequels = following[:1]
+        continuations = following[:1]
     else:
-        sequels = _numbered_steps(lead, following) or _names_and_reasons(lead, following)
-    return 0 if any(block.digest in known for block in sequels) else len(sequels)
+        continuations = _numbered_steps(lead, following) or _names_and_reasons(lead, following)
+    return 0 if any(block.digest in known for block in continuations) else len(continuations)
 
 
 def _numbered_steps(lead: Block, following: list[Block]) -> list[Block]:
@@ -317,7 +306,9 @@ def _names_and_reasons(lead: Block, following: list[Block]) -> list[Block]:
     )
     if items and not (are_names and lead.body.endswith(":") and len(lead.body.split()) > 3):
         return []
-    return items + list(takewhile(lambda block: _FOLLOW_UP.match(block.body), following[len(items) :]))
+    return items + list(
+        takewhile(lambda block: re.match(word_lists.CURATED_FOLLOW_UP, block.body), following[len(items) :])
+    )
 
 
 def _is_one_statement(title: str, parts: list[Block]) -> bool:
@@ -328,7 +319,9 @@ def _is_one_statement(title: str, parts: list[Block]) -> bool:
     listed = [part for part in parts if part.shape != "paragraph"]
     if not all(_LABELLED.match(part.body) for part in listed) or len(parts) - len(listed) > 4:
         return False
-    attributes = sum(bool(_LABELLED.match(part.body) and _ATTRIBUTE.match(part.body)) for part in parts)
+    attributes = sum(
+        bool(_LABELLED.match(part.body) and re.match(word_lists.CURATED_FIELD, part.body)) for part in parts
+    )
     return (words >= 2 and attributes >= 2) or (
         words >= 4 and parts[0].shape == "paragraph" and len(listed) < 5
     )

@@ -6,7 +6,7 @@ from functools import lru_cache
 from textwrap import dedent
 from typing import NamedTuple
 
-from .. import clock, ids, layout, lines
+from .. import clock, ids, layout, lines, word_lists
 from ..attributes import Attributes
 from ..clock import Time
 from ..errors import InputError
@@ -18,15 +18,15 @@ from .document import Document
 from .inline_text import code_of, same_text, same_words, unescaped
 
 _DATE = re.compile(r"(?<!until )(?<!until: )\b\d{4}-\d\d-\d\d\b", re.IGNORECASE)
-_KIND_CUES = {
-    "rule": re.compile(r"\b(rules?|conventions?|guidelines?|polic(y|ies))\b", re.IGNORECASE),
-    "decision": re.compile(r"\b(decisions?|adrs?)\b|决策", re.IGNORECASE),
-    "thread": re.compile(r"\b(open questions|next steps|todos?|in progress)\b", re.IGNORECASE),
-    "debt": re.compile(r"\b(debt|known issues)\b", re.IGNORECASE),
-}
 
 _TOKEN = re.compile(r"\S+")
 _ROW_TOKEN = re.compile(r"[^\s|]+|\|")
+
+
+class Written(NamedTuple):
+    text: str
+    why: str
+    attributes: Attributes
 
 
 def markdown_of(entry: Entry, bullet: str = "- ") -> str:
@@ -61,23 +61,11 @@ def block_of(entry: Entry) -> Block:
     return _block(markdown_of(entry))
 
 
-def _block(raw: str) -> Block:
-    mark = lines.ID_MARK.search(raw)
-    return Block(shape_of(raw), 0, 0, raw, id=mark[1] if mark else "")
-
-
 def governing_of(entry: Entry) -> str:
     """The words that an entry's text has from above its list, and that its own markdown lacks."""
     if not entry.raw or entry.raw.endswith(entry.text) or shape_of(entry.raw) not in ("item", "row"):
         return ""
     return _words_before(entry.raw, entry.text)
-
-
-@lru_cache(maxsize=2**16)
-def _words_before(raw: str, text: str) -> str:
-    own, words = read_block(_block(raw)).text, text.split()
-    size = len(words) - len(own.split())
-    return " ".join(words[:size]) if size > 0 and same_text(" ".join(words[size:]), own) else ""
 
 
 def shows(block: Block, entry: Entry | None) -> bool:
@@ -93,15 +81,6 @@ def shows(block: Block, entry: Entry | None) -> bool:
     return same_words(block.raw, markdown_of(entry))
 
 
-# What a block that a person wrote or changed means as an entry.
-
-
-class Written(NamedTuple):
-    text: str
-    why: str
-    attributes: Attributes
-
-
 def read_block(block: Block, *, ours: bool = False, recorded: str = "") -> Written:
     """What a block states. `ours` says that it began as a line that we wrote; see `lines.read_line`."""
     ours = ours or bool(block.id)
@@ -115,6 +94,74 @@ def read_block(block: Block, *, ours: bool = False, recorded: str = "") -> Writt
     if steps:
         attributes = attributes._replace(steps=as_lines(lines.read_steps(lines.ID_MARK.sub("", steps))))
     return Written(f"{block.governing} {text}".strip(), why, attributes)
+
+
+def hand_id(file: str, block: Block) -> str:
+    return ids.derive(layout.layer_of(file), block.body)
+
+
+def hand_kind(file: str, block: Block) -> str:
+    """The file's kind. In a topical file, what its heading or its name suggests."""
+    if kind := layout.kind_of(file):
+        return kind
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", file.rpartition("/")[2])
+    heading = block.raw.partition("\n")[0] if block.shape == "section" else block.section
+    labels = (heading, name)
+    return next(
+        (kind for label in labels for kind, cue in word_lists.CURATED_KINDS.items() if re.search(cue, label)),
+        "fact",
+    )
+
+
+def hand_time(block: Block, saved: Time) -> Time:
+    """The past date that its heading or first line gives, else when its file was saved."""
+    date = _DATE.search(block.section) or _DATE.search(block.raw.partition("\n")[0])
+    if not date or date[0] >= clock.to_day(saved):
+        return saved
+    try:
+        return clock.parse(date[0])
+    except InputError:
+        return saved
+
+
+def markdown_after_edit(entry: Entry, text: str, why: str, attributes: Attributes) -> str:
+    """The `raw` of the record that rewords an entry. It is empty where a line of ours serves."""
+    if not entry.raw or (text, why, attributes) == (entry.text, entry.why, entry.attributes):
+        return entry.raw
+    block, governing = block_of(entry), governing_of(entry)
+    head, steps = _split_steps(block, ours=True) if entry.attributes.steps else (block.raw, "")
+    old = _as_one_line(block.shape, head)
+    new = _line(entry, block, old, text.removeprefix(f"{governing} "), why, attributes)
+    edited = _with_words_changed(block.shape, head, old, new)
+    if _tokens(block.shape, _as_one_line(block.shape, edited)) != _tokens(block.shape, new):
+        return ""
+    if governing and not text.startswith(f"{governing} "):
+        if block.shape != "item":
+            return ""
+        # With an id, the words above its list no longer govern it.
+        first, newline, rest = edited.partition("\n")
+        edited = f"{first} <!-- id:{entry.id} -->{newline}{rest}"
+    if attributes.steps == entry.attributes.steps:
+        edited += block.raw.removeprefix(head) if steps else ""
+    elif attributes.steps:
+        bullet = lines.BULLET.match(edited)
+        gap = "\n" if steps and not block.raw.startswith(f"{head}\n\n") else "\n\n"
+        margins = [len(line) - len(line.lstrip()) for line in steps.split("\n") if line.strip()]
+        margin = min(margins, default=bullet.end() if bullet else 0)
+        edited += gap + lines.indented(lines.written_steps(attributes.steps), margin)
+    return edited if _reads_back(edited, block.shape, has_steps=bool(attributes.steps)) else ""
+
+
+def _block(raw: str) -> Block:
+    mark = lines.ID_MARK.search(raw)
+    return Block(shape_of(raw), 0, 0, raw, id=mark[1] if mark else "")
+
+
+@lru_cache(maxsize=2**16)
+def _words_before(raw: str, text: str) -> str:
+    own, words = read_block(_block(raw)).text, text.split()
+    size = len(words) - len(own.split())
+    return " ".join(words[:size]) if size > 0 and same_text(" ".join(words[size:]), own) else ""
 
 
 def _split_steps(block: Block, *, ours: bool = False) -> tuple[str, str]:
@@ -151,62 +198,6 @@ def _as_one_line(shape: str, markdown: str) -> str:
     title, *rest = markdown.split("\n")
     below = " ".join(f"{heading_text(line)}:" if HEADING.match(line) else line for line in rest)
     return f"{heading_text(title)} — {below}" if below.strip() else heading_text(title)
-
-
-def hand_id(file: str, block: Block) -> str:
-    return ids.derive(layout.layer_of(file), block.body)
-
-
-def hand_kind(file: str, block: Block) -> str:
-    """The file's kind. In a topical file, what its heading or its name suggests."""
-    if kind := layout.kind_of(file):
-        return kind
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", file.rpartition("/")[2])
-    heading = block.raw.partition("\n")[0] if block.shape == "section" else block.section
-    labels = (heading, name)
-    return next((kind for label in labels for kind, cue in _KIND_CUES.items() if cue.search(label)), "fact")
-
-
-def hand_time(block: Block, saved: Time) -> Time:
-    """The past date that its heading or first line gives, else when its file was saved."""
-    date = _DATE.search(block.section) or _DATE.search(block.raw.partition("\n")[0])
-    if not date or date[0] >= clock.to_day(saved):
-        return saved
-    try:
-        return clock.parse(date[0])
-    except InputError:
-        return saved
-
-
-# Carries an edit made through a command into hand-written markdown, whose shape stays as it is.
-
-
-def markdown_after_edit(entry: Entry, text: str, why: str, attributes: Attributes) -> str:
-    """The `raw` of the record that rewords an entry. It is empty where a line of ours serves."""
-    if not entry.raw or (text, why, attributes) == (entry.text, entry.why, entry.attributes):
-        return entry.raw
-    block, governing = block_of(entry), governing_of(entry)
-    head, steps = _split_steps(block, ours=True) if entry.attributes.steps else (block.raw, "")
-    old = _as_one_line(block.shape, head)
-    new = _line(entry, block, old, text.removeprefix(f"{governing} "), why, attributes)
-    edited = _with_words_changed(block.shape, head, old, new)
-    if _tokens(block.shape, _as_one_line(block.shape, edited)) != _tokens(block.shape, new):
-        return ""
-    if governing and not text.startswith(f"{governing} "):
-        if block.shape != "item":
-            return ""
-        # With an id, the words above its list no longer govern it.
-        first, newline, rest = edited.partition("\n")
-        edited = f"{first} <!-- id:{entry.id} -->{newline}{rest}"
-    if attributes.steps == entry.attributes.steps:
-        edited += block.raw.removeprefix(head) if steps else ""
-    elif attributes.steps:
-        bullet = lines.BULLET.match(edited)
-        gap = "\n" if steps and not block.raw.startswith(f"{head}\n\n") else "\n\n"
-        margins = [len(line) - len(line.lstrip()) for line in steps.split("\n") if line.strip()]
-        margin = min(margins, default=bullet.end() if bullet else 0)
-        edited += gap + lines.indented(lines.written_steps(attributes.steps), margin)
-    return edited if _reads_back(edited, block.shape, has_steps=bool(attributes.steps)) else ""
 
 
 def _line(entry: Entry, block: Block, old: str, text: str, why: str, attributes: Attributes) -> str:

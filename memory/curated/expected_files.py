@@ -28,18 +28,30 @@ def render_files(
     A project without a model's sentences gets a new overview file only if it is among the `changed` layers,
     so an upgrade or a sync alone adds none.
     """
-    places = EntryLocator(state)
+    locator = EntryLocator(state)
     result = dict(files)
     for file in files:
         follow_rename(state, file, result)
-    names = _one_spelling_each(places, result)
+    names = _one_spelling_each(locator, result)
     for file in sorted(names.values() if only is None else {names.get(file.lower(), file) for file in only}):
-        result[file] = patch(state, places, file, result.get(file))
+        result[file] = patch(state, locator, file, result.get(file))
         if layout.layer_of(file) in state.names.renames and _is_bare(file, result[file]):
             result[file] = None
     if redraw:
         _redraw(state, result, names, private, changed)
     return result
+
+
+def follow_rename(state: State, file: str, *versions: dict[str, bytes | None]) -> None:
+    """A renamed project's file moves whole, with its headings and comments, if its new place is free."""
+    moved = layout.in_layer(file, state.names.layer(layout.layer_of(file)))
+    if moved == file or any(None not in (files.get(file), files.get(moved)) for files in versions):
+        return
+    old_title, new_title = (new_file(name).partition(b"\n")[0] for name in (file, moved))
+    for files in versions:
+        if (data := files.get(file)) is not None:
+            files[moved] = new_title + data.removeprefix(old_title) if data.startswith(old_title) else data
+            files[file] = None
 
 
 def _redraw(
@@ -63,31 +75,19 @@ def _redraw(
             files[file] = None if data == new_file(file) else data
 
 
-def _one_spelling_each(places: EntryLocator, files: dict[str, bytes | None]) -> dict[str, str]:
+def _one_spelling_each(locator: EntryLocator, files: dict[str, bytes | None]) -> dict[str, str]:
     """Join the files whose names differ only in case. Returns each name, by its lower case."""
     spellings: dict[str, list[str]] = {}
     for file in sorted(files):
         if files[file] is not None:
             spellings.setdefault(file.lower(), []).append(file)
-    names = {file.lower(): chosen_spelling([file]) for file in (*files, *places.files())}
+    names = {file.lower(): chosen_spelling([file]) for file in (*files, *locator.files())}
     for key, same in spellings.items():
         names[key], joined = chosen_spelling(same), files[same[0]] or b""
         for other in same[1:]:
-            joined = merge_layout(places, names[key], None, files[other] or b"", joined)
+            joined = merge_layout(locator, names[key], None, files[other] or b"", joined)
         files |= dict.fromkeys(same) | {names[key]: joined}
     return names
-
-
-def follow_rename(state: State, file: str, *versions: dict[str, bytes | None]) -> None:
-    """A renamed project's file moves whole, with its headings and comments, if its new place is free."""
-    moved = layout.in_layer(file, state.names.layer(layout.layer_of(file)))
-    if moved == file or any(None not in (files.get(file), files.get(moved)) for files in versions):
-        return
-    old_title, new_title = (new_file(name).partition(b"\n")[0] for name in (file, moved))
-    for files in versions:
-        if (data := files.get(file)) is not None:
-            files[moved] = new_title + data.removeprefix(old_title) if data.startswith(old_title) else data
-            files[file] = None
 
 
 def _is_bare(file: str, data: bytes | None) -> bool:

@@ -41,7 +41,7 @@ def with_block(data: bytes, block: str) -> bytes:
 def recent_block(state: State, data: bytes, private: frozenset[str]) -> str:
     """The latest entries of every layer, newest first, as far as the file's own lines leave room."""
     above, below = _around_block(Document(data))
-    room = MOST_LINES - len(above) - len(below) - len(_render("recent.md.j2", rows=[]).split("\n")) - 1
+    free_lines = MOST_LINES - len(above) - len(below) - len(_render("recent.md.j2", rows=[]).split("\n")) - 1
     shown = (
         entry
         for entry in state.entries.values()
@@ -49,7 +49,7 @@ def recent_block(state: State, data: bytes, private: frozenset[str]) -> str:
     )
     rows = [
         (clock.to_day(entry.at), entry.project or "org", entry.kind, _short(entry))
-        for entry in nlargest(min(room, _MOST_ENTRIES), shown, key=_age)
+        for entry in nlargest(min(free_lines, _MOST_ENTRIES), shown, key=_recency)
     ]
     return _render("recent.md.j2", rows=rows) if rows else ""
 
@@ -81,7 +81,7 @@ def _is_quoted(entry: Entry) -> bool:
 
 def _outline(entries: Sequence[Entry]) -> str:
     def latest(chosen: list[Entry]) -> list[tuple[str, str]]:
-        return [(_short(entry), entry.id) for entry in nlargest(_MOST_LISTED, chosen, key=_age)]
+        return [(_short(entry), entry.id) for entry in nlargest(_MOST_LISTED, chosen, key=_recency)]
 
     topics = Counter(sorted(entry.topic for entry in entries if entry.topic))
     return _render(
@@ -95,7 +95,7 @@ def _outline(entries: Sequence[Entry]) -> str:
     )
 
 
-def _age(entry: Entry) -> tuple[str, str]:
+def _recency(entry: Entry) -> tuple[str, str]:
     return entry.at, entry.id
 
 
@@ -115,5 +115,4 @@ def _around_block(document: Document) -> tuple[list[str], list[str]]:
     block = next((block for block in document.blocks if block.shape == "drawn"), None)
     if block is None:
         return document.lines, []
-    has_gap = block.start > 0 and not document.plain[block.start - 1].strip()
-    return document.lines[: block.start - has_gap], document.lines[block.end :]
+    return document.lines[: document.start_with_gap(block)], document.lines[block.end :]

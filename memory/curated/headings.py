@@ -11,7 +11,7 @@ from itertools import pairwise
 from .. import layout, lines
 from ..ledger.entries import Entry
 from ..ranks import PERSON
-from .blocks import HEADING, Block, heading_level
+from .blocks import HEADING, Block, heading_level, is_subheading
 from .document import Document
 from .inline_text import markup_free_key
 
@@ -56,7 +56,7 @@ class Headings:
         """`made` holds the topics for which the ledger has made a heading in this file."""
         self._file, self._document = file, document
         self._made = set(map(topic_key, made))
-        self._present = [block.raw.strip() for block in document.blocks if _is_subheading(block)]
+        self._present = [block.raw.strip() for block in document.blocks if is_subheading(block)]
         self._is_sorted = takes_topics(file) and not any(map(DAY_HEADING.fullmatch, self._present))
 
     def is_made(self, heading: str) -> bool:
@@ -95,8 +95,7 @@ class Headings:
         kept = list(document.lines)
         for block, following in reversed(list(pairwise([*document.blocks, None]))):
             if block and _is_empty_section(block, following) and heading_key(block.raw) in removable:
-                has_gap = block.start > 0 and not document.plain[block.start - 1].strip()
-                del kept[block.start - has_gap : block.end]
+                del kept[document.start_with_gap(block) : block.end]
         return document.encode(kept)
 
     def _can_move(self, entry: Entry) -> bool:
@@ -116,10 +115,6 @@ class Headings:
         heading = heading_for(KIND_HEADINGS[layout.kind_of(self._file) or "fact"][0])
         under = [one for one in self._document.blocks if one.section == heading and one.shape != "heading"]
         return heading_key(heading) if under and all(block.id for block in under) else None
-
-
-def _is_subheading(block: Block) -> bool:
-    return block.shape == "heading" and heading_level(block.raw) > 1
 
 
 def _is_empty_section(block: Block, following: Block | None) -> bool:

@@ -15,19 +15,7 @@ _LOOSE_EMPHASIS = re.compile(r"(?<!\S)(\*{1,3}) ?([^\s*][^*]{0,500}?) ?\1(?!\S)"
 # markdownlint takes `split(line)[0]` for a link the wrong way round.
 _REVERSED_LINK = re.compile(r"\(([^()]{1,200})\)\[([^\[\]]{1,200})\]")
 _MARKED_WORD = re.compile(r"[*_\\<]|\]\(")
-_FREELY_LAID_OUT = (
-    "js",
-    "jsx",
-    "javascript",
-    "ts",
-    "tsx",
-    "typescript",
-    "json",
-    "jsonc",
-    "css",
-    "scss",
-    "html",
-)
+_FREE_FORM = ("js", "jsx", "javascript", "ts", "tsx", "typescript", "json", "jsonc", "css", "scss", "html")
 """Languages whose code prettier lays out anew, and in which that means nothing."""
 
 
@@ -84,7 +72,7 @@ def _code_key(language: str, code: list[str]) -> str:
             f"{depths[indent]} {' '.join(line.split())}" for indent, line in zip(indents, code, strict=True)
         )
         return "\n".join(nested).replace("'", '"')
-    if language in _FREELY_LAID_OUT:
+    if language in _FREE_FORM:
         compact = re.sub(r"[\s;]", "", "".join(code)).replace("'", '"')
         return re.sub(r",(?=[)\]}]|//)|\((\w+)\)(?==>)", r"\1", compact)
     return "\n".join(code)
@@ -107,7 +95,7 @@ def unescaped(text: str) -> str:
     if "\\" not in text:
         return text
     return re.sub(
-        rf"{CODE_SPAN}|(?<![\\:\w])\\(?=[*_])|\\(?=_)", lambda found: found[0] * bool(found[1]), text
+        rf"{CODE_SPAN}|(?<![\\:\w])\\(?=[*_])|\\(?=_)", lambda found: found[0] if found[1] else "", text
     )
 
 

@@ -18,7 +18,7 @@ from .locate import EntryLocator
 from .patch import new_file
 
 _HEADED = ("heading", "section")
-_REWORDED = 0.6
+_REWORDED_RATIO = 0.6
 
 
 class _Piece(NamedTuple):
@@ -39,7 +39,7 @@ class _Piece(NamedTuple):
 _Pieces = dict[Hashable, _Piece]
 
 
-def merge_layout(places: EntryLocator, file: str, base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
+def merge_layout(locator: EntryLocator, file: str, base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
     if ours in (base, theirs):
         return theirs
     if theirs == base:
@@ -47,9 +47,9 @@ def merge_layout(places: EntryLocator, file: str, base: bytes | None, ours: byte
     versions = [new_file(file) if base is None else base, ours, theirs]
     if has_block(file):
         versions = [without_block(data) for data in versions]
-    (_, old), (_, own), (document, other) = (_pieces(places, file, data) for data in versions)
+    (_, old), (_, own), (document, other) = (_pieces(locator, file, data) for data in versions)
     in_theirs = list(other.values())
-    if made := set(map(topic_key, places.made_headings(file))):
+    if made := set(map(topic_key, locator.made_headings(file))):
         own, other = _without_new_lines(own, old | other, made), _without_new_lines(other, old | own, made)
     result = _replay(
         old, _with_old_keys(old, own, other, made), _with_old_keys(old, other, own, made), document
@@ -58,7 +58,7 @@ def merge_layout(places: EntryLocator, file: str, base: bytes | None, ours: byte
         return theirs
     while True:
         data = document.encode(_joined(result, document))
-        intact = {block.raw for block in places.read(file, data).document.blocks}
+        intact = {block.raw for block in locator.read(file, data).document.blocks}
         # An entry that ran into a new neighbour is left out, and the patch finds it a place.
         kept = [piece for piece in result if piece.raw in intact or piece.shape not in ENTRY_SHAPES]
         if len(kept) == len(result):
@@ -66,10 +66,10 @@ def merge_layout(places: EntryLocator, file: str, base: bytes | None, ours: byte
         result = kept
 
 
-def _pieces(places: EntryLocator, file: str, data: bytes) -> tuple[Document, _Pieces]:
+def _pieces(locator: EntryLocator, file: str, data: bytes) -> tuple[Document, _Pieces]:
     """The blocks by what they are: an entry by its id, whatever its wording, and the rest by their text."""
-    reading = places.read(file, data)
-    document, entries = reading.document, {block.start: entry.id for block, entry in reading.found if entry}
+    located = locator.read(file, data)
+    document, entries = located.document, {block.start: entry.id for block, entry in located.found if entry}
     pieces: _Pieces = {}
     seen: Counter[str] = Counter()
     position, above = 0, ("", "")
@@ -109,12 +109,16 @@ def _with_old_keys(old: _Pieces, new: _Pieces, other_side: _Pieces, made: set[st
     A topic's heading is never a rewording, nor is one that the other side has too.
     """
     renamed: dict[Hashable, Hashable] = {}
-    old_owners, new_owners = _owners(old), _owners(new)
-    shared = {(old_owners[key][0], new_owners[key][0]) for key in old.keys() & new.keys()}
-    for gone, come in _differences(old, new):
-        free = [key for key in gone if key not in new and old[key].shape in ("heading", "layout", "lead-in")]
+    old_parents, new_parents = _parents(old), _parents(new)
+    shared = {(old_parents[key][0], new_parents[key][0]) for key in old.keys() & new.keys()}
+    for removed_keys, added_keys in _differences(old, new):
+        free = [
+            key
+            for key in removed_keys
+            if key not in new and old[key].shape in ("heading", "layout", "lead-in")
+        ]
         free = [key for key in free if old[key].shape != "heading" or heading_key(old[key].raw) not in made]
-        for key in (key for key in come if free and key not in old):
+        for key in (key for key in added_keys if free and key not in old):
             if new[key].shape == "heading" and (key in other_side or heading_key(new[key].raw) in made):
                 continue
             for former in free:
@@ -129,29 +133,29 @@ def _with_old_keys(old: _Pieces, new: _Pieces, other_side: _Pieces, made: set[st
 
 
 def _are_alike(one: str, other: str) -> bool:
-    return SequenceMatcher(None, one, other).ratio() >= _REWORDED
+    return SequenceMatcher(None, one, other).ratio() >= _REWORDED_RATIO
 
 
-def _owners(pieces: _Pieces) -> dict[Hashable, tuple[Hashable, Hashable]]:
+def _parents(pieces: _Pieces) -> dict[Hashable, tuple[Hashable, Hashable]]:
     """What each piece stands under: its heading, and the head of its table or the lead-in of its list."""
-    owners: dict[Hashable, tuple[Hashable, Hashable]] = {}
+    parents: dict[Hashable, tuple[Hashable, Hashable]] = {}
     heading = head = None
     for key, piece in pieces.items():
         is_listed = piece.shape == "row" or (
             piece.shape == "item" and head and pieces[head].shape == "lead-in"
         )
-        owners[key] = (None if piece.shape in _HEADED else heading, head if is_listed else None)
+        parents[key] = (None if piece.shape in _HEADED else heading, head if is_listed else None)
         if piece.shape == "heading":
             heading = key
         if not is_listed and piece.shape != "placeholder":
             head = key if piece.shape in ("layout", "lead-in") else None
-    return owners
+    return parents
 
 
 def _needed(old: _Pieces, new: _Pieces) -> set[Hashable]:
     """The headings, table heads and lead-ins that this side added entries under. Those must stay."""
-    owners = _owners(new)
-    return {owner for key in new.keys() - old if new[key].shape in ENTRY_SHAPES for owner in owners[key]}
+    parents = _parents(new)
+    return {parent for key in new.keys() - old if new[key].shape in ENTRY_SHAPES for parent in parents[key]}
 
 
 def _replay(old: _Pieces, own: _Pieces, theirs: _Pieces, document: Document) -> list[_Piece]:
@@ -195,10 +199,10 @@ def _followers(
 ) -> dict[Hashable, list[Hashable]]:
     """What the remote added to a section that we moved, by the piece that it must follow."""
     followers: dict[Hashable, list[Hashable]] = {}
-    owners = _owners(theirs)
+    parents = _parents(theirs)
     leader = None
     for key, piece in theirs.items():
-        if key in moved and (piece.shape == "heading" or owners[key][0] in moved):
+        if key in moved and (piece.shape == "heading" or parents[key][0] in moved):
             leader = key
         elif piece.shape in _HEADED:
             leader = None
@@ -211,10 +215,10 @@ def _our_changes(old: _Pieces, own: _Pieces, theirs: _Pieces) -> tuple[set[Hasha
     """What we took out and what we put in. A line that we moved is in both."""
     removed: set[Hashable] = set()
     inserted = _needed(old, own) - theirs.keys()
-    for gone, come in _differences(old, own):
+    for removed_keys, added_keys in _differences(old, own):
         # An entry that we removed is left for the patch, so that its replacement can take its place.
-        removed.update(key for key in gone if key in own or old[key].shape not in ENTRY_SHAPES)
-        inserted.update(key for key in come if key in theirs or key not in old)
+        removed.update(key for key in removed_keys if key in own or old[key].shape not in ENTRY_SHAPES)
+        inserted.update(key for key in added_keys if key in theirs or key not in old)
     return removed - (own.keys() - inserted) - (_needed(old, theirs) - own.keys()), inserted
 
 

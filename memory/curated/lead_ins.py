@@ -2,35 +2,12 @@
 
 import re
 
+from .. import word_lists
 from ..statement import one_line
 from .blocks import DELIMITER_ROW, RULE, Block, has_parts, heading_level, heading_text
 
-_WHOLE = 160
+_SHORT_PARAGRAPH = 160
 """A paragraph of up to so many characters governs its list whole."""
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)\s+(?=[^a-z\s])|(?<=[。！？])\s*")
-_MAY_GOVERN = re.compile(
-    r"\b(?:never|not|no|none|avoid|forbidden|prohibited|following|below|these|unless|only)\b|n['’]t\b"
-    r"|以下|下列|下記|禁止|不要|다음|금지",
-    re.IGNORECASE,
-)
-_POINTS_AHEAD = re.compile(
-    r"\b(?:following|as follows|below|these|this list|listed|folgend\w*|suivant\w*|ci-dessous|siguientes?"
-    r"|seguintes?|seguent[ei]|volgende|aşağıdaki\w*|следующ\w+|ниже)\b|以下|下列|下記|如下|次の|다음|아래",
-    re.IGNORECASE,
-)
-_MAY_POINT_AHEAD = re.compile(
-    r"\b(?:this|those|them|here|next|things|items|each|any|everything)\b", re.IGNORECASE
-)
-_FORBIDS = re.compile(
-    r"\b(?:never|not|no longer|avoid\w*|forbid\w*|prohibit\w*|ban|bans|banned|disallowed|anti-?patterns?"
-    r"|rejected|deprecated|obsolete|outdated|unsupported|mistakes|wrong|bad|non-goals|out of scope|donts"
-    r"|nie|niemals|nicht|verboten|vermeiden|jamais|interdit\w*|[ée]viter|nunca|prohibido|proibido|evitar"
-    r"|никогда|нельзя|запрещ\w+)\b|n['’]ts?\b|禁止|不要|避免|严禁|してはいけない|금지|[❌🚫⛔]",
-    re.IGNORECASE,
-)
-_NAMES_A_PROCEDURE = re.compile(
-    r"^\W*to \w|\b(?:steps?|how to|procedure|process|in (?:this )?order|runbook|recipe)\b", re.IGNORECASE
-)
 _ENDS_IN_A_COLON = re.compile(r"[:：][*_]*(?: \(.*\))?$")
 _ALL_EMPHASISED = re.compile(r"(\*\*?|__?)([^*_]+)\1([:：]?)")
 _PUNCTUATION = tuple(".!?:;,。！？：；")
@@ -44,12 +21,14 @@ def split_lead_in(paragraph: str) -> tuple[str, str]:
 
     The last sentence always governs. Of a long paragraph, so does all from the first sentence that may.
     """
-    sentences = [sentence for sentence in _SENTENCE_END.split(paragraph) if sentence]
-    if len(paragraph) <= _WHOLE or len(sentences) < 2:
+    sentences = [sentence for sentence in re.split(word_lists.SENTENCE_END, paragraph) if sentence]
+    if len(paragraph) <= _SHORT_PARAGRAPH or len(sentences) < 2:
         return "", paragraph
     start = len(sentences) - 1
-    if not (ends_in_a_colon(paragraph) and _MAY_GOVERN.search(sentences[-1])):
-        start = next((number for number, one in enumerate(sentences) if _MAY_GOVERN.search(one)), start)
+    if not (ends_in_a_colon(paragraph) and re.search(word_lists.MAY_GOVERN, sentences[-1])):
+        start = next(
+            (number for number, one in enumerate(sentences) if re.search(word_lists.MAY_GOVERN, one)), start
+        )
     return " ".join(sentences[:start]), " ".join(sentences[start:])
 
 
@@ -64,32 +43,27 @@ def ends_in_a_colon(text: str) -> bool:
     return bool(_ENDS_IN_A_COLON.search(text))
 
 
-def _only_introduces(paragraph: str) -> bool:
-    """Whether a paragraph above a list is one phrase that says nothing without the list."""
-    if len(_SENTENCE_END.split(paragraph.rstrip("。！？"))) > 1:
-        return False
-    is_label = bool(_ALL_EMPHASISED.fullmatch(paragraph)) and as_prefix(paragraph).endswith(":")
-    return is_label or ends_in_a_colon(paragraph)
-
-
 def may_govern(paragraph: str) -> bool:
     """Whether a paragraph in a curated file speaks of the list under it. Most are entries of their own."""
-    if ends_in_a_colon(paragraph) or _only_introduces(paragraph) or _POINTS_AHEAD.search(paragraph):
+    if (
+        ends_in_a_colon(paragraph)
+        or _only_introduces(paragraph)
+        or re.search(word_lists.CURATED_POINTS_DOWN, paragraph)
+    ):
         return True
     is_a_label = len(paragraph.split()) < 4 or not paragraph.endswith(_PUNCTUATION)
-    return forbids(paragraph) and (is_a_label or bool(_MAY_POINT_AHEAD.search(paragraph)))
+    return forbids(paragraph) and (
+        is_a_label or bool(re.search(word_lists.CURATED_MAY_POINT_DOWN, paragraph))
+    )
 
 
 def forbids(words: str) -> bool:
     """Whether what stands under these words may mean the opposite without them."""
-    return bool(_FORBIDS.search(words))
+    return bool(re.search(word_lists.FORBIDS, words))
 
 
 def names_a_procedure(lead_in: str) -> bool:
-    return bool(_NAMES_A_PROCEDURE.search(lead_in)) and not forbids(lead_in)
-
-
-# Finds the headings and paragraphs of a file that govern its lists and tables.
+    return bool(re.search(word_lists.PROCEDURE, lead_in)) and not forbids(lead_in)
 
 
 def note_bans(blocks: list[Block]) -> None:
@@ -132,12 +106,6 @@ def governing_words(paragraph: Block) -> str:
     return as_prefix(split_lead_in(one_line(paragraph.body))[1])
 
 
-def _is_bare_label(block: Block, following: list[Block]) -> bool:
-    if any(one.shape == "paragraph" and not one.body.endswith(":") for one in following):
-        return False
-    return block.body.endswith(":") and len(block.body.split()) <= _LABEL_WORDS
-
-
 def governs(blocks: list[Block], position: int) -> bool:
     """Whether the paragraph at this position governs a list."""
     return any(blocks[one].lead_in for one in listed_after(blocks, position))
@@ -153,3 +121,17 @@ def listed_after(blocks: list[Block], position: int) -> list[int]:
         elif block.shape not in ("layout", "placeholder") or RULE.match(block.raw):
             break
     return listed
+
+
+def _only_introduces(paragraph: str) -> bool:
+    """Whether a paragraph above a list is one phrase that says nothing without the list."""
+    if len(re.split(word_lists.SENTENCE_END, paragraph.rstrip("。！？"))) > 1:
+        return False
+    is_label = bool(_ALL_EMPHASISED.fullmatch(paragraph)) and as_prefix(paragraph).endswith(":")
+    return is_label or ends_in_a_colon(paragraph)
+
+
+def _is_bare_label(block: Block, following: list[Block]) -> bool:
+    if any(one.shape == "paragraph" and not one.body.endswith(":") for one in following):
+        return False
+    return block.body.endswith(":") and len(block.body.split()) <= _LABEL_WORDS

@@ -33,9 +33,9 @@ class EntryLocator:
         for entry in state.entries.values():
             self._current[entry.file.lower()].append(entry)
             if entry.former_lines:
-                self._note_former(entry)
+                self._index_former_lines(entry)
 
-    def _note_former(self, entry: Entry) -> None:
+    def _index_former_lines(self, entry: Entry) -> None:
         # One machine may have moved it while another reworded it or renamed its project, so any of its
         # wordings can be in any of its places.
         files, digests = map(dict.fromkeys, zip((entry.file, entry.digest), *entry.former_lines, strict=True))
@@ -48,11 +48,7 @@ class EntryLocator:
             self._former[file.lower()] += [(digest, entry) for digest in digests]
 
     def files(self) -> set[str]:
-        return {
-            min(entry.file for entry in standing)
-            for standing in map(self.standing, self._current)
-            if standing
-        }
+        return {min(entry.file for entry in listed) for listed in map(self.standing, self._current) if listed}
 
     def standing(self, file: str) -> list[Entry]:
         """The entries that the file should show."""
@@ -67,13 +63,13 @@ class EntryLocator:
 
     def read(self, file: str, data: bytes) -> LocatedFile:
         current, earlier = self._current.get(file.lower(), []), self._former.get(file.lower(), [])
-        standing: dict[str, list[Entry]] = defaultdict(list)
+        listed: dict[str, list[Entry]] = defaultdict(list)
         former: dict[str, list[Entry]] = defaultdict(list)
         for entry in reversed(current):
-            (standing if entry.status in IN_A_FILE else former)[entry.digest].append(entry)
+            (listed if entry.status in IN_A_FILE else former)[entry.digest].append(entry)
         for digest, entry in earlier:
             former[digest].append(entry)
-        known = {*standing, *former}
+        known = {*listed, *former}
         here = {entry.id: entry for entry in (*current, *(entry for _, entry in earlier))}
         document = Document(data, known)
         found: dict[int, Entry] = {}
@@ -92,26 +88,28 @@ class EntryLocator:
 
         def by_wording(block: Block) -> list[Entry]:
             # A line that a person copied carries the id of its original.
-            alike = [entry for entry in reversed(standing.get(block.digest, ())) if entry.raw or not block.id]
+            alike = [entry for entry in reversed(listed.get(block.digest, ())) if entry.raw or not block.id]
             if len(alike) > 1:
                 alike.sort(key=lambda entry: not same_words(governing_of(entry), block.governing))
             return alike
 
-        match(lambda block: [entry for entry in standing.get(block.digest, ()) if entry.id == block.id])
+        match(lambda block: [entry for entry in listed.get(block.digest, ()) if entry.id == block.id])
         match(by_wording)
         # Format 1 took lead-ins for entries. They stay entries while they stand, and a purge takes them out.
         lead_ins = [block for block in document.blocks if block.shape == "lead-in"]
         match(by_wording, lead_ins)
         match(lambda block: [entry for entry in former.get(block.digest, ()) if entry.purged], lead_ins)
         match(lambda block: [here[block.id]] if block.id in here else [])
-        match(lambda block: _standing_first(former.get(block.digest, [])))
+        match(lambda block: _listed_first(former.get(block.digest, [])))
         if len(taken) < len(here) and any(block.start not in found for block in blocks):
             # A formatter may have changed the rest. A purge leaves the digests of the words among the former.
             for entry in here.values():
-                for markdown in () if entry.id in taken else _wordings(entry):
+                if entry.id in taken:
+                    continue
+                for markdown in _wordings(entry):
                     former[words_digest(markdown)].append(entry)
-            match(lambda block: _standing_first(former.get(words_digest(block.raw), [])))
-        _settle_lead_ins(document.blocks, found)
+            match(lambda block: _listed_first(former.get(words_digest(block.raw), [])))
+        _reshape_lead_ins(document.blocks, found)
         return LocatedFile(document, [(block, found.get(block.start)) for block in document.entries], known)
 
 
@@ -121,7 +119,7 @@ def purge_marks(entry: Entry) -> set[tuple[str, str]]:
     return {(file, words_digest(markdown)) for file in files for markdown in _wordings(entry)}
 
 
-def _settle_lead_ins(blocks: list[Block], found: dict[int, Entry]) -> None:
+def _reshape_lead_ins(blocks: list[Block], found: dict[int, Entry]) -> None:
     """A lead-in that is an entry counts as a paragraph. A retired one stays for the list that needs it."""
     for position, block in enumerate(blocks):
         if block.shape not in ("lead-in", "paragraph") or not (entry := found.get(block.start)):
@@ -131,7 +129,7 @@ def _settle_lead_ins(blocks: list[Block], found: dict[int, Entry]) -> None:
         blocks[position] = block._replace(shape="lead-in" if is_needed else "paragraph")
 
 
-def _standing_first(entries: list[Entry]) -> list[Entry]:
+def _listed_first(entries: list[Entry]) -> list[Entry]:
     return sorted(entries, key=lambda entry: entry.status not in IN_A_FILE)
 
 

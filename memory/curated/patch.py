@@ -4,18 +4,18 @@ A replacement takes the old line's place, and a new entry ends its section. A li
 """
 
 from collections import defaultdict
+from dataclasses import dataclass, field
 
 from ... import templates
 from .. import clock, layout, lines
 from ..ledger.entries import Entry
 from ..ledger.fold import State
-from . import lead_ins
-from .blocks import Block, heading_level, heading_text, says_none_yet
+from .blocks import Block, heading_text, is_subheading, says_none_yet
 from .document import Document
 from .entry_blocks import as_item, governing_of, markdown_of, shape_of, shows
 from .headings import DAY_HEADING, KIND_HEADINGS, Headings
 from .inline_text import same_words
-from .lead_ins import governing_words, governs, listed_after
+from .lead_ins import as_prefix, forbids, governing_words, governs, listed_after
 from .locate import EntryLocator, LocatedFile
 
 _OWN_SECTION = "\n"
@@ -25,29 +25,124 @@ _Changes = dict[int, tuple[int, list[str]]]
 """By the first line of a block: the line after it, and the lines that take its place."""
 
 
-# Where a new entry goes in a curated file: at the end of its section, or of its topic's.
-# It never goes under words that do not govern it, nor into a fence or a comment that was left open.
+@dataclass
+class _Insertion:
+    """Entries to insert at one line of a file, with the heading and lead-in to add above them, if any."""
+
+    line: int
+    heading: str = ""
+    after: Block | None = None
+    lead_in: str = ""
+    joins_a_list: bool = False
+    """Whether the entries go under a lead-in that is already in the file."""
+    placeholders: list[Block] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
 
 
-class Insertion:
-    """Entries that go in at one line of a file, under a heading and a lead-in that may have to be added."""
+def patch(state: State, locator: EntryLocator, file: str, data: bytes | None) -> bytes | None:
+    """The file's bytes once it shows exactly its entries. None is a file that does not exist."""
+    expected = locator.standing(file)
+    if data is None and not expected:
+        return None
+    before = new_file(file) if expected and not (data or b"").strip() else data or b""
+    located, as_items = locator.read(file, before), set[Entry]()
+    topics = Headings(file, located.document, locator.made_headings(file))
+    while True:
+        after = topics.without_empty(_patch(state, located, file, expected, as_items, topics))
+        if after == before or not any(entry.raw for entry in expected):
+            return after
+        # Hand-written markdown can run into a new neighbour, or come under words that were not meant for it.
+        # A list item with an id cannot.
+        governed = {entry: block.governing for block, entry in located.found}
+        intact = {
+            entry
+            for block, entry in locator.read(file, after).found
+            if entry
+            and shows(block, entry)
+            and (governing_of(entry) or block.governing in ("", governed.get(entry)))
+        }
+        broken = set(expected) - intact - as_items
+        if not broken:
+            return after
+        as_items |= {entry for entry in broken if entry.raw} or broken
 
-    def __init__(self, line: int, heading: str = "", after: Block | None = None) -> None:
-        self.line, self.heading, self.after = line, heading, after
-        self.lead_in = ""
-        self.joins_a_list = False
-        """The entries go under a lead-in that is there already."""
-        self.entries: list[Entry] = []
-        self.placeholders: list[Block] = []
+
+def new_file(file: str) -> bytes:
+    """What a curated file holds before its first entry."""
+    name = file.rpartition("/")[2].removesuffix(".md")
+    layer, status = layout.layer_of(file), layout.status_of(file)
+    return templates.render(
+        "curated.md.j2", name=name, kind=layout.kind_of(file), layer=layer, status=status
+    ).encode()
 
 
-def _place(document: Document, file: str, entries: dict[Entry, str], topics: Headings) -> list[Insertion]:
+def _patch(
+    state: State,
+    located: LocatedFile,
+    file: str,
+    expected: list[Entry],
+    as_items: set[Entry],
+    topics: Headings,
+) -> bytes:
+    document = located.document
+    missing = dict.fromkeys(expected)
+    outdated: list[tuple[Block, Entry | None]] = []
+    for block, entry in located.found:
+        is_shown = entry in missing and shows(block, entry) and entry not in as_items
+        if entry and is_shown and not topics.excludes(block.section, entry):
+            del missing[entry]
+        elif entry or block.digest in located.known:
+            outdated.append((block, entry))
+
+    def can_replace(block: Block, entry: Entry) -> bool:
+        return (
+            entry in missing and _fits(block, entry, as_items) and not topics.excludes(block.section, entry)
+        )
+
+    changes: _Changes = {}
+    # An entry's own line comes before that of an entry which it replaced.
+    for block, entry in sorted(outdated, key=lambda found: found[1] not in missing):
+        successor = state.successor(entry) if entry else None
+        text = ""
+        if successor and can_replace(block, successor):
+            del missing[successor]
+            text = _markdown(successor, block, as_items)
+        changes[block.start] = (block.end, document.new_lines(text) if text else [])
+
+    # Two people's wordings of one line stand together until somebody chooses.
+    partners: dict[Entry | None, tuple[Entry, ...]] = {
+        one: (entry, *entry.rival_edits)
+        for entry in expected
+        if entry.rival_edits
+        for one in (entry, *entry.rival_edits)
+    }
+    for block, entry in located.found:
+        for partner in partners.get(entry, ()):
+            if can_replace(block, partner):
+                del missing[partner]
+                own = changes.get(block.start, (0, document.lines[block.start : block.end]))[1]
+                gap = "\n" if own and block.shape in ("paragraph", "section") else ""
+                added = document.new_lines(gap + _markdown(partner, block, as_items))
+                changes[block.start] = (block.end, own + added)
+
+    additions: dict[int, list[_Insertion]] = {}
+    governing = {entry: "" if entry in as_items else governing_of(entry) for entry in missing}
+    for insertion in _plan_insertions(document, file, governing, topics):
+        additions.setdefault(insertion.line, []).append(insertion)
+        changes.update({block.start: (block.end, []) for block in insertion.placeholders})
+    changes.update({block.start: (block.end, []) for block in _unused_lead_ins(document, changes, additions)})
+    return document.encode(_assemble(document, changes, additions, as_items))
+
+
+def _plan_insertions(
+    document: Document, file: str, entries: dict[Entry, str], topics: Headings
+) -> list[_Insertion]:
     """The insertions for some entries, each given with the words that govern it."""
     if not entries:
         return []
     sections: dict[str, list[Block]] = defaultdict(list)
     for block in document.blocks:
-        if block.shape == "heading" and heading_level(block.raw) > 1:
+        if is_subheading(block):
             sections[block.raw.strip()].append(block)
         elif block.shape == "section":
             sections[_OWN_SECTION].append(block)
@@ -58,7 +153,7 @@ def _place(document: Document, file: str, entries: dict[Entry, str], topics: Hea
     literal = list(document.literal_ranges())
     is_flat = not headings and _OWN_SECTION not in sections
 
-    insertions: dict[tuple[str, str], Insertion] = {}
+    insertions: dict[tuple[str, str], _Insertion] = {}
     for entry, governing in entries.items():
         if entry.raw.lstrip().startswith("#") and "\n" in entry.raw:
             heading = _OWN_SECTION
@@ -73,16 +168,16 @@ def _place(document: Document, file: str, entries: dict[Entry, str], topics: Hea
         else:
             heading = _heading_for(entry.kind, headings)
         if (heading, governing) not in insertions:
-            insertion = _joining(sections.get(heading, []), governing)
+            insertion = _end_of_governed_list(sections.get(heading, []), governing)
             if insertion is None:
-                insertion = _insertion(document, heading, sections, days)
+                insertion = _insertion_under(document, heading, sections, days)
                 insertion.lead_in = governing.removeprefix(_ban_of(heading)).strip()
             insertions[heading, governing] = _outside_open_block(document, literal, insertion)
         insertions[heading, governing].entries.append(entry)
     return _in_order(insertions, days)
 
 
-def _in_order(insertions: dict[tuple[str, str], Insertion], days: list[str]) -> list[Insertion]:
+def _in_order(insertions: dict[tuple[str, str], _Insertion], days: list[str]) -> list[_Insertion]:
     """At one line, what ends the section above comes before any new heading. New days keep their order."""
     headings = list(dict.fromkeys(heading for heading, _ in insertions))
     if days:
@@ -103,43 +198,41 @@ def _in_order(insertions: dict[tuple[str, str], Insertion], days: list[str]) -> 
     ordered = [insertions[key] for key in sorted(insertions, key=rank)]
     added: set[str] = set()
     for insertion in ordered:
-        heading, insertion.heading = (
-            insertion.heading,
-            "" if insertion.heading in added else insertion.heading,
-        )
-        added.add(heading)
+        if insertion.heading in added:
+            insertion.heading = ""
+        added.add(insertion.heading)
     return ordered
 
 
 def _ban_of(heading: str) -> str:
     words = heading_text(heading)
-    return lead_ins.as_prefix(words) if lead_ins.forbids(words) else ""
+    return as_prefix(words) if forbids(words) else ""
 
 
-def _joining(blocks: list[Block], governing: str) -> Insertion | None:
+def _end_of_governed_list(blocks: list[Block], governing: str) -> _Insertion | None:
     """The end of the list that these words govern, if the section has one."""
-    for block in reversed(blocks) if governing else ():
+    if not governing:
+        return None
+    for block in reversed(blocks):
         own = governing_words(block) if block.shape in ("lead-in", "paragraph") else block.governing
         if same_words(own, governing):
-            insertion = Insertion(block.end, after=block)
-            insertion.joins_a_list = True
-            return insertion
+            return _Insertion(block.end, after=block, joins_a_list=True)
     return None
 
 
-def _outside_open_block(document: Document, literal: list[range], insertion: Insertion) -> Insertion:
+def _outside_open_block(document: Document, literal: list[range], insertion: _Insertion) -> _Insertion:
     around = next((one for one in literal if one.start < insertion.line < one.stop), None)
     if around is None:
         return insertion
     # It goes above, and without its heading, which would take the rest of that section under it.
-    moved = _after([block for block in document.blocks if block.end <= around.start])
+    moved = _insertion_after([block for block in document.blocks if block.end <= around.start])
     moved.lead_in = insertion.lead_in or (
         insertion.after.lead_in if insertion.joins_a_list and insertion.after else ""
     )
     return moved
 
 
-def _after(blocks: list[Block]) -> Insertion:
+def _insertion_after(blocks: list[Block]) -> _Insertion:
     """After the last of these blocks, or above it if it is part of a list that a paragraph governs."""
     end = len(blocks)
     for position in reversed(range(end)):
@@ -148,7 +241,7 @@ def _after(blocks: list[Block]) -> Insertion:
             end = position
         elif not block.lead_in and block.shape not in ("layout", "placeholder"):
             break
-    return Insertion(blocks[end - 1].end, after=blocks[end - 1]) if end else Insertion(0)
+    return _Insertion(blocks[end - 1].end, after=blocks[end - 1]) if end else _Insertion(0)
 
 
 def _heading_for(kind: str, headings: list[str]) -> str:
@@ -163,23 +256,21 @@ def _is_newest_first(days: list[str]) -> bool:
     return len(days) > 1 and days[0] > days[-1]
 
 
-def _insertion(
+def _insertion_under(
     document: Document, heading: str, sections: dict[str, list[Block]], days: list[str]
-) -> Insertion:
+) -> _Insertion:
     end_of_file = document.blocks[-1].end if document.blocks else 0
     if heading == _OWN_SECTION:
-        return Insertion(end_of_file)
+        return _Insertion(end_of_file)
     blocks = sections.get(heading)
     if not blocks:
         day = DAY_HEADING.fullmatch(heading)
         older = [other for other in days if day and other < day[1]] if _is_newest_first(days) else []
         line = sections[f"## {older[0]}"][0].start if older else end_of_file if heading else 0
-        insertion = Insertion(line, heading)
-        insertion.placeholders = _empty_notices(sections.get("", []))
-        return insertion
+        return _Insertion(line, heading, placeholders=_empty_notices(sections.get("", [])))
     content = [block for block in blocks if block.shape not in ("layout", "drawn", "heading")]
     last = (content or [block for block in blocks if block.shape != "drawn"] or blocks)[-1]
-    insertion = _after([block for block in document.blocks if block.start <= last.start])
+    insertion = _insertion_after([block for block in document.blocks if block.start <= last.start])
     insertion.placeholders = _empty_notices(blocks)
     return insertion
 
@@ -188,102 +279,8 @@ def _empty_notices(blocks: list[Block]) -> list[Block]:
     return [block for block in blocks if block.shape == "placeholder" and says_none_yet(block.body)]
 
 
-def new_file(file: str) -> bytes:
-    """What a curated file holds before its first entry."""
-    name = file.rpartition("/")[2].removesuffix(".md")
-    layer, status = layout.layer_of(file), layout.status_of(file)
-    return templates.render(
-        "curated.md.j2", name=name, kind=layout.kind_of(file), layer=layer, status=status
-    ).encode()
-
-
-def patch(state: State, places: EntryLocator, file: str, data: bytes | None) -> bytes | None:
-    """The file's bytes once it shows exactly its entries. None is a file that does not exist."""
-    standing = places.standing(file)
-    if data is None and not standing:
-        return None
-    before = new_file(file) if standing and not (data or b"").strip() else data or b""
-    reading, as_items = places.read(file, before), set[Entry]()
-    topics = Headings(file, reading.document, places.made_headings(file))
-    while True:
-        after = topics.without_empty(_patch(state, reading, file, standing, as_items, topics))
-        if after == before or not any(entry.raw for entry in standing):
-            return after
-        # Hand-written markdown can run into a new neighbour, or come under words that were not meant for it.
-        # A list item with an id cannot.
-        governed = {entry: block.governing for block, entry in reading.found}
-        intact = {
-            entry
-            for block, entry in places.read(file, after).found
-            if entry
-            and shows(block, entry)
-            and (governing_of(entry) or block.governing in ("", governed.get(entry)))
-        }
-        fused = set(standing) - intact - as_items
-        if not fused:
-            return after
-        as_items |= {entry for entry in fused if entry.raw} or fused
-
-
-def _patch(
-    state: State,
-    reading: LocatedFile,
-    file: str,
-    standing: list[Entry],
-    as_items: set[Entry],
-    topics: Headings,
-) -> bytes:
-    document = reading.document
-    missing = dict.fromkeys(standing)
-    wrong: list[tuple[Block, Entry | None]] = []
-    for block, entry in reading.found:
-        is_shown = entry in missing and shows(block, entry) and entry not in as_items
-        if entry and is_shown and not topics.excludes(block.section, entry):
-            del missing[entry]
-        elif entry or block.digest in reading.known:
-            wrong.append((block, entry))
-
-    changes: _Changes = {}
-    # An entry's own line comes before that of an entry which it replaced.
-    for block, entry in sorted(wrong, key=lambda found: found[1] not in missing):
-        heir = state.successor(entry) if entry else None
-        text = ""
-        if heir in missing and _fits(block, heir, as_items) and not topics.excludes(block.section, heir):
-            del missing[heir]
-            text = _markdown(heir, block, as_items)
-        changes[block.start] = (block.end, document.new_lines(text) if text else [])
-
-    # Two people's wordings of one line stand together until somebody chooses.
-    partners = {
-        one: (entry, *entry.rival_edits)
-        for entry in standing
-        if entry.rival_edits
-        for one in (entry, *entry.rival_edits)
-    }
-    for block, entry in reading.found:
-        for partner in partners.get(entry, ()) if entry else ():
-            if (
-                partner in missing
-                and _fits(block, partner, as_items)
-                and not topics.excludes(block.section, partner)
-            ):
-                del missing[partner]
-                own = changes.get(block.start, (0, document.lines[block.start : block.end]))[1]
-                gap = "\n" if own and block.shape in ("paragraph", "section") else ""
-                added = document.new_lines(gap + _markdown(partner, block, as_items))
-                changes[block.start] = (block.end, own + added)
-
-    additions: dict[int, list[Insertion]] = {}
-    governing = {entry: "" if entry in as_items else governing_of(entry) for entry in missing}
-    for insertion in _place(document, file, governing, topics):
-        additions.setdefault(insertion.line, []).append(insertion)
-        changes.update({block.start: (block.end, []) for block in insertion.placeholders})
-    changes.update({block.start: (block.end, []) for block in _idle_lead_ins(document, changes, additions)})
-    return document.encode(_assemble(document, changes, additions, as_items))
-
-
-def _idle_lead_ins(
-    document: Document, changes: _Changes, additions: dict[int, list[Insertion]]
+def _unused_lead_ins(
+    document: Document, changes: _Changes, additions: dict[int, list[_Insertion]]
 ) -> list[Block]:
     """The lead-ins that lose the last line which they govern."""
 
@@ -321,10 +318,7 @@ def _markdown(entry: Entry, beside: Block | None, as_items: set[Entry]) -> str:
 
 
 def _assemble(
-    document: Document,
-    changes: _Changes,
-    additions: dict[int, list[Insertion]],
-    as_items: set[Entry],
+    document: Document, changes: _Changes, additions: dict[int, list[_Insertion]], as_items: set[Entry]
 ) -> list[str]:
     result: list[str] = []
     position, size = 0, len(document.lines)
@@ -344,7 +338,7 @@ def _assemble(
     return result
 
 
-def _insert(result: list[str], document: Document, insertion: Insertion, as_items: set[Entry]) -> None:
+def _insert(result: list[str], document: Document, insertion: _Insertion, as_items: set[Entry]) -> None:
     above = (
         insertion.after.raw if insertion.after and insertion.after.shape in ("item", "placeholder") else ""
     )
@@ -355,10 +349,10 @@ def _insert(result: list[str], document: Document, insertion: Insertion, as_item
     for entry in insertion.entries:
         text = _markdown(entry, insertion.after, as_items)
         if shape_of(text) == "row":
-            follows_its_like = bool(result) and result[-1].lstrip().startswith("|")
+            continues_above = bool(result) and result[-1].lstrip().startswith("|")
         else:
-            follows_its_like = shape_of(text) == shape_of(above) == "item" and "\n\n" not in above
-        if not follows_its_like:
+            continues_above = shape_of(text) == shape_of(above) == "item" and "\n\n" not in above
+        if not continues_above:
             _blank_line(result, document)
         result += document.new_lines(text)
         above = text

@@ -59,13 +59,6 @@ def note_revision(home: Home, file: str, before: bytes | None, after: bytes | No
     write_file(_revisions_path(home, file), json.dumps(rows).encode(), durable=False)
 
 
-def _revisions_path(home: Home, file: str) -> Path:
-    return home.local / local_layout.REVISIONS / f"{ids.derive(file.lower(), length=16)}.json"
-
-
-# The bytes of the files that this machine's latest runs changed, so that an undo restores them exactly.
-
-
 def save_snapshot(home: Home, run_id: str, before: Versions, after: Versions) -> None:
     snapshot = {
         file: (None if (old := before.get(file)) is None else old.decode("latin-1"), file_digest(new or b""))
@@ -87,6 +80,10 @@ def before_run(home: Home, run_id: str, now: Versions) -> dict[str, bytes | None
         for file, (old, digest) in snapshot.items()
         if digest == file_digest(now.get(file) or b"")
     }
+
+
+def _revisions_path(home: Home, file: str) -> Path:
+    return home.local / local_layout.REVISIONS / f"{ids.derive(file.lower(), length=16)}.json"
 
 
 def _snapshot_path(home: Home, run_id: str) -> Path:

@@ -126,7 +126,7 @@ class WorkingCopy:
                 return True
             if other in self.held:
                 return False
-            self._respell(other, file)
+            self._change_spelling(other, file)
         path = self._home.path(file)
 
         def is_unchanged() -> bool:
@@ -134,21 +134,21 @@ class WorkingCopy:
 
         if file in self.held or not is_unchanged():
             return False
-        former = temporary_beside(path)
+        hard_link = temporary_beside(path)
         with suppress(OSError):
-            os.link(path, former)
+            os.link(path, hard_link)
         if data is None:
             path.unlink(missing_ok=True)
         elif not write_file(path, data, only_if=is_unchanged):
-            former.unlink(missing_ok=True)
+            hard_link.unlink(missing_ok=True)
             return False
-        self._replaced[file] = (self.files.get(file), former)
+        self._replaced[file] = (self.files.get(file), hard_link)
         with suppress(OSError):
             self._modified[file] = path.stat().st_mtime_ns
-        self._take(file, data)
+        self._update(file, data)
         return True
 
-    def _respell(self, old: str, new: str) -> None:
+    def _change_spelling(self, old: str, new: str) -> None:
         """Know a file by another spelling of its name, as the other machines do. On disk it keeps its own."""
         self.files[new] = self.files.pop(old)
         if old in self.seen:
@@ -161,25 +161,25 @@ class WorkingCopy:
         """
         replaced, self._replaced = self._replaced, {}
         found = []
-        for file, (before, former) in replaced.items():
-            path, late = self._home.path(file), read_file(former)
-            is_ours = read_file(path) == self.files.get(file)
-            if is_ours and late in (None, before):
-                former.unlink(missing_ok=True)
+        for file, (before, hard_link) in replaced.items():
+            path, late_write = self._home.path(file), read_file(hard_link)
+            has_our_bytes = read_file(path) == self.files.get(file)
+            if has_our_bytes and late_write in (None, before):
+                hard_link.unlink(missing_ok=True)
                 continue
             found.append(file)
             self._modified.pop(file, None)
-            self._take(file, before)
+            self._update(file, before)
             # A program that had opened the file before our rename wrote to the one that we replaced.
-            if is_ours:
-                os.replace(former, path)
-            elif late and before and late != before and late.startswith(before):
+            if has_our_bytes:
+                os.replace(hard_link, path)
+            elif late_write and before and late_write != before and late_write.startswith(before):
                 with open(path, "ab") as current:
-                    current.write(late.removeprefix(before))
-            former.unlink(missing_ok=True)
+                    current.write(late_write.removeprefix(before))
+            hard_link.unlink(missing_ok=True)
         return found
 
-    def _take(self, file: str, data: bytes | None) -> None:
+    def _update(self, file: str, data: bytes | None) -> None:
         if data is None:
             self.files.pop(file, None)
         else:
@@ -203,7 +203,9 @@ def _fault_on_disk(file: str, data: bytes, trusted: bytes | None) -> str:
     if len(data) <= limits.STATEMENT_CHARACTERS:
         return ""
     faults = {block.raw: fault for block in Document(data).entries if (fault := size_fault(block))}
-    for block in Document(trusted or b"").entries if faults else ():
+    if not faults:
+        return ""
+    for block in Document(trusted or b"").entries:
         faults.pop(block.raw, None)
     return next(iter(faults.values()), "")
 

@@ -4,18 +4,17 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ....memory import word_lists
 from .classification import is_order, may_forbid
 from .outline import CODE, COLONS, LISTS, NUMBERED, PROSE, OutlineBlock
 
-_POINTS_UP = re.compile(r"\b(?:above|these|those|them)\b|上記|以上|上述|これら", re.IGNORECASE)
 _LONGEST_REMARK = 200
 _MOST_BETWEEN_STEPS = 3
 
-COMFORTABLE = 700
+STATEMENT_TARGET = 700
 """The characters up to which things that belong together stay one statement."""
 _LONGEST_INLINE_CODE = 200
 
-_SHELLS = ("bash", "sh", "shell", "zsh", "console", "fish", "powershell")
 _COMMENT = re.compile(r"(?:^#+|\s+#+(?: |$))")
 _SCRIPT = re.compile(
     r"^\s*(?:#!|#+ *(?:step )?\d+[.):]|(?:if|for|while|case|function|cd|export|source|set)\b|\w+=\S*\s*$)"
@@ -36,6 +35,70 @@ def grouped_blocks(blocks: list[OutlineBlock]) -> list[OutlineBlock]:
             block = OutlineBlock(PROSE, waiting[-1].text, [block], waiting[-1].lines, waiting.pop().source)
         waiting.append(block)
     return waiting[::-1]
+
+
+def flatten(blocks: Iterable[OutlineBlock]) -> str:
+    """The blocks on one line, without the code that needs its own lines."""
+    text = ""
+    for block in blocks:
+        text = join(text, _flat(block), introduces=block.shape != PROSE)
+    return text
+
+
+def markdown_of(blocks: Iterable[OutlineBlock]) -> str:
+    pieces = []
+    for block in blocks:
+        pieces += [block.source, markdown_of(block.parts) if block.shape == PROSE else ""]
+    return "\n\n".join(filter(None, pieces))
+
+
+def has_code_block(block: OutlineBlock) -> bool:
+    """Whether there is code in it that would not survive being put on one line."""
+    return any(part.shape == CODE and not _inline_code(part) for part in block.walk())
+
+
+def join(first: str, second: str, *, introduces: bool = False) -> str:
+    if not first or not second:
+        return first or second
+    if first.endswith((".", "!", "?", ":", ";", ",", "。", "！", "？", "：", "；")):
+        return f"{first} {second}"
+    return f"{first}{':' if introduces else '.'} {second}"
+
+
+def series(items: Iterable[str]) -> str:
+    text = ""
+    for item in filter(None, items):
+        text += item if not text else f" {item}" if text.endswith((".", ":", ";", "。")) else f"; {item}"
+    return text
+
+
+def commands_in(block: OutlineBlock) -> list[str]:
+    """The commands of a shell block, each with its comment. None unless each can be run alone."""
+    if block.shape != CODE or block.language not in word_lists.IMPORT_SHELLS or _SCRIPT.search(block.text):
+        return []
+    groups = _groups(block.text)
+    # A comment that forbids may reach past a blank line, and one with no command under it is about the rest.
+    if not groups or not all(commands and not may_forbid(comment) for comment, commands in groups):
+        return []
+    if any(line.count('"') % 2 for _, commands in groups for line, _ in commands):
+        return []
+    listed = []
+    for comment, commands in groups:
+        said = [
+            f"{as_code(command)} ({remark})" if remark else as_code(command) for command, remark in commands
+        ]
+        if comment:
+            listed.append(f"{comment.rstrip(':.')}: {'; '.join(said)}")
+        elif all(remark for _, remark in commands):
+            listed += said
+        else:
+            return []
+    return listed
+
+
+def as_code(text: str) -> str:
+    text = " ".join(text.split())
+    return text if "`" in text or not text else f"`{text}`"
 
 
 def _regrouped_parts(block: OutlineBlock) -> list[OutlineBlock]:
@@ -86,7 +149,7 @@ def _take_introduced(paragraph: OutlineBlock, waiting: list[OutlineBlock]) -> li
 
 
 def _is_whole_order(text: str) -> bool:
-    return is_order(text) and len(text.split()) > 2 and not _POINTS_UP.search(text)
+    return is_order(text) and len(text.split()) > 2 and not re.search(word_lists.IMPORT_POINTS_UP, text)
 
 
 def _is_short_line(block: OutlineBlock) -> bool:
@@ -98,7 +161,9 @@ def _forbids_what_is_above(block: OutlineBlock) -> bool:
     """Such as "None of these is allowed." under a list."""
     if not _is_short_line(block):
         return False
-    return bool(_POINTS_UP.search(block.text)) and (may_forbid(block.text) or "none" in block.text.lower())
+    return bool(re.search(word_lists.IMPORT_POINTS_UP, block.text)) and (
+        may_forbid(block.text) or "none" in block.text.lower()
+    )
 
 
 def _with_whole_lists(blocks: list[OutlineBlock]) -> list[OutlineBlock]:
@@ -145,44 +210,6 @@ def _continued(earlier: OutlineBlock, between: list[OutlineBlock], later: Outlin
     )
 
 
-# Blocks as running text, since a statement is one line; or as markdown, for its steps.
-
-
-def flatten(blocks: Iterable[OutlineBlock]) -> str:
-    """The blocks on one line, without the code that needs its own lines."""
-    text = ""
-    for block in blocks:
-        text = join(text, _flat(block), introduces=block.shape != PROSE)
-    return text
-
-
-def markdown_of(blocks: Iterable[OutlineBlock]) -> str:
-    pieces = []
-    for block in blocks:
-        pieces += [block.source, markdown_of(block.parts) if block.shape == PROSE else ""]
-    return "\n\n".join(filter(None, pieces))
-
-
-def has_code_block(block: OutlineBlock) -> bool:
-    """Whether there is code in it that would not survive being put on one line."""
-    return any(part.shape == CODE and not _inline_code(part) for part in block.walk())
-
-
-def join(first: str, second: str, *, introduces: bool = False) -> str:
-    if not first or not second:
-        return first or second
-    if first.endswith((".", "!", "?", ":", ";", ",", "。", "！", "？", "：", "；")):
-        return f"{first} {second}"
-    return f"{first}{':' if introduces else '.'} {second}"
-
-
-def series(items: Iterable[str]) -> str:
-    text = ""
-    for item in filter(None, items):
-        text += item if not text else f" {item}" if text.endswith((".", ":", ";", "。")) else f"; {item}"
-    return text
-
-
 def _flat(block: OutlineBlock) -> str:
     if block.shape == PROSE:
         introduces = bool(block.parts) and (block.parts[0].shape != PROSE or block.is_bold)
@@ -198,45 +225,9 @@ def _flat(block: OutlineBlock) -> str:
 def _inline_code(block: OutlineBlock) -> str:
     if len(block.text) > _LONGEST_INLINE_CODE:
         return ""
-    if len(menu := menu_of(block)) == 1 and block.text.count("\n") < 2:
-        return menu[0]
+    if len(listed := commands_in(block)) == 1 and block.text.count("\n") < 2:
+        return listed[0]
     return "" if "\n" in block.text else as_code(block.text)
-
-
-# Shell blocks: a menu of separate commands, or a script that must stay as it is.
-
-
-def is_shell(block: OutlineBlock) -> bool:
-    return block.shape == CODE and block.language in _SHELLS
-
-
-def menu_of(block: OutlineBlock) -> list[str]:
-    """The commands of a shell block, each with its comment. None unless each can be run alone."""
-    if not is_shell(block) or _SCRIPT.search(block.text):
-        return []
-    groups = _groups(block.text)
-    # A comment that forbids may reach past a blank line, and one with no command under it is about the rest.
-    if not groups or not all(commands and not may_forbid(comment) for comment, commands in groups):
-        return []
-    if any(line.count('"') % 2 for _, commands in groups for line, _ in commands):
-        return []
-    menu = []
-    for comment, commands in groups:
-        said = [
-            f"{as_code(command)} ({remark})" if remark else as_code(command) for command, remark in commands
-        ]
-        if comment:
-            menu.append(f"{comment.rstrip(':.')}: {'; '.join(said)}")
-        elif all(remark for _, remark in commands):
-            menu += said
-        else:
-            return []
-    return menu
-
-
-def as_code(text: str) -> str:
-    text = " ".join(text.split())
-    return text if "`" in text or not text else f"`{text}`"
 
 
 def _groups(text: str) -> list[tuple[str, list[tuple[str, str]]]]:

@@ -2,26 +2,17 @@
 
 import re
 
+from ....memory import word_lists
 from ....memory.curated.lead_ins import forbids, names_a_procedure
+from .statement import WORD
 
-BAN_SIGNS = "❌🚫⛔✗✘✖❎🛑👎🙅×"
-_SIGNS = BAN_SIGNS + "✅✓✔👍"
+_SIGNS = word_lists.IMPORT_BAN_SIGNS + "✅✓✔👍"
 
-_PLACES = {
-    "fact": r"\b(?:fixed|resolved|solved) (?:bugs?|issues?)|bugs? (?:fixed|fixes)|已解决|已修复",
-    "debt": r"known (?:issues?|bugs?|problems?|limitations?)|\bdebt\b|^bugs$|已知问题|技术债",
-    "thread": r"\bto-?dos?\b|next steps|open (?:questions?|issues?|threads?)|\bbacklog\b|in progress"
-    r"|left to|what's left|current (?:tasks?|(?:work )?focus)|follow-?ups?|待办|下一步|次のステップ",
-    "event": r"recent changes|^completed|^done$|已完成",
-    "decision": r"decisions?\b|\badrs?\b|决策|決定",
-    "rule": r"\b(?:rules?|conventions?|guidelines?|standards|cod(?:e|ing) style|^style|preferences|feedback"
-    r"|don'?ts?|never|always|regeln|règles|reglas|regras|правила)\b|规则|规范|ルール|規約|규칙",
-}
 _ORDER = re.compile(
     r"(?:^|[.:;!—] )\W*(?:always|never|do not|don't|avoid|prefer|only use|use|ensure|make sure|keep|follow"
     r"|no(?! longer))\b|\b(?:must|should|shall|required|forbidden|prohibited|not allowed)\b"
     r"|\b(?:nunca|siempre|sempre|jamais|toujours|niemals|immer|никогда|всегда|нельзя)\b"
-    rf"|必须|禁止|不要|不得|务必|こと。?$|금지|반드시|[{BAN_SIGNS.removesuffix('×')}]",
+    rf"|必须|禁止|不要|不得|务必|こと。?$|금지|반드시|[{word_lists.IMPORT_BAN_SIGNS.removesuffix('×')}]",
     re.IGNORECASE,
 )
 _IMPERATIVE = re.compile(
@@ -33,21 +24,13 @@ _CHOICE = re.compile(
     r"\W*(?:decision[:：]|(?:we )?(?:decided|chose|picked|adopted|switched)\b)", re.IGNORECASE
 )
 _OPEN = re.compile(r"\W*(?:todo|fixme|open question|investigate)\b", re.IGNORECASE)
-_NEGATION = re.compile(rf"\b(?:no|não|pas|не)\b|不得|ない|[{BAN_SIGNS}]", re.IGNORECASE)
 _SOLVED = re.compile(
     r"\b(?:solution|resolution|fix|fixed(?: by| in)?)[:：]|status[:：]\W*(?:fixed|resolved|closed)"
     r"|[(\[](?:fixed|resolved)\b|解决(?:方案)?[:：]",
     re.IGNORECASE,
 )
-_PROCEDURE = re.compile(
-    r"flow|set ?up|install|releas|deploy|order|sequence|start"
-    r"|^to |adding|creating|schritt|ablauf|étape|pasos|passos|fluxo|flujo|шаг|порядок"
-    r"|步骤|流程|手順|順に|順で|フロー|절차|순서",
-    re.IGNORECASE,
-)
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|uses|needs?|requires?|runs|lives)\b", re.IGNORECASE)
 
-_WORD = re.compile(r"[^\W\d_]+")
 _DECORATION = re.compile(rf"^(?:\d+(?:\.\d+)*[.)] |\d+\.\d+ (?=[^\W\d])|[^\w`.\[(@$/~:\"'«「【<{_SIGNS}-])+")
 _FOR_AGENTS = re.compile(r"(?<![A-Za-z])(?:CLAUDE|AGENTS|GEMINI|Claude|Codex|Copilot)(?![A-Za-z])")
 # A heading names no subject if it has a word of the first set, and none outside the two.
@@ -66,10 +49,10 @@ _QUALIFIERS = """
 _NOTES, _GENERAL = frozenset(_NAMES_FOR_NOTES.split()), frozenset((_NAMES_FOR_NOTES + _QUALIFIERS).split())
 
 
-def kind_of_place(name: str) -> str:
+def announced_kind(name: str) -> str:
     """The kind that a heading, or the name of a file or folder, announces; else nothing."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|_", " ", name).lower()
-    return next((kind for kind, pattern in _PLACES.items() if re.search(pattern, words)), "")
+    return next((kind for kind, pattern in word_lists.IMPORT_KINDS.items() if re.search(pattern, words)), "")
 
 
 def kind_of(text: str, announced: str) -> str:
@@ -92,7 +75,7 @@ def is_order(text: str) -> bool:
 
 
 def may_forbid(text: str) -> bool:
-    return forbids(text) or bool(_NEGATION.search(text))
+    return forbids(text) or bool(re.search(word_lists.IMPORT_NEGATION, text))
 
 
 def is_solved(text: str) -> bool:
@@ -101,10 +84,7 @@ def is_solved(text: str) -> bool:
 
 
 def announces_procedure(text: str) -> bool:
-    return names_a_procedure(text) or bool(_PROCEDURE.search(text))
-
-
-# Which headings a statement needs in order to make sense alone.
+    return names_a_procedure(text) or bool(re.search(word_lists.IMPORT_PROCEDURE, text))
 
 
 def without_decoration(heading: str) -> str:
@@ -116,21 +96,17 @@ def is_general(heading: str, project: str | None = None) -> bool:
     """Whether a heading names no subject, other than the project that its statements go to anyway."""
     if re.search(rf"[{_SIGNS}]", heading):
         return False
-    words, own = set(_WORD.findall(heading.lower())), set(_WORD.findall(project or ""))
+    words, own = set(WORD.findall(heading.lower())), set(WORD.findall(project or ""))
     if not words:
         return not re.search(r"\d", heading)
     return words <= _GENERAL | own and bool(words & (_NOTES | own))
 
 
-def names_the_whole(title: str, names: tuple[str | None, ...]) -> bool:
+def is_project_title(title: str, names: tuple[str | None, ...]) -> bool:
     """Whether a file's title only says whose guide it is, as `Shop: the storefront` does in the shop."""
     letters = _letters(title)
     is_named = any(len(own := _letters(name or "")) > 2 and own in letters for name in names)
     return is_named or bool(_FOR_AGENTS.search(title))
-
-
-def _letters(text: str) -> str:
-    return "".join(re.findall(r"[^\W_]+", text.lower()))
 
 
 def topic_of(name: str) -> str:
@@ -139,3 +115,7 @@ def topic_of(name: str) -> str:
         words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[_-]+", " ", name).lower()
         name = re.sub(r"^(?:feedback|user|project|reference|\d+) ", "", words).capitalize()
     return name if re.search(r"[^\W\d_]{2}", name) else ""
+
+
+def _letters(text: str) -> str:
+    return "".join(re.findall(r"[^\W_]+", text.lower()))

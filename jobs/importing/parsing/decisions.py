@@ -6,32 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ....memory import word_lists
 from .blocks import flatten, grouped_blocks, has_code_block, join, markdown_of
 from .classification import is_general, without_decoration
 from .outline import LIST, PROSE, OutlineBlock, Section
 from .statement import SkippedLines, Statement, date_in, split_stamp
 
-_ROOM = 1500
+_JOINED_CHARACTERS = 1500
 """Context and consequences join the decision and its reason while all of it stays this short."""
 
-_ROLES = {
-    "decision": "decision|decision outcome|decided|chosen option|choice|决策|决定|決定(?:事項|内容)?|결정"
-    "|entscheidung|décision|decisión|decisão|decisione|решение",
-    "why": "why|rationale|reasons?|reasoning|justification|motivation|推理|理由|原因|이유"
-    "|begründung|обоснование",
-    "context": "context|context and problem statement|background|problem|decision drivers|背景|问题"
-    "|コンテキスト|배경|kontext|contexte|contexto|contesto|контекст",
-    "options": "(?:considered )?(?:alternatives?|options?)(?: considered)?|pros and cons of the options"
-    "|(?:考虑的)?选项|备选方案",
-    "aside": "(?:positive |negative )?consequences?|implications?|impact|trade-?offs?"
-    "|implementation(?: details)?|how to apply|影响|影響|后果|結果|결과|konsequenzen|conséquences"
-    "|consecuencias|consequências|последствия",
-    "status": "status|状态|状態|ステータス|상태|statut|estado|stato|статус",
-    "date": "date|日期|日付|날짜|datum|fecha|дата",
-    "credits": "deciders|decision.makers|authors?|owner|consulted|informed|stakeholders|references|links"
-    "|related|see also|相关方|参考",
-}
-_PASSED_DOWN = ("context", "options", "credits")
+_INHERITED_ROLES = ("context", "options", "credits")
 _LABEL = re.compile(r"([^:：`]{1,40})[:：]\s*(.*)")
 _NUMBERED = re.compile(
     r"(?:(?:ADR|DEC|D)[- ]?\d+|decision(?: #?\d+)?|决策|決定)\s*[:：.–—-]\s*\S", re.IGNORECASE
@@ -60,7 +44,9 @@ class Field(NamedTuple):
 
 def role_of(label: str) -> str:
     name = without_decoration(label).strip().lower()
-    return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, name)), "")
+    return next(
+        (role for role, pattern in word_lists.IMPORT_FIELDS.items() if re.fullmatch(pattern, name)), ""
+    )
 
 
 def split_label(text: str) -> Field:
@@ -70,7 +56,7 @@ def split_label(text: str) -> Field:
     return Field(role, found[1], found[2]) if found and role else Field("", "", text)
 
 
-def grouped(sections: list[Section]) -> list[Section]:
+def grouped_records(sections: list[Section]) -> list[Section]:
     """Where `Decision`, `Rationale` and the like repeat as siblings, each round becomes one section."""
     roles = [role_of(section.title) for section in sections]
     if roles.count("decision") < 2:
@@ -92,14 +78,14 @@ def is_accepted(status: str) -> bool:
     return bool(_ACCEPTED.fullmatch(status))
 
 
-def is_record(root: Section, file: Path, *, in_log: bool) -> Section | None:
+def record_in(root: Section, file: Path, *, in_log: bool) -> Section | None:
     """The section that is the whole file, if the file is one decision.
 
     A numbered file in a folder of decisions is one whatever its headings say, and in whatever language.
     """
     whole = root.sections[0] if len(root.sections) == 1 and not root.blocks else root
     is_numbered = in_log and _RECORD_FILE.match(file.name) and whole.sections
-    if is_numbered and len(grouped(whole.sections)) == len(whole.sections):
+    if is_numbered and len(grouped_records(whole.sections)) == len(whole.sections):
         return None if any(_NUMBERED.match(part.title) for part in whole.sections[1:]) else whole
     return whole if is_decision(whole, in_log=in_log) else None
 
@@ -129,64 +115,69 @@ def is_decision(section: Section, *, in_log: bool) -> bool:
     return explained > 1 and "context" in roles and roles.count("") < 2
 
 
-def _decisions_in(section: Section) -> int:
-    """How many headings under this one say "Decision", at any depth."""
-    return sum((role_of(part.title) == "decision") + _decisions_in(part) for part in section.sections)
-
-
-def read_decision(section: Section, account: SkippedLines, status: str = "") -> list[Statement]:
+def read_decision(section: Section, skips: SkippedLines, status: str = "") -> list[Statement]:
     """The decision, then each of its parts that it has no room for. None if it was superseded."""
     fields = [field for field in _fields(section) if field.text or field.steps]
-    said = {role: " ".join(field.text for field in fields if field.role == role) for role in (*_ROLES, "")}
-    status = said["status"] or status or _unknown_status(fields)
+    by_role = {
+        role: " ".join(field.text for field in fields if field.role == role)
+        for role in (*word_lists.IMPORT_FIELDS, "")
+    }
+    status = by_role["status"] or status or _unknown_status(fields)
     dated, title = split_stamp(without_decoration(section.title))
     title = "" if is_general(title) else title
-    stamped, decision = split_stamp(said["decision"])
+    stamped, decision = split_stamp(by_role["decision"])
     opening = " ".join(field.text for field in fields if not field.label)
     text = join(title, join(opening, decision), introduces=not _NUMBERED.match(title))
     if _WITHDRAWN.match(status) or not (fields or len(title.split()) > 2):
         reason = "a decision that was superseded" if fields else "a heading with no statement under it"
-        account.skip(section.all_lines(), reason)
+        skips.skip(section.all_lines(), reason)
         return []
-    account.note_understood([status, said["date"], *(field.label for field in _fields(section))])
+    skips.note_labels([status, by_role["date"], *(field.label for field in _fields(section))])
     # Any status but a plain yes is said first, in the file's own words: it may be a no in any language.
     mark = "" if not status or is_accepted(status) else status[0].upper() + status[1:]
     kind = "thread" if _UNDECIDED.match(status) else "decision"
-    at = stamped or dated or date_in(said["date"]) or date_in(status) or date_in(title)
-    reason = "why" if said["why"] else "context"
+    at = stamped or dated or date_in(by_role["date"]) or date_in(status) or date_in(title)
+    reason = "why" if by_role["why"] else "context"
     if not text and any(field.steps for field in fields):
         text = fields[0].label or section.title or "Decision"
-    if not (text or said[reason]):
+    if not (text or by_role[reason]):
         text = " ".join(
             f"{field.label}: {field.text}" for field in fields if field.role not in ("status", "date")
         )
-    if not (text or said[reason]):
-        account.skip(section.all_lines(), "a decision with nothing in it")
+    if not (text or by_role[reason]):
+        skips.skip(section.all_lines(), "a decision with nothing in it")
         return []
     subject, steps, background, further = title or text[:200], [], [], []
     for field in fields:
         labelled = f"{field.label}: {field.text}"
         is_date = field.role == "date" and date_in(field.text) and len(field.text) < _SHORT_FIELD
-        is_said = field.role in ("decision", reason, "status") or labelled == status or labelled in text
-        if not field.label or is_said or is_date:
+        is_included = field.role in ("decision", reason, "status") or labelled == status or labelled in text
+        if not field.label or is_included or is_date:
             steps.append(field.steps)
-        elif field.role != "credits" and len(text) + len(labelled) + len(said[reason]) <= _ROOM:
+        elif (
+            field.role != "credits" and len(text) + len(labelled) + len(by_role[reason]) <= _JOINED_CHARACTERS
+        ):
             text = join(text, labelled)
             steps.append(field.steps and f"{field.label}:\n\n{field.steps}")
         elif field.role in ("credits", "date"):
             background.append(f"{labelled}\n\n{field.steps}".strip())
-            account.skip(field.lines, "credits of a decision, kept in its event on this machine only")
+            skips.skip(field.lines, "credits of a decision, kept in its event on this machine only")
         else:
             further.append(Statement(join(subject, labelled), kind, at=at, steps=field.steps))
     main = Statement(
-        text or said[reason],
+        text or by_role[reason],
         kind,
-        said[reason] if text else "",
+        by_role[reason] if text else "",
         "\n\n".join(background),
         at,
         "\n\n".join(filter(None, steps)),
     )
     return [one._replace(text=join(mark, one.text, introduces=True)) for one in (main, *further) if one.text]
+
+
+def _decisions_in(section: Section) -> int:
+    """How many headings under this one say "Decision", at any depth."""
+    return sum((role_of(part.title) == "decision") + _decisions_in(part) for part in section.sections)
 
 
 def _unknown_status(fields: list[Field]) -> str:
@@ -214,7 +205,7 @@ def _fields(section: Section, above: Field | None = None) -> Iterator[Field]:
     for part in section.sections:
         field = Field(role_of(part.title), part.title, "", lines=frozenset(part.lines))
         if above and not field.role:
-            role = above.role if above.role in _PASSED_DOWN else ""
+            role = above.role if above.role in _INHERITED_ROLES else ""
             label = part.title if above.role == "decision" else f"{above.label} / {part.title}"
             field = field._replace(role=role, label=label)
         if not (part.blocks or part.sections or role_of(part.title)):

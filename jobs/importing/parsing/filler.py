@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from itertools import takewhile
 
+from ....memory import word_lists
 from .classification import may_forbid
 from .decisions import role_of
 from .outline import CODE, COLONS, LISTS, PROSE, OutlineBlock, Section
@@ -24,107 +25,92 @@ _ASKS_FOR_WORDS = re.compile(
     r"\W(?:describe|add|insert|enter|explain|list|your|brief|what|why|how|e\.g|to be|fill|tbd|todo)\b", re.I
 )
 _BLANK_TITLE = re.compile(rf"(?:\w+[- ])?(?:X{{3,}}|N{{3,}})\b|{_BLANK_DATE}|.*\({_BLANK_DATE}\)$")
-_NOTHING_YET = re.compile(
-    r"(?:[^:：]{1,60}[:：])?\W*(?:TBD|TODO|to be (?:determined|defined|added|filled(?: in)?|documented)"
-    r"|待定|待补充)\W*"
-    r"|\W*(?:(?:none|nothing|no \w+(?= \w+ed))(?: recorded| logged| documented| added)? (?:yet|so far)"
-    r"|none(?: currently| at this time)?|n/a|coming soon|暂无|无|なし|未定)\W*"
-    r"|[(_*]+(?:add|describe|list|document|insert) .{1,60} here\W*",
-    re.IGNORECASE,
-)
 _FILE_DATE = re.compile(
     r"\W*(?:last (?:updated|modified|reviewed)|updated|created|最后更新|更新日期|最終更新日?)(?: on)?\W+"
     r"(?:\d{4}\D\d\d?\D\d\d?[\d :TZ日]*|(?:\d\d? )?[A-Za-z]{3,9}\.? (?:\d\d?, )?\d{4})\W*",
     re.IGNORECASE,
 )
-_NAMES_THE_FILE = re.compile(
-    r"\W*(?:this (?:file|document|log|page|guide|rule) (?:is (?:used|intended|meant) to |will )?"
-    r"(?:provide|record|track|document|contain|describe|outline|list|capture|serve|define|explain"
-    r"|summari[sz]e|give)s?\b|(?:guidance|instructions) for \w+(?: \w+){0,3}(?: \S+)? when working"
-    r"|(?:本|此|该|这个)(?:文档|文件)(?:用于|旨在)?(?:记录|提供|描述|跟踪|包含|概述|为)|この(?:ファイル|ドキュメント)は"
-    r"|이 (?:파일|문서)[은는]|(?:este (?:archivo|arquivo|documento)|ce (?:fichier|document)|diese datei"
-    r"|dieses dokument|questo (?:file|documento)|этот (?:файл|документ))\b)",
-    re.IGNORECASE,
+_CONTINUES_A_REMARK = re.compile(
+    r"^(?:\w+,? )?it (?:is|was|serves|helps)\b|\bthis (?:file|document)\b", re.IGNORECASE
 )
-_GOES_ON = re.compile(r"^(?:\w+,? )?it (?:is|was|serves|helps)\b|\bthis (?:file|document)\b", re.IGNORECASE)
-_BINDS = re.compile(
+_IS_BINDING = re.compile(
     r"\b(?:must|always|only|overrides?|precedence|required|mandatory)\b|必须|必ず", re.IGNORECASE
 )
 _STAMP = re.compile(r"\[?(?:\d{4}-\d\d-\d\d|YYYY-MM-DD) [\dHMS:]+\]? - ")
 _BREADCRUMBS = re.compile(r"[^>]{1,80}(?: > [^>]{1,60})+")
-_SENTENCE_END = re.compile(r"(?<=[.!])[ ](?=\W*[^\Wa-z])|(?<=。)")
 _STRUCK_OUT = re.compile(r"(?:\[.\] )?~~[^~]+~~\W*")
 _LONGEST_SLOT = 300
-_LINES_OF_PREAMBLE = 5
+_STAMP_WORDS = 9
+_PREAMBLE_BLOCKS = 5
 
 
-def remove_filler(root: Section, account: SkippedLines) -> None:
+def remove_filler(root: Section, skips: SkippedLines) -> None:
     top = root.sections[0] if root.sections and not root.blocks else root
     if top.blocks and top.level <= 1:
-        _remove_preamble(top, account)
-    _remove_from(root, account)
+        _remove_preamble(top, skips)
+    _remove_from(root, skips)
 
 
-def _remove_preamble(top: Section, account: SkippedLines) -> None:
+def _remove_preamble(top: Section, skips: SkippedLines) -> None:
     """Only the paragraphs that open a file are taken for remarks about it, and only if they give no order."""
     remark_ends = -1
-    for block in takewhile(lambda block: block.shape == PROSE, top.blocks[:_LINES_OF_PREAMBLE]):
-        rest, remarks = list(filter(None, _SENTENCE_END.split(block.text))), list[str]()
+    for block in takewhile(lambda block: block.shape == PROSE, top.blocks[:_PREAMBLE_BLOCKS]):
+        rest, remarks = list(filter(None, re.split(word_lists.IMPORT_REMARK_END, block.text))), list[str]()
         while rest and _is_remark(rest[0], follows_one=bool(remarks) or block.lines.start == remark_ends):
             remarks.append(rest.pop(0))
         if remarks:
             block.text, remark_ends = " ".join(rest).strip(), block.lines.stop
-            account.skip(block.lines, _ABOUT, " ".join(remarks) if block.text else "")
-            account.note_structure(block.lines)
+            skips.skip(block.lines, _ABOUT, " ".join(remarks) if block.text else "")
+            skips.note_structure(block.lines)
 
 
 def _is_remark(sentence: str, *, follows_one: bool) -> bool:
-    if _BINDS.search(sentence) or may_forbid(sentence) or "`" in sentence or sentence.endswith(COLONS):
+    if _IS_BINDING.search(sentence) or may_forbid(sentence) or "`" in sentence or sentence.endswith(COLONS):
         return False
     if not follows_one:
-        return bool(_NAMES_THE_FILE.match(sentence))
+        return bool(re.match(word_lists.IMPORT_ABOUT_THE_FILE, sentence))
     # A few words after a time, in the remark's own paragraph, say when the file was made.
-    is_stamp = _STAMP.match(sentence) and len(sentence.split()) < 9
-    return bool(is_stamp or _GOES_ON.search(sentence))
+    is_stamp = _STAMP.match(sentence) and len(sentence.split()) < _STAMP_WORDS
+    return bool(is_stamp or _CONTINUES_A_REMARK.search(sentence))
 
 
-def _remove_from(section: Section, account: SkippedLines) -> None:
+def _remove_from(section: Section, skips: SkippedLines) -> None:
     if _BLANK_TITLE.match(section.title):
         # What stands under `ADR-XXX: Title` is that template's own text, but real records may follow in it.
         fields = [part for part in section.sections if role_of(part.title)]
-        account.skip(replace(section, sections=fields).all_lines(), _TEMPLATE)
+        skips.skip(replace(section, sections=fields).all_lines(), _TEMPLATE)
         section.title, section.blocks = "", []
         section.sections = [part for part in section.sections if not role_of(part.title)]
     prose = [block.text for top in section.blocks for block in top.walk() if block.shape == PROSE]
     slots = [slot for text in (section.title, *prose) if (slot := _slot_in(text))]
     is_form = len(slots) > 1 and 2 * len(slots) >= len(prose) and not all(map(_is_one_word, slots))
     if _reason_to_skip(section.title, is_form=is_form) == _TEMPLATE and (is_form or not prose):
-        account.skip(section.lines, _TEMPLATE)
+        skips.skip(section.lines, _TEMPLATE)
         section.title = ""
-    section.blocks = _kept(section.blocks, account, is_form=is_form)
+    section.blocks = _kept(section.blocks, skips, is_form=is_form)
     for part in section.sections:
-        _remove_from(part, account)
+        _remove_from(part, skips)
 
 
-def _kept(blocks: list[OutlineBlock], account: SkippedLines, *, is_form: bool) -> list[OutlineBlock]:
+def _kept(blocks: list[OutlineBlock], skips: SkippedLines, *, is_form: bool) -> list[OutlineBlock]:
     kept: list[OutlineBlock] = []
     for block in blocks:
         had_parts = bool(block.parts)
-        block.parts = _kept(block.parts, account, is_form=is_form)
+        block.parts = _kept(block.parts, skips, is_form=is_form)
         if block.parts or (block.shape == CODE and block.text):
             kept.append(block)
         elif block.shape in LISTS:
-            account.skip(block.lines, "a table with no rows")
+            skips.skip(block.lines, "a table with no rows")
             if kept and kept[-1].shape == PROSE and kept[-1].text.endswith(COLONS):
-                account.skip(kept.pop().lines, "it introduces nothing")
+                skips.skip(kept.pop().lines, "it introduces nothing")
         elif block.is_only_link and block.link.startswith("#"):
-            account.skip(block.lines, "a table of contents")
+            skips.skip(block.lines, "a table of contents")
         elif block.link and _BREADCRUMBS.fullmatch(block.text):
-            account.skip(block.lines, "a trail of links")
+            skips.skip(block.lines, "a trail of links")
         elif reason := _reason_to_skip(block.text, is_form=is_form):
-            account.skip(block.lines, reason)
+            skips.skip(block.lines, reason)
         elif had_parts and block.text.endswith(COLONS):
-            account.skip(block.lines, "it introduces nothing")
+            skips.skip(block.lines, "it introduces nothing")
         else:
             kept.append(block)
     return kept
@@ -139,7 +125,7 @@ def _reason_to_skip(text: str, *, is_form: bool) -> str:
         return ""
     if _FILE_DATE.fullmatch(text):
         return _ABOUT
-    if _NOTHING_YET.fullmatch(text):
+    if re.fullmatch(word_lists.IMPORT_PLACEHOLDER, text):
         return _TEMPLATE
     slot = _slot_in(text)
     stands_alone = slot == text and not re.search(r",\s*[A-Z]", slot)

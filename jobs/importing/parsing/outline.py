@@ -21,6 +21,8 @@ _OWN_LINE = re.compile(
 _ALL_BOLD = re.compile(r"[^\w*`]{0,3}\*\*[^*]{1,80}[^*.!。]\*\*")
 # No heading ends a tag's section. Every heading ends the untitled one that holds what follows the tag.
 _TAG_LEVEL, _AFTER_TAG_LEVEL = 0, 7
+_WRAPPED_CHARACTERS = 60
+_TITLE_CHARACTERS = 80
 
 
 @dataclass
@@ -63,9 +65,9 @@ class Section:
         return set(self.lines).union(*(part.all_lines() for part in parts))
 
 
-def read_outline(text: str, account: SkippedLines) -> Section:
+def read_outline(text: str, skips: SkippedLines) -> Section:
     """The untitled section that holds the whole text."""
-    text = unwrap(text, account)
+    text = unwrap(text, skips)
     lines, path, tags = text.split("\n"), [Section("")], list[int]()
     for node in SyntaxTreeNode(PARSER.parse(text)).children:
         source = _source(node) if node.type == "heading" else ""
@@ -73,7 +75,7 @@ def read_outline(text: str, account: SkippedLines) -> Section:
         if node.type != "heading" or not (node.markup[0] == "#" or _is_title(source)):
             path[-1].blocks += _blocks(node, lines)
             continue
-        account.note_structure(_lines(node))
+        skips.note_structure(_lines(node))
         if source.startswith(CLOSES):
             del path[tags.pop() if tags else len(path) :]
             path[-1].sections.append(Section("", _AFTER_TAG_LEVEL))
@@ -163,7 +165,7 @@ def _paragraphs(source: str, first: int) -> Iterator[OutlineBlock]:
 
 def _is_mid_sentence(before: str, line: str) -> bool:
     """Whether a line starts with bold words or a date only because the sentence was wrapped there."""
-    is_wrapped = len(before) > 60 and (before[-1].islower() or before[-1] == ",")
+    is_wrapped = len(before) > _WRAPPED_CHARACTERS and (before[-1].islower() or before[-1] == ",")
     return is_wrapped and not _OWN_LINE.match(before) and not re.match(r"\*\*[^*]+(?::\*\*|\*\*:)", line)
 
 
@@ -188,4 +190,4 @@ def _source(node: SyntaxTreeNode) -> str:
 
 
 def _is_title(source: str) -> bool:
-    return len(source) < 80 and "\n" not in source and not source.endswith((".", "。"))
+    return len(source) < _TITLE_CHARACTERS and "\n" not in source and not source.endswith((".", "。"))

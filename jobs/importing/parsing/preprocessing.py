@@ -16,6 +16,7 @@ from ....memory.wording import shorten
 from .statement import SkippedLines
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+_CHARACTERS_PER_CONTROL = 20
 
 _CODE_SPAN = r"(?P<code>(?P<ticks>`+)(?:[^`\n]|\n(?!\n))+?(?P=ticks))"
 _BOLD = re.compile(
@@ -61,55 +62,6 @@ _GLOB = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
 _MOST_GLOBS = 64
 
 
-def check_encoding(name: str) -> None:
-    try:
-        "".encode(name)
-    except (LookupError, ValueError):
-        raise InputError(f'"{name}" is not an encoding', "examples: gbk, shift_jis, cp1251, cp1252") from None
-
-
-def read_text(data: bytes, encoding: str = "") -> tuple[str, str]:
-    """The text, and a warning if its encoding was guessed. `encoding` is for a file that is not Unicode."""
-    decoded = decode_text(data, "never" if encoding else "best")
-    guess = "" if encoding else decoded.legacy
-    if guess and guess != decoded.codec:
-        # No candidate fitted, so cp1252 was only assumed.
-        unknown = "it is not UTF-8, and its encoding could not be told; name that with --encoding"
-        raise InputError("it is not a text file" if b"\0" in data else unknown)
-    try:
-        text = decode(data.decode(encoding or guess).encode()) if decoded.legacy else decoded.text
-    except UnicodeError:
-        raise InputError(f"it is not in the encoding {encoding or guess}") from None
-    if len(_CONTROL.findall(text)) * 20 > len(text):
-        raise InputError("it is not a text file")
-    text = _masked(text.replace("\0", ""))
-    if not guess:
-        return text, ""
-    sample = next((line.strip() for line in text.split("\n") if not line.isascii()), "")
-    return text, (
-        f'is not UTF-8, and was read in the encoding {guess}: "{shorten(sample, 60)}". '
-        "If that is wrong, import it again with --encoding"
-    )
-
-
-def _masked(text: str) -> str:
-    """A secret can span lines. Empty ones take their place, so that the lines after it keep their numbers."""
-    before, after = text.split("\n"), mask(text).split("\n")
-    if len(before) == len(after):
-        return "\n".join(after)
-    lines: list[str] = []
-    for _, _, end, start_after, end_after in SequenceMatcher(None, before, after).get_opcodes():
-        lines += after[start_after:end_after]
-        lines += [""] * (end - len(lines))
-    return "\n".join(lines)
-
-
-# Turns a file into plain markdown: removes frontmatter, comments, tags and inline markup.
-
-
-# Markdown's inline markup, taken off a line of prose.
-
-
 class _Parser(MarkdownIt):
     def normalizeLink(self, url: str) -> str:
         return url
@@ -137,113 +89,35 @@ class Inline(NamedTuple):
     is_only_link: bool
 
 
-def read_inline(source: str) -> Inline:
-    parts: list[str] = []
-    link, after_link, label_start, target = "", 0, 0, ""
-    for token in PARSER.parseInline(source)[0].children or ():
-        if token.type == "link_open":
-            label_start, target = len(parts), _target(token.attrs["href"])
-        elif token.type == "link_close":
-            label = "".join(parts[label_start:])
-            if not (target.startswith("#") or label.strip("`./") == target.strip("./")):
-                parts.append(f" ({target})")
-            if not link and not "".join(parts[:label_start]).strip("* "):
-                link, after_link = target, len(parts)
-        elif token.type == "code_inline":
-            space = " " if "`" in token.content else ""
-            parts.append(token.markup + space + token.content + space + token.markup)
-        else:
-            parts.append(token.content if token.type == "text" else " ")
-    text = one_line(_without_bold("".join(parts)))
-    if not link and (other := _WIKI_LINK_OR_INCLUDE.match(source)):
-        return Inline(text, other[2] or f"{other[1].strip()}.md", not source[other.end() :].strip("* "))
-    return Inline(text, link, bool(link) and not "".join(parts[after_link:]).strip("* "))
+def check_encoding(name: str) -> None:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise InputError(f'"{name}" is not an encoding', "examples: gbk, shift_jis, cp1251, cp1252") from None
 
 
-def _target(href: Any) -> str:
-    """Cursor writes `mdc:` before a path in the repository."""
-    return str(href).strip().removeprefix("mdc:")
-
-
-def _without_bold(text: str) -> str:
-    return _BOLD.sub(lambda found: found["code"] or _without_bold(found["bold"] or " "), text)
-
-
-def unwrap(text: str, account: SkippedLines) -> str:
-    lines = _ESCAPED_FENCE.sub(r"\1```", text).split("\n")
-    fenced = _fenced_lines(lines)
-    visible = "\n".join(_HIDDEN_FENCE if number in fenced else line for number, line in enumerate(lines))
-
-    def without(found: re.Match[str]) -> str:
-        if found["code"]:
-            return found[0]
-        first, breaks = visible.count("\n", 0, found.start()), found[0].count("\n")
-        reason = "a comment"
-        if found["own"] or found["foreign"]:
-            reason = "written by Dreamfold" if found["own"] else "generated by another tool"
-        account.skip(range(first, first + breaks + 1), reason, "" if breaks else found[0])
-        return "\n" * breaks
-
-    plain = _NOT_THE_AUTHORS.sub(without, visible).split("\n")
-    plain = [lines[number] if _HIDDEN_FENCE in line else line for number, line in enumerate(plain)]
-    fenced |= _fence_examples(plain, fenced)
-    tags = [
-        tag
-        for number, line in enumerate(plain)
-        if number not in fenced and (tag := _TAG_LINE.fullmatch(line))
-    ]
-    paired = {tag[3] for tag in tags if tag[2]} & {tag[3] for tag in tags if not tag[2]}
-    for number, line in enumerate(plain):
-        if number in fenced:
-            continue
-        tag = _TAG_LINE.fullmatch(line)
-        if tag and (tag[3].lower() in _LAYOUT_TAGS or (tag[2] and tag[3] not in paired)):
-            account.skip([number], "HTML layout")
-            plain[number] = ""
-        elif tag and tag[3] in paired:
-            title = re.sub(r"[_-]+", " ", tag[3]).capitalize() + tag[4].replace("=", " ")
-            plain[number] = f"# {CLOSES}" if tag[2] else f"# {OPENS}{title}"
-        elif summary := _SUMMARY.fullmatch(line):
-            plain[number] = f"{summary[1]}{summary[2]}:"
-        else:
-            plain[number] = _TIGHT_HEADING.sub(r"\1 ", _ODD_BULLET.sub(r"\1- ", line.replace("\xa0", " ")))
-    return "\n".join(plain)
-
-
-def _fence_examples(lines: list[str], fenced: set[int]) -> set[int]:
-    """What stands in `<example>`, or in markup that a sentence shows off, is not claimed. It becomes code."""
-    inside: set[int] = set()
-    before = ""
-    for number, line in enumerate(lines):
-        tag = None if number in fenced or number in inside else _TAG_LINE.fullmatch(line)
-        if tag and not tag[2] and tag[3].lower() not in _LAYOUT_TAGS:
-            is_shown = before.endswith((":", "：")) and re.match("[A-Z][a-z]", tag[3])
-            ends = (
-                end for end in range(number + 1, len(lines)) if lines[end].rstrip() == f"{tag[1]}</{tag[3]}>"
-            )
-            if (is_shown or "example" in tag[3].lower()) and (end := next(ends, None)):
-                lines[number], lines[end] = (
-                    f"{tag[1]}{_LONG_FENCE}{EXAMPLE}{line.strip()}",
-                    tag[1] + _LONG_FENCE,
-                )
-                inside.update(range(number, end + 1))
-        if number not in inside:
-            before = line.strip() or before
-    return inside
-
-
-def _fenced_lines(lines: list[str]) -> set[int]:
-    """A fence that is never closed is taken out of `lines`, or the rest of the file would be its code."""
-    fences = [token for token in PARSER.parse("\n".join(lines)) if token.type == "fence" and token.map]
-    spans = [range(*token.map) for token in fences if token.map]
-    if fences and fences[-1].level == 0:
-        last = spans[-1]
-        if len(last) < 2 or not lines[last[-1]].strip().startswith(fences[-1].markup):
-            lines[spans.pop().start] = ""
-    return {number for span in spans for number in span}
-
-
-# A file's frontmatter, and the files that it says its rules are for.
+def read_text(data: bytes, encoding: str = "") -> tuple[str, str]:
+    """The text, and a warning if its encoding was guessed. `encoding` is for a file that is not Unicode."""
+    decoded = decode_text(data, "never" if encoding else "best")
+    guess = "" if encoding else decoded.legacy
+    if guess and guess != decoded.codec:
+        # No candidate fitted, so cp1252 was only assumed.
+        unknown = "it is not UTF-8, and its encoding could not be told; name that with --encoding"
+        raise InputError("it is not a text file" if b"\0" in data else unknown)
+    try:
+        text = decode(data.decode(encoding or guess).encode()) if decoded.legacy else decoded.text
+    except UnicodeError:
+        raise InputError(f"it is not in the encoding {encoding or guess}") from None
+    if len(_CONTROL.findall(text)) * _CHARACTERS_PER_CONTROL > len(text):
+        raise InputError("it is not a text file")
+    text = _masked(text.replace("\0", ""))
+    if not guess:
+        return text, ""
+    sample = next((line.strip() for line in text.split("\n") if not line.isascii()), "")
+    return text, (
+        f'is not UTF-8, and was read in the encoding {guess}: "{shorten(sample, 60)}". '
+        "If that is wrong, import it again with --encoding"
+    )
 
 
 def split_frontmatter(text: str) -> tuple[dict[str, Any], int, str]:
@@ -293,6 +167,124 @@ def globs_in(header: dict[str, Any]) -> tuple[str, ...]:
     globs = [glob for part in _GLOB.findall(typed) for glob in _expanded(part.strip(" \t\"'"))]
     globs = [glob.removeprefix("./") for glob in globs if glob not in ("", "null", "~")]
     return () if any(not glob.strip("*/.") for glob in globs) else tuple(dict.fromkeys(globs))
+
+
+def unwrap(text: str, skips: SkippedLines) -> str:
+    lines = _ESCAPED_FENCE.sub(r"\1```", text).split("\n")
+    fenced = _fenced_lines(lines)
+    visible = "\n".join(_HIDDEN_FENCE if number in fenced else line for number, line in enumerate(lines))
+
+    def without(found: re.Match[str]) -> str:
+        if found["code"]:
+            return found[0]
+        first, breaks = visible.count("\n", 0, found.start()), found[0].count("\n")
+        reason = "a comment"
+        if found["own"] or found["foreign"]:
+            reason = "written by Dreamfold" if found["own"] else "generated by another tool"
+        skips.skip(range(first, first + breaks + 1), reason, "" if breaks else found[0])
+        return "\n" * breaks
+
+    plain = _NOT_THE_AUTHORS.sub(without, visible).split("\n")
+    plain = [lines[number] if _HIDDEN_FENCE in line else line for number, line in enumerate(plain)]
+    fenced |= _fence_examples(plain, fenced)
+    tags = [
+        tag
+        for number, line in enumerate(plain)
+        if number not in fenced and (tag := _TAG_LINE.fullmatch(line))
+    ]
+    paired = {tag[3] for tag in tags if tag[2]} & {tag[3] for tag in tags if not tag[2]}
+    for number, line in enumerate(plain):
+        if number in fenced:
+            continue
+        tag = _TAG_LINE.fullmatch(line)
+        if tag and (tag[3].lower() in _LAYOUT_TAGS or (tag[2] and tag[3] not in paired)):
+            skips.skip([number], "HTML layout")
+            plain[number] = ""
+        elif tag and tag[3] in paired:
+            title = re.sub(r"[_-]+", " ", tag[3]).capitalize() + tag[4].replace("=", " ")
+            plain[number] = f"# {CLOSES}" if tag[2] else f"# {OPENS}{title}"
+        elif summary := _SUMMARY.fullmatch(line):
+            plain[number] = f"{summary[1]}{summary[2]}:"
+        else:
+            plain[number] = _TIGHT_HEADING.sub(r"\1 ", _ODD_BULLET.sub(r"\1- ", line.replace("\xa0", " ")))
+    return "\n".join(plain)
+
+
+def read_inline(source: str) -> Inline:
+    parts: list[str] = []
+    link, after_link, label_start, target = "", 0, 0, ""
+    for token in PARSER.parseInline(source)[0].children or ():
+        if token.type == "link_open":
+            label_start, target = len(parts), _target(token.attrs["href"])
+        elif token.type == "link_close":
+            label = "".join(parts[label_start:])
+            if not (target.startswith("#") or label.strip("`./") == target.strip("./")):
+                parts.append(f" ({target})")
+            if not link and not "".join(parts[:label_start]).strip("* "):
+                link, after_link = target, len(parts)
+        elif token.type == "code_inline":
+            space = " " if "`" in token.content else ""
+            parts.append(token.markup + space + token.content + space + token.markup)
+        else:
+            parts.append(token.content if token.type == "text" else " ")
+    text = one_line(_without_bold("".join(parts)))
+    if not link and (other := _WIKI_LINK_OR_INCLUDE.match(source)):
+        return Inline(text, other[2] or f"{other[1].strip()}.md", not source[other.end() :].strip("* "))
+    return Inline(text, link, bool(link) and not "".join(parts[after_link:]).strip("* "))
+
+
+def _masked(text: str) -> str:
+    """A secret can span lines. Empty ones take their place, so that the lines after it keep their numbers."""
+    before, after = text.split("\n"), mask(text).split("\n")
+    if len(before) == len(after):
+        return "\n".join(after)
+    lines: list[str] = []
+    for _, _, end, start_after, end_after in SequenceMatcher(None, before, after).get_opcodes():
+        lines += after[start_after:end_after]
+        lines += [""] * (end - len(lines))
+    return "\n".join(lines)
+
+
+def _target(href: Any) -> str:
+    """Cursor writes `mdc:` before a path in the repository."""
+    return str(href).strip().removeprefix("mdc:")
+
+
+def _without_bold(text: str) -> str:
+    return _BOLD.sub(lambda found: found["code"] or _without_bold(found["bold"] or " "), text)
+
+
+def _fence_examples(lines: list[str], fenced: set[int]) -> set[int]:
+    """What stands in `<example>`, or in markup that a sentence shows off, is not claimed. It becomes code."""
+    inside: set[int] = set()
+    before = ""
+    for number, line in enumerate(lines):
+        tag = None if number in fenced or number in inside else _TAG_LINE.fullmatch(line)
+        if tag and not tag[2] and tag[3].lower() not in _LAYOUT_TAGS:
+            is_shown = before.endswith((":", "：")) and re.match("[A-Z][a-z]", tag[3])
+            ends = (
+                end for end in range(number + 1, len(lines)) if lines[end].rstrip() == f"{tag[1]}</{tag[3]}>"
+            )
+            if (is_shown or "example" in tag[3].lower()) and (end := next(ends, None)):
+                lines[number], lines[end] = (
+                    f"{tag[1]}{_LONG_FENCE}{EXAMPLE}{line.strip()}",
+                    tag[1] + _LONG_FENCE,
+                )
+                inside.update(range(number, end + 1))
+        if number not in inside:
+            before = line.strip() or before
+    return inside
+
+
+def _fenced_lines(lines: list[str]) -> set[int]:
+    """A fence that is never closed is taken out of `lines`, or the rest of the file would be its code."""
+    fences = [token for token in PARSER.parse("\n".join(lines)) if token.type == "fence" and token.map]
+    spans = [range(*token.map) for token in fences if token.map]
+    if fences and fences[-1].level == 0:
+        last = spans[-1]
+        if len(last) < 2 or not lines[last[-1]].strip().startswith(fences[-1].markup):
+            lines[spans.pop().start] = ""
+    return {number for span in spans for number in span}
 
 
 def _expanded(glob: str) -> list[str]:

@@ -6,28 +6,29 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ....memory import word_lists
 from ....memory.clock import Time
 from ....memory.curated.lead_ins import split_lead_in
 from ....memory.matching.text import terms
 from . import classification
 from .blocks import (
-    COMFORTABLE,
+    STATEMENT_TARGET,
     as_code,
+    commands_in,
     flatten,
     grouped_blocks,
     has_code_block,
     join,
     markdown_of,
-    menu_of,
     series,
 )
-from .classification import is_general, names_the_whole, topic_of, without_decoration
+from .classification import is_general, is_project_title, topic_of, without_decoration
 from .decisions import (
-    grouped,
+    grouped_records,
     is_accepted,
     is_decision,
-    is_record,
     read_decision,
+    record_in,
     role_of,
     split_label,
 )
@@ -35,22 +36,18 @@ from .outline import CODE, COLONS, LISTS, NUMBERED, PROSE, TABLE, OutlineBlock, 
 from .preprocessing import text_of
 from .statement import SkippedLines, Statement, date_in, split_stamp
 
-_POINTS_DOWN = re.compile(r"\b(?:following|below)\b|以下|下記|下列", re.IGNORECASE)
 _CHECKBOX = re.compile(r"\[([ xX])\] ")
 _SHORT_ITEM = 70
 
-_LEANS_BACK = re.compile(
-    r"(?i:solution|fix|workaround|(?:root )?cause|prevention|解决(?:方案)?)[:：]"
-    r"|(?:etc\W*$|(?:This|These|That|Those)\b"
-    r"(?! (?:project|repo|codebase|app|library|package|service|is an?\b))"
-    r"|(?:They|Otherwise|However|Instead|Then|Exception|For example|Examples?|E\.g)\b|It\b(?! is))"
-)
 _NOTE_TYPES = {"feedback": "rule", "user": "fact", "project": "", "reference": "fact"}
 _INDEX_FILES = ("MEMORY.md", "index.md", "README.md")
 _SHORT_SUMMARY = 15
-
-
-# What a block is, given what stands above it: a procedure, a list of names, or several statements.
+_LABEL_WORDS = 4
+_FRAGMENT_WORDS = 5
+_NAME_TERMS = 3
+# Text with a label in one of these roles is appended to the statement before it.
+_DETAILS = ("aside", "options")
+_DECISION_DETAILS = (*_DETAILS, "context", "status", "date")
 
 
 class BlockContext(NamedTuple):
@@ -62,7 +59,6 @@ class BlockContext(NamedTuple):
     lead: str = ""
     heading: str = ""
     """The nearest heading, even if it is too general to be a subject."""
-
     lines: frozenset[int] = frozenset()
     """Those of the block that is being read."""
 
@@ -73,21 +69,239 @@ class BlockContext(NamedTuple):
         return self._replace(lead=join(self.lead, "" if is_general(lead) else lead, introduces=True))
 
 
+class StatementReader:
+    def __init__(
+        self, path: Path, project: str | None, skips: SkippedLines, follow: Callable[[str], bool | None]
+    ) -> None:
+        """`follow` queues a linked file: False if that is missing, None if the link is not to notes."""
+        self._path, self._project, self._skips, self._follow = path, project, skips, follow
+
+    def statements(self, header: dict[str, Any], root: Section) -> list[Statement]:
+        context = self._context_of_file(header, root)
+        status, summary = text_of(header.get("status")), text_of(header.get("description"))
+        if summary and not root.blocks and not root.sections:
+            return [self._in_context(Statement(summary), context)]
+        if record := record_in(root, self._path, in_log=context.kind == "decision"):
+            return self._decision(record, context, status)
+        if status and not is_accepted(status):
+            context = context._replace(subjects=(*context.subjects, f"Status: {status}"))
+        found = self._blocks(root.blocks, context)
+        for section in grouped_records(root.sections):
+            found += self._section(section, context, is_title=len(root.sections) == 1)
+        return _with_shared_steps(found)
+
+    def _context_of_file(self, header: dict[str, Any], root: Section) -> BlockContext:
+        metadata = header.get("metadata")
+        note_type = text_of((metadata if isinstance(metadata, dict) else header).get("type"))
+        kind = _NOTE_TYPES.get(note_type) or classification.announced_kind(self._path.stem)
+        if classification.announced_kind(self._path.parent.name) == "decision":
+            kind = "decision"
+        context = BlockContext(kind=kind, at=date_in(text_of(header.get("date"))))
+        name = topic_of(text_of(header.get("name") or header.get("title")) or self._path.name.split(".")[0])
+        is_titled = any(section.level == 1 for section in root.sections)
+        if is_titled and not classification.may_forbid(name):
+            return context
+        return self._under(name, context)._replace(kind=kind, heading="")
+
+    def _section(self, section: Section, outer: BlockContext, *, is_title: bool = False) -> list[Statement]:
+        if is_decision(section, in_log=outer.kind == "decision"):
+            return self._decision(section, outer, "")
+        context = inner = self._under(section.title, outer)
+        if section.level == 1 and section.sections and not classification.may_forbid(section.title):
+            if context.kind == "rule":
+                # A title such as "Guidelines" stands over facts as well.
+                context = inner = context._replace(kind=outer.kind)
+            if is_title and is_project_title(section.title, (self._project, self._path.parent.name)):
+                inner = context._replace(subjects=outer.subjects)
+        blocks, lead = section.blocks, ""
+        if section.sections and blocks and _introduces_sections(blocks[-1]):
+            own, lead = split_lead_in(blocks[-1].text)
+            inner = inner._replace(subjects=(*inner.subjects, lead.rstrip(":：")))
+            blocks = [*blocks[:-1], replace(blocks[-1], text=own)]
+        found = self._blocks(blocks, context)
+        for part in grouped_records(section.sections):
+            # A title that the later statements do without is still said once.
+            found += self._section(part, inner if found or lead else context)
+        if lead and not found:
+            self._skips.skip(section.blocks[-1].lines, "it introduces nothing")
+        return found or self._bare_heading(section, outer)
+
+    def _bare_heading(self, section: Section, outer: BlockContext) -> list[Statement]:
+        title = without_decoration(section.title)
+        is_sentence = classification.states_something(title) or title.endswith((".", "。", "!"))
+        is_long = len(title.split()) > 2 or (len(title) > 7 and not title.isascii())
+        if is_sentence and is_long and not (section.blocks or section.sections):
+            return [self._in_context(Statement(title), outer._replace(lines=frozenset(section.lines)))]
+        self._skips.skip(section.lines, "a heading with no statement under it")
+        return []
+
+    def _decision(self, section: Section, context: BlockContext, status: str) -> list[Statement]:
+        # Headings such as "Rejected" or "Old decisions" say whether what is under them holds.
+        file_name = topic_of(self._path.name.split(".")[0])
+        subjects = tuple(title for title in context.subjects if title != file_name and not role_of(title))
+        lines = frozenset(section.all_lines())
+        return [
+            one._replace(text=_under_subjects(one.text, subjects), at=one.at or context.at, lines=lines)
+            for one in read_decision(section, self._skips, status)
+        ]
+
+    def _under(self, heading: str, context: BlockContext) -> BlockContext:
+        at, title = split_stamp(without_decoration(heading))
+        return context._replace(
+            subjects=context.subjects if is_general(title, self._project) else (*context.subjects, title),
+            kind=classification.announced_kind(title) or context.kind,
+            at=at or context.at,
+            heading=title,
+        )
+
+    def _blocks(self, blocks: list[OutlineBlock], context: BlockContext) -> list[Statement]:
+        found: list[Statement] = []
+        takes_examples = False
+        for block in grouped_blocks(blocks):
+            before = len(found)
+            if takes_examples and _is_example(block):
+                found[-1] = _extended(found[-1], steps=markdown_of([block]))
+                continue
+            if block.shape == PROSE:
+                self._prose(block, context, found)
+            elif block.shape == CODE:
+                self._code(block, context, found)
+            else:
+                self._list(block, context, found)
+            # After a list of statements, an example is not about the last of them alone.
+            takes_examples = bool(found) and len(found) <= before + 1
+        return found
+
+    def _list(self, block: OutlineBlock, context: BlockContext, found: list[Statement]) -> None:
+        context = context.at_block(block)
+        if block.shape == TABLE:
+            self._skips.note_structure(block.lines)
+        if _is_procedure(block, context):
+            opening = "" if context.subjects or context.lead else block.parts[0].text
+            found.append(self._in_context(Statement(opening, steps=block.source), context))
+        elif _is_enumeration(block, context) or _is_short_sequence(block, context):
+            self._prose(OutlineBlock(PROSE, flatten([block])), context, found)
+        else:
+            # An item's "This" or "Why" is about the item before it, never about what precedes the list.
+            items: list[Statement] = []
+            for item in block.parts:
+                explains_earlier = not items and split_label(item.text).role in ("why", "aside")
+                self._prose(item, context, found if explains_earlier else items, listed=True)
+            found += items
+
+    def _prose(
+        self, block: OutlineBlock, context: BlockContext, found: list[Statement], *, listed: bool = False
+    ) -> None:
+        context = context.at_block(block)
+        if block.link and (listed or block.is_only_link) and self._follow_link(block, context, found):
+            return
+        if _should_split(block, context, listed=listed):
+            own, lead = split_lead_in(block.text)
+            self._prose(OutlineBlock(PROSE, own), context, found)
+            self._skips.note_structure(block.lines if is_general(lead) else ())
+            items = self._blocks(block.parts, context.under_lead(lead))
+            if not items and lead.endswith(COLONS):
+                self._skips.skip(block.lines, "it introduces nothing", lead if own else "")
+            elif not items:
+                self._prose(OutlineBlock(PROSE, lead), context, found)
+            found += items
+            return
+        steps = ""
+        if has_code_block(block) or any(
+            _is_procedure(part, context.under_lead(block.text)) for part in block.parts
+        ):
+            block, steps = replace(block, parts=[]), markdown_of(block.parts)
+        if not (steps or listed) and _is_bare_label(block):
+            self._skips.skip(block.lines, "it introduces nothing")
+            return
+        own_block, why = _without_reason(block)
+        self._skips.note_structure(
+            number for part in block.walk() if _is_reason(part) for number in part.lines
+        )
+        text = flatten([own_block])
+        explaining = _DECISION_DETAILS if context.kind == "decision" else _DETAILS
+        is_follow_up = split_label(text).role in explaining or (
+            re.match(word_lists.IMPORT_FOLLOW_UP, text) and (listed or not steps)
+        )
+        if found and (not text or is_follow_up):
+            found[-1] = _extended(found[-1], text, why, steps)
+        elif text or why:
+            found.append(
+                self._in_context(Statement(text or why, why=why if text else "", steps=steps), context)
+            )
+
+    def _follow_link(self, block: OutlineBlock, context: BlockContext, found: list[Statement]) -> bool:
+        """Follows the link that opens a line, and tells whether the line has done its work with that."""
+        followed = self._follow(block.link.partition("#")[0])
+        if followed is None or block.parts:
+            return False
+        if not (block.is_only_link or self._path.name in _INDEX_FILES):
+            return False
+        summary = "" if block.is_only_link else "".join(re.split(r" [-–—] |: ", block.text, maxsplit=1)[1:])
+        if followed and (summary or block.is_only_link) and not classification.may_forbid(context.lead):
+            self._skips.skip(block.lines, "it points to a file that is imported itself")
+        elif len(summary) > _SHORT_SUMMARY or classification.states_something(summary):
+            # With the file gone, its summary is all that is left.
+            self._skips.note_structure(block.lines)
+            found.append(
+                self._in_context(Statement(summary), self._under(topic_of(Path(block.link).stem), context))
+            )
+        elif not followed and (summary or block.text.startswith("@")):
+            self._skips.skip(block.lines, "it points to a file that could not be imported")
+        else:
+            return False
+        return True
+
+    def _code(self, block: OutlineBlock, context: BlockContext, found: list[Statement]) -> None:
+        context = context.at_block(block)
+        if _is_command_list(block, context):
+            found += (self._in_context(Statement(command), context) for command in commands_in(block))
+        elif not has_code_block(block):
+            found.append(self._in_context(Statement(flatten([block])), context))
+        else:
+            first_line = as_code(block.text.partition("\n")[0][:100])
+            opening = "" if context.subjects or context.lead else context.heading or first_line
+            found.append(self._in_context(Statement(opening, steps=block.source), context))
+
+    def _in_context(self, statement: Statement, context: BlockContext) -> Statement:
+        at, text = split_stamp(statement.text)
+        kind = classification.kind_of(join(context.lead, text, introduces=True), context.kind)
+        if box := _CHECKBOX.match(text):
+            text = text[box.end() :]
+            if box[1] != " ":
+                kind, text = "event", f"Done: {text}"
+            else:
+                kind = (
+                    "rule" if "checklist" in " ".join((*context.subjects, context.lead)).lower() else "thread"
+                )
+        text, subjects = join(context.lead, text, introduces=True), context.subjects
+        if not subjects and context.heading and _is_fragment(text) and kind == "fact":
+            subjects = (context.heading,)
+        text = _under_subjects(text, subjects)
+        return _fact_if_fixed(
+            statement._replace(
+                text=text or statement.text, kind=kind, at=at or context.at, lines=context.lines
+            )
+        )
+
+
 def _introduces_sections(block: OutlineBlock) -> bool:
     if block.shape != PROSE:
         return False
     return block.text.endswith(COLONS) or (
-        classification.may_forbid(block.text) and bool(_POINTS_DOWN.search(block.text))
+        classification.may_forbid(block.text) and bool(re.search(word_lists.IMPORT_POINTS_DOWN, block.text))
     )
 
 
-def _should_split(block: OutlineBlock, place: BlockContext, *, listed: bool) -> bool:
+def _should_split(block: OutlineBlock, context: BlockContext, *, listed: bool) -> bool:
     """Whether the things under this text are statements of their own, each opened by it."""
-    under = place.under_lead(block.text)
+    under = context.under_lead(block.text)
     if not block.parts or split_label(block.text).role:
         return False
     if not block.text or (
-        len(block.parts) == 1 and len(menu_of(block.parts[0])) > 2 and _is_menu(block.parts[0], under)
+        len(block.parts) == 1
+        and len(commands_in(block.parts[0])) > 2
+        and _is_command_list(block.parts[0], under)
     ):
         return True
     if block.parts[0].shape == PROSE and block.parts[0].parts:
@@ -96,9 +310,9 @@ def _should_split(block: OutlineBlock, place: BlockContext, *, listed: bool) -> 
     if not lists or any(_is_procedure(part, under) for part in lists):
         return False
     items = [item for part in lists for item in part.parts]
-    if len(flatten([block])) > COMFORTABLE or any(map(has_code_block, lists)):
+    if len(flatten([block])) > STATEMENT_TARGET or any(map(has_code_block, lists)):
         return True
-    if any(item.link.endswith((".md", ".mdc")) or _CHECKBOX.match(item.text) for item in items):
+    if any(map(_is_link_or_task, items)):
         return True
     if listed or lists[0].shape == NUMBERED:
         return False
@@ -107,41 +321,45 @@ def _should_split(block: OutlineBlock, place: BlockContext, *, listed: bool) -> 
     return not all(_is_enumeration(part, under) for part in lists)
 
 
-def _is_procedure(block: OutlineBlock, place: BlockContext) -> bool:
+def _is_link_or_task(item: OutlineBlock) -> bool:
+    return item.link.endswith((".md", ".mdc")) or bool(_CHECKBOX.match(item.text))
+
+
+def _is_procedure(block: OutlineBlock, context: BlockContext) -> bool:
     """Whether a numbered list is steps in an order, and not rules or tasks that happen to be counted."""
-    if block.shape != NUMBERED or len(block.parts) < 2 or place.kind in ("thread", "debt", "event"):
+    if block.shape != NUMBERED or len(block.parts) < 2 or context.kind in ("thread", "debt", "event"):
         return False
-    title = " ".join((*place.subjects[-1:], place.lead))
-    if any(item.link.endswith((".md", ".mdc")) or _CHECKBOX.match(item.text) for item in block.parts):
+    title = " ".join((*context.subjects[-1:], context.lead))
+    if any(map(_is_link_or_task, block.parts)):
         return False
     if classification.announces_procedure(title) and not classification.may_forbid(title):
         return True
     orders = sum(classification.is_order(item.text) for item in block.parts)
     if classification.may_forbid(title) or 2 * orders >= len(block.parts):
         return False
-    if place.kind in ("rule", "decision") and not place.lead:
+    if context.kind in ("rule", "decision") and not context.lead:
         return False
     has_code = any(part.shape == CODE for part in block.walk())
-    return has_code or (bool(place.lead) and _is_short_sequence(block, place))
+    return has_code or (bool(context.lead) and _is_short_sequence(block, context))
 
 
-def _is_short_sequence(block: OutlineBlock, place: BlockContext) -> bool:
+def _is_short_sequence(block: OutlineBlock, context: BlockContext) -> bool:
     """A few short numbered lines stay together, since their order may matter."""
-    if block.shape != NUMBERED or place.kind not in ("", "fact") or has_code_block(block):
+    if block.shape != NUMBERED or context.kind not in ("", "fact") or has_code_block(block):
         return False
     if any(
         item.link or _CHECKBOX.match(item.text) or classification.is_order(item.text) for item in block.parts
     ):
         return False
-    return len(flatten([block])) <= min(_SHORT_ITEM * len(block.parts), COMFORTABLE)
+    return len(flatten([block])) <= min(_SHORT_ITEM * len(block.parts), STATEMENT_TARGET)
 
 
-def _is_enumeration(block: OutlineBlock, place: BlockContext) -> bool:
+def _is_enumeration(block: OutlineBlock, context: BlockContext) -> bool:
     """Whether a list's items are names, which mean nothing one by one."""
-    if len(flatten([block])) > 2 * COMFORTABLE or place.kind in ("thread", "debt"):
+    if len(flatten([block])) > 2 * STATEMENT_TARGET or context.kind in ("thread", "debt"):
         return False
     return all(
-        len(terms(item.text)) <= 3
+        len(terms(item.text)) <= _NAME_TERMS
         and not (item.parts or item.link or _CHECKBOX.match(item.text))
         and not classification.states_something(item.text)
         and ": " not in item.text
@@ -149,16 +367,16 @@ def _is_enumeration(block: OutlineBlock, place: BlockContext) -> bool:
     )
 
 
-def _is_menu(block: OutlineBlock, place: BlockContext) -> bool:
-    title = place.lead or " ".join(place.subjects[-1:])
-    return bool(menu_of(block)) and not classification.announces_procedure(title)
+def _is_command_list(block: OutlineBlock, context: BlockContext) -> bool:
+    title = context.lead or " ".join(context.subjects[-1:])
+    return bool(commands_in(block)) and not classification.announces_procedure(title)
 
 
 def _is_example(block: OutlineBlock) -> bool:
     """Code alone, or under a label such as "Good:", that shows what the statement before it means."""
     if block.shape == CODE:
-        return not menu_of(block)
-    is_label = block.shape == PROSE and len(block.text.split()) < 4 and len(block.text) < 24
+        return not commands_in(block)
+    is_label = block.shape == PROSE and len(block.text.split()) < _LABEL_WORDS and len(block.text) < 24
     return (
         is_label
         and bool(block.parts)
@@ -168,7 +386,11 @@ def _is_example(block: OutlineBlock) -> bool:
 
 
 def _is_bare_label(block: OutlineBlock) -> bool:
-    is_label = block.text.endswith(COLONS) and len(block.text.split()) < 4 and len(block.text.encode()) < 30
+    is_label = (
+        block.text.endswith(COLONS)
+        and len(block.text.split()) < _LABEL_WORDS
+        and len(block.text.encode()) < 30
+    )
     return is_label and not block.parts and not classification.states_something(block.text)
 
 
@@ -176,222 +398,8 @@ def _is_fragment(text: str) -> bool:
     """A few words that name a thing and claim nothing need a heading, however general."""
     if text.startswith("(1) "):
         return True
-    is_short = 0 < len(text.split()) < 5 and text.isascii() and ":" not in text
+    is_short = 0 < len(text.split()) < _FRAGMENT_WORDS and text.isascii() and ":" not in text
     return is_short and not text.endswith((".", "!")) and not classification.states_something(text)
-
-
-class StatementReader:
-    def __init__(
-        self, path: Path, project: str | None, account: SkippedLines, follow: Callable[[str], bool | None]
-    ) -> None:
-        """`follow` queues a linked file: False if that is missing, None if the link is not to notes."""
-        self._path, self._project, self._account, self._follow = path, project, account, follow
-
-    def statements(self, header: dict[str, Any], root: Section) -> list[Statement]:
-        place = self._place_of_file(header, root)
-        status, summary = text_of(header.get("status")), text_of(header.get("description"))
-        if summary and not root.blocks and not root.sections:
-            return [self._placed(Statement(summary), place)]
-        if record := is_record(root, self._path, in_log=place.kind == "decision"):
-            return self._decision(record, place, status)
-        if status and not is_accepted(status):
-            place = place._replace(subjects=(*place.subjects, f"Status: {status}"))
-        found = self._blocks(root.blocks, place)
-        for section in grouped(root.sections):
-            found += self._section(section, place, is_title=len(root.sections) == 1)
-        return _with_shared_steps(found)
-
-    def _place_of_file(self, header: dict[str, Any], root: Section) -> BlockContext:
-        metadata = header.get("metadata")
-        note_type = text_of((metadata if isinstance(metadata, dict) else header).get("type"))
-        kind = _NOTE_TYPES.get(note_type) or classification.kind_of_place(self._path.stem)
-        if classification.kind_of_place(self._path.parent.name) == "decision":
-            kind = "decision"
-        place = BlockContext(kind=kind, at=date_in(text_of(header.get("date"))))
-        name = topic_of(text_of(header.get("name") or header.get("title")) or self._path.name.split(".")[0])
-        is_titled = any(section.level == 1 for section in root.sections)
-        if is_titled and not classification.may_forbid(name):
-            return place
-        return self._under(name, place)._replace(kind=kind, heading="")
-
-    def _section(self, section: Section, outer: BlockContext, *, is_title: bool = False) -> list[Statement]:
-        if is_decision(section, in_log=outer.kind == "decision"):
-            return self._decision(section, outer, "")
-        place = inner = self._under(section.title, outer)
-        if section.level == 1 and section.sections and not classification.may_forbid(section.title):
-            if place.kind == "rule":
-                # A title such as "Guidelines" stands over facts as well.
-                place = inner = place._replace(kind=outer.kind)
-            if is_title and names_the_whole(section.title, (self._project, self._path.parent.name)):
-                inner = place._replace(subjects=outer.subjects)
-        blocks, lead = section.blocks, ""
-        if section.sections and blocks and _introduces_sections(blocks[-1]):
-            own, lead = split_lead_in(blocks[-1].text)
-            inner = inner._replace(subjects=(*inner.subjects, lead.rstrip(":：")))
-            blocks = [*blocks[:-1], replace(blocks[-1], text=own)]
-        found = self._blocks(blocks, place)
-        for part in grouped(section.sections):
-            # A title that the later statements do without is still said once.
-            found += self._section(part, inner if found or lead else place)
-        if lead and not found:
-            self._account.skip(section.blocks[-1].lines, "it introduces nothing")
-        return found or self._bare_heading(section, outer)
-
-    def _bare_heading(self, section: Section, outer: BlockContext) -> list[Statement]:
-        title = without_decoration(section.title)
-        is_sentence = classification.states_something(title) or title.endswith((".", "。", "!"))
-        is_long = len(title.split()) > 2 or (len(title) > 7 and not title.isascii())
-        if is_sentence and is_long and not (section.blocks or section.sections):
-            return [self._placed(Statement(title), outer._replace(lines=frozenset(section.lines)))]
-        self._account.skip(section.lines, "a heading with no statement under it")
-        return []
-
-    def _decision(self, section: Section, place: BlockContext, status: str) -> list[Statement]:
-        # Headings such as "Rejected" or "Old decisions" say whether what is under them holds.
-        file_name = topic_of(self._path.name.split(".")[0])
-        subjects = tuple(title for title in place.subjects if title != file_name and not role_of(title))
-        lines = frozenset(section.all_lines())
-        return [
-            one._replace(text=_under_subjects(one.text, subjects), at=one.at or place.at, lines=lines)
-            for one in read_decision(section, self._account, status)
-        ]
-
-    def _under(self, heading: str, place: BlockContext) -> BlockContext:
-        at, title = split_stamp(without_decoration(heading))
-        return place._replace(
-            subjects=place.subjects if is_general(title, self._project) else (*place.subjects, title),
-            kind=classification.kind_of_place(title) or place.kind,
-            at=at or place.at,
-            heading=title,
-        )
-
-    def _blocks(self, blocks: list[OutlineBlock], place: BlockContext) -> list[Statement]:
-        found: list[Statement] = []
-        takes_examples = False
-        for block in grouped_blocks(blocks):
-            before = len(found)
-            if takes_examples and _is_example(block):
-                found[-1] = _extended(found[-1], steps=markdown_of([block]))
-                continue
-            if block.shape == PROSE:
-                self._prose(block, place, found)
-            elif block.shape == CODE:
-                self._code(block, place, found)
-            else:
-                self._list(block, place, found)
-            # After a list of statements, an example is not about the last of them alone.
-            takes_examples = bool(found) and len(found) <= before + 1
-        return found
-
-    def _list(self, block: OutlineBlock, place: BlockContext, found: list[Statement]) -> None:
-        place = place.at_block(block)
-        if block.shape == TABLE:
-            self._account.note_structure(block.lines)
-        if _is_procedure(block, place):
-            opening = "" if place.subjects or place.lead else block.parts[0].text
-            found.append(self._placed(Statement(opening, steps=block.source), place))
-        elif _is_enumeration(block, place) or _is_short_sequence(block, place):
-            self._prose(OutlineBlock(PROSE, flatten([block])), place, found)
-        else:
-            # An item's "This" or "Why" is about the item before it, never about what precedes the list.
-            items: list[Statement] = []
-            for item in block.parts:
-                leans_on_earlier = not items and split_label(item.text).role in ("why", "aside")
-                self._prose(item, place, found if leans_on_earlier else items, listed=True)
-            found += items
-
-    def _prose(
-        self, block: OutlineBlock, place: BlockContext, found: list[Statement], *, listed: bool = False
-    ) -> None:
-        place = place.at_block(block)
-        if block.link and (listed or block.is_only_link) and self._is_only_pointer(block, place, found):
-            return
-        if _should_split(block, place, listed=listed):
-            own, lead = split_lead_in(block.text)
-            self._prose(OutlineBlock(PROSE, own), place, found)
-            self._account.note_structure(block.lines if is_general(lead) else ())
-            items = self._blocks(block.parts, place.under_lead(lead))
-            if not items and lead.endswith(COLONS):
-                self._account.skip(block.lines, "it introduces nothing", lead if own else "")
-            elif not items:
-                self._prose(OutlineBlock(PROSE, lead), place, found)
-            found += items
-            return
-        steps = ""
-        if has_code_block(block) or any(
-            _is_procedure(part, place.under_lead(block.text)) for part in block.parts
-        ):
-            block, steps = replace(block, parts=[]), markdown_of(block.parts)
-        if not (steps or listed) and _is_bare_label(block):
-            self._account.skip(block.lines, "it introduces nothing")
-            return
-        own_block, why = _without_reason(block)
-        self._account.note_structure(
-            number for part in block.walk() if _is_reason(part) for number in part.lines
-        )
-        text = flatten([own_block])
-        explaining = (
-            "aside",
-            "options",
-            *(("context", "status", "date") if place.kind == "decision" else ()),
-        )
-        leans_back = split_label(text).role in explaining or (
-            _LEANS_BACK.match(text) and (listed or not steps)
-        )
-        if found and (not text or leans_back):
-            found[-1] = _extended(found[-1], text, why, steps)
-        elif text or why:
-            found.append(self._placed(Statement(text or why, why=why if text else "", steps=steps), place))
-
-    def _is_only_pointer(self, block: OutlineBlock, place: BlockContext, found: list[Statement]) -> bool:
-        """Follows the link that opens a line, and tells whether the line has done its work with that."""
-        followed = self._follow(block.link.partition("#")[0])
-        if followed is None or block.parts:
-            return False
-        if not (block.is_only_link or self._path.name in _INDEX_FILES):
-            return False
-        summary = "" if block.is_only_link else "".join(re.split(r" [-–—] |: ", block.text, maxsplit=1)[1:])
-        if followed and (summary or block.is_only_link) and not classification.may_forbid(place.lead):
-            self._account.skip(block.lines, "it points to a file that is imported itself")
-        elif len(summary) > _SHORT_SUMMARY or classification.states_something(summary):
-            # With the file gone, its summary is all that is left.
-            self._account.note_structure(block.lines)
-            found.append(
-                self._placed(Statement(summary), self._under(topic_of(Path(block.link).stem), place))
-            )
-        elif not followed and (summary or block.text.startswith("@")):
-            self._account.skip(block.lines, "it points to a file that could not be imported")
-        else:
-            return False
-        return True
-
-    def _code(self, block: OutlineBlock, place: BlockContext, found: list[Statement]) -> None:
-        place = place.at_block(block)
-        if _is_menu(block, place):
-            found += (self._placed(Statement(command), place) for command in menu_of(block))
-        elif not has_code_block(block):
-            found.append(self._placed(Statement(flatten([block])), place))
-        else:
-            first_line = as_code(block.text.partition("\n")[0][:100])
-            opening = "" if place.subjects or place.lead else place.heading or first_line
-            found.append(self._placed(Statement(opening, steps=block.source), place))
-
-    def _placed(self, statement: Statement, place: BlockContext) -> Statement:
-        at, text = split_stamp(statement.text)
-        kind = classification.kind_of(join(place.lead, text, introduces=True), place.kind)
-        if box := _CHECKBOX.match(text):
-            text = text[box.end() :]
-            if box[1] != " ":
-                kind, text = "event", f"Done: {text}"
-            else:
-                kind = "rule" if "checklist" in " ".join((*place.subjects, place.lead)).lower() else "thread"
-        text, subjects = join(place.lead, text, introduces=True), place.subjects
-        if not subjects and place.heading and _is_fragment(text) and kind == "fact":
-            subjects = (place.heading,)
-        text = _under_subjects(text, subjects)
-        return _with_right_kind(
-            statement._replace(text=text or statement.text, kind=kind, at=at or place.at, lines=place.lines)
-        )
 
 
 def _under_subjects(text: str, subjects: tuple[str, ...]) -> str:
@@ -428,10 +436,10 @@ def _extended(statement: Statement, text: str = "", why: str = "", steps: str = 
         text, steps = "", f"{text}\n\n{steps}".strip()
     glued = f"{statement.text}, {text}" if text.startswith("etc") else join(statement.text, text)
     steps = f"{statement.steps}\n\n{steps}".strip()
-    return _with_right_kind(statement._replace(text=glued, why=join(statement.why, why), steps=steps))
+    return _fact_if_fixed(statement._replace(text=glued, why=join(statement.why, why), steps=steps))
 
 
-def _with_right_kind(statement: Statement) -> Statement:
+def _fact_if_fixed(statement: Statement) -> Statement:
     """A bug that was fixed is no debt."""
     is_fixed = statement.kind == "debt" and classification.is_solved(statement.text)
     return statement._replace(kind="fact") if is_fixed else statement
@@ -442,9 +450,9 @@ def _with_shared_steps(statements: list[Statement]) -> list[Statement]:
     first: dict[str, int] = {}
     kept: list[Statement] = []
     for one in statements:
-        place = first.setdefault(one.text, len(kept))
-        if place == len(kept):
+        position = first.setdefault(one.text, len(kept))
+        if position == len(kept):
             kept.append(one)
-        elif (one.steps, one.why) != (kept[place].steps, kept[place].why):
-            kept[place] = _extended(kept[place], why=one.why, steps=one.steps)
+        elif (one.steps, one.why) != (kept[position].steps, kept[position].why):
+            kept[position] = _extended(kept[position], why=one.why, steps=one.steps)
     return kept

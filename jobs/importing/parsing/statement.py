@@ -12,7 +12,7 @@ from ....memory.errors import InputError
 _DATE = r"\d{4}-\d\d-\d\d(?:[ T]\d\d?:\d\d(?::\d\d)?Z?)?"
 _STAMP = re.compile(rf"[\[(]?({_DATE})[\])]?(?:\s*[-–—:：]\s+|\s*$|(?<=\])\s*)")
 
-_WORD = re.compile(r"[^\W\d_]+")
+WORD = re.compile(r"[^\W\d_]+")
 
 
 class Statement(NamedTuple):
@@ -26,24 +26,6 @@ class Statement(NamedTuple):
     """The procedure or the code that belongs to it, as markdown."""
     lines: frozenset[int] = frozenset()
     """Those of the file that it was read from."""
-
-
-def date_in(text: str) -> Time:
-    found = re.search(_DATE, text)
-    try:
-        return clock.parse(found[0]) if found else ""
-    except InputError:
-        return ""
-
-
-def split_stamp(text: str) -> tuple[Time, str]:
-    """The date that opens a log line or a heading, and the rest."""
-    found = _STAMP.match(text)
-    at = date_in(found[1]) if found else ""
-    return (at, text[found.end() :]) if found and at else ("", text)
-
-
-# The lines of a file that became no statement, each with the reason.
 
 
 class Skipped(NamedTuple):
@@ -61,7 +43,7 @@ class SkippedLines:
         self._file, self._lines = file, text.split("\n")
         self._skipped: dict[int, tuple[str, str]] = {}
         self._structure: set[int] = set()
-        self._understood: list[str] = []
+        self._labels: list[str] = []
 
     @property
     def size(self) -> int:
@@ -80,23 +62,38 @@ class SkippedLines:
         """Headings and labels have done their work even if their words are in no statement."""
         self._structure.update(lines)
 
-    def note_understood(self, words: Iterable[str]) -> None:
+    def note_labels(self, words: Iterable[str]) -> None:
         """So have words such as "Rationale" or "Accepted", which say what the words around them are."""
-        self._understood += words
+        self._labels += words
 
     def close(self, statements: list[Statement]) -> list[Skipped]:
         """All that was skipped. The statements are checked too, so that no slip of the reader is silent."""
-        said = " ".join([*self._understood, *(f"{one.text} {one.why} {one.steps}" for one in statements)])
-        words = set(_WORD.findall(said.lower()))
+        said = " ".join([*self._labels, *(f"{one.text} {one.why} {one.steps}" for one in statements)])
+        words = set(WORD.findall(said.lower()))
         as_written = {line.strip() for one in statements for line in one.steps.split("\n")}
         for number, line in enumerate(self._lines):
             if line.strip() in as_written:
                 self._skipped.pop(number, None)
             elif number not in self._structure and not line.lstrip(" \t>").startswith(("```", "~~~")):
-                own = set(_WORD.findall(line.lower()))
+                own = set(WORD.findall(line.lower()))
                 if 2 * len(own & words) < len(own):
                     self.skip([number], "it could not be read as a statement")
         return [Skipped(self._file, number + 1, *rest) for number, rest in sorted(self._skipped.items())]
+
+
+def date_in(text: str) -> Time:
+    found = re.search(_DATE, text)
+    try:
+        return clock.parse(found[0]) if found else ""
+    except InputError:
+        return ""
+
+
+def split_stamp(text: str) -> tuple[Time, str]:
+    """The date that opens a log line or a heading, and the rest."""
+    found = _STAMP.match(text)
+    at = date_in(found[1]) if found else ""
+    return (at, text[found.end() :]) if found and at else ("", text)
 
 
 def _says_something(line: str) -> bool:
