@@ -61,7 +61,7 @@ def _arguments(parser: argparse.ArgumentParser) -> list[argparse.Action]:
 
 
 def _spelled(argument: argparse.Action) -> str:
-    value = "" if argument.nargs == 0 else str(argument.metavar or argument.dest.upper())
+    value = "" if argument.nargs == 0 else str(argument.metavar or argument.dest).upper()
     return " ".join(filter(None, (*argument.option_strings[:1], value)))
 
 

@@ -3,26 +3,23 @@
 Each method does what the command of the same name does, and returns what that prints with `--json`.
 """
 
-import json
 import logging
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self, cast
 
 from ..fleet.names import RUNTIMES
-from ..jobs import correct, explain
-from ..jobs.dream import dream
+from ..jobs.explain import list_entries
 from ..jobs.importing import import_path
-from ..jobs.init import init
 from ..memory.errors import DreamfoldError, InputError
 from ..memory.events.caller import RUNTIME, SCRIPT, Caller, identify
-from ..memory.events.item import read_item
 from ..memory.home import Home
 from ..memory.ranks import AGENT, PERSON
 from ..memory.recall.search import DEFAULT_LIMIT, Searcher
 from ..memory.runtimes import HUMAN, detect_agent
-from .actions import Call, Shown, curating, reading, recording
+from .actions import Action, Call, checking, correcting, dreaming, entries, reading, recording
+from .actions import home as home_actions
 from .api_results import (
     Applied,
     Checked,
@@ -74,7 +71,7 @@ class Memory:
 
     def init(self, remote: str | None = None) -> Self:
         """Make the home, adopt it in place, or join a remote. It is safe to repeat."""
-        init(self._home, remote, progress=_log.info)
+        self._do(home_actions.init, remote=remote)
         return self
 
     def remember(
@@ -97,18 +94,19 @@ class Memory:
         topic: str = "",
     ) -> Recorded:
         """Record one statement. `at` and `until` are ISO 8601; `supersedes` and `closes` are ids."""
-        item = read_item({name: value for name, value in locals().items() if name != "self"})
-        return cast(Recorded, self._do(recording.remember, item, claim=not org)["events"][0])
+        # Each parameter is a field of `Item`, and is passed on under its name.
+        fields = {name: value for name, value in locals().items() if name != "self"}
+        return cast(Recorded, self._do(recording.remember, **fields)["events"][0])
 
     def wrap_up(self, items: Iterable[str | Mapping[str, object]]) -> list[Recorded]:
         """Record many statements, or none if one is bad. An item has the keys of `remember`."""
         if isinstance(items, str | Mapping):
             raise InputError("wrap_up takes a list of items", "use remember for one statement")
-        return cast(list[Recorded], self._do(recording.wrap_up, list(items), claim=True)["events"])
+        return cast(list[Recorded], self._do(recording.wrap_up, items=list(items))["events"])
 
     def relate(self, event: str, verdict: Literal["same", "update", "distinct"], entry: str) -> Related:
         """Say how a recorded statement stands to one of its `similar` entries."""
-        return cast(Related, self._do(recording.relate, event, verdict, entry))
+        return cast(Related, self._do(recording.relate, event=event, verdict=verdict, id=entry))
 
     def import_path(self, path: str | os.PathLike[str]) -> int:
         """Bring in another tool's memory file or folder, and return how many statements were new."""
@@ -118,14 +116,16 @@ class Memory:
 
     def search(self, query: str, *, limit: int = DEFAULT_LIMIT, all_projects: bool = False) -> list[Entry]:
         """The best matches in the project and the org, best first."""
-        return cast(list[Entry], self._do(reading.search, query, limit=limit, all_projects=all_projects))
+        return cast(
+            list[Entry], self._do(reading.search, query=query, limit=limit, all_projects=all_projects)
+        )
 
     def recall(
         self, prompt: str = "", *, files: Iterable[str | os.PathLike[str]] = (), error: str = ""
     ) -> list[Entry]:
         """The entries that concern a prompt, files or an error, and that the session has not had."""
         paths = [files] if isinstance(files, str) else [os.fspath(file) for file in files]
-        return cast(list[Entry], self._do(reading.recall, prompt, files=paths, error=error))
+        return cast(list[Entry], self._do(reading.recall, prompt=prompt, files=paths, error=error))
 
     def brief(self, task: str = "", *, budget: int | None = None) -> str:
         """Markdown for an agent that is about to start, within `budget` tokens."""
@@ -133,87 +133,80 @@ class Memory:
 
     def entries(self, *, all_projects: bool = False, inactive: bool = False) -> list[Entry]:
         """The entries and pending events of the project and the org."""
-        views = explain.list_entries(
-            self._home, None if all_projects else self._caller().layers, everything=inactive
-        )
+        layers = None if all_projects else self._call().caller().layers
+        views = list_entries(self._home, layers, everything=inactive)
         return [cast(Entry, view.as_json()) for view in views]
 
     def why(self, id: str) -> Explained:
         """An entry, with its evidence and its history."""
-        return cast(Explained, self._do(curating.explain, id))
+        return cast(Explained, self._do(entries.explain, id=id))
 
     def check(self) -> list[Checked]:
         """Hold the project's entries against the default branch of its checkout."""
-        return cast(list[Checked], self._do(curating.check))
+        return cast(list[Checked], self._do(checking.check))
 
     def confirm(self, *ids: str) -> list[Entry]:
         """Say that stale entries are still true."""
-        return cast(list[Entry], self._do(curating.check, confirm=ids)) if ids else []
+        return cast(list[Entry], self._do(checking.check, confirm=ids)) if ids else []
 
     def review(self) -> list[Question]:
         """The open questions, the most useful first."""
-        return cast(list[Question], self._do(curating.review))
+        return cast(list[Question], self._do(entries.review))
 
     def answer(self, id: str, choice: Literal["same", "update", "distinct", "accept", "reject"]) -> Corrected:
         """Settle a question. `update` means that the last entry replaces the first."""
-        return cast(Corrected, self._do(curating.answer, id, choice))
+        return cast(Corrected, self._do(correcting.answer, id=id, choice=choice))
 
     def worksheet(self, *, all_projects: bool = False, budget: int | None = None) -> Worksheet | None:
         """The next entries for a language model to read, or None if nothing is unread."""
-        return cast(Worksheet | None, self._do(curating.worksheet, all_projects=all_projects, budget=budget))
+        return cast(Worksheet | None, self._do(dreaming.worksheet, all_projects=all_projects, budget=budget))
 
     def answer_worksheet(self, answer: str | Mapping[str, object]) -> Applied:
         """Check and apply a model's answer, given as JSON or as a mapping."""
-        text = answer if isinstance(answer, str) else json.dumps(dict(answer))
-        return cast(Applied, self._do(curating.worksheet, answer=text))
+        given = answer if isinstance(answer, str) else dict(answer)
+        return cast(Applied, self._do(dreaming.worksheet, answer=given))
 
     def forget(self, id: str) -> Corrected:
         """Retire an entry. It stays in history."""
-        corrected = correct.forget(self._home, id, caller=self._caller())
-        _warn(corrected.warnings)
-        return cast(Corrected, corrected.as_json())
+        return cast(Corrected, self._do(correcting.forget, id=id))
 
     def dream(self, *, dry_run: bool = False) -> Dreamed:
         """Settle the new events, and return the run's counts and changes."""
-        dreamed = dream(self._home, dry_run=dry_run, progress=_log.info)
-        _warn(dreamed.warnings)
-        return cast(Dreamed, dreamed.as_json())
+        dreamed = self._do(dreaming.dream, dry_run=dry_run)
+        dreamed.pop("diff", None)
+        return cast(Dreamed, dreamed)
 
     def sync(self) -> Synced:
         """Exchange the curated layer with the remote. Raises if a file had to be held back."""
-        from ..jobs.sync import held_error, sync
+        from ..jobs import sync
 
-        synced = sync(self._home, progress=_log.info)
-        _warn(synced.warnings)
-        if synced.held:
-            raise held_error(synced)
-        return cast(Synced, synced._asdict())
+        synced = self._do(home_actions.sync)
+        if synced["held"]:
+            raise sync.held_error(sync.Synced(**synced))
+        return cast(Synced, synced)
 
     @cached_property
     def _searcher(self) -> Searcher:
         return Searcher(self._home)
 
-    def _caller(self, *, claim: bool = False) -> Caller:
-        is_agents = detect_agent() != HUMAN or self._agent in RUNTIMES
+    def _identify(self, *, project: str, agent: str, session: str, claim: bool) -> Caller:
+        in_runtime = detect_agent() != HUMAN
         caller = identify(
             self._home,
-            project=self._project,
-            agent=self._agent,
-            session=self._session,
-            via=RUNTIME if detect_agent() != HUMAN else SCRIPT,
+            project=project or self._project,
+            agent=agent or self._agent,
+            session=session or self._session,
+            via=RUNTIME if in_runtime else SCRIPT,
             claim=claim,
         )
-        # A program decides for whoever runs it, whatever name it records under, unless it is an agent's.
-        caller = caller._replace(rank=AGENT if is_agents else PERSON)
-        _warn(caller.warnings)
-        return caller
+        # A program has its user's authority, unless an agent runs it or it uses a runtime's name.
+        return caller._replace(rank=AGENT if in_runtime or self._agent in RUNTIMES else PERSON)
 
-    def _do(
-        self, action: Callable[..., Shown], *arguments: object, claim: bool = False, **options: object
-    ) -> Any:
-        shown = action(Call(self._home, self._caller(claim=claim), self._searcher), *arguments, **options)
-        _warn(shown.warnings)
-        return shown.value
+    def _call(self) -> Call:
+        return Call(self._home, self._identify, _warn, _log.info, lambda: self._searcher)
+
+    def _do(self, action: Action, **values: object) -> Any:
+        return action.perform(self._call(), **values).value
 
 
 def _warn(warnings: Iterable[str]) -> None:

@@ -1,73 +1,192 @@
-"""What can be done with the memory, described once for the command line, MCP and the Python API.
+"""Actions: each command, described once for the command line, MCP and the Python API.
 
-An action is a function of a `Call`. Its signature and docstring are its options, schema and help.
+An action is a function that takes a `Call` and returns a `Result`. Its other parameters are its options,
+each annotated as `Annotated[type, help]` or `Annotated[type, help, Cli(...)]`. Keyword-only parameters
+become flags. The docstring of an action is shown to users if the action is an MCP tool or a subcommand.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+from types import ModuleType, UnionType
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Union, get_args, get_origin
 
 from ...memory.events.caller import Caller
 from ...memory.home import Home
-from ...memory.index.view import Doubt, View
 from ...memory.layout import Layer
-from ...memory.recall.formatting import advice_on, entry_lines, other_side, with_doubts
-from ...memory.wording import count, shorten
+from ...memory.projects.detect import detect_project
+from ...memory.projects.names import choose_project
 
 if TYPE_CHECKING:
-    from ...jobs.record import Recorded
     from ...memory.recall.search import Searcher
 
-_MOST_LISTED = 40
+REQUIRED: Any = object()
+"""The `default` of a required option."""
+UNLIMITED = -1
 
 
 class Call(NamedTuple):
+    """What an action needs from the frontend that runs it."""
+
     home: Home
-    caller: Caller
-    searcher: "Searcher | None" = None
-    """One that a server keeps between searches, with its model loaded."""
+    identify: Callable[..., Caller]
+    warn: Callable[[Iterable[str]], None]
+    progress: Callable[[str], None]
+    searcher: "Callable[[], Searcher] | None" = None
+    """In a long-lived process, returns a shared searcher so that its model is loaded only once."""
+    is_tool: bool = False
+    """The call came over MCP."""
+    wants_json: bool = False
+    """Stdout is reserved for the JSON result."""
+
+    def caller(self, project: str = "", agent: str = "", session: str = "", *, claim: bool = False) -> Caller:
+        """Identify the caller, detecting whatever is left empty. Pass `claim` when recording."""
+        caller = self.identify(project=project, agent=agent, session=session, claim=claim)
+        self.warn(caller.warnings)
+        return caller
+
+    def layer(self, project: str) -> Layer:
+        """Resolve a project's name. An empty name means the project of the working directory."""
+        if not project:
+            return detect_project(self.home.require(), Path.cwd())
+        warnings: list[str] = []
+        layer = choose_project(self.home.require(), project, warnings)
+        self.warn(warnings)
+        return layer
 
 
-class Shown(NamedTuple):
+class Result(NamedTuple):
     value: Any
     """What `--json` prints and the API returns."""
     text: str
-    warnings: Sequence[str] = ()
-    result: Any = None
-    """The job's own result, for a command that tells a person more than `text` does."""
+    """What a command prints and an MCP tool returns."""
+    failed: bool = False
+    """The command exits with 1."""
+    note: str = ""
+    """Printed on stderr after the text, on the command line only."""
 
 
-# The results of a search or a recording as lines of text, for the command line and MCP alike.
+class Cli(NamedTuple):
+    """How an option appears on the command line, where its name and type are not enough."""
+
+    metavar: str = ""
+    flags: tuple[str, ...] = ()
+    opposite: str = ""
+    """A flag that sets a switch to False. With neither flag, the option is not passed."""
+    nargs: str = ""
+    """As in argparse. The words of a `str` option are joined with spaces."""
+    choices: Collection[str] = ()
+    exclusive: bool = False
+    """At most one of an action's exclusive options can be given."""
+    takes_unknown: bool = False
+    """Arguments that the parser does not recognize are added to this option."""
+    stdin_bytes: int = 0
+    """If not 0, the value `-` is replaced by up to this many bytes of stdin, or `UNLIMITED`."""
+    help_suffix: str = ""
 
 
-def result_lines(views: Iterable[View], project: Layer) -> str:
-    """The layer is named unless it is `project`, where the reader is. Entries in doubt stand together."""
-    found = {view.id: view for view in views}
-    lines: list[str] = []
-    shown: set[str] = set()
+class Option(NamedTuple):
+    name: str
+    type: Any
+    help: str = ""
+    default: Any = None
+    cli: Cli = Cli()
+    is_positional: bool = False
+    fields: "Sequence[Option]" = ()
+    """For an MCP argument that is a list of objects, the fields of each object."""
 
-    def lines_of(view: View) -> str:
-        layer = "org" if view.project is None and project is None else ""
-        return entry_lines(view, project, view.kind, layer, "pending" * (view.status == "pending"))
+    @property
+    def is_required(self) -> bool:
+        return self.default is REQUIRED
 
-    def find(view: View, doubt: Doubt) -> View:
-        return found.get(doubt.id) or other_side(view, doubt)
-
-    for view in found.values():
-        if view.id not in shown:
-            text, together = with_doubts(view, lines_of, find, shown)
-            lines.append(text)
-            shown.update(one.id for one in together)
-    return "\n".join([*lines, *advice_on(found.values())])
+    @property
+    def is_list(self) -> bool:
+        return bool(self.type == Sequence[str])
 
 
-def recorded_lines(recorded: "Recorded") -> tuple[list[str], list[tuple[str, str]]]:
-    """The lines, and the ids of each event and similar entry that they show."""
-    lines, related = [f"Recorded {count(len(recorded.events), 'statement')}."], []
-    for event in recorded.events[:_MOST_LISTED]:
-        lines.append(f"{event.id}  {event.project or 'org'} {event.kind}: {shorten(event.text)}")
-        for view in recorded.similar.get(event.id, ()):
-            if view.id not in (*event.supersedes, *event.closes):
-                layer = " (org)" if event.project and not view.project else ""
-                lines.append(f"  similar {view.id}{layer}: {shorten(view.text, 300)}")
-                related.append((event.id, view.id))
-    return lines, related
+class Action(NamedTuple):
+    name: str
+    """The command, or for a subcommand the words after its parent, such as `task claim`."""
+    run: Callable[..., Result]
+    options: Sequence[Option]
+    tool_options: Sequence[Option]
+    examples: Sequence[str]
+    description: str = ""
+    is_paged: bool = False
+    """Long output is split into pages. Only for an action that is safe to repeat for the next page."""
+    overflow_hint: str = ""
+    """If set, output that is not paged is cut after one page and ends with this hint."""
+    wrapper: Callable[..., Result] | None = None
+    """Called as `wrapper(action, call, **values)` instead of `run`. The fleet uses it to open a project."""
+
+    @property
+    def summary(self) -> str:
+        return " ".join((self.run.__doc__ or "").split())
+
+    def perform(self, call: Call, **values: Any) -> Result:
+        return self.wrapper(self, call, **values) if self.wrapper else self.run(call, **values)
+
+    def page(self, text: str, number: int, next_page_hint: str) -> str:
+        """Return one page of `text`, or all of it if this action's output has no limit."""
+        if not (self.is_paged or self.overflow_hint):
+            return text
+        from ...fleet.text import page
+
+        return page(text, number, how=next_page_hint) if self.is_paged else page(text, how=self.overflow_hint)
+
+
+Project = Annotated[str, "default: that of the working directory"]
+# Every session pays for the tools' schemas in tokens, so these have less help than on the command line.
+TOOL_PROJECT = Option("project", str)
+TOOL_SESSION = Option("session", str, "as in your brief")
+
+
+def action(
+    name: str,
+    *examples: str,
+    description: str = "",
+    more_options: Sequence[Option] = (),
+    tool: Sequence[str | Option] = (),
+    paged: bool = False,
+    overflow_hint: str = "",
+) -> Callable[[Callable[..., Result]], Action]:
+    """Turn a function into an `Action`.
+
+    Each example is what follows the command's name. `description` replaces the catalog's summary in
+    `--help`. `more_options` are passed to the function's `**` parameter. `tool` lists the options that the
+    MCP tool accepts, by name, or as an `Option` where the tool's differs from the command's.
+    """
+
+    def decorate(run: Callable[..., Result]) -> Action:
+        options = [*options_of(run), *more_options]
+        by_name = {option.name: option for option in options}
+        tool_options = [by_name[option] if isinstance(option, str) else option for option in tool]
+        return Action(name, run, options, tool_options, examples, description, paged, overflow_hint)
+
+    return decorate
+
+
+def actions_in(*modules: ModuleType) -> list[Action]:
+    """Return the modules' actions in the order of their definition."""
+    return [value for module in modules for value in vars(module).values() if isinstance(value, Action)]
+
+
+def options_of(function: Callable[..., object]) -> list[Option]:
+    """Return an option for each named parameter after the first."""
+    # Importing `inspect` would make `remember` a tenth slower.
+    code = function.__code__
+    positional = code.co_varnames[1 : code.co_argcount]
+    keywords = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
+    defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False))
+    defaults |= function.__kwdefaults__ or {}
+    return [
+        read_option(name, function.__annotations__[name], defaults.get(name, REQUIRED), name in positional)
+        for name in (*positional, *keywords)
+    ]
+
+
+def read_option(name: str, annotation: Any, default: Any, is_positional: bool) -> Option:
+    """Make an option from an annotation. Of a union, the first member is the option's type."""
+    kind, help, *cli = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, "")
+    if get_origin(kind) in (Union, UnionType):
+        kind = get_args(kind)[0]
+    return Option(name, kind, help, default, cli[0] if cli else Cli(), is_positional)

@@ -1,70 +1,220 @@
-"""The actions that give an agent entries."""
+"""`brief`, `recall`, `search` and `told`: giving entries to an agent, and showing what it was given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Annotated
 
+from ...memory import clock
 from ...memory.errors import InputError
 from ...memory.events.caller import require_on
-from ...memory.recall.reader import reader_of
+from ...memory.home import Home
+from ...memory.index.current import CurrentEntries
+from ...memory.index.view import Doubt, View
+from ...memory.layout import Layer
+from ...memory.recall import receipts
+from ...memory.recall.brief import brief as make_brief
+from ...memory.recall.formatting import advice_on, entry_lines, other_side, safe, with_doubts
+from ...memory.recall.reader import Reader, reader_of
+from ...memory.recall.receipts import Receipt
 from ...memory.recall.search import DEFAULT_LIMIT, Searcher
-from . import Call, Shown, result_lines
+from ...memory.wording import count, shorten
+from . import TOOL_PROJECT, TOOL_SESSION, Call, Cli, Project, Result, action
+
+_MOST_SESSIONS = 20
+_MOMENTS = {
+    receipts.START: "at its start",
+    receipts.BRIEF: "in a brief that it asked for",
+    receipts.PROMPT: "at a prompt",
+    receipts.FILE: "at a file",
+    receipts.ERROR: "at a failed command",
+}
 
 
+@action(
+    "brief",
+    "",
+    '--task "fix the webhook retries" --budget 800',
+    "--write AGENTS.md",
+    tool=["task", "budget", TOOL_PROJECT, TOOL_SESSION],
+)
 def brief(
     call: Call,
     *,
-    task: Annotated[str, "prefer the entries that bear on this"] = "",
-    budget: Annotated[int | None, "most tokens (default: the brief_budget setting)"] = None,
-) -> Shown:
+    task: Annotated[str, "prefer the entries that bear on this", Cli("TEXT")] = "",
+    budget: Annotated[int | None, "most tokens (default: the brief_budget setting)", Cli("TOKENS")] = None,
+    project: Project = "",
+    session: Annotated[str, "the session that is being told"] = "",
+    write: Annotated[Path | None, "keep the brief as a marked block in this file", Cli("FILE")] = None,
+) -> Result:
     """What earlier sessions learned here. Call it at the start if your context has no <dreamfold-brief>."""
-    from ...fleet.waiting import waiting_lines
-    from ...memory.recall.brief import brief
+    home = call.home
+    if write:
+        from ...jobs.brief_file import write_brief
 
-    home, caller = call.home, call.caller
+        # Many sessions and machines read the file, so this brief depends on the project alone.
+        made = make_brief(home, Reader(call.layer(project)), budget=budget, task=task)
+        write_brief(write.expanduser(), made.text)
+        return Result(made.as_json(), f"{write} holds the brief, with {count(len(made.entries), 'entry')}.")
+
+    from ...fleet.waiting import waiting_lines
+
+    caller = call.caller(project, session=session)
     require_on(home, caller)
     mail = waiting_lines(home, caller.project, caller.agent) if caller.project and caller.agent else []
-    told = brief(home, reader_of(home, caller), budget=budget, task=task, extra=mail)
-    return Shown(told.as_json(), told.text)
+    made = make_brief(home, reader_of(home, caller), budget=budget, task=task, extra=mail)
+    return Result(made.as_json(), made.text)
 
 
+@action(
+    "recall",
+    '"cut a release"',
+    "--file src/billing/tax.py",
+    '--error "$(make test 2>&1)"',
+    tool=["prompt", "files", "error", TOOL_PROJECT, TOOL_SESSION],
+)
 def recall(
     call: Call,
-    prompt: Annotated[str, "what the agent was asked"] = "",
+    prompt: Annotated[str, "what the agent was asked", Cli(nargs="*")] = "",
     *,
-    files: Annotated[Sequence[str], "a file that it reads or edits"] = (),
-    error: Annotated[str, "what a failed command printed"] = "",
+    files: Annotated[Sequence[str], "a file that it reads or edits", Cli("PATH", flags=("--file",))] = (),
+    error: Annotated[str, "what a failed command printed", Cli("TEXT")] = "",
     preview: Annotated[bool, "do not count the entries as given"] = False,
-) -> Shown:
+    project: Project = "",
+    session: Annotated[str, "give only what this session has not had"] = "",
+) -> Result:
     """The notes that concern a task, a file or an error, and that you have not had yet. Often none."""
     from ...memory.recall.recall import recall
 
+    caller = call.caller(project, session=session)
     if not (prompt or files or error):
         raise InputError("give a prompt, a file or an error")
-    require_on(call.home, call.caller)
-    reader = reader_of(call.home, call.caller)
-    told = recall(call.home, reader, prompt=prompt, files=files, error=error, preview=preview)
-    return Shown([view.as_json() for view in told.entries], told.text or told.silence, result=told)
+    require_on(call.home, caller)
+    reader = reader_of(call.home, caller)
+    recalled = recall(call.home, reader, prompt=prompt, files=files, error=error, preview=preview)
+    text = recalled.text or recalled.silence
+    if not recalled.entries and not call.is_tool:
+        return Result([], "", note=text)
+    return Result([view.as_json() for view in recalled.entries], text)
 
 
+@action(
+    "search",
+    '"how are failed deliveries retried?"',
+    "ECONNRESET --all-projects",
+    tool=["query", "limit", "all_projects", TOOL_PROJECT],
+)
 def search(
     call: Call,
-    query: Annotated[str, "a question, words, an identifier or an error"],
+    query: Annotated[str, "a question, words, an identifier or an error", Cli(nargs="*", takes_unknown=True)],
     *,
-    limit: Annotated[int, "most results"] = DEFAULT_LIMIT,
+    limit: Annotated[int, "most results", Cli("N")] = DEFAULT_LIMIT,
     all_projects: Annotated[bool, "search every project"] = False,
-) -> Shown:
+    project: Project = "",
+) -> Result:
     """Find what is known, by words and meaning. Use it before you decide or debug something that an earlier
     session may have met. Best first; each line ends with its id."""
-    # A search names no file, so the reader's folder need not be looked up.
-    reader = None if all_projects else reader_of(call.home, call.caller._replace(folder=""))
+    if project and all_projects and not call.is_tool:
+        raise InputError("give --project or --all-projects, not both")
+    # The folder is only needed to match file paths, so clear it to save a lookup.
+    caller = call.caller(project)._replace(folder="")
+    reader = None if all_projects else reader_of(call.home, caller)
     warnings: list[str] = []
     with ExitStack() as stack:
-        searcher = call.searcher or stack.enter_context(closing(Searcher(call.home)))
+        searcher = call.searcher() if call.searcher else stack.enter_context(closing(Searcher(call.home)))
         found = searcher.search(query, reader and reader.layers, limit, warnings.append, reader=reader)
-    project = reader.project if reader else None
-    where = (
-        f" in {f'{project} or ' if project else ''}the org; --all-projects looks further" if reader else ""
-    )
-    text = result_lines(found, project) or f"Nothing found{where}."
-    return Shown([view.as_json() for view in found], text, warnings)
+    call.warn(warnings)
+    layer = reader.project if reader else None
+    layers = f"{layer} or the org" if layer else "the org"
+    nothing = f"Nothing found in {layers}; --all-projects looks further." if reader else "Nothing found."
+    return Result([view.as_json() for view in found], _search_text(found, layer) or nothing)
+
+
+@action("told", "", "--list", "7f3a")
+def told(
+    call: Call,
+    session: Annotated[str, "its id, or the start of it; default: the latest"] = "",
+    *,
+    project: Annotated[str, "only sessions in this project"] = "",
+    list: Annotated[bool, "list the sessions instead"] = False,
+) -> Result:
+    sessions = receipts.latest_sessions(call.home.require())
+    if project:
+        layer = call.layer(project)
+        sessions = [one for one in sessions if any(receipt.project == layer for receipt in one)]
+    if session:
+        exact = [one for one in sessions if one[0].session == session]
+        sessions = exact or [one for one in sessions if one[0].session.startswith(session)]
+        if len(sessions) != 1 and not list:
+            problem = "several sessions start with" if sessions else "nothing was told to a session"
+            raise InputError(f'{problem} "{session}"', "`dreamfold told --list` lists them")
+    if not sessions:
+        return Result([], "No session has been told anything on this machine.")
+    if not list:
+        return _session_result(call.home, sessions[0])
+    lines = [_heading(one) for one in sessions[:_MOST_SESSIONS]]
+    if rest := len(sessions) - len(lines):
+        lines.append(f"and {rest} earlier ones")
+    return Result([_summary(one) for one in sessions], "\n".join(lines))
+
+
+def _search_text(views: Iterable[View], project: Layer) -> str:
+    """Format search results. Entries that are in doubt with each other are listed together."""
+    found = {view.id: view for view in views}
+    lines: list[str] = []
+    shown: set[str] = set()
+
+    def lines_of(view: View) -> str:
+        layer = "org" if view.project is None and project is None else ""
+        return entry_lines(view, project, view.kind, layer, "pending" if view.status == "pending" else "")
+
+    def find(view: View, doubt: Doubt) -> View:
+        return found.get(doubt.id) or other_side(view, doubt)
+
+    for view in found.values():
+        if view.id not in shown:
+            text, together = with_doubts(view, lines_of, find, shown)
+            lines.append(text)
+            shown.update(one.id for one in together)
+    return "\n".join([*lines, *advice_on(found.values())])
+
+
+def _session_result(home: Home, session: list[Receipt]) -> Result:
+    current = CurrentEntries(home)
+    lines, values = [_heading(session)], []
+    for receipt in session:
+        subagent = f" (subagent {safe(receipt.context)})" if receipt.context else ""
+        lines += [
+            "",
+            f"{clock.to_second(receipt.at)}, {_MOMENTS.get(receipt.moment, receipt.moment)}{subagent}:",
+        ]
+        entries = []
+        for key, reason in receipt.reasons.items():
+            view = current.view(current.resolve(key) or key)
+            entries.append({"id": view.id if view else key, "text": view and view.text, "reason": reason})
+            lines += [
+                f"- {shorten(view.text) if view else '(no longer believed)'} [{entries[-1]['id']}]",
+                f"    because {safe(reason)}",
+            ]
+        fields = {name: value for name, value in receipt._asdict().items() if name != "reasons"}
+        values.append(fields | {"at": clock.to_second(receipt.at), "entries": entries})
+    return Result(values, "\n".join(lines))
+
+
+def _summary(session: list[Receipt]) -> dict[str, object]:
+    last = session[-1]
+    return {
+        "session": last.session,
+        "agent": last.agent,
+        "project": last.project,
+        "at": clock.to_second(last.at),
+        "entries": sum(len(receipt.reasons) for receipt in session),
+        "tokens": sum(receipt.tokens for receipt in session),
+    }
+
+
+def _heading(session: list[Receipt]) -> str:
+    last, entries = session[-1], sum(len(receipt.reasons) for receipt in session)
+    tokens = sum(receipt.tokens for receipt in session)
+    who = f"{last.agent or 'an agent'} in {last.project or 'the org'}, {clock.to_day(last.at)}"
+    return safe(f"{last.session} ({who}): {count(entries, 'entry')} in {count(tokens, 'token')}")

@@ -1,7 +1,7 @@
-"""What can be done in a fleet, described once for the command line and for MCP."""
+"""The actions that are the subcommands of `fleet` and its MCP tools."""
 
+from ..actions import actions_in
 from . import agents, messages, reviews, sharing, tasks
-from .action import Action
 
 GROUPS = {
     "review": "Ask for a code review, and take its steps.",
@@ -10,9 +10,6 @@ GROUPS = {
     "segment": "Share a text that is written under a version check.",
     "topic": "Publish small deltas, and read what is new.",
 }
-ACTIONS = [
-    value
-    for module in (messages, reviews, tasks, sharing, agents)
-    for value in vars(module).values()
-    if isinstance(value, Action)
-]
+ALL_ACTIONS = actions_in(messages, reviews, tasks, sharing, agents)
+ACTIONS = [action for action in ALL_ACTIONS if action.wrapper]
+"""The actions that an agent takes in one project's fleet: all except `status` and `sweep`."""

@@ -1,82 +1,57 @@
-"""An action is a function of a fleet. Its signature and docstring are its options, schema and help."""
+"""Defines actions that take a `Fleet` instead of a `Call`, and their shared options and text helpers."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from ...fleet.agents import join
 from ...fleet.storage import fleet_projects
-from ...fleet.text import page
 from ...memory.errors import InputError
-from ...memory.home import Home
-from ..signatures import Option, options_of, summary_of
+from ..actions import UNLIMITED, Action, Call, Cli, Option, Result, options_of
 
 Priority = Annotated[str, "P0 (urgent) to P3"]
 Expires = Annotated[str, "how long it stays valid, such as 30m, 2h or 1d"]
 LeaseId = Annotated[int, "the lease's number, to act on it from another session"]
 Wait = Annotated[str, "how long to keep trying, such as 30s"]
 
-
-class Shown(NamedTuple):
-    value: Any
-    """For `--json`."""
-    text: str
-    is_empty_handed: bool = False
-    """Nothing came in time. A script sees exit code 1."""
-
-
-class Who(NamedTuple):
-    """Who acts, and where. What is not given is detected."""
-
-    project: str | None = None
-    agent: str | None = None
-    session: str | None = None
-    all_projects: bool = False
-
-
-class Action(NamedTuple):
-    name: str
-    """`send`, or with its group `task claim`."""
-    run: Callable[..., Shown]
-    examples: tuple[str, ...]
-    is_paged: bool
-    """It can be repeated for the next page, because it uses nothing up."""
-    spans_projects: bool
-    """It gives a list, which `--all-projects` gathers from every project."""
-
-    @property
-    def summary(self) -> str:
-        return summary_of(self.run)
-
-    def options(self) -> list[Option]:
-        return options_of(self.run)
-
-    def do(self, home: Home, who: Who, values: dict[str, Any]) -> tuple[Shown, list[str]]:
-        """What the action shows, and its warnings."""
-        if not who.all_projects:
-            fleet = join(home, who.project, who.agent, who.session, new=self.name == "register")
-            return self.run(fleet, **values), fleet.warnings
-        if who.project or not self.spans_projects:
-            raise InputError(
-                "--all-projects is for the inbox, tasks, reviews and blockers, and takes no --project"
-            )
-        items, texts, warnings = [], [], []
-        for project in fleet_projects(home.require()):
-            fleet = join(home, project, who.agent, who.session, new=True)
-            shown = self.run(fleet, **values)
-            items += [{"project": project, **item} for item in shown.value]
-            texts += [f"== {project} ==\n{shown.text}"] if shown.value else []
-            warnings += [f"{project}: {warning}" for warning in fleet.warnings]
-        return Shown(items, "\n\n".join(texts) or "Nothing in any project."), warnings
-
-    def page(self, text: str, number: int, how: str) -> str:
-        return page(text, number, how=how if self.is_paged else "use `inbox` or `show`")
+_FROM_STDIN = ("body", "text", "report", "summary")
+_WIDEST_COLUMN = 30
+_CALLER_OPTIONS = [
+    Option("project", str, "default: that of the working directory", cli=Cli("PROJECT")),
+    Option(
+        "agent",
+        str,
+        "who acts (default: $DREAMFOLD_AGENT, else the runtime)",
+        cli=Cli("AGENT", flags=("--agent", "--from")),
+    ),
+    Option("session", str, "which of its sessions (default: the runtime's)", cli=Cli("SESSION")),
+]
+_TOOL_CALLER_OPTIONS = [
+    Option("project", str, "default: this folder's"),
+    Option("agent", str, "your name, if not your runtime's"),
+]
+_ALL_PROJECTS = Option("all_projects", bool, "those of every project")
 
 
-def action(
+def fleet_action(
     name: str, *examples: str, paged: bool = False, spans_projects: bool = False
-) -> Callable[[Callable[..., Shown]], Action]:
-    """Examples are what follows the action's name on the command line."""
-    return lambda run: Action(name, run, examples, paged, spans_projects)
+) -> Callable[[Callable[..., Result]], Action]:
+    """Turn a function of a `Fleet` into an `Action`.
+
+    With `spans_projects`, its value must be a list, and `--all-projects` joins the lists of all projects.
+    """
+
+    def decorate(run: Callable[..., Result]) -> Action:
+        own = [option._replace(cli=_cli_of(option)) for option in options_of(run)]
+        options, tool_options = [*own, *_CALLER_OPTIONS], [*own, *_TOOL_CALLER_OPTIONS]
+        if spans_projects:
+            options.append(_ALL_PROJECTS)
+            tool_options.append(_ALL_PROJECTS._replace(help=""))
+        hint = "use `inbox` or `show`"
+        return Action(
+            name, run, options, tool_options, examples, is_paged=paged, overflow_hint=hint, wrapper=_in_fleet
+        )
+
+    return decorate
 
 
 def lines(*parts: str) -> str:
@@ -84,11 +59,49 @@ def lines(*parts: str) -> str:
 
 
 def indented(text: str) -> str:
-    """Another agent's words, set off so that they cannot pass for ours."""
+    """Quote text from another agent, so that it cannot be mistaken for Dreamfold's own output."""
     return "\n".join(f"  | {line}".rstrip() for line in text.splitlines())
 
 
 def table(rows: Iterable[Sequence[str]], otherwise: str) -> str:
     listed = list(rows)
-    widths = [min(max(map(len, column)), 30) for column in zip(*listed, strict=True)]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*listed, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in listed) or otherwise
+
+
+def _cli_of(option: Option) -> Cli:
+    metavar = option.name if option.is_positional else option.name.upper()
+    if option.name in _FROM_STDIN:
+        return Cli(metavar, stdin_bytes=UNLIMITED, help_suffix="; - reads stdin")
+    return Cli(metavar, help_suffix="; repeatable" if option.is_list and not option.is_positional else "")
+
+
+def _in_fleet(
+    action: Action,
+    call: Call,
+    *,
+    project: str | None = None,
+    agent: str | None = None,
+    session: str | None = None,
+    all_projects: bool = False,
+    **values: Any,
+) -> Result:
+    """Run the action in one project's fleet, or in that of every project."""
+    if not all_projects:
+        fleet = join(call.home, project, agent, session, new=action.name == "register")
+        result = action.run(fleet, **values)
+        call.warn(fleet.warnings)
+        return result
+    if project or _ALL_PROJECTS not in action.options:
+        raise InputError(
+            "--all-projects is for the inbox, tasks, reviews and blockers, and takes no --project"
+        )
+    items, texts = [], []
+    for name in fleet_projects(call.home.require()):
+        fleet = join(call.home, name, agent, session, new=True)
+        result = action.run(fleet, **values)
+        call.warn(f"{name}: {warning}" for warning in fleet.warnings)
+        items += [{"project": name, **item} for item in result.value]
+        if result.value:
+            texts.append(f"== {name} ==\n{result.text}")
+    return Result(items, "\n\n".join(texts) or "Nothing in any project.")

@@ -1,4 +1,4 @@
-"""The registry, the audit trail, and every project at a glance."""
+"""Actions on the fleet as a whole: its agents, audit trail, status and sweep."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,15 +10,16 @@ from ...fleet.agents import Agent
 from ...fleet.fleet import Fleet
 from ...fleet.names import RUNTIMES, agent_of, choose_name
 from ...fleet.overview import ProjectOverview, overview, project_overview
+from ...memory import clock
 from ...memory.errors import InputError
-from ...memory.home import Home
 from ...memory.wording import count
-from .action import Shown, action, lines, table
+from ..actions import Call, Cli, Option, Result, action
+from .action import fleet_action, lines, table
 from .reviews import review_json
 from .sharing import blocker_json
 
 
-@action("register", "--agent nova --runtime claude --capability python --supervisor lead")
+@fleet_action("register", "--agent nova --runtime claude --capability python --supervisor lead")
 def register(
     fleet: Fleet,
     *,
@@ -26,7 +27,7 @@ def register(
     capability: Annotated[Sequence[str] | None, "something that it can do, in one word"] = None,
     supervisor: Annotated[str | None, "who gets its digests and hears of what it ignores"] = None,
     this_session: Annotated[bool, "this session goes by the agent's name from now on"] = False,
-) -> Shown:
+) -> Result:
     """Say what an agent runs on, what it can do and whom it reports to."""
     listed = capability and [
         name.strip() for names in capability for name in names.split(",") if name.strip()
@@ -36,11 +37,11 @@ def register(
     agent = agents.register(fleet, runtime=runtime, capabilities=listed, supervisor=supervisor)
     if this_session:
         choose_name(fleet.home, fleet.session, agent.name)
-    return Shown(asdict(agent), f"Registered {agent.name} in {fleet.project}.")
+    return Result(asdict(agent), f"Registered {agent.name} in {fleet.project}.")
 
 
-@action("agents", "", paged=True)
-def everyone(fleet: Fleet) -> Shown:
+@fleet_action("agents", "", paged=True)
+def everyone(fleet: Fleet) -> Result:
     """List the project's agents, and their recent sessions."""
     found = agents.everyone(fleet)
     rows = [("agent", "runtime", "supervisor", "last seen", "capabilities"), *map(_row, found)]
@@ -56,25 +57,35 @@ def everyone(fleet: Fleet) -> Shown:
         table(rows if found else [], "No agents yet."),
         f"\n{table([('session', 'last seen', ''), *session_rows], '')}" if recent else "",
     )
-    return Shown(values, text)
+    return Result(values, text)
 
 
-@action("audit", "--limit 100", paged=True)
-def audit(fleet: Fleet, *, limit: Annotated[int, "how many lines"] = 30) -> Shown:
+@fleet_action("audit", "--limit 100", paged=True)
+def audit(fleet: Fleet, *, limit: Annotated[int, "how many lines"] = 30) -> Result:
     """Show who last did what."""
     trail = fleet.trail(limit)
-    return Shown(trail, lines(*(" ".join(line.values()).rstrip() for line in trail)) or "Nothing yet.")
+    return Result(trail, lines(*(" ".join(line.values()).rstrip() for line in trail)) or "Nothing yet.")
 
 
-def status(home: Home, project: str | None) -> Shown:
+@action("status", "", tool=[Option("project", str, "default: all")], paged=True)
+def status(call: Call, *, project: Annotated[str, "default: every project", Cli("PROJECT")] = "") -> Result:
     """Show what waits and what is under way, in one project or in all."""
     if project:
-        found = [project_overview(agents.join(home, project), most_ended=0)]
+        found = [project_overview(agents.join(call.home, project), most_ended=0)]
     else:
-        found = overview(home.require(), most_ended=0)
+        found = overview(call.home.require(), most_ended=0)
     shown = [_project(one) for one in found]
     text = "\n\n".join(one.text for one in shown) or "No project has a fleet yet."
-    return Shown([one.value for one in shown], text)
+    return Result([one.value for one in shown], text)
+
+
+@action("sweep", "", overflow_hint="see `dreamfold fleet audit`")
+def sweep(call: Call, *, now: Annotated[str, "act as if it were this time", Cli("TIME")] = "") -> Result:
+    """Expire, reroute, escalate and requeue now, as the daily job does."""
+    from ...fleet.sweep import sweep
+
+    done = sweep(call.home.require(), clock.parse(now) if now else clock.now())
+    return Result(done, "\n".join(done) or "Nothing was due.")
 
 
 def _row(agent: Agent) -> tuple[str, ...]:
@@ -82,7 +93,7 @@ def _row(agent: Agent) -> tuple[str, ...]:
     return agent.name, agent.runtime, agent.supervisor or "-", seen, ", ".join(agent.capabilities)
 
 
-def _project(found: ProjectOverview) -> Shown:
+def _project(found: ProjectOverview) -> Result:
     waiting = Counter({agent: len(messages) for agent, messages in found.waiting.items()})
     states = found.task_counts
     rows = {
@@ -110,4 +121,4 @@ def _project(found: ProjectOverview) -> Shown:
         "dead_letters": found.dead_letters,
         "warnings": found.warnings,
     }
-    return Shown(value, text)
+    return Result(value, text)

@@ -10,7 +10,8 @@ from ...fleet.messages import TYPES, Message, text_of
 from ...fleet.names import seconds
 from ...fleet.text import one_line
 from ...memory.wording import count, shorten
-from .action import Expires, Priority, Shown, action, indented, lines, table
+from ..actions import Result
+from .action import Expires, Priority, fleet_action, indented, lines, table
 
 MessageId = Annotated[str, "a message's id, or its last four characters"]
 Body = Annotated[str, "the text"]
@@ -27,7 +28,9 @@ _ESCALATED = (
 )
 
 
-@action("send", "--from codex --to claude --type question --subject 'Which port?' --body 'For staging.'")
+@fleet_action(
+    "send", "--from codex --to claude --type question --subject 'Which port?' --body 'For staging.'"
+)
 def send(
     fleet: Fleet,
     *,
@@ -40,7 +43,7 @@ def send(
     reply_to: Annotated[str, "the id of the message that this answers"] = "",
     channel: Annotated[str, "a label for the receiver"] = "",
     pr: Annotated[str, "the pull request's number"] = "",
-) -> Shown:
+) -> Result:
     """Send a message to other agents."""
     span = seconds(expires) if expires else None
     message = inbox.send(
@@ -58,21 +61,23 @@ def send(
     return _sent(message)
 
 
-@action("inbox", "--project shop --agent claude", "--all-projects", "--dead", paged=True, spans_projects=True)
+@fleet_action(
+    "inbox", "--project shop --agent claude", "--all-projects", "--dead", paged=True, spans_projects=True
+)
 def waiting(
     fleet: Fleet,
     *,
     sent: Annotated[bool, "list the outbox instead"] = False,
     dead: Annotated[bool, "list the dead letters instead"] = False,
     all_sessions: Annotated[bool, "those kept for the agent's other sessions too"] = False,
-) -> Shown:
+) -> Result:
     """List the messages that wait, most urgent first."""
     if dead:
         letters = [
             (mail.place_of(fleet, letter), one_line(why))
             for letter, why in mail.dead_letters(fleet, fleet.agent)
         ]
-        return Shown(
+        return Result(
             [{"path": path, "reason": why} for path, why in letters], table(letters, "No dead letters.")
         )
     if sent:
@@ -81,26 +86,26 @@ def waiting(
     return _listed(found, f"Nothing waits for {fleet.agent} in {fleet.project}.", advise=True)
 
 
-@action("show", "3f2a", "3f2a --thread", paged=True)
-def show(fleet: Fleet, id: MessageId, *, thread: Annotated[bool, "its whole conversation"] = False) -> Shown:
+@fleet_action("show", "3f2a", "3f2a --thread", paged=True)
+def show(fleet: Fleet, id: MessageId, *, thread: Annotated[bool, "its whole conversation"] = False) -> Result:
     """Show a message in full."""
     [id] = inbox.named(fleet, [id])
     found = inbox.thread(fleet, id) if thread else [mail.find(fleet, id, anywhere=True).message]
     values = [message.to_json() for message in found]
-    return Shown(values if thread else values[0], "\n\n".join(_described(m, _body(m)) for m in found))
+    return Result(values if thread else values[0], "\n\n".join(_described(m, _body(m)) for m in found))
 
 
-@action("ack", "3f2a 3f2b")
-def ack(fleet: Fleet, ids: Annotated[Sequence[str], "the messages' ids"]) -> Shown:
+@fleet_action("ack", "3f2a 3f2b")
+def ack(fleet: Fleet, ids: Annotated[Sequence[str], "the messages' ids"]) -> Result:
     """Archive messages as dealt with. To ack a handoff is to take the work."""
     done = inbox.ack(fleet, inbox.named(fleet, ids))
     taken = [f"You have taken over: {message.subject}" for message in done if message.type == "handoff"]
     told = f"Other machines learn of it {_SYNC}." if taken and crosses_machines(fleet) else ""
     text = lines(f"Acked {count(len(done), 'message')}.", *taken, told)
-    return Shown([message.to_json() for message in done], text)
+    return Result([message.to_json() for message in done], text)
 
 
-@action("reply", "3f2a --body 'Port 8443.'")
+@fleet_action("reply", "3f2a --body 'Port 8443.'")
 def reply(
     fleet: Fleet,
     id: MessageId,
@@ -109,25 +114,25 @@ def reply(
     type: Annotated[str, "the reply's type, if not notification"] = "",
     subject: Annotated[str, "a new subject"] = "",
     priority: Priority = "",
-) -> Shown:
+) -> Result:
     """Answer a message in its thread, and ack it."""
     return _sent(inbox.reply(fleet, id, body, type=type, subject=subject, priority=priority))
 
 
-@action("wait", "--timeout 10m", "--thread 3f2a")
+@fleet_action("wait", "--timeout 10m", "--thread 3f2a")
 def wait(
     fleet: Fleet,
     *,
     timeout: Annotated[str, "how long to wait"] = "50s",
     thread: Annotated[str, "only for an answer in the thread of this message or review"] = "",
     type: Annotated[str, "only for this type"] = "",
-) -> Shown:
+) -> Result:
     """Block until a message waits, and list what does."""
     found = inbox.wait(fleet, seconds(timeout), thread=thread, type=type)
-    return _listed(found, f"Nothing came within {timeout}.", advise=True)._replace(is_empty_handed=not found)
+    return _listed(found, f"Nothing came within {timeout}.", advise=True)._replace(failed=not found)
 
 
-@action("handoff", "'Finish the refund flow' --to codex,gemini --file 'src/refund.py // half done'")
+@fleet_action("handoff", "'Finish the refund flow' --to codex,gemini --file 'src/refund.py // half done'")
 def handoff(
     fleet: Fleet,
     intent: Annotated[str, "what the next agent should achieve"],
@@ -141,7 +146,7 @@ def handoff(
     needs: Annotated[str, "the capability that a stand-in must have"] = "",
     priority: Priority = "P1",
     expires: Expires = "4h",
-) -> Shown:
+) -> Result:
     """Pass work on with its context. If it is not taken in time, it goes to the next agent."""
     steps, conditions = (list(filter(None, map(one_line, texts))) for texts in (next, done))
     parts = Handoff(one_line(intent), steps, pairs(file), pairs(blocker), pairs(decision), conditions, needs)
@@ -151,11 +156,11 @@ def handoff(
     return sent
 
 
-def _sent(message: Message) -> Shown:
-    return Shown(message.to_json(), f"Sent {message.id} to {', '.join(message.to)}.")
+def _sent(message: Message) -> Result:
+    return Result(message.to_json(), f"Sent {message.id} to {', '.join(message.to)}.")
 
 
-def _listed(found: list[Message], otherwise: str, *, advise: bool = False) -> Shown:
+def _listed(found: list[Message], otherwise: str, *, advise: bool = False) -> Result:
     texts = [
         lines(
             _described(message, shorten(body := _body(message), _PREVIEW)),
@@ -164,7 +169,7 @@ def _listed(found: list[Message], otherwise: str, *, advise: bool = False) -> Sh
         )
         for message in found
     ]
-    return Shown([message.to_json() for message in found], "\n\n".join(texts) or otherwise)
+    return Result([message.to_json() for message in found], "\n\n".join(texts) or otherwise)
 
 
 def _body(message: Message) -> str:

@@ -9,7 +9,8 @@ from ...fleet.messages import text_of
 from ...fleet.names import seconds
 from ...fleet.review_loop import Reviews
 from ...fleet.reviews import Review
-from .action import Expires, Priority, Shown, action, indented, lines, table
+from ..actions import Result
+from .action import Expires, Priority, fleet_action, indented, lines, table
 
 Which = Annotated[str, "the review's id, pull request or branch, if more than one is open"]
 Summary = Annotated[str, "what changed, and what to look at"]
@@ -21,7 +22,7 @@ _NEXT = {
 }
 
 
-@action("review request", "--to claude --pr 31 --branch refunds --summary 'Add partial refunds'")
+@fleet_action("review request", "--to claude --pr 31 --branch refunds --summary 'Add partial refunds'")
 def request(
     fleet: Fleet,
     *,
@@ -32,7 +33,7 @@ def request(
     rounds: Annotated[int, "the round limit"] = reviews.DEFAULT_ROUNDS,
     priority: Priority = "P1",
     expires: Expires = "",
-) -> Shown:
+) -> Result:
     """Ask another agent for a review."""
     span = seconds(expires) if expires else None
     return _stepped(
@@ -42,18 +43,18 @@ def request(
     )
 
 
-@action("review feedback", "31 --finding 'P1 src/refund.py:40 Store times in UTC // uses local time'")
+@fleet_action("review feedback", "31 --finding 'P1 src/refund.py:40 Store times in UTC // uses local time'")
 def feedback(
     fleet: Fleet,
     review: Which = "",
     *,
     finding: Annotated[Sequence[str], "[P0-P3] [FILE:LINE] GENERAL RULE [// EVIDENCE]; P0 and P1 block"],
-) -> Shown:
+) -> Result:
     """As the reviewer, ask for changes."""
     return _stepped(review_loop.feedback(fleet, review, finding))
 
 
-@action("review addressed", "31 --summary 'Times are UTC now' --commit 9c1e2f0")
+@fleet_action("review addressed", "31 --summary 'Times are UTC now' --commit 9c1e2f0")
 def addressed(
     fleet: Fleet,
     review: Which = "",
@@ -61,27 +62,27 @@ def addressed(
     summary: Summary,
     commit: Annotated[str, "the commit with the fixes"] = "",
     wont_fix: Annotated[Sequence[str], "the id of a finding that stays as it is"] = (),
-) -> Shown:
+) -> Result:
     """As the author, say that the findings are fixed, which starts the next round."""
     return _stepped(review_loop.addressed(fleet, review, summary, commit=commit, wont_fix=wont_fix))
 
 
-@action("review lgtm", "31")
+@fleet_action("review lgtm", "31")
 def lgtm(
     fleet: Fleet, review: Which = "", *, nit: Annotated[Sequence[str], "a finding that does not block"] = ()
-) -> Shown:
+) -> Result:
     """As the reviewer, approve."""
     return _stepped(review_loop.lgtm(fleet, review, nit))
 
 
-@action("review close", "31 --summary 'Keep local time; merge as it is'")
-def close(fleet: Fleet, review: Which = "", *, summary: Annotated[str, "what was decided"] = "") -> Shown:
+@fleet_action("review close", "31 --summary 'Keep local time; merge as it is'")
+def close(fleet: Fleet, review: Which = "", *, summary: Annotated[str, "what was decided"] = "") -> Result:
     """End a review that was escalated or given up."""
     return _stepped(review_loop.close(fleet, review, summary))
 
 
-@action("review show", "31", paged=True)
-def show(fleet: Fleet, review: Which = "") -> Shown:
+@fleet_action("review show", "31", paged=True)
+def show(fleet: Fleet, review: Which = "") -> Result:
     """Show a review's state, steps and findings."""
     found = _everything(fleet).find(review)
     findings = reviews.findings(fleet, found)
@@ -105,16 +106,16 @@ def show(fleet: Fleet, review: Which = "") -> Shown:
         ),
     )
     details = {"steps": [step.to_json() for step in found.steps], "findings": [f._asdict() for f in findings]}
-    return Shown(review_json(found) | details, text)
+    return Result(review_json(found) | details, text)
 
 
-@action("review list", "--all", paged=True, spans_projects=True)
-def listed(fleet: Fleet, *, all: Annotated[bool, "those that have ended too"] = False) -> Shown:
+@fleet_action("review list", "--all", paged=True, spans_projects=True)
+def listed(fleet: Fleet, *, all: Annotated[bool, "those that have ended too"] = False) -> Result:
     """List the open and the escalated reviews."""
     known = _everything(fleet)
     found = (known.all() if all else known.current())[::-1]
     rows = ((r.id, r.state, f"{r.author} → {r.reviewer}", r.pr and f"#{r.pr}", r.subject) for r in found)
-    return Shown([review_json(review) for review in found], table(rows, "No reviews."))
+    return Result([review_json(review) for review in found], table(rows, "No reviews."))
 
 
 def review_json(review: Review) -> dict[str, object]:
@@ -125,8 +126,8 @@ def _everything(fleet: Fleet) -> Reviews:
     return Reviews(fleet, thorough=not fleet.store.is_server)
 
 
-def _stepped(review: Review) -> Shown:
-    return Shown(review_json(review), _state(review))
+def _stepped(review: Review) -> Result:
+    return Result(review_json(review), _state(review))
 
 
 def _state(review: Review) -> str:

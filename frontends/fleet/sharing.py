@@ -11,47 +11,48 @@ from ...fleet.locks import Lock, Segment, patiently
 from ...fleet.names import seconds
 from ...memory import clock
 from ...memory.wording import count
-from .action import LeaseId, Shown, Wait, action, lines, table
+from ..actions import Result
+from .action import LeaseId, Wait, fleet_action, lines, table
 
 Name = Annotated[str, "a word or a relative path, such as deploy or src/app.py"]
 Ttl = Annotated[str, "the time to live, such as 10m"]
 Patterns = Annotated[Sequence[str], "topics; * stands for one part of a name, and ** for any number"]
 
 
-@action("lock acquire", "deploy --ttl 15m", "src/app.py --wait 2m")
-def acquire(fleet: Fleet, name: Name, *, ttl: Ttl = "10m", wait: Wait = "") -> Shown:
+@fleet_action("lock acquire", "deploy --ttl 15m", "src/app.py --wait 2m")
+def acquire(fleet: Fleet, name: Name, *, ttl: Ttl = "10m", wait: Wait = "") -> Result:
     """Take a lock."""
     span = seconds(ttl)
     return _lock(patiently(seconds(wait or "0"), lambda: locks.acquire(fleet, name, span)))
 
 
-@action("lock renew", "deploy")
-def renew(fleet: Fleet, name: Name, *, ttl: Ttl = "", lease_id: LeaseId = 0) -> Shown:
+@fleet_action("lock renew", "deploy")
+def renew(fleet: Fleet, name: Name, *, ttl: Ttl = "", lease_id: LeaseId = 0) -> Result:
     """Keep a lock for longer."""
     return _lock(locks.renew(fleet, name, seconds(ttl) if ttl else None, token=lease_id or None))
 
 
-@action("lock release", "deploy")
-def release(fleet: Fleet, name: Name, *, lease_id: LeaseId = 0) -> Shown:
+@fleet_action("lock release", "deploy")
+def release(fleet: Fleet, name: Name, *, lease_id: LeaseId = 0) -> Result:
     """Give a lock back."""
     return _lock(locks.release(fleet, name, token=lease_id or None))
 
 
-@action("lock list", "", paged=True)
-def held(fleet: Fleet) -> Shown:
+@fleet_action("lock list", "", paged=True)
+def held(fleet: Fleet) -> Result:
     """List the locks that are held."""
     shown = [_lock(lock) for lock in locks.held(fleet)]
-    return Shown([one.value for one in shown], lines(*(one.text for one in shown)) or "No lock is held.")
+    return Result([one.value for one in shown], lines(*(one.text for one in shown)) or "No lock is held.")
 
 
-@action("segment read", "plan", paged=True)
-def read_segment(fleet: Fleet, name: Name) -> Shown:
+@fleet_action("segment read", "plan", paged=True)
+def read_segment(fleet: Fleet, name: Name) -> Result:
     """Show a segment and its version."""
     segment = locks.read(fleet, name)
-    return Shown(asdict(segment), lines(_version(segment), segment.text))
+    return Result(asdict(segment), lines(_version(segment), segment.text))
 
 
-@action("segment write", "plan --version 3 --text 'Ship on Friday'")
+@fleet_action("segment write", "plan --version 3 --text 'Ship on Friday'")
 def write_segment(
     fleet: Fleet,
     name: Name,
@@ -59,20 +60,20 @@ def write_segment(
     text: Annotated[str, "the whole new text"],
     version: Annotated[int, "the version that you read; 0 for a new segment"],
     lease_id: LeaseId = 0,
-) -> Shown:
+) -> Result:
     """Replace a segment. While the lock of that name is held, only its holder can."""
     segment = locks.write(fleet, name, text, version, token=lease_id or None)
-    return Shown(asdict(segment), _version(segment))
+    return Result(asdict(segment), _version(segment))
 
 
-@action("segment list", "", paged=True)
-def segments(fleet: Fleet) -> Shown:
+@fleet_action("segment list", "", paged=True)
+def segments(fleet: Fleet) -> Result:
     """List the segments."""
     found = fleet.load_all(Segment)
-    return Shown([asdict(segment) for segment in found], lines(*map(_version, found)) or "No segments.")
+    return Result([asdict(segment) for segment in found], lines(*map(_version, found)) or "No segments.")
 
 
-@action("topic publish", "build.api 'The schema check fails' --type blocker")
+@fleet_action("topic publish", "build.api 'The schema check fails' --type blocker")
 def publish(
     fleet: Fleet,
     topic: Annotated[str, "words joined by dots, such as build.api"],
@@ -81,58 +82,58 @@ def publish(
     type: Annotated[str, ", ".join(topics.TYPES)] = "status",
     task: Annotated[str, "the task that it is about"] = "",
     payload: Annotated[str, f"JSON of up to {topics.DELTA_TOKENS} tokens"] = "",
-) -> Shown:
+) -> Result:
     """Publish a delta to subscribers and to your supervisor's digest."""
     delta = topics.publish(fleet, topic, type, text, task=task, payload=payload)
-    return Shown(delta._asdict(), f"Published {delta.id or f'a {delta.type}'} on {delta.topic}.")
+    return Result(delta._asdict(), f"Published {delta.id or f'a {delta.type}'} on {delta.topic}.")
 
 
-@action("topic subscribe", "'build.*' 'release.**'")
-def subscribe(fleet: Fleet, patterns: Patterns) -> Shown:
+@fleet_action("topic subscribe", "'build.*' 'release.**'")
+def subscribe(fleet: Fleet, patterns: Patterns) -> Result:
     """Follow topics."""
     return _following(topics.subscribe(fleet, patterns))
 
 
-@action("topic unsubscribe", "'build.*'")
-def unsubscribe(fleet: Fleet, patterns: Patterns) -> Shown:
+@fleet_action("topic unsubscribe", "'build.*'")
+def unsubscribe(fleet: Fleet, patterns: Patterns) -> Result:
     """Stop following topics."""
     return _following(topics.subscribe(fleet, patterns, stop=True))
 
 
-@action("topic read", "")
-def read_topics(fleet: Fleet) -> Shown:
+@fleet_action("topic read", "")
+def read_topics(fleet: Fleet) -> Result:
     """Read what is new on the topics that you follow."""
     return _reading(topics.read(fleet))
 
 
-@action("topic digest", "")
-def digest(fleet: Fleet) -> Shown:
+@fleet_action("topic digest", "")
+def digest(fleet: Fleet) -> Result:
     """As a supervisor, read your workers' news: blockers first, and only their latest status."""
     return _reading(topics.digest(fleet))
 
 
-@action("topic blockers", "", paged=True, spans_projects=True)
-def open_blockers(fleet: Fleet) -> Shown:
+@fleet_action("topic blockers", "", paged=True, spans_projects=True)
+def open_blockers(fleet: Fleet) -> Result:
     """List the blockers that nobody has taken."""
     found = blockers.listed(fleet)
     rows = ((b.name, b.reporter, b.task, b.told[-1] if b.told else "-", b.text) for b in found)
     header = [("blocker", "from", "task", "with", "")] if found else []
-    return Shown(list(map(blocker_json, found)), table([*header, *rows], "Nobody is blocked."))
+    return Result(list(map(blocker_json, found)), table([*header, *rows], "Nobody is blocked."))
 
 
-@action("topic take", "blocker-3")
-def take(fleet: Fleet, id: Annotated[str, "the blocker, such as blocker-3"]) -> Shown:
+@fleet_action("topic take", "blocker-3")
+def take(fleet: Fleet, id: Annotated[str, "the blocker, such as blocker-3"]) -> Result:
     """Take a blocker on, or call your own off. Until then it rises through the supervisors."""
     blocker = blockers.take(fleet, id)
-    return Shown(blocker_json(blocker), f"You have taken {blocker.name}: {blocker.text}")
+    return Result(blocker_json(blocker), f"You have taken {blocker.name}: {blocker.text}")
 
 
-@action("topic list", "", paged=True)
-def listed(fleet: Fleet) -> Shown:
+@fleet_action("topic list", "", paged=True)
+def listed(fleet: Fleet) -> Result:
     """List the topics."""
     patterns = topics.subscriptions(fleet)
     followed = {name: any(topics.matches(one, name) for one in patterns) for name in topics.names(fleet)}
-    return Shown(
+    return Result(
         [{"topic": name, "subscribed": is_followed} for name, is_followed in followed.items()],
         table(((name, "subscribed" * is_followed) for name, is_followed in followed.items()), "No topics."),
     )
@@ -144,7 +145,7 @@ def blocker_json(blocker: Blocker) -> dict[str, object]:
     return {"id": values.pop("name"), **values}
 
 
-def _lock(lock: Lock) -> Shown:
+def _lock(lock: Lock) -> Result:
     value = {
         "name": lock.name,
         "holder": lock.holder,
@@ -153,7 +154,7 @@ def _lock(lock: Lock) -> Shown:
         "lease_id": lock.token,
     }
     held = f"{lock.party} holds {lock.name} until {clock.to_second(lock.until)} (lease {lock.token})."
-    return Shown(value, held if lock.holder else f"{lock.name} is free.")
+    return Result(value, held if lock.holder else f"{lock.name} is free.")
 
 
 def _version(segment: Segment) -> str:
@@ -161,11 +162,11 @@ def _version(segment: Segment) -> str:
     return f"{segment.name} is at version {segment.version}, {written}."
 
 
-def _following(patterns: list[str]) -> Shown:
-    return Shown(patterns, f"You follow {', '.join(patterns) or 'nothing'}.")
+def _following(patterns: list[str]) -> Result:
+    return Result(patterns, f"You follow {', '.join(patterns) or 'nothing'}.")
 
 
-def _reading(reading: topics.Reading) -> Shown:
+def _reading(reading: topics.Reading) -> Result:
     superseded = reading.covered - len(reading.deltas)
     text = lines(
         *(delta.line() for delta in reading.deltas),
@@ -174,4 +175,4 @@ def _reading(reading: topics.Reading) -> Shown:
         "[there is more; read again]" if reading.more else "",
     )
     value = reading._asdict() | {"deltas": [delta._asdict() for delta in reading.deltas]}
-    return Shown(value, text or "Nothing new.")
+    return Result(value, text or "Nothing new.")

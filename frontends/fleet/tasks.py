@@ -10,7 +10,8 @@ from ...fleet.locks import patiently
 from ...fleet.names import seconds
 from ...fleet.tasks import DEFAULT_QUEUE, Task
 from ...memory import clock
-from .action import LeaseId, Priority, Shown, Wait, action, indented, lines, table
+from ..actions import Result
+from .action import LeaseId, Priority, Wait, fleet_action, indented, lines, table
 
 TaskId = Annotated[str, "the task, such as task-7"]
 Queue = Annotated[str, "the queue"]
@@ -23,7 +24,7 @@ Artifacts = Annotated[Sequence[str], "a file, commit or link that resulted"]
 Learned = Annotated[Sequence[str], "a fact for the project's memory"]
 
 
-@action(
+@fleet_action(
     "task submit", "'Migrate the orders table' --priority P1", "'Write the tests' --to codex --budget 50000"
 )
 def submit(
@@ -37,7 +38,7 @@ def submit(
     needs: Annotated[str, "a capability that its worker must have"] = "",
     budget: Budget = 0,
     parent: Annotated[str, "your own task, whose budget this one shares"] = "",
-) -> Shown:
+) -> Result:
     """Queue a task."""
     return _changed(
         tasks.submit(
@@ -54,40 +55,40 @@ def submit(
     )
 
 
-@action("task claim", "", "task-7 --lease 2h", "--wait 10m")
+@fleet_action("task claim", "", "task-7 --lease 2h", "--wait 10m")
 def claim(
     fleet: Fleet, id: TaskId = "", *, queue: Queue = DEFAULT_QUEUE, lease: Lease = "30m", wait: Wait = ""
-) -> Shown:
+) -> Result:
     """Take the next task, or a named one."""
     span = seconds(lease)
     task = patiently(seconds(wait or "0"), lambda: tasks.claim(fleet, queue=queue, id=id, lease=span))
     if task is None:
-        return Shown(None, f'The queue "{queue}" has no task for {fleet.agent}.', is_empty_handed=True)
+        return Result(None, f'The queue "{queue}" has no task for {fleet.agent}.', failed=True)
     return _whole(fleet, task)
 
 
-@action("task progress", "task-7 --text 'Schema done' --tokens 12000")
+@fleet_action("task progress", "task-7 --text 'Schema done' --tokens 12000")
 def progress(
     fleet: Fleet, id: TaskId, *, text: Text = "", tokens: Tokens = 0, lease: Lease = "", lease_id: LeaseId = 0
-) -> Shown:
+) -> Result:
     """Renew the lease. Over its budget, the task stops for input."""
     span = seconds(lease) if lease else None
     return _changed(tasks.progress(fleet, id, text, tokens=tokens, lease=span, token=lease_id or None))
 
 
-@action("task ask", "task-7 'Keep the old column?'")
-def ask(fleet: Fleet, id: TaskId, text: Text, *, lease_id: LeaseId = 0) -> Shown:
+@fleet_action("task ask", "task-7 'Keep the old column?'")
+def ask(fleet: Fleet, id: TaskId, text: Text, *, lease_id: LeaseId = 0) -> Result:
     """Stop for the submitter's answer."""
     return _changed(tasks.ask(fleet, id, text, token=lease_id or None))
 
 
-@action("task answer", "task-7 'Drop it.'", "task-7 'Go on.' --budget 80000")
-def answer(fleet: Fleet, id: TaskId, text: Text, *, budget: Budget = 0) -> Shown:
+@fleet_action("task answer", "task-7 'Drop it.'", "task-7 'Go on.' --budget 80000")
+def answer(fleet: Fleet, id: TaskId, text: Text, *, budget: Budget = 0) -> Result:
     """Let a stopped task go on."""
     return _changed(tasks.answer(fleet, id, text, budget=budget))
 
 
-@action("task complete", "task-7 --report 'Migrated in 3 batches' --learned 'orders has 4M rows'")
+@fleet_action("task complete", "task-7 --report 'Migrated in 3 batches' --learned 'orders has 4M rows'")
 def complete(
     fleet: Fleet,
     id: TaskId,
@@ -97,7 +98,7 @@ def complete(
     artifact: Artifacts = (),
     learned: Learned = (),
     lease_id: LeaseId = 0,
-) -> Shown:
+) -> Result:
     """End a task with its report."""
     token = lease_id or None
     return _changed(
@@ -105,7 +106,7 @@ def complete(
     )
 
 
-@action("task fail", "task-7 --report 'The replica is read-only'")
+@fleet_action("task fail", "task-7 --report 'The replica is read-only'")
 def fail(
     fleet: Fleet,
     id: TaskId,
@@ -114,51 +115,51 @@ def fail(
     tokens: Tokens = 0,
     learned: Learned = (),
     lease_id: LeaseId = 0,
-) -> Shown:
+) -> Result:
     """End a task that cannot be done."""
     token = lease_id or None
     return _changed(tasks.finish(fleet, id, report, failed=True, tokens=tokens, learned=learned, token=token))
 
 
-@action("task release", "task-7")
-def release(fleet: Fleet, id: TaskId, *, lease_id: LeaseId = 0) -> Shown:
+@fleet_action("task release", "task-7")
+def release(fleet: Fleet, id: TaskId, *, lease_id: LeaseId = 0) -> Result:
     """Put a task back for another agent."""
     return _changed(tasks.release(fleet, id, token=lease_id or None))
 
 
-@action("task cancel", "task-7 --text 'No longer needed'")
-def cancel(fleet: Fleet, id: TaskId, *, text: Text = "") -> Shown:
+@fleet_action("task cancel", "task-7 --text 'No longer needed'")
+def cancel(fleet: Fleet, id: TaskId, *, text: Text = "") -> Result:
     """End a task that you submitted or supervise, and its subtasks."""
     return _changed(tasks.cancel(fleet, id, text))
 
 
-@action("task show", "task-7", paged=True)
-def show(fleet: Fleet, id: TaskId) -> Shown:
+@fleet_action("task show", "task-7", paged=True)
+def show(fleet: Fleet, id: TaskId) -> Result:
     """Show a task."""
     return _whole(fleet, tasks.get(fleet, id))
 
 
-@action("task list", "", "--state failed", paged=True, spans_projects=True)
+@fleet_action("task list", "", "--state failed", paged=True, spans_projects=True)
 def listed(
     fleet: Fleet,
     *,
     queue: Queue = "",
     state: Annotated[str, ", ".join(tasks.STATES)] = "",
     all: Annotated[bool, "those that have ended too"] = False,
-) -> Shown:
+) -> Result:
     """List open tasks in the order of their queues."""
     found = tasks.listed(fleet, ended=all, queue=queue, state=state)
     rows = ((t.name, t.queue, t.priority, t.state, t.holder or t.assignee or "-", t.title) for t in found)
-    return Shown([_json(task) for task in found], table(rows, "No tasks."))
+    return Result([_json(task) for task in found], table(rows, "No tasks."))
 
 
-@action("task limit", "200 --queue main")
+@fleet_action("task limit", "200 --queue main")
 def limit(
     fleet: Fleet, depth: Annotated[int, "how many open tasks"], *, queue: Queue = DEFAULT_QUEUE
-) -> Shown:
+) -> Result:
     """Set how many open tasks a queue takes."""
     limits = tasks.set_depth(fleet, queue, depth)
-    return Shown({"queue": limits.name, "depth": depth}, f'The depth limit of "{limits.name}" is {depth:,}.')
+    return Result({"queue": limits.name, "depth": depth}, f'The depth limit of "{limits.name}" is {depth:,}.')
 
 
 def _json(task: Task) -> dict[str, object]:
@@ -167,11 +168,11 @@ def _json(task: Task) -> dict[str, object]:
     return {"id": values.pop("name"), "lease_id": values.pop("token"), **values}
 
 
-def _changed(task: Task) -> Shown:
-    return Shown(_json(task), lines(_state(task), indented(task.question)))
+def _changed(task: Task) -> Result:
+    return Result(_json(task), lines(_state(task), indented(task.question)))
 
 
-def _whole(fleet: Fleet, task: Task) -> Shown:
+def _whole(fleet: Fleet, task: Task) -> Result:
     text = lines(
         _state(task),
         f"{task.priority} from {task.submitter}: {task.title}",
@@ -181,7 +182,7 @@ def _whole(fleet: Fleet, task: Task) -> Shown:
         f"Notes:\n{indented(lines(*task.notes))}" if task.notes else "",
     )
     aside = tasks.set_aside(fleet, task)
-    return Shown(_json(task) | {"used": task.committed - aside, "set_aside": aside}, text)
+    return Result(_json(task) | {"used": task.committed - aside, "set_aside": aside}, text)
 
 
 def _state(task: Task) -> str:

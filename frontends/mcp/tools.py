@@ -1,7 +1,6 @@
-"""Makes an MCP tool of a list of options. Its schema is kept small, since every session pays for it."""
+"""Makes an MCP tool from a list of options. Schemas are kept small, because every session pays for them."""
 
 import inspect
-import os
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
@@ -9,19 +8,13 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
-from pydantic import Field, WrapValidator
+from pydantic import ConfigDict, Field, WrapValidator, create_model
 
 from ...memory.errors import DreamfoldError
-from ...memory.events.caller import RUNTIME, Caller, identify
-from ...memory.home import Home
-from ...memory.runtimes import HUMAN, detect_agent, detect_session
-from ..hooks.current_session import current_session
-from ..signatures import Option
+from ..actions import Option
 
-Act = Callable[[Context, dict[str, Any]], str]
-"""Does a call, given the arguments that were not left out."""
-
-_RUNTIMES = ("claude", "codex", "gemini", "cursor", "copilot")
+Handler = Callable[[Context, dict[str, Any]], str]
+"""Answers a tool call. It receives only the arguments that are not null."""
 
 
 class Server(MCPServer):
@@ -35,19 +28,19 @@ def add_tool(
     name: str,
     description: str,
     options: Sequence[Option],
-    act: Act,
+    handler: Handler,
     hints: ToolAnnotations | None = None,
 ) -> None:
     def tool(context: Context, **values: Any) -> str:
-        # The SDK shows an agent the message of a `ToolError` alone.
+        # The SDK hides the message of any exception except a `ToolError`.
         try:
-            return act(context, {key: value for key, value in values.items() if value is not None})
+            return handler(context, {key: value for key, value in values.items() if value is not None})
         except DreamfoldError as error:
             raise ToolError("; ".join(filter(None, (error.message, error.hint)))) from None
         except OSError as error:
             raise ToolError(str(error)) from None
 
-    annotations = {"context": Context} | {option.name: annotation_of(option) for option in options}
+    annotations = {"context": Context} | {option.name: _annotation(option) for option in options}
     # The SDK reads a tool's schema from its signature.
     tool.__annotations__ = annotations
     tool.__dict__["__signature__"] = inspect.Signature(
@@ -59,25 +52,31 @@ def add_tool(
     server.add_tool(tool, name, description=description, annotations=hints, structured_output=False)
 
 
-def annotation_of(option: Option) -> Any:
+def _annotation(option: Option) -> Any:
     settings: dict[str, Any] = {"description": option.help or None}
     if not option.is_required:
         settings["default_factory"] = lambda: None
     if option.type is str:
         settings["coerce_numbers_to_str"] = True
 
-    def as_models_send_it(value: object, check: Callable[[object], object]) -> object:
-        """They send null for what they leave out, and one text for a list of one."""
+    def validate(value: object, check: Callable[[object], Any]) -> object:
+        # Models send null for an omitted argument, and a plain string for a list of one.
         if value is None and not option.is_required:
             return None
-        return check([value] if option.is_list and isinstance(value, str) else value)
+        checked = check([value] if option.is_list and isinstance(value, str) else value)
+        return [dict(item) for item in checked] if option.fields else checked
 
-    kind = list[str] if option.is_list else option.type
-    return Annotated[kind, Field(**settings), WrapValidator(as_models_send_it)]
+    kind: Any = list[str] if option.is_list else option.type
+    if option.fields:
+        # The fields have no descriptions, because the `remember` tool already has them.
+        fields: dict[str, Any] = {one.name: _annotation(one._replace(help="")) for one in option.fields}
+        model = create_model("Item", __config__=ConfigDict(extra="forbid"), **fields)
+        kind = list[model]  # type: ignore[valid-type]
+    return Annotated[kind, Field(**settings), WrapValidator(validate)]
 
 
 def _untitled(schema: Any) -> Any:
-    """A schema without the titles that pydantic makes from its names."""
+    """Remove the titles that pydantic generates from field names."""
     if isinstance(schema, list):
         return list(map(_untitled, schema))
     if not isinstance(schema, dict):
@@ -85,27 +84,3 @@ def _untitled(schema: Any) -> Any:
     return {
         key: _untitled(value) for key, value in schema.items() if key != "title" or isinstance(value, dict)
     }
-
-
-# Who is calling a tool. Some runtimes give an MCP server none of their variables, so the client is asked.
-
-
-def caller_of(home: Home, context: Context, project: str, session: str, *, claim: bool = False) -> Caller:
-    session = session or current_session(home, calling_session(context)) or ""
-    return identify(
-        home, project=project, agent=calling_agent(context), session=session, via=RUNTIME, claim=claim
-    )
-
-
-def calling_agent(context: Context) -> str:
-    if os.environ.get("DREAMFOLD_AGENT"):
-        return detect_agent()
-    client = context.session.client_params
-    name = client.client_info.name.lower() if client and client.client_info else ""
-    runtime = next((runtime for runtime in _RUNTIMES if runtime in name), None) or detect_agent()
-    return name[:40] or "mcp" if runtime == HUMAN else runtime
-
-
-def calling_session(context: Context) -> str | None:
-    thread = (context.request_context.meta or {}).get("threadId")
-    return str(thread) if thread else detect_session()

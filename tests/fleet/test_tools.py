@@ -11,16 +11,14 @@ from pathlib import Path
 import pytest
 from dreamfold.frontends.cli.parser import command_parser
 from dreamfold.frontends.fleet import ACTIONS
-from dreamfold.frontends.mcp.fleet_tools import add_fleet_tools
+from dreamfold.frontends.mcp.server import make_server
 from mcp import Client
-from mcp.server import MCPServer
 from mcp.types import Implementation
 
 
 def call(crew, client_name, tool, thread=None, **arguments):
     async def run():
-        server = MCPServer("test")
-        add_fleet_tools(server, crew.home)
+        server = make_server(crew.home)
         async with Client(server, client_info=Implementation(name=client_name, version="1")) as client:
             meta = {"threadId": thread} if thread else None
             result = await client.call_tool(f"fleet_{tool}", {"project": "shop", **arguments}, meta=meta)

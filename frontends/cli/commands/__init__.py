@@ -1,1 +1,1 @@
-"""The commands. Each parses its arguments, calls one job or action, and prints."""
+"""The commands that need a handwritten parser: `setup`, the servers, and those with subcommands."""

@@ -2,43 +2,50 @@
 
 from pathlib import Path
 
-from ....jobs.status import Status, status
-from ....memory.home import Home
-from ....memory.home.health import Finding, Trouble
-from ....memory.wording import count
-from ...checkup import all_findings, check_fleet
-from ...setup.catalog import Runtime, short_path
-from ...setup.checks import connections
-from ..output import show
-from ..parser import Arguments, Parser
+from ...jobs.status import Status, status
+from ...memory.home.health import Finding, Trouble
+from ...memory.wording import count
+from ..checkup import all_findings, check_fleet
+from ..setup.catalog import Runtime, short_path
+from ..setup.checks import connections
+from . import Call, Result, action
 from .schedule import labelled, local_time
 
-_MOST_LINES = 8
+_MOST_WARNINGS = 8
 _MOST_DELETIONS = 3
 _MODELS = {"ready": "on disk", "missing": "not on disk; `dreamfold setup` downloads them", "off": "off"}
 
 
-def status_command(parser: Parser) -> None:
-    parser.runs(_status, "dreamfold status", "dreamfold status --json")
-
-
-def doctor_command(parser: Parser) -> None:
-    parser.description = (
-        "Check the home against the stored format, rebuild the index, and try each agent's connection.\n"
-        "The exit code is 1 if there is a fault, and 0 if there are only warnings."
-    )
-    parser.runs(_doctor, "dreamfold doctor")
-
-
-def _status(home: Home, arguments: Arguments) -> None:
+@action("status", "", "--json")
+def show_status(call: Call) -> Result:
+    home = call.home
     found, agents = status(home), connections(home)
     fleet = [Trouble(one.message, one.remedy) for one in check_fleet(home) if one.level != "ok"]
     found = found._replace(trouble=found.trouble + fleet)
     value = found.as_json() | {"agents": {runtime.name: state for runtime, state in agents.items()}}
-    troubles = [f"warning: {one.message}\nhint: {one.remedy}" for one in found.trouble[:_MOST_LINES]]
+    troubles = [f"warning: {one.message}\nhint: {one.remedy}" for one in found.trouble[:_MOST_WARNINGS]]
     if rest := len(found.trouble) - len(troubles):
         troubles.append(f"`dreamfold doctor` lists {rest:,} more.")
-    show(arguments, value, "\n\n".join([labelled(_rows(found, agents)), *troubles, *_deletions(found)]))
+    return Result(value, "\n\n".join([labelled(_rows(found, agents)), *troubles, *_deletions(found)]))
+
+
+@action(
+    "doctor",
+    "",
+    description=(
+        "Check the home against the stored format, rebuild the index, and try each agent's connection.\n"
+        "The exit code is 1 if there is a fault, and 0 if there are only warnings."
+    ),
+)
+def doctor(call: Call) -> Result:
+    findings = all_findings(call.home)
+    faults, warnings = (sum(found.level == level for found in findings) for level in ("fault", "warning"))
+    totals = [count(number, noun) for number, noun in ((faults, "fault"), (warnings, "warning")) if number]
+    ending = (
+        f"{' and '.join(totals)}." if faults else f"No faults; {totals[0]}." if totals else "All is well."
+    )
+    value = {"ok": not faults, "findings": [found._asdict() for found in findings]}
+    return Result(value, "\n".join([*map(_describe, findings), "", ending]), failed=faults > 0)
 
 
 def _deletions(found: Status) -> list[str]:
@@ -89,18 +96,6 @@ def _judge(found: Status) -> str:
 
 def _last(time: str | None) -> str:
     return f"last at {local_time(time)}" if time else "not yet"
-
-
-def _doctor(home: Home, arguments: Arguments) -> int:
-    findings = all_findings(home)
-    faults, warnings = (sum(found.level == level for found in findings) for level in ("fault", "warning"))
-    totals = [count(number, noun) for number, noun in ((faults, "fault"), (warnings, "warning")) if number]
-    ending = (
-        f"{' and '.join(totals)}." if faults else f"No faults; {totals[0]}." if totals else "All is well."
-    )
-    value = {"ok": not faults, "findings": [found._asdict() for found in findings]}
-    show(arguments, value, "\n".join([*map(_describe, findings), "", ending]))
-    return 1 if faults else 0
 
 
 def _describe(found: Finding) -> str:

@@ -1,57 +1,41 @@
-"""`import`."""
+"""`import`: list other tools' memory files, or import them."""
 
 import os
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
 from textwrap import indent
+from typing import Annotated
 
-from ....jobs.importing import Imported, discover, import_path
-from ....memory.events.event import Event
-from ....memory.home import Home
-from ....memory.statement import one_line
-from ....memory.wording import count, shorten
-from ..actions import chosen_layer
-from ..output import show, warn
-from ..parser import Arguments, Parser
+from ...jobs.importing import Imported, discover, import_path
+from ...memory.events.event import Event
+from ...memory.home import Home
+from ...memory.statement import one_line
+from ...memory.wording import count, shorten
+from . import Call, Cli, Result, action
 
 _MOST_LISTED = 20
-"""A real import lists so many skipped lines, and a dry run all."""
+"""How many skipped lines or dropped entries are listed. A dry run lists all skipped lines."""
 
 
-def import_command(parser: Parser) -> None:
-    parser.add_argument(
-        "path", nargs="?", metavar="PATH", help="a file or folder; without it, list what was found"
-    )
-    layer = parser.add_mutually_exclusive_group()
-    layer.add_argument("--project", metavar="P", help="default: the project that each file is about")
-    layer.add_argument("--org", action="store_true", help="import into the org layer")
-    parser.add_argument("--dry-run", action="store_true", help="show the statements and record nothing")
-    parser.add_argument("--all", action="store_true", help="also import the lines that look like a template")
-    parser.add_argument("--encoding", default="", metavar="NAME", help="of the files that are not Unicode")
-    parser.runs(
-        _import,
-        "dreamfold import . --dry-run",
-        "dreamfold import ~/.claude",
-        "dreamfold import docs/adr --project shop",
-    )
-
-
-def _import(home: Home, arguments: Arguments) -> None:
-    if arguments.path is None:
-        _list_sources(home, arguments)
-        return
-    project = chosen_layer(home, arguments.project) if arguments.project else None
+@action("import", ". --dry-run", "~/.claude", "docs/adr --project shop")
+def import_files(
+    call: Call,
+    path: Annotated[str | None, "a file or folder; without it, list what was found"] = None,
+    *,
+    project: Annotated[str, "default: the project that each file is about", Cli(exclusive=True)] = "",
+    org: Annotated[bool, "import into the org layer", Cli(exclusive=True)] = False,
+    dry_run: Annotated[bool, "show the statements and record nothing"] = False,
+    all: Annotated[bool, "also import the lines that look like a template"] = False,
+    encoding: Annotated[str, "of the files that are not Unicode", Cli("NAME")] = "",
+) -> Result:
+    if path is None:
+        return _list_sources(call.home)
+    layer = call.layer(project) if project else None
     imported = import_path(
-        home,
-        arguments.path,
-        project,
-        org=arguments.org,
-        dry_run=arguments.dry_run,
-        encoding=arguments.encoding,
-        everything=arguments.all,
+        call.home, path, layer, org=org, dry_run=dry_run, encoding=encoding, everything=all
     )
-    warn(imported.warnings)
+    call.warn(imported.warnings)
     shown = ("id", "path", "text", "why", "kind", "project", "ref")
     value = {
         "added": len(imported.added),
@@ -63,17 +47,17 @@ def _import(home: Home, arguments: Arguments) -> None:
         ],
         "lines": imported.lines,
         "skipped": [line._asdict() for line in imported.skipped],
-        "passed_over": [{"path": path, "reason": reason} for path, reason in imported.passed_over],
+        "passed_over": [{"path": file, "reason": reason} for file, reason in imported.passed_over],
         "dropped": [entry._asdict() for entry in imported.dropped],
         "warnings": imported.warnings,
     }
-    show(arguments, value, _describe(imported, dry_run=arguments.dry_run))
+    return Result(value, _describe(imported, dry_run=dry_run))
 
 
 def _describe(imported: Imported, *, dry_run: bool) -> str:
     lines = list(map(_statement, imported.added)) if dry_run else []
     lines += _skipped(imported, dry_run=dry_run)
-    lines += (f"Not read: {_near(path)} ({reason})" for path, reason in imported.passed_over)
+    lines += (f"Not read: {_display_path(path)} ({reason})" for path, reason in imported.passed_over)
     lines.append(_summary(imported, dry_run=dry_run))
     if dropped := imported.dropped:
         asks = "the review would ask" if dry_run else "`dreamfold review` asks"
@@ -97,13 +81,14 @@ def _skipped(imported: Imported, *, dry_run: bool) -> list[str]:
     if not skipped:
         return []
     lines = [f"Skipped {len(skipped):,} of {count(imported.lines, 'line')}:"]
-    # Frontmatter is the least surprising, so it goes last where not all is listed.
+    # If the list is cut short, leave out skipped frontmatter first: users expect it to be skipped.
     listed = (
         skipped if dry_run else sorted(skipped, key=lambda line: line.reason == "frontmatter")[:_MOST_LISTED]
     )
     for file, own in groupby(listed, key=lambda line: line.file):
         lines += (
-            f"  {_near(file)}:{line.line}: {line.reason}: {shorten(one_line(line.text), 70)}" for line in own
+            f"  {_display_path(file)}:{line.line}: {line.reason}: {shorten(one_line(line.text), 70)}"
+            for line in own
         )
     if len(listed) < len(skipped):
         lines.append(f"  and {len(skipped) - len(listed):,} more, which --dry-run lists")
@@ -123,12 +108,12 @@ def _summary(imported: Imported, *, dry_run: bool) -> str:
     return f"Imported {summary}\nBriefs and search have them now; the next dream files them."
 
 
-def _near(path: Path) -> str:
+def _display_path(path: Path) -> str:
     return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
 
 
-def _list_sources(home: Home, arguments: Arguments) -> None:
+def _list_sources(home: Home) -> Result:
     sources = discover(home)
     lines = [f"{source.path}  ({source.label}; for {source.project or 'the org'})" for source in sources]
     advice = "Run `dreamfold import PATH` for those you want." if sources else "Found no memory files."
-    show(arguments, [source._asdict() for source in sources], "\n".join([*lines, advice]))
+    return Result([source._asdict() for source in sources], "\n".join([*lines, advice]))

@@ -1,0 +1,82 @@
+"""Lists the commands and the MCP tools, so that running one command imports only its own module."""
+
+from importlib import import_module
+
+from . import Action, actions_in
+
+# Help section -> command -> (module, summary). The module is in this package, unless `HANDWRITTEN` lists it.
+COMMANDS = {
+    "Start": {
+        "setup": ("setup", "connect every agent on this machine and install the daily job"),
+        "init": ("home", "make a home, adopt one in place, or join a remote"),
+        "demo": ("home", "watch the whole loop run on two example machines"),
+        "import": ("importing", "bring in other tools' memory files"),
+    },
+    "Record": {
+        "remember": ("recording", "record one statement"),
+        "wrap-up": ("recording", "record what a session learned"),
+        "relate": ("recording", "say how a recorded statement stands to a similar entry"),
+    },
+    "Read": {
+        "brief": ("reading", "print what a starting agent is told"),
+        "recall": ("reading", "give what concerns a prompt, a file or an error"),
+        "told": ("reading", "show what a session was told, and why"),
+        "search": ("reading", "find entries by words and meaning"),
+        "list": ("entries", "list entries"),
+        "why": ("entries", "show an entry's evidence and history"),
+        "web": ("servers", "see and correct the memory in a browser"),
+    },
+    "Curate": {
+        "dream": ("dreaming", "fold new events into the curated files"),
+        "worksheet": ("dreaming", "give a language model the unread entries, or apply its answer"),
+        "report": ("dreaming", "show what a run changed"),
+        "review": ("entries", "list the questions that the dream left open"),
+        "answer": ("correcting", "settle a question"),
+        "decide": ("correcting", "settle a question for your user, with the answer that they gave"),
+        "check": ("checking", "hold the entries, or a file such as CLAUDE.md, against the code"),
+        "edit": ("correcting", "reword an entry"),
+        "promote": ("correcting", "move an entry to the org layer now"),
+        "forget": ("correcting", "retire an entry, or erase it"),
+        "bring-back": ("correcting", "believe a forgotten, replaced or ended entry again"),
+        "undo": ("correcting", "take back a run, or the last change to an entry"),
+        "project": ("subcommands", "list, rename or merge projects, or keep one off the remote"),
+    },
+    "Run": {
+        "sync": ("home", "exchange the curated layer with the remote"),
+        "schedule": ("subcommands", "install, remove, show or run the daily job"),
+        "status": ("health", "show the state of this home"),
+        "doctor": ("health", "check the home and its connections, and rebuild the index"),
+        "config": ("home", "show or change settings"),
+    },
+    "Agents": {
+        "fleet": ("subcommands", "inboxes, reviews, tasks, locks and topics"),
+        "mcp": ("servers", "serve the memory to an agent over MCP"),
+        "hook": ("servers", "what runtimes call during a session"),
+    },
+}
+
+# Modules of `cli.commands`. Each fills in the parser of a command in a function named `<command>_command`.
+HANDWRITTEN = ("setup", "servers", "subcommands")
+
+# The commands that are also MCP tools, and their effect on the memory. An agent can call a tool without
+# asking its user, so a command that acts with a person's authority must not be listed.
+TOOLS = {
+    "brief": "reads",
+    "recall": "reads",
+    "search": "reads",
+    "why": "reads",
+    "review": "reads",
+    "relate": "adds",
+    "answer": "overwrites",
+    "check": "adds",
+    "worksheet": "overwrites",
+    "remember": "adds",
+    "wrap-up": "adds",
+}
+
+BY_NAME = {name: row for section in COMMANDS.values() for name, row in section.items()}
+
+
+def load_action(command: str) -> Action:
+    module = import_module(f".{BY_NAME[command][0]}", __package__)
+    return next(action for action in actions_in(module) if action.name == command)

@@ -1,0 +1,123 @@
+"""The subcommands of `project`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from ...jobs import project as job
+from ...memory.projects import detect
+from ...memory.projects.off import VARIABLE, is_session_off
+from ...memory.wording import count
+from . import Call, Result, action
+
+Folder = Annotated[str, "default: this one"]
+OptionalProject = Annotated[str | None, "default: this folder's"]
+
+_SOURCES = {
+    detect.PIN: "{} is pinned to it",
+    detect.WORKSPACE: "its workspace.json names {}",
+    detect.REPOSITORY: "that of the repository at {}",
+    detect.SUPERPROJECT: "this is a submodule of {}",
+    detect.FOLDER: "that of the folder {}",
+    detect.HOME: "{} is its folder in the home",
+}
+
+
+@action("list")
+def list_all(call: Call) -> Result:
+    """List the projects."""
+    projects = job.list_projects(call.home)
+    lines = [
+        f"{one.name:<24} {count(one.entries, 'entry')}, {one.pending} pending"
+        + (", private" if one.private else "")
+        + (", off" if one.off else "")
+        for one in projects
+    ]
+    return Result([one._asdict() for one in projects], "\n".join(lines) or "No projects yet.")
+
+
+@action("rename")
+def rename(call: Call, project: str, to: str) -> Result:
+    """Give a project a new name."""
+    return _move(call, project, to, merge=False)
+
+
+@action("merge")
+def merge(call: Call, project: str, to: str) -> Result:
+    """Move a project into another."""
+    return _move(call, project, to, merge=True)
+
+
+@action("private")
+def make_private(call: Call, project: str) -> Result:
+    """Keep a project off the remote."""
+    name = job.make_private(call.home, project)
+    text = f'From now on, "{name}" stays on this machine. What it had already synced stays on the remote.'
+    return Result({"project": name, "private": True}, text)
+
+
+@action("share")
+def share(call: Call, project: str) -> Result:
+    """Let a private project sync."""
+    name = job.share(call.home, project)
+    return Result({"project": name, "private": False}, f'"{name}" syncs again, with its history.')
+
+
+@action("which")
+def which(call: Call, folder: Folder = "") -> Result:
+    """Show a folder's project, and why it has it."""
+    return _folder_result(job.which(call.home, Path(folder)))
+
+
+@action("pin")
+def pin(call: Call, project: str, folder: Folder = "") -> Result:
+    """Give a folder a project of your choice."""
+    warnings: list[str] = []
+    pinned = job.pin(call.home, Path(folder), project, warnings)
+    call.warn(warnings)
+    return _folder_result(pinned)
+
+
+@action("unpin")
+def unpin(call: Call, folder: Folder = "") -> Result:
+    """Let a folder's project be detected again."""
+    return _folder_result(job.unpin(call.home, Path(folder)))
+
+
+@action("off")
+def turn_off(call: Call, project: OptionalProject = None) -> Result:
+    """No brief, recall or capture for a project, on this machine."""
+    name = job.switch(call.home, Path.cwd(), project, off=True)
+    text = (
+        f"{_subject(name)} is off on this machine: no brief, recall or capture. Its entries stay.\n"
+        "`dreamfold project on` switches it on again."
+    )
+    return Result({"project": name, "off": True}, text)
+
+
+@action("on")
+def turn_on(call: Call, project: OptionalProject = None) -> Result:
+    """Switch a project on again."""
+    name = job.switch(call.home, Path.cwd(), project, off=False)
+    if is_session_off():
+        call.warn([f"{VARIABLE} is set, so this session stays off"])
+    return Result({"project": name, "off": False}, f"{_subject(name)} is on.")
+
+
+def _move(call: Call, project: str, to: str, *, merge: bool) -> Result:
+    corrected = job.rename(call.home, project, to, merge=merge)
+    call.warn(corrected.warnings)
+    return Result(corrected.as_json(), f'"{project}" is now "{to}". The old name keeps leading there.')
+
+
+def _folder_result(here: job.Whereabouts) -> Result:
+    if here.project:
+        lines = [f'The project is "{here.project}": {_SOURCES[here.source].format(here.folder)}.']
+    else:
+        lines = ["This folder belongs to no project. `dreamfold project pin NAME` gives it one."]
+    if here.off:
+        lines.append(f"It is switched off by {VARIABLE if is_session_off() else '`dreamfold project off`'}.")
+    return Result(here._asdict(), "\n".join(lines + here.advice))
+
+
+def _subject(project: str | None) -> str:
+    return f'"{project}"' if project else "This folder"

@@ -1,0 +1,111 @@
+"""The subcommands of `schedule`, which manage and run the daily job."""
+
+from typing import Annotated
+
+from ...jobs import schedule
+from ...jobs.schedule import daily, foreground
+from ...jobs.schedule.daily import Progress
+from ...jobs.schedule.installation import SCHEDULERS
+from ...memory import clock
+from ...memory.clock import Time
+from ...memory.errors import InputError
+from ...memory.home import Home
+from ..hooks.installed import withdraw_redirection
+from . import Call, Cli, Result, action
+
+DryRun = Annotated[bool, "only say what would change"]
+
+
+@action("install", "", "--at 22:30")
+def install(
+    call: Call,
+    *,
+    scheduler: Annotated[str, "default: the best one here", Cli(choices=SCHEDULERS)] = "",
+    at: Annotated[str, "move it to this local time", Cli("HH:MM")] = "",
+    dry_run: DryRun = False,
+) -> Result:
+    """Hand the daily job to launchd, systemd or cron."""
+    changes = schedule.install(call.home.require(), dry_run=dry_run, scheduler=scheduler, at=at)
+    if not changes and not schedule.status(call.home).installed:
+        raise InputError("DREAMFOLD_SCHEDULER is off, so nothing was installed", "unset it and try again")
+    return _changed(changes, "The daily job is already installed.", dry_run)
+
+
+@action("remove", "")
+def remove(call: Call, *, dry_run: DryRun = False) -> Result:
+    """Take the daily job out of the scheduler."""
+    return _changed(schedule.remove(call.home, dry_run=dry_run), "The daily job is not installed.", dry_run)
+
+
+@action("on", "")
+def turn_on(call: Call) -> Result:
+    """Install the daily job, and let hooks start it."""
+    return _changed(schedule.turn_on(call.home.require()), "The daily job is already on.")
+
+
+@action("off", "")
+def turn_off(call: Call) -> Result:
+    """Let neither a scheduler nor a hook start the daily job."""
+    return _changed(schedule.turn_off(call.home.require()), "The daily job is already off.")
+
+
+@action("status", "")
+def show_status(call: Call) -> Result:
+    """Show the scheduler, the last run and the next."""
+    status = schedule.status(call.home.require())
+    failed = f"; failed: {', '.join(status.failed_steps)}" if status.failed_steps else ""
+    is_due = status.next_run is not None and status.next_run <= clock.now()
+    rows = {
+        "Schedule": status.describe(),
+        "Unit": status.place,
+        "Last run": local_time(status.last_run) + failed,
+        "Next run": status.next_run and ("due now" if is_due else local_time(status.next_run)),
+        "Log": status.last_run and status.log,
+        "Problem": status.problem,
+        "Hint": status.problem and status.remedy,
+    }
+    return Result(status.as_json(), labelled(rows))
+
+
+@action("run", "", "--once")
+def run(
+    call: Call,
+    *,
+    once: Annotated[bool, "run the job now, then exit"] = False,
+    if_due: Annotated[bool, "with --once: do nothing if today's run is done"] = False,
+    hourly: Annotated[bool, "with --once: call the judge at most once a day"] = False,
+) -> Result:
+    """Be the scheduler, in the foreground."""
+    withdraw_redirection()
+    if not once:
+        if if_due:
+            raise InputError("--if-due needs --once", "see `dreamfold schedule run --help`")
+        return Result({"runs": foreground.run_in_foreground(call.home, call.progress)}, "")
+    steps = [*daily.daily_steps(call.home, hourly=hourly), daily.JobStep("fleet", _sweep)]
+    job = daily.run_job(call.home, steps, call.progress, if_due=if_due)
+    for step in job.failures:
+        call.progress(f"error: {step.name}: {step.error}" + (f"\nhint: {step.hint}" if step.hint else ""))
+    value = {"steps": [step._asdict() for step in job.steps], "skipped": job.skipped or None}
+    return Result(value, job.skipped and f"Nothing to do: {job.skipped}.", failed=bool(job.failures))
+
+
+def labelled(rows: dict[str, str | None]) -> str:
+    """Format labels and values in two columns, leaving out empty values."""
+    return "\n".join(f"{label:<10}{row}" for label, row in rows.items() if row)
+
+
+def local_time(time: Time | None) -> str:
+    return f"{clock.to_datetime(time).astimezone():%Y-%m-%d %H:%M}" if time else "never"
+
+
+def _changed(changes: list[str], otherwise: str, dry_run: bool = False) -> Result:
+    ending = "Nothing was changed: this was a dry run." if dry_run else "Done."
+    text = "\n".join([*changes, ending]) if changes else otherwise
+    return Result({"changes": changes, "dry_run": dry_run}, text)
+
+
+def _sweep(home: Home, log: Progress) -> None:
+    from ...fleet.sweep import sweep
+
+    for line in sweep(home, clock.now()):
+        log(line)
