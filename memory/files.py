@@ -66,11 +66,11 @@ def write_file(
     durable: bool = True,
     only_if: Callable[[], bool] = lambda: True,
 ) -> bool:
-    """Write a whole file by rename, keeping the permissions of the one it replaces.
+    """Write a whole file atomically, keeping the permissions of the file that it replaces.
 
-    With `replace=False`, an existing file raises `FileExistsError`, even in a race.
-    `durable=False` skips the flush to disk, for files that can be made again.
-    `only_if` is asked at the last moment before the rename, and its answer is returned.
+    With `replace=False`, an existing file raises `FileExistsError`, even in a race. `durable=False` skips the
+    flush to disk, for files that can be rebuilt. `only_if` is called just before the rename: if it returns
+    False, nothing is written and this returns False.
     """
     folders = [path.parent]
     while not folders[-1].is_dir():
@@ -96,7 +96,7 @@ def write_file(
         raise
     finally:
         temporary.unlink(missing_ok=True)
-    # A folder that was just made must itself be flushed into the one above it.
+    # Flush the file's folder, and the parent of each folder that was just created.
     for folder in folders if durable else ():
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -136,7 +136,7 @@ def list_names(path: Path) -> list[str]:
 
 
 def disk_tick(time_ns: int) -> int:
-    """The nanoseconds within which a second change may leave a file's time as it is."""
+    """The resolution of this file time, in nanoseconds. Two changes within it may get the same time."""
     return 2 * _SECOND if time_ns % _SECOND == 0 else _SECOND // 50
 
 
@@ -210,6 +210,6 @@ def _link(source: Path, target: Path) -> None:
     except OSError as error:
         if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):
             raise
-        # A file system without hard links: claim the name first.
+        # The file system has no hard links. Reserve the name with an empty file, then replace that.
         target.touch(exist_ok=False)
         os.replace(source, target)

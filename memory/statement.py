@@ -1,4 +1,4 @@
-"""A statement: one line of recorded text, which can forge nothing where it is shown."""
+"""Cleans, splits and validates the text of a statement, so that it is safe to store and display."""
 
 import re
 
@@ -6,8 +6,8 @@ from . import limits
 from .errors import InputError
 from .files import printable
 
-# Control characters, direction overrides and invisible characters would let text rewrite a terminal or say
-# to a model what a person cannot see. The two joiners stay between letters and emoji that need them.
+# Characters that could control a terminal, or show a model text that a person cannot see. Joiners and
+# direction marks are kept after a non-ASCII character, because some scripts and emoji need them.
 _UNSAFE = re.compile(
     "\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u180e\u200b\u202a-\u202e"
     "\u2060-\u206f\u3164\ufeff\uffa0\ufff9-\ufffb\ufffe\uffff\U000e0000-\U000e01ef]"
@@ -29,18 +29,19 @@ _TRACE_FRAME = re.compile(
 
 
 def one_line(text: str) -> str:
+    """The text on one line, without control characters or invisible characters."""
     return " ".join(_UNSAFE.sub("", printable(text)).split())
 
 
 def as_lines(text: str) -> str:
-    """The text with its line breaks and indentation, less whatever `one_line` would take out."""
+    """The text cleaned as by `one_line`, but dedented and with its line breaks kept."""
     lines = [line.rstrip() for line in _UNSAFE.sub("", printable(text)).splitlines()]
     margin = min((len(line) - len(line.lstrip()) for line in lines if line), default=0)
     return "\n".join(line[margin:] for line in lines).strip("\n")
 
 
 def split_steps(text: str) -> tuple[str, str]:
-    """The text without its steps, and the steps: what follows a first paragraph that ends in a colon."""
+    """Split the text into the statement and its steps, which follow a first paragraph ending in a colon."""
     found = _LEAD_IN.match(text := text.replace("\r\n", "\n").strip())
     if not found or _PARAGRAPH_BREAK.search(found[1]):
         return text, ""
@@ -55,18 +56,19 @@ def split_steps(text: str) -> tuple[str, str]:
 
 
 def under_its_title(text: str) -> str:
-    """A heading is rarely a statement by itself, so the paragraph under it joins it."""
+    """Join an opening heading to the paragraph under it, as "Heading: paragraph"."""
     return _TITLE.sub(r"\1: ", text.strip().replace("\r\n", "\n"), count=1)
 
 
 def split_statement(text: str) -> tuple[str, str]:
-    """The first paragraph as one line, and the rest, which is detail."""
+    """Split the text into its first paragraph, on one line, and the remaining detail."""
     text = printable(text).replace("\r\n", "\n").replace("\r", "\n").strip()
     first, *rest = _PARAGRAPH_BREAK.split(text, maxsplit=1)
     return one_line(first), "".join(rest).strip("\n")
 
 
 def checked(text: str, what: str = "the statement", limit: int = limits.STATEMENT_CHARACTERS) -> str:
+    """Return the text, or raise `InputError` if it is longer than the limit."""
     if len(text) > limit:
         raise InputError(f"{what} has {len(text):,} characters, and the limit is {limit:,}")
     return text
@@ -79,7 +81,7 @@ def require_statement(text: str) -> str:
 
 
 def noise(text: str) -> str:
-    """Why the text is no belief at all, or nothing if it may be one."""
+    """The reason why the text is not worth remembering, or "" if it may be."""
     if len(text) < 40 and _ACKNOWLEDGEMENT.fullmatch(text):
         return "it says nothing that a later session could use"
     if _BARE_TITLE.fullmatch(text):

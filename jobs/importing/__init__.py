@@ -1,6 +1,7 @@
-"""Records what other tools' memory files say as events, and changes none of those files.
+"""Imports other tools' memory files as events, without changing those files.
 
-Every line is imported or listed as skipped. Importing again adds only what is new, and asks about what went.
+Every line is either imported or listed as skipped. A repeated import adds only new statements, and asks about
+the entries whose lines were removed.
 """
 
 import os
@@ -46,7 +47,7 @@ __all__ = ["Imported", "MemorySource", "discover", "import_path"]
 
 _FILE_BYTES = 5_000_000
 _MOST_WITH_ONE_CUE = 5
-"""A file's description brings up its statements, unless they are so many that it would bring up a crowd."""
+"""A file's description becomes a cue for its statements only if there are at most this many."""
 
 _GROUP = re.compile(r"Task Group: *(.*)")
 _FOLDER = re.compile(r"applies_to: *cwd=`?(/[^;,`]*?)(?: and |[;,`]|$)")
@@ -58,11 +59,11 @@ _CITATION = re.compile(r" ?\[Task \d+\]")
 class Imported(NamedTuple):
     added: list[Event]
     known: int
-    """How many statements an earlier import had brought in."""
+    """How many of the statements were imported before."""
     files: list[Path]
     warnings: list[str]
     lines: int = 0
-    """How many lines with words the files have."""
+    """How many lines of the files contain a letter or a digit."""
     skipped: Sequence[Skipped] = ()
     passed_over: Sequence[tuple[Path, str]] = ()
     """Files and folders that look like memory and were not read, each with the reason."""
@@ -155,7 +156,7 @@ class _Run:
         return self._project_of(subjects[0] if subjects else self._folder_about(file))
 
     def _folder_about(self, file: Path) -> Path:
-        """A file is about the project that it is in. Loose notes are about the working directory's."""
+        """The folder that decides the file's project: its checkout or known project, else the current one."""
         if find_checkout(file.parent):
             return file.parent
         top = self._request.top if self._request.top.is_dir() else file.parent
@@ -193,7 +194,7 @@ class _Run:
             reader = StatementReader(
                 file, project, skips, lambda link: self._follow(queued, paths, link, missing)
             )
-            # What the dream would skip is left out here, where the account can still name its lines.
+            # Drop noise here rather than in the dream, so that its lines are listed as skipped.
             statements = [one for one in reader.statements(header, part) if one.steps or not noise(one.text)]
             cues = (summary,) if summary and len(statements) <= _MOST_WITH_ONE_CUE else ()
             own = facts._replace(project=project, cues=cues)
@@ -201,7 +202,7 @@ class _Run:
             everything += statements
             words[project, origin.ref] = words[queued.layer, origin.ref]
 
-        # Nothing of a file is kept unless all of it could be read.
+        # Store the results only now, so that a file that fails halfway adds nothing.
         together = ids.derive("together", origin.ref)
         for event in events:
             self.events.setdefault(event.id, event._replace(together=together))
@@ -217,6 +218,7 @@ class _Run:
             )
 
     def _follow(self, queued: _Queued, paths: tuple[str, ...], link: str, missing: list[str]) -> bool | None:
+        """Queue a linked file. Returns False if it is missing or out of bounds, None if it is not notes."""
         file, top = queued.file, self._request.top
         relative = os.path.expanduser(unquote(link).replace("\0", ""))
         if "://" in link or Path(relative).suffix.lower() not in NOTE_SUFFIXES:
@@ -224,7 +226,7 @@ class _Run:
         checkout = find_checkout(file.parent)
         bounds = [checkout.top if checkout else top if top.is_dir() else top.parent]
         target = Path(os.path.abspath(file.parent / relative))
-        # Cursor's links start from the repository's top.
+        # Cursor's links are relative to the repository's root.
         if not os.path.isfile(target) and os.path.isfile(from_top := bounds[0] / relative.lstrip("/")):
             target = Path(os.path.abspath(from_top))
         if self._runtime_folders.is_personal(file):
@@ -249,9 +251,9 @@ def import_path(
     encoding: str = "",
     everything: bool = False,
 ) -> Imported:
-    """Import a file or a folder. Without `project` or `org`, each file goes to the layer that it is about.
+    """Import a file or a folder. Without `project` or `org`, each file's layer is detected.
 
-    `encoding` is that of the files that are not Unicode. With `everything`, nothing is taken for a template.
+    `encoding` applies to files that are not Unicode. With `everything`, template text is imported too.
     """
     home.require()
     top = Path(os.path.abspath(os.path.expanduser(path)))
@@ -285,7 +287,7 @@ def import_path(
 
 
 def _ask(preview: Change, imported: ImportedLines, *, dry_run: bool) -> list[Dropped]:
-    """The lock is taken only if there is something to write."""
+    """Add review questions about removed lines. Takes the lock only if there is something to write."""
     draft = preview.draft("import")
     dropped = ask_about_dropped(preview, draft, imported)
     if dry_run or not draft.run.records:
@@ -303,7 +305,7 @@ def _is_memory_of(home: Home, path: Path) -> bool:
 
 
 def _parts_by_folder(root: Section, file: Path, skips: SkippedLines) -> list[tuple[Path | None, Section]]:
-    """What each task group learned, with the folder that it was learned in. Any other file is one part."""
+    """Split Codex's memory into its task groups, each with its folder. Any other file is a single part."""
     if file.name == "memory_summary.md":
         for index in [section for section in root.sections if section.title.lower() == _INDEX]:
             skips.skip(index.all_lines(), "an index of Codex's memory")
@@ -314,6 +316,7 @@ def _parts_by_folder(root: Section, file: Path, skips: SkippedLines) -> list[tup
 
 
 def _without_task_logs(group: Section, skips: SkippedLines) -> tuple[Path | None, Section]:
+    """The folder of one of Codex's task groups, and the group's sections other than its task logs."""
     folder = next(filter(None, (_FOLDER.search(block.text) for block in group.blocks)), None)
     logs = [section for section in group.sections if _TASK.match(section.title)]
     skips.skip(Section("", blocks=group.blocks, sections=logs).all_lines(), "Codex's log of a task")

@@ -1,4 +1,4 @@
-"""Asks about the entries whose lines have left the file that they were imported from."""
+"""Adds review questions about imported entries whose lines were removed from their source file."""
 
 import re
 from collections import defaultdict
@@ -39,13 +39,13 @@ class ImportedLines(NamedTuple):
     words: dict[tuple[Layer, str], frozenset[str]]
     """The words of each file that was read, by layer and ref."""
     folders: dict[Layer, tuple[Path, Path]]
-    """For a project whose folder was searched: its top, and the part that was searched."""
+    """For each project whose folder was searched: its root, and the folder that was searched."""
     events: frozenset[str]
     replaced: frozenset[str]
-    """The entries that a waiting event takes the place of."""
+    """The ids of the entries that a pending event supersedes."""
 
     def has_lost(self, layer: Layer, ref: str) -> bool:
-        """Whether the file was in the part that was searched, and is there no more."""
+        """Whether the file's path is inside the searched folder and the file no longer exists."""
         top, searched = self.folders.get(layer, (None, None))
         if top is None or searched is None or ref.startswith(("~/", "file:")):
             return False
@@ -57,11 +57,11 @@ def lowercase_words(text: str) -> frozenset[str]:
 
 
 def ask_about_dropped(change: Change, draft: Draft, imported: ImportedLines) -> list[Dropped]:
-    """Add a question for what the files no longer say. Nothing is retired before someone answers."""
+    """Add a question for the entries that the files no longer contain. None is retired without an answer."""
     for event in change.scan().events:
         is_read = (event.project, event.ref) in imported.words or imported.has_lost(event.project, event.ref)
         if event.origin == IMPORT and is_read and event.id not in imported.events:
-            # A question is about entries, so this one cannot wait for the dream.
+            # A question needs an entry, so create this event's entry now and not in the dream.
             back(draft, new_entry(draft, event), event)
     _close_if_line_returned(draft, imported)
     for entry in [entry for entry in draft.state.entries.values() if is_combined(draft.state, entry)]:
@@ -84,9 +84,10 @@ def ask_about_dropped(change: Change, draft: Draft, imported: ImportedLines) -> 
 
 
 def ungroup_if_reworded(event: Event, dropped: list[Dropped]) -> Event:
-    """A file's statements count as made together, so that a new line cannot outdate one that still stands.
+    """Take the event out of its file's `together` group if it resembles a removed line.
 
-    Only a line that looks like the new wording of one that went is left for the dream to compare.
+    Statements in one group cannot replace each other. Outside the group, the dream can replace the old
+    wording with this one.
     """
     removed = (entry.text for entry in dropped if entry.ref == event.ref)
     if any(fuzz.ratio(event.text, text, score_cutoff=_ALIKE_PERCENT) for text in removed):
@@ -95,7 +96,7 @@ def ungroup_if_reworded(event: Event, dropped: list[Dropped]) -> Event:
 
 
 def _reason_to_ask(entry: Entry, imported: ImportedLines) -> tuple[str, str] | None:
-    """The entry's file and the reason to ask, if no file says it any more and nobody else has said it."""
+    """The entry's file and the reason to ask, if it came only from imports and no file still contains it."""
     backing = entry.backing()
     if not backing or any(item.agent != IMPORT or item.event in imported.events for item in backing):
         return None
@@ -104,6 +105,7 @@ def _reason_to_ask(entry: Entry, imported: ImportedLines) -> tuple[str, str] | N
 
 
 def _reason_for_source(entry: Entry, item: Evidence, imported: ImportedLines) -> tuple[str, str] | None:
+    """The file and the reason to ask, if this source of the entry has lost it or is gone."""
     has_name_only = not (item.together or "/" in item.ref)
     if has_name_only:
         own = lowercase_words(entry.text)
@@ -128,7 +130,7 @@ def _was_asked(draft: Draft, entry: Entry) -> bool:
 
 
 def _close_if_line_returned(draft: Draft, imported: ImportedLines) -> None:
-    """A line can return, as after a change of branch. The rest of its group is then asked anew."""
+    """Close a question if one of its lines is back, as after a branch switch. The rest are asked again."""
     for question in list(draft.state.open_questions()):
         backing = (item for entry in question.entries for item in entry.backing())
         if question.type == DROPPED and any(item.event in imported.events for item in backing):
@@ -136,7 +138,7 @@ def _close_if_line_returned(draft: Draft, imported: ImportedLines) -> None:
 
 
 def _groups(entries: list[Entry]) -> Iterator[list[Entry]]:
-    """A few lines get a question each. A file that was rewritten gets one."""
+    """Group entries into questions: one each if there are few, or else one for the whole file."""
     if len(entries) > _MOST_ASKED_SINGLY:
         yield entries
     else:

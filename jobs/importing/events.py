@@ -1,4 +1,4 @@
-"""A file's statements as events."""
+"""Turns a file's statements into dated events, and filters out those that were imported before."""
 
 import os
 import re
@@ -32,6 +32,11 @@ _SCOPE_IN_TEXT = re.compile(r"^In \S*[*/.]\S*(?:, \S+)*: | \(in [^()]*[*/.][^()]
 
 
 class LineDates:
+    """When each line of a file was written, by git blame.
+
+    The file's own time is not enough: in a fresh clone, old lines would look newer than every entry.
+    """
+
     def __init__(self, file: Path, data: bytes) -> None:
         file = Path(os.path.realpath(file))
         self._saved = clock.from_epoch(file.stat().st_mtime)
@@ -45,7 +50,7 @@ class LineDates:
                 )
 
     def written(self, lines: Iterable[int]) -> tuple[Time, str]:
-        """The time and commit of the newest of these lines. An uncommitted one is as old as the last save."""
+        """The time and commit of the newest of these lines. Uncommitted lines get the file's time."""
         found = [self._commits.get(number) for number in lines or self._commits]
         commits = [commit for commit in found if commit]
         if not commits or len(commits) < len(found):
@@ -62,16 +67,16 @@ class FileFacts(NamedTuple):
     project: Layer
     dates: LineDates
     paths: tuple[str, ...]
-    """Those that start with `!` are exceptions."""
+    """The globs that scope the statements. One that starts with `!` is an exclusion."""
     cues: tuple[str, ...]
 
 
 def events_of(statement: Statement, file: FileFacts) -> Iterator[Event]:
-    """One event, unless the statement or its steps are longer than an event's may be.
+    """Yield one event, or several if the statement or its steps exceed an event's limits.
 
-    The id depends on the file's name and not on its path, so that a moved file adds nothing.
+    The id depends on the file's name and not on its path, so importing a moved file adds nothing.
     """
-    # Without a date of its own it is as old as its lines, so that it cannot outdate what was learned since.
+    # Date an undated statement by its lines, so that it cannot replace what was learned later.
     written, commit = file.dates.written(statement.lines)
     at = min(statement.at or written, clock.now())
     paths = [path for path in file.paths if not path.startswith("!")]
@@ -91,7 +96,7 @@ def events_of(statement: Statement, file: FileFacts) -> Iterator[Event]:
 
 
 def not_yet_imported(change: Change, events: Iterable[Event]) -> list[Event]:
-    """The new events. One that was imported with its scope in its text takes the place of that entry."""
+    """The events that no machine has imported yet. Each supersedes its format 1 entry, if it has one."""
     waiting = {event.id for event in change.scan().events}
     with_scope: dict[tuple[Layer, str], Entry] = {
         (entry.project, _SCOPE_IN_TEXT.sub("", entry.text, count=1)): entry

@@ -1,1 +1,1 @@
-"""The markdown files: reading a person's edits out of them, and patching entries into them."""
+"""The curated markdown files: capturing a person's edits from them, and writing entries into them."""

@@ -1,4 +1,4 @@
-"""The blocks that a curated file is made of, and the marks by which markdown tells them apart."""
+"""The blocks of a curated file, and the markdown syntax that identifies each shape of block."""
 
 import re
 from typing import NamedTuple
@@ -17,28 +17,28 @@ DELIMITER_ROW = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+$")
 
 class Block(NamedTuple):
     shape: str
-    """One of `ENTRY_SHAPES`, or heading, lead-in, placeholder, drawn (our own block), or layout."""
+    """One of `ENTRY_SHAPES`, or heading, lead-in, placeholder, drawn (a generated block) or layout."""
     start: int
     end: int
     raw: str
     section: str = ""
-    """The heading line that it stands under, unless that is the file's title."""
+    """The nearest heading line above the block. Empty if that is the file's title."""
     id: str = ""
     body: str = ""
     digest: str = ""
     ban: str = ""
-    """The headings and table head above it that forbid what they list, such as "Never:"."""
+    """The text of the forbidding headings and table header above the block, such as "Never:"."""
     lead_in: str = ""
-    """The words of the paragraph that governs its list or table."""
+    """The text of the paragraph that introduces the block's list or table."""
 
     @property
     def governing(self) -> str:
-        """The words that its statement starts with. A line of ours says all by itself."""
+        """The ban and lead-in that prefix the block's statement. A block with an id gets no prefix."""
         return "" if self.id else f"{self.ban} {self.lead_in}".strip()
 
 
 def make_block(plain: list[str], shape: str, start: int, end: int, section: str) -> Block:
-    """The block of these lines. One that only holds a place is no entry, whatever its shape."""
+    """Build a block from a range of lines. Empty or template text gets the shape "placeholder"."""
     raw = "\n".join(plain[start:end])
     if shape not in ENTRY_SHAPES:
         return Block(shape, start, end, raw, section)
@@ -75,23 +75,23 @@ def is_numbered(markdown: str) -> bool:
 
 
 def starts_a_list(line: str) -> bool:
-    """Whether the line starts a list even directly under text. "7100." there is the end of a sentence."""
+    """Whether the line starts a list even directly under text. A number other than 1 does not."""
     bullet = BULLET.match(line)
     return bool(bullet and (not bullet[2][0].isdigit() or bullet[2][:-1] == "1"))
 
 
 def has_parts(paragraph: Block) -> bool:
-    """Whether a paragraph has taken in code or a list."""
+    """Whether a paragraph block includes a code fence or a list."""
     return any(OPENING_FENCE.match(line) or BULLET.match(line) for line in paragraph.raw.split("\n"))
 
 
 def says_none_yet(body: str) -> bool:
-    """Whether it says only that its section is empty, so that the first entry takes its place."""
+    """Whether the text only says that its section is empty. The first entry replaces such a line."""
     return bool(re.fullmatch(word_lists.CURATED_NONE_YET, body))
 
 
 def _is_placeholder(shape: str, body: str) -> bool:
-    """Whether a block is no entry. It stays in its file all the same."""
+    """Whether the text is template filler, which stays in the file but does not become an entry."""
     if shape == "paragraph" and re.fullmatch(word_lists.CURATED_ABOUT_THE_FILE, body):
         return True
     cells = [cell.strip() for cell in body.split("|")] if shape == "row" else [body]

@@ -1,7 +1,7 @@
-"""Capture: turns the difference between curated files and the copies last seen into records.
+"""Captures hand edits: compares curated files with the copies last seen, and returns ledger records.
 
-It never compares a file with the entries, so a file that is merely behind deletes nothing.
-It reads neither disk nor clock, so readers can run it to foresee what the next change will record.
+A file is never compared with the entries, so one that is merely out of date deletes nothing. Neither the disk
+nor the clock is read, so the forecast can run a capture too.
 """
 
 from collections.abc import Iterator, Mapping
@@ -31,7 +31,7 @@ _CAPTURING_COMMANDS = ("hand edit", "host edit")
 
 
 class Edit(NamedTuple):
-    """One file as it was last seen and as it is. None is a file that does not exist."""
+    """One file as it was last seen and as it is now. None means that the file does not exist."""
 
     before: bytes | None
     after: bytes | None
@@ -39,25 +39,28 @@ class Edit(NamedTuple):
     revisions: tuple[Revision, ...] = ()
     """The recent changes that led to `before`, oldest first."""
     is_older: bool = False
-    """The file was written before the copy last seen, as one from a backup is."""
+    """Whether the file's time is earlier than that of the copy last seen, as after restoring a backup."""
 
 
 @dataclass
 class _Comparison:
+    """How one file differs from the copy last seen, entry by entry."""
+
     name: str
     edit: Edit
     seen: dict[Entry, Block] = field(default_factory=dict)
+    """The entries in the copy last seen."""
     found: dict[Entry, Block] = field(default_factory=dict)
     """The known entries in the file as it was saved, in their order."""
     size: int = 0
-    """How many standing entries the file had."""
+    """How many entries the file had before the edit."""
     gone: dict[Entry, Block | None] = field(default_factory=dict)
     """Entries that the file no longer shows, and each one's block as last seen."""
     added: list[Block] = field(default_factory=list)
     changed: list[tuple[Block, Entry, Block | None]] = field(default_factory=list)
-    """A block, its entry, and the block that the writer started from."""
+    """Each edited block, its entry, and the block before the edit."""
     returned: list[tuple[Block, Entry]] = field(default_factory=list)
-    """The blocks of entries that had left this file."""
+    """The blocks of entries that had been removed from this file and are back."""
     unchanged: list[Block] = field(default_factory=list)
 
     def reverted(self) -> list[Entry]:
@@ -77,6 +80,7 @@ class Captured(NamedTuple):
 
 
 def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = frozenset()) -> Captured:
+    """Turn hand edits into records. No entry moves into or out of one of the `private` layers."""
     captured = Captured([], {}, [])
     if not edits:
         return captured
@@ -115,7 +119,7 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
 
 
 def deleted_by_hand(state: State, since: Time) -> list[tuple[Time, Entry]]:
-    """The entries that are gone because their lines were deleted since then, and when; the latest first."""
+    """The entries whose lines a person has deleted since that time, each with the time, latest first."""
     found = []
     for entry in state.entries.values():
         run, record = entry.history[-1]
@@ -125,7 +129,7 @@ def deleted_by_hand(state: State, since: Time) -> list[tuple[Time, Entry]]:
 
 
 def size_fault(block: Block) -> str:
-    """Why a block is too long to be an entry, if it is."""
+    """The reason why a block is too long to be an entry, or ""."""
     if len(block.raw) <= limits.STATEMENT_CHARACTERS:
         return ""
     text, why, attributes = read_block(block)
@@ -149,7 +153,7 @@ def _compare_files(
 
 
 def _once_had(entry: Entry, file: str, digest: str) -> bool:
-    """Whether the entry once stood in that file with that wording."""
+    """Whether the entry once had this wording in this file."""
     return any(digest == former and is_same_file(file, place) for place, former in entry.former_lines)
 
 
@@ -170,7 +174,7 @@ def _compare(locator: EntryLocator, name: str, edit: Edit) -> _Comparison:
         belongs_here = entry.status in IN_A_FILE and is_same_file(entry.file, name)
         before = file.seen.get(entry)
         file.gone.pop(entry, None)
-        # With no last copy, a wording that the entry once had shows only that the file is old.
+        # Without a copy to compare with, an earlier wording means that the file is old, not edited.
         is_old = edit.before is None and (
             block.digest == entry.digest or shows(block, entry) or _once_had(entry, name, block.digest)
         )
@@ -188,7 +192,7 @@ def _say_the_same(one: Block, other: Block) -> bool:
 
 
 def _follow_moves(files: list[_Comparison], private: frozenset[str]) -> None:
-    """Pair the lines that left one file with those that appeared in another."""
+    """Treat a line that left one file and appeared in another as a move of its entry."""
 
     def private_layer(file: _Comparison) -> str | None:
         layer = layout.layer_of(file.name)
@@ -215,16 +219,16 @@ def _follow_moves(files: list[_Comparison], private: frozenset[str]) -> None:
 
 
 def _follow_rewordings(file: _Comparison, unseen: set[Entry]) -> None:
-    """Pair lines that lost their id, or never had one, with the entries that they closely match.
+    """Treat an added line that closely matches a removed entry as a rewording of that entry.
 
-    The writer cannot have reworded an entry that they had not seen.
+    Entries in `unseen` are skipped, because the writer never saw them.
     """
     gone = [entry for entry in file.gone if entry not in unseen]
     if not (gone and file.added):
         return
     from rapidfuzz import fuzz, process
 
-    # The words above a list are left out, or all of its items would be close matches.
+    # Leave out the lead-in, or all items of one list would match each other closely.
     wordings = [
         f"{entry.text.removeprefix(governing_of(entry))} {entry.why} {entry.attributes.steps}".strip()
         for entry in gone
@@ -237,7 +241,7 @@ def _follow_rewordings(file: _Comparison, unseen: set[Entry]) -> None:
         close = process.extract(wording, wordings, scorer=fuzz.ratio, score_cutoff=_REWORDED_PERCENT)
         matches += [(-score, block.start, position, block) for _, score, position in close]
         if text in procedures:
-            # A procedure under the same words is the same entry, however much its steps have changed.
+            # A procedure with the same text is the same entry, however much its steps have changed.
             matches.append((-_REWORDED_PERCENT, block.start, procedures[text], block))
     unmatched = {block.start: block for block in file.added}
     for _, start, position, block in sorted(matches):
@@ -248,7 +252,12 @@ def _follow_rewordings(file: _Comparison, unseen: set[Entry]) -> None:
 
 
 def _unseen_by_the_writer(file: _Comparison) -> set[Entry]:
-    """The entries whose latest lines a stale save lacks; none if the save is not stale."""
+    """The entries that a stale save would lose or revert; empty if the save is not stale.
+
+    A stale save comes from an editor that had the file open while we wrote to it, so it is an earlier version
+    plus an edit. A save that equals an earlier version is not stale: deleting the newest line gives the same
+    result.
+    """
     lacking = {*file.gone, *file.reverted()}
     if not (lacking and file.edit.revisions):
         return set()
@@ -262,7 +271,7 @@ def _unseen_by_the_writer(file: _Comparison) -> set[Entry]:
     removed: frozenset[str] = frozenset()
     restored: frozenset[str] = frozenset()
     is_ours = False
-    # Step back through the versions for as long as the save lacks all that came since.
+    # Go back through the revisions for as long as the save lacks every entry that they added.
     for revision in reversed(file.edit.revisions):
         introduced = {owners[digest] for digest in revision.added if digest in owners}
         if not introduced <= lacking:
@@ -281,12 +290,12 @@ def _unseen_by_the_writer(file: _Comparison) -> set[Entry]:
 
 
 def _moved_between_headings(file: _Comparison) -> Iterator[Topic]:
-    """A line of ours that a person put under another heading has that topic, as their choice."""
+    """Yield a topic for each line with an id that a person moved under another heading."""
     moves = [(block, entry, file.seen.get(entry)) for entry, block in file.found.items()]
     for block, entry, before in dict.fromkeys([*moves, *file.changed]):
         if not (before and block.id and (block.section or takes_topics(file.name))):
             continue
-        # A run that died after its patch leaves our own moves and rewritten lines looking like an edit.
+        # After a crash that followed the patch, our own changes look like a hand edit. Ignore those.
         is_ours = shows(block, entry) and not shows(before, entry)
         earlier = heading_key(before.section) if entry in file.seen else None
         if not is_ours and heading_key(block.section) not in (earlier, topic_key(entry.topic)):
@@ -294,9 +303,9 @@ def _moved_between_headings(file: _Comparison) -> Iterator[Topic]:
 
 
 def _predates_its_topics(file: _Comparison, captured: Captured) -> bool:
-    """Whether the save looks like a copy from before the file was sorted: it has none of our headings.
+    """Whether the save lacks all our topic headings, and so looks like an old copy. Adds a warning if so.
 
-    A person who removes them a second time means it.
+    If the person has removed the headings before, the removal is taken as intended.
     """
     earlier = {block.section for block in file.seen.values()}
     made = {topic_key(topic) for entry in file.seen for topic in entry.headings}
@@ -313,12 +322,12 @@ def _predates_its_topics(file: _Comparison, captured: Captured) -> bool:
 
 
 def _was_asked_about(state: State, entry: Entry, saved: Time) -> bool:
-    """Whether this very save has raised a question already, in a run that died before its patch."""
+    """Whether this save has already raised a question, in a run that crashed before patching the file."""
     return any(one.type == LOSS and one.at >= saved and state.is_open(one) for one in entry.questions)
 
 
 def _move_out_of_conflict_copy(locator: EntryLocator, name: str, captured: Captured) -> None:
-    """Format 1 took conflict copies for memory. Their entries go to the original, and a person is asked."""
+    """Move the entries that format 1 read from a conflict copy to the original file, and ask about them."""
     if entries := locator.standing(name):
         original = copied_from(name)
         for entry in entries:
@@ -332,7 +341,7 @@ def _move_out_of_conflict_copy(locator: EntryLocator, name: str, captured: Captu
 
 
 def _guard_against_accidents(file: _Comparison, unseen: set[Entry], captured: Captured) -> set[Entry]:
-    """Ask about a save that looks like an accident. Returns the entries that it must leave as they are."""
+    """Warn or ask about a save that looks like an accident. Returns the entries that it must not change."""
     if file.edit.before is None:
         return set()
     protected = {*file.gone, *(entry for _, entry in file.returned), *file.reverted()}
@@ -363,12 +372,12 @@ def _question(entries: list[Entry], reason: str) -> Ask:
 
 
 def _digest_seen(before: Block, entry: Entry) -> str:
-    """The digest of the wording that the writer started from, whatever a formatter had done to its line."""
+    """The digest of the wording that the writer started from, ignoring a formatter's changes."""
     return entry.digest if shows(before, entry) else before.digest
 
 
 def _says_exactly(block: Block, entry: Entry) -> bool:
-    """Whether the block shows the entry, and stands under no words that the entry lacks."""
+    """Whether the block matches the entry, and has no ban or lead-in that the entry lacks."""
     return shows(block, entry) and (not block.governing or bool(governing_of(entry)))
 
 
@@ -411,7 +420,7 @@ def _reworded(block: Block, entry: Entry, before: Block | None, was: str) -> Rew
 
 
 def _changed_attributes(stored: Attributes, before: Attributes, after: Attributes) -> Attributes:
-    """What the writer left alone stays as it is held: a line shows `until` only to the day, for one."""
+    """The edited attributes. Unedited ones keep their stored value, which may be more exact than the line."""
     if same_words(after.steps, before.steps) and stored.steps:
         after = after._replace(steps=before.steps)
     return Attributes._make(
@@ -432,7 +441,7 @@ def _returned(state: State, file: str, block: Block, entry: Entry) -> list[Recor
 
 
 def _added(file: _Comparison, block: Block, taken: set[str]) -> Add:
-    # An id that the ledger does not know is kept: the file may have outlived its ledger.
+    # Keep an id that the ledger does not know: the ledger may have been lost while the file survived.
     entry_id = block.id if block.id and block.id not in taken else hand_id(file.name, block)
     while entry_id in taken:
         entry_id = ids.derive(entry_id)

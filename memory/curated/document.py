@@ -1,6 +1,8 @@
-"""Reads a curated file as blocks of lines, and gives back exactly the bytes that it was given.
+"""Parses a curated file into blocks of lines, and writes unchanged lines back byte for byte.
 
-A general markdown parser keeps neither bytes nor line ends, and is too slow to import in a hook.
+Blocks that form one entry are joined, such as a paragraph and its steps, or a heading and its explanation. A
+general markdown parser is not used: it keeps neither bytes nor line ends, and is too slow to import in a
+hook.
 """
 
 import re
@@ -28,7 +30,7 @@ from .blocks import (
     starts_a_list,
 )
 
-# Every drawn block has these marks, since released versions would read any other block as entries.
+# All generated blocks use these markers, because released versions would read any other block as entries.
 DRAWN_START = "<!-- dreamfold:recent"
 DRAWN_END = "<!-- /dreamfold:recent -->"
 
@@ -38,14 +40,14 @@ _HEADER_FIELD = re.compile(r"[\w-]+:(\s|$)")
 
 _TITLE_CHARACTERS = 80
 _MOST_PARTS = 24
-"""One entry is made of no more blocks than this."""
+"""The most blocks that are joined into one entry."""
 _LABELLED = re.compile(r"\*\*[^*]{1,40}(?:\*\* ?[:：]|[:：]\*\*)|[\w -]{1,24}[:：] ")
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 
 
 class Document:
     def __init__(self, data: bytes, known: Container[str] = ()) -> None:
-        """`known` holds the digests of this file's entries, which keep their bounds whatever is around."""
+        """`known` has the digests of the file's entries. Their blocks are never split or joined anew."""
         # A guessed encoding could change with any edit, and the digests of the entries with it.
         self._decoded = decode_text(data, "never")
         if self._decoded.encode(self._decoded.exact) != data:
@@ -65,7 +67,7 @@ class Document:
         return [block for block in self.blocks if block.shape in ENTRY_SHAPES]
 
     def encode(self, lines: list[str]) -> bytes:
-        """Lines as this file's bytes. A line without an end gets this file's, unless it is the last."""
+        """Encode lines as this file is encoded. A missing line end is added, except on the last line."""
         ended = [line if line.endswith(("\n", "\r")) else line + self.newline for line in lines[:-1]]
         return self._decoded.encode("".join(ended + lines[-1:]))
 
@@ -78,8 +80,8 @@ class Document:
         return block.start - 1 if has_gap else block.start
 
     def literal_ranges(self) -> Iterator[range]:
-        """The lines that a viewer takes as code or as a comment. One left open runs past the last line."""
-        # What an indented line of a list item opens ends with that item.
+        """The line ranges of code fences and comments. An unclosed one extends past the last line."""
+        # Ignore a fence or comment that opens inside a list item: it ends with that item.
         items = (block for block in self.blocks if block.shape == "item" and block.end > block.start + 1)
         in_items = {n for item in items for n in range(item.start, item.end) if _indent(self.plain[n]) > 1}
         start, closer = 0, ""
@@ -109,6 +111,7 @@ class Document:
             position = end
 
     def _extent(self, start: int) -> tuple[str, int]:
+        """The shape of the block that starts at this line, and the line after its end."""
         line, following = self.plain[start], "".join(self.plain[start + 1 : start + 2])
         opening = line.lstrip()
         if start == 0 and line.strip() == "---" and _HEADER_FIELD.match(following):
@@ -133,7 +136,7 @@ class Document:
         return "paragraph", self._paragraph_end(start)
 
     def _closed_by(self, closer: str, start: int) -> int:
-        """The end of a comment or fence. One left open gives 0, so that it cannot swallow our entries."""
+        """The line after the end of a comment or fence; 0 if it is not closed before an item with an id."""
         for position in range(start, len(self.plain)):
             line = self.plain[position]
             if self._is_marked_item(line):
@@ -161,7 +164,7 @@ class Document:
         return end
 
     def _is_wrapped_number(self, start: int, position: int, end: int) -> bool:
-        """Whether a line of ours was wrapped before a number, which then looks like the start of a list."""
+        """Whether the line looks like a numbered item only because an entry was wrapped before a number."""
         line = self.plain[position]
         is_inside = position == end and _indent(line) >= _indent(self.plain[start]) + 2
         has_id = any(map(ID_MARK.search, self.plain[start:end]))
@@ -205,13 +208,13 @@ def _indent(line: str) -> int:
 
 
 def _with_continuations(plain: list[str], singles: list[Block], known: Container[str]) -> Iterator[Block]:
-    """A block takes in what says nothing without it: its reason, its steps, or a list of names."""
+    """Join each block with the following blocks that depend on it: its reason, steps or list of names."""
     position = 0
     while position < len(singles):
         block, position = singles[position], position + 1
         following = singles[position : position + _MOST_PARTS] if _may_lead(block) else []
         continuations = list(takewhile(_may_follow if block.shape == "paragraph" else is_code, following))
-        # A formatter puts blank lines round a code block, which must not cut a known entry in two.
+        # A formatter adds blank lines around a code block. They must not split a known entry in two.
         has_code = bool(following) and (has_parts(block) or is_code(following[0]))
         parts = list(takewhile(_is_text, following)) if has_code else continuations
         if parts and (
@@ -224,7 +227,7 @@ def _with_continuations(plain: list[str], singles: list[Block], known: Container
 
 
 def _known_size(plain: list[str], first: Block, parts: list[Block], known: Container[str]) -> int:
-    """How many of the parts form a known entry with the first block."""
+    """The number of parts that form a known entry together with the first block, or 0."""
     for size in range(len(parts), 0, -1):
         if digest_of(body_of("\n".join(plain[first.start : parts[size - 1].end]))) in known:
             return size
@@ -232,6 +235,7 @@ def _known_size(plain: list[str], first: Block, parts: list[Block], known: Conta
 
 
 def _with_sections(plain: list[str], singles: list[Block], known: Container[str]) -> Iterator[Block]:
+    """Join each subheading that is itself a statement with the blocks that explain it."""
     position = 0
     while position < len(singles):
         block, position = singles[position], position + 1
@@ -243,7 +247,7 @@ def _with_sections(plain: list[str], singles: list[Block], known: Container[str]
 
 
 def _section_parts(plain: list[str], heading: Block, following: list[Block], known: Container[str]) -> int:
-    """How many blocks form one entry with this heading: none, if it merely groups entries."""
+    """The number of blocks that form one entry with this heading; 0 if the heading only groups entries."""
     parts: list[Block] = []
     for block in following:
         is_inner = block.shape == "heading" and _is_under(heading.raw, block.raw)
@@ -261,7 +265,7 @@ def _section_parts(plain: list[str], heading: Block, following: list[Block], kno
 
 
 def _is_under(heading: str, other: str) -> bool:
-    """Some decision logs put `Rationale` and the like at the level of their `Decision`."""
+    """Whether `other` is a subheading of `heading`. `Rationale` beside a `Decision` heading counts as one."""
     depth = heading_level(other) - heading_level(heading)
     opens = [heading_text(raw).lower() == "decision" for raw in (heading, other)]
     return depth > 0 or (depth == 0 and opens == [True, False])

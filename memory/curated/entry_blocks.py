@@ -30,7 +30,7 @@ class Written(NamedTuple):
 
 
 def markdown_of(entry: Entry, bullet: str = "- ") -> str:
-    """The entry as its writer left it, or else as a list item of ours."""
+    """The entry's hand-written markdown if it has any, or else a generated list item."""
     if entry.raw:
         return dedent(entry.raw)
     line = lines.compose(entry.text, entry.why, lines.file_notes(entry.kind, entry.at, entry.attributes))
@@ -40,7 +40,7 @@ def markdown_of(entry: Entry, bullet: str = "- ") -> str:
 
 
 def as_item(entry: Entry, bullet: str = "- ") -> str:
-    """The entry as a list item with its id, which says the same wherever it stands."""
+    """The entry as a list item with its id, which reads the same anywhere in a file."""
     if not entry.raw:
         return markdown_of(entry, bullet)
     first, _, rest = lines.ID_MARK.sub("", dedent(entry.raw)).partition("\n")
@@ -57,19 +57,19 @@ def shape_of(markdown: str) -> str:
 
 
 def block_of(entry: Entry) -> Block:
-    """The entry's markdown as a block that stands alone."""
+    """The entry's markdown as a block that belongs to no file."""
     return _block(markdown_of(entry))
 
 
 def governing_of(entry: Entry) -> str:
-    """The words that an entry's text has from above its list, and that its own markdown lacks."""
+    """The prefix of the entry's text that came from a ban or lead-in, and is not in its own markdown."""
     if not entry.raw or entry.raw.endswith(entry.text) or shape_of(entry.raw) not in ("item", "row"):
         return ""
     return _words_before(entry.raw, entry.text)
 
 
 def shows(block: Block, entry: Entry | None) -> bool:
-    """Whether the block says what the entry does, in whatever markup."""
+    """Whether the block has the same content as the entry, ignoring differences in markup."""
     if entry is None:
         return False
     governing = governing_of(entry)
@@ -82,7 +82,7 @@ def shows(block: Block, entry: Entry | None) -> bool:
 
 
 def read_block(block: Block, *, ours: bool = False, recorded: str = "") -> Written:
-    """What a block states. `ours` says that it began as a line that we wrote; see `lines.read_line`."""
+    """Parse a block's text, reason and attributes. `ours` means that we first wrote the line."""
     ours = ours or bool(block.id)
     head, steps = _split_steps(block, ours=ours)
     line = one_line(_as_one_line(block.shape, head))
@@ -97,11 +97,12 @@ def read_block(block: Block, *, ours: bool = False, recorded: str = "") -> Writt
 
 
 def hand_id(file: str, block: Block) -> str:
+    """The id for a new hand-written entry."""
     return ids.derive(layout.layer_of(file), block.body)
 
 
 def hand_kind(file: str, block: Block) -> str:
-    """The file's kind. In a topical file, what its heading or its name suggests."""
+    """The kind for a new hand-written entry: the file's, or else one suggested by a heading or file name."""
     if kind := layout.kind_of(file):
         return kind
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", file.rpartition("/")[2])
@@ -114,7 +115,7 @@ def hand_kind(file: str, block: Block) -> str:
 
 
 def hand_time(block: Block, saved: Time) -> Time:
-    """The past date that its heading or first line gives, else when its file was saved."""
+    """The time for a new hand-written entry: a past date in its heading or first line, or else `saved`."""
     date = _DATE.search(block.section) or _DATE.search(block.raw.partition("\n")[0])
     if not date or date[0] >= clock.to_day(saved):
         return saved
@@ -125,7 +126,10 @@ def hand_time(block: Block, saved: Time) -> Time:
 
 
 def markdown_after_edit(entry: Entry, text: str, why: str, attributes: Attributes) -> str:
-    """The `raw` of the record that rewords an entry. It is empty where a line of ours serves."""
+    """Apply an edit from a command to the entry's hand-written markdown, keeping its layout.
+
+    Returns the `raw` for the reword record, or "" if the entry should become a generated list item.
+    """
     if not entry.raw or (text, why, attributes) == (entry.text, entry.why, entry.attributes):
         return entry.raw
     block, governing = block_of(entry), governing_of(entry)
@@ -138,7 +142,7 @@ def markdown_after_edit(entry: Entry, text: str, why: str, attributes: Attribute
     if governing and not text.startswith(f"{governing} "):
         if block.shape != "item":
             return ""
-        # With an id, the words above its list no longer govern it.
+        # Add the id, so that the lead-in above the list no longer applies to this item.
         first, newline, rest = edited.partition("\n")
         edited = f"{first} <!-- id:{entry.id} -->{newline}{rest}"
     if attributes.steps == entry.attributes.steps:
@@ -165,7 +169,7 @@ def _words_before(raw: str, text: str) -> str:
 
 
 def _split_steps(block: Block, *, ours: bool = False) -> tuple[str, str]:
-    """The markdown of the statement, and that of the procedure under it, if it has one."""
+    """Split a block's markdown into the statement and its steps, which may be empty."""
     if "\n" not in block.raw:
         return block.raw, ""
     parts = list(lines.code_parts(block.raw))
@@ -190,7 +194,7 @@ def _ends_a_paragraph(line: str) -> bool:
 
 
 def _as_one_line(shape: str, markdown: str) -> str:
-    """What the markdown says, without the marks of its shape."""
+    """The block's text on one line, without bullet, heading marks or outer table bars."""
     if shape == "row":
         return lines.body_of(markdown).strip("| ")
     if shape != "section":
@@ -201,7 +205,7 @@ def _as_one_line(shape: str, markdown: str) -> str:
 
 
 def _line(entry: Entry, block: Block, old: str, text: str, why: str, attributes: Attributes) -> str:
-    """What the markdown above the steps is to say, as one line."""
+    """The edited statement, reason and notes as one line, without the steps."""
     notes = lines.file_notes(entry.kind, entry.at if block.id else "", attributes)
     line = lines.compose(text, why, notes)
     return line.replace(" Why: ", " **Why:** ", 1) if why and " **Why:** " in old else line
@@ -212,7 +216,7 @@ def _tokens(shape: str, text: str) -> list[str]:
 
 
 def _with_words_changed(shape: str, markdown: str, old: str, new: str) -> str:
-    """Apply the difference between two lines to the markdown that the first was read from."""
+    """Apply the word changes from `old` to `new` to the markdown that `old` was read from."""
     marks = lines.BULLET.match(markdown) or re.match(r"[ \t]*[|#]*", markdown)
     start = marks.end() if marks else 0
     visible = lines.ID_MARK.sub(lambda mark: " " * len(mark[0]), markdown)
@@ -252,7 +256,7 @@ def _matcher(one: list[str], other: list[str]) -> SequenceMatcher[str]:
 
 
 def _reads_back(markdown: str, shape: str, *, has_steps: bool) -> bool:
-    """Whether a file would give this markdown back as one entry of that shape."""
+    """Whether this markdown parses as exactly one entry of that shape."""
     blocks = Document(markdown.encode(), {lines.digest_of(lines.body_of(markdown))}).blocks
     if [block.shape for block in blocks] != [shape]:
         return False

@@ -1,4 +1,4 @@
-"""What every curated file should hold for a given state."""
+"""Computes the expected content of every curated file from the entries."""
 
 from collections.abc import Collection, Iterable
 
@@ -23,10 +23,10 @@ def render_files(
     only: Iterable[str] | None = None,
     changed: Collection[Layer] = (),
 ) -> dict[str, bytes | None]:
-    """The patched files, with those that entries call for. `redraw` renews the drawn blocks.
+    """Return the patched files, and any new ones that entries need. `redraw` also renews generated blocks.
 
-    A project without a model's sentences gets a new overview file only if it is among the `changed` layers,
-    so an upgrade or a sync alone adds none.
+    A project gets a new overview file only if it is among the `changed` layers or a model wrote its overview,
+    so an upgrade or a sync alone adds no files.
     """
     locator = EntryLocator(state)
     result = dict(files)
@@ -43,7 +43,7 @@ def render_files(
 
 
 def follow_rename(state: State, file: str, *versions: dict[str, bytes | None]) -> None:
-    """A renamed project's file moves whole, with its headings and comments, if its new place is free."""
+    """Move a renamed project's file to its new path in each of the versions, unless that path is taken."""
     moved = layout.in_layer(file, state.names.layer(layout.layer_of(file)))
     if moved == file or any(None not in (files.get(file), files.get(moved)) for files in versions):
         return
@@ -76,7 +76,7 @@ def _redraw(
 
 
 def _one_spelling_each(locator: EntryLocator, files: dict[str, bytes | None]) -> dict[str, str]:
-    """Join the files whose names differ only in case. Returns each name, by its lower case."""
+    """Merge the files whose names differ only in case. Returns the chosen names, keyed by lower case."""
     spellings: dict[str, list[str]] = {}
     for file in sorted(files):
         if files[file] is not None:
@@ -91,6 +91,6 @@ def _one_spelling_each(locator: EntryLocator, files: dict[str, bytes | None]) ->
 
 
 def _is_bare(file: str, data: bytes | None) -> bool:
-    """Whether the file holds nothing but headings and what we put in a new one."""
+    """Whether the file contains only headings and the text of a new file's template."""
     ours = {block.raw for block in Document(new_file(file)).blocks}
     return all(block.shape == "heading" or block.raw in ours for block in Document(data or b"").blocks)

@@ -1,6 +1,6 @@
-"""The marked blocks that are redrawn from the ledger: the latest entries, and each project's overview.
+"""The marked blocks that are generated from the ledger: the latest entries, and each project's overview.
 
-A file has at most one. The text around it is a person's, and stays as it is.
+A file has at most one such block. The text around it is never changed.
 """
 
 from collections import Counter
@@ -23,7 +23,7 @@ _MOST_LISTED = 8
 
 
 def has_block(file: str) -> bool:
-    """Whether we draw a block in this file."""
+    """Whether this file is one that gets a generated block."""
     project = layout.layer_of(file)
     return file.lower() == (layout.overview_file(project) if project else layout.RECENT)
 
@@ -39,7 +39,7 @@ def with_block(data: bytes, block: str) -> bytes:
 
 
 def recent_block(state: State, data: bytes, private: frozenset[str]) -> str:
-    """The latest entries of every layer, newest first, as far as the file's own lines leave room."""
+    """The block of the latest entries, newest first, limited so that the file stays within `MOST_LINES`."""
     above, below = _around_block(Document(data))
     free_lines = MOST_LINES - len(above) - len(below) - len(_render("recent.md.j2", rows=[]).split("\n")) - 1
     shown = (
@@ -55,7 +55,7 @@ def recent_block(state: State, data: bytes, private: frozenset[str]) -> str:
 
 
 def overview_blocks(state: State, written: Mapping[str, Sequence[OverviewSentence]]) -> dict[str, str]:
-    """By project: a model's `written` sentences, or else a list of its topics, pins and open threads."""
+    """Each project's overview: the sentences `written` by a model, or else its topics, pins and threads."""
     projects: dict[str, list[Entry]] = {}
     for entry in state.entries.values():
         if entry.status == "active" and (entry.topic or _is_quoted(entry)) and (project := entry.project):
@@ -68,7 +68,7 @@ def overview_blocks(state: State, written: Mapping[str, Sequence[OverviewSentenc
 
 
 def quotes_entries(state: State, layers: Container[Layer]) -> bool:
-    """Whether the overview of one of these may quote entries, which an older version would not erase."""
+    """Whether an overview in these layers may quote entries. Older versions do not purge such quotes."""
     return any(
         _is_quoted(entry) and entry.status == "active" and entry.project and entry.project in layers
         for entry in state.entries.values()
@@ -112,6 +112,7 @@ def _render(template: str, **values: object) -> str:
 
 
 def _around_block(document: Document) -> tuple[list[str], list[str]]:
+    """The file's lines above and below its generated block."""
     block = next((block for block in document.blocks if block.shape == "drawn"), None)
     if block is None:
         return document.lines, []

@@ -1,6 +1,6 @@
-"""Topics as headings: which headings of a file are ours, and which lines are under the wrong one.
+"""Topics as headings: which headings of a file we created, and which heading each entry belongs under.
 
-A heading is ours only if the ledger made it. Only lines with an id are ever moved.
+A heading counts as ours only if the ledger records that we created it. Only lines with an id are moved.
 """
 
 import re
@@ -17,7 +17,7 @@ from .inline_text import markup_free_key
 
 _LEVEL = 2
 DAY_HEADING = re.compile(r"## (\d{4}-\d\d-\d\d)")
-# For each kind, the heading that we add to a file that has a person's sections, then others that will do.
+# For each kind: the heading that we add to a file with a person's sections, then accepted alternatives.
 KIND_HEADINGS = {
     "fact": ("Facts", "Notes"),
     "decision": ("Decisions",),
@@ -38,7 +38,7 @@ def topic_in(heading: str) -> str:
 
 @lru_cache(maxsize=1024)
 def heading_key(heading: str) -> str:
-    """Equal for two headings that differ only in level, case or markup."""
+    """A key for comparing headings that ignores their level, case and markup."""
     return markup_free_key(heading).casefold()
 
 
@@ -47,13 +47,13 @@ def topic_key(topic: str) -> str:
 
 
 def takes_topics(file: str) -> bool:
-    """The timeline is in order of time, and a topical file is laid out by its owner."""
+    """Whether the file is sorted by topic. The timeline, archives and a person's topical files are not."""
     return layout.status_of(file) == "active" and layout.kind_of(file) not in (None, "event")
 
 
 class Headings:
     def __init__(self, file: str, document: Document, made: Iterable[str]) -> None:
-        """`made` holds the topics for which the ledger has made a heading in this file."""
+        """`made` has the topics for which we created a heading in this file."""
         self._file, self._document = file, document
         self._made = set(map(topic_key, made))
         self._present = [block.raw.strip() for block in document.blocks if is_subheading(block)]
@@ -71,23 +71,23 @@ class Headings:
         return is_there and not self.is_made(heading) and key != self._kind_heading
 
     def wanted_by(self, entry: Entry) -> str:
-        """The heading that the entry's topic puts it under, as this file spells it; empty if none does."""
+        """The heading for the entry's topic, as this file spells it; "" if no topic decides its place."""
         if not (entry.topic and self._can_move(entry)):
             return ""
         key = topic_key(entry.topic)
         if entry.topic_by == PERSON and key not in self._by_key:
-            # A nested heading means more than its own words, so only a person puts an entry under it.
+            # A nested heading's meaning depends on its parent, so use one only for a person's topic.
             return next((one for one in self._present if heading_key(one) == key), heading_for(entry.topic))
         return self._by_key.setdefault(key, heading_for(entry.topic))
 
     def excludes(self, heading: str, entry: Entry) -> bool:
-        """Whether the entry's topic, or its lack of one, keeps it from standing under the heading."""
+        """Whether the entry must not be under this heading, given its topic or its lack of one."""
         if not (entry.topic or self._made) or not self._can_move(entry):
             return False
         return topic_key(entry.topic) != heading_key(heading) if entry.topic else self.is_made(heading)
 
     def without_empty(self, data: bytes) -> bytes:
-        """The patched file without the headings of ours that have nothing left under them."""
+        """The patched file without those of our headings that have nothing left under them."""
         if not self._made:
             return data
         document = Document(data, {block.digest for block in self._document.blocks})
@@ -111,7 +111,7 @@ class Headings:
 
     @cached_property
     def _kind_heading(self) -> str | None:
-        """The heading that we add for entries without a topic, such as "Facts", if it holds only ours."""
+        """The key of our heading for entries without a topic, such as "Facts", if all its lines have ids."""
         heading = heading_for(KIND_HEADINGS[layout.kind_of(self._file) or "fact"][0])
         under = [one for one in self._document.blocks if one.section == heading and one.shape != "heading"]
         return heading_key(heading) if under and all(block.id for block in under) else None

@@ -1,4 +1,4 @@
-"""What a piece of markdown says, whichever way a person or a formatter has marked it up."""
+"""Compares pieces of markdown by their text, ignoring the markup that a person or a formatter chose."""
 
 import re
 
@@ -9,27 +9,28 @@ _LINE_MARKS = re.compile(r"^[ \t]*(?:>[ \t]?)*(?:#{1,6}[ \t]+)?")
 _RULED_LINE = re.compile(r"[ \t]*(?:[-*_=|:][ \t]*){3,}")
 _ESCAPE = re.compile(r"\\+(?=[*_#\[\]<>|~$&+-])|(?<=\d)\\(?=[.)])|\\(?=\\)")
 _AUTOLINK = re.compile(r"<((?:[a-z][a-z0-9+.-]*://|www\.|[\w.+-]+@)[^\s<>]+)>", re.IGNORECASE)
-# Only emphasis that stands between words. The marks inside `shop/__init__.py` are part of a name.
+# Matches emphasis only around whole words, so that `shop/__init__.py` keeps its underscores.
 _EMPHASIS = re.compile(r"(?<![^\s(\"'])(\*{1,3})(?=[^\s*])(.{1,500}?)(?<=[^\s*])\1(?=[.,:;!?)\"']*(?:\s|$))")
 _LOOSE_EMPHASIS = re.compile(r"(?<!\S)(\*{1,3}) ?([^\s*][^*]{0,500}?) ?\1(?!\S)")
-# markdownlint takes `split(line)[0]` for a link the wrong way round.
+# markdownlint mistakes `split(line)[0]` for a reversed link, and rewrites it.
 _REVERSED_LINK = re.compile(r"\(([^()]{1,200})\)\[([^\[\]]{1,200})\]")
 _MARKED_WORD = re.compile(r"[*_\\<]|\]\(")
 _FREE_FORM = ("js", "jsx", "javascript", "ts", "tsx", "typescript", "json", "jsonc", "css", "scss", "html")
-"""Languages whose code prettier lays out anew, and in which that means nothing."""
+"""Languages that prettier reformats, and whose layout has no meaning."""
 
 
 def same_words(one: str, other: str) -> bool:
+    """Whether two pieces of markdown differ only in markup."""
     return one == other or markup_free_key(one) == markup_free_key(other)
 
 
 def same_text(one: str, other: str) -> bool:
-    """For one line of a statement, where a leading number or mark is a word like any other."""
+    """Like `same_words`, but for one line of a statement, where a leading number or bullet counts as text."""
     return one == other or _without_markup(one) == _without_markup(other)
 
 
 def words_digest(markdown: str) -> str:
-    """Names the words, so that a reformatted line is still known once they have been purged."""
+    """A digest that ignores markup, by which a purged entry's line is found even after reformatting."""
     return digest_of(markup_free_key(markdown))
 
 
@@ -39,7 +40,7 @@ def markup_free_key(markdown: str) -> str:
     is_in_numbered_list = False
     for line, part in code_parts(ID_MARK.sub("", markdown).replace(KEEP_FORMAT, "")):
         if part == "prose" and not _RULED_LINE.fullmatch(line):
-            # A number that a sentence was wrapped before is a word.
+            # A number at the start of a wrapped line is part of the sentence, not a bullet.
             is_in_text = bool(prose and prose[-1].strip()) and not is_in_numbered_list
             bullet = BULLET.match(line) if starts_a_list(line) or not is_in_text else None
             is_in_numbered_list = is_in_numbered_list or bool(bullet and is_numbered(line))
@@ -48,7 +49,7 @@ def markup_free_key(markdown: str) -> str:
 
 
 def code_of(markdown: str) -> list[str]:
-    """Each fenced block, in a form that formatters leave as it is."""
+    """The content of each fenced block, normalised so that running a formatter does not change it."""
     blocks: list[tuple[str, list[str]]] = []
     margin = 0
     for line, part in code_parts(markdown):
@@ -57,7 +58,7 @@ def code_of(markdown: str) -> list[str]:
             margin = indent
             blocks.append((line.strip("`~ \t").lower().partition(" ")[0], []))
         elif part == "code" and line.strip():
-            # markdownlint takes out tabs and shell prompts.
+            # markdownlint removes tabs and shell prompts, so ignore both.
             blocks[-1][1].append(line[min(margin, indent) :].replace("\t", " ").removeprefix("$ ").rstrip())
     return [_code_key(language, code) for language, code in blocks if code]
 
@@ -79,7 +80,7 @@ def _code_key(language: str, code: list[str]) -> str:
 
 
 def respelled(text: str, earlier: str) -> str:
-    """The text, with each word that differs from an earlier one by markup alone spelled as it was."""
+    """The text, with each word that differs from one in `earlier` only by markup spelled as it was there."""
     words = set(earlier.split())
     if not _MARKED_WORD.search(text):
         return text
@@ -105,7 +106,7 @@ def _word_key(word: str) -> str:
 
 
 def _without_markup(text: str) -> str:
-    # While the prose is changed, characters of the private use area stand in for the marks inside code.
+    # Protect the marks inside code spans by swapping them for private-use characters until the end.
     hidden = str.maketrans("*_\\<|", "\ue000\ue001\ue002\ue003\ue004")
     text = re.sub(CODE_SPAN, lambda span: span[2].strip().translate(hidden), text)
     text = _word_key(text.replace("&lt;", "<"))

@@ -1,7 +1,7 @@
 """Merges the layout of two versions of a curated file: headings, comments and the order of lines.
 
-The ledger decides which entries a file shows, and the patch that follows enforces that. So this merge
-cannot conflict: it replays our changes on the remote's version, and the remote wins a clash.
+Our changes are replayed on the remote's version, and the remote wins where both changed the same thing. The
+merge never fails: the ledger decides which entries a file shows, and the patch that follows enforces that.
 """
 
 from collections import Counter
@@ -22,6 +22,8 @@ _REWORDED_RATIO = 0.6
 
 
 class _Piece(NamedTuple):
+    """A block with its surroundings in one version of the file."""
+
     shape: str
     raw: str
     gap: list[str]
@@ -59,7 +61,7 @@ def merge_layout(locator: EntryLocator, file: str, base: bytes | None, ours: byt
     while True:
         data = document.encode(_joined(result, document))
         intact = {block.raw for block in locator.read(file, data).document.blocks}
-        # An entry that ran into a new neighbour is left out, and the patch finds it a place.
+        # Drop any entry that now parses as part of its neighbour. The patch inserts it again.
         kept = [piece for piece in result if piece.raw in intact or piece.shape not in ENTRY_SHAPES]
         if len(kept) == len(result):
             return data
@@ -67,7 +69,7 @@ def merge_layout(locator: EntryLocator, file: str, base: bytes | None, ours: byt
 
 
 def _pieces(locator: EntryLocator, file: str, data: bytes) -> tuple[Document, _Pieces]:
-    """The blocks by what they are: an entry by its id, whatever its wording, and the rest by their text."""
+    """Parse a version, and key its blocks: an entry by its id, and any other block by its text."""
     located = locator.read(file, data)
     document, entries = located.document, {block.start: entry.id for block, entry in located.found if entry}
     pieces: _Pieces = {}
@@ -87,7 +89,7 @@ def _pieces(locator: EntryLocator, file: str, data: bytes) -> tuple[Document, _P
 
 
 def _without_new_lines(pieces: _Pieces, elsewhere: _Pieces, made: set[str]) -> _Pieces:
-    """Leaves new lines of ours to the patch, or they would follow a neighbour that went to another topic."""
+    """Drop new generated lines, so that the patch places them by topic and not beside an old neighbour."""
     return {
         key: piece
         for key, piece in pieces.items()
@@ -96,7 +98,7 @@ def _without_new_lines(pieces: _Pieces, elsewhere: _Pieces, made: set[str]) -> _
 
 
 def _differences(old: _Pieces, new: _Pieces) -> Iterator[tuple[list[Hashable], list[Hashable]]]:
-    """Each stretch that differs: the keys that it had, and those that it has."""
+    """For each range that differs, yield its old keys and its new keys."""
     before, after = list(old), list(new)
     for change, start, end, first, last in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
         if change != "equal":
@@ -104,9 +106,9 @@ def _differences(old: _Pieces, new: _Pieces) -> Iterator[tuple[list[Hashable], l
 
 
 def _with_old_keys(old: _Pieces, new: _Pieces, other_side: _Pieces, made: set[str]) -> _Pieces:
-    """The pieces, with each reworded heading or comment under the key that it had.
+    """The new pieces, with each reworded heading, comment or lead-in under its old key.
 
-    A topic's heading is never a rewording, nor is one that the other side has too.
+    A topic's heading, or a heading that the other side has too, is never treated as a rewording.
     """
     renamed: dict[Hashable, Hashable] = {}
     old_parents, new_parents = _parents(old), _parents(new)
@@ -137,7 +139,7 @@ def _are_alike(one: str, other: str) -> bool:
 
 
 def _parents(pieces: _Pieces) -> dict[Hashable, tuple[Hashable, Hashable]]:
-    """What each piece stands under: its heading, and the head of its table or the lead-in of its list."""
+    """For each piece, the key of its heading and the key of its table header or lead-in."""
     parents: dict[Hashable, tuple[Hashable, Hashable]] = {}
     heading = head = None
     for key, piece in pieces.items():
@@ -153,12 +155,13 @@ def _parents(pieces: _Pieces) -> dict[Hashable, tuple[Hashable, Hashable]]:
 
 
 def _needed(old: _Pieces, new: _Pieces) -> set[Hashable]:
-    """The headings, table heads and lead-ins that this side added entries under. Those must stay."""
+    """The headings, table headers and lead-ins under which this side added entries. They must be kept."""
     parents = _parents(new)
     return {parent for key in new.keys() - old if new[key].shape in ENTRY_SHAPES for parent in parents[key]}
 
 
 def _replay(old: _Pieces, own: _Pieces, theirs: _Pieces, document: Document) -> list[_Piece]:
+    """Apply our changes, from `old` to `own`, to the remote's pieces."""
     removed, inserted = _our_changes(old, own, theirs)
     followers = _followers(old, own, theirs, removed & inserted)
     removed.update(*followers.values())
@@ -170,7 +173,7 @@ def _replay(old: _Pieces, own: _Pieces, theirs: _Pieces, document: Document) -> 
         return piece._replace(gap=[document.newline] * len(piece.gap), lines=document.new_lines(piece.raw))
 
     def goes_first(key: Hashable, piece: _Piece) -> bool:
-        """The remote's addition at one place comes first, unless it parts ours from its list or heading."""
+        """Whether the remote's addition precedes ours. It must not part ours from its list or heading."""
         if key in old or key in own:
             return False
         if piece.continues_a_list:
@@ -197,7 +200,7 @@ def _replay(old: _Pieces, own: _Pieces, theirs: _Pieces, document: Document) -> 
 def _followers(
     old: _Pieces, own: _Pieces, theirs: _Pieces, moved: set[Hashable]
 ) -> dict[Hashable, list[Hashable]]:
-    """What the remote added to a section that we moved, by the piece that it must follow."""
+    """The pieces that the remote added to a section that we moved, keyed by the piece that they follow."""
     followers: dict[Hashable, list[Hashable]] = {}
     parents = _parents(theirs)
     leader = None
@@ -212,18 +215,18 @@ def _followers(
 
 
 def _our_changes(old: _Pieces, own: _Pieces, theirs: _Pieces) -> tuple[set[Hashable], set[Hashable]]:
-    """What we took out and what we put in. A line that we moved is in both."""
+    """The keys that we removed and the keys that we inserted. A moved line is in both sets."""
     removed: set[Hashable] = set()
     inserted = _needed(old, own) - theirs.keys()
     for removed_keys, added_keys in _differences(old, own):
-        # An entry that we removed is left for the patch, so that its replacement can take its place.
+        # Keep the line of a removed entry, so that the patch can put its replacement in the same place.
         removed.update(key for key in removed_keys if key in own or old[key].shape not in ENTRY_SHAPES)
         inserted.update(key for key in added_keys if key in theirs or key not in old)
     return removed - (own.keys() - inserted) - (_needed(old, theirs) - own.keys()), inserted
 
 
 def _joined(pieces: list[_Piece], document: Document) -> list[str]:
-    """The lines, with a blank one wherever two blocks that are new neighbours would read as one."""
+    """The pieces as lines, with a blank line between new neighbours that would parse as one block."""
     lines: list[str] = []
     for above, piece in zip([None, *pieces], pieces, strict=False):
         if above is None:

@@ -1,4 +1,7 @@
-"""The words above a list that govern its items, such as "Never do these:"."""
+"""Finds the text above a list or table that governs its items, such as "Never do these:".
+
+An item could mean the opposite without that text, so the text becomes a prefix of the item's statement.
+"""
 
 import re
 
@@ -7,19 +10,20 @@ from ..statement import one_line
 from .blocks import DELIMITER_ROW, RULE, Block, has_parts, heading_level, heading_text
 
 _SHORT_PARAGRAPH = 160
-"""A paragraph of up to so many characters governs its list whole."""
+"""A paragraph of up to this many characters is a lead-in as a whole."""
 _ENDS_IN_A_COLON = re.compile(r"[:：][*_]*(?: \(.*\))?$")
 _ALL_EMPHASISED = re.compile(r"(\*\*?|__?)([^*_]+)\1([:：]?)")
 _PUNCTUATION = tuple(".!?:;,。！？：；")
 
 _LABEL_WORDS = 5
-"""Up to so many words and a colon are no statement, even with no list under them."""
+"""Up to this many words and a colon are a label and not a statement, even with no list under them."""
 
 
 def split_lead_in(paragraph: str) -> tuple[str, str]:
-    """What a paragraph above a list says by itself, and the words that each item must keep.
+    """Split a paragraph above a list into its own statement and the lead-in for the items.
 
-    The last sentence always governs. Of a long paragraph, so does all from the first sentence that may.
+    A short paragraph is all lead-in. In a long one, the lead-in is the last sentence, or starts at an earlier
+    sentence that may govern the list.
     """
     sentences = [sentence for sentence in re.split(word_lists.SENTENCE_END, paragraph) if sentence]
     if len(paragraph) <= _SHORT_PARAGRAPH or len(sentences) < 2:
@@ -33,7 +37,7 @@ def split_lead_in(paragraph: str) -> tuple[str, str]:
 
 
 def as_prefix(lead_in: str) -> str:
-    """The words as they stand before an item: without emphasis round them, and with a closing mark."""
+    """The lead-in as a prefix for an item: without surrounding emphasis, and ending in punctuation."""
     if emphasised := _ALL_EMPHASISED.fullmatch(lead_in):
         lead_in = emphasised[2] + emphasised[3]
     return lead_in if lead_in.endswith(_PUNCTUATION) else f"{lead_in}:"
@@ -44,7 +48,7 @@ def ends_in_a_colon(text: str) -> bool:
 
 
 def may_govern(paragraph: str) -> bool:
-    """Whether a paragraph in a curated file speaks of the list under it. Most are entries of their own."""
+    """Whether a paragraph in a curated file may refer to the list under it."""
     if (
         ends_in_a_colon(paragraph)
         or _only_introduces(paragraph)
@@ -58,7 +62,7 @@ def may_govern(paragraph: str) -> bool:
 
 
 def forbids(words: str) -> bool:
-    """Whether what stands under these words may mean the opposite without them."""
+    """Whether the words forbid or reject what is listed under them."""
     return bool(re.search(word_lists.FORBIDS, words))
 
 
@@ -67,9 +71,9 @@ def names_a_procedure(lead_in: str) -> bool:
 
 
 def note_bans(blocks: list[Block]) -> None:
-    """Give each item and row the words of the headings and the table head above it that forbid."""
+    """Set `ban` on each item and row that is under a forbidding heading or table header."""
     bans: dict[int, str] = {}
-    table = 7  # A table's head counts as a heading below all others.
+    table = 7  # A table's header counts as a heading of the deepest level.
     for position, block in enumerate(blocks):
         if block.shape not in ("row", "placeholder"):
             bans.pop(table, None)
@@ -77,7 +81,7 @@ def note_bans(blocks: list[Block]) -> None:
         if block.shape in ("heading", "section") or is_table_head:
             level = table if is_table_head else heading_level(block.raw)
             bans = {above: words for above, words in bans.items() if above < level}
-            # The titles that we write end in the project's name, which forbids nothing.
+            # Our file titles end in the project's name. Drop it, so that it cannot be read as a ban.
             words = heading_text(block.raw).partition(": " if level == 1 else "\n")[0].strip("| ")
             if block.shape != "section" and forbids(words):
                 bans[level] = as_prefix(one_line(words))
@@ -86,7 +90,7 @@ def note_bans(blocks: list[Block]) -> None:
 
 
 def note_lead_ins(blocks: list[Block]) -> None:
-    """Give each item and row the words of the paragraph that governs it."""
+    """Set `lead_in` on each governed item and row, and mark paragraphs that are only lead-ins."""
     for position, block in enumerate(blocks):
         if block.shape != "paragraph" or block.id or has_parts(block) or not may_govern(block.body):
             continue
@@ -102,7 +106,7 @@ def note_lead_ins(blocks: list[Block]) -> None:
 
 
 def governing_words(paragraph: Block) -> str:
-    """What the items under this paragraph start with, if it governs them."""
+    """The prefix that this paragraph gives to the items that it governs."""
     return as_prefix(split_lead_in(one_line(paragraph.body))[1])
 
 
@@ -112,7 +116,7 @@ def governs(blocks: list[Block], position: int) -> bool:
 
 
 def listed_after(blocks: list[Block], position: int) -> list[int]:
-    """The positions of the items or rows that follow a block, past comments and the head of a table."""
+    """The positions of the items or rows that follow a block, skipping comments and a table's header."""
     listed: list[int] = []
     for later in range(position + 1, len(blocks)):
         block = blocks[later]
@@ -124,7 +128,7 @@ def listed_after(blocks: list[Block], position: int) -> list[int]:
 
 
 def _only_introduces(paragraph: str) -> bool:
-    """Whether a paragraph above a list is one phrase that says nothing without the list."""
+    """Whether a paragraph is a single phrase that has no meaning without the list under it."""
     if len(re.split(word_lists.SENTENCE_END, paragraph.rstrip("。！？"))) > 1:
         return False
     is_label = bool(_ALL_EMPHASISED.fullmatch(paragraph)) and as_prefix(paragraph).endswith(":")

@@ -1,4 +1,4 @@
-"""Tells which entry each block of a curated file is: by its id, else by a wording that the entry has had."""
+"""Matches each block of a curated file to its entry: by id, or else by a current or earlier wording."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -18,13 +18,13 @@ from .lead_ins import governs
 class LocatedFile(NamedTuple):
     document: Document
     found: list[tuple[Block, Entry | None]]
-    """Each entry block, in order. No entry is given to two blocks."""
+    """Each entry block in order, with its entry if it has one. No entry is matched to two blocks."""
     known: set[str]
     """The digest of every wording that an entry has had in this file."""
 
 
 class EntryLocator:
-    """The entries of each file, as the state has them when this is made. A name's case does not count."""
+    """An index of entries by file name, ignoring case. It does not follow later changes to the state."""
 
     def __init__(self, state: State) -> None:
         self._state = state
@@ -36,8 +36,8 @@ class EntryLocator:
                 self._index_former_lines(entry)
 
     def _index_former_lines(self, entry: Entry) -> None:
-        # One machine may have moved it while another reworded it or renamed its project, so any of its
-        # wordings can be in any of its places.
+        # Index every wording under every file: one machine may have moved the entry while another reworded it
+        # or renamed its project.
         files, digests = map(dict.fromkeys, zip((entry.file, entry.digest), *entry.former_lines, strict=True))
         if self._state.names.renames:
             layers = {layout.layer_of(file) for file in files} - {None}
@@ -55,13 +55,14 @@ class EntryLocator:
         return [entry for entry in self._current.get(file.lower(), ()) if entry.status in IN_A_FILE]
 
     def made_headings(self, file: str) -> set[str]:
-        """The topics for which the ledger has made a heading in the file."""
+        """The topics for which we created a heading in the file."""
         earlier = (entry for _, entry in self._former.get(file.lower(), ()))
         return {
             topic for entry in (*self._current.get(file.lower(), ()), *earlier) for topic in entry.headings
         }
 
     def read(self, file: str, data: bytes) -> LocatedFile:
+        """Parse the file and match its blocks to entries, trying the most certain rules first."""
         current, earlier = self._current.get(file.lower(), []), self._former.get(file.lower(), [])
         listed: dict[str, list[Entry]] = defaultdict(list)
         former: dict[str, list[Entry]] = defaultdict(list)
@@ -87,7 +88,7 @@ class EntryLocator:
                             break
 
         def by_wording(block: Block) -> list[Entry]:
-            # A line that a person copied carries the id of its original.
+            # A copied line has its original's id, so a hand-written entry matches whatever the id is.
             alike = [entry for entry in reversed(listed.get(block.digest, ())) if entry.raw or not block.id]
             if len(alike) > 1:
                 alike.sort(key=lambda entry: not same_words(governing_of(entry), block.governing))
@@ -95,14 +96,15 @@ class EntryLocator:
 
         match(lambda block: [entry for entry in listed.get(block.digest, ()) if entry.id == block.id])
         match(by_wording)
-        # Format 1 took lead-ins for entries. They stay entries while they stand, and a purge takes them out.
+        # Format 1 stored lead-ins as entries. Match those that are still listed, or were purged.
         lead_ins = [block for block in document.blocks if block.shape == "lead-in"]
         match(by_wording, lead_ins)
         match(lambda block: [entry for entry in former.get(block.digest, ()) if entry.purged], lead_ins)
         match(lambda block: [here[block.id]] if block.id in here else [])
         match(lambda block: _listed_first(former.get(block.digest, [])))
         if len(taken) < len(here) and any(block.start not in found for block in blocks):
-            # A formatter may have changed the rest. A purge leaves the digests of the words among the former.
+            # Match the rest ignoring markup, in case a formatter ran. `former` already has such digests for
+            # purged entries.
             for entry in here.values():
                 if entry.id in taken:
                     continue
@@ -114,13 +116,13 @@ class EntryLocator:
 
 
 def purge_marks(entry: Entry) -> set[tuple[str, str]]:
-    """(file, digest) pairs by which an entry's lines are still found once its words are erased."""
+    """The (file, digest) pairs by which an entry's lines can still be found after its text is erased."""
     files = {entry.file, *(file for file, _ in entry.former_lines)}
     return {(file, words_digest(markdown)) for file in files for markdown in _wordings(entry)}
 
 
 def _reshape_lead_ins(blocks: list[Block], found: dict[int, Entry]) -> None:
-    """A lead-in that is an entry counts as a paragraph. A retired one stays for the list that needs it."""
+    """Make a lead-in that is an entry a paragraph. A retired entry that governs a list stays as a lead-in."""
     for position, block in enumerate(blocks):
         if block.shape not in ("lead-in", "paragraph") or not (entry := found.get(block.start)):
             continue
@@ -134,7 +136,7 @@ def _listed_first(entries: list[Entry]) -> list[Entry]:
 
 
 def _wordings(entry: Entry) -> Iterator[str]:
-    """The entry's markdown, and what people wrote for it before."""
+    """The entry's current markdown and its earlier hand-written versions."""
     if not entry.purged:
         yield markdown_of(entry)
     for _, record in entry.history:

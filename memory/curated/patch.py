@@ -1,6 +1,7 @@
-"""Patch: makes a curated file agree with the entries, and leaves every other byte as it is.
+"""Patches a curated file so that it agrees with the entries, and leaves every other byte unchanged.
 
-A replacement takes the old line's place, and a new entry ends its section. A line moves only with its topic.
+A replacement takes the old line's place, and a line moves only when its topic changes. A new entry goes at
+the end of its section, but never under an unrelated lead-in or into an unclosed fence or comment.
 """
 
 from collections import defaultdict
@@ -19,10 +20,10 @@ from .lead_ins import as_prefix, forbids, governing_words, governs, listed_after
 from .locate import EntryLocator, LocatedFile
 
 _OWN_SECTION = "\n"
-"""Stands for a heading where the entry is a whole section."""
+"""Used in place of a heading for an entry that is a whole section."""
 
 _Changes = dict[int, tuple[int, list[str]]]
-"""By the first line of a block: the line after it, and the lines that take its place."""
+"""Maps a block's first line to the line after the block, and to the lines that replace the block."""
 
 
 @dataclass
@@ -40,7 +41,7 @@ class _Insertion:
 
 
 def patch(state: State, locator: EntryLocator, file: str, data: bytes | None) -> bytes | None:
-    """The file's bytes once it shows exactly its entries. None is a file that does not exist."""
+    """The file's bytes, changed to show exactly its entries. None means that the file does not exist."""
     expected = locator.standing(file)
     if data is None and not expected:
         return None
@@ -51,8 +52,8 @@ def patch(state: State, locator: EntryLocator, file: str, data: bytes | None) ->
         after = topics.without_empty(_patch(state, located, file, expected, as_items, topics))
         if after == before or not any(entry.raw for entry in expected):
             return after
-        # Hand-written markdown can run into a new neighbour, or come under words that were not meant for it.
-        # A list item with an id cannot.
+        # Hand-written markdown can join a new neighbour or end up under the wrong lead-in. Retry with such
+        # entries as list items with an id, which parse the same anywhere.
         governed = {entry: block.governing for block, entry in located.found}
         intact = {
             entry
@@ -68,7 +69,7 @@ def patch(state: State, locator: EntryLocator, file: str, data: bytes | None) ->
 
 
 def new_file(file: str) -> bytes:
-    """What a curated file holds before its first entry."""
+    """The content of a curated file before its first entry."""
     name = file.rpartition("/")[2].removesuffix(".md")
     layer, status = layout.layer_of(file), layout.status_of(file)
     return templates.render(
@@ -84,6 +85,7 @@ def _patch(
     as_items: set[Entry],
     topics: Headings,
 ) -> bytes:
+    """Patch the file once. The entries in `as_items` are written as list items with an id."""
     document = located.document
     missing = dict.fromkeys(expected)
     outdated: list[tuple[Block, Entry | None]] = []
@@ -100,7 +102,7 @@ def _patch(
         )
 
     changes: _Changes = {}
-    # An entry's own line comes before that of an entry which it replaced.
+    # Prefer to rewrite an entry's own line rather than the line of an entry that it replaced.
     for block, entry in sorted(outdated, key=lambda found: found[1] not in missing):
         successor = state.successor(entry) if entry else None
         text = ""
@@ -109,7 +111,7 @@ def _patch(
             text = _markdown(successor, block, as_items)
         changes[block.start] = (block.end, document.new_lines(text) if text else [])
 
-    # Two people's wordings of one line stand together until somebody chooses.
+    # Keep rival edits of one line next to each other until someone chooses between them.
     partners: dict[Entry | None, tuple[Entry, ...]] = {
         one: (entry, *entry.rival_edits)
         for entry in expected
@@ -137,7 +139,7 @@ def _patch(
 def _plan_insertions(
     document: Document, file: str, entries: dict[Entry, str], topics: Headings
 ) -> list[_Insertion]:
-    """The insertions for some entries, each given with the words that govern it."""
+    """Decide where to insert each entry. `entries` maps an entry to its ban and lead-in."""
     if not entries:
         return []
     sections: dict[str, list[Block]] = defaultdict(list)
@@ -178,7 +180,7 @@ def _plan_insertions(
 
 
 def _in_order(insertions: dict[tuple[str, str], _Insertion], days: list[str]) -> list[_Insertion]:
-    """At one line, what ends the section above comes before any new heading. New days keep their order."""
+    """Sort the insertions by line. At one line, additions to the section above come before new headings."""
     headings = list(dict.fromkeys(heading for heading, _ in insertions))
     if days:
         headings.sort(reverse=_is_newest_first(days))
@@ -210,7 +212,7 @@ def _ban_of(heading: str) -> str:
 
 
 def _end_of_governed_list(blocks: list[Block], governing: str) -> _Insertion | None:
-    """The end of the list that these words govern, if the section has one."""
+    """An insertion at the end of the list that has this ban and lead-in, if the section has one."""
     if not governing:
         return None
     for block in reversed(blocks):
@@ -221,10 +223,11 @@ def _end_of_governed_list(blocks: list[Block], governing: str) -> _Insertion | N
 
 
 def _outside_open_block(document: Document, literal: list[range], insertion: _Insertion) -> _Insertion:
+    """Move the insertion above the fence or comment that it would be inside, if there is one."""
     around = next((one for one in literal if one.start < insertion.line < one.stop), None)
     if around is None:
         return insertion
-    # It goes above, and without its heading, which would take the rest of that section under it.
+    # Leave out the new heading, or the rest of the existing section would end up under it.
     moved = _insertion_after([block for block in document.blocks if block.end <= around.start])
     moved.lead_in = insertion.lead_in or (
         insertion.after.lead_in if insertion.joins_a_list and insertion.after else ""
@@ -233,7 +236,7 @@ def _outside_open_block(document: Document, literal: list[range], insertion: _In
 
 
 def _insertion_after(blocks: list[Block]) -> _Insertion:
-    """After the last of these blocks, or above it if it is part of a list that a paragraph governs."""
+    """An insertion after the last block, or above the lead-in if the blocks end in a governed list."""
     end = len(blocks)
     for position in reversed(range(end)):
         block = blocks[position]
@@ -282,7 +285,7 @@ def _empty_notices(blocks: list[Block]) -> list[Block]:
 def _unused_lead_ins(
     document: Document, changes: _Changes, additions: dict[int, list[_Insertion]]
 ) -> list[Block]:
-    """The lead-ins that lose the last line which they govern."""
+    """The lead-ins that govern no line once the changes are applied."""
 
     def stays_governed(block: Block) -> bool:
         if any(insertion.joins_a_list for insertion in additions.get(block.end, ())):
@@ -303,7 +306,7 @@ def _unused_lead_ins(
 
 
 def _fits(block: Block, entry: Entry, as_items: set[Entry]) -> bool:
-    """Whether the entry can stand where the block does. A list item cannot be a row or a section."""
+    """Whether the entry can take the block's place: it needs the same lead-in and a compatible shape."""
     is_as_written = bool(entry.raw) and entry not in as_items
     if not same_words(governing_of(entry) if is_as_written else "", block.governing):
         return False
@@ -359,7 +362,7 @@ def _insert(result: list[str], document: Document, insertion: _Insertion, as_ite
 
 
 def _close_gap(result: list[str], document: Document, position: int) -> int:
-    """After a removal, leave neither two blank lines nor two blocks that would read as one."""
+    """After a removal, drop a doubled blank line, or add one between blocks that would otherwise join."""
     if position < len(document.lines) and not document.plain[position].strip():
         if result and not result[-1].strip():
             result.pop()

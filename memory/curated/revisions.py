@@ -1,4 +1,4 @@
-"""Earlier versions of the curated files on this machine: digests of lines, and snapshots for undo."""
+"""This machine's history of the curated files: line digests to detect stale saves, and snapshots for undo."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -12,16 +12,16 @@ from ..home import Home
 
 _KEPT_REVISIONS = 50
 _KEPT_DAYS = 14
-"""How long an editor is taken to keep a file open without reading it again."""
+"""The longest that an editor is assumed to keep a file open without reloading it."""
 
 _KEPT_RUNS = 20
 
 Versions = Mapping[str, bytes | None]
-"""Curated files and their bytes. None is a file that does not exist."""
+"""Curated files and their bytes. None means that the file does not exist."""
 
 
 class Revision(NamedTuple):
-    """The step from one version of a file to the next."""
+    """The digests of the lines that one change added to a file and removed from it."""
 
     at: Time
     added: frozenset[str]
@@ -60,6 +60,7 @@ def note_revision(home: Home, file: str, before: bytes | None, after: bytes | No
 
 
 def save_snapshot(home: Home, run_id: str, before: Versions, after: Versions) -> None:
+    """Save the earlier bytes of the files that a run changed, so that an undo can restore them exactly."""
     snapshot = {
         file: (None if (old := before.get(file)) is None else old.decode("latin-1"), file_digest(new or b""))
         for file, new in after.items()
@@ -70,7 +71,7 @@ def save_snapshot(home: Home, run_id: str, before: Versions, after: Versions) ->
 
 
 def before_run(home: Home, run_id: str, now: Versions) -> dict[str, bytes | None]:
-    """The earlier bytes of each file that is still as that run left it."""
+    """The bytes before the run, for each file that has not changed since that run."""
     try:
         snapshot = json.loads(read_file(_snapshot_path(home, run_id)) or b"{}")
     except ValueError:

@@ -33,15 +33,15 @@ class WorkingCopy:
             if layout.is_curated(file) and (data := read_file(path)) is not None:
                 self.seen[file], self._seen_paths[file] = data, path
         self.files: dict[str, bytes] = {}
-        """What is on disk. A held file has its bytes as last seen."""
+        """The bytes on disk. For a file in `held`, the bytes last seen."""
         self.held: dict[str, str] = {}
-        """The files that are neither captured, patched nor pushed, and why."""
+        """The files that are not captured, patched or pushed, each with the reason."""
         self._modified: dict[str, int] = {}
-        """When each file was written, as of the moment that it was read."""
+        """Each file's modification time when we last read or wrote it."""
         self._other_spellings: dict[str, list[Path]] = {}
-        """On a disk that tells case apart: the files that were read as a part of this one."""
+        """Files whose names differ from the key only in case. They are read as part of that file."""
         self._replaced: dict[str, tuple[bytes | None, Path]] = {}
-        """Of each file just written, its earlier bytes and a second name for the file that held them."""
+        """For each file just written: its earlier bytes, and a hard link to the file that was replaced."""
         for file in sorted({file.lower(): file for file in reversed(home.curated_files())}.values()):
             self._read(file)
         if unfinished := [
@@ -52,7 +52,7 @@ class WorkingCopy:
                 self._read(file)
 
     def _may_be_half_saved(self, file: str) -> bool:
-        """Editors move a file away or empty it, and then write it a buffer at a time."""
+        """Whether an editor may still be saving the file: it has shrunk to a whole number of buffers."""
         size = len(self.files.get(file, b""))
         return size < len(self.seen[file]) and size % _BUFFER_BYTES == 0
 
@@ -97,7 +97,7 @@ class WorkingCopy:
         )
 
     def note_seen(self, files: Iterable[str]) -> None:
-        """Take these files as captured."""
+        """Record these files as seen, once their edits have been captured."""
         for file in files:
             if others := self._other_spellings.pop(file, None):
                 write_file(self._home.path(file), self.files[file])
@@ -113,12 +113,12 @@ class WorkingCopy:
             earlier.unlink(missing_ok=True)
         if data is not None:
             write_file(path, data)
-            # The copy carries its file's time, by which an older file in its place is known.
+            # Give the copy its file's time, so that a later overwrite with an older file can be detected.
             os.utime(path, ns=(time.time_ns(), min(self._modified.get(file, 0), time.time_ns())))
             self.seen[file], self._seen_paths[file] = data, path
 
     def write(self, file: str, data: bytes | None) -> bool:
-        """Write or delete a file, unless it is held or has changed since it was read."""
+        """Write or delete a file. Returns False if it is in `held` or has changed since it was read."""
         if copied_from(file):
             return True
         if other := next((one for one in self.files if one != file and is_same_file(one, file)), ""):
@@ -149,15 +149,15 @@ class WorkingCopy:
         return True
 
     def _change_spelling(self, old: str, new: str) -> None:
-        """Know a file by another spelling of its name, as the other machines do. On disk it keeps its own."""
+        """Track a file under the spelling that other machines use. Its name on disk does not change."""
         self.files[new] = self.files.pop(old)
         if old in self.seen:
             self.seen[new], self._seen_paths[new] = self.seen.pop(old), self._seen_paths.pop(old)
 
     def overtaken(self) -> list[str]:
-        """The files that somebody saved while we wrote them. They count as not written.
+        """Return the files that someone saved while we wrote them, and treat those as not written.
 
-        That person cannot have read our lines yet, so a save without them deletes nothing.
+        That person cannot have seen our new lines, so their absence from the save must not delete entries.
         """
         replaced, self._replaced = self._replaced, {}
         found = []
@@ -170,7 +170,7 @@ class WorkingCopy:
             found.append(file)
             self._modified.pop(file, None)
             self._update(file, before)
-            # A program that had opened the file before our rename wrote to the one that we replaced.
+            # A program that opened the file before our rename wrote to the replaced file. Recover that.
             if has_our_bytes:
                 os.replace(hard_link, path)
             elif late_write and before and late_write != before and late_write.startswith(before):
@@ -188,7 +188,7 @@ class WorkingCopy:
 
 
 def _joined(data: bytes, other: bytes) -> bytes:
-    """A file with those blocks of another added that it lacks."""
+    """The first file, with the blocks that only the second has appended."""
     document = Document(data)
     present = {block.raw for block in document.blocks}
     added = [block.raw for block in Document(other).blocks if block.raw not in present]
@@ -211,7 +211,7 @@ def _fault_on_disk(file: str, data: bytes, trusted: bytes | None) -> str:
 
 
 def fault_in(data: bytes, trusted: bytes | None) -> str:
-    """Why these bytes may not be taken into memory, if there is a reason. `trusted` passed before."""
+    """The reason to reject these bytes (size or a secret), or "". Secrets also in `trusted` are ignored."""
     if len(data) > limits.CURATED_BYTES:
         return f"is larger than the limit of {limits.CURATED_BYTES:,} bytes"
     old = decode(trusted or b"")
@@ -220,7 +220,7 @@ def fault_in(data: bytes, trusted: bytes | None) -> str:
 
 
 def _around_changes(text: str, old: str) -> str:
-    """The text with only its new lines and their neighbours left: a secret's name may stand above it."""
+    """The text with all but the changed lines and their neighbours blanked. A secret may span lines."""
     lines, old_lines = text.split("\n"), old.split("\n")
     old_pairs = set(pairwise(["", *old_lines]))
     changed = (number for number, pair in enumerate(pairwise(["", *lines])) if pair not in old_pairs)

@@ -79,6 +79,7 @@ def _quoted(value: str) -> str:
 
 
 def _check_limits(source: str) -> None:
+    """Reject aliases and deep nesting, which could exhaust memory or the stack."""
     depth = 0
     for event in yaml.parse(source, _LOADER):
         if isinstance(event, yaml.AliasEvent):

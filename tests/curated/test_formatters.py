@@ -1,4 +1,4 @@
-"""A change of markup is no change of belief, with the real prettier and markdownlint."""
+"""Reformatting a file with the real prettier or markdownlint changes no entry."""
 
 import subprocess
 

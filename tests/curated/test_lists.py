@@ -1,4 +1,4 @@
-"""A list keeps the words that govern it, and our lines go where they mean what they say."""
+"""List items keep their lead-in, and new lines are never inserted under an unrelated one."""
 
 import pytest
 from dreamfold.memory.curated.entry_blocks import markdown_after_edit

@@ -1,4 +1,4 @@
-"""Conflict copies are never memory, names that differ in case are one file, and a name holds no secret."""
+"""File names: conflict copies are ignored, case does not matter, and a name with a secret is rejected."""
 
 import builtins
 import io

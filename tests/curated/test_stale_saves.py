@@ -1,4 +1,4 @@
-"""A file that is merely behind deletes nothing. Any other deletion by hand counts."""
+"""Saving an outdated copy of a file deletes no entry. Any other deletion by hand takes effect."""
 
 import os
 import shutil
@@ -123,7 +123,7 @@ def test_a_stale_save_deletes_nothing_after_a_run_that_died_before_its_patch(mac
     seen = machine.home.local / "seen" / FACTS
     last_seen, times = seen.read_bytes(), seen.stat()
     machine.write(FACTS, opened.replace("ofice", "office"))
-    # The question is committed, and nothing after it is written.
+    # Simulate a crash after the question is committed and before the file is patched.
     begin(machine.home)
     seen.write_bytes(last_seen)
     os.utime(seen, ns=(times.st_atime_ns, times.st_mtime_ns))

@@ -159,7 +159,7 @@ class Memory:
         self.commit(random.choice(ways))
 
     def disagreements(self):
-        """The lines that are no entry of the file, and the entries that have no line."""
+        """The lines that match no entry, and the entries that have no line."""
         found = EntryLocator(self.state).read(FILE, self.data or b"").found
         shown = {
             (entry and entry.id, (entry if shows(block, entry) else block).body) for block, entry in found

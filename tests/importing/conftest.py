@@ -8,7 +8,7 @@ from support import git
 
 @pytest.fixture
 def dry_run(tmp_path):
-    """What importing a file of this content would do."""
+    """A function that writes a file with the given content, and imports it as a dry run."""
     (tmp_path / "bare" / ".dreamfold").mkdir(parents=True)
 
     def imported(content, name="CLAUDE.md", **options):

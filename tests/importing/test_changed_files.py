@@ -1,4 +1,4 @@
-"""A file's history: when its lines were written, and what happens to those that go."""
+"""Imported lines are dated by git blame, and lines that are later removed raise a question."""
 
 from support import git
 

@@ -1,4 +1,4 @@
-"""No statement is turned round: each keeps the words that forbid it, limit it or reject it."""
+"""An imported statement keeps the heading or lead-in that forbids, limits or rejects it."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""What a file's text becomes."""
+"""How a file's markdown is cut into statements."""
 
 import pytest
 from hypothesis import HealthCheck, given, settings

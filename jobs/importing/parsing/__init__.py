@@ -1,1 +1,1 @@
-"""From a file's bytes to statements: decoding, header, unwrapping, outline, filler, then reading."""
+"""Parses a file into statements. The stages are `preprocessing`, `outline`, `filler` and `reader`."""

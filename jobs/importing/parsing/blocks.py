@@ -1,4 +1,4 @@
-"""Puts together the blocks that markdown keeps apart and a reader takes as one."""
+"""Groups outline blocks that belong together, and renders them as one line of text or as markdown steps."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ _LONGEST_REMARK = 200
 _MOST_BETWEEN_STEPS = 3
 
 STATEMENT_TARGET = 700
-"""The characters up to which things that belong together stay one statement."""
+"""Related blocks stay one statement up to this many characters."""
 _LONGEST_INLINE_CODE = 200
 
 _COMMENT = re.compile(r"(?:^#+|\s+#+(?: |$))")
@@ -24,10 +24,10 @@ _SCRIPT = re.compile(
 
 
 def grouped_blocks(blocks: list[OutlineBlock]) -> list[OutlineBlock]:
-    """The blocks, with each paragraph holding as its parts what it introduces."""
+    """The blocks, with whatever a paragraph introduces nested in that paragraph's `parts`."""
     blocks = [replace(block, parts=_regrouped_parts(block)) for block in _with_whole_lists(blocks)]
     waiting: list[OutlineBlock] = []
-    # From the end, so that a label takes a paragraph together with the list that this has taken.
+    # Go backwards, so that a paragraph already has its list when a label above it takes the paragraph.
     for block in reversed(blocks):
         if block.shape == PROSE and not block.parts:
             block.parts = _take_introduced(block, waiting)
@@ -38,7 +38,7 @@ def grouped_blocks(blocks: list[OutlineBlock]) -> list[OutlineBlock]:
 
 
 def flatten(blocks: Iterable[OutlineBlock]) -> str:
-    """The blocks on one line, without the code that needs its own lines."""
+    """The blocks as one line of text. Code that needs its own lines is left out."""
     text = ""
     for block in blocks:
         text = join(text, _flat(block), introduces=block.shape != PROSE)
@@ -53,11 +53,12 @@ def markdown_of(blocks: Iterable[OutlineBlock]) -> str:
 
 
 def has_code_block(block: OutlineBlock) -> bool:
-    """Whether there is code in it that would not survive being put on one line."""
+    """Whether the block contains code that cannot be put on one line."""
     return any(part.shape == CODE and not _inline_code(part) for part in block.walk())
 
 
 def join(first: str, second: str, *, introduces: bool = False) -> str:
+    """Join two texts, adding a full stop (a colon with `introduces`) unless the first ends in punctuation."""
     if not first or not second:
         return first or second
     if first.endswith((".", "!", "?", ":", ";", ",", "。", "！", "？", "：", "；")):
@@ -66,6 +67,7 @@ def join(first: str, second: str, *, introduces: bool = False) -> str:
 
 
 def series(items: Iterable[str]) -> str:
+    """Join the items with semicolons, except after one that already ends in punctuation."""
     text = ""
     for item in filter(None, items):
         text += item if not text else f" {item}" if text.endswith((".", ":", ";", "。")) else f"; {item}"
@@ -73,11 +75,11 @@ def series(items: Iterable[str]) -> str:
 
 
 def commands_in(block: OutlineBlock) -> list[str]:
-    """The commands of a shell block, each with its comment. None unless each can be run alone."""
+    """A shell block's commands, each with its comment. Empty unless all are independent and commented."""
     if block.shape != CODE or block.language not in word_lists.IMPORT_SHELLS or _SCRIPT.search(block.text):
         return []
     groups = _groups(block.text)
-    # A comment that forbids may reach past a blank line, and one with no command under it is about the rest.
+    # Do not split if a comment forbids something or has no command: it may apply to later commands too.
     if not groups or not all(commands and not may_forbid(comment) for comment, commands in groups):
         return []
     if any(line.count('"') % 2 for _, commands in groups for line, _ in commands):
@@ -102,9 +104,9 @@ def as_code(text: str) -> str:
 
 
 def _regrouped_parts(block: OutlineBlock) -> list[OutlineBlock]:
+    """The block's parts, with unindented items nested under a preceding item such as `- Never:`."""
     if block.shape not in LISTS:
         return block.parts
-    # `- Never:` and the items after it, where the author did not indent those.
     items: list[OutlineBlock] = []
     adopted: OutlineBlock | None = None
     author_indents = any(item.parts for item in block.parts)
@@ -124,14 +126,14 @@ def _regrouped_parts(block: OutlineBlock) -> list[OutlineBlock]:
 
 
 def _take_introduced(paragraph: OutlineBlock, waiting: list[OutlineBlock]) -> list[OutlineBlock]:
-    """Takes from the end of `waiting`, which holds the following blocks with the nearest last."""
+    """Pop and return the blocks that the paragraph introduces. `waiting` has the next block last."""
     if not waiting:
         return []
     if waiting[-1].shape != PROSE:
         taken = [waiting.pop()]
         is_code = taken[0].shape == CODE
         if taken[0].shape == NUMBERED and not may_forbid(paragraph.text):
-            # Steps end where their numbers do.
+            # A later list is not part of these numbered steps.
             return taken
         while waiting and (waiting[-1].shape == CODE if is_code else waiting[-1].shape in LISTS):
             taken.append(waiting.pop())
@@ -140,7 +142,7 @@ def _take_introduced(paragraph: OutlineBlock, waiting: list[OutlineBlock]) -> li
     if not (paragraph.text.endswith(COLONS) or is_label):
         return []
     taken = [waiting.pop()]
-    # A list of bans whose items are short paragraphs.
+    # After a forbidding paragraph, consecutive short paragraphs are its list.
     while (
         may_forbid(paragraph.text) and waiting and _is_short_line(taken[-1]) and _is_short_line(waiting[-1])
     ):
@@ -158,7 +160,7 @@ def _is_short_line(block: OutlineBlock) -> bool:
 
 
 def _forbids_what_is_above(block: OutlineBlock) -> bool:
-    """Such as "None of these is allowed." under a list."""
+    """Whether the block is a remark such as "None of these is allowed." under a list."""
     if not _is_short_line(block):
         return False
     return bool(re.search(word_lists.IMPORT_POINTS_UP, block.text)) and (
@@ -167,7 +169,7 @@ def _forbids_what_is_above(block: OutlineBlock) -> bool:
 
 
 def _with_whole_lists(blocks: list[OutlineBlock]) -> list[OutlineBlock]:
-    """Code that was not indented under its item ends a list. Here the list goes on."""
+    """Rejoin the lists that markdown split because code under an item was not indented."""
     whole: list[OutlineBlock] = []
     for block in blocks:
         start = _numbered_before(whole, block)
@@ -182,7 +184,7 @@ def _with_whole_lists(blocks: list[OutlineBlock]) -> list[OutlineBlock]:
 
 
 def _numbered_before(blocks: list[OutlineBlock], block: OutlineBlock) -> int | None:
-    """The place of the numbered list that this block goes on counting."""
+    """The index of the earlier numbered list whose numbering this block continues, if any."""
     if block.shape != NUMBERED or block.first_number < 2:
         return None
     for place in range(len(blocks) - 1, max(len(blocks) - _MOST_BETWEEN_STEPS - 2, -1), -1):
@@ -231,7 +233,7 @@ def _inline_code(block: OutlineBlock) -> str:
 
 
 def _groups(text: str) -> list[tuple[str, list[tuple[str, str]]]]:
-    """Runs of commands under one comment, which may be wrapped. Each command has its own remark too."""
+    """Split shell code into groups, each a comment and the (command, trailing comment) pairs under it."""
     groups: list[tuple[list[str], list[tuple[str, str]]]] = [([], [])]
     for line in text.replace("\\\n", " ").split("\n"):
         command, *rest = _COMMENT.split(line.strip().removeprefix("$ "), maxsplit=1)

@@ -1,4 +1,4 @@
-"""Guesses from an imported statement's wording. A wrong guess files it elsewhere, and drops no word."""
+"""Classifies imported text by its wording: a statement's kind, and whether a heading names a subject."""
 
 import re
 
@@ -33,7 +33,7 @@ _VERB = re.compile(r"\b(?:is|are|was|were|has|have|uses|needs?|requires?|runs|li
 
 _DECORATION = re.compile(rf"^(?:\d+(?:\.\d+)*[.)] |\d+\.\d+ (?=[^\W\d])|[^\w`.\[(@$/~:\"'«「【<{_SIGNS}-])+")
 _FOR_AGENTS = re.compile(r"(?<![A-Za-z])(?:CLAUDE|AGENTS|GEMINI|Claude|Codex|Copilot)(?![A-Za-z])")
-# A heading names no subject if it has a word of the first set, and none outside the two.
+# A heading is generic if it has a word from the first list, and all its words are in the two lists.
 _NAMES_FOR_NOTES = """
     additional agent agents ai architecture bank brief claude codex considerations context copilot critical
     cursor cursorrules decision decisions facts feedback gemini general guidance guide guideline guidelines
@@ -50,12 +50,13 @@ _NOTES, _GENERAL = frozenset(_NAMES_FOR_NOTES.split()), frozenset((_NAMES_FOR_NO
 
 
 def announced_kind(name: str) -> str:
-    """The kind that a heading, or the name of a file or folder, announces; else nothing."""
+    """The kind that a heading, file name or folder name indicates, or ""."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|_", " ", name).lower()
     return next((kind for kind, pattern in word_lists.IMPORT_KINDS.items() if re.search(pattern, words)), "")
 
 
 def kind_of(text: str, announced: str) -> str:
+    """A statement's kind, from its wording and from the kind `announced` by its heading or file."""
     if announced in ("debt", "thread", "event", "decision"):
         return announced
     if _OPEN.match(text):
@@ -88,12 +89,12 @@ def announces_procedure(text: str) -> bool:
 
 
 def without_decoration(heading: str) -> str:
-    """A heading without its number and its emoji. A sign that allows or forbids stays."""
+    """A heading without its leading number and emoji. A sign that allows or forbids is kept."""
     return _DECORATION.sub("", heading)
 
 
 def is_general(heading: str, project: str | None = None) -> bool:
-    """Whether a heading names no subject, other than the project that its statements go to anyway."""
+    """Whether a heading is generic, such as "Notes" or the project's name, and so adds no subject."""
     if re.search(rf"[{_SIGNS}]", heading):
         return False
     words, own = set(WORD.findall(heading.lower())), set(WORD.findall(project or ""))
@@ -103,14 +104,14 @@ def is_general(heading: str, project: str | None = None) -> bool:
 
 
 def is_project_title(title: str, names: tuple[str | None, ...]) -> bool:
-    """Whether a file's title only says whose guide it is, as `Shop: the storefront` does in the shop."""
+    """Whether a file's title contains one of these names, or the name of an agent such as Claude."""
     letters = _letters(title)
     is_named = any(len(own := _letters(name or "")) > 2 and own in letters for name in names)
     return is_named or bool(_FOR_AGENTS.search(title))
 
 
 def topic_of(name: str) -> str:
-    """A file's name as a heading: `feedback_db_locks` is about `Db locks`. `n` and `0042` are no topic."""
+    """A file's name as a heading: `feedback_db_locks` gives `Db locks`. `n` and `0042` give ""."""
     if " " not in name:
         words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[_-]+", " ", name).lower()
         name = re.sub(r"^(?:feedback|user|project|reference|\d+) ", "", words).capitalize()

@@ -1,4 +1,4 @@
-"""Decisions that are written as a section: ADRs, and the records of a decision log."""
+"""Reads decisions that are written as a whole section: ADRs and the records of a decision log."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from .outline import LIST, PROSE, OutlineBlock, Section
 from .statement import SkippedLines, Statement, date_in, split_stamp
 
 _JOINED_CHARACTERS = 1500
-"""Context and consequences join the decision and its reason while all of it stays this short."""
+"""Context and consequences are appended to a decision while it stays within this length."""
 
 _INHERITED_ROLES = ("context", "options", "credits")
 _LABEL = re.compile(r"([^:：`]{1,40})[:：]\s*(.*)")
@@ -35,6 +35,8 @@ _SHORT_FIELD = 40
 
 
 class Field(NamedTuple):
+    """One labelled part of a decision record. `role` is a key of `IMPORT_FIELDS`, or empty."""
+
     role: str
     label: str
     text: str
@@ -50,14 +52,14 @@ def role_of(label: str) -> str:
 
 
 def split_label(text: str) -> Field:
-    """`Rationale: it is faster` as a field. Text without a label that we know has no role."""
+    """Parse text such as `Rationale: it is faster` as a field. Without a known label, its role is empty."""
     found = _LABEL.fullmatch(text)
     role = role_of(found[1]) if found else ""
     return Field(role, found[1], found[2]) if found and role else Field("", "", text)
 
 
 def grouped_records(sections: list[Section]) -> list[Section]:
-    """Where `Decision`, `Rationale` and the like repeat as siblings, each round becomes one section."""
+    """Where sibling headings such as `Decision` and `Rationale` repeat, make one section for each record."""
     roles = [role_of(section.title) for section in sections]
     if roles.count("decision") < 2:
         return sections
@@ -79,9 +81,9 @@ def is_accepted(status: str) -> bool:
 
 
 def record_in(root: Section, file: Path, *, in_log: bool) -> Section | None:
-    """The section that is the whole file, if the file is one decision.
+    """The section that covers the whole file, if the file is a single decision.
 
-    A numbered file in a folder of decisions is one whatever its headings say, and in whatever language.
+    A numbered file in a folder of decisions counts as one, whatever the language of its headings.
     """
     whole = root.sections[0] if len(root.sections) == 1 and not root.blocks else root
     is_numbered = in_log and _RECORD_FILE.match(file.name) and whole.sections
@@ -99,7 +101,7 @@ def is_decision(section: Section, *, in_log: bool) -> bool:
         return False
     title = split_stamp(section.title)[1]
     if inner:
-        # An ADR can have sections of its own naming, but a file is no ADR for holding a decision somewhere.
+        # An ADR may have custom sections, but one "Decision" heading alone does not make an ADR.
         is_adr = "decision" in headed and len(headed) > 1 and (in_log or len(inner) <= len(headed))
         return is_adr or bool(_NUMBERED.match(title))
     if "decision" in roles and (len(set(roles) - {""}) > 1 or not section.title or in_log):
@@ -116,7 +118,7 @@ def is_decision(section: Section, *, in_log: bool) -> bool:
 
 
 def read_decision(section: Section, skips: SkippedLines, status: str = "") -> list[Statement]:
-    """The decision, then each of its parts that it has no room for. None if it was superseded."""
+    """The decision, then a statement for each field that did not fit in it. Empty if it was superseded."""
     fields = [field for field in _fields(section) if field.text or field.steps]
     by_role = {
         role: " ".join(field.text for field in fields if field.role == role)
@@ -133,7 +135,7 @@ def read_decision(section: Section, skips: SkippedLines, status: str = "") -> li
         skips.skip(section.all_lines(), reason)
         return []
     skips.note_labels([status, by_role["date"], *(field.label for field in _fields(section))])
-    # Any status but a plain yes is said first, in the file's own words: it may be a no in any language.
+    # Prefix any status other than "accepted" as written: it may mean "rejected" in another language.
     mark = "" if not status or is_accepted(status) else status[0].upper() + status[1:]
     kind = "thread" if _UNDECIDED.match(status) else "decision"
     at = stamped or dated or date_in(by_role["date"]) or date_in(status) or date_in(title)
@@ -181,7 +183,7 @@ def _decisions_in(section: Section) -> int:
 
 
 def _unknown_status(fields: list[Field]) -> str:
-    """Among headings that we cannot read, the status is the one with a word or two under it."""
+    """Guess the status of a record with unrecognised headings: the first field of at most three words."""
     short = (
         f"{field.label}: {field.text}"
         for field in fields
@@ -199,7 +201,7 @@ def _whole_field(field: Field, blocks: list[OutlineBlock]) -> Field:
 
 
 def _fields(section: Section, above: Field | None = None) -> Iterator[Field]:
-    """A heading of the author's own naming goes with the role of the one above it."""
+    """Yield the section's fields. An unrecognised subheading may inherit the role of the heading above it."""
     if above is None:
         yield from _labelled(section.blocks, Field("", "", ""))
     for part in section.sections:
@@ -219,7 +221,7 @@ def _fields(section: Section, above: Field | None = None) -> Iterator[Field]:
 
 
 def _labelled(blocks: list[OutlineBlock], first: Field) -> Iterator[Field]:
-    """The blocks as fields: each label starts one, and what has none goes on with the one before."""
+    """Split the blocks into fields. A label starts a field, and unlabelled blocks continue the last one."""
     runs: list[tuple[Field, list[OutlineBlock]]] = [(first, [])]
     for block in blocks:
         has_labels = block.shape == LIST and any(split_label(item.text).role for item in block.parts)

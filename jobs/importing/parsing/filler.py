@@ -1,6 +1,6 @@
-"""Takes out of an outline what nobody meant as a belief: blank templates, contents, remarks on the file.
+"""Removes filler from an outline: unfilled templates, tables of contents and remarks about the file.
 
-Each line that goes is listed with its reason, and `import --all` leaves this step out.
+Each removed line is listed with the reason. `import --all` skips this stage.
 """
 
 import re
@@ -16,7 +16,7 @@ from .statement import SkippedLines
 _TEMPLATE = "an unfilled template"
 _ABOUT = "it only describes the file"
 
-# A slot holds words. One with a digit, a quote or a list of names in it holds a value.
+# A slot is a blank to fill in, such as `[describe the goal]`. With a digit or a quote in it, it is a value.
 _SLOT = r"\[[^\[\]\d\"`]{2,}\]|\{\w[^{}\d\":]* [^{}\d\":]+\}|<[^<>=\d]+ [^<>=\d]+>|\{\{[A-Z_]+\}\}"
 _BLANK_DATE = r"\[?YYYY-MM-DD(?: HH:MM(?::SS)?)?\]?"
 _ONLY_SLOTS = re.compile(rf"(?:\[[ x]\] )?[\W_]*?(?:(?:{_SLOT}|{_BLANK_DATE})[^\w\[{{<]*)+")
@@ -52,7 +52,7 @@ def remove_filler(root: Section, skips: SkippedLines) -> None:
 
 
 def _remove_preamble(top: Section, skips: SkippedLines) -> None:
-    """Only the paragraphs that open a file are taken for remarks about it, and only if they give no order."""
+    """Remove the sentences at the top of a file that only describe the file and give no instruction."""
     remark_ends = -1
     for block in takewhile(lambda block: block.shape == PROSE, top.blocks[:_PREAMBLE_BLOCKS]):
         rest, remarks = list(filter(None, re.split(word_lists.IMPORT_REMARK_END, block.text))), list[str]()
@@ -69,14 +69,15 @@ def _is_remark(sentence: str, *, follows_one: bool) -> bool:
         return False
     if not follows_one:
         return bool(re.match(word_lists.IMPORT_ABOUT_THE_FILE, sentence))
-    # A few words after a time, in the remark's own paragraph, say when the file was made.
+    # A timestamp with a few words, directly after a remark, only says when the file was created.
     is_stamp = _STAMP.match(sentence) and len(sentence.split()) < _STAMP_WORDS
     return bool(is_stamp or _CONTINUES_A_REMARK.search(sentence))
 
 
 def _remove_from(section: Section, skips: SkippedLines) -> None:
     if _BLANK_TITLE.match(section.title):
-        # What stands under `ADR-XXX: Title` is that template's own text, but real records may follow in it.
+        # Skip the text and fields under a title like `ADR-XXX: Title`. Keep other subsections, which may be
+        # real records.
         fields = [part for part in section.sections if role_of(part.title)]
         skips.skip(replace(section, sections=fields).all_lines(), _TEMPLATE)
         section.title, section.blocks = "", []
@@ -133,7 +134,7 @@ def _reason_to_skip(text: str, *, is_form: bool) -> str:
 
 
 def _slot_in(text: str) -> str:
-    """The slot that is all of the text, or all that follows its label."""
+    """The template slot that makes up the whole text or everything after its label, or ""."""
     if len(text) > _LONGEST_SLOT or text.startswith("[["):
         return ""
     if _ONLY_SLOTS.fullmatch(text):
@@ -143,5 +144,5 @@ def _slot_in(text: str) -> str:
 
 
 def _is_one_word(slot: str) -> bool:
-    """`[main]` and `[MIT, BSD]` may well be values."""
+    """Whether the slot has only single words, like `[main]` or `[MIT, BSD]`, and so may be a real value."""
     return slot.isascii() and all(len(part.split()) < 2 for part in slot.split(","))

@@ -1,4 +1,4 @@
-"""A markdown file as a tree of sections and blocks. Each knows the lines that it came from."""
+"""Parses markdown into a tree of sections and blocks, each with its line numbers."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _OWN_LINE = re.compile(
     r"|(?:Why|How to apply):|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
 _ALL_BOLD = re.compile(r"[^\w*`]{0,3}\*\*[^*]{1,80}[^*.!。]\*\*")
-# No heading ends a tag's section. Every heading ends the untitled one that holds what follows the tag.
+# Levels outside 1 to 6: no heading ends a tag's section, and any heading ends the untitled section after it.
 _TAG_LEVEL, _AFTER_TAG_LEVEL = 0, 7
 _WRAPPED_CHARACTERS = 60
 _TITLE_CHARACTERS = 80
@@ -31,10 +31,10 @@ class OutlineBlock:
     text: str = ""
     """Prose on one line and without markup, or code as it was written."""
     parts: list["OutlineBlock"] = field(default_factory=list)
-    """A list's items, which are prose; or what stands under a piece of prose."""
+    """For a list, its items. For prose, the blocks nested under it or introduced by it."""
     lines: range = range(0)
     source: str = ""
-    """The markdown. That of prose does not include its parts."""
+    """The original markdown. For prose, this excludes the parts."""
     link: str = ""
     """The target of the link that the prose opens with."""
     is_only_link: bool = False
@@ -58,7 +58,7 @@ class Section:
     blocks: list[OutlineBlock] = field(default_factory=list)
     sections: list["Section"] = field(default_factory=list)
     lines: range = range(0)
-    """Those of its heading."""
+    """The line numbers of the heading."""
 
     def all_lines(self) -> set[int]:
         parts: list[OutlineBlock | Section] = [*self.blocks, *self.sections]
@@ -66,12 +66,12 @@ class Section:
 
 
 def read_outline(text: str, skips: SkippedLines) -> Section:
-    """The untitled section that holds the whole text."""
+    """Parse the text, and return an untitled root section that contains all of it."""
     text = unwrap(text, skips)
     lines, path, tags = text.split("\n"), [Section("")], list[int]()
     for node in SyntaxTreeNode(PARSER.parse(text)).children:
         source = _source(node) if node.type == "heading" else ""
-        # A line of dashes under a sentence is meant as a rule, though markdown reads a heading.
+        # Markdown reads a sentence above a line of dashes as a heading. Treat it as a paragraph.
         if node.type != "heading" or not (node.markup[0] == "#" or _is_title(source)):
             path[-1].blocks += _blocks(node, lines)
             continue
@@ -137,7 +137,7 @@ def _row(names: list[str], row: SyntaxTreeNode) -> OutlineBlock:
 
 
 def _paragraphs(source: str, first: int) -> Iterator[OutlineBlock]:
-    """One markdown paragraph can hold several labelled lines, log lines, or a list without bullets."""
+    """Split a markdown paragraph where it contains labelled lines, log lines or a list without bullets."""
     lines = [line.strip() for line in source.split("\n")]
     is_one_a_line = len(lines) > 2 and all(line[:1].isupper() for line in lines)
     starts = [

@@ -1,4 +1,7 @@
-"""A file's bytes as text, with its secrets masked and its lines where they were."""
+"""Prepares a file for parsing: decodes it, reads its frontmatter, and removes comments, tags and markup.
+
+Every line keeps its number, so that skipped lines can be reported and statements dated by git blame.
+"""
 
 import re
 from difflib import SequenceMatcher
@@ -18,6 +21,7 @@ from .statement import SkippedLines
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _CHARACTERS_PER_CONTROL = 20
 
+# Unlike `lines.CODE_SPAN`, this can cross a line break and cannot contain a backtick.
 _CODE_SPAN = r"(?P<code>(?P<ticks>`+)(?:[^`\n]|\n(?!\n))+?(?P=ticks))"
 _BOLD = re.compile(
     _CODE_SPAN + r"|(?<![A-Za-z0-9/*])\*\*(?=[^\s/*])(?P<bold>.{1,1000}?)\*\*(?![/*])"
@@ -26,10 +30,10 @@ _BOLD = re.compile(
 _WIKI_LINK_OR_INCLUDE = re.compile(r"(?:\*\*)?\[\[([^\[\]|#]+)[^\[\]]*\]\]|@(\S+)$")
 
 OPENS, CLOSES = "\ue000", "\ue001"
-"""Start the headings that stand for a tag such as `<forbidden>` and for its end."""
+"""Prefixes for the headings that replace an opening tag such as `<forbidden>` and its closing tag."""
 
 EXAMPLE = "\ue003"
-"""Starts the info of a fence that stands for an element such as `<example>`. The opening tag follows."""
+"""Prefix for the info string of a fence that replaces an element such as `<example>`."""
 
 _HIDDEN_FENCE = "\ue002"
 _LONG_FENCE = "~" * 12
@@ -73,8 +77,8 @@ class _Parser(MarkdownIt):
         return True
 
 
-# People indent lists and prose freely, so only a fence is code. Emphasis and escapes are off because they
-# would eat the marks in `**/*.ts`, `__init__` and `C:\*`.
+# Indented code is off, because people indent lists and prose freely. Emphasis and escapes are off, because
+# they would remove characters from `**/*.ts`, `__init__` and `C:\*`.
 PARSER = (
     _Parser("commonmark", {"html": False, "maxNesting": 100})
     .enable("table")
@@ -97,7 +101,7 @@ def check_encoding(name: str) -> None:
 
 
 def read_text(data: bytes, encoding: str = "") -> tuple[str, str]:
-    """The text, and a warning if its encoding was guessed. `encoding` is for a file that is not Unicode."""
+    """The text with secrets masked, and a warning if its encoding was guessed and not given."""
     decoded = decode_text(data, "never" if encoding else "best")
     guess = "" if encoding else decoded.legacy
     if guess and guess != decoded.codec:
@@ -121,7 +125,7 @@ def read_text(data: bytes, encoding: str = "") -> tuple[str, str]:
 
 
 def split_frontmatter(text: str) -> tuple[dict[str, Any], int, str]:
-    """The keys of all the blocks at a file's top, how many lines they fill, and what is wrong with them."""
+    """The merged keys of the frontmatter blocks at the file's top, their line count, and any warning."""
     handler, header, rest, fault = YAMLHandler(), dict[str, Any](), text, ""
     while handler.detect(rest.lstrip()):
         try:
@@ -148,7 +152,7 @@ def split_frontmatter(text: str) -> tuple[dict[str, Any], int, str]:
 
 
 def text_of(value: Any) -> str:
-    """A value as one text, without the quotes or the comment that it was typed with."""
+    """A frontmatter value as one string, without its quotes or trailing comment."""
     if isinstance(value, list):
         return ", ".join(text_of(part) for part in value if isinstance(part, str))
     value = value.strip() if isinstance(value, str) else ""
@@ -157,7 +161,7 @@ def text_of(value: Any) -> str:
 
 
 def globs_in(header: dict[str, Any]) -> tuple[str, ...]:
-    """The globs that the file's rules are limited to, with `{a,b}` written out. None if they always hold."""
+    """The globs that limit the file's rules, with `{a,b}` expanded. Empty if the rules apply everywhere."""
     always = (text_of(header.get(key)).lower() for key in ("alwaysapply", "trigger", "inclusion"))
     if any(value in ("true", "always_on", "always") for value in always):
         return ()
@@ -170,6 +174,7 @@ def globs_in(header: dict[str, Any]) -> tuple[str, ...]:
 
 
 def unwrap(text: str, skips: SkippedLines) -> str:
+    """The text as plain markdown: without comments or generated blocks, and with paired tags as headings."""
     lines = _ESCAPED_FENCE.sub(r"\1```", text).split("\n")
     fenced = _fenced_lines(lines)
     visible = "\n".join(_HIDDEN_FENCE if number in fenced else line for number, line in enumerate(lines))
@@ -211,6 +216,7 @@ def unwrap(text: str, skips: SkippedLines) -> str:
 
 
 def read_inline(source: str) -> Inline:
+    """A line of prose without bold or link markup. A link's target follows its label in brackets."""
     parts: list[str] = []
     link, after_link, label_start, target = "", 0, 0, ""
     for token in PARSER.parseInline(source)[0].children or ():
@@ -234,7 +240,7 @@ def read_inline(source: str) -> Inline:
 
 
 def _masked(text: str) -> str:
-    """A secret can span lines. Empty ones take their place, so that the lines after it keep their numbers."""
+    """The text with secrets masked. A multi-line secret is padded with empty lines to keep line numbers."""
     before, after = text.split("\n"), mask(text).split("\n")
     if len(before) == len(after):
         return "\n".join(after)
@@ -246,7 +252,7 @@ def _masked(text: str) -> str:
 
 
 def _target(href: Any) -> str:
-    """Cursor writes `mdc:` before a path in the repository."""
+    """A link's target, without the `mdc:` that Cursor writes before a path in the repository."""
     return str(href).strip().removeprefix("mdc:")
 
 
@@ -255,7 +261,7 @@ def _without_bold(text: str) -> str:
 
 
 def _fence_examples(lines: list[str], fenced: set[int]) -> set[int]:
-    """What stands in `<example>`, or in markup that a sentence shows off, is not claimed. It becomes code."""
+    """Turn `<example>` elements and quoted markup into code fences, in place. Returns their line numbers."""
     inside: set[int] = set()
     before = ""
     for number, line in enumerate(lines):
@@ -277,7 +283,7 @@ def _fence_examples(lines: list[str], fenced: set[int]) -> set[int]:
 
 
 def _fenced_lines(lines: list[str]) -> set[int]:
-    """A fence that is never closed is taken out of `lines`, or the rest of the file would be its code."""
+    """The numbers of the lines in code fences. Blanks an unclosed fence in `lines`, so that it is ignored."""
     fences = [token for token in PARSER.parse("\n".join(lines)) if token.type == "fence" and token.map]
     spans = [range(*token.map) for token in fences if token.map]
     if fences and fences[-1].level == 0:

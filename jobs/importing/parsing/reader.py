@@ -1,4 +1,8 @@
-"""Turns a file's outline into statements that each make sense alone."""
+"""Turns a file's outline into statements that each make sense alone.
+
+A list becomes a procedure, one statement of names, or a statement for each item. Headings and lead-ins become
+prefixes.
+"""
 
 import re
 from collections.abc import Callable
@@ -54,13 +58,14 @@ class BlockContext(NamedTuple):
     """What the headings and lead-ins above a block say about it."""
 
     subjects: tuple[str, ...] = ()
+    """The headings that become a prefix of the statement."""
     kind: str = ""
     at: Time = ""
     lead: str = ""
     heading: str = ""
     """The nearest heading, even if it is too general to be a subject."""
     lines: frozenset[int] = frozenset()
-    """Those of the block that is being read."""
+    """The line numbers of the block that is being read."""
 
     def at_block(self, block: OutlineBlock) -> "BlockContext":
         return self._replace(lines=frozenset(block.all_lines()) or self.lines)
@@ -73,7 +78,7 @@ class StatementReader:
     def __init__(
         self, path: Path, project: str | None, skips: SkippedLines, follow: Callable[[str], bool | None]
     ) -> None:
-        """`follow` queues a linked file: False if that is missing, None if the link is not to notes."""
+        """`follow` queues a linked file. It returns False if that fails, None if the link is not to notes."""
         self._path, self._project, self._skips, self._follow = path, project, skips, follow
 
     def statements(self, header: dict[str, Any], root: Section) -> list[Statement]:
@@ -109,7 +114,7 @@ class StatementReader:
         context = inner = self._under(section.title, outer)
         if section.level == 1 and section.sections and not classification.may_forbid(section.title):
             if context.kind == "rule":
-                # A title such as "Guidelines" stands over facts as well.
+                # A title such as "Guidelines" also covers facts, so it does not set the kind.
                 context = inner = context._replace(kind=outer.kind)
             if is_title and is_project_title(section.title, (self._project, self._path.parent.name)):
                 inner = context._replace(subjects=outer.subjects)
@@ -120,13 +125,14 @@ class StatementReader:
             blocks = [*blocks[:-1], replace(blocks[-1], text=own)]
         found = self._blocks(blocks, context)
         for part in grouped_records(section.sections):
-            # A title that the later statements do without is still said once.
+            # Keep the project's title on the first statements, and omit it from the later ones.
             found += self._section(part, inner if found or lead else context)
         if lead and not found:
             self._skips.skip(section.blocks[-1].lines, "it introduces nothing")
         return found or self._bare_heading(section, outer)
 
     def _bare_heading(self, section: Section, outer: BlockContext) -> list[Statement]:
+        """Read an empty section's heading as a statement if it is a sentence, or else skip it."""
         title = without_decoration(section.title)
         is_sentence = classification.states_something(title) or title.endswith((".", "。", "!"))
         is_long = len(title.split()) > 2 or (len(title) > 7 and not title.isascii())
@@ -136,7 +142,7 @@ class StatementReader:
         return []
 
     def _decision(self, section: Section, context: BlockContext, status: str) -> list[Statement]:
-        # Headings such as "Rejected" or "Old decisions" say whether what is under them holds.
+        # Keep headings such as "Rejected" or "Old decisions": they say whether the decision applies.
         file_name = topic_of(self._path.name.split(".")[0])
         subjects = tuple(title for title in context.subjects if title != file_name and not role_of(title))
         lines = frozenset(section.all_lines())
@@ -168,7 +174,7 @@ class StatementReader:
                 self._code(block, context, found)
             else:
                 self._list(block, context, found)
-            # After a list of statements, an example is not about the last of them alone.
+            # Do not attach an example to the last of several statements: it may be about all of them.
             takes_examples = bool(found) and len(found) <= before + 1
         return found
 
@@ -182,7 +188,8 @@ class StatementReader:
         elif _is_enumeration(block, context) or _is_short_sequence(block, context):
             self._prose(OutlineBlock(PROSE, flatten([block])), context, found)
         else:
-            # An item's "This" or "Why" is about the item before it, never about what precedes the list.
+            # An item's "This" refers to the previous item. Only a leading reason or aside refers to the text
+            # above the list.
             items: list[Statement] = []
             for item in block.parts:
                 explains_earlier = not items and split_label(item.text).role in ("why", "aside")
@@ -231,7 +238,7 @@ class StatementReader:
             )
 
     def _follow_link(self, block: OutlineBlock, context: BlockContext, found: list[Statement]) -> bool:
-        """Follows the link that opens a line, and tells whether the line has done its work with that."""
+        """Follow the link that opens a line. Returns True if the line needs no further reading."""
         followed = self._follow(block.link.partition("#")[0])
         if followed is None or block.parts:
             return False
@@ -241,7 +248,7 @@ class StatementReader:
         if followed and (summary or block.is_only_link) and not classification.may_forbid(context.lead):
             self._skips.skip(block.lines, "it points to a file that is imported itself")
         elif len(summary) > _SHORT_SUMMARY or classification.states_something(summary):
-            # With the file gone, its summary is all that is left.
+            # Import the summary, since it may be all that is known of the linked file.
             self._skips.note_structure(block.lines)
             found.append(
                 self._in_context(Statement(summary), self._under(topic_of(Path(block.link).stem), context))
@@ -264,6 +271,7 @@ class StatementReader:
             found.append(self._in_context(Statement(opening, steps=block.source), context))
 
     def _in_context(self, statement: Statement, context: BlockContext) -> Statement:
+        """The statement with its prefixes, kind, date and line numbers filled in from the context."""
         at, text = split_stamp(statement.text)
         kind = classification.kind_of(join(context.lead, text, introduces=True), context.kind)
         if box := _CHECKBOX.match(text):
@@ -294,7 +302,7 @@ def _introduces_sections(block: OutlineBlock) -> bool:
 
 
 def _should_split(block: OutlineBlock, context: BlockContext, *, listed: bool) -> bool:
-    """Whether the things under this text are statements of their own, each opened by it."""
+    """Whether each block under this text becomes its own statement, with the text as its prefix."""
     under = context.under_lead(block.text)
     if not block.parts or split_label(block.text).role:
         return False
@@ -326,7 +334,7 @@ def _is_link_or_task(item: OutlineBlock) -> bool:
 
 
 def _is_procedure(block: OutlineBlock, context: BlockContext) -> bool:
-    """Whether a numbered list is steps in an order, and not rules or tasks that happen to be counted."""
+    """Whether a numbered list is a sequence of steps, rather than numbered rules or tasks."""
     if block.shape != NUMBERED or len(block.parts) < 2 or context.kind in ("thread", "debt", "event"):
         return False
     title = " ".join((*context.subjects[-1:], context.lead))
@@ -344,7 +352,7 @@ def _is_procedure(block: OutlineBlock, context: BlockContext) -> bool:
 
 
 def _is_short_sequence(block: OutlineBlock, context: BlockContext) -> bool:
-    """A few short numbered lines stay together, since their order may matter."""
+    """Whether this is a short numbered list, which stays one statement because its order may matter."""
     if block.shape != NUMBERED or context.kind not in ("", "fact") or has_code_block(block):
         return False
     if any(
@@ -373,7 +381,7 @@ def _is_command_list(block: OutlineBlock, context: BlockContext) -> bool:
 
 
 def _is_example(block: OutlineBlock) -> bool:
-    """Code alone, or under a label such as "Good:", that shows what the statement before it means."""
+    """Whether the block is code, alone or under a label such as "Good:", for the statement before it."""
     if block.shape == CODE:
         return not commands_in(block)
     is_label = block.shape == PROSE and len(block.text.split()) < _LABEL_WORDS and len(block.text) < 24
@@ -395,7 +403,7 @@ def _is_bare_label(block: OutlineBlock) -> bool:
 
 
 def _is_fragment(text: str) -> bool:
-    """A few words that name a thing and claim nothing need a heading, however general."""
+    """Whether the text is too incomplete to understand without its heading, even a generic one."""
     if text.startswith("(1) "):
         return True
     is_short = 0 < len(text.split()) < _FRAGMENT_WORDS and text.isascii() and ":" not in text
@@ -403,7 +411,7 @@ def _is_fragment(text: str) -> bool:
 
 
 def _under_subjects(text: str, subjects: tuple[str, ...]) -> str:
-    # A heading is left out where the next one, or the text, begins with the same words.
+    """Prefix the text with its headings, omitting any that the next heading or the text starts with."""
     following = (*subjects[1:], text)
     needed = (
         title
@@ -423,7 +431,7 @@ def _is_reason(block: OutlineBlock) -> bool:
 
 
 def _without_reason(block: OutlineBlock) -> tuple[OutlineBlock, str]:
-    """The block without what is labelled as its reason, and that reason."""
+    """Split the block into the block without its labelled reason, and that reason."""
     if _is_reason(block):
         return OutlineBlock(PROSE), flatten([replace(block, text=split_label(block.text).text)])
     parts = [_without_reason(part) for part in block.parts]
@@ -432,7 +440,7 @@ def _without_reason(block: OutlineBlock) -> tuple[OutlineBlock, str]:
 
 def _extended(statement: Statement, text: str = "", why: str = "", steps: str = "") -> Statement:
     if statement.steps and (steps or statement.text.endswith(COLONS)):
-        # The words stay next to the code that they are about.
+        # Put the text in the steps, next to the code that it describes.
         text, steps = "", f"{text}\n\n{steps}".strip()
     glued = f"{statement.text}, {text}" if text.startswith("etc") else join(statement.text, text)
     steps = f"{statement.steps}\n\n{steps}".strip()
@@ -440,13 +448,13 @@ def _extended(statement: Statement, text: str = "", why: str = "", steps: str = 
 
 
 def _fact_if_fixed(statement: Statement) -> Statement:
-    """A bug that was fixed is no debt."""
+    """Change a debt to a fact if its text says that the bug was fixed."""
     is_fixed = statement.kind == "debt" and classification.is_solved(statement.text)
     return statement._replace(kind="fact") if is_fixed else statement
 
 
 def _with_shared_steps(statements: list[Statement]) -> list[Statement]:
-    """Statements of the same words would become one entry, so their steps are joined before that."""
+    """Merge statements with the same text, joining their steps and reasons, since they become one entry."""
     first: dict[str, int] = {}
     kept: list[Statement] = []
     for one in statements:

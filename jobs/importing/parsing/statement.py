@@ -1,4 +1,4 @@
-"""A statement on its way from a file to an event."""
+"""The results of parsing a file: its statements, and the skipped lines with their reasons."""
 
 import re
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ class Statement(NamedTuple):
     steps: str = ""
     """The procedure or the code that belongs to it, as markdown."""
     lines: frozenset[int] = frozenset()
-    """Those of the file that it was read from."""
+    """The numbers of the lines that it was read from."""
 
 
 class Skipped(NamedTuple):
@@ -37,7 +37,7 @@ class Skipped(NamedTuple):
 
 
 class SkippedLines:
-    """Lines count from 0 here, as markdown-it counts them."""
+    """Collects the lines of a file that became no statement. Line numbers start at 0, as in markdown-it."""
 
     def __init__(self, file: Path, text: str) -> None:
         self._file, self._lines = file, text.split("\n")
@@ -51,7 +51,7 @@ class SkippedLines:
         return sum(map(_says_something, self._lines))
 
     def skip(self, lines: Iterable[int], reason: str, part: str = "") -> None:
-        """`part` is the words that were left out, where the rest of these lines was imported."""
+        """List these lines as skipped. If only some of their text was skipped, pass that text as `part`."""
         for number in lines:
             if number < len(self._lines) and _says_something(self._lines[number]):
                 self._skipped.setdefault(number, (part or self._lines[number].strip(), reason))
@@ -59,15 +59,15 @@ class SkippedLines:
                     return
 
     def note_structure(self, lines: Iterable[int]) -> None:
-        """Headings and labels have done their work even if their words are in no statement."""
+        """Mark lines as headings or labels, so that `close` does not list them as unread."""
         self._structure.update(lines)
 
     def note_labels(self, words: Iterable[str]) -> None:
-        """So have words such as "Rationale" or "Accepted", which say what the words around them are."""
+        """Mark words such as "Rationale" or "Accepted" as read, although no statement contains them."""
         self._labels += words
 
     def close(self, statements: list[Statement]) -> list[Skipped]:
-        """All that was skipped. The statements are checked too, so that no slip of the reader is silent."""
+        """Return the skipped lines, adding any line whose words are mostly missing from the statements."""
         said = " ".join([*self._labels, *(f"{one.text} {one.why} {one.steps}" for one in statements)])
         words = set(WORD.findall(said.lower()))
         as_written = {line.strip() for one in statements for line in one.steps.split("\n")}
@@ -90,7 +90,7 @@ def date_in(text: str) -> Time:
 
 
 def split_stamp(text: str) -> tuple[Time, str]:
-    """The date that opens a log line or a heading, and the rest."""
+    """Split a log line or a heading into its leading date, if any, and the rest."""
     found = _STAMP.match(text)
     at = date_in(found[1]) if found else ""
     return (at, text[found.end() :]) if found and at else ("", text)
