@@ -10,7 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -28,19 +28,17 @@ def main() -> None:
     spans: dict[tuple[str, str, str], list[Row]] = defaultdict(list)
     for row in map(json.loads, arguments.statements.read_text().splitlines()):
         spans[row["repo"], row["commit_then"], row["commit_now"]].append(row)
-    stale = flagged = found = 0
+    outcomes: Counter[tuple[bool, bool]] = Counter()
     for (repository, then, now), rows in spans.items():
         owner, name = repository.split("/")
         clone = Path(arguments.clones.format(owner=owner, name=name)).absolute()
         for row, reason in zip(rows, _reasons(clone, then, now, rows), strict=True):
             is_stale = row["label"] == "stale"
-            stale, flagged, found = (
-                stale + is_stale,
-                flagged + bool(reason),
-                found + (is_stale and bool(reason)),
-            )
+            outcomes[is_stale, bool(reason)] += 1
             if arguments.show and is_stale != bool(reason):
                 print(f"{f'wrong flag ({reason})' if reason else 'missed'}: {row['text']}")
+    found = outcomes[True, True]
+    stale, flagged = found + outcomes[True, False], found + outcomes[False, True]
     print(f"stale statements flagged: {found} of {stale} ({found / max(stale, 1):.0%})")
     print(f"flags that are right:     {found} of {flagged} ({found / max(flagged, 1):.0%})")
 

@@ -24,9 +24,6 @@ from .last_check import Checked, files_stamp, read_last_check
 __all__ = ["Checked", "check", "check_known"]
 
 
-# Chooses the checkout, and skips the work when neither it nor the memory has changed.
-
-
 def check(home: Home, caller: Caller) -> list[Checked]:
     """Check the caller's project. What cannot be told is `unknown`, and leaves the ledger as it was."""
     if caller.project is None:
@@ -44,49 +41,6 @@ def check_known(home: Home) -> dict[str, list[Checked]]:
     return {project: _check(home, project, folders) for project, folders in known if project in wanted}
 
 
-def _checkouts(home: Home, project: str, folder: str) -> list[Path]:
-    """The caller's own checkout, unless it is plainly another project's."""
-    here = find_checkout(Path(os.path.realpath(folder))) if folder else None
-    own = detect_project(home, Path(folder)) if here else None
-    if here and own == project:
-        return [here.top]
-    return known_checkouts(home).get(project) or ([here.top] if here and own not in home.projects() else [])
-
-
-def _check(home: Home, project: str, folders: Sequence[Path]) -> list[Checked]:
-    with ExitStack() as stack:
-        try:
-            repository, tip = _furthest([stack.enter_context(Repository(folder)) for folder in folders])
-            last, files = read_last_check(home, project), files_stamp(home, project)
-            if last.still_stands(home, tip.id, files):
-                return list(last.results)
-            # Most checks end above, and so never load the ledger or the readers of code.
-            from .entries import check_entries
-
-            return check_entries(home, project, repository, tip, last._replace(files=files))
-        except Unreadable as error:
-            from .entries import all_unknown
-
-            return all_unknown(home, project, str(error))
-
-
-def _furthest(repositories: Sequence[Repository]) -> tuple[Repository, Commit]:
-    """Of several clones, the whole one whose default branch was committed to last."""
-    tips, failure = [], Unreadable("this machine knows no checkout of the project")
-    for repository in repositories:
-        try:
-            repository.require_history()
-            tips.append((repository, repository.default_tip()))
-        except Unreadable as error:
-            failure = error
-    if not tips:
-        raise failure
-    return max(tips, key=lambda pair: pair[1].time)
-
-
-# Confirming: a stale entry is still true, although the code that it named has changed.
-
-
 def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> list[View]:
     """Drop the entries' broken anchors. The others stay, so a further change is still noticed."""
     with changing(home) as change:
@@ -100,8 +54,48 @@ def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> list[View]:
                 )
             entries.append(entry)
         for entry in entries:
-            holding = tuple(anchor for anchor in entry.anchors if not decode(anchor).broken)
-            draft.add(Check(entry.id, holding, entry.checked, "", caller.rank))
+            intact = tuple(anchor for anchor in entry.anchors if not decode(anchor).broken)
+            draft.add(Check(entry.id, intact, entry.checked, "", caller.rank))
         change.commit(draft)
         change.finish()
         return [view_of(entry) for entry in entries]
+
+
+def _checkouts(home: Home, project: str, folder: str) -> list[Path]:
+    """The caller's own checkout, unless it is plainly another project's."""
+    here = find_checkout(Path(os.path.realpath(folder))) if folder else None
+    own = detect_project(home, Path(folder)) if here else None
+    if here and own == project:
+        return [here.top]
+    return known_checkouts(home).get(project) or ([here.top] if here and own not in home.projects() else [])
+
+
+def _check(home: Home, project: str, folders: Sequence[Path]) -> list[Checked]:
+    with ExitStack() as stack:
+        try:
+            repository, tip = _most_recent([stack.enter_context(Repository(folder)) for folder in folders])
+            last, files = read_last_check(home, project), files_stamp(home, project)
+            if last.still_stands(home, tip.id, files):
+                return list(last.results)
+            # Most checks end above, and so never load the ledger or the readers of code.
+            from .entries import check_entries
+
+            return check_entries(home, project, repository, tip, last._replace(files=files))
+        except Unreadable as error:
+            from .entries import all_unknown
+
+            return all_unknown(home, project, str(error))
+
+
+def _most_recent(repositories: Sequence[Repository]) -> tuple[Repository, Commit]:
+    """Of several clones, the whole one whose default branch was committed to last."""
+    tips, failure = [], Unreadable("this machine knows no checkout of the project")
+    for repository in repositories:
+        try:
+            repository.require_history()
+            tips.append((repository, repository.default_tip()))
+        except Unreadable as error:
+            failure = error
+    if not tips:
+        raise failure
+    return max(tips, key=lambda pair: pair[1].time)

@@ -28,9 +28,6 @@ from .last_check import Checked, LastCheck, ledger_stamp, write_last_check
 _BEHIND = "the checkout is behind: its default branch lacks commit {:.7}, where this was {}"
 
 
-# What is checked: a project's entries and its waiting events, each placed in the code's history.
-
-
 class Subject(NamedTuple):
     id: str
     text: str
@@ -44,12 +41,74 @@ class Subject(NamedTuple):
     event: Event | None = None
 
     @property
-    def words(self) -> str:
+    def full_text(self) -> str:
         """Its `why` is left out, since that mostly tells of the past."""
         return f"{self.text}\n{self.attributes.steps}".strip()
 
     def digest(self, check: Check | None) -> str:
-        return ids.derive(self.id, self.words, repr(check and check[1:4]), length=12)
+        return ids.derive(self.id, self.full_text, repr(check and check[1:4]), length=12)
+
+
+def check_entries(
+    home: Home, project: str, repository: Repository, tip: Commit, last: LastCheck
+) -> list[Checked]:
+    history = History(repository, tip)
+    try:
+        with _gc_paused(), changing(home) as change:
+            done = _check(change, project, history, last)
+            change.finish()
+            write_last_check(home, project, done._replace(ledger=ledger_stamp(home)))
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise
+        # An agent in a sandbox still gets its answer, and the daily job records it.
+        done = _check(looking(home), project, history, last)
+    return list(done.results)
+
+
+def all_unknown(home: Home, project: str, reason: str) -> list[Checked]:
+    return [
+        Checked(subject.id, UNKNOWN, reason, subject.text) for subject in _subjects_of(looking(home), project)
+    ]
+
+
+def _check(change: Change, project: str, history: History, last: LastCheck) -> LastCheck:
+    subjects = _subjects_of(change, project)
+    since = last.commit if last.commit and history.has(last.commit) else ""
+    current = set(last.examined if since else ())
+    placer = _Placer(change, history, subjects)
+    places = {subject: placer.place(subject) for subject in subjects}
+    statements = {
+        subject: _statement(subject, place, subject.digest(subject.check) in current)
+        for subject, place in places.items()
+        if not isinstance(place, str)
+    }
+    findings = dict(zip(statements, examine(history, list(statements.values()), since), strict=True))
+
+    draft = change.draft("check")
+    stale_events = [subject.event for subject, found in findings.items() if subject.event and found.stale]
+    if stale_events:
+        _settle_now(change, draft, stale_events)
+    results, examined = [], []
+    for subject, place in places.items():
+        if isinstance(place, str):
+            results.append(Checked(subject.id, UNKNOWN, place, subject.text))
+            continue
+        finding, entry = findings[subject], change.state.find(subject.id)
+        results.append(Checked(subject.id, finding.state, finding.reason, subject.text))
+        if entry := entry and change.state.holder(entry):
+            anchors = tuple(anchor.encode() for anchor in finding.anchors)
+            has_changed = (anchors, finding.stale) != (entry.anchors, entry.stale)
+            # An event that repeats an entry adds nothing to what the entry's own check found.
+            if has_changed and entry.text == subject.text and not (subject.event and entry.check):
+                draft.add(Check(entry.id, anchors, history.tip.id, finding.stale))
+            examined.append(subject.digest(entry.check))
+        elif not finding.anchors:
+            examined.append(subject.digest(None))
+    change.commit(draft)
+    # Events that were filed go by their entries' ids from now on, so these results are not given again.
+    files = "" if stale_events else last.files
+    return LastCheck(history.tip.id, "", files, tuple(results), tuple(examined))
 
 
 def _subjects_of(change: Change, project: str) -> list[Subject]:
@@ -60,25 +119,20 @@ def _subjects_of(change: Change, project: str) -> list[Subject]:
     links = {link for event in events for link in (*event.supersedes, *event.closes)}
     links |= {one.target for one in latest(read_relations(change.home)) if one.verdict == "update"}
     ended = links | {entry.id for entry in map(change.state.find, links) if entry}
-    subjects = [*_entries(change, project), *_events(events)]
+    subjects = [
+        Subject(entry.id, entry.text, entry.kind, entry.attributes, *_origin_of_text(entry), entry.check)
+        for entry in change.state.entries.values()
+        if entry.status in LIVE and entry.project == project
+    ]
+    subjects += [
+        Subject(event.id, event.text, event.kind, event.attributes, event.at, event.commit, event=event)
+        for event in events
+        if not noise(event.text)
+    ]
     return [one for one in subjects if one.id not in ended and not one.attributes.has_ended(change.now)]
 
 
-def _entries(change: Change, project: str) -> Iterator[Subject]:
-    for entry in change.state.entries.values():
-        if entry.status in LIVE and entry.project == project:
-            yield Subject(entry.id, entry.text, entry.kind, entry.attributes, *_worded(entry), entry.check)
-
-
-def _events(events: list[Event]) -> Iterator[Subject]:
-    for event in events:
-        if not noise(event.text):
-            yield Subject(
-                event.id, event.text, event.kind, event.attributes, event.at, event.commit, None, event
-            )
-
-
-def _worded(entry: Entry) -> tuple[Time, str]:
+def _origin_of_text(entry: Entry) -> tuple[Time, str]:
     """When an entry got its present words, and at which commit."""
     steps = [step for step in entry.history if isinstance(step.record, Add | Reword)]
     first = None
@@ -93,21 +147,21 @@ def _worded(entry: Entry) -> tuple[Time, str]:
             [item for item in evidence if item.at <= first.run.at][-1:] if first.record.by == JUDGE else []
         )
         return (evidence[0].at, evidence[0].commit) if evidence else (first.run.at, "")
-    if entry.sources and (latest := max(entry.backing(), key=lambda item: item.at, default=None)):
+    if entry.sources and (last := max(entry.backing(), key=lambda item: item.at, default=None)):
         # A combination has the names of all its sources, which the code had only by the last of them.
-        return latest.at, latest.commit
+        return last.at, last.commit
     return entry.at, evidence[0].commit if evidence and evidence[0].at == entry.at else ""
 
 
-class Placer:
+class _Placer:
     """Finds the commits at which statements were made, or the reason why this checkout cannot judge them."""
 
     def __init__(self, change: Change, history: History, subjects: Sequence[Subject]) -> None:
         self._change, self._history = change, history
-        self._has_arrived = cache(history.has_changes_of)
-        self._fork = cache(lambda commit: history.repository.merge_base(history.tip.id, commit))
+        self._is_merged = cache(history.has_changes_of)
+        self._merge_base = cache(lambda commit: history.repository.merge_base(history.tip.id, commit))
         named = {subject.check.commit if subject.check else subject.commit for subject in subjects}
-        self._aside = history.repository.commits(
+        self._unmerged = history.repository.commits(
             commit for commit in named if commit and not history.has(commit)
         )
 
@@ -121,13 +175,13 @@ class Placer:
         time = clock.to_datetime(subject.at).timestamp()
         if commit and history.has(commit):
             return history.from_commit(commit, time)
-        if commit in self._aside and self._has_arrived(commit):
+        if commit in self._unmerged and self._is_merged(commit):
             return (commit,)
         if commit and subject.attributes.branch:
             return f"it was learned on the branch {subject.attributes.branch}, which is not merged here"
-        if commit in self._aside and self._fork(commit) not in ("", history.tip.id):
-            return (self._fork(commit),)
-        if commit and (commit in self._aside or history.tip.time <= time):
+        if commit in self._unmerged and self._merge_base(commit) not in ("", history.tip.id):
+            return (self._merge_base(commit),)
+        if commit and (commit in self._unmerged or history.tip.time <= time):
             return _BEHIND.format(commit, "recorded")
         return history.from_time(time)
 
@@ -135,40 +189,17 @@ class Placer:
         """A branch whose history was rewritten lacks the commit for good, so later work makes up for it."""
         if self._history.has(check.commit):
             return False
-        if check.commit in self._aside:
+        if check.commit in self._unmerged:
             return (
-                self._fork(check.commit) == self._history.tip.id
-                or self._aside[check.commit].time > self._history.tip.time
+                self._merge_base(check.commit) == self._history.tip.id
+                or self._unmerged[check.commit].time > self._history.tip.time
             )
         made = next((run.at for run in reversed(self._change.runs) if check in run.records), self._change.now)
         return clock.from_epoch(self._history.tip.time) <= made
 
 
-def all_unknown(home: Home, project: str, reason: str) -> list[Checked]:
-    return [
-        Checked(subject.id, UNKNOWN, reason, subject.text) for subject in _subjects_of(looking(home), project)
-    ]
-
-
-def check_entries(
-    home: Home, project: str, repository: Repository, tip: Commit, last: LastCheck
-) -> list[Checked]:
-    history = History(repository, tip)
-    try:
-        with _collector_paused(), changing(home) as change:
-            done = _check(change, project, history, last)
-            change.finish()
-            write_last_check(home, project, done._replace(ledger=ledger_stamp(home)))
-    except OSError as error:
-        if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
-            raise
-        # An agent in a sandbox still gets its answer, and the daily job records it.
-        done = _check(looking(home), project, history, last)
-    return list(done.results)
-
-
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def _gc_paused() -> Iterator[None]:
     """A check builds large tables that last until it ends, which the collector would only walk in vain."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -179,56 +210,15 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _check(change: Change, project: str, history: History, last: LastCheck) -> LastCheck:
-    subjects = _subjects_of(change, project)
-    since = last.commit if last.commit and history.has(last.commit) else ""
-    current = set(last.examined if since else ())
-    placer = Placer(change, history, subjects)
-    places = {subject: placer.place(subject) for subject in subjects}
-    statements = {
-        subject: _statement(subject, place, subject.digest(subject.check) in current)
-        for subject, place in places.items()
-        if not isinstance(place, str)
-    }
-    findings = dict(zip(statements, examine(history, list(statements.values()), since), strict=True))
-
-    draft = change.draft("check")
-    stale_events = [subject.event for subject, found in findings.items() if subject.event and found.stale]
-    _file(change, draft, stale_events)
-    results, examined = [], []
-    for subject, place in places.items():
-        if isinstance(place, str):
-            results.append(Checked(subject.id, UNKNOWN, place, subject.text))
-            continue
-        finding, entry = findings[subject], change.state.find(subject.id)
-        results.append(Checked(subject.id, finding.state, finding.reason, subject.text))
-        if entry := entry and change.state.holder(entry):
-            anchors = tuple(anchor.encode() for anchor in finding.anchors)
-            is_news = (anchors, finding.stale) != (entry.anchors, entry.stale)
-            # An event that repeats an entry adds nothing to what the entry's own check found.
-            if is_news and entry.text == subject.text and not (subject.event and entry.check):
-                draft.add(Check(entry.id, anchors, history.tip.id, finding.stale))
-            examined.append(subject.digest(entry.check))
-        elif not finding.anchors:
-            examined.append(subject.digest(None))
-    change.commit(draft)
-    # Events that were filed go by their entries' ids from now on, so these results are not given again.
-    files = "" if stale_events else last.files
-    return LastCheck(history.tip.id, "", files, tuple(results), tuple(examined))
-
-
 def _statement(subject: Subject, made_at: tuple[str, ...], is_current: bool) -> CheckedStatement:
     check = subject.check or Check(subject.id)
     return CheckedStatement(
-        subject.words, made_at, tuple(map(decode, check.anchors)), check.stale, is_current
+        subject.full_text, made_at, tuple(map(decode, check.anchors)), check.stale, is_current
     )
 
 
-def _file(change: Change, draft: Draft, events: list[Event]) -> None:
+def _settle_now(change: Change, draft: Draft, events: list[Event]) -> None:
     """Only an entry can be marked, so a stale event does not wait for the dream."""
-    if not events:
-        return
-    from ...memory.events.waiting import latest, read_relations
     from ...memory.matching.tiers import Tiers
     from ...memory.policy.batch import Batch
     from ...memory.policy.match import Matcher

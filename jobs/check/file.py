@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,22 +52,21 @@ class CheckedFile(NamedTuple):
 
 def check_files(paths: Sequence[Path]) -> dict[Path, CheckedFile]:
     """Against the commit that is checked out, so that a pull request is failed for what it breaks."""
-    texts = {path: _read(path) for path in paths}
     by_checkout: dict[Path | None, dict[Path, str]] = defaultdict(dict)
-    for path, text in texts.items():
+    for path in paths:
+        text = _read(path)
         by_checkout[next(filter(checkout_at, _real(path).parents), None)][path] = text
     checked: dict[Path, CheckedFile] = {}
-    for top, together in by_checkout.items():
+    for top, texts in by_checkout.items():
         try:
-            checked |= _check_in(top, together)
+            checked |= _check_in(top, texts)
         except Unreadable as error:
-            for path, text in together.items():
+            for path, text in texts.items():
                 lines = [
-                    CheckedLine(str(path), one.line, UNKNOWN, str(error), one.text)
-                    for one in passages_of(text)
+                    CheckedLine(str(path), one.line, UNKNOWN, str(error), one.text) for one in _passages(text)
                 ]
                 checked[path] = CheckedFile(lines, str(error))
-    return {path: checked[path] for path in texts}
+    return {path: checked[path] for path in paths}
 
 
 def _check_in(top: Path | None, texts: dict[Path, str]) -> dict[Path, CheckedFile]:
@@ -77,17 +77,12 @@ def _check_in(top: Path | None, texts: dict[Path, str]) -> dict[Path, CheckedFil
         history = History(repository, repository.head())
         for path, text in texts.items():
             relative = _real(path).relative_to(top).as_posix()
+            folder = relative.removesuffix(_real(path).name)
             written = _written_at(history, relative, text, path.stat().st_mtime)
-            for passage in passages_of(text):
-                commits = {
-                    commit for line in written[passage.line - 1 : passage.last_line] for commit in line
-                }
+            for passage in _passages(text):
+                commits = tuple(set(chain(*written[passage.line - 1 : passage.last_line])))
                 places.append((path, passage))
-                statements.append(
-                    CheckedStatement(
-                        passage.text, tuple(commits), folder=relative.removesuffix(_real(path).name)
-                    )
-                )
+                statements.append(CheckedStatement(passage.text, commits, folder=folder))
         findings = examine(history, statements)
     checked = {path: CheckedFile([]) for path in texts}
     for (path, passage), found in zip(places, findings, strict=True):
@@ -102,7 +97,7 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def passages_of(text: str) -> Iterator[Passage]:
+def _passages(text: str) -> Iterator[Passage]:
     """Code in a programming language is left out: it is mostly an example, with names made up for it."""
     lines, covered = text.split("\n"), 0
     for token in _MARKDOWN.parse(text):

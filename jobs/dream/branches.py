@@ -4,31 +4,38 @@ from functools import cache
 
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
-from ...memory.ledger.entries import Entry
-from ...memory.ledger.fold import State
 from ...memory.policy.verdicts import asking, replacing, rewording
 from ...memory.ranks import JUDGE, PERSON
 
 
-def on_branches(state: State) -> list[Entry]:
-    return [entry for entry in state.entries.values() if entry.attributes.branch and entry.status == "active"]
-
-
 def follow_merges(home: Home, draft: Draft) -> None:
-    state = draft.state
-    if entries := on_branches(state):
-        from ...memory.anchors.history import is_merged
+    _clear_merged_branches(home, draft)
+    _replace_shadowed(draft)
 
-        has_landed = cache(lambda project, branch, commit: is_merged(home, project, branch, commit))
-        for entry in entries:
-            branch = entry.attributes.branch
-            commit = next(
-                (item.commit for item in reversed(entry.evidence or entry.backing()) if item.commit), ""
-            )
-            if entry.project and has_landed(entry.project, branch, commit):
-                # Whoever noted the branch meant "until it is merged", so this is their word.
-                by = PERSON if entry.by_hand else JUDGE
-                draft.add(rewording(entry, entry.attributes._replace(branch=""), by, f"{branch} was merged"))
+
+def _clear_merged_branches(home: Home, draft: Draft) -> None:
+    entries = [
+        one for one in draft.state.entries.values() if one.attributes.branch and one.status == "active"
+    ]
+    if not entries:
+        return
+    from ...memory.anchors.history import is_merged
+
+    has_merged = cache(lambda project, branch, commit: is_merged(home, project, branch, commit))
+    for entry in entries:
+        branch = entry.attributes.branch
+        commit = next(
+            (item.commit for item in reversed(entry.evidence or entry.backing()) if item.commit), ""
+        )
+        if entry.project and has_merged(entry.project, branch, commit):
+            # A person who set the branch meant "until it is merged", so the change has their rank.
+            by = PERSON if entry.by_hand else JUDGE
+            draft.add(rewording(entry, entry.attributes._replace(branch=""), by, f"{branch} was merged"))
+
+
+def _replace_shadowed(draft: Draft) -> None:
+    """Replace each entry that was outdated on a branch only, once the newer entry applies everywhere."""
+    state = draft.state
     for entry in [entry for entry in state.entries.values() if entry.shadows and entry.status == "active"]:
         for shadow, winner in state.shadows_on(entry):
             if entry.status == "active" and not winner.attributes.branch:

@@ -50,11 +50,11 @@ def let_lapse(draft: Draft, days: int) -> None:
     """Both entries of a doubt that nobody took up stay, and are no longer shown as a pair."""
     cutoff = clock.shift(draft.run.at, days=-days)
     for question in draft.state.open_questions():
-        if can_lapse(question) and question.at < cutoff:
+        if _can_lapse(question) and question.at < cutoff:
             draft.add(Answer(question.id, LAPSED, JUDGE))
 
 
-def can_lapse(question: Question) -> bool:
+def _can_lapse(question: Question) -> bool:
     """Not if an entry would stay held back for good, or a person's word is contested."""
     if question.type not in (PAIR, PROMOTION) or question.needs_a_person:
         return False

@@ -41,7 +41,9 @@ _PAST = re.compile(
     rf"\b(?=[a-z])(?:{'|'.join(_PAST_PHRASES)})\b|^\W*(?:(?:{_CHANGED})\b|(?:until|before) v?\d)",
     re.IGNORECASE,
 )
-_OUTCOME = re.compile(rf"\b(?:{_CHANGED})\b.*?\s(?:to|into|with|by|for|in favou?r of|→|->)\s", re.IGNORECASE)
+_UP_TO_RESULT = re.compile(
+    rf"\b(?:{_CHANGED})\b.*?\s(?:to|into|with|by|for|in favou?r of|→|->)\s", re.IGNORECASE
+)
 _REMARK = re.compile(rf"^\W*(?:(?:it|this|that|which|they|both|now|since)\s|(?:{_CHANGED})\b)", re.IGNORECASE)
 _GONE = re.compile(r"\b(?:removed|deleted|dropped|retired|renamed|replaced|gone|exists?)\b", re.IGNORECASE)
 _NAME = r"[*_]*(?:`[^`]+`|[^\s,]+)[*_]*"
@@ -96,12 +98,12 @@ def _present_only(text: str) -> str:
     for end, following in [*(found.span() for found in _CLAUSE_END.finditer(masked)), (len(text), 0)]:
         clause = masked[start:end]
         if _PAST.search(clause):
-            outcome = _OUTCOME.search(clause)
+            result = _UP_TO_RESULT.search(clause)
             # In "`a` (removed in 2.0)" and "`a`; it is gone", the clause speaks of the one before it.
             is_remark = _REMARK.match(clause) and _GONE.search(clause)
-            names_its_own = "`" in clause[: outcome.end() if outcome else None]
+            names_its_own = "`" in clause[: result.end() if result else None]
             first = previous if is_remark and not names_its_own else start
-            spans.append((first, start + outcome.end() if outcome else end))
+            spans.append((first, start + result.end() if result else end))
         if clause.strip():
             previous = start
         start = following

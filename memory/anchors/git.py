@@ -12,14 +12,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
-LARGEST_FILE = 1_000_000
+from ..projects.checkout import USUAL_DEFAULT_BRANCHES
+
+_LARGEST_FILE = 1_000_000
 SUBMODULE = "submodule"
 """Stands in for the blob of a submodule, whose files are another repository's."""
 PARTIAL = "the checkout is a partial clone that lacks some files, and checking fetches nothing"
-_BYTES_KEPT = 64_000_000
-_SECONDS = 120
+_CACHE_BYTES = 64_000_000
+_TIMEOUT_SECONDS = 120
 _PATHS_AT_ONCE = 500
-_USUAL_BRANCHES = ("main", "master", "trunk", "develop")
+_BYTES_TESTED_FOR_BINARY = 8000
 _OPTIONS = (
     *("--literal-pathspecs", "--no-pager", "--no-optional-locks"),
     *("-c", "core.fsmonitor=false", "-c", "core.quotePath=false"),
@@ -55,8 +57,8 @@ class Repository:
         # A git hook's variables, such as GIT_DIR, would lead to another repository.
         kept = (name for name in os.environ if not name.startswith("GIT_") or name.startswith("GIT_CONFIG"))
         self._environment = {name: os.environ[name] for name in kept} | _ENVIRONMENT
-        self._kept = {SUBMODULE: b""}
-        self._room = _BYTES_KEPT
+        self._cache = {SUBMODULE: b""}
+        self._cache_bytes_left = _CACHE_BYTES
         self._reader: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -74,15 +76,17 @@ class Repository:
                 input=os.fsencode(feed),
                 capture_output=True,
                 env=self._environment,
-                timeout=_SECONDS,
+                timeout=_TIMEOUT_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            raise Unreadable(f"the repository is too large: git took over {_SECONDS} seconds") from None
+            raise Unreadable(
+                f"the repository is too large: git took over {_TIMEOUT_SECONDS} seconds"
+            ) from None
         except OSError as error:
             raise Unreadable(f"git cannot be run: {error.strerror}") from None
         if done.returncode not in accept:
-            said = done.stderr.decode(errors="replace").splitlines() or ["it gave no reason"]
-            cause = next((line for line in said if line.startswith("fatal: ")), said[0])
+            errors = done.stderr.decode(errors="replace").splitlines() or ["it gave no reason"]
+            cause = next((line for line in errors if line.startswith("fatal: ")), errors[0])
             raise Unreadable(f"git cannot read the checkout: {cause.removeprefix('fatal: ')}")
         return os.fsdecode(done.stdout)
 
@@ -101,13 +105,11 @@ class Repository:
             (ref != "refs/remotes/origin/HEAD", to) for ref, (_, to) in self.branches.items() if to
         )
         local = [ref.removeprefix("refs/heads/") for ref in self.branches if ref.startswith("refs/heads/")]
-        names = [to.split("/", 3)[-1] for _, to in pointers] + list(_USUAL_BRANCHES)
+        names = [to.split("/", 3)[-1] for _, to in pointers] + list(USUAL_DEFAULT_BRANCHES)
         for name in names + (local if len(local) == 1 else []):
             if tips := self.tips_of(name):
-                older, newer = (
-                    min(tips, key=lambda tip: tip.time),
-                    max(reversed(tips), key=lambda tip: tip.time),
-                )
+                by_time = sorted(tips, key=lambda tip: tip.time)
+                older, newer = by_time[0], by_time[-1]
                 return older if older != newer and self.contains(older.id, newer.id) else newer
         if len(local) > 1:
             raise Unreadable(
@@ -140,15 +142,15 @@ class Repository:
             return {}
         rows = self.run("cat-file", "--batch-check", feed="\n".join(wanted) + "\n").splitlines()
         found = {name: row.split()[0] for name, row in zip(wanted, rows, strict=True) if " commit " in row}
-        times = {commit.id: commit for commit in self._list("--no-walk", "--stdin", feed=found.values())}
+        times = {commit.id: commit for commit in self._rev_list("--no-walk", "--stdin", feed=found.values())}
         return {name: times[commit] for name, commit in found.items()}
 
     def main_line(self, tip: str) -> list[Commit]:
         """The states that a branch went through, newest first."""
-        return self._list("--first-parent", tip)
+        return self._rev_list("--first-parent", tip)
 
     def ancestors(self, tip: str) -> list[Commit]:
-        return self._list(tip)
+        return self._rev_list(tip)
 
     def merge_base(self, first: str, second: str) -> str:
         return self.run("merge-base", first, second, accept=(0, 1)).strip()
@@ -183,12 +185,8 @@ class Repository:
     ) -> dict[str, list[FileDiff]]:
         """What changes from the first commit of each pair to the second, by the second."""
         found: dict[str, list[FileDiff]] = {}
-        if not steps:
-            return found
-        options = ["-z", "--raw", "-M" if renames else "--no-renames"]
-        limit = ["--", *paths] if len(paths) <= _PATHS_AT_ONCE else []
-        feed = "".join(f"{new} {old}\n" for old, new in steps)
-        fields = iter(self.run(*_DIFF, *options, *limit, feed=feed).split("\0")[:-1])
+        raw = self._diff(steps, paths, "-z", "--raw", "-M" if renames else "--no-renames")
+        fields = iter(raw.split("\0")[:-1])
         edits: list[FileDiff] = []
         for field in fields:
             if field.startswith(":"):
@@ -201,9 +199,7 @@ class Repository:
         return found
 
     def patches(self, steps: Sequence[tuple[str, str]], paths: Sequence[str]) -> str:
-        limit = ["--", *paths] if len(paths) <= _PATHS_AT_ONCE else []
-        feed = "".join(f"{new} {old}\n" for old, new in steps)
-        return self.run(*_DIFF, "-p", "-U0", "--no-renames", *limit, feed=feed) if steps else ""
+        return self._diff(steps, paths, "-p", "-U0", "--no-renames")
 
     def blame(self, commit: str, path: str) -> list[str]:
         """The commit that wrote each line of a file."""
@@ -213,8 +209,8 @@ class Repository:
 
     def read(self, blob: str) -> bytes | None:
         """A file's bytes: empty only if it is binary or very large, None if the clone lacks it."""
-        if blob in self._kept:
-            return self._kept[blob]
+        if blob in self._cache:
+            return self._cache[blob]
         self._reader = self._reader or self._start("cat-file", "--batch", feed=subprocess.PIPE)
         assert self._reader.stdin and self._reader.stdout
         try:
@@ -225,8 +221,8 @@ class Repository:
 
     def read_all(self, blobs: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
         """As `read`, while git unpacks the next ones."""
-        yield from [(blob, self._kept[blob]) for blob in blobs if blob in self._kept]
-        blobs = [blob for blob in blobs if blob not in self._kept]
+        yield from [(blob, self._cache[blob]) for blob in blobs if blob in self._cache]
+        blobs = [blob for blob in blobs if blob not in self._cache]
         if not blobs:
             return
         with tempfile.TemporaryFile() as feed:
@@ -237,13 +233,18 @@ class Repository:
         try:
             for blob in blobs:
                 data = self._next_blob(reader.stdout)
-                if data and self._room > 0:
-                    self._kept[blob], self._room = data, self._room - len(data)
+                if data and self._cache_bytes_left > 0:
+                    self._cache[blob], self._cache_bytes_left = data, self._cache_bytes_left - len(data)
                 yield blob, data
         finally:
             _stop(reader)
 
-    def _list(self, *arguments: str, feed: Iterable[str] = ()) -> list[Commit]:
+    def _diff(self, steps: Sequence[tuple[str, str]], paths: Sequence[str], *options: str) -> str:
+        limit = ["--", *paths] if len(paths) <= _PATHS_AT_ONCE else []
+        feed = "".join(f"{new} {old}\n" for old, new in steps)
+        return self.run(*_DIFF, *options, *limit, feed=feed) if steps else ""
+
+    def _rev_list(self, *arguments: str, feed: Iterable[str] = ()) -> list[Commit]:
         lines = "".join(f"{line}\n" for line in feed)
         if "--stdin" in arguments and not lines:
             return []
@@ -271,12 +272,12 @@ class Repository:
             return None
         left, data = int(header[2]) + 1, b""
         while left:
-            data = stream.read(min(left, LARGEST_FILE))
+            data = stream.read(min(left, _LARGEST_FILE))
             if not data:
                 raise self._stopped_early()
             left -= len(data)
-        is_text = header[1] == b"blob" and int(header[2]) < LARGEST_FILE and b"\0" not in data[:8000]
-        return data if is_text else b""
+        is_binary = b"\0" in data[:_BYTES_TESTED_FOR_BINARY]
+        return data if header[1] == b"blob" and int(header[2]) < _LARGEST_FILE and not is_binary else b""
 
     def _stopped_early(self) -> Unreadable:
         return Unreadable(PARTIAL if self.is_partial else "git cannot read some of the checkout's files")

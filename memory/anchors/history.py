@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -14,7 +15,7 @@ from .git import Commit, Repository, Unreadable
 _COMMITTED_WITHIN = 3 * 86_400
 """What was not yet committed when a statement was made is looked for in the next commit, if so near."""
 _MOST_IN_A_SECOND = 10
-_SHARE_ARRIVED = 0.9
+_SHARE_MERGED = 0.9
 """Of a branch's changed lines. A few are lost where conflicts are settled, or in review."""
 _MOST_COMMITS = 2_000
 
@@ -60,38 +61,35 @@ class History:
         steps = [(parent.id, child.id) for child, parent in pairwise(later)]
         if not (edits and steps):
             return False
-        made = {
-            (edit.path, edit.new_blob)
-            for step in self.repository.edits(steps, paths=paths).values()
-            for edit in step
-        }
+        later_edits = self.repository.edits(steps, paths=paths).values()
+        made = {(edit.path, edit.new_blob) for step in later_edits for edit in step}
         if all((edit.path, edit.new_blob) in made for edit in edits):
             return True
         wanted = _changed_lines(self.repository.patches([(base, commit)], paths))
         done = _changed_lines(self.repository.patches(steps, paths))
-        arrived = sum(len(lines & done[file]) for file, lines in wanted.items())
-        return arrived > 0 and arrived >= _SHARE_ARRIVED * sum(map(len, wanted.values()))
+        merged = sum(len(lines & done[file]) for file, lines in wanted.items())
+        return merged > 0 and merged >= _SHARE_MERGED * sum(map(len, wanted.values()))
 
     def from_commit(self, commit: str, time: float) -> tuple[str, ...]:
         """For a statement made at a time, with a commit checked out."""
-        place = self._positions.get(commit, 0)
-        is_followed = place > 0 and self.line[place - 1].time <= time + _COMMITTED_WITHIN
-        return (commit, self.line[place - 1].id) if is_followed else (commit,)
+        index = self._positions.get(commit, 0)
+        is_followed = index > 0 and self.line[index - 1].time <= time + _COMMITTED_WITHIN
+        return (commit, self.line[index - 1].id) if is_followed else (commit,)
 
     def from_time(self, time: float) -> tuple[str, ...]:
         """For a statement of which only the time is known. None if the project began much later."""
         first, last = bisect_left(self._times, int(time)), bisect_right(self._times, int(time))
         is_followed = last < len(self._times) and self._times[last] <= time + _COMMITTED_WITHIN
-        places = range(max(first - 1, last - _MOST_IN_A_SECOND, 0), last + is_followed)
-        return tuple(self.line[-1 - place].id for place in places)
+        indexes = range(max(first - 1, last - _MOST_IN_A_SECOND, 0), last + 1 if is_followed else last)
+        return tuple(self.line[-1 - index].id for index in indexes)
 
     def oldest_first(self, commits: Iterable[str]) -> list[str]:
         wanted = list(commits)
-        aside = self.repository.commits(commit for commit in wanted if commit not in self._positions)
+        off_line = self.repository.commits(commit for commit in wanted if commit not in self._positions)
         return sorted(
             wanted,
             key=lambda commit: (
-                aside[commit].time if commit in aside else self._times[-1 - self._positions[commit]],
+                off_line[commit].time if commit in off_line else self._times[-1 - self._positions[commit]],
                 -self._positions.get(commit, 0),
             ),
         )
@@ -104,7 +102,7 @@ class History:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {commit.id: place for place, commit in enumerate(self.line)}
+        return {commit.id: index for index, commit in enumerate(self.line)}
 
     @cached_property
     def _times(self) -> list[int]:
@@ -118,7 +116,9 @@ class History:
 
 def histories_of(home: Home, project: Layer) -> Iterator[History]:
     """Checkouts that cannot be read are passed over."""
-    for folder in known_checkouts(home).get(project, ()) if project else ():
+    if not project:
+        return
+    for folder in known_checkouts(home).get(project, ()):
         with Repository(folder) as repository:
             try:
                 history = History(repository, repository.default_tip())
@@ -131,10 +131,8 @@ def is_merged(home: Home, project: Layer, branch: str, commit: str) -> bool | No
     """`commit` was checked out when the statement was made. None if no checkout here can tell."""
     answers = set()
     for history in histories_of(home, project):
-        try:
+        with suppress(Unreadable):
             answers.add(history.has_merged(branch, commit))
-        except Unreadable:
-            continue
     return True if True in answers else False if False in answers else None
 
 

@@ -11,6 +11,8 @@ from enum import IntEnum
 from functools import cache, cached_property
 
 CODE, TEST, UNREAD = "code", "test", "unread"
+_LINE_BEFORE, _LINE_AFTER = 200, 300
+"""How many bytes of a long line are read on each side of a name."""
 
 
 class Presence(IntEnum):
@@ -60,7 +62,7 @@ _SYNTAX = {
     extension: pattern for extensions, pattern in _LANGUAGES.items() for extension in extensions.split()
 }
 _SENTENCE = re.compile(rb"[A-Za-z][,.:]? [A-Za-z]+,? [A-Za-z]")
-_ASIDE = re.compile(rb"""#(?!define)|//|--|["'`]|^\s*\*""")
+_OPENS_COMMENT_OR_STRING = re.compile(rb"""#(?!define)|//|--|["'`]|^\s*\*""")
 _PROSE = re.compile(rb"(?: [A-Za-z][a-z]*,?){4} ")
 _DECLARES = re.compile(
     rb"(?:\b(?:def|class|fn|func|fun|function\*?|struct|enum|trait|interface|type|protocol|module|mod|macro_rules!"
@@ -81,7 +83,7 @@ _LITERAL = (
     rb"|(?P<plain>-?\d[\d_]*(?:\.\d+)*|[Tt]rue|[Ff]alse)(?![\w.]| *[-+*/]+ *[\w(]))"
 )
 # What may stand between a setting's name and its value: a type, the sign, and a call that gives a default.
-_GIVEN = re.compile(
+_ASSIGNED = re.compile(
     rb"""["']?\]?(?: *: *[\w&.\[\]| ]+?| \w+)? *(?::=|\?=|=>|[=:](?![=:])) *"""
     rb"""(?:(?:[\w.:]+\( *)+(?:["'][A-Z_\d]+["'], *|default *= *)?|[\w.]+ *(?:\?\?|\|\|) *)??"""
     + _LITERAL
@@ -104,9 +106,8 @@ def is_program(path: str) -> bool:
 
 @cache
 def role_of(path: str) -> str:
-    if (
-        _UNREAD_EXTENSION.fullmatch(extension_of(path)) and not _READ_ANYWAY.search(path)
-    ) or _UNREAD_PATH.search(path):
+    is_not_code = _UNREAD_EXTENSION.fullmatch(extension_of(path)) and not _READ_ANYWAY.search(path)
+    if is_not_code or _UNREAD_PATH.search(path):
         return UNREAD
     return TEST if _TEST_PATH.search(path) else CODE
 
@@ -132,7 +133,7 @@ def likeliest_first(paths: Iterable[str], near: Sequence[str] = ()) -> list[str]
     )
 
 
-def words_of(data: bytes) -> list[bytes]:
+def split_words(data: bytes) -> list[bytes]:
     return data.translate(_ONLY_WORDS).split()
 
 
@@ -154,7 +155,7 @@ class SourceFile:
         self._keys: dict[str, set[str]] = {}
 
     @cached_property
-    def _parts(self) -> tuple[bytes, bytes]:
+    def _code_and_sentences(self) -> tuple[bytes, bytes]:
         return self._split(self.data)
 
     def presence(self, name: str) -> Presence:
@@ -170,42 +171,44 @@ class SourceFile:
 
         Most anchors end here, so this does without the cost of finding every comment and string.
         """
-        for start, end in _places(self.data, name.encode()) if self._is_program else ():
-            if self._defines(self.data, start, end) and not _is_set_aside(self.data, start):
+        if not self._is_program:
+            return
+        for start, end in _occurrences(self.data, name.encode()):
+            if self._defines(self.data, start, end) and not _is_in_comment_or_string(self.data, start):
                 yield end
 
     def has_string(self, name: str) -> bool:
         """Whether the name is a string or a key of its own."""
-        word, code = name.encode(), self._parts[0]
+        word, code = name.encode(), self._code_and_sentences[0]
         return any(
             (code[start - 1 : start] in b"\"'" and code[end : end + 1] in b"\"'")
             or (not self._is_program and re.match(rb" *[:=]", code[end : end + 8]))
-            for start, end in _places(code, word)
+            for start, end in _occurrences(code, word)
         )
 
     def values(self, name: str) -> list[str]:
         """The literal values that a setting is given, in their order."""
         word = name.encode()
-        starts = (start for start, _ in _places(self.data, word) if not _is_in_block(self.data, start))
+        starts = (start for start, _ in _occurrences(self.data, word) if not _is_in_block(self.data, start))
         lines = {start - len(_line_before(self.data, start)): _line_at(self.data, start) for start in starts}
         code = self._split(b"\n".join(lines.values()))[0]
-        patterns = (_GIVEN, _DEFAULTED) if self._is_program else (_GIVEN, _DEFAULTED, _BARE)
-        found = (pattern.match(code, end) for _, end in _places(code, word) for pattern in patterns)
-        values = (given[given.lastgroup or 0].decode(errors="replace") for given in found if given)
+        patterns = (_ASSIGNED, _DEFAULTED) if self._is_program else (_ASSIGNED, _DEFAULTED, _BARE)
+        found = (pattern.match(code, end) for _, end in _occurrences(code, word) for pattern in patterns)
+        values = (match[match.lastgroup or 0].decode(errors="replace") for match in found if match)
         return list(map(plain_value, values))
 
     def keys_before(self, value: str) -> set[str]:
         """The names on the lines that have a value, before it."""
         if value not in self._keys:
             spelt = (value, value.title()) if value in ("true", "false") else (value,)
-            starts = (start for one in spelt for start, _ in _places(self.data, one.encode()))
+            starts = (start for one in spelt for start, _ in _occurrences(self.data, one.encode()))
             lines = (_line_before(self.data, start) for start in starts)
             self._keys[value] = {key.decode() for line in lines for key in _KEY.findall(line)}
         return self._keys[value]
 
     def lines_with(self, name: str, *, code_only: bool = False) -> list[bytes]:
-        data = self._parts[0] if code_only else self.data
-        return [_line_at(data, start).strip() for start, _ in _places(data, name.encode())]
+        data = self._code_and_sentences[0] if code_only else self.data
+        return [_line_at(data, start).strip() for start, _ in _occurrences(data, name.encode())]
 
     def _split(self, data: bytes) -> tuple[bytes, bytes]:
         """The code without comments and sentences, and the sentences."""
@@ -230,11 +233,13 @@ class SourceFile:
             return Presence.ABSENT
         if self.defines(name):
             return Presence.DEFINED
-        code, sentences = self._parts
-        places = list(_places(code, word))
-        if places and (self._is_program or not all(_is_in_prose(code, start) for start, _ in places)):
+        code, sentences = self._code_and_sentences
+        occurrences = list(_occurrences(code, word))
+        if occurrences and (
+            self._is_program or not all(_is_in_prose(code, start) for start, _ in occurrences)
+        ):
             return Presence.TESTED if self._is_test else Presence.USED
-        is_quoted = places or any(_places(sentences, word))
+        is_quoted = occurrences or any(_occurrences(sentences, word))
         return Presence.QUOTED if is_quoted and not self._is_test else Presence.ABSENT
 
     def _defines(self, code: bytes, start: int, end: int) -> bool:
@@ -248,9 +253,9 @@ class SourceFile:
         return not self._is_test and bool(_METHOD_START.fullmatch(before) and _METHOD_REST.match(code, end))
 
 
-def _is_set_aside(data: bytes, position: int) -> bool:
+def _is_in_comment_or_string(data: bytes, position: int) -> bool:
     """Whether a place is in a comment or a string."""
-    return _is_in_block(data, position) or bool(_ASIDE.search(_line_before(data, position)))
+    return _is_in_block(data, position) or bool(_OPENS_COMMENT_OR_STRING.search(_line_before(data, position)))
 
 
 def _is_in_block(data: bytes, position: int) -> bool:
@@ -262,7 +267,7 @@ def _is_in_block(data: bytes, position: int) -> bool:
 
 
 def _line_at(data: bytes, position: int) -> bytes:
-    return _line_before(data, position) + data[position : position + 300].partition(b"\n")[0]
+    return _line_before(data, position) + data[position : position + _LINE_AFTER].partition(b"\n")[0]
 
 
 def _is_in_prose(data: bytes, position: int) -> bool:
@@ -271,10 +276,10 @@ def _is_in_prose(data: bytes, position: int) -> bool:
 
 
 def _line_before(data: bytes, position: int) -> bytes:
-    return data[max(0, position - 200) : position].rpartition(b"\n")[2]
+    return data[max(0, position - _LINE_BEFORE) : position].rpartition(b"\n")[2]
 
 
-def _places(data: bytes, word: bytes) -> Iterator[tuple[int, int]]:
+def _occurrences(data: bytes, word: bytes) -> Iterator[tuple[int, int]]:
     """Where a name stands whole. Beside a name that has a dash or a slash, a dash makes another name."""
     joins = _WORD_OR_DASH if b"-" in word or b"/" in word else _WORD
     start = data.find(word)

@@ -10,11 +10,11 @@ from functools import lru_cache
 
 from .git import PARTIAL, FileDiff, Repository, Unreadable
 from .manifests import Declared, declared_in, families_of
-from .source import UNREAD, SourceFile, role_of, words_of
+from .source import UNREAD, SourceFile, role_of, split_words
 
 MOST_FILES = 100_000
 _MOST_BYTES = 2_000_000_000
-_SOURCES_KEPT = 4_000
+_SOURCES_CACHED = 4_000
 _FEW_WORDS = 12
 _ANY_FILE = "\0"
 """A file name that only a wildcard matches."""
@@ -44,14 +44,14 @@ class Search:
                 raise Unreadable("the repository is too large: its code comes to over 2 GB")
             if data and (len(self._words) > _FEW_WORDS or any(word in data for word in self._words)):
                 versions = [(path, blob) for path in paths[blob]]
-                for word in self._words.intersection(words_of(data)):
+                for word in self._words.intersection(split_words(data)):
                     self._files_by_word[word].update(versions)
 
     def files_with(self, name: str) -> set[File]:
         """The covered files that have every word of a name."""
-        first, *others = sorted((self._files_by_word[word] for word in words_of(name.encode())), key=len) or [
-            set()
-        ]
+        first, *others = sorted(
+            (self._files_by_word[word] for word in split_words(name.encode())), key=len
+        ) or [set()]
         return first.intersection(*others) if others else first
 
 
@@ -64,7 +64,7 @@ class Code:
         if len(files) > MOST_FILES:
             raise Unreadable(f"the repository is too large: it has over {MOST_FILES:,} files")
         self.now = Tree(self, tip, files)
-        self.source = lru_cache(_SOURCES_KEPT)(self._source)
+        self.source = lru_cache(_SOURCES_CACHED)(self._source)
         self.declared = lru_cache(None)(self._declared)
         self._searches: dict[str, Search] = {}
         self._paths: set[str] = set()
@@ -72,14 +72,14 @@ class Code:
         self._children: dict[str, list[str]] = defaultdict(list)
         self.manifests: dict[str, list[str]] = defaultdict(list)
         """The paths that declare each family, at any of the commits."""
-        self._note_paths(files)
+        self._index_paths(files)
 
     def trees(self, commits: Sequence[str]) -> Iterator["Tree"]:
         """The trees of some commits, each made from the one before: give neighbours together."""
         others = [commit for commit in commits if commit != self.now.commit]
         edits = self.repository.edits(list(zip([self.now.commit, *others], others, strict=False)))
         changed = [edit for step in edits.values() for edit in step if edit.new_blob]
-        self._note_paths(edit.path for edit in changed)
+        self._index_paths(edit.path for edit in changed)
         searches = set(self._searches.values())
         for search in searches:
             search.cover([*self.now.files.items(), *((edit.path, edit.new_blob) for edit in changed)])
@@ -94,7 +94,7 @@ class Code:
     def expect(self, names: Iterable[str]) -> None:
         """Say which names may be looked for, so that one pass over the files finds them all."""
         new = set(names) - self._searches.keys()
-        search = Search(self.repository, {word for name in new for word in words_of(name.encode())})
+        search = Search(self.repository, {word for name in new for word in split_words(name.encode())})
         self._searches |= dict.fromkeys(new, search)
 
     def search_for(self, name: str) -> Search:
@@ -113,7 +113,7 @@ class Code:
         for child in self.children(folder):
             yield from self.below(child) if child.endswith("/") else (child,)
 
-    def _note_paths(self, paths: Iterable[str]) -> None:
+    def _index_paths(self, paths: Iterable[str]) -> None:
         for path in paths:
             if path not in self._paths:
                 for family in families_of(path):

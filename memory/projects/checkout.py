@@ -14,7 +14,7 @@ _HOSTED = re.compile(r"(?:[\w+.-]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@:]+@)?
 _SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.*?)"?\s*$', re.MULTILINE)
 _GIT_SECONDS = 2
 
-_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 
 
 class Remote(NamedTuple):
@@ -109,6 +109,12 @@ class Checkout(NamedTuple):
         return Remote(host.lower(), path.lower().strip("/").removesuffix(".git"))
 
 
+class Head(NamedTuple):
+    branch: str = ""
+    """Empty on the default branch, and where no branch is checked out."""
+    commit: str = ""
+
+
 def find_checkout(folder: Path) -> Checkout | None:
     """The nearest repository. One that holds the user's whole home folder is not a project."""
     user = Path.home().resolve()
@@ -121,16 +127,30 @@ def find_checkout(folder: Path) -> Checkout | None:
 
 
 def checkout_at(folder: Path) -> Checkout | None:
-    git = folder / ".git"
     try:
-        if git.is_file():
-            git = folder / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
+        git = _git_folder(folder)
         if not (git / "HEAD").exists():
             return None
         shared = os.fsdecode(read_file(git / "commondir") or b".").strip()
         return Checkout(folder, (git / shared).resolve())
     except (OSError, ValueError):
         return None
+
+
+def head_of(checkout: Checkout) -> Head:
+    refs = _Refs(checkout)
+    head = refs.read("HEAD")
+    if not head.startswith("ref: "):
+        return Head("", head)
+    ref = head.removeprefix("ref: ")
+    branch = ref.removeprefix("refs/heads/")
+    return Head("" if _default_branch(refs) in ("", branch) else branch, refs.read(ref))
+
+
+def _git_folder(top: Path) -> Path:
+    """The working tree's own git directory, which has its HEAD. In a worktree, `.git` is a pointer file."""
+    git = top / ".git"
+    return top / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip() if git.is_file() else git
 
 
 def _remote_urls(git: Path) -> dict[str, str]:
@@ -144,30 +164,11 @@ def _remote_urls(git: Path) -> dict[str, str]:
     return urls
 
 
-# The branch and the commit that a checkout is on, read from git's files so that recording stays quick.
-
-
-class Head(NamedTuple):
-    branch: str = ""
-    """Empty on the default branch, and where no branch is checked out."""
-    commit: str = ""
-
-
-def head_of(checkout: Checkout) -> Head:
-    refs = _Refs(checkout)
-    head = refs.read("HEAD")
-    if not head.startswith("ref: "):
-        return Head("", head)
-    ref = head.removeprefix("ref: ")
-    branch = ref.removeprefix("refs/heads/")
-    return Head("" if _default_branch(refs) in ("", branch) else branch, refs.read(ref))
-
-
 def _default_branch(refs: "_Refs") -> str:
     if origin := refs.read("refs/remotes/origin/HEAD"):
         return origin.removeprefix("ref: refs/remotes/origin/")
     folders = ("refs/heads", "refs/remotes/origin")
-    return next((name for name in _USUAL_DEFAULTS for at in folders if refs.read(f"{at}/{name}")), "")
+    return next((name for name in USUAL_DEFAULT_BRANCHES for at in folders if refs.read(f"{at}/{name}")), "")
 
 
 class _Refs:
@@ -180,18 +181,11 @@ class _Refs:
         if (self._checkout.git / "reftable").is_dir():
             target = self._ask_git("symbolic-ref", "--quiet", name)
             return f"ref: {target}" if target else self._ask_git("rev-parse", "--quiet", "--verify", name)
-        folder = self._own_folder() if name == "HEAD" else self._checkout.git
+        folder = _git_folder(self._checkout.top) if name == "HEAD" else self._checkout.git
         try:
             return os.fsdecode(read_file(folder / name) or self._find_packed(name)).strip()
         except OSError:
             return ""
-
-    def _own_folder(self) -> Path:
-        """Each worktree has a HEAD of its own."""
-        git = self._checkout.top / ".git"
-        if git.is_file():
-            return git.parent / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
-        return git
 
     def _find_packed(self, name: str) -> bytes:
         if self._packed is None:
@@ -204,8 +198,7 @@ class _Refs:
 
         command = ["git", "-C", str(self._checkout.top), *arguments]
         try:
-            return os.fsdecode(
-                subprocess.run(command, capture_output=True, timeout=_GIT_SECONDS).stdout
-            ).strip()
+            done = subprocess.run(command, capture_output=True, timeout=_GIT_SECONDS)
         except (OSError, subprocess.TimeoutExpired):
             return ""
+        return os.fsdecode(done.stdout).strip()

@@ -29,16 +29,10 @@ from .names import (
 )
 
 # What decided a folder's project.
-PIN, WORKSPACE, REPOSITORY, SUPERPROJECT, FOLDER, HOME = (
-    "pin",
-    "workspace",
-    "repository",
-    "superproject",
-    "folder",
-    "home",
-)
+PIN, WORKSPACE, REPOSITORY = "pin", "workspace", "repository"
+SUPERPROJECT, FOLDER, HOME = "superproject", "folder", "home"
 
-_MOST_NAMED = 12
+_MOST_LISTED = 12
 
 
 class Location(NamedTuple):
@@ -78,16 +72,29 @@ def claimed_keys(home: Home) -> dict[str, str]:
     return {key: project for key, project in all_claims(home).items() if not key.startswith(THIS_MACHINE)}
 
 
+def folder_advice(home: Home, cwd: Path) -> list[str]:
+    """Sentences for the brief, and warnings for whoever records here. Nearly always there are none."""
+    here = locate(home, cwd)
+    if here.source == REPOSITORY and here.checkout and (outer := here.checkout.superproject()):
+        around = locate(home, outer.top).project
+        if around != here.project and around in home.projects():
+            return [f'This is a submodule of the project "{around}"; `--project {around}` reaches that.']
+    if here.checkout or here.source not in (FOLDER, PIN):
+        return []
+    advice = _projects_inside(home, here)
+    return advice + _other_folders(home, here) if here.source == FOLDER else advice
+
+
 def _locate(home: Home, names: Names, folders: Folders, folder: Path) -> Location:
     checkout = find_checkout(folder)
     places = _places_above(folder, checkout)
-    for place, stands_for in places:
+    for place, top in places:
         if (note := folders.at(place)) and note.is_pinned:
-            return Location(note.project, stands_for, PIN, checkout)
+            return Location(note.project, top, PIN, checkout)
     workspaces = _workspaces(home)
-    for place, stands_for in places:
+    for place, top in places:
         if place in workspaces:
-            return Location(workspaces[place], stands_for, WORKSPACE, checkout)
+            return Location(workspaces[place], top, WORKSPACE, checkout)
     if checkout is None:
         from .outside_git import project_outside_git
 
@@ -135,7 +142,8 @@ def _claim(home: Home, location: Location, project: str) -> None:
     earlier = folders.at(top)
     is_founder = earlier.is_founder if earlier else project not in home.projects()
     if checkout:
-        _claim_repository(home, checkout, project)
+        for key in _keys(home, checkout, for_lookup=False):
+            claim_key(home, key, project)
     elif location.source == FOLDER and top.is_dir():
         from .outside_git import folder_key
 
@@ -147,13 +155,8 @@ def _claim(home: Home, location: Location, project: str) -> None:
         folders.write(top, Note(str(top), project, is_checkout=bool(checkout), is_founder=is_founder))
 
 
-# The project of a git repository.
-# A repository is known by keys made from its remote and its first commit, so that every clone is one project
-# and two repositories of one name are two.
-
-
 def _linked_project(home: Home, names: Names, checkout: Checkout) -> str | None:
-    for key in _keys(home, checkout, asking=True):
+    for key in _keys(home, checkout, for_lookup=True):
         if project := project_of_key(home, names, key):
             return project
     return None
@@ -168,10 +171,10 @@ def _name_repository(
         return note.project
     links = all_claims(home) | names.links
     taken = {names.current(project) for key, project in links.items() if not key.startswith(PLAIN_FOLDER)}
-    keys = list(_keys(home, checkout, asking=True))
+    keys = list(_keys(home, checkout, for_lookup=True))
     for folder, project in workspaces.items():
         if other := checkout_at(folder):
-            if not set(keys).isdisjoint(_keys(home, other, asking=False)):
+            if not set(keys).isdisjoint(_keys(home, other, for_lookup=False)):
                 return project
             taken.add(names.current(project))
     taken.update(
@@ -192,13 +195,8 @@ def _name_repository(
     return next(free, f"{plain[0]}-{keys[0][-4:]}")
 
 
-def _claim_repository(home: Home, checkout: Checkout, project: str) -> None:
-    for key in _keys(home, checkout, asking=False):
-        claim_key(home, key, project)
-
-
-def _keys(home: Home, checkout: Checkout, *, asking: bool) -> Iterator[str]:
-    """The keys that a repository claims, or with `asking` those it is looked up by; surest first.
+def _keys(home: Home, checkout: Checkout, *, for_lookup: bool) -> Iterator[str]:
+    """The keys that a repository claims, or with `for_lookup` those it is looked up by; surest first.
 
     A first commit alone joins two repositories only if one has no remote: projects that were started
     from one template share theirs.
@@ -210,10 +208,10 @@ def _keys(home: Home, checkout: Checkout, *, asking: bool) -> Iterator[str]:
         if remotes:
             # The host is left out, because ssh aliases and mirrors spell it in many ways.
             yield key_of("path", remotes[0].path, first)
-            yield key_of("unpublished" if asking else "published", first)
+            yield key_of("unpublished" if for_lookup else "published", first)
         else:
             yield key_of("unpublished", first)
-            if asking:
+            if for_lookup:
                 yield key_of("published", first)
     yield THIS_MACHINE + checkout.place
 
@@ -230,25 +228,10 @@ def _first_commit(home: Home, checkout: Checkout) -> str | None:
     return first
 
 
-# What a session should know about its folder: other projects that may hold what it is looking for.
-
-
-def folder_advice(home: Home, cwd: Path) -> list[str]:
-    """Sentences for the brief, and warnings for whoever records here. Nearly always there are none."""
-    here = locate(home, cwd)
-    if here.source == REPOSITORY and here.checkout and (outer := here.checkout.superproject()):
-        around = locate(home, outer.top).project
-        if around != here.project and around in home.projects():
-            return [f'This is a submodule of the project "{around}"; `--project {around}` reaches that.']
-    if here.checkout or here.source not in (FOLDER, PIN):
-        return []
-    return [*_projects_inside(home, here), *(_other_folders(home, here) if here.source == FOLDER else ())]
-
-
 def _projects_inside(home: Home, here: Location) -> list[str]:
-    from .outside_git import is_nowhere, repositories_in
+    from .outside_git import is_too_general, repositories_in
 
-    if is_nowhere(here.top):
+    if is_too_general(here.top):
         return []
     noted = (Path(note.path) for note in Folders(home).all())
     inside = {*repositories_in(here.top), *(path for path in noted if here.top in path.parents)}
@@ -256,7 +239,7 @@ def _projects_inside(home: Home, here: Location) -> list[str]:
     projects = [project for project in home.projects() if project in found and project != here.project]
     if not projects:
         return []
-    listed = ", ".join(projects[:_MOST_NAMED]) + (" and more" if projects[_MOST_NAMED:] else "")
+    listed = ", ".join(projects[:_MOST_LISTED]) + (" and more" if projects[_MOST_LISTED:] else "")
     return [
         f"Folders inside this one are projects with their own memory: {listed}. "
         "Add `--project NAME` to read or record theirs."

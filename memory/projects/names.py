@@ -15,6 +15,8 @@ THIS_MACHINE = "here-"
 """Starts a key that means nothing on another machine."""
 PLAIN_FOLDER = "dir-"
 """Starts the key of a folder outside git."""
+_LONGEST_NAME_BYTES = 180
+_LENGTH_FOR_ONE_TYPO, _LENGTH_FOR_TWO_TYPOS = 3, 8
 
 
 class Names(NamedTuple):
@@ -48,29 +50,48 @@ def write_names(home: Home, names: Names) -> None:
 def usable_name(name: str) -> str:
     """Any folder's name, made fit to be a project's."""
     cleaned = re.sub(r"[/\\\x00-\x1f]", "-", layout.fold_name(printable(name))).lstrip(". ")
-    return layout.project_name(cleaned.encode()[:180].decode(errors="ignore") or "project")
+    return layout.project_name(cleaned.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore") or "project")
 
 
 def new_name(home: Home, folder_name: str) -> str:
     """The project that a folder's name suggests. A secret in it is not passed on."""
     name = usable_name(folder_name)
-    if _holds_secret(printable(folder_name)) and name not in home.projects():
+    if _contains_secret(printable(folder_name)) and name not in home.projects():
         return f"project-{ids.derive(name)}"
     return name
 
 
-def _holds_secret(name: str) -> bool:
-    # No secret is a few short words, and a hook is spared the time that the rules take to load.
-    if re.fullmatch(r"(?:[^\W_]{1,12}(?:[ ._-]+|$)){1,3}", name) and len(name) < 24:
-        return False
-    from ..secrets import find_secret
+def choose_project(home: Home, name: str, warnings: list[str]) -> str:
+    """A project as it is named now, with a warning if the name looks mistyped."""
+    project = read_names(home).current(checked_name(home, name))
+    if likely := likely_project(home, project):
+        warnings.append(f'there is no project "{project}" yet; did you mean "{likely}"?')
+    return project
 
-    return find_secret(name) is not None
+
+def checked_name(home: Home, name: str) -> str:
+    """The name in its stored spelling. A new one must hold no secret, since names are synced unmasked."""
+    if layout.fold_name(name) not in home.projects() and _contains_secret(name):
+        raise InputError(
+            "that project name looks like a secret", "a project's name is synced as it is; choose another"
+        )
+    return layout.project_name(name)
 
 
-# Opaque keys that stand for a repository or a folder, each with its project.
-# Recording claims a key in a local file. The dream copies it to the ledger, whose links hold on every
-# machine.
+def likely_project(home: Home, name: str) -> str | None:
+    """The existing project that an unknown name is probably a slip for."""
+    name, projects = layout.fold_name(name), home.projects()
+    if not projects or name in projects:
+        return None
+    from rapidfuzz.distance import OSA
+
+    # `api-v1` and `api-v2` are siblings, not slips.
+    others = [known for known in projects if re.sub(r"\d", "0", known) != re.sub(r"\d", "0", name)]
+    if not others:
+        return None
+    distance, nearest = min((OSA.distance(name, known), known) for known in others)
+    allowed = 2 if len(nearest) >= _LENGTH_FOR_TWO_TYPOS else 1 if len(nearest) >= _LENGTH_FOR_ONE_TYPO else 0
+    return nearest if distance <= allowed else None
 
 
 def key_of(*parts: str) -> str:
@@ -99,37 +120,10 @@ def _claimed(home: Home, key: str) -> str | None:
     return usable_name(name) if name else None
 
 
-# Takes a project's name as a user typed it.
+def _contains_secret(name: str) -> bool:
+    # No secret is a few short words, and a hook is spared the time that the rules take to load.
+    if re.fullmatch(r"(?:[^\W_]{1,12}(?:[ ._-]+|$)){1,3}", name) and len(name) < 24:
+        return False
+    from ..secrets import find_secret
 
-
-def choose_project(home: Home, name: str, warnings: list[str]) -> str:
-    """A project as it is named now, with a warning if the name looks mistyped."""
-    project = read_names(home).current(checked_name(home, name))
-    if likely := likely_project(home, project):
-        warnings.append(f'there is no project "{project}" yet; did you mean "{likely}"?')
-    return project
-
-
-def checked_name(home: Home, name: str) -> str:
-    """The name in its stored spelling. A new one must hold no secret, since names are synced unmasked."""
-    if layout.fold_name(name) not in home.projects() and _holds_secret(name):
-        raise InputError(
-            "that project name looks like a secret", "a project's name is synced as it is; choose another"
-        )
-    return layout.project_name(name)
-
-
-def likely_project(home: Home, name: str) -> str | None:
-    """The existing project that an unknown name is probably a slip for."""
-    name, projects = layout.fold_name(name), home.projects()
-    if not projects or name in projects:
-        return None
-    from rapidfuzz.distance import OSA
-
-    # `api-v1` and `api-v2` are siblings, not slips.
-    unlike_in_letters = [known for known in projects if re.sub(r"\d", "0", known) != re.sub(r"\d", "0", name)]
-    distance, nearest = min(
-        ((OSA.distance(name, known), known) for known in unlike_in_letters), default=(9, "")
-    )
-    allowed = 2 if len(nearest) >= 8 else 1 if len(nearest) >= 3 else 0
-    return nearest if distance <= allowed else None
+    return find_secret(name) is not None

@@ -8,7 +8,7 @@ from ..home import Home
 from .known_folders import Folders
 from .names import PLAIN_FOLDER, Names, key_of, new_name, project_of_key, usable_name
 
-_SIGNS_OF_A_TOP = (
+_PROJECT_MARKERS = (
     *("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".hg", ".jj", ".svn", ".obsidian", "package.json"),
     *("pyproject.toml", "go.mod", "Cargo.toml", "pom.xml", "Gemfile", "composer.json", "Package.swift"),
 )
@@ -20,14 +20,14 @@ def project_outside_git(home: Home, names: Names, folders: Folders, folder: Path
     """The project, if there is one, and the folder at its top."""
     if note := folders.at(folder):
         return note.project, folder
-    if is_nowhere(folder):
+    if is_too_general(folder):
         return None, folder
     if project := project_of_key(home, names, folder_key(folder)) or _by_name(home, names, folders, folder):
         return project, folder
     top = _top_of(folders, folder)
     if top != folder:
         return project_outside_git(home, names, folders, top)
-    if is_scratch(home, folder):
+    if _is_scratch(home, folder):
         return None, folder
     taken = {names.current(note.project) for note in folders.all() if not note.is_pinned}
     choices = [new_name(home, name) for name in (folder.name, f"{folder.parent.name}-{folder.name}")]
@@ -42,23 +42,9 @@ def folder_key(folder: Path) -> str:
     return PLAIN_FOLDER + key_of("folder", os.fsencode(place).hex())
 
 
-def is_nowhere(folder: Path) -> bool:
+def is_too_general(folder: Path) -> bool:
     """Whether this is the temporary folder, the user's home folder or a folder above that."""
-    return folder in temporary_folders() or Path.home().resolve().is_relative_to(folder)
-
-
-def is_scratch(home: Home, folder: Path) -> bool:
-    """Whether a folder is in a temporary folder. One that holds the memory itself is not short-lived."""
-    lasting = (Path.home().resolve(), home.root.resolve())
-    return any(
-        folder.is_relative_to(temporary) and not any(place.is_relative_to(temporary) for place in lasting)
-        for temporary in temporary_folders()
-    )
-
-
-def temporary_folders() -> set[Path]:
-    places = ("/tmp", "/var/tmp", os.environ.get("TMPDIR") or "/tmp")
-    return {Path(os.path.realpath(place)) for place in places}
+    return folder in _temporary_folders() or Path.home().resolve().is_relative_to(folder)
 
 
 def repositories_in(folder: Path) -> list[Path]:
@@ -68,6 +54,20 @@ def repositories_in(folder: Path) -> list[Path]:
     except OSError:
         return []
     return [folder / name for name in names if os.path.exists(folder / name / ".git")]
+
+
+def _is_scratch(home: Home, folder: Path) -> bool:
+    """Whether a folder is in a temporary folder. One that holds the memory itself is not short-lived."""
+    lasting = (Path.home().resolve(), home.root.resolve())
+    return any(
+        folder.is_relative_to(temporary) and not any(place.is_relative_to(temporary) for place in lasting)
+        for temporary in _temporary_folders()
+    )
+
+
+def _temporary_folders() -> set[Path]:
+    places = ("/tmp", "/var/tmp", os.environ.get("TMPDIR") or "/tmp")
+    return {Path(os.path.realpath(place)) for place in places}
 
 
 def _by_name(home: Home, names: Names, folders: Folders, folder: Path) -> str | None:
@@ -86,23 +86,23 @@ def _top_of(folders: Folders, folder: Path) -> Path:
     """The nearest folder above that has a project, else the nearest that looks like a project's top."""
     likely = folder if _looks_like_top(folder) else None
     for above in folder.parents:
-        if is_nowhere(above) or (above.name in _STANDARD_FOLDERS and is_nowhere(above.parent)):
+        if is_too_general(above) or (above.name in _STANDARD_FOLDERS and is_too_general(above.parent)):
             break
         is_top = _looks_like_top(above)
         if note := folders.at(above):
-            if note.is_pinned or is_top or not (likely or _holds_projects(folders, above)):
+            if note.is_pinned or is_top or not (likely or _groups_projects(folders, above)):
                 return above
             break
-        if is_top and not likely and not _holds_projects(folders, above):
+        if is_top and not likely and not _groups_projects(folders, above):
             likely = above
     return likely or folder
 
 
 def _looks_like_top(folder: Path) -> bool:
-    return any(os.path.exists(folder / name) for name in _SIGNS_OF_A_TOP)
+    return any(os.path.exists(folder / name) for name in _PROJECT_MARKERS)
 
 
-def _holds_projects(folders: Folders, folder: Path) -> bool:
+def _groups_projects(folders: Folders, folder: Path) -> bool:
     """Whether this is a folder such as `~/code`, whose subfolders have nothing to do with each other."""
     inside = [note for note in folders.all() if folder in Path(note.path).parents and not note.is_pinned]
     return len({*map(str, repositories_in(folder)), *(note.path for note in inside)}) > 1

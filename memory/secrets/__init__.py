@@ -59,7 +59,7 @@ def find_secret(text: str, *, apart_from: str = "") -> Secret | None:
 
 def _spans(text: str) -> list[Span]:
     spans = [*by_shape.find(text), *by_context.find_by_position(text), *by_context.find_by_name(text)]
-    joined = Joined(text)
+    joined = _Joined(text)
     if joined.text != text:
         found = [*by_context.find_by_position(joined.text), *by_context.find_by_name(joined.text)]
         spans += map(joined.in_original, found + (by_shape.find(joined.text) if joined.has_invisible else []))
@@ -76,10 +76,7 @@ def _replace(text: str, spans: list[Span]) -> str:
     return "".join(parts) + text[done:]
 
 
-# A text as it reads once its wrapped lines are joined, with the way back to its own positions.
-
-
-class Joined:
+class _Joined:
     def __init__(self, original: str) -> None:
         self.text, self.has_invisible = original, False
         self._starts, self._shifts = [0], [0]

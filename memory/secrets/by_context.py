@@ -11,8 +11,8 @@ _CUES = (
     *("kennwort", "contrase", "senha", "wachtwoord", "密", "令牌", "パス", "пароль", "비밀번호"),
 )
 
-Tie = Literal["variable", "label", "neighbour", "none"]
-"""How a name holds its value: `NAME=x`; `name: x` or `name is x`; `name x`. The looser the tie, the
+Binding = Literal["variable", "label", "neighbour", "none"]
+"""How a name holds its value: `NAME=x`; `name: x` or `name is x`; `name x`. The looser the binding, the
 more the value must look like a secret."""
 
 _PASSWORD = (
@@ -45,6 +45,9 @@ _VALUE = rf"""(?P<quote>['"`])(?P<quoted>(?:(?!(?P=quote))[^\n])++)(?P=quote)|['
 _NEXT_FIELD = r"[&;,](?=[A-Za-z_]{1,40}=)|<!--|</|\)\]\(|\\n|[，。；]"
 # A value is judged by its start, so that the work for each name is bounded.
 _JUDGED_LENGTH = 300
+_CONTEXT_LENGTH = 40
+_SHORTEST_ASSIGNED_PASSWORD, _SHORTEST_ASSIGNED_KEY = 4, 8
+_SHORTEST_GENERATED, _SHORTEST_QUOTED_KEY = 10, 12
 
 _NAME_IN_CODE = r"[A-Za-z_]++(?:[._][A-Za-z_]++)++|[a-z]++(?:Password|Pass|Secret)"
 _TICKET = r"[A-Z]{2,10}-[0-9]{1,6}"
@@ -55,75 +58,7 @@ _ARGUMENT = r"""(?:'([^'\n]{1,256}+)'|"([^"\n]{1,256}+)"|(?!-)([^\s'"`]{1,256}+)
 _SAME_COMMAND = r"(?: (?:(?! run | exec |\. )[^\n|;&`]){0,160}?)?(?<= )"
 
 
-def find_by_name(text: str) -> Iterator[Span]:
-    lower = text.lower()
-    if not any(cue in lower for cue in _CUES):
-        return
-    position = 0
-    while name := re.compile(_NAME).search(text, position):
-        position = name.end()
-        found = re.compile(_VALUE).match(text, position, position + _JUDGED_LENGTH)
-        if found is None:
-            continue
-        value = found["quoted"] or re.split(_NEXT_FIELD, found["bare"], maxsplit=1)[0].rstrip(".,;:)]}*?|")
-        if is_literal(value) and _fits(name, value, found["quote"] or ""):
-            start = found.start("quoted" if found["quote"] else "bare")
-            position = start + len(value)
-            if position == found.endpos and (rest := re.compile(_BARE).match(text, position)):
-                position = rest.end()
-            yield Span(start, position, "password" if name["password"] else "key or token")
-
-
-def _fits(name: re.Match[str], value: str, quote: str) -> bool:
-    before = name.string[max(name.start() - 40, 0) : name.start()]
-    tie = _tie(name, before)
-    if name["vague"]:
-        is_assigned = bool(name["sign"] or name["element"]) and not re.search(_NOT_SECRET, before)
-        return is_assigned and (is_token(value) or (tie == "variable" and _is_generated(value)))
-    if re.fullmatch(_TICKET, value) and (tie == "neighbour" or re.search(_TASK, before)):
-        return False
-    return _fits_password(value, tie, quote) if name["password"] else _fits_key(value, tie, quote)
-
-
-def _is_generated(value: str) -> bool:
-    return len(value) >= 10 and is_password(value) and not is_identifier(value)
-
-
-def _tie(name: re.Match[str], before: str) -> Tie:
-    word, sign = name["password"] or name["key"] or name["vague"], name["sign"] or ""
-    if name["element"] and word.lower() != "pass":
-        return "variable" if name["password"] else "label"
-    if word.lower() == "pass" and not before.endswith("_") and sign != "=":
-        return "none"
-    if sign == "=":
-        return "variable" if word.isupper() or (name["password"] and word != "pass") else "label"
-    if sign or name["verb"] or re.search(r"--[a-z-]*$", before):
-        return "label"
-    return "neighbour"
-
-
-def _fits_password(value: str, tie: Tie, quote: str) -> bool:
-    if tie == "variable":
-        return len(value) >= 4 and (bool(quote) or not re.fullmatch(_NAME_IN_CODE, value))
-    if tie == "label":
-        is_quoted_word = quote in ("'", '"') and len(value) >= 4 and " " not in value
-        return is_quoted_word or is_password(value) or is_token(value) or is_pin(value)
-    return tie == "neighbour" and "=" not in value and is_password(value)
-
-
-def _fits_key(value: str, tie: Tie, quote: str) -> bool:
-    if tie == "variable":
-        return len(value) >= 8 and (is_token(value) or not is_identifier(value))
-    if tie == "label":
-        return is_token(value) or (bool(quote) and len(value) >= 12 and is_password(value))
-    # "The token 9f2c1e7a…" is as likely to go on with a hash or an id.
-    return is_token(value) and not re.search(r"=.|^[0-9a-f-]+$", value)
-
-
-# Places that hold nothing but a credential: a part of an address, an option of a command, a header.
-
-
-class _Place(NamedTuple):
+class _Position(NamedTuple):
     kind: str
     cues: tuple[str, ...]
     """The pattern is tried only on a text that holds one of these, in any case."""
@@ -132,24 +67,26 @@ class _Place(NamedTuple):
     takes_any_value: bool = True
 
 
-def _option(programs: str, option: str) -> _Place:
+def _option(programs: str, option: str) -> _Position:
     """`programs` are separated by bars. The value follows the option, within the same command."""
     pattern = rf"\b(?:{programs})\w{{0,8}}{_SAME_COMMAND}(?:{option}){_ARGUMENT}"
-    return _Place(_IN_COMMAND, tuple(programs.split("|")), pattern)
+    return _Position(_IN_COMMAND, tuple(programs.split("|")), pattern)
 
 
-_PLACES = (
+_POSITIONS = (
     # A password may hold `@`, so the host starts after the last one.
-    _Place(
+    _Position(
         _IN_URL,
         ("://",),
         r"://[^\s:/@]{0,200}+:(?![0-9]{1,5}[/?#,)])"
         r"((?:(?!://)[^\s@]){1,256}+(?:@(?:[^\s@/,]{1,99}+|[^\s@,.:]{1,99}+)(?=@))*)@",
     ),
-    _Place("token in a URL", ("://",), r"://([\w-]{32,256}+):?@", takes_any_value=False),
-    _Place(_IN_URL, ("@tcp", "@unix"), r"(?<![\w.-])[\w.-]{1,64}+:(?!//)(\S{1,256}?)@(?:tcp[46]?|unix)\("),
-    _Place(_IN_URL, ("sqlplus", ":thin:"), r"(?:\bsqlplus (?:-\w+ ){0,3}|:thin:)\w{1,64}+/([^\s@]{1,256}+)@"),
-    _Place(
+    _Position("token in a URL", ("://",), r"://([\w-]{32,256}+):?@", takes_any_value=False),
+    _Position(_IN_URL, ("@tcp", "@unix"), r"(?<![\w.-])[\w.-]{1,64}+:(?!//)(\S{1,256}?)@(?:tcp[46]?|unix)\("),
+    _Position(
+        _IN_URL, ("sqlplus", ":thin:"), r"(?:\bsqlplus (?:-\w+ ){0,3}|:thin:)\w{1,64}+/([^\s@]{1,256}+)@"
+    ),
+    _Position(
         _IN_COMMAND,
         ("curl ", "http ", "https "),
         rf"\b(?:curl|https?){_SAME_COMMAND}(?:-[a-zA-Z]{{0,4}}u|-a|--user|--proxy-user|--auth)[ =]?['\"]?"
@@ -158,7 +95,7 @@ _PLACES = (
     _option("mysql|mariadb|7z|unrar", "-p"),
     _option("sshpass", "(?<=sshpass )-p ?"),
     _option("mongo|cqlsh|cypher-shell", r"-p (?![0-9]{2,5}(?::|\b))"),
-    _Place(
+    _Position(
         _IN_COMMAND,
         (" login ",),
         rf"\b(?:docker|podman|nerdctl|buildah|skopeo|oras|registry|auth|oc|az|cf) login{_SAME_COMMAND}"
@@ -172,27 +109,29 @@ _PLACES = (
     _option("rabbitmqctl", r"(?:add_user|change_password) \S{1,64} "),
     _option("openssl", "-pass(?:in|out|word)? pass:"),
     _option("keytool|jarsigner", "-(?:src|dest)?(?:store|key)pass "),
-    _Place(
+    _Position(
         _IN_COMMAND,
         ("-stdin", "sudo -s"),
         rf"\b(?:echo|printf)(?: -n)? {_ARGUMENT} ?\| ?(?:sudo -S|[^\n|]{{0,160}}?--password-stdin)",
     ),
-    _Place("password", ("requirepass", "masterauth"), rf"(?m)(?:^|--)(?:requirepass|masterauth) {_ARGUMENT}"),
-    _Place("password", ("machine ",), rf"\bmachine \S{{1,99}} login \S{{1,99}} password {_ARGUMENT}"),
-    _Place(
+    _Position(
+        "password", ("requirepass", "masterauth"), rf"(?m)(?:^|--)(?:requirepass|masterauth) {_ARGUMENT}"
+    ),
+    _Position("password", ("machine ",), rf"\bmachine \S{{1,99}} login \S{{1,99}} password {_ARGUMENT}"),
+    _Position(
         "password in SQL",
         ("identified ", "password"),
         r"(?:(?i:\bidentified (?:with \w{1,40} )?by|\b(?:with|encrypted|login) password)|\bPASSWORD) "
         r"""(?:'([^'\n]{1,256}+)'|"([^"\n]{1,256}+)")""",
     ),
-    _Place("password in SQL", ("identified by",), r"\bIDENTIFIED BY (?!PASSWORD|RANDOM)([\w#$!]{4,256}+)"),
-    _Place(
+    _Position("password in SQL", ("identified by",), r"\bIDENTIFIED BY (?!PASSWORD|RANDOM)([\w#$!]{4,256}+)"),
+    _Position(
         "authorization header",
         ("bearer", "authorization"),
         r"(?i)(?:bearer|authorization['\"]?: ?['\"]?(?:basic|token)) ++['\"`]?([\w.~+/=-]{8,}+)",
         takes_any_value=False,
     ),
-    _Place(
+    _Position(
         "session cookie",
         ("cookie:",),
         r"(?i)\bcookie: [^\n]{0,200}?(?:session|sid|auth)[\w.-]{0,20}=([\w.%+/=-]{16,}+)",
@@ -201,15 +140,85 @@ _PLACES = (
 )
 
 
+def find_by_name(text: str) -> Iterator[Span]:
+    lower = text.lower()
+    if not any(cue in lower for cue in _CUES):
+        return
+    position = 0
+    while name := re.compile(_NAME).search(text, position):
+        position = name.end()
+        found = re.compile(_VALUE).match(text, position, position + _JUDGED_LENGTH)
+        if found is None:
+            continue
+        value = found["quoted"] or re.split(_NEXT_FIELD, found["bare"], maxsplit=1)[0].rstrip(".,;:)]}*?|")
+        if is_literal(value) and _is_secret(name, value, found["quote"] or ""):
+            start = found.start("quoted" if found["quote"] else "bare")
+            position = start + len(value)
+            if position == found.endpos and (rest := re.compile(_BARE).match(text, position)):
+                position = rest.end()
+            yield Span(start, position, "password" if name["password"] else "key or token")
+
+
 def find_by_position(text: str) -> Iterator[Span]:
     lower = text.lower()
-    for place in _PLACES:
-        if any(cue in lower for cue in place.cues):
-            for match in re.finditer(place.pattern, text):
+    for position in _POSITIONS:
+        if any(cue in lower for cue in position.cues):
+            for match in re.finditer(position.pattern, text):
                 start, value = match.start(match.lastindex or 0), match[match.lastindex or 0]
-                value = value if place.kind == _IN_URL else value.rstrip(".,;")
-                if is_literal(value) and (place.takes_any_value or _looks_secret(value)):
-                    yield Span(start, start + len(value), place.kind)
+                value = value if position.kind == _IN_URL else value.rstrip(".,;")
+                if is_literal(value) and (position.takes_any_value or _looks_secret(value)):
+                    yield Span(start, start + len(value), position.kind)
+
+
+def _is_secret(name: re.Match[str], value: str, quote: str) -> bool:
+    before = name.string[max(name.start() - _CONTEXT_LENGTH, 0) : name.start()]
+    binding = _binding(name, before)
+    if name["vague"]:
+        is_assigned = bool(name["sign"] or name["element"]) and not re.search(_NOT_SECRET, before)
+        return is_assigned and (is_token(value) or (binding == "variable" and _is_generated(value)))
+    if re.fullmatch(_TICKET, value) and (binding == "neighbour" or re.search(_TASK, before)):
+        return False
+    return (
+        _is_secret_password(value, binding, quote)
+        if name["password"]
+        else _is_secret_key(value, binding, quote)
+    )
+
+
+def _is_generated(value: str) -> bool:
+    return len(value) >= _SHORTEST_GENERATED and is_password(value) and not is_identifier(value)
+
+
+def _binding(name: re.Match[str], before: str) -> Binding:
+    word, sign = name["password"] or name["key"] or name["vague"], name["sign"] or ""
+    if name["element"] and word.lower() != "pass":
+        return "variable" if name["password"] else "label"
+    if word.lower() == "pass" and not before.endswith("_") and sign != "=":
+        return "none"
+    if sign == "=":
+        return "variable" if word.isupper() or (name["password"] and word != "pass") else "label"
+    if sign or name["verb"] or re.search(r"--[a-z-]*$", before):
+        return "label"
+    return "neighbour"
+
+
+def _is_secret_password(value: str, binding: Binding, quote: str) -> bool:
+    is_long_enough = len(value) >= _SHORTEST_ASSIGNED_PASSWORD
+    if binding == "variable":
+        return is_long_enough and (bool(quote) or not re.fullmatch(_NAME_IN_CODE, value))
+    if binding == "label":
+        is_quoted_word = quote in ("'", '"') and is_long_enough and " " not in value
+        return is_quoted_word or is_password(value) or is_token(value) or is_pin(value)
+    return binding == "neighbour" and "=" not in value and is_password(value)
+
+
+def _is_secret_key(value: str, binding: Binding, quote: str) -> bool:
+    if binding == "variable":
+        return len(value) >= _SHORTEST_ASSIGNED_KEY and (is_token(value) or not is_identifier(value))
+    if binding == "label":
+        return is_token(value) or (bool(quote) and len(value) >= _SHORTEST_QUOTED_KEY and is_password(value))
+    # "The token 9f2c1e7a…" is as likely to go on with a hash or an id.
+    return is_token(value) and not re.search(r"=.|^[0-9a-f-]+$", value)
 
 
 def _looks_secret(value: str) -> bool:

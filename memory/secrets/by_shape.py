@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from .values import Span, is_stand_in, looks_random
+from .values import SHORTEST_TOKEN, Span, is_placeholder, looks_random
 
 _LONG_WORD = re.compile(r"(?<![\w+/=.:-])[\w+/=.:-]{20,}", re.ASCII)
 _HASH_OR_TIME = (
@@ -83,19 +83,19 @@ def _tokens(word: str) -> Iterator[Span]:
     found, position = False, 0
     while match := re.compile(_ANY_VENDOR).search(word, position):
         found, position = True, _token_end(word, match.end())
-        if not is_stand_in(word[match.start() : position]):
+        if not is_placeholder(word[match.start() : position]):
             yield Span(match.start(), position, _VENDOR_NAMES[(match.lastindex or 1) - 1])
-    if not found and _may_hold_token(word):
+    if not found and _may_contain_token(word):
         yield from _library_tokens(word)
 
 
-def _may_hold_token(word: str) -> bool:
+def _may_contain_token(word: str) -> bool:
     parts = re.split(r"[.:=]", re.sub(_HASH_OR_TIME, "", word))
-    return any(len(part) >= 16 and looks_random(part) for part in parts)
+    return any(len(part) >= SHORTEST_TOKEN and looks_random(part) for part in parts)
 
 
 def _library_tokens(word: str) -> Iterator[Span]:
-    for kind, rule in library_rules():
+    for kind, rule in _library_rules():
         end = 0
         for offset in range(0, len(word), _WINDOW // 2):
             for match in rule.finditer(word, max(offset, end), offset + _WINDOW):
@@ -103,7 +103,7 @@ def _library_tokens(word: str) -> Iterator[Span]:
                 if start < end or word[start - 1 : start].isalnum():
                     continue
                 end = _token_end(word, match.end())
-                if not is_stand_in(word[start:end]):
+                if not is_placeholder(word[start:end]):
                     yield Span(start, end, kind)
 
 
@@ -114,7 +114,7 @@ def _token_end(word: str, position: int) -> int:
 
 
 @cache
-def library_rules() -> list[tuple[str, re.Pattern[str]]]:
+def _library_rules() -> list[tuple[str, re.Pattern[str]]]:
     """Only the library's patterns are used, so none of its checks against a vendor can run."""
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 

@@ -3,6 +3,14 @@
 import re
 from typing import NamedTuple
 
+MASK = "REDACTED"
+
+_SHORTEST_PASSWORD = 6
+SHORTEST_TOKEN = 16
+_SHORTEST_TOKEN_WITHOUT_DIGIT = 24
+_ODD_JOINS_IF_RANDOM = 3
+_MEAN_WORD_LENGTH = 3
+
 _REFERENCE = (
     r"(?:\$|%\(?)[A-Za-z_]++[0-9]?+(?:_\w*+)?(?:[%/]|\)s|$)|\$[({]|\$[0-9]$|\$env:|[#@]\{"
     r"|[~.]{0,2}+/[\w.-]++(?:/|$)|[\w+]{1,20}+://|arn:"
@@ -12,7 +20,7 @@ _REFERENCE = (
 _BRACKETED = r"([A-Za-z_][\w.:]*+)?[<{\[(]([^\n]*)"
 # What follows a string that ends in a name, as in `has("API_KEY=") or …`, or a command's output.
 _PART_OF_CODE = r"^[),.;\]](?:[a-z]*[ ()]|$)|\$\([a-z]{2,}[0-9]? "
-_MARK_OF_NO_CODE = r"[!@#%^&~]"
+_SYMBOL_RARE_IN_CODE = r"[!@#%^&~]"
 _IDENTIFIER = r"[A-Za-z_]++[0-9]{0,3}+(?:[-_./:]++(?:[A-Za-z_]++[0-9]{0,3}+|[0-9]{1,3}+))++"
 _TERM = (
     r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|hs|rs|es|ed|oauth|v|ipv|x|int|uint|blake|scram-sha|k|s|ec)"
@@ -29,74 +37,13 @@ _NO_VALUE = (
     r"|none|null|nil|true|false|undefined|str|string|required|optional|empty|unset|value|prompt"
 )
 
-MASK = "REDACTED"
-
-# Patterns in this package are plain strings, compiled on first use: most statements need none of them.
 _PIECE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+"
 _ODD_JOIN = r"[0-9](?=[A-Za-z])|[a-z](?=[A-Z](?![a-z]{2}))"
 _UNBROKEN = r"[A-Z0-9]{16}|[a-z0-9]{24}"
-_STAND_IN = (
+_PLACEHOLDER = (
     rf"(?i){MASK}|placeholder|change[-_]?me|replace[-_]?me|^your|[-_]your[-_]|[-_]here$"
     r"|^(?:example|dummy|fake)(?:[-_]|[a-z]*$)|^x{3,}+$|x{8}|\*\*\*|\.\.\.|…|•••"
 )
-
-
-def is_literal(value: str) -> bool:
-    """Whether the value is the thing itself, rather than a variable, a path, a call or a placeholder."""
-    if not re.search(r"[^\W_]", value) or is_stand_in(value) or re.fullmatch(_NO_VALUE, value):
-        return False
-    if re.search(_PART_OF_CODE, value):
-        return False
-    # Base64 can start with a slash, as a path does.
-    is_base64 = re.fullmatch(r"[A-Za-z0-9+/]{32,}+=*", value) and looks_random(value)
-    return bool(is_base64) or not (re.match(_REFERENCE, value) or _is_bracketed_code(value))
-
-
-def _is_bracketed_code(value: str) -> bool:
-    found = re.fullmatch(_BRACKETED, value)
-    if not found:
-        return False
-    name, inside = found[1] or "", re.split(r"[>}\])]", found[2])[0]
-    has_digit = re.search(r"[0-9]", name + inside) is not None
-    return not (has_digit and (re.search(_MARK_OF_NO_CODE, inside) or looks_random(name + inside)))
-
-
-def is_identifier(value: str) -> bool:
-    """Words and small numbers, joined by marks."""
-    return re.fullmatch(_IDENTIFIER, value) is not None
-
-
-def is_term(value: str) -> bool:
-    """An algorithm, a version, a size, a date or an address, or algorithms joined as in `PBKDF2-SHA256`."""
-    return re.fullmatch(_TERM, value) is not None or re.fullmatch(_ALGORITHMS, value) is not None
-
-
-def is_token(value: str) -> bool:
-    if len(value) < 16 or not re.fullmatch(r"[!-~]+", value) or is_term(value):
-        return False
-    has_digit = re.search(r"[0-9]", value) is not None
-    if re.fullmatch(r"(?:[a-z]++[0-9]{0,3}+[-_./:]++)++[a-z]*+[0-9]{0,3}+", value):
-        return False
-    return looks_random(value) and (has_digit or len(value) >= 24)
-
-
-def is_password(value: str) -> bool:
-    """Letters with digits or marks, which no word of prose and no technical term is."""
-    if len(value) < 6 or not re.fullmatch(r"[!-~]+", value) or is_term(value):
-        return False
-    if not re.search(r"[A-Za-z]", value) or not re.search(r"[0-9]|[!@#$%^&*].", value):
-        return False
-    return (
-        re.fullmatch(_IDENTIFIER, value) is None
-        or re.search(r"[0-9][a-z]*[A-Z]|[A-Z].*[0-9]$", value) is not None
-    )
-
-
-def is_pin(value: str) -> bool:
-    return value.isascii() and value.isdecimal() and len(value) >= 6
-
-
-# A stretch of text that holds a secret, and the tests that tell a secret from a name or a placeholder.
 
 
 class Span(NamedTuple):
@@ -105,15 +52,67 @@ class Span(NamedTuple):
     kind: str
 
 
-def is_stand_in(value: str) -> bool:
+def is_literal(value: str) -> bool:
+    """Whether the value is the thing itself, rather than a variable, a path, a call or a placeholder."""
+    if not re.search(r"[^\W_]", value) or is_placeholder(value) or re.fullmatch(_NO_VALUE, value):
+        return False
+    if re.search(_PART_OF_CODE, value):
+        return False
+    # Base64 can start with a slash, as a path does.
+    is_base64 = re.fullmatch(r"[A-Za-z0-9+/]{32,}+=*", value) and looks_random(value)
+    return bool(is_base64) or not (re.match(_REFERENCE, value) or _is_bracketed_code(value))
+
+
+def is_identifier(value: str) -> bool:
+    """Words and small numbers, joined by marks."""
+    return re.fullmatch(_IDENTIFIER, value) is not None
+
+
+def is_token(value: str) -> bool:
+    if len(value) < SHORTEST_TOKEN or not re.fullmatch(r"[!-~]+", value) or _is_technical_term(value):
+        return False
+    has_digit = re.search(r"[0-9]", value) is not None
+    if re.fullmatch(r"(?:[a-z]++[0-9]{0,3}+[-_./:]++)++[a-z]*+[0-9]{0,3}+", value):
+        return False
+    return looks_random(value) and (has_digit or len(value) >= _SHORTEST_TOKEN_WITHOUT_DIGIT)
+
+
+def is_password(value: str) -> bool:
+    """Letters with digits or marks, which no word of prose and no technical term is."""
+    if len(value) < _SHORTEST_PASSWORD or not re.fullmatch(r"[!-~]+", value) or _is_technical_term(value):
+        return False
+    if not re.search(r"[A-Za-z]", value) or not re.search(r"[0-9]|[!@#$%^&*].", value):
+        return False
+    return not is_identifier(value) or re.search(r"[0-9][a-z]*[A-Z]|[A-Z].*[0-9]$", value) is not None
+
+
+def is_pin(value: str) -> bool:
+    return value.isascii() and value.isdecimal() and len(value) >= _SHORTEST_PASSWORD
+
+
+def is_placeholder(value: str) -> bool:
     """Whether the value says that the real one goes here."""
-    return re.search(_STAND_IN, value) is not None
+    return re.search(_PLACEHOLDER, value) is not None
 
 
 def looks_random(value: str) -> bool:
     """Whether the value fails to split into words and numbers, as `getUserById2` does."""
     odd_joins = len(re.findall(_ODD_JOIN, value))
-    if odd_joins >= 3 or re.search(_UNBROKEN, value):
+    if odd_joins >= _ODD_JOINS_IF_RANDOM or re.search(_UNBROKEN, value):
         return True
     pieces = re.findall(_PIECE, value)
-    return odd_joins > 0 and sum(map(len, pieces)) < 3 * len(pieces)
+    return odd_joins > 0 and sum(map(len, pieces)) < _MEAN_WORD_LENGTH * len(pieces)
+
+
+def _is_bracketed_code(value: str) -> bool:
+    found = re.fullmatch(_BRACKETED, value)
+    if not found:
+        return False
+    name, inside = found[1] or "", re.split(r"[>}\])]", found[2])[0]
+    has_digit = re.search(r"[0-9]", name + inside) is not None
+    return not (has_digit and (re.search(_SYMBOL_RARE_IN_CODE, inside) or looks_random(name + inside)))
+
+
+def _is_technical_term(value: str) -> bool:
+    """An algorithm, a version, a size, a date or an address, or algorithms joined as in `PBKDF2-SHA256`."""
+    return re.fullmatch(_TERM, value) is not None or re.fullmatch(_ALGORITHMS, value) is not None
