@@ -69,7 +69,7 @@ class Project:
         self.git("-c", "user.name=Bench", "-c", "user.email=bench@example.com", "commit", "-qm", "Change")
 
     def check_from_here(self) -> Job:
-        """A check that starts from the home as it is now, each time that it is run."""
+        """A job that restores the home to its current state and then runs `check`."""
         shutil.rmtree(self._saved, ignore_errors=True)
         shutil.copytree(self.home, self._saved)
 

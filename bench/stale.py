@@ -65,7 +65,7 @@ def _reasons(clone: Path, then: str, now: str, rows: list[Row]) -> list[str]:
             )
             return json.loads(done.stdout)
 
-        # Checking reads commits only, so the clone's objects are borrowed and no file is written out.
+        # `check` reads only commits, so share the clone's objects and skip checking out files.
         git("init", "--quiet", "--initial-branch=main")
         objects = git("-C", clone, "rev-parse", "--path-format=absolute", "--git-path", "objects")
         (checkout / ".git/objects/info/alternates").write_text(objects + "\n")

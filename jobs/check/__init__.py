@@ -1,4 +1,7 @@
-"""The check: holds a project's entries against its code, and records which are stale. It only reads git."""
+"""Checks a project's entries against its code, and records which are stale. It never writes to the checkout.
+
+The work is skipped if neither the default branch nor the memory has changed since the last check.
+"""
 
 import os
 from collections.abc import Sequence
@@ -25,7 +28,7 @@ __all__ = ["Checked", "check", "check_known"]
 
 
 def check(home: Home, caller: Caller) -> list[Checked]:
-    """Check the caller's project. What cannot be told is `unknown`, and leaves the ledger as it was."""
+    """Check the caller's project. An entry that cannot be judged is `unknown`, and is left unchanged."""
     if caller.project is None:
         raise InputError(
             "this folder belongs to no project",
@@ -42,7 +45,7 @@ def check_known(home: Home) -> dict[str, list[Checked]]:
 
 
 def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> list[View]:
-    """Drop the entries' broken anchors. The others stay, so a further change is still noticed."""
+    """Mark stale entries as still true by dropping their broken anchors. The others are still checked."""
     with changing(home) as change:
         draft, entries = change.draft("confirm"), []
         for any_id in entry_ids:
@@ -62,7 +65,10 @@ def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> list[View]:
 
 
 def _checkouts(home: Home, project: str, folder: str) -> list[Path]:
-    """The caller's own checkout, unless it is plainly another project's."""
+    """The checkouts to use: the caller's if it is this project's, else the project's known checkouts.
+
+    If none is known, the caller's is used unless it belongs to another existing project.
+    """
     here = find_checkout(Path(os.path.realpath(folder))) if folder else None
     own = detect_project(home, Path(folder)) if here else None
     if here and own == project:
@@ -77,7 +83,7 @@ def _check(home: Home, project: str, folders: Sequence[Path]) -> list[Checked]:
             last, files = read_last_check(home, project), files_stamp(home, project)
             if last.still_stands(home, tip.id, files):
                 return list(last.results)
-            # Most checks end above, and so never load the ledger or the readers of code.
+            # Imported late: most checks return above, without loading the ledger or the code parsers.
             from .entries import check_entries
 
             return check_entries(home, project, repository, tip, last._replace(files=files))
@@ -88,7 +94,7 @@ def _check(home: Home, project: str, folders: Sequence[Path]) -> list[Checked]:
 
 
 def _most_recent(repositories: Sequence[Repository]) -> tuple[Repository, Commit]:
-    """Of several clones, the whole one whose default branch was committed to last."""
+    """The readable, non-shallow clone whose default branch has the latest commit, and that commit."""
     tips, failure = [], Unreadable("this machine knows no checkout of the project")
     for repository in repositories:
         try:

@@ -1,4 +1,4 @@
-"""Examines a project's entries, and writes each result that is news into the ledger."""
+"""Checks a project's entries and waiting events, and records each changed result in the ledger."""
 
 import errno
 import gc
@@ -29,23 +29,26 @@ _BEHIND = "the checkout is behind: its default branch lacks commit {:.7}, where 
 
 
 class Subject(NamedTuple):
+    """An entry or a waiting event that is to be checked."""
+
     id: str
     text: str
     kind: str
     attributes: Attributes
     at: Time
-    """When it was first said in these words."""
+    """When the current text was first recorded."""
     commit: str
-    """What was checked out then, if that is known."""
+    """The commit that was checked out then, or ""."""
     check: Check | None = None
     event: Event | None = None
 
     @property
     def full_text(self) -> str:
-        """Its `why` is left out, since that mostly tells of the past."""
+        """The text and steps. `why` is left out, since it mostly describes the past."""
         return f"{self.text}\n{self.attributes.steps}".strip()
 
     def digest(self, check: Check | None) -> str:
+        """A hash of the text and a check's result, to tell whether either has changed since the last run."""
         return ids.derive(self.id, self.full_text, repr(check and check[1:4]), length=12)
 
 
@@ -61,7 +64,7 @@ def check_entries(
     except OSError as error:
         if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
             raise
-        # An agent in a sandbox still gets its answer, and the daily job records it.
+        # The home is read-only, as in a sandbox: answer without recording. The daily job records it later.
         done = _check(looking(home), project, history, last)
     return list(done.results)
 
@@ -99,20 +102,20 @@ def _check(change: Change, project: str, history: History, last: LastCheck) -> L
         if entry := entry and change.state.holder(entry):
             anchors = tuple(anchor.encode() for anchor in finding.anchors)
             has_changed = (anchors, finding.stale) != (entry.anchors, entry.stale)
-            # An event that repeats an entry adds nothing to what the entry's own check found.
+            # An event that repeats an entry must not overwrite the entry's own check.
             if has_changed and entry.text == subject.text and not (subject.event and entry.check):
                 draft.add(Check(entry.id, anchors, history.tip.id, finding.stale))
             examined.append(subject.digest(entry.check))
         elif not finding.anchors:
             examined.append(subject.digest(None))
     change.commit(draft)
-    # Events that were filed go by their entries' ids from now on, so these results are not given again.
+    # Settled events now go by their entries' ids, so prevent these results from being reused.
     files = "" if stale_events else last.files
     return LastCheck(history.tip.id, "", files, tuple(results), tuple(examined))
 
 
 def _subjects_of(change: Change, project: str) -> list[Subject]:
-    """All that is believed in a project, but for what a waiting event says is over."""
+    """A project's live entries and waiting events, except those expired, or ended by a waiting event."""
     events = [
         event for event in change.scan().events if event.project == project and event.origin != TRANSCRIPT
     ]
@@ -133,7 +136,7 @@ def _subjects_of(change: Change, project: str) -> list[Subject]:
 
 
 def _origin_of_text(entry: Entry) -> tuple[Time, str]:
-    """When an entry got its present words, and at which commit."""
+    """When an entry got its current text, and the commit checked out then, or ""."""
     steps = [step for step in entry.history if isinstance(step.record, Add | Reword)]
     first = None
     for step in reversed(steps):
@@ -142,19 +145,19 @@ def _origin_of_text(entry: Entry) -> tuple[Time, str]:
         first = step
     evidence = entry.evidence
     if first and isinstance(first.record, Reword):
-        # A dream takes its words from an event of the same run, and anyone else writes their own.
+        # A judge's rewording copies the latest event's text. Any other rewording is dated by its run.
         evidence = (
             [item for item in evidence if item.at <= first.run.at][-1:] if first.record.by == JUDGE else []
         )
         return (evidence[0].at, evidence[0].commit) if evidence else (first.run.at, "")
     if entry.sources and (last := max(entry.backing(), key=lambda item: item.at, default=None)):
-        # A combination has the names of all its sources, which the code had only by the last of them.
+        # A combination names things from all its sources, so date it by the latest one.
         return last.at, last.commit
     return entry.at, evidence[0].commit if evidence and evidence[0].at == entry.at else ""
 
 
 class _Placer:
-    """Finds the commits at which statements were made, or the reason why this checkout cannot judge them."""
+    """Finds the commits at which statements were made."""
 
     def __init__(self, change: Change, history: History, subjects: Sequence[Subject]) -> None:
         self._change, self._history = change, history
@@ -166,10 +169,11 @@ class _Placer:
         )
 
     def place(self, subject: Subject) -> tuple[str, ...] | str:
+        """The commits at which to find a subject's anchors, or the reason why it cannot be checked here."""
         if subject.kind == "event":
             return "it tells of the past"
         if subject.check and subject.check.commit:
-            # Its anchors are known, and need no commit to be found at.
+            # Its anchors are already stored, so no commit is needed to find them.
             return _BEHIND.format(subject.check.commit, "last checked") if self._lacks(subject.check) else ()
         history, commit = self._history, subject.commit
         time = clock.to_datetime(subject.at).timestamp()
@@ -186,7 +190,10 @@ class _Placer:
         return history.from_time(time)
 
     def _lacks(self, check: Check) -> bool:
-        """A branch whose history was rewritten lacks the commit for good, so later work makes up for it."""
+        """Whether this checkout is behind the commit of an earlier check.
+
+        After a history rewrite that commit never arrives, so a newer tip also counts as up to date.
+        """
         if self._history.has(check.commit):
             return False
         if check.commit in self._unmerged:
@@ -200,7 +207,7 @@ class _Placer:
 
 @contextmanager
 def _gc_paused() -> Iterator[None]:
-    """A check builds large tables that last until it ends, which the collector would only walk in vain."""
+    """Pause garbage collection, which would repeatedly scan the check's large tables and free nothing."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -218,7 +225,7 @@ def _statement(subject: Subject, made_at: tuple[str, ...], is_current: bool) -> 
 
 
 def _settle_now(change: Change, draft: Draft, events: list[Event]) -> None:
-    """Only an entry can be marked, so a stale event does not wait for the dream."""
+    """Turn stale events into entries without waiting for the dream: only an entry can be marked stale."""
     from ...memory.matching.tiers import Tiers
     from ...memory.policy.batch import Batch
     from ...memory.policy.match import Matcher

@@ -1,4 +1,4 @@
-"""Checks a memory file where it lies, with no home: git blame says when each line was written."""
+"""Checks a memory file such as AGENTS.md in place, without a home. `git blame` dates each line."""
 
 import os
 import re
@@ -47,11 +47,11 @@ class CheckedLine(NamedTuple):
 class CheckedFile(NamedTuple):
     lines: list[CheckedLine]
     obstacle: str = ""
-    """Why nothing could be told, if so."""
+    """Why the file could not be checked, or ""."""
 
 
 def check_files(paths: Sequence[Path]) -> dict[Path, CheckedFile]:
-    """Against the commit that is checked out, so that a pull request is failed for what it breaks."""
+    """Check files against HEAD rather than the default branch, so that CI fails the change at fault."""
     by_checkout: dict[Path | None, dict[Path, str]] = defaultdict(dict)
     for path in paths:
         text = _read(path)
@@ -93,12 +93,12 @@ def _check_in(top: Path | None, texts: dict[Path, str]) -> dict[Path, CheckedFil
 
 
 def _real(path: Path) -> Path:
-    """CLAUDE.md is often a link to AGENTS.md, whose history is the one that counts."""
+    """Resolve links: CLAUDE.md often links to AGENTS.md, which has the history."""
     return Path(os.path.realpath(path))
 
 
 def _passages(text: str) -> Iterator[Passage]:
-    """Code in a programming language is left out: it is mostly an example, with names made up for it."""
+    """Split markdown into passages. Source code blocks are skipped: their names are mostly made up."""
     lines, covered = text.split("\n"), 0
     for token in _MARKDOWN.parse(text):
         if not token.map or token.map[0] < covered:
@@ -125,9 +125,9 @@ def _read(path: Path) -> str:
 
 
 def _written_at(history: History, path: str, text: str, saved: float) -> list[tuple[str, ...]]:
-    """The commits at which each line was written. One that is not committed dates from the file's last save.
+    """The commits at which each line was written. An uncommitted line is dated by the file's last save.
 
-    The committed file is blamed and not the one on disk, which git would pass through the project's filters.
+    This blames the committed file, because git would run the project's filters on the one on disk.
     """
     repository, lines = history.repository, text.split("\n")
     commits = [history.from_time(saved)] * len(lines)

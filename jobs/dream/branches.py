@@ -1,4 +1,4 @@
-"""What was learned on a branch holds for everyone once that work is merged."""
+"""Makes what was learned on a branch apply everywhere once that branch is merged."""
 
 from functools import cache
 

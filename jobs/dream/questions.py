@@ -1,4 +1,4 @@
-"""The dream's part in the review: it asks about proposals, and settles doubts or lets them lapse."""
+"""The dream's steps for the review: asks about proposals, settles doubts, and expires old questions."""
 
 from ...memory import clock, ids
 from ...memory.home import Home
@@ -11,7 +11,7 @@ from ..plan.promote import is_vetoed
 
 
 def ask_about_proposals(draft: Draft) -> None:
-    """Whether what was recorded for every project should hold everywhere is a person's to say."""
+    """Ask a person to approve each entry that was proposed for every project."""
     state = draft.state
     for entry in state.entries.values():
         if entry.project is None:
@@ -25,7 +25,7 @@ def ask_about_proposals(draft: Draft) -> None:
 
 
 def settle_by_the_code(home: Home, draft: Draft) -> None:
-    """Where the code has dropped the old statement's name and has the new one's, the new one replaces it."""
+    """Settle doubts in which the code has lost what the old entry names and has what the new one names."""
     doubts: dict[str, list[Question]] = {}
     for question in draft.state.open_questions():
         if question.type != PAIR or question.needs_a_person:
@@ -47,7 +47,7 @@ def settle_by_the_code(home: Home, draft: Draft) -> None:
 
 
 def let_lapse(draft: Draft, days: int) -> None:
-    """Both entries of a doubt that nobody took up stay, and are no longer shown as a pair."""
+    """Close questions left unanswered for `days`. A doubt's entries both stay, no longer shown as a pair."""
     cutoff = clock.shift(draft.run.at, days=-days)
     for question in draft.state.open_questions():
         if _can_lapse(question) and question.at < cutoff:
@@ -55,7 +55,7 @@ def let_lapse(draft: Draft, days: int) -> None:
 
 
 def _can_lapse(question: Question) -> bool:
-    """Not if an entry would stay held back for good, or a person's word is contested."""
+    """False if the question needs a person, or if closing it would leave a doubt's entry inactive."""
     if question.type not in (PAIR, PROMOTION) or question.needs_a_person:
         return False
     return question.type == PROMOTION or all(entry.status == "active" for entry in question.entries)

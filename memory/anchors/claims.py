@@ -79,7 +79,7 @@ def claims_in(statement: str) -> Claims:
 
 
 def _with_whole_paths(text: str) -> str:
-    """After `cd web &&`, the paths of a command start in that folder. Both readings are kept."""
+    """Append the paths of a command after `cd web &&` with that folder in front. The originals stay too."""
     paths = [
         f"`{posixpath.normpath(f'{folder}/{name.text}')}`"
         for folder, command in _IN_FOLDER.findall(text)
@@ -90,8 +90,8 @@ def _with_whole_paths(text: str) -> str:
 
 
 def _present_only(text: str) -> str:
-    """The text with spaces in place of whatever it puts in the past or says is not there."""
-    # Code spans are masked, so that their dots and words are not read as the sentence's own.
+    """The text with spaces in place of whatever it puts in the past or denies."""
+    # Mask code spans, so that dots and words inside them are not parsed as prose.
     masked = _CODE_SPAN.sub(lambda span: f"`{'x' * (len(span[0]) - 2)}`", text)
     spans = [found.span() for found in _DENIED.finditer(masked)]
     start = previous = 0
@@ -99,7 +99,7 @@ def _present_only(text: str) -> str:
         clause = masked[start:end]
         if _PAST.search(clause):
             result = _UP_TO_RESULT.search(clause)
-            # In "`a` (removed in 2.0)" and "`a`; it is gone", the clause speaks of the one before it.
+            # In "`a` (removed in 2.0)" and "`a`; it is gone", the clause refers to the previous clause.
             is_remark = _REMARK.match(clause) and _GONE.search(clause)
             names_its_own = "`" in clause[: result.end() if result else None]
             first = previous if is_remark and not names_its_own else start

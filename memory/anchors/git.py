@@ -1,6 +1,6 @@
-"""Reads a repository's objects. Nothing here writes to it, fetches, or runs a program that its config names.
+"""Reads a git repository, without writing to it, fetching, or running a program that its config names.
 
-Only commits are read, never the working tree, so no filter, hook or file monitor has a part to play.
+Only commits are read, never the working tree, so no filter, hook or file monitor runs.
 """
 
 import os
@@ -16,7 +16,7 @@ from ..projects.checkout import USUAL_DEFAULT_BRANCHES
 
 _LARGEST_FILE = 1_000_000
 SUBMODULE = "submodule"
-"""Stands in for the blob of a submodule, whose files are another repository's."""
+"""Used as the blob id of a submodule, whose files are in another repository."""
 PARTIAL = "the checkout is a partial clone that lacks some files, and checking fetches nothing"
 _CACHE_BYTES = 64_000_000
 _TIMEOUT_SECONDS = 120
@@ -26,14 +26,14 @@ _OPTIONS = (
     *("--literal-pathspecs", "--no-pager", "--no-optional-locks"),
     *("-c", "core.fsmonitor=false", "-c", "core.quotePath=false"),
 )
-# An empty list of protocols stops a partial clone from fetching, in a git too old for GIT_NO_LAZY_FETCH.
+# Allowing no protocol stops a partial clone from fetching, in a git too old for GIT_NO_LAZY_FETCH.
 _ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 _BLAMED = re.compile(r"[0-9a-f]{40,64} \d+ \d+(?: \d+)?")
 _DIFF = ("diff-tree", "--stdin", "--always", "-r", "--no-ext-diff", "--no-textconv")
 
 
 class Unreadable(Exception):
-    """The checkout cannot tell, for the reason given."""
+    """The checkout cannot be checked. The message says why."""
 
 
 class Commit(NamedTuple):
@@ -54,7 +54,7 @@ class FileDiff(NamedTuple):
 class Repository:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        # A git hook's variables, such as GIT_DIR, would lead to another repository.
+        # Drop variables such as GIT_DIR: inside a git hook they point to another repository.
         kept = (name for name in os.environ if not name.startswith("GIT_") or name.startswith("GIT_CONFIG"))
         self._environment = {name: os.environ[name] for name in kept} | _ENVIRONMENT
         self._cache = {SUBMODULE: b""}
@@ -92,7 +92,7 @@ class Repository:
 
     @cached_property
     def branches(self) -> dict[str, tuple[Commit, str]]:
-        """Each local and remote branch's last commit, and the branch that it points to, if it does."""
+        """Each local and remote ref, with its last commit and, if it is symbolic, its target."""
         form = "--format=%(refname) %(objectname) %(committerdate:unix) %(symref)"
         rows = (
             row.split(" ") for row in self.run("for-each-ref", form, "refs/heads", "refs/remotes").split("\n")
@@ -100,7 +100,7 @@ class Repository:
         return {row[0]: (Commit(row[1], int(row[2] or 0)), row[3]) for row in rows if len(row) == 4}
 
     def default_tip(self) -> Commit:
-        """The last commit of the default branch: the local one's or the remote's, whichever is further."""
+        """The last commit of the default branch, local or remote, whichever is further ahead."""
         pointers = sorted(
             (ref != "refs/remotes/origin/HEAD", to) for ref, (_, to) in self.branches.items() if to
         )
@@ -122,7 +122,7 @@ class Repository:
         return [self.branches[ref][0] for ref in refs if ref in self.branches]
 
     def was_committed_to(self, branch: str) -> bool:
-        """Whether this clone has made a commit on a branch, as its reflog tells."""
+        """Whether the reflog shows a commit made on the branch in this clone."""
         if f"refs/heads/{branch}" not in self.branches:
             return False
         log = self.run(
@@ -136,7 +136,7 @@ class Repository:
         raise Unreadable("the checkout has no commit yet")
 
     def commits(self, names: Iterable[str]) -> dict[str, Commit]:
-        """Those of some commits that this clone has."""
+        """Look up commits by name, omitting those that this clone lacks."""
         wanted = [name for name in dict.fromkeys(names) if name.isalnum()]
         if not wanted:
             return {}
@@ -146,7 +146,7 @@ class Repository:
         return {name: times[commit] for name, commit in found.items()}
 
     def main_line(self, tip: str) -> list[Commit]:
-        """The states that a branch went through, newest first."""
+        """The first-parent history of a commit, newest first."""
         return self._rev_list("--first-parent", tip)
 
     def ancestors(self, tip: str) -> list[Commit]:
@@ -172,7 +172,7 @@ class Repository:
         return bool(self.run("config", "--get-regexp", keys, accept=(0, 1)))
 
     def files(self, commit: str) -> dict[str, str]:
-        """The blob of each path. A path that is not printable text cannot be named, and is left out."""
+        """The blob id of each path. Unprintable paths are omitted, since no statement can name them."""
         rows = (row.partition("\t") for row in self.run("ls-tree", "-rz", "--full-tree", commit).split("\0"))
         return {
             path: _blob(about[:6], about.rpartition(" ")[2])
@@ -183,7 +183,7 @@ class Repository:
     def edits(
         self, steps: Sequence[tuple[str, str]], *, paths: Sequence[str] = (), renames: bool = False
     ) -> dict[str, list[FileDiff]]:
-        """What changes from the first commit of each pair to the second, by the second."""
+        """The changed files for each (old, new) pair of commits, keyed by the new commit."""
         found: dict[str, list[FileDiff]] = {}
         raw = self._diff(steps, paths, "-z", "--raw", "-M" if renames else "--no-renames")
         fields = iter(raw.split("\0")[:-1])
@@ -208,7 +208,7 @@ class Repository:
         return [row.partition(" ")[0] for row in rows if _BLAMED.fullmatch(row)]
 
     def read(self, blob: str) -> bytes | None:
-        """A file's bytes: empty only if it is binary or very large, None if the clone lacks it."""
+        """A file's bytes. Empty if it is binary or very large, and None if the clone lacks it."""
         if blob in self._cache:
             return self._cache[blob]
         self._reader = self._reader or self._start("cat-file", "--batch", feed=subprocess.PIPE)
@@ -220,7 +220,7 @@ class Repository:
         return self._next_blob(self._reader.stdout)
 
     def read_all(self, blobs: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
-        """As `read`, while git unpacks the next ones."""
+        """Like `read` for many blobs. Git unpacks the next ones while the caller works."""
         yield from [(blob, self._cache[blob]) for blob in blobs if blob in self._cache]
         blobs = [blob for blob in blobs if blob not in self._cache]
         if not blobs:

@@ -1,4 +1,6 @@
-"""Places a statement in a branch's history: the commits at which it is taken to have been true."""
+"""Answers two questions about a branch's history: at which commits a statement is assumed to have been
+true, and whether another branch's work has arrived by a merge, a squash or a rebase.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -13,10 +15,10 @@ from ..projects.known_folders import known_checkouts
 from .git import Commit, Repository, Unreadable
 
 _COMMITTED_WITHIN = 3 * 86_400
-"""What was not yet committed when a statement was made is looked for in the next commit, if so near."""
+"""A statement may describe uncommitted work, so the next commit counts if it is within these seconds."""
 _MOST_IN_A_SECOND = 10
 _SHARE_MERGED = 0.9
-"""Of a branch's changed lines. A few are lost where conflicts are settled, or in review."""
+"""The share of a branch's changed lines that must arrive. Conflicts and review change a few."""
 _MOST_COMMITS = 2_000
 
 
@@ -27,22 +29,23 @@ class History:
 
     @cached_property
     def line(self) -> list[Commit]:
-        """The states that the branch went through, newest first."""
+        """The branch's first-parent history, newest first."""
         return self.repository.main_line(self.tip.id)
 
     def has(self, commit: str) -> bool:
-        """Whether a commit is the tip or came before it."""
+        """Whether a commit is the tip or one of its ancestors."""
         return commit == self.tip.id or commit in self._positions or commit in self._ancestors
 
     def has_merged(self, branch: str, commit: str) -> bool | None:
+        """Whether the work of `branch`, which was once at `commit`, is merged. None if that is unknown."""
         found = self.repository.commits([commit]).get(commit)
         tips = [tip.id for tip in self.repository.tips_of(branch)]
         if found and found.id not in self._positions:
             if self.has_changes_of(found.id):
                 return True
-            # The work may have been amended or rebased since, so the branch as it now stands is asked too.
+            # The commit may have been amended or rebased since, so try the branch's current tips too.
             return any(tip not in self._positions and self.has_changes_of(tip) for tip in tips)
-        # A commit of the default branch itself is where the branch began, and says nothing of its work.
+        # The commit is missing, or may be just where the branch began, so judge by the branch's tips.
         if not tips:
             return True if found else None
         if own := [tip for tip in tips if tip not in self._positions]:
@@ -50,7 +53,7 @@ class History:
         return self.repository.was_committed_to(branch) if found else None
 
     def has_changes_of(self, commit: str) -> bool:
-        """Whether the default branch has made a commit's changes, be it in commits of its own."""
+        """Whether the branch has a commit, or the same changes from a squash or a rebase."""
         if self.has(commit):
             return True
         if not (base := self.repository.merge_base(self.tip.id, commit)):
@@ -71,13 +74,13 @@ class History:
         return merged > 0 and merged >= _SHARE_MERGED * sum(map(len, wanted.values()))
 
     def from_commit(self, commit: str, time: float) -> tuple[str, ...]:
-        """For a statement made at a time, with a commit checked out."""
+        """The commits for a statement made at `time` on `commit`: that one, and maybe the next."""
         index = self._positions.get(commit, 0)
         is_followed = index > 0 and self.line[index - 1].time <= time + _COMMITTED_WITHIN
         return (commit, self.line[index - 1].id) if is_followed else (commit,)
 
     def from_time(self, time: float) -> tuple[str, ...]:
-        """For a statement of which only the time is known. None if the project began much later."""
+        """The commits for a statement with only a time. Empty if the project began much later."""
         first, last = bisect_left(self._times, int(time)), bisect_right(self._times, int(time))
         is_followed = last < len(self._times) and self._times[last] <= time + _COMMITTED_WITHIN
         indexes = range(max(first - 1, last - _MOST_IN_A_SECOND, 0), last + 1 if is_followed else last)
@@ -106,7 +109,7 @@ class History:
 
     @cached_property
     def _times(self) -> list[int]:
-        """Oldest first. A wrong clock can make a commit seem older than its parent, which it is not."""
+        """The commit times, oldest first. A commit dated before its parent gets the parent's time."""
         return list(accumulate((commit.time for commit in reversed(self.line)), max))
 
     @cached_property
@@ -115,7 +118,7 @@ class History:
 
 
 def histories_of(home: Home, project: Layer) -> Iterator[History]:
-    """Checkouts that cannot be read are passed over."""
+    """The default branch's history in each readable checkout of a project on this machine."""
     if not project:
         return
     for folder in known_checkouts(home).get(project, ()):
@@ -128,7 +131,7 @@ def histories_of(home: Home, project: Layer) -> Iterator[History]:
 
 
 def is_merged(home: Home, project: Layer, branch: str, commit: str) -> bool | None:
-    """`commit` was checked out when the statement was made. None if no checkout here can tell."""
+    """`History.has_merged` over all of a project's checkouts. One that says True is enough."""
     answers = set()
     for history in histories_of(home, project):
         with suppress(Unreadable):
@@ -137,7 +140,7 @@ def is_merged(home: Home, project: Layer, branch: str, commit: str) -> bool | No
 
 
 def _changed_lines(patches: str) -> defaultdict[str, set[str]]:
-    """Each file's added and removed lines, with their signs."""
+    """Each file's added and removed lines, prefixed with `+` or `-`."""
     lines: defaultdict[str, set[str]] = defaultdict(set)
     file, is_in_hunk = "", False
     for line in patches.split("\n"):

@@ -1,4 +1,7 @@
-"""What a project declares in its manifests: scripts, and dependencies with their versions."""
+"""Parses a project's manifests for its scripts, and for its dependencies with their versions.
+
+A family is a group of manifests that declare the same things: one runner's scripts, or DEPENDENCIES.
+"""
 
 import json
 import re
@@ -8,7 +11,7 @@ from functools import cache
 from typing import Any
 
 Declared = dict[str, str]
-"""Each name, with the version that is asked for if there is one."""
+"""Each declared name, with its required version or ""."""
 
 DEPENDENCIES = "dependencies"
 
@@ -23,12 +26,12 @@ _VERSION = re.compile(r"\d+(?:\.\d+)*")
 
 @cache
 def package_key(name: str) -> str:
-    """One spelling for `Next.js` and `next`, or for `ruamel.yaml` and `ruamel-yaml`."""
+    """Normalise a package name, so that `Next.js` equals `next` and `ruamel.yaml` equals `ruamel-yaml`."""
     return re.sub(r"[-_. ]", "", name.lower().removesuffix(".js"))
 
 
 def families_of(path: str) -> dict[str, Callable[[str], Declared]]:
-    """What a file declares, as a reader for each family of scripts and for DEPENDENCIES."""
+    """The families that a file belongs to, each with its parser."""
     folder, _, name = path.rpartition("/")
     if name.endswith(".mk"):
         name = "Makefile"
@@ -38,7 +41,7 @@ def families_of(path: str) -> dict[str, Callable[[str], Declared]]:
 
 
 def declared_in(path: str, data: bytes, family: str) -> Declared | None:
-    """None if the manifest cannot be parsed, which proves nothing about what it declares."""
+    """What a manifest declares for one family, or None if it cannot be parsed."""
     try:
         declared = families_of(path)[family](data.decode("utf-8-sig", errors="replace"))
     except (ValueError, TypeError, AttributeError, RecursionError):
@@ -86,7 +89,7 @@ def _toml_packages(text: str) -> Declared:
 
 
 def _toml_table(table: dict[str, Any], lists_packages: bool) -> Iterator[tuple[str, str]]:
-    """Python's tools and Cargo each keep packages under some key with "dependenc" in it."""
+    """The packages in a TOML table. Python tools and Cargo list them under keys with "dependenc"."""
     toolchains = {"requires-python": "python", "rust-version": "rust", "channel": "rust"}
     for key, value in table.items():
         is_list = "dependenc" in key or key in ("packages", "dev-packages", "tools")

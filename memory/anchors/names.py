@@ -1,4 +1,4 @@
-"""The names of code in a statement, told by their shape alone. Git decides later which of them are real."""
+"""Finds what looks like a name from code in a statement. Whether the code has it is checked later."""
 
 import re
 from collections.abc import Iterator
@@ -20,9 +20,9 @@ _LONGEST = 200
 class Name(NamedTuple):
     text: str
     is_marked: bool = False
-    """It stands in a code span."""
+    """Whether it is inside a code span."""
     is_alone: bool = False
-    """It is all that its code span holds, but for the arguments of a call."""
+    """Whether it is the whole code span, apart from the arguments of a call."""
     is_called: bool = False
 
     @property
@@ -31,12 +31,12 @@ class Name(NamedTuple):
 
     @property
     def is_dashed(self) -> bool:
-        """In a code span, such a word may be a package or a script that has a folder or file of its name."""
+        """Whether it is a hyphenated word in a code span, which may name a package, script or folder."""
         return self.is_marked and "-" in self.text and self.text[0].isalpha()
 
     @property
     def is_shaped(self) -> bool:
-        """Whether it is spelt as no ordinary word is."""
+        """Whether it is spelled like code: snake_case, camelCase, `--flag` or `a::b`."""
         return is_shaped(self.text)
 
 
@@ -53,7 +53,7 @@ def names_in(text: str) -> list[Name]:
         for position, (word, is_called) in enumerate(found):
             is_alone = position == 0 and (len(found) == 1 or is_called)
             names.append(Name(word, True, is_alone, is_called))
-    # Readers call this for every entry, so the ordinary words are set aside before any pattern sees them.
+    # For speed, drop ordinary words before tokenising: this runs for every entry.
     words = _CODE_SPAN.sub(" ", text).replace("**", " ").split()
     prose = " ".join(
         word for word in words if not (word.isalpha() and word[1:].islower()) or word.endswith("file")
@@ -72,7 +72,7 @@ def _link_as_text(link: re.Match[str]) -> str:
 
 
 def _tokens(text: str) -> Iterator[tuple[str, bool]]:
-    """Each run of the characters that names are made of, and whether it is called like a function."""
+    """Each possible name in a text, and whether it is called like a function."""
     for found in _TOKEN.finditer(text):
         is_called = found[0].endswith("(") and not text.startswith("s)", found.end())
         word = found[0].rstrip("(.:").lstrip("$:")

@@ -42,12 +42,12 @@ def _edits_with_renames(code: Code, steps: list[tuple[str, str]]) -> dict[str, l
     try:
         return code.repository.edits(steps, renames=True)
     except Unreadable:
-        # Renames are told by the files' contents, some of which a clone may lack.
+        # Detecting renames needs the files' contents, which a partial clone may lack.
         return code.repository.edits(steps)
 
 
 def _breaks(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict[Anchor, tuple[Commit, FileDiff]]:
-    """The last commit that took each anchor out of its file. History is read only as far as it must be."""
+    """The latest commit that broke each anchor in its file. Stops reading history once all are found."""
     found: dict[Anchor, tuple[Commit, FileDiff]] = {}
     start, size = 0, _FIRST_PAGE
     while start < len(line) - 1 and (left := broken - found.keys()):

@@ -1,8 +1,7 @@
-"""Reads one file of a project: what part it plays, and how firmly a name stands in it.
+"""Parses one file of a project: whether it is code or a test, and how it uses a name.
 
-An old name lingers in changelogs, comments, messages and tests long after the code has dropped it, so those
-are told apart from code. That takes comments and strings only, which one pattern for each family of
-languages finds well enough, and no grammar.
+An old name stays in changelogs, comments, messages and tests long after the code has dropped it, so these
+are distinguished from code. One pattern for each family of languages finds comments and strings well enough.
 """
 
 import re
@@ -16,14 +15,14 @@ _LINE_BEFORE, _LINE_AFTER = 200, 300
 
 
 class Presence(IntEnum):
-    """How firmly a name stands in a file."""
+    """How a file uses a name, from the weakest evidence that the name exists to the strongest."""
 
     ABSENT = 0
-    """Or only in a comment."""
+    """It is not in the file, or only in a comment."""
     TESTED = 1
     """A test uses it."""
     QUOTED = 2
-    """A sentence in a string has it."""
+    """It is part of a sentence in a string."""
     USED = 3
     DEFINED = 4
 
@@ -82,7 +81,7 @@ _LITERAL = (
     rb"""(?:"(?P<double>[^"\n]{1,80})"|'(?P<single>[^'\n]{1,80})'"""
     rb"|(?P<plain>-?\d[\d_]*(?:\.\d+)*|[Tt]rue|[Ff]alse)(?![\w.]| *[-+*/]+ *[\w(]))"
 )
-# What may stand between a setting's name and its value: a type, the sign, and a call that gives a default.
+# What follows a setting's name: an optional type, the operator, an optional wrapping call, the value.
 _ASSIGNED = re.compile(
     rb"""["']?\]?(?: *: *[\w&.\[\]| ]+?| \w+)? *(?::=|\?=|=>|[=:](?![=:])) *"""
     rb"""(?:(?:[\w.:]+\( *)+(?:["'][A-Z_\d]+["'], *|default *= *)?|[\w.]+ *(?:\?\?|\|\|) *)??"""
@@ -100,12 +99,13 @@ def extension_of(path: str) -> str:
 
 
 def is_program(path: str) -> bool:
-    """Whether a file is in a language, as against settings and data."""
+    """Whether a file is in a programming or markup language, rather than settings or data."""
     return extension_of(path) in _SYNTAX
 
 
 @cache
 def role_of(path: str) -> str:
+    """CODE, TEST, or UNREAD for files that are never searched, such as docs and vendored code."""
     is_not_code = _UNREAD_EXTENSION.fullmatch(extension_of(path)) and not _READ_ANYWAY.search(path)
     if is_not_code or _UNREAD_PATH.search(path):
         return UNREAD
@@ -138,7 +138,7 @@ def split_words(data: bytes) -> list[bytes]:
 
 
 def plain_value(value: str) -> str:
-    """A value in the one spelling by which it is compared."""
+    """Normalise a value for comparison: `1_000` becomes `1000`, and `True` becomes `true`."""
     if _WHOLE_NUMBER.fullmatch(value):
         return value.removesuffix(".0").replace("_", "").replace(",", "")
     return value.lower() if value in ("True", "False") else value
@@ -148,7 +148,7 @@ class SourceFile:
     def __init__(self, path: str, data: bytes, *, is_unread: bool = False) -> None:
         self.path, self.data = path, data
         self.is_unread = is_unread
-        """It is there, but binary, very large or missing from the clone."""
+        """Whether the file exists but is empty, binary, very large or missing from the clone."""
         self._is_test = role_of(path) == TEST
         self._is_program = is_program(path)
         self._presences: dict[str, Presence] = {}
@@ -167,9 +167,9 @@ class SourceFile:
         return any(self.definitions(name))
 
     def definitions(self, name: str) -> Iterator[int]:
-        """Where the name ends in each of its definitions.
+        """The position just after the name in each of its definitions.
 
-        Most anchors end here, so this does without the cost of finding every comment and string.
+        Most anchors need only this, so it avoids the cost of finding all comments and strings.
         """
         if not self._is_program:
             return
@@ -178,7 +178,7 @@ class SourceFile:
                 yield end
 
     def has_string(self, name: str) -> bool:
-        """Whether the name is a string or a key of its own."""
+        """Whether the name is a whole string literal, or a key in a settings file."""
         word, code = name.encode(), self._code_and_sentences[0]
         return any(
             (code[start - 1 : start] in b"\"'" and code[end : end + 1] in b"\"'")
@@ -187,7 +187,7 @@ class SourceFile:
         )
 
     def values(self, name: str) -> list[str]:
-        """The literal values that a setting is given, in their order."""
+        """The literal values that the file assigns to a setting, in order."""
         word = name.encode()
         starts = (start for start, _ in _occurrences(self.data, word) if not _is_in_block(self.data, start))
         lines = {start - len(_line_before(self.data, start)): _line_at(self.data, start) for start in starts}
@@ -198,7 +198,7 @@ class SourceFile:
         return list(map(plain_value, values))
 
     def keys_before(self, value: str) -> set[str]:
-        """The names on the lines that have a value, before it."""
+        """The names that come before a value on the same line."""
         if value not in self._keys:
             spelt = (value, value.title()) if value in ("true", "false") else (value,)
             starts = (start for one in spelt for start, _ in _occurrences(self.data, one.encode()))
@@ -211,7 +211,7 @@ class SourceFile:
         return [_line_at(data, start).strip() for start, _ in _occurrences(data, name.encode())]
 
     def _split(self, data: bytes) -> tuple[bytes, bytes]:
-        """The code without comments and sentences, and the sentences."""
+        """Split into the code, without comments and prose strings, and those strings."""
         sentences = []
 
         def code_only(found: re.Match[bytes]) -> bytes:
@@ -254,14 +254,14 @@ class SourceFile:
 
 
 def _is_in_comment_or_string(data: bytes, position: int) -> bool:
-    """Whether a place is in a comment or a string."""
+    """Guess whether a position is inside a comment or a string."""
     return _is_in_block(data, position) or bool(_OPENS_COMMENT_OR_STRING.search(_line_before(data, position)))
 
 
 def _is_in_block(data: bytes, position: int) -> bool:
-    """Whether a place is in a comment or docstring of several lines."""
+    """Whether a position is inside a block comment or a docstring."""
     opened = max(data.rfind(start, 0, position) for start in (b"/* ", b"/*\n", b"/**\n"))
-    # After anything but white space, as in `dist/*`, it is a glob.
+    # `/*` opens a comment only after white space: in `dist/*` it is a glob.
     is_in_comment = opened > data.rfind(b"*/", 0, position) and not data[max(opened - 1, 0) : opened].strip()
     return is_in_comment or data.count(b'"""', 0, position) % 2 == 1
 
@@ -271,7 +271,7 @@ def _line_at(data: bytes, position: int) -> bytes:
 
 
 def _is_in_prose(data: bytes, position: int) -> bool:
-    """Files of settings hold sentences without quotes, such as descriptions and prompts."""
+    """Whether the line is an unquoted sentence, such as a description or prompt in a settings file."""
     return bool(_PROSE.search(_line_at(data, position)))
 
 
@@ -280,7 +280,7 @@ def _line_before(data: bytes, position: int) -> bytes:
 
 
 def _occurrences(data: bytes, word: bytes) -> Iterator[tuple[int, int]]:
-    """Where a name stands whole. Beside a name that has a dash or a slash, a dash makes another name."""
+    """The spans where a name occurs as a whole word. If it has `-` or `/`, a dash is part of a word."""
     joins = _WORD_OR_DASH if b"-" in word or b"/" in word else _WORD
     start = data.find(word)
     while start >= 0:

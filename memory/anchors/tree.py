@@ -1,4 +1,4 @@
-"""The project's files at some commits. A version of a file is searched once, whichever commits share it."""
+"""Lists and searches a project's files at several commits. Each version of a file is searched only once."""
 
 import re
 import warnings
@@ -32,6 +32,7 @@ class Search:
         self._files_by_word: dict[bytes, set[File]] = defaultdict(set)
 
     def cover(self, files: Iterable[File]) -> None:
+        """Search those of the files that have not been searched yet."""
         paths, size = defaultdict(list), 0
         for path, blob in set(files) - self._searched:
             self._searched.add((path, blob))
@@ -48,7 +49,7 @@ class Search:
                     self._files_by_word[word].update(versions)
 
     def files_with(self, name: str) -> set[File]:
-        """The covered files that have every word of a name."""
+        """The searched files that contain every word of a name."""
         first, *others = sorted(
             (self._files_by_word[word] for word in split_words(name.encode())), key=len
         ) or [set()]
@@ -56,7 +57,7 @@ class Search:
 
 
 class Code:
-    """All that has been read of a repository."""
+    """A cache of the paths, files and searches of a repository, shared by its trees."""
 
     def __init__(self, repository: Repository, tip: str) -> None:
         self.repository = repository
@@ -71,11 +72,11 @@ class Code:
         self._last_parts: dict[str, set[str]] = defaultdict(set)
         self._children: dict[str, list[str]] = defaultdict(list)
         self.manifests: dict[str, list[str]] = defaultdict(list)
-        """The paths that declare each family, at any of the commits."""
+        """The manifests of each family, in any of the commits read."""
         self._index_paths(files)
 
     def trees(self, commits: Sequence[str]) -> Iterator["Tree"]:
-        """The trees of some commits, each made from the one before: give neighbours together."""
+        """The tree of each commit. Each is derived from the one before, so pass them in history order."""
         others = [commit for commit in commits if commit != self.now.commit]
         edits = self.repository.edits(list(zip([self.now.commit, *others], others, strict=False)))
         changed = [edit for step in edits.values() for edit in step if edit.new_blob]
@@ -92,7 +93,7 @@ class Code:
                 yield Tree(self, commit, files, searches)
 
     def expect(self, names: Iterable[str]) -> None:
-        """Say which names may be looked for, so that one pass over the files finds them all."""
+        """Register names that may be searched for, so that one pass over the files finds them all."""
         new = set(names) - self._searches.keys()
         search = Search(self.repository, {word for name in new for word in split_words(name.encode())})
         self._searches |= dict.fromkeys(new, search)
@@ -103,7 +104,7 @@ class Code:
         return self._searches[name]
 
     def ending_in(self, part: str) -> set[str]:
-        """The files and folders of any of the commits with this last part, with or without its extension."""
+        """The files and folders, in any commit read, that have this name with or without an extension."""
         return self._last_parts.get(part, set())
 
     def children(self, folder: str) -> list[str]:
@@ -148,6 +149,7 @@ class Tree:
 
     @property
     def is_whole(self) -> bool:
+        """False for a tree made by `only`."""
         return self.commit != self.code.now.commit or self is self.code.now
 
     def only(self, paths: set[str]) -> "Tree":
@@ -157,7 +159,7 @@ class Tree:
         return self.code.source(path, self.files.get(path, ""))
 
     def files_with(self, name: str) -> list[str]:
-        """The files that may have a name in them."""
+        """The files that contain every word of a name, though perhaps not the name itself."""
         search = self.code.search_for(name)
         if search not in self._covered:
             search.cover(self.files.items())
@@ -210,7 +212,7 @@ class Tree:
         return False
 
     def _globbed(self, glob: str) -> list[str]:
-        """The fixed folders of a glob, where it matches anything below them."""
+        """The folders that match a glob's part before the first `*` and contain a match for the rest."""
         fixed = glob[: glob.index("*")].rpartition("/")[0]
         rest = re.sub(r"\*\*/?", "*", glob[len(fixed) :].lstrip("/"))
         pattern = re.compile(f"{translate(rest)}|{translate(rest + '/*')}")
@@ -224,7 +226,7 @@ class Tree:
 
 
 def _ends_as(path: str, tail: str) -> bool:
-    """A path with folders in it may leave out its extension, as imports do."""
+    """Whether a path ends with `tail`. A tail with a folder may omit the extension, as imports do."""
     whole = f"/{path.removesuffix('/')}"
     return whole.endswith(f"/{tail}") or ("/" in tail and whole.rpartition(".")[0].endswith(f"/{tail}"))
 

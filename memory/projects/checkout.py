@@ -1,4 +1,7 @@
-"""What identifies the git repository around a folder. All but its first commit is read without git."""
+"""Finds the git repository around a folder, and reads its remotes, branch and commit.
+
+For speed this reads git's files directly. It runs git only for the first commit, and for refs in a reftable.
+"""
 
 import os
 import re
@@ -18,7 +21,7 @@ USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 
 
 class Remote(NamedTuple):
-    """A remote's address without its protocol, user, port or `.git`. A folder has no host."""
+    """A remote's address without its protocol, user, port or `.git`. A local path has an empty host."""
 
     host: str
     path: str
@@ -47,12 +50,12 @@ class Checkout(NamedTuple):
 
     @property
     def main_tree(self) -> Path:
-        """The top of the working tree that this one is a worktree of, else its own."""
+        """The top folder of the main working tree, even from a linked worktree."""
         return self.git.parent if self.git.name == ".git" else self.top
 
     @property
     def place(self) -> str:
-        """An id of this clone on this machine. A new repository in the same folder has another."""
+        """An id for this clone on this machine. A new repository in the same folder gets a different one."""
         try:
             made = (self.git / "description").stat().st_mtime_ns
         except OSError:
@@ -60,14 +63,14 @@ class Checkout(NamedTuple):
         return ids.derive("place", str(self.git), str(made), length=16)
 
     def remotes(self) -> list[Remote]:
-        """The origin, then the repository of the same name that it was forked from, if there is one."""
+        """The origin, followed by `upstream` if that is another repository of the same name."""
         urls = _remote_urls(self.git)
         url = urls.get("origin") or next(iter(urls.values()), None)
         if not url:
             return []
         origin = self._remote(url)
         if not origin.host and (source := checkout_at(self._folder(url))):
-            # A clone of a working tree is one more copy of whatever that is a copy of.
+            # This was cloned from a local checkout, so use that checkout's remote.
             hosted = map(source._remote, _remote_urls(source.git).values())
             return [remote for remote in hosted if remote.host][:1]
         upstream = self._remote(urls.get("upstream") or url)
@@ -85,7 +88,7 @@ class Checkout(NamedTuple):
         return outer if any(outer.top / path == self.top for path in listed) else None
 
     def first_commit(self) -> str | None:
-        """The commit that history starts from: None before there is one, "" if it cannot be known."""
+        """The root commit. None if there is none yet or git fails; "" if the clone is shallow or too slow."""
         import subprocess
 
         if (self.git / "shallow").exists():
@@ -111,12 +114,12 @@ class Checkout(NamedTuple):
 
 class Head(NamedTuple):
     branch: str = ""
-    """Empty on the default branch, and where no branch is checked out."""
+    """Empty on the default branch, on a detached HEAD, and if no default branch is known."""
     commit: str = ""
 
 
 def find_checkout(folder: Path) -> Checkout | None:
-    """The nearest repository. One that holds the user's whole home folder is not a project."""
+    """The nearest repository at or above a folder. The search stops before the user's home folder."""
     user = Path.home().resolve()
     for place in (folder, *folder.parents):
         if place == user:
@@ -177,7 +180,7 @@ class _Refs:
         self._packed: bytes | None = None
 
     def read(self, name: str) -> str:
-        """A commit, or `ref: NAME` for a symbolic ref. Nothing if there is no such ref."""
+        """A ref's commit, `ref: NAME` for a symbolic ref, or "" if there is no such ref."""
         if (self._checkout.git / "reftable").is_dir():
             target = self._ask_git("symbolic-ref", "--quiet", name)
             return f"ref: {target}" if target else self._ask_git("rev-parse", "--quiet", "--verify", name)

@@ -1,6 +1,8 @@
-"""Which project a folder belongs to. Detecting works on a read-only home.
+"""Detects which project a folder belongs to. This works on a read-only home.
 
-A pin goes first, then an OACP workspace, then the repository around the folder, then the folder itself.
+A pin takes priority, then an OACP workspace, then the repository around the folder, then the folder itself.
+A repository is identified by keys made from its remote and its first commit, so that all its clones are one
+project, and unrelated repositories of the same name are not.
 """
 
 import json
@@ -38,7 +40,7 @@ _MOST_LISTED = 12
 class Location(NamedTuple):
     project: str | None
     top: Path
-    """The folder that has the project: a working tree's top, a pinned folder or a folder outside git."""
+    """The project's top folder: a working tree's top, a pinned folder or a folder outside git."""
     source: str
     checkout: Checkout | None = None
 
@@ -50,7 +52,7 @@ def detect_project(home: Home, cwd: Path, *, claim: bool = False) -> str | None:
     """
     location = locate(home, cwd)
     if claim and location.project and location.source not in (PIN, HOME):
-        # A home that cannot be written fails later, with a better message.
+        # Ignore write errors: the caller's own write then fails with a better message.
         with suppress(OSError):
             _claim(home, location, location.project)
     return location.project
@@ -68,12 +70,12 @@ def locate(home: Home, cwd: Path) -> Location:
 
 
 def claimed_keys(home: Home) -> dict[str, str]:
-    """The keys that this machine has claimed, each with its project as it was named then."""
+    """The keys claimed on this machine that can be synced, each with its project's name at the time."""
     return {key: project for key, project in all_claims(home).items() if not key.startswith(THIS_MACHINE)}
 
 
 def folder_advice(home: Home, cwd: Path) -> list[str]:
-    """Sentences for the brief, and warnings for whoever records here. Nearly always there are none."""
+    """Hints about other projects that this folder could be confused with. Usually there are none."""
     here = locate(home, cwd)
     if here.source == REPOSITORY and here.checkout and (outer := here.checkout.superproject()):
         around = locate(home, outer.top).project
@@ -110,9 +112,9 @@ def _locate(home: Home, names: Names, folders: Folders, folder: Path) -> Locatio
 
 
 def _places_above(folder: Path, checkout: Checkout | None) -> list[tuple[Path, Path]]:
-    """The folders whose pin holds here, nearest first, each with the folder here that it stands for.
+    """The folders whose pin would apply here, nearest first, each with the top folder that it would give.
 
-    They end at the top of a repository. A worktree also goes by the same folders of its main tree.
+    The list ends at the repository's top. In a worktree it includes the matching folders of the main tree.
     """
     places = []
     for place in (folder, *folder.parents):
@@ -137,6 +139,7 @@ def _workspaces(home: Home) -> dict[Path, str]:
 
 
 def _claim(home: Home, location: Location, project: str) -> None:
+    """Store a location's project under its keys and its folder, so that detection keeps giving it."""
     folders, checkout = Folders(home), location.checkout
     top = checkout.top if checkout else location.top
     earlier = folders.at(top)
@@ -165,7 +168,7 @@ def _linked_project(home: Home, names: Names, checkout: Checkout) -> str | None:
 def _name_repository(
     home: Home, names: Names, checkout: Checkout, workspaces: dict[Path, str], folders: Folders
 ) -> str:
-    """The project of a repository that has no link: its name, unless another folder has that."""
+    """Choose a project for a repository with no known key: its name, unless another folder has taken that."""
     if (note := folders.at(checkout.top)) and not note.is_checkout:
         # The folder had a project before `git init`.
         return note.project
@@ -184,7 +187,7 @@ def _name_repository(
     )
 
     origin = next((remote for remote in checkout.remotes() if remote.host), None)
-    # The remote's name goes first: it is the same on a machine that named the folder otherwise.
+    # Prefer the remote's name: it is the same on machines that named the folder differently.
     plain = [new_name(home, name) for name in (origin and origin.name, checkout.folder_name) if name]
     plain = plain or ["project"]
     existing = home.projects()
@@ -196,10 +199,10 @@ def _name_repository(
 
 
 def _keys(home: Home, checkout: Checkout, *, for_lookup: bool) -> Iterator[str]:
-    """The keys that a repository claims, or with `for_lookup` those it is looked up by; surest first.
+    """The keys that a repository claims, or with `for_lookup` is looked up by, the most reliable first.
 
-    A first commit alone joins two repositories only if one has no remote: projects that were started
-    from one template share theirs.
+    A shared first commit joins two repositories only if one has no remote, since projects started from the
+    same template share their first commit.
     """
     remotes = checkout.remotes()
     for remote in remotes:
@@ -217,7 +220,7 @@ def _keys(home: Home, checkout: Checkout, *, for_lookup: bool) -> Iterator[str]:
 
 
 def _first_commit(home: Home, checkout: Checkout) -> str | None:
-    """Asks git once for each clone."""
+    """The clone's first commit, cached in a file so that git runs only once."""
     note = home.local / local_layout.CHECKOUTS / checkout.place
     if (noted := read_file(note)) is not None:
         return decode(noted)
@@ -247,7 +250,7 @@ def _projects_inside(home: Home, here: Location) -> list[str]:
 
 
 def _other_folders(home: Home, here: Location) -> list[str]:
-    """Another folder that has this project by its name alone, or one that this folder may once have been."""
+    """A hint if another folder has this project just by its name, or if this folder seems to have moved."""
     names, existing = read_names(home), home.projects()
     for note in Folders(home).all():
         path, project = Path(note.path), names.current(note.project)

@@ -1,6 +1,6 @@
-"""The folders of this machine that have a project. Their paths never leave the machine.
+"""Remembers which folders on this machine belong to which project. Their paths are never synced.
 
-Each folder has a note under its path, and a second under its inode, by which it is found after a rename.
+Each folder's note is stored under its path and also under its inode, so that it is found after a rename.
 """
 
 import json
@@ -24,11 +24,11 @@ class Note(NamedTuple):
     path: str
     project: str
     born: int = 0
-    """When the folder was made, in nanoseconds, or 0. It tells a renamed folder from a reused inode."""
+    """The folder's creation time in nanoseconds, or 0. It distinguishes a rename from a reused inode."""
     is_checkout: bool = False
     is_pinned: bool = False
     is_founder: bool = False
-    """The project began in this folder, so no other folder gets it by having the same name."""
+    """Whether the project began in this folder. If so, other folders of the same name do not get it."""
 
 
 class Folders:
@@ -55,7 +55,7 @@ class Folders:
         return since.isdigit() and birth_of(folder) > int(since)
 
     def write(self, folder: Path, note: Note) -> None:
-        """Note a folder's project. Nothing is written if that is what its note says already."""
+        """Store a folder's note, unless it is unchanged."""
         earlier = self.at(folder)
         note = note._replace(path=str(folder), born=earlier.born if earlier else 0)
         if note == earlier and _inode_name(folder) in self._names:
@@ -91,7 +91,7 @@ def known_checkouts(home: Home) -> dict[str, list[Path]]:
     for note in Folders(home).all():
         folder = Path(note.path)
         checkout = find_checkout(folder) if note.is_pinned else checkout_at(folder)
-        # Another repository may have been cloned to the place of the one that was noted.
+        # Compare creation times: another repository may since have been cloned to the same path.
         if checkout and folder.is_dir() and note.born in (0, birth_of(folder)):
             found.setdefault(names.current(note.project), []).append(checkout.top)
     return {
@@ -101,7 +101,7 @@ def known_checkouts(home: Home) -> dict[str, list[Path]]:
 
 
 def birth_of(folder: Path) -> int:
-    """When a folder was made, in nanoseconds; 0 where the file system does not say."""
+    """A folder's creation time in nanoseconds, or 0 if the file system does not record it."""
     try:
         if sys.platform == "linux":
             return _linux_birth(folder)
@@ -129,7 +129,7 @@ def _path_name(folder: Path) -> str:
 
 
 def _inode_name(folder: Path) -> str:
-    # The device is left out: macOS numbers its disks anew at each start.
+    # The device number is left out, because macOS changes it at each boot.
     try:
         return f"{_BY_INODE}{folder.stat().st_ino}"
     except OSError:

@@ -1,4 +1,8 @@
-"""Projects' names. What the ledger knows of them is kept in a small file, so that hooks need not fold it."""
+"""Validates project names, follows renames, and maps the keys of repositories and folders to projects.
+
+Recording claims a key in a local file. The dream copies the claim to the ledger as a link, which applies on
+every machine. The ledger's links and renames are cached in a small file, so that hooks need not fold it.
+"""
 
 import json
 import re
@@ -12,18 +16,18 @@ from ..home import Home
 from ..layout import Layer
 
 THIS_MACHINE = "here-"
-"""Starts a key that means nothing on another machine."""
+"""The prefix of a key that is valid only on this machine."""
 PLAIN_FOLDER = "dir-"
-"""Starts the key of a folder outside git."""
+"""The prefix of the key of a folder outside git."""
 _LONGEST_NAME_BYTES = 180
 _LENGTH_FOR_ONE_TYPO, _LENGTH_FOR_TWO_TYPOS = 3, 8
 
 
 class Names(NamedTuple):
     links: dict[str, str]
-    """A repository's opaque key, and its project."""
+    """The project of each repository or folder key."""
     renames: dict[str, str]
-    """A project's former name, and the name that it has now."""
+    """The current name for each former name of a project."""
 
     def current(self, project: str) -> str:
         return self.renames.get(project, project)
@@ -48,13 +52,13 @@ def write_names(home: Home, names: Names) -> None:
 
 
 def usable_name(name: str) -> str:
-    """Any folder's name, made fit to be a project's."""
+    """Convert any folder name to a valid project name."""
     cleaned = re.sub(r"[/\\\x00-\x1f]", "-", layout.fold_name(printable(name))).lstrip(". ")
     return layout.project_name(cleaned.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore") or "project")
 
 
 def new_name(home: Home, folder_name: str) -> str:
-    """The project that a folder's name suggests. A secret in it is not passed on."""
+    """The project name for a folder. If that would be new and contains a secret, a hash is used."""
     name = usable_name(folder_name)
     if _contains_secret(printable(folder_name)) and name not in home.projects():
         return f"project-{ids.derive(name)}"
@@ -62,7 +66,7 @@ def new_name(home: Home, folder_name: str) -> str:
 
 
 def choose_project(home: Home, name: str, warnings: list[str]) -> str:
-    """A project as it is named now, with a warning if the name looks mistyped."""
+    """The current name of the project that a user typed. Adds a warning if it looks mistyped."""
     project = read_names(home).current(checked_name(home, name))
     if likely := likely_project(home, project):
         warnings.append(f'there is no project "{project}" yet; did you mean "{likely}"?')
@@ -70,7 +74,7 @@ def choose_project(home: Home, name: str, warnings: list[str]) -> str:
 
 
 def checked_name(home: Home, name: str) -> str:
-    """The name in its stored spelling. A new one must hold no secret, since names are synced unmasked."""
+    """The name as it is stored. Rejects a new name that contains a secret: names are synced unmasked."""
     if layout.fold_name(name) not in home.projects() and _contains_secret(name):
         raise InputError(
             "that project name looks like a secret", "a project's name is synced as it is; choose another"
@@ -79,13 +83,13 @@ def checked_name(home: Home, name: str) -> str:
 
 
 def likely_project(home: Home, name: str) -> str | None:
-    """The existing project that an unknown name is probably a slip for."""
+    """The existing project that an unknown name is probably a typo of."""
     name, projects = layout.fold_name(name), home.projects()
     if not projects or name in projects:
         return None
     from rapidfuzz.distance import OSA
 
-    # `api-v1` and `api-v2` are siblings, not slips.
+    # Names that differ only in digits, such as `api-v1` and `api-v2`, are not typos.
     others = [known for known in projects if re.sub(r"\d", "0", known) != re.sub(r"\d", "0", name)]
     if not others:
         return None
@@ -99,7 +103,7 @@ def key_of(*parts: str) -> str:
 
 
 def project_of_key(home: Home, names: Names, key: str) -> str | None:
-    """The ledger's link outranks this machine's claim."""
+    """A key's project: the ledger's link if there is one, else this machine's claim."""
     return names.links.get(key) or _claimed(home, key)
 
 
@@ -109,7 +113,7 @@ def all_claims(home: Home) -> dict[str, str]:
 
 
 def claim_key(home: Home, key: str, project: str) -> None:
-    # The first claim of a key stands. A home that cannot be written fails later, with a better message.
+    # The first claim wins. Ignore write errors: the caller's own write then fails with a better message.
     with suppress(OSError):
         if not (path := home.local / local_layout.CLAIMS / key).exists():
             write_file(path, project.encode(), replace=False, durable=False)
@@ -121,7 +125,7 @@ def _claimed(home: Home, key: str) -> str | None:
 
 
 def _contains_secret(name: str) -> bool:
-    # No secret is a few short words, and a hook is spared the time that the rules take to load.
+    # A few short words cannot be a secret. Returning early saves hooks from importing the rules.
     if re.fullmatch(r"(?:[^\W_]{1,12}(?:[ ._-]+|$)){1,3}", name) and len(name) < 24:
         return False
     from ..secrets import find_secret

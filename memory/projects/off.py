@@ -1,6 +1,6 @@
-"""Where the memory is switched off: in one session, or for a project on this machine.
+"""Switches the memory off for one session, or for a project on this machine.
 
-Hooks ask at every prompt and tool call. While nothing is off, the answer costs one look at a folder.
+Hooks call `is_off` at every prompt and tool call. While nothing is off, it only lists one folder.
 """
 
 import os
@@ -29,7 +29,7 @@ def projects_off(home: Home) -> set[str]:
 
 
 def switch_off(home: Home, project: str | None, folder: Path | None) -> None:
-    """Mark a project. Its folder is marked too, since it may have no project yet, or get another later."""
+    """Mark a project as off. Its folder is marked too, since that may have no project yet, or change it."""
     from .. import ids
 
     mark = os.fsencode(f"{project or ''}\n{folder or ''}")
@@ -46,7 +46,7 @@ def switch_on(home: Home, project: str | None, folder: Path | None) -> bool:
 
 
 def _marks(home: Home) -> dict[Path, tuple[str, str]]:
-    """Each mark's file, with its project as it is named today and its folder. Either can be empty."""
+    """Each mark's file, with its project's current name and its folder. Either can be empty."""
     from .names import read_names
 
     names, marks = read_names(home), {}

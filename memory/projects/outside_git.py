@@ -36,7 +36,7 @@ def project_outside_git(home: Home, names: Names, folders: Folders, folder: Path
 
 
 def folder_key(folder: Path) -> str:
-    """The same on every machine that has the folder at the same place in the user's home folder."""
+    """A key made from the folder's path relative to the user's home folder, so that machines share it."""
     user = Path.home().resolve()
     place = folder.relative_to(user) if folder.is_relative_to(user) else folder
     return PLAIN_FOLDER + key_of("folder", os.fsencode(place).hex())
@@ -57,7 +57,7 @@ def repositories_in(folder: Path) -> list[Path]:
 
 
 def _is_scratch(home: Home, folder: Path) -> bool:
-    """Whether a folder is in a temporary folder. One that holds the memory itself is not short-lived."""
+    """Whether a folder is in a temporary folder that contains neither the memory nor the user's home."""
     lasting = (Path.home().resolve(), home.root.resolve())
     return any(
         folder.is_relative_to(temporary) and not any(place.is_relative_to(temporary) for place in lasting)
@@ -71,9 +71,9 @@ def _temporary_folders() -> set[Path]:
 
 
 def _by_name(home: Home, names: Names, folders: Folders, folder: Path) -> str | None:
-    """The existing project of the folder's name, if the folder may have recorded there without a note.
+    """The existing project named like the folder, if the folder may have used it before notes were kept.
 
-    A home that is older than its notes gave every folder the project of its name, and those keep it.
+    Older versions gave every folder the project of its name, and those folders keep it.
     """
     project = names.current(usable_name(folder.name))
     if project not in home.projects() or folders.is_new(folder):
@@ -103,6 +103,6 @@ def _looks_like_top(folder: Path) -> bool:
 
 
 def _groups_projects(folders: Folders, folder: Path) -> bool:
-    """Whether this is a folder such as `~/code`, whose subfolders have nothing to do with each other."""
+    """Whether this is a folder such as `~/code`, whose subfolders are unrelated projects."""
     inside = [note for note in folders.all() if folder in Path(note.path).parents and not note.is_pinned]
     return len({*map(str, repositories_in(folder)), *(note.path for note in inside)}) > 1

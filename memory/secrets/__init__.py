@@ -1,8 +1,8 @@
 """Finds and masks credentials, in time linear in the text, and without the network.
 
-A credential is known by its own shape (`shapes`), by where it stands (`places`) or by its name (`context`),
-in the text as it is and with its wrapped lines joined. Commit hashes, UUIDs, paths, names and placeholders
-are left alone, since a false hit holds a file back from sync.
+A credential is recognised by its format (`by_shape`), or by its position or name (`by_context`), both in the
+text as given and with wrapped lines joined. Commit hashes, UUIDs, paths, names and placeholders are left
+alone, since a false positive stops a file from syncing.
 """
 
 import re
@@ -20,7 +20,7 @@ _INVISIBLE = "[\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff\U00
 _BULLET = r"(?:[-*+]|[0-9]{1,9}[.)]) "
 _NEW_FIELD = r"""['"]?[\w.-]{1,60}+['"]?(?:=|:(?:\s|$))"""
 _GAP = (
-    # After a label, its value may stand in a nested list or in a code block.
+    # The gap between a label and a value that follows in a nested list or a code block.
     rf"(?:(?<=[:：])|(?<= is))[ \t]{{0,9}}+(?:\r?\n[ \t>]{{0,40}}+){{1,2}}+"
     rf"(?:(?:```|~~~)\w{{0,12}}\r?\n[ \t]{{0,40}}+|(?<=[ \t]){_BULLET})?+(?!{_NEW_FIELD}|{_BULLET}|[#|])"
     # A wrapped line, unless the next one starts something new.
@@ -30,7 +30,7 @@ _GAP = (
 
 
 class Secret(NamedTuple):
-    """Where a secret stands and what it is. It never holds the value, so it is safe to print."""
+    """A secret's line and kind. It does not contain the value, so it is safe to print."""
 
     line: int
     kind: str
@@ -38,7 +38,7 @@ class Secret(NamedTuple):
 
 def mask(text: str) -> str:
     """The text with `REDACTED` in place of each secret. Masking it again changes nothing."""
-    # A mask changes how its neighbours read, so the result is checked as well.
+    # Repeat, since masking one value can make the text next to it match a rule.
     for _ in range(_MOST_ROUNDS):
         spans = _spans(text)
         if not spans:
@@ -48,7 +48,7 @@ def mask(text: str) -> str:
 
 
 def find_secret(text: str, *, apart_from: str = "") -> Secret | None:
-    """The first secret in the text that the other text does not hold as one. Lines count from 1."""
+    """The first secret in `text` that is not also a secret in `apart_from`. Lines count from 1."""
     spans = _spans(text)
     known = {apart_from[span.start : span.end] for span in _spans(apart_from)} if spans and apart_from else ()
     for span in spans:
@@ -77,10 +77,12 @@ def _replace(text: str, spans: list[Span]) -> str:
 
 
 class _Joined:
+    """A text with wrapped lines joined and invisible characters removed, which maps positions back."""
+
     def __init__(self, original: str) -> None:
         self.text, self.has_invisible = original, False
         self._starts, self._shifts = [0], [0]
-        """From each of these positions on, the original is ahead by so many characters."""
+        """From `_starts[i]` on, add `_shifts[i]` to get the position in the original."""
         if original.isprintable() and "  " not in original:
             return
         parts, done = [], 0

@@ -12,8 +12,9 @@ _CUES = (
 )
 
 Binding = Literal["variable", "label", "neighbour", "none"]
-"""How a name holds its value: `NAME=x`; `name: x` or `name is x`; `name x`. The looser the binding, the
-more the value must look like a secret."""
+"""How a name is joined to its value: `NAME=x` (variable), `name: x` or `name is x` (label), or `name x`
+(neighbour). The looser the binding, the more the value must look like a secret.
+"""
 
 _PASSWORD = (
     r"pass(?:wor[dt]|wd|phrase|code)|(?<![a-z])pass|(?<=[_;.-])pwd?|(?<![a-z$])(?-i:pwd?)(?=[:=])"
@@ -23,7 +24,7 @@ _KEY = (
     r"(?:api|access|secret|private|account|signing|encryption|master|license|auth|app|client|tls)[ _.-]?key"
     r"(?:[_-](?:base|data))?|secret|token|credentials?|(?<=[?&])(?:sig|key)|密钥|令牌"
 )
-# The end of a variable's name, such as STRIPE_KEY. Many of these hold ids, so the value must look random.
+# A name ending, as in STRIPE_KEY. Many such variables contain ids, so the value must look random.
 _VAGUE = r"(?<=[a-z0-9][_-])(?:key|auth|pat|salt)|(?<=[a-z])(?-i:Key)|(?<=[\"_])auth"
 _NOT_SECRET = (
     r"(?i)(?:pub|public|publishable|site|anon|cache|idempotency|partition|sort|primary|foreign|object|s3|row"
@@ -33,7 +34,7 @@ _STAGE = r"(?:_(?:prod|production|staging|stage|dev|test|live|old|new|ro|rw|[0-9
 _NAME = (
     rf"(?i)(?:(?P<password>{_PASSWORD})|(?P<key>{_KEY})|(?P<vague>{_VAGUE})){_STAGE}"
     r"(?![a-z0-9])['\"`*\]]{0,3}+"
-    # XML's element, or the value that follows a name in XML or YAML.
+    # An XML element's content, or a `value` field that follows the name in XML or YAML.
     r"(?:(?P<element>>(?=[^<>\n]{1,256}+</)|,?\s{1,40}+['\"]?value['\"]?(?:=|: ))"
     r"|(?P<sign>[ \t]{0,9}+(?::=|=>|=(?!=)|:(?!:)|[：是为は는])\*{0,2}+[ \t]{0,9}+)"
     r"|(?: (?:for|of|on|in|to)(?: [\w.@/-]{1,40}+){1,4}?)?"
@@ -43,7 +44,7 @@ _NAME = (
 _BARE = r"""[^\s'"`]++"""
 _VALUE = rf"""(?P<quote>['"`])(?P<quoted>(?:(?!(?P=quote))[^\n])++)(?P=quote)|['"`]?(?P<bare>{_BARE})"""
 _NEXT_FIELD = r"[&;,](?=[A-Za-z_]{1,40}=)|<!--|</|\)\]\(|\\n|[，。；]"
-# A value is judged by its start, so that the work for each name is bounded.
+# Only the start of a value is tested, which bounds the work for each name.
 _JUDGED_LENGTH = 300
 _CONTEXT_LENGTH = 40
 _SHORTEST_ASSIGNED_PASSWORD, _SHORTEST_ASSIGNED_KEY = 4, 8
@@ -59,22 +60,24 @@ _SAME_COMMAND = r"(?: (?:(?! run | exec |\. )[^\n|;&`]){0,160}?)?(?<= )"
 
 
 class _Position(NamedTuple):
+    """A place where only a credential appears: part of a URL, a command's option, or a header."""
+
     kind: str
     cues: tuple[str, ...]
-    """The pattern is tried only on a text that holds one of these, in any case."""
+    """The pattern is tried only if the lower-cased text contains one of these."""
     pattern: str
     """Its last group is the value."""
     takes_any_value: bool = True
 
 
 def _option(programs: str, option: str) -> _Position:
-    """`programs` are separated by bars. The value follows the option, within the same command."""
+    """The value of a command's option. `programs` is a list of names separated by `|`."""
     pattern = rf"\b(?:{programs})\w{{0,8}}{_SAME_COMMAND}(?:{option}){_ARGUMENT}"
     return _Position(_IN_COMMAND, tuple(programs.split("|")), pattern)
 
 
 _POSITIONS = (
-    # A password may hold `@`, so the host starts after the last one.
+    # A password may contain `@`, so the host starts after the last one.
     _Position(
         _IN_URL,
         ("://",),
@@ -171,6 +174,7 @@ def find_by_position(text: str) -> Iterator[Span]:
 
 
 def _is_secret(name: re.Match[str], value: str, quote: str) -> bool:
+    """Whether the value after a name such as `password` or `API_KEY` looks like a secret."""
     before = name.string[max(name.start() - _CONTEXT_LENGTH, 0) : name.start()]
     binding = _binding(name, before)
     if name["vague"]:
@@ -217,7 +221,7 @@ def _is_secret_key(value: str, binding: Binding, quote: str) -> bool:
         return len(value) >= _SHORTEST_ASSIGNED_KEY and (is_token(value) or not is_identifier(value))
     if binding == "label":
         return is_token(value) or (bool(quote) and len(value) >= _SHORTEST_QUOTED_KEY and is_password(value))
-    # "The token 9f2c1e7a…" is as likely to go on with a hash or an id.
+    # Skip hex strings: in "the token 9f2c1e7a…" one is as likely to be a hash or an id.
     return is_token(value) and not re.search(r"=.|^[0-9a-f-]+$", value)
 
 

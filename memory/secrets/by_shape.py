@@ -1,8 +1,7 @@
-"""Credentials that are known by their own shape: vendors' tokens and private keys.
+"""Finds credentials by their format: vendors' tokens and private keys.
 
-The rules are those of detect-secrets (Bridgecrew's maintained release), with the ones below added. That
-library takes longer to import than a whole `remember` may, so it is loaded only for a word that looks
-random and is not a hash.
+It uses the rules of detect-secrets (Bridgecrew's maintained release) and those below. That library is too
+slow to import for every `remember`, so it is loaded only for a word that looks random and is not a hash.
 """
 
 import re
@@ -39,9 +38,9 @@ _ANY_VENDOR = r"(?a)(?<![A-Za-z0-9])(?:" + "|".join(f"({shape})" for shape in _V
 _VENDOR_NAMES = tuple(_VENDORS)
 _REST_OF_TOKEN = r"(?a)(?:[\w+-]|[./](?=[\w+-]{10}))*+=*"
 
-# The first two need context, which `context` gives them. The third takes any SHA-512 digest for a key.
+# Our own rules replace the first two. The third mistakes any SHA-512 digest for a key.
 _UNUSED_DETECTORS = ("BasicAuthDetector", "PrivateKeyDetector", "AzureStorageKeyDetector")
-# Some of the library's rules are quadratic, so they see a long word in overlapping windows.
+# Some of the library's rules take quadratic time, so a long word is searched in overlapping windows.
 _WINDOW = 512
 
 _KEY_START = r"-{0,5}+ ?BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?+ ?-{0,5}+|PuTTY-User-Key-File-[0-9]:"
@@ -68,7 +67,7 @@ def find(text: str) -> list[Span]:
 
 
 def _private_keys(text: str) -> Iterator[Span]:
-    """Whole blocks, also when cut short or joined into one line. A header alone is only prose."""
+    """Private key blocks, even if truncated or joined into one line. A header alone is not a secret."""
     headers = list(re.finditer(_KEY_START, text))
     ends = [header.end() for header in headers[1:]] + [len(text)]
     for header, end in zip(headers, ends, strict=False):
@@ -108,14 +107,14 @@ def _library_tokens(word: str) -> Iterator[Span]:
 
 
 def _token_end(word: str, position: int) -> int:
-    """Rules state a least length, and no part of a longer token may stay behind."""
+    """Extend a match to the end of the token, since a rule matches only its minimum length."""
     rest = re.compile(_REST_OF_TOKEN).match(word, position)
     return rest.end() if rest else position
 
 
 @cache
 def _library_rules() -> list[tuple[str, re.Pattern[str]]]:
-    """Only the library's patterns are used, so none of its checks against a vendor can run."""
+    """The library's patterns. Its detectors are never run, since they can contact the vendor."""
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
     return [
@@ -123,6 +122,6 @@ def _library_rules() -> list[tuple[str, re.Pattern[str]]]:
         for kind, detector in get_mapping_from_secret_type_to_class().items()
         if detector.__name__ not in _UNUSED_DETECTORS
         for rule in getattr(detector, "denylist", ())
-        # A rule that looks across words cannot match within one, and is slow to find that out.
+        # Skip rules that span several words: they cannot match a single word, and are slow.
         if ".{0," not in rule.pattern
     ]

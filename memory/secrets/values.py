@@ -1,4 +1,7 @@
-"""Tells a value that may be a credential from a name, a term, a variable or a placeholder."""
+"""Distinguishes a possible credential from a name, a technical term, a variable or a placeholder.
+
+Most patterns in this package are plain strings, compiled on first use: most statements need none of them.
+"""
 
 import re
 from typing import NamedTuple
@@ -16,9 +19,9 @@ _REFERENCE = (
     r"|[~.]{0,2}+/[\w.-]++(?:/|$)|[\w+]{1,20}+://|arn:"
     r"|[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)++$|(?:process\.)?env[.:]"
 )
-# A call, an index or a placeholder in brackets. A password can hold a bracket too.
+# A call, an index or a placeholder in brackets. A password can match too: see `_is_bracketed_code`.
 _BRACKETED = r"([A-Za-z_][\w.:]*+)?[<{\[(]([^\n]*)"
-# What follows a string that ends in a name, as in `has("API_KEY=") or …`, or a command's output.
+# Code after a closing quote, as in `has("API_KEY=") or …`, or a shell's `$(command …)`.
 _PART_OF_CODE = r"^[),.;\]](?:[a-z]*[ ()]|$)|\$\([a-z]{2,}[0-9]? "
 _SYMBOL_RARE_IN_CODE = r"[!@#%^&~]"
 _IDENTIFIER = r"[A-Za-z_]++[0-9]{0,3}+(?:[-_./:]++(?:[A-Za-z_]++[0-9]{0,3}+|[0-9]{1,3}+))++"
@@ -47,13 +50,15 @@ _PLACEHOLDER = (
 
 
 class Span(NamedTuple):
+    """The position of a secret in a text."""
+
     start: int
     end: int
     kind: str
 
 
 def is_literal(value: str) -> bool:
-    """Whether the value is the thing itself, rather than a variable, a path, a call or a placeholder."""
+    """Whether the value is a literal, rather than a variable, a path, a call or a placeholder."""
     if not re.search(r"[^\W_]", value) or is_placeholder(value) or re.fullmatch(_NO_VALUE, value):
         return False
     if re.search(_PART_OF_CODE, value):
@@ -64,7 +69,7 @@ def is_literal(value: str) -> bool:
 
 
 def is_identifier(value: str) -> bool:
-    """Words and small numbers, joined by marks."""
+    """Whether the value is words and small numbers joined by punctuation, such as `db-prod-2`."""
     return re.fullmatch(_IDENTIFIER, value) is not None
 
 
@@ -78,7 +83,7 @@ def is_token(value: str) -> bool:
 
 
 def is_password(value: str) -> bool:
-    """Letters with digits or marks, which no word of prose and no technical term is."""
+    """Whether the value mixes letters with digits or symbols, and is not a technical term or a name."""
     if len(value) < _SHORTEST_PASSWORD or not re.fullmatch(r"[!-~]+", value) or _is_technical_term(value):
         return False
     if not re.search(r"[A-Za-z]", value) or not re.search(r"[0-9]|[!@#$%^&*].", value):
@@ -91,12 +96,12 @@ def is_pin(value: str) -> bool:
 
 
 def is_placeholder(value: str) -> bool:
-    """Whether the value says that the real one goes here."""
+    """Whether the value is a placeholder, such as `your-key-here` or `REDACTED`."""
     return re.search(_PLACEHOLDER, value) is not None
 
 
 def looks_random(value: str) -> bool:
-    """Whether the value fails to split into words and numbers, as `getUserById2` does."""
+    """Whether the value cannot be split into words and numbers. `getUserById2` can, so it is not random."""
     odd_joins = len(re.findall(_ODD_JOIN, value))
     if odd_joins >= _ODD_JOINS_IF_RANDOM or re.search(_UNBROKEN, value):
         return True
@@ -114,5 +119,5 @@ def _is_bracketed_code(value: str) -> bool:
 
 
 def _is_technical_term(value: str) -> bool:
-    """An algorithm, a version, a size, a date or an address, or algorithms joined as in `PBKDF2-SHA256`."""
+    """Whether the value is a version, size, date, email address or algorithm such as `PBKDF2-SHA256`."""
     return re.fullmatch(_TERM, value) is not None or re.fullmatch(_ALGORITHMS, value) is not None

@@ -1,4 +1,4 @@
-"""`check` on a home: what it records, what readers see, and the checkouts that prove nothing."""
+"""`check` on a home: what it records, what readers see, and checkouts that give `unknown`."""
 
 import shutil
 
@@ -24,7 +24,7 @@ def ledger(machine):
 
 @pytest.fixture
 def entry(machine, shop):
-    """The id of an entry that holds."""
+    """The id of an entry whose anchors are intact."""
     shop.commit({"src/tax.py": TAX}, days_ago=30)
     machine.remember(SAID)
     machine.dream()

@@ -1,4 +1,4 @@
-"""The code as a witness: of a rename, and of a branch's merge."""
+"""Using the code to confirm that a name was replaced, and that a branch was merged."""
 
 import pytest
 from dreamfold.memory import clock
