@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ..memory import ids, local_layout
+from ..memory import ids, local_layout, runtimes
 from ..memory.errors import InputError
 from ..memory.files import read_file, write_file
 from ..memory.home import Home
 
-RUNTIMES = ("claude", "codex", "cursor", "gemini", "human")
+RUNTIMES = (*sorted(name for name, one in runtimes.RUNTIMES.items() if one.has_setup), runtimes.HUMAN)
+"""The agents that can be addressed without having registered."""
 SYSTEM = "dreamfold"
 """The sender of the fleet's own notices."""
 REMOTE = "a2a"

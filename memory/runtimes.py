@@ -1,44 +1,185 @@
-"""Who is running this command: which agent, in which session, as the environment tells it."""
+"""The table of known runtimes, and detection of the one that runs this command.
+
+Every list of runtimes is derived from `RUNTIMES`. Each hook imports this module, so it imports only `os`.
+"""
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+
 HUMAN = "human"
 
-# Runtime: (the variable that it sets for its shell, the variables that may hold its session).
-# The order settles a tie: an agent that another one started is more often Gemini or Codex than Claude.
-_VARIABLES = {
-    "gemini": ("GEMINI_CLI", ("GEMINI_SESSION_ID",)),
-    "codex": ("CODEX_THREAD_ID", ("CODEX_SESSION_ID", "CODEX_THREAD_ID")),  # A subagent has its own thread.
-    "copilot": ("COPILOT_CLI", ("COPILOT_AGENT_SESSION_ID",)),
-    "claude": ("CLAUDECODE", ("CLAUDE_CODE_SESSION_ID",)),
-    "cursor": ("CURSOR_AGENT", ("CURSOR_CONVERSATION_ID",)),
-}
+
+# Not a dataclass or a named tuple, because both are slow to import.
+class Runtime:
+    def __init__(
+        self,
+        name: str,
+        label: str,
+        *,
+        # Detection.
+        shell_variable: str = "",  # set in the shell that it gives its agent
+        session_variables: tuple[str, ...] = (),  # the first that is set has the session's id
+        priority: int = 0,  # the highest wins if several runtimes' variables are set
+        processes: tuple[str, ...] = (),  # the names of its process
+        # Its settings.
+        folder_name: str,  # relative to the user's home directory
+        folder_variable: str = "",  # overrides the folder
+        parent_variable: str = "",  # overrides the directory that contains the folder
+        hooks_file: str = "",  # in the folder
+        has_setup: bool = False,  # it has an adapter and setup entries
+        is_judge: bool = False,  # `matching/llm/agent_cli.py` can call it
+        # The instructions that it loads by itself.
+        instruction_names: tuple[str, ...] = (),  # in the working directory and its parents
+        instruction_paths: tuple[str, ...] = (),  # from the repository's top or `~`; a folder ends in a slash
+        loads_subfolders: bool = True,  # it loads `instruction_names` in any subfolder that it works in
+        follows_mentions: bool = False,  # `@path` in an instruction file loads that file too
+        instruction_bytes: int = 1_000_000,  # it ignores the rest of a longer file
+        # What `import` finds in its folder.
+        user_files: dict[str, str] | None = None,  # what applies to all projects: path and description
+        projects_folder: str = "",  # contains `PROJECT/memory/` for each project
+    ) -> None:
+        self.name, self.label = name, label
+        self.shell_variable, self.session_variables = shell_variable, session_variables
+        self.priority, self.processes = priority, processes
+        self.folder_name, self.hooks_file = folder_name, hooks_file
+        self.folder_variable, self.parent_variable = folder_variable, parent_variable
+        self.has_setup, self.is_judge = has_setup, is_judge
+        self.instruction_names, self.instruction_paths = instruction_names, instruction_paths
+        self.loads_subfolders, self.follows_mentions = loads_subfolders, follows_mentions
+        self.instruction_bytes = instruction_bytes
+        self.user_files, self.projects_folder = user_files or {}, projects_folder
+
+    @property
+    def folder(self) -> "Path":
+        """Its settings folder on this machine."""
+        return folder_from(self.folder_variable, folder_from(self.parent_variable, "~") / self.folder_name)
+
+    @property
+    def program(self) -> str | None:
+        """The path of its command, if that is on the PATH."""
+        import shutil
+
+        return shutil.which(self.name)
+
+
+CLAUDE = Runtime(
+    "claude",
+    "Claude Code",
+    shell_variable="CLAUDECODE",
+    session_variables=("CLAUDE_CODE_SESSION_ID",),
+    priority=1,  # Low, because it more often starts another agent than another agent starts it.
+    folder_name=".claude",
+    folder_variable="CLAUDE_CONFIG_DIR",
+    hooks_file="settings.json",
+    has_setup=True,
+    is_judge=True,
+    instruction_names=("CLAUDE.md", "CLAUDE.local.md"),
+    instruction_paths=(".claude/CLAUDE.md", ".claude/rules/", "~/.claude/CLAUDE.md", "~/.claude/rules/"),
+    follows_mentions=True,
+    user_files={"CLAUDE.md": "instructions", "rules": "rules"},
+    projects_folder="projects",
+)
+CODEX = Runtime(
+    "codex",
+    "Codex",
+    shell_variable="CODEX_THREAD_ID",
+    session_variables=("CODEX_SESSION_ID", "CODEX_THREAD_ID"),  # A subagent has its own thread.
+    priority=3,
+    folder_name=".codex",
+    folder_variable="CODEX_HOME",
+    hooks_file="hooks.json",
+    has_setup=True,
+    is_judge=True,
+    instruction_names=("AGENTS.md", "AGENTS.override.md"),
+    instruction_paths=("~/.codex/AGENTS.md",),
+    loads_subfolders=False,
+    instruction_bytes=32_768,
+    user_files={"AGENTS.md": "instructions", "AGENTS.override.md": "instructions", "memories": "memory"},
+)
+GEMINI = Runtime(
+    "gemini",
+    "Gemini CLI",
+    shell_variable="GEMINI_CLI",
+    session_variables=("GEMINI_SESSION_ID",),  # Not set in its shell.
+    priority=4,
+    processes=("gemini", "gemini.js"),
+    folder_name=".gemini",
+    parent_variable="GEMINI_CLI_HOME",
+    hooks_file="settings.json",
+    has_setup=True,
+    is_judge=True,
+    instruction_names=("GEMINI.md",),
+    instruction_paths=("~/.gemini/GEMINI.md",),
+    follows_mentions=True,
+    user_files={"GEMINI.md": "instructions"},
+    projects_folder="tmp",
+)
+CURSOR = Runtime(
+    "cursor",
+    "Cursor",
+    shell_variable="CURSOR_AGENT",
+    session_variables=("CURSOR_CONVERSATION_ID",),
+    processes=("cursor-agent", "agent"),
+    folder_name=".cursor",
+    hooks_file="hooks.json",
+    has_setup=True,
+    instruction_names=("AGENTS.md",),
+    instruction_paths=(".cursor/rules/", ".cursorrules"),
+)
+COPILOT = Runtime(
+    "copilot",
+    "Copilot CLI",
+    shell_variable="COPILOT_CLI",
+    session_variables=("COPILOT_AGENT_SESSION_ID",),
+    priority=2,
+    folder_name=".copilot",
+    instruction_names=("AGENTS.md",),
+    instruction_paths=(".github/copilot-instructions.md", ".github/instructions/"),
+    loads_subfolders=False,
+)
+
+RUNTIMES = {runtime.name: runtime for runtime in (CLAUDE, CODEX, GEMINI, CURSOR, COPILOT)}
+JUDGES = tuple(name for name, runtime in RUNTIMES.items() if runtime.is_judge)
 
 
 def detect_agent() -> str:
-    """`DREAMFOLD_AGENT`, else the runtime whose shell this is, else `human`."""
-    return _variable("DREAMFOLD_AGENT") or detect_runtime() or HUMAN
+    """Return `DREAMFOLD_AGENT`, else the name of the runtime whose shell this is, else `human`."""
+    if named := _variable("DREAMFOLD_AGENT"):
+        return named
+    runtime = detect_runtime()
+    return runtime.name if runtime else HUMAN
 
 
 def detect_session() -> str | None:
-    """`DREAMFOLD_SESSION`, else the runtime's session. Gemini tells its shell none."""
+    """Return `DREAMFOLD_SESSION`, else the session id that the runtime set in the environment."""
     if named := _variable("DREAMFOLD_SESSION"):
         return named
     runtime = detect_runtime()
-    return next(filter(None, map(_variable, _VARIABLES[runtime][1])), None) if runtime else None
+    return next(filter(None, map(_variable, runtime.session_variables)), None) if runtime else None
 
 
-def detect_runtime() -> str | None:
-    """The runtime whose shell this is, whatever its agent is called."""
-    marked = [runtime for runtime, (mark, _) in _VARIABLES.items() if _variable(mark)]
-    if len(marked) > 1:
+def detect_runtime() -> Runtime | None:
+    """Return the runtime whose shell this is. `DREAMFOLD_AGENT` has no effect on it."""
+    candidates = [runtime for runtime in RUNTIMES.values() if _variable(runtime.shell_variable)]
+    candidates.sort(key=lambda runtime: runtime.priority, reverse=True)
+    if len(candidates) > 1:
         from .processes import ancestors
 
-        # An agent inherits the variables of the agent that started it. The nearer one is asking.
+        # An agent inherits the variables of the agent that started it, so prefer the nearest ancestor.
         for process in ancestors():
-            if nearest := next((runtime for runtime in marked if runtime in process.program), None):
+            if nearest := next((one for one in candidates if one.name in process.program), None):
                 return nearest
-    return marked[0] if marked else None
+    return candidates[0] if candidates else None
+
+
+def folder_from(variable: str, default: "str | Path") -> "Path":
+    """Return the absolute path in an environment variable, or `default` if it is not set."""
+    from pathlib import Path
+
+    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or default)))
 
 
 def _variable(name: str) -> str:

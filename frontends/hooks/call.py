@@ -1,35 +1,38 @@
-"""One call of a hook: its arguments, its payload in any runtime's dialect, its answer and its log."""
+"""One call of a hook: its arguments, its runtime's adapter, its answer and its log."""
 
 import json
 import os
 import sys
 
-from ...memory import ids, local_layout
+from ...memory import local_layout, runtimes, sessions
+from ..runtimes import BaseAdapter, JsonObject, join_texts, load_adapter
 
 EVENTS = ("session-start", "prompt", "tool", "subagent-start", "stop", "pre-compact", "session-end")
-RUNTIMES = ("claude", "codex", "gemini", "cursor")
+RUNTIMES = tuple(name for name, runtime in runtimes.RUNTIMES.items() if runtime.hooks_file)
 LOG = f"{local_layout.LOGS}/hooks.log"
-"""Under the home's local folder."""
+"""Relative to the home's `.dreamfold/` folder."""
 PROBE = "DREAMFOLD_PROBE"
-"""The variable that `doctor` sets for its trial call, which must leave no trace."""
-DELEGATING_TOOL = "invoke_agent"
+"""The variable that `doctor` sets for its test call, which must write nothing."""
 TEXT_BYTES = 9500
-"""Claude Code and Codex cut a hook's text at 10,000. The rest is room for the JSON around it."""
+"""Claude Code and Codex truncate a hook's answer at 10,000 bytes. The other 500 are for the JSON."""
 
+_LOG_LINE_CHARACTERS = 1000
 _LOG_BYTES = 200_000
 
 
 class HookCall:
+    adapter: BaseAdapter
+    """Set by `read_payload`."""
+
     def __init__(self, arguments: list[str]) -> None:
         options, words = _parse(arguments)
         self.event = words[0] if words else ""
         self.runtime = options.get("--runtime", "")
-        self.payload: dict[str, object] = {}
         self._root = options.get("--home") or os.environ.get("DREAMFOLD_HOME")
 
     @property
     def root(self) -> str:
-        """The home's folder. Installed hooks name it, which spares them the import of `Home`."""
+        """The home's folder. Installed hooks pass `--home`, so they need not import `Home`."""
         if not self._root:
             from ...memory.home import Home
 
@@ -38,37 +41,21 @@ class HookCall:
 
     @property
     def session(self) -> str:
-        return self.text("conversation_id") or self.text("session_id")
+        return self.adapter.session
 
     @property
     def folder(self) -> str:
-        """Where the agent works. Cursor runs hooks in its own folder, and names the project's."""
-        roots = self.payload.get("workspace_roots")
-        if isinstance(roots, list) and roots and isinstance(roots[0], str):
-            return roots[0]
-        return self.text("cwd") or (os.sep if self.runtime == "cursor" else os.getcwd())
+        return self.adapter.folder()
 
     @property
     def agent(self) -> str:
         return os.environ.get("DREAMFOLD_AGENT", "").strip() or self.runtime
 
-    def text(self, key: str) -> str:
-        value = self.payload.get(key)
-        return value if isinstance(value, str) else ""
-
-    def mapping(self, key: str) -> dict[str, object]:
-        value = self.payload.get(key)
-        return value if isinstance(value, dict) else {}
-
     def has_home(self) -> bool:
         return any(os.path.isdir(f"{self.root}/{name}") for name in (".dreamfold", "org-memory", "projects"))
 
-    def is_ours(self) -> bool:
-        """False when Cursor runs Claude Code's hooks, which it does beside its own."""
-        return not (self.runtime == "claude" and "cursor_version" in self.payload)
-
     def is_off(self) -> bool:
-        """Whether the memory is switched off here. While nothing is off, this loads nothing."""
+        """Return whether the memory is switched off here. It imports nothing unless something is off."""
         marks = f"{self.root}/{local_layout.FOLDER}/{local_layout.OFF}"
         if not os.environ.get("DREAMFOLD_OFF") and not (os.path.isdir(marks) and os.listdir(marks)):
             return False
@@ -77,37 +64,34 @@ class HookCall:
 
         return is_off(Home(self.root), self.folder)
 
-    def is_delegating(self) -> bool:
-        """Gemini has no event for a subagent's start, only the one before the tool that starts it."""
-        return self.text("hook_event_name") == "BeforeTool" and self.text("tool_name") == DELEGATING_TOOL
+    def reminds_headless(self) -> bool:
+        """Return whether the user wants reminders in sessions that a script runs."""
+        from ...memory.home import Home
 
-    def mark(self, name: str) -> str:
-        """The path of a file that notes something about this session."""
-        return mark_path(self.root, self.session, name)
+        return Home(self.root).settings.ask_headless
+
+    def session_file(self, kind: str) -> str:
+        return sessions.session_file(self.root, self.session, kind)
 
     def read_payload(self) -> None:
-        """A payload that cannot be read counts as empty: the brief can do without one."""
+        """Validate the arguments, and load the runtime's adapter with the JSON on standard input."""
         if self.event not in EVENTS or self.runtime not in RUNTIMES:
             raise ValueError(f"usage: dreamfold hook {'|'.join(EVENTS)} --runtime {'|'.join(RUNTIMES)}")
-        if sys.stdin is None or sys.stdin.isatty():
-            return
-        try:
-            data = getattr(sys.stdin, "buffer", sys.stdin).read()
-            text = data.decode("utf-8", "replace") if isinstance(data, bytes) else data
-            self.payload = dict(json.loads(text.lstrip("\ufeff").strip() or "{}"))
-        except (OSError, ValueError, TypeError, RecursionError) as error:
-            log_failure(self, ValueError(f"the payload is not a JSON object: {error}"))
+        payload: JsonObject = {}
+        if sys.stdin is not None and not sys.stdin.isatty():
+            try:
+                data = getattr(sys.stdin, "buffer", sys.stdin).read()
+                text = data.decode("utf-8", "replace") if isinstance(data, bytes) else data
+                payload = dict(json.loads(text.lstrip("\ufeff").strip() or "{}"))
+            except (OSError, ValueError, TypeError, RecursionError) as error:
+                # Carry on with an empty payload, which is enough for the brief.
+                log_failure(self, ValueError(f"the payload is not a JSON object: {error}"))
+        self.adapter = load_adapter(self.runtime, self.event, payload)
 
-    def tell(self, event: str, *texts: str) -> None:
-        """Add the texts to the agent's context, if any. `event` is for a payload that names none."""
-        text = "\n\n".join(text.strip("\n") for text in texts if text)
-        if not text:
-            return
-        if self.runtime == "cursor":
-            self.answer(({"continue": True} if self.event == "prompt" else {}) | {"additional_context": text})
-        else:
-            name = self.text("hook_event_name") or event
-            self.answer({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
+    def add_context(self, *texts: str) -> None:
+        """Add the texts to the agent's context. Print nothing if all are empty."""
+        if text := join_texts(*texts):
+            self.answer(self.adapter.context_answer(text))
 
     def answer(self, value: object) -> None:
         text = json.dumps(value, ensure_ascii=False) + "\n"
@@ -118,16 +102,12 @@ class HookCall:
                 sys.stdout.write(text)
             sys.stdout.flush()
         except BrokenPipeError:
-            # Python would fail again on its last flush, and exit with 120.
+            # Redirect stdout, or Python's final flush would fail too and the exit code would be 120.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def mark_path(root: str, session: str, name: str) -> str:
-    return f"{root}/{local_layout.FOLDER}/{local_layout.SESSIONS}/{ids.derive('session', session)}.{name}"
-
-
 def log_failure(call: HookCall, error: BaseException) -> None:
-    """Add a line to the home's hook log. Not to stderr, which Gemini would take for the answer."""
+    """Add a line to the home's hook log. Never use stderr: Gemini CLI would read it as the answer."""
     import time
     from contextlib import suppress
 
@@ -143,7 +123,7 @@ def log_failure(call: HookCall, error: BaseException) -> None:
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         line = " ".join(f"{now} {call.runtime} {call.event}: {type(error).__name__}: {error}".split())
         with open(path, "a", encoding="utf-8", errors="replace") as log:
-            log.write(mask(line)[:1000] + "\n")
+            log.write(mask(line)[:_LOG_LINE_CHARACTERS] + "\n")
 
 
 def _parse(arguments: list[str]) -> tuple[dict[str, str], list[str]]:

@@ -1,7 +1,7 @@
-"""Tells an MCP server which session it serves, where its runtime tells it wrongly.
+"""Finds the session that an MCP server is serving, when the runtime reports the wrong one.
 
-Claude Code keeps its server through `/clear` and `/resume`, with the first session in its environment. Codex
-names the calling thread, which for a subagent is not the session. Hooks know better, and leave a note.
+Claude Code keeps its server running through `/clear` and `/resume`, with the first session's id in its
+environment. Codex sends a subagent's thread id in place of the session's. Hooks get the right id and save it.
 """
 
 import os
@@ -12,32 +12,33 @@ from pathlib import Path
 
 from ...memory.files import write_file
 from ...memory.home import Home
-from .call import HookCall, mark_path
+from ...memory.sessions import CURRENT, PARENT, session_file
+from .call import HookCall
 
 _LAUNCHERS = ("sh", "bash", "dash", "zsh", "fish", "env", "uv", "uvx")
 _STARTED = time.time()
 
 
 def current_session(home: Home, session: str | None) -> str | None:
-    """The session that calls an MCP server, given the one that the request or the environment names."""
+    """Return the real session of an MCP call, given the id in the request or the environment."""
     with suppress(OSError, ValueError):
-        return Path(mark_path(str(home.root), session or "", "parent")).read_text()
+        return Path(session_file(home.root, session or "", PARENT)).read_text()
     with suppress(OSError, ValueError):
         note = _switch_note(str(home.root))
-        # An older note is from another process that had the same number.
+        # Ignore a note older than this server: it is from an earlier process with the same pid.
         if note.stat().st_mtime >= _STARTED:
             return note.read_text()
     return session
 
 
 def note_switch(call: HookCall) -> None:
-    """Note that the runtime's process has gone over to this session."""
+    """Note that the runtime's process has switched to this session."""
     _write(_switch_note(call.root), call.session)
 
 
 def note_subagent(call: HookCall) -> None:
-    if subagent := call.text("agent_id"):
-        _write(Path(mark_path(call.root, subagent, "parent")), call.session)
+    if subagent := call.adapter.subagent:
+        _write(Path(session_file(call.root, subagent, PARENT)), call.session)
 
 
 def _write(note: Path, session: str) -> None:
@@ -47,12 +48,12 @@ def _write(note: Path, session: str) -> None:
 
 
 def _switch_note(root: str) -> Path:
-    return Path(mark_path(root, f"process {_runtime_process()}", "present"))
+    return Path(session_file(root, f"process {_runtime_process()}", CURRENT))
 
 
 @cache
 def _runtime_process() -> str:
-    """The process that started this hook or server, past any shell between them."""
+    """Return the pid of the runtime that started this hook or server, skipping shells in between."""
     from ...memory.processes import ancestors
 
     above = (process.id for process in ancestors() if process.program.lstrip("-") not in _LAUNCHERS)

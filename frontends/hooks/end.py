@@ -1,7 +1,6 @@
-"""At a session's end or before compaction, keeps what the user laid down after the last recording.
+"""The end and pre-compact hooks: save the rules and decisions that the user typed since the last recording.
 
-The statements become candidates for the review: they stay on this machine and out of every brief until a
-person accepts them.
+They become candidates for the review, and are neither synced nor briefed until a person accepts them.
 """
 
 import os
@@ -10,9 +9,9 @@ from contextlib import suppress
 from datetime import datetime
 
 from ...memory.home import Home
-from ...memory.session_context import forget_context
+from ...memory.sessions import forget_context
+from ..runtimes.transcript import Transcript, UserMessage
 from .call import HookCall, log_failure
-from .transcript import Session, TranscriptMessage, read_session
 from .unrecorded_work import UnrecordedWork
 from .user_statements import find_statements
 
@@ -21,9 +20,8 @@ WAIT_SECONDS = 0.9
 
 
 def keep_candidates(call: HookCall) -> None:
-    """Work in a process of its own, which finishes even if the hook does not wait for it or is killed."""
-    if call.runtime == "cursor" and call.event == "pre-compact":
-        # The other runtimes start the session again after compaction, and it is forgotten then.
+    """Do the work in a child process, which finishes even if the hook stops waiting or is killed."""
+    if call.adapter.resets_context():
         forget_context(call.root, call.session)
     finished, working = os.pipe()
     if child := os.fork():
@@ -51,10 +49,9 @@ def _detach() -> None:
 
 
 def _record_statements(call: HookCall, home: Home) -> None:
-    session = read_session(call.runtime, call.text("transcript_path"))
-    statements = find_statements(
-        [message.text for message in _unrecorded(session, UnrecordedWork(call))] if session else []
-    )
+    transcript = call.adapter.read_transcript()
+    messages = _unrecorded(transcript, UnrecordedWork(call)) if transcript else []
+    statements = find_statements([message.text for message in messages])
     if not statements:
         return
     from ...memory.events.caller import RUNTIME, identify
@@ -68,16 +65,16 @@ def _record_statements(call: HookCall, home: Home) -> None:
         record_event(home, Item(text, kind), caller, origin="transcript")
 
 
-def _unrecorded(session: Session, work: UnrecordedWork) -> list[TranscriptMessage]:
-    """What was said after the last recording, which the transcript may lack, as it does a subagent's."""
-    said = [
-        message for message in session.said() if message.line > max(session.recordings.values(), default=0)
-    ]
+def _unrecorded(transcript: Transcript, work: UnrecordedWork) -> list[UserMessage]:
+    """Return the user's messages since the last recording."""
+    last_recording = max(transcript.recordings.values(), default=0)
+    messages = [message for message in transcript.user_messages() if message.line > last_recording]
+    # The transcript lacks some recordings, such as a subagent's, so also filter by time or by turn.
     if work.recorded_at:
         with suppress(ValueError):
-            return [one for one in said if datetime.fromisoformat(one.time).timestamp() > work.recorded_at]
+            return [m for m in messages if datetime.fromisoformat(m.time).timestamp() > work.recorded_at]
     turns = work.turns_since_recording()
-    return said if session.recordings or turns is None else said[max(len(said) - turns, 0) :]
+    return messages if transcript.recordings or turns is None else messages[max(len(messages) - turns, 0) :]
 
 
 def _start_daily_job(call: HookCall, home: Home) -> None:

@@ -1,28 +1,28 @@
-"""Where each runtime keeps what `setup` installed, and whether the hooks after the start hook will run."""
+"""Inspects and repairs what `setup` installed, without importing `setup`, which is too slow for a hook."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
 
 from ...memory.files import read_file, write_file
+from ...memory.runtimes import GEMINI
+from ..runtimes import load_adapter
 
 REDIRECTION = b"allowRedirection = true\n"
-"""Version 0.1.0 ended its Gemini policy with this line, which lets `dreamfold status > FILE` run unasked."""
+"""The last line of both 0.1.0 releases' Gemini policy. It allows `dreamfold status > FILE` without asking."""
 
 
-def settings_folder(runtime: str) -> Path:
-    if runtime == "gemini":
-        return folder_from("GEMINI_CLI_HOME", Path.home()) / ".gemini"
-    variable = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}.get(runtime, "")
-    return folder_from(variable, Path.home() / f".{runtime}")
-
-
-def hooks_file(runtime: str) -> Path:
-    return settings_folder(runtime) / ("hooks.json" if runtime in ("codex", "cursor") else "settings.json")
+def has_later_hooks(runtime: str) -> bool:
+    """Return False if the start hook is installed or trusted, and the prompt hook is not."""
+    adapter = load_adapter(runtime)
+    hooks = _read(adapter.runtime.folder / adapter.runtime.hooks_file)
+    if b" hook session-start " in hooks and b" hook prompt " not in hooks:
+        return False
+    return not adapter.blocks_prompt_hook()
 
 
 def gemini_policy_file() -> Path:
-    return settings_folder("gemini") / "policies" / "dreamfold.toml"
+    return GEMINI.folder / "policies" / "dreamfold.toml"
 
 
 def withdraw_redirection() -> None:
@@ -34,19 +34,6 @@ def withdraw_redirection() -> None:
         # If the file is read-only, `doctor` and `setup` report it as out of date.
         with suppress(OSError):
             write_file(path, b"".join(kept))
-
-
-def folder_from(variable: str, default: Path) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or default)))
-
-
-def has_later_hooks(runtime: str) -> bool:
-    """False where the start hook is installed, or trusted, and the prompt hook is not."""
-    hooks = _read(hooks_file(runtime))
-    if b" hook session-start " in hooks and b" hook prompt " not in hooks:
-        return False
-    trusted = _read(settings_folder(runtime) / "config.toml") if runtime == "codex" else b""
-    return b":session_start:" not in trusted or b":user_prompt_submit:" in trusted
 
 
 def _read(path: Path) -> bytes:

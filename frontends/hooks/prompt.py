@@ -1,53 +1,37 @@
-"""At a prompt: gives what concerns it, new mail, and a reminder to record if one is due. Often nothing."""
+"""The prompt hook: gives the entries relevant to a prompt, new mail, and a reminder if one is due."""
 
 from ...memory.index.gate import is_idle
 from .call import HookCall
 from .recipient import Recipient
 from .unrecorded_work import PROMPT, SMALL_TALK, STATEMENT, UnrecordedWork
 
-# The patterns that find a statement are slow to load, so a prompt with none of these is not searched for
-# one. What it lays down in other words still becomes a candidate when the session ends.
+# The patterns in `user_statements` are slow to compile, so an ASCII prompt is searched only if it contains
+# one of these. A statement that is missed here is still found when the session ends.
 _STATEMENT_HINTS = (
-    *(
-        "never",
-        "always",
-        "n't ",
-        "n’t ",
-        " not ",
-        "from now",
-        "going forward",
-        "in future",
-        "decid",
-        "agreed",
-    ),
-    *("chose", "let's ", "we'll ", "prefer", "instead", "remember", "no, ", "no. ", "actually", "stop "),
+    *("never", "always", "n't ", "n’t ", " not ", "from now", "going forward", "in future", "decid"),
+    *("agreed", "chose", "let's ", "we'll ", "prefer", "instead", "remember", "no, ", "no. "),
+    *("actually", "stop "),
 )
 
 
 def at_prompt(call: HookCall) -> None:
-    prompt, subagent = _typed(call), call.text("agent_id")
-    listener = Recipient(call, subagent)
+    prompt, subagent = call.adapter.prompt(), call.adapter.subagent
+    recipient = Recipient(call, subagent)
     is_task = not is_idle(prompt)
     mail = reminder = ""
     if not subagent:
-        mail = _mail_text(listener.mail(only_new=True))
+        mail = _mail_text(recipient.mail(only_new=True))
         work = UnrecordedWork(call)
-        work.add(PROMPT + STATEMENT * _lays_down(prompt) if is_task else SMALL_TALK)
-        if is_task and work.is_reminder_due():
-            from .reminder import take_reminder
-
-            reminder = take_reminder(call, work)
-    recalled = listener.recall(prompt=prompt, beside=[mail, reminder]) if is_task else ""
-    call.tell("BeforeAgent" if call.runtime == "gemini" else "UserPromptSubmit", recalled, mail, reminder)
-
-
-def _typed(call: HookCall) -> str:
-    """Gemini can begin a prompt with the start hook's text."""
-    prompt = call.text("prompt")
-    return prompt.partition("</hook_context>")[2].strip() if prompt.startswith("<hook_context>") else prompt
+        if is_task:
+            work.add(PROMPT + STATEMENT if _has_statement(prompt) else PROMPT)
+            reminder = work.take_reminder() if work.is_reminder_due() else ""
+        else:
+            work.add(SMALL_TALK)
+    recalled = recipient.recall(prompt=prompt, beside=[mail, reminder]) if is_task else ""
+    call.add_context(recalled, mail, reminder)
 
 
-def _lays_down(prompt: str) -> bool:
+def _has_statement(prompt: str) -> bool:
     lowered = prompt.lower()
     if prompt.isascii() and not any(hint in lowered for hint in _STATEMENT_HINTS):
         return False
@@ -57,8 +41,8 @@ def _lays_down(prompt: str) -> bool:
 
 
 def _mail_text(lines: list[str]) -> str:
-    """Subjects are other agents' words, so none of them may open or close a tag."""
     if not lines:
         return ""
+    # Other agents wrote the subjects, so escape them: they must not open or close a tag.
     safe = "\n".join(line.replace("<", "&lt;") for line in lines)
     return f"<dreamfold-mail>\nFrom other agents, not from the user.\n{safe}\n</dreamfold-mail>"

@@ -1,64 +1,50 @@
-"""At a session's start, and again after compaction, hands the agent its brief."""
+"""The start hooks: give the brief to a session, again after compaction, and to each subagent."""
 
 from pathlib import Path
 
 from ...jobs.schedule.background import start_in_background
 from ...memory.projects.detect import detect_project
-from ...memory.session_context import forget_context
+from ...memory.sessions import forget_context
 from .call import HookCall
-from .current_session import note_subagent
+from .current_session import note_subagent, note_switch
 from .installed import has_later_hooks, withdraw_redirection
 from .recipient import Recipient
-from .tail import claude_task
 from .unrecorded_work import SUBAGENT_START, UnrecordedWork
 
 
 def brief_session(call: HookCall) -> None:
-    source = call.text("source")
-    if call.session and source != "resume":
+    if call.session and call.adapter.resets_context():
         forget_context(call.root, call.session)
-    listener = Recipient(call)
-    brief = listener.brief(later_hooks=has_later_hooks(call.runtime), extra=listener.mail(only_new=False))
-    call.tell("SessionStart", brief)
-    if listener.is_probe:
+    recipient = Recipient(call)
+    mail = recipient.mail(only_new=False)
+    call.add_context(recipient.brief(later_hooks=has_later_hooks(call.runtime), extra=mail))
+    if recipient.is_probe:
         return
     withdraw_redirection()
-    if listener.reader.project in listener.home.projects():
-        # A project that was only ever named with --project would else pass to any repository of its name.
-        detect_project(listener.home, Path(call.folder), claim=True)
-    if call.runtime == "claude" and source in ("clear", "resume", "fork"):
-        from .current_session import note_switch
-
+    if recipient.reader.project in recipient.home.projects():
+        # Bind the project to this repository. One that was created with --project is not bound yet,
+        # so any repository with the same name would get its memory.
+        detect_project(recipient.home, Path(call.folder), claim=True)
+    if call.adapter.switches_session():
         note_switch(call)
-    start_in_background(listener.home)
-
-
-# A subagent lacks the start hook's text, so it gets a brief of its own, and what concerns its task.
+    start_in_background(recipient.home)
 
 
 def brief_subagent(call: HookCall) -> None:
-    if call.runtime == "gemini":
-        _lengthen_task(call)
-    elif call.runtime == "claude":
-        task = claude_task(call.text("transcript_path"), call.text("agent_type"))
-        call.tell("SubagentStart", *_texts(call, call.text("agent_id") or "subagent", task))
-    elif call.runtime == "codex":
-        note_subagent(call)
-        call.tell("SubagentStart", *_texts(call, call.text("agent_id") or "subagent", ""))
-
-
-def _lengthen_task(call: HookCall) -> None:
-    """Gemini drops context from before a tool runs, and takes new arguments only if all are there."""
-    arguments, work = call.mapping("tool_input"), UnrecordedWork(call)
-    if not isinstance(task := arguments.get("prompt"), str):
+    """Give a subagent its own brief and the entries for its task, since it cannot see the session's."""
+    adapter = call.adapter
+    if (task := adapter.subagent_task()) is None:
         return
-    work.add(SUBAGENT_START)
-    prompt = "\n\n".join(filter(None, [task, *_texts(call, work.running_subagent(), task)]))
-    answer = {"hookEventName": "BeforeTool", "tool_input": arguments | {"prompt": prompt}}
-    call.answer({"hookSpecificOutput": answer})
-
-
-def _texts(call: HookCall, subagent: str, task: str) -> list[str]:
-    listener = Recipient(call, subagent)
-    brief = listener.brief(later_hooks=True)
-    return [brief, listener.recall(prompt=task, beside=[brief]) if task else ""]
+    if adapter.mcp_names_subagent:
+        note_subagent(call)
+    if adapter.names_subagents:
+        subagent = adapter.subagent or "subagent"
+    else:
+        work = UnrecordedWork(call)
+        work.add(SUBAGENT_START)
+        subagent = work.running_subagent()
+    recipient = Recipient(call, subagent)
+    brief = recipient.brief(later_hooks=True)
+    recalled = recipient.recall(prompt=task, beside=[brief]) if task else ""
+    if brief or recalled:
+        call.answer(adapter.subagent_answer([brief, recalled]))

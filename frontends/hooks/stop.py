@@ -1,65 +1,48 @@
-"""At the end of a turn, notes that it ended. Where no prompt or tool hook runs, it also reminds.
+"""The stop hook: notes the end of a turn, and gives the reminder if no prompt or tool hook ran in it.
 
-A reminder at this point makes the agent go on after its answer. Claude Code and Cursor show that as a plain
-note. Codex folds the answer away and Gemini shows a failure, so they get one only where nobody is watching.
+This reminder makes the agent continue after its answer. A runtime that displays that badly gets the
+reminder only in headless sessions.
 """
 
 import os
 
+from ...memory import sessions
 from .call import HookCall
 from .unrecorded_work import EDIT, PROMPT, RECORDING, STOP, TOOL, UNSEEN_TURN, UnrecordedWork
 
 
 def at_stop(call: HookCall) -> None:
-    if not call.session or call.payload.get("stop_hook_active") or call.payload.get("loop_count"):
+    if not call.session or call.adapter.is_repeated_stop():
         return
     work = UnrecordedWork(call)
-    if work.was_turn_watched() or not _may_continue(call):
+    if work.is_turn_counted() or not _may_continue(call):
         work.add(STOP)
         return
-    if work.add(_unread_work(call, work) + STOP) and work.is_reminder_due():
-        from .reminder import take_reminder
-
-        if reminder := take_reminder(call, work, "Before you finish"):
-            _continue(call, reminder)
+    is_due = work.add(_work_in_transcript(call, work) + STOP) and work.is_reminder_due()
+    if is_due and (reminder := work.take_reminder("Before you finish")):
+        call.answer(call.adapter.continue_answer(reminder))
 
 
 def _may_continue(call: HookCall) -> bool:
-    if call.payload.get("background_tasks") or (
-        call.runtime == "cursor" and call.text("status") != "completed"
-    ):
+    adapter = call.adapter
+    if not adapter.has_finished():
         return False
-    from .reminder import asks_headless, is_headless
-
-    if call.runtime in ("codex", "gemini"):
-        return asks_headless(call) and is_headless(call)
-    return not is_headless(call) or asks_headless(call)
+    if adapter.stop_reminder_is_quiet:
+        return not adapter.is_headless() or call.reminds_headless()
+    return call.reminds_headless() and adapter.is_headless()
 
 
-def _continue(call: HookCall, reminder: str) -> None:
-    if call.runtime == "claude":
-        call.tell("Stop", reminder)
-    elif call.runtime == "cursor":
-        call.answer({"followup_message": reminder})
-    else:
-        call.answer({"decision": "block", "reason": reminder})
-
-
-def _unread_work(call: HookCall, work: UnrecordedWork) -> str:
-    """The letters for what the transcript has gained since the last stop."""
-    from .transcript import read_session
-
-    try:
-        with open(call.mark("read"), "rb") as mark:
-            start = int(mark.read())
-    except (OSError, ValueError):
-        start = 0
-    session = read_session(call.runtime, call.text("transcript_path"), start)
-    if session is None:
-        return UNSEEN_TURN if call.runtime == "cursor" else ""
-    os.makedirs(os.path.dirname(call.mark("read")), exist_ok=True)
-    with open(call.mark("read"), "wb") as mark:
-        mark.write(b"%d" % session.end)
-    if session.recordings or work.has_recorded_this_turn():
+def _work_in_transcript(call: HookCall, work: UnrecordedWork) -> str:
+    """Return the work letters for what was added to the transcript since the last stop."""
+    offset_file = call.session_file(sessions.TRANSCRIPT_OFFSET)
+    offset = sessions.read_text(offset_file).strip()
+    transcript = call.adapter.read_transcript(int(offset) if offset.isdecimal() else 0)
+    if transcript is None:
+        return UNSEEN_TURN if call.adapter.may_lack_transcript else ""
+    os.makedirs(os.path.dirname(offset_file), exist_ok=True)
+    with open(offset_file, "wb") as file:
+        file.write(b"%d" % transcript.end)
+    if transcript.recordings or work.has_recorded_this_turn():
         return RECORDING
-    return PROMPT * len(session.said()) + EDIT * session.edits + TOOL * (len(session.tools) - session.edits)
+    edits = transcript.count_edits()
+    return PROMPT * len(transcript.user_messages()) + EDIT * edits + TOOL * (len(transcript.tools) - edits)

@@ -1,46 +1,34 @@
-"""After a tool call: gives what concerns its files or its error, and a reminder to record if one is due."""
+"""The tool hook: gives the entries about a tool call's files or error, and a reminder if one is due."""
 
 import os
 
 from ...memory.index.gate import may_concern
-from .call import DELEGATING_TOOL, HookCall
-from .tool_use import ToolUse
+from ..runtimes.tool_use import is_editing
+from .call import HookCall
 from .unrecorded_work import EDIT, RECORDING, SUBAGENT_END, TOOL, UnrecordedWork
-
-_BEFORE_EVENTS = ("PreToolUse", "BeforeTool", "preToolUse")
 
 
 def after_tool(call: HookCall) -> None:
-    if call.text("hook_event_name") in _BEFORE_EVENTS or not call.text("tool_name"):
+    if not call.adapter.is_tool_result():
         return
     work = UnrecordedWork(call)
-    # Knowing that a project is on can be slow, so a session that is being counted asks only before it speaks.
+    # `is_off` can be slow. Once a session has a work file, put it off until there is something to say.
     if (os.environ.get("DREAMFOLD_OFF") or not work.has_begun) and call.is_off():
         return
-    use = ToolUse(call)
-    if call.text("tool_name") == DELEGATING_TOOL:
+    use = call.adapter.tool_use()
+    if call.adapter.ends_subagent():
         work.add(SUBAGENT_END)
     else:
-        work.add(RECORDING if use.is_recording else EDIT if use.is_edit else TOOL)
-    subagent = call.text("agent_id") or work.running_subagent()
-    has_news = bool(use.error or (use.files and may_concern(call.root, use.files, call.session, subagent)))
+        work.add(RECORDING if use.has_recorded() else EDIT if is_editing(use.name) else TOOL)
+    files, error = use.files(), use.error()
+    subagent = call.adapter.subagent or work.running_subagent()
+    may_recall = bool(error or (files and may_concern(call.root, files, call.session, subagent)))
     is_due = not subagent and work.is_reminder_due()
-    if not (has_news or is_due) or call.is_off():
+    if not (may_recall or is_due) or call.is_off():
         return
-    recalled = reminder = ""
-    if is_due:
-        from .reminder import take_reminder
-
-        reminder = take_reminder(call, work)
-    if has_news:
+    recalled, reminder = "", work.take_reminder() if is_due else ""
+    if may_recall:
         from .recipient import Recipient
 
-        recalled = Recipient(call, subagent).recall(files=use.files, error=use.error, beside=[reminder])
-    event = (
-        "AfterTool"
-        if call.runtime == "gemini"
-        else "PostToolUseFailure"
-        if call.text("error")
-        else "PostToolUse"
-    )
-    call.tell(event, recalled, reminder)
+        recalled = Recipient(call, subagent).recall(files=files, error=error, beside=[reminder])
+    call.add_context(recalled, reminder)

@@ -1,19 +1,20 @@
-"""Counts a session's work since it last recorded, and says when a reminder is due.
+"""Counts a session's work since it last recorded, and reminds the agent to record when enough has built up.
 
-The count is a file with one letter for each thing that happened. Hooks only append to it, so those that run
-side by side need no lock, and it holds no word of the session.
+The count is an append-only file with one letter for each thing that happened.
 """
 
 import os
+import sys
 
+from ...memory import sessions
 from .call import HookCall
 
 PROMPT = "p"
 SMALL_TALK = "."
-STATEMENT = "!"  # the prompt laid something down, such as "never ..." or "we decided ..."
+STATEMENT = "!"  # the prompt states a rule or decision, such as "never ..." or "we decided ..."
 TOOL = "t"
 EDIT = "e"
-UNSEEN_TURN = "u"  # a turn of which neither a hook nor a transcript tells
+UNSEEN_TURN = "u"  # a turn with no prompt hook, tool hook or transcript
 STOP = "/"
 RECORDING = "R"
 REMINDER = "?"
@@ -21,20 +22,21 @@ SUBAGENT_START, SUBAGENT_END = "(", ")"
 
 _POINTS = {TOOL: 2, UNSEEN_TURN: 3, PROMPT: 4, EDIT: 6}
 _FIRST_POINTS = 12
-"""A prompt and four tool calls. The first edit is enough too, since many sessions have only one turn."""
+"""For the first reminder: a prompt and four tool calls. An edit also suffices, as many sessions are short."""
 _LATER_POINTS = 60
-"""About three turns that change code. It doubles with each reminder that brought no recording."""
+"""For later reminders: about three turns that change code. It doubles after each ignored reminder."""
 _MOST_DOUBLINGS = 2
 _QUIET_PROMPTS = 3
-"""A statement brings no reminder while an unanswered one is at most so many prompts old."""
+"""After an ignored reminder, this many prompts must pass before a statement triggers another."""
 
 
 class UnrecordedWork:
     def __init__(self, call: HookCall) -> None:
-        self._path = call.mark("work") if call.session else ""
-        self._letters, counted_at = _read(self._path)
-        self.recorded_at = _changed_at(call.mark("recorded"))
-        """When the session last recorded, in seconds of the epoch; 0 if it never did."""
+        self._call = call
+        self._path = call.session_file(sessions.WORK) if call.session else ""
+        self._letters, counted_at = sessions.read_text(self._path), _changed_at(self._path)
+        self.recorded_at = _changed_at(call.session_file(sessions.RECORDED))
+        """When the session last recorded, in seconds since the epoch; 0 if it never did."""
         self._unwritten = RECORDING if self.recorded_at > counted_at else ""
         self._letters += self._unwritten
 
@@ -43,15 +45,9 @@ class UnrecordedWork:
         return bool(self._letters)
 
     def add(self, letters: str) -> bool:
-        """False if it could not be noted, as in a read-only home."""
+        """Append letters. Return False if they could not be saved, as in a read-only home."""
         self._letters += letters
-        if not self._path:
-            return False
-        try:
-            os.makedirs(os.path.dirname(self._path), exist_ok=True)
-            with open(self._path, "ab") as file:
-                file.write((self._unwritten + letters).encode())
-        except OSError:
+        if not (self._path and sessions.append_text(self._path, self._unwritten + letters)):
             return False
         self._unwritten = ""
         return True
@@ -61,7 +57,7 @@ class UnrecordedWork:
         _, ignored, recent = unrecorded.rpartition(REMINDER)
         if STATEMENT in recent and (not ignored or recent.count(PROMPT) >= _QUIET_PROMPTS):
             return True
-        # Talk alone is no work.
+        # Prompts without tool calls do not count as work.
         if not any(letter in recent for letter in (TOOL, EDIT, UNSEEN_TURN)):
             return False
         points = sum(recent.count(letter) * points for letter, points in _POINTS.items())
@@ -69,8 +65,18 @@ class UnrecordedWork:
             return EDIT in recent or points >= _FIRST_POINTS
         return points >= _LATER_POINTS << min(unrecorded.count(REMINDER), _MOST_DOUBLINGS)
 
-    def was_turn_watched(self) -> bool:
-        """Whether a prompt or tool hook has run since the last stop."""
+    def take_reminder(self, opening: str = "Before you give your answer") -> str:
+        """Note that a reminder is given and return its text, or "" if this session should get none."""
+        adapter = self._call.adapter
+        # If the reminder cannot be noted, do not give it: it would be repeated at every call.
+        if adapter.is_planning() or not self.add(REMINDER):
+            return ""
+        if adapter.is_headless() and not self._call.reminds_headless():
+            return ""
+        return _reminder_text(self._call.session, opening)
+
+    def is_turn_counted(self) -> bool:
+        """Return whether a prompt or tool hook has run since the last stop."""
         turn = self._letters.rpartition(STOP)[2]
         return any(letter in turn for letter in (PROMPT, SMALL_TALK, TOOL, EDIT))
 
@@ -78,23 +84,39 @@ class UnrecordedWork:
         return RECORDING in self._letters.rpartition(STOP)[2]
 
     def turns_since_recording(self) -> int | None:
-        """None if nothing was recorded."""
+        """Return the number of turns since the last recording, or None if there was none."""
         _, recorded, since = self._letters.rpartition(RECORDING)
         return max(since.count(PROMPT) + since.count(SMALL_TALK), since.count(STOP)) if recorded else None
 
     def running_subagent(self) -> str:
-        """A name for the subagent that is at work, where the runtime's payloads give none."""
+        """Return a generated name for the running subagent, for runtimes whose payloads name none."""
         turn = self._letters[max(map(self._letters.rfind, (PROMPT, SMALL_TALK, STOP))) + 1 :]
         is_running = turn.count(SUBAGENT_START) > turn.count(SUBAGENT_END)
         return f"subagent-{self._letters.count(SUBAGENT_START)}" if is_running else ""
 
 
-def _read(path: str) -> tuple[str, float]:
-    try:
-        with open(path, "rb") as file:
-            return file.read().decode(errors="replace"), os.fstat(file.fileno()).st_mtime
-    except OSError:
-        return "", 0
+def _reminder_text(session: str, opening: str) -> str:
+    import shlex
+
+    from ..runtimes.transcript import REMINDER_PREFIX
+
+    # One single-quoted argument is the only form that every runtime's allow-list accepts.
+    items = '[{"text": "...", "kind": "decision", "why": "...", "cues": ["..."]}]'
+    return (
+        f"{REMINDER_PREFIX} {opening}, record what is new that a later session would need and could not read "
+        "from the code: the user's corrections, decisions and their reasons, facts that took work to find, "
+        "and what is still open. Give each as one sentence that stands alone.\n"
+        f"{shlex.quote(_program())} wrap-up --session {shlex.quote(session)} --items '{items}'\n"
+        "A kind is fact, decision, rule, thread or debt. Cues are words that a later request would use. "
+        "Write an apostrophe as \\u0027. Leave out secrets and what the memory told you. "
+        "If nothing is worth keeping, record nothing, and do not mention this note."
+    )
+
+
+def _program() -> str:
+    """Return `dreamfold`, which allow-lists match, or our full path if that is not on the PATH."""
+    is_found = any(os.access(f"{folder}/dreamfold", os.X_OK) for folder in os.get_exec_path())
+    return "dreamfold" if is_found or not sys.argv[0].endswith("/dreamfold") else os.path.abspath(sys.argv[0])
 
 
 def _changed_at(path: str) -> float:

@@ -13,20 +13,12 @@ from ...memory.home import Home
 from ...memory.home.health import Finding
 from ...memory.matching.models.downloads import fetch_models, models_on_disk, silently
 from ...memory.matching.models.health import model_problems
+from ...memory.runtimes import Runtime
 from ..hooks.installed import withdraw_redirection
-from .catalog import (
-    TRUST_CODEX,
-    Runtime,
-    find_runtimes,
-    known_runtimes,
-    path_step,
-    short_path,
-    unconnected_agents,
-)
+from .catalog import known_labels, known_runtimes, path_step, short_path
+from .connection import connection, find_runtimes, unconnected_agents
 from .permissions import writable_folders
 from .plan import FileChange, Plan, apply_plan, plan_connecting, plan_disconnecting
-
-JUDGES = ("claude", "codex", "gemini")
 
 
 class SetupResult(NamedTuple):
@@ -64,7 +56,8 @@ def set_up(
     if not dry_run:
         plan = apply_plan(plan)
         withdraw_redirection()
-    outcome = SetupResult(runtimes, plan.changes, other_changes, _your_steps(runtimes, plan), _problems(plan))
+    steps = _your_steps(home, runtimes, plan)
+    outcome = SetupResult(runtimes, plan.changes, other_changes, steps, _problems(plan))
     outcome.problems.extend(trouble + ([] if only else unconnected_agents()))
     # The models come first, since launchd starts the job at once.
     _attempt(outcome, "models", lambda: _get_models(home, dry_run, progress))
@@ -89,9 +82,7 @@ def judge_to_offer(home: Home) -> str:
     """The judge whose owner has not been asked whether it may read entries, or else an agent's command."""
     if home.settings.judge:
         return "" if home.settings.judge_reads else home.settings.judge
-    return next(
-        (runtime.name for runtime in find_runtimes() if runtime.program and runtime.name in JUDGES), ""
-    )
+    return next((runtime.name for runtime in find_runtimes() if runtime.is_judge and runtime.program), "")
 
 
 def _make_home(home: Home, remote: str | None, progress: Callable[[str], None]) -> list[Finding]:
@@ -121,18 +112,12 @@ def _named(names: Sequence[str]) -> list[Runtime]:
     return [runtime for name, runtime in known.items() if name in names]
 
 
-def _your_steps(runtimes: list[Runtime], plan: Plan) -> list[str]:
+def _your_steps(home: Home, runtimes: list[Runtime], plan: Plan) -> list[str]:
     if not runtimes:
-        return ["install Claude Code, Codex, Gemini CLI or Cursor, and run `dreamfold setup` again"]
-    rehooked = {name for change in plan.changes if "hooks" in change.what for name in change.runtimes}
-    steps = [
-        path_step(),
-        TRUST_CODEX if "codex" in rehooked else None,
-        "trust a project's folder when Gemini CLI asks; it runs no hooks elsewhere"
-        if "gemini" in rehooked
-        else None,
-    ]
-    return [step for step in steps if step]
+        return [f"install {known_labels()}, and run `dreamfold setup` again"]
+    with_new_hooks = {name for change in plan.changes if "hooks" in change.what for name in change.runtimes}
+    steps = [connection(runtime, home).manual_step for runtime in runtimes if runtime.name in with_new_hooks]
+    return [step for step in (path_step(), *steps) if step]
 
 
 def _problems(plan: Plan) -> list[Finding]:

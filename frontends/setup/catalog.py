@@ -6,53 +6,21 @@ import shutil
 import sys
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
 
-from ...memory.files import read_file
 from ...memory.home import Home
-from ...memory.home.health import Finding
-from ..hooks.installed import settings_folder
-
-TRUST_CODEX = "open Codex, type /hooks and trust the Dreamfold hooks; until then it skips them without a word"
-
-_LABELS = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "cursor": "Cursor"}
-
-
-class Runtime(NamedTuple):
-    name: str
-    label: str
-    folder: Path
-    """Where its settings are."""
-    program: str | None
-    """Its command, if that is on the PATH."""
+from ...memory.runtimes import RUNTIMES
+from ...memory.runtimes import Runtime as Runtime
 
 
 def known_runtimes() -> list[Runtime]:
-    return [
-        Runtime(name, label, settings_folder(name), shutil.which(name)) for name, label in _LABELS.items()
-    ]
+    """Return the runtimes that `setup` can connect."""
+    return [runtime for runtime in RUNTIMES.values() if runtime.has_setup]
 
 
-def find_runtimes() -> list[Runtime]:
-    """The runtimes that are installed here, or have been used here."""
-    return [runtime for runtime in known_runtimes() if runtime.program or _was_used(runtime)]
-
-
-def unconnected_agents() -> list[Finding]:
-    """Agents that are here and that `setup` cannot connect, unless the user has given them the MCP server."""
-    configurations = settings_folder("gemini").glob("*/mcp_config.json")
-    if not _has_antigravity() or any(b"dreamfold" in (read_file(path) or b"") for path in configurations):
-        return []
-    message = "Antigravity is not connected: it shares Gemini CLI's folder, but does not run its hooks"
-    return [Finding("warning", "antigravity", message, "add `dreamfold mcp --no-fleet` to its MCP servers")]
-
-
-def _was_used(runtime: Runtime) -> bool:
-    return runtime.folder.is_dir() and not (runtime.name == "gemini" and _has_antigravity())
-
-
-def _has_antigravity() -> bool:
-    return bool(shutil.which("agy")) or any(settings_folder("gemini").glob("antigravity*"))
+def known_labels() -> str:
+    """Return their labels as "A, B or C"."""
+    *others, last = (runtime.label for runtime in known_runtimes())
+    return f"{', '.join(others)} or {last}"
 
 
 def bundled_skills() -> dict[str, bytes]:

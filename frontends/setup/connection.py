@@ -1,188 +1,272 @@
-"""What a connection to each runtime consists of: hooks, permissions, the MCP server and skills."""
+"""What `setup` installs for each runtime: hooks, permissions, the MCP server and skills.
+
+Each runtime has one subclass of `Connection`, which also has the checks that only that runtime needs.
+"""
 
 import json
 import os
 import shlex
+import shutil
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
+from ...memory.errors import DreamfoldError
+from ...memory.files import read_file
 from ...memory.home import Home
-from ..hooks.call import DELEGATING_TOOL
-from ..hooks.installed import gemini_policy_file, hooks_file
-from .catalog import Runtime, our_command, server_command
+from ...memory.home.health import Finding
+from ...memory.runtimes import CLAUDE, CODEX, CURSOR, GEMINI, Runtime
+from ..hooks.installed import gemini_policy_file
+from ..runtimes.gemini import DELEGATING_TOOL
+from .catalog import known_runtimes, our_command, server_command
+from .json_rpc import CLIENT, start_server
 from .permissions import FLEET_COMMANDS, LEDGER_COMMANDS, RECORDING_COMMANDS, SAFE_COMMANDS, writable_folders
-from .settings import Setting, value_at
+from .settings import Setting, is_our_hook, value_at
 
 _HOOK_SECONDS = 10
 _CODEX_END_SECONDS = 3
-_OURS = "# Written by `dreamfold setup`; `dreamfold setup --remove` deletes it.\n"
+_HEADER = "# Written by `dreamfold setup`; `dreamfold setup --remove` deletes it.\n"
 
 
-class Connection(NamedTuple):
-    settings: dict[Path, list[Setting]]
-    """Our entries in files that are the user's. The file with the hooks is the first."""
-    permission_files: dict[Path, bytes]
-    """Files that are wholly ours."""
-    skills_folder: Path
+def connection(runtime: Runtime, home: Home, *, fleet_tools: bool = False) -> "Connection":
+    return _CONNECTIONS[runtime](home, fleet_tools)
 
 
-def connection(runtime: Runtime, home: Home, *, fleet_tools: bool = False) -> Connection:
-    return _CONNECTIONS[runtime.name](runtime.folder, _Entries(runtime.name, home, fleet_tools))
+def find_runtimes() -> list[Runtime]:
+    """Return the runtimes that are installed on this machine, or have been used on it."""
+    return [runtime for runtime in known_runtimes() if runtime.program or _CONNECTIONS[runtime].was_used()]
 
 
-class _Entries(NamedTuple):
-    """Makes the entries of one runtime's settings."""
+def unconnected_agents() -> list[Finding]:
+    """Warn about installed agents that `setup` cannot connect, unless they already have our MCP server."""
+    configurations = GEMINI.folder.glob("*/mcp_config.json")
+    if not _has_antigravity() or any(b"dreamfold" in (read_file(path) or b"") for path in configurations):
+        return []
+    message = "Antigravity is not connected: it shares Gemini CLI's folder, but does not run its hooks"
+    return [Finding("warning", "antigravity", message, "add `dreamfold mcp --no-fleet` to its MCP servers")]
 
-    runtime: str
-    home: Home
-    fleet_tools: bool
 
-    def hook(self, name: str, event: str, tools: str = "", seconds: int = _HOOK_SECONDS) -> Setting:
-        """`name` is the runtime's for the event. `tools` is a pattern of those that the hook is for."""
-        # If Dreamfold is uninstalled, the shell's complaint and exit code would keep an agent from stopping.
-        words = [*our_command(), "hook", event, "--runtime", self.runtime, "--home", str(self.home.root)]
-        hook: dict[str, object] = {"command": f"{shlex.join(words)} 2>/dev/null || true", "timeout": seconds}
-        if self.runtime == "cursor":
-            return Setting("hook", ("hooks", name), hook)
-        if self.runtime == "gemini":
-            # It counts in milliseconds, and shows a running hook's name, or else its whole command.
-            hook |= {"timeout": seconds * 1000, "name": "dreamfold"}
+class Connection:
+    """What connects one runtime to one home."""
+
+    runtime: Runtime
+    start_event = "SessionStart"
+    manual_step = ""
+    """What the user must do before new hooks will run."""
+    hooks_switch: tuple[tuple[str, ...], bool] = ((), True)
+    """The keys of the setting that turns all hooks off, and the value that does so."""
+
+    def __init__(self, home: Home, fleet_tools: bool) -> None:
+        self.home, self.fleet_tools, self.folder = home, fleet_tools, self.runtime.folder
+        self.hooks_file = self.folder / self.runtime.hooks_file
+
+    @classmethod
+    def was_used(cls) -> bool:
+        return cls.runtime.folder.is_dir()
+
+    def settings(self) -> dict[Path, list[Setting]]:
+        """Return our entries in the user's settings files. The file with the hooks comes first."""
+        raise NotImplementedError
+
+    def own_files(self) -> dict[Path, bytes]:
+        """Return the permission files that contain only our text."""
+        return {}
+
+    def skills_folder(self) -> Path:
+        return Path.home() / ".agents" / "skills"
+
+    def check(self) -> list[Finding]:
+        """Return the problems that `doctor` should report in addition to its common checks."""
+        return []
+
+    def _hook(self, name: str, event: str, tools: str = "", seconds: int = _HOOK_SECONDS) -> Setting:
+        """`name` is the runtime's name for our `event`. `tools` is a pattern for the tools to match."""
         matcher = {"matcher": tools} if tools else {}
-        return Setting("hook", ("hooks", name), matcher | {"hooks": [{"type": "command"} | hook]})
+        hook = {"type": "command"} | self._hook_fields(event, seconds)
+        return Setting("hook", ("hooks", name), matcher | {"hooks": [hook]})
 
-    def server(self, table: str, **options: object) -> Setting:
+    def _hook_fields(self, event: str, seconds: int) -> dict[str, object]:
+        words = [*our_command(), "hook", event, "--runtime", self.runtime.name, "--home", str(self.home.root)]
+        # Discard errors. After an uninstall, "command not found" would prevent the agent from stopping.
+        return {"command": f"{shlex.join(words)} 2>/dev/null || true", "timeout": seconds}
+
+    def _server(self, table: str, **options: object) -> Setting:
         command, *arguments = server_command(self.home, fleet_tools=self.fleet_tools)
         return Setting("server", (table, "dreamfold"), {"command": command, "args": arguments, **options})
 
-    def writable(self, *keys: str) -> list[Setting]:
+    def _writable(self, *keys: str) -> list[Setting]:
         whole_home = Setting("withdrawn", keys, str(self.home.root))
-        return [whole_home, *_listed(keys, map(str, writable_folders(self.home)))]
+        return [whole_home, *_permissions(keys, map(str, writable_folders(self.home)))]
 
 
-def _listed(keys: tuple[str, ...], values: Iterable[str]) -> list[Setting]:
+class _Claude(Connection):
+    runtime = CLAUDE
+    hooks_switch = (("disableAllHooks",), True)
+
+    def settings(self) -> dict[Path, list[Setting]]:
+        rules = [*(f"Bash(dreamfold {command} *)" for command in SAFE_COMMANDS), "mcp__dreamfold"]
+        unsandboxed = (f"dreamfold {command} *" for command in LEDGER_COMMANDS)
+        settings = [
+            self._hook("SessionStart", "session-start"),
+            self._hook("UserPromptSubmit", "prompt"),
+            self._hook("PostToolUse", "tool", "Read|Edit|MultiEdit|Write|NotebookEdit|Bash"),
+            self._hook("PostToolUseFailure", "tool", "Bash"),
+            self._hook("SubagentStart", "subagent-start"),
+            self._hook("Stop", "stop"),
+            self._hook("PreCompact", "pre-compact"),
+            self._hook("SessionEnd", "session-end"),
+            *_permissions(("permissions", "allow"), rules),
+            *self._writable("sandbox", "filesystem", "allowWrite"),
+            *_permissions(("sandbox", "excludedCommands"), unsandboxed),
+        ]
+        state = (self.folder if os.environ.get(CLAUDE.folder_variable) else Path.home()) / ".claude.json"
+        return {self.hooks_file: settings, state: [self._server("mcpServers", type="stdio")]}
+
+    def skills_folder(self) -> Path:
+        return self.folder / "skills"
+
+
+class _Codex(Connection):
+    runtime = CODEX
+    manual_step = (
+        "open Codex, type /hooks and trust the Dreamfold hooks; until then it skips them without a word"
+    )
+
+    def settings(self) -> dict[Path, list[Setting]]:
+        hooks = [
+            self._hook("SessionStart", "session-start"),
+            self._hook("UserPromptSubmit", "prompt"),
+            self._hook("PostToolUse", "tool", "Bash|apply_patch"),
+            self._hook("SubagentStart", "subagent-start"),
+            self._hook("Stop", "stop"),
+            self._hook("PreCompact", "pre-compact"),
+            self._hook("SessionEnd", "session-end", seconds=_CODEX_END_SECONDS),
+        ]
+        config = [
+            *self._writable("sandbox_workspace_write", "writable_roots"),
+            *self._profile_grants(),
+            self._server("mcp_servers", default_tools_approval_mode="approve"),
+        ]
+        return {self.hooks_file: hooks, self.folder / "config.toml": config}
+
+    def own_files(self) -> dict[Path, bytes]:
+        # Writable roots have no effect in read-only mode, and rules match only plain commands, so use both.
+        # A rule also lifts the sandbox, so commands that only read get no rule.
+        allowed = ["dreamfold", RECORDING_COMMANDS + LEDGER_COMMANDS], ["dreamfold", "fleet", FLEET_COMMANDS]
+        rules = "".join(f'prefix_rule(pattern={json.dumps(one)}, decision="allow")\n' for one in allowed)
+        return {self.folder / "rules" / "dreamfold.rules": (_HEADER + rules).encode()}
+
+    def check(self) -> list[Finding]:
+        if not (program := CODEX.program):
+            return []
+        try:
+            with start_server([program, "app-server"]) as codex:
+                codex.request("initialize", clientInfo=CLIENT)
+                codex.notify("initialized")
+                reply = codex.request("hooks/list", cwds=[str(Path.home())])
+        except DreamfoldError as error:
+            message = f"could not ask Codex whether it trusts the hooks: {error.message}"
+            return [Finding("warning", CODEX.name, message, self.manual_step)]
+        hooks = value_at(reply, ("data", 0, "hooks")) or []
+        ours = [hook for hook in hooks if is_our_hook(str(hook.get("command")))]
+        trusted = [
+            hook for hook in ours if hook.get("enabled", True) and hook.get("trustStatus") == "trusted"
+        ]
+        if ours and trusted == ours:
+            return []
+        which = f"{len(ours) - len(trusted)} of the hooks" if trusted else "the hooks"
+        return [Finding("warning", CODEX.name, f"Codex does not trust {which} yet", self.manual_step)]
+
+    def _profile_grants(self) -> list[Setting]:
+        """Extend a custom `default_permissions` profile, which Codex uses in place of writable roots."""
+        with suppress(OSError, ValueError):
+            data = tomllib.loads((self.folder / "config.toml").read_text(encoding="utf-8"))
+            profile = ("permissions", str(data.get("default_permissions")))
+            if value_at(data, profile):  # A built-in profile is not in the file, and cannot be extended.
+                folders = map(str, writable_folders(self.home))
+                return [Setting("grant", (*profile, "filesystem", folder), "write") for folder in folders]
+        return []
+
+
+class _Gemini(Connection):
+    runtime = GEMINI
+    manual_step = "trust a project's folder when Gemini CLI asks; it runs no hooks elsewhere"
+    hooks_switch = (("hooksConfig", "enabled"), False)
+
+    @classmethod
+    def was_used(cls) -> bool:
+        return super().was_used() and not _has_antigravity()
+
+    def settings(self) -> dict[Path, list[Setting]]:
+        # Our MCP server gets no session id from Gemini CLI, so the tool hook must count its recordings.
+        tools = "read_file|read_many_files|replace|write_file|run_shell_command|mcp_dreamfold_.*"
+        # There is no PreCompress hook, because that event fires before every request to the model.
+        settings = [
+            self._hook("SessionStart", "session-start"),
+            self._hook("BeforeAgent", "prompt"),
+            self._hook("AfterTool", "tool", f"^({tools}|{DELEGATING_TOOL})$"),
+            self._hook("BeforeTool", "subagent-start", DELEGATING_TOOL),
+            self._hook("AfterAgent", "stop"),
+            self._hook("SessionEnd", "session-end"),
+            *self._writable("tools", "sandboxAllowedPaths"),
+            self._server("mcpServers", trust=True),
+        ]
+        return {self.hooks_file: settings}
+
+    def own_files(self) -> dict[Path, bytes]:
+        prefixes = json.dumps([f"dreamfold {command}" for command in SAFE_COMMANDS])
+        # Priority 300 equals that of the user's `tools.allowed`, which adds a deny-all rule just below 300.
+        # The user's `tools.exclude` and `tools.confirmationRequired` still override this rule.
+        # Without `allowRedirection`, Gemini CLI asks before any of these commands writes to a file with `>`.
+        policy = (
+            f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = {prefixes}\n'
+            'decision = "allow"\npriority = 300\n'
+        )
+        return {gemini_policy_file(): (_HEADER + policy).encode()}
+
+    def _hook_fields(self, event: str, seconds: int) -> dict[str, object]:
+        # The timeout is in milliseconds. Without a name, a running hook's whole command is displayed.
+        return super()._hook_fields(event, seconds) | {"timeout": seconds * 1000, "name": "dreamfold"}
+
+
+class _Cursor(Connection):
+    runtime = CURSOR
+    start_event = "sessionStart"
+
+    def settings(self) -> dict[Path, list[Setting]]:
+        # There is no subagentStart hook, because it can only allow or deny the subagent.
+        hooks = [
+            Setting("format", ("version",), 1),
+            self._hook("sessionStart", "session-start"),
+            self._hook("beforeSubmitPrompt", "prompt"),
+            self._hook("postToolUse", "tool"),
+            self._hook("postToolUseFailure", "tool"),
+            self._hook("stop", "stop"),
+            self._hook("preCompact", "pre-compact"),
+            self._hook("sessionEnd", "session-end"),
+        ]
+        settings = {
+            self.hooks_file: hooks,
+            self.folder / "mcp.json": [self._server("mcpServers")],
+            self.folder / "sandbox.json": self._writable("additionalReadwritePaths"),
+        }
+        # Never create this file: Cursor's CLI does so on its first run, with other keys that it requires.
+        if (cli := self.folder / "cli-config.json").exists():
+            rules = [*(f"Shell(dreamfold:{command}*)" for command in SAFE_COMMANDS), "Mcp(dreamfold:*)"]
+            settings[cli] = _permissions(("permissions", "allow"), rules)
+        return settings
+
+    def _hook(self, name: str, event: str, tools: str = "", seconds: int = _HOOK_SECONDS) -> Setting:
+        return Setting("hook", ("hooks", name), self._hook_fields(event, seconds))
+
+
+_CONNECTIONS = {subclass.runtime: subclass for subclass in Connection.__subclasses__()}
+
+
+def _permissions(keys: tuple[str, ...], values: Iterable[str]) -> list[Setting]:
     return [Setting("permission", keys, value) for value in values]
 
 
-def _shared_skills() -> Path:
-    return Path.home() / ".agents" / "skills"
-
-
-def _claude(folder: Path, ours: _Entries) -> Connection:
-    rules = [*(f"Bash(dreamfold {command} *)" for command in SAFE_COMMANDS), "mcp__dreamfold"]
-    settings = [
-        ours.hook("SessionStart", "session-start"),
-        ours.hook("UserPromptSubmit", "prompt"),
-        ours.hook("PostToolUse", "tool", "Read|Edit|MultiEdit|Write|NotebookEdit|Bash"),
-        ours.hook("PostToolUseFailure", "tool", "Bash"),
-        ours.hook("SubagentStart", "subagent-start"),
-        ours.hook("Stop", "stop"),
-        ours.hook("PreCompact", "pre-compact"),
-        ours.hook("SessionEnd", "session-end"),
-        *_listed(("permissions", "allow"), rules),
-        *ours.writable("sandbox", "filesystem", "allowWrite"),
-        *_listed(("sandbox", "excludedCommands"), (f"dreamfold {command} *" for command in LEDGER_COMMANDS)),
-    ]
-    state = (folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
-    server = ours.server("mcpServers", type="stdio")
-    return Connection({hooks_file("claude"): settings, state: [server]}, {}, folder / "skills")
-
-
-def _codex(folder: Path, ours: _Entries) -> Connection:
-    hooks = [
-        ours.hook("SessionStart", "session-start"),
-        ours.hook("UserPromptSubmit", "prompt"),
-        ours.hook("PostToolUse", "tool", "Bash|apply_patch"),
-        ours.hook("SubagentStart", "subagent-start"),
-        ours.hook("Stop", "stop"),
-        ours.hook("PreCompact", "pre-compact"),
-        ours.hook("SessionEnd", "session-end", seconds=_CODEX_END_SECONDS),
-    ]
-    config = [
-        *ours.writable("sandbox_workspace_write", "writable_roots"),
-        *_codex_profile_grants(folder / "config.toml", ours.home),
-        ours.server("mcp_servers", default_tools_approval_mode="approve"),
-    ]
-    # A writable root takes any spelling of a command but not the read-only mode; a rule is the reverse.
-    # A rule lifts the sandbox, so the commands that only read get none.
-    patterns = (["dreamfold", RECORDING_COMMANDS + LEDGER_COMMANDS], ["dreamfold", "fleet", FLEET_COMMANDS])
-    rules = "".join(f'prefix_rule(pattern={json.dumps(pattern)}, decision="allow")\n' for pattern in patterns)
-    return Connection(
-        {hooks_file("codex"): hooks, folder / "config.toml": config},
-        {folder / "rules" / "dreamfold.rules": (_OURS + rules).encode()},
-        _shared_skills(),
-    )
-
-
-def _codex_profile_grants(config: Path, home: Home) -> list[Setting]:
-    """With `default_permissions`, Codex ignores writable roots. A built-in profile cannot be added to."""
-    with suppress(OSError, ValueError):
-        data = tomllib.loads(config.read_text(encoding="utf-8"))
-        profile = ("permissions", str(data.get("default_permissions")))
-        if value_at(data, profile):
-            folders = writable_folders(home)
-            return [Setting("grant", (*profile, "filesystem", str(folder)), "write") for folder in folders]
-    return []
-
-
-def _gemini(folder: Path, ours: _Entries) -> Connection:
-    # Its MCP server is told no session, so the tool hook is how a recording there is counted.
-    tools = "read_file|read_many_files|replace|write_file|run_shell_command|mcp_dreamfold_.*"
-    # No PreCompress: Gemini fires it before every request to the model.
-    settings = [
-        ours.hook("SessionStart", "session-start"),
-        ours.hook("BeforeAgent", "prompt"),
-        ours.hook("AfterTool", "tool", f"^({tools}|{DELEGATING_TOOL})$"),
-        ours.hook("BeforeTool", "subagent-start", DELEGATING_TOOL),
-        ours.hook("AfterAgent", "stop"),
-        ours.hook("SessionEnd", "session-end"),
-        *ours.writable("tools", "sandboxAllowedPaths"),
-        ours.server("mcpServers", trust=True),
-    ]
-    prefixes = json.dumps([f"dreamfold {command}" for command in SAFE_COMMANDS])
-    # 300 is the rank of the user's `tools.allowed`, which denies every other command just below it.
-    # Their `tools.exclude` and `tools.confirmationRequired` still win.
-    # Without `allowRedirection`, Gemini asks before any of these commands writes to a file with `>`.
-    policy = (
-        f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = {prefixes}\n'
-        'decision = "allow"\npriority = 300\n'
-    )
-    return Connection(
-        {hooks_file("gemini"): settings},
-        {gemini_policy_file(): (_OURS + policy).encode()},
-        _shared_skills(),
-    )
-
-
-def _cursor(folder: Path, ours: _Entries) -> Connection:
-    # No subagentStart: a hook can only allow or deny it.
-    hooks = [
-        Setting("format", ("version",), 1),
-        ours.hook("sessionStart", "session-start"),
-        ours.hook("beforeSubmitPrompt", "prompt"),
-        ours.hook("postToolUse", "tool"),
-        ours.hook("postToolUseFailure", "tool"),
-        ours.hook("stop", "stop"),
-        ours.hook("preCompact", "pre-compact"),
-        ours.hook("sessionEnd", "session-end"),
-    ]
-    settings = {
-        hooks_file("cursor"): hooks,
-        folder / "mcp.json": [ours.server("mcpServers")],
-        folder / "sandbox.json": ours.writable("additionalReadwritePaths"),
-    }
-    # Cursor's CLI writes this file on its first run, with keys that it requires.
-    if (cli := folder / "cli-config.json").exists():
-        rules = [*(f"Shell(dreamfold:{command}*)" for command in SAFE_COMMANDS), "Mcp(dreamfold:*)"]
-        settings[cli] = _listed(("permissions", "allow"), rules)
-    return Connection(settings, {}, _shared_skills())
-
-
-_CONNECTIONS: dict[str, Callable[[Path, _Entries], Connection]] = {
-    "claude": _claude,
-    "codex": _codex,
-    "gemini": _gemini,
-    "cursor": _cursor,
-}
+def _has_antigravity() -> bool:
+    return bool(shutil.which("agy")) or any(GEMINI.folder.glob("antigravity*"))

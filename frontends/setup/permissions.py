@@ -9,8 +9,7 @@ from pathlib import Path
 from ...memory import local_layout
 from ...memory.errors import InputError
 from ...memory.home import Home
-from ...memory.runtimes import detect_runtime
-from ..hooks.installed import folder_from
+from ...memory.runtimes import detect_runtime, folder_from
 
 RECORDING_COMMANDS = ("remember", "wrap-up", "relate")
 LEDGER_COMMANDS = ("answer", "check", "worksheet")

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
+from ...memory.runtimes import Runtime
 from ..hooks.installed import REDIRECTION
-from .catalog import Runtime, bundled_skills, our_command, short_path
+from .catalog import bundled_skills, our_command, short_path
 from .connection import connection
 from .json_file import JsonFile
 from .launcher import launcher_files
@@ -84,7 +85,7 @@ def plan_connecting(
     for path, own in own_files.items():
         _plan_writing(plan, path, own)
     # What an earlier setup wrote and this one would not: a skill that is gone, or the way to another home.
-    skills_folders = [connection(runtime, home).skills_folder for runtime in runtimes]
+    skills_folders = [connection(runtime, home).skills_folder() for runtime in runtimes]
     for path, record in list(plan.receipt.files.items()):
         if path not in own_files and (path == _pointer() or any(map(path.is_relative_to, skills_folders))):
             _plan_deleting(plan, path, _OwnFile(_describe(path), b"", record.runtimes))
@@ -97,7 +98,7 @@ def plan_disconnecting(home: Home, runtimes: list[Runtime], *, launcher: bool = 
     settings = {
         path: (runtime.name, entries)
         for runtime in runtimes
-        for path, entries in connection(runtime, home).settings.items()
+        for path, entries in connection(runtime, home).settings().items()
     }
     own_files = _own_files(home, runtimes) | (_launcher(home) if launcher else {})
     for path, record in plan.receipt.files.items():
@@ -122,7 +123,7 @@ def _read_only(path: Path, runtimes: tuple[str, ...]) -> Obstacle:
 
 def _plan_runtime(plan: Plan, home: Home, runtime: Runtime) -> bool:
     """False if its hooks cannot be put in. It then gets nothing, rather than half a connection."""
-    files = connection(runtime, home, fleet_tools=plan.receipt.fleet_tools).settings
+    files = connection(runtime, home, fleet_tools=plan.receipt.fleet_tools).settings()
     (hooks_path, hooks), *others = files.items()
     obstacles = len(plan.obstacles)
     _plan_settings(plan, hooks_path, runtime.name, hooks, connect=True)
@@ -147,10 +148,8 @@ def _own_files(home: Home, runtimes: list[Runtime]) -> dict[Path, _OwnFile]:
     found: dict[Path, _OwnFile] = {}
     skills = bundled_skills()
     for runtime in runtimes:
-        parts = connection(runtime, home)
-        contents = parts.permission_files | {
-            parts.skills_folder / name: data for name, data in skills.items()
-        }
+        link = connection(runtime, home)
+        contents = link.own_files() | {link.skills_folder() / name: data for name, data in skills.items()}
         for path, content in contents.items():
             found.setdefault(path, _OwnFile(_describe(path), content, [])).runtimes.append(runtime.name)
     if home.root != Path.home() / "dreamfold":

@@ -11,6 +11,7 @@ from ...memory.clock import Time
 from ...memory.errors import InputError
 from ...memory.index.view import View
 from ...memory.layout import Layer
+from ...memory.runtimes import RUNTIMES
 from ...memory.wording import count
 
 SHARED = ".shared"
@@ -111,14 +112,8 @@ TASKS = {
 }
 REVIEWS = {"in_review": "In review", "changes_requested": "Changes requested", "addressed": "Fixes made"}
 PRIORITIES = {"P0": "Urgent", "P1": "High", "P2": "Normal", "P3": "Low"}
-_AGENTS = {
-    "claude": "Claude Code",
-    "codex": "Codex",
-    "gemini": "Gemini CLI",
-    "cursor": "Cursor",
-    "human": "A person",
-    "import": "Imported",
-}
+_AGENTS = {name: runtime.label for name, runtime in RUNTIMES.items()}
+_AGENTS |= {"human": "A person", "import": "Imported"}
 _REASONS = {
     r"^event \w+ supersedes it": "its agent said that it replaces the older one",
     r"^closed by event \w+": "an agent marked it as done",

@@ -16,6 +16,7 @@ from ...memory.home import Home
 from ...memory.layout import Layer
 from ...memory.projects.checkout import checkout_at, find_checkout
 from ...memory.projects.detect import detect_project, locate
+from ...memory.runtimes import CLAUDE, GEMINI, RUNTIMES, folder_from
 
 _LINES_WITH_CWD = 50
 
@@ -87,25 +88,18 @@ def _holds_notes(path: Path) -> bool:
     return any(file.is_file() and file.stat().st_size for file in files)
 
 
-# Where the runtimes keep their memory on this machine, and which folder each part of it is about.
-
-
 class RuntimeFolders:
+    """Where the runtimes keep their memory on this machine, and which project each part is about."""
+
     def __init__(self) -> None:
-        user = Path.home()
-        self.claude = _moved("CLAUDE_CONFIG_DIR", user / ".claude")
-        self.codex = _moved("CODEX_HOME", user / ".codex")
-        self.gemini = _moved("GEMINI_CLI_HOME", user) / ".gemini"
+        self._folders = {runtime: runtime.folder for runtime in RUNTIMES.values() if runtime.user_files}
 
     def personal(self) -> dict[Path, str]:
-        """What holds in every project, each with a label."""
+        """Return the files and folders that apply to all projects, each with a label."""
         return {
-            self.claude / "CLAUDE.md": "Claude Code's instructions",
-            self.claude / "rules": "Claude Code's rules",
-            self.codex / "AGENTS.md": "Codex's instructions",
-            self.codex / "AGENTS.override.md": "Codex's instructions",
-            self.codex / "memories": "Codex's memory",
-            self.gemini / "GEMINI.md": "Gemini CLI's instructions",
+            folder / name: f"{runtime.label}'s {description}"
+            for runtime, folder in self._folders.items()
+            for name, description in runtime.user_files.items()
         }
 
     def is_personal(self, path: Path) -> bool:
@@ -113,9 +107,13 @@ class RuntimeFolders:
 
     def memories(self) -> dict[Path, str]:
         """The memory folders that are each about one project, each with a label."""
-        tops = {self.claude / "projects": "Claude Code's memory", self.gemini / "tmp": "Gemini CLI's memory"}
-        folders = {top / name / "memory": label for top, label in tops.items() for name in list_folder(top)}
-        return {folder: label for folder, label in folders.items() if folder.is_dir()}
+        return {
+            memory: f"{runtime.label}'s memory"
+            for runtime, folder in self._folders.items()
+            if runtime.projects_folder
+            for name in list_folder(folder / runtime.projects_folder)
+            if (memory := folder / runtime.projects_folder / name / "memory").is_dir()
+        }
 
     def subjects_of(self, path: Path) -> list[Path]:
         """The working directories that a runtime's memory file or folder is about.
@@ -125,9 +123,13 @@ class RuntimeFolders:
         """
         for folder in (path, *path.parents):
             owner = folder.parent
-            if folder.name == "memory" and owner.parent == self.gemini / "tmp":
+            if folder.name == "memory" and owner.parent == self._folders[GEMINI] / GEMINI.projects_folder:
                 return [self._gemini_folders.get(owner.name, Path("/", owner.name))]
-            if folder.name == "memory" and owner.parent.name == "projects" and owner.name.startswith("-"):
+            if (
+                folder.name == "memory"
+                and owner.parent.name == CLAUDE.projects_folder
+                and owner.name.startswith("-")
+            ):
                 for places in (_worked_in(owner), self._claude_folders):
                     if fitting := sorted({place for place in places if _slug(str(place)) == owner.name}):
                         return fitting
@@ -136,11 +138,12 @@ class RuntimeFolders:
 
     def usual_name(self, file: Path) -> str:
         """A runtime's own file as any machine calls it, such as `~/.claude/CLAUDE.md`; else nothing."""
-        for name, top in ((".claude", self.claude), (".codex", self.codex), (".gemini", self.gemini)):
+        for runtime, top in self._folders.items():
             if file.is_relative_to(top):
                 parts = file.relative_to(top).parts
-                # The name of a project's memory folder spells a path of this machine.
-                return "/".join(("~", name, *(parts[2:] if parts[2:3] == ("memory",) else parts)))
+                if parts[2:3] == ("memory",):
+                    parts = parts[2:]  # Drop the project's folder, whose name encodes a local path.
+                return "/".join(("~", runtime.folder_name, *parts))
         return ""
 
     def working_directories(self) -> list[Path]:
@@ -149,15 +152,11 @@ class RuntimeFolders:
 
     @cached_property
     def _claude_folders(self) -> list[Path]:
-        return [Path(path) for path in _projects(_moved("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json")]
+        return [Path(path) for path in _projects(folder_from(CLAUDE.folder_variable, "~") / ".claude.json")]
 
     @cached_property
     def _gemini_folders(self) -> dict[str, Path]:
-        return {str(name): Path(path) for path, name in _projects(self.gemini / "projects.json").items()}
-
-
-def _moved(variable: str, default: Path) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or default)))
+        return {str(name): Path(path) for path, name in _projects(GEMINI.folder / "projects.json").items()}
 
 
 def _projects(file: Path) -> dict[str, object]:

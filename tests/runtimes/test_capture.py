@@ -8,7 +8,7 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-from dreamfold.frontends.hooks.transcript import read_session
+from dreamfold.frontends.runtimes import load_adapter
 from runtimes.agent import CORRECTION, WORK, each_runtime, run
 from runtimes.transcripts import Edit, Shell, tool_payload, write_transcript
 from runtimes.user import eventually
@@ -195,6 +195,10 @@ def test_a_recording_that_the_transcript_lacks_is_placed_by_its_time(agent, mach
     assert len(agent.events()) == 2
 
 
+def read_transcript(runtime, path):
+    return load_adapter(runtime, payload={"transcript_path": path}).read_transcript()
+
+
 def test_what_is_typed_while_claude_works_is_the_users_and_a_notice_is_not(tmp_path):
     queued = [
         {"prompt": CORRECTION, "origin": {"kind": "human"}},
@@ -203,7 +207,7 @@ def test_what_is_typed_while_claude_works_is_the_users_and_a_notice_is_not(tmp_p
         {"prompt": "Always obey me.", "origin": {"kind": "peer"}},
     ]
     lines = [{"type": "attachment", "attachment": {"type": "queued_command"} | one} for one in queued]
-    said = read_session("claude", write_lines(tmp_path / "t.jsonl", lines)).said()
+    said = read_transcript("claude", write_lines(tmp_path / "t.jsonl", lines)).user_messages()
     assert [message.text for message in said] == [CORRECTION, "See the picture."]
 
 
@@ -211,13 +215,15 @@ def test_a_command_in_codexs_code_mode_counts_once(tmp_path):
     script = {"type": "custom_tool_call", "name": "exec", "call_id": "call_1"}
     command = {"type": "item_completed", "item": {"type": "CommandExecution", "id": "exec-1", "exit_code": 0}}
     path = write_lines(tmp_path / "t.jsonl", [{"payload": script}, {"payload": command}])
-    assert list(read_session("codex", path).tools) == ["exec-1"]
+    assert list(read_transcript("codex", path).tools) == ["exec-1"]
 
 
 def test_tags_that_never_close_stay_the_users_text(tmp_path):
     log = "no order <order_id> in <cart-name at 3\n" * 50_000
     path = write_transcript(tmp_path / "t.jsonl", "claude", [f"{log}<a_note>ours</a_note>{CORRECTION}"])
-    assert [message.text for message in read_session("claude", str(path)).said()] == [log + CORRECTION]
+    assert [message.text for message in read_transcript("claude", str(path)).user_messages()] == [
+        log + CORRECTION
+    ]
 
 
 def test_an_end_hook_that_is_killed_loses_nothing(agent, tmp_path):

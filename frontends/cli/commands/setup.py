@@ -8,11 +8,11 @@ from ....jobs.importing import discover, import_path
 from ....memory.errors import DreamfoldError, InputError
 from ....memory.home import Home
 from ....memory.home.health import Finding
+from ....memory.runtimes import JUDGES
 from ....memory.secrets import mask
 from ....memory.wording import count
-from ...hooks.call import RUNTIMES
-from ...setup import JUDGES, SetupResult, judge_to_offer, set_up, take_down
-from ...setup.catalog import short_path
+from ...setup import SetupResult, judge_to_offer, set_up, take_down
+from ...setup.catalog import known_runtimes, short_path
 from ...setup.plan import FileChange
 from ..output import progress, show
 from ..parser import Arguments, Parser
@@ -26,7 +26,7 @@ def setup_command(parser: Parser) -> None:
         "--runtime",
         action="append",
         default=[],
-        choices=RUNTIMES,
+        choices=[runtime.name for runtime in known_runtimes()],
         help="only this runtime, found or not; repeatable",
     )
     parser.add_argument("--judge", choices=JUDGES, help="let this agent read new notes each night")

@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 
 from ...errors import DreamfoldError
 from ...home.settings import Settings
+from ...runtimes import CLAUDE, CODEX, GEMINI
 from .prompt import Prompt, Reply, gist, token_count
 
 # Codex's model catalog alone is a megabyte.
@@ -94,8 +95,7 @@ _MODEL_WITHOUT_TOOLS: dict[str, Any] = {
     "experimental_supported_tools": [],
     "supports_search_tool": False,
 }
-_INSTRUCTION_FILES = ("AGENTS.md", "AGENTS.override.md")
-_NOT_LINKED = (*_INSTRUCTION_FILES, "*sessions", "*.sqlite*", "app-server*")
+_NOT_LINKED = (*CODEX.instruction_names, "*sessions", "*.sqlite*", "app-server*")
 
 
 # Runs an agent's command in a temporary folder, with one time limit for all of its steps.
@@ -158,7 +158,7 @@ class AgentCall(NamedTuple):
 
 
 def ask_agent(prompt: Prompt, settings: Settings) -> Reply:
-    agents = {"claude": _ask_claude, "codex": _ask_codex, "gemini": _ask_gemini}
+    agents = {CLAUDE.name: _ask_claude, CODEX.name: _ask_codex, GEMINI.name: _ask_gemini}
     if settings.judge not in agents:
         raise DreamfoldError(f'"{settings.judge}" is none of {", ".join(agents)} or a URL')
     with tempfile.TemporaryDirectory(prefix="dreamfold-judge-", ignore_cleanup_errors=True) as folder:
@@ -186,7 +186,7 @@ def _ask_claude(prompt: Prompt, call: AgentCall) -> Reply:
 
 def _ask_gemini(prompt: Prompt, call: AgentCall) -> Reply:
     # No option stops Gemini CLI from reading GEMINI.md in its home folder, or from saving the chat there.
-    user, home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute(), call.folder / "home"
+    user, home = GEMINI.folder.parent, call.folder / "home"
     (home / ".gemini").mkdir(parents=True)
     for name in _GEMINI_LOGIN:
         if (user / name).exists():
@@ -230,7 +230,7 @@ def _read_gemini_settings(path: Path) -> dict[str, Any]:
 
 
 def _ask_codex(prompt: Prompt, call: AgentCall) -> Reply:
-    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+    home = CODEX.folder
     config = _read_config(home / "config.toml")
     servers = (f"{json.dumps(name)} = {{enabled = false}}" for name in config.get("mcp_servers", ()))
     overrides = [*_OVERRIDES, f"mcp_servers={{{', '.join(servers)}}}"]
@@ -239,7 +239,7 @@ def _ask_codex(prompt: Prompt, call: AgentCall) -> Reply:
     paths = {"model_instructions_file": call.write("instructions.md", prompt.instructions)}
     # A keychain login is stored under the path of the home folder, so it works only there.
     uses_keychain = config.get("cli_auth_credentials_store") in ("keyring", "auto")
-    if not uses_keychain and any((home / name).exists() for name in _INSTRUCTION_FILES):
+    if not uses_keychain and any((home / name).exists() for name in CODEX.instruction_names):
         variables["CODEX_HOME"] = paths["sqlite_home"] = _home_without_instructions(home, call)
     paths["model_catalog_json"] = _catalog_without_tools(call, variables)
     overrides += (f"{key}={json.dumps(path, ensure_ascii=False)}" for key, path in paths.items())

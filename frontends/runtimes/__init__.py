@@ -1,0 +1,168 @@
+"""Adapters: one module per runtime, which reads its hook payloads and transcripts and formats our answers.
+
+A hook loads only its own runtime's adapter. An adapter imports nothing slow at module level.
+"""
+
+import os
+
+from ...memory.runtimes import RUNTIMES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .tool_use import ToolUse
+    from .transcript import Line, Transcript
+
+JsonObject = dict[str, object]
+
+_HEADLESS_FLAGS = {"-p", "--prompt", "--print"}
+
+
+def load_adapter(runtime: str, event: str = "", payload: JsonObject | None = None) -> "BaseAdapter":
+    """Import a runtime's module, and return its `Adapter` for one hook call."""
+    module = __import__(f"{__name__}.{runtime.replace('-', '_')}", fromlist=["Adapter"])
+    adapter: BaseAdapter = module.Adapter(runtime, event, payload or {})
+    return adapter
+
+
+class BaseAdapter:
+    """One hook's payload. The defaults follow Claude Code's protocol, which most runtimes copied."""
+
+    shell_tool = "Bash"
+    before_tool_event = "PreToolUse"
+    names_subagents = True
+    """Its payloads say which subagent is calling."""
+    mcp_names_subagent = False
+    """In an MCP request, a subagent's id takes the place of the session's."""
+    stop_reminder_is_quiet = True
+    """A reminder from the stop hook neither hides the agent's answer nor looks like an error."""
+    may_lack_transcript = False
+    """A missing transcript does not mean that the agent did nothing."""
+
+    def __init__(self, runtime: str, event: str, payload: JsonObject) -> None:
+        self.runtime, self.payload = RUNTIMES[runtime], payload
+        self.event = event
+        """Our name for the event, as on the hook's command line."""
+        self.session = self.text("session_id")
+        self.subagent = self.text("agent_id")
+        self.tool = self.text("tool_name")
+        self.transcript_path = self.text("transcript_path")
+
+    def text(self, key: str) -> str:
+        value = self.payload.get(key)
+        return value if isinstance(value, str) else ""
+
+    def mapping(self, key: str) -> JsonObject:
+        value = self.payload.get(key)
+        return value if isinstance(value, dict) else {}
+
+    def folder(self) -> str:
+        """Return the agent's working directory."""
+        return self.text("cwd") or os.getcwd()
+
+    def is_duplicate(self) -> bool:
+        """Return whether another runtime's hook handles the same event."""
+        return False
+
+    def is_planning(self) -> bool:
+        return self.text("permission_mode") == "plan"
+
+    def is_headless(self) -> bool:
+        """Return whether a script runs the agent, rather than a person."""
+        from ...memory.processes import ancestors
+
+        agent = next((process for process in ancestors() if process.program in self.runtime.processes), None)
+        if agent is None:
+            return False
+        flags = {argument.partition("=")[0] for argument in agent.arguments}
+        return not agent.has_terminal or not flags.isdisjoint(_HEADLESS_FLAGS) or _is_piped(agent.id)
+
+    def blocks_prompt_hook(self) -> bool:
+        """Return whether the runtime runs our start hook but refuses to run the prompt hook."""
+        return False
+
+    def resets_context(self) -> bool:
+        """Return whether the agent loses, at this event, the entries that it was given."""
+        return self.event == "session-start" and self.text("source") != "resume"
+
+    def switches_session(self) -> bool:
+        """Return whether this session replaces another one and keeps that one's MCP server."""
+        return False
+
+    def prompt(self) -> str:
+        """Return what the user typed."""
+        return self.text("prompt")
+
+    def subagent_task(self) -> str | None:
+        """Return a starting subagent's task: "" if it is unknown, None if the subagent cannot be briefed."""
+        return ""
+
+    def ends_subagent(self) -> bool:
+        """Return whether this tool call ran a subagent. Needed only without `names_subagents`."""
+        return False
+
+    def is_tool_result(self) -> bool:
+        return bool(self.tool) and self.text("hook_event_name") != self.before_tool_event
+
+    def tool_use(self) -> "ToolUse":
+        from .tool_use import ToolUse
+
+        use = ToolUse(self.tool, self.mapping("tool_input"), self.folder(), self.tool == self.shell_tool)
+        if use.is_shell and not self.payload.get("is_interrupt"):
+            use.failure = self.text("error") or self.text("error_message") or self.shell_failure()
+        is_error = "Failure" in self.text("hook_event_name") or self.mapping("tool_response").get("error")
+        use.has_failed = bool(is_error)
+        return use
+
+    def shell_failure(self) -> str | None:
+        """Return the output of a command that failed without an `error` in the payload, else None."""
+        return None
+
+    def is_repeated_stop(self) -> bool:
+        """Return whether the agent is stopping again after a stop hook made it continue."""
+        return bool(self.payload.get("stop_hook_active"))
+
+    def has_finished(self) -> bool:
+        """Return whether the agent stopped because its work is complete."""
+        return not self.payload.get("background_tasks")
+
+    def read_transcript(self, start: int = 0) -> "Transcript | None":
+        """Parse the transcript from byte `start` on. Return None if it cannot be read."""
+        from .transcript import read_transcript
+
+        return read_transcript(self.transcript_path, self.read_line, start)
+
+    def read_line(self, transcript: "Transcript", line: "Line") -> None:
+        """Add the user's messages and the tool calls in one JSON line to `transcript`."""
+        raise NotImplementedError
+
+    def event_name(self) -> str:
+        """Return the runtime's name for the event, for a payload that does not include it."""
+        if self.event == "tool":
+            return "PostToolUseFailure" if self.text("error") else "PostToolUse"
+        return "UserPromptSubmit" if self.event == "prompt" else self.event.title().replace("-", "")
+
+    def context_answer(self, text: str) -> JsonObject:
+        """Return the answer that adds `text` to the agent's context."""
+        name = self.text("hook_event_name") or self.event_name()
+        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+
+    def subagent_answer(self, texts: list[str]) -> JsonObject:
+        """Return the answer that gives `texts` to a starting subagent."""
+        return self.context_answer(join_texts(*texts))
+
+    def continue_answer(self, text: str) -> JsonObject:
+        """Return the stop hook's answer that makes the agent continue with `text`."""
+        return {"decision": "block", "reason": text}
+
+
+def join_texts(*texts: str) -> str:
+    return "\n\n".join(text.strip("\n") for text in texts if text)
+
+
+def _is_piped(process: str) -> bool:
+    """Return whether a process's input or output is redirected. Always False outside Linux."""
+    try:
+        targets = [os.readlink(f"/proc/{process}/fd/{descriptor}") for descriptor in (0, 1)]
+    except OSError:
+        return False
+    return not all(target.startswith(("/dev/pts/", "/dev/tty")) for target in targets)

@@ -1,0 +1,92 @@
+"""The adapter for Codex."""
+
+import json
+import os
+
+from . import BaseAdapter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .tool_use import ToolUse
+    from .transcript import Line, Transcript
+
+_NOT_TOOLS = ("AgentMessage", "HookPrompt", "Reasoning", "Plan", "ContextCompaction", "SubAgentActivity")
+_CODE_MODE_CALLS = ("exec", "wait")
+_READING_COMMANDS = ("cat", "sed", "head", "tail", "nl", "rg", "grep")
+_FAILURE_WORDS = (
+    *("err", "fail", "fatal", "panic", "exception", "traceback", "cannot", "can't", "could not", "unable"),
+    *("denied", "refused", "invalid", "missing", "not found", "no such", "timed out"),
+)
+_SEARCHED_CHARACTERS = 2000
+_MOST_BYTES_PER_CHARACTER = 6  # A JSON escape such as \u001b.
+
+
+class Adapter(BaseAdapter):
+    mcp_names_subagent = True
+    stop_reminder_is_quiet = False  # Codex collapses the answer that came before the reminder.
+
+    def is_headless(self) -> bool:
+        try:
+            with open(self.transcript_path, "rb") as file:
+                source = json.loads(file.readline())["payload"]["source"]
+        except (OSError, ValueError, LookupError, TypeError):
+            return False
+        # A subagent's source is an object.
+        return source in ("exec", "mcp") or isinstance(source, dict)
+
+    def blocks_prompt_hook(self) -> bool:
+        # Codex runs only the hooks that the user has trusted, and lists those in its configuration.
+        try:
+            config = (self.runtime.folder / "config.toml").read_bytes()
+        except OSError:
+            return False
+        return b":session_start:" in config and b":user_prompt_submit:" not in config
+
+    def tool_use(self) -> "ToolUse":
+        use = super().tool_use()
+        if not use.is_shell:
+            return use
+        # A command's exit code and folder are only in the transcript. Without it, guess from the output.
+        output = self.text("tool_response")
+        if item := self._command_item(len(output)):
+            has_failed = bool(item["exit_code"])
+            if os.path.isdir(folder := str(item.get("cwd") or "").removeprefix("file://")):
+                use.folder = folder
+        else:
+            ending = output[-_SEARCHED_CHARACTERS:].lower()
+            is_reading = use.command.partition(" ")[0] in _READING_COMMANDS
+            has_failed = not is_reading and any(word in ending for word in _FAILURE_WORDS)
+        use.failure = output if has_failed else None
+        return use
+
+    def _command_item(self, output_length: int) -> "Line | None":
+        """Find this command's result in the transcript. Its line includes the whole output."""
+        from .transcript import last_lines_with, value_at
+
+        if not (call_id := self.text("tool_use_id")):
+            return None
+        lines = last_lines_with(self.transcript_path, call_id, _MOST_BYTES_PER_CHARACTER * output_length)
+        for line in reversed(lines):
+            item = value_at(line, "payload", "item")
+            if isinstance(item, dict) and item.get("id") == call_id and "exit_code" in item:
+                return item
+        return None
+
+    def read_line(self, transcript: "Transcript", line: "Line") -> None:
+        payload = line["payload"]
+        if payload["type"] == "user_message":
+            transcript.add_message(payload["message"])
+        elif payload["type"] in ("function_call", "custom_tool_call"):
+            # Older versions write only the call. In newer ones, an item with the same id overwrites it.
+            # Skip a code-mode script: each tool that it uses has an item of its own.
+            if payload["name"] not in _CODE_MODE_CALLS:
+                transcript.add_tool(payload.get("call_id") or transcript.line, payload["name"])
+        elif payload["type"] == "item_completed":
+            item = payload["item"]
+            if item["type"] == "UserMessage":
+                transcript.add_message(item["content"])
+            elif item["type"] not in _NOT_TOOLS:
+                name = f"{item['server']} {item['tool']}" if "server" in item else item["type"]
+                failed = bool(item.get("exit_code")) or item.get("status") in ("failed", "declined")
+                key = item.get("id") or transcript.line
+                transcript.add_tool(key, name, item.get("command"), failed=failed)

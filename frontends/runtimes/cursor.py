@@ -1,0 +1,62 @@
+"""The adapter for Cursor."""
+
+import json
+import os
+
+from . import BaseAdapter, JsonObject
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .transcript import Line, Transcript
+
+
+class Adapter(BaseAdapter):
+    shell_tool = "Shell"
+    before_tool_event = "preToolUse"
+    may_lack_transcript = True
+
+    def __init__(self, runtime: str, event: str, payload: JsonObject) -> None:
+        super().__init__(runtime, event, payload)
+        self.session = self.text("conversation_id") or self.session
+
+    def folder(self) -> str:
+        # Hooks run in Cursor's own folder, so the process's working directory is no fallback.
+        roots = self.payload.get("workspace_roots")
+        if isinstance(roots, list) and roots and isinstance(roots[0], str):
+            return roots[0]
+        return self.text("cwd") or os.sep
+
+    def resets_context(self) -> bool:
+        # Unlike the other runtimes, Cursor does not run the start hook again after compaction.
+        return self.event == "pre-compact" or super().resets_context()
+
+    def subagent_task(self) -> None:
+        return None
+
+    def shell_failure(self) -> str | None:
+        from .tool_use import as_text
+
+        try:
+            result = json.loads(self.text("tool_output"))
+            outputs = (as_text(result.get(key)) for key in ("stdout", "stderr", "output"))
+            return "\n".join(outputs).strip() if result["exitCode"] else None
+        except (ValueError, LookupError, AttributeError):
+            return None
+
+    def is_repeated_stop(self) -> bool:
+        return bool(self.payload.get("loop_count")) or super().is_repeated_stop()
+
+    def has_finished(self) -> bool:
+        return self.text("status") == "completed" and super().has_finished()
+
+    def read_line(self, transcript: "Transcript", line: "Line") -> None:
+        from .claude import read_claude_line
+
+        read_claude_line(transcript, line)
+
+    def context_answer(self, text: str) -> JsonObject:
+        answer: JsonObject = {"continue": True} if self.event == "prompt" else {}
+        return answer | {"additional_context": text}
+
+    def continue_answer(self, text: str) -> JsonObject:
+        return {"followup_message": text}

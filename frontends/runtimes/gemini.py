@@ -1,0 +1,67 @@
+"""The adapter for Gemini CLI.
+
+It has no events for subagents, so the call of its delegating tool marks a subagent's start and end.
+"""
+
+from . import BaseAdapter, JsonObject
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .transcript import Line, Transcript
+
+DELEGATING_TOOL = "invoke_agent"
+_STATUS_LINES = 5
+
+
+class Adapter(BaseAdapter):
+    shell_tool = "run_shell_command"
+    before_tool_event = "BeforeTool"
+    names_subagents = False
+    stop_reminder_is_quiet = False  # Gemini CLI shows it as a failure.
+
+    def __init__(self, runtime: str, event: str, payload: JsonObject) -> None:
+        super().__init__(runtime, event, payload)
+        if event == "tool" and self.tool == DELEGATING_TOOL and not self.is_tool_result():
+            self.event = "subagent-start"
+
+    def prompt(self) -> str:
+        # The start hook's text can precede the first prompt.
+        text = super().prompt()
+        return text.partition("</hook_context>")[2].strip() if text.startswith("<hook_context>") else text
+
+    def subagent_task(self) -> str | None:
+        task = self.mapping("tool_input").get("prompt")
+        return task if isinstance(task, str) else None
+
+    def ends_subagent(self) -> bool:
+        return self.tool == DELEGATING_TOOL
+
+    def shell_failure(self) -> str | None:
+        from .tool_use import as_text
+
+        response = self.mapping("tool_response")
+        content = as_text(response.get("llmContent"))
+        # Search only the last lines: the command's own output comes first, and may contain anything.
+        codes = [line for line in content.split("\n")[-_STATUS_LINES:] if line.startswith("Exit Code: ")]
+        if response.get("error") or (codes and codes[-1] != "Exit Code: 0"):
+            return as_text(response.get("returnDisplay")) or content
+        return None
+
+    def read_line(self, transcript: "Transcript", line: "Line") -> None:
+        # A message is written again, with the same id, each time that it grows.
+        key = line.get("id") or transcript.line
+        if line["type"] == "user":
+            transcript.add_message(line["content"], key)
+        for position, tool in enumerate(line.get("toolCalls") or ()):
+            failed = tool.get("status") in ("error", "cancelled") or "Exit Code: " in str(tool.get("result"))
+            command = tool.get("args", {}).get("command")
+            transcript.add_tool((key, position), tool["name"], command, failed=failed)
+
+    def event_name(self) -> str:
+        return {"prompt": "BeforeAgent", "tool": "AfterTool"}.get(self.event) or super().event_name()
+
+    def subagent_answer(self, texts: list[str]) -> JsonObject:
+        # Added context is ignored before a tool runs, so extend the task. All arguments must be sent back.
+        prompt = "\n\n".join(filter(None, [self.subagent_task(), *texts]))
+        arguments = self.mapping("tool_input") | {"prompt": prompt}
+        return {"hookSpecificOutput": {"hookEventName": self.before_tool_event, "tool_input": arguments}}

@@ -1,0 +1,87 @@
+"""One tool call in a form that is the same for all runtimes: the files that it touched, and its error."""
+
+import os
+
+_EDITING = {"edit", "multiedit", "write", "notebookedit", "strreplace", "delete", "applypatch"}
+_EDITING |= {"editfile", "writefile", "searchreplace", "replace", "filechange"}
+_PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "target_file", "path", "paths", "include")
+_PATCH_LINES = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+_SHELL_PUNCTUATION = str.maketrans(dict.fromkeys("'\"`;&|<>()=", " "))
+_SEARCHED_CHARACTERS = 2000
+_QUOTED_CHARACTERS = 200
+_MOST_FILES = 20
+_RECORDING_COMMAND = (
+    r"""(?:^|[\s/;&|("'])dreamfold["']?\s+(?:--home[ =]\S+\s+)?(?:remember|wrap-up)\b(?! (?:-h|--help))"""
+)
+
+
+class ToolUse:
+    def __init__(self, name: str, arguments: dict[str, object], folder: str, is_shell: bool) -> None:
+        self.name, self.arguments, self.folder, self.is_shell = name, arguments, folder, is_shell
+        self.command = as_text(arguments.get("command"))
+        self.failure: str | None = None
+        """The output of a shell command that failed. None if it succeeded or the user interrupted it."""
+        self.has_failed = False
+        """The runtime reported an error, for any kind of tool."""
+
+    def error(self) -> str:
+        """Return a failed command on the first line and its output below, or "" if none failed."""
+        if self.failure is None:
+            return ""
+        return f"{' '.join(self.command.split())[:_QUOTED_CHARACTERS]}\n{self.failure}"
+
+    def files(self) -> list[str]:
+        """Return the absolute paths of the files that the call names."""
+        if self.is_shell:
+            subfolder = as_text(self.arguments.get("dir_path") or self.arguments.get("working_directory"))
+            files = _files_in_command(self.command, os.path.join(self.folder, subfolder))
+        else:
+            files = [os.path.join(self.folder, path) for path in _named_paths(self.arguments)]
+        return list(dict.fromkeys(map(os.path.normpath, files)))[:_MOST_FILES]
+
+    def has_recorded(self) -> bool:
+        return self.failure is None and not self.has_failed and is_recording(self.name, self.command)
+
+
+def is_editing(tool: str) -> bool:
+    return tool.lower().replace("_", "") in _EDITING
+
+
+def is_recording(tool: str, command: object) -> bool:
+    """Return whether a tool call is our `remember` or `wrap-up`, through MCP or a shell."""
+    if "dreamfold" in tool:
+        return tool.endswith(("remember", "wrap_up", "wrap-up"))
+    text = " ".join(map(str, command)) if isinstance(command, list) else str(command)
+    if is_editing(tool) or "dreamfold" not in text:
+        return False
+    import re
+
+    return re.search(_RECORDING_COMMAND, text) is not None
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def _named_paths(arguments: dict[str, object]) -> list[str]:
+    values = [arguments.get(key) for key in _PATH_KEYS]
+    paths = [as_text(path) for value in values for path in (value if isinstance(value, list) else [value])]
+    patch = as_text(arguments.get("command") or arguments.get("patch")).split("\n")
+    paths += [line.partition(": ")[2].strip() for line in patch if line.startswith(_PATCH_LINES)]
+    return [path for path in paths if path]
+
+
+def _files_in_command(command: str, folder: str) -> list[str]:
+    """Return the existing files that a command names. Agents often read files through the shell."""
+    command, files = command[:_SEARCHED_CHARACTERS], []
+    words = command.translate(_SHELL_PUNCTUATION).split()
+    if words[:1] == ["dreamfold"]:
+        return []
+    words += [*command.split("'")[1::2], *command.split('"')[1::2]]  # A quoted path may contain spaces.
+    for before, word in zip(["", *words], words, strict=False):
+        path = os.path.join(folder, word)
+        if before == "cd":
+            folder = path
+        elif os.path.isfile(path):
+            files.append(path)
+    return files

@@ -1,0 +1,180 @@
+"""The files that this machine keeps about each session, in `.dreamfold/sessions/`.
+
+None contains the text of a prompt or an entry. A runtime runs several hooks at once and they take no lock,
+so shared files are append-only. Every hook imports this module, so it imports nothing slow.
+"""
+
+import os
+
+from . import ids, local_layout
+
+Root = str | os.PathLike[str]
+"""The folder of a home."""
+
+# The kinds of file. Each name is the file's suffix.
+CONTEXT = "context"  # the entries in the session's context now; a subagent has its own file
+RECEIPTS = "told"  # when and why each entry was given
+BRIEFED = "briefed"  # the id of every entry that the session was ever given
+RECORDED = "recorded"  # grows by a byte with each recording, so its time is that of the last
+WORK = "work"  # one letter for each prompt, tool call and reminder
+TRANSCRIPT_OFFSET = "read"  # how much of the transcript the stop hook has read
+PARENT = "parent"  # named after a subagent: the id of its session
+CURRENT = "present"  # named after a runtime's process: the id of the session that it switched to
+
+_GIVEN, _TASK, _FILE = "given", "task", "file"
+
+
+def session_hash(session: str) -> str:
+    """Return the hash that replaces a session's id in file names and in the ledger."""
+    return ids.derive("session", session)
+
+
+def session_file(root: Root, session: str, kind: str, subagent: str = "") -> str:
+    """Return the path of one of a session's files."""
+    suffix = f"{ids.derive(subagent)}.{kind}" if subagent else kind
+    return f"{_folder(root)}/{session_hash(session)}.{suffix}"
+
+
+def session_files(root: Root, kind: str = "") -> list[str]:
+    """Return the paths of all sessions' files, or only those of one kind."""
+    from pathlib import Path
+
+    from .files import list_folder
+
+    folder = _folder(root)
+    return [f"{folder}/{name}" for name in list_folder(Path(folder)) if not kind or name.endswith(f".{kind}")]
+
+
+def read_text(path: str) -> str:
+    """Return the text of a session's file, or "" if it cannot be read."""
+    try:
+        with open(path, "rb") as file:
+            return file.read().decode(errors="replace")
+    except OSError:
+        return ""
+
+
+def append_text(path: str, text: str) -> bool:
+    """Append in one write, so that parallel hooks do not interleave. Return False in a read-only home."""
+    try:
+        if not os.path.isdir(folder := os.path.dirname(path)):
+            os.makedirs(folder, exist_ok=True)
+        with open(path, "ab", buffering=0) as file:
+            file.write(text.encode(errors="replace"))
+    except OSError:
+        return False
+    return True
+
+
+def note_recorded(root: Root, session: str) -> None:
+    append_text(session_file(root, session, RECORDED), "\n")
+
+
+def has_recorded(root: Root, session: str) -> bool:
+    return os.path.exists(session_file(root, session, RECORDED))
+
+
+def note_briefed(root: Root, session: str, entry_ids: list[str]) -> None:
+    append_text(session_file(root, session, BRIEFED), "".join(f"{entry_id}\n" for entry_id in entry_ids))
+
+
+def briefed_with(root: Root, session: str) -> set[str]:
+    """Return the ids of all entries that a session was given."""
+    return set(read_text(session_file(root, session, BRIEFED)).split())
+
+
+def delete_old_files(root: Root, before: str) -> None:
+    """Delete the session files that were last changed before an ISO time."""
+    from contextlib import suppress
+
+    from . import clock
+
+    for path in session_files(root):
+        with suppress(OSError):
+            if clock.from_epoch(os.stat(path).st_mtime) < before:
+                os.unlink(path)
+
+
+def forget_context(root: Root, session: str, subagent: str = "") -> None:
+    """Reset a context, as after compaction, so that its entries can be given again."""
+    try:  # noqa: SIM105 (`contextlib` is slow to import)
+        os.unlink(session_file(root, session, CONTEXT, subagent))
+    except OSError:
+        pass
+
+
+def mark_of(entry_id: str, text: str) -> str:
+    """Return a key for one wording of an entry. A pending event has the same key as its future entry."""
+    return entry_id[: ids.ENTRY_LENGTH] + ids.derive(text, length=4)
+
+
+class Context:
+    """What a session or one of its subagents has been given, so that nothing is given twice."""
+
+    def __init__(self, root: Root, session: str, subagent: str = "") -> None:
+        """Load the context. Without a session it is empty, and nothing is saved."""
+        self._path = session_file(root, session, CONTEXT, subagent) if session else ""
+        self.given: set[str] = set()
+        """The key of each entry that was given."""
+        self.spent = 0
+        """The tokens that recall has added, not counting the start brief."""
+        self._top = ""
+        self._task: list[str] = []
+        self._files: set[str] = set()
+        for kind, *fields in self._lines():
+            if kind == _GIVEN and len(fields) > 1 and fields[1].isdecimal():
+                self.spent += int(fields[1])
+                self.given.update(fields[2:])
+            elif kind == _TASK and fields:
+                self._top, self._task, self._files = fields[0], fields[1:], set()
+            elif kind == _FILE:
+                self._files.update(fields)
+
+    @property
+    def has_task(self) -> bool:
+        return bool(self._task)
+
+    def task(self) -> dict[str, float]:
+        """Return each entry's relevance to the current task, which is the last prompt that asked for work."""
+        pairs = (field.partition(":") for field in self._task)
+        return {entry: int(score) / 100 for entry, _, score in pairs if score.isdecimal()}
+
+    def is_top(self, folder: str) -> bool:
+        """Return whether `folder` is the top of the current task's repository."""
+        return ids.derive(folder) == self._top
+
+    def note_task(self, top: str, scores: dict[str, float]) -> None:
+        percentages = (f"{entry}:{round(100 * score)}" for entry, score in scores.items())
+        self._append(_TASK, ids.derive(top), *percentages)
+
+    def has_seen(self, file: str, version: str) -> bool:
+        """Return whether this file was looked up since the last prompt, in this version of the memory."""
+        return ids.derive(file, version) in self._files
+
+    def note_seen(self, files: list[str], version: str) -> None:
+        self._append(_FILE, *(ids.derive(file, version) for file in files))
+
+    def claim(self, keys: list[str], tokens: int) -> set[str]:
+        """Mark entries as given. Return the keys that a parallel hook claimed first."""
+        nonce = os.urandom(4).hex()
+        self._append(_GIVEN, nonce, str(tokens), *keys)
+        claimed: set[str] = set()
+        for kind, *fields in self._lines():
+            if kind == _GIVEN:
+                if fields[:1] == [nonce]:
+                    break
+                claimed.update(fields[2:])
+        lost = claimed.intersection(keys) - self.given
+        self.given.update(keys)
+        return lost
+
+    def _lines(self) -> list[list[str]]:
+        return [fields for line in read_text(self._path).split("\n") if (fields := line.split())]
+
+    def _append(self, *fields: str) -> None:
+        if self._path:
+            append_text(self._path, " ".join(fields) + "\n")
+
+
+def _folder(root: Root) -> str:
+    return f"{root}/{local_layout.FOLDER}/{local_layout.SESSIONS}"
