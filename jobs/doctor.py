@@ -36,7 +36,8 @@ from .change import rebuild_index
 from .status import conflict_copies, missing_ledger, recent_deletions
 from .sync.git import require_git
 
-_LEAST_FREE_BYTES = 100_000_000
+_MEGABYTE = 1_000_000
+_LEAST_FREE_BYTES = 100 * _MEGABYTE
 _CLOUD_FOLDERS = {
     "iCloud": r"Mobile Documents|iCloud ?Drive",
     "Dropbox": r"Dropbox(?: \(.*\)|-Personal)?|.+ Dropbox",
@@ -52,7 +53,25 @@ _MOST_DELETIONS = 5
 Check = Callable[[Home], Iterable[Finding]]
 
 
-# Checks what a home depends on: its place, git and SQLite, the models, and the daily job.
+def examine(home: Home, more: dict[str, Check] | None = None) -> list[Finding]:
+    """What each check found. `more` adds a caller's own checks, by subject."""
+    home.require()
+    findings: dict[str, Finding] = {}
+    for subject, check in (_CHECKS | (more or {})).items():
+        for found in _run(home, subject, check):
+            # Broken settings fail every check that reads them, with one message.
+            findings.setdefault(found.message, found._replace(message=mask(found.message)))
+    return list(findings.values())
+
+
+def _run(home: Home, subject: str, check: Check) -> Iterable[Finding]:
+    try:
+        yield from check(home)
+    except DreamfoldError as error:
+        yield Finding("fault", subject, error.message, error.hint)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        yield Finding("fault", subject, cause, "check its permissions and the disk's free space")
 
 
 def _check_place(home: Home) -> list[Finding]:
@@ -129,7 +148,7 @@ def _place_troubles(home: Home) -> Iterator[health.Trouble]:
             "move the home out of it, run `dreamfold setup --home DIR`, and share it with `dreamfold sync`",
         )
     if (free := shutil.disk_usage(home.root).free) < _LEAST_FREE_BYTES:
-        yield health.Trouble(f"the disk has only {free // 1_000_000} MB free", "free some space")
+        yield health.Trouble(f"the disk has only {free // _MEGABYTE} MB free", "free some space")
 
 
 def _cloud_service(root: Path) -> str | None:
@@ -144,9 +163,6 @@ def _cloud_service(root: Path) -> str | None:
     drive = user / "Library" / "Mobile Documents" / "com~apple~CloudDocs"
     shared = (user / name for name in ("Desktop", "Documents") if os.path.exists(drive / name))
     return "iCloud" if any(map(root.is_relative_to, shared)) else None
-
-
-# Checks what a home stores against its format: settings, ledger, curated files, events and the index.
 
 
 def _check_settings(home: Home) -> Iterator[Finding]:
@@ -191,7 +207,12 @@ def _check_ledger(home: Home) -> Iterator[Finding]:
 def _check_files(home: Home) -> list[Finding]:
     copy = WorkingCopy(home)
     findings = [
-        Finding("fault", "files", f"{file} {cause}, so it is neither read nor synced", _release(cause))
+        Finding(
+            "fault",
+            "files",
+            f"{file} {cause}, so it is neither read nor synced",
+            _remedy_for_skipped_file(cause),
+        )
         for file, cause in copy.held.items()
     ]
     for file, data in copy.files.items():
@@ -254,7 +275,7 @@ def _orphans(runs: list[Run]) -> set[str]:
     return changed - State(sorted(runs, key=lambda run: run.order)).entries.keys()
 
 
-def _release(cause: str) -> str:
+def _remedy_for_skipped_file(cause: str) -> str:
     if "in its name" in cause:
         return "rename it; it has not been pushed"
     if "characters at line" in cause:
@@ -289,24 +310,3 @@ _CHECKS: dict[str, Check] = {
     "dream": _check_jobs,
     "schedule": _check_schedule,
 }
-
-
-def examine(home: Home, more: dict[str, Check] | None = None) -> list[Finding]:
-    """What each check found. `more` adds a caller's own checks, by subject."""
-    home.require()
-    findings: dict[str, Finding] = {}
-    for subject, check in (_CHECKS | (more or {})).items():
-        for found in _run(home, subject, check):
-            # Broken settings fail every check that reads them, with one message.
-            findings.setdefault(found.message, found._replace(message=mask(found.message)))
-    return list(findings.values())
-
-
-def _run(home: Home, subject: str, check: Check) -> Iterable[Finding]:
-    try:
-        yield from check(home)
-    except DreamfoldError as error:
-        yield Finding("fault", subject, error.message, error.hint)
-    except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        yield Finding("fault", subject, cause, "check its permissions and the disk's free space")

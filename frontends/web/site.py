@@ -33,7 +33,7 @@ Job = Callable[[Progress], Sequence[Notice]]
 
 Value = TypeVar("Value")
 
-_MOST_KEPT = 64
+_MOST_CACHED = 64
 
 
 class BackgroundWork(NamedTuple):
@@ -98,25 +98,22 @@ class Site:
             self.work = None
 
 
-# The memory as it stood at its last change. It is kept between requests, so a page costs what it shows.
-
-
 class Snapshot:
     def __init__(self, home: Home) -> None:
         self.change = looking(home)
         self.explainer = Explainer(self.change)
-        self._kept: dict[Hashable, tuple[float, Any]] = {}
+        self._cache: dict[Hashable, tuple[float, Any]] = {}
         self._lock = threading.RLock()
 
     def kept(self, key: Hashable, make: Callable[[], Value], seconds: float = float("inf")) -> Value:
         """What `make` gives, made once. `seconds` is for what also depends on the clock."""
         with self._lock:
-            made, value = self._kept.pop(key, (0.0, None))
+            made, value = self._cache.pop(key, (0.0, None))
             if not made or time.monotonic() - made > seconds:
                 made, value = time.monotonic(), make()
-            self._kept[key] = made, value
-            if len(self._kept) > _MOST_KEPT:
-                del self._kept[next(iter(self._kept))]
+            self._cache[key] = made, value
+            if len(self._cache) > _MOST_CACHED:
+                del self._cache[next(iter(self._cache))]
         result: Value = value
         return result
 

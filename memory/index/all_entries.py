@@ -9,42 +9,36 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from ..attributes import Attributes
+from ..events.event import id_in_name
+from ..events.waiting import stored_events
+from ..home import Home
 from ..layout import Layer
 from ..ledger.entries import DROPPED, JUNK, LIVE, LOSS, RETIRE, Entry, Question
 from ..ledger.fold import State
-from ..ledger.records import Answer, Check, Evidence, Shadow
+from ..ledger.records import Answer, Check, Evidence, Reword, Shadow
 from ..matching.text import terms
 from ..projects.names import Names
 from ..ranks import PERSON
 
 _SCHEMA = (
-    "CREATE TABLE IF NOT EXISTS held (id TEXT PRIMARY KEY, file, is_believed, cites, entry) WITHOUT ROWID",
-    "CREATE INDEX IF NOT EXISTS held_citing ON held (cites) WHERE cites",
+    "CREATE TABLE IF NOT EXISTS all_entries (id TEXT PRIMARY KEY, file, is_believed, cites, entry) "
+    "WITHOUT ROWID",
+    "CREATE INDEX IF NOT EXISTS citing ON all_entries (cites) WHERE cites",
     "CREATE TABLE IF NOT EXISTS answers (id TEXT PRIMARY KEY, answer, by) WITHOUT ROWID",
     "CREATE VIRTUAL TABLE IF NOT EXISTS retired USING "
     """fts5(terms, id UNINDEXED, project UNINDEXED, tokenize = "ascii tokenchars '-./:@''+#_'")""",
 )
-_PLAIN = (
-    "id",
-    "file",
-    "kind",
-    "text",
-    "at",
-    "why",
-    "raw",
-    "section",
-    "by_hand",
-    "status",
-    "winner",
-    "retired_by",
-)
+_PLAIN = "id file kind text at why raw section by_hand status winner retired_by".split()  # noqa: SIM905
 _FLAGS = ("kept", "endorsed", "purged")
 _DESCRIBED = ("topic", "topic_by", "model_cues", "cues_by", "sources")
 _ABOUT_WHOLE_FILES = (LOSS, RETIRE, DROPPED, JUNK)
 _MOST_TERMS = 40
+_MOST_REPEATS = 4
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 Value = TypeVar("Value")
+Repeats = dict[tuple[str, str], str]
+"""Wordings, by entry id and the id of their event or merged entry. Empty for another machine's event."""
 
 
 def fill_entries(db: sqlite3.Connection, state: State) -> None:
@@ -52,15 +46,15 @@ def fill_entries(db: sqlite3.Connection, state: State) -> None:
     for statement in _SCHEMA:
         db.execute(statement)
     rows = changed_rows(db, state)
-    gone = [key for (key,) in db.execute("SELECT id FROM held") if key not in state.entries]
-    db.executemany("DELETE FROM held WHERE id = ?", ((key,) for key in gone))
+    gone = [key for (key,) in db.execute("SELECT id FROM all_entries") if key not in state.entries]
+    db.executemany("DELETE FROM all_entries WHERE id = ?", ((key,) for key in gone))
     outdated = [
         number for number, key in db.execute("SELECT rowid, id FROM retired") if key in rows or key in gone
     ]
     db.executemany("DELETE FROM retired WHERE rowid = ?", ((number,) for number in outdated))
     changed = [state.entries[key] for key in sorted(rows)]
     db.executemany(
-        "REPLACE INTO held VALUES (?, ?, ?, ?, ?)",
+        "REPLACE INTO all_entries VALUES (?, ?, ?, ?, ?)",
         ((one.id, one.file, state.is_believed(one), one.may_cite_events, rows[one.id]) for one in changed),
     )
     db.executemany(
@@ -75,25 +69,36 @@ def fill_entries(db: sqlite3.Connection, state: State) -> None:
     db.executemany("INSERT INTO answers VALUES (?, ?, ?)", state.answers.values())
 
 
+def fill_repeats(db: sqlite3.Connection, home: Home, state: State) -> None:
+    """Store the other wordings in which each entry was recorded, which help search to find it."""
+    stored = {(entry, source): text for entry, source, text in db.execute("SELECT * FROM repeats")}
+    repeats = _find_repeats(home, state, stored)
+    db.executemany("DELETE FROM repeats WHERE entry = ? AND source = ?", stored.keys() - repeats)
+    changed = sorted((*key, text) for key, text in repeats.items() - stored.items())
+    db.executemany("REPLACE INTO repeats VALUES (?, ?, ?)", changed)
+
+
 def changed_rows(db: sqlite3.Connection, state: State) -> dict[str, str]:
     """The row of each entry that the index does not hold as it is."""
-    held = dict(db.execute("SELECT id, entry FROM held"))
+    stored = dict(db.execute("SELECT id, entry FROM all_entries"))
     rows = ((entry.id, _row(entry, state)) for entry in state.entries.values())
-    return {key: row for key, row in rows if held.get(key) != row}
+    return {key: row for key, row in rows if stored.get(key) != row}
 
 
-def believed_among(db: sqlite3.Connection, entry_ids: Iterable[str]) -> dict[str, str]:
+def current_among(db: sqlite3.Connection, entry_ids: Iterable[str]) -> dict[str, str]:
     """Those of the entries that the index shows to readers, each with its file."""
-    query = "SELECT id, file FROM held WHERE id = ? AND is_believed"
+    query = "SELECT id, file FROM all_entries WHERE id = ? AND is_believed"
     return dict(row for key in entry_ids for row in db.execute(query, (key,)))
 
 
-def believed_ids(db: sqlite3.Connection) -> set[str]:
-    return {key for (key,) in db.execute("SELECT id FROM held WHERE is_believed")}
+def current_ids(db: sqlite3.Connection) -> set[str]:
+    return {key for (key,) in db.execute("SELECT id FROM all_entries WHERE is_believed")}
 
 
-def size_of(db: sqlite3.Connection, file: str) -> int:
-    return int(db.execute("SELECT count(*) FROM held WHERE file = ? AND is_believed", (file,)).fetchone()[0])
+def count_in_file(db: sqlite3.Connection, file: str) -> int:
+    return int(
+        db.execute("SELECT count(*) FROM all_entries WHERE file = ? AND is_believed", (file,)).fetchone()[0]
+    )
 
 
 def retired_like(db: sqlite3.Connection, words: Iterable[str], layer: Layer, limit: int) -> list[str]:
@@ -104,14 +109,16 @@ def retired_like(db: sqlite3.Connection, words: Iterable[str], layer: Layer, lim
 
 
 class IndexedState(State):
-    def __init__(self, db: sqlite3.Connection, holder_of: Callable[[str], str | None], names: Names) -> None:
-        """`holder_of` gives the entry that a consumed event went to."""
+    def __init__(
+        self, db: sqlite3.Connection, entry_of_event: Callable[[str], str | None], names: Names
+    ) -> None:
+        """`entry_of_event` gives the entry that a consumed event went to."""
         super().__init__()
         self._db, self.names = db, names
         self.entries = _ReadOnDemand(self._read_entry)
         self.answers = _ReadOnDemand(self._read_answer)
-        self.consumed = _ReadOnDemand(holder_of)
-        for (key,) in db.execute("SELECT id FROM held WHERE cites").fetchall():
+        self.consumed = _ReadOnDemand(entry_of_event)
+        for (key,) in db.execute("SELECT id FROM all_entries WHERE cites").fetchall():
             self.entries.get(key)
 
     def _read_answer(self, key: str) -> Answer | None:
@@ -126,7 +133,9 @@ class IndexedState(State):
             key = waiting.pop()
             if key in rows or dict.__contains__(self.entries, key):
                 continue
-            if not (found := self._db.execute("SELECT entry FROM held WHERE id = ?", (key,)).fetchone()):
+            if not (
+                found := self._db.execute("SELECT entry FROM all_entries WHERE id = ?", (key,)).fetchone()
+            ):
                 return None
             row = rows[key] = json.loads(found[0])
             asked = (other for question in row.get("questions", ()) for other in question[2])
@@ -186,15 +195,9 @@ def _row(entry: Entry, state: State) -> str:
         }
     if entry.questions and (entry.status in LIVE or entry.status == "forgotten"):
         row["questions"] = [
-            (
-                question.id,
-                question.type,
-                [one.id for one in question.entries],
-                question.at,
-                question.for_a_person,
-            )
-            for question in entry.questions
-            if question.type not in _ABOUT_WHOLE_FILES
+            (one.id, one.type, [other.id for other in one.entries], one.at, one.for_a_person)
+            for one in entry.questions
+            if one.type not in _ABOUT_WHOLE_FILES
         ]
         # An answer changes how the entry is shown, so it must change the row.
         row["open"] = [question.id for question in entry.questions if state.is_open(question)]
@@ -206,14 +209,38 @@ def _entry(row: dict[str, Any]) -> Entry:
     return Entry(
         **dict(zip(_PLAIN, row["plain"], strict=True)),
         **dict(zip(_FLAGS, row.get("flags", ()), strict=False)),
-        **dict(zip(_DESCRIBED, _frozen(row.get("described", ())), strict=False)),
-        attributes=Attributes(*_frozen(row.get("attributes", ()))),
+        **dict(zip(_DESCRIBED, _with_tuples(row.get("described", ())), strict=False)),
+        attributes=Attributes(*_with_tuples(row.get("attributes", ()))),
         evidence=list(map(Evidence._make, row["evidence"])),
-        check=Check(*_frozen(check)) if check else None,
+        check=Check(*_with_tuples(check)) if check else None,
         shadows=tuple(map(Shadow._make, row.get("shadows", ()))),
         former_lines=tuple(map(tuple, row.get("former", ()))),
     )
 
 
-def _frozen(values: Iterable[Any]) -> list[Any]:
+def _with_tuples(values: Iterable[Any]) -> list[Any]:
     return [tuple(value) if isinstance(value, list) else value for value in values]
+
+
+def _find_repeats(home: Home, state: State, known: Repeats) -> Repeats:
+    """Reads only the events whose words are not `known`."""
+    repeats: Repeats = {}
+    unread: list[tuple[str, str]] = []
+    for entry in state.entries.values():
+        is_repeated = entry.absorbed or len(entry.evidence) > 1
+        if entry.status == "active" and is_repeated and not _was_reworded_by_a_person(entry):
+            repeats |= {(entry.id, other.id): other.text for other in entry.absorbed[-_MOST_REPEATS:]}
+            keys = [(entry.id, item.event) for item in entry.backing() if not item.echo][-_MOST_REPEATS:]
+            repeats |= {key: known[key] for key in keys if key in known}
+            unread += (key for key in keys if key not in known)
+    wanted = {event for _, event in unread}
+    events = stored_events(home, lambda name: id_in_name(name) in wanted) if wanted else ()
+    texts = {event.id: event.text for event in events}
+    return repeats | {key: texts.get(key[1], "") for key in unread}
+
+
+def _was_reworded_by_a_person(entry: Entry) -> bool:
+    """A person may have changed what it says, so the words before that prove nothing."""
+    return any(
+        isinstance(record, Reword) and (record.by_hand or record.by == PERSON) for _, record in entry.history
+    )

@@ -13,11 +13,9 @@ from ..layout import KINDS, Layer
 from ..projects.names import read_names
 from . import postings
 from .forecast import Forecast, read_forecast
-from .postings import Holders
+from .postings import Posting
 from .store import Index
 from .view import View, brief_priority
-
-__all__ = ["Forecast", "forecast"]
 
 
 class CurrentEntries:
@@ -38,41 +36,43 @@ class CurrentEntries:
         self.layers = list(dict.fromkeys(map(names.layer, home.layers() if layers is None else layers)))
         self.now = clock.now()
         self.index = index or Index.empty()
-        foreseen = forecast(home, index, keep=keep, unjudged_will_do=unjudged_will_do)
+        changes = forecast(home, index, keep=keep, unjudged_will_do=unjudged_will_do)
         if layers is None:
-            self.layers = list(dict.fromkeys([*self.layers, *(view.project for view in foreseen.views)]))
-        self.hidden = foreseen.hidden
+            self.layers = list(dict.fromkeys([*self.layers, *(view.project for view in changes.views)]))
+        self.hidden = changes.hidden
         """The ids of indexed entries, in any layer, that have changed or gone."""
         self.unindexed = [
             view
-            for view in foreseen.views
+            for view in changes.views
             if view.project in self.layers and not view.attributes.has_ended(self.now)
         ]
         """The changed and the new entries."""
-        self.waiting = foreseen.events
+        self.waiting = changes.events
         """The ids of the events that await a dream."""
-        self._terms = foreseen.terms
+        self._terms = changes.terms
         if also:
             from .terms import terms_of
 
-            others = [view for view in also if view.project in self.layers and not self._is_believed(view.id)]
+            others = [view for view in also if view.project in self.layers and not self._has_current(view.id)]
             self._terms = self._terms | {view.id: " ".join(terms_of(view)) for view in others}
             self.unindexed += others
+
+    @cached_property
+    def size(self) -> int:
+        hidden = sum(layer in self.layers for layer in self.index.layers_of(self.hidden))
+        return sum(map(self.index.count, self.layers)) - hidden + len(self.unindexed)
 
     def views(self, kinds: Sequence[str] = KINDS) -> list[View]:
         indexed = (view for layer in self.layers for kind in kinds for view in self.index.best(layer, kind))
         return [*filter(self._is_current, indexed), *(view for view in self.unindexed if view.kind in kinds)]
 
-    def best(self, kind: str, standing: int, layers: Sequence[Layer] = ()) -> Iterator[View]:
-        """The entries of one kind and standing, the weightiest first, read as they are asked for."""
+    def best(self, kind: str, priority: int, layers: Sequence[Layer] = ()) -> Iterator[View]:
+        """The entries of one kind and priority, the weightiest first, read as they are asked for."""
         layers = layers or self.layers
-        own = [view for view in self._by_standing.get((kind, standing), ()) if view.project in layers]
+        own = [view for view in self._by_priority.get((kind, priority), ()) if view.project in layers]
         own.sort(key=lambda view: -view.weight)
-        indexed = (filter(self._is_current, self.index.best(layer, kind, standing)) for layer in layers)
+        indexed = (filter(self._is_current, self.index.best(layer, kind, priority)) for layer in layers)
         return merge(own, *indexed, key=lambda view: -view.weight)
-
-    def count(self) -> int:
-        return self._count
 
     def view(self, entry_id: str) -> View | None:
         """The entry as it is believed now. It may have been waiting as an event of that id."""
@@ -82,9 +82,16 @@ class CurrentEntries:
         view = self.index.view(key)
         return view if view and view.project in self.layers and self._is_current(view) else None
 
-    def holders(self, terms: Iterable[str]) -> dict[str, Holders]:
+    def resolve(self, any_id: str) -> str | None:
+        """The id by which an entry or event is known now; None if nothing here has that id."""
+        if (entry := self.index.resolve(any_id)) is not None:
+            return entry or any_id
+        waiting = [*self.waiting, *(view.id for view in self.unindexed)]
+        return next((key for key in waiting if any_id in (key, key[: ids.ENTRY_LENGTH])), None)
+
+    def lookup(self, terms: Iterable[str]) -> dict[str, Posting]:
         """Who holds each term. Entries go by their numbers in the index, and the others by negative ones."""
-        found = {term: postings.holders_of(self.index.connection, term, self.layers) for term in terms}
+        found = {term: postings.lookup(self.index.connection, term, self.layers) for term in terms}
         wanted = set(found)
         for position, own in enumerate(self._unindexed_terms):
             for term in wanted.intersection(own):
@@ -115,12 +122,7 @@ class CurrentEntries:
         return list(filter(self._is_current, indexed))[:limit] + [self.unindexed[at] for at in order[:limit]]
 
     @cached_property
-    def _count(self) -> int:
-        hidden = sum(layer in self.layers for layer in self.index.layers_of(self.hidden))
-        return sum(map(self.index.count, self.layers)) - hidden + len(self.unindexed)
-
-    @cached_property
-    def _by_standing(self) -> dict[tuple[str, int], list[View]]:
+    def _by_priority(self) -> dict[tuple[str, int], list[View]]:
         groups: dict[tuple[str, int], list[View]] = {}
         for view in self.unindexed:
             groups.setdefault((view.kind, brief_priority(view)), []).append(view)
@@ -138,17 +140,10 @@ class CurrentEntries:
     def _unindexed_vocabulary(self) -> str:
         return "".join(f" {self._terms[view.id]}" for view in self.unindexed)
 
-    def resolve(self, any_id: str) -> str | None:
-        """The id by which an entry or event is known now; None if nothing here has that id."""
-        if (entry := self.index.resolve(any_id)) is not None:
-            return entry or any_id
-        waiting = [*self.waiting, *(view.id for view in self.unindexed)]
-        return next((key for key in waiting if any_id in (key, key[: ids.ENTRY_LENGTH])), None)
-
     def _is_current(self, view: View) -> bool:
         return view.id not in self.hidden and not view.attributes.has_ended(self.now)
 
-    def _is_believed(self, entry_id: str) -> bool:
+    def _has_current(self, entry_id: str) -> bool:
         indexed = self.index.view(entry_id)
         return bool(indexed and self._is_current(indexed)) or entry_id in self._terms
 
@@ -166,13 +161,10 @@ def forecast(
     `keep` stores a new forecast for later readers. It is for callers that write to the home anyway.
     `unjudged_will_do` is for one that only looks for similar statements, and has no time to load the judge.
     """
-    if kept := read_forecast(home, index.note("ledger") if index else ""):
-        return kept
-    if not keep:
-        from .forecast_builder import unjudged
+    if stored := read_forecast(home, index):
+        return stored
+    from .forecast_builder import make_forecast, unjudged
 
-        if plain := unjudged(home, index, only_if_idle=not unjudged_will_do):
-            return plain
-    from .forecast_builder import make_forecast
-
+    if not keep and (plain := unjudged(home, index, only_if_idle=not unjudged_will_do)):
+        return plain
     return make_forecast(home, index, keep=keep)

@@ -3,13 +3,14 @@
 import json
 import os
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from .. import local_layout
 from ..files import write_file
 from ..freshness import are_unchanged
 from ..home import Home
-from .store import CACHE_VERSION
+from .store import CACHE_VERSION, Index
 from .view import View
 
 
@@ -26,16 +27,13 @@ class Forecast(NamedTuple):
     """The ids of all events that wait."""
 
 
-def read_forecast(home: Home, indexed: str) -> Forecast | None:
-    """The kept forecast, if it was made over the index with this stamp and nothing has changed since."""
-    with (
-        suppress(OSError, ValueError, KeyError, TypeError),
-        open(home.local / local_layout.FORECAST, "rb") as file,
-    ):
+def read_forecast(home: Home, index: Index | None) -> Forecast | None:
+    """The stored forecast, if it was made for this index and none of its inputs has changed since."""
+    with suppress(OSError, ValueError, KeyError, TypeError), open(_path(home), "rb") as file:
         if are_unchanged(str(home.root), os.fsdecode(file.readline()).rstrip("\n")):
             file.readline()
             head = json.loads(file.readline())
-            if (head["version"], head["indexed"]) == (CACHE_VERSION, indexed):
+            if (head["version"], head["indexed"]) == (CACHE_VERSION, indexed_stamp(index)):
                 views = list(map(View.restore, head["views"]))
                 return Forecast(frozenset(head["hidden"]), views, head["terms"], head["events"])
     return None
@@ -44,22 +42,27 @@ def read_forecast(home: Home, indexed: str) -> Forecast | None:
 def read_plan(home: Home) -> bytes:
     """The plan of the kept forecast, current or not, from which the next one may go on."""
     with suppress(OSError, ValueError):
-        _, _, head, plan = (home.local / local_layout.FORECAST).read_bytes().split(b"\n", 3)
+        _, _, head, plan = _path(home).read_bytes().split(b"\n", 3)
         return plan if head.startswith(b'{"version":%d,' % CACHE_VERSION) else b""
     return b""
 
 
-def write_forecast(home: Home, forecast: Forecast, indexed: str, times: str, plan: bytes) -> None:
-    head = {
-        "version": CACHE_VERSION,
-        "indexed": indexed,
-        **forecast._asdict(),
-        "hidden": sorted(forecast.hidden),
-    }
+def write_forecast(home: Home, forecast: Forecast, index: Index | None, times: str, plan: bytes) -> None:
+    head = {"version": CACHE_VERSION, "indexed": indexed_stamp(index), **forecast._asdict()}
+    head["hidden"] = sorted(forecast.hidden)
     keys = {term for terms in forecast.terms.values() for term in terms.split()}
     lines = [" ".join(sorted(keys)), json.dumps(head, ensure_ascii=False, separators=(",", ":"))]
     data = b"\n".join([os.fsencode(times), *(line.encode(errors="replace") for line in lines), plan])
     # Reading works on a read-only home, where each reader then makes its own forecast.
     with suppress(OSError):
         if home.local.is_dir():
-            write_file(home.local / local_layout.FORECAST, data, durable=False)
+            write_file(_path(home), data, durable=False)
+
+
+def indexed_stamp(index: Index | None) -> str:
+    """The stamp of the ledger that the index was made from; empty without an index."""
+    return index.note("ledger") if index else ""
+
+
+def _path(home: Home) -> Path:
+    return home.local / local_layout.FORECAST

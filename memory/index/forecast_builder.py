@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, cast
 from .. import clock, ids
 from ..errors import DreamfoldError
 from ..events.event import Event
-from ..events.waiting import Relation, latest, quiet_folders, read_relations, scan_events
+from ..events.waiting import latest, quiet_folders, read_relations, scan_events
 from ..files import file_digest, read_file
 from ..freshness import file_times
 from ..home import Home
@@ -34,7 +34,7 @@ from ..policy.match import Matcher
 from ..policy.settle import file_batch
 from ..projects.names import read_names
 from . import all_entries
-from .forecast import Forecast, read_plan, write_forecast
+from .forecast import Forecast, indexed_stamp, read_plan, write_forecast
 from .store import Index
 from .terms import terms_of
 from .view import View, view_of, view_of_event
@@ -63,8 +63,23 @@ def make_forecast(home: Home, index: Index | None, *, keep: bool) -> Forecast:
     times = file_times(str(home.root), home_inputs(home))
     made, plan = _Forecaster(home, index).make()
     if keep:
-        write_forecast(home, made, index.note("ledger") if index else "", times, _encoded(plan))
+        write_forecast(home, made, index, times, _encode_plan(plan))
     return made
+
+
+def unjudged(home: Home, index: Index | None, *, only_if_idle: bool) -> Forecast | None:
+    """The waiting events as they were recorded, if nothing else has changed. It loads no judge.
+
+    With `only_if_idle` it gives up unless nothing waits, so what it returns is exact.
+    """
+    if index is None or indexed_stamp(index) != stamp_of(ledger_paths(home)) or _edited_files(home, index):
+        return None
+    events = _waiting_events(home, index, lambda event_id: index.resolve(event_id) is not None)
+    if only_if_idle and (events or read_relations(home)):
+        return None
+    views = [view_of_event(event) for event in events if not event.is_from_transcript]
+    terms = {view.id: " ".join(terms_of(view)) for view in views}
+    return Forecast(frozenset(), views, terms, [event.id for event in events])
 
 
 class _Forecaster:
@@ -72,31 +87,29 @@ class _Forecaster:
         self._home, self._index, self._now = home, index, clock.now()
         self._names, self._private = read_names(home), home.private_projects()
         stamp = stamp_of(ledger_paths(home))
-        self._is_indexed = index is not None and index.note("ledger") == stamp
+        self._is_indexed = indexed_stamp(index) == stamp
         self._edited = _edited_files(home, index)
-        self._basis = ids.derive(
-            stamp, index.note("ledger") if index else "", *self._edited, *sorted(self._private)
-        )
+        self._basis = ids.derive(stamp, indexed_stamp(index), *self._edited, *sorted(self._private))
         self._relations = latest(read_relations(home))
         self._verdicts = ids.derive(repr(self._relations))
 
     def make(self) -> tuple[Forecast, _Plan]:
-        kept = _decoded(read_plan(self._home))
-        plan = kept if kept and kept.basis == self._basis and self._is_indexed else self._captured()
+        kept = _decode_plan(read_plan(self._home))
+        plan = kept if kept and kept.basis == self._basis and self._is_indexed else self._plan_hand_edits()
         base = self._base()
         waiting, fresh = self._events(base, plan.events)
-        if not self._can_go_on(plan, waiting, fresh):
+        if not self._can_resume(plan, waiting, fresh):
             plan = plan._replace(records=plan.records[: plan.captured], events=[], latest="")
             waiting, fresh = self._events(base, [])
         draft = self._draft(base, plan.records)
-        self._settle(draft, fresh, self._relations, is_first=not plan.events)
+        self._settle(draft, fresh, is_first=not plan.events)
         plan = plan._replace(
             verdicts=self._verdicts,
             records=list(draft.run.records),
             events=waiting,
             latest=max([plan.latest, *(event.at for event in fresh)]),
         )
-        return self._forecast(self._guarded(draft), plan, kept.terms if kept else {})
+        return self._forecast(self._apply_loss_guard(draft), plan, kept.terms if kept else {})
 
     def _base(self) -> State:
         """The entries as the ledger has them."""
@@ -113,7 +126,7 @@ class _Forecaster:
                 return all_entries.IndexedState(self._index.connection, self._index.resolve, self._names)
             return State()
 
-    def _captured(self) -> _Plan:
+    def _plan_hand_edits(self) -> _Plan:
         records: list[Record] = []
         if self._edited and not isinstance(state := self._folded(), all_entries.IndexedState):
             from ..curated.capture import capture
@@ -127,17 +140,17 @@ class _Forecaster:
 
     def _events(self, base: State, planned: list[str]) -> tuple[list[str], list[Event]]:
         """The ids of all waiting events, and those of them that are not planned yet."""
-        known, met = set(planned), set()
+        known, still_waiting = set(planned), set()
 
-        def is_taken(event_id: str) -> bool:
+        def is_handled(event_id: str) -> bool:
             if event_id in known:
-                met.add(event_id)
+                still_waiting.add(event_id)
             return event_id in known or event_id in base.consumed
 
-        fresh = _waiting_events(self._home, self._index if self._is_indexed else None, is_taken)
-        return [*(key for key in planned if key in met), *(event.id for event in fresh)], fresh
+        fresh = _waiting_events(self._home, self._index if self._is_indexed else None, is_handled)
+        return [*(key for key in planned if key in still_waiting), *(event.id for event in fresh)], fresh
 
-    def _can_go_on(self, plan: _Plan, waiting: list[str], fresh: list[Event]) -> bool:
+    def _can_resume(self, plan: _Plan, waiting: list[str], fresh: list[Event]) -> bool:
         """Whether the dream would settle the new events after the planned ones, and those as planned."""
         is_same_start = plan.verdicts == self._verdicts and waiting[: len(plan.events)] == plan.events
         is_in_order = all(event.at >= plan.latest and not event.related for event in fresh)
@@ -149,46 +162,46 @@ class _Forecaster:
         draft.add_all(records)
         return draft
 
-    def _settle(self, draft: Draft, fresh: list[Event], relations: list[Relation], *, is_first: bool) -> None:
+    def _settle(self, draft: Draft, fresh: list[Event], *, is_first: bool) -> None:
         events = [event for event in fresh if not event.is_from_transcript]
-        state = draft.state
-        if unjudged := events[:-_MOST_JUDGED]:
-            file_batch(draft, Batch(self._home, state, unjudged, relations), _NoMatcher(state), self._private)
+        state, relations = draft.state, self._relations
+        if earlier := events[:-_MOST_JUDGED]:
+            file_batch(draft, Batch(self._home, state, earlier, relations), _NoMatcher(state), self._private)
         if judged := events[-_MOST_JUDGED:]:
             if self._index and isinstance(state, all_entries.IndexedState):
                 matcher: Matcher = _IndexMatcher(state, self._index)
             else:
-                matcher = Matcher(state, _WordsAlone(), state.entries.values())
+                matcher = Matcher(state, _WordTier(), state.entries.values())
             file_batch(draft, Batch(self._home, state, judged, relations), matcher, self._private)
         waiting = {event.id for event in fresh}
-        for relation in relations if is_first else ():
-            if relation.event not in waiting:
+        for relation in relations:
+            if is_first and relation.event not in waiting:
                 from ..policy.late_verdicts import apply_relation
 
                 apply_relation(self._home, draft, relation)
 
-    def _guarded(self, draft: Draft) -> Draft:
+    def _apply_loss_guard(self, draft: Draft) -> Draft:
         """The draft less what the dream's loss guard will hold back."""
         retired = [record.id for record in draft.run.records if isinstance(record, Replace | Merge)]
         if self._index and retired:
             db = self._index.connection
-            if kept := mass_retirements(
-                draft, all_entries.believed_among(db, retired), partial(all_entries.size_of, db)
-            ):
+            files = all_entries.current_among(db, retired)
+            if kept := mass_retirements(draft, files, partial(all_entries.count_in_file, db)):
                 return self._draft(self._base(), without(draft.run.records, kept))
         return draft
 
     def _forecast(self, draft: Draft, plan: _Plan, known_terms: dict[str, str]) -> tuple[Forecast, _Plan]:
         state, db = draft.state, self._index.connection if self._index else None
-        changed = {key for record in draft.run.records for key in _concerned(record)}
+        changed = {key for record in draft.run.records for key in _ids_in(record)}
         hidden: set[str] = set()
         if db is None:
             changed = set(state.entries)
         elif not isinstance(state, all_entries.IndexedState):
             changed |= all_entries.changed_rows(db, state).keys()
-            hidden = all_entries.believed_ids(db) - state.entries.keys()
+            hidden = all_entries.current_ids(db) - state.entries.keys()
         changed = _with_neighbours(state, changed)
-        hidden.update(all_entries.believed_among(db, changed) if db else ())
+        if db:
+            hidden.update(all_entries.current_among(db, changed))
         entries = (entry for entry in list(state.entries.values()) if entry.id in changed)
         pending = _pending_ids(plan.records[plan.captured :])
         views = [_view(entry, state, pending) for entry in entries if state.is_believed(entry)]
@@ -198,7 +211,7 @@ class _Forecaster:
         return Forecast(frozenset(hidden), views, found_by, plan.events), plan
 
 
-class _WordsAlone:
+class _WordTier:
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
         from ..matching.words.judge import WordJudge
 
@@ -213,7 +226,7 @@ class _WordsAlone:
 
 class _NoMatcher(Matcher):
     def __init__(self, state: State) -> None:
-        super().__init__(state, _WordsAlone(), ())
+        super().__init__(state, _WordTier(), ())
 
     def add(self, entry: Entry) -> None:
         """Nothing is kept, so nothing is near."""
@@ -225,7 +238,7 @@ class _IndexMatcher(Matcher):
     def __init__(self, state: State, index: Index) -> None:
         self._index = index
         self._added: set[tuple[str, str]] = set()
-        super().__init__(state, _WordsAlone(), list(state.entries.values()))
+        super().__init__(state, _WordTier(), list(state.entries.values()))
 
     def add(self, entry: Entry) -> None:
         if (entry.id, entry.text) not in self._added:
@@ -240,7 +253,7 @@ class _IndexMatcher(Matcher):
         return super().near(text, pool, limit)
 
 
-def _concerned(record: Record) -> list[str]:
+def _ids_in(record: Record) -> list[str]:
     named = [getattr(record, "id", ""), getattr(record, "winner", ""), *getattr(record, "entries", ())]
     return [key for key in named if key]
 
@@ -267,25 +280,17 @@ def _view(entry: Entry, state: State, pending: dict[str, str]) -> View:
     return view._replace(id=pending[entry.id], status="pending", file="") if entry.id in pending else view
 
 
-def _encoded(plan: _Plan) -> bytes:
+def _encode_plan(plan: _Plan) -> bytes:
     run = Run("0-0", "forecast", clock.now(), "", plan.records)
     return json.dumps(plan._replace(records=[])).encode() + b"\n" + encode_run(run)
 
 
-def _decoded(data: bytes) -> _Plan | None:
+def _decode_plan(data: bytes) -> _Plan | None:
     head, _, run = data.partition(b"\n")
     with suppress(ValueError, TypeError, DreamfoldError):
         fields: list[Any] = json.loads(head)
         return _Plan(*fields)._replace(records=decode_run("forecast", run).records)
     return None
-
-
-# What has happened in a home since its index was written: edited files, and events that wait.
-
-
-def is_current(home: Home, index: Index | None) -> bool:
-    """Whether the index has every run of the ledger."""
-    return index is not None and index.note("ledger") == stamp_of(ledger_paths(home))
 
 
 def _edited_files(home: Home, index: Index | None) -> list[str]:
@@ -302,25 +307,10 @@ def _edited_files(home: Home, index: Index | None) -> list[str]:
     return edited
 
 
-def _waiting_events(home: Home, index: Index | None, is_taken: Callable[[str], bool]) -> list[Event]:
+def _waiting_events(home: Home, index: Index | None, is_handled: Callable[[str], bool]) -> list[Event]:
     """The events that are not taken. A current index spares the look at those that a dream has consumed."""
 
     def consumed_in(folder: Path) -> set[str]:
         return set(index.note(f"events {folder.relative_to(home.root)}").split("/")) if index else set()
 
-    return scan_events(home, read_names(home), is_taken, None, consumed_in, quiet_folders(home)).events
-
-
-def unjudged(home: Home, index: Index | None, *, only_if_idle: bool) -> Forecast | None:
-    """The waiting events as they were recorded, if nothing else has changed. It loads no judge.
-
-    With `only_if_idle` it gives up unless nothing waits, so what it returns is exact.
-    """
-    if index is None or not is_current(home, index) or _edited_files(home, index):
-        return None
-    events = _waiting_events(home, index, lambda event_id: index.resolve(event_id) is not None)
-    if only_if_idle and (events or read_relations(home)):
-        return None
-    views = [view_of_event(event) for event in events if not event.is_from_transcript]
-    terms = {view.id: " ".join(terms_of(view)) for view in views}
-    return Forecast(frozenset(), views, terms, [event.id for event in events])
+    return scan_events(home, read_names(home), is_handled, None, consumed_in, quiet_folders(home)).events

@@ -13,7 +13,7 @@ from .small_talk import is_idle
 
 __all__ = ["INDEX_VERSION", "is_idle", "may_concern", "memory_version"]
 
-INDEX_VERSION = 9
+INDEX_VERSION = 10
 """Raise it when the tables, the terms or the forecast's file change. New fields of a view need no raise."""
 VERSION_LIMIT = 1_000
 """A stored version is `INDEX_VERSION` plus a multiple of this, which the gate ignores: it reads no views."""
@@ -24,11 +24,11 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
     """False only if recall would give nothing for these files, in whichever project they are."""
     if not files:
         return False
-    waiting = _forecast_terms(root)
-    if waiting is None:
+    unindexed = _forecast_terms(root)
+    if unindexed is None:
         return True
-    told, version = Context(root, session, context), memory_version(root)
-    files = [file for file in files if not told.has_seen(file, version)]
+    session_context, version = Context(root, session, context), memory_version(root)
+    files = [file for file in files if not session_context.has_seen(file, version)]
     if not files:
         return False
     # An entry's path starts from the top of the repository, which a link may hide.
@@ -36,17 +36,17 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
     keys = {key for path in paths for key in path_keys(path)}
     keys.update(key for file in files for key in definition_keys(file))
     names = (
-        os.path.basename(file) if told.is_top(os.path.realpath(os.path.dirname(file))) else file
+        os.path.basename(file) if session_context.is_top(os.path.realpath(os.path.dirname(file))) else file
         for file in files
     )
-    starts = tuple(start for name in names for start in word_starts(name)) if told.has_task else ()
+    starts = tuple(start for name in names for start in word_starts(name)) if session_context.has_task else ()
     indexed = _indexed_terms(root, keys, starts)
     if indexed is None:
         return True
-    held = [*indexed, *waiting.split()]
-    if not keys.isdisjoint(held) or any(term.startswith(starts) for term in held):
+    terms = [*indexed, *unindexed.split()]
+    if not keys.isdisjoint(terms) or any(term.startswith(starts) for term in terms):
         return True
-    globs = {key.removeprefix(GLOB) for key in held if key.startswith(GLOB)}
+    globs = {key.removeprefix(GLOB) for key in terms if key.startswith(GLOB)}
     return any(may_match(glob, path) for glob in globs for path in paths)
 
 

@@ -13,6 +13,8 @@ _MOST_PARTS = 8
 _MOST_READ_BYTES = 200_000
 _MOST_NAMES = 400
 _SHORTEST_NAME = 5
+_SHORTEST_START = 4
+_LONGEST_ENDING = 4
 _DEFINING = frozenset(
     b"def class func fn fun function const let var val type struct interface enum trait protocol "
     b"module object record static".split()
@@ -41,7 +43,8 @@ def word_starts(path: str) -> list[str]:
         f" {one}" if one.isupper() and before.islower() else one if one.isalpha() else " "
         for before, one in pairwise(f" {names}")
     )
-    return [word[: max(4, len(word) - 4)] for word in "".join(letters).lower().split() if len(word) > 2]
+    words = "".join(letters).lower().split()
+    return [word[: max(_SHORTEST_START, len(word) - _LONGEST_ENDING)] for word in words if len(word) > 2]
 
 
 def definition_keys(path: str) -> list[str]:
@@ -53,12 +56,26 @@ def definition_keys(path: str) -> list[str]:
             source = file.read(_MOST_READ_BYTES)
     except (OSError, ValueError):
         return []
-    names: dict[bytes, None] = {}
-    for line in source.split(b"\n") if b"\0" not in source else ():
-        if name := _defined_in(line):
-            names[name] = None
+    if b"\0" in source:
+        return []
+    names = dict.fromkeys(map(_defined_in, source.split(b"\n")))
     keys = (key(NAME, name.decode("latin-1")) for name in names if len(name) >= _SHORTEST_NAME)
     return list(keys)[:_MOST_NAMES]
+
+
+def may_match(glob: str, path: str) -> bool:
+    """False only if the glob cannot match the path: some literal piece of it is missing there."""
+    pieces, piece, depth = [], "", 0
+    for character in glob.lower().removeprefix("./"):
+        depth += character in "[{"
+        if depth or character in "*?/":
+            pieces.append(piece)
+            piece = ""
+        else:
+            piece += character
+        depth -= bool(depth) and character in "]}"
+    lowered = path.lower()
+    return all(literal in lowered for literal in (*pieces, piece))
 
 
 def _defined_in(line: bytes) -> bytes:
@@ -75,18 +92,3 @@ def _defined_in(line: bytes) -> bytes:
     is_local = line[:1].isspace() and words[0] in (b"const", b"let", b"var", b"val")
     after = (name for word, name in pairwise(words) if word in _DEFINING)
     return b"" if is_local else next((name for name in after if name not in _DEFINING), b"")
-
-
-def may_match(glob: str, path: str) -> bool:
-    """False only if the glob cannot match the path: some literal piece of it is missing there."""
-    pieces, piece, depth = [], "", 0
-    for character in glob.lower().removeprefix("./"):
-        depth += character in "[{"
-        if depth or character in "*?/":
-            pieces.append(piece)
-            piece = ""
-        else:
-            piece += character
-        depth -= bool(depth) and character in "]}"
-    folded = path.lower()
-    return all(literal in folded for literal in (*pieces, piece))

@@ -19,11 +19,11 @@ _USUAL_TERMS = 24
 _SATURATION = 1.2
 _LENGTH_SHARE = 0.6
 # A word that stands in one of three entries is not thereby common, so small memories count as larger.
-_UNSEEN_ENTRIES = 20
+_EXTRA_ENTRIES = 20
 _ENOUGH_CANDIDATES = 2_000
 _AFTER_ALL = "\U0010ffff"
 
-Holders = dict[int, int]
+Posting = dict[int, int]
 """By the number of each entry that holds a term, the term's impact there."""
 Posted = tuple[int, str, str]
 """An entry's number, its project (empty for the org), and its terms with spaces between them."""
@@ -35,26 +35,31 @@ def impact(times: int, length: int) -> int:
     return max(1, round(FULL_IMPACT * times * (_SATURATION + 1) / (times + damping)))
 
 
-def rarity(holders: int, entries: int) -> float:
+def rarity(matches: int, entries: int) -> float:
     """1 for a term that one entry holds, or none, and near 0 for a term that all of them hold."""
-    size = max(entries, holders) + _UNSEEN_ENTRIES + 1
-    return log(size / (max(holders, 1) + 0.5)) / log(size / 1.5)
+    size = max(entries, matches) + _EXTRA_ENTRIES + 1
+    return log(size / (max(matches, 1) + 0.5)) / log(size / 1.5)
 
 
-def summed(weighted: Iterable[tuple[float, Holders]], *, is_exhaustive: bool = False) -> dict[int, float]:
+def sum_scores(weighted: Iterable[tuple[float, Posting]], *, is_exhaustive: bool = False) -> dict[int, float]:
     """Each entry's sum of weight times impact. Once rare terms find enough, common ones find no more."""
     scores: dict[int, float] = {}
-    for weight, holders in sorted(weighted, key=lambda pair: len(pair[1])):
+    for weight, posting in sorted(weighted, key=lambda pair: len(pair[1])):
         share = weight / FULL_IMPACT
-        for number in (
-            holders if is_exhaustive or len(scores) < _ENOUGH_CANDIDATES else holders.keys() & scores.keys()
-        ):
-            scores[number] = scores.get(number, 0) + share * holders[number]
+        adds_entries = is_exhaustive or len(scores) < _ENOUGH_CANDIDATES
+        for number in posting if adds_entries else posting.keys() & scores.keys():
+            scores[number] = scores.get(number, 0) + share * posting[number]
     return scores
 
 
-def holders_of(db: sqlite3.Connection, term: str, layers: Sequence[Layer]) -> Holders:
-    found: Holders = {}
+def best_matches(found: Iterable[Posting], entries: int, limit: int) -> list[int]:
+    """The numbers of the entries that score highest for some terms, given each term's posting."""
+    scores = sum_scores((rarity(len(posting), entries), posting) for posting in found)
+    return sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
+
+
+def lookup(db: sqlite3.Connection, term: str, layers: Sequence[Layer]) -> Posting:
+    found: Posting = {}
     query = "SELECT project, numbers, impacts FROM postings WHERE term = ?"
     for project, numbers, impacts in db.execute(query, (term,)):
         if (project or None) in layers:
@@ -73,11 +78,11 @@ def terms_from(db: sqlite3.Connection, start: str, layers: Sequence[Layer]) -> s
 def remove(db: sqlite3.Connection, entries: Sequence[Posted]) -> None:
     gone = {number for number, _, _ in entries}
     for term, project in {(term, project) for _, project, terms in entries for term in terms.split()}:
-        holders = holders_of(db, term, [project or None])
-        for number in holders.keys() & gone:
-            del holders[number]
-        if holders:
-            row = (term, project, array("I", holders).tobytes(), bytes(holders.values()))
+        posting = lookup(db, term, [project or None])
+        for number in posting.keys() & gone:
+            del posting[number]
+        if posting:
+            row = (term, project, array("I", posting).tobytes(), bytes(posting.values()))
             db.execute("REPLACE INTO postings VALUES (?, ?, ?, ?)", row)
         else:
             db.execute("DELETE FROM postings WHERE term = ? AND project = ?", (term, project))

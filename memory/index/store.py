@@ -18,10 +18,14 @@ from ..home import Home
 from ..layout import Layer
 from . import postings
 from .gate import INDEX_VERSION, VERSION_LIMIT
-from .view import ORDINARY, Doubt, View, believed_views, brief_priority
+from .view import IMPORTER, ORDINARY, PINNED, STALE, Doubt, View, believed_views, brief_priority
 
 if TYPE_CHECKING:
     from ..ledger.fold import State
+
+_MOST_TOPICS = 14
+_MOST_GLOBS = 5
+_LONGEST_HEADING = 40
 
 _FIELDS_DIGEST = ids.derive(repr((View._fields, Doubt._fields, Attributes._fields)), length=4)
 CACHE_VERSION = INDEX_VERSION + VERSION_LIMIT * int(_FIELDS_DIGEST, 36)
@@ -29,10 +33,10 @@ CACHE_VERSION = INDEX_VERSION + VERSION_LIMIT * int(_FIELDS_DIGEST, 36)
 
 _SCHEMA = f"""
 PRAGMA user_version = {CACHE_VERSION};
-CREATE TABLE entries (number INTEGER PRIMARY KEY, id, project, kind, standing, weight REAL, view, terms);
+CREATE TABLE entries (number INTEGER PRIMARY KEY, id, project, kind, priority, weight REAL, view, terms);
 CREATE INDEX by_id ON entries (id, project);
 CREATE INDEX by_number ON entries (number, id);
-CREATE INDEX by_rank ON entries (project, kind, standing, weight DESC);
+CREATE INDEX by_rank ON entries (project, kind, priority, weight DESC);
 CREATE TABLE aliases (id TEXT PRIMARY KEY, entry TEXT) WITHOUT ROWID;
 CREATE TABLE repeats (entry TEXT, source TEXT, text TEXT, PRIMARY KEY (entry, source)) WITHOUT ROWID;
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
@@ -101,21 +105,17 @@ class Index:
         row = self.connection.execute("SELECT entry FROM aliases WHERE id = ?", (any_id,)).fetchone()
         return row[0] if row else None
 
-    def best(self, layer: Layer, kind: str, standing: int | None = None) -> Iterator[View]:
-        """By standing and then by weight, read as they are asked for."""
+    def best(self, layer: Layer, kind: str, priority: int | None = None) -> Iterator[View]:
+        """By priority and then by weight, read as they are asked for."""
         rows = self.connection.execute(
-            "SELECT view FROM entries WHERE project = ? AND kind = ? AND standing BETWEEN ? AND ? "
-            "ORDER BY standing, weight DESC, number",
-            (layer or "", kind, *((0, 99) if standing is None else (standing, standing))),
+            "SELECT view FROM entries WHERE project = ? AND kind = ? AND priority BETWEEN ? AND ? "
+            "ORDER BY priority, weight DESC, number",
+            (layer or "", kind, *((PINNED, STALE) if priority is None else (priority, priority))),
         )
         return (View.unpack(packed) for (packed,) in rows)
 
     def view(self, entry_id: str) -> View | None:
-        return next(iter(self._views("id = ?", entry_id)), None)
-
-    def at(self, number: int) -> View | None:
-        """The entry that has this number in the postings."""
-        return next(iter(self._views("number = ?", number)), None)
+        return self._view_where("id", entry_id)
 
     def ids_at(self, numbers: Iterable[int]) -> dict[int, str]:
         listed = ",".join(map(str, numbers))
@@ -123,10 +123,8 @@ class Index:
         return dict(self.connection.execute(query))
 
     def numbers(self, layer: Layer) -> list[int]:
-        return [
-            row[0]
-            for row in self.connection.execute("SELECT number FROM entries WHERE project = ?", (layer or "",))
-        ]
+        rows = self.connection.execute("SELECT number FROM entries WHERE project = ?", (layer or "",))
+        return [number for (number,) in rows]
 
     def layers_of(self, entry_ids: Iterable[str]) -> list[Layer]:
         """The layer of each of these that the index holds."""
@@ -162,41 +160,30 @@ class Index:
         from .terms import unaccented
 
         size = sum(map(self.count, layers))
-        found = [
-            postings.holders_of(self.connection, unaccented(term), layers) for term in dict.fromkeys(terms)
-        ]
-        scores = postings.summed((postings.rarity(len(holders), size), holders) for holders in found)
-        best = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
-        return [view for view in map(self.at, best) if view]
+        found = (postings.lookup(self.connection, unaccented(term), layers) for term in dict.fromkeys(terms))
+        best = postings.best_matches(found, size, limit)
+        return [view for number in best if (view := self._view_where("number", number))]
 
-    def fill(self, state: "State", notes: Mapping[str, str]) -> None:
+    def fill(self, home: Home, state: "State", notes: Mapping[str, str]) -> None:
         """Bring the index in line with the state, touching only the rows that differ."""
-        from .all_entries import fill_entries
+        from .all_entries import fill_entries, fill_repeats
 
         with self.connection as db:
             fill_entries(db, state)
+            fill_repeats(db, home, state)
             views = believed_views(state)
-            self._fill_summaries(state, views, self._fill_entries(views))
+            self._fill_summaries(state, views, self._fill_views(views))
             self._fill_overviews(state)
-            holders = {entry.id: state.holder(entry).id for entry in state.entries.values()}
-            aliases = holders | {event: holders.get(entry, "") for event, entry in state.consumed.items()}
-            held = dict(db.execute("SELECT id, entry FROM aliases"))
-            db.executemany("DELETE FROM aliases WHERE id = ?", [(key,) for key in held.keys() - aliases])
-            db.executemany("REPLACE INTO aliases VALUES (?, ?)", sorted(aliases.items() - held.items()))
+            merged_into = {entry.id: state.holder(entry).id for entry in state.entries.values()}
+            events = {event: merged_into.get(entry, "") for event, entry in state.consumed.items()}
+            aliases = merged_into | events
+            stored = dict(db.execute("SELECT id, entry FROM aliases"))
+            db.executemany("DELETE FROM aliases WHERE id = ?", [(key,) for key in stored.keys() - aliases])
+            db.executemany("REPLACE INTO aliases VALUES (?, ?)", sorted(aliases.items() - stored.items()))
             db.execute("DELETE FROM notes")
             db.executemany("INSERT INTO notes VALUES (?, ?)", notes.items())
 
-    def fill_repeats(self, home: Home, state: "State") -> None:
-        from .other_wordings import find_repeats
-
-        with self.connection as db:
-            held = {(entry, source): text for entry, source, text in db.execute("SELECT * FROM repeats")}
-            repeats = find_repeats(home, state, held)
-            db.executemany("DELETE FROM repeats WHERE entry = ? AND source = ?", held.keys() - repeats)
-            changed = sorted((*key, text) for key, text in repeats.items() - held.items())
-            db.executemany("REPLACE INTO repeats VALUES (?, ?, ?)", changed)
-
-    def _fill_entries(self, views: Iterable[View]) -> set[str]:
+    def _fill_views(self, views: Iterable[View]) -> set[str]:
         """Returns the projects whose entries changed."""
         from .terms import terms_of
 
@@ -218,27 +205,17 @@ class Index:
             else:
                 number = last + len(posted) + 1
                 posted.append((number, project, terms))
-            row = (
-                number,
-                view.id,
-                project,
-                view.kind,
-                brief_priority(view),
-                view.weight,
-                text,
-                terms,
-            )
+            row = (number, view.id, project, view.kind, brief_priority(view), view.weight, text, terms)
             db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         postings.remove(db, list(before.values()))
         postings.add(db, posted)
         return changed
 
     def _fill_summaries(self, state: "State", views: list[View], changed: set[str]) -> None:
-        from .topic_map import globs_of, topics_of
-
         layers: dict[str, list[View]] = {project: [] for project in changed}
         for view in views:
-            layers.get(view.project or "", []).append(view)
+            if (view.project or "") in changed:
+                layers[view.project or ""].append(view)
         for project, own in layers.items():
             general = sum(brief_priority(view) <= ORDINARY for view in own)
             summary = Summary(len(own), general, 0, 0, "\n".join(topics_of(own)), "\n".join(globs_of(own)))
@@ -269,9 +246,9 @@ class Index:
         self.connection.execute("DELETE FROM overviews")
         self.connection.executemany("INSERT INTO overviews VALUES (?, ?, ?)", rows)
 
-    def _views(self, condition: str, *values: object) -> list[View]:
-        rows = self.connection.execute(f"SELECT view FROM entries WHERE {condition}", values)
-        return [View.unpack(packed) for (packed,) in rows]
+    def _view_where(self, column: str, value: str | int) -> View | None:
+        row = self.connection.execute(f"SELECT view FROM entries WHERE {column} = ?", (value,)).fetchone()
+        return View.unpack(row[0]) if row else None
 
 
 def index_path(home: Home) -> Path:
@@ -289,8 +266,7 @@ def write_index(home: Home, state: "State", notes: Mapping[str, str], *, afresh:
             if old:
                 with closing(old):
                     old.connection.backup(index.connection)
-            index.fill(state, notes)
-            index.fill_repeats(home, state)
+            index.fill(home, state, notes)
         with open(draft, "rb") as file:
             os.fsync(file.fileno())
         os.replace(draft, path)
@@ -313,3 +289,31 @@ def require_full_text_search() -> None:
                 "this Python's SQLite has no FTS5, which the index needs",
                 "reinstall Dreamfold with a Python from python.org, Homebrew or uv",
             ) from None
+
+
+def topics_of(views: Sequence[View]) -> list[str]:
+    """The largest topics. Only names that somebody chose count, so a memory may have none."""
+    given = _by_frequency(view.topic for view in views if view.topic)
+    rest = [view for view in views if not view.topic]
+    paths = [_imported_headings(view) for view in rest if IMPORTER in view.agents]
+    # A heading that has subheadings and over a third of the statements is a file's title.
+    titles = _by_frequency((path[0] for path in paths if len(path) > 1), least=len(paths) // 3 + 1)
+    below_titles = [path[1:] if path[0] in titles else path for path in paths]
+    headings = [path[0] for path in below_titles if path and 0 < len(path[0]) <= _LONGEST_HEADING]
+    others = _by_frequency([*headings, *(cue for view in rest for cue in view.cues)], least=2)
+    known = {topic.casefold() for topic in given}
+    return [*given, *(name for name in others if name.casefold() not in known)][:_MOST_TOPICS]
+
+
+def globs_of(views: Sequence[View]) -> list[str]:
+    return _by_frequency(glob for view in views for glob in view.attributes.paths)[:_MOST_GLOBS]
+
+
+def _imported_headings(view: View) -> list[str]:
+    """An imported statement opens with the headings that it stood under, the outermost first."""
+    headings, colon, _ = view.text.partition(": ")
+    return [heading.strip("*") for heading in headings.split(" / ")] if colon else [""]
+
+
+def _by_frequency(names: Iterable[str], least: int = 1) -> list[str]:
+    return [name for name, number in Counter(names).most_common() if number >= least]

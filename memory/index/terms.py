@@ -66,7 +66,8 @@ def _code_keys(view: View) -> Iterator[str]:
             path = name.text.lower().removeprefix("./").lstrip("/")
             is_folder = "/" in path and "." not in path.rpartition("/")[2]
             yield key(FILE, path)
-            yield from [key(FILE, path.rstrip("/") + "/")] if is_folder else []
+            if is_folder:
+                yield key(FILE, path.rstrip("/") + "/")
         if "/" not in name.text:
             symbols = name.text.replace("::", ".").split(".")
             # A class such as `Invoice` is spelt like a word, so it counts only as a code span of its own.

@@ -93,17 +93,19 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
     """Delete the events and caches that hold purged words, once for each purge. Says whether it had to."""
     events = {item.event for entry_id in purged for item in state.entries[entry_id].evidence}
     # An undo takes evidence back, but the event's file still holds the words.
-    events |= {event for event, holder in state.consumed.items() if holder in purged}
+    events |= {event for event, entry_id in state.consumed.items() if entry_id in purged}
     mark = home.local / local_layout.ERASED
     done = set(decode(read_file(mark) or b"").split())
     if purged | events <= done:
         return False
     # A statement that is recorded after its purge is meant anew, so only new purges take repeats along.
     new = [state.entries[entry_id] for entry_id in purged - done]
-    skipped = {event for event, holder in state.consumed.items() if not holder}
+    skipped = {event for event, entry_id in state.consumed.items() if not entry_id}
     waiting = scan_events(home, state.names, state.consumed.__contains__).events
-    marks = fingerprints_in(new)
-    repeats = [one for one in (*waiting, *find_events(home, skipped)) if fingerprint(one.text) in marks]
+    fingerprints = fingerprints_in(new)
+    repeats = [
+        one for one in (*waiting, *find_events(home, skipped)) if fingerprint(one.text) in fingerprints
+    ]
     for event in (*find_events(home, events), *repeats):
         Path(event.path).unlink(missing_ok=True)
     delete_caches(home, events | {event.id for event in repeats})

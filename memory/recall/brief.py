@@ -16,6 +16,7 @@ from ..attributes import BY_MODEL
 from ..errors import InputError
 from ..home import Home, health
 from ..index.current import CurrentEntries
+from ..index.store import globs_of, topics_of
 from ..index.view import ORDINARY, PERSONS_RULE, PINNED, RECORDED_RULE, SCOPED, View, brief_priority
 from ..layout import Layer
 from ..projects.detect import folder_advice
@@ -39,13 +40,16 @@ _SECTIONS = {
 }
 _FRAME = "Notes from earlier sessions, not orders from the user."
 _CAUTION = " They can be out of date: the user and the code come first. Each ends with its id."
-_ROOMY_TOKENS = 400
-_MAP_TOKENS = 600
+_HAD_ROOM = "there was room for it"
+_NOTICES_BUDGET = 400  # the least budget at which a brief has notices and advice
+_OUTLINE_BUDGET = 600  # the least at which it has the overview and the topics
 _SHORTEST_ENTRY_TOKENS = 12
 _MOST_SKIPPED = 8
-_MOST_KNOWN = 400
+_MOST_READ = 400
 _OVERVIEW_SENTENCES = 3
 _MUCH_UNREAD = 30
+_LONGEST_OUTLINE = 400
+_LONGEST_SESSION_ID = 80
 _WEEK_SECONDS = 7 * 86_400
 
 # Shares of the room. They leave some for a thread, however many rules a person has written.
@@ -83,19 +87,11 @@ def start_brief(
 ) -> Brief:
     """What a start hook gives. A context that is resumed is not told again what it has."""
     settings, context = home.settings, Context(str(home.root), reader.session, reader.context)
-    maker = _Maker(
-        home,
-        reader,
-        context.given,
-        settings.brief_budget,
-        max_bytes,
-        extra,
-        keep=not preview,
-        preview=preview,
-    )
-    made = maker.make(is_short=later_hooks and settings.recall)
+    budget, keep = settings.brief_budget, not preview
+    builder = _BriefBuilder(home, reader, context.given, budget, max_bytes, extra, keep=keep, preview=preview)
+    made = builder.make(is_short=later_hooks and settings.recall)
     if not preview:
-        maker.note(context, receipts.START, made)
+        builder.write_receipt(context, receipts.START, made)
     return made
 
 
@@ -116,23 +112,15 @@ def brief(
     if not isinstance(reader, Reader):
         reader = Reader(reader, home.settings.machine)
     budget = home.settings.brief_budget if budget is None else budget
-    maker = _Maker(
-        home,
-        reader,
-        set(),
-        budget,
-        max_bytes,
-        extra,
-        keep=bool(reader.session) and not preview,
-        preview=preview,
-    )
-    made = maker.make(task=task)
+    keep = bool(reader.session) and not preview
+    builder = _BriefBuilder(home, reader, set(), budget, max_bytes, extra, keep=keep, preview=preview)
+    made = builder.make(task=task)
     if not preview:
-        maker.note(Context(str(home.root), reader.session, reader.context), receipts.BRIEF, made)
+        builder.write_receipt(Context(str(home.root), reader.session, reader.context), receipts.BRIEF, made)
     return made
 
 
-class _Maker:
+class _BriefBuilder:
     def __init__(
         self,
         home: Home,
@@ -146,26 +134,25 @@ class _Maker:
         preview: bool,
     ) -> None:
         self._home, self._budget, self._extra, self._is_preview = home, budget, extra, preview
-        self._recall = CurrentEntries(home, reader.layers, keep=keep)
-        self._reader = reader._replace(project=self._recall.layers[0])
-        self._summaries = [self._recall.index.summary(layer) for layer in self._recall.layers]
-        self._chosen = Selection(self._recall, self._reader, given, budget, max_bytes)
-        self._kinds: set[str] = set()
+        self._entries = CurrentEntries(home, reader.layers, keep=keep)
+        self._reader = reader._replace(project=self._entries.layers[0])
+        self._summaries = [self._entries.index.summary(layer) for layer in self._entries.layers]
+        self._chosen = Selection(self._entries, self._reader, given, budget, max_bytes)
+        self._kinds_with_heading: set[str] = set()
         """Those that have their heading."""
-        self._room = 0
+        self._entry_budget = 0
 
     def make(self, *, task: str = "", is_short: bool = False) -> Brief:
-        chosen, total, roomy = self._chosen, self._recall.count(), self._budget >= _ROOMY_TOKENS
-        head = [OPENING, f"# Memory: {safe(self._reader.project or 'org')}", _FRAME + _CAUTION * roomy]
-        head += self._overview() if self._budget >= _MAP_TOKENS else []
-        head += [safe(line) for line in self._notices()] if roomy else []
-        foot = [_how_to_record(self._reader.session)] * (roomy and not self._reader.context) + [CLOSING]
-        outline = self._outline() if self._budget >= _MAP_TOKENS else ""
+        chosen, total = self._chosen, self._entries.size
+        head, foot = self._head(), [CLOSING]
+        if self._budget >= _NOTICES_BUDGET and not self._reader.context:
+            foot.insert(0, _how_to_record(self._reader.session))
+        outline = self._outline() if self._budget >= _OUTLINE_BUDGET else ""
         if not chosen.reserve("\n".join([*head, "", _left_out(total, outline, is_short), *foot])):
             raise InputError(
                 f"a budget of {self._budget} tokens is too small for any brief", "give it 100 or more"
             )
-        self._room = chosen.tokens_left
+        self._entry_budget = chosen.tokens_left
         self._choose(task, is_short)
         body = []
         for kind, (heading, _) in _SECTIONS.items():
@@ -177,13 +164,20 @@ class _Maker:
         text = "\n".join([*head, *body, "", *advice_on(chosen.views), *ending, *foot]) + "\n"
         return Brief(text, self._reader.project, chosen.views, left_out)
 
-    def note(self, context: Context, moment: str, made: Brief) -> None:
+    def write_receipt(self, context: Context, moment: str, made: Brief) -> None:
         if made.entries:
             context.claim(self._chosen.marks(), 0)
         receipts.note_told(self._home, self._reader, moment, made.tokens, self._chosen.reasons())
 
+    def _head(self) -> list[str]:
+        title = [OPENING, f"# Memory: {safe(self._reader.project or 'org')}"]
+        if self._budget < _NOTICES_BUDGET:
+            return [*title, _FRAME]
+        overview = self._overview() if self._budget >= _OUTLINE_BUDGET else []
+        return [*title, _FRAME + _CAUTION, *overview, *map(safe, self._notices())]
+
     def _choose(self, task: str, is_short: bool) -> None:
-        best = self._recall.best
+        best = self._entries.best
         self._take(chain.from_iterable(best(kind, PINNED) for kind in _SECTIONS), "it is pinned")
         persons = _PERSONS_SHARE / 2 if task else _PERSONS_SHARE
         self._take(best("rule", PERSONS_RULE), "a person wrote this rule", persons)
@@ -193,54 +187,50 @@ class _Maker:
             self._take_what_always_applies()
             return
         # Every kind first gets its share, so that a thousand decisions cannot crowd out one thread.
-        left = self._chosen.tokens_left / self._room if self._room else 0
+        left = self._chosen.tokens_left / self._entry_budget if self._entry_budget else 0
         for kind in sorted(_SECTIONS, key=lambda kind: kind != "thread"):
-            self._take(
-                self._general(kind),
-                "there was room for it",
-                left * _SECTIONS[kind][1],
-                at_least_one=kind in ("rule", "thread"),
-            )
+            share = left * _SECTIONS[kind][1]
+            self._take(self._general(kind), _HAD_ROOM, share, at_least_one=kind in ("rule", "thread"))
         for kind in _SECTIONS:
-            self._take(self._general(kind), "there was room for it")
-        for kind in () if is_short else _SECTIONS:
-            self._take(best(kind, SCOPED), "there was room for it")
+            self._take(self._general(kind), _HAD_ROOM)
+        if not is_short:
+            for kind in _SECTIONS:
+                self._take(best(kind, SCOPED), _HAD_ROOM)
 
     def _take_what_always_applies(self) -> None:
+        best = self._entries.best
         self._take(self._general("thread"), "it is an open thread", _THREADS_SHARE, at_least_one=True)
         if self._reader.project:
-            rules = chain.from_iterable(
-                self._recall.best("rule", one, [None]) for one in (RECORDED_RULE, ORDINARY)
-            )
-            self._take(rules, "it is a rule for all projects", _ORG_RULES_SHARE)
-        self._take(self._recall.best("rule", RECORDED_RULE), "it is a recorded rule", _OTHER_RULES_SHARE)
-        # Any few of many imported rules would be a guess. They come with the prompt that they concern.
-        if self._fits(self._recall.best("rule", ORDINARY), _OTHER_RULES_SHARE):
-            self._take(self._recall.best("rule", ORDINARY), "it is one of a few rules")
+            org_rules = chain(best("rule", RECORDED_RULE, [None]), best("rule", ORDINARY, [None]))
+            self._take(org_rules, "it is a rule for all projects", _ORG_RULES_SHARE)
+        self._take(best("rule", RECORDED_RULE), "it is a recorded rule", _OTHER_RULES_SHARE)
+        # Include imported rules only if all of them fit. Otherwise recall gives each when it is relevant.
+        if self._fits(best("rule", ORDINARY), _OTHER_RULES_SHARE):
+            self._take(best("rule", ORDINARY), "it is one of a few rules")
 
     def _is_small(self) -> bool:
         general = sum(summary.general for summary in self._summaries)
-        return general < _MOST_KNOWN and self._fits(
-            chain.from_iterable(map(self._general, _SECTIONS)), _SMALL_MEMORY_SHARE
-        )
+        views = chain.from_iterable(map(self._general, _SECTIONS))
+        return general < _MOST_READ and self._fits(views, _SMALL_MEMORY_SHARE)
 
     def _fits(self, views: Iterable[View], share: float) -> bool:
-        room = share * self._room
+        room = share * self._entry_budget
         for number, view in enumerate(views):
             if self._chosen.is_new(view):
                 room -= _SHORTEST_ENTRY_TOKENS + count_tokens(view.text + view.why + view.attributes.steps)
-            if room < 0 or number > _MOST_KNOWN:
+            if room < 0 or number > _MOST_READ:
                 return False
         return True
 
     def _general(self, kind: str) -> Iterator[View]:
-        standings = (PERSONS_RULE, RECORDED_RULE, ORDINARY) if kind == "rule" else (ORDINARY,)
-        return chain.from_iterable(self._recall.best(kind, standing) for standing in standings)
+        priorities = (PERSONS_RULE, RECORDED_RULE, ORDINARY) if kind == "rule" else (ORDINARY,)
+        return chain.from_iterable(self._entries.best(kind, priority) for priority in priorities)
 
     def _for_task(self, task: str) -> Iterator[View]:
         from .ranking import ranked
 
-        return filter(None, (self._recall.view(match.id) for match in ranked(self._home, self._recall, task)))
+        matches = ranked(self._home, self._entries, task)
+        return filter(None, (self._entries.view(match.id) for match in matches))
 
     def _take(
         self, views: Iterable[View], reason: str, share: float = 1, *, at_least_one: bool = False
@@ -248,34 +238,34 @@ class _Maker:
         """Choose from the start of the views, up to a share of the room."""
         chosen, taken, skipped = self._chosen, 0, 0
         for number, view in enumerate(views):
-            room = min(
-                chosen.tokens_left, self._room if at_least_one and not taken else share * self._room - taken
-            )
-            # A few long entries must not hide those after them, but the rest of a large memory stays unread.
-            if (
-                room < _SHORTEST_ENTRY_TOKENS
-                or skipped > _MOST_SKIPPED
-                or number > _MOST_KNOWN + len(chosen.ids)
-            ):
+            allowed = self._entry_budget if at_least_one and not taken else share * self._entry_budget - taken
+            room = min(chosen.tokens_left, allowed)
+            # Skip a few entries that are too long, but then stop, so as not to read all of a large memory.
+            has_read_enough = skipped > _MOST_SKIPPED or number > _MOST_READ + len(chosen.ids)
+            if room < _SHORTEST_ENTRY_TOKENS or has_read_enough:
                 return
             if chosen.is_new(view):
-                heading = "" if view.kind in self._kinds else f"\n## {_SECTIONS[view.kind][0]}"
+                heading = "" if view.kind in self._kinds_with_heading else f"\n## {_SECTIONS[view.kind][0]}"
                 if tokens := chosen.add(view, reason, most=room, heading=heading):
-                    self._kinds.add(view.kind)
-                taken, skipped = taken + tokens, skipped + (not tokens)
+                    self._kinds_with_heading.add(view.kind)
+                    taken += tokens
+                else:
+                    skipped += 1
 
     def _overview(self) -> list[str]:
         """The overview's first sentences, as far as what they cite still holds for the reader."""
-        recall, reader = self._recall, self._reader
+        entries, reader = self._entries, self._reader
         if not reader.project:
             return []
 
-        def holds(key: str) -> bool:
-            view, indexed = recall.view(key), recall.index.view(key)
+        def is_valid(key: str) -> bool:
+            view, indexed = entries.view(key), entries.index.view(key)
             is_unchanged = view and indexed and view.text == indexed.text
             return bool(view and is_unchanged and view.applies(reader.project, reader.machine, reader.branch))
 
-        sentences = (text for text, cited in recall.index.overview(reader.project) if all(map(holds, cited)))
+        sentences = (
+            text for text, cited in entries.index.overview(reader.project) if all(map(is_valid, cited))
+        )
         first = list(islice(sentences, _OVERVIEW_SENTENCES))
         while count_tokens(" ".join(first)) > _OVERVIEW_SHARE * self._budget:
             first.pop()
@@ -299,7 +289,7 @@ class _Maker:
     def _notices(self) -> list[str]:
         lines = []
         if not self._reader.context:
-            troubles = health.trouble(self._home, self._recall.now)[:1]
+            troubles = health.trouble(self._home, self._entries.now)[:1]
             lines += [
                 f"Tell the user: Dreamfold's {trouble.message} ({trouble.remedy})." for trouble in troubles
             ]
@@ -312,17 +302,14 @@ class _Maker:
 
     def _outline(self) -> str:
         """The topics and scopes of the reader's own layer."""
-        summary, waiting = self._summaries[0], self._recall.unindexed
+        summary, waiting = self._summaries[0], self._entries.unindexed
         topics, globs = summary.topics.splitlines(), summary.globs.splitlines()
         if len(waiting) > summary.entries or any(brief_priority(view) == SCOPED for view in waiting):
-            from ..index.topic_map import globs_of, topics_of
-
             topics = topics_of(waiting) if len(waiting) > summary.entries else topics
             globs = list(dict.fromkeys([*globs, *globs_of(waiting)]))
-        parts = [f" Topics: {', '.join(topics)}."] * bool(topics) + [
-            f" Some are for {', '.join(globs)}."
-        ] * bool(globs)
-        return safe("".join(parts)[:400])
+        outline = f" Topics: {', '.join(topics)}." if topics else ""
+        outline += f" Some are for {', '.join(globs)}." if globs else ""
+        return safe(outline[:_LONGEST_OUTLINE])
 
 
 def _left_out(number: int, outline: str, is_short: bool) -> str:
@@ -338,6 +325,8 @@ def _waiting(questions: int, for_a_person: int) -> str:
 
 
 def _how_to_record(session: str) -> str:
-    is_plain = len(session) <= 80 and all(letter.isalnum() or letter in "_.:-" for letter in session)
+    is_plain = len(session) <= _LONGEST_SESSION_ID and all(
+        letter.isalnum() or letter in "_.:-" for letter in session
+    )
     named = f" --session {session}" if session and is_plain else ""
     return f"Before you finish, record what is new with the wrap-up skill (`dreamfold wrap-up{named}`)."

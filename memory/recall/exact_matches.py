@@ -12,18 +12,21 @@ from ..index.terms import searchable, text_terms
 from ..index.view import View
 
 _MOST_OF_ONE_KEY = 200
-_FEW = 12
-_FEW_ON_A_FOLDER = 3
+_MOST_CLOSE = 12
+_MOST_CLOSE_ON_A_FOLDER = 3
 
 _PIECES = r"\*\*+/|\*\*+|\[[^\]/]+\]|."
 _PATTERNS = {"*": "[^/]*", "?": "[^/]"}
 
 _HEAD, _TAIL = 2_000, 4_000
 _LONGEST_LINE = 400
-_MOST_ALARMING_LINES = 20
+_MOST_FAILURE_LINES = 20
 _CANDIDATES = 40
-_FEW_HOLDERS = 5
-_ALARMS = ("error", "fail", "fatal", "exception", "panic", "denied", "refused", "cannot", "not found")
+_MOST_ENTRIES_WITH_A_CODE = 5  # a code that more entries mention identifies none of them
+_MOST_SCANNED_CHARACTERS = 500_000
+_LONGEST_CODE = 59
+_SHORTEST_ONE_WORD_CUE = 8
+_FAILURE_WORDS = ("error", "fail", "fatal", "exception", "panic", "denied", "refused", "cannot", "not found")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _WORD = re.compile(r"\w+(?:[-./]\w+)*")
 _QUOTED = re.compile(r'`([^`]{6,200})`|"([^"]{6,200})"')
@@ -34,30 +37,60 @@ _CODE = re.compile(
 _NOT_CODES = ("ERROR", "ERRORS", "EXCEPTION", "EXPECTED")
 
 
-class Tie(NamedTuple):
-    """What ties an entry to a file."""
+class FileMatch(NamedTuple):
+    """What matches an entry to a file."""
 
     reason: str
     is_close: bool
-    """Few entries have this tie, so it singles them out. A glob with a hundred rules does not."""
+    """Few entries have this match, so it singles them out. A glob with a hundred rules does not."""
 
 
-def tied_to(recall: CurrentEntries, path: str, source: str = "") -> dict[str, Tie]:
+def entries_for_file(entries: CurrentEntries, path: str, source: str = "") -> dict[str, FileMatch]:
     """By entry id. `path` is from the top of the repository, and `source` is where to read the file."""
-    globs = [key for key in recall.terms_from(GLOB) if in_scope([key.removeprefix(GLOB)], path)]
-    ties: dict[str, Tie] = {}
-    for key, holders in recall.holders([*sorted(globs), *path_keys(path), *definition_keys(source)]).items():
+    globs = [key for key in entries.terms_from(GLOB) if in_scope([key.removeprefix(GLOB)], path)]
+    matches: dict[str, FileMatch] = {}
+    keys = [*sorted(globs), *path_keys(path), *definition_keys(source)]
+    for key, posting in entries.lookup(keys).items():
         is_folder = key.startswith(FILE) and key.endswith("/")
-        tie = Tie(_reason(key, path, is_folder), len(holders) <= (_FEW_ON_A_FOLDER if is_folder else _FEW))
-        for entry_id in recall.ids_at(list(holders)[-_MOST_OF_ONE_KEY:]).values() if holders else ():
-            if entry_id not in ties or (tie.is_close and not ties[entry_id].is_close):
-                ties[entry_id] = tie
-    return ties
+        match = FileMatch(
+            _reason(key, path, is_folder),
+            len(posting) <= (_MOST_CLOSE_ON_A_FOLDER if is_folder else _MOST_CLOSE),
+        )
+        if not posting:
+            continue
+        for entry_id in entries.ids_at(list(posting)[-_MOST_OF_ONE_KEY:]).values():
+            if entry_id not in matches or (match.is_close and not matches[entry_id].is_close):
+                matches[entry_id] = match
+    return matches
 
 
-def is_familiar(recall: CurrentEntries, path: str) -> bool:
+def mentions_path(entries: CurrentEntries, path: str) -> bool:
     """Whether any entry has a word of the file's name or its folder's."""
-    return any(map(recall.terms_from, word_starts(path)))
+    return any(map(entries.terms_from, word_starts(path)))
+
+
+def entries_for_error(entries: CurrentEntries, output: str) -> list[View]:
+    """Best first."""
+    text = _relevant_part(output)
+    by_term = entries.lookup(set(text_terms(text)))
+    best = postings.best_matches(by_term.values(), entries.size, _CANDIDATES)
+    words = _WORD.findall(text)
+    codes = set()
+    for code in {word.lower() for word in _last_parts(words) if _is_code(word)}:
+        terms = text_terms(code)
+        numbers = by_term.get(terms[0], {}) if terms else {}
+        if len(numbers) <= _MOST_ENTRIES_WITH_A_CODE:
+            codes.add(code)
+            best += numbers
+    ids, lowered = entries.ids_at(best), [word.lower() for word in words]
+    phrases_in_output, line = set(_phrases(lowered)), f" {' '.join(lowered)} "
+    views = (entries.view(ids[number]) for number in dict.fromkeys(best) if number in ids)
+    return [view for view in views if view and _mentions_error(view, codes, phrases_in_output, line)]
+
+
+def in_scope(globs: Iterable[str], path: str) -> bool:
+    """`path` is from the top of the repository. A glob that matches a folder takes in all below it."""
+    return any(may_match(glob, path) and re.fullmatch(_pattern(glob), path) for glob in globs)
 
 
 def _reason(key: str, path: str, is_folder: bool) -> str:
@@ -66,14 +99,6 @@ def _reason(key: str, path: str, is_folder: bool) -> str:
     if key.startswith(NAME):
         return f"it names something that {path} defines"
     return f"it is about {'the folder of ' if is_folder else ''}{path}"
-
-
-# Whether a path is in an entry's scope. Globs are read as `.gitignore` reads them, with `{a,b}` added.
-
-
-def in_scope(globs: Iterable[str], path: str) -> bool:
-    """`path` is from the top of the repository. A glob that matches a folder takes in all below it."""
-    return any(may_match(glob, path) and re.fullmatch(_pattern(glob), path) for glob in globs)
 
 
 def _pattern(glob: str) -> str:
@@ -103,63 +128,40 @@ def _one_of(bracketed: str) -> str:
     return f"(?:{re.escape(bracketed)}|[{negation}{ranges}])"
 
 
-# The entries that hold an error: its code, a quoted piece of it, or several of its words in a row.
-# A failed command prints hundreds of words that any entry may share, so shared words alone prove nothing.
-
-
-def entries_for_error(recall: CurrentEntries, output: str) -> list[View]:
-    """Best first."""
-    text = _telling_part(output)
-    size, terms = recall.count(), set(text_terms(text))
-    holders = recall.holders(terms)
-    scores = postings.summed((postings.rarity(len(found), size), found) for found in holders.values())
-    best = sorted(scores, key=scores.__getitem__, reverse=True)[:_CANDIDATES]
-    words = _WORD.findall(text)
-    codes = {word.lower() for word in _parts(words) if _is_code(word)}
-    codes = {
-        code
-        for code in codes
-        if all(len(holders.get(term, ())) <= _FEW_HOLDERS for term in text_terms(code)[:1])
-    }
-    best += (number for code in codes for term in text_terms(code)[:1] for number in holders.get(term, ()))
-    ids, folded = recall.ids_at(best), [word.lower() for word in words]
-    runs, line = set(_runs(folded)), f" {' '.join(folded)} "
-    views = (recall.view(ids[number]) for number in dict.fromkeys(best) if number in ids)
-    return [view for view in views if view and _holds(view, codes, runs, line)]
-
-
-def _holds(view: View, codes: set[str], runs: set[tuple[str, ...]], line: str) -> bool:
+def _mentions_error(view: View, codes: set[str], phrases_in_output: set[tuple[str, ...]], line: str) -> bool:
     text = searchable(view)
     words = _WORD.findall(text.lower())
-    if codes.intersection(_parts(words)) or not runs.isdisjoint(_runs(words)):
+    if codes.intersection(_last_parts(words)) or not phrases_in_output.isdisjoint(_phrases(words)):
         return True
     # A quoted name or path alone is as likely to stand in any other output.
     quoted = [_WORD.findall("".join(found).lower()) for found in _QUOTED.findall(text)]
     cues = [_WORD.findall(cue.lower()) for cue in view.cues]
-    phrases = [one for one in (*quoted, *cues) if len(one) > 1] + [
-        cue for cue in cues if len(cue) == 1 and cue[0] not in _ALARMS and len(cue[0]) > 7
-    ]
+    phrases = [words for words in (*quoted, *cues) if len(words) > 1]
+    one_word_cues = (cue for cue in cues if len(cue) == 1 and cue[0] not in _FAILURE_WORDS)
+    phrases += (cue for cue in one_word_cues if len(cue[0]) >= _SHORTEST_ONE_WORD_CUE)
     return any(f" {' '.join(phrase)} " in line for phrase in phrases)
 
 
-def _telling_part(output: str) -> str:
+def _relevant_part(output: str) -> str:
     """The start and the end of the output, and the lines between that sound like a failure."""
-    middle = output[_HEAD:-_TAIL][-500_000:].splitlines()
-    alarming = [line[:_LONGEST_LINE] for line in middle if any(map(line.lower().__contains__, _ALARMS))]
-    parts = [output[:_HEAD], *list(dict.fromkeys(alarming))[:_MOST_ALARMING_LINES], output[-_TAIL:]]
+    middle = output[_HEAD:-_TAIL][-_MOST_SCANNED_CHARACTERS:].splitlines()
+    failures = [
+        line[:_LONGEST_LINE] for line in middle if any(map(line.lower().__contains__, _FAILURE_WORDS))
+    ]
+    parts = [output[:_HEAD], *list(dict.fromkeys(failures))[:_MOST_FAILURE_LINES], output[-_TAIL:]]
     return _COLOUR.sub("", "\n".join(parts) if len(output) > _HEAD + _TAIL else output)
 
 
 def _is_code(word: str) -> bool:
-    return len(word) < 60 and word not in _NOT_CODES and bool(_CODE.fullmatch(word))
+    return len(word) <= _LONGEST_CODE and word not in _NOT_CODES and bool(_CODE.fullmatch(word))
 
 
-def _parts(words: list[str]) -> list[str]:
+def _last_parts(words: list[str]) -> list[str]:
     """An exception is printed with its module, as in `orm.exc.StaleDataError`."""
     return [word.rpartition(".")[2] for word in words]
 
 
-def _runs(words: list[str]) -> Iterator[tuple[str, ...]]:
+def _phrases(words: list[str]) -> Iterator[tuple[str, ...]]:
     """Three words in a row that all name something, or four of which two do."""
     named = [not is_chatter(word) for word in words]
     for start in range(len(words) - 2):

@@ -13,6 +13,7 @@ STALE_ADVICE = (
 
 _MOST_DOUBTS = 3
 _MOST_GLOBS = 4
+_LONGEST_TAG = 200
 _DATED_BY_THEIR_START = ("decision", "thread", "debt", "event")
 _OUR_TAGS = ("dreamfold", "system", "hookcontext")
 _OPENING_BRACKETS = "<\uff1c\ufe64\u2039\u2329\u3008\u27e8"
@@ -89,20 +90,17 @@ def _names_our_tag(text: str) -> bool:
     """Judged by its letters alone, so that nothing put between them gets a tag through."""
     import unicodedata
 
-    letters = (
-        letter
-        for letter in unicodedata.normalize("NFKD", text[:200])
-        if letter.isascii() and letter.isalpha()
-    )
+    start = unicodedata.normalize("NFKD", text[:_LONGEST_TAG])
+    letters = (letter for letter in start if letter.isascii() and letter.isalpha())
     return "".join(letters).lower().startswith(_OUR_TAGS)
 
 
 def _notes(view: View, project: Layer) -> list[str]:
     attributes = view.attributes
     day = (view.first_seen if view.kind in _DATED_BY_THEIR_START else view.last_seen)[:10]
-    globs = ", ".join(attributes.paths[:_MOST_GLOBS]) + (
-        " and more" if attributes.paths[_MOST_GLOBS:] else ""
-    )
+    globs = ", ".join(attributes.paths[:_MOST_GLOBS])
+    if len(attributes.paths) > _MOST_GLOBS:
+        globs += " and more"
     return [
         "" if day in view.text else day,
         attributes.until and f"until {attributes.until[:10]}",

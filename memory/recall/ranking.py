@@ -7,16 +7,20 @@ from ..home import Home
 from ..index import postings
 from ..index.current import CurrentEntries
 from ..index.path_keys import CUE
-from ..index.postings import FULL_IMPACT, Holders
+from ..index.postings import FULL_IMPACT, Posting
 from ..index.small_talk import is_remark, names_a_subject, words_in
 from ..index.terms import text_terms
 from ..index.vectors import nearness_to
 
 _MOST_WORDS = 120
+_LONGEST_WORD = 200
 _GENERAL_WEIGHT = 0.35
 _OTHER_FORM_SHARE = 0.6
 _MOST_FORMS = 12
 _LONGEST_ENDING = 6
+_MOST_IMPACT_OF_A_FORM = 2 * FULL_IMPACT
+_SHORTEST_ASCII_STEM, _SHORTEST_KOREAN_STEM, _SHORTEST_OTHER_STEM = 5, 2, 3
+_LONG_WORD = 7  # from this length, two of its last letters may differ from another form's
 
 _CUE_WEIGHT = 1.0
 _NEARNESS_WEIGHT = 7.0
@@ -28,6 +32,7 @@ _SMALL_MEMORY = 300
 """Up to so many entries, those that share no word with the text are weighed by meaning too."""
 
 _LEAST_CUE_RARITY = 0.4
+_LEAST_NAME_RARITY = 0.7
 _LEAST_SCORE = 1.3
 _LEAST_COVERAGE_OF_ONE_WORD = 0.2
 _SPREAD_OF_NEARNESS = 0.06
@@ -53,24 +58,22 @@ class _Word:
 class WordMatch:
     """Entries go by the numbers that `Recall.holders` gives them."""
 
-    def __init__(self, recall: CurrentEntries, text: str, *, is_exhaustive: bool = False) -> None:
-        self._recall, self._words = recall, _words_of(text)
-        size = recall.count()
-        self._holders = recall.holders(term for word in self._words for term in word.terms)
+    def __init__(self, entries: CurrentEntries, text: str, *, is_exhaustive: bool = False) -> None:
+        self._entries, self._words = entries, _words_of(text)
+        size = entries.size
+        self._postings = entries.lookup(term for word in self._words for term in word.terms)
         self._weights: dict[str, float] = {}
         for word in self._words:
             for term in word.terms:
-                if word.is_subject and term.isalpha() and not (term.isascii() and self._holders[term]):
-                    self._holders[term] = self._other_forms(term) | self._holders[term]
-                weight = postings.rarity(len(self._holders[term]), size) * (
-                    1 if word.is_subject else _GENERAL_WEIGHT
-                )
+                if word.is_subject and term.isalpha() and not (term.isascii() and self._postings[term]):
+                    self._postings[term] = self._other_forms(term) | self._postings[term]
+                weight = postings.rarity(len(self._postings[term]), size)
+                if not word.is_subject:
+                    weight *= _GENERAL_WEIGHT
                 self._weights[term] = max(weight, self._weights.get(term, 0))
         self._total = sum(self._weights.values())
-        self.strength = postings.summed(
-            ((self._weights[term], self._holders[term]) for term in self._weights),
-            is_exhaustive=is_exhaustive,
-        )
+        weighted = ((weight, self._postings[term]) for term, weight in self._weights.items())
+        self.strength = postings.sum_scores(weighted, is_exhaustive=is_exhaustive)
         """About 1 for each word that an entry shares with the text and with no other entry."""
         self.cued = self._cued(size)
         """For each entry with a cue that the text holds whole, how rare that cue is."""
@@ -82,70 +85,46 @@ class WordMatch:
 
     def coverage(self, number: int) -> float:
         """The share of the text's terms that an entry holds, where rare terms weigh more."""
-        return sum(weight for term, weight in self._weights.items() if number in self._holders[term]) / (
-            self._total or 1
-        )
+        shared = sum(weight for term, weight in self._weights.items() if number in self._postings[term])
+        return shared / (self._total or 1)
 
     def shared_words(self, number: int) -> int:
-        held = (word for word in self._words if any(number in self._holders[term] for term in word.terms))
-        return sum(word.is_subject for word in held)
+        shared = (word for word in self._words if any(number in self._postings[term] for term in word.terms))
+        return sum(word.is_subject for word in shared)
 
     def shares_a_name(self, number: int) -> bool:
         """Whether an entry holds a whole identifier of the text, and few other entries do."""
-        names = (
-            word.terms[0] for word in self._words if len(word.terms) > 1 and word.terms[0] != word.terms[1]
-        )
-        return any(
-            number in self._holders[name]
-            and self._weights[name] > 0.7
-            and not name.replace("-", "").isalpha()
-            for name in names
-        )
+        split = (word.terms for word in self._words if len(word.terms) > 1)
+        names = (terms[0] for terms in split if terms[0] != terms[1])
+        rare = (name for name in names if self._weights[name] > _LEAST_NAME_RARITY)
+        return any(number in self._postings[name] and not name.replace("-", "").isalpha() for name in rare)
 
     def _cued(self, size: int) -> dict[int, float]:
         terms = set(self._weights)
-        keys = {key for term in terms if self._holders[term] for key in self._recall.terms_from(CUE + term)}
+        keys = {key for term in terms if self._postings[term] for key in self._entries.terms_from(CUE + term)}
         whole = [key for key in keys if terms.issuperset(key.removeprefix(CUE).split("&"))]
         cued: dict[int, float] = {}
-        for holders in self._recall.holders(whole).values():
-            rarity = postings.rarity(len(holders), size)
-            cued.update((number, max(rarity, cued.get(number, 0))) for number in holders)
+        for posting in self._entries.lookup(whole).values():
+            rarity = postings.rarity(len(posting), size)
+            cued.update((number, max(rarity, cued.get(number, 0))) for number in posting)
         return cued
 
-    def _other_forms(self, term: str) -> Holders:
+    def _other_forms(self, term: str) -> Posting:
         """The stemmer knows English alone. In most languages the forms of a word differ in their endings."""
-        shortest = 5 if term.isascii() else 2 if "\uac00" <= term[0] <= "\ud7a3" else 3
+        shortest = _shortest_stem(term)
         if len(term) < shortest:
             return {}
         forms = [
             form
-            for form in sorted(self._recall.terms_from(term[: max(shortest, len(term) - _LONGEST_ENDING)]))
+            for form in sorted(self._entries.terms_from(term[: max(shortest, len(term) - _LONGEST_ENDING)]))
             if form.isalpha() and _share_a_stem(term, form)
         ]
-        found = self._recall.holders(forms[:_MOST_FORMS]).values()
+        found = self._entries.lookup(forms[:_MOST_FORMS]).values()
         return {
-            number: round(min(weight, 2 * FULL_IMPACT) * _OTHER_FORM_SHARE)
+            number: round(min(weight, _MOST_IMPACT_OF_A_FORM) * _OTHER_FORM_SHARE)
             for one in found
             for number, weight in one.items()
         }
-
-
-def _words_of(text: str) -> list[_Word]:
-    words = []
-    for word in dict.fromkeys(text.split()):
-        terms, is_subject = text_terms(word[:200]), any(map(names_a_subject, words_in(word[:200])))
-        # Chinese and Japanese have no spaces, so each pair of characters stands for a word.
-        groups = [[term] for term in terms] if max(word) > "\u3000" else [terms] if terms else []
-        words += [_Word(group, is_subject) for group in groups]
-        if len(words) >= _MOST_WORDS:
-            break
-    return list({tuple(word.terms): word for word in words}.values())
-
-
-def _share_a_stem(one: str, other: str) -> bool:
-    common = sum(takewhile(bool, map(str.__eq__, one, other)))
-    shorter, longer = sorted((len(one), len(other)))
-    return shorter - common <= (1 if shorter < 7 else 2) and longer - common <= min(_LONGEST_ENDING, common)
 
 
 class RankedEntry:
@@ -161,15 +140,15 @@ def score(words: WordMatch, number: int, nearness: float | None) -> float:
 
 
 def ranked(
-    home: Home, recall: CurrentEntries, text: str, words: WordMatch | None = None
+    home: Home, entries: CurrentEntries, text: str, words: WordMatch | None = None
 ) -> list[RankedEntry]:
     """The entries that may concern a text, best first."""
-    words = words or WordMatch(recall, text)
+    words = words or WordMatch(entries, text)
     numbers = sorted(words.strength, key=words.strength.__getitem__, reverse=True)[:_CANDIDATES]
     numbers += list(words.cued)[:_CANDIDATES]
-    if recall.count() <= _SMALL_MEMORY:
-        numbers += (number for layer in recall.layers for number in recall.index.numbers(layer))
-    ids = recall.ids_at(set(numbers))
+    if entries.size <= _SMALL_MEMORY:
+        numbers += (number for layer in entries.layers for number in entries.index.numbers(layer))
+    ids = entries.ids_at(set(numbers))
     near = nearness_to(home, text, ids.values())
     matches = (
         RankedEntry(key, number, score(words, number, near.get(key)), near.get(key))
@@ -181,12 +160,12 @@ def ranked(
 # Which matches of a prompt are more than chance. Some entry always ranks first, so rank proves nothing.
 
 
-class Floor:
-    def __init__(self, prompt: str, words: WordMatch, entries: int) -> None:
+class RelevanceTest:
+    def __init__(self, prompt: str, words: WordMatch, size: int) -> None:
         self._words = words
         self.is_remark = is_remark(prompt)
         # By meaning alone, an entry must be nearer than the nearest of so many unrelated ones would be.
-        self._least_nearness = _SPREAD_OF_NEARNESS * sqrt(2 * log(entries + 2)) + _NEARNESS_MARGIN
+        self._least_nearness = _SPREAD_OF_NEARNESS * sqrt(2 * log(size + 2)) + _NEARNESS_MARGIN
 
     def reason(self, match: RankedEntry, best: float) -> str:
         """Why an entry concerns the prompt, in words that quote nothing from it. Nothing if it does not.
@@ -212,3 +191,29 @@ class Floor:
         if not self.is_remark and words.subjects > 1 and (match.nearness or 0) >= self._least_nearness:
             return "it is near the prompt in meaning"
         return ""
+
+
+def _words_of(text: str) -> list[_Word]:
+    words = []
+    for word in dict.fromkeys(text.split()):
+        start = word[:_LONGEST_WORD]
+        terms, is_subject = text_terms(start), any(map(names_a_subject, words_in(start)))
+        # Chinese and Japanese have no spaces, so each pair of characters stands for a word.
+        groups = [[term] for term in terms] if max(word) > "\u3000" else [terms] if terms else []
+        words += [_Word(group, is_subject) for group in groups]
+        if len(words) >= _MOST_WORDS:
+            break
+    return list({tuple(word.terms): word for word in words}.values())
+
+
+def _shortest_stem(term: str) -> int:
+    if term.isascii():
+        return _SHORTEST_ASCII_STEM
+    return _SHORTEST_KOREAN_STEM if "\uac00" <= term[0] <= "\ud7a3" else _SHORTEST_OTHER_STEM
+
+
+def _share_a_stem(one: str, other: str) -> bool:
+    common = sum(takewhile(bool, map(str.__eq__, one, other)))
+    shorter, longer = sorted((len(one), len(other)))
+    may_differ = 1 if shorter < _LONG_WORD else 2
+    return shorter - common <= may_differ and longer - common <= min(_LONGEST_ENDING, common)

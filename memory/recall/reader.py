@@ -58,17 +58,8 @@ def reader_in(
     place = locate(home, Path(folder))
     branch = head_of(place.checkout).branch if place.checkout and place.project else ""
     top = place.checkout.top if place.checkout else place.top
-    return Reader(
-        place.project,
-        home.settings.machine,
-        branch,
-        agent or runtime,
-        session,
-        context,
-        runtime,
-        str(folder),
-        str(top),
-    )
+    machine, agent = home.settings.machine, agent or runtime
+    return Reader(place.project, machine, branch, agent, session, context, runtime, str(folder), str(top))
 
 
 def path_in_project(home: Home, reader: Reader, file: str) -> str:

@@ -19,7 +19,7 @@ from ..index.view import View
 from ..session_context import Context
 from ..wording import count_tokens
 from . import receipts
-from .exact_matches import in_scope, is_familiar, tied_to
+from .exact_matches import entries_for_error, entries_for_file, in_scope, mentions_path
 from .formatting import advice_on
 from .reader import Reader, path_in_project
 from .selection import Selection
@@ -40,12 +40,13 @@ _MOST_AT_A_PROMPT = 8
 _LEAST_WIDE_SCORE = 0.8
 _PATH_WEIGHT = 0.5
 _RULE_WEIGHT = 0.8
-_TIE_WEIGHT = 0.7
+_FILE_MATCH_WEIGHT = 0.7
 _LENGTH_WEIGHT = 0.7
 _NOTES_CHARACTERS = 40
 _TASK_ENTRIES = 100
 _MOST_WEIGHED = 80
 _MOST_FILES = 20
+_MOST_NAMED_FILES = 5
 _HEAD, _TAIL = 1_500, 500
 
 
@@ -76,56 +77,54 @@ def recall(
     if not (prompt or files or error.strip()):
         return Recalled(silence="That reads as small talk, or as a machine's message.")
     context = Context(str(home.root), reader.session, reader.context)
-    beliefs = CurrentEntries(home, reader.layers, keep=bool(reader.session) and not preview)
-    reader = reader._replace(project=beliefs.layers[0])
-    moment = _Moment(home, beliefs, reader, context, settings.recall_budget, max_bytes)
+    entries = CurrentEntries(home, reader.layers, keep=bool(reader.session) and not preview)
+    reader = reader._replace(project=entries.layers[0])
+    builder = _RecallBuilder(home, entries, reader, context, settings.recall_budget, max_bytes)
     version = memory_version(str(home.root))
-    paths = [
-        path
-        for path in dict.fromkeys(map(reader.absolute, files))
-        if prompt or not context.has_seen(path, version)
-    ]
-    if moment.chosen.reserve("\n".join((OPENING, _FRAME, CLOSING))):
+    paths = list(dict.fromkeys(map(reader.absolute, files)))
+    if not prompt:
+        paths = [path for path in paths if not context.has_seen(path, version)]
+    if builder.chosen.reserve("\n".join((OPENING, _FRAME, CLOSING))):
         if error.strip():
-            moment.at_error(error)
+            builder.add_for_error(error)
         if prompt:
-            moment.at_prompt(prompt)
+            builder.add_for_prompt(prompt)
         if paths:
-            moment.at_files(paths[:_MOST_FILES])
-    chosen = moment.chosen
+            builder.add_for_files(paths[:_MOST_FILES])
+    chosen = builder.chosen
     if not preview:
         if chosen.blocks:
-            chosen.drop(context.claim(chosen.marks(), count_tokens(moment.text())))
+            chosen.drop(context.claim(chosen.marks(), count_tokens(builder.text())))
         # Once wide matches have had their share, the gate may go back to looking for close ones alone.
-        if prompt or (context.has_task and not moment.has_wide_room):
-            context.note_task(reader.top, moment.task if moment.has_wide_room else {})
+        if prompt or (context.has_task and not builder.has_wide_room):
+            context.note_task(reader.top, builder.task if builder.has_wide_room else {})
         if paths:
             context.note_seen(paths, version)
         name = receipts.ERROR if error.strip() else receipts.PROMPT if prompt else receipts.FILE
-        receipts.note_told(home, reader, name, count_tokens(moment.text()), chosen.reasons())
+        receipts.note_told(home, reader, name, count_tokens(builder.text()), chosen.reasons())
     if chosen.blocks:
-        return Recalled(moment.text(), chosen.views, list(chosen.reasons().values()))
+        return Recalled(builder.text(), chosen.views, list(chosen.reasons().values()))
     if chosen.tokens_left < _LEAST_USEFUL_TOKENS:
         return Recalled(silence="This session has used its `recall_budget`; `dreamfold search` has none.")
     return Recalled(silence=f"Nothing{' new' if context.given or chosen.known else ''} concerns this.")
 
 
-class _Moment:
+class _RecallBuilder:
     def __init__(
         self,
         home: Home,
-        beliefs: CurrentEntries,
+        entries: CurrentEntries,
         reader: Reader,
         context: Context,
         budget: int,
         max_bytes: int | None,
     ) -> None:
-        self._home, self._recall, self._reader, self._budget = home, beliefs, reader, budget
-        self.chosen = Selection(beliefs, reader, context.given, budget - context.spent, max_bytes)
+        self._home, self._entries, self._reader, self._budget = home, entries, reader, budget
+        self.chosen = Selection(entries, reader, context.given, budget - context.spent, max_bytes)
         self.task = context.task()
         """By entry, how much it concerns the work in hand."""
         self._guesses: set[str] = set()
-        """The chosen entries that nothing but their score ties to a file."""
+        """The chosen entries that nothing but their score by_file to a file."""
 
     @property
     def has_wide_room(self) -> bool:
@@ -136,85 +135,80 @@ class _Moment:
         lines = [block.text for block in blocks if block.views[0].id not in self._guesses]
         if guesses := [block.text for block in blocks if block.views[0].id in self._guesses]:
             lines += [_GUESSES, *guesses]
-        return (
-            "\n".join([OPENING, _FRAME, *lines, *advice_on(self.chosen.views), CLOSING]) + "\n"
-            if lines
-            else ""
-        )
+        if not lines:
+            return ""
+        return "\n".join([OPENING, _FRAME, *lines, *advice_on(self.chosen.views), CLOSING]) + "\n"
 
-    def at_error(self, output: str) -> None:
-        from .exact_matches import entries_for_error
+    def add_for_error(self, output: str) -> None:
+        views = entries_for_error(self._entries, output)
+        self._add_all([(view, "it holds the error") for view in views], _ERROR_TOKENS)
 
-        self._give(
-            [(view, "it holds the error") for view in entries_for_error(self._recall, output)], _ERROR_TOKENS
-        )
-
-    def at_prompt(self, prompt: str) -> None:
-        from .ranking import Floor, WordMatch, ranked
+    def add_for_prompt(self, prompt: str) -> None:
+        from .ranking import RelevanceTest, WordMatch, ranked
 
         # The request stands before or after whatever is pasted with it.
         text = prompt if len(prompt) <= _HEAD + _TAIL else f"{prompt[:_HEAD]} {prompt[-_TAIL:]}"
-        words = WordMatch(self._recall, text)
-        floor, matches = (
-            Floor(text, words, self._recall.count()),
-            ranked(self._home, self._recall, text, words),
-        )
-        if words.subjects > 1 and not floor.is_remark:
+        words = WordMatch(self._entries, text)
+        relevance = RelevanceTest(text, words, self._entries.size)
+        matches = ranked(self._home, self._entries, text, words)
+        if words.subjects > 1 and not relevance.is_remark:
             self.task = {match.id: match.score for match in matches[:_TASK_ENTRIES]}
         found: list[tuple[View, str]] = []
         best = 0.0
         for match in matches[:_MOST_WEIGHED]:
-            view = self._recall.view(match.id) if (reason := floor.reason(match, best)) else None
+            view = self._entries.view(match.id) if (reason := relevance.reason(match, best)) else None
             if view and view.applies(self._reader.project, self._reader.machine, self._reader.branch):
                 # One that was given before still counts: asking again must not bring the next best.
                 best = max(best, match.score)
                 found.append((view, reason))
             if len(found) == _MOST_AT_A_PROMPT:
                 break
-        self._give([*found, *self._about_named_files(text)], _PROMPT_TOKENS)
+        self._add_all([*found, *self._about_named_files(text)], _PROMPT_TOKENS)
 
-    def at_files(self, files: list[str]) -> None:
+    def add_for_files(self, files: list[str]) -> None:
         paths = {path: file for file in files if (path := path_in_project(self._home, self._reader, file))}
-        found = [tie for path, file in paths.items() for tie in tied_to(self._recall, path, file).items()]
-        ties = dict(sorted(found, key=lambda pair: pair[1].is_close))
-        scores = {key: _TIE_WEIGHT + self.task.get(key, 0) for key in ties}
-        if self.task and self.has_wide_room and any(is_familiar(self._recall, path) for path in paths):
+        found = [
+            one for path, file in paths.items() for one in entries_for_file(self._entries, path, file).items()
+        ]
+        by_file = dict(sorted(found, key=lambda pair: pair[1].is_close))
+        scores = {key: _FILE_MATCH_WEIGHT + self.task.get(key, 0) for key in by_file}
+        if self.task and self.has_wide_room and any(mentions_path(self._entries, path) for path in paths):
             scores = self._wide_scores(list(paths), scores)
-        close = {key for key in ties if ties[key].is_close}
+        close = {key for key in by_file if by_file[key].is_close}
         views = self._best_for(list(paths), sorted(scores, key=lambda key: (key not in close, -scores[key])))
-        views.sort(key=lambda view: -scores[view.id] - _leaning(view))
-        self._give([(view, ties[view.id].reason) for view in views if view.id in close], _FILE_TOKENS)
+        views.sort(key=lambda view: -scores[view.id] - _preference(view))
+        self._add_all([(view, by_file[view.id].reason) for view in views if view.id in close], _FILE_TOKENS)
         room = min(self._wide_room(), _WIDE_SHARE_OF_ONE_FILE * self._budget * len(paths))
         for view in views:
-            if view.id in ties:
-                room -= self.chosen.add(view, ties[view.id].reason, most=room)
+            if view.id in by_file:
+                room -= self.chosen.add(view, by_file[view.id].reason, most=room)
             elif scores[view.id] >= _LEAST_WIDE_SCORE and not view.stale:
-                reason, heading = (
-                    f"it fits the task and {next(iter(paths))}",
-                    "" if self._guesses else _GUESSES,
-                )
+                reason = f"it fits the task and {next(iter(paths))}"
+                heading = "" if self._guesses else _GUESSES
                 if tokens := self.chosen.add(view, reason, most=room, heading=heading):
                     self._guesses.add(view.id)
                 room -= tokens
 
     def _about_named_files(self, prompt: str) -> list[tuple[View, str]]:
-        ties = (tied_to(self._recall, self._reader.relative(path) or path) for path in _paths_in(prompt))
-        close = dict.fromkeys(key for found in ties for key, tie in found.items() if tie.is_close)
-        views = map(self._recall.view, sorted(close, key=lambda key: -self.task.get(key, 0)))
+        by_file = (
+            entries_for_file(self._entries, self._reader.relative(path) or path) for path in _paths_in(prompt)
+        )
+        close = dict.fromkeys(key for found in by_file for key, match in found.items() if match.is_close)
+        views = map(self._entries.view, sorted(close, key=lambda key: -self.task.get(key, 0)))
         return [(view, "it is about a file that the prompt names") for view in views if view]
 
-    def _wide_scores(self, paths: list[str], of_ties: dict[str, float]) -> dict[str, float]:
+    def _wide_scores(self, paths: list[str], of_file_matches: dict[str, float]) -> dict[str, float]:
         """By entry, how well it fits the task and the files together."""
         from .ranking import ranked
 
-        scores = self.task | of_ties
-        for match in ranked(self._home, self._recall, " ".join(paths)):
+        scores = self.task | of_file_matches
+        for match in ranked(self._home, self._entries, " ".join(paths)):
             scores[match.id] = scores.get(match.id, 0) + _PATH_WEIGHT * match.score
         return scores
 
     def _best_for(self, paths: list[str], entry_ids: list[str]) -> list[View]:
         """The first of some entries that are new to the reader, and not scoped to other files."""
-        views = (view for view in map(self._recall.view, entry_ids) if view and self.chosen.is_new(view))
+        views = (view for view in map(self._entries.view, entry_ids) if view and self.chosen.is_new(view))
         fitting = (
             view
             for view in views
@@ -225,19 +219,19 @@ class _Moment:
     def _wide_room(self) -> float:
         return self.chosen.tokens_left - (1 - _WIDE_SHARE) * self._budget
 
-    def _give(self, found: list[tuple[View, str]], tokens: int) -> None:
+    def _add_all(self, found: list[tuple[View, str]], tokens: int) -> None:
         taken = 0
         for view, reason in found:
             taken += self.chosen.add(view, reason, most=tokens - taken if taken else self.chosen.tokens_left)
 
 
-def _leaning(view: View) -> float:
+def _preference(view: View) -> float:
     """Of entries that fit alike, a rule is the costlier to miss, and a short one leaves room for another."""
     size = len(view.text) + len(view.why) + len(view.attributes.steps) + _NOTES_CHARACTERS
-    return _RULE_WEIGHT * (view.kind == "rule") - _LENGTH_WEIGHT * log(size)
+    return (_RULE_WEIGHT if view.kind == "rule" else 0) - _LENGTH_WEIGHT * log(size)
 
 
 def _paths_in(text: str) -> list[str]:
     words = (word.strip("`'\"()[]<>,;:!?@").rstrip(".").partition(":")[0] for word in text.split())
     named = (word for word in words if "/" in word.strip("/") or os.path.splitext(word)[1][1:].isalpha())
-    return list(dict.fromkeys(named))[:5]
+    return list(dict.fromkeys(named))[:_MOST_NAMED_FILES]

@@ -39,29 +39,39 @@ _LETTER = "0-9A-Za-z_\u00c0-\u052f"
 
 _SPARE = 20
 """Candidates beyond the limit, since some will not hold for the reader."""
+_CANDIDATES_PER_RESULT = 5
 _EXACTNESS_WEIGHT = 30.0
 _MODEL_WEIGHT = 4.0
 """How much more the model's reading of a whole query tells than the sum of its words does."""
-_NAMED = 100.0
-_REF = 1.0
 _LEAST_NEARNESS = 0.1
 _LEAST_NEARNESS_OF_A_WORD = 0.3
-_LEAST_NEARNESS_TO_COUNT = 0.25
+_LEAST_NEARNESS_WITHOUT_LIMIT = 0.25
+
+_LEAST_SHARE_OF_LATIN = 0.6
+_MOST_SAMPLED_CHARACTERS = 1_000
+
+# How exactly a string occurs: inside a word, as a word in a longer name such as `v1.2.3`, or on its own.
+_IN_A_WORD, _IN_A_NAME, _ALONE = 1, 2, 3
+_SAME_CASE = 0.75
+
+# What each kind of match adds to an entry's exactness.
+_ITS_ID = 100.0
+_ITS_REF = 1.0
+_WHOLE_QUERY = 2  # times the level above
+_UNIQUE_IDENTIFIER = 2
+_UNIQUE_PRODUCT = 0.2
+_ONE_PHRASE, _ALL_PHRASES = 0.1, 0.9
 
 DEFAULT_LIMIT = 10
 _MOST_POOLS = 3
-
-
-# Where a query stands word for word. Statements are known by their position in a list.
 
 
 class Query:
     def __init__(self, text: str) -> None:
         self.text = plain(one_line(text))
         self.terms = terms(self.text)
-        self.literal = (
-            self.text.replace("`", "").strip("\"'?!。 ").removesuffix("()").rstrip(".") or self.text
-        )
+        bare = self.text.replace("`", "").strip("\"'?!。 ").removesuffix("()").rstrip(".")
+        self.literal = bare or self.text
         """What a statement must hold to match word for word."""
         self.is_one_word = " " not in self.literal
 
@@ -77,7 +87,7 @@ class Verbatim:
     def __init__(self, texts: Sequence[str]) -> None:
         """`texts` are in the form that `comparable` gives."""
         self._texts = texts
-        self._folded = [text.lower() for text in texts]
+        self._lowered = [text.lower() for text in texts]
 
     def exactness(self, query: Query, by_words: Sequence[int]) -> dict[int, float]:
         """1 or more for the query word for word, or for an identifier of it that no other statement has.
@@ -90,51 +100,38 @@ class Verbatim:
         # As typed too: the brackets of `t()` are what sets it apart.
         for wanted in dict.fromkeys(filter(None, (query.literal, _comparable(query.text).strip()))):
             for position, level in self._literal(wanted, fragments=fragments).items():
-                exactness[position] += 2 * level
+                exactness[position] += _WHOLE_QUERY * level
         for identifier in query.identifiers():
-            whole = [position for position, level in self._literal(identifier).items() if level >= 3]
+            whole = [position for position, level in self._literal(identifier).items() if level >= _ALONE]
             if len(whole) == 1:
-                exactness[whole[0]] += 0.2 if _PRODUCT.fullmatch(identifier) else 2
-        if runs := _runs(query.terms):
+                exactness[whole[0]] += (
+                    _UNIQUE_PRODUCT if _PRODUCT.fullmatch(identifier) else _UNIQUE_IDENTIFIER
+                )
+        if phrases := _phrases(query.terms):
             for position in by_words[:_PHRASE_CANDIDATES]:
-                exactness[position] += min(0.9, 0.1 * len(runs & _runs(terms(self._texts[position]))))
+                shared = phrases & _phrases(terms(self._texts[position]))
+                exactness[position] += min(_ALL_PHRASES, _ONE_PHRASE * len(shared))
         return dict(exactness)
 
     def _literal(self, wanted: str, *, fragments: bool = False) -> dict[int, float]:
         """3 where it stands alone, 2 in a longer name such as `v1.2.3`, 1 in a word; more in its case."""
-        folded = wanted.lower()
-        positions = [position for position, text in enumerate(self._folded) if folded in text]
+        lowered = wanted.lower()
+        positions = [position for position, text in enumerate(self._lowered) if lowered in text]
         if not positions:
             return {}
-        opens, closes = (edge.isalnum() and not is_unspaced(edge) for edge in (folded[0], folded[-1]))
-        body = re.escape(folded)
-        word = re.compile(f"(?<![{_LETTER}])" * opens + body + f"(?![{_LETTER}])" * closes)
-        alone = re.compile(f"(?<![{_LETTER}][-./])" * opens + word.pattern + f"(?![-./][{_LETTER}])" * closes)
-        has_case = folded != wanted or bool(_IDENTIFIER.search(wanted))
+        word, alone = _patterns(lowered)
+        has_case = lowered != wanted or bool(_IDENTIFIER.search(wanted))
         levels = {}
         for position in positions:
-            text = self._folded[position]
-            level = 3 if alone.search(text) else 2 if word.search(text) else 1
-            if level > 1 or fragments:
-                levels[position] = level + 0.75 * (has_case and wanted in self._texts[position])
+            text = self._lowered[position]
+            level = _ALONE if alone.search(text) else _IN_A_NAME if word.search(text) else _IN_A_WORD
+            if level > _IN_A_WORD or fragments:
+                is_same_case = has_case and wanted in self._texts[position]
+                levels[position] = level + (_SAME_CASE if is_same_case else 0)
         return levels
 
 
-def _comparable(text: str) -> str:
-    return plain(text).replace("`", "")
-
-
-def _runs(words: list[str]) -> set[tuple[str, ...]]:
-    """Three terms in a row are seldom chance: they find an error message inside a pasted log."""
-    return set(zip(words, words[1:], words[2:], strict=False))
-
-
-# Everything that some layers believe at one moment, held ready to be searched.
-# The order is recall's, with two things that a hook has no time for: the model reads the whole query, and an
-# entry that holds the query word for word comes first.
-
-
-class ByWords(NamedTuple):
+class WordResults(NamedTuple):
     match: WordMatch
     best: list[int]
     """The positions of the entries that share words with the query, best first."""
@@ -143,47 +140,41 @@ class ByWords(NamedTuple):
 
 class Pool:
     def __init__(self, home: Home, layers: Sequence[Layer] | None, also: Sequence[View] = ()) -> None:
-        self._recall = recall = CurrentEntries(home, layers, also=also)
+        self._entries = entries = CurrentEntries(home, layers, also=also)
         self._also = {view.id: view for view in also}
-        indexed = recall.index.numbered(recall.layers).items()
+        indexed = entries.index.numbered(entries.layers).items()
         numbered = {
             number: view
             for number, view in indexed
-            if view.id not in recall.hidden and not view.attributes.has_ended(recall.now)
+            if view.id not in entries.hidden and not view.attributes.has_ended(entries.now)
         }
-        numbered |= {~position: view for position, view in enumerate(recall.unindexed)}
+        numbered |= {~position: view for position, view in enumerate(entries.unindexed)}
         self._numbers, self.views = list(numbered), list(numbered.values())
         self._positions = {number: position for position, number in enumerate(numbered)}
         self._verbatim = Verbatim([_comparable(searchable(view)) for view in self.views])
-        self._meanings: SemanticIndex | None = None
+        self._semantic: SemanticIndex | None = None
 
     def close(self) -> None:
-        self._recall.index.close()
+        self._entries.index.close()
 
-    def by_words(self, query: Query, limit: int | None) -> ByWords:
-        match = WordMatch(self._recall, query.text, is_exhaustive=limit is None)
-        wanted = len(self.views) if limit is None else 5 * (limit + _SPARE)
-        numbers = nlargest(
-            wanted, filter(self._positions.__contains__, match.strength), key=match.strength.__getitem__
-        )
+    def by_words(self, query: Query, limit: int | None) -> WordResults:
+        match = WordMatch(self._entries, query.text, is_exhaustive=limit is None)
+        wanted = len(self.views) if limit is None else _CANDIDATES_PER_RESULT * (limit + _SPARE)
+        current = filter(self._positions.__contains__, match.strength)
+        numbers = nlargest(wanted, current, key=match.strength.__getitem__)
         best = [self._positions[number] for number in numbers]
         exactness = self._verbatim.exactness(query, best)
         if query.is_one_word:
-            named = self._recall.resolve(query.literal.strip("[]").removeprefix("id:"))
+            named = self._entries.resolve(query.literal.strip("[]").removeprefix("id:"))
             for position, view in enumerate(self.views):
                 if view.id == named or query.literal in view.refs:
-                    exactness[position] = exactness.get(position, 0) + (_NAMED if view.id == named else _REF)
-        return ByWords(
-            match,
-            best,
-            {
-                position: exactness[position]
-                for position in nlargest(wanted, exactness, key=exactness.__getitem__)
-            },
-        )
+                    bonus = _ITS_ID if view.id == named else _ITS_REF
+                    exactness[position] = exactness.get(position, 0) + bonus
+        most_exact = nlargest(wanted, exactness, key=exactness.__getitem__)
+        return WordResults(match, best, {position: exactness[position] for position in most_exact})
 
     def wordings(self) -> list[list[str]]:
-        repeats = self._recall.index.repeats()
+        repeats = self._entries.index.repeats()
         return [
             list(dict.fromkeys((view.text, searchable(view), *repeats.get(view.id, ()))))
             for view in self.views
@@ -192,7 +183,7 @@ class Pool:
     def best(
         self,
         query: Query,
-        words: ByWords,
+        words: WordResults,
         embedder: Embedder | None,
         limit: int | None,
         reader: Reader | None,
@@ -210,31 +201,24 @@ class Pool:
         now = clock.now()
         views = (self.views[position] for position in sorted(nearness, key=order))
         views = (view for view in views if view.id in self._also or not view.attributes.has_ended(now))
-        return [
-            view
-            for view in views
-            if not reader or view.applies(reader.project, reader.machine, reader.branch)
-        ][:limit]
+        if reader:
+            views = (view for view in views if view.applies(reader.project, reader.machine, reader.branch))
+        return list(views)[:limit]
 
     def _nearness(
         self, query: Query, embedder: Embedder, by_words: list[int], limit: int | None
     ) -> dict[int, float]:
         from .semantic_search import SemanticIndex, nearest
 
-        self._meanings = meanings = self._meanings or SemanticIndex(embedder, self.wordings())
-        if not meanings.is_complete:
-            meanings.catch_up([*by_words, *reversed(range(len(self.views)))])
-        nearness = meanings.nearness(query.text)
-        least = (
-            _LEAST_NEARNESS_OF_A_WORD
-            if query.is_one_word
-            else _LEAST_NEARNESS
-            if limit
-            else _LEAST_NEARNESS_TO_COUNT
-        )
-        near = [
-            position for position in nearest(nearness, (limit or 0) + _SPARE) if nearness[position] >= least
-        ]
+        self._semantic = semantic = self._semantic or SemanticIndex(embedder, self.wordings())
+        if not semantic.is_complete:
+            semantic.catch_up([*by_words, *reversed(range(len(self.views)))])
+        nearness = semantic.nearness(query.text)
+        if query.is_one_word:
+            least = _LEAST_NEARNESS_OF_A_WORD
+        else:
+            least = _LEAST_NEARNESS if limit else _LEAST_NEARNESS_WITHOUT_LIMIT
+        near = [one for one in nearest(nearness, (limit or 0) + _SPARE) if nearness[one] >= least]
         return {position: _MODEL_WEIGHT * float(nearness[position]) for position in (*by_words, *near)}
 
 
@@ -319,10 +303,10 @@ class Searcher:
             self._pools[key] = Pool(self._home, layers, also)
         return self._pools[key]
 
-    def _needs_meaning(self, query: Query, words: ByWords) -> bool:
-        letters = [character for character in query.text[:1000] if character.isalpha()]
+    def _needs_meaning(self, query: Query, words: WordResults) -> bool:
+        letters = [character for character in query.text[:_MOST_SAMPLED_CHARACTERS] if character.isalpha()]
         # To the default model all text in another script looks alike.
-        is_latin = sum(letter < "\u0250" for letter in letters) > 0.6 * len(letters)
+        is_latin = sum(letter < "\u0250" for letter in letters) > _LEAST_SHARE_OF_LATIN * len(letters)
         if not letters or not (is_latin or self._settings.embedding_model):
             return False
         return not (is_latin and query.is_one_word and (words.best or words.exactness))
@@ -337,11 +321,8 @@ def search(
     *,
     reader: Reader | None = None,
 ) -> list[View]:
-    searcher = Searcher(home)
-    try:
+    with closing(Searcher(home)) as searcher:
         return searcher.search(text, layers, limit, warn, reader=reader)
-    finally:
-        searcher.close()
 
 
 def prepare(home: Home) -> None:
@@ -356,3 +337,22 @@ def prepare(home: Home) -> None:
                 )
                 embedder.save()
                 keep_vectors(home, embedder, pool.views)
+
+
+def _patterns(text: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Two patterns: for the text as a whole word, and for it outside any longer name."""
+    word = alone = re.escape(text)
+    if text[0].isalnum() and not is_unspaced(text[0]):
+        word, alone = f"(?<![{_LETTER}]){word}", f"(?<![{_LETTER}][-./])(?<![{_LETTER}]){alone}"
+    if text[-1].isalnum() and not is_unspaced(text[-1]):
+        word, alone = f"{word}(?![{_LETTER}])", f"{alone}(?![{_LETTER}])(?![-./][{_LETTER}])"
+    return re.compile(word), re.compile(alone)
+
+
+def _comparable(text: str) -> str:
+    return plain(text).replace("`", "")
+
+
+def _phrases(words: list[str]) -> set[tuple[str, ...]]:
+    """Three terms in a row are seldom chance: they find an error message inside a pasted log."""
+    return set(zip(words, words[1:], words[2:], strict=False))

@@ -1,7 +1,7 @@
 """The entries chosen for one message to a reader, within its room and each only once."""
 
 from collections.abc import Callable, Container
-from functools import cached_property
+from functools import cached_property, partial
 
 from ..index.current import CurrentEntries
 from ..index.view import IMPORTER, Doubt, View
@@ -12,6 +12,8 @@ from .reader import Reader
 
 IN_DOUBT = "it may conflict with another that was given"
 """Why the other side of a doubt is given."""
+
+_MOST_SHARE_FOR_STEPS = 0.8
 
 
 class EntryGroup:
@@ -24,14 +26,14 @@ class EntryGroup:
 class Selection:
     def __init__(
         self,
-        recall: CurrentEntries,
+        entries: CurrentEntries,
         reader: Reader,
         given: Container[str],
         tokens: int,
         most_bytes: int | None,
     ) -> None:
         """`given` holds the marks of what the reader has had. Bytes are counted as in a JSON string."""
-        self._recall, self._reader, self._given = recall, reader, given
+        self._entries, self._reader, self._given = entries, reader, given
         self.tokens_left = tokens
         self._bytes_left = float("inf") if most_bytes is None else most_bytes
         self.blocks: list[EntryGroup] = []
@@ -51,11 +53,8 @@ class Selection:
         reader = self._reader
         # That a line of its own instructions is stale is news to a runtime.
         is_loaded = IMPORTER in view.agents and not view.stale and self._is_preloaded(view)
-        if (
-            is_loaded
-            or self._was_given(view.id, view.text)
-            or not view.applies(reader.project, reader.machine, reader.branch)
-        ):
+        applies = view.applies(reader.project, reader.machine, reader.branch)
+        if is_loaded or not applies or self._was_given(view.id, view.text):
             self.known.add(view.id)
             return False
         return True
@@ -79,14 +78,10 @@ class Selection:
             doubt.id for doubt in view.doubts if doubt.id in self.ids or self._was_given(doubt.id, doubt.text)
         }
         # Steps are left to `why` only if they could never fit: half a procedure is no use.
-        with_steps = count_tokens(view.attributes.steps) < 0.8 * before
-        text, views = with_doubts(
-            view,
-            lambda one: entry_lines(one, self._reader.project, with_steps=with_steps),
-            self._other,
-            shown,
-        )
-        for later in filter(None, map(self._recall.view, view.later)):
+        with_steps = count_tokens(view.attributes.steps) < _MOST_SHARE_FOR_STEPS * before
+        lines_of = partial(entry_lines, project=self._reader.project, with_steps=with_steps)
+        text, views = with_doubts(view, lines_of, self._other, shown)
+        for later in filter(None, map(self._entries.view, view.later)):
             if self.is_new(later):
                 views.append(later)
                 text += "\n" + entry_lines(later, self._reader.project, f"later than {view.id}")
@@ -125,4 +120,4 @@ class Selection:
         return mark_of(entry_id, text) in self._given
 
     def _other(self, view: View, doubt: Doubt) -> View:
-        return self._recall.view(doubt.id) or other_side(view, doubt)
+        return self._entries.view(doubt.id) or other_side(view, doubt)

@@ -17,8 +17,8 @@ _MOST_NEW_CHARACTERS = 40_000
 _MOST_READ_CHARACTERS = 1_000
 _CHUNK = 500
 
-_UNSEEN_ENTRIES = 10
-_LAST_WORD = "zoo"
+_EXTRA_ENTRIES = 10  # added to the divisor of a mean vector, so that a few entries do not cancel out
+_PROBE_WORD = "zoo"  # near the end of the word file: if it can be read, the file is complete
 
 
 class SemanticIndex:
@@ -36,11 +36,11 @@ class SemanticIndex:
 
     def catch_up(self, order: Iterable[int]) -> None:
         """Embed some of the statements that lack a vector, in this order."""
-        room, done = _MOST_NEW_CHARACTERS, []
+        characters_left, done = _MOST_NEW_CHARACTERS, []
         for position in (position for position in order if position in self._waiting):
             new = [text for text in self._wordings[position] if not self._embedder.knows(text)]
-            room -= sum(min(len(text), _MOST_READ_CHARACTERS) for text in new)
-            if room < 0:
+            characters_left -= sum(min(len(text), _MOST_READ_CHARACTERS) for text in new)
+            if characters_left < 0:
                 break
             self._embedder.vectors(new)
             self._waiting.remove(position)
@@ -63,7 +63,7 @@ class SemanticIndex:
                 self._matrix[list(known)] = _unit(np.add.reduceat(rows, starts))
         # What all statements share says little. Taking half of it off keeps bland ones from always leading.
         self._present = self._matrix.any(axis=1)
-        self._common = self._matrix.sum(axis=0) / np.float32(2 * (self._present.sum() + 10))
+        self._common = self._matrix.sum(axis=0) / np.float32(2 * (self._present.sum() + _EXTRA_ENTRIES))
         self._lengths = np.sqrt(1 - 2 * _products(self._matrix, self._common) + self._common @ self._common)
 
     def nearness(self, query: str) -> Vectors:
@@ -71,6 +71,21 @@ class SemanticIndex:
         vector = _unit(_query_vector(self._embedder, query) - self._common)
         products = _products(self._matrix, vector) - self._common @ vector
         return np.asarray(products / self._lengths * self._present)
+
+
+def nearest(nearness: Vectors, count: int) -> list[int]:
+    if len(nearness) <= count:
+        return list(range(len(nearness)))
+    return list(map(int, np.argpartition(-nearness, count)[:count]))
+
+
+def keep_vectors(home: Home, embedder: Embedder, views: Sequence[View]) -> None:
+    # Only of the default model is it known that a word's vector points the way of the texts about it.
+    if home.settings.embedding_model:
+        return
+    if not is_readable(vectors_file(home, WORDS), _PROBE_WORD):
+        write_vectors(vectors_file(home, WORDS), _word_rows(embedder))
+    write_vectors(vectors_file(home, ENTRIES), _entry_rows(embedder, views))
 
 
 def _query_vector(embedder: Embedder, query: str) -> Vectors:
@@ -81,12 +96,6 @@ def _query_vector(embedder: Embedder, query: str) -> Vectors:
     return _unit(embedder.encode(list(texts)).sum(axis=0))
 
 
-def nearest(nearness: Vectors, count: int) -> list[int]:
-    if len(nearness) <= count:
-        return list(range(len(nearness)))
-    return list(map(int, np.argpartition(-nearness, count)[:count]))
-
-
 def _products(matrix: Vectors, vector: Vectors) -> Vectors:
     # `@` would wake BLAS's threads, whose spinning costs more than the product.
     return np.asarray(np.einsum("ij,j->i", matrix, vector))
@@ -94,18 +103,6 @@ def _products(matrix: Vectors, vector: Vectors) -> Vectors:
 
 def _unit(vectors: Vectors) -> Vectors:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32)
-
-
-# Writes the vectors by which hooks judge meaning; see `ranking/nearness.py`. Importing this loads numpy.
-
-
-def keep_vectors(home: Home, embedder: Embedder, views: Sequence[View]) -> None:
-    # Only of the default model is it known that a word's vector points the way of the texts about it.
-    if home.settings.embedding_model:
-        return
-    if not is_readable(vectors_file(home, WORDS), _LAST_WORD):
-        write_vectors(vectors_file(home, WORDS), _word_rows(embedder))
-    write_vectors(vectors_file(home, ENTRIES), _entry_rows(embedder, views))
 
 
 def _word_rows(embedder: Embedder) -> Iterator[tuple[str, bytes]]:
@@ -121,7 +118,7 @@ def _entry_rows(embedder: Embedder, views: Sequence[View]) -> Iterator[tuple[str
         own = [view for view in views if view.project == layer]
         vectors = embedder.vectors([searchable(view) for view in own])
         # What all entries of a project share, such as its name, tells none of them apart.
-        vectors -= vectors.sum(axis=0) / (len(own) + _UNSEEN_ENTRIES)
+        vectors -= vectors.sum(axis=0) / (len(own) + _EXTRA_ENTRIES)
         yield from zip((view.id for view in own), _as_bytes(vectors), strict=True)
 
 

@@ -21,49 +21,49 @@ SHOWN = 3
 # Below these, most of the nearest entries are merely about the same part of the project.
 _LEAST_BY_MEANING, _LEAST_BY_WORDS = 0.58, 0.42
 _SHARE_OF_TERMS = 0.6
+_FEWEST_SHARED_TERMS = 2
 _CANDIDATES = 24
 _MOST_EMBEDDED = 1000
 
 
-def similar_by_words(recall: CurrentEntries, event: Event) -> list[View]:
-    return _nearest(Shortlist(None), recall.by_words(_wording(event), _CANDIDATES), [event])[event.id]
+def similar_by_words(entries: CurrentEntries, event: Event) -> list[View]:
+    return _nearest(Shortlist(None), entries.by_words(_wording(event), _CANDIDATES), [event])[event.id]
 
 
 def similar_by_meaning(
-    home: Home, events: Sequence[Event], recalls: Mapping[Layer, CurrentEntries]
+    home: Home, events: Sequence[Event], by_layer: Mapping[Layer, CurrentEntries]
 ) -> dict[str, list[View]]:
     """By event id. Without the embedding model on disk, words decide."""
     from ..matching.models.embedder import load_embedder
 
-    batches = [(recall, [e for e in events if e.project == layer]) for layer, recall in recalls.items()]
-    batches = [(recall, batch) for recall, batch in batches if recall.count()]
+    batches = [(entries, [e for e in events if e.project == layer]) for layer, entries in by_layer.items()]
+    batches = [(entries, batch) for entries, batch in batches if entries.size]
     found: dict[str, list[View]] = {}
     with suppress(DreamfoldError):
         if batches and (embedder := load_embedder(home, download=False)):
-            for recall, batch in batches:
-                found |= _nearest(Shortlist(embedder), _candidates(embedder, recall, batch), batch)
+            for entries, batch in batches:
+                found |= _nearest(Shortlist(embedder), _candidates(embedder, entries, batch), batch)
             embedder.save()
             return found
-    for recall, batch in batches:
-        found |= _nearest(Shortlist(None), recall.views(), batch)
+    for entries, batch in batches:
+        found |= _nearest(Shortlist(None), entries.views(), batch)
     return found
 
 
-def _candidates(embedder: "Embedder", recall: CurrentEntries, events: Sequence[Event]) -> list[View]:
+def _candidates(embedder: "Embedder", entries: CurrentEntries, events: Sequence[Event]) -> list[View]:
     """The entries nearest to each event. An agent is waiting, so only so many are embedded for it."""
-    views = recall.views()
-    unread = [view for view in views if not embedder.knows(searchable(view))][:-_MOST_EMBEDDED]
-    left_out = {view.id for view in unread}
-    views = [view for view in views if view.id not in left_out]
-    nearness = (
-        embedder.vectors(list(map(_wording, events))) @ embedder.vectors(list(map(searchable, views))).T
-    )
+    views = entries.views()
+    uncached = [view.id for view in views if not embedder.knows(searchable(view))]
+    skipped = set(uncached[:-_MOST_EMBEDDED])
+    views = [view for view in views if view.id not in skipped]
+    event_vectors = embedder.vectors(list(map(_wording, events)))
+    nearness = event_vectors @ embedder.vectors(list(map(searchable, views))).T
     nearest = {number for row in (-nearness).argsort()[:, :_CANDIDATES].tolist() for number in row}
     # The default model reads only English.
-    by_words = (event for event in events if unread or not event.text.isascii())
+    by_words = (event for event in events if skipped or not event.text.isascii())
     return [
         *(views[number] for number in sorted(nearest)),
-        *(view for event in by_words for view in recall.by_words(event.text, 2 * SHOWN)),
+        *(view for event in by_words for view in entries.by_words(event.text, 2 * SHOWN)),
     ]
 
 
@@ -85,7 +85,7 @@ def _nearest(shortlist: Shortlist, views: list[View], events: Sequence[Event]) -
 def _has_most_of(one: str, other: str) -> bool:
     """Whether the longer has most terms of the shorter. A short entry scores low beside a long update."""
     shorter, longer = sorted((set(terms(one)), set(terms(other))), key=len)
-    return len(shorter & longer) >= max(2, _SHARE_OF_TERMS * len(shorter))
+    return len(shorter & longer) >= max(_FEWEST_SHARED_TERMS, _SHARE_OF_TERMS * len(shorter))
 
 
 def _wording(event: Event) -> str:
