@@ -28,7 +28,20 @@ _SCHEMA = (
     "CREATE VIRTUAL TABLE IF NOT EXISTS retired USING "
     """fts5(terms, id UNINDEXED, project UNINDEXED, tokenize = "ascii tokenchars '-./:@''+#_'")""",
 )
-_PLAIN = "id file kind text at why raw section by_hand status winner retired_by".split()  # noqa: SIM905
+_PLAIN = (
+    "id",
+    "file",
+    "kind",
+    "text",
+    "at",
+    "why",
+    "raw",
+    "section",
+    "by_hand",
+    "status",
+    "winner",
+    "retired_by",
+)
 _FLAGS = ("kept", "endorsed", "purged")
 _DESCRIBED = ("topic", "topic_by", "model_cues", "cues_by", "sources")
 _ABOUT_WHOLE_FILES = (LOSS, RETIRE, DROPPED, JUNK)

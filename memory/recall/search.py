@@ -312,19 +312,6 @@ class Searcher:
         return not (is_latin and query.is_one_word and (words.best or words.exactness))
 
 
-def search(
-    home: Home,
-    text: str,
-    layers: Sequence[Layer] | None = None,
-    limit: int = DEFAULT_LIMIT,
-    warn: Progress = silently,
-    *,
-    reader: Reader | None = None,
-) -> list[View]:
-    with closing(Searcher(home)) as searcher:
-        return searcher.search(text, layers, limit, warn, reader=reader)
-
-
 def prepare(home: Home) -> None:
     """Embed ahead what searches and hooks will need, if the model is on this machine."""
     with suppress(DreamfoldError):
