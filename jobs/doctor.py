@@ -1,7 +1,7 @@
-"""Examines a home and the machine around it. Every problem comes with its remedy.
+"""Checks a home and the machine that it is on, and gives a remedy for every problem.
 
-It repairs nothing but the index, and rebuilding that takes in hand edits, as any run does. One check that
-cannot run stops no other.
+Its only repair is to rebuild the index and discard other caches. Like any change, that records pending hand
+edits. A check that fails does not stop the others.
 """
 
 import os
@@ -54,12 +54,12 @@ Check = Callable[[Home], Iterable[Finding]]
 
 
 def examine(home: Home, more: dict[str, Check] | None = None) -> list[Finding]:
-    """What each check found. `more` adds a caller's own checks, by subject."""
+    """The findings of all checks. `more` adds the caller's own checks, by subject."""
     home.require()
     findings: dict[str, Finding] = {}
     for subject, check in (_CHECKS | (more or {})).items():
         for found in _run(home, subject, check):
-            # Broken settings fail every check that reads them, with one message.
+            # Report each message once: broken settings, for example, fail every check that reads them.
             findings.setdefault(found.message, found._replace(message=mask(found.message)))
     return list(findings.values())
 
@@ -99,7 +99,7 @@ def _check_models(home: Home) -> Iterator[Finding]:
     if not settings.use_models:
         yield Finding("ok", "models", "off: statements are matched by their words")
     elif troubles := model_problems(home):
-        # `setup` downloads the default models again, and can do nothing about a person's own.
+        # Offer `setup` only for the default models, which it can download again.
         action: health.Action = "" if settings.embedding_model or settings.entailment_model else "setup"
         yield from (Finding("warning", "models", one.message, one.remedy, action) for one in troubles)
     else:
@@ -225,7 +225,7 @@ def _check_files(home: Home) -> list[Finding]:
 
 
 def _check_deletions(home: Home) -> Iterator[Finding]:
-    """Deleting a line is no fault, so these are only told."""
+    """List recent deletions by hand, for information only."""
     deletions = recent_deletions(State(read_ledger(home)), clock.now())
     yield from (Finding("ok", "deleted", *deletion) for deletion in deletions[:_MOST_DELETIONS])
     if rest := deletions[_MOST_DELETIONS:]:
@@ -239,7 +239,7 @@ def _check_events(home: Home) -> list[Finding]:
     findings = [
         Finding("fault", "events", f"{path} is skipped: {cause}", remedy) for path, cause in scan.malformed
     ]
-    # What we wrote was masked first, so only other tools' files can hold a secret.
+    # Check only other tools' events: Dreamfold masks secrets before it writes its own.
     for event in stored_events(home, lambda name: not id_in_name(name)):
         findings += _secret_in(home, event)
     return findings or [Finding("ok", "events", f"{count(len(scan.events), 'event')} waiting for the dream")]
@@ -266,12 +266,12 @@ def _sync_if_possible(home: Home) -> Action:
 
 
 def _orphans(runs: list[Run]) -> set[str]:
-    """The entries that a run changes and none adds."""
+    """The ids of the entries that some run changes but no run adds."""
     changed = {record.id for run in runs for record in run.records if isinstance(record, EntryRecord)}
     added = {record.id for run in runs for record in run.records if isinstance(record, Add)}
     if changed <= added:
         return set()
-    # The fold makes an entry of its own when two machines edit one by hand.
+    # Exclude rival edits: the fold creates those entries without an `Add` record.
     return changed - State(sorted(runs, key=lambda run: run.order)).entries.keys()
 
 

@@ -1,34 +1,34 @@
-"""The names of what stands in a home's `.dreamfold/` folder. None of it is synced."""
+"""The names of the files and folders in a home's `.dreamfold/` folder. None of them is synced."""
 
 FOLDER = ".dreamfold"
 
 SETTINGS = "config.toml"  # this machine's settings
 LOCK = "lock"  # held by whichever command changes the memory
-TOKEN = "token"  # marks this home's runs
+TOKEN = "token"  # identifies the runs that this home wrote
 GIT = "git"  # the git directory of sync
 GIT_RUNNING = "git-running"  # held while a git process of ours runs
-FORCED_REMOTE = "forced-remote"  # a remote that was accepted although it holds code
+FORCED_REMOTE = "forced-remote"  # a remote that was accepted although it contains code
 LEDGER_FILES = "ledger-files"  # every ledger file that this home has had
 SEEN = "seen"  # the curated files as they were last seen
-REVISIONS = "revisions"  # digests of their earlier versions, to tell a stale save
-PATCHED = "patched"  # the ledger that the curated files agree with
+REVISIONS = "revisions"  # digests of their earlier versions, to detect a save from an outdated editor buffer
+PATCHED = "patched"  # the stamp of the ledger that the curated files match
 VERDICTS = "verdicts"  # verdicts that wait for the dream
 UNDO = "undo"  # the bytes that the latest runs changed
-REPORTS = "reports"  # what each dream told
-ERASED = "erased"  # the purges that were carried out here
+REPORTS = "reports"  # each dream's report
+ERASED = "erased"  # the ids of the purged entries and events whose local copies are deleted
 PRIVATE = "private"  # the names of private projects
 CLAIMS = "claims"  # the project of each repository
 CHECKOUTS = "checkouts"  # each clone's first commit
 FOLDERS = "folders"  # where each project's folders are
 OFF = "off"  # the projects that are switched off
-SESSIONS = "sessions"  # what each session recorded and was told
+SESSIONS = "sessions"  # what each session recorded and was given
 FLEET = "fleet"  # the fleet's locks and notes
-HEALTH = "health"  # how the dream and sync last went
+HEALTH = "health"  # the outcome of the last dream and sync
 SCHEDULE = "schedule"  # the daily job's state
 LOGS = "logs"  # of the hooks and the daily job
 JUDGE_USAGE = "judge.json"  # what the language model was sent today
 WORKSHEETS = "worksheets"  # which entries each recent worksheet showed
-REMINDED = "reminded"  # when a brief last said that much is unread
+REMINDED = "reminded"  # when a brief last mentioned unread entries
 THRESHOLDS = "thresholds"  # the promotion settings of the last dream
 BEHIND = "behind.json"  # files that sync could not bring up to date
 NAMES = "names.json"  # a copy of the ledger's project renames and links, for readers

@@ -1,4 +1,4 @@
-"""What lasts between requests: the snapshot, the search model, the running job and what to tell the user."""
+"""The web server's state between requests: the snapshot, the searcher, the running job and its notices."""
 
 import threading
 import time
@@ -42,14 +42,14 @@ class BackgroundWork(NamedTuple):
 
 
 class WorkRunningError(DreamfoldError):
-    """Another job is still running behind the page."""
+    """Another background job is still running."""
 
 
 class Site:
     def __init__(self, home: Home, stop: Callable[[], None]) -> None:
         self.home, self.snapshots, self.stop = home, Snapshots(home), stop
         self.adding = threading.Lock()
-        """Recording takes no lock on the home, so two tabs that add the same words take turns here."""
+        """Stops two tabs from adding the same text at once, since recording takes no lock on the home."""
         self._lock = threading.Lock()
         self._notices: list[Notice] = []
         self.work: BackgroundWork | None = None
@@ -67,21 +67,23 @@ class Site:
         return True
 
     def tell(self, *notices: Notice) -> None:
+        """Queue notices for the next page."""
         with self._lock:
             self._notices += notices
 
     def take_news(self) -> tuple[BackgroundWork | None, list[Notice]]:
+        """The running job, if any, and the queued notices, which are removed from the queue."""
         with self._lock:
             notices, self._notices = self._notices, []
             return self.work, notices
 
     def start(self, title: str, job: Job) -> None:
-        """Run a slow job behind the page, one at a time. Its outcome becomes notices."""
+        """Run a slow job in the background, one at a time. Its result or error is queued as notices."""
         with self._lock:
             if self.work:
                 raise WorkRunningError("something else is still running", "try again once it has finished")
             self.work = BackgroundWork(title)
-        # A job that is cut off when the server stops is safe: its next run recovers.
+        # A daemon thread is safe: if the server stops during a job, the job's next run recovers.
         threading.Thread(target=self._run, args=(title, job), daemon=True).start()
 
     def _run(self, title: str, job: Job) -> None:
@@ -99,6 +101,8 @@ class Site:
 
 
 class Snapshot:
+    """The memory as of its last change. Requests share it, so a page need not fold the ledger."""
+
     def __init__(self, home: Home) -> None:
         self.change = looking(home)
         self.explainer = Explainer(self.change)
@@ -106,7 +110,7 @@ class Snapshot:
         self._lock = threading.RLock()
 
     def kept(self, key: Hashable, make: Callable[[], Value], seconds: float = float("inf")) -> Value:
-        """What `make` gives, made once. `seconds` is for what also depends on the clock."""
+        """The result of `make`, cached under `key`. Set `seconds` if the result also depends on the time."""
         with self._lock:
             made, value = self._cache.pop(key, (0.0, None))
             if not made or time.monotonic() - made > seconds:
@@ -119,11 +123,11 @@ class Snapshot:
 
     @cached_property
     def believed(self) -> dict[str, View]:
-        """What briefs and searches draw on, by id. It already reflects the notes that wait for a dream."""
+        """By id, the current entries that briefs and searches use, with waiting events applied."""
         return {view.id: view for view in CurrentEntries(self.change.home).views()}
 
     def as_believed(self, stored: View) -> View:
-        """An entry or event as agents have it. It keeps its stored version, which corrections compare."""
+        """An entry or event as agents see it, but with its stored digest, which corrections check."""
         if view := self.believed.get(stored.id):
             return view if view.digest == stored.digest else view._replace(digest=version_of(stored))
         if stored.status in ("active", "pending"):
@@ -160,7 +164,7 @@ class Snapshot:
 
     @cached_property
     def questions(self) -> list[Asked]:
-        """Those of the review, then the doubts about new notes that agents already see."""
+        """The review's questions, then the doubts about waiting events, which agents already see."""
         asked = {question.id: question for question in open_questions(self.change)}
         for view in self.believed.values():
             for doubt in view.doubts:
@@ -170,7 +174,7 @@ class Snapshot:
 
     @cached_property
     def runs(self) -> dict[str, list[Run]]:
-        """Each run's files by its id, the latest first."""
+        """By run id, the run's parts (one for each ledger file). The latest run comes first."""
         runs = groupby(stored_runs(self.change), lambda run: run.id)
         return dict(reversed([(run_id, list(parts)) for run_id, parts in runs]))
 
@@ -183,7 +187,7 @@ class Snapshot:
         return undone_runs(self.change.runs)
 
     def report(self, run_id: str) -> Report:
-        """With its lines in the order of their headings. What replaced an entry is not also listed as new."""
+        """A run's report, sorted by heading. An entry that replaced another is not also listed as new."""
 
         def ordered() -> Report:
             report = stored_report(self.change.home, self.change.state, self.runs[run_id])
@@ -196,7 +200,7 @@ class Snapshot:
 
 
 class Snapshots:
-    """Hands out the same snapshot until a file that it was made from changes, or an entry may have ended."""
+    """Returns the same snapshot until one of its files changes, or the day does, when entries may expire."""
 
     def __init__(self, home: Home) -> None:
         self._home, self._lock = home, threading.Lock()

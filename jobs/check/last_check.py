@@ -1,4 +1,4 @@
-"""What this machine's last check of a project found, so that the next one does only what is new."""
+"""Caches this machine's last check of a project, so that the next check examines only what changed."""
 
 import json
 from contextlib import suppress
@@ -27,12 +27,13 @@ class LastCheck(NamedTuple):
     commit: str = ""
     ledger: str = ""
     files: str = ""
-    """The `files_stamp` from before the check, so that what arrived meanwhile is not taken as checked."""
+    """The `files_stamp` from before the check, so that a change during the check triggers another."""
     results: tuple[Checked, ...] = ()
     examined: tuple[str, ...] = ()
-    """A digest of each statement that was examined, with what the ledger then held about it."""
+    """For each examined statement, a digest of it and of its check record at that time."""
 
     def still_stands(self, home: Home, commit: str, files: str) -> bool:
+        """Whether the code, the project's files and the ledger are all unchanged since this check."""
         return bool(files) and (self.commit, self.files, self.ledger) == (commit, files, ledger_stamp(home))
 
 

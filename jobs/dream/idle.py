@@ -1,4 +1,4 @@
-"""Tells that a dream would change nothing, without folding the ledger. Most runs of the job are such."""
+"""Detects that a dream would change nothing, without folding the ledger. That is true of most dreams."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -82,7 +82,7 @@ def _git_refs(home: Home) -> Iterator[str]:
 
 
 def _next_due(change: Change) -> Time:
-    """When ageing next has something to do."""
+    """The next time at which something expires or is archived, at most `_LONGEST_DAYS` from now."""
     live = [entry for entry in change.state.entries.values() if entry.status in LIVE and not entry.kept]
     timelines = Counter(entry.file for entry in live if entry.kind == "event")
     ageing = [entry.at for entry in live if timelines[entry.file] > TIMELINE_LENGTH]

@@ -1,4 +1,4 @@
-"""Finds the events in a home: those that wait for a dream, and old ones by name."""
+"""Finds a home's event files, and stores the verdicts that wait for the next dream."""
 
 import json
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -29,7 +29,7 @@ class Malformed(NamedTuple):
 
 class Scan(NamedTuple):
     events: list[Event]
-    """Not yet consumed, oldest first."""
+    """The events that no dream has consumed, oldest first."""
     malformed: list[Malformed]
     consumed: dict[Path, list[str]]
     """By folder, the names of the files that a dream has consumed."""
@@ -50,7 +50,11 @@ def scan_events(
     settled: Callable[[Path], set[str]] = lambda folder: set(),
     skipped: Container[Path] = (),
 ) -> Scan:
-    """Read the waiting events. `settled` names a folder's files, and `skipped` folders, that hold none."""
+    """Read the waiting events.
+
+    To save time, `settled` returns the names in a folder that are known to be consumed, and `skipped` lists
+    folders that are known to have no waiting event.
+    """
     scan = Scan([], [], {})
     waiting: dict[str, Event] = {}
     for layer, folder in event_folders(home):
@@ -79,7 +83,7 @@ def scan_events(
 
 
 def stored_events(home: Home, wanted: Callable[[str], bool]) -> Iterator[Event]:
-    """The readable events, archived ones included, whose file names are wanted."""
+    """The readable events, archived ones included, whose file names pass the `wanted` test."""
     for layer, top in event_folders(home):
         for folder in (top, top / "archive"):
             for name in filter(wanted, _event_names(list_names(folder))):
@@ -138,10 +142,9 @@ def _read_quiet(home: Home) -> dict[str, str]:
     return {}
 
 
-# Verdicts that recording agents gave with `relate`. Each waits in a file of its own for the next dream.
-
-
 class Relation(NamedTuple):
+    """A verdict on an event and an entry, given with `relate`. Each is stored in its own file."""
+
     event: str
     verdict: str
     target: str
@@ -166,5 +169,5 @@ def read_relations(home: Home) -> dict[Path, Relation]:
 
 
 def latest(relations: dict[Path, Relation]) -> list[Relation]:
-    """Only the last word on each pair."""
+    """The latest verdict on each pair."""
     return list({(relation.event, relation.target): relation for relation in relations.values()}.values())

@@ -1,1 +1,1 @@
-"""The active entries in a form that is quick to read: the SQLite index, and the forecast laid over it."""
+"""The current entries in a form that is quick to read: an SQLite index, and a forecast of later changes."""

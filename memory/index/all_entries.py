@@ -1,6 +1,6 @@
-"""Every entry in the index, inactive ones too, so that the policy can run without a fold of the ledger.
+"""The index's copy of every entry, inactive ones too, so that the policy can run without a fold.
 
-`HeldState` is a `State` that reads an entry from these tables when it is first asked for. It has no history.
+It also stores the other wordings in which entries were recorded. Those stay on this machine.
 """
 
 import json
@@ -55,7 +55,7 @@ Repeats = dict[tuple[str, str], str]
 
 
 def fill_entries(db: sqlite3.Connection, state: State) -> None:
-    """Bring the tables in line with the state, touching only the rows that differ."""
+    """Update the tables of entries and answers to match the state, writing only the entries that differ."""
     for statement in _SCHEMA:
         db.execute(statement)
     rows = changed_rows(db, state)
@@ -92,14 +92,14 @@ def fill_repeats(db: sqlite3.Connection, home: Home, state: State) -> None:
 
 
 def changed_rows(db: sqlite3.Connection, state: State) -> dict[str, str]:
-    """The row of each entry that the index does not hold as it is."""
+    """By id, the new row of each entry that the index lacks or has in an older form."""
     stored = dict(db.execute("SELECT id, entry FROM all_entries"))
     rows = ((entry.id, _row(entry, state)) for entry in state.entries.values())
     return {key: row for key, row in rows if stored.get(key) != row}
 
 
 def current_among(db: sqlite3.Connection, entry_ids: Iterable[str]) -> dict[str, str]:
-    """Those of the entries that the index shows to readers, each with its file."""
+    """By id, the file of each of these entries that the index has as current."""
     query = "SELECT id, file FROM all_entries WHERE id = ? AND is_believed"
     return dict(row for key in entry_ids for row in db.execute(query, (key,)))
 
@@ -109,23 +109,26 @@ def current_ids(db: sqlite3.Connection) -> set[str]:
 
 
 def count_in_file(db: sqlite3.Connection, file: str) -> int:
+    """How many current entries a curated file has."""
     return int(
         db.execute("SELECT count(*) FROM all_entries WHERE file = ? AND is_believed", (file,)).fetchone()[0]
     )
 
 
 def retired_like(db: sqlite3.Connection, words: Iterable[str], layer: Layer, limit: int) -> list[str]:
-    """The ids of the entries that are no longer believed and share terms with a text, best first."""
+    """The ids of the entries that are no longer current and contain some of these terms, best first."""
     quoted = ['"{}"'.format(word.replace('"', "")) for word in dict.fromkeys(words)][:_MOST_TERMS]
     query = "SELECT id FROM retired WHERE retired MATCH ? AND project = ? ORDER BY bm25(retired) LIMIT ?"
     return [key for (key,) in db.execute(query, (" OR ".join(quoted), layer or "", limit))] if quoted else []
 
 
 class IndexedState(State):
+    """A `State` that loads each entry from the index on first use. Its entries have no history."""
+
     def __init__(
         self, db: sqlite3.Connection, entry_of_event: Callable[[str], str | None], names: Names
     ) -> None:
-        """`entry_of_event` gives the entry that a consumed event went to."""
+        """`entry_of_event` returns the id of the entry that a consumed event became part of."""
         super().__init__()
         self._db, self.names = db, names
         self.entries = _ReadOnDemand(self._read_entry)
@@ -139,7 +142,7 @@ class IndexedState(State):
         return Answer._make(row) if row else None
 
     def _read_entry(self, wanted: str) -> Entry | None:
-        """The entry, along with all that it points to."""
+        """Load an entry and every entry that it refers to. None if one of them is missing."""
         rows: dict[str, dict[str, Any]] = {}
         waiting = [wanted]
         while waiting:
@@ -169,7 +172,7 @@ class IndexedState(State):
 
 
 class _ReadOnDemand(dict[str, Value]):
-    """A dictionary that asks a function for each key that it lacks, once."""
+    """A dictionary that calls `read` the first time that a missing key is looked up."""
 
     def __init__(self, read: Callable[[str], Value | None]) -> None:
         self._read = read
@@ -192,6 +195,7 @@ class _ReadOnDemand(dict[str, Value]):
 
 
 def _row(entry: Entry, state: State) -> str:
+    """The entry as JSON. Groups of fields that are empty are left out."""
     row: dict[str, Any] = {"plain": [getattr(entry, name) for name in _PLAIN], "evidence": entry.evidence}
     if any(entry.attributes):
         row["attributes"] = entry.attributes
@@ -236,7 +240,7 @@ def _with_tuples(values: Iterable[Any]) -> list[Any]:
 
 
 def _find_repeats(home: Home, state: State, known: Repeats) -> Repeats:
-    """Reads only the events whose words are not `known`."""
+    """The latest wordings of each repeated entry. Reads only the events that are not in `known`."""
     repeats: Repeats = {}
     unread: list[tuple[str, str]] = []
     for entry in state.entries.values():
@@ -253,7 +257,7 @@ def _find_repeats(home: Home, state: State, known: Repeats) -> Repeats:
 
 
 def _was_reworded_by_a_person(entry: Entry) -> bool:
-    """A person may have changed what it says, so the words before that prove nothing."""
+    """Whether a person edited the text. That may have changed its meaning, so older wordings are ignored."""
     return any(
         isinstance(record, Reword) and (record.by_hand or record.by == PERSON) for _, record in entry.history
     )

@@ -1,6 +1,6 @@
-"""What is believed right now in some layers: the index, and the forecast of what has changed since.
+"""The current entries of some layers: those in the index, corrected by the forecast of what changed since.
 
-Recalling takes no lock and never folds the ledger while the forecast holds.
+Reading takes no lock, and does not fold the ledger while the stored forecast is up to date.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,9 +28,10 @@ class CurrentEntries:
         unjudged_will_do: bool = False,
         also: Sequence[View] = (),
     ) -> None:
-        """Recall some layers, or all. Nothing is written unless `keep` stores a new forecast.
+        """Read some layers, or all. Nothing is written unless `keep` allows storing a new forecast.
 
-        `also` holds entries that are not believed, for a search that is to find them too.
+        `also` adds entries that are not current, so that a search finds them too. See `forecast` for
+        `unjudged_will_do`.
         """
         names, index = read_names(home), Index.open(home)
         self.layers = list(dict.fromkeys(map(names.layer, home.layers() if layers is None else layers)))
@@ -46,7 +47,7 @@ class CurrentEntries:
             for view in changes.views
             if view.project in self.layers and not view.attributes.has_ended(self.now)
         ]
-        """The changed and the new entries."""
+        """The entries that changed or appeared since the index was written."""
         self.waiting = changes.events
         """The ids of the events that await a dream."""
         self._terms = changes.terms
@@ -67,7 +68,7 @@ class CurrentEntries:
         return [*filter(self._is_current, indexed), *(view for view in self.unindexed if view.kind in kinds)]
 
     def best(self, kind: str, priority: int, layers: Sequence[Layer] = ()) -> Iterator[View]:
-        """The entries of one kind and priority, the weightiest first, read as they are asked for."""
+        """The entries of one kind and `brief_priority`, highest weight first. They are loaded lazily."""
         layers = layers or self.layers
         own = [view for view in self._by_priority.get((kind, priority), ()) if view.project in layers]
         own.sort(key=lambda view: -view.weight)
@@ -75,7 +76,7 @@ class CurrentEntries:
         return merge(own, *indexed, key=lambda view: -view.weight)
 
     def view(self, entry_id: str) -> View | None:
-        """The entry as it is believed now. It may have been waiting as an event of that id."""
+        """The current form of an entry, given its id or the id of the event that created it."""
         key = entry_id[: ids.ENTRY_LENGTH]
         if view := self._unindexed_by_id.get(key):
             return view
@@ -83,14 +84,14 @@ class CurrentEntries:
         return view if view and view.project in self.layers and self._is_current(view) else None
 
     def resolve(self, any_id: str) -> str | None:
-        """The id by which an entry or event is known now; None if nothing here has that id."""
+        """The current id for an entry's or event's id; None if the id is unknown."""
         if (entry := self.index.resolve(any_id)) is not None:
             return entry or any_id
         waiting = [*self.waiting, *(view.id for view in self.unindexed)]
         return next((key for key in waiting if any_id in (key, key[: ids.ENTRY_LENGTH])), None)
 
     def lookup(self, terms: Iterable[str]) -> dict[str, Posting]:
-        """Who holds each term. Entries go by their numbers in the index, and the others by negative ones."""
+        """The posting of each term. An entry in `unindexed` gets a negative number: `~position`."""
         found = {term: postings.lookup(self.index.connection, term, self.layers) for term in terms}
         wanted = set(found)
         for position, own in enumerate(self._unindexed_terms):
@@ -99,20 +100,20 @@ class CurrentEntries:
         return found
 
     def terms_from(self, start: str) -> set[str]:
-        """The terms and keys that start so."""
+        """The terms and keys that have this prefix."""
         unindexed = self._unindexed_vocabulary.split(f" {start}")[1:]
         found = {start + rest.partition(" ")[0] for rest in unindexed}
         return found | postings.terms_from(self.index.connection, start, self.layers)
 
     def ids_at(self, numbers: Iterable[int]) -> dict[int, str]:
-        """The id of each entry that is still believed, by the number that `holders` gives it."""
+        """The ids for these numbers from `lookup`, without the entries that the forecast hides."""
         numbers = list(numbers)
         indexed = self.index.ids_at(number for number in numbers if number >= 0)
         found = {number: key for number, key in indexed.items() if key not in self.hidden}
         return found | {number: self.unindexed[~number].id for number in numbers if number < 0}
 
     def by_words(self, text: str, limit: int) -> list[View]:
-        """Up to `limit` indexed entries that share words with the text, best first, then as many others."""
+        """The entries that share terms with the text: the best `limit` indexed ones, then unindexed ones."""
         from .terms import text_terms
 
         wanted = set(text_terms(text))
@@ -148,18 +149,14 @@ class CurrentEntries:
         return bool(indexed and self._is_current(indexed)) or entry_id in self._terms
 
 
-# What is believed right now: the index, with what hand edits and waiting events will make of it.
-# Wrap-ups and hooks keep the forecast current, so a reader nearly always needs just a look at some file
-# times.
-
-
 def forecast(
     home: Home, index: Index | None, *, keep: bool = False, unjudged_will_do: bool = False
 ) -> Forecast:
-    """`index` is the home's; without one, the forecast holds every entry.
+    """The stored forecast if it is up to date, else a new one. Without an index, it contains every entry.
 
-    `keep` stores a new forecast for later readers. It is for callers that write to the home anyway.
-    `unjudged_will_do` is for one that only looks for similar statements, and has no time to load the judge.
+    Recording commands and hooks pass `keep`, which stores a new forecast, so most readers only compare file
+    times. `unjudged_will_do` accepts the waiting events as they were recorded, which avoids loading the
+    judge.
     """
     if stored := read_forecast(home, index):
         return stored

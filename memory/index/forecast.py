@@ -1,4 +1,8 @@
-"""The file that keeps a forecast: its times, its terms, what readers need, and the plan behind it."""
+"""Reads and writes the cached forecast.
+
+The file has a line with the `file_times` of its inputs, a line with all its terms (for the hooks' gate), a
+line of JSON for readers, and then the plan from which the next forecast can resume.
+"""
 
 import json
 import os
@@ -15,16 +19,16 @@ from .view import View
 
 
 class Forecast(NamedTuple):
-    """How what is believed right now differs from the index, in every layer."""
+    """How the current entries differ from the index, in all layers."""
 
     hidden: frozenset[str]
     """The ids of the indexed entries that have changed or gone."""
     views: list[View]
-    """The changed and the new entries. One that only waits as an event is `pending`, with the event's id."""
+    """The changed and new entries. One made from a waiting event is `pending` and has the event's id."""
     terms: dict[str, str]
-    """By id, the terms by which each of these views is found, with spaces between them."""
+    """By id, each view's search terms, separated by spaces."""
     events: list[str]
-    """The ids of all events that wait."""
+    """The ids of all waiting events."""
 
 
 def read_forecast(home: Home, index: Index | None) -> Forecast | None:
@@ -40,7 +44,7 @@ def read_forecast(home: Home, index: Index | None) -> Forecast | None:
 
 
 def read_plan(home: Home) -> bytes:
-    """The plan of the kept forecast, current or not, from which the next one may go on."""
+    """The plan of the stored forecast, even if that is out of date. Empty if there is no usable one."""
     with suppress(OSError, ValueError):
         _, _, head, plan = _path(home).read_bytes().split(b"\n", 3)
         return plan if head.startswith(b'{"version":%d,' % CACHE_VERSION) else b""
@@ -53,7 +57,7 @@ def write_forecast(home: Home, forecast: Forecast, index: Index | None, times: s
     keys = {term for terms in forecast.terms.values() for term in terms.split()}
     lines = [" ".join(sorted(keys)), json.dumps(head, ensure_ascii=False, separators=(",", ":"))]
     data = b"\n".join([os.fsencode(times), *(line.encode(errors="replace") for line in lines), plan])
-    # Reading works on a read-only home, where each reader then makes its own forecast.
+    # Ignore write errors: the home may be read-only. Each reader then computes its own forecast.
     with suppress(OSError):
         if home.local.is_dir():
             write_file(_path(home), data, durable=False)

@@ -1,7 +1,7 @@
-"""Makes a forecast by running the dream's own capture and policy in memory, with words as the only judge.
+"""Computes a forecast by running the dream's capture and policy in memory, judging by words alone.
 
-It takes no lock and commits nothing. It goes on from the last forecast where it can, and reads only the
-entries near each new event, so its cost follows what has changed.
+It takes no lock and commits nothing. It resumes the last forecast's plan where it can, and loads only the
+entries similar to each new event, so its cost depends on what has changed.
 """
 
 import json
@@ -40,11 +40,13 @@ from .terms import terms_of
 from .view import View, view_of, view_of_event
 
 _MOST_JUDGED = 300
-"""Of more new events than this, the earlier ones are believed as they stand until the dream."""
+"""Only this many of the latest new events are judged. Earlier ones are shown as recorded until the dream."""
 _CANDIDATES = 12
 
 
 class _Plan(NamedTuple):
+    """The records behind a forecast. Resuming from them avoids judging every waiting event again."""
+
     basis: str
     """A digest of the index, the ledger and the hand edits that it was made from."""
     verdicts: str
@@ -55,7 +57,7 @@ class _Plan(NamedTuple):
     latest: str
     """The time of the latest event."""
     terms: dict[str, str]
-    """By a digest of each view, to spare working them out again."""
+    """Search terms by a digest of their view, so that unchanged views need not be parsed again."""
 
 
 def make_forecast(home: Home, index: Index | None, *, keep: bool) -> Forecast:
@@ -68,9 +70,9 @@ def make_forecast(home: Home, index: Index | None, *, keep: bool) -> Forecast:
 
 
 def unjudged(home: Home, index: Index | None, *, only_if_idle: bool) -> Forecast | None:
-    """The waiting events as they were recorded, if nothing else has changed. It loads no judge.
+    """A forecast of the waiting events as they were recorded. None if the ledger or a curated file changed.
 
-    With `only_if_idle` it gives up unless nothing waits, so what it returns is exact.
+    With `only_if_idle` it is also None if any event or verdict is waiting, so that the result is exact.
     """
     if index is None or indexed_stamp(index) != stamp_of(ledger_paths(home)) or _edited_files(home, index):
         return None
@@ -112,7 +114,7 @@ class _Forecaster:
         return self._forecast(self._apply_loss_guard(draft), plan, kept.terms if kept else {})
 
     def _base(self) -> State:
-        """The entries as the ledger has them."""
+        """The entries according to the ledger, read from the index if that is up to date."""
         if self._index and self._is_indexed:
             return all_entries.IndexedState(self._index.connection, self._index.resolve, self._names)
         return self._folded()
@@ -121,12 +123,13 @@ class _Forecaster:
         try:
             return State(read_ledger(self._home))
         except DreamfoldError:
-            # The commands that change memory say what is wrong. Readers go on with what there is.
+            # Fall back to the index: the commands that change memory will report the damaged ledger.
             if self._index:
                 return all_entries.IndexedState(self._index.connection, self._index.resolve, self._names)
             return State()
 
     def _plan_hand_edits(self) -> _Plan:
+        """A new plan that contains only the records of the hand edits."""
         records: list[Record] = []
         if self._edited and not isinstance(state := self._folded(), all_entries.IndexedState):
             from ..curated.capture import capture
@@ -139,7 +142,7 @@ class _Forecaster:
         return _Plan(self._basis, self._verdicts, records, len(records), [], "", {})
 
     def _events(self, base: State, planned: list[str]) -> tuple[list[str], list[Event]]:
-        """The ids of all waiting events, and those of them that are not planned yet."""
+        """The ids of all waiting events, and the waiting events that are not in the plan yet."""
         known, still_waiting = set(planned), set()
 
         def is_handled(event_id: str) -> bool:
@@ -151,7 +154,7 @@ class _Forecaster:
         return [*(key for key in planned if key in still_waiting), *(event.id for event in fresh)], fresh
 
     def _can_resume(self, plan: _Plan, waiting: list[str], fresh: list[Event]) -> bool:
-        """Whether the dream would settle the new events after the planned ones, and those as planned."""
+        """Whether settling the new events after the planned ones gives the same result as starting over."""
         is_same_start = plan.verdicts == self._verdicts and waiting[: len(plan.events)] == plan.events
         is_in_order = all(event.at >= plan.latest and not event.related for event in fresh)
         has_late_verdicts = any(relation.event not in waiting for relation in self._relations)
@@ -163,6 +166,7 @@ class _Forecaster:
         return draft
 
     def _settle(self, draft: Draft, fresh: list[Event], *, is_first: bool) -> None:
+        """Add the records for the new events. With `is_first`, also apply verdicts on consumed events."""
         events = [event for event in fresh if not event.is_from_transcript]
         state, relations = draft.state, self._relations
         if earlier := events[:-_MOST_JUDGED]:
@@ -181,7 +185,7 @@ class _Forecaster:
                 apply_relation(self._home, draft, relation)
 
     def _apply_loss_guard(self, draft: Draft) -> Draft:
-        """The draft less what the dream's loss guard will hold back."""
+        """The draft without the retirements that the dream's loss guard will block."""
         retired = [record.id for record in draft.run.records if isinstance(record, Replace | Merge)]
         if self._index and retired:
             db = self._index.connection
@@ -212,6 +216,8 @@ class _Forecaster:
 
 
 class _WordTier:
+    """A replacement for `Tiers` that uses no model."""
+
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
         from ..matching.words.judge import WordJudge
 
@@ -221,19 +227,21 @@ class _WordTier:
         return Shortlist(None)
 
     def prepare(self, texts: Iterable[str]) -> None:
-        """Words need no preparing."""
+        """Does nothing: there are no vectors to compute."""
 
 
 class _NoMatcher(Matcher):
+    """Finds no similar entries, so every event becomes an entry of its own."""
+
     def __init__(self, state: State) -> None:
         super().__init__(state, _WordTier(), ())
 
     def add(self, entry: Entry) -> None:
-        """Nothing is kept, so nothing is near."""
+        """Ignore the entry."""
 
 
 class _IndexMatcher(Matcher):
-    """Takes its candidates from the index as each statement comes, beside the entries that are planned."""
+    """Compares each statement with the planned entries and with similar ones looked up in the index."""
 
     def __init__(self, state: State, index: Index) -> None:
         self._index = index
@@ -259,7 +267,7 @@ def _ids_in(record: Record) -> list[str]:
 
 
 def _with_neighbours(state: State, changed: set[str]) -> set[str]:
-    """An entry's view also shows the entries that it is in doubt with, that it holds and that outdate it."""
+    """The changed ids, plus those whose views may depend on them through a question, merge or branch."""
     entries = [state.entries[key] for key in changed if key in state.entries]
     entries += (one for key in changed if key in state.questions for one in state.questions[key].entries)
     asked = (other for entry in entries for question in entry.questions for other in question.entries[:2])
@@ -268,7 +276,7 @@ def _with_neighbours(state: State, changed: set[str]) -> set[str]:
 
 
 def _pending_ids(records: Sequence[Record]) -> dict[str, str]:
-    """Each entry that a waiting event will make, and that event."""
+    """For each entry that a waiting event will create, the id of that event."""
     added = {record.id for record in records if isinstance(record, Add)}
     backing = (record for record in reversed(records) if isinstance(record, Evidence))
     return {record.id: record.event for record in backing if record.id in added}
@@ -294,7 +302,7 @@ def _decode_plan(data: bytes) -> _Plan | None:
 
 
 def _edited_files(home: Home, index: Index | None) -> list[str]:
-    """The name and digest of each curated file that is not as the last run left it."""
+    """The name and digest of each curated file that has changed since the index was written."""
     query = "SELECT substr(name, 6), value FROM notes WHERE name LIKE 'file %'"
     noted = dict(index.connection.execute(query)) if index else {}
     edited = []
@@ -308,7 +316,7 @@ def _edited_files(home: Home, index: Index | None) -> list[str]:
 
 
 def _waiting_events(home: Home, index: Index | None, is_handled: Callable[[str], bool]) -> list[Event]:
-    """The events that are not taken. A current index spares the look at those that a dream has consumed."""
+    """The events that are not handled yet. Files that the index lists as consumed are skipped."""
 
     def consumed_in(folder: Path) -> set[str]:
         return set(index.note(f"events {folder.relative_to(home.root)}").split("/")) if index else set()

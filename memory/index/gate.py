@@ -1,4 +1,4 @@
-"""Tells the hooks cheaply when there is surely nothing to say, so that they need not load the rest.
+"""A quick test that lets a hook exit before it loads the rest, when recall would give nothing.
 
 Most tool calls end here. This module and those that it imports use only `os` and modules written in C.
 """
@@ -14,14 +14,14 @@ from .small_talk import is_idle
 __all__ = ["INDEX_VERSION", "is_idle", "may_concern", "memory_version"]
 
 INDEX_VERSION = 10
-"""Raise it when the tables, the terms or the forecast's file change. New fields of a view need no raise."""
+"""Increase it when the tables, the terms or the forecast's file change. See also `store.CACHE_VERSION`."""
 VERSION_LIMIT = 1_000
 """A stored version is `INDEX_VERSION` plus a multiple of this, which the gate ignores: it reads no views."""
 _TERMS = "SELECT term FROM postings WHERE term"
 
 
 def may_concern(root: str, files: list[str], session: str = "", context: str = "") -> bool:
-    """False only if recall would give nothing for these files, in whichever project they are."""
+    """Whether recall might give an entry for these files, in any project. False is always certain."""
     if not files:
         return False
     unindexed = _forecast_terms(root)
@@ -31,7 +31,7 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
     files = [file for file in files if not session_context.has_seen(file, version)]
     if not files:
         return False
-    # An entry's path starts from the top of the repository, which a link may hide.
+    # Entries use paths from the repository's top. Try the real paths too, since a symlink may hide it.
     paths = {*files, *map(os.path.realpath, files)}
     keys = {key for path in paths for key in path_keys(path)}
     keys.update(key for file in files for key in definition_keys(file))
@@ -51,7 +51,7 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
 
 
 def memory_version(root: str) -> str:
-    """Changes whenever the index or the forecast is written."""
+    """A value that changes whenever the index or the forecast is written."""
     times = []
     for name in (local_layout.INDEX, local_layout.FORECAST):
         try:
@@ -72,8 +72,11 @@ def _forecast_terms(root: str) -> str | None:
 
 
 def _indexed_terms(root: str, keys: set[str], starts: tuple[str, ...]) -> list[str] | None:
-    """Of the index's terms: those keys, all globs, and one for each start. None if it cannot be read."""
-    # The `sqlite3` package adds nothing that is needed here, and takes longer to import than all this.
+    """The index's terms that are in `keys`, all its globs, and one term for each prefix in `starts`.
+
+    None if the index cannot be read.
+    """
+    # Use the C module directly: importing `sqlite3` takes longer than the whole gate.
     from _sqlite3 import Error, connect
 
     path = f"{root}/{local_layout.FOLDER}/{local_layout.INDEX}"

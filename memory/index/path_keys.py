@@ -1,13 +1,13 @@
 """The keys under which the index finds the entries about a file.
 
-The tool hook's gate imports this at every file that an agent reads, so it does without `re` and `typing`.
+The hooks' gate imports this for every file that an agent reads, so it avoids importing `re` and `typing`.
 """
 
 import os
 from itertools import pairwise
 
 FILE, NAME, GLOB, CUE = "file=", "name=", "glob=", "cue="
-"""What each kind of key starts with. No term of a text holds an equals sign."""
+"""The prefix of each kind of key. Terms from text never contain `=`, so they cannot collide with keys."""
 
 _MOST_PARTS = 8
 _MOST_READ_BYTES = 200_000
@@ -24,12 +24,12 @@ _TO_SPACES = bytes.maketrans(_NOT_IN_NAMES, b" " * len(_NOT_IN_NAMES))
 
 
 def key(kind: str, value: str) -> str:
-    """A key holds no white space, so that a list of them can be kept as one string."""
+    """A key of this kind. Spaces become `?`, so that keys can be stored in a space-separated list."""
     return kind + "?".join(value.split())
 
 
 def path_keys(path: str) -> list[str]:
-    """Every way to name a file or its own folder: `c.py`, `b/c.py`, `a/b/c.py`, `b/` and `a/b/`."""
+    """The keys for every way to name a file or its folder: `c.py`, `b/c.py`, `a/b/c.py`, `b/` and `a/b/`."""
     parts = path.lower().strip("/").split("/")[-_MOST_PARTS:]
     endings = ["/".join(parts[start:]) for start in range(len(parts))]
     folders = [ending.rpartition("/")[0] + "/" for ending in endings[:-1]]
@@ -37,7 +37,7 @@ def path_keys(path: str) -> list[str]:
 
 
 def word_starts(path: str) -> list[str]:
-    """How each word starts in the names of a file and its folder, short of any ending that it may have."""
+    """A prefix of each word in the names of a file and its folder, short enough to match other endings."""
     names = " ".join(os.path.splitext(path)[0].split("/")[-2:])
     letters = (
         f" {one}" if one.isupper() and before.islower() else one if one.isalpha() else " "
@@ -64,7 +64,7 @@ def definition_keys(path: str) -> list[str]:
 
 
 def may_match(glob: str, path: str) -> bool:
-    """False only if the glob cannot match the path: some literal piece of it is missing there."""
+    """A quick test without `re`: false if some literal part of the glob is missing from the path."""
     pieces, piece, depth = [], "", 0
     for character in glob.lower().removeprefix("./"):
         depth += character in "[{"
@@ -79,6 +79,7 @@ def may_match(glob: str, path: str) -> bool:
 
 
 def _defined_in(line: bytes) -> bytes:
+    """The name that a line of source code defines; empty if it defines none, or only a local variable."""
     words = line.split(None, 3)
     if len(words) < 2:
         return b""
@@ -86,7 +87,7 @@ def _defined_in(line: bytes) -> bytes:
         return words[0]
     if _DEFINING.isdisjoint(words[:3]) or not words[0][:1].isalpha():
         return b""
-    if line.startswith(b"func ("):  # A Go method: its receiver stands before its name.
+    if line.startswith(b"func ("):  # A Go method: skip the receiver, which precedes the name.
         line = b"func " + line.partition(b")")[2]
     words = line.translate(_TO_SPACES).split()
     is_local = line[:1].isspace() and words[0] in (b"const", b"let", b"var", b"val")

@@ -1,6 +1,6 @@
-"""The index's table of terms: for each term and layer, the entries that hold it and how much it counts there.
+"""The inverted index: for each term and layer, the entries that contain the term, with BM25 scores.
 
-One row holds a whole list, so a lookup is one read however large the memory is. Scores are BM25's.
+One row contains a term's whole list, so a lookup is one read however large the memory is.
 """
 
 import sqlite3
@@ -12,37 +12,41 @@ from ..layout import Layer
 
 SCHEMA = "CREATE TABLE postings (term, project, numbers, impacts, PRIMARY KEY (term, project)) WITHOUT ROWID;"
 FULL_IMPACT = 100
-"""Of a term that stands once in an entry of the usual length."""
+"""The impact of a term that occurs once in an entry of the usual length."""
 
 # The usual length is fixed, so that adding one entry changes no other entry's impacts.
 _USUAL_TERMS = 24
 _SATURATION = 1.2
 _LENGTH_SHARE = 0.6
-# A word that stands in one of three entries is not thereby common, so small memories count as larger.
+# Added to the number of entries, so that a word in one of only three entries still counts as rare.
 _EXTRA_ENTRIES = 20
 _ENOUGH_CANDIDATES = 2_000
 _AFTER_ALL = "\U0010ffff"
 
 Posting = dict[int, int]
-"""By the number of each entry that holds a term, the term's impact there."""
+"""For one term: the number of each entry that contains it, and the term's impact there."""
 Posted = tuple[int, str, str]
 """An entry's number, its project (empty for the org), and its terms with spaces between them."""
 
 
 def impact(times: int, length: int) -> int:
-    """How much a term counts that stands so many times among `length` terms."""
+    """BM25's weight for a term that occurs `times` times in an entry of `length` terms."""
     damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * length / _USUAL_TERMS)
     return max(1, round(FULL_IMPACT * times * (_SATURATION + 1) / (times + damping)))
 
 
 def rarity(matches: int, entries: int) -> float:
-    """1 for a term that one entry holds, or none, and near 0 for a term that all of them hold."""
+    """Inverse document frequency: 1 if at most one entry has the term, and near 0 if all of many do."""
     size = max(entries, matches) + _EXTRA_ENTRIES + 1
     return log(size / (max(matches, 1) + 0.5)) / log(size / 1.5)
 
 
 def sum_scores(weighted: Iterable[tuple[float, Posting]], *, is_exhaustive: bool = False) -> dict[int, float]:
-    """Each entry's sum of weight times impact. Once rare terms find enough, common ones find no more."""
+    """Each entry's sum of weight times impact.
+
+    Rare terms come first. Once there are enough candidates, the commoner terms only add to their scores,
+    unless `is_exhaustive` is set.
+    """
     scores: dict[int, float] = {}
     for weight, posting in sorted(weighted, key=lambda pair: len(pair[1])):
         share = weight / FULL_IMPACT
@@ -68,7 +72,7 @@ def lookup(db: sqlite3.Connection, term: str, layers: Sequence[Layer]) -> Postin
 
 
 def terms_from(db: sqlite3.Connection, start: str, layers: Sequence[Layer]) -> set[str]:
-    """The terms that start so."""
+    """The terms that have this prefix."""
     rows = db.execute(
         "SELECT term, project FROM postings WHERE term >= ? AND term < ?", (start, start + _AFTER_ALL)
     )

@@ -1,6 +1,6 @@
-"""Tells a prompt that asks for work from small talk, and from text that a machine put in a prompt's place.
+"""Distinguishes a prompt that asks for work from small talk, and from text that a runtime inserted.
 
-The lists here only decide what ranks and whether to stay silent. The prompt hook asks before it loads
+The word lists affect only ranking and whether recall stays silent. The prompt hook calls this before it loads
 anything else, so this module imports nothing.
 """
 
@@ -38,21 +38,21 @@ CONVERSATIONAL = word_set("""
     давай дальше нет ок отлично продолжай спасибо хорошо 好 好的 继续 谢谢 可以 是的 はい ありがとう
     続けて 네 감사합니다 계속
 """)
-"""Words that carry a conversation and name no subject."""
+"""Words that are common in conversation and name no subject."""
 _GENERAL = word_set("""
     actual add added adding adds avoid between call called calling calls check create ensure etc example
     existing file files fix fixed follow following important include includes including long new note per put
     run running runs set sets since such under unless until update used uses using via whether within without
     write
 """)
-"""Words that any task may use. A prompt of these is not small talk, yet sharing one proves nothing."""
+"""Words that any task may use. They are not small talk, but are weak evidence that an entry matches."""
 _POINTERS = word_set("that this it those these you your me my m let thanks thank cheers sorry")
 _PREAMBLE = word_set(
     "ok okay alright yes yeah great good thanks now then and so please can could you let s lets go ahead"
 )
 _MOST_SUBJECTS_OF_A_REMARK = 2
 
-# What runtimes and their tools open a prompt with that no person typed.
+# The openings of prompts that a runtime or a tool wrote, not a person.
 _MACHINE_OPENINGS = (
     "[request interrupted",
     "[system",
@@ -73,13 +73,13 @@ _LONGEST_SMALL_TALK = 400
 
 
 def is_idle(prompt: str) -> bool:
-    """Whether no entry can concern the prompt."""
+    """Whether the prompt is only small talk or a runtime's text, so that no entry can be relevant."""
     typed = typed_part(prompt)
     return len(typed) < _LONGEST_SMALL_TALK and all(map(is_chatter, words_in(typed)))
 
 
 def is_chatter(word: str) -> bool:
-    """Of a word in lower case. A small number answers a question, or picks from a list."""
+    """Whether a lower-case word is small talk. Small numbers and single letters count: they pick options."""
     return word in CONVERSATIONAL or (len(word) < 3 and word.isdigit()) or (len(word) == 1 and word.isascii())
 
 
@@ -101,11 +101,11 @@ def words_in(text: str) -> list[str]:
 
 
 def typed_part(prompt: str) -> str:
-    """What a person wrote: the prompt less the tagged blocks that a runtime put before or after it."""
+    """What the person typed: the prompt without the tagged blocks that a runtime put before or after it."""
     text = prompt.strip()
     while name := _machine_tag(text):
         text = text.partition(f"</{name}>")[2].strip()
-        # The sentence that follows a notification is the runtime's too.
+        # The text after a notification is also written by the runtime.
         if "notification" in name:
             return ""
     while text.endswith(">") and (name := _machine_tag("<" + text.rpartition("</")[2])):
@@ -119,7 +119,7 @@ def typed_part(prompt: str) -> str:
 
 
 def _machine_tag(text: str) -> str:
-    """The name of the runtime's tag that the text opens with, if it does."""
+    """The name of the runtime's tag that the text starts with; empty if there is none."""
     if not text.startswith("<"):
         return ""
     name = text[1:80].partition(">")[0].partition(" ")[0]

@@ -29,7 +29,7 @@ _LONGEST_HEADING = 40
 
 _FIELDS_DIGEST = ids.derive(repr((View._fields, Doubt._fields, Attributes._fields)), length=4)
 CACHE_VERSION = INDEX_VERSION + VERSION_LIMIT * int(_FIELDS_DIGEST, 36)
-"""The version of the index and the forecast. They store views by position, so it follows the field names."""
+"""The version of the index and forecast. They store views by position, so it includes the field names."""
 
 _SCHEMA = f"""
 PRAGMA user_version = {CACHE_VERSION};
@@ -49,19 +49,19 @@ CREATE TABLE overviews (project, text, entries);
 
 
 class Summary(NamedTuple):
-    """What a brief says of a layer without reading its entries."""
+    """What a brief needs to know about a layer without loading its entries."""
 
     entries: int = 0
     general: int = 0
-    """The entries that are neither stale nor scoped to some paths."""
+    """How many entries are neither stale nor limited to some paths."""
     questions: int = 0
     for_a_person: int = 0
-    """Those of the open questions that only a person can answer."""
+    """How many of the open questions only a person can answer."""
     topics: str = ""
     globs: str = ""
-    """Both hold one to a line."""
+    """Like `topics`, one to a line."""
     unread: int = 0
-    """The entries that no language model has read."""
+    """How many entries no language model has read."""
 
 
 class Index:
@@ -93,7 +93,11 @@ class Index:
         self.connection.close()
 
     def note(self, name: str) -> str:
-        """`ledger` is the stamp that was indexed; `file …` a digest; `events …` the consumed files."""
+        """A stored value, or an empty string.
+
+        `ledger` is the indexed ledger's stamp, `file PATH` a curated file's digest, and `events FOLDER` the
+        names of that folder's consumed files.
+        """
         row = self.connection.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
         return row[0] if row else ""
 
@@ -101,12 +105,12 @@ class Index:
         return dict(self.connection.execute("SELECT name, value FROM notes"))
 
     def resolve(self, any_id: str) -> str | None:
-        """The entry that holds this entry or event: nothing for a skipped event, None for an unknown id."""
+        """The entry that an entry's or event's id leads to. Empty for a skipped event, None if unknown."""
         row = self.connection.execute("SELECT entry FROM aliases WHERE id = ?", (any_id,)).fetchone()
         return row[0] if row else None
 
     def best(self, layer: Layer, kind: str, priority: int | None = None) -> Iterator[View]:
-        """By priority and then by weight, read as they are asked for."""
+        """The entries of one kind, ordered by priority and then by weight. They are loaded lazily."""
         rows = self.connection.execute(
             "SELECT view FROM entries WHERE project = ? AND kind = ? AND priority BETWEEN ? AND ? "
             "ORDER BY priority, weight DESC, number",
@@ -127,7 +131,7 @@ class Index:
         return [number for (number,) in rows]
 
     def layers_of(self, entry_ids: Iterable[str]) -> list[Layer]:
-        """The layer of each of these that the index holds."""
+        """The layer of each of these entries that is in the index."""
         query = "SELECT project FROM entries INDEXED BY by_id WHERE id = ?"
         return [row[0] or None for key in entry_ids for row in self.connection.execute(query, (key,))]
 
@@ -136,7 +140,7 @@ class Index:
         return Summary._make(row[1:]) if row else Summary()
 
     def overview(self, project: str) -> list[tuple[str, list[str]]]:
-        """Its sentences, each with the ids of the entries that it cites."""
+        """The sentences of a project's overview, each with the ids of the entries that it cites."""
         query = "SELECT text, entries FROM overviews WHERE project = ? ORDER BY rowid"
         return [(text, cited.split()) for text, cited in self.connection.execute(query, (project,))]
 
@@ -149,7 +153,7 @@ class Index:
         return {number: View.unpack(packed) for number, packed in rows}
 
     def repeats(self) -> dict[str, list[str]]:
-        """By entry, the other words in which it was recorded."""
+        """By entry id, the other wordings in which the entry was recorded."""
         texts: dict[str, list[str]] = {}
         for entry, text in self.connection.execute("SELECT entry, text FROM repeats WHERE text != ''"):
             texts.setdefault(entry, []).append(text)
@@ -165,7 +169,7 @@ class Index:
         return [view for number in best if (view := self._view_where("number", number))]
 
     def fill(self, home: Home, state: "State", notes: Mapping[str, str]) -> None:
-        """Bring the index in line with the state, touching only the rows that differ."""
+        """Update the index to match the state, writing only the entries that differ."""
         from .all_entries import fill_entries, fill_repeats
 
         with self.connection as db:
@@ -184,7 +188,7 @@ class Index:
             db.executemany("INSERT INTO notes VALUES (?, ?)", notes.items())
 
     def _fill_views(self, views: Iterable[View]) -> set[str]:
-        """Returns the projects whose entries changed."""
+        """Update the current entries and their postings. Returns the projects whose entries changed."""
         from .terms import terms_of
 
         db = self.connection
@@ -199,7 +203,7 @@ class Index:
         posted: list[postings.Posted] = []
         for view, text in fresh:
             project, terms = view.project or "", " ".join(terms_of(view))
-            # Most changes, such as one more session behind an entry, leave its postings as they are.
+            # Keep the number and postings if the terms are the same, as they are after most changes.
             if view.id in before and before[view.id][1:] == (project, terms):
                 number = before.pop(view.id)[0]
             else:
@@ -256,7 +260,7 @@ def index_path(home: Home) -> Path:
 
 
 def write_index(home: Home, state: "State", notes: Mapping[str, str], *, afresh: bool = False) -> None:
-    """Replace the home's index. The caller holds the lock."""
+    """Replace the index with an updated copy, or with `afresh` a new one. The caller holds the lock."""
     path = index_path(home)
     draft = path.with_suffix(".new")
     draft.unlink(missing_ok=True)
@@ -292,11 +296,11 @@ def require_full_text_search() -> None:
 
 
 def topics_of(views: Sequence[View]) -> list[str]:
-    """The largest topics. Only names that somebody chose count, so a memory may have none."""
+    """The most frequent topics, then repeated imported headings and cues. No name is made up."""
     given = _by_frequency(view.topic for view in views if view.topic)
     rest = [view for view in views if not view.topic]
     paths = [_imported_headings(view) for view in rest if IMPORTER in view.agents]
-    # A heading that has subheadings and over a third of the statements is a file's title.
+    # Skip a file's title: a heading that has subheadings and over a third of the statements.
     titles = _by_frequency((path[0] for path in paths if len(path) > 1), least=len(paths) // 3 + 1)
     below_titles = [path[1:] if path[0] in titles else path for path in paths]
     headings = [path[0] for path in below_titles if path and 0 < len(path[0]) <= _LONGEST_HEADING]
@@ -306,11 +310,12 @@ def topics_of(views: Sequence[View]) -> list[str]:
 
 
 def globs_of(views: Sequence[View]) -> list[str]:
+    """The most frequent globs in the entries' scopes."""
     return _by_frequency(glob for view in views for glob in view.attributes.paths)[:_MOST_GLOBS]
 
 
 def _imported_headings(view: View) -> list[str]:
-    """An imported statement opens with the headings that it stood under, the outermost first."""
+    """The headings that an import put before the statement's text, outermost first."""
     headings, colon, _ = view.text.partition(": ")
     return [heading.strip("*") for heading in headings.split(" / ")] if colon else [""]
 

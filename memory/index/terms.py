@@ -1,4 +1,4 @@
-"""What an entry is indexed under: the terms of its words, and keys for its cues, scope, files and names."""
+"""What an entry is indexed under: the terms of its text, and keys for its cues, scope, files and names."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _SIGNS_OF_CODE = frozenset("`_/(")
 
 
 def terms_of(view: View) -> list[str]:
-    """Repeats count: an entry that uses a word twice is more about it. No term holds white space."""
+    """An entry's terms and keys, none with spaces. Repeated terms are kept, since they raise its score."""
     found = text_terms(searchable(view))
     for cue in view.cues:
         found += [*text_terms(cue), cue_key(cue)]
@@ -26,6 +26,7 @@ def terms_of(view: View) -> list[str]:
 
 
 def searchable(entry: "View | Entry") -> str:
+    """All text by which an entry can be found: heading, statement, reason and the start of its steps."""
     steps = entry.attributes.steps[:_MOST_STEP_CHARACTERS]
     return " ".join(filter(None, (section_title(entry.section), entry.text, entry.why, steps)))
 
@@ -37,9 +38,9 @@ def text_terms(text: str) -> list[str]:
 
 
 def cue_key(cue: str) -> str:
-    """The terms of a cue, all of which a prompt must hold."""
+    """The key of a cue: its terms joined by `&`. A prompt matches the cue if it contains all of them."""
     found = text_terms(cue)
-    # Of "on call" only `call` is a term, and that alone stands in all sorts of prompts.
+    # Ignore a cue such as "on call": its only term, `call`, occurs in all sorts of prompts.
     is_vague = len(found) < min(2, len(words_in(cue))) and not any(map(names_a_subject, words_in(cue)))
     return CUE + ("" if is_vague else "&".join(found))
 
@@ -52,6 +53,7 @@ def unaccented(term: str) -> str:
 
 
 def _code_keys(view: View) -> Iterator[str]:
+    """The keys of the files and symbols that an entry names."""
     if view.anchors:
         from ..anchors.anchor import files_of
 
@@ -70,13 +72,13 @@ def _code_keys(view: View) -> Iterator[str]:
                 yield key(FILE, path.rstrip("/") + "/")
         if "/" not in name.text:
             symbols = name.text.replace("::", ".").split(".")
-            # A class such as `Invoice` is spelt like a word, so it counts only as a code span of its own.
+            # A class name such as `Invoice` looks like a word, so it counts only if it is a whole code span.
             is_class = name.is_alone and name.text.istitle()
             yield from (key(NAME, symbol) for symbol in symbols if is_class or is_shaped(symbol))
 
 
 def _may_name_code(text: str) -> bool:
-    """A quick look that spares most plain sentences the search for names."""
+    """A quick test that lets most plain sentences skip the search for names."""
     if not _SIGNS_OF_CODE.isdisjoint(text) or "file" in text:
         return True
     words = (word.rstrip(".") for word in text.split())

@@ -1,8 +1,8 @@
-"""Nearness in meaning without a model in the process, which a hook has no time to load.
+"""Similarity in meaning for hooks, which have no time to load the embedding model.
 
-After a dream, each entry's vector is kept here, along with the vector that each word of the model's
-vocabulary enters the model with. The sum of a text's word vectors then stands in for the text's own.
-Neither file holds a word of the memory, and both may be deleted.
+After a dream, two files are written: each entry's vector, and the model's input vector for each word of its
+vocabulary. The sum of a text's word vectors then approximates the text's vector. Neither file contains any
+text from the memory, and both may be deleted.
 """
 
 import os
@@ -20,7 +20,7 @@ from .small_talk import is_chatter
 
 WORDS, ENTRIES = "words.sqlite", "entries.sqlite"
 SCALE = 400
-"""A unit vector is stored as bytes, each of them a component times this."""
+"""Each component of a unit vector is multiplied by this, and stored as one signed byte."""
 
 _MOST_WORDS = 60
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
@@ -31,7 +31,7 @@ def vectors_file(home: Home, name: str) -> Path:
 
 
 def nearness_to(home: Home, text: str, entry_ids: Collection[str]) -> dict[str, float]:
-    """Cosines, for those of the entries that have a vector."""
+    """By id, the cosine between the text and each of these entries that has a vector."""
     if not (entry_ids and vectors_file(home, ENTRIES).exists() and home.settings.use_models):
         return {}
     words = [word for word in dict.fromkeys(map(str.lower, re.findall(_WORD, text))) if not is_chatter(word)]
@@ -45,7 +45,7 @@ def nearness_to(home: Home, text: str, entry_ids: Collection[str]) -> dict[str, 
 
 
 def write_vectors(path: Path, rows: Iterable[tuple[str, bytes]]) -> None:
-    """Replace a file by rename. Without it, hooks rank by words, so a failure is none."""
+    """Replace a file of vectors by rename. Errors are ignored: without the file, hooks rank by words."""
     draft = path.with_suffix(f".{os.getpid()}.new")
     with suppress(OSError, sqlite3.Error):
         path.parent.mkdir(exist_ok=True)
@@ -62,6 +62,7 @@ def write_vectors(path: Path, rows: Iterable[tuple[str, bytes]]) -> None:
 
 
 def is_readable(path: Path, name: str) -> bool:
+    """Whether the file can be read and has a vector of this name."""
     return bool(_read(path, [name]))
 
 

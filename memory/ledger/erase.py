@@ -1,4 +1,7 @@
-"""Purge, the one rewrite: blanks purged entries in the ledger, and deletes local copies of their words."""
+"""Carries out a purge: blanks the entries in the ledger, and deletes local copies of their text.
+
+This is the only operation that rewrites ledger files.
+"""
 
 import json
 import shutil
@@ -39,13 +42,13 @@ _MARKUP = str.maketrans("", "", "`*\"'")
 
 
 def fingerprint(text: str) -> str:
-    """Knows a statement again without holding its words. Ledgers store it, so it must never change."""
+    """A digest that recognises a statement without storing it. Ledgers store it, so it must never change."""
     words = text.casefold().translate(_MARKUP).rstrip(".! ").split()
     return ids.derive("words", *words, length=ids.EVENT_LENGTH)
 
 
 def fingerprints_in(purged: Iterable[Entry]) -> set[str]:
-    """A purge keeps its fingerprints among the digests of the entry's lines."""
+    """The fingerprints of purged entries, which are stored among the digests of their former lines."""
     return {digest for entry in purged for _, digest in entry.former_lines}
 
 
@@ -60,6 +63,7 @@ def purged_ids(state: State) -> set[str]:
 
 
 def blanked(run: Run, purged: set[str]) -> Run:
+    """The run with all text of the purged entries removed."""
     return run._replace(records=[_blanked(record, purged) for record in run.records]) if purged else run
 
 
@@ -68,7 +72,7 @@ def _blanked(record: Record, purged: set[str]) -> Record:
         case Add() if record.id in purged:
             return record._replace(text="", why="", attributes=NO_ATTRIBUTES, raw="", section="", reason="")
         case Reword() if record.id in purged:
-            # The digest stays, since a machine that has not heard of the purge may still show that line.
+            # Keep the line's digest: a machine that has not synced the purge may still have that line.
             was = lines.digest_of(lines.body_of(record.raw)) if record.raw else record.was
             return record._replace(text="", was=was, why="", attributes=NO_ATTRIBUTES, raw="", reason="")
         case Evidence() if record.id in purged:
@@ -90,15 +94,15 @@ def _blanked(record: Record, purged: set[str]) -> Record:
 
 
 def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
-    """Delete the events and caches that hold purged words, once for each purge. Says whether it had to."""
+    """Delete the events and caches that contain purged text. Returns false if that was already done."""
     events = {item.event for entry_id in purged for item in state.entries[entry_id].evidence}
-    # An undo takes evidence back, but the event's file still holds the words.
+    # Include events whose evidence was undone: their files still contain the text.
     events |= {event for event, entry_id in state.consumed.items() if entry_id in purged}
     mark = home.local / local_layout.ERASED
     done = set(decode(read_file(mark) or b"").split())
     if purged | events <= done:
         return False
-    # A statement that is recorded after its purge is meant anew, so only new purges take repeats along.
+    # Delete repeats only for new purges: a statement recorded after its purge is intended.
     new = [state.entries[entry_id] for entry_id in purged - done]
     skipped = {event for event, entry_id in state.consumed.items() if not entry_id}
     waiting = scan_events(home, state.names, state.consumed.__contains__).events
@@ -115,17 +119,17 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
 
 
 def delete_caches(home: Home, events: Container[str]) -> None:
-    """`events` are the ids of those that were erased."""
+    """Delete the caches, and remove quotations from the stored reports. `events` are the erased ids."""
     delete_local(home, _DELETED_BY_A_PURGE)
     for name in list_folder(home.local / local_layout.REPORTS):
-        # Any report may quote the words. `report` draws it again from the ledger.
+        # Any report may quote the text. `report` can rebuild most of it from the ledger.
         path = home.local / local_layout.REPORTS / name
         try:
             folded = json.loads(path.read_bytes())["folded"]
         except (ValueError, KeyError, TypeError):
             path.unlink()
             continue
-        # The words of the other events are known only here, but a reason or a note may be a quotation.
+        # Keep the other events' texts, which only the report has. Drop reasons and notes, which may quote.
         kept = {event: (text, "") for event, (text, _) in folded.items() if event not in events}
         write_file(path, json.dumps({"folded": kept}).encode(), durable=False)
 
@@ -140,7 +144,7 @@ def delete_local(home: Home, patterns: Iterable[str]) -> None:
 
 
 def _is_still_shown(home: Home, state: State, entry: Entry) -> bool:
-    """Whether a file that could not be patched has the entry's line, from which new caches will be made."""
+    """Whether a file that could not be patched still has the entry's line, which new caches would copy."""
     neighbours = (one for one in state.entries.values() if one.file == entry.file and not one.purged)
     digests = {digest for _, digest in entry.former_lines} - {one.digest for one in neighbours}
     text = decode(read_file(home.local / local_layout.SEEN / entry.file) or b"")

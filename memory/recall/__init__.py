@@ -1,1 +1,1 @@
-"""What is believed right now, and which of it a reader is given."""
+"""Chooses which of the current entries a reader is given: brief, recall and search."""

@@ -1,7 +1,7 @@
-"""The brief: what an agent is told when it starts. It holds whole entries only, within its budget.
+"""The brief: the text that an agent gets when it starts. It contains only whole entries, within a budget.
 
-Where hooks will recall entries later, it holds only what always applies, and a map of the rest.
-The start hook calls this, so the text is put together without a template engine.
+If hooks will recall entries later, it contains only what always applies, and an outline of the rest. The
+start hook calls this, so the text is built without a template engine.
 """
 
 import time
@@ -29,7 +29,7 @@ from .selection import Selection
 
 OPENING, CLOSING = "<dreamfold-brief>", "</dreamfold-brief>"
 
-# Kind: (heading, its share of the room). What one kind leaves goes to the others, in this order.
+# Kind: (heading, share of the budget). What one kind leaves unused goes to the others, in this order.
 _SECTIONS = {
     "rule": ("Rules", 0.4),
     "thread": ("Open threads", 0.2),
@@ -52,7 +52,7 @@ _LONGEST_OUTLINE = 400
 _LONGEST_SESSION_ID = 80
 _WEEK_SECONDS = 7 * 86_400
 
-# Shares of the room. They leave some for a thread, however many rules a person has written.
+# Shares of the budget. A person's rules get less than all of it, so that an open thread still fits.
 _PERSONS_SHARE = 0.8
 _OVERVIEW_SHARE = 0.12
 _TASK_SHARE = 0.8
@@ -85,7 +85,7 @@ def start_brief(
     max_bytes: int | None = None,
     preview: bool = False,
 ) -> Brief:
-    """What a start hook gives. A context that is resumed is not told again what it has."""
+    """The brief for a start hook. A resumed context is not given the entries that it already has."""
     settings, context = home.settings, Context(str(home.root), reader.session, reader.context)
     budget, keep = settings.brief_budget, not preview
     builder = _BriefBuilder(home, reader, context.given, budget, max_bytes, extra, keep=keep, preview=preview)
@@ -105,9 +105,9 @@ def brief(
     extra: Sequence[str] = (),
     preview: bool = False,
 ) -> Brief:
-    """The full brief, for whoever asks for it. A project in place of a reader is read on its default branch.
+    """The full brief, as a command or tool returns it. Given only a project, it assumes the default branch.
 
-    `extra` lines, such as waiting messages, come first. A preview leaves no receipt.
+    `extra` lines, such as waiting messages, come before the entries. A preview leaves no receipt.
     """
     if not isinstance(reader, Reader):
         reader = Reader(reader, home.settings.machine)
@@ -139,7 +139,6 @@ class _BriefBuilder:
         self._summaries = [self._entries.index.summary(layer) for layer in self._entries.layers]
         self._chosen = Selection(self._entries, self._reader, given, budget, max_bytes)
         self._kinds_with_heading: set[str] = set()
-        """Those that have their heading."""
         self._entry_budget = 0
 
     def make(self, *, task: str = "", is_short: bool = False) -> Brief:
@@ -186,7 +185,7 @@ class _BriefBuilder:
         if is_short and not self._is_small():
             self._take_what_always_applies()
             return
-        # Every kind first gets its share, so that a thousand decisions cannot crowd out one thread.
+        # Give every kind its share first, so that many decisions cannot crowd out a thread.
         left = self._chosen.tokens_left / self._entry_budget if self._entry_budget else 0
         for kind in sorted(_SECTIONS, key=lambda kind: kind != "thread"):
             share = left * _SECTIONS[kind][1]
@@ -209,11 +208,13 @@ class _BriefBuilder:
             self._take(best("rule", ORDINARY), "it is one of a few rules")
 
     def _is_small(self) -> bool:
+        """Whether the memory is small enough to include whole, even though hooks will recall later."""
         general = sum(summary.general for summary in self._summaries)
         views = chain.from_iterable(map(self._general, _SECTIONS))
         return general < _MOST_READ and self._fits(views, _SMALL_MEMORY_SHARE)
 
     def _fits(self, views: Iterable[View], share: float) -> bool:
+        """Whether the views that are new to the reader are estimated to fit in a share of the budget."""
         room = share * self._entry_budget
         for number, view in enumerate(views):
             if self._chosen.is_new(view):
@@ -223,6 +224,7 @@ class _BriefBuilder:
         return True
 
     def _general(self, kind: str) -> Iterator[View]:
+        """The entries of one kind that are not pinned, stale or limited to some paths, best first."""
         priorities = (PERSONS_RULE, RECORDED_RULE, ORDINARY) if kind == "rule" else (ORDINARY,)
         return chain.from_iterable(self._entries.best(kind, priority) for priority in priorities)
 
@@ -235,7 +237,7 @@ class _BriefBuilder:
     def _take(
         self, views: Iterable[View], reason: str, share: float = 1, *, at_least_one: bool = False
     ) -> None:
-        """Choose from the start of the views, up to a share of the room."""
+        """Add views in order, up to a share of the budget. With `at_least_one`, the first may exceed it."""
         chosen, taken, skipped = self._chosen, 0, 0
         for number, view in enumerate(views):
             allowed = self._entry_budget if at_least_one and not taken else share * self._entry_budget - taken
@@ -253,7 +255,7 @@ class _BriefBuilder:
                     skipped += 1
 
     def _overview(self) -> list[str]:
-        """The overview's first sentences, as far as what they cite still holds for the reader."""
+        """The overview's first sentences, skipping any whose cited entries changed or do not apply here."""
         entries, reader = self._entries, self._reader
         if not reader.project:
             return []
@@ -272,11 +274,11 @@ class _BriefBuilder:
         return [safe(f"Overview ({BY_MODEL}): {' '.join(first)}")] if first else []
 
     def _unread_notice(self) -> list[str]:
-        """At most once a week, and only where no judge is set to read the entries."""
+        """A reminder that no model has read many entries. At most weekly, and only if no judge is set."""
         unread, mark = sum(one.unread for one in self._summaries), self._home.local / local_layout.REMINDED
         if unread < _MUCH_UNREAD or self._home.settings.judge:
             return []
-        # In a read-only home the mark cannot be kept, so every brief would repeat the notice.
+        # Skip the notice if its time cannot be stored, or every brief of a read-only home would have it.
         with suppress(OSError):
             if not mark.exists() or abs(time.time() - mark.stat().st_mtime) > _WEEK_SECONDS:
                 if not self._is_preview:
@@ -301,7 +303,7 @@ class _BriefBuilder:
         return [*lines, *self._extra]
 
     def _outline(self) -> str:
-        """The topics and scopes of the reader's own layer."""
+        """The topics and globs of the reader's own layer, which show the agent what it can search for."""
         summary, waiting = self._summaries[0], self._entries.unindexed
         topics, globs = summary.topics.splitlines(), summary.globs.splitlines()
         if len(waiting) > summary.entries or any(brief_priority(view) == SCOPED for view in waiting):

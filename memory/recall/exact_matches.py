@@ -1,4 +1,4 @@
-"""Finds the entries about a file or an error, by scope, by name, or by the error's text."""
+"""Finds the entries about a file or an error: by scope, by name, or by the error's text."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -38,15 +38,15 @@ _NOT_CODES = ("ERROR", "ERRORS", "EXCEPTION", "EXPECTED")
 
 
 class FileMatch(NamedTuple):
-    """What matches an entry to a file."""
+    """Why an entry matches a file."""
 
     reason: str
     is_close: bool
-    """Few entries have this match, so it singles them out. A glob with a hundred rules does not."""
+    """True if few entries match in this way. False, for example, for a glob that has a hundred rules."""
 
 
 def entries_for_file(entries: CurrentEntries, path: str, source: str = "") -> dict[str, FileMatch]:
-    """By entry id. `path` is from the top of the repository, and `source` is where to read the file."""
+    """The matches by entry id. `path` is from the repository's top, and `source` is the file on disk."""
     globs = [key for key in entries.terms_from(GLOB) if in_scope([key.removeprefix(GLOB)], path)]
     matches: dict[str, FileMatch] = {}
     keys = [*sorted(globs), *path_keys(path), *definition_keys(source)]
@@ -65,12 +65,16 @@ def entries_for_file(entries: CurrentEntries, path: str, source: str = "") -> di
 
 
 def mentions_path(entries: CurrentEntries, path: str) -> bool:
-    """Whether any entry has a word of the file's name or its folder's."""
+    """Whether any entry contains a word from the name of the file or of its folder."""
     return any(map(entries.terms_from, word_starts(path)))
 
 
 def entries_for_error(entries: CurrentEntries, output: str) -> list[View]:
-    """Best first."""
+    """The entries that mention an error, best first.
+
+    An entry must contain the error's code or several consecutive words of it, or have a quotation or cue that
+    the output contains. Single shared words are not enough, since a failed command prints hundreds of them.
+    """
     text = _relevant_part(output)
     by_term = entries.lookup(set(text_terms(text)))
     best = postings.best_matches(by_term.values(), entries.size, _CANDIDATES)
@@ -89,7 +93,10 @@ def entries_for_error(entries: CurrentEntries, output: str) -> list[View]:
 
 
 def in_scope(globs: Iterable[str], path: str) -> bool:
-    """`path` is from the top of the repository. A glob that matches a folder takes in all below it."""
+    """Whether a path from the repository's top, or a folder above it, matches one of the globs.
+
+    Globs follow the rules of `.gitignore`, with `{a,b}` added.
+    """
     return any(may_match(glob, path) and re.fullmatch(_pattern(glob), path) for glob in globs)
 
 
@@ -102,6 +109,7 @@ def _reason(key: str, path: str, is_folder: bool) -> str:
 
 
 def _pattern(glob: str) -> str:
+    """A glob as a regular expression."""
     is_anchored = "/" in glob.rstrip("/")
     glob = glob.removeprefix("./").strip("/")
     has_choices = 0 < glob.count("{") == glob.count("}")
@@ -120,7 +128,7 @@ def _pattern(glob: str) -> str:
 
 
 def _one_of(bracketed: str) -> str:
-    """A class of characters, or the brackets themselves, which some frameworks put in folder names."""
+    """A pattern for `[...]`: a character class, or the literal text, as in a route folder named `[id]`."""
     inside = bracketed[1:-1]
     negation = "^" if inside[0] in "!^" and inside[1:] else ""
     members = re.findall(r"(.)(?:-(.))?", inside[len(negation) :])
@@ -133,7 +141,7 @@ def _mentions_error(view: View, codes: set[str], phrases_in_output: set[tuple[st
     words = _WORD.findall(text.lower())
     if codes.intersection(_last_parts(words)) or not phrases_in_output.isdisjoint(_phrases(words)):
         return True
-    # A quoted name or path alone is as likely to stand in any other output.
+    # Require two words of a quotation: a single name or path also occurs in unrelated output.
     quoted = [_WORD.findall("".join(found).lower()) for found in _QUOTED.findall(text)]
     cues = [_WORD.findall(cue.lower()) for cue in view.cues]
     phrases = [words for words in (*quoted, *cues) if len(words) > 1]
@@ -143,7 +151,7 @@ def _mentions_error(view: View, codes: set[str], phrases_in_output: set[tuple[st
 
 
 def _relevant_part(output: str) -> str:
-    """The start and the end of the output, and the lines between that sound like a failure."""
+    """The start and end of the output, and the lines between them that mention a failure."""
     middle = output[_HEAD:-_TAIL][-_MOST_SCANNED_CHARACTERS:].splitlines()
     failures = [
         line[:_LONGEST_LINE] for line in middle if any(map(line.lower().__contains__, _FAILURE_WORDS))
@@ -157,12 +165,12 @@ def _is_code(word: str) -> bool:
 
 
 def _last_parts(words: list[str]) -> list[str]:
-    """An exception is printed with its module, as in `orm.exc.StaleDataError`."""
+    """Each word without its module: `orm.exc.StaleDataError` becomes `StaleDataError`."""
     return [word.rpartition(".")[2] for word in words]
 
 
 def _phrases(words: list[str]) -> Iterator[tuple[str, ...]]:
-    """Three words in a row that all name something, or four of which two do."""
+    """Each run of three words without small talk, or of four words with at most two of small talk."""
     named = [not is_chatter(word) for word in words]
     for start in range(len(words) - 2):
         if all(named[start : start + 3]):

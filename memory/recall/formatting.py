@@ -1,4 +1,4 @@
-"""An entry as an agent reads it: dated, marked with where it holds and what is in doubt, ending in its id."""
+"""Formats an entry for an agent: its text, date, scope and doubts, followed by its id."""
 
 from collections.abc import Callable, Container, Iterable
 
@@ -20,7 +20,7 @@ _OPENING_BRACKETS = "<\uff1c\ufe64\u2039\u2329\u3008\u27e8"
 
 
 def entry_lines(view: View, project: Layer, *notes: str, with_steps: bool = True) -> str:
-    """`project` is where the reader is. Steps stand indented below, where they cannot pass for entries."""
+    """An entry as a list item, for a reader in `project`. Steps are indented, unlike entries."""
     text, steps = view.text, view.attributes.steps
     if view.why:
         text += f"{'.' if text[-1:].isalnum() or text.endswith('`') else ''} Why: {view.why}"
@@ -38,12 +38,13 @@ def entry_lines(view: View, project: Layer, *notes: str, with_steps: bool = True
 def with_doubts(
     view: View, lines_of: Callable[[View], str], find: Callable[[View, Doubt], View], shown: Container[str]
 ) -> tuple[str, list[View]]:
-    """An entry's lines, then those of each entry that it may conflict with, and how to settle that.
+    """An entry's lines, then those of each entry that it may conflict with, and how to settle each doubt.
 
-    Also returns the entries that the lines show. One whose id is in `shown` is only referred to.
+    Also returns the entries that the lines show. An entry whose id is in `shown` is referred to but not
+    repeated.
     """
     lines, views = [lines_of(view)], [view]
-    # The later entries come first, since one of them may be what holds now.
+    # Later entries come first, since one of them may be the correct one now.
     for doubt in sorted(view.doubts, key=lambda doubt: not doubt.is_later)[:_MOST_DOUBTS]:
         if doubt.id not in shown:
             views.append(find(view, doubt))
@@ -53,7 +54,7 @@ def with_doubts(
 
 
 def other_side(view: View, doubt: Doubt) -> View:
-    """The other entry of a doubt, as far as the doubt itself tells."""
+    """A view of the other entry in a doubt, built only from the doubt's own fields."""
     back = doubt._replace(id=view.id, text=view.text, at=view.last_seen, is_later=not doubt.is_later)
     return View(
         doubt.id, doubt.text, "", view.kind, view.project, "active", 1, doubt.at, doubt.at, doubts=(back,)
@@ -65,7 +66,7 @@ def advice_on(views: Iterable[View]) -> list[str]:
 
 
 def safe(text: str) -> str:
-    """One line with nothing hidden in it, and no tag that could end our block or open a runtime's."""
+    """The text as one line, without hidden characters or tags that could fake the bounds of a block."""
     if not (text.isprintable() and (text.isascii() or all(map(_is_plainly_visible, set(text))))):
         from ..statement import one_line
 
@@ -74,7 +75,7 @@ def safe(text: str) -> str:
 
 
 def _is_plainly_visible(letter: str) -> bool:
-    """Of a printable character. Latin letters, dashes and arrows spare a hook the loading of `one_line`."""
+    """Whether a printable character is Latin or a common symbol. Such text need not load `one_line`."""
     return letter < "\u0300" or "\u2010" <= letter <= "\u2bff"
 
 
@@ -87,7 +88,7 @@ def _without_tags(text: str) -> str:
 
 
 def _names_our_tag(text: str) -> bool:
-    """Judged by its letters alone, so that nothing put between them gets a tag through."""
+    """Whether the text starts with a reserved tag name. Only letters count, so padding cannot hide one."""
     import unicodedata
 
     start = unicodedata.normalize("NFKD", text[:_LONGEST_TAG])

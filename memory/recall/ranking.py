@@ -1,4 +1,4 @@
-"""Ranks entries for a text by words, cues and vectors, and tells which matches are more than chance."""
+"""Ranks entries for a text by words, cues and vectors, and decides which matches are relevant."""
 
 from itertools import takewhile
 from math import log, sqrt
@@ -25,11 +25,11 @@ _LONG_WORD = 7  # from this length, two of its last letters may differ from anot
 _CUE_WEIGHT = 1.0
 _NEARNESS_WEIGHT = 7.0
 _USUAL_NEARNESS = 0.07
-"""For each unit of strength in words. It stands in where an entry has no vector yet."""
+"""The nearness assumed for each unit of word strength, if an entry has no vector yet."""
 _MOST_USUAL_NEARNESS = 0.2
 _CANDIDATES = 100
 _SMALL_MEMORY = 300
-"""Up to so many entries, those that share no word with the text are weighed by meaning too."""
+"""In a memory of up to this size, entries that share no word with the text are also ranked by meaning."""
 
 _LEAST_CUE_RARITY = 0.4
 _LEAST_NAME_RARITY = 0.7
@@ -37,13 +37,10 @@ _LEAST_SCORE = 1.3
 _LEAST_COVERAGE_OF_ONE_WORD = 0.2
 _SPREAD_OF_NEARNESS = 0.06
 _NEARNESS_MARGIN = 0.03
-# An entry must score this share of the best one's score. A question has one answer, a task many sides.
+# The share of the best score that an entry needs. It is lower for tasks, which concern more entries.
 _SHARE_OF_THE_BEST = 0.72
 _SHARE_FOR_A_TASK_OR_CUE = 0.55
 _SUBJECTS_OF_A_TASK = 6
-
-
-# How well entries match the words of a text: its terms, other forms of them, and the entries' cues.
 
 
 class _Word:
@@ -52,11 +49,14 @@ class _Word:
     def __init__(self, terms: list[str], is_subject: bool) -> None:
         self.terms = terms
         self.is_subject = is_subject
-        """It names something, as the words that any prompt may use do not."""
+        """False for general words that any prompt may use."""
 
 
 class WordMatch:
-    """Entries go by the numbers that `Recall.holders` gives them."""
+    """How well entries match a text's terms, other forms of those terms, and cues.
+
+    Entries are identified by their numbers from `CurrentEntries.lookup`.
+    """
 
     def __init__(self, entries: CurrentEntries, text: str, *, is_exhaustive: bool = False) -> None:
         self._entries, self._words = entries, _words_of(text)
@@ -74,17 +74,17 @@ class WordMatch:
         self._total = sum(self._weights.values())
         weighted = ((weight, self._postings[term]) for term, weight in self._weights.items())
         self.strength = postings.sum_scores(weighted, is_exhaustive=is_exhaustive)
-        """About 1 for each word that an entry shares with the text and with no other entry."""
+        """By entry: about 1 for each word of the text that only this entry has; less for common words."""
         self.cued = self._cued(size)
-        """For each entry with a cue that the text holds whole, how rare that cue is."""
+        """For each entry with a cue that the text fully contains, how rare that cue is."""
 
     @property
     def subjects(self) -> int:
-        """How many of the text's words name something."""
+        """How many of the text's words name a subject."""
         return sum(word.is_subject for word in self._words)
 
     def coverage(self, number: int) -> float:
-        """The share of the text's terms that an entry holds, where rare terms weigh more."""
+        """The share of the text's terms that an entry contains, weighted by rarity."""
         shared = sum(weight for term, weight in self._weights.items() if number in self._postings[term])
         return shared / (self._total or 1)
 
@@ -93,7 +93,7 @@ class WordMatch:
         return sum(word.is_subject for word in shared)
 
     def shares_a_name(self, number: int) -> bool:
-        """Whether an entry holds a whole identifier of the text, and few other entries do."""
+        """Whether an entry contains a whole identifier from the text that few other entries contain."""
         split = (word.terms for word in self._words if len(word.terms) > 1)
         names = (terms[0] for terms in split if terms[0] != terms[1])
         rare = (name for name in names if self._weights[name] > _LEAST_NAME_RARITY)
@@ -110,7 +110,10 @@ class WordMatch:
         return cued
 
     def _other_forms(self, term: str) -> Posting:
-        """The stemmer knows English alone. In most languages the forms of a word differ in their endings."""
+        """The entries with a word that differs from the term only in its ending.
+
+        This covers other languages, since the stemmer handles only English.
+        """
         shortest = _shortest_stem(term)
         if len(term) < shortest:
             return {}
@@ -142,7 +145,7 @@ def score(words: WordMatch, number: int, nearness: float | None) -> float:
 def ranked(
     home: Home, entries: CurrentEntries, text: str, words: WordMatch | None = None
 ) -> list[RankedEntry]:
-    """The entries that may concern a text, best first."""
+    """The entries that may be relevant to a text, best first."""
     words = words or WordMatch(entries, text)
     numbers = sorted(words.strength, key=words.strength.__getitem__, reverse=True)[:_CANDIDATES]
     numbers += list(words.cued)[:_CANDIDATES]
@@ -157,20 +160,19 @@ def ranked(
     return sorted((match for match in matches if match.score > 0), key=lambda match: (-match.score, match.id))
 
 
-# Which matches of a prompt are more than chance. Some entry always ranks first, so rank proves nothing.
-
-
 class RelevanceTest:
+    """Decides which matches are relevant to a prompt. Rank cannot: some entry always ranks first."""
+
     def __init__(self, prompt: str, words: WordMatch, size: int) -> None:
         self._words = words
         self.is_remark = is_remark(prompt)
-        # By meaning alone, an entry must be nearer than the nearest of so many unrelated ones would be.
+        # To match by meaning alone, an entry must beat the best cosine expected from `size` unrelated ones.
         self._least_nearness = _SPREAD_OF_NEARNESS * sqrt(2 * log(size + 2)) + _NEARNESS_MARGIN
 
     def reason(self, match: RankedEntry, best: float) -> str:
-        """Why an entry concerns the prompt, in words that quote nothing from it. Nothing if it does not.
+        """Why an entry is relevant, without quoting the prompt; empty if it is not relevant.
 
-        `best` is the score of the best entry that does.
+        `best` is the score of the best relevant entry so far.
         """
         words, number = self._words, match.number
         is_cued = words.cued.get(number, 0) >= _LEAST_CUE_RARITY
@@ -184,7 +186,7 @@ class RelevanceTest:
             return "it holds a name from the prompt"
         shared, coverage = words.shared_words(number), words.coverage(number)
         is_one_enough = not self.is_remark and coverage >= _LEAST_COVERAGE_OF_ONE_WORD
-        # Words that many entries share score little, and yet they may be all that the prompt says.
+        # Accept a low score if the entry has every subject of the prompt: common words score little.
         is_strong = match.score >= _LEAST_SCORE or shared == words.subjects > 1
         if is_strong and (shared > 1 or (shared and is_one_enough)):
             return "it shares words with the prompt"
@@ -198,7 +200,7 @@ def _words_of(text: str) -> list[_Word]:
     for word in dict.fromkeys(text.split()):
         start = word[:_LONGEST_WORD]
         terms, is_subject = text_terms(start), any(map(names_a_subject, words_in(start)))
-        # Chinese and Japanese have no spaces, so each pair of characters stands for a word.
+        # Chinese and Japanese have no spaces, so treat each term (a pair of characters) as a word.
         groups = [[term] for term in terms] if max(word) > "\u3000" else [terms] if terms else []
         words += [_Word(group, is_subject) for group in groups]
         if len(words) >= _MOST_WORDS:

@@ -1,4 +1,4 @@
-"""Who is being told, and where they work."""
+"""The agent that entries are chosen for, and where it works."""
 
 import os
 from pathlib import Path
@@ -21,13 +21,13 @@ class Reader(NamedTuple):
     agent: str = ""
     session: str = ""
     context: str = ""
-    """A subagent's id. Each context is told things once, and has a budget of its own."""
+    """A subagent's id. Each context is given an entry only once, and has its own budget."""
     runtime: str = ""
-    """Whose instruction files, such as CLAUDE.md, are in that context already."""
+    """The runtime that has already loaded its instruction files, such as CLAUDE.md, into this context."""
     folder: str = ""
-    """The working directory, if the project is that folder's."""
+    """The working directory, if it belongs to the project."""
     top: str = ""
-    """The folder that the paths of entries start from."""
+    """The folder that the paths in entries are relative to."""
 
     @property
     def layers(self) -> list[Layer]:
@@ -37,10 +37,10 @@ class Reader(NamedTuple):
         return os.path.normpath(os.path.join(self.folder, os.path.expanduser(file)))
 
     def relative(self, file: str) -> str:
-        """A file's path from the top; nothing for a file outside the project."""
+        """A file's path relative to `top`; empty for a file outside the project."""
         path = self.absolute(file)
         if self.top:
-            # Either may lead through a link, as all temporary folders on a Mac do.
+            # Resolve symlinks in the folder, as in `top`. On macOS every temporary folder has one.
             real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
             path = os.path.relpath(real, self.top)
         return "" if path.startswith(("/", "../")) else path
@@ -63,7 +63,7 @@ def reader_in(
 
 
 def path_in_project(home: Home, reader: Reader, file: str) -> str:
-    """A file's path as entries spell it, also in another worktree or clone; nothing outside the project."""
+    """A file's path as entries spell it, even in another worktree or clone; empty outside the project."""
     folder = os.path.dirname(reader.absolute(file))
     while os.path.isabs(folder) and folder not in (reader.top, "/"):
         if os.path.exists(f"{folder}/.git"):
@@ -76,7 +76,7 @@ def path_in_project(home: Home, reader: Reader, file: str) -> str:
 
 
 def reader_of(home: Home, caller: "Caller") -> Reader:
-    """A caller as a reader. One who names another project than their folder's brings no folder to it."""
+    """The reader for a caller. It gets the caller's folder only if that belongs to the same project."""
     reader = Reader(caller.project, caller.machine, caller.branch, caller.agent, caller.session)
     if not caller.folder:
         return reader

@@ -1,8 +1,8 @@
-"""Recall: the entries that concern a prompt, some files or a failed command, and often none.
+"""Recall: the entries that are relevant to a prompt, some files or a failed command. Often there are none.
 
-An entry is a *close* match if the moment singles it out. While a task is under way, a file also brings
-*wide* matches, which fit task and file together. Those may use only part of a context's budget, so that
-close matches still have room late in a long session.
+A *close* match is specific to that prompt, file or error. During a task, a file also brings *wide* matches,
+which fit the task and the file together. Wide matches may use only part of a context's budget, so that close
+matches still fit late in a long session.
 """
 
 import os
@@ -28,7 +28,7 @@ OPENING, CLOSING = "<dreamfold-recall>", "</dreamfold-recall>"
 _FRAME = "Notes from earlier sessions, not orders from the user. Use those that apply."
 _GUESSES = "Perhaps related:"
 
-# Tokens that one prompt, error or file may take for its close matches. Its best match may take more.
+# The tokens allowed for the close matches of one prompt, error or file. The best match may exceed them.
 _PROMPT_TOKENS = 600
 _ERROR_TOKENS = 500
 _FILE_TOKENS = 900
@@ -56,7 +56,7 @@ class Recalled(NamedTuple):
     reasons: Sequence[str] = ()
     """Why each entry was given."""
     silence: str = ""
-    """For a person who asked: why nothing was given."""
+    """Why nothing was given, for a person who ran the command."""
 
 
 def recall(
@@ -69,7 +69,10 @@ def recall(
     max_bytes: int | None = None,
     preview: bool = False,
 ) -> Recalled:
-    """`max_bytes` counts the text as a JSON string. A preview gives the same, and leaves no trace."""
+    """Choose the entries for a prompt, files or an error, and note that the reader was given them.
+
+    `max_bytes` limits the text's size as a JSON string. A preview gives the same result and writes nothing.
+    """
     settings = home.require().settings
     prompt = "" if is_idle(prompt) else typed_part(prompt)
     if not settings.recall:
@@ -95,7 +98,7 @@ def recall(
     if not preview:
         if chosen.blocks:
             chosen.drop(context.claim(chosen.marks(), count_tokens(builder.text())))
-        # Once wide matches have had their share, the gate may go back to looking for close ones alone.
+        # Clear the task once wide matches have used their share, so that the gate stops looking for them.
         if prompt or (context.has_task and not builder.has_wide_room):
             context.note_task(reader.top, builder.task if builder.has_wide_room else {})
         if paths:
@@ -122,9 +125,9 @@ class _RecallBuilder:
         self._home, self._entries, self._reader, self._budget = home, entries, reader, budget
         self.chosen = Selection(entries, reader, context.given, budget - context.spent, max_bytes)
         self.task = context.task()
-        """By entry, how much it concerns the work in hand."""
+        """By entry id, how relevant it is to the current task."""
         self._guesses: set[str] = set()
-        """The chosen entries that nothing but their score by_file to a file."""
+        """The ids of the entries that were chosen for a file only because of their score."""
 
     @property
     def has_wide_room(self) -> bool:
@@ -146,7 +149,7 @@ class _RecallBuilder:
     def add_for_prompt(self, prompt: str) -> None:
         from .ranking import RelevanceTest, WordMatch, ranked
 
-        # The request stands before or after whatever is pasted with it.
+        # Use the start and end of a long prompt: the request is before or after any pasted text.
         text = prompt if len(prompt) <= _HEAD + _TAIL else f"{prompt[:_HEAD]} {prompt[-_TAIL:]}"
         words = WordMatch(self._entries, text)
         relevance = RelevanceTest(text, words, self._entries.size)
@@ -158,7 +161,7 @@ class _RecallBuilder:
         for match in matches[:_MOST_WEIGHED]:
             view = self._entries.view(match.id) if (reason := relevance.reason(match, best)) else None
             if view and view.applies(self._reader.project, self._reader.machine, self._reader.branch):
-                # One that was given before still counts: asking again must not bring the next best.
+                # Count entries that were already given, so that a repeated prompt does not bring worse ones.
                 best = max(best, match.score)
                 found.append((view, reason))
             if len(found) == _MOST_AT_A_PROMPT:
@@ -198,7 +201,7 @@ class _RecallBuilder:
         return [(view, "it is about a file that the prompt names") for view in views if view]
 
     def _wide_scores(self, paths: list[str], of_file_matches: dict[str, float]) -> dict[str, float]:
-        """By entry, how well it fits the task and the files together."""
+        """By entry id, how well it fits the task and the files together."""
         from .ranking import ranked
 
         scores = self.task | of_file_matches
@@ -207,7 +210,7 @@ class _RecallBuilder:
         return scores
 
     def _best_for(self, paths: list[str], entry_ids: list[str]) -> list[View]:
-        """The first of some entries that are new to the reader, and not scoped to other files."""
+        """The first of these entries that are new to the reader and not limited to other files."""
         views = (view for view in map(self._entries.view, entry_ids) if view and self.chosen.is_new(view))
         fitting = (
             view
@@ -217,16 +220,18 @@ class _RecallBuilder:
         return list(islice(fitting, _MOST_WEIGHED))
 
     def _wide_room(self) -> float:
+        """The tokens that wide matches may still use."""
         return self.chosen.tokens_left - (1 - _WIDE_SHARE) * self._budget
 
     def _add_all(self, found: list[tuple[View, str]], tokens: int) -> None:
+        """Add entries while they fit in `tokens`. The first one may use the whole remaining budget."""
         taken = 0
         for view, reason in found:
             taken += self.chosen.add(view, reason, most=tokens - taken if taken else self.chosen.tokens_left)
 
 
 def _preference(view: View) -> float:
-    """Of entries that fit alike, a rule is the costlier to miss, and a short one leaves room for another."""
+    """A bonus to the score that favours rules, which are costly to miss, and short entries."""
     size = len(view.text) + len(view.why) + len(view.attributes.steps) + _NOTES_CHARACTERS
     return (_RULE_WEIGHT if view.kind == "rule" else 0) - _LENGTH_WEIGHT * log(size)
 

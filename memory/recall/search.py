@@ -1,4 +1,8 @@
-"""Runs searches, keeping the model and what was read between them. It takes no lock on the home."""
+"""Search over the current entries. It takes no lock on the home.
+
+It ranks as recall does, with two additions that a hook has no time for: the model embeds the whole query, and
+an entry that contains the query verbatim comes first.
+"""
 
 import re
 import threading
@@ -32,17 +36,17 @@ _PHRASE_CANDIDATES = 20
 
 _TOKEN = re.compile(r"[\w./:@#$+-]+", re.ASCII)
 _IDENTIFIER = re.compile(r"\w[_./:@]+\w|^--?[a-zA-Z]{2}|[a-z][A-Z]|[A-Za-z]-?\d|\d{3}|[A-Z]{6}")
-# Such as `GitHub` or `S3`, which a question can mention without being about them.
+# Product names such as `GitHub` or `S3`, which a question can mention without being about them.
 _PRODUCT = re.compile(r"(?!.*(?:Error|Exception|Warning))[A-Z]+[a-z]+[A-Z][A-Za-z]*|[A-Za-z]+\d{1,2}")
 _QUOTED = re.compile(r'`([^`]+)`|"([^"]+)"')
 _LETTER = "0-9A-Za-z_\u00c0-\u052f"
 
 _SPARE = 20
-"""Candidates beyond the limit, since some will not hold for the reader."""
+"""Extra candidates beyond the limit, since some will not apply to the reader."""
 _CANDIDATES_PER_RESULT = 5
 _EXACTNESS_WEIGHT = 30.0
 _MODEL_WEIGHT = 4.0
-"""How much more the model's reading of a whole query tells than the sum of its words does."""
+"""How much more the model's vector of a query counts than the sum of its word vectors does in recall."""
 _LEAST_NEARNESS = 0.1
 _LEAST_NEARNESS_OF_A_WORD = 0.3
 _LEAST_NEARNESS_WITHOUT_LIMIT = 0.25
@@ -72,7 +76,7 @@ class Query:
         self.terms = terms(self.text)
         bare = self.text.replace("`", "").strip("\"'?!。 ").removesuffix("()").rstrip(".")
         self.literal = bare or self.text
-        """What a statement must hold to match word for word."""
+        """The string that a statement must contain to match verbatim."""
         self.is_one_word = " " not in self.literal
 
     def identifiers(self) -> list[str]:
@@ -84,20 +88,23 @@ class Query:
 
 
 class Verbatim:
+    """Finds where a query occurs verbatim. Statements are identified by their position in a list."""
+
     def __init__(self, texts: Sequence[str]) -> None:
-        """`texts` are in the form that `comparable` gives."""
+        """`texts` must have passed through `_comparable`."""
         self._texts = texts
         self._lowered = [text.lower() for text in texts]
 
     def exactness(self, query: Query, by_words: Sequence[int]) -> dict[int, float]:
-        """1 or more for the query word for word, or for an identifier of it that no other statement has.
+        """By position, how exactly each statement matches.
 
+        It is 1 or more for the verbatim query, or for an identifier from it that no other statement has.
         `by_words` lists the statements that share terms with the query, best first.
         """
         exactness: dict[int, float] = defaultdict(float)
-        # Part of a word counts only where no whole one does: `port` should not bring up `export`.
+        # Match inside words only for identifiers, or if no term matched: `port` should not find `export`.
         fragments = not by_words or bool(_IDENTIFIER.search(query.literal))
-        # As typed too: the brackets of `t()` are what sets it apart.
+        # Also try the query as typed, so that `t()` is matched with its brackets.
         for wanted in dict.fromkeys(filter(None, (query.literal, _comparable(query.text).strip()))):
             for position, level in self._literal(wanted, fragments=fragments).items():
                 exactness[position] += _WHOLE_QUERY * level
@@ -114,7 +121,7 @@ class Verbatim:
         return dict(exactness)
 
     def _literal(self, wanted: str, *, fragments: bool = False) -> dict[int, float]:
-        """3 where it stands alone, 2 in a longer name such as `v1.2.3`, 1 in a word; more in its case."""
+        """By position, the level at which a string occurs. `fragments` allows matches inside a word."""
         lowered = wanted.lower()
         positions = [position for position, text in enumerate(self._lowered) if lowered in text]
         if not positions:
@@ -139,6 +146,8 @@ class WordResults(NamedTuple):
 
 
 class Pool:
+    """The current entries of some layers, loaded for search and identified by position in `views`."""
+
     def __init__(self, home: Home, layers: Sequence[Layer] | None, also: Sequence[View] = ()) -> None:
         self._entries = entries = CurrentEntries(home, layers, also=also)
         self._also = {view.id: view for view in also}
@@ -174,6 +183,7 @@ class Pool:
         return WordResults(match, best, {position: exactness[position] for position in most_exact})
 
     def wordings(self) -> list[list[str]]:
+        """For each entry, the texts that are embedded for it."""
         repeats = self._entries.index.repeats()
         return [
             list(dict.fromkeys((view.text, searchable(view), *repeats.get(view.id, ()))))
@@ -223,7 +233,7 @@ class Pool:
 
 
 class Searcher:
-    """For a process that searches more than once. It notices changes, and threads may share it."""
+    """Searches repeatedly with the model and entries cached. It detects changes, and is thread-safe."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -242,7 +252,7 @@ class Searcher:
         *,
         reader: Reader | None = None,
     ) -> list[View]:
-        """The best matches in some layers, or in all, best first. With a reader, those that hold for them."""
+        """The best matches in some layers, or in all. With a reader, only those that apply to that reader."""
         if limit < 1:
             raise InputError(f"the limit must be 1 or more, not {limit}")
         return self._find(text, layers, limit, warn, reader, ())
@@ -257,7 +267,7 @@ class Searcher:
     ) -> list[View]:
         """Every entry that shares a word with the query, and the nearest in meaning; best first.
 
-        `also` holds entries that are not believed, such as replaced or proposed ones, to search as well.
+        `also` adds entries that are not current, such as replaced or proposed ones.
         """
         return self._find(text, layers, None, warn, None, tuple(also))
 
@@ -304,8 +314,9 @@ class Searcher:
         return self._pools[key]
 
     def _needs_meaning(self, query: Query, words: WordResults) -> bool:
+        """Whether to use the model. It cannot help with numbers, or with one word that already matches."""
         letters = [character for character in query.text[:_MOST_SAMPLED_CHARACTERS] if character.isalpha()]
-        # To the default model all text in another script looks alike.
+        # The default model gives nearly the same vector to all text in a non-Latin script.
         is_latin = sum(letter < "\u0250" for letter in letters) > _LEAST_SHARE_OF_LATIN * len(letters)
         if not letters or not (is_latin or self._settings.embedding_model):
             return False
@@ -313,7 +324,7 @@ class Searcher:
 
 
 def prepare(home: Home) -> None:
-    """Embed ahead what searches and hooks will need, if the model is on this machine."""
+    """Compute the vectors that searches and hooks will need, if the model is on this machine."""
     with suppress(DreamfoldError):
         if embedder := load_embedder(home, download=False):
             from .semantic_search import keep_vectors
@@ -341,5 +352,5 @@ def _comparable(text: str) -> str:
 
 
 def _phrases(words: list[str]) -> set[tuple[str, ...]]:
-    """Three terms in a row are seldom chance: they find an error message inside a pasted log."""
+    """Each run of three terms. Sharing one is rarely chance, so it finds an error message in a pasted log."""
     return set(zip(words, words[1:], words[2:], strict=False))

@@ -1,4 +1,4 @@
-"""The entries chosen for one message to a reader, within its room and each only once."""
+"""Collects the entries for one message to a reader, within a budget and without repeats."""
 
 from collections.abc import Callable, Container
 from functools import cached_property, partial
@@ -11,13 +11,13 @@ from .formatting import STALE_ADVICE, entry_lines, other_side, with_doubts
 from .reader import Reader
 
 IN_DOUBT = "it may conflict with another that was given"
-"""Why the other side of a doubt is given."""
+"""The reason noted for an entry that is given because it is in doubt with a chosen one."""
 
 _MOST_SHARE_FOR_STEPS = 0.8
 
 
 class EntryGroup:
-    """An entry, with those that it may conflict with."""
+    """An entry and those that it may conflict with, formatted as one block of text."""
 
     def __init__(self, text: str, views: list[View], reason: str) -> None:
         self.text, self.views, self.reason = text, views, reason
@@ -32,14 +32,14 @@ class Selection:
         tokens: int,
         most_bytes: int | None,
     ) -> None:
-        """`given` holds the marks of what the reader has had. Bytes are counted as in a JSON string."""
+        """`given` has the `mark_of` each entry that the reader already got. Bytes are counted as in JSON."""
         self._entries, self._reader, self._given = entries, reader, given
         self.tokens_left = tokens
         self._bytes_left = float("inf") if most_bytes is None else most_bytes
         self.blocks: list[EntryGroup] = []
         self.ids: set[str] = set()
         self.known: set[str] = set()
-        """The entries met so far that the reader has already, or that do not hold where they are."""
+        """The ids of the entries that were skipped: the reader has them, or they do not apply there."""
         self._has_stale = False
 
     @property
@@ -47,11 +47,11 @@ class Selection:
         return [view for block in self.blocks for view in block.views]
 
     def is_new(self, view: View) -> bool:
-        """Whether the entry holds for the reader, and would be news to them."""
+        """Whether the entry applies to the reader, and is neither chosen nor known to the reader yet."""
         if view.id in self.ids or view.id in self.known:
             return False
         reader = self._reader
-        # That a line of its own instructions is stale is news to a runtime.
+        # Show a stale entry even if the runtime already loads its file.
         is_loaded = IMPORTER in view.agents and not view.stale and self._is_preloaded(view)
         applies = view.applies(reader.project, reader.machine, reader.branch)
         if is_loaded or not applies or self._was_given(view.id, view.text):
@@ -60,7 +60,7 @@ class Selection:
         return True
 
     def reserve(self, text: str) -> bool:
-        """Take the room for some lines, if there is that much."""
+        """Subtract some lines from the budget. Returns false, and subtracts nothing, if they do not fit."""
         tokens = count_tokens(f"{text}\n")
         size = len(text.encode(errors="replace")) + sum(map(text.count, '"\\\n\t')) + len("\\n")
         if tokens > self.tokens_left or size > self._bytes_left:
@@ -70,14 +70,14 @@ class Selection:
         return True
 
     def add(self, view: View, reason: str, *, most: float = float("inf"), heading: str = "") -> int:
-        """Choose an entry if it is new and takes at most so many tokens. Returns the tokens that it took."""
+        """Add an entry if it is new and needs at most `most` tokens. Returns the tokens used, or 0."""
         if not self.is_new(view):
             return 0
         before = self.tokens_left
         shown = {
             doubt.id for doubt in view.doubts if doubt.id in self.ids or self._was_given(doubt.id, doubt.text)
         }
-        # Steps are left to `why` only if they could never fit: half a procedure is no use.
+        # Never shorten steps. If they would take nearly all of the budget, point to `dreamfold why` instead.
         with_steps = count_tokens(view.attributes.steps) < _MOST_SHARE_FOR_STEPS * before
         lines_of = partial(entry_lines, project=self._reader.project, with_steps=with_steps)
         text, views = with_doubts(view, lines_of, self._other, shown)
@@ -106,6 +106,7 @@ class Selection:
         return [mark_of(view.id, view.text) for view in self.views]
 
     def drop(self, marks: Container[str]) -> None:
+        """Remove the blocks with these marks, which a concurrent hook has already given."""
         self.blocks = [
             block for block in self.blocks if mark_of(block.views[0].id, block.views[0].text) not in marks
         ]

@@ -1,4 +1,4 @@
-"""How near each statement is to a query in meaning. Importing this module loads numpy."""
+"""Ranks statements by meaning for search, and writes the vectors that hooks use. It imports numpy."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -13,7 +13,7 @@ from ..matching.models.vector_cache import Vectors
 from ..matching.text import terms
 
 _MOST_NEW_CHARACTERS = 40_000
-"""What one search embeds, in about two seconds. The next one goes on from there."""
+"""How much text one search embeds, which takes about two seconds. The next search continues."""
 _MOST_READ_CHARACTERS = 1_000
 _CHUNK = 500
 
@@ -22,7 +22,7 @@ _PROBE_WORD = "zoo"  # near the end of the word file: if it can be read, the fil
 
 
 class SemanticIndex:
-    """A statement's vector is the mean of its wordings: each covers words that the others lack."""
+    """One vector for each statement: the mean over all of its wordings."""
 
     def __init__(self, embedder: Embedder, wordings: Sequence[Sequence[str]]) -> None:
         self._embedder, self._wordings = embedder, wordings
@@ -61,26 +61,28 @@ class SemanticIndex:
                 rows = self._embedder.vectors([text for texts in known.values() for text in texts])
                 starts = np.cumsum([0, *map(len, known.values())])[:-1]
                 self._matrix[list(known)] = _unit(np.add.reduceat(rows, starts))
-        # What all statements share says little. Taking half of it off keeps bland ones from always leading.
+        # Subtract half of the mean vector. Otherwise generic statements would be near every query.
         self._present = self._matrix.any(axis=1)
         self._common = self._matrix.sum(axis=0) / np.float32(2 * (self._present.sum() + _EXTRA_ENTRIES))
         self._lengths = np.sqrt(1 - 2 * _products(self._matrix, self._common) + self._common @ self._common)
 
     def nearness(self, query: str) -> Vectors:
-        """Cosines; 0 for a statement without a vector."""
+        """The cosine between the query and each statement; 0 for a statement without a vector."""
         vector = _unit(_query_vector(self._embedder, query) - self._common)
         products = _products(self._matrix, vector) - self._common @ vector
         return np.asarray(products / self._lengths * self._present)
 
 
 def nearest(nearness: Vectors, count: int) -> list[int]:
+    """The positions of the `count` largest values, in no particular order."""
     if len(nearness) <= count:
         return list(range(len(nearness)))
     return list(map(int, np.argpartition(-nearness, count)[:count]))
 
 
 def keep_vectors(home: Home, embedder: Embedder, views: Sequence[View]) -> None:
-    # Only of the default model is it known that a word's vector points the way of the texts about it.
+    """Write the word and entry vectors that `index/vectors.py` reads."""
+    # Summing word vectors is only known to approximate a text's vector for the default model.
     if home.settings.embedding_model:
         return
     if not is_readable(vectors_file(home, WORDS), _PROBE_WORD):
@@ -89,7 +91,7 @@ def keep_vectors(home: Home, embedder: Embedder, views: Sequence[View]) -> None:
 
 
 def _query_vector(embedder: Embedder, query: str) -> Vectors:
-    """The question, and the question without its small words, which statements never have."""
+    """The mean of two vectors: the query's, and that of its keywords, which look more like a statement."""
     query = query[:_MOST_READ_CHARACTERS]
     keywords = " ".join(word.strip("?,.!") for word in query.split() if terms(word))
     texts = dict.fromkeys(filter(None, (query, keywords)))
@@ -97,7 +99,7 @@ def _query_vector(embedder: Embedder, query: str) -> Vectors:
 
 
 def _products(matrix: Vectors, vector: Vectors) -> Vectors:
-    # `@` would wake BLAS's threads, whose spinning costs more than the product.
+    # Avoid `@`: it starts BLAS threads, whose busy waiting costs more than the product.
     return np.asarray(np.einsum("ij,j->i", matrix, vector))
 
 
@@ -117,7 +119,7 @@ def _entry_rows(embedder: Embedder, views: Sequence[View]) -> Iterator[tuple[str
     for layer in {view.project for view in views}:
         own = [view for view in views if view.project == layer]
         vectors = embedder.vectors([searchable(view) for view in own])
-        # What all entries of a project share, such as its name, tells none of them apart.
+        # Subtract what the project's entries have in common, such as its name: it does not distinguish them.
         vectors -= vectors.sum(axis=0) / (len(own) + _EXTRA_ENTRIES)
         yield from zip((view.id for view in own), _as_bytes(vectors), strict=True)
 

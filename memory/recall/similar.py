@@ -1,4 +1,4 @@
-"""The entries that look related to statements just recorded, for the recording agent to judge."""
+"""Finds the entries that are similar to newly recorded statements, for the recording agent to judge."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..matching.models.embedder import Embedder
 
 SHOWN = 3
-# Below these, most of the nearest entries are merely about the same part of the project.
+# The least scores to show. Below them, most entries are only about the same part of the project.
 _LEAST_BY_MEANING, _LEAST_BY_WORDS = 0.58, 0.42
 _SHARE_OF_TERMS = 0.6
 _FEWEST_SHARED_TERMS = 2
@@ -33,7 +33,7 @@ def similar_by_words(entries: CurrentEntries, event: Event) -> list[View]:
 def similar_by_meaning(
     home: Home, events: Sequence[Event], by_layer: Mapping[Layer, CurrentEntries]
 ) -> dict[str, list[View]]:
-    """By event id. Without the embedding model on disk, words decide."""
+    """By event id, the similar entries. It compares words if the embedding model is not on disk."""
     from ..matching.models.embedder import load_embedder
 
     batches = [(entries, [e for e in events if e.project == layer]) for layer, entries in by_layer.items()]
@@ -51,7 +51,7 @@ def similar_by_meaning(
 
 
 def _candidates(embedder: "Embedder", entries: CurrentEntries, events: Sequence[Event]) -> list[View]:
-    """The entries nearest to each event. An agent is waiting, so only so many are embedded for it."""
+    """The entries nearest to each event. An agent is waiting, so few uncached entries are embedded."""
     views = entries.views()
     uncached = [view.id for view in views if not embedder.knows(searchable(view))]
     skipped = set(uncached[:-_MOST_EMBEDDED])
@@ -59,7 +59,7 @@ def _candidates(embedder: "Embedder", entries: CurrentEntries, events: Sequence[
     event_vectors = embedder.vectors(list(map(_wording, events)))
     nearness = event_vectors @ embedder.vectors(list(map(searchable, views))).T
     nearest = {number for row in (-nearness).argsort()[:, :_CANDIDATES].tolist() for number in row}
-    # The default model reads only English.
+    # Add matches by words if entries were skipped, or for text that may not be English.
     by_words = (event for event in events if skipped or not event.text.isascii())
     return [
         *(views[number] for number in sorted(nearest)),
@@ -83,7 +83,7 @@ def _nearest(shortlist: Shortlist, views: list[View], events: Sequence[Event]) -
 
 
 def _has_most_of(one: str, other: str) -> bool:
-    """Whether the longer has most terms of the shorter. A short entry scores low beside a long update."""
+    """Whether the longer text has most terms of the shorter. Such a pair is related despite a low score."""
     shorter, longer = sorted((set(terms(one)), set(terms(other))), key=len)
     return len(shorter & longer) >= max(_FEWEST_SHARED_TERMS, _SHARE_OF_TERMS * len(shorter))
 

@@ -56,5 +56,5 @@ def shop(machine, tmp_path, monkeypatch):
 
 @pytest.fixture(params=["waiting", "dreamed"])
 def settle(request, machine):
-    """Each promise holds before the dream and after it."""
+    """Runs a test twice: with the events still waiting, and after a dream."""
     return machine.dream if request.param == "dreamed" else lambda: None

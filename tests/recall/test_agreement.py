@@ -1,4 +1,4 @@
-"""Readers believe before a words-only dream what they believe after it."""
+"""The forecast is exact: a brief has the same entries before and after a dream that uses no model."""
 
 import itertools
 import re

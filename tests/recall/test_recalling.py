@@ -1,4 +1,4 @@
-"""What a prompt, a file or an error brings, and when nothing is said."""
+"""Which entries a prompt, a file or an error recalls, and when recall gives nothing."""
 
 import os
 import subprocess
@@ -198,7 +198,7 @@ def test_a_preview_writes_nothing(stocked):
 
 def test_the_gate_stops_only_files_that_bring_nothing(stocked):
     root = str(stocked.home.root)
-    time.sleep(0.05)  # A forecast is trusted only once the disk's clock has moved on.
+    time.sleep(0.05)  # A forecast made within a clock tick of a change is not used.
     stocked.recalled("Failed webhooks pile up, find out why", "--session", "s")
     files = {
         stocked.write("web/cart.test.ts"): True,

@@ -1,4 +1,4 @@
-"""What the start brief holds, and how an entry is marked wherever it is shown."""
+"""What the start brief contains, and how an entry is marked wherever it is shown."""
 
 import json
 

@@ -29,7 +29,7 @@ def used(machine):
 
 
 def doctor(machine):
-    """The exit code, and what was found beside the schedule, which no test installs."""
+    """The exit code and the problems found. The schedule is ignored, since most tests install none."""
     result = machine.run("doctor", "--json")
     findings = json.loads(result.out)["findings"]
     assert all(found["remedy"] for found in findings if found["level"] != "ok")

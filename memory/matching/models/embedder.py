@@ -1,6 +1,7 @@
-"""Statements as unit vectors, close together when they are about the same thing.
+"""Turns statements into unit vectors that are close together when their meanings are similar.
 
-Importing this module is cheap: numpy is loaded with an embedder, and the model with the first uncached text.
+Importing this module is cheap: numpy loads with the first embedder, and the model with the first uncached
+text.
 """
 
 import json
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 _MOST_TOKENS = 256
 _TEXTS_AT_ONCE = 12
-# Part of the cache's name. Change it with anything that changes the vectors, so that old ones go unused.
+# Part of the cache's name. Change it whenever the vectors change, so that old ones are not used.
 _ENGINE = "numpy 1"
 
 
@@ -51,7 +52,7 @@ class Embedder:
         self._cache = VectorCache(cache_folder / digest(identity).hex()[:12], self.width)
 
     def vectors(self, texts: Sequence[str]) -> "Vectors":
-        """One row for each text. The first row that a text got is cached, and stays its row."""
+        """One row for each text, from the cache if possible. New vectors are added to the cache."""
         from .vector_cache import digest
 
         keys = [digest(text) for text in texts]
@@ -70,16 +71,16 @@ class Embedder:
         return digest(text) in self._cache
 
     def save(self) -> None:
-        """Keep the new vectors for later processes, if the home can be written."""
+        """Store the new vectors for later processes, if the home is writable."""
         self._cache.save()
 
     def embed(self, text: str) -> "Vectors":
-        """One text's vector, past the cache."""
+        """One text's vector, bypassing the cache."""
         vector: Vectors = self.encode([text])[0]
         return vector
 
     def vocabulary(self) -> "tuple[dict[str, int], Vectors]":
-        """The model's tokens by their text, and the vector with which each enters the model."""
+        """Each token's number by its text, and the model's input vector for each number."""
         try:
             tokens = json.loads(self._files.tokenizer.read_bytes())["model"]["vocab"]
             if not isinstance(tokens, dict):  # A Unigram vocabulary lists each token with its score.
@@ -89,7 +90,7 @@ class Embedder:
             raise damaged(self._files, error) from error
 
     def encode(self, texts: Sequence[str]) -> "Vectors":
-        """The texts' vectors, past the cache. One pass over the weights serves them all."""
+        """The texts' vectors, bypassing the cache. They are computed in one pass over the weights."""
         try:
             tokenizer, network = self._model
             return network.encode([tokenizer.ids(text.encode("utf-8", "replace").decode()) for text in texts])

@@ -1,7 +1,7 @@
-"""A cache of vectors on disk, keyed by a digest of the text. It holds no text and may be deleted.
+"""A cache of vectors on disk, keyed by a digest of the text. It contains no text and may be deleted.
 
-Each save adds one immutable file, so processes need no lock. A file that cannot be used is ignored.
-Each model has a folder of its own, and its first save deletes the folders of the models before it.
+Each save adds one immutable file, so processes need no lock. Damaged files are ignored. Each model has its
+own folder, and its first save deletes the folders of other models.
 """
 
 import os
@@ -47,6 +47,7 @@ class VectorCache:
         self._unsaved.append(key)
 
     def save(self) -> None:
+        """Write the new vectors as one file. If there are too many files, merge them all into that one."""
         if not self._unsaved:
             return
         merging = len(self._files) >= _MOST_FILES
