@@ -151,3 +151,34 @@ async def test_agent_answers_a_worksheet(machine, as_text):
             client, "worksheet", answer=json.dumps(answer) if as_text else answer
         )
         assert await call(client, "worksheet", project="shop") == "Nothing is unread."
+
+
+async def test_wrong_arguments_are_named(machine):
+    wrong = [
+        ("search", {}, '"query" is missing'),
+        ("search", {"query": "carts", "limit": "many"}, '"limit" must be a whole number'),
+        ("search", {"query": ["carts"]}, '"query" must be text'),
+        (
+            "relate",
+            {"event": "a", "id": "b", "verdict": "x"},
+            "\"verdict\" must be 'same', 'update' or 'distinct'",
+        ),
+        ("worksheet", {"answer": [1]}, '"answer" must be text or an object'),
+        ("wrap_up", {"items": ["Carts expire."]}, '"items[0]" must be an object'),
+        (
+            "wrap_up",
+            {"items": [{"text": "Carts expire."}, {"colour": "red"}]},
+            '"items[1].text" is missing; the argument "items[1].colour" does not exist',
+        ),
+        ("fleet_inbox", {"sent": "perhaps"}, '"sent" must be true or false'),
+    ]
+    async with Client(make_server(machine.home)) as client:
+        for tool, arguments, problem in wrong:
+            said = await call(client, tool, fails=True, **arguments)
+            assert said == f"Error executing tool {tool}: the argument {problem}"
+
+
+async def test_options_of_the_command_line_do_not_reach_a_tool(machine, tmp_path):
+    async with Client(make_server(machine.home, fleet=False)) as client:
+        await client.call_tool("brief", {"project": "shop", "write": str(tmp_path / "AGENTS.md")})
+    assert not (tmp_path / "AGENTS.md").exists()

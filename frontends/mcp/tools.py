@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
-from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import Tool, ToolAnnotations
-from pydantic import ConfigDict, Field, WrapValidator, create_model
+from pydantic import ConfigDict, Field, ValidationError, WrapValidator, create_model
 
 from ...memory.errors import DreamfoldError
 from ..actions import Option
@@ -16,11 +16,31 @@ from ..actions import Option
 Handler = Callable[[Context, dict[str, Any]], str]
 """Answers a tool call. It receives only the arguments that are not null."""
 
+# By the first word of the type of a pydantic error.
+_EXPECTED = {
+    "string": "text",
+    "int": "a whole number",
+    "bool": "true or false",
+    "list": "a list",
+    "dict": "an object",
+    "model": "an object",
+}
+
 
 class Server(MCPServer):
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
         return [tool.model_copy(update={"input_schema": _untitled(tool.input_schema)}) for tool in tools]
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        try:
+            return await super().call_tool(name, arguments, context)
+        except ToolError as error:
+            cause = error.__cause__
+            if isinstance(error, UnexpectedToolError) or not isinstance(cause, ValidationError):
+                raise
+            # The SDK starts every other tool error with the same words.
+            raise ToolError(f"Error executing tool {name}: {_argument_problems(cause)}") from cause
 
 
 def add_tool(
@@ -73,6 +93,26 @@ def _annotation(option: Option) -> Any:
         model = create_model("Item", __config__=ConfigDict(extra="forbid"), **fields)
         kind = list[model]  # type: ignore[valid-type]
     return Annotated[kind, Field(**settings), WrapValidator(validate)]
+
+
+def _argument_problems(error: ValidationError) -> str:
+    """Say what is wrong with each argument, such as `the argument "items[0].text" is missing`."""
+    problems: dict[str, str] = {}
+    for found in error.errors():
+        name, *inner = found["loc"]
+        # Within a list, the location continues with an index and a key. Anything else names a union's member.
+        if inner and isinstance(inner[0], int):
+            name = ".".join([f"{name}[{inner[0]}]", *map(str, inner[1:2])])
+        name = str(name)
+        if found["type"] == "missing":
+            problems[name] = "is missing"
+        elif found["type"] == "extra_forbidden":
+            problems[name] = "does not exist"
+        else:
+            expected = found.get("ctx", {}).get("expected")
+            expected = expected or _EXPECTED.get(found["type"].split("_")[0], "as in the tool's schema")
+            problems[name] = f"{problems[name]} or {expected}" if name in problems else f"must be {expected}"
+    return "; ".join(f'the argument "{name}" {problem}' for name, problem in problems.items())
 
 
 def _untitled(schema: Any) -> Any:
