@@ -10,13 +10,30 @@ from dreamfold.memory.home.settings import MEANINGS, Settings
 
 PAGE = Path(__file__).with_name("commands.md")
 
+VARIABLES = {
+    "DREAMFOLD_HOME": "the home, if `--home` is not given; if unset, the path that `setup` saved in "
+    "`~/.config/dreamfold/home`, else `~/dreamfold`",
+    "DREAMFOLD_OFF=1": "no brief, recall or capture in this session",
+    "DREAMFOLD_MODELS=off": "run without the local models",
+    "DREAMFOLD_AGENT": "the agent's name, in place of the one that is detected",
+    "DREAMFOLD_SESSION": "the session's id, in place of the one that is detected",
+    "DREAMFOLD_SCHEDULER": "the daily job's scheduler: `launchd`, `systemd`, `cron`, or `off` for none",
+    "DREAMFOLD_FLEET_URL": "the fleet's server, in place of the `fleet_url` setting",
+    "DREAMFOLD_A2A_TOKEN": "the bearer token that `fleet a2a` requires; at least 16 characters",
+    "DREAMFOLD_ASKED=1": "lets an agent use `brief --write`, or write to another `--home`; "
+    "at the start of a command, it makes the runtime ask its user first",
+    "DREAMFOLD_DEBUG=1": "show a traceback for an unexpected error",
+}
+INTERNAL_VARIABLES = ("DREAMFOLD_JUDGING", "DREAMFOLD_PROBE")
+"""Dreamfold sets these for its own child processes, so the page leaves them out."""
+
 _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _EVERYWHERE = ("help", "home", "json")
 
 
 def reference() -> str:
     """The page, with its generated parts as the program has them now."""
-    parts = {"commands": _commands(), "settings": _settings()}
+    parts = {"commands": _commands(), "settings": _settings(), "variables": _variables()}
     return _GENERATED.sub(lambda found: f"{found[1]}\n{parts[found[2]]}\n\n{found[3]}", PAGE.read_text())
 
 
@@ -76,6 +93,11 @@ def _settings() -> str:
         for name, default in Settings()._asdict().items()
     )
     return "\n".join(["| setting | default | meaning |", "|---|---|---|", *rows])
+
+
+def _variables() -> str:
+    rows = (_row(f"`{name}`", meaning) for name, meaning in VARIABLES.items())
+    return "\n".join(["| variable | meaning |", "|---|---|", *rows])
 
 
 def _row(*cells: str) -> str:
