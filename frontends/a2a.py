@@ -40,6 +40,9 @@ from ..memory.wording import shorten
 _POLL_SECONDS = 0.25
 _LARGEST_REQUEST = 1_000_000
 _SHORTEST_TOKEN = 16
+_DEFAULT_PAGE_SIZE = 50
+_LONGEST_TITLE = 120
+_LONGEST_CONTEXT_ID = 200
 _STATES = {state: f"TASK_STATE_{state.upper().replace('-', '_')}" for state in tasks.STATES}
 
 
@@ -61,10 +64,10 @@ class QueueHandler(RequestHandler):
         self, params: types.SendMessageRequest, context: ServerCallContext
     ) -> types.Task:
         task = await self._receive(params)
-        while _is_moving(task) and not params.configuration.return_immediately:
+        while _is_active(task) and not params.configuration.return_immediately:
             await asyncio.sleep(_POLL_SECONDS)
             task = await self._get(task.name)
-        return _remote(task)
+        return _a2a_task(task)
 
     async def on_message_send_stream(
         self, params: types.SendMessageRequest, context: ServerCallContext
@@ -82,23 +85,25 @@ class QueueHandler(RequestHandler):
             yield event
 
     async def on_get_task(self, params: types.GetTaskRequest, context: ServerCallContext) -> types.Task:
-        return _remote(await self._get(params.id))
+        return _a2a_task(await self._get(params.id))
 
     async def on_cancel_task(self, params: types.CancelTaskRequest, context: ServerCallContext) -> types.Task:
         name = (await self._get(params.id)).name
-        return _remote(await self._do(lambda fleet: tasks.cancel(fleet, name), errors.TaskNotCancelableError))
+        return _a2a_task(
+            await self._in_fleet(lambda fleet: tasks.cancel(fleet, name), errors.TaskNotCancelableError)
+        )
 
     async def on_list_tasks(
         self, params: types.ListTasksRequest, context: ServerCallContext
     ) -> types.ListTasksResponse:
-        size, token = params.page_size or 50, params.page_token or "0"
+        size, token = params.page_size or _DEFAULT_PAGE_SIZE, params.page_token or "0"
         validate_page_size(size)
         if not token.isdecimal():
             raise errors.InvalidParamsError("this page token did not come from here")
-        listed = await self._do(lambda fleet: tasks.listed(fleet, ended=True, queue=self._queue))
+        listed = await self._in_fleet(lambda fleet: tasks.listed(fleet, ended=True, queue=self._queue))
         found = [
             remote
-            for remote in (_remote(task) for task in listed if task.submitter == REMOTE)
+            for remote in (_a2a_task(task) for task in listed if task.submitter == REMOTE)
             if params.context_id in ("", remote.context_id)
             and params.status in (0, remote.status.state)
             and remote.status.timestamp.seconds >= params.status_timestamp_after.seconds
@@ -115,11 +120,11 @@ class QueueHandler(RequestHandler):
     async def on_get_extended_agent_card(self, params: Any, context: ServerCallContext) -> NoReturn:
         raise errors.UnsupportedOperationError("the public card is the only one")
 
-    async def _push(self, params: Any, context: ServerCallContext) -> NoReturn:
+    async def _refuse_push(self, params: Any, context: ServerCallContext) -> NoReturn:
         raise errors.PushNotificationNotSupportedError()
 
-    on_create_task_push_notification_config = on_get_task_push_notification_config = _push
-    on_list_task_push_notification_configs = on_delete_task_push_notification_config = _push
+    on_create_task_push_notification_config = on_get_task_push_notification_config = _refuse_push
+    on_list_task_push_notification_configs = on_delete_task_push_notification_config = _refuse_push
 
     async def _receive(self, params: types.SendMessageRequest) -> Task:
         """A new task, or the task that this message answers."""
@@ -133,15 +138,20 @@ class QueueHandler(RequestHandler):
         )
         if not text.strip():
             raise errors.InvalidParamsError("the message has no text")
-        priority, budget, needs = _terms(params)
+        priority, budget, needs = _task_settings(params)
         if message.task_id:
             name = (await self._get(message.task_id)).name
-            return await self._once(message, lambda fleet: tasks.answer(fleet, name, text, budget=budget))
-        title, context = shorten(text.strip().splitlines()[0], 120), message.context_id or str(uuid.uuid4())
-        if len(context) > 200 or context != one_line(context):
-            raise errors.InvalidParamsError("a context id is one line of up to 200 characters")
+            return await self._idempotently(
+                message, lambda fleet: tasks.answer(fleet, name, text, budget=budget)
+            )
+        title = shorten(text.strip().splitlines()[0], _LONGEST_TITLE)
+        context = message.context_id or str(uuid.uuid4())
+        if len(context) > _LONGEST_CONTEXT_ID or context != one_line(context):
+            raise errors.InvalidParamsError(
+                f"a context id is one line of up to {_LONGEST_CONTEXT_ID} characters"
+            )
         body, queue = "" if title == text.strip() else text, self._queue
-        return await self._once(
+        return await self._idempotently(
             message,
             lambda fleet: tasks.submit(
                 fleet,
@@ -155,7 +165,7 @@ class QueueHandler(RequestHandler):
             ),
         )
 
-    async def _once(self, message: types.Message, work: Callable[[Fleet], Task]) -> Task:
+    async def _idempotently(self, message: types.Message, work: Callable[[Fleet], Task]) -> Task:
         key = ids.derive(self._queue, message.task_id, message.message_id, length=16)
 
         def change(fleet: Fleet) -> Task:
@@ -165,14 +175,14 @@ class QueueHandler(RequestHandler):
             fleet.save(_Receipt(name=key, task=task.name))
             return task
 
-        return await self._do(lambda fleet: fleet.atomically(lambda: change(fleet)))
+        return await self._in_fleet(lambda fleet: fleet.atomically(lambda: change(fleet)))
 
     async def with_skills(self, card: types.AgentCard) -> types.AgentCard:
         """The card with a skill for each capability that an agent has registered by now."""
         current = types.AgentCard()
         current.CopyFrom(card)
         for name in sorted(
-            {name for agent in await self._do(agents.everyone) for name in agent.capabilities}
+            {name for agent in await self._in_fleet(agents.everyone) for name in agent.capabilities}
         ):
             about = (
                 f'A task with "needs": "{name}" in its metadata goes to an agent that has this capability.'
@@ -182,9 +192,9 @@ class QueueHandler(RequestHandler):
 
     async def _follow(self, task: Task) -> AsyncGenerator[Event]:
         """The task, then every state that it passes through, until it ends or needs input."""
-        yield _remote(task)
-        ids: dict[str, Any] = {"task_id": task.name, "context_id": task.context}
-        while _is_moving(task):
+        yield _a2a_task(task)
+        task_ids: dict[str, Any] = {"task_id": task.name, "context_id": task.context}
+        while _is_active(task):
             await asyncio.sleep(_POLL_SECONDS)
             before, task = task, await self._get(task.name)
             if (task.states, task.notes) == (before.states, before.notes):
@@ -192,22 +202,22 @@ class QueueHandler(RequestHandler):
             for state in task.states[len(before.states) : -1]:
                 # A client stops listening at input-required, which a local agent has already answered.
                 if state != "input-required":
-                    yield types.TaskStatusUpdateEvent(status={"state": _STATES[state]}, **ids)
-            remote = _remote(task)
+                    yield types.TaskStatusUpdateEvent(status={"state": _STATES[state]}, **task_ids)
+            remote = _a2a_task(task)
             for artifact in remote.artifacts:
-                yield types.TaskArtifactUpdateEvent(artifact=artifact, last_chunk=True, **ids)
-            yield types.TaskStatusUpdateEvent(status=remote.status, **ids)
+                yield types.TaskArtifactUpdateEvent(artifact=artifact, last_chunk=True, **task_ids)
+            yield types.TaskStatusUpdateEvent(status=remote.status, **task_ids)
 
     async def _get(self, id: str) -> Task:
         try:
-            task = await self._do(lambda fleet: tasks.get(fleet, id))
+            task = await self._in_fleet(lambda fleet: tasks.get(fleet, id))
         except errors.InvalidParamsError:
             raise errors.TaskNotFoundError() from None
         if (task.submitter, task.queue) != (REMOTE, self._queue):
             raise errors.TaskNotFoundError()
         return task
 
-    async def _do(
+    async def _in_fleet(
         self,
         work: Callable[[Fleet], Result],
         conflict: type[errors.A2AError] = errors.UnsupportedOperationError,
@@ -308,23 +318,23 @@ def _card(project: str, queue: str, url: str, needs_token: bool) -> types.AgentC
     return card
 
 
-def _terms(params: types.SendMessageRequest) -> tuple[str, int, str]:
+def _task_settings(params: types.SendMessageRequest) -> tuple[str, int, str]:
     """The priority, token budget and needed capability in a request's metadata."""
-    terms = dict(params.metadata.items()) | dict(params.message.metadata.items())
-    budget = terms.get("budget", 0.0)
+    metadata = dict(params.metadata.items()) | dict(params.message.metadata.items())
+    budget = metadata.get("budget", 0.0)
     if not isinstance(budget, float) or not budget.is_integer():
         raise errors.InvalidParamsError("the budget is a whole number of tokens")
-    return str(terms.get("priority", "P2")), int(budget), str(terms.get("needs", ""))
+    return str(metadata.get("priority", "P2")), int(budget), str(metadata.get("needs", ""))
 
 
-def _is_moving(task: Task) -> bool:
+def _is_active(task: Task) -> bool:
     return task.state in ("submitted", "working")
 
 
-def _remote(task: Task) -> types.Task:
+def _a2a_task(task: Task) -> types.Task:
     status = types.TaskStatus(state=_STATES[task.state], timestamp=clock.to_datetime(task.updated))
-    if said := task.report or "".join(task.notes[-1:]):
-        status.message.CopyFrom(new_text_message(said, context_id=task.context, task_id=task.name))
+    if text := task.report or "".join(task.notes[-1:]):
+        status.message.CopyFrom(new_text_message(text, context_id=task.context, task_id=task.name))
     report = new_text_artifact("report", "\n".join([task.report, *task.artifacts]), artifact_id="report")
     artifacts = [report] if task.state == "completed" else []
     return types.Task(id=task.name, context_id=task.context, status=status, artifacts=artifacts)

@@ -10,24 +10,20 @@ from ..memory.home.health import Finding
 from .setup.checks import check_connections
 
 
+class ServerCheck(NamedTuple):
+    name: Literal["reach", "persistence", "eviction"]
+    state: Literal["ok", "warning", "fault"]
+    detail: str
+    remedy: str = ""
+
+
 def all_findings(home: Home) -> list[Finding]:
     """The home's own checks, and those of the agents and of the fleet's server."""
     return examine(home, {"agents": check_connections, "fleet": check_fleet})
 
 
 def check_fleet(home: Home) -> list[Finding]:
-
     return [Finding(check.state, "fleet", check.detail, check.remedy) for check in check_server(home)]
-
-
-# Whether the fleet's server can be reached, and keeps what it is given.
-
-
-class ServerCheck(NamedTuple):
-    name: Literal["reach", "persistence", "eviction"]
-    state: Literal["ok", "warning", "fault"]
-    detail: str
-    remedy: str = ""
 
 
 def check_server(home: Home) -> list[ServerCheck]:

@@ -24,6 +24,7 @@ from .output import print_json, progress, show, warn
 Arguments = argparse.Namespace
 Handler = Callable[[Home, Arguments], int | None]
 
+_INTERRUPTED = 130
 _DISK_HINTS = {
     errno.ENOSPC: "free some disk space and run it again; nothing was lost",
     errno.EROFS: "the home is read-only here; `dreamfold setup` lets sandboxed agents record",
@@ -122,7 +123,7 @@ def dispatch(arguments: list[str], position: int) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     except DreamfoldError as error:
         failure = error
     except OSError as error:

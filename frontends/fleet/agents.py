@@ -41,7 +41,7 @@ def register(
 
 
 @fleet_action("agents", "", paged=True)
-def everyone(fleet: Fleet) -> Result:
+def list_agents(fleet: Fleet) -> Result:
     """List the project's agents, and their recent sessions."""
     found = agents.everyone(fleet)
     rows = [("agent", "runtime", "supervisor", "last seen", "capabilities"), *map(_row, found)]
@@ -74,9 +74,9 @@ def status(call: Call, *, project: Annotated[str, "default: every project", Cli(
         found = [project_overview(agents.join(call.home, project), most_ended=0)]
     else:
         found = overview(call.home.require(), most_ended=0)
-    shown = [_project(one) for one in found]
-    text = "\n\n".join(one.text for one in shown) or "No project has a fleet yet."
-    return Result([one.value for one in shown], text)
+    results = [_project_status(one) for one in found]
+    text = "\n\n".join(one.text for one in results) or "No project has a fleet yet."
+    return Result([one.value for one in results], text)
 
 
 @action("sweep", "", overflow_hint="see `dreamfold fleet audit`")
@@ -93,7 +93,7 @@ def _row(agent: Agent) -> tuple[str, ...]:
     return agent.name, agent.runtime, agent.supervisor or "-", seen, ", ".join(agent.capabilities)
 
 
-def _project(found: ProjectOverview) -> Result:
+def _project_status(found: ProjectOverview) -> Result:
     waiting = Counter({agent: len(messages) for agent, messages in found.waiting.items()})
     states = found.task_counts
     rows = {

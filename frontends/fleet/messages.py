@@ -64,7 +64,7 @@ def send(
 @fleet_action(
     "inbox", "--project shop --agent claude", "--all-projects", "--dead", paged=True, spans_projects=True
 )
-def waiting(
+def list_inbox(
     fleet: Fleet,
     *,
     sent: Annotated[bool, "list the outbox instead"] = False,
@@ -92,7 +92,7 @@ def show(fleet: Fleet, id: MessageId, *, thread: Annotated[bool, "its whole conv
     [id] = inbox.named(fleet, [id])
     found = inbox.thread(fleet, id) if thread else [mail.find(fleet, id, anywhere=True).message]
     values = [message.to_json() for message in found]
-    return Result(values if thread else values[0], "\n\n".join(_described(m, _body(m)) for m in found))
+    return Result(values if thread else values[0], "\n\n".join(_message_text(m, _body(m)) for m in found))
 
 
 @fleet_action("ack", "3f2a 3f2b")
@@ -100,8 +100,8 @@ def ack(fleet: Fleet, ids: Annotated[Sequence[str], "the messages' ids"]) -> Res
     """Archive messages as dealt with. To ack a handoff is to take the work."""
     done = inbox.ack(fleet, inbox.named(fleet, ids))
     taken = [f"You have taken over: {message.subject}" for message in done if message.type == "handoff"]
-    told = f"Other machines learn of it {_SYNC}." if taken and crosses_machines(fleet) else ""
-    text = lines(f"Acked {count(len(done), 'message')}.", *taken, told)
+    sync_note = f"Other machines learn of it {_SYNC}." if taken and crosses_machines(fleet) else ""
+    text = lines(f"Acked {count(len(done), 'message')}.", *taken, sync_note)
     return Result([message.to_json() for message in done], text)
 
 
@@ -163,7 +163,7 @@ def _sent(message: Message) -> Result:
 def _listed(found: list[Message], otherwise: str, *, advise: bool = False) -> Result:
     texts = [
         lines(
-            _described(message, shorten(body := _body(message), _PREVIEW)),
+            _message_text(message, shorten(body := _body(message), _PREVIEW)),
             f"  the rest: `fleet show {message.id}`" if len(body) > _PREVIEW else "",
             f"  next: {_next_step(message)}" if advise and message.type in _NEXT else "",
         )
@@ -183,11 +183,11 @@ def _body(message: Message) -> str:
 def _next_step(message: Message) -> str:
     if message.channel == SYNCED:
         return "`fleet ack` takes the work, which comes from another machine"
-    is_last = message.type == "review_feedback" and text_of(message.fields(), "escalation")
-    return _ESCALATED if is_last else _NEXT[message.type]
+    is_escalated = message.type == "review_feedback" and text_of(message.fields(), "escalation")
+    return _ESCALATED if is_escalated else _NEXT[message.type]
 
 
-def _described(message: Message, body: str) -> str:
+def _message_text(message: Message, body: str) -> str:
     expiry = message.expires_at and f", expires {message.expires_at}"
     to = ", ".join(map(message.destination, message.to))
     return lines(

@@ -12,7 +12,7 @@ from ...fleet.reviews import Review
 from ..actions import Result
 from .action import Expires, Priority, fleet_action, indented, lines, table
 
-Which = Annotated[str, "the review's id, pull request or branch, if more than one is open"]
+ReviewId = Annotated[str, "the review's id, pull request or branch, if more than one is open"]
 Summary = Annotated[str, "what changed, and what to look at"]
 
 _NEXT = {
@@ -36,7 +36,7 @@ def request(
 ) -> Result:
     """Ask another agent for a review."""
     span = seconds(expires) if expires else None
-    return _stepped(
+    return _changed(
         review_loop.request(
             fleet, to, summary, pr=pr, branch=branch, rounds=rounds, priority=priority, expires=span
         )
@@ -46,53 +46,56 @@ def request(
 @fleet_action("review feedback", "31 --finding 'P1 src/refund.py:40 Store times in UTC // uses local time'")
 def feedback(
     fleet: Fleet,
-    review: Which = "",
+    review: ReviewId = "",
     *,
     finding: Annotated[Sequence[str], "[P0-P3] [FILE:LINE] GENERAL RULE [// EVIDENCE]; P0 and P1 block"],
 ) -> Result:
     """As the reviewer, ask for changes."""
-    return _stepped(review_loop.feedback(fleet, review, finding))
+    return _changed(review_loop.feedback(fleet, review, finding))
 
 
 @fleet_action("review addressed", "31 --summary 'Times are UTC now' --commit 9c1e2f0")
 def addressed(
     fleet: Fleet,
-    review: Which = "",
+    review: ReviewId = "",
     *,
     summary: Summary,
     commit: Annotated[str, "the commit with the fixes"] = "",
     wont_fix: Annotated[Sequence[str], "the id of a finding that stays as it is"] = (),
 ) -> Result:
     """As the author, say that the findings are fixed, which starts the next round."""
-    return _stepped(review_loop.addressed(fleet, review, summary, commit=commit, wont_fix=wont_fix))
+    return _changed(review_loop.addressed(fleet, review, summary, commit=commit, wont_fix=wont_fix))
 
 
 @fleet_action("review lgtm", "31")
 def lgtm(
-    fleet: Fleet, review: Which = "", *, nit: Annotated[Sequence[str], "a finding that does not block"] = ()
+    fleet: Fleet,
+    review: ReviewId = "",
+    *,
+    nit: Annotated[Sequence[str], "a finding that does not block"] = (),
 ) -> Result:
     """As the reviewer, approve."""
-    return _stepped(review_loop.lgtm(fleet, review, nit))
+    return _changed(review_loop.lgtm(fleet, review, nit))
 
 
 @fleet_action("review close", "31 --summary 'Keep local time; merge as it is'")
-def close(fleet: Fleet, review: Which = "", *, summary: Annotated[str, "what was decided"] = "") -> Result:
+def close(fleet: Fleet, review: ReviewId = "", *, summary: Annotated[str, "what was decided"] = "") -> Result:
     """End a review that was escalated or given up."""
-    return _stepped(review_loop.close(fleet, review, summary))
+    return _changed(review_loop.close(fleet, review, summary))
 
 
 @fleet_action("review show", "31", paged=True)
-def show(fleet: Fleet, review: Which = "") -> Result:
+def show(fleet: Fleet, review: ReviewId = "") -> Result:
     """Show a review's state, steps and findings."""
-    found = _everything(fleet).find(review)
+    found = _all_reviews(fleet).find(review)
     findings = reviews.findings(fleet, found)
     steps = []
     for step in found.steps:
         fields = step.fields()
-        said = text_of(fields, "diff_summary") or text_of(fields, "changes_summary")
+        summary = text_of(fields, "diff_summary") or text_of(fields, "changes_summary")
         # Findings are listed below, unless another tool sent them without a packet.
-        said = said or ("" if findings and step.type == reviews.FEEDBACK else step.body)
-        steps.append(lines(f"{step.created_at_utc} {step.type} from {step.sender}", indented(said)))
+        summary = summary or ("" if findings and step.type == reviews.FEEDBACK else step.body)
+        steps.append(lines(f"{step.created_at_utc} {step.type} from {step.sender}", indented(summary)))
     text = lines(
         found.subject,
         _state(found),
@@ -110,9 +113,9 @@ def show(fleet: Fleet, review: Which = "") -> Result:
 
 
 @fleet_action("review list", "--all", paged=True, spans_projects=True)
-def listed(fleet: Fleet, *, all: Annotated[bool, "those that have ended too"] = False) -> Result:
+def list_reviews(fleet: Fleet, *, all: Annotated[bool, "those that have ended too"] = False) -> Result:
     """List the open and the escalated reviews."""
-    known = _everything(fleet)
+    known = _all_reviews(fleet)
     found = (known.all() if all else known.current())[::-1]
     rows = ((r.id, r.state, f"{r.author} → {r.reviewer}", r.pr and f"#{r.pr}", r.subject) for r in found)
     return Result([review_json(review) for review in found], table(rows, "No reviews."))
@@ -122,11 +125,11 @@ def review_json(review: Review) -> dict[str, object]:
     return {key: value for key, value in vars(review).items() if key != "steps"} | {"turn": review.turn}
 
 
-def _everything(fleet: Fleet) -> Reviews:
+def _all_reviews(fleet: Fleet) -> Reviews:
     return Reviews(fleet, thorough=not fleet.store.is_server)
 
 
-def _stepped(review: Review) -> Result:
+def _changed(review: Review) -> Result:
     return Result(review_json(review), _state(review))
 
 

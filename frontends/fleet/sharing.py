@@ -39,10 +39,10 @@ def release(fleet: Fleet, name: Name, *, lease_id: LeaseId = 0) -> Result:
 
 
 @fleet_action("lock list", "", paged=True)
-def held(fleet: Fleet) -> Result:
+def list_locks(fleet: Fleet) -> Result:
     """List the locks that are held."""
-    shown = [_lock(lock) for lock in locks.held(fleet)]
-    return Result([one.value for one in shown], lines(*(one.text for one in shown)) or "No lock is held.")
+    results = [_lock(lock) for lock in locks.held(fleet)]
+    return Result([one.value for one in results], lines(*(one.text for one in results)) or "No lock is held.")
 
 
 @fleet_action("segment read", "plan", paged=True)
@@ -67,7 +67,7 @@ def write_segment(
 
 
 @fleet_action("segment list", "", paged=True)
-def segments(fleet: Fleet) -> Result:
+def list_segments(fleet: Fleet) -> Result:
     """List the segments."""
     found = fleet.load_all(Segment)
     return Result([asdict(segment) for segment in found], lines(*map(_version, found)) or "No segments.")
@@ -129,13 +129,16 @@ def take(fleet: Fleet, id: Annotated[str, "the blocker, such as blocker-3"]) -> 
 
 
 @fleet_action("topic list", "", paged=True)
-def listed(fleet: Fleet) -> Result:
+def list_topics(fleet: Fleet) -> Result:
     """List the topics."""
     patterns = topics.subscriptions(fleet)
     followed = {name: any(topics.matches(one, name) for one in patterns) for name in topics.names(fleet)}
     return Result(
         [{"topic": name, "subscribed": is_followed} for name, is_followed in followed.items()],
-        table(((name, "subscribed" * is_followed) for name, is_followed in followed.items()), "No topics."),
+        table(
+            ((name, "subscribed" if is_followed else "") for name, is_followed in followed.items()),
+            "No topics.",
+        ),
     )
 
 
@@ -153,8 +156,8 @@ def _lock(lock: Lock) -> Result:
         "until": lock.until,
         "lease_id": lock.token,
     }
-    held = f"{lock.party} holds {lock.name} until {clock.to_second(lock.until)} (lease {lock.token})."
-    return Result(value, held if lock.holder else f"{lock.name} is free.")
+    text = f"{lock.party} holds {lock.name} until {clock.to_second(lock.until)} (lease {lock.token})."
+    return Result(value, text if lock.holder else f"{lock.name} is free.")
 
 
 def _version(segment: Segment) -> str:

@@ -64,7 +64,7 @@ def claim(
     task = patiently(seconds(wait or "0"), lambda: tasks.claim(fleet, queue=queue, id=id, lease=span))
     if task is None:
         return Result(None, f'The queue "{queue}" has no task for {fleet.agent}.', failed=True)
-    return _whole(fleet, task)
+    return _in_detail(fleet, task)
 
 
 @fleet_action("task progress", "task-7 --text 'Schema done' --tokens 12000")
@@ -136,11 +136,11 @@ def cancel(fleet: Fleet, id: TaskId, *, text: Text = "") -> Result:
 @fleet_action("task show", "task-7", paged=True)
 def show(fleet: Fleet, id: TaskId) -> Result:
     """Show a task."""
-    return _whole(fleet, tasks.get(fleet, id))
+    return _in_detail(fleet, tasks.get(fleet, id))
 
 
 @fleet_action("task list", "", "--state failed", paged=True, spans_projects=True)
-def listed(
+def list_tasks(
     fleet: Fleet,
     *,
     queue: Queue = "",
@@ -172,7 +172,7 @@ def _changed(task: Task) -> Result:
     return Result(_json(task), lines(_state(task), indented(task.question)))
 
 
-def _whole(fleet: Fleet, task: Task) -> Result:
+def _in_detail(fleet: Fleet, task: Task) -> Result:
     text = lines(
         _state(task),
         f"{task.priority} from {task.submitter}: {task.title}",
