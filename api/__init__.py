@@ -1,4 +1,4 @@
-"""The Python API. `dreamfold.frontends.api` is the same module under its first name."""
+"""The Python API. It re-exports `dreamfold.frontends.api`, which is the older import path."""
 
 from ..frontends.api import *  # noqa: F403
 from ..frontends.api import __all__ as __all__

@@ -32,7 +32,7 @@ _EVERYWHERE = ("help", "home", "json")
 
 
 def reference() -> str:
-    """The page, with its generated parts as the program has them now."""
+    """Return the text of the page with its generated parts brought up to date."""
     parts = {"commands": _commands(), "settings": _settings(), "variables": _variables()}
     return _GENERATED.sub(lambda found: f"{found[1]}\n{parts[found[2]]}\n\n{found[3]}", PAGE.read_text())
 

@@ -1,4 +1,4 @@
-"""A queue as an A2A agent, on the official SDK. The queue is its only state, so a restart loses no task."""
+"""Serves a task queue to remote agents over A2A. All state is in the fleet, so a restart loses no task."""
 
 import asyncio
 import hmac
@@ -48,14 +48,14 @@ _STATES = {state: f"TASK_STATE_{state.upper().replace('-', '_')}" for state in t
 
 @dataclass(kw_only=True)
 class _Receipt(Record):
-    """The task that a remote message made or answered, for a client that sends the message again."""
+    """Maps a remote message to the task that it created or answered, to recognize a retry."""
 
     folder = "fleet/a2a"
     task: str
 
 
 class QueueHandler(RequestHandler):
-    """Remote agents see only the tasks that came in this way."""
+    """Handles A2A requests for one queue. Remote agents see only the tasks that were submitted over A2A."""
 
     def __init__(self, home: Home, project: str, queue: str) -> None:
         self._home, self._project, self._queue = home, project, queue
@@ -127,7 +127,7 @@ class QueueHandler(RequestHandler):
     on_list_task_push_notification_configs = on_delete_task_push_notification_config = _refuse_push
 
     async def _receive(self, params: types.SendMessageRequest) -> Task:
-        """A new task, or the task that this message answers."""
+        """Create a task from the message, or answer the task that it names, and return that task."""
         message, parts = params.message, params.message.parts
         if params.configuration.HasField("task_push_notification_config"):
             raise errors.PushNotificationNotSupportedError()
@@ -166,6 +166,7 @@ class QueueHandler(RequestHandler):
         )
 
     async def _idempotently(self, message: types.Message, work: Callable[[Fleet], Task]) -> Task:
+        """Run `work`, unless this message was handled before; then return its task."""
         key = ids.derive(self._queue, message.task_id, message.message_id, length=16)
 
         def change(fleet: Fleet) -> Task:
@@ -178,7 +179,7 @@ class QueueHandler(RequestHandler):
         return await self._in_fleet(lambda fleet: fleet.atomically(lambda: change(fleet)))
 
     async def with_skills(self, card: types.AgentCard) -> types.AgentCard:
-        """The card with a skill for each capability that an agent has registered by now."""
+        """Return a copy of the card with a skill for each capability of the currently registered agents."""
         current = types.AgentCard()
         current.CopyFrom(card)
         for name in sorted(
@@ -191,7 +192,7 @@ class QueueHandler(RequestHandler):
         return current
 
     async def _follow(self, task: Task) -> AsyncGenerator[Event]:
-        """The task, then every state that it passes through, until it ends or needs input."""
+        """Yield the task, then an event for each change of state, until it ends or needs input."""
         yield _a2a_task(task)
         task_ids: dict[str, Any] = {"task_id": task.name, "context_id": task.context}
         while _is_active(task):
@@ -200,7 +201,7 @@ class QueueHandler(RequestHandler):
             if (task.states, task.notes) == (before.states, before.notes):
                 continue
             for state in task.states[len(before.states) : -1]:
-                # A client stops listening at input-required, which a local agent has already answered.
+                # Skip an input-required that a local agent already answered: the client would stop there.
                 if state != "input-required":
                     yield types.TaskStatusUpdateEvent(status={"state": _STATES[state]}, **task_ids)
             remote = _a2a_task(task)
@@ -222,6 +223,7 @@ class QueueHandler(RequestHandler):
         work: Callable[[Fleet], Result],
         conflict: type[errors.A2AError] = errors.UnsupportedOperationError,
     ) -> Result:
+        """Run `work` in a thread, and translate our errors into those of A2A."""
         try:
             return await asyncio.to_thread(lambda: work(Fleet(self._home, self._project, REMOTE)))
         except InputError as error:
@@ -243,7 +245,7 @@ def serve(
     token: str,
     ready: Callable[[str], None],
 ) -> None:
-    """Serve until interrupted. `ready` is given the address once connections are taken."""
+    """Serve until interrupted. `ready` is called with the URL once the socket is listening."""
     queue = checked_name(queue, "a queue").lower()
     if token and len(token) < _SHORTEST_TOKEN:
         raise InputError(f"DREAMFOLD_A2A_TOKEN must have at least {_SHORTEST_TOKEN} characters")
@@ -277,8 +279,9 @@ def _guarded(app: ASGIApp, token: str) -> ASGIApp:
 
 
 def _refusal(request: Request, token: str) -> Response | None:
+    """Return an error response if the request is not authorized or may be too large."""
     if not token and ("origin" in request.headers or not _is_loopback(request.url.hostname or "")):
-        # A web page can make its visitor's browser call loopback.
+        # Refuse browsers and foreign host names: any web page can make a browser send requests to localhost.
         return PlainTextResponse("only programs on this machine may call\n", 403)
     if (request.method, request.scope["path"]) == ("GET", AGENT_CARD_WELL_KNOWN_PATH):
         return None
@@ -319,7 +322,7 @@ def _card(project: str, queue: str, url: str, needs_token: bool) -> types.AgentC
 
 
 def _task_settings(params: types.SendMessageRequest) -> tuple[str, int, str]:
-    """The priority, token budget and needed capability in a request's metadata."""
+    """Read the priority, token budget and required capability from a request's metadata."""
     metadata = dict(params.metadata.items()) | dict(params.message.metadata.items())
     budget = metadata.get("budget", 0.0)
     if not isinstance(budget, float) or not budget.is_integer():

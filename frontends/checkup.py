@@ -1,4 +1,4 @@
-"""Every check of `doctor`, for the command and the page."""
+"""Collects the checks of `doctor` for the command and the web page, including those of the fleet server."""
 
 from typing import Literal, NamedTuple
 
@@ -18,7 +18,7 @@ class ServerCheck(NamedTuple):
 
 
 def all_findings(home: Home) -> list[Finding]:
-    """The home's own checks, and those of the agents and of the fleet's server."""
+    """Check the home, the agents' connections and the fleet server."""
     return examine(home, {"agents": check_connections, "fleet": check_fleet})
 
 
@@ -27,7 +27,10 @@ def check_fleet(home: Home) -> list[Finding]:
 
 
 def check_server(home: Home) -> list[ServerCheck]:
-    """Nothing for a fleet in files. It never raises, and never repeats the URL, which may hold a password."""
+    """Check that the fleet server is reachable and will not lose data. Return nothing if there is no server.
+
+    Errors are returned as faults. No message includes the URL, which may contain a password.
+    """
     try:
         if not (url := fleet_url(home)):
             return []
@@ -56,7 +59,7 @@ def _eviction(facts: dict[str, str]) -> ServerCheck:
     remedy = "set `maxmemory-policy noeviction` in the server's configuration"
     if not (policy := facts.get("maxmemory_policy")):
         return ServerCheck("eviction", "warning", "the fleet server does not say what it evicts", remedy)
-    # The `volatile` policies drop only keys that expire, and the fleet has none.
+    # Redis's `volatile` policies are safe: they evict only keys with an expiry, and the fleet sets none.
     if not policy.startswith("allkeys"):
         return ServerCheck("eviction", "ok", "the fleet server evicts nothing of the fleet's")
     detail = f"the fleet server drops messages and tasks when it reaches a memory limit ({policy})"

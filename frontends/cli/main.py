@@ -1,4 +1,4 @@
-"""The entry point. It loads only the module of the command that was asked for, and prints every failure."""
+"""The entry point. It imports only what the given command needs."""
 
 import sys
 
@@ -7,7 +7,8 @@ def main(argv: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
     position = command_position(arguments)
     if arguments[position : position + 1] == ["hook"] and not {"-h", "--help"} & set(arguments):
-        # Hooks skip argparse: it is slow to import, and exits 2 on bad usage, which loops an agent.
+        # Hooks skip argparse. It is slow to import, and it exits with 2 on bad usage, which a runtime
+        # takes as "block and continue", so the agent would loop.
         from ..hooks import run_hook
 
         return run_hook(arguments[:position] + arguments[position + 1 :], ends_process=argv is None)
@@ -18,12 +19,13 @@ def main(argv: list[str] | None = None) -> int:
 
     if argv is not None:
         return dispatch(arguments, position)
-    # A command builds many objects and few cycles, and numpy's idle threads would only spin.
+    # Collect garbage rarely: a command creates many objects but few reference cycles.
     gc.set_threshold(100_000, 50, 50)
+    # numpy's extra threads would only use CPU time while they wait.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     code = dispatch(arguments, position)
     if "numpy" in sys.modules and arguments[position] in ("search", "wrap-up"):
-        # An agent is waiting, all is written, and taking the model apart would cost a tenth of the run.
+        # Exit without cleanup: everything is written, and freeing the model would take a tenth of the time.
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(code)
@@ -32,7 +34,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def command_position(arguments: list[str]) -> int:
-    """Where the command's name stands, after any options that all commands share."""
+    """Return the index of the command's name, skipping options such as `--home DIR` before it."""
     position = 0
     while position < len(arguments) and arguments[position].startswith("-"):
         position += 2 if arguments[position] == "--home" else 1

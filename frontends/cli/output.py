@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 
 def show(arguments: Namespace, value: object, text: str) -> None:
-    """Print `value` for a script that asked for `--json`, else `text` for a person."""
+    """Print `value` as JSON if `--json` was given, else `text`."""
     if arguments.json:
         print_json(value)
     elif text:

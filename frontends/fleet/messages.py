@@ -1,4 +1,4 @@
-"""Sending, reading and settling messages, handoffs among them."""
+"""Actions that send, read and acknowledge messages, including handoffs."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -173,7 +173,7 @@ def _listed(found: list[Message], otherwise: str, *, advise: bool = False) -> Re
 
 
 def _body(message: Message) -> str:
-    """A handoff's packet as a list, where that leaves out nothing that another tool put in it."""
+    """Return the body. A handoff is formatted as a list, unless it has fields that the list would omit."""
     is_plain = (
         message.type == "handoff" and "intent" in (keys := message.fields().keys()) and keys <= PACKET_KEYS
     )

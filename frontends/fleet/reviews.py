@@ -1,4 +1,4 @@
-"""The review loop."""
+"""The subcommands of `fleet review`."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -93,7 +93,7 @@ def show(fleet: Fleet, review: ReviewId = "") -> Result:
     for step in found.steps:
         fields = step.fields()
         summary = text_of(fields, "diff_summary") or text_of(fields, "changes_summary")
-        # Findings are listed below, unless another tool sent them without a packet.
+        # Fall back to the body, except for feedback whose parsed findings are listed below anyway.
         summary = summary or ("" if findings and step.type == reviews.FEEDBACK else step.body)
         steps.append(lines(f"{step.created_at_utc} {step.type} from {step.sender}", indented(summary)))
     text = lines(

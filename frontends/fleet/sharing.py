@@ -1,4 +1,4 @@
-"""Locks, segments and topics."""
+"""The subcommands of `fleet lock`, `fleet segment` and `fleet topic`."""
 
 from collections.abc import Sequence
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""Task queues."""
+"""The subcommands of `fleet task`."""
 
 from collections.abc import Sequence
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""The MCP tools, through the official client, and the commands that help and skills teach."""
+"""The fleet's MCP tools, through the official client, and the example commands in help and skills."""
 
 import asyncio
 import re
@@ -56,7 +56,7 @@ def test_null_stands_for_an_argument_that_was_left_out(files):
 def test_session_has_one_name_in_its_shell_and_over_mcp(files, monkeypatch):
     def in_shell(thread, *command):
         with monkeypatch.context() as shell:
-            # Both windows have the first one's variable, and the MCP server has none.
+            # Both sessions inherit DREAMFOLD_AGENT=nova in their shells; the MCP server does not see it.
             shell.setenv("DREAMFOLD_AGENT", "nova")
             shell.setenv("CODEX_THREAD_ID", thread)
             return files.json("fleet", *command, "--project", "shop")

@@ -1,4 +1,4 @@
-"""`web`, `mcp` and the help of `hook`."""
+"""The long-running commands `web` and `mcp`, and the help of `hook`."""
 
 import sys
 from pathlib import Path
@@ -60,7 +60,7 @@ def _serve(home: Home, arguments: Arguments) -> None:
         sys.stdout.flush()
         progress("Keep this link to yourself: it can change your memory. Ctrl-C stops the page.")
         if not arguments.no_open:
-            # Some browsers do not return until they are closed.
+            # Use a thread: with some browsers, `open` blocks until the browser is closed.
             threading.Thread(target=webbrowser.open, args=(server.link,), daemon=True).start()
         server.serve()
 
@@ -75,9 +75,6 @@ def _export(home: Home, arguments: Arguments) -> None:
     if exported.waiting:
         text += f"\nLeft out until `dreamfold dream` has run: {count(exported.waiting, 'waiting event')}"
     show(arguments, exported._asdict(), text)
-
-
-# `mcp`.
 
 
 def mcp_command(parser: Parser) -> None:
@@ -97,10 +94,8 @@ def _mcp(home: Home, arguments: Arguments) -> None:
     make_server(home, fleet=not arguments.no_fleet).run()
 
 
-# The help of `dreamfold hook`. A real call skips the parser: see `main`.
-
-
 def hook_command(parser: Parser) -> None:
+    """Describe `hook` for `--help` and the reference. `main` runs real hook calls without a parser."""
     parser.description = (
         "What runtimes call during a session, with a JSON payload on stdin.\n"
         "`dreamfold setup` installs these calls. The exit code is always 0; failures go to\n"
