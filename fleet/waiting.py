@@ -10,8 +10,7 @@ from ..memory.errors import DreamfoldError
 from ..memory.files import list_folder, read_file, write_file
 from ..memory.home import Home
 from ..memory.wording import count, shorten
-from . import names as sessions
-from .names import is_name
+from .names import address, agent_name, is_name, mark, tag_of
 from .storage import fleet_name, fleet_url
 
 _SHOWN, _MOST_READ = 3, 50
@@ -20,8 +19,8 @@ _SHOWN, _MOST_READ = 3, 50
 def waiting_lines(home: Home, project: str, agent: str, session: str | None = None) -> list[str]:
     """A few single lines: what waits, and the command that reads it. `new_mail` will not repeat them."""
     with suppress(OSError, ValueError, DreamfoldError):
-        tag = sessions.tag_of(session)
-        if not is_name(agent := sessions.agent_name(home, tag, agent)):
+        tag = tag_of(session)
+        if not is_name(agent := agent_name(home, tag, agent)):
             return []
         if fleet_url(home):
             return [
@@ -40,8 +39,8 @@ def waiting_lines(home: Home, project: str, agent: str, session: str | None = No
 def new_mail(home: Home, project: str, agent: str, session: str) -> list[str]:
     """Lines about the messages that this session has not been told of. A fleet on a server gives none."""
     with suppress(OSError, ValueError, DreamfoldError):
-        tag = sessions.tag_of(session)
-        if tag and not fleet_url(home) and is_name(agent := sessions.agent_name(home, tag, agent)):
+        tag = tag_of(session)
+        if tag and not fleet_url(home) and is_name(agent := agent_name(home, tag, agent)):
             folder = home.root / "projects" / fleet_name(home, project)
             return _mail_lines(home, folder, project, agent, tag, only_new=True)
     return []
@@ -52,14 +51,16 @@ def _mail_lines(home: Home, folder: Path, project: str, agent: str, tag: str, *,
     present = {name for name in list_folder(inbox) if name.endswith((".yaml", ".yml"))}
     if not present:
         return []
-    mark = sessions.mark(home, tag, f"told-{sessions.tag_of(str(inbox))}")
-    told = (read_file(mark) or b"").decode(errors="surrogateescape").split("\n") if only_new else []
-    if not (names := sorted(present.difference(told))):
+    seen_file = mark(home, tag, f"told-{tag_of(str(inbox))}")
+    seen = (read_file(seen_file) or b"").decode(errors="surrogateescape").split("\n") if only_new else []
+    if not (names := sorted(present.difference(seen))):
         return []
-    summaries, unreadable, held_back = _read(inbox, names[-_MOST_READ:], sessions.address(agent, tag))
+    summaries, unreadable, reserved = _read(inbox, names[-_MOST_READ:], address(agent, tag))
     try:
         if tag:
-            write_file(mark, "\n".join(present - held_back).encode(errors="surrogateescape"), durable=False)
+            write_file(
+                seen_file, "\n".join(present - reserved).encode(errors="surrogateescape"), durable=False
+            )
     except OSError:
         if only_new:
             # Without the mark, every prompt would bring the same news.
@@ -80,7 +81,7 @@ def _read(inbox: Path, names: list[str], party: str) -> tuple[list[str], int, se
     from .messages import Message, read_message
     from .storage.file_store import letter_bytes
 
-    now, messages, unreadable, held_back = clock.now(), [], 0, set()
+    now, messages, unreadable, reserved = clock.now(), [], 0, set()
     for name in names:
         try:
             message = read_message(letter_bytes(inbox / name) if (inbox / name).is_file() else b"")
@@ -88,14 +89,14 @@ def _read(inbox: Path, names: list[str], party: str) -> tuple[list[str], int, se
             unreadable += 1
             continue
         if message.is_reserved(party, now):
-            held_back.add(name)
+            reserved.add(name)
         elif not message.has_expired(now) and not message.is_own_request(party):
             messages.append(message)
     lines = [
         f'{message.priority} {message.type} from {message.origin}: "{shorten(message.subject, 80)}"'
         for message in sorted(messages, key=Message.urgency)
     ]
-    return lines, unreadable, held_back
+    return lines, unreadable, reserved
 
 
 def _command(action: str, project: str, agent: str) -> str:

@@ -46,10 +46,10 @@ class Recipient:
         """`beside` is the rest of the hook's answer, for which it leaves room."""
         from ...memory.recall.recall import recall
 
-        room = TEXT_BYTES - len(json.dumps(list(beside), ensure_ascii=False).encode(errors="replace"))
+        bytes_left = TEXT_BYTES - len(json.dumps(list(beside), ensure_ascii=False).encode(errors="replace"))
         try:
             return recall(
-                self.home, self.reader, prompt=prompt, files=files, error=error, max_bytes=room
+                self.home, self.reader, prompt=prompt, files=files, error=error, max_bytes=bytes_left
             ).text
         except Exception as failure:
             log_failure(self._call, failure)

@@ -24,11 +24,13 @@ _OBJECTION = _pattern(
     r"^(?:(?:no|nope|wrong|correction|that's (?:wrong|not right|incorrect))(?:[,.:;!]+|\s+[—–-]+)\s*"
     r"|actually\b,?\s*|(?:不对|不是|错了|いいえ|違います)[，、。！,]\s*)+"
 )
-_LEAD_IN = _pattern(
+_FILLER = _pattern(
     r"^(?:(?:ok(?:ay)?|also|and|but|so|please|again|wait|oh|yes|thanks|btw|by the way|i told you"
     r"|make sure(?: that| to)?)\b[,:]?\s+)+"
 )
-_KEEP_THIS = _pattern(r"^(?:remember|note|keep in mind|for the record|fyi|important)(?: that\b|\s*[,:])\s*")
+_REMEMBER_PREFIX = _pattern(
+    r"^(?:remember|note|keep in mind|for the record|fyi|important)(?: that\b|\s*[,:])\s*"
+)
 _RULE = _pattern(
     r"^(?:(?:in|for|on|when|before|after|if)\b[^,]{1,60},\s*)?(?:please )?(?:you (?:should |must )?|we )?"
     r"(?:always|never|don't ever|do not ever|remember to|stop \w+ing|avoid \w+ing|(?:don't|do not) use)\b"
@@ -55,11 +57,11 @@ _PRACTICE = _pattern(
 _CORRECTION = _pattern(
     r"\b(?:is|are|uses?|runs?|lives?|listens?|goes|needs?|must|instead|not)\b|[是用在はを]"
 )
-_PASSING = _pattern(
+_TEMPORARY = _pattern(
     r"\b(?:for now|right now|just yet|yet|this time|just this once|today|never ?mind|maybe|perhaps|not sure"
     r"|i (?:wonder|guess|meant)|don't (?:worry|know|care)|anything else)\b"
 )
-_LEANING = _pattern(
+_NEEDS_CONTEXT = _pattern(
     r"^(?:it|that|those|these|they|this is)\b"
     r"|\b(?:do|did|use|with|like|on) (?:it|that|this|those)\b(?: again)?\W*$"
     r"|\b(?:option|approach|plan) [a-d1-4]\b"
@@ -99,11 +101,16 @@ def _sentences(message: str) -> list[str]:
 
 
 def _statement(sentence: str) -> UserStatement | None:
-    text, objections = _OBJECTION.subn("", _LEAD_IN.sub("", sentence))
-    text, reminders = _KEEP_THIS.subn("", _LEAD_IN.sub("", text))
+    text, objections = _OBJECTION.subn("", _FILLER.sub("", sentence))
+    text, reminders = _REMEMBER_PREFIX.subn("", _FILLER.sub("", text))
     plain = text.replace("’", "'")
     is_short = len(text) not in _LENGTHS or (text.isascii() and len(text.split()) < 3)
-    if is_short or text.endswith(("?", "？", ":")) or _PASSING.search(plain) or _LEANING.search(plain):
+    if (
+        is_short
+        or text.endswith(("?", "？", ":"))
+        or _TEMPORARY.search(plain)
+        or _NEEDS_CONTEXT.search(plain)
+    ):
         return None
     if _DECISION.search(plain):
         return UserStatement(text, "decision")

@@ -51,18 +51,18 @@ def set_up(
     other_changes = [] if home.local.is_dir() else [f"Make the home at {short_path(home.root)}"]
     if remote and remote_url(remote) != home.settings.remote:
         other_changes.append("Sync the home with the remote")
-    trouble = [] if dry_run else _make_home(home, remote, progress)
+    home_problems = [] if dry_run else _make_home(home, remote, progress)
     plan = plan_connecting(home, runtimes, fleet_tools=fleet_tools, launcher=True)
     if not dry_run:
         plan = apply_plan(plan)
         withdraw_redirection()
     steps = _your_steps(home, runtimes, plan)
     outcome = SetupResult(runtimes, plan.changes, other_changes, steps, _problems(plan))
-    outcome.problems.extend(trouble + ([] if only else unconnected_agents()))
+    outcome.problems.extend(home_problems + ([] if only else unconnected_agents()))
     # The models come first, since launchd starts the job at once.
-    _attempt(outcome, "models", lambda: _get_models(home, dry_run, progress))
+    _try_optional(outcome, "models", lambda: _get_models(home, dry_run, progress))
     if daily_job:
-        _attempt(outcome, "daily job", lambda: schedule.install(home, dry_run=dry_run))
+        _try_optional(outcome, "daily job", lambda: schedule.install(home, dry_run=dry_run))
     return outcome
 
 
@@ -74,7 +74,7 @@ def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) ->
     runtimes = [runtime for runtime in _named(only) or find_runtimes() if runtime.name in touched]
     outcome = SetupResult(runtimes, plan.changes, [], [], _problems(plan))
     if not only:
-        _attempt(outcome, "daily job", lambda: schedule.remove(home, dry_run=dry_run))
+        _try_optional(outcome, "daily job", lambda: schedule.remove(home, dry_run=dry_run))
     return outcome
 
 
@@ -124,7 +124,7 @@ def _problems(plan: Plan) -> list[Finding]:
     return [obstacle.finding() for obstacle in plan.obstacles]
 
 
-def _attempt(outcome: SetupResult, subject: str, step: Callable[[], list[str]]) -> None:
+def _try_optional(outcome: SetupResult, subject: str, step: Callable[[], list[str]]) -> None:
     """Memory works without the daily job or the models, so failing to get one is only a warning."""
     try:
         outcome.other_changes.extend(step())

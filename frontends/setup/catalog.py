@@ -52,9 +52,9 @@ def server_command(home: Home, *, fleet_tools: bool) -> list[str]:
 def path_step() -> str | None:
     """What the user must do so that agents can run the bare `dreamfold`, if anything."""
     # An activated virtual environment is on this shell's PATH, and not on that of the next.
-    passing = os.path.join(os.environ.get("VIRTUAL_ENV") or os.devnull, "bin")
-    lasting = os.pathsep.join(folder for folder in os.get_exec_path() if folder != passing)
-    if shutil.which("dreamfold", path=lasting):
+    virtual_bin = os.path.join(os.environ.get("VIRTUAL_ENV") or os.devnull, "bin")
+    login_path = os.pathsep.join(folder for folder in os.get_exec_path() if folder != virtual_bin)
+    if shutil.which("dreamfold", path=login_path):
         return None
     link = f"ln -s {shlex.quote(str(Path(sys.executable).with_name('dreamfold')))} ~/.local/bin/"
     return f"put `dreamfold` on the PATH of your login shell, for agents to run; one way is `{link}`"

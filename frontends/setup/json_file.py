@@ -52,14 +52,14 @@ class JsonFile:
         outer, inside = self._indent_at(parent.start), text[parent.value_start + 1 : parent.end - 1]
         place = parent.value_start + 1 + len(inside.rstrip())
         if not parent.members:
-            member = self._newline + outer + self._step + label + self._spell(value, outer + self._step)
+            member = self._newline + outer + self._step + label + self._dump(value, outer + self._step)
             closing = "" if inside.strip() else self._newline + outer
             self._load(text[:place] + member + closing + text[place:])
             return
         last = parent.members[-1]
         if "\n" in inside:
             indent = self._indent_at(last.start)
-            member = self._newline + indent + label + self._spell(value, indent)
+            member = self._newline + indent + label + self._dump(value, indent)
         else:
             member = " " + label + json.dumps(value, ensure_ascii=False)
         if last.comma is None:
@@ -69,8 +69,8 @@ class JsonFile:
 
     def replace(self, keys: Keys, value: object) -> None:
         node = self._find(keys)
-        spelled = self._spell(value, self._indent_at(node.start))
-        self._load(self.text[: node.value_start] + spelled + self.text[node.end :])
+        dumped = self._dump(value, self._indent_at(node.start))
+        self._load(self.text[: node.value_start] + dumped + self.text[node.end :])
 
     def delete(self, keys: Keys) -> None:
         text, parent, node = self.text, self._find(keys[:-1]), self._find(keys)
@@ -104,7 +104,7 @@ class JsonFile:
         line = self.text[self.text.rfind("\n", 0, position) + 1 : position]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
-    def _spell(self, value: object, indent: str) -> str:
+    def _dump(self, value: object, indent: str) -> str:
         return json.dumps(value, ensure_ascii=False, indent=self._step).replace("\n", self._newline + indent)
 
     def _load(self, text: str) -> None:

@@ -55,14 +55,14 @@ def refuse_unasked(command: str, home: Home, *, writes_file: bool = False) -> No
     that begins with a variable, so with `ASKED` there the runtime has asked its user.
     """
     if command == "brief" and writes_file:
-        deed = "write the brief to a file"
+        action = "write the brief to a file"
     elif command in (*RECORDING_COMMANDS, *LEDGER_COMMANDS, "fleet") and _is_other_home(home):
-        deed = f"write to {home.root}, which is not the home that `dreamfold setup` connected"
+        action = f"write to {home.root}, which is not the home that `dreamfold setup` connected"
     else:
         return
     if not os.environ.get(ASKED) and detect_runtime():
         raise InputError(
-            f"an agent needs its user's consent to {deed}",
+            f"an agent needs its user's consent to {action}",
             f"if the user wants it, put `{ASKED}=1` before the command, and the runtime will ask them",
         )
 

@@ -18,7 +18,15 @@ from .json_file import JsonFile
 from .launcher import launcher_files
 from .permissions import config_folder, receipt_path
 from .receipt import FileRecord, SetupReceipt, read_receipt, write_receipt
-from .settings import Setting, SettingsFile, empty_places, has, has_any_version, put, take_out
+from .settings import (
+    Setting,
+    SettingsFile,
+    empty_containers,
+    has,
+    has_any_version,
+    put_setting,
+    remove_setting,
+)
 from .toml_file import TomlFile
 
 _ROLE_NAMES = {"hook": "hooks", "server": "MCP server", "permission": "permissions", "grant": "permissions"}
@@ -83,18 +91,21 @@ def plan_connecting(
         return plan
     own_files = _own_files(home, runtimes) | (_launcher(home) if launcher else {})
     for path, own in own_files.items():
-        _plan_writing(plan, path, own)
+        _plan_write(plan, path, own)
     # What an earlier setup wrote and this one would not: a skill that is gone, or the way to another home.
     skills_folders = [connection(runtime, home).skills_folder() for runtime in runtimes]
     for path, record in list(plan.receipt.files.items()):
-        if path not in own_files and (path == _pointer() or any(map(path.is_relative_to, skills_folders))):
-            _plan_deleting(plan, path, _OwnFile(_describe(path), b"", record.runtimes))
+        if path not in own_files and (
+            path == _home_pointer() or any(map(path.is_relative_to, skills_folders))
+        ):
+            _plan_delete(plan, path, _OwnFile(_describe(path), b"", record.runtimes))
     return plan
 
 
 def plan_disconnecting(home: Home, runtimes: list[Runtime], *, launcher: bool = False) -> Plan:
     plan, leaving = Plan([], [], read_receipt()), {runtime.name for runtime in runtimes}
-    leaving |= {_PAGE} if launcher else set()
+    if launcher:
+        leaving.add(_PAGE)
     settings = {
         path: (runtime.name, entries)
         for runtime in runtimes
@@ -113,12 +124,33 @@ def plan_disconnecting(home: Home, runtimes: list[Runtime], *, launcher: bool = 
     for path, (name, entries) in settings.items():
         _plan_settings(plan, path, name, entries, connect=False)
     for path, own in own_files.items():
-        _plan_deleting(plan, path, own)
+        _plan_delete(plan, path, own)
     return plan
 
 
-def _read_only(path: Path, runtimes: tuple[str, ...]) -> Obstacle:
-    return Obstacle(path, runtimes, "is read-only", "make it writable, and run this again", True)
+def apply_plan(plan: Plan) -> Plan:
+    """Returns what was done: a change that could not be made has become an obstacle."""
+    earlier, receipt = read_receipt(), plan.receipt
+    written = [change.path for change in plan.changes if change.after is not None]
+    if receipt.files:
+        new = {
+            folder for path in (*written, receipt_path()) for folder in path.parents if not folder.exists()
+        }
+        receipt.folders = sorted({*receipt.folders, *new})
+        # The receipt goes first: after a crash it lists too much, which does no harm.
+        expected = SetupReceipt(earlier.files | receipt.files, receipt.folders, receipt.fleet_tools)
+        if expected != earlier:
+            write_receipt(expected)
+    done = Plan([], list(plan.obstacles), receipt)
+    for change in plan.changes:
+        if obstacle := _apply_change(change):
+            done.obstacles.append(obstacle)
+            if change.path in earlier.files:
+                receipt.files[change.path] = earlier.files[change.path]
+        else:
+            done.changes.append(change)
+    _save_receipt(receipt)
+    return done
 
 
 def _plan_runtime(plan: Plan, home: Home, runtime: Runtime) -> bool:
@@ -134,14 +166,14 @@ def _plan_runtime(plan: Plan, home: Home, runtime: Runtime) -> bool:
     return True
 
 
-def _pointer() -> Path:
+def _home_pointer() -> Path:
     return config_folder() / "home"
 
 
 def _describe(path: Path) -> str:
-    return (
-        "the way to the home" if path == _pointer() else "skill" if "skills" in path.parts else "permissions"
-    )
+    if path == _home_pointer():
+        return "the way to the home"
+    return "skill" if "skills" in path.parts else "permissions"
 
 
 def _own_files(home: Home, runtimes: list[Runtime]) -> dict[Path, _OwnFile]:
@@ -155,7 +187,7 @@ def _own_files(home: Home, runtimes: list[Runtime]) -> dict[Path, _OwnFile]:
     if home.root != Path.home() / "dreamfold":
         # An allow-list refuses `DREAMFOLD_HOME=… dreamfold …`, so the bare command must find this home.
         names = [runtime.name for runtime in runtimes]
-        found[_pointer()] = _OwnFile(_describe(_pointer()), bytes(home.root) + b"\n", names)
+        found[_home_pointer()] = _OwnFile(_describe(_home_pointer()), bytes(home.root) + b"\n", names)
     return found
 
 
@@ -166,38 +198,38 @@ def _launcher(home: Home) -> dict[Path, _OwnFile]:
     }
 
 
-def _is_ours(plan: Plan, path: Path, present: bytes, own: _OwnFile) -> bool:
+def _is_ours(plan: Plan, path: Path, on_disk: bytes, own: _OwnFile) -> bool:
     record = plan.receipt.files.get(path, FileRecord())
     # `withdraw_redirection` removes a line without updating the receipt.
-    digests = (sha256(data).hexdigest() for data in (present, present + REDIRECTION))
-    return path == _pointer() or present == own.content or record.digest in digests
+    digests = (sha256(data).hexdigest() for data in (on_disk, on_disk + REDIRECTION))
+    return path == _home_pointer() or on_disk == own.content or record.digest in digests
 
 
-def _plan_writing(plan: Plan, path: Path, own: _OwnFile) -> None:
+def _plan_write(plan: Plan, path: Path, own: _OwnFile) -> None:
     try:
-        present = read_file(path)
+        on_disk = read_file(path)
     except OSError as error:
         plan.obstacles.append(_unreadable(path, tuple(own.runtimes), error))
         return
-    if present is not None and not _is_ours(plan, path, present, own):
+    if on_disk is not None and not _is_ours(plan, path, on_disk, own):
         remedy = "to get Dreamfold's in its place, move it away and run `dreamfold setup` again"
         plan.obstacles.append(Obstacle(path, tuple(own.runtimes), "is your own, and was kept", remedy, False))
         return
     runtimes = sorted({*own.runtimes, *plan.receipt.files.get(path, FileRecord()).runtimes})
     plan.receipt.files[path] = FileRecord(runtimes, sha256(own.content).hexdigest())
-    if present != own.content:
-        plan.changes.append(FileChange(path, own.what, tuple(own.runtimes), present, own.content, own.mode))
+    if on_disk != own.content:
+        plan.changes.append(FileChange(path, own.what, tuple(own.runtimes), on_disk, own.content, own.mode))
 
 
-def _plan_deleting(plan: Plan, path: Path, own: _OwnFile) -> None:
+def _plan_delete(plan: Plan, path: Path, own: _OwnFile) -> None:
     try:
-        present = read_file(path)
+        on_disk = read_file(path)
     except OSError as error:
         plan.obstacles.append(_unreadable(path, tuple(own.runtimes), error))
         return
-    if present is not None and _is_ours(plan, path, present, own):
-        plan.changes.append(FileChange(path, own.what, tuple(own.runtimes), present, None))
-    elif present is not None and path in plan.receipt.files:
+    if on_disk is not None and _is_ours(plan, path, on_disk, own):
+        plan.changes.append(FileChange(path, own.what, tuple(own.runtimes), on_disk, None))
+    elif on_disk is not None and path in plan.receipt.files:
         message, remedy = "holds your edits, and was kept", "delete it if you no longer want it"
         plan.obstacles.append(Obstacle(path, tuple(own.runtimes), message, remedy, False))
     plan.receipt.files.pop(path, None)
@@ -254,13 +286,13 @@ def _connect(file: SettingsFile, settings: list[Setting], record: FileRecord) ->
         for setting in record.added
         if setting.role in ("permission", "grant") and setting not in settings
     ]
-    touched = _take_out_all(file, outdated, record)
+    touched = _remove_settings(file, outdated, record)
     missing = [setting for setting in settings if not has(file, setting)]
     record.spared = sorted(
-        {*record.spared, *(keys for setting in missing for keys in empty_places(file, setting))}
+        {*record.spared, *(keys for setting in missing for keys in empty_containers(file, setting))}
     )
     for setting in missing:
-        put(file, setting)
+        put_setting(file, setting)
     record.added = [setting for setting in settings if setting in missing or setting in record.added]
     return touched | {setting.role for setting in missing}
 
@@ -269,20 +301,24 @@ def _disconnect(file: SettingsFile, settings: list[Setting], record: FileRecord)
     # Our hooks and server are known by their names; a permission may be one that the user gave themselves.
     named = [setting for setting in settings if setting.role in ("hook", "server")]
     formats = [setting for setting in record.added if setting.role == "format"]
-    touched = _take_out_all(file, [one for one in (*named, *record.added) if one not in formats], record)
+    touched = _remove_settings(file, [one for one in (*named, *record.added) if one not in formats], record)
     # Hooks that the user has put in a file that we made still need its version.
     is_needed = record.created and len(file.data) > len(formats)
-    return touched if is_needed else touched | _take_out_all(file, formats, record)
+    return touched if is_needed else touched | _remove_settings(file, formats, record)
 
 
-def _take_out_all(file: SettingsFile, settings: list[Setting], record: FileRecord) -> set[str]:
+def _remove_settings(file: SettingsFile, settings: list[Setting], record: FileRecord) -> set[str]:
     touched: set[str] = set()
     for setting in reversed(settings):
         before = file.text
-        take_out(file, setting, record.spared)
+        remove_setting(file, setting, record.spared)
         if file.text != before:
             touched.add(setting.role)
     return touched
+
+
+def _read_only(path: Path, runtimes: tuple[str, ...]) -> Obstacle:
+    return Obstacle(path, runtimes, "is read-only", "make it writable, and run this again", True)
 
 
 def _unreadable(path: Path, runtimes: tuple[str, ...], error: Exception) -> Obstacle:
@@ -290,36 +326,7 @@ def _unreadable(path: Path, runtimes: tuple[str, ...], error: Exception) -> Obst
     return Obstacle(path, runtimes, f"cannot be edited: {cause}", "correct it, and run this again", True)
 
 
-# Carries out a plan. A file that changed since it was planned is never overwritten.
-
-
-def apply_plan(plan: Plan) -> Plan:
-    """Returns what was done: a change that could not be made has become an obstacle."""
-    earlier, receipt = read_receipt(), plan.receipt
-    written = [change.path for change in plan.changes if change.after is not None]
-    if receipt.files:
-        new = {
-            folder for path in (*written, receipt_path()) for folder in path.parents if not folder.exists()
-        }
-        receipt.folders = sorted({*receipt.folders, *new})
-        # The receipt goes first: after a crash it lists too much, which does no harm.
-        if (
-            promised := SetupReceipt(earlier.files | receipt.files, receipt.folders, receipt.fleet_tools)
-        ) != earlier:
-            write_receipt(promised)
-    done = Plan([], list(plan.obstacles), receipt)
-    for change in plan.changes:
-        if obstacle := _make(change):
-            done.obstacles.append(obstacle)
-            if change.path in earlier.files:
-                receipt.files[change.path] = earlier.files[change.path]
-        else:
-            done.changes.append(change)
-    _settle(receipt)
-    return done
-
-
-def _make(change: FileChange) -> Obstacle | None:
+def _apply_change(change: FileChange) -> Obstacle | None:
     # Settings are often links into a repository of dotfiles, and the link must survive.
     target = Path(os.path.realpath(change.path))
     try:
@@ -339,7 +346,7 @@ def _make(change: FileChange) -> Obstacle | None:
     return None
 
 
-def _settle(receipt: SetupReceipt) -> None:
+def _save_receipt(receipt: SetupReceipt) -> None:
     """Store the receipt, and remove the folders that we made and that are empty again."""
     if not receipt.files:
         receipt_path().unlink(missing_ok=True)

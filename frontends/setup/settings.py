@@ -43,7 +43,7 @@ def has_any_version(file: SettingsFile, setting: Setting) -> bool:
     return setting.role == "server" and value_at(file.data, setting.keys) is not None
 
 
-def put(file: SettingsFile, setting: Setting) -> None:
+def put_setting(file: SettingsFile, setting: Setting) -> None:
     """Add the setting, or bring an earlier one of ours up to date."""
     if setting.role == "hook" and (earlier := our_hooks(file, setting.keys)):
         # In place, because Codex remembers its trust in a hook by the hook's position.
@@ -62,7 +62,7 @@ def put(file: SettingsFile, setting: Setting) -> None:
         _add(file, setting)
 
 
-def take_out(file: SettingsFile, setting: Setting, spared: list[tuple[str, ...]]) -> None:
+def remove_setting(file: SettingsFile, setting: Setting, spared: list[tuple[str, ...]]) -> None:
     """Remove the setting, then the lists and objects that this leaves empty, except the `spared`."""
     before, found = file.text, value_at(file.data, setting.keys)
     if setting.role == "hook":
@@ -74,14 +74,22 @@ def take_out(file: SettingsFile, setting: Setting, spared: list[tuple[str, ...]]
     elif found is not None:
         file.delete(setting.keys)
     if file.text != before:
-        for keys in _ways(setting):
+        for keys in _key_prefixes(setting):
             if value_at(file.data, keys) in ([], {}) and keys not in spared:
                 file.delete(keys)
 
 
-def empty_places(file: SettingsFile, setting: Setting) -> list[tuple[str, ...]]:
+def empty_containers(file: SettingsFile, setting: Setting) -> list[tuple[str, ...]]:
     """The empty lists and objects on the way to a setting. They are the user's, so they must be spared."""
-    return [keys for keys in _ways(setting) if value_at(file.data, keys) in ([], {})]
+    return [keys for keys in _key_prefixes(setting) if value_at(file.data, keys) in ([], {})]
+
+
+def our_hooks(file: SettingsFile, event: Keys) -> list[tuple[Keys, str]]:
+    """Where our hooks stand under an event, with their commands. Cursor lists hooks; the others, groups."""
+    places = _items(file, event)
+    places += [hook for group in places for hook in _items(file, (*group, "hooks"))]
+    commands = [(keys, str(value_at(file.data, (*keys, "command")))) for keys in places]
+    return [(keys, command) for keys, command in commands if is_our_hook(command)]
 
 
 def is_our_hook(command: str) -> bool:
@@ -106,35 +114,27 @@ def _missing_name(file: SettingsFile, place: Keys, setting: Setting) -> str | No
     return None if "name" in value_at(file.data, place) else value_at(setting.value, ("hooks", 0, "name"))
 
 
-def _ways(setting: Setting) -> Iterator[tuple[str, ...]]:
+def _key_prefixes(setting: Setting) -> Iterator[tuple[str, ...]]:
     """The setting's keys, then each shorter start of them."""
     return (setting.keys[:length] for length in range(len(setting.keys), 0, -1))
 
 
 def _add(file: SettingsFile, setting: Setting) -> None:
     is_item = setting.role in ("hook", "permission")
-    there = next((keys for keys in _ways(setting) if value_at(file.data, keys) is not None), ())
-    missing = setting.keys[len(there) :]
+    existing = next((keys for keys in _key_prefixes(setting) if value_at(file.data, keys) is not None), ())
+    missing = setting.keys[len(existing) :]
     expected = list if is_item and not missing else dict
-    if not isinstance(value_at(file.data, there), expected):
-        raise ValueError(f'"{".".join(there)}" is not {"a list" if expected is list else "an object"}')
+    if not isinstance(value_at(file.data, existing), expected):
+        raise ValueError(f'"{".".join(existing)}" is not {"a list" if expected is list else "an object"}')
     if not missing:
-        file.add(there, None, setting.value)
+        file.add(existing, None, setting.value)
         return
-    if missing[0] in value_at(file.data, there):
-        raise ValueError(f'"{".".join((*there, missing[0]))}" is null')
+    if missing[0] in value_at(file.data, existing):
+        raise ValueError(f'"{".".join((*existing, missing[0]))}" is null')
     value = [setting.value] if is_item else setting.value
     for key in reversed(missing[1:]):
         value = {key: value}
-    file.add(there, missing[0], value)
-
-
-def our_hooks(file: SettingsFile, event: Keys) -> list[tuple[Keys, str]]:
-    """Where our hooks stand under an event, with their commands. Cursor lists hooks; the others, groups."""
-    places = _items(file, event)
-    places += [hook for group in places for hook in _items(file, (*group, "hooks"))]
-    commands = [(keys, str(value_at(file.data, (*keys, "command")))) for keys in places]
-    return [(keys, command) for keys, command in commands if is_our_hook(command)]
+    file.add(existing, missing[0], value)
 
 
 def _items(file: SettingsFile, keys: Keys) -> list[Keys]:

@@ -36,7 +36,7 @@ class TomlFile:
             self.replace((*keys, key), value)
 
     def replace(self, keys: Keys, value: object) -> None:
-        document = tomlkit.parse(self._ended())
+        document = tomlkit.parse(self._with_last_newline())
         _find(document, keys[:-1])[keys[-1]] = value
         self._store(document)
 
@@ -45,24 +45,24 @@ class TomlFile:
             return
         if keys[-1] == 0 and self._delete_first_item(keys[:-1]):
             return
-        document = tomlkit.parse(self._ended())
+        document = tomlkit.parse(self._with_last_newline())
         del _find(document, keys[:-1])[keys[-1]]
         self._store(document)
 
     def _add_item(self, keys: Keys, value: object) -> None:
         """At the front, where it needs no comma or line end of the user's."""
         items = _find(self.data, keys)
-        spelled = tomlkit.item(value).as_string() + (", " if items else "")
-        edits = (self.text[:place] + spelled + self.text[place:] for place in self._array_starts(keys))
+        dumped = tomlkit.item(value).as_string() + (", " if items else "")
+        edits = (self.text[:place] + dumped + self.text[place:] for place in self._array_starts(keys))
         if not self._load_first(edits, keys, [value, *items]):
             raise ValueError(f"{keys[-1]} is spelled in an unusual way")
 
     def _delete_first_item(self, keys: Keys) -> bool:
         """False if the item no longer stands as we wrote it."""
         first, *rest = _find(self.data, keys)
-        spelled = tomlkit.item(first).as_string() + (", " if rest else "")
+        dumped = tomlkit.item(first).as_string() + (", " if rest else "")
         edits = (
-            self.text[:place] + self.text[place:].removeprefix(spelled) for place in self._array_starts(keys)
+            self.text[:place] + self.text[place:].removeprefix(dumped) for place in self._array_starts(keys)
         )
         return self._load_first(edits, keys, rest)
 
@@ -85,13 +85,13 @@ class TomlFile:
         for key in reversed(keys):
             table = {str(key): table}
         block = ("\n" if self.text else "") + tomlkit.dumps(table)
-        self._load_as_before(self._ended() + block.replace("\n", self._newline))
+        self._load_keeping_end(self._with_last_newline() + block.replace("\n", self._newline))
 
     def _delete_table(self, keys: Keys) -> bool:
         """Remove the table's lines and the blank line above it, but no comment. False if it has no header."""
         kept: list[str] = []
         is_inside = was_found = False
-        for line in re.findall(r".*\n", self._ended()):
+        for line in re.findall(r".*\n", self._with_last_newline()):
             if header := _HEADER.fullmatch(line.rstrip()):
                 named = tuple(part.strip().strip("\"'") for part in header[1].split("."))
                 is_inside = named[: len(keys)] == keys
@@ -100,19 +100,19 @@ class TomlFile:
                     kept.pop()
             if not is_inside or line.strip()[:1] in ("", "#"):
                 kept.append(line)
-        self._load_as_before("".join(kept))
+        self._load_keeping_end("".join(kept))
         return was_found
 
-    def _ended(self) -> str:
+    def _with_last_newline(self) -> str:
         return self.text + self._newline if self._lacks_last_newline() else self.text
 
     def _lacks_last_newline(self) -> bool:
         return bool(self.text) and not self.text.endswith("\n")
 
     def _store(self, document: tomlkit.TOMLDocument) -> None:
-        self._load_as_before(tomlkit.dumps(document))
+        self._load_keeping_end(tomlkit.dumps(document))
 
-    def _load_as_before(self, text: str) -> None:
+    def _load_keeping_end(self, text: str) -> None:
         """Take the new text, ending without a newline if the old one did."""
         self._load(re.sub(r"\r?\n\Z", "", text) if self._lacks_last_newline() else text)
 

@@ -40,11 +40,11 @@ _MEMORY = re.compile(
 _NOT_MEMORY = re.compile(
     r"(?:readme|changelog|licen[cs]e|contributing|code_of_conduct|(?:.*[-_])?template)\.\w+", re.IGNORECASE
 )
-_ON_REQUEST = re.compile(r"(?:^|/)\.[\w-]+/(?:skills|commands|agents|prompts|workflows)/")
+_SKILL_FOLDER = re.compile(r"(?:^|/)\.[\w-]+/(?:skills|commands|agents|prompts|workflows)/")
 _NEVER_ENTERED = frozenset(
     (".git", ".hg", ".jj", ".cache", ".Trash", ".trash", "node_modules", "site-packages", "__pycache__")
 )
-_OTHERS_CODE = frozenset(("vendor", "third_party", "third-party", "Pods"))
+_VENDORED = frozenset(("vendor", "third_party", "third-party", "Pods"))
 _BUILD_OUTPUT = frozenset(("venv", ".venv", "dist", "build", "target"))
 _DEEPEST = 12
 
@@ -62,11 +62,9 @@ class MemorySource(NamedTuple):
 def discover(home: Home) -> list[MemorySource]:
     """The runtimes' own memory, and the memory files of this repository and of those they were used in."""
     places = RuntimeFolders()
-    found = [
-        MemorySource(path, None, label) for path, label in places.personal().items() if _holds_notes(path)
-    ]
+    found = [MemorySource(path, None, label) for path, label in places.personal().items() if _has_notes(path)]
     for folder, label in places.memories().items():
-        if _holds_notes(folder):
+        if _has_notes(folder):
             projects = {detect_project(home, subject) for subject in places.subjects_of(folder)}
             if len(projects) > 1:
                 label += f" of {' or '.join(sorted(filter(None, projects)))}, which needs --project"
@@ -83,7 +81,7 @@ def discover(home: Home) -> list[MemorySource]:
     return found
 
 
-def _holds_notes(path: Path) -> bool:
+def _has_notes(path: Path) -> bool:
     files = find_memory(path).files if path.is_dir() else [path]
     return any(file.is_file() and file.stat().st_size for file in files)
 
@@ -130,9 +128,9 @@ class RuntimeFolders:
                 and owner.parent.name == CLAUDE.projects_folder
                 and owner.name.startswith("-")
             ):
-                for places in (_worked_in(owner), self._claude_folders):
-                    if fitting := sorted({place for place in places if _slug(str(place)) == owner.name}):
-                        return fitting
+                for places in (_transcript_folders(owner), self._claude_folders):
+                    if matching := sorted({place for place in places if _slug(str(place)) == owner.name}):
+                        return matching
                 return _unslug(Path("/"), owner.name[1:])
         return []
 
@@ -170,7 +168,7 @@ def _slug(path: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", path)
 
 
-def _worked_in(owner: Path) -> Iterator[Path]:
+def _transcript_folders(owner: Path) -> Iterator[Path]:
     for transcript in owner.glob("*.jsonl"):
         with suppress(OSError), open(transcript, "rb") as lines:
             for line in islice(lines, _LINES_WITH_CWD):
@@ -223,7 +221,7 @@ def find_memory(folder: Path, *, only_known: bool = False) -> Found:
         if not (is_instructions or is_rule or (is_note and (is_in_notes or _MEMORY.search(path)))):
             if _INSTRUCTIONS.match(file.name) and is_inside(file, folder):
                 renamed_copies.append(file)
-        elif reason := _reason_to_pass_over(file, folder, is_rule=bool(is_rule)):
+        elif reason := _reason_to_skip(file, folder, is_rule=bool(is_rule)):
             found.passed_over[file] = reason
         else:
             found.files.append(file)
@@ -236,7 +234,7 @@ def is_inside(file: Path, folder: Path) -> bool:
     return Path(os.path.realpath(file)).is_relative_to(os.path.realpath(folder))
 
 
-def _folder_spoken_for(path: PurePath) -> str:
+def _scope_folder(path: PurePath) -> str:
     """The subfolder that a nested file is about: `api` for `api/CLAUDE.md` and `api/.cursor/rules/a.mdc`."""
     if not (_INSTRUCTIONS.fullmatch(path.name) or _TOOL_FOLDER.search(path.as_posix())):
         return ""
@@ -248,10 +246,10 @@ def _folder_spoken_for(path: PurePath) -> str:
     return "/".join(folders)
 
 
-def _reason_to_pass_over(file: Path, folder: Path, *, is_rule: bool) -> str:
+def _reason_to_skip(file: Path, folder: Path, *, is_rule: bool) -> str:
     if not is_inside(file, folder):
         return "it is a link to a file outside the folder"
-    if _ON_REQUEST.search(file.relative_to(folder).as_posix()) and not is_rule:
+    if _SKILL_FOLDER.search(file.relative_to(folder).as_posix()) and not is_rule:
         return "it belongs to a skill or a command"
     is_doc_page = file.stem in ("agents", "claude", "gemini") and "docs" in str(file.relative_to(folder))
     if (_NOT_MEMORY.fullmatch(file.name) or is_doc_page) and not is_rule:
@@ -274,7 +272,7 @@ def _walk(top: Path, passed_over: dict[Path, str]) -> Iterator[Path]:
         inner = folder.relative_to(top)
         if folder.name in _NEVER_ENTERED or len(inner.parts) > _DEEPEST:
             return False
-        if folder.name in _OTHERS_CODE or os.path.exists(folder / ".git"):
+        if folder.name in _VENDORED or os.path.exists(folder / ".git"):
             if any(_INSTRUCTIONS.fullmatch(file.name) for file in _files_near_top(folder)):
                 passed_over[folder] = "it is another repository, or holds others' code"
             return False
@@ -332,7 +330,7 @@ def origin_of(home: Home, places: RuntimeFolders, file: Path, layer: Layer, impo
     if not here.checkout and named.is_dir() and top.is_relative_to(named):
         top, here = named, locate(home, named)
     path = file.relative_to(top)
-    folder = printable(_folder_spoken_for(path))
+    folder = printable(_scope_folder(path))
     if layer is None or here.project != layer:
         return Origin(printable(f"{OUTSIDE}{top.name}/{path.as_posix()}"), folder)
     return Origin(printable(path.as_posix()), folder, top)

@@ -22,12 +22,12 @@ class Preloaded:
         """The file must still say it: a line may have been changed since, or be missing on this branch."""
         if self._runtime is None:
             return False
-        said = _words_of(view.text.encode(errors="replace"))
+        words = _words_of(view.text.encode(errors="replace"))
         for ref in view.refs:
             if ref not in self._words:
                 is_loaded = self._is_loaded(self._runtime, ref)
                 self._words[ref] = _words_of(self._read(self._runtime, ref)) if is_loaded else set()
-            if said and len(said & self._words[ref]) >= _LEAST_SHARE_OF_WORDS * len(said):
+            if words and len(words & self._words[ref]) >= _LEAST_SHARE_OF_WORDS * len(words):
                 return True
         return False
 
@@ -40,21 +40,21 @@ class Preloaded:
         starts = [*runtime.instruction_names, *paths]
         if (runtime.loads_subfolders or is_above) and not ref.startswith("~"):
             starts += [os.path.join(folder, name) for name in runtime.instruction_names]
-        return os.path.realpath(self._path(ref)) in self._reached(runtime, starts)
+        return os.path.realpath(self._path(ref)) in self._loaded_files(runtime, starts)
 
-    def _reached(self, runtime: Runtime, starts: list[str]) -> list[str]:
+    def _loaded_files(self, runtime: Runtime, starts: list[str]) -> list[str]:
         """The real paths of some files, one of which may be a link, and of those that they mention."""
-        reached = list(dict.fromkeys(os.path.realpath(self._path(start)) for start in starts))
+        loaded = list(dict.fromkeys(os.path.realpath(self._path(start)) for start in starts))
         if not runtime.follows_mentions:
-            return reached
-        for path in reached:
+            return loaded
+        for path in loaded:
             for word in self._read(runtime, path).split():
-                if word.startswith(b"@") and len(reached) < _MOST_MENTIONED and b"\0" not in word:
+                if word.startswith(b"@") and len(loaded) < _MOST_MENTIONED and b"\0" not in word:
                     named = os.path.expanduser(os.fsdecode(word[1:].rstrip(b".,;:)")))
                     target = os.path.realpath(os.path.join(os.path.dirname(path), named))
-                    if target not in reached and os.path.isfile(target):
-                        reached.append(target)
-        return reached
+                    if target not in loaded and os.path.isfile(target):
+                        loaded.append(target)
+        return loaded
 
     def _path(self, ref: str) -> str:
         return os.path.join(self._reader.top, os.path.expanduser(ref))

@@ -78,7 +78,7 @@ def _setup(home: Home, arguments: Arguments) -> int:
     return 1 if outcome.failed else 0
 
 
-def _agrees(arguments: Arguments, question: str) -> bool | None:
+def _confirm(arguments: Arguments, question: str) -> bool | None:
     """None if nobody is there to ask."""
     if (
         arguments.no_input
@@ -97,7 +97,7 @@ def _offer_judge(home: Home, arguments: Arguments, outcome: SetupResult) -> list
     if not judge and (offered := judge_to_offer(home)):
         command = f"setup --judge {offered}" if offered in JUDGES else "config judge_reads entries"
         offer = f"{mask(offered)} read new notes each night, to merge, correct and sort them"
-        answer = _agrees(arguments, f"Let {offer}? {settings.judge_terms}")
+        answer = _confirm(arguments, f"Let {offer}? {settings.judge_terms}")
         if answer is None:
             return [f"`dreamfold {command}` lets {offer}. {settings.judge_terms}"]
         if not answer and settings.judge:
@@ -117,7 +117,7 @@ def _offer_import(home: Home, arguments: Arguments, outcome: SetupResult) -> lis
         return []
     offer = f"what your agents already remember, from {count(len(sources), 'place')}"
     listing = "".join(f"  {short_path(source.path)}\n" for source in sources)
-    answer = arguments.importing or _agrees(arguments, f"{listing}Import {offer}?")
+    answer = arguments.importing or _confirm(arguments, f"{listing}Import {offer}?")
     if answer is None:
         return [f"`dreamfold setup --import` brings in {offer}"]
     for source in sources if answer else ():

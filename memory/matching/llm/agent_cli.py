@@ -51,7 +51,7 @@ _GEMINI_LOGIN = (
 )
 
 # Set as configuration, since `--disable` fails on a feature that the installed Codex does not know.
-_FEATURES_OFF = (
+_CODEX_FEATURES_OFF = (
     "hooks",
     "shell_tool",
     "shell_snapshot",
@@ -71,8 +71,8 @@ _FEATURES_OFF = (
     "sleep_tool",
     "incremental_tools",  # Without tools, it sends the instructions twice.
 )
-_OVERRIDES = (
-    *(f"features.{feature}=false" for feature in _FEATURES_OFF),
+_CODEX_OVERRIDES = (
+    *(f"features.{feature}=false" for feature in _CODEX_FEATURES_OFF),
     "agents.enabled=false",
     "tools.experimental_request_user_input.enabled=false",
     "tools.update_plan.enabled=false",
@@ -89,13 +89,13 @@ _OVERRIDES = (
     "otel.log_user_prompt=false",
 )
 # The model catalog adds `exec`, `apply_patch` and other tools, whatever the features are.
-_MODEL_WITHOUT_TOOLS: dict[str, Any] = {
+_CODEX_MODEL_WITHOUT_TOOLS: dict[str, Any] = {
     "tool_mode": None,
     "apply_patch_tool_type": None,
     "experimental_supported_tools": [],
     "supports_search_tool": False,
 }
-_NOT_LINKED = (*CODEX.instruction_names, "*sessions", "*.sqlite*", "app-server*")
+_CODEX_NOT_LINKED = (*CODEX.instruction_names, "*sessions", "*.sqlite*", "app-server*")
 
 
 # Runs an agent's command in a temporary folder, with one time limit for all of its steps.
@@ -107,8 +107,8 @@ class Output(NamedTuple):
     err: str
 
     def failure(self, cause: object = None) -> DreamfoldError:
-        said = " ".join(str(cause).split()) if cause else self.err or self.out
-        return DreamfoldError(f"failed: {gist(said) or f'exit code {self.code}'}")
+        message = " ".join(str(cause).split()) if cause else self.err or self.out
+        return DreamfoldError(f"failed: {gist(message) or f'exit code {self.code}'}")
 
 
 class AgentCall(NamedTuple):
@@ -133,14 +133,14 @@ class AgentCall(NamedTuple):
             raise DreamfoldError(f"needs `{command[0]}`, which is not on the PATH")
         (self.folder / "work").mkdir(exist_ok=True)
         # Files, not pipes: a child that the agent leaves behind would keep a pipe open.
-        with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
-            given.write(text.encode("utf-8", "replace"))
-            given.seek(0)
+        with TemporaryFile() as stdin, TemporaryFile() as out, TemporaryFile() as err:
+            stdin.write(text.encode("utf-8", "replace"))
+            stdin.seek(0)
             process = subprocess.Popen(
                 [os.path.abspath(program), *command[1:]],
                 cwd=self.folder / "work",
                 env={**os.environ, **variables, "TMPDIR": str(self.folder), "DREAMFOLD_JUDGING": "1"},
-                stdin=given,
+                stdin=stdin,
                 stdout=out,
                 stderr=err,
                 start_new_session=True,
@@ -231,9 +231,9 @@ def _read_gemini_settings(path: Path) -> dict[str, Any]:
 
 def _ask_codex(prompt: Prompt, call: AgentCall) -> Reply:
     home = CODEX.folder
-    config = _read_config(home / "config.toml")
+    config = _read_codex_config(home / "config.toml")
     servers = (f"{json.dumps(name)} = {{enabled = false}}" for name in config.get("mcp_servers", ()))
-    overrides = [*_OVERRIDES, f"mcp_servers={{{', '.join(servers)}}}"]
+    overrides = [*_CODEX_OVERRIDES, f"mcp_servers={{{', '.join(servers)}}}"]
     # With no environment to act on, a tool of a later version cannot reach files or commands either.
     variables = {"CODEX_EXEC_SERVER_URL": "none"}
     paths = {"model_instructions_file": call.write("instructions.md", prompt.instructions)}
@@ -258,7 +258,7 @@ def _ask_codex(prompt: Prompt, call: AgentCall) -> Reply:
     return Reply(messages[-1] if messages else "", tokens)
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def _read_codex_config(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text("utf-8")) if path.is_file() else {}
     except ValueError as error:
@@ -270,7 +270,7 @@ def _home_without_instructions(home: Path, call: AgentCall) -> str:
     linked = call.folder / "home"
     linked.mkdir()
     for path in {*home.iterdir(), home / "auth.lock"}:
-        if not any(map(path.match, _NOT_LINKED)):
+        if not any(map(path.match, _CODEX_NOT_LINKED)):
             (linked / path.name).symlink_to(path)
     return str(linked)
 
@@ -279,5 +279,5 @@ def _catalog_without_tools(call: AgentCall, variables: dict[str, str]) -> str:
     output = call.run(["codex", "debug", "models"], **variables)
     if output.code:
         raise output.failure()
-    models = [model | _MODEL_WITHOUT_TOOLS for model in json.loads(output.out)["models"]]
+    models = [model | _CODEX_MODEL_WITHOUT_TOOLS for model in json.loads(output.out)["models"]]
     return call.write("models.json", json.dumps({"models": models}))

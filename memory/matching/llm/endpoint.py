@@ -34,12 +34,12 @@ def ask_endpoint(prompt: Prompt, settings: Settings) -> Reply:
 
     def exchange() -> bytes:
         try:
-            return _post_patiently(full, settings, deadline)
+            return _post_with_retries(full, settings, deadline)
         except HTTPError as error:
             if error.code not in _BAD_REQUEST:
                 raise
         # Some servers know no schemas, and some models take no temperature.
-        return _post_patiently(plain, settings, deadline)
+        return _post_with_retries(plain, settings, deadline)
 
     try:
         reply = json.loads(within(settings.judge_timeout, exchange))
@@ -52,14 +52,14 @@ def ask_endpoint(prompt: Prompt, settings: Settings) -> Reply:
     return Reply(str(choice["message"]["content"] or ""), tokens)
 
 
-def _post_patiently(body: dict[str, Any], settings: Settings, deadline: float) -> bytes:
+def _post_with_retries(body: dict[str, Any], settings: Settings, deadline: float) -> bytes:
     """A busy server is asked again, after the pause that it names, as long as there is time."""
     for usual_pause in _SECONDS_BEFORE_RETRIES:
         try:
             return _post(body, settings)
         except HTTPError as error:
-            named = error.headers.get("Retry-After", "")
-            pause = int(named) if named.isdecimal() else usual_pause
+            retry_after = error.headers.get("Retry-After", "")
+            pause = int(retry_after) if retry_after.isdecimal() else usual_pause
             if error.code not in _BUSY or time.monotonic() + pause >= deadline:
                 raise
             error.close()
@@ -93,11 +93,11 @@ def _key(settings: Settings) -> str:
 
 def _explanation(error: HTTPError, settings: Settings) -> str:
     """What the server said of its refusal, such as "model not found". Some quote the key back."""
-    said = ""
+    text = ""
     with suppress(OSError, HTTPException, ValueError, LookupError, TypeError), error:
-        said = error.read(4096).decode("utf-8", "replace")
-        said = str(detail := json.loads(said)["error"])
-        said = str(detail["message"])
+        text = error.read(4096).decode("utf-8", "replace")
+        text = str(detail := json.loads(text)["error"])
+        text = str(detail["message"])
     if key := _key(settings):
-        said = said.replace(key, "…")
-    return gist(" ".join(said.split())) or error.reason
+        text = text.replace(key, "…")
+    return gist(" ".join(text.split())) or error.reason
