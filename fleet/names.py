@@ -1,4 +1,8 @@
-"""Names and small values that agents type. A name that passes is safe as a part of a path or a key."""
+"""Validates the names and values that agents type, and names each session of an agent.
+
+A valid name is safe as part of a path or key. A session has a short tag and is addressed as `claude@TAG`.
+An address without a tag, such as that of a person who passes `--agent`, matches all the agent's sessions.
+"""
 
 import os
 import re
@@ -39,7 +43,7 @@ def checked_name(name: str, what: str) -> str:
 
 
 def likely(name: str, known: Iterable[str]) -> str | None:
-    """The known name that this one is probably a slip for. `worker-1` and `worker-2` are siblings."""
+    """Return the known name that this is probably a typo of. `worker-2` is no typo of `worker-1`."""
     from rapidfuzz.distance import OSA
 
     typed, slips = name.lower(), []
@@ -55,7 +59,7 @@ def likely(name: str, known: Iterable[str]) -> str | None:
 
 
 def misspelled_runtime(name: str) -> str | None:
-    """The runtime that a name is, but for a letter dropped, added or swapped. `coder` is not `codex`."""
+    """Return the runtime that differs by one dropped, added or swapped letter. `coder` is not `codex`."""
     from rapidfuzz.distance import OSA
 
     typed = name.lower()
@@ -67,7 +71,7 @@ def misspelled_runtime(name: str) -> str | None:
 
 
 def one_of(value: str, choices: Iterable[str], what: str) -> str:
-    """The choice that a value spells, in either case."""
+    """Return the choice that equals `value`, ignoring case, or raise an error with a suggestion."""
     spellings = {choice.lower(): choice for choice in choices}
     if value.lower() in spellings:
         return spellings[value.lower()]
@@ -77,7 +81,7 @@ def one_of(value: str, choices: Iterable[str], what: str) -> str:
 
 
 def seconds(duration: str) -> float:
-    """`90s`, `30m`, `2h` or `1d`; a bare number is seconds."""
+    """Parse `90s`, `30m`, `2h` or `1d` as seconds. A bare number is seconds."""
     parts = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([smhd]?)", duration.strip().lower())
     if not parts or (span := float(parts[1]) * _SECONDS[parts[2] or "s"]) > _TEN_YEARS:
         raise InputError(f"{duration!r} is not a duration", "write it as 90s, 30m, 2h or 1d")
@@ -89,10 +93,6 @@ def pull_request(text: str) -> str:
     if number and not re.fullmatch(r"[0-9]{1,12}", number):
         raise InputError(f"{text!r} is not a pull request's number")
     return number
-
-
-# Sessions of one agent. Each has a short tag, and is addressed as `claude@TAG`.
-# A caller without a session, such as a person with `--agent`, stands for every session of its agent.
 
 
 def tag_of(session: str | None) -> str:
@@ -112,20 +112,20 @@ def session_of(party: str) -> str:
 
 
 def may_be_same(party: str, other: str) -> bool:
-    """Whether two addresses can mean one session."""
+    """Return whether two addresses can refer to the same session."""
     return party == other or party == agent_of(other) or other == agent_of(party)
 
 
 def choose_name(home: Home, tag: str, name: str) -> None:
-    """Name a session on this machine, whatever its environment says."""
+    """Set a session's agent name on this machine, overriding its environment."""
     write_file(mark(home, tag, "chosen-name"), name.encode())
 
 
 def agent_name(home: Home, tag: str, detected: str, *, sees_variables: bool = True) -> str:
-    """The one name of a session in its shell, its hooks and its MCP server.
+    """Return a session's agent name, which must be the same in its shell, hooks and MCP server.
 
-    A Codex window can inherit another's `DREAMFOLD_AGENT`, so a chosen name comes first. Its MCP server
-    is given no variables, so it goes by the name that the shell or a hook last saw.
+    A chosen name comes first, because a Codex window can inherit another's `DREAMFOLD_AGENT`. Codex passes
+    no variables to its MCP server, so the server uses the name that the shell or a hook last saved.
     """
     if not tag:
         return detected
@@ -139,7 +139,7 @@ def agent_name(home: Home, tag: str, detected: str, *, sees_variables: bool = Tr
 
 
 def mark(home: Home, tag: str, kind: str) -> Path:
-    """A small local file about a session. The daily sweep removes old ones."""
+    """Return the path of a local fleet file about a session. The daily sweep removes old ones."""
     return marks_folder(home) / f"{tag}.{kind}"
 
 

@@ -1,6 +1,7 @@
-"""What waits for an agent, for its brief and its prompts. It takes no lock, uses no network, never raises.
+"""Summarises an agent's waiting mail and tasks for its brief and its prompts.
 
-With nothing to tell, it loads no parser and reads no message.
+Hooks call it, so it takes no lock, uses no network and never raises. It imports the message parser only
+when there is a message to report.
 """
 
 from contextlib import suppress
@@ -17,7 +18,7 @@ _SHOWN, _MOST_READ = 3, 50
 
 
 def waiting_lines(home: Home, project: str, agent: str, session: str | None = None) -> list[str]:
-    """A few single lines: what waits, and the command that reads it. `new_mail` will not repeat them."""
+    """Return lines about waiting mail and tasks, with the commands to read them. Marks the mail as seen."""
     with suppress(OSError, ValueError, DreamfoldError):
         tag = tag_of(session)
         if not is_name(agent := agent_name(home, tag, agent)):
@@ -37,7 +38,7 @@ def waiting_lines(home: Home, project: str, agent: str, session: str | None = No
 
 
 def new_mail(home: Home, project: str, agent: str, session: str) -> list[str]:
-    """Lines about the messages that this session has not been told of. A fleet on a server gives none."""
+    """Return lines about messages that this session has not seen. Empty if the fleet is on a server."""
     with suppress(OSError, ValueError, DreamfoldError):
         tag = tag_of(session)
         if tag and not fleet_url(home) and is_name(agent := agent_name(home, tag, agent)):
@@ -63,7 +64,7 @@ def _mail_lines(home: Home, folder: Path, project: str, agent: str, tag: str, *,
             )
     except OSError:
         if only_new:
-            # Without the mark, every prompt would bring the same news.
+            # Stay silent, or every prompt would report the same messages again.
             return []
     totals = (
         (len(summaries) + len(names[:-_MOST_READ]), "new message" if only_new else "message"),
@@ -76,7 +77,7 @@ def _mail_lines(home: Home, folder: Path, project: str, agent: str, tag: str, *,
 
 
 def _read(inbox: Path, names: list[str], party: str) -> tuple[list[str], int, set[str]]:
-    """A line for each message, how many files are unreadable, and those that another session has for now."""
+    """Return a line per message, the number of unreadable files, and the files reserved for others."""
     from ..memory import clock
     from .messages import Message, read_message
     from .storage.file_store import letter_bytes

@@ -1,6 +1,6 @@
-"""The agent or subagent that a hook speaks to, and what the memory and the fleet have for it.
+"""The agent or subagent that a hook answers, and the brief, recalled entries and mail for it.
 
-Trouble with one part of an answer is logged, and does not cost the other parts.
+An error in recall or mail is logged, and the rest of the answer is still given.
 """
 
 import json
@@ -43,7 +43,7 @@ class Recipient:
     def recall(
         self, *, prompt: str = "", files: Sequence[str] = (), error: str = "", beside: Sequence[str] = ()
     ) -> str:
-        """`beside` is the rest of the hook's answer, for which it leaves room."""
+        """Return the relevant entries, sized to fit with `beside`, the other texts of the hook's answer."""
         from ...memory.recall.recall import recall
 
         bytes_left = TEXT_BYTES - len(json.dumps(list(beside), ensure_ascii=False).encode(errors="replace"))
@@ -68,10 +68,10 @@ class Recipient:
             return []
 
     def _may_have_fleet(self) -> bool:
-        """False where no fleet has ever been used, which spares most users the time to load it."""
+        """Return False if no fleet was ever used here, so that most users never import it."""
         if os.environ.get("DREAMFOLD_AGENT") or os.environ.get("DREAMFOLD_FLEET_URL"):
             return True
-        # A project that was renamed keeps its fleet under the old name.
+        # Check every project, because a renamed one keeps its fleet under the old name.
         projects = self.home.root / "projects"
         places = (
             f"{projects}/{project}/{name}" for project in list_folder(projects) for name in _FLEET_FOLDERS

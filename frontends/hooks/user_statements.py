@@ -1,7 +1,7 @@
-"""Picks a user's plain corrections and decisions out of what they typed, in their own words.
+"""Finds the rules, decisions and corrections in what a user typed, and keeps their wording.
 
-Every pick costs the user a question in the review, so it must sound lasting and make sense alone:
-requests, questions, pasted output and sentences that lean on "it" or "that" are left.
+Each one becomes a question in the review, so it must sound permanent and make sense alone. Requests,
+questions, pasted output and sentences that depend on "it" or "that" are ignored.
 """
 
 import re
@@ -75,7 +75,7 @@ class UserStatement(NamedTuple):
 
 
 def find_statements(messages: list[str]) -> list[UserStatement]:
-    """The lasting statements in the messages, each once; the latest if there are many."""
+    """Return the distinct statements in the messages, or only the latest if there are many."""
     found = {
         statement.text.lower(): statement
         for message in messages
@@ -94,7 +94,7 @@ def _sentences(message: str) -> list[str]:
         if _NOT_PROSE.match(line):
             continue
         for sentence in _SENTENCE_END.split(_BULLET.sub("", line).strip()):
-            # In "No. The port is 7200.", the first sentence is what makes the second a correction.
+            # Join "No." to the next sentence, since it marks that sentence as a correction.
             objection = sentences.pop() + " " if sentences and _OBJECTION.fullmatch(sentences[-1]) else ""
             sentences.append(objection + sentence)
     return sentences

@@ -1,6 +1,6 @@
-"""The whole of `setup`: the home, each runtime, the daily job and the models. It asks nothing itself.
+"""Sets up the home, the runtimes, the daily job and the models. The frontend asks any questions.
 
-One part that fails does not stop the others, and running it again changes only what is still missing.
+A step that fails does not stop the others, and a second run changes only what is still missing.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ class SetupResult(NamedTuple):
     runtimes: list[Runtime]
     changes: list[FileChange]
     other_changes: list[str]
-    """To the home, the daily job and the models."""
+    """Changes to the home, the daily job and the models."""
     your_steps: list[str]
     problems: list[Finding]
 
@@ -46,7 +46,7 @@ def set_up(
     dry_run: bool = False,
     progress: Callable[[str], None] = silently,
 ) -> SetupResult:
-    """Make or join the home and connect the runtimes that `only` names, else all that are found."""
+    """Create or join the home, and connect the runtimes in `only`, or else all that are found."""
     runtimes = _named(only) if only else find_runtimes()
     other_changes = [] if home.local.is_dir() else [f"Make the home at {short_path(home.root)}"]
     if remote and remote_url(remote) != home.settings.remote:
@@ -59,7 +59,7 @@ def set_up(
     steps = _your_steps(home, runtimes, plan)
     outcome = SetupResult(runtimes, plan.changes, other_changes, steps, _problems(plan))
     outcome.problems.extend(home_problems + ([] if only else unconnected_agents()))
-    # The models come first, since launchd starts the job at once.
+    # Download the models first, because launchd runs the daily job as soon as it is installed.
     _try_optional(outcome, "models", lambda: _get_models(home, dry_run, progress))
     if daily_job:
         _try_optional(outcome, "daily job", lambda: schedule.install(home, dry_run=dry_run))
@@ -67,7 +67,7 @@ def set_up(
 
 
 def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) -> SetupResult:
-    """Disconnect the named runtimes, or all, and then remove the daily job and the launcher."""
+    """Disconnect the runtimes in `only`. Without it, disconnect all and remove the daily job and launcher."""
     plan = plan_disconnecting(home, _named(only) if only else known_runtimes(), launcher=not only)
     plan = plan if dry_run else apply_plan(plan)
     touched = {name for change in plan.changes for name in change.runtimes}
@@ -79,7 +79,7 @@ def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) ->
 
 
 def judge_to_offer(home: Home) -> str:
-    """The judge whose owner has not been asked whether it may read entries, or else an agent's command."""
+    """Return the judge to ask about: the configured one if consent is still open, else an installed one."""
     if home.settings.judge:
         return "" if home.settings.judge_reads else home.settings.judge
     return next((runtime.name for runtime in find_runtimes() if runtime.is_judge and runtime.program), "")
@@ -92,14 +92,14 @@ def _make_home(home: Home, remote: str | None, progress: Callable[[str], None]) 
     except Exception as error:
         if not remote:
             raise
-        # Whatever is wrong with git or the remote, the agents can have a home of their own meanwhile.
+        # Fall back to a local home, so that agents can work until git or the remote is fixed.
         made = init(home, progress=progress)
         failure = (
             error if isinstance(error, DreamfoldError) else DreamfoldError(f"the remote failed: {error}")
         )
         problems.append(Finding("fault", "remote", failure.message, failure.hint))
     for folder in writable_folders(home):
-        # A sandbox passes over a folder that is not there.
+        # Create it now: a sandbox ignores a writable folder that does not exist.
         folder.mkdir(parents=True, exist_ok=True)
     return problems + [Finding("warning", "home", warning) for warning in made.warnings]
 
@@ -125,7 +125,7 @@ def _problems(plan: Plan) -> list[Finding]:
 
 
 def _try_optional(outcome: SetupResult, subject: str, step: Callable[[], list[str]]) -> None:
-    """Memory works without the daily job or the models, so failing to get one is only a warning."""
+    """Run a step that the memory can work without, and turn its failure into a warning."""
     try:
         outcome.other_changes.extend(step())
     except DreamfoldError as error:

@@ -1,4 +1,4 @@
-"""The runtimes that we know and which of them are here, and what this installation has to offer them."""
+"""What `setup` has to work with: the runtimes that it can connect, our skills and our command."""
 
 import os
 import shlex
@@ -24,7 +24,7 @@ def known_labels() -> str:
 
 
 def bundled_skills() -> dict[str, bytes]:
-    """The files of every skill, by their path under a skills folder."""
+    """Return the files of every skill, by their path relative to a skills folder."""
     found: dict[str, bytes] = {}
     for skill in sorted(files("dreamfold.skills").iterdir(), key=str):
         if (skill / "SKILL.md").is_file():
@@ -35,12 +35,12 @@ def bundled_skills() -> dict[str, bytes]:
 
 
 def our_command() -> list[str]:
-    """How to start this very installation, whatever the PATH and the working directory."""
+    """Return the command that starts this installation, whatever the PATH and the working directory."""
     scripts = [Path(sys.argv[0]).absolute(), Path(sys.executable).with_name("dreamfold")]
     script = next((path for path in scripts if path.name == "dreamfold" and path.is_file()), None)
     if script is None:
         return [sys.executable, "-P", "-m", "dreamfold.frontends.cli"]
-    # A link on the PATH, as pipx and Homebrew make, outlives an upgrade that moves the script.
+    # Prefer a link on the PATH, as pipx and Homebrew make: it survives an upgrade that moves the script.
     on_path = shutil.which("dreamfold")
     return [os.path.abspath(on_path) if on_path and script.samefile(on_path) else str(script)]
 
@@ -50,8 +50,8 @@ def server_command(home: Home, *, fleet_tools: bool) -> list[str]:
 
 
 def path_step() -> str | None:
-    """What the user must do so that agents can run the bare `dreamfold`, if anything."""
-    # An activated virtual environment is on this shell's PATH, and not on that of the next.
+    """Return an instruction for the user if agents would not find `dreamfold` on their PATH."""
+    # Ignore an activated virtual environment, since other shells will not have it on their PATH.
     virtual_bin = os.path.join(os.environ.get("VIRTUAL_ENV") or os.devnull, "bin")
     login_path = os.pathsep.join(folder for folder in os.get_exec_path() if folder != virtual_bin)
     if shutil.which("dreamfold", path=login_path):

@@ -1,4 +1,4 @@
-"""Proves each runtime's connection, for `doctor`: its files are in place, and what they name answers."""
+"""Checks each runtime's connection for `doctor`: the files are up to date, and the hook and server work."""
 
 import json
 import os
@@ -26,7 +26,7 @@ _RUN_SETUP = "run `dreamfold setup`"
 
 
 def connections(home: Home) -> dict[Runtime, bool]:
-    """Each runtime that is found here, and whether its hooks serve this home. Nothing is run."""
+    """Return each runtime on this machine, and whether its hooks use this home. Runs no command."""
     lines = {runtime: _start_hook(connection(runtime, home))[1] for runtime in find_runtimes()}
     return {runtime: line is not None and _serves(line, home) for runtime, line in lines.items()}
 
@@ -112,7 +112,7 @@ def _check_server(home: Home) -> Finding:
 
 
 def _check_command(home: Home) -> list[Finding]:
-    """Whether a bare `dreamfold wrap-up` would run, and would record where the hooks read."""
+    """Check that an agent's `dreamfold wrap-up` would be found, and would record in this home."""
     if step := path_step():
         return [Finding("warning", "agents", "agents cannot run `dreamfold`", step)]
     if os.environ.get("DREAMFOLD_HOME") and (other := Home().root).resolve() != home.root.resolve():
@@ -133,7 +133,7 @@ def _check_log(home: Home) -> list[Finding]:
 
 
 def _start_hook_answers(line: str) -> bool:
-    """Whether the installed line, run as a runtime runs it, gives a brief."""
+    """Run the installed start hook as a runtime would, and return whether it gives a brief."""
     payload = json.dumps({"cwd": os.sep}).encode()
     try:
         run = subprocess.run(

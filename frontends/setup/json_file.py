@@ -1,7 +1,7 @@
-"""Edits JSON in place, comments and trailing commas included.
+"""Edits JSON text in place. It may have comments and trailing commas.
 
-Adding only inserts characters, and deleting the same member removes exactly those, so a person's layout
-and comments come back byte for byte. No JSON library promises that.
+Adding a member only inserts characters, and deleting it removes exactly those, so the user's formatting
+and comments are restored byte for byte. No JSON library guarantees that.
 """
 
 import json
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Keys = tuple[str | int, ...]
-"""The way to a value: keys of objects and positions in arrays."""
+"""The path to a value: object keys and array positions."""
 
 _GAP = re.compile(r"(?:[\s\ufeff]+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
 _DECODER = json.JSONDecoder()
@@ -23,11 +23,11 @@ class _Node:
     value_start: int
     end: int = 0
     comma: int | None = None
-    """Where the comma after it stands."""
+    """The position of the comma after it, if any."""
     value: Any = None
     children: dict[str | int, "_Node"] = field(default_factory=dict)
     members: list["_Node"] = field(default_factory=list)
-    """The children in order, with any whose key a later one repeats."""
+    """All children in order, including those with a duplicate key."""
 
 
 class JsonFile:
@@ -46,7 +46,7 @@ class JsonFile:
         return dict(self._root.value)
 
     def add(self, keys: Keys, key: str | None, value: object) -> None:
-        """End the object at `keys` with a member, or without `key` the array there with an item."""
+        """Append a member to the object at `keys`, or an item to the array there if `key` is None."""
         text, parent = self.text, self._find(keys)
         label = "" if key is None else f"{json.dumps(key)}: "
         outer, inside = self._indent_at(parent.start), text[parent.value_start + 1 : parent.end - 1]
@@ -79,7 +79,7 @@ class JsonFile:
             text[node.end :] if node.comma is None else text[node.end : node.comma] + text[node.comma + 1 :]
         )
         if "//" in before.rpartition("\n")[2] and not after.lstrip(" \t").startswith(("\r", "\n")):
-            # Without its line end, a comment would swallow what follows.
+            # Keep the newline after a `//` comment, or the following text would become part of it.
             before = text[: node.start] if self._ends_in_comment(parent, node) else before
         if len(before) == parent.value_start + 1 and after.lstrip()[0] in "]}":
             after = after.removeprefix(self._newline + self._indent_at(parent.start))

@@ -1,7 +1,7 @@
-"""The files of the launcher that `setup` installs: an app on macOS, a desktop entry elsewhere.
+"""The files of the web page's launcher: an app on macOS, a desktop entry elsewhere.
 
-Both run `dreamfold web --launch`. Their bytes depend on the command and the home alone, so that a second
-`setup` finds nothing to change.
+Both run `dreamfold web --launch`. Their content depends only on the command and the home, so a second
+`setup` changes nothing.
 """
 
 import os
@@ -27,7 +27,7 @@ class LauncherFile(NamedTuple):
 def launcher_files(
     home: Home, command: Sequence[str], platform: str = sys.platform
 ) -> dict[Path, LauncherFile]:
-    """`command` starts this installation of Dreamfold."""
+    """Return the launcher's files by path. `command` starts this installation of Dreamfold."""
     launch = [*command, "--home", str(home.root), "web", "--launch"]
     return _app(launch) if platform == "darwin" else _desktop_entry(launch)
 
@@ -57,7 +57,7 @@ def _app(launch: list[str]) -> dict[Path, LauncherFile]:
 
 
 def _icns(png: bytes) -> bytes:
-    """An icon file with one image of 256 by 256 pixels."""
+    """Wrap a PNG of 256 by 256 pixels in the macOS icon format."""
 
     def chunk(name: bytes, data: bytes) -> bytes:
         return name + (len(data) + 8).to_bytes(4, "big") + data
@@ -84,7 +84,7 @@ def _desktop_entry(launch: list[str]) -> dict[Path, LauncherFile]:
 
 
 def _desktop_argument(argument: str) -> str:
-    """Escaped twice, as the format asks: as an argument, and then as the value of a key."""
+    """Escape an argument twice, as desktop entries require: as an argument, then as a key's value."""
     if not re.fullmatch(r"[\w./-]+", argument):
         argument = '"' + re.sub(r'["`$\\]', r"\\\g<0>", argument) + '"'
     return argument.replace("\\", "\\\\").replace("\n", "\\n").replace("%", "%%")

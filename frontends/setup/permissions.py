@@ -1,4 +1,4 @@
-"""What an agent may do without asking its user: which commands, and where its sandbox may write.
+"""What an agent may do without asking its user: which commands it may run, and where it may write.
 
 None of these commands writes outside the home or changes a person's entry.
 """
@@ -13,7 +13,7 @@ from ...memory.runtimes import detect_runtime, folder_from
 
 RECORDING_COMMANDS = ("remember", "wrap-up", "relate")
 LEDGER_COMMANDS = ("answer", "check", "worksheet")
-"""They need more of the home than a sandbox may write, so runtimes are told to run them outside it."""
+"""These write more of the home than a sandbox allows, so runtimes run them outside the sandbox."""
 READING_COMMANDS = ("search", "recall", "told", "brief", "list", "why", "review", "report", "status")
 FLEET_COMMANDS = (
     *("send", "inbox", "show", "ack", "reply", "wait", "handoff", "review", "task"),
@@ -25,22 +25,22 @@ SAFE_COMMANDS = (
     *READING_COMMANDS,
     *(f"fleet {command}" for command in FLEET_COMMANDS),
 )
-"""`decide`, `edit`, `forget`, `promote`, `undo`, `setup`, servers and the rest stay the user's."""
+"""All other commands, such as `decide`, `edit`, `forget` and `setup`, need the user's approval."""
 ASKED = "DREAMFOLD_ASKED"
 
 
 def writable_folders(home: Home) -> list[Path]:
-    """What recording and mail need, the most needed first: Gemini's macOS sandbox takes only five.
+    """Return the folders that a sandbox may write, most important first: Gemini's on macOS takes only five.
 
-    The daily job runs outside any sandbox, and obeys the home's settings and its git directory. So a sandbox
-    gets neither those nor a folder above them.
+    They must not contain the home's settings or git directory. The daily job obeys those and runs outside
+    any sandbox, so an agent could use them to escape.
     """
     local = [home.local / name for name in (local_layout.SESSIONS, local_layout.VERDICTS, local_layout.FLEET)]
     return [home.root / "projects", home.root / "org-memory" / "events", *local]
 
 
 def config_folder() -> Path:
-    """Where we keep what belongs to this user rather than to a home."""
+    """Return the folder for our files that belong to the user rather than to one home."""
     return folder_from("XDG_CONFIG_HOME", Path.home() / ".config") / "dreamfold"
 
 
@@ -49,10 +49,10 @@ def receipt_path() -> Path:
 
 
 def refuse_unasked(command: str, home: Home, *, writes_file: bool = False) -> None:
-    """Refuse an agent the options with which an allowed command would write outside the home.
+    """Raise an error if an agent uses an allowed command to write outside the home.
 
-    An allow-list sees only how a command begins. For the same reason none of them lets a command through
-    that begins with a variable, so with `ASKED` there the runtime has asked its user.
+    Allow-lists match only the start of a command, so they cannot check its options. They also never match
+    a command that starts with a variable, so if `ASKED` is set, the runtime has asked the user.
     """
     if command == "brief" and writes_file:
         action = "write the brief to a file"

@@ -1,4 +1,7 @@
-"""Decides what connecting or disconnecting runtimes would do to each file. It writes nothing."""
+"""Plans the file changes that connect or disconnect runtimes, and applies them.
+
+Planning writes nothing. Applying never overwrites a file that has changed since it was planned.
+"""
 
 import os
 from contextlib import suppress
@@ -32,7 +35,7 @@ from .toml_file import TomlFile
 _ROLE_NAMES = {"hook": "hooks", "server": "MCP server", "permission": "permissions", "grant": "permissions"}
 _LAUNCHER = "the page's launcher"
 _PAGE = "page"
-"""Stands in the receipt where a runtime's name would, so that the launcher stays when a runtime leaves."""
+"""The launcher's owner in the receipt, in place of a runtime, so that disconnecting a runtime keeps it."""
 
 
 class FileChange(NamedTuple):
@@ -41,7 +44,7 @@ class FileChange(NamedTuple):
     runtimes: tuple[str, ...]
     before: bytes | None
     after: bytes | None
-    """None where there is no file."""
+    """`before` is None for a new file, and `after` is None for a deleted one."""
     mode: int | None = None
     """The permissions of a new file, if they are not the usual ones."""
 
@@ -51,14 +54,14 @@ class FileChange(NamedTuple):
 
 
 class Obstacle(NamedTuple):
-    """A file that is left as it is."""
+    """A file that cannot or must not be changed, and why."""
 
     path: Path
     runtimes: tuple[str, ...]
     message: str
     remedy: str
     is_fault: bool
-    """Whether the runtime's connection suffers, rather than the user's own version standing in for ours."""
+    """True if the connection is incomplete as a result. False if the user's own version is kept."""
 
     def finding(self) -> Finding:
         subject, message = ", ".join(self.runtimes) or "setup", f"{short_path(self.path)} {self.message}"
@@ -82,7 +85,7 @@ class _OwnFile(NamedTuple):
 def plan_connecting(
     home: Home, wanted: list[Runtime], *, fleet_tools: bool | None = None, launcher: bool = False
 ) -> Plan:
-    """Without `fleet_tools`, the last choice holds."""
+    """Plan to connect the runtimes. If `fleet_tools` is None, the previous choice is kept."""
     plan = Plan([], [], read_receipt())
     if fleet_tools is not None:
         plan.receipt.fleet_tools = fleet_tools
@@ -92,7 +95,7 @@ def plan_connecting(
     own_files = _own_files(home, runtimes) | (_launcher(home) if launcher else {})
     for path, own in own_files.items():
         _plan_write(plan, path, own)
-    # What an earlier setup wrote and this one would not: a skill that is gone, or the way to another home.
+    # Delete what an earlier setup wrote and is now obsolete: a removed skill, or a pointer to another home.
     skills_folders = [connection(runtime, home).skills_folder() for runtime in runtimes]
     for path, record in list(plan.receipt.files.items()):
         if path not in own_files and (
@@ -114,7 +117,7 @@ def plan_disconnecting(home: Home, runtimes: list[Runtime], *, launcher: bool = 
     own_files = _own_files(home, runtimes) | (_launcher(home) if launcher else {})
     for path, record in plan.receipt.files.items():
         if not leaving.issuperset(record.runtimes):
-            # Runtimes share skills and the way to the home: those stay until the last one leaves.
+            # Runtimes share the skills and the home pointer, so keep them until the last one is disconnected.
             record.runtimes = [name for name in record.runtimes if name not in leaving]
             own_files.pop(path, None)
         elif record.digest:
@@ -129,7 +132,7 @@ def plan_disconnecting(home: Home, runtimes: list[Runtime], *, launcher: bool = 
 
 
 def apply_plan(plan: Plan) -> Plan:
-    """Returns what was done: a change that could not be made has become an obstacle."""
+    """Apply a plan and return what was done. A change that failed becomes an obstacle."""
     earlier, receipt = read_receipt(), plan.receipt
     written = [change.path for change in plan.changes if change.after is not None]
     if receipt.files:
@@ -137,7 +140,7 @@ def apply_plan(plan: Plan) -> Plan:
             folder for path in (*written, receipt_path()) for folder in path.parents if not folder.exists()
         }
         receipt.folders = sorted({*receipt.folders, *new})
-        # The receipt goes first: after a crash it lists too much, which does no harm.
+        # Write the receipt first: after a crash it then lists too much, which is harmless.
         expected = SetupReceipt(earlier.files | receipt.files, receipt.folders, receipt.fleet_tools)
         if expected != earlier:
             write_receipt(expected)
@@ -154,7 +157,7 @@ def apply_plan(plan: Plan) -> Plan:
 
 
 def _plan_runtime(plan: Plan, home: Home, runtime: Runtime) -> bool:
-    """False if its hooks cannot be put in. It then gets nothing, rather than half a connection."""
+    """Plan a runtime's settings. If its hooks cannot be installed, plan nothing and return False."""
     files = connection(runtime, home, fleet_tools=plan.receipt.fleet_tools).settings()
     (hooks_path, hooks), *others = files.items()
     obstacles = len(plan.obstacles)
@@ -185,7 +188,7 @@ def _own_files(home: Home, runtimes: list[Runtime]) -> dict[Path, _OwnFile]:
         for path, content in contents.items():
             found.setdefault(path, _OwnFile(_describe(path), content, [])).runtimes.append(runtime.name)
     if home.root != Path.home() / "dreamfold":
-        # An allow-list refuses `DREAMFOLD_HOME=… dreamfold …`, so the bare command must find this home.
+        # Store the home's path, because allow-lists reject `DREAMFOLD_HOME=… dreamfold …`.
         names = [runtime.name for runtime in runtimes]
         found[_home_pointer()] = _OwnFile(_describe(_home_pointer()), bytes(home.root) + b"\n", names)
     return found
@@ -263,14 +266,14 @@ def _plan_settings(plan: Plan, path: Path, runtime: str, settings: list[Setting]
             after = None if record.created else after if record.blank is None else record.blank.encode()
     if touched:
         what = ", ".join(dict.fromkeys(name for role, name in _ROLE_NAMES.items() if role in touched))
-        # Runtimes go on to keep tokens in these files.
+        # Create the file as private, because runtimes later store tokens in it.
         plan.changes.append(FileChange(path, what or "format version", (runtime,), before, after, 0o600))
 
 
 def _first_record(
     file: SettingsFile, runtime: str, settings: list[Setting], before: bytes | None
 ) -> FileRecord:
-    """Permissions that came whole, or with our hooks or server, as from the user's dotfiles, are ours."""
+    """Start a record for a file. If it is already connected, as by dotfiles, treat its entries as ours."""
     permitted = [has(file, setting) for setting in settings if setting.role == "permission"]
     is_connected = any(has_any_version(file, one) for one in settings) or (any(permitted) and all(permitted))
     settings = [one._replace(role="permission") if one.role == "withdrawn" else one for one in settings]
@@ -280,7 +283,7 @@ def _first_record(
 
 
 def _connect(file: SettingsFile, settings: list[Setting], record: FileRecord) -> set[str]:
-    """Returns the roles of the settings that it changed."""
+    """Add missing settings and remove outdated ones. Return the roles of those that changed."""
     outdated = [
         setting
         for setting in record.added
@@ -298,11 +301,11 @@ def _connect(file: SettingsFile, settings: list[Setting], record: FileRecord) ->
 
 
 def _disconnect(file: SettingsFile, settings: list[Setting], record: FileRecord) -> set[str]:
-    # Our hooks and server are known by their names; a permission may be one that the user gave themselves.
+    # Hooks and the server are recognised by name. Remove a permission only if the record says we added it.
     named = [setting for setting in settings if setting.role in ("hook", "server")]
     formats = [setting for setting in record.added if setting.role == "format"]
     touched = _remove_settings(file, [one for one in (*named, *record.added) if one not in formats], record)
-    # Hooks that the user has put in a file that we made still need its version.
+    # Keep the format version if we created the file and the user has since added to it.
     is_needed = record.created and len(file.data) > len(formats)
     return touched if is_needed else touched | _remove_settings(file, formats, record)
 
@@ -327,7 +330,7 @@ def _unreadable(path: Path, runtimes: tuple[str, ...], error: Exception) -> Obst
 
 
 def _apply_change(change: FileChange) -> Obstacle | None:
-    # Settings are often links into a repository of dotfiles, and the link must survive.
+    # Write to a link's target, because settings are often links into a repository of dotfiles.
     target = Path(os.path.realpath(change.path))
     try:
         if read_file(target) != change.before:
@@ -347,7 +350,7 @@ def _apply_change(change: FileChange) -> Obstacle | None:
 
 
 def _save_receipt(receipt: SetupReceipt) -> None:
-    """Store the receipt, and remove the folders that we made and that are empty again."""
+    """Store the receipt, and remove the folders that we created if they are empty."""
     if not receipt.files:
         receipt_path().unlink(missing_ok=True)
     for folder in sorted(receipt.folders, reverse=True):

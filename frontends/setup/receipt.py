@@ -1,7 +1,7 @@
-"""What `setup` has put on this machine, so that `--remove` takes back that and nothing else.
+"""The record of what `setup` installed on this machine, so that `--remove` removes exactly that.
 
-It holds no copy of a user's settings, which may contain keys. Without it, our entries are still known by
-their content.
+It never copies the user's settings, which may contain secrets. If it is lost, our entries are recognised
+by their content.
 """
 
 import json
@@ -16,25 +16,25 @@ from .settings import Setting
 
 @dataclass
 class FileRecord:
-    """What we did to one file."""
+    """Our changes to one file."""
 
     runtimes: list[str] = field(default_factory=list)
-    """The runtimes that it was done for."""
+    """The runtimes that need these changes."""
     digest: str = ""
-    """Of our bytes, in a file that is wholly ours."""
+    """The SHA-256 of what we wrote, if the whole file is ours."""
     added: list[Setting] = field(default_factory=list)
     spared: list[tuple[str, ...]] = field(default_factory=list)
-    """The empty lists and objects that the user had there."""
+    """The keys of empty lists and objects that the user already had, which must not be removed."""
     created: bool = False
     blank: str | None = None
-    """The file's text before, if that was only white space."""
+    """The file's original text, if that was only white space."""
 
 
 @dataclass
 class SetupReceipt:
     files: dict[Path, FileRecord] = field(default_factory=dict)
     folders: list[Path] = field(default_factory=list)
-    """Those that we made."""
+    """The folders that we created."""
     fleet_tools: bool = False
     """Whether the user asked for the fleet's MCP tools too."""
 

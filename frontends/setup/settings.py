@@ -1,4 +1,4 @@
-"""Puts our entries into a runtime's settings and takes them out, leaving every other byte alone."""
+"""Adds our entries to a runtime's settings and removes them, leaving every other byte unchanged."""
 
 import re
 from collections.abc import Iterator
@@ -14,14 +14,14 @@ _OUR_HOOK = re.compile(r"dreamfold(?:\.frontends\.cli)?['\"]? hook [a-z-]+ --run
 
 class Setting(NamedTuple):
     role: Literal["hook", "server", "permission", "grant", "format", "withdrawn"]
-    """A hook or permission is an item of the list at `keys`. A server, a grant of access or the version of
-    the file's format is the value there. A withdrawn permission is one that an earlier release gave."""
+    """A hook or permission is an item of the list at `keys`. A server, grant or format version is the value
+    at `keys`. "withdrawn" is a permission that an earlier release added and that must now be removed."""
     keys: tuple[str, ...]
     value: Any
 
 
 def has(file: SettingsFile, setting: Setting) -> bool:
-    """Whether the setting is in force. A timeout or other key that the user changed or added may stay."""
+    """Return whether the setting is present and current. Ignores keys such as a timeout."""
     found = value_at(file.data, setting.keys)
     if setting.role == "hook":
         hooks = our_hooks(file, setting.keys)
@@ -37,16 +37,16 @@ def has(file: SettingsFile, setting: Setting) -> bool:
 
 
 def has_any_version(file: SettingsFile, setting: Setting) -> bool:
-    """Whether this hook or server of ours is there, as this release or an earlier one wrote it."""
+    """Return whether our hook or server is present, as written by this release or an earlier one."""
     if setting.role == "hook":
         return bool(our_hooks(file, setting.keys))
     return setting.role == "server" and value_at(file.data, setting.keys) is not None
 
 
 def put_setting(file: SettingsFile, setting: Setting) -> None:
-    """Add the setting, or bring an earlier one of ours up to date."""
+    """Add the setting, or update our earlier version of it."""
     if setting.role == "hook" and (earlier := our_hooks(file, setting.keys)):
-        # In place, because Codex remembers its trust in a hook by the hook's position.
+        # Update it in place, because Codex stores its trust in a hook under the hook's position.
         for keys, _ in reversed(earlier[1:]):
             _delete_hook(file, keys)
         file.replace((*earlier[0][0], "command"), hook_command(setting))
@@ -63,7 +63,7 @@ def put_setting(file: SettingsFile, setting: Setting) -> None:
 
 
 def remove_setting(file: SettingsFile, setting: Setting, spared: list[tuple[str, ...]]) -> None:
-    """Remove the setting, then the lists and objects that this leaves empty, except the `spared`."""
+    """Remove the setting, and the lists and objects that become empty, except those in `spared`."""
     before, found = file.text, value_at(file.data, setting.keys)
     if setting.role == "hook":
         for keys, _ in reversed(our_hooks(file, setting.keys)):
@@ -80,12 +80,12 @@ def remove_setting(file: SettingsFile, setting: Setting, spared: list[tuple[str,
 
 
 def empty_containers(file: SettingsFile, setting: Setting) -> list[tuple[str, ...]]:
-    """The empty lists and objects on the way to a setting. They are the user's, so they must be spared."""
+    """Return the keys of the lists and objects above a setting that exist but are empty."""
     return [keys for keys in _key_prefixes(setting) if value_at(file.data, keys) in ([], {})]
 
 
 def our_hooks(file: SettingsFile, event: Keys) -> list[tuple[Keys, str]]:
-    """Where our hooks stand under an event, with their commands. Cursor lists hooks; the others, groups."""
+    """Return the keys and command of each of our hooks for an event, whether in a group or not."""
     places = _items(file, event)
     places += [hook for group in places for hook in _items(file, (*group, "hooks"))]
     commands = [(keys, str(value_at(file.data, (*keys, "command")))) for keys in places]
@@ -110,12 +110,12 @@ def value_at(value: Any, keys: Keys) -> Any:
 
 
 def _missing_name(file: SettingsFile, place: Keys, setting: Setting) -> str | None:
-    """The name that this hook should be given, if it has none."""
+    """Return the name to add to an installed hook, or None if it has one or needs none."""
     return None if "name" in value_at(file.data, place) else value_at(setting.value, ("hooks", 0, "name"))
 
 
 def _key_prefixes(setting: Setting) -> Iterator[tuple[str, ...]]:
-    """The setting's keys, then each shorter start of them."""
+    """Yield each prefix of the setting's keys, longest first."""
     return (setting.keys[:length] for length in range(len(setting.keys), 0, -1))
 
 
@@ -143,6 +143,6 @@ def _items(file: SettingsFile, keys: Keys) -> list[Keys]:
 
 
 def _delete_hook(file: SettingsFile, keys: Keys) -> None:
-    """A group goes with our hook, unless the user has put a hook of their own in it."""
+    """Delete our hook, and its group too unless the user has added a hook to that group."""
     is_alone_in_group = keys[-2] == "hooks" and len(_items(file, keys[:-1])) == 1
     file.delete(keys[:-2] if is_alone_in_group else keys)

@@ -1,7 +1,7 @@
-"""Edits TOML in place, so that deleting what was added gives the same bytes back.
+"""Edits TOML text in place, so that deleting what was added restores the original bytes.
 
-tomlkit sets and deletes keys. Tables and array items are edited as text, because tomlkit deletes the
-comments above the next table along with this one, and leaves a comma behind a deleted item.
+tomlkit sets and deletes keys. Tables and array items are edited as text, because tomlkit deletes the next
+table's comments along with a table, and leaves a comma after deleting an item.
 """
 
 import re
@@ -18,7 +18,7 @@ _HEADER = re.compile(r"\s*\[\[?([\w\s.\"'-]+|[\w.]+\.\".*\")\]\]?\s*(?:#.*)?")
 
 
 class TomlFile:
-    """Raises `ValueError` for text that is not TOML, and for an edit that would make it so."""
+    """Raises `ValueError` if the text is not valid TOML, or if an edit would make it invalid."""
 
     EMPTY = ""
 
@@ -50,7 +50,7 @@ class TomlFile:
         self._store(document)
 
     def _add_item(self, keys: Keys, value: object) -> None:
-        """At the front, where it needs no comma or line end of the user's."""
+        """Insert an item at the front of an array, where the user's commas and newlines need no change."""
         items = _find(self.data, keys)
         dumped = tomlkit.item(value).as_string() + (", " if items else "")
         edits = (self.text[:place] + dumped + self.text[place:] for place in self._array_starts(keys))
@@ -58,7 +58,7 @@ class TomlFile:
             raise ValueError(f"{keys[-1]} is spelled in an unusual way")
 
     def _delete_first_item(self, keys: Keys) -> bool:
-        """False if the item no longer stands as we wrote it."""
+        """Undo `_add_item`. Return False if the item has been reformatted since."""
         first, *rest = _find(self.data, keys)
         dumped = tomlkit.item(first).as_string() + (", " if rest else "")
         edits = (
@@ -67,13 +67,13 @@ class TomlFile:
         return self._load_first(edits, keys, rest)
 
     def _array_starts(self, keys: Keys) -> list[int]:
-        """Just inside each bracket that may open this array. A comment or another table can look alike."""
+        """Return the position after each `[` that may open this array. Some may be false matches."""
         return [
             match.end() for match in re.finditer(rf"{re.escape(str(keys[-1]))}[\"']?\s*=\s*\[", self.text)
         ]
 
     def _load_first(self, edits: Iterable[str], keys: Keys, items: list[object]) -> bool:
-        """Take the first edit that leaves the array with these items."""
+        """Apply the first edit after which the array equals `items`. Return False if there is none."""
         for text in edits:
             with suppress(tomllib.TOMLDecodeError):
                 if _find(tomllib.loads(text), keys) == items:
@@ -88,7 +88,7 @@ class TomlFile:
         self._load_keeping_end(self._with_last_newline() + block.replace("\n", self._newline))
 
     def _delete_table(self, keys: Keys) -> bool:
-        """Remove the table's lines and the blank line above it, but no comment. False if it has no header."""
+        """Remove a table and the blank line above it, keeping comments. Return False if it has no header."""
         kept: list[str] = []
         is_inside = was_found = False
         for line in re.findall(r".*\n", self._with_last_newline()):
@@ -113,7 +113,7 @@ class TomlFile:
         self._load_keeping_end(tomlkit.dumps(document))
 
     def _load_keeping_end(self, text: str) -> None:
-        """Take the new text, ending without a newline if the old one did."""
+        """Load the new text, without a final newline if the old text had none."""
         self._load(re.sub(r"\r?\n\Z", "", text) if self._lacks_last_newline() else text)
 
     def _load(self, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Finds the memory that the user's agents already have."""
+"""Finds the memory files that the user's agents already have, and the project and folder of each."""
 
 import json
 import os
@@ -26,7 +26,7 @@ _INSTRUCTIONS = re.compile(
     r"(?:CLAUDE|AGENTS?|GEMINI|QWEN|WARP|CRUSH)(?:\.local|\.override)?\.md|\.(?:\w+rules|rules|goosehints)",
     re.IGNORECASE,
 )
-# Each tool has a hidden folder of its own, and they all use the same few words for what is in it.
+# Each tool has its own hidden folder, but they all use the same few names inside it.
 _TOOL_FOLDER = re.compile(
     r"(?:^|/)\.[\w-]+/(?:(?:rules(?:-[\w-]+)?|memory|memories|agent-memory|instructions|steering|microagents)/"
     r"|(?:[\w-]*instructions|guidelines|rules|memory|styleguide)\.md$)|(?:^|/)\.\w*rules/",
@@ -49,18 +49,18 @@ _BUILD_OUTPUT = frozenset(("venv", ".venv", "dist", "build", "target"))
 _DEEPEST = 12
 
 OUTSIDE = "file:"
-"""Starts the ref of a file that is neither in its project's folder nor a runtime's own."""
+"""The prefix of `ref` for a file that is in neither its project's folder nor a runtime's."""
 
 
 class MemorySource(NamedTuple):
     path: Path
     project: Layer
-    """None for what holds in every project, or names its projects itself."""
+    """None if the source applies to all projects, or names its projects itself."""
     label: str
 
 
 def discover(home: Home) -> list[MemorySource]:
-    """The runtimes' own memory, and the memory files of this repository and of those they were used in."""
+    """List the runtimes' own memory, and memory files in this repository and others that agents worked in."""
     places = RuntimeFolders()
     found = [MemorySource(path, None, label) for path, label in places.personal().items() if _has_notes(path)]
     for folder, label in places.memories().items():
@@ -70,7 +70,7 @@ def discover(home: Home) -> list[MemorySource]:
                 label += f" of {' or '.join(sorted(filter(None, projects)))}, which needs --project"
             found.append(MemorySource(folder, projects.pop() if len(projects) == 1 else None, label))
     folders = (folder for folder in (Path.cwd(), *places.working_directories()) if folder.is_dir())
-    # Worktrees share a git directory, and nearly all of their files.
+    # Keep one checkout per git directory, since worktrees have nearly the same files.
     checkouts = {
         checkout.git: checkout for checkout in reversed(list(filter(None, map(find_checkout, folders))))
     }
@@ -104,7 +104,7 @@ class RuntimeFolders:
         return any(path.is_relative_to(place) for place in self.personal())
 
     def memories(self) -> dict[Path, str]:
-        """The memory folders that are each about one project, each with a label."""
+        """Return the runtimes' per-project memory folders, each with a label."""
         return {
             memory: f"{runtime.label}'s memory"
             for runtime, folder in self._folders.items()
@@ -114,10 +114,10 @@ class RuntimeFolders:
         }
 
     def subjects_of(self, path: Path) -> list[Path]:
-        """The working directories that a runtime's memory file or folder is about.
+        """Return the working directories that a runtime's memory file or folder belongs to.
 
-        Claude Code spells every sign and non-ASCII letter of a path as `-`, so several can share a folder.
-        Its transcripts say which of them it was used in.
+        Claude Code names the folder after the directory's path, with `-` for every character except ASCII
+        letters and digits, so several directories can share one. Its transcripts have the real paths.
         """
         for folder in (path, *path.parents):
             owner = folder.parent
@@ -135,7 +135,7 @@ class RuntimeFolders:
         return []
 
     def usual_name(self, file: Path) -> str:
-        """A runtime's own file as any machine calls it, such as `~/.claude/CLAUDE.md`; else nothing."""
+        """Return a runtime's file's default path, such as `~/.claude/CLAUDE.md`, or "" for other files."""
         for runtime, top in self._folders.items():
             if file.is_relative_to(top):
                 parts = file.relative_to(top).parts
@@ -145,7 +145,7 @@ class RuntimeFolders:
         return ""
 
     def working_directories(self) -> list[Path]:
-        """The folders that Claude Code and Gemini CLI have been used in."""
+        """Return the folders that Claude Code and Gemini CLI have been used in."""
         return [*self._claude_folders, *self._gemini_folders.values()]
 
     @cached_property
@@ -177,7 +177,7 @@ def _transcript_folders(owner: Path) -> Iterator[Path]:
 
 
 def _unslug(folder: Path, slug: str) -> list[Path]:
-    """The folders on the disk that a slug can stand for, else one guess."""
+    """Return the existing folders whose path has this slug, or one guess if there are none."""
     names: list[str] = []
     with suppress(OSError):
         names = [name for name in os.listdir(folder) if f"{slug}-".startswith(f"{_slug(name)}-")]
@@ -192,19 +192,16 @@ def _unslug(folder: Path, slug: str) -> list[Path]:
     return sorted(place for place in places if place.exists()) or places[:1] or [folder / slug]
 
 
-# Which files in a folder are memory.
-
-
 class Found(NamedTuple):
     files: list[Path]
     passed_over: dict[Path, str]
-    """What looks like memory and is not read, with the reason."""
+    """Files and folders that look like memory but are skipped, each with the reason."""
 
 
 def find_memory(folder: Path, *, only_known: bool = False) -> Found:
-    """In a code base, the files that agents' tools are known to use; in a folder of notes, every note."""
+    """Find the memory files: in a code base only those that agents use, in a folder of notes every note."""
     if (folder / "memory_summary.md").exists() or (folder / "raw_memories.md").exists():
-        # Codex has already boiled the rest of its folder down to these two.
+        # This is Codex's memory folder. These two files summarise all the others.
         summaries = [
             folder / name for name in ("MEMORY.md", "memory_summary.md") if (folder / name).is_file()
         ]
@@ -213,7 +210,7 @@ def find_memory(folder: Path, *, only_known: bool = False) -> Found:
     renamed_copies = []
     for file in _walk(folder, found.passed_over):
         inner, is_note = file.relative_to(folder), file.suffix.lower() in NOTE_SUFFIXES
-        # The folder's own name counts, so that `.cursor` or `docs/adr` can be named.
+        # Match the folder's own name too, so that the user can import `.cursor` or `docs/adr` directly.
         path = f"{folder.name}/{inner.as_posix()}"
         is_instructions = _INSTRUCTIONS.fullmatch(file.name)
         is_rule = _TOOL_FOLDER.search(path) and (is_note or file.suffix.lower() == ".txt")
@@ -225,17 +222,17 @@ def find_memory(folder: Path, *, only_known: bool = False) -> Found:
             found.passed_over[file] = reason
         else:
             found.files.append(file)
-    # A copy such as `AGENTS.md.bak` counts only where there is nothing else.
+    # Use copies such as `AGENTS.md.bak` only if nothing else was found.
     return found if found.files or only_known else found._replace(files=renamed_copies)
 
 
 def is_inside(file: Path, folder: Path) -> bool:
-    """Links are resolved: a cloned repository must not be able to pull in the user's other files."""
+    """Return whether the file's real path is in the folder. A cloned link must not expose other files."""
     return Path(os.path.realpath(file)).is_relative_to(os.path.realpath(folder))
 
 
 def _scope_folder(path: PurePath) -> str:
-    """The subfolder that a nested file is about: `api` for `api/CLAUDE.md` and `api/.cursor/rules/a.mdc`."""
+    """Return the subfolder that a file applies to: `api` for `api/CLAUDE.md` or `api/.cursor/rules/a.mdc`."""
     if not (_INSTRUCTIONS.fullmatch(path.name) or _TOOL_FOLDER.search(path.as_posix())):
         return ""
     folders = list(path.parts[:-1])
@@ -278,7 +275,7 @@ def _walk(top: Path, passed_over: dict[Path, str]) -> Iterator[Path]:
             return False
         if ignored is None:
             return folder.name not in _BUILD_OUTPUT
-        # People keep their agents' files out of git, too.
+        # Enter an ignored folder if it may contain memory, since people often git-ignore their agents' files.
         is_memory = folder.name[0] == "." or folder.name == "docs" or _MEMORY.search(f"{inner.as_posix()}/")
         is_output = folder.name in _BUILD_OUTPUT or not (is_memory or _TOOL_FOLDER.search(f"{inner}/"))
         return not (folder in ignored and is_output)
@@ -298,7 +295,7 @@ def _files_near_top(folder: Path) -> list[Path]:
 
 
 def _ignored_folders(top: Path) -> set[Path] | None:
-    """None outside git."""
+    """Return the paths that git ignores, or None outside a readable repository."""
     arguments = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     try:
         listed = Repository(top).run(*arguments) if find_checkout(top) else None
@@ -307,23 +304,20 @@ def _ignored_folders(top: Path) -> set[Path] | None:
     return None if listed is None else {top / name for name in listed.split("\0") if name}
 
 
-# Where an imported file stands: its name in `ref`, and the files that it speaks for.
-
-
 class Origin(NamedTuple):
     ref: str
     """The path from the project's top, a runtime's usual `~/` path, or `file:FOLDER/NAME`."""
     folder: str = ""
-    """The subfolder that a nested file speaks for, such as `packages/api`."""
+    """The subfolder that a nested file applies to, such as `packages/api`."""
     top: Path | None = None
     """The project's folder, if the ref is a path from there."""
 
 
 def origin_of(home: Home, places: RuntimeFolders, file: Path, layer: Layer, imported: Path) -> Origin:
-    """`imported` is the path that the user named."""
+    """Work out a file's `ref` and the subfolder that it applies to. `imported` is the path the user gave."""
     if usual := places.usual_name(file):
         return Origin(printable(usual))
-    # The file itself may be a link, as `CLAUDE.md` often is to `AGENTS.md`.
+    # Resolve only the folder, so that a `CLAUDE.md` that links to `AGENTS.md` keeps its name.
     file = Path(os.path.realpath(file.parent), file.name)
     here, named = locate(home, file.parent), Path(os.path.realpath(imported))
     top = here.checkout.top if here.checkout else here.top
@@ -337,10 +331,10 @@ def origin_of(home: Home, places: RuntimeFolders, file: Path, layer: Layer, impo
 
 
 def scope_of(globs: tuple[str, ...], folder: str) -> tuple[str, ...]:
-    """A file's globs from the repository's top. A nested file's own are meant from its folder."""
+    """Make a nested file's globs, which are relative to its folder, relative to the repository's top."""
     if not folder:
         return globs
-    # A folder such as `app/[id]` is a name, not a set of letters.
+    # Replace glob characters in the folder's name, so that `app/[id]` is not read as a character class.
     start = "".join("?" if character in "[]{}*" else character for character in folder)
     within = (
         glob if glob.startswith(f"{folder}/") else f"{start}/{'' if '/' in glob else '**/'}{glob.lstrip('/')}"

@@ -1,4 +1,4 @@
-"""Who is calling, and from where. Every way in builds one `Caller`, and jobs ask it nothing else."""
+"""Identifies who is calling, and from where. Each frontend builds one `Caller` and passes it to the jobs."""
 
 import os
 from pathlib import Path
@@ -29,22 +29,22 @@ class Caller(NamedTuple):
     """Empty on the default branch."""
     commit: str = ""
     rank: str = AGENT
-    """The rank of what it decides: a person's, unless an agent is named or detected."""
+    """The rank of its decisions: a person's, unless an agent is named or detected."""
     via: str = SCRIPT
     folder: str = ""
     names_project: bool = False
-    """Its project was named, not taken from its folder."""
+    """The project was given explicitly, not detected from the folder."""
     warnings: tuple[str, ...] = ()
-    """For the frontend to show, such as that the project's name looks mistyped."""
+    """Warnings for the frontend to show, such as that the project's name looks mistyped."""
 
     @property
     def author_rank(self) -> str:
-        """The rank of what it records. A script passes on words whose author nobody knows."""
+        """The rank of what it records. A script gets an agent's rank, since the real author is unknown."""
         return self.rank if self.via == IN_PERSON else AGENT
 
     @property
     def layers(self) -> list[Layer]:
-        """What it reads: its project and the org."""
+        """The layers that it reads: its project and the org."""
         return [self.project, None]
 
 
@@ -58,9 +58,9 @@ def identify(
     via: str = "",
     claim: bool = False,
 ) -> Caller:
-    """The caller, with whatever is not named taken from the environment and the working directory.
+    """Build the caller. Anything not given is detected from the environment and the working directory.
 
-    `claim` is for callers that record: the folder's repository keeps its project from then on.
+    Callers that record pass `claim`, which permanently binds the folder's repository to its project.
     """
     place, detected = Path(folder or Path.cwd()), detect_agent()
     via = via or (RUNTIME if detected != HUMAN else IN_PERSON if _has_terminal() else SCRIPT)
@@ -68,7 +68,7 @@ def identify(
     warnings: list[str] = []
     own = detect_project(home.require(), place, claim=claim and not project)
     chosen = choose_project(home, project, warnings) if project else own
-    # The branch of one project's checkout says nothing about another project.
+    # Use the folder's branch only if the folder belongs to the chosen project.
     checkout = find_checkout(Path(os.path.realpath(place))) if chosen and chosen == own else None
     head = head_of(checkout) if checkout else Head()
     return Caller(
@@ -87,12 +87,12 @@ def identify(
 
 
 def in_person(home: Home, project: Layer = None) -> Caller:
-    """The person at the page, which has no working directory."""
+    """Return the caller for the web page, which is a person and has no working directory."""
     return Caller(project, HUMAN, machine=home.settings.machine, rank=PERSON, via=IN_PERSON)
 
 
 def require_on(home: Home, caller: Caller) -> None:
-    """Refuses an agent where the memory is switched off. A person's own commands still work."""
+    """Raise an error if an agent calls where the memory is switched off. A person may still call."""
     if caller.rank != PERSON and caller.folder and is_off(home, caller.folder):
         raise DreamfoldError(
             "the memory is switched off here, so nothing is recorded or recalled",

@@ -1,4 +1,4 @@
-"""Tells which imported entries a runtime has read by itself, in files such as CLAUDE.md."""
+"""Finds the imported entries that a runtime has already loaded by itself, from files such as CLAUDE.md."""
 
 import os
 
@@ -19,7 +19,7 @@ class Preloaded:
         self._words: dict[str, set[bytes]] = {}
 
     def has(self, view: View) -> bool:
-        """The file must still say it: a line may have been changed since, or be missing on this branch."""
+        """Return whether a loaded file still contains the entry. It may differ by now, or on this branch."""
         if self._runtime is None:
             return False
         words = _words_of(view.text.encode(errors="replace"))
@@ -43,7 +43,7 @@ class Preloaded:
         return os.path.realpath(self._path(ref)) in self._loaded_files(runtime, starts)
 
     def _loaded_files(self, runtime: Runtime, starts: list[str]) -> list[str]:
-        """The real paths of some files, one of which may be a link, and of those that they mention."""
+        """Return the real paths of `starts`, which may be links, and of the files that they mention."""
         loaded = list(dict.fromkeys(os.path.realpath(self._path(start)) for start in starts))
         if not runtime.follows_mentions:
             return loaded

@@ -1,7 +1,7 @@
-"""Receipts: what each session was told, when and why. They stay on this machine.
+"""Receipts: which entries each session was given, when and why. They stay on this machine.
 
-A receipt holds ids and the paths of files. It holds no word of a prompt, an error or an entry, so erasing
-an entry leaves nothing here.
+A receipt contains ids and file paths, but no text of a prompt, an error or an entry, so a purge has
+nothing to erase here.
 """
 
 import json
@@ -14,7 +14,7 @@ from ..home import Home
 from ..layout import Layer
 from .reader import Reader
 
-# The moments at which a session is told something.
+# The moments at which a session is given entries.
 START, BRIEF, PROMPT, FILE, ERROR = "start", "brief", "prompt", "file", "error"
 
 
@@ -28,7 +28,7 @@ class Receipt(NamedTuple):
     moment: str
     tokens: int
     reasons: dict[str, str]
-    """By id, why each entry was given."""
+    """Why each entry was given, by its id."""
 
 
 class Given(NamedTuple):
@@ -42,7 +42,7 @@ class Given(NamedTuple):
 
 
 def note_told(home: Home, reader: Reader, moment: str, tokens: int, reasons: dict[str, str]) -> None:
-    """`reasons` says by id why each entry was given."""
+    """Append a receipt. `reasons` maps each entry's id to why it was given."""
     if reader.session and reasons:
         who = {name: getattr(reader, name) for name in ("session", "context", "agent", "project")}
         receipt = who | {"at": clock.now(), "moment": moment, "tokens": tokens, "reasons": reasons}
@@ -52,13 +52,13 @@ def note_told(home: Home, reader: Reader, moment: str, tokens: int, reasons: dic
 
 
 def latest_sessions(home: Home) -> list[list[Receipt]]:
-    """The receipts of each session, starting with the session that was last told something."""
+    """Return each session's receipts, starting with the session that has the latest one."""
     by_session = (list(_parsed(text)) for text in _files(home))
     return sorted(filter(None, by_session), key=lambda receipts: receipts[-1].at, reverse=True)
 
 
 def times_given(home: Home, entry_ids: Collection[str]) -> list[Given]:
-    """When an entry was given under any of these ids, which may be those of its events; latest first."""
+    """Return the times that an entry was given, latest first. The ids may include those of its events."""
     wanted = {one[: ids.ENTRY_LENGTH] for one in entry_ids}
     found = [
         Given(receipt.at, receipt.session, receipt.agent, receipt.moment, reason)
@@ -81,6 +81,6 @@ def _parsed(text: str) -> Iterator[Receipt]:
             values = json.loads(line)
             receipt = Receipt._make(values[field] for field in Receipt._fields)
         except (ValueError, KeyError, TypeError):
-            continue  # A line that a full disk cut short.
+            continue  # A full disk can truncate a line.
         if isinstance(receipt.reasons, dict) and isinstance(receipt.at, str):
             yield receipt

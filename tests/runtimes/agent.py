@@ -1,4 +1,4 @@
-"""Stands in for a runtime: calls the hooks as whole processes, from a repository named `shop`."""
+"""A fake runtime: it runs the hooks as separate processes, from a repository named `shop`."""
 
 import json
 import subprocess
@@ -33,7 +33,7 @@ class Agent:
         return json.loads(printed) if printed else None
 
     def told(self, event, runtime, steps=None, **changes):
-        """The text that the hook adds to the context. Its answer may hold nothing that the user sees."""
+        """Return the text that the hook adds to the context, and assert that the user is shown nothing."""
         answer = self.hook(event, runtime, steps, **changes)
         assert not (self.machine.home.local / LOG).exists(), self.machine.read(f".dreamfold/{LOG}")
         if answer is None:

@@ -112,7 +112,7 @@ class Script:
 
     def next_step(self, body):
         """An action and its value, or None for the answer."""
-        # A subagent has its task, and has not seen the call that gave it.
+        # A subagent's request contains its task, but not the tool call that started it.
         if DELEGATED in body and not any(argument in body for argument in DELEGATING_ARGUMENTS):
             self.subagent_requests.append(body)
             is_gemini = '"complete_task"' in body
@@ -154,7 +154,7 @@ def main(script, *command):
     server.script = Script(**json.loads(script))
     Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}"
-    # At a terminal the agent is left to whoever sits there.
+    # At a terminal, let the person interact with the agent.
     streams = {} if sys.stdout.isatty() else {"stdin": subprocess.DEVNULL, "capture_output": True}
     run = subprocess.run(
         [word.replace("{url}", url) for word in command],

@@ -227,7 +227,7 @@ def test_tags_that_never_close_stay_the_users_text(tmp_path):
 
 
 def test_an_end_hook_that_is_killed_loses_nothing(agent, tmp_path):
-    # A transcript that arrives through a pipe takes as long to read as the test likes.
+    # The transcript is a pipe, so the test controls how long reading it takes.
     content = write_transcript(agent.transcript, "claude", [CORRECTION]).read_bytes()
     os.mkfifo(slow := tmp_path / "slow.jsonl")
     hook = subprocess.Popen(

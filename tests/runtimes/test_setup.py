@@ -1,4 +1,4 @@
-"""`dreamfold setup` and `doctor`'s proof of it, for a user whose agents have left their folders."""
+"""`dreamfold setup` and `doctor`'s checks of it, for a user who has each runtime's settings folder."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Which of a user's words are worth a question in the review."""
+"""Which of a user's sentences become candidates for the review."""
 
 import pytest
 from dreamfold.frontends.hooks.user_statements import MOST_STATEMENTS, find_statements

@@ -49,7 +49,7 @@ def test_an_upgrade_adds_the_new_hooks_and_narrows_the_sandboxes(user, has_recei
     # Codex keeps its trust in a hook that is unchanged.
     assert {event: hooks.pop(event) for event in trusted} == trusted
     assert list(hooks) == ["UserPromptSubmit", "PostToolUse", "SubagentStart"]
-    # Without the receipt, nothing in Cursor's file says whose its one line is.
+    # Without the receipt, setup cannot know that it added the one remaining line of Cursor's file.
     for file in (".claude/settings.json", ".codex/config.toml", *[".cursor/sandbox.json"] * has_receipt):
         assert f'"{user.root}/projects"' in read(file)
         assert f'"{user.root}"' not in read(file).replace(f'"--home", "{user.root}"', "")

@@ -1,4 +1,4 @@
-"""The throwaway user of a test: the files in their home folder, their memory and their patience."""
+"""Helpers for a test's throwaway user: their files, their memory, and waiting for background work."""
 
 import time
 from pathlib import Path
@@ -27,7 +27,7 @@ def eventually(condition):
 
 
 def fill(machine):
-    """Make the memory of `shop` too large to be given whole at the start, with facts that concern nothing."""
+    """Add irrelevant facts until the memory of `shop` no longer fits in the start brief."""
     lines = (f"- Warehouse w{number} closes its dock d{number} at dusk in winter.\n" for number in range(400))
     machine.write("projects/shop/memory/project_facts.md", "".join(lines))
     machine.dream()

@@ -1,4 +1,4 @@
-"""`dreamfold setup`. It asks questions only at a terminal; elsewhere it names the flags that answer them."""
+"""`dreamfold setup`. It asks questions only at a terminal; otherwise it lists the flags that answer them."""
 
 import sys
 from argparse import BooleanOptionalAction
@@ -79,7 +79,7 @@ def _setup(home: Home, arguments: Arguments) -> int:
 
 
 def _confirm(arguments: Arguments, question: str) -> bool | None:
-    """None if nobody is there to ask."""
+    """Ask a yes-or-no question. Return None if the user cannot be asked."""
     if (
         arguments.no_input
         or arguments.dry_run
@@ -92,7 +92,7 @@ def _confirm(arguments: Arguments, question: str) -> bool | None:
 
 
 def _offer_judge(home: Home, arguments: Arguments, outcome: SetupResult) -> list[str]:
-    """Returns the offer if it could not be made."""
+    """Offer to set a judge. If the user cannot be asked, return a hint to print instead."""
     settings, judge = home.settings, arguments.judge
     if not judge and (offered := judge_to_offer(home)):
         command = f"setup --judge {offered}" if offered in JUDGES else "config judge_reads entries"
@@ -111,7 +111,7 @@ def _offer_judge(home: Home, arguments: Arguments, outcome: SetupResult) -> list
 
 
 def _offer_import(home: Home, arguments: Arguments, outcome: SetupResult) -> list[str]:
-    """Returns the offer if it could not be made."""
+    """Offer to import existing memory. If the user cannot be asked, return a hint to print instead."""
     sources = discover(home)
     if not sources:
         return []
@@ -171,7 +171,7 @@ def _as_text(home: Home, arguments: Arguments, outcome: SetupResult, offers: lis
 
 
 def _file_lines(changes: list[FileChange]) -> list[str]:
-    """One line for a file or an app, and one for all the skills of a folder."""
+    """Describe the changes: one line for each file or app, and one for all the skills in a folder."""
     rows: dict[tuple[str, Path], list[str]] = {}
     for change in changes:
         if change.what == "skill":

@@ -1,4 +1,4 @@
-"""Calls to the optional language model."""
+"""Calls the optional language model that the settings name: an agent's command or an HTTP endpoint."""
 
 import subprocess
 
@@ -8,15 +8,13 @@ from .agent_cli import ask_agent
 from .endpoint import ask_endpoint
 from .prompt import Prompt, Reply, gist
 
-# One call of the language model that the settings name: an agent's command or an endpoint.
-
 
 def is_endpoint(settings: Settings) -> bool:
     return settings.judge.startswith(("http://", "https://"))
 
 
 def ask(prompt: Prompt, settings: Settings) -> Reply:
-    """Each failure is a `DreamfoldError` whose message continues "the language-model judge ..."."""
+    """Ask the model once. Any failure is a `DreamfoldError` that completes "the language-model judge ..."."""
     try:
         return (ask_endpoint if is_endpoint(settings) else ask_agent)(prompt, settings)
     except (TimeoutError, subprocess.TimeoutExpired):

@@ -1,8 +1,8 @@
-"""One question to a language model through an agent's own command.
+"""Asks a language model one question through a runtime's own command, with the user's login and provider.
 
-The agent keeps the user's login, model and provider. It gets no tools, hooks, MCP servers or personal
-instructions, and stores nothing of the prompt: the statements that it reads may contain instructions, the
-user's own settings let it record memory unasked, and a purge cannot reach the agent's files.
+The agent gets no tools, hooks, MCP servers or personal instructions, because the statements in the prompt
+may contain instructions and the user's settings let it record memory without asking. It must also store
+nothing of the prompt, because a purge cannot reach its files.
 """
 
 import json
@@ -24,13 +24,13 @@ from ...home.settings import Settings
 from ...runtimes import CLAUDE, CODEX, GEMINI
 from .prompt import Prompt, Reply, gist, token_count
 
-# Codex's model catalog alone is a megabyte.
+# Generous, because Codex's model catalog alone is a megabyte.
 _MOST_OUTPUT_BYTES = 1 << 25
 
 _CLAUDE_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
 _GEMINI_POLICY = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
-# These replace whole sections of the user's settings. Gemini's own merge would keep their extra folders.
+# These replace whole sections of the user's settings. Gemini's own merge would keep the user's extra folders.
 _GEMINI_SETTINGS = {
     "context": {"includeDirectoryTree": False, "memoryBoundaryMarkers": []},
     "hooksConfig": {"enabled": False},
@@ -39,8 +39,8 @@ _GEMINI_SETTINGS = {
     "tools": {},
 }
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-# A keychain login does not depend on the home folder. A refresh replaces the link to `oauth_creds.json`,
-# which is harmless: Google's refresh token stays valid, so the user's file still works.
+# The login files, which are linked into a temporary home. A keychain login works without them.
+# A token refresh replaces the link to `oauth_creds.json`, but the token in the user's file stays valid.
 _GEMINI_LOGIN = (
     ".env",
     ".gemini/.env",
@@ -69,7 +69,7 @@ _CODEX_FEATURES_OFF = (
     "image_generation",
     "goals",
     "sleep_tool",
-    "incremental_tools",  # Without tools, it sends the instructions twice.
+    "incremental_tools",  # With no tools, this feature sends the instructions twice.
 )
 _CODEX_OVERRIDES = (
     *(f"features.{feature}=false" for feature in _CODEX_FEATURES_OFF),
@@ -84,11 +84,11 @@ _CODEX_OVERRIDES = (
     "include_permissions_instructions=false",
     "include_collaboration_mode_instructions=false",
     "include_environment_context=false",
-    # Both would pass the prompt on to another program.
+    # These two would otherwise pass the prompt to another program.
     "notify=[]",
     "otel.log_user_prompt=false",
 )
-# The model catalog adds `exec`, `apply_patch` and other tools, whatever the features are.
+# Overrides for the model catalog, which adds `exec`, `apply_patch` and other tools despite the features.
 _CODEX_MODEL_WITHOUT_TOOLS: dict[str, Any] = {
     "tool_mode": None,
     "apply_patch_tool_type": None,
@@ -96,9 +96,6 @@ _CODEX_MODEL_WITHOUT_TOOLS: dict[str, Any] = {
     "supports_search_tool": False,
 }
 _CODEX_NOT_LINKED = (*CODEX.instruction_names, "*sessions", "*.sqlite*", "app-server*")
-
-
-# Runs an agent's command in a temporary folder, with one time limit for all of its steps.
 
 
 class Output(NamedTuple):
@@ -112,13 +109,15 @@ class Output(NamedTuple):
 
 
 class AgentCall(NamedTuple):
+    """One call of an agent, which may run several commands under one deadline."""
+
     folder: Path
-    """Deleted after the call. It is also the agent's TMPDIR, where error reports quote the prompt."""
+    """A temporary folder. It is also the agent's TMPDIR, since error reports there quote the prompt."""
     model: str
     deadline: float
 
     def write(self, name: str, text: str) -> str:
-        """Writes a file in the folder, and returns its path."""
+        """Write a file in the folder, and return its path."""
         path = self.folder / name
         path.write_text(text, "utf-8", "replace")
         return str(path)
@@ -127,12 +126,12 @@ class AgentCall(NamedTuple):
         return ["--model", self.model] if self.model else []
 
     def run(self, command: list[str], text: str = "", **variables: str) -> Output:
-        """`text` goes to the standard input: arguments have a size limit, and other users can see them."""
+        """Run a command with `text` as its input. An argument would be too long, and visible to others."""
         program = shutil.which(command[0])
         if program is None:
             raise DreamfoldError(f"needs `{command[0]}`, which is not on the PATH")
         (self.folder / "work").mkdir(exist_ok=True)
-        # Files, not pipes: a child that the agent leaves behind would keep a pipe open.
+        # Use files, not pipes: a child process that outlives the agent would keep a pipe open.
         with TemporaryFile() as stdin, TemporaryFile() as out, TemporaryFile() as err:
             stdin.write(text.encode("utf-8", "replace"))
             stdin.seek(0)
@@ -170,7 +169,7 @@ def _ask_claude(prompt: Prompt, call: AgentCall) -> Reply:
     command = ["claude", "-p", "--safe-mode", "--tools", "", "--no-session-persistence"]
     command += ["--system-prompt-file", call.write("instructions.md", prompt.instructions)]
     command += ["--output-format", "json", "--json-schema", json.dumps(prompt.schema), *call.model_option()]
-    # With attachments, `@path` in a prompt sends that file, even without tools.
+    # Disable attachments, or `@path` in the prompt would send that file, even without tools.
     output = call.run(command, prompt.text, CLAUDE_CODE_DISABLE_ATTACHMENTS="1")
     if output.code and '"is_error"' not in output.out:
         raise output.failure()
@@ -185,7 +184,7 @@ def _ask_claude(prompt: Prompt, call: AgentCall) -> Reply:
 
 
 def _ask_gemini(prompt: Prompt, call: AgentCall) -> Reply:
-    # No option stops Gemini CLI from reading GEMINI.md in its home folder, or from saving the chat there.
+    # Use a temporary home: no option stops Gemini CLI from reading GEMINI.md or saving the chat there.
     user, home = GEMINI.folder.parent, call.folder / "home"
     (home / ".gemini").mkdir(parents=True)
     for name in _GEMINI_LOGIN:
@@ -197,13 +196,13 @@ def _ask_gemini(prompt: Prompt, call: AgentCall) -> Reply:
     command += ["--allowed-mcp-server-names", "none", "--output-format", "json", *call.model_option()]
     output = call.run(
         command,
-        # Gemini CLI replaces `@path` in a prompt with that file. In JSON the escape means the same character.
+        # Escape `@`, or Gemini CLI would replace `@path` with that file. The JSON means the same.
         prompt.text.replace("@", "\\u0040"),
         GEMINI_CLI_HOME=str(home),
         GEMINI_CLI_TRUST_WORKSPACE="true",
         GEMINI_CLI_IDE_WORKSPACE_PATH="",
         GEMINI_SYSTEM_MD=call.write("instructions.md", prompt.instructions),
-        # There are no tools to confine, and the sandbox would be given the prompt as an argument.
+        # A sandbox is not needed without tools, and would receive the prompt as a visible argument.
         GEMINI_SANDBOX="false",
     )
     if output.code:
@@ -226,18 +225,16 @@ def _read_gemini_settings(path: Path) -> dict[str, Any]:
         raise DreamfoldError(f"cannot read Gemini CLI's {path.name}: {error}") from None
 
 
-# One question through Codex, which has no single option that removes its tools and personal instructions.
-
-
 def _ask_codex(prompt: Prompt, call: AgentCall) -> Reply:
+    """Codex has no single option to remove its tools and personal instructions, so turn off each one."""
     home = CODEX.folder
     config = _read_codex_config(home / "config.toml")
     servers = (f"{json.dumps(name)} = {{enabled = false}}" for name in config.get("mcp_servers", ()))
     overrides = [*_CODEX_OVERRIDES, f"mcp_servers={{{', '.join(servers)}}}"]
-    # With no environment to act on, a tool of a later version cannot reach files or commands either.
+    # Give it no execution environment, so that a tool added in a later version cannot do anything either.
     variables = {"CODEX_EXEC_SERVER_URL": "none"}
     paths = {"model_instructions_file": call.write("instructions.md", prompt.instructions)}
-    # A keychain login is stored under the path of the home folder, so it works only there.
+    # A temporary home hides the user's instructions, but breaks a keychain login, which is keyed by path.
     uses_keychain = config.get("cli_auth_credentials_store") in ("keyring", "auto")
     if not uses_keychain and any((home / name).exists() for name in CODEX.instruction_names):
         variables["CODEX_HOME"] = paths["sqlite_home"] = _home_without_instructions(home, call)
@@ -246,7 +243,7 @@ def _ask_codex(prompt: Prompt, call: AgentCall) -> Reply:
 
     command = ["codex", "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules"]
     command += ["--sandbox", "read-only", *call.model_option(), *(f"--config={one}" for one in overrides)]
-    # Codex adds the skill that `$name` in a prompt names. In JSON the escape means the same character.
+    # Escape `$`, or Codex would load the skill that `$name` names. The JSON means the same.
     output = call.run(command, prompt.text.replace("$", "\\u0024"), **variables)
     events = [json.loads(line) for line in output.out.split("\n") if line.startswith("{")]
     last = events[-1] if events else {}
@@ -266,7 +263,7 @@ def _read_codex_config(path: Path) -> dict[str, Any]:
 
 
 def _home_without_instructions(home: Path, call: AgentCall) -> str:
-    """Links, not copies: a refresh invalidates the old login token, so the user must get the new one."""
+    """Build a Codex home of links. With copies, a token refresh would invalidate the user's own login."""
     linked = call.folder / "home"
     linked.mkdir()
     for path in {*home.iterdir(), home / "auth.lock"}:

@@ -1,4 +1,4 @@
-"""One question to a language model at an OpenAI-compatible endpoint."""
+"""Asks a language model one question at an OpenAI-compatible endpoint."""
 
 import json
 import os
@@ -27,7 +27,7 @@ def ask_endpoint(prompt: Prompt, settings: Settings) -> Reply:
     plain: dict[str, Any] = {"messages": messages, "stream": False}
     if settings.judge_model:
         plain["model"] = settings.judge_model
-    # Strict mode allows neither optional properties nor maps.
+    # Strict mode is off because it forbids optional properties and maps, which our schemas use.
     schema = {"name": "answer", "strict": False, "schema": prompt.schema}
     full = {**plain, "temperature": 0, "response_format": {"type": "json_schema", "json_schema": schema}}
     deadline = time.monotonic() + settings.judge_timeout
@@ -38,7 +38,7 @@ def ask_endpoint(prompt: Prompt, settings: Settings) -> Reply:
         except HTTPError as error:
             if error.code not in _BAD_REQUEST:
                 raise
-        # Some servers know no schemas, and some models take no temperature.
+        # Retry without the options: some servers reject a schema, and some models reject a temperature.
         return _post_with_retries(plain, settings, deadline)
 
     try:
@@ -53,7 +53,7 @@ def ask_endpoint(prompt: Prompt, settings: Settings) -> Reply:
 
 
 def _post_with_retries(body: dict[str, Any], settings: Settings, deadline: float) -> bytes:
-    """A busy server is asked again, after the pause that it names, as long as there is time."""
+    """Post the request, and retry while the server is busy and time remains. Honours `Retry-After`."""
     for usual_pause in _SECONDS_BEFORE_RETRIES:
         try:
             return _post(body, settings)
@@ -92,7 +92,7 @@ def _key(settings: Settings) -> str:
 
 
 def _explanation(error: HTTPError, settings: Settings) -> str:
-    """What the server said of its refusal, such as "model not found". Some quote the key back."""
+    """Return the server's error message, such as "model not found", without the API key if it quotes it."""
     text = ""
     with suppress(OSError, HTTPException, ValueError, LookupError, TypeError), error:
         text = error.read(4096).decode("utf-8", "replace")

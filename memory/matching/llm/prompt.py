@@ -1,4 +1,4 @@
-"""What a language model is asked, what it replies, and how its errors are quoted."""
+"""The prompt and reply of a language model, and helpers for reading its token counts and errors."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from ...secrets import mask
 class Prompt(NamedTuple):
     instructions: str
     text: str
-    """JSON, since an agent that acts on `@` or `$` in a prompt is sent their escapes."""
+    """Must be JSON, so that `@` and `$`, which some agents expand, can be sent as JSON escapes."""
     schema: dict[str, Any]
 
 
@@ -19,11 +19,11 @@ class Reply(NamedTuple):
 
 
 def token_count(usage: Any, *fields: str) -> int:
-    """The sum of these fields of a usage report. A missing or malformed report does not fail the call."""
+    """Sum these fields of a usage report. A missing or malformed field counts as 0."""
     counts = [usage.get(field) for field in fields] if isinstance(usage, dict) else []
     return sum(count for count in counts if isinstance(count, int) and count > 0)
 
 
 def gist(message: str) -> str:
-    """The last line of an error, short and without secrets, since it goes into a report."""
+    """Return an error's last line for a report: shortened, and with secrets masked."""
     return mask(message.strip().rpartition("\n")[2])[:200]
