@@ -1,5 +1,7 @@
 """The dream: turns new events into changes to entries, by collect, match, settle, promote and age."""
 
+from contextlib import nullcontext
+
 from ...memory import clock
 from ...memory.clock import Time
 from ...memory.home import Home
@@ -13,15 +15,24 @@ __all__ = ["Dreamed", "dream"]
 
 
 def dream(
-    home: Home, *, dry_run: bool = False, use_judge: bool = True, now: Time = "", progress: Progress = quiet
+    home: Home,
+    *,
+    dry_run: bool = False,
+    use_judge: bool = True,
+    now: Time = "",
+    progress: Progress = quiet,
+    note_outcome: bool = True,
 ) -> Dreamed:
-    """`use_judge` also sends what is unread to the language model, if one is set."""
+    """Run a dream. With `use_judge`, also send unread entries to the language model, if one is set.
+
+    The daily job turns `note_outcome` off, because it records the outcome of each step itself.
+    """
     # The matching takes longer to import than an idle dream takes to run.
     if dry_run:
         from .steps import dry_dream
 
         return dry_dream(looking(home, now=now), progress)
-    with watched(home, "dream"):
+    with watched(home, "dream") if note_outcome else nullcontext():
         if is_idle(home, now or clock.now()):
             return Dreamed(make_report(State(), [], {}, []), [], {})
         from .steps import real_dream

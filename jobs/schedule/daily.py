@@ -164,17 +164,13 @@ def _run_step(home: Home, step: JobStep, log: Progress) -> StepResult:
             health.note_success(home, step.name)
         log(f"{step.name}: done")
         return StepResult(step.name)
-    is_offline = _is_offline(error)
+    from ..sync.remote import OfflineError
+
+    is_offline = isinstance(error, OfflineError)
     if is_watched:
         health.note_failure(home, step.name, error, is_offline=is_offline)
     log(f"{step.name}: failed: {error.message}")
     return StepResult(step.name, mask(error.message), mask(error.hint), is_offline)
-
-
-def _is_offline(error: DreamfoldError) -> bool:
-    from ..sync.remote import OfflineError
-
-    return isinstance(error, OfflineError)
 
 
 def _attempt(home: Home, step: JobStep, progress: Progress) -> DreamfoldError | None:
@@ -199,7 +195,7 @@ def _attempt(home: Home, step: JobStep, progress: Progress) -> DreamfoldError | 
 def _dream(home: Home, progress: Progress, *, use_judge: bool) -> None:
     from ..dream import dream
 
-    for warning in dream(home, use_judge=use_judge, progress=progress).warnings:
+    for warning in dream(home, use_judge=use_judge, progress=progress, note_outcome=False).warnings:
         progress(warning)
 
 
@@ -221,7 +217,7 @@ def _prepare_search(home: Home, progress: Progress) -> None:
 def _sync(home: Home, progress: Progress) -> None:
     from ..sync import held_error, sync
 
-    if (synced := sync(home, progress=progress)).held:
+    if (synced := sync(home, progress=progress, note_outcome=False)).held:
         raise held_error(synced)
 
 

@@ -83,7 +83,7 @@ def _state(
     if holder and (fault := _unit_fault(home, holder)):
         return "broken", Trouble(fault, _INSTALL, "schedule")
     since = last.started if last else _installed_at(home, now) if holder else now
-    if since < clock.shift(now, days=-health.OVERDUE_DAYS):
+    if health.is_overdue(since, now):
         message = f"the daily job has not run since {'' if last else 'it was installed on '}{since[:10]}"
         return "overdue", Trouble(message, f"{_RUN}; if the machine was on, {_INSTALL} too", "run-job")
     if last is None or not last.failed_steps:
@@ -92,9 +92,8 @@ def _state(
     failure = Trouble(f"{message}: {last.error}" if last.error else message, last.hint or _RUN, "run-job")
     if not last.was_offline:
         return "failed", failure
-    sync = health.last_outcome(home, "sync")
-    is_waiting = not sync.failed or sync.is_awaiting_network(now)
-    return "offline" if is_waiting else "failed", failure._replace(remedy=_offline_remedy(home, scheduler))
+    state: State = "failed" if health.last_outcome(home, "sync").needs_attention(now) else "offline"
+    return state, failure._replace(remedy=_offline_remedy(home, scheduler))
 
 
 def _unit_fault(home: Home, holder: Scheduler) -> str:

@@ -5,7 +5,7 @@ import os
 import random
 import time
 from collections.abc import Collection
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import NamedTuple
 
 from ...memory import layout
@@ -41,12 +41,22 @@ class Synced(NamedTuple):
 
 
 def sync(
-    home: Home, *, restart_history: bool = False, push: bool = True, progress: Progress = quiet
+    home: Home,
+    *,
+    restart_history: bool = False,
+    push: bool = True,
+    progress: Progress = quiet,
+    note_outcome: bool = True,
 ) -> Synced:
-    """`restart_history` replaces the remote's history with one commit. `push=False` only takes in."""
+    """Pull from the remote and, with `push`, push to it.
+
+    `restart_history` replaces the remote's history with one commit. The daily job turns `note_outcome` off,
+    because it records the outcome of each step itself.
+    """
     if not home.require().settings.remote:
         return Synced(0, 0, 0, [], [])
-    with watched(home, "sync") as failures, locked(home, progress):
+    watch = watched(home, "sync") if note_outcome else nullcontext([])
+    with watch as failures, locked(home, progress):
         synced = _with_repairs(home, restart_history, push, progress)
         if synced.held:
             failures.append(held_error(synced))

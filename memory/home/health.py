@@ -68,6 +68,10 @@ class Outcome(NamedTuple):
         """A laptop that wakes before its Wi-Fi, or spends a day on a train, needs nobody's attention."""
         return bool(self.offline) and self.failing_since > clock.shift(now, hours=-OFFLINE_HOURS)
 
+    def needs_attention(self, now: Time) -> bool:
+        """Whether the job is failing for any reason but a short lack of network."""
+        return bool(self.failed) and not self.is_awaiting_network(now)
+
 
 def last_outcome(home: Home, job: str) -> Outcome:
     try:
@@ -93,6 +97,10 @@ def note_failure(home: Home, job: str, error: DreamfoldError, *, is_offline: boo
     last, now = last_outcome(home, job), clock.now()
     failure = Outcome(last.succeeded, now, last.failing_since or now, error.message, error.hint)
     note(home, job, failure._replace(offline=now if is_offline else ""))
+
+
+def is_overdue(last_run: Time, now: Time) -> bool:
+    return last_run < clock.shift(now, days=-OVERDUE_DAYS)
 
 
 def trouble(home: Home, now: Time) -> list[Trouble]:
@@ -122,24 +130,23 @@ def trouble_of(home: Home, job: str, now: Time) -> Trouble | None:
         return Trouble(_one_line(message), _one_line(last.hint) or f"{retry} to try again", action)
     if is_running:
         return None
-    limit = clock.shift(now, days=-OVERDUE_DAYS)
     remedy = f"{retry}, and check the daily job with `dreamfold schedule status`"
-    if last.succeeded and last.succeeded < limit:
+    if last.succeeded and is_overdue(last.succeeded, now):
         return Trouble(f"{job} is overdue: it last ran on {clock.to_day(last.succeeded)}", remedy, action)
-    if not last.succeeded and job == "dream" and _has_event_before(home, limit):
+    if not last.succeeded and job == "dream" and _has_overdue_event(home, now):
         return Trouble("dream is overdue: events are waiting and it has never run here", remedy, action)
     return None
 
 
-def _has_event_before(home: Home, limit: Time) -> bool:
-    """Whether an event arrived before the limit, in a home that was set up by then."""
+def _has_overdue_event(home: Home, now: Time) -> bool:
+    """Whether both the home's settings and one of its events are older than `OVERDUE_DAYS`."""
     with suppress(OSError):
-        if clock.from_epoch((home.local / local_layout.SETTINGS).stat().st_mtime) >= limit:
+        if not is_overdue(clock.from_epoch((home.local / local_layout.SETTINGS).stat().st_mtime), now):
             return False
         for layer in home.layers():
             folder = home.path(layout.events_folder(layer))
             first = next((name for name in list_folder(folder) if name.endswith(".md")), None)
-            if first and clock.from_epoch((folder / first).stat().st_mtime) < limit:
+            if first and is_overdue(clock.from_epoch((folder / first).stat().st_mtime), now):
                 return True
     return False
 

@@ -11,6 +11,7 @@ from dreamfold.jobs.schedule.daily import JobStep, daily_steps, run_job
 from dreamfold.jobs.schedule.due import LastRun, note_run
 from dreamfold.memory import clock
 from dreamfold.memory.errors import DreamfoldError
+from dreamfold.memory.home import health
 from support import git
 
 
@@ -110,3 +111,19 @@ def test_with_the_models_on_search_is_prepared_after_the_last_sync(laptop, monke
     assert [step.name for step in steps[-2:]] == ["sync", "search"]
     assert run_job(laptop.home, steps[-1:], lambda message: None).failures == []
     assert prepared == [laptop.root]
+
+
+def test_a_failure_of_the_daily_job_shows_even_after_the_same_step_works_by_hand(installed):
+    def fail(home, progress):
+        raise DreamfoldError("the scheduler may not read the home")
+
+    run_job(installed.home, [JobStep("dream", fail)], lambda message: None)
+    installed.dream()
+    assert "failed at dream: the scheduler may not" in installed.run("schedule", "status").out
+
+
+def test_a_daily_run_records_the_outcome_of_each_step_once(laptop, monkeypatch):
+    noted = []
+    monkeypatch.setattr(health, "note_success", lambda home, job: noted.append(job))
+    run_job(laptop.home, daily_steps(laptop.home), lambda message: None)
+    assert noted == ["sync", "dream", "sync"]
