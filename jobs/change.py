@@ -41,6 +41,14 @@ HAND_EDIT = "hand edit"
 _ABANDONED_SECONDS = 3600
 
 
+class HeldBackWarning(str):
+    """The warning that a curated file is held back. Sync selects it by this type."""
+
+
+class MissingRunsWarning(str):
+    """The warning that ledger files are missing. Sync drops it once it has restored them."""
+
+
 @dataclass
 class Change:
     """The memory while one command works on it. `begin` makes one."""
@@ -208,10 +216,12 @@ def begin(home: Home, *, now: Time = "", dry: bool = False) -> Change:
         state=state,
         private=private_projects(home, state, runs),
         copy=copy,
-        warnings=[f"{file} {fault}, so it is held back" for file, fault in copy.held.items()],
+        warnings=[
+            HeldBackWarning(f"{file} {fault}, so it is held back") for file, fault in copy.held.items()
+        ],
     )
     if fault := missing_runs(home, runs):
-        change.warnings.append(f"{fault.message}; {fault.hint}")
+        change.warnings.append(MissingRunsWarning(f"{fault.message}; {fault.hint}"))
     change.capture()
     return change
 

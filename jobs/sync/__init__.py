@@ -1,7 +1,5 @@
 """Sync: exchanges the curated layer with a git remote, and never leaves a conflict for a person."""
 
-import errno
-import os
 import random
 import time
 from collections.abc import Collection
@@ -15,10 +13,10 @@ from ...memory.ledger.records import EntryRecord
 from ...memory.ledger.run_files import DamagedLedgerError
 from ...memory.secrets import mask
 from ...memory.wording import Progress, count, quiet
-from ..change import Change, begin, watched
+from ..change import Change, HeldBackWarning, begin, watched
 from .exchange import Exchange, restore_damaged
 from .git import require_git
-from .remote import GitError, GitTimeoutError, OfflineError, OtherHashError
+from .remote import DiskFullError, GitError, GitTimeoutError, OfflineError, OtherHashError
 from .repository import SyncedTree, SyncRepository
 
 _MOST_ROUNDS = 12
@@ -64,7 +62,7 @@ def sync(
 
 
 def held_error(synced: Synced) -> DreamfoldError:
-    causes = [warning for warning in synced.warnings if warning.startswith(tuple(synced.held))]
+    causes = [warning for warning in synced.warnings if isinstance(warning, HeldBackWarning)]
     return DreamfoldError("; ".join(causes), "correct that and sync again; everything else was exchanged")
 
 
@@ -105,7 +103,7 @@ def _rounds(home: Home, repository: SyncRepository, restart: bool, push: bool, p
         try:
             head, base = repository.fetch()
         except GitError as error:
-            verb = "fetch from" if os.strerror(errno.ENOSPC) in error.message else "reach"
+            verb = "fetch from" if isinstance(error, DiskFullError) else "reach"
             raise _explained(f'could not {verb} the remote "{remote}"', error) from None
         if refused_at[-2:] == [head.commit] * 2:
             break  # Nobody pushed before us, so trying again will not help.

@@ -27,7 +27,7 @@ from ...memory.ledger.run_files import (
 )
 from ...memory.secrets import mask
 from ...memory.wording import Progress
-from ..change import Change
+from ..change import Change, MissingRunsWarning
 from ..correct.purge import purge_late_copies
 from .private_reasons import without_private_reasons
 from .repository import SyncedTree, SyncRepository
@@ -51,7 +51,7 @@ class Exchange:
         lack = missing_runs(change.home, change.runs)
         self.pulled += _unite_ledgers(change, self._repository, self._head)
         if lack and not missing_runs(change.home, change.runs):
-            change.warnings[:] = [one for one in change.warnings if not one.startswith(lack.message)]
+            change.warnings[:] = [one for one in change.warnings if not isinstance(one, MissingRunsWarning)]
         ours, theirs = _unpushed(change, self._head), self._curated(self._head.blobs)
         is_new = self._head.commit not in ("", self._base.commit)
         edited = self._capture_host_edits(theirs) if is_new else False

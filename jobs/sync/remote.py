@@ -1,5 +1,6 @@
 """A git remote: its address, its errors, and the check that it is not a repository of code."""
 
+import errno
 import ipaddress
 import os
 import re
@@ -133,6 +134,10 @@ class OtherHashError(GitError):
     """One side names its objects by SHA-1, and the other by SHA-256."""
 
 
+class DiskFullError(GitError):
+    """Git ran out of disk space."""
+
+
 class CodeRemoteError(InputError):
     """The remote holds someone's other work, and nothing was pushed to it."""
 
@@ -148,7 +153,9 @@ def error_from(said: str) -> GitError:
     own = "\n".join(line for line in lines if not line.startswith("remote:"))
     if _OTHER_HASH.search(own):
         return OtherHashError(message)
-    return OfflineError(message) if _NO_CONNECTION.search(own) else GitError(message)
+    if _NO_CONNECTION.search(own):
+        return OfflineError(message)
+    return DiskFullError(message) if os.strerror(errno.ENOSPC) in message else GitError(message)
 
 
 # Keeps the memory out of a repository of code, whose address is easily given by mistake.

@@ -1,7 +1,14 @@
 """Which addresses and repositories can be a remote, and what a sync says that it did."""
 
 import pytest
-from dreamfold.jobs.sync.remote import GitError, OfflineError, error_from, is_on_local_network, remote_url
+from dreamfold.jobs.sync.remote import (
+    DiskFullError,
+    GitError,
+    OfflineError,
+    error_from,
+    is_on_local_network,
+    remote_url,
+)
 from machines.http_remote import served
 from support import Machine, git
 from sync.remotes import Clone, head, history, learn, paths, settle
@@ -160,3 +167,7 @@ def test_sync_counts_what_came_in_went_out_and_still_waits(laptop, mini, remote,
     assert Machine(tmp_path / "third").json("init", "--remote", remote)["received"] == 2
     mini.json("forget", entry)
     assert [counts(mini), counts(laptop)] == [(0, 1, 0), (1, 0, 1)]
+
+
+def test_a_full_disk_is_not_taken_for_an_unreachable_remote():
+    assert type(error_from("fatal: write error: No space left on device")) is DiskFullError
