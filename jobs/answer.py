@@ -34,7 +34,7 @@ from .correct import raise_to_org
 from .correct.outcome import Corrected, begin, conclude
 from .dream.steps import settle
 from .plan.promote import Promoter, touched_by
-from .record import answer_ahead
+from .record import answer_before_dream
 from .review import Asked, as_asked, open_questions
 from .undo.inverse import redo_answer
 
@@ -63,7 +63,9 @@ def _settle(
         asked, draft = _find(change, question_id), begin(change, "answer", caller)
         if asked is None:
             # Readers are shown a doubt about a waiting event before any dream has asked it.
-            if not answer_ahead(home, (caller or in_person(home))._replace(rank=by), question_id, choice):
+            if not answer_before_dream(
+                home, (caller or in_person(home))._replace(rank=by), question_id, choice
+            ):
                 raise InputError(f'there is no question "{question_id}"', _SEE_THE_REVIEW)
             return conclude(change, draft, message=f"Noted: {choice}. The next dream applies it.")
         _check(asked, choice, by, expected)
@@ -128,8 +130,9 @@ def _apply(draft: Draft, question: Question, choice: str, by: str) -> None:
     elif question.type == REVIVE:
         verdicts.activate(draft, last, by, _REASON)
     elif question.type in (LOSS, DROPPED, JUNK, CLOSE, EVERYWHERE):
-        for entry in question.entries if is_accepted else ():
-            _consent(draft, question.type, entry, by)
+        if is_accepted:
+            for entry in question.entries:
+                _accept(draft, question.type, entry, by)
     elif not verdicts.answer_pair(draft, first, last, choice, by, _REASON):
         raise InputError(
             f'"{choice}" cannot be applied to these two entries, so nothing was changed',
@@ -138,7 +141,7 @@ def _apply(draft: Draft, question: Question, choice: str, by: str) -> None:
     draft.add(Answer(question.id, choice, by))
 
 
-def _consent(draft: Draft, question_type: str, entry: Entry, by: str) -> None:
+def _accept(draft: Draft, question_type: str, entry: Entry, by: str) -> None:
     if question_type == LOSS and entry.status in IN_A_FILE:
         draft.add(Forget(entry.id, entry.digest, "deleted by hand", by))
     elif question_type == DROPPED and entry.status in LIVE:

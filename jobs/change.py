@@ -126,8 +126,8 @@ class Change:
         """Write files that agree with the ledger. Returns those that are held or were just edited."""
         mark, stamp = self.home.local / local_layout.PATCHED, self._stamp().encode()
         # Deletions come last: a file that moves must stand in its new place before it leaves the old.
-        in_turn = sorted(files, key=lambda file: files[file] is None)
-        skipped = [file for file in in_turn if not self.copy.write(file, files[file])]
+        ordered = sorted(files, key=lambda file: files[file] is None)
+        skipped = [file for file in ordered if not self.copy.write(file, files[file])]
         self.starting_points, self._has_edits = {}, False
         for project in keep_marks(self.home, self.private):
             self.warnings.append(f'"{project}" holds private entries, so it stays on this machine')
@@ -244,7 +244,7 @@ def rebuild_index(home: Home) -> None:
 
 
 @contextmanager
-def watched(home: Home, job: str) -> Iterator[list[DreamfoldError]]:
+def noting_outcome(home: Home, job: str) -> Iterator[list[DreamfoldError]]:
     """Remember how a job went, for `status` and the brief. The list takes a failure that is not raised."""
     home.require()
     failures: list[DreamfoldError] = []

@@ -27,7 +27,7 @@ from .lookup import lookup
 CURRENT = ("active", "pending", "candidate")
 
 
-class Support(NamedTuple):
+class EvidenceItem(NamedTuple):
     event: str
     at: Time
     agent: str
@@ -40,7 +40,7 @@ class Support(NamedTuple):
     path: str = ""
 
 
-class Happening(NamedTuple):
+class HistoryItem(NamedTuple):
     at: Time
     run: str
     machine: str
@@ -58,8 +58,8 @@ class Happening(NamedTuple):
 
 class Explanation(NamedTuple):
     entry: View
-    evidence: list[Support]
-    history: list[Happening]
+    evidence: list[EvidenceItem]
+    history: list[HistoryItem]
     """Of the entry, of those that it took the place of, and of those that took its place; oldest first."""
     replaces: list[View]
     replaced_by: list[View]
@@ -112,11 +112,11 @@ def all_views(change: Change, as_of: Time = "") -> list[View]:
     return [
         *(view_of(entry, state) for entry in state.entries.values()),
         *map(view_of_event, change.scan().events),
-        *(view_of_event(event)._replace(status="forgotten") for event in _turned_down(change)),
+        *(view_of_event(event)._replace(status="forgotten") for event in _rejected_events(change)),
     ]
 
 
-def _turned_down(change: Change) -> list[Event]:
+def _rejected_events(change: Change) -> list[Event]:
     """The events that somebody forgot or rejected before they were filed. Their words are in no ledger."""
     records = (record for run in change.runs if run.command != "dream" for record in run.records)
     skipped = {record.event for record in records if isinstance(record, Skip) and record.reason != ERASED}
@@ -155,14 +155,14 @@ class Explainer:
             for event in self._events(item.event for item in backing)
         }
         evidence = [
-            Support(
+            EvidenceItem(
                 item.event, item.at, item.agent, item.session, item.ref, item.echo, *local.get(item.event, ())
             )
             for item in backing
         ]
         steps = [(step, entry) for entry in (*earlier, *later) for step in entry.history]
-        steps.sort(key=lambda one: (one[0].run.order, *self._moment(*one)))
-        history = [_happening(entry, step) for step, entry in steps]
+        steps.sort(key=lambda one: (one[0].run.order, *self._order_in_run(*one)))
+        history = [_history_item(entry, step) for step, entry in steps]
         replaces = [view_of(entry) for entry in earlier if entry.status == "replaced"]
         on_branches = [view_of(winner) for _, winner in state.shadows_on(found)]
         related = (replaces, list(map(view_of, later[1:])), on_branches)
@@ -176,7 +176,7 @@ class Explainer:
             found += self._losers.get(one.id, [])
         return sorted(found[1:], key=lambda other: other.at)
 
-    def _moment(self, step: Step, entry: Entry) -> tuple[Time, bool]:
+    def _order_in_run(self, step: Step, entry: Entry) -> tuple[Time, bool]:
         """Orders the steps of one run: an entry retires just after its winner appears."""
         if isinstance(step.record, Replace | Merge):
             return max(entry.at, self._change.state.entries[step.record.winner].at), True
@@ -216,19 +216,19 @@ class Explainer:
 
 def _explain_event(change: Change, event: Event) -> Explanation:
     skips = [
-        Happening(run.at, run.id, run.machine, event.id, "skipped", event.text, record.reason, "skipped")
+        HistoryItem(run.at, run.id, run.machine, event.id, "skipped", event.text, record.reason, "skipped")
         for run in change.runs
         for record in run.records
         if isinstance(record, Skip) and record.event == event.id
     ]
     view, is_skipped = view_of_event(event), event.id in change.state.consumed
-    support = Support(
+    support = EvidenceItem(
         event.id, event.at, event.agent, "", event.ref, False, event.text, event.detail, event.path
     )
     return Explanation(view._replace(status="forgotten") if is_skipped else view, [support], skips, [], [])
 
 
-def _happening(entry: Entry, step: Step) -> Happening:
+def _history_item(entry: Entry, step: Step) -> HistoryItem:
     run, record = step
     action, rest, text, reason = "erased", "", "", getattr(record, "reason", "")
     match record:
@@ -253,7 +253,7 @@ def _happening(entry: Entry, step: Step) -> Happening:
             action, rest = "unlinked", f"from event {record.event}"
     by = "" if action in ("added", "written") else getattr(record, "by", "")
     what = f"{action} {rest}".strip()
-    return Happening(run.at, run.id, run.machine, entry.id, what, text, reason, action, by, run.agent)
+    return HistoryItem(run.at, run.id, run.machine, entry.id, what, text, reason, action, by, run.agent)
 
 
 # The memory as it was at an earlier time, with the notes that then waited for a dream.
@@ -277,7 +277,7 @@ def _views_as_of(change: Change, time: Time) -> list[View]:
             for view in views_then
         ),
         *(view_of_event(event) for event in events if (event.recorded or event.at) <= time),
-        *_waited_elsewhere(then, change.state, time, {event.id for event in events}),
+        *_pending_on_other_machines(then, change.state, time, {event.id for event in events}),
     ]
 
 
@@ -299,7 +299,7 @@ def _events_unfiled_in(then: State, change: Change, time: Time) -> list[Event]:
     ]
 
 
-def _waited_elsewhere(then: State, now: State, time: Time, local: set[str]) -> list[View]:
+def _pending_on_other_machines(then: State, now: State, time: Time, local: set[str]) -> list[View]:
     """Another machine's notes, in the words with which they were filed later."""
     views = []
     for entry in now.entries.values():

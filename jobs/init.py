@@ -11,7 +11,7 @@ from ..memory.statement import one_line
 from ..memory.wording import Progress, quiet
 from .change import changing
 from .sync import sync
-from .sync.remote import CodeRemoteError, GitError, insist
+from .sync.remote import CodeRemoteError, GitError, allow_code_remote
 from .sync.remote import remote_url as remote_url
 
 _ORG_FILES = (
@@ -63,7 +63,7 @@ def _join(home: Home, remote: str, force: bool, progress: Progress) -> tuple[int
     """Set the remote and take in its memory. Returns the entries received, and warnings."""
     earlier, outcome = home.settings.remote, health.last_outcome(home, "sync")
     if force:
-        insist(home, remote)
+        allow_code_remote(home, remote)
     home.configure(remote=remote)
     try:
         synced = sync(home, progress=progress, push=False)

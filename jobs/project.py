@@ -21,7 +21,7 @@ from ..memory.projects.off import is_off, projects_off, switch_off, switch_on
 from .change import Change, changing, looking
 from .correct import Corrected, conclude
 from .plan.reconcile import reconcile
-from .sync.private_reasons import take_back_reasons
+from .sync.private_reasons import remove_private_reasons
 
 
 class Project(NamedTuple):
@@ -140,7 +140,7 @@ def make_private(home: Home, project: str) -> str:
         (home.local / local_layout.PATCHED).unlink(missing_ok=True)
         change.refold(change.runs)
         draft = change.draft("private")
-        take_back_reasons(draft, name)
+        remove_private_reasons(draft, name)
         change.commit(draft)
         change.finish()
     return name

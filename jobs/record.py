@@ -52,7 +52,7 @@ def remember(home: Home, caller: Caller, item: Item) -> Recorded:
     recorder = _recorder(home, caller)
     event = recorder.event(item, key=clock.now())
     # What is related is looked up as the memory stood before, since the event may outdate it.
-    similar = similar_by_words(recorder.recall(event.project), event)
+    similar = similar_by_words(recorder.entries(event.project), event)
     [event] = write_events(home, [event], are_new=True)
     return Recorded([event], {event.id: similar}, recorder.warnings)
 
@@ -74,11 +74,11 @@ def wrap_up(home: Home, caller: Caller, items: Sequence[object]) -> Recorded:
     events = [marked[event.id] for event in events]
     compared = events if len(events) <= _MOST_COMPARED else []
     # What is related is looked up as the memory stood before the batch.
-    recalls = {layer: recorder.recall(layer) for layer in {event.project for event in compared}}
+    entries = {layer: recorder.entries(layer) for layer in {event.project for event in compared}}
     events = write_events(home, events)
-    similar = similar_by_meaning(home, compared, recalls)
+    similar = similar_by_meaning(home, compared, entries)
     if compared:
-        _keep_forecast(home)
+        _cache_forecast(home)
     return Recorded(events, similar, recorder.warnings)
 
 
@@ -86,19 +86,19 @@ def relate(home: Home, caller: Caller, event_id: str, verdict: str, target: str)
     """Leave the recording agent's verdict for the next dream."""
     if verdict not in VERDICTS:
         raise InputError(f'"{verdict}" is not a verdict', f"the verdicts are {', '.join(VERDICTS)}")
-    recall = CurrentEntries(home.require())
+    entries = CurrentEntries(home.require())
     for any_id in (event_id, target):
-        _require_known(recall, any_id)
+        _require_known(entries, any_id)
     if event_id == target:
         raise InputError("an event cannot be related to itself", "the last id is that of the similar entry")
-    waiting = next((key for key in recall.waiting if key.startswith(event_id)), event_id)
+    waiting = next((key for key in entries.waiting if key.startswith(event_id)), event_id)
     relation = Relation(waiting, verdict, target, caller.author_rank)
     write_relation(home, relation)
-    _keep_forecast(home)
+    _cache_forecast(home)
     return relation
 
 
-def answer_ahead(home: Home, caller: Caller, question: str, verdict: str) -> Relation | None:
+def answer_before_dream(home: Home, caller: Caller, question: str, verdict: str) -> Relation | None:
     """Settle a doubt that readers are shown and the next dream will ask. None if there is no such doubt."""
     for view in forecast(home, Index.open(home)).views:
         for doubt in view.doubts:
@@ -112,7 +112,7 @@ def answer_ahead(home: Home, caller: Caller, question: str, verdict: str) -> Rel
     return None
 
 
-def _keep_forecast(home: Home) -> None:
+def _cache_forecast(home: Home) -> None:
     """Work out now what follows from the recording, so that no hook has to."""
     forecast(home, Index.open(home), keep=True)
 
@@ -129,7 +129,7 @@ class _Recorder:
     def __init__(self, home: Home, caller: Caller, warnings: list[str]) -> None:
         self._home, self._caller = home.require(), caller
         self._projects: dict[str, Layer] = {"": caller.project}
-        self._recalls: dict[Layer, CurrentEntries] = {}
+        self._entries: dict[Layer, CurrentEntries] = {}
         self._session = caller.session
         self._earlier: set[str] = set()
         self._warnings = dict.fromkeys(warnings)
@@ -138,10 +138,10 @@ class _Recorder:
     def warnings(self) -> list[str]:
         return list(self._warnings)
 
-    def recall(self, layer: Layer) -> CurrentEntries:
-        if layer not in self._recalls:
-            self._recalls[layer] = CurrentEntries(self._home, [layer, None], unjudged_will_do=True)
-        return self._recalls[layer]
+    def entries(self, layer: Layer) -> CurrentEntries:
+        if layer not in self._entries:
+            self._entries[layer] = CurrentEntries(self._home, [layer, None], unjudged_will_do=True)
+        return self._entries[layer]
 
     def event(self, item: Item, key: str = "") -> Event:
         for link in (*item.supersedes, *item.closes):
@@ -152,8 +152,8 @@ class _Recorder:
             # Only a person or a script that fills in the past may speak for several sessions.
             self._session = self._session or item.session
             item = item._replace(session=self._session)
-        is_kept_back = item.org and caller.project in self._private
-        event = new_event(item._replace(org=False) if is_kept_back else item, caller, key=key)
+        stays_private = item.org and caller.project in self._private
+        event = new_event(item._replace(org=False) if stays_private else item, caller, key=key)
         self._earlier.add(event.id)
         if event.project is None and not item.org:
             self._warn("this folder belongs to no project, so this goes to the org; see --project")
@@ -165,7 +165,7 @@ class _Recorder:
             )
         if (reason := noise(event.text)) and not event.closes:
             self._warn(f'the dream will skip "{shorten(event.text, 60)}": {reason}')
-        if is_kept_back:
+        if stays_private:
             self._warn(f'"{caller.project}" is private, so this stays there until you agree in the review')
         elif event.is_proposal:
             where = f'holds in "{caller.project}" at once' if caller.project else "waits"
@@ -196,8 +196,8 @@ class _Recorder:
         return CurrentEntries(self._home)
 
 
-def _require_known(recall: CurrentEntries, any_id: str) -> None:
-    if recall.resolve(any_id) is None:
+def _require_known(entries: CurrentEntries, any_id: str) -> None:
+    if entries.resolve(any_id) is None:
         raise InputError(
             f'there is no entry or event "{any_id}"', "`dreamfold search` and `list` show the ids"
         )

@@ -77,6 +77,7 @@ _NOT_UNDONE = ("added", "written", "questions")
 _NOUNS = {"questions": "question", "overview": "overview sentence"}
 _DECIDERS = {AGENT: "an agent", JUDGE: "the dream"}
 _KEPT_REPORTS = 800
+_SAVED_LINES_PER_HEADING = 200
 
 
 class ReportLine(NamedTuple):
@@ -156,16 +157,24 @@ class Report(NamedTuple):
         return "\n".join([own, *(one.markdown(most) for one in self.worksheets)])
 
 
+class Dreamed(NamedTuple):
+    report: Report
+    warnings: list[str]
+    files: dict[str, tuple[bytes | None, bytes | None]]
+    """Of a dry run, each file that would change: before and after."""
+
+    def as_json(self) -> dict[str, object]:
+        """Its counts include those of the hand edits that it found."""
+        counts = Counter(self.report.whole().counts)
+        counts.update(self.report.hand_edits.counts if self.report.hand_edits else {})
+        return self.report.as_json() | counts | {"warnings": self.warnings}
+
+
 def report(home: Home, run_id: str = "") -> Report | None:
     """The report of a run; by default of the last dream and the worksheets since, if there has been one."""
     change = looking(home)
     runs = stored_runs(change)
-    wanted = [run_id] if run_id else []
-    for run in [] if run_id else reversed(runs):
-        if run.command in ("dream", WORKSHEET) and run.id not in wanted:
-            wanted.insert(0, run.id)
-        if run.command == "dream":
-            break
+    wanted = [run_id] if run_id else _since_last_dream(runs)
     reports = [stored_report(home, change.state, find_run(runs, one)) for one in wanted]
     return reports[0]._replace(worksheets=tuple(reports[1:])) if reports else None
 
@@ -219,21 +228,14 @@ def add_notes(home: Home, report: Report, notes: Sequence[str]) -> Report:
     return report
 
 
-def _saved(home: Home, run_id: str) -> dict[str, Any]:
-    local: dict[str, Any] = {"folded": {}, "notes": []}
-    with suppress(ValueError):
-        local |= json.loads(read_file(_saved_path(home, run_id, "json")) or b"{}")
-    return local
-
-
 def make_report(
-    state: State, runs: Sequence[Run], folded: Mapping[str, Sequence[str]], notes: Sequence[str]
+    state: State, runs: Sequence[Run], absorbed: Mapping[str, Sequence[str]], notes: Sequence[str]
 ) -> Report:
     """The report of the last run. One that comes before it has captured hand edits, and is told apart."""
     earlier = [run for run in runs if run.id != runs[-1].id]
     runs = runs[len(earlier) :]
     records = [record for run in runs for record in run.records]
-    lines = list(_lines(state, records, folded, runs[-1])) if runs else []
+    lines = list(_lines(state, records, absorbed, runs[-1])) if runs else []
     tally = Counter(line.action for line in lines)
     tally["events"] = len({record.event for record in records if isinstance(record, Evidence | Skip)})
     last = runs[-1] if runs else Run("", "dream", "", "", [])
@@ -258,10 +260,32 @@ def save_report(home: Home, report: Report, draft: Draft) -> None:
         (home.local / local_layout.REPORTS / old).unlink()
 
 
-def _save(home: Home, report: Report, folded: Mapping[str, Sequence[str]]) -> None:
-    local = json.dumps({"folded": folded, "notes": report.notes})
+def _since_last_dream(runs: Sequence[Run]) -> list[str]:
+    """The ids of the last dream and of the worksheet runs after it, oldest first."""
+    run_ids: list[str] = []
+    for run in reversed(runs):
+        if run.command in ("dream", WORKSHEET) and run.id not in run_ids:
+            run_ids.insert(0, run.id)
+        if run.command == "dream":
+            break
+    return run_ids
+
+
+def _saved(home: Home, run_id: str) -> dict[str, Any]:
+    local: dict[str, Any] = {"folded": {}, "notes": []}
+    with suppress(ValueError):
+        local |= json.loads(read_file(_saved_path(home, run_id, "json")) or b"{}")
+    return local
+
+
+def _save(home: Home, report: Report, absorbed: Mapping[str, Sequence[str]]) -> None:
+    local = json.dumps({"folded": absorbed, "notes": report.notes})
     write_file(_saved_path(home, str(report.run), "json"), local.encode(), durable=False)
-    write_file(_saved_path(home, str(report.run), "md"), report.markdown(200).encode(), durable=False)
+    write_file(
+        _saved_path(home, str(report.run), "md"),
+        report.markdown(_SAVED_LINES_PER_HEADING).encode(),
+        durable=False,
+    )
 
 
 def _saved_path(home: Home, run_id: str, suffix: str) -> Path:
@@ -269,35 +293,37 @@ def _saved_path(home: Home, run_id: str, suffix: str) -> Path:
 
 
 def _lines(
-    state: State, records: list[Record], folded: Mapping[str, Sequence[str]], last: Run
+    state: State, records: list[Record], absorbed: Mapping[str, Sequence[str]], last: Run
 ) -> Iterator[ReportLine]:
     added = {record.id for record in records if isinstance(record, Add)}
     promoted = {record.id for record in records if isinstance(record, Add | Move) and record.promoted}
-    unfounded = {r.id for r in records if isinstance(r, Add) and not (r.by_hand or r.promoted or r.sources)}
+    without_evidence = {
+        r.id for r in records if isinstance(r, Add) and not (r.by_hand or r.promoted or r.sources)
+    }
     combined = {record.id for record in records if isinstance(record, Add) and record.sources}
     described: dict[str, list[str]] = {}
     retired = {r.id: "then replaced" for r in records if isinstance(r, Replace)}
     retired |= {r.id: f"then merged into {r.winner}" for r in records if isinstance(r, Merge)}
 
-    def words(entry: Entry) -> str:
+    def text_of(entry: Entry) -> str:
         return "(erased)" if entry.purged else _wording_after(entry, last)
 
     def line(action: str, entry: Entry, other: str = "", reason: str = "") -> ReportLine:
-        return ReportLine(action, entry.id, entry.project, words(entry), other, reason)
+        return ReportLine(action, entry.id, entry.project, text_of(entry), other, reason)
 
     for record in (_as_applied(state, record, last) for record in records):
         match record:
             case Skip():
                 yield ReportLine(
-                    "skipped", record.event, None, folded.get(record.event, [""])[0], "", record.reason
+                    "skipped", record.event, None, absorbed.get(record.event, [""])[0], "", record.reason
                 )
             case Reopen():
-                yield ReportLine("reopened", record.event, None, folded.get(record.event, [""])[0])
+                yield ReportLine("reopened", record.event, None, absorbed.get(record.event, [""])[0])
             case Ask() | Answer() if record.id in state.questions:
                 first, *rest = state.questions[record.id].entries
-                other = words(rest[0]) if len(rest) == 1 else f"and {len(rest)} more" if rest else ""
+                other = text_of(rest[0]) if len(rest) == 1 else f"and {len(rest)} more" if rest else ""
                 is_asked = isinstance(record, Ask)
-                reason = record.reason if isinstance(record, Ask) else _answer_told(record)
+                reason = record.reason if isinstance(record, Ask) else _describe_answer(record)
                 yield line("questions" if is_asked else "answered", first, other, reason)._replace(
                     id=record.id
                 )
@@ -327,19 +353,23 @@ def _lines(
             case Shadow() if record.winner in state.entries:
                 winner = state.entries[record.winner]
                 reason = f"on {winner.attributes.branch or 'its branch'} only: {record.reason}"
-                yield line("shadowed", winner, words(state.entries[record.id]), reason)
-            case Evidence() if record.id in unfounded:
-                unfounded.remove(record.id)
+                yield line("shadowed", winner, text_of(state.entries[record.id]), reason)
+            case Evidence() if record.id in without_evidence:
+                without_evidence.remove(record.id)
             case Evidence():
-                text, reason = folded.get(record.event, ("", f"said again by {record.agent}"))
+                text, reason = absorbed.get(record.event, ("", f"said again by {record.agent}"))
                 yield line("merged", state.entries[record.id], text, reason)
             case Replace() | Merge() if record.winner in state.entries:
                 winner, loser = state.entries[record.winner], state.entries[record.id]
                 # The line of a promotion stands for the project entries that say just the same.
-                if isinstance(record, Replace) or winner.id not in promoted or words(loser) != words(winner):
+                if (
+                    isinstance(record, Replace)
+                    or winner.id not in promoted
+                    or text_of(loser) != text_of(winner)
+                ):
                     action = "replaced" if isinstance(record, Replace) else "merged"
                     action = "combined" if winner.id in combined and action == "merged" else action
-                    yield line(action, winner, words(loser), record.reason)
+                    yield line(action, winner, text_of(loser), record.reason)
             case Reword() if record.id not in added:
                 entry = state.entries[record.id]
                 yield line("reworded", entry, _wording_before(entry, record), record.reason)._replace(
@@ -373,7 +403,7 @@ def _as_applied(state: State, record: Record, run: Run) -> Record:
     return next((one for one in applied if type(one) is type(record)), record)
 
 
-def _answer_told(record: Answer) -> str:
+def _describe_answer(record: Answer) -> str:
     if not record.answer:
         return "opened again"
     return (
@@ -409,16 +439,3 @@ def _wording_before(entry: Entry, record: Reword) -> str:
 
 
 # What a dream returns.
-
-
-class Dreamed(NamedTuple):
-    report: Report
-    warnings: list[str]
-    files: dict[str, tuple[bytes | None, bytes | None]]
-    """Of a dry run, each file that would change: before and after."""
-
-    def as_json(self) -> dict[str, object]:
-        """Its counts include those of the hand edits that it found."""
-        counts = Counter(self.report.whole().counts)
-        counts.update(self.report.hand_edits.counts if self.report.hand_edits else {})
-        return self.report.as_json() | counts | {"warnings": self.warnings}

@@ -37,8 +37,8 @@ _TYPES = {
     JUNK: ("A model found these of no lasting use. Accept to forget them, or reject to keep them.", _CONSENT),
     TRANSCRIPT: ("This was taken from a session's transcript. Accept to remember it.", _CONSENT),
 }
-_OPENED_BY_THE_REASON = (LOSS, RETIRE, DROPPED)
-_KIND_ORDER = ("rule", "decision", "fact", "thread", "debt", "event")
+_STARTS_WITH_REASON = (LOSS, RETIRE, DROPPED)
+KINDS_BY_IMPORTANCE = ("rule", "decision", "fact", "thread", "debt", "event")
 
 
 class Asked(NamedTuple):
@@ -80,7 +80,7 @@ def by_usefulness(questions: Iterable[Question]) -> list[Question]:
         return (
             list(_TYPES).index(question.type),
             all(entry.project or entry.status != "active" for entry in entries),
-            min(_KIND_ORDER.index(entry.kind) for entry in entries),
+            min(KINDS_BY_IMPORTANCE.index(entry.kind) for entry in entries),
             -sum(len(entry.sessions()) for entry in entries),
         )
 
@@ -90,7 +90,7 @@ def by_usefulness(questions: Iterable[Question]) -> list[Question]:
 
 def as_asked(state: State, question: Question) -> Asked:
     text, answers = _TYPES[question.type]
-    if question.type in _OPENED_BY_THE_REASON and question.reason:
+    if question.type in _STARTS_WITH_REASON and question.reason:
         text = f"{question.reason}. {text}"
     views = [view_of(entry, state) for entry in question.entries]
     return Asked(question.id, question.type, text, answers, views, question.reason, question.needs_a_person)

@@ -46,8 +46,8 @@ class Status(NamedTuple):
     models: str
     """`ready`, `missing` or `off`. A file of the wrong size counts as missing; `doctor` reads them whole."""
     judge: str | None
-    trouble: list[health.Trouble]
-    deleted: list[health.Trouble]
+    trouble: list[Trouble]
+    deleted: list[Trouble]
     """Entries whose lines were deleted in the last week. That is no trouble, unless nobody meant it."""
     unread: int = 0
     """Entries that no language model has read."""
@@ -73,6 +73,14 @@ class Status(NamedTuple):
             "trouble": [trouble._asdict() for trouble in self.trouble],
             "deleted": [deletion._asdict() for deletion in self.deleted],
         }
+
+
+class Growth(NamedTuple):
+    """Running totals at the end of a day."""
+
+    day: str
+    events: int
+    entries: int
 
 
 def status(home: Home, change: Change | None = None) -> Status:
@@ -106,42 +114,6 @@ def status(home: Home, change: Change | None = None) -> Status:
     )
 
 
-def _judges_trouble(change: Change, usage: Usage) -> list[health.Trouble]:
-    if not (usage.failure and judges_backlog(change)):
-        return []
-    return [health.Trouble(usage.failure, "nothing was lost, and the next dream asks again", "dream")]
-
-
-def _trouble(home: Home, change: Change, daily: schedule.ScheduleStatus) -> list[health.Trouble]:
-    found = (health.trouble_of(home, job, clock.now()) for job in health.watched_jobs(home))
-    jobs = [trouble for trouble in found if trouble]
-    # A step that is still failing has its own line, which says the same.
-    if daily.problem and not (daily.state in ("failed", "offline") and jobs):
-        jobs.append(health.Trouble(daily.problem, daily.remedy, daily.action))
-    held = [
-        health.Trouble(f"{file} {cause}, so it is held back", "run `dreamfold doctor`", "doctor")
-        for file, cause in change.copy.held.items()
-        # A sync that failed on this file has already said so.
-        if not any(f"{file} {cause}" in trouble.message for trouble in jobs)
-    ]
-    skipped = [
-        health.Trouble(f"{path} is skipped: {cause}", "correct the file or delete it")
-        for path, cause in change.scan().malformed
-    ]
-    return missing_ledger(home, change.runs) + jobs + held + conflict_copies(home) + skipped
-
-
-# How the memory has grown, and when each machine and agent was last heard from.
-
-
-class Growth(NamedTuple):
-    """Running totals at the end of a day."""
-
-    day: str
-    events: int
-    entries: int
-
-
 def growth(change: Change) -> list[Growth]:
     """Events recorded and entries active, by the statements' own times, for each day that changed either."""
     state, today = change.state, clock.to_day(change.now)
@@ -170,12 +142,9 @@ def last_runs(change: Change) -> dict[str, Run]:
 
 def last_heard(change: Change) -> dict[str, Time]:
     """When each agent last recorded something."""
-    said = [(item.at, item.agent) for entry in change.state.entries.values() for item in entry.evidence]
-    said += [(event.at, event.agent) for event in change.scan().events]
-    return {agent: at for at, agent in sorted(said)}
-
-
-# What may have left the memory without anyone meaning it. `status` and `doctor` both tell of it.
+    recorded = [(item.at, item.agent) for entry in change.state.entries.values() for item in entry.evidence]
+    recorded += [(event.at, event.agent) for event in change.scan().events]
+    return {agent: at for at, agent in sorted(recorded)}
 
 
 def recent_deletions(state: State, now: Time) -> list[Trouble]:
@@ -208,3 +177,34 @@ def missing_ledger(home: Home, runs: Sequence[Run]) -> list[Trouble]:
         return []
     can_sync = home.settings.remote and any(map(layout.is_ledger, missing_files(home, runs)))
     return [Trouble(error.message, error.hint, "sync" if can_sync else "")]
+
+
+def _judges_trouble(change: Change, usage: Usage) -> list[Trouble]:
+    if not (usage.failure and judges_backlog(change)):
+        return []
+    return [Trouble(usage.failure, "nothing was lost, and the next dream asks again", "dream")]
+
+
+def _trouble(home: Home, change: Change, daily: schedule.ScheduleStatus) -> list[Trouble]:
+    found = (health.trouble_of(home, job, clock.now()) for job in health.watched_jobs(home))
+    jobs = [trouble for trouble in found if trouble]
+    # A step that is still failing has its own line, which says the same.
+    if daily.problem and not (daily.state in ("failed", "offline") and jobs):
+        jobs.append(Trouble(daily.problem, daily.remedy, daily.action))
+    held = [
+        Trouble(f"{file} {cause}, so it is held back", "run `dreamfold doctor`", "doctor")
+        for file, cause in change.copy.held.items()
+        # A sync that failed on this file has already said so.
+        if not any(f"{file} {cause}" in trouble.message for trouble in jobs)
+    ]
+    skipped = [
+        Trouble(f"{path} is skipped: {cause}", "correct the file or delete it")
+        for path, cause in change.scan().malformed
+    ]
+    return missing_ledger(home, change.runs) + jobs + held + conflict_copies(home) + skipped
+
+
+# How the memory has grown, and when each machine and agent was last heard from.
+
+
+# What may have left the memory without anyone meaning it. `status` and `doctor` both tell of it.

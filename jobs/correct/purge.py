@@ -56,6 +56,29 @@ class Copy(NamedTuple):
     """How many recorded events stand behind it."""
 
 
+class Remnant(NamedTuple):
+    place: str
+    """A path within the home, or an entry's or a waiting event's id."""
+    note: str
+
+
+class Purged(NamedTuple):
+    corrected: Corrected
+    copies: list[Copy]
+    """What was erased; nothing if it had been erased before."""
+    remains: list[Remnant]
+    """Where the words still stand in this home."""
+    may_be_in_history: bool
+    """Whether earlier commits of the remote, and other machines, may hold it."""
+
+    def as_json(self) -> dict[str, object]:
+        # A script's log must not become one more copy of the words.
+        erased = [{"id": copy.id, "role": copy.role, "project": copy.project} for copy in self.copies]
+        remains = [remnant._asdict() for remnant in self.remains]
+        found = {"erased": erased, "remains": remains, "may_be_in_history": self.may_be_in_history}
+        return self.corrected.as_json() | found
+
+
 class Copies:
     def __init__(self, change: Change, named: Entry | Event) -> None:
         self._change, self._state = change, change.state
@@ -63,24 +86,24 @@ class Copies:
         self.events: dict[Event, str] = {}
         """Those that back no entry. The others go with their entries."""
         if isinstance(named, Entry):
-            self._take([named], NAMED)
+            self._add([named], NAMED)
             # Another machine's combination may hold one of its sources.
-            self._take(filter(None, map(self._state.entries.get, named.sources)), MERGED)
+            self._add(filter(None, map(self._state.entries.get, named.sources)), MERGED)
             while named.status == "merged":
                 named = self._state.entries[named.winner]
-                self._take([named], MERGED)
+                self._add([named], MERGED)
         else:
             self.events[named] = NAMED
         own = list(self.entries)
-        self._take_same_words(self._fingerprints(), is_wanted=lambda entry: True)
-        self._take(_replaced_by(self._state, own), EARLIER_VALUE)
+        self._add_same_text(self._fingerprints(), is_wanted=lambda entry: True)
+        self._add(_replaced_by(self._state, own), EARLIER_VALUE)
         # An entry in use does not go merely because it equals a value that the named one once had.
-        self._take_same_words(self._fingerprints(), is_wanted=lambda entry: entry.status not in LIVE)
+        self._add_same_text(self._fingerprints(), is_wanted=lambda entry: entry.status not in LIVE)
         in_use = (
             one for one in self._state.entries.values() if one.status in LIVE and one not in self.entries
         )
-        self._still_said = {fingerprint(entry.text) for entry in in_use}
-        self._take_events()
+        self._live_fingerprints = {fingerprint(entry.text) for entry in in_use}
+        self._add_events()
 
     def listed(self) -> list[Copy]:
         entries = [
@@ -108,12 +131,12 @@ class Copies:
         ]
         return sorted([*entries, *events], key=lambda copy: copy.role != NAMED)
 
-    def marks_of(self, entry: Entry) -> set[str]:
+    def fingerprints_of(self, entry: Entry) -> set[str]:
         """The fingerprints by which another machine knows its own copies of the entry."""
         texts = wordings_of(entry)
         if self.entries[entry] == NAMED:
             texts += [event.text for event in self.events]
-        return set(map(fingerprint, texts)) - self._still_said
+        return set(map(fingerprint, texts)) - self._live_fingerprints
 
     def _texts(self) -> list[str]:
         return [text for entry in self.entries for text in wordings_of(entry)] + [e.text for e in self.events]
@@ -123,7 +146,7 @@ class Copies:
             one for one in self.entries if one.purged
         )
 
-    def _take(self, entries: Iterable[Entry], role: str) -> None:
+    def _add(self, entries: Iterable[Entry], role: str) -> None:
         waiting = [(entry, role) for entry in entries]
         for entry, its_role in waiting:
             if entry not in self.entries:
@@ -132,30 +155,111 @@ class Copies:
                 spared = entry.sources if any(one.id in entry.sources for one in self.entries) else ()
                 merged = [other for other in entry.absorbed if other.id not in spared]
                 waiting += [(other, MERGED if role == NAMED else role) for other in merged]
-                waiting += [(other, SAME_WORDS) for other in _offshoots(self._state, entry)]
+                waiting += [(other, SAME_WORDS) for other in _derived_entries(self._state, entry)]
 
-    def _take_same_words(self, wanted: set[str], is_wanted: Callable[[Entry], bool]) -> None:
+    def _add_same_text(self, wanted: set[str], is_wanted: Callable[[Entry], bool]) -> None:
         for entry in self._state.entries.values():
             holder = self._state.holder(entry)
             if is_wanted(holder) and not wanted.isdisjoint(map(fingerprint, wordings_of(entry))):
-                self._take([entry], SAME_WORDS)
+                self._add([entry], SAME_WORDS)
 
-    def _take_events(self) -> None:
+    def _add_events(self) -> None:
         skipped = {event for event, holder in self._state.consumed.items() if not holder}
         loose = [(event, WAITING) for event in self._change.scan().events]
         loose += [(event, SKIPPED) for event in find_events(self._change.home, skipped)] if skipped else []
-        marks = self._fingerprints() - self._still_said
-        texts = [text for text in dict.fromkeys(self._texts()) if fingerprint(text) in marks]
+        fingerprints = self._fingerprints() - self._live_fingerprints
+        texts = [text for text in dict.fromkeys(self._texts()) if fingerprint(text) in fingerprints]
         layers = {entry.project for entry in self.entries} | {event.project for event in self.events}
         named, judge = {event.id for event in self.events}, WordJudge()
         for event, role in loose:
             # The next dream would take these for one statement, whatever their wording.
             pairs = [Pair(text, event.text) for text in texts if None in layers or event.project in layers]
-            is_repeat = fingerprint(event.text) in marks or any(
+            is_repeat = fingerprint(event.text) in fingerprints or any(
                 judgement.verdict == "same" for judgement in judge.judge(pairs)
             )
             if is_repeat and event.id not in named:
                 self.events[event] = role
+
+
+def copies_of(home: Home, any_id: str) -> list[Copy]:
+    """What a purge would erase."""
+    change = looking(home)
+    return Copies(change, lookup_to_change(change, any_id)).listed()
+
+
+def version_of(copies: Iterable[Copy]) -> str:
+    """Names a list of copies, so that a purge can refuse to erase more than was shown."""
+    return ids.derive(*sorted(f"{copy.id} {copy.text}" for copy in copies))
+
+
+def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None = None) -> Purged:
+    """With `expected`, the version of the copies that were shown, refuse if there are others by now."""
+    with changing(home) as change:
+        draft, named = begin(change, "forget", caller), lookup_to_change(change, any_id)
+        copies = Copies(change, named)
+        listed = copies.listed()
+        if expected and listed and expected != version_of(listed):
+            raise ConflictError("the copies have changed since they were shown, so nothing was erased")
+        statements, details = _texts_to_erase(change, copies)
+        may_be_in_history = _may_have_synced(change, list(copies.entries))
+        look_alikes = _in_doubt_with(change, copies)
+        # Each record is made before any is applied, since a purge takes the merged entries' words along.
+        for record in [
+            _purge_of(one, copies.fingerprints_of(one)) for one in copies.entries if not one.purged
+        ]:
+            draft.add(record)
+        for event in copies.events:
+            # Its id stays consumed, so that the same import or batch does not bring it again.
+            draft.add(Skip(event.id, ERASED))
+            Path(event.path).unlink(missing_ok=True)
+        change.rescan()
+        corrected = conclude(change, draft, named if isinstance(named, Entry) else None)
+        if copies.events or not listed:
+            delete_caches(home, {event.id for event in copies.events})
+            change.scan()
+            change.index(afresh=True)
+        remains = {one.place: one for one in (*look_alikes, *_find_remnants(change, statements, details))}
+        return Purged(corrected, listed, list(remains.values()), may_be_in_history)
+
+
+def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run]) -> None:
+    """The two sides have not seen each other, so nothing in `adding` was said anew after the purge."""
+    entries = draft.state.entries
+    purges = (record for run in purging for record in run.records if isinstance(record, Purge))
+    fingerprints = fingerprints_in(entries[record.id] for record in purges if record.id in entries)
+    if not fingerprints:
+        return
+    for record in (one for run in adding for one in run.records if isinstance(one, Add | Reword)):
+        entry = entries.get(record.id)
+        if entry and not entry.purged and fingerprint(record.text) in fingerprints:
+            draft.add(_purge_of(entry, map(fingerprint, wordings_of(entry))))
+
+
+def _in_doubt_with(change: Change, copies: Copies) -> list[Remnant]:
+    """Each may be another value of the same thing, or a belief of its own. Only a person can tell."""
+    questions = (question for entry in copies.entries for question in change.state.doubts_about(entry))
+    return [
+        Remnant(other.id, f"it may be another value of it; `dreamfold forget {other.id} --purge` erases it")
+        for question in questions
+        for other in question.entries
+        if other not in copies.entries
+    ]
+
+
+def _texts_to_erase(change: Change, copies: Copies) -> tuple[list[str], list[str]]:
+    """Every wording that is about to go, and all the other texts that came with them."""
+    backing = [item for entry in copies.entries for item in entry.evidence]
+    events = [*copies.events, *find_events(change.home, {item.event for item in backing})]
+    steps = (step.record for entry in copies.entries for step in entry.history)
+    versions: list[Add | Reword | Event] = [*events, *(one for one in steps if isinstance(one, Add | Reword))]
+    details = [text for one in versions for text in (one.why, one.attributes.steps)]
+    details += [item.ref for item in backing] + [text for one in events for text in (one.detail, one.ref)]
+    return [one.text for one in versions], details
+
+
+def _may_have_synced(change: Change, entries: list[Entry]) -> bool:
+    has_remote = bool(change.settings.remote) or (change.home.local / local_layout.GIT).exists()
+    return has_remote and any(layout.is_ledger(entry.history[0].run.path) for entry in entries)
 
 
 def _purge_of(entry: Entry, fingerprints: Iterable[str]) -> Purge:
@@ -169,12 +273,7 @@ def _purge_of(entry: Entry, fingerprints: Iterable[str]) -> Purge:
     return Purge(entry.id, tuple(sorted(f"{digest} {file}" for file, digest in known)))
 
 
-def version_of(copies: Iterable[Copy]) -> str:
-    """Names a list of copies, so that a purge can refuse to erase more than was shown."""
-    return ids.derive(*sorted(f"{copy.id} {copy.text}" for copy in copies))
-
-
-def _offshoots(state: State, entry: Entry) -> Iterator[Entry]:
+def _derived_entries(state: State, entry: Entry) -> Iterator[Entry]:
     """The entries that were made from this one's words, or from which it was made."""
     yield from entry.rival_edits
     yield from entry.combinations
@@ -207,13 +306,7 @@ def _replaced_by(state: State, entries: list[Entry]) -> list[Entry]:
 # It does not rely on knowing where copies are kept, so it also finds those that the purge missed.
 
 
-class Remnant(NamedTuple):
-    place: str
-    """A path within the home, or an entry's or a waiting event's id."""
-    note: str
-
-
-def _find_remains(change: Change, statements: Iterable[str], details: Iterable[str]) -> list[Remnant]:
+def _find_remnants(change: Change, statements: Iterable[str], details: Iterable[str]) -> list[Remnant]:
     """Where a statement stands whole, or a phrase of it or its details that no other statement has."""
     whole = {words for words in map(_bare_words, statements) if len(words.strip()) >= _LEAST_CHARACTERS}
     others = _other_statements(change)
@@ -223,8 +316,8 @@ def _find_remains(change: Change, statements: Iterable[str], details: Iterable[s
         for key in dict.fromkeys(key for key, _ in quoting)
     ]
     phrases = {phrase for words in (*whole, *map(_bare_words, details)) for phrase in _phrases(words)}
-    said_elsewhere = "\n".join(others.values())
-    wanted = whole | {phrase for phrase in phrases if phrase not in said_elsewhere}
+    other_text = "\n".join(others.values())
+    wanted = whole | {phrase for phrase in phrases if phrase not in other_text}
     for path in _files(change.home.root):
         place = path.relative_to(change.home.root).as_posix()
         try:
@@ -296,94 +389,4 @@ def _unescaped(escape: re.Match[str]) -> str:
     return chr(int(escape[1], 16)) if escape[1] else " "
 
 
-class Purged(NamedTuple):
-    corrected: Corrected
-    copies: list[Copy]
-    """What was erased; nothing if it had been erased before."""
-    remains: list[Remnant]
-    """Where the words still stand in this home."""
-    may_be_in_history: bool
-    """Whether earlier commits of the remote, and other machines, may hold it."""
-
-    def as_json(self) -> dict[str, object]:
-        # A script's log must not become one more copy of the words.
-        erased = [{"id": copy.id, "role": copy.role, "project": copy.project} for copy in self.copies]
-        remains = [remnant._asdict() for remnant in self.remains]
-        found = {"erased": erased, "remains": remains, "may_be_in_history": self.may_be_in_history}
-        return self.corrected.as_json() | found
-
-
-def copies_of(home: Home, any_id: str) -> list[Copy]:
-    """What a purge would erase."""
-    change = looking(home)
-    return Copies(change, lookup_to_change(change, any_id)).listed()
-
-
-def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None = None) -> Purged:
-    """With `expected`, the version of the copies that were shown, refuse if there are others by now."""
-    with changing(home) as change:
-        draft, named = begin(change, "forget", caller), lookup_to_change(change, any_id)
-        copies = Copies(change, named)
-        listed = copies.listed()
-        if expected and listed and expected != version_of(listed):
-            raise ConflictError("the copies have changed since they were shown, so nothing was erased")
-        statements, details = _texts_to_erase(change, copies)
-        may_be_in_history = _may_have_synced(change, list(copies.entries))
-        look_alikes = _in_doubt_with(change, copies)
-        # Each record is made before any is applied, since a purge takes the merged entries' words along.
-        for record in [_purge_of(one, copies.marks_of(one)) for one in copies.entries if not one.purged]:
-            draft.add(record)
-        for event in copies.events:
-            # Its id stays consumed, so that the same import or batch does not bring it again.
-            draft.add(Skip(event.id, ERASED))
-            Path(event.path).unlink(missing_ok=True)
-        change.rescan()
-        corrected = conclude(change, draft, named if isinstance(named, Entry) else None)
-        if copies.events or not listed:
-            delete_caches(home, {event.id for event in copies.events})
-            change.scan()
-            change.index(afresh=True)
-        remains = {one.place: one for one in (*look_alikes, *_find_remains(change, statements, details))}
-        return Purged(corrected, listed, list(remains.values()), may_be_in_history)
-
-
-def _in_doubt_with(change: Change, copies: Copies) -> list[Remnant]:
-    """Each may be another value of the same thing, or a belief of its own. Only a person can tell."""
-    questions = (question for entry in copies.entries for question in change.state.doubts_about(entry))
-    return [
-        Remnant(other.id, f"it may be another value of it; `dreamfold forget {other.id} --purge` erases it")
-        for question in questions
-        for other in question.entries
-        if other not in copies.entries
-    ]
-
-
-def _texts_to_erase(change: Change, copies: Copies) -> tuple[list[str], list[str]]:
-    """Every wording that is about to go, and all the other texts that came with them."""
-    backing = [item for entry in copies.entries for item in entry.evidence]
-    events = [*copies.events, *find_events(change.home, {item.event for item in backing})]
-    steps = (step.record for entry in copies.entries for step in entry.history)
-    said: list[Add | Reword | Event] = [*events, *(one for one in steps if isinstance(one, Add | Reword))]
-    details = [text for one in said for text in (one.why, one.attributes.steps)]
-    details += [item.ref for item in backing] + [text for one in events for text in (one.detail, one.ref)]
-    return [one.text for one in said], details
-
-
-def _may_have_synced(change: Change, entries: list[Entry]) -> bool:
-    has_remote = bool(change.settings.remote) or (change.home.local / local_layout.GIT).exists()
-    return has_remote and any(layout.is_ledger(entry.history[0].run.path) for entry in entries)
-
-
 # A purge on one machine also erases the copies that another made before it had heard of the purge.
-
-
-def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run]) -> None:
-    """The two sides have not seen each other, so nothing in `adding` was said anew after the purge."""
-    entries = draft.state.entries
-    purges = (record for run in purging for record in run.records if isinstance(record, Purge))
-    marks = fingerprints_in(entries[record.id] for record in purges if record.id in entries)
-    worded = (one for run in adding for one in run.records if isinstance(one, Add | Reword)) if marks else ()
-    for record in worded:
-        entry = entries.get(record.id)
-        if entry and not entry.purged and fingerprint(record.text) in marks:
-            draft.add(_purge_of(entry, map(fingerprint, wordings_of(entry))))

@@ -65,10 +65,12 @@ def demo(folder: Path | None, say: Callable[[str], None]) -> Demo:
         say(_indented(f"{file}:\n\n{files[1][file].decode()}"))
 
     say("6. The next agent on the mini starts out knowing it.\n")
-    told = brief(mini, "shop").text
-    say(_indented(told))
+    brief_text = brief(mini, "shop").text
+    say(_indented(brief_text))
     say(f"Look around: dreamfold --home {mini.root} list\nStart for real: dreamfold setup")
-    return Demo(str(folder), [str(laptop.root), str(mini.root)], report.counts, files[0] == files[1], told)
+    return Demo(
+        str(folder), [str(laptop.root), str(mini.root)], report.counts, files[0] == files[1], brief_text
+    )
 
 
 def _story(machine: str) -> list[object]:

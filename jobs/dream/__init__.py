@@ -7,7 +7,7 @@ from ...memory.clock import Time
 from ...memory.home import Home
 from ...memory.ledger.fold import State
 from ...memory.wording import Progress, quiet
-from ..change import changing, looking, watched
+from ..change import changing, looking, noting_outcome
 from ..report import Dreamed, add_notes, make_report
 from .idle import is_idle
 
@@ -32,7 +32,7 @@ def dream(
         from .steps import dry_dream
 
         return dry_dream(looking(home, now=now), progress)
-    with watched(home, "dream") if note_outcome else nullcontext():
+    with noting_outcome(home, "dream") if note_outcome else nullcontext():
         if is_idle(home, now or clock.now()):
             return Dreamed(make_report(State(), [], {}, []), [], {})
         from .steps import real_dream

@@ -17,7 +17,7 @@ from ...memory.policy.verdicts import excepting
 from ...memory.ranks import AGENT, JUDGE, PERSON
 
 
-def age(draft: Draft, cutoff: Time) -> None:
+def archive_expired(draft: Draft, cutoff: Time) -> None:
     """Archive the entries past their `until`, and of a long timeline those from before the cutoff."""
     state, timelines = draft.state, defaultdict(list)
     for entry in state.entries.values():
@@ -43,8 +43,8 @@ def age(draft: Draft, cutoff: Time) -> None:
         elif entry.attributes.exception_to:
             org = state.entries.get(entry.attributes.exception_to)
             current = state.holder(org) if org else None
-            standing = current.id if current and current.status == "active" else ""
-            draft.add_all(excepting(entry, standing, JUDGE, "the org's entry has changed"))
+            org_id = current.id if current and current.status == "active" else ""
+            draft.add_all(excepting(entry, org_id, JUDGE, "the org's entry has changed"))
     for timeline in timelines.values():
         for entry in sorted(timeline, key=lambda entry: (entry.at, entry.id))[:-TIMELINE_LENGTH]:
             if entry.at < cutoff:

@@ -22,17 +22,17 @@ from ...memory.projects.detect import claimed_keys
 from ...memory.wording import Progress, count, quiet
 from ..change import Change
 from ..plan.doubts import ask_about_doubts
-from ..plan.loss_guard import guard, standing
+from ..plan.loss_guard import active_entry_files, defer_mass_retirements
 from ..plan.neighbours import Neighbours
 from ..plan.promote import Promoter, touched_by
-from ..plan.topics import give_topics
+from ..plan.topics import assign_topics
 from ..report import Dreamed, Report, make_report, save_report
 from .branches import follow_merges
-from .expiry import age, archive_events
+from .expiry import archive_events, archive_expired
 from .idle import note_idle
 from .questions import ask_about_proposals, let_lapse, settle_by_the_code
 
-_WORTH_SAYING = 20
+_LEAST_EVENTS_FOR_PROGRESS = 20
 
 
 def dry_dream(change: Change, progress: Progress) -> Dreamed:
@@ -68,11 +68,11 @@ def settle(change: Change, draft: Draft, tiers: Tiers, batch: Batch, progress: P
 
 
 def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draft:
-    draft, before = change.draft("dream"), standing(change.state)
+    draft, before = change.draft("dream"), active_entry_files(change.state)
     for key, project in claimed_keys(change.home).items():
         draft.add(Link(key, project))
     events = _waiting(change, draft)
-    if len(events) >= _WORTH_SAYING:
+    if len(events) >= _LEAST_EVENTS_FOR_PROGRESS:
         progress(f"Dreaming over {count(len(events), 'new event')}...")
     batch = Batch(change.home, change.state, events, relations)
     with closing(Tiers(change.home, progress)) as tiers:
@@ -87,15 +87,15 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
         has_new_thresholds = read_file(_thresholds_file(change)) not in (None, _thresholds(change))
         runs = [draft.run, *takewhile(lambda run: run.command != "dream", reversed(change.runs))]
         promoter.promote(list(change.state.entries) if has_new_thresholds else touched_by(runs))
-        guard(change, draft, before)
+        defer_mass_retirements(change, draft, before)
         if events:
             state = change.state
             neighbours = Neighbours(state, tiers)
-            give_topics(change, draft, neighbours, batch.events)
+            assign_topics(change, draft, neighbours, batch.events)
             added = [state.entries[record.id] for record in draft.run.records if isinstance(record, Add)]
             ask_about_doubts(draft, neighbours, added)
         change.warnings += tiers.notes
-    age(draft, _cutoff(change))
+    archive_expired(draft, _cutoff(change))
     let_lapse(draft, change.settings.question_days)
     ask_about_proposals(draft)
     change.warnings += [*draft.notes, *map(str, change.scan().malformed)]

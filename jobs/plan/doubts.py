@@ -15,7 +15,7 @@ from ...memory.ledger.records import Ask
 from ...memory.matching.words.import_prefixes import by_headings
 from ...memory.matching.words.judge import by_words
 from ...memory.policy.verdicts import asking, in_scope, oldest_first, were_made_together
-from .neighbours import Neighbours, comparable
+from .neighbours import Neighbours, latest_comparable
 
 # Closeness by meaning and words, and by words alone.
 _VERY_CLOSE = {True: 0.85, False: 0.8}
@@ -27,14 +27,14 @@ _FEW_QUESTIONS, _QUESTIONS_PER_ENTRY = 3, 0.03
 class _Doubt(NamedTuple):
     closeness: float
     question: Ask
-    is_judges: bool
+    is_from_judge: bool
 
 
 def ask_about_doubts(
     draft: Draft, neighbours: Neighbours, new: Iterable[Entry], among: Collection[Entry] | None = None
 ) -> None:
     """For new entries and the judge's doubts about them. With `among`, they are compared only with those."""
-    state, entries = draft.state, comparable(new)
+    state, entries = draft.state, latest_comparable(new)
     doubts = list(_close_pairs(draft, neighbours, entries, among))
     for question in draft.doubts:
         first, last = map(state.entries.__getitem__, question.entries)
@@ -47,14 +47,16 @@ def ask_about_doubts(
     if not doubts:
         return
     asked = Counter(question.entries[-1].project for question in state.open_questions())
-    for closeness, question, is_judges in sorted(doubts, key=lambda doubt: -doubt.closeness):
+    for closeness, question, is_from_judge in sorted(doubts, key=lambda doubt: -doubt.closeness):
         layer = state.entries[question.entries[-1]].project
-        scale = neighbours.uses_meaning(layer)
-        has_room = asked[layer] < max(_FEW_QUESTIONS, _QUESTIONS_PER_ENTRY * len(neighbours.layers[layer]))
-        if is_judges:
-            least = 0 if has_room else _CLOSE[scale]
+        uses_meaning = neighbours.uses_meaning(layer)
+        is_under_quota = asked[layer] < max(
+            _FEW_QUESTIONS, _QUESTIONS_PER_ENTRY * len(neighbours.layers[layer])
+        )
+        if is_from_judge:
+            least = 0 if is_under_quota else _CLOSE[uses_meaning]
         else:
-            least = _CLOSE[scale] if has_room else _VERY_CLOSE[scale]
+            least = _CLOSE[uses_meaning] if is_under_quota else _VERY_CLOSE[uses_meaning]
         if closeness >= least:
             asked[layer] += draft.add(question)
 
@@ -64,15 +66,22 @@ def _close_pairs(
 ) -> Iterator[_Doubt]:
     layers = neighbours.layers if among is None else {entry.project for entry in among}
     for entry in entries:
-        for other, closeness in neighbours.of(entry)[:1] if entry.project in layers else ():
+        if entry.project not in layers:
+            continue
+        for other, closeness in neighbours.of(entry)[:1]:
             first, last = oldest_first(entry, other)
             is_close = closeness >= _CLOSE[neighbours.uses_meaning(entry.project)]
             is_asked = any(map(draft.state.is_open, last.questions))
-            if is_close and not is_asked and (among is None or other in among) and _may_be_one(first, last):
+            if (
+                is_close
+                and not is_asked
+                and (among is None or other in among)
+                and _may_be_the_same(first, last)
+            ):
                 yield _Doubt(closeness, asking(first, last, "they are very similar"), False)
 
 
-def _may_be_one(first: Entry, last: Entry) -> bool:
+def _may_be_the_same(first: Entry, last: Entry) -> bool:
     if (
         group_of(first.kind) != group_of(last.kind)
         or in_scope("unsure", first, last.text, last.attributes) == "distinct"

@@ -12,25 +12,27 @@ from ...memory.wording import count
 from ..change import Change
 
 
-def standing(state: State) -> dict[str, str]:
+def active_entry_files(state: State) -> dict[str, str]:
     """The file of each active entry."""
     return {entry.id: entry.file for entry in state.entries.values() if entry.status == "active"}
 
 
-def guard(change: Change, draft: Draft, before: dict[str, str], *, merges: bool = True) -> None:
+def defer_mass_retirements(
+    change: Change, draft: Draft, before: dict[str, str], *, merges: bool = True
+) -> None:
     """Take mass retirements out of the draft, and put one question for each file in their place.
 
     Where two homes meet, most of a file may rightly merge, so sync leaves `merges` out.
     """
     state, sizes = draft.state, Counter(before.values())
-    held = mass_retirements(draft, before, sizes.__getitem__, merges=merges)
-    if not held:
+    deferred = mass_retirements(draft, before, sizes.__getitem__, merges=merges)
+    if not deferred:
         return
-    planned = without(draft.run.records, held)
+    planned = without(draft.run.records, deferred)
     change.refold(change.runs)
     draft.state, draft.run = change.state, draft.run._replace(records=[])
     draft.add_all(planned)
-    for file, records in held.items():
+    for file, records in deferred.items():
         reason = f"one run would retire {len(records)} of the {count(sizes[file], 'entry')} of {file}"
         change.warnings.append(f"{reason}; they were kept, see `dreamfold review`")
         # A pair that has a question of its own goes back to that.

@@ -52,6 +52,6 @@ class Neighbours:
         return self._shortlists[layer]
 
 
-def comparable(entries: Iterable[Entry]) -> list[Entry]:
+def latest_comparable(entries: Iterable[Entry]) -> list[Entry]:
     """The latest `MOST_COMPARED` of these that have neighbours."""
     return [entry for entry in entries if entry.is_comparable][-MOST_COMPARED:]

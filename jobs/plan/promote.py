@@ -34,19 +34,19 @@ class Promoter:
         named = (
             self._state.holder(self._state.entries[key]) for key in entry_ids if key in self._state.entries
         )
-        touched = [entry for entry in dict.fromkeys(named) if self._takes_part(entry)]
+        touched = [entry for entry in dict.fromkeys(named) if self._is_eligible(entry)]
         if not touched:
             return
         rules = [
-            entry for entry in self._state.entries.values() if self._takes_part(entry) or is_vetoed(entry)
+            entry for entry in self._state.entries.values() if self._is_eligible(entry) or is_vetoed(entry)
         ]
         layers = list({entry.project: None for entry in rules})
         matcher = Matcher(self._state, self._tiers, rules, lambda entry: entry.project)
         for entry in touched:
-            if self._takes_part(entry):
+            if self._is_eligible(entry):
                 self._consider(entry, matcher, layers)
 
-    def _takes_part(self, entry: Entry) -> bool:
+    def _is_eligible(self, entry: Entry) -> bool:
         if entry.kind != "rule" or entry.project in self._private or entry.attributes.exception_to:
             return False
         if entry.project and (entry.attributes.paths or entry.attributes.machine):
@@ -65,21 +65,21 @@ class Promoter:
         if rule is None and any(map(is_vetoed, cluster)):
             return
         if rule is None and self._is_backed(cluster) and not self._contradicts_org(others):
-            rule = self._raise(cluster)
+            rule = self._promote_cluster(cluster)
             matcher.add(rule)
             layers += [None] * (None not in layers)
             self._judged.clear()
         if rule is None:
-            self._ask_if_it_tips(cluster)
+            self._ask_if_decisive(cluster)
             return
         for entry in cluster:
-            if entry is not rule and not is_vetoed(entry) and self._is_said_by(rule, entry, matcher):
+            if entry is not rule and not is_vetoed(entry) and self._is_same_as(rule, entry, matcher):
                 decide(self._draft, rule, entry, "same", JUDGE, "the org has this rule")
         for match in others:
             if match.verdict == "update" and match.entry.project:
                 self._draft.add_all(excepting(match.entry, rule.id, JUDGE, match.reason))
 
-    def _is_said_by(self, rule: Entry, entry: Entry, matcher: Matcher) -> bool:
+    def _is_same_as(self, rule: Entry, entry: Entry, matcher: Matcher) -> bool:
         """A cluster is a chain of likenesses, so its far end may say something that the rule does not."""
         answers = (self._state.answers.get(question.id) for question in entry.questions)
         if any(answer and answer.answer == "same" for answer in answers):
@@ -105,16 +105,18 @@ class Promoter:
             known.pop(entry, None)
             # Undoing a promotion calls the rule distinct from its sources, yet its veto is meant for them.
             known |= {other: "" for other in known if is_vetoed(other)}
-            self._judged[entry] = [Match(other, word, "answered") for other, word in known.items() if word]
+            self._judged[entry] = [
+                Match(other, verdict, "answered") for other, verdict in known.items() if verdict
+            ]
             self._judged[entry] += matcher.judge(
                 entry.text, entry.stated(), entry.attributes, [one for one in known if not known[one]]
             )
-        return [one for one in self._judged[entry] if self._takes_part(one.entry) or is_vetoed(one.entry)]
+        return [one for one in self._judged[entry] if self._is_eligible(one.entry) or is_vetoed(one.entry)]
 
     def _is_backed(self, cluster: list[Entry]) -> bool:
         layers = {entry.project for entry in cluster if entry.sessions()}
         has_reach = None in layers or len(layers) >= self._settings.promote_projects
-        return has_reach and _voices(cluster) >= self._settings.promote_sessions
+        return has_reach and _independent_sessions(cluster) >= self._settings.promote_sessions
 
     @staticmethod
     def _contradicts_org(others: list[Match]) -> bool:
@@ -123,9 +125,9 @@ class Promoter:
             m.verdict == "update" and m.entry.project is None and m.entry.status == "active" for m in others
         )
 
-    def _raise(self, cluster: list[Entry]) -> Entry:
+    def _promote_cluster(self, cluster: list[Entry]) -> Entry:
         projects = {entry.project for entry in cluster} - {None}
-        reason = f"backed by {count(_voices(cluster), 'session')}"
+        reason = f"backed by {count(_independent_sessions(cluster), 'session')}"
         reason += f" in {count(len(projects), 'project')}" if projects else ""
         if candidate := next(filter(awaits_promotion, cluster), None):
             activate(self._draft, candidate, JUDGE, reason)
@@ -154,20 +156,20 @@ class Promoter:
             )
         return rule
 
-    def _ask_if_it_tips(self, cluster: list[Entry]) -> None:
+    def _ask_if_decisive(self, cluster: list[Entry]) -> None:
         """Doubts across layers are worth a person's time only where they decide a promotion."""
         doubts = {
             match.entry: (member, match)
             for member in cluster
             for match in self._judged[member]
-            if match.verdict == "unsure" and match.entry not in cluster and self._takes_part(match.entry)
+            if match.verdict == "unsure" and match.entry not in cluster and self._is_eligible(match.entry)
         }
         if doubts and self._is_backed([*cluster, *doubts]):
             member, match = max(doubts.values(), key=lambda doubt: doubt[1].confidence)
             ask(self._draft, member, match.entry, match.reason, PROMOTION)
 
 
-def _voices(cluster: list[Entry]) -> int:
+def _independent_sessions(cluster: list[Entry]) -> int:
     """How many sessions back it. One batch is one voice, however many sessions it names."""
     backing = [item for entry in cluster for item in entry.backing() if not item.echo]
     return min(

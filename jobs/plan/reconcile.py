@@ -46,10 +46,9 @@ def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[
         if entry not in foreign and entry.text and entry.status != "merged":
             near = matcher.near(entry.text, pool_of(entry))
             _settle(draft, entry, matcher.judge(entry.text, entry.stated(), entry.attributes, near))
-    for run in (*ours, *theirs):
-        for record in run.records:
-            if isinstance(record, Replace):
-                _ask_of_rivals(draft, record)
+    for record in _records([*ours, *theirs]):
+        if isinstance(record, Replace):
+            _ask_about_rival_replacements(draft, record)
     for editing, retiring in ((ours, theirs), (theirs, ours)):
         _keep_unseen_edits(draft, editing, retiring)
     for entry in _restated(state, ours, theirs):
@@ -65,7 +64,7 @@ def _outdate(draft: Draft, one: Entry, other: Entry, reason: str) -> None:
 
 def _added(state: State, runs: Sequence[Run]) -> dict[Entry, None]:
     """Without combinations: each says several things, so only a language model compares it with others."""
-    added = (record for run in runs for record in run.records if isinstance(record, Add))
+    added = (record for record in _records(runs) if isinstance(record, Add))
     return {state.entries[record.id]: None for record in added if not record.sources}
 
 
@@ -81,7 +80,7 @@ def _settle(draft: Draft, entry: Entry, matches: list[Match]) -> None:
     ]
     same = sorted((m for m in matches if m.verdict == "same"), key=lambda m: m.entry.status not in LIVE)
     if same:
-        _join(draft, entry, same[0])
+        _merge_duplicates(draft, entry, same[0])
     entry = state.holder(entry)
     live = [match for match in matches if match.entry.status in LIVE and match.entry is not entry]
     rivals = [match for match in live if match.verdict == "update"]
@@ -97,26 +96,26 @@ def _settle(draft: Draft, entry: Entry, matches: list[Match]) -> None:
         ask(draft, entry, unsure[0].entry, unsure[0].reason)
 
 
-def _join(draft: Draft, entry: Entry, match: Match) -> None:
+def _merge_duplicates(draft: Draft, entry: Entry, match: Match) -> None:
     """Two machines said one thing. One of them may have moved on since."""
-    standing, gone = sorted((entry, match.entry), key=lambda one: one.status not in LIVE)
-    head = draft.state.successor(gone)
-    if gone.status in LIVE:
+    first, second = sorted((entry, match.entry), key=lambda one: one.status not in LIVE)
+    head = draft.state.successor(second)
+    if second.status in LIVE:
         if not decide(draft, *oldest_first(entry, match.entry), "same", JUDGE, match.reason):
             ask(draft, entry, match.entry, "each machine has it, and one is a person's")
-    elif standing.status not in LIVE or standing.rank == PERSON:
+    elif first.status not in LIVE or first.rank == PERSON:
         return
-    elif gone.status == "replaced" and head.status in LIVE and head is not standing:
-        _outdate(draft, head, standing, "another machine had replaced that value")
-    elif gone.status == "closed" and standing.stated() <= gone.stated():
-        draft.add(Move(standing.id, gone.file, standing.kind, reason="another machine had closed it"))
-    elif gone.status == "forgotten":
+    elif second.status == "replaced" and head.status in LIVE and head is not first:
+        _outdate(draft, head, first, "another machine had replaced that value")
+    elif second.status == "closed" and first.stated() <= second.stated():
+        draft.add(Move(first.id, second.file, first.kind, reason="another machine had closed it"))
+    elif second.status == "forgotten":
         reason = "another machine had forgotten it"
-        draft.add(Move(standing.id, layout.candidates_file(standing.project), standing.kind, reason=reason))
-        draft.add(Ask(ids.pair_id(gone.id, standing.id), REVIVE, (gone.id, standing.id), reason))
+        draft.add(Move(first.id, layout.candidates_file(first.project), first.kind, reason=reason))
+        draft.add(Ask(ids.pair_id(second.id, first.id), REVIVE, (second.id, first.id), reason))
 
 
-def _ask_of_rivals(draft: Draft, record: Replace) -> None:
+def _ask_about_rival_replacements(draft: Draft, record: Replace) -> None:
     state = draft.state
     if record.id not in state.entries or record.winner not in state.entries:
         return
@@ -129,8 +128,8 @@ def _ask_of_rivals(draft: Draft, record: Replace) -> None:
 def _keep_unseen_edits(draft: Draft, editing: Sequence[Run], retiring: Sequence[Run]) -> None:
     """Whoever retired an entry had not seen the words that a person gave it meanwhile."""
     state, reason = draft.state, "one was edited by hand while the other took its place"
-    edits = {r.id: r for run in editing for r in run.records if isinstance(r, Reword) and r.by_hand}
-    for record in (r for run in retiring for r in run.records if isinstance(r, Replace | Merge)):
+    edits = {r.id: r for r in _records(editing) if isinstance(r, Reword) and r.by_hand}
+    for record in (r for r in _records(retiring) if isinstance(r, Replace | Merge)):
         entry, winner = state.entries.get(record.id), state.entries.get(record.winner)
         if not (entry and winner and record.id in edits and entry.text == edits[record.id].text != ""):
             continue
@@ -146,8 +145,8 @@ def _restated(state: State, ours: Sequence[Run], theirs: Sequence[Run]) -> list[
     """The entries that one side replaced, and that the other side then heard said again."""
     found: dict[Entry, None] = {}
     for replacing, backing in ((ours, theirs), (theirs, ours)):
-        replaced = {record.id for run in replacing for record in run.records if isinstance(record, Replace)}
-        for record in (record for run in backing for record in run.records if isinstance(record, Evidence)):
+        replaced = {record.id for record in _records(replacing) if isinstance(record, Replace)}
+        for record in (record for record in _records(backing) if isinstance(record, Evidence)):
             if record.id in replaced and record.id in state.entries:
                 found[state.entries[record.id]] = None
     return list(found)
@@ -209,7 +208,7 @@ def _follow_changed_sources(draft: Draft, runs: Sequence[Run]) -> None:
     """Withdraw the combinations whose sources the other side changed meanwhile."""
     state = draft.state
     # Noted first, since releasing one source releases the others.
-    held = {entry for entry in state.entries.values() if is_combined(state, entry)}
+    combined = {entry for entry in state.entries.values() if is_combined(state, entry)}
     for record in _records(runs):
         # The fold skips the retirement of an entry that it has already merged.
         if not isinstance(record, Replace | Merge) or not {record.id, record.winner} <= state.entries.keys():
@@ -217,12 +216,12 @@ def _follow_changed_sources(draft: Draft, runs: Sequence[Run]) -> None:
         source, winner = state.entries[record.id], state.entries[record.winner]
         if not _was_skipped(source, record):
             continue
-        if isinstance(record, Replace) and source in held:
+        if isinstance(record, Replace) and source in combined:
             release(draft, source)
             # Its replacement may have been replaced since, and the fold accepts only a current one.
             draft.add(record._replace(winner=state.successor(winner).id))
         elif source.id in winner.sources and _was_corrected(winner):
-            _share_correction(draft, source, winner)
+            _apply_correction(draft, source, winner)
     withdraw_outdated(draft)
 
 
@@ -231,7 +230,7 @@ def _was_corrected(combined: Entry) -> bool:
     return not combined.purged and (combined.by_hand or combined.status in ("forgotten", "replaced"))
 
 
-def _share_correction(draft: Draft, source: Entry, corrected: Entry) -> None:
+def _apply_correction(draft: Draft, source: Entry, corrected: Entry) -> None:
     """Two machines combined one source, and one corrected its combination. The source follows that one."""
     if not release(draft, source):
         return
@@ -278,8 +277,8 @@ def _read_in(state: State, runs: Sequence[Run]) -> dict[Entry, None]:
             keys += record.entries[: len(record.versions)]
         elif isinstance(record, Add) and record.sources:
             keys.append(record.id)
-    holders = (state.holder(state.entries[key]) for key in keys if key in state.entries)
-    return dict.fromkeys(entry for entry in holders if entry.status == "active")
+    current = (state.holder(state.entries[key]) for key in keys if key in state.entries)
+    return dict.fromkeys(entry for entry in current if entry.status == "active")
 
 
 def _records(runs: Sequence[Run]) -> Iterator[Record]:

@@ -13,7 +13,7 @@ from ...memory.ledger.entries import Entry
 from ...memory.ledger.records import Add, Evidence, Replace, Topic
 from ...memory.ranks import JUDGE, PERSON
 from ..change import Change
-from .neighbours import Neighbours, comparable
+from .neighbours import Neighbours, latest_comparable
 
 _CLOSE_ENOUGH = {True: 0.45, False: 0.35}
 """To share a topic: by meaning and words, and by words alone."""
@@ -70,7 +70,7 @@ class Topics:
         return {(entry.project, topic_key(entry.topic)): entry.topic for entry in named}
 
 
-def give_topics(change: Change, draft: Draft, neighbours: Neighbours, events: Mapping[str, Event]) -> None:
+def assign_topics(change: Change, draft: Draft, neighbours: Neighbours, events: Mapping[str, Event]) -> None:
     """What a dream filed gets the topic that it was recorded with, or else that of a close neighbour."""
     state, topics, records = draft.state, Topics(change, draft), list(draft.run.records)
     added = dict.fromkeys(state.entries[record.id] for record in records if isinstance(record, Add))
@@ -83,7 +83,7 @@ def give_topics(change: Change, draft: Draft, neighbours: Neighbours, events: Ma
     # A replacement stays where the old line was.
     winners = {record.winner for record in records if isinstance(record, Replace)}
     sorted_layers = {layer for layer, own in neighbours.layers.items() if any(one.topic for one in own)}
-    for entry in comparable(added):
+    for entry in latest_comparable(added):
         if entry.project in sorted_layers and not entry.topic and entry.id not in winners:
             least = _CLOSE_ENOUGH[neighbours.uses_meaning(entry.project)]
             close = (one.entry for one in neighbours.of(entry) if one.closeness >= least)

@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING
 __all__ = ["ScheduleStatus", "install", "move", "remove", "status", "turn_off", "turn_on"]
 
 if TYPE_CHECKING:
-    from .installation import install, move, remove, turn_off, turn_on
-    from .state import ScheduleStatus, status
+    from .installation import ScheduleStatus, install, move, remove, status, turn_off, turn_on
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = ".state" if name in ("ScheduleStatus", "status") else ".installation"
-        return getattr(import_module(module, __name__), name)
+        return getattr(import_module(".installation", __name__), name)

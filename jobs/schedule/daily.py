@@ -22,13 +22,12 @@ from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home, health
 from ...memory.secrets import mask
+from ...memory.wording import Progress as Progress
 from ..worksheet.backlog import read_usage
 from .background import allow_start_in, mark_start, schedule_folder
 from .due import OFFLINE_RETRY_MINUTES, LastRun, is_due, note_run
 from .schedulers import trim_error_log
 from .unit import unit_name
-
-Progress = Callable[[str], None]
 
 MOST_BYTES = 500_000
 OLD_FILES = 3
@@ -45,32 +44,6 @@ _GRACE_SECONDS = 60
 
 
 # The daily job's log: rotated, masked, and never a reason for the job to fail.
-
-
-def log_file(home: Home) -> Path:
-    return home.local / local_layout.LOGS / "daily.log"
-
-
-@contextmanager
-def _open_log(home: Home, progress: Progress) -> Iterator[Progress]:
-    """A function that writes a line to the log and to `progress`. The job's lock ensures one writer."""
-    with suppress(OSError):
-        log_file(home).parent.mkdir(parents=True, exist_ok=True)
-    handler = RotatingFileHandler(
-        log_file(home), "a", MOST_BYTES, OLD_FILES, "utf-8", delay=True, errors="replace"
-    )
-
-    def write(message: str) -> None:
-        safe = mask(message)
-        handler.handle(logging.makeLogRecord({"msg": f"{clock.to_second(clock.now())} {safe}"}))
-        with suppress(OSError):
-            progress(safe)
-
-    try:
-        yield write
-    finally:
-        with suppress(OSError):
-            handler.close()
 
 
 class JobStep(NamedTuple):
@@ -97,6 +70,14 @@ class JobResult(NamedTuple):
         return [step for step in {step.name: step for step in self.steps}.values() if step.error]
 
 
+class TimedOut(BaseException):
+    """The step used up its time."""
+
+
+class Stopped(BaseException):
+    """The system or a person asked the process to end."""
+
+
 def daily_steps(home: Home, *, hourly: bool = False) -> list[JobStep]:
     """An `hourly` run calls the judge only if nothing has for a day: each call repeats much of the last."""
     now = clock.now()
@@ -110,8 +91,8 @@ def daily_steps(home: Home, *, hourly: bool = False) -> list[JobStep]:
 
 def run_job(home: Home, steps: Sequence[JobStep], progress: Progress, *, if_due: bool = False) -> JobResult:
     """Run the steps in order, unless another run is under way or, with `if_due`, today's is done."""
-    with _job_lock(home.require()) as is_ours:
-        if not is_ours:
+    with _job_lock(home.require()) as is_acquired:
+        if not is_acquired:
             return JobResult([], "the daily job is already running")
         started = clock.now()
         if if_due and not is_due(home, started):
@@ -124,17 +105,50 @@ def run_job(home: Home, steps: Sequence[JobStep], progress: Progress, *, if_due:
         with _open_log(home, progress) as log:
             try:
                 with stoppable():
-                    result = JobResult([_run_patiently(home, step, log, pauses) for step in steps])
+                    result = JobResult([_run_with_retries(home, step, log, pauses) for step in steps])
             except Stopped:
                 log("stopped by a signal")
                 raise DreamfoldError(
                     "the daily job was stopped", "nothing was lost; the next run finishes its work"
                 ) from None
-        _note(home, started, result.failures)
+        _note_result(home, started, result.failures)
         return result
 
 
-def _note(home: Home, started: Time, failures: list[StepResult]) -> None:
+def log_file(home: Home) -> Path:
+    return home.local / local_layout.LOGS / "daily.log"
+
+
+@contextmanager
+def stoppable() -> Iterator[None]:
+    """Raise `Stopped` inside the block on SIGTERM."""
+    with _raise_on_signal(signal.SIGTERM, Stopped):
+        yield
+
+
+@contextmanager
+def _open_log(home: Home, progress: Progress) -> Iterator[Progress]:
+    """A function that writes a line to the log and to `progress`. The job's lock ensures one writer."""
+    with suppress(OSError):
+        log_file(home).parent.mkdir(parents=True, exist_ok=True)
+    handler = RotatingFileHandler(
+        log_file(home), "a", MOST_BYTES, OLD_FILES, "utf-8", delay=True, errors="replace"
+    )
+
+    def write(message: str) -> None:
+        safe = mask(message)
+        handler.handle(logging.makeLogRecord({"msg": f"{clock.to_second(clock.now())} {safe}"}))
+        with suppress(OSError):
+            progress(safe)
+
+    try:
+        yield write
+    finally:
+        with suppress(OSError):
+            handler.close()
+
+
+def _note_result(home: Home, started: Time, failures: list[StepResult]) -> None:
     if not failures:
         note_run(home, LastRun(started, []))
         return
@@ -145,7 +159,7 @@ def _note(home: Home, started: Time, failures: list[StepResult]) -> None:
         allow_start_in(home, OFFLINE_RETRY_MINUTES * 60)
 
 
-def _run_patiently(home: Home, step: JobStep, log: Progress, pauses: Iterator[float]) -> StepResult:
+def _run_with_retries(home: Home, step: JobStep, log: Progress, pauses: Iterator[float]) -> StepResult:
     """Run a step, and again after each of the pauses that are left for as long as it finds no network."""
     while (result := _run_step(home, step, log)).is_offline and (pause := next(pauses, None)) is not None:
         log(f"{step.name}: waiting {pause:g} seconds for the network")
@@ -228,28 +242,22 @@ def _job_lock(home: Home) -> Iterator[bool]:
     with open(schedule_folder(home) / "job.lock", "ab") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_ours = True
+            is_acquired = True
         except BlockingIOError:
-            is_ours = False
-        yield is_ours
+            is_acquired = False
+        yield is_acquired
 
 
 # Ends a step that overruns or is told to stop, in a way that lets it clean up. Main thread only.
 
 
 # Neither is an Exception, so that no handler inside a step can swallow it.
-class TimedOut(BaseException):
-    """The step used up its time."""
-
-
-class Stopped(BaseException):
-    """The system or a person asked the process to end."""
 
 
 @contextmanager
 def _time_limit(seconds: float) -> Iterator[None]:
     """Raise `TimedOut` inside the block once its time is up."""
-    with _raising(signal.SIGALRM, TimedOut):
+    with _raise_on_signal(signal.SIGALRM, TimedOut):
         signal.setitimer(signal.ITIMER_REAL, seconds)
         # Native code that hangs never sees the signal, and would hold the locks for good.
         faulthandler.dump_traceback_later(seconds + _GRACE_SECONDS, exit=True, file=sys.__stderr__ or 2)
@@ -261,14 +269,7 @@ def _time_limit(seconds: float) -> Iterator[None]:
 
 
 @contextmanager
-def stoppable() -> Iterator[None]:
-    """Raise `Stopped` inside the block on SIGTERM."""
-    with _raising(signal.SIGTERM, Stopped):
-        yield
-
-
-@contextmanager
-def _raising(number: signal.Signals, error: type[BaseException]) -> Iterator[None]:
+def _raise_on_signal(number: signal.Signals, error: type[BaseException]) -> Iterator[None]:
     def interrupt(*_: object) -> NoReturn:
         raise error
 

@@ -16,9 +16,10 @@ from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home
 from ...memory.processes import is_held
+from ...memory.wording import Progress
 from . import due
 from .background import job_command, schedule_folder
-from .daily import Progress, Stopped, stoppable
+from .daily import Stopped, stoppable
 
 _LOCK = "foreground.lock"
 _STOP_SECONDS = 8
@@ -28,8 +29,8 @@ def run_in_foreground(home: Home, progress: Progress) -> int:
     """Run the job whenever it is due, until SIGTERM or Ctrl-C. Returns the number of runs started."""
     timetable = Timetable(home.require(), progress)
     schedule_folder(home).mkdir(parents=True, exist_ok=True)
-    with open(schedule_folder(home) / _LOCK, "ab") as presence:
-        fcntl.flock(presence, fcntl.LOCK_SH)
+    with open(schedule_folder(home) / _LOCK, "ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
         with suppress(Stopped, KeyboardInterrupt), stoppable():
             timetable.start()
             # A signal may reach another thread, so this one cannot simply wait for it.
@@ -66,7 +67,7 @@ class Timetable:
 
     def start(self) -> None:
         self.scheduler.start()
-        self._plan_days()
+        self._schedule_daily()
 
     def keep_up(self) -> None:
         """Tell APScheduler what it cannot see: that the machine has slept, or that the time was changed."""
@@ -76,7 +77,7 @@ class Timetable:
         with suppress(DreamfoldError, OSError):
             if (at := self._home.settings.dream_at) != self._at:
                 self._at = at
-                self._plan_days()
+                self._schedule_daily()
 
     def stop(self) -> None:
         with self._starting:
@@ -90,15 +91,15 @@ class Timetable:
             except subprocess.TimeoutExpired:
                 self._job.kill()
 
-    def _plan_days(self) -> None:
+    def _schedule_daily(self) -> None:
         self._progress(f"running the daily job for {self._home.root} at {self._at}; stop with Ctrl-C")
         at = due.time_of_day(self._at)
         self.scheduler.add_job(
             self._run, "cron", hour=at.hour, minute=at.minute, id="daily", replace_existing=True
         )
-        self._plan_extra(due.next_run(self._home, clock.now()))
+        self._schedule_extra(due.next_run(self._home, clock.now()))
 
-    def _plan_extra(self, when: Time) -> None:
+    def _schedule_extra(self, when: Time) -> None:
         daily, moment = self.scheduler.get_job("daily"), clock.to_datetime(when)
         if daily and moment < daily.next_run_time:
             self.scheduler.add_job(self._run, "date", run_date=moment, id="extra", replace_existing=True)
@@ -113,7 +114,7 @@ class Timetable:
             self._progress(f"cannot start the daily job: {error}")
             when = now = clock.now()
         # A job that is still due has crashed or could not start, and must not be tried again at once.
-        self._plan_extra(when if when > now else clock.shift(now, minutes=due.RETRY_MINUTES))
+        self._schedule_extra(when if when > now else clock.shift(now, minutes=due.RETRY_MINUTES))
 
     def _run_process(self) -> None:
         with self._starting:

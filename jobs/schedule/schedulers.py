@@ -11,7 +11,7 @@ from typing import Literal
 from ...memory.errors import DreamfoldError
 from ...memory.files import read_file, write_file
 from ...templates import render
-from .unit import Unit, ask, refusal, tell
+from .unit import Unit, run_tool, run_tool_or_raise, tool_error
 
 _UNLOAD_SECONDS = 3
 _MOST_ERROR_BYTES = 500_000
@@ -38,7 +38,7 @@ class Launchd:
     def is_available(self) -> bool:
         if shutil.which("launchctl") is None:
             return False
-        return ask("launchctl", "print", self._domain).returncode not in _NO_SUCH_DOMAIN
+        return run_tool("launchctl", "print", self._domain).returncode not in _NO_SUCH_DOMAIN
 
     def place(self, name: str) -> str:
         return str(_plist(name))
@@ -52,25 +52,25 @@ class Launchd:
             "schedule/agent.plist.j2",
             unit=unit,
             label=_label(unit.name),
-            arguments=self.spell(unit.command),
+            arguments=self.quote_command(unit.command),
             errors=str(_error_log(unit.name)),
             is_background=self._is_background,
         )
 
-    def spell(self, command: list[str]) -> str:
+    def quote_command(self, command: list[str]) -> str:
         return render("schedule/arguments.plist.j2", command=command).rstrip("\n")
 
     def is_active(self, name: str) -> bool:
-        return ask("launchctl", "print", self._service(name)).returncode == 0
+        return run_tool("launchctl", "print", self._service(name)).returncode == 0
 
     def install(self, unit: Unit) -> None:
         plist, before = _plist(unit.name), read_file(_plist(unit.name))
         _unload(unit.name)
         _error_log(unit.name).parent.mkdir(parents=True, exist_ok=True)
         _write(plist, self.render(unit).encode())
-        ask("launchctl", "enable", self._service(unit.name))
+        run_tool("launchctl", "enable", self._service(unit.name))
         try:
-            tell("launchctl", "bootstrap", self._domain, str(plist))
+            run_tool_or_raise("launchctl", "bootstrap", self._domain, str(plist))
         except DreamfoldError:
             if before:
                 # The next login loads the agent that was there.
@@ -96,11 +96,11 @@ def trim_error_log(name: str) -> None:
 def _unload(name: str) -> None:
     for domain in ("gui", "user"):
         service = f"{domain}/{os.getuid()}/{_label(name)}"
-        if ask("launchctl", "bootout", service).returncode:
+        if run_tool("launchctl", "bootout", service).returncode:
             continue
         # `bootout` returns before a running job has ended, and `bootstrap` fails until it has.
         deadline = time.monotonic() + _UNLOAD_SECONDS
-        while ask("launchctl", "print", service).returncode == 0 and time.monotonic() < deadline:
+        while run_tool("launchctl", "print", service).returncode == 0 and time.monotonic() < deadline:
             time.sleep(0.2)
 
 
@@ -131,7 +131,7 @@ class Systemd:
 
     def is_available(self) -> bool:
         """Containers and some SSH sessions have the tool but no user manager behind it."""
-        return ask(*_SYSTEMCTL, "show-environment").returncode == 0
+        return run_tool(*_SYSTEMCTL, "show-environment").returncode == 0
 
     def place(self, name: str) -> str:
         return str(_folder() / f"{name}.timer")
@@ -143,7 +143,7 @@ class Systemd:
     def render(self, unit: Unit) -> str:
         return "".join(self._files(unit).values())
 
-    def spell(self, command: list[str]) -> str:
+    def quote_command(self, command: list[str]) -> str:
         # systemd expands variables in the arguments, but not in the program's path.
         program, *arguments = command
         return " ".join(
@@ -154,24 +154,24 @@ class Systemd:
         )
 
     def is_active(self, name: str) -> bool:
-        return ask(*_SYSTEMCTL, "is-active", "--quiet", f"{name}.timer").returncode == 0
+        return run_tool(*_SYSTEMCTL, "is-active", "--quiet", f"{name}.timer").returncode == 0
 
     def install(self, unit: Unit) -> None:
         for suffix, text in self._files(unit).items():
             write_file(_folder() / f"{unit.name}{suffix}", text.encode())
-        tell(*_SYSTEMCTL, "daemon-reload")
-        tell(*_SYSTEMCTL, "enable", "--now", f"{unit.name}.timer")
+        run_tool_or_raise(*_SYSTEMCTL, "daemon-reload")
+        run_tool_or_raise(*_SYSTEMCTL, "enable", "--now", f"{unit.name}.timer")
 
     def remove(self, name: str) -> None:
         # The files go even where no user manager answers.
-        ask(*_SYSTEMCTL, "disable", "--now", f"{name}.timer")
+        run_tool(*_SYSTEMCTL, "disable", "--now", f"{name}.timer")
         for file in (f"{name}.service", f"{name}.timer", f"timers.target.wants/{name}.timer"):
             (_folder() / file).unlink(missing_ok=True)
-        ask(*_SYSTEMCTL, "daemon-reload")
+        run_tool(*_SYSTEMCTL, "daemon-reload")
 
     def _files(self, unit: Unit) -> dict[str, str]:
         variables = [_systemd_quote(f"{name}={value}") for name, value in unit.environment.items()]
-        values = {"unit": unit, "command": self.spell(unit.command), "variables": variables}
+        values = {"unit": unit, "command": self.quote_command(unit.command), "variables": variables}
         return {suffix: render(f"schedule/daily{suffix}.j2", **values) for suffix in _SUFFIXES}
 
 
@@ -197,14 +197,16 @@ class Cron:
 
     def read(self, name: str) -> str | None:
         # Where the table cannot be listed, as for a user in cron.deny, nothing of ours is in it.
-        ours = [line for line in _lines(ask("crontab", "-l").stdout) if _is_ours(line, name)]
+        ours = [line for line in _lines(run_tool("crontab", "-l").stdout) if _is_ours(line, name)]
         return b"".join(ours).decode(errors="replace") or None
 
     def render(self, unit: Unit) -> str:
         variables = [f"{name}={_cron_quote(value)}" for name, value in unit.environment.items()]
-        return render("schedule/crontab.j2", unit=unit, command=self.spell(unit.command), variables=variables)
+        return render(
+            "schedule/crontab.j2", unit=unit, command=self.quote_command(unit.command), variables=variables
+        )
 
-    def spell(self, command: list[str]) -> str:
+    def quote_command(self, command: list[str]) -> str:
         return " ".join(map(_cron_quote, command))
 
     def is_active(self, name: str) -> bool:
@@ -217,18 +219,18 @@ class Cron:
                 f"the job's line would have {len(line):,} bytes, and cron reads {_LONGEST_LINE:,}",
                 f"unset what it does not need of {', '.join(unit.environment)}, or choose another scheduler",
             )
-        tell("crontab", "-", stdin=_other_lines(unit.name) + line)
+        run_tool_or_raise("crontab", "-", stdin=_other_lines(unit.name) + line)
 
     def remove(self, name: str) -> None:
-        tell("crontab", "-", stdin=_other_lines(name))
+        run_tool_or_raise("crontab", "-", stdin=_other_lines(name))
 
 
 def _other_lines(name: str) -> bytes:
-    table = ask("crontab", "-l")
+    table = run_tool("crontab", "-l")
     # To take a table that could not be read for an empty one would erase the user's jobs.
     is_absent = not table.stderr or b"no crontab" in table.stderr or b"No such file" in table.stderr
     if table.returncode and not (table.returncode == 1 and is_absent):
-        raise refusal(table)
+        raise tool_error(table)
     return b"".join(line for line in _lines(table.stdout) if not _is_ours(line, name))
 
 

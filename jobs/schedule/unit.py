@@ -49,7 +49,7 @@ class Scheduler(Protocol):
 
     def render(self, unit: Unit) -> str: ...
 
-    def spell(self, command: list[str]) -> str:
+    def quote_command(self, command: list[str]) -> str:
         """The command as it stands in a unit's text."""
 
     def is_active(self, name: str) -> bool: ...
@@ -84,33 +84,6 @@ def unit_for(home: Home, at: str = "") -> Unit:
     return unit
 
 
-def ask(*command: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    """Run a scheduler's own tool. One that is missing or hangs counts as one that refused."""
-    try:
-        return subprocess.run(
-            command, input=stdin, capture_output=True, timeout=_TOOL_SECONDS, env=os.environ | {"LC_ALL": "C"}
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return subprocess.CompletedProcess(command, 127, b"", str(error).encode())
-
-
-def tell(*command: str, stdin: bytes = b"") -> None:
-    """Run a scheduler's own tool, which must agree."""
-    if (answer := ask(*command, stdin=stdin)).returncode:
-        raise refusal(answer)
-
-
-def refusal(answer: subprocess.CompletedProcess[bytes]) -> DreamfoldError:
-    cause = " ".join(answer.stderr.decode(errors="replace").split()) or f"exit code {answer.returncode}"
-    return DreamfoldError(
-        f"`{' '.join(answer.args)}` failed: {cause}",
-        "choose another scheduler with --scheduler, or keep `dreamfold schedule run` running",
-    )
-
-
-# What a login shell knows and a scheduler does not. No credential is ever copied into a unit.
-
-
 def job_environment() -> dict[str, str]:
     folders = [os.path.dirname(os.path.abspath(path)) for path in map(shutil.which, _PROGRAMS) if path]
     own = [folder for folder in folders if folder not in _SYSTEM_PATH]
@@ -123,6 +96,33 @@ def job_environment() -> dict[str, str]:
     if (socket := os.environ.get("SSH_AUTH_SOCK")) and _outlasts_the_login(Path(socket)):
         environment["SSH_AUTH_SOCK"] = socket
     return environment
+
+
+def run_tool(*command: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    """Run a scheduler's own tool. One that is missing or hangs counts as one that refused."""
+    try:
+        return subprocess.run(
+            command, input=stdin, capture_output=True, timeout=_TOOL_SECONDS, env=os.environ | {"LC_ALL": "C"}
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(command, 127, b"", str(error).encode())
+
+
+def run_tool_or_raise(*command: str, stdin: bytes = b"") -> None:
+    """Run a scheduler's own tool, which must agree."""
+    if (answer := run_tool(*command, stdin=stdin)).returncode:
+        raise tool_error(answer)
+
+
+def tool_error(answer: subprocess.CompletedProcess[bytes]) -> DreamfoldError:
+    cause = " ".join(answer.stderr.decode(errors="replace").split()) or f"exit code {answer.returncode}"
+    return DreamfoldError(
+        f"`{' '.join(answer.args)}` failed: {cause}",
+        "choose another scheduler with --scheduler, or keep `dreamfold schedule run` running",
+    )
+
+
+# What a login shell knows and a scheduler does not. No credential is ever copied into a unit.
 
 
 def _outlasts_the_login(socket: Path) -> bool:

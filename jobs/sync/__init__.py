@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Collection
-from contextlib import closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import NamedTuple
 
 from ...memory import layout
@@ -13,7 +13,7 @@ from ...memory.ledger.records import EntryRecord
 from ...memory.ledger.run_files import DamagedLedgerError
 from ...memory.secrets import mask
 from ...memory.wording import Progress, count, quiet
-from ..change import Change, HeldBackWarning, begin, watched
+from ..change import Change, HeldBackWarning, begin, noting_outcome
 from .exchange import Exchange, restore_damaged
 from .git import require_git
 from .remote import DiskFullError, GitError, GitTimeoutError, OfflineError, OtherHashError
@@ -53,8 +53,9 @@ def sync(
     """
     if not home.require().settings.remote:
         return Synced(0, 0, 0, [], [])
-    watch = watched(home, "sync") if note_outcome else nullcontext([])
-    with watch as failures, locked(home, progress):
+    outcome: AbstractContextManager[list[DreamfoldError]]
+    outcome = noting_outcome(home, "sync") if note_outcome else nullcontext([])
+    with outcome as failures, locked(home, progress):
         synced = _with_repairs(home, restart_history, push, progress)
         if synced.held:
             failures.append(held_error(synced))
@@ -72,7 +73,7 @@ def _with_repairs(home: Home, restart: bool, push: bool, progress: Progress) -> 
     while True:
         with closing(SyncRepository(home)) as repository:
             try:
-                return _rounds(home, repository, restart, push, progress)
+                return _run_rounds(home, repository, restart, push, progress)
             except (GitTimeoutError, OfflineError):
                 raise
             except OtherHashError:
@@ -89,7 +90,9 @@ def _with_repairs(home: Home, restart: bool, push: bool, progress: Progress) -> 
                 has_discarded, has_switched = True, False
 
 
-def _rounds(home: Home, repository: SyncRepository, restart: bool, push: bool, progress: Progress) -> Synced:
+def _run_rounds(
+    home: Home, repository: SyncRepository, restart: bool, push: bool, progress: Progress
+) -> Synced:
     """Take in and push, and again if another machine pushed first or a file was saved meanwhile."""
     remote = mask(home.settings.remote)
     pulled, pushed = 0, 0
@@ -104,23 +107,23 @@ def _rounds(home: Home, repository: SyncRepository, restart: bool, push: bool, p
             head, base = repository.fetch()
         except GitError as error:
             verb = "fetch from" if isinstance(error, DiskFullError) else "reach"
-            raise _explained(f'could not {verb} the remote "{remote}"', error) from None
+            raise _with_hint(f'could not {verb} the remote "{remote}"', error) from None
         if refused_at[-2:] == [head.commit] * 2:
             break  # Nobody pushed before us, so trying again will not help.
         change = _begin(home, repository, head)
         known = set(change.state.questions) if known is None else known
-        before = _beliefs(change) if before is None else before
+        before = _entry_contents(change) if before is None else before
         exchange = Exchange(change, repository, head, base)
-        exchange.take(progress)
+        exchange.pull(progress)
         pulled, warnings = pulled + exchange.pulled, list(dict.fromkeys(warnings + change.warnings))
         repository.set_base(head.commit)
-        changes = exchange.to_give() if push else {}
+        changes = exchange.files_to_push() if push else {}
         if changes or restart:
             commit = repository.commit(head, changes, _subject(changes), restart=restart)
             try:
                 repository.push(commit, head, restart=restart)
             except GitError as error:
-                failure = _explained(f'the remote "{remote}" did not take the push', error)
+                failure = _with_hint(f'the remote "{remote}" did not take the push', error)
                 if isinstance(error, GitTimeoutError | OfflineError | OtherHashError):
                     break
                 refused_at.append(head.commit)
@@ -130,16 +133,16 @@ def _rounds(home: Home, repository: SyncRepository, restart: bool, push: bool, p
             repository.set_base(commit)
             pushed, restart = pushed + len(changes), False
             sent |= _entries_in(change, changes)
-        if not exchange.is_torn:
+        if not exchange.needs_another_round:
             repository.tidy()
             questions = sum(question.id not in known for question in change.state.open_questions())
-            received = sum(before.get(key) != belief for key, belief in _beliefs(change).items())
+            received = sum(before.get(key) != contents for key, contents in _entry_contents(change).items())
             held = sorted(change.copy.held)
             return Synced(pulled, pushed, questions, held, warnings, received, len(sent), _unsent(change))
     raise failure
 
 
-def _beliefs(change: Change) -> dict[str, object]:
+def _entry_contents(change: Change) -> dict[str, object]:
     entries = change.state.entries.items()
     return {key: (one.status, one.file, one.text, one.why, one.attributes, one.topic) for key, one in entries}
 
@@ -172,7 +175,7 @@ def _subject(changes: Collection[str]) -> str:
     return f"sync: {count(runs, 'run')}, {count(len(changes) - runs, 'curated file')}"
 
 
-def _explained(what: str, error: GitError) -> GitError:
+def _with_hint(what: str, error: GitError) -> GitError:
     remedy = "run `dreamfold sync` again once that is put right"
     if isinstance(error, OfflineError):
         remedy = "run `dreamfold sync` when you are online, or check the address"

@@ -42,15 +42,15 @@ class Exchange:
         self._behind_file = change.home.local / local_layout.BEHIND
         self._files: dict[str, bytes | None] = {}
         self.pulled = 0
-        self.is_torn = False
+        self.needs_another_round = False
         """A file was edited while the round ran, so another round is due."""
 
-    def take(self, progress: Progress) -> None:
+    def pull(self, progress: Progress) -> None:
         """Unite the ledgers, and bring the curated files in line."""
         change = self._change
-        lack = missing_runs(change.home, change.runs)
+        was_missing = missing_runs(change.home, change.runs)
         self.pulled += _unite_ledgers(change, self._repository, self._head)
-        if lack and not missing_runs(change.home, change.runs):
+        if was_missing and not missing_runs(change.home, change.runs):
             change.warnings[:] = [one for one in change.warnings if not isinstance(one, MissingRunsWarning)]
         ours, theirs = _unpushed(change, self._head), self._curated(self._head.blobs)
         is_new = self._head.commit not in ("", self._base.commit)
@@ -59,7 +59,7 @@ class Exchange:
             self._reconcile(ours, progress)
         bases = self._bases()
         merged = self._merged(bases, theirs)
-        if ours or edited or self._brings_purge() or merged != dict.fromkeys(merged) | theirs:
+        if ours or edited or self._pulls_purge() or merged != dict.fromkeys(merged) | theirs:
             self._files = render_files(
                 change.state, self._private_files() | merged, change.private, redraw=True
             )
@@ -71,12 +71,12 @@ class Exchange:
         differing = {file: data for file, data in self._files.items() if data != change.copy.files.get(file)}
         skipped = change.write(differing)
         self.pulled += len(differing.keys() - skipped)
-        self.is_torn = any(file not in change.copy.held for file in skipped)
+        self.needs_another_round = any(file not in change.copy.held for file in skipped)
         behind = {file: bases.get(file, "") for file in skipped}
         if behind or self._behind_file.exists():
             write_file(self._behind_file, json.dumps(behind).encode())
 
-    def to_give(self) -> dict[str, bytes | None]:
+    def files_to_push(self) -> dict[str, bytes | None]:
         """Each allowlisted file that the remote's head does not have as it is here."""
         files = {file: data for file, data in self._files.items() if self._is_shared(file)}
         files |= {
@@ -96,7 +96,7 @@ class Exchange:
         paths = self._head.blobs.keys() - self._base.blobs.keys()
         return [run for run in self._change.runs if run.path in paths]
 
-    def _brings_purge(self) -> bool:
+    def _pulls_purge(self) -> bool:
         # The machine that purged an entry may keep its project private by now, and then pushes no file.
         return any(_purges(run).records for run in self._their_runs())
 
@@ -106,7 +106,7 @@ class Exchange:
     def _private_files(self) -> dict[str, bytes | None]:
         return {file: data for file, data in self._change.copy.files.items() if not self._is_shared(file)}
 
-    def _curated(self, blobs: dict[str, str], *, if_kept: bool = False) -> dict[str, bytes]:
+    def _curated(self, blobs: dict[str, str], *, missing_ok: bool = False) -> dict[str, bytes]:
         """The bytes of the shared curated files among these. What is already here is not read from git."""
         wanted = {file: blob for file, blob in blobs.items() if self._is_shared(file)}
         known = {
@@ -114,12 +114,12 @@ class Exchange:
             for file, data in self._change.copy.files.items()
             if file in wanted
         }
-        known |= self._repository.read(set(wanted.values()) - known.keys(), if_kept=if_kept)
+        known |= self._repository.read(set(wanted.values()) - known.keys(), missing_ok=missing_ok)
         return {file: known[blob] for file, blob in wanted.items() if blob in known}
 
     def _capture_host_edits(self, theirs: dict[str, bytes]) -> bool:
         """Record what people changed on the git host since the last sync there, and say if there was any."""
-        own, saved = self._repository.last_own(self._head)
+        own, saved = self._repository.last_synced_commit(self._head)
         saved = min(saved, self._change.now)
         files = [
             file
@@ -147,8 +147,8 @@ class Exchange:
         draft = change.draft("host edit")
         for record in captured.records:
             draft.add(record)
-        unheard_of = [run for run in change.runs if run.path not in shared]
-        purge_late_copies(draft, unheard_of, [draft.run._replace(records=list(draft.run.records))])
+        unpushed = [run for run in change.runs if run.path not in shared]
+        purge_late_copies(draft, unpushed, [draft.run._replace(records=list(draft.run.records))])
         change.commit(draft)
         change.warnings += [f"on the remote, {warning}" for warning in captured.warnings]
         theirs.update(captured.put_back)
@@ -159,7 +159,7 @@ class Exchange:
         if not theirs:
             return
         from ...memory.matching.tiers import Tiers
-        from ..plan.loss_guard import guard, standing
+        from ..plan.loss_guard import active_entry_files, defer_mass_retirements
         from ..plan.promote import Promoter, touched_by
         from ..plan.reconcile import reconcile
 
@@ -167,13 +167,13 @@ class Exchange:
         for purging, adding in ((ours, theirs), (theirs, ours)):
             purge_late_copies(erasure, purging, adding)
         change.commit(erasure)
-        draft, before = change.draft("sync"), standing(change.state)
+        draft, before = change.draft("sync"), active_entry_files(change.state)
         with closing(Tiers(change.home, progress, download=False)) as tiers:
             reconcile(draft, tiers, ours, theirs)
             Promoter(draft, tiers, change.settings, change.private).promote(
                 touched_by([*ours, *theirs, draft.run])
             )
-        guard(change, draft, before, merges=False)
+        defer_mass_retirements(change, draft, before, merges=False)
         change.commit(draft)
 
     def _bases(self) -> dict[str, str]:
@@ -187,7 +187,7 @@ class Exchange:
         state, ours = self._change.state, self._change.copy.files
         versions: list[dict[str, bytes | None]] = [
             {file: data for file, data in files.items() if self._is_shared(file)}
-            for files in (self._curated(base_blobs, if_kept=True), ours, theirs)
+            for files in (self._curated(base_blobs, missing_ok=True), ours, theirs)
         ]
         for file in sorted({*versions[1], *versions[2]}):
             follow_rename(state, file, *versions)
@@ -205,6 +205,18 @@ class Exchange:
         return merged
 
 
+def restore_damaged(home: Home, repository: SyncRepository, head: SyncedTree) -> int:
+    """Replace each ledger file that cannot be read here by the remote's copy, and count them."""
+    restored = 0
+    for path, data in _differing(home, repository, head).items():
+        own = read_file(home.root / path)
+        if own is not None and _decoded(path, own, has_intact_copy=True) is None:
+            _decoded(path, data, has_intact_copy=False)
+            write_file(home.root / path, data)
+            restored += 1
+    return restored
+
+
 def _purges(run: Run) -> Run:
     return run._replace(records=[record for record in run.records if isinstance(record, Purge)])
 
@@ -217,7 +229,7 @@ def _unite_ledgers(change: Change, repository: SyncRepository, head: SyncedTree)
     runs, purged = {run.path: run for run in change.runs}, purged_ids(change.state)
     incoming: dict[str, bytes] = {}
     for path, data in _differing(change.home, repository, head).items():
-        theirs = _decoded(path, data, is_whole_here=path in runs)
+        theirs = _decoded(path, data, has_intact_copy=path in runs)
         if theirs is None or (path in runs and len(theirs.records) < len(runs[path].records)):
             continue
         # A new run keeps its words until the patch has used them to find its lines.
@@ -232,31 +244,19 @@ def _unite_ledgers(change: Change, repository: SyncRepository, head: SyncedTree)
     return len(incoming)
 
 
-def restore_damaged(home: Home, repository: SyncRepository, head: SyncedTree) -> int:
-    """Replace each ledger file that cannot be read here by the remote's copy, and count them."""
-    restored = 0
-    for path, data in _differing(home, repository, head).items():
-        own = read_file(home.root / path)
-        if own is not None and _decoded(path, own, is_whole_here=True) is None:
-            _decoded(path, data, is_whole_here=False)
-            write_file(home.root / path, data)
-            restored += 1
-    return restored
-
-
 def _unpushed(change: Change, head: SyncedTree) -> list[Run]:
     """The shared runs that the remote lacks, less what concerns a project that became private since."""
 
     def lacking() -> list[Run]:
         return [run for run in change.runs if layout.is_ledger(run.path) and run.path not in head.blobs]
 
-    def make_fit(run: Run) -> bool:
+    def remove_private(run: Run) -> bool:
         cleared = without_private_reasons(change.state, run, change.private)
         if cleared != run:
             write_run(change.home, cleared)
         return withdraw(change.home, change.state, cleared, change.private) or cleared != run
 
-    if change.private and sum(map(make_fit, lacking())):
+    if change.private and sum(map(remove_private, lacking())):
         change.refold(read_ledger(change.home))
     return lacking()
 
@@ -272,11 +272,11 @@ def _differing(home: Home, repository: SyncRepository, head: SyncedTree) -> dict
     return {path: blobs[blob] for path, blob in wanted.items()}
 
 
-def _decoded(path: str, data: bytes, *, is_whole_here: bool) -> Run | None:
+def _decoded(path: str, data: bytes, *, has_intact_copy: bool) -> Run | None:
     try:
         return decode_run(path, data)
     except DamagedLedgerError as error:
-        if is_whole_here:
+        if has_intact_copy:
             return None
         hint = "sync on a machine that has it whole, or delete it from the remote; nothing was taken in"
         raise DreamfoldError(f"on the remote, {error.message}", hint) from None

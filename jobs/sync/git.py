@@ -82,7 +82,7 @@ class Git:
         self.folder = folder
         self._git = _git_python(folder)
         self._busy = folder.with_name(local_layout.GIT_RUNNING)
-        _await_orphan(self._busy)
+        _wait_for_orphan(self._busy)
         # We hold the home's lock, so any lock of git's was left by a run that was killed.
         for leftover in [path for pattern in _LEFTOVERS for path in folder.glob(pattern)]:
             leftover.unlink(missing_ok=True)
@@ -136,14 +136,14 @@ class Git:
         )
         process = running.proc
         try:
-            output, said = process.communicate(stdin, timeout=seconds)
+            output, stderr = process.communicate(stdin, timeout=seconds)
         except BaseException as error:
             _stop(process)
             if isinstance(error, subprocess.TimeoutExpired):
                 raise GitTimeoutError(f"it timed out, with no answer in {seconds:g} seconds") from None
             raise
         if process.returncode:
-            raise error_from(said.decode(errors="replace").strip() or f"git {arguments[0]} failed")
+            raise error_from(stderr.decode(errors="replace").strip() or f"git {arguments[0]} failed")
         return bytes(output)
 
     def _create(self) -> None:
@@ -154,12 +154,12 @@ class Git:
 def require_git() -> None:
     """Raise unless git is installed, runs and is new enough."""
     _require_installed()
-    code, said = _ask("git", "--version")
-    if code and re.search("xcode|xcrun", said, re.IGNORECASE):
-        raise DreamfoldError(f"git is Apple's stand-in, which says: {said}", _APPLE_REMEDY)
-    version = re.search(r"git version (\d+)\.(\d+)", said)
+    code, output = _run_tool("git", "--version")
+    if code and re.search("xcode|xcrun", output, re.IGNORECASE):
+        raise DreamfoldError(f"git is Apple's stand-in, which says: {output}", _APPLE_REMEDY)
+    version = re.search(r"git version (\d+)\.(\d+)", output)
     if code or not version:
-        raise DreamfoldError(f"git does not run here: {said or f'exit code {code}'}", "install git again")
+        raise DreamfoldError(f"git does not run here: {output or f'exit code {code}'}", "install git again")
     if (int(version[1]), int(version[2])) < LEAST_VERSION:
         raise DreamfoldError(f"git is version {version[1]}.{version[2]}", f"install git {_LEAST} or later")
 
@@ -169,11 +169,11 @@ def _require_installed() -> None:
     path = shutil.which("git")
     if path is None:
         raise DreamfoldError("git is not installed", f"install git {_LEAST} or later")
-    if sys.platform == "darwin" and path == _APPLE_STUB and _ask("xcode-select", "--print-path")[0]:
+    if sys.platform == "darwin" and path == _APPLE_STUB and _run_tool("xcode-select", "--print-path")[0]:
         raise DreamfoldError("git is not installed: this Mac has no developer tools", _APPLE_REMEDY)
 
 
-def _ask(*command: str) -> tuple[int, str]:
+def _run_tool(*command: str) -> tuple[int, str]:
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -214,7 +214,7 @@ def clear_stale_locks(remote: Path, branch: str) -> None:
     Git holds such a lock for a moment. One that outlasts a wait has no owner, whatever the clocks say.
     """
 
-    def held() -> set[tuple[Path, int, int]]:
+    def existing_locks() -> set[tuple[Path, int, int]]:
         found = set()
         for lock in (remote / f"{branch}.lock", remote / "HEAD.lock", remote / "reftable/tables.list.lock"):
             with suppress(OSError):
@@ -222,16 +222,16 @@ def clear_stale_locks(remote: Path, branch: str) -> None:
                 found.add((lock, status.st_ino, status.st_mtime_ns))
         return found
 
-    stale, deadline = held(), time.monotonic() + _LOCK_SECONDS
+    stale, deadline = existing_locks(), time.monotonic() + _LOCK_SECONDS
     while stale and time.monotonic() < deadline:
         time.sleep(0.05)
-        stale &= held()
+        stale &= existing_locks()
     for lock, _, _ in stale:
         with suppress(OSError):
             lock.unlink()
 
 
-def _await_orphan(lock: Path) -> None:
+def _wait_for_orphan(lock: Path) -> None:
     """Let the git command of a killed run finish. One that hangs on the remote is not waited for."""
     deadline = time.monotonic() + _LOCK_SECONDS
     while is_held(lock):

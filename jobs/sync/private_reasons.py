@@ -11,7 +11,7 @@ from ...memory.ranks import PERSON
 _REASON = "its reason came from a project that is private"
 
 
-def take_back_reasons(draft: Draft, project: str) -> list[str]:
+def remove_private_reasons(draft: Draft, project: str) -> list[str]:
     """The rules themselves stay. Returns their ids."""
     changed = []
     for entry in draft.state.entries.values():

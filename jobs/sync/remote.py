@@ -42,11 +42,35 @@ _PROMPTS = {
 _FILLER = ("hint:", "To ", "Please make", "and the")
 
 # What a git host puts into a new repository, and what other tools keep in a home.
-_NOBODYS_WORK = re.compile(
+_NOT_CODE = re.compile(
     r"(readme|licen[cs]e|copying|unlicense)([.-]\w+)*|\.[^/]+|(org-memory|ledger)/.+"
     r"|projects/[^/]+/((memory|events|agents)/.+|workspace\.json|\.[^/]+)",
     re.IGNORECASE,
 )
+
+
+class GitError(DreamfoldError):
+    """Git failed, and the message is what it said."""
+
+
+class OfflineError(GitError):
+    """The remote's host could not be found or connected to."""
+
+
+class GitTimeoutError(GitError):
+    """The remote did not answer in time."""
+
+
+class OtherHashError(GitError):
+    """One side names its objects by SHA-1, and the other by SHA-256."""
+
+
+class DiskFullError(GitError):
+    """Git ran out of disk space."""
+
+
+class CodeRemoteError(InputError):
+    """The remote holds someone's other work, and nothing was pushed to it."""
 
 
 def remote_url(address: str) -> str:
@@ -71,6 +95,41 @@ def is_on_local_network(address: str) -> bool:
     except ValueError:
         return host.endswith((".local", ".lan", ".home.arpa", ".internal"))
     return number.is_private and not number.is_loopback
+
+
+def error_from(stderr: str) -> GitError:
+    """The error for what a failed git command wrote."""
+    for pattern, advice in _PROMPTS.items():
+        if re.search(pattern, stderr):
+            return GitError(advice)
+    lines = [line.strip().removeprefix("fatal: ") for line in stderr.splitlines()]
+    message = mask("; ".join([line for line in lines if line and not line.startswith(_FILLER)][:3]))
+    # A hook on the server may say anything, and that it spoke shows that there is a connection.
+    own = "\n".join(line for line in lines if not line.startswith("remote:"))
+    if _OTHER_HASH.search(own):
+        return OtherHashError(message)
+    if _NO_CONNECTION.search(own):
+        return OfflineError(message)
+    return DiskFullError(message) if os.strerror(errno.ENOSPC) in message else GitError(message)
+
+
+def allow_code_remote(home: Home, url: str) -> None:
+    """Note that a person wants this remote, whatever it holds."""
+    write_file(_allowed_remote_file(home), url.encode())
+
+
+def require_no_code(home: Home, paths: Iterable[str]) -> None:
+    """Raise if these files of the home's remote are someone's work, unless a person has insisted."""
+    url = home.settings.remote
+    if read_file(_allowed_remote_file(home)) == url.encode():
+        return
+    if work := [path for path in paths if not _NOT_CODE.fullmatch(path)]:
+        raise CodeRemoteError(
+            f'the remote "{mask(url)}" holds code or other work ({count(len(work), "file")}, such as '
+            f"{work[0]!r}), so nothing was sent to it",
+            "give the memory an empty private repository; or, to commit it to this one's default branch "
+            "for all its readers to see, run `dreamfold init --remote URL --force`",
+        )
 
 
 def _host(address: str) -> str:
@@ -118,67 +177,8 @@ def _folder(address: str) -> str:
 # The ways in which git and a remote fail, told apart by what git says.
 
 
-class GitError(DreamfoldError):
-    """Git failed, and the message is what it said."""
-
-
-class OfflineError(GitError):
-    """The remote's host could not be found or connected to."""
-
-
-class GitTimeoutError(GitError):
-    """The remote did not answer in time."""
-
-
-class OtherHashError(GitError):
-    """One side names its objects by SHA-1, and the other by SHA-256."""
-
-
-class DiskFullError(GitError):
-    """Git ran out of disk space."""
-
-
-class CodeRemoteError(InputError):
-    """The remote holds someone's other work, and nothing was pushed to it."""
-
-
-def error_from(said: str) -> GitError:
-    """The error for what a failed git command wrote."""
-    for pattern, advice in _PROMPTS.items():
-        if re.search(pattern, said):
-            return GitError(advice)
-    lines = [line.strip().removeprefix("fatal: ") for line in said.splitlines()]
-    message = mask("; ".join([line for line in lines if line and not line.startswith(_FILLER)][:3]))
-    # A hook on the server may say anything, and that it spoke shows that there is a connection.
-    own = "\n".join(line for line in lines if not line.startswith("remote:"))
-    if _OTHER_HASH.search(own):
-        return OtherHashError(message)
-    if _NO_CONNECTION.search(own):
-        return OfflineError(message)
-    return DiskFullError(message) if os.strerror(errno.ENOSPC) in message else GitError(message)
-
-
 # Keeps the memory out of a repository of code, whose address is easily given by mistake.
 
 
-def insist(home: Home, url: str) -> None:
-    """Note that a person wants this remote, whatever it holds."""
-    write_file(_note(home), url.encode())
-
-
-def refuse_code(home: Home, paths: Iterable[str]) -> None:
-    """Raise if these files of the home's remote are someone's work, unless a person has insisted."""
-    url = home.settings.remote
-    if read_file(_note(home)) == url.encode():
-        return
-    if work := [path for path in paths if not _NOBODYS_WORK.fullmatch(path)]:
-        raise CodeRemoteError(
-            f'the remote "{mask(url)}" holds code or other work ({count(len(work), "file")}, such as '
-            f"{work[0]!r}), so nothing was sent to it",
-            "give the memory an empty private repository; or, to commit it to this one's default branch "
-            "for all its readers to see, run `dreamfold init --remote URL --force`",
-        )
-
-
-def _note(home: Home) -> Path:
+def _allowed_remote_file(home: Home) -> Path:
     return home.local / local_layout.FORCED_REMOTE

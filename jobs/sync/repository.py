@@ -17,7 +17,7 @@ from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.statement import one_line
 from .git import Git, clear_stale_locks
-from .remote import CodeRemoteError, GitError, refuse_code
+from .remote import CodeRemoteError, GitError, require_no_code
 
 _REMOTE, _BASE, _NEXT = "refs/remotes/origin/", "refs/dreamfold/base", "refs/dreamfold/next"
 _TRAILER = "Dreamfold-Files: "
@@ -94,18 +94,18 @@ class SyncRepository:
             self._trees[commit] = tree
         return self._trees[commit]
 
-    def read(self, blobs: Iterable[str], *, if_kept: bool = False) -> dict[str, bytes]:
+    def read(self, blobs: Iterable[str], *, missing_ok: bool = False) -> dict[str, bytes]:
         """`if_kept` allows for blobs of a history that has been dropped since."""
         found = {}
         for blob in set(blobs):
             data = self._git.read(blob)
             if data is not None and self.blob_id(data) == blob:
                 found[blob] = data
-            elif not if_kept:
+            elif not missing_ok:
                 raise GitError(f"{self._git.folder} lacks the object {blob}")
         return found
 
-    def last_own(self, head: SyncedTree) -> tuple[SyncedTree, Time]:
+    def last_synced_commit(self, head: SyncedTree) -> tuple[SyncedTree, Time]:
         """The latest commit whose files are as a sync left them, and the time of the head."""
         log = ("log", "-z", "--first-parent", f"-{_COMMITS_SEARCHED}", "--format=%H %ct %B", head.commit)
         commits = [
@@ -212,7 +212,7 @@ class SyncRepository:
             return
         try:
             for branch in dict.fromkeys([default, *branches]):
-                refuse_code(self._home, (path for path, _, _ in self._files(_REMOTE + branch)))
+                require_no_code(self._home, (path for path, _, _ in self._files(_REMOTE + branch)))
         except CodeRemoteError:
             # Keep no copy of the code: drop it now, or at the next sync with the remote that is in use.
             if self._git.resolve(_BASE):

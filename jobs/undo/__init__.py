@@ -40,7 +40,7 @@ from ..report import find_run, undone_runs, was_reported
 from .inverse import Inverse, reopen
 
 # The daily check reports nothing, and undoing what `project private` did would share a private reason.
-_PASSED_OVER = ("undo", "check", "private")
+_SKIPPED_COMMANDS = ("undo", "check", "private")
 _EDITS = (HAND_EDIT, "host edit")
 _SEE_THE_RUNS = "`dreamfold report --all` lists every run"
 
@@ -91,7 +91,7 @@ def _last_reported(change: Change, *, even_if_undone: bool) -> list[Run]:
         is_own = run.home == token or run is change.captured
         if (
             not is_own
-            or run.command in _PASSED_OVER
+            or run.command in _SKIPPED_COMMANDS
             or run.id in undone
             or all(map(_is_routine, run.records))
         ):
@@ -127,19 +127,19 @@ def _undo_run(change: Change, draft: Draft, parts: Sequence[Run], drop_events: b
     draft.run = draft.run._replace(undoes=run.id)
     if draft.run.records:
         change.starting_points |= before_run(change.home, run.id, change.copy.files)
-    said = [
+    sentences = [
         f"{'Undid' if draft.run.records else 'There was nothing to take back in'} {run.command} {run.id}."
     ]
     if drop_events:
-        said.append(f"Dropped {count(len(dropped), 'statement')} that it had filed.")
+        sentences.append(f"Dropped {count(len(dropped), 'statement')} that it had filed.")
     elif run.command in _EDITS:
-        said.append("Lines that were written by hand stay; delete them in the file.")
+        sentences.append("Lines that were written by hand stay; delete them in the file.")
     elif inverse.filed and run.command == "dream":
-        said.append(
+        sentences.append(
             f"What was recorded stays ({count(len(inverse.filed), 'statement')}); "
             f"`dreamfold undo {run.id} --drop-events` forgets that too."
         )
-    return conclude(change, draft, message=" ".join(said))._replace(dropped=list(map(view_of, dropped)))
+    return conclude(change, draft, message=" ".join(sentences))._replace(dropped=list(map(view_of, dropped)))
 
 
 def _undo_entry(change: Change, draft: Draft, entry: Entry, any_id: str, drop_events: bool) -> Corrected:
@@ -218,11 +218,11 @@ def _bring_back_event(change: Change, draft: Draft, event: Event) -> Corrected:
 
 
 def _revive(draft: Draft, entry: Entry) -> str:
-    state, said = draft.state, ["Brought back."]
-    heir = state.successor(entry)
+    state, sentences = draft.state, ["Brought back."]
+    successor = state.successor(entry)
     rivals = [winner for _, winner in state.shadows_on(entry)]
     if entry.winner:
-        rivals += [state.entries[entry.winner], heir]
+        rivals += [state.entries[entry.winner], successor]
     for rival in rivals:
         draft.add(Answer(ids.pair_id(entry.id, rival.id), "distinct", PERSON))
     if entry.status not in LIVE:
@@ -230,12 +230,12 @@ def _revive(draft: Draft, entry: Entry) -> str:
     if entry.attributes.has_ended(draft.run.at):
         attributes = entry.attributes._replace(until="")
         reword(draft, entry, entry.text, entry.why, attributes, by_hand=entry.by_hand, reason=_REASON)
-        said.append("Its end date has been removed.")
-    if heir is not entry and heir.status in LIVE:
-        said.append(f'"{shorten(heir.text)}" [{heir.id}] holds beside it.')
+        sentences.append("Its end date has been removed.")
+    if successor is not entry and successor.status in LIVE:
+        sentences.append(f'"{shorten(successor.text)}" [{successor.id}] holds beside it.')
     if entry.status == "candidate":
-        said.append("It is a proposal, as it was before.")
-    return " ".join(said)
+        sentences.append("It is a proposal, as it was before.")
+    return " ".join(sentences)
 
 
 def _live_file(entry: Entry) -> str:

@@ -77,7 +77,7 @@ def _wording_of(entry: Entry | Add) -> Wording:
     return Wording(entry.text, entry.why, entry.attributes, entry.raw, entry.by_hand)
 
 
-def location_of(entry: Entry | Add) -> Location:
+def _location_of(entry: Entry | Add) -> Location:
     if isinstance(entry, Add):
         return Location(entry.file, entry.kind, layout.status_of(entry.file), "")
     return Location(entry.file, entry.kind, entry.status, entry.winner)
@@ -151,7 +151,11 @@ class Inverse:
                 self._withdraw(entry)
         self._restore_overview()
         self._restore_events()
-        dropped = self._drop_events() if drop_events else self._separate_repeats()
+        dropped = []
+        if drop_events:
+            dropped = self._drop_events()
+        else:
+            self._separate_repeats()
         if self._left_alone:
             self._change.warnings.append(f"left alone: {count(len(self._left_alone), 'entry')} changed since")
         return dropped
@@ -216,9 +220,9 @@ class Inverse:
                     self._draft.add(earlier)
         for record in self._records:
             if isinstance(record, Shadow) and self._concerns(record.id):
-                self._keep_apart(record.id, record.winner)
+                self._mark_distinct(record.id, record.winner)
 
-    def _keep_apart(self, one: str, other: str) -> None:
+    def _mark_distinct(self, one: str, other: str) -> None:
         if (pair := ids.pair_id(one, other)) not in self._reopened:
             self._draft.add(Answer(pair, "distinct", PERSON))
 
@@ -242,22 +246,25 @@ class Inverse:
     def _wanted_place(self, entry: Entry, old: Entry | Add) -> Location | None:
         """Where the entry must go; None if it stays where it is."""
         now = self._now.entries[entry.id]
-        was, left = self._named_as_now(location_of(old)), self._named_as_now(location_of(entry))
-        if was in (left, location_of(now)):
+        was, left = (
+            self._with_current_project_name(_location_of(old)),
+            self._with_current_project_name(_location_of(entry)),
+        )
+        if was in (left, _location_of(now)):
             return None
         if now.status == "merged" and self._now.holder(now).status not in LIVE and was.status in LIVE:
             # It has shared the fate of its other wording, which somebody retired since.
             self._left_alone.add(entry.id)
             return None
-        if location_of(now) == left:
+        if _location_of(now) == left:
             return was
         if now.project == layout.layer_of(left.file) != layout.layer_of(was.file) and now.project:
             # Whatever has become of it, it leaves the project into which its own was merged.
-            return location_of(now)._replace(file=layout.in_layer(now.file, layout.layer_of(was.file)))
+            return _location_of(now)._replace(file=layout.in_layer(now.file, layout.layer_of(was.file)))
         self._left_alone.add(entry.id)
         return None
 
-    def _named_as_now(self, place: Location) -> Location:
+    def _with_current_project_name(self, place: Location) -> Location:
         return place._replace(
             file=layout.in_layer(place.file, self._now.names.layer(layout.layer_of(place.file)))
         )
@@ -266,7 +273,7 @@ class Inverse:
         now, place = self._now.entries[entry.id], self._wanted_place(entry, old)
         if place and place.status in IN_A_FILE:
             if now.winner:
-                self._keep_apart(now.id, now.winner)
+                self._mark_distinct(now.id, now.winner)
             if now.status == "replaced":
                 self._ask_about_conflict(now, self._now.successor(now))
             _put_in_file(
@@ -286,7 +293,7 @@ class Inverse:
             self._left_alone.add(entry.id)
         elif not (keeps_detail and any(event not in self._events for event in self._repeats(entry))):
             if entry.attributes.exception_to not in ("", wording.attributes.exception_to):
-                self._keep_apart(entry.id, entry.attributes.exception_to)
+                self._mark_distinct(entry.id, entry.attributes.exception_to)
             _put_wording(self._draft, now, wording)
 
     def _restore_evidence_and_check(self, entry: Entry, old: Entry | Add) -> None:
@@ -324,7 +331,7 @@ class Inverse:
             return
         # What has joined it since was recorded by somebody, and must not go with it.
         for other in list(now.absorbed):
-            _put_in_file(self._draft, other, location_of(other), other.section)
+            _put_in_file(self._draft, other, _location_of(other), other.section)
         later = {item.event for item in now.evidence} - {item.event for item in entry.evidence}
         events = find_events(self._change.home, later) if later else []
         if len(events) < len(later):
@@ -333,7 +340,7 @@ class Inverse:
         for event in events:
             self._refile(now, event)
         for pair in combinations(entry.sources, 2):
-            self._keep_apart(*pair)
+            self._mark_distinct(*pair)
         # Another machine's combination may hold one of the sources.
         free = (key for key in entry.sources if (one := self._before.entries.get(key)) and not one.winner)
         origins = (*free, *entry.sources, *(item.event for item in entry.evidence))
@@ -353,9 +360,10 @@ class Inverse:
                 waiting.add(record.event)
             elif isinstance(record, Reopen) and self._before.consumed.get(record.event) == "":
                 self._draft.add(Skip(record.event, _UNDONE))
-        for item in self.filed.values() if self._run.command in _CONSENTING else ():
-            if item.id not in self._left_alone and self._draft.add(Retract(item.id, item.event)):
-                waiting.add(item.event)
+        if self._run.command in _CONSENTING:
+            for item in self.filed.values():
+                if item.id not in self._left_alone and self._draft.add(Retract(item.id, item.event)):
+                    waiting.add(item.event)
         reopen(self._change, self._draft, waiting)
 
     def _repeats(self, entry: Entry) -> list[str]:
@@ -370,7 +378,7 @@ class Inverse:
         wanted = {event for entry in self._entries for event in self._repeats(entry)}
         return {event.id: event for event in find_events(self._change.home, wanted)} if wanted else {}
 
-    def _separate_repeats(self) -> list[Entry]:
+    def _separate_repeats(self) -> None:
         """Give each statement that was merged into other words an entry of its own."""
         elsewhere = 0
         for entry in self._entries:
@@ -379,25 +387,24 @@ class Inverse:
             for event in map(self._events.get, filter(backing.__contains__, self._repeats(entry))):
                 if event is None:
                     elsewhere += 1
-                elif not event.closes and not _says_all(now, event):
-                    self._keep_apart(now.id, self._refile(now, event).id)
+                elif not event.closes and not _covers(now, event):
+                    self._mark_distinct(now.id, self._refile(now, event).id)
         if elsewhere:
             self._change.warnings.append(
                 f"left merged: {count(elsewhere, 'statement')} whose own words are not on this machine; "
                 f"undo the run on {self._run.machine} to separate them"
             )
-        return []
 
     @cached_property
-    def _by_words(self) -> dict[tuple[Layer, str], Entry]:
+    def _live_by_text(self) -> dict[tuple[Layer, str], Entry]:
         return {(one.project, one.text): one for one in self._now.entries.values() if one.status in LIVE}
 
     def _refile(self, entry: Entry, event: Event) -> Entry:
         event = event._replace(project=self._now.names.layer(event.project))
         self._draft.add(Retract(entry.id, event.id))
-        own = self._by_words.get((event.project, event.text))
-        if own is None or own is entry or own.status not in LIVE or not _says_all(own, event):
-            own = self._by_words[event.project, event.text] = new_entry(self._draft, event)
+        own = self._live_by_text.get((event.project, event.text))
+        if own is None or own is entry or own.status not in LIVE or not _covers(own, event):
+            own = self._live_by_text[event.project, event.text] = new_entry(self._draft, event)
         back(self._draft, own, event)
         return own
 
@@ -423,7 +430,9 @@ class Inverse:
 
 def reopen(change: Change, draft: Draft, event_ids: set[str]) -> None:
     """Let consumed events wait again."""
-    for event in find_events(change.home, event_ids) if event_ids else ():
+    if not event_ids:
+        return
+    for event in find_events(change.home, event_ids):
         draft.absorbed[event.id] = (event.text, "")
         path = Path(event.path)
         # Nobody looks for waiting events in the archive.
@@ -435,10 +444,9 @@ def reopen(change: Change, draft: Draft, event_ids: set[str]) -> None:
             path.parent.touch()
     for event_id in sorted(event_ids):
         draft.add(Reopen(event_id))
-    if event_ids:
-        # The index notes which files are consumed, and takes that from the latest scan.
-        change.rescan()
-        change.scan()
+    # The index notes which files are consumed, and takes that from the latest scan.
+    change.rescan()
+    change.scan()
 
 
 def redo_answer(change: Change, draft: Draft, question_id: str, choice: str) -> None:
@@ -457,6 +465,6 @@ def redo_answer(change: Change, draft: Draft, question_id: str, choice: str) -> 
         Inverse(change, draft, [run for run in change.runs if run.id == undo]).apply()
 
 
-def _says_all(entry: Entry, event: Event) -> bool:
+def _covers(entry: Entry, event: Event) -> bool:
     has_attributes = event.attributes.given().items() <= entry.attributes.given().items()
     return event.text == entry.text and event.why in ("", entry.why) and has_attributes

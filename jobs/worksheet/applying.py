@@ -28,7 +28,7 @@ from ...memory.statement import checked, one_line, require_statement
 from ...memory.wording import Progress, count, quiet, shorten
 from ..change import Change, changing
 from ..correct.outcome import begin
-from ..plan.loss_guard import guard, standing
+from ..plan.loss_guard import active_entry_files, defer_mass_retirements
 from ..plan.promote import Promoter, touched_by
 from ..plan.topics import Topics
 from ..report import Report, make_report, save_report
@@ -74,7 +74,7 @@ def apply_answer(
     with changing(home, progress, now=now) as change:
         draft = begin(change, WORKSHEET, caller)
         applier = _Applier(change, draft, manifest)
-        if draft.add(applier.reading(answer)):
+        if draft.add(applier.read_record(answer)):
             applier.apply(answer)
         run = change.commit(draft)
         cost = cost or f"the worksheet had about {manifest.tokens:,} tokens"
@@ -102,7 +102,7 @@ class _Applier:
         self.refused: list[Refusal] = []
         self.notes: list[str] = []
 
-    def reading(self, answer: Answer) -> Read:
+    def read_record(self, answer: Answer) -> Read:
         manifest, entries = self._manifest, self._draft.state.entries
         own = [key for key in manifest.versions if key in entries and entries[key].project == self._layer]
         new = [key for key in manifest.new if key in own]
@@ -193,13 +193,13 @@ class _Applier:
         return self._draft.add_all(retiring.combine(self._draft.state, entries, text, why))
 
     def _apply_outdated(self, parts: Sequence[Outdated]) -> None:
-        draft, before = self._draft, standing(self._draft.state)
+        draft, before = self._draft, active_entry_files(self._draft.state)
         # Oldest first, so that each entry of a chain still stands when it replaces the one before.
         order = {key: number for number, key in enumerate(self._manifest.versions)}
         parts = sorted(parts, key=lambda part: order.get(part.old, 0))
         accepted = [one for one in parts if self._try("outdated", one, [one.old, one.new], self._outdated)]
         replaced = {record.id for record in draft.run.records if isinstance(record, Replace)}
-        guard(self._change, draft, before, merges=False)
+        defer_mass_retirements(self._change, draft, before, merges=False)
         for part in accepted:
             old = draft.state.holder(draft.state.entries[part.old])
             if old.id in replaced and old.status in LIVE:
@@ -249,25 +249,25 @@ class _Applier:
             raise RefusedError("the worksheet did not ask for this")
 
     def _ask_about_junk(self, keys: Sequence[str]) -> None:
-        lot: dict[str, None] = {}
+        junk: dict[str, None] = {}
 
         def collect(key: str, entries: list[Entry]) -> bool:
             self._require_whole_worksheet(entries)
             if not any(question.type == JUNK for question in entries[0].questions):
-                lot[entries[0].id] = None
+                junk[entries[0].id] = None
             return False
 
         for key in keys:
             self._try("junk", key, [key], collect)
-        if not lot:
+        if not junk:
             return
-        self._refuse("junk", list(lot), list(lot), "only a person can drop entries; the review asks")
+        self._refuse("junk", list(junk), list(junk), "only a person can drop entries; the review asks")
         # A layer has one such question at a time, so an open one is carried over.
         for earlier in self._draft.state.open_questions():
             if earlier.type == JUNK and earlier.entries[0].project == self._layer:
-                lot = {entry.id: None for entry in earlier.entries if entry.status in LIVE} | lot
+                junk = {entry.id: None for entry in earlier.entries if entry.status in LIVE} | junk
                 self._draft.add(records.Answer(earlier.id, "carried over", JUDGE))
-        self._draft.add(Ask(ids.derive(JUNK, *sorted(lot)), JUNK, tuple(lot)))
+        self._draft.add(Ask(ids.derive(JUNK, *sorted(junk)), JUNK, tuple(junk)))
 
     # Topics, cues and the overview.
 
@@ -318,10 +318,12 @@ class _Applier:
         if any(entry.attributes.branch or entry.attributes.machine for entry in entries):
             raise RefusedError("it cites an entry that holds on one branch or machine only")
         text = require_statement(_clean(part.text, "the sentence", _SENTENCE_CHARACTERS))
-        said = (
+        cited_texts = (
             words for one in entries for words in (one.text, one.why, one.attributes.steps, topic_of(one))
         )
-        if invention := invents(text, ". ".join([self._layer, *filter(None, said)]), _SHARE_OF_NEW_WORDS):
+        if invention := invents(
+            text, ". ".join([self._layer, *filter(None, cited_texts)]), _SHARE_OF_NEW_WORDS
+        ):
             raise RefusedError(f"the sentence {invention}")
         return new_sentence(text, entries)
 

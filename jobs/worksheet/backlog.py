@@ -34,7 +34,7 @@ def backlog(change: Change) -> dict[Layer, Backlog]:
     unread = (entry for entry in change.state.entries.values() if entry.is_unread)
     for entry in sorted(unread, key=lambda entry: (entry.stated(), entry.id), reverse=True):
         of(entry.project).entries.append(entry)
-    closed = closed_projects(change)
+    closed = excluded_projects(change)
     for question in by_usefulness(change.state.open_questions()):
         layers = {entry.project for entry in question.entries}
         if question.is_read or question.needs_a_person or (len(layers) > 1 and layers & closed):
@@ -44,7 +44,7 @@ def backlog(change: Change) -> dict[Layer, Backlog]:
     return found
 
 
-def closed_projects(change: Change) -> frozenset[str]:
+def excluded_projects(change: Change) -> frozenset[str]:
     """The projects that go to no judge: those that are private or switched off."""
     return change.private | projects_off(change.home)
 
@@ -53,7 +53,7 @@ def judges_backlog(change: Change) -> list[Backlog]:
     """What the model in the `judge` setting may be sent."""
     if not change.settings.judge:
         return []
-    closed = closed_projects(change)
+    closed = excluded_projects(change)
     work = [one for one in backlog(change).values() if one.layer not in closed]
     if change.settings.judge_reads == "entries":
         return work

@@ -99,11 +99,9 @@ def _next(home: Home, now: Time, usage: Usage, warnings: list[str]) -> Worksheet
 def _budget(settings: Settings) -> int:
     is_ollama = is_endpoint(settings) and urlsplit(settings.judge).netloc.endswith(f":{_OLLAMA_PORT}")
     context = settings.judge_context or (_OLLAMA_CONTEXT if is_ollama else 0)
-    return (
-        min(DEFAULT_BUDGET, max(LEAST_BUDGET, int(context * _SHARE_OF_CONTEXT)))
-        if context
-        else DEFAULT_BUDGET
-    )
+    if not context:
+        return DEFAULT_BUDGET
+    return min(DEFAULT_BUDGET, max(LEAST_BUDGET, int(context * _SHARE_OF_CONTEXT)))
 
 
 def _control_pairs(sheet: Worksheet) -> dict[str, list[str]]:
@@ -135,8 +133,11 @@ def _checked_answer(reply: str, sheet: Worksheet) -> Answer:
     controls = {key for pair in pairs.values() for key in pair}
     merged = [{*part.entries} for part in answer.same] + [{*part.entries} for part in answer.combine]
     replaced = [[part.old, part.new] for part in answer.outdated]
-    said = [[group for group in merged if group & controls], [one for one in replaced if controls & {*one}]]
-    if said != [[{*pairs["same"]}], [pairs["outdated"]]]:
+    on_controls = [
+        [group for group in merged if group & controls],
+        [one for one in replaced if controls & {*one}],
+    ]
+    if on_controls != [[{*pairs["same"]}], [pairs["outdated"]]]:
         raise DreamfoldError("misjudged a pair whose answer is known")
     real = {
         "same": [part for part in answer.same if controls.isdisjoint(part.entries)],

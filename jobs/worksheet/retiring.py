@@ -15,9 +15,9 @@ from ...memory.matching.words.wording_checks import invents, loses
 from ...memory.policy.verdicts import as_rule, carrying_over, is_future, oldest_first, replacing
 from ...memory.ranks import JUDGE, PERSON
 from ...memory.wording import with_reason
+from ..review import KINDS_BY_IMPORTANCE
 
 _SHARE_OF_NEW_WORDS = 0.08
-_KINDS_BY_WEIGHT = ("rule", "decision", "fact", "thread", "debt", "event")
 
 
 class RefusedError(Exception):
@@ -51,7 +51,7 @@ def combine(state: State, sources: Sequence[Entry], text: str, why: str) -> Iter
     recorded = ". ".join(words for source in sources for words in (source.text, source.why) if words)
     if invention := invents(f"{text}. {why}", recorded, _SHARE_OF_NEW_WORDS):
         raise RefusedError(f"the combined wording {invention}", ask=True)
-    first = min(sources, key=lambda source: (_KINDS_BY_WEIGHT.index(source.kind), source.at))
+    first = min(sources, key=lambda source: (KINDS_BY_IMPORTANCE.index(source.kind), source.at))
     attributes = reduce(Attributes.joined, (source.attributes for source in sources))
     # Two machines that combine the same sources make one entry, and any others make two.
     key = state.free_id(ids.derive("combined", *sorted(f"{one.id} {one.version}" for one in sources)))
@@ -67,7 +67,7 @@ def combine(state: State, sources: Sequence[Entry], text: str, why: str) -> Iter
 
 def outdated(state: State, old: Entry, new: Entry, now: Time) -> Iterator[Record]:
     _check_retirable(state, [old, new])
-    if doubt := _against_replacing(old, new, now):
+    if doubt := _reason_not_to_replace(old, new, now):
         raise RefusedError(doubt, ask=True)
     records = replacing(state, old, new, JUDGE, "a model found it outdated")
     if records is None:
@@ -82,7 +82,7 @@ def outdated(state: State, old: Entry, new: Entry, now: Time) -> Iterator[Record
         yield Answer(pair, "update", JUDGE)
 
 
-def _against_replacing(old: Entry, new: Entry, now: Time) -> str:
+def _reason_not_to_replace(old: Entry, new: Entry, now: Time) -> str:
     was, has = old.attributes, new.attributes
     if new.stated() <= old.stated():
         return "the new entry is not the later one"

@@ -27,7 +27,7 @@ from ...memory.wording import count_tokens, shorten
 from ..change import Change, changing, looking
 from ..correct.outcome import Corrected, begin, conclude
 from ..plan.neighbours import Neighbours
-from .backlog import Backlog, backlog, closed_projects
+from .backlog import Backlog, backlog, excluded_projects
 
 DEFAULT_BUDGET = 16_000
 LEAST_BUDGET = 2_000
@@ -39,11 +39,14 @@ _FEWEST_NEW = 10
 _MOST_TOPICS = 40
 _MOST_UNSETTLED = 10
 _MOST_STEP_CHARACTERS = 600
+_MOST_PATHS = 5
 _FRAME_TOKENS = 60
+_MOST_FRAME_SHARE = 0.7
+"""If everything but the entries takes more of the budget than this, the overview is left out."""
 
 Row = dict[str, Any]
 
-_KEPT = 200
+_KEPT_MANIFESTS = 200
 _ID = re.compile(rf"[0-9a-z]{{{ids.EVENT_LENGTH}}}")
 
 
@@ -72,194 +75,18 @@ class Worksheet(NamedTuple):
         return f'{head[:-1]}, "entries": [\n{rows}\n]}}'
 
 
-def make_worksheet(
-    change: Change, work: Backlog, budget: int, *, pairs_only: bool = False, with_schema: bool = True
-) -> Worksheet:
-    """With `pairs_only`, it holds the statements of the questions and nothing else about them."""
-    from .answer import answer_schema
-
-    layer = work.layer
-    tiers = Tiers(change.home, download=False)
-    neighbours = Neighbours(change.state, tiers)
-    own = [] if pairs_only else neighbours.layers[layer]
-    counts = Counter(filter(None, map(topic_of, own)))
-    topics = [topic for topic, _ in counts.most_common(_MOST_TOPICS)]
-    sentences = overviews(change.state).get(layer, []) if layer and not pairs_only else []
-    overview = [{"text": one.text, "entries": [entry.id for entry in one.entries]} for one in sentences]
-    schema = answer_schema() if with_schema else None
-    instructions = _instructions(pairs_only, has_overview=bool(layer) and not pairs_only)
-    frame = _frame_tokens(instructions, topics, overview, schema)
-    if frame > budget * 0.7:
-        instructions, sentences, overview = _instructions(pairs_only, has_overview=False), [], []
-        frame = _frame_tokens(instructions, topics, overview, schema)
-    chosen = _Chooser(layer, max(budget - frame, LEAST_BUDGET // 4), pairs_only)
-    with closing(tiers):
-        chosen.fill(work, neighbours, own)
-    unsettled = [] if pairs_only else chosen.unsettled(change.state.open_questions())
-    shown = sorted(chosen.shown, key=lambda entry: (entry.stated(), entry.id))
-    manifest = Manifest(
-        project=layer,
-        versions={entry.id: entry.version for entry in shown},
-        new=[entry.id for entry in chosen.new],
-        shortened=[entry.id for entry in shown if chosen.row(entry).get("shortened")],
-        questions=[question.id for question in chosen.questions],
-        sentences=[sentence.id for sentence in sentences],
-        pairs_only=pairs_only,
-        tokens=budget - chosen.room,
-    )
-    return Worksheet(
-        id=_save_manifest(change.home, manifest),
-        project=None if pairs_only else layer,
-        instructions=instructions,
-        remaining=len(work.entries) - len(chosen.new),
-        topics=topics,
-        overview=overview,
-        questions=[[entry.id for entry in question.entries] for question in chosen.questions],
-        unsettled=unsettled,
-        entries=list(map(chosen.row, shown)),
-        schema=schema,
-    )
-
-
-def _instructions(pairs_only: bool, *, has_overview: bool) -> str:
-    return templates.render("worksheet.md.j2", pairs_only=pairs_only, has_overview=has_overview)
-
-
-def _frame_tokens(*parts: object) -> int:
-    """What a worksheet takes before it has any entries."""
-    return _FRAME_TOKENS + count_tokens(_encode(parts))
-
-
-class _Chooser:
-    """Every entry that it shows is either new, or has been read before."""
-
-    def __init__(self, layer: Layer, room: int, pairs_only: bool) -> None:
-        self._layer, self._pairs_only, self._whole = layer, pairs_only, room
-        self._rows: dict[Entry, Row] = {}
-        self.room = room
-        self.shown: set[Entry] = set()
-        self.new: list[Entry] = []
-        self.questions: list[Question] = []
-
-    def fill(self, work: Backlog, neighbours: Neighbours, own: Sequence[Entry]) -> None:
-        def read_near(entry: Entry) -> list[Entry]:
-            # An unread neighbour has this entry among its own neighbours when its turn comes.
-            return [one.entry for one in neighbours.of(entry) if not one.entry.is_unread]
-
-        if len(work.entries) <= _MOST_NEW and self._fits(own):
-            self.new = list(work.entries)
-            self._take(own)
-            self._take_questions(work.questions, 0)
-            return
-        queue = list(islice(_similar_together(work.entries, neighbours), _MOST_NEW))
-        with_neighbours = self._how_many(([entry, *read_near(entry)] for entry in queue), self.room)
-        at_least = self._how_many(([entry] for entry in queue[:_FEWEST_NEW]), self.room // 3)
-        self.new = queue[: max(with_neighbours, at_least, 1)]
-        self._take(self.new)
-        self._take_questions(work.questions, self.room // 2 if self.new else 0)
-        for rank in zip_longest(*map(read_near, self.new)):
-            for entry in filter(None, rank):
-                if self._fits([entry]):
-                    self._take([entry])
-
-    def unsettled(self, questions: Sequence[Question]) -> list[Row]:
-        """The latest of those that are about shown entries, as far as there is room."""
-        rows: list[Row] = []
-        for question in reversed(questions):
-            if question.is_read and not question.needs_a_person and self.shown.issuperset(question.entries):
-                row = {"entries": [entry.id for entry in question.entries], "reason": question.reason}
-                if len(rows) < _MOST_UNSETTLED and (cost := count_tokens(_encode(row))) <= self.room:
-                    self.room -= cost
-                    rows.append(row)
-        return rows
-
-    def row(self, entry: Entry) -> Row:
-        if entry not in self._rows:
-            self._rows[entry] = self._row(entry)
-        return self._rows[entry]
-
-    def _take_questions(self, questions: Iterable[Question], reserve: int) -> None:
-        """A question with an unread entry of this layer waits for the worksheet that has that entry."""
-        for question in questions:
-            own = (one for one in question.entries if one.project == self._layer and not self._pairs_only)
-            cost = self._cost(question.entries) + count_tokens(_encode([one.id for one in question.entries]))
-            if any(one.is_unread and one not in self.shown for one in own):
-                continue
-            if cost <= self.room - reserve or not (self.new or self.questions):
-                self.room -= cost
-                self.shown.update(question.entries)
-                self.questions.append(question)
-
-    def _how_many(self, groups: Iterable[list[Entry]], room: int) -> int:
-        """How many of the first groups fit together."""
-        met: set[Entry] = set()
-        number = 0
-        for group in groups:
-            room -= self._cost(set(group) - met)
-            if room < 0:
-                break
-            met.update(group)
-            number += 1
-        return number
-
-    def _fits(self, entries: Iterable[Entry]) -> bool:
-        groups = [[entry] for entry in entries]
-        return self._how_many(groups, self.room) == len(groups)
-
-    def _take(self, entries: Sequence[Entry]) -> None:
-        self.room -= self._cost(entries)
-        self.shown.update(entries)
-
-    def _cost(self, entries: Iterable[Entry]) -> int:
-        return sum(count_tokens(_encode(self.row(one))) + 1 for one in entries if one not in self.shown)
-
-    def _row(self, entry: Entry) -> Row:
-        # In any script, text and reason together take at most about a quarter of the room.
-        most = self._whole // 8 * (3 if f"{entry.text}{entry.why}".isascii() else 1)
-        text, why = shorten(entry.text, most), shorten(entry.why, most)
-        if self._pairs_only:
-            return {"id": entry.id, "text": text} | ({"shortened": True} if text != entry.text else {})
-        has, is_own = entry.attributes, entry.project == self._layer
-        optional = {
-            "rank": PERSON if entry.rank == PERSON else "",
-            "project": "" if is_own else entry.project or "org",
-            "file": next((item.ref for item in entry.backing() if item.agent == IMPORTER), ""),
-            "steps": shorten(has.steps, min(most, _MOST_STEP_CHARACTERS)),
-            "paths": has.paths[:5],
-            "machine": has.machine,
-            "branch": has.branch,
-            "until": has.until and clock.to_day(has.until),
-            "has_cues": bool(has.cues or entry.model_cues),
-            "shortened": (text, why) != (entry.text, entry.why),
-        }
-        return {
-            "id": entry.id,
-            "kind": entry.kind,
-            "text": text,
-            "why": why or None,
-            "at": clock.to_second(entry.stated()),
-            "topic": topic_of(entry) or None,
-            "new": is_own and entry.is_unread,
-        } | {key: value for key, value in optional.items() if value}
-
-
-def _similar_together(unread: Sequence[Entry], neighbours: Neighbours) -> Iterator[Entry]:
-    """The entries in their order, except that each brings its unread neighbours forward."""
-    met: set[Entry] = set()
-    for start in unread:
-        waiting = deque([start])
-        while waiting:
-            if (entry := waiting.popleft()) not in met:
-                met.add(entry)
-                yield entry
-                waiting += (one.entry for one in neighbours.of(entry) if one.entry.is_unread)
-
-
-def _encode(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
-# Which worksheet a caller gets next.
+class Manifest(NamedTuple):
+    project: Layer
+    versions: dict[str, str]
+    """Each entry that was shown, and its version then."""
+    new: list[str]
+    shortened: list[str]
+    """The entries whose text or reason was too long to show whole."""
+    questions: list[str]
+    sentences: list[str]
+    pairs_only: bool
+    """It showed nothing but the statements of its questions."""
+    tokens: int
 
 
 def next_worksheet(
@@ -289,43 +116,53 @@ def read_again(home: Home, caller: Caller, *, all_projects: bool = False) -> Cor
         return conclude(change, draft)
 
 
-def _layers(change: Change, caller: Caller, all_projects: bool) -> Sequence[Layer]:
-    """A private project is read only by a caller that is in it or names it, as with the brief."""
-    own = change.state.names.layer(caller.project)
-    if own and not all_projects:
-        return [own] if caller.names_project else [own, None]
-    others = {entry.project for entry in change.state.entries.values()} - closed_projects(change)
-    return list(dict.fromkeys([own, None, *sorted(filter(None, others))]))
+def make_worksheet(
+    change: Change, work: Backlog, budget: int, *, pairs_only: bool = False, with_schema: bool = True
+) -> Worksheet:
+    """With `pairs_only`, it holds the statements of the questions and nothing else about them."""
+    from .answer import answer_schema
 
-
-# What each recent worksheet showed, so that its answer can touch nothing else. It holds no text.
-
-
-class Manifest(NamedTuple):
-    project: Layer
-    versions: dict[str, str]
-    """Each entry that was shown, and its version then."""
-    new: list[str]
-    shortened: list[str]
-    """The entries whose text or reason was too long to show whole."""
-    questions: list[str]
-    sentences: list[str]
-    pairs_only: bool
-    """It showed nothing but the statements of its questions."""
-    tokens: int
-
-
-def _save_manifest(home: Home, manifest: Manifest) -> str:
-    """Returns the worksheet's id."""
-    data = json.dumps(manifest._asdict())
-    sheet_id = ids.derive(data, stamp_of(ledger_paths(home)), length=ids.EVENT_LENGTH)
-    folder = _path(home, sheet_id).parent
-    write_file(_path(home, sheet_id), data.encode(), durable=False)
-    # Another process may be pruning too.
-    with suppress(FileNotFoundError):
-        for path in sorted((folder / name for name in list_folder(folder)), key=_modified)[:-_KEPT]:
-            path.unlink()
-    return sheet_id
+    layer = work.layer
+    tiers = Tiers(change.home, download=False)
+    neighbours = Neighbours(change.state, tiers)
+    own = [] if pairs_only else neighbours.layers[layer]
+    counts = Counter(filter(None, map(topic_of, own)))
+    topics = [topic for topic, _ in counts.most_common(_MOST_TOPICS)]
+    sentences = overviews(change.state).get(layer, []) if layer and not pairs_only else []
+    overview = [{"text": one.text, "entries": [entry.id for entry in one.entries]} for one in sentences]
+    schema = answer_schema() if with_schema else None
+    instructions = _instructions(pairs_only, has_overview=bool(layer) and not pairs_only)
+    frame = _frame_tokens(instructions, topics, overview, schema)
+    if frame > budget * _MOST_FRAME_SHARE:
+        instructions, sentences, overview = _instructions(pairs_only, has_overview=False), [], []
+        frame = _frame_tokens(instructions, topics, overview, schema)
+    chosen = _Chooser(layer, max(budget - frame, LEAST_BUDGET // 4), pairs_only)
+    with closing(tiers):
+        chosen.fill(work, neighbours, own)
+    unsettled = [] if pairs_only else chosen.unsettled(change.state.open_questions())
+    shown = sorted(chosen.shown, key=lambda entry: (entry.stated(), entry.id))
+    manifest = Manifest(
+        project=layer,
+        versions={entry.id: entry.version for entry in shown},
+        new=[entry.id for entry in chosen.new],
+        shortened=[entry.id for entry in shown if chosen.row(entry).get("shortened")],
+        questions=[question.id for question in chosen.questions],
+        sentences=[sentence.id for sentence in sentences],
+        pairs_only=pairs_only,
+        tokens=budget - chosen.tokens_left,
+    )
+    return Worksheet(
+        id=_save_manifest(change.home, manifest),
+        project=None if pairs_only else layer,
+        instructions=instructions,
+        remaining=len(work.entries) - len(chosen.new),
+        topics=topics,
+        overview=overview,
+        questions=[[entry.id for entry in question.entries] for question in chosen.questions],
+        unsettled=unsettled,
+        entries=list(map(chosen.row, shown)),
+        schema=schema,
+    )
 
 
 def read_manifest(home: Home, sheet_id: str) -> Manifest:
@@ -336,6 +173,172 @@ def read_manifest(home: Home, sheet_id: str) -> Manifest:
         f'this machine has given out no worksheet "{shorten(sheet_id, 40)}" lately, so nothing was changed',
         "`dreamfold worksheet` gives the next one",
     )
+
+
+def _instructions(pairs_only: bool, *, has_overview: bool) -> str:
+    return templates.render("worksheet.md.j2", pairs_only=pairs_only, has_overview=has_overview)
+
+
+def _frame_tokens(*parts: object) -> int:
+    """What a worksheet takes before it has any entries."""
+    return _FRAME_TOKENS + count_tokens(_encode(parts))
+
+
+class _Chooser:
+    """Every entry that it shows is either new, or has been read before."""
+
+    def __init__(self, layer: Layer, tokens_left: int, pairs_only: bool) -> None:
+        self._layer, self._pairs_only, self._budget = layer, pairs_only, tokens_left
+        self._rows: dict[Entry, Row] = {}
+        self.tokens_left = tokens_left
+        self.shown: set[Entry] = set()
+        self.new: list[Entry] = []
+        self.questions: list[Question] = []
+
+    def fill(self, work: Backlog, neighbours: Neighbours, own: Sequence[Entry]) -> None:
+        def read_near(entry: Entry) -> list[Entry]:
+            # An unread neighbour has this entry among its own neighbours when its turn comes.
+            return [one.entry for one in neighbours.of(entry) if not one.entry.is_unread]
+
+        if len(work.entries) <= _MOST_NEW and self._fits(own):
+            self.new = list(work.entries)
+            self._take(own)
+            self._take_questions(work.questions, 0)
+            return
+        queue = list(islice(_similar_together(work.entries, neighbours), _MOST_NEW))
+        with_neighbours = self._how_many(([entry, *read_near(entry)] for entry in queue), self.tokens_left)
+        at_least = self._how_many(([entry] for entry in queue[:_FEWEST_NEW]), self.tokens_left // 3)
+        self.new = queue[: max(with_neighbours, at_least, 1)]
+        self._take(self.new)
+        self._take_questions(work.questions, self.tokens_left // 2 if self.new else 0)
+        for rank in zip_longest(*map(read_near, self.new)):
+            for entry in filter(None, rank):
+                if self._fits([entry]):
+                    self._take([entry])
+
+    def unsettled(self, questions: Sequence[Question]) -> list[Row]:
+        """The latest of those that are about shown entries, as far as there is room."""
+        rows: list[Row] = []
+        for question in reversed(questions):
+            if question.is_read and not question.needs_a_person and self.shown.issuperset(question.entries):
+                row = {"entries": [entry.id for entry in question.entries], "reason": question.reason}
+                if len(rows) < _MOST_UNSETTLED and (cost := count_tokens(_encode(row))) <= self.tokens_left:
+                    self.tokens_left -= cost
+                    rows.append(row)
+        return rows
+
+    def row(self, entry: Entry) -> Row:
+        if entry not in self._rows:
+            self._rows[entry] = self._row(entry)
+        return self._rows[entry]
+
+    def _take_questions(self, questions: Iterable[Question], reserve: int) -> None:
+        """A question with an unread entry of this layer waits for the worksheet that has that entry."""
+        for question in questions:
+            own = (one for one in question.entries if one.project == self._layer and not self._pairs_only)
+            cost = self._cost(question.entries) + count_tokens(_encode([one.id for one in question.entries]))
+            if any(one.is_unread and one not in self.shown for one in own):
+                continue
+            if cost <= self.tokens_left - reserve or not (self.new or self.questions):
+                self.tokens_left -= cost
+                self.shown.update(question.entries)
+                self.questions.append(question)
+
+    def _how_many(self, groups: Iterable[list[Entry]], tokens_left: int) -> int:
+        """How many of the first groups fit together."""
+        seen: set[Entry] = set()
+        number = 0
+        for group in groups:
+            tokens_left -= self._cost(set(group) - seen)
+            if tokens_left < 0:
+                break
+            seen.update(group)
+            number += 1
+        return number
+
+    def _fits(self, entries: Iterable[Entry]) -> bool:
+        groups = [[entry] for entry in entries]
+        return self._how_many(groups, self.tokens_left) == len(groups)
+
+    def _take(self, entries: Sequence[Entry]) -> None:
+        self.tokens_left -= self._cost(entries)
+        self.shown.update(entries)
+
+    def _cost(self, entries: Iterable[Entry]) -> int:
+        return sum(count_tokens(_encode(self.row(one))) + 1 for one in entries if one not in self.shown)
+
+    def _row(self, entry: Entry) -> Row:
+        # In any script, text and reason together take at most about a quarter of the room.
+        most = self._budget // 8 * (3 if f"{entry.text}{entry.why}".isascii() else 1)
+        text, why = shorten(entry.text, most), shorten(entry.why, most)
+        if self._pairs_only:
+            return {"id": entry.id, "text": text} | ({"shortened": True} if text != entry.text else {})
+        has, is_own = entry.attributes, entry.project == self._layer
+        optional = {
+            "rank": PERSON if entry.rank == PERSON else "",
+            "project": "" if is_own else entry.project or "org",
+            "file": next((item.ref for item in entry.backing() if item.agent == IMPORTER), ""),
+            "steps": shorten(has.steps, min(most, _MOST_STEP_CHARACTERS)),
+            "paths": has.paths[:_MOST_PATHS],
+            "machine": has.machine,
+            "branch": has.branch,
+            "until": has.until and clock.to_day(has.until),
+            "has_cues": bool(has.cues or entry.model_cues),
+            "shortened": (text, why) != (entry.text, entry.why),
+        }
+        return {
+            "id": entry.id,
+            "kind": entry.kind,
+            "text": text,
+            "why": why or None,
+            "at": clock.to_second(entry.stated()),
+            "topic": topic_of(entry) or None,
+            "new": is_own and entry.is_unread,
+        } | {key: value for key, value in optional.items() if value}
+
+
+def _similar_together(unread: Sequence[Entry], neighbours: Neighbours) -> Iterator[Entry]:
+    """The entries in their order, except that each brings its unread neighbours forward."""
+    seen: set[Entry] = set()
+    for start in unread:
+        waiting = deque([start])
+        while waiting:
+            if (entry := waiting.popleft()) not in seen:
+                seen.add(entry)
+                yield entry
+                waiting += (one.entry for one in neighbours.of(entry) if one.entry.is_unread)
+
+
+def _encode(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+# Which worksheet a caller gets next.
+
+
+def _layers(change: Change, caller: Caller, all_projects: bool) -> Sequence[Layer]:
+    """A private project is read only by a caller that is in it or names it, as with the brief."""
+    own = change.state.names.layer(caller.project)
+    if own and not all_projects:
+        return [own] if caller.names_project else [own, None]
+    others = {entry.project for entry in change.state.entries.values()} - excluded_projects(change)
+    return list(dict.fromkeys([own, None, *sorted(filter(None, others))]))
+
+
+# What each recent worksheet showed, so that its answer can touch nothing else. It holds no text.
+
+
+def _save_manifest(home: Home, manifest: Manifest) -> str:
+    """Returns the worksheet's id."""
+    data = json.dumps(manifest._asdict())
+    sheet_id = ids.derive(data, stamp_of(ledger_paths(home)), length=ids.EVENT_LENGTH)
+    folder = _path(home, sheet_id).parent
+    write_file(_path(home, sheet_id), data.encode(), durable=False)
+    # Another process may be pruning too.
+    with suppress(FileNotFoundError):
+        for path in sorted((folder / name for name in list_folder(folder)), key=_modified)[:-_KEPT_MANIFESTS]:
+            path.unlink()
+    return sheet_id
 
 
 def _path(home: Home, sheet_id: str) -> Path:

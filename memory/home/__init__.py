@@ -33,7 +33,7 @@ _SIGNS_OF_A_WORKSPACE = (
     "events/[0-9]*-*.md",
 )
 
-_PATIENCE_SECONDS = 600
+_LOCK_TIMEOUT_SECONDS = 600
 
 
 class Home:
@@ -158,6 +158,28 @@ class Home:
         return frozenset((*marked, *list_folder(self.local / local_layout.PRIVATE)))
 
 
+@contextmanager
+def locked(home: Home, progress: Callable[[str], None] = lambda message: None) -> Iterator[None]:
+    home.local.mkdir(parents=True, exist_ok=True)
+    with open(home.local / local_layout.LOCK, "a") as file:
+        deadline, has_reported = time.monotonic() + _LOCK_TIMEOUT_SECONDS, False
+        while True:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise DreamfoldError(
+                        "another Dreamfold command has held this home for ten minutes",
+                        "try again when it has finished; nothing was changed",
+                    ) from None
+            if not has_reported:
+                progress("Waiting for another Dreamfold command to finish...")
+                has_reported = True
+            time.sleep(0.05)
+        yield
+
+
 def _grouped_by_lower_case(names: list[str]) -> list[list[str]]:
     groups: dict[str, list[str]] = {}
     for name in names:
@@ -174,25 +196,3 @@ def _chosen_at_setup() -> str:
 
 
 # The one lock of a home. The system releases it when its holder dies, so it is never stale.
-
-
-@contextmanager
-def locked(home: Home, progress: Callable[[str], None] = lambda message: None) -> Iterator[None]:
-    home.local.mkdir(parents=True, exist_ok=True)
-    with open(home.local / local_layout.LOCK, "a") as file:
-        deadline, has_said = time.monotonic() + _PATIENCE_SECONDS, False
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise DreamfoldError(
-                        "another Dreamfold command has held this home for ten minutes",
-                        "try again when it has finished; nothing was changed",
-                    ) from None
-            if not has_said:
-                progress("Waiting for another Dreamfold command to finish...")
-                has_said = True
-            time.sleep(0.05)
-        yield

@@ -84,6 +84,15 @@ def last_outcome(home: Home, job: str) -> Outcome:
     return outcome
 
 
+def note(home: Home, job: str, outcome: Outcome) -> None:
+    from ..secrets import mask
+
+    # Git's messages can quote a remote's URL, password included.
+    safe = outcome._replace(error=mask(printable(outcome.error)), hint=mask(printable(outcome.hint)))
+    with suppress(OSError):
+        write_file(_path(home, job), json.dumps(safe._asdict()).encode(), durable=False)
+
+
 def note_start(home: Home, job: str) -> None:
     """Mark a run as begun by this process. If it dies before noting its end, that shows as trouble."""
     note(home, job, last_outcome(home, job)._replace(started=clock.now(), process=str(os.getpid())))
@@ -167,12 +176,3 @@ def _one_line(text: str) -> str:
 
 def _path(home: Home, job: str) -> Path:
     return home.local / local_layout.HEALTH / f"{job}.json"
-
-
-def note(home: Home, job: str, outcome: Outcome) -> None:
-    from ..secrets import mask
-
-    # Git's messages can quote a remote's URL, password included.
-    safe = outcome._replace(error=mask(printable(outcome.error)), hint=mask(printable(outcome.hint)))
-    with suppress(OSError):
-        write_file(_path(home, job), json.dumps(safe._asdict()).encode(), durable=False)
