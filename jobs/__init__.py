@@ -1,1 +1,1 @@
-"""What runs on the memory: wrap-up, dream, sync, corrections, import and the schedule."""
+"""The operations on the memory: recording, the dream, sync, corrections, import and the daily job."""

@@ -1,4 +1,4 @@
-"""Settles one question of the review, with the rank of whoever really decided."""
+"""Answers one question of the review, with the rank of whoever made the decision."""
 
 from contextlib import closing
 
@@ -45,14 +45,14 @@ _SEE_THE_REVIEW = "`dreamfold review` lists the open ones"
 def answer(
     home: Home, question_id: str, choice: str, *, caller: Caller | None = None, expected: str = ""
 ) -> Corrected:
-    """The caller's own answer. With `expected`, the version that was shown, refuse if that has changed."""
+    """Answer with the caller's rank. Raises if `expected` is given and the question's version differs."""
     return _settle(home, question_id.strip(), choice, caller, caller.rank if caller else PERSON, expected)
 
 
 def decide(
     home: Home, question_id: str, choice: str, *, caller: Caller | None = None, expected: str = ""
 ) -> Corrected:
-    """A person's answer, which an agent may pass on. No agent runs this without its user's approval."""
+    """Answer with a person's rank. An agent may use this only to pass on its user's decision."""
     return _settle(home, question_id.strip(), choice, caller, PERSON, expected)
 
 
@@ -62,7 +62,7 @@ def _settle(
     with changing(home) as change, closing(Tiers(home, download=False)) as tiers:
         asked, draft = _find(change, question_id), begin(change, "answer", caller)
         if asked is None:
-            # Readers are shown a doubt about a waiting event before any dream has asked it.
+            # The id may be that of a forecast doubt, which readers see before a dream has asked it.
             if not answer_before_dream(
                 home, (caller or in_person(home))._replace(rank=by), question_id, choice
             ):

@@ -12,7 +12,7 @@ END = "<!-- /dreamfold:brief -->"
 
 
 def write_brief(file: Path, text: str) -> None:
-    """Every byte outside the block stays as it is."""
+    """Write or replace the brief's block in the file, leaving every other byte unchanged."""
     path = file.resolve()
     data = read_file(path) or b""
     if not _is_for_prose(path, data):
@@ -33,7 +33,7 @@ def write_brief(file: Path, text: str) -> None:
 
 
 def _is_for_prose(path: Path, data: bytes) -> bool:
-    """Programs read `default.rules` and `requirements.txt`, and the brief's lines would be orders to them."""
+    """Whether the brief may go in this file. In one like `requirements.txt`, a program would act on it."""
     name = path.name.lower()
     if name.endswith(".txt"):
         return not data.strip() or _MARK in decode(data)

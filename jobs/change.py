@@ -1,6 +1,7 @@
 """The four steps of every command that changes memory, under one lock: capture, plan, commit, patch.
 
-The ledger file is the commit point. Whatever comes after it is made again from the ledger by the next run.
+Writing the ledger file is the commit point. After a crash, the next run redoes every later step from the
+ledger.
 """
 
 import os
@@ -64,9 +65,9 @@ class Change:
     copy: WorkingCopy
     warnings: list[str]
     captured: Run | None = None
-    """The run that holds the hand edits which this change found."""
+    """The run that records the hand edits found by this change."""
     starting_points: dict[str, bytes | None] = field(default_factory=dict)
-    """Bytes that the patch starts from in place of what is on disk."""
+    """File contents to patch instead of those on disk."""
     _has_edits: bool = False
     _own_run: Run | None = None
     _scan: Scan | None = None
@@ -78,13 +79,13 @@ class Change:
         )
 
     def scan(self) -> Scan:
-        """The events on this machine, as they stood when this was first asked."""
+        """The events on this machine, cached at the first call."""
         if self._scan is None:
             self._scan = scan_events(self.home, self.state.names, self.state.consumed.__contains__)
         return self._scan
 
     def rescan(self) -> None:
-        """Events were deleted, or wait again."""
+        """Drop the cached scan, after events were deleted or reopened."""
         self._scan = None
 
     def commit(self, draft: Draft) -> Run | None:
@@ -116,16 +117,16 @@ class Change:
         return {file: data for file, data in files.items() if data != self.copy.files.get(file)}
 
     def finish(self) -> list[str]:
-        """Bring the files and the index in line with the ledger."""
+        """Update the curated files and the index to match the ledger. Returns the files that were skipped."""
         files = self.patched()
         if self._own_run:
             save_snapshot(self.home, self._own_run.id, self.copy.files, files)
         return self.write(files)
 
     def write(self, files: Versions) -> list[str]:
-        """Write files that agree with the ledger. Returns those that are held or were just edited."""
+        """Write files that match the ledger. Returns those skipped as held back or just edited."""
         mark, stamp = self.home.local / local_layout.PATCHED, self._stamp().encode()
-        # Deletions come last: a file that moves must stand in its new place before it leaves the old.
+        # Delete last, so that a crash cannot lose a file that is being moved.
         ordered = sorted(files, key=lambda file: files[file] is None)
         skipped = [file for file in ordered if not self.copy.write(file, files[file])]
         self.starting_points, self._has_edits = {}, False
@@ -178,7 +179,7 @@ class Change:
         self.warnings += captured.warnings
         self.starting_points |= captured.put_back
         if not self.dry:
-            # Until the patch has run, the mark must not say that these files agree with the ledger.
+            # Remove the mark that says the files match the ledger. The patch step writes it again.
             (self.home.local / local_layout.PATCHED).unlink(missing_ok=True)
             self.copy.note_seen(edits.keys() - captured.put_back)
 
@@ -187,7 +188,7 @@ class Change:
         return {self.state.entries[record.id].project for record in records}
 
     def _erase(self) -> None:
-        # The files went first: their lines are recognised by the words that are blanked here.
+        # This must run after the files are patched: their lines are recognised by the text blanked here.
         if purged := purged_ids(self.state):
             if erase_local_copies(self.home, self.state, purged):
                 self.rescan()
@@ -201,7 +202,7 @@ class Change:
 
 
 def begin(home: Home, *, now: Time = "", dry: bool = False) -> Change:
-    """Fold the ledger and capture the hand edits. Unless it is dry, the caller holds the lock."""
+    """Fold the ledger and capture the hand edits. Unless `dry` is set, the caller must have the lock."""
     settings = home.require().settings
     if not dry:
         _clear_leftovers(home)
@@ -228,12 +229,13 @@ def begin(home: Home, *, now: Time = "", dry: bool = False) -> Change:
 
 @contextmanager
 def changing(home: Home, progress: Progress = quiet, *, now: Time = "") -> Iterator[Change]:
+    """Lock the home and begin a change."""
     with locked(home.require(), progress):
         yield begin(home, now=now)
 
 
 def looking(home: Home, *, now: Time = "") -> Change:
-    """The memory with its hand edits, read without the lock and without writing."""
+    """A read-only view of the memory, including hand edits. It takes no lock and writes nothing."""
     return begin(home, now=now, dry=True)
 
 
@@ -245,7 +247,10 @@ def rebuild_index(home: Home) -> None:
 
 @contextmanager
 def noting_outcome(home: Home, job: str) -> Iterator[list[DreamfoldError]]:
-    """Remember how a job went, for `status` and the brief. The list takes a failure that is not raised."""
+    """Record the job's outcome, for `status` and the brief.
+
+    Append to the yielded list to record a failure without raising it.
+    """
     home.require()
     failures: list[DreamfoldError] = []
     try:
@@ -263,7 +268,7 @@ def noting_outcome(home: Home, job: str) -> Iterator[list[DreamfoldError]]:
 
 
 def home_token(home: Home) -> str:
-    """Marks this home's runs. A copy of the home at another place or on another machine gets its own."""
+    """The id that marks this home's runs. A copy of the home, here or on another machine, gets a new one."""
     path = home.local / local_layout.TOKEN
     with suppress(FileExistsError):
         if not path.exists():
@@ -271,11 +276,11 @@ def home_token(home: Home) -> str:
     return ids.derive(path.read_text(), str(path.stat().st_ino))
 
 
-# Clears the temporary files that a killed run left behind.
-
-
 def _clear_leftovers(home: Home) -> None:
-    """The caller holds the lock. Recorders and hooks take none, so their files must also be old."""
+    """Delete the temporary files that a killed run left behind. The caller must have the lock.
+
+    Recording and hooks write without the lock, so in their folders only old files are deleted.
+    """
     curated = [home.path(layout.curated_folder(layer)) for layer in home.layers()]
     under_lock = [
         *curated,

@@ -35,7 +35,7 @@ class EvidenceItem(NamedTuple):
     ref: str
     echo: bool = False
     text: str = ""
-    """The event's own words, its detail and its file are known only on the machine that recorded it."""
+    """`text`, `detail` and `path` are available only on the machine that recorded the event."""
     detail: str = ""
     path: str = ""
 
@@ -51,7 +51,7 @@ class HistoryItem(NamedTuple):
     action: str
     """`what` in one word, without its file or id."""
     by: str = ""
-    """The rank of whoever decided it; nothing for the filing of a statement."""
+    """The rank of whoever decided it. Empty if the entry was simply added."""
     agent: str = ""
     """The agent that ran the command, if one did."""
 
@@ -60,14 +60,14 @@ class Explanation(NamedTuple):
     entry: View
     evidence: list[EvidenceItem]
     history: list[HistoryItem]
-    """Of the entry, of those that it took the place of, and of those that took its place; oldest first."""
+    """The history of the entry, its predecessors and its successors, oldest first."""
     replaces: list[View]
     replaced_by: list[View]
     outdated_by: Sequence[View] = ()
-    """The entries that hold in its place on their branches."""
+    """The entries that override it on their branches."""
     check: Check | None = None
     given: Sequence[Given] = ()
-    """When sessions on this machine were told it, latest first."""
+    """When it was given to sessions on this machine, latest first."""
     originals: Sequence[View] = ()
     """The entries whose words a language model combined into this one."""
 
@@ -117,7 +117,7 @@ def all_views(change: Change, as_of: Time = "") -> list[View]:
 
 
 def _rejected_events(change: Change) -> list[Event]:
-    """The events that somebody forgot or rejected before they were filed. Their words are in no ledger."""
+    """The events that were forgotten or rejected before being filed. Their text is not in the ledger."""
     records = (record for run in change.runs if run.command != "dream" for record in run.records)
     skipped = {record.event for record in records if isinstance(record, Skip) and record.reason != ERASED}
     skipped = {event for event in skipped if change.state.consumed.get(event) == ""}
@@ -127,7 +127,7 @@ def _rejected_events(change: Change) -> list[Event]:
 
 def why(home: Home, any_id: str) -> Explanation:
     explanation = explain(looking(home), any_id)
-    # A session may have been told it under the id of any event that it came from.
+    # A session may have been given the entry under the id of any of its events.
     known_as = [explanation.entry.id, *(item.event for item in explanation.evidence)]
     return explanation._replace(given=times_given(home, known_as))
 
@@ -137,7 +137,7 @@ def explain(change: Change, any_id: str) -> Explanation:
 
 
 class Explainer:
-    """Explains entries of one state. Only the first explanation goes through the whole home."""
+    """Explains entries. It caches its scans of the home, so only the first explanation is slow."""
 
     def __init__(self, change: Change) -> None:
         self._change = change
@@ -177,7 +177,7 @@ class Explainer:
         return sorted(found[1:], key=lambda other: other.at)
 
     def _order_in_run(self, step: Step, entry: Entry) -> tuple[Time, bool]:
-        """Orders the steps of one run: an entry retires just after its winner appears."""
+        """The sort key for steps within a run: an entry is retired just after its winner appears."""
         if isinstance(step.record, Replace | Merge):
             return max(entry.at, self._change.state.entries[step.record.winner].at), True
         return entry.at, False
@@ -209,7 +209,7 @@ class Explainer:
 
     @cached_property
     def _foreign_events(self) -> dict[str, Event]:
-        """Another tool's event has no id in its name, so its file has to be read."""
+        """Events written by other tools, by id. Their names contain no id, so each file has to be read."""
         events = stored_events(self._change.home, lambda name: not id_in_name(name))
         return {event.id: event for event in events}
 
@@ -256,11 +256,11 @@ def _history_item(entry: Entry, step: Step) -> HistoryItem:
     return HistoryItem(run.at, run.id, run.machine, entry.id, what, text, reason, action, by, run.agent)
 
 
-# The memory as it was at an earlier time, with the notes that then waited for a dream.
-
-
 def _views_as_of(change: Change, time: Time) -> list[View]:
-    """As the runs up to then left it. Before the first run, as the statements' own times tell."""
+    """The entries and pending events as they were at that time.
+
+    For a time before the first run, they are reconstructed from the times of the statements.
+    """
     runs = [run for run in change.runs if run.at <= time]
     then = State(runs)
     events = _events_unfiled_in(then, change, time)
@@ -282,7 +282,7 @@ def _views_as_of(change: Change, time: Time) -> list[View]:
 
 
 def _events_unfiled_in(then: State, change: Change, time: Time) -> list[Event]:
-    """This machine's events from up to that time that no run had taken by then."""
+    """This machine's events up to that time that no run had filed by then."""
     later = {
         record.event
         for run in change.runs
@@ -300,7 +300,7 @@ def _events_unfiled_in(then: State, change: Change, time: Time) -> list[Event]:
 
 
 def _pending_on_other_machines(then: State, now: State, time: Time, local: set[str]) -> list[View]:
-    """Another machine's notes, in the words with which they were filed later."""
+    """Other machines' events that were pending then, in the wording that they were later filed with."""
     views = []
     for entry in now.entries.values():
         added, origin = entry.history[0].record, entry.evidence[0] if entry.evidence else None
@@ -312,7 +312,7 @@ def _pending_on_other_machines(then: State, now: State, time: Time, local: set[s
 
 
 def _by_statement_times(state: State, entry: Entry, time: Time) -> View | None:
-    """The entry in its first words. Whatever a command did to it came later."""
+    """The entry in its first wording, as it was at a time before any run. None if it cannot be shown."""
     added = entry.history[0].record
     if not isinstance(added, Add) or added.promoted or entry.purged:
         return None
@@ -328,7 +328,7 @@ def _by_statement_times(state: State, entry: Entry, time: Time) -> View | None:
 
 
 def _was_closed_by(entry: Entry, time: Time) -> bool:
-    """Whether a statement from up to that time ended it."""
+    """Whether a statement made up to that time closed the entry."""
     run, last = entry.history[-1]
     closers = (
         one for one in run.records if isinstance(one, Evidence) and one.event in getattr(last, "reason", "")

@@ -1,4 +1,4 @@
-"""Makes a home, adopts one in place, or joins the memory of a remote. Repeating it is safe."""
+"""Creates a home, adopts an existing folder, or joins a remote's memory. It is idempotent."""
 
 import socket
 from typing import NamedTuple
@@ -40,7 +40,7 @@ def init(
     *,
     force: bool = False,
 ) -> Initialised:
-    """`force` accepts a remote that holds someone's code."""
+    """Set up the home, and pull from `remote` if given. `force` accepts a remote that contains code."""
     if home.root.exists() and not home.root.is_dir():
         raise InputError(f"{home.root} is a file, so it cannot be a home", "name a folder with --home")
     is_new = not any((home.root / name).exists() for name in (".dreamfold", "org-memory", "projects"))
@@ -60,7 +60,7 @@ def init(
 
 
 def _join(home: Home, remote: str, force: bool, progress: Progress) -> tuple[int, list[str]]:
-    """Set the remote and take in its memory. Returns the entries received, and warnings."""
+    """Set the remote and pull from it. Returns the number of entries received, and warnings."""
     earlier, outcome = home.settings.remote, health.last_outcome(home, "sync")
     if force:
         allow_code_remote(home, remote)

@@ -9,7 +9,7 @@ from .change import Change
 
 
 def lookup(change: Change, any_id: str) -> Entry | Event:
-    """The entry that an entry's or an event's id leads to, else the event, which is pending or skipped."""
+    """The entry for an entry id or an event id. For a pending or skipped event, the event itself."""
     key = bare_id(any_id)
     if entry := change.state.find(key):
         return entry
@@ -21,7 +21,7 @@ def lookup(change: Change, any_id: str) -> Entry | Event:
 
 
 def lookup_to_change(change: Change, any_id: str) -> Entry | Event:
-    """As `lookup`, but not for a withdrawn combination, whose id leads to only one of its sources."""
+    """Like `lookup`, but raises for a withdrawn combination, whose id resolves to only one of its sources."""
     found = lookup(change, any_id)
     if isinstance(found, Entry) and found.is_withdrawn:
         raise InputError(
@@ -32,5 +32,5 @@ def lookup_to_change(change: Change, any_id: str) -> Entry | Event:
 
 
 def bare_id(any_id: str) -> str:
-    """Without what surrounds an id in a brief or a file."""
+    """The id without the brackets or `id:` prefix that it has in a brief or a file."""
     return any_id.strip().strip("[]").lower().removeprefix("id:")

@@ -1,4 +1,4 @@
-"""Projects as a whole: list, rename or merge them, keep one private, pin a folder's, switch one off."""
+"""Commands on whole projects: list, rename, merge, make private, share, pin to a folder and switch off."""
 
 import os
 from collections import Counter
@@ -33,7 +33,7 @@ class Project(NamedTuple):
 
 
 class Whereabouts(NamedTuple):
-    """A folder's project, and how it came by it."""
+    """A folder's project, and how it was determined."""
 
     project: str | None
     folder: Path
@@ -76,7 +76,7 @@ def pin(home: Home, folder: Path, project: str, warnings: list[str]) -> Whereabo
 
 
 def unpin(home: Home, folder: Path) -> Whereabouts:
-    """Remove the pin that holds in a folder."""
+    """Remove the pin that applies to a folder."""
     here = locate(home.require(), folder)
     if here.source != PIN:
         raise InputError(f"no pin holds in {folder}", "`dreamfold project which` says what decides there")
@@ -102,7 +102,7 @@ def switch(home: Home, folder: Path, project: str | None = None, *, off: bool) -
 
 
 def rename(home: Home, project: str, to: str, *, merge: bool = False) -> Corrected:
-    """Move a project's entries to another name, on every machine. The old name keeps leading there."""
+    """Move a project's entries to another name, on every machine. The old name remains as an alias."""
     with changing(home) as change:
         old, new = _existing(change, project), _existing(change, to) if merge else checked_name(home, to)
         if old == new:
@@ -127,13 +127,13 @@ def rename(home: Home, project: str, to: str, *, merge: bool = False) -> Correct
 
 
 def _additions(draft: Draft, project: str) -> list[Run]:
-    """A project's entries as one run, so that two projects can meet as two machines do."""
+    """A project's entries as one run, so that `reconcile` can merge two projects as it does two machines."""
     entries = (entry for entry in draft.state.entries.values() if entry.project == project)
     return [draft.run._replace(records=[entry.history[0].record for entry in entries])]
 
 
 def make_private(home: Home, project: str) -> str:
-    """From now on, nothing of this project leaves the machine. It need not exist yet."""
+    """Keep everything of this project on this machine from now on. The project need not exist yet."""
     with changing(home) as change:
         name = change.state.names.current(checked_name(home, project))
         mark_private(home, name)

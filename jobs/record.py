@@ -48,17 +48,17 @@ class Recorded(NamedTuple):
 
 
 def remember(home: Home, caller: Caller, item: Item) -> Recorded:
-    """Record one statement. It is the quick way, so the next hook works out what follows from it."""
+    """Record one statement. To stay fast, it leaves updating the forecast to the next hook."""
     recorder = _recorder(home, caller)
     event = recorder.event(item, key=clock.now())
-    # What is related is looked up as the memory stood before, since the event may outdate it.
+    # Look up similar entries before writing, since the new event may outdate them.
     similar = similar_by_words(recorder.entries(event.project), event)
     [event] = write_events(home, [event], are_new=True)
     return Recorded([event], {event.id: similar}, recorder.warnings)
 
 
 def wrap_up(home: Home, caller: Caller, items: Sequence[object]) -> Recorded:
-    """Record many statements, or none if one is bad. The same batch again adds nothing."""
+    """Record a batch of statements, or none of them if one is invalid. It is idempotent."""
     if len(items) > limits.BATCH_ITEMS:
         raise InputError(f"the batch has {len(items):,} items, and the limit is {limits.BATCH_ITEMS:,}")
     recorder, events, by_time = _recorder(home, caller), [], defaultdict(list)
@@ -73,7 +73,7 @@ def wrap_up(home: Home, caller: Caller, items: Sequence[object]) -> Recorded:
     marked = {one.id: one for group in by_time.values() for one in made_together(group, group[0].id)}
     events = [marked[event.id] for event in events]
     compared = events if len(events) <= _MOST_COMPARED else []
-    # What is related is looked up as the memory stood before the batch.
+    # Load the entries before writing, so that the batch is compared with the earlier memory.
     entries = {layer: recorder.entries(layer) for layer in {event.project for event in compared}}
     events = write_events(home, events)
     similar = similar_by_meaning(home, compared, entries)
@@ -83,7 +83,7 @@ def wrap_up(home: Home, caller: Caller, items: Sequence[object]) -> Recorded:
 
 
 def relate(home: Home, caller: Caller, event_id: str, verdict: str, target: str) -> Relation:
-    """Leave the recording agent's verdict for the next dream."""
+    """Save the recording agent's verdict on an event and a similar entry, for the next dream to apply."""
     if verdict not in VERDICTS:
         raise InputError(f'"{verdict}" is not a verdict', f"the verdicts are {', '.join(VERDICTS)}")
     entries = CurrentEntries(home.require())
@@ -99,7 +99,7 @@ def relate(home: Home, caller: Caller, event_id: str, verdict: str, target: str)
 
 
 def answer_before_dream(home: Home, caller: Caller, question: str, verdict: str) -> Relation | None:
-    """Settle a doubt that readers are shown and the next dream will ask. None if there is no such doubt."""
+    """Answer a forecast doubt that no dream has asked yet. Returns None if there is no such doubt."""
     for view in forecast(home, Index.open(home)).views:
         for doubt in view.doubts:
             if doubt.question == question and verdict in VERDICTS:
@@ -113,7 +113,7 @@ def answer_before_dream(home: Home, caller: Caller, question: str, verdict: str)
 
 
 def _cache_forecast(home: Home) -> None:
-    """Work out now what follows from the recording, so that no hook has to."""
+    """Compute and cache the forecast now, so that no hook has to."""
     forecast(home, Index.open(home), keep=True)
 
 
@@ -149,7 +149,7 @@ class _Recorder:
                 _require_known(self._everything, link)
         caller = self._caller_for(item)
         if caller.via == RUNTIME and item.session:
-            # Only a person or a script that fills in the past may speak for several sessions.
+            # An agent's batch counts as one session. Only a person or a script may name several.
             self._session = self._session or item.session
             item = item._replace(session=self._session)
         stays_private = item.org and caller.project in self._private

@@ -72,7 +72,7 @@ HEADINGS = {
     "reopened": "Waiting again",
     "skipped": "Skipped",
 }
-# An undo leaves these as they are: they are what somebody recorded, or they change no belief.
+# An undo does not revert these: they are recorded statements, or they change no entry.
 _NOT_UNDONE = ("added", "written", "questions")
 _NOUNS = {"questions": "question", "overview": "overview sentence"}
 _DECIDERS = {AGENT: "an agent", JUDGE: "the dream"}
@@ -87,7 +87,7 @@ class ReportLine(NamedTuple):
     project: Layer
     text: str
     other: str = ""
-    """The words that were merged, replaced or reworded, or the other side of a question."""
+    """The text that was merged, replaced or reworded, or the other side of a question."""
     reason: str = ""
 
 
@@ -102,12 +102,12 @@ class Report(NamedTuple):
     agent: str = ""
     """The agent that ran the command, if one did."""
     hand_edits: "Report | None" = None
-    """The run that captured the edits which this one found in the files."""
+    """The report of the hand edits that this run found."""
     worksheets: "tuple[Report, ...]" = ()
-    """The runs that then applied a language model's answers."""
+    """The reports of the worksheet answers that were applied after this run."""
 
     def whole(self) -> "Report":
-        """With the changes of its worksheets among its own."""
+        """This report with its worksheets' counts, lines and notes merged in."""
         parts = (self, *self.worksheets)
         return self._replace(
             counts={name: sum(part.counts[name] for part in parts) for name in COUNTS},
@@ -118,7 +118,7 @@ class Report(NamedTuple):
 
     @property
     def can_be_undone(self) -> bool:
-        """Whether an undo would change anything, short of dropping what was recorded."""
+        """Whether an undo without `--drop-events` would change anything."""
         kept = (*_NOT_UNDONE, "skipped") if self.command == "dream" else _NOT_UNDONE
         return any(
             line.action not in kept and not (line.action == "merged" and line.other == line.text)
@@ -146,7 +146,7 @@ class Report(NamedTuple):
         return {"run": self.run, **self.counts, **about, "changes": changes, "notes": self.notes}
 
     def markdown(self, most: int | None = None) -> str:
-        """With `most`, no more than so many lines under each heading."""
+        """The report as markdown, with at most `most` lines under each heading."""
         sections = [
             (heading, [x for x in self.lines if x.action == action]) for action, heading in HEADINGS.items()
         ]
@@ -158,13 +158,15 @@ class Report(NamedTuple):
 
 
 class Dreamed(NamedTuple):
+    """The result of a dream."""
+
     report: Report
     warnings: list[str]
     files: dict[str, tuple[bytes | None, bytes | None]]
-    """Of a dry run, each file that would change: before and after."""
+    """For a dry run, the bytes before and after of each file that would change."""
 
     def as_json(self) -> dict[str, object]:
-        """Its counts include those of the hand edits that it found."""
+        """The result as JSON. Its counts include the hand edits that the dream found."""
         counts = Counter(self.report.whole().counts)
         counts.update(self.report.hand_edits.counts if self.report.hand_edits else {})
         return self.report.as_json() | counts | {"warnings": self.warnings}
@@ -180,7 +182,7 @@ def report(home: Home, run_id: str = "") -> Report | None:
 
 
 def all_reports(home: Home) -> list[Report]:
-    """Of every run, oldest first."""
+    """The report of every run, oldest first."""
     change = looking(home)
     return [
         make_report(change.state, list(parts), {}, [])
@@ -189,12 +191,12 @@ def all_reports(home: Home) -> list[Report]:
 
 
 def stored_runs(change: Change) -> list[Run]:
-    """Without the hand edits that no run has recorded yet."""
+    """The runs in the ledger, without the unsaved run of hand edits that `looking` adds."""
     return [run for run in change.runs if not change.captured or run.id != change.captured.id]
 
 
 def undone_runs(runs: Sequence[Run]) -> set[str]:
-    """The ids of the runs that an undo took back, unless that undo was itself taken back."""
+    """The ids of the runs that were undone, unless that undo was itself undone."""
     undone: set[str] = set()
     for run in reversed(runs):
         if run.undoes and run.id not in undone:
@@ -203,7 +205,7 @@ def undone_runs(runs: Sequence[Run]) -> set[str]:
 
 
 def was_reported(home: Home, run_id: str) -> bool:
-    """Whether a dream on this machine has told of that run."""
+    """Whether this machine has saved a report of that run."""
     return _saved_path(home, run_id, "json").exists()
 
 
@@ -221,7 +223,7 @@ def stored_report(home: Home, state: State, parts: Sequence[Run]) -> Report:
 
 
 def add_notes(home: Home, report: Report, notes: Sequence[str]) -> Report:
-    """For what became known after the report was saved."""
+    """Add notes to a report, and to its saved copy."""
     report = report._replace(notes=[*report.notes, *notes])
     if report.run:
         _save(home, report, _saved(home, report.run)["folded"])
@@ -231,7 +233,7 @@ def add_notes(home: Home, report: Report, notes: Sequence[str]) -> Report:
 def make_report(
     state: State, runs: Sequence[Run], absorbed: Mapping[str, Sequence[str]], notes: Sequence[str]
 ) -> Report:
-    """The report of the last run. One that comes before it has captured hand edits, and is told apart."""
+    """The report of the last run. An earlier run in `runs` is reported separately, as `hand_edits`."""
     earlier = [run for run in runs if run.id != runs[-1].id]
     runs = runs[len(earlier) :]
     records = [record for run in runs for record in run.records]
@@ -252,7 +254,7 @@ def make_report(
 
 
 def save_report(home: Home, report: Report, draft: Draft) -> None:
-    """Leave the report as a file, beside what only this machine knows of the run."""
+    """Save the report as markdown, and as JSON the details that are not in the ledger. Delete old reports."""
     if report.hand_edits:
         _save(home, report.hand_edits, {})
     _save(home, report, draft.absorbed)
@@ -361,7 +363,7 @@ def _lines(
                 yield line("merged", state.entries[record.id], text, reason)
             case Replace() | Merge() if record.winner in state.entries:
                 winner, loser = state.entries[record.winner], state.entries[record.id]
-                # The line of a promotion stands for the project entries that say just the same.
+                # Omit project entries merged into a promoted rule with the same text: its line covers them.
                 if (
                     isinstance(record, Replace)
                     or winner.id not in promoted
@@ -390,7 +392,7 @@ def _description(record: Topic | Cues) -> str:
 
 
 def _as_applied(state: State, record: Record, run: Run) -> Record:
-    """Where two machines reworded one line, the fold gave a later change to the entry that split off."""
+    """The record as the fold applied it. If two machines reworded one line, that may be to a rival edit."""
     if not isinstance(record, Reword | Forget) or record.id not in state.entries:
         return record
     entry = state.entries[record.id]
@@ -425,7 +427,7 @@ def _action(record: Add | Move | Forget | Purge) -> tuple[str, str]:
 
 
 def _wording_after(entry: Entry, run: Run) -> str:
-    """The entry's words as that run left them, however it was reworded later."""
+    """The entry's text after that run, ignoring later rewordings."""
     for step in reversed(entry.history):
         if isinstance(step.record, Add | Reword) and step.run.order[:2] <= run.order[:2]:
             return step.record.text
@@ -436,6 +438,3 @@ def _wording_before(entry: Entry, record: Reword) -> str:
     wordings = [step.record for step in entry.history if isinstance(step.record, Add | Reword)]
     before = wordings[wordings.index(record) - 1].text if record in wordings else ""
     return "" if before == record.text else before
-
-
-# What a dream returns.

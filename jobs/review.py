@@ -24,7 +24,7 @@ from ..memory.ledger.fold import State
 from .change import Change, looking
 
 _CONSENT = ("accept", "reject")
-# Type: (what is asked, the answers), in the order of the queue.
+# For each type, the question's text and its answers. The review lists types in this order.
 _TYPES = {
     LOSS: ("They were put back. Accept to delete them after all, or reject to keep them.", _CONSENT),
     RETIRE: ("They were kept. Accept to replace them, or reject to keep old and new.", _CONSENT),
@@ -52,7 +52,7 @@ class Asked(NamedTuple):
 
     @property
     def version(self) -> str:
-        """Names the entries as they are shown, so that an answer can tell whether one changed meanwhile."""
+        """A digest of the entries as shown, to detect a change before an answer is applied."""
         return ids.derive(*(f"{view.id} {view.status} {view.digest}" for view in self.entries))
 
     def as_json(self) -> dict[str, object]:
@@ -73,7 +73,7 @@ def open_questions(change: Change) -> list[Asked]:
 
 
 def by_usefulness(questions: Iterable[Question]) -> list[Question]:
-    """Losses first, then what more agents are told: the org before projects, rules before facts."""
+    """Sort questions by type, then by reach: the org before projects, and rules before facts."""
 
     def key(question: Question) -> tuple[int, bool, int, int]:
         entries = question.entries

@@ -36,7 +36,7 @@ class Status(NamedTuple):
     home: str
     machine: str
     remote: str | None
-    """Without any password that its address holds."""
+    """The remote's address, with any password masked."""
     layers: list[LayerStatus]
     candidates: int
     questions: int
@@ -44,11 +44,11 @@ class Status(NamedTuple):
     last_sync: Time | None
     schedule: schedule.ScheduleStatus
     models: str
-    """`ready`, `missing` or `off`. A file of the wrong size counts as missing; `doctor` reads them whole."""
+    """`ready`, `missing` or `off`. Only file sizes are checked here; `doctor` checks the contents."""
     judge: str | None
     trouble: list[Trouble]
     deleted: list[Trouble]
-    """Entries whose lines were deleted in the last week. That is no trouble, unless nobody meant it."""
+    """Entries whose lines were deleted by hand in the last week, shown in case that was an accident."""
     unread: int = 0
     """Entries that no language model has read."""
     judge_reads: str | None = None
@@ -84,7 +84,7 @@ class Growth(NamedTuple):
 
 
 def status(home: Home, change: Change | None = None) -> Status:
-    """A caller that is already `looking` at the home passes that, which saves folding the ledger again."""
+    """The home's status. Pass an existing `change` from `looking` to avoid folding the ledger again."""
     settings, change = home.require().settings, change or looking(home)
     entries = change.state.entries.values()
     active = Counter(entry.project for entry in entries if entry.status == "active")
@@ -115,7 +115,7 @@ def status(home: Home, change: Change | None = None) -> Status:
 
 
 def growth(change: Change) -> list[Growth]:
-    """Events recorded and entries active, by the statements' own times, for each day that changed either."""
+    """Running totals of events and active entries, for each day on which one changed, by statement time."""
     state, today = change.state, clock.to_day(change.now)
     times = {event.id: event.at for event in change.scan().events}
     for run in change.runs:
@@ -136,7 +136,7 @@ def growth(change: Change) -> list[Growth]:
 
 
 def last_runs(change: Change) -> dict[str, Run]:
-    """Each machine's latest run, which is all that one machine knows of another's health."""
+    """Each machine's latest run, which is the only sign that another machine is working."""
     return {run.machine: run for run in sorted(stored_runs(change), key=lambda run: run.at)}
 
 
@@ -148,7 +148,7 @@ def last_heard(change: Change) -> dict[str, Time]:
 
 
 def recent_deletions(state: State, now: Time) -> list[Trouble]:
-    """A stale editor or a careless merge deletes a line just as a person does. The latest come first."""
+    """Recent deletions by hand, latest first. A stale editor or a bad merge may have caused them."""
     return [
         Trouble(
             f'"{shorten(entry.text, 70)}" was deleted by hand on {clock.to_day(when)}',
@@ -188,13 +188,13 @@ def _judges_trouble(change: Change, usage: Usage) -> list[Trouble]:
 def _trouble(home: Home, change: Change, daily: schedule.ScheduleStatus) -> list[Trouble]:
     found = (health.trouble_of(home, job, clock.now()) for job in health.watched_jobs(home))
     jobs = [trouble for trouble in found if trouble]
-    # A step that is still failing has its own line, which says the same.
+    # Skip the daily job's failure if the failing step is already listed.
     if daily.problem and not (daily.state in ("failed", "offline") and jobs):
         jobs.append(Trouble(daily.problem, daily.remedy, daily.action))
     held = [
         Trouble(f"{file} {cause}, so it is held back", "run `dreamfold doctor`", "doctor")
         for file, cause in change.copy.held.items()
-        # A sync that failed on this file has already said so.
+        # Skip a file that the last sync's stored error already names.
         if not any(f"{file} {cause}" in trouble.message for trouble in jobs)
     ]
     skipped = [
@@ -202,9 +202,3 @@ def _trouble(home: Home, change: Change, daily: schedule.ScheduleStatus) -> list
         for path, cause in change.scan().malformed
     ]
     return missing_ledger(home, change.runs) + jobs + held + conflict_copies(home) + skipped
-
-
-# How the memory has grown, and when each machine and agent was last heard from.
-
-
-# What may have left the memory without anyone meaning it. `status` and `doctor` both tell of it.

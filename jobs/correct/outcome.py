@@ -1,4 +1,4 @@
-"""How every correction begins and ends."""
+"""The common start and end of every correction, and its result."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Corrected(NamedTuple):
     message: str = ""
     """What the report cannot say, such as why nothing changed."""
     dropped: Sequence[View] = ()
-    """The recorded statements that an undo was told to drop."""
+    """The recorded statements that `undo --drop-events` forgot."""
 
     def as_json(self) -> dict[str, object]:
         optional = {"message": self.message, "dropped": [view.as_json() for view in self.dropped]}
@@ -29,7 +29,7 @@ class Corrected(NamedTuple):
 
 
 def begin(change: Change, command: str, caller: Caller | None) -> Draft:
-    """A run that names the agent who asked for it. With no caller, a person did."""
+    """Start a draft that records which agent ran the command. No caller means that a person did."""
     draft = change.draft(command)
     if caller and caller.rank != PERSON:
         draft.run = draft.run._replace(agent=caller.agent)
@@ -37,6 +37,7 @@ def begin(change: Change, command: str, caller: Caller | None) -> Draft:
 
 
 def conclude(change: Change, draft: Draft, entry: Entry | None = None, message: str = "") -> Corrected:
+    """Commit the draft, update the files and return the report."""
     run = change.commit(draft)
     if not change.dry:
         change.finish()

@@ -26,7 +26,7 @@ from ..change import Change, changing, looking
 from ..lookup import lookup_to_change
 from .outcome import Corrected, begin, conclude
 
-# How a copy stands to what was named.
+# A copy's role: how it relates to the entry or event that the user named.
 NAMED = "the one that you named"
 MERGED = "merged with it"
 SAME_WORDS = "the same statement"
@@ -37,12 +37,9 @@ SKIPPED = "a repeat that was never filed"
 _WORD = re.compile(r"[^\W_]+")
 _JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 _PHRASE_WORDS = 4
-# Shorter ones turn up by chance.
+# Shorter text would match by chance, so the search for remnants ignores it.
 _LEAST_PHRASE_CHARACTERS = 20
 _LEAST_CHARACTERS = 6
-
-
-# Finds every copy of a statement that a purge must erase.
 
 
 class Copy(NamedTuple):
@@ -53,10 +50,12 @@ class Copy(NamedTuple):
     text: str
     earlier_wordings: tuple[str, ...] = ()
     events: int = 0
-    """How many recorded events stand behind it."""
+    """The number of recorded events that back it."""
 
 
 class Remnant(NamedTuple):
+    """A place where the erased text, or something like it, remains after a purge."""
+
     place: str
     """A path within the home, or an entry's or a waiting event's id."""
     note: str
@@ -67,12 +66,12 @@ class Purged(NamedTuple):
     copies: list[Copy]
     """What was erased; nothing if it had been erased before."""
     remains: list[Remnant]
-    """Where the words still stand in this home."""
+    """Where the text still appears in this home."""
     may_be_in_history: bool
-    """Whether earlier commits of the remote, and other machines, may hold it."""
+    """Whether earlier commits of the remote, or other machines, may still contain it."""
 
     def as_json(self) -> dict[str, object]:
-        # A script's log must not become one more copy of the words.
+        # Leave out the text, so that a script's log does not become another copy.
         erased = [{"id": copy.id, "role": copy.role, "project": copy.project} for copy in self.copies]
         remains = [remnant._asdict() for remnant in self.remains]
         found = {"erased": erased, "remains": remains, "may_be_in_history": self.may_be_in_history}
@@ -80,14 +79,16 @@ class Purged(NamedTuple):
 
 
 class Copies:
+    """Finds every entry and event that a purge of the named one must erase."""
+
     def __init__(self, change: Change, named: Entry | Event) -> None:
         self._change, self._state = change, change.state
         self.entries: dict[Entry, str] = {}
         self.events: dict[Event, str] = {}
-        """Those that back no entry. The others go with their entries."""
+        """Events that back no entry. The others are erased with their entries."""
         if isinstance(named, Entry):
             self._add([named], NAMED)
-            # Another machine's combination may hold one of its sources.
+            # Add its sources explicitly, since one may be merged into another machine's combination.
             self._add(filter(None, map(self._state.entries.get, named.sources)), MERGED)
             while named.status == "merged":
                 named = self._state.entries[named.winner]
@@ -97,7 +98,7 @@ class Copies:
         own = list(self.entries)
         self._add_same_text(self._fingerprints(), is_wanted=lambda entry: True)
         self._add(_replaced_by(self._state, own), EARLIER_VALUE)
-        # An entry in use does not go merely because it equals a value that the named one once had.
+        # Search again for the earlier values, but spare live entries that merely have the same text.
         self._add_same_text(self._fingerprints(), is_wanted=lambda entry: entry.status not in LIVE)
         in_use = (
             one for one in self._state.entries.values() if one.status in LIVE and one not in self.entries
@@ -132,7 +133,7 @@ class Copies:
         return sorted([*entries, *events], key=lambda copy: copy.role != NAMED)
 
     def fingerprints_of(self, entry: Entry) -> set[str]:
-        """The fingerprints by which another machine knows its own copies of the entry."""
+        """The fingerprints that let another machine recognise its own copies of the entry."""
         texts = wordings_of(entry)
         if self.entries[entry] == NAMED:
             texts += [event.text for event in self.events]
@@ -151,7 +152,7 @@ class Copies:
         for entry, its_role in waiting:
             if entry not in self.entries:
                 self.entries[entry] = its_role
-                # A combination goes with any of its sources, and the other sources then come back.
+                # Purging a source erases its combination too, but not the other sources, which are restored.
                 spared = entry.sources if any(one.id in entry.sources for one in self.entries) else ()
                 merged = [other for other in entry.absorbed if other.id not in spared]
                 waiting += [(other, MERGED if role == NAMED else role) for other in merged]
@@ -172,7 +173,7 @@ class Copies:
         layers = {entry.project for entry in self.entries} | {event.project for event in self.events}
         named, judge = {event.id for event in self.events}, WordJudge()
         for event, role in loose:
-            # The next dream would take these for one statement, whatever their wording.
+            # Also match other wordings that the next dream would treat as the same statement.
             pairs = [Pair(text, event.text) for text in texts if None in layers or event.project in layers]
             is_repeat = fingerprint(event.text) in fingerprints or any(
                 judgement.verdict == "same" for judgement in judge.judge(pairs)
@@ -188,12 +189,12 @@ def copies_of(home: Home, any_id: str) -> list[Copy]:
 
 
 def version_of(copies: Iterable[Copy]) -> str:
-    """Names a list of copies, so that a purge can refuse to erase more than was shown."""
+    """A digest of the copies, so that a purge can refuse to erase more than was shown."""
     return ids.derive(*sorted(f"{copy.id} {copy.text}" for copy in copies))
 
 
 def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None = None) -> Purged:
-    """With `expected`, the version of the copies that were shown, refuse if there are others by now."""
+    """Erase every copy. Raises if `expected`, the version of the copies that were shown, is out of date."""
     with changing(home) as change:
         draft, named = begin(change, "forget", caller), lookup_to_change(change, any_id)
         copies = Copies(change, named)
@@ -203,13 +204,13 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
         statements, details = _texts_to_erase(change, copies)
         may_be_in_history = _may_have_synced(change, list(copies.entries))
         look_alikes = _in_doubt_with(change, copies)
-        # Each record is made before any is applied, since a purge takes the merged entries' words along.
+        # Build all the records before applying any, since each also blanks the text of merged entries.
         for record in [
             _purge_of(one, copies.fingerprints_of(one)) for one in copies.entries if not one.purged
         ]:
             draft.add(record)
         for event in copies.events:
-            # Its id stays consumed, so that the same import or batch does not bring it again.
+            # Keep its id consumed, so that repeating the import or batch does not bring it back.
             draft.add(Skip(event.id, ERASED))
             Path(event.path).unlink(missing_ok=True)
         change.rescan()
@@ -223,7 +224,10 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
 
 
 def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run]) -> None:
-    """The two sides have not seen each other, so nothing in `adding` was said anew after the purge."""
+    """Erase the copies that `adding` made of statements purged in `purging`.
+
+    The two sides had not synced, so no such copy is a deliberate new recording after the purge.
+    """
     entries = draft.state.entries
     purges = (record for run in purging for record in run.records if isinstance(record, Purge))
     fingerprints = fingerprints_in(entries[record.id] for record in purges if record.id in entries)
@@ -236,7 +240,7 @@ def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run
 
 
 def _in_doubt_with(change: Change, copies: Copies) -> list[Remnant]:
-    """Each may be another value of the same thing, or a belief of its own. Only a person can tell."""
+    """The entries in an open doubt with a copy. Only a person can tell whether those should go too."""
     questions = (question for entry in copies.entries for question in change.state.doubts_about(entry))
     return [
         Remnant(other.id, f"it may be another value of it; `dreamfold forget {other.id} --purge` erases it")
@@ -247,7 +251,7 @@ def _in_doubt_with(change: Change, copies: Copies) -> list[Remnant]:
 
 
 def _texts_to_erase(change: Change, copies: Copies) -> tuple[list[str], list[str]]:
-    """Every wording that is about to go, and all the other texts that came with them."""
+    """Every wording that is about to be erased, and its details: reasons, steps and references."""
     backing = [item for entry in copies.entries for item in entry.evidence]
     events = [*copies.events, *find_events(change.home, {item.event for item in backing})]
     steps = (step.record for entry in copies.entries for step in entry.history)
@@ -263,7 +267,7 @@ def _may_have_synced(change: Change, entries: list[Entry]) -> bool:
 
 
 def _purge_of(entry: Entry, fingerprints: Iterable[str]) -> Purge:
-    """With the digests by which its lines and its repeats are still known once the words are gone."""
+    """The entry's Purge record, with digests that identify its lines and repeats after erasure."""
     known = {
         *entry.former_lines,
         *((one.file, one.digest) for one in (entry, *entry.rival_edits)),
@@ -274,7 +278,7 @@ def _purge_of(entry: Entry, fingerprints: Iterable[str]) -> Purge:
 
 
 def _derived_entries(state: State, entry: Entry) -> Iterator[Entry]:
-    """The entries that were made from this one's words, or from which it was made."""
+    """The entries whose text was derived from this one's, or the reverse."""
     yield from entry.rival_edits
     yield from entry.combinations
     for question in entry.questions:
@@ -291,7 +295,7 @@ def _replaced_by(state: State, entries: list[Entry]) -> list[Entry]:
     losers: dict[str, list[Entry]] = {}
     for entry in state.entries.values():
         losers.setdefault(entry.winner, []).append(entry)
-    # A combination is no later value of its sources. Those that go with it are among the entries already.
+    # A combination's sources are not earlier values of it. Those to be erased are in `entries` already.
     for entry in entries:
         losers[entry.id] = [one for one in losers.get(entry.id, ()) if one.id not in entry.sources]
     found = dict.fromkeys(entries)
@@ -302,12 +306,11 @@ def _replaced_by(state: State, entries: list[Entry]) -> list[Entry]:
     return waiting[len(entries) :]
 
 
-# The check after a purge: searches every file of the home for the words that were erased.
-# It does not rely on knowing where copies are kept, so it also finds those that the purge missed.
-
-
 def _find_remnants(change: Change, statements: Iterable[str], details: Iterable[str]) -> list[Remnant]:
-    """Where a statement stands whole, or a phrase of it or its details that no other statement has."""
+    """Search every file of the home for the erased text, to find any copy that the purge missed.
+
+    A match is a whole statement, or a phrase of it or of its details that no remaining statement contains.
+    """
     whole = {words for words in map(_bare_words, statements) if len(words.strip()) >= _LEAST_CHARACTERS}
     others = _other_statements(change)
     quoting = {key: text for key, text in others.items() if any(words in text for words in whole)}
@@ -361,7 +364,7 @@ def _advice(change: Change, place: str) -> str:
 
 
 def _files(root: Path) -> Iterator[Path]:
-    """Git's folders are left out: their files are compressed, and history is told of apart."""
+    """Every file except those in git's folders, which are compressed and are reported separately."""
     for folder, subfolders, names in os.walk(root):
         subfolders[:] = sorted(
             name
@@ -372,7 +375,7 @@ def _files(root: Path) -> Iterator[Path]:
 
 
 def _bare_words(text: str) -> str:
-    """The words alone, so that case, markup and a file name's hyphens hide nothing."""
+    """The text as lower-case words, so that case, markup and a file name's hyphens cannot hide a match."""
     return f" {' '.join(_WORD.findall(text.casefold()))} "
 
 
@@ -387,6 +390,3 @@ def _phrases(words: str) -> Iterator[str]:
 
 def _unescaped(escape: re.Match[str]) -> str:
     return chr(int(escape[1], 16)) if escape[1] else " "
-
-
-# A purge on one machine also erases the copies that another made before it had heard of the purge.

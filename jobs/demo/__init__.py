@@ -84,7 +84,7 @@ def _story(machine: str) -> list[object]:
 
 
 def _recorded_answer(home: Home) -> Answer:
-    """Ids differ from run to run, so the file names each entry by @ and its first words."""
+    """Load the recorded answer. Ids vary, so the file names an entry by @ and its first words."""
     sheet = next_worksheet(home, Caller("shop", "demo", names_project=True))
     assert sheet, "the story's notes are unread"
 

@@ -27,7 +27,7 @@ def dream(
 
     The daily job turns `note_outcome` off, because it records the outcome of each step itself.
     """
-    # The matching takes longer to import than an idle dream takes to run.
+    # `steps` is imported lazily, because importing it takes longer than a whole idle dream.
     if dry_run:
         from .steps import dry_dream
 

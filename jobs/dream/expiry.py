@@ -1,4 +1,4 @@
-"""Age: what has run out moves to the archive. Rules and decisions never expire by age alone."""
+"""Archives expired entries and old events. Rules and decisions never expire by age alone."""
 
 import os
 from collections import defaultdict
@@ -18,7 +18,10 @@ from ...memory.ranks import AGENT, JUDGE, PERSON
 
 
 def archive_expired(draft: Draft, cutoff: Time) -> None:
-    """Archive the entries past their `until`, and of a long timeline those from before the cutoff."""
+    """Archive entries past their `until`, and a long timeline's surplus entries from before the cutoff.
+
+    Also restores entries that were archived too early, and updates exceptions whose org entry has changed.
+    """
     state, timelines = draft.state, defaultdict(list)
     for entry in state.entries.values():
         if entry.status == "closed" and _ended_early(entry, draft.run.at):
@@ -31,7 +34,7 @@ def archive_expired(draft: Draft, cutoff: Time) -> None:
         if entry.status not in LIVE or entry.kept:
             continue
         if entry.attributes.has_ended(draft.run.at):
-            # Whoever set the end asked for this, so it holds for an entry edited by hand too.
+            # The end date was set on purpose, so archive the entry even if it was edited by hand.
             _archive(
                 draft,
                 entry,
@@ -52,7 +55,7 @@ def archive_expired(draft: Draft, cutoff: Time) -> None:
 
 
 def archive_events(consumed: dict[Path, list[str]], cutoff: Time, cited: Container[str]) -> None:
-    """Move old consumed events out of the way, except those that a curated file points to."""
+    """Move old consumed events to the archive, except those that a curated file cites."""
     for folder, names in consumed.items():
         stay = []
         for name in names:
@@ -67,7 +70,7 @@ def archive_events(consumed: dict[Path, list[str]], cutoff: Time, cited: Contain
 
 
 def _ended_early(entry: Entry, now: Time) -> bool:
-    """Whether a dream archived it for an end that is still to come."""
+    """Whether a dream, with its clock ahead, archived the entry for an end date that has not yet come."""
     run, last = entry.history[-1]
     return run.command == "dream" and isinstance(last, Move) and now <= entry.attributes.until < run.at
 

@@ -103,7 +103,7 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
 
 
 def _waiting(change: Change, draft: Draft) -> list[Event]:
-    """The events to settle. One taken from a transcript waits for the review instead, but not for ever."""
+    """The events to settle now. Those from a transcript wait for review, and are skipped once too old."""
     for event in change.scan().events:
         if event.origin == TRANSCRIPT and (event.recorded or event.at) < _cutoff(change):
             draft.add(Skip(event.id, "it came from a transcript, and nobody accepted it"))
@@ -124,7 +124,7 @@ def _stale_note(change: Change) -> list[str]:
 
 
 def _tidy(change: Change, relations: dict[Path, Relation]) -> None:
-    """Local housekeeping. It comes after the commit, and a run that is killed here does it next time."""
+    """Archive old events and delete old local files. If this is interrupted, the next dream finishes it."""
     scan = change.scan()
     for event in scan.events:
         if event.id in change.state.consumed:

@@ -1,7 +1,8 @@
-"""Which doubtful pairs become questions when no language model has read them.
+"""Chooses which doubtful pairs become review questions when no language model has read them.
 
-Closeness predicts a repeat or a reversal better than the local judge's doubt does, and a long review goes
-unread. So the closest pairs are asked first, and the bar rises once a layer has several open questions.
+Similarity predicts a duplicate or a contradiction better than the local judge's doubt does, and nobody reads
+a long review. So the closest pairs are asked first, and the threshold rises once a layer has several open
+questions.
 """
 
 from collections import Counter
@@ -17,10 +18,10 @@ from ...memory.matching.words.judge import by_words
 from ...memory.policy.verdicts import asking, in_scope, oldest_first, were_made_together
 from .neighbours import Neighbours, latest_comparable
 
-# Closeness by meaning and words, and by words alone.
+# Similarity thresholds: with embeddings (True), and by words alone (False).
 _VERY_CLOSE = {True: 0.85, False: 0.8}
 _CLOSE = {True: 0.68, False: 0.52}
-# A layer has room for this many open questions, or for this many per entry.
+# A layer's quota of open questions is the larger of this number and this share of its entries.
 _FEW_QUESTIONS, _QUESTIONS_PER_ENTRY = 3, 0.03
 
 
@@ -33,7 +34,7 @@ class _Doubt(NamedTuple):
 def ask_about_doubts(
     draft: Draft, neighbours: Neighbours, new: Iterable[Entry], among: Collection[Entry] | None = None
 ) -> None:
-    """For new entries and the judge's doubts about them. With `among`, they are compared only with those."""
+    """Ask about new entries that resemble others or that the judge doubted. `among` limits the others."""
     state, entries = draft.state, latest_comparable(new)
     doubts = list(_close_pairs(draft, neighbours, entries, among))
     for question in draft.doubts:
@@ -87,10 +88,10 @@ def _may_be_the_same(first: Entry, last: Entry) -> bool:
         or in_scope("unsure", first, last.text, last.attributes) == "distinct"
     ):
         return False
-    # One writer at one time, or one person in a file, meant two things.
+    # Entries that were recorded together, or both written by hand, are meant to be separate.
     if were_made_together(first, last) or (first.by_hand and last.by_hand) or first.shadows or last.shadows:
         return False
     if by_headings(first.text, last.text):
         return False
-    # Where the words show a change or another subject, the dream has already acted on that.
+    # If the words show a changed value or another subject, the dream has already handled the pair.
     return not by_words(first.text, last.text).rules_out_a_merge

@@ -13,16 +13,16 @@ from ..change import Change
 
 
 def active_entry_files(state: State) -> dict[str, str]:
-    """The file of each active entry."""
+    """The file of each active entry, by id."""
     return {entry.id: entry.file for entry in state.entries.values() if entry.status == "active"}
 
 
 def defer_mass_retirements(
     change: Change, draft: Draft, before: dict[str, str], *, merges: bool = True
 ) -> None:
-    """Take mass retirements out of the draft, and put one question for each file in their place.
+    """Remove mass retirements from the draft, and ask one question for each file instead.
 
-    Where two homes meet, most of a file may rightly merge, so sync leaves `merges` out.
+    Sync passes `merges=False`: when two homes first meet, most of a file may rightly be merged.
     """
     state, sizes = draft.state, Counter(before.values())
     deferred = mass_retirements(draft, before, sizes.__getitem__, merges=merges)
@@ -35,7 +35,7 @@ def defer_mass_retirements(
     for file, records in deferred.items():
         reason = f"one run would retire {len(records)} of the {count(sizes[file], 'entry')} of {file}"
         change.warnings.append(f"{reason}; they were kept, see `dreamfold review`")
-        # A pair that has a question of its own goes back to that.
+        # Leave out the pairs that already have their own question.
         unasked = [one for one in records if ids.pair_id(one.id, one.winner) not in draft.state.questions]
         entries = [key for one in unasked for key in (one.id, state.successor(state.entries[one.id]).id)]
         if entries:

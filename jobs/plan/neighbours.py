@@ -13,7 +13,7 @@ from ...memory.matching.tiers import Tiers
 
 NEAREST = 10
 MOST_COMPARED = 300
-"""Of more new entries than this, a run compares only the latest, which bounds its time."""
+"""A run compares at most this many new entries, the latest ones, to bound its time."""
 
 
 class Neighbour(NamedTuple):
@@ -22,7 +22,7 @@ class Neighbour(NamedTuple):
 
 
 class Neighbours:
-    """Among the active entries, events aside. A layer is indexed when it is first asked about."""
+    """Finds similar active entries, except those of kind event. Each layer is indexed on first use."""
 
     def __init__(self, state: State, tiers: Tiers) -> None:
         self._state, self._tiers = state, tiers
@@ -34,7 +34,7 @@ class Neighbours:
         self._found: dict[Entry, list[Neighbour]] = {}
 
     def of(self, entry: Entry) -> list[Neighbour]:
-        """Up to `NEAREST`, the closest first."""
+        """The entry's `NEAREST` most similar entries, closest first."""
         if entry not in self._found:
             near = self._shortlist(entry.project).near(searchable(entry), NEAREST + 1)
             others = [Neighbour(self._state.entries[key], score) for key, score in near if key != entry.id]
@@ -53,5 +53,5 @@ class Neighbours:
 
 
 def latest_comparable(entries: Iterable[Entry]) -> list[Entry]:
-    """The latest `MOST_COMPARED` of these that have neighbours."""
+    """The latest `MOST_COMPARED` of these entries that are active and not of kind event."""
     return [entry for entry in entries if entry.is_comparable][-MOST_COMPARED:]

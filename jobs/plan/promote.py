@@ -1,4 +1,4 @@
-"""Promote: a rule that enough separate sessions and projects back becomes an org rule."""
+"""Promotion: a rule that enough separate sessions and projects have recorded becomes an org rule."""
 
 from collections.abc import Iterable
 
@@ -30,7 +30,7 @@ class Promoter:
         self._judged: dict[Entry, list[Match]] = {}
 
     def promote(self, entry_ids: Iterable[str]) -> None:
-        """Consider the rules among these entries, each with its like in the other layers."""
+        """Consider promoting each rule among these entries, together with its equivalents in other layers."""
         named = (
             self._state.holder(self._state.entries[key]) for key in entry_ids if key in self._state.entries
         )
@@ -80,7 +80,7 @@ class Promoter:
                 self._draft.add_all(excepting(match.entry, rule.id, JUDGE, match.reason))
 
     def _is_same_as(self, rule: Entry, entry: Entry, matcher: Matcher) -> bool:
-        """A cluster is a chain of likenesses, so its far end may say something that the rule does not."""
+        """Whether the entry directly matches the rule. A cluster is a chain, so its two ends may differ."""
         answers = (self._state.answers.get(question.id) for question in entry.questions)
         if any(answer and answer.answer == "same" for answer in answers):
             return True
@@ -103,7 +103,8 @@ class Promoter:
             ]
             known = {other: self._state.verdict_on(entry, other) for other in dict.fromkeys(near + answered)}
             known.pop(entry, None)
-            # Undoing a promotion calls the rule distinct from its sources, yet its veto is meant for them.
+            # Undoing a promotion marks the rule distinct from its sources. Ignore that verdict here, so that
+            # the vetoed rule still matches them and blocks another promotion.
             known |= {other: "" for other in known if is_vetoed(other)}
             self._judged[entry] = [
                 Match(other, verdict, "answered") for other, verdict in known.items() if verdict
@@ -120,7 +121,7 @@ class Promoter:
 
     @staticmethod
     def _contradicts_org(others: list[Match]) -> bool:
-        """An org rule is changed by a person's answer, never outvoted."""
+        """Whether a match contradicts an active org rule. Only a person's answer may change such a rule."""
         return any(
             m.verdict == "update" and m.entry.project is None and m.entry.status == "active" for m in others
         )
@@ -157,7 +158,7 @@ class Promoter:
         return rule
 
     def _ask_if_decisive(self, cluster: list[Entry]) -> None:
-        """Doubts across layers are worth a person's time only where they decide a promotion."""
+        """Ask about an unsure pair across layers only if the answer could lead to a promotion."""
         doubts = {
             match.entry: (member, match)
             for member in cluster
@@ -170,7 +171,7 @@ class Promoter:
 
 
 def _independent_sessions(cluster: list[Entry]) -> int:
-    """How many sessions back it. One batch is one voice, however many sessions it names."""
+    """The number of sessions that back the cluster. A batch counts once, however many sessions it names."""
     backing = [item for entry in cluster for item in entry.backing() if not item.echo]
     return min(
         len({item.session for item in backing}), len({item.together or item.event for item in backing})
@@ -178,7 +179,7 @@ def _independent_sessions(cluster: list[Entry]) -> int:
 
 
 def is_vetoed(entry: Entry) -> bool:
-    """A person took this rule out of the org, so it is not promoted again."""
+    """Whether this org rule was forgotten, or demoted by a person. If so, it is not promoted again."""
     if entry.kind != "rule" or entry.project is not None or entry.purged:
         return False
     moves = [step.record for step in entry.history if isinstance(step.record, Move)]

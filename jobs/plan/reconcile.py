@@ -1,4 +1,4 @@
-"""Judges what this machine added against what the others added meanwhile, since neither saw the other."""
+"""After a sync, resolves duplicates and conflicts between changes that two machines made independently."""
 
 from collections.abc import Iterator, Sequence
 
@@ -33,7 +33,7 @@ _REASON = "two machines answered one question differently"
 
 _CORRECTED = "its combination was corrected on another machine"
 _SMALL_LAYER = 100
-"""A worksheet usually shows all of a layer this small, so all its entries count as near."""
+"""A worksheet usually shows all of a layer this small, so all its entries count as neighbours."""
 
 
 def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[Run]) -> None:
@@ -63,7 +63,7 @@ def _outdate(draft: Draft, one: Entry, other: Entry, reason: str) -> None:
 
 
 def _added(state: State, runs: Sequence[Run]) -> dict[Entry, None]:
-    """Without combinations: each says several things, so only a language model compares it with others."""
+    """The entries that these runs added, except combinations, which only a language model can compare."""
     added = (record for record in _records(runs) if isinstance(record, Add))
     return {state.entries[record.id]: None for record in added if not record.sources}
 
@@ -97,7 +97,7 @@ def _settle(draft: Draft, entry: Entry, matches: list[Match]) -> None:
 
 
 def _merge_duplicates(draft: Draft, entry: Entry, match: Match) -> None:
-    """Two machines said one thing. One of them may have moved on since."""
+    """Merge two machines' entries for one statement. If one was retired since, apply that to the other."""
     first, second = sorted((entry, match.entry), key=lambda one: one.status not in LIVE)
     head = draft.state.successor(second)
     if second.status in LIVE:
@@ -126,7 +126,7 @@ def _ask_about_rival_replacements(draft: Draft, record: Replace) -> None:
 
 
 def _keep_unseen_edits(draft: Draft, editing: Sequence[Run], retiring: Sequence[Run]) -> None:
-    """Whoever retired an entry had not seen the words that a person gave it meanwhile."""
+    """Restore and ask about entries that one side retired while a person edited them on the other."""
     state, reason = draft.state, "one was edited by hand while the other took its place"
     edits = {r.id: r for r in _records(editing) if isinstance(r, Reword) and r.by_hand}
     for record in (r for r in _records(retiring) if isinstance(r, Replace | Merge)):
@@ -142,7 +142,7 @@ def _keep_unseen_edits(draft: Draft, editing: Sequence[Run], retiring: Sequence[
 
 
 def _restated(state: State, ours: Sequence[Run], theirs: Sequence[Run]) -> list[Entry]:
-    """The entries that one side replaced, and that the other side then heard said again."""
+    """The entries that one side replaced while the other side recorded them again."""
     found: dict[Entry, None] = {}
     for replacing, backing in ((ours, theirs), (theirs, ours)):
         replaced = {record.id for record in _records(replacing) if isinstance(record, Replace)}
@@ -153,6 +153,7 @@ def _restated(state: State, ours: Sequence[Run], theirs: Sequence[Run]) -> list[
 
 
 def _bring_back(draft: Draft, entry: Entry) -> None:
+    """If a replaced entry was recorded again after its replacement, make it the current value again."""
     head = draft.state.successor(entry)
     if entry.status != "replaced" or head.status != "active" or head.project != entry.project:
         return
@@ -166,10 +167,11 @@ def _bring_back(draft: Draft, entry: Entry) -> None:
         _outdate(draft, head, draft.state.entries[key], "it returns to an earlier value")
 
 
-# One question answered in two ways: a person beats a judge, and two people are asked again.
-
-
 def _settle_clashing_answers(draft: Draft, ours: Sequence[Run], theirs: Sequence[Run]) -> None:
+    """Resolve questions that the two sides answered differently.
+
+    A person's answer wins over any other. If both are a person's, the question is reopened.
+    """
     own, foreign = _answers(ours), _answers(theirs)
     for key, question in list(draft.state.questions.items()):
         if key not in own or key not in foreign:
@@ -201,16 +203,13 @@ def _was_retired_by(entry: Entry, question: str, runs: Sequence[Run]) -> bool:
     return isinstance(last, Forget)
 
 
-# After a sync: what follows from worksheets that two machines answered without seeing each other's runs.
-
-
 def _follow_changed_sources(draft: Draft, runs: Sequence[Run]) -> None:
     """Withdraw the combinations whose sources the other side changed meanwhile."""
     state = draft.state
-    # Noted first, since releasing one source releases the others.
+    # Collect these first, since releasing one source also releases the others.
     combined = {entry for entry in state.entries.values() if is_combined(state, entry)}
     for record in _records(runs):
-        # The fold skips the retirement of an entry that it has already merged.
+        # Look for retirements that the fold skipped because the entry was already merged.
         if not isinstance(record, Replace | Merge) or not {record.id, record.winner} <= state.entries.keys():
             continue
         source, winner = state.entries[record.id], state.entries[record.winner]
@@ -226,12 +225,12 @@ def _follow_changed_sources(draft: Draft, runs: Sequence[Run]) -> None:
 
 
 def _was_corrected(combined: Entry) -> bool:
-    # A purge erases the sources that it is meant for, and spares the others.
+    # A purge is not a correction: it erases the sources that it targets, and leaves the others.
     return not combined.purged and (combined.by_hand or combined.status in ("forgotten", "replaced"))
 
 
 def _apply_correction(draft: Draft, source: Entry, corrected: Entry) -> None:
-    """Two machines combined one source, and one corrected its combination. The source follows that one."""
+    """Apply a combination's correction to a source that the other machine has combined differently."""
     if not release(draft, source):
         return
     if corrected.status == "forgotten":
@@ -249,7 +248,7 @@ def _was_skipped(entry: Entry, record: Record) -> bool:
 def _mark_unread_across(
     draft: Draft, neighbours: Neighbours, ours: Sequence[Run], theirs: Sequence[Run]
 ) -> None:
-    """Near entries that each side read without the other are read again, or a reversal would be missed."""
+    """Mark similar entries unread if no worksheet showed them together: they may contradict each other."""
     own, foreign = _read_in(draft.state, ours), _read_in(draft.state, theirs)
     shown = [sheet for run in (*ours, *theirs) if (sheet := _shown_in(run))]
     for one_side, other_side in ((own, foreign), (foreign, own)):

@@ -1,4 +1,4 @@
-"""Gives entries their topics, without disturbing what a person has laid out."""
+"""Assigns topics to entries, except to those that a person has placed."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -16,7 +16,7 @@ from ..change import Change
 from .neighbours import Neighbours, latest_comparable
 
 _CLOSE_ENOUGH = {True: 0.45, False: 0.35}
-"""To share a topic: by meaning and words, and by words alone."""
+"""Similarity needed to inherit a neighbour's topic: with embeddings (True), and by words alone (False)."""
 
 
 class Topics:
@@ -25,7 +25,7 @@ class Topics:
         self._layouts: dict[str, tuple[Headings, set[Entry]]] = {}
 
     def assign(self, entry: Entry, topic: str, by: str) -> bool:
-        """Whether the entry's topic changed."""
+        """Set the entry's topic, unless a person's placement takes precedence. Returns whether it changed."""
         if by != PERSON and self.is_placed_by_a_person(entry):
             return False
         topic = self._spellings.setdefault((entry.project, topic_key(topic)), topic)
@@ -33,11 +33,11 @@ class Topics:
         return self._draft.add(Topic(entry.id, topic, by, has_heading))
 
     def is_placed_by_a_person(self, entry: Entry) -> bool:
-        """Whether they chose its topic, or its line is under a lead-in or a heading of theirs."""
+        """Whether a person chose its topic, or wrote the heading or lead-in above its line."""
         return entry.topic_by == PERSON or any(one in self._layout(one.file)[1] for one in entry.family())
 
     def _layout(self, file: str) -> tuple[Headings, set[Entry]]:
-        """A file's headings, and the entries that are under a person's words. A date does not count."""
+        """A file's headings, and the entries under a lead-in or a person's heading other than a date."""
         if file not in self._layouts:
             reading = self._places.read(file, self._files.get(file, b""))
             headings = Headings(file, reading.document, self._places.made_headings(file))
@@ -71,7 +71,7 @@ class Topics:
 
 
 def assign_topics(change: Change, draft: Draft, neighbours: Neighbours, events: Mapping[str, Event]) -> None:
-    """What a dream filed gets the topic that it was recorded with, or else that of a close neighbour."""
+    """Give each newly filed entry the topic that it was recorded with, or else that of a close neighbour."""
     state, topics, records = draft.state, Topics(change, draft), list(draft.run.records)
     added = dict.fromkeys(state.entries[record.id] for record in records if isinstance(record, Add))
     for record in records:
@@ -80,7 +80,7 @@ def assign_topics(change: Change, draft: Draft, neighbours: Neighbours, events: 
             may_set = entry in added or not entry.topic or event.rank == PERSON
             if may_set and entry.project == event.project:
                 topics.assign(entry, event.topic, event.rank)
-    # A replacement stays where the old line was.
+    # An entry that replaces another keeps the old line's position, so it inherits no topic.
     winners = {record.winner for record in records if isinstance(record, Replace)}
     sorted_layers = {layer for layer, own in neighbours.layers.items() if any(one.topic for one in own)}
     for entry in latest_comparable(added):

@@ -1,6 +1,6 @@
 """The daily job (sync, dream, check, sync) and the schedulers that start it.
 
-Hooks import `background` from this package, so nothing else is loaded until it is asked for.
+Hooks import `background` from this package, so the other names are imported lazily.
 """
 
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""Lets a hook start the daily job without waiting for it, so that memory is fresh within the hour."""
+"""Lets a hook start the daily job in the background, at most once an hour."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ def start_in_background(home: Home) -> bool:
     try:
         if _started_lately(home) or not home.local.is_dir() or not home.settings.background:
             return False
-        # In a read-only home this fails, as the job would.
+        # In a read-only home this raises, so a job that could only fail is not started.
         mark_start(home)
         _detach([*job_command(home), "--once", "--hourly"])
     except Exception:
@@ -25,9 +25,9 @@ def start_in_background(home: Home) -> bool:
 
 
 def job_command(home: Home) -> list[str]:
-    """`schedule run` for this home and this installation, whatever PATH and the working folder are."""
+    """The `schedule run` command for this home and installation, independent of PATH and working folder."""
     script = Path(sys.executable).with_name("dreamfold")
-    # Without -P, a folder named `dreamfold` in the working folder would be taken for the package.
+    # Without -P, Python would import a folder named `dreamfold` in the working folder as the package.
     module = [sys.executable, "-P", "-m", "dreamfold.frontends.cli"]
     return [*([str(script)] if script.is_file() else module), "--home", str(home.root), "schedule", "run"]
 
@@ -42,14 +42,14 @@ def mark_start(home: Home) -> None:
 
 
 def allow_start_in(home: Home, seconds: float) -> None:
-    """Let a hook start the job again that soon, by making the last start look older."""
+    """Let a hook start the job again after this many seconds, by backdating the last start."""
     started = time.time() - INTERVAL + seconds
     os.utime(schedule_folder(home) / "started", (started, started))
 
 
 def _started_lately(home: Home) -> bool:
     try:
-        # A mark far in the future is a clock that was set back, and must not stop the job for good.
+        # A start time far in the future means that the clock was set back. It must not block the job.
         return abs(time.time() - (schedule_folder(home) / "started").stat().st_mtime) < INTERVAL
     except FileNotFoundError:
         return False
@@ -58,7 +58,7 @@ def _started_lately(home: Home) -> bool:
 def _detach(command: list[str]) -> None:
     import subprocess
 
-    # The shell exits at once, so the job has no parent to wait for it, and holds none of a runtime's pipes.
+    # The shell exits at once, so nobody waits for the job, and it inherits none of the runtime's pipes.
     subprocess.run(
         ["/bin/sh", "-c", 'nice "$@" &', "sh", *command],
         stdin=subprocess.DEVNULL,

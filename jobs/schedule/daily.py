@@ -1,6 +1,7 @@
-"""The daily job: sync, dream, check, sync. One runs at a time, each step in bounded time, and none prompts.
+"""The daily job: sync, dream, check, sync.
 
-A step that fails does not stop the next, and is remembered for `status`, `doctor` and the brief.
+Only one job runs at a time, each step has a time limit, and no step prompts. A failed step does not stop the
+next one. The failure is recorded for `status`, `doctor` and the brief.
 """
 
 import faulthandler
@@ -36,14 +37,11 @@ DREAM_SECONDS = 2 * 3600
 CHECK_SECONDS = 3600
 SYNC_SECONDS = 20 * 60
 NETWORK_PAUSES = (2, 4, 8, 16)
-"""Seconds between tries in one run. A scheduler makes up a missed run on waking, before the Wi-Fi is back."""
+"""Seconds between retries. A scheduler runs a missed job on waking, often before the Wi-Fi is back."""
 
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
 
 _GRACE_SECONDS = 60
-
-
-# The daily job's log: rotated, masked, and never a reason for the job to fail.
 
 
 class JobStep(NamedTuple):
@@ -66,12 +64,12 @@ class JobResult(NamedTuple):
 
     @property
     def failures(self) -> list[StepResult]:
-        """The steps whose last try failed: a sync that works makes up for the one before it."""
+        """The steps whose last attempt failed. A successful second sync cancels a failed first one."""
         return [step for step in {step.name: step for step in self.steps}.values() if step.error]
 
 
 class TimedOut(BaseException):
-    """The step used up its time."""
+    """The step exceeded its time limit."""
 
 
 class Stopped(BaseException):
@@ -79,7 +77,11 @@ class Stopped(BaseException):
 
 
 def daily_steps(home: Home, *, hourly: bool = False) -> list[JobStep]:
-    """An `hourly` run calls the judge only if nothing has for a day: each call repeats much of the last."""
+    """The steps to run for this home.
+
+    An `hourly` run calls the judge only if it has not been called for a day, since each call resends much of
+    the previous one.
+    """
     now = clock.now()
     use_judge = not hourly or read_usage(home, now).called < clock.shift(now, days=-1)
     dream = JobStep("dream", partial(_dream, use_judge=use_judge), DREAM_SECONDS)
@@ -90,7 +92,7 @@ def daily_steps(home: Home, *, hourly: bool = False) -> list[JobStep]:
 
 
 def run_job(home: Home, steps: Sequence[JobStep], progress: Progress, *, if_due: bool = False) -> JobResult:
-    """Run the steps in order, unless another run is under way or, with `if_due`, today's is done."""
+    """Run the steps in order, unless the job is already running or, with `if_due`, is not due."""
     with _job_lock(home.require()) as is_acquired:
         if not is_acquired:
             return JobResult([], "the daily job is already running")
@@ -100,7 +102,7 @@ def run_job(home: Home, steps: Sequence[JobStep], progress: Progress, *, if_due:
         mark_start(home)
         trim_error_log(unit_name(home))
         os.environ.update(_NO_PROMPTS)
-        # A person who runs the job by hand is not kept waiting for the network.
+        # Wait for the network only in scheduled runs, not when a person runs the job by hand.
         pauses = iter(NETWORK_PAUSES if if_due else ())
         with _open_log(home, progress) as log:
             try:
@@ -121,14 +123,17 @@ def log_file(home: Home) -> Path:
 
 @contextmanager
 def stoppable() -> Iterator[None]:
-    """Raise `Stopped` inside the block on SIGTERM."""
+    """Raise `Stopped` inside the block on SIGTERM, so that it can clean up. Main thread only."""
     with _raise_on_signal(signal.SIGTERM, Stopped):
         yield
 
 
 @contextmanager
 def _open_log(home: Home, progress: Progress) -> Iterator[Progress]:
-    """A function that writes a line to the log and to `progress`. The job's lock ensures one writer."""
+    """Yield a function that writes a masked line to the rotating log and to `progress`.
+
+    Write errors never fail the job. The job's lock ensures that there is only one writer.
+    """
     with suppress(OSError):
         log_file(home).parent.mkdir(parents=True, exist_ok=True)
     handler = RotatingFileHandler(
@@ -149,6 +154,7 @@ def _open_log(home: Home, progress: Progress) -> Iterator[Progress]:
 
 
 def _note_result(home: Home, started: Time, failures: list[StepResult]) -> None:
+    """Record the run. If several steps failed, prefer an error other than a lack of network."""
     if not failures:
         note_run(home, LastRun(started, []))
         return
@@ -160,7 +166,7 @@ def _note_result(home: Home, started: Time, failures: list[StepResult]) -> None:
 
 
 def _run_with_retries(home: Home, step: JobStep, log: Progress, pauses: Iterator[float]) -> StepResult:
-    """Run a step, and again after each of the pauses that are left for as long as it finds no network."""
+    """Run a step. While it fails for lack of network, retry after each remaining pause."""
     while (result := _run_step(home, step, log)).is_offline and (pause := next(pauses, None)) is not None:
         log(f"{step.name}: waiting {pause:g} seconds for the network")
         time.sleep(pause)
@@ -222,7 +228,7 @@ def _check(home: Home, progress: Progress) -> None:
 
 
 def _prepare_search(home: Home, progress: Progress) -> None:
-    """Entries that came by sync need their vectors, which a hook has no time to work out."""
+    """Compute the vectors of entries that arrived by sync, because a hook has no time to."""
     from ...memory.recall.search import prepare
 
     prepare(home)
@@ -237,7 +243,7 @@ def _sync(home: Home, progress: Progress) -> None:
 
 @contextmanager
 def _job_lock(home: Home) -> Iterator[bool]:
-    """Whether this process got the lock. The system frees it when a process dies, so none is ever stale."""
+    """Yield whether the lock was acquired. It is never stale: the system frees it if a process dies."""
     schedule_folder(home).mkdir(parents=True, exist_ok=True)
     with open(schedule_folder(home) / "job.lock", "ab") as file:
         try:
@@ -248,18 +254,15 @@ def _job_lock(home: Home) -> Iterator[bool]:
         yield is_acquired
 
 
-# Ends a step that overruns or is told to stop, in a way that lets it clean up. Main thread only.
-
-
-# Neither is an Exception, so that no handler inside a step can swallow it.
+# These two do not derive from Exception, so that no handler inside a step can swallow them.
 
 
 @contextmanager
 def _time_limit(seconds: float) -> Iterator[None]:
-    """Raise `TimedOut` inside the block once its time is up."""
+    """Raise `TimedOut` inside the block when the time is up. Main thread only."""
     with _raise_on_signal(signal.SIGALRM, TimedOut):
         signal.setitimer(signal.ITIMER_REAL, seconds)
-        # Native code that hangs never sees the signal, and would hold the locks for good.
+        # Hung native code never handles the signal and would keep the locks, so exit after a grace period.
         faulthandler.dump_traceback_later(seconds + _GRACE_SECONDS, exit=True, file=sys.__stderr__ or 2)
         try:
             yield

@@ -1,7 +1,7 @@
-"""Decides whether the daily job is due, from the last run and the local clock alone.
+"""Decides whether the daily job is due, from its last run and the local clock.
 
-A scheduler starts the job often, and the job asks here. So any number of missed nights makes one run,
-and so does an hour that the clock repeats.
+Schedulers start the job often, and it exits unless it is due. So it runs only once after several missed
+nights, and only once in the hour that repeats when the clocks go back.
 """
 
 import json
@@ -15,13 +15,17 @@ from ...memory.files import write_file
 from ...memory.home import Home
 from .background import schedule_folder
 
-# Under an hour, so that a scheduler that asks hourly never comes a moment too early.
+# Less than an hour, so that the retry is always due when an hourly scheduler next starts the job.
 RETRY_MINUTES = 50
 OFFLINE_RETRY_MINUTES = 2
 
 
 class LastRun(NamedTuple):
-    """The last run that reached its end. One that was killed leaves the job due."""
+    """The last daily run that finished. A killed run is not recorded, so the job stays due.
+
+    The error is kept here because a dream or sync by hand overwrites the step's outcome in `health`. A step
+    may fail only under the scheduler, for example without an ssh key, and that must stay visible.
+    """
 
     started: Time
     failed_steps: list[str]
@@ -29,7 +33,7 @@ class LastRun(NamedTuple):
     """Why a step failed."""
     hint: str = ""
     was_offline: bool = False
-    """Nothing failed but for want of a network."""
+    """Every failure was caused by a lack of network."""
 
 
 def last_run(home: Home) -> LastRun | None:

@@ -1,7 +1,7 @@
-"""APScheduler in the foreground, for containers and machines that have no scheduler of their own.
+"""Runs APScheduler in the foreground, for containers and machines without a system scheduler.
 
-Each run is a process of its own, which gives back the models' memory and cannot take the scheduler down.
-That process asks `due` first, so the hour that repeats when the clocks go back makes one run.
+Each run is a separate process, so the models' memory is freed and a crash cannot stop the scheduler. That
+process checks `due` first, so it runs only once when the clocks go back.
 """
 
 import fcntl
@@ -33,7 +33,7 @@ def run_in_foreground(home: Home, progress: Progress) -> int:
         fcntl.flock(lock, fcntl.LOCK_SH)
         with suppress(Stopped, KeyboardInterrupt), stoppable():
             timetable.start()
-            # A signal may reach another thread, so this one cannot simply wait for it.
+            # Poll instead of blocking, because a signal may be delivered to another thread.
             while True:
                 time.sleep(1)
                 timetable.keep_up()
@@ -46,7 +46,7 @@ def is_running(home: Home) -> bool:
 
 
 class Timetable:
-    """A daily trigger, and a single one for a run that was missed or is to be tried again."""
+    """A daily trigger, plus a one-off trigger for a missed run or a retry."""
 
     def __init__(self, home: Home, progress: Progress) -> None:
         from apscheduler.executors.pool import ThreadPoolExecutor
@@ -56,7 +56,7 @@ class Timetable:
         self.scheduler = BackgroundScheduler(
             timezone=_local_zone(),
             executors={"default": ThreadPoolExecutor(1)},
-            # However late the runs are, and however many, they make one.
+            # Run missed triggers however late they are, but only once.
             job_defaults={"misfire_grace_time": None, "coalesce": True},
         )
         self._home, self._progress = home, progress
@@ -70,7 +70,7 @@ class Timetable:
         self._schedule_daily()
 
     def keep_up(self) -> None:
-        """Tell APScheduler what it cannot see: that the machine has slept, or that the time was changed."""
+        """Update APScheduler after the machine has slept, or after the clock or `dream_at` has changed."""
         if abs(_clock_offset() - self._clock_offset) > 1:
             self._clock_offset = _clock_offset()
             self.scheduler.wakeup()
@@ -113,7 +113,7 @@ class Timetable:
         except (DreamfoldError, OSError) as error:
             self._progress(f"cannot start the daily job: {error}")
             when = now = clock.now()
-        # A job that is still due has crashed or could not start, and must not be tried again at once.
+        # If the job is still due, it crashed or could not start. Wait before retrying.
         self._schedule_extra(when if when > now else clock.shift(now, minutes=due.RETRY_MINUTES))
 
     def _run_process(self) -> None:
@@ -124,7 +124,7 @@ class Timetable:
                 [*job_command(self._home), "--once", "--if-due"],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                # With no terminal, nothing can ask for a password on it.
+                # A new session has no terminal, so nothing can prompt for a password.
                 start_new_session=True,
             )
             self.runs += 1
@@ -132,7 +132,7 @@ class Timetable:
 
 
 def _clock_offset() -> float:
-    """This grows while the machine sleeps, since the monotonic clock then stands still."""
+    """Wall-clock time minus monotonic time. It grows during sleep, when the monotonic clock stops."""
     return time.time() - time.monotonic()
 
 
@@ -142,5 +142,5 @@ def _local_zone() -> tzinfo:
     try:
         return get_localzone()
     except (LookupError, ValueError):
-        # The zone has no name, as with `TZ=CET-1CEST`. A run that this makes early is planned again.
+        # The zone has no name, as with `TZ=CET-1CEST`. Use a fixed offset: an early trigger is rescheduled.
         return datetime.now().astimezone().tzinfo or UTC

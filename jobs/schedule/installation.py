@@ -1,4 +1,7 @@
-"""Hands a home's daily job to a scheduler, and takes it back. Doing either twice changes nothing."""
+"""Installs a home's daily job in a system scheduler, removes it, and reports its status.
+
+Installing and removing are idempotent.
+"""
 
 import os
 from contextlib import suppress
@@ -15,14 +18,15 @@ from .daily import log_file
 from .schedulers import Cron, Launchd, Systemd
 from .unit import Scheduler, Unit, unit_command, unit_for, unit_name
 
-# In order of preference. On a Mac where nobody is logged in, cron is the only one that outlasts a restart.
+# In order of preference. On a Mac where nobody is logged in, only cron survives a restart.
 _SCHEDULERS: tuple[Scheduler, ...] = (Launchd("gui"), Systemd(), Cron(), Launchd("user"))
 SCHEDULERS = tuple(dict.fromkeys(scheduler.name for scheduler in _SCHEDULERS))
 _INSTALLED_MARK = "installed"
 
 State = Literal["on", "off", "missing", "broken", "overdue", "failed", "offline"]
-"""`off` was asked for, and `missing` was not. `broken` is installed but will not start. `offline` is waiting
-for a network, for under a day."""
+"""`off`: the user turned it off. `missing`: not installed, though not turned off. `broken`: installed, but
+will not start. `offline`: has had no network, for less than a day.
+"""
 
 _INSTALL = "run `dreamfold schedule install`"
 _RUN = "run `dreamfold schedule run --once`"
@@ -35,7 +39,7 @@ _LOCAL_NETWORK = (
 class ScheduleStatus(NamedTuple):
     installed: bool
     scheduler: str | None
-    """launchd, systemd, cron, or foreground while `schedule run` stands in for them."""
+    """launchd, systemd, cron, or foreground while `schedule run` is running."""
     place: str | None
     at: str
     last_run: Time | None
@@ -81,7 +85,7 @@ def status(home: Home) -> ScheduleStatus:
 
 
 def install(home: Home, *, dry_run: bool = False, scheduler: str = "", at: str = "") -> list[str]:
-    """Hand the job to the named scheduler, else to the best one that takes it. Returns what changes."""
+    """Install the job in the named scheduler, else in the best that accepts it. Returns the changes."""
     wanted = scheduler or _setting()
     if wanted == "off":
         return []
@@ -98,7 +102,7 @@ def install(home: Home, *, dry_run: bool = False, scheduler: str = "", at: str =
 
 
 def remove(home: Home, *, dry_run: bool = False) -> list[str]:
-    """Take the job from every scheduler that has it, even if the home is gone. Returns what changes."""
+    """Remove the job from every scheduler, even if the home is gone. Returns the changes."""
     return _remove_from(_schedulers_with_job(home), unit_name(home), dry_run)
 
 
@@ -112,17 +116,16 @@ def move(home: Home, at: str) -> list[str]:
 
 
 def turn_off(home: Home) -> list[str]:
-    """Let neither a scheduler nor a hook start the job."""
+    """Stop both the scheduler and the hooks from starting the job."""
     return remove(home) + _let_hooks_start(home, False)
 
 
 def turn_on(home: Home) -> list[str]:
-    # The hooks come first: they work even where no scheduler takes the job.
+    # Enable the hooks first: they work even if installing in a scheduler then fails.
     return _let_hooks_start(home, True) + install(home)
 
 
 def _schedulers_with_job(home: Home) -> list[Scheduler]:
-    """The schedulers that have this home's job."""
     if _setting() == "off":
         return []
     return [scheduler for scheduler in _SCHEDULERS if scheduler.read(unit_name(home))]
@@ -143,7 +146,7 @@ def _setting() -> str:
 
 
 def _candidates(wanted: str, installed_in: list[Scheduler]) -> list[Scheduler]:
-    """The schedulers to try. One that has the job keeps it, unless another is asked for."""
+    """The schedulers to try, starting with those in which the job is already installed."""
     ordered = dict.fromkeys([*installed_in, *_SCHEDULERS])
     available = [one for one in ordered if wanted in ("", one.name) and one.is_available()]
     if not available:
@@ -157,7 +160,10 @@ def _candidates(wanted: str, installed_in: list[Scheduler]) -> list[Scheduler]:
 def _install_in_first(
     candidates: list[Scheduler], unit: Unit, installed_in: list[Scheduler], dry_run: bool
 ) -> tuple[Scheduler, list[str]]:
-    """The first scheduler that takes the unit, and the change. If none does, raise the first refusal."""
+    """Install in the first scheduler that accepts the unit, and return it with the changes made.
+
+    If all of them fail, raise the first error.
+    """
     errors = []
     for scheduler in candidates:
         if scheduler.read(unit.name) == scheduler.render(unit) and scheduler.is_active(unit.name):
@@ -178,15 +184,12 @@ def _install_in_first(
 
 
 def _remove_from(installed_in: list[Scheduler], name: str, dry_run: bool) -> list[str]:
-    # launchd's two domains share a file, so installing in one has already taken it from the other.
+    # launchd's two domains share a file, so installing in one has already removed the job from the other.
     remaining = [scheduler for scheduler in installed_in if scheduler.read(name)]
     if not dry_run:
         for scheduler in remaining:
             scheduler.remove(name)
     return [f"Remove the daily job from {one.name}: {one.place(name)}" for one in remaining]
-
-
-# How a home's daily job stands: who has it, how it last went, and what is wrong.
 
 
 def _state(
@@ -222,7 +225,7 @@ def _unit_fault(home: Home, scheduler: Scheduler) -> str:
 
 
 def _installed_at(home: Home, now: Time) -> Time:
-    # The first release left no mark, and its `setup` wrote the settings just before it installed the job.
+    # The first release wrote no mark, but its `setup` wrote the settings just before installing the job.
     for path in (schedule_folder(home) / _INSTALLED_MARK, home.local / local_layout.SETTINGS):
         with suppress(OSError):
             return clock.from_epoch(path.stat().st_mtime)

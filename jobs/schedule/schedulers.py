@@ -27,7 +27,7 @@ _LONGEST_LINE = 1000
 
 
 class Launchd:
-    """One of a user's two domains: `gui` exists during a desktop login, and `user` during any login."""
+    """A launchd agent in one of two domains: `gui` exists during a desktop login, `user` during any."""
 
     name = "launchd"
 
@@ -73,7 +73,7 @@ class Launchd:
             run_tool_or_raise("launchctl", "bootstrap", self._domain, str(plist))
         except DreamfoldError:
             if before:
-                # The next login loads the agent that was there.
+                # Restore the previous agent, which the next login will load.
                 _write(plist, before)
             raise
 
@@ -87,7 +87,7 @@ class Launchd:
 
 
 def trim_error_log(name: str) -> None:
-    """launchd appends the job's error output to a file, and never rotates it."""
+    """Empty launchd's error log if it has grown too large, since launchd never rotates it."""
     with suppress(OSError):
         if _error_log(name).stat().st_size > _MOST_ERROR_BYTES:
             os.truncate(_error_log(name), 0)
@@ -119,18 +119,17 @@ def _plist(name: str) -> Path:
 
 
 def _error_log(name: str) -> Path:
-    """Outside the home, since being denied the home is one of the errors to be read here."""
+    """The log is outside the home, because it must also record that access to the home was denied."""
     return Path.home() / "Library" / "Logs" / f"{_label(name)}.log"
 
 
-# The daily job as a systemd user timer and its service.
-
-
 class Systemd:
+    """A systemd user timer and its service."""
+
     name = "systemd"
 
     def is_available(self) -> bool:
-        """Containers and some SSH sessions have the tool but no user manager behind it."""
+        """Whether a user manager responds. Containers and some SSH sessions have systemctl but no manager."""
         return run_tool(*_SYSTEMCTL, "show-environment").returncode == 0
 
     def place(self, name: str) -> str:
@@ -163,7 +162,7 @@ class Systemd:
         run_tool_or_raise(*_SYSTEMCTL, "enable", "--now", f"{unit.name}.timer")
 
     def remove(self, name: str) -> None:
-        # The files go even where no user manager answers.
+        # Delete the files even if no user manager responds.
         run_tool(*_SYSTEMCTL, "disable", "--now", f"{name}.timer")
         for file in (f"{name}.service", f"{name}.timer", f"timers.target.wants/{name}.timer"):
             (_folder() / file).unlink(missing_ok=True)
@@ -183,10 +182,9 @@ def _folder() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user"
 
 
-# The daily job as one line of the user's crontab. Every other line keeps its bytes.
-
-
 class Cron:
+    """One line in the user's crontab. All other lines are preserved byte for byte."""
+
     name = "cron"
 
     def is_available(self) -> bool:
@@ -196,7 +194,7 @@ class Cron:
         return "your crontab"
 
     def read(self, name: str) -> str | None:
-        # Where the table cannot be listed, as for a user in cron.deny, nothing of ours is in it.
+        # If the table cannot be listed, as for a user in cron.deny, treat the job as not installed.
         ours = [line for line in _lines(run_tool("crontab", "-l").stdout) if _is_ours(line, name)]
         return b"".join(ours).decode(errors="replace") or None
 
@@ -227,7 +225,7 @@ class Cron:
 
 def _other_lines(name: str) -> bytes:
     table = run_tool("crontab", "-l")
-    # To take a table that could not be read for an empty one would erase the user's jobs.
+    # Raise if the table is unreadable: treating it as empty would erase the user's other jobs.
     is_absent = not table.stderr or b"no crontab" in table.stderr or b"No such file" in table.stderr
     if table.returncode and not (table.returncode == 1 and is_absent):
         raise tool_error(table)
@@ -243,6 +241,6 @@ def _is_ours(line: bytes, name: str) -> bool:
 
 
 def _cron_quote(word: str) -> str:
-    # cron ends a command at a bare `%`. Crons disagree about two backslashes in a row, so an empty
-    # pair of quotes follows each.
+    # cron ends a command at an unescaped `%`. Implementations differ on two backslashes in a row, so put an
+    # empty pair of quotes after each backslash.
     return shlex.quote(word).replace("\\", "\\''").replace("%", "\\%")

@@ -1,4 +1,4 @@
-"""What any scheduler needs to know about a home's job, and what each scheduler must be able to do."""
+"""The unit (name, command, environment and time) of a home's job, and the interface of a scheduler."""
 
 import hashlib
 import os
@@ -26,7 +26,7 @@ _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "NODE_EXTRA_
 _PROXIES = ("HTTPS_PROXY", "https_proxy", "http_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy")
 _TEMPORARY_FOLDERS = ("/tmp", "/private/tmp", "/var/folders", "/private/var", "/var/run")
 _OPENSSH_SOCKET = re.compile(r"agent\.\d+|s\.\w+\.(?:agent|sshd)\.\w+")
-"""The names that ssh-agent and sshd make up for one login."""
+"""The temporary socket names that ssh-agent and sshd generate for one login."""
 
 
 class Unit(NamedTuple):
@@ -42,7 +42,7 @@ class Scheduler(Protocol):
     def is_available(self) -> bool: ...
 
     def place(self, name: str) -> str:
-        """Where the unit stands, for a person to read."""
+        """Where the unit is stored, for display."""
 
     def read(self, name: str) -> str | None:
         """The installed unit's text, if there is one."""
@@ -50,7 +50,7 @@ class Scheduler(Protocol):
     def render(self, unit: Unit) -> str: ...
 
     def quote_command(self, command: list[str]) -> str:
-        """The command as it stands in a unit's text."""
+        """The command as it is written in a unit's text."""
 
     def is_active(self, name: str) -> bool: ...
 
@@ -60,7 +60,7 @@ class Scheduler(Protocol):
 
 
 def unit_name(home: Home) -> str:
-    """Each home has its own unit, so that installing one never replaces another's."""
+    """A name unique to the home, so that installing one home's job never replaces another's."""
     root = home.root.resolve()
     if root == Home("~/dreamfold").root.resolve():
         return "dreamfold"
@@ -85,6 +85,7 @@ def unit_for(home: Home, at: str = "") -> Unit:
 
 
 def job_environment() -> dict[str, str]:
+    """The variables that the job needs and a scheduler does not set. Credentials are never included."""
     folders = [os.path.dirname(os.path.abspath(path)) for path in map(shutil.which, _PROGRAMS) if path]
     own = [folder for folder in folders if folder not in _SYSTEM_PATH]
     environment = {"PATH": ":".join(dict.fromkeys([*own, *_SYSTEM_PATH]))}
@@ -99,7 +100,7 @@ def job_environment() -> dict[str, str]:
 
 
 def run_tool(*command: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    """Run a scheduler's own tool. One that is missing or hangs counts as one that refused."""
+    """Run a scheduler's command-line tool. If it is missing or hangs, the exit code is 127."""
     try:
         return subprocess.run(
             command, input=stdin, capture_output=True, timeout=_TOOL_SECONDS, env=os.environ | {"LC_ALL": "C"}
@@ -109,7 +110,6 @@ def run_tool(*command: str, stdin: bytes = b"") -> subprocess.CompletedProcess[b
 
 
 def run_tool_or_raise(*command: str, stdin: bytes = b"") -> None:
-    """Run a scheduler's own tool, which must agree."""
     if (answer := run_tool(*command, stdin=stdin)).returncode:
         raise tool_error(answer)
 
@@ -122,11 +122,11 @@ def tool_error(answer: subprocess.CompletedProcess[bytes]) -> DreamfoldError:
     )
 
 
-# What a login shell knows and a scheduler does not. No credential is ever copied into a unit.
-
-
 def _outlasts_the_login(socket: Path) -> bool:
-    """True of a fixed socket, such as 1Password's or gpg's. A dead one would hide the system's own agent."""
+    """Whether the socket's path is permanent, as 1Password's and gpg's are.
+
+    A temporary path must not go into a unit: once dead, it would hide the system's own ssh agent.
+    """
     if socket.is_relative_to(Path.home()):
         is_temporary = socket.is_relative_to(Path.home() / ".ssh" / "agent")
     else:

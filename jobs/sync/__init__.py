@@ -1,4 +1,4 @@
-"""Sync: exchanges the curated layer with a git remote, and never leaves a conflict for a person."""
+"""Sync: exchanges the ledger and curated files with a git remote, and resolves all conflicts itself."""
 
 import random
 import time
@@ -24,16 +24,16 @@ _MOST_ROUNDS = 12
 
 class Synced(NamedTuple):
     pulled: int
-    """Files that changed here, the ledger's included."""
+    """Files that changed here, including ledger files."""
     pushed: int
     questions: int
-    """Raised by this sync, or brought by it."""
+    """Open questions that this sync raised or pulled."""
     held: list[str]
     warnings: list[str]
     received: int = 0
     """Entries that are new here, or were reworded, moved, retired or brought back."""
     sent: int = 0
-    """Entries of which the remote got news."""
+    """Entries whose changes were pushed."""
     unsent: int = 0
     """Waiting events. The other machines get them only after a dream and another sync."""
 
@@ -63,12 +63,13 @@ def sync(
 
 
 def held_error(synced: Synced) -> DreamfoldError:
+    """The error to report when files were held back from a sync."""
     causes = [warning for warning in synced.warnings if isinstance(warning, HeldBackWarning)]
     return DreamfoldError("; ".join(causes), "correct that and sync again; everything else was exchanged")
 
 
 def _with_repairs(home: Home, restart: bool, push: bool, progress: Progress) -> Synced:
-    """Sync, and start again if the fault lies with this home's copy of the remote."""
+    """Sync. If the local repository is damaged or uses the wrong hash function, recreate it and retry."""
     has_switched = has_discarded = False
     while True:
         with closing(SyncRepository(home)) as repository:
@@ -82,7 +83,7 @@ def _with_repairs(home: Home, restart: bool, push: bool, progress: Progress) -> 
                 repository.switch_hash()
                 has_switched = True
             except GitError:
-                # A git that does not run would find fault with a sound copy.
+                # Check git first: if git itself is broken, an intact repository would look damaged.
                 require_git()
                 if has_discarded or not repository.discard_if_damaged():
                     raise
@@ -93,7 +94,7 @@ def _with_repairs(home: Home, restart: bool, push: bool, progress: Progress) -> 
 def _run_rounds(
     home: Home, repository: SyncRepository, restart: bool, push: bool, progress: Progress
 ) -> Synced:
-    """Take in and push, and again if another machine pushed first or a file was saved meanwhile."""
+    """Pull and push. Repeat if another machine pushed first or a file was saved meanwhile."""
     remote = mask(home.settings.remote)
     pulled, pushed = 0, 0
     sent: set[str] = set()
@@ -127,7 +128,7 @@ def _run_rounds(
                 if isinstance(error, GitTimeoutError | OfflineError | OtherHashError):
                     break
                 refused_at.append(head.commit)
-                # Machines that share a schedule must not retry in step.
+                # Wait a random time, so that machines on the same schedule do not retry together.
                 time.sleep(random.uniform(0.05, 0.15) * len(refused_at))
                 continue
             repository.set_base(commit)
@@ -158,7 +159,7 @@ def _unsent(change: Change) -> int:
 
 
 def _begin(home: Home, repository: SyncRepository, head: SyncedTree) -> Change:
-    """Capture the hand edits, and finish whatever an earlier run left undone."""
+    """Begin a change: restore damaged ledger files, capture hand edits and finish any interrupted run."""
     try:
         change = begin(home)
     except DamagedLedgerError as error:

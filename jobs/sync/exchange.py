@@ -1,4 +1,4 @@
-"""One round of a sync: takes in the remote's head, and works out what to give back."""
+"""One round of a sync: merges the remote's head into the home, and works out what to push."""
 
 import json
 from contextlib import closing, suppress
@@ -43,10 +43,10 @@ class Exchange:
         self._files: dict[str, bytes | None] = {}
         self.pulled = 0
         self.needs_another_round = False
-        """A file was edited while the round ran, so another round is due."""
+        """A file was edited during this round."""
 
     def pull(self, progress: Progress) -> None:
-        """Unite the ledgers, and bring the curated files in line."""
+        """Merge the remote's ledger into this one, and update the curated files to match."""
         change = self._change
         was_missing = missing_runs(change.home, change.runs)
         self.pulled += _unite_ledgers(change, self._repository, self._head)
@@ -64,8 +64,8 @@ class Exchange:
                 change.state, self._private_files() | merged, change.private, redraw=True
             )
         else:
-            # With nothing to add, the remote's bytes stand as they are. Otherwise two machines that
-            # draw a file differently would never stop correcting each other.
+            # With nothing to add, keep the remote's bytes. Otherwise two machines that render a file
+            # differently would overwrite each other forever.
             own = self._private_files()
             self._files = render_files(change.state, own | merged, change.private, redraw=False, only=own)
         differing = {file: data for file, data in self._files.items() if data != change.copy.files.get(file)}
@@ -77,7 +77,7 @@ class Exchange:
             write_file(self._behind_file, json.dumps(behind).encode())
 
     def files_to_push(self) -> dict[str, bytes | None]:
-        """Each allowlisted file that the remote's head does not have as it is here."""
+        """The allowlisted files that differ from the remote's head. None means a deletion."""
         files = {file: data for file, data in self._files.items() if self._is_shared(file)}
         files |= {
             run.path: (self._root / run.path).read_bytes()
@@ -92,12 +92,12 @@ class Exchange:
         }
 
     def _their_runs(self) -> list[Run]:
-        """The runs that reached the remote since this home last took it in."""
+        """The runs that reached the remote since this home last pulled."""
         paths = self._head.blobs.keys() - self._base.blobs.keys()
         return [run for run in self._change.runs if run.path in paths]
 
     def _pulls_purge(self) -> bool:
-        # The machine that purged an entry may keep its project private by now, and then pushes no file.
+        # A purge may arrive without updated files, if its machine has since made the project private.
         return any(_purges(run).records for run in self._their_runs())
 
     def _is_shared(self, file: str) -> bool:
@@ -107,7 +107,7 @@ class Exchange:
         return {file: data for file, data in self._change.copy.files.items() if not self._is_shared(file)}
 
     def _curated(self, blobs: dict[str, str], *, missing_ok: bool = False) -> dict[str, bytes]:
-        """The bytes of the shared curated files among these. What is already here is not read from git."""
+        """The bytes of the shared curated files among these blobs. Only unknown blobs are read from git."""
         wanted = {file: blob for file, blob in blobs.items() if self._is_shared(file)}
         known = {
             self._repository.blob_id(data): data
@@ -118,7 +118,7 @@ class Exchange:
         return {file: known[blob] for file, blob in wanted.items() if blob in known}
 
     def _capture_host_edits(self, theirs: dict[str, bytes]) -> bool:
-        """Record what people changed on the git host since the last sync there, and say if there was any."""
+        """Record edits made directly in the remote since its last sync. Returns whether there were any."""
         own, saved = self._repository.last_synced_commit(self._head)
         saved = min(saved, self._change.now)
         files = [
@@ -139,8 +139,8 @@ class Exchange:
                 change.warnings.append(
                     f"on the remote, {file} {fault}; it was masked, but git history holds it"
                 )
-        # The editor saw the remote's entries, not what this machine has added since.
-        # A purge does count: it has blanked the words by which that entry's line would be known.
+        # Compare the edit with the entries that the remote had, since its author saw no others. Include local
+        # purges too: they have blanked the text by which a purged entry's line would be recognised.
         shared = own.blobs.keys() | self._head.blobs.keys()
         seen = State(run if run.path in shared else _purges(run) for run in change.runs)
         captured = capture(seen, {file: Edit(before.get(file), theirs.get(file), saved) for file in files})
@@ -177,7 +177,7 @@ class Exchange:
         change.commit(draft)
 
     def _bases(self) -> dict[str, str]:
-        """The blob that each file here started from. One that was not written last time is older."""
+        """The merge base of each file. A file that the last sync could not write keeps its older base."""
         behind: dict[str, str] = {}
         with suppress(ValueError):
             behind = json.loads(read_file(self._behind_file) or b"{}")
@@ -198,7 +198,7 @@ class Exchange:
             if own is not None and other is not None:
                 merged[file] = merge_layout(places, file, base, own, other)
             else:
-                # A deletion counts only for a file that has no entries, and that the other side left alone.
+                # Accept a deletion only if the file has no entries and the other side did not change it.
                 left = other if own is None else own
                 is_deleted = left == base and self._head.commit and not places.standing(file)
                 merged[file] = None if is_deleted else left
@@ -206,7 +206,7 @@ class Exchange:
 
 
 def restore_damaged(home: Home, repository: SyncRepository, head: SyncedTree) -> int:
-    """Replace each ledger file that cannot be read here by the remote's copy, and count them."""
+    """Replace each unreadable ledger file by the remote's copy. Returns how many were replaced."""
     restored = 0
     for path, data in _differing(home, repository, head).items():
         own = read_file(home.root / path)
@@ -221,22 +221,22 @@ def _purges(run: Run) -> Run:
     return run._replace(records=[record for record in run.records if isinstance(record, Purge)])
 
 
-# The union of this home's ledger and the remote's. A copy that is damaged or cut short never wins.
-
-
 def _unite_ledgers(change: Change, repository: SyncRepository, head: SyncedTree) -> int:
-    """Take in the remote's runs and count them. Every file is checked before any is written."""
+    """Add the remote's runs to the ledger, and return how many files were written.
+
+    Every file is validated before any is written. A damaged or truncated copy never replaces an intact one.
+    """
     runs, purged = {run.path: run for run in change.runs}, purged_ids(change.state)
     incoming: dict[str, bytes] = {}
     for path, data in _differing(change.home, repository, head).items():
         theirs = _decoded(path, data, has_intact_copy=path in runs)
         if theirs is None or (path in runs and len(theirs.records) < len(runs[path].records)):
             continue
-        # A new run keeps its words until the patch has used them to find its lines.
+        # Do not blank a new run yet: the patch step needs its text to find the purged entry's lines.
         blank = blanked(theirs, purged) if path in runs else theirs
         if blank == theirs or blank != runs.get(path):
             runs[path], incoming[path] = blank, data if blank == theirs else encode_run(blank)
-    # In order, so that a run that is killed here leaves no change to an entry without the entry.
+    # Write in ledger order, so that a crash cannot leave a change to an entry without the entry itself.
     for run in in_order(runs[path] for path in incoming):
         write_file(change.home.root / run.path, incoming[run.path])
     if incoming:
@@ -245,7 +245,7 @@ def _unite_ledgers(change: Change, repository: SyncRepository, head: SyncedTree)
 
 
 def _unpushed(change: Change, head: SyncedTree) -> list[Run]:
-    """The shared runs that the remote lacks, less what concerns a project that became private since."""
+    """The shared runs that the remote lacks, after removing the records of now private projects from them."""
 
     def lacking() -> list[Run]:
         return [run for run in change.runs if layout.is_ledger(run.path) and run.path not in head.blobs]
@@ -262,6 +262,7 @@ def _unpushed(change: Change, head: SyncedTree) -> list[Run]:
 
 
 def _differing(home: Home, repository: SyncRepository, head: SyncedTree) -> dict[str, bytes]:
+    """The remote's ledger files that are missing here or have other bytes."""
     wanted = {
         path: blob
         for path, blob in head.blobs.items()
@@ -273,6 +274,7 @@ def _differing(home: Home, repository: SyncRepository, head: SyncedTree) -> dict
 
 
 def _decoded(path: str, data: bytes, *, has_intact_copy: bool) -> Run | None:
+    """Decode a ledger file. If it is damaged, return None if an intact copy exists, and raise otherwise."""
     try:
         return decode_run(path, data)
     except DamagedLedgerError as error:

@@ -1,4 +1,4 @@
-"""Runs git in the home's own repository: in bounded time, without prompts, whatever the user's settings."""
+"""Runs git in the home's own repository, with time limits, no prompts and fixed settings."""
 
 import fcntl
 import os
@@ -18,11 +18,12 @@ from ...memory.processes import is_held
 from .remote import GitTimeoutError, error_from
 
 LEAST_VERSION = (2, 31)
-"""The first that learns the default branch of an empty remote."""
+"""The first version that can learn the default branch of an empty remote."""
 _LEAST = ".".join(map(str, LEAST_VERSION))
 _APPLE_STUB = "/usr/bin/git"
 _APPLE_REMEDY = "run `xcode-select --install`, or install git with Homebrew"
-# Credentials, proxies and URL rewrites are the user's. These would change or hold up what we exchange.
+# Override the user's settings that could alter or stall a sync. Credentials, proxies and URL rewrites still
+# apply.
 _SETTINGS = (
     "core.hooksPath=/dev/null",
     "core.askPass=",
@@ -51,7 +52,7 @@ _VARIABLES = {
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
 }
-# Set when we are run from another repository's hook.
+# These GIT_* variables are set when another repository's hook runs Dreamfold, and must be unset.
 _OTHER_REPOSITORY = (
     "DIR",
     "WORK_TREE",
@@ -83,7 +84,7 @@ class Git:
         self._git = _git_python(folder)
         self._busy = folder.with_name(local_layout.GIT_RUNNING)
         _wait_for_orphan(self._busy)
-        # We hold the home's lock, so any lock of git's was left by a run that was killed.
+        # The caller has the home's lock, so any git lock file was left by a killed run.
         for leftover in [path for pattern in _LEFTOVERS for path in folder.glob(pattern)]:
             leftover.unlink(missing_ok=True)
         config = (folder / "config").read_bytes() if (folder / "config").exists() else b""
@@ -96,12 +97,12 @@ class Git:
             self._git.clear_cache()
 
     def discard(self) -> None:
-        """Delete the repository. All that it holds is in the home or on the remote."""
+        """Delete the repository. All of its content is also in the home or on the remote."""
         self.close()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def switch_hash(self) -> None:
-        """Start again, empty, with the other of git's two hash functions."""
+        """Recreate the repository, empty, with the other hash function (SHA-1 or SHA-256)."""
         self.discard()
         self.hash_name = "sha256" if self.hash_name == "sha1" else "sha1"
         self._create()
@@ -121,7 +122,7 @@ class Git:
             return None
 
     def run(self, *arguments: str, stdin: bytes = b"", seconds: float | None = None) -> bytes:
-        # Git inherits this lock, so that the next run can tell if it has outlived us.
+        # Git inherits this lock, so the next run can detect a git process that outlived this one.
         with open(self._busy, "ab") as busy:
             fcntl.flock(busy, fcntl.LOCK_EX)
             try:
@@ -130,7 +131,7 @@ class Git:
                 fcntl.flock(busy, fcntl.LOCK_UN)
 
     def _run(self, arguments: tuple[str, ...], stdin: bytes, seconds: float | None, lock: int) -> bytes:
-        # GitPython's own time limit kills outright, which leaves git's locks behind and ssh running.
+        # Do not use GitPython's timeout: it sends SIGKILL, which leaves git's locks behind and ssh running.
         running = self._git.execute(
             ["git", *arguments], istream=subprocess.PIPE, as_process=True, pass_fds=(lock,)
         )
@@ -165,7 +166,7 @@ def require_git() -> None:
 
 
 def _require_installed() -> None:
-    """Raise if there is no git. Without the developer tools, running Apple's would open a dialog."""
+    """Raise if there is no git. Avoids running Apple's stub, which opens a dialog to install the tools."""
     path = shutil.which("git")
     if path is None:
         raise DreamfoldError("git is not installed", f"install git {_LEAST} or later")
@@ -187,7 +188,7 @@ def _git_python(folder: Path) -> Any:
     try:
         import git
     except Exception:
-        # Importing it runs git.
+        # Importing GitPython runs git, so report a broken git if that is the cause.
         require_git()
         raise
 
@@ -197,11 +198,11 @@ def _git_python(folder: Path) -> Any:
             start = ["env", *(f"-u{name}" for name in inherited)] if inherited else []
             start += ["git", *(part for setting in _SETTINGS for part in ("-c", setting))]
             start += [] if command[1] == "clone" else [f"--git-dir={folder}"]
-            # A session of its own has no terminal for ssh to prompt on, and can be stopped with its children.
+            # A new session has no terminal for ssh to prompt on, and can be killed as a process group.
             return super().execute([*start, *command[1:]], env=_VARIABLES, start_new_session=True, **options)
 
         def _parse_object_header(self, header_line: Any) -> tuple[str, str, int]:
-            # GitPython's own refuses an id that is not SHA-1. For a missing object this raises, as that does.
+            # GitPython's version rejects ids that are not SHA-1. Both raise for a missing object.
             name, kind, size = header_line.decode().split()
             return name, kind, int(size)
 
@@ -209,9 +210,9 @@ def _git_python(folder: Path) -> Any:
 
 
 def clear_stale_locks(remote: Path, branch: str) -> None:
-    """A push to a folder runs on this machine, so a kill can leave the branch locked there.
+    """Delete the lock files that a killed push left in a remote that is a local folder.
 
-    Git holds such a lock for a moment. One that outlasts a wait has no owner, whatever the clocks say.
+    Git keeps such a lock only for a moment, so one that is unchanged after a short wait is stale.
     """
 
     def existing_locks() -> set[tuple[Path, int, int]]:
@@ -232,7 +233,7 @@ def clear_stale_locks(remote: Path, branch: str) -> None:
 
 
 def _wait_for_orphan(lock: Path) -> None:
-    """Let the git command of a killed run finish. One that hangs on the remote is not waited for."""
+    """Wait briefly for a git process that a killed run left behind. If it hangs, go on without it."""
     deadline = time.monotonic() + _LOCK_SECONDS
     while is_held(lock):
         if time.monotonic() > deadline:
@@ -241,7 +242,7 @@ def _wait_for_orphan(lock: Path) -> None:
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
-    # Git removes its locks when it is asked first.
+    # Send SIGTERM first, so that git can remove its lock files.
     for number in (signal.SIGTERM, signal.SIGKILL):
         with suppress(OSError):
             os.killpg(process.pid, number)

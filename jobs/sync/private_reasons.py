@@ -1,4 +1,4 @@
-"""When a project becomes private, the org rules that were promoted from it lose its reasons."""
+"""Removes a private project's reasons (`why`) from the org rules that were promoted from it."""
 
 from collections.abc import Container
 
@@ -12,7 +12,7 @@ _REASON = "its reason came from a project that is private"
 
 
 def remove_private_reasons(draft: Draft, project: str) -> list[str]:
-    """The rules themselves stay. Returns their ids."""
+    """Clear the `why` of each org rule that got it from this project. Returns the ids of those rules."""
     changed = []
     for entry in draft.state.entries.values():
         if entry.project is None and entry.status in IN_A_FILE and entry.why in _reasons(entry, {project}):
@@ -23,7 +23,7 @@ def remove_private_reasons(draft: Draft, project: str) -> list[str]:
 
 
 def without_private_reasons(state: State, run: Run, private: Container[str]) -> Run:
-    """A run that was never pushed, less the reasons that have been taken back since."""
+    """An unpushed run, without the private reasons that have since been removed from org rules."""
 
     def is_taken_back(record: Add | Reword) -> bool:
         entry = state.entries.get(record.id)
@@ -39,7 +39,7 @@ def without_private_reasons(state: State, run: Run, private: Container[str]) -> 
 
 
 def _reasons(entry: Entry, projects: Container[str]) -> set[str]:
-    """Those that the entry has from these projects, and from no other."""
+    """The reasons that the entry got from these projects and from no other."""
     sources = [one for one in entry.family() if one.project and one.why]
     theirs = {one.why for one in sources if one.project in projects}
     return theirs - {one.why for one in sources if one.project not in projects}

@@ -21,7 +21,7 @@ _HOST = re.compile(r"[\w.-]+|[\da-f:]+(?:%\w+)?", re.IGNORECASE)
 _SHORT_SSH = re.compile(r"(?:[^@/:\s]+@)?(?:\[(?P<bracketed>[^]]+)\]|(?P<host>[\w.-]+)):\S.*")
 _HELPER = re.compile(r"(?P<name>[a-z][a-z\d+.-]*)::.+")
 
-# The words of curl, ssh and the C library on Linux and macOS. Git runs in the C locale.
+# The messages of curl, ssh and the C library on Linux and macOS. Git runs in the C locale.
 _NO_CONNECTION = re.compile(
     r"could not resolve (host|proxy)|unable to look up|name resolution|network is (unreachable|down)"
     r"|no route to host|host is down|(failed|unable|could ?n.t|could not) (to )?connect|connect to host",
@@ -41,7 +41,7 @@ _PROMPTS = {
 }
 _FILLER = ("hint:", "To ", "Please make", "and the")
 
-# What a git host puts into a new repository, and what other tools keep in a home.
+# Files that do not indicate a code repository: a git host's starter files, and other tools' memory files.
 _NOT_CODE = re.compile(
     r"(readme|licen[cs]e|copying|unlicense)([.-]\w+)*|\.[^/]+|(org-memory|ledger)/.+"
     r"|projects/[^/]+/((memory|events|agents)/.+|workspace\.json|\.[^/]+)",
@@ -50,7 +50,7 @@ _NOT_CODE = re.compile(
 
 
 class GitError(DreamfoldError):
-    """Git failed, and the message is what it said."""
+    """Git failed. The message comes from its error output."""
 
 
 class OfflineError(GitError):
@@ -70,11 +70,11 @@ class DiskFullError(GitError):
 
 
 class CodeRemoteError(InputError):
-    """The remote holds someone's other work, and nothing was pushed to it."""
+    """The remote contains code or other work, so nothing was pushed to it."""
 
 
 def remote_url(address: str) -> str:
-    """The address as it is stored: a folder by its absolute path. It uses no network."""
+    """Validate an address offline, and return it as it is stored: a folder as an absolute path."""
     address = address.strip()
     if not address or address.startswith(("-", "ext::")) or not address.isprintable():
         raise InputError(f"{address!r} is not a git URL or a folder", _FORMS)
@@ -88,7 +88,7 @@ def remote_url(address: str) -> str:
 
 
 def is_on_local_network(address: str) -> bool:
-    """Whether the address names another machine at home or in the office, as far as its spelling tells."""
+    """Whether the address looks like that of another machine on the local network."""
     host = _host(address).rstrip(".")
     try:
         number = ipaddress.ip_address(host)
@@ -98,13 +98,13 @@ def is_on_local_network(address: str) -> bool:
 
 
 def error_from(stderr: str) -> GitError:
-    """The error for what a failed git command wrote."""
+    """Turn the error output of a failed git command into the matching type of error."""
     for pattern, advice in _PROMPTS.items():
         if re.search(pattern, stderr):
             return GitError(advice)
     lines = [line.strip().removeprefix("fatal: ") for line in stderr.splitlines()]
     message = mask("; ".join([line for line in lines if line and not line.startswith(_FILLER)][:3]))
-    # A hook on the server may say anything, and that it spoke shows that there is a connection.
+    # Ignore `remote:` lines: a server hook can print anything, and its output proves there is a connection.
     own = "\n".join(line for line in lines if not line.startswith("remote:"))
     if _OTHER_HASH.search(own):
         return OtherHashError(message)
@@ -114,12 +114,15 @@ def error_from(stderr: str) -> GitError:
 
 
 def allow_code_remote(home: Home, url: str) -> None:
-    """Note that a person wants this remote, whatever it holds."""
+    """Record that the user wants this remote even if it contains code."""
     write_file(_allowed_remote_file(home), url.encode())
 
 
 def require_no_code(home: Home, paths: Iterable[str]) -> None:
-    """Raise if these files of the home's remote are someone's work, unless a person has insisted."""
+    """Raise if these files of the remote are code or other work, unless the user has allowed that.
+
+    This protects against giving the address of a code repository by mistake.
+    """
     url = home.settings.remote
     if read_file(_allowed_remote_file(home)) == url.encode():
         return
@@ -148,7 +151,7 @@ def _is_short_ssh(address: str) -> bool:
 
 
 def _check_url(address: str) -> None:
-    """No message repeats the address, which may hold a password."""
+    """Raise if the URL is invalid. The error never quotes it, since it may contain a password."""
     helper = _HELPER.fullmatch(address)
     try:
         url = urlsplit(address.partition("::")[2] if helper else address)
@@ -168,16 +171,10 @@ def _check_url(address: str) -> None:
 
 def _folder(address: str) -> str:
     path = os.path.abspath(os.path.expanduser(address))
-    # An absolute path may be on a drive that is not mounted just now. Other words must name a folder.
+    # An absolute path may be on a drive that is not mounted now. A relative one must exist.
     if not os.path.isabs(os.path.expanduser(address)) and not os.path.isdir(path):
         raise InputError(f'"{address}" is not a git URL, and there is no such folder', _FORMS)
     return path
-
-
-# The ways in which git and a remote fail, told apart by what git says.
-
-
-# Keeps the memory out of a repository of code, whose address is easily given by mistake.
 
 
 def _allowed_remote_file(home: Home) -> Path:

@@ -1,4 +1,4 @@
-"""The remote's history as sync needs it. Only regular files on the allowlist are ever read or written."""
+"""Reads and writes the remote's commits. Only regular files on the allowlist are ever read or written."""
 
 import hashlib
 import re
@@ -23,16 +23,16 @@ _REMOTE, _BASE, _NEXT = "refs/remotes/origin/", "refs/dreamfold/base", "refs/dre
 _TRAILER = "Dreamfold-Files: "
 _COMMITS_SEARCHED = 500
 _REGULAR_FILE = "100"
-"""How the mode of a file starts, as against a link or a submodule."""
+"""The start of a regular file's git mode. Links and submodules have other modes."""
 
 
 class SyncedTree(NamedTuple):
-    """The allowlisted files of one commit. With no commit, it is empty."""
+    """The allowlisted files of one commit. Empty if `commit` is empty."""
 
     commit: str
     blobs: dict[str, str]
     spellings: dict[str, str]
-    """The paths that the commit spells in another case or normal form."""
+    """Each path as the commit spells it, which may differ in case or Unicode normal form."""
 
 
 class SyncRepository:
@@ -66,7 +66,7 @@ class SyncRepository:
         return hashlib.new(self._git.hash_name, blob, usedforsecurity=False).hexdigest()
 
     def fetch(self) -> tuple[SyncedTree, SyncedTree]:
-        """The remote's head, and the commit that this home last took in."""
+        """Fetch, and return the remote's head and the commit that this home last pulled."""
         options = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         self._git.close()
         self._git.run("fetch", *options, "--", self._url, f"+refs/heads/*:{_REMOTE}*", seconds=self._seconds)
@@ -74,7 +74,8 @@ class SyncRepository:
         head, base = (self.tree(self._git.resolve(ref)) for ref in (_REMOTE + self._branch, _BASE))
         self._base = base.commit
         if any(layout.is_ledger(path) and path not in head.blobs for path in base.blobs):
-            # Another remote, or this one from a backup: what it lacks was not deleted by anyone.
+            # The remote was replaced or restored from a backup. Use an empty base, so that its missing files
+            # do not count as deletions.
             return head, SyncedTree(base.commit, {}, {})
         return head, base
 
@@ -83,7 +84,7 @@ class SyncRepository:
             tree = SyncedTree(commit, {}, {})
             for spelled, blob, size in self._files(commit):
                 path = _allowed(spelled)
-                # Of several spellings of one path, ours wins, and else the first.
+                # If a path has several spellings, prefer the normalised one, and otherwise the first.
                 if not path or (path in tree.blobs and path != spelled):
                     continue
                 if layout.is_curated(path) and size > limits.CURATED_BYTES:
@@ -95,7 +96,7 @@ class SyncRepository:
         return self._trees[commit]
 
     def read(self, blobs: Iterable[str], *, missing_ok: bool = False) -> dict[str, bytes]:
-        """`if_kept` allows for blobs of a history that has been dropped since."""
+        """Read blobs by id. `missing_ok` skips those that are gone, as after a restart of the history."""
         found = {}
         for blob in set(blobs):
             data = self._git.read(blob)
@@ -106,7 +107,7 @@ class SyncRepository:
         return found
 
     def last_synced_commit(self, head: SyncedTree) -> tuple[SyncedTree, Time]:
-        """The latest commit whose files are as a sync left them, and the time of the head."""
+        """The latest commit whose files are exactly as a sync wrote them, and the time of the head."""
         log = ("log", "-z", "--first-parent", f"-{_COMMITS_SEARCHED}", "--format=%H %ct %B", head.commit)
         commits = [
             line.split(" ", 2) for line in self._git.run(*log).decode(errors="replace").split("\0") if line
@@ -121,7 +122,7 @@ class SyncRepository:
     def commit(
         self, head: SyncedTree, changes: Mapping[str, bytes | None], subject: str, *, restart: bool
     ) -> str:
-        """A commit of the head's files with these changes. Its parent is the head, or with `restart` none."""
+        """Commit these changes on top of the head, and return the id. With `restart`, it has no parent."""
         blobs = {path: blob for path, blob in head.blobs.items() if path not in changes}
         blobs |= {path: self.blob_id(data) for path, data in changes.items() if data is not None}
         author = f"Dreamfold on {re.sub(r'[<>]', '', one_line(self._machine))} <dreamfold@localhost>"
@@ -151,7 +152,7 @@ class SyncRepository:
         self._git.run("push", *options, "--", self._url, f"{commit}:{branch}", seconds=self._seconds)
 
     def set_base(self, commit: str) -> None:
-        """Note that the home holds everything of this commit."""
+        """Record that the home now contains everything in this commit."""
         if commit in ("", self._base):
             return
         if self._base and self._git.run("rev-list", "-1", self._base, f"^{commit}"):
@@ -161,7 +162,7 @@ class SyncRepository:
         self._git.run("update-ref", "--stdin", stdin="".join(lines).encode())
 
     def tidy(self) -> None:
-        """Pack the repository when it needs it. Once history was restarted, drop the old one at once."""
+        """Pack the repository if needed. After a restart of the history, delete the old objects at once."""
         self._git.close()
         if self._restart_mark.exists():
             self._git.run("gc", "--quiet", "--prune=now")
@@ -173,7 +174,7 @@ class SyncRepository:
     def _files(self, commit: str) -> Iterator[tuple[str, str, int]]:
         """The path, blob and size of each regular file.
 
-        GitPython's `Tree` cannot do this: it reads no SHA-256, and refuses a whole folder for one odd name.
+        GitPython's `Tree` is not used: it cannot read SHA-256, and rejects a whole folder for one odd name.
         """
         listed = self._git.run("ls-tree", "-r", "-l", "-z", commit).decode(errors="surrogateescape")
         for line in filter(None, listed.split("\0")):
@@ -198,7 +199,8 @@ class SyncRepository:
             branch = next(name for name in (*default, "main", "master", *branches) if name in branches)
             self._require_fit_for_memory(branch, branches)
         else:
-            # An empty remote names its default branch only to a clone, and in older gits not to a bare one.
+            # An empty remote reveals its default branch only to a clone, which in older gits must not be
+            # bare.
             with tempfile.TemporaryDirectory() as folder:
                 clone = ("clone", "--quiet", "--no-checkout", "--template=", "--", self._url, folder)
                 self._git.run(*clone, seconds=self._seconds)
@@ -207,14 +209,15 @@ class SyncRepository:
         return branch
 
     def _require_fit_for_memory(self, default: str, branches: list[str]) -> None:
-        """A remote that holds a memory is in use, whatever else is there. Any other must hold no code."""
+        """Raise if any branch contains code, unless the default branch already contains a memory."""
         if self.tree(self._git.resolve(_REMOTE + default)).blobs:
             return
         try:
             for branch in dict.fromkeys([default, *branches]):
                 require_no_code(self._home, (path for path, _, _ in self._files(_REMOTE + branch)))
         except CodeRemoteError:
-            # Keep no copy of the code: drop it now, or at the next sync with the remote that is in use.
+            # Keep no copy of the fetched code: delete it now, or at the next sync if the repository is in
+            # use.
             if self._git.resolve(_BASE):
                 write_file(self._restart_mark, b"")
             else:
@@ -223,7 +226,7 @@ class SyncRepository:
 
 
 def _allowed(spelled: str) -> str:
-    """The path as a home names it, or nothing if it is not on the allowlist."""
+    """The normalised path, or an empty string if it is not on the allowlist."""
     path = unicodedata.normalize("NFC", spelled)
     if layout.is_curated(path) and (project := layout.layer_of(path)):
         path = layout.in_layer(path, layout.fold_name(project))

@@ -1,4 +1,4 @@
-"""Undo takes back what a run decided, and never what somebody recorded."""
+"""Undo reverts what a run decided, but keeps what was recorded. Bring-back restores a retired entry."""
 
 from collections.abc import Sequence
 
@@ -39,7 +39,8 @@ from ..lookup import lookup
 from ..report import find_run, undone_runs, was_reported
 from .inverse import Inverse, reopen
 
-# The daily check reports nothing, and undoing what `project private` did would share a private reason.
+# Undo without a target skips these. The daily check shows no report, and undoing `project private` would
+# share a private reason.
 _SKIPPED_COMMANDS = ("undo", "check", "private")
 _EDITS = (HAND_EDIT, "host edit")
 _SEE_THE_RUNS = "`dreamfold report --all` lists every run"
@@ -55,7 +56,7 @@ def undo(
     drop_events: bool = False,
     dry_run: bool = False,
 ) -> Corrected:
-    """Take back a run, an entry's last change, or with no target what this machine last reported.
+    """Revert a run or an entry's last change. With no target, revert this machine's last reported run.
 
     `drop_events` also forgets the statements that the run filed.
     """
@@ -96,7 +97,7 @@ def _last_reported(change: Change, *, even_if_undone: bool) -> list[Run]:
             or all(map(_is_routine, run.records))
         ):
             continue
-        # Edits are captured in passing. Only one that deleted a line can be meant before a report showed it.
+        # Hand edits are captured silently, so choose one only if it deleted a line or a report showed it.
         is_deletion = any(isinstance(record, Forget) for record in run.records)
         if run.command not in _EDITS or is_deletion or was_reported(change.home, run.id):
             return find_run(change.runs, run.id)
@@ -104,7 +105,7 @@ def _last_reported(change: Change, *, even_if_undone: bool) -> list[Run]:
 
 
 def _is_routine(record: Record) -> bool:
-    """Whether it is bookkeeping, which nobody means by a bare undo."""
+    """Whether the record is only bookkeeping, which an undo without a target skips."""
     return isinstance(record, Link | Unread | Unknown) or (isinstance(record, Check) and record.by == JUDGE)
 
 
@@ -152,14 +153,14 @@ def _undo_entry(change: Change, draft: Draft, entry: Entry, any_id: str, drop_ev
             draft.add(Forget(own.id, own.digest, "dropped by an undo"))
         return conclude(change, draft, entry)._replace(dropped=[view_of(own)] if drop_events else [])
     parts = find_run(change.runs, _last_run_about(change.runs, entry).id)
-    # What the entry retired in that run comes back with its undoing.
+    # Also restore the entries that this one replaced or absorbed in that run.
     retired = [record for part in parts for record in part.records if isinstance(record, Replace | Merge)]
     concerned = {entry.id, *(record.id for record in retired if record.winner == entry.id)}
-    # The sources of a combination come back together, whichever of them was named.
+    # Restore all sources of a combination together, whichever of them was named.
     for combined in (entry, *entry.combinations):
         if combined.sources and combined.history[0].run.id == parts[0].id:
             concerned |= {combined.id, *combined.sources}
-    # An org copy is made by the run that merges its source into it, and goes when that comes back.
+    # If the entry was promoted and is the org rule's only source, withdraw the org rule too.
     for record in retired:
         winner = change.state.entries.get(record.winner)
         if record.id == entry.id and winner and winner.project is None and entry.project is not None:
@@ -185,15 +186,12 @@ def _last_run_about(runs: Sequence[Run], entry: Entry) -> Run:
     for run in runs[::-1]:
         if any(getattr(record, "id", "") == entry.id and not _is_routine(record) for record in run.records):
             return run
-    # An entry that split off when two machines edited one line has no record of its own.
+    # A rival edit, made when two machines edited one line, has no record under its own id.
     return entry.history[-1].run
 
 
-# Bringing back: an entry is believed again, whatever retired it and whatever has happened since.
-
-
 def bring_back(home: Home, any_id: str, *, caller: Caller | None = None) -> Corrected:
-    """Believe a forgotten, replaced, merged or ended entry again. The second time, nothing changes."""
+    """Restore a forgotten, replaced, merged or ended entry, whatever has happened since. It is idempotent."""
     with changing(home) as change:
         draft, found = begin(change, "bring back", caller), lookup(change, any_id)
         if isinstance(found, Event):
@@ -205,11 +203,11 @@ def bring_back(home: Home, any_id: str, *, caller: Caller | None = None) -> Corr
 
 
 def _bring_back_event(change: Change, draft: Draft, event: Event) -> Corrected:
-    """An event that was forgotten, rejected or skipped waits again."""
+    """Make a forgotten, rejected or skipped event pending again."""
     if event.id not in change.state.consumed:
         message = "It is already waiting."
     elif noise(event.text) and not event.closes:
-        # The next dream would only skip it again.
+        # File it now, because the next dream would skip it again.
         return conclude(change, draft, file_event(draft, event), "Brought back.")
     else:
         reopen(change, draft, {event.id})

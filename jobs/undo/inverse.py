@@ -1,7 +1,7 @@
-"""The records that take one run back. They are a person's word, so that no dream makes the change again.
+"""Builds the records that revert one run. They have a person's rank, so that no dream repeats the change.
 
-A statement that the run filed stays, as an entry of its own in the words in which it was recorded. Each
-wording and place goes back only if it is still as the run left it.
+A statement that the run filed is kept as a separate entry, in its original wording. An entry's wording or
+location is reverted only if it has not changed since the run.
 """
 
 from collections.abc import Collection, Sequence
@@ -49,16 +49,15 @@ from ..change import Change
 
 _UNDONE = "undone"
 
-# What these runs decided would be decided again, were their questions merely opened.
+# When undoing these runs, reopening a question is not enough: they would decide it the same way again.
 _AUTOMATIC = ("dream", "sync", WORKSHEET)
-# The events that these runs take in were waiting for a person's consent.
+# These runs file events that were waiting for a person's consent.
 _CONSENTING = ("answer", "undo")
 
 
-# What a run can change about an entry, as values that can be compared and put back.
-
-
 class Wording(NamedTuple):
+    """An entry's content, as a value that can be compared and restored."""
+
     text: str
     why: str
     attributes: Attributes
@@ -67,6 +66,8 @@ class Wording(NamedTuple):
 
 
 class Location(NamedTuple):
+    """An entry's file and status, as a value that can be compared and restored."""
+
     file: str
     kind: str
     status: str
@@ -95,7 +96,7 @@ def _put_in_file(
 
 
 def _retire(draft: Draft, entry: Entry, place: Location) -> bool:
-    """Forget, merge or replace the entry, as `place` says. False if its winner no longer stands."""
+    """Forget, merge or replace the entry, as `place` says. Returns False if that is no longer possible."""
     winner = draft.state.holder(draft.state.entries[place.winner]) if place.winner else None
     if winner and (winner is entry or winner.status not in LIVE):
         return False
@@ -110,7 +111,7 @@ class Inverse:
     def __init__(
         self, change: Change, draft: Draft, parts: Sequence[Run], only: Collection[str] = ()
     ) -> None:
-        """For the run with these files; with `only`, for what it did to those entries."""
+        """`parts` are the ledger files of one run. `only` limits the undo to those entries."""
         self._change, self._draft, self._now = change, draft, draft.state
         self._run, self._only = parts[0], only
         self._records = [record for part in parts for record in part.records]
@@ -131,13 +132,13 @@ class Inverse:
             if isinstance(record, Evidence) and record.event not in self._before.consumed
             if self._concerns(record.id) and record.id in self._after.entries
         }
-        """By event, the evidence with which the run first took it in."""
+        """For each event that the run filed, its first evidence record."""
 
     def apply(self, *, drop_events: bool = False) -> list[Entry]:
-        """Add the records to the draft. Returns the entries that went with the dropped events."""
+        """Add the records to the draft. Returns the entries that were forgotten because of `drop_events`."""
         self._restore_names()
         self._restore_answers()
-        # Entries come back before others retire, since only a standing entry can take another's place.
+        # Restore entries before retiring others, since only a live entry can replace or absorb another.
         kept = [(entry, old) for entry in self._entries if (old := self._earlier(entry))]
         for entry, old in kept:
             self._restore_file(entry, old)
@@ -164,7 +165,7 @@ class Inverse:
         return not self._only or entry_id in self._only
 
     def _earlier(self, entry: Entry) -> Entry | Add | None:
-        """What the entry goes back to. None for one that the run made out of others, such as an org copy."""
+        """The state to restore. None if the entry must be withdrawn instead, as a promoted org rule must."""
         if old := self._before.entries.get(entry.id):
             return old
         first = entry.history[0].record
@@ -190,9 +191,9 @@ class Inverse:
         for name, earlier in changed.items():
             new = left.renames.get(name, name)
             if not earlier and self._run.command == "rename" and now.current(new) == new:
-                # All that the new name has gained since belongs to the same project.
+                # Also move back whatever was added under the new name since.
                 self._draft.add(Rename(new, name))
-        # The new name may once have led to a third project, so it is freed before it leads there again.
+        # The name was earlier an alias of a third project. Clear its alias first, then restore that one.
         for name, earlier in changed.items():
             if earlier:
                 self._draft.add(Rename(name, name))
@@ -203,7 +204,7 @@ class Inverse:
 
     @cached_property
     def _reopened(self) -> list[str]:
-        """The questions whose answers go back to what they were."""
+        """The questions whose earlier answers are restored."""
         if self._run.command in _AUTOMATIC:
             return []
         answered = dict.fromkeys(record.id for record in self._records if isinstance(record, Answer))
@@ -227,7 +228,7 @@ class Inverse:
             self._draft.add(Answer(pair, "distinct", PERSON))
 
     def _ask_about_conflict(self, old: Entry, new: Entry) -> None:
-        """Both hold again, although one was taken to outdate the other. Only a person may settle that."""
+        """Ask a person about two entries that are both active again after a replacement was undone."""
         if self._run.command in _AUTOMATIC and old.project == new.project:
             pair = (old.id, new.id)
             key, reason = ids.derive(_UNDONE, self._run.id, *pair), "a replacement was undone"
@@ -241,10 +242,10 @@ class Inverse:
             self._draft.add(Sentence(key, self._now.sentences[key][0].entries))
         self._draft.add_all(sentence for key, (sentence, _) in self._before.sentences.items() if key in named)
 
-    # Entries that stay.
+    # Entries that are kept.
 
     def _wanted_place(self, entry: Entry, old: Entry | Add) -> Location | None:
-        """Where the entry must go; None if it stays where it is."""
+        """The location to restore, or None if the entry stays where it is."""
         now = self._now.entries[entry.id]
         was, left = (
             self._with_current_project_name(_location_of(old)),
@@ -253,13 +254,13 @@ class Inverse:
         if was in (left, _location_of(now)):
             return None
         if now.status == "merged" and self._now.holder(now).status not in LIVE and was.status in LIVE:
-            # It has shared the fate of its other wording, which somebody retired since.
+            # Skip it: it was merged into an entry that has since been retired.
             self._left_alone.add(entry.id)
             return None
         if _location_of(now) == left:
             return was
         if now.project == layout.layer_of(left.file) != layout.layer_of(was.file) and now.project:
-            # Whatever has become of it, it leaves the project into which its own was merged.
+            # Undoing a project merge: move the entry back to its old project, but keep its current status.
             return _location_of(now)._replace(file=layout.in_layer(now.file, layout.layer_of(was.file)))
         self._left_alone.add(entry.id)
         return None
@@ -320,7 +321,7 @@ class Inverse:
         if cues[0] != cues[1] == cues[2]:
             self._draft.add(Cues(entry.id, *cues[0]))
 
-    # Entries that go.
+    # Entries that are withdrawn.
 
     def _withdraw(self, entry: Entry) -> None:
         now = self._now.entries[entry.id]
@@ -329,7 +330,7 @@ class Inverse:
         if now.by_hand and _wording_of(now) != _wording_of(entry):
             self._left_alone.add(entry.id)
             return
-        # What has joined it since was recorded by somebody, and must not go with it.
+        # Split off the entries and events that were merged into it later, so that they are not lost.
         for other in list(now.absorbed):
             _put_in_file(self._draft, other, _location_of(other), other.section)
         later = {item.event for item in now.evidence} - {item.event for item in entry.evidence}
@@ -341,7 +342,7 @@ class Inverse:
             self._refile(now, event)
         for pair in combinations(entry.sources, 2):
             self._mark_distinct(*pair)
-        # Another machine's combination may hold one of the sources.
+        # Prefer a source that is not merged into another machine's combination.
         free = (key for key in entry.sources if (one := self._before.entries.get(key)) and not one.winner)
         origins = (*free, *entry.sources, *(item.event for item in entry.evidence))
         source = next(filter(None, map(self._before.find, origins)), None)
@@ -351,7 +352,7 @@ class Inverse:
     # Events.
 
     def _restore_events(self) -> None:
-        """What a person accepted, rejected or forgot before a dream waits again, and the reverse."""
+        """Reopen the events that the run accepted, rejected or forgot, and skip those that it reopened."""
         if self._run.command in _AUTOMATIC:
             return
         waiting: set[str] = set()
@@ -367,7 +368,7 @@ class Inverse:
         reopen(self._change, self._draft, waiting)
 
     def _repeats(self, entry: Entry) -> list[str]:
-        """The events that the run took as further evidence for the entry."""
+        """The events that the run merged into the entry as further evidence."""
         if self._run.command in _CONSENTING:
             return []
         events = [item.event for item in entry.evidence if self.filed.get(item.event) == item]
@@ -379,7 +380,7 @@ class Inverse:
         return {event.id: event for event in find_events(self._change.home, wanted)} if wanted else {}
 
     def _separate_repeats(self) -> None:
-        """Give each statement that was merged into other words an entry of its own."""
+        """Make a separate entry of each statement that the run merged into a differently worded entry."""
         elsewhere = 0
         for entry in self._entries:
             now = self._now.entries[entry.id]
@@ -409,7 +410,7 @@ class Inverse:
         return own
 
     def _drop_events(self) -> list[Entry]:
-        """Forget the entries that rest on the run's events alone, and take those events from the others."""
+        """Forget the entries backed only by the run's events, and retract those events from the others."""
         dropped = []
         for entry in list(self._now.entries.values()):
             own = [item.event for item in entry.evidence if item.event in self.filed]
@@ -429,28 +430,28 @@ class Inverse:
 
 
 def reopen(change: Change, draft: Draft, event_ids: set[str]) -> None:
-    """Let consumed events wait again."""
+    """Make consumed events pending again."""
     if not event_ids:
         return
     for event in find_events(change.home, event_ids):
         draft.absorbed[event.id] = (event.text, "")
         path = Path(event.path)
-        # Nobody looks for waiting events in the archive.
+        # Move the file out of the archive, which is not scanned for pending events.
         if path.parent.name == "archive" and not change.dry:
             with suppress(FileNotFoundError):
                 path.rename(path.parent.parent / path.name)
         elif not change.dry:
-            # Readers skip a folder whose time shows that nothing has entered it.
+            # Update the folder's time, because readers skip a folder that looks unchanged.
             path.parent.touch()
     for event_id in sorted(event_ids):
         draft.add(Reopen(event_id))
-    # The index notes which files are consumed, and takes that from the latest scan.
+    # Scan again, because the index takes its list of consumed files from the latest scan.
     change.rescan()
     change.scan()
 
 
 def redo_answer(change: Change, draft: Draft, question_id: str, choice: str) -> None:
-    """Where this very answer was undone, take back that undo, with the vetoes that it left."""
+    """If the same answer was given before and undone, revert that undo, including the vetoes that it left."""
 
     def is_the_answer(run: Run) -> bool:
         return run.command == "answer" and any(
@@ -466,5 +467,6 @@ def redo_answer(change: Change, draft: Draft, question_id: str, choice: str) -> 
 
 
 def _covers(entry: Entry, event: Event) -> bool:
+    """Whether the entry has the event's text, reason and attributes."""
     has_attributes = event.attributes.given().items() <= entry.attributes.given().items()
     return event.text == entry.text and event.why in ("", entry.why) and has_attributes

@@ -1,4 +1,4 @@
-"""The form of an answer to a worksheet, and how one is read from what a model sent."""
+"""The schema of an answer to a worksheet, and its parser."""
 
 from functools import cache
 from typing import Any
@@ -19,7 +19,7 @@ class _Part(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, given: Any) -> Any:
-        """Models send null for what they leave out."""
+        """Drop null values, which models send for fields that they mean to omit."""
         return (
             {key: one for key, one in given.items() if one is not None} if isinstance(given, dict) else given
         )
@@ -66,7 +66,7 @@ class Answer(_Part):
 
 
 UNASKED = ("stale", "lasting")
-"""Parts that are well formed, but about things that no worksheet shows yet."""
+"""Fields that pass validation but are refused, because no worksheet asks for them yet."""
 
 
 def read_answer(text: str) -> Answer:
@@ -90,7 +90,7 @@ def answer_schema() -> dict[str, Any]:
 
 
 def _compact(schema: Any) -> Any:
-    """Without titles and defaults, which cost tokens and tell a model nothing."""
+    """The schema without titles and defaults, which only cost tokens."""
     if not isinstance(schema, dict):
         return schema
     return {key: _compact(value) for key, value in schema.items() if key not in ("title", "default")}

@@ -1,4 +1,4 @@
-"""Applies an answer as one run. It is untrusted input: each part is checked, and applied or refused alone."""
+"""Applies a model's answer as one run. It is untrusted, so each part is checked and may be refused."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
@@ -40,7 +40,7 @@ from .sheet import Manifest, read_manifest
 _MOST_CUES, _CUE_CHARACTERS = 8, 80
 _MOST_SENTENCES, _SENTENCE_CHARACTERS = 16, 500
 _SHARE_OF_NEW_WORDS = 0.5
-"""A sentence of the overview sums up, so it may be freer than a combined wording."""
+"""An overview sentence is a summary, so it may use more new words than a combination may."""
 
 
 class Refusal(NamedTuple):
@@ -69,7 +69,7 @@ def apply_answer(
     now: Time = "",
     progress: Progress = quiet,
 ) -> Applied:
-    """`cost` says what the reading took, where that is known. The same answer again changes nothing."""
+    """Apply an answer. It is idempotent. `cost` describes the tokens used, for the report."""
     manifest = read_manifest(home.require(), answer.worksheet)
     with changing(home, progress, now=now) as change:
         draft = begin(change, WORKSHEET, caller)
@@ -141,7 +141,7 @@ class _Applier:
     def _try(
         self, name: str, part: Any, keys: Sequence[str], act: Callable[[Any, list[Entry]], bool]
     ) -> bool:
-        """Whether the part was accepted. `act` says whether it changed anything."""
+        """Apply one part, and return whether it was accepted. `act` returns whether it made a change."""
         entries: list[Entry] = []
         try:
             entries = self._entries(keys)
@@ -162,7 +162,7 @@ class _Applier:
         self.notes.append(f"refused {name}{f' of {named}' if named else ''}: {reason}")
 
     def _entries(self, keys: Iterable[str]) -> list[Entry]:
-        """The entries that a part names. One that this answer has merged stands for what it went into."""
+        """Resolve a part's ids to entries, following any merges that this answer has already made."""
         state, found = self._draft.state, []
         for key in keys:
             if key not in self._manifest.versions:
@@ -174,7 +174,7 @@ class _Applier:
                 raise RefusedError(f"this answer also replaces entry {key}")
         return list(dict.fromkeys(found))
 
-    # Repeats and reversals.
+    # Duplicates and contradictions.
 
     def _same(self, part: Same, entries: list[Entry]) -> bool:
         if part.keep not in part.entries:
@@ -194,7 +194,7 @@ class _Applier:
 
     def _apply_outdated(self, parts: Sequence[Outdated]) -> None:
         draft, before = self._draft, active_entry_files(self._draft.state)
-        # Oldest first, so that each entry of a chain still stands when it replaces the one before.
+        # Oldest first, so that in a chain each entry is still live when it replaces the previous one.
         order = {key: number for number, key in enumerate(self._manifest.versions)}
         parts = sorted(parts, key=lambda part: order.get(part.old, 0))
         accepted = [one for one in parts if self._try("outdated", one, [one.old, one.new], self._outdated)]
@@ -262,7 +262,7 @@ class _Applier:
         if not junk:
             return
         self._refuse("junk", list(junk), list(junk), "only a person can drop entries; the review asks")
-        # A layer has one such question at a time, so an open one is carried over.
+        # A layer has one junk question at a time, so merge any open one into the new one.
         for earlier in self._draft.state.open_questions():
             if earlier.type == JUNK and earlier.entries[0].project == self._layer:
                 junk = {entry.id: None for entry in earlier.entries if entry.status in LIVE} | junk
@@ -306,7 +306,7 @@ class _Applier:
             self.applied += len(sentences)
 
     def _sentence(self, part: Cited, shown: Sequence[OverviewSentence]) -> Sentence:
-        # A sentence that was shown may cite entries that the worksheet had no room for.
+        # A sentence that was shown may cite entries that did not fit in the worksheet.
         cited = {entry.id: entry for one in shown for entry in one.entries}
         found = (cited.get(key) or self._entries([key])[0] for key in part.entries)
         entries = list(dict.fromkeys(found))

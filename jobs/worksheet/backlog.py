@@ -25,7 +25,7 @@ class Backlog(NamedTuple):
 
 
 def backlog(change: Change) -> dict[Layer, Backlog]:
-    """Of each layer in which something waits."""
+    """The unread entries and questions of each layer that has any."""
     found: dict[Layer, Backlog] = {}
 
     def of(layer: Layer) -> Backlog:
@@ -45,12 +45,12 @@ def backlog(change: Change) -> dict[Layer, Backlog]:
 
 
 def excluded_projects(change: Change) -> frozenset[str]:
-    """The projects that go to no judge: those that are private or switched off."""
+    """The projects that are never sent to a judge: those that are private or switched off."""
     return change.private | projects_off(change.home)
 
 
 def judges_backlog(change: Change) -> list[Backlog]:
-    """What the model in the `judge` setting may be sent."""
+    """The part of the backlog that may be sent to the model in the `judge` setting."""
     if not change.settings.judge:
         return []
     closed = excluded_projects(change)
@@ -60,10 +60,9 @@ def judges_backlog(change: Change) -> list[Backlog]:
     return [one._replace(entries=[]) for one in work if one.questions]
 
 
-# What the judge has been sent today on this machine, and how its last call went.
-
-
 class Usage(NamedTuple):
+    """What this machine has sent to the judge today, and the result of the last call."""
+
     day: str
     tokens: int = 0
     pairs: int = 0

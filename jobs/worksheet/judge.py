@@ -27,7 +27,7 @@ _SHARE_OF_CONTEXT = 0.6
 """The rest is for the answer."""
 _THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
 
-# Mixed into every worksheet. A model that gives one answer to everything, or guesses, gets some wrong.
+# Pairs with known answers, added to every worksheet to detect a model that guesses or always answers alike.
 CONTROLS = {
     "same": ("The wiki is backed up every night.", "A backup of the wiki is taken nightly."),
     "outdated": ("The print queue holds 40 jobs.", "The print queue now holds 75 jobs."),
@@ -42,7 +42,10 @@ class Consulted(NamedTuple):
 
 
 def consult(home: Home, now: Time, progress: Progress) -> Consulted:
-    """Never raises for anything that the model does. Without `now`, each answer gets its own time."""
+    """Send worksheets and apply the answers, until none is left or a cap is reached.
+
+    A model's failure becomes a warning. Without `now`, each answer is dated when it is applied.
+    """
     consulted, settings = Consulted([], []), home.settings
     started = now or clock.now()
     usage = read_usage(home, started)
@@ -51,7 +54,7 @@ def consult(home: Home, now: Time, progress: Progress) -> Consulted:
         sent = count_tokens(prompt.instructions + prompt.text)
         progress(f"Asking the language model about {count(len(sheet.entries), 'entry')}...")
         spent = usage.tokens
-        # Noted before the call, so that one which is killed still counts against the cap.
+        # Record usage before the call, so that a killed call still counts against the cap.
         usage = usage._replace(tokens=spent + sent, called=started, failure="", failed_on="")
         write_usage(home, usage)
         try:
@@ -78,8 +81,8 @@ def _next(home: Home, now: Time, usage: Usage, warnings: list[str]) -> Worksheet
     settings, waiting = change.settings, judges_backlog(change)
     if not waiting:
         return None
-    # Small backlogs come first, so that one large project cannot use up every night. A layer on which the
-    # last call failed comes last, so that it cannot block the others.
+    # Send small backlogs first, so that one large project cannot use up every day's tokens. The layer of the
+    # last failed call goes last, so that it cannot block the others.
     work = min(waiting, key=lambda one: (ids.derive(one.layer) == usage.failed_on, len(one.entries)))
     pairs_only = settings.judge_reads != "entries"
     if pairs_only:
@@ -119,7 +122,7 @@ def _with_controls(sheet: Worksheet, now: Time) -> Worksheet:
 
 
 def _checked_answer(reply: str, sheet: Worksheet) -> Answer:
-    """The reply's one JSON object, which a code fence or a sentence may surround, less the controls."""
+    """Parse the JSON object in a reply, verify the control pairs, and return the answer without them."""
     reply = _THINKING.sub("", reply)
     if "{" not in reply:
         raise DreamfoldError("did not reply with an answer" if reply.strip() else "gave no reply")

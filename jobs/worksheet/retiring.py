@@ -24,13 +24,13 @@ class RefusedError(Exception):
     """A part of an answer is not applied."""
 
     def __init__(self, reason: str, *, ask: bool = False) -> None:
-        """`ask` puts the part's entries to the review instead."""
+        """With `ask`, the part's entries become a review question instead."""
         super().__init__(reason)
         self.reason, self.ask = reason, ask
 
 
 def same(state: State, keep: Entry, others: Sequence[Entry]) -> Iterator[Record]:
-    """One recorded wording stays. Apply each record before taking the next, as the wording may grow."""
+    """Merge `others` into `keep`. Apply each record before taking the next, since it may change `keep`."""
     _check_mergeable(state, [keep, *others])
     for other in others:
         if loss := loses(f"{keep.text}. {keep.why}" if keep.why else keep.text, other.text):
@@ -42,7 +42,7 @@ def same(state: State, keep: Entry, others: Sequence[Entry]) -> Iterator[Record]
 
 
 def combine(state: State, sources: Sequence[Entry], text: str, why: str) -> Iterator[Record]:
-    """A new entry takes the place of its sources. Without a reason of its own, it gets theirs."""
+    """Add an entry that combines the sources, and merge them into it. An empty `why` defaults to theirs."""
     _check_mergeable(state, sources)
     why = why or reduce(with_reason, (source.why for source in sources))
     for source in sources:
@@ -53,7 +53,7 @@ def combine(state: State, sources: Sequence[Entry], text: str, why: str) -> Iter
         raise RefusedError(f"the combined wording {invention}", ask=True)
     first = min(sources, key=lambda source: (KINDS_BY_IMPORTANCE.index(source.kind), source.at))
     attributes = reduce(Attributes.joined, (source.attributes for source in sources))
-    # Two machines that combine the same sources make one entry, and any others make two.
+    # Derive the id from the sources, so that two machines that combine the same ones make the same entry.
     key = state.free_id(ids.derive("combined", *sorted(f"{one.id} {one.version}" for one in sources)))
     added = Add(key, first.file, first.kind, text, min(source.at for source in sources), why)
     yield added._replace(

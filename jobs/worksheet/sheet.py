@@ -33,9 +33,9 @@ DEFAULT_BUDGET = 16_000
 LEAST_BUDGET = 2_000
 
 _MOST_NEW = 120
-"""More would make the answer longer than many models write."""
+"""With more new entries, the answer would exceed the output limit of many models."""
 _FEWEST_NEW = 10
-"""So many go into one worksheet even if that leaves room for fewer neighbours."""
+"""Try to include this many new entries, even if fewer of their neighbours then fit."""
 _MOST_TOPICS = 40
 _MOST_UNSETTLED = 10
 _MOST_STEP_CHARACTERS = 600
@@ -60,7 +60,7 @@ class Worksheet(NamedTuple):
     overview: list[Row]
     questions: list[list[str]]
     unsettled: list[Row]
-    """Open questions that a model has seen, each with its reason, such as why a merge was refused."""
+    """Open questions that a model has already seen, each with its reason, such as why a merge was refused."""
     entries: list[Row]
     schema: dict[str, Any] | None
 
@@ -68,7 +68,7 @@ class Worksheet(NamedTuple):
         return self._asdict() | {"prompts": []}
 
     def contents(self) -> str:
-        """What the instructions speak of: one JSON object, with a line for each entry."""
+        """The worksheet's data: one JSON object, with a line for each entry."""
         names = ("id", "project", "remaining", "topics", "overview", "questions", "unsettled")
         head = _encode({name: getattr(self, name) for name in names})
         rows = ",\n".join(map(_encode, self.entries))
@@ -76,6 +76,8 @@ class Worksheet(NamedTuple):
 
 
 class Manifest(NamedTuple):
+    """The ids that a worksheet showed, so that its answer can change nothing else. It contains no text."""
+
     project: Layer
     versions: dict[str, str]
     """Each entry that was shown, and its version then."""
@@ -85,14 +87,14 @@ class Manifest(NamedTuple):
     questions: list[str]
     sentences: list[str]
     pairs_only: bool
-    """It showed nothing but the statements of its questions."""
+    """The worksheet showed only the statements of its questions."""
     tokens: int
 
 
 def next_worksheet(
     home: Home, caller: Caller, *, all_projects: bool = False, budget: int | None = None
 ) -> Worksheet | None:
-    """The next one for the caller, or None if nothing is unread. It changes nothing in the memory."""
+    """The caller's next worksheet, or None if nothing is unread. It does not change the memory."""
     budget = DEFAULT_BUDGET if budget is None else budget
     if budget < LEAST_BUDGET:
         raise InputError(f"a budget of {budget} tokens is too small", f"give it {LEAST_BUDGET:,} or more")
@@ -106,7 +108,7 @@ def next_worksheet(
 
 
 def read_again(home: Home, caller: Caller, *, all_projects: bool = False) -> Corrected:
-    """Put every entry of the caller's layers into a worksheet again."""
+    """Mark every active entry of the caller's layers as unread."""
     with changing(home) as change:
         draft, layers = begin(change, WORKSHEET, caller), _layers(change, caller, all_projects)
         own = (
@@ -119,7 +121,7 @@ def read_again(home: Home, caller: Caller, *, all_projects: bool = False) -> Cor
 def make_worksheet(
     change: Change, work: Backlog, budget: int, *, pairs_only: bool = False, with_schema: bool = True
 ) -> Worksheet:
-    """With `pairs_only`, it holds the statements of the questions and nothing else about them."""
+    """Build a worksheet and save its manifest. With `pairs_only`, it has only the questions' statements."""
     from .answer import answer_schema
 
     layer = work.layer
@@ -180,12 +182,12 @@ def _instructions(pairs_only: bool, *, has_overview: bool) -> str:
 
 
 def _frame_tokens(*parts: object) -> int:
-    """What a worksheet takes before it has any entries."""
+    """The tokens that a worksheet uses apart from its entries."""
     return _FRAME_TOKENS + count_tokens(_encode(parts))
 
 
 class _Chooser:
-    """Every entry that it shows is either new, or has been read before."""
+    """Chooses the entries and questions that fit the budget. Only read entries are shown as context."""
 
     def __init__(self, layer: Layer, tokens_left: int, pairs_only: bool) -> None:
         self._layer, self._pairs_only, self._budget = layer, pairs_only, tokens_left
@@ -197,7 +199,7 @@ class _Chooser:
 
     def fill(self, work: Backlog, neighbours: Neighbours, own: Sequence[Entry]) -> None:
         def read_near(entry: Entry) -> list[Entry]:
-            # An unread neighbour has this entry among its own neighbours when its turn comes.
+            # Skip unread neighbours: each is compared with this entry when it is sent as new.
             return [one.entry for one in neighbours.of(entry) if not one.entry.is_unread]
 
         if len(work.entries) <= _MOST_NEW and self._fits(own):
@@ -217,7 +219,7 @@ class _Chooser:
                     self._take([entry])
 
     def unsettled(self, questions: Sequence[Question]) -> list[Row]:
-        """The latest of those that are about shown entries, as far as there is room."""
+        """The latest questions about shown entries that a model has already seen, as many as fit."""
         rows: list[Row] = []
         for question in reversed(questions):
             if question.is_read and not question.needs_a_person and self.shown.issuperset(question.entries):
@@ -233,7 +235,7 @@ class _Chooser:
         return self._rows[entry]
 
     def _take_questions(self, questions: Iterable[Question], reserve: int) -> None:
-        """A question with an unread entry of this layer waits for the worksheet that has that entry."""
+        """Add the questions that fit, except those about an unread entry of this layer that is not shown."""
         for question in questions:
             own = (one for one in question.entries if one.project == self._layer and not self._pairs_only)
             cost = self._cost(question.entries) + count_tokens(_encode([one.id for one in question.entries]))
@@ -268,7 +270,8 @@ class _Chooser:
         return sum(count_tokens(_encode(self.row(one))) + 1 for one in entries if one not in self.shown)
 
     def _row(self, entry: Entry) -> Row:
-        # In any script, text and reason together take at most about a quarter of the room.
+        # Limit text and reason together to about a quarter of the budget. ASCII has more characters per
+        # token.
         most = self._budget // 8 * (3 if f"{entry.text}{entry.why}".isascii() else 1)
         text, why = shorten(entry.text, most), shorten(entry.why, most)
         if self._pairs_only:
@@ -298,7 +301,7 @@ class _Chooser:
 
 
 def _similar_together(unread: Sequence[Entry], neighbours: Neighbours) -> Iterator[Entry]:
-    """The entries in their order, except that each brings its unread neighbours forward."""
+    """The entries in order, except that each is followed by its unread neighbours."""
     seen: set[Entry] = set()
     for start in unread:
         waiting = deque([start])
@@ -313,11 +316,8 @@ def _encode(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-# Which worksheet a caller gets next.
-
-
 def _layers(change: Change, caller: Caller, all_projects: bool) -> Sequence[Layer]:
-    """A private project is read only by a caller that is in it or names it, as with the brief."""
+    """The layers that the caller may read. A private project is included only if it is the caller's."""
     own = change.state.names.layer(caller.project)
     if own and not all_projects:
         return [own] if caller.names_project else [own, None]
@@ -325,11 +325,8 @@ def _layers(change: Change, caller: Caller, all_projects: bool) -> Sequence[Laye
     return list(dict.fromkeys([own, None, *sorted(filter(None, others))]))
 
 
-# What each recent worksheet showed, so that its answer can touch nothing else. It holds no text.
-
-
 def _save_manifest(home: Home, manifest: Manifest) -> str:
-    """Returns the worksheet's id."""
+    """Save the manifest, delete the oldest ones, and return the worksheet's id."""
     data = json.dumps(manifest._asdict())
     sheet_id = ids.derive(data, stamp_of(ledger_paths(home)), length=ids.EVENT_LENGTH)
     folder = _path(home, sheet_id).parent

@@ -42,12 +42,12 @@ class Home:
         chosen = root or os.environ.get("DREAMFOLD_HOME") or _chosen_at_setup() or "~/dreamfold"
         self.root = Path(os.path.abspath(os.path.expanduser(chosen)))
         self.local = self.root / ".dreamfold"
-        """What only this machine needs: settings, git directory, last-seen copies, index, logs."""
+        """The folder that is never synced: settings, git directory, last-seen copies, index, logs."""
         self.seen = self.local / local_layout.SEEN
         """The curated files as they were last seen."""
 
     def require(self) -> "Home":
-        """This home, if there is one at that place."""
+        """Return this home, or raise if it does not exist."""
         if not (self.local.is_dir() or (self.root / "org-memory").is_dir() or self._has_workspaces()):
             raise DreamfoldError(
                 f"there is no home at {self.root}",
@@ -56,7 +56,7 @@ class Home:
         return self
 
     def _has_workspaces(self) -> bool:
-        """Many people have a folder called `projects`, so that name alone makes no home."""
+        """Whether `projects/` contains memory files. The name alone is too common to identify a home."""
         return any(any(self.root.glob(f"projects/*/{sign}")) for sign in _SIGNS_OF_A_WORKSPACE)
 
     @property
@@ -82,7 +82,7 @@ class Home:
         return folders
 
     def path(self, relative: str) -> Path:
-        """Where a relative path is on disk, in whichever spelling its project and file names have there."""
+        """The path on disk, allowing for another case or Unicode form of its project and file names."""
         direct = self.root / relative
         if direct.exists():
             return direct
@@ -98,14 +98,14 @@ class Home:
 
     @staticmethod
     def spellings(path: Path) -> list[Path]:
-        """The files on disk that a Mac would take for this one."""
+        """The files with this name in any case or Unicode form, which macOS treats as one name."""
         wanted = layout.fold_name(path.name)
         return [path.with_name(name) for name in list_folder(path.parent) if layout.fold_name(name) == wanted]
 
     def curated_files(self, layers: list[Layer] | None = None) -> list[str]:
-        """The curated files on disk, archives included. A file keeps the case that its name first had.
+        """The curated files on disk, including archives. Each name keeps the case that it was first seen in.
 
-        Where a disk holds several spellings of one name, the others follow it, until a change joins them.
+        If a name is on disk in several spellings, all are listed, until a change merges the files.
         """
         return [file for file, original in self._listing(layers).items() if not original]
 
@@ -114,6 +114,7 @@ class Home:
         return {file: original for file, original in self._listing(None).items() if original}
 
     def _listing(self, layers: list[Layer] | None) -> dict[str, str]:
+        """Each curated file, mapped to its original if it is a conflict copy and to "" otherwise."""
         found: dict[str, str] = {}
         for layer in self.layers() if layers is None else layers:
             top = layout.curated_folder(layer)
@@ -138,7 +139,7 @@ class Home:
         return found
 
     def _copied(self, file: str, neighbours: list[str]) -> str:
-        """The neighbour that a new file is a copy of, by its name and its content together."""
+        """The file in the same folder that this new file is a copy of, judged by both name and content."""
         for other in neighbours:
             if may_be_copy_of(file, other):
                 paths = (self.path(file), self.path(other))
@@ -154,12 +155,14 @@ class Home:
     def private_projects(self) -> frozenset[str]:
         folders = self.project_folders().items()
         marked = (name for name, paths in folders if any((path / _PRIVATE_MARK).exists() for path in paths))
-        # The names noted on this machine stay private when their folders are renamed.
+        # Include the names recorded in `.dreamfold/`, so that renaming a folder does not make a project
+        # public.
         return frozenset((*marked, *list_folder(self.local / local_layout.PRIVATE)))
 
 
 @contextmanager
 def locked(home: Home, progress: Callable[[str], None] = lambda message: None) -> Iterator[None]:
+    """Take the home's only lock. The system releases it when the process dies, so it is never stale."""
     home.local.mkdir(parents=True, exist_ok=True)
     with open(home.local / local_layout.LOCK, "a") as file:
         deadline, has_reported = time.monotonic() + _LOCK_TIMEOUT_SECONDS, False
@@ -193,6 +196,3 @@ def _chosen_at_setup() -> str:
         return os.fsdecode(read_file(folder / "dreamfold" / "home") or b"").strip("\r\n")
     except OSError:
         return ""
-
-
-# The one lock of a home. The system releases it when its holder dies, so it is never stale.

@@ -1,7 +1,7 @@
-"""Remembers how the dream and sync last went, so that trouble in an unattended run reaches the user.
+"""Records the outcome of the last dream and sync, so that the user hears of failures in unattended runs.
 
-The start hook reads this, so it imports little, takes no lock and works on a read-only home. Noting
-never raises: a full disk must not hide the failure that was being noted.
+The start hook reads this, so it imports little, takes no lock and works on a read-only home. Write errors are
+ignored: a full disk must not hide the failure that was being recorded.
 """
 
 import json
@@ -24,10 +24,10 @@ OFFLINE_HOURS = 24
 """How long the daily job may find no network before an agent is asked to tell the user."""
 
 Action = Literal["", "sync", "dream", "setup", "schedule", "run-job", "remote", "doctor", "bring-back"]
-"""What carries out a remedy, for a frontend that offers a button in place of a command.
+"""The action that applies a remedy, for a frontend that offers a button instead of a command.
 
 `schedule` installs the daily job, `run-job` runs it now, and `remote` asks for the remote's address. The
-others are the commands of those names. It is empty where a person must act, as the remedy says.
+others are the commands of those names. It is empty if a person must follow the remedy by hand.
 """
 
 
@@ -51,7 +51,7 @@ class Trouble(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """How a job last went. A field is empty if that never happened, or a success came after it."""
+    """The latest results of a job. A success clears all the other fields."""
 
     succeeded: Time = ""
     failed: Time = ""
@@ -59,13 +59,13 @@ class Outcome(NamedTuple):
     error: str = ""
     hint: str = ""
     started: Time = ""
-    """When an unattended run began that has not ended."""
+    """The start time of an unattended run that has not finished."""
     process: str = ""
     offline: Time = ""
     """When the daily job last found no network, if that is the failure."""
 
     def is_awaiting_network(self, now: Time) -> bool:
-        """A laptop that wakes before its Wi-Fi, or spends a day on a train, needs nobody's attention."""
+        """Whether the job lacks a network and has been failing for less than `OFFLINE_HOURS`."""
         return bool(self.offline) and self.failing_since > clock.shift(now, hours=-OFFLINE_HOURS)
 
     def needs_attention(self, now: Time) -> bool:
@@ -87,14 +87,14 @@ def last_outcome(home: Home, job: str) -> Outcome:
 def note(home: Home, job: str, outcome: Outcome) -> None:
     from ..secrets import mask
 
-    # Git's messages can quote a remote's URL, password included.
+    # Mask secrets: git's messages can quote a remote's URL with its password.
     safe = outcome._replace(error=mask(printable(outcome.error)), hint=mask(printable(outcome.hint)))
     with suppress(OSError):
         write_file(_path(home, job), json.dumps(safe._asdict()).encode(), durable=False)
 
 
 def note_start(home: Home, job: str) -> None:
-    """Mark a run as begun by this process. If it dies before noting its end, that shows as trouble."""
+    """Record that this process has started a run, so that it is reported if it dies before finishing."""
     note(home, job, last_outcome(home, job)._replace(started=clock.now(), process=str(os.getpid())))
 
 
@@ -113,7 +113,7 @@ def is_overdue(last_run: Time, now: Time) -> bool:
 
 
 def trouble(home: Home, now: Time) -> list[Trouble]:
-    """What the user should hear of the dream and of sync, at most one thing for each."""
+    """The problems to show in the brief: at most one each for the dream and for sync."""
     try:
         jobs = watched_jobs(home)
     except DreamfoldError as error:
@@ -129,7 +129,7 @@ def watched_jobs(home: Home) -> tuple[str, ...]:
 def trouble_of(home: Home, job: str, now: Time) -> Trouble | None:
     last, retry = last_outcome(home, job), f"run `dreamfold {job}`"
     action: Action = "sync" if job == "sync" else "dream"
-    # Process numbers are reused, so a run that began over a day ago counts as ended.
+    # Process ids are reused, so a run that began over a day ago counts as ended.
     is_running = last.started > clock.shift(now, days=-1) and _is_alive(last.process)
     if last.started and not is_running:
         message = f"the {job} of {clock.to_day(last.started)} was stopped before it finished"

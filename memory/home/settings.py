@@ -44,7 +44,7 @@ class Settings(NamedTuple):
 
     @property
     def judge_terms(self) -> str:
-        """What a user agrees to by letting a judge read entries."""
+        """The notice that a user must accept before the judge may read entries."""
         return (
             "It is sent the entries of every project that is not private, with their reasons, steps and "
             "topics. That takes about 5,000 to 20,000 tokens a night for each project with new notes, and at "
@@ -86,7 +86,7 @@ _SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False
 
 
 def read_settings(path: Path) -> Settings:
-    """The settings in a file. Keys that this version does not know are left for the one that does."""
+    """The settings in a file. Unknown keys are ignored, since a newer version may have written them."""
     data = read_file(path)
     if not data:
         return Settings()
@@ -98,7 +98,7 @@ def read_settings(path: Path) -> Settings:
 
 
 def _parse(text: str) -> dict[str, object]:
-    # The lines that we write need no TOML parser, which a hook has no time to import.
+    # Parse simple lines directly, because importing a TOML parser is too slow for a hook.
     lines = [_PLAIN_LINE.fullmatch(line) for line in text.split("\n") if line]
     plain: dict[str, object] = {line[1]: line[2].strip('"') for line in lines if line}
     if len(plain) == len(lines):

@@ -14,7 +14,7 @@ VENV = ".venv/pyvenv.cfg"
 
 
 def python_like(path, version):
-    """This Python, giving its version as another. Its `venv` makes only the files that `make` looks at."""
+    """A fake Python that reports another version. Its `venv` makes only the files that `make` looks at."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(
         f"#!{sys.executable}\n"

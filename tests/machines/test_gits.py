@@ -1,4 +1,4 @@
-"""Sync with the least git, with git's coming defaults, and with a git that is only a stand-in."""
+"""Sync with the oldest supported git, with git's future defaults, and with Apple's stub."""
 
 import os
 import shutil
@@ -79,7 +79,7 @@ def test_a_home_moves_to_a_remote_of_the_other_hash_and_back(laptop, remote, tmp
 def test_an_unfit_git_is_named_and_the_home_works(tmp_path, remote, monkeypatch, text, remedy):
     imitate(monkeypatch, tmp_path / "tools", "git", text)
     machine = Machine(tmp_path / "home")
-    # A process of its own, since GitPython runs git when it is first imported.
+    # Run in a separate process, since GitPython runs git when it is first imported.
     command = [DREAMFOLD, "--home", machine.root, "init", "--remote", remote]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, remedy in done.stderr) == (0, True), done.stderr

@@ -1,4 +1,4 @@
-"""The processes above a hook are known by name, wherever they are installed."""
+"""A hook's ancestor processes are recognised by name, wherever they are installed."""
 
 import json
 import shutil

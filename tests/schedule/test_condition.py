@@ -1,4 +1,4 @@
-"""The daily job is called "on" only while it does its work, and can be moved or turned off."""
+"""The daily job's state is "on" only while it works. It can be moved or turned off."""
 
 import json
 import os

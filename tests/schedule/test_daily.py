@@ -1,4 +1,4 @@
-"""The daily job runs once a day, alone, in bounded time, and its failures are heard of."""
+"""The daily job runs once a day, one at a time and with time limits, and its failures are reported."""
 
 import os
 import signal

@@ -11,7 +11,7 @@ DECISIONS = "projects/shop/memory/decision_log.md"
 
 @pytest.fixture(autouse=True)
 def no_waiting_for_the_disk(isolated, monkeypatch):
-    """No test cuts the power, and what a killed process wrote is kept without a flush."""
+    """Skip fsync for speed: it matters only in a power cut, which no test simulates."""
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     monkeypatch.setenv("GIT_TEST_FSYNC", "0")
 
@@ -25,7 +25,7 @@ def learn(machine, *texts, **options):
 
 
 def settle(*machines):
-    """Sync until all have everything, and check that they then hold the same bytes."""
+    """Sync until every machine has everything, and check that their files are then identical."""
     for machine in (*machines, *machines[:-1]):
         machine.sync()
     for machine in machines[1:]:
@@ -52,7 +52,7 @@ def paths(remote):
 
 
 def history(repository):
-    """Everything that any commit ever held."""
+    """The content of every commit in the remote."""
     return git(repository, "log", "--all", "--patch", "--text")
 
 

@@ -1,4 +1,4 @@
-"""Homes meet a remote in every state that either can be in."""
+"""Joining a remote, for every state of the home and of the remote."""
 
 import shutil
 
@@ -177,7 +177,7 @@ def test_the_users_git_settings_change_nothing(tmp_path, remote, monkeypatch):
         "[transfer]\nfsckObjects = true\n[fetch]\nprune = true\npruneTags = true\n"
         "[i18n]\ncommitEncoding = latin1\nlogOutputEncoding = UTF-16\n"
     )
-    # As inside another repository's hook.
+    # Set the variables that git sets inside another repository's hook.
     monkeypatch.setenv("GIT_DIR", str(tmp_path / "other.git"))
     monkeypatch.setenv("GIT_INDEX_FILE", str(tmp_path / "other.index"))
     one, other = (Machine(tmp_path / name).init("--remote", remote) for name in ("one", "other"))

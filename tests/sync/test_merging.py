@@ -1,4 +1,4 @@
-"""What two or more machines learn and edit apart ends as one memory."""
+"""Machines that record and edit independently end up with the same memory."""
 
 import re
 

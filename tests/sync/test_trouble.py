@@ -1,4 +1,4 @@
-"""A remote that is away, hangs, refuses or offers what it should not costs nothing."""
+"""Nothing is lost when a remote is unreachable, hangs, rejects a push or contains invalid files."""
 
 import json
 import socket
@@ -25,7 +25,7 @@ def script(path, text):
 
 
 def failure(machine, url=None):
-    """What a sync that fails says. The dream's work must outlast it, and `status` must tell of it."""
+    """The output of a failing sync. Checks that no work is lost and that `status` reports the failure."""
     if url:
         machine.home.configure(remote=url, sync_timeout=1)
     learn(machine, REDIS)
@@ -170,7 +170,7 @@ def test_only_regular_curated_files_are_accepted(laptop, mini, remote, tmp_path)
     learn(laptop, "Search runs on its own host.", project="blog")
 
     def beyond_the_curated_layer():
-        """Every file that a sync has no business with. Of local state, the strays aim at the settings."""
+        """Every file that a sync must not touch. Of `.dreamfold/`, only the settings are included."""
         files = (path for path in tmp_path.rglob("*") if path.is_file())
         ours = {"remote.git", "ledger", ".dreamfold"}
         others = {path for path in files if ours.isdisjoint(path.parts) or path.name == "config.toml"}

@@ -1,4 +1,4 @@
-"""Undo takes back what was last reported, and never what somebody recorded."""
+"""Undo reverts the last reported run, but keeps the statements that were recorded."""
 
 import pytest
 from dreamfold.jobs.change import changing

@@ -6,7 +6,7 @@ FACTS = "projects/shop/memory/project_facts.md"
 RULES = "projects/shop/memory/rules.md"
 OVERVIEW = "projects/shop/memory/overview.md"
 
-# Three tellings of one lesson, each with a detail of its own, which the dream leaves apart.
+# Three versions of one lesson, each with its own detail, which the dream does not merge.
 CACHE = "Product pages are cached in `page_cache` for 15 minutes."
 WARM = "A deploy empties the cache of product pages, and `make warm` refills it."
 PURGE = "Editors clear one cached product page with the button in `admin/pages.py`."
@@ -34,7 +34,7 @@ def sheet(machine, *options, project="shop"):
 
 
 def answer(machine, given=None, **parts):
-    """Answer a worksheet; by default the next one, for which everything counts as unread if need be."""
+    """Answer a worksheet, by default the next one. If there is none, mark everything unread first."""
     given = given or sheet(machine) or sheet(machine, "--again")
     return machine.json("worksheet", "--answer", json.dumps({"worksheet": given["id"], **parts}))
 

@@ -131,7 +131,7 @@ def test_an_existing_judge_gets_only_the_pairs_in_doubt_until_its_owner_agrees(m
     for size, at in ((4, "2026-03-01"), (8, "2026-03-09")):
         items = [{"text": f"The {name} pool size is {size}.", "why": "Measured.", "at": at} for name in names]
         machine.json("wrap-up", "--project", "shop", "--items", json.dumps(items))
-    # To this dream the later values lie in the future, so it asks.
+    # For this dream the later values are dated in the future, so it asks about them.
     assert machine.dream("--now", "2026-03-02")["questions"] == 6
     machine.write(".dreamfold/config.toml", f'judge = "{judge.url}"\njudge_cap = 4\n')
 

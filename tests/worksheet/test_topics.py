@@ -226,7 +226,7 @@ def test_without_a_model_the_overview_lists_topics_pins_and_threads(machine):
     ]
     keys = learn(machine, *notes)
     assert all(text in machine.read(OVERVIEW) for text in ("Topics: Caching", MEDALS, WARM))
-    # An older version would not erase these words from the block, so it must stop.
+    # An older version would not erase this text from the block, so it must refuse to run.
     assert any(
         "needs" in json.loads(path.read_text().split("\n")[0]) for path in machine.root.glob("ledger/*/*")
     )
