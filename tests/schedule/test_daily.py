@@ -1,10 +1,12 @@
 """The daily job runs once a day, one at a time and with time limits, and its failures are reported."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from dreamfold.jobs.schedule import daily
@@ -130,3 +132,13 @@ def test_log_stays_within_its_bounds(home, monkeypatch):
     assert len(sizes) == 1 + daily.OLD_FILES
     assert max(sizes) <= 1000
     assert "line 499" in daily.log_file(home).read_text()
+
+
+def test_records_of_the_last_release_keep_the_job_done_and_its_failure_reported(home):
+    stored = Path(__file__).parents[1] / "stored/format-2/home/.dreamfold"
+    for folder in ("health", "schedule"):
+        shutil.copytree(stored / folder, home.local / folder, dirs_exist_ok=True)
+    home.configure(remote="remote.git")
+    soon_after = clock.parse("2026-12-25T21:32Z")
+    assert not is_due(home, soon_after)
+    assert "could not reach the remote" in health.trouble(home, soon_after)[0].message
