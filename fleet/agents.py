@@ -14,7 +14,7 @@ from ..memory.projects.detect import detect_project
 from ..memory.runtimes import detect_agent, detect_session
 from . import names
 from .fleet import SESSIONS, Fleet, Record, atomic
-from .messages import read_mapping
+from .messages import list_of, read_mapping, text_of
 from .names import REMOTE, RUNTIMES, SYSTEM, checked_name, likely, misspelled_runtime, one_of
 from .storage import fleet_name, fleet_projects
 from .text import one_line
@@ -98,7 +98,7 @@ def register(
 
 def profile(fleet: Fleet, name: str) -> Agent:
     """What an agent registered, else what its OACP `status.yaml` says."""
-    agent = fleet.load_sound(Agent, name) or _from_status(fleet, name)
+    agent = fleet.load_or_warn(Agent, name) or _from_status(fleet, name)
     agent.last_seen = fleet.store.read("fleet/seen", name) or agent.last_seen
     return agent
 
@@ -113,13 +113,13 @@ def recent_sessions(fleet: Fleet) -> dict[str, str]:
 
 
 @atomic
-def drop_quiet_sessions(fleet: Fleet) -> None:
+def drop_idle_sessions(fleet: Fleet) -> None:
     for party, seen in recent_sessions(fleet).items():
         if seen < clock.shift(fleet.now(), days=-_SESSION_DAYS):
             fleet.store.remove(SESSIONS, party)
 
 
-def above(fleet: Fleet, name: str) -> list[str]:
+def supervisors(fleet: Fleet, name: str) -> list[str]:
     """An agent's supervisor, that one's supervisor, and so on to the top."""
     chain = [name]
     while (lead := profile(fleet, chain[-1]).supervisor) and lead not in chain:
@@ -132,20 +132,18 @@ def _from_status(fleet: Fleet, name: str) -> Agent:
         status = read_mapping(fleet.store.read(f"agents/{name}", "status.yaml") or "")
     except InputError:
         status = {}
-    runtime, listed, seen = (status.get(key) for key in ("runtime", "capabilities", "updated_at"))
+    runtime = status.get("runtime")
     return Agent(
         name=name,
         runtime=next((known for known in RUNTIMES if known == runtime or name.startswith(known)), "unknown"),
-        capabilities=[one_line(item) for item in listed if isinstance(item, str)]
-        if isinstance(listed, list)
-        else [],
-        last_seen=one_line(seen) if isinstance(seen, str) else "",
+        capabilities=[one_line(item) for item in list_of(status, "capabilities") if isinstance(item, str)],
+        last_seen=text_of(status, "updated_at"),
     )
 
 
 def _supervisor(fleet: Fleet, name: str) -> str:
     lead = resolve(fleet, name)
-    if fleet.agent in (chain := [lead, *above(fleet, lead)]):
+    if fleet.agent in (chain := [lead, *supervisors(fleet, lead)]):
         circle = [fleet.agent, *chain[: chain.index(fleet.agent) + 1]]
         raise InputError(f"supervisors would form a circle: {' → '.join(circle)}")
     fleet.store.make_mailbox(lead)

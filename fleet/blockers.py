@@ -10,7 +10,7 @@ from .fleet import Fleet, Record, atomic
 from .names import agent_of, checked_name
 
 PREFIX = "blocker-"
-RISE_MINUTES = 15
+ESCALATION_MINUTES = 15
 
 
 @dataclass(kw_only=True)
@@ -56,16 +56,16 @@ def end(fleet: Fleet, blocker: Blocker) -> None:
 def due(fleet: Fleet, blocker: Blocker) -> list[str]:
     """Who should know of a blocker by now, and does not."""
     reporter = agent_of(blocker.reporter)
-    leads = agents.above(fleet, reporter)
+    leads = agents.supervisors(fleet, reporter)
     # The nearest supervisor's turn begins at once, even where there is none.
     line = [*(leads or [""]), *([] if "human" in (reporter, *leads) else ["human"])]
     waited = clock.to_datetime(fleet.now()) - clock.to_datetime(blocker.at)
-    reached = line[: 1 + int(waited.total_seconds() // (RISE_MINUTES * 60))]
+    reached = line[: 1 + int(waited.total_seconds() // (ESCALATION_MINUTES * 60))]
     return [lead for lead in reached if lead and lead not in blocker.told]
 
 
 @atomic
-def rise(fleet: Fleet, name: str) -> str:
+def escalate(fleet: Fleet, name: str) -> str:
     """Put a blocker in the digest and the inbox of those whose turn has come; say what was done."""
     if not (blocker := fleet.load(Blocker, name)) or not (leads := due(fleet, blocker)):
         return ""

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 Options = ParamSpec("Options")
 SESSIONS = "fleet/sessions"
-_PATIENCE_SECONDS = 30
-_READER_PATIENCE_SECONDS = 0.5
+_TIMEOUT_SECONDS = 30
+_READER_TIMEOUT_SECONDS = 0.5
 
 
 class DamagedError(DreamfoldError):
@@ -42,7 +42,7 @@ class Record:
     name: str
 
 
-Kept = TypeVar("Kept", bound=Record)
+AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 
 @dataclass(kw_only=True)
@@ -71,7 +71,7 @@ class Fleet:
         self.home, self.project, self.agent, self.ahead = home, project, agent, ahead
         self.session = session
         """The tag of the acting session, if it is known."""
-        self.patience: float = _PATIENCE_SECONDS
+        self.timeout: float = _TIMEOUT_SECONDS
         """The seconds that a change waits for others."""
         self.store = open_store(home, project)
         self.warnings: list[str] = []
@@ -110,7 +110,7 @@ class Fleet:
             return result
 
         try:
-            result = self.store.atomically(attempt, self.patience)
+            result = self.store.atomically(attempt, self.timeout)
         finally:
             self._now, self._written = None, {}
         if self._lessons:
@@ -118,9 +118,9 @@ class Fleet:
         return result
 
     @contextmanager
-    def in_passing(self) -> Iterator[None]:
+    def best_effort(self) -> Iterator[None]:
         """For the upkeep that a reader does. Neither a held lock nor a read-only home stops the reading."""
-        patience, self.patience = self.patience, _READER_PATIENCE_SECONDS
+        timeout, self.timeout = self.timeout, _READER_TIMEOUT_SECONDS
         try:
             yield
         except BusyError as error:
@@ -128,28 +128,16 @@ class Fleet:
         except OSError:
             pass
         finally:
-            self.patience = patience
+            self.timeout = timeout
 
-    def load(self, kind: type[Kept], name: str) -> Kept | None:
-        place = (kind.folder, _file(name))
-        return self._parsed(kind, place, self._read(place))
-
-    def _parsed(self, kind: type[Kept], place: tuple[str, str], text: str | None) -> Kept | None:
-        if text is None:
-            return None
-        # A newer version on another machine may have added fields.
-        known = {field.name for field in fields(kind)}
-        try:
-            return kind(**{key: value for key, value in json.loads(text).items() if key in known})
-        except (ValueError, TypeError, AttributeError) as error:
-            raise DamagedError(
-                f"projects/{self.project}/{'/'.join(place)} is damaged: {error}", "correct it, or delete it"
-            ) from None
+    def load(self, kind: type[AnyRecord], name: str) -> AnyRecord | None:
+        location = (kind.folder, _file(name))
+        return self._parsed(kind, location, self._read(location))
 
     def names(self, kind: type[Record]) -> list[str]:
         return [unquote(file[:-5]) for file in self.store.names(kind.folder) if file.endswith(".json")]
 
-    def load_sound(self, kind: type[Kept], name: str) -> Kept | None:
+    def load_or_warn(self, kind: type[AnyRecord], name: str) -> AnyRecord | None:
         """Like `load`, but a damaged record is a warning, so that it holds up no other."""
         try:
             return self.load(kind, name)
@@ -157,13 +145,13 @@ class Fleet:
             self.warn(error.message)
             return None
 
-    def load_all(self, kind: type[Kept]) -> list[Kept]:
+    def load_all(self, kind: type[AnyRecord]) -> list[AnyRecord]:
         records = []
         for file, text in self.store.read_all(kind.folder).items():
             try:
-                place = (kind.folder, file)
+                location = (kind.folder, file)
                 if file.endswith(".json"):
-                    records.append(self._parsed(kind, place, self._written.get(place, text)))
+                    records.append(self._parsed(kind, location, self._written.get(location, text)))
             except DamagedError as error:
                 self.warn(error.message)
         return list(filter(None, records))
@@ -177,27 +165,27 @@ class Fleet:
 
     def depend_on(self, kind: type[Record], name: str) -> None:
         """Make this change only if a record that it has read, and does not change, is still the same."""
-        place = (kind.folder, _file(name))
-        self._written[place] = self._read(place)
+        location = (kind.folder, _file(name))
+        self._written[location] = self._read(location)
 
     def next_number(self, counter: str, above: int = 0) -> int:
         """The next of a series that never repeats, even where a server has lost its latest changes."""
-        last = self._read(place := (COUNTERS, counter)) or ""
+        last = self._read(location := (COUNTERS, counter)) or ""
         number = max(int(last) + 1 if last.isdecimal() else 1, above + 1, self.store.lowest_number())
-        self._written[place] = str(number)
+        self._written[location] = str(number)
         return number
 
-    def is_done(self, *deed: str) -> bool:
-        return _deed(deed) in self._written or self.store.read(*_deed(deed)) is not None
+    def is_done(self, *key: str) -> bool:
+        return _done_marker(key) in self._written or self.store.read(*_done_marker(key)) is not None
 
-    def is_first(self, *deed: str) -> bool:
+    def is_first(self, *key: str) -> bool:
         """True for the one change, on any machine, that gets to do this deed."""
-        if self.is_done(*deed):
+        if self.is_done(*key):
             return False
-        self._written[_deed(deed)] = ""
+        self._written[_done_marker(key)] = ""
         return True
 
-    def appear(self) -> None:
+    def mark_present(self) -> None:
         """Note that the agent is here now."""
         if self.agent not in (SYSTEM, REMOTE) and ("fleet/seen", self.agent) not in self._written:
             self.store.make_mailbox(self.agent)
@@ -206,7 +194,7 @@ class Fleet:
                 self._written[SESSIONS, self.party] = now
 
     def audit(self, action: str, subject: str, detail: str = "") -> None:
-        self.appear()
+        self.mark_present()
         at = clock.to_second(self.now())
         line = {"at": at, "agent": self.agent, "action": action, "subject": subject, "detail": detail}
         self.store.append("audit", json.dumps(line, ensure_ascii=False))
@@ -223,7 +211,7 @@ class Fleet:
         """The project's name in memory, which follows a rename."""
         return read_names(self.home).current(self.project)
 
-    def teach(self, text: str, *, session: str, **event: object) -> Lesson | None:
+    def defer_event(self, text: str, *, session: str, **event: object) -> Lesson | None:
         """Have an event recorded once this change is made. Teaching the same thing again adds nothing."""
         session = f"{self.project}/{session}"
         if not self.is_first("teach", session, text):
@@ -249,8 +237,19 @@ class Fleet:
 
         self.atomically(forget)
 
-    def _read(self, place: tuple[str, str]) -> str | None:
-        return self._written[place] if place in self._written else self.store.read(*place)
+    def _parsed(self, kind: type[AnyRecord], location: tuple[str, str], text: str | None) -> AnyRecord | None:
+        if text is None:
+            return None
+        # A newer version on another machine may have added fields.
+        known = {field.name for field in fields(kind)}
+        try:
+            return kind(**{key: value for key, value in json.loads(text).items() if key in known})
+        except (ValueError, TypeError, AttributeError) as error:
+            path = f"projects/{self.project}/{'/'.join(location)}"
+            raise DamagedError(f"{path} is damaged: {error}", "correct it, or delete it") from None
+
+    def _read(self, location: tuple[str, str]) -> str | None:
+        return self._written[location] if location in self._written else self.store.read(*location)
 
 
 def atomic(
@@ -265,7 +264,7 @@ def atomic(
     return changed
 
 
-def _deed(parts: tuple[str, ...]) -> tuple[str, str]:
+def _done_marker(parts: tuple[str, ...]) -> tuple[str, str]:
     return "fleet/done", ids.derive(*parts, length=16)
 
 

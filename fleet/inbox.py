@@ -7,14 +7,13 @@ from ..memory.errors import InputError
 from ..memory.wording import count, shorten
 from . import handoffs, mail, review_loop
 from .fleet import Fleet, atomic
-from .handoffs import crosses_machines, exchange, is_on_offer, message_id
 from .mail import Mail
 from .messages import LONGEST_SUBJECT, TYPES, Message
 from .names import SYSTEM, one_of
 from .storage.store import ARCHIVE, OUTBOX
 from .sweep import SWEEP_SECONDS, sweep_if_due
 
-_ANSWERS = {"brainstorm_request": "brainstorm_followup", "brainstorm_followup": "brainstorm_followup"}
+_REPLY_TYPES = {"brainstorm_request": "brainstorm_followup", "brainstorm_followup": "brainstorm_followup"}
 
 
 @atomic
@@ -33,7 +32,7 @@ def send(
 ) -> Message:
     parent = mail.find(fleet, reply_to).message if reply_to else None
     is_handoff = type.lower() == "handoff"
-    names = mail.recipients(fleet, to, warn=not (is_handoff and crosses_machines(fleet)))
+    names = mail.recipients(fleet, to, warn=not (is_handoff and handoffs.crosses_machines(fleet)))
     if is_handoff and expires is None:
         expires = handoffs.DEFAULT_EXPIRY
     message = mail.compose(
@@ -52,15 +51,15 @@ def send(
         raise InputError(f"a {message.type} goes to one agent")
     mail.post(fleet, message)
     if message.type.startswith("review_"):
-        review_loop.admit(fleet, message)
+        review_loop.apply_sent(fleet, message)
     elif message.type == "handoff":
-        handoffs.offer(fleet, message)
+        handoffs.record_offer(fleet, message)
     return message
 
 
 def check(fleet: Fleet, *, every_session: bool = False) -> list[Message]:
     """What waits. It works on a read-only home, and makes no inbox for an agent that has none."""
-    _look_in(fleet, appear=fleet.agent in fleet.store.mailboxes())
+    _do_upkeep(fleet, mark_present=fleet.agent in fleet.store.mailboxes())
     waiting, now = mail.waiting(fleet, fleet.agent), fleet.now()
     if not every_session and (kept := sum(message.is_reserved(fleet.party, now) for message in waiting)):
         fleet.warn(
@@ -71,9 +70,9 @@ def check(fleet: Fleet, *, every_session: bool = False) -> list[Message]:
 
 def named(fleet: Fleet, ids: Sequence[str]) -> list[str]:
     """The messages that typed ids mean. One may be a handoff that has only just come with a sync."""
-    with fleet.in_passing():
-        exchange(fleet)
-    return [message_id(fleet, id) for id in ids]
+    with fleet.best_effort():
+        handoffs.sync_threads(fleet)
+    return [handoffs.resolve_id(fleet, id) for id in ids]
 
 
 def sent(fleet: Fleet) -> list[Message]:
@@ -85,7 +84,9 @@ def thread(fleet: Fleet, id: str) -> list[Message]:
     message = mail.find(fleet, id, anywhere=True).message
     if not message.conversation_id:
         return [message]
-    found = mail.collect(fleet, fleet.store.mailboxes(), mail.EVERY_FOLDER, holding=message.conversation_id)
+    found = mail.collect(
+        fleet, fleet.store.mailboxes(), mail.EVERY_FOLDER, containing=message.conversation_id
+    )
     return [other for other in mail.distinct(found) if other.conversation_id == message.conversation_id]
 
 
@@ -94,10 +95,10 @@ def ack(fleet: Fleet, ids: Sequence[str]) -> list[Message]:
     """Archive messages as dealt with. For a handoff this is taking it, which only one agent can do."""
     found = {item.message.id: item for item in (mail.find(fleet, id) for id in ids)}
     for item in found.values():
-        is_taken_back = item.message.type == "handoff" and is_on_offer(fleet, item.message)
+        is_taken_back = item.message.type == "handoff" and handoffs.is_on_offer(fleet, item.message)
         if item.letter.folder == OUTBOX and not is_taken_back:
             raise InputError(f"{item.message.id} was sent by {fleet.agent}; only a recipient can ack it")
-        _settle(fleet, item)
+        _acknowledge(fleet, item)
     return [item.message for item in found.values()]
 
 
@@ -111,11 +112,11 @@ def reply(
     if parent.sender == SYSTEM:
         raise InputError("this notice came from the fleet itself", f"use `dreamfold fleet ack {parent.id}`")
     if item.letter.folder != OUTBOX:
-        _settle(fleet, item)
+        _acknowledge(fleet, item)
     return send(
         fleet,
         parent.to if item.letter.folder == OUTBOX else [parent.sender],
-        type or _ANSWERS.get(parent.type, "notification"),
+        type or _REPLY_TYPES.get(parent.type, "notification"),
         subject or shorten(f"Re: {parent.subject.removeprefix('Re: ')}", LONGEST_SUBJECT),
         body,
         priority=priority or parent.priority,
@@ -130,7 +131,7 @@ def wait(fleet: Fleet, timeout: float, *, thread: str = "", type: str = "") -> l
     deadline, next_sweep = time.monotonic() + timeout, 0.0
     while True:
         if time.monotonic() >= next_sweep:
-            _look_in(fleet, appear=True)
+            _do_upkeep(fleet, mark_present=True)
             next_sweep = time.monotonic() + SWEEP_SECONDS
         found = [
             message
@@ -147,11 +148,11 @@ def _for_session(fleet: Fleet, messages: list[Message]) -> list[Message]:
     return [m for m in messages if not (m.is_reserved(fleet.party, now) or m.is_own_request(fleet.party))]
 
 
-def _look_in(fleet: Fleet, *, appear: bool) -> None:
-    with fleet.in_passing():
-        exchange(fleet)
-        if appear:
-            fleet.atomically(fleet.appear)
+def _do_upkeep(fleet: Fleet, *, mark_present: bool) -> None:
+    with fleet.best_effort():
+        handoffs.sync_threads(fleet)
+        if mark_present:
+            fleet.atomically(fleet.mark_present)
             sweep_if_due(fleet)
 
 
@@ -161,11 +162,11 @@ def _answers(message: Message, start: Message | None) -> bool:
     return message.id != start.id and message.conversation_id == start.conversation_id != ""
 
 
-def _settle(fleet: Fleet, item: Mail) -> None:
+def _acknowledge(fleet: Fleet, item: Mail) -> None:
     if item.message.type == "handoff":
         handoffs.take(fleet, item)
     elif item.letter.folder != ARCHIVE:
         if item.message.type.startswith("review_"):
             # Another tool may have sent it, and only inboxes are watched for such messages.
-            review_loop.catch_up(fleet)
+            review_loop.refresh(fleet)
         mail.archive(fleet, item)

@@ -18,14 +18,11 @@ from .names import address, may_be_same
 from .storage.store import COUNTERS, Result
 from .text import checked_text
 
-_RETRY_SECONDS = 0.5
-
 DEFAULT_TTL = 10 * 60
-_LOSERS_KEPT, _LOSER_DAYS = 50, 7
+_RETRY_SECONDS = 0.5
+_MOST_LAPSED_HOLDERS, _UNUSED_DAYS = 50, 7
+_SEGMENT_TOKENS = 3500
 _NAME = re.compile(r"\w[\w.-]*(?:/(?!\.+(?:/|$))[\w.-]+)*", re.ASCII)
-
-
-# The right to a task or a lock for a limited time. Whoever has lost it is refused, and told why.
 
 
 @dataclass(kw_only=True)
@@ -43,7 +40,7 @@ class Leased(Record):
     def party(self) -> str:
         return address(self.holder, self.session)
 
-    def vacate(self) -> None:
+    def clear_lease(self) -> None:
         self.holder = self.session = self.until = ""
 
     def is_held(self, now: Time) -> bool:
@@ -62,7 +59,7 @@ class Leased(Record):
         self.span = span or self.span
         self.until = clock.shift(fleet.now(), seconds=self.span)
 
-    def require(self, fleet: Fleet, token: int | None) -> None:
+    def check_holder(self, fleet: Fleet, token: int | None) -> None:
         """Refuse anyone but the holder of a live lease."""
         if self.holder != fleet.agent:
             reason = f"{self.holder or 'nobody'} holds {self.name}, not {fleet.agent}"
@@ -80,17 +77,6 @@ class Leased(Record):
         raise ConflictError(reason, "nothing was written; take a new lease, and check what changed meanwhile")
 
 
-def patiently(seconds: float, take: Callable[[], Result]) -> Result:
-    """Try for a lease until one is granted. The last try's refusal, or its `None`, is the caller's."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        with suppress(ConflictError):
-            if taken := take():
-                return taken
-        time.sleep(min(_RETRY_SECONDS, seconds))
-    return take()
-
-
 @dataclass(kw_only=True)
 class Lock(Leased):
     folder = "fleet/locks"
@@ -100,9 +86,9 @@ class Lock(Leased):
     """When the last of them lost it."""
 
     def was_lost_by(self, party: str) -> bool:
-        return any(may_be_same(party, loser) for loser in self.lapsed)
+        return not may_be_same(self.party, party) and any(may_be_same(party, loser) for loser in self.lapsed)
 
-    def forgive(self, party: str) -> None:
+    def clear_lapsed(self, party: str) -> None:
         self.lapsed = [loser for loser in self.lapsed if not may_be_same(party, loser)]
 
 
@@ -115,48 +101,56 @@ class Segment(Record):
     text: str = ""
 
 
+def patiently(seconds: float, take: Callable[[], Result]) -> Result:
+    """Try for a lease until one is granted. The last try's refusal, or its `None`, is the caller's."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(ConflictError):
+            if taken := take():
+                return taken
+        time.sleep(min(_RETRY_SECONDS, seconds))
+    return take()
+
+
 @atomic
 def acquire(fleet: Fleet, name: str, ttl: float = DEFAULT_TTL) -> Lock:
-    lock = _lock(fleet, name)
+    lock = _load_lock(fleet, name)
     if lock.is_held(fleet.now()):
-        raise ConflictError(
-            f"{lock.party} holds {lock.name} until {clock.to_second(lock.until)}",
-            "if this session holds it, renew it"
-            if may_be_same(lock.party, fleet.party)
-            else "try again later",
-        )
-    _lapse(fleet, lock)
-    lock.forgive(fleet.party)
+        is_own = may_be_same(lock.party, fleet.party)
+        hint = "if this session holds it, renew it" if is_own else "try again later"
+        raise ConflictError(f"{lock.party} holds {lock.name} until {clock.to_second(lock.until)}", hint)
+    _expire_lease(fleet, lock)
+    lock.clear_lapsed(fleet.party)
     lock.grant(fleet, ttl, fleet.next_number(_counter(lock), above=lock.token))
-    return _keep(fleet, lock, "lock")
+    return _save_lock(fleet, lock, "lock")
 
 
 @atomic
 def renew(fleet: Fleet, name: str, ttl: float | None = None, *, token: int | None = None) -> Lock:
-    lock = _lock(fleet, name)
-    lock.require(fleet, token)
+    lock = _load_lock(fleet, name)
+    lock.check_holder(fleet, token)
     lock.extend(fleet, ttl)
-    return _keep(fleet, lock, "renew")
+    return _save_lock(fleet, lock, "renew")
 
 
 @atomic
 def release(fleet: Fleet, name: str, *, token: int | None = None) -> Lock:
-    lock = _lock(fleet, name)
-    _lapse(fleet, lock)
-    if lock.was_lost_by(fleet.party) and not may_be_same(lock.party, fleet.party):
-        lock.forgive(fleet.party)
+    lock = _load_lock(fleet, name)
+    _expire_lease(fleet, lock)
+    if lock.was_lost_by(fleet.party):
+        lock.clear_lapsed(fleet.party)
         fleet.warn(f"the lease on {lock.name} had already expired")
     else:
-        lock.require(fleet, token)
-        lock.vacate()
-    return _keep(fleet, lock, "unlock")
+        lock.check_holder(fleet, token)
+        lock.clear_lease()
+    return _save_lock(fleet, lock, "unlock")
 
 
 @atomic
 def recover(fleet: Fleet, name: str) -> str:
     """Free a lock whose lease has lapsed, and say so."""
-    lock = _lock(fleet, name)
-    if holder := _lapse(fleet, lock):
+    lock = _load_lock(fleet, name)
+    if holder := _expire_lease(fleet, lock):
         fleet.save(lock)
         return f"the lock {lock.name} is free: {holder}'s lease lapsed"
     return ""
@@ -166,8 +160,8 @@ def recover(fleet: Fleet, name: str) -> str:
 def drop_unused(fleet: Fleet) -> None:
     """Forget the locks that have long been free."""
     for lock in fleet.load_all(Lock):
-        if not lock.holder and lock.freed < clock.shift(fleet.now(), days=-_LOSER_DAYS):
-            _forget(fleet, lock)
+        if not lock.holder and lock.freed < clock.shift(fleet.now(), days=-_UNUSED_DAYS):
+            _delete_lock(fleet, lock)
 
 
 def held(fleet: Fleet) -> list[Lock]:
@@ -177,37 +171,37 @@ def held(fleet: Fleet) -> list[Lock]:
 
 def read(fleet: Fleet, name: str) -> Segment:
     """A segment; one that was never written is empty, at version 0."""
-    return fleet.load(Segment, _checked(name)) or Segment(name=_checked(name))
+    return fleet.load(Segment, _checked_name(name)) or Segment(name=_checked_name(name))
 
 
 @atomic
 def write(fleet: Fleet, name: str, text: str, version: int, *, token: int | None = None) -> Segment:
-    lock, segment = _lock(fleet, name), read(fleet, name)
+    lock, segment = _load_lock(fleet, name), read(fleet, name)
     fleet.depend_on(Lock, lock.name)
-    if lock.was_lost_by(fleet.party) and not may_be_same(lock.party, fleet.party):
+    if lock.was_lost_by(fleet.party):
         raise ConflictError(
             f"{fleet.agent}'s lease on {lock.name} expired",
             "nothing was written; take the lock and read again",
         )
     if token is not None or lock.holder == fleet.agent or lock.is_held(fleet.now()):
-        lock.require(fleet, token)
+        lock.check_holder(fleet, token)
     if version != segment.version:
         raise ConflictError(
             f"{segment.name} is at version {segment.version}, not {version}",
             "nothing was written; read it again, and write over the version that you read",
         )
-    segment.text = checked_text(text, "the segment", 3500, required=False)
+    segment.text = checked_text(text, "the segment", _SEGMENT_TOKENS, required=False)
     segment.version, segment.writer, segment.updated = version + 1, fleet.agent, clock.to_second(fleet.now())
     fleet.save(segment)
     fleet.audit("write", segment.name, f"version {segment.version}")
     return segment
 
 
-def _lock(fleet: Fleet, name: str) -> Lock:
-    return fleet.load(Lock, _checked(name)) or Lock(name=_checked(name))
+def _load_lock(fleet: Fleet, name: str) -> Lock:
+    return fleet.load(Lock, _checked_name(name)) or Lock(name=_checked_name(name))
 
 
-def _forget(fleet: Fleet, lock: Lock) -> None:
+def _delete_lock(fleet: Fleet, lock: Lock) -> None:
     """Only the lock's counter stays, so that no lease is issued twice."""
     fleet.store.write(COUNTERS, _counter(lock), str(lock.token))
     fleet.delete(Lock, lock.name)
@@ -217,26 +211,26 @@ def _counter(lock: Lock) -> str:
     return f"lock-{ids.derive(lock.name, length=16)}"
 
 
-def _lapse(fleet: Fleet, lock: Lock) -> str:
+def _expire_lease(fleet: Fleet, lock: Lock) -> str:
     if not lock.has_lapsed(fleet.now()):
         return ""
     holder, lock.freed = lock.party, lock.until
-    lock.lapsed = [*lock.lapsed[-_LOSERS_KEPT:], holder]
-    lock.vacate()
+    lock.lapsed = [*lock.lapsed[-_MOST_LAPSED_HOLDERS:], holder]
+    lock.clear_lease()
     fleet.audit("lapse", lock.name, holder)
     return holder
 
 
-def _keep(fleet: Fleet, lock: Lock, action: str) -> Lock:
+def _save_lock(fleet: Fleet, lock: Lock, action: str) -> Lock:
     if lock.holder or lock.lapsed:
         fleet.save(lock)
     else:
-        _forget(fleet, lock)
+        _delete_lock(fleet, lock)
     fleet.audit(action, lock.name, f"lease {lock.token}")
     return lock
 
 
-def _checked(name: str) -> str:
+def _checked_name(name: str) -> str:
     if len(name) > 120 or not _NAME.fullmatch(name):
         raise InputError(
             f"{name!r} cannot name a lock or a segment",

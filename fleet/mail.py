@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from ..memory import clock
@@ -10,15 +11,7 @@ from ..memory.errors import InputError
 from ..memory.wording import shorten
 from . import agents
 from .fleet import Fleet, atomic
-from .messages import (
-    LONGEST_BODY,
-    LONGEST_SUBJECT,
-    MOST_RECIPIENTS,
-    Message,
-    checked,
-    read_message,
-    write_message,
-)
+from .messages import LONGEST_BODY, LONGEST_SUBJECT, Message, checked, read_message, write_message
 from .names import REMOTE, SYSTEM, agent_of, pull_request
 from .storage.store import ARCHIVE, COUNTERS, DEAD, INBOX, OUTBOX, Letter
 from .text import checked_text, one_line
@@ -26,6 +19,7 @@ from .text import checked_text, one_line
 RECEIPT = "receipt"
 """The channel of notices that ask for nothing, and so never escalate."""
 EVERY_FOLDER = (INBOX, ARCHIVE, DEAD, OUTBOX)
+MOST_RECIPIENTS = 10
 _ABSENT_DAYS = 7
 
 
@@ -46,7 +40,6 @@ def compose(
     parent: Message | None = None,
     channel: str = "",
     pr: str = "",
-    packet: str = "",
     sender: str = "",
 ) -> Message:
     """A valid message from the acting session, with a new id. `expires` is in seconds from now.
@@ -80,7 +73,6 @@ def compose(
         channel=channel,
         related_pr=pull_request(pr)
         or (parent.related_pr if parent and parent.related_pr.isdecimal() else ""),
-        related_packet=packet,
         context_keys=route if "@" in route else "",
     )
     return checked(message)
@@ -97,26 +89,15 @@ def recipients(fleet: Fleet, names: Sequence[str], *, warn: bool = True) -> list
         raise InputError("a message to several agents cannot include its sender")
     if len(set(readers)) < len(readers):
         raise InputError("a message goes to one session of an agent, or to the agent")
-    for name in readers if warn else ():
-        _warn_if_absent(fleet, name)
+    if warn:
+        for name in readers:
+            _warn_if_absent(fleet, name)
     return found
 
 
 def has_other_machines(fleet: Fleet) -> bool:
     """Whether the memory reaches machines that the fleet's mail does not."""
     return not fleet.store.is_server and bool(fleet.home.settings.remote)
-
-
-def _warn_if_absent(fleet: Fleet, name: str) -> None:
-    agent = agents.profile(fleet, name)
-    is_absent = agent.last_seen < clock.shift(fleet.now(), days=-_ABSENT_DAYS)
-    if is_absent and name != fleet.agent and has_other_machines(fleet):
-        fleet.warn(
-            f"this waits on this machine only, where {name} has not been seen lately, and cannot arrive on "
-            "another; `dreamfold fleet handoff` can, and with fleet_url set every message does"
-        )
-    if agent == agents.Agent(name=name) and name not in fleet.store.mailboxes():
-        fleet.warn(f'"{name}" is new in {fleet.project}: nobody has read an inbox of that name yet')
 
 
 def file_name(message: Message) -> str:
@@ -145,19 +126,13 @@ def notify(
     parent: Message | None = None,
 ) -> None:
     """Send a notice from the fleet itself, if there is an agent to read it."""
-    if agent not in ("", SYSTEM, REMOTE):
-        texts = shorten(subject, LONGEST_SUBJECT), shorten(body, LONGEST_BODY)
-        notice = compose(
-            fleet,
-            [agent],
-            "notification",
-            *texts,
-            priority=priority,
-            channel=channel,
-            parent=parent,
-            sender=SYSTEM,
-        )
-        post(fleet, notice)
+    if agent in ("", SYSTEM, REMOTE):
+        return
+    content = "notification", shorten(subject, LONGEST_SUBJECT), shorten(body, LONGEST_BODY)
+    notice = compose(
+        fleet, [agent], *content, priority=priority, channel=channel, parent=parent, sender=SYSTEM
+    )
+    post(fleet, notice)
 
 
 def collect(
@@ -166,13 +141,13 @@ def collect(
     folders: Iterable[str],
     *,
     wanted: Callable[[str], bool] = bool,
-    holding: str = "",
+    containing: str = "",
 ) -> list[Mail]:
     """The readable mail in these agents' folders, oldest first, narrowed by its name or its text."""
     found = []
-    for agent, folder in ((agent, folder) for agent in names for folder in folders):
+    for agent, folder in product(names, folders):
         for letter in fleet.store.letters(agent, folder, wanted):
-            if holding.encode() in letter.data:
+            if containing.encode() in letter.data:
                 try:
                     found.append(Mail(read_message(letter.data), letter))
                 except InputError as error:
@@ -205,7 +180,7 @@ def find(fleet: Fleet, id: str, *, anywhere: bool = False) -> Mail:
         (fleet.store.mailboxes() if anywhere else [], EVERY_FOLDER, bool),
     ]
     for names, folders, wanted in searches:
-        found = collect(fleet, names, folders, wanted=wanted, holding=id)
+        found = collect(fleet, names, folders, wanted=wanted, containing=id)
         found = [mail for mail in found if mail.message.id == id or mail.message.id.endswith(f"-{id}")]
         if len(distinct(found)) > 1:
             raise InputError(f'"{id}" fits several messages', "give the whole id")
@@ -225,7 +200,7 @@ def archive(fleet: Fleet, mail: Mail, action: str = "ack") -> None:
 
 def withdraw(fleet: Fleet, channel: str, *names: str) -> None:
     """Archive the messages on a channel that asked these agents for something that is no longer wanted."""
-    for item in collect(fleet, set(names) - {""}, [INBOX], holding=f"channel: {channel}\n"):
+    for item in collect(fleet, set(names) - {""}, [INBOX], containing=f"channel: {channel}\n"):
         if item.message.channel == channel:
             archive(fleet, item, "withdraw")
 
@@ -247,7 +222,7 @@ def prune(fleet: Fleet, agent: str, before: str) -> int:
     return pruned
 
 
-def bury(fleet: Fleet, letter: Letter, reason: str) -> None:
+def dead_letter(fleet: Fleet, letter: Letter, reason: str) -> None:
     """Move a letter to its owner's dead letters, with the reason beside it."""
     fleet.moved.add(letter)
     fleet.store.move(letter, DEAD)
@@ -265,6 +240,18 @@ def dead_letters(fleet: Fleet, agent: str) -> list[tuple[Letter, str]]:
 
 def place_of(fleet: Fleet, letter: Letter) -> str:
     return one_line(f"projects/{fleet.project}/agents/{letter.agent}/{letter.folder}/{letter.name}")
+
+
+def _warn_if_absent(fleet: Fleet, name: str) -> None:
+    agent = agents.profile(fleet, name)
+    is_absent = agent.last_seen < clock.shift(fleet.now(), days=-_ABSENT_DAYS)
+    if is_absent and name != fleet.agent and has_other_machines(fleet):
+        fleet.warn(
+            f"this waits on this machine only, where {name} has not been seen lately, and cannot arrive on "
+            "another; `dreamfold fleet handoff` can, and with fleet_url set every message does"
+        )
+    if agent == agents.Agent(name=name) and name not in fleet.store.mailboxes():
+        fleet.warn(f'"{name}" is new in {fleet.project}: nobody has read an inbox of that name yet')
 
 
 def _first_number(fleet: Fleet) -> int:

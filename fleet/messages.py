@@ -30,7 +30,7 @@ TYPES = (
     "brainstorm_request",
     "brainstorm_followup",
 )
-LONGEST_SUBJECT, LONGEST_BODY, MOST_RECIPIENTS = 200, 20_000, 10
+LONGEST_SUBJECT, LONGEST_BODY = 200, 20_000
 RESERVED_MINUTES = 30
 """How long a message for one session is kept from the others. That session may have ended."""
 

@@ -11,7 +11,7 @@ from .fleet import Fleet
 from .handoffs import Handoff, read_handoff
 from .locks import Lock
 from .messages import Message, read_message
-from .review_loop import Reviews, catch_up
+from .review_loop import Reviews, refresh
 from .reviews import Review
 from .storage import fleet_projects
 from .tasks import EndedTask, Task
@@ -61,11 +61,13 @@ def project_overview(fleet: Fleet, *, most_ended: int | None = None) -> ProjectO
     by_state = {state: [task for task in open_tasks if task.state == state] for state in tasks.STATES}
     counts = {state: len(ended.get(state) or found) for state, found in by_state.items()}
     for state, names in ended.items():
-        by_state[state] = [task for name in names[:most_ended] if (task := fleet.load_sound(EndedTask, name))]
+        by_state[state] = [
+            task for name in names[:most_ended] if (task := fleet.load_or_warn(EndedTask, name))
+        ]
     known = Reviews(fleet)
-    if known.is_unconverted:
-        with fleet.in_passing():
-            catch_up(fleet)
+    if known.needs_migration:
+        with fleet.best_effort():
+            refresh(fleet)
     reviews = known.current()
     return ProjectOverview(
         project=fleet.project,

@@ -12,19 +12,13 @@ from . import agents, mail, reviews
 from .fleet import Fleet, Record, atomic
 from .messages import LONGEST_SUBJECT, Message, write_mapping
 from .names import pull_request
-from .reviews import ADDRESSED, DEFAULT_ROUNDS, FEEDBACK, LGTM, REQUEST, Review, new_findings, save_packet
+from .reviews import ADDRESSED, DEFAULT_ROUNDS, FEEDBACK, LGTM, REQUEST, Review, parse_findings, save_packet
 from .storage.store import INBOX
 
 _REPLAYED = "fleet/reviews/replayed"
 """An empty record for each review message that the records include."""
 _HAS_RECORDS = "fleet/reviews", "format"
-
 _MOST_ROUNDS = 9
-
-
-# Reviews as they are kept: each with its steps, and the ended ones apart, so that they cost nothing.
-# The messages stay the truth. One that another tool delivered has no mark yet; readers replay it over the
-# records, and the next change keeps the result.
 
 
 @dataclass(kw_only=True)
@@ -54,7 +48,7 @@ class Reviews:
         self._expire(fleet.now())
 
     @property
-    def is_unconverted(self) -> bool:
+    def needs_migration(self) -> bool:
         """Whether an older version left reviews as messages alone, all of which had to be read."""
         return not self._has_records and bool(self._replayed)
 
@@ -70,32 +64,41 @@ class Reviews:
 
         def fitting(known: list[Review]) -> list[Review]:
             taking_part = (review for review in known if agent in ("", review.author, review.reviewer))
-            return [review for review in taking_part if not reference or review.is_called(reference)]
+            return [review for review in taking_part if not reference or review.is_named_by(reference)]
 
-        return reviews.choose(self._fleet, reference, fitting(self.current()) or fitting(self.all()))
+        fleet, found = self._fleet, fitting(self.current()) or fitting(self.all())
+        mine = [r for r in found if any(not r.refusal(fleet.party, step) for step in (FEEDBACK, ADDRESSED))]
+        best = mine or [review for review in found if review.is_open] or found[-1:]
+        if len(best) > 1:
+            raise InputError("several reviews fit", f"name one of {', '.join(r.id for r in best[:5])}")
+        if not best:
+            named = f' "{reference}"' if reference else ""
+            hint = "a review starts with `dreamfold fleet review request`"
+            raise InputError(f"{fleet.agent} has no review{named} in {fleet.project}", hint)
+        return best[0]
 
-    def of(self, message: Message, other: str) -> Review | None:
+    def for_message(self, message: Message, other: str) -> Review | None:
         """The review that a message to `other` belongs to."""
         is_recent = message.type == REQUEST or any(
-            review.is_followed_by(message) for review in reversed(self._recent)
+            review.is_continued_by(message) for review in reversed(self._recent)
         )
         return reviews.review_of(self._recent if is_recent else self.all(), message, other)
 
     def start(self, request: Message, reviewer: str) -> Review:
-        review = reviews.opened(request, reviewer)
+        review = reviews.new_review(request, reviewer)
         for earlier in self.current():
-            if earlier.state == "escalated" and earlier.is_about(review):
+            if earlier.state == "escalated" and earlier.is_same_change(review):
                 earlier.closed_by = review.author
-                self.note(earlier)
+                self.mark_changed(earlier)
         self._recent.append(review)
-        self.note(review)
+        self.mark_changed(review)
         return review
 
-    def note(self, review: Review) -> None:
+    def mark_changed(self, review: Review) -> None:
         """Have `save` keep a review that has changed."""
         self._changed[review.id] = review
 
-    def sent(self, message: Message) -> None:
+    def mark_sent(self, message: Message) -> None:
         """Have `save` mark a message of ours, which needs no replay."""
         self._replayed.add(mail.file_name(message))
 
@@ -111,7 +114,7 @@ class Reviews:
             fleet.store.write(_REPLAYED, _record_name(name), "")
         if not self._has_records:
             fleet.store.write(*_HAS_RECORDS, "1")
-        return [review for review in self._changed.values() if reviews.conclude(fleet, review)]
+        return [review for review in self._changed.values() if reviews.record_outcome(fleet, review)]
 
     @cached_property
     def _ended(self) -> list[Review]:
@@ -148,13 +151,15 @@ class Reviews:
             wanted=lambda name: "_review_" in name and _record_name(name) not in marks,
         )
         self._replayed |= {item.letter.name for item in found}
-        taken = {step.id for review in self.all() for step in review.steps} if found else set()
+        applied = {step.id for review in self.all() for step in review.steps} if found else set()
         for message in mail.distinct(found):
             self._expire(message.created_at_utc)
-            for other in message.to if message.id not in taken else ():
-                if review := self.of(message, other):
-                    review.take(message)
-                    self.note(review)
+            if message.id in applied:
+                continue
+            for other in message.to:
+                if review := self.for_message(message, other):
+                    review.apply(message)
+                    self.mark_changed(review)
                 elif message.type == REQUEST:
                     self.start(message, other)
 
@@ -162,11 +167,11 @@ class Reviews:
         for review in self._recent:
             if review.state == "in_review" and review.steps[-1].has_expired(now):
                 review.state = "expired"
-                self.note(review)
+                self.mark_changed(review)
 
 
 @atomic
-def catch_up(fleet: Fleet, *, thorough: bool = False) -> list[Review]:
+def refresh(fleet: Fleet, *, thorough: bool = False) -> list[Review]:
     """Keep what other tools and the clock did to reviews, and return those that went to a supervisor."""
     return Reviews(fleet, thorough=thorough).save()
 
@@ -177,14 +182,6 @@ def prune(fleet: Fleet, before: str) -> None:
     for record in fleet.load_all(_Ended):
         if record.steps[-1]["created_at_utc"] < before:
             fleet.delete(_Ended, record.name)
-
-
-def _oldest_first(found: list[Review]) -> list[Review]:
-    return sorted(found, key=lambda review: (review.steps[0].created_at_utc, review.id))
-
-
-def _record_name(text: str) -> str:
-    return ids.derive(text, length=16)
 
 
 @atomic
@@ -207,23 +204,18 @@ def request(
     if not summary.strip():
         raise InputError("the summary is empty", "say what changed and what to look at")
     number = pull_request(pr)
-    body = {
-        "pr": int(number) if number else "",
-        "branch": branch,
-        "diff_summary": summary,
-        "max_rounds": rounds,
-    }
+    body = _request_body(number, branch, summary) | {"max_rounds": rounds}
     subject = shorten(summary.strip().splitlines()[0], 120)
     text = write_mapping(body)
     message = mail.compose(fleet, to, REQUEST, subject, text, priority=priority, expires=expires, pr=number)
-    return admit(fleet, mail.post(fleet, message))[0]
+    return apply_sent(fleet, mail.post(fleet, message))[0]
 
 
 @atomic
 def feedback(fleet: Fleet, reference: str, typed: Sequence[str]) -> Review:
-    known, review = _turn(fleet, reference, FEEDBACK)
-    round = review.round + (review.state == "addressed")
-    found = new_findings(typed, len(reviews.findings(fleet, review)) + 1, "P1")
+    known, review = _find_for_step(fleet, reference, FEEDBACK)
+    round = review.next_round
+    found = parse_findings(typed, len(reviews.findings(fleet, review)) + 1, "P1")
     blocking = sum(finding.blocking for finding in found)
     if not found or (round >= review.rounds and not blocking):
         raise InputError("none of these findings blocks the change", "send lgtm, with nits if you have any")
@@ -239,7 +231,7 @@ def feedback(fleet: Fleet, reference: str, typed: Sequence[str]) -> Review:
     }
     if round >= review.rounds:
         body["escalation"] = "max_rounds_exceeded"
-    return _step(fleet, known, review, FEEDBACK, count(len(found), "finding"), body)
+    return _send_step(fleet, known, review, FEEDBACK, count(len(found), "finding"), body)
 
 
 @atomic
@@ -247,7 +239,7 @@ def addressed(
     fleet: Fleet, reference: str, summary: str, *, commit: str = "", wont_fix: Sequence[str] = ()
 ) -> Review:
     """Say that the open findings are fixed, except those in `wont_fix`, and ask for the next round."""
-    known, review = _turn(fleet, reference, ADDRESSED)
+    known, review = _find_for_step(fleet, reference, ADDRESSED)
     open_ids = [finding.id for finding in reviews.findings(fleet, review) if finding.status == "open"]
     if unknown := [id for id in wont_fix if id not in open_ids]:
         raise InputError(
@@ -262,28 +254,25 @@ def addressed(
         "addressed_finding_ids": [id for id in open_ids if id not in wont_fix],
         "wont_fix_finding_ids": list(wont_fix),
     }
-    _step(fleet, known, review, ADDRESSED, "Addressed", body)
-    again = {"pr": int(review.pr) if review.pr else "", "branch": review.branch, "diff_summary": summary}
-    return _step(fleet, known, review, REQUEST, f"Round {review.round + 1}", again)
+    _send_step(fleet, known, review, ADDRESSED, "Addressed", body)
+    again = _request_body(review.pr, review.branch, summary)
+    return _send_step(fleet, known, review, REQUEST, f"Round {review.round + 1}", again)
 
 
 @atomic
 def lgtm(fleet: Fleet, reference: str, nits: Sequence[str] = ()) -> Review:
-    known, review = _turn(fleet, reference, LGTM)
-    found = new_findings(nits, 1, "P3")
+    known, review = _find_for_step(fleet, reference, LGTM)
+    found = parse_findings(nits, 1, "P3")
     if any(nit.blocking for nit in found):
         raise InputError("a P0 or P1 finding blocks the change, so it is not a nit", "send it as feedback")
     body: dict[str, Any] = {"quality_gate_result": "pass", "merge_ready": True}
     for number, nit in enumerate(found, 1):
         summary = f"{nit.place()} {nit.evidence or nit.recommendation}".strip()
-        values = {
-            "tier": nit.severity,
-            "summary": summary,
-            "owner": review.author,
-            "next_action": nit.recommendation,
-        }
-        body.setdefault("nits", []).append({"nit_id": f"NIT-{number:03}", **values})
-    return _step(fleet, known, review, LGTM, "LGTM", body)
+        values = {"nit_id": f"NIT-{number:03}", "tier": nit.severity, "summary": summary}
+        body.setdefault("nits", []).append(
+            values | {"owner": review.author, "next_action": nit.recommendation}
+        )
+    return _send_step(fleet, known, review, LGTM, "LGTM", body)
 
 
 @atomic
@@ -294,7 +283,7 @@ def close(fleet: Fleet, reference: str, decision: str) -> Review:
     if not review.is_current:
         raise ConflictError(f"review {review.id} has already ended as {review.state}")
     sides = (review.author, review.reviewer)
-    leads = [lead for side in sides for lead in agents.above(fleet, side)]
+    leads = [lead for side in sides for lead in agents.supervisors(fleet, side)]
     if fleet.agent not in (*sides, "human", *leads):
         raise ConflictError(f"review {review.id} is for its two sides to close, or for a supervisor")
     review.state, review.closed_by = "closed" if review.is_open else review.state, fleet.agent
@@ -303,56 +292,68 @@ def close(fleet: Fleet, reference: str, decision: str) -> Review:
     for side in {review.addressee(REQUEST), review.addressee(LGTM)} - {fleet.party, fleet.agent}:
         mail.notify(fleet, side, f"CLOSED: {review.subject}", body, parent=review.steps[-1])
     fleet.audit("close", review.id)
-    known.note(review)
+    known.mark_changed(review)
     known.save()
     return review
 
 
-def admit(fleet: Fleet, message: Message) -> list[Review]:
+def apply_sent(fleet: Fleet, message: Message) -> list[Review]:
     """Check a review message that is being sent against its reviews, and advance them."""
     known, advanced = Reviews(fleet), []
     for other in message.to:
-        if review := known.of(message, other):
+        if review := known.for_message(message, other):
             advanced.append(_advance(fleet, known, review, message))
         elif message.type == REQUEST:
             advanced.append(known.start(message, other))
-        elif any(review.holds(message.parent_message_id) for review in known.all()):
+        elif any(review.has_step(message.parent_message_id) for review in known.all()):
             raise ConflictError(f"{other} is not the other side of that review", "nothing was sent")
         else:
             fleet.warn(f"no review with {other} waits for this {message.type}, so it changes none")
-    known.sent(message)
+    known.mark_sent(message)
     known.save()
     return advanced
 
 
-def _turn(fleet: Fleet, reference: str, step: str) -> tuple[Reviews, Review]:
+def _oldest_first(found: list[Review]) -> list[Review]:
+    return sorted(found, key=lambda review: (review.steps[0].created_at_utc, review.id))
+
+
+def _record_name(text: str) -> str:
+    return ids.derive(text, length=16)
+
+
+def _request_body(pr: str, branch: str, summary: str) -> dict[str, Any]:
+    return {"pr": int(pr) if pr else "", "branch": branch, "diff_summary": summary}
+
+
+def _find_for_step(fleet: Fleet, reference: str, step: str) -> tuple[Reviews, Review]:
     known = Reviews(fleet)
     review = known.find(reference, fleet.agent)
-    review.require(fleet.party, step)
+    review.check_step(fleet.party, step)
     return known, review
 
 
-def _step(
+def _send_step(
     fleet: Fleet, known: Reviews, review: Review, step: str, title: str, body: dict[str, Any]
 ) -> Review:
     subject, last = shorten(f"{title}: {review.subject}", LONGEST_SUBJECT), review.steps[-1]
     to, text = [review.addressee(step)], write_mapping(body)
     message = mail.compose(fleet, to, step, subject, text, priority=last.priority, parent=last, pr=review.pr)
     _advance(fleet, known, review, mail.post(fleet, message))
-    known.sent(message)
+    known.mark_sent(message)
     known.save()
     return review
 
 
 def _advance(fleet: Fleet, known: Reviews, review: Review, message: Message) -> Review:
-    review.require(fleet.party, message.type)
+    review.check_step(fleet.party, message.type)
     _archive_steps(fleet, review, {fleet.agent})
-    review.take(message)
-    known.note(review)
+    review.apply(message)
+    known.mark_changed(review)
     return review
 
 
 def _archive_steps(fleet: Fleet, review: Review, names: set[str]) -> None:
     for item in mail.collect(fleet, names, [INBOX], wanted=lambda name: "_review_" in name):
-        if review.holds(item.message.id):
+        if review.has_step(item.message.id):
             mail.archive(fleet, item)

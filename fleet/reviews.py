@@ -18,15 +18,15 @@ from .names import address, agent_of, may_be_same, one_of, session_of
 from .storage.store import PRIORITIES
 from .text import checked_text, one_line
 
-_FOLDER = "packets/findings"
-_MOST_FINDINGS = 40
-_TYPED = re.compile(
-    r"(?:(?P<severity>[Pp]\d):?\s+)?(?:(?P<file>[^\s:]+):(?P<line>\d+):?\s+)?(?P<text>.*)", re.S
-)
-
 REQUEST, FEEDBACK, ADDRESSED, LGTM = "review_request", "review_feedback", "review_addressed", "review_lgtm"
 DEFAULT_ROUNDS = 2
 
+_PACKETS = "packets/findings"
+_MOST_FINDINGS = 40
+_TYPED_FINDING = re.compile(
+    r"(?:(?P<severity>[Pp]\d):?\s+)?(?:(?P<file>[^\s:]+):(?P<line>\d+):?\s+)?(?P<text>.*)", re.S
+)
+_AUTHOR_STEPS = (REQUEST, ADDRESSED)
 _NEXT = {
     ("in_review", FEEDBACK): "changes_requested",
     ("in_review", LGTM): "lgtm",
@@ -36,9 +36,6 @@ _NEXT = {
     ("addressed", FEEDBACK): "changes_requested",
     ("addressed", LGTM): "lgtm",
 }
-
-
-# What a reviewer found, kept in OACP findings packets.
 
 
 class Finding(NamedTuple):
@@ -54,73 +51,6 @@ class Finding(NamedTuple):
 
     def place(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file
-
-
-def new_findings(typed: Sequence[str], first: int, severity: str) -> list[Finding]:
-    """Findings typed as `[P0-P3] [FILE:LINE] RULE [// EVIDENCE]`, numbered from `first`. P0 and P1 block."""
-    if len(typed) > _MOST_FINDINGS:
-        raise InputError(f"a round takes at most {_MOST_FINDINGS} findings", "keep those that matter most")
-    findings = []
-    for number, text in enumerate(typed, first):
-        parts = _TYPED.match(one_line(checked_text(text, "a finding", 400)))
-        assert parts
-        level = one_of(parts["severity"] or severity, PRIORITIES, "a severity")
-        rule, _, evidence = parts["text"].partition(" // ")
-        place = parts["file"] or "", parts["line"] or ""
-        findings.append(Finding(f"F-{number:03}", level, level < "P2", rule, *place, evidence))
-    return findings
-
-
-def save_packet(fleet: Fleet, topic: str, source: str, round: int, findings: Sequence[Finding]) -> str:
-    """Write a round's packet, and return its path from the project's folder."""
-    packet = f"{clock.to_day(fleet.now()).replace('-', '')}_{topic}_{fleet.agent}_r{round}"
-    blocking = sum(finding.blocking for finding in findings)
-    values: dict[str, Any] = {
-        "packet_id": packet,
-        "source_review_packet": source,
-        "reviewer": fleet.agent,
-        "round": round,
-        "created_at_utc": clock.to_second(fleet.now()),
-        "summary": {
-            "verdict": "fail" if blocking else "pass",
-            "blocking_count": blocking,
-            "non_blocking_count": len(findings) - blocking,
-        },
-        "findings": [finding._asdict() | {"line": int(finding.line or 0) or None} for finding in findings],
-        "qa_validation": {"commands_run": []},
-    }
-    fleet.store.write(_FOLDER, f"{packet}.yaml", write_mapping(values))
-    return f"{_FOLDER}/{packet}.yaml"
-
-
-def _findings_of(fleet: Fleet, feedback: Message) -> list[Finding]:
-    """The findings in the packet that a message names. Only the project's own packets are read."""
-    path = text_of(feedback.fields(), "findings_packet")
-    if not path:
-        return []
-    folder, _, name = path.removeprefix("./").rpartition("/")
-    try:
-        if folder != _FOLDER or not re.fullmatch(r"\w[\w.-]{0,240}\.ya?ml", name, re.ASCII):
-            raise InputError(f"it is not in {_FOLDER}")
-        packet = read_mapping(fleet.store.read(_FOLDER, name) or "")
-    except InputError as error:
-        fleet.warn(f"{feedback.id} names the packet {path}, but {error.message}")
-        return []
-    return [_read(item) for item in list_of(packet, "findings") if isinstance(item, dict)]
-
-
-def _read(item: Mapping[str, object]) -> Finding:
-    severity = text_of(item, "severity")
-    return Finding(
-        id=text_of(item, "id"),
-        severity=severity,
-        blocking=severity in ("P0", "P1") or text_of(item, "blocking").lower() == "true",
-        recommendation=text_of(item, "recommendation") or text_of(item, "expected"),
-        file=text_of(item, "file"),
-        line=text_of(item, "line").replace("null", ""),
-        evidence=text_of(item, "evidence"),
-        status=text_of(item, "status") or "open",
-    )
 
 
 @dataclass
@@ -154,30 +84,32 @@ class Review:
         """Who acts next; nobody once the review is over."""
         return "" if not self.is_open else self.author if self.state == "changes_requested" else self.reviewer
 
-    def actor(self, step: str) -> str:
-        return self.author if step in (REQUEST, ADDRESSED) else self.reviewer
+    @property
+    def next_round(self) -> int:
+        """The round that the next step belongs to."""
+        return self.round + 1 if self.state == "addressed" else self.round
 
     def addressee(self, step: str) -> str:
-        if step in (REQUEST, ADDRESSED):
+        if step in _AUTHOR_STEPS:
             return address(self.reviewer, self.reviewer_session)
         return address(self.author, self.author_session)
 
-    def is_called(self, reference: str) -> bool:
+    def is_named_by(self, reference: str) -> bool:
         ids = (self.id, *(step.id for step in self.steps))
         if reference.removeprefix("#") == self.pr or reference == self.branch:
             return True
         return any(id == reference or id.endswith(f"-{reference}") for id in ids)
 
-    def is_about(self, other: "Review") -> bool:
+    def is_same_change(self, other: "Review") -> bool:
         """Whether both are one author's reviews of one change."""
         same = (self.pr and self.pr == other.pr) or (self.branch and self.branch == other.branch)
         return self.author == other.author and bool(same)
 
-    def is_followed_by(self, message: Message) -> bool:
+    def is_continued_by(self, message: Message) -> bool:
         threads = {step.conversation_id for step in self.steps} - {""}
-        return message.conversation_id in threads or self.holds(message.parent_message_id)
+        return message.conversation_id in threads or self.has_step(message.parent_message_id)
 
-    def holds(self, id: str) -> bool:
+    def has_step(self, id: str) -> bool:
         return any(step.id == id for step in self.steps)
 
     def refusal(self, party: str, step: str) -> str:
@@ -187,8 +119,9 @@ class Review:
             return (
                 f"review {self.id} is over: it ended as {self.state} in round {self.round} of {self.rounds}"
             )
-        if sender != self.actor(step):
-            return f"in review {self.id}, only {self.actor(step)} can send {name}, not {sender}"
+        actor = self.author if step in _AUTHOR_STEPS else self.reviewer
+        if sender != actor:
+            return f"in review {self.id}, only {actor} can send {name}, not {sender}"
         if session_of(party) and party == self.addressee(step):
             return f"{party} is the other side of review {self.id}, so it cannot send {name}"
         asked = self.steps[0].destination(self.reviewer)
@@ -199,31 +132,68 @@ class Review:
             return f"{name} is out of turn: review {self.id} waits for {awaited} from {self.turn}"
         return ""
 
-    def require(self, party: str, step: str) -> None:
+    def check_step(self, party: str, step: str) -> None:
         if reason := self.refusal(party, step):
             raise ConflictError(reason, f"nothing was sent; see `dreamfold fleet review show {self.id}`")
 
-    def take(self, message: Message) -> None:
+    def apply(self, message: Message) -> None:
         """Advance by a message that was sent. One that another tool sent out of turn changes nothing."""
         if (self.state, message.type, message.sender) == ("changes_requested", REQUEST, self.author):
             # Asking again says that the fixes are made, and the reviewer must be able to answer.
             self.state = "addressed"
         if self.refusal(message.origin, message.type):
             return
-        if message.type in (REQUEST, ADDRESSED):
+        if message.type in _AUTHOR_STEPS:
             self.author_session = session_of(message.origin)
         else:
             self.reviewer_session = session_of(message.origin)
         fields = message.fields()
         failed = message.type == LGTM and text_of(fields, "quality_gate_result") == "fail"
-        self.round += self.state == "addressed"
+        self.round = self.next_round
         self.state = _NEXT[self.state, FEEDBACK if failed else message.type]
         if self.state == "changes_requested" and (self.round >= self.rounds or text_of(fields, "escalation")):
             self.state = "escalated"
         self.steps.append(message)
 
 
-def opened(request: Message, reviewer: str) -> Review:
+def parse_findings(typed: Sequence[str], first: int, severity: str) -> list[Finding]:
+    """Findings typed as `[P0-P3] [FILE:LINE] RULE [// EVIDENCE]`, numbered from `first`. P0 and P1 block."""
+    if len(typed) > _MOST_FINDINGS:
+        raise InputError(f"a round takes at most {_MOST_FINDINGS} findings", "keep those that matter most")
+    findings = []
+    for number, text in enumerate(typed, first):
+        parts = _TYPED_FINDING.match(one_line(checked_text(text, "a finding", 400)))
+        assert parts
+        level = one_of(parts["severity"] or severity, PRIORITIES, "a severity")
+        rule, _, evidence = parts["text"].partition(" // ")
+        place = parts["file"] or "", parts["line"] or ""
+        findings.append(Finding(f"F-{number:03}", level, level < "P2", rule, *place, evidence))
+    return findings
+
+
+def save_packet(fleet: Fleet, topic: str, source: str, round: int, findings: Sequence[Finding]) -> str:
+    """Write a round's packet, and return its path from the project's folder."""
+    packet = f"{clock.to_day(fleet.now()).replace('-', '')}_{topic}_{fleet.agent}_r{round}"
+    blocking = sum(finding.blocking for finding in findings)
+    values: dict[str, Any] = {
+        "packet_id": packet,
+        "source_review_packet": source,
+        "reviewer": fleet.agent,
+        "round": round,
+        "created_at_utc": clock.to_second(fleet.now()),
+        "summary": {
+            "verdict": "fail" if blocking else "pass",
+            "blocking_count": blocking,
+            "non_blocking_count": len(findings) - blocking,
+        },
+        "findings": [finding._asdict() | {"line": int(finding.line or 0) or None} for finding in findings],
+        "qa_validation": {"commands_run": []},
+    }
+    fleet.store.write(_PACKETS, f"{packet}.yaml", write_mapping(values))
+    return f"{_PACKETS}/{packet}.yaml"
+
+
+def new_review(request: Message, reviewer: str) -> Review:
     fields = request.fields()
     rounds = text_of(fields, "max_rounds")
     return Review(
@@ -231,7 +201,7 @@ def opened(request: Message, reviewer: str) -> Review:
         author=request.sender,
         reviewer=reviewer,
         subject=request.subject,
-        pr=_pr(request),
+        pr=_pr_number(request),
         branch=text_of(fields, "branch"),
         rounds=int(rounds) if rounds.isdecimal() and len(rounds) < 3 else DEFAULT_ROUNDS,
         author_session=session_of(request.origin),
@@ -249,10 +219,10 @@ def review_of(known: list[Review], message: Message, other: str) -> Review | Non
         # After a review has ended, a request starts another, unless this thread ran out of rounds.
         pair = [review for review in pair if review.author == message.sender]
         pair = [review for review in pair if review.is_open or review.state == "escalated"]
-    pr, branch = _pr(message), text_of(message.fields(), "branch")
+    pr, branch = _pr_number(message), text_of(message.fields(), "branch")
     pair = [review for review in pair if not (pr and review.pr and pr != review.pr)]
     for review in pair:
-        if review.is_followed_by(message):
+        if review.is_continued_by(message):
             return review
     if pr or branch:
         same = [review for review in pair if (pr and pr == review.pr) or (branch and branch == review.branch)]
@@ -261,28 +231,13 @@ def review_of(known: list[Review], message: Message, other: str) -> Review | Non
     return awaiting[0] if len(awaiting) == 1 else None
 
 
-def choose(fleet: Fleet, reference: str, fitting: list[Review]) -> Review:
-    """Of the reviews that fit a reference, the one that waits for this session, else the open or last one."""
-    mine = [r for r in fitting if any(not r.refusal(fleet.party, step) for step in (FEEDBACK, ADDRESSED))]
-    best = mine or [review for review in fitting if review.is_open] or fitting[-1:]
-    if len(best) > 1:
-        raise InputError("several reviews fit", f"name one of {', '.join(review.id for review in best[:5])}")
-    if not best:
-        named = f' "{reference}"' if reference else ""
-        raise InputError(
-            f"{fleet.agent} has no review{named} in {fleet.project}",
-            "a review starts with `dreamfold fleet review request`",
-        )
-    return best[0]
-
-
 def findings(fleet: Fleet, review: Review) -> list[Finding]:
     """Every round's findings, each with the status that later steps gave it."""
     settled: list[Finding] = []
     current: list[Finding] = []
     for step in review.steps:
         if step.type == FEEDBACK:
-            settled, current = settled + current, _findings_of(fleet, step)
+            settled, current = settled + current, _read_packet(fleet, step)
         elif step.type == ADDRESSED:
             current = [_after_fixes(finding, step) for finding in current]
         elif step.type == LGTM and review.state == "lgtm":
@@ -290,14 +245,14 @@ def findings(fleet: Fleet, review: Review) -> list[Finding]:
     return settled + current
 
 
-def conclude(fleet: Fleet, review: Review) -> bool:
+def record_outcome(fleet: Fleet, review: Review) -> bool:
     """Teach the findings that were fixed, and say whether this call reported an escalated review."""
     # The newest feedback has nothing fixed yet, and its packet may be a part of this very change.
     answered = review.steps[:-1] if review.steps[-1].type == FEEDBACK else review.steps
     for finding in findings(fleet, replace(review, steps=answered)):
         if finding.status == "fixed" and finding.recommendation:
             detail = f"{finding.severity} finding in {fleet.project} {finding.place()}\n\n{finding.evidence}"
-            fleet.teach(
+            fleet.defer_event(
                 finding.recommendation,
                 session=review.id,
                 kind="rule",
@@ -319,8 +274,37 @@ def conclude(fleet: Fleet, review: Review) -> bool:
 
 def arbiter(fleet: Fleet, review: Review) -> str:
     """The supervisor who decides an escalated review; empty if neither side has one."""
-    return (
-        agents.profile(fleet, review.author).supervisor or agents.profile(fleet, review.reviewer).supervisor
+    leads = (agents.profile(fleet, side).supervisor for side in (review.author, review.reviewer))
+    return next(filter(None, leads), "")
+
+
+def _read_packet(fleet: Fleet, feedback: Message) -> list[Finding]:
+    """The findings in the packet that a message names. Only the project's own packets are read."""
+    path = text_of(feedback.fields(), "findings_packet")
+    if not path:
+        return []
+    folder, _, name = path.removeprefix("./").rpartition("/")
+    try:
+        if folder != _PACKETS or not re.fullmatch(r"\w[\w.-]{0,240}\.ya?ml", name, re.ASCII):
+            raise InputError(f"it is not in {_PACKETS}")
+        packet = read_mapping(fleet.store.read(_PACKETS, name) or "")
+    except InputError as error:
+        fleet.warn(f"{feedback.id} names the packet {path}, but {error.message}")
+        return []
+    return [_parse_finding(item) for item in list_of(packet, "findings") if isinstance(item, dict)]
+
+
+def _parse_finding(item: Mapping[str, object]) -> Finding:
+    severity = text_of(item, "severity")
+    return Finding(
+        id=text_of(item, "id"),
+        severity=severity,
+        blocking=severity in ("P0", "P1") or text_of(item, "blocking").lower() == "true",
+        recommendation=text_of(item, "recommendation") or text_of(item, "expected"),
+        file=text_of(item, "file"),
+        line=text_of(item, "line").replace("null", ""),
+        evidence=text_of(item, "evidence"),
+        status=text_of(item, "status") or "open",
     )
 
 
@@ -337,6 +321,6 @@ def _fixed(finding: Finding) -> Finding:
     return finding._replace(status="fixed") if finding.status == "open" else finding
 
 
-def _pr(message: Message) -> str:
+def _pr_number(message: Message) -> str:
     number = message.related_pr or text_of(message.fields(), "pr").removeprefix("#")
     return number if number.isdecimal() else ""

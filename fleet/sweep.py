@@ -14,14 +14,13 @@ from ..memory.home import Home
 from ..memory.wording import count
 from . import agents, blockers, handoffs, locks, mail, names, review_loop, tasks
 from .fleet import Fleet, Lesson, atomic
-from .handoffs import SYNCED, close, exchange, is_on_offer, is_shared
 from .mail import Mail
 from .messages import Message, read_message
 from .names import SYSTEM
 from .storage import fleet_name, fleet_projects
 from .storage.store import INBOX, OUTBOX, Letter
 
-PATIENCE_HOURS = {"P0": 0.25, "P1": 2, "P2": 24, "P3": 72}
+OVERDUE_HOURS = {"P0": 0.25, "P1": 2, "P2": 24, "P3": 72}
 """How long a message may wait before it counts as ignored."""
 SWEEP_SECONDS = 15
 _SESSION_MARK_DAYS = 30
@@ -39,8 +38,9 @@ def sweep(home: Home, now: Time) -> list[str]:
         fleet = Fleet(home, project, ahead=ahead)
         try:
             # A handoff from another machine may be the first that a project has of a fleet.
-            lines = exchange(fleet) if fleet_name(home, project) == project else []
-            lines += [*sweep_project(fleet), *_tidy(fleet)] if project in with_fleet else []
+            lines = handoffs.sync_threads(fleet) if fleet_name(home, project) == project else []
+            if project in with_fleet:
+                lines += [*sweep_project(fleet), *_prune(fleet)]
             done += [f"{project}: {line}" for line in lines if line]
         except (DreamfoldError, OSError) as error:
             faults.append(f"{project} could not be swept: {error}")
@@ -53,8 +53,8 @@ def sweep(home: Home, now: Time) -> list[str]:
 def sweep_if_due(reader: Fleet) -> None:
     """There is no daemon, so those who look for mail take turns to sweep. Malformed files stay in sight."""
     fleet = Fleet(reader.home, reader.project, ahead=reader.ahead)
-    fleet.patience = reader.patience
-    if _take_turn(fleet):
+    fleet.timeout = reader.timeout
+    if _claim_sweep(fleet):
         sweep_project(fleet, thorough=False)
 
 
@@ -64,24 +64,22 @@ def sweep_project(fleet: Fleet, *, thorough: bool = True) -> list[str]:
     fleet.atomically(lambda: None)
     now = fleet.now()
     done = [line for agent in fleet.store.mailboxes() for line in _sweep_inbox(fleet, agent, thorough)]
-    done += [
-        tasks.recover(fleet, task.name) for task in fleet.load_all(tasks.Task) if _has_stalled(task, now)
-    ]
+    done += [tasks.recover(fleet, task.name) for task in fleet.load_all(tasks.Task) if task.has_stalled(now)]
     done += [locks.recover(fleet, lock.name) for lock in fleet.load_all(locks.Lock) if lock.has_lapsed(now)]
-    done.append(tasks.mend_queues(fleet))
-    done += [_tend(fleet, blocker) for blocker in blockers.listed(fleet)]
-    escalated = review_loop.catch_up(fleet, thorough=thorough)
+    done.append(tasks.repair_queues(fleet))
+    done += [_update_blocker(fleet, blocker) for blocker in blockers.listed(fleet)]
+    escalated = review_loop.refresh(fleet, thorough=thorough)
     done += [f'the review "{review.subject}" went to a supervisor' for review in escalated]
     if lessons := fleet.load_all(Lesson):
         fleet.record_lessons(lessons)
     return [sentence for sentence in done if sentence]
 
 
-def _tidy(fleet: Fleet) -> list[str]:
+def _prune(fleet: Fleet) -> list[str]:
     """Drop what has served its time."""
-    agents.drop_quiet_sessions(fleet)
+    agents.drop_idle_sessions(fleet)
     locks.drop_unused(fleet)
-    tasks.note_outcomes(fleet)
+    tasks.backfill_outcomes(fleet)
     if not (days := fleet.home.settings.fleet_keep_days):
         return []
     before = clock.shift(fleet.now(), days=-min(days, _CENTURY_DAYS))
@@ -98,7 +96,7 @@ def _drop_session_marks(home: Home, before: Time) -> None:
 
 
 @atomic
-def _take_turn(fleet: Fleet) -> bool:
+def _claim_sweep(fleet: Fleet) -> bool:
     last, now = fleet.store.read("fleet", "swept") or "", fleet.now()
     if clock.shift(now, seconds=-SWEEP_SECONDS) < last <= now:
         return False
@@ -106,32 +104,32 @@ def _take_turn(fleet: Fleet) -> bool:
     return True
 
 
-def _sweep_inbox(fleet: Fleet, agent: str, bury_malformed: bool) -> list[str]:
+def _sweep_inbox(fleet: Fleet, agent: str, move_malformed: bool) -> list[str]:
     now, done, overdue = fleet.now(), [], []
     for letter in fleet.store.letters(agent, INBOX):
         try:
             message = read_message(letter.data)
         except InputError as error:
-            if bury_malformed and letter.arrived < clock.shift(now, seconds=-_GRACE_SECONDS):
-                done.append(_bury_malformed(fleet, letter, error.message))
+            if move_malformed and letter.arrived < clock.shift(now, seconds=-_GRACE_SECONDS):
+                done.append(_dead_letter_malformed(fleet, letter, error.message))
             continue
-        patience = clock.shift(now, hours=-PATIENCE_HOURS[message.priority])
+        cutoff = clock.shift(now, hours=-OVERDUE_HOURS[message.priority])
         if message.has_expired(now):
             done.append(_expire(fleet, Mail(message, letter)))
             continue
-        if message.type == "handoff" and not is_shared(fleet, message):
-            handoffs.offer(fleet, message)
-        is_late = message.created_at_utc <= clock.to_second(patience)
-        if is_late and _can_be_ignored(message) and not fleet.is_done("escalate", agent, message.id):
+        if message.type == "handoff" and not handoffs.is_shared(fleet, message):
+            handoffs.record_offer(fleet, message)
+        is_late = message.created_at_utc <= clock.to_second(cutoff)
+        if is_late and _can_escalate(message) and not fleet.is_done("escalate", agent, message.id):
             overdue.append(message)
     return [*done, _escalate(fleet, agent, overdue)] if overdue else done
 
 
 @atomic
-def _bury_malformed(fleet: Fleet, letter: Letter, cause: str) -> str:
+def _dead_letter_malformed(fleet: Fleet, letter: Letter, cause: str) -> str:
     if not _is_waiting(fleet, letter):
         return ""
-    mail.bury(fleet, letter, f"malformed: {cause}")
+    mail.dead_letter(fleet, letter, f"malformed: {cause}")
     return f"{mail.place_of(fleet, letter)} is now a dead letter: {cause}"
 
 
@@ -140,86 +138,82 @@ def _expire(fleet: Fleet, item: Mail) -> str:
     message, agent = item.message, item.letter.agent
     if not _is_waiting(fleet, item.letter):
         return ""
-    if message.id in _answered(fleet, agent):
+    if message.id in _answered_ids(fleet, agent):
         mail.archive(fleet, item)
         if message.type == "handoff":
-            close(fleet, message, f"{agent} took over")
+            handoffs.close_thread(fleet, message, f"{agent} took over")
         return ""
-    mail.bury(fleet, item.letter, f"expired at {message.expires_at}")
+    mail.dead_letter(fleet, item.letter, f"expired at {message.expires_at}")
+    outcome = ""
     if message.type == "handoff":
-        handoffs.teach(fleet, message)
-        if heir := _reroute(fleet, item):
-            return f'the handoff "{message.subject}" went to {heir}: {agent} did not take it'
-    left = _return_to_sender(fleet, message) if message.type == "handoff" else ""
-    body = f"{agent} had not dealt with {message.id} by {message.expires_at}.{left}"
+        handoffs.record_events(fleet, message)
+        try:
+            if successor := handoffs.reroute(fleet, item):
+                return f'the handoff "{message.subject}" went to {successor}: {agent} did not take it'
+        except InputError as error:
+            fleet.warn(f"{message.id} could not be rerouted: {error.message}")
+        outcome = _return_to_sender(fleet, message)
+    body = f"{agent} had not dealt with {message.id} by {message.expires_at}.{outcome}"
     priority = min(message.priority, "P2")
     mail.notify(fleet, message.sender, f"EXPIRED: {message.subject}", body, priority=priority, parent=message)
     return f'"{message.subject}" expired in {agent}\'s inbox'
 
 
 def _return_to_sender(fleet: Fleet, handoff: Message) -> str:
-    if is_on_offer(fleet, handoff):
+    if handoffs.is_on_offer(fleet, handoff):
         return f" It can still be taken on another machine; `dreamfold fleet ack {handoff.id}` takes it back."
-    close(fleet, handoff, f"Nobody took over from {handoff.sender}")
+    handoffs.close_thread(fleet, handoff, f"Nobody took over from {handoff.sender}")
     return " Nobody else can take it, so the work is yours again."
-
-
-def _reroute(fleet: Fleet, item: Mail) -> str:
-    try:
-        return handoffs.reroute(fleet, item)
-    except InputError as error:
-        fleet.warn(f"{item.message.id} could not be rerouted: {error.message}")
-        return ""
 
 
 @atomic
 def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
     """Tell an agent's supervisor, or else the senders, of the messages that it has ignored; once for each."""
-    answered = _answered(fleet, agent)
+    answered = _answered_ids(fleet, agent)
     still_there = {item.message.id for item in mail.collect(fleet, [agent], [INBOX])} - answered
     ignored = [m for m in overdue if fleet.is_first("escalate", agent, m.id) and m.id in still_there]
     lead = agents.profile(fleet, agent).supervisor
-    told: dict[str, list[Message]] = {}
+    notices: dict[str, list[Message]] = {}
     for message in sorted(ignored, key=Message.urgency):
-        if (listener := lead or message.sender) not in (SYSTEM, agent):
-            told.setdefault(listener, []).append(message)
-    for listener, messages in told.items():
+        if (recipient := lead or message.sender) not in (SYSTEM, agent):
+            notices.setdefault(recipient, []).append(message)
+    for recipient, messages in notices.items():
         lines = [f"- {m.priority} {m.type} from {m.sender}: {m.subject} ({m.id})" for m in messages[:10]]
         mail.notify(
             fleet,
-            listener,
+            recipient,
             f"IGNORED: {agent} has left {count(len(messages), 'message')} waiting",
             "\n".join([*lines, f"See `dreamfold fleet inbox --agent {agent}`."]),
             priority=messages[0].priority,
             channel="escalation" if lead else mail.RECEIPT,
             parent=messages[0],
         )
-    return f"told {', '.join(told)} that {agent} has ignored {count(len(ignored), 'message')}" if told else ""
+    return (
+        f"told {', '.join(notices)} that {agent} has ignored {count(len(ignored), 'message')}"
+        if notices
+        else ""
+    )
 
 
-def _tend(fleet: Fleet, blocker: blockers.Blocker) -> str:
+def _update_blocker(fleet: Fleet, blocker: blockers.Blocker) -> str:
     """A blocker ends with its task, and otherwise rises when its time has come."""
-    if blocker.task and not fleet.load_sound(tasks.Task, blocker.task):
+    if blocker.task and not fleet.load_or_warn(tasks.Task, blocker.task):
         fleet.atomically(lambda: blockers.end(fleet, blocker))
         return ""
-    return blockers.rise(fleet, blocker.name) if blockers.due(fleet, blocker) else ""
+    return blockers.escalate(fleet, blocker.name) if blockers.due(fleet, blocker) else ""
 
 
-def _can_be_ignored(message: Message) -> bool:
+def _can_escalate(message: Message) -> bool:
     """Receipts ask for nothing, blockers rise by themselves, and another machine's sender cannot be told."""
-    is_exempt = message.channel in (mail.RECEIPT, SYNCED)
+    is_exempt = message.channel in (mail.RECEIPT, handoffs.SYNCED)
     return not (is_exempt or message.channel.startswith(blockers.PREFIX))
-
-
-def _has_stalled(task: tasks.Task, now: Time) -> bool:
-    return task.state == "working" and task.has_lapsed(now)
 
 
 def _is_waiting(fleet: Fleet, letter: Letter) -> bool:
     return letter in fleet.store.letters(letter.agent, INBOX, lambda name: name == letter.name)
 
 
-def _answered(fleet: Fleet, agent: str) -> set[str]:
+def _answered_ids(fleet: Fleet, agent: str) -> set[str]:
     """What an agent has replied to. One that uses `oacp` has no command with which to acknowledge."""
-    replies = mail.collect(fleet, [agent], [OUTBOX], holding="parent_message_id")
+    replies = mail.collect(fleet, [agent], [OUTBOX], containing="parent_message_id")
     return {item.message.parent_message_id for item in replies}

@@ -19,11 +19,13 @@ from .names import REMOTE, address, checked_name, may_be_same, one_of
 from .storage.store import PRIORITIES
 from .text import checked_text, one_line
 
-STATES = ("submitted", "working", "input-required", "completed", "failed", "canceled")
+_OPEN, _ENDED = ("submitted", "working", "input-required"), ("completed", "failed", "canceled")
+STATES = (*_OPEN, *_ENDED)
 DEFAULT_QUEUE, DEFAULT_DEPTH, DEFAULT_LEASE = "main", 1000, 30 * 60
 MOST_LAPSES = 5
 _MOST_ARTIFACTS = 20
-_MOST_RIVALS = 32
+_REPORT_TOKENS = 1000
+_MOST_CANDIDATES = 32
 _OUTCOMES = "fleet/outcomes"
 """An empty record for each ended task, in a folder for its state, so that counting them reads none."""
 
@@ -70,7 +72,7 @@ class Task(Leased):
 
     @property
     def is_open(self) -> bool:
-        return self.state in STATES[:3]
+        return self.state in _OPEN
 
     @property
     def committed(self) -> int:
@@ -85,6 +87,9 @@ class Task(Leased):
     @property
     def origin(self) -> str:
         return address(self.submitter, self.submitter_session)
+
+    def has_stalled(self, now: clock.Time) -> bool:
+        return self.state == "working" and self.has_lapsed(now)
 
 
 @dataclass(kw_only=True)
@@ -125,18 +130,18 @@ def submit(
         submitter_session=fleet.session,
         assignee=to and mail.recipients(fleet, [checked_name(to, "an agent")])[0],
         needs=needs and checked_name(needs, "a capability").lower(),
-        budget=_tokens(budget),
+        budget=_checked_tokens(budget),
         context=context,
         has_subtasks=False,
     )
     if parent:
-        _delegate(fleet, _held(fleet, parent, None), task)
+        _delegate(fleet, _leased_task(fleet, parent, None), task)
     task.name = _new_name(fleet)
     if task.assignee not in ("", fleet.agent):
-        _announce(fleet, task)
+        _notify_assignee(fleet, task)
     fleet.save(limits)
     fleet.store.enqueue(queue, task.priority, _number(task), limits.depth)
-    return _become(fleet, task, "submitted", task.title)
+    return _set_state(fleet, task, "submitted", task.title)
 
 
 def claim(
@@ -149,12 +154,12 @@ def claim(
         me = agents.profile(fleet, fleet.agent)
         if not id:
             task = _next_in_line(fleet, _queue_name(queue), me, races_lost=next(tries))
-        elif reason := _unclaimable(fleet, task := get(fleet, id), me):
+        elif reason := _claim_refusal(fleet, task := get(fleet, id), me):
             raise ConflictError(f"{task.name} cannot be claimed: {reason}")
         return task and _start(fleet, task, lease)
 
     claimed = fleet.atomically(attempt)
-    if claimed is None and mend_queues(fleet):
+    if claimed is None and repair_queues(fleet):
         tries = itertools.count()
         return fleet.atomically(attempt)
     return claimed
@@ -171,29 +176,29 @@ def progress(
     token: int | None = None,
 ) -> Task:
     """Renew the lease and report the tokens used so far. Over its budget, the task stops to ask for more."""
-    task = _held(fleet, id, token)
-    task.spent = max(task.spent, _tokens(tokens))
+    task = _leased_task(fleet, id, token)
+    task.spent = max(task.spent, _checked_tokens(tokens))
     task.extend(fleet, lease)
     if note:
-        _note(fleet, task, note)
+        _add_note(fleet, task, note)
     if 0 < task.budget < task.committed:
-        return _stop(fleet, task, f"{usage(fleet, task)}. Raise the budget, or cancel.")
-    return _become(fleet, task, "working", note)
+        return _wait_for_input(fleet, task, f"{usage(fleet, task)}. Raise the budget, or cancel.")
+    return _set_state(fleet, task, "working", note)
 
 
 @atomic
 def ask(fleet: Fleet, id: str, question: str, *, token: int | None = None) -> Task:
     """Stop for the submitter's answer. The lease does not run meanwhile."""
-    return _stop(fleet, _held(fleet, id, token), question)
+    return _wait_for_input(fleet, _leased_task(fleet, id, token), question)
 
 
 @atomic
 def answer(fleet: Fleet, id: str, text: str, *, budget: int = 0) -> Task:
     """Give a stopped task its answer, or a larger budget, and hand it back to its worker."""
-    task = _owned(fleet, id)
+    task = _managed_task(fleet, id)
     if task.state != "input-required":
         raise ConflictError(f"{task.name} is {task.state}, and waits for no answer")
-    if _tokens(budget):
+    if _checked_tokens(budget):
         if parent := fleet.load(Task, task.parent) if task.parent else None:
             _reserve(fleet, parent, budget - task.budget)
         task.budget = budget
@@ -202,13 +207,13 @@ def answer(fleet: Fleet, id: str, text: str, *, budget: int = 0) -> Task:
             f"{task.name} has used or set aside {task.committed:,} tokens",
             "give it a larger --budget, or cancel it",
         )
-    _note(fleet, task, text)
+    _add_note(fleet, task, text)
     task.extend(fleet)
     mail.withdraw(fleet, task.name, task.submitter)
     mail.notify(
         fleet, task.party, f"{task.name} may go on: {task.title}", task.notes[-1], priority=task.priority
     )
-    return _become(fleet, task, "working", task.notes[-1])
+    return _set_state(fleet, task, "working", task.notes[-1])
 
 
 @atomic
@@ -224,54 +229,54 @@ def finish(
     token: int | None = None,
 ) -> Task:
     """End a task with its completion report. The report, and each thing learned, become events."""
-    task = _held(fleet, id, token)
+    task = _leased_task(fleet, id, token)
     if not failed and (unfinished := [subtask.name for subtask in _subtasks(fleet, task)]):
         raise ConflictError(
             f"{task.name} has open subtasks: {', '.join(unfinished[:10])}", "wait for them, or cancel them"
         )
     if len(artifacts) > _MOST_ARTIFACTS:
         raise InputError(f"a report names at most {_MOST_ARTIFACTS} artifacts", "name their folder instead")
-    task.spent = max(task.spent, _tokens(tokens))
+    task.spent = max(task.spent, _checked_tokens(tokens))
     task.artifacts = [one_line(checked_text(artifact, "an artifact", 100)) for artifact in artifacts]
-    ended = _end(fleet, task, "failed" if failed else "completed", checked_text(report, "the report", 1000))
-    outcome = (
-        f'{"Could not do" if failed else "Completed"} "{task.title}": {shorten(one_line(ended.report), 300)}'
-    )
+    report = checked_text(report, "the report", _REPORT_TOKENS)
+    ended = _end(fleet, task, "failed" if failed else "completed", report)
+    outcome = f'{"Could not do" if failed else "Completed"} "{task.title}": {shorten(one_line(report), 300)}'
     detail = "\n".join([ended.report, *task.artifacts])
-    fleet.teach(outcome, session=task.name, kind="event", ref=task.name, detail=detail)
+    fleet.defer_event(outcome, session=task.name, kind="event", ref=task.name, detail=detail)
     for lesson in learned:
-        fleet.teach(checked_text(lesson, "a lesson", 400), session=task.name, kind="fact", ref=task.name)
+        fleet.defer_event(
+            checked_text(lesson, "a lesson", 400), session=task.name, kind="fact", ref=task.name
+        )
     return ended
 
 
 @atomic
 def cancel(fleet: Fleet, id: str, reason: str = "") -> Task:
     """End a task and its open subtasks."""
-    task = _owned(fleet, id)
-    return _end(
-        fleet, task, "canceled", checked_text(reason or f"canceled by {fleet.agent}", "the reason", 1000)
-    )
+    task = _managed_task(fleet, id)
+    report = checked_text(reason or f"canceled by {fleet.agent}", "the reason", _REPORT_TOKENS)
+    return _end(fleet, task, "canceled", report)
 
 
 @atomic
 def release(fleet: Fleet, id: str, *, token: int | None = None) -> Task:
     """Put a task back where it stood in its queue."""
-    task = _held(fleet, id, token)
-    task.vacate()
-    return _become(fleet, task, "submitted", "released")
+    task = _leased_task(fleet, id, token)
+    task.clear_lease()
+    return _set_state(fleet, task, "submitted", "released")
 
 
 @atomic
 def recover(fleet: Fleet, id: str) -> str:
     """Requeue a task whose lease has lapsed, or fail one that keeps losing workers; say what was done."""
     task = fleet.load(Task, id)
-    if not task or task.state != "working" or not task.has_lapsed(fleet.now()):
+    if not task or not task.has_stalled(fleet.now()):
         return ""
-    worker = _lapse(fleet, task)
+    worker = _expire_lease(fleet, task)
     if task.lapses >= MOST_LAPSES:
         _end(fleet, task, "failed", f"its lease lapsed {task.lapses} times")
         return f"{task.name} failed: its lease lapsed {task.lapses} times"
-    _become(fleet, task, "submitted", "requeued")
+    _set_state(fleet, task, "submitted", "requeued")
     return f"{task.name} is back in the queue: {worker}'s lease lapsed"
 
 
@@ -285,7 +290,7 @@ def set_depth(fleet: Fleet, queue: str, depth: int) -> Queue:
     return limits
 
 
-def mend_queues(fleet: Fleet) -> str:
+def repair_queues(fleet: Fleet) -> str:
     """Put back open tasks whose queue was lost, as when a server evicts it; say what was done."""
     before = set(fleet.names(Task))
     queued = sum(map(fleet.store.depth, fleet.names(Queue))) if before else 0
@@ -295,16 +300,16 @@ def mend_queues(fleet: Fleet) -> str:
 
 def ended_names(fleet: Fleet) -> dict[str, list[str]]:
     """The ended tasks by state, the last submitted first."""
-    names = {state: fleet.store.names(f"{_OUTCOMES}/{state}") for state in STATES[3:]}
-    for task in _uncounted(fleet, names):
+    names = _outcomes(fleet)
+    for task in _without_outcome(fleet, names):
         names[task.state].append(task.name)
     return {state: sorted(found, key=lambda name: (len(name), name))[::-1] for state, found in names.items()}
 
 
 @atomic
-def note_outcomes(fleet: Fleet) -> None:
+def backfill_outcomes(fleet: Fleet) -> None:
     """Note the outcomes of tasks that an older version ended."""
-    for task in _uncounted(fleet, {state: fleet.store.names(f"{_OUTCOMES}/{state}") for state in STATES[3:]}):
+    for task in _without_outcome(fleet, _outcomes(fleet)):
         fleet.store.write(f"{_OUTCOMES}/{task.state}", task.name, "")
 
 
@@ -330,7 +335,7 @@ def listed(fleet: Fleet, *, ended: bool = False, queue: str = "", state: str = "
     """Open tasks in the order of their queues, then if asked for the ended ones, newest first."""
     state = state and one_of(state, STATES, "a task's state")
     tasks = sorted(fleet.load_all(Task), key=lambda task: (task.queue, task.priority, _number(task)))
-    if ended or state in STATES[3:]:
+    if ended or state in _ENDED:
         tasks += sorted(
             fleet.load_all(EndedTask), key=lambda task: (task.updated, _number(task)), reverse=True
         )
@@ -339,14 +344,14 @@ def listed(fleet: Fleet, *, ended: bool = False, queue: str = "", state: str = "
 
 def _next_in_line(fleet: Fleet, queue: str, agent: agents.Agent, races_lost: int) -> Task | None:
     """The first task that an agent may do. After lost races, one of the first few, lest it lose them all."""
-    queued = (fleet.load_sound(Task, f"task-{number}") for number in fleet.store.queued(queue))
-    claimable = (task for task in queued if task and not _unclaimable(fleet, task, agent))
-    first = list(itertools.islice(claimable, min(2**races_lost, _MOST_RIVALS)))
+    queued = (fleet.load_or_warn(Task, f"task-{number}") for number in fleet.store.queued(queue))
+    claimable = (task for task in queued if task and not _claim_refusal(fleet, task, agent))
+    first = list(itertools.islice(claimable, min(2**races_lost, _MOST_CANDIDATES)))
     return random.choice([task for task in first if task.priority == first[0].priority]) if first else None
 
 
-def _unclaimable(fleet: Fleet, task: Task, agent: agents.Agent) -> str:
-    if task.state != "submitted" and not (task.state == "working" and task.has_lapsed(fleet.now())):
+def _claim_refusal(fleet: Fleet, task: Task, agent: agents.Agent) -> str:
+    if task.state != "submitted" and not task.has_stalled(fleet.now()):
         return f"it is {task.state}" + (f", with {task.holder}" if task.is_open else "")
     if task.state == "working" and task.lapses + 1 >= MOST_LAPSES:
         return "it has lost too many workers, and the next sweep fails it"
@@ -357,25 +362,25 @@ def _unclaimable(fleet: Fleet, task: Task, agent: agents.Agent) -> str:
 
 def _start(fleet: Fleet, task: Task, lease: float) -> Task:
     if task.holder:
-        _lapse(fleet, task)
+        _expire_lease(fleet, task)
     task.grant(fleet, lease, max(task.token + 1, fleet.store.lowest_number()))
     mail.withdraw(fleet, task.name, task.assignee)
-    return _become(fleet, task, "working", f"lease {task.token}")
+    return _set_state(fleet, task, "working", f"lease {task.token}")
 
 
-def _lapse(fleet: Fleet, task: Task) -> str:
+def _expire_lease(fleet: Fleet, task: Task) -> str:
     worker, task.lapses = task.holder, task.lapses + 1
-    task.vacate()
+    task.clear_lease()
     fleet.audit("lapse", task.name, worker)
     return worker
 
 
-def _stop(fleet: Fleet, task: Task, question: str) -> Task:
-    _note(fleet, task, question)
+def _wait_for_input(fleet: Fleet, task: Task, question: str) -> Task:
+    _add_note(fleet, task, question)
     body = f"{task.notes[-1]}\n\nAnswer with `dreamfold fleet task answer {task.name} TEXT`."
     subject = f"{task.name} needs input: {task.title}"
     mail.notify(fleet, task.origin, subject, body, priority=min(task.priority, "P1"), channel=task.name)
-    return _become(fleet, task, "input-required", task.notes[-1])
+    return _set_state(fleet, task, "input-required", task.notes[-1])
 
 
 @atomic
@@ -401,9 +406,13 @@ def _new_name(fleet: Fleet) -> str:
             return name
 
 
-def _uncounted(fleet: Fleet, counted: dict[str, list[str]]) -> list[Task]:
+def _outcomes(fleet: Fleet) -> dict[str, list[str]]:
+    return {state: fleet.store.names(f"{_OUTCOMES}/{state}") for state in _ENDED}
+
+
+def _without_outcome(fleet: Fleet, counted: dict[str, list[str]]) -> list[Task]:
     names = set(fleet.names(EndedTask)).difference(*counted.values())
-    return [task for name in names if (task := fleet.load_sound(EndedTask, name)) and task.state in counted]
+    return [task for name in names if (task := fleet.load_or_warn(EndedTask, name)) and task.state in counted]
 
 
 def _subtasks(fleet: Fleet, task: Task) -> list[Task]:
@@ -417,13 +426,9 @@ def _end(fleet: Fleet, task: Task, state: str, report: str) -> Task:
     for member in family:
         family += _subtasks(fleet, member)
     fleet.save(task)
+    reason = f"{task.name} {'was canceled' if state == 'canceled' else state}"
     for member in reversed(family[1:]):
-        _close(
-            fleet,
-            get(fleet, member.name),
-            "canceled",
-            f"{task.name} {'was canceled' if state == 'canceled' else state}",
-        )
+        _close(fleet, get(fleet, member.name), "canceled", reason)
     return _close(fleet, get(fleet, task.name), state, report)
 
 
@@ -445,11 +450,12 @@ def _close(fleet: Fleet, task: Task, state: str, report: str) -> Task:
         body = "\n".join([f"{task.holder or fleet.agent}: {report}", *task.artifacts, *cost])
         priority = "P3" if state == "completed" else "P1"
         mail.notify(fleet, task.origin, f"{task.name} {state}: {task.title}", body, priority=priority)
-    return _become(fleet, ended, state, report)
+    return _set_state(fleet, ended, state, report)
 
 
-def _become(fleet: Fleet, task: Task, state: str, detail: str) -> Task:
-    task.states += [] if task.states[-1:] == [state] else [state]
+def _set_state(fleet: Fleet, task: Task, state: str, detail: str) -> Task:
+    if task.states[-1:] != [state]:
+        task.states.append(state)
     task.state, task.updated = state, clock.to_second(fleet.now())
     fleet.save(task)
     fleet.audit(state, task.name, shorten(one_line(checked_text(detail, "the note", 2000, required=False))))
@@ -472,7 +478,7 @@ def _reserve(fleet: Fleet, parent: Task, tokens: int) -> None:
     fleet.save(parent)
 
 
-def _announce(fleet: Fleet, task: Task) -> None:
+def _notify_assignee(fleet: Fleet, task: Task) -> None:
     budget = f"\nBudget: {task.budget:,} tokens." if task.budget else ""
     body = f"Start with `dreamfold fleet task claim {task.name}`, which shows the whole task.{budget}"
     subject = shorten(f"{task.name}: {task.title}", 200)
@@ -482,31 +488,33 @@ def _announce(fleet: Fleet, task: Task) -> None:
     mail.post(fleet, request)
 
 
-def _held(fleet: Fleet, id: str, token: int | None) -> Task:
+def _leased_task(fleet: Fleet, id: str, token: int | None) -> Task:
     task = get(fleet, id)
     if task.state != "working":
         hints = {"submitted": "claim it first", "input-required": f"wait for {task.submitter} to answer"}
         raise ConflictError(f"{task.name} is {task.state}", hints.get(task.state, "stop working on it"))
-    task.require(fleet, token)
+    task.check_holder(fleet, token)
     return task
 
 
-def _owned(fleet: Fleet, id: str) -> Task:
+def _managed_task(fleet: Fleet, id: str) -> Task:
     """An open task that the acting agent may decide about."""
     task = get(fleet, id)
     if not task.is_open:
         raise ConflictError(f"{task.name} has already ended: it is {task.state}")
-    leads = [lead for name in (task.submitter, task.holder) if name for lead in agents.above(fleet, name)]
+    leads = [
+        lead for name in (task.submitter, task.holder) if name for lead in agents.supervisors(fleet, name)
+    ]
     if task.submitter != REMOTE and fleet.agent not in (task.submitter, "human", *leads):
         raise ConflictError(f"{task.name} is {task.submitter}'s to decide about, or a supervisor's")
     return task
 
 
-def _note(fleet: Fleet, task: Task, text: str) -> None:
+def _add_note(fleet: Fleet, task: Task, text: str) -> None:
     task.notes.append(f"{fleet.agent}: {checked_text(text, 'the note', 500)}")
 
 
-def _tokens(tokens: int) -> int:
+def _checked_tokens(tokens: int) -> int:
     if tokens < 0:
         raise InputError("a number of tokens cannot be negative")
     return tokens

@@ -63,10 +63,8 @@ def page(text: str, number: int = 1, *, how: str = "add --page {}") -> str:
     shown, total = _one_page(pieces, list(map(most_tokens, pieces)), number)
     if number == total:
         return "".join(shown)
-    return (
-        "".join(shown).removesuffix("\n")
-        + f"\n[page {number} of {total}; for more, {how.format(number + 1)}]"
-    )
+    footer = f"[page {number} of {total}; for more, {how.format(number + 1)}]"
+    return "".join(shown).removesuffix("\n") + f"\n{footer}"
 
 
 def json_page(value: object, number: int) -> dict[str, Any]:

@@ -64,7 +64,7 @@ class Subscriber(Record):
 
 @atomic
 def publish(fleet: Fleet, topic: str, type: str, text: str, *, task: str = "", payload: str = "") -> Delta:
-    topic, type = _checked(topic, topic), one_of(type, TYPES, "a delta's type")
+    topic, type = _checked_name(topic), one_of(type, TYPES, "a delta's type")
     text, task = one_line(checked_text(text, "the delta", DELTA_TOKENS)), task and tasks.get(fleet, task).name
     id = _blocker_id(fleet) if type == "blocker" else ""
     delta = Delta(fleet.now(), topic, type, fleet.agent, text, task, _payload(payload), id)
@@ -75,19 +75,17 @@ def publish(fleet: Fleet, topic: str, type: str, text: str, *, task: str = "", p
     if lead := agents.profile(fleet, fleet.agent).supervisor:
         fleet.store.append(reports_log(lead), stored)
     if id:
-        told = [lead] if lead else []
-        fleet.save(
-            Blocker(
-                name=id,
-                at=delta.at,
-                topic=topic,
-                text=text,
-                task=task,
-                reporter=fleet.party,
-                told=told,
-                delta=stored,
-            )
+        blocker = Blocker(
+            name=id,
+            at=delta.at,
+            topic=topic,
+            text=text,
+            task=task,
+            reporter=fleet.party,
+            told=[lead] if lead else [],
+            delta=stored,
         )
+        fleet.save(blocker)
     fleet.audit("publish", topic, type)
     return delta
 
@@ -96,7 +94,7 @@ def publish(fleet: Fleet, topic: str, type: str, text: str, *, task: str = "", p
 def subscribe(fleet: Fleet, patterns: Sequence[str], *, stop: bool = False) -> list[str]:
     """Add patterns, or with `stop` drop them. `*` stands for one part of a name, and `**` for any number."""
     subscriber = _subscriber(fleet)
-    named = {_checked(pattern.replace("*", "x"), pattern) for pattern in patterns}
+    named = {_checked_name(pattern, wildcards=True) for pattern in patterns}
     if stop and (unknown := named - set(subscriber.patterns)):
         raise InputError(f"{fleet.agent} is not subscribed to {min(unknown)}")
     subscriber.patterns = sorted(set(subscriber.patterns) - named if stop else {*subscriber.patterns, *named})
@@ -156,7 +154,7 @@ def _consume(fleet: Fleet, logs: list[str], *, condense: bool) -> Reading:
         passed.setdefault(log, []).append(line)
     for log, lines in passed.items():
         fleet.store.mark_read(log, fleet.agent, lines)
-    fleet.appear()
+    fleet.mark_present()
     return Reading(list(kept.values()), covered, more)
 
 
@@ -186,11 +184,9 @@ def _blocker_id(fleet: Fleet) -> str:
 def _payload(typed: str) -> Any:
     try:
         text = checked_text(typed, "the payload", DELTA_TOKENS, required=False)
-        return (
-            json.loads(plain(json.dumps(json.loads(text), ensure_ascii=False, allow_nan=False)))
-            if text
-            else None
-        )
+        if not text:
+            return None
+        return json.loads(plain(json.dumps(json.loads(text), ensure_ascii=False, allow_nan=False)))
     except (ValueError, RecursionError) as error:
         raise InputError(f"the payload is not JSON: {error}", 'write it as {"passed": 41}') from None
 
@@ -199,7 +195,8 @@ def _subscriber(fleet: Fleet) -> Subscriber:
     return fleet.load(Subscriber, fleet.agent) or Subscriber(name=fleet.agent)
 
 
-def _checked(shape: str, typed: str) -> str:
+def _checked_name(typed: str, *, wildcards: bool = False) -> str:
+    shape = typed.replace("*", "x") if wildcards else typed
     if len(shape) > 100 or not _TOPIC.fullmatch(shape.lower()):
         raise InputError(
             f"{typed!r} cannot name a topic",

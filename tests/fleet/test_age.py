@@ -81,7 +81,7 @@ def test_sent_message_and_its_folder_are_flushed(files, monkeypatch):
 
 def test_held_lock_stops_no_reader_and_a_writer_is_told(files, monkeypatch):
     files.send("codex", "claude")
-    monkeypatch.setattr(fleet, "_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(fleet, "_TIMEOUT_SECONDS", 0.1)
     with open(files.home.local / "fleet/shop.lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         for command in (["inbox"], ["wait", "--timeout", "1s"]):
