@@ -7,7 +7,7 @@ from random import Random
 
 from dreamfold.memory.matching.words.differences import contrast
 from dreamfold.memory.matching.words.lookalikes import is_label, swapped_roles
-from dreamfold.memory.matching.words.parsing import read
+from dreamfold.memory.matching.words.parsing import parse
 
 from .labelled import Labelled
 
@@ -51,10 +51,10 @@ def _turned(pair: Labelled) -> Labelled:
 
 def _change_number(old: str, wording: str, random: Random) -> str | None:
     """Another wording of the old statement, with a new value for the first number that both give."""
-    reading = read(wording)
-    for word in reading.words:
+    parsed = parse(wording)
+    for word in parsed.words:
         digits = re.match(r"\d+\b", word.text)
-        if digits and word.key in read(old).keys and not is_label(reading, word):
+        if digits and word.key in parse(old).keys and not is_label(parsed, word):
             value = int(digits[0]) * random.choice((1, 2, 3)) + random.choice((1, 5, 10))
             return wording.replace(digits[0], str(value)) if wording.count(digits[0]) == 1 else None
     return None
@@ -62,7 +62,7 @@ def _change_number(old: str, wording: str, random: Random) -> str | None:
 
 def _swap_words(text: str, random: Random) -> str | None:
     """The text with two words of one kind in each other's places."""
-    words = [word for word in read(text).words if word.kind != "number" and text.count(word.text) == 1]
+    words = [word for word in parse(text).words if word.kind != "number" and text.count(word.text) == 1]
     for _ in range(20 if len(words) > 3 else 0):
         first, second = random.sample(words, 2)
         alike = (

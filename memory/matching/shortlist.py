@@ -17,6 +17,10 @@ _RESCORED = 8
 _LEAST_BY_WORDS = 0.2
 _LEAST_BY_MEANING = 0.3
 _SHARE_OF_WORDS = 0.3
+_WEAK_TERM_WEIGHT = 1.5
+_COVERAGE_WEIGHT, _SHARED_WEIGHT, _OPENING_WEIGHT = 0.65, 0.2, 0.15
+_SEARCHED = 20_000
+"""Only this many of the latest texts are searched by vector, to bound the cost of a search."""
 
 
 class Shortlist:
@@ -29,11 +33,7 @@ class Shortlist:
         """For each common term, one bit for each text."""
         self._counts: Counter[str] = Counter()
         self.uses_meaning = embedder is not None
-        self._meanings = None
-        if embedder:
-            from .models.shortlist_vectors import ShortlistVectors
-
-            self._meanings = ShortlistVectors(embedder)
+        self._vectors = _Vectors(embedder) if embedder else None
 
     def add(self, key: str, text: str) -> None:
         number = self._numbers.setdefault(normalise(text), len(self._keys))
@@ -45,9 +45,9 @@ class Shortlist:
         self._terms.append(words)
         self._counts.update(words)
         for word in words:
-            self._post(word, number)
-        if self._meanings:
-            self._meanings.add(text)
+            self._index_term(word, number)
+        if self._vectors:
+            self._vectors.add(text)
 
     def near(self, text: str, limit: int = 3) -> list[tuple[str, float]]:
         """The keys of up to `limit` texts, best first, each with a closeness from 0 to 1."""
@@ -55,21 +55,20 @@ class Shortlist:
             return []
         words = tuple(dict.fromkeys(terms(text)))
         found = self._candidates(words, max(limit, _RESCORED))
-        cosines = self._meanings.cosines(text, found, max(limit, _RESCORED)) if self._meanings else {}
+        cosines = self._vectors.cosines(text, found, max(limit, _RESCORED)) if self._vectors else {}
         weights = {word: self._weight(word) for word in words}
         scores = {}
         for number in cosines or found:
             by_words = _overlap(weights, self._terms[number])
             if by_words >= _LEAST_BY_WORDS or cosines.get(number, 0) >= _LEAST_BY_MEANING:
-                scores[number] = _SHARE_OF_WORDS * by_words + (1 - _SHARE_OF_WORDS) * cosines.get(
-                    number, by_words
-                )
+                by_meaning = cosines.get(number, by_words)
+                scores[number] = _SHARE_OF_WORDS * by_words + (1 - _SHARE_OF_WORDS) * by_meaning
         if (identical := self._numbers.get(normalise(text))) is not None:
             scores[identical] = 2.0
         best = sorted(scores, key=lambda number: (scores[number], number), reverse=True)[:limit]
         return [(key, min(scores[number], 1.0)) for number in best for key in reversed(self._keys[number])]
 
-    def _post(self, word: str, number: int) -> None:
+    def _index_term(self, word: str, number: int) -> None:
         if word in self._common:
             self._common[word] |= 1 << number
             return
@@ -104,7 +103,37 @@ class Shortlist:
     def _weight(self, word: str) -> float:
         rarity = log(2 + len(self._keys) / (1 + self._counts[word]))
         # The value is what changes, and a term that no text has tells none from another.
-        return min(rarity, 1.5) if word[0].isdigit() or word not in self._counts else rarity
+        return min(rarity, _WEAK_TERM_WEIGHT) if word[0].isdigit() or word not in self._counts else rarity
+
+
+class _Vectors:
+    def __init__(self, embedder: "Embedder") -> None:
+        import numpy as np
+
+        self._embedder = embedder
+        self._texts: list[str] = []
+        self._embedded = 0
+        # A ring: the row of a text is its number modulo the size. Rows take memory once they are written.
+        self._rows = np.zeros((_SEARCHED, embedder.width), np.float32)
+
+    def add(self, text: str) -> None:
+        self._texts.append(text)
+
+    def cosines(self, text: str, wanted: Iterable[int], most: int) -> dict[int, float]:
+        """By number, the cosine of the `most` nearest texts and of those that are `wanted`."""
+        count = len(self._texts)
+        first = max(0, count - _SEARCHED)
+        missing = range(max(first, self._embedded), count)
+        self._rows[[number % _SEARCHED for number in missing]] = self._embedder.vectors(
+            self._texts[missing.start :]
+        )
+        self._embedded = count
+        query = self._embedder.vectors([text])[0]
+        scores = self._rows[: count - first] @ query
+        nearest = scores.argpartition(-min(most, len(scores)))[-most:].tolist()
+        numbers = sorted({first + (row - first) % _SEARCHED for row in nearest}.union(wanted))
+        exact = self._embedder.vectors([self._texts[number] for number in numbers]) @ query
+        return dict(zip(numbers, exact.tolist(), strict=True))
 
 
 def _overlap(weights: dict[str, float], other: tuple[str, ...]) -> float:
@@ -117,7 +146,8 @@ def _overlap(weights: dict[str, float], other: tuple[str, ...]) -> float:
         if word != other_word:
             break
         opening += 1
-    return 0.65 * sum(shared) / sum(weights.values()) + (0.2 * len(shared) + 0.15 * opening) / len(other)
+    coverage = _COVERAGE_WEIGHT * sum(shared) / sum(weights.values())
+    return coverage + (_SHARED_WEIGHT * len(shared) + _OPENING_WEIGHT * opening) / len(other)
 
 
 def _latest(bits: int, most: int) -> Iterator[int]:

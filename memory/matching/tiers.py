@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from ..errors import DreamfoldError
 from ..home import Home
-from .models.downloads import Progress, entailment_model, find, obtain, silently
+from ..wording import Progress, quiet
+from .models.downloads import entailment_model, find, obtain
 from .models.embedder import Embedder, load_embedder
 from .shortlist import Shortlist
 from .verdict import Judgement, Pair
@@ -24,13 +25,13 @@ if TYPE_CHECKING:
 # A pair that the words call distinct is still read if it reaches one of these bars: the cosine of its
 # vectors, with the chance of one belief by its words. A first dream over thousands of events must end, so
 # a run reads only so many such pairs.
-_WORTH_READING = ((0.75, 0.0), (0.55, 0.03), (0.3, 0.1))
+_MODEL_THRESHOLDS = ((0.75, 0.0), (0.55, 0.03), (0.3, 0.1))
 _MOST_UNLIKELY_PAIRS = 600
 _TEXTS_BETWEEN_REPORTS = 2000
 
 
 class Tiers:
-    def __init__(self, home: Home, progress: Progress = silently, *, download: bool = True) -> None:
+    def __init__(self, home: Home, progress: Progress = quiet, *, download: bool = True) -> None:
         self._home, self._progress, self._download = home, progress, download
         self._judged_by_model: dict[Pair, Judgement] = {}
         self._unlikely_pairs = 0
@@ -38,20 +39,20 @@ class Tiers:
         """Why a tier was left out, for the report."""
 
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
-        findings = [by_words(*pair) for pair in pairs]
+        verdicts = [by_words(*pair) for pair in pairs]
         pairs = [below_shared_headings(*pair) for pair in pairs]
         open_pairs = {
-            pair: finding.judgement
-            for pair, finding in zip(pairs, findings, strict=True)
-            if not finding.final and pair not in self._judged_by_model
+            pair: verdict.judgement
+            for pair, verdict in zip(pairs, verdicts, strict=True)
+            if not verdict.final and pair not in self._judged_by_model
         }
         if open_pairs and (embedder := self._embedder):
-            self._read(
-                {pair: one for pair, one in open_pairs.items() if self._is_worth_reading(pair, one, embedder)}
+            self._ask_model(
+                {pair: one for pair, one in open_pairs.items() if self._needs_model(pair, one, embedder)}
             )
         return [
-            self._judged_by_model.get(pair, finding.judgement)
-            for pair, finding in zip(pairs, findings, strict=True)
+            self._judged_by_model.get(pair, verdict.judgement)
+            for pair, verdict in zip(pairs, verdicts, strict=True)
         ]
 
     def shortlist(self) -> Shortlist:
@@ -73,14 +74,14 @@ class Tiers:
         if embedder := self.__dict__.get("_embedder"):
             embedder.save()
 
-    def _is_worth_reading(self, pair: Pair, by_words: Judgement, embedder: Embedder) -> bool:
+    def _needs_model(self, pair: Pair, by_words: Judgement, embedder: Embedder) -> bool:
         if by_words.verdict != "distinct":
             return True
         if self._unlikely_pairs > _MOST_UNLIKELY_PAIRS:
             return False
         old, new = embedder.vectors(pair)
         cosine, chance = float(old @ new), max(chances(contrast(*pair)))
-        if not any(cosine >= least_cosine and chance >= least for least_cosine, least in _WORTH_READING):
+        if not any(cosine >= least_cosine and chance >= least for least_cosine, least in _MODEL_THRESHOLDS):
             return False
         self._unlikely_pairs += 1
         if self._unlikely_pairs > _MOST_UNLIKELY_PAIRS:
@@ -89,13 +90,13 @@ class Tiers:
             )
         return True
 
-    def _read(self, pairs: dict[Pair, Judgement]) -> None:
+    def _ask_model(self, pairs: dict[Pair, Judgement]) -> None:
         if not pairs or not self._model_judge:
             return
         try:
             self._judged_by_model |= self._model_judge.judge(pairs)
         except DreamfoldError as error:
-            self._do_without(error)
+            self._note_fallback(error)
             self._model_judge = None
 
     @cached_property
@@ -108,7 +109,7 @@ class Tiers:
             elif self._home.settings.use_models:
                 raise _not_downloaded()
         except DreamfoldError as error:
-            self._do_without(error)
+            self._note_fallback(error)
             return None
         return embedder
 
@@ -123,13 +124,13 @@ class Tiers:
                 raise _not_downloaded()
             entailment = Entailment(files)
         except DreamfoldError as error:
-            self._do_without(error)
+            self._note_fallback(error)
             return None
         if not entailment.adapted:
             self.notes.append("{} ({})".format(*NOT_ADAPTED))
         return ModelJudge(entailment)
 
-    def _do_without(self, error: DreamfoldError) -> None:
+    def _note_fallback(self, error: DreamfoldError) -> None:
         self.notes.append(f"judged by words alone: {error.message} ({error.hint})")
 
 

@@ -25,9 +25,6 @@ class Judge(Protocol):
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement]: ...
 
 
-# How likely each verdict is.
-
-
 class Odds(NamedTuple):
     same: float
     distinct: float

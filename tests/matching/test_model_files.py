@@ -20,12 +20,13 @@ FILES = {"config.json": b"{}", "tokenizer.json": b"[]", "model.safetensors": b"w
 OBTAIN = f"""
 import sys
 from dreamfold.memory.errors import DreamfoldError
-from dreamfold.memory.matching.models.downloads import Model, Pin, obtain, silently
+from dreamfold.memory.matching.models.downloads import Model, Pin, obtain
+from dreamfold.memory.wording import quiet
 pin = Pin({COMMIT!r}, { {name: (len(data), sha256(data).hexdigest()) for name, data in FILES.items()}!r})
 if "unpinned" in sys.argv:
     pin = None
 try:
-    print(obtain(Model("acme/small", ("model.safetensors",), pin), silently).weights)
+    print(obtain(Model("acme/small", ("model.safetensors",), pin), quiet).weights)
 except DreamfoldError as error:
     print(error.message)
 """

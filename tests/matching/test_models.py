@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from dreamfold.memory.errors import DreamfoldError
 from dreamfold.memory.home import Home
-from dreamfold.memory.matching.models import shortlist_vectors
 from dreamfold.memory.matching.models.downloads import fetch_models, models_on_disk
 from dreamfold.memory.matching.models.embedder import load_embedder
 from dreamfold.memory.matching.models.entailment import Entailment, ModelJudge
@@ -90,7 +89,7 @@ def test_the_forward_pass_matches_transformers_and_is_safe_without_the_adapter()
 
 
 def test_the_shortlist_finds_by_meaning_and_older_texts_by_words(home, monkeypatch):
-    monkeypatch.setattr(shortlist_vectors, "_SEARCHED", 3)
+    monkeypatch.setattr("dreamfold.memory.matching.shortlist._SEARCHED", 3)
     shortlist = Tiers(home, download=False).shortlist()
     texts = [
         "Fonts are self-hosted.",

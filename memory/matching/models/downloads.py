@@ -5,7 +5,7 @@ and its adapter hold for exactly those weights. A model named in the settings fo
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,19 +13,17 @@ from ...errors import DreamfoldError
 from ...files import read_file
 from ...home import Home
 from ...home.settings import Settings
+from ...wording import Progress as Progress
+from ...wording import quiet
 from ..deadline import within
 
-Progress = Callable[[str], None]
+silently = quiet
 
 DEFAULT_EMBEDDING = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_ENTAILMENT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 _ANSWER_SECONDS = 10
 _COMPANIONS = ("config.json", "tokenizer.json")
-
-
-def silently(message: str) -> None:
-    """The progress report of a caller that wants none."""
 
 
 class Pin(NamedTuple):
@@ -90,10 +88,12 @@ def models_on_disk(home: Home) -> bool:
     return all(find(model) for model in (embedding_model(settings), entailment_model(settings)))
 
 
-def fetch_models(home: Home, progress: Progress = silently) -> None:
+def fetch_models(home: Home, progress: Progress = quiet) -> None:
     """Download whichever model is missing or damaged, unless models are off. Raises `DreamfoldError`."""
     settings = home.settings
-    for model in (embedding_model(settings), entailment_model(settings)) if settings.use_models else ():
+    if not settings.use_models:
+        return
+    for model in (embedding_model(settings), entailment_model(settings)):
         if any(altered_files(model)):
             _download(model, progress)
         obtain(model, progress)

@@ -29,7 +29,7 @@ _MOST_TOKENS = 160
 # The adapter makes these mean same, distinct and update.
 _LABELS = ("entailment", "neutral", "contradiction")
 _UNKNOWN_TOKEN = 3
-_CODE = re.compile(r"`[^`]*`")
+_BACKTICKED = re.compile(r"`[^`]*`")
 _PROSE_WORD = re.compile(r"(?<![\w/.-])[^\W\d_]+(?![\w/]|[.-]\w)")
 _MOST_UNKNOWN = 0.2
 _SMALL_WORD = 3
@@ -62,7 +62,7 @@ _CHANCE_FOR_UPDATE = 0.35
 _CHANCE_FOR_OTHER_STATE = 0.8
 
 _SUPPORT_FOR_QUESTION = -1.0
-_SUPPORT_FOR_QUESTION_IF_TOLD = -2.0
+_SUPPORT_FOR_QUESTION_WITH_CUE = -2.0
 
 
 class Entailment:
@@ -112,7 +112,7 @@ class Entailment:
 
         Its vocabulary is in order of frequency in English, so it serves as the dictionary.
         """
-        words = _PROSE_WORD.findall(_CODE.sub(" ", plain(text)))
+        words = _PROSE_WORD.findall(_BACKTICKED.sub(" ", plain(text)))
         # Capitals mark names, which belong to no language.
         prose = [
             word.lower()
@@ -140,16 +140,6 @@ class Entailment:
             return {name: arrays[name].astype(np.float32) for name in arrays if name != "fingerprint"}
 
 
-def _readable(text: str) -> str:
-    # Each backtick would be a token of its own, and costs as much as a word.
-    return plain(text).replace("`", "").encode("utf-8", "replace").decode()
-
-
-# The judge that reads, with the entailment model, the pairs that words alone cannot settle.
-# The model is a witness, never the only one. A merge must also lose no name, number or condition, and a
-# replacement must also show in the words. What the model alone suspects becomes a question.
-
-
 class ModelJudge:
     def __init__(self, model: Entailment) -> None:
         self._model = model
@@ -168,7 +158,9 @@ class ModelJudge:
     def _decide(self, pair: Pair, odds: Odds, by_words: Judgement) -> Judgement:
         difference = contrast(*pair)
         likely, related = chances(difference), round(1 - odds.distinct, 3)
-        question = Judgement("unsure", replacing.suspicion(difference), max(related, round(likely.edit, 3)))
+        question = Judgement(
+            "unsure", replacing.question_reason(difference), max(related, round(likely.edit, 3))
+        )
         if not self._model.adapted:
             # Such a model takes any two look-alikes for a contradiction, so only its agreement counts.
             return question if by_words.verdict == "distinct" and odds.same >= _OBJECTION else by_words
@@ -179,19 +171,19 @@ class ModelJudge:
             return by_words if is_sound else question
         doubt = ""
         if odds.same >= (_SAME_IF_EDITED if _is_edited_line(difference, likely) else _SAME):
-            doubt = self._against_merging(pair, difference, odds, likely)
+            doubt = self._merge_objection(pair, difference, odds, likely)
             if not doubt:
                 return Judgement("same", "the same in other words", related)
         elif _is_update(difference, odds, likely):
-            doubt = replacing.against_replacing(difference)
+            doubt = replacing.replace_objection(difference)
             if not doubt and (change := replacing.sign_of_change(difference)):
                 return Judgement("update", change, related)
         if _is_worth_asking(by_words, difference, odds, likely):
             return question._replace(reason=doubt or question.reason)
         return Judgement("distinct", "they say different things", min(related, 0.5))
 
-    def _against_merging(self, pair: Pair, difference: Contrast, odds: Odds, likely: Chances) -> str:
-        if doubt := merging.against_merging(difference, trust_order=odds.same >= _SAME_DESPITE_ORDER):
+    def _merge_objection(self, pair: Pair, difference: Contrast, odds: Odds, likely: Chances) -> str:
+        if doubt := merging.merge_objection(difference, trust_order=odds.same >= _SAME_DESPITE_ORDER):
             return doubt
         if difference.flipped and likely.edit >= TO_ASK:
             return "one denies what the other says"
@@ -210,6 +202,11 @@ class ModelJudge:
         return self._model.entails(kept, dropped)
 
 
+def _readable(text: str) -> str:
+    # Each backtick would be a token of its own, and costs as much as a word.
+    return plain(text).replace("`", "").encode("utf-8", "replace").decode()
+
+
 def _is_edited_line(difference: Contrast, likely: Chances) -> bool:
     """The adapter knows retellings better than edits, so for these the published model has more say."""
     return likely.edit >= (TO_ASK if difference.written.has_one_label else PLAINLY_EDITED)
@@ -225,8 +222,8 @@ def _is_worth_asking(by_words: Judgement, difference: Contrast, odds: Odds, like
     """A possible change is worth a question sooner than a possible repeat, which does no harm."""
     if likely.edit >= TO_ASK or (by_words.verdict == "unsure" and odds.distinct < _PLAINLY_DISTINCT):
         return True
-    tells_of_change = difference.new_cue("change") or difference.new_cue("fix")
-    least = _SUPPORT_FOR_QUESTION_IF_TOLD if tells_of_change else _SUPPORT_FOR_QUESTION
+    has_change_cue = difference.new_cue("change") or difference.new_cue("fix")
+    least = _SUPPORT_FOR_QUESTION_WITH_CUE if has_change_cue else _SUPPORT_FOR_QUESTION
     return _log_odds(odds.update) + _log_odds(max(likely)) >= least
 
 

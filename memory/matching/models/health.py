@@ -19,12 +19,12 @@ def model_problems(home: Home) -> list[ModelProblem]:
     if not home.settings.use_models:
         return []
     try:
-        return list(_troubles(home))
+        return list(_problems(home))
     except DreamfoldError as error:
         return [ModelProblem(error.message, error.hint)]
 
 
-def _troubles(home: Home) -> Iterator[ModelProblem]:
+def _problems(home: Home) -> Iterator[ModelProblem]:
     embedding, entailment = embedding_model(home.settings), entailment_model(home.settings)
     if altered := [*altered_files(embedding), *altered_files(entailment)]:
         yield ModelProblem(

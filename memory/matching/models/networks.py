@@ -49,49 +49,13 @@ _SUPPORTED = {
 }
 
 
-def _spans_of(sequences: Sequence[Sequence[int]]) -> list[slice]:
-    """Where each sequence lies when all are laid end to end, which spends nothing on padding."""
-    ends = np.cumsum([len(sequence) for sequence in sequences]).tolist()
-    return [slice(end - len(sequence), end) for end, sequence in zip(ends, sequences, strict=True)]
-
-
-def _layer_norm(weights: Mapping[str, _Array], block: str, state: _Array, epsilon: float) -> _Array:
-    centred: _Array = state - state.mean(axis=1, keepdims=True)
-    centred /= np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + epsilon)
-    centred *= weights[f"{block}.LayerNorm.weight"]
-    centred += weights[f"{block}.LayerNorm.bias"]
-    return centred
-
-
-def _softmax(scores: _Array) -> _Array:
-    raised: _Array = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    raised /= raised.sum(axis=-1, keepdims=True)
-    return raised
-
-
-def _gelu(state: _Array) -> _Array:
-    """The tanh form of GELU, since numpy has no erf; worked in place, as it is a layer's widest array."""
-    gate: _Array = np.square(state)
-    gate *= 0.0356774081
-    gate += 0.7978845608
-    gate *= state
-    np.tanh(gate, out=gate)
-    gate += 1
-    gate *= state
-    gate *= 0.5
-    return gate
-
-
-# The forward pass of a BERT sentence encoder in numpy, from the tensors of its ONNX export.
-
-
 class Bert:
     """Raises `ValueError` or `LookupError` for a file that is damaged or holds another architecture."""
 
     def __init__(self, weights: Path, config: dict[str, Any]) -> None:
         if config.get("model_type") != "bert" or config.get("hidden_act") != "gelu":
             raise ValueError("it is not a BERT model")
-        self._tensors = _read_tensors(weights)
+        self._tensors = _read_onnx(weights)
         self._layers = [f"encoder.layer.{number}" for number in range(config["num_hidden_layers"])]
         self._heads: int = config["num_attention_heads"]
         self._epsilon: float = config["layer_norm_eps"]
@@ -113,7 +77,7 @@ class Bert:
         state += self._floats("embeddings.token_type_embeddings.weight", [0])
         state = _layer_norm(self._tensors, "embeddings", state, self._epsilon)
         for layer in self._layers:
-            query, key, value = (self._project(layer, role, state) for role in ("query", "key", "value"))
+            query, key, value = (self._project(layer, role, state) for role in _ROLES)
             mixed = np.concatenate([_attend(query[:, s], key[:, s], value[:, s]) for s in spans])
             state = self._add(f"{layer}.attention.output", mixed, state)
             wide = _gelu(self._dense(f"{layer}.intermediate.dense", state))
@@ -148,74 +112,7 @@ class Bert:
         return result
 
 
-def _attend(query: _Array, key: _Array, value: _Array) -> _Array:
-    scores = query @ key.swapaxes(1, 2)
-    scores *= query.shape[2] ** -0.5
-    return np.asarray(_softmax(scores) @ value).swapaxes(0, 1).reshape(query.shape[1], -1)
-
-
-# The tensors of an ONNX file, without its graph. An ONNX runtime would be a second engine of 90 MB.
-
-
-def _read_tensors(path: Path) -> dict[str, NDArray[Any]]:
-    """By name. Raises `ValueError` or `LookupError` for a file that is damaged or no ONNX model."""
-    graph = dict(_fields(memoryview(path.read_bytes())))[_GRAPH]
-    tensors = {}
-    for tensor in (list(_fields(value)) for number, value in _fields(graph) if number == _TENSOR):
-        fields = dict(tensor)
-        if kind := _ONNX_TYPES.get(fields[_NUMBER_TYPE]):
-            shape = [value for number, value in tensor if number == _DIMENSION]
-            tensors[bytes(fields[_NAME]).decode()] = _numbers(fields, kind).reshape(shape)
-    return tensors
-
-
-def _numbers(fields: dict[int, Any], kind: str) -> NDArray[Any]:
-    if _INTEGERS not in fields:
-        return np.frombuffer(fields[_BYTES if _BYTES in fields else _FLOATS], kind)
-    packed = bytes(fields[_INTEGERS])
-    if packed.isascii():  # Each integer is then one byte.
-        return np.frombuffer(packed, "u1").astype(kind)
-    integers, place = [], 0
-    while place < len(packed):
-        integer, place = _integer(packed, place)
-        integers.append(integer)
-    return np.array(integers, np.uint64).astype(kind)
-
-
-def _fields(message: memoryview) -> Iterator[tuple[int, Any]]:
-    """The number and the value of each field: an integer, or bytes."""
-    place = 0
-    while place < len(message):
-        key, place = _integer(message, place)
-        number, wire_type = divmod(key, 8)
-        if wire_type == _VARIABLE_INTEGER:
-            integer, place = _integer(message, place)
-            yield number, integer
-            continue
-        if wire_type == _WITH_LENGTH:
-            length, place = _integer(message, place)
-        else:
-            length = _FIXED_LENGTHS.get(wire_type, len(message))
-        if place + length > len(message):
-            raise ValueError("the file is cut off, or is no ONNX model")
-        yield number, message[place : place + length]
-        place += length
-
-
-def _integer(data: bytes | memoryview, place: int) -> tuple[int, int]:
-    """The integer that starts there, seven bits to a byte, and the place after it."""
-    value = shift = 0
-    while data[place] & 0x80:
-        value |= (data[place] & 0x7F) << shift
-        place, shift = place + 1, shift + 7
-    return value | data[place] << shift, place + 1
-
-
-# The forward pass of a DeBERTa-v3 classifier in numpy, straight from its safetensors file.
-# The best small entailment models are published without an ONNX export, and PyTorch is ten times their size.
-
-
-class _Tensors:
+class _Safetensors:
     """A safetensors file, read piece by piece: mapping it would count its pages as our memory."""
 
     def __init__(self, path: Path) -> None:
@@ -249,12 +146,11 @@ class Deberta:
     """Raises `ValueError` or `KeyError` for a file that is damaged or holds another architecture."""
 
     def __init__(self, weights: Path, config: dict[str, Any]) -> None:
-        if any(config.get(key) != value for key, value in _SUPPORTED.items()) or config.get(
-            "conv_kernel_size"
-        ):
+        is_supported = all(config.get(key) == value for key, value in _SUPPORTED.items())
+        if not is_supported or config.get("conv_kernel_size"):
             raise ValueError("it is not a DeBERTa-v3 model")
         self._config = config
-        self._file = _Tensors(weights)
+        self._file = _Safetensors(weights)
         names = [name for name in self._file.index if name.endswith((".weight", ".bias"))]
         self.weights = {name: self._file.whole(name) for name in names if name != _WORD_VECTORS}
         self.layers = [f"deberta.encoder.layer.{n}" for n in range(config["num_hidden_layers"])]
@@ -336,3 +232,98 @@ class Deberta:
 
     def _norm(self, block: str, state: _Array) -> _Array:
         return _layer_norm(self.weights, block, state, self.epsilon)
+
+
+def _spans_of(sequences: Sequence[Sequence[int]]) -> list[slice]:
+    """Where each sequence lies when all are laid end to end, which spends nothing on padding."""
+    ends = np.cumsum([len(sequence) for sequence in sequences]).tolist()
+    return [slice(end - len(sequence), end) for end, sequence in zip(ends, sequences, strict=True)]
+
+
+def _layer_norm(weights: Mapping[str, _Array], block: str, state: _Array, epsilon: float) -> _Array:
+    centred: _Array = state - state.mean(axis=1, keepdims=True)
+    centred /= np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + epsilon)
+    centred *= weights[f"{block}.LayerNorm.weight"]
+    centred += weights[f"{block}.LayerNorm.bias"]
+    return centred
+
+
+def _softmax(scores: _Array) -> _Array:
+    raised: _Array = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    raised /= raised.sum(axis=-1, keepdims=True)
+    return raised
+
+
+def _gelu(state: _Array) -> _Array:
+    """The tanh form of GELU, since numpy has no erf; worked in place, as it is a layer's widest array."""
+    gate: _Array = np.square(state)
+    gate *= 0.0356774081
+    gate += 0.7978845608
+    gate *= state
+    np.tanh(gate, out=gate)
+    gate += 1
+    gate *= state
+    gate *= 0.5
+    return gate
+
+
+def _attend(query: _Array, key: _Array, value: _Array) -> _Array:
+    scores = query @ key.swapaxes(1, 2)
+    scores *= query.shape[2] ** -0.5
+    return np.asarray(_softmax(scores) @ value).swapaxes(0, 1).reshape(query.shape[1], -1)
+
+
+def _read_onnx(path: Path) -> dict[str, NDArray[Any]]:
+    """By name. Raises `ValueError` or `LookupError` for a file that is damaged or no ONNX model."""
+    graph = dict(_protobuf_fields(memoryview(path.read_bytes())))[_GRAPH]
+    tensors = {}
+    for tensor in (
+        list(_protobuf_fields(value)) for number, value in _protobuf_fields(graph) if number == _TENSOR
+    ):
+        fields = dict(tensor)
+        if kind := _ONNX_TYPES.get(fields[_NUMBER_TYPE]):
+            shape = [value for number, value in tensor if number == _DIMENSION]
+            tensors[bytes(fields[_NAME]).decode()] = _onnx_numbers(fields, kind).reshape(shape)
+    return tensors
+
+
+def _onnx_numbers(fields: dict[int, Any], kind: str) -> NDArray[Any]:
+    if _INTEGERS not in fields:
+        return np.frombuffer(fields[_BYTES if _BYTES in fields else _FLOATS], kind)
+    packed = bytes(fields[_INTEGERS])
+    if packed.isascii():  # Each integer is then one byte.
+        return np.frombuffer(packed, "u1").astype(kind)
+    integers, place = [], 0
+    while place < len(packed):
+        integer, place = _varint(packed, place)
+        integers.append(integer)
+    return np.array(integers, np.uint64).astype(kind)
+
+
+def _protobuf_fields(message: memoryview) -> Iterator[tuple[int, Any]]:
+    """The number and the value of each field: an integer, or bytes."""
+    place = 0
+    while place < len(message):
+        key, place = _varint(message, place)
+        number, wire_type = divmod(key, 8)
+        if wire_type == _VARIABLE_INTEGER:
+            integer, place = _varint(message, place)
+            yield number, integer
+            continue
+        if wire_type == _WITH_LENGTH:
+            length, place = _varint(message, place)
+        else:
+            length = _FIXED_LENGTHS.get(wire_type, len(message))
+        if place + length > len(message):
+            raise ValueError("the file is cut off, or is no ONNX model")
+        yield number, message[place : place + length]
+        place += length
+
+
+def _varint(data: bytes | memoryview, place: int) -> tuple[int, int]:
+    """The integer that starts there, seven bits to a byte, and the place after it."""
+    value = shift = 0
+    while data[place] & 0x80:
+        value |= (data[place] & 0x7F) << shift
+        place, shift = place + 1, shift + 7
+    return value | data[place] << shift, place + 1

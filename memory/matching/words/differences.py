@@ -9,10 +9,10 @@ from rapidfuzz.distance import Indel
 
 from .. import vocabulary as known
 from ..text import plain, stem, unformatted
-from .parsing import ParsedStatement, Word, read
+from .parsing import ParsedStatement, Word, parse
 
 _TOKEN = re.compile(r"-{0,2}[\w@$~/.]*\w(?:[-./:@']+\w+)*[+#]*|[<>=!]=?")
-_CODE = re.compile(r"`([^`]+)`")
+_BACKTICKED = re.compile(r"`([^`]+)`")
 # As in "`make test` - runs the tests" or "**Linting**: ruff".
 _LABEL = re.compile(r"(.{2,90}?)(?::\**\s|\s(?:--?|→|=)\s)")
 _MARKED_LABEL = re.compile(
@@ -22,9 +22,7 @@ _OPENING = re.compile(r"\**`([^`=→]+)|\*\*([^*(]+)")
 
 LIGHT = frozenset(map(stem, known.LIGHT))
 _MOST_COMPARISONS = 2500
-
-
-# Two statements compared as written, with no word list: what an editor would have changed to get the new.
+_LONGEST_ACRONYM = 5
 
 
 class WordChange(NamedTuple):
@@ -68,55 +66,6 @@ class TextDiff(NamedTuple):
         return self.labels[0] == self.labels[1] != ""
 
 
-@lru_cache(maxsize=1 << 8)
-def _edit(old_text: str, new_text: str) -> TextDiff:
-    old, new = _tokens(old_text), _tokens(new_text)
-    blocks = Indel.opcodes(_stems(old), _stems(new)).as_matching_blocks()
-    changes, old_start, new_start = [], 0, 0
-    for block in blocks:
-        if block.a > old_start or block.b > new_start:
-            changes.append(WordChange(old[old_start : block.a], new[new_start : block.b], old_start))
-        old_start, new_start = block.a + block.size, block.b + block.size
-    longest_run = max(block.size for block in blocks)
-    labels = _label(old_text), _label(new_text)
-    code = _own_code(old_text, new_text), _own_code(new_text, old_text)
-    return TextDiff((old_text, new_text), old, new, tuple(changes), longest_run, labels, *code)
-
-
-def opening_label(text: str) -> tuple[str, ...]:
-    """The code or the bold words that a statement opens with, up to a value or an aside."""
-    opening = _OPENING.match(text)
-    return _stems(_tokens(opening[1] or opening[2])) if opening else ()
-
-
-@lru_cache(maxsize=1 << 12)
-def _tokens(text: str) -> tuple[str, ...]:
-    return tuple(_TOKEN.findall(unformatted(text).casefold()))
-
-
-@lru_cache(maxsize=1 << 12)
-def _stems(tokens: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(stem, tokens))
-
-
-@lru_cache(maxsize=1 << 12)
-def _label(text: str) -> str:
-    label = _LABEL.match(plain(text))
-    return " ".join(_tokens(label[1])) if label else ""
-
-
-def _own_code(text: str, other: str) -> tuple[str, ...]:
-    if "`" not in text:
-        return ()
-    # The other statement may have the same code without backticks.
-    theirs, outside = _code_spans(other), _CODE.sub(" ", other)
-    return tuple(span for span in _code_spans(text) if span not in theirs and span not in outside)
-
-
-def _code_spans(text: str) -> list[str]:
-    return [span.removesuffix("()").rstrip("/") or span for span in _CODE.findall(text)]
-
-
 class DifferingSpan(NamedTuple):
     """One place at which the two rows of words part."""
 
@@ -150,7 +99,7 @@ class Contrast(NamedTuple):
     @property
     def written(self) -> TextDiff:
         """The difference token by token, which most pairs are settled without."""
-        return _edit(*self.texts)
+        return _text_diff(*self.texts)
 
     @property
     def overlap(self) -> float:
@@ -169,9 +118,9 @@ class Contrast(NamedTuple):
         """Whether the grammar differs in more than articles: "errors in the hub", "errors from the hub"."""
         return self.old.grammar != self.new.grammar or self.old.cues != self.new.cues
 
-    def weighty(self) -> tuple[list[Word], list[Word]]:
+    def significant(self) -> tuple[list[Word], list[Word]]:
         """Of the words gone and the words added, those that bear on the claim."""
-        return _weighty(self.gone, self.old), _weighty(self.added, self.new)
+        return _significant(self.gone, self.old), _significant(self.added, self.new)
 
     def new_cue(self, cue: str) -> bool:
         return cue in self.new.cues and cue not in self.old.cues
@@ -181,51 +130,92 @@ class Contrast(NamedTuple):
         return any(word.kind == kind for word in self.gone) and any(word.kind == kind for word in self.added)
 
 
+def opening_label(text: str) -> tuple[str, ...]:
+    """The code or the bold words that a statement opens with, up to a value or an aside."""
+    opening = _OPENING.match(text)
+    return _stems(_tokens(opening[1] or opening[2])) if opening else ()
+
+
 @lru_cache(maxsize=1 << 8)
 def contrast(old_text: str, new_text: str) -> Contrast:
-    old, new = read(old_text), read(new_text)
+    old, new = parse(old_text), parse(new_text)
     shared = old.keys & new.keys
     gone = [word for word in old.words if word.key not in shared]
     added = [word for word in new.words if word.key not in shared]
     flipped = {key for key in old.denied ^ new.denied if key in shared}
     if 0 < len(gone) * len(added) <= _MOST_COMPARISONS:
         respelled = _respelled(gone, new, added) | _respelled(added, old, gone)
-        denials = _denials(gone, added)
-        flipped |= {was.key for was, now in denials if (was.key in old.denied) == (now.key in new.denied)}
-        explained = respelled.union(*denials)
+        antonyms = _antonym_pairs(gone, added)
+        flipped |= {was.key for was, now in antonyms if (was.key in old.denied) == (now.key in new.denied)}
+        explained = respelled.union(*antonyms)
         gone, added = ([word for word in side if word not in explained] for side in (gone, added))
-    spans = _spans(old.words, new.words)
+    gaps, _ = _align([word.key for word in old.words], [word.key for word in new.words])
+    spans = [DifferingSpan(old.words[was], new.words[now]) for was, now in gaps]
     moved = shared & {w.key for span in spans for w in span.old} & {w.key for span in spans for w in span.new}
     is_gone, is_added = set(gone).__contains__, set(added).__contains__
-    own = [
-        DifferingSpan(tuple(filter(is_gone, span.old)), tuple(filter(is_added, span.new))) for span in spans
-    ]
-    replacements = tuple(span for span in own if span.old and span.new)
-    texts = old_text, new_text
-    return Contrast(
-        old, new, shared, tuple(gone), tuple(added), frozenset(flipped), replacements, moved, texts
-    )
+    own = (DifferingSpan(tuple(filter(is_gone, was)), tuple(filter(is_added, now))) for was, now in spans)
+    replaced, texts = tuple(span for span in own if span.old and span.new), (old_text, new_text)
+    return Contrast(old, new, shared, tuple(gone), tuple(added), frozenset(flipped), replaced, moved, texts)
 
 
-def _weighty(words: Sequence[Word], reading: ParsedStatement) -> list[Word]:
-    subject = range(reading.claim_start, reading.subject_end)
+@lru_cache(maxsize=1 << 8)
+def _text_diff(old_text: str, new_text: str) -> TextDiff:
+    old, new = _tokens(old_text), _tokens(new_text)
+    gaps, longest_run = _align(_stems(old), _stems(new))
+    changes = tuple(WordChange(old[was], new[now], was.start) for was, now in gaps)
+    labels = _label(old_text), _label(new_text)
+    code = _code_only_in(old_text, new_text), _code_only_in(new_text, old_text)
+    return TextDiff((old_text, new_text), old, new, changes, longest_run, labels, *code)
+
+
+@lru_cache(maxsize=1 << 12)
+def _tokens(text: str) -> tuple[str, ...]:
+    return tuple(_TOKEN.findall(unformatted(text).casefold()))
+
+
+@lru_cache(maxsize=1 << 12)
+def _stems(tokens: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(stem, tokens))
+
+
+@lru_cache(maxsize=1 << 12)
+def _label(text: str) -> str:
+    label = _LABEL.match(plain(text))
+    return " ".join(_tokens(label[1])) if label else ""
+
+
+def _code_only_in(text: str, other: str) -> tuple[str, ...]:
+    if "`" not in text:
+        return ()
+    # The other statement may have the same code without backticks.
+    theirs, outside = _code_spans(other), _BACKTICKED.sub(" ", other)
+    return tuple(span for span in _code_spans(text) if span not in theirs and span not in outside)
+
+
+def _code_spans(text: str) -> list[str]:
+    return [span.removesuffix("()").rstrip("/") or span for span in _BACKTICKED.findall(text)]
+
+
+def _significant(words: Sequence[Word], parsed: ParsedStatement) -> list[Word]:
+    subject = range(parsed.claim_start, parsed.subject_end)
     return [
         word
         for word in words
         if word.kind != "plain"
         or word.position in subject
-        or not (word.key in LIGHT or (word.position < reading.claim_start and not reading.scopes))
+        or not (word.key in LIGHT or (word.position < parsed.claim_start and not parsed.scopes))
     ]
 
 
-def _spans(old: Sequence[Word], new: Sequence[Word]) -> tuple[DifferingSpan, ...]:
-    blocks = Indel.opcodes([word.key for word in old], [word.key for word in new]).as_matching_blocks()
-    spans, old_start, new_start = [], 0, 0
+def _align(old: Sequence[str], new: Sequence[str]) -> tuple[list[tuple[slice, slice]], int]:
+    """The pairs of slices in which two sequences differ, and the length of their longest matching block."""
+    blocks = Indel.opcodes(old, new).as_matching_blocks()
+    gaps, old_start, new_start = [], 0, 0
     for block in blocks:
         if block.a > old_start or block.b > new_start:
-            spans.append(DifferingSpan(tuple(old[old_start : block.a]), tuple(new[new_start : block.b])))
+            gaps.append((slice(old_start, block.a), slice(new_start, block.b)))
         old_start, new_start = block.a + block.size, block.b + block.size
-    return tuple(spans)
+    return gaps, max(block.size for block in blocks)
 
 
 def _respelled(words: list[Word], other: ParsedStatement, others: list[Word]) -> set[Word]:
@@ -239,33 +229,33 @@ def _respelled(words: list[Word], other: ParsedStatement, others: list[Word]) ->
             if word.text.isupper() and first.key == f".{text}":
                 found.update((word, first))
             elif first.text[0].casefold() == text[0] and first.kind != "number":
-                found.update(_spelling(word, others[start : start + 5], other))
+                found.update(_spelling(word, others[start : start + _LONGEST_ACRONYM], other))
     return found
 
 
-def _spelling(word: Word, run: list[Word], reading: ParsedStatement) -> list[Word]:
+def _spelling(word: Word, run: list[Word], parsed: ParsedStatement) -> list[Word]:
     if len(run) > 1 and stem((run[0].text + run[1].text).casefold()) == word.key:
         return [word, *run[:2]]
     letters = word.text.removesuffix("s")
     text, is_acronym = letters.casefold(), (letters[:1] + letters[-1:]).isupper()
-    if is_acronym and 1 < len(text) <= 5 and run[0].text.casefold() in reading.tokens:
-        start = reading.tokens.index(run[0].text.casefold())
-        spelled = reading.tokens[start : start + len(text)]
+    if is_acronym and 1 < len(text) <= _LONGEST_ACRONYM and run[0].text.casefold() in parsed.tokens:
+        start = parsed.tokens.index(run[0].text.casefold())
+        spelled = parsed.tokens[start : start + len(text)]
         if "".join(token[0] for token in spelled) == text:
             return [word, *(part for part in run if part.text.casefold() in spelled)]
     return []
 
 
-def _denials(gone: list[Word], added: list[Word]) -> list[tuple[Word, Word]]:
+def _antonym_pairs(gone: list[Word], added: list[Word]) -> list[tuple[Word, Word]]:
     """Pairs such as "signed" and "unsigned"."""
     return [
         (was, now)
         for was in gone
         for now in added
-        if was.key[-3:] == now.key[-3:] and (_denies(was, now) or _denies(now, was))
+        if was.key[-3:] == now.key[-3:] and (_is_negated_form(was, now) or _is_negated_form(now, was))
     ]
 
 
-def _denies(word: Word, other: Word) -> bool:
+def _is_negated_form(word: Word, other: Word) -> bool:
     prefix = word.key.removesuffix(other.key)
     return word.kind == "plain" and len(other.key) > 3 and prefix in known.NEGATIVE_PREFIXES

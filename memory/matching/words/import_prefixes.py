@@ -5,7 +5,7 @@ import re
 from ..text import normalise
 from ..verdict import Pair, Verdict
 from ..vocabulary import NEGATIONS
-from .parsing import read
+from .parsing import parse
 
 # Up to a colon or a slash between headings, outside backticks and brackets.
 _HEADING = re.compile(r"(?:[^`(]|`[^`]*`|\([^()]*\))+?(?::\**| /) (?=\S)")
@@ -42,7 +42,7 @@ def by_headings(one: str, other: str) -> Verdict | None:
     shorter, longer = ([_words(rest) for _, rest in form] for form in forms)
     if shorter[-1] != longer[-1] or len(shorter[-1]) < _FEWEST_WORDS:
         return None
-    headings = [read(form[-1][0]) for form in forms]
+    headings = [parse(form[-1][0]) for form in forms]
     if len({bool(one.denied or NEGATIONS.intersection(one.tokens)) for one in headings}) > 1:
         return None
     is_same = shorter[0] in longer and headings[0].scopes == headings[1].scopes

@@ -10,15 +10,14 @@ from . import lookalikes, merging, replacing
 from .differences import Contrast, DifferingSpan, contrast
 from .import_prefixes import below_shared_headings
 from .lookalikes import quote
-from .merging import adds_only_names_or_sentences, against_extending, exchanged_word
-from .parsing import read
+from .parsing import parse
 from .similarity import chances
 
 # The chance of one belief that each step takes.
 TO_ASK = 0.4
 _TO_MERGE = 0.5
-_TO_DOUBT_A_LOOK_ALIKE = 0.5
-_TO_REPLACE_A_KINDRED_NAME = 0.6
+_TO_OVERRULE_A_LOOK_ALIKE = 0.5
+_TO_REPLACE_ON_RENAME = 0.6
 _TO_REPLACE = 0.8
 PLAINLY_EDITED = 0.95
 
@@ -45,36 +44,35 @@ class WordJudge:
 
 def by_words(old: str, new: str) -> WordVerdict:
     if normalise(old) == normalise(new):
-        return _found("same", "the same words", final=True)
+        return _verdict("same", "the same words", final=True)
     old, new = below_shared_headings(old, new)
-    before, after = read(old), read(new)
+    before, after = parse(old), parse(new)
     shared = len(before.keys & after.keys)
     if not shared or shared < _LEAST_SHARED * min(len(before.keys), len(after.keys)):
-        return _found("distinct", "different words")
+        return _verdict("distinct", "different words")
     difference = contrast(old, new)
     has_other_code = "`" in old and bool(difference.written.code_gone and difference.written.code_added)
     if not (difference.gone or difference.added or has_other_code):
         return _same_words(difference)
-    finding = _look_alike(difference) or (_substituted(difference) if difference.same_frame else None)
-    may_be_edit = (
-        has_other_code or new.startswith(("`", "**")) or any(word.kind == "name" for word in difference.added)
-    )
-    if finding and finding.judgement.verdict == "update" and replacing.has_other_label(difference):
-        finding = None
-    if finding and (finding.judgement.verdict == "update" or not may_be_edit):
-        return finding
+    verdict = _look_alike(difference) or (_substituted(difference) if difference.same_frame else None)
+    has_new_name = any(word.kind == "name" for word in difference.added)
+    may_be_edit = has_other_code or has_new_name or new.startswith(("`", "**"))
+    if verdict and verdict.judgement.verdict == "update" and replacing.has_other_label(difference):
+        verdict = None
+    if verdict and (verdict.judgement.verdict == "update" or not may_be_edit):
+        return verdict
     likely = chances(difference)
     if replacing.is_relabelled(difference) and not _edited(difference, likely.edit):
-        return _doubt(replacing.suspicion(difference), max(likely))._replace(final=True)
+        return _unsure(replacing.question_reason(difference), max(likely))._replace(final=True)
     # A rename looks like the same sentence about another thing. Only the chance of an edit tells them apart.
-    if finding and likely.edit < _TO_DOUBT_A_LOOK_ALIKE:
-        return finding
+    if verdict and likely.edit < _TO_OVERRULE_A_LOOK_ALIKE:
+        return verdict
     if max(likely) < TO_ASK:
         return WordVerdict(Judgement("distinct", "different words", round(max(likely), 3)))
     return (
         _edited(difference, likely.edit)
         or _extended(difference, max(likely))
-        or _doubt(replacing.suspicion(difference), max(likely))
+        or _unsure(replacing.question_reason(difference), max(likely))
     )
 
 
@@ -87,75 +85,72 @@ def _look_alike(difference: Contrast) -> WordVerdict | None:
     if sides := lookalikes.counterparts(difference):
         return _other_subject(quote(sides.old), quote(sides.new), final=True)
     if lookalikes.one_template(difference):
-        return _found("distinct", "the same sentence about other things", final=True)
+        return _verdict("distinct", "the same sentence about other things", final=True)
     return None
 
 
 def _edited(difference: Contrast, chance: float) -> WordVerdict | None:
     is_rename = replacing.is_rename(difference)
     change = replacing.edited_value(difference)
-    if not change or chance < (_TO_REPLACE_A_KINDRED_NAME if is_rename else _TO_REPLACE):
+    if not change or chance < (_TO_REPLACE_ON_RENAME if is_rename else _TO_REPLACE):
         return None
     is_one_change = len({change[:2] for change in difference.written.changes}) == 1
-    if doubt := replacing.against_replacing(difference, is_edit=is_one_change and chance >= PLAINLY_EDITED):
-        return _doubt(doubt, chance)
+    if doubt := replacing.replace_objection(difference, is_edit=is_one_change and chance >= PLAINLY_EDITED):
+        return _unsure(doubt, chance)
     # The model has not been taught renames, and takes any new name for another thing.
-    return _found("update", change, final=is_rename or is_one_change)
+    return _verdict("update", change, final=is_rename or is_one_change)
 
 
 def _extended(difference: Contrast, chance: float) -> WordVerdict | None:
     """One statement has all the words of the other."""
     if chance < _TO_MERGE or len(difference.shared) < 2 or merging.left_out(difference):
         return None
-    doubt = merging.against_merging(difference) or against_extending(difference)
+    doubt = merging.merge_objection(difference) or merging.extension_objection(difference)
     if not doubt and lookalikes.pieces(difference) > _MOST_PIECES + 1:
         doubt = "the same words in another order"
     if doubt:
-        return _doubt(doubt, chance)
-    final = adds_only_names_or_sentences(difference)
-    return _found("same", "one says all that the other says", final=final)
+        return _unsure(doubt, chance)
+    final = merging.adds_only_names_or_sentences(difference)
+    return _verdict("same", "one says all that the other says", final=final)
 
 
-def _doubt(reason: str, chance: float) -> WordVerdict:
+def _unsure(reason: str, chance: float) -> WordVerdict:
     return WordVerdict(Judgement("unsure", reason, round(chance, 3)))
 
 
 def _same_words(difference: Contrast) -> WordVerdict:
     """Both have the same content words, so only order, negation and small words can tell them apart."""
     if lookalikes.swapped_roles(difference):
-        return _found("unsure", "the same words in other roles")
+        return _verdict("unsure", "the same words in other roles")
     if difference.flipped:
         if difference.moved or not lookalikes.claim_flipped(difference):
-            return _found("unsure", "one denies what the other says")
-        return _found("update", "it now says the opposite")
+            return _verdict("unsure", "one denies what the other says")
+        return _verdict("update", "it now says the opposite")
     if lookalikes.hedged(difference):
-        return _found("unsure", "one says more than the other")
-    if (
-        difference.moved
-        and lookalikes.pieces(difference) > _MOST_PIECES
-        and not lookalikes.relisted(difference)
-    ):
-        return _found("unsure", "the same words in another order")
-    if exchange := exchanged_word(difference):
-        return _found("unsure", exchange)
-    return _found("same", "the same words", final=not difference.moved and not difference.reframed)
+        return _verdict("unsure", "one says more than the other")
+    is_reordered = difference.moved and lookalikes.pieces(difference) > _MOST_PIECES
+    if is_reordered and not lookalikes.relisted(difference):
+        return _verdict("unsure", "the same words in another order")
+    if exchange := merging.exchanged_word(difference):
+        return _verdict("unsure", exchange)
+    return _verdict("same", "the same words", final=not difference.moved and not difference.reframed)
 
 
 def _substituted(difference: Contrast) -> WordVerdict | None:
     """One sentence with some of its words exchanged."""
     spans = difference.replacements
     if difference.new_cue("addition"):
-        return _found("distinct", "it adds to the other")
-    if not difference.new_cue("change") and (finding := _about_another(difference)):
-        return finding
+        return _verdict("distinct", "it adds to the other")
+    if not difference.new_cue("change") and (verdict := _about_another(difference)):
+        return verdict
     if difference.flipped or any(lookalikes.other_subject(difference, span) for span in spans):
         return None
     if all(span.is_new_number for span in spans):
         return _new_number(difference, spans[0], final=len(spans) == 1 and not difference.reframed)
     if len(spans) == 1 and _is_new_name(difference, spans[0]):
-        return _found("update", f"{quote(spans[0].old)} became {quote(spans[0].new)}")
+        return _verdict("update", replacing.became(*spans[0]))
     if len(spans) == 1 and spans[0].kinds == {"name", "number"} and not difference.new_cue("change"):
-        return _found("unsure", f"{quote(spans[0].new)} may replace {quote(spans[0].old)}")
+        return _verdict("unsure", replacing.may_replace(*spans[0]))
     return None
 
 
@@ -187,23 +182,21 @@ def _names_a_thing(span: DifferingSpan, spans: int) -> bool:
 def _is_new_name(difference: Contrast, span: DifferingSpan) -> bool:
     if span.kinds != {"name"} or span.old[0].marker != span.new[0].marker:
         return False
-    both_may_hold = lookalikes.many_valued(difference, span) or lookalikes.one_rule_of_many(difference, span)
-    return lookalikes.single_valued(difference, span) and not both_may_hold
+    both_may_apply = lookalikes.many_valued(difference, span) or lookalikes.one_rule_of_many(difference, span)
+    return lookalikes.single_valued(difference, span) and not both_may_apply
 
 
 def _new_number(difference: Contrast, span: DifferingSpan, *, final: bool) -> WordVerdict:
-    both_may_hold = lookalikes.many_valued(difference, span) or lookalikes.may_be_label(
-        difference.old, span.old[0]
-    )
-    if both_may_hold and not difference.new_cue("change"):
-        return _found("unsure", f"{quote(span.new)} may replace {quote(span.old)}")
-    return _found("update", f"{quote(span.old)} became {quote(span.new)}", final=final)
+    is_label = lookalikes.may_be_label(difference.old, span.old[0])
+    if (is_label or lookalikes.many_valued(difference, span)) and not difference.new_cue("change"):
+        return _verdict("unsure", replacing.may_replace(*span))
+    return _verdict("update", replacing.became(*span), final=final)
 
 
 def _other_subject(old: str, new: str, *, final: bool) -> WordVerdict:
-    return _found("distinct", f"one is about {old}, one about {new}", final=final)
+    return _verdict("distinct", f"one is about {old}, one about {new}", final=final)
 
 
-def _found(verdict: Verdict, reason: str, *, final: bool = False) -> WordVerdict:
+def _verdict(verdict: Verdict, reason: str, *, final: bool = False) -> WordVerdict:
     confidence = {"distinct": 0.0, "unsure": 0.5}.get(verdict, 1.0 if final else 0.9)
     return WordVerdict(Judgement(verdict, reason, confidence), final)

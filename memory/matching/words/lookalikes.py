@@ -18,25 +18,25 @@ _SINGLE_VALUED = frozenset(map(stem, known.SINGLE_VALUED))
 _COUNTING_VERBS = frozenset(map(stem, known.COUNTING_VERBS))
 _COUNTERPARTS = frozenset(frozenset(map(stem, pair)) for pair in known.COUNTERPARTS)
 _MOST_MOVED = 24
-_NAMESAKE = 75
+_NEAR_SPELLING = 75
 _LIST_JOIN = re.compile(" (?:, and|, or|,|and|or) ")
 _SHORT_WORD = 4
 _QUOTED_CHARACTERS = 30
 
-_Places = dict[str, tuple[str, str]]
+_Neighbours = dict[str, tuple[str, str]]
 
 
 class Swap(IntEnum):
     NONE = 0
     POSSIBLE = 1
-    PLAIN = 2
+    CLEAR = 2
 
 
 def quote(words: Sequence[Word]) -> str:
-    return shorten(" ".join(word.text for word in words))
+    return clip(" ".join(word.text for word in words))
 
 
-def shorten(text: str) -> str:
+def clip(text: str) -> str:
     return text if len(text) <= _QUOTED_CHARACTERS else f"{text[: _QUOTED_CHARACTERS - 1]}…"
 
 
@@ -44,9 +44,9 @@ def content(tokens: Sequence[str]) -> list[str]:
     return [token for token in tokens if token not in known.FUNCTION_WORDS]
 
 
-def is_english(reading: ParsedStatement) -> bool:
+def is_english(parsed: ParsedStatement) -> bool:
     """Whether it has a grammar word that other languages lack. A terse English line may have none."""
-    return not known.ONLY_ENGLISH.isdisjoint(reading.tokens)
+    return not known.ONLY_ENGLISH.isdisjoint(parsed.tokens)
 
 
 def scope_clash(difference: Contrast) -> tuple[str, str] | None:
@@ -65,7 +65,7 @@ def one_template(difference: Contrast) -> bool:
     grammar = old.grammar
     if grammar != new.grammar or (len(grammar) < 3 and len(old.tokens) != len(new.tokens)):
         return False
-    changed = [sum(word.kind != "number" for word in side) for side in difference.weighty()]
+    changed = [sum(word.kind != "number" for word in side) for side in difference.significant()]
     if min(changed) > 1 and len(difference.replacements) > 1:
         return True
     if not min(changed) or len(old.words) != len(new.words):
@@ -88,16 +88,16 @@ def counterparts(difference: Contrast) -> DifferingSpan | None:
     return None
 
 
-def near_namesakes(difference: Contrast) -> bool:
+def has_near_spelling(difference: Contrast) -> bool:
     """Whether a short word stands where one of nearly its spelling stood, which a model reads as a typo."""
     swaps = [(span.old[0].key, span.new[0].key) for span in difference.replacements]
     short = [swap for swap in swaps if min(map(len, swap)) <= _SHORT_WORD]
-    return difference.same_frame and any(ratio(*swap) >= _NAMESAKE for swap in short)
+    return difference.same_frame and any(ratio(*swap) >= _NEAR_SPELLING for swap in short)
 
 
-def qualifiers(own: Sequence[Word], reading: ParsedStatement, shared: frozenset[str]) -> list[Word]:
+def qualifiers(own: Sequence[Word], parsed: ParsedStatement, shared: frozenset[str]) -> list[Word]:
     """Those of a statement's own words that narrow a shared one, as "integration" does "tests"."""
-    return [word for word in own if any(after.key in shared for after in reading.joined_to(word))]
+    return [word for word in own if any(after.key in shared for after in parsed.joined_to(word))]
 
 
 def narrowed(difference: Contrast) -> bool:
@@ -133,36 +133,36 @@ def other_subject(difference: Contrast, span: DifferingSpan) -> bool:
     return names_its_subject(difference.old, span.old[0]) and names_its_subject(difference.new, span.new[0])
 
 
-def names_its_subject(reading: ParsedStatement, word: Word) -> bool:
+def names_its_subject(parsed: ParsedStatement, word: Word) -> bool:
     """Whether a word says what a statement is about, as in "shard 7 is full", rather than giving a value."""
     if word.kind == "number":
-        return is_label(reading, word)
-    if word.position < reading.subject_end:
+        return is_label(parsed, word)
+    if word.position < parsed.subject_end:
         return True
-    early = word.position < min(3, len(reading.words) / 2 - 1) or word.position == 0
-    return early and not reading.subject_end and word.marker != "use"
+    early = word.position < min(3, len(parsed.words) / 2 - 1) or word.position == 0
+    return early and not parsed.subject_end and word.marker != "use"
 
 
-def is_label(reading: ParsedStatement, number: Word) -> bool:
+def is_label(parsed: ParsedStatement, number: Word) -> bool:
     """Whether a number names one of many things."""
     if number.marker or number.measure or not number.text[0].isdigit():
         return False
     if number.position == 0:
-        return reading.tokens[0] == number.text.casefold()
-    before = reading.words[number.position - 1]
+        return parsed.tokens[0] == number.text.casefold()
+    before = parsed.words[number.position - 1]
     if before.clause != number.clause:  # As in "Port: 7100".
         return False
     is_product = before.kind == "name" and not before.text.isupper()
-    if number.position == 1 and not reading.subject_end and not is_unspaced(before.text):
+    if number.position == 1 and not parsed.subject_end and not is_unspaced(before.text):
         return before.marker != "use" and before.key not in _COUNTING_VERBS
-    return number.position == reading.subject_end - 1 or (before.key in _LABELS and not is_product)
+    return number.position == parsed.subject_end - 1 or (before.key in _LABELS and not is_product)
 
 
-def may_be_label(reading: ParsedStatement, number: Word) -> bool:
+def may_be_label(parsed: ParsedStatement, number: Word) -> bool:
     """Whether a bare number follows a noun that is not known to take a value, as in "the lid of crate 7"."""
     if number.marker or number.measure or not number.text.isdigit() or not number.position:
         return False
-    before = reading.words[number.position - 1]
+    before = parsed.words[number.position - 1]
     return before.kind == "plain" and before.marker in known.PREPOSITIONS and before.key not in _SINGLE_VALUED
 
 
@@ -203,20 +203,22 @@ def swapped_roles(difference: Contrast) -> Swap:
     old, new = ({word.key: word for word in side.words} for side in (difference.old, difference.new))
     markers = [{old[key].marker, new[key].marker} for key in difference.shared]
     if any(pair in known.OPPOSED_MARKERS for pair in markers) or len(difference.moved) > _MOST_MOVED:
-        return Swap.PLAIN
+        return Swap.CLEAR
     if not difference.moved:
         turned_passive = {"", "by"} in markers and not difference.gone and not difference.added
-        return Swap.PLAIN if turned_passive else Swap.NONE
-    before, after = _places(difference.old, difference.shared), _places(difference.new, difference.shared)
+        return Swap.CLEAR if turned_passive else Swap.NONE
+    before, after = (
+        _neighbours(difference.old, difference.shared),
+        _neighbours(difference.new, difference.shared),
+    )
     displaced = [word for word in old.values() if before.get(word.key) != after.get(word.key)]
     found = Swap.NONE
     for first, second in combinations(displaced[:_MOST_MOVED], 2):
         sides = _exchanged(first.key, second.key, before, after)
         regrouped = _regrouped((first, second), (new[second.key], new[first.key]))
         if sides and not regrouped and not _listed(difference.old, first, second):
-            found = max(
-                found, Swap.PLAIN if sides == 2 or first.kind == second.kind != "plain" else Swap.POSSIBLE
-            )
+            is_clear = sides == 2 or first.kind == second.kind != "plain"
+            found = max(found, Swap.CLEAR if is_clear else Swap.POSSIBLE)
     return found
 
 
@@ -240,14 +242,14 @@ def relisted(difference: Contrast) -> bool:
     return len(before) > 1 and before == after
 
 
-def _is_count(reading: ParsedStatement, number: Word) -> bool:
-    return any(word.kind == "plain" and word.text.endswith("s") for word in reading.joined_to(number))
+def _is_count(parsed: ParsedStatement, number: Word) -> bool:
+    return any(word.kind == "plain" and word.text.endswith("s") for word in parsed.joined_to(number))
 
 
-def _places(reading: ParsedStatement, shared: frozenset[str]) -> _Places:
+def _neighbours(parsed: ParsedStatement, shared: frozenset[str]) -> _Neighbours:
     """What stands on each side of each shared word: a marker, a shared word, or the edge of the statement."""
-    words = [word for word in reading.words if word.key in shared]
-    places: _Places = {}
+    words = [word for word in parsed.words if word.key in shared]
+    places: _Neighbours = {}
     for index, word in enumerate(words):
         left = words[index - 1].key if index else "^"
         right = f"{words[index + 1].marker} {words[index + 1].key}" if index + 1 < len(words) else "$"
@@ -255,7 +257,7 @@ def _places(reading: ParsedStatement, shared: frozenset[str]) -> _Places:
     return places
 
 
-def _exchanged(first: str, second: str, before: _Places, after: _Places) -> int:
+def _exchanged(first: str, second: str, before: _Neighbours, after: _Neighbours) -> int:
     """On how many sides each of two words has the neighbour that the other had."""
 
     def renamed(place: str) -> str:
@@ -274,8 +276,8 @@ def _regrouped(old: tuple[Word, Word], new: tuple[Word, Word]) -> bool:
     return adjacent and not (old[1].marker and old[1].marker == new[1].marker)
 
 
-def _listed(reading: ParsedStatement, first: Word, second: Word) -> bool:
+def _listed(parsed: ParsedStatement, first: Word, second: Word) -> bool:
     """Whether two words are items of one list, whose order says nothing."""
     start, end = sorted((first.position, second.position))
-    run = pairwise(reading.words[start : end + 1])
+    run = pairwise(parsed.words[start : end + 1])
     return all(word.marker in ("and", "or") or word.clause != last.clause for last, word in run)

@@ -12,7 +12,8 @@ from ..text import stem
 from . import lookalikes
 from .differences import LIGHT, Contrast, contrast, opening_label
 from .import_prefixes import below_shared_headings
-from .parsing import ParsedStatement, Word, read
+from .lookalikes import clip, content, quote
+from .parsing import ParsedStatement, Word, parse
 
 LOOK_ALIKE = 0.7
 """The overlap from which two statements are nearly one sentence, and a small difference is meant."""
@@ -21,7 +22,6 @@ _CLEARLY_MORE = 1
 """A new wording must have more than this many words more, or an entry would change with each retelling."""
 _LONGEST_LIST_ITEM = 3
 BAN = re.compile(r"\b(?:never|don't|(?:do|must|should) not|mustn't|shouldn't)\b")
-
 _LONGEST_NEGATION = 2
 _SLIGHT = known.FILLER - known.USES
 _SENTENCE_END = re.compile(r"(?<=[.;!])(?<!e\.g\.)(?<!i\.e\.)\s+")
@@ -34,7 +34,7 @@ def adds_detail(old: str, new: str) -> bool:
 
 def new_says_more(difference: Contrast) -> bool:
     """Whether the new wording is the one to keep. Between equals, the old one stays."""
-    gone, added = difference.weighty()
+    gone, added = difference.significant()
     if _values_missing(gone, difference.new):
         return False
     if not gone:
@@ -47,21 +47,21 @@ def new_says_more(difference: Contrast) -> bool:
 
 def left_out(difference: Contrast) -> list[Word]:
     """The words that a merge would drop, as far as they bear on the claim."""
-    gone, added = difference.weighty()
+    gone, added = difference.significant()
     return gone if new_says_more(difference) else added
 
 
-def against_merging(difference: Contrast, *, trust_order: bool = False) -> str:
+def merge_objection(difference: Contrast, *, trust_order: bool = False) -> str:
     """What forbids a merge, whoever finds the two alike; empty if nothing does.
 
     With `trust_order`, the caller vouches for words that may, but need not, have swapped roles.
     """
     old, new = difference.old, difference.new
     kept, dropped = (new, old) if new_says_more(difference) else (old, new)
-    if lookalikes.scope_clash(difference) or lookalikes.near_namesakes(difference):
+    if lookalikes.scope_clash(difference) or lookalikes.has_near_spelling(difference):
         return "a name or a setting differs"
     if missing := _values_missing(left_out(difference), kept):
-        return f"only one names {lookalikes.quote(missing[:1])}"
+        return f"only one names {quote(missing[:1])}"
     if len(difference.shared) < 2 and difference.gone and difference.added:
         return "they have few words in common"
     if "doubt" in dropped.cues - kept.cues:
@@ -73,9 +73,8 @@ def against_merging(difference: Contrast, *, trust_order: bool = False) -> str:
         return "the later one may be about a special case"
     if difference.overlap < LOOK_ALIKE:
         return ""
-    if lookalikes.swapped_roles(difference) > (
-        lookalikes.Swap.POSSIBLE if trust_order else lookalikes.Swap.NONE
-    ):
+    allowed = lookalikes.Swap.POSSIBLE if trust_order else lookalikes.Swap.NONE
+    if lookalikes.swapped_roles(difference) > allowed:
         return "the same words in other roles"
     if lookalikes.hedged(difference) and difference.overlap >= _NEARLY_EQUAL:
         return "one is firmer than the other"
@@ -87,49 +86,7 @@ def against_merging(difference: Contrast, *, trust_order: bool = False) -> str:
     return _item_removed(difference)
 
 
-def _values_missing(words: Sequence[Word], other: ParsedStatement) -> list[Word]:
-    """The names and numbers among these words that the other statement has nowhere, even inside a name."""
-    return [word for word in words if word.kind != "plain" and not _is_spelled_in(word, other)]
-
-
-def _is_spelled_in(word: Word, other: ParsedStatement) -> bool:
-    if word.kind == "number":  # As "14" is in "14 days".
-        return any(number.text.split()[0] == word.text for number in other.words)
-    letters = "".join(filter(str.isalnum, word.text.casefold()))
-    spelled = "".join(filter(str.isalnum, "".join(other.tokens)))
-    return not letters or (len(letters) > 3 and letters in spelled)
-
-
-def _item_removed(difference: Contrast) -> str:
-    """A later statement that is the old one but for an item of a list may mean that the item is gone."""
-    sizes = Counter(word.clause for word in difference.old.words)
-    short = {clause for clause, size in sizes.items() if size <= _LONGEST_LIST_ITEM}
-    kept = {word.clause for word in difference.old.words if word.key in difference.shared}
-    for word in difference.gone if not difference.added else ():
-        is_listed = word.clause in short - kept and bool({word.clause - 1, word.clause + 1} & short & kept)
-        spelled = re.escape(word.text)
-        is_listed &= bool(re.search(rf",\W*{spelled}|{spelled}\W*,", difference.written.texts[0]))
-        stands_out = word.kind != "plain" or difference.overlap >= LOOK_ALIKE
-        if stands_out and (is_listed or word.marker in ("and", "or")):
-            return f"the later one leaves out {lookalikes.quote([word])}"
-    for change in difference.written.changes if not difference.added else ():
-        if len(change.old) > 1 and change.old[0] in ("and", "or") and not change.new:
-            return f"the later one leaves out {lookalikes.shorten(' '.join(change.old[1:]))}"
-    return ""
-
-
-def _only_inserts(difference: Contrast) -> bool:
-    """Whether the new statement is the old one with more words, however slight they seem, and no lead-up."""
-    written = difference.written
-    inserted = [token for change in written.changes for token in lookalikes.content(change.new)]
-    has_lead_up = not known.INTRODUCTIONS.isdisjoint(inserted)
-    return written.kept == len(written.old) and bool(inserted) and not has_lead_up
-
-
-# When a statement that has all the words of another says all that the other says, and when it does not.
-
-
-def against_extending(whole: Contrast) -> str:
+def extension_objection(whole: Contrast) -> str:
     """Why a statement that has all the words of another may still not say what that one says."""
     is_new = new_says_more(whole)
     written = whole.written
@@ -142,7 +99,7 @@ def against_extending(whole: Contrast) -> str:
         return "each is about a name of its own"
     difference = _without_added_sentences(whole, is_new)
     longer, shorter = (difference.new, difference.old) if is_new else (difference.old, difference.new)
-    gone, added = difference.weighty()
+    gone, added = difference.significant()
     own = added if is_new else gone
     if difference.flipped:
         return "one denies what the other says"
@@ -165,8 +122,8 @@ def exchanged_word(difference: Contrast) -> str:
             is_slight = any(token in _SLIGHT or stem(token) in LIGHT for token in one)
             is_preposition = len(one) == len(other) == 1 and one[0] in known.PREPOSITIONS
             cues = [{known.CUES.get(token) for token in side} - {None} for side in (one, other)]
-            if (is_slight or is_preposition) and lookalikes.content(other) and not cues[0] & cues[1]:
-                was, now = (lookalikes.shorten(" ".join(side)) for side in (change.old, change.new))
+            if (is_slight or is_preposition) and content(other) and not cues[0] & cues[1]:
+                was, now = (clip(" ".join(side)) for side in (change.old, change.new))
                 return f"{now} may replace {was}"
     return ""
 
@@ -177,38 +134,79 @@ def adds_only_names_or_sentences(difference: Contrast) -> bool:
     return not core.written.exchanges and all(word.kind != "plain" for word in (*core.gone, *core.added))
 
 
+def _values_missing(words: Sequence[Word], other: ParsedStatement) -> list[Word]:
+    """The names and numbers among these words that the other statement has nowhere, even inside a name."""
+    return [word for word in words if word.kind != "plain" and not _is_spelled_in(word, other)]
+
+
+def _is_spelled_in(word: Word, other: ParsedStatement) -> bool:
+    if word.kind == "number":  # As "14" is in "14 days".
+        return any(number.text.split()[0] == word.text for number in other.words)
+    letters = "".join(filter(str.isalnum, word.text.casefold()))
+    spelled = "".join(filter(str.isalnum, "".join(other.tokens)))
+    return not letters or (len(letters) > 3 and letters in spelled)
+
+
+def _item_removed(difference: Contrast) -> str:
+    """A later statement that is the old one but for an item of a list may mean that the item is gone."""
+    if difference.added:
+        return ""
+    sizes = Counter(word.clause for word in difference.old.words)
+    short = {clause for clause, size in sizes.items() if size <= _LONGEST_LIST_ITEM}
+    kept = {word.clause for word in difference.old.words if word.key in difference.shared}
+    for word in difference.gone:
+        is_listed = word.clause in short - kept and bool({word.clause - 1, word.clause + 1} & short & kept)
+        spelled = re.escape(word.text)
+        is_listed &= bool(re.search(rf",\W*{spelled}|{spelled}\W*,", difference.written.texts[0]))
+        stands_out = word.kind != "plain" or difference.overlap >= LOOK_ALIKE
+        if stands_out and (is_listed or word.marker in ("and", "or")):
+            return f"the later one leaves out {quote([word])}"
+    for change in difference.written.changes:
+        if len(change.old) > 1 and change.old[0] in ("and", "or") and not change.new:
+            return f"the later one leaves out {clip(' '.join(change.old[1:]))}"
+    return ""
+
+
+def _only_inserts(difference: Contrast) -> bool:
+    """Whether the new statement is the old one with more words, however slight they seem, and no lead-up."""
+    written = difference.written
+    inserted = [token for change in written.changes for token in content(change.new)]
+    has_lead_up = not known.INTRODUCTIONS.isdisjoint(inserted)
+    return written.kept == len(written.old) and bool(inserted) and not has_lead_up
+
+
 def _without_added_sentences(difference: Contrast, is_new: bool) -> Contrast:
     """A sentence of its own adds to a statement, and does not change what the other sentences say."""
     old, new = difference.written.texts
     shorter = difference.old if is_new else difference.new
 
     def shared_part(sentence: str) -> float:
-        keys = read(sentence).keys
+        keys = parse(sentence).keys
         return len(keys & shorter.keys) / (len(keys) + 1)
 
     # Sentences are taken, most alike first, until they hold every word of the shorter statement.
     wanted, core = set(shorter.keys), []
     sentences = _SENTENCE_END.split(new if is_new else old)
     for sentence in sorted(sentences, key=shared_part, reverse=True):
-        if read(sentence).keys & wanted:
-            wanted -= read(sentence).keys
+        if parse(sentence).keys & wanted:
+            wanted -= parse(sentence).keys
             core.append(sentence)
     text = " ".join(sentence for sentence in sentences if sentence in core)
     return contrast(old, text) if is_new else contrast(text, new)
 
 
-def _narrows(word: Word, reading: ParsedStatement, shared: frozenset[str]) -> bool:
+def _narrows(word: Word, parsed: ParsedStatement, shared: frozenset[str]) -> bool:
     """Whether a word limits a shared claim: "unit tests ...", "... if offline", "never ... to main"."""
-    before = reading.words[word.position - 1] if word.position else None
+    before = parsed.words[word.position - 1] if word.position else None
     follows_shared = before is not None and before.key in shared
     if word.position == 0 and word.marker in known.SETTINGS:
         return True
     if word.marker in known.CONDITIONS and follows_shared:
         return True
-    if word.key in reading.denied and before and follows_shared and before.clause == word.clause:
+    if word.key in parsed.denied and before and follows_shared and before.clause == word.clause:
         return word.marker not in ("and", "or")
-    is_in_subject = word.position < max(reading.subject_end, 1)
-    return is_in_subject and bool(lookalikes.qualifiers([word], reading, shared))
+    is_in_subject = word.position < max(parsed.subject_end, 1)
+    return is_in_subject and bool(lookalikes.qualifiers([word], parsed, shared))
 
 
 def _has_new_setting(own: Sequence[Word], longer: ParsedStatement, shorter: ParsedStatement) -> bool:
@@ -225,7 +223,8 @@ def _is_hedged(difference: Contrast, longer: ParsedStatement, shorter: ParsedSta
     for change in difference.written.changes:
         # Such a word bears on what was there if it stands at the edge of what was added.
         edges = {*change.old[:2], *change.new[:2]}
-        edges |= {*change.old[-2:], *change.new[-2:]} if change.place == 0 else set()
+        if change.place == 0:
+            edges |= {*change.old[-2:], *change.new[-2:]}
         if any(known.CUES.get(token) in ("only", "doubt", "may", "past") for token in edges):
             return True
     return difference.overlap >= _NEARLY_EQUAL or bool((shorter.cues - longer.cues) & {"only", "doubt"})
@@ -240,9 +239,9 @@ def _is_under_new_verb(difference: Contrast) -> bool:
     )
 
 
-def _may_negate(own: Sequence[Word], reading: ParsedStatement, shared: frozenset[str]) -> bool:
+def _may_negate(own: Sequence[Word], parsed: ParsedStatement, shared: frozenset[str]) -> bool:
     """Whether a word or two stand inside a shared clause, where a negation would."""
-    sizes = Counter(word.clause for word in reading.words if word.key in shared)
+    sizes = Counter(word.clause for word in parsed.words if word.key in shared)
     clauses = {clause for clause, size in sizes.items() if size > 1}
     inside = Counter(word.clause for word in own if word.kind == "plain" and word.clause in clauses)
     return any(count <= _LONGEST_NEGATION for count in inside.values())

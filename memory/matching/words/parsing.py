@@ -16,6 +16,7 @@ _CLOCK = re.compile(r"(\d\d?)(?::(\d\d))?(am|pm)?")
 _HYPHENATED = re.compile(r"(?:\d+|[^\W\d_]+)(?:-[^\W\d_]+)+")
 _OPENING, _CLOSING = "([{\"'`¿¡「", ")]}\"'`,;:.!?」"
 _LONGEST_LEAD_UP = 5
+_LONGEST_PARTICLE = 4
 _CLAUSE_ENDS = frozenset(",;:.!?)")
 
 _SYNONYMS = {stem(word): stem(usual) for word, usual in known.SYNONYMS.items()}
@@ -88,17 +89,17 @@ _BREAK = _Token(",", ",")
 
 
 @lru_cache(maxsize=1 << 12)
-def read(text: str) -> ParsedStatement:
-    reader = _Reader()
+def parse(text: str) -> ParsedStatement:
+    parser = _Parser()
     if text.rstrip().endswith(("?", "？")):
-        reader.cues.add("doubt")
+        parser.cues.add("doubt")
     tokens = _join_phrases(_tokens(text))
     for token, following in zip(tokens, [*tokens[1:], _BREAK], strict=False):
-        reader.take(token, following)
-    return reader.finish(tuple(token.folded for token in tokens))
+        parser.take(token, following)
+    return parser.finish(tuple(token.folded for token in tokens))
 
 
-class _Reader:
+class _Parser:
     def __init__(self) -> None:
         self.words: list[Word] = []
         self.cues: set[str] = set()
@@ -159,8 +160,9 @@ class _Reader:
         elif word in known.FUNCTION_WORDS and not self._is_name(token):
             self._mark(word)
         elif "\u3040" <= word[0] <= "\u309f":
-            self.negated ^= {self.clause} if _JAPANESE_NEGATION.search(word) else set()
-            return len(word) < 5
+            if _JAPANESE_NEGATION.search(word):
+                self.negated ^= {self.clause}
+            return len(word) <= _LONGEST_PARTICLE
         else:
             return word in known.FILLER or word in known.BARE_CUES or word in known.PARTICLES
         return True
@@ -253,7 +255,9 @@ def _number(word: str) -> str:
     if word in known.NUMBERS:
         return str(known.NUMBERS[word])
     if (clock := _CLOCK.fullmatch(word)) and (clock[2] or clock[3]):
-        hour = int(clock[1]) % 12 + 12 * (clock[3] == "pm") if clock[3] else int(clock[1])
+        hour = int(clock[1])
+        if clock[3]:
+            hour = hour % 12 + (12 if clock[3] == "pm" else 0)
         return f"{hour}:{clock[2] or '00'}"
     quantity = _QUANTITY.fullmatch(word)
     if not quantity:
@@ -295,7 +299,8 @@ def _split(chunk: str, in_code: bool) -> tuple[_Token, ...]:
     parts = core.split("-") if _HYPHENATED.fullmatch(core) else [core]
     words = [_Token(part, part.casefold(), in_code and not is_unspaced(part)) for part in parts]
     ends_clause = chunk.rstrip("\"'*")[-1:] in _CLAUSE_ENDS and not chunk.endswith("()")
-    return (*[_BREAK] * (chunk[0] == "("), *words, *[_BREAK] * ends_clause)
+    before = [_BREAK] if chunk[0] == "(" else []
+    return (*before, *words, _BREAK) if ends_clause else (*before, *words)
 
 
 def _join_phrases(tokens: list[_Token]) -> list[_Token]:

@@ -1,14 +1,16 @@
 """What the words show of a change. Without one of these witnesses, no local judge replaces an entry."""
 
 import re
+from collections.abc import Sequence
 
 from .. import vocabulary as known
 from . import lookalikes
 from .differences import Contrast, DifferingSpan, opening_label
+from .lookalikes import clip, quote
+from .merging import LOOK_ALIKE
 from .parsing import Word
 
 _ALIKE = 0.5
-_LOOK_ALIKE = 0.7
 _MOST_LOST = 0.3
 """The share of the old statement's words that may go along with its value."""
 _MOST_LOST_IF_RETOLD = 0.55
@@ -20,7 +22,7 @@ _PART = re.compile(r"[^\W_]{3,}")
 def edited_value(difference: Contrast) -> str:
     """The change, if the new statement is the old line with a name, a number or a command exchanged."""
     written, old = difference.written, difference.old
-    gone, added = difference.weighty()
+    gone, added = difference.significant()
     was, now = _values(gone), _values(added)
     is_recoded = bool(written.code_gone and written.code_added)
     if not (was and now) and not is_recoded:
@@ -30,16 +32,16 @@ def edited_value(difference: Contrast) -> str:
     if written.kept < _ALIKE * len(written.old) or _may_have_another_subject(difference):
         return ""
     if was and now:
-        return f"{lookalikes.quote(was[:1])} became {lookalikes.quote(now[:1])}"
-    return f"{lookalikes.shorten(written.code_gone[0])} became {lookalikes.shorten(written.code_added[0])}"
+        return became(was[:1], now[:1])
+    return f"{clip(written.code_gone[0])} became {clip(written.code_added[0])}"
 
 
 def is_rename(difference: Contrast) -> bool:
     """Whether each name that went gave way to one that has a part of it, as `docs/api` and `docs/rest` do."""
     exchanges = difference.written.exchanges
     share_parts = bool(exchanges) and all(_parts(change.old) & _parts(change.new) for change in exchanges)
-    is_kin = share_parts or _is_same_command(difference)
-    return is_kin and not difference.clash("number") and not difference.flipped
+    is_similar = share_parts or _is_same_command(difference)
+    return is_similar and not difference.clash("number") and not difference.flipped
 
 
 def is_relabelled(difference: Contrast) -> bool:
@@ -47,9 +49,9 @@ def is_relabelled(difference: Contrast) -> bool:
     written = difference.written
     old_label, new_label = (len(label.split()) for label in written.labels)
     description = written.old[old_label:]
-    if not (old_label and new_label and written.exchanges and written.is_glossary) or lookalikes.scope_clash(
-        difference
-    ):
+    if not (old_label and new_label and written.exchanges and written.is_glossary):
+        return False
+    if lookalikes.scope_clash(difference):
         return False
     return len(description) >= _SHORTEST_DESCRIPTION and description == written.new[new_label:]
 
@@ -68,25 +70,25 @@ def is_other_state(difference: Contrast) -> bool:
 
 def sign_of_change(difference: Contrast) -> str:
     """What in the words bears out a model that finds a contradiction; empty if nothing does."""
-    gone, added = difference.weighty()
+    gone, added = difference.significant()
     was, now = _values(gone), _values(added)
     is_lossy = len(gone) > _MOST_LOST_IF_RETOLD * len(difference.old.words)
     if (is_lossy or len(difference.shared) < 2) and not is_other_state(difference):
         return ""
     if span := _other_number(was, now):
-        return f"{lookalikes.quote(span.old)} became {lookalikes.quote(span.new)}"
+        return became(*span)
     if difference.new_cue("change") or difference.new_cue("fix"):
         return "it tells of a change"
     if difference.flipped:
         return "it now says the opposite"
     if was and now:
-        return f"{lookalikes.quote(was[:1])} became {lookalikes.quote(now[:1])}"
+        return became(was[:1], now[:1])
     if len(exchanges := difference.written.exchanges) == len(difference.written.changes) == 1:
-        return " became ".join(lookalikes.shorten(" ".join(side)) for side in exchanges[0][:2])
+        return " became ".join(clip(" ".join(side)) for side in exchanges[0][:2])
     return ""
 
 
-def against_replacing(difference: Contrast, *, is_edit: bool = False) -> str:
+def replace_objection(difference: Contrast, *, is_edit: bool = False) -> str:
     """Why both statements may hold although they seem to conflict; empty if nothing suggests it.
 
     With `is_edit`, the caller vouches that the new one is the old line edited, and no second rule like it.
@@ -99,26 +101,32 @@ def against_replacing(difference: Contrast, *, is_edit: bool = False) -> str:
         return "they name different settings"
     if lookalikes.narrowed(difference) and difference.overlap >= _ALIKE:
         return "one may be an exception to the other"
-    if difference.new_cue("addition") and not difference.flipped and difference.overlap >= _LOOK_ALIKE:
+    if difference.new_cue("addition") and not difference.flipped and difference.overlap >= LOOK_ALIKE:
         return "it may only add to the other"
     spans = difference.replacements if difference.same_frame and not difference.flipped else ()
     if len(spans) == 1 and spans[0].kinds != {"plain"}:
-        is_one_of_many = lookalikes.one_rule_of_many(difference, spans[0]) and not (
-            is_edit or is_rename(difference)
-        )
-        if is_one_of_many or lookalikes.many_valued(difference, spans[0]):
+        is_rule = lookalikes.one_rule_of_many(difference, spans[0]) and not (is_edit or is_rename(difference))
+        if is_rule or lookalikes.many_valued(difference, spans[0]):
             return "both may hold"
     if not (difference.gone and difference.added) and lookalikes.swapped_roles(difference):
         return "the same words in other roles"
     return ""
 
 
-def suspicion(difference: Contrast) -> str:
+def question_reason(difference: Contrast) -> str:
     """The reason to give with a question."""
     spans = [span for span in difference.replacements if "plain" not in span.kinds]
     if len(spans) == 1:
-        return f"{lookalikes.quote(spans[0].new)} may replace {lookalikes.quote(spans[0].old)}"
+        return may_replace(*spans[0])
     return "one may repeat or outdate the other"
+
+
+def became(old: Sequence[Word], new: Sequence[Word]) -> str:
+    return f"{quote(old)} became {quote(new)}"
+
+
+def may_replace(old: Sequence[Word], new: Sequence[Word]) -> str:
+    return f"{quote(new)} may replace {quote(old)}"
 
 
 def _may_have_another_subject(difference: Contrast) -> bool:

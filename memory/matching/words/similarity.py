@@ -43,60 +43,56 @@ def chances(difference: Contrast) -> Chances:
     return Chances(_chance(for_edit), _chance(for_retelling))
 
 
-def _chance(log_odds: float) -> float:
-    return (1 + tanh(log_odds / 2)) / 2
-
-
 def features(difference: Contrast) -> dict[str, float]:
     """Both statements must have words. Only the cues tell which of the two came first."""
     old, new = difference.old, difference.new
-    gone, added = difference.weighty()
+    gone, added = difference.significant()
     before, after = _one_side(gone, old, difference.shared), _one_side(added, new, difference.shared)
     found = {"bias": 1.0}
     for (name, one), other in zip(before.items(), after.values(), strict=True):
         found[f"both {name}"], found[f"either {name}"] = (one, other) if one < other else (other, one)
     replacements, changed = difference.replacements, difference.new_cue("change")
     kinds_shared = {word.kind for word in old.words if word.key in difference.shared}
-    return (
-        found
-        | _values(difference, gone, added)
-        | _as_written(difference.written)
-        | {
-            "overlap": difference.overlap,
-            "shared words": log1p(len(difference.shared)),
-            "shared name": "name" in kinds_shared,
-            "shared number": "number" in kinds_shared,
-            "pieces": log1p(lookalikes.pieces(difference) - 1),
-            "length apart": abs(log1p(len(old.tokens)) - log1p(len(new.tokens))),
-            "introduced": bool(old.claim_start or new.claim_start),
-            "flipped": bool(difference.flipped),
-            "flipped overlap": bool(difference.flipped) * difference.overlap,
-            "claim flipped": lookalikes.claim_flipped(difference),
-            "one negated": bool(old.denied) != bool(new.denied),
-            "both negated": bool(old.denied and new.denied),
-            "change": changed,
-            "change covering": changed * before["covered"],
-            "fix": difference.new_cue("fix"),
-            "addition": difference.new_cue("addition"),
-            "narrowed": lookalikes.narrowed(difference),
-            "hedged": lookalikes.hedged(difference),
-            "both rules": bool(old.cues & new.cues & {"every", "must"}),
-            "scopes differ": old.scopes != new.scopes,
-            "replacements": min(len(replacements), 3),
-            "subject replaced": any(lookalikes.other_subject(difference, span) for span in replacements),
-            "plain word replaced": any(span.kinds == {"plain"} for span in replacements),
-            "same frame": difference.same_frame,
-        }
-    )
+    found |= _values(difference, gone, added) | _as_written(difference.written)
+    return found | {
+        "overlap": difference.overlap,
+        "shared words": log1p(len(difference.shared)),
+        "shared name": "name" in kinds_shared,
+        "shared number": "number" in kinds_shared,
+        "pieces": log1p(lookalikes.pieces(difference) - 1),
+        "length apart": abs(log1p(len(old.tokens)) - log1p(len(new.tokens))),
+        "introduced": bool(old.claim_start or new.claim_start),
+        "flipped": bool(difference.flipped),
+        "flipped overlap": difference.overlap if difference.flipped else 0,
+        "claim flipped": lookalikes.claim_flipped(difference),
+        "one negated": bool(old.denied) != bool(new.denied),
+        "both negated": bool(old.denied and new.denied),
+        "change": changed,
+        "change covering": before["covered"] if changed else 0,
+        "fix": difference.new_cue("fix"),
+        "addition": difference.new_cue("addition"),
+        "narrowed": lookalikes.narrowed(difference),
+        "hedged": lookalikes.hedged(difference),
+        "both rules": bool(old.cues & new.cues & {"every", "must"}),
+        "scopes differ": old.scopes != new.scopes,
+        "replacements": min(len(replacements), 3),
+        "subject replaced": any(lookalikes.other_subject(difference, span) for span in replacements),
+        "plain word replaced": any(span.kinds == {"plain"} for span in replacements),
+        "same frame": difference.same_frame,
+    }
 
 
-def _one_side(own: Sequence[Word], reading: ParsedStatement, shared: frozenset[str]) -> dict[str, float]:
+def _chance(log_odds: float) -> float:
+    return (1 + tanh(log_odds / 2)) / 2
+
+
+def _one_side(own: Sequence[Word], parsed: ParsedStatement, shared: frozenset[str]) -> dict[str, float]:
     """What one statement has that the other lacks."""
-    words, kinds = reading.words, [word.kind for word in own]
+    words, kinds = parsed.words, [word.kind for word in own]
     plain = kinds.count("plain")
     shared_clauses = {word.clause for word in words if word.key in shared}
-    qualifiers = lookalikes.qualifiers(own, reading, shared)
-    verb_places = range(1, max(reading.subject_end, 2) + 1)
+    qualifiers = lookalikes.qualifiers(own, parsed, shared)
+    verb_places = range(1, max(parsed.subject_end, 2) + 1)
     return {
         "covered": 1 - len(own) / len(words),
         "nothing": not own,
@@ -105,15 +101,15 @@ def _one_side(own: Sequence[Word], reading: ParsedStatement, shared: frozenset[s
         "plain words": log1p(plain),
         "no plain word": plain == 0,
         "one plain word": plain == 1,
-        "first word": any(word.position == reading.claim_start for word in own),
+        "first word": any(word.position == parsed.claim_start for word in own),
         "last word": words[-1] in own,
-        "subject": any(lookalikes.names_its_subject(reading, word) for word in own),
-        "label": any(word.kind == "number" and lookalikes.is_label(reading, word) for word in own),
+        "subject": any(lookalikes.names_its_subject(parsed, word) for word in own),
+        "label": any(word.kind == "number" and lookalikes.is_label(parsed, word) for word in own),
         "verb": any(
             w.kind == "plain" and w.position in verb_places and w.text.endswith(("ed", "s")) for w in own
         ),
         "qualifier": bool(qualifiers),
-        "opening qualifier": any(word.position < reading.claim_start + 2 for word in qualifiers),
+        "opening qualifier": any(word.position < parsed.claim_start + 2 for word in qualifiers),
         "place": any(word.marker in known.SETTINGS for word in own),
         "aside": bool(own) and all(word.clause not in shared_clauses for word in own),
     }

@@ -12,7 +12,7 @@ from .. import vocabulary as known
 from ..text import terms, unformatted
 from .differences import contrast
 from .merging import BAN
-from .parsing import Word, read
+from .parsing import Word, parse
 
 _CLAUSE_END = re.compile(r"[.;:!?,]\s|[。；，]|\s[-–—]+\s")
 _LEAST_SHARED = 1 / 3
@@ -30,7 +30,7 @@ def loses(kept: str, text: str, why: str = "") -> str:
         if len(affirmed & _denied(clause)) > len(_terms(text)) / 2:
             return f"reverses a statement with {_quoted(clause)}"
     # In another language, any word may be the negation.
-    if _is_foreign(text) and (gone := [one for one in read(text).words if not _has_word(kept, one)]):
+    if _is_foreign(text) and (gone := [one for one in parse(text).words if not _has_word(kept, one)]):
         return f"drops {_quoted(gone[0].text)}"
     # At the start of a sentence a name looks like any word, unless the rest of the sentence is the same.
     difference = contrast(text, kept)
@@ -45,7 +45,7 @@ def invents(wording: str, sources: str, share_of_new_words: float) -> str:
         return f"introduces {literal}"
     if clause := _new_ban(wording, sources) or _affirmed_denial(sources, wording):
         return f"introduces {clause}"
-    words = {word.key: word for word in read(wording).words}
+    words = {word.key: word for word in parse(wording).words}
     new = [word for word in words.values() if not _has_word(sources, word)]
     # At the start of a sentence, a name cannot be told from any other word, so capitals count.
     if names := [word for word in new if word.text[0].isupper() or _is_exchanged(word, wording, sources)]:
@@ -58,14 +58,14 @@ def invents(wording: str, sources: str, share_of_new_words: float) -> str:
 def missing_literal(wording: str, text: str) -> str:
     """The first code span, path, name, number or environment of the text that the wording lacks, quoted."""
     spans = (span[2] for span in re.finditer(CODE_SPAN, text))
-    lacking = [span for span in spans if not _spells(wording, span)]
-    lacking += [word.text for word in read(text).words if _is_literal(word) and not _has_word(wording, word)]
+    lacking = [span for span in spans if not _has_literal(wording, span)]
+    lacking += [word.text for word in parse(text).words if _is_literal(word) and not _has_word(wording, word)]
     return _quoted(lacking[0]) if lacking else ""
 
 
 def is_unrelated(wording: str, text: str) -> bool:
-    keys = read(text).keys
-    return len(keys & read(wording).keys) < _LEAST_SHARED * len(keys)
+    keys = parse(text).keys
+    return len(keys & parse(wording).keys) < _LEAST_SHARED * len(keys)
 
 
 def _is_literal(word: Word) -> bool:
@@ -75,14 +75,14 @@ def _is_literal(word: Word) -> bool:
 
 
 def _has_word(text: str, word: Word) -> bool:
-    if word.key in read(text).keys or _spells(text, word.text):
+    if word.key in parse(text).keys or _has_literal(text, word.text):
         return True
     # Prose joins alternatives with a slash, as in "resizing/compressing".
     parts = word.text.split("/")
     return len(parts) > 1 and all(map(str.isalpha, parts)) and set(terms(" ".join(parts))) <= set(terms(text))
 
 
-def _spells(text: str, literal: str) -> bool:
+def _has_literal(text: str, literal: str) -> bool:
     """Whether the text has the literal whole: 3.1 is not in 3.11, nor `--run` in `--run-all`."""
     pattern = re.escape(unformatted(literal).replace("`", ""))
     return bool(re.search(rf"(?<![\w-])(?<!\d\.){pattern}(?![.-]?\w)", unformatted(text).replace("`", "")))
@@ -92,18 +92,18 @@ def _is_exchanged(word: Word, wording: str, sources: str) -> bool:
     """Whether a new word stands where another stood between the same two words: "before" for "after"."""
     own, theirs = (
         list(zip(tokens, tokens[1:], tokens[2:], strict=False))
-        for tokens in (read(wording).tokens, read(sources).tokens)
+        for tokens in (parse(wording).tokens, parse(sources).tokens)
     )
     places = {(before, after) for before, token, after in own if token == word.text.casefold()}
     return any(
-        (before, after) in places and terms(token) and token not in read(wording).tokens
+        (before, after) in places and terms(token) and token not in parse(wording).tokens
         for before, token, after in theirs
     )
 
 
 def _is_foreign(text: str) -> bool:
     has_other_letters = any(letter.isalpha() and not letter.isascii() for letter in text)
-    return has_other_letters and known.ONLY_ENGLISH.isdisjoint(read(text).tokens)
+    return has_other_letters and known.ONLY_ENGLISH.isdisjoint(parse(text).tokens)
 
 
 def _lost_ban(wording: str, text: str) -> str:
@@ -129,7 +129,7 @@ def _affirmed_denial(wording: str, text: str) -> str:
 
 def _bans(text: str) -> Iterator[str]:
     for clause in filter(_denied, _clauses(text)):
-        tokens = read(clause).tokens
+        tokens = parse(clause).tokens
         if BAN.search(" ".join(tokens)) or tokens[0] in known.NEGATIONS or _is_foreign(clause):
             yield clause
 
@@ -138,19 +138,17 @@ def _denied(text: str) -> set[str]:
     """The terms of the words that some clause negates."""
     found: set[str] = set()
     for clause in _clauses(text):
-        reading = read(clause)
+        parsed = parse(clause)
         # Two negations cancel out in English, and strengthen each other in many other languages.
-        is_whole = (
-            not reading.denied and _is_foreign(clause) and not known.NEGATIONS.isdisjoint(reading.tokens)
-        )
+        is_whole = not parsed.denied and _is_foreign(clause) and not known.NEGATIONS.isdisjoint(parsed.tokens)
         found.update(
-            term for one in reading.words if is_whole or one.key in reading.denied for term in terms(one.text)
+            term for one in parsed.words if is_whole or one.key in parsed.denied for term in terms(one.text)
         )
     return found
 
 
 def _terms(text: str) -> set[str]:
-    return {term for word in read(text).words for term in terms(word.text)}
+    return {term for word in parse(text).words for term in terms(word.text)}
 
 
 def _quoted(words: str) -> str:
