@@ -77,7 +77,7 @@ class Simulation:
         self.do(lead, "topic publish", topic="teams", text=self.words(50), type="result")
 
     def run(self, agents: int, team: int, rounds: int) -> Counter[str]:
-        """Count the audit trail's actions. Leads are among `agents`; the coordinator is not."""
+        """Simulate, and count the audited actions. `agents` includes leads but not the coordinator."""
         teams = dict(_teams(agents, team))
         for lead, workers in teams.items():
             self.do(lead, "register", supervisor="human")

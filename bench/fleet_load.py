@@ -1,7 +1,7 @@
-"""What age and load cost a fleet: `python -m bench.fleet_load [--url redis://...] [--only age wait ...]`.
+"""Times an old or busy fleet: `python -m bench.fleet_load [--url redis://...] [--only age wait ...]`.
 
-age      CPU time and wall time of whole commands, with no past and with a long one
-wait     CPU time of a minute's `wait`, in the fleet with the long past
+age      CPU time and wall time of whole commands, in a new fleet and in one with a long history
+wait     CPU time of a minute's `wait`, in the fleet with the long history
 writers  processes that each write once a second
 pages    every page of large listings, counted by a real tokenizer
 """
@@ -80,7 +80,7 @@ def _age(young: Fleet, old: Fleet) -> None:
         runs: dict[Fleet, list[tuple[float, float]]] = {young: [], old: []}
         for run in range(_RUNS):
             for fleet, times in runs.items():
-                # Every `inbox` takes its turn to sweep, which is the costly case.
+                # Reset the sweep time so that every `inbox` sweeps, which is the slow case.
                 fleet.atomically(lambda fleet=fleet: fleet.store.remove("fleet", "swept"))  # type: ignore[misc]
                 times.append(_timed(fleet, *command, *([str(10**6 + run)] if "--pr" in command else [])))
         (cpu, wall), (old_cpu, old_wall) = (map(median, zip(*times, strict=True)) for times in runs.values())

@@ -1,1 +1,1 @@
-"""Agents talking: inboxes, the review loop, tasks, leases and topics."""
+"""Coordination between agents: inboxes, handoffs, reviews, tasks, locks and topics."""

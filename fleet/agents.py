@@ -1,6 +1,6 @@
-"""The registry: who is in a project's fleet, what each can do, and whom it reports to.
+"""The registry of a project's agents, with their capabilities and supervisors.
 
-Nobody has to register. An agent is known from its first message, unless its name looks like a slip.
+Registration is optional: a new name is accepted on first use, unless it looks like a typo of a known one.
 """
 
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ def join(
     *,
     new: bool = False,
 ) -> Fleet:
-    """A project's fleet, as an agent. What is not named is detected; `new` allows what looks like a slip."""
+    """Open a project's fleet as an agent, detecting any omitted name. `new` skips the check for typos."""
     home.require()
     fleet = Fleet(home, _project(home, project, new), session=names.tag_of(session or detect_session()))
     name = agent or names.agent_name(home, fleet.session, detect_agent())
@@ -48,7 +48,7 @@ def join(
 
 
 def resolve_party(fleet: Fleet, typed: str) -> str:
-    """The address of an agent, or of one of its sessions."""
+    """Validate a typed `AGENT` or `AGENT@SESSION`, and return its canonical address."""
     name, tag = resolve(fleet, names.agent_of(typed)), names.session_of(typed).lower()
     if "@" in typed and names.address(name, tag) not in (known := fleet.store.names(SESSIONS)):
         others = ", ".join(party for party in known if names.agent_of(party) == name)
@@ -60,7 +60,7 @@ def resolve_party(fleet: Fleet, typed: str) -> str:
 
 
 def resolve(fleet: Fleet, name: str, *, new: bool = False) -> str:
-    """An agent's name as the fleet spells it."""
+    """Return the known spelling of an agent's name. Reject a likely typo, unless `new` is set."""
     if checked_name(name, "an agent").lower() in (SYSTEM, REMOTE):
         raise InputError(f'the name "{name}" is kept for the fleet itself')
     others = [other for other in fleet.store.mailboxes() if other != fleet.agent]
@@ -83,7 +83,7 @@ def register(
     capabilities: Sequence[str] | None = None,
     supervisor: str | None = None,
 ) -> Agent:
-    """Set what is given about the acting agent, and keep the rest."""
+    """Update the given fields of the acting agent's profile."""
     agent = profile(fleet, fleet.agent)
     if runtime is not None:
         agent.runtime = one_of(runtime, (*RUNTIMES, "unknown"), "a runtime")
@@ -97,7 +97,7 @@ def register(
 
 
 def profile(fleet: Fleet, name: str) -> Agent:
-    """What an agent registered, else what its OACP `status.yaml` says."""
+    """An agent's registered profile, falling back to its OACP `status.yaml`."""
     agent = fleet.load_or_warn(Agent, name) or _from_status(fleet, name)
     agent.last_seen = fleet.store.read("fleet/seen", name) or agent.last_seen
     return agent
@@ -108,7 +108,7 @@ def everyone(fleet: Fleet) -> list[Agent]:
 
 
 def recent_sessions(fleet: Fleet) -> dict[str, str]:
-    """When each session last acted, by its address. The daily sweep drops those that have gone quiet."""
+    """When each session last acted, by its address. The daily sweep deletes idle sessions."""
     return {party: fleet.store.read(SESSIONS, party) or "" for party in fleet.store.names(SESSIONS)}
 
 
@@ -120,7 +120,7 @@ def drop_idle_sessions(fleet: Fleet) -> None:
 
 
 def supervisors(fleet: Fleet, name: str) -> list[str]:
-    """An agent's supervisor, that one's supervisor, and so on to the top."""
+    """An agent's chain of supervisors, nearest first."""
     chain = [name]
     while (lead := profile(fleet, chain[-1]).supervisor) and lead not in chain:
         chain.append(lead)

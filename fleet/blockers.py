@@ -1,4 +1,4 @@
-"""Blockers that nobody has taken. Each rises through the supervisors, and at last to a person."""
+"""Open blockers. Each is escalated up the chain of supervisors, then to a person, until someone takes it."""
 
 from dataclasses import dataclass
 
@@ -22,12 +22,13 @@ class Blocker(Record):
     task: str
     reporter: str
     told: list[str]
-    """Who has been told, from the nearest supervisor up."""
+    """Who has been notified, nearest supervisor first."""
     delta: str
-    """The delta as a digest's log holds it."""
+    """The delta that reported the blocker, as JSON, to append to a supervisor's log."""
 
 
 def reports_log(lead: str) -> str:
+    """The name of the log from which a supervisor's digest is read."""
     return f"reports.{lead}"
 
 
@@ -37,7 +38,7 @@ def listed(fleet: Fleet) -> list[Blocker]:
 
 @atomic
 def take(fleet: Fleet, id: str) -> Blocker:
-    """Say that the acting agent deals with a blocker, which only one can."""
+    """Close a blocker because the acting agent will deal with it, and notify its reporter."""
     name = checked_name(PREFIX + id.removeprefix(PREFIX), "a blocker")
     if not (blocker := fleet.load(Blocker, name)):
         raise ConflictError(f"{name} is not open", "`dreamfold fleet topic blockers` lists those that are")
@@ -54,10 +55,10 @@ def end(fleet: Fleet, blocker: Blocker) -> None:
 
 
 def due(fleet: Fleet, blocker: Blocker) -> list[str]:
-    """Who should know of a blocker by now, and does not."""
+    """The agents who should have been notified of a blocker by now, and have not been."""
     reporter = agent_of(blocker.reporter)
     leads = agents.supervisors(fleet, reporter)
-    # The nearest supervisor's turn begins at once, even where there is none.
+    # Without a supervisor the first slot stays empty, so the person is still notified only after a delay.
     line = [*(leads or [""]), *([] if "human" in (reporter, *leads) else ["human"])]
     waited = clock.to_datetime(fleet.now()) - clock.to_datetime(blocker.at)
     reached = line[: 1 + int(waited.total_seconds() // (ESCALATION_MINUTES * 60))]
@@ -66,7 +67,7 @@ def due(fleet: Fleet, blocker: Blocker) -> list[str]:
 
 @atomic
 def escalate(fleet: Fleet, name: str) -> str:
-    """Put a blocker in the digest and the inbox of those whose turn has come; say what was done."""
+    """Send a blocker to the digest and inbox of each agent that is `due`. Return a line for the report."""
     if not (blocker := fleet.load(Blocker, name)) or not (leads := due(fleet, blocker)):
         return ""
     about = f" in {blocker.task}" if blocker.task else ""

@@ -1,7 +1,7 @@
-"""One project's fleet as one agent acts in it: typed records, atomic changes and the audit trail.
+"""One agent's access to a project's fleet: typed records, atomic changes and the audit trail.
 
-What a change teaches is stored with it and recorded as an event afterwards, so a crash delays a lesson
-but does not lose it.
+A change that produces a memory event stores it as a `Lesson` and writes the event after the commit. A crash
+in between only delays the event until the next sweep.
 """
 
 import json
@@ -36,7 +36,7 @@ class DamagedError(DreamfoldError):
 
 @dataclass(kw_only=True)
 class Record:
-    """Something that the fleet keeps as JSON, under its name, in its class's folder."""
+    """A value that is stored as a JSON file named after `name`, in its class's `folder`."""
 
     folder: ClassVar[str]
     name: str
@@ -47,7 +47,7 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 @dataclass(kw_only=True)
 class Lesson(Record):
-    """An event that is still to be recorded."""
+    """A pending memory event. It is deleted once the event has been written."""
 
     folder = "fleet/lessons"
     text: str
@@ -67,26 +67,27 @@ class Fleet:
     def __init__(
         self, home: Home, project: str, agent: str = SYSTEM, *, session: str = "", ahead: float = 0
     ) -> None:
-        """`project` and `agent` are checked names; see `agents.join`. `ahead` moves the clock, in seconds."""
+        """`agents.join` validates the names. `ahead` is added to the clock, in seconds."""
         self.home, self.project, self.agent, self.ahead = home, project, agent, ahead
         self.session = session
         """The tag of the acting session, if it is known."""
         self.timeout: float = _TIMEOUT_SECONDS
-        """The seconds that a change waits for others."""
+        """How many seconds a change waits for concurrent changes."""
         self.store = open_store(home, project)
         self.warnings: list[str] = []
         self.moved: set[Letter] = set()
-        """The letters that the current change has moved, which reads still show where they were."""
+        """The letters moved by the current change. Reads show them in their old folder until the commit."""
         self._now: Time | None = None
         self._written: dict[tuple[str, str], str | None] = {}
         self._lessons: list[Lesson] = []
 
     @property
     def party(self) -> str:
+        """The acting agent's address, including its session if that is known."""
         return address(self.agent, self.session)
 
     def now(self) -> Time:
-        """The fleet's time, which stands still during a change."""
+        """The store's time. It is fixed for the duration of a change."""
         return self._now or clock.shift(self.store.now(), seconds=self.ahead)
 
     def warn(self, warning: str) -> None:
@@ -94,7 +95,7 @@ class Fleet:
             self.warnings.append(warning)
 
     def atomically(self, change: Callable[[], Result]) -> Result:
-        """Make a change whole or not at all. Inside another change, it becomes a part of that one."""
+        """Run `change` as a transaction. A nested call joins the outer transaction."""
         if self._now:
             return change()
 
@@ -119,7 +120,7 @@ class Fleet:
 
     @contextmanager
     def best_effort(self) -> Iterator[None]:
-        """For the upkeep that a reader does. Neither a held lock nor a read-only home stops the reading."""
+        """Skip the enclosed upkeep if the store is busy or read-only, so that reading still works."""
         timeout, self.timeout = self.timeout, _READER_TIMEOUT_SECONDS
         try:
             yield
@@ -138,7 +139,7 @@ class Fleet:
         return [unquote(file[:-5]) for file in self.store.names(kind.folder) if file.endswith(".json")]
 
     def load_or_warn(self, kind: type[AnyRecord], name: str) -> AnyRecord | None:
-        """Like `load`, but a damaged record is a warning, so that it holds up no other."""
+        """Like `load`, but warn and return None if the record is damaged."""
         try:
             return self.load(kind, name)
         except DamagedError as error:
@@ -164,29 +165,30 @@ class Fleet:
         self._written[kind.folder, _file(name)] = None
 
     def depend_on(self, kind: type[Record], name: str) -> None:
-        """Make this change only if a record that it has read, and does not change, is still the same."""
+        """Rewrite a record unchanged, so that this change is retried if another one modifies it."""
         location = (kind.folder, _file(name))
         self._written[location] = self._read(location)
 
     def next_number(self, counter: str, above: int = 0) -> int:
-        """The next of a series that never repeats, even where a server has lost its latest changes."""
+        """Increment a counter. Numbers never repeat, even after a server loses recent writes."""
         last = self._read(location := (COUNTERS, counter)) or ""
         number = max(int(last) + 1 if last.isdecimal() else 1, above + 1, self.store.lowest_number())
         self._written[location] = str(number)
         return number
 
     def is_done(self, *key: str) -> bool:
+        """Whether `is_first` has already been called with this key."""
         return _done_marker(key) in self._written or self.store.read(*_done_marker(key)) is not None
 
     def is_first(self, *key: str) -> bool:
-        """True for the one change, on any machine, that gets to do this deed."""
+        """Idempotency check: mark the key as done, and return true only the first time."""
         if self.is_done(*key):
             return False
         self._written[_done_marker(key)] = ""
         return True
 
     def mark_present(self) -> None:
-        """Note that the agent is here now."""
+        """Update the last-seen time of the acting agent and session, and create the agent's mailbox."""
         if self.agent not in (SYSTEM, REMOTE) and ("fleet/seen", self.agent) not in self._written:
             self.store.make_mailbox(self.agent)
             self._written["fleet/seen", self.agent] = now = clock.to_second(self.now())
@@ -208,11 +210,11 @@ class Fleet:
         return lines
 
     def layer(self) -> str:
-        """The project's name in memory, which follows a rename."""
+        """The project's current name in memory, which differs from `project` after a rename."""
         return read_names(self.home).current(self.project)
 
     def defer_event(self, text: str, *, session: str, **event: object) -> Lesson | None:
-        """Have an event recorded once this change is made. Teaching the same thing again adds nothing."""
+        """Write a memory event after this change commits. Return None for a repeat in the same session."""
         session = f"{self.project}/{session}"
         if not self.is_first("teach", session, text):
             return None
@@ -223,6 +225,7 @@ class Fleet:
         return self._lessons[-1]
 
     def record_lessons(self, lessons: list[Lesson]) -> None:
+        """Write pending events to memory and delete their records. An invalid event causes a warning."""
         from ..memory.events.writing import write_events
 
         for lesson in lessons:
@@ -255,7 +258,7 @@ class Fleet:
 def atomic(
     function: Callable[Concatenate[Fleet, Options], Result],
 ) -> Callable[Concatenate[Fleet, Options], Result]:
-    """Make a function of a fleet one atomic change."""
+    """Decorator: run a function whose first argument is a `Fleet` as one transaction."""
 
     @wraps(function)
     def changed(fleet: Fleet, /, *arguments: Options.args, **options: Options.kwargs) -> Result:

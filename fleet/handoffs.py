@@ -1,4 +1,9 @@
-"""Handoffs: work passed on with its context. One that nobody takes in time goes to the next agent."""
+"""Handoffs: work passed to another agent with its context, and rerouted if it is not taken in time.
+
+A handoff is a message whose body is an OACP packet. It is also recorded as an open thread in memory, so that
+git sync carries it to other machines, where it is delivered as a message again. Taking it closes the thread,
+and each machine that sees the thread closed withdraws its copy. A fleet on a server uses no threads.
+"""
 
 import re
 from collections.abc import Sequence
@@ -35,6 +40,7 @@ _PAIRS = {
     "decisions": ("decisions_made", "decision", "alternatives_considered"),
     "blockers": ("blockers_hit", "blocker", "workarounds_attempted"),
 }
+"""For each `Handoff` field of pairs: the packet's list, and the keys for the two halves of a pair."""
 _LABELS = {
     "intent": "Intent",
     "next_steps": "Next",
@@ -46,9 +52,10 @@ _LABELS = {
     "fallback": "Next in line",
     "notes": "Note",
 }
+"""The label of each `Handoff` field in a thread's markdown steps."""
 _STEP = re.compile(r"^\s*[-*+] ([A-Z][a-z ]*): (.+)$", re.MULTILINE)
 _PLACEHOLDER = "none"
-"""What some senders put in a list that has nothing to say."""
+"""Some senders write this instead of an empty list."""
 _ACK = "dreamfold fleet ack"
 _LONGEST_STEPS = limits.STATEMENT_CHARACTERS - 500
 _SUBJECT_CHARACTERS = 120
@@ -56,14 +63,16 @@ _TAKERS = "fleet/takers"
 
 
 class Handoff(NamedTuple):
+    """The content of a handoff, independent of its two formats: packet and markdown steps."""
+
     intent: str
     next_steps: Sequence[str] = ()
     files: Sequence[Pair] = ()
     """Each path, and why it was touched."""
     blockers: Sequence[Pair] = ()
-    """Each with what was tried."""
+    """Each blocker, and what was tried."""
     decisions: Sequence[Pair] = ()
-    """Each with its alternatives."""
+    """Each decision, and the alternatives that were considered."""
     done: Sequence[str] = ()
     needs: str = ""
     fallback: Sequence[str] = ()
@@ -75,6 +84,7 @@ class Handoff(NamedTuple):
         return shorten(self.intent, _SUBJECT_CHARACTERS)
 
     def body(self, source: str, target: str) -> str:
+        """Format it as an OACP packet in YAML."""
         bundle = {
             name: [{key: first} | ({second: rest} if rest else {}) for first, rest in getattr(self, part)]
             for part, (name, key, second) in _PAIRS.items()
@@ -91,7 +101,7 @@ class Handoff(NamedTuple):
         return write_mapping(packet | {key: value for key, value in extra.items() if value})
 
     def steps(self) -> str:
-        """A markdown list, with an item for each thing said."""
+        """Format it as a markdown list of labelled items. `_parse_steps` is the inverse."""
         lines = []
         for part, label in _LABELS.items():
             value = getattr(self, part)
@@ -103,22 +113,23 @@ class Handoff(NamedTuple):
 
 @dataclass(kw_only=True)
 class _Offer(Record):
-    """A handoff whose thread is open, as far as this machine knows. Its name is that of `first_offer`."""
+    """A handoff whose thread was open when this machine last looked. It is named by `_original_id`."""
 
     folder = "fleet/offers"
     thread: str
     subject: str
     sender: str
-    """Who hears that it was taken; nobody, if it was sent on another machine."""
+    """The agent to notify when it is taken; empty if it was sent from another machine."""
 
 
 def pairs(typed: Sequence[str]) -> list[Pair]:
-    """Texts typed as `THING // WHAT GOES WITH IT`."""
+    """Split each `FIRST // SECOND` into a pair. The second half is optional."""
     parts = (one_line(item).partition(" // ") for item in typed)
     return [(first, rest) for first, _, rest in parts if first]
 
 
 def read_handoff(message: Message) -> Handoff:
+    """Parse a message's packet. A body that is free text becomes the notes."""
     packet = message.fields()
     if not (intent := text_of(packet, "intent")):
         return Handoff(message.subject, notes=_clean_lines(message.body.splitlines()))
@@ -151,7 +162,7 @@ def read_handoff(message: Message) -> Handoff:
 def hand_off(
     fleet: Fleet, to: Sequence[str], parts: Handoff, *, priority: str = "P1", expires: float = DEFAULT_EXPIRY
 ) -> Message:
-    """Offer work to the first of `to`. The others, then agents with what it needs, are next in line."""
+    """Offer work to the first agent in `to`. The others are fallbacks in case the offer expires."""
     crosses = crosses_machines(fleet)
     target, *fallback = mail.recipients(fleet, to, warn=not crosses)
     if target == fleet.party and (fleet.session or not (fleet.store.is_server or crosses)):
@@ -168,13 +179,13 @@ def hand_off(
 
 @atomic
 def record_offer(fleet: Fleet, handoff: Message) -> None:
-    """Record a handoff that waits."""
+    """Record the events and the thread of a handoff that is waiting. Idempotent."""
     record_events(fleet, handoff)
     _open_thread(fleet, handoff)
 
 
 def take(fleet: Fleet, item: Mail) -> None:
-    """Make the work the acting agent's. Its sender can take it back while another machine might take it."""
+    """Assign a handoff to the acting agent. Its sender may also take it back while it `is_on_offer`."""
     handoff, folder = item.message, item.letter.folder
     if not is_on_offer(fleet, handoff):
         leave = "leave the work: it may be another agent's by now"
@@ -197,7 +208,7 @@ def take(fleet: Fleet, item: Mail) -> None:
 
 
 def record_events(fleet: Fleet, handoff: Message) -> None:
-    """Record a handoff and its decisions, once however often it is rerouted."""
+    """Record a handoff and its decisions as memory events. Idempotent, even across reroutes."""
     parts, session = read_handoff(handoff), handoff.conversation_id or handoff.id
     source = {"session": session, "agent": handoff.sender, "ref": handoff.id}
     text = f"{handoff.sender} handed off: {shorten(parts.intent, 400)}"
@@ -207,7 +218,7 @@ def record_events(fleet: Fleet, handoff: Message) -> None:
 
 
 def reroute(fleet: Fleet, expired: Mail) -> str:
-    """Pass an expired handoff to the next in line, with as long to take it; return who, if anyone is left."""
+    """Resend an expired handoff to the next candidate, with the same time limit. Return that agent, or ""."""
     handoff, packet = expired.message, expired.message.fields()
     tried = [name for name in list_of(packet, "offered_to") if isinstance(name, str)] + [expired.letter.agent]
     line = [name for name in _next_in_line(fleet, expired) if name not in (*tried, handoff.sender, "")]
@@ -235,26 +246,28 @@ def reroute(fleet: Fleet, expired: Mail) -> str:
 
 
 def is_shared(fleet: Fleet, handoff: Message) -> bool:
+    """Whether the handoff already has a thread, or needs none because the fleet is on a server."""
     return fleet.store.is_server or fleet.is_done("thread", _original_id(handoff))
 
 
 def crosses_machines(fleet: Fleet) -> bool:
+    """Whether this project's handoffs reach other machines through git sync."""
     return mail.has_other_machines(fleet) and fleet.layer() not in fleet.home.private_projects()
 
 
 def is_on_offer(fleet: Fleet, handoff: Message) -> bool:
-    """Whether any machine may still take it, however long it has waited on this one."""
+    """Whether another machine may still take the handoff, even if it has expired on this one."""
     return crosses_machines(fleet) and fleet.load(_Offer, _original_id(handoff)) is not None
 
 
 def resolve_id(fleet: Fleet, id: str) -> str:
-    """The handoff's id, if this is the id of its thread; else `id` itself."""
+    """Convert the id of a handoff's thread to the handoff's id. Return any other id unchanged."""
     offers = fleet.load_all(_Offer) if len(id) >= ids.ENTRY_LENGTH else []
     return next((offer.name for offer in offers if offer.thread.startswith(id)), id)
 
 
 def close_thread(fleet: Fleet, handoff: Message, outcome: str) -> None:
-    """End a handoff's thread, and withdraw the copies that wait here."""
+    """Close a handoff's thread, and withdraw its copies from this machine's inboxes."""
     key = _original_id(handoff)
     if offer := fleet.load(_Offer, key):
         fleet.defer_event(
@@ -264,13 +277,16 @@ def close_thread(fleet: Fleet, handoff: Message, outcome: str) -> None:
 
 
 def sync_threads(fleet: Fleet) -> list[str]:
-    """Deliver the handoffs that a sync has brought and withdraw those that were taken; say what was done."""
+    """Deliver handoffs from newly synced threads, and withdraw those whose thread has closed.
+
+    Return a line for each action.
+    """
     if fleet.store.is_server:
         return []
     offers = {offer.name: offer for offer in fleet.load_all(_Offer)}
     if not (offers or _mentions_a_handoff(fleet)):
         return []
-    # This comes before the memory is read: a thread that is still to be recorded has not ended.
+    # Check for pending events before reading memory, or a thread that is not yet written would look closed.
     is_all_recorded = not fleet.names(Lesson)
     from ..memory.index.current import CurrentEntries
 
@@ -288,7 +304,7 @@ def sync_threads(fleet: Fleet) -> list[str]:
 
 
 def _labelled_items(steps: str, label: str) -> list[str]:
-    """The items of a markdown list that start with a label."""
+    """The values of the `- LABEL: value` items in a markdown list."""
     return [one_line(text) for found, text in _STEP.findall(steps) if found == label]
 
 
@@ -300,11 +316,12 @@ def _parse_steps(steps: str) -> Handoff:
 
 
 def _original_id(message: Message) -> str:
-    """The id that names a handoff however often it is rerouted."""
+    """The id of the handoff's first message, which stays the same when the handoff is rerouted."""
     return text_of(message.fields(), "first_offer") or message.id
 
 
 def _joined_field(item: object, key: str) -> str:
+    """A packet's field that may be a string or a list, as one line."""
     return "; ".join(_clean_lines([text_of(item, key), *list_of(item, key)]))
 
 
@@ -314,18 +331,19 @@ def _clean_lines(items: Sequence[object], *unwanted: str) -> list[str]:
 
 
 def _next_in_line(fleet: Fleet, expired: Mail) -> list[str]:
+    """Candidates for an expired handoff, in order: named fallbacks, suitable agents, supervisors."""
     parts = read_handoff(expired.message)
     named, needs = filter(is_name, parts.fallback), parts.needs
     lead = agents.profile(fleet, expired.letter.agent).supervisor
     fleet_by_recency = sorted(agents.everyone(fleet), key=lambda agent: agent.last_seen, reverse=True)
     able = [agent for agent in fleet_by_recency if not needs or needs in agent.capabilities]
-    # Without a capability to go by, the work stays within the team that it was offered to.
+    # If no capability is required, consider only agents with the same supervisor as the last recipient.
     others = [agent.name for agent in able if needs or (agent.supervisor == lead and agent.last_seen)]
     return [*named, *others, lead, agents.profile(fleet, expired.message.sender).supervisor]
 
 
 def _open_thread(fleet: Fleet, handoff: Message) -> None:
-    """Have the thread recorded, once."""
+    """Record the thread that carries a handoff to other machines. Idempotent."""
     key, parts = _original_id(handoff), read_handoff(handoff)
     if fleet.store.is_server or not fleet.is_first("thread", key):
         return
@@ -337,7 +355,7 @@ def _open_thread(fleet: Fleet, handoff: Message) -> None:
     intent = shorten(parts.intent, 300)
     text = f"Handoff from {handoff.sender} to {handoff.to[0]}: {intent} (`{_ACK} {key}` takes it)"
     lesson = fleet.defer_event(text, session=key, kind="thread", agent=handoff.sender, ref=key, steps=steps)
-    # If the thread cannot be recorded, the sender is warned, and the handoff is a message like any other.
+    # If the thread is not a valid event, `record_lessons` warns the sender and the handoff stays local.
     with suppress(InputError):
         if lesson:
             thread = lesson.as_event().id
@@ -349,11 +367,12 @@ def _save_taker(fleet: Fleet, key: str, party: str) -> None:
 
 
 def _taker_of(fleet: Fleet, handoff: Message) -> str:
-    """Who has taken it; empty if nobody has."""
+    """The address of whoever took the handoff; empty if nobody has."""
     return fleet.store.read(_TAKERS, ids.derive(_original_id(handoff), length=16)) or ""
 
 
 def _mentions_a_handoff(fleet: Fleet) -> bool:
+    """A quick search of the project's threads file, to avoid loading the index."""
     return _ACK.encode() in (read_file(fleet.home.path(layout.file_for(fleet.layer(), "thread"))) or b"")
 
 
@@ -366,7 +385,7 @@ def _receive(fleet: Fleet, key: str, thread: "View") -> str:
     subject, body = parts.subject, parts.body(sender, target)
     message = Message(key, sender, (target,), "handoff", priority, sent, subject, body, channel=SYNCED)
     try:
-        # Anyone may have edited the thread, and its id becomes a part of file names.
+        # Validate the id: it goes into file names, and the thread may have been edited by hand.
         if not re.fullmatch(r"[\w.-]{4,120}", key, re.ASCII):
             raise InputError("its id is not a message's")
         message = checked(message)

@@ -1,4 +1,4 @@
-"""What an agent does with messages: send, read, acknowledge, reply and wait. Reading acks nothing."""
+"""The message commands: send, check, ack, reply and wait. Reading a message does not acknowledge it."""
 
 import time
 from collections.abc import Sequence
@@ -58,7 +58,7 @@ def send(
 
 
 def check(fleet: Fleet, *, every_session: bool = False) -> list[Message]:
-    """What waits. It works on a read-only home, and makes no inbox for an agent that has none."""
+    """List the acting agent's waiting messages. This works on a read-only home, and creates no inbox."""
     _do_upkeep(fleet, mark_present=fleet.agent in fleet.store.mailboxes())
     waiting, now = mail.waiting(fleet, fleet.agent), fleet.now()
     if not every_session and (kept := sum(message.is_reserved(fleet.party, now) for message in waiting)):
@@ -69,7 +69,7 @@ def check(fleet: Fleet, *, every_session: bool = False) -> list[Message]:
 
 
 def named(fleet: Fleet, ids: Sequence[str]) -> list[str]:
-    """The messages that typed ids mean. One may be a handoff that has only just come with a sync."""
+    """Convert typed ids to message ids, after delivering any handoffs that a sync has brought."""
     with fleet.best_effort():
         handoffs.sync_threads(fleet)
     return [handoffs.resolve_id(fleet, id) for id in ids]
@@ -92,7 +92,7 @@ def thread(fleet: Fleet, id: str) -> list[Message]:
 
 @atomic
 def ack(fleet: Fleet, ids: Sequence[str]) -> list[Message]:
-    """Archive messages as dealt with. For a handoff this is taking it, which only one agent can do."""
+    """Archive messages as dealt with. Acknowledging a handoff takes it, which only one agent can do."""
     found = {item.message.id: item for item in (mail.find(fleet, id) for id in ids)}
     for item in found.values():
         is_taken_back = item.message.type == "handoff" and handoffs.is_on_offer(fleet, item.message)
@@ -125,7 +125,7 @@ def reply(
 
 
 def wait(fleet: Fleet, timeout: float, *, thread: str = "", type: str = "") -> list[Message]:
-    """Block until something waits, optionally in one message's thread or of one type; none on timeout."""
+    """Block until a message arrives, optionally of one thread or type. Return an empty list on timeout."""
     type = type and one_of(type, TYPES, "a message type")
     start = mail.find(fleet, thread).message if thread else None
     deadline, next_sweep = time.monotonic() + timeout, 0.0
@@ -167,6 +167,6 @@ def _acknowledge(fleet: Fleet, item: Mail) -> None:
         handoffs.take(fleet, item)
     elif item.letter.folder != ARCHIVE:
         if item.message.type.startswith("review_"):
-            # Another tool may have sent it, and only inboxes are watched for such messages.
+            # Apply it before archiving: review messages from other tools are noticed only while in an inbox.
             review_loop.refresh(fleet)
         mail.archive(fleet, item)

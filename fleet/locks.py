@@ -1,7 +1,7 @@
-"""Named locks, and the shared segments that they guard.
+"""Leases, named locks, and the shared text segments that locks protect.
 
-A segment is written only over the version that its writer read. While the lock of the same name is held,
-only its holder writes; a holder whose lease ran out is refused until it takes or releases the lock again.
+A write to a segment must name the segment's current version. While the lock with the same name is held, only
+its holder can write. A holder whose lease expired cannot write until it acquires or releases the lock again.
 """
 
 import re
@@ -27,14 +27,16 @@ _NAME = re.compile(r"\w[\w.-]*(?:/(?!\.+(?:/|$))[\w.-]+)*", re.ASCII)
 
 @dataclass(kw_only=True)
 class Leased(Record):
+    """A task or a lock: a record that one agent holds for a limited time."""
+
     holder: str = ""
     session: str = ""
     """The holder's session, if it has one."""
     until: Time = ""
     span: float = 0
-    """The seconds that a renewal adds."""
+    """The length of the lease in seconds, counted from each renewal."""
     token: int = 0
-    """Rises with every new lease. Whoever gives it is the holder, in any session of the holder's agent."""
+    """The lease id, which increases with each grant. Any session of the holder can act by giving it."""
 
     @property
     def party(self) -> str:
@@ -60,7 +62,7 @@ class Leased(Record):
         self.until = clock.shift(fleet.now(), seconds=self.span)
 
     def check_holder(self, fleet: Fleet, token: int | None) -> None:
-        """Refuse anyone but the holder of a live lease."""
+        """Raise `ConflictError` unless the acting session holds an unexpired lease."""
         if self.holder != fleet.agent:
             reason = f"{self.holder or 'nobody'} holds {self.name}, not {fleet.agent}"
         elif token is None and not may_be_same(self.party, fleet.party):
@@ -81,11 +83,12 @@ class Leased(Record):
 class Lock(Leased):
     folder = "fleet/locks"
     lapsed: list[str] = field(default_factory=list)
-    """The sessions that lost the lock to the clock, and may not know it."""
+    """The sessions whose lease expired and that have not acquired or released the lock since."""
     freed: str = ""
-    """When the last of them lost it."""
+    """When the most recent of those leases expired."""
 
     def was_lost_by(self, party: str) -> bool:
+        """Whether this session's lease expired, and the session does not hold the lock now."""
         return not may_be_same(self.party, party) and any(may_be_same(party, loser) for loser in self.lapsed)
 
     def clear_lapsed(self, party: str) -> None:
@@ -102,7 +105,7 @@ class Segment(Record):
 
 
 def patiently(seconds: float, take: Callable[[], Result]) -> Result:
-    """Try for a lease until one is granted. The last try's refusal, or its `None`, is the caller's."""
+    """Retry `take` for up to `seconds` until it gets a lease. The last attempt may raise or return None."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(ConflictError):
@@ -148,7 +151,7 @@ def release(fleet: Fleet, name: str, *, token: int | None = None) -> Lock:
 
 @atomic
 def recover(fleet: Fleet, name: str) -> str:
-    """Free a lock whose lease has lapsed, and say so."""
+    """Free a lock if its lease has expired. Return a line for the report."""
     lock = _load_lock(fleet, name)
     if holder := _expire_lease(fleet, lock):
         fleet.save(lock)
@@ -158,7 +161,7 @@ def recover(fleet: Fleet, name: str) -> str:
 
 @atomic
 def drop_unused(fleet: Fleet) -> None:
-    """Forget the locks that have long been free."""
+    """Delete the records of locks that have been free for `_UNUSED_DAYS`."""
     for lock in fleet.load_all(Lock):
         if not lock.holder and lock.freed < clock.shift(fleet.now(), days=-_UNUSED_DAYS):
             _delete_lock(fleet, lock)
@@ -170,12 +173,13 @@ def held(fleet: Fleet) -> list[Lock]:
 
 
 def read(fleet: Fleet, name: str) -> Segment:
-    """A segment; one that was never written is empty, at version 0."""
+    """Load a segment. One that was never written is empty, at version 0."""
     return fleet.load(Segment, _checked_name(name)) or Segment(name=_checked_name(name))
 
 
 @atomic
 def write(fleet: Fleet, name: str, text: str, version: int, *, token: int | None = None) -> Segment:
+    """Replace a segment's text, if `version` is current and the segment's lock allows it."""
     lock, segment = _load_lock(fleet, name), read(fleet, name)
     fleet.depend_on(Lock, lock.name)
     if lock.was_lost_by(fleet.party):
@@ -202,7 +206,7 @@ def _load_lock(fleet: Fleet, name: str) -> Lock:
 
 
 def _delete_lock(fleet: Fleet, lock: Lock) -> None:
-    """Only the lock's counter stays, so that no lease is issued twice."""
+    """Delete a lock's record but keep its counter, so that lease ids are never reused."""
     fleet.store.write(COUNTERS, _counter(lock), str(lock.token))
     fleet.delete(Lock, lock.name)
 
@@ -212,6 +216,7 @@ def _counter(lock: Lock) -> str:
 
 
 def _expire_lease(fleet: Fleet, lock: Lock) -> str:
+    """If the lease has expired, clear it and return its former holder."""
     if not lock.has_lapsed(fleet.now()):
         return ""
     holder, lock.freed = lock.party, lock.until

@@ -1,4 +1,4 @@
-"""Posting and finding messages. A message reaches every inbox and the sender's outbox, or none of them."""
+"""Composes, delivers, finds and archives messages. Delivery to all recipients is atomic."""
 
 import random
 import re
@@ -17,7 +17,7 @@ from .storage.store import ARCHIVE, COUNTERS, DEAD, INBOX, OUTBOX, Letter
 from .text import checked_text, one_line
 
 RECEIPT = "receipt"
-"""The channel of notices that ask for nothing, and so never escalate."""
+"""The channel for notices that need no action. They are never escalated."""
 EVERY_FOLDER = (INBOX, ARCHIVE, DEAD, OUTBOX)
 MOST_RECIPIENTS = 10
 _ABSENT_DAYS = 7
@@ -42,16 +42,16 @@ def compose(
     pr: str = "",
     sender: str = "",
 ) -> Message:
-    """A valid message from the acting session, with a new id. `expires` is in seconds from now.
+    """Build a valid message from the acting session, with a new id. `expires` is in seconds from now.
 
-    What answers a `parent` goes to the session that sent it.
+    A reply to `parent` is addressed to the session that sent `parent`.
     """
     origin, now = sender or fleet.party, fleet.now()
     sender, stamp = agent_of(origin), _stamp(now)
     if parent and parent.origin != origin:
         to = [parent.origin if party == parent.sender else party for party in to]
     route = f"from {origin} to {' '.join(to)}"
-    # Four random digits would repeat within a busy second.
+    # Use a counter: four random hex digits would collide within a busy second.
     number = fleet.store.draw("messages", first=_first_number(fleet))
     conversation = parent.conversation_id if parent else ""
     if not re.fullmatch(r"conv-\d{8}-[A-Za-z0-9._-]{1,64}-\d{1,6}", conversation):
@@ -79,7 +79,7 @@ def compose(
 
 
 def recipients(fleet: Fleet, names: Sequence[str], *, warn: bool = True) -> list[str]:
-    """The agents or sessions that typed names mean, with a warning for one that may never read this."""
+    """Resolve typed names to addresses. Warn about recipients that may never read the message."""
     typed = [name.strip() for listed in names for name in listed.split(",") if name.strip()]
     found = list(dict.fromkeys(agents.resolve_party(fleet, name) for name in typed))
     readers = list(map(agent_of, found))
@@ -96,7 +96,7 @@ def recipients(fleet: Fleet, names: Sequence[str], *, warn: bool = True) -> list
 
 
 def has_other_machines(fleet: Fleet) -> bool:
-    """Whether the memory reaches machines that the fleet's mail does not."""
+    """Whether memory is synced to other machines while mail stays on this one."""
     return not fleet.store.is_server and bool(fleet.home.settings.remote)
 
 
@@ -125,7 +125,7 @@ def notify(
     channel: str = RECEIPT,
     parent: Message | None = None,
 ) -> None:
-    """Send a notice from the fleet itself, if there is an agent to read it."""
+    """Send a notice from the fleet itself. Do nothing if the recipient is empty or is not a real agent."""
     if agent in ("", SYSTEM, REMOTE):
         return
     content = "notification", shorten(subject, LONGEST_SUBJECT), shorten(body, LONGEST_BODY)
@@ -143,7 +143,7 @@ def collect(
     wanted: Callable[[str], bool] = bool,
     containing: str = "",
 ) -> list[Mail]:
-    """The readable mail in these agents' folders, oldest first, narrowed by its name or its text."""
+    """Parse the mail in these agents' folders, oldest first, filtered by file name and by content."""
     found = []
     for agent, folder in product(names, folders):
         for letter in fleet.store.letters(agent, folder, wanted):
@@ -157,21 +157,21 @@ def collect(
 
 
 def waiting(fleet: Fleet, agent: str) -> list[Message]:
-    """The messages that wait for an agent, most urgent first. Expired ones are left for the sweep."""
+    """An agent's unexpired inbox messages, most urgent first."""
     now, messages = fleet.now(), distinct(collect(fleet, [agent], [INBOX]))
     return sorted((message for message in messages if not message.has_expired(now)), key=Message.urgency)
 
 
 def distinct(mail: Iterable[Mail]) -> list[Message]:
-    """Each message once, however many folders hold it."""
+    """The messages, without copies from other folders."""
     return list({item.message.id: item.message for item in mail}.values())
 
 
 def find(fleet: Fleet, id: str, *, anywhere: bool = False) -> Mail:
-    """The acting agent's message with this id, or with this end of an id. The inbox is looked at first."""
+    """Find the acting agent's message by its id or the id's last part. The inbox is searched first."""
 
     def is_likely(name: str) -> bool:
-        """Our own file names end as their ids do, which spares reading years of mail. OACP's do not."""
+        """Our file names end like their ids, which avoids reading old mail. OACP's names do not."""
         return name.endswith(f"_{id[-4:]}.yaml")
 
     searches: list[tuple[list[str], Sequence[str], Callable[[str], bool]]] = [
@@ -199,7 +199,7 @@ def archive(fleet: Fleet, mail: Mail, action: str = "ack") -> None:
 
 
 def withdraw(fleet: Fleet, channel: str, *names: str) -> None:
-    """Archive the messages on a channel that asked these agents for something that is no longer wanted."""
+    """Archive a channel's messages in these agents' inboxes, because the request no longer applies."""
     for item in collect(fleet, set(names) - {""}, [INBOX], containing=f"channel: {channel}\n"):
         if item.message.channel == channel:
             archive(fleet, item, "withdraw")
@@ -207,13 +207,13 @@ def withdraw(fleet: Fleet, channel: str, *names: str) -> None:
 
 @atomic
 def prune(fleet: Fleet, agent: str, before: str) -> int:
-    """Delete an agent's settled mail that arrived before a time, and return how many letters that was."""
+    """Delete an agent's archived, sent and dead letters that arrived before a time. Return the count."""
     pruned = 0
     for folder in (ARCHIVE, OUTBOX, DEAD):
         place = f"agents/{agent}/{folder}"
         beside = set(fleet.store.names(place))
         for letter in fleet.store.letters(agent, folder):
-            # OACP's mark for a message that must be kept.
+            # A `.retain` file is OACP's marker for a message that must be kept.
             if letter.arrived < before and f"{letter.name}.retain" not in beside:
                 fleet.store.discard(letter)
                 pruned += 1
@@ -223,7 +223,7 @@ def prune(fleet: Fleet, agent: str, before: str) -> int:
 
 
 def dead_letter(fleet: Fleet, letter: Letter, reason: str) -> None:
-    """Move a letter to its owner's dead letters, with the reason beside it."""
+    """Move a letter to its owner's dead letters, and store the reason in a file next to it."""
     fleet.moved.add(letter)
     fleet.store.move(letter, DEAD)
     fleet.store.write(f"agents/{letter.agent}/{DEAD}", _reason_file(letter), f"{reason}\n")
@@ -255,7 +255,7 @@ def _warn_if_absent(fleet: Fleet, name: str) -> None:
 
 
 def _first_number(fleet: Fleet) -> int:
-    """Each fleet starts somewhere else, so that the ids of two machines differ."""
+    """Start a new counter at a random value, so that two machines are unlikely to issue the same id."""
     return 0 if fleet.store.read(COUNTERS, "messages") else random.randrange(0x10000)
 
 

@@ -1,4 +1,4 @@
-"""The OACP message format. What is written passes `oacp validate`; what is malformed says why."""
+"""Reads and writes the OACP message format. Written messages pass `oacp validate`."""
 
 import re
 import sys
@@ -32,7 +32,7 @@ TYPES = (
 )
 LONGEST_SUBJECT, LONGEST_BODY = 200, 20_000
 RESERVED_MINUTES = 30
-"""How long a message for one session is kept from the others. That session may have ended."""
+"""How long a message for one session is hidden from others. It is limited since that session may end."""
 
 _REQUIRED = ("id", "from", "to", "type", "priority", "created_at_utc", "subject", "body")
 _SECOND = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
@@ -58,7 +58,7 @@ class Message(NamedTuple):
     related_pr: str = ""
     related_packet: str = ""
     context_keys: str = ""
-    """Where sessions take part, `from claude@TAG to codex@TAG`. OACP allows no field of our own."""
+    """The sessions involved, as `from claude@TAG to codex@TAG`. OACP allows no custom field for this."""
 
     @property
     def origin(self) -> str:
@@ -73,7 +73,7 @@ class Message(NamedTuple):
         return next((party for party in parties if agent_of(party) == agent), agent)
 
     def is_reserved(self, party: str, now: Time) -> bool:
-        """Whether it is still kept for another session of this party's agent."""
+        """Whether the message is still reserved for another session of this party's agent."""
         if may_be_same(party, self.destination(agent_of(party))):
             return False
         return self.created_at_utc > clock.to_second(clock.shift(now, minutes=-RESERVED_MINUTES))
@@ -89,11 +89,11 @@ class Message(NamedTuple):
         return bool(self.expires_at) and self.expires_at <= clock.to_second(now)
 
     def urgency(self) -> tuple[str, bool, str]:
-        """Sorts by priority, then requests before news, then oldest first."""
+        """A sort key: by priority, then requests before notifications, then oldest first."""
         return self.priority, self.type in ("notification", "follow_up"), self.created_at_utc
 
     def fields(self) -> dict[str, Any]:
-        """A structured body's fields; none if it is free text."""
+        """The body parsed as a YAML mapping; empty if the body is free text."""
         try:
             return read_mapping(self.body)
         except InputError:
@@ -141,12 +141,12 @@ def checked(message: Message) -> Message:
 def write_message(message: Message) -> str:
     values = {key: value for key, value in message.to_json().items() if value}
     values["body"] = values.pop("body")
-    # OACP finds a reply's parent with a reader of single lines, which needs `to: [a, b]`.
+    # Keep `to: [a, b]` on one line: OACP parses line by line when it looks for a reply's parent.
     return write_mapping(values, flow=len(message.to) > 1)
 
 
 def read_mapping(text: str) -> dict[str, Any]:
-    """A YAML mapping in which every scalar is text, so that `no` and `0123` stay as they were written."""
+    """Parse a YAML mapping with every scalar as a string, so that `no` and `0123` stay as written."""
     try:
         _check_depth(text)
         values = yaml.load(text, _LOADER)
@@ -172,7 +172,7 @@ def write_mapping(values: dict[str, Any], *, flow: bool = False) -> str:
 
 
 def text_of(values: object, key: str) -> str:
-    """A field of a mapping that someone else wrote, as one line; empty if it is missing or is not text."""
+    """A field of an unvalidated mapping, as one line; empty if it is missing or is not a string."""
     value = values.get(key) if isinstance(values, dict) else None
     return one_line(value) if isinstance(value, str) else ""
 
@@ -183,7 +183,7 @@ def list_of(values: object, key: str) -> list[Any]:
 
 
 def _check_depth(text: str) -> None:
-    """libyaml parses without recursion, but a long run of brackets overflows its stack as it builds."""
+    """Reject deeply nested YAML, which libyaml can scan but would overflow the stack when loading."""
     depth = 0
     for event in yaml.parse(text, _LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
@@ -200,7 +200,7 @@ def _is_second(time: str) -> bool:
 
 class _Dumper(yaml.SafeDumper):
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        # OACP's handoff checker needs list items to stand deeper than their key.
+        # OACP's handoff checker requires list items to be indented under their key.
         super().increase_indent(flow, False)
 
     def represent_text(self, text: str) -> yaml.ScalarNode:

@@ -1,4 +1,4 @@
-"""The state of every project's fleet at a glance. Looking settles nothing."""
+"""A summary of each project's fleet. Building it acknowledges and expires no messages."""
 
 from typing import NamedTuple
 
@@ -29,13 +29,13 @@ class ProjectOverview(NamedTuple):
     project: str
     agents: list[Agent]
     waiting: dict[str, list[Message]]
-    """By agent, most urgent first; only agents for which something waits."""
+    """The waiting messages by agent, most urgent first. Agents with an empty inbox are omitted."""
     handoffs: dict[str, Handoff]
     """The parts of each waiting handoff, by its message's id."""
     reviews: list[Review]
-    """The open ones."""
+    """The open reviews."""
     escalated: list[Review]
-    """Those that ran out of rounds, and that nobody has closed."""
+    """The reviews that ran out of rounds and are not closed yet."""
     tasks: dict[str, list[Task]]
     """By state, with every state as a key."""
     task_counts: dict[str, int]
@@ -50,12 +50,12 @@ class ProjectOverview(NamedTuple):
 
 
 def overview(home: Home, *, most_ended: int | None = None) -> list[ProjectOverview]:
-    """Raises `DreamfoldError` if the fleet's server cannot be reached."""
+    """Summarise every project. Raises `DreamfoldError` if the fleet's server cannot be reached."""
     return [project_overview(Fleet(home, name), most_ended=most_ended) for name in fleet_projects(home)]
 
 
 def project_overview(fleet: Fleet, *, most_ended: int | None = None) -> ProjectOverview:
-    """`most_ended` is how many of each kind of ended task are read, the last submitted first."""
+    """Summarise one project, loading only the newest `most_ended` tasks of each ended state."""
     everyone, open_tasks, ended = agents.everyone(fleet), tasks.listed(fleet), tasks.ended_names(fleet)
     waiting = {agent.name: mail.waiting(fleet, agent.name) for agent in everyone}
     by_state = {state: [task for task in open_tasks if task.state == state] for state in tasks.STATES}

@@ -1,4 +1,8 @@
-"""The four steps of a review, sent as the messages and packets that OACP's workflows expect."""
+"""The review commands (request, feedback, addressed, lgtm, close), and the storage of a project's reviews.
+
+Each step is sent as the message that OACP expects, and messages are the source of truth. The stored reviews
+cache their result. Messages that another tool delivered are replayed on load and saved by the next change.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +20,7 @@ from .reviews import ADDRESSED, DEFAULT_ROUNDS, FEEDBACK, LGTM, REQUEST, Review,
 from .storage.store import INBOX
 
 _REPLAYED = "fleet/reviews/replayed"
-"""An empty record for each review message that the records include."""
+"""Contains an empty marker for each message that has been applied to the stored reviews."""
 _HAS_RECORDS = "fleet/reviews", "format"
 _MOST_ROUNDS = 9
 
@@ -30,11 +34,13 @@ class _Current(Record):
 
 @dataclass(kw_only=True)
 class _Ended(_Current):
+    """Stored separately, so that loading current reviews does not slow down as ended ones accumulate."""
+
     folder = "fleet/reviews/ended"
 
 
 class Reviews:
-    """A project's reviews as of now."""
+    """A project's stored reviews, updated in memory with new messages and expiries."""
 
     def __init__(self, fleet: Fleet, *, thorough: bool = False) -> None:
         """`thorough` also finds messages that another tool both delivered and archived."""
@@ -49,7 +55,7 @@ class Reviews:
 
     @property
     def needs_migration(self) -> bool:
-        """Whether an older version left reviews as messages alone, all of which had to be read."""
+        """Whether there are review messages but no stored reviews, as an older version leaves them."""
         return not self._has_records and bool(self._replayed)
 
     def current(self) -> list[Review]:
@@ -60,7 +66,10 @@ class Reviews:
         return _oldest_first([*self._ended, *self._recent])
 
     def find(self, reference: str, agent: str = "") -> Review:
-        """The review that a reference names, among one agent's or among all."""
+        """The review that a reference names, optionally only among one agent's reviews.
+
+        If several match, prefer the one that waits for this session, then an open one, then the latest.
+        """
 
         def fitting(known: list[Review]) -> list[Review]:
             taking_part = (review for review in known if agent in ("", review.author, review.reviewer))
@@ -95,15 +104,15 @@ class Reviews:
         return review
 
     def mark_changed(self, review: Review) -> None:
-        """Have `save` keep a review that has changed."""
+        """Include this review in the next `save`."""
         self._changed[review.id] = review
 
     def mark_sent(self, message: Message) -> None:
-        """Have `save` mark a message of ours, which needs no replay."""
+        """Make the next `save` mark this message as applied, so that it is not replayed."""
         self._replayed.add(mail.file_name(message))
 
     def save(self) -> list[Review]:
-        """Keep what changed, as a part of the current change. Return the reviews that it escalated."""
+        """Store the changed reviews in the current transaction. Return those sent to a supervisor."""
         fleet = self._fleet
         for review in self._changed.values():
             values = {key: value for key, value in vars(review).items() if key != "steps"}
@@ -172,13 +181,13 @@ class Reviews:
 
 @atomic
 def refresh(fleet: Fleet, *, thorough: bool = False) -> list[Review]:
-    """Keep what other tools and the clock did to reviews, and return those that went to a supervisor."""
+    """Store the effects of other tools' messages and of expiry. Return the reviews sent to a supervisor."""
     return Reviews(fleet, thorough=thorough).save()
 
 
 @atomic
 def prune(fleet: Fleet, before: str) -> None:
-    """Delete the reviews that ended before a time, since they hold copies of their messages."""
+    """Delete the reviews that ended before a time, since they contain copies of their messages."""
     for record in fleet.load_all(_Ended):
         if record.steps[-1]["created_at_utc"] < before:
             fleet.delete(_Ended, record.name)
@@ -238,7 +247,7 @@ def feedback(fleet: Fleet, reference: str, typed: Sequence[str]) -> Review:
 def addressed(
     fleet: Fleet, reference: str, summary: str, *, commit: str = "", wont_fix: Sequence[str] = ()
 ) -> Review:
-    """Say that the open findings are fixed, except those in `wont_fix`, and ask for the next round."""
+    """Mark the open findings as fixed, except those in `wont_fix`, and request the next round."""
     known, review = _find_for_step(fleet, reference, ADDRESSED)
     open_ids = [finding.id for finding in reviews.findings(fleet, review) if finding.status == "open"]
     if unknown := [id for id in wont_fix if id not in open_ids]:
@@ -277,7 +286,7 @@ def lgtm(fleet: Fleet, reference: str, nits: Sequence[str] = ()) -> Review:
 
 @atomic
 def close(fleet: Fleet, reference: str, decision: str) -> Review:
-    """End a review that was escalated or given up, and tell both sides."""
+    """End an open or escalated review, and notify both sides."""
     known = Reviews(fleet)
     review = known.find(reference)
     if not review.is_current:
@@ -298,7 +307,7 @@ def close(fleet: Fleet, reference: str, decision: str) -> Review:
 
 
 def apply_sent(fleet: Fleet, message: Message) -> list[Review]:
-    """Check a review message that is being sent against its reviews, and advance them."""
+    """Apply an outgoing review message to its reviews, and return them. Raise if it is out of turn."""
     known, advanced = Reviews(fleet), []
     for other in message.to:
         if review := known.for_message(message, other):

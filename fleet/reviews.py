@@ -1,4 +1,6 @@
-"""Reviews as a state machine over messages. Only messages move it, so a side that uses `oacp` counts alike.
+"""The state machine of one review, and its findings, which are stored in OACP packets.
+
+Only messages change the state, so either side may use the `oacp` command instead of Dreamfold.
 
 in_review ──feedback──▶ changes_requested ──addressed──▶ addressed ──request──▶ in_review
     └──lgtm──▶ lgtm          feedback in the last round ──▶ escalated
@@ -32,7 +34,7 @@ _NEXT = {
     ("in_review", LGTM): "lgtm",
     ("changes_requested", ADDRESSED): "addressed",
     ("addressed", REQUEST): "in_review",
-    # A reviewer need not wait for the request that OACP sends after the fixes.
+    # The reviewer may answer before the new request that OACP sends after `addressed`.
     ("addressed", FEEDBACK): "changes_requested",
     ("addressed", LGTM): "lgtm",
 }
@@ -43,7 +45,7 @@ class Finding(NamedTuple):
     severity: str
     blocking: bool
     recommendation: str
-    """What to do, worded so that it holds beyond this change."""
+    """What to do, phrased as a general rule: it is recorded in memory once the finding is fixed."""
     file: str = ""
     line: str = ""
     evidence: str = ""
@@ -66,7 +68,7 @@ class Review:
     state: str = "in_review"
     author_session: str = ""
     reviewer_session: str = ""
-    """The session that acted last on that side, or that was asked."""
+    """The reviewer's session that acted last, or else the one that the request was sent to."""
     closed_by: str = ""
     steps: list[Message] = field(default_factory=list)
 
@@ -95,17 +97,19 @@ class Review:
         return address(self.author, self.author_session)
 
     def is_named_by(self, reference: str) -> bool:
+        """Whether a typed reference is this review's PR number, branch, id, or the id of one of its steps."""
         ids = (self.id, *(step.id for step in self.steps))
         if reference.removeprefix("#") == self.pr or reference == self.branch:
             return True
         return any(id == reference or id.endswith(f"-{reference}") for id in ids)
 
     def is_same_change(self, other: "Review") -> bool:
-        """Whether both are one author's reviews of one change."""
+        """Whether both reviews have the same author and the same PR or branch."""
         same = (self.pr and self.pr == other.pr) or (self.branch and self.branch == other.branch)
         return self.author == other.author and bool(same)
 
     def is_continued_by(self, message: Message) -> bool:
+        """Whether a message is in this review's conversation, or replies to one of its steps."""
         threads = {step.conversation_id for step in self.steps} - {""}
         return message.conversation_id in threads or self.has_step(message.parent_message_id)
 
@@ -137,9 +141,9 @@ class Review:
             raise ConflictError(reason, f"nothing was sent; see `dreamfold fleet review show {self.id}`")
 
     def apply(self, message: Message) -> None:
-        """Advance by a message that was sent. One that another tool sent out of turn changes nothing."""
+        """Advance the state by a message. Ignore one that is out of turn, which other tools can send."""
         if (self.state, message.type, message.sender) == ("changes_requested", REQUEST, self.author):
-            # Asking again says that the fixes are made, and the reviewer must be able to answer.
+            # Treat a repeated request as `addressed`, so that the reviewer can answer it.
             self.state = "addressed"
         if self.refusal(message.origin, message.type):
             return
@@ -157,7 +161,7 @@ class Review:
 
 
 def parse_findings(typed: Sequence[str], first: int, severity: str) -> list[Finding]:
-    """Findings typed as `[P0-P3] [FILE:LINE] RULE [// EVIDENCE]`, numbered from `first`. P0 and P1 block."""
+    """Parse findings typed as `[P0-P3] [FILE:LINE] RULE [// EVIDENCE]`, and number them from `first`."""
     if len(typed) > _MOST_FINDINGS:
         raise InputError(f"a round takes at most {_MOST_FINDINGS} findings", "keep those that matter most")
     findings = []
@@ -172,7 +176,7 @@ def parse_findings(typed: Sequence[str], first: int, severity: str) -> list[Find
 
 
 def save_packet(fleet: Fleet, topic: str, source: str, round: int, findings: Sequence[Finding]) -> str:
-    """Write a round's packet, and return its path from the project's folder."""
+    """Write a round's findings packet, and return its path relative to the project's folder."""
     packet = f"{clock.to_day(fleet.now()).replace('-', '')}_{topic}_{fleet.agent}_r{round}"
     blocking = sum(finding.blocking for finding in findings)
     values: dict[str, Any] = {
@@ -211,12 +215,12 @@ def new_review(request: Message, reviewer: str) -> Review:
 
 
 def review_of(known: list[Review], message: Message, other: str) -> Review | None:
-    """The review of a message to `other`: by its thread, else its change, else by whose turn it is."""
+    """Find the review that a message to `other` belongs to: by conversation, then PR or branch, then turn."""
     pair = [
         review for review in reversed(known) if {review.author, review.reviewer} == {message.sender, other}
     ]
     if message.type == REQUEST:
-        # After a review has ended, a request starts another, unless this thread ran out of rounds.
+        # A request after a review has ended starts a new one, unless it continues an escalated review.
         pair = [review for review in pair if review.author == message.sender]
         pair = [review for review in pair if review.is_open or review.state == "escalated"]
     pr, branch = _pr_number(message), text_of(message.fields(), "branch")
@@ -246,8 +250,8 @@ def findings(fleet: Fleet, review: Review) -> list[Finding]:
 
 
 def record_outcome(fleet: Fleet, review: Review) -> bool:
-    """Teach the findings that were fixed, and say whether this call reported an escalated review."""
-    # The newest feedback has nothing fixed yet, and its packet may be a part of this very change.
+    """Record fixed findings as rules, and report an escalation once. True if a supervisor was notified."""
+    # Skip the latest feedback: nothing in it is fixed yet, and its packet may not be committed yet.
     answered = review.steps[:-1] if review.steps[-1].type == FEEDBACK else review.steps
     for finding in findings(fleet, replace(review, steps=answered)):
         if finding.status == "fixed" and finding.recommendation:
@@ -279,7 +283,7 @@ def arbiter(fleet: Fleet, review: Review) -> str:
 
 
 def _read_packet(fleet: Fleet, feedback: Message) -> list[Finding]:
-    """The findings in the packet that a message names. Only the project's own packets are read."""
+    """Load the findings of the packet that a message names, if it is in the project's packet folder."""
     path = text_of(feedback.fields(), "findings_packet")
     if not path:
         return []

@@ -1,7 +1,7 @@
-"""What time does to a fleet: expiry, rerouting, escalation and lapsed leases.
+"""Time-driven upkeep: expires messages and leases, reroutes handoffs, escalates, and prunes old data.
 
-Each thing is looked for without a lock, then checked again and done in a change of its own, so any
-number of sweeps can run at once and do it only once.
+Work is found without a lock, then checked again and done in its own transaction. Concurrent sweeps are
+therefore safe, and each action happens once.
 """
 
 from contextlib import suppress
@@ -21,23 +21,23 @@ from .storage import fleet_name, fleet_projects
 from .storage.store import INBOX, OUTBOX, Letter
 
 OVERDUE_HOURS = {"P0": 0.25, "P1": 2, "P2": 24, "P3": 72}
-"""How long a message may wait before it counts as ignored."""
+"""By priority, how long a message may wait before it is escalated as ignored."""
 SWEEP_SECONDS = 15
 _SESSION_MARK_DAYS = 30
 _CENTURY_DAYS = 36_500
 _GRACE_SECONDS = 60
-"""A file that looks malformed may be one that someone is still writing."""
+"""A malformed file is left alone for this long, since it may still be being written."""
 
 
 def sweep(home: Home, now: Time) -> list[str]:
-    """Sweep every project, and return a sentence for each thing done. One project's fault stops no other."""
+    """Sweep every project, and return a line for each action. Errors are raised after all are swept."""
     ahead = (clock.to_datetime(now) - clock.to_datetime(clock.now())).total_seconds()
     done, faults = [], []
     with_fleet = fleet_projects(home)
     for project in sorted({*with_fleet, *home.projects()}):
         fleet = Fleet(home, project, ahead=ahead)
         try:
-            # A handoff from another machine may be the first that a project has of a fleet.
+            # Check projects without a fleet too: a synced handoff may be their first message.
             lines = handoffs.sync_threads(fleet) if fleet_name(home, project) == project else []
             if project in with_fleet:
                 lines += [*sweep_project(fleet), *_prune(fleet)]
@@ -51,7 +51,7 @@ def sweep(home: Home, now: Time) -> list[str]:
 
 
 def sweep_if_due(reader: Fleet) -> None:
-    """There is no daemon, so those who look for mail take turns to sweep. Malformed files stay in sight."""
+    """Run a quick sweep if none ran recently. There is no daemon, so agents do this when they check mail."""
     fleet = Fleet(reader.home, reader.project, ahead=reader.ahead)
     fleet.timeout = reader.timeout
     if _claim_sweep(fleet):
@@ -59,8 +59,8 @@ def sweep_if_due(reader: Fleet) -> None:
 
 
 def sweep_project(fleet: Fleet, *, thorough: bool = True) -> list[str]:
-    """Unless it is `thorough`, it reads only what is open."""
-    # Even an empty change finishes one that a killed process left half made.
+    """Sweep one project. Only a `thorough` sweep moves malformed files and searches archived reviews."""
+    # An empty transaction completes any journal that a killed process left behind.
     fleet.atomically(lambda: None)
     now = fleet.now()
     done = [line for agent in fleet.store.mailboxes() for line in _sweep_inbox(fleet, agent, thorough)]
@@ -76,7 +76,7 @@ def sweep_project(fleet: Fleet, *, thorough: bool = True) -> list[str]:
 
 
 def _prune(fleet: Fleet) -> list[str]:
-    """Drop what has served its time."""
+    """Delete idle sessions, unused locks, and mail and reviews older than `fleet_keep_days`."""
     agents.drop_idle_sessions(fleet)
     locks.drop_unused(fleet)
     tasks.backfill_outcomes(fleet)
@@ -168,7 +168,7 @@ def _return_to_sender(fleet: Fleet, handoff: Message) -> str:
 
 @atomic
 def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
-    """Tell an agent's supervisor, or else the senders, of the messages that it has ignored; once for each."""
+    """Report each message that an agent has ignored, once, to its supervisor or else to the sender."""
     answered = _answered_ids(fleet, agent)
     still_there = {item.message.id for item in mail.collect(fleet, [agent], [INBOX])} - answered
     ignored = [m for m in overdue if fleet.is_first("escalate", agent, m.id) and m.id in still_there]
@@ -196,7 +196,7 @@ def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
 
 
 def _update_blocker(fleet: Fleet, blocker: blockers.Blocker) -> str:
-    """A blocker ends with its task, and otherwise rises when its time has come."""
+    """Close a blocker if its task has ended, and otherwise escalate it when due."""
     if blocker.task and not fleet.load_or_warn(tasks.Task, blocker.task):
         fleet.atomically(lambda: blockers.end(fleet, blocker))
         return ""
@@ -204,7 +204,7 @@ def _update_blocker(fleet: Fleet, blocker: blockers.Blocker) -> str:
 
 
 def _can_escalate(message: Message) -> bool:
-    """Receipts ask for nothing, blockers rise by themselves, and another machine's sender cannot be told."""
+    """False for receipts (no action is needed), blockers (escalated separately) and synced handoffs."""
     is_exempt = message.channel in (mail.RECEIPT, handoffs.SYNCED)
     return not (is_exempt or message.channel.startswith(blockers.PREFIX))
 
@@ -214,6 +214,6 @@ def _is_waiting(fleet: Fleet, letter: Letter) -> bool:
 
 
 def _answered_ids(fleet: Fleet, agent: str) -> set[str]:
-    """What an agent has replied to. One that uses `oacp` has no command with which to acknowledge."""
+    """The ids that an agent has replied to. A reply counts as an ack, since `oacp` has no ack command."""
     replies = mail.collect(fleet, [agent], [OUTBOX], containing="parent_message_id")
     return {item.message.parent_message_id for item in replies}

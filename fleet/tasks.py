@@ -27,11 +27,11 @@ _MOST_ARTIFACTS = 20
 _REPORT_TOKENS = 1000
 _MOST_CANDIDATES = 32
 _OUTCOMES = "fleet/outcomes"
-"""An empty record for each ended task, in a folder for its state, so that counting them reads none."""
+"""Contains a folder per end state with an empty marker per task, so tasks can be counted unread."""
 
 
 class QueueFullError(DreamfoldError):
-    """The queue pushes back."""
+    """The queue has reached its limit of open tasks."""
 
 
 @dataclass(kw_only=True)
@@ -54,17 +54,17 @@ class Task(Leased):
     needs: str = ""
     parent: str = ""
     context: str = ""
-    """The conversation of a remote submitter."""
+    """The conversation id, if the task was submitted remotely (through A2A)."""
     budget: int = 0
     """The tokens that the task may use, its subtasks included; 0 for no limit."""
     spent: int = 0
     delegated: int = 0
-    """The budgets of open subtasks, and what ended ones used."""
+    """The budgets of open subtasks, plus the tokens that ended subtasks used."""
     has_subtasks: bool = True
-    """False spares the search for them. A record without this field may have some."""
+    """If false, the search for subtasks is skipped. It defaults to true for older records."""
     lapses: int = 0
     states: list[str] = field(default_factory=list)
-    """Every state so far, for a watcher that looks less often than they change."""
+    """Every state so far, so that a client that polls misses no transition."""
     notes: list[str] = field(default_factory=list)
     report: str = ""
     artifacts: list[str] = field(default_factory=list)
@@ -76,12 +76,12 @@ class Task(Leased):
 
     @property
     def committed(self) -> int:
-        """The tokens that are used or set aside. Once no subtask is open, all of them are used."""
+        """The tokens spent on this task, plus those spent on or reserved for its subtasks."""
         return self.spent + self.delegated
 
     @property
     def question(self) -> str:
-        """What a stopped task waits to be told."""
+        """The worker's question if the task is waiting for input; otherwise empty."""
         return self.notes[-1] if self.state == "input-required" and self.notes else ""
 
     @property
@@ -94,7 +94,7 @@ class Task(Leased):
 
 @dataclass(kw_only=True)
 class EndedTask(Task):
-    """Kept apart, so that the work of a queue does not grow with its past."""
+    """Stored separately, so that queue operations do not slow down as ended tasks accumulate."""
 
     folder = "fleet/ended"
 
@@ -175,7 +175,7 @@ def progress(
     lease: float | None = None,
     token: int | None = None,
 ) -> Task:
-    """Renew the lease and report the tokens used so far. Over its budget, the task stops to ask for more."""
+    """Renew the lease and record the tokens used so far. A task over its budget pauses for input."""
     task = _leased_task(fleet, id, token)
     task.spent = max(task.spent, _checked_tokens(tokens))
     task.extend(fleet, lease)
@@ -188,13 +188,13 @@ def progress(
 
 @atomic
 def ask(fleet: Fleet, id: str, question: str, *, token: int | None = None) -> Task:
-    """Stop for the submitter's answer. The lease does not run meanwhile."""
+    """Pause a task until its submitter answers. The lease cannot expire during the pause."""
     return _wait_for_input(fleet, _leased_task(fleet, id, token), question)
 
 
 @atomic
 def answer(fleet: Fleet, id: str, text: str, *, budget: int = 0) -> Task:
-    """Give a stopped task its answer, or a larger budget, and hand it back to its worker."""
+    """Resume a paused task with an answer, and optionally a larger budget."""
     task = _managed_task(fleet, id)
     if task.state != "input-required":
         raise ConflictError(f"{task.name} is {task.state}, and waits for no answer")
@@ -228,7 +228,7 @@ def finish(
     learned: Sequence[str] = (),
     token: int | None = None,
 ) -> Task:
-    """End a task with its completion report. The report, and each thing learned, become events."""
+    """End a task with a report. The report and each item of `learned` are recorded as memory events."""
     task = _leased_task(fleet, id, token)
     if not failed and (unfinished := [subtask.name for subtask in _subtasks(fleet, task)]):
         raise ConflictError(
@@ -260,7 +260,7 @@ def cancel(fleet: Fleet, id: str, reason: str = "") -> Task:
 
 @atomic
 def release(fleet: Fleet, id: str, *, token: int | None = None) -> Task:
-    """Put a task back where it stood in its queue."""
+    """Give up a claimed task, which returns to its original position in the queue."""
     task = _leased_task(fleet, id, token)
     task.clear_lease()
     return _set_state(fleet, task, "submitted", "released")
@@ -268,7 +268,7 @@ def release(fleet: Fleet, id: str, *, token: int | None = None) -> Task:
 
 @atomic
 def recover(fleet: Fleet, id: str) -> str:
-    """Requeue a task whose lease has lapsed, or fail one that keeps losing workers; say what was done."""
+    """Requeue a task whose lease expired, or fail it after `MOST_LAPSES`. Return a line for the report."""
     task = fleet.load(Task, id)
     if not task or not task.has_stalled(fleet.now()):
         return ""
@@ -291,15 +291,15 @@ def set_depth(fleet: Fleet, queue: str, depth: int) -> Queue:
 
 
 def repair_queues(fleet: Fleet) -> str:
-    """Put back open tasks whose queue was lost, as when a server evicts it; say what was done."""
+    """Requeue open tasks whose queue was lost, as when Redis evicts it. Return a line for the report."""
     before = set(fleet.names(Task))
     queued = sum(map(fleet.store.depth, fleet.names(Queue))) if before else 0
-    # Only a task that was open both before and after must have been counted.
+    # Tasks may start or end while we count, so compare only with those open both before and after.
     return _refill(fleet) if queued < len(before.intersection(fleet.names(Task))) else ""
 
 
 def ended_names(fleet: Fleet) -> dict[str, list[str]]:
-    """The ended tasks by state, the last submitted first."""
+    """The names of the ended tasks by state, most recently submitted first."""
     names = _outcomes(fleet)
     for task in _without_outcome(fleet, names):
         names[task.state].append(task.name)
@@ -308,13 +308,13 @@ def ended_names(fleet: Fleet) -> dict[str, list[str]]:
 
 @atomic
 def backfill_outcomes(fleet: Fleet) -> None:
-    """Note the outcomes of tasks that an older version ended."""
+    """Write the `_OUTCOMES` markers for tasks that an older version ended."""
     for task in _without_outcome(fleet, _outcomes(fleet)):
         fleet.store.write(f"{_OUTCOMES}/{task.state}", task.name, "")
 
 
 def set_aside(fleet: Fleet, task: Task) -> int:
-    """The tokens that open subtasks were given, which nobody has reported as used."""
+    """The total budget of a task's open subtasks."""
     return sum(subtask.budget for subtask in _subtasks(fleet, task)) if task.delegated else 0
 
 
@@ -332,7 +332,7 @@ def get(fleet: Fleet, id: str) -> Task:
 
 
 def listed(fleet: Fleet, *, ended: bool = False, queue: str = "", state: str = "") -> list[Task]:
-    """Open tasks in the order of their queues, then if asked for the ended ones, newest first."""
+    """The open tasks in queue order, followed if requested by the ended ones, newest first."""
     state = state and one_of(state, STATES, "a task's state")
     tasks = sorted(fleet.load_all(Task), key=lambda task: (task.queue, task.priority, _number(task)))
     if ended or state in _ENDED:
@@ -343,7 +343,10 @@ def listed(fleet: Fleet, *, ended: bool = False, queue: str = "", state: str = "
 
 
 def _next_in_line(fleet: Fleet, queue: str, agent: agents.Agent, races_lost: int) -> Task | None:
-    """The first task that an agent may do. After lost races, one of the first few, lest it lose them all."""
+    """The first task that an agent may claim.
+
+    After losing races, pick at random among the first few, so that rivals stop competing for the same task.
+    """
     queued = (fleet.load_or_warn(Task, f"task-{number}") for number in fleet.store.queued(queue))
     claimable = (task for task in queued if task and not _claim_refusal(fleet, task, agent))
     first = list(itertools.islice(claimable, min(2**races_lost, _MOST_CANDIDATES)))
@@ -393,7 +396,8 @@ def _refill(fleet: Fleet) -> str:
         if missing := set(map(_number, line)) - set(fleet.store.queued(queue)):
             lost += len(missing)
             fleet.store.refill(queue, priority, list(map(_number, line)))
-            # A task that is submitted meanwhile is put back the next time. One that ends must not be.
+            # Retry if one of these tasks ends concurrently, so that it is not requeued. A task submitted
+            # concurrently may be dropped from the queue, and the next repair restores it.
             for task in line:
                 fleet.depend_on(Task, task.name)
     return f"put {count(lost, 'task')} back in a queue that was lost" if lost else ""
@@ -416,7 +420,7 @@ def _without_outcome(fleet: Fleet, counted: dict[str, list[str]]) -> list[Task]:
 
 
 def _subtasks(fleet: Fleet, task: Task) -> list[Task]:
-    """The open ones."""
+    """A task's open subtasks."""
     return [other for other in fleet.load_all(Task) if other.parent == task.name] if task.has_subtasks else []
 
 
@@ -489,6 +493,7 @@ def _notify_assignee(fleet: Fleet, task: Task) -> None:
 
 
 def _leased_task(fleet: Fleet, id: str, token: int | None) -> Task:
+    """Load a task, and check that the acting session holds its lease."""
     task = get(fleet, id)
     if task.state != "working":
         hints = {"submitted": "claim it first", "input-required": f"wait for {task.submitter} to answer"}
@@ -498,7 +503,7 @@ def _leased_task(fleet: Fleet, id: str, token: int | None) -> Task:
 
 
 def _managed_task(fleet: Fleet, id: str) -> Task:
-    """An open task that the acting agent may decide about."""
+    """Load an open task, and check that the acting agent may answer or cancel it."""
     task = get(fleet, id)
     if not task.is_open:
         raise ConflictError(f"{task.name} has already ended: it is {task.state}")

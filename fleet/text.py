@@ -1,4 +1,4 @@
-"""Text that agents write and read: cleaned on the way in, and cut into pages on the way out."""
+"""Sanitises the text that agents send, and paginates the text that they read."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from ..memory.wording import count_tokens, shorten
 READ_LIMIT = 4000
 """The most tokens that an agent is given at once."""
 PAGE = READ_LIMIT - 200
-"""What is left beside a page's last line."""
+"""The tokens available for a page's content, leaving space for its footer."""
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _CONSONANTS = "[b-df-hj-np-tv-xz]{0,3}"
@@ -20,7 +20,7 @@ _WORD = re.compile(rf" ?(?<![^\W_])[A-Z]?(?:{_CONSONANTS}+[aeiouy]{{1,2}}+){{1,5
 
 
 def plain(text: str) -> str:
-    """The text without characters that move a terminal's cursor or hide a line break."""
+    """Replace control characters and unusual line separators with spaces."""
     return _CONTROLS.sub(" ", printable(text).replace("\r\n", "\n"))
 
 
@@ -29,7 +29,7 @@ def one_line(text: str) -> str:
 
 
 def checked_text(text: str, what: str, limit: int, *, required: bool = True) -> str:
-    """Text that is fit to store: plain, without secrets, and within `limit` tokens."""
+    """Remove control characters and mask secrets. Reject a text of more than `limit` tokens."""
     from ..memory.secrets import mask
 
     cleaned = mask(plain(text)).strip("\n").rstrip()
@@ -44,10 +44,10 @@ def checked_text(text: str, what: str, limit: int, *, required: bool = True) -> 
 
 
 def most_tokens(text: str) -> int:
-    """A count that real tokenizers stay under, on ids, times, tables and any script as well as on prose.
+    """An upper estimate of a text's tokens, valid for ids, times, tables and any script as well as prose.
 
-    A short word is one token. A longer one may be of a language that tokenizers hardly know, so five letters
-    are two. Whatever cannot be pronounced costs a token for each byte.
+    A word of up to four letters counts as one token. Longer words count two tokens per five letters, since
+    they may be in a language that tokenizers handle badly. Everything else counts one token per byte.
     """
     lengths = [len(word.strip()) for word in _WORD.findall(text)]
     rest = _WORD.sub("", text).encode(errors="replace")
@@ -55,7 +55,7 @@ def most_tokens(text: str) -> int:
 
 
 def page(text: str, number: int = 1, *, how: str = "add --page {}") -> str:
-    """One page of a text, ending with `how` to get the next."""
+    """One page of a text. If more follow, a footer uses `how` to explain how to get the next."""
     pieces = []
     for line in text.splitlines(keepends=True):
         step = len(line) if len(line) < PAGE // 4 or most_tokens(line) <= PAGE else 500
@@ -68,7 +68,7 @@ def page(text: str, number: int = 1, *, how: str = "add --page {}") -> str:
 
 
 def json_page(value: object, number: int) -> dict[str, Any]:
-    """One page of a result's items. An item that alone is too large is shortened, and says so."""
+    """One page of a result's items. An item larger than a page is truncated and marked `shortened`."""
     items = [_fitting(item) for item in (value if isinstance(value, list) else [value])]
     shown, total = _one_page(items, list(map(_json_tokens, items)), number)
     return {"items": shown, "page": number, "pages": total}
@@ -102,7 +102,7 @@ def _fitting(item: Any) -> Any:
 
 
 def _cut(value: object, length: int) -> object:
-    """A value with no text longer than `length`, and no collection longer than a tenth of that."""
+    """Recursively truncate strings to `length`, and collections to a tenth of that."""
     if isinstance(value, dict):
         return {key: _cut(inner, length) for key, inner in list(value.items())[: length // 10]}
     if isinstance(value, list):

@@ -1,6 +1,7 @@
-"""Topics: small typed deltas, read through a cursor, so that nobody reads one twice or too many at once.
+"""Publish and subscribe. Agents post short typed updates (deltas) to topics, and read each one once.
 
-A delta also goes to its publisher's supervisor, whose digest keeps only each agent's latest status.
+Every delta is also copied to the publisher's supervisor, who reads it in a digest. A digest keeps only each
+agent's latest status for a topic and task.
 """
 
 import heapq
@@ -20,7 +21,7 @@ from .storage.store import Line
 from .text import PAGE, checked_text, most_tokens, one_line, plain
 
 TYPES = ("blocker", "question", "decision", "finding", "result", "status")
-"""In the order of a digest."""
+"""The types of delta, in the order in which a digest lists them."""
 DELTA_TOKENS = 200
 
 _TOPIC = re.compile(r"[a-z0-9][a-z0-9_-]*(?:\.[a-z0-9_-]+)*")
@@ -37,7 +38,7 @@ class Delta(NamedTuple):
     payload: Any = None
     """A small JSON value for a program to read."""
     id: str = ""
-    """A blocker's, by which it is taken."""
+    """Set only for a blocker: the id to pass to `topic take`."""
 
     def line(self) -> str:
         task = f" ({self.task})" if self.task else ""
@@ -52,7 +53,7 @@ _TEXTS = [name for name in Delta._fields if name != "payload"]
 class Reading(NamedTuple):
     deltas: list[Delta]
     covered: int
-    """How many deltas the cursor passed, superseded ones included."""
+    """How many deltas were consumed, including statuses that a later one replaced."""
     more: bool
 
 
@@ -92,7 +93,7 @@ def publish(fleet: Fleet, topic: str, type: str, text: str, *, task: str = "", p
 
 @atomic
 def subscribe(fleet: Fleet, patterns: Sequence[str], *, stop: bool = False) -> list[str]:
-    """Add patterns, or with `stop` drop them. `*` stands for one part of a name, and `**` for any number."""
+    """Add patterns, or with `stop` remove them. `*` matches one part of a name, and `**` any number."""
     subscriber = _subscriber(fleet)
     named = {_checked_name(pattern, wildcards=True) for pattern in patterns}
     if stop and (unknown := named - set(subscriber.patterns)):
@@ -140,7 +141,7 @@ def digest(fleet: Fleet) -> Reading:
 
 
 def _consume(fleet: Fleet, logs: list[str], *, condense: bool) -> Reading:
-    """Take deltas while they fit one read, and move the cursors past exactly those."""
+    """Read as many deltas as fit on one page, and advance the cursors past exactly those."""
     kept: dict[object, Delta] = {}
     passed: dict[str, list[Line]] = {}
     covered, used, more = 0, 0, False
@@ -173,7 +174,7 @@ def _unread(fleet: Fleet, log: str) -> Iterator[tuple[Delta, str, Line]]:
 
 
 def _cost(delta: Delta) -> int:
-    """A delta's tokens as JSON, which is the longer of the two ways to show it."""
+    """A delta's size in tokens as JSON, which is longer than its text form."""
     return most_tokens(json.dumps(delta._asdict(), ensure_ascii=False)) + 1
 
 

@@ -1,4 +1,4 @@
-"""Scores the judge on whole memories, journals, pairs or streams. With no file, on our own unseen pairs."""
+"""Scores the judge on whole memories, journals, pairs or streams; by default on our held-out pairs."""
 
 import argparse
 import sys

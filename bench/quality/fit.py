@@ -36,7 +36,7 @@ _PARTS = (
 
 
 class Student:
-    """The forward pass of `deberta.py` again, in PyTorch, with the adapter beside the weights."""
+    """The forward pass of `networks.Deberta` in PyTorch, with a trainable adapter."""
 
     def __init__(self, base: Entailment, tuned_layers: int) -> None:
         self.base, self.network = base, base.network
@@ -133,7 +133,7 @@ def save(student: Student, path: Path) -> None:
 
 
 def _batches(base: Entailment, pairs: list[Labelled], random: Random) -> list[tuple[list[list[int]], Any]]:
-    """Pairs of about one length go together, so that little is spent on padding."""
+    """Batch pairs of similar length together, to minimise padding."""
     encoded = [(base.tokens(Pair(pair.old, pair.new)), Odds._fields.index(pair.label)) for pair in pairs]
     encoded.sort(key=lambda item: len(item[0]) + random.uniform(0, 6))
     groups = [encoded[start : start + _BATCH] for start in range(0, len(encoded), _BATCH)]

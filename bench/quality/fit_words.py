@@ -1,7 +1,8 @@
-"""Fits the chance that two statements concern one belief: `python -m bench.quality.fit_words FOLDER`.
+"""Fits the weights of `words/similarity.py`: `python -m bench.quality.fit_words FOLDER`.
 
-The folder is what `bench.quality.harvest` wrote. Edited lines are one belief. A statement and its nearest
-earlier neighbours, in one file or among a project's commit notes, are not. Our own pairs add rewordings.
+The folder is the output of `bench.quality.harvest`. Edited lines are positive examples. A statement and its
+nearest earlier neighbours in one file, or in one project's commit notes, are negative examples. Our own
+labelled pairs add rewordings.
 """
 
 import argparse
@@ -24,7 +25,7 @@ from .variations import vary
 
 _MOST_OF_A_REPOSITORY = 450
 _WEIGHT_OF_AN_EDIT = 3.0
-"""Edits are scarce beside neighbours."""
+"""Edits get extra weight because there are far fewer of them than of neighbours."""
 _PENALTY = 3.0
 _STEPS = 12
 
@@ -49,7 +50,7 @@ def fit(examples: dict[Pair, bool], weight_of_yes: float) -> dict[str, float]:
 
 
 def neighbours(path: Path, tiers: Tiers) -> Iterator[Pair]:
-    """The pairs that a dream would judge, if both come from one file. Two files often repeat each other."""
+    """The pairs that a dream would judge. Pairs from two files are skipped, since they are often repeats."""
     repositories: dict[str, dict[str, str]] = defaultdict(dict)
     for _, row in read_rows(path, "repo", "path", "text"):
         if len(repositories[row["repo"]]) < _MOST_OF_A_REPOSITORY:
@@ -67,7 +68,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     own = [pair for pairs in own_pairs(unseen=False).values() for pair in pairs]
-    # Swapped roles do not show in the features; a guard sees to them.
+    # Skip swapped roles: the features cannot see them, and `lookalikes.swapped_roles` handles them.
     written = [pair for pair in (*own, *vary(own, Random(0))) if pair.trap != "role-swap"]
     apart = {Pair(pair.old, pair.new): False for pair in written if pair.label == "distinct"}
     retold = {Pair(pair.old, pair.new): True for pair in written if pair.label != "distinct"}

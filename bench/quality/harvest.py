@@ -1,7 +1,7 @@
 """Collects real statements from the memory files of git repositories: `python -m bench.quality.harvest`.
 
-Lines that stand together in one version of a file were all believed at once. A line that a commit
-edited is one belief before and after. Neither needs a label. Only git is run, never a repository's code.
+No labels are needed: lines in one version of a file are distinct, and a line before and after an edit is
+about the same thing. Only git is run, never a repository's code.
 """
 
 import argparse
@@ -60,7 +60,7 @@ def edits(repository: Path) -> Iterator[Row]:
 
 
 def notes(repository: Path, most: int) -> Iterator[Row]:
-    """The paragraphs of the latest commit messages, oldest first: what was worth telling, week by week."""
+    """The paragraphs of the latest commit messages, oldest first."""
     log = _git(repository, "log", "--no-merges", "-1500", "--format=%cI%n%b%x00")
     found: dict[str, str] = {}
     for message in log.split("\0"):

@@ -1,4 +1,4 @@
-"""Notes that agents wrote over time, replayed in order: a wrap-up for each, and a dream after twenty.
+"""Replays agents' notes in order, with a wrap-up for each note and a dream after every twenty.
 
 Notes with one `belief` are repeats, and a note's `replaces` names the belief that it reverses.
 """
@@ -28,7 +28,7 @@ class Tally(NamedTuple):
     """Of the reversals, those whose old belief is no longer active, or is in a question with the new."""
     replaced: Share
     noticed: Share
-    """Of repeats and reversals together, those that are folded, replaced or asked about."""
+    """Of repeats and reversals together, those that are merged, replaced or asked about."""
     lost: Share
     """Of the notes that nothing reverses, those whose belief no active entry says."""
     questions: Share
@@ -60,7 +60,7 @@ def read_journals(path: Path) -> dict[str, list[Note]]:
 
 
 def replay(home: BenchHome, project: str, notes: list[Note]) -> Replayed:
-    # No question may lapse, or it would go uncounted.
+    # Stop questions from expiring, so that all of them are counted.
     home.run("config", "question_days", "10000")
     similar: list[set[int]] = []
     told: list[str] = []
@@ -75,7 +75,7 @@ def replay(home: BenchHome, project: str, notes: list[Note]) -> Replayed:
 
 
 def _measure(home: BenchHome, notes: list[Note], similar: list[set[int]]) -> Replayed:
-    # A merged entry and its holder both name a note. The later in this order wins.
+    # A merged entry and the entry that absorbed it both refer to the note. The one sorted last wins.
     entries = sorted(home.run("list", "--all"), key=lambda entry: entry["status"] != "merged")
     holders = {int(ref): entry for entry in entries for ref in entry["refs"]}
     heirs = {one["id"]: home.run("why", one["id"])["replaced_by"][-1] for one in entries if _is_retired(one)}
@@ -117,7 +117,7 @@ def _measure(home: BenchHome, notes: list[Note], similar: list[set[int]]) -> Rep
 
 
 def _is_still_said(number: int, notes: list[Note], holders: Mapping[int, Note]) -> bool:
-    """Whether an active entry has a note of this belief behind it, and most of that note's words."""
+    """Whether an active entry has a note of this belief as evidence, and most of that note's words."""
     return any(
         entry["status"] == "active" and not Action("", notes[one]["text"], _said(entry)).is_loss
         for one, entry in holders.items()

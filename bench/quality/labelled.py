@@ -23,7 +23,7 @@ class Labelled(NamedTuple):
 
 
 def own_pairs(*, unseen: bool) -> dict[str, list[Labelled]]:
-    """By set, the pairs that the weights are fitted on, or those that are kept from the fit."""
+    """Our labelled pairs by set: the held-out ones if `unseen`, and otherwise the training pairs."""
     sets = {path.stem: read_pairs(path) for path in sorted(OWN_FOLDER.glob("*.jsonl"))}
     return {name: [pair for pair in pairs if _is_unseen(pair) == unseen] for name, pairs in sets.items()}
 
@@ -41,7 +41,7 @@ def read_pairs(path: Path) -> list[Labelled]:
 
 
 def read_rows(path: Path, *needed: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each object in a file of JSON lines, with its place for an error to name."""
+    """Yield each object of a JSON lines file, with its location for error messages."""
     for number, line in enumerate(_lines(path), 1):
         if not line.strip():
             continue
@@ -72,5 +72,5 @@ def _lines(path: Path) -> list[str]:
 
 
 def _is_unseen(pair: Labelled) -> bool:
-    # By the old statement, so that all the pairs written around one statement fall on one side.
+    # Split by the old statement, so that no statement is in both the training and the held-out set.
     return blake2b(pair.old.encode()).digest()[0] % _ONE_UNSEEN_IN == 0

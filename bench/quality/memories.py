@@ -1,7 +1,7 @@
-"""Whole memories, scored by what the dream did to them.
+"""Scores what the dream does to whole, real memories.
 
-Every statement was true beside the others, so the best dream does next to nothing. Each is recorded by a
-session of its own, so that nothing but the judge protects it.
+All the statements were true at the same time, so an ideal dream changes almost nothing. Each is recorded in
+its own session, so that only the judge prevents a wrong merge or replacement.
 """
 
 import json
@@ -17,7 +17,7 @@ from .labelled import read_rows
 from .scores import Share
 
 _STILL_SAID = 0.7
-"""The share of a statement's content words that the entry which holds it must have."""
+"""A statement survives if its entry has at least this share of its content words."""
 _START = datetime(2026, 1, 5, tzinfo=UTC)
 _APART = timedelta(minutes=20)
 
@@ -27,7 +27,7 @@ class Action(NamedTuple):
     """One of "merged", "replaced" and "skipped"."""
     statement: str
     holder: str
-    """What the memory says in its place; empty if nothing does."""
+    """The text of the entry that took its place; empty if there is none."""
 
     @property
     def is_loss(self) -> bool:
@@ -50,7 +50,7 @@ class Aftermath(NamedTuple):
 
 
 def read_memories(path: Path) -> dict[str, list[str]]:
-    """By repository, its different statements in the order of the file."""
+    """Each repository's unique statements, in file order."""
     memories: dict[str, dict[str, None]] = defaultdict(dict)
     for _, row in read_rows(path, "text"):
         memories[row.get("repo", path.stem)][row["text"]] = None
@@ -65,7 +65,7 @@ def dream_memory(statements: list[str], *, models: bool, judge: str = "") -> Aft
     with new_home(models=models, judge=judge) as home:
         home.run("wrap-up", "--project", "bench", stdin=json.dumps(items))
         home.run("dream", "--now", (_START + len(items) * _APART).isoformat())
-        # A merged entry and its holder both name a statement. The later in this order wins.
+        # A merged entry and the entry that absorbed it both refer to the statement. The one sorted last wins.
         entries = sorted(home.run("list", "--all"), key=lambda entry: entry["status"] != "merged")
         by_ref = {ref: entry for entry in entries for ref in entry["refs"]}
         actions = [_action(text, by_ref.get(str(place)), home) for place, text in enumerate(statements)]

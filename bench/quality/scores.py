@@ -31,12 +31,12 @@ class Score(NamedTuple):
     or_asked: Share
     """Of the `update` pairs, those that are replaced or become a question."""
     wrong: Share
-    """Of the other pairs than `same`: a `distinct` one merged or replaced, or an `update` merged."""
+    """Of the pairs that are not `same`, those merged, plus the `distinct` ones that are replaced."""
     asked: Share
 
 
 class Threshold:
-    """A baseline: the same if a test says so, and otherwise distinct."""
+    """A baseline judge: "same" if a predicate is true, and otherwise "distinct"."""
 
     def __init__(self, alike: Callable[[str, str], bool]) -> None:
         self._alike = alike

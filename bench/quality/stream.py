@@ -19,7 +19,7 @@ _ORG_PREFIX = "org-"
 
 
 class Outcome(NamedTuple):
-    """Each list names beliefs, by their `truth`, except that of the questions."""
+    """Every list except the questions contains beliefs, identified by their `truth` label."""
 
     lost: list[str]
     """Current beliefs that no active entry states."""
@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
     outdated: list[str]
     """Replaced beliefs that an active entry still states."""
     outdated_and_unmarked: list[str]
-    """Those of them that no question puts in doubt."""
+    """The outdated beliefs that have no open question."""
     questions: list[str]
     promoted: list[str]
     not_promoted: list[str]
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
 
 
 def read_stream(path: Path) -> list[Event]:
-    """The events in order of time, each with a `ref` of its own by which its entry is known later."""
+    """The events in time order, each with a unique `ref` by which its entry is found later."""
     timed = []
     for place, event in read_rows(path, "text", "at", "truth"):
         try:
@@ -62,7 +62,7 @@ def _measure(events: list[Event], entries: list[dict[str, Any]], review: list[di
         current = (current | {event["truth"]}) - {event.get("replaces")}
 
     def stated(entry: dict[str, Any]) -> str:
-        """An entry states the belief of the event whose words it has, whatever else was folded into it."""
+        """The belief of the event whose wording the entry has, ignoring others merged into it."""
         behind = [by_ref[ref] for ref in entry["refs"]]
         return str(next((event for event in behind if event["text"] == entry["text"]), behind[0])["truth"])
 

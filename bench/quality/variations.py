@@ -1,4 +1,4 @@
-"""More pairs to fit on, drawn from those that share an old statement, so that no two passes are alike."""
+"""Data augmentation: random new pairs, derived from labelled pairs that share an old statement."""
 
 import re
 from collections import defaultdict

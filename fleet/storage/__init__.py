@@ -1,4 +1,4 @@
-"""Where a project's fleet is kept: in files, or on a server. Hooks import this, so it loads neither."""
+"""Chooses a fleet's store: files or a Redis server. Hooks import this, so both are imported lazily."""
 
 import os
 from typing import TYPE_CHECKING
@@ -26,7 +26,7 @@ def open_store(home: Home, project: str) -> "Store":
 
 
 def fleet_name(home: Home, project: str) -> str:
-    """The name under which a project's fleet is kept. A rename moves no fleet: others may be using it."""
+    """The name under which a project's fleet is stored. It stays the same when the project is renamed."""
     names = read_names(home)
     current = names.current(project)
     if not (former := names.former(current)):

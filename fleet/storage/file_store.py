@@ -1,8 +1,8 @@
-"""The fleet as plain files in a project's folder, with mail where OACP keeps it.
+"""Stores a fleet as plain files in the project's folder, with mail in OACP's layout.
 
-A change holds the project's lock, which the system frees if the process dies. Its steps go to a journal
-before any is made, and the next change finishes a journal that it finds. The journal is on disk before the
-steps, and they are before it is emptied, so a power cut is like any other crash. Reading takes no lock.
+A change holds the project's file lock, which the OS releases if the process dies. Its steps are written to a
+journal first, and the next change replays any unfinished journal. The journal is flushed before the steps
+run, and the steps are flushed before it is cleared, so a power cut is safe too. Reads take no lock.
 """
 
 import fcntl
@@ -27,7 +27,7 @@ _LONGEST_LINE = 4096
 _POLL_SECONDS = 0.2
 _LONGEST_PAUSE = 5
 _FLUSH_EACH = 200
-"""Past this many files, one flush of the whole disk is quicker than one for each."""
+"""Above this many files, one `os.sync` is faster than an `fsync` for each."""
 _WORKSPACE, _OACP_VERSION = "workspace.json", "0.5.3"
 
 
@@ -59,7 +59,7 @@ class FileStore:
                 for step in self._steps:
                     self._make(*step)
             else:
-                # The commit point: from here on the change happens, whatever becomes of this process.
+                # The commit point: once the journal is written, the change survives a crash.
                 write_file(self._journal, json.dumps(self._steps).encode())
                 self._finish_journal()
             return result
@@ -98,7 +98,8 @@ class FileStore:
         if not (self.root / "agents" / agent / ARCHIVE).is_dir():
             self._steps += [["folder", f"agents/{agent}/{folder}"] for folder in (OUTBOX, DEAD, ARCHIVE)]
         if not os.path.lexists(self.root / _WORKSPACE):
-            # `oacp doctor` needs it. With a `repo_path`, it would claim that folder for the project.
+            # `oacp doctor` requires this file. `repo_path` stays empty so that OACP links no folder to the
+            # project.
             now = clock.to_second(self.now())
             names = {"project_name": self.root.name, "repo_path": None, "spec_version": _OACP_VERSION}
             text = json.dumps(names | {"created_at": now, "updated_at": now}, indent=2)
@@ -108,7 +109,7 @@ class FileStore:
         place, found = self.root / "agents" / agent / folder, []
         for name in list_folder(place):
             if name.endswith((".yaml", ".yml")) and wanted(name) and (place / name).is_file():
-                # Its owner may archive it at any moment.
+                # The recipient may archive the file concurrently.
                 with suppress(FileNotFoundError):
                     arrived = clock.from_epoch((place / name).stat().st_mtime)
                     found.append(Letter(agent, folder, name, letter_bytes(place / name), arrived))
@@ -158,7 +159,7 @@ class FileStore:
 
     def unread(self, log: str, reader: str) -> Iterator[Line]:
         cursor = self.read(f"fleet/cursors/{reader}", log) or ""
-        # A cursor past the end means that someone emptied the log.
+        # Restart from the beginning if the cursor is past the end: the log was truncated.
         is_sound = cursor.isdecimal() and int(cursor) <= _size(self.root / f"fleet/logs/{log}.jsonl")
         return self._lines(log, int(cursor) if is_sound else 0)
 
@@ -168,7 +169,7 @@ class FileStore:
     def _lines(self, log: str, offset: int) -> Iterator[Line]:
         path = self.root / f"fleet/logs/{log}.jsonl"
         while offset < _size(path):
-            # The file is closed between batches: a reader may follow more logs than it can hold open.
+            # Close the file between batches: a reader may follow more logs than the limit on open files.
             with open(path, "rb") as file:
                 file.seek(offset)
                 batch = file.readlines(1 << 16)
@@ -188,16 +189,16 @@ class FileStore:
         try:
             steps = json.loads(data)
         except ValueError:
-            # What a damaged journal held cannot be known.
+            # A damaged journal cannot be recovered, so discard it.
             steps = []
         for step in steps:
             self._make(*step)
         self._flush([step[2] if step[0] == "move" else step[1] for step in steps])
-        # On macOS this is also the flush that takes those files out of the drive's own cache.
+        # On macOS this durable write also flushes the drive's cache, including the files above.
         write_file(self._journal, b"")
 
     def _flush(self, files: list[str]) -> None:
-        """Put these files on disk, and the folders above them, which may be new."""
+        """Flush these files to disk, along with their parent folders, which may be new."""
         if len(files) > _FLUSH_EACH:
             os.sync()
             return
@@ -210,14 +211,14 @@ class FileStore:
                     os.close(descriptor)
 
     def _make(self, step: str, file: str, *values: Any) -> None:
-        """Make one step. Making it again changes nothing."""
+        """Run one journal step. Idempotent."""
         path = self.root / file
         match step, values:
             case "write", (text,):
                 write_file(path, text.encode(), durable=False)
             case "deliver", (text, nanoseconds):
                 write_file(path, text.encode(), durable=False)
-                # Messages are ordered within a second by this time, which the system's own stamp rounds.
+                # Set the exact mtime, which orders messages within a second. The OS's own is too coarse.
                 with suppress(FileNotFoundError):
                     os.utime(path, ns=(nanoseconds, nanoseconds))
             case "remove", ():

@@ -1,8 +1,8 @@
-"""The fleet on a Redis or Valkey server: mail, queues and logs are streams, read through consumer groups.
+"""Stores a fleet on a Redis or Valkey server. Mail, queues and logs are streams with consumer groups.
 
-A change reads freely. One script makes its writes, if the records that it replaces are as it read them and
-the letters that it moves are still there; otherwise it runs again. So changes to different things never
-conflict. No client holds a lock, so a dead one blocks nobody.
+Transactions are optimistic. One Lua script commits a change's writes if the records that it replaces are
+unchanged and the letters that it moves still exist; otherwise the change is retried. Changes to different
+things never conflict, and no client holds a lock, so a dead client blocks nobody.
 """
 
 import json
@@ -107,14 +107,14 @@ class RedisStore:
             try:
                 result = change()
             except DreamfoldError:
-                # A refusal may have been drawn from two different states.
+                # The error may come from inconsistent reads. Retry if anything that was read has changed.
                 if attempt >= _REFUSALS_RECHECKED or self._commit(self._records_read, []):
                     raise
                 continue
             if not self._commands:
                 return result
             written = {(key, rest[0]) for verb, key, *rest in self._commands if verb in ("HSET", "HDEL")}
-            # Older versions of Dreamfold notice another's change by this key alone.
+            # Older versions of Dreamfold detect conflicts only through the `version` key.
             always = [["INCR", self._key("version")], ["SADD", _PROJECTS, self._project]]
             if self._commit(written & self._records_read.keys(), self._commands + always):
                 return result
@@ -125,9 +125,10 @@ class RedisStore:
         return int(self._call("EVAL", _DRAW, 1, self._key(f"records/{COUNTERS}"), counter, first))
 
     def lowest_number(self) -> int:
-        """It leaps to the milliseconds since 2026 whenever the server may have lost data.
+        """Return 1 at first, and after a possible data loss the milliseconds from 2026 until it was noticed.
 
-        That is when the server has restarted, or its counters are not those that this machine last saw.
+        Data may be lost if the server has restarted, or if its counters were recreated since this machine
+        last saw them.
         """
         run = server_facts(self._url, "server").get("run_id", "")
         now = int((clock.to_datetime(self.now()).timestamp() - _START_OF_2026) * 1000)
@@ -199,7 +200,7 @@ class RedisStore:
         self._in_queue("dequeue", queue, priority, number)
 
     def refill(self, queue: str, priority: str, numbers: Sequence[int]) -> None:
-        # A stream takes entries only at its end, so it is made again.
+        # Streams are append-only, so delete this one and rebuild it.
         self._commands.append(["DEL", self._queue(queue, priority)])
         for number in numbers:
             self._in_queue("enqueue", queue, priority, number)
@@ -237,9 +238,9 @@ class RedisStore:
         return bool(self._call("EVAL", _COMMIT, 0, change))
 
     def _unsettled(self, stream: str, group: str, batch: int) -> Iterator[tuple[str, dict[str, str]]]:
-        """What a group has drawn but not acknowledged, then new entries, which it draws as they are needed.
+        """Yield a consumer group's pending entries, then new ones, fetched `batch` at a time.
 
-        An entry drawn by a process that died stays pending, so it is the first that the next one sees.
+        An entry fetched by a process that died stays pending, so the next reader sees it first.
         """
         if not self._call("XLEN", stream):
             return
@@ -286,7 +287,7 @@ def projects_at(url: str) -> list[str]:
 
 
 def server_facts(url: str, *sections: str) -> dict[str, str]:
-    """What the server says of itself; nothing if it answers but will not tell."""
+    """The fields of the server's INFO reply; empty if the server is reachable but refuses INFO."""
     _call(url, "PING")
     try:
         lines = _call(url, "INFO", *sections).splitlines()
@@ -300,13 +301,13 @@ def _entries(reply: list[Any]) -> list[tuple[str, dict[str, str]]]:
 
 
 def _call(url: str, *command: str | int, expected: str = "") -> Any:
-    """The server's plain reply, or the `expected` error's code."""
+    """Run a command and return the raw reply. If it fails with the `expected` error code, return the code."""
     try:
         return _client(url).execute_command(*command)
     except redis.RedisError as error:
         if expected and str(error).startswith(expected):
             return expected
-        # The URL is left out: it may hold a password.
+        # Omit the URL from the message: it may contain a password.
         raise DreamfoldError(
             f"the fleet server failed: {error}", "check that it is running, and that fleet_url names it"
         ) from None
@@ -322,11 +323,12 @@ def _client(url: str) -> Any:
             encoding_errors="replace",
             socket_connect_timeout=5,
             socket_timeout=20,
-            # A commit that is sent again after a lost reply would look like a conflict, and be made twice.
+            # Never resend: after a lost reply, a repeated commit would look like a conflict and the change
+            # would be applied twice.
             retry=Retry(NoBackoff(), 0),
         )
     except ValueError as error:
         raise InputError(f"fleet_url cannot be used: {error}", "write it as redis://host:6379/0") from None
-    # The client's parsed replies differ between its versions; the server's own do not.
+    # Use raw replies: the client's parsed ones differ between its versions.
     client.response_callbacks.clear()
     return client

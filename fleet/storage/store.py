@@ -1,7 +1,7 @@
-"""What a back end keeps for one project: records, mail, queues and logs, all changed through `atomically`.
+"""The interface of a storage back end: one project's records, mail, queues and logs.
 
-Every claim in the fleet (a task, a lock, a message, a version) is a read and a write inside one change.
-Writes take effect together when the change returns, so reads within it do not see them.
+All changes go through `atomically`. Claiming a task, a lock or a message is a read and a write in one change.
+Writes take effect together when the change returns, so reads within the change do not see them.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,13 +14,13 @@ INBOX, ARCHIVE, OUTBOX, DEAD = "inbox", "inbox/archive", "outbox", "dead_letter"
 PRIORITIES = ("P0", "P1", "P2", "P3")
 COUNTERS = "fleet/counters"
 PRESENCE = "fleet/seen", "fleet/sessions", "fleet/swept"
-"""Who was here when. Losing the last of these changes does no harm, so they are not flushed to disk."""
+"""Last-seen and last-swept times. Losing the latest is harmless, so they are not flushed to disk."""
 
 Result = TypeVar("Result")
 
 
 class BusyError(DreamfoldError):
-    """Others kept a change from being made in time."""
+    """A change timed out waiting for concurrent changes."""
 
 
 class Letter(NamedTuple):
@@ -41,22 +41,22 @@ class Line(NamedTuple):
 
 class Store(Protocol):
     is_server: bool
-    """Other machines share it, and no other tool puts messages in it."""
+    """True if other machines share the store. Other tools, such as `oacp`, cannot write to a server."""
 
     def now(self) -> Time:
-        """The one clock that every agent of the fleet shares."""
+        """The current time by the clock that all agents of the fleet share."""
 
     def atomically(self, change: Callable[[], Result], patience: float) -> Result:
-        """Make all of a change's writes or none, within `patience` seconds. It may be run more than once.
+        """Commit all of a change's writes or none, within `patience` seconds. `change` may be retried.
 
-        No other change comes between its reading and its writing of one record, letter or cursor.
+        No other change can modify a record, letter or cursor between this change's read and write of it.
         """
 
     def draw(self, counter: str, first: int) -> int:
-        """A number from `first` up that no other change gets. A change that fails may leave a gap."""
+        """Allocate a unique number that is at least `first`. A failed change may leave a gap."""
 
     def lowest_number(self) -> int:
-        """A number above every id and lease that was issued and that the store may have forgotten."""
+        """A lower bound for new ids and leases, above any that the store issued and then lost."""
 
     def read(self, folder: str, name: str) -> str | None: ...
 
@@ -83,15 +83,15 @@ class Store(Protocol):
     def discard(self, letter: Letter) -> None: ...
 
     def pause(self, agent: str, seconds: float) -> None:
-        """Wait until it is worth looking at the inbox again, and no longer than `seconds`."""
+        """Block until the inbox may have changed, for at most `seconds`."""
 
     def enqueue(self, queue: str, priority: str, number: int, limit: int) -> None:
-        """The change is made only while the queue holds fewer than `limit`, as the caller has seen it do."""
+        """Add a task. The caller checks `limit`; the store ensures that it still applies at the commit."""
 
     def dequeue(self, queue: str, priority: str, number: int) -> None: ...
 
     def refill(self, queue: str, priority: str, numbers: Sequence[int]) -> None:
-        """Put back a queue's entries of one priority. `numbers` are all of them, lowest first."""
+        """Restore a queue's entries of one priority. `numbers` lists all of them, lowest first."""
 
     def queued(self, queue: str) -> Iterator[int]:
         """The numbers in a queue: by priority, then oldest first."""
@@ -106,4 +106,4 @@ class Store(Protocol):
         """The lines after a reader's cursor."""
 
     def mark_read(self, log: str, reader: str, lines: list[Line]) -> None:
-        """Move a reader's cursor past these, the first of its unread lines."""
+        """Advance a reader's cursor past `lines`, which must be its first unread lines."""

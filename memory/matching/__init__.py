@@ -1,1 +1,1 @@
-"""Finding the entries that a statement may concern, and judging how it stands to each."""
+"""Finds the entries that are similar to a statement, and judges whether it repeats or updates them."""

@@ -1,4 +1,4 @@
-"""A limit on the whole of a network call, where its client limits only each read, or nothing."""
+"""An overall timeout for network calls whose client has only a per-read timeout, or none."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -7,7 +7,7 @@ Result = TypeVar("Result")
 
 
 def within(seconds: float, call: Callable[[], Result]) -> Result:
-    """The call's result. After `seconds` it is abandoned, with a `TimeoutError`."""
+    """Return the result of `call`. After `seconds`, abandon its thread and raise `TimeoutError`."""
     from concurrent.futures import Future
     from threading import Thread
 

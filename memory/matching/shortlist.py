@@ -1,4 +1,4 @@
-"""The few statements worth judging against a new one, found in bounded time however many are held."""
+"""An in-memory index that finds the few statements most similar to a new one, in bounded time."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,8 @@ from .text import normalise, terms
 if TYPE_CHECKING:
     from .models.embedder import Embedder
 
-# A term in more texts than this is common: its texts are narrowed down, not read through.
+# A term in more texts than this is common. Its texts are stored as a bit set, and intersected rather than
+# scanned.
 _RARE = 48
 _RARE_TERMS_READ = 6
 _RESCORED = 8
@@ -30,7 +31,7 @@ class Shortlist:
         self._terms: list[tuple[str, ...]] = []
         self._rare: dict[str, list[int]] = {}
         self._common: dict[str, int] = {}
-        """For each common term, one bit for each text."""
+        """For each common term, a bit set of the texts that contain it."""
         self._counts: Counter[str] = Counter()
         self.uses_meaning = embedder is not None
         self._vectors = _Vectors(embedder) if embedder else None
@@ -82,7 +83,8 @@ class Shortlist:
             hits.update(postings)
         found = {number for number, _ in hits.most_common(most)}
         if any(word in self._common for word in words):
-            # A statement opens with its subject; a rewording keeps the rarest words, though not the value.
+            # Try two orders. Text order finds the same subject, which comes first. Rarity order finds
+            # rewordings; it omits numbers, since the value may have changed.
             by_rarity = sorted(
                 (word for word in words if not word[0].isdigit()), key=self._counts.__getitem__
             )
@@ -91,7 +93,7 @@ class Shortlist:
         return found
 
     def _narrowed(self, words: Iterable[str]) -> int:
-        """The texts that have the first of these terms, and as many of the next as any of them has."""
+        """Intersect the bit sets of these terms in order, skipping any term that would empty the result."""
         texts = 0
         for word in words:
             bits = self._common.get(word) or sum(1 << number for number in self._rare.get(word, ()))
@@ -102,25 +104,27 @@ class Shortlist:
 
     def _weight(self, word: str) -> float:
         rarity = log(2 + len(self._keys) / (1 + self._counts[word]))
-        # The value is what changes, and a term that no text has tells none from another.
+        # Cap the weight of numbers, which change in updates, and of terms that no indexed text has.
         return min(rarity, _WEAK_TERM_WEIGHT) if word[0].isdigit() or word not in self._counts else rarity
 
 
 class _Vectors:
+    """The embeddings of a shortlist's texts, computed when a search first needs them."""
+
     def __init__(self, embedder: "Embedder") -> None:
         import numpy as np
 
         self._embedder = embedder
         self._texts: list[str] = []
         self._embedded = 0
-        # A ring: the row of a text is its number modulo the size. Rows take memory once they are written.
+        # A ring buffer: text `n` is in row `n % _SEARCHED`. Rows use memory only once they are written.
         self._rows = np.zeros((_SEARCHED, embedder.width), np.float32)
 
     def add(self, text: str) -> None:
         self._texts.append(text)
 
     def cosines(self, text: str, wanted: Iterable[int], most: int) -> dict[int, float]:
-        """By number, the cosine of the `most` nearest texts and of those that are `wanted`."""
+        """The cosine similarity to the `most` nearest texts and to the `wanted` ones, by text number."""
         count = len(self._texts)
         first = max(0, count - _SEARCHED)
         missing = range(max(first, self._embedded), count)
@@ -137,7 +141,7 @@ class _Vectors:
 
 
 def _overlap(weights: dict[str, float], other: tuple[str, ...]) -> float:
-    """How much of a statement another has, with a little more for opening alike."""
+    """Score shared terms from 0 to 1, with a bonus if both statements start with the same terms."""
     shared = [weights[word] for word in other if word in weights]
     if not shared:
         return 0.0
@@ -151,6 +155,7 @@ def _overlap(weights: dict[str, float], other: tuple[str, ...]) -> float:
 
 
 def _latest(bits: int, most: int) -> Iterator[int]:
+    """The positions of the `most` highest set bits, which are the most recently added texts."""
     while bits and most:
         number = bits.bit_length() - 1
         yield number

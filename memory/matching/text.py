@@ -1,4 +1,4 @@
-"""A statement as words: its normal form and its search terms."""
+"""Normalises statements, and extracts their search terms."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ from .vocabulary import ABBREVIATIONS, FUNCTION_WORDS
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+(?:\.\d+)*")
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---")
-# Hooks import this module for `terms` alone, so these are compiled when they are first used.
+# These patterns are left uncompiled, since hooks import this module only for `terms`.
 _WRAPPED = r"""(?<![\w/*])(\*\*|["'])(?=[^\s/])(.+?)(?<=[^\s/])\1(?![\w/*])"""
 _EMPHASIS = r"`[^`]*`|(?<![^\s(])([*_])([^\W_]+(?: [^\W_]+)*)\1(?=[\s,;:)]|[.!?](?!\S)|$)"
 _FULL_STOP = r"(?<=[^\s./])[.!。]$"
@@ -35,7 +35,7 @@ def plain(text: str) -> str:
 
 
 def unformatted(text: str) -> str:
-    """The plain text without what formatters rewrite: marks of emphasis, and brackets round an address."""
+    """Like `plain`, but also remove what formatters rewrite: emphasis marks, and `<>` around URLs."""
     text = plain(text)
     if "<http" in text:
         text = re.sub(r"<(https?://[^\s<>]+)>", r"\1", text)
@@ -64,7 +64,7 @@ def terms(text: str) -> list[str]:
 
 @cache
 def _word_pattern(is_ascii: bool) -> re.Pattern[str]:
-    """The ranges of other scripts take milliseconds to compile, which plain English need not wait for."""
+    """The pattern for a word. ASCII text gets a simpler one, since CJK ranges are slow to compile."""
     letter = r"\w" if is_ascii else rf"[^\W{_UNSPACED}]"
     word = rf"{letter}+(?:(?:[-./:@']+|(?<=\d),(?=\d{{3}})){letter}+)*(?:\+\+|#)?"
     return re.compile(word if is_ascii else rf"[{_UNSPACED}]+|{word}")
@@ -90,4 +90,5 @@ def stem(word: str) -> str:
 
 
 def is_unspaced(word: str) -> bool:
+    """Whether a word is Chinese or Japanese, which are written without spaces."""
     return "\u3040" <= word[0] <= "\u9fff" or "\uf900" <= word[0] <= "\ufaff"

@@ -1,6 +1,6 @@
-"""The judge of the dream: the cheapest tier that can settle a pair does.
+"""The judge that the dream uses: word rules first, then the local models for pairs that remain open.
 
-A model is loaded, or downloaded, only when needed. One that cannot be had leaves a note, never an error.
+Models are loaded or downloaded only when needed. An unavailable model adds a note and is never an error.
 """
 
 from collections.abc import Iterable, Sequence
@@ -22,9 +22,9 @@ from .words.similarity import chances
 if TYPE_CHECKING:
     from .models.entailment import ModelJudge
 
-# A pair that the words call distinct is still read if it reaches one of these bars: the cosine of its
-# vectors, with the chance of one belief by its words. A first dream over thousands of events must end, so
-# a run reads only so many such pairs.
+# A pair that the word rules call distinct still goes to the model if it meets one of these thresholds:
+# (cosine of the embeddings, word-based chance of a match). The number of such pairs per run is capped, so
+# that a first dream over thousands of events finishes in reasonable time.
 _MODEL_THRESHOLDS = ((0.75, 0.0), (0.55, 0.03), (0.3, 0.1))
 _MOST_UNLIKELY_PAIRS = 600
 _TEXTS_BETWEEN_REPORTS = 2000
@@ -59,7 +59,7 @@ class Tiers:
         return Shortlist(self._embedder)
 
     def prepare(self, texts: Iterable[str]) -> None:
-        """Embed texts ahead, and report progress if they are many."""
+        """Embed texts in advance, reporting progress if there are many."""
         if not (embedder := self._embedder):
             return
         missing = [text for text in dict.fromkeys(texts) if not embedder.knows(text)]
@@ -70,7 +70,7 @@ class Tiers:
             embedder.vectors(missing[start : start + _TEXTS_BETWEEN_REPORTS])
 
     def close(self) -> None:
-        """Keep the new vectors for later runs."""
+        """Save the new embeddings to the cache."""
         if embedder := self.__dict__.get("_embedder"):
             embedder.save()
 
@@ -104,7 +104,7 @@ class Tiers:
         try:
             embedder = load_embedder(self._home, download=self._download, progress=self._progress)
             if embedder:
-                # A damaged model should fail here, where the words can still take over.
+                # Run the model once, so that a damaged one fails here and we fall back to the word rules.
                 embedder.embed("")
             elif self._home.settings.use_models:
                 raise _not_downloaded()

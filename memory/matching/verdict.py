@@ -1,4 +1,4 @@
-"""What a judge is asked, and what it answers."""
+"""The types that all judges share: a pair of statements, and the verdict on it."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
@@ -18,7 +18,7 @@ class Judgement(NamedTuple):
     reason: str
     """A few words for a report, such as "the same words" or "7100 became 7200"."""
     confidence: float
-    """From 0 to 1: how likely it is that the two statements concern one belief."""
+    """The probability that the two statements are about the same thing."""
 
 
 class Judge(Protocol):
@@ -26,16 +26,18 @@ class Judge(Protocol):
 
 
 class Odds(NamedTuple):
+    """The probability of each verdict."""
+
     same: float
     distinct: float
     update: float
 
     @classmethod
     def of(cls, same: float, distinct: float, update: float) -> "Odds":
-        """The odds in these proportions."""
+        """Normalise three weights so that they sum to 1."""
         total = same + distinct + update
         return cls(same / total, distinct / total, update / total)
 
     def pooled(self, other: "Odds", share: float) -> "Odds":
-        """A geometric mean, with that share for the other: either opinion alone can rule a verdict out."""
+        """The geometric mean, with weight `share` for `other`. Either side alone can rule a verdict out."""
         return Odds.of(*(own ** (1 - share) * theirs**share for own, theirs in zip(self, other, strict=True)))

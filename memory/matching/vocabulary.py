@@ -1,6 +1,6 @@
-"""The closed classes of words that matching relies on: English, and the grammar words of a few more.
+"""The fixed word lists that matching uses: mostly English, with function words of a few other languages.
 
-Nothing here names a project's subject. What words mean beyond this is left to the models.
+No list is specific to a project's domain. Any further understanding of meaning is left to the models.
 """
 
 
@@ -13,7 +13,7 @@ def _groups(text: str) -> list[list[str]]:
 
 
 def _spellings(text: str) -> dict[str, str]:
-    """Groups divided by commas, as a map from each later word of a group to its first."""
+    """Parse comma-separated groups of words into a map from each later word to its group's first."""
     return {other: first for first, *others in _groups(text) for other in others}
 
 
@@ -33,7 +33,7 @@ PREPOSITIONS = _words("""
 CAUSES = _words("because so otherwise hence therefore")
 CONDITIONS = _words("if when whenever while")
 SETTINGS = CONDITIONS | _words("in on for at during")
-# Each of these starts a new clause, which ends the reach of a negation.
+# Each of these starts a new clause, which ends the scope of a negation.
 CONJUNCTIONS = CAUSES | CONDITIONS | _words("but since whereas though")
 PRONOUNS = _words("""
     it it's they they're them we we're we've we'll ours us you you'll you're i i'm i've me there there's here
@@ -45,7 +45,7 @@ ONLY_ENGLISH = _words("""
     the this that these those its their our your are were be been has have does should must can with from into
     and or to by when if because it they which not never always only each every before after through use uses
 """)
-# Chinese characters that join words without adding to them.
+# Chinese particles, which have a grammatical role and no content.
 PARTICLES = _words("的 之 了 地 得 以 在 会 都 也 要 个 把 将 并 和")
 
 NEGATIONS = _words("""
@@ -53,7 +53,7 @@ NEGATIONS = _words("""
     nunca jamás ningún nicht kein keine keinen nie niemals pas jamais não non не нет нельзя никогда
     不 没 沒 无 無 勿 别 未 非 禁
 """)
-# What follows one of these is what the statement turns down.
+# These negate what follows them, as in "without a key".
 REJECTIONS = _words("without unlike sin ohne sans sem без")
 
 # Words that introduce a claim, as in "worth knowing: ..." or "I noticed that ...".
@@ -64,7 +64,7 @@ INTRODUCTIONS = _words("""
 """)
 USES = _words("use uses used using")
 NEEDS = _words("need needs require requires")
-# Words that frame a statement without being part of it.
+# Words that are not part of a statement's content.
 FILLER = (
     INTRODUCTIONS
     | USES
@@ -77,7 +77,7 @@ FILLER = (
     required mandatory kept keep keeps done happens happen perform performs performed yes
 """)
 )
-# Words that carry so little that a rewording may add or drop them.
+# Words with so little meaning that a rewording may add or drop them.
 LIGHT = _words("""
     go come make take put set give run work way place time follow handle manage base do try want know
     here along case point kind sort form part matter stay remain
@@ -147,7 +147,7 @@ ABBREVIATIONS = _spellings("""
     namespace ns, terraform tf, python py, error err, response resp, index idx indices, management mgmt
 """)
 
-# Words that say the same in a note about software.
+# Words that are synonyms in notes about software.
 SYNONYMS = _spellings("""
     directory folder, delete remove erase, edit modify alter, store save persist retain, start launch begin,
     run execute ran, check verify validate, choose chose chosen pick picked prefer favor favour,
@@ -156,13 +156,13 @@ SYNONYMS = _spellings("""
     allow permit, before prior, bypass skip, live reside located, minimum min, deploy deployment,
     draw drawn, go goes went, come came, queue queued
 """)
-# Words that deny another: "disabled" is read as "not enabled".
+# Antonyms, parsed as negations: "disabled" becomes "not enabled".
 OPPOSITES = _spellings("""
     enable disable, include exclude, allow forbid forbidden prohibit disallow ban, accept reject refuse,
     require optional, show hide hidden, pass fail, present absent missing,
     aktiviert deaktiviert, activado desactivado, activé désactivé
 """)
-# Two sides of one thing, each with a value of its own: what it reads from, and what it writes to.
+# Paired words such as "read" and "write". Each can have its own value, so neither updates the other.
 COUNTERPARTS = _groups("""
     read write, send receive, import export, upload download, input output, push pull, publish consume,
     publish subscribe, produce consume, encode decode, encrypt decrypt, inbound outbound, incoming outgoing,
@@ -170,7 +170,7 @@ COUNTERPARTS = _groups("""
     wide high, start end, start stop, open close, primary secondary, primary replica, internal external
 """)
 NEGATIVE_PREFIXES = ("un", "non", "in", "im", "dis", "de", "a")
-# Two of these before the same word give it different roles.
+# Pairs of markers that give the following word opposite roles, as in "from X" and "to X".
 OPPOSED_MARKERS = frozenset(
     frozenset(group)
     for group in _groups("""
@@ -200,7 +200,7 @@ CUES = {
     for word in words.split()
 }
 BOUNDS = _words("under over below above")
-# Cues that are no part of the claim itself.
+# Cue words that are dropped from the content words.
 BARE_CUES = _words("now nowadays anymore instead also too additionally besides ahora jetzt désormais agora")
 # Verbs that can be true of many objects at once.
 MANY_VALUED = _words("""
@@ -217,7 +217,7 @@ SINGLE_VALUED = _words("""
 COUNTING_VERBS = _words(
     "retry wait allow run start spawn reserve target send indent sleep poll store show try"
 )
-# Nouns whose number names one of many, as in "ticket 12".
+# Nouns after which a number is an identifier and not a value, as in "ticket 12".
 LABELS = _words("""
     issue ticket pr bug adr rfc story task step phase stage shard partition worker node host machine server
     migration rule item note fact entry case number no code error incident sprint chapter section table
@@ -225,7 +225,7 @@ LABELS = _words("""
     event decision thread statement component feature
 """)
 
-# Two statements set in different members of one family are about different things.
+# Statements that name different members of one family, such as staging and production, are distinct.
 SCOPES = {
     "environment": _spellings("""
         production production producción produktion produção, staging staging preprod, qa qa uat,

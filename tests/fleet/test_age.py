@@ -1,4 +1,4 @@
-"""A fleet with a past: what it costs, how it is pruned, and what the released version left."""
+"""A fleet with a long history: its cost, its pruning, and data stored by the released version."""
 
 import base64
 import fcntl
@@ -91,7 +91,7 @@ def test_held_lock_stops_no_reader_and_a_writer_is_told(files, monkeypatch):
 
 
 def is_within(old, new):
-    """Whether a result has all that it had, whatever keys were added."""
+    """Whether the new result contains everything in the old one. Added keys are allowed."""
     if isinstance(old, dict):
         return all(key in new and is_within(value, new[key]) for key, value in old.items())
     if isinstance(old, list):
@@ -109,7 +109,7 @@ def test_fleet_of_the_released_version_opens_whole_and_goes_on(request, kind):
             crew.write(name, content)
         else:
             redis.Redis.from_url(crew.home.settings.fleet_url).restore(name, 0, base64.b64decode(content))
-    # Once as it was left, with the commands that change nothing first, and once after a sweep.
+    # Check twice: on the data as stored (read-only commands first), and again after a sweep.
     for _ in range(2):
         assert crew.json("fleet", "status")[0]["tasks"]["failed"] == 1
         for command, shown in reversed(released["shown"].items()):

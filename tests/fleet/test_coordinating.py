@@ -1,4 +1,4 @@
-"""Trees of agents, the view of all projects, and pages."""
+"""Supervisor hierarchies, the overview of all projects, and pagination."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""What only a fleet on Redis meets: changes that overlap, and a server that forgets."""
+"""Cases specific to Redis: concurrent changes, and a server that loses data."""
 
 import pytest
 from dreamfold.fleet import inbox, review_loop, tasks, topics
@@ -82,7 +82,7 @@ def test_no_id_or_lease_is_issued_again_after_a_loss(files, own_server, new_crew
         else:
             own_server.kill()
             own_server.start()
-        # A machine that never saw the fleet can tell a loss only from what the server still has.
+        # A machine that is new to the fleet can detect a loss only from the server's remaining data.
         issued += issue(mini if loss == "crash after a snapshot" else files)
         assert "there is no task" in files.refusal(
             "codex", "task complete", lost[0], "--report", "Old", code=2

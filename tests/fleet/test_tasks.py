@@ -133,11 +133,12 @@ def test_eight_processes_complete_each_task_once_although_some_are_killed(crew):
         command = [sys.executable, Path(__file__).with_name("worker.py"), crew.root, name, str(dies_at_claim)]
         return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
-    # Two die holding a task. They go first: claims are not fair, so among the rest they might never get five.
+    # Two workers die on their fifth claim. Start them first: claims are not fair, so they might otherwise
+    # never get five.
     workers = [start(f"worker-{number}", 5) for number in range(2)]
     for worker in workers:
         worker.wait(timeout=120)
-    # Of eight more, three are killed wherever they happen to be, and are replaced.
+    # Start eight more, and kill and replace three of them at arbitrary moments.
     workers += [start(f"worker-{number}") for number in range(2, 10)]
     try:
         for number, depth in ((2, 800), (3, 600), (4, 400)):

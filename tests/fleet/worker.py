@@ -1,4 +1,4 @@
-"""Drains a queue, and prints each task that it was told it completed: `worker.py HOME NAME DIES_AT_CLAIM`."""
+"""Drains a queue, and prints each task that it completed: `worker.py HOME NAME DIES_AT_CLAIM`."""
 
 import os
 import signal

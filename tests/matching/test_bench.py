@@ -1,4 +1,4 @@
-"""The quality benchmark, and the shipped weights on the pairs that no fit has seen."""
+"""The quality benchmark, and the shipped weights on the held-out pairs."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""The default models are pinned: downloads are checked, and damage is named and mended."""
+"""The default models are pinned: downloads are verified, and damaged files are reported and replaced."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The quick way to a text's token ids gives what the whole vocabulary gives."""
+"""`QuickTokenizer` gives the same ids as the full tokenizer."""
 
 import string
 

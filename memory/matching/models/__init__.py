@@ -1,1 +1,1 @@
-"""The local models: where they are, and how they are run."""
+"""Downloads and runs the local models."""

@@ -1,7 +1,7 @@
-"""Where the local models are, and how they get there. Looking for one never touches the network.
+"""Finds and downloads the local models. Finding one never uses the network.
 
-The default models are pinned to a commit and to the digests of their files, since the judge's thresholds
-and its adapter hold for exactly those weights. A model named in the settings follows its `main`.
+The default models are pinned to a commit and to file digests, since the judge's thresholds and adapter were
+fitted to exactly those weights. A model named in the settings uses its `main` branch.
 """
 
 import os
@@ -36,7 +36,7 @@ class Model(NamedTuple):
     name: str
     """A name on Hugging Face, or a folder."""
     weight_files: tuple[str, ...]
-    """The files that can hold its weights, the preferred one first."""
+    """The possible names of its weights file, in order of preference."""
     pin: Pin | None = None
 
 
@@ -100,7 +100,7 @@ def fetch_models(home: Home, progress: Progress = quiet) -> None:
 
 
 def find(model: Model) -> ModelFiles | None:
-    """The model's files, if all of them are on this machine. A pinned file must have its whole length."""
+    """The model's files, or None if any is missing. A pinned file must also have the expected size."""
     folder = _folder(model)
     if folder is None:
         return None
@@ -117,7 +117,7 @@ def find(model: Model) -> ModelFiles | None:
 
 
 def altered_files(model: Model) -> Iterator[Path]:
-    """The files of a pinned model that are on this machine with other contents. This reads them whole."""
+    """The files of a pinned model whose SHA-256 is wrong. This is slow: it reads every file in full."""
     from hashlib import file_digest
 
     folder = _folder(model)
@@ -172,7 +172,7 @@ def _download(model: Model, progress: Progress) -> None:
     _switch_off_telemetry()
     from huggingface_hub import hf_hub_download
 
-    # Asked even for a pinned model: unlike a download, this does not retry, so being offline shows at once.
+    # List the files even for a pinned model: unlike a download this does not retry, so it fails fast offline.
     offered = _list_files(model)
     wanted = list(model.pin.files) if model.pin else _choose_files(model, offered)
     progress(f"downloading the model {model.name}; this happens once")
@@ -181,7 +181,7 @@ def _download(model: Model, progress: Progress) -> None:
         for name in wanted:
             commit = model.pin.commit if model.pin else None
             hf_hub_download(model.name, name, revision=commit, cache_dir=_hub_cache(), token=_token(model))
-    except Exception as error:  # The hub's client raises those of whichever HTTP library it uses.
+    except Exception as error:  # The exception types depend on the hub client's HTTP library.
         raise _unavailable(model.name, error) from error
     if altered := _delete_altered(model):
         raise _unavailable(model.name, ValueError(f"{altered[0].name} arrived with the wrong digest"))
@@ -189,16 +189,16 @@ def _download(model: Model, progress: Progress) -> None:
 
 
 def _token(model: Model) -> Literal[False] | None:
-    """The default models are public, so no token is sent. The user's own may be private, and gets theirs."""
+    """The hub's `token` argument: no token for the public default models, and the user's own otherwise."""
     return False if model.pin else None
 
 
 def _switch_off_telemetry() -> None:
-    """Otherwise the hub's client names the calling agent, and its Xet helper reports each transfer."""
+    """Stop the hub's client from reporting the calling agent, and its Xet helper each transfer."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_XET"] = "1"
     from huggingface_hub import constants
 
-    # The program around Dreamfold may have imported the client earlier, with other variables.
+    # Set the constants too: a program that embeds Dreamfold may have imported the client already.
     constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_XET = True
 
 

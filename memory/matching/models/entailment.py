@@ -1,4 +1,8 @@
-"""The entailment model, asked as it was published, or with the adapter that teaches it our verdicts."""
+"""Runs the entailment model, and uses it to judge the pairs that the word rules leave open.
+
+The model never decides alone. A merge must also lose no name, number or condition, and a replacement needs
+evidence in the words. Without that support, the verdict is at most "unsure".
+"""
 
 import json
 import re
@@ -26,7 +30,7 @@ NOT_ADAPTED = (
 )
 
 _MOST_TOKENS = 160
-# The adapter makes these mean same, distinct and update.
+# With the adapter, these labels mean same, distinct and update.
 _LABELS = ("entailment", "neutral", "contradiction")
 _UNKNOWN_TOKEN = 3
 _BACKTICKED = re.compile(r"`[^`]*`")
@@ -39,24 +43,25 @@ _BATCH = 12
 _PLAINLY_DISTINCT = 0.7
 _SHARE_OF_REVERSE = 0.4
 _OBJECTION = 0.9
-"""The odds at which the model turns the words' verdict into a question."""
+"""If the model disagrees with the word rules with this probability, the verdict becomes "unsure"."""
 
-# A merge takes these odds of `same` from the adapter.
+# The minimum probability of `same` for a merge.
 _SAME = 0.75
 _SAME_IF_EDITED = 0.4
 _SAME_IF_ALIKE = 0.88
 _SAME_DESPITE_ORDER = 0.93
-# It also takes support: the sum, in log odds, of those odds, of entailment, and of the chance by the words.
+# A merge also needs support: the weighted sum of the log odds of `same`, entailment and the word-based
+# chance.
 _WEIGHT_OF_ENTAILMENT = 0.3
 _SUPPORT_FOR_MERGE = 2.0
 _LEAST_ENTAILED = 0.05
 _SUPPORT_WITHOUT_ENTAILMENT = 3.0
-# A line of a list often shares half its words with the line on a related thing. It is dropped only if it is
-# surely entailed, and has no more than a few words of its own.
+# Related lines of a list often share half their words. One is merged away only if it is almost certainly
+# entailed and has few words of its own.
 _SURELY_ENTAILED = 0.85
 _MOST_LEFT_OUT = 2
 
-# A replacement takes these odds of `update`, with this chance of one belief by the words.
+# A replacement needs this probability of `update`, and this word-based chance.
 _UPDATE = 0.9
 _CHANCE_FOR_UPDATE = 0.35
 _CHANCE_FOR_OTHER_STATE = 0.8
@@ -66,8 +71,10 @@ _SUPPORT_FOR_QUESTION_WITH_CUE = -2.0
 
 
 class Entailment:
+    """A DeBERTa-v3 entailment model, with the low-rank adapter that makes it predict our verdicts."""
+
     def __init__(self, files: ModelFiles, adapter: Path | None = ADAPTER) -> None:
-        """Raises `DreamfoldError` if the files hold no DeBERTa-v3 entailment model."""
+        """Raises `DreamfoldError` if the files are not a DeBERTa-v3 entailment model."""
         self._files = files
         try:
             config = json.loads(files.config.read_bytes())
@@ -79,17 +86,17 @@ class Entailment:
             raise damaged(files, error) from error
         self._adapter = self._load_adapter(adapter) if adapter else {}
         self.adapted = bool(self._adapter)
-        """False for any model but the one that the adapter was fitted to: its odds are plain entailment."""
+        """Whether the adapter fits this model. If not, `odds` returns the model's own three labels."""
 
     def odds(self, pairs: Sequence[Pair]) -> list[Odds]:
         return self._classify(pairs, self._adapter)
 
     def entails(self, premise: str, claim: str) -> float:
-        """The chance that the claim follows from the premise, by the model as it was published."""
+        """The probability that the claim follows from the premise, without the adapter."""
         return self._classify([Pair(premise, claim)], {})[0].same
 
     def can_read(self, text: str) -> bool:
-        """False if the model would miss a part of the text, or if the text is not in English."""
+        """False if the text is too long, has unknown tokens, or is not in English."""
         tokens = self._tokenizer.encode(_readable(text)).ids
         return len(tokens) < _MOST_TOKENS and _UNKNOWN_TOKEN not in tokens and self._is_english(text)
 
@@ -108,12 +115,12 @@ class Entailment:
         return found
 
     def _is_english(self, text: str) -> bool:
-        """Whether the model knows most words, and the small ones, which carry the grammar, are English.
+        """Whether most words are in the model's vocabulary, and the function words are English.
 
-        Its vocabulary is in order of frequency in English, so it serves as the dictionary.
+        The vocabulary is sorted by frequency in English, so a low rank means a common English word.
         """
         words = _PROSE_WORD.findall(_BACKTICKED.sub(" ", plain(text)))
-        # Capitals mark names, which belong to no language.
+        # Skip capitalised words: they are names, which say nothing about the language.
         prose = [
             word.lower()
             for place, word in enumerate(words)
@@ -129,7 +136,7 @@ class Entailment:
         return unknown <= 1 and all(rank is not None and rank < _EVERYDAY_WORDS for rank in small)
 
     def _rank(self, word: str) -> int | None:
-        """Its place in the vocabulary; None if the model sees it only in pieces."""
+        """A word's index in the vocabulary; None if it is split into several tokens."""
         pieces = self._tokenizer.encode(_readable(word)).ids[1:-1]
         return int(pieces[0]) if len(pieces) == 1 else None
 
@@ -145,10 +152,10 @@ class ModelJudge:
         self._model = model
 
     def judge(self, by_words: Mapping[Pair, Judgement]) -> dict[Pair, Judgement]:
-        """A second opinion on each pair. The words' verdict stands where the model cannot read."""
+        """Judge each pair again. A pair that the model cannot read keeps the word rules' verdict."""
         legible = [pair for pair in by_words if all(map(self._model.can_read, pair))]
         odds = dict(zip(legible, self._model.odds(legible), strict=True))
-        # Whatever might change an entry is read a second time, the other way round.
+        # Classify pairs that might change an entry in reverse order too, and pool the results.
         serious = [pair for pair in odds if odds[pair].distinct < _PLAINLY_DISTINCT]
         reverses = self._model.odds([Pair(new, old) for old, new in serious])
         for pair, reverse in zip(serious, reverses, strict=True):
@@ -162,7 +169,7 @@ class ModelJudge:
             "unsure", replacing.question_reason(difference), max(related, round(likely.edit, 3))
         )
         if not self._model.adapted:
-            # Such a model takes any two look-alikes for a contradiction, so only its agreement counts.
+            # Without the adapter, any similar pair looks like a contradiction, so use only `same`.
             return question if by_words.verdict == "distinct" and odds.same >= _OBJECTION else by_words
         if by_words.verdict == "update":
             return question if odds.distinct >= _OBJECTION and likely.edit < PLAINLY_EDITED else by_words
@@ -197,18 +204,18 @@ class ModelJudge:
         return "each may say something of its own" if (is_line or is_look_alike) and not is_whole else ""
 
     def _entailed(self, pair: Pair, difference: Contrast) -> float:
-        """The chance that the wording which a merge would drop follows from the one that it would keep."""
+        """The probability that the wording a merge would drop follows from the one it would keep."""
         kept, dropped = (pair.new, pair.old) if merging.new_says_more(difference) else pair
         return self._model.entails(kept, dropped)
 
 
 def _readable(text: str) -> str:
-    # Each backtick would be a token of its own, and costs as much as a word.
+    # Drop backticks: each would use up a token.
     return plain(text).replace("`", "").encode("utf-8", "replace").decode()
 
 
 def _is_edited_line(difference: Contrast, likely: Chances) -> bool:
-    """The adapter knows retellings better than edits, so for these the published model has more say."""
+    """Whether the pair looks like an edit. The adapter is weak on edits, so they get other thresholds."""
     return likely.edit >= (TO_ASK if difference.written.has_one_label else PLAINLY_EDITED)
 
 
@@ -219,7 +226,7 @@ def _is_update(difference: Contrast, odds: Odds, likely: Chances) -> bool:
 
 
 def _is_worth_asking(by_words: Judgement, difference: Contrast, odds: Odds, likely: Chances) -> bool:
-    """A possible change is worth a question sooner than a possible repeat, which does no harm."""
+    """Whether to answer "unsure". This favours possible updates, since a missed duplicate does no harm."""
     if likely.edit >= TO_ASK or (by_words.verdict == "unsure" and odds.distinct < _PLAINLY_DISTINCT):
         return True
     has_change_cue = difference.new_cue("change") or difference.new_cue("fix")
@@ -228,5 +235,5 @@ def _is_worth_asking(by_words: Judgement, difference: Contrast, odds: Odds, like
 
 
 def _log_odds(chance: float) -> float:
-    """Softened at both ends, so that no one witness can be infinitely sure."""
+    """The log odds, smoothed so that probabilities of 0 and 1 give finite values."""
     return log((chance + 0.005) / (1.005 - chance))

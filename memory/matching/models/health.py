@@ -1,4 +1,4 @@
-"""Whether the local models can do their work, for `doctor`. It reads every file whole."""
+"""Checks that the local models are present and usable, for `doctor` and `setup`."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class ModelProblem(NamedTuple):
 
 
 def model_problems(home: Home) -> list[ModelProblem]:
-    """Nothing if models are off, or if both are on this machine and sound. It uses no network."""
+    """List problems with the models; empty if they are off. This reads their files but uses no network."""
     if not home.settings.use_models:
         return []
     try:
@@ -36,7 +36,7 @@ def _problems(home: Home) -> Iterator[ModelProblem]:
         remedy = "run `dreamfold setup` to download them, or `dreamfold config models off` to do without"
         yield ModelProblem("not on disk, so statements are matched by their words", remedy)
         return
-    # A pinned model is sound if its digests are. Any other has to be loaded to tell.
+    # Correct digests are enough for a pinned model. Any other model must be loaded to check it.
     if not embedding.pin:
         embedder.embed("")
     if not entailment.pin:

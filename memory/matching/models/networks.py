@@ -1,4 +1,8 @@
-"""The forward passes of BERT and DeBERTa-v3 in numpy, from their published weight files."""
+"""The forward passes of BERT (from an ONNX file) and DeBERTa-v3 (from safetensors), in numpy.
+
+Using numpy avoids two large dependencies: an ONNX runtime (90 MB), and PyTorch, which the best small
+entailment models would need because they have no ONNX export.
+"""
 
 import json
 import re
@@ -13,7 +17,7 @@ from numpy.typing import NDArray
 
 _Array = NDArray[np.float32]
 
-# An export numbers its matrices in the order in which they are used, and drops their names.
+# An ONNX export drops the names of its matrices, and numbers them in order of use.
 _MATRIX = re.compile(r"onnx::MatMul_(\d+)(?:_quantized)?")
 _MATRICES_OF_A_LAYER = (
     "attention.self.query",
@@ -34,7 +38,7 @@ _VARIABLE_INTEGER, _WITH_LENGTH = 0, 2
 _FIXED_LENGTHS = {1: 8, 5: 4}
 
 Adapter = Mapping[str, _Array]
-"""Low-rank changes to some matrices, each as `NAME.up` and `NAME.down`; empty for the model as it is."""
+"""Low-rank updates to some matrices, stored as `NAME.up` and `NAME.down`; empty for the base model."""
 
 _ROLES = ("query", "key", "value")
 _SAFETENSORS_TYPES = {"F16": "<f2", "F32": "<f4"}
@@ -50,7 +54,7 @@ _SUPPORTED = {
 
 
 class Bert:
-    """Raises `ValueError` or `LookupError` for a file that is damaged or holds another architecture."""
+    """A sentence encoder. Raises `ValueError` or `LookupError` for a damaged or non-BERT file."""
 
     def __init__(self, weights: Path, config: dict[str, Any]) -> None:
         if config.get("model_type") != "bert" or config.get("hidden_act") != "gelu":
@@ -86,11 +90,11 @@ class Bert:
         return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True), np.float32)
 
     def token_vectors(self) -> _Array:
-        """The vector with which each token of the vocabulary enters the network."""
+        """The input embedding of each token in the vocabulary."""
         return self._floats("embeddings.word_embeddings.weight")
 
     def _floats(self, name: str, rows: list[int] | slice = slice(None)) -> _Array:
-        """Rows of a matrix, which the file may hold as small integers with a scale and a zero point."""
+        """Rows of a matrix as floats, dequantised if the file stores them as integers."""
         if name in self._tensors:
             return self._tensors[name][rows].astype(np.float32)
         floats = self._tensors[f"{name}_quantized"][rows].astype(np.float32)
@@ -113,7 +117,7 @@ class Bert:
 
 
 class _Safetensors:
-    """A safetensors file, read piece by piece: mapping it would count its pages as our memory."""
+    """Reads tensors from a file on demand. It avoids mmap, whose pages would count as process memory."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -143,7 +147,7 @@ class _Safetensors:
 
 
 class Deberta:
-    """Raises `ValueError` or `KeyError` for a file that is damaged or holds another architecture."""
+    """A sequence classifier. Raises `ValueError` or `KeyError` for a damaged or non-DeBERTa-v3 file."""
 
     def __init__(self, weights: Path, config: dict[str, Any]) -> None:
         is_supported = all(config.get(key) == value for key, value in _SUPPORTED.items())
@@ -158,7 +162,7 @@ class Deberta:
         self.epsilon: float = config["layer_norm_eps"]
         self._projected: dict[tuple[str, bool], list[_Array]] = {}
         self.fingerprint = blake2b(self.weights["classifier.weight"].tobytes(), digest_size=16).hexdigest()
-        """Tells this model from others of its architecture, under whatever name or folder."""
+        """Identifies these weights, whatever the model's name or folder."""
 
     def classify(self, sequences: Sequence[Sequence[int]], adapter: Adapter) -> _Array:
         """For each sequence of tokens, the probability of each label."""
@@ -184,7 +188,7 @@ class Deberta:
         return self._file.rows(_WORD_VECTORS, tokens)
 
     def _distances(self, layer: str, adapter: Adapter) -> list[_Array]:
-        """The distance table as queries and as keys. It is the same for every text, so it is kept."""
+        """The relative position embeddings as queries and keys. Cached: they do not depend on the text."""
         key = layer, f"{layer}.attention.self.query_proj.up" in adapter
         if key not in self._projected:
             table = self._norm("deberta.encoder", self.weights["deberta.encoder.rel_embeddings.weight"])
@@ -206,7 +210,7 @@ class Deberta:
         return np.asarray(_softmax(scores) @ value).swapaxes(0, 1).reshape(length, -1)
 
     def buckets(self, length: int) -> NDArray[np.int64]:
-        """The row of the distance table for each two tokens: exact when near, logarithmic when far."""
+        """The relative position bucket of each pair of tokens: exact when near, logarithmic when far."""
         span, farthest = self._config["position_buckets"], self._config["max_position_embeddings"] - 1
         near = span // 2
         apart = np.arange(length)[:, None] - np.arange(length)
@@ -235,7 +239,7 @@ class Deberta:
 
 
 def _spans_of(sequences: Sequence[Sequence[int]]) -> list[slice]:
-    """Where each sequence lies when all are laid end to end, which spends nothing on padding."""
+    """The slice of each sequence in their concatenation, which is used instead of padding."""
     ends = np.cumsum([len(sequence) for sequence in sequences]).tolist()
     return [slice(end - len(sequence), end) for end, sequence in zip(ends, sequences, strict=True)]
 
@@ -255,7 +259,7 @@ def _softmax(scores: _Array) -> _Array:
 
 
 def _gelu(state: _Array) -> _Array:
-    """The tanh form of GELU, since numpy has no erf; worked in place, as it is a layer's widest array."""
+    """The tanh approximation of GELU (numpy has no erf), computed in one buffer to save memory."""
     gate: _Array = np.square(state)
     gate *= 0.0356774081
     gate += 0.7978845608
@@ -274,7 +278,7 @@ def _attend(query: _Array, key: _Array, value: _Array) -> _Array:
 
 
 def _read_onnx(path: Path) -> dict[str, NDArray[Any]]:
-    """By name. Raises `ValueError` or `LookupError` for a file that is damaged or no ONNX model."""
+    """An ONNX file's tensors by name. Raises `ValueError` or `LookupError` if the file is invalid."""
     graph = dict(_protobuf_fields(memoryview(path.read_bytes())))[_GRAPH]
     tensors = {}
     for tensor in (
@@ -321,7 +325,7 @@ def _protobuf_fields(message: memoryview) -> Iterator[tuple[int, Any]]:
 
 
 def _varint(data: bytes | memoryview, place: int) -> tuple[int, int]:
-    """The integer that starts there, seven bits to a byte, and the place after it."""
+    """Decode the protobuf varint at `place`, and return it with the offset after it."""
     value = shift = 0
     while data[place] & 0x80:
         value |= (data[place] & 0x7F) << shift

@@ -18,10 +18,10 @@ def load_tokenizer(files: ModelFiles, most_tokens: int) -> Any:
 
 
 class QuickTokenizer:
-    """Gives the same ids sooner to a process that reads only a few short texts.
+    """A tokenizer that starts faster when a process reads only a few short texts. It gives the same ids.
 
-    Compiling a whole vocabulary takes as long as loading the model. WordPiece can only ever choose
-    pieces that stand in the text, so a vocabulary of just those will do.
+    Compiling the whole vocabulary takes as long as loading the model. WordPiece only chooses pieces that
+    occur in the text, so the first few texts each get a vocabulary of just those pieces.
     """
 
     def __init__(self, files: ModelFiles, most_tokens: int) -> None:
@@ -31,7 +31,7 @@ class QuickTokenizer:
         self._quick_left = _QUICK_TEXTS if is_bert else 0
 
     def ids(self, text: str) -> list[int]:
-        # The normaliser does nothing to printable ASCII but change its case.
+        # The shortcut is safe for printable ASCII, where the normaliser changes only case.
         if self._quick_left and len(text) <= _QUICK_CHARACTERS and text.isascii() and text.isprintable():
             self._quick_left -= 1
             return list(self._for(text).encode(text).ids)

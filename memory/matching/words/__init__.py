@@ -1,1 +1,1 @@
-"""The judge that needs no model."""
+"""The rule-based judge, which compares words and needs no model."""

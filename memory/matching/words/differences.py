@@ -1,4 +1,8 @@
-"""What differs between two statements, as far as their words can tell."""
+"""Compares two statements.
+
+`Contrast` compares their parsed content words, allowing for synonyms, acronyms and negation. `TextDiff`
+compares their tokens as written, like a diff tool.
+"""
 
 import re
 from collections.abc import Sequence
@@ -26,25 +30,27 @@ _LONGEST_ACRONYM = 5
 
 
 class WordChange(NamedTuple):
-    """One place at which the two differ. Either side may be empty."""
+    """One differing run of tokens. Either side may be empty."""
 
     old: tuple[str, ...]
     new: tuple[str, ...]
     place: int
-    """How many of the old statement's tokens stand before it."""
+    """Its start index in the old statement's tokens."""
 
 
 class TextDiff(NamedTuple):
+    """The token-level diff of two statements."""
+
     texts: tuple[str, str]
     old: tuple[str, ...]
     new: tuple[str, ...]
     changes: tuple[WordChange, ...]
     longest_run: int
-    """The most tokens in a row that both have."""
+    """The length of the longest run of tokens that both have."""
     labels: tuple[str, str]
-    """What each statement opens with before a colon or a dash, if anything."""
+    """Each statement's leading label (the text before a colon or a dash), or ""."""
     code_gone: tuple[str, ...]
-    """The old statement's spans in backticks that the new one does not have as they were."""
+    """The old statement's code spans that do not appear unchanged in the new one."""
     code_added: tuple[str, ...]
 
     @property
@@ -54,6 +60,7 @@ class TextDiff(NamedTuple):
 
     @property
     def exchanges(self) -> list[WordChange]:
+        """The changes that replace tokens, as opposed to only inserting or deleting."""
         return [change for change in self.changes if change.old and change.new]
 
     @property
@@ -63,11 +70,12 @@ class TextDiff(NamedTuple):
 
     @property
     def has_one_label(self) -> bool:
+        """Whether both statements start with the same label."""
         return self.labels[0] == self.labels[1] != ""
 
 
 class DifferingSpan(NamedTuple):
-    """One place at which the two rows of words part."""
+    """One differing run of content words."""
 
     old: tuple[Word, ...]
     new: tuple[Word, ...]
@@ -78,27 +86,30 @@ class DifferingSpan(NamedTuple):
 
     @property
     def is_new_number(self) -> bool:
+        """Whether a number was replaced by another with the same kind of unit."""
         return self.kinds == {"number"} and self.old[0].measure == self.new[0].measure
 
 
 class Contrast(NamedTuple):
+    """The differences between the content words of two statements."""
+
     old: ParsedStatement
     new: ParsedStatement
     shared: frozenset[str]
     gone: tuple[Word, ...]
-    """The old statement's words that the new has in no spelling."""
+    """The old statement's words that the new one lacks in any spelling."""
     added: tuple[Word, ...]
     flipped: frozenset[str]
-    """The shared keys that one statement affirms and the other denies."""
+    """The keys that are negated in only one of the statements."""
     replacements: tuple[DifferingSpan, ...]
-    """The places where new words stand in for old ones."""
+    """The places where words were replaced by others."""
     moved: frozenset[str]
     """The shared keys that are out of order."""
     texts: tuple[str, str]
 
     @property
     def written(self) -> TextDiff:
-        """The difference token by token, which most pairs are settled without."""
+        """The token-level diff. It is computed on demand, since most pairs do not need it."""
         return _text_diff(*self.texts)
 
     @property
@@ -109,29 +120,30 @@ class Contrast(NamedTuple):
 
     @property
     def same_frame(self) -> bool:
-        """Whether the two are one sentence with some of its words exchanged."""
+        """Whether the only differences are words replaced in place."""
         replaced = sum(len(span.old) + len(span.new) for span in self.replacements)
         return 0 < replaced == len(self.gone) + len(self.added) and not self.moved
 
     @property
     def reframed(self) -> bool:
-        """Whether the grammar differs in more than articles: "errors in the hub", "errors from the hub"."""
+        """Whether cues or function words other than articles differ: "in the hub", "from the hub"."""
         return self.old.grammar != self.new.grammar or self.old.cues != self.new.cues
 
     def significant(self) -> tuple[list[Word], list[Word]]:
-        """Of the words gone and the words added, those that bear on the claim."""
+        """`gone` and `added`, without light words and introductory phrases."""
         return _significant(self.gone, self.old), _significant(self.added, self.new)
 
     def new_cue(self, cue: str) -> bool:
+        """Whether only the new statement has this kind of cue word; see `vocabulary.CUES`."""
         return cue in self.new.cues and cue not in self.old.cues
 
     def clash(self, kind: str) -> bool:
-        """Whether each statement has a name, or a number, that the other lacks."""
+        """Whether each statement has a word of this kind ("name" or "number") that the other lacks."""
         return any(word.kind == kind for word in self.gone) and any(word.kind == kind for word in self.added)
 
 
 def opening_label(text: str) -> tuple[str, ...]:
-    """The code or the bold words that a statement opens with, up to a value or an aside."""
+    """The stems of the code span or bold text that starts a statement, without a value or parenthesis."""
     opening = _OPENING.match(text)
     return _stems(_tokens(opening[1] or opening[2])) if opening else ()
 
@@ -219,7 +231,7 @@ def _align(old: Sequence[str], new: Sequence[str]) -> tuple[list[tuple[slice, sl
 
 
 def _respelled(words: list[Word], other: ParsedStatement, others: list[Word]) -> set[Word]:
-    """Acronyms, compounds and file types among `words`, with the run of `others` that spells each out."""
+    """Find acronyms, compounds and file types in `words` that `others` spells out. Return both forms."""
     found: set[Word] = set()
     for word in words:
         if len(others) < 2 and not word.text.isupper():
@@ -247,7 +259,7 @@ def _spelling(word: Word, run: list[Word], parsed: ParsedStatement) -> list[Word
 
 
 def _antonym_pairs(gone: list[Word], added: list[Word]) -> list[tuple[Word, Word]]:
-    """Pairs such as "signed" and "unsigned"."""
+    """Find pairs that differ by a negative prefix, such as "signed" and "unsigned"."""
     return [
         (was, now)
         for was in gone

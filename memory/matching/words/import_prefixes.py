@@ -1,4 +1,4 @@
-"""An imported statement opens with the headings that it stood under. Sharing those makes no two alike."""
+"""Handles the headings that import prefixes to a statement, so that they do not count as similarity."""
 
 import re
 
@@ -7,7 +7,7 @@ from ..verdict import Pair, Verdict
 from ..vocabulary import NEGATIONS
 from .parsing import parse
 
-# Up to a colon or a slash between headings, outside backticks and brackets.
+# Matches one heading: text up to a colon or a slash that is outside backticks and brackets.
 _HEADING = re.compile(r"(?:[^`(]|`[^`]*`|\([^()]*\))+?(?::\**| /) (?=\S)")
 _OWN_LABEL = re.compile(r"(?:[^`.]|\.\S|`[^`]*`){1,90}?:\** \S")
 _MARKED = re.compile(r"(?:`[^`]+`|\*\*.+|\S*[/_.]\S*):\** ")
@@ -15,9 +15,9 @@ _FEWEST_WORDS = 4
 
 
 def below_shared_headings(old: str, new: str) -> Pair:
-    """Both statements without the headings that they share.
+    """Remove the leading headings that both statements share.
 
-    The last one stays if it says what both are about: if it is a marked label, or if little follows it.
+    Keep the last one if it is the subject: a label in bold, code or path form, or one followed by few words.
     """
     start = last = 0
     while (heading := _HEADING.match(old, start)) and new.startswith(heading[0], start):
@@ -34,9 +34,10 @@ def below_shared_headings(old: str, new: str) -> Pair:
 
 
 def by_headings(one: str, other: str) -> Verdict | None:
-    """For two statements that differ only in headings and punctuation, and so cannot conflict.
+    """Judge two statements that differ only in headings and punctuation. Return None for any other pair.
 
-    They are the same if one only has more headings, and those name no environment and forbid nothing.
+    They are the same if one merely has extra headings that name no environment, and are otherwise distinct.
+    If only one has a negation in its headings they may conflict, so the result is None.
     """
     forms = sorted((_without_each_heading(one), _without_each_heading(other)), key=len)
     shorter, longer = ([_words(rest) for _, rest in form] for form in forms)
@@ -50,7 +51,7 @@ def by_headings(one: str, other: str) -> Verdict | None:
 
 
 def _without_each_heading(text: str) -> list[tuple[str, str]]:
-    """The text cut at its start and after each heading."""
+    """Split the text into (headings, rest) at its start and after each heading."""
     cuts = [0]
     while heading := _HEADING.match(text, cuts[-1]):
         cuts.append(heading.end())

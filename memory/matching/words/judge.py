@@ -1,4 +1,4 @@
-"""The judge that needs no model. It merges and replaces by rules alone; a fitted chance holds them back."""
+"""The rule-based judge. Rules propose each merge or replacement, and `similarity.chances` can veto it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from .lookalikes import quote
 from .parsing import parse
 from .similarity import chances
 
-# The chance of one belief that each step takes.
+# The minimum probability from `similarity.chances` for each action.
 TO_ASK = 0.4
 _TO_MERGE = 0.5
 _TO_OVERRULE_A_LOOK_ALIKE = 0.5
@@ -22,18 +22,18 @@ _TO_REPLACE = 0.8
 PLAINLY_EDITED = 0.95
 
 _LEAST_SHARED = 0.45
-"""Of the shorter statement's words. Most pairs fall below it, and are not looked at more closely."""
+"""A pair that shares less of the shorter statement's words is distinct. This settles most pairs."""
 _MOST_PIECES = 3
 
 
 class WordVerdict(NamedTuple):
     judgement: Judgement
     final: bool = False
-    """Whether the words prove it, so that a model has nothing to add."""
+    """Whether the verdict is certain enough that no model is asked."""
 
     @property
     def rules_out_a_merge(self) -> bool:
-        """Whether the words show a change, or prove another subject."""
+        """Whether the pair is an update, or is certainly distinct."""
         return self.judgement.verdict == "update" or (self.final and self.judgement.verdict == "distinct")
 
 
@@ -64,7 +64,7 @@ def by_words(old: str, new: str) -> WordVerdict:
     likely = chances(difference)
     if replacing.is_relabelled(difference) and not _edited(difference, likely.edit):
         return _unsure(replacing.question_reason(difference), max(likely))._replace(final=True)
-    # A rename looks like the same sentence about another thing. Only the chance of an edit tells them apart.
+    # A rename looks like a parallel statement about another thing. Only `likely.edit` separates the two.
     if verdict and likely.edit < _TO_OVERRULE_A_LOOK_ALIKE:
         return verdict
     if max(likely) < TO_ASK:
@@ -77,7 +77,7 @@ def by_words(old: str, new: str) -> WordVerdict:
 
 
 def _look_alike(difference: Contrast) -> WordVerdict | None:
-    """Two statements that are alike because they describe two of a kind."""
+    """Return "distinct" for parallel statements about different things, such as two environments."""
     if difference.new_cue("change"):
         return None
     if scopes := lookalikes.scope_clash(difference):
@@ -90,6 +90,7 @@ def _look_alike(difference: Contrast) -> WordVerdict | None:
 
 
 def _edited(difference: Contrast, chance: float) -> WordVerdict | None:
+    """Judge the new statement as an edit of a value in the old one; None if it does not look like one."""
     is_rename = replacing.is_rename(difference)
     change = replacing.edited_value(difference)
     if not change or chance < (_TO_REPLACE_ON_RENAME if is_rename else _TO_REPLACE):
@@ -97,12 +98,12 @@ def _edited(difference: Contrast, chance: float) -> WordVerdict | None:
     is_one_change = len({change[:2] for change in difference.written.changes}) == 1
     if doubt := replacing.replace_objection(difference, is_edit=is_one_change and chance >= PLAINLY_EDITED):
         return _unsure(doubt, chance)
-    # The model has not been taught renames, and takes any new name for another thing.
+    # A rename is final, because the model was not trained on renames and would call them distinct.
     return _verdict("update", change, final=is_rename or is_one_change)
 
 
 def _extended(difference: Contrast, chance: float) -> WordVerdict | None:
-    """One statement has all the words of the other."""
+    """Judge a pair in which one statement has all the words of the other; None for any other pair."""
     if chance < _TO_MERGE or len(difference.shared) < 2 or merging.left_out(difference):
         return None
     doubt = merging.merge_objection(difference) or merging.extension_objection(difference)
@@ -119,7 +120,7 @@ def _unsure(reason: str, chance: float) -> WordVerdict:
 
 
 def _same_words(difference: Contrast) -> WordVerdict:
-    """Both have the same content words, so only order, negation and small words can tell them apart."""
+    """Judge a pair with the same content words, by word order, negation and function words."""
     if lookalikes.swapped_roles(difference):
         return _verdict("unsure", "the same words in other roles")
     if difference.flipped:
@@ -137,7 +138,7 @@ def _same_words(difference: Contrast) -> WordVerdict:
 
 
 def _substituted(difference: Contrast) -> WordVerdict | None:
-    """One sentence with some of its words exchanged."""
+    """Judge a pair that differs only in words replaced in place; None if no rule applies."""
     spans = difference.replacements
     if difference.new_cue("addition"):
         return _verdict("distinct", "it adds to the other")
@@ -155,13 +156,14 @@ def _substituted(difference: Contrast) -> WordVerdict | None:
 
 
 def _about_another(difference: Contrast) -> WordVerdict | None:
-    """The same sentence about another thing: its subject differs, or a word differs along with the value."""
+    """Return "distinct" if the subject was replaced, or if another word was replaced along with a number."""
     old, spans = difference.old, difference.replacements
     has_new_value, is_template = difference.clash("number"), old.grammar == difference.new.grammar
     for span in spans:
         first, names = span.old[0], (quote(span.old), quote(span.new))
         if lookalikes.other_subject(difference, span):
-            # After an opening verb, as in "run X to deploy", a name may as well be the value.
+            # Only a name in the subject is conclusive. After a verb, as in "run X to deploy", it may be the
+            # value.
             is_named = span.kinds == {"name"} and first.position < max(old.subject_end, 1)
             if is_template or has_new_value or is_named:
                 return _other_subject(*names, final=is_template and (is_named or has_new_value))
@@ -174,7 +176,7 @@ def _about_another(difference: Contrast) -> WordVerdict | None:
 
 
 def _names_a_thing(span: DifferingSpan, spans: int) -> bool:
-    """False for a number with its unit, and for a lone name with its version, as in "Debian 12"."""
+    """Whether a replaced span may be the subject. A number is not, nor is a lone name as in "Debian 12"."""
     kinds = {span.old[0].kind, span.new[0].kind}
     return "number" not in kinds and (spans > 1 or kinds == {"plain"})
 

@@ -1,4 +1,4 @@
-"""The ways in which two statements look alike and are not: another scope, subject, role or strength."""
+"""Tests for statements that look alike but differ in scope, subject, roles or strength."""
 
 import re
 from collections.abc import Sequence
@@ -27,6 +27,8 @@ _Neighbours = dict[str, tuple[str, str]]
 
 
 class Swap(IntEnum):
+    """How clearly two words have exchanged roles."""
+
     NONE = 0
     POSSIBLE = 1
     CLEAR = 2
@@ -45,12 +47,12 @@ def content(tokens: Sequence[str]) -> list[str]:
 
 
 def is_english(parsed: ParsedStatement) -> bool:
-    """Whether it has a grammar word that other languages lack. A terse English line may have none."""
+    """Whether a statement has a function word unique to English. A terse English line may have none."""
     return not known.ONLY_ENGLISH.isdisjoint(parsed.tokens)
 
 
 def scope_clash(difference: Contrast) -> tuple[str, str] | None:
-    """Two environments, platforms or the like, if each statement is set in one that the other is not."""
+    """The two scopes, if the statements name different members of one family, such as staging and CI."""
     old, new = difference.old.scopes, difference.new.scopes
     for family, was in sorted(old - new):
         for other_family, now in sorted(new - old):
@@ -60,7 +62,7 @@ def scope_clash(difference: Contrast) -> tuple[str, str] | None:
 
 
 def one_template(difference: Contrast) -> bool:
-    """Whether the two are one sentence filled in with other things, more than a synonym would explain."""
+    """Whether both have the same sentence structure, with more words replaced than synonyms would explain."""
     old, new = difference.old, difference.new
     grammar = old.grammar
     if grammar != new.grammar or (len(grammar) < 3 and len(old.tokens) != len(new.tokens)):
@@ -70,7 +72,7 @@ def one_template(difference: Contrast) -> bool:
         return True
     if not min(changed) or len(old.words) != len(new.words):
         return False
-    # Word by word, since a new subject may be a word that the other statement has elsewhere.
+    # Compare by position, since the new subject may be a word that the old statement has elsewhere.
     places = [was for was, now in zip(old.words, new.words, strict=True) if was.key != now.key]
     plain = [word for word in places if word.kind == "plain" and not is_unspaced(word.text)]
     is_last_value = places[-1].position - places[0].position < len(places) and places[-1] == old.words[-1]
@@ -79,7 +81,7 @@ def one_template(difference: Contrast) -> bool:
 
 
 def counterparts(difference: Contrast) -> DifferingSpan | None:
-    """Two words such as "reads" and "writes" in one place, if a name or a number differs as well."""
+    """Find a replacement such as "reads" by "writes", if a name or a number differs as well."""
     if difference.clash("name") or difference.clash("number"):
         for span in difference.replacements:
             for was, now in product(span.old[:2], span.new[:2]):
@@ -89,25 +91,25 @@ def counterparts(difference: Contrast) -> DifferingSpan | None:
 
 
 def has_near_spelling(difference: Contrast) -> bool:
-    """Whether a short word stands where one of nearly its spelling stood, which a model reads as a typo."""
+    """Whether a short word was replaced by a similarly spelled one, which a model would take for a typo."""
     swaps = [(span.old[0].key, span.new[0].key) for span in difference.replacements]
     short = [swap for swap in swaps if min(map(len, swap)) <= _SHORT_WORD]
     return difference.same_frame and any(ratio(*swap) >= _NEAR_SPELLING for swap in short)
 
 
 def qualifiers(own: Sequence[Word], parsed: ParsedStatement, shared: frozenset[str]) -> list[Word]:
-    """Those of a statement's own words that narrow a shared one, as "integration" does "tests"."""
+    """The words in `own` that directly precede a shared word, as "integration" precedes "tests"."""
     return [word for word in own if any(after.key in shared for after in parsed.joined_to(word))]
 
 
 def narrowed(difference: Contrast) -> bool:
-    """Whether one statement opens with a setting or a condition of its own: "on Fridays", "when offline"."""
+    """Whether only one statement starts with a setting or a condition: "on Fridays", "when offline"."""
     own = (*difference.gone, *difference.added)
     return any(word.position == 0 and word.marker in known.SETTINGS for word in own)
 
 
 def hedged(difference: Contrast) -> bool:
-    """Whether one statement is firmer than the other: "only" or a doubt in one, or "must" against "may"."""
+    """Whether strength or tense differs: "only" or "maybe" in one, "must" and "may", "was" and "is"."""
     changed = difference.old.cues ^ difference.new.cues
     return (
         bool(changed & {"only", "doubt", "bound"})
@@ -117,14 +119,14 @@ def hedged(difference: Contrast) -> bool:
 
 
 def claim_flipped(difference: Contrast) -> bool:
-    """Whether one statement denies the opening clause of the other."""
+    """Whether one statement negates the first clause of the other."""
     if not difference.flipped:
         return False
     first = next((word.key for word in difference.old.words if word.key in difference.shared), "")
     old, new = (
         {w.clause for w in side.words if w.key in side.denied} for side in (difference.old, difference.new)
     )
-    # Two more negations may cancel, as in "no entry without a key".
+    # Two extra negations may cancel out, as in "no entry without a key".
     cancelling = abs(len(old) - len(new)) > 1 and not difference.old.reasons
     return (first in difference.flipped or not difference.flipped <= difference.shared) and not cancelling
 
@@ -144,7 +146,7 @@ def names_its_subject(parsed: ParsedStatement, word: Word) -> bool:
 
 
 def is_label(parsed: ParsedStatement, number: Word) -> bool:
-    """Whether a number names one of many things."""
+    """Whether a number is an identifier, as in "shard 7", and not a value."""
     if number.marker or number.measure or not number.text[0].isdigit():
         return False
     if number.position == 0:
@@ -167,7 +169,7 @@ def may_be_label(parsed: ParsedStatement, number: Word) -> bool:
 
 
 def many_valued(difference: Contrast, span: DifferingSpan) -> bool:
-    """Whether the old value and the new can both hold, as after "supports", "can" or "never on"."""
+    """Whether the old and the new value can both be true, as after "supports", "can" or "never on"."""
     old, value = difference.old, span.old[0]
     if value.marker in known.COPULAS or "only" in old.cues or old.keys & {"maximum", "minimum"}:
         return False
@@ -183,13 +185,13 @@ def many_valued(difference: Contrast, span: DifferingSpan) -> bool:
 
 
 def one_rule_of_many(difference: Contrast, span: DifferingSpan) -> bool:
-    """Whether a name stands in a ban or a duty, to which another can be added: "never log X"."""
+    """Whether the replaced name is in a rule such as "never log X", where both versions can apply."""
     value = span.old[0]
     return value.kind != "number" and (value.key in difference.old.denied or "every" in difference.old.cues)
 
 
 def single_valued(difference: Contrast, span: DifferingSpan) -> bool:
-    """Whether the place that a name fills holds only one: after "is" or "is hosted on", or in "use X for"."""
+    """Whether the replaced name has only one value at a time: after "is hosted on", or in "use X for"."""
     old, value = difference.old, span.old[0]
     if value.marker in known.COPULAS or "only" in old.cues:
         return True
@@ -223,7 +225,7 @@ def swapped_roles(difference: Contrast) -> Swap:
 
 
 def pieces(difference: Contrast) -> int:
-    """Into how many runs the shared words of one statement must be cut to give the other's order."""
+    """The number of runs into which one statement's shared words must be cut to get the other's order."""
     old, new = (
         dict.fromkeys(word.key for word in side.words if word.key in difference.shared)
         for side in (difference.old, difference.new)
@@ -232,7 +234,7 @@ def pieces(difference: Contrast) -> int:
 
 
 def relisted(difference: Contrast) -> bool:
-    """Whether the items of one list have changed places, and nothing else has changed."""
+    """Whether the only change is the order of the items in one list."""
     old, new = difference.old.tokens, difference.new.tokens
     if len(old) != len(new):
         return False
@@ -247,7 +249,7 @@ def _is_count(parsed: ParsedStatement, number: Word) -> bool:
 
 
 def _neighbours(parsed: ParsedStatement, shared: frozenset[str]) -> _Neighbours:
-    """What stands on each side of each shared word: a marker, a shared word, or the edge of the statement."""
+    """For each shared word, its left and right context: markers, shared words or the statement's ends."""
     words = [word for word in parsed.words if word.key in shared]
     places: _Neighbours = {}
     for index, word in enumerate(words):
@@ -258,7 +260,7 @@ def _neighbours(parsed: ParsedStatement, shared: frozenset[str]) -> _Neighbours:
 
 
 def _exchanged(first: str, second: str, before: _Neighbours, after: _Neighbours) -> int:
-    """On how many sides each of two words has the neighbour that the other had."""
+    """On how many sides (0 to 2) two words have taken over each other's neighbours."""
 
     def renamed(place: str) -> str:
         return " ".join({first: second, second: first}.get(part, part) for part in place.split(" "))
@@ -277,7 +279,7 @@ def _regrouped(old: tuple[Word, Word], new: tuple[Word, Word]) -> bool:
 
 
 def _listed(parsed: ParsedStatement, first: Word, second: Word) -> bool:
-    """Whether two words are items of one list, whose order says nothing."""
+    """Whether two words are items of one list, where order does not matter."""
     start, end = sorted((first.position, second.position))
     run = pairwise(parsed.words[start : end + 1])
     return all(word.marker in ("and", "or") or word.clause != last.clause for last, word in run)

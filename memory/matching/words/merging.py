@@ -1,6 +1,7 @@
-"""Which of two wordings stays when they are merged, and why they must not be.
+"""Decides whether two wordings can be merged, and which one to keep.
 
-A merge may lose nothing: the wording that stays has every name, number, condition and negation of the other.
+A merge must lose nothing: the kept wording needs every name, number, condition and negation of the other. The
+`*_objection` functions return the reason against a merge, or "" if there is none.
 """
 
 import re
@@ -16,10 +17,10 @@ from .lookalikes import clip, content, quote
 from .parsing import ParsedStatement, Word, parse
 
 LOOK_ALIKE = 0.7
-"""The overlap from which two statements are nearly one sentence, and a small difference is meant."""
+"""At this overlap or above, two statements are nearly identical, so a small difference is deliberate."""
 _NEARLY_EQUAL = 0.85
 _CLEARLY_MORE = 1
-"""A new wording must have more than this many words more, or an entry would change with each retelling."""
+"""A new wording must exceed the old by more than this many words, so that entries stay stable."""
 _LONGEST_LIST_ITEM = 3
 BAN = re.compile(r"\b(?:never|don't|(?:do|must|should) not|mustn't|shouldn't)\b")
 _LONGEST_NEGATION = 2
@@ -28,12 +29,12 @@ _SENTENCE_END = re.compile(r"(?<=[.;!])(?<!e\.g\.)(?<!i\.e\.)\s+")
 
 
 def adds_detail(old: str, new: str) -> bool:
-    """Of two wordings of one belief, whether the new is the one to keep."""
+    """Whether to keep the new wording when two statements are merged."""
     return new_says_more(contrast(*below_shared_headings(old, new)))
 
 
 def new_says_more(difference: Contrast) -> bool:
-    """Whether the new wording is the one to keep. Between equals, the old one stays."""
+    """Like `adds_detail`, for a pair that is already compared. A tie keeps the old wording."""
     gone, added = difference.significant()
     if _values_missing(gone, difference.new):
         return False
@@ -46,15 +47,15 @@ def new_says_more(difference: Contrast) -> bool:
 
 
 def left_out(difference: Contrast) -> list[Word]:
-    """The words that a merge would drop, as far as they bear on the claim."""
+    """The significant words that a merge would drop."""
     gone, added = difference.significant()
     return gone if new_says_more(difference) else added
 
 
 def merge_objection(difference: Contrast, *, trust_order: bool = False) -> str:
-    """What forbids a merge, whoever finds the two alike; empty if nothing does.
+    """The reason why no judge may merge this pair; empty if there is none.
 
-    With `trust_order`, the caller vouches for words that may, but need not, have swapped roles.
+    With `trust_order`, only a clear swap of roles is an objection, and a possible one is not.
     """
     old, new = difference.old, difference.new
     kept, dropped = (new, old) if new_says_more(difference) else (old, new)
@@ -87,7 +88,7 @@ def merge_objection(difference: Contrast, *, trust_order: bool = False) -> str:
 
 
 def extension_objection(whole: Contrast) -> str:
-    """Why a statement that has all the words of another may still not say what that one says."""
+    """The reason not to merge although one statement has all the words of the other; empty if none."""
     is_new = new_says_more(whole)
     written = whole.written
     old_text, new_text = written.texts
@@ -116,7 +117,7 @@ def extension_objection(whole: Contrast) -> str:
 
 
 def exchanged_word(difference: Contrast) -> str:
-    """The doubt, if a word that the vocabulary passes over stands against another, as "ok" against "full"."""
+    """Object if a word that parsing ignores was exchanged for a content word, as "ok" for "full"."""
     for change in difference.written.exchanges:
         for one, other in ((change.old, change.new), (change.new, change.old)):
             is_slight = any(token in _SLIGHT or stem(token) in LIGHT for token in one)
@@ -129,13 +130,13 @@ def exchanged_word(difference: Contrast) -> str:
 
 
 def adds_only_names_or_sentences(difference: Contrast) -> bool:
-    """Whether the shared sentences stand word for word, but for more names or numbers."""
+    """Whether the longer statement adds only names, numbers or whole sentences."""
     core = _without_added_sentences(difference, new_says_more(difference))
     return not core.written.exchanges and all(word.kind != "plain" for word in (*core.gone, *core.added))
 
 
 def _values_missing(words: Sequence[Word], other: ParsedStatement) -> list[Word]:
-    """The names and numbers among these words that the other statement has nowhere, even inside a name."""
+    """The names and numbers among `words` that the other statement lacks, even as part of a name."""
     return [word for word in words if word.kind != "plain" and not _is_spelled_in(word, other)]
 
 
@@ -148,7 +149,7 @@ def _is_spelled_in(word: Word, other: ParsedStatement) -> bool:
 
 
 def _item_removed(difference: Contrast) -> str:
-    """A later statement that is the old one but for an item of a list may mean that the item is gone."""
+    """Object if the new statement only omits an item of a list, which may mean that the item is gone."""
     if difference.added:
         return ""
     sizes = Counter(word.clause for word in difference.old.words)
@@ -168,7 +169,7 @@ def _item_removed(difference: Contrast) -> str:
 
 
 def _only_inserts(difference: Contrast) -> bool:
-    """Whether the new statement is the old one with more words, however slight they seem, and no lead-up."""
+    """Whether the new statement only inserts words, however minor, and none of them is an introduction."""
     written = difference.written
     inserted = [token for change in written.changes for token in content(change.new)]
     has_lead_up = not known.INTRODUCTIONS.isdisjoint(inserted)
@@ -176,7 +177,7 @@ def _only_inserts(difference: Contrast) -> bool:
 
 
 def _without_added_sentences(difference: Contrast, is_new: bool) -> Contrast:
-    """A sentence of its own adds to a statement, and does not change what the other sentences say."""
+    """Compare again without the longer statement's extra sentences, which do not affect the shared ones."""
     old, new = difference.written.texts
     shorter = difference.old if is_new else difference.new
 
@@ -184,7 +185,7 @@ def _without_added_sentences(difference: Contrast, is_new: bool) -> Contrast:
         keys = parse(sentence).keys
         return len(keys & shorter.keys) / (len(keys) + 1)
 
-    # Sentences are taken, most alike first, until they hold every word of the shorter statement.
+    # Take sentences, most similar first, until they cover every word of the shorter statement.
     wanted, core = set(shorter.keys), []
     sentences = _SENTENCE_END.split(new if is_new else old)
     for sentence in sorted(sentences, key=shared_part, reverse=True):
@@ -210,18 +211,18 @@ def _narrows(word: Word, parsed: ParsedStatement, shared: frozenset[str]) -> boo
 
 
 def _has_new_setting(own: Sequence[Word], longer: ParsedStatement, shorter: ParsedStatement) -> bool:
-    """Whether a shared clause is now set in an environment or on a platform."""
+    """Whether the longer statement restricts a shared clause to an environment or a platform."""
     shared_clauses = {word.clause for word in longer.words if word.key in shorter.keys}
     settings = (word for word in own if word.scope and word.marker not in ("and", "or"))
     return not shorter.scopes and any(word.clause in shared_clauses for word in settings)
 
 
 def _is_hedged(difference: Contrast, longer: ParsedStatement, shorter: ParsedStatement) -> bool:
-    """Whether "only", "may", "except" or the like bears on the shared words, and not on an added sentence."""
+    """Whether a word such as "only", "may" or "except" applies to the shared words."""
     if not lookalikes.hedged(difference) and "may" not in longer.cues ^ shorter.cues:
         return False
     for change in difference.written.changes:
-        # Such a word bears on what was there if it stands at the edge of what was added.
+        # Assume that the word applies to the shared text if it is next to it, at the edge of the change.
         edges = {*change.old[:2], *change.new[:2]}
         if change.place == 0:
             edges |= {*change.old[-2:], *change.new[-2:]}
@@ -240,7 +241,7 @@ def _is_under_new_verb(difference: Contrast) -> bool:
 
 
 def _may_negate(own: Sequence[Word], parsed: ParsedStatement, shared: frozenset[str]) -> bool:
-    """Whether a word or two stand inside a shared clause, where a negation would."""
+    """Whether one or two words were added inside a shared clause, as a negation would be."""
     sizes = Counter(word.clause for word in parsed.words if word.key in shared)
     clauses = {clause for clause, size in sizes.items() if size > 1}
     inside = Counter(word.clause for word in own if word.kind == "plain" and word.clause in clauses)

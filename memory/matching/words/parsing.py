@@ -1,4 +1,4 @@
-"""A statement read as a row of content words, each with what the guards need to know of it."""
+"""Parses a statement into content words, annotated with clause, negation and the preceding marker."""
 
 import re
 from functools import lru_cache
@@ -39,13 +39,13 @@ class Word(NamedTuple):
 
     @property
     def scope(self) -> tuple[str, str] | None:
-        """The environment, platform or the like that it names, with its family."""
+        """The (family, member) of `vocabulary.SCOPES` that the word names, if any."""
         folded = self.text.casefold()
         return _SCOPES.get(known.ABBREVIATIONS.get(folded, folded))
 
     @property
     def measure(self) -> str:
-        """What a number counts, such as seconds or bytes, as far as its spelling tells."""
+        """A number's kind of unit, such as "s", "b" or "calendar"; empty if it has none."""
         if self.key in _CALENDAR:
             return "calendar"
         return self.key.strip("0123456789.-+") if self.kind == "number" else ""
@@ -55,15 +55,15 @@ class ParsedStatement(NamedTuple):
     words: tuple[Word, ...]
     keys: frozenset[str]
     denied: frozenset[str]
-    """The keys that stand only in negated clauses."""
+    """The keys that occur only in negated clauses."""
     reasons: frozenset[int]
     """The clauses that give a cause or a consequence."""
     cues: frozenset[str]
     scopes: frozenset[tuple[str, str]]
     subject_end: int
-    """How many words stand before the first linking verb of the first clause; 0 if it has none."""
+    """The number of words before the first clause's linking verb; 0 if it has none."""
     claim_start: int
-    """How many words only lead up to the claim, as in "one thing I noticed today is that"."""
+    """The number of words in an introduction such as "one thing I noticed today is that"."""
     tokens: tuple[str, ...]
     """Every word in lower case, grammar words included."""
 
@@ -74,7 +74,7 @@ class ParsedStatement(NamedTuple):
         ]
 
     def joined_to(self, word: Word) -> list[Word]:
-        """The next word, if nothing stands between the two."""
+        """A list of the next word if no marker or clause break separates the two; otherwise empty."""
         following = self.words[word.position + 1 : word.position + 2]
         return [after for after in following if not after.marker and after.clause == word.clause]
 
@@ -131,11 +131,11 @@ class _Parser:
         )
 
     def _is_code(self, token: _Token, following: _Token) -> bool:
-        """Whether a word is code. A quoted message reads as prose, with or without its backticks."""
+        """Whether a token is code. Lower-case words in the middle of a code span count as prose."""
         return token.in_code and not (self.previous.in_code and following.in_code and token.text.islower())
 
     def _take_grammar(self, token: _Token, following: _Token) -> bool:
-        """Note a word that shapes the claim but is no part of it. False for any other word."""
+        """Handle a negation, cue, function word or filler. Return false if the token is a content word."""
         word = token.folded
         if word in known.CUES and (word != "too" or following is _BREAK):
             self.cues.add(known.CUES[word])
@@ -168,7 +168,7 @@ class _Parser:
         return True
 
     def _is_noun(self, following: _Token) -> bool:
-        """Whether a word that can introduce a claim is a part of one here, as in "the note service"."""
+        """Whether an introductory word such as "note" is used as a noun here, as in "the note service"."""
         after = following.folded
         is_compound = (
             following is not _BREAK and after not in known.FUNCTION_WORDS and after not in known.FILLER
@@ -251,7 +251,7 @@ def _classify(token: _Token, starts_clause: bool) -> tuple[str, Kind]:
 
 
 def _number(word: str) -> str:
-    """One spelling for each quantity ("300s", "5min"), time of day or version; empty for other words."""
+    """The canonical form of a quantity ("300s" for "5min"), time of day or version; empty for other words."""
     if word in known.NUMBERS:
         return str(known.NUMBERS[word])
     if (clock := _CLOCK.fullmatch(word)) and (clock[2] or clock[3]):
@@ -283,7 +283,7 @@ def _tokens(text: str) -> list[_Token]:
 
 @lru_cache(maxsize=1 << 16)
 def _split(chunk: str, in_code: bool) -> tuple[_Token, ...]:
-    """The words in a run of characters without spaces, with a break for punctuation that ends a clause."""
+    """Tokenise a chunk without spaces, emitting `_BREAK` for punctuation that separates clauses."""
     core = chunk.lstrip(_OPENING).rstrip(_CLOSING)
     if "/" not in core or core.count("**") == 2:
         core = core.removeprefix("**").removesuffix("**").lstrip(_OPENING).rstrip(_CLOSING)

@@ -1,4 +1,4 @@
-"""What the words show of a change. Without one of these witnesses, no local judge replaces an entry."""
+"""Looks for evidence in the words that a statement updates another. No local judge replaces without it."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from .parsing import Word
 
 _ALIKE = 0.5
 _MOST_LOST = 0.3
-"""The share of the old statement's words that may go along with its value."""
+"""The share of the old statement's words that an edit may drop in addition to the value."""
 _MOST_LOST_IF_RETOLD = 0.55
 _SHORTEST_DESCRIPTION = 3
 _COMMAND = re.compile(r"`\w+ ")
@@ -20,7 +20,7 @@ _PART = re.compile(r"[^\W_]{3,}")
 
 
 def edited_value(difference: Contrast) -> str:
-    """The change, if the new statement is the old line with a name, a number or a command exchanged."""
+    """Describe the change if the new statement is the old with another name, number or command; else ""."""
     written, old = difference.written, difference.old
     gone, added = difference.significant()
     was, now = _values(gone), _values(added)
@@ -37,7 +37,7 @@ def edited_value(difference: Contrast) -> str:
 
 
 def is_rename(difference: Contrast) -> bool:
-    """Whether each name that went gave way to one that has a part of it, as `docs/api` and `docs/rest` do."""
+    """Whether each replaced name shares a part with its replacement, as `docs/api` and `docs/rest` do."""
     exchanges = difference.written.exchanges
     share_parts = bool(exchanges) and all(_parts(change.old) & _parts(change.new) for change in exchanges)
     is_similar = share_parts or _is_same_command(difference)
@@ -45,7 +45,7 @@ def is_rename(difference: Contrast) -> bool:
 
 
 def is_relabelled(difference: Contrast) -> bool:
-    """Whether two lines of a list give the very same description to two labels, as after a rename."""
+    """Whether two glossary lines have the same description under different labels, as after a rename."""
     written = difference.written
     old_label, new_label = (len(label.split()) for label in written.labels)
     description = written.old[old_label:]
@@ -63,13 +63,13 @@ def has_other_label(difference: Contrast) -> bool:
 
 
 def is_other_state(difference: Contrast) -> bool:
-    """Whether only the last word differs, and says what the subject is: "is empty" and "is full"."""
+    """Whether only the last word differs, and it follows a copula: "is empty" and "is full"."""
     old, new = difference.written.old, difference.written.new
     return len(old) > 2 and old[:-1] == new[:-1] and old[-2] in known.COPULAS
 
 
 def sign_of_change(difference: Contrast) -> str:
-    """What in the words bears out a model that finds a contradiction; empty if nothing does."""
+    """Describe the evidence in the words for a contradiction that the model found; empty if there is none."""
     gone, added = difference.significant()
     was, now = _values(gone), _values(added)
     is_lossy = len(gone) > _MOST_LOST_IF_RETOLD * len(difference.old.words)
@@ -89,9 +89,9 @@ def sign_of_change(difference: Contrast) -> str:
 
 
 def replace_objection(difference: Contrast, *, is_edit: bool = False) -> str:
-    """Why both statements may hold although they seem to conflict; empty if nothing suggests it.
+    """The reason why both statements may be true although they seem to conflict; empty if there is none.
 
-    With `is_edit`, the caller vouches that the new one is the old line edited, and no second rule like it.
+    `is_edit` means that the new statement is known to be an edit of the old, and not a second, similar rule.
     """
     if has_other_label(difference):
         return "each is about a name of its own"
@@ -114,7 +114,7 @@ def replace_objection(difference: Contrast, *, is_edit: bool = False) -> str:
 
 
 def question_reason(difference: Contrast) -> str:
-    """The reason to give with a question."""
+    """The reason to show with an "unsure" verdict."""
     spans = [span for span in difference.replacements if "plain" not in span.kinds]
     if len(spans) == 1:
         return may_replace(*spans[0])
@@ -130,7 +130,7 @@ def may_replace(old: Sequence[Word], new: Sequence[Word]) -> str:
 
 
 def _may_have_another_subject(difference: Contrast) -> bool:
-    """Whether the statements part before they have said what they are about."""
+    """Whether the statements differ in their first word or in their subject."""
     written = difference.written
     if written.has_one_label or _is_same_command(difference):
         return False
@@ -140,7 +140,7 @@ def _may_have_another_subject(difference: Contrast) -> bool:
 
 
 def _is_same_command(difference: Contrast) -> bool:
-    """Whether a command is run by another program, and nothing else has changed."""
+    """Whether the only change is the program in a leading command, as in `npm test` and `pnpm test`."""
     written = difference.written
     if not (is_relabelled(difference) and len(written.changes) == 1 and _COMMAND.match(written.texts[0])):
         return False

@@ -1,6 +1,7 @@
-"""How likely two statements are to concern one belief: two logistic regressions on how their words differ.
+"""Estimates whether two statements are about the same thing, with two logistic regressions on their words.
 
-They are fitted against real neighbours. They raise questions and hold rules back, and never decide alone.
+`bench.quality.fit_words` fits the weights. The estimates can raise a question or veto a rule, but never cause
+a merge or a replacement alone.
 """
 
 import json
@@ -20,15 +21,15 @@ from .parsing import ParsedStatement, Word
 WEIGHTS = Path(__file__).with_name("word_weights.json")
 
 _GENERIC_LABEL = 9
-"""Labels up to this length, such as "Note" and "Example", stand before many things."""
+"""Labels of up to this many characters, such as "Note" and "Example", do not identify a subject."""
 _NEARLY_ALL = 0.8
 
 
 class Chances(NamedTuple):
     edit: float
-    """That the new statement is the old line after someone edited it."""
+    """The probability that the new statement is an edited version of the old line."""
     retelling: float
-    """That it was written afresh about the same belief, whether it repeats that or outdates it."""
+    """The probability that it was written independently about the same thing, as a repeat or an update."""
 
 
 def chances(difference: Contrast) -> Chances:
@@ -44,7 +45,7 @@ def chances(difference: Contrast) -> Chances:
 
 
 def features(difference: Contrast) -> dict[str, float]:
-    """Both statements must have words. Only the cues tell which of the two came first."""
+    """The inputs of the regressions, by name. Both statements must have content words."""
     old, new = difference.old, difference.new
     gone, added = difference.significant()
     before, after = _one_side(gone, old, difference.shared), _one_side(added, new, difference.shared)
@@ -87,7 +88,7 @@ def _chance(log_odds: float) -> float:
 
 
 def _one_side(own: Sequence[Word], parsed: ParsedStatement, shared: frozenset[str]) -> dict[str, float]:
-    """What one statement has that the other lacks."""
+    """The features of the words that only one statement has."""
     words, kinds = parsed.words, [word.kind for word in own]
     plain = kinds.count("plain")
     shared_clauses = {word.clause for word in words if word.key in shared}
@@ -116,7 +117,7 @@ def _one_side(own: Sequence[Word], parsed: ParsedStatement, shared: frozenset[st
 
 
 def _values(difference: Contrast, gone: Sequence[Word], added: Sequence[Word]) -> dict[str, float]:
-    """How the names and numbers that only one statement has stand to each other."""
+    """The features of the names and numbers that differ."""
     was, now = ([word for word in side if word.kind != "plain"] for side in (gone, added))
     clash = bool(was and now)
     span = DifferingSpan(tuple(was[-1:]), tuple(now[-1:]))
@@ -132,6 +133,7 @@ def _values(difference: Contrast, gone: Sequence[Word], added: Sequence[Word]) -
 
 
 def _as_written(written: TextDiff) -> dict[str, float]:
+    """The features of the token-level diff."""
     old, new, changes = " ".join(written.old), " ".join(written.new), written.changes
     shorter = min(len(written.old), len(written.new))
     exchanged = [(" ".join(change.old), " ".join(change.new)) for change in written.exchanges]

@@ -1,6 +1,6 @@
-"""Checks a language model's wording against the recorded ones that it stands for.
+"""Checks a language model's wording against the recorded statements that it would replace.
 
-Each check returns what is wrong, as the end of a sentence about the wording, or nothing.
+`loses` and `invents` return the problem as a predicate, such as `drops "8080"`, or "" if there is none.
 """
 
 import re
@@ -16,11 +16,11 @@ from .parsing import Word, parse
 
 _CLAUSE_END = re.compile(r"[.;:!?,]\s|[。；，]|\s[-–—]+\s")
 _LEAST_SHARED = 1 / 3
-"""A wording that has less of a statement's content words is about something else."""
+"""A wording with a smaller share of a statement's content words is unrelated to it."""
 
 
 def loses(kept: str, text: str, why: str = "") -> str:
-    """What a wording drops or reverses of a statement and its reason."""
+    """Describe what the wording `kept` drops or reverses from a statement and its reason."""
     if literal := missing_literal(kept, f"{text} {why}"):
         return f"drops {literal}"
     if clause := _lost_ban(kept, f"{text}. {why}") or _affirmed_denial(kept, text):
@@ -29,10 +29,10 @@ def loses(kept: str, text: str, why: str = "") -> str:
     for clause in _clauses(kept):
         if len(affirmed & _denied(clause)) > len(_terms(text)) / 2:
             return f"reverses a statement with {_quoted(clause)}"
-    # In another language, any word may be the negation.
+    # We cannot recognise negations in other languages, so require every word to be kept.
     if _is_foreign(text) and (gone := [one for one in parse(text).words if not _has_word(kept, one)]):
         return f"drops {_quoted(gone[0].text)}"
-    # At the start of a sentence a name looks like any word, unless the rest of the sentence is the same.
+    # A name at the start of a sentence parses as a plain word. Catch it if the rest is nearly the same.
     difference = contrast(text, kept)
     if difference.same_frame and difference.overlap >= 0.5 and difference.gone[0].text[0].isupper():
         return f"drops {_quoted(difference.gone[0].text)}"
@@ -40,14 +40,14 @@ def loses(kept: str, text: str, why: str = "") -> str:
 
 
 def invents(wording: str, sources: str, share_of_new_words: float) -> str:
-    """What a wording says that its sources do not."""
+    """Describe what a wording says that its sources do not."""
     if literal := missing_literal(sources, wording):
         return f"introduces {literal}"
     if clause := _new_ban(wording, sources) or _affirmed_denial(sources, wording):
         return f"introduces {clause}"
     words = {word.key: word for word in parse(wording).words}
     new = [word for word in words.values() if not _has_word(sources, word)]
-    # At the start of a sentence, a name cannot be told from any other word, so capitals count.
+    # Treat every capitalised word as a name: at the start of a sentence the two look the same.
     if names := [word for word in new if word.text[0].isupper() or _is_exchanged(word, wording, sources)]:
         return f"introduces {_quoted(names[0].text)}"
     if len(new) > max(1, share_of_new_words * len(words)):
@@ -69,7 +69,7 @@ def is_unrelated(wording: str, text: str) -> bool:
 
 
 def _is_literal(word: Word) -> bool:
-    """Not a bare sign, nor "one" or "single", which are seldom meant as numbers."""
+    """Whether a word must be kept: a scope, name or number, but not a bare symbol, "one" or "single"."""
     is_article = word.key == "1" and word.text.isalpha()
     return bool(word.scope) or (word.kind != "plain" and any(map(str.isalnum, word.text)) and not is_article)
 
@@ -83,13 +83,13 @@ def _has_word(text: str, word: Word) -> bool:
 
 
 def _has_literal(text: str, literal: str) -> bool:
-    """Whether the text has the literal whole: 3.1 is not in 3.11, nor `--run` in `--run-all`."""
+    """Whether the text has the literal as a whole word: 3.1 is not in 3.11, nor `--run` in `--run-all`."""
     pattern = re.escape(unformatted(literal).replace("`", ""))
     return bool(re.search(rf"(?<![\w-])(?<!\d\.){pattern}(?![.-]?\w)", unformatted(text).replace("`", "")))
 
 
 def _is_exchanged(word: Word, wording: str, sources: str) -> bool:
-    """Whether a new word stands where another stood between the same two words: "before" for "after"."""
+    """Whether a new word replaces another between the same two neighbours, as "before" might "after"."""
     own, theirs = (
         list(zip(tokens, tokens[1:], tokens[2:], strict=False))
         for tokens in (parse(wording).tokens, parse(sources).tokens)
@@ -107,21 +107,21 @@ def _is_foreign(text: str) -> bool:
 
 
 def _lost_ban(wording: str, text: str) -> str:
-    """A ban of the text that no one clause of the wording has whole, quoted."""
+    """Quote the first prohibition in the text that no single clause of the wording fully contains."""
     kept = list(map(_denied, _clauses(wording)))
     lost = (clause for clause in _bans(text) if not any(_denied(clause) <= denied for denied in kept))
     return next(map(_quoted, lost), "")
 
 
 def _new_ban(wording: str, sources: str) -> str:
-    """A ban of the wording that is mostly about things which the sources do not deny, quoted."""
+    """Quote the first prohibition in the wording whose terms are mostly not negated in the sources."""
     denied = _denied(sources)
     new = (one for one in _bans(wording) if 2 * len(_denied(one) & denied) < len(_denied(one)))
     return next(map(_quoted, new), "")
 
 
 def _affirmed_denial(wording: str, text: str) -> str:
-    """A negated clause of the text whose words the wording has without any negation, quoted."""
+    """Quote the first negated clause of the text whose terms all appear in the wording without negation."""
     affirmed = _terms(wording) - _denied(wording)
     flipped = (clause for clause in _clauses(text) if _denied(clause) and _denied(clause) <= affirmed)
     return next(map(_quoted, flipped), "")
