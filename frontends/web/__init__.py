@@ -1,1 +1,1 @@
-"""The page for people: server-rendered, on loopback, and calling the same jobs as the command line."""
+"""The web page. It is server-rendered, listens on loopback, and calls the same jobs as the command line."""

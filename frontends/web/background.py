@@ -1,7 +1,7 @@
-"""Finds the page that is running for a home, or starts one that outlives its caller.
+"""Finds the page's server for a home, or starts one in the background.
 
-A running page holds a lock on a note with its link, so a note that a crash left behind misleads nobody.
-The note is kept outside the home, which is backed up and which agents write to.
+A running server holds a lock on a file that contains its link, so a file left by a crash is ignored. The file
+is kept outside the home, since the home is backed up and agents can write to it.
 """
 
 import fcntl
@@ -34,14 +34,14 @@ class Running(NamedTuple):
 
 @contextmanager
 def announced(home: Home, link: str, port: int) -> Iterator[None]:
-    """Lets the launcher find this page, unless it can already find another."""
+    """Publish this server's link for the launcher, unless another server has already published one."""
     try:
         note = _open(home, "json")
     except OSError:
         yield
         return
     with note:
-        # A launcher that looks for a page holds the lock for a moment.
+        # Retry, since a launcher that is looking for a server holds the lock briefly.
         for _ in range(5):
             if _lock(note):
                 note.truncate(0)
@@ -54,7 +54,7 @@ def announced(home: Home, link: str, port: int) -> Iterator[None]:
 def launch(home: Home) -> Running:
     """The home's running page, which is started if there is none."""
     with _open(home, "log") as log:
-        # Of two clicks, the second waits here and then finds the page that the first started.
+        # If two launchers start at once, the second waits here and then finds the first one's server.
         fcntl.flock(log, fcntl.LOCK_EX)
         try:
             found = _find(home)
@@ -77,7 +77,7 @@ def _find(home: Home) -> Running | None:
 
 
 def _stop(home: Home, page: Running) -> None:
-    """After an upgrade, an earlier page would mix its own code with the new templates."""
+    """Stop a server that predates an upgrade, since it would run old code with the new templates."""
     with suppress(ProcessLookupError):
         os.kill(page.process, signal.SIGTERM)
     deadline = time.monotonic() + _START_SECONDS

@@ -1,6 +1,6 @@
-"""A read-only copy of the curated memory, as plain pages that need no server and run no script.
+"""Exports the curated memory as static pages that need no server and run no script.
 
-It holds active entries only: no event, no history, and nothing of a private project.
+The export has active entries only: no events, no history, and nothing from a private project.
 """
 
 import re
@@ -28,7 +28,7 @@ class Exported(NamedTuple):
     left_out: list[str]
     """The private projects."""
     waiting: int
-    """How many notes are left out because no dream has filed them."""
+    """How many pending events are left out."""
 
 
 def export(home: Home, folder: Path) -> Exported:

@@ -1,4 +1,4 @@
-"""How the page puts each type of question, and its answers."""
+"""The page's wording for each type of review question and its answers."""
 
 from typing import NamedTuple
 
@@ -13,12 +13,12 @@ class QuestionText(NamedTuple):
     sides: tuple[str, ...]
     """The label of each entry in a row."""
     answers: dict[str, tuple[str, str]]
-    """For each answer, its button and what it does."""
+    """For each answer, the label of its button and a description of its effect."""
     keep_first: tuple[str, str] | None = None
-    """The button that forgets the second entry, which no answer does."""
+    """An extra button that keeps the first entry and forgets the second. It is not one of the answers."""
 
 
-_PROMPTS = {
+_QUESTIONS = {
     PAIR: QuestionText(
         "How do these two fit together?",
         "They may conflict. Until that is settled, agents are told both.",
@@ -109,7 +109,7 @@ _PROMPTS = {
 
 
 def question_text(asked: Asked) -> QuestionText:
-    usual = _PROMPTS[asked.type]
+    usual = _QUESTIONS[asked.type]
     if asked.type == PAIR and asked.entries[0].project != asked.entries[-1].project:
         exception = ("The project is an exception", "Keep both, and note that it departs")
         return usual._replace(answers=usual.answers | {"update": exception}, keep_first=None)

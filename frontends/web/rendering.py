@@ -1,4 +1,4 @@
-"""Fills in the pages' templates. Everything is escaped, so recorded text stays text."""
+"""Renders the page's templates. Everything is escaped, so recorded text cannot inject HTML."""
 
 import re
 from functools import cache
@@ -62,9 +62,6 @@ def _environment() -> Environment:
     return environment
 
 
-# Marks the words in which two statements differ.
-
-
 def _differences(old: str, new: str) -> tuple[Markup, Markup]:
     """The old statement with `<del>` around what only it has, and the new one with `<ins>`."""
     before, after = _WORD.findall(old), _WORD.findall(new)
@@ -79,5 +76,5 @@ def _marked(words: list[tuple[str, str]], changed: set[int], tag: str) -> Markup
     for position, (word, space) in enumerate(words):
         opens = position in changed and position - 1 not in changed
         closes = position in changed and position + 1 not in changed
-        parts += [f"<{tag}>" * opens, str(escape(word)), f"</{tag}>" * closes, space]
+        parts += [f"<{tag}>" if opens else "", str(escape(word)), f"</{tag}>" if closes else "", space]
     return Markup("".join(parts))

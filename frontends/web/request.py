@@ -1,4 +1,4 @@
-"""One request: what it asks for, and the ways to answer it."""
+"""One request to the page: its parameters, and helpers that build the response."""
 
 import re
 from collections.abc import Sequence
@@ -26,11 +26,11 @@ _ENTRY_ID = re.compile(r" \[[a-z0-9]{8}\]")
 
 
 class NotFoundError(InputError):
-    """The address names nothing in this memory."""
+    """The address refers to nothing in this memory."""
 
 
 class Page(NamedTuple):
-    """One stretch of a long list."""
+    """One page of a long list."""
 
     items: Sequence[Any]
     number: int
@@ -46,7 +46,7 @@ class PageRequest:
         self.is_post = request.method == "POST"
 
     def __getitem__(self, name: str) -> str:
-        """A part of the path, a field of the form or a part of the query; empty if there is none."""
+        """The path, form or query parameter with this name, stripped; empty if there is none."""
         return self.as_typed(name).strip()
 
     def as_typed(self, name: str) -> str:
@@ -71,7 +71,7 @@ class PageRequest:
 
     @property
     def can_read_home(self) -> bool:
-        """False if it is missing or damaged. The pages that mend it must open all the same."""
+        """False if the home is missing or damaged. The pages that repair it must still open."""
         try:
             return bool(self.snapshot)
         except (DreamfoldError, OSError):
@@ -87,7 +87,7 @@ class PageRequest:
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        # The news comes first, so that a page never tells of a change that it does not show.
+        # Take the notices before the snapshot, so that no notice reports a change that the page lacks.
         _ = self.news
         return self.site.snapshots.current()
 
@@ -105,7 +105,7 @@ class PageRequest:
 
     @property
     def here(self) -> str:
-        """Where a form on this page should lead back to."""
+        """The address to which a form on this page should return."""
         return self.back("/") if self.is_post else self.address()
 
     def back(self, otherwise: str) -> str:
@@ -115,16 +115,23 @@ class PageRequest:
         if "waiting" not in values:
             values["waiting"] = len(self.snapshot.questions) if self.can_read_home else 0
         work, notices = self.news
-        return HTMLResponse(render(template, visit=self, work=work, notices=notices, **values), status_code)
+        return HTMLResponse(render(template, request=self, work=work, notices=notices, **values), status_code)
 
-    def go(self, address: str, *notices: Notice) -> Response:
-        untold = self.news[1] if "news" in vars(self) else []
-        self.site.tell(*untold, *notices)
+    def redirect(self, address: str, *notices: Notice) -> Response:
+        unshown = self.news[1] if "news" in vars(self) else []
+        self.site.tell(*unshown, *notices)
         return RedirectResponse(address, 303)
 
-    def done(self, text: str, corrected: Corrected, address: str) -> Response:
-        """Say what a correction did, with the button that takes it back. The job's own words come first."""
+    def redirect_after(self, text: str, corrected: Corrected, address: str) -> Response:
+        """Redirect with a notice of a correction and its undo button.
+
+        The job's own message overrides `text`.
+        """
         run, message = corrected.report.run, _ENTRY_ID.sub("", corrected.message)
         if not run:
-            return self.go(address, advised(message or "Nothing to change.", "warning", corrected.warnings))
-        return self.go(address, advised(message or text, "good", corrected.warnings, [undo_button(run)]))
+            return self.redirect(
+                address, advised(message or "Nothing to change.", "warning", corrected.warnings)
+            )
+        return self.redirect(
+            address, advised(message or text, "good", corrected.warnings, [undo_button(run)])
+        )

@@ -32,7 +32,7 @@ _HEADERS = {
 
 class PageServer:
     def __init__(self, home: Home, port: int = 0) -> None:
-        """Take the port, or any free one. Requests wait there until `serve` is called."""
+        """Bind the port, or any free one. Requests are queued until `serve` is called."""
         self._socket = _listen(port)
         self.port: int = self._socket.getsockname()[1]
         token = secrets.token_urlsafe(32)
@@ -61,7 +61,7 @@ class PageServer:
 def _listen(port: int) -> socket.socket:
     if not 0 <= port <= 65_535:
         raise InputError(f"{port} is not a port", "name one from 1024 to 65535, or leave --port out")
-    # asyncio turns off Nagle's delay only on sockets that name their protocol.
+    # asyncio sets TCP_NODELAY only on sockets that were created with IPPROTO_TCP.
     listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     try:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -74,15 +74,16 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
-# Lets in only the browser that holds the link, and lets only the page itself write.
-# Any site that the user visits can send requests to loopback, under its own name (DNS rebinding) or with
-# a form. The first fails the Host check, and the second the Origin check.
-
-
 class Guard:
+    """Middleware that requires the link's token, and refuses requests from other sites.
+
+    Any site that the user visits can reach loopback, by DNS rebinding or by posting a form. The first fails
+    the Host check, and the second the Origin check.
+    """
+
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app, self._token = app, token
-        self._hosts = {name + f":{port}" * (port != 80) for name in ("127.0.0.1", "localhost")}
+        self._hosts = {name if port == 80 else f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
         # Cookies ignore ports, so two homes that are open at once need two names.
         self._cookie = f"dreamfold-{port}"
 

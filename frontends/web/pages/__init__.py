@@ -1,4 +1,4 @@
-"""Every address of the page. A handler takes a `Visit`, calls a job and shows what came of it."""
+"""The page's routes. A handler takes a `PageRequest`, calls a job and renders the result."""
 
 from collections.abc import Callable
 
@@ -16,9 +16,9 @@ from . import brief, dreams, editor, entry, fleet, memory, overview, projects, r
 Handler = Callable[[PageRequest], Response]
 
 
-def _nowhere(visit: PageRequest) -> Response:
-    # Browsers ask for icons unseen, and that must not use up a notice.
-    visit.news = (None, [])
+def _not_found(request: PageRequest) -> Response:
+    # Browsers request icons in the background. Such a request must not consume the pending notices.
+    request.news = (None, [])
     raise NotFoundError("there is no such page")
 
 
@@ -45,7 +45,7 @@ _HANDLERS: dict[str, Handler] = {
     "GET /dreams": dreams.show,
     "GET /dreams/{id}": dreams.show_one,
     "GET /dreams/{id}/drop": dreams.show_dropping,
-    "POST /dreams/{id}/undo": dreams.take_back,
+    "POST /dreams/{id}/undo": dreams.undo_run,
     "POST /dream": dreams.dream_now,
     "POST /sync": dreams.sync_now,
     "GET /progress": dreams.progress,
@@ -65,26 +65,26 @@ _HANDLERS: dict[str, Handler] = {
     "POST /setup/daily": setup.switch_daily_job,
     "POST /setup/daily/run": setup.run_daily_job,
     "POST /stop": setup.stop,
-    "GET /{anything:path}": _nowhere,
+    "GET /{anything:path}": _not_found,
 }
-_WITHOUT_A_HOME = (setup.apply, setup.disconnect, setup.stop, dreams.progress, _nowhere)
+_WITHOUT_A_HOME = (setup.apply, setup.disconnect, setup.stop, dreams.progress, _not_found)
 
 
-def _failed(visit: PageRequest, error: Exception) -> Response:
-    """Shows the error, and where the home may be at fault, whatever could mend it."""
-    is_home_unreadable = not isinstance(error, NotFoundError) and not visit.can_read_home
+def _failed(request: PageRequest, error: Exception) -> Response:
+    """Show the error. If the home cannot be read, add the buttons that may repair it."""
+    is_home_unreadable = not isinstance(error, NotFoundError) and not request.can_read_home
     code = error.exit_code if isinstance(error, DreamfoldError) else 1
     status = 404 if isinstance(error, NotFoundError) else 400 if code == 2 else 500
     problem = failure(error)
     if is_home_unreadable:
-        remedies = [*([SYNC] if _has_remote(visit) else []), *problem.buttons, CHECK, SET_UP]
+        remedies = [*([SYNC] if _has_remote(request) else []), *problem.buttons, CHECK, SET_UP]
         problem = problem._replace(buttons=list(dict.fromkeys(remedies)))
-    return visit.show("failure.html", status, problem=problem, waiting=0)
+    return request.show("failure.html", status, problem=problem, waiting=0)
 
 
-def _has_remote(visit: PageRequest) -> bool:
+def _has_remote(request: PageRequest) -> bool:
     try:
-        return bool(visit.home.settings.remote)
+        return bool(request.home.settings.remote)
     except DreamfoldError:
         return False
 
@@ -94,17 +94,17 @@ def routes(site: Site) -> list[Route]:
 
 
 def _route(site: Site, method: str, path: str, *, handler: Handler) -> Route:
-    def answer(visit: PageRequest) -> Response:
+    def answer(request: PageRequest) -> Response:
         try:
-            return handler(visit) if site.has_home or handler in _WITHOUT_A_HOME else setup.show(visit)
+            return handler(request) if site.has_home or handler in _WITHOUT_A_HOME else setup.show(request)
         except Exception as error:
             # A redirect would lose what was typed.
-            if method == "POST" and not visit["text"]:
-                return visit.go(visit.back("/"), failure(error))
-            return _failed(visit, error)
+            if method == "POST" and not request["text"]:
+                return request.redirect(request.back("/"), failure(error))
+            return _failed(request, error)
 
-    async def endpoint(request: Request) -> Response:
-        async with request.form(max_files=0) as form:
-            return await run_in_threadpool(answer, PageRequest(site, request, form))
+    async def endpoint(http: Request) -> Response:
+        async with http.form(max_files=0) as form:
+            return await run_in_threadpool(answer, PageRequest(site, http, form))
 
     return Route(path, endpoint, methods=[method])

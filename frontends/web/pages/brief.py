@@ -1,4 +1,4 @@
-"""What agents are told: at the start, at a prompt that the user tries, and in past sessions."""
+"""The pages that show what agents are given: the brief, recall for a trial prompt, and past sessions."""
 
 from starlette.responses import Response
 
@@ -18,68 +18,68 @@ from ..notices import advised
 from ..request import NotFoundError, PageRequest
 
 
-def show(visit: PageRequest) -> Response:
-    reader, task = _reader(visit), visit["task"]
-    mail = waiting_lines(visit.home, reader.project, reader.agent) if reader.project else []
+def show(request: PageRequest) -> Response:
+    reader, task = _reader(request), request["task"]
+    mail = waiting_lines(request.home, reader.project, reader.agent) if reader.project else []
     if task:
-        told = brief(visit.home, reader, task=task, extra=mail, preview=True)
+        told = brief(request.home, reader, task=task, extra=mail, preview=True)
     else:
-        told = _at_the_start(visit, reader, mail)
-    budget = visit.snapshot.change.settings.brief_budget
-    return visit.show("brief.html", brief=told, mail=mail, budget=budget, **_choices(visit, reader))
+        told = _at_the_start(request, reader, mail)
+    budget = request.snapshot.change.settings.brief_budget
+    return request.show("brief.html", brief=told, mail=mail, budget=budget, **_choices(request, reader))
 
 
-def try_a_prompt(visit: PageRequest) -> Response:
-    reader, prompt, file, error = _reader(visit), visit["prompt"], visit["file"], visit["error"]
+def try_a_prompt(request: PageRequest) -> Response:
+    reader, prompt, file, error = _reader(request), request["prompt"], request["file"], request["error"]
     recalled, silence, briefed = None, None, set()
     if prompt or file or error:
         files = [file] if file else []
         recalled = recall(
-            visit.home, reader, prompt=prompt, files=files, error=error, max_bytes=TEXT_BYTES, preview=True
+            request.home, reader, prompt=prompt, files=files, error=error, max_bytes=TEXT_BYTES, preview=True
         )
         silence = advised("", "good", [recalled.silence])
-        briefed = {view.id for view in _at_the_start(visit, reader, []).entries}
-    return visit.show(
-        "try.html", recalled=recalled, silence=silence, briefed=briefed, **_choices(visit, reader)
+        briefed = {view.id for view in _at_the_start(request, reader, []).entries}
+    return request.show(
+        "try.html", recalled=recalled, silence=silence, briefed=briefed, **_choices(request, reader)
     )
 
 
-def show_sessions(visit: PageRequest) -> Response:
-    page, snapshot = visit.page(latest_sessions(visit.home), size=10), visit.snapshot
+def show_sessions(request: PageRequest) -> Response:
+    page, snapshot = request.page(latest_sessions(request.home), size=10), request.snapshot
     views: dict[str, View | None] = {
         key: snapshot.find(key) for receipts in page.items for one in receipts for key in one.reasons
     }
-    return visit.show("sessions.html", page=page, views=views)
+    return request.show("sessions.html", page=page, views=views)
 
 
-def _at_the_start(visit: PageRequest, reader: Reader, mail: list[str]) -> Brief:
-    """As the start hook makes it."""
+def _at_the_start(request: PageRequest, reader: Reader, mail: list[str]) -> Brief:
+    """The brief that the start hook would give."""
     later_hooks = has_later_hooks(reader.runtime)
     return start_brief(
-        visit.home, reader, later_hooks=later_hooks, extra=mail, max_bytes=TEXT_BYTES, preview=True
+        request.home, reader, later_hooks=later_hooks, extra=mail, max_bytes=TEXT_BYTES, preview=True
     )
 
 
-def _reader(visit: PageRequest) -> Reader:
+def _reader(request: PageRequest) -> Reader:
     """A new session of the chosen agent, in the project's main checkout if one is known."""
-    home, sizes = visit.home, visit.snapshot.sizes
+    home, sizes = request.home, request.snapshot.sizes
     largest = max(filter(None, sizes), key=sizes.__getitem__, default=None)
-    project = visit.layer if visit["project"] else largest
+    project = request.layer if request["project"] else largest
     if project not in sizes:
         raise NotFoundError("there is no such project")
     names = [runtime.name for runtime in known_runtimes()]
     connected = (runtime.name for runtime, is_connected in connections(home).items() if is_connected)
-    agent = visit["agent"] if visit["agent"] in names else next(connected, names[0])
+    agent = request["agent"] if request["agent"] in names else next(connected, names[0])
     for folder in known_checkouts(home).get(project or "", []):
         if (reader := reader_in(home, folder, runtime=agent)).project == project:
             return reader
     return Reader(project, home.settings.machine, agent=agent, runtime=agent)
 
 
-def _choices(visit: PageRequest, reader: Reader) -> dict[str, object]:
+def _choices(request: PageRequest, reader: Reader) -> dict[str, object]:
     return {
         "reader": reader,
-        "sizes": visit.snapshot.sizes,
+        "sizes": request.snapshot.sizes,
         "runtimes": known_runtimes(),
-        "is_off": reader.project in projects_off(visit.home),
+        "is_off": reader.project in projects_off(request.home),
     }

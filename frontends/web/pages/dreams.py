@@ -1,4 +1,4 @@
-"""Dreams and other runs: each as a diff with undo, and the buttons that dream and sync now."""
+"""The pages that show dreams and other runs, and the handlers that undo, dream and sync."""
 
 from typing import NamedTuple
 
@@ -30,10 +30,10 @@ def listed(snapshot: Snapshot, run_id: str) -> Listed:
     return snapshot.kept(("listed", run_id), summarise)
 
 
-def show(visit: PageRequest) -> Response:
-    snapshot = visit.snapshot
-    page = visit.page(list(snapshot.runs) if visit["all"] else snapshot.dreams, size=10)
-    return visit.show(
+def show(request: PageRequest) -> Response:
+    snapshot = request.snapshot
+    page = request.page(list(snapshot.runs) if request["all"] else snapshot.dreams, size=10)
+    return request.show(
         "dreams.html",
         page=page,
         runs=[listed(snapshot, run_id) for run_id in page.items],
@@ -41,81 +41,78 @@ def show(visit: PageRequest) -> Response:
     )
 
 
-def show_one(visit: PageRequest) -> Response:
-    run = _named(visit)
+def show_one(request: PageRequest) -> Response:
+    run = _named(request)
     lines = run.report.lines
-    return visit.show(
+    return request.show(
         "dream.html",
         run=run,
-        page=visit.page(lines),
-        entries=visit.snapshot.change.state.entries,
+        page=request.page(lines),
+        entries=request.snapshot.change.state.entries,
         can_undo=run.report.can_be_undone and not any(line.reason == "erased" for line in lines),
         can_drop=run.report.command == "dream" and bool(run.report.counts["events"]),
     )
 
 
-def show_dropping(visit: PageRequest) -> Response:
-    run = _named(visit)
-    dropped = undo(visit.home, visit["id"], caller=visit.caller, drop_events=True, dry_run=True).dropped
-    return visit.show("drop.html", run=run, page=visit.page(dropped))
+def show_dropping(request: PageRequest) -> Response:
+    run = _named(request)
+    dropped = undo(request.home, request["id"], caller=request.caller, drop_events=True, dry_run=True).dropped
+    return request.show("drop.html", run=run, page=request.page(dropped))
 
 
-def take_back(visit: PageRequest) -> Response:
-    run_id, drops, back = visit["id"], bool(visit["drop"]), visit.back("/dreams")
-    if run_id in visit.snapshot.undone and not drops:
-        return visit.go(back, Notice("That is already undone.", "warning"))
-    if drops and visit["seen"]:
-        would_go = undo(visit.home, run_id, caller=visit.caller, drop_events=True, dry_run=True).dropped
-        # Nothing can join what a run filed, so the number tells whether the list is the same.
-        if visit["seen"] != str(len(would_go)):
+def undo_run(request: PageRequest) -> Response:
+    run_id, drops, back = request["id"], bool(request["drop"]), request.back("/dreams")
+    if run_id in request.snapshot.undone and not drops:
+        return request.redirect(back, Notice("That is already undone.", "warning"))
+    if drops and request["seen"]:
+        would_go = undo(request.home, run_id, caller=request.caller, drop_events=True, dry_run=True).dropped
+        # The list can only shrink, so comparing its length detects a change.
+        if request["seen"] != str(len(would_go)):
             raise ConflictError("those entries have changed since they were shown, so nothing was changed")
-    is_dream = run_id in visit.snapshot.dreams
-    corrected = undo(visit.home, run_id, caller=visit.caller, drop_events=drops)
+    is_dream = run_id in request.snapshot.dreams
+    corrected = undo(request.home, run_id, caller=request.caller, drop_events=drops)
     report, details = corrected.report, list(corrected.warnings)
     if not (report.run and report.lines):
-        return visit.go(back, advised("There was nothing to take back.", "warning", details))
+        return request.redirect(back, advised("There was nothing to take back.", "warning", details))
     buttons = [changes_button(report.run)]
     if drops:
         details.insert(0, f"Forgot {count(len(corrected.dropped), 'entry')} that it had filed.")
     elif is_dream:
         details.insert(0, "What your agents recorded is still remembered.")
         buttons.append(Button("Forget that too", f"/dreams/{run_id}/drop"))
-    return visit.go(back, advised("Undone.", "good", details, buttons))
+    return request.redirect(back, advised("Undone.", "good", details, buttons))
 
 
-def dream_now(visit: PageRequest) -> Response:
-    site, and_sync = visit.site, bool(visit["sync"])
+def dream_now(request: PageRequest) -> Response:
+    site, and_sync = request.site, bool(request["sync"])
 
     def job(progress: Progress) -> list[Notice]:
-        return [dreamed(site, progress), *([synced(site, progress)] if and_sync else [])]
+        return [run_dream(site, progress), *([run_sync(site, progress)] if and_sync else [])]
 
     site.start("Dreaming", job)
-    return visit.go(visit.back("/dreams"))
+    return request.redirect(request.back("/dreams"))
 
 
-def sync_now(visit: PageRequest) -> Response:
-    site, restart = visit.site, bool(visit["restart"])
-    site.start("Syncing", lambda progress: [synced(site, progress, restart_history=restart)])
-    return visit.go(visit.back("/dreams"))
+def sync_now(request: PageRequest) -> Response:
+    site, restart = request.site, bool(request["restart"])
+    site.start("Syncing", lambda progress: [run_sync(site, progress, restart_history=restart)])
+    return request.redirect(request.back("/dreams"))
 
 
-def progress(visit: PageRequest) -> Response:
-    work = visit.site.work
+def progress(request: PageRequest) -> Response:
+    work = request.site.work
     return JSONResponse(work and work._asdict())
 
 
-def _named(visit: PageRequest) -> Listed:
-    if visit["id"] not in visit.snapshot.runs:
+def _named(request: PageRequest) -> Listed:
+    if request["id"] not in request.snapshot.runs:
         raise NotFoundError("there is no such dream or change")
-    return listed(visit.snapshot, visit["id"])
+    return listed(request.snapshot, request["id"])
 
 
-# Runs a dream or a sync, and says what came of it.
-
-
-def dreamed(site: Site, progress: Progress) -> Notice:
+def run_dream(site: Site, progress: Progress) -> Notice:
     report, warnings, _ = dream(site.home, progress=progress)
-    # The edits by hand that a dream finds are a run of their own.
+    # Hand edits that the dream captured are a separate run.
     run = report.run or (report.hand_edits and report.hand_edits.run)
     if not run:
         return advised("Nothing new to dream about.", "good", warnings)
@@ -123,14 +120,14 @@ def dreamed(site: Site, progress: Progress) -> Notice:
     return advised(f"The dream is done. {summary}", "good", warnings, [changes_button(run)])
 
 
-def synced(site: Site, progress: Progress, *, restart_history: bool = False, on_joining: int = 0) -> Notice:
-    """`on_joining` is how many entries came in just before, when the address was set."""
+def run_sync(site: Site, progress: Progress, *, restart_history: bool = False, on_joining: int = 0) -> Notice:
+    """Sync, and describe the result. `on_joining` counts entries just received when the remote was set."""
     if not site.home.settings.remote:
         return Notice("Sync is not set up yet.", "warning", buttons=[Button("Set it up", "/setup#sync")])
     result = sync(site.home, restart_history=restart_history, progress=progress)
     moved = (
-        _moved(on_joining + result.received, result.pulled, "came in"),
-        _moved(result.sent, result.pushed, "went out"),
+        _transferred(on_joining + result.received, result.pulled, "came in"),
+        _transferred(result.sent, result.pushed, "went out"),
     )
     news = [part for part in moved if part]
     if restart_history:
@@ -150,7 +147,7 @@ def synced(site: Site, progress: Progress, *, restart_history: bool = False, on_
     return advised(text, "good" if is_whole else "warning", details, buttons)
 
 
-def _moved(entries: int, files: int, verb: str) -> str:
+def _transferred(entries: int, files: int, verb: str) -> str:
     if entries:
         return f"news of {count(entries, 'entry')} {verb}"
     return f"some bookkeeping {verb}" if files else ""

@@ -19,29 +19,29 @@ from ..request import NotFoundError, PageRequest
 
 EDITABLE = (*IN_A_FILE, "pending")
 _RETIRED = ("forgotten", "replaced", "closed")
-_STILL_HELD = (
+_HISTORY_WARNING = (
     "Your other computers erase it at their next sync. The sync location keeps earlier versions until "
     "you clear its history. Change any password that was in it."
 )
 
 
-def show(visit: PageRequest) -> Response:
-    snapshot, explanation = visit.snapshot, explained(visit)
+def show(request: PageRequest) -> Response:
+    snapshot, explanation = request.snapshot, explained(request)
     stored = explanation.entry
     view = snapshot.as_believed(stored)
-    as_of = wording.end_of(visit["date"]) if visit["date"] else ""
+    as_of = wording.end_of(request["date"]) if request["date"] else ""
     known_as = {stored.id, *(item.event for item in explanation.evidence)}
-    return visit.show(
+    return request.show(
         "entry.html",
         entry=view,
         as_of=as_of,
         then=next((one for one in snapshot.views(as_of) if one.id in known_as), None) if as_of else None,
         explanation=explanation,
-        evidence=visit.page(explanation.evidence[::-1]),
+        evidence=request.page(explanation.evidence[::-1]),
         departs_from=snapshot.change.state.entries.get(view.attributes.exception_to),
         doubts=[asked for asked in snapshot.questions if asked.id in {one.question for one in view.doubts}],
         anchors=list(map(decode, view.anchors)),
-        given=times_given(visit.home, known_as),
+        given=times_given(request.home, known_as),
         can_edit=stored.status in EDITABLE,
         can_promote=stored.status in (*LIVE, "pending")
         and (bool(view.project) or view.status == "candidate"),
@@ -50,74 +50,76 @@ def show(visit: PageRequest) -> Response:
     )
 
 
-def promote(visit: PageRequest) -> Response:
-    corrected = correct.promote(visit.home, visit["id"], expected=visit["seen"], caller=visit.caller)
-    return visit.done("Shared. Agents in every project are told it.", corrected, address_of(visit, corrected))
+def promote(request: PageRequest) -> Response:
+    corrected = correct.promote(request.home, request["id"], expected=request["seen"], caller=request.caller)
+    return request.redirect_after(
+        "Shared. Agents in every project are told it.", corrected, address_of(request, corrected)
+    )
 
 
-def forget(visit: PageRequest) -> Response:
-    corrected = correct.forget(visit.home, visit["id"], expected=visit["seen"], caller=visit.caller)
+def forget(request: PageRequest) -> Response:
+    corrected = correct.forget(request.home, request["id"], expected=request["seen"], caller=request.caller)
     text = f"Forgot “{shorten(corrected.entry.text, 70)}”" if corrected.entry else "Forgotten."
-    return visit.done(text, corrected, visit.back("/memory"))
+    return request.redirect_after(text, corrected, request.back("/memory"))
 
 
-def restore(visit: PageRequest) -> Response:
-    if visit.snapshot.as_believed(explained(visit).entry).status in _RETIRED:
-        _require_unchanged(visit)
-    corrected = bring_back(visit.home, visit["id"], caller=visit.caller)
-    return visit.done("Brought back.", corrected, address_of(visit, corrected))
+def restore(request: PageRequest) -> Response:
+    if request.snapshot.as_believed(explained(request).entry).status in _RETIRED:
+        _require_unchanged(request)
+    corrected = bring_back(request.home, request["id"], caller=request.caller)
+    return request.redirect_after("Brought back.", corrected, address_of(request, corrected))
 
 
-def still_true(visit: PageRequest) -> Response:
-    address = visit.back(f"/entry/{visit['id']}")
-    if not _require_unchanged(visit).stale:
-        return visit.go(address, Notice("It is no longer marked as out of date.", "warning"))
-    [view] = confirm(visit.home, [visit["id"]], visit.caller)
-    return visit.go(address, Notice(f"Confirmed: “{shorten(view.text, 70)}”"))
+def still_true(request: PageRequest) -> Response:
+    address = request.back(f"/entry/{request['id']}")
+    if not _require_unchanged(request).stale:
+        return request.redirect(address, Notice("It is no longer marked as out of date.", "warning"))
+    [view] = confirm(request.home, [request["id"]], request.caller)
+    return request.redirect(address, Notice(f"Confirmed: “{shorten(view.text, 70)}”"))
 
 
-def show_erasing(visit: PageRequest, problem: Notice | None = None) -> Response:
-    view = explained(visit).entry
-    if not (copies := purge.copies_of(visit.home, view.id)):
-        return visit.go("/memory", Notice("It is already erased.", "warning"))
+def show_erasing(request: PageRequest, problem: Notice | None = None) -> Response:
+    view = explained(request).entry
+    if not (copies := purge.copies_of(request.home, view.id)):
+        return request.redirect("/memory", Notice("It is already erased.", "warning"))
     version = purge.version_of(copies)
-    return visit.show(
+    return request.show(
         "erase.html", 409 if problem else 200, entry=view, copies=copies, seen=version, problem=problem
     )
 
 
-def erase(visit: PageRequest) -> Response:
-    if not visit["sure"]:
+def erase(request: PageRequest) -> Response:
+    if not request["sure"]:
         raise InputError("nothing was erased", "tick the box to confirm")
     try:
-        purged = purge.purge(visit.home, visit["id"], expected=visit["seen"], caller=visit.caller)
+        purged = purge.purge(request.home, request["id"], expected=request["seen"], caller=request.caller)
     except ConflictError as error:
-        return show_erasing(visit, failure(error))
-    return visit.go("/memory", _erased(purged, has_remote=bool(visit.home.settings.remote)))
+        return show_erasing(request, failure(error))
+    return request.redirect("/memory", _erased(purged, has_remote=bool(request.home.settings.remote)))
 
 
-def explained(visit: PageRequest) -> Explanation:
-    explainer = visit.snapshot.explainer
+def explained(request: PageRequest) -> Explanation:
+    explainer = request.snapshot.explainer
     try:
-        return explainer.explain(visit["id"])
+        return explainer.explain(request["id"])
     except InputError:
         raise NotFoundError("there is no such entry") from None
 
 
-def address_of(visit: PageRequest, corrected: correct.Corrected) -> str:
-    return f"/entry/{corrected.entry.id if corrected.entry else visit['id']}"
+def address_of(request: PageRequest, corrected: correct.Corrected) -> str:
+    return f"/entry/{corrected.entry.id if corrected.entry else request['id']}"
 
 
-def _require_unchanged(visit: PageRequest) -> View:
-    view = explained(visit).entry
-    if visit["seen"] not in ("", version_of(view)):
+def _require_unchanged(request: PageRequest) -> View:
+    view = explained(request).entry
+    if request["seen"] not in ("", version_of(view)):
         raise ConflictError("the entry has changed since it was shown, so nothing was changed")
     return view
 
 
 def _erased(purged: purge.Purged, *, has_remote: bool) -> Notice:
     details = [*purged.corrected.warnings, *(f"in {place}: {note}" for place, note in purged.remains)]
-    details += [_STILL_HELD] if purged.may_be_in_history else []
+    details += [_HISTORY_WARNING] if purged.may_be_in_history else []
     buttons = [RESTART_HISTORY] if purged.may_be_in_history and has_remote else []
     if purged.remains:
         text = f"Erased, but the words may remain in {count(len(purged.remains), 'place')}."

@@ -13,19 +13,21 @@ from ..request import NotFoundError, PageRequest
 _SHOWN = 8
 
 
-def show(visit: PageRequest) -> Response:
-    projects, most = fleet_projects(visit.home), None if visit["all"] else _SHOWN
+def show(request: PageRequest) -> Response:
+    projects, most = fleet_projects(request.home), None if request["all"] else _SHOWN
     if not projects:
-        return visit.show("fleet.html", fleet=None, most=most)
-    project = visit["project"] if visit["project"] in projects else projects[0]
-    fleet = project_overview(Fleet(visit.home, project), most_ended=most)
+        return request.show("fleet.html", fleet=None, most=most)
+    project = request["project"] if request["project"] in projects else projects[0]
+    fleet = project_overview(Fleet(request.home, project), most_ended=most)
     waiting = [(name, message) for name, inbox in fleet.waiting.items() for message in inbox]
     messages = sorted(waiting, key=lambda one: one[1].urgency())
-    return visit.show("fleet.html", projects=projects, fleet=fleet, messages=messages, most=most)
+    return request.show("fleet.html", projects=projects, fleet=fleet, messages=messages, most=most)
 
 
-def close_review(visit: PageRequest) -> Response:
-    if visit["project"] not in fleet_projects(visit.home):
+def close_review(request: PageRequest) -> Response:
+    if request["project"] not in fleet_projects(request.home):
         raise NotFoundError("there is no such project")
-    review = review_loop.close(Fleet(visit.home, visit["project"], HUMAN), visit["id"], visit["text"])
-    return visit.go(visit.back("/fleet"), Notice(f"Closed “{review.subject}”. Both agents are told."))
+    review = review_loop.close(Fleet(request.home, request["project"], HUMAN), request["id"], request["text"])
+    return request.redirect(
+        request.back("/fleet"), Notice(f"Closed “{review.subject}”. Both agents are told.")
+    )

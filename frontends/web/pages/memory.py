@@ -10,52 +10,55 @@ from .. import wording
 from ..request import PageRequest
 
 
-def show(visit: PageRequest) -> Response:
-    as_of = wording.end_of(visit["date"]) if visit["date"] else ""
-    views = _listed(visit, as_of)
-    if visit["q"]:
-        views = _holding_the_words(visit, views) if as_of else _found(visit, views)
-    return visit.show(
+def show(request: PageRequest) -> Response:
+    as_of = wording.end_of(request["date"]) if request["date"] else ""
+    views = _listed(request, as_of)
+    if request["q"]:
+        views = _containing_the_words(request, views) if as_of else _found(request, views)
+    return request.show(
         "memory.html",
-        page=visit.page(views),
-        sizes=visit.snapshot.sizes,
+        page=request.page(views),
+        sizes=request.snapshot.sizes,
         as_of=as_of,
-        is_search=bool(visit["q"]) and not as_of,
+        is_search=bool(request["q"]) and not as_of,
         today=date.today().isoformat(),
     )
 
 
-def _listed(visit: PageRequest, as_of: str) -> list[View]:
-    project, layer, kind, retired = visit["project"], visit.layer, visit["kind"], visit["retired"]
+def _listed(request: PageRequest, as_of: str) -> list[View]:
+    project, layer, kind, retired = request["project"], request.layer, request["kind"], request["retired"]
 
     def filtered() -> list[View]:
         return [
             view
-            for view in visit.snapshot.views(as_of)
+            for view in request.snapshot.views(as_of)
             if (not project or view.project == layer) and kind in ("", view.kind)
             if retired or view.status in CURRENT
         ]
 
-    return visit.snapshot.kept(("list", as_of, project, kind, retired), filtered)
+    return request.snapshot.kept(("list", as_of, project, kind, retired), filtered)
 
 
-def _found(visit: PageRequest, listed: list[View]) -> list[View]:
+def _found(request: PageRequest, listed: list[View]) -> list[View]:
     """Those of the listed entries that match, best first."""
-    snapshot, retired = visit.snapshot, visit["retired"]
+    snapshot, retired = request.snapshot, request["retired"]
 
     def not_believed() -> list[View]:
         views = (view for view in snapshot.views() if view.text and view.id not in snapshot.believed)
         return [view for view in views if retired or view.status in CURRENT]
 
     by_id = snapshot.kept(
-        ("ids", visit["project"], visit["kind"], retired), lambda: {view.id: view for view in listed}
+        ("ids", request["project"], request["kind"], retired), lambda: {view.id: view for view in listed}
     )
-    layers, also = [visit.layer] if visit["project"] else None, snapshot.kept(("also", retired), not_believed)
-    matches = visit.site.searcher.all_matches(visit["q"], layers, also=also)
+    layers, also = (
+        [request.layer] if request["project"] else None,
+        snapshot.kept(("also", retired), not_believed),
+    )
+    matches = request.site.searcher.all_matches(request["q"], layers, also=also)
     return [by_id[match.id] for match in matches if match.id in by_id]
 
 
-def _holding_the_words(visit: PageRequest, views: list[View]) -> list[View]:
-    """Search knows entries by today's wording, so the past is matched by its words alone."""
-    words = visit["q"].casefold().split()
+def _containing_the_words(request: PageRequest, views: list[View]) -> list[View]:
+    """Filter by plain words. Used for past dates, since the search index has only current wordings."""
+    words = request["q"].casefold().split()
     return [view for view in views if all(word in f"{view.text} {view.why}".casefold() for word in words)]

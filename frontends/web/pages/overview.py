@@ -25,17 +25,17 @@ _QUIET_DAYS = 7
 _MOST_DAYS, _LEAST_DAYS, _MOST_STEPS, _LINES = 1800, 6, 120, 4
 
 
-def show(visit: PageRequest) -> Response:
-    home, snapshot, now = visit.home, visit.snapshot, clock.now()
+def show(request: PageRequest) -> Response:
+    home, snapshot, now = request.home, request.snapshot, clock.now()
     change, connected, today = snapshot.change, connections(home), clock.to_datetime(now).date()
     if not (snapshot.views() or any(connected.values()) or change.settings.remote):
-        return setup.show(visit)
+        return setup.show(request)
     daily = schedule.status(home)
     outcomes = (daily.state, daily.problem, *(health.last_outcome(home, job) for job in health.JOBS))
     state = snapshot.kept(("status", outcomes), lambda: status(home, change), seconds=60)
     others = snapshot.kept("machines", lambda: last_runs(change))
     latest = next((run for run in snapshot.dreams if run not in snapshot.undone), None)
-    return visit.show(
+    return request.show(
         "overview.html",
         status=state,
         troubles=[about(trouble) for trouble in state.trouble],
@@ -51,9 +51,9 @@ def show(visit: PageRequest) -> Response:
     )
 
 
-def check(visit: PageRequest) -> Response:
-    visit.site.start("Checking this computer", lambda progress: _checked(visit.home))
-    return visit.go("/")
+def check(request: PageRequest) -> Response:
+    request.site.start("Checking this computer", lambda progress: _checked(request.home))
+    return request.redirect("/")
 
 
 def _checked(home: Home) -> list[Notice]:
@@ -72,10 +72,9 @@ def _checked(home: Home) -> list[Notice]:
     ]
 
 
-# Lays out the overview's chart in a box of 100 by 100, which the page stretches to fit.
-
-
 class Chart(NamedTuple):
+    """A chart laid out in a box of 100 by 100, which the page stretches to fit."""
+
     events: str
     entries: str
     """The points of an SVG polyline."""
@@ -90,7 +89,7 @@ def _chart(growth: Sequence[Growth], today: date) -> Chart | None:
     if not growth:
         return None
     span = min(max((today - date.fromisoformat(growth[0].day)).days + 1, _LEAST_DAYS), _MOST_DAYS)
-    # An even number of steps, so that one day stands in the middle.
+    # Use an even number of steps, so that the middle label falls on a data point.
     across = min(span + span % 2, _MOST_STEPS)
     days = [
         today - timedelta(days=round(max(span, across) * back / across)) for back in range(across, -1, -1)
@@ -112,7 +111,7 @@ def _chart(growth: Sequence[Growth], today: date) -> Chart | None:
         points([total.entries for total in totals]),
         [step * line for line in range(_LINES, -1, -1)],
         [
-            f"{day.day} {day:%b}" + f" {day.year}" * (days[0].year != today.year)
+            f"{day.day} {day:%b}" if days[0].year == today.year else f"{day.day} {day:%b %Y}"
             for day in days[:: across // 2]
         ],
         totals[0],

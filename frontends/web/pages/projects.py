@@ -15,43 +15,45 @@ from ..request import PageRequest
 _USUAL_EXPORT = "~/dreamfold-export"
 
 
-def show(visit: PageRequest, problem: Notice | None = None) -> Response:
-    return visit.show(
+def show(request: PageRequest, problem: Notice | None = None) -> Response:
+    return request.show(
         "projects.html",
         400 if problem else 200,
-        projects=projects.list_projects(visit.home),
-        sizes=visit.snapshot.sizes,
-        folder=visit["folder"] or _USUAL_EXPORT,
+        projects=projects.list_projects(request.home),
+        sizes=request.snapshot.sizes,
+        folder=request["folder"] or _USUAL_EXPORT,
         problem=problem,
     )
 
 
-def switch(visit: PageRequest) -> Response:
-    is_off = bool(visit["off"])
-    name = projects.switch(visit.home, Path.home(), visit["project"], off=is_off)
+def switch(request: PageRequest) -> Response:
+    is_off = bool(request["off"])
+    name = projects.switch(request.home, Path.home(), request["project"], off=is_off)
     told = "off: agents on this computer are told nothing there, and record nothing" if is_off else "on"
-    return visit.go("/projects", Notice(f"“{name}” is switched {told}."))
+    return request.redirect("/projects", Notice(f"“{name}” is switched {told}."))
 
 
-def rename(visit: PageRequest) -> Response:
-    old, new, merges = visit["project"], visit["to"], bool(visit["merge"])
+def rename(request: PageRequest) -> Response:
+    old, new, merges = request["project"], request["to"], bool(request["merge"])
     try:
-        corrected = projects.rename(visit.home, old, new, merge=merges)
+        corrected = projects.rename(request.home, old, new, merge=merges)
     except DreamfoldError as error:
-        return show(visit, failure(error))
-    return visit.done(f"{'Merged' if merges else 'Renamed'} “{old}” to “{new}”.", corrected, "/projects")
+        return show(request, failure(error))
+    return request.redirect_after(
+        f"{'Merged' if merges else 'Renamed'} “{old}” to “{new}”.", corrected, "/projects"
+    )
 
 
-def write_export(visit: PageRequest) -> Response:
+def write_export(request: PageRequest) -> Response:
     try:
-        if not visit["folder"].startswith(("/", "~/")):
+        if not request["folder"].startswith(("/", "~/")):
             raise InputError("name the folder by its whole path", f"such as {_USUAL_EXPORT}")
-        exported = export(visit.home, Path(visit["folder"]))
+        exported = export(request.home, Path(request["folder"]))
     except (DreamfoldError, OSError) as error:
-        return show(visit, failure(error))
+        return show(request, failure(error))
     text = f"Exported {count(exported.entries, 'entry')} to `{short_path(Path(exported.path))}`."
     details = [f"Left out as private: {', '.join(exported.left_out)}."] if exported.left_out else []
     if not exported.waiting:
-        return visit.go("/projects", Notice(text, "good", details))
+        return request.redirect("/projects", Notice(text, "good", details))
     details.append(f"Left out until a dream has filed them: {count(exported.waiting, 'new note')}.")
-    return visit.go("/projects", Notice(text, "warning", details, [DREAM]))
+    return request.redirect("/projects", Notice(text, "warning", details, [DREAM]))

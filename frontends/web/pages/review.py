@@ -1,4 +1,4 @@
-"""The review: one question at a time, and the entries that the code may have left behind."""
+"""The review pages: one question at a time, and the list of stale entries."""
 
 from starlette.responses import Response
 
@@ -15,44 +15,52 @@ from ..notices import Button, Notice
 from ..request import PageRequest
 
 
-def show(visit: PageRequest) -> Response:
-    page, stale = visit.page(visit.snapshot.questions, size=1), visit.snapshot.stale
+def show(request: PageRequest) -> Response:
+    page, stale = request.page(request.snapshot.questions, size=1), request.snapshot.stale
     if not page.items:
-        return visit.show("review.html", asked=None, page=page, stale=stale)
+        return request.show("review.html", asked=None, page=page, stale=stale)
     asked = page.items[0]
     width = len(questions.question_text(asked).sides)
     rows = [asked.entries[start : start + width] for start in range(0, len(asked.entries), width)]
     is_bulk = asked.type in (LOSS, RETIRE)
-    return visit.show("review.html", asked=asked, page=page, rows=rows, is_bulk=is_bulk, stale=stale)
+    return request.show("review.html", asked=asked, page=page, rows=rows, is_bulk=is_bulk, stale=stale)
 
 
-def show_stale(visit: PageRequest) -> Response:
-    return visit.show("stale.html", page=visit.page(visit.snapshot.stale))
+def show_stale(request: PageRequest) -> Response:
+    return request.show("stale.html", page=request.page(request.snapshot.stale))
 
 
-def settle(visit: PageRequest) -> Response:
-    asked = next((one for one in visit.snapshot.questions if one.id == visit["id"]), None)
-    if visit["seen"] and not asked:
-        return visit.go(visit.back("/review"), Notice("That question is already settled.", "warning"))
-    # The job compares versions too, but only for a question that a dream has asked.
-    if asked and visit["seen"] not in ("", asked.version):
+def settle(request: PageRequest) -> Response:
+    asked = next((one for one in request.snapshot.questions if one.id == request["id"]), None)
+    if request["seen"] and not asked:
+        return request.redirect(
+            request.back("/review"), Notice("That question is already settled.", "warning")
+        )
+    # Compare versions here too, since the job does so only for questions that are in the ledger.
+    if asked and request["seen"] not in ("", asked.version):
         raise ConflictError(
             "an entry of this question has changed since it was shown, so nothing was changed",
             "read the question again",
         )
-    if asked and visit["answer"] == "first" and questions.question_text(asked).keep_first:
+    if asked and request["answer"] == "first" and questions.question_text(asked).keep_first:
         second = asked.entries[-1]
-        forgotten = forget(visit.home, second.id, expected=version_of(second), caller=visit.caller)
-        return visit.done(f"Forgot “{shorten(second.text, 70)}”", forgotten, visit.back("/review"))
-    corrected = answer(visit.home, visit["id"], visit["answer"], caller=visit.caller, expected=visit["seen"])
+        forgotten = forget(request.home, second.id, expected=version_of(second), caller=request.caller)
+        return request.redirect_after(
+            f"Forgot “{shorten(second.text, 70)}”", forgotten, request.back("/review")
+        )
+    corrected = answer(
+        request.home, request["id"], request["answer"], caller=request.caller, expected=request["seen"]
+    )
     if corrected.message and not corrected.report.run:
-        return visit.go(visit.back("/review"), Notice("Answered. The next dream files your answer."))
-    return visit.done("Answered.", corrected, visit.back("/review"))
+        return request.redirect(
+            request.back("/review"), Notice("Answered. The next dream files your answer.")
+        )
+    return request.redirect_after("Answered.", corrected, request.back("/review"))
 
 
-def check_code(visit: PageRequest) -> Response:
-    visit.site.start("Checking against the code", lambda progress: [_checked(visit.home)])
-    return visit.go(visit.back("/review/stale"))
+def check_code(request: PageRequest) -> Response:
+    request.site.start("Checking against the code", lambda progress: [_checked(request.home)])
+    return request.redirect(request.back("/review/stale"))
 
 
 def _checked(home: Home) -> Notice:

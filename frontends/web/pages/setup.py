@@ -1,4 +1,7 @@
-"""First use, and later changes to it: connect agents, import what they remember, set the remote."""
+"""The set-up page: connects agents, imports their memory, and sets the remote and the daily job.
+
+Nothing is synced until the user has been asked, for each project, whether it is private.
+"""
 
 import json
 import subprocess
@@ -30,7 +33,7 @@ from ..rendering import render
 from ..request import PageRequest
 from ..site import Site
 from ..wording import ago, time_of_day
-from .dreams import dreamed, synced
+from .dreams import run_dream, run_sync
 
 # State: (tone, label).
 _STATES = {
@@ -44,11 +47,8 @@ _STATES = {
 }
 
 
-# Carries out the set-up form. Nothing leaves the computer before the user was asked about each project.
-
-
 class SetupForm(NamedTuple):
-    """What was changed in the form. The rest is left alone, so an old tab undoes nothing."""
+    """Only what the user changed in the form, so that submitting an old tab reverts no other setting."""
 
     runtimes: Sequence[str]
     sources: Sequence[MemorySource]
@@ -57,15 +57,15 @@ class SetupForm(NamedTuple):
     to_keep_here: set[str]
     to_share: set[str]
     asked: set[str] | None
-    """The projects that the form offered to keep here; None if it made no such offer."""
+    """The projects for which the form offered a "private" box; None if it had no such boxes."""
     daily: bool | None
     daily_at: str
 
 
-def apply_setup_form(site: Site, wishes: SetupForm, progress: Progress) -> list[Notice]:
+def apply_setup_form(site: Site, form: SetupForm, progress: Progress) -> list[Notice]:
     notices: list[Notice] = []
     try:
-        notices.extend(_steps(site, wishes, progress))
+        notices.extend(_steps(site, form, progress))
     except (DreamfoldError, OSError) as error:
         notices.append(failure(error))
     good = [line for one in notices if one.tone == "good" for line in (one.text, *one.details) if line]
@@ -76,52 +76,52 @@ def apply_setup_form(site: Site, wishes: SetupForm, progress: Progress) -> list[
     return [*others, Notice("This part worked:", "good", good)] if good else others
 
 
-def _steps(site: Site, wishes: SetupForm, progress: Progress) -> Iterator[Notice]:
+def _steps(site: Site, form: SetupForm, progress: Progress) -> Iterator[Notice]:
     home = site.home
     yield advised("", "good", init(home, progress=progress).warnings)
-    if wishes.remote == "":
+    if form.remote == "":
         home.configure(remote="")
         yield Notice("This computer no longer syncs.")
-    for project in sorted(wishes.to_keep_here):
+    for project in sorted(form.to_keep_here):
         yield Notice(f"“{make_private(home, project)}” stays on this computer.")
-    for project in sorted(wishes.to_share):
+    for project in sorted(form.to_share):
         yield Notice(f"“{share(home, project)}” is synced from now on.")
 
-    unasked = _unasked_projects(home, wishes)
-    joined = _join(home, wishes.remote, progress) if wishes.remote and not unasked else None
+    unasked = _unasked_projects(home, form)
+    joined = _join(home, form.remote, progress) if form.remote and not unasked else None
     if isinstance(joined, Notice):
         yield joined
-    if wishes.runtimes:
-        yield from _connect(home, wishes.runtimes, progress)
-    if wishes.sources:
-        yield from _import(home, wishes.sources, progress)
-        yield dreamed(site, progress)
+    if form.runtimes:
+        yield from _connect(home, form.runtimes, progress)
+    if form.sources:
+        yield from _import(home, form.sources, progress)
+        yield run_dream(site, progress)
     if unasked:
-        choose = Button("Choose, and start syncing", f"/setup?{urlencode({'remote': wishes.remote})}#sync")
+        choose = Button("Choose, and start syncing", f"/setup?{urlencode({'remote': form.remote})}#sync")
         found = f"First say whether these stay on this computer: {', '.join(sorted(unasked))}."
         yield Notice("Nothing has been synced yet.", "warning", [found], [choose])
     elif isinstance(joined, Initialised):
         progress("Syncing...")
         yield advised("", "good", joined.warnings)
-        yield synced(site, progress, on_joining=joined.received)
+        yield run_sync(site, progress, on_joining=joined.received)
     # The daily job comes last, since a scheduler may start it at once.
-    if wishes.daily_at:
-        yield _moved(home, wishes.daily_at)
-    if wishes.daily is not None:
-        yield _turned_on(home) if wishes.daily else _turned_off(home)
+    if form.daily_at:
+        yield _reschedule(home, form.daily_at)
+    if form.daily is not None:
+        yield _turn_on(home) if form.daily else _turn_off(home)
 
 
-def _unasked_projects(home: Home, wishes: SetupForm) -> set[str]:
-    """The projects that a new sync address would get, although the form did not list them."""
-    if not wishes.remote or wishes.asked is None:
+def _unasked_projects(home: Home, form: SetupForm) -> set[str]:
+    """The projects that would be sent to a new remote, although the form did not ask about them."""
+    if not form.remote or form.asked is None:
         return set()
     projects = set(home.projects())
-    for source in wishes.sources:
+    for source in form.sources:
         # The real import reports what is wrong with a source.
         with suppress(DreamfoldError):
             added = import_path(home, source.path, source.project, dry_run=True).added
             projects.update(event.project for event in added if event.project)
-    return projects - wishes.asked - home.private_projects()
+    return projects - form.asked - home.private_projects()
 
 
 def _join(home: Home, remote: str, progress: Progress) -> Initialised | Notice:
@@ -129,10 +129,10 @@ def _join(home: Home, remote: str, progress: Progress) -> Initialised | Notice:
         joined = init(home, remote, progress=progress)
     except DreamfoldError as error:
         return advised("The sync address was not taken.", "bad", [error.message], [CHANGE_ADDRESS])
-    # A file that is held back also counts as a failed sync, although the address works.
+    # A file that was held back is also recorded as a failed sync, although the remote works.
     cause, held = health.last_outcome(home, "sync").error, looking(home).copy.held
     if cause and not cause.startswith(tuple(held)):
-        # The overview tells why, for as long as it fails.
+        # The overview shows the cause until a sync succeeds.
         return Notice("The sync address does not work yet.", "bad", buttons=[CHANGE_ADDRESS])
     return joined
 
@@ -166,12 +166,12 @@ def _import(home: Home, sources: Sequence[MemorySource], progress: Progress) -> 
     yield advised(text, "good", warnings)
 
 
-def show(visit: PageRequest, problem: Notice | None = None) -> Response:
-    home, connected = visit.home, connections(visit.home)
+def show(request: PageRequest, problem: Notice | None = None) -> Response:
+    home, connected = request.home, connections(request.home)
     sources, settings = discover(home), home.settings
-    is_first = visit.is_empty and not (any(connected.values()) or settings.remote)
+    is_first = request.is_empty and not (any(connected.values()) or settings.remote)
     private, daily = home.private_projects(), schedule.status(home)
-    return visit.show(
+    return request.show(
         "setup.html",
         400 if problem else 200,
         is_first=is_first,
@@ -188,64 +188,64 @@ def show(visit: PageRequest, problem: Notice | None = None) -> Response:
     )
 
 
-def apply(visit: PageRequest) -> Response:
+def apply(request: PageRequest) -> Response:
     try:
-        wishes = _wishes(visit)
-        visit.site.start("Setting up", lambda progress: apply_setup_form(visit.site, wishes, progress))
+        form = _read_form(request)
+        request.site.start("Setting up", lambda progress: apply_setup_form(request.site, form, progress))
     except DreamfoldError as error:
-        return show(visit, failure(error))
-    return visit.go("/")
+        return show(request, failure(error))
+    return request.redirect("/")
 
 
-def switch_daily_job(visit: PageRequest) -> Response:
-    switch = _turned_off if visit["off"] else _turned_on
-    return visit.go(visit.back("/"), switch(visit.home))
+def switch_daily_job(request: PageRequest) -> Response:
+    switch = _turn_off if request["off"] else _turn_on
+    return request.redirect(request.back("/"), switch(request.home))
 
 
-def run_daily_job(visit: PageRequest) -> Response:
-    visit.site.start("Running the daily job", lambda progress: [_ran(visit.home)])
-    return visit.go(visit.back("/"))
+def run_daily_job(request: PageRequest) -> Response:
+    request.site.start("Running the daily job", lambda progress: [_run_job(request.home)])
+    return request.redirect(request.back("/"))
 
 
-def disconnect(visit: PageRequest) -> Response:
-    """The named runtime; with none, all of them and the daily job."""
-    name = visit["name"]
-    outcome = take_down(visit.home, only=[name] if name else [])
+def disconnect(request: PageRequest) -> Response:
+    """Disconnect the named runtime. Without a name, disconnect all of them and remove the daily job."""
+    name = request["name"]
+    outcome = take_down(request.home, only=[name] if name else [])
     if outcome.failed:
-        return visit.go("/setup", *map(about, outcome.problems))
+        return request.redirect("/setup", *map(about, outcome.problems))
     if not (outcome.changes or outcome.other_changes):
         notice = Notice("There was nothing to disconnect.", "warning")
     else:
         notice = Notice(f"{wording.agent(name) or 'Everything'} is disconnected. Your memory stays.")
-    return visit.go("/setup", notice, *map(about, outcome.problems))
+    return request.redirect("/setup", notice, *map(about, outcome.problems))
 
 
-def stop(visit: PageRequest) -> Response:
-    visit.site.stop()
+def stop(request: PageRequest) -> Response:
+    request.site.stop()
     return Response(render("stopped.html"), media_type="text/html")
 
 
-def _wishes(visit: PageRequest) -> SetupForm:
-    chosen = visit.chosen("source")
-    sources = [source for source in discover(visit.home) if str(source.path) in chosen]
-    if visit["path"]:
-        sources.append(MemorySource(_existing(visit["path"]), None, ""))
-    private, was_private = set(visit.chosen("private")), set(visit.chosen("was_private"))
-    if visit["new_private"]:
-        private.add(project_name(visit["new_private"]))
-    is_moved = visit["daily_at"] not in ("", visit["was_daily_at"])
-    is_daily, was_daily = bool(visit["daily"]), bool(visit["was_daily"])
+def _read_form(request: PageRequest) -> SetupForm:
+    chosen = request.chosen("source")
+    sources = [source for source in discover(request.home) if str(source.path) in chosen]
+    if request["path"]:
+        sources.append(MemorySource(_existing(request["path"]), None, ""))
+    private, was_private = set(request.chosen("private")), set(request.chosen("was_private"))
+    if request["new_private"]:
+        private.add(project_name(request["new_private"]))
+    is_moved = request["daily_at"] not in ("", request["was_daily_at"])
+    is_daily, was_daily = bool(request["daily"]), bool(request["was_daily"])
     return SetupForm(
-        runtimes=visit.chosen("runtime"),
+        runtimes=request.chosen("runtime"),
         sources=sources,
         remote=None
-        if visit["remote"] == visit["was_remote"]
-        else visit["remote"] and _remote(visit["remote"]),
+        if request["remote"] == request["was_remote"]
+        else request["remote"] and _remote(request["remote"]),
         to_keep_here=private - was_private,
         to_share=was_private - private,
-        asked=set(visit.chosen("asked")) if visit.has("new_private") else None,
+        asked=set(request.chosen("asked")) if request.has("new_private") else None,
         daily=None if is_daily == was_daily else is_daily,
-        daily_at=time_of_day(visit["daily_at"]) if is_moved else "",
+        daily_at=time_of_day(request["daily_at"]) if is_moved else "",
     )
 
 
@@ -257,16 +257,13 @@ def _existing(typed: str) -> Path:
 
 
 def _remote(typed: str) -> str:
-    """The page has no working directory, so a folder is named by its whole path."""
+    """Validate a remote. A folder needs an absolute path, since the page has no working directory."""
     if ":" not in typed.partition("/")[0] and not typed.startswith(("/", "~/")):
         raise InputError(
             f'"{mask(typed)}" is not a git URL or the whole path of a folder',
             "an address looks like git@github.com:you/memory.git",
         )
     return remote_url(typed)
-
-
-# The daily job: how it stands in the page's words, and the buttons that turn it on, off or run it.
 
 
 class DailyJobState(NamedTuple):
@@ -286,7 +283,7 @@ def daily_job_state(status: schedule.ScheduleStatus) -> DailyJobState:
     return DailyJobState(*_STATES[status.state], detail)
 
 
-def _turned_on(home: Home) -> Notice:
+def _turn_on(home: Home) -> Notice:
     try:
         schedule.turn_on(home)
     except DreamfoldError as error:
@@ -298,18 +295,18 @@ def _turned_on(home: Home) -> Notice:
     return advised("The daily job runs only while agents work.", "warning", [cause])
 
 
-def _turned_off(home: Home) -> Notice:
+def _turn_off(home: Home) -> Notice:
     schedule.turn_off(home)
     return Notice("The daily job is off.")
 
 
-def _moved(home: Home, at: str) -> Notice:
+def _reschedule(home: Home, at: str) -> Notice:
     schedule.move(home, at)
     return Notice(f"The daily job’s time is {at}.")
 
 
-def _ran(home: Home) -> Notice:
-    """It runs as a process of its own, as a scheduler starts it: its time limits need a main thread."""
+def _run_job(home: Home) -> Notice:
+    """Run the daily job in a subprocess, since its time limits work only on a main thread."""
     done = subprocess.run(
         [*job_command(home), "--once", "--json"], stdin=subprocess.DEVNULL, capture_output=True, text=True
     )

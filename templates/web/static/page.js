@@ -37,7 +37,7 @@ function refreshAsYouType(form) {
   function soon(event) {
     event.preventDefault();
     clearTimeout(timer);
-    // A year passes through 0002 and 0020 while it is typed.
+    // Ignore a half-typed year, which the field reports as 0002 or 0020.
     if (!form.elements.date?.value.startsWith("0")) timer = setTimeout(refresh, 120);
   }
   form.addEventListener("input", soon);
@@ -50,7 +50,7 @@ addEventListener("pageshow", () => (isLeaving = false));
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.method !== "post") return;
-  // A second click while the first is on its way would add or answer twice.
+  // Ignore a second click while the first request is in flight, or it would add or answer twice.
   if (isLeaving || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
   isLeaving = true;
   event.submitter?.setAttribute("aria-busy", "true");
@@ -84,7 +84,7 @@ async function followWork(banner) {
     banner.textContent = "Dreamfold has stopped. Nothing is lost; start it again to go on.";
     return;
   }
-  // A page that answers a form holds what was typed, and reloading it would send the form again.
+  // Do not reload a response to a form: that would lose what was typed, or submit it again.
   if (hasUnsavedInput || banner.hasAttribute("data-unsaved")) banner.textContent = "Finished.";
   else if (!isLeaving) location.reload();
 }
