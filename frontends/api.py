@@ -9,7 +9,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, NotRequired, Self, TypedDict, cast
 
-from ..fleet.names import RUNTIMES
 from ..jobs.explain import list_entries
 from ..jobs.importing import import_path
 from ..memory.errors import DreamfoldError, InputError
@@ -17,7 +16,7 @@ from ..memory.events.caller import RUNTIME, SCRIPT, Caller, identify
 from ..memory.home import Home
 from ..memory.ranks import AGENT, PERSON
 from ..memory.recall.search import DEFAULT_LIMIT, Searcher
-from ..memory.runtimes import HUMAN, detect_agent
+from ..memory.runtimes import HUMAN, RUNTIMES, detect_agent
 from .actions import Action, Call, checking, correcting, dreaming, entries, reading, recording
 from .actions import home as home_actions
 

@@ -143,6 +143,9 @@ COPILOT = Runtime(
 
 RUNTIMES = {runtime.name: runtime for runtime in (CLAUDE, CODEX, GEMINI, CURSOR, COPILOT)}
 JUDGES = tuple(name for name, runtime in RUNTIMES.items() if runtime.is_judge)
+FOLDER_VARIABLES = tuple(
+    filter(None, (one.folder_variable or one.parent_variable for one in RUNTIMES.values()))
+)
 
 
 def detect_agent() -> str:

@@ -61,12 +61,13 @@ def test_question_can_be_answered(memory, machine):
     assert machine.texts() == ["The dev server listens on port 7200"]
 
 
-def test_an_agents_program_cannot_answer_for_a_person(memory, machine):
+@pytest.mark.parametrize("agent", ["codex", "copilot"])
+def test_an_agents_program_cannot_answer_for_a_person(memory, machine, agent):
     machine.write("projects/shop/memory/project_facts.md", "- The dev server listens on port 7100\n")
     memory.remember("The dev server listens on port 7200")
     memory.dream()
     with pytest.raises(InputError, match="person"):
-        Memory(machine.root, agent="codex").answer(memory.review()[0]["id"], "update")
+        Memory(machine.root, agent=agent).answer(memory.review()[0]["id"], "update")
 
 
 def test_both_names_offer_the_same_and_the_manual_lists_it():

@@ -7,7 +7,7 @@ import re
 import pytest
 from dreamfold.frontends.mcp.server import make_server
 from dreamfold.memory.home import Home
-from dreamfold.memory.home.session_files import has_recorded
+from dreamfold.memory.sessions import has_recorded
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 from support import DREAMFOLD, git
@@ -52,7 +52,7 @@ async def test_session_over_stdio_records_in_its_project_as_its_runtime(machine,
         "Speed.",
         ["codex"],
     )
-    assert has_recorded(machine.home, "thread-1")
+    assert has_recorded(machine.home.root, "thread-1")
 
 
 async def test_tools_are_few_described_and_say_whether_they_write(machine):

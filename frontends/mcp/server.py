@@ -14,13 +14,12 @@ from ...memory.errors import InputError
 from ...memory.events.caller import RUNTIME, Caller, identify
 from ...memory.home import Home
 from ...memory.recall.search import Searcher
-from ...memory.runtimes import HUMAN, detect_agent, detect_session
+from ...memory.runtimes import HUMAN, RUNTIMES, detect_agent, detect_session
 from ..actions import REQUIRED, Action, Call, Option, options_of
 from ..actions.catalog import TOOLS, load_action
 from ..hooks.current_session import current_session
 from .tools import Server, add_tool
 
-_RUNTIMES = ("claude", "codex", "gemini", "cursor", "copilot")
 _LONGEST_CLIENT_NAME = 40
 _LONGEST_WAIT = 300
 """Seconds that a call may block. The server cannot cancel a call that its client has abandoned."""
@@ -117,7 +116,7 @@ class _Tools:
 
     def _fleet_agent(self, context: Context) -> str | None:
         """Return the name registered for the session, else the client's runtime, else None to detect it."""
-        runtime = agent if (agent := _client_agent(context)) in names.RUNTIMES else ""
+        runtime = agent if (agent := _client_agent(context)) in (*RUNTIMES, HUMAN) else ""
         tag = names.tag_of(_client_session(context))
         return names.agent_name(self._home, tag, runtime, sees_variables=False) or None
 
@@ -128,7 +127,7 @@ def _client_agent(context: Context) -> str:
         return detect_agent()
     client = context.session.client_params
     name = client.client_info.name.lower() if client and client.client_info else ""
-    runtime = next((runtime for runtime in _RUNTIMES if runtime in name), None) or detect_agent()
+    runtime = next((runtime for runtime in RUNTIMES if runtime in name), None) or detect_agent()
     return name[:_LONGEST_CLIENT_NAME] or "mcp" if runtime == HUMAN else runtime
 
 

@@ -9,7 +9,6 @@ from ...memory.clock import Time
 from ...memory.events.event import TRANSCRIPT, Event
 from ...memory.events.waiting import Relation, latest, read_relations
 from ...memory.files import read_file, write_file
-from ...memory.home.session_files import drop_marks
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.records import Add, Link, Skip
 from ...memory.matching.tiers import Tiers
@@ -19,6 +18,7 @@ from ...memory.policy.late_verdicts import apply_relation
 from ...memory.policy.match import Matcher
 from ...memory.policy.settle import file_batch
 from ...memory.projects.detect import claimed_keys
+from ...memory.sessions import delete_old_files
 from ...memory.wording import Progress, count, quiet
 from ..change import Change
 from ..plan.doubts import ask_about_doubts
@@ -135,8 +135,8 @@ def _tidy(change: Change, relations: dict[Path, Relation]) -> None:
     for path, relation in relations.items():
         if relation.event not in waiting:
             path.unlink(missing_ok=True)
-    drop_marks(
-        change.home, min(_cutoff(change), clock.shift(clock.now(), days=-change.settings.archive_days))
+    delete_old_files(
+        change.home.root, min(_cutoff(change), clock.shift(clock.now(), days=-change.settings.archive_days))
     )
     if read_file(_thresholds_file(change)) != _thresholds(change):
         write_file(_thresholds_file(change), _thresholds(change), durable=False)

@@ -11,16 +11,17 @@ from typing import NamedTuple, Protocol
 
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
+from ...memory.runtimes import FOLDER_VARIABLES, JUDGES
 from ...memory.secrets import find_secret
 from .background import job_command
 from .due import time_of_day
 
 _TOOL_SECONDS = 30
 
-_PROGRAMS = ("git", "ssh", "gh", "git-credential-manager", "claude", "codex", "gemini", "node")
+_PROGRAMS = ("git", "ssh", "gh", "git-credential-manager", *JUDGES, "node")
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _MODELS = ("DREAMFOLD_MODELS", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT", "XDG_CACHE_HOME")
-_AGENTS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME")
+_AGENTS = (*FOLDER_VARIABLES, "XDG_CONFIG_HOME")
 _GIT = ("GIT_CONFIG_GLOBAL", "GIT_SSH", "GIT_SSH_COMMAND", "GH_CONFIG_DIR", "GNUPGHOME")
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS")
 _PROXIES = ("HTTPS_PROXY", "https_proxy", "http_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy")

@@ -12,9 +12,9 @@ from ..clock import Time
 from ..errors import InputError
 from ..files import list_folder, write_file
 from ..home import Home
-from ..home.session_files import has_recorded, note_recorded
 from ..ranks import AGENT
 from ..secrets import mask
+from ..sessions import has_recorded, note_recorded
 from ..statement import (
     as_lines,
     checked,
@@ -138,7 +138,7 @@ def write_events(home: Home, events: Sequence[Event], *, are_new: bool = False) 
     if not flush_each:
         os.sync()
     for session in {event.session for event in events if event.origin != TRANSCRIPT}:
-        note_recorded(home, session)
+        note_recorded(home.root, session)
     return written
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..files import decode, read_file, write_file
+from ..runtimes import JUDGES
 
 
 class Settings(NamedTuple):
@@ -69,7 +70,7 @@ MEANINGS = {
     "models": "use the local models",
     "embedding_model": "a Hugging Face name or a folder, in place of the default",
     "entailment_model": "a Hugging Face name or a folder, in place of the default",
-    "judge": "the language-model judge: claude, codex, gemini, or an OpenAI-compatible URL",
+    "judge": f"the language-model judge: {', '.join(JUDGES)}, or an OpenAI-compatible URL",
     "judge_model": "the model that this judge should use",
     "judge_key_variable": "the environment variable that holds the endpoint's API key",
     "judge_reads": "what the judge is sent: entries, or only the pairs in doubt; pairs until you agree",

@@ -7,7 +7,7 @@ import os
 
 from .. import local_layout
 from ..freshness import are_unchanged
-from ..session_context import Context
+from ..sessions import Context
 from .path_keys import GLOB, definition_keys, may_match, path_keys, word_starts
 from .small_talk import is_idle
 
@@ -27,8 +27,8 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
     unindexed = _forecast_terms(root)
     if unindexed is None:
         return True
-    session_context, version = Context(root, session, context), memory_version(root)
-    files = [file for file in files if not session_context.has_seen(file, version)]
+    sessions, version = Context(root, session, context), memory_version(root)
+    files = [file for file in files if not sessions.has_seen(file, version)]
     if not files:
         return False
     # Entries use paths from the repository's top. Try the real paths too, since a symlink may hide it.
@@ -36,10 +36,10 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
     keys = {key for path in paths for key in path_keys(path)}
     keys.update(key for file in files for key in definition_keys(file))
     names = (
-        os.path.basename(file) if session_context.is_top(os.path.realpath(os.path.dirname(file))) else file
+        os.path.basename(file) if sessions.is_top(os.path.realpath(os.path.dirname(file))) else file
         for file in files
     )
-    starts = tuple(start for name in names for start in word_starts(name)) if session_context.has_task else ()
+    starts = tuple(start for name in names for start in word_starts(name)) if sessions.has_task else ()
     indexed = _indexed_terms(root, keys, starts)
     if indexed is None:
         return True

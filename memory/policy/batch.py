@@ -9,11 +9,11 @@ from .. import ids, layout, lines
 from ..events.event import IMPORT, Event
 from ..events.waiting import Relation, stored_events
 from ..home import Home
-from ..home.session_files import briefed_with
 from ..ledger.entries import Entry
 from ..ledger.fold import State
 from ..matching.text import normalise
 from ..ranks import PERSON
+from ..sessions import briefed_with
 from ..statement import noise
 from .match import Match, Matcher, pool_for
 from .verdicts import in_scope, is_unlikely_repeat
@@ -74,7 +74,7 @@ class Batch:
     def briefed(self, event: Event) -> set[Entry]:
         """The entries that the event's session had been shown."""
         if event.session not in self._briefed:
-            self._briefed[event.session] = briefed_with(self._home, event.session)
+            self._briefed[event.session] = briefed_with(self._home.root, event.session)
         return set(filter(None, map(self.entry, self._briefed[event.session])))
 
     def in_order(self) -> Iterator[Event]:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from .. import ids, layout
 from ..clock import Time
 from ..events.event import IMPORT, Event
-from ..home.session_files import session_hash
 from ..ledger.draft import Draft
 from ..ledger.entries import CLOSE, LIVE, PAIR, REVIVE, Entry, entry_from
 from ..ledger.fold import State
 from ..ledger.records import Add, Answer, Ask, Evidence, Move, Record, Replace, Reword, Skip
 from ..matching.text import normalise
 from ..ranks import JUDGE, PERSON
+from ..sessions import session_hash
 from ..statement import noise
 from ..wording import Pace, Progress, quiet
 from .batch import Batch, Known, gather

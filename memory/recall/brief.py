@@ -20,7 +20,7 @@ from ..index.store import globs_of, topics_of
 from ..index.view import ORDINARY, PERSONS_RULE, PINNED, RECORDED_RULE, SCOPED, View, brief_priority
 from ..layout import Layer
 from ..projects.detect import folder_advice
-from ..session_context import Context
+from ..sessions import Context
 from ..wording import count, count_tokens
 from . import receipts
 from .formatting import advice_on, safe

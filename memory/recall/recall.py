@@ -16,7 +16,7 @@ from ..index.current import CurrentEntries
 from ..index.gate import memory_version
 from ..index.small_talk import is_idle, typed_part
 from ..index.view import View
-from ..session_context import Context
+from ..sessions import Context
 from ..wording import count_tokens
 from . import receipts
 from .exact_matches import entries_for_error, entries_for_file, in_scope, mentions_path

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 from ..index.current import CurrentEntries
 from ..index.view import IMPORTER, Doubt, View
-from ..session_context import mark_of
+from ..sessions import mark_of
 from ..wording import count_tokens
 from .formatting import STALE_ADVICE, entry_lines, other_side, with_doubts
 from .reader import Reader

@@ -14,7 +14,7 @@ from dreamfold.memory.recall.exact_matches import in_scope
 from dreamfold.memory.recall.reader import reader_in
 from dreamfold.memory.recall.recall import recall
 from dreamfold.memory.recall.receipts import times_given
-from dreamfold.memory.session_context import forget_context
+from dreamfold.memory.sessions import forget_context
 from dreamfold.memory.wording import count_tokens
 from hypothesis import given
 from hypothesis import strategies as st
