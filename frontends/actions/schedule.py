@@ -3,13 +3,12 @@
 from typing import Annotated
 
 from ...jobs import schedule
-from ...jobs.schedule import daily, foreground
-from ...jobs.schedule.daily import Progress
-from ...jobs.schedule.installation import SCHEDULERS
+from ...jobs.schedule import SCHEDULERS, daily, foreground
 from ...memory import clock
 from ...memory.clock import Time
 from ...memory.errors import InputError
 from ...memory.home import Home
+from ...memory.wording import Progress
 from ..hooks.installed import withdraw_redirection
 from . import Call, Cli, Result, action
 

@@ -79,6 +79,6 @@ def _unrecorded(transcript: Transcript, work: UnrecordedWork) -> list[UserMessag
 
 def _start_daily_job(call: HookCall, home: Home) -> None:
     if call.event == "session-end":
-        from ...jobs.schedule.background import start_in_background
+        from ...jobs.background import start_in_background
 
         start_in_background(home)

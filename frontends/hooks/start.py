@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ...jobs.schedule.background import start_in_background
+from ...jobs.background import start_in_background
 from ...memory.projects.detect import detect_project
 from ...memory.sessions import forget_context
 from .call import HookCall

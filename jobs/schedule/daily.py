@@ -23,9 +23,9 @@ from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home, health
 from ...memory.secrets import mask
-from ...memory.wording import Progress as Progress
+from ...memory.wording import Progress
+from ..background import allow_start_in, mark_start, schedule_folder
 from ..worksheet.backlog import read_usage
-from .background import allow_start_in, mark_start, schedule_folder
 from .due import OFFLINE_RETRY_MINUTES, LastRun, is_due, note_run
 from .schedulers import trim_error_log
 from .unit import unit_name

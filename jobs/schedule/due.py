@@ -13,7 +13,7 @@ from ...memory.clock import Time
 from ...memory.errors import InputError
 from ...memory.files import write_file
 from ...memory.home import Home
-from .background import schedule_folder
+from ..background import schedule_folder
 
 # Less than an hour, so that the retry is always due when an hourly scheduler next starts the job.
 RETRY_MINUTES = 50

@@ -17,8 +17,8 @@ from ...memory.errors import DreamfoldError
 from ...memory.home import Home
 from ...memory.processes import is_held
 from ...memory.wording import Progress
+from ..background import job_command, schedule_folder
 from . import due
-from .background import job_command, schedule_folder
 from .daily import Stopped, stoppable
 
 _LOCK = "foreground.lock"

@@ -13,7 +13,7 @@ from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
 from ...memory.runtimes import FOLDER_VARIABLES, JUDGES
 from ...memory.secrets import find_secret
-from .background import job_command
+from ..background import job_command
 from .due import time_of_day
 
 _TOOL_SECONDS = 30

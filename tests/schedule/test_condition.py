@@ -5,8 +5,7 @@ import os
 import time
 
 import pytest
-from dreamfold.jobs import schedule
-from dreamfold.jobs.schedule import background
+from dreamfold.jobs import background, schedule
 from dreamfold.jobs.schedule.daily import JobStep, daily_steps, run_job
 from dreamfold.jobs.schedule.due import LastRun, note_run
 from dreamfold.memory import clock

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from dreamfold.jobs.schedule import background
+from dreamfold.jobs import background
 from dreamfold.jobs.schedule.daily import log_file
 from dreamfold.jobs.schedule.due import LastRun, last_run, note_run
 from dreamfold.memory import clock

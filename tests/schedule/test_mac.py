@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
-from dreamfold.jobs.schedule import background, daily
+from dreamfold.jobs import background
+from dreamfold.jobs.schedule import daily
 from dreamfold.jobs.schedule.due import is_due
 from dreamfold.jobs.schedule.unit import job_environment
 from dreamfold.memory import clock

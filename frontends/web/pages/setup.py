@@ -14,11 +14,11 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 
 from ....jobs import schedule
+from ....jobs.background import job_command
 from ....jobs.change import looking
 from ....jobs.importing import MemorySource, discover, import_path
 from ....jobs.init import Initialised, init, remote_url
 from ....jobs.project import make_private, share
-from ....jobs.schedule.background import job_command
 from ....memory.errors import DreamfoldError, InputError
 from ....memory.home import Home, health
 from ....memory.layout import project_name

@@ -5,8 +5,8 @@ import sys
 import time
 from pathlib import Path
 
-from ...memory import local_layout
-from ...memory.home import Home
+from ..memory import local_layout
+from ..memory.home import Home
 
 INTERVAL = 3600
 
