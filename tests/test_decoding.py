@@ -1,5 +1,6 @@
 """Decoding files: Unicode exactly, cp1252 as released versions read it, and other encodings by a guess."""
 
+import json
 import subprocess
 import sys
 
@@ -54,3 +55,12 @@ def test_a_cp1252_curated_file_is_named_and_keeps_its_entries_beside_utf8_lines(
     assert machine.curated()[FACTS].startswith(data + "- 发布".encode())
     assert machine.dream()["run"] is None
     assert machine.texts() == ["Mañana è così.", "发布之前必须先运行迁移。"]
+
+
+def test_wrap_up_and_check_read_and_name_a_legacy_encoding(machine, tmp_path):
+    text, file = "Никогда не отправляйте изменения прямо в основную ветку.", tmp_path / "notes"
+    file.write_bytes(f"- text: {text}\n".encode("cp1251"))
+    assert "encoding cp1251" in machine.run("wrap-up", file, "--project", "shop").err
+    assert machine.texts() == [text]
+    checked = machine.run("check", "--file", file, "--json")
+    assert "encoding cp1251" in checked.err and text in json.loads(checked.out)[0]["text"]

@@ -45,7 +45,7 @@ def check(
         if strict:
             raise InputError("--strict does not go with --confirm")
         return _confirm(call, project, confirm)
-    result = _check_files(file) if file else _check_entries(call, project)
+    result = _check_files(call, file) if file else _check_entries(call, project)
     return result._replace(failed=result.failed and strict)
 
 
@@ -71,10 +71,11 @@ def _check_entries(call: Call, project: str) -> Result:
     return Result([one.as_json() for one in results], text, failed=bool(stale))
 
 
-def _check_files(paths: Sequence[str]) -> Result:
+def _check_files(call: Call, paths: Sequence[str]) -> Result:
     from ...jobs.check.file import check_files
 
     files = check_files([Path(path) for path in paths])
+    call.warn([warning for file in files.values() for warning in file.warnings])
     lines = [line for file in files.values() for line in file.lines]
     stale = [
         f"{line.file}:{line.line}: {line.reason}\n  {printable(shorten(line.text, _WIDTH))}"

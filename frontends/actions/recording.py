@@ -10,7 +10,7 @@ from ...memory import limits
 from ...memory.errors import InputError
 from ...memory.events.caller import Caller
 from ...memory.events.item import Item, parse_items, read_item
-from ...memory.files import decode
+from ...memory.files import decode_text
 from ...memory.layout import KINDS
 from ...memory.wording import count, shorten
 from . import REQUIRED, TOOL_PROJECT, TOOL_SESSION, UNLIMITED, Call, Cli, Option, Result, action, read_option
@@ -92,7 +92,7 @@ def wrap_up(
     """Record what this session learned: decisions with their reasons, hard-won facts, the user's rules,
     unfinished threads. One claim an item, as in remember. Leave out what you were told or the code shows."""
     if not isinstance(items, list):
-        items = parse_items(_read_batch(file) if items is None else items)
+        items = parse_items(_read_batch(call, file) if items is None else items)
     caller = call.caller(**named, claim=True)
     _require_project(call, caller, items)
     return _recorded(call, record.wrap_up(call.home, caller, items))
@@ -117,7 +117,7 @@ def _require_project(call: Call, caller: Caller, items: Sequence[Any]) -> None:
         raise InputError("the server runs in a folder that belongs to no project", "name the project")
 
 
-def _read_batch(file: str | None) -> str:
+def _read_batch(call: Call, file: str | None) -> str:
     if file is None or file == "-":
         if sys.stdin.isatty():
             raise InputError("there is no batch to record", "give a FILE or --items, or pipe it in")
@@ -131,7 +131,9 @@ def _read_batch(file: str | None) -> str:
             raise InputError(f"{shorten(file)}: {error.strerror}", hint) from None
     if len(data) > limits.BATCH_BYTES:
         raise InputError(f"the batch is larger than the limit of {limits.BATCH_BYTES:,} bytes")
-    return decode(data)
+    decoded = decode_text(data)
+    call.warn(decoded.warnings("the batch"))
+    return decoded.text
 
 
 def _recorded(call: Call, recorded: record.Recorded) -> Result:

@@ -1,7 +1,6 @@
 """Checks a memory file such as AGENTS.md in place, without a home. `git blame` dates each line."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
@@ -16,13 +15,12 @@ from ...memory.anchors.checking import CheckedStatement, examine
 from ...memory.anchors.git import Repository, Unreadable
 from ...memory.anchors.history import History
 from ...memory.errors import InputError
-from ...memory.files import decode
+from ...memory.files import Decoded, decode_text
 from ...memory.limits import CURATED_BYTES
 from ...memory.projects.checkout import checkout_at
+from ...memory.word_lists import CHECK_PLAIN_FENCES
 
 _MARKDOWN = MarkdownIt("commonmark").enable("table").disable("inline")
-_PLAIN_FENCES = ("", "text", "txt", "plaintext", "sh", "bash", "zsh", "shell", "console")
-_LINE_END = re.compile(r"\r\n?")
 
 
 class Passage(NamedTuple):
@@ -48,14 +46,15 @@ class CheckedFile(NamedTuple):
     lines: list[CheckedLine]
     obstacle: str = ""
     """Why the file could not be checked, or ""."""
+    warnings: Sequence[str] = ()
 
 
 def check_files(paths: Sequence[Path]) -> dict[Path, CheckedFile]:
     """Check files against HEAD rather than the default branch, so that CI fails the change at fault."""
+    files = {path: _read(path) for path in paths}
     by_checkout: dict[Path | None, dict[Path, str]] = defaultdict(dict)
-    for path in paths:
-        text = _read(path)
-        by_checkout[next(filter(checkout_at, _real(path).parents), None)][path] = text
+    for path, file in files.items():
+        by_checkout[next(filter(checkout_at, _real(path).parents), None)][path] = file.text
     checked: dict[Path, CheckedFile] = {}
     for top, texts in by_checkout.items():
         try:
@@ -66,7 +65,7 @@ def check_files(paths: Sequence[Path]) -> dict[Path, CheckedFile]:
                     CheckedLine(str(path), one.line, UNKNOWN, str(error), one.text) for one in _passages(text)
                 ]
                 checked[path] = CheckedFile(lines, str(error))
-    return {path: checked[path] for path in paths}
+    return {path: checked[path]._replace(warnings=file.warnings(str(path))) for path, file in files.items()}
 
 
 def _check_in(top: Path | None, texts: dict[Path, str]) -> dict[Path, CheckedFile]:
@@ -108,7 +107,7 @@ def _passages(text: str) -> Iterator[Passage]:
             yield Passage(first + 1, end, lines[first].strip())
         elif token.type == "inline":
             yield Passage(first + 1, end, " ".join(token.content.split()))
-        elif token.type == "fence" and token.info.strip().lower() in _PLAIN_FENCES:
+        elif token.type == "fence" and token.info.strip().lower() in CHECK_PLAIN_FENCES:
             numbered = enumerate(token.content.split("\n"), first + 2)
             yield from (Passage(number, number, line.strip()) for number, line in numbered if line.strip())
         else:
@@ -116,12 +115,12 @@ def _passages(text: str) -> Iterator[Passage]:
         covered = end
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> Decoded:
     if not path.is_file():
         raise InputError(f"{path} is not a file" if path.exists() else f"there is no file {path}")
-    if path.stat().st_size > CURATED_BYTES or "\0" in (text := decode(path.read_bytes())):
+    if path.stat().st_size > CURATED_BYTES or "\0" in (file := decode_text(path.read_bytes())).text:
         raise InputError(f"{path} is not a memory file: it is binary or very large")
-    return _LINE_END.sub("\n", text)
+    return file
 
 
 def _written_at(history: History, path: str, text: str, saved: float) -> list[tuple[str, ...]]:
@@ -132,7 +131,7 @@ def _written_at(history: History, path: str, text: str, saved: float) -> list[tu
     repository, lines = history.repository, text.split("\n")
     commits = [history.from_time(saved)] * len(lines)
     if blob := repository.files(history.tip.id).get(path):
-        committed = [line.rstrip("\r") for line in decode(repository.read(blob) or b"").split("\n")]
+        committed = decode_text(repository.read(blob) or b"").text.split("\n")
         blamed = [(commit,) for commit in repository.blame(history.tip.id, path)]
         for old, new, size in SequenceMatcher(None, committed, lines).get_matching_blocks():
             same = blamed[old : old + size]
