@@ -13,7 +13,6 @@ from .ids import blake2b
 
 TEMPORARY_PREFIX = ".dreamfold-tmp-"
 
-_SECOND = 1_000_000_000
 # UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -133,11 +132,6 @@ def list_names(path: Path) -> list[str]:
         return os.listdir(path)
     except (FileNotFoundError, NotADirectoryError):
         return []
-
-
-def disk_tick(time_ns: int) -> int:
-    """The resolution of this file time, in nanoseconds. Two changes within it may get the same time."""
-    return 2 * _SECOND if time_ns % _SECOND == 0 else _SECOND // 50
 
 
 def decode_text(data: bytes, guess: Literal["never", "unless cp1252", "best"] = "unless cp1252") -> Decoded:

@@ -11,9 +11,10 @@ from ...jobs.init import init, remote_url
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
 from ...memory.home.health import Finding
-from ...memory.matching.models.downloads import fetch_models, models_on_disk, silently
+from ...memory.matching.models.downloads import fetch_models, models_on_disk
 from ...memory.matching.models.health import model_problems
 from ...memory.runtimes import Runtime
+from ...memory.wording import Progress, quiet
 from ..hooks.installed import withdraw_redirection
 from .catalog import known_labels, known_runtimes, path_step, short_path
 from .connection import connection, find_runtimes, unconnected_agents
@@ -44,7 +45,7 @@ def set_up(
     daily_job: bool = True,
     fleet_tools: bool | None = None,
     dry_run: bool = False,
-    progress: Callable[[str], None] = silently,
+    progress: Progress = quiet,
 ) -> SetupResult:
     """Create or join the home, and connect the runtimes in `only`, or else all that are found."""
     runtimes = _named(only) if only else find_runtimes()

@@ -21,10 +21,10 @@ from ..index.terms import searchable
 from ..index.view import View
 from ..layout import Layer
 from ..ledger.stamp import home_inputs
-from ..matching.models.downloads import Progress, silently
 from ..matching.models.embedder import Embedder, load_embedder
 from ..matching.text import is_unspaced, plain, terms
 from ..statement import one_line
+from ..wording import Progress, quiet
 from .ranking import WordMatch, score
 from .reader import Reader
 
@@ -248,7 +248,7 @@ class Searcher:
         text: str,
         layers: Sequence[Layer] | None = None,
         limit: int = DEFAULT_LIMIT,
-        warn: Progress = silently,
+        warn: Progress = quiet,
         *,
         reader: Reader | None = None,
     ) -> list[View]:
@@ -263,7 +263,7 @@ class Searcher:
         layers: Sequence[Layer] | None = None,
         *,
         also: Sequence[View] = (),
-        warn: Progress = silently,
+        warn: Progress = quiet,
     ) -> list[View]:
         """Every entry that shares a word with the query, and the nearest in meaning; best first.
 

@@ -49,7 +49,6 @@ async def show_calls(terminal, client, ids):
         assert bool(result.is_error) == fails, (tool, result.content)
         terminal.wait(seconds=0)
         text = "\n".join(part.text for part in result.content)
-        text = re.sub(r"(?<=errors\.pydantic\.dev/)[\d.]+", "<version>", text)
         structured = result.structured_content and f"[structured] {json.dumps(result.structured_content)}\n"
         terminal.add(f"> {tool} {json.dumps(arguments)}", "[error]\n" * fails, f"{text}\n", structured)
         return text

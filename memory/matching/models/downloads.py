@@ -13,11 +13,8 @@ from ...errors import DreamfoldError
 from ...files import read_file
 from ...home import Home
 from ...home.settings import Settings
-from ...wording import Progress as Progress
-from ...wording import quiet
+from ...wording import Progress, quiet
 from ..deadline import within
-
-silently = quiet
 
 DEFAULT_EMBEDDING = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_ENTAILMENT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"

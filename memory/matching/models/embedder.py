@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 
 from ... import local_layout
 from ...home import Home
-from .downloads import ModelFiles, Progress, damaged, embedding_model, find, obtain, silently
+from ...wording import Progress, quiet
+from .downloads import ModelFiles, damaged, embedding_model, find, obtain
 from .tokenizer import QuickTokenizer
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _TEXTS_AT_ONCE = 12
 _ENGINE = "numpy 1"
 
 
-def load_embedder(home: Home, *, download: bool, progress: Progress = silently) -> "Embedder | None":
+def load_embedder(home: Home, *, download: bool, progress: Progress = quiet) -> "Embedder | None":
     """The home's embedder; None if models are off, or if it is not on disk and `download` is false.
 
     A failed download raises `DreamfoldError`, and so does a damaged model, here or in `vectors`.
