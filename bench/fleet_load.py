@@ -22,7 +22,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from dreamfold.fleet import agents, inbox, locks, review_loop, tasks, topics
+from dreamfold.fleet import agents, inbox, locks, reviews, tasks, topics
 from dreamfold.fleet.fleet import Fleet
 from dreamfold.fleet.text import json_page
 from dreamfold.frontends.fleet import ACTIONS
@@ -44,8 +44,8 @@ def _with_a_past(home: Home) -> Callable[[str], Fleet]:
     fleet = _new_project(home)
     claude, codex = fleet("claude"), fleet("codex")
     for number in range(_REVIEWS):
-        review = review_loop.request(codex, "claude", f"Change {number}", pr=str(number + 1))
-        inbox.ack(codex, [review_loop.lgtm(claude, review.id).steps[-1].id])
+        review = reviews.request(codex, "claude", f"Change {number}", pr=str(number + 1))
+        inbox.ack(codex, [reviews.lgtm(claude, review.id).steps[-1].id])
     for _ in range(_MESSAGES // 20):
         sent = [
             inbox.send(codex, ["claude"], "notification", "Built", "The build passed.") for _ in range(20)
@@ -99,7 +99,7 @@ def _write_each_second(
     writes: dict[str, Callable[[], object]] = {
         "publish": lambda: topics.publish(fleet, "work", "status", "Half done"),
         "send": lambda: inbox.send(fleet, ["claude"], "notification", "Built", "The build passed."),
-        "review": lambda: review_loop.request(fleet, neighbour, "A change", pr=str(chance.randrange(10**9))),
+        "review": lambda: reviews.request(fleet, neighbour, "A change", pr=str(chance.randrange(10**9))),
         "submit": lambda: tasks.submit(fleet, "Migrate"),
         "claim": lambda: (task := tasks.claim(fleet)) and tasks.finish(fleet, task.name, "Migrated"),
         "lock": lambda: locks.release(fleet, locks.acquire(fleet, f"src/{number}.py").name),

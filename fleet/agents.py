@@ -14,8 +14,8 @@ from ..memory.projects.detect import detect_project
 from ..memory.runtimes import detect_agent, detect_session
 from . import names
 from .fleet import SESSIONS, Fleet, Record, atomic
-from .messages import list_of, read_mapping, text_of
-from .names import REMOTE, RUNTIMES, SYSTEM, checked_name, likely, misspelled_runtime, one_of
+from .message_format import list_of, read_mapping, text_of
+from .names import REMOTE, RUNTIMES, SYSTEM, checked_name, likely_intended, misspelled_runtime, one_of
 from .storage import fleet_name, fleet_projects
 from .text import one_line
 
@@ -67,7 +67,7 @@ def resolve(fleet: Fleet, name: str, *, new: bool = False) -> str:
     known = {other.lower(): other for other in (*RUNTIMES, *others, fleet.agent)}
     if name.lower() in known or new:
         return known.get(name.lower(), name)
-    if guess := likely(name, others) or misspelled_runtime(name):
+    if guess := likely_intended(name, others) or misspelled_runtime(name):
         raise InputError(
             f'there is no agent "{name}" in {fleet.project}; did you mean "{guess}"?',
             f"if it is new, run `dreamfold fleet register --agent {name}` first",
@@ -157,7 +157,7 @@ def _project(home: Home, name: str | None, new: bool) -> str:
         raise InputError("this folder belongs to no project", "name one with --project")
     project = fleet_name(home, layout.project_name(name))
     known = {*home.projects(), *fleet_projects(home)}
-    if project not in known and not new and (guess := likely(project, known)):
+    if project not in known and not new and (guess := likely_intended(project, known)):
         raise InputError(
             f'there is no project "{project}"; did you mean "{guess}"?',
             f"if it is new, run `dreamfold fleet register --project {project}` first",

@@ -32,7 +32,7 @@ def reports_log(lead: str) -> str:
     return f"reports.{lead}"
 
 
-def listed(fleet: Fleet) -> list[Blocker]:
+def open_blockers(fleet: Fleet) -> list[Blocker]:
     return sorted(fleet.load_all(Blocker), key=lambda blocker: blocker.at)
 
 

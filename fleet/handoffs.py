@@ -18,7 +18,7 @@ from ..memory.wording import shorten
 from . import agents, mail
 from .fleet import Fleet, Lesson, Record, atomic
 from .mail import Mail
-from .messages import Message, checked, list_of, text_of, write_mapping, write_message
+from .message_format import Message, checked, list_of, text_of, write_mapping, write_message
 from .names import agent_of, checked_name, is_name, may_be_same
 from .storage.store import ARCHIVE, DEAD, INBOX, OUTBOX
 from .text import one_line
@@ -122,7 +122,7 @@ class _Offer(Record):
     """The agent to notify when it is taken; empty if it was sent from another machine."""
 
 
-def pairs(typed: Sequence[str]) -> list[Pair]:
+def parse_pairs(typed: Sequence[str]) -> list[Pair]:
     """Split each `FIRST // SECOND` into a pair. The second half is optional."""
     parts = (one_line(item).partition(" // ") for item in typed)
     return [(first, rest) for first, _, rest in parts if first]
@@ -148,7 +148,7 @@ def read_handoff(message: Message) -> Handoff:
     return Handoff(
         intent=intent,
         next_steps=_clean_lines(list_of(bundle, "suggested_next_steps"), intent),
-        files=[*files, *pairs(artifacts)],
+        files=[*files, *parse_pairs(artifacts)],
         blockers=paired("blockers"),
         decisions=paired("decisions"),
         done=_clean_lines(list_of(packet, "definition_of_done"), intent),
@@ -310,7 +310,7 @@ def _labelled_items(steps: str, label: str) -> list[str]:
 
 def _parse_steps(steps: str) -> Handoff:
     values: dict[str, Any] = {part: _labelled_items(steps, label) for part, label in _LABELS.items()}
-    values |= {part: pairs(values[part]) for part in _PAIRS}
+    values |= {part: parse_pairs(values[part]) for part in _PAIRS}
     values |= {part: " ".join(values[part]) for part in ("intent", "needs")}
     return Handoff(**values)
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from ..memory.errors import InputError
 from ..memory.wording import count, shorten
-from . import handoffs, mail, review_loop
+from . import handoffs, mail, reviews
 from .fleet import Fleet, atomic
 from .mail import Mail
-from .messages import LONGEST_SUBJECT, TYPES, Message
+from .message_format import LONGEST_SUBJECT, TYPES, Message
 from .names import SYSTEM, one_of
 from .storage.store import ARCHIVE, OUTBOX
 from .sweep import SWEEP_SECONDS, sweep_if_due
@@ -51,7 +51,7 @@ def send(
         raise InputError(f"a {message.type} goes to one agent")
     mail.post(fleet, message)
     if message.type.startswith("review_"):
-        review_loop.apply_sent(fleet, message)
+        reviews.apply_sent(fleet, message)
     elif message.type == "handoff":
         handoffs.record_offer(fleet, message)
     return message
@@ -68,7 +68,7 @@ def check(fleet: Fleet, *, every_session: bool = False) -> list[Message]:
     return waiting if every_session else _for_session(fleet, waiting)
 
 
-def named(fleet: Fleet, ids: Sequence[str]) -> list[str]:
+def resolve_ids(fleet: Fleet, ids: Sequence[str]) -> list[str]:
     """Convert typed ids to message ids, after delivering any handoffs that a sync has brought."""
     with fleet.best_effort():
         handoffs.sync_threads(fleet)
@@ -168,5 +168,5 @@ def _acknowledge(fleet: Fleet, item: Mail) -> None:
     elif item.letter.folder != ARCHIVE:
         if item.message.type.startswith("review_"):
             # Apply it before archiving: review messages from other tools are noticed only while in an inbox.
-            review_loop.refresh(fleet)
+            reviews.refresh(fleet)
         mail.archive(fleet, item)

@@ -104,7 +104,7 @@ class Segment(Record):
     text: str = ""
 
 
-def patiently(seconds: float, take: Callable[[], Result]) -> Result:
+def retry_lease(seconds: float, take: Callable[[], Result]) -> Result:
     """Retry `take` for up to `seconds` until it gets a lease. The last attempt may raise or return None."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
@@ -167,20 +167,20 @@ def drop_unused(fleet: Fleet) -> None:
             _delete_lock(fleet, lock)
 
 
-def held(fleet: Fleet) -> list[Lock]:
+def active_locks(fleet: Fleet) -> list[Lock]:
     now = fleet.now()
     return [lock for lock in fleet.load_all(Lock) if lock.is_held(now)]
 
 
-def read(fleet: Fleet, name: str) -> Segment:
+def read_segment(fleet: Fleet, name: str) -> Segment:
     """Load a segment. One that was never written is empty, at version 0."""
     return fleet.load(Segment, _checked_name(name)) or Segment(name=_checked_name(name))
 
 
 @atomic
-def write(fleet: Fleet, name: str, text: str, version: int, *, token: int | None = None) -> Segment:
+def write_segment(fleet: Fleet, name: str, text: str, version: int, *, token: int | None = None) -> Segment:
     """Replace a segment's text, if `version` is current and the segment's lock allows it."""
-    lock, segment = _load_lock(fleet, name), read(fleet, name)
+    lock, segment = _load_lock(fleet, name), read_segment(fleet, name)
     fleet.depend_on(Lock, lock.name)
     if lock.was_lost_by(fleet.party):
         raise ConflictError(

@@ -11,7 +11,7 @@ from ..memory.errors import InputError
 from ..memory.wording import shorten
 from . import agents
 from .fleet import Fleet, atomic
-from .messages import LONGEST_BODY, LONGEST_SUBJECT, Message, checked, read_message, write_message
+from .message_format import LONGEST_BODY, LONGEST_SUBJECT, Message, checked, read_message, write_message
 from .names import REMOTE, SYSTEM, agent_of, pull_request
 from .storage.store import ARCHIVE, COUNTERS, DEAD, INBOX, OUTBOX, Letter
 from .text import checked_text, one_line
@@ -152,7 +152,7 @@ def collect(
                     found.append(Mail(read_message(letter.data), letter))
                 except InputError as error:
                     if folder == INBOX:
-                        fleet.warn(f"{place_of(fleet, letter)} is malformed: {error.message}")
+                        fleet.warn(f"{path_of(fleet, letter)} is malformed: {error.message}")
     return sorted(found, key=lambda mail: (mail.message.created_at_utc, mail.letter.arrived))
 
 
@@ -238,7 +238,7 @@ def dead_letters(fleet: Fleet, agent: str) -> list[tuple[Letter, str]]:
     ]
 
 
-def place_of(fleet: Fleet, letter: Letter) -> str:
+def path_of(fleet: Fleet, letter: Letter) -> str:
     return one_line(f"projects/{fleet.project}/agents/{letter.agent}/{letter.folder}/{letter.name}")
 
 

@@ -42,7 +42,7 @@ def checked_name(name: str, what: str) -> str:
     return name
 
 
-def likely(name: str, known: Iterable[str]) -> str | None:
+def likely_intended(name: str, known: Iterable[str]) -> str | None:
     """Return the known name that this is probably a typo of. `worker-2` is no typo of `worker-1`."""
     from rapidfuzz.distance import OSA
 
@@ -75,7 +75,7 @@ def one_of(value: str, choices: Iterable[str], what: str) -> str:
     spellings = {choice.lower(): choice for choice in choices}
     if value.lower() in spellings:
         return spellings[value.lower()]
-    guess = likely(value, spellings.values())
+    guess = likely_intended(value, spellings.values())
     hint = f"did you mean {guess}?" if guess else f"use one of {', '.join(spellings.values())}"
     raise InputError(f"{value!r} is not {what}", hint)
 
@@ -118,7 +118,7 @@ def may_be_same(party: str, other: str) -> bool:
 
 def choose_name(home: Home, tag: str, name: str) -> None:
     """Set a session's agent name on this machine, overriding its environment."""
-    write_file(mark(home, tag, "chosen-name"), name.encode())
+    write_file(fleet_session_file(home, tag, "chosen-name"), name.encode())
 
 
 def agent_name(home: Home, tag: str, detected: str, *, sees_variables: bool = True) -> str:
@@ -129,21 +129,24 @@ def agent_name(home: Home, tag: str, detected: str, *, sees_variables: bool = Tr
     """
     if not tag:
         return detected
-    if chosen := _read(mark(home, tag, "chosen-name")):
+    if chosen := _read(fleet_session_file(home, tag, "chosen-name")):
         return chosen
-    variable, noted = os.environ.get("DREAMFOLD_AGENT", "").strip(), mark(home, tag, "given-name")
+    variable, noted = (
+        os.environ.get("DREAMFOLD_AGENT", "").strip(),
+        fleet_session_file(home, tag, "given-name"),
+    )
     if variable and variable != _read(noted):
         with suppress(OSError):
             write_file(noted, variable.encode(errors="replace"), durable=False)
     return detected if variable or sees_variables else _read(noted) or detected
 
 
-def mark(home: Home, tag: str, kind: str) -> Path:
+def fleet_session_file(home: Home, tag: str, kind: str) -> Path:
     """Return the path of a local fleet file about a session. The daily sweep removes old ones."""
-    return marks_folder(home) / f"{tag}.{kind}"
+    return fleet_sessions_folder(home) / f"{tag}.{kind}"
 
 
-def marks_folder(home: Home) -> Path:
+def fleet_sessions_folder(home: Home) -> Path:
     return home.local / local_layout.FLEET / "sessions"
 
 

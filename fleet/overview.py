@@ -10,9 +10,9 @@ from .blockers import Blocker
 from .fleet import Fleet
 from .handoffs import Handoff, read_handoff
 from .locks import Lock
-from .messages import Message, read_message
-from .review_loop import Reviews, refresh
-from .reviews import Review
+from .message_format import Message, read_message
+from .review_state import Review
+from .reviews import Reviews, refresh
 from .storage import fleet_projects
 from .tasks import EndedTask, Task
 
@@ -56,7 +56,7 @@ def overview(home: Home, *, most_ended: int | None = None) -> list[ProjectOvervi
 
 def project_overview(fleet: Fleet, *, most_ended: int | None = None) -> ProjectOverview:
     """Summarise one project, loading only the newest `most_ended` tasks of each ended state."""
-    everyone, open_tasks, ended = agents.everyone(fleet), tasks.listed(fleet), tasks.ended_names(fleet)
+    everyone, open_tasks, ended = agents.everyone(fleet), tasks.list_tasks(fleet), tasks.ended_names(fleet)
     waiting = {agent.name: mail.waiting(fleet, agent.name) for agent in everyone}
     by_state = {state: [task for task in open_tasks if task.state == state] for state in tasks.STATES}
     counts = {state: len(ended.get(state) or found) for state, found in by_state.items()}
@@ -78,10 +78,10 @@ def project_overview(fleet: Fleet, *, most_ended: int | None = None) -> ProjectO
         escalated=[review for review in reviews if not review.is_open],
         tasks=by_state,
         task_counts=counts,
-        blockers=blockers.listed(fleet),
-        locks=locks.held(fleet),
+        blockers=blockers.open_blockers(fleet),
+        locks=locks.active_locks(fleet),
         dead=[
-            DeadLetter(agent.name, mail.place_of(fleet, letter), reason, _readable(letter.data))
+            DeadLetter(agent.name, mail.path_of(fleet, letter), reason, _readable(letter.data))
             for agent in everyone
             for letter, reason in mail.dead_letters(fleet, agent.name)
         ],

@@ -1,330 +1,377 @@
-"""The state machine of one review, and its findings, which are stored in OACP packets.
+"""The review commands (request, feedback, addressed, lgtm, close), and the storage of a project's reviews.
 
-Only messages change the state, so either side may use the `oacp` command instead of Dreamfold.
-
-in_review ──feedback──▶ changes_requested ──addressed──▶ addressed ──request──▶ in_review
-    └──lgtm──▶ lgtm          feedback in the last round ──▶ escalated
+Each step is sent as the message that OACP expects, and messages are the source of truth. The stored reviews
+cache their result. Messages that another tool delivered are replayed on load and saved by the next change.
 """
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-from ..memory import clock
+from ..memory import ids
 from ..memory.errors import ConflictError, InputError
-from . import agents, mail
-from .fleet import Fleet
-from .messages import Message, list_of, read_mapping, text_of, write_mapping
-from .names import address, agent_of, may_be_same, one_of, session_of
-from .storage.store import PRIORITIES
-from .text import checked_text, one_line
-
-REQUEST, FEEDBACK, ADDRESSED, LGTM = "review_request", "review_feedback", "review_addressed", "review_lgtm"
-DEFAULT_ROUNDS = 2
-
-_PACKETS = "packets/findings"
-_MOST_FINDINGS = 40
-_TYPED_FINDING = re.compile(
-    r"(?:(?P<severity>[Pp]\d):?\s+)?(?:(?P<file>[^\s:]+):(?P<line>\d+):?\s+)?(?P<text>.*)", re.S
+from ..memory.wording import count, shorten
+from . import agents, mail, review_state
+from .fleet import Fleet, Record, atomic
+from .message_format import LONGEST_SUBJECT, Message, write_mapping
+from .names import pull_request
+from .review_state import (
+    ADDRESSED,
+    DEFAULT_ROUNDS,
+    FEEDBACK,
+    LGTM,
+    REQUEST,
+    Review,
+    parse_findings,
+    save_packet,
 )
-_AUTHOR_STEPS = (REQUEST, ADDRESSED)
-_NEXT = {
-    ("in_review", FEEDBACK): "changes_requested",
-    ("in_review", LGTM): "lgtm",
-    ("changes_requested", ADDRESSED): "addressed",
-    ("addressed", REQUEST): "in_review",
-    # The reviewer may answer before the new request that OACP sends after `addressed`.
-    ("addressed", FEEDBACK): "changes_requested",
-    ("addressed", LGTM): "lgtm",
-}
+from .storage.store import INBOX
+
+_REPLAYED = "fleet/reviews/replayed"
+"""Contains an empty marker for each message that has been applied to the stored reviews."""
+_HAS_RECORDS = "fleet/reviews", "format"
+_MOST_ROUNDS = 9
 
 
-class Finding(NamedTuple):
-    id: str
-    severity: str
-    blocking: bool
-    recommendation: str
-    """What to do, phrased as a general rule: it is recorded in memory once the finding is fixed."""
-    file: str = ""
-    line: str = ""
-    evidence: str = ""
-    status: str = "open"
-
-    def place(self) -> str:
-        return f"{self.file}:{self.line}" if self.line else self.file
+@dataclass(kw_only=True)
+class _Current(Record):
+    folder = "fleet/reviews/current"
+    review: dict[str, Any]
+    steps: list[dict[str, Any]]
 
 
-@dataclass
-class Review:
-    id: str
-    author: str
-    reviewer: str
-    subject: str
-    pr: str
-    branch: str
-    rounds: int
-    round: int = 1
-    state: str = "in_review"
-    author_session: str = ""
-    reviewer_session: str = ""
-    """The reviewer's session that acted last, or else the one that the request was sent to."""
-    closed_by: str = ""
-    steps: list[Message] = field(default_factory=list)
+@dataclass(kw_only=True)
+class _Ended(_Current):
+    """Stored separately, so that loading current reviews does not slow down as ended ones accumulate."""
+
+    folder = "fleet/reviews/ended"
+
+
+class Reviews:
+    """A project's stored reviews, updated in memory with new messages and expiries."""
+
+    def __init__(self, fleet: Fleet, *, thorough: bool = False) -> None:
+        """`thorough` also finds messages that another tool both delivered and archived."""
+        self._fleet = fleet
+        self._has_records = fleet.store.read(*_HAS_RECORDS) is not None
+        self._recent = self._load(_Current)
+        self._changed: dict[str, Review] = {}
+        self._replayed: set[str] = set()
+        if thorough or not self._has_records or self._has_foreign_mail():
+            self._replay()
+        self._expire(fleet.now())
 
     @property
-    def is_open(self) -> bool:
-        return self.state in ("in_review", "changes_requested", "addressed")
+    def needs_migration(self) -> bool:
+        """Whether there are review messages but no stored reviews, as an older version leaves them."""
+        return not self._has_records and bool(self._replayed)
 
-    @property
-    def is_current(self) -> bool:
-        """Whether someone still has to act. An escalated review waits for a decision."""
-        return self.is_open or (self.state == "escalated" and not self.closed_by)
+    def current(self) -> list[Review]:
+        """Those that are open, or escalated and not yet closed; oldest first."""
+        return [review for review in self._recent if review.is_current]
 
-    @property
-    def turn(self) -> str:
-        """Who acts next; nobody once the review is over."""
-        return "" if not self.is_open else self.author if self.state == "changes_requested" else self.reviewer
+    def all(self) -> list[Review]:
+        return _oldest_first([*self._ended, *self._recent])
 
-    @property
-    def next_round(self) -> int:
-        """The round that the next step belongs to."""
-        return self.round + 1 if self.state == "addressed" else self.round
+    def find(self, reference: str, agent: str = "") -> Review:
+        """The review that a reference names, optionally only among one agent's reviews.
 
-    def addressee(self, step: str) -> str:
-        if step in _AUTHOR_STEPS:
-            return address(self.reviewer, self.reviewer_session)
-        return address(self.author, self.author_session)
+        If several match, prefer the one that waits for this session, then an open one, then the latest.
+        """
 
-    def is_named_by(self, reference: str) -> bool:
-        """Whether a typed reference is this review's PR number, branch, id, or the id of one of its steps."""
-        ids = (self.id, *(step.id for step in self.steps))
-        if reference.removeprefix("#") == self.pr or reference == self.branch:
-            return True
-        return any(id == reference or id.endswith(f"-{reference}") for id in ids)
+        def fitting(known: list[Review]) -> list[Review]:
+            taking_part = (review for review in known if agent in ("", review.author, review.reviewer))
+            return [review for review in taking_part if not reference or review.is_named_by(reference)]
 
-    def is_same_change(self, other: "Review") -> bool:
-        """Whether both reviews have the same author and the same PR or branch."""
-        same = (self.pr and self.pr == other.pr) or (self.branch and self.branch == other.branch)
-        return self.author == other.author and bool(same)
+        fleet, found = self._fleet, fitting(self.current()) or fitting(self.all())
+        mine = [r for r in found if any(not r.refusal(fleet.party, step) for step in (FEEDBACK, ADDRESSED))]
+        best = mine or [review for review in found if review.is_open] or found[-1:]
+        if len(best) > 1:
+            raise InputError("several reviews fit", f"name one of {', '.join(r.id for r in best[:5])}")
+        if not best:
+            named = f' "{reference}"' if reference else ""
+            hint = "a review starts with `dreamfold fleet review request`"
+            raise InputError(f"{fleet.agent} has no review{named} in {fleet.project}", hint)
+        return best[0]
 
-    def is_continued_by(self, message: Message) -> bool:
-        """Whether a message is in this review's conversation, or replies to one of its steps."""
-        threads = {step.conversation_id for step in self.steps} - {""}
-        return message.conversation_id in threads or self.has_step(message.parent_message_id)
+    def for_message(self, message: Message, other: str) -> Review | None:
+        """The review that a message to `other` belongs to."""
+        is_recent = message.type == REQUEST or any(
+            review.is_continued_by(message) for review in reversed(self._recent)
+        )
+        return review_state.review_of(self._recent if is_recent else self.all(), message, other)
 
-    def has_step(self, id: str) -> bool:
-        return any(step.id == id for step in self.steps)
+    def start(self, request: Message, reviewer: str) -> Review:
+        review = review_state.new_review(request, reviewer)
+        for earlier in self.current():
+            if earlier.state == "escalated" and earlier.is_same_change(review):
+                earlier.closed_by = review.author
+                self.mark_changed(earlier)
+        self._recent.append(review)
+        self.mark_changed(review)
+        return review
 
-    def refusal(self, party: str, step: str) -> str:
-        """Why this step cannot be taken now; empty if it can."""
-        name, sender = step.removeprefix("review_"), agent_of(party)
-        if not self.is_open:
-            return (
-                f"review {self.id} is over: it ended as {self.state} in round {self.round} of {self.rounds}"
-            )
-        actor = self.author if step in _AUTHOR_STEPS else self.reviewer
-        if sender != actor:
-            return f"in review {self.id}, only {actor} can send {name}, not {sender}"
-        if session_of(party) and party == self.addressee(step):
-            return f"{party} is the other side of review {self.id}, so it cannot send {name}"
-        asked = self.steps[0].destination(self.reviewer)
-        if step in (FEEDBACK, LGTM) and not may_be_same(party, asked):
-            return f"review {self.id} was asked of {asked}, not of {party}"
-        if (self.state, step) not in _NEXT:
-            awaited = "addressed" if self.turn == self.author else "feedback or lgtm"
-            return f"{name} is out of turn: review {self.id} waits for {awaited} from {self.turn}"
-        return ""
+    def mark_changed(self, review: Review) -> None:
+        """Include this review in the next `save`."""
+        self._changed[review.id] = review
 
-    def check_step(self, party: str, step: str) -> None:
-        if reason := self.refusal(party, step):
-            raise ConflictError(reason, f"nothing was sent; see `dreamfold fleet review show {self.id}`")
+    def mark_sent(self, message: Message) -> None:
+        """Make the next `save` mark this message as applied, so that it is not replayed."""
+        self._replayed.add(mail.file_name(message))
 
-    def apply(self, message: Message) -> None:
-        """Advance the state by a message. Ignore one that is out of turn, which other tools can send."""
-        if (self.state, message.type, message.sender) == ("changes_requested", REQUEST, self.author):
-            # Treat a repeated request as `addressed`, so that the reviewer can answer it.
-            self.state = "addressed"
-        if self.refusal(message.origin, message.type):
-            return
-        if message.type in _AUTHOR_STEPS:
-            self.author_session = session_of(message.origin)
-        else:
-            self.reviewer_session = session_of(message.origin)
-        fields = message.fields()
-        failed = message.type == LGTM and text_of(fields, "quality_gate_result") == "fail"
-        self.round = self.next_round
-        self.state = _NEXT[self.state, FEEDBACK if failed else message.type]
-        if self.state == "changes_requested" and (self.round >= self.rounds or text_of(fields, "escalation")):
-            self.state = "escalated"
-        self.steps.append(message)
+    def save(self) -> list[Review]:
+        """Store the changed reviews in the current transaction. Return those sent to a supervisor."""
+        fleet = self._fleet
+        for review in self._changed.values():
+            values = {key: value for key, value in vars(review).items() if key != "steps"}
+            kind, name = _Current if review.is_current else _Ended, _record_name(review.id)
+            fleet.delete(_Current, name)
+            fleet.save(kind(name=name, review=values, steps=[step._asdict() for step in review.steps]))
+        for name in self._replayed:
+            fleet.store.write(_REPLAYED, _record_name(name), "")
+        if not self._has_records:
+            fleet.store.write(*_HAS_RECORDS, "1")
+        return [review for review in self._changed.values() if review_state.record_outcome(fleet, review)]
+
+    @cached_property
+    def _ended(self) -> list[Review]:
+        recent = {review.id for review in self._recent}
+        return [review for review in self._load(_Ended) if review.id not in recent]
+
+    def _load(self, kind: type[_Current]) -> list[Review]:
+        found = []
+        for record in self._fleet.load_all(kind):
+            try:
+                steps = [Message(**step)._replace(to=tuple(step["to"])) for step in record.steps]
+                found.append(Review(**record.review, steps=steps))
+            except (TypeError, KeyError) as error:
+                self._fleet.warn(f"{kind.folder}/{record.name}.json is damaged: {error}")
+        return _oldest_first(found)
+
+    def _has_foreign_mail(self) -> bool:
+        store = self._fleet.store
+
+        def is_new(name: str) -> bool:
+            return "_review_" in name and store.read(_REPLAYED, _record_name(name)) is None
+
+        return not store.is_server and bool(
+            mail.collect(self._fleet, store.mailboxes(), [INBOX], wanted=is_new)
+        )
+
+    def _replay(self) -> None:
+        store = self._fleet.store
+        marks = set(store.names(_REPLAYED))
+        found = mail.collect(
+            self._fleet,
+            store.mailboxes(),
+            mail.EVERY_FOLDER,
+            wanted=lambda name: "_review_" in name and _record_name(name) not in marks,
+        )
+        self._replayed |= {item.letter.name for item in found}
+        applied = {step.id for review in self.all() for step in review.steps} if found else set()
+        for message in mail.distinct(found):
+            self._expire(message.created_at_utc)
+            if message.id in applied:
+                continue
+            for other in message.to:
+                if review := self.for_message(message, other):
+                    review.apply(message)
+                    self.mark_changed(review)
+                elif message.type == REQUEST:
+                    self.start(message, other)
+
+    def _expire(self, now: str) -> None:
+        for review in self._recent:
+            if review.state == "in_review" and review.steps[-1].has_expired(now):
+                review.state = "expired"
+                self.mark_changed(review)
 
 
-def parse_findings(typed: Sequence[str], first: int, severity: str) -> list[Finding]:
-    """Parse findings typed as `[P0-P3] [FILE:LINE] RULE [// EVIDENCE]`, and number them from `first`."""
-    if len(typed) > _MOST_FINDINGS:
-        raise InputError(f"a round takes at most {_MOST_FINDINGS} findings", "keep those that matter most")
-    findings = []
-    for number, text in enumerate(typed, first):
-        parts = _TYPED_FINDING.match(one_line(checked_text(text, "a finding", 400)))
-        assert parts
-        level = one_of(parts["severity"] or severity, PRIORITIES, "a severity")
-        rule, _, evidence = parts["text"].partition(" // ")
-        place = parts["file"] or "", parts["line"] or ""
-        findings.append(Finding(f"F-{number:03}", level, level < "P2", rule, *place, evidence))
-    return findings
+@atomic
+def refresh(fleet: Fleet, *, thorough: bool = False) -> list[Review]:
+    """Store the effects of other tools' messages and of expiry. Return the reviews sent to a supervisor."""
+    return Reviews(fleet, thorough=thorough).save()
 
 
-def save_packet(fleet: Fleet, topic: str, source: str, round: int, findings: Sequence[Finding]) -> str:
-    """Write a round's findings packet, and return its path relative to the project's folder."""
-    packet = f"{clock.to_day(fleet.now()).replace('-', '')}_{topic}_{fleet.agent}_r{round}"
-    blocking = sum(finding.blocking for finding in findings)
-    values: dict[str, Any] = {
-        "packet_id": packet,
-        "source_review_packet": source,
-        "reviewer": fleet.agent,
+@atomic
+def prune(fleet: Fleet, before: str) -> None:
+    """Delete the reviews that ended before a time, since they contain copies of their messages."""
+    for record in fleet.load_all(_Ended):
+        if record.steps[-1]["created_at_utc"] < before:
+            fleet.delete(_Ended, record.name)
+
+
+@atomic
+def request(
+    fleet: Fleet,
+    reviewer: str,
+    summary: str,
+    *,
+    pr: str = "",
+    branch: str = "",
+    rounds: int = DEFAULT_ROUNDS,
+    priority: str = "P1",
+    expires: float | None = None,
+) -> Review:
+    to = mail.recipients(fleet, [reviewer])
+    if len(to) > 1 or to == [fleet.party]:
+        raise InputError("a review is asked of one other agent, or of another session", "see --session")
+    if not 1 <= rounds <= _MOST_ROUNDS:
+        raise InputError(f"a review has 1 to {_MOST_ROUNDS} rounds")
+    if not summary.strip():
+        raise InputError("the summary is empty", "say what changed and what to look at")
+    number = pull_request(pr)
+    body = _request_body(number, branch, summary) | {"max_rounds": rounds}
+    subject = shorten(summary.strip().splitlines()[0], 120)
+    text = write_mapping(body)
+    message = mail.compose(fleet, to, REQUEST, subject, text, priority=priority, expires=expires, pr=number)
+    return apply_sent(fleet, mail.post(fleet, message))[0]
+
+
+@atomic
+def feedback(fleet: Fleet, reference: str, typed: Sequence[str]) -> Review:
+    known, review = _find_for_step(fleet, reference, FEEDBACK)
+    round = review.next_round
+    found = parse_findings(typed, len(review_state.findings(fleet, review)) + 1, "P1")
+    blocking = sum(finding.blocking for finding in found)
+    if not found or (round >= review.rounds and not blocking):
+        raise InputError("none of these findings blocks the change", "send lgtm, with nits if you have any")
+    topic = f"{'pr' + review.pr if review.pr else 'review'}-{fleet.store.draw('packets', first=1)}"
+    body: dict[str, Any] = {
+        "findings_packet": save_packet(fleet, topic, review.id, round, found),
         "round": round,
-        "created_at_utc": clock.to_second(fleet.now()),
-        "summary": {
-            "verdict": "fail" if blocking else "pass",
-            "blocking_count": blocking,
-            "non_blocking_count": len(findings) - blocking,
-        },
-        "findings": [finding._asdict() | {"line": int(finding.line or 0) or None} for finding in findings],
-        "qa_validation": {"commands_run": []},
+        "blocking_count": blocking,
+        "findings": [
+            " ".join(filter(None, (f.id, f.severity, f.place(), shorten(f.recommendation, 300))))
+            for f in found
+        ],
     }
-    fleet.store.write(_PACKETS, f"{packet}.yaml", write_mapping(values))
-    return f"{_PACKETS}/{packet}.yaml"
+    if round >= review.rounds:
+        body["escalation"] = "max_rounds_exceeded"
+    return _send_step(fleet, known, review, FEEDBACK, count(len(found), "finding"), body)
 
 
-def new_review(request: Message, reviewer: str) -> Review:
-    fields = request.fields()
-    rounds = text_of(fields, "max_rounds")
-    return Review(
-        id=request.id if len(request.to) == 1 else f"{request.id}.{reviewer}",
-        author=request.sender,
-        reviewer=reviewer,
-        subject=request.subject,
-        pr=_pr_number(request),
-        branch=text_of(fields, "branch"),
-        rounds=int(rounds) if rounds.isdecimal() and len(rounds) < 3 else DEFAULT_ROUNDS,
-        author_session=session_of(request.origin),
-        reviewer_session=session_of(request.destination(reviewer)),
-        steps=[request],
-    )
+@atomic
+def addressed(
+    fleet: Fleet, reference: str, summary: str, *, commit: str = "", wont_fix: Sequence[str] = ()
+) -> Review:
+    """Mark the open findings as fixed, except those in `wont_fix`, and request the next round."""
+    known, review = _find_for_step(fleet, reference, ADDRESSED)
+    open_ids = [finding.id for finding in review_state.findings(fleet, review) if finding.status == "open"]
+    if unknown := [id for id in wont_fix if id not in open_ids]:
+        raise InputError(
+            f"{unknown[0]} is not an open finding", f"the open ones: {', '.join(open_ids) or 'none'}"
+        )
+    if not summary.strip():
+        raise InputError("the summary is empty", "say what you changed")
+    body = {
+        "commit_sha": commit,
+        "changes_summary": summary,
+        "round": review.round,
+        "addressed_finding_ids": [id for id in open_ids if id not in wont_fix],
+        "wont_fix_finding_ids": list(wont_fix),
+    }
+    _send_step(fleet, known, review, ADDRESSED, "Addressed", body)
+    again = _request_body(review.pr, review.branch, summary)
+    return _send_step(fleet, known, review, REQUEST, f"Round {review.round + 1}", again)
 
 
-def review_of(known: list[Review], message: Message, other: str) -> Review | None:
-    """Find the review that a message to `other` belongs to: by conversation, then PR or branch, then turn."""
-    pair = [
-        review for review in reversed(known) if {review.author, review.reviewer} == {message.sender, other}
-    ]
-    if message.type == REQUEST:
-        # A request after a review has ended starts a new one, unless it continues an escalated review.
-        pair = [review for review in pair if review.author == message.sender]
-        pair = [review for review in pair if review.is_open or review.state == "escalated"]
-    pr, branch = _pr_number(message), text_of(message.fields(), "branch")
-    pair = [review for review in pair if not (pr and review.pr and pr != review.pr)]
-    for review in pair:
-        if review.is_continued_by(message):
-            return review
-    if pr or branch:
-        same = [review for review in pair if (pr and pr == review.pr) or (branch and branch == review.branch)]
-        return next((review for review in same if review.is_open or message.type != REQUEST), None)
-    awaiting = [review for review in pair if not review.refusal(message.origin, message.type)]
-    return awaiting[0] if len(awaiting) == 1 else None
+@atomic
+def lgtm(fleet: Fleet, reference: str, nits: Sequence[str] = ()) -> Review:
+    known, review = _find_for_step(fleet, reference, LGTM)
+    found = parse_findings(nits, 1, "P3")
+    if any(nit.blocking for nit in found):
+        raise InputError("a P0 or P1 finding blocks the change, so it is not a nit", "send it as feedback")
+    body: dict[str, Any] = {"quality_gate_result": "pass", "merge_ready": True}
+    for number, nit in enumerate(found, 1):
+        summary = f"{nit.place()} {nit.evidence or nit.recommendation}".strip()
+        values = {"nit_id": f"NIT-{number:03}", "tier": nit.severity, "summary": summary}
+        body.setdefault("nits", []).append(
+            values | {"owner": review.author, "next_action": nit.recommendation}
+        )
+    return _send_step(fleet, known, review, LGTM, "LGTM", body)
 
 
-def findings(fleet: Fleet, review: Review) -> list[Finding]:
-    """Every round's findings, each with the status that later steps gave it."""
-    settled: list[Finding] = []
-    current: list[Finding] = []
-    for step in review.steps:
-        if step.type == FEEDBACK:
-            settled, current = settled + current, _read_packet(fleet, step)
-        elif step.type == ADDRESSED:
-            current = [_after_fixes(finding, step) for finding in current]
-        elif step.type == LGTM and review.state == "lgtm":
-            current = [_fixed(finding) if finding.blocking else finding for finding in current]
-    return settled + current
+@atomic
+def close(fleet: Fleet, reference: str, decision: str) -> Review:
+    """End an open or escalated review, and notify both sides."""
+    known = Reviews(fleet)
+    review = known.find(reference)
+    if not review.is_current:
+        raise ConflictError(f"review {review.id} has already ended as {review.state}")
+    sides = (review.author, review.reviewer)
+    leads = [lead for side in sides for lead in agents.supervisors(fleet, side)]
+    if fleet.agent not in (*sides, "human", *leads):
+        raise ConflictError(f"review {review.id} is for its two sides to close, or for a supervisor")
+    review.state, review.closed_by = "closed" if review.is_open else review.state, fleet.agent
+    _archive_steps(fleet, review, set(sides))
+    body = f"{fleet.agent} closed review {review.id}. {decision}"
+    for side in {review.addressee(REQUEST), review.addressee(LGTM)} - {fleet.party, fleet.agent}:
+        mail.notify(fleet, side, f"CLOSED: {review.subject}", body, parent=review.steps[-1])
+    fleet.audit("close", review.id)
+    known.mark_changed(review)
+    known.save()
+    return review
 
 
-def record_outcome(fleet: Fleet, review: Review) -> bool:
-    """Record fixed findings as rules, and report an escalation once. True if a supervisor was notified."""
-    # Skip the latest feedback: nothing in it is fixed yet, and its packet may not be committed yet.
-    answered = review.steps[:-1] if review.steps[-1].type == FEEDBACK else review.steps
-    for finding in findings(fleet, replace(review, steps=answered)):
-        if finding.status == "fixed" and finding.recommendation:
-            detail = f"{finding.severity} finding in {fleet.project} {finding.place()}\n\n{finding.evidence}"
-            fleet.defer_event(
-                finding.recommendation,
-                session=review.id,
-                kind="rule",
-                agent=review.reviewer,
-                ref=f"{fleet.project} PR #{review.pr}" if review.pr else review.id,
-                detail=detail.strip(),
-            )
-    if review.state != "escalated" or review.closed_by or not fleet.is_first("escalate", review.id):
-        return False
-    lead = arbiter(fleet, review)
-    body = (
-        f"{review.author} and {review.reviewer} did not agree by round {review.round}. "
-        f"See `dreamfold fleet review show {review.id}`, decide, and end it with `review close`."
-    )
-    subject = f"ESCALATED: {review.subject}"
-    mail.notify(fleet, lead, subject, body, priority="P1", channel="escalation", parent=review.steps[-1])
-    return bool(lead)
+def apply_sent(fleet: Fleet, message: Message) -> list[Review]:
+    """Apply an outgoing review message to its reviews, and return them. Raise if it is out of turn."""
+    known, advanced = Reviews(fleet), []
+    for other in message.to:
+        if review := known.for_message(message, other):
+            advanced.append(_advance(fleet, known, review, message))
+        elif message.type == REQUEST:
+            advanced.append(known.start(message, other))
+        elif any(review.has_step(message.parent_message_id) for review in known.all()):
+            raise ConflictError(f"{other} is not the other side of that review", "nothing was sent")
+        else:
+            fleet.warn(f"no review with {other} waits for this {message.type}, so it changes none")
+    known.mark_sent(message)
+    known.save()
+    return advanced
 
 
-def arbiter(fleet: Fleet, review: Review) -> str:
-    """The supervisor who decides an escalated review; empty if neither side has one."""
-    leads = (agents.profile(fleet, side).supervisor for side in (review.author, review.reviewer))
-    return next(filter(None, leads), "")
+def _oldest_first(found: list[Review]) -> list[Review]:
+    return sorted(found, key=lambda review: (review.steps[0].created_at_utc, review.id))
 
 
-def _read_packet(fleet: Fleet, feedback: Message) -> list[Finding]:
-    """Load the findings of the packet that a message names, if it is in the project's packet folder."""
-    path = text_of(feedback.fields(), "findings_packet")
-    if not path:
-        return []
-    folder, _, name = path.removeprefix("./").rpartition("/")
-    try:
-        if folder != _PACKETS or not re.fullmatch(r"\w[\w.-]{0,240}\.ya?ml", name, re.ASCII):
-            raise InputError(f"it is not in {_PACKETS}")
-        packet = read_mapping(fleet.store.read(_PACKETS, name) or "")
-    except InputError as error:
-        fleet.warn(f"{feedback.id} names the packet {path}, but {error.message}")
-        return []
-    return [_parse_finding(item) for item in list_of(packet, "findings") if isinstance(item, dict)]
+def _record_name(text: str) -> str:
+    return ids.derive(text, length=16)
 
 
-def _parse_finding(item: Mapping[str, object]) -> Finding:
-    severity = text_of(item, "severity")
-    return Finding(
-        id=text_of(item, "id"),
-        severity=severity,
-        blocking=severity in ("P0", "P1") or text_of(item, "blocking").lower() == "true",
-        recommendation=text_of(item, "recommendation") or text_of(item, "expected"),
-        file=text_of(item, "file"),
-        line=text_of(item, "line").replace("null", ""),
-        evidence=text_of(item, "evidence"),
-        status=text_of(item, "status") or "open",
-    )
+def _request_body(pr: str, branch: str, summary: str) -> dict[str, Any]:
+    return {"pr": int(pr) if pr else "", "branch": branch, "diff_summary": summary}
 
 
-def _after_fixes(finding: Finding, addressed: Message) -> Finding:
-    fields = addressed.fields()
-    if finding.id in list_of(fields, "wont_fix_finding_ids"):
-        return finding._replace(status="wont_fix")
-    if "addressed_finding_ids" in fields:
-        return _fixed(finding) if finding.id in list_of(fields, "addressed_finding_ids") else finding
-    return _fixed(finding) if finding.blocking else finding
+def _find_for_step(fleet: Fleet, reference: str, step: str) -> tuple[Reviews, Review]:
+    known = Reviews(fleet)
+    review = known.find(reference, fleet.agent)
+    review.check_step(fleet.party, step)
+    return known, review
 
 
-def _fixed(finding: Finding) -> Finding:
-    return finding._replace(status="fixed") if finding.status == "open" else finding
+def _send_step(
+    fleet: Fleet, known: Reviews, review: Review, step: str, title: str, body: dict[str, Any]
+) -> Review:
+    subject, last = shorten(f"{title}: {review.subject}", LONGEST_SUBJECT), review.steps[-1]
+    to, text = [review.addressee(step)], write_mapping(body)
+    message = mail.compose(fleet, to, step, subject, text, priority=last.priority, parent=last, pr=review.pr)
+    _advance(fleet, known, review, mail.post(fleet, message))
+    known.mark_sent(message)
+    known.save()
+    return review
 
 
-def _pr_number(message: Message) -> str:
-    number = message.related_pr or text_of(message.fields(), "pr").removeprefix("#")
-    return number if number.isdecimal() else ""
+def _advance(fleet: Fleet, known: Reviews, review: Review, message: Message) -> Review:
+    review.check_step(fleet.party, message.type)
+    _archive_steps(fleet, review, {fleet.agent})
+    review.apply(message)
+    known.mark_changed(review)
+    return review
+
+
+def _archive_steps(fleet: Fleet, review: Review, names: set[str]) -> None:
+    for item in mail.collect(fleet, names, [INBOX], wanted=lambda name: "_review_" in name):
+        if review.has_step(item.message.id):
+            mail.archive(fleet, item)

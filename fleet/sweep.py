@@ -12,10 +12,10 @@ from ..memory.errors import DreamfoldError, InputError
 from ..memory.files import list_folder
 from ..memory.home import Home
 from ..memory.wording import count
-from . import agents, blockers, handoffs, locks, mail, names, review_loop, tasks
+from . import agents, blockers, handoffs, locks, mail, names, reviews, tasks
 from .fleet import Fleet, Lesson, atomic
 from .mail import Mail
-from .messages import Message, read_message
+from .message_format import Message, read_message
 from .names import SYSTEM
 from .storage import fleet_name, fleet_projects
 from .storage.store import INBOX, OUTBOX, Letter
@@ -67,8 +67,8 @@ def sweep_project(fleet: Fleet, *, thorough: bool = True) -> list[str]:
     done += [tasks.recover(fleet, task.name) for task in fleet.load_all(tasks.Task) if task.has_stalled(now)]
     done += [locks.recover(fleet, lock.name) for lock in fleet.load_all(locks.Lock) if lock.has_lapsed(now)]
     done.append(tasks.repair_queues(fleet))
-    done += [_update_blocker(fleet, blocker) for blocker in blockers.listed(fleet)]
-    escalated = review_loop.refresh(fleet, thorough=thorough)
+    done += [_update_blocker(fleet, blocker) for blocker in blockers.open_blockers(fleet)]
+    escalated = reviews.refresh(fleet, thorough=thorough)
     done += [f'the review "{review.subject}" went to a supervisor' for review in escalated]
     if lessons := fleet.load_all(Lesson):
         fleet.record_lessons(lessons)
@@ -83,13 +83,13 @@ def _prune(fleet: Fleet) -> list[str]:
     if not (days := fleet.home.settings.fleet_keep_days):
         return []
     before = clock.shift(fleet.now(), days=-min(days, _CENTURY_DAYS))
-    review_loop.prune(fleet, before)
+    reviews.prune(fleet, before)
     pruned = sum(mail.prune(fleet, agent, before) for agent in fleet.store.mailboxes())
     return [f"deleted {count(pruned, 'settled letter')} older than {count(days, 'day')}"] if pruned else []
 
 
 def _drop_session_marks(home: Home, before: Time) -> None:
-    for name in list_folder(folder := names.marks_folder(home)):
+    for name in list_folder(folder := names.fleet_sessions_folder(home)):
         with suppress(OSError):
             if clock.from_epoch((folder / name).stat().st_mtime) < before:
                 (folder / name).unlink()
@@ -130,7 +130,7 @@ def _dead_letter_malformed(fleet: Fleet, letter: Letter, cause: str) -> str:
     if not _is_waiting(fleet, letter):
         return ""
     mail.dead_letter(fleet, letter, f"malformed: {cause}")
-    return f"{mail.place_of(fleet, letter)} is now a dead letter: {cause}"
+    return f"{mail.path_of(fleet, letter)} is now a dead letter: {cause}"
 
 
 @atomic

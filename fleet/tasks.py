@@ -313,13 +313,13 @@ def backfill_outcomes(fleet: Fleet) -> None:
         fleet.store.write(f"{_OUTCOMES}/{task.state}", task.name, "")
 
 
-def set_aside(fleet: Fleet, task: Task) -> int:
+def reserved_tokens(fleet: Fleet, task: Task) -> int:
     """The total budget of a task's open subtasks."""
     return sum(subtask.budget for subtask in _subtasks(fleet, task)) if task.delegated else 0
 
 
 def usage(fleet: Fleet, task: Task) -> str:
-    aside = set_aside(fleet, task)
+    aside = reserved_tokens(fleet, task)
     used = f"{task.committed - aside:,}" + (f" of {task.budget:,}" if task.budget else "")
     return f"Tokens: {used}" + (f", and {aside:,} set aside for open subtasks" if aside else "")
 
@@ -331,7 +331,7 @@ def get(fleet: Fleet, id: str) -> Task:
     raise InputError(f'there is no task "{id}" in {fleet.project}', "`dreamfold fleet task list` shows them")
 
 
-def listed(fleet: Fleet, *, ended: bool = False, queue: str = "", state: str = "") -> list[Task]:
+def list_tasks(fleet: Fleet, *, ended: bool = False, queue: str = "", state: str = "") -> list[Task]:
     """The open tasks in queue order, followed if requested by the ended ones, newest first."""
     state = state and one_of(state, STATES, "a task's state")
     tasks = sorted(fleet.load_all(Task), key=lambda task: (task.queue, task.priority, _number(task)))
@@ -389,7 +389,7 @@ def _wait_for_input(fleet: Fleet, task: Task, question: str) -> Task:
 @atomic
 def _refill(fleet: Fleet) -> str:
     lines: dict[tuple[str, str], list[Task]] = {}
-    for task in listed(fleet):
+    for task in list_tasks(fleet):
         lines.setdefault((task.queue, task.priority), []).append(task)
     lost = 0
     for (queue, priority), line in lines.items():

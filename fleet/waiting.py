@@ -11,7 +11,7 @@ from ..memory.errors import DreamfoldError
 from ..memory.files import list_folder, read_file, write_file
 from ..memory.home import Home
 from ..memory.wording import count, shorten
-from .names import address, agent_name, is_name, mark, tag_of
+from .names import address, agent_name, fleet_session_file, is_name, tag_of
 from .storage import fleet_name, fleet_url
 
 _SHOWN, _MOST_READ = 3, 50
@@ -52,7 +52,7 @@ def _mail_lines(home: Home, folder: Path, project: str, agent: str, tag: str, *,
     present = {name for name in list_folder(inbox) if name.endswith((".yaml", ".yml"))}
     if not present:
         return []
-    seen_file = mark(home, tag, f"told-{tag_of(str(inbox))}")
+    seen_file = fleet_session_file(home, tag, f"told-{tag_of(str(inbox))}")
     seen = (read_file(seen_file) or b"").decode(errors="surrogateescape").split("\n") if only_new else []
     if not (names := sorted(present.difference(seen))):
         return []
@@ -79,7 +79,7 @@ def _mail_lines(home: Home, folder: Path, project: str, agent: str, tag: str, *,
 def _read(inbox: Path, names: list[str], party: str) -> tuple[list[str], int, set[str]]:
     """Return a line per message, the number of unreadable files, and the files reserved for others."""
     from ..memory import clock
-    from .messages import Message, read_message
+    from .message_format import Message, read_message
     from .storage.file_store import letter_bytes
 
     now, messages, unreadable, reserved = clock.now(), [], 0, set()

@@ -100,7 +100,7 @@ class QueueHandler(RequestHandler):
         validate_page_size(size)
         if not token.isdecimal():
             raise errors.InvalidParamsError("this page token did not come from here")
-        listed = await self._in_fleet(lambda fleet: tasks.listed(fleet, ended=True, queue=self._queue))
+        listed = await self._in_fleet(lambda fleet: tasks.list_tasks(fleet, ended=True, queue=self._queue))
         found = [
             remote
             for remote in (_a2a_task(task) for task in listed if task.submitter == REMOTE)

@@ -34,9 +34,9 @@ def check_server(home: Home) -> list[ServerCheck]:
     try:
         if not (url := fleet_url(home)):
             return []
-        from ..fleet.storage.redis_store import server_facts
+        from ..fleet.storage.redis_store import server_info
 
-        facts = server_facts(url)
+        facts = server_info(url)
     except DreamfoldError as error:
         return [ServerCheck("reach", "fault", error.message, error.hint)]
     return [ServerCheck("reach", "ok", "the fleet server answers"), _persistence(facts), _eviction(facts)]

@@ -27,9 +27,9 @@ from ..memory.index.store import Index, write_index
 from ..memory.layout import Layer
 from ..memory.ledger.draft import Draft
 from ..memory.ledger.encoding import WORKSHEETS
-from ..memory.ledger.erase import blanked, erase_local_copies, purged_ids
+from ..memory.ledger.erase import erase_local_copies, purged_ids, without_purged_text
 from ..memory.ledger.fold import State
-from ..memory.ledger.privacy import keep_marks, private_projects, split_run
+from ..memory.ledger.privacy import ensure_private_marks, private_projects, split_run
 from ..memory.ledger.records import EntryRecord, Run
 from ..memory.ledger.run_files import in_order, missing_runs, next_run_id, note_runs, read_ledger, write_run
 from ..memory.ledger.stamp import stamp_of
@@ -130,7 +130,7 @@ class Change:
         ordered = sorted(files, key=lambda file: files[file] is None)
         skipped = [file for file in ordered if not self.copy.write(file, files[file])]
         self.starting_points, self._has_edits = {}, False
-        for project in keep_marks(self.home, self.private):
+        for project in ensure_private_marks(self.home, self.private):
             self.warnings.append(f'"{project}" holds private entries, so it stays on this machine')
         try:
             self._erase()
@@ -193,7 +193,7 @@ class Change:
             if erase_local_copies(self.home, self.state, purged):
                 self.rescan()
             for position, run in enumerate(self.runs):
-                if (blank := blanked(run, purged)) != run:
+                if (blank := without_purged_text(run, purged)) != run:
                     write_run(self.home, blank)
                     self.runs[position] = blank
 

@@ -28,7 +28,7 @@ from ..memory.ledger.records import Add, EntryRecord, Run
 from ..memory.ledger.run_files import FORMAT, DamagedLedgerError, decode_run, read_ledger
 from ..memory.ledger.stamp import ledger_paths
 from ..memory.matching.models.health import model_problems
-from ..memory.processes import is_held
+from ..memory.processes import is_locked
 from ..memory.secrets import find_secret, mask
 from ..memory.wording import count
 from . import schedule
@@ -250,7 +250,7 @@ def _check_index(home: Home) -> Iterator[Finding]:
         yield Finding(
             "warning", "index", "not rebuilt, because the home is read-only", "run this where it is not"
         )
-    elif is_held(home.local / local_layout.LOCK):
+    elif is_locked(home.local / local_layout.LOCK):
         yield Finding("ok", "index", "left to the command that is changing the memory right now")
     else:
         rebuild_index(home)

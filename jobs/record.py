@@ -12,7 +12,7 @@ from ..memory.events.caller import RUNTIME, Caller, require_on
 from ..memory.events.event import Event
 from ..memory.events.item import Item, read_item
 from ..memory.events.waiting import VERDICTS, Relation, write_relation
-from ..memory.events.writing import made_together, new_event, write_events
+from ..memory.events.writing import mark_as_one_batch, new_event, write_events
 from ..memory.home import Home
 from ..memory.index.current import CurrentEntries, forecast
 from ..memory.index.store import Index
@@ -23,7 +23,7 @@ from ..memory.projects.names import choose_project
 from ..memory.ranks import PERSON
 from ..memory.recall.similar import similar_by_meaning, similar_by_words
 from ..memory.secrets import MASK
-from ..memory.statement import noise
+from ..memory.statement import noise_reason
 from ..memory.wording import shorten
 
 _MOST_COMPARED = 1000
@@ -70,7 +70,7 @@ def wrap_up(home: Home, caller: Caller, items: Sequence[object]) -> Recorded:
             hint = "; ".join(filter(None, (error.hint, "nothing was recorded")))
             raise InputError(f"item {number}: {error.message}", hint) from None
         by_time[events[-1].at if item.at else ""].append(events[-1])
-    marked = {one.id: one for group in by_time.values() for one in made_together(group, group[0].id)}
+    marked = {one.id: one for group in by_time.values() for one in mark_as_one_batch(group, group[0].id)}
     events = [marked[event.id] for event in events]
     compared = events if len(events) <= _MOST_COMPARED else []
     # Load the entries before writing, so that the batch is compared with the earlier memory.
@@ -159,11 +159,11 @@ class _Recorder:
             self._warn("this folder belongs to no project, so this goes to the org; see --project")
         if MASK in event.text + event.why and MASK not in item.text + item.why:
             self._warn(f'a secret was masked in "{shorten(event.text, 60)}"')
-        if event.closes and event.kind in ("thread", "debt") and not noise(event.text):
+        if event.closes and event.kind in ("thread", "debt") and not noise_reason(event.text):
             self._warn(
                 f"{event.id} stays open as a new {event.kind}; a note on how one ended is of kind event"
             )
-        if (reason := noise(event.text)) and not event.closes:
+        if (reason := noise_reason(event.text)) and not event.closes:
             self._warn(f'the dream will skip "{shorten(event.text, 60)}": {reason}')
         if stays_private:
             self._warn(f'"{caller.project}" is private, so this stays there until you agree in the review')

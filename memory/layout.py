@@ -44,14 +44,14 @@ def group_of(kind: str) -> str:
     return "belief" if kind in ("fact", "decision", "rule") else kind
 
 
-def fold_name(name: str) -> str:
+def normalised_name(name: str) -> str:
     """Normalise a name as macOS does, so that `Café` and `café` are one project everywhere."""
     return unicodedata.normalize("NFC", name.strip().lower())
 
 
 def project_name(name: str) -> str:
     """The normalised name. Raises `InputError` if it cannot be a folder's name."""
-    folded = fold_name(name)
+    folded = normalised_name(name)
     if not (re.fullmatch(_NAME, folded) and _is_text(folded)) or len(folded.encode()) > 200:
         raise InputError(
             f"{name!r} cannot be a project's name",

@@ -43,7 +43,7 @@ def _program(words: list[str]) -> tuple[str, list[str]]:
     return os.path.basename(program).lower(), arguments
 
 
-def is_held(lock: Path) -> bool:
+def is_locked(lock: Path) -> bool:
     """Whether a process holds a lock on this file right now."""
     try:
         with open(lock, "rb") as file:

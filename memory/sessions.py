@@ -103,7 +103,7 @@ def forget_context(root: Root, session: str, subagent: str = "") -> None:
         pass
 
 
-def mark_of(entry_id: str, text: str) -> str:
+def wording_key(entry_id: str, text: str) -> str:
     """Return a key for one wording of an entry. A pending event has the same key as its future entry."""
     return entry_id[: ids.ENTRY_LENGTH] + ids.derive(text, length=4)
 

@@ -55,7 +55,7 @@ def split_steps(text: str) -> tuple[str, str]:
     return "\n\n".join([found[1], "\n".join(lines[end:])]), "\n".join(lines[:end])
 
 
-def under_its_title(text: str) -> str:
+def join_title(text: str) -> str:
     """Join an opening heading to the paragraph under it, as "Heading: paragraph"."""
     return _TITLE.sub(r"\1: ", text.strip().replace("\r\n", "\n"), count=1)
 
@@ -67,7 +67,7 @@ def split_statement(text: str) -> tuple[str, str]:
     return one_line(first), "".join(rest).strip("\n")
 
 
-def checked(text: str, what: str = "the statement", limit: int = limits.STATEMENT_CHARACTERS) -> str:
+def within_limit(text: str, what: str = "the statement", limit: int = limits.STATEMENT_CHARACTERS) -> str:
     """Return the text, or raise `InputError` if it is longer than the limit."""
     if len(text) > limit:
         raise InputError(f"{what} has {len(text):,} characters, and the limit is {limit:,}")
@@ -77,10 +77,10 @@ def checked(text: str, what: str = "the statement", limit: int = limits.STATEMEN
 def require_statement(text: str) -> str:
     if not text:
         raise InputError("the statement is empty")
-    return checked(text)
+    return within_limit(text)
 
 
-def noise(text: str) -> str:
+def noise_reason(text: str) -> str:
     """The reason why the text is not worth remembering, or "" if it may be."""
     if len(text) < 40 and _ACKNOWLEDGEMENT.fullmatch(text):
         return "it says nothing that a later session could use"

@@ -36,7 +36,7 @@ def quiet(message: str) -> None:
     """A progress callback that discards its messages."""
 
 
-class Pace:
+class ProgressCounter:
     """Counts processed events, and reports progress at most every two seconds."""
 
     def __init__(self, progress: Progress, total: int) -> None:

@@ -20,7 +20,7 @@ from dreamfold.memory.events.caller import in_person
 from dreamfold.memory.events.item import Item
 from dreamfold.memory.events.writing import record_event
 from dreamfold.memory.home import Home
-from dreamfold.memory.index.view import believed_views
+from dreamfold.memory.index.view import shown_views
 from dreamfold.memory.ledger.entries import EVERYWHERE
 
 from .agents import LAYERS, say
@@ -52,7 +52,7 @@ def _command(world: World, job: Callable[..., Corrected], *arguments: str, **opt
 
 
 def _beliefs(home: Home) -> set[tuple[object, ...]]:
-    views = believed_views(looking(home).state)
+    views = shown_views(looking(home).state)
     return {(one.id, one.text, one.why, one.attributes, one.project, one.status, one.rank) for one in views}
 
 
@@ -147,7 +147,7 @@ def undo_a_dream(world: World) -> None:
     """All that was believed stays, with all that was recorded, and the next dream leaves it so."""
     world.remove_secret()
     change = looking(world.home)
-    believed = {view.id for view in believed_views(change.state)}
+    believed = {view.id for view in shown_views(change.state)}
     waiting = set(WORD.findall(str([event.text for event in change.scan().events]))) - set(world.subjects)
     report = dream(world.home).report
     if report.command != "dream" or not report.run:
@@ -156,7 +156,7 @@ def undo_a_dream(world: World) -> None:
     with suppress(InputError):
         undo(world.home)
     for _ in range(2):
-        lost = believed - {view.id for view in believed_views(looking(world.home).state)}
+        lost = believed - {view.id for view in shown_views(looking(world.home).state)}
         assert not lost, f"{lost} did not come back with the undo of dream {report.run}"
         gone = (waiting & filed) - words_in(world.home)
         assert not gone, f"{gone} went with the undo of dream {report.run}"

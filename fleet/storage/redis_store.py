@@ -130,7 +130,7 @@ class RedisStore:
         Data may be lost if the server has restarted, or if its counters were recreated since this machine
         last saw them.
         """
-        run = server_facts(self._url, "server").get("run_id", "")
+        run = server_info(self._url, "server").get("run_id", "")
         now = int((clock.to_datetime(self.now()).timestamp() - _START_OF_2026) * 1000)
         noted = (read_file(self._birth_note) or b"").decode(errors="replace")
         born, lowest = self._call(
@@ -286,7 +286,7 @@ def projects_at(url: str) -> list[str]:
     return sorted(map(unquote, _call(url, "SMEMBERS", _PROJECTS)))
 
 
-def server_facts(url: str, *sections: str) -> dict[str, str]:
+def server_info(url: str, *sections: str) -> dict[str, str]:
     """The fields of the server's INFO reply; empty if the server is reachable but refuses INFO."""
     _call(url, "PING")
     try:

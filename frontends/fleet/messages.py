@@ -5,8 +5,8 @@ from typing import Annotated
 
 from ...fleet import handoffs, inbox, mail
 from ...fleet.fleet import Fleet
-from ...fleet.handoffs import PACKET_KEYS, SYNCED, Handoff, crosses_machines, pairs, read_handoff
-from ...fleet.messages import TYPES, Message, text_of
+from ...fleet.handoffs import PACKET_KEYS, SYNCED, Handoff, crosses_machines, parse_pairs, read_handoff
+from ...fleet.message_format import TYPES, Message, text_of
 from ...fleet.names import seconds
 from ...fleet.text import one_line
 from ...memory.wording import count, shorten
@@ -74,7 +74,7 @@ def list_inbox(
     """List the messages that wait, most urgent first."""
     if dead:
         letters = [
-            (mail.place_of(fleet, letter), one_line(why))
+            (mail.path_of(fleet, letter), one_line(why))
             for letter, why in mail.dead_letters(fleet, fleet.agent)
         ]
         return Result(
@@ -89,7 +89,7 @@ def list_inbox(
 @fleet_action("show", "3f2a", "3f2a --thread", paged=True)
 def show(fleet: Fleet, id: MessageId, *, thread: Annotated[bool, "its whole conversation"] = False) -> Result:
     """Show a message in full."""
-    [id] = inbox.named(fleet, [id])
+    [id] = inbox.resolve_ids(fleet, [id])
     found = inbox.thread(fleet, id) if thread else [mail.find(fleet, id, anywhere=True).message]
     values = [message.to_json() for message in found]
     return Result(values if thread else values[0], "\n\n".join(_message_text(m, _body(m)) for m in found))
@@ -98,7 +98,7 @@ def show(fleet: Fleet, id: MessageId, *, thread: Annotated[bool, "its whole conv
 @fleet_action("ack", "3f2a 3f2b")
 def ack(fleet: Fleet, ids: Annotated[Sequence[str], "the messages' ids"]) -> Result:
     """Archive messages as dealt with. To ack a handoff is to take the work."""
-    done = inbox.ack(fleet, inbox.named(fleet, ids))
+    done = inbox.ack(fleet, inbox.resolve_ids(fleet, ids))
     taken = [f"You have taken over: {message.subject}" for message in done if message.type == "handoff"]
     sync_note = f"Other machines learn of it {_SYNC}." if taken and crosses_machines(fleet) else ""
     text = lines(f"Acked {count(len(done), 'message')}.", *taken, sync_note)
@@ -149,7 +149,15 @@ def handoff(
 ) -> Result:
     """Pass work on with its context. If it is not taken in time, it goes to the next agent."""
     steps, conditions = (list(filter(None, map(one_line, texts))) for texts in (next, done))
-    parts = Handoff(one_line(intent), steps, pairs(file), pairs(blocker), pairs(decision), conditions, needs)
+    parts = Handoff(
+        one_line(intent),
+        steps,
+        parse_pairs(file),
+        parse_pairs(blocker),
+        parse_pairs(decision),
+        conditions,
+        needs,
+    )
     sent = _sent(handoffs.hand_off(fleet, to, parts, priority=priority, expires=seconds(expires)))
     if crosses_machines(fleet):
         return sent._replace(text=f"{sent.text} It reaches other machines {_SYNC}.")

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from ...fleet import review_loop, reviews
+from ...fleet import review_state, reviews
 from ...fleet.fleet import Fleet
-from ...fleet.messages import text_of
+from ...fleet.message_format import text_of
 from ...fleet.names import seconds
-from ...fleet.review_loop import Reviews
-from ...fleet.reviews import Review
+from ...fleet.review_state import Review
+from ...fleet.reviews import Reviews
 from ..actions import Result
 from .action import Expires, Priority, fleet_action, indented, lines, table
 
@@ -30,14 +30,14 @@ def request(
     summary: Summary,
     pr: Annotated[str, "the pull request's number"] = "",
     branch: Annotated[str, "the branch"] = "",
-    rounds: Annotated[int, "the round limit"] = reviews.DEFAULT_ROUNDS,
+    rounds: Annotated[int, "the round limit"] = review_state.DEFAULT_ROUNDS,
     priority: Priority = "P1",
     expires: Expires = "",
 ) -> Result:
     """Ask another agent for a review."""
     span = seconds(expires) if expires else None
     return _changed(
-        review_loop.request(
+        reviews.request(
             fleet, to, summary, pr=pr, branch=branch, rounds=rounds, priority=priority, expires=span
         )
     )
@@ -51,7 +51,7 @@ def feedback(
     finding: Annotated[Sequence[str], "[P0-P3] [FILE:LINE] GENERAL RULE [// EVIDENCE]; P0 and P1 block"],
 ) -> Result:
     """As the reviewer, ask for changes."""
-    return _changed(review_loop.feedback(fleet, review, finding))
+    return _changed(reviews.feedback(fleet, review, finding))
 
 
 @fleet_action("review addressed", "31 --summary 'Times are UTC now' --commit 9c1e2f0")
@@ -64,7 +64,7 @@ def addressed(
     wont_fix: Annotated[Sequence[str], "the id of a finding that stays as it is"] = (),
 ) -> Result:
     """As the author, say that the findings are fixed, which starts the next round."""
-    return _changed(review_loop.addressed(fleet, review, summary, commit=commit, wont_fix=wont_fix))
+    return _changed(reviews.addressed(fleet, review, summary, commit=commit, wont_fix=wont_fix))
 
 
 @fleet_action("review lgtm", "31")
@@ -75,26 +75,26 @@ def lgtm(
     nit: Annotated[Sequence[str], "a finding that does not block"] = (),
 ) -> Result:
     """As the reviewer, approve."""
-    return _changed(review_loop.lgtm(fleet, review, nit))
+    return _changed(reviews.lgtm(fleet, review, nit))
 
 
 @fleet_action("review close", "31 --summary 'Keep local time; merge as it is'")
 def close(fleet: Fleet, review: ReviewId = "", *, summary: Annotated[str, "what was decided"] = "") -> Result:
     """End a review that was escalated or given up."""
-    return _changed(review_loop.close(fleet, review, summary))
+    return _changed(reviews.close(fleet, review, summary))
 
 
 @fleet_action("review show", "31", paged=True)
 def show(fleet: Fleet, review: ReviewId = "") -> Result:
     """Show a review's state, steps and findings."""
     found = _all_reviews(fleet).find(review)
-    findings = reviews.findings(fleet, found)
+    findings = review_state.findings(fleet, found)
     steps = []
     for step in found.steps:
         fields = step.fields()
         summary = text_of(fields, "diff_summary") or text_of(fields, "changes_summary")
         # Fall back to the body, except for feedback whose parsed findings are listed below anyway.
-        summary = summary or ("" if findings and step.type == reviews.FEEDBACK else step.body)
+        summary = summary or ("" if findings and step.type == review_state.FEEDBACK else step.body)
         steps.append(lines(f"{step.created_at_utc} {step.type} from {step.sender}", indented(summary)))
     text = lines(
         found.subject,

@@ -7,7 +7,7 @@ from typing import Annotated
 from ...fleet import blockers, locks, topics
 from ...fleet.blockers import Blocker
 from ...fleet.fleet import Fleet
-from ...fleet.locks import Lock, Segment, patiently
+from ...fleet.locks import Lock, Segment, retry_lease
 from ...fleet.names import seconds
 from ...memory import clock
 from ...memory.wording import count
@@ -23,7 +23,7 @@ Patterns = Annotated[Sequence[str], "topics; * stands for one part of a name, an
 def acquire(fleet: Fleet, name: Name, *, ttl: Ttl = "10m", wait: Wait = "") -> Result:
     """Take a lock."""
     span = seconds(ttl)
-    return _lock(patiently(seconds(wait or "0"), lambda: locks.acquire(fleet, name, span)))
+    return _lock(retry_lease(seconds(wait or "0"), lambda: locks.acquire(fleet, name, span)))
 
 
 @fleet_action("lock renew", "deploy")
@@ -41,14 +41,14 @@ def release(fleet: Fleet, name: Name, *, lease_id: LeaseId = 0) -> Result:
 @fleet_action("lock list", "", paged=True)
 def list_locks(fleet: Fleet) -> Result:
     """List the locks that are held."""
-    results = [_lock(lock) for lock in locks.held(fleet)]
+    results = [_lock(lock) for lock in locks.active_locks(fleet)]
     return Result([one.value for one in results], lines(*(one.text for one in results)) or "No lock is held.")
 
 
 @fleet_action("segment read", "plan", paged=True)
 def read_segment(fleet: Fleet, name: Name) -> Result:
     """Show a segment and its version."""
-    segment = locks.read(fleet, name)
+    segment = locks.read_segment(fleet, name)
     return Result(asdict(segment), lines(_version(segment), segment.text))
 
 
@@ -62,7 +62,7 @@ def write_segment(
     lease_id: LeaseId = 0,
 ) -> Result:
     """Replace a segment. While the lock of that name is held, only its holder can."""
-    segment = locks.write(fleet, name, text, version, token=lease_id or None)
+    segment = locks.write_segment(fleet, name, text, version, token=lease_id or None)
     return Result(asdict(segment), _version(segment))
 
 
@@ -115,7 +115,7 @@ def digest(fleet: Fleet) -> Result:
 @fleet_action("topic blockers", "", paged=True, spans_projects=True)
 def open_blockers(fleet: Fleet) -> Result:
     """List the blockers that nobody has taken."""
-    found = blockers.listed(fleet)
+    found = blockers.open_blockers(fleet)
     rows = ((b.name, b.reporter, b.task, b.told[-1] if b.told else "-", b.text) for b in found)
     header = [("blocker", "from", "task", "with", "")] if found else []
     return Result(list(map(blocker_json, found)), table([*header, *rows], "Nobody is blocked."))

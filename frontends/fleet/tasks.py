@@ -6,7 +6,7 @@ from typing import Annotated
 
 from ...fleet import tasks
 from ...fleet.fleet import Fleet
-from ...fleet.locks import patiently
+from ...fleet.locks import retry_lease
 from ...fleet.names import seconds
 from ...fleet.tasks import DEFAULT_QUEUE, Task
 from ...memory import clock
@@ -61,7 +61,7 @@ def claim(
 ) -> Result:
     """Take the next task, or a named one."""
     span = seconds(lease)
-    task = patiently(seconds(wait or "0"), lambda: tasks.claim(fleet, queue=queue, id=id, lease=span))
+    task = retry_lease(seconds(wait or "0"), lambda: tasks.claim(fleet, queue=queue, id=id, lease=span))
     if task is None:
         return Result(None, f'The queue "{queue}" has no task for {fleet.agent}.', failed=True)
     return _in_detail(fleet, task)
@@ -148,7 +148,7 @@ def list_tasks(
     all: Annotated[bool, "those that have ended too"] = False,
 ) -> Result:
     """List open tasks in the order of their queues."""
-    found = tasks.listed(fleet, ended=all, queue=queue, state=state)
+    found = tasks.list_tasks(fleet, ended=all, queue=queue, state=state)
     rows = ((t.name, t.queue, t.priority, t.state, t.holder or t.assignee or "-", t.title) for t in found)
     return Result([_json(task) for task in found], table(rows, "No tasks."))
 
@@ -181,7 +181,7 @@ def _in_detail(fleet: Fleet, task: Task) -> Result:
         task.report and f"Report:\n{indented(lines(task.report, *task.artifacts))}",
         f"Notes:\n{indented(lines(*task.notes))}" if task.notes else "",
     )
-    aside = tasks.set_aside(fleet, task)
+    aside = tasks.reserved_tokens(fleet, task)
     return Result(_json(task) | {"used": task.committed - aside, "set_aside": aside}, text)
 
 

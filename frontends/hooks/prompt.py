@@ -1,6 +1,6 @@
 """The prompt hook: gives the entries relevant to a prompt, new mail, and a reminder if one is due."""
 
-from ...memory.index.gate import is_idle
+from ...memory.index.gate import is_small_talk
 from .call import HookCall
 from .recipient import Recipient
 from .unrecorded_work import PROMPT, SMALL_TALK, STATEMENT, UnrecordedWork
@@ -17,7 +17,7 @@ _STATEMENT_HINTS = (
 def at_prompt(call: HookCall) -> None:
     prompt, subagent = call.adapter.prompt(), call.adapter.subagent
     recipient = Recipient(call, subagent)
-    is_task = not is_idle(prompt)
+    is_task = not is_small_talk(prompt)
     mail = reminder = ""
     if not subagent:
         mail = _mail_text(recipient.mail(only_new=True))

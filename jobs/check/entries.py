@@ -15,13 +15,13 @@ from ...memory.anchors.history import History
 from ...memory.attributes import Attributes
 from ...memory.clock import Time
 from ...memory.events.event import TRANSCRIPT, Event
-from ...memory.events.waiting import latest, read_relations
+from ...memory.events.waiting import latest_relations, read_relations
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import LIVE, Entry
 from ...memory.ledger.records import Add, Check, Reword
 from ...memory.ranks import JUDGE
-from ...memory.statement import noise
+from ...memory.statement import noise_reason
 from ..change import Change, changing, looking
 from .last_check import Checked, LastCheck, ledger_stamp, write_last_check
 
@@ -120,7 +120,7 @@ def _subjects_of(change: Change, project: str) -> list[Subject]:
         event for event in change.scan().events if event.project == project and event.origin != TRANSCRIPT
     ]
     links = {link for event in events for link in (*event.supersedes, *event.closes)}
-    links |= {one.target for one in latest(read_relations(change.home)) if one.verdict == "update"}
+    links |= {one.target for one in latest_relations(read_relations(change.home)) if one.verdict == "update"}
     ended = links | {entry.id for entry in map(change.state.find, links) if entry}
     subjects = [
         Subject(entry.id, entry.text, entry.kind, entry.attributes, *_origin_of_text(entry), entry.check)
@@ -130,7 +130,7 @@ def _subjects_of(change: Change, project: str) -> list[Subject]:
     subjects += [
         Subject(event.id, event.text, event.kind, event.attributes, event.at, event.commit, event=event)
         for event in events
-        if not noise(event.text)
+        if not noise_reason(event.text)
     ]
     return [one for one in subjects if one.id not in ended and not one.attributes.has_ended(change.now)]
 
@@ -231,7 +231,7 @@ def _settle_now(change: Change, draft: Draft, events: list[Event]) -> None:
     from ...memory.policy.match import Matcher
     from ...memory.policy.settle import file_batch
 
-    batch = Batch(change.home, change.state, events, latest(read_relations(change.home)))
+    batch = Batch(change.home, change.state, events, latest_relations(read_relations(change.home)))
     with closing(Tiers(change.home, download=False)) as tiers:
         matcher = Matcher(change.state, tiers, change.state.entries.values())
         file_batch(draft, batch, matcher, change.private)

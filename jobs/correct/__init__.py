@@ -18,10 +18,10 @@ from ...memory.ledger.entries import IN_A_FILE, LIVE, Entry
 from ...memory.ledger.records import Add, Cues, Forget, Merge, Move, Reword, Skip, Topic
 from ...memory.matching.text import normalise
 from ...memory.policy.combinations import release
-from ...memory.policy.settle import back, new_entry
+from ...memory.policy.settle import add_evidence, new_entry
 from ...memory.ranks import PERSON
 from ...memory.secrets import mask
-from ...memory.statement import checked, one_line, require_statement
+from ...memory.statement import one_line, require_statement, within_limit
 from ..change import Change, changing
 from ..lookup import bare_id, lookup_to_change
 from ..plan.topics import Topics
@@ -52,8 +52,8 @@ def edit(
 
     `attributes` has the keys that an item has for attributes, and `topic`. An empty value clears one.
     """
-    text = None if text is None else require_statement(one_line(mask(checked(text))))
-    why = None if why is None else one_line(mask(checked(why, "the why")))
+    text = None if text is None else require_statement(one_line(mask(within_limit(text))))
+    why = None if why is None else one_line(mask(within_limit(why, "the why")))
     attributes = dict(attributes or {})
     topic = clean_topic(str(attributes.pop("topic"))) if "topic" in attributes else None
     changed = _checked_attributes(home, attributes)
@@ -128,7 +128,7 @@ def reword(
 def file_event(draft: Draft, event: Event) -> Entry:
     """Make a new entry from an event, without waiting for a dream."""
     entry = new_entry(draft, event._replace(project=draft.state.names.layer(event.project)))
-    back(draft, entry, event)
+    add_evidence(draft, entry, event)
     if event.topic:
         draft.add(Topic(entry.id, event.topic, event.rank))
     return entry

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...memory import clock, local_layout
 from ...memory.clock import Time
 from ...memory.events.event import TRANSCRIPT, Event
-from ...memory.events.waiting import Relation, latest, read_relations
+from ...memory.events.waiting import Relation, latest_relations, read_relations
 from ...memory.files import read_file, write_file
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.records import Add, Link, Skip
@@ -36,7 +36,7 @@ _LEAST_EVENTS_FOR_PROGRESS = 20
 
 
 def dry_dream(change: Change, progress: Progress) -> Dreamed:
-    draft = _plan(change, latest(read_relations(change.home)), progress)
+    draft = _plan(change, latest_relations(read_relations(change.home)), progress)
     change.commit(draft)
     files = {file: (change.copy.files.get(file), data) for file, data in change.patched().items()}
     return Dreamed(_report(change, draft)._replace(run=None), change.warnings, files)
@@ -45,7 +45,7 @@ def dry_dream(change: Change, progress: Progress) -> Dreamed:
 def real_dream(change: Change, progress: Progress) -> Dreamed:
     relations = read_relations(change.home)
     claims = claimed_keys(change.home)
-    draft = _plan(change, latest(relations), progress)
+    draft = _plan(change, latest_relations(relations), progress)
     change.commit(draft)
     report = _report(change, draft)
     if report.run:

@@ -23,7 +23,7 @@ from ...memory.projects.checkout import find_checkout
 from ...memory.projects.detect import detect_project, locate
 from ...memory.projects.names import checked_name, read_names
 from ...memory.secrets import mask
-from ...memory.statement import noise, one_line
+from ...memory.statement import noise_reason, one_line
 from ..change import Change, changing, looking
 from .dropped import Dropped, ImportedLines, ask_about_dropped, lowercase_words, ungroup_if_reworded
 from .events import FileFacts, LineDates, events_of, not_yet_imported
@@ -195,7 +195,9 @@ class _Run:
                 file, project, skips, lambda link: self._follow(queued, paths, link, missing)
             )
             # Drop noise here rather than in the dream, so that its lines are listed as skipped.
-            statements = [one for one in reader.statements(header, part) if one.steps or not noise(one.text)]
+            statements = [
+                one for one in reader.statements(header, part) if one.steps or not noise_reason(one.text)
+            ]
             cues = (summary,) if summary and len(statements) <= _MOST_WITH_ONE_CUE else ()
             own = facts._replace(project=project, cues=cues)
             events += (event for statement in statements for event in events_of(statement, own))

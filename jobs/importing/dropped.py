@@ -15,7 +15,7 @@ from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import DROPPED, LIVE, Entry
 from ...memory.ledger.records import Answer, Ask, Evidence
 from ...memory.policy.combinations import is_combined, release
-from ...memory.policy.settle import back, new_entry
+from ...memory.policy.settle import add_evidence, new_entry
 from ...memory.ranks import JUDGE
 from ..change import Change
 
@@ -62,7 +62,7 @@ def ask_about_dropped(change: Change, draft: Draft, imported: ImportedLines) -> 
         is_read = (event.project, event.ref) in imported.words or imported.has_lost(event.project, event.ref)
         if event.origin == IMPORT and is_read and event.id not in imported.events:
             # A question needs an entry, so create this event's entry now and not in the dream.
-            back(draft, new_entry(draft, event), event)
+            add_evidence(draft, new_entry(draft, event), event)
     _close_if_line_returned(draft, imported)
     for entry in [entry for entry in draft.state.entries.values() if is_combined(draft.state, entry)]:
         if not _was_asked(draft, entry) and _reason_to_ask(entry, imported):

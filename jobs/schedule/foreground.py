@@ -15,7 +15,7 @@ from ...memory import clock
 from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home
-from ...memory.processes import is_held
+from ...memory.processes import is_locked
 from ...memory.wording import Progress
 from ..background import job_command, schedule_folder
 from . import due
@@ -42,7 +42,7 @@ def run_in_foreground(home: Home, progress: Progress) -> int:
 
 
 def is_running(home: Home) -> bool:
-    return is_held(schedule_folder(home) / _LOCK)
+    return is_locked(schedule_folder(home) / _LOCK)
 
 
 class Timetable:

@@ -8,13 +8,13 @@ from ...memory.curated.capture import Edit, capture
 from ...memory.curated.expected_files import follow_rename, render_files
 from ...memory.curated.layout_merge import merge_layout
 from ...memory.curated.locate import EntryLocator
-from ...memory.curated.working_copy import fault_in
+from ...memory.curated.working_copy import rejection_reason
 from ...memory.errors import DreamfoldError
 from ...memory.files import decode, read_file, write_file
 from ...memory.home import Home
-from ...memory.ledger.erase import blanked, purged_ids
+from ...memory.ledger.erase import purged_ids, without_purged_text
 from ...memory.ledger.fold import State
-from ...memory.ledger.privacy import withdraw
+from ...memory.ledger.privacy import withdraw_private_records
 from ...memory.ledger.records import Purge, Run
 from ...memory.ledger.run_files import (
     DamagedLedgerError,
@@ -134,7 +134,7 @@ class Exchange:
             self._curated({file: own.blobs[file] for file in files if file in own.blobs}),
         )
         for file in theirs.keys() & set(files):
-            if fault := fault_in(theirs[file], before.get(file)):
+            if fault := rejection_reason(theirs[file], before.get(file)):
                 theirs[file] = mask(decode(theirs[file])).encode()
                 change.warnings.append(
                     f"on the remote, {file} {fault}; it was masked, but git history holds it"
@@ -233,7 +233,7 @@ def _unite_ledgers(change: Change, repository: SyncRepository, head: SyncedTree)
         if theirs is None or (path in runs and len(theirs.records) < len(runs[path].records)):
             continue
         # Do not blank a new run yet: the patch step needs its text to find the purged entry's lines.
-        blank = blanked(theirs, purged) if path in runs else theirs
+        blank = without_purged_text(theirs, purged) if path in runs else theirs
         if blank == theirs or blank != runs.get(path):
             runs[path], incoming[path] = blank, data if blank == theirs else encode_run(blank)
     # Write in ledger order, so that a crash cannot leave a change to an entry without the entry itself.
@@ -254,7 +254,7 @@ def _unpushed(change: Change, head: SyncedTree) -> list[Run]:
         cleared = without_private_reasons(change.state, run, change.private)
         if cleared != run:
             write_run(change.home, cleared)
-        return withdraw(change.home, change.state, cleared, change.private) or cleared != run
+        return withdraw_private_records(change.home, change.state, cleared, change.private) or cleared != run
 
     if change.private and sum(map(remove_private, lacking())):
         change.refold(read_ledger(change.home))

@@ -14,7 +14,7 @@ from typing import Any
 
 from ...memory import local_layout
 from ...memory.errors import DreamfoldError
-from ...memory.processes import is_held
+from ...memory.processes import is_locked
 from .remote import GitTimeoutError, error_from
 
 LEAST_VERSION = (2, 31)
@@ -235,7 +235,7 @@ def clear_stale_locks(remote: Path, branch: str) -> None:
 def _wait_for_orphan(lock: Path) -> None:
     """Wait briefly for a git process that a killed run left behind. If it hangs, go on without it."""
     deadline = time.monotonic() + _LOCK_SECONDS
-    while is_held(lock):
+    while is_locked(lock):
         if time.monotonic() > deadline:
             lock.unlink()
         time.sleep(0.02)

@@ -229,7 +229,7 @@ def _allowed(spelled: str) -> str:
     """The normalised path, or an empty string if it is not on the allowlist."""
     path = unicodedata.normalize("NFC", spelled)
     if layout.is_curated(path) and (project := layout.layer_of(path)):
-        path = layout.in_layer(path, layout.fold_name(project))
+        path = layout.in_layer(path, layout.normalised_name(project))
     fits = all(len(part.encode(errors="replace")) <= 255 for part in path.split("/"))
     return path if fits and (layout.is_curated(path) or layout.is_ledger(path)) else ""
 

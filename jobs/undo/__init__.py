@@ -30,7 +30,7 @@ from ...memory.ledger.records import (
 )
 from ...memory.policy.late_verdicts import split_off
 from ...memory.ranks import JUDGE, PERSON
-from ...memory.statement import noise
+from ...memory.statement import noise_reason
 from ...memory.wording import count, shorten
 from ..change import HAND_EDIT, Change, changing, home_token, looking
 from ..correct import file_event, reword
@@ -206,7 +206,7 @@ def _bring_back_event(change: Change, draft: Draft, event: Event) -> Corrected:
     """Make a forgotten, rejected or skipped event pending again."""
     if event.id not in change.state.consumed:
         message = "It is already waiting."
-    elif noise(event.text) and not event.closes:
+    elif noise_reason(event.text) and not event.closes:
         # File it now, because the next dream would skip it again.
         return conclude(change, draft, file_event(draft, event), "Brought back.")
     else:

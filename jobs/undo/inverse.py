@@ -42,7 +42,7 @@ from ...memory.ledger.records import (
     Skip,
     Topic,
 )
-from ...memory.policy.settle import back, new_entry
+from ...memory.policy.settle import add_evidence, new_entry
 from ...memory.ranks import PERSON
 from ...memory.wording import count
 from ..change import Change
@@ -406,7 +406,7 @@ class Inverse:
         own = self._live_by_text.get((event.project, event.text))
         if own is None or own is entry or own.status not in LIVE or not _covers(own, event):
             own = self._live_by_text[event.project, event.text] = new_entry(self._draft, event)
-        back(self._draft, own, event)
+        add_evidence(self._draft, own, event)
         return own
 
     def _drop_events(self) -> list[Entry]:

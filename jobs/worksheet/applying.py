@@ -24,7 +24,7 @@ from ...memory.matching.words.wording_checks import invents
 from ...memory.policy.verdicts import answer_pair, ask
 from ...memory.ranks import JUDGE
 from ...memory.secrets import mask
-from ...memory.statement import checked, one_line, require_statement
+from ...memory.statement import one_line, require_statement, within_limit
 from ...memory.wording import Progress, count, quiet, shorten
 from ..change import Change, changing
 from ..correct.outcome import begin
@@ -329,4 +329,4 @@ class _Applier:
 
 
 def _clean(text: str, what: str, limit: int = limits.STATEMENT_CHARACTERS) -> str:
-    return mask(one_line(mask(checked(text, what, limit))))
+    return mask(one_line(mask(within_limit(text, what, limit))))

@@ -13,7 +13,7 @@ from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home
 from ...memory.home.settings import Settings
 from ...memory.matching.llm import ask, is_endpoint
-from ...memory.matching.llm.prompt import Prompt, gist
+from ...memory.matching.llm.prompt import Prompt, error_summary
 from ...memory.wording import Progress, count, count_tokens
 from ..change import looking
 from .answer import Answer, answer_schema, read_answer
@@ -129,7 +129,7 @@ def _checked_answer(reply: str, sheet: Worksheet) -> Answer:
     try:
         answer = read_answer(reply[reply.index("{") : reply.rfind("}") + 1])
     except InputError as error:
-        raise DreamfoldError(f"gave a reply that cannot be used: {gist(error.message)}") from None
+        raise DreamfoldError(f"gave a reply that cannot be used: {error_summary(error.message)}") from None
     if answer.worksheet != sheet.id:
         raise DreamfoldError("answered another worksheet")
     pairs = _control_pairs(sheet)

@@ -198,7 +198,7 @@ def _joined(data: bytes, other: bytes) -> bytes:
 def _fault_on_disk(file: str, data: bytes, trusted: bytes | None) -> str:
     if secret := find_secret(file.replace("/", " ")):
         return f"has a secret in its name ({secret.kind})"
-    if fault := fault_in(data, trusted):
+    if fault := rejection_reason(data, trusted):
         return fault
     if len(data) <= limits.STATEMENT_CHARACTERS:
         return ""
@@ -210,7 +210,7 @@ def _fault_on_disk(file: str, data: bytes, trusted: bytes | None) -> str:
     return next(iter(faults.values()), "")
 
 
-def fault_in(data: bytes, trusted: bytes | None) -> str:
+def rejection_reason(data: bytes, trusted: bytes | None) -> str:
     """The reason to reject these bytes (size or a secret), or "". Secrets also in `trusted` are ignored."""
     if len(data) > limits.CURATED_BYTES:
         return f"is larger than the limit of {limits.CURATED_BYTES:,} bytes"

@@ -16,12 +16,12 @@ from ..layout import KINDS, Layer
 from ..ranks import AGENT, PERSON
 from ..statement import (
     as_lines,
-    checked,
+    join_title,
     one_line,
     require_statement,
     split_statement,
     split_steps,
-    under_its_title,
+    within_limit,
 )
 
 TRANSCRIPT = "transcript"
@@ -90,7 +90,7 @@ def check_kind(kind: str) -> str:
 
 def clean_topic(topic: str) -> str:
     """A topic as one line without a heading's marks or any secret."""
-    topic = _masked(one_line(checked(topic, "the topic", limits.TOPIC_CHARACTERS))).lstrip("# ")
+    topic = _masked(one_line(within_limit(topic, "the topic", limits.TOPIC_CHARACTERS))).lstrip("# ")
     if topic and not any(map(str.isalpha, topic)):
         raise InputError(f'"{topic}" cannot be a topic', "a topic is a few words, such as Releases")
     return topic
@@ -161,7 +161,7 @@ def read_event(path: Path, project: Layer) -> Event:
         raise InputError(f"it is larger than the limit of {limits.EVENT_BYTES:,} bytes")
     header, body = _split_header(decode(data))
     is_ours = bool(id_in_name(path.name)) and header.get("id") == id_in_name(path.name)
-    text, detail = split_statement(body if is_ours else under_its_title(body))
+    text, detail = split_statement(body if is_ours else join_title(body))
     if not is_ours:
         # Another tool may give an event nothing but a title.
         text = re.sub(r"^#{1,6} +", "", text)
@@ -177,7 +177,7 @@ def read_event(path: Path, project: Layer) -> Event:
         at=at,
         agent=agent,
         session=_label(header, "session") or default_session(agent, at),
-        why=_masked(checked(_scalar(header, "why"), "its why")),
+        why=_masked(within_limit(_scalar(header, "why"), "its why")),
         detail=detail,
         ref=ref,
         supersedes=_links(header, "supersedes"),
@@ -211,7 +211,7 @@ def _attribute(header: dict[str, Any], name: str) -> Any:
         return _listed(header, name)
     if value_type == MARKDOWN:
         text = as_lines(value) if isinstance(value, str) else ""
-        return _masked(checked(text, f"the text of its {name}", limits.STEPS_CHARACTERS))
+        return _masked(within_limit(text, f"the text of its {name}", limits.STEPS_CHARACTERS))
     if value_type == FLAG:
         return str(value).lower() in ("true", "yes")
     return _label(header, name)
@@ -233,7 +233,7 @@ def _scalar(header: dict[str, Any], key: str) -> str:
 def _label(header: dict[str, Any], key: str) -> str:
     if key not in header:
         return ""
-    return _masked(checked(_scalar(header, key), f"its {key}", limits.LABEL_CHARACTERS))
+    return _masked(within_limit(_scalar(header, key), f"its {key}", limits.LABEL_CHARACTERS))
 
 
 def _links(header: dict[str, Any], key: str) -> tuple[str, ...]:

@@ -168,6 +168,6 @@ def read_relations(home: Home) -> dict[Path, Relation]:
     return relations
 
 
-def latest(relations: dict[Path, Relation]) -> list[Relation]:
+def latest_relations(relations: dict[Path, Relation]) -> list[Relation]:
     """The latest verdict on each pair."""
     return list({(relation.event, relation.target): relation for relation in relations.values()}.values())

@@ -17,18 +17,25 @@ from ..secrets import mask
 from ..sessions import has_recorded, note_recorded
 from ..statement import (
     as_lines,
-    checked,
+    join_title,
     one_line,
     require_statement,
     split_statement,
     split_steps,
-    under_its_title,
+    within_limit,
 )
 from .caller import Caller
 from .event import TRANSCRIPT, Event, check_kind, clean_topic, default_session, file_name, render_event
 from .item import Item
 
-__all__ = ["checked_attributes", "has_recorded", "made_together", "new_event", "record_event", "write_events"]
+__all__ = [
+    "checked_attributes",
+    "has_recorded",
+    "mark_as_one_batch",
+    "new_event",
+    "record_event",
+    "write_events",
+]
 
 # Above this many files, one sync of the whole disk is quicker than an fsync of each.
 _FLUSH_EACH = 100
@@ -40,13 +47,13 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
     `key` distinguishes events whose other arguments are equal.
     """
     # Masking comes first: a private key can span the line breaks that the next steps remove.
-    text = mask(checked(item.text, "the text", limits.EVENT_BYTES))
+    text = mask(within_limit(item.text, "the text", limits.EVENT_BYTES))
     text, steps = (text, item.steps) if item.steps else split_steps(text)
-    statement, rest = split_statement(under_its_title(text))
+    statement, rest = split_statement(join_title(text))
     kind, project = check_kind(item.kind), None if item.org else caller.project
     agent = _label(item.agent or caller.agent, "the agent") or "unknown"
     now, at = clock.now(), clock.parse(item.at) if item.at else ""
-    detail = mask(checked(item.detail, "the detail", limits.EVENT_BYTES))
+    detail = mask(within_limit(item.detail, "the detail", limits.EVENT_BYTES))
     given = {key: getattr(item, key) for key in NAME_OF_KEY} | {"steps": steps}
     # A rule applies on every branch.
     branch = _label(caller.branch, "the branch") if project and kind != "rule" else ""
@@ -59,7 +66,7 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
         at=at or now,
         agent=agent,
         session=_label(item.session or caller.session, "the session") or default_session(agent, at or now),
-        why=mask(one_line(mask(checked(item.why, "the why")))) if item.why else "",
+        why=mask(one_line(mask(within_limit(item.why, "the why")))) if item.why else "",
         detail="\n\n".join(filter(None, (rest, detail))),
         ref=_label(item.ref, "the ref"),
         supersedes=tuple(item.supersedes),
@@ -97,7 +104,7 @@ def _checked_value(name: str, value: Any) -> object:
     if attribute.type in (GLOBS, LABELS):
         return _labels(value, f"a {attribute.singular}")
     if attribute.type == MARKDOWN:
-        return as_lines(mask(checked(value, f"the text of the {name}", limits.STEPS_CHARACTERS)))
+        return as_lines(mask(within_limit(value, f"the text of the {name}", limits.STEPS_CHARACTERS)))
     # The machine's name must stay as the settings spell it, or the statement would apply on no machine.
     return value if attribute.type == FLAG or name == "machine" else _label(value, f"the {name}")
 
@@ -112,7 +119,7 @@ def _id_of(event: Event, stated_time: Time, key: str) -> str:
     return ids.derive(*parts, length=ids.EVENT_LENGTH)
 
 
-def made_together(events: Sequence[Event], mark: str) -> list[Event]:
+def mark_as_one_batch(events: Sequence[Event], mark: str) -> list[Event]:
     """Give the events a shared `together` id, so that none of them can outdate another."""
     together = ids.derive("together", mark) if len(events) > 1 else ""
     return [event._replace(together=together) for event in events]
@@ -124,7 +131,7 @@ def write_events(home: Home, events: Sequence[Event], *, are_new: bool = False) 
     Pass `are_new` if none can exist, to skip listing the event folders.
     """
     folders = {layer: home.path(layout.events_folder(layer)) for layer in {event.project for event in events}}
-    held = {layer: {} if are_new else _held_events(folder) for layer, folder in folders.items()}
+    held = {layer: {} if are_new else _existing_events(folder) for layer, folder in folders.items()}
     flush_each = len(events) <= _FLUSH_EACH
     written = []
     for event in events:
@@ -154,10 +161,10 @@ def _labels(values: Sequence[str], what: str) -> tuple[str, ...]:
 
 
 def _label(value: str, what: str) -> str:
-    return mask(one_line(checked(value, what, limits.LABEL_CHARACTERS))) if value else ""
+    return mask(one_line(within_limit(value, what, limits.LABEL_CHARACTERS))) if value else ""
 
 
-def _held_events(folder: Path) -> dict[str, str]:
+def _existing_events(folder: Path) -> dict[str, str]:
     places = (str(folder), str(folder / "archive"))
     ending = slice(-ids.EVENT_LENGTH - len(".md"), -len(".md"))
     return {name[ending]: f"{place}/{name}" for place in places for name in list_folder(Path(place))}

@@ -78,7 +78,7 @@ class Home:
         for name in list_folder(self.root / "projects"):
             folder = self.root / "projects" / name
             if folder.is_dir() and not without_conflict_mark(name):
-                folders.setdefault(layout.fold_name(name), []).append(folder)
+                folders.setdefault(layout.normalised_name(name), []).append(folder)
         return folders
 
     def path(self, relative: str) -> Path:
@@ -99,8 +99,12 @@ class Home:
     @staticmethod
     def spellings(path: Path) -> list[Path]:
         """The files with this name in any case or Unicode form, which macOS treats as one name."""
-        wanted = layout.fold_name(path.name)
-        return [path.with_name(name) for name in list_folder(path.parent) if layout.fold_name(name) == wanted]
+        wanted = layout.normalised_name(path.name)
+        return [
+            path.with_name(name)
+            for name in list_folder(path.parent)
+            if layout.normalised_name(name) == wanted
+        ]
 
     def curated_files(self, layers: list[Layer] | None = None) -> list[str]:
         """The curated files on disk, including archives. Each name keeps the case that it was first seen in.

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, cast
 from .. import clock, ids
 from ..errors import DreamfoldError
 from ..events.event import Event
-from ..events.waiting import latest, quiet_folders, read_relations, scan_events
+from ..events.waiting import latest_relations, quiet_folders, read_relations, scan_events
 from ..files import file_digest, read_file
 from ..freshness import file_times
 from ..home import Home
@@ -92,7 +92,7 @@ class _Forecaster:
         self._is_indexed = indexed_stamp(index) == stamp
         self._edited = _edited_files(home, index)
         self._basis = ids.derive(stamp, indexed_stamp(index), *self._edited, *sorted(self._private))
-        self._relations = latest(read_relations(home))
+        self._relations = latest_relations(read_relations(home))
         self._verdicts = ids.derive(repr(self._relations))
 
     def make(self) -> tuple[Forecast, _Plan]:

@@ -9,9 +9,9 @@ from .. import local_layout
 from ..freshness import are_unchanged
 from ..sessions import Context
 from .path_keys import GLOB, definition_keys, may_match, path_keys, word_starts
-from .small_talk import is_idle
+from .small_talk import is_small_talk
 
-__all__ = ["INDEX_VERSION", "is_idle", "may_concern", "memory_version"]
+__all__ = ["INDEX_VERSION", "is_small_talk", "may_concern", "memory_version"]
 
 INDEX_VERSION = 10
 """Increase it when the tables, the terms or the forecast's file change. See also `store.CACHE_VERSION`."""

@@ -72,7 +72,7 @@ _MACHINE_TAGS = word_set("""
 _LONGEST_SMALL_TALK = 400
 
 
-def is_idle(prompt: str) -> bool:
+def is_small_talk(prompt: str) -> bool:
     """Whether the prompt is only small talk or a runtime's text, so that no entry can be relevant."""
     typed = typed_part(prompt)
     return len(typed) < _LONGEST_SMALL_TALK and all(map(is_chatter, words_in(typed)))

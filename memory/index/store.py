@@ -18,7 +18,7 @@ from ..home import Home
 from ..layout import Layer
 from . import postings
 from .gate import INDEX_VERSION, VERSION_LIMIT
-from .view import IMPORTER, ORDINARY, PINNED, STALE, Doubt, View, believed_views, brief_priority
+from .view import IMPORTER, ORDINARY, PINNED, STALE, Doubt, View, brief_priority, shown_views
 
 if TYPE_CHECKING:
     from ..ledger.fold import State
@@ -175,7 +175,7 @@ class Index:
         with self.connection as db:
             fill_entries(db, state)
             fill_repeats(db, home, state)
-            views = believed_views(state)
+            views = shown_views(state)
             self._fill_summaries(state, views, self._fill_views(views))
             self._fill_overviews(state)
             merged_into = {entry.id: state.holder(entry).id for entry in state.entries.values()}

@@ -191,7 +191,7 @@ def view_of(entry: "Entry", state: "State | None" = None) -> View:
     )
 
 
-def believed_views(state: "State") -> list[View]:
+def shown_views(state: "State") -> list[View]:
     """The entries that readers are shown: the active ones, and proposed rules."""
     return [view_of(entry, state) for entry in state.entries.values() if state.is_believed(entry)]
 

@@ -62,7 +62,7 @@ def purged_ids(state: State) -> set[str]:
     return {entry.id for entry in state.entries.values() if entry.purged}
 
 
-def blanked(run: Run, purged: set[str]) -> Run:
+def without_purged_text(run: Run, purged: set[str]) -> Run:
     """The run with all text of the purged entries removed."""
     return run._replace(records=[_blanked(record, purged) for record in run.records]) if purged else run
 

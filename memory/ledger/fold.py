@@ -12,7 +12,14 @@ from ..projects.names import Names
 from ..ranks import JUDGE, PERSON
 from ..wording import with_reason
 from .entries import IN_A_FILE, LAPSED, LIVE, LOSS, PAIR, REVIVE, Entry, Question, Step, entry_from
-from .former_lines import note_edited_line, note_line, note_overruled, raw_of_rival, rival_edit, rival_meant
+from .former_lines import (
+    intended_rival,
+    note_edited_line,
+    note_line,
+    note_overruled,
+    raw_of_rival,
+    rival_edit,
+)
 from .records import (
     WORKSHEET,
     Add,
@@ -173,7 +180,7 @@ class State:
             if isinstance(record, Reword) and record.by_hand:
                 # A machine that lacked earlier records may have written this edit as a separate line.
                 note_line(entry, entry.file, entry_from(rival_edit(entry, record, run)).digest)
-            if rival := rival_meant(entry, record.was):
+            if rival := intended_rival(entry, record.was):
                 return self._apply_to_rival(entry, rival, record, run)
         if _is_outranked(entry, record, run, self.entries) or not self._change(entry, record, run):
             note_overruled(entry, record)
@@ -227,7 +234,7 @@ class State:
     def _back(self, entry: Entry, record: Evidence, run: Run) -> bool:
         if record.event in self.consumed and _is_backed(entry, record.event):
             return False
-        item = _with_sound_time(entry, record, run)
+        item = _with_plausible_time(entry, record, run)
         entry.evidence.append(item._replace(ref="") if entry.purged else item)
         entry.last_backed = run.at
         # One event can be evidence for several entries. Its id resolves to the first of them.
@@ -467,7 +474,7 @@ class State:
         return True
 
 
-def _with_sound_time(entry: Entry, record: Evidence, run: Run) -> Evidence:
+def _with_plausible_time(entry: Entry, record: Evidence, run: Run) -> Evidence:
     """Ignore the date of evidence from the far future, or the entry would seem newer than every update."""
     if record.at > max(run.at, entry.at) and record.at > clock.shift(run.at, days=1):
         return record._replace(at=entry.at)

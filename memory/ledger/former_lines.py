@@ -54,7 +54,7 @@ def raw_of_rival(record: Reword) -> str:
     return "" if lines.ID_MARK.search(record.raw) else record.raw
 
 
-def rival_meant(entry: Entry, was: str) -> Entry | None:
+def intended_rival(entry: Entry, was: str) -> Entry | None:
     """The rival edit that a record is really about, if `was` is a digest of that rival's wording."""
     if not entry.rival_edits or was == entry.digest:
         return None

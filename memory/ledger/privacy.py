@@ -29,7 +29,7 @@ def mark_private(home: Home, project: str) -> None:
             write_file(mark, b"")
 
 
-def keep_marks(home: Home, private: frozenset[str]) -> list[str]:
+def ensure_private_marks(home: Home, private: frozenset[str]) -> list[str]:
     """Write the markers of every private project, and return the projects that had none."""
     unknown = sorted(private - home.private_projects())
     for project in private:
@@ -40,7 +40,7 @@ def keep_marks(home: Home, private: frozenset[str]) -> list[str]:
 def share_projects(home: Home, state: State, runs: list[Run], projects: Collection[str]) -> None:
     """Move the projects' private runs to the shared ledger, and delete their markers."""
     for run in runs:
-        folder = layout.fold_name(layout.layer_of(run.path) or "")
+        folder = layout.normalised_name(layout.layer_of(run.path) or "")
         if not _private_projects_of(state, run).isdisjoint(projects):
             shared = run._replace(id=run.id + ids.derive(folder))
             write_run(home, shared._replace(path=run_path(shared)))
@@ -52,7 +52,7 @@ def share_projects(home: Home, state: State, runs: list[Run], projects: Collecti
 
 def _private_projects_of(state: State, run: Run) -> set[str]:
     folder = layout.layer_of(run.path)
-    return {layout.fold_name(folder), *_projects_in(state, run)} if folder else set()
+    return {layout.normalised_name(folder), *_projects_in(state, run)} if folder else set()
 
 
 def _projects_in(state: State, run: Run) -> set[str]:
@@ -75,7 +75,7 @@ def split_run(state: State, run: Run, private: frozenset[str]) -> list[Run]:
     ]
 
 
-def withdraw(home: Home, state: State, run: Run, private: frozenset[str]) -> bool:
+def withdraw_private_records(home: Home, state: State, run: Run, private: frozenset[str]) -> bool:
     """Move private projects' records out of a shared run that was never pushed. False if it has none."""
     parts = split_run(state, run, private) if private else []
     apart = [part for part in parts if not layout.is_ledger(part.path)]

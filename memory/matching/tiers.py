@@ -15,7 +15,7 @@ from .models.embedder import Embedder, load_embedder
 from .shortlist import Shortlist
 from .verdict import Judgement, Pair
 from .words.differences import contrast
-from .words.import_prefixes import below_shared_headings
+from .words.import_prefixes import without_shared_headings
 from .words.judge import by_words
 from .words.similarity import chances
 
@@ -40,7 +40,7 @@ class Tiers:
 
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
         verdicts = [by_words(*pair) for pair in pairs]
-        pairs = [below_shared_headings(*pair) for pair in pairs]
+        pairs = [without_shared_headings(*pair) for pair in pairs]
         open_pairs = {
             pair: verdict.judgement
             for pair, verdict in zip(pairs, verdicts, strict=True)

@@ -14,7 +14,7 @@ from ..ledger.fold import State
 from ..matching.text import normalise
 from ..ranks import PERSON
 from ..sessions import briefed_with
-from ..statement import noise
+from ..statement import noise_reason
 from .match import Match, Matcher, pool_for
 from .verdicts import in_scope, is_unlikely_repeat
 
@@ -113,20 +113,20 @@ def _stem(link: str) -> str:
     return found[1] if found else ""
 
 
-class Stated(NamedTuple):
+class AuthorVerdict(NamedTuple):
     """A verdict that the event's author gave, with `supersedes` or `relate`."""
 
     verdict: str
     by: str
 
 
-class Known(NamedTuple):
+class EventContext(NamedTuple):
     event: Event
     claim: str
     """The event's text, without the reason, notes and id of a line that was copied from a brief."""
     closes: list[Entry]
     cited_by: Entry | None
-    stated: dict[Entry, Stated]
+    stated: dict[Entry, AuthorVerdict]
     matches: list[Match]
     """The judge's verdicts on the nearest entries, most confident first."""
     told: set[Entry]
@@ -135,19 +135,21 @@ class Known(NamedTuple):
     dead_links: list[str]
 
 
-def gather(state: State, batch: Batch, matcher: Matcher, private: frozenset[str], event: Event) -> Known:
+def gather(
+    state: State, batch: Batch, matcher: Matcher, private: frozenset[str], event: Event
+) -> EventContext:
     """Look up an event's links and judge its nearest entries. Nothing is changed."""
-    verdicts = {link: Stated("update", event.rank) for link in event.supersedes}
-    verdicts |= {one.target: Stated(one.verdict, one.by) for one in batch.verdicts.get(event.id, ())}
+    verdicts = {link: AuthorVerdict("update", event.rank) for link in event.supersedes}
+    verdicts |= {one.target: AuthorVerdict(one.verdict, one.by) for one in batch.verdicts.get(event.id, ())}
     linked = {link: batch.entry(link) for link in (*event.closes, *verdicts)}
     stated = {entry: verdict for link, verdict in verdicts.items() if (entry := linked[link])}
     claim = lines.decompose(_ID_IN_BRIEF.sub("", event.text), ours=True)[0] or event.text
     for entry, (verdict, by) in stated.items():
         if verdict == "same" and by != PERSON and is_unlikely_repeat(entry, claim, event.attributes):
-            stated[entry] = Stated("unsure", by)
+            stated[entry] = AuthorVerdict("unsure", by)
     cited_by = batch.cited.get(event.stem)
-    is_placed = cited_by or noise(event.text) or any(one.verdict == "same" for one in stated.values())
-    return Known(
+    is_placed = cited_by or noise_reason(event.text) or any(one.verdict == "same" for one in stated.values())
+    return EventContext(
         event=event,
         claim=claim,
         closes=[state.successor(entry) for link in event.closes if (entry := linked[link])],
@@ -166,7 +168,12 @@ def gather(state: State, batch: Batch, matcher: Matcher, private: frozenset[str]
 
 
 def _matches(
-    state: State, matcher: Matcher, event: Event, claim: str, stated: dict[Entry, Stated], is_private: bool
+    state: State,
+    matcher: Matcher,
+    event: Event,
+    claim: str,
+    stated: dict[Entry, AuthorVerdict],
+    is_private: bool,
 ) -> list[Match]:
     near = matcher.near(claim, pool_for(event.project, event.kind))
     near += [state.successor(entry) for entry in stated if entry.winner]

@@ -12,7 +12,7 @@ from ..ledger.entries import LIVE, PAIR, Entry
 from ..ledger.records import Add, Ask, Move, Retract, Reword
 from ..ranks import AGENT, JUDGE, PERSON
 from .combinations import release
-from .settle import back, new_entry
+from .settle import add_evidence, new_entry
 from .verdicts import UNLIKELY_REPEAT, answer_pair, ask, is_unlikely_repeat
 
 _REASON = "the recording agent said so"
@@ -57,7 +57,7 @@ def split_off(draft: Draft, entry: Entry, event: Event) -> Entry:
     """Make a new entry from an event that had been taken as evidence for `entry`."""
     draft.add(Retract(entry.id, event.id))
     own = new_entry(draft, event)
-    back(draft, own, event)
+    add_evidence(draft, own, event)
     _restore_wording(draft, entry, event)
     return own
 

@@ -16,9 +16,9 @@ from ..ledger.records import Add, Answer, Ask, Evidence, Move, Record, Replace, 
 from ..matching.text import normalise
 from ..ranks import JUDGE, PERSON
 from ..sessions import session_hash
-from ..statement import noise
-from ..wording import Pace, Progress, quiet
-from .batch import Batch, Known, gather
+from ..statement import noise_reason
+from ..wording import Progress, ProgressCounter, quiet
+from .batch import Batch, EventContext, gather
 from .combinations import release
 from .match import Match, Matcher
 from .verdicts import (
@@ -67,7 +67,7 @@ def file_batch(
     # A timeline event that a rule lists as related becomes evidence for that rule, not a new entry.
     rules = (event for event in events if event.kind == "rule" and event.related)
     incidents = {other.id for rule in rules for other in batch.related(rule) if other.kind == "event"}
-    pace = Pace(progress, len(events))
+    pace = ProgressCounter(progress, len(events))
     for event in events:
         if event.id not in incidents or event.stem in batch.cited:
             _file(draft, batch, matcher, private, event)
@@ -79,7 +79,7 @@ def file_batch(
         if event.kind == "event" and event.project not in private:
             for rule in filter(None, map(batch.entry, event.related)):
                 if rule.kind == "rule" and rule.status in LIVE:
-                    back(draft, rule, event)
+                    add_evidence(draft, rule, event)
 
 
 def _file(draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str], event: Event) -> None:
@@ -108,7 +108,7 @@ def _file(draft: Draft, batch: Batch, matcher: Matcher, private: frozenset[str],
         draft.absorbed |= {other.id: (other.text, "a rule names it as related") for other in known.related}
 
 
-def _settle(state: State, known: Known, now: Time) -> Settlement:
+def _settle(state: State, known: EventContext, now: Time) -> Settlement:
     event = known.event
     notes = [f"event {event.id} refers to {link}, which is not in this memory" for link in known.dead_links]
     records = [record for entry in known.closes for record in _closing(event, entry, notes)]
@@ -116,18 +116,20 @@ def _settle(state: State, known: Known, now: Time) -> Settlement:
     if known.cited_by:
         return Settlement([*records, evidence(known.cited_by.id, event)], "a curated file cites it", notes)
     for ended in known.closes:
-        only_closes = noise(event.text) or normalise(event.text) == normalise(ended.text)
+        only_closes = noise_reason(event.text) or normalise(event.text) == normalise(ended.text)
         if only_closes and ended.project == event.project and ended.kind in CLOSABLE_KINDS:
             return Settlement([*records, evidence(ended.id, event)], "it closes that entry", notes)
-    if reason := noise(event.text):
+    if reason := noise_reason(event.text):
         return Settlement([*records, Skip(event.id, reason)], reason, notes)
 
     matches = [match for match in known.matches if match.entry not in known.closes]
     place = _place(state, known, matches, now)
     records += place.records
-    judged, doubt = _by_the_judge(state, known, place, matches, now) if place.may_outdate else ([], None)
+    judged, doubt = (
+        _apply_judged_verdicts(state, known, place, matches, now) if place.may_outdate else ([], None)
+    )
     records += judged
-    records += _by_the_recorder(state, known, place.entry, notes)
+    records += _apply_author_verdicts(state, known, place.entry, notes)
     if place.entry.kind == "rule":
         records += [evidence(place.entry.id, other) for other in known.related]
     return Settlement(records, place.absorbed, notes, doubt)
@@ -161,7 +163,7 @@ def new_entry(draft: Draft, event: Event, file: str = "") -> Entry:
     return draft.state.entries[added.id]
 
 
-def back(draft: Draft, entry: Entry, event: Event) -> None:
+def add_evidence(draft: Draft, entry: Entry, event: Event) -> None:
     draft.add(evidence(entry.id, event))
 
 
@@ -179,7 +181,7 @@ def _closing(event: Event, entry: Entry, notes: list[str]) -> list[Record]:
     return [Move(entry.id, layout.archive_file(entry.file), entry.kind, by=event.rank, reason=reason)]
 
 
-def _place(state: State, known: Known, matches: list[Match], now: Time) -> _Place:
+def _place(state: State, known: EventContext, matches: list[Match], now: Time) -> _Place:
     said_same = [entry for entry, stated in known.stated.items() if stated.verdict == "same"]
     same = [Match(entry, "same", "its agent said so") for entry in said_same]
     same = same or [match for match in matches if match.verdict == "same"]
@@ -190,7 +192,7 @@ def _place(state: State, known: Known, matches: list[Match], now: Time) -> _Plac
     if first.status not in LIVE:
         is_deliberate = any(stated.verdict == "update" for stated in known.stated.values())
         return _as_new(state, known) if is_deliberate else _as_return(state, known, same, now)
-    if said_same or _can_hold(first, known):
+    if said_same or _can_absorb(first, known):
         return _as_repeat(known, same[0], now)
     # The event adds detail, but the matching entry may not be reworded. Keep both.
     place = _as_new(state, known)
@@ -199,7 +201,7 @@ def _place(state: State, known: Known, matches: list[Match], now: Time) -> _Plac
     return place
 
 
-def _can_hold(entry: Entry, known: Known) -> bool:
+def _can_absorb(entry: Entry, known: EventContext) -> bool:
     event = known.event
     is_changeable = not entry.by_hand and (entry.rank != PERSON or event.rank == PERSON)
     if is_changeable and entry.project == event.project:
@@ -208,7 +210,7 @@ def _can_hold(entry: Entry, known: Known) -> bool:
     return has_scope and says_all_of(entry, known.claim, event.attributes)
 
 
-def _as_new(state: State, known: Known, file: str = "") -> _Place:
+def _as_new(state: State, known: EventContext, file: str = "") -> _Place:
     event = known.event
     # A rule that a session copies from its brief into another project is not independent evidence.
     is_copy = event.kind == "rule" and any(
@@ -219,7 +221,7 @@ def _as_new(state: State, known: Known, file: str = "") -> _Place:
     return _Place(entry_from(added).backed_by(backing), [added, backing])
 
 
-def _as_repeat(known: Known, match: Match, now: Time) -> _Place:
+def _as_repeat(known: EventContext, match: Match, now: Time) -> _Place:
     event, entry = known.event, match.entry
     was_told = entry in known.told
     backing = evidence(entry.id, event, was_told=was_told)
@@ -241,7 +243,7 @@ def _as_repeat(known: Known, match: Match, now: Time) -> _Place:
     return _Place(entry.backed_by(backing), records, match.reason, may_outdate=is_news)
 
 
-def _as_return(state: State, known: Known, same: list[Match], now: Time) -> _Place:
+def _as_return(state: State, known: EventContext, same: list[Match], now: Time) -> _Place:
     """Place an event that repeats a retired entry."""
     event = known.event
     old = max((match.entry for match in same), key=lambda entry: entry.stated())
@@ -281,8 +283,8 @@ def _as_return(state: State, known: Known, same: list[Match], now: Time) -> _Pla
     return place._replace(may_outdate=False)
 
 
-def _by_the_judge(
-    state: State, known: Known, place: _Place, matches: list[Match], now: Time
+def _apply_judged_verdicts(
+    state: State, known: EventContext, place: _Place, matches: list[Match], now: Time
 ) -> tuple[list[Record], Ask | None]:
     """The replacements and exceptions that the judge's verdicts imply, and a question if it was unsure."""
     event, entry = known.event, place.entry
@@ -309,7 +311,7 @@ def _by_the_judge(
     return records, None
 
 
-def _by_the_recorder(state: State, known: Known, entry: Entry, notes: list[str]) -> list[Record]:
+def _apply_author_verdicts(state: State, known: EventContext, entry: Entry, notes: list[str]) -> list[Record]:
     """The records that follow from the author's own verdicts, given with `supersedes` or `relate`."""
     event, reason = known.event, f"event {known.event.id} supersedes it"
     records: list[Record] = []

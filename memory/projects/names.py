@@ -53,7 +53,7 @@ def write_names(home: Home, names: Names) -> None:
 
 def usable_name(name: str) -> str:
     """Convert any folder name to a valid project name."""
-    cleaned = re.sub(r"[/\\\x00-\x1f]", "-", layout.fold_name(printable(name))).lstrip(". ")
+    cleaned = re.sub(r"[/\\\x00-\x1f]", "-", layout.normalised_name(printable(name))).lstrip(". ")
     return layout.project_name(cleaned.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore") or "project")
 
 
@@ -75,7 +75,7 @@ def choose_project(home: Home, name: str, warnings: list[str]) -> str:
 
 def checked_name(home: Home, name: str) -> str:
     """The name as it is stored. Rejects a new name that contains a secret: names are synced unmasked."""
-    if layout.fold_name(name) not in home.projects() and _contains_secret(name):
+    if layout.normalised_name(name) not in home.projects() and _contains_secret(name):
         raise InputError(
             "that project name looks like a secret", "a project's name is synced as it is; choose another"
         )
@@ -84,7 +84,7 @@ def checked_name(home: Home, name: str) -> str:
 
 def likely_project(home: Home, name: str) -> str | None:
     """The existing project that an unknown name is probably a typo of."""
-    name, projects = layout.fold_name(name), home.projects()
+    name, projects = layout.normalised_name(name), home.projects()
     if not projects or name in projects:
         return None
     from rapidfuzz.distance import OSA

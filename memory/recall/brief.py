@@ -166,7 +166,7 @@ class _BriefBuilder:
     def write_receipt(self, context: Context, moment: str, made: Brief) -> None:
         if made.entries:
             context.claim(self._chosen.marks(), 0)
-        receipts.note_told(self._home, self._reader, moment, made.tokens, self._chosen.reasons())
+        receipts.add_receipt(self._home, self._reader, moment, made.tokens, self._chosen.reasons())
 
     def _head(self) -> list[str]:
         title = [OPENING, f"# Memory: {safe(self._reader.project or 'org')}"]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ..home import Home
 from ..index.current import CurrentEntries
 from ..index.gate import memory_version
-from ..index.small_talk import is_idle, typed_part
+from ..index.small_talk import is_small_talk, typed_part
 from ..index.view import View
 from ..sessions import Context
 from ..wording import count_tokens
@@ -74,7 +74,7 @@ def recall(
     `max_bytes` limits the text's size as a JSON string. A preview gives the same result and writes nothing.
     """
     settings = home.require().settings
-    prompt = "" if is_idle(prompt) else typed_part(prompt)
+    prompt = "" if is_small_talk(prompt) else typed_part(prompt)
     if not settings.recall:
         return Recalled(silence="Recall is off; `dreamfold config recall on` turns it on.")
     if not (prompt or files or error.strip()):
@@ -104,7 +104,7 @@ def recall(
         if paths:
             context.note_seen(paths, version)
         name = receipts.ERROR if error.strip() else receipts.PROMPT if prompt else receipts.FILE
-        receipts.note_told(home, reader, name, count_tokens(builder.text()), chosen.reasons())
+        receipts.add_receipt(home, reader, name, count_tokens(builder.text()), chosen.reasons())
     if chosen.blocks:
         return Recalled(builder.text(), chosen.views, list(chosen.reasons().values()))
     if chosen.tokens_left < _LEAST_USEFUL_TOKENS:

@@ -41,7 +41,7 @@ class Given(NamedTuple):
     reason: str
 
 
-def note_told(home: Home, reader: Reader, moment: str, tokens: int, reasons: dict[str, str]) -> None:
+def add_receipt(home: Home, reader: Reader, moment: str, tokens: int, reasons: dict[str, str]) -> None:
     """Append a receipt. `reasons` maps each entry's id to why it was given."""
     if reader.session and reasons:
         who = {name: getattr(reader, name) for name in ("session", "context", "agent", "project")}

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 from ..index.current import CurrentEntries
 from ..index.view import IMPORTER, Doubt, View
-from ..sessions import mark_of
+from ..sessions import wording_key
 from ..wording import count_tokens
 from .formatting import STALE_ADVICE, entry_lines, other_side, with_doubts
 from .reader import Reader
@@ -103,12 +103,12 @@ class Selection:
         }
 
     def marks(self) -> list[str]:
-        return [mark_of(view.id, view.text) for view in self.views]
+        return [wording_key(view.id, view.text) for view in self.views]
 
     def drop(self, marks: Container[str]) -> None:
         """Remove the blocks with these marks, which a concurrent hook has already given."""
         self.blocks = [
-            block for block in self.blocks if mark_of(block.views[0].id, block.views[0].text) not in marks
+            block for block in self.blocks if wording_key(block.views[0].id, block.views[0].text) not in marks
         ]
 
     @cached_property
@@ -118,7 +118,7 @@ class Selection:
         return Preloaded(self._reader).has
 
     def _was_given(self, entry_id: str, text: str) -> bool:
-        return mark_of(entry_id, text) in self._given
+        return wording_key(entry_id, text) in self._given
 
     def _other(self, view: View, doubt: Doubt) -> View:
         return self._entries.view(doubt.id) or other_side(view, doubt)

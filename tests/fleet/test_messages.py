@@ -4,7 +4,7 @@ import threading
 
 import pytest
 from dreamfold.fleet import inbox
-from dreamfold.fleet.messages import Message, read_message, write_message
+from dreamfold.fleet.message_format import Message, read_message, write_message
 from dreamfold.fleet.text import READ_LIMIT, plain
 from dreamfold.fleet.waiting import new_mail, waiting_lines
 from dreamfold.memory.wording import count_tokens

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from dreamfold.fleet.messages import TYPES
+from dreamfold.fleet.message_format import TYPES
 from support import program
 
 PACKET = """\

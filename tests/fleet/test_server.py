@@ -1,7 +1,7 @@
 """Cases specific to Redis: concurrent changes, and a server that loses data."""
 
 import pytest
-from dreamfold.fleet import inbox, review_loop, tasks, topics
+from dreamfold.fleet import inbox, reviews, tasks, topics
 from dreamfold.frontends.checkup import check_server
 from dreamfold.memory.errors import ConflictError
 
@@ -20,7 +20,7 @@ def overlapped(fleet, change, other):
 
 
 CHANGES = {
-    "request": lambda fleet: review_loop.request(fleet, "lead", "Add refunds"),
+    "request": lambda fleet: reviews.request(fleet, "lead", "Add refunds"),
     "send": lambda fleet: inbox.send(fleet, ["lead"], "question", "Port?", "For staging."),
     "publish": lambda fleet: topics.publish(fleet, "work", "blocker", "No access"),
     "submit": lambda fleet: tasks.submit(fleet, "Index"),
@@ -44,7 +44,7 @@ def test_changes_to_one_thing_do_conflict(streams):
     one, two = streams.fleet("claude"), streams.fleet("claude")
     streams.do("codex", "review request", "--to", "claude", "--summary", "Add refunds")
     with pytest.raises(ConflictError, match="is over"):
-        overlapped(one, lambda fleet: review_loop.lgtm(fleet, ""), lambda: review_loop.lgtm(two, ""))
+        overlapped(one, lambda fleet: reviews.lgtm(fleet, ""), lambda: reviews.lgtm(two, ""))
     id = streams.send("codex", "claude")["id"]
     assert overlapped(one, lambda fleet: inbox.ack(fleet, [id]), lambda: inbox.ack(two, [id])) == 2
     topics.subscribe(one, ["**"])

@@ -31,9 +31,9 @@ def test_session_holds_its_own_locks_and_tasks(crew):
 def test_lease_that_one_session_lost_does_not_stop_another(crew):
     crew.do("claude:one", "lock acquire", "plan")
     locks.acquire(later(crew, "claude", "two"), "plan")
-    assert locks.write(later(crew, "claude", "two"), "plan", "fresh", 0).version == 1
+    assert locks.write_segment(later(crew, "claude", "two"), "plan", "fresh", 0).version == 1
     with pytest.raises(ConflictError, match="expired"):
-        locks.write(later(crew, "claude", "one"), "plan", "stale", 1)
+        locks.write_segment(later(crew, "claude", "one"), "plan", "stale", 1)
     assert locks.release(later(crew, "claude", "one"), "plan").session == tag_of("two")
 
 

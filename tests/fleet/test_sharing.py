@@ -37,18 +37,18 @@ def test_holder_whose_lease_expired_cannot_write(crew, swept):
         crew.sweep(1)
     late = crew.fleet("codex", hours_later=1)
     with pytest.raises(ConflictError, match="expired"):
-        locks.write(late, "plan", "stale", 0)
+        locks.write_segment(late, "plan", "stale", 0)
     locks.acquire(late, "plan")
-    assert locks.write(late, "plan", "fresh", 0).version == 1
+    assert locks.write_segment(late, "plan", "fresh", 0).version == 1
 
 
 def test_racing_writers_lose_no_update(crew):
     def add_ten(agent):
         fleet, added = crew.fleet(agent), 0
         while added < 10:
-            segment = locks.read(fleet, "sum")
+            segment = locks.read_segment(fleet, "sum")
             with suppress(ConflictError):
-                locks.write(fleet, "sum", str(int(segment.text or 0) + 1), segment.version)
+                locks.write_segment(fleet, "sum", str(int(segment.text or 0) + 1), segment.version)
                 added += 1
 
     with ThreadPoolExecutor(4) as pool:

@@ -13,9 +13,9 @@ from ....memory.errors import ConflictError, DreamfoldError
 from ....memory.events.caller import in_person
 from ....memory.events.item import Item
 from ....memory.index.view import View
-from ....memory.layout import Layer, fold_name
+from ....memory.layout import Layer, normalised_name
 from ....memory.ranks import PERSON
-from ....memory.statement import noise, split_steps
+from ....memory.statement import noise_reason, split_steps
 from ..notices import Notice, advised, failure
 from ..request import NotFoundError, PageRequest
 from ..wording import SHARED
@@ -100,7 +100,7 @@ def add(request: PageRequest) -> Response:
     except (DreamfoldError, OSError) as error:
         return show_new(request, failure(error))
     [event] = recorded.events
-    if noise(event.text) or event.attributes.has_ended(event.at):
+    if noise_reason(event.text) or event.attributes.has_ended(event.at):
         notice = advised("Added, but your agents are not told it.", "warning", recorded.warnings)
     else:
         notice = advised("Added. Your agents are told it from now on.", "good", recorded.warnings)
@@ -185,7 +185,7 @@ def _record(request: PageRequest, layer: Layer, kind: str, draft: EntryForm) -> 
     recorded = remember(request.home, in_person(request.home, layer), item)
     [event] = recorded.events
     # Activate an org rule at once, unless a dream must first compare it with a similar entry.
-    if (layer, kind) == (None, "rule") and not (recorded.similar[event.id] or noise(event.text)):
+    if (layer, kind) == (None, "rule") and not (recorded.similar[event.id] or noise_reason(event.text)):
         correct.promote(request.home, event.id, caller=request.caller)
     return recorded
 
@@ -195,7 +195,7 @@ def _already_added(request: PageRequest, layer: Layer, kind: str, draft: EntryFo
 
     An agent's does not count: adding it again raises its rank.
     """
-    place = (layer and fold_name(layer), kind, PERSON)
+    place = (layer and normalised_name(layer), kind, PERSON)
     views = request.site.snapshots.current().believed.values()
     return next(
         (one for one in views if (one.project, one.kind, one.rank) == place and _says(one, draft)), None

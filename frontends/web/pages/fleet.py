@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from ....fleet import review_loop
+from ....fleet import reviews
 from ....fleet.fleet import Fleet
 from ....fleet.overview import project_overview
 from ....fleet.storage import fleet_projects
@@ -27,7 +27,7 @@ def show(request: PageRequest) -> Response:
 def close_review(request: PageRequest) -> Response:
     if request["project"] not in fleet_projects(request.home):
         raise NotFoundError("there is no such project")
-    review = review_loop.close(Fleet(request.home, request["project"], HUMAN), request["id"], request["text"])
+    review = reviews.close(Fleet(request.home, request["project"], HUMAN), request["id"], request["text"])
     return request.redirect(
         request.back("/fleet"), Notice(f"Closed “{review.subject}”. Both agents are told.")
     )

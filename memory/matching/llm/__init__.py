@@ -6,7 +6,7 @@ from ...errors import DreamfoldError
 from ...home.settings import Settings
 from .agent_cli import ask_agent
 from .endpoint import ask_endpoint
-from .prompt import Prompt, Reply, gist
+from .prompt import Prompt, Reply, error_summary
 
 
 def is_endpoint(settings: Settings) -> bool:
@@ -22,4 +22,4 @@ def ask(prompt: Prompt, settings: Settings) -> Reply:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise DreamfoldError("gave a reply that cannot be read") from None
     except OSError as error:
-        raise DreamfoldError(f"failed: {gist(str(error))}") from None
+        raise DreamfoldError(f"failed: {error_summary(str(error))}") from None

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 from ...errors import DreamfoldError
 from ...home.settings import Settings
 from ...runtimes import CLAUDE, CODEX, GEMINI
-from .prompt import Prompt, Reply, gist, token_count
+from .prompt import Prompt, Reply, error_summary, token_count
 
 # Generous, because Codex's model catalog alone is a megabyte.
 _MOST_OUTPUT_BYTES = 1 << 25
@@ -105,7 +105,7 @@ class Output(NamedTuple):
 
     def failure(self, cause: object = None) -> DreamfoldError:
         message = " ".join(str(cause).split()) if cause else self.err or self.out
-        return DreamfoldError(f"failed: {gist(message) or f'exit code {self.code}'}")
+        return DreamfoldError(f"failed: {error_summary(message) or f'exit code {self.code}'}")
 
 
 class AgentCall(NamedTuple):

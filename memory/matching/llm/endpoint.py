@@ -14,7 +14,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 from ...errors import DreamfoldError
 from ...home.settings import Settings
 from ..deadline import within
-from .prompt import Prompt, Reply, gist, token_count
+from .prompt import Prompt, Reply, error_summary, token_count
 
 _MOST_REPLY_BYTES = 1 << 20
 _BAD_REQUEST = (400, 422)
@@ -100,4 +100,4 @@ def _explanation(error: HTTPError, settings: Settings) -> str:
         text = str(detail["message"])
     if key := _key(settings):
         text = text.replace(key, "…")
-    return gist(" ".join(text.split())) or error.reason
+    return error_summary(" ".join(text.split())) or error.reason

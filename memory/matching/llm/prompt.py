@@ -24,6 +24,6 @@ def token_count(usage: Any, *fields: str) -> int:
     return sum(count for count in counts if isinstance(count, int) and count > 0)
 
 
-def gist(message: str) -> str:
+def error_summary(message: str) -> str:
     """Return an error's last line for a report: shortened, and with secrets masked."""
     return mask(message.strip().rpartition("\n")[2])[:200]

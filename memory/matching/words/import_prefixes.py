@@ -14,7 +14,7 @@ _MARKED = re.compile(r"(?:`[^`]+`|\*\*.+|\S*[/_.]\S*):\** ")
 _FEWEST_WORDS = 4
 
 
-def below_shared_headings(old: str, new: str) -> Pair:
+def without_shared_headings(old: str, new: str) -> Pair:
     """Remove the leading headings that both statements share.
 
     Keep the last one if it is the subject: a label in bold, code or path form, or one followed by few words.

@@ -8,7 +8,7 @@ from ..text import normalise
 from ..verdict import Judgement, Pair, Verdict
 from . import lookalikes, merging, replacing
 from .differences import Contrast, DifferingSpan, contrast
-from .import_prefixes import below_shared_headings
+from .import_prefixes import without_shared_headings
 from .lookalikes import quote
 from .parsing import parse
 from .similarity import chances
@@ -45,7 +45,7 @@ class WordJudge:
 def by_words(old: str, new: str) -> WordVerdict:
     if normalise(old) == normalise(new):
         return _verdict("same", "the same words", final=True)
-    old, new = below_shared_headings(old, new)
+    old, new = without_shared_headings(old, new)
     before, after = parse(old), parse(new)
     shared = len(before.keys & after.keys)
     if not shared or shared < _LEAST_SHARED * min(len(before.keys), len(after.keys)):

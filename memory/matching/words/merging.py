@@ -12,7 +12,7 @@ from .. import vocabulary as known
 from ..text import stem
 from . import lookalikes
 from .differences import LIGHT, Contrast, contrast, opening_label
-from .import_prefixes import below_shared_headings
+from .import_prefixes import without_shared_headings
 from .lookalikes import clip, content, quote
 from .parsing import ParsedStatement, Word, parse
 
@@ -30,7 +30,7 @@ _SENTENCE_END = re.compile(r"(?<=[.;!])(?<!e\.g\.)(?<!i\.e\.)\s+")
 
 def adds_detail(old: str, new: str) -> bool:
     """Whether to keep the new wording when two statements are merged."""
-    return new_says_more(contrast(*below_shared_headings(old, new)))
+    return new_says_more(contrast(*without_shared_headings(old, new)))
 
 
 def new_says_more(difference: Contrast) -> bool:
