@@ -101,7 +101,7 @@ def is_within(old, new):
 
 @pytest.mark.parametrize("kind", ["files", "streams"])
 def test_fleet_of_the_released_version_opens_whole_and_goes_on(request, kind):
-    """`released/` has what 0.1.0 (format 1) stored (files, or keys as DUMP gives them), and what it showed."""
+    """`released/` has what 0.1.0 (format 1) stored, as files or Redis dumps, and what it showed."""
     crew = request.getfixturevalue(kind)
     released = json.loads((Path(__file__).parent / "released" / f"{kind}.json").read_text())
     for name, content in released["stored"].items():
