@@ -29,6 +29,7 @@ from ..memory.matching.tiers import Tiers
 from ..memory.policy import verdicts
 from ..memory.policy.batch import Batch
 from ..memory.ranks import PERSON
+from ..memory.remedies import REVIEW, Hint
 from .change import Change, changing
 from .correct import raise_to_org
 from .correct.outcome import Corrected, begin, conclude
@@ -39,7 +40,7 @@ from .review import Asked, as_asked, open_questions
 from .undo.inverse import redo_answer
 
 _REASON = "answered in the review"
-_SEE_THE_REVIEW = "`dreamfold review` lists the open ones"
+_SEE_THE_REVIEW = Hint(REVIEW, " lists the open ones")
 
 
 def answer(

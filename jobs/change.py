@@ -35,6 +35,7 @@ from ..memory.ledger.run_files import in_order, missing_runs, next_run_id, note_
 from ..memory.ledger.stamp import stamp_of
 from ..memory.policy.combinations import withdraw_outdated
 from ..memory.projects.names import write_names
+from ..memory.remedies import Hint
 from ..memory.wording import Progress, quiet
 
 HAND_EDIT = "hand edit"
@@ -46,7 +47,7 @@ class HeldBackWarning(str):
     """The warning that a curated file is held back. Sync selects it by this type."""
 
 
-class MissingRunsWarning(str):
+class MissingRunsWarning(Hint):
     """The warning that ledger files are missing. Sync drops it once it has restored them."""
 
 
@@ -218,11 +219,11 @@ def begin(home: Home, *, now: Time = "", dry: bool = False) -> Change:
         private=private_projects(home, state, runs),
         copy=copy,
         warnings=[
-            HeldBackWarning(f"{file} {fault}, so it is held back") for file, fault in copy.held.items()
+            HeldBackWarning(f"{file} {fault.cause}, so it is held back") for file, fault in copy.held.items()
         ],
     )
     if fault := missing_runs(home, runs):
-        change.warnings.append(MissingRunsWarning(f"{fault.message}; {fault.hint}"))
+        change.warnings.append(MissingRunsWarning(fault.message, "; ", fault.hint))
     change.capture()
     return change
 

@@ -29,6 +29,7 @@ from ..memory.ledger.run_files import FORMAT, DamagedLedgerError, decode_run, re
 from ..memory.ledger.stamp import ledger_paths
 from ..memory.matching.models.health import model_problems
 from ..memory.processes import is_locked
+from ..memory.remedies import SETUP, SYNC, Hint
 from ..memory.secrets import find_secret, mask
 from ..memory.wording import count
 from . import schedule
@@ -135,17 +136,17 @@ def _place_troubles(home: Home) -> Iterator[health.Trouble]:
     if not os.access(home.root, os.W_OK):
         yield health.Trouble(
             "the home is read-only, so nothing can be recorded",
-            "check its permissions; `dreamfold setup` lets sandboxed agents record",
+            Hint("check its permissions; ", SETUP, " lets sandboxed agents record"),
         )
     if os.path.lexists(home.root / ".git"):
         yield health.Trouble(
             "the home has a .git of its own, which could publish events and local state",
-            "Dreamfold never touches it; stop pushing from it, and let `dreamfold sync` share the memory",
+            Hint("Dreamfold never touches it; stop pushing from it, and let ", SYNC, " share the memory"),
         )
     if service := _cloud_service(home.root.resolve()):
         yield health.Trouble(
             f"the home is inside {service}, which uploads events and can damage local state",
-            "move the home out of it, run `dreamfold setup --home DIR`, and share it with `dreamfold sync`",
+            Hint("move the home out of it, run `dreamfold setup --home DIR`, and share it with ", SYNC),
         )
     if (free := shutil.disk_usage(home.root).free) < _LEAST_FREE_BYTES:
         yield health.Trouble(f"the disk has only {free // _MEGABYTE} MB free", "free some space")
@@ -198,7 +199,7 @@ def _check_ledger(home: Home) -> Iterator[Finding]:
         yield Finding("warning", "ledger", *missing[0])
     elif orphans := _orphans(runs):
         message = f"a file seems to be missing: no run adds {count(len(orphans), 'entry')} that others change"
-        remedy = "run `dreamfold sync`, or restore ledger/ from a backup"
+        remedy = Hint("run ", SYNC, ", or restore ledger/ from a backup")
         yield Finding("warning", "ledger", message, remedy, sync)
     else:
         yield Finding("ok", "ledger", f"{count(len(runs), 'run')} in format {FORMAT}")
@@ -210,10 +211,10 @@ def _check_files(home: Home) -> list[Finding]:
         Finding(
             "fault",
             "files",
-            f"{file} {cause}, so it is neither read nor synced",
-            _remedy_for_skipped_file(cause),
+            f"{file} {fault.cause}, so it is neither read nor synced",
+            fault.remedy,
         )
-        for file, cause in copy.held.items()
+        for file, fault in copy.held.items()
     ]
     for file, data in copy.files.items():
         if marker := _CONFLICT_MARKER.search(text := decode(data)):
@@ -273,18 +274,6 @@ def _orphans(runs: list[Run]) -> set[str]:
         return set()
     # Exclude rival edits: the fold creates those entries without an `Add` record.
     return changed - State(sorted(runs, key=lambda run: run.order)).entries.keys()
-
-
-def _remedy_for_skipped_file(cause: str) -> str:
-    if "in its name" in cause:
-        return "rename it; it has not been pushed"
-    if "characters at line" in cause:
-        return "shorten that entry, or split it"
-    if "secret" in cause:
-        return "take the secret out of that line; it has not been pushed"
-    if "larger" in cause:
-        return "split it into smaller files"
-    return "make it a regular file that you can read"
 
 
 def _secret_in(home: Home, event: Event) -> list[Finding]:

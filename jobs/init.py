@@ -7,6 +7,7 @@ from ..memory import layout
 from ..memory.curated.patch import new_file
 from ..memory.errors import DreamfoldError, InputError
 from ..memory.home import Home, health
+from ..memory.remedies import SYNC, Hint
 from ..memory.statement import one_line
 from ..memory.wording import Progress, quiet
 from .change import changing
@@ -19,6 +20,10 @@ _ORG_FILES = (
     layout.candidates_file(None),
     *(layout.file_for(None, kind) for kind in ("fact", "decision", "rule")),
 )
+
+
+class SyncFailedWarning(Hint):
+    """The warning that the first sync failed."""
 
 
 class Initialised(NamedTuple):
@@ -72,6 +77,6 @@ def _join(home: Home, remote: str, force: bool, progress: Progress) -> tuple[int
         health.note(home, "sync", outcome)
         raise
     except DreamfoldError as error:
-        remedy = "`dreamfold sync` tries again" if isinstance(error, GitError) else error.hint
-        return 0, [f"{error.message}; the home works without it{remedy and '; '}{remedy}"]
+        remedy = Hint(SYNC, " tries again") if isinstance(error, GitError) else error.hint
+        return 0, [SyncFailedWarning(f"{error.message}; the home works without it", remedy and "; ", remedy)]
     return synced.received, synced.warnings

@@ -5,6 +5,7 @@ from ..memory.errors import InputError
 from ..memory.events.event import Event
 from ..memory.events.waiting import find_events
 from ..memory.ledger.entries import Entry
+from ..memory.remedies import LIST_ALL, Hint
 from .change import Change
 
 
@@ -17,7 +18,7 @@ def lookup(change: Change, any_id: str) -> Entry | Event:
     for event in events:
         if key in (event.id, event.id[: ids.ENTRY_LENGTH]):
             return event
-    raise InputError(f'there is no entry or event "{any_id}"', "`dreamfold list --all` shows the ids")
+    raise InputError(f'there is no entry or event "{any_id}"', Hint(LIST_ALL, " shows the ids"))
 
 
 def lookup_to_change(change: Change, any_id: str) -> Entry | Event:

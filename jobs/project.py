@@ -18,6 +18,7 @@ from ..memory.projects.detect import HOME, PIN, folder_advice, locate
 from ..memory.projects.known_folders import Folders, Note
 from ..memory.projects.names import checked_name, choose_project, likely_project, read_names
 from ..memory.projects.off import is_off, projects_off, switch_off, switch_on
+from ..memory.remedies import Hint, Remedy
 from .change import Change, changing, looking
 from .correct import Corrected, conclude
 from .plan.reconcile import reconcile
@@ -69,7 +70,10 @@ def pin(home: Home, folder: Path, project: str, warnings: list[str]) -> Whereabo
     private = home.private_projects()
     if before.project in private and name not in private:
         warnings.append(
-            f'"{before.project}" is private and "{name}" is not; see `dreamfold project private {name}`'
+            Hint(
+                f'"{before.project}" is private and "{name}" is not; see ',
+                Remedy("projects", f"project private {name}"),
+            )
         )
     Folders(home).write(folder, Note(str(folder), name, is_pinned=True))
     return which(home, folder)
@@ -170,5 +174,5 @@ def _existing(change: Change, project: str) -> str:
 
 def _unknown(home: Home, project: str) -> InputError:
     likely = likely_project(home, project)
-    hint = f'did you mean "{likely}"?' if likely else "`dreamfold project list` shows them"
+    hint = f'did you mean "{likely}"?' if likely else Hint(Remedy("projects", "project list"), " shows them")
     return InputError(f'there is no project "{project}"', hint)

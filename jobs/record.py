@@ -22,6 +22,7 @@ from ..memory.projects.detect import folder_advice
 from ..memory.projects.names import choose_project
 from ..memory.ranks import PERSON
 from ..memory.recall.similar import similar_by_meaning, similar_by_words
+from ..memory.remedies import Hint, Remedy
 from ..memory.secrets import MASK
 from ..memory.statement import noise_reason
 from ..memory.wording import shorten
@@ -199,5 +200,6 @@ class _Recorder:
 def _require_known(entries: CurrentEntries, any_id: str) -> None:
     if entries.resolve(any_id) is None:
         raise InputError(
-            f'there is no entry or event "{any_id}"', "`dreamfold search` and `list` show the ids"
+            f'there is no entry or event "{any_id}"',
+            Hint(Remedy("list", "search"), " and `list` show the ids"),
         )

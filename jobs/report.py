@@ -47,6 +47,7 @@ from ..memory.ledger.records import (
     Unread,
 )
 from ..memory.ranks import AGENT, JUDGE, PERSON
+from ..memory.remedies import LIST_RUNS, Hint
 from ..memory.wording import count, shorten
 from .change import Change, looking
 
@@ -213,7 +214,7 @@ def find_run(runs: Sequence[Run], run_id: str) -> list[Run]:
     """The files of the run with that id, or with that number if only one has it."""
     parts = [run for run in runs if run_id in (run.id, run.id.partition("-")[0])]
     if len({run.id for run in parts}) != 1:
-        raise InputError(f'there is no run "{run_id}"', "`dreamfold report --all` lists the runs")
+        raise InputError(f'there is no run "{run_id}"', Hint(LIST_RUNS, " lists the runs"))
     return parts
 
 

@@ -15,6 +15,7 @@ from ..memory.ledger.fold import State
 from ..memory.ledger.records import Evidence, Run, Skip
 from ..memory.ledger.run_files import missing_files, missing_runs
 from ..memory.matching.models.downloads import models_on_disk
+from ..memory.remedies import DOCTOR, Hint, Remedy
 from ..memory.secrets import mask
 from ..memory.wording import shorten
 from . import schedule
@@ -152,7 +153,7 @@ def recent_deletions(state: State, now: Time) -> list[Trouble]:
     return [
         Trouble(
             f'"{shorten(entry.text, 70)}" was deleted by hand on {clock.to_day(when)}',
-            f"if that was not meant, run `dreamfold bring-back {entry.id}`",
+            Hint("if that was not meant, run ", Remedy("bring-back", f"bring-back {entry.id}", entry.id)),
             "bring-back",
             entry.id,
         )
@@ -192,10 +193,10 @@ def _trouble(home: Home, change: Change, daily: schedule.ScheduleStatus) -> list
     if daily.problem and not (daily.state in ("failed", "offline") and jobs):
         jobs.append(Trouble(daily.problem, daily.remedy, daily.action))
     held = [
-        Trouble(f"{file} {cause}, so it is held back", "run `dreamfold doctor`", "doctor")
-        for file, cause in change.copy.held.items()
+        Trouble(f"{file} {fault.cause}, so it is held back", Hint("run ", DOCTOR), "doctor")
+        for file, fault in change.copy.held.items()
         # Skip a file that the last sync's stored error already names.
-        if not any(f"{file} {cause}" in trouble.message for trouble in jobs)
+        if not any(f"{file} {fault.cause}" in trouble.message for trouble in jobs)
     ]
     skipped = [
         Trouble(f"{path} is skipped: {cause}", "correct the file or delete it")

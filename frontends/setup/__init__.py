@@ -13,6 +13,7 @@ from ...memory.home import Home
 from ...memory.home.health import Finding
 from ...memory.matching.models.downloads import fetch_models, models_on_disk
 from ...memory.matching.models.health import model_problems
+from ...memory.remedies import SETUP, Hint
 from ...memory.runtimes import Runtime
 from ...memory.wording import Progress, quiet
 from ..hooks.installed import withdraw_redirection
@@ -115,7 +116,7 @@ def _named(names: Sequence[str]) -> list[Runtime]:
 
 def _your_steps(home: Home, runtimes: list[Runtime], plan: Plan) -> list[str]:
     if not runtimes:
-        return [f"install {known_labels()}, and run `dreamfold setup` again"]
+        return [Hint(f"install {known_labels()}, and run ", SETUP, " again")]
     with_new_hooks = {name for change in plan.changes if "hooks" in change.what for name in change.runtimes}
     steps = [connection(runtime, home).manual_step for runtime in runtimes if runtime.name in with_new_hooks]
     return [step for step in (path_step(), *steps) if step]

@@ -11,6 +11,7 @@ from ...memory.errors import DreamfoldError
 from ...memory.files import decode, read_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
+from ...memory.remedies import SETUP, Hint
 from ...memory.runtimes import Runtime
 from ...memory.wording import count
 from ..hooks.call import LOG, PROBE
@@ -22,7 +23,7 @@ from .plan import plan_connecting
 from .receipt import read_receipt
 from .settings import our_hooks, value_at
 
-_RUN_SETUP = "run `dreamfold setup`"
+_RUN_SETUP = Hint("run ", SETUP)
 
 
 def connections(home: Home) -> dict[Runtime, bool]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
+from ...memory.remedies import SETUP, Hint
 from ...memory.runtimes import Runtime
 from ..hooks.installed import REDIRECTION
 from .catalog import bundled_skills, our_command, short_path
@@ -215,7 +216,7 @@ def _plan_write(plan: Plan, path: Path, own: _OwnFile) -> None:
         plan.obstacles.append(_unreadable(path, tuple(own.runtimes), error))
         return
     if on_disk is not None and not _is_ours(plan, path, on_disk, own):
-        remedy = "to get Dreamfold's in its place, move it away and run `dreamfold setup` again"
+        remedy = Hint("to get Dreamfold's in its place, move it away and run ", SETUP, " again")
         plan.obstacles.append(Obstacle(path, tuple(own.runtimes), "is your own, and was kept", remedy, False))
         return
     runtimes = sorted({*own.runtimes, *plan.receipt.files.get(path, FileRecord()).runtimes})

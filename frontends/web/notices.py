@@ -1,12 +1,12 @@
-"""What the page tells the user, and the buttons that stand where a terminal would show a command."""
+"""The page's notices, with buttons in place of the commands that a terminal would show."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ...memory.errors import DreamfoldError
 from ...memory.home.health import Finding, Trouble
+from ...memory.remedies import remedies_in
 from . import wording
 
 
@@ -14,7 +14,7 @@ class Button(NamedTuple):
     label: str
     address: str
     posts: bool = False
-    """Whether it changes something, rather than leading to a page."""
+    """True if it changes something; False if it only links to a page."""
     confirm: str = ""
 
 
@@ -42,65 +42,48 @@ RESTART_HISTORY = Button(
     confirm="Replace the sync location's history with the memory as it is now? That cannot be undone.",
 )
 
-# What carries out the action that a finding names.
-_ACTIONS = {
-    "sync": SYNC,
+# The button for each action of a remedy or a finding. `{}` is the id of the entry that it acts on.
+_BUTTONS = {
     "dream": DREAM,
+    "sync": SYNC,
+    "doctor": CHECK,
+    "check": Button("Check against the code", "/check-code", posts=True),
+    "review": REVIEW,
     "setup": SET_UP,
+    "remote": CHANGE_ADDRESS,
     "schedule": INSTALL_JOB,
     "run-job": RUN_JOB,
-    "remote": CHANGE_ADDRESS,
-    "doctor": CHECK,
+    "job-status": Button("See the daily job", "/setup#daily"),
+    "projects": Button("Projects", "/projects"),
+    "list": Button("Memory", "/memory?retired=on"),
+    "runs": Button("Every change", "/dreams?all=on"),
+    "why": Button("See the entry", "/entry/{}"),
+    "bring-back": Button("See the entry", "/entry/{}"),
+    "purge": Button("Erase that too", "/entry/{}/erase"),
 }
-# An error has only the words of its hint. What does the same as each command.
-# A group of the pattern goes into the address.
-_BUTTONS = {
-    r"dream": DREAM,
-    r"sync": SYNC,
-    r"sync --restart-history": RESTART_HISTORY,
-    r"doctor": CHECK,
-    r"check": Button("Check against the code", "/check-code", posts=True),
-    r"review": REVIEW,
-    r"init|setup": SET_UP,
-    r"init --remote .*|config remote.*": CHANGE_ADDRESS,
-    r"schedule (?:install|on)": INSTALL_JOB,
-    r"schedule run --once": RUN_JOB,
-    r"schedule status": Button("See the daily job", "/setup#daily"),
-    r"project (?:list|on|private|share).*": Button("Projects", "/projects"),
-    r"list --all|search": Button("Memory", "/memory?retired=on"),
-    r"report --all": Button("Every change", "/dreams?all=on"),
-    r"(?:why|bring-back) ([a-z0-9]+)": Button("See the entry", r"/entry/\1"),
-    r"forget ([a-z0-9]+) --purge": Button("Erase that too", r"/entry/\1/erase"),
-}
-_COMMAND = re.compile(r"(?P<verb>\b[Rr]un )?`dreamfold (?P<command>[^`]+)`")
 
 
-def _button_for(command: str) -> Button | None:
-    """`command` is without the program's name."""
-    for pattern, button in _BUTTONS.items():
-        if found := re.fullmatch(pattern, command):
-            return button._replace(address=found.expand(button.address))
-    return None
+def _button(action: str, target: str) -> Button:
+    return _BUTTONS[action]._replace(address=_BUTTONS[action].address.format(target))
 
 
 def advised(text: str, tone: str, advice: Iterable[str] = (), buttons: Sequence[Button] = ()) -> Notice:
-    """A notice whose advice names buttons. A command that has no button stays as it is written."""
-    offered = list(buttons)
-
-    def named(found: re.Match[str]) -> str:
-        if not (button := _button_for(found["command"])):
-            return found[0]
-        offered.append(button)
-        return f"{'press ' if found['verb'] else ''}“{button.label}”"
-
-    details = [wording.sentence(_COMMAND.sub(named, wording.reason(line))) for line in advice if line]
+    """A notice with these lines of advice. Each remedy in them becomes a button, named by its label."""
+    offered, details = list(buttons), []
+    for hint in filter(None, advice):
+        line = wording.reason(hint)
+        for remedy in remedies_in(hint):
+            offered.append(button := _button(remedy.action, remedy.target))
+            label = f"“{button.label}”"
+            line = line.replace(f"run {remedy}", f"press {label}").replace(str(remedy), label)
+        details.append(wording.sentence(line))
     return Notice(text, tone, details, list(dict.fromkeys(offered)))
 
 
 def about(found: Finding | Trouble) -> Notice:
     """What `status` or `doctor` reports, with the button for its remedy."""
     tone = "bad" if isinstance(found, Finding) and found.level == "fault" else "warning"
-    buttons = [_ACTIONS[found.action]] if found.action in _ACTIONS else []
+    buttons = [_button(found.action, found.target)] if found.action else []
     return advised(wording.sentence(found.message), tone, [found.remedy], buttons)
 
 

@@ -1,4 +1,4 @@
-"""The page's words for our terms. Its readers may know nothing of git, markdown or the ledger."""
+"""The page's labels for our terms, and its date formats. Its readers need not know git or markdown."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ from ...memory.runtimes import RUNTIMES
 from ...memory.wording import count
 
 SHARED = ".shared"
-"""Names the org in a form or a link. No project's name starts with a dot."""
+"""The value for the org in a form or a link. No project's name starts with a dot."""
 
 KINDS = {
     "rule": ("Rule", "Rules"),
@@ -57,7 +57,7 @@ RUNS = {
     "rename": "Renamed a project",
     "merge": "Merged two projects",
 }
-# A report's action: (its heading, how a sentence counts one, and several).
+# For each action in a report: its heading, and the singular and plural for a count.
 CHANGES = {
     "promoted": ("Shared with all projects", "shared with all projects", ""),
     "replaced": ("Updated", "updated", ""),
@@ -150,7 +150,10 @@ def summary(report: Report) -> str:
 
 
 def reason(text: str) -> str:
-    """A recorded reason, without its ids."""
+    """Reword a reason from the ledger for the page, without its ids.
+
+    Stored text has only patterns to go by.
+    """
     for pattern, plain in _REASONS.items():
         text = re.sub(pattern, plain, text)
     return text
@@ -161,8 +164,8 @@ def listing(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
-def standing(view: View) -> str:
-    """Whether agents are told an entry, unless they plainly are."""
+def status_text(view: View) -> str:
+    """A sentence on whether agents are shown the entry; empty for an active one."""
     if view.proposed_in is not None and view.status in ("pending", "candidate"):
         where = listing([project or "folders without a project" for project in view.proposed_in])
         told = f"Agents are told it only in {where}" if where else "Agents are not told it"
@@ -174,16 +177,13 @@ def sentence(text: str) -> str:
     return text and text[0].upper() + text[1:] + "." * (not text.rstrip('"').endswith((".", "?", "!")))
 
 
-# Times as a person says them, in this machine's time zone.
-
-
 def day(when: Time) -> str:
     local = _local(when)
     return f"{local.day} {local:%b %Y}"
 
 
 def last_day(until: Time) -> str:
-    """An end date is a day in UTC, and reads the same in every time zone."""
+    """Format an end date. It is a day in UTC, so it is not converted to local time."""
     end = clock.to_datetime(until)
     return f"{end.day} {end:%b %Y}"
 

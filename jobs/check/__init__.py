@@ -20,6 +20,7 @@ from ...memory.projects.checkout import find_checkout
 from ...memory.projects.detect import detect_project
 from ...memory.projects.known_folders import known_checkouts
 from ...memory.projects.off import projects_off
+from ...memory.remedies import CHECK, Hint
 from ..change import changing
 from ..lookup import lookup
 from .last_check import Checked, files_stamp, read_last_check
@@ -53,7 +54,7 @@ def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> list[View]:
             entry = change.state.holder(found) if isinstance(found, Entry) else None
             if entry is None or not entry.stale:
                 raise InputError(
-                    f"{any_id} is not stale", "nothing was changed; `dreamfold check` lists those that are"
+                    f"{any_id} is not stale", Hint("nothing was changed; ", CHECK, " lists those that are")
                 )
             entries.append(entry)
         for entry in entries:

@@ -20,6 +20,7 @@ from ...memory.matching.text import normalise
 from ...memory.policy.combinations import release
 from ...memory.policy.settle import add_evidence, new_entry
 from ...memory.ranks import PERSON
+from ...memory.remedies import DREAM, Hint, Remedy
 from ...memory.secrets import mask
 from ...memory.statement import one_line, require_statement, within_limit
 from ..change import Change, changing
@@ -197,17 +198,18 @@ def _as_entry(change: Change, draft: Draft, found: Entry | Event, verb: str) -> 
     if isinstance(found, Entry):
         return found
     if found.id in change.state.consumed:
-        hint = f"`dreamfold bring-back {found.id}` comes first"
+        hint = Hint(Remedy("bring-back", f"bring-back {found.id}", found.id), " comes first")
         raise InputError(f"event {found.id} is forgotten, so it cannot be {verb}", hint)
     if found.supersedes or found.closes:
-        raise InputError(f"event {found.id} changes other entries", "run `dreamfold dream` first")
+        raise InputError(f"event {found.id} changes other entries", Hint("run ", DREAM, " first"))
     return file_event(draft, found)
 
 
 def _require(change: Change, entry: Entry, statuses: tuple[str, ...], verb: str) -> None:
     if entry.status not in statuses:
         heir = change.state.successor(entry)
-        hint = f"entry {heir.id} took its place" if heir is not entry else f"see `dreamfold why {entry.id}`"
+        history = Remedy("why", f"why {entry.id}", entry.id)
+        hint = Hint("see ", history) if heir is entry else f"entry {heir.id} took its place"
         raise InputError(f"entry {entry.id} is {entry.status}, so it cannot be {verb}", hint)
 
 

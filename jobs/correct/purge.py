@@ -22,6 +22,7 @@ from ...memory.ledger.fold import State
 from ...memory.ledger.records import Add, Merge, Purge, Reword, Run, Skip
 from ...memory.matching.verdict import Pair
 from ...memory.matching.words.judge import WordJudge
+from ...memory.remedies import Hint, Remedy
 from ..change import Change, changing, looking
 from ..lookup import lookup_to_change
 from .outcome import Corrected, begin, conclude
@@ -243,7 +244,7 @@ def _in_doubt_with(change: Change, copies: Copies) -> list[Remnant]:
     """The entries in an open doubt with a copy. Only a person can tell whether those should go too."""
     questions = (question for entry in copies.entries for question in change.state.doubts_about(entry))
     return [
-        Remnant(other.id, f"it may be another value of it; `dreamfold forget {other.id} --purge` erases it")
+        Remnant(other.id, _erase_too(other.id, "it may be another value of it"))
         for question in questions
         for other in question.entries
         if other not in copies.entries
@@ -315,7 +316,7 @@ def _find_remnants(change: Change, statements: Iterable[str], details: Iterable[
     others = _other_statements(change)
     quoting = {key: text for key, text in others.items() if any(words in text for words in whole)}
     remains = [
-        Remnant(key, f"another statement holds the words; `dreamfold forget {key} --purge` erases it")
+        Remnant(key, _erase_too(key, "another statement holds the words"))
         for key in dict.fromkeys(key for key, _ in quoting)
     ]
     phrases = {phrase for words in (*whole, *map(_bare_words, details)) for phrase in _phrases(words)}
@@ -341,6 +342,10 @@ def _find_remnants(change: Change, statements: Iterable[str], details: Iterable[
     return remains
 
 
+def _erase_too(key: str, reason: str) -> Hint:
+    return Hint(reason, "; ", Remedy("purge", f"forget {key} --purge", key), " erases it")
+
+
 def _other_statements(change: Change) -> dict[tuple[str, int], str]:
     """Each text that the memory keeps, by the id of its entry or event and a number."""
     kept: dict[str, list[str]] = {}
@@ -359,7 +364,7 @@ def _other_statements(change: Change) -> dict[tuple[str, int], str]:
 
 def _advice(change: Change, place: str) -> str:
     if fault := change.copy.held.get(place.removeprefix(".dreamfold/seen/")):
-        return f"the file {fault}, so it is held back; the entry's line goes once that is put right"
+        return f"the file {fault.cause}, so it is held back; the entry's line goes once that is put right"
     return "Dreamfold does not rewrite this; edit or delete it yourself"
 
 

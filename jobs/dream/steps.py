@@ -18,6 +18,7 @@ from ...memory.policy.late_verdicts import apply_relation
 from ...memory.policy.match import Matcher
 from ...memory.policy.settle import file_batch
 from ...memory.projects.detect import claimed_keys
+from ...memory.remedies import CHECK, Hint
 from ...memory.sessions import delete_old_files
 from ...memory.wording import Progress, count, quiet
 from ..change import Change
@@ -119,8 +120,8 @@ def _report(change: Change, draft: Draft) -> Report:
 
 def _stale_note(change: Change) -> list[str]:
     stale = sum(bool(entry.stale) and entry.status == "active" for entry in change.state.entries.values())
-    how = "`dreamfold check` says why, and how to confirm, correct or close each"
-    return [f"the code has made {count(stale, 'entry')} stale; {how}"] if stale else []
+    how = Hint(CHECK, " says why, and how to confirm, correct or close each")
+    return [Hint(f"the code has made {count(stale, 'entry')} stale; ", how)] if stale else []
 
 
 def _tidy(change: Change, relations: dict[Path, Relation]) -> None:

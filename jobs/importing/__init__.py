@@ -22,6 +22,7 @@ from ...memory.layout import Layer
 from ...memory.projects.checkout import find_checkout
 from ...memory.projects.detect import detect_project, locate
 from ...memory.projects.names import checked_name, read_names
+from ...memory.remedies import DREAM, Hint
 from ...memory.secrets import mask
 from ...memory.statement import noise_reason, one_line
 from ..change import Change, changing, looking
@@ -262,7 +263,7 @@ def import_path(
     if not (top.is_file() or top.is_dir()):
         raise InputError(f"there is no file or folder at {top}")
     if _is_memory_of(home, top) or top == home.root:
-        raise InputError(f"{top} is part of the home", "its files count as they are; run `dreamfold dream`")
+        raise InputError(f"{top} is part of the home", Hint("its files count as they are; run ", DREAM))
     if encoding:
         check_encoding(encoding)
     if project is not None:

@@ -8,6 +8,7 @@ from ...memory.ledger.entries import RETIRE
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import Ask
 from ...memory.policy.loss_guard import mass_retirements, without
+from ...memory.remedies import REVIEW, Hint
 from ...memory.wording import count
 from ..change import Change
 
@@ -34,7 +35,7 @@ def defer_mass_retirements(
     draft.add_all(planned)
     for file, records in deferred.items():
         reason = f"one run would retire {len(records)} of the {count(sizes[file], 'entry')} of {file}"
-        change.warnings.append(f"{reason}; they were kept, see `dreamfold review`")
+        change.warnings.append(Hint(f"{reason}; they were kept, see ", REVIEW))
         # Leave out the pairs that already have their own question.
         unasked = [one for one in records if ids.pair_id(one.id, one.winner) not in draft.state.questions]
         entries = [key for one in unasked for key in (one.id, state.successor(state.entries[one.id]).id)]

@@ -12,6 +12,7 @@ from ...memory.clock import Time
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.home import Home, health
 from ...memory.home.health import Trouble
+from ...memory.remedies import INSTALL_JOB, RUN_JOB, Hint, stored_hint
 from ..background import schedule_folder
 from . import due, foreground
 from .daily import log_file
@@ -28,8 +29,8 @@ State = Literal["on", "off", "missing", "broken", "overdue", "failed", "offline"
 will not start. `offline`: has had no network, for less than a day.
 """
 
-_INSTALL = "run `dreamfold schedule install`"
-_RUN = "run `dreamfold schedule run --once`"
+_INSTALL = Hint("run ", INSTALL_JOB)
+_RUN = Hint("run ", RUN_JOB)
 _LOCAL_NETWORK = (
     "from macOS 15 a launchd job may be denied the local network: allow it in System Settings > Privacy & "
     "Security > Local Network, or try `dreamfold schedule install --scheduler cron`"
@@ -204,11 +205,15 @@ def _state(
     since = last.started if last else _installed_at(home, now) if installed else now
     if health.is_overdue(since, now):
         message = f"the daily job has not run since {'' if last else 'it was installed on '}{since[:10]}"
-        return "overdue", Trouble(message, f"{_RUN}; if the machine was on, {_INSTALL} too", "run-job")
+        return "overdue", Trouble(
+            message, Hint(_RUN, "; if the machine was on, ", _INSTALL, " too"), "run-job"
+        )
     if last is None or not last.failed_steps:
         return "on", Trouble("", "")
     message = f"the daily job of {clock.to_day(last.started)} failed at {' and '.join(last.failed_steps)}"
-    failure = Trouble(f"{message}: {last.error}" if last.error else message, last.hint or _RUN, "run-job")
+    failure = Trouble(
+        f"{message}: {last.error}" if last.error else message, stored_hint(last.hint) or _RUN, "run-job"
+    )
     if not last.was_offline:
         return "failed", failure
     state: State = "failed" if health.last_outcome(home, "sync").needs_attention(now) else "offline"

@@ -11,6 +11,7 @@ from ...memory.errors import DreamfoldError
 from ...memory.home import Home, locked
 from ...memory.ledger.records import EntryRecord
 from ...memory.ledger.run_files import DamagedLedgerError
+from ...memory.remedies import SYNC, Hint
 from ...memory.secrets import mask
 from ...memory.wording import Progress, count, quiet
 from ..change import Change, HeldBackWarning, begin, noting_outcome
@@ -99,7 +100,7 @@ def _run_rounds(
     pulled, pushed = 0, 0
     sent: set[str] = set()
     before: dict[str, object] | None = None
-    failure = DreamfoldError("a curated file kept changing", "nothing was lost; run `dreamfold sync` again")
+    failure = DreamfoldError("a curated file kept changing", Hint("nothing was lost; run ", SYNC, " again"))
     refused_at: list[str] = []
     warnings: list[str] = []
     known: set[str] | None = None
@@ -177,9 +178,9 @@ def _subject(changes: Collection[str]) -> str:
 
 
 def _with_hint(what: str, error: GitError) -> GitError:
-    remedy = "run `dreamfold sync` again once that is put right"
+    remedy = Hint("run ", SYNC, " again once that is put right")
     if isinstance(error, OfflineError):
-        remedy = "run `dreamfold sync` when you are online, or check the address"
+        remedy = Hint("run ", SYNC, " when you are online, or check the address")
     if isinstance(error, GitTimeoutError):
-        remedy = "run `dreamfold sync` later; on a slow line, raise sync_timeout with `dreamfold config`"
-    return type(error)(f"{what}: {error.message}", f"your memory is saved here; {remedy}")
+        remedy = Hint("run ", SYNC, " later; on a slow line, raise sync_timeout with `dreamfold config`")
+    return type(error)(f"{what}: {error.message}", Hint("your memory is saved here; ", remedy))

@@ -8,7 +8,7 @@ from ...memory.curated.capture import Edit, capture
 from ...memory.curated.expected_files import follow_rename, render_files
 from ...memory.curated.layout_merge import merge_layout
 from ...memory.curated.locate import EntryLocator
-from ...memory.curated.working_copy import rejection_reason
+from ...memory.curated.working_copy import content_fault
 from ...memory.errors import DreamfoldError
 from ...memory.files import decode, read_file, write_file
 from ...memory.home import Home
@@ -134,10 +134,10 @@ class Exchange:
             self._curated({file: own.blobs[file] for file in files if file in own.blobs}),
         )
         for file in theirs.keys() & set(files):
-            if fault := rejection_reason(theirs[file], before.get(file)):
+            if fault := content_fault(theirs[file], before.get(file)):
                 theirs[file] = mask(decode(theirs[file])).encode()
                 change.warnings.append(
-                    f"on the remote, {file} {fault}; it was masked, but git history holds it"
+                    f"on the remote, {file} {fault.cause}; it was masked, but git history holds it"
                 )
         # Compare the edit with the entries that the remote had, since its author saw no others. Include local
         # purges too: they have blanked the text by which a purged entry's line would be recognised.

@@ -12,6 +12,7 @@ from ...memory import local_layout
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
+from ...memory.remedies import Hint, Remedy
 from ...memory.secrets import mask
 from ...memory.wording import count
 
@@ -130,8 +131,11 @@ def require_no_code(home: Home, paths: Iterable[str]) -> None:
         raise CodeRemoteError(
             f'the remote "{mask(url)}" holds code or other work ({count(len(work), "file")}, such as '
             f"{work[0]!r}), so nothing was sent to it",
-            "give the memory an empty private repository; or, to commit it to this one's default branch "
-            "for all its readers to see, run `dreamfold init --remote URL --force`",
+            Hint(
+                "give the memory an empty private repository; or, to commit it to this one's default branch "
+                "for all its readers to see, run ",
+                Remedy("remote", "init --remote URL --force"),
+            ),
         )
 
 

@@ -30,6 +30,7 @@ from ...memory.ledger.records import (
 )
 from ...memory.policy.late_verdicts import split_off
 from ...memory.ranks import JUDGE, PERSON
+from ...memory.remedies import DREAM, LIST_RUNS, Hint
 from ...memory.statement import noise_reason
 from ...memory.wording import count, shorten
 from ..change import HAND_EDIT, Change, changing, home_token, looking
@@ -43,7 +44,7 @@ from .inverse import Inverse, reopen
 # share a private reason.
 _SKIPPED_COMMANDS = ("undo", "check", "private")
 _EDITS = (HAND_EDIT, "host edit")
-_SEE_THE_RUNS = "`dreamfold report --all` lists every run"
+_SEE_THE_RUNS = Hint(LIST_RUNS, " lists every run")
 
 _REASON = "brought back"
 
@@ -71,7 +72,7 @@ def _undo(change: Change, target: str, caller: Caller | None, drop_events: bool)
     if not target and drop_events and any(event.origin == IMPORT for event in change.scan().events):
         raise InputError(
             "no dream has filed the last import yet, so this would drop the statements of an earlier run",
-            "run `dreamfold dream` first, or name the run that you mean",
+            Hint("run ", DREAM, " first, or name the run that you mean"),
         )
     if not target:
         return _undo_run(change, draft, _last_reported(change, even_if_undone=drop_events), drop_events)

@@ -17,6 +17,7 @@ from ..ledger.entries import IN_A_FILE, LOSS, PAIR, Entry
 from ..ledger.fold import State
 from ..ledger.records import Add, Ask, Forget, Move, Record, Reword, Topic
 from ..ranks import PERSON
+from ..remedies import REVIEW, Hint
 from ..wording import count
 from .blocks import Block
 from .entry_blocks import Written, block_of, governing_of, hand_id, hand_kind, hand_time, read_block, shows
@@ -336,7 +337,7 @@ def _move_out_of_conflict_copy(locator: EntryLocator, name: str, captured: Captu
         captured.records.append(_question(entries, f"{name} is a conflict copy, so these may be outdated"))
         moved = count(len(entries), "entry")
         captured.warnings.append(
-            f"{name} is a conflict copy; {moved} moved to {original}, see `dreamfold review`"
+            Hint(f"{name} is a conflict copy; {moved} moved to {original}, see ", REVIEW)
         )
 
 
@@ -357,7 +358,7 @@ def _guard_against_accidents(file: _Comparison, unseen: set[Entry], captured: Ca
     if lost := [entry for entry in file.gone if entry in protected]:
         captured.records.append(_question(lost, f"{file.name} {cause}"))
         captured.warnings.append(
-            f"{file.name} {cause}; {count(len(lost), 'entry')} put back, see `dreamfold review`"
+            Hint(f"{file.name} {cause}; {count(len(lost), 'entry')} put back, see ", REVIEW)
         )
     elif protected:
         captured.warnings.append(

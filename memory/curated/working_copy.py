@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import clock, layout, limits
 from ..clock import Time
@@ -23,6 +24,13 @@ _BUFFER_BYTES = 4096
 _NEIGHBOURS = 3
 
 
+class FileFault(NamedTuple):
+    """Why a curated file is held back, and what the user can do about it."""
+
+    cause: str
+    remedy: str = "make it a regular file that you can read"
+
+
 class WorkingCopy:
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -34,7 +42,7 @@ class WorkingCopy:
                 self.seen[file], self._seen_paths[file] = data, path
         self.files: dict[str, bytes] = {}
         """The bytes on disk. For a file in `held`, the bytes last seen."""
-        self.held: dict[str, str] = {}
+        self.held: dict[str, FileFault] = {}
         """The files that are not captured, patched or pushed, each with the reason."""
         self._modified: dict[str, int] = {}
         """Each file's modification time when we last read or wrote it."""
@@ -57,18 +65,19 @@ class WorkingCopy:
         return size < len(self.seen[file]) and size % _BUFFER_BYTES == 0
 
     def _read(self, file: str) -> None:
-        path, data = self._home.path(file), None
+        path, data, fault = self._home.path(file), None, None
         try:
             status = path.lstat()
             if not stat.S_ISREG(status.st_mode):
-                fault = "is a link or a folder, not a regular file"
+                fault = FileFault("is a link or a folder, not a regular file")
             else:
                 data, self._modified[file] = self._with_other_spellings(file, path), status.st_mtime_ns
-                fault = "" if data == self.seen.get(file) else _fault_on_disk(file, data, self.seen.get(file))
+                if data != self.seen.get(file):
+                    fault = _fault_on_disk(file, data, self.seen.get(file))
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
-            fault = f"cannot be read ({error.strerror})"
+            fault = FileFault(f"cannot be read ({error.strerror})")
         if fault:
             self.held[file] = fault
             data = self.seen.get(file)
@@ -195,28 +204,28 @@ def _joined(data: bytes, other: bytes) -> bytes:
     return document.encode(document.lines + document.new_lines("\n" + "\n\n".join(added))) if added else data
 
 
-def _fault_on_disk(file: str, data: bytes, trusted: bytes | None) -> str:
+def _fault_on_disk(file: str, data: bytes, trusted: bytes | None) -> FileFault | None:
     if secret := find_secret(file.replace("/", " ")):
-        return f"has a secret in its name ({secret.kind})"
-    if fault := rejection_reason(data, trusted):
+        return FileFault(f"has a secret in its name ({secret.kind})", "rename it; it has not been pushed")
+    if (fault := content_fault(data, trusted)) or len(data) <= limits.STATEMENT_CHARACTERS:
         return fault
-    if len(data) <= limits.STATEMENT_CHARACTERS:
-        return ""
-    faults = {block.raw: fault for block in Document(data).entries if (fault := size_fault(block))}
-    if not faults:
-        return ""
-    for block in Document(trusted or b"").entries:
-        faults.pop(block.raw, None)
-    return next(iter(faults.values()), "")
+    too_long = {block.raw: cause for block in Document(data).entries if (cause := size_fault(block))}
+    if too_long:
+        for block in Document(trusted or b"").entries:
+            too_long.pop(block.raw, None)
+    return next((FileFault(cause, "shorten that entry, or split it") for cause in too_long.values()), None)
 
 
-def rejection_reason(data: bytes, trusted: bytes | None) -> str:
-    """The reason to reject these bytes (size or a secret), or "". Secrets also in `trusted` are ignored."""
+def content_fault(data: bytes, trusted: bytes | None) -> FileFault | None:
+    """The reason to reject these bytes: their size, or a secret that is not also in `trusted`."""
     if len(data) > limits.CURATED_BYTES:
-        return f"is larger than the limit of {limits.CURATED_BYTES:,} bytes"
+        cause = f"is larger than the limit of {limits.CURATED_BYTES:,} bytes"
+        return FileFault(cause, "split it into smaller files")
     old = decode(trusted or b"")
-    secret = find_secret(_around_changes(decode(data), old), apart_from=old)
-    return f"holds a secret ({secret.kind}, line {secret.line})" if secret else ""
+    if secret := find_secret(_around_changes(decode(data), old), apart_from=old):
+        cause = f"holds a secret ({secret.kind}, line {secret.line})"
+        return FileFault(cause, "take the secret out of that line; it has not been pushed")
+    return None
 
 
 def _around_changes(text: str, old: str) -> str:

@@ -12,6 +12,7 @@ from ..projects.detect import detect_project
 from ..projects.names import choose_project
 from ..projects.off import is_off
 from ..ranks import AGENT, PERSON
+from ..remedies import Hint, Remedy
 from ..runtimes import HUMAN, detect_agent, detect_session
 
 # How a call arrives.
@@ -96,7 +97,7 @@ def require_on(home: Home, caller: Caller) -> None:
     if caller.rank != PERSON and caller.folder and is_off(home, caller.folder):
         raise DreamfoldError(
             "the memory is switched off here, so nothing is recorded or recalled",
-            "go on without it; the user can switch it on with `dreamfold project on`",
+            Hint("go on without it; the user can switch it on with ", Remedy("projects", "project on")),
         )
 
 

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..files import list_folder, write_file
 from ..home import Home
 from ..ranks import AGENT
+from ..remedies import INIT, Hint
 from ..secrets import mask
 from ..sessions import has_recorded, note_recorded
 from ..statement import (
@@ -88,7 +89,7 @@ def checked_attributes(given: Mapping[str, Any], machine: str) -> dict[str, Any]
     """Validate and mask the values that an item gives for attributes, and return them by attribute name."""
     if given.get("this_machine"):
         if not machine:
-            raise InputError("this machine has no name yet", "`dreamfold init` gives it one")
+            raise InputError("this machine has no name yet", Hint(INIT, " gives it one"))
         given = {**given, "this_machine": machine}
     return {NAME_OF_KEY[key]: _checked_value(NAME_OF_KEY[key], value) for key, value in given.items()}
 

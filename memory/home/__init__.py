@@ -20,6 +20,7 @@ from ..layout import (
     reads_like_a_copy,
     without_conflict_mark,
 )
+from ..remedies import INIT, Hint
 from .settings import Settings, read_settings, write_settings
 
 _PRIVATE_MARK = ".private"
@@ -51,7 +52,7 @@ class Home:
         if not (self.local.is_dir() or (self.root / "org-memory").is_dir() or self._has_workspaces()):
             raise DreamfoldError(
                 f"there is no home at {self.root}",
-                "run `dreamfold init` to make one, or name another with --home",
+                Hint("run ", INIT, " to make one, or name another with --home"),
             )
         return self
 

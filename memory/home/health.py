@@ -14,6 +14,7 @@ from .. import clock, layout, local_layout
 from ..clock import Time
 from ..errors import DreamfoldError
 from ..files import list_folder, printable, write_file
+from ..remedies import DREAM, JOB_STATUS, SYNC, Hint, stored_hint
 from ..wording import shorten
 from . import Home
 
@@ -127,19 +128,21 @@ def watched_jobs(home: Home) -> tuple[str, ...]:
 
 
 def trouble_of(home: Home, job: str, now: Time) -> Trouble | None:
-    last, retry = last_outcome(home, job), f"run `dreamfold {job}`"
+    last, retry = last_outcome(home, job), Hint("run ", SYNC if job == "sync" else DREAM)
     action: Action = "sync" if job == "sync" else "dream"
     # Process ids are reused, so a run that began over a day ago counts as ended.
     is_running = last.started > clock.shift(now, days=-1) and _is_alive(last.process)
     if last.started and not is_running:
         message = f"the {job} of {clock.to_day(last.started)} was stopped before it finished"
-        return Trouble(message, f"nothing was lost; {retry}", action)
+        return Trouble(message, Hint("nothing was lost; ", retry), action)
     if last.failed:
         message = f"{job} has been failing since {clock.to_day(last.failing_since)}: {last.error}"
-        return Trouble(_one_line(message), _one_line(last.hint) or f"{retry} to try again", action)
+        return Trouble(
+            _one_line(message), stored_hint(_one_line(last.hint)) or Hint(retry, " to try again"), action
+        )
     if is_running:
         return None
-    remedy = f"{retry}, and check the daily job with `dreamfold schedule status`"
+    remedy = Hint(retry, ", and check the daily job with ", JOB_STATUS)
     if last.succeeded and is_overdue(last.succeeded, now):
         return Trouble(f"{job} is overdue: it last ran on {clock.to_day(last.succeeded)}", remedy, action)
     if not last.succeeded and job == "dream" and _has_overdue_event(home, now):

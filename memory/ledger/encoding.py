@@ -13,6 +13,7 @@ from typing import Any, get_args
 from .. import layout
 from ..attributes import Attributes
 from ..errors import DreamfoldError
+from ..remedies import SYNC, Hint
 from .records import FORMAT, Add, KnownRecord, Merge, Record, Replace, Reword, Run, Sentence, Unknown
 
 WORKSHEETS = "worksheets"
@@ -68,7 +69,7 @@ def decode_run(path: str, data: bytes) -> Run:
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise DamagedLedgerError(
             f"the ledger file {path} is damaged ({type(error).__name__}: {error})",
-            "`dreamfold sync` restores it if it was ever synced; else restore it from a backup",
+            Hint(SYNC, " restores it if it was ever synced; else restore it from a backup"),
         ) from None
 
 

@@ -11,6 +11,7 @@ from .. import layout, local_layout
 from ..errors import DreamfoldError
 from ..files import decode, read_file, write_file
 from ..home import Home
+from ..remedies import SYNC, Hint
 from ..wording import count
 from .encoding import DamagedLedgerError, NewerFormatError, decode_run, encode_run
 from .records import FORMAT, Run
@@ -76,10 +77,10 @@ def missing_runs(home: Home, runs: Sequence[Run]) -> DreamfoldError | None:
     named = ", ".join(paths[:3]) + (", ..." if len(paths) > 3 else "")
     remedy = "restore from a backup"
     if home.settings.remote and all(map(layout.is_ledger, paths)):
-        remedy = f"`dreamfold sync` restores what was ever synced; else {remedy}"
+        remedy = Hint(SYNC, f" restores what was ever synced; else {remedy}")
     return DreamfoldError(
         f"the ledger lacks {count(len(paths), 'file')} that it had ({named}), so entries may be missing",
-        f"{remedy}, or delete {home.local / local_layout.LEDGER_FILES} to go on without",
+        Hint(remedy, f", or delete {home.local / local_layout.LEDGER_FILES} to go on without"),
     )
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import DreamfoldError
 from ..home import Home
+from ..remedies import DREAM, Hint
 from ..wording import Progress, quiet
 from .models.downloads import entailment_model, find, obtain
 from .models.embedder import Embedder, load_embedder
@@ -131,8 +132,8 @@ class Tiers:
         return ModelJudge(entailment)
 
     def _note_fallback(self, error: DreamfoldError) -> None:
-        self.notes.append(f"judged by words alone: {error.message} ({error.hint})")
+        self.notes.append(Hint(f"judged by words alone: {error.message} (", error.hint, ")"))
 
 
 def _not_downloaded() -> DreamfoldError:
-    return DreamfoldError("the models are not on this machine", "`dreamfold dream` downloads them")
+    return DreamfoldError("the models are not on this machine", Hint(DREAM, " downloads them"))

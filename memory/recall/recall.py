@@ -16,6 +16,7 @@ from ..index.current import CurrentEntries
 from ..index.gate import memory_version
 from ..index.small_talk import is_small_talk, typed_part
 from ..index.view import View
+from ..remedies import Hint, Remedy
 from ..sessions import Context
 from ..wording import count_tokens
 from . import receipts
@@ -108,7 +109,11 @@ def recall(
     if chosen.blocks:
         return Recalled(builder.text(), chosen.views, list(chosen.reasons().values()))
     if chosen.tokens_left < _LEAST_USEFUL_TOKENS:
-        return Recalled(silence="This session has used its `recall_budget`; `dreamfold search` has none.")
+        return Recalled(
+            silence=Hint(
+                "This session has used its `recall_budget`; ", Remedy("list", "search"), " has none."
+            )
+        )
     return Recalled(silence=f"Nothing{' new' if context.given or chosen.known else ''} concerns this.")
 
 

@@ -12,6 +12,7 @@ from ....memory.errors import ConflictError, InputError
 from ....memory.index.view import View
 from ....memory.ledger.entries import IN_A_FILE, LIVE
 from ....memory.recall.receipts import times_given
+from ....memory.remedies import Hint
 from ....memory.wording import count, shorten
 from .. import wording
 from ..notices import RESTART_HISTORY, Notice, advised, failure
@@ -118,7 +119,7 @@ def _require_unchanged(request: PageRequest) -> View:
 
 
 def _erased(purged: purge.Purged, *, has_remote: bool) -> Notice:
-    details = [*purged.corrected.warnings, *(f"in {place}: {note}" for place, note in purged.remains)]
+    details = [*purged.corrected.warnings, *(Hint(f"in {place}: ", note) for place, note in purged.remains)]
     details += [_HISTORY_WARNING] if purged.may_be_in_history else []
     buttons = [RESTART_HISTORY] if purged.may_be_in_history and has_remote else []
     if purged.remains:

@@ -15,13 +15,13 @@ from starlette.responses import Response
 
 from ....jobs import schedule
 from ....jobs.background import job_command
-from ....jobs.change import looking
 from ....jobs.importing import MemorySource, discover, import_path
-from ....jobs.init import Initialised, init, remote_url
+from ....jobs.init import Initialised, SyncFailedWarning, init, remote_url
 from ....jobs.project import make_private, share
 from ....memory.errors import DreamfoldError, InputError
-from ....memory.home import Home, health
+from ....memory.home import Home
 from ....memory.layout import project_name
+from ....memory.remedies import stored_hint
 from ....memory.secrets import mask
 from ....memory.wording import Progress, count
 from ...setup import set_up, take_down
@@ -129,9 +129,7 @@ def _join(home: Home, remote: str, progress: Progress) -> Initialised | Notice:
         joined = init(home, remote, progress=progress)
     except DreamfoldError as error:
         return advised("The sync address was not taken.", "bad", [error.message], [CHANGE_ADDRESS])
-    # A file that was held back is also recorded as a failed sync, although the remote works.
-    cause, held = health.last_outcome(home, "sync").error, looking(home).copy.held
-    if cause and not cause.startswith(tuple(held)):
+    if any(isinstance(warning, SyncFailedWarning) for warning in joined.warnings):
         # The overview shows the cause until a sync succeeds.
         return Notice("The sync address does not work yet.", "bad", buttons=[CHANGE_ADDRESS])
     return joined
@@ -319,6 +317,6 @@ def _run_job(home: Home) -> Notice:
         return advised("The daily job did not run.", "warning", [str(result["skipped"])])
     if failed := [step for step in steps if step["error"]]:
         names = wording.listing(list(dict.fromkeys(step["name"] for step in failed)))
-        causes = dict.fromkeys(line for step in failed for line in (step["error"], step["hint"]))
+        causes = dict.fromkeys(line for step in failed for line in (step["error"], stored_hint(step["hint"])))
         return advised(f"The daily job failed at {names}.", "bad", causes)
     return Notice("The daily job has run.")

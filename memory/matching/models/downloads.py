@@ -13,6 +13,7 @@ from ...errors import DreamfoldError
 from ...files import read_file
 from ...home import Home
 from ...home.settings import Settings
+from ...remedies import SETUP, Hint
 from ...wording import Progress, quiet
 from ..deadline import within
 
@@ -142,7 +143,7 @@ def obtain(model: Model, progress: Progress) -> ModelFiles:
 def damaged(files: ModelFiles, error: Exception) -> DreamfoldError:
     return DreamfoldError(
         f"the model in {files.config.parent} cannot be used: {error}",
-        "`dreamfold setup` mends a default model; or name another model in the settings",
+        Hint(SETUP, " mends a default model; or name another model in the settings"),
     )
 
 

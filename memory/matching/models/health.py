@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...errors import DreamfoldError
 from ...home import Home
+from ...remedies import SETUP, Hint
 from .downloads import altered_files, embedding_model, entailment_model, find
 from .embedder import load_embedder
 
@@ -28,12 +29,12 @@ def _problems(home: Home) -> Iterator[ModelProblem]:
     embedding, entailment = embedding_model(home.settings), entailment_model(home.settings)
     if altered := [*altered_files(embedding), *altered_files(entailment)]:
         yield ModelProblem(
-            f"{altered[0]} is damaged or cut off", "run `dreamfold setup` to download it again"
+            f"{altered[0]} is damaged or cut off", Hint("run ", SETUP, " to download it again")
         )
         return
     embedder, files = load_embedder(home, download=False), find(entailment)
     if not (embedder and files):
-        remedy = "run `dreamfold setup` to download them, or `dreamfold config models off` to do without"
+        remedy = Hint("run ", SETUP, " to download them, or `dreamfold config models off` to do without")
         yield ModelProblem("not on disk, so statements are matched by their words", remedy)
         return
     # Correct digests are enough for a pinned model. Any other model must be loaded to check it.

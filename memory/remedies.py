@@ -1,0 +1,56 @@
+"""Commands that errors and warnings recommend, as values. The web page shows a button for each."""
+
+from typing import NamedTuple, Self
+
+
+class Remedy(NamedTuple):
+    action: str
+    """What it does, whatever the command's spelling. The page chooses the button by this."""
+    command: str
+    target: str = ""
+    """The id of the entry that it acts on."""
+
+    def __str__(self) -> str:
+        return f"`dreamfold {self.command}`"
+
+
+DREAM = Remedy("dream", "dream")
+SYNC = Remedy("sync", "sync")
+DOCTOR = Remedy("doctor", "doctor")
+CHECK = Remedy("check", "check")
+REVIEW = Remedy("review", "review")
+INIT = Remedy("setup", "init")
+SETUP = Remedy("setup", "setup")
+INSTALL_JOB = Remedy("schedule", "schedule install")
+RUN_JOB = Remedy("run-job", "schedule run --once")
+JOB_STATUS = Remedy("job-status", "schedule status")
+LIST_ALL = Remedy("list", "list --all")
+LIST_RUNS = Remedy("runs", "report --all")
+
+
+class Hint(str):
+    """Text that remembers the remedies in it: `Hint("run ", DREAM, " first")`.
+
+    It is a `str`, so it serves as any hint or warning. To extend one, pass it as a part of another: other
+    string operations return plain text, whose commands the page shows as they are.
+    """
+
+    remedies: tuple[Remedy, ...]
+
+    def __new__(cls, *parts: str | Remedy) -> Self:
+        hint = super().__new__(cls, "".join(map(str, parts)))
+        hint.remedies = tuple(remedy for part in parts for remedy in remedies_in(part))
+        return hint
+
+
+def remedies_in(text: str | Remedy) -> tuple[Remedy, ...]:
+    if isinstance(text, Remedy):
+        return (text,)
+    return text.remedies if isinstance(text, Hint) else ()
+
+
+def stored_hint(text: str) -> Hint:
+    """Restore the remedies of a hint that a failed dream, sync or daily job stored as plain text."""
+    hint = Hint(text)
+    hint.remedies = tuple(one for one in (DREAM, SYNC, DOCTOR, INIT, SETUP) if str(one) in text)
+    return hint
