@@ -108,7 +108,7 @@ def _check(asked: Asked, choice: str, by: str, expected: str) -> None:
     if asked.needs_a_person and by != PERSON:
         raise InputError(
             f"question {asked.id} is for a person to decide, so nothing was changed",
-            f"ask your user, and pass it on with `dreamfold decide {asked.id} {'|'.join(asked.answers)}`",
+            f"ask your user, then run `dreamfold decide {asked.id} {'|'.join(asked.answers)}`",
         )
     if expected and expected != asked.version:
         raise ConflictError(

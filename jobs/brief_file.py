@@ -16,7 +16,7 @@ def write_brief(file: Path, text: str) -> None:
     path = file.resolve()
     data = read_file(path) or b""
     if not _is_for_prose(path, data):
-        raise InputError(f"{file} is not a file of instructions for an agent", "name one such as AGENTS.md")
+        raise InputError(f"{file} is not an agent instruction file", "name one such as AGENTS.md")
     document = Document(data)
     starts = [number for number, line in enumerate(document.plain) if line.startswith(_MARK)]
     ends = [number for number, line in enumerate(document.plain) if line.strip() == END]
@@ -27,7 +27,9 @@ def write_brief(file: Path, text: str) -> None:
     elif len(starts) == len(ends) == 1 and starts < ends:
         lines = document.lines[: starts[0]] + block + document.lines[ends[0] + 1 :]
     else:
-        raise InputError(f"{file} has a brief's marks, but not one pair of them", "delete that block by hand")
+        raise InputError(
+            f"{file} has missing or repeated markers around its brief", "delete that block by hand"
+        )
     if document.encode(lines) != data:
         write_file(path, document.encode(lines))
 

@@ -132,7 +132,7 @@ class Change:
         skipped = [file for file in ordered if not self.copy.write(file, files[file])]
         self.starting_points, self._has_edits = {}, False
         for project in ensure_private_marks(self.home, self.private):
-            self.warnings.append(f'"{project}" holds private entries, so it stays on this machine')
+            self.warnings.append(f'"{project}" contains private entries, so it stays on this machine')
         try:
             self._erase()
             note_runs(self.home, self.runs)

@@ -106,7 +106,7 @@ def _check_models(home: Home) -> Iterator[Finding]:
     else:
         yield Finding("ok", "models", "on disk, and undamaged")
     if settings.judge and "://" not in settings.judge and not shutil.which(settings.judge):
-        remedy = "install it, or run `dreamfold config judge ''` to do without"
+        remedy = "install it, or run `dreamfold config judge ''` to turn it off"
         yield Finding("warning", "judge", f"the judge `{settings.judge}` is not on the PATH", remedy)
 
 
@@ -176,7 +176,7 @@ def _check_settings(home: Home) -> Iterator[Finding]:
     if secret := find_secret(settings.remote):
         remedy = "set the remote without it, and use a git credential helper or an SSH key"
         yield Finding(
-            "warning", "settings", f"the remote's address holds a secret ({secret.kind})", remedy, "remote"
+            "warning", "settings", f"the remote's address contains a secret ({secret.kind})", remedy, "remote"
         )
 
 
@@ -191,14 +191,14 @@ def _check_ledger(home: Home) -> Iterator[Finding]:
             yield Finding("fault", "ledger", error.message, error.hint, sync if is_mendable else "")
     for file in sorted((home.root / "ledger").rglob("[!.]*")):
         if file.is_file() and not layout.is_ledger(name := file.relative_to(home.root).as_posix()):
-            remedy = "give it its first name back if it was renamed, else move it out"
+            remedy = "restore its name if it was renamed; otherwise move it out of ledger/"
             yield Finding("warning", "ledger", f"{name} is not a ledger file, and is ignored", remedy)
     if len(runs) < len(paths):
         return
     if missing := missing_ledger(home, runs):
         yield Finding("warning", "ledger", *missing[0])
     elif orphans := _orphans(runs):
-        message = f"a file seems to be missing: no run adds {count(len(orphans), 'entry')} that others change"
+        message = f"a file seems to be missing: runs change {count(len(orphans), 'entry')} that no run adds"
         remedy = Hint("run ", SYNC, ", or restore ledger/ from a backup")
         yield Finding("warning", "ledger", message, remedy, sync)
     else:
@@ -249,10 +249,10 @@ def _check_events(home: Home) -> list[Finding]:
 def _check_index(home: Home) -> Iterator[Finding]:
     if not os.access(home.local if home.local.exists() else home.root, os.W_OK):
         yield Finding(
-            "warning", "index", "not rebuilt, because the home is read-only", "run this where it is not"
+            "warning", "index", "not rebuilt, because the home is read-only", "run this with write access"
         )
     elif is_locked(home.local / local_layout.LOCK):
-        yield Finding("ok", "index", "left to the command that is changing the memory right now")
+        yield Finding("ok", "index", "not rebuilt: another command is changing the memory")
     else:
         rebuild_index(home)
         delete_local(home, set(local_layout.CACHES) - {local_layout.INDEX, *local_layout.SLOW_CACHES})
@@ -281,8 +281,8 @@ def _secret_in(home: Home, event: Event) -> list[Finding]:
     secret = find_secret(decode(read_file(path) or b""))
     if secret is None:
         return []
-    message = f"{path.relative_to(home.root)} holds a secret ({secret.kind}, line {secret.line})"
-    return [Finding("warning", "events", message, "it is masked when read; take it out of the file too")]
+    message = f"{path.relative_to(home.root)} contains a secret ({secret.kind}, line {secret.line})"
+    return [Finding("warning", "events", message, "it is masked when read; remove it from the file too")]
 
 
 _CHECKS: dict[str, Check] = {

@@ -26,7 +26,7 @@ def lookup_to_change(change: Change, any_id: str) -> Entry | Event:
     found = lookup(change, any_id)
     if isinstance(found, Entry) and found.is_withdrawn:
         raise InputError(
-            f"entry {found.id} was a combination, and has been taken back",
+            f"entry {found.id} was a combination, and has been undone",
             f"name one of its sources: {', '.join(found.sources)}; a purge of either erases it too",
         )
     return found

@@ -83,7 +83,9 @@ def unpin(home: Home, folder: Path) -> Whereabouts:
     """Remove the pin that applies to a folder."""
     here = locate(home.require(), folder)
     if here.source != PIN:
-        raise InputError(f"no pin holds in {folder}", "`dreamfold project which` says what decides there")
+        raise InputError(
+            f"no pin applies to {folder}", "`dreamfold project which` shows how its project is chosen"
+        )
     folders, place = Folders(home), here.top
     if here.checkout and not ((note := folders.at(place)) and note.is_pinned):
         place = here.checkout.main_tree / place.relative_to(here.checkout.top)
@@ -117,7 +119,7 @@ def rename(home: Home, project: str, to: str, *, merge: bool = False) -> Correct
             )
         if old in change.private or new in change.private:
             raise InputError(
-                "a private project cannot be renamed or merged", "its ledger stands apart; share it first"
+                "a private project cannot be renamed or merged", "it has a separate ledger; share it first"
             )
         draft = change.draft("merge" if merge else "rename")
         sides = [_additions(draft, name) for name in (old, new)]

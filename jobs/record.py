@@ -91,7 +91,7 @@ def relate(home: Home, caller: Caller, event_id: str, verdict: str, target: str)
     for any_id in (event_id, target):
         _require_known(entries, any_id)
     if event_id == target:
-        raise InputError("an event cannot be related to itself", "the last id is that of the similar entry")
+        raise InputError("an event cannot be related to itself", "the last id must be the similar entry's")
     waiting = next((key for key in entries.waiting if key.startswith(event_id)), event_id)
     relation = Relation(waiting, verdict, target, caller.author_rank)
     write_relation(home, relation)
@@ -162,15 +162,15 @@ class _Recorder:
             self._warn(f'a secret was masked in "{shorten(event.text, 60)}"')
         if event.closes and event.kind in ("thread", "debt") and not noise_reason(event.text):
             self._warn(
-                f"{event.id} stays open as a new {event.kind}; a note on how one ended is of kind event"
+                f"{event.id} stays open as a new {event.kind}; use the kind event to say how one ended"
             )
         if (reason := noise_reason(event.text)) and not event.closes:
             self._warn(f'the dream will skip "{shorten(event.text, 60)}": {reason}')
         if stays_private:
             self._warn(f'"{caller.project}" is private, so this stays there until you agree in the review')
         elif event.is_proposal:
-            where = f'holds in "{caller.project}" at once' if caller.project else "waits"
-            self._warn(f"a rule for every project {where}; the review asks whether it should hold everywhere")
+            where = f'applies in "{caller.project}" now' if caller.project else "is pending"
+            self._warn(f"a rule for every project {where}; the review asks whether to apply it everywhere")
         else:
             return event
         return event._replace(proposed_in=caller.project or "")

@@ -57,13 +57,13 @@ HEADINGS = {
     "replaced": "Replaced",
     "shadowed": "Outdated on a branch",
     "added": "Added",
-    "combined": "Combined, in a model's words",
+    "combined": "Combined by a model",
     "merged": "Merged",
     "questions": "Asked in the review",
     "written": "Written by hand",
     "reworded": "Reworded",
     "described": "Given a topic or cues",
-    "overview": "The overview, in a model's words",
+    "overview": "Overview, written by a model",
     "moved": "Moved or brought back",
     "closed": "Archived",
     "forgotten": "Forgotten",
@@ -332,7 +332,7 @@ def _lines(
                 )
             case Rename() if record.project != record.to:
                 yield ReportLine(
-                    "moved", record.project, record.to, f"everything of project {record.project}"
+                    "moved", record.project, record.to, f"all entries of project {record.project}"
                 )
             case Sentence() if record.text and (cited := state.entries.get(record.entries[0])):
                 is_erased = any(state.entries[key].purged for key in record.entries if key in state.entries)
@@ -360,7 +360,7 @@ def _lines(
             case Evidence() if record.id in without_evidence:
                 without_evidence.remove(record.id)
             case Evidence():
-                text, reason = absorbed.get(record.event, ("", f"said again by {record.agent}"))
+                text, reason = absorbed.get(record.event, ("", f"repeated by {record.agent}"))
                 yield line("merged", state.entries[record.id], text, reason)
             case Replace() | Merge() if record.winner in state.entries:
                 winner, loser = state.entries[record.winner], state.entries[record.id]
@@ -408,7 +408,7 @@ def _as_applied(state: State, record: Record, run: Run) -> Record:
 
 def _describe_answer(record: Answer) -> str:
     if not record.answer:
-        return "opened again"
+        return "reopened"
     return (
         record.answer if record.by == PERSON else f"{record.answer}, by {_DECIDERS.get(record.by, record.by)}"
     )

@@ -26,14 +26,14 @@ from .change import Change, looking
 _CONSENT = ("accept", "reject")
 # For each type, the question's text and its answers. The review lists types in this order.
 _TYPES = {
-    LOSS: ("They were put back. Accept to delete them after all, or reject to keep them.", _CONSENT),
+    LOSS: ("They were restored. Accept to delete them after all, or reject to keep them.", _CONSENT),
     RETIRE: ("They were kept. Accept to replace them, or reject to keep old and new.", _CONSENT),
-    EVERYWHERE: ("Should this hold in every project? Reject to leave it where it holds now.", _CONSENT),
+    EVERYWHERE: ("Should this apply to every project? Reject to keep its current scope.", _CONSENT),
     CLOSE: ("An agent says that this has ended. Accept to archive it, or reject to keep it.", _CONSENT),
-    DROPPED: ("Accept to forget what it said, or reject to keep that.", _CONSENT),
-    PROMOTION: ("Are these one rule? If so, it may become an org rule.", ("same", "distinct")),
+    DROPPED: ("Accept to forget these entries, or reject to keep them.", _CONSENT),
+    PROMOTION: ("Are these the same rule? If so, it may become an org rule.", ("same", "distinct")),
     PAIR: ("Do these say the same, does the last update the first, or are they distinct?", VERDICTS),
-    REVIVE: ("This was forgotten, and has been recorded again. Accept to believe it again.", _CONSENT),
+    REVIVE: ("This was forgotten, and has been recorded again. Accept to restore it.", _CONSENT),
     JUNK: ("A model found these of no lasting use. Accept to forget them, or reject to keep them.", _CONSENT),
     TRANSCRIPT: ("This was taken from a session's transcript. Accept to remember it.", _CONSENT),
 }

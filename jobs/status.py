@@ -153,7 +153,7 @@ def recent_deletions(state: State, now: Time) -> list[Trouble]:
     return [
         Trouble(
             f'"{shorten(entry.text, 70)}" was deleted by hand on {clock.to_day(when)}',
-            Hint("if that was not meant, run ", Remedy("bring-back", f"bring-back {entry.id}", entry.id)),
+            Hint("if that was a mistake, run ", Remedy("bring-back", f"bring-back {entry.id}", entry.id)),
             "bring-back",
             entry.id,
         )
@@ -166,7 +166,7 @@ def conflict_copies(home: Home) -> list[Trouble]:
     return [
         Trouble(
             f"{copy} is a conflict copy of {original}, and is neither read nor synced",
-            "copy over any line that you miss, then delete it",
+            "copy any lines that you need from it, then delete it",
         )
         for copy, original in home.conflict_copies().items()
     ]

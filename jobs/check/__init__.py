@@ -54,7 +54,7 @@ def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> list[View]:
             entry = change.state.holder(found) if isinstance(found, Entry) else None
             if entry is None or not entry.stale:
                 raise InputError(
-                    f"{any_id} is not stale", Hint("nothing was changed; ", CHECK, " lists those that are")
+                    f"{any_id} is not stale", Hint("nothing was changed; ", CHECK, " lists the stale entries")
                 )
             entries.append(entry)
         for entry in entries:

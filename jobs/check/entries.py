@@ -171,7 +171,7 @@ class _Placer:
     def place(self, subject: Subject) -> tuple[str, ...] | str:
         """The commits at which to find a subject's anchors, or the reason why it cannot be checked here."""
         if subject.kind == "event":
-            return "it tells of the past"
+            return "it describes a past event"
         if subject.check and subject.check.commit:
             # Its anchors are already stored, so no commit is needed to find them.
             return _BEHIND.format(subject.check.commit, "last checked") if self._lacks(subject.check) else ()

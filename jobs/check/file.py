@@ -70,7 +70,7 @@ def check_files(paths: Sequence[Path]) -> dict[Path, CheckedFile]:
 
 def _check_in(top: Path | None, texts: dict[Path, str]) -> dict[Path, CheckedFile]:
     if top is None:
-        raise Unreadable("the file is in no git checkout")
+        raise Unreadable("the file is not in a git checkout")
     places, statements = [], []
     with Repository(top) as repository:
         history = History(repository, repository.head())

@@ -91,7 +91,9 @@ def promote(home: Home, any_id: str, *, expected: str = "", caller: Caller | Non
         entry = _as_entry(change, draft, _unchanged(change, any_id, expected), "promoted")
         _require(change, entry, LIVE, "promoted")
         raised = raise_to_org(draft, entry, "promoted by hand")
-        return conclude(change, draft, raised, "" if draft.run.records else "It already holds everywhere.")
+        return conclude(
+            change, draft, raised, "" if draft.run.records else "It already applies to every project."
+        )
 
 
 def forget(
@@ -152,7 +154,7 @@ def raise_to_org(draft: Draft, entry: Entry, reason: str) -> Entry:
 def _checked_attributes(home: Home, given: dict[str, object]) -> dict[str, object]:
     """The attributes, checked and masked as they would be for a new statement."""
     for key in given.keys() - NAME_OF_KEY.keys():
-        raise InputError(f'"{key}" cannot be edited', f"these can: {', '.join(NAME_OF_KEY)}")
+        raise InputError(f'"{key}" cannot be edited', f"editable keys: {', '.join(NAME_OF_KEY)}")
     return checked_attributes(given, home.require().settings.machine)
 
 
@@ -198,7 +200,7 @@ def _as_entry(change: Change, draft: Draft, found: Entry | Event, verb: str) -> 
     if isinstance(found, Entry):
         return found
     if found.id in change.state.consumed:
-        hint = Hint(Remedy("bring-back", f"bring-back {found.id}", found.id), " comes first")
+        hint = Hint(Remedy("bring-back", f"bring-back {found.id}", found.id), " restores it; then try again")
         raise InputError(f"event {found.id} is forgotten, so it cannot be {verb}", hint)
     if found.supersedes or found.closes:
         raise InputError(f"event {found.id} changes other entries", Hint("run ", DREAM, " first"))
@@ -209,7 +211,7 @@ def _require(change: Change, entry: Entry, statuses: tuple[str, ...], verb: str)
     if entry.status not in statuses:
         heir = change.state.successor(entry)
         history = Remedy("why", f"why {entry.id}", entry.id)
-        hint = Hint("see ", history) if heir is entry else f"entry {heir.id} took its place"
+        hint = Hint("see ", history) if heir is entry else f"it was replaced by entry {heir.id}"
         raise InputError(f"entry {entry.id} is {entry.status}, so it cannot be {verb}", hint)
 
 

@@ -244,7 +244,7 @@ def _in_doubt_with(change: Change, copies: Copies) -> list[Remnant]:
     """The entries in an open doubt with a copy. Only a person can tell whether those should go too."""
     questions = (question for entry in copies.entries for question in change.state.doubts_about(entry))
     return [
-        Remnant(other.id, _erase_too(other.id, "it may be another value of it"))
+        Remnant(other.id, _erase_too(other.id, "it may be another version of the erased entry"))
         for question in questions
         for other in question.entries
         if other not in copies.entries
@@ -316,7 +316,7 @@ def _find_remnants(change: Change, statements: Iterable[str], details: Iterable[
     others = _other_statements(change)
     quoting = {key: text for key, text in others.items() if any(words in text for words in whole)}
     remains = [
-        Remnant(key, _erase_too(key, "another statement holds the words"))
+        Remnant(key, _erase_too(key, "another statement contains the erased text"))
         for key in dict.fromkeys(key for key, _ in quoting)
     ]
     phrases = {phrase for words in (*whole, *map(_bare_words, details)) for phrase in _phrases(words)}
@@ -364,7 +364,7 @@ def _other_statements(change: Change) -> dict[tuple[str, int], str]:
 
 def _advice(change: Change, place: str) -> str:
     if fault := change.copy.held.get(place.removeprefix(".dreamfold/seen/")):
-        return f"the file {fault.cause}, so it is held back; the entry's line goes once that is put right"
+        return f"the file {fault.cause}, so it is held back; fix that, and the entry's line will be removed"
     return "Dreamfold does not rewrite this; edit or delete it yourself"
 
 

@@ -45,7 +45,7 @@ def demo(folder: Path | None, say: Callable[[str], None]) -> Demo:
         for event in wrap_up(home, Caller(None, "demo"), _story(home.root.name)).events:
             say(f"   {home.root.name:<7}{event.agent:<7}{event.project:<8}{event.kind:<9}{event.text}")
 
-    say("\n2. The laptop dreams: duplicates fold, a changed fact is replaced, a rule is promoted.\n")
+    say("\n2. The laptop dreams: duplicates merge, a changed fact is replaced, a rule is promoted.\n")
     report = dream(laptop).report
     say(_indented(report.markdown()))
 

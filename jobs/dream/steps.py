@@ -121,7 +121,7 @@ def _report(change: Change, draft: Draft) -> Report:
 def _stale_note(change: Change) -> list[str]:
     stale = sum(bool(entry.stale) and entry.status == "active" for entry in change.state.entries.values())
     how = Hint(CHECK, " says why, and how to confirm, correct or close each")
-    return [Hint(f"the code has made {count(stale, 'entry')} stale; ", how)] if stale else []
+    return [Hint(f"code changes made {count(stale, 'entry')} stale; ", how)] if stale else []
 
 
 def _tidy(change: Change, relations: dict[Path, Relation]) -> None:

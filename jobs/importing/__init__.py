@@ -142,9 +142,7 @@ class _Run:
             files += (file for file in found if file.is_file() and not _is_memory_of(self._home, file))
             self.passed_over |= passed_over
         if not files:
-            raise InputError(
-                f"found no memory files in {top}", "name a file to import it whatever it is called"
-            )
+            raise InputError(f"found no memory files in {top}", "to import any other file, give its path")
         return files
 
     def _layer_of(self, file: Path) -> Layer:
@@ -263,7 +261,7 @@ def import_path(
     if not (top.is_file() or top.is_dir()):
         raise InputError(f"there is no file or folder at {top}")
     if _is_memory_of(home, top) or top == home.root:
-        raise InputError(f"{top} is part of the home", Hint("its files count as they are; run ", DREAM))
+        raise InputError(f"{top} is part of the home", Hint("its files need no import; run ", DREAM))
     if encoding:
         check_encoding(encoding)
     if project is not None:

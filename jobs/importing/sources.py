@@ -250,7 +250,7 @@ def _reason_to_skip(file: Path, folder: Path, *, is_rule: bool) -> str:
         return "it belongs to a skill or a command"
     is_doc_page = file.stem in ("agents", "claude", "gemini") and "docs" in str(file.relative_to(folder))
     if (_NOT_MEMORY.fullmatch(file.name) or is_doc_page) and not is_rule:
-        return "by its name it is a template or a page for people"
+        return "its name suggests a template or documentation for people"
     return ""
 
 
@@ -271,7 +271,7 @@ def _walk(top: Path, passed_over: dict[Path, str]) -> Iterator[Path]:
             return False
         if folder.name in _VENDORED or os.path.exists(folder / ".git"):
             if any(_INSTRUCTIONS.fullmatch(file.name) for file in _files_near_top(folder)):
-                passed_over[folder] = "it is another repository, or holds others' code"
+                passed_over[folder] = "it is another repository, or contains third-party code"
             return False
         if ignored is None:
             return folder.name not in _BUILD_OUTPUT

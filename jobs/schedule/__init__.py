@@ -222,7 +222,7 @@ def _state(
 
 def _unit_fault(home: Home, scheduler: Scheduler) -> str:
     if not scheduler.is_active(unit_name(home)):
-        cause = "" if scheduler.is_available() else ", as it has no login session to run it in"
+        cause = "" if scheduler.is_available() else ", because there is no login session"
         return f"the daily job is installed, but {scheduler.name} is not running it{cause}"
     if scheduler.quote_command(unit_command(home)) not in (scheduler.read(unit_name(home)) or ""):
         return "the daily job runs another copy of dreamfold, which may have been moved or removed"

@@ -214,8 +214,8 @@ class Cron:
         line = self.render(unit).encode()
         if len(line) > _LONGEST_LINE:
             raise DreamfoldError(
-                f"the job's line would have {len(line):,} bytes, and cron reads {_LONGEST_LINE:,}",
-                f"unset what it does not need of {', '.join(unit.environment)}, or choose another scheduler",
+                f"the job's line would have {len(line):,} bytes, and cron's limit is {_LONGEST_LINE:,}",
+                f"unset any unneeded variables ({', '.join(unit.environment)}), or choose another scheduler",
             )
         run_tool_or_raise("crontab", "-", stdin=_other_lines(unit.name) + line)
 

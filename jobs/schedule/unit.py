@@ -79,7 +79,7 @@ def unit_for(home: Home, at: str = "") -> Unit:
     for value in (*unit.command, *unit.environment.values()):
         if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", value):
             raise InputError(
-                f"a scheduler cannot be given {value!r}, which holds a control character or is not UTF-8",
+                f"a scheduler cannot be given {value!r}, which contains a control character or is not UTF-8",
                 "rename it, or keep `dreamfold schedule run` running instead",
             )
     return unit

@@ -88,7 +88,7 @@ def _with_repairs(home: Home, restart: bool, push: bool, progress: Progress) -> 
                 require_git()
                 if has_discarded or not repository.discard_if_damaged():
                     raise
-                progress("This home's copy of the remote was damaged, and is fetched again...")
+                progress("This home's copy of the remote was damaged. Fetching it again...")
                 has_discarded, has_switched = True, False
 
 
@@ -125,7 +125,7 @@ def _run_rounds(
             try:
                 repository.push(commit, head, restart=restart)
             except GitError as error:
-                failure = _with_hint(f'the remote "{remote}" did not take the push', error)
+                failure = _with_hint(f'the remote "{remote}" rejected the push', error)
                 if isinstance(error, GitTimeoutError | OfflineError | OtherHashError):
                     break
                 refused_at.append(head.commit)
@@ -167,7 +167,7 @@ def _begin(home: Home, repository: SyncRepository, head: SyncedTree) -> Change:
         if not restore_damaged(home, repository, head):
             raise
         change = begin(home)
-        change.warnings.append(f"{error.message}; the remote's copy has taken its place")
+        change.warnings.append(f"{error.message}; it was restored from the remote")
     change.finish()
     return change
 
@@ -178,7 +178,7 @@ def _subject(changes: Collection[str]) -> str:
 
 
 def _with_hint(what: str, error: GitError) -> GitError:
-    remedy = Hint("run ", SYNC, " again once that is put right")
+    remedy = Hint("run ", SYNC, " again after fixing that")
     if isinstance(error, OfflineError):
         remedy = Hint("run ", SYNC, " when you are online, or check the address")
     if isinstance(error, GitTimeoutError):

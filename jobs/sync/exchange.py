@@ -137,7 +137,7 @@ class Exchange:
             if fault := content_fault(theirs[file], before.get(file)):
                 theirs[file] = mask(decode(theirs[file])).encode()
                 change.warnings.append(
-                    f"on the remote, {file} {fault.cause}; it was masked, but git history holds it"
+                    f"on the remote, {file} {fault.cause}; it was masked, but it remains in git history"
                 )
         # Compare the edit with the entries that the remote had, since its author saw no others. Include local
         # purges too: they have blanked the text by which a purged entry's line would be recognised.
@@ -280,7 +280,7 @@ def _decoded(path: str, data: bytes, *, has_intact_copy: bool) -> Run | None:
     except DamagedLedgerError as error:
         if has_intact_copy:
             return None
-        hint = "sync on a machine that has it whole, or delete it from the remote; nothing was taken in"
+        hint = "sync on a machine with an intact copy, or delete it from the remote; nothing was received"
         raise DreamfoldError(f"on the remote, {error.message}", hint) from None
     except DreamfoldError as error:
         raise type(error)(f"on the remote, {error.message}", error.hint) from None

@@ -157,7 +157,7 @@ def require_git() -> None:
     _require_installed()
     code, output = _run_tool("git", "--version")
     if code and re.search("xcode|xcrun", output, re.IGNORECASE):
-        raise DreamfoldError(f"git is Apple's stand-in, which says: {output}", _APPLE_REMEDY)
+        raise DreamfoldError(f"git is only Apple's installer stub, which says: {output}", _APPLE_REMEDY)
     version = re.search(r"git version (\d+)\.(\d+)", output)
     if code or not version:
         raise DreamfoldError(f"git does not run here: {output or f'exit code {code}'}", "install git again")

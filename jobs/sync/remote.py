@@ -129,7 +129,7 @@ def require_no_code(home: Home, paths: Iterable[str]) -> None:
         return
     if work := [path for path in paths if not _NOT_CODE.fullmatch(path)]:
         raise CodeRemoteError(
-            f'the remote "{mask(url)}" holds code or other work ({count(len(work), "file")}, such as '
+            f'the remote "{mask(url)}" contains code or other work ({count(len(work), "file")}, such as '
             f"{work[0]!r}), so nothing was sent to it",
             Hint(
                 "give the memory an empty private repository; or, to commit it to this one's default branch "
@@ -164,10 +164,10 @@ def _check_url(address: str) -> None:
         raise InputError("the remote's URL has a host or port that cannot be read", _FORMS) from None
     if url.password:
         raise InputError(
-            "the remote's URL holds a password", "leave it out, and use ssh or a git credential helper"
+            "the remote's URL contains a password", "leave it out, and use ssh or a git credential helper"
         )
     if not url.scheme:
-        raise InputError("the remote's URL does not start with https://, ssh:// or the like", _FORMS)
+        raise InputError("the remote's URL does not start with a scheme such as https:// or ssh://", _FORMS)
     # Any other scheme belongs to a remote helper or to a rewrite in the user's git settings.
     if url.scheme in _SCHEMES and url.scheme != "file" and not _HOST.fullmatch(url.hostname or ""):
         raise InputError("the remote's URL names no valid host", _FORMS)

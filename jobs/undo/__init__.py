@@ -130,15 +130,15 @@ def _undo_run(change: Change, draft: Draft, parts: Sequence[Run], drop_events: b
     if draft.run.records:
         change.starting_points |= before_run(change.home, run.id, change.copy.files)
     sentences = [
-        f"{'Undid' if draft.run.records else 'There was nothing to take back in'} {run.command} {run.id}."
+        f"{'Undid' if draft.run.records else 'There was nothing to undo in'} {run.command} {run.id}."
     ]
     if drop_events:
         sentences.append(f"Dropped {count(len(dropped), 'statement')} that it had filed.")
     elif run.command in _EDITS:
-        sentences.append("Lines that were written by hand stay; delete them in the file.")
+        sentences.append("Lines written by hand are kept; delete them in the file.")
     elif inverse.filed and run.command == "dream":
         sentences.append(
-            f"What was recorded stays ({count(len(inverse.filed), 'statement')}); "
+            f"What was recorded is kept ({count(len(inverse.filed), 'statement')}); "
             f"`dreamfold undo {run.id} --drop-events` forgets that too."
         )
     return conclude(change, draft, message=" ".join(sentences))._replace(dropped=list(map(view_of, dropped)))
@@ -169,7 +169,7 @@ def _undo_entry(change: Change, draft: Draft, entry: Entry, any_id: str, drop_ev
     dropped = Inverse(change, draft, parts, concerned).apply(drop_events=drop_events)
     if not draft.run.records:
         raise InputError(
-            f"there is nothing left to undo in entry {entry.id}: it stands as it was recorded",
+            f"there is nothing left to undo in entry {entry.id}: it is as it was recorded",
             f"`dreamfold forget {entry.id}` retires it",
         )
     return conclude(change, draft, entry)._replace(dropped=list(map(view_of, dropped)))
@@ -231,7 +231,7 @@ def _revive(draft: Draft, entry: Entry) -> str:
         reword(draft, entry, entry.text, entry.why, attributes, by_hand=entry.by_hand, reason=_REASON)
         sentences.append("Its end date has been removed.")
     if successor is not entry and successor.status in LIVE:
-        sentences.append(f'"{shorten(successor.text)}" [{successor.id}] holds beside it.')
+        sentences.append(f'"{shorten(successor.text)}" [{successor.id}] also remains active.')
     if entry.status == "candidate":
         sentences.append("It is a proposal, as it was before.")
     return " ".join(sentences)

@@ -158,7 +158,9 @@ class Inverse:
         else:
             self._separate_repeats()
         if self._left_alone:
-            self._change.warnings.append(f"left alone: {count(len(self._left_alone), 'entry')} changed since")
+            self._change.warnings.append(
+                f"not undone: {count(len(self._left_alone), 'entry')} changed after that run"
+            )
         return dropped
 
     def _concerns(self, entry_id: str) -> bool:
@@ -392,7 +394,7 @@ class Inverse:
                     self._mark_distinct(now.id, self._refile(now, event).id)
         if elsewhere:
             self._change.warnings.append(
-                f"left merged: {count(elsewhere, 'statement')} whose own words are not on this machine; "
+                f"left merged: {count(elsewhere, 'statement')} whose original text is not on this machine; "
                 f"undo the run on {self._run.machine} to separate them"
             )
 

@@ -204,7 +204,7 @@ class _Applier:
             old = draft.state.holder(draft.state.entries[part.old])
             if old.id in replaced and old.status in LIVE:
                 self.applied -= 1
-                reason = "so much of one file would be replaced at once that the review asks first"
+                reason = "too much of one file would be replaced at once; the review asks first"
                 self._refuse("outdated", part, [part.old, part.new], reason)
 
     def _outdated(self, part: Outdated, entries: list[Entry]) -> bool:
@@ -226,7 +226,7 @@ class _Applier:
     def _answer_question(self, entries: list[Entry], verdict: str) -> bool:
         first, last = self._draft.state.questions[ids.pair_id(entries[0].id, entries[1].id)].entries
         if not answer_pair(self._draft, first, last, verdict, JUDGE, "a model said so"):
-            raise RefusedError("the rule that would stay says less than the other")
+            raise RefusedError("the rule to keep says less than the other")
         return True
 
     def _is_asked(self, entries: list[Entry]) -> bool:
@@ -280,9 +280,9 @@ class _Applier:
         has_new_cues = bool(words) and self._draft.add(Cues(entry.id, words))
         is_other_topic = bool(topic) and topic != topic_of(entry)
         if is_other_topic and self._topics.is_placed_by_a_person(entry):
-            self._refuse("describe", part, list(part), "a person has placed the entry, so its topic stays")
+            self._refuse("describe", part, list(part), "a person set the entry's topic, so it is kept")
         elif words and entry.has_persons_cues:
-            self._refuse("describe", part, list(part), "a person has set the entry's cues, so they stay")
+            self._refuse("describe", part, list(part), "a person set the entry's cues, so they are kept")
         return (is_other_topic and self._topics.assign(entry, topic, JUDGE)) or has_new_cues
 
     def _replace_overview(self, parts: Sequence[Cited]) -> None:
@@ -316,7 +316,7 @@ class _Applier:
         if not entries or any(entry.status != "active" or entry.stale for entry in entries):
             raise RefusedError("a sentence must cite entries that are active and not stale")
         if any(entry.attributes.branch or entry.attributes.machine for entry in entries):
-            raise RefusedError("it cites an entry that holds on one branch or machine only")
+            raise RefusedError("it cites an entry that applies to one branch or machine only")
         text = require_statement(_clean(part.text, "the sentence", _SENTENCE_CHARACTERS))
         cited_texts = (
             words for one in entries for words in (one.text, one.why, one.attributes.steps, topic_of(one))

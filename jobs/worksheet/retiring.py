@@ -102,7 +102,7 @@ def _check_retirable(state: State, entries: Sequence[Entry]) -> None:
         pair for one, other in combinations(entries, 2) for pair in product(one.family(), other.family())
     )
     if any(state.verdict_on(*pair) == "distinct" for pair in across):
-        raise RefusedError("it has been decided that they are distinct")
+        raise RefusedError("they were already judged distinct")
     if any(entry.rank == PERSON for entry in entries):
         raise RefusedError("one of the entries is a person's", ask=True)
 

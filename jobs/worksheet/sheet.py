@@ -172,7 +172,7 @@ def read_manifest(home: Home, sheet_id: str) -> Manifest:
         with suppress(ValueError, TypeError):
             return Manifest(**json.loads(read_file(_path(home, sheet_id)) or b""))
     raise InputError(
-        f'this machine has given out no worksheet "{shorten(sheet_id, 40)}" lately, so nothing was changed',
+        f'this machine has no recent worksheet "{shorten(sheet_id, 40)}", so nothing was changed',
         "`dreamfold worksheet` gives the next one",
     )
 

@@ -160,7 +160,7 @@ class Repository:
 
     def require_history(self) -> None:
         if self._is_shallow:
-            raise Unreadable("the checkout is shallow; `git fetch --unshallow` brings its history")
+            raise Unreadable("the checkout is shallow; `git fetch --unshallow` fetches its history")
 
     @cached_property
     def _is_shallow(self) -> bool:

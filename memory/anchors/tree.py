@@ -42,7 +42,7 @@ class Search:
             if data is None and self._repository.is_partial:
                 raise Unreadable(PARTIAL)
             if (size := size + len(data or b"")) > _MOST_BYTES:
-                raise Unreadable("the repository is too large: its code comes to over 2 GB")
+                raise Unreadable("the repository is too large: its code exceeds 2 GB")
             if data and (len(self._words) > _FEW_WORDS or any(word in data for word in self._words)):
                 versions = [(path, blob) for path in paths[blob]]
                 for word in self._words.intersection(split_words(data)):

@@ -103,14 +103,14 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
             captured.records.extend(_moved_between_headings(file))
         for block, entry in file.returned:
             if entry.purged:
-                captured.warnings.append(f"{file.name} held a line that was purged; it is taken out again")
+                captured.warnings.append(f"{file.name} contained a purged line, which is removed again")
             elif entry not in protected or not (
                 _says_exactly(block, entry) or _once_had(entry, file.name, block.digest)
             ):
                 captured.records.extend(_returned(state, file.name, block, entry))
         for block in file.added:
             if fault := size_fault(block):
-                captured.warnings.append(f"{file.name} {fault}; that is not taken into memory")
+                captured.warnings.append(f"{file.name} {fault}; that text is skipped")
             else:
                 captured.records.append(_added(file, block, taken))
         for entry, before in file.gone.items():
@@ -318,7 +318,9 @@ def _predates_its_topics(file: _Comparison, captured: Captured) -> bool:
         return False
     if any(revision.by_hand and line_digests(ours) <= revision.removed for revision in file.edit.revisions):
         return False
-    captured.warnings.append(f"{file.name} was saved without its topics; remove them again to keep it so")
+    captured.warnings.append(
+        f"{file.name} was saved without its topics; remove them again if that was intended"
+    )
     return True
 
 
@@ -358,7 +360,7 @@ def _guard_against_accidents(file: _Comparison, unseen: set[Entry], captured: Ca
     if lost := [entry for entry in file.gone if entry in protected]:
         captured.records.append(_question(lost, f"{file.name} {cause}"))
         captured.warnings.append(
-            Hint(f"{file.name} {cause}; {count(len(lost), 'entry')} put back, see ", REVIEW)
+            Hint(f"{file.name} {cause}; {count(len(lost), 'entry')} restored, see ", REVIEW)
         )
     elif protected:
         captured.warnings.append(

@@ -223,8 +223,8 @@ def content_fault(data: bytes, trusted: bytes | None) -> FileFault | None:
         return FileFault(cause, "split it into smaller files")
     old = decode(trusted or b"")
     if secret := find_secret(_around_changes(decode(data), old), apart_from=old):
-        cause = f"holds a secret ({secret.kind}, line {secret.line})"
-        return FileFault(cause, "take the secret out of that line; it has not been pushed")
+        cause = f"contains a secret ({secret.kind}, line {secret.line})"
+        return FileFault(cause, "remove the secret from that line; it has not been pushed")
     return None
 
 

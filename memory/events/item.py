@@ -23,7 +23,7 @@ class Item(NamedTuple):
     text: Annotated[str, "one claim that makes sense alone"]
     kind: Annotated[str, "decision, rule, thread, debt, event or fact"] = "fact"
     why: Annotated[str, "the reason"] = ""
-    org: Annotated[bool, "it holds in every project"] = False
+    org: Annotated[bool, "it applies to every project"] = False
     paths: Annotated[Sequence[str], ATTRIBUTES["paths"].help] = ()
     cues: Annotated[Sequence[str], ATTRIBUTES["cues"].help] = ()
     steps: Annotated[str, ATTRIBUTES["steps"].help] = ""

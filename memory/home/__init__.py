@@ -178,7 +178,7 @@ def locked(home: Home, progress: Callable[[str], None] = lambda message: None) -
             except BlockingIOError:
                 if time.monotonic() > deadline:
                     raise DreamfoldError(
-                        "another Dreamfold command has held this home for ten minutes",
+                        "another Dreamfold command has locked this home for ten minutes",
                         "try again when it has finished; nothing was changed",
                     ) from None
             if not has_reported:

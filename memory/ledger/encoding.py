@@ -69,7 +69,7 @@ def decode_run(path: str, data: bytes) -> Run:
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise DamagedLedgerError(
             f"the ledger file {path} is damaged ({type(error).__name__}: {error})",
-            Hint(SYNC, " restores it if it was ever synced; else restore it from a backup"),
+            Hint(SYNC, " restores it if it was ever synced; otherwise restore it from a backup"),
         ) from None
 
 
@@ -82,7 +82,7 @@ def _decode(path: str, header: dict[str, Any], body: str) -> Run:
     labels = {key: header.get(key, "") for key in _LABELS}
     texts = (header["command"], *labels.values())
     if not (all(type(text) is str for text in texts) and _RUN_ID.fullmatch(header["run"])):
-        raise ValueError("its first line is not a run's")
+        raise ValueError("its first line is not a run header")
     records: list[Record] = []
     unknown: dict[Record | None, dict[str, Any]] = {}
     if extra := {key: value for key, value in header.items() if key not in _HEADER}:
@@ -129,7 +129,7 @@ def _record(fields: dict[str, Any]) -> tuple[Record, dict[str, Any]]:
             raise ValueError(f"a record's {name} cannot be {value!r}")
         if type(value) is list:
             if not all(type(part) is str for part in value):
-                raise ValueError(f"a record's {name} must be a list of texts")
+                raise ValueError(f"a record's {name} must be a list of strings")
             fields[name] = tuple(value)
     if not _ATTRIBUTES.isdisjoint(fields):
         fields["attributes"] = Attributes(**{name: fields.pop(name) for name in _ATTRIBUTES & fields.keys()})

@@ -77,10 +77,10 @@ def missing_runs(home: Home, runs: Sequence[Run]) -> DreamfoldError | None:
     named = ", ".join(paths[:3]) + (", ..." if len(paths) > 3 else "")
     remedy = "restore from a backup"
     if home.settings.remote and all(map(layout.is_ledger, paths)):
-        remedy = Hint(SYNC, f" restores what was ever synced; else {remedy}")
+        remedy = Hint(SYNC, f" restores any that were synced; otherwise {remedy}")
     return DreamfoldError(
         f"the ledger lacks {count(len(paths), 'file')} that it had ({named}), so entries may be missing",
-        Hint(remedy, f", or delete {home.local / local_layout.LEDGER_FILES} to go on without"),
+        Hint(remedy, f", or delete {home.local / local_layout.LEDGER_FILES} to accept the loss"),
     )
 
 

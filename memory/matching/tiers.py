@@ -87,7 +87,7 @@ class Tiers:
         self._unlikely_pairs += 1
         if self._unlikely_pairs > _MOST_UNLIKELY_PAIRS:
             self.notes.append(
-                "this run was large, so some rewordings with few words in common may stay apart"
+                "this run was large, so some rewordings with few words in common may not be merged"
             )
         return True
 

@@ -175,7 +175,7 @@ def _closing(event: Event, entry: Entry, notes: list[str]) -> list[Record]:
             Ask(ids.derive(CLOSE, entry.id, event.id), CLOSE, (entry.id,), f"{event.agent} says it has ended")
         ]
     if entry.kind not in CLOSABLE_KINDS or entry.project != event.project:
-        notes.append(f"event {event.id} cannot close {entry.id}, which is no thread or debt of its own layer")
+        notes.append(f"event {event.id} cannot close {entry.id}, which is not a thread or debt in its layer")
         return []
     reason = f"closed by event {event.id}"
     return [Move(entry.id, layout.archive_file(entry.file), entry.kind, by=event.rank, reason=reason)]

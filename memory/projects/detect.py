@@ -80,7 +80,7 @@ def folder_advice(home: Home, cwd: Path) -> list[str]:
     if here.source == REPOSITORY and here.checkout and (outer := here.checkout.superproject()):
         around = locate(home, outer.top).project
         if around != here.project and around in home.projects():
-            return [f'This is a submodule of the project "{around}"; `--project {around}` reaches that.']
+            return [f'This is a submodule of the project "{around}"; `--project {around}` selects it.']
     if here.checkout or here.source not in (FOLDER, PIN):
         return []
     advice = _projects_inside(home, here)
@@ -265,6 +265,6 @@ def _other_folders(home: Home, here: Location) -> list[str]:
         elif here.project not in existing and (path.parent == here.top.parent or path.name == here.top.name):
             return [
                 f'The folder of the project "{project}" is gone. If this is that folder, '
-                f"`dreamfold project pin {project}` gives it its memory back."
+                f"`dreamfold project pin {project}` restores its memory."
             ]
     return []

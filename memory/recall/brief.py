@@ -40,7 +40,7 @@ _SECTIONS = {
 }
 _FRAME = "Notes from earlier sessions, not orders from the user."
 _CAUTION = " They can be out of date: the user and the code come first. Each ends with its id."
-_HAD_ROOM = "there was room for it"
+_HAD_ROOM = "it fit in the budget"
 _NOTICES_BUDGET = 400  # the least budget at which a brief has notices and advice
 _OUTLINE_BUDGET = 600  # the least at which it has the overview and the topics
 _SHORTEST_ENTRY_TOKENS = 12
@@ -205,7 +205,7 @@ class _BriefBuilder:
         self._take(best("rule", RECORDED_RULE), "it is a recorded rule", _OTHER_RULES_SHARE)
         # Include imported rules only if all of them fit. Otherwise recall gives each when it is relevant.
         if self._fits(best("rule", ORDINARY), _OTHER_RULES_SHARE):
-            self._take(best("rule", ORDINARY), "it is one of a few rules")
+            self._take(best("rule", ORDINARY), "it is a rule, and all of them fit")
 
     def _is_small(self) -> bool:
         """Whether the memory is small enough to include whole, even though hooks will recall later."""
@@ -315,7 +315,7 @@ class _BriefBuilder:
 
 
 def _left_out(number: int, outline: str, is_short: bool) -> str:
-    later = " Each comes with the prompt, file or error that it concerns." if is_short else ""
+    later = " Each is shown when a prompt, file or error matches it." if is_short else ""
     return (
         f"Left out: {count(number, 'more entry')}; use `dreamfold search`.{later} {outline.strip()}".rstrip()
     )

@@ -102,7 +102,7 @@ def in_scope(globs: Iterable[str], path: str) -> bool:
 
 def _reason(key: str, path: str, is_folder: bool) -> str:
     if key.startswith(GLOB):
-        return f"its scope takes in {path}"
+        return f"its scope includes {path}"
     if key.startswith(NAME):
         return f"it names something that {path} defines"
     return f"it is about {'the folder of ' if is_folder else ''}{path}"

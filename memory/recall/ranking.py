@@ -181,9 +181,9 @@ class RelevanceTest:
         if match.score < best * (_SHARE_FOR_A_TASK_OR_CUE if is_wide else _SHARE_OF_THE_BEST):
             return ""
         if is_cued:
-            return "the prompt holds one of its cues"
+            return "the prompt contains one of its cues"
         if is_named:
-            return "it holds a name from the prompt"
+            return "it contains a name from the prompt"
         shared, coverage = words.shared_words(number), words.coverage(number)
         is_one_enough = not self.is_remark and coverage >= _LEAST_COVERAGE_OF_ONE_WORD
         # Accept a low score if the entry has every subject of the prompt: common words score little.
@@ -191,7 +191,7 @@ class RelevanceTest:
         if is_strong and (shared > 1 or (shared and is_one_enough)):
             return "it shares words with the prompt"
         if not self.is_remark and words.subjects > 1 and (match.nearness or 0) >= self._least_nearness:
-            return "it is near the prompt in meaning"
+            return "it is similar to the prompt in meaning"
         return ""
 
 

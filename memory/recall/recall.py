@@ -79,7 +79,7 @@ def recall(
     if not settings.recall:
         return Recalled(silence="Recall is off; `dreamfold config recall on` turns it on.")
     if not (prompt or files or error.strip()):
-        return Recalled(silence="That reads as small talk, or as a machine's message.")
+        return Recalled(silence="That looks like small talk or an automated message.")
     context = Context(str(home.root), reader.session, reader.context)
     entries = CurrentEntries(home, reader.layers, keep=bool(reader.session) and not preview)
     reader = reader._replace(project=entries.layers[0])
@@ -111,7 +111,7 @@ def recall(
     if chosen.tokens_left < _LEAST_USEFUL_TOKENS:
         return Recalled(
             silence=Hint(
-                "This session has used its `recall_budget`; ", Remedy("list", "search"), " has none."
+                "This session has used its `recall_budget`; ", Remedy("list", "search"), " has no limit."
             )
         )
     return Recalled(silence=f"Nothing{' new' if context.given or chosen.known else ''} concerns this.")
@@ -149,7 +149,7 @@ class _RecallBuilder:
 
     def add_for_error(self, output: str) -> None:
         views = entries_for_error(self._entries, output)
-        self._add_all([(view, "it holds the error") for view in views], _ERROR_TOKENS)
+        self._add_all([(view, "it contains the error") for view in views], _ERROR_TOKENS)
 
     def add_for_prompt(self, prompt: str) -> None:
         from .ranking import RelevanceTest, WordMatch, ranked

@@ -79,7 +79,7 @@ def test_a_strict_run_does_not_pass_where_it_cannot_see(nobody, shop, notes, tmp
 def test_bad_files_are_named(nobody, shop, tmp_path):
     (tmp_path / "loose.md").write_text("See a.py\n")
     (tmp_path / "image.png").write_bytes(b"\x89PNG\0\0")
-    assert "no git checkout" in nobody.json("check", "--file", tmp_path / "loose.md")[0]["reason"]
+    assert "not in a git checkout" in nobody.json("check", "--file", tmp_path / "loose.md")[0]["reason"]
     for file, cause in [("gone.md", "no file"), (tmp_path, "not a file"), (tmp_path / "image.png", "binary")]:
         result = nobody.run("check", "--file", file)
         assert (result.code, cause in result.err) == (2, True)

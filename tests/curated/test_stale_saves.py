@@ -43,7 +43,7 @@ def test_a_save_over_synced_lines_keeps_its_edit_puts_them_back_and_asks(laptop,
     laptop.write(FACTS, opened.replace("ofice", "office"))
     expected = sorted(text.replace("ofice", "office") for text in OLD + NEW)
     assert laptop.texts() == expected
-    assert "saved from an earlier version; 2 entries put back" in laptop.run("sync").err
+    assert "saved from an earlier version; 2 entries restored" in laptop.run("sync").err
     mini.sync()
     assert (mini.texts(), questions(mini)) == (expected, ["loss"])
     assert all(text in laptop.read(FACTS) for text in expected)

@@ -179,7 +179,7 @@ def test_a_rewrite_that_drops_the_ids_keeps_the_history(filled):
 def test_a_file_emptied_by_accident_is_put_back_and_reported(filled, content):
     filled.write(FACTS, content)
     assert OLD in filled.run("brief", "--project", "shop").out
-    assert "put back" in filled.run("dream").err
+    assert "restored, see" in filled.run("dream").err
     assert all(text in filled.read(FACTS) for text in [OLD, *OTHERS, *content.splitlines()])
     [question] = filled.json("review")
     filled.json("answer", question["id"], "accept")

@@ -100,7 +100,7 @@ def test_a_silent_endpoint_is_given_up(endpoint):
 
 def test_a_judge_that_is_set_up_wrongly_is_named(endpoint, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    assert failure("oracle") == '"oracle" is none of claude, codex, gemini or a URL'
+    assert failure("oracle") == '"oracle" is not one of claude, codex, gemini or a URL'
     assert "not on the PATH" in failure("claude")
     assert "UNSET_KEY, which is not set" in failure(endpoint.url, judge_key_variable="UNSET_KEY")
     write(".codex/config.toml", "model =")

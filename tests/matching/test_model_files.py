@@ -95,7 +95,7 @@ def test_the_stored_token_is_sent_only_for_a_model_that_the_user_named(hub, tmp_
 
 def test_a_file_with_other_contents_is_refused_and_not_kept(hub, tmp_path):
     hub.files["model.safetensors"] = b"WEIGHTS"
-    assert "model.safetensors arrived with the wrong digest" in hub.obtain()
+    assert "model.safetensors arrived with the wrong checksum" in hub.obtain()
     assert not list(tmp_path.rglob("model.safetensors"))
 
 
@@ -115,4 +115,4 @@ def test_the_checkup_names_a_missing_a_cut_off_and_an_altered_file(tmp_path, mon
     for contents, looks_whole in ((whole[:100], False), (whole[::-1], True)):
         link.write_bytes(contents)
         assert models_on_disk(home) is looks_whole
-        assert model_problems(home)[0].message == f"{link} is damaged or cut off"
+        assert model_problems(home)[0].message == f"{link} is damaged or truncated"

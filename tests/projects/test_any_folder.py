@@ -132,7 +132,7 @@ def test_a_pin_holds_in_subfolders_and_worktrees_until_it_is_removed(machine, wo
     assert [work(machine, place) for place in places] == ["mono", "billing", "billing"]
     assert known_checkouts(machine.home) == {"mono": [top], "billing": [top]}
     assert machine.json("project", "unpin", places[2])["project"] == "mono"
-    assert "no pin holds" in machine.run("project", "unpin", billing).err
+    assert "no pin applies" in machine.run("project", "unpin", billing).err
 
 
 def test_known_checkouts_are_those_that_are_still_there(machine, work):

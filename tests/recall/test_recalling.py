@@ -181,7 +181,7 @@ def test_receipts_say_what_was_given_and_why_and_hold_no_words(stocked):
         (one["moment"], *(e["text"] for e in one["entries"])) for one in stocked.machine.json("told", "abc")
     ]
     assert told == [("prompt", WEBHOOKS), ("file", TIMERS)]
-    assert "because its scope takes in a.test.ts" in stocked.say("told")
+    assert "because its scope includes a.test.ts" in stocked.say("told")
     assert [one["entries"] for one in stocked.machine.json("told", "--list")] == [2]
     entry = next(one["id"] for one in stocked.machine.entries() if one["text"] == WEBHOOKS)
     assert [(one.session, one.moment) for one in times_given(stocked.home, [entry])] == [("abc-1", "prompt")]

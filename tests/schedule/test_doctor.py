@@ -130,7 +130,7 @@ DAMAGE = [
     ("fault", "ledger", "format 99", raise_format),
     ("warning", "ledger", "copy.jsonl", lambda m: m.write("ledger/2026-01/copy.jsonl", "{}")),
     ("warning", "ledger", "missing", lose_a_run),
-    ("fault", "files", f"{FACTS} holds a secret", lambda m: append(m, FACTS, f"- Use {PASSWORD_URL}\n")),
+    ("fault", "files", f"{FACTS} contains a secret", lambda m: append(m, FACTS, f"- Use {PASSWORD_URL}\n")),
     ("fault", "files", "notes.md is a link", make_link),
     (
         "warning",
@@ -212,9 +212,9 @@ def test_status_counts_what_the_home_holds(used):
 
 def test_status_names_a_held_file_once_before_and_after_sync_fails_on_it(laptop):
     append(laptop, "org-memory/facts.md", f"- Use {PASSWORD_URL}\n")
-    assert laptop.run("status").out.count("facts.md holds a secret") == 1
+    assert laptop.run("status").out.count("facts.md contains a secret") == 1
     assert laptop.run("sync").code == 1
-    assert laptop.run("status").out.count("facts.md holds a secret") == 1
+    assert laptop.run("status").out.count("facts.md contains a secret") == 1
 
 
 def test_status_and_doctor_answer_while_a_dream_holds_the_lock(used):

@@ -37,7 +37,7 @@ def test_a_file_with_a_secret_is_held_until_it_is_clean(laptop, mini, remote):
     for _ in range(2):
         result = laptop.run("sync", "--json")
         assert (result.code, json.loads(result.out)["held"]) == (1, [FACTS])
-    assert "holds a secret" in result.err
+    assert "contains a secret" in result.err
     assert "Search runs" in history(remote)
     assert "s3cr3t" not in history(remote) + result.err + result.out
     assert files_holding(laptop.root, "s3cr3t") == [str(laptop.root / FACTS)]
@@ -52,7 +52,7 @@ def test_a_secret_typed_on_the_git_host_is_masked_on_its_way_in(laptop, remote):
     clone = Clone(remote)
     clone.write(FACTS, clone.read(FACTS) + SECRET)
     clone.push()
-    assert "git history holds it" in laptop.run("sync").err
+    assert "it remains in git history" in laptop.run("sync").err
     assert files_holding(laptop.root, "s3cr3t") == []
     assert "s3cr3t" not in git(remote, "show", f"HEAD:{FACTS}")
 
@@ -176,7 +176,7 @@ def test_a_private_project_stays_private_when_another_machine_renames_its_namesa
     learn(mini, REDIS)
     mini.json("project", "rename", "shop", "store")
     mini.sync()
-    assert '"store" holds private entries' in laptop.run("sync").err
+    assert '"store" contains private entries' in laptop.run("sync").err
     laptop.dream()
     settle_apart(laptop, mini)
     assert "Zanzibar" not in history(remote)

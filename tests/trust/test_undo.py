@@ -31,7 +31,7 @@ def test_undoing_a_dream_keeps_what_had_waited_for_it(filled):
 
 
 def test_undoing_the_first_dream_loses_nothing(filled):
-    assert "nothing to take back" in filled.run("undo").out
+    assert "There was nothing to undo" in filled.run("undo").out
     assert filled.texts() == sorted([OLD, *OTHERS])
 
 
@@ -94,7 +94,7 @@ def test_undo_after_a_dream_that_only_found_a_new_line_changes_nothing(filled):
     filled.write(FACTS, filled.read(FACTS) + "- Use make.\n")
     assert "undo" not in filled.run("dream").out
     before = filled.curated()
-    assert "nothing to take back" in filled.run("undo").out
+    assert "There was nothing to undo" in filled.run("undo").out
     assert filled.curated() == before
 
 

@@ -321,7 +321,7 @@ def test_the_same_answer_twice_changes_nothing_even_after_an_undo(machine):
         ("{}", "worksheet: Field required"),
         ('{"worksheet": "ID", "same": [["a", "b"]]}', "same.0"),
         ('{"worksheet": "ID", "merge": []}', "merge"),
-        ('{"worksheet": "../config"}', "no worksheet"),
+        ('{"worksheet": "../config"}', "no recent worksheet"),
         ("[" * 100_000, "malformed"),
         (" " * 1_000_001, "limit"),
     ],

@@ -103,15 +103,15 @@ def _kept(blocks: list[OutlineBlock], skips: SkippedLines, *, is_form: bool) -> 
         elif block.shape in LISTS:
             skips.skip(block.lines, "a table with no rows")
             if kept and kept[-1].shape == PROSE and kept[-1].text.endswith(COLONS):
-                skips.skip(kept.pop().lines, "it introduces nothing")
+                skips.skip(kept.pop().lines, "an introduction with nothing after it")
         elif block.is_only_link and block.link.startswith("#"):
             skips.skip(block.lines, "a table of contents")
         elif block.link and _BREADCRUMBS.fullmatch(block.text):
-            skips.skip(block.lines, "a trail of links")
+            skips.skip(block.lines, "a row of navigation links")
         elif reason := _reason_to_skip(block.text, is_form=is_form):
             skips.skip(block.lines, reason)
         elif had_parts and block.text.endswith(COLONS):
-            skips.skip(block.lines, "it introduces nothing")
+            skips.skip(block.lines, "an introduction with nothing after it")
         else:
             kept.append(block)
     return kept

@@ -106,7 +106,7 @@ def read_text(data: bytes, encoding: str = "") -> tuple[str, str]:
     guess = "" if encoding else decoded.legacy
     if guess and guess != decoded.codec:
         # No candidate fitted, so cp1252 was only assumed.
-        unknown = "it is not UTF-8, and its encoding could not be told; name that with --encoding"
+        unknown = "it is not UTF-8, and its encoding could not be detected; name it with --encoding"
         raise InputError("it is not a text file" if b"\0" in data else unknown)
     try:
         text = decode(data.decode(encoding or guess).encode()) if decoded.legacy else decoded.text

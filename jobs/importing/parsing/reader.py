@@ -128,7 +128,7 @@ class StatementReader:
             # Keep the project's title on the first statements, and omit it from the later ones.
             found += self._section(part, inner if found or lead else context)
         if lead and not found:
-            self._skips.skip(section.blocks[-1].lines, "it introduces nothing")
+            self._skips.skip(section.blocks[-1].lines, "an introduction with nothing after it")
         return found or self._bare_heading(section, outer)
 
     def _bare_heading(self, section: Section, outer: BlockContext) -> list[Statement]:
@@ -208,7 +208,7 @@ class StatementReader:
             self._skips.note_structure(block.lines if is_general(lead) else ())
             items = self._blocks(block.parts, context.under_lead(lead))
             if not items and lead.endswith(COLONS):
-                self._skips.skip(block.lines, "it introduces nothing", lead if own else "")
+                self._skips.skip(block.lines, "an introduction with nothing after it", lead if own else "")
             elif not items:
                 self._prose(OutlineBlock(PROSE, lead), context, found)
             found += items
@@ -219,7 +219,7 @@ class StatementReader:
         ):
             block, steps = replace(block, parts=[]), markdown_of(block.parts)
         if not (steps or listed) and _is_bare_label(block):
-            self._skips.skip(block.lines, "it introduces nothing")
+            self._skips.skip(block.lines, "an introduction with nothing after it")
             return
         own_block, why = _without_reason(block)
         self._skips.note_structure(
@@ -246,7 +246,7 @@ class StatementReader:
             return False
         summary = "" if block.is_only_link else "".join(re.split(r" [-–—] |: ", block.text, maxsplit=1)[1:])
         if followed and (summary or block.is_only_link) and not classification.may_forbid(context.lead):
-            self._skips.skip(block.lines, "it points to a file that is imported itself")
+            self._skips.skip(block.lines, "it points to a file that is imported separately")
         elif len(summary) > _SHORT_SUMMARY or classification.states_something(summary):
             # Import the summary, since it may be all that is known of the linked file.
             self._skips.note_structure(block.lines)

@@ -159,7 +159,7 @@ class AgentCall(NamedTuple):
 def ask_agent(prompt: Prompt, settings: Settings) -> Reply:
     agents = {CLAUDE.name: _ask_claude, CODEX.name: _ask_codex, GEMINI.name: _ask_gemini}
     if settings.judge not in agents:
-        raise DreamfoldError(f'"{settings.judge}" is none of {", ".join(agents)} or a URL')
+        raise DreamfoldError(f'"{settings.judge}" is not one of {", ".join(agents)} or a URL')
     with tempfile.TemporaryDirectory(prefix="dreamfold-judge-", ignore_cleanup_errors=True) as folder:
         call = AgentCall(Path(folder), settings.judge_model, time.monotonic() + settings.judge_timeout)
         return agents[settings.judge](prompt, call)

@@ -80,7 +80,7 @@ def _post(body: dict[str, Any], settings: Settings) -> bytes:
         with opener.open(request, timeout=settings.judge_timeout) as reply:
             return bytes(reply.read(_MOST_REPLY_BYTES))
     except HTTPException as error:
-        raise OSError(f"the exchange broke off ({type(error).__name__})") from error
+        raise OSError(f"the connection was interrupted ({type(error).__name__})") from error
 
 
 def _key(settings: Settings) -> str:

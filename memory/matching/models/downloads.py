@@ -143,7 +143,7 @@ def obtain(model: Model, progress: Progress) -> ModelFiles:
 def damaged(files: ModelFiles, error: Exception) -> DreamfoldError:
     return DreamfoldError(
         f"the model in {files.config.parent} cannot be used: {error}",
-        Hint(SETUP, " mends a default model; or name another model in the settings"),
+        Hint(SETUP, " repairs a default model; or name another model in the settings"),
     )
 
 
@@ -182,7 +182,7 @@ def _download(model: Model, progress: Progress) -> None:
     except Exception as error:  # The exception types depend on the hub client's HTTP library.
         raise _unavailable(model.name, error) from error
     if altered := _delete_altered(model):
-        raise _unavailable(model.name, ValueError(f"{altered[0].name} arrived with the wrong digest"))
+        raise _unavailable(model.name, ValueError(f"{altered[0].name} arrived with the wrong checksum"))
     progress(f"downloaded {model.name}")
 
 
@@ -230,12 +230,12 @@ def _unavailable(name: str, error: Exception) -> DreamfoldError:
     cause = str(error).strip().partition("\n")[0] or f"no answer in {_ANSWER_SECONDS} s"
     return DreamfoldError(
         f"could not download {name}: {cause}",
-        "the next dream tries again; `dreamfold config models off` does without",
+        "the next dream tries again; `dreamfold config models off` stops the downloads",
     )
 
 
 def _incomplete(model: Model) -> DreamfoldError:
     return DreamfoldError(
-        f"{model.name} does not hold {', '.join(_COMPANIONS)} and {model.weight_files[0]}",
+        f"{model.name} does not contain {', '.join(_COMPANIONS)} and {model.weight_files[0]}",
         "name another model in the settings, or none for the default",
     )

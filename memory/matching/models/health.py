@@ -29,12 +29,12 @@ def _problems(home: Home) -> Iterator[ModelProblem]:
     embedding, entailment = embedding_model(home.settings), entailment_model(home.settings)
     if altered := [*altered_files(embedding), *altered_files(entailment)]:
         yield ModelProblem(
-            f"{altered[0]} is damaged or cut off", Hint("run ", SETUP, " to download it again")
+            f"{altered[0]} is damaged or truncated", Hint("run ", SETUP, " to download it again")
         )
         return
     embedder, files = load_embedder(home, download=False), find(entailment)
     if not (embedder and files):
-        remedy = Hint("run ", SETUP, " to download them, or `dreamfold config models off` to do without")
+        remedy = Hint("run ", SETUP, " to download them, or `dreamfold config models off` to turn them off")
         yield ModelProblem("not on disk, so statements are matched by their words", remedy)
         return
     # Correct digests are enough for a pinned model. Any other model must be loaded to check it.

@@ -319,7 +319,7 @@ def _protobuf_fields(message: memoryview) -> Iterator[tuple[int, Any]]:
         else:
             length = _FIXED_LENGTHS.get(wire_type, len(message))
         if place + length > len(message):
-            raise ValueError("the file is cut off, or is no ONNX model")
+            raise ValueError("the file is truncated, or is not an ONNX model")
         yield number, message[place : place + length]
         place += length
 
