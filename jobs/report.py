@@ -154,7 +154,10 @@ class Report(NamedTuple):
         shown = [
             (heading, lines[:most], len(lines) - len(lines[:most])) for heading, lines in sections if lines
         ]
-        own = templates.render("report.md.j2", report=self, sections=shown, shorten=shorten)
+        replacements = {line.id for line in self.lines if line.action == "replaced"}
+        own = templates.render(
+            "report.md.j2", report=self, sections=shown, replacements=replacements, shorten=shorten
+        )
         return "\n".join([own, *(one.markdown(most) for one in self.worksheets)])
 
 

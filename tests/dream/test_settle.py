@@ -238,6 +238,7 @@ def test_the_report_says_what_changed_and_why(machine):
         heading in report
         for heading in ("## Added", "## Merged", "## Replaced", "## Skipped", "9100 became 9200")
     )
+    assert report.count("(also listed under Replaced)") == 1
     assert machine.json("report", run)["replaced"] == 1
     assert [one["run"] for one in machine.json("report", "--all")] == [run]
 
