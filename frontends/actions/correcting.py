@@ -50,7 +50,7 @@ def answer(call: Call, id: QuestionId, choice: Choice, *, if_version: IfVersion 
     corrected = answering.answer(call.home, id, choice, caller=call.caller(), expected=if_version)
     result = _corrected(call, corrected)
     if call.is_tool:
-        return result._replace(text=corrected.message or f"Answered: {corrected.report.summary}")
+        return result._replace(text=corrected.message or f"Done: {corrected.report.summary}")
     return result
 
 
