@@ -12,11 +12,19 @@ SYNCED = STORED / "format-1-synced"
 # Written by 51e696f, with `question_days` set so high that its questions never lapse. Its expected.json holds
 # that release's own output, and shop.bundle is the repository that it checked.
 SECOND = STORED / "format-2"
+# Messages in an expected.json that have been reworded since, and their current text.
+REWORDED = {
+    "Should this hold in every project?": "Should this apply to every project?",
+    "Reject to leave it where it holds now.": "Reject to keep its current scope.",
+    "it tells of the past": "it describes a past event",
+}
 
 
 def opened(folder, tmp_path):
     machine = Machine(shutil.copytree(folder / "home", tmp_path / "home"))
     expected = (folder / "expected.json").read_text().replace("/tmp/example/home", str(machine.root))
+    for old, new in REWORDED.items():
+        expected = expected.replace(old, new)
     return machine, json.loads(expected)
 
 
