@@ -53,7 +53,7 @@ def resolve_party(fleet: Fleet, typed: str) -> str:
     if "@" in typed and names.address(name, tag) not in (known := fleet.store.names(SESSIONS)):
         others = ", ".join(party for party in known if names.agent_of(party) == name)
         raise InputError(
-            f"{typed!r} is no recent session in {fleet.project}",
+            f"{typed!r} is not a recent session in {fleet.project}",
             f'"{name}" reaches any of its sessions' + (f"; the recent ones are {others}" if others else ""),
         )
     return names.address(name, tag)
@@ -62,7 +62,7 @@ def resolve_party(fleet: Fleet, typed: str) -> str:
 def resolve(fleet: Fleet, name: str, *, new: bool = False) -> str:
     """Return the known spelling of an agent's name. Reject a likely typo, unless `new` is set."""
     if checked_name(name, "an agent").lower() in (SYSTEM, REMOTE):
-        raise InputError(f'the name "{name}" is kept for the fleet itself')
+        raise InputError(f'the name "{name}" is reserved for the fleet itself')
     others = [other for other in fleet.store.mailboxes() if other != fleet.agent]
     known = {other.lower(): other for other in (*RUNTIMES, *others, fleet.agent)}
     if name.lower() in known or new:
@@ -145,7 +145,7 @@ def _supervisor(fleet: Fleet, name: str) -> str:
     lead = resolve(fleet, name)
     if fleet.agent in (chain := [lead, *supervisors(fleet, lead)]):
         circle = [fleet.agent, *chain[: chain.index(fleet.agent) + 1]]
-        raise InputError(f"supervisors would form a circle: {' → '.join(circle)}")
+        raise InputError(f"supervisors would form a cycle: {' → '.join(circle)}")
     fleet.store.make_mailbox(lead)
     return lead
 

@@ -41,7 +41,7 @@ def take(fleet: Fleet, id: str) -> Blocker:
     """Close a blocker because the acting agent will deal with it, and notify its reporter."""
     name = checked_name(PREFIX + id.removeprefix(PREFIX), "a blocker")
     if not (blocker := fleet.load(Blocker, name)):
-        raise ConflictError(f"{name} is not open", "`dreamfold fleet topic blockers` lists those that are")
+        raise ConflictError(f"{name} is not open", "`dreamfold fleet topic blockers` lists the open ones")
     end(fleet, blocker)
     if blocker.reporter != fleet.party:
         mail.notify(fleet, blocker.reporter, f"TAKEN: {blocker.text}", f"{fleet.agent} deals with {name}.")
@@ -78,4 +78,4 @@ def escalate(fleet: Fleet, name: str) -> str:
         mail.notify(fleet, lead, f"BLOCKED: {blocker.text}", body, priority="P1", channel=name)
     blocker.told += leads
     fleet.save(blocker)
-    return f"{name} rose to {', '.join(leads)}: nobody has taken it"
+    return f"{name} was escalated to {', '.join(leads)}: nobody has taken it"

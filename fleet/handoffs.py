@@ -166,7 +166,7 @@ def hand_off(
     crosses = crosses_machines(fleet)
     target, *fallback = mail.recipients(fleet, to, warn=not crosses)
     if target == fleet.party and (fleet.session or not (fleet.store.is_server or crosses)):
-        raise InputError("a handoff goes to another agent, or to another session")
+        raise InputError("a handoff must go to another agent, or to another session")
     if not parts.intent:
         raise InputError("the intent is empty", "say what the next agent should achieve")
     needs = parts.needs and checked_name(parts.needs, "a capability").lower()
@@ -188,7 +188,7 @@ def take(fleet: Fleet, item: Mail) -> None:
     """Assign a handoff to the acting agent. Its sender may also take it back while it `is_on_offer`."""
     handoff, folder = item.message, item.letter.folder
     if not is_on_offer(fleet, handoff):
-        leave = "leave the work: it may be another agent's by now"
+        leave = "do not start the work: another agent may have it by now"
         taker = _taker_of(fleet, handoff)
         if taker and not may_be_same(taker, fleet.party):
             raise ConflictError(f"{taker} has taken this handoff", leave)

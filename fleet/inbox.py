@@ -48,7 +48,7 @@ def send(
         pr=pr,
     )
     if message.type.startswith("handoff") and len(names) > 1:
-        raise InputError(f"a {message.type} goes to one agent")
+        raise InputError(f"a {message.type} must go to exactly one agent")
     mail.post(fleet, message)
     if message.type.startswith("review_"):
         reviews.apply_sent(fleet, message)

@@ -71,7 +71,7 @@ class Leased(Record):
                 "nothing was written; if you took it yourself before a restart, give its --lease-id",
             )
         elif token is not None and token != self.token:
-            reason = f"lease {token} on {self.name} is over; the current one is {self.token}"
+            reason = f"lease {token} on {self.name} has ended; the current one is {self.token}"
         elif self.has_lapsed(fleet.now()):
             reason = f"{fleet.agent}'s lease on {self.name} expired at {clock.to_second(self.until)}"
         else:
@@ -155,7 +155,7 @@ def recover(fleet: Fleet, name: str) -> str:
     lock = _load_lock(fleet, name)
     if holder := _expire_lease(fleet, lock):
         fleet.save(lock)
-        return f"the lock {lock.name} is free: {holder}'s lease lapsed"
+        return f"the lock {lock.name} is free: {holder}'s lease expired"
     return ""
 
 
@@ -192,7 +192,7 @@ def write_segment(fleet: Fleet, name: str, text: str, version: int, *, token: in
     if version != segment.version:
         raise ConflictError(
             f"{segment.name} is at version {segment.version}, not {version}",
-            "nothing was written; read it again, and write over the version that you read",
+            "nothing was written; read it again, and write with the new version number",
         )
     segment.text = checked_text(text, "the segment", _SEGMENT_TOKENS, required=False)
     segment.version, segment.writer, segment.updated = version + 1, fleet.agent, clock.to_second(fleet.now())

@@ -84,11 +84,11 @@ def recipients(fleet: Fleet, names: Sequence[str], *, warn: bool = True) -> list
     found = list(dict.fromkeys(agents.resolve_party(fleet, name) for name in typed))
     readers = list(map(agent_of, found))
     if not 1 <= len(found) <= MOST_RECIPIENTS:
-        raise InputError(f"a message goes to 1 to {MOST_RECIPIENTS} agents", "for more, publish to a topic")
+        raise InputError(f"a message needs 1 to {MOST_RECIPIENTS} recipients", "for more, publish to a topic")
     if len(found) > 1 and fleet.agent in readers:
         raise InputError("a message to several agents cannot include its sender")
     if len(set(readers)) < len(readers):
-        raise InputError("a message goes to one session of an agent, or to the agent")
+        raise InputError("the recipients name one agent twice; name either the agent or one of its sessions")
     if warn:
         for name in readers:
             _warn_if_absent(fleet, name)
@@ -183,11 +183,12 @@ def find(fleet: Fleet, id: str, *, anywhere: bool = False) -> Mail:
         found = collect(fleet, names, folders, wanted=wanted, containing=id)
         found = [mail for mail in found if mail.message.id == id or mail.message.id.endswith(f"-{id}")]
         if len(distinct(found)) > 1:
-            raise InputError(f'"{id}" fits several messages', "give the whole id")
+            raise InputError(f'"{id}" matches several messages', "give the whole id")
         if found:
             return found[0]
     raise InputError(
-        f'{fleet.agent} has no message "{id}" in {fleet.project}', "`dreamfold fleet inbox` lists what waits"
+        f'{fleet.agent} has no message "{id}" in {fleet.project}',
+        "`dreamfold fleet inbox` lists pending messages",
     )
 
 
@@ -247,8 +248,8 @@ def _warn_if_absent(fleet: Fleet, name: str) -> None:
     is_absent = agent.last_seen < clock.shift(fleet.now(), days=-_ABSENT_DAYS)
     if is_absent and name != fleet.agent and has_other_machines(fleet):
         fleet.warn(
-            f"this waits on this machine only, where {name} has not been seen lately, and cannot arrive on "
-            "another; `dreamfold fleet handoff` can, and with fleet_url set every message does"
+            f"this message is on this machine only, where {name} has not been seen lately, and cannot arrive "
+            "on another; to reach other machines, use `dreamfold fleet handoff` or set fleet_url"
         )
     if agent == agents.Agent(name=name) and name not in fleet.store.mailboxes():
         fleet.warn(f'"{name}" is new in {fleet.project}: nobody has read an inbox of that name yet')

@@ -130,7 +130,7 @@ class Review:
             return f"{party} is the other side of review {self.id}, so it cannot send {name}"
         asked = self.steps[0].destination(self.reviewer)
         if step in (FEEDBACK, LGTM) and not may_be_same(party, asked):
-            return f"review {self.id} was asked of {asked}, not of {party}"
+            return f"review {self.id} was requested from {asked}, not from {party}"
         if (self.state, step) not in _NEXT:
             awaited = "addressed" if self.turn == self.author else "feedback or lgtm"
             return f"{name} is out of turn: review {self.id} waits for {awaited} from {self.turn}"

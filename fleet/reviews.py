@@ -88,7 +88,7 @@ class Reviews:
         mine = [r for r in found if any(not r.refusal(fleet.party, step) for step in (FEEDBACK, ADDRESSED))]
         best = mine or [review for review in found if review.is_open] or found[-1:]
         if len(best) > 1:
-            raise InputError("several reviews fit", f"name one of {', '.join(r.id for r in best[:5])}")
+            raise InputError("several reviews match", f"name one of {', '.join(r.id for r in best[:5])}")
         if not best:
             named = f' "{reference}"' if reference else ""
             hint = "a review starts with `dreamfold fleet review request`"
@@ -216,9 +216,9 @@ def request(
 ) -> Review:
     to = mail.recipients(fleet, [reviewer])
     if len(to) > 1 or to == [fleet.party]:
-        raise InputError("a review is asked of one other agent, or of another session", "see --session")
+        raise InputError("the reviewer must be one other agent, or another session", "see --session")
     if not 1 <= rounds <= _MOST_ROUNDS:
-        raise InputError(f"a review has 1 to {_MOST_ROUNDS} rounds")
+        raise InputError(f"a review must have 1 to {_MOST_ROUNDS} rounds")
     if not summary.strip():
         raise InputError("the summary is empty", "say what changed and what to look at")
     number = pull_request(pr)
@@ -303,7 +303,9 @@ def close(fleet: Fleet, reference: str, decision: str) -> Review:
     sides = (review.author, review.reviewer)
     leads = [lead for side in sides for lead in agents.supervisors(fleet, side)]
     if fleet.agent not in (*sides, "human", *leads):
-        raise ConflictError(f"review {review.id} is for its two sides to close, or for a supervisor")
+        raise ConflictError(
+            f"review {review.id} can be closed only by its author, its reviewer or a supervisor"
+        )
     review.state, review.closed_by = "closed" if review.is_open else review.state, fleet.agent
     _archive_steps(fleet, review, set(sides))
     body = f"{fleet.agent} closed review {review.id}. {decision}"
@@ -326,7 +328,7 @@ def apply_sent(fleet: Fleet, message: Message) -> list[Review]:
         elif any(review.has_step(message.parent_message_id) for review in known.all()):
             raise ConflictError(f"{other} is not the other side of that review", "nothing was sent")
         else:
-            fleet.warn(f"no review with {other} waits for this {message.type}, so it changes none")
+            fleet.warn(f"no review with {other} expects this {message.type}, so no review changed")
     known.mark_sent(message)
     known.save()
     return advanced

@@ -85,7 +85,7 @@ def _prune(fleet: Fleet) -> list[str]:
     before = clock.shift(fleet.now(), days=-min(days, _CENTURY_DAYS))
     reviews.prune(fleet, before)
     pruned = sum(mail.prune(fleet, agent, before) for agent in fleet.store.mailboxes())
-    return [f"deleted {count(pruned, 'settled letter')} older than {count(days, 'day')}"] if pruned else []
+    return [f"deleted {count(pruned, 'handled message')} older than {count(days, 'day')}"] if pruned else []
 
 
 def _drop_session_marks(home: Home, before: Time) -> None:
@@ -189,7 +189,7 @@ def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
             parent=messages[0],
         )
     return (
-        f"told {', '.join(notices)} that {agent} has ignored {count(len(ignored), 'message')}"
+        f"notified {', '.join(notices)} that {agent} has ignored {count(len(ignored), 'message')}"
         if notices
         else ""
     )

@@ -117,7 +117,7 @@ def submit(
     limits = fleet.load(Queue, queue := _queue_name(queue)) or Queue(name=queue)
     if fleet.store.depth(queue) >= limits.depth:
         raise QueueFullError(
-            f'the queue "{queue}" is full: it holds {count(limits.depth, "open task")}',
+            f'the queue "{queue}" is full: it has {count(limits.depth, "open task")}',
             f"wait for some to end, or raise the limit with `dreamfold fleet task limit N --queue {queue}`",
         )
     task = Task(
@@ -197,7 +197,7 @@ def answer(fleet: Fleet, id: str, text: str, *, budget: int = 0) -> Task:
     """Resume a paused task with an answer, and optionally a larger budget."""
     task = _managed_task(fleet, id)
     if task.state != "input-required":
-        raise ConflictError(f"{task.name} is {task.state}, and waits for no answer")
+        raise ConflictError(f"{task.name} is {task.state}, and is not waiting for an answer")
     if _checked_tokens(budget):
         if parent := fleet.load(Task, task.parent) if task.parent else None:
             _reserve(fleet, parent, budget - task.budget)
@@ -275,15 +275,15 @@ def recover(fleet: Fleet, id: str) -> str:
     worker = _expire_lease(fleet, task)
     if task.lapses >= MOST_LAPSES:
         _end(fleet, task, "failed", f"its lease lapsed {task.lapses} times")
-        return f"{task.name} failed: its lease lapsed {task.lapses} times"
+        return f"{task.name} failed: its lease expired {task.lapses} times"
     _set_state(fleet, task, "submitted", "requeued")
-    return f"{task.name} is back in the queue: {worker}'s lease lapsed"
+    return f"{task.name} is back in the queue: {worker}'s lease expired"
 
 
 @atomic
 def set_depth(fleet: Fleet, queue: str, depth: int) -> Queue:
     if depth < 1:
-        raise InputError("a queue holds at least 1 task")
+        raise InputError("a queue's limit must be at least 1")
     limits = Queue(name=_queue_name(queue), depth=depth)
     fleet.save(limits)
     fleet.audit("limit", limits.name, str(depth))
@@ -357,7 +357,7 @@ def _claim_refusal(fleet: Fleet, task: Task, agent: agents.Agent) -> str:
     if task.state != "submitted" and not task.has_stalled(fleet.now()):
         return f"it is {task.state}" + (f", with {task.holder}" if task.is_open else "")
     if task.state == "working" and task.lapses + 1 >= MOST_LAPSES:
-        return "it has lost too many workers, and the next sweep fails it"
+        return "its lease expired too often, and the next sweep marks it failed"
     if task.assignee not in ("", agent.name):
         return f"it was given to {task.assignee}"
     return f"it needs the capability {task.needs}" if task.needs not in ("", *agent.capabilities) else ""
@@ -511,7 +511,7 @@ def _managed_task(fleet: Fleet, id: str) -> Task:
         lead for name in (task.submitter, task.holder) if name for lead in agents.supervisors(fleet, name)
     ]
     if task.submitter != REMOTE and fleet.agent not in (task.submitter, "human", *leads):
-        raise ConflictError(f"{task.name} is {task.submitter}'s to decide about, or a supervisor's")
+        raise ConflictError(f"only {task.submitter} or a supervisor can answer or cancel {task.name}")
     return task
 
 

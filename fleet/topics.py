@@ -168,7 +168,7 @@ def _unread(fleet: Fleet, log: str) -> Iterator[tuple[Delta, str, Line]]:
             if delta.type not in TYPES or _cost(delta) > PAGE:
                 raise ValueError(line)
         except (ValueError, TypeError, KeyError):
-            fleet.warn(f"a damaged line of {log} was passed over")
+            fleet.warn(f"a damaged line of {log} was skipped")
             delta = Delta("", "", "", "", "")
         yield delta, log, line
 

@@ -24,9 +24,7 @@ def waiting_lines(home: Home, project: str, agent: str, session: str | None = No
         if not is_name(agent := agent_name(home, tag, agent)):
             return []
         if fleet_url(home):
-            return [
-                f"Messages wait on the fleet server, if there are any: {_command('inbox', project, agent)}"
-            ]
+            return [f"Check the fleet server for messages: {_command('inbox', project, agent)}"]
         folder = home.path(f"projects/{fleet_name(home, project)}")
         queues = folder / "fleet" / "queues"
         tasks = sum(len(list_folder(queues / queue)) for queue in list_folder(queues))

@@ -99,7 +99,7 @@ class QueueHandler(RequestHandler):
         size, token = params.page_size or _DEFAULT_PAGE_SIZE, params.page_token or "0"
         validate_page_size(size)
         if not token.isdecimal():
-            raise errors.InvalidParamsError("this page token did not come from here")
+            raise errors.InvalidParamsError("this page token was not issued by this server")
         listed = await self._in_fleet(lambda fleet: tasks.list_tasks(fleet, ended=True, queue=self._queue))
         found = [
             remote
@@ -118,7 +118,7 @@ class QueueHandler(RequestHandler):
         )
 
     async def on_get_extended_agent_card(self, params: Any, context: ServerCallContext) -> NoReturn:
-        raise errors.UnsupportedOperationError("the public card is the only one")
+        raise errors.UnsupportedOperationError("there is no extended agent card; use the public one")
 
     async def _refuse_push(self, params: Any, context: ServerCallContext) -> NoReturn:
         raise errors.PushNotificationNotSupportedError()
@@ -148,7 +148,7 @@ class QueueHandler(RequestHandler):
         context = message.context_id or str(uuid.uuid4())
         if len(context) > _LONGEST_CONTEXT_ID or context != one_line(context):
             raise errors.InvalidParamsError(
-                f"a context id is one line of up to {_LONGEST_CONTEXT_ID} characters"
+                f"a context id must be one line of up to {_LONGEST_CONTEXT_ID} characters"
             )
         body, queue = "" if title == text.strip() else text, self._queue
         return await self._idempotently(
@@ -252,7 +252,7 @@ def serve(
     if not token and (url or not _is_loopback(host)):
         raise InputError(
             f"serving at {url or host or 'every address'} needs a token, since others can reach it",
-            "set DREAMFOLD_A2A_TOKEN to a long random text, and give it to the remote agents",
+            "set DREAMFOLD_A2A_TOKEN to a long random string, and give it to the remote agents",
         )
     try:
         listener = socket.create_server(
@@ -292,7 +292,9 @@ def _refusal(request: Request, token: str) -> Response | None:
         "transfer-encoding" in request.headers
         or int(request.headers.get("content-length", 0)) > _LARGEST_REQUEST
     ):
-        return PlainTextResponse(f"a request states its length, of up to {_LARGEST_REQUEST:,} bytes\n", 413)
+        return PlainTextResponse(
+            f"a request needs a Content-Length of at most {_LARGEST_REQUEST:,} bytes\n", 413
+        )
     return None
 
 
@@ -326,7 +328,7 @@ def _task_settings(params: types.SendMessageRequest) -> tuple[str, int, str]:
     metadata = dict(params.metadata.items()) | dict(params.message.metadata.items())
     budget = metadata.get("budget", 0.0)
     if not isinstance(budget, float) or not budget.is_integer():
-        raise errors.InvalidParamsError("the budget is a whole number of tokens")
+        raise errors.InvalidParamsError("the budget must be a whole number of tokens")
     return str(metadata.get("priority", "P2")), int(budget), str(metadata.get("needs", ""))
 
 

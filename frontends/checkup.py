@@ -45,10 +45,12 @@ def check_server(home: Home) -> list[ServerCheck]:
 def _persistence(facts: dict[str, str]) -> ServerCheck:
     remedy = "set `appendonly yes` in the server's configuration"
     if "aof_enabled" not in facts:
-        return ServerCheck("persistence", "warning", "the fleet server does not say what it saves", remedy)
+        return ServerCheck(
+            "persistence", "warning", "the fleet server does not report its persistence settings", remedy
+        )
     if "err" in (facts.get("aof_last_write_status"), facts.get("rdb_last_bgsave_status")):
         detail = "the fleet server could not write to its disk"
-        return ServerCheck("persistence", "fault", detail, "see its log, and free space or mend permissions")
+        return ServerCheck("persistence", "fault", detail, "see its log, and free space or fix permissions")
     if facts["aof_enabled"] != "1":
         detail = "a crash of the fleet server loses all messages and tasks since its last snapshot, if any"
         return ServerCheck("persistence", "warning", detail, remedy)
@@ -58,9 +60,11 @@ def _persistence(facts: dict[str, str]) -> ServerCheck:
 def _eviction(facts: dict[str, str]) -> ServerCheck:
     remedy = "set `maxmemory-policy noeviction` in the server's configuration"
     if not (policy := facts.get("maxmemory_policy")):
-        return ServerCheck("eviction", "warning", "the fleet server does not say what it evicts", remedy)
+        return ServerCheck(
+            "eviction", "warning", "the fleet server does not report its eviction policy", remedy
+        )
     # Redis's `volatile` policies are safe: they evict only keys with an expiry, and the fleet sets none.
     if not policy.startswith("allkeys"):
-        return ServerCheck("eviction", "ok", "the fleet server evicts nothing of the fleet's")
+        return ServerCheck("eviction", "ok", "the fleet server never evicts fleet data")
     detail = f"the fleet server drops messages and tasks when it reaches a memory limit ({policy})"
     return ServerCheck("eviction", "warning" if facts.get("maxmemory") == "0" else "fault", detail, remedy)

@@ -134,7 +134,7 @@ class Action(NamedTuple):
         return page(text, number, how=next_page_hint) if self.is_paged else page(text, how=self.overflow_hint)
 
 
-Project = Annotated[str, "default: that of the working directory"]
+Project = Annotated[str, "default: the working directory's project"]
 # Every session pays for the tools' schemas in tokens, so these have less help than on the command line.
 TOOL_PROJECT = Option("project", str)
 TOOL_SESSION = Option("session", str, "as in your brief")

@@ -16,7 +16,7 @@ _MOST_STALE_FOR_TOOL = 30
 _WHAT_TO_DO = f"""\
 Still true:  {confirm_command()}
 Changed:     dreamfold remember "..." --supersedes ID
-Over:        dreamfold forget ID"""
+Obsolete:    dreamfold forget ID"""
 
 
 @action(
@@ -32,18 +32,18 @@ def check(
     project: Annotated[str, "the project (default: the working directory's)", Cli(exclusive=True)] = "",
     file: Annotated[
         Sequence[str],
-        "check a memory file such as CLAUDE.md in place of the entries; needs no home",
+        "check a memory file such as CLAUDE.md instead of the entries; works without a home",
         Cli("PATH", nargs="+", exclusive=True),
     ] = (),
     confirm: Annotated[
-        Sequence[str], "say that stale entries are still true", Cli("ID", nargs="+", exclusive=True)
+        Sequence[str], "confirm that stale entries are still true", Cli("ID", nargs="+", exclusive=True)
     ] = (),
     strict: Annotated[bool, "exit 1 if anything is stale, or a file could not be checked"] = False,
 ) -> Result:
-    """Hold this project's entries against the code, and list those that have gone stale."""
+    """Check this project's entries against the code, and list the stale ones."""
     if confirm:
         if strict:
-            raise InputError("--strict does not go with --confirm")
+            raise InputError("--strict cannot be used with --confirm")
         return _confirm(call, project, confirm)
     result = _check_files(call, file) if file else _check_entries(call, project)
     return result._replace(failed=result.failed and strict)
@@ -59,9 +59,7 @@ def _check_entries(call: Call, project: str) -> Result:
     ]
     if call.is_tool:
         holding = sum(one.state == HOLDS for one in results)
-        counts = (
-            f"{len(stale):,} stale, {holding:,} holding, {len(results) - len(stale) - holding:,} unknown."
-        )
+        counts = f"{len(stale):,} stale, {holding:,} valid, {len(results) - len(stale) - holding:,} unknown."
         advice = ["Confirm each, or record what is true now with `supersedes`."] if stale else []
         text = "\n".join([*(f"- {one}" for one in stale[:_MOST_STALE_FOR_TOOL]), counts, *advice])
     else:
@@ -109,7 +107,7 @@ def _summary(subject: str, results: Sequence[tuple[str, str]]) -> str:
     states = Counter(state for state, _ in results)
     unknown = Counter(reason for state, reason in results if state == UNKNOWN)
     unanchored = unknown.pop(NO_ANCHORS, 0)
-    counts = f"{states[STALE]:,} stale, {states[HOLDS]:,} holding, {unanchored:,} naming nothing in the code"
+    counts = f"{states[STALE]:,} stale, {states[HOLDS]:,} valid, {unanchored:,} with no code reference"
     return "\n".join(
         [f"{subject}: {counts}.", *(f"  {n:,} unknown: {reason}." for reason, n in unknown.most_common())]
     )

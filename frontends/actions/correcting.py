@@ -13,16 +13,16 @@ from ...memory.wording import count, shorten
 from . import Call, Option, Result, action
 from .recording import ITEM_OPTIONS
 
-QuestionId = Annotated[str, "the question's"]
+QuestionId = Annotated[str, "the question's id"]
 Choice = Annotated[
     Literal["same", "update", "distinct", "accept", "reject"], "update: the later entry replaces the earlier"
 ]
-IfVersion = Annotated[str, "refuse if the question no longer has this `version` of `review --json`"]
+IfVersion = Annotated[str, "fail if the question's `version` in `review --json` is no longer this"]
 
 _LINES_SHOWN = 8
 _COPY_WIDTH = 160
 _IN_HISTORY = """Your other machines erase it at their next sync.
-If it was ever synced, git history still holds it, on the remote and in each home's .dreamfold/git.
+If it was ever synced, git history still contains it, on the remote and in each home's .dreamfold/git.
 To clear that, run `dreamfold sync --restart-history`. A git host may keep old commits for a while,
 so change any secret that was in it."""
 
@@ -35,18 +35,18 @@ def _editable(field: str, help: str = "", opposite: str = "") -> Option:
 
 _EDITABLE_ATTRIBUTES = [
     _editable("until"),
-    _editable("paths", "the files that it concerns"),
-    _editable("cues", "words that bring it up"),
+    _editable("paths", "the files that it applies to"),
+    _editable("cues", "words in a prompt that should recall it"),
     _editable("steps", "a procedure"),
     _editable("topic"),
     _editable("this_machine", opposite="--every-machine"),
-    _editable("pin", "every session starts with it", opposite="--unpin"),
+    _editable("pin", "include it in every session's brief", opposite="--unpin"),
 ]
 
 
 @action("answer", "2x9dk4mq update", tool=["id", "choice"])
 def answer(call: Call, id: QuestionId, choice: Choice, *, if_version: IfVersion = "") -> Result:
-    """Settle a question or a doubtful pair. Check the code rather than guess."""
+    """Resolve a question or a pair in doubt. Check the code; do not guess."""
     corrected = answering.answer(call.home, id, choice, caller=call.caller(), expected=if_version)
     result = _corrected(call, corrected)
     if call.is_tool:
@@ -65,7 +65,7 @@ def decide(call: Call, id: QuestionId, choice: Choice, *, if_version: IfVersion 
     "edit",
     '7f3k2q9x "The dev server listens on port 7300."',
     "7f3k2q9x --path 'web/**' --until ''",
-    description="Reword an entry, or change where it holds. What you leave out stays; '' clears it.",
+    description="Reword an entry, or change where it applies. Omitted fields are kept; '' clears a field.",
     more_options=_EDITABLE_ATTRIBUTES,
 )
 def edit(
@@ -92,21 +92,25 @@ def forget(
     call: Call,
     id: str,
     *,
-    purge: Annotated[bool, "erase it for good, with its copies and earlier values, on every machine"] = False,
+    purge: Annotated[
+        bool,
+        "permanently erase it, its copies and its earlier values on every machine; "
+        "at a terminal it asks before erasing several copies, and without a terminal it does not ask",
+    ] = False,
     dry_run: Annotated[bool, "with --purge: list the copies, and erase nothing"] = False,
-    yes: Annotated[bool, "with --purge: do not ask"] = False,
+    yes: Annotated[
+        bool, "with --purge: do not ask for confirmation (without a terminal it never asks)"
+    ] = False,
 ) -> Result:
     if purge:
         return _purge(call, id, dry_run=dry_run, yes=yes)
     if dry_run:
-        raise InputError("--dry-run goes with --purge", "a plain forget can be undone")
+        raise InputError("--dry-run needs --purge", "without --purge, forget can be undone")
     return _corrected(call, correct.forget(call.home, id, caller=call.caller()))
 
 
 @action("bring-back", "7f3k2q9x")
-def bring_back(
-    call: Call, id: Annotated[str, "an entry's or an event's, from `dreamfold list --all`"]
-) -> Result:
+def bring_back(call: Call, id: Annotated[str, "an entry or event id, from `dreamfold list --all`"]) -> Result:
     return _corrected(call, undoing.bring_back(call.home, id, caller=call.caller()))
 
 
@@ -115,13 +119,13 @@ def bring_back(
     "",
     "7f3k2q9x",
     "12-3fa9c01e --drop-events",
-    description="Take back a run, or the last change to an entry. What was recorded stays.",
+    description="Undo a run, or the last change to an entry. Recorded statements are kept.",
 )
 def undo(
     call: Call,
-    id: Annotated[str, "a run, an entry or an event (default: what this machine last reported)"] = "",
+    id: Annotated[str, "a run, an entry or an event (default: the last run reported on this machine)"] = "",
     *,
-    drop_events: Annotated[bool, "also forget the statements that the run filed, and list them"] = False,
+    drop_events: Annotated[bool, "also forget the statements that the run added, and list them"] = False,
     dry_run: Annotated[bool, "show what would change, and change nothing"] = False,
 ) -> Result:
     undone = undoing.undo(
@@ -182,10 +186,10 @@ def _purge_text(purged: Purged) -> str:
         lines.append(f"Erased {count(len(purged.copies), 'copy', 'copies')}. This cannot be undone.")
     if purged.remains:
         lines += [
-            "Words of it remain in this home:",
+            "Parts of its text remain in this home:",
             *(f"  {one.place}: {one.note}" for one in purged.remains),
         ]
     elif purged.copies:
-        lines.append("A search of every file in this home finds its words no more.")
-    lines.append(_IN_HISTORY if purged.may_be_in_history else "It never synced, so no remote holds it.")
+        lines.append("A search of every file in this home found no more copies.")
+    lines.append(_IN_HISTORY if purged.may_be_in_history else "It was never synced, so no remote has it.")
     return "\n".join(lines)

@@ -22,8 +22,8 @@ _TOOL_WORKSHEET_TOKENS = 7000
 def dream(
     call: Call,
     *,
-    dry_run: Annotated[bool, "show the changes as a diff, and make none"] = False,
-    now: Annotated[str, "dream as if it were that time", Cli("TIME")] = "",
+    dry_run: Annotated[bool, "show the changes as a diff without applying them"] = False,
+    now: Annotated[str, "use this as the current time", Cli("TIME")] = "",
 ) -> Result:
     dreamed = run_dream(call.home, dry_run=dry_run, now=now and clock.parse(now), progress=call.progress)
     call.warn(dreamed.warnings)
@@ -48,7 +48,7 @@ def report(
     call: Call,
     run: Annotated[str, "default: the last dream"] = "",
     *,
-    all: Annotated[bool, "list every run, one to a line"] = False,
+    all: Annotated[bool, "list every run, one per line"] = False,
 ) -> Result:
     if all:
         reports = all_reports(call.home)
@@ -82,9 +82,9 @@ def worksheet(
         Cli("JSON", stdin_bytes=limits.ANSWER_BYTES + 1),
     ] = None,
     all_projects: Annotated[bool, "cover every project that is not private"] = False,
-    dream: Annotated[bool, "first file the statements that wait for a dream"] = False,
-    again: Annotated[bool, "first count every entry as unread"] = False,
-    budget: Annotated[int | None, "most tokens (default: 16,000)", Cli("TOKENS")] = None,
+    dream: Annotated[bool, "first run a dream on the pending statements"] = False,
+    again: Annotated[bool, "first mark every entry as unread"] = False,
+    budget: Annotated[int | None, "token limit (default: 16,000)", Cli("TOKENS")] = None,
     project: Annotated[str, "only this project"] = "",
 ) -> Result:
     """Get the next notes to tidy, with instructions, or give the answer to them as JSON."""
@@ -99,7 +99,7 @@ def worksheet(
         dreamed = run_dream(call.home, use_judge=False)
         call.warn(dreamed.warnings)
         if dreamed.report.counts["events"]:
-            lines.append(f"The dream filed {dreamed.report.summary}")
+            lines.append(f"Dream: {dreamed.report.summary}")
     if again:
         read_again(call.home, caller, all_projects=all_projects)
     if call.is_tool:
@@ -119,18 +119,18 @@ def _apply_answer(call: Call, caller: Caller, answer: str) -> Result:
         return Result(done.as_json(), "This answer has been applied before, so nothing changed.")
     changes = done.report.markdown(_WORKSHEET_LINES_SHOWN)
     tally = f"Applied {done.applied:,} and refused {len(done.refused):,}."
-    return Result(done.as_json(), f"{changes}\n{tally} `dreamfold undo {done.report.run}` takes it back.")
+    return Result(done.as_json(), f"{changes}\n{tally} `dreamfold undo {done.report.run}` reverts it.")
 
 
 def _run_text(report: Report, undo: str, warnings: list[str]) -> str:
     """Format a run's report and the commands to run next. Notes that repeat `warnings` are left out."""
     notes = [note for note in report.notes if note not in warnings]
-    hints = [f"`dreamfold report {report.run}` has it all"]
+    hints = [f"`dreamfold report {report.run}` shows the details"]
     if report.can_be_undone:
         has_new_lines = any(line.action in ("added", "written") for line in report.lines)
-        hints.append(f"`{undo}` takes it back{', and keeps the new statements' if has_new_lines else ''}")
+        hints.append(f"`{undo}` reverts it{', and keeps the new statements' if has_new_lines else ''}")
     if report.counts["questions"]:
-        hints.append("`dreamfold review` has the questions")
+        hints.append("`dreamfold review` lists the questions")
     return f"{report._replace(notes=notes).markdown(_DREAM_LINES_SHOWN)}\n{'; '.join(hints)}."
 
 

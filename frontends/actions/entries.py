@@ -23,7 +23,7 @@ _MOST_RECEIPTS = 5
 _DECIDED = {PERSON: "by a person", AGENT: "by an agent", JUDGE: "by the judge"}
 _IF_STALE = (
     f"Stale, but still true: `{confirm_command()}`. "
-    "Changed: `dreamfold edit ID TEXT`. Over: `dreamfold forget ID`."
+    "Changed: `dreamfold edit ID TEXT`. Obsolete: `dreamfold forget ID`."
 )
 
 
@@ -32,10 +32,10 @@ def list_all(
     call: Call,
     *,
     project: Annotated[str, "one project (default: every layer)", Cli(exclusive=True)] = "",
-    org: Annotated[bool, "the org layer", Cli(exclusive=True)] = False,
-    kind: Annotated[str, "one kind"] = "",
-    all: Annotated[bool, "also the entries that are no longer active"] = False,
-    as_of: Annotated[str, "the memory as it was then", Cli("TIME")] = "",
+    org: Annotated[bool, "only the org layer", Cli(exclusive=True)] = False,
+    kind: Annotated[str, "only entries of this kind"] = "",
+    all: Annotated[bool, "include entries that are no longer active"] = False,
+    as_of: Annotated[str, "list the entries as they were at this time", Cli("TIME")] = "",
 ) -> Result:
     layers = [call.layer(project)] if project else [None] if org else None
     kind = kind and check_kind(kind)
@@ -57,8 +57,8 @@ def list_all(
 
 
 @action("why", "7f3k2q9x", tool=["id"])
-def explain(call: Call, id: Annotated[str, "an entry's or an event's"]) -> Result:
-    """Why an entry is believed: who recorded it and when, what it replaced, and what replaced it."""
+def explain(call: Call, id: Annotated[str, "an entry or event id"]) -> Result:
+    """Show an entry's history: who recorded it and when, what it replaced, and what replaced it."""
     explanation = why(call.home.require(), id)
     value = explanation.as_json()
     return Result(value, _compact_json(value) if call.is_tool else _explanation_text(explanation))
@@ -66,7 +66,7 @@ def explain(call: Call, id: Annotated[str, "an entry's or an event's"]) -> Resul
 
 @action("review", "")
 def review(call: Call) -> Result:
-    """The questions that the daily dream would not decide alone, the most useful first."""
+    """List the questions that the daily dream left open, most useful first."""
     is_agent = call.caller().rank != PERSON
     questions = open_questions(call.home)
     value = [asked.as_json() for asked in questions]
@@ -104,10 +104,15 @@ def _explanation_text(explanation: Explanation) -> str:
     on_branches = [f"on {one.attributes.branch}: {one.text} [{one.id}]" for one in explanation.outdated_by]
     lines += _section("Outdated", on_branches)
     lines += _section("The code", _check_lines(explanation))
-    lines += _section("Told to agents", _receipt_lines(explanation))
+    lines += _section("Given to agents", _receipt_lines(explanation))
     lines += ["", "Evidence"] if explanation.evidence else []
     for item in explanation.evidence:
-        notes = [item.agent, item.ref, "after being told it" if item.echo else "", f"event {item.event}"]
+        notes = [
+            item.agent,
+            item.ref,
+            "after receiving it from memory" if item.echo else "",
+            f"event {item.event}",
+        ]
         lines.append(f"  {_minute(item.at)}  {', '.join(filter(None, notes))}")
         lines += [f"      {item.text}"] if item.text not in ("", entry.text) else []
     lines += ["", "History"] if explanation.history else []
@@ -134,7 +139,7 @@ def _attribute_marks(view: View) -> list[str]:
         attributes.branch and f"from the branch {attributes.branch}",
         BY_MODEL if view.is_by_model else "",
         "with steps" if attributes.steps else "",
-        f"holds in {', '.join(proposers)}" if proposers else "",
+        f"applies in {', '.join(proposers)}" if proposers else "",
         f"outdated on {', '.join(view.outdated_on)}" if view.outdated_on else "",
         view.stale and f"stale: {view.stale}",
     ]
@@ -199,6 +204,6 @@ def _question_text(asked: Asked, is_agent: bool) -> str:
 
 def _question_entry(view: View) -> str:
     why = f" Why: {view.why}" if view.why else ""
-    notes = "; ".join(filter(None, ("a person's" if view.rank == PERSON else "", *_attribute_marks(view))))
+    notes = "; ".join(filter(None, ("from a person" if view.rank == PERSON else "", *_attribute_marks(view))))
     line = f"{clock.to_day(view.last_seen)}  {view.project or 'org'}: {view.text}{why}"
     return f"{line} ({notes}) [{view.id}]" if notes else f"{line} [{view.id}]"

@@ -33,7 +33,7 @@ def show_status(call: Call) -> Result:
     "doctor",
     "",
     description=(
-        "Check the home against the stored format, rebuild the index, and try each agent's connection.\n"
+        "Validate the home's files, rebuild the index, and test each agent's connection.\n"
         "The exit code is 1 if there is a fault, and 0 if there are only warnings."
     ),
 )

@@ -14,7 +14,7 @@ def init(
     call: Call,
     *,
     remote: Annotated[str | None, "a private git repository that your machines share", Cli("URL")] = None,
-    force: Annotated[bool, "accept a remote that already holds code"] = False,
+    force: Annotated[bool, "accept a remote that already contains code"] = False,
     machine: Annotated[str | None, "this machine's label in history", Cli("NAME")] = None,
 ) -> Result:
     from ...jobs.init import init
@@ -62,7 +62,7 @@ def sync(
     call: Call,
     *,
     restart_history: Annotated[
-        bool, "replace the remote's git history with one commit, so that what was purged is gone from it"
+        bool, "replace the remote's git history with one commit, to remove purged entries from it"
     ] = False,
 ) -> Result:
     from ...jobs.sync import held_error, sync
@@ -74,15 +74,15 @@ def sync(
     else:
         text = "Nothing was exchanged." if synced.unsent or synced.held else "Already in sync."
     if synced.received:
-        text += f" {count(synced.received, 'entry')} came in or changed."
+        text += f" {count(synced.received, 'entry')} received or changed."
     if synced.sent:
-        text += f" Changes to {count(synced.sent, 'entry')} went out."
+        text += f" Sent changes to {count(synced.sent, 'entry')}."
     if synced.unsent:
         text += f" Not sent yet: {count(synced.unsent, 'event')}; run `dreamfold dream`, then sync again."
     if restart_history:
-        text += " The remote's history now starts here."
+        text += " The remote's history was replaced with one commit."
     if not call.home.settings.remote:
-        text = "This home has no remote. `dreamfold init --remote URL` gives it one."
+        text = "This home has no remote. `dreamfold init --remote URL` adds one."
     if synced.questions:
         text += f" {count(synced.questions, 'new question')}: see `dreamfold review`."
     hint = f"hint: {held_error(synced).hint}" if synced.held else ""

@@ -21,13 +21,13 @@ _MOST_LISTED = 20
 @action("import", ". --dry-run", "~/.claude", "docs/adr --project shop")
 def import_files(
     call: Call,
-    path: Annotated[str | None, "a file or folder; without it, list what was found"] = None,
+    path: Annotated[str | None, "a file or folder; if omitted, list the memory files found"] = None,
     *,
     project: Annotated[str, "default: the project that each file is about", Cli(exclusive=True)] = "",
     org: Annotated[bool, "import into the org layer", Cli(exclusive=True)] = False,
     dry_run: Annotated[bool, "show the statements and record nothing"] = False,
     all: Annotated[bool, "also import the lines that look like a template"] = False,
-    encoding: Annotated[str, "of the files that are not Unicode", Cli("NAME")] = "",
+    encoding: Annotated[str, "the encoding of files that are not Unicode", Cli("NAME")] = "",
 ) -> Result:
     if path is None:
         return _list_sources(call.home)
@@ -97,7 +97,7 @@ def _skipped(imported: Imported, *, dry_run: bool) -> list[str]:
 
 def _summary(imported: Imported, *, dry_run: bool) -> str:
     files = count(len(imported.files), "file")
-    known = f"; {count(imported.known, 'statement')} came in earlier" if imported.known else ""
+    known = f"; {count(imported.known, 'statement')} already imported" if imported.known else ""
     if not imported.added:
         return f"Nothing new in {files}{known}."
     layers = Counter(event.project or "the org" for event in imported.added)
@@ -105,7 +105,7 @@ def _summary(imported: Imported, *, dry_run: bool) -> str:
     summary = f"{count(len(imported.added), 'statement')} from {files} into {where}{known}."
     if dry_run:
         return f"Would import {summary}"
-    return f"Imported {summary}\nBriefs and search have them now; the next dream files them."
+    return f"Imported {summary}\nBriefs and search use them now; the next dream consolidates them."
 
 
 def _display_path(path: Path) -> str:

@@ -9,15 +9,15 @@ from ...memory.projects.off import VARIABLE, is_session_off
 from ...memory.wording import count
 from . import Call, Result, action
 
-Folder = Annotated[str, "default: this one"]
-OptionalProject = Annotated[str | None, "default: this folder's"]
+Folder = Annotated[str, "default: the working directory"]
+OptionalProject = Annotated[str | None, "default: the current project"]
 
 _SOURCES = {
     detect.PIN: "{} is pinned to it",
     detect.WORKSPACE: "its workspace.json names {}",
-    detect.REPOSITORY: "that of the repository at {}",
+    detect.REPOSITORY: "detected from the repository at {}",
     detect.SUPERPROJECT: "this is a submodule of {}",
-    detect.FOLDER: "that of the folder {}",
+    detect.FOLDER: "detected from the folder {}",
     detect.HOME: "{} is its folder in the home",
 }
 
@@ -64,13 +64,13 @@ def share(call: Call, project: str) -> Result:
 
 @action("which")
 def which(call: Call, folder: Folder = "") -> Result:
-    """Show a folder's project, and why it has it."""
+    """Show a folder's project, and how it was detected."""
     return _folder_result(job.which(call.home, Path(folder)))
 
 
 @action("pin")
 def pin(call: Call, project: str, folder: Folder = "") -> Result:
-    """Give a folder a project of your choice."""
+    """Assign a folder to a project."""
     warnings: list[str] = []
     pinned = job.pin(call.home, Path(folder), project, warnings)
     call.warn(warnings)
@@ -79,13 +79,13 @@ def pin(call: Call, project: str, folder: Folder = "") -> Result:
 
 @action("unpin")
 def unpin(call: Call, folder: Folder = "") -> Result:
-    """Let a folder's project be detected again."""
+    """Detect a folder's project automatically again."""
     return _folder_result(job.unpin(call.home, Path(folder)))
 
 
 @action("off")
 def turn_off(call: Call, project: OptionalProject = None) -> Result:
-    """No brief, recall or capture for a project, on this machine."""
+    """Turn off briefs, recall and capture for a project on this machine."""
     name = job.switch(call.home, Path.cwd(), project, off=True)
     text = (
         f"{_subject(name)} is off on this machine: no brief, recall or capture. Its entries stay.\n"
@@ -106,14 +106,14 @@ def turn_on(call: Call, project: OptionalProject = None) -> Result:
 def _move(call: Call, project: str, to: str, *, merge: bool) -> Result:
     corrected = job.rename(call.home, project, to, merge=merge)
     call.warn(corrected.warnings)
-    return Result(corrected.as_json(), f'"{project}" is now "{to}". The old name keeps leading there.')
+    return Result(corrected.as_json(), f'"{project}" is now "{to}". The old name still works as an alias.')
 
 
 def _folder_result(here: job.Whereabouts) -> Result:
     if here.project:
         lines = [f'The project is "{here.project}": {_SOURCES[here.source].format(here.folder)}.']
     else:
-        lines = ["This folder belongs to no project. `dreamfold project pin NAME` gives it one."]
+        lines = ["This folder belongs to no project. `dreamfold project pin NAME` assigns one."]
     if here.off:
         lines.append(f"It is switched off by {VARIABLE if is_session_off() else '`dreamfold project off`'}.")
     return Result(here._asdict(), "\n".join(lines + here.advice))

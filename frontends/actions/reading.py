@@ -41,10 +41,10 @@ _MOMENTS = {
 def brief(
     call: Call,
     *,
-    task: Annotated[str, "prefer the entries that bear on this", Cli("TEXT")] = "",
-    budget: Annotated[int | None, "most tokens (default: the brief_budget setting)", Cli("TOKENS")] = None,
+    task: Annotated[str, "prefer entries relevant to this task", Cli("TEXT")] = "",
+    budget: Annotated[int | None, "token limit (default: the brief_budget setting)", Cli("TOKENS")] = None,
     project: Project = "",
-    session: Annotated[str, "the session that is being told"] = "",
+    session: Annotated[str, "the session that receives the brief"] = "",
     write: Annotated[Path | None, "keep the brief as a marked block in this file", Cli("FILE")] = None,
 ) -> Result:
     """What earlier sessions learned here. Call it at the start if your context has no <dreamfold-brief>."""
@@ -55,7 +55,9 @@ def brief(
         # Many sessions and machines read the file, so this brief depends on the project alone.
         made = make_brief(home, Reader(call.layer(project)), budget=budget, task=task)
         write_brief(write.expanduser(), made.text)
-        return Result(made.as_json(), f"{write} holds the brief, with {count(len(made.entries), 'entry')}.")
+        return Result(
+            made.as_json(), f"{write} contains the brief, with {count(len(made.entries), 'entry')}."
+        )
 
     from ...fleet.waiting import waiting_lines
 
@@ -81,9 +83,9 @@ def recall(
     error: Annotated[str, "what a failed command printed", Cli("TEXT")] = "",
     preview: Annotated[bool, "do not count the entries as given"] = False,
     project: Project = "",
-    session: Annotated[str, "give only what this session has not had"] = "",
+    session: Annotated[str, "skip entries that this session has already received"] = "",
 ) -> Result:
-    """The notes that concern a task, a file or an error, and that you have not had yet. Often none."""
+    """Get notes relevant to a task, file or error that you have not yet received. Often none."""
     from ...memory.recall.recall import recall
 
     caller = call.caller(project, session=session)
@@ -108,7 +110,7 @@ def search(
     call: Call,
     query: Annotated[str, "a question, words, an identifier or an error", Cli(nargs="*", takes_unknown=True)],
     *,
-    limit: Annotated[int, "most results", Cli("N")] = DEFAULT_LIMIT,
+    limit: Annotated[int, "result limit", Cli("N")] = DEFAULT_LIMIT,
     all_projects: Annotated[bool, "search every project"] = False,
     project: Project = "",
 ) -> Result:
@@ -126,7 +128,7 @@ def search(
     call.warn(warnings)
     layer = reader.project if reader else None
     layers = f"{layer} or the org" if layer else "the org"
-    nothing = f"Nothing found in {layers}; --all-projects looks further." if reader else "Nothing found."
+    nothing = f"Nothing found in {layers}; try --all-projects." if reader else "Nothing found."
     return Result([view.as_json() for view in found], _search_text(found, layer) or nothing)
 
 
@@ -146,10 +148,10 @@ def told(
         exact = [one for one in sessions if one[0].session == session]
         sessions = exact or [one for one in sessions if one[0].session.startswith(session)]
         if len(sessions) != 1 and not list:
-            problem = "several sessions start with" if sessions else "nothing was told to a session"
+            problem = "several sessions start with" if sessions else "no entries were given to session"
             raise InputError(f'{problem} "{session}"', "`dreamfold told --list` lists them")
     if not sessions:
-        return Result([], "No session has been told anything on this machine.")
+        return Result([], "No session on this machine has been given any entries.")
     if not list:
         return _session_result(call.home, sessions[0])
     lines = [_heading(one) for one in sessions[:_MOST_SESSIONS]]
@@ -193,7 +195,7 @@ def _session_result(home: Home, session: list[Receipt]) -> Result:
             view = current.view(current.resolve(key) or key)
             entries.append({"id": view.id if view else key, "text": view and view.text, "reason": reason})
             lines += [
-                f"- {shorten(view.text) if view else '(no longer believed)'} [{entries[-1]['id']}]",
+                f"- {shorten(view.text) if view else '(no longer active)'} [{entries[-1]['id']}]",
                 f"    because {safe(reason)}",
             ]
         fields = {name: value for name, value in receipt._asdict().items() if name != "reasons"}

@@ -46,7 +46,7 @@ _SIMILAR_WIDTH = 300
 _RELATE_BY_TOOL = "Call relate for each similar entry that is about the same thing."
 _RELATE_BY_COMMAND = """
 If a similar entry is about the same thing, say how: `dreamfold relate EVENT same|update|distinct ENTRY`.
-`same`: the entry already says it. `update`: yours replaces the entry. `distinct`: both hold."""
+`same`: the entry already says it. `update`: yours replaces the entry. `distinct`: both are true."""
 
 
 @action(
@@ -55,8 +55,8 @@ If a similar entry is about the same thing, say how: `dreamfold relate EVENT sam
     '"Jobs run on Celery." --kind decision --why "Cron cannot retry."',
     '"Deploys are frozen." --org --until 2027-01-04',
     description=(
-        "Record one statement. What follows a first paragraph that ends in a colon becomes its steps.\n"
-        "Anything else after a blank line stays on this machine. With - as its text, it is read from stdin."
+        "Record one statement. If its first paragraph ends in a colon, the rest becomes its steps.\n"
+        "Otherwise, text after a blank line stays on this machine. If TEXT is -, it is read from stdin."
     ),
     more_options=list(ITEM_OPTIONS.values()),
     tool=[*_TOOL_FIELDS, TOOL_SESSION],
@@ -86,11 +86,11 @@ def wrap_up(
     call: Call,
     file: Annotated[str | None, "the batch (default: stdin)", Cli(exclusive=True)] = None,
     *,
-    items: Annotated[str | list[Any] | None, "the batch itself", Cli("JSON", exclusive=True)] = None,
+    items: Annotated[str | list[Any] | None, "the items, given inline", Cli("JSON", exclusive=True)] = None,
     **named: str,
 ) -> Result:
     """Record what this session learned: decisions with their reasons, hard-won facts, the user's rules,
-    unfinished threads. One claim an item, as in remember. Leave out what you were told or the code shows."""
+    unfinished threads. One claim per item, as in remember. Omit what came from memory or the code shows."""
     if not isinstance(items, list):
         items = parse_items(_read_batch(call, file) if items is None else items)
     caller = call.caller(**named, claim=True)
@@ -105,7 +105,7 @@ def relate(
     verdict: Annotated[Literal["same", "update", "distinct"], "update: your statement replaces the entry"],
     id: Annotated[str, "the id of the similar entry"],
 ) -> Result:
-    """After recording, say how your statement stands to a similar entry."""
+    """After recording, say how your statement relates to a similar entry."""
     relation = record.relate(call.home, call.caller(), event, verdict, id)
     return Result(relation._asdict(), f"Noted: {verdict}. The next dream applies it.")
 

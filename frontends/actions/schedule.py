@@ -12,18 +12,18 @@ from ...memory.wording import Progress
 from ..hooks.installed import withdraw_redirection
 from . import Call, Cli, Result, action
 
-DryRun = Annotated[bool, "only say what would change"]
+DryRun = Annotated[bool, "show what would change, and change nothing"]
 
 
 @action("install", "", "--at 22:30")
 def install(
     call: Call,
     *,
-    scheduler: Annotated[str, "default: the best one here", Cli(choices=SCHEDULERS)] = "",
-    at: Annotated[str, "move it to this local time", Cli("HH:MM")] = "",
+    scheduler: Annotated[str, "default: the best available", Cli(choices=SCHEDULERS)] = "",
+    at: Annotated[str, "run the job at this local time", Cli("HH:MM")] = "",
     dry_run: DryRun = False,
 ) -> Result:
-    """Hand the daily job to launchd, systemd or cron."""
+    """Install the daily job in launchd, systemd or cron."""
     changes = schedule.install(call.home.require(), dry_run=dry_run, scheduler=scheduler, at=at)
     if not changes and not schedule.status(call.home).installed:
         raise InputError("DREAMFOLD_SCHEDULER is off, so nothing was installed", "unset it and try again")
@@ -32,7 +32,7 @@ def install(
 
 @action("remove", "")
 def remove(call: Call, *, dry_run: DryRun = False) -> Result:
-    """Take the daily job out of the scheduler."""
+    """Remove the daily job from the scheduler."""
     return _changed(schedule.remove(call.home, dry_run=dry_run), "The daily job is not installed.", dry_run)
 
 
@@ -44,7 +44,7 @@ def turn_on(call: Call) -> Result:
 
 @action("off", "")
 def turn_off(call: Call) -> Result:
-    """Let neither a scheduler nor a hook start the daily job."""
+    """Stop schedulers and hooks from starting the daily job."""
     return _changed(schedule.turn_off(call.home.require()), "The daily job is already off.")
 
 
@@ -74,7 +74,7 @@ def run(
     if_due: Annotated[bool, "with --once: do nothing if today's run is done"] = False,
     hourly: Annotated[bool, "with --once: call the judge at most once a day"] = False,
 ) -> Result:
-    """Be the scheduler, in the foreground."""
+    """Run a scheduler in the foreground."""
     withdraw_redirection()
     if not once:
         if if_due:

@@ -44,7 +44,11 @@ class Parser(argparse.ArgumentParser):
         shared = self.add_argument_group("options of every command")
         hidden = argparse.SUPPRESS
         shared.add_argument(
-            "--home", metavar="DIR", default=hidden, help="the home (default: $DREAMFOLD_HOME or ~/dreamfold)"
+            "--home",
+            metavar="DIR",
+            default=hidden,
+            help="the home (default: $DREAMFOLD_HOME, else the path that setup saved in "
+            "~/.config/dreamfold/home, else ~/dreamfold)",
         )
         shared.add_argument("--json", action="store_true", default=hidden, help="print one JSON value")
 

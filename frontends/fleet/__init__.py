@@ -4,11 +4,11 @@ from ..actions import actions_in
 from . import agents, messages, reviews, sharing, tasks
 
 GROUPS = {
-    "review": "Ask for a code review, and take its steps.",
+    "review": "Request, give or answer a code review.",
     "task": "Queue tasks, claim them under a lease, and report on them.",
     "lock": "Hold a named lock for a limited time.",
-    "segment": "Share a text that is written under a version check.",
-    "topic": "Publish small deltas, and read what is new.",
+    "segment": "Share a text; each write checks its version.",
+    "topic": "Publish short updates, and read new ones.",
 }
 ALL_ACTIONS = actions_in(messages, reviews, tasks, sharing, agents)
 ACTIONS = [action for action in ALL_ACTIONS if action.wrapper]

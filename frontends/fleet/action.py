@@ -16,20 +16,20 @@ Wait = Annotated[str, "how long to keep trying, such as 30s"]
 _FROM_STDIN = ("body", "text", "report", "summary")
 _WIDEST_COLUMN = 30
 _CALLER_OPTIONS = [
-    Option("project", str, "default: that of the working directory", cli=Cli("PROJECT")),
+    Option("project", str, "default: the working directory's project", cli=Cli("PROJECT")),
     Option(
         "agent",
         str,
-        "who acts (default: $DREAMFOLD_AGENT, else the runtime)",
+        "the agent to act as (default: $DREAMFOLD_AGENT, else the runtime)",
         cli=Cli("AGENT", flags=("--agent", "--from")),
     ),
-    Option("session", str, "which of its sessions (default: the runtime's)", cli=Cli("SESSION")),
+    Option("session", str, "the session to act as (default: the runtime's)", cli=Cli("SESSION")),
 ]
 _TOOL_CALLER_OPTIONS = [
     Option("project", str, "default: this folder's"),
     Option("agent", str, "your name, if not your runtime's"),
 ]
-_ALL_PROJECTS = Option("all_projects", bool, "those of every project")
+_ALL_PROJECTS = Option("all_projects", bool, "include every project")
 
 
 def fleet_action(
@@ -94,7 +94,8 @@ def _in_fleet(
         return result
     if project or _ALL_PROJECTS not in action.options:
         raise InputError(
-            "--all-projects is for the inbox, tasks, reviews and blockers, and takes no --project"
+            "--all-projects only lists the inbox, tasks, reviews or blockers, "
+            "and cannot be used with --project"
         )
     items, texts = [], []
     for name in fleet_projects(call.home.require()):

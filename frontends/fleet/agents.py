@@ -25,15 +25,17 @@ def register(
     *,
     runtime: Annotated[str | None, ", ".join(RUNTIMES)] = None,
     capability: Annotated[Sequence[str] | None, "something that it can do, in one word"] = None,
-    supervisor: Annotated[str | None, "who gets its digests and hears of what it ignores"] = None,
-    this_session: Annotated[bool, "this session goes by the agent's name from now on"] = False,
+    supervisor: Annotated[str | None, "who gets its digests and escalated messages"] = None,
+    this_session: Annotated[bool, "use the agent's name for this session from now on"] = False,
 ) -> Result:
-    """Say what an agent runs on, what it can do and whom it reports to."""
+    """Set an agent's runtime, capabilities and supervisor."""
     listed = capability and [
         name.strip() for names in capability for name in names.split(",") if name.strip()
     ]
     if this_session and not fleet.session:
-        raise InputError("the runtime names no session", "give one with --session, or set DREAMFOLD_AGENT")
+        raise InputError(
+            "the runtime provides no session id", "give one with --session, or set DREAMFOLD_AGENT"
+        )
     agent = agents.register(fleet, runtime=runtime, capabilities=listed, supervisor=supervisor)
     if this_session:
         choose_name(fleet.home, fleet.session, agent.name)
@@ -62,14 +64,14 @@ def list_agents(fleet: Fleet) -> Result:
 
 @fleet_action("audit", "--limit 100", paged=True)
 def audit(fleet: Fleet, *, limit: Annotated[int, "how many lines"] = 30) -> Result:
-    """Show who last did what."""
+    """Show the latest actions in the audit log."""
     trail = fleet.trail(limit)
     return Result(trail, lines(*(" ".join(line.values()).rstrip() for line in trail)) or "Nothing yet.")
 
 
 @action("status", "", tool=[Option("project", str, "default: all")], paged=True)
 def status(call: Call, *, project: Annotated[str, "default: every project", Cli("PROJECT")] = "") -> Result:
-    """Show what waits and what is under way, in one project or in all."""
+    """Show pending and active work, in one project or in all."""
     if project:
         found = [project_overview(agents.join(call.home, project), most_ended=0)]
     else:
@@ -80,7 +82,7 @@ def status(call: Call, *, project: Annotated[str, "default: every project", Cli(
 
 
 @action("sweep", "", overflow_hint="see `dreamfold fleet audit`")
-def sweep(call: Call, *, now: Annotated[str, "act as if it were this time", Cli("TIME")] = "") -> Result:
+def sweep(call: Call, *, now: Annotated[str, "use this as the current time", Cli("TIME")] = "") -> Result:
     """Expire, reroute, escalate and requeue now, as the daily job does."""
     from ...fleet.sweep import sweep
 

@@ -21,10 +21,10 @@ _SYNC = "with the daily job, or at once with `dreamfold dream && dreamfold sync`
 _NEXT = {
     "review_request": "answer with `fleet review feedback` or `fleet review lgtm`",
     "review_feedback": "see `fleet review show`, fix, then send `fleet review addressed`",
-    "handoff": "`fleet ack` takes the work; leave it, and it goes to another agent",
+    "handoff": "`fleet ack` accepts the work; otherwise it goes to another agent",
 }
 _ESCALATED = (
-    "the rounds are used up, so stop and tell your user; `fleet review close` ends it once they decide"
+    "no review rounds are left, so stop and tell your user; `fleet review close` ends it once they decide"
 )
 
 
@@ -69,9 +69,9 @@ def list_inbox(
     *,
     sent: Annotated[bool, "list the outbox instead"] = False,
     dead: Annotated[bool, "list the dead letters instead"] = False,
-    all_sessions: Annotated[bool, "those kept for the agent's other sessions too"] = False,
+    all_sessions: Annotated[bool, "include those for the agent's other sessions"] = False,
 ) -> Result:
-    """List the messages that wait, most urgent first."""
+    """List pending messages, most urgent first."""
     if dead:
         letters = [
             (mail.path_of(fleet, letter), one_line(why))
@@ -83,7 +83,7 @@ def list_inbox(
     if sent:
         return _listed(inbox.sent(fleet), f"{fleet.agent} has sent nothing in {fleet.project}.")
     found = inbox.check(fleet, every_session=all_sessions)
-    return _listed(found, f"Nothing waits for {fleet.agent} in {fleet.project}.", advise=True)
+    return _listed(found, f"No messages for {fleet.agent} in {fleet.project}.", advise=True)
 
 
 @fleet_action("show", "3f2a", "3f2a --thread", paged=True)
@@ -97,10 +97,10 @@ def show(fleet: Fleet, id: MessageId, *, thread: Annotated[bool, "its whole conv
 
 @fleet_action("ack", "3f2a 3f2b")
 def ack(fleet: Fleet, ids: Annotated[Sequence[str], "the messages' ids"]) -> Result:
-    """Archive messages as dealt with. To ack a handoff is to take the work."""
+    """Archive messages as handled. Acking a handoff accepts the work."""
     done = inbox.ack(fleet, inbox.resolve_ids(fleet, ids))
     taken = [f"You have taken over: {message.subject}" for message in done if message.type == "handoff"]
-    sync_note = f"Other machines learn of it {_SYNC}." if taken and crosses_machines(fleet) else ""
+    sync_note = f"Other machines are updated {_SYNC}." if taken and crosses_machines(fleet) else ""
     text = lines(f"Acked {count(len(done), 'message')}.", *taken, sync_note)
     return Result([message.to_json() for message in done], text)
 
@@ -127,7 +127,7 @@ def wait(
     thread: Annotated[str, "only for an answer in the thread of this message or review"] = "",
     type: Annotated[str, "only for this type"] = "",
 ) -> Result:
-    """Block until a message waits, and list what does."""
+    """Wait for a message, then list the pending ones."""
     found = inbox.wait(fleet, seconds(timeout), thread=thread, type=type)
     return _listed(found, f"Nothing came within {timeout}.", advise=True)._replace(failed=not found)
 
@@ -137,13 +137,13 @@ def handoff(
     fleet: Fleet,
     intent: Annotated[str, "what the next agent should achieve"],
     *,
-    to: Annotated[Sequence[str], "who gets the offer first, then who is next in line"],
-    done: Annotated[Sequence[str], "a condition of being done"] = (),
+    to: Annotated[Sequence[str], "the agents to offer it to, in order"],
+    done: Annotated[Sequence[str], "a completion criterion"] = (),
     file: Annotated[Sequence[str], "PATH // why it was touched"] = (),
     decision: Annotated[Sequence[str], "DECISION // the alternatives"] = (),
     blocker: Annotated[Sequence[str], "BLOCKER // what was tried"] = (),
     next: Annotated[Sequence[str], "a suggested next step"] = (),
-    needs: Annotated[str, "the capability that a stand-in must have"] = "",
+    needs: Annotated[str, "a capability that a fallback agent needs"] = "",
     priority: Priority = "P1",
     expires: Expires = "4h",
 ) -> Result:

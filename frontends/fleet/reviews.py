@@ -61,7 +61,7 @@ def addressed(
     *,
     summary: Summary,
     commit: Annotated[str, "the commit with the fixes"] = "",
-    wont_fix: Annotated[Sequence[str], "the id of a finding that stays as it is"] = (),
+    wont_fix: Annotated[Sequence[str], "the id of a finding that you won't fix"] = (),
 ) -> Result:
     """As the author, say that the findings are fixed, which starts the next round."""
     return _changed(reviews.addressed(fleet, review, summary, commit=commit, wont_fix=wont_fix))
@@ -113,7 +113,7 @@ def show(fleet: Fleet, review: ReviewId = "") -> Result:
 
 
 @fleet_action("review list", "--all", paged=True, spans_projects=True)
-def list_reviews(fleet: Fleet, *, all: Annotated[bool, "those that have ended too"] = False) -> Result:
+def list_reviews(fleet: Fleet, *, all: Annotated[bool, "include ended reviews"] = False) -> Result:
     """List the open and the escalated reviews."""
     known = _all_reviews(fleet)
     found = (known.all() if all else known.current())[::-1]

@@ -16,7 +16,7 @@ from .action import LeaseId, Wait, fleet_action, lines, table
 
 Name = Annotated[str, "a word or a relative path, such as deploy or src/app.py"]
 Ttl = Annotated[str, "the time to live, such as 10m"]
-Patterns = Annotated[Sequence[str], "topics; * stands for one part of a name, and ** for any number"]
+Patterns = Annotated[Sequence[str], "topics; * matches one part of a name, and ** any number"]
 
 
 @fleet_action("lock acquire", "deploy --ttl 15m", "src/app.py --wait 2m")
@@ -28,13 +28,13 @@ def acquire(fleet: Fleet, name: Name, *, ttl: Ttl = "10m", wait: Wait = "") -> R
 
 @fleet_action("lock renew", "deploy")
 def renew(fleet: Fleet, name: Name, *, ttl: Ttl = "", lease_id: LeaseId = 0) -> Result:
-    """Keep a lock for longer."""
+    """Extend a lock's lease."""
     return _lock(locks.renew(fleet, name, seconds(ttl) if ttl else None, token=lease_id or None))
 
 
 @fleet_action("lock release", "deploy")
 def release(fleet: Fleet, name: Name, *, lease_id: LeaseId = 0) -> Result:
-    """Give a lock back."""
+    """Release a lock."""
     return _lock(locks.release(fleet, name, token=lease_id or None))
 
 
@@ -83,7 +83,7 @@ def publish(
     task: Annotated[str, "the task that it is about"] = "",
     payload: Annotated[str, f"JSON of up to {topics.DELTA_TOKENS} tokens"] = "",
 ) -> Result:
-    """Publish a delta to subscribers and to your supervisor's digest."""
+    """Publish an update to subscribers and your supervisor's digest."""
     delta = topics.publish(fleet, topic, type, text, task=task, payload=payload)
     return Result(delta._asdict(), f"Published {delta.id or f'a {delta.type}'} on {delta.topic}.")
 
@@ -108,7 +108,7 @@ def read_topics(fleet: Fleet) -> Result:
 
 @fleet_action("topic digest", "")
 def digest(fleet: Fleet) -> Result:
-    """As a supervisor, read your workers' news: blockers first, and only their latest status."""
+    """As a supervisor, read your workers' updates: blockers first, and only the last status."""
     return _reading(topics.digest(fleet))
 
 
@@ -123,7 +123,7 @@ def open_blockers(fleet: Fleet) -> Result:
 
 @fleet_action("topic take", "blocker-3")
 def take(fleet: Fleet, id: Annotated[str, "the blocker, such as blocker-3"]) -> Result:
-    """Take a blocker on, or call your own off. Until then it rises through the supervisors."""
+    """Take on a blocker, or withdraw your own. Until then it escalates to supervisors."""
     blocker = blockers.take(fleet, id)
     return Result(blocker_json(blocker), f"You have taken {blocker.name}: {blocker.text}")
 
@@ -174,7 +174,9 @@ def _reading(reading: topics.Reading) -> Result:
     text = lines(
         *(delta.line() for delta in reading.deltas),
         f"[{count(superseded, 'older status', 'older statuses')} left out]" if superseded else "",
-        "[`fleet topic take ID` keeps a blocker from rising]" if any(d.id for d in reading.deltas) else "",
+        "[`fleet topic take ID` stops a blocker from escalating]"
+        if any(d.id for d in reading.deltas)
+        else "",
         "[there is more; read again]" if reading.more else "",
     )
     value = reading._asdict() | {"deltas": [delta._asdict() for delta in reading.deltas]}

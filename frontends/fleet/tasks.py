@@ -15,7 +15,7 @@ from .action import LeaseId, Priority, Wait, fleet_action, indented, lines, tabl
 
 TaskId = Annotated[str, "the task, such as task-7"]
 Queue = Annotated[str, "the queue"]
-Lease = Annotated[str, "how long the task is yours without a sign of progress, such as 30m"]
+Lease = Annotated[str, "how long you keep the task without reporting progress, such as 30m"]
 Tokens = Annotated[int, "the tokens used so far"]
 Budget = Annotated[int, "the tokens that it may use"]
 Text = Annotated[str, "the note, question, answer or reason"]
@@ -71,20 +71,20 @@ def claim(
 def progress(
     fleet: Fleet, id: TaskId, *, text: Text = "", tokens: Tokens = 0, lease: Lease = "", lease_id: LeaseId = 0
 ) -> Result:
-    """Renew the lease. Over its budget, the task stops for input."""
+    """Renew the lease. A task over budget pauses for input."""
     span = seconds(lease) if lease else None
     return _changed(tasks.progress(fleet, id, text, tokens=tokens, lease=span, token=lease_id or None))
 
 
 @fleet_action("task ask", "task-7 'Keep the old column?'")
 def ask(fleet: Fleet, id: TaskId, text: Text, *, lease_id: LeaseId = 0) -> Result:
-    """Stop for the submitter's answer."""
+    """Pause to ask the submitter."""
     return _changed(tasks.ask(fleet, id, text, token=lease_id or None))
 
 
 @fleet_action("task answer", "task-7 'Drop it.'", "task-7 'Go on.' --budget 80000")
 def answer(fleet: Fleet, id: TaskId, text: Text, *, budget: Budget = 0) -> Result:
-    """Let a stopped task go on."""
+    """Resume a paused task."""
     return _changed(tasks.answer(fleet, id, text, budget=budget))
 
 
@@ -145,7 +145,7 @@ def list_tasks(
     *,
     queue: Queue = "",
     state: Annotated[str, ", ".join(tasks.STATES)] = "",
-    all: Annotated[bool, "those that have ended too"] = False,
+    all: Annotated[bool, "include ended tasks"] = False,
 ) -> Result:
     """List open tasks in the order of their queues."""
     found = tasks.list_tasks(fleet, ended=all, queue=queue, state=state)
@@ -157,7 +157,7 @@ def list_tasks(
 def limit(
     fleet: Fleet, depth: Annotated[int, "how many open tasks"], *, queue: Queue = DEFAULT_QUEUE
 ) -> Result:
-    """Set how many open tasks a queue takes."""
+    """Limit the open tasks in a queue."""
     limits = tasks.set_depth(fleet, queue, depth)
     return Result({"queue": limits.name, "depth": depth}, f'The depth limit of "{limits.name}" is {depth:,}.')
 
@@ -187,5 +187,8 @@ def _in_detail(fleet: Fleet, task: Task) -> Result:
 
 def _state(task: Task) -> str:
     if task.state == "working":
-        return f"{task.name} is with {task.party} until {clock.to_second(task.until)} (lease {task.token})."
+        return (
+            f"{task.name} is claimed by {task.party} "
+            f"until {clock.to_second(task.until)} (lease {task.token})."
+        )
     return f"{task.name} is {task.state}."

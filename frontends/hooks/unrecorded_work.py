@@ -105,10 +105,10 @@ def _reminder_text(session: str, opening: str) -> str:
     return (
         f"{REMINDER_PREFIX} {opening}, record what is new that a later session would need and could not read "
         "from the code: the user's corrections, decisions and their reasons, facts that took work to find, "
-        "and what is still open. Give each as one sentence that stands alone.\n"
+        "and what is still open. Give each as one self-contained sentence.\n"
         f"{shlex.quote(_program())} wrap-up --session {shlex.quote(session)} --items '{items}'\n"
         "A kind is fact, decision, rule, thread or debt. Cues are words that a later request would use. "
-        "Write an apostrophe as \\u0027. Leave out secrets and what the memory told you. "
+        "Write an apostrophe as \\u0027. Leave out secrets and what came from memory. "
         "If nothing is worth keeping, record nothing, and do not mention this note."
     )
 

@@ -84,7 +84,7 @@ def _check_runtime(link: Connection, settings: JsonFile | None, line: str | None
     if outdated := sorted({what for change in plan.changes for what in change.what.split(", ")}):
         message = f"missing or out of date: {', '.join(outdated)}"
         if " hook prompt " not in settings.text:
-            message = f"{runtime.label} is given nothing at a prompt, a file or a failure; {message}"
+            message = f"{runtime.label} gets no recall for prompts, files or failed commands; {message}"
         findings.append(Finding("warning", runtime.name, message, f"{_RUN_SETUP} again", "setup"))
     if not _start_hook_answers(line):
         remedy = f"{_RUN_SETUP}; if that does not help, see {short_path(home.local / LOG)}"

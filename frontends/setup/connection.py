@@ -129,9 +129,7 @@ class _Claude(Connection):
 
 class _Codex(Connection):
     runtime = CODEX
-    manual_step = (
-        "open Codex, type /hooks and trust the Dreamfold hooks; until then it skips them without a word"
-    )
+    manual_step = "open Codex, type /hooks and trust the Dreamfold hooks; until then it skips them silently"
 
     def settings(self) -> dict[Path, list[Setting]]:
         hooks = [

@@ -34,7 +34,7 @@ from .settings import (
 from .toml_file import TomlFile
 
 _ROLE_NAMES = {"hook": "hooks", "server": "MCP server", "permission": "permissions", "grant": "permissions"}
-_LAUNCHER = "the page's launcher"
+_LAUNCHER = "web page launcher"
 _PAGE = "page"
 """The launcher's owner in the receipt, in place of a runtime, so that disconnecting a runtime keeps it."""
 
@@ -176,7 +176,7 @@ def _home_pointer() -> Path:
 
 def _describe(path: Path) -> str:
     if path == _home_pointer():
-        return "the way to the home"
+        return "path of the home"
     return "skill" if "skills" in path.parts else "permissions"
 
 
@@ -216,7 +216,7 @@ def _plan_write(plan: Plan, path: Path, own: _OwnFile) -> None:
         plan.obstacles.append(_unreadable(path, tuple(own.runtimes), error))
         return
     if on_disk is not None and not _is_ours(plan, path, on_disk, own):
-        remedy = Hint("to get Dreamfold's in its place, move it away and run ", SETUP, " again")
+        remedy = Hint("to install Dreamfold's version, move yours away and run ", SETUP, " again")
         plan.obstacles.append(Obstacle(path, tuple(own.runtimes), "is your own, and was kept", remedy, False))
         return
     runtimes = sorted({*own.runtimes, *plan.receipt.files.get(path, FileRecord()).runtimes})
@@ -234,7 +234,7 @@ def _plan_delete(plan: Plan, path: Path, own: _OwnFile) -> None:
     if on_disk is not None and _is_ours(plan, path, on_disk, own):
         plan.changes.append(FileChange(path, own.what, tuple(own.runtimes), on_disk, None))
     elif on_disk is not None and path in plan.receipt.files:
-        message, remedy = "holds your edits, and was kept", "delete it if you no longer want it"
+        message, remedy = "contains your edits, and was kept", "delete it if you no longer want it"
         plan.obstacles.append(Obstacle(path, tuple(own.runtimes), message, remedy, False))
     plan.receipt.files.pop(path, None)
 
@@ -335,7 +335,9 @@ def _apply_change(change: FileChange) -> Obstacle | None:
     target = Path(os.path.realpath(change.path))
     try:
         if read_file(target) != change.before:
-            return Obstacle(change.path, change.runtimes, "changed meanwhile", "run this again", True)
+            return Obstacle(
+                change.path, change.runtimes, "changed while setup was running", "run this again", True
+            )
         if change.before is not None and not os.access(target, os.W_OK):
             return _read_only(change.path, change.runtimes)
         if change.after is None:

@@ -55,7 +55,7 @@ class TomlFile:
         dumped = tomlkit.item(value).as_string() + (", " if items else "")
         edits = (self.text[:place] + dumped + self.text[place:] for place in self._array_starts(keys))
         if not self._load_first(edits, keys, [value, *items]):
-            raise ValueError(f"{keys[-1]} is spelled in an unusual way")
+            raise ValueError(f"{keys[-1]} is written in a form that setup cannot edit")
 
     def _delete_first_item(self, keys: Keys) -> bool:
         """Undo `_add_item`. Return False if the item has been reformatted since."""

@@ -57,7 +57,7 @@ def test_settled_mail_is_pruned_only_by_the_setting(crew):
     assert len(crew.do("codex", "inbox", "--sent")) == 2
     crew.home.configure(fleet_keep_days=30)
     assert crew.sweep(24 * 20) == []
-    assert "deleted 5 settled letters" in crew.sweep(24 * 40)[-1]
+    assert "deleted 5 handled messages" in crew.sweep(24 * 40)[-1]
     assert crew.do("codex", "inbox", "--sent") == crew.do("codex", "review list", "--all") == []
     assert crew.subjects("claude") == ["Still waiting"]
 

@@ -26,7 +26,7 @@ def digest(crew, agent):
 def test_blocker_rises_until_someone_takes_it(tree):
     id = block(tree)
     assert (digest(tree, "lead"), digest(tree, "chief")) == ([id], [])
-    assert tree.sweep(0.3) == [f"shop: {id} rose to chief: nobody has taken it"]
+    assert tree.sweep(0.3) == [f"shop: {id} was escalated to chief: nobody has taken it"]
     assert (digest(tree, "chief"), digest(tree, "director")) == ([id], [])
     assert tree.subjects("chief") == ["BLOCKED: No access"]
     tree.do("chief", "topic take", id)

@@ -124,4 +124,4 @@ def test_thread_that_was_edited_badly_delivers_nothing(files, field):
     files.remember("Handoff: finish (`dreamfold fleet ack msg-1` takes it)", kind="thread", steps=steps)
     files.dream()
     result = files.attempt("codex", "inbox")
-    assert "Nothing waits" in result.out and "cannot be delivered" in result.err
+    assert "No messages" in result.out and "cannot be delivered" in result.err

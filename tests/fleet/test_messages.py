@@ -96,7 +96,7 @@ def test_registry_keeps_what_is_not_named_and_refuses_a_circle(crew):
     lead, nova = crew.do("nova", "agents")
     assert (nova["runtime"], nova["capabilities"], nova["supervisor"]) == ("codex", ["python", "sql"], "lead")
     assert nova["last_seen"] and not lead["last_seen"]
-    assert "circle" in crew.refusal("lead", "register", "--supervisor", "nova", code=2)
+    assert "cycle" in crew.refusal("lead", "register", "--supervisor", "nova", code=2)
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_round_limit_escalates_to_the_supervisor(crew):
 def test_two_open_reviews_are_told_apart(crew):
     request(crew, pr=31)
     request(crew, pr=32)
-    assert "several reviews fit" in crew.refusal("claude", "review lgtm", code=2)
+    assert "several reviews match" in crew.refusal("claude", "review lgtm", code=2)
     crew.do("claude", "review lgtm", 31)
     assert [review["pr"] for review in crew.do("codex", "review list")] == ["32"]
 
@@ -103,7 +103,7 @@ def test_escalated_review_stays_in_sight_until_it_is_closed(crew):
     assert "review close" in advice and "review addressed" not in advice
     assert [review["state"] for review in crew.do("codex", "review list")] == ["escalated"]
     assert '"Add refunds" is escalated' in crew.run("fleet", "status").out
-    assert "two sides" in crew.refusal("gemini", "review close")
+    assert "only by its author, its reviewer" in crew.refusal("gemini", "review close")
     crew.do("human", "review close", 31, "--summary", "Merge it as it is")
     assert crew.do("codex", "review list") == crew.json("fleet", "status")[0]["reviews"] == []
     assert crew.subjects("codex") == crew.subjects("claude") == ["CLOSED: Add refunds"]

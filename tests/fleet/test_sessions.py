@@ -64,7 +64,7 @@ def test_one_session_can_be_asked_by_its_address(crew):
     assert address in crew.refusal("codex", "review request", "--to", "claude@gone", "--summary", "s", code=2)
     crew.do("claude:one", "review request", "--to", address, "--summary", "Add refunds")
     assert crew.subjects("claude:three") == []
-    assert f"was asked of {address}" in crew.refusal("claude:three", "review lgtm")
+    assert f"was requested from {address}" in crew.refusal("claude:three", "review lgtm")
     assert crew.do("claude:two", "review lgtm")["state"] == "lgtm"
 
 
@@ -72,7 +72,7 @@ def test_answer_goes_to_the_session_that_asked_and_later_to_any(crew):
     asked = crew.send("codex:one", "claude")
     crew.do("claude", "reply", asked["id"], "--body", "Yes.")
     other = crew.attempt("codex:two", "inbox")
-    assert "Nothing waits" in other.out and "--all-sessions" in other.err
+    assert "No messages" in other.out and "--all-sessions" in other.err
     assert new_mail(crew.home, "shop", "codex", "two") == []
     assert crew.subjects("codex:one") == crew.subjects("codex") == ["Re: Hello"]
     assert len(crew.do("codex:two", "inbox", "--all-sessions")) == 1

@@ -46,7 +46,7 @@ def test_question_answer_and_report(crew):
     crew.do("codex", "task claim")
     crew.do("codex", "task ask", 1, "Keep the old column?")
     assert crew.sweep(1) == []
-    assert "lead's to decide" in crew.refusal("gemini", "task answer", 1, "No.")
+    assert "only lead or a supervisor" in crew.refusal("gemini", "task answer", 1, "No.")
     crew.do("lead", "task answer", 1, "Drop it.")
     done = crew.do("codex", "task complete", 1, "--report", "In 3 batches", "--learned", "orders has 4M rows")
     assert done["states"] == ["submitted", "working", "input-required", "working", "completed"]
@@ -80,7 +80,7 @@ def test_worker_whose_lease_lapsed_cannot_finish(crew):
     with pytest.raises(ConflictError, match="expired"):
         tasks.finish(later, "task-1", "Late")
     second = tasks.claim(later)
-    with pytest.raises(ConflictError, match="lease 1 on task-1 is over"):
+    with pytest.raises(ConflictError, match="lease 1 on task-1 has ended"):
         tasks.finish(later, "task-1", "Late", token=first["lease_id"])
     assert tasks.finish(later, "task-1", "Done", token=second.token).state == "completed"
 

@@ -47,7 +47,7 @@ def test_named_agent_acts_and_sees_warnings(files):
 def test_null_stands_for_an_argument_that_was_left_out(files):
     nulls = dict.fromkeys(["body", "budget", "artifact", "all", "agent", "page", "all_projects"])
     assert call(files, "codex", "task", action="submit", title="Migrate", **nulls) == "task-1 is submitted."
-    assert "Nothing waits" in call(files, "codex", "inbox", sent=None, page=None)
+    assert "No messages" in call(files, "codex", "inbox", sent=None, page=None)
     assert "1 submitted" in call(files, "codex", "status", project=None)
     assert "== shop ==" in call(files, "codex", "task", action="list", project=None, all_projects=True)
     assert call(files, "codex", "task", action="submit", title="x", budget="many").startswith("error")

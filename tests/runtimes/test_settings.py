@@ -200,7 +200,9 @@ def test_settings_that_cannot_be_edited_are_named_and_left_alone(home, text):
 def test_a_file_that_changed_after_planning_is_not_overwritten(home):
     plan = plan_connecting(home, known_runtimes())
     write(".claude.json", '{"written": "meanwhile"}')
-    assert [obstacle.message for obstacle in apply_plan(plan).obstacles] == ["changed meanwhile"]
+    assert [obstacle.message for obstacle in apply_plan(plan).obstacles] == [
+        "changed while setup was running"
+    ]
     assert read(".claude.json") == '{"written": "meanwhile"}'
     connect(home)
     disconnect(home)

@@ -35,7 +35,7 @@ def test_the_old_hooks_still_brief_and_doctor_says_to_run_setup_again(user):
     assert "cents" in subprocess.check_output(start_line(), shell=True, input="{}", text=True)
     assert [problem[:2] for problem in problems(user)] == [("warning", folder[1:]) for folder in FOLDERS]
     report = user.run("doctor").out
-    assert "is given nothing at a prompt" in report
+    assert "gets no recall for prompts" in report
     assert "`dreamfold setup` again" in report
 
 

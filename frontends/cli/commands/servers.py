@@ -13,13 +13,13 @@ from ..parser import Arguments, Parser
 
 
 def web_command(parser: Parser) -> None:
-    parser.add_argument("--port", metavar="N", type=int, default=0, help="default: any free one")
+    parser.add_argument("--port", metavar="N", type=int, default=0, help="default: any free port")
     parser.add_argument("--no-open", action="store_true", help="print the link without opening a browser")
     parser.add_argument(
         "--launch", action="store_true", help="open the page that is running, or start one in the background"
     )
     parser.add_argument(
-        "--export", metavar="DIR", type=Path, help="write a read-only copy to host or share, and stop"
+        "--export", metavar="DIR", type=Path, help="write a read-only copy to host or share, then exit"
     )
     parser.runs(_web, "dreamfold web", "dreamfold web --port 7420 --no-open", "dreamfold web --export site")
 
@@ -39,7 +39,7 @@ def _launch(home: Home, arguments: Arguments) -> None:
     from ...web.background import launch
 
     if arguments.port:
-        raise InputError("--launch takes whichever port the page has", "leave --port out")
+        raise InputError("--launch cannot be used with --port", "leave --port out")
     page = launch(home)
     show(arguments, {"url": page.link, "port": page.port}, page.link)
     if not arguments.no_open:
@@ -73,13 +73,13 @@ def _export(home: Home, arguments: Arguments) -> None:
     if exported.left_out:
         text += f"\nLeft out as private: {', '.join(exported.left_out)}"
     if exported.waiting:
-        text += f"\nLeft out until `dreamfold dream` has run: {count(exported.waiting, 'waiting event')}"
+        text += f"\nLeft out until `dreamfold dream` has run: {count(exported.waiting, 'pending event')}"
     show(arguments, exported._asdict(), text)
 
 
 def mcp_command(parser: Parser) -> None:
     parser.add_argument(
-        "--no-fleet", action="store_true", help="offer the memory tools alone, which saves tokens"
+        "--no-fleet", action="store_true", help="offer only the memory tools, which saves tokens"
     )
     parser.runs(_mcp, "claude mcp add --scope user dreamfold -- dreamfold mcp", "dreamfold mcp --no-fleet")
 
@@ -97,12 +97,12 @@ def _mcp(home: Home, arguments: Arguments) -> None:
 def hook_command(parser: Parser) -> None:
     """Describe `hook` for `--help` and the reference. `main` runs real hook calls without a parser."""
     parser.description = (
-        "What runtimes call during a session, with a JSON payload on stdin.\n"
+        "Handle a session event. Agent runtimes call this with a JSON payload on stdin.\n"
         "`dreamfold setup` installs these calls. The exit code is always 0; failures go to\n"
         ".dreamfold/logs/hooks.log in the home."
     )
     parser.add_argument("event", choices=EVENTS, help="what is happening in the session")
-    parser.add_argument("--runtime", choices=RUNTIMES, required=True, help="who is calling")
+    parser.add_argument("--runtime", choices=RUNTIMES, required=True, help="the calling runtime")
     parser.runs(_hook, "echo '{}' | dreamfold hook session-start --runtime claude")
 
 

@@ -21,13 +21,13 @@ from ..parser import Arguments, Parser
 def setup_command(parser: Parser) -> None:
     parser.add_argument("--remote", metavar="URL", help="a private git repository to sync the memory with")
     parser.add_argument("--dry-run", action="store_true", help="show what would change, and change nothing")
-    parser.add_argument("--remove", action="store_true", help="take it all back; the memory itself stays")
+    parser.add_argument("--remove", action="store_true", help="undo the setup; the memory is kept")
     parser.add_argument(
         "--runtime",
         action="append",
         default=[],
         choices=[runtime.name for runtime in known_runtimes()],
-        help="only this runtime, found or not; repeatable",
+        help="only this runtime, even if it is not detected; repeatable",
     )
     parser.add_argument("--judge", choices=JUDGES, help="let this agent read new notes each night")
     parser.add_argument(
@@ -39,7 +39,7 @@ def setup_command(parser: Parser) -> None:
     parser.add_argument(
         "--fleet-tools",
         action=BooleanOptionalAction,
-        help="also connect the fleet's MCP tools, at a cost in tokens (default: as last time, at first no)",
+        help="also connect the fleet's MCP tools, which cost tokens (default: as last time, else off)",
     )
     parser.add_argument("--no-schedule", action="store_true", help="do not install the daily job")
     parser.add_argument("--no-input", action="store_true", help="ask nothing, even at a terminal")
@@ -56,7 +56,7 @@ def _setup(home: Home, arguments: Arguments) -> int:
     if arguments.remove:
         if arguments.remote or arguments.judge or arguments.importing:
             raise InputError(
-                "--remove cannot go with --remote, --judge or --import", "run them one at a time"
+                "--remove cannot be used with --remote, --judge or --import", "run them one at a time"
             )
         outcome = take_down(home, only=arguments.runtime, dry_run=arguments.dry_run)
     else:
@@ -119,7 +119,7 @@ def _offer_import(home: Home, arguments: Arguments, outcome: SetupResult) -> lis
     listing = "".join(f"  {short_path(source.path)}\n" for source in sources)
     answer = arguments.importing or _confirm(arguments, f"{listing}Import {offer}?")
     if answer is None:
-        return [f"`dreamfold setup --import` brings in {offer}"]
+        return [f"`dreamfold setup --import` imports {offer}"]
     for source in sources if answer else ():
         try:
             _import(home, source.path, source.project, arguments.dry_run, outcome)
@@ -164,7 +164,7 @@ def _as_text(home: Home, arguments: Arguments, outcome: SetupResult, offers: lis
     sections = {
         "Would change" if arguments.dry_run else "Changed": changes,
         "Your steps": [f"{step[0].upper()}{step[1:]}" for step in outcome.your_steps],
-        "Not asked": offers,
+        "Optional": offers,
     }
     blocks = ["\n  ".join([title, *lines]) for title, lines in sections.items() if lines]
     return "\n\n".join([*blocks, _summary(home, arguments, outcome, bool(changes))])
@@ -198,5 +198,5 @@ def _summary(home: Home, arguments: Arguments, outcome: SetupResult, changed: bo
         return f"No agent was found to connect to {place}."
     return (
         f"{'Connected' if outcome.changes else 'Already connected'} to {place}: {names}.\n"
-        "New sessions start with the brief; `dreamfold doctor` proves it."
+        "New sessions start with the brief; `dreamfold doctor` verifies this."
     )

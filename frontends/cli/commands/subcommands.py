@@ -66,13 +66,17 @@ def _add_subcommands(subparsers: "_SubParsersAction[Parser]", actions: list[Acti
 def _add_a2a(parser: Parser) -> None:
     from ....fleet.tasks import DEFAULT_QUEUE
 
-    parser.add_argument("--project", help="default: that of the working directory")
+    parser.add_argument("--project", help="default: the working directory's project")
     parser.add_argument(
-        "--queue", default=DEFAULT_QUEUE, help="where their tasks land (default: %(default)s)"
+        "--queue", default=DEFAULT_QUEUE, help="the queue for incoming tasks (default: %(default)s)"
     )
-    parser.add_argument("--host", default="127.0.0.1", help="beyond loopback, set DREAMFOLD_A2A_TOKEN")
-    parser.add_argument("--port", type=int, default=8742, help="0 picks a free one (default: %(default)s)")
-    parser.add_argument("--url", default="", help="the address on the agent card, if a proxy stands in front")
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="the address to listen on; any but loopback needs DREAMFOLD_A2A_TOKEN",
+    )
+    parser.add_argument("--port", type=int, default=8742, help="0 picks a free port (default: %(default)s)")
+    parser.add_argument("--url", default="", help="the address on the agent card, if behind a proxy")
     parser.runs(_serve_a2a, "dreamfold fleet a2a --project shop")
 
 
