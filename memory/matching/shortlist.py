@@ -98,8 +98,6 @@ class Shortlist:
         for word in words:
             bits = self._common.get(word) or sum(1 << number for number in self._rare.get(word, ()))
             texts = (texts & bits or texts) if texts else bits
-            if texts and texts.bit_count() == 1:
-                break
         return texts
 
     def _weight(self, word: str) -> float:

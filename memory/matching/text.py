@@ -16,6 +16,10 @@ _EMPHASIS = r"`[^`]*`|(?<![^\s(])([*_])([^\W_]+(?: [^\W_]+)*)\1(?=[\s,;:)]|[.!?]
 _FULL_STOP = r"(?<=[^\s./])[.!。]$"
 _SHORT_FLAG = r"((?<!\S)-[A-Za-z]+)"
 
+CACHED_STATEMENTS = 1 << 17
+"""The size of the caches keyed by statement. A dream compares each new statement with entries from all over
+the memory, so a cache smaller than the memory would analyse the same entries again and again."""
+
 try:
     from Stemmer import Stemmer
 
@@ -42,7 +46,7 @@ def unformatted(text: str) -> str:
     return re.sub(_EMPHASIS, lambda found: found[2] or found[0], text) if "*" in text or "_" in text else text
 
 
-@lru_cache(maxsize=1 << 12)
+@lru_cache(maxsize=CACHED_STATEMENTS)
 def normalise(text: str) -> str:
     """A form that two texts share only if they differ in case, spacing, markup or the last full stop."""
     text = unformatted(text).replace("`", "")
@@ -83,6 +87,7 @@ def word_terms(word: str) -> tuple[str, ...]:
     return (stem(folded), *(stem(part) for part in parts if part not in FUNCTION_WORDS))
 
 
+@lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
     """The stem of a lower-case word, which it shares with its usual abbreviations."""
     word = ABBREVIATIONS.get(word, word)

@@ -7,12 +7,13 @@ compares their tokens as written, like a diff tool.
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from sys import intern
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
 from .. import vocabulary as known
-from ..text import plain, stem, unformatted
+from ..text import CACHED_STATEMENTS, plain, stem, unformatted
 from .parsing import ParsedStatement, Word, parse
 
 _TOKEN = re.compile(r"-{0,2}[\w@$~/.]*\w(?:[-./:@']+\w+)*[+#]*|[<>=!]=?")
@@ -145,7 +146,7 @@ class Contrast(NamedTuple):
 def opening_label(text: str) -> tuple[str, ...]:
     """The stems of the code span or bold text that starts a statement, without a value or parenthesis."""
     opening = _OPENING.match(text)
-    return _stems(_tokens(opening[1] or opening[2])) if opening else ()
+    return tuple(map(stem, _tokens(opening[1] or opening[2]))) if opening else ()
 
 
 @lru_cache(maxsize=1 << 8)
@@ -172,28 +173,23 @@ def contrast(old_text: str, new_text: str) -> Contrast:
 
 @lru_cache(maxsize=1 << 8)
 def _text_diff(old_text: str, new_text: str) -> TextDiff:
-    old, new = _tokens(old_text), _tokens(new_text)
-    gaps, longest_run = _align(_stems(old), _stems(new))
+    old, old_stems, old_label = _tokenised(old_text)
+    new, new_stems, new_label = _tokenised(new_text)
+    gaps, longest_run = _align(old_stems, new_stems)
     changes = tuple(WordChange(old[was], new[now], was.start) for was, now in gaps)
-    labels = _label(old_text), _label(new_text)
     code = _code_only_in(old_text, new_text), _code_only_in(new_text, old_text)
-    return TextDiff((old_text, new_text), old, new, changes, longest_run, labels, *code)
+    return TextDiff((old_text, new_text), old, new, changes, longest_run, (old_label, new_label), *code)
 
 
-@lru_cache(maxsize=1 << 12)
+@lru_cache(maxsize=CACHED_STATEMENTS)
+def _tokenised(text: str) -> tuple[tuple[str, ...], tuple[str, ...], str]:
+    """A statement's tokens, their stems, and its leading label or ""."""
+    tokens, label = _tokens(text), _LABEL.match(plain(text))
+    return tokens, tuple(map(stem, tokens)), " ".join(_tokens(label[1])) if label else ""
+
+
 def _tokens(text: str) -> tuple[str, ...]:
-    return tuple(_TOKEN.findall(unformatted(text).casefold()))
-
-
-@lru_cache(maxsize=1 << 12)
-def _stems(tokens: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(stem, tokens))
-
-
-@lru_cache(maxsize=1 << 12)
-def _label(text: str) -> str:
-    label = _LABEL.match(plain(text))
-    return " ".join(_tokens(label[1])) if label else ""
+    return tuple(map(intern, _TOKEN.findall(unformatted(text).casefold())))
 
 
 def _code_only_in(text: str, other: str) -> tuple[str, ...]:

@@ -1,11 +1,12 @@
 """Parses a statement into content words, annotated with clause, negation and the preceding marker."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .. import vocabulary as known
-from ..text import is_unspaced, stem, unformatted
+from ..text import CACHED_STATEMENTS, is_unspaced, stem, unformatted
 
 Kind = Literal["plain", "name", "number"]
 
@@ -87,8 +88,12 @@ class _Token(NamedTuple):
 
 _BREAK = _Token(",", ",")
 
+# Statements share equal words and equal small sets, so that the cache of `parse` needs less memory.
+_shared_word = lru_cache(maxsize=1 << 16)(Word)
+_shared_set: Callable[[frozenset[Any]], frozenset[Any]] = lru_cache(maxsize=1 << 12)(frozenset)
 
-@lru_cache(maxsize=1 << 12)
+
+@lru_cache(maxsize=CACHED_STATEMENTS)
 def parse(text: str) -> ParsedStatement:
     parser = _Parser()
     if text.rstrip().endswith(("?", "？")):
@@ -122,12 +127,12 @@ class _Parser:
         self.previous = token
 
     def finish(self, tokens: tuple[str, ...]) -> ParsedStatement:
-        keys = frozenset([word.key for word in self.words])
+        keys = frozenset({word.key for word in self.words})
         affirmed = {word.key for word in self.words if word.clause not in self.negated}
-        cues, scopes = frozenset(self.cues), frozenset(self.scopes)
-        words, denied, reasons = tuple(self.words), keys - affirmed, frozenset(self.reasons)
+        cues, scopes = _shared_set(frozenset(self.cues)), _shared_set(frozenset(self.scopes))
+        denied, reasons = _shared_set(keys - affirmed), _shared_set(frozenset(self.reasons))
         return ParsedStatement(
-            words, keys, denied, reasons, cues, scopes, self.subject_end, self.claim_start, tokens
+            tuple(self.words), keys, denied, reasons, cues, scopes, self.subject_end, self.claim_start, tokens
         )
 
     def _is_code(self, token: _Token, following: _Token) -> bool:
@@ -216,7 +221,7 @@ class _Parser:
         if scope := _SCOPES.get(known.ABBREVIATIONS.get(token.folded, token.folded)):
             self.scopes.add(scope)
         if key != "requir":
-            self.words.append(Word(key, kind, token.text, self.marker, self.clause, len(self.words)))
+            self.words.append(_shared_word(key, kind, token.text, self.marker, self.clause, len(self.words)))
         self.marker = ""
 
     def _extend_number(self, token: _Token) -> bool:
