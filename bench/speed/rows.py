@@ -138,7 +138,7 @@ def scaling(tools: Tools, rounds: int) -> Iterator[Row]:
         costs = [_first_dream(tools, number, alike=alike) for number in sizes]
         large = costs.pop(2)
         small = Cost(mean(cost.milliseconds for cost in costs))
-        yield Row(f"dream of 100,000 {name}, models off", large, "that of 10,000", small, 12, 1000)
+        yield Row(f"dream of 100,000 {name}, models off", large, "that of 10,000", small, 11, 1000)
 
 
 def syncing(tools: Tools, rounds: int) -> Iterator[Row]:

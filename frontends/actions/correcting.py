@@ -8,6 +8,7 @@ from ...jobs import answer as answering
 from ...jobs import correct
 from ...jobs import undo as undoing
 from ...jobs.correct.purge import Copy, Purged, copies_of, purge, version_of
+from ...memory.attributes import NAME_OF_KEY
 from ...memory.errors import InputError
 from ...memory.wording import count, shorten
 from . import Call, Option, Result, action
@@ -19,6 +20,7 @@ Choice = Annotated[
 ]
 IfVersion = Annotated[str, "fail if the question's `version` in `review --json` is no longer this"]
 
+_OPPOSITES = {"this_machine": "--every-machine", "pin": "--unpin"}
 _LINES_SHOWN = 8
 _COPY_WIDTH = 160
 _IN_HISTORY = """Your other machines erase it at their next sync.
@@ -27,21 +29,13 @@ To clear that, run `dreamfold sync --restart-history`. A git host may keep old c
 so change any secret that was in it."""
 
 
-def _editable(field: str, help: str = "", opposite: str = "") -> Option:
-    """Return `remember`'s option for a field of `Item`, adapted for `edit`. A switch needs an `opposite`."""
-    option = ITEM_OPTIONS[field]
-    return option._replace(help=help or option.help, default=None, cli=option.cli._replace(opposite=opposite))
-
-
-_EDITABLE_ATTRIBUTES = [
-    _editable("until"),
-    _editable("paths", "the files that it applies to"),
-    _editable("cues", "words in a prompt that should recall it"),
-    _editable("steps", "a procedure"),
-    _editable("topic"),
-    _editable("this_machine", opposite="--every-machine"),
-    _editable("pin", "include it in every session's brief", opposite="--unpin"),
-]
+def _editable(key: str) -> Option:
+    """Return `remember`'s option for a field of `Item`, adapted for `edit`: a switch gains an opposite."""
+    option = ITEM_OPTIONS[key]._replace(default=None)
+    if option.type is not bool:
+        return option
+    opposite = _OPPOSITES.get(key, f"--no-{key.replace('_', '-')}")
+    return option._replace(cli=option.cli._replace(opposite=opposite))
 
 
 @action("answer", "2x9dk4mq update", tool=["id", "choice"])
@@ -66,7 +60,7 @@ def decide(call: Call, id: QuestionId, choice: Choice, *, if_version: IfVersion 
     '7f3k2q9x "The dev server listens on port 7300."',
     "7f3k2q9x --path 'web/**' --until ''",
     description="Reword an entry, or change where it applies. Omitted fields are kept; '' clears a field.",
-    more_options=_EDITABLE_ATTRIBUTES,
+    more_options=[_editable(key) for key in (*NAME_OF_KEY, "topic")],
 )
 def edit(
     call: Call,

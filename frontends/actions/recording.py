@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from ...jobs import record
 from ...memory import limits
+from ...memory.attributes import ATTRIBUTES, GLOBS, LABELS, MARKDOWN, TIME
 from ...memory.errors import InputError
 from ...memory.events.caller import Caller
 from ...memory.events.item import Item, parse_items, read_item
@@ -16,16 +17,16 @@ from ...memory.wording import count, shorten
 from . import REQUIRED, TOOL_PROJECT, TOOL_SESSION, UNLIMITED, Call, Cli, Option, Result, action, read_option
 
 # A field of `Item` needs a row only if `--name N` does not suit it.
+_METAVARS = {TIME: "TIME", GLOBS: "GLOB", LABELS: "WORDS", MARKDOWN: "MARKDOWN"}
 _ITEM_FLAGS = {
     "text": Cli(stdin_bytes=UNLIMITED),
-    "paths": Cli("GLOB", flags=("--path",)),
-    "cues": Cli("WORDS", flags=("--cue",)),
-    "steps": Cli("MARKDOWN"),
     "supersedes": Cli("ID"),
     "closes": Cli("ID"),
-    "until": Cli("TIME"),
     "at": Cli("TIME"),
     "detail": Cli("TEXT"),
+} | {
+    one.key: Cli(_METAVARS.get(one.type, ""), flags=(f"--{one.singular}",) if one.singular else ())
+    for one in ATTRIBUTES.values()
 }
 ITEM_OPTIONS = {
     name: read_option(name, annotation, Item._field_defaults.get(name, REQUIRED), name == "text")._replace(

@@ -56,20 +56,20 @@ _QUESTIONS = {
     ),
     LOSS: QuestionText(
         "Did you mean to delete these?",
-        "They vanished from a file all at once, which looked like an accident, so they were put back.",
-        ("Put back",),
+        "They vanished from a file all at once, which looked like an accident, so they were restored.",
+        ("Restored",),
         {
             "accept": ("Yes, delete them", "They are forgotten"),
             "reject": ("No, keep them", "Nothing changes"),
         },
     ),
     EVERYWHERE: QuestionText(
-        "Should this hold in every project?",
+        "Should this apply to every project?",
         "An agent proposed it for all of them, which only you can decide.",
         ("Proposed",),
         {
             "accept": ("Share it with all projects", "Every agent will be told it"),
-            "reject": ("Leave it where it is", "It holds only where it does now"),
+            "reject": ("Leave it where it is", "It applies only where it does now"),
         },
     ),
     CLOSE: QuestionText(

@@ -122,13 +122,13 @@ class Snapshot:
         return result
 
     @cached_property
-    def believed(self) -> dict[str, View]:
+    def shown(self) -> dict[str, View]:
         """By id, the current entries that briefs and searches use, with waiting events applied."""
         return {view.id: view for view in CurrentEntries(self.change.home).views()}
 
-    def as_believed(self, stored: View) -> View:
+    def as_shown(self, stored: View) -> View:
         """An entry or event as agents see it, but with its stored digest, which corrections check."""
-        if view := self.believed.get(stored.id):
+        if view := self.shown.get(stored.id):
             return view if view.digest == stored.digest else view._replace(digest=version_of(stored))
         if stored.status in ("active", "pending"):
             status = "closed" if stored.attributes.has_ended(clock.now()) else "overtaken"
@@ -140,7 +140,7 @@ class Snapshot:
 
         def ordered() -> list[View]:
             stored = all_views(self.change, as_of)
-            views = stored if as_of else map(self.as_believed, stored)
+            views = stored if as_of else map(self.as_shown, stored)
             return sorted(views, key=lambda view: view.last_seen, reverse=True)
 
         return self.kept(("views", as_of), ordered)
@@ -166,9 +166,9 @@ class Snapshot:
     def questions(self) -> list[Asked]:
         """The review's questions, then the doubts about waiting events, which agents already see."""
         asked = {question.id: question for question in open_questions(self.change)}
-        for view in self.believed.values():
+        for view in self.shown.values():
             for doubt in view.doubts:
-                if doubt.is_later and doubt.question not in asked and (later := self.believed.get(doubt.id)):
+                if doubt.is_later and doubt.question not in asked and (later := self.shown.get(doubt.id)):
                     asked[doubt.question] = Asked(doubt.question, PAIR, "", VERDICTS, [view, later])
         return list(asked.values())
 

@@ -35,7 +35,7 @@ class Item(NamedTuple):
     until: Annotated[str, ATTRIBUTES["until"].help] = ""
     at: Annotated[str, "when it was learned (default: now)"] = ""
     detail: Annotated[str, "more about it, which stays on this machine"] = ""
-    project: Annotated[str, "default: that of the working directory"] = ""
+    project: Annotated[str, "default: the working directory's project"] = ""
     agent: Annotated[str, "default: the runtime that runs this"] = ""
     session: Annotated[str, "default: the runtime's session"] = ""
     topic: Annotated[str, "the heading to file it under"] = ""

@@ -21,7 +21,7 @@ from ..projects.names import Names
 from ..ranks import PERSON
 
 _SCHEMA = (
-    "CREATE TABLE IF NOT EXISTS all_entries (id TEXT PRIMARY KEY, file, is_believed, cites, entry) "
+    "CREATE TABLE IF NOT EXISTS all_entries (id TEXT PRIMARY KEY, file, is_shown, cites, entry) "
     "WITHOUT ROWID",
     "CREATE INDEX IF NOT EXISTS citing ON all_entries (cites) WHERE cites",
     "CREATE TABLE IF NOT EXISTS answers (id TEXT PRIMARY KEY, answer, by) WITHOUT ROWID",
@@ -68,14 +68,14 @@ def fill_entries(db: sqlite3.Connection, state: State) -> None:
     changed = [state.entries[key] for key in sorted(rows)]
     db.executemany(
         "REPLACE INTO all_entries VALUES (?, ?, ?, ?, ?)",
-        ((one.id, one.file, state.is_believed(one), one.may_cite_events, rows[one.id]) for one in changed),
+        ((one.id, one.file, state.is_shown(one), one.may_cite_events, rows[one.id]) for one in changed),
     )
     db.executemany(
         "INSERT INTO retired VALUES (?, ?, ?)",
         (
             (" ".join(terms(entry.text)), entry.id, entry.project or "")
             for entry in changed
-            if entry.text and not state.is_believed(entry)
+            if entry.text and not state.is_shown(entry)
         ),
     )
     db.execute("DELETE FROM answers")
@@ -100,18 +100,18 @@ def changed_rows(db: sqlite3.Connection, state: State) -> dict[str, str]:
 
 def current_among(db: sqlite3.Connection, entry_ids: Iterable[str]) -> dict[str, str]:
     """By id, the file of each of these entries that the index has as current."""
-    query = "SELECT id, file FROM all_entries WHERE id = ? AND is_believed"
+    query = "SELECT id, file FROM all_entries WHERE id = ? AND is_shown"
     return dict(row for key in entry_ids for row in db.execute(query, (key,)))
 
 
 def current_ids(db: sqlite3.Connection) -> set[str]:
-    return {key for (key,) in db.execute("SELECT id FROM all_entries WHERE is_believed")}
+    return {key for (key,) in db.execute("SELECT id FROM all_entries WHERE is_shown")}
 
 
 def count_in_file(db: sqlite3.Connection, file: str) -> int:
     """How many current entries a curated file has."""
     return int(
-        db.execute("SELECT count(*) FROM all_entries WHERE file = ? AND is_believed", (file,)).fetchone()[0]
+        db.execute("SELECT count(*) FROM all_entries WHERE file = ? AND is_shown", (file,)).fetchone()[0]
     )
 
 

@@ -208,7 +208,7 @@ class _Forecaster:
             hidden.update(all_entries.current_among(db, changed))
         entries = (entry for entry in list(state.entries.values()) if entry.id in changed)
         pending = _pending_ids(plan.records[plan.captured :])
-        views = [_view(entry, state, pending) for entry in entries if state.is_believed(entry)]
+        views = [_view(entry, state, pending) for entry in entries if state.is_shown(entry)]
         keys = {view.id: ids.derive(view.pack(), length=16) for view in views}
         found_by = {view.id: known_terms.get(keys[view.id]) or " ".join(terms_of(view)) for view in views}
         plan = plan._replace(terms={keys[key]: words for key, words in found_by.items()})

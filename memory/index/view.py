@@ -193,7 +193,7 @@ def view_of(entry: "Entry", state: "State | None" = None) -> View:
 
 def shown_views(state: "State") -> list[View]:
     """The entries that readers are shown: the active ones, and proposed rules."""
-    return [view_of(entry, state) for entry in state.entries.values() if state.is_believed(entry)]
+    return [view_of(entry, state) for entry in state.entries.values() if state.is_shown(entry)]
 
 
 def view_of_event(event: "Event") -> View:

@@ -92,7 +92,7 @@ class State:
     def open_questions(self) -> list[Question]:
         return [question for question in self.questions.values() if self.is_open(question)]
 
-    def is_believed(self, entry: Entry) -> bool:
+    def is_shown(self, entry: Entry) -> bool:
         return entry.status == "active" or self.proposed_in(entry) is not None
 
     def proposed_in(self, entry: Entry) -> tuple[str, ...] | None:

@@ -8,7 +8,7 @@ from ..layout import Layer
 
 STALE_ADVICE = (
     "Check a stale note against the code. Still true: `dreamfold check --confirm ID`. "
-    'Changed: `dreamfold remember "..." --supersedes ID`. Over: `dreamfold forget ID`.'
+    'Changed: `dreamfold remember "..." --supersedes ID`. Obsolete: `dreamfold forget ID`.'
 )
 
 _MOST_DOUBTS = 3

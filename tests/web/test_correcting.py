@@ -134,9 +134,9 @@ def test_scope_cues_steps_and_pin_are_shown_and_edited(machine, visit):
     click(page, "Edit")
     page.get_by_label("Pin it").uncheck()
     page.get_by_label("Only for these files").fill("ops/**")
-    page.get_by_label("Holds until").fill("2099-01-31")
+    page.get_by_label("Applies until").fill("2099-01-31")
     click(page, "Save")
-    expect(page.locator(".lead")).to_contain_text("Holds until 31 Jan 2099")
+    expect(page.locator(".lead")).to_contain_text("Applies until 31 Jan 2099")
     [entry] = machine.entries()
     assert (entry["paths"], entry["cues"], "pinned" in entry) == (["ops/**"], ["ship it"], False)
     assert entry["steps"] == "1. Run `make changelog`.\n2. Push a tag."

@@ -86,7 +86,7 @@ def test_briefing_is_what_the_start_hook_gives(machine, visit, put_to_work, tmp_
     assert "Which queue do refunds use?" in told or "fleet inbox" in told
     assert page.locator("pre").text_content().strip() == told.strip()
     expect(page.locator(".told .statement")).to_have_count(len(re.findall(r"\[\w+\]$", told, re.MULTILINE)))
-    expect(page.locator(".told li", has_text="Freeze")).to_contain_text("Holds until 31 Jan 2099")
+    expect(page.locator(".told li", has_text="Freeze")).to_contain_text("Applies until 31 Jan 2099")
     expect(page.locator(".told li", has_text="Sign every")).to_contain_text("Proposed")
 
 

@@ -73,7 +73,7 @@ def undo_run(request: PageRequest) -> Response:
     corrected = undo(request.home, run_id, caller=request.caller, drop_events=drops)
     report, details = corrected.report, list(corrected.warnings)
     if not (report.run and report.lines):
-        return request.redirect(back, advised("There was nothing to take back.", "warning", details))
+        return request.redirect(back, advised("There was nothing to undo.", "warning", details))
     buttons = [changes_button(report.run)]
     if drops:
         details.insert(0, f"Forgot {count(len(corrected.dropped), 'entry')} that it had filed.")

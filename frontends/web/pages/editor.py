@@ -196,7 +196,7 @@ def _already_added(request: PageRequest, layer: Layer, kind: str, draft: EntryFo
     An agent's does not count: adding it again raises its rank.
     """
     place = (layer and normalised_name(layer), kind, PERSON)
-    views = request.site.snapshots.current().believed.values()
+    views = request.site.snapshots.current().shown.values()
     return next(
         (one for one in views if (one.project, one.kind, one.rank) == place and _says(one, draft)), None
     )

@@ -29,7 +29,7 @@ _HISTORY_WARNING = (
 def show(request: PageRequest) -> Response:
     snapshot, explanation = request.snapshot, explained(request)
     stored = explanation.entry
-    view = snapshot.as_believed(stored)
+    view = snapshot.as_shown(stored)
     as_of = wording.end_of(request["date"]) if request["date"] else ""
     known_as = {stored.id, *(item.event for item in explanation.evidence)}
     return request.show(
@@ -65,7 +65,7 @@ def forget(request: PageRequest) -> Response:
 
 
 def restore(request: PageRequest) -> Response:
-    if request.snapshot.as_believed(explained(request).entry).status in _RETIRED:
+    if request.snapshot.as_shown(explained(request).entry).status in _RETIRED:
         _require_unchanged(request)
     corrected = bring_back(request.home, request["id"], caller=request.caller)
     return request.redirect_after("Brought back.", corrected, address_of(request, corrected))

@@ -43,8 +43,8 @@ def _found(request: PageRequest, listed: list[View]) -> list[View]:
     """Those of the listed entries that match, best first."""
     snapshot, retired = request.snapshot, request["retired"]
 
-    def not_believed() -> list[View]:
-        views = (view for view in snapshot.views() if view.text and view.id not in snapshot.believed)
+    def not_shown() -> list[View]:
+        views = (view for view in snapshot.views() if view.text and view.id not in snapshot.shown)
         return [view for view in views if retired or view.status in CURRENT]
 
     by_id = snapshot.kept(
@@ -52,7 +52,7 @@ def _found(request: PageRequest, listed: list[View]) -> list[View]:
     )
     layers, also = (
         [request.layer] if request["project"] else None,
-        snapshot.kept(("also", retired), not_believed),
+        snapshot.kept(("also", retired), not_shown),
     )
     matches = request.site.searcher.all_matches(request["q"], layers, also=also)
     return [by_id[match.id] for match in matches if match.id in by_id]
