@@ -19,7 +19,7 @@ from .tree import Code, Tree
 
 _MOST_REASONS = 3
 _COMMITS_BACK = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
-"""Where to look for the anchors of a statement that has no commit of its own."""
+"""A statement with no commit of its own is checked at each of these distances behind the tip."""
 
 Pair = tuple[str, str]
 """An old statement and a new one."""
@@ -34,7 +34,7 @@ class CheckedStatement(NamedTuple):
     stale: str = ""
     """The reason that an earlier check gave."""
     is_current: bool = False
-    """Whether that check ran at the commit that is passed to `examine` as `since`."""
+    """Whether the earlier check ran at the commit that `examine` gets as `since`."""
     folder: str = ""
     """The folder of the statement's memory file, with a trailing slash."""
 
@@ -116,7 +116,7 @@ def confirmed_pairs(home: Home, project: Layer, pairs: Iterable[Pair]) -> dict[P
 
 
 def _updated(anchor: Anchor, now: Tree, searched: Tree, changed: set[str]) -> Anchor | None:
-    """The anchor with its current file, or marked broken. None if it should be dropped."""
+    """The anchor with its current file, or marked broken. None if it is ambiguous and must be dropped."""
     is_untouched = anchor.file not in changed and not anchor.file.endswith("/")
     if searched is not now and is_untouched and not anchor.broken:
         return anchor
@@ -136,8 +136,8 @@ def _reason_may_be_outdated(anchors: list[Anchor], changed: set[str]) -> bool:
 def _results(
     code: Code, history: History, statements: Sequence[CheckedStatement], known: list[list[Anchor]]
 ) -> list[AnchorResult]:
-    """Add the reasons. A statement keeps its earlier reason if the same anchors are still broken."""
-    # A file that git now ignores has left the repository, but may still be on the user's disk.
+    """Each statement's result. Its earlier reason is reused if the same anchors are still broken."""
+    # Drop the anchors of files that git now ignores: those may still be on the user's disk.
     missing = {one.file for anchors in known for one in _broken(anchors) if kind_of(one).can_be_untracked}
     ignored = set(filter(code.now.is_ignored, missing))
     known = [[anchor for anchor in anchors if anchor.file not in ignored] for anchors in known]
@@ -149,7 +149,7 @@ def _results(
     reasons = reasons_for(code, history.line, wanted) if wanted else {}
     results = []
     for statement, anchors, to_explain in zip(statements, known, unexplained, strict=True):
-        # If no commit broke them, drop the broken anchors: they may be from work that is not merged yet.
+        # Drop broken anchors if no commit broke any of them: they may come from unmerged work.
         is_proven = not to_explain or any(anchor in reasons for anchor in to_explain)
         kept = tuple(anchor for anchor in anchors if is_proven or not anchor.broken)
         parts = list(dict.fromkeys(reasons[anchor] for anchor in to_explain if anchor in reasons))

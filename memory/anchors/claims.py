@@ -66,7 +66,7 @@ class Claims(NamedTuple):
     """The statement, with spaces in place of whatever it puts in the past or denies."""
     names: list[Name]
     tokens: list[str]
-    """The words, code spans, quotations and stops of `text`."""
+    """The words, code spans, quotations and sentence ends (`STOPS`) of `text`."""
     banned: str
     """The parts of the original statement that forbid something."""
 
@@ -79,7 +79,7 @@ def claims_in(statement: str) -> Claims:
 
 
 def _with_whole_paths(text: str) -> str:
-    """Append the paths of a command after `cd web &&` with that folder in front. The originals stay too."""
+    """For a command such as `cd web && node src/a.js`, append the full path `web/src/a.js` to `text`."""
     paths = [
         f"`{posixpath.normpath(f'{folder}/{name.text}')}`"
         for folder, command in _IN_FOLDER.findall(text)

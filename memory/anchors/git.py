@@ -26,7 +26,7 @@ _OPTIONS = (
     *("--literal-pathspecs", "--no-pager", "--no-optional-locks"),
     *("-c", "core.fsmonitor=false", "-c", "core.quotePath=false"),
 )
-# Allowing no protocol stops a partial clone from fetching, in a git too old for GIT_NO_LAZY_FETCH.
+# Older gits ignore GIT_NO_LAZY_FETCH, so also allow no protocol: a partial clone then cannot fetch.
 _ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 _BLAMED = re.compile(r"[0-9a-f]{40,64} \d+ \d+(?: \d+)?")
 _DIFF = ("diff-tree", "--stdin", "--always", "-r", "--no-ext-diff", "--no-textconv")

@@ -15,10 +15,10 @@ from ..projects.known_folders import known_checkouts
 from .git import Commit, Repository, Unreadable
 
 _COMMITTED_WITHIN = 3 * 86_400
-"""A statement may describe uncommitted work, so the next commit counts if it is within these seconds."""
+"""A commit up to this many seconds after a statement may contain the work that it describes."""
 _MOST_IN_A_SECOND = 10
 _SHARE_MERGED = 0.9
-"""The share of a branch's changed lines that must arrive. Conflicts and review change a few."""
+"""A branch counts as merged once this share of its changed lines has arrived. Review may alter a few."""
 _MOST_COMMITS = 2_000
 
 
@@ -53,7 +53,7 @@ class History:
         return self.repository.was_committed_to(branch) if found else None
 
     def has_changes_of(self, commit: str) -> bool:
-        """Whether the branch has a commit, or the same changes from a squash or a rebase."""
+        """Whether this history has `commit`, or the same changes from a squash or a rebase."""
         if self.has(commit):
             return True
         if not (base := self.repository.merge_base(self.tip.id, commit)):
@@ -74,13 +74,13 @@ class History:
         return merged > 0 and merged >= _SHARE_MERGED * sum(map(len, wanted.values()))
 
     def from_commit(self, commit: str, time: float) -> tuple[str, ...]:
-        """The commits for a statement made at `time` on `commit`: that one, and maybe the next."""
+        """Where to check a statement made at `time`: `commit`, and the next commit if it came soon after."""
         index = self._positions.get(commit, 0)
         is_followed = index > 0 and self.line[index - 1].time <= time + _COMMITTED_WITHIN
         return (commit, self.line[index - 1].id) if is_followed else (commit,)
 
     def from_time(self, time: float) -> tuple[str, ...]:
-        """The commits for a statement with only a time. Empty if the project began much later."""
+        """Where to check a statement with no commit: those around `time`. Empty if all came much later."""
         first, last = bisect_left(self._times, int(time)), bisect_right(self._times, int(time))
         is_followed = last < len(self._times) and self._times[last] <= time + _COMMITTED_WITHIN
         indexes = range(max(first - 1, last - _MOST_IN_A_SECOND, 0), last + 1 if is_followed else last)
@@ -98,7 +98,7 @@ class History:
         )
 
     def _since(self, commit: str) -> list[Commit]:
-        """The part of `line` from a commit to the tip. A commit that is not on it is placed by its time."""
+        """The part of `line` from the tip back to `commit`, or to its time if it is not in `line`."""
         if commit in self._positions:
             return self.line[: self._positions[commit] + 1]
         return self.line[: len(self._times) - bisect_left(self._times, self._ancestors[commit]) + 1]

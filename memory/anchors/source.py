@@ -211,7 +211,7 @@ class SourceFile:
         return [_line_at(data, start).strip() for start, _ in _occurrences(data, name.encode())]
 
     def _split(self, data: bytes) -> tuple[bytes, bytes]:
-        """Split into the code, without comments and prose strings, and those strings."""
+        """Return the code without its comments and prose strings, and separately those strings."""
         sentences = []
 
         def code_only(found: re.Match[bytes]) -> bytes:
@@ -280,7 +280,7 @@ def _line_before(data: bytes, position: int) -> bytes:
 
 
 def _occurrences(data: bytes, word: bytes) -> Iterator[tuple[int, int]]:
-    """The spans where a name occurs as a whole word. If it has `-` or `/`, a dash is part of a word."""
+    """The spans where `word` occurs whole. If it contains `-` or `/`, an adjacent dash also rules one out."""
     joins = _WORD_OR_DASH if b"-" in word or b"/" in word else _WORD
     start = data.find(word)
     while start >= 0:

@@ -104,7 +104,7 @@ class Code:
         return self._searches[name]
 
     def ending_in(self, part: str) -> set[str]:
-        """The files and folders, in any commit read, that have this name with or without an extension."""
+        """The files and folders named `part`, with or without an extension, in any commit read so far."""
         return self._last_parts.get(part, set())
 
     def children(self, folder: str) -> list[str]:
@@ -149,7 +149,7 @@ class Tree:
 
     @property
     def is_whole(self) -> bool:
-        """False for a tree made by `only`."""
+        """Whether the tree has all of its commit's files. One made by `only` does not."""
         return self.commit != self.code.now.commit or self is self.code.now
 
     def only(self, paths: set[str]) -> "Tree":
@@ -172,7 +172,7 @@ class Tree:
         return path in self.files
 
     def matching(self, written: str) -> list[str]:
-        """The files and folders whose paths end as written, the shallowest first."""
+        """The files and folders whose paths end with `written`, the shallowest first."""
         tail = written.strip("/")
         if "*" in tail:
             return self._globbed(tail)
@@ -201,7 +201,7 @@ class Tree:
         return any(self._is_excluded(parts[:end], end < len(parts)) for end in range(1, len(parts) + 1))
 
     def _is_excluded(self, parts: list[str], is_folder: bool) -> bool:
-        """The verdict of the last rule that matches the path itself, in the deepest file that has one."""
+        """Whether the path itself is ignored. The last matching rule of the deepest `.gitignore` wins."""
         for depth in reversed(range(len(parts))):
             rules = _ignore_rules(self.source("/".join([*parts[:depth], ".gitignore"])).data)
             for pattern, excludes, is_for_folders in reversed(rules):

@@ -83,8 +83,8 @@ class Shortlist:
             hits.update(postings)
         found = {number for number, _ in hits.most_common(most)}
         if any(word in self._common for word in words):
-            # Try two orders. Text order finds the same subject, which comes first. Rarity order finds
-            # rewordings; it omits numbers, since the value may have changed.
+            # Intersect the terms in two orders. Text order finds the same subject, since that comes first.
+            # Rarest first finds rewordings; it omits numbers, which may have changed.
             by_rarity = sorted(
                 (word for word in words if not word[0].isdigit()), key=self._counts.__getitem__
             )

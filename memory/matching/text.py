@@ -32,7 +32,7 @@ except ImportError:  # PyStemmer has no wheel for some platforms. This is the sa
 
 
 def plain(text: str) -> str:
-    """The text with one spelling for each character, straight quotes and single spaces."""
+    """The text in Unicode NFKC form, with straight quotes, plain hyphens and single spaces."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     return " ".join(text.split())
@@ -48,7 +48,7 @@ def unformatted(text: str) -> str:
 
 @lru_cache(maxsize=CACHED_STATEMENTS)
 def normalise(text: str) -> str:
-    """A form that two texts share only if they differ in case, spacing, markup or the last full stop."""
+    """A key for comparing texts that ignores case, spacing, markup and the last full stop."""
     text = unformatted(text).replace("`", "")
     if "*" in text or '"' in text or "'" in text:
         text = re.sub(_WRAPPED, r"\2", text)
@@ -89,7 +89,7 @@ def word_terms(word: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
-    """The stem of a lower-case word, which it shares with its usual abbreviations."""
+    """The stem of a lower-case word. Abbreviations are expanded first: "db" stems like "database"."""
     word = ABBREVIATIONS.get(word, word)
     return str(_stem_word(word)) if word.isalpha() else word
 

@@ -37,7 +37,7 @@ class Tiers:
         self._judged_by_model: dict[Pair, Judgement] = {}
         self._unlikely_pairs = 0
         self.notes: list[str] = []
-        """Why a tier was left out, for the report."""
+        """Lines for the dream's report that say why a model was not used, or only partly."""
 
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
         verdicts = [by_words(*pair) for pair in pairs]

@@ -39,5 +39,5 @@ class Odds(NamedTuple):
         return cls(same / total, distinct / total, update / total)
 
     def pooled(self, other: "Odds", share: float) -> "Odds":
-        """The geometric mean, with weight `share` for `other`. Either side alone can rule a verdict out."""
+        """The geometric mean, with weight `share` for `other`. A verdict near 0 in either stays near 0."""
         return Odds.of(*(own ** (1 - share) * theirs**share for own, theirs in zip(self, other, strict=True)))

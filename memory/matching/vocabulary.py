@@ -170,7 +170,7 @@ COUNTERPARTS = _groups("""
     wide high, start end, start stop, open close, primary secondary, primary replica, internal external
 """)
 NEGATIVE_PREFIXES = ("un", "non", "in", "im", "dis", "de", "a")
-# Pairs of markers that give the following word opposite roles, as in "from X" and "to X".
+# Pairs of function words that give the next word opposite roles, as in "from X" and "to X".
 OPPOSED_MARKERS = frozenset(
     frozenset(group)
     for group in _groups("""
@@ -200,9 +200,9 @@ CUES = {
     for word in words.split()
 }
 BOUNDS = _words("under over below above")
-# Cue words that are dropped from the content words.
+# The words in `CUES` that do not also count as content words.
 BARE_CUES = _words("now nowadays anymore instead also too additionally besides ahora jetzt désormais agora")
-# Verbs that can be true of many objects at once.
+# Verbs whose objects add up: "supports X" is not replaced by "supports Y".
 MANY_VALUED = _words("""
     support accept allow include contain expose offer provide emit consume subscribe handle depend ask export
     import open block ignore skip strip check cover integrate compatible index add

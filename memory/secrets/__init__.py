@@ -23,7 +23,7 @@ _GAP = (
     # The gap between a label and a value that follows in a nested list or a code block.
     rf"(?:(?<=[:：])|(?<= is))[ \t]{{0,9}}+(?:\r?\n[ \t>]{{0,40}}+){{1,2}}+"
     rf"(?:(?:```|~~~)\w{{0,12}}\r?\n[ \t]{{0,40}}+|(?<=[ \t]){_BULLET})?+(?!{_NEW_FIELD}|{_BULLET}|[#|])"
-    # A wrapped line, unless the next one starts something new.
+    # A line break inside a sentence. Not one before a field, bullet, heading, table or code block.
     rf"|(?<![=\s])(?: \\)?[ \t]{{0,9}}+\r?\n[ \t>]{{0,40}}+(?!\s|{_NEW_FIELD}|{_BULLET}|[#|]|```)"
     r"|(?<=[^\s=])(?:[ \t\xa0]{2,}+|[\t\xa0])(?=\S)"
 )
@@ -77,7 +77,7 @@ def _replace(text: str, spans: list[Span]) -> str:
 
 
 class _Joined:
-    """A text with wrapped lines joined and invisible characters removed, which maps positions back."""
+    """A text with wrapped lines joined and invisible characters removed. Maps spans back to the original."""
 
     def __init__(self, original: str) -> None:
         self.text, self.has_invisible = original, False

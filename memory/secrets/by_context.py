@@ -221,7 +221,7 @@ def _is_secret_key(value: str, binding: Binding, quote: str) -> bool:
         return len(value) >= _SHORTEST_ASSIGNED_KEY and (is_token(value) or not is_identifier(value))
     if binding == "label":
         return is_token(value) or (bool(quote) and len(value) >= _SHORTEST_QUOTED_KEY and is_password(value))
-    # Skip hex strings: in "the token 9f2c1e7a…" one is as likely to be a hash or an id.
+    # Skip hex strings: "the token 9f2c1e7a…" may well name a hash or an id.
     return is_token(value) and not re.search(r"=.|^[0-9a-f-]+$", value)
 
 

@@ -38,9 +38,9 @@ _ANY_VENDOR = r"(?a)(?<![A-Za-z0-9])(?:" + "|".join(f"({shape})" for shape in _V
 _VENDOR_NAMES = tuple(_VENDORS)
 _REST_OF_TOKEN = r"(?a)(?:[\w+-]|[./](?=[\w+-]{10}))*+=*"
 
-# Our own rules replace the first two. The third mistakes any SHA-512 digest for a key.
+# Detectors of detect-secrets to skip: we have rules for the first two; the third flags any SHA-512.
 _UNUSED_DETECTORS = ("BasicAuthDetector", "PrivateKeyDetector", "AzureStorageKeyDetector")
-# Some of the library's rules take quadratic time, so a long word is searched in overlapping windows.
+# Some detect-secrets rules take quadratic time, so long words are searched in windows of this size.
 _WINDOW = 512
 
 _KEY_START = r"-{0,5}+ ?BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?+ ?-{0,5}+|PuTTY-User-Key-File-[0-9]:"
@@ -114,7 +114,7 @@ def _token_end(word: str, position: int) -> int:
 
 @cache
 def _library_rules() -> list[tuple[str, re.Pattern[str]]]:
-    """The library's patterns. Its detectors are never run, since they can contact the vendor."""
+    """The patterns of detect-secrets. Its detectors are never run, since they can contact the vendor."""
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
     return [

@@ -66,7 +66,7 @@ class Breakage(NamedTuple):
         return self.code.source(self.edit.path, self.edit.old_blob)
 
     def replacement(self, name: str, *, is_identifier: bool) -> str:
-        """The name that is new to the file and replaced `name` in an otherwise equal line, or ""."""
+        """The new name that the commit wrote in place of `name` in an otherwise equal line, or ""."""
         before, after = self.before, self.code.source(self.edit.path, self.edit.new_blob)
         any_name = rb"(\w+)" if is_identifier else rb"([\w:./-]+)"
         candidates = []
@@ -89,24 +89,24 @@ class Kind(Generic[Claim]):
     name = ""
     """The kind's key in `KINDS`, which is stored in its anchors."""
     reads_file = True
-    """Whether `locate` needs the content of the anchor's file. If that is unreadable, nothing changes."""
+    """Whether `locate` reads the anchor's file. If so, an unreadable file leaves the anchor unchanged."""
     reports_value = False
     """Whether the reason quotes the current value, and so must be rewritten when the file changes."""
     can_be_untracked = False
     """Whether the anchor is dropped, rather than broken, once git ignores its file."""
     removal = "removed from"
-    """The verb of the default reason."""
+    """The verb in the default `explain`: "`name` was removed from FILE in"."""
 
     def read(self, statement: Claims) -> list[Claim]:
         """What the statement may claim, judged by its text alone."""
         return []
 
     def subjects(self, claims: list[Claim]) -> Iterable[str]:
-        """The names or values claimed. The code is asked about two statements only if these differ."""
+        """The names or values claimed. `confirmed_pairs` skips a pair unless each has one of its own."""
         return ()
 
     def terms_to_find(self, claims: list[Claim]) -> Iterable[str]:
-        """What `find` may search for, so that one pass over the files serves all statements."""
+        """The terms that `find` may search for. All statements' terms are then found in one pass."""
         return ()
 
     def find(self, claims: list[Claim], context: Context) -> Iterable[Anchor]:
@@ -118,7 +118,7 @@ class Kind(Generic[Claim]):
         return anchor.kind, anchor.name, anchor.detail
 
     def terms_to_locate(self, anchor: Anchor) -> Iterable[str]:
-        """What `locate` may search for."""
+        """The terms that `locate` may search for."""
         return [anchor.name]
 
     def locate(self, anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
@@ -137,11 +137,11 @@ class Kind(Generic[Claim]):
         return bool(edit.old_blob) and self.matches(anchor, code.source(edit.path, edit.old_blob))
 
     def is_explained_by(self, anchor: Anchor, broken: list[Anchor]) -> bool:
-        """Whether the statement's other broken anchors make a reason for this one redundant."""
+        """Whether `anchor` needs no reason of its own, because another one in `broken` covers it."""
         return False
 
     def explain(self, breakage: Breakage) -> str:
-        """The reason, as a sentence that "commit abc1234 (date)" completes."""
+        """Why the anchor broke. The caller ends the sentence with "commit abc1234 (date)"."""
         name = breakage.anchor.name
         if new := self.new_name(breakage):
             return f"`{name}` in {breakage.file} was renamed to `{new}` in"
@@ -152,7 +152,7 @@ class Kind(Generic[Claim]):
         return breakage.replacement(breakage.anchor.name, is_identifier=breakage.anchor.name.isidentifier())
 
     def moved_to(self, breakage: Breakage) -> str:
-        """The file that the commit moved the anchor to, if a later commit must have broken it there."""
+        """The file that the commit moved the anchor to, or "". The search for a reason continues there."""
         return ""
 
 
@@ -190,7 +190,7 @@ def key_of(anchor: Anchor) -> Key:
 
 
 def masked_value(name: str, value: str) -> str:
-    """A value from the code, made safe for a reason, which is stored in the ledger and synced."""
+    """`value` with any secret masked, because reasons are stored in the ledger and synced."""
     is_short = re.fullmatch(r"[\d.]{1,8}|[A-Za-z_]{1,12}", value)
     if not is_short or re.search("pass|secret|token|key", name, re.IGNORECASE):
         from ...secrets import mask

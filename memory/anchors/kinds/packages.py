@@ -40,7 +40,7 @@ _LOCK_FILES = (
     {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"},
 )
 _MANAGERS = "|".join(sorted({manager for locks in _LOCK_FILES for manager in locks.values()}))
-# A global install, or publishing to npm, does not show which manager the project uses.
+# Matches "use pnpm" or `pnpm install`. Skips global installs and `npm publish`, which any project may run.
 _MANAGER_USED = re.compile(
     rf"(?<![\w/.-])({_MANAGERS}) (?:run|test|start|ci|sync|install|add)\b(?![^`\n]* (?:-g|--global)\b)"
     rf"|\b[Uu]s(?:es?|ing) `?((?i:{_MANAGERS}))\b"
@@ -73,7 +73,7 @@ class _InManifest(Kind[Claim]):
         for path in sorted(manifests, key=lambda path: path != anchor.file):
             if self.is_declared(anchor, manifests[path] or {}):
                 return path
-        # A manifest that cannot be parsed proves nothing.
+        # Leave the anchor intact if its manifest cannot be parsed.
         if manifests.get(anchor.file, {}) is None:
             return anchor.file
         return None if self.may_still_exist(anchor, tree, searched) else ""
@@ -107,7 +107,7 @@ class Script(_InManifest[tuple[str, str]]):
         return anchor.name.partition(" ")[2] in declared
 
     def may_still_exist(self, anchor: Anchor, tree: Tree, searched: Tree) -> bool:
-        """A mise task can be a file, and a make target can come from a pattern or a variable."""
+        """Whether the script may be a mise task file, or a make target from a pattern or a variable."""
         script = anchor.name.partition(" ")[2]
         if anchor.detail == "mise":
             return any(tree.matching(f"{folder}/{script.replace(':', '/')}") for folder in _MISE_FOLDERS)
@@ -199,7 +199,7 @@ class Manager(Kind[str]):
                 yield Anchor(self.name, manager, path)
 
     def locate(self, anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
-        # A project may just stop committing its lock file, so only another manager's shows a change.
+        # Break only if another manager's lock file is there: a project may just stop committing its own.
         locks = _locks_beside(anchor, tree)
         return locks.get(anchor.name, "") if locks else None
 

@@ -54,7 +54,7 @@ class Parameter(Kind[tuple[str, str]]):
         is_taken = _takes(tree.source(anchor.file), anchor.detail, anchor.name)
         if is_taken is not None:
             return anchor.file if is_taken else ""
-        # A function that is gone is reported by its symbol anchor, so this one is followed or dropped.
+        # Look for the function in other files, else drop this anchor: its symbol anchor reports a removal.
         paths = likeliest_first(searched.files_with(anchor.detail))
         return next((path for path in paths if self.matches(anchor, tree.source(path))), None)
 
@@ -66,7 +66,7 @@ class Parameter(Kind[tuple[str, str]]):
 
 
 def _takes(source: SourceFile, function: str, parameter: str) -> bool | None:
-    """Whether a function has a parameter. None if the file lacks the function, or it accepts any name."""
+    """Whether `function` has `parameter`. None if `source` lacks it, or it takes `**kwargs` or `...rest`."""
     lists = [found for end in source.definitions(function) if (found := _list_at(source.data, end))]
     if any(parameter.encode() in _PARAMETER.findall(one) for one in lists):
         return True

@@ -49,14 +49,14 @@ class FilePath(Kind[Name]):
         path, file = _as_pattern(anchor.name), PurePosixPath(anchor.file)
         if "*" not in path and tree.has(anchor.file):
             return anchor.file
-        # A folder on the path has become a submodule or a link, whose contents git does not list.
+        # Drop the anchor if a folder on its path is now a submodule or link: git cannot list its contents.
         if any(str(folder) in tree.files for folder in (file, *file.parents)):
             return None
         if anchor.detail == _EXACT:
             return ""
         if matches := tree.matching(path) or ("/" not in path and tree.matching(path.replace(".", "/"))):
             return matches[0]
-        # If the code still uses the name, it may be a data file made at run time, a command or a key.
+        # Drop the anchor if the code still uses the name: it may be a run-time file, a command or a key.
         may_be_untracked = extension_of(path) in _DATA_EXTENSIONS or "." not in path
         if not anchor.broken and "/" not in path and may_be_untracked:
             sources = map(tree.source, tree.files_with(anchor.name))
@@ -131,7 +131,7 @@ def _resolve(tree: Tree, name: Name, folder: str) -> Anchor | None:
     path = _as_pattern(name.text)
     matches = tree.matching(path)
     if not matches and "/" not in path and path.count(".") > 1:
-        # Read it as a dotted module, without its last part if that is a function.
+        # Try the name as a module such as `a.b.c`, without its last part if that is a function.
         if name.is_called:
             module = Name(name.text.rpartition(".")[0], name.is_marked)
             return _resolve(tree, module, folder) if module.may_be_path or module.is_dashed else None
@@ -149,7 +149,7 @@ def _resolve(tree: Tree, name: Name, folder: str) -> Anchor | None:
         for whole in (posixpath.normpath(folder + name.text.removeprefix("@")), path.rstrip("/")):
             if exact := next((match for match in matches if match.rstrip("/") == whole), None):
                 return Anchor(FilePath.name, name.text, exact, _EXACT)
-    # A name found only among test fixtures means a file that the program reads or writes at run time.
+    # No anchor if only test fixtures match: the statement then means a file used at run time.
     if all(map(_FIXTURE.search, matches)):
         return None
     nearest = next((match for match in matches if match.startswith(folder)), matches[0])

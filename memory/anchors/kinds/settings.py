@@ -57,7 +57,7 @@ class Setting(Kind[Value]):
 
     def find(self, claims: list[Value], context: Context) -> Iterator[Anchor]:
         taken = {anchor.detail for anchor in context.anchors_of(Setting)}
-        # The project's own files and definitions are anchors already, so they are not read as values too.
+        # A name that is already anchored as a file or a definition is not read as a value too.
         taken.update(anchor.name for anchor in context.anchors_of(FilePath))
         taken.update(anchor.name for anchor in context.anchors.values() if anchor.detail == DEFINED)
         tree, symbols, near = context.tree, context.anchors_of(Symbol), nearby_paths(context)
@@ -71,7 +71,7 @@ class Setting(Kind[Value]):
         values = tree.source(anchor.file).values(anchor.name)
         if anchor.detail in values:
             return anchor.file
-        # While this file sets it, other files are ignored. A change between number and text is ambiguous.
+        # The file sets another value: broken. If a number became text or the reverse, drop the anchor.
         if values:
             return "" if any(value[:1].isdigit() == anchor.detail[:1].isdigit() for value in values) else None
         paths = likeliest_first(path for path in _code_with(searched, anchor.name) if not is_example(path))
@@ -108,7 +108,7 @@ def _values(tokens: list[str]) -> Iterator[Value]:
 
 
 def _owner_of_default(tokens: list[str], position: int) -> tuple[str, ...]:
-    """The name that opens the statement, if the value follows "default", however far apart the two are."""
+    """The code span that opens the statement, if the value at `position` closely follows "default"."""
     is_default = any(token.lower().startswith("default") for token in tokens[max(0, position - 2) : position])
     return (tokens[0].strip("`"),) if is_default and tokens[0].startswith("`") else ()
 
@@ -138,7 +138,7 @@ def _named(tree: Tree, value: Value, symbols: list[Anchor], near: list[str]) -> 
 
 def _described(tree: Tree, value: Value, symbols: list[Anchor], near: list[str]) -> Anchor | None:
     """An anchor on a setting that has the value, and whose name is made of the words around the value."""
-    # A variable's default is often a constant in the same file.
+    # Try the symbols' own files too: a variable's default is often a constant beside it.
     likely = (*near, *(symbol.file for symbol in symbols))
     paths = [path for path in likely if path in tree.files and role_of(path) == CODE]
     if value.is_searchable:
@@ -146,7 +146,7 @@ def _described(tree: Tree, value: Value, symbols: list[Anchor], near: list[str])
         if len(others) > MOST_FILES_TRIED:
             others = list(filter(_SETTINGS_FILE.search, others))
         paths += likeliest_first(others, near)[:MOST_FILES_TRIED]
-    # Numbers and addresses seldom match by chance. Other values must directly follow the describing words.
+    # Numbers and paths seldom match by chance, so any nearby word may name them. Others use `just_before`.
     is_rare = value.text[0].isdigit() or "/" in value.text
     words = _subwords(" ".join(value.near if is_rare else value.just_before))
     for source in map(tree.source, paths):

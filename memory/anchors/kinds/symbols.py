@@ -44,7 +44,7 @@ class Symbol(Kind[Name]):
         taken, near = context.anchored_names(), nearby_paths(context)
         names = (name for name in claims if name.text not in taken)
         for symbol in (found for name in names for found in _symbols_in(context.tree, name, near)):
-            # Code that stops using something forbidden obeys the statement, so a mere use is no anchor.
+            # Anchor a forbidden name only if it is defined: removing a use obeys the statement.
             is_banned = symbol.detail != DEFINED and symbol.name in context.statement.banned
             if not is_banned and self.key(symbol) not in context.anchors:
                 yield symbol
@@ -69,7 +69,7 @@ class Symbol(Kind[Name]):
         return next((path for path in likely if tree.source(path).defines(anchor.name)), first)
 
     def matches(self, anchor: Anchor, source: SourceFile) -> bool:
-        # A route is often built from parts, so that only a test spells it out.
+        # A route counts even in a test: the program itself often builds it from parts.
         is_route = anchor.name.startswith("/")
         if not is_route and _may_be_leftover(anchor, source):
             return False
@@ -104,7 +104,7 @@ class Placed(Kind[None]):
 
     @classmethod
     def beside(cls, symbol: Anchor, context: Context) -> Iterator[Anchor]:
-        """Used instead of `find`, since this anchor is only made when its symbol is first found."""
+        """Yield an anchor if the statement names the file that defines `symbol`. Called by `Symbol.find`."""
         files = [anchor.file for anchor in context.anchors_of(FilePath)]
         if symbol.detail == DEFINED and symbol.file in files and is_shaped(symbol.name):
             yield Anchor(cls.name, symbol.name, symbol.file)
@@ -112,7 +112,7 @@ class Placed(Kind[None]):
     def locate(self, anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
         if tree.has(anchor.file):
             return anchor.file if self.matches(anchor, tree.source(anchor.file)) else ""
-        # A file that is gone is reported by its path anchor, so this one is followed or dropped.
+        # Look in files of the same name, else drop this anchor: the path anchor reports a removed file.
         moved = tree.matching(anchor.file.rpartition("/")[2])
         return next((path for path in moved if self.matches(anchor, tree.source(path))), None)
 
@@ -162,7 +162,7 @@ def _best_match(
     """
     sources = [tree.source(path) for path in likeliest_first(tree.files_with(name), near)[:MOST_FILES_TRIED]]
     if name.isalpha():
-        # Plain words in helper scripts and workflows mostly belong to the programs that those call.
+        # Skip scripts and workflows that only use the word: there it mostly belongs to another program.
         sources = [
             one
             for one in sources
@@ -179,7 +179,7 @@ def _best_match(
 
 
 def _may_be_leftover(anchor: Anchor, source: SourceFile) -> bool:
-    """Whether the file is a test, example or data file, which can keep a name that the program dropped."""
+    """Whether `source` is a test, example or data file, which can keep a name that the program dropped."""
     if role_of(source.path) == TEST:
         return role_of(anchor.file) != TEST
     if is_example(source.path):

@@ -88,7 +88,7 @@ _CODEX_OVERRIDES = (
     "notify=[]",
     "otel.log_user_prompt=false",
 )
-# Overrides for the model catalog, which adds `exec`, `apply_patch` and other tools despite the features.
+# Set on each model in Codex's catalog, which otherwise adds tools even with the features off.
 _CODEX_MODEL_WITHOUT_TOOLS: dict[str, Any] = {
     "tool_mode": None,
     "apply_patch_tool_type": None,
@@ -126,7 +126,7 @@ class AgentCall(NamedTuple):
         return ["--model", self.model] if self.model else []
 
     def run(self, command: list[str], text: str = "", **variables: str) -> Output:
-        """Run a command with `text` as its input. An argument would be too long, and visible to others."""
+        """Run a command with `text` on stdin. As an argument it would be too long, and visible in `ps`."""
         program = shutil.which(command[0])
         if program is None:
             raise DreamfoldError(f"needs `{command[0]}`, which is not on the PATH")
@@ -234,7 +234,7 @@ def _ask_codex(prompt: Prompt, call: AgentCall) -> Reply:
     # Give it no execution environment, so that a tool added in a later version cannot do anything either.
     variables = {"CODEX_EXEC_SERVER_URL": "none"}
     paths = {"model_instructions_file": call.write("instructions.md", prompt.instructions)}
-    # A temporary home hides the user's instructions, but breaks a keychain login, which is keyed by path.
+    # Hide the user's instructions with a temporary home. Not with a keychain login: it is tied to the path.
     uses_keychain = config.get("cli_auth_credentials_store") in ("keyring", "auto")
     if not uses_keychain and any((home / name).exists() for name in CODEX.instruction_names):
         variables["CODEX_HOME"] = paths["sqlite_home"] = _home_without_instructions(home, call)

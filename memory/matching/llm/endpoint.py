@@ -92,7 +92,7 @@ def _key(settings: Settings) -> str:
 
 
 def _explanation(error: HTTPError, settings: Settings) -> str:
-    """Return the server's error message, such as "model not found", without the API key if it quotes it."""
+    """Return the server's error message, such as "model not found", with the API key removed."""
     text = ""
     with suppress(OSError, HTTPException, ValueError, LookupError, TypeError), error:
         text = error.read(4096).decode("utf-8", "replace")

@@ -170,7 +170,7 @@ def _download(model: Model, progress: Progress) -> None:
     _switch_off_telemetry()
     from huggingface_hub import hf_hub_download
 
-    # List the files even for a pinned model: unlike a download this does not retry, so it fails fast offline.
+    # List the files even for a pinned model: offline, this fails at once, while a download would retry.
     offered = _list_files(model)
     wanted = list(model.pin.files) if model.pin else _choose_files(model, offered)
     progress(f"downloading the model {model.name}; this happens once")
@@ -192,7 +192,7 @@ def _token(model: Model) -> Literal[False] | None:
 
 
 def _switch_off_telemetry() -> None:
-    """Stop the hub's client from reporting the calling agent, and its Xet helper each transfer."""
+    """Turn off Hugging Face's telemetry, and its Xet downloader, which reports each transfer."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_XET"] = "1"
     from huggingface_hub import constants
 

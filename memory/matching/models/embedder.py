@@ -81,7 +81,7 @@ class Embedder:
         return vector
 
     def vocabulary(self) -> "tuple[dict[str, int], Vectors]":
-        """Each token's number by its text, and the model's input vector for each number."""
+        """A map from token to id, and the model's input vector for each id."""
         try:
             tokens = json.loads(self._files.tokenizer.read_bytes())["model"]["vocab"]
             if not isinstance(tokens, dict):  # A Unigram vocabulary lists each token with its score.

@@ -50,18 +50,16 @@ _SAME = 0.75
 _SAME_IF_EDITED = 0.4
 _SAME_IF_ALIKE = 0.88
 _SAME_DESPITE_ORDER = 0.93
-# A merge also needs support: the weighted sum of the log odds of `same`, entailment and the word-based
-# chance.
+# A merge also needs "support": a weighted sum of the log odds of `same`, entailment and `chances`.
 _WEIGHT_OF_ENTAILMENT = 0.3
 _SUPPORT_FOR_MERGE = 2.0
 _LEAST_ENTAILED = 0.05
 _SUPPORT_WITHOUT_ENTAILMENT = 3.0
-# Related lines of a list often share half their words. One is merged away only if it is almost certainly
-# entailed and has few words of its own.
+# Related list items share many words, so merging one away needs this entailment and few lost words.
 _SURELY_ENTAILED = 0.85
 _MOST_LEFT_OUT = 2
 
-# A replacement needs this probability of `update`, and this word-based chance.
+# A replacement needs this probability of `update` from the model, and this one from `chances`.
 _UPDATE = 0.9
 _CHANCE_FOR_UPDATE = 0.35
 _CHANCE_FOR_OTHER_STATE = 0.8
@@ -204,7 +202,7 @@ class ModelJudge:
         return "each may say something of its own" if (is_line or is_look_alike) and not is_whole else ""
 
     def _entailed(self, pair: Pair, difference: Contrast) -> float:
-        """The probability that the wording a merge would drop follows from the one it would keep."""
+        """The probability that the statement kept by a merge implies the dropped one."""
         kept, dropped = (pair.new, pair.old) if merging.new_says_more(difference) else pair
         return self._model.entails(kept, dropped)
 
@@ -215,7 +213,7 @@ def _readable(text: str) -> str:
 
 
 def _is_edited_line(difference: Contrast, likely: Chances) -> bool:
-    """Whether the pair looks like an edit. The adapter is weak on edits, so they get other thresholds."""
+    """Whether the new statement looks like an edit of the old. The adapter judges such pairs poorly."""
     return likely.edit >= (TO_ASK if difference.written.has_one_label else PLAINLY_EDITED)
 
 

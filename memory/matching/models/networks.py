@@ -162,7 +162,7 @@ class Deberta:
         self.epsilon: float = config["layer_norm_eps"]
         self._projected: dict[tuple[str, bool], list[_Array]] = {}
         self.fingerprint = blake2b(self.weights["classifier.weight"].tobytes(), digest_size=16).hexdigest()
-        """Identifies these weights, whatever the model's name or folder."""
+        """A hash of the classifier's weights. An adapter is used only if it stores the same hash."""
 
     def classify(self, sequences: Sequence[Sequence[int]], adapter: Adapter) -> _Array:
         """For each sequence of tokens, the probability of each label."""
@@ -239,7 +239,7 @@ class Deberta:
 
 
 def _spans_of(sequences: Sequence[Sequence[int]]) -> list[slice]:
-    """The slice of each sequence in their concatenation, which is used instead of padding."""
+    """The slice of each sequence in their concatenation. Batches are concatenated instead of padded."""
     ends = np.cumsum([len(sequence) for sequence in sequences]).tolist()
     return [slice(end - len(sequence), end) for end, sequence in zip(ends, sequences, strict=True)]
 

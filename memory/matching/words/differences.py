@@ -36,7 +36,7 @@ class WordChange(NamedTuple):
     old: tuple[str, ...]
     new: tuple[str, ...]
     place: int
-    """Its start index in the old statement's tokens."""
+    """The index in the old statement's tokens at which the run starts."""
 
 
 class TextDiff(NamedTuple):
@@ -101,11 +101,11 @@ class Contrast(NamedTuple):
     """The old statement's words that the new one lacks in any spelling."""
     added: tuple[Word, ...]
     flipped: frozenset[str]
-    """The keys that are negated in only one of the statements."""
+    """The words (as `Word.key`) that are negated in only one of the statements."""
     replacements: tuple[DifferingSpan, ...]
     """The places where words were replaced by others."""
     moved: frozenset[str]
-    """The shared keys that are out of order."""
+    """The words (as `Word.key`) that both have, but in a different order."""
     texts: tuple[str, str]
 
     @property
@@ -127,11 +127,11 @@ class Contrast(NamedTuple):
 
     @property
     def reframed(self) -> bool:
-        """Whether cues or function words other than articles differ: "in the hub", "from the hub"."""
+        """Whether `cues` or function words other than articles differ: "in the hub", "from the hub"."""
         return self.old.grammar != self.new.grammar or self.old.cues != self.new.cues
 
     def significant(self) -> tuple[list[Word], list[Word]]:
-        """`gone` and `added`, without light words and introductory phrases."""
+        """`gone` and `added`, without vague words (`LIGHT`) and introductions such as "I noticed that"."""
         return _significant(self.gone, self.old), _significant(self.added, self.new)
 
     def new_cue(self, cue: str) -> bool:
@@ -227,7 +227,7 @@ def _align(old: Sequence[str], new: Sequence[str]) -> tuple[list[tuple[slice, sl
 
 
 def _respelled(words: list[Word], other: ParsedStatement, others: list[Word]) -> set[Word]:
-    """Find acronyms, compounds and file types in `words` that `others` spells out. Return both forms."""
+    """The acronyms, compounds and file types in `words`, plus the words in `others` that spell them out."""
     found: set[Word] = set()
     for word in words:
         if len(others) < 2 and not word.text.isupper():

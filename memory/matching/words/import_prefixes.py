@@ -1,4 +1,4 @@
-"""Handles the headings that import prefixes to a statement, so that they do not count as similarity."""
+"""Keeps the headings that start an imported statement ("Setup: Tests: ...") from counting as similarity."""
 
 import re
 
@@ -17,7 +17,7 @@ _FEWEST_WORDS = 4
 def without_shared_headings(old: str, new: str) -> Pair:
     """Remove the leading headings that both statements share.
 
-    Keep the last one if it is the subject: a label in bold, code or path form, or one followed by few words.
+    The last one stays if it seems to be the subject: it is bold, code or a path, or few words follow it.
     """
     start = last = 0
     while (heading := _HEADING.match(old, start)) and new.startswith(heading[0], start):

@@ -22,7 +22,7 @@ _TO_REPLACE = 0.8
 PLAINLY_EDITED = 0.95
 
 _LEAST_SHARED = 0.45
-"""A pair that shares less of the shorter statement's words is distinct. This settles most pairs."""
+"""A pair is distinct if it shares less than this fraction of the shorter statement's words."""
 _MOST_PIECES = 3
 
 
@@ -64,7 +64,7 @@ def by_words(old: str, new: str) -> WordVerdict:
     likely = chances(difference)
     if replacing.is_relabelled(difference) and not _edited(difference, likely.edit):
         return _unsure(replacing.question_reason(difference), max(likely))._replace(final=True)
-    # A rename looks like a parallel statement about another thing. Only `likely.edit` separates the two.
+    # A "distinct" verdict may really be a rename, so keep it only if an edit is unlikely.
     if verdict and likely.edit < _TO_OVERRULE_A_LOOK_ALIKE:
         return verdict
     if max(likely) < TO_ASK:
@@ -162,8 +162,7 @@ def _about_another(difference: Contrast) -> WordVerdict | None:
     for span in spans:
         first, names = span.old[0], (quote(span.old), quote(span.new))
         if lookalikes.other_subject(difference, span):
-            # Only a name in the subject is conclusive. After a verb, as in "run X to deploy", it may be the
-            # value.
+            # Only a leading name is surely the subject. In "run X to deploy", X may be a value.
             is_named = span.kinds == {"name"} and first.position < max(old.subject_end, 1)
             if is_template or has_new_value or is_named:
                 return _other_subject(*names, final=is_template and (is_named or has_new_value))
@@ -176,7 +175,7 @@ def _about_another(difference: Contrast) -> WordVerdict | None:
 
 
 def _names_a_thing(span: DifferingSpan, spans: int) -> bool:
-    """Whether a replaced span may be the subject. A number is not, nor is a lone name as in "Debian 12"."""
+    """Whether `span` may be the subject. A number is not, nor a name if `spans` is 1, as in "Debian 12"."""
     kinds = {span.old[0].kind, span.new[0].kind}
     return "number" not in kinds and (spans > 1 or kinds == {"plain"})
 

@@ -62,7 +62,7 @@ def scope_clash(difference: Contrast) -> tuple[str, str] | None:
 
 
 def one_template(difference: Contrast) -> bool:
-    """Whether both have the same sentence structure, with more words replaced than synonyms would explain."""
+    """Whether both statements fill one sentence pattern, with too many different words to be synonyms."""
     old, new = difference.old, difference.new
     grammar = old.grammar
     if grammar != new.grammar or (len(grammar) < 3 and len(old.tokens) != len(new.tokens)):
@@ -103,7 +103,7 @@ def qualifiers(own: Sequence[Word], parsed: ParsedStatement, shared: frozenset[s
 
 
 def narrowed(difference: Contrast) -> bool:
-    """Whether only one statement starts with a setting or a condition: "on Fridays", "when offline"."""
+    """Whether only one statement starts with a place, time or condition: "on Fridays", "when offline"."""
     own = (*difference.gone, *difference.added)
     return any(word.position == 0 and word.marker in known.SETTINGS for word in own)
 
@@ -225,7 +225,7 @@ def swapped_roles(difference: Contrast) -> Swap:
 
 
 def pieces(difference: Contrast) -> int:
-    """The number of runs into which one statement's shared words must be cut to get the other's order."""
+    """How reordered the shared words are: the number of runs that keep their order. 1 means no change."""
     old, new = (
         dict.fromkeys(word.key for word in side.words if word.key in difference.shared)
         for side in (difference.old, difference.new)
@@ -249,7 +249,7 @@ def _is_count(parsed: ParsedStatement, number: Word) -> bool:
 
 
 def _neighbours(parsed: ParsedStatement, shared: frozenset[str]) -> _Neighbours:
-    """For each shared word, its left and right context: markers, shared words or the statement's ends."""
+    """For each shared word, the shared words to its left and right, with their `Word.marker`."""
     words = [word for word in parsed.words if word.key in shared]
     places: _Neighbours = {}
     for index, word in enumerate(words):

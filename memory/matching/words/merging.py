@@ -17,10 +17,10 @@ from .lookalikes import clip, content, quote
 from .parsing import ParsedStatement, Word, parse
 
 LOOK_ALIKE = 0.7
-"""At this overlap or above, two statements are nearly identical, so a small difference is deliberate."""
+"""From this `Contrast.overlap` up, a small difference is taken as deliberate and can block a merge."""
 _NEARLY_EQUAL = 0.85
 _CLEARLY_MORE = 1
-"""A new wording must exceed the old by more than this many words, so that entries stay stable."""
+"""A new wording replaces the old only if it is longer by more than this many words. This limits churn."""
 _LONGEST_LIST_ITEM = 3
 BAN = re.compile(r"\b(?:never|don't|(?:do|must|should) not|mustn't|shouldn't)\b")
 _LONGEST_NEGATION = 2
@@ -117,7 +117,7 @@ def extension_objection(whole: Contrast) -> str:
 
 
 def exchanged_word(difference: Contrast) -> str:
-    """Object if a word that parsing ignores was exchanged for a content word, as "ok" for "full"."""
+    """A reason not to merge if an ignored word was swapped with a content word ("ok", "full"); else ""."""
     for change in difference.written.exchanges:
         for one, other in ((change.old, change.new), (change.new, change.old)):
             is_slight = any(token in _SLIGHT or stem(token) in LIGHT for token in one)
@@ -136,7 +136,7 @@ def adds_only_names_or_sentences(difference: Contrast) -> bool:
 
 
 def _values_missing(words: Sequence[Word], other: ParsedStatement) -> list[Word]:
-    """The names and numbers among `words` that the other statement lacks, even as part of a name."""
+    """The names and numbers in `words` that `other` lacks, even as part of a name."""
     return [word for word in words if word.kind != "plain" and not _is_spelled_in(word, other)]
 
 
@@ -149,7 +149,7 @@ def _is_spelled_in(word: Word, other: ParsedStatement) -> bool:
 
 
 def _item_removed(difference: Contrast) -> str:
-    """Object if the new statement only omits an item of a list, which may mean that the item is gone."""
+    """A reason not to merge if the new statement only omits a list item, which may be gone; else ""."""
     if difference.added:
         return ""
     sizes = Counter(word.clause for word in difference.old.words)
@@ -222,7 +222,7 @@ def _is_hedged(difference: Contrast, longer: ParsedStatement, shorter: ParsedSta
     if not lookalikes.hedged(difference) and "may" not in longer.cues ^ shorter.cues:
         return False
     for change in difference.written.changes:
-        # Assume that the word applies to the shared text if it is next to it, at the edge of the change.
+        # Such a word counts if it is at the edge of a change, and so next to the shared text.
         edges = {*change.old[:2], *change.new[:2]}
         if change.place == 0:
             edges |= {*change.old[-2:], *change.new[-2:]}

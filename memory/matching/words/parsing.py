@@ -1,4 +1,4 @@
-"""Parses a statement into content words, annotated with clause, negation and the preceding marker."""
+"""Parses a statement into content words, each with its clause, negation and preceding function word."""
 
 import re
 from collections.abc import Callable
@@ -30,7 +30,7 @@ _CALENDAR = known.PERIODS | known.WEEKDAYS | {f"{day}s" for day in known.WEEKDAY
 
 class Word(NamedTuple):
     key: str
-    """Equal for two spellings of one word, name or quantity."""
+    """The normalised form by which words are compared, such as a stem, or "300s" for "5min"."""
     kind: Kind
     text: str
     marker: str
@@ -56,7 +56,7 @@ class ParsedStatement(NamedTuple):
     words: tuple[Word, ...]
     keys: frozenset[str]
     denied: frozenset[str]
-    """The keys that occur only in negated clauses."""
+    """The words (as `Word.key`) that occur only in negated clauses."""
     reasons: frozenset[int]
     """The clauses that give a cause or a consequence."""
     cues: frozenset[str]
@@ -75,7 +75,7 @@ class ParsedStatement(NamedTuple):
         ]
 
     def joined_to(self, word: Word) -> list[Word]:
-        """A list of the next word if no marker or clause break separates the two; otherwise empty."""
+        """The word after `word`, as a list. Empty if a `marker` or a clause break comes between them."""
         following = self.words[word.position + 1 : word.position + 2]
         return [after for after in following if not after.marker and after.clause == word.clause]
 

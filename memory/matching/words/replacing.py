@@ -1,4 +1,4 @@
-"""Looks for evidence in the words that a statement updates another. No local judge replaces without it."""
+"""Finds evidence in the words that a statement updates another. Local judges need it to answer "update"."""
 
 import re
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ def is_rename(difference: Contrast) -> bool:
 
 
 def is_relabelled(difference: Contrast) -> bool:
-    """Whether two glossary lines have the same description under different labels, as after a rename."""
+    """Whether two "label: description" lines differ only in the label, as after a rename."""
     written = difference.written
     old_label, new_label = (len(label.split()) for label in written.labels)
     description = written.old[old_label:]

@@ -29,7 +29,7 @@ class Chances(NamedTuple):
     edit: float
     """The probability that the new statement is an edited version of the old line."""
     retelling: float
-    """The probability that it was written independently about the same thing, as a repeat or an update."""
+    """The probability that the new statement was written independently, but about the same thing."""
 
 
 def chances(difference: Contrast) -> Chances:

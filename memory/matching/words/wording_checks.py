@@ -20,7 +20,7 @@ _LEAST_SHARED = 1 / 3
 
 
 def loses(kept: str, text: str, why: str = "") -> str:
-    """Describe what the wording `kept` drops or reverses from a statement and its reason."""
+    """Describe what the wording `kept` drops or reverses from the statement `text` and its reason `why`."""
     if literal := missing_literal(kept, f"{text} {why}"):
         return f"drops {literal}"
     if clause := _lost_ban(kept, f"{text}. {why}") or _affirmed_denial(kept, text):
@@ -32,7 +32,7 @@ def loses(kept: str, text: str, why: str = "") -> str:
     # We cannot recognise negations in other languages, so require every word to be kept.
     if _is_foreign(text) and (gone := [one for one in parse(text).words if not _has_word(kept, one)]):
         return f"drops {_quoted(gone[0].text)}"
-    # A name at the start of a sentence parses as a plain word. Catch it if the rest is nearly the same.
+    # A name that starts a sentence parses as a plain word, so also report a replaced capitalised word.
     difference = contrast(text, kept)
     if difference.same_frame and difference.overlap >= 0.5 and difference.gone[0].text[0].isupper():
         return f"drops {_quoted(difference.gone[0].text)}"
@@ -56,7 +56,7 @@ def invents(wording: str, sources: str, share_of_new_words: float) -> str:
 
 
 def missing_literal(wording: str, text: str) -> str:
-    """The first code span, path, name, number or environment of the text that the wording lacks, quoted."""
+    """The first code span, path, name, number or environment in `text` that `wording` lacks, quoted."""
     spans = (span[2] for span in re.finditer(CODE_SPAN, text))
     lacking = [span for span in spans if not _has_literal(wording, span)]
     lacking += [word.text for word in parse(text).words if _is_literal(word) and not _has_word(wording, word)]
@@ -69,7 +69,7 @@ def is_unrelated(wording: str, text: str) -> bool:
 
 
 def _is_literal(word: Word) -> bool:
-    """Whether a word must be kept: a scope, name or number, but not a bare symbol, "one" or "single"."""
+    """Whether a rewording must keep `word`: a name, number or environment, but not a symbol or "one"."""
     is_article = word.key == "1" and word.text.isalpha()
     return bool(word.scope) or (word.kind != "plain" and any(map(str.isalnum, word.text)) and not is_article)
 
@@ -89,7 +89,7 @@ def _has_literal(text: str, literal: str) -> bool:
 
 
 def _is_exchanged(word: Word, wording: str, sources: str) -> bool:
-    """Whether a new word replaces another between the same two neighbours, as "before" might "after"."""
+    """Whether `sources` has another word in place of `word`, between the same two neighbours."""
     own, theirs = (
         list(zip(tokens, tokens[1:], tokens[2:], strict=False))
         for tokens in (parse(wording).tokens, parse(sources).tokens)
@@ -139,7 +139,7 @@ def _denied(text: str) -> set[str]:
     found: set[str] = set()
     for clause in _clauses(text):
         parsed = parse(clause)
-        # Two negations cancel out in English, and strengthen each other in many other languages.
+        # Outside English, two negations often do not cancel out, so treat the whole clause as negated.
         is_whole = not parsed.denied and _is_foreign(clause) and not known.NEGATIONS.isdisjoint(parsed.tokens)
         found.update(
             term for one in parsed.words if is_whole or one.key in parsed.denied for term in terms(one.text)
