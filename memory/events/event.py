@@ -191,7 +191,7 @@ def read_event(path: Path, project: Layer) -> Event:
         together=_label(header, "together") or (ids.derive(ref, at) if origin == IMPORT else ""),
         commit=_label(header, "commit"),
         proposed_in=_label(header, "proposed_in"),
-        # Another tool may mean something else by this key.
+        # Ignore `topic` in another tool's file, where it may mean something else.
         topic=clean_topic(_scalar(header, "topic")) if is_ours else "",
     )
 
@@ -247,7 +247,7 @@ def _time(header: dict[str, Any], path: Path) -> Time:
     for key in ("created_at_utc", "created_at", "at", "timestamp"):
         if spelled := _scalar(header, key):
             time, exact = clock.parse(spelled), _scalar(header, "at")
-            # OACP's `created_at_utc` has whole seconds, so prefer our more exact `at` if they agree.
+            # `created_at_utc` has only whole seconds, so prefer the more exact `at` if the two agree.
             return clock.parse(exact) if exact != spelled and exact[:19] == time[:19] else time
     in_name, date = time_in_name(path.name), _scalar(header, "date")
     if date and clock.to_day(clock.parse(date)) != clock.to_day(in_name):

@@ -113,7 +113,7 @@ def _event_names(names: Iterable[str]) -> list[str]:
 
 
 def note_quiet_folders(home: Home, consumed: dict[Path, list[str]]) -> bool:
-    """Cache which folders contain only these consumed events. Returns whether all of the folders do.
+    """Cache which event folders are "quiet": all their events are in `consumed`. True if all of them are.
 
     Readers skip a quiet folder instead of listing its thousands of files.
     """
@@ -129,7 +129,7 @@ def note_quiet_folders(home: Home, consumed: dict[Path, list[str]]) -> bool:
 
 
 def quiet_folders(home: Home) -> set[Path]:
-    """The event folders that were noted as quiet and have not changed since."""
+    """The folders that had no pending event at the last `note_quiet_folders`, and are unchanged since."""
     noted = _read_quiet(home).items()
     return {home.root / path for path, times in noted if are_unchanged(str(home.root), times)}
 
@@ -137,7 +137,7 @@ def quiet_folders(home: Home) -> set[Path]:
 def _read_quiet(home: Home) -> dict[str, str]:
     with suppress(OSError, ValueError, TypeError):
         noted = dict(json.loads(read_file(home.local / local_layout.QUIET) or b"{}"))
-        # Earlier releases stored a number for each folder.
+        # Ignore the numbers that earlier releases stored here.
         return {path: times for path, times in noted.items() if isinstance(times, str)}
     return {}
 

@@ -106,7 +106,7 @@ def _checked_value(name: str, value: Any) -> object:
         return _labels(value, f"a {attribute.singular}")
     if attribute.type == MARKDOWN:
         return as_lines(mask(within_limit(value, f"the text of the {name}", limits.STEPS_CHARACTERS)))
-    # The machine's name must stay as the settings spell it, or the statement would apply on no machine.
+    # Do not mask or clean the machine's name: it must equal the one in the settings.
     return value if attribute.type == FLAG or name == "machine" else _label(value, f"the {name}")
 
 
@@ -114,8 +114,7 @@ def _id_of(event: Event, stated_time: Time, key: str) -> str:
     statement = (event.project, event.kind, event.text, event.why, event.detail)
     links = (event.ref, " ".join(event.supersedes), " ".join(event.closes))
     parts = [*statement, event.agent, event.session, *links, stated_time, event.attributes.until, key]
-    # Only attributes that are set count, so ids from format 1 are unchanged and an old batch is not
-    # duplicated.
+    # Hash only the attributes that are set, so that a statement keeps the id that it had in format 1.
     parts += map(str, event.attributes._replace(until="", branch="").given().items())
     return ids.derive(*parts, length=ids.EVENT_LENGTH)
 

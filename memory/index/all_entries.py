@@ -51,7 +51,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 
 Value = TypeVar("Value")
 Repeats = dict[tuple[str, str], str]
-"""Wordings, by entry id and the id of their event or merged entry. Empty for another machine's event."""
+"""Maps (entry id, id of an event or merged entry) to its text, which is "" if the event is not here."""
 
 
 def fill_entries(db: sqlite3.Connection, state: State) -> None:

@@ -28,10 +28,9 @@ class CurrentEntries:
         unjudged_will_do: bool = False,
         also: Sequence[View] = (),
     ) -> None:
-        """Read some layers, or all. Nothing is written unless `keep` allows storing a new forecast.
+        """Read `layers`, or all layers. `keep` and `unjudged_will_do` are passed to `forecast`.
 
-        `also` adds entries that are not current, so that a search finds them too. See `forecast` for
-        `unjudged_will_do`.
+        `also` adds entries that are not current, so that a search finds them too.
         """
         names, index = read_names(home), Index.open(home)
         self.layers = list(dict.fromkeys(map(names.layer, home.layers() if layers is None else layers)))
@@ -91,7 +90,7 @@ class CurrentEntries:
         return next((key for key in waiting if any_id in (key, key[: ids.ENTRY_LENGTH])), None)
 
     def lookup(self, terms: Iterable[str]) -> dict[str, Posting]:
-        """The posting of each term. An entry in `unindexed` gets a negative number: `~position`."""
+        """Each term's matches, by entry number. `unindexed[i]` has the negative number `~i`."""
         found = {term: postings.lookup(self.index.connection, term, self.layers) for term in terms}
         wanted = set(found)
         for position, own in enumerate(self._unindexed_terms):
@@ -100,7 +99,7 @@ class CurrentEntries:
         return found
 
     def terms_from(self, start: str) -> set[str]:
-        """The terms and keys that have this prefix."""
+        """The search terms, and the keys from `path_keys.py`, that begin with `start`."""
         unindexed = self._unindexed_vocabulary.split(f" {start}")[1:]
         found = {start + rest.partition(" ")[0] for rest in unindexed}
         return found | postings.terms_from(self.index.connection, start, self.layers)
@@ -154,9 +153,8 @@ def forecast(
 ) -> Forecast:
     """The stored forecast if it is up to date, else a new one. Without an index, it contains every entry.
 
-    Recording commands and hooks pass `keep`, which stores a new forecast, so most readers only compare file
-    times. `unjudged_will_do` accepts the waiting events as they were recorded, which avoids loading the
-    judge.
+    `keep` stores a new forecast for later readers. `unjudged_will_do` allows a quicker result, in which
+    pending events are not compared with any entry.
     """
     if stored := read_forecast(home, index):
         return stored

@@ -1,7 +1,7 @@
 """Reads and writes the cached forecast.
 
-The file has a line with the `file_times` of its inputs, a line with all its terms (for the hooks' gate), a
-line of JSON for readers, and then the plan from which the next forecast can resume.
+The cache has four parts: a line with its inputs' `file_times`, a line of search terms for `gate.py`, a line
+of JSON with the `Forecast`, and the planned records from which the next forecast can resume.
 """
 
 import json
@@ -44,7 +44,7 @@ def read_forecast(home: Home, index: Index | None) -> Forecast | None:
 
 
 def read_plan(home: Home) -> bytes:
-    """The plan of the stored forecast, even if that is out of date. Empty if there is no usable one."""
+    """The encoded `forecast_builder._Plan` of the stored forecast, even an outdated one. Empty if none."""
     with suppress(OSError, ValueError):
         _, _, head, plan = _path(home).read_bytes().split(b"\n", 3)
         return plan if head.startswith(b'{"version":%d,' % CACHE_VERSION) else b""
@@ -64,7 +64,7 @@ def write_forecast(home: Home, forecast: Forecast, index: Index | None, times: s
 
 
 def indexed_stamp(index: Index | None) -> str:
-    """The stamp of the ledger that the index was made from; empty without an index."""
+    """The ledger's `stamp_of` digest when `index` was written; empty without an index."""
     return index.note("ledger") if index else ""
 
 

@@ -57,7 +57,7 @@ class _Plan(NamedTuple):
     latest: str
     """The time of the latest event."""
     terms: dict[str, str]
-    """Search terms by a digest of their view, so that unchanged views need not be parsed again."""
+    """A cache of each view's search terms, keyed by a digest of the view."""
 
 
 def make_forecast(home: Home, index: Index | None, *, keep: bool) -> Forecast:
@@ -70,9 +70,9 @@ def make_forecast(home: Home, index: Index | None, *, keep: bool) -> Forecast:
 
 
 def unjudged(home: Home, index: Index | None, *, only_if_idle: bool) -> Forecast | None:
-    """A forecast of the waiting events as they were recorded. None if the ledger or a curated file changed.
+    """A quick forecast that shows each pending event as a new entry, without comparing it with others.
 
-    With `only_if_idle` it is also None if any event or verdict is waiting, so that the result is exact.
+    None if the index is out of date. With `only_if_idle`, also None if any event or verdict is pending.
     """
     if index is None or indexed_stamp(index) != stamp_of(ledger_paths(home)) or _edited_files(home, index):
         return None

@@ -16,12 +16,12 @@ __all__ = ["INDEX_VERSION", "is_small_talk", "may_concern", "memory_version"]
 INDEX_VERSION = 10
 """Increase it when the tables, the terms or the forecast's file change. See also `store.CACHE_VERSION`."""
 VERSION_LIMIT = 1_000
-"""A stored version is `INDEX_VERSION` plus a multiple of this, which the gate ignores: it reads no views."""
+"""The gate compares versions modulo this. The rest covers the fields of views, which it never reads."""
 _TERMS = "SELECT term FROM postings WHERE term"
 
 
 def may_concern(root: str, files: list[str], session: str = "", context: str = "") -> bool:
-    """Whether recall might give an entry for these files, in any project. False is always certain."""
+    """Whether recall might give an entry for `files`, in any project. Only True can be wrong."""
     if not files:
         return False
     unindexed = _forecast_terms(root)
@@ -31,7 +31,7 @@ def may_concern(root: str, files: list[str], session: str = "", context: str = "
     files = [file for file in files if not sessions.has_seen(file, version)]
     if not files:
         return False
-    # Entries use paths from the repository's top. Try the real paths too, since a symlink may hide it.
+    # Entries name files relative to the repository, so also try each path with symlinks resolved.
     paths = {*files, *map(os.path.realpath, files)}
     keys = {key for path in paths for key in path_keys(path)}
     keys.update(key for file in files for key in definition_keys(file))

@@ -1,4 +1,4 @@
-"""The keys under which the index finds the entries about a file.
+"""Keys: index terms such as `file=src/a.py` or `name=parse`, which find the entries about a file.
 
 The hooks' gate imports this for every file that an agent reads, so it avoids importing `re` and `typing`.
 """
@@ -37,7 +37,7 @@ def path_keys(path: str) -> list[str]:
 
 
 def word_starts(path: str) -> list[str]:
-    """A prefix of each word in the names of a file and its folder, short enough to match other endings."""
+    """The words in the file and folder name of `path`, shortened so that `caching` also finds `cached`."""
     names = " ".join(os.path.splitext(path)[0].split("/")[-2:])
     letters = (
         f" {one}" if one.isupper() and before.islower() else one if one.isalpha() else " "

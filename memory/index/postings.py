@@ -12,7 +12,7 @@ from ..layout import Layer
 
 SCHEMA = "CREATE TABLE postings (term, project, numbers, impacts, PRIMARY KEY (term, project)) WITHOUT ROWID;"
 FULL_IMPACT = 100
-"""The impact of a term that occurs once in an entry of the usual length."""
+"""A term's impact is its BM25 weight in an entry. This is that of one occurrence at the usual length."""
 
 # The usual length is fixed, so that adding one entry changes no other entry's impacts.
 _USUAL_TERMS = 24

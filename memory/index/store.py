@@ -29,7 +29,7 @@ _LONGEST_HEADING = 40
 
 _FIELDS_DIGEST = ids.derive(repr((View._fields, Doubt._fields, Attributes._fields)), length=4)
 CACHE_VERSION = INDEX_VERSION + VERSION_LIMIT * int(_FIELDS_DIGEST, 36)
-"""The version of the index and forecast. They store views by position, so it includes the field names."""
+"""Changes with `INDEX_VERSION` and with a view's fields, so that caches in an older form are rebuilt."""
 
 _SCHEMA = f"""
 PRAGMA user_version = {CACHE_VERSION};
@@ -59,7 +59,7 @@ class Summary(NamedTuple):
     """How many of the open questions only a person can answer."""
     topics: str = ""
     globs: str = ""
-    """Like `topics`, one to a line."""
+    """The layer's most frequent path globs, one per line."""
     unread: int = 0
     """How many entries no language model has read."""
 
@@ -70,7 +70,7 @@ class Index:
 
     @classmethod
     def open(cls, home: Home) -> "Index | None":
-        """The home's index, unless it is missing, damaged or of another version."""
+        """The home's index; None if it is missing, damaged or of another version."""
         try:
             uri = f"{index_path(home).as_uri()}?immutable=1&mode=ro"
             index = cls(sqlite3.connect(uri, uri=True, check_same_thread=False))
@@ -93,10 +93,10 @@ class Index:
         self.connection.close()
 
     def note(self, name: str) -> str:
-        """A stored value, or an empty string.
+        """The metadata stored under `name`, or an empty string.
 
-        `ledger` is the indexed ledger's stamp, `file PATH` a curated file's digest, and `events FOLDER` the
-        names of that folder's consumed files.
+        The names are `ledger` (a digest of the ledger's file names), `file PATH` (a curated file's digest)
+        and `events FOLDER` (the names of that folder's processed event files).
         """
         row = self.connection.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
         return row[0] if row else ""
@@ -296,11 +296,11 @@ def require_full_text_search() -> None:
 
 
 def topics_of(views: Sequence[View]) -> list[str]:
-    """The most frequent topics, then repeated imported headings and cues. No name is made up."""
+    """Subjects to list in a brief: the most frequent topics, then recurring imported headings and cues."""
     given = _by_frequency(view.topic for view in views if view.topic)
     rest = [view for view in views if not view.topic]
     paths = [_imported_headings(view) for view in rest if IMPORTER in view.agents]
-    # Skip a file's title: a heading that has subheadings and over a third of the statements.
+    # Skip an imported file's title: a top heading with subheadings, above over a third of the entries.
     titles = _by_frequency((path[0] for path in paths if len(path) > 1), least=len(paths) // 3 + 1)
     below_titles = [path[1:] if path[0] in titles else path for path in paths]
     headings = [path[0] for path in below_titles if path and 0 < len(path[0]) <= _LONGEST_HEADING]

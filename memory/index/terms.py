@@ -17,7 +17,7 @@ _SIGNS_OF_CODE = frozenset("`_/(")
 
 
 def terms_of(view: View) -> list[str]:
-    """An entry's terms and keys, none with spaces. Repeated terms are kept, since they raise its score."""
+    """The terms and `path_keys.py` keys to index `view` under. Repeats are kept: they raise its score."""
     found = text_terms(searchable(view))
     for cue in view.cues:
         found += [*text_terms(cue), cue_key(cue)]
@@ -72,7 +72,8 @@ def _code_keys(view: View) -> Iterator[str]:
                 yield key(FILE, path.rstrip("/") + "/")
         if "/" not in name.text:
             symbols = name.text.replace("::", ".").split(".")
-            # A class name such as `Invoice` looks like a word, so it counts only if it is a whole code span.
+            # A class name such as `Invoice` looks like a word, so it counts only if it is alone in
+            # backticks.
             is_class = name.is_alone and name.text.istitle()
             yield from (key(NAME, symbol) for symbol in symbols if is_class or is_shaped(symbol))
 

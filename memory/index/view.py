@@ -68,7 +68,7 @@ class View(NamedTuple):
     topic: str = ""
     model_cues: tuple[str, ...] = ()
     later: tuple[str, ...] = ()
-    """The later entries that may outdate it: the question about the pair expired unanswered."""
+    """The ids of later entries that may outdate it, according to questions that expired unanswered."""
 
     @property
     def cues(self) -> tuple[str, ...]:
@@ -217,7 +217,7 @@ def view_of_event(event: "Event") -> View:
 
 
 def topic_of(entry: "Entry") -> str:
-    """The entry's topic, or else the heading that a person wrote it under, unless that is a date."""
+    """The entry's topic, or else the heading above it. A heading without letters (a date) is ignored."""
     if entry.topic or entry.topic_by == PERSON:
         return entry.topic
     title = section_title(entry.section)

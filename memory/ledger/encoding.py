@@ -52,7 +52,7 @@ def encode_run(run: Run) -> bytes:
 
 
 def _needs_worksheets(record: Record) -> bool:
-    """Whether a release without worksheets would fold or erase this record wrongly, and so must refuse it."""
+    """Whether releases from before worksheets must refuse `record`. They would fold or erase it wrongly."""
     if isinstance(record, Replace | Merge):
         return bool(record.was)
     return isinstance(record, Sentence) or (isinstance(record, Add | Reword) and record.attributes.by_model)

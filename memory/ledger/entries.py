@@ -65,7 +65,7 @@ class Entry:
     rival_edits: list["Entry"] = field(default_factory=list)
     """The entries that split off when this one was edited by hand on two machines."""
     shadows: tuple[Shadow, ...] = ()
-    """The records that outdate it on a branch."""
+    """Each says that another entry replaces this one, but only on that entry's branch."""
     questions: list["Question"] = field(default_factory=list)
     former_lines: tuple[tuple[str, str], ...] = ()
     """(file, digest) of the wordings and places that it had before."""
@@ -73,7 +73,7 @@ class Entry:
     topic: str = ""
     topic_by: str = JUDGE
     headings: tuple[str, ...] = ()
-    """The topics, past and present, for which the ledger made a heading in its file."""
+    """The topic headings that Dreamfold, not a person, has added to the entry's file for it."""
     model_cues: tuple[str, ...] = ()
     cues_by: str = JUDGE
     """`PERSON` once a person has edited its cues. After that a model may not add any."""
@@ -140,7 +140,7 @@ class Entry:
 
     @property
     def is_withdrawn(self) -> bool:
-        """Whether it is a combination that was dissolved, and merged into just one of its sources."""
+        """Whether it is a dissolved combination: its sources were restored, and it was merged into one."""
         holds_a_source = any(entry.id in self.sources for entry in self.absorbed)
         return bool(self.sources) and self.status == "merged" and not holds_a_source
 

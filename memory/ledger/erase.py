@@ -34,21 +34,21 @@ from .records import (
 )
 
 ERASED = "erased"
-"""The reason with which a purged event is skipped."""
+"""The `reason` of the `Skip` record for a purged event."""
 
-# Besides the caches, a statement's text can be in the undo data and in an index that a killed run left.
+# Purged text can also be in the undo data, and in a temporary index left by a killed process.
 _DELETED_BY_A_PURGE = (*local_layout.CACHES, local_layout.UNDO, "index.*")
 _MARKUP = str.maketrans("", "", "`*\"'")
 
 
 def fingerprint(text: str) -> str:
-    """A digest that recognises a statement without storing it. Ledgers store it, so it must never change."""
+    """A hash of `text` that ignores case, quotes and emphasis. It is stored, so it must never change."""
     words = text.casefold().translate(_MARKUP).rstrip(".! ").split()
     return ids.derive("words", *words, length=ids.EVENT_LENGTH)
 
 
 def fingerprints_in(purged: Iterable[Entry]) -> set[str]:
-    """The fingerprints of purged entries, which are stored among the digests of their former lines."""
+    """The `fingerprint` of each purged text, along with the line digests in the same `former_lines`."""
     return {digest for entry in purged for _, digest in entry.former_lines}
 
 
@@ -83,7 +83,7 @@ def _blanked(record: Record, purged: set[str]) -> Record:
             return record._replace(text="")
         case Move() if record.id in purged:
             return record._replace(section="", reason="")
-        # A reason can quote either statement.
+        # The record's reason may quote either entry, so blank it if either was purged.
         case Replace() | Merge() | Shadow() if purged & {record.id, record.winner}:
             return record._replace(reason="")
         case Reword() if record.attributes.exception_to in purged:
@@ -102,7 +102,7 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
     done = set(decode(read_file(mark) or b"").split())
     if purged | events <= done:
         return False
-    # Delete repeats only for new purges: a statement recorded after its purge is intended.
+    # Delete events that repeat a purged text only the first time. Any recorded later are deliberate.
     new = [state.entries[entry_id] for entry_id in purged - done]
     skipped = {event for event, entry_id in state.consumed.items() if not entry_id}
     waiting = scan_events(home, state.names, state.consumed.__contains__).events
@@ -129,7 +129,7 @@ def delete_caches(home: Home, events: Container[str]) -> None:
         except (ValueError, KeyError, TypeError):
             path.unlink()
             continue
-        # Keep the other events' texts, which only the report has. Drop reasons and notes, which may quote.
+        # Keep the texts of events that were not erased. Drop reasons and notes: they may quote purged text.
         kept = {event: (text, "") for event, (text, _) in folded.items() if event not in events}
         write_file(path, json.dumps({"folded": kept}).encode(), durable=False)
 
@@ -144,7 +144,7 @@ def delete_local(home: Home, patterns: Iterable[str]) -> None:
 
 
 def _is_still_shown(home: Home, state: State, entry: Entry) -> bool:
-    """Whether a file that could not be patched still has the entry's line, which new caches would copy."""
+    """Whether the purged entry's line is still in its file. If so, the caches must be deleted again later."""
     neighbours = (one for one in state.entries.values() if one.file == entry.file and not one.purged)
     digests = {digest for _, digest in entry.former_lines} - {one.digest for one in neighbours}
     text = decode(read_file(home.local / local_layout.SEEN / entry.file) or b"")

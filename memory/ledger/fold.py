@@ -111,7 +111,7 @@ class State:
         ]
 
     def may_outdate(self, entry: Entry) -> list[Entry]:
-        """The later entries that may outdate this one: the question about the pair expired unanswered."""
+        """The later entries that may outdate `entry`, according to questions that expired unanswered."""
         asked = (one for one in entry.questions if one.type == PAIR and one.entries[0] is entry)
         return [
             one.entries[-1]
@@ -120,7 +120,7 @@ class State:
         ]
 
     def shadows_on(self, entry: Entry) -> list[tuple[Shadow, Entry]]:
-        """The records that outdate the entry on a branch, each with the entry that applies on that branch."""
+        """The entry's `Shadow` records that still apply, each with the entry that replaces it on a branch."""
         winners = ((shadow, self.successor(self.entries[shadow.winner])) for shadow in entry.shadows)
         return [
             (shadow, winner)
@@ -173,12 +173,12 @@ class State:
 
     def _apply_to(self, entry: Entry, record: EntryRecord, run: Run) -> bool:
         if isinstance(record, Reword) and not record.text:
-            # A purge has erased this record's text. Remember the digest of its line, which is all that is
-            # left.
+            # A purge blanked this record. Remember its line's digest, so that the line is still recognised.
             note_line(entry, entry.file, record.was)
         elif isinstance(record, Reword | Forget):
             if isinstance(record, Reword) and record.by_hand:
-                # A machine that lacked earlier records may have written this edit as a separate line.
+                # Another machine may show this edit as a rival edit, so recognise that form of the line
+                # too.
                 note_line(entry, entry.file, entry_from(rival_edit(entry, record, run)).digest)
             if rival := intended_rival(entry, record.was):
                 return self._apply_to_rival(entry, rival, record, run)
@@ -199,8 +199,7 @@ class State:
                 entry.evidence = [item for item in entry.evidence if item.event != record.event]
                 return was_backed
             case Topic() if entry.purged:
-                # The writer's file has this heading. Remember it, so that it is removed with the entry's
-                # line.
+                # The record's machine added this heading. Remember it, to remove it with the purged line.
                 entry.headings += () if record.has_heading else (record.topic,)
                 return False
             case _ if entry.purged and not isinstance(record, Purge):
@@ -298,7 +297,7 @@ class State:
         return True
 
     def _apply_to_rival(self, entry: Entry, rival: Entry, record: Reword | Forget, run: Run) -> bool:
-        """Redirect a record to the rival edit, whose wording the writer still knew under the old id."""
+        """Apply `record` to `rival`. It names `entry` only because its writer had not seen the two split."""
         if isinstance(record, Reword):
             note_edited_line(entry, rival, record)
             record = record._replace(raw=raw_of_rival(record))
@@ -344,8 +343,7 @@ class State:
         if record.by == JUDGE and (entry.by_hand or self.verdict_on(entry, winner) == "distinct"):
             return False
         if named.id in entry.sources and not record.was:
-            # The combination is being withdrawn. Release all its sources, including any unknown to the
-            # writer.
+            # Merging a combination into its own source dissolves it, so release all of its sources.
             self._release_sources(entry)
         entry.status, entry.winner = "merged" if isinstance(record, Merge) else "replaced", winner.id
         entry.retired_by = record.by
@@ -456,8 +454,7 @@ class State:
             return renames.pop(record.project, None) is not None
         old, new = self.names.current(record.project), self.names.current(record.to)
         if new != record.to or old == new:
-            # Another machine renamed one of the projects first. Remember where the writer moved its own
-            # lines.
+            # Another machine renamed one of the two first. Still recognise lines moved to `record.to`.
             for entry in self.entries.values():
                 if entry.project == old:
                     note_line(entry, layout.in_layer(entry.file, record.to), entry.digest)
@@ -475,7 +472,7 @@ class State:
 
 
 def _with_plausible_time(entry: Entry, record: Evidence, run: Run) -> Evidence:
-    """Ignore the date of evidence from the far future, or the entry would seem newer than every update."""
+    """If `record` is dated over a day ahead, use the entry's date. Otherwise no update could be newer."""
     if record.at > max(run.at, entry.at) and record.at > clock.shift(run.at, days=1):
         return record._replace(at=entry.at)
     return record
@@ -548,7 +545,7 @@ def _set_cues(entry: Entry, record: Cues, run: Run) -> bool:
 
 
 def _inherit_topic(winner: Entry, loser: Entry) -> None:
-    """Give the winner the loser's topic, unless the winner has one that was set with at least that rank."""
+    """Copy the loser's topic if the winner has none, or if only the loser's was set by a person."""
     is_outranked = loser.topic_by == PERSON != winner.topic_by
     if winner.project == loser.project and not winner.by_hand and (is_outranked or not winner.topic):
         winner.topic, winner.topic_by = loser.topic, loser.topic_by

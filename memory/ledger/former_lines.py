@@ -16,7 +16,7 @@ def note_line(entry: Entry, file: str, digest: str) -> None:
 
 
 def note_overruled(entry: Entry, record: EntryRecord) -> None:
-    """Remember the line of a record that the fold skips, since its writer has that line in its file."""
+    """Remember the line that a skipped `record` produced in the files of the machine that wrote it."""
     if isinstance(record, Move):
         note_line(entry, record.file, entry.digest)
     elif isinstance(record, Reword) and record.raw:
@@ -50,12 +50,12 @@ def rival_edit(entry: Entry, record: Reword, run: Run) -> Add:
 
 
 def raw_of_rival(record: Reword) -> str:
-    """The markdown of a rival edit: that of the edit, unless it contains the original entry's id."""
+    """The markdown for a rival edit: `record.raw`, or empty if that contains the original entry's id."""
     return "" if lines.ID_MARK.search(record.raw) else record.raw
 
 
 def intended_rival(entry: Entry, was: str) -> Entry | None:
-    """The rival edit that a record is really about, if `was` is a digest of that rival's wording."""
+    """The rival edit of `entry` that has, or once had, the digest `was`. None if `entry` itself has it."""
     if not entry.rival_edits or was == entry.digest:
         return None
     had_it = (

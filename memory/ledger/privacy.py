@@ -14,7 +14,7 @@ from .run_files import decode_run, encode_run, forget_file, run_path, write_run
 def private_projects(home: Home, state: State, runs: list[Run]) -> frozenset[str]:
     """The current names of the projects that are marked private or have records in a private ledger.
 
-    Those records count in whichever folder they are, so renaming a project's folder does not share it.
+    Private ledgers in all folders are searched, so a project stays private if its folder is renamed.
     """
     names = set(home.private_projects())
     for run in runs:
@@ -80,7 +80,7 @@ def withdraw_private_records(home: Home, state: State, run: Run, private: frozen
     parts = split_run(state, run, private) if private else []
     apart = [part for part in parts if not layout.is_ledger(part.path)]
     for part in apart:
-        # The run may already have a private part, written when fewer of its entries were private.
+        # If the run already has a file in this private ledger, keep that file's records too.
         path = home.path(part.path)
         earlier = decode_run(part.path, data).records if (data := read_file(path)) else []
         write_file(path, encode_run(part._replace(records=list(dict.fromkeys(part.records + earlier)))))

@@ -90,7 +90,7 @@ class Move(NamedTuple):
     by: str = JUDGE
     reason: str = ""
     out_of: str = ""
-    """The combination that it leaves. The record is skipped unless the entry is merged into that one."""
+    """The id of a combination to take the entry out of. If the entry is not in it, the record is skipped."""
 
 
 class Replace(NamedTuple):
@@ -99,7 +99,7 @@ class Replace(NamedTuple):
     by: str = JUDGE
     reason: str = ""
     was: str = ""
-    """The version of the entry that a language model read. The record is skipped for any other."""
+    """The `Entry.version` that a language model read. The fold skips the record if the version differs."""
     winner_was: str = ""
 
 
@@ -136,7 +136,7 @@ class Purge(NamedTuple):
 
     id: str
     traces: tuple[str, ...] = ()
-    """`digest file` for each wording, so that its lines can still be found after the text is erased."""
+    """A "DIGEST FILE" string for each wording, to find the entry's lines after its text is erased."""
 
 
 class Check(NamedTuple):
@@ -176,7 +176,7 @@ class Read(NamedTuple):
     entries: tuple[str, ...]
     """The entries of its layer that the worksheet showed, the unread ones first."""
     versions: tuple[str, ...] = ()
-    """The version of each unread one."""
+    """The `Entry.version` of each unread entry. An entry is marked read only if it still has that version."""
     questions: tuple[str, ...] = ()
 
 
@@ -193,7 +193,7 @@ class Sentence(NamedTuple):
     entries: tuple[str, ...]
     text: str = ""
     wordings: tuple[str, ...] = ()
-    """A digest of the text that each cited entry had."""
+    """A digest of each cited entry's text. The sentence is hidden if one of those texts changes."""
 
 
 class Skip(NamedTuple):
@@ -227,7 +227,7 @@ class Answer(NamedTuple):
 
 
 class Link(NamedTuple):
-    """A repository, known by an opaque key, belongs to a project."""
+    """The repository that `key` identifies belongs to `project`."""
 
     key: str
     project: str

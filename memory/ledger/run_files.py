@@ -57,14 +57,14 @@ def write_run(home: Home, run: Run) -> None:
 
 
 def note_runs(home: Home, runs: Sequence[Run]) -> None:
-    """Update the local list of ledger files. A missing file stays on it."""
+    """Save the list of ledger files that this machine expects. Missing ones stay on it, to be reported."""
     _note(home, {*(run.path for run in runs), *missing_files(home, runs)})
 
 
 def missing_files(home: Home, runs: Sequence[Run]) -> list[str]:
-    """The files on the local list whose runs are no longer anywhere in the home."""
+    """The ledger files that `note_runs` listed earlier and that are no longer anywhere in the home."""
     present, noted = {run.path for run in runs}, _noted(home)
-    # Sharing or renaming a project moves its files, but keeps the start of each name.
+    # Sharing or renaming a project moves its files, so look for them by the start of their names.
     new = [_stem(path) for path in present - noted]
     return sorted(path for path in noted - present if not any(one.startswith(_stem(path)) for one in new))
 
@@ -85,7 +85,7 @@ def missing_runs(home: Home, runs: Sequence[Run]) -> DreamfoldError | None:
 
 
 def forget_file(home: Home, path: str) -> None:
-    """Take a file off the local list before deleting it on purpose, its records being stored elsewhere."""
+    """Stop expecting the ledger file `path`, so that deleting it is not reported as a loss."""
     _note(home, _noted(home) - {path})
 
 

@@ -34,7 +34,7 @@ def stamp_of(paths: Iterable[str]) -> str:
 
 
 def layer_inputs(home: Home, layers: list[Layer]) -> list[str]:
-    """Where hand edits, events and verdicts for these layers arrive: curated files, and folders."""
+    """The files and folders that change when these layers get a hand edit, an event or a verdict."""
     tops = [layout.curated_folder(layer) for layer in layers]
     curated = [*home.curated_files(layers), *tops, *(f"{top}/archive" for top in tops)]
     events = [folder for layer, folder in event_folders(home) if layer in layers]

@@ -1,4 +1,4 @@
-"""The pending events of one dream, and what is known about each before it is settled."""
+"""The pending events of one dream, and the links and matches that `settle.py` needs for each."""
 
 import re
 from collections import defaultdict
@@ -78,7 +78,7 @@ class Batch:
         return set(filter(None, map(self.entry, self._briefed[event.session])))
 
     def in_order(self) -> Iterator[Event]:
-        """The events, oldest first, except that each comes after those of the batch that it refers to."""
+        """The events, oldest first. An event that refers to another in this batch is moved after it."""
         met: set[str] = set()
         for oldest in self.events.values():
             stack = [] if oldest.id in met else [oldest]
@@ -97,9 +97,7 @@ class Batch:
 
 
 def citations(state: State) -> dict[str, Entry]:
-    """Map each cited event file's name to the hand-written entry that cites it, preferring one outside
-    recent.md.
-    """
+    """By event file name, the hand-written entry that cites it. One outside recent.md is preferred."""
     citing = [entry for entry in state.entries.values() if entry.may_cite_events]
     return {
         name.removesuffix(".md"): entry
@@ -123,7 +121,7 @@ class AuthorVerdict(NamedTuple):
 class EventContext(NamedTuple):
     event: Event
     claim: str
-    """The event's text, without the reason, notes and id of a line that was copied from a brief."""
+    """The event's text. If it is a line copied from a brief, the reason, notes and id are stripped."""
     closes: list[Entry]
     cited_by: Entry | None
     stated: dict[Entry, AuthorVerdict]
@@ -156,7 +154,7 @@ def gather(
         cited_by=cited_by,
         stated=stated,
         matches=[] if is_placed else _matches(state, matcher, event, claim, stated, event.project in private),
-        # Leave out the event's own entry: after compaction, a session is shown what it recorded itself.
+        # A session may be shown what it has just recorded. That does not make the event an echo.
         told={entry for entry in batch.briefed(event) if entry.id != event.id[: ids.ENTRY_LENGTH]},
         related=[
             other

@@ -1,4 +1,4 @@
-"""Withdraws a combination when something happens to just one of its sources, so that the others survive."""
+"""Dissolves a combination when one of its sources is changed or retired, so that the others stay active."""
 
 from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, Entry
@@ -10,12 +10,12 @@ _REASON = "one of the entries that were combined has changed"
 
 
 def is_combined(state: State, entry: Entry) -> bool:
-    """Whether it is a source of the entry that it was merged into."""
+    """Whether `entry` is merged into a combination, as one of its sources."""
     return entry.status == "merged" and entry.id in state.entries[entry.winner].sources
 
 
 def release(draft: Draft, entry: Entry) -> bool:
-    """Take the entry out of its combination, following merges. False if it is in none, or stays retired."""
+    """Take `entry`, or the entry it was merged into, out of its combination. True if that made it live."""
     state = draft.state
     while entry.status == "merged" and not is_combined(state, entry):
         entry = state.entries[entry.winner]

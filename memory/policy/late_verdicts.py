@@ -1,7 +1,4 @@
-"""Applies a `relate` verdict that arrives after the dream has processed its event.
-
-It overrides the judge's.
-"""
+"""Applies a `relate` verdict on an event that a dream has already processed, overriding the judge."""
 
 from .. import ids
 from ..events.event import Event

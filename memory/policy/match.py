@@ -1,4 +1,4 @@
-"""Match: finds the few entries that a statement may concern, inactive ones included, and has them judged."""
+"""Finds the few entries, active or not, that are nearest to a statement, and has a judge compare them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -38,7 +38,7 @@ class Match(NamedTuple):
 
 
 def pool_for(layer: Layer, kind: str) -> tuple[Layer, str]:
-    """The key of the pool within which a statement is compared: its layer and its group of kinds."""
+    """The pool for a statement: (layer, group of kinds). It is compared only with entries in that pool."""
     return layer, group_of(kind)
 
 
@@ -54,7 +54,7 @@ class Matcher:
         entries: Iterable[Entry],
         pool: Callable[[Entry], Hashable] = pool_of,
     ) -> None:
-        """Pools are indexed lazily, at their first lookup."""
+        """`pool` groups the entries. Each group is indexed when `near` first searches it."""
         self._state, self._judges, self._pool = state, judges, pool
         self._unindexed: dict[Hashable, list[Entry]] = defaultdict(list)
         self._shortlists: dict[Hashable, Shortlist] = {}
@@ -81,12 +81,9 @@ class Matcher:
         return list(dict.fromkeys(one for entry in found for one in (entry, self._state.successor(entry))))
 
     def judge(self, text: str, at: Time, attributes: Attributes, entries: Sequence[Entry]) -> list[Match]:
-        """Judge a statement made at time `at` against each entry, and return the most confident verdicts
-        first.
-        """
+        """Judge `text`, stated at time `at`, against each entry. The most confident verdicts come first."""
         holders = dict.fromkeys(map(self._state.holder, entries))
-        # Also compare with combinations' sources: the judge would miss an update to one in the combined
-        # text.
+        # Judge a combination's sources too. In the combined text, an update to one would be missed.
         sources = [one for one in entries if is_combined(self._state, one) and one.stated() < at]
         pairs = {
             entry: Pair(entry.text, text) if entry.stated() <= at else Pair(text, entry.text)
@@ -96,8 +93,8 @@ class Matcher:
         if not pairs:
             return []
         judgements = dict(zip(pairs, self._judges.judge(list(pairs.values())), strict=True))
-        # A match with a merged entry counts for its holder only if exact, so that near matches cannot
-        # chain.
+        # Repeating a merged entry counts as repeating the one it was merged into, but only if exact.
+        # Otherwise a chain of near matches could join unrelated statements.
         for entry in entries:
             if entry.status == "merged" and normalise(entry.text) == normalise(text):
                 judgements[self._state.holder(entry)] = Judgement("same", "the words of a merged entry", 1.0)

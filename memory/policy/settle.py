@@ -1,7 +1,7 @@
 """Settles events: decides what each one changes, and adds the records to a draft.
 
 An event becomes evidence for an existing entry, or a new entry. That entry may then close or replace others,
-or raise a question. Only `file_batch`, `new_entry` and `back` change the state.
+or raise a question. `_settle` only plans records; its caller adds them to the draft.
 """
 
 from typing import NamedTuple
@@ -244,7 +244,7 @@ def _as_repeat(known: EventContext, match: Match, now: Time) -> _Place:
 
 
 def _as_return(state: State, known: EventContext, same: list[Match], now: Time) -> _Place:
-    """Place an event that repeats a retired entry."""
+    """Decide if an event that repeats a retired entry becomes its evidence, a candidate or a new entry."""
     event = known.event
     old = max((match.entry for match in same), key=lambda entry: entry.stated())
     was_told = any(match.entry in known.told for match in same)

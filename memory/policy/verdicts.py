@@ -42,7 +42,7 @@ def says_all_of(entry: Entry, text: str, attributes: Attributes) -> bool:
 
 
 def is_unlikely_repeat(entry: Entry, text: str, attributes: Attributes) -> bool:
-    """Whether a merge would lose steps, a name or a number of two statements with few words in common."""
+    """Whether the two statements share few words, and also differ in their steps, a name or a number."""
     from ..matching.words.wording_checks import is_unrelated, missing_literal
 
     pairs = ((entry.text, text), (text, entry.text))
@@ -89,9 +89,7 @@ def rewording(entry: Entry, attributes: Attributes, by: str, reason: str) -> Rew
 
 
 def enriching(entry: Entry, text: str, why: str, attributes: Attributes, by: str = JUDGE) -> list[Record]:
-    """The records that update an entry from a repeat of it: a fuller text, a missing reason, these
-    attributes.
-    """
+    """The records that give `entry` these attributes, `text` if it adds detail, and `why` if it has none."""
     if entry.by_hand or entry.status not in LIVE:
         return []
     may_reword = by == PERSON or entry.rank != PERSON
@@ -134,13 +132,13 @@ def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> li
 
 
 def carrying_over(question: Question, loser: Entry, winner: Entry) -> Ask:
-    """The question again, with the merged entry replaced by the one that it was merged into."""
+    """A copy of `question` that asks about `winner` in place of `loser`."""
     other = next(entry for entry in question.entries if entry is not loser)
     return asking(winner, other, question.reason)._replace(for_a_person=question.for_a_person)
 
 
 def as_rule(entry: Entry, stated_as: str) -> list[Record]:
-    """The records that refile a project's fact as a rule, once it has been recorded as one."""
+    """The records that turn a project's fact into a rule, if `stated_as` is "rule"."""
     if (entry.kind, stated_as, entry.status) != ("fact", "rule", "active") or not entry.project:
         return []
     return [Move(entry.id, layout.file_for(entry.project, "rule"), "rule", reason="stated as a rule")]
@@ -163,7 +161,7 @@ def replacing(state: State, old: Entry, new: Entry, by: str, reason: str) -> lis
 
 
 def outdating(state: State, one: Entry, other: Entry, reason: str, now: Time) -> list[Record]:
-    """The records that replace the earlier of two conflicting entries, or ask if a judge may not decide."""
+    """The records that replace the earlier entry with the later, or a question if a judge may not do so."""
     first, last = oldest_first(one, other)
     if is_future(last.stated(), now):
         return [asking(first, last, f"{reason}, but the later one is dated in the future")]

@@ -278,7 +278,7 @@ class _BriefBuilder:
         unread, mark = sum(one.unread for one in self._summaries), self._home.local / local_layout.REMINDED
         if unread < _MUCH_UNREAD or self._home.settings.judge:
             return []
-        # Skip the notice if its time cannot be stored, or every brief of a read-only home would have it.
+        # If `mark` cannot be written, skip the notice. Otherwise every brief would repeat it.
         with suppress(OSError):
             if not mark.exists() or abs(time.time() - mark.stat().st_mtime) > _WEEK_SECONDS:
                 if not self._is_preview:

@@ -42,7 +42,7 @@ class FileMatch(NamedTuple):
 
     reason: str
     is_close: bool
-    """True if few entries match in this way. False, for example, for a glob that has a hundred rules."""
+    """True if the match is specific: few entries share the glob, path or name that matched."""
 
 
 def entries_for_file(entries: CurrentEntries, path: str, source: str = "") -> dict[str, FileMatch]:
@@ -141,7 +141,7 @@ def _mentions_error(view: View, codes: set[str], phrases_in_output: set[tuple[st
     words = _WORD.findall(text.lower())
     if codes.intersection(_last_parts(words)) or not phrases_in_output.isdisjoint(_phrases(words)):
         return True
-    # Require two words of a quotation: a single name or path also occurs in unrelated output.
+    # Ignore one-word quotations in the entry: a single name or path also occurs in unrelated output.
     quoted = [_WORD.findall("".join(found).lower()) for found in _QUOTED.findall(text)]
     cues = [_WORD.findall(cue.lower()) for cue in view.cues]
     phrases = [words for words in (*quoted, *cues) if len(words) > 1]
@@ -170,7 +170,7 @@ def _last_parts(words: list[str]) -> list[str]:
 
 
 def _phrases(words: list[str]) -> Iterator[tuple[str, ...]]:
-    """Each run of three words without small talk, or of four words with at most two of small talk."""
+    """The phrases in `words`: three in a row with no small talk, or else four with at most two such."""
     named = [not is_chatter(word) for word in words]
     for start in range(len(words) - 2):
         if all(named[start : start + 3]):

@@ -75,7 +75,7 @@ def safe(text: str) -> str:
 
 
 def _is_plainly_visible(letter: str) -> bool:
-    """Whether a printable character is Latin or a common symbol. Such text need not load `one_line`."""
+    """Whether a printable character is Latin or a common symbol, and so cannot be an invisible one."""
     return letter < "\u0300" or "\u2010" <= letter <= "\u2bff"
 
 

@@ -19,7 +19,7 @@ class Preloaded:
         self._words: dict[str, set[bytes]] = {}
 
     def has(self, view: View) -> bool:
-        """Return whether a loaded file still contains the entry. It may differ by now, or on this branch."""
+        """Whether the file that `view` was imported from is loaded by the runtime and still has its words."""
         if self._runtime is None:
             return False
         words = _words_of(view.text.encode(errors="replace"))

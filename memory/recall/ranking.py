@@ -25,7 +25,7 @@ _LONG_WORD = 7  # from this length, two of its last letters may differ from anot
 _CUE_WEIGHT = 1.0
 _NEARNESS_WEIGHT = 7.0
 _USUAL_NEARNESS = 0.07
-"""The nearness assumed for each unit of word strength, if an entry has no vector yet."""
+"""For an entry with no vector yet, the cosine is estimated as this times its `WordMatch.strength`."""
 _MOST_USUAL_NEARNESS = 0.2
 _CANDIDATES = 100
 _SMALL_MEMORY = 300
@@ -37,7 +37,7 @@ _LEAST_SCORE = 1.3
 _LEAST_COVERAGE_OF_ONE_WORD = 0.2
 _SPREAD_OF_NEARNESS = 0.06
 _NEARNESS_MARGIN = 0.03
-# The share of the best score that an entry needs. It is lower for tasks, which concern more entries.
+# An entry needs this share of the best score. A long prompt, a cue or a name lowers the share.
 _SHARE_OF_THE_BEST = 0.72
 _SHARE_FOR_A_TASK_OR_CUE = 0.55
 _SUBJECTS_OF_A_TASK = 6
@@ -80,7 +80,7 @@ class WordMatch:
 
     @property
     def subjects(self) -> int:
-        """How many of the text's words name a subject."""
+        """How many of the text's words are neither small talk nor general words such as "fix"."""
         return sum(word.is_subject for word in self._words)
 
     def coverage(self, number: int) -> float:
@@ -186,7 +186,7 @@ class RelevanceTest:
             return "it contains a name from the prompt"
         shared, coverage = words.shared_words(number), words.coverage(number)
         is_one_enough = not self.is_remark and coverage >= _LEAST_COVERAGE_OF_ONE_WORD
-        # Accept a low score if the entry has every subject of the prompt: common words score little.
+        # Common words score little, so accept a low score if the entry has all the prompt's subject words.
         is_strong = match.score >= _LEAST_SCORE or shared == words.subjects > 1
         if is_strong and (shared > 1 or (shared and is_one_enough)):
             return "it shares words with the prompt"

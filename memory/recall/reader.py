@@ -40,7 +40,7 @@ class Reader(NamedTuple):
         """A file's path relative to `top`; empty for a file outside the project."""
         path = self.absolute(file)
         if self.top:
-            # Resolve symlinks in the folder, as in `top`. On macOS every temporary folder has one.
+            # `top` has its symlinks resolved, so resolve those in the file's folder before comparing.
             real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
             path = os.path.relpath(real, self.top)
         return "" if path.startswith(("/", "../")) else path
@@ -76,7 +76,7 @@ def path_in_project(home: Home, reader: Reader, file: str) -> str:
 
 
 def reader_of(home: Home, caller: "Caller") -> Reader:
-    """The reader for a caller. It gets the caller's folder only if that belongs to the same project."""
+    """The reader for `caller`. Its folder is left empty if the caller works in another project's folder."""
     reader = Reader(caller.project, caller.machine, caller.branch, caller.agent, caller.session)
     if not caller.folder:
         return reader

@@ -99,7 +99,7 @@ def recall(
     if not preview:
         if chosen.blocks:
             chosen.drop(context.claim(chosen.marks(), count_tokens(builder.text())))
-        # Clear the task once wide matches have used their share, so that the gate stops looking for them.
+        # Save the task's scores for later file hooks. Clear them once the budget for wide matches is spent.
         if prompt or (context.has_task and not builder.has_wide_room):
             context.note_task(reader.top, builder.task if builder.has_wide_room else {})
         if paths:
@@ -166,7 +166,7 @@ class _RecallBuilder:
         for match in matches[:_MOST_WEIGHED]:
             view = self._entries.view(match.id) if (reason := relevance.reason(match, best)) else None
             if view and view.applies(self._reader.project, self._reader.machine, self._reader.branch):
-                # Count entries that were already given, so that a repeated prompt does not bring worse ones.
+                # Entries given earlier also raise `best`, so a repeated prompt does not bring worse ones.
                 best = max(best, match.score)
                 found.append((view, reason))
             if len(found) == _MOST_AT_A_PROMPT:

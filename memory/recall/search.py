@@ -46,7 +46,7 @@ _SPARE = 20
 _CANDIDATES_PER_RESULT = 5
 _EXACTNESS_WEIGHT = 30.0
 _MODEL_WEIGHT = 4.0
-"""How much more the model's vector of a query counts than the sum of its word vectors does in recall."""
+"""Scales the cosine in search. The model embeds the query here, which beats recall's approximation."""
 _LEAST_NEARNESS = 0.1
 _LEAST_NEARNESS_OF_A_WORD = 0.3
 _LEAST_NEARNESS_WITHOUT_LIMIT = 0.25
@@ -61,7 +61,7 @@ _SAME_CASE = 0.75
 # What each kind of match adds to an entry's exactness.
 _ITS_ID = 100.0
 _ITS_REF = 1.0
-_WHOLE_QUERY = 2  # times the level above
+_WHOLE_QUERY = 2  # multiplied by `_IN_A_WORD`, `_IN_A_NAME` or `_ALONE`
 _UNIQUE_IDENTIFIER = 2
 _UNIQUE_PRODUCT = 0.2
 _ONE_PHRASE, _ALL_PHRASES = 0.1, 0.9
@@ -121,7 +121,7 @@ class Verbatim:
         return dict(exactness)
 
     def _literal(self, wanted: str, *, fragments: bool = False) -> dict[int, float]:
-        """By position, the level at which a string occurs. `fragments` allows matches inside a word."""
+        """By position, how exactly `wanted` occurs, from `_IN_A_WORD` (only with `fragments`) to `_ALONE`."""
         lowered = wanted.lower()
         positions = [position for position, text in enumerate(self._lowered) if lowered in text]
         if not positions:
@@ -316,7 +316,7 @@ class Searcher:
     def _needs_meaning(self, query: Query, words: WordResults) -> bool:
         """Whether to use the model. It cannot help with numbers, or with one word that already matches."""
         letters = [character for character in query.text[:_MOST_SAMPLED_CHARACTERS] if character.isalpha()]
-        # The default model gives nearly the same vector to all text in a non-Latin script.
+        # Skip the default model for non-Latin scripts: it gives all such text nearly the same vector.
         is_latin = sum(letter < "\u0250" for letter in letters) > _LEAST_SHARE_OF_LATIN * len(letters)
         if not letters or not (is_latin or self._settings.embedding_model):
             return False

@@ -32,7 +32,7 @@ class Selection:
         tokens: int,
         most_bytes: int | None,
     ) -> None:
-        """`given` has the `mark_of` each entry that the reader already got. Bytes are counted as in JSON."""
+        """`given` has the `wording_key` of each entry already given. `most_bytes` includes JSON escapes."""
         self._entries, self._reader, self._given = entries, reader, given
         self.tokens_left = tokens
         self._bytes_left = float("inf") if most_bytes is None else most_bytes
@@ -106,7 +106,7 @@ class Selection:
         return [wording_key(view.id, view.text) for view in self.views]
 
     def drop(self, marks: Container[str]) -> None:
-        """Remove the blocks with these marks, which a concurrent hook has already given."""
+        """Remove the entries whose `wording_key` is in `marks`. A concurrent hook has already given them."""
         self.blocks = [
             block for block in self.blocks if wording_key(block.views[0].id, block.views[0].text) not in marks
         ]

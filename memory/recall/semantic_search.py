@@ -17,7 +17,7 @@ _MOST_NEW_CHARACTERS = 40_000
 _MOST_READ_CHARACTERS = 1_000
 _CHUNK = 500
 
-_EXTRA_ENTRIES = 10  # added to the divisor of a mean vector, so that a few entries do not cancel out
+_EXTRA_ENTRIES = 10  # shrinks the mean that is subtracted, or it would cancel a lone vector
 _PROBE_WORD = "zoo"  # near the end of the word file: if it can be read, the file is complete
 
 
@@ -82,7 +82,7 @@ def nearest(nearness: Vectors, count: int) -> list[int]:
 
 def keep_vectors(home: Home, embedder: Embedder, views: Sequence[View]) -> None:
     """Write the word and entry vectors that `index/vectors.py` reads."""
-    # Summing word vectors is only known to approximate a text's vector for the default model.
+    # Write none for a custom model: its word vectors may not add up to a text's vector.
     if home.settings.embedding_model:
         return
     if not is_readable(vectors_file(home, WORDS), _PROBE_WORD):

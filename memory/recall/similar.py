@@ -51,7 +51,7 @@ def similar_by_meaning(
 
 
 def _candidates(embedder: "Embedder", entries: CurrentEntries, events: Sequence[Event]) -> list[View]:
-    """The entries nearest to each event. An agent is waiting, so few uncached entries are embedded."""
+    """The entries nearest to each event. To stay quick, at most `_MOST_EMBEDDED` get a new vector."""
     views = entries.views()
     uncached = [view.id for view in views if not embedder.knows(searchable(view))]
     skipped = set(uncached[:-_MOST_EMBEDDED])
