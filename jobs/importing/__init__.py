@@ -48,7 +48,7 @@ __all__ = ["Imported", "MemorySource", "discover", "import_path"]
 
 _FILE_BYTES = 5_000_000
 _MOST_WITH_ONE_CUE = 5
-"""A file's description becomes a cue for its statements only if there are at most this many."""
+"""A file's `description` becomes a cue on its statements only if it has at most this many statements."""
 
 _GROUP = re.compile(r"Task Group: *(.*)")
 _FOLDER = re.compile(r"applies_to: *cwd=`?(/[^;,`]*?)(?: and |[;,`]|$)")
@@ -84,7 +84,7 @@ class _Queued(NamedTuple):
     file: Path
     layer: Layer
     paths: tuple[str, ...] = ()
-    """The scope of the file that linked to it."""
+    """The globs of the file that linked to `file`. They apply if `file` has none of its own."""
 
 
 class _Run:
@@ -155,7 +155,7 @@ class _Run:
         return self._project_of(subjects[0] if subjects else self._folder_about(file))
 
     def _folder_about(self, file: Path) -> Path:
-        """The folder that decides the file's project: its checkout or known project, else the current one."""
+        """The folder whose project `file` gets: its checkout, a known project's folder, or the cwd."""
         if find_checkout(file.parent):
             return file.parent
         top = self._request.top if self._request.top.is_dir() else file.parent
@@ -219,7 +219,7 @@ class _Run:
             )
 
     def _follow(self, queued: _Queued, paths: tuple[str, ...], link: str, missing: list[str]) -> bool | None:
-        """Queue a linked file. Returns False if it is missing or out of bounds, None if it is not notes."""
+        """Queue the target of `link`. Returns False if it is missing or not allowed, None if not markdown."""
         file, top = queued.file, self._request.top
         relative = os.path.expanduser(unquote(link).replace("\0", ""))
         if "://" in link or Path(relative).suffix.lower() not in NOTE_SUFFIXES:

@@ -22,7 +22,7 @@ from ..change import Change
 _MOST_ASKED_SINGLY = 10
 _ALIKE_PERCENT = 70
 _WORDS_PER_MISSING = 5
-# Format 1 stored only a file's name as its ref, and wrote the folder of a nested file into the text.
+# Matches the folder that format 1 wrote into a nested file's statements. Their ref has only the name.
 _FOLDER_IN_TEXT = re.compile(r"^In \S+/: |\(in \S+/\): ")
 
 
@@ -45,7 +45,7 @@ class ImportedLines(NamedTuple):
     """The ids of the entries that a pending event supersedes."""
 
     def has_lost(self, layer: Layer, ref: str) -> bool:
-        """Whether the file's path is inside the searched folder and the file no longer exists."""
+        """Whether the file at `ref` is inside the folder that was searched, but no longer exists."""
         top, searched = self.folders.get(layer, (None, None))
         if top is None or searched is None or ref.startswith(("~/", "file:")):
             return False
@@ -57,7 +57,7 @@ def lowercase_words(text: str) -> frozenset[str]:
 
 
 def ask_about_dropped(change: Change, draft: Draft, imported: ImportedLines) -> list[Dropped]:
-    """Add a question for the entries that the files no longer contain. None is retired without an answer."""
+    """Add review questions about entries that their source files no longer contain. Retires no entry."""
     for event in change.scan().events:
         is_read = (event.project, event.ref) in imported.words or imported.has_lost(event.project, event.ref)
         if event.origin == IMPORT and is_read and event.id not in imported.events:
@@ -96,7 +96,7 @@ def ungroup_if_reworded(event: Event, dropped: list[Dropped]) -> Event:
 
 
 def _reason_to_ask(entry: Entry, imported: ImportedLines) -> tuple[str, str] | None:
-    """The entry's file and the reason to ask, if it came only from imports and no file still contains it."""
+    """The source file and the reason to ask, if the entry came only from imports and no file has it now."""
     backing = entry.backing()
     if not backing or any(item.agent != IMPORT or item.event in imported.events for item in backing):
         return None
@@ -105,7 +105,7 @@ def _reason_to_ask(entry: Entry, imported: ImportedLines) -> tuple[str, str] | N
 
 
 def _reason_for_source(entry: Entry, item: Evidence, imported: ImportedLines) -> tuple[str, str] | None:
-    """The file and the reason to ask, if this source of the entry has lost it or is gone."""
+    """The source file and the reason to ask, if `item`'s file is gone or no longer has the statement."""
     has_name_only = not (item.together or "/" in item.ref)
     if has_name_only:
         own = lowercase_words(entry.text)
@@ -130,7 +130,7 @@ def _was_asked(draft: Draft, entry: Entry) -> bool:
 
 
 def _close_if_line_returned(draft: Draft, imported: ImportedLines) -> None:
-    """Close a question if one of its lines is back, as after a branch switch. The rest are asked again."""
+    """Close a question if one of its lines is back in the file. Its other entries get a new question."""
     for question in list(draft.state.open_questions()):
         backing = (item for entry in question.entries for item in entry.backing())
         if question.type == DROPPED and any(item.event in imported.events for item in backing):

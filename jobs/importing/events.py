@@ -27,7 +27,7 @@ _STEPS_LIMIT = limits.STEPS_CHARACTERS - 1000
 _PIECE = re.compile(rf"(?=\S)(?:.{{1,{_TEXT_LIMIT}}}$|.{{1,{_TEXT_LIMIT}}}[.。](?= )|.{{1,{_TEXT_LIMIT}}})")
 _PIECE_OF_STEPS = re.compile(rf".{{1,{_STEPS_LIMIT}}}(?:\Z|\n)|.{{1,{_STEPS_LIMIT}}}", re.DOTALL)
 
-# Format 1 had no `paths`, and wrote a statement's scope into its text.
+# Matches the scope, such as "In src/**: ", that format 1 wrote into the text because it had no `paths`.
 _SCOPE_IN_TEXT = re.compile(r"^In \S*[*/.]\S*(?:, \S+)*: | \(in [^()]*[*/.][^()]*\)(?=: )")
 
 
@@ -76,7 +76,7 @@ def events_of(statement: Statement, file: FileFacts) -> Iterator[Event]:
 
     The id depends on the file's name and not on its path, so importing a moved file adds nothing.
     """
-    # Date an undated statement by its lines, so that it cannot replace what was learned later.
+    # Use git blame's date if the text has none, so that an old line cannot replace a newer entry.
     written, commit = file.dates.written(statement.lines)
     at = min(statement.at or written, clock.now())
     paths = [path for path in file.paths if not path.startswith("!")]
@@ -96,7 +96,7 @@ def events_of(statement: Statement, file: FileFacts) -> Iterator[Event]:
 
 
 def not_yet_imported(change: Change, events: Iterable[Event]) -> list[Event]:
-    """The events that no machine has imported yet. Each supersedes its format 1 entry, if it has one."""
+    """The events not yet imported on any machine. Each replaces the entry that format 1 made, if any."""
     waiting = {event.id for event in change.scan().events}
     with_scope: dict[tuple[Layer, str], Entry] = {
         (entry.project, _SCOPE_IN_TEXT.sub("", entry.text, count=1)): entry

@@ -26,7 +26,7 @@ _INSTRUCTIONS = re.compile(
     r"(?:CLAUDE|AGENTS?|GEMINI|QWEN|WARP|CRUSH)(?:\.local|\.override)?\.md|\.(?:\w+rules|rules|goosehints)",
     re.IGNORECASE,
 )
-# Each tool has its own hidden folder, but they all use the same few names inside it.
+# Matches `.cursor/rules/`, `.kiro/steering/` and so on: any hidden folder, with a known name inside.
 _TOOL_FOLDER = re.compile(
     r"(?:^|/)\.[\w-]+/(?:(?:rules(?:-[\w-]+)?|memory|memories|agent-memory|instructions|steering|microagents)/"
     r"|(?:[\w-]*instructions|guidelines|rules|memory|styleguide)\.md$)|(?:^|/)\.\w*rules/",
@@ -49,7 +49,7 @@ _BUILD_OUTPUT = frozenset(("venv", ".venv", "dist", "build", "target"))
 _DEEPEST = 12
 
 OUTSIDE = "file:"
-"""The prefix of `ref` for a file that is in neither its project's folder nor a runtime's."""
+"""The prefix of `ref` for a file outside its project and outside agents' folders such as `~/.claude`."""
 
 
 class MemorySource(NamedTuple):
@@ -135,7 +135,7 @@ class RuntimeFolders:
         return []
 
     def usual_name(self, file: Path) -> str:
-        """Return a runtime's file's default path, such as `~/.claude/CLAUDE.md`, or "" for other files."""
+        """The default path of a file in an agent's folder, such as `~/.claude/CLAUDE.md`; "" for others."""
         for runtime, top in self._folders.items():
             if file.is_relative_to(top):
                 parts = file.relative_to(top).parts
@@ -177,7 +177,7 @@ def _transcript_folders(owner: Path) -> Iterator[Path]:
 
 
 def _unslug(folder: Path, slug: str) -> list[Path]:
-    """Return the existing folders whose path has this slug, or one guess if there are none."""
+    """Reverse `_slug`: the existing paths under `folder` that give `slug`, or one guess if none does."""
     names: list[str] = []
     with suppress(OSError):
         names = [name for name in os.listdir(folder) if f"{slug}-".startswith(f"{_slug(name)}-")]
@@ -201,7 +201,7 @@ class Found(NamedTuple):
 def find_memory(folder: Path, *, only_known: bool = False) -> Found:
     """Find the memory files: in a code base only those that agents use, in a folder of notes every note."""
     if (folder / "memory_summary.md").exists() or (folder / "raw_memories.md").exists():
-        # This is Codex's memory folder. These two files summarise all the others.
+        # This is Codex's memory folder. Read only the two files that summarise all the others.
         summaries = [
             folder / name for name in ("MEMORY.md", "memory_summary.md") if (folder / name).is_file()
         ]
@@ -227,7 +227,7 @@ def find_memory(folder: Path, *, only_known: bool = False) -> Found:
 
 
 def is_inside(file: Path, folder: Path) -> bool:
-    """Return whether the file's real path is in the folder. A cloned link must not expose other files."""
+    """Whether `file` is in `folder` once symlinks are resolved, so that a link cannot expose other files."""
     return Path(os.path.realpath(file)).is_relative_to(os.path.realpath(folder))
 
 
@@ -283,7 +283,7 @@ def _walk(top: Path, passed_over: dict[Path, str]) -> Iterator[Path]:
     for place, folders, names in os.walk(top):
         here = Path(place)
         folders[:] = sorted(name for name in folders if is_entered(here / name))
-        # `._name` is the metadata that macOS leaves on other file systems.
+        # Skip `._name` files, which are macOS metadata.
         likely = (
             name for name in names if name[:2] != "._" and re.search(r"(?i)^\.|\.(?:md|markdown|txt)", name)
         )

@@ -33,7 +33,7 @@ class Block(NamedTuple):
 
     @property
     def governing(self) -> str:
-        """The ban and lead-in that prefix the block's statement. A block with an id gets no prefix."""
+        """The prefix for the block's statement: `ban`, then `lead_in`. Empty if the block has an id."""
         return "" if self.id else f"{self.ban} {self.lead_in}".strip()
 
 
@@ -75,7 +75,7 @@ def is_numbered(markdown: str) -> bool:
 
 
 def starts_a_list(line: str) -> bool:
-    """Whether the line starts a list even directly under text. A number other than 1 does not."""
+    """Whether the line can start a list directly under text: it has a bullet, or the number 1."""
     bullet = BULLET.match(line)
     return bool(bullet and (not bullet[2][0].isdigit() or bullet[2][:-1] == "1"))
 
@@ -86,7 +86,7 @@ def has_parts(paragraph: Block) -> bool:
 
 
 def says_none_yet(body: str) -> bool:
-    """Whether the text only says that its section is empty. The first entry replaces such a line."""
+    """Whether `body` is a placeholder such as "None yet", which the section's first entry replaces."""
     return bool(re.fullmatch(word_lists.CURATED_NONE_YET, body))
 
 

@@ -1,7 +1,7 @@
 """Captures hand edits: compares curated files with the copies last seen, and returns ledger records.
 
-A file is never compared with the entries, so one that is merely out of date deletes nothing. Neither the disk
-nor the clock is read, so the forecast can run a capture too.
+Only a line that was in the copy last seen can count as deleted, so an outdated file deletes no entry. This
+module reads neither the disk nor the clock, so the forecast can use it too.
 """
 
 from collections.abc import Iterator, Mapping
@@ -154,7 +154,7 @@ def _compare_files(
 
 
 def _once_had(entry: Entry, file: str, digest: str) -> bool:
-    """Whether the entry once had this wording in this file."""
+    """Whether the entry's line in `file` once had this `digest`."""
     return any(digest == former and is_same_file(file, place) for place, former in entry.former_lines)
 
 
@@ -220,10 +220,7 @@ def _follow_moves(files: list[_Comparison], private: frozenset[str]) -> None:
 
 
 def _follow_rewordings(file: _Comparison, unseen: set[Entry]) -> None:
-    """Treat an added line that closely matches a removed entry as a rewording of that entry.
-
-    Entries in `unseen` are skipped, because the writer never saw them.
-    """
+    """Treat an added line that resembles a removed entry as its rewording. Skips entries in `unseen`."""
     gone = [entry for entry in file.gone if entry not in unseen]
     if not (gone and file.added):
         return
@@ -255,9 +252,8 @@ def _follow_rewordings(file: _Comparison, unseen: set[Entry]) -> None:
 def _unseen_by_the_writer(file: _Comparison) -> set[Entry]:
     """The entries that a stale save would lose or revert; empty if the save is not stale.
 
-    A stale save comes from an editor that had the file open while we wrote to it, so it is an earlier version
-    plus an edit. A save that equals an earlier version is not stale: deleting the newest line gives the same
-    result.
+    A stale save comes from an editor that did not reload after we wrote: it is an earlier version plus an
+    edit. An exact earlier version is not stale, because deleting the newest line on purpose looks the same.
     """
     lacking = {*file.gone, *file.reverted()}
     if not (lacking and file.edit.revisions):
@@ -272,7 +268,7 @@ def _unseen_by_the_writer(file: _Comparison) -> set[Entry]:
     removed: frozenset[str] = frozenset()
     restored: frozenset[str] = frozenset()
     is_ours = False
-    # Go back through the revisions for as long as the save lacks every entry that they added.
+    # Find the version that the editor had: go back until a revision added an entry that the save has.
     for revision in reversed(file.edit.revisions):
         introduced = {owners[digest] for digest in revision.added if digest in owners}
         if not introduced <= lacking:
@@ -296,7 +292,7 @@ def _moved_between_headings(file: _Comparison) -> Iterator[Topic]:
     for block, entry, before in dict.fromkeys([*moves, *file.changed]):
         if not (before and block.id and (block.section or takes_topics(file.name))):
             continue
-        # After a crash that followed the patch, our own changes look like a hand edit. Ignore those.
+        # If we crashed just after patching the file, our own changes look like a hand edit. Ignore them.
         is_ours = shows(block, entry) and not shows(before, entry)
         earlier = heading_key(before.section) if entry in file.seen else None
         if not is_ours and heading_key(block.section) not in (earlier, topic_key(entry.topic)):
@@ -304,10 +300,7 @@ def _moved_between_headings(file: _Comparison) -> Iterator[Topic]:
 
 
 def _predates_its_topics(file: _Comparison, captured: Captured) -> bool:
-    """Whether the save lacks all our topic headings, and so looks like an old copy. Adds a warning if so.
-
-    If the person has removed the headings before, the removal is taken as intended.
-    """
+    """Warn and return True if the save lacks all our topic headings, as an old copy would."""
     earlier = {block.section for block in file.seen.values()}
     made = {topic_key(topic) for entry in file.seen for topic in entry.headings}
     ours = {heading for heading in earlier if heading_key(heading) in made}
@@ -316,6 +309,7 @@ def _predates_its_topics(file: _Comparison, captured: Captured) -> bool:
         return False
     if any(one.section not in (earlier - ours) | {""} for one in file.found.values()):
         return False
+    # A person who removes the headings a second time means it.
     if any(revision.by_hand and line_digests(ours) <= revision.removed for revision in file.edit.revisions):
         return False
     captured.warnings.append(
@@ -325,12 +319,12 @@ def _predates_its_topics(file: _Comparison, captured: Captured) -> bool:
 
 
 def _was_asked_about(state: State, entry: Entry, saved: Time) -> bool:
-    """Whether this save has already raised a question, in a run that crashed before patching the file."""
+    """Whether a run that crashed before patching the file has already asked about losing this entry."""
     return any(one.type == LOSS and one.at >= saved and state.is_open(one) for one in entry.questions)
 
 
 def _move_out_of_conflict_copy(locator: EntryLocator, name: str, captured: Captured) -> None:
-    """Move the entries that format 1 read from a conflict copy to the original file, and ask about them."""
+    """Move a conflict copy's entries to the original file, and ask about them. Only format 1 made any."""
     if entries := locator.standing(name):
         original = copied_from(name)
         for entry in entries:
@@ -344,7 +338,7 @@ def _move_out_of_conflict_copy(locator: EntryLocator, name: str, captured: Captu
 
 
 def _guard_against_accidents(file: _Comparison, unseen: set[Entry], captured: Captured) -> set[Entry]:
-    """Warn or ask about a save that looks like an accident. Returns the entries that it must not change."""
+    """Warn or ask about a save that looks like an accident. Returns the entries to protect from that save."""
     if file.edit.before is None:
         return set()
     protected = {*file.gone, *(entry for _, entry in file.returned), *file.reverted()}
@@ -375,12 +369,12 @@ def _question(entries: list[Entry], reason: str) -> Ask:
 
 
 def _digest_seen(before: Block, entry: Entry) -> str:
-    """The digest of the wording that the writer started from, ignoring a formatter's changes."""
+    """The digest of `before`, the block before the edit. If only its markup differs, the entry's digest."""
     return entry.digest if shows(before, entry) else before.digest
 
 
 def _says_exactly(block: Block, entry: Entry) -> bool:
-    """Whether the block matches the entry, and has no ban or lead-in that the entry lacks."""
+    """Whether the block matches the entry, and is not newly under a lead-in or forbidding heading."""
     return shows(block, entry) and (not block.governing or bool(governing_of(entry)))
 
 
@@ -423,7 +417,7 @@ def _reworded(block: Block, entry: Entry, before: Block | None, was: str) -> Rew
 
 
 def _changed_attributes(stored: Attributes, before: Attributes, after: Attributes) -> Attributes:
-    """The edited attributes. Unedited ones keep their stored value, which may be more exact than the line."""
+    """Take edited attributes from `after`, and the rest from `stored`, which may be more exact."""
     if same_words(after.steps, before.steps) and stored.steps:
         after = after._replace(steps=before.steps)
     return Attributes._make(

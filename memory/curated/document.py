@@ -30,7 +30,7 @@ from .blocks import (
     starts_a_list,
 )
 
-# All generated blocks use these markers, because released versions would read any other block as entries.
+# Overviews use the "recent" markers too: released versions would read a block with new markers as entries.
 DRAWN_START = "<!-- dreamfold:recent"
 DRAWN_END = "<!-- /dreamfold:recent -->"
 
@@ -47,8 +47,8 @@ _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 
 class Document:
     def __init__(self, data: bytes, known: Container[str] = ()) -> None:
-        """`known` has the digests of the file's entries. Their blocks are never split or joined anew."""
-        # A guessed encoding could change with any edit, and the digests of the entries with it.
+        """A run of lines whose digest is in `known` is an existing entry, and is kept as one block."""
+        # Never guess the encoding: an edit could change the guess, and so every entry's digest.
         self._decoded = decode_text(data, "never")
         if self._decoded.encode(self._decoded.exact) != data:
             # Truncated UTF-16 or UTF-32: keep the bytes, even though they cannot be read.
@@ -136,7 +136,7 @@ class Document:
         return "paragraph", self._paragraph_end(start)
 
     def _closed_by(self, closer: str, start: int) -> int:
-        """The line after the end of a comment or fence; 0 if it is not closed before an item with an id."""
+        """The line after the next `closer`. Returns 0 if there is none, or an item with an id comes first."""
         for position in range(start, len(self.plain)):
             line = self.plain[position]
             if self._is_marked_item(line):
@@ -164,7 +164,7 @@ class Document:
         return end
 
     def _is_wrapped_number(self, start: int, position: int, end: int) -> bool:
-        """Whether the line looks like a numbered item only because an entry was wrapped before a number."""
+        """Whether line `position` is the item's wrapped text, which happens to start with a number."""
         line = self.plain[position]
         is_inside = position == end and _indent(line) >= _indent(self.plain[start]) + 2
         has_id = any(map(ID_MARK.search, self.plain[start:end]))
@@ -214,7 +214,7 @@ def _with_continuations(plain: list[str], singles: list[Block], known: Container
         block, position = singles[position], position + 1
         following = singles[position : position + _MOST_PARTS] if _may_lead(block) else []
         continuations = list(takewhile(_may_follow if block.shape == "paragraph" else is_code, following))
-        # A formatter adds blank lines around a code block. They must not split a known entry in two.
+        # A formatter's blank lines around code can split an entry, so try any following text as its parts.
         has_code = bool(following) and (has_parts(block) or is_code(following[0]))
         parts = list(takewhile(_is_text, following)) if has_code else continuations
         if parts and (
@@ -227,7 +227,7 @@ def _with_continuations(plain: list[str], singles: list[Block], known: Container
 
 
 def _known_size(plain: list[str], first: Block, parts: list[Block], known: Container[str]) -> int:
-    """The number of parts that form a known entry together with the first block, or 0."""
+    """How many of `parts` must be joined to `first` to get a digest in `known`; 0 if no number works."""
     for size in range(len(parts), 0, -1):
         if digest_of(body_of("\n".join(plain[first.start : parts[size - 1].end]))) in known:
             return size
@@ -265,7 +265,7 @@ def _section_parts(plain: list[str], heading: Block, following: list[Block], kno
 
 
 def _is_under(heading: str, other: str) -> bool:
-    """Whether `other` is a subheading of `heading`. `Rationale` beside a `Decision` heading counts as one."""
+    """Whether `other` is deeper than `heading`, or is a sibling that follows a "Decision" heading."""
     depth = heading_level(other) - heading_level(heading)
     opens = [heading_text(raw).lower() == "decision" for raw in (heading, other)]
     return depth > 0 or (depth == 0 and opens == [True, False])

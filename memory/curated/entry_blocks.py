@@ -40,7 +40,7 @@ def markdown_of(entry: Entry, bullet: str = "- ") -> str:
 
 
 def as_item(entry: Entry, bullet: str = "- ") -> str:
-    """The entry as a list item with its id, which reads the same anywhere in a file."""
+    """The entry as a list item with an id. The id keeps any lead-in above it from changing its meaning."""
     if not entry.raw:
         return markdown_of(entry, bullet)
     first, _, rest = lines.ID_MARK.sub("", dedent(entry.raw)).partition("\n")
@@ -62,7 +62,7 @@ def block_of(entry: Entry) -> Block:
 
 
 def governing_of(entry: Entry) -> str:
-    """The prefix of the entry's text that came from a ban or lead-in, and is not in its own markdown."""
+    """The start of `entry.text` that came from a lead-in or forbidding heading above its line, or ""."""
     if not entry.raw or entry.raw.endswith(entry.text) or shape_of(entry.raw) not in ("item", "row"):
         return ""
     return _words_before(entry.raw, entry.text)
@@ -76,13 +76,13 @@ def shows(block: Block, entry: Entry | None) -> bool:
     if governing and not same_words(governing, block.governing):
         return bool(block.id) and same_words(block.raw, as_item(entry))
     if block.digest == entry.digest:
-        # A digest ignores white space, which matters in code.
+        # A digest ignores white space, which matters in code, so compare the code too.
         return not entry.attributes.steps or code_of(block.raw) == code_of(markdown_of(entry))
     return same_words(block.raw, markdown_of(entry))
 
 
 def read_block(block: Block, *, ours: bool = False, recorded: str = "") -> Written:
-    """Parse a block's text, reason and attributes. `ours` means that we first wrote the line."""
+    """Parse a block's text, reason and attributes. `ours` means that Dreamfold first wrote the line."""
     ours = ours or bool(block.id)
     head, steps = _split_steps(block, ours=ours)
     line = one_line(_as_one_line(block.shape, head))
@@ -246,7 +246,7 @@ def _with_words_changed(shape: str, markdown: str, old: str, new: str) -> str:
 
 
 def _with_one_gap(markdown: str, left: int, right: int) -> tuple[int, int]:
-    """Widen a deletion by the white space on one side of it."""
+    """Extend the range to delete over the spaces after it, or else before it, to leave no double space."""
     spaces_after = len(markdown) - right - len(markdown[right:].lstrip(" "))
     return (left, right + spaces_after) if spaces_after else (len(markdown[:left].rstrip()), right)
 

@@ -25,8 +25,8 @@ def render_files(
 ) -> dict[str, bytes | None]:
     """Return the patched files, and any new ones that entries need. `redraw` also renews generated blocks.
 
-    A project gets a new overview file only if it is among the `changed` layers or a model wrote its overview,
-    so an upgrade or a sync alone adds no files.
+    Overview files are created only for `changed` layers and for overviews that a model wrote. This keeps an
+    upgrade or a sync from adding files.
     """
     locator = EntryLocator(state)
     result = dict(files)
@@ -43,7 +43,7 @@ def render_files(
 
 
 def follow_rename(state: State, file: str, *versions: dict[str, bytes | None]) -> None:
-    """Move a renamed project's file to its new path in each of the versions, unless that path is taken."""
+    """If the project was renamed, move `file` to its new path in all `versions`. Never overwrites a file."""
     moved = layout.in_layer(file, state.names.layer(layout.layer_of(file)))
     if moved == file or any(None not in (files.get(file), files.get(moved)) for files in versions):
         return

@@ -55,7 +55,7 @@ def recent_block(state: State, data: bytes, private: frozenset[str]) -> str:
 
 
 def overview_blocks(state: State, written: Mapping[str, Sequence[OverviewSentence]]) -> dict[str, str]:
-    """Each project's overview: the sentences `written` by a model, or else its topics, pins and threads."""
+    """Each project's overview: a model's sentences from `written`, or else its topics, pins and threads."""
     projects: dict[str, list[Entry]] = {}
     for entry in state.entries.values():
         if entry.status == "active" and (entry.topic or _is_quoted(entry)) and (project := entry.project):
@@ -68,7 +68,7 @@ def overview_blocks(state: State, written: Mapping[str, Sequence[OverviewSentenc
 
 
 def quotes_entries(state: State, layers: Container[Layer]) -> bool:
-    """Whether an overview in these layers may quote entries. Older versions do not purge such quotes."""
+    """Whether an overview in `layers` may quote an entry. Older versions would not purge the quote."""
     return any(
         _is_quoted(entry) and entry.status == "active" and entry.project and entry.project in layers
         for entry in state.entries.values()

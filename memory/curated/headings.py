@@ -17,7 +17,7 @@ from .inline_text import markup_free_key
 
 _LEVEL = 2
 DAY_HEADING = re.compile(r"## (\d{4}-\d\d-\d\d)")
-# For each kind: the heading that we add to a file with a person's sections, then accepted alternatives.
+# Where an entry goes in a file with a person's headings: under any of these, or else we add the first.
 KIND_HEADINGS = {
     "fact": ("Facts", "Notes"),
     "decision": ("Decisions",),
@@ -47,7 +47,7 @@ def topic_key(topic: str) -> str:
 
 
 def takes_topics(file: str) -> bool:
-    """Whether the file is sorted by topic. The timeline, archives and a person's topical files are not."""
+    """Whether `file` gets topic headings. The timeline, archives and files that a person named do not."""
     return layout.status_of(file) == "active" and layout.kind_of(file) not in (None, "event")
 
 
@@ -76,18 +76,18 @@ class Headings:
             return ""
         key = topic_key(entry.topic)
         if entry.topic_by == PERSON and key not in self._by_key:
-            # A nested heading's meaning depends on its parent, so use one only for a person's topic.
+            # A person chose this topic, so accept a heading of any level. Other topics use only `##`.
             return next((one for one in self._present if heading_key(one) == key), heading_for(entry.topic))
         return self._by_key.setdefault(key, heading_for(entry.topic))
 
     def excludes(self, heading: str, entry: Entry) -> bool:
-        """Whether the entry must not be under this heading, given its topic or its lack of one."""
+        """Whether `heading` is wrong for the entry: it is not its topic's, or is ours and it has no topic."""
         if not (entry.topic or self._made) or not self._can_move(entry):
             return False
         return topic_key(entry.topic) != heading_key(heading) if entry.topic else self.is_made(heading)
 
     def without_empty(self, data: bytes) -> bytes:
-        """The patched file without those of our headings that have nothing left under them."""
+        """Remove the headings that we added from `data`, if nothing is left under them."""
         if not self._made:
             return data
         document = Document(data, {block.digest for block in self._document.blocks})
@@ -111,7 +111,7 @@ class Headings:
 
     @cached_property
     def _kind_heading(self) -> str | None:
-        """The key of our heading for entries without a topic, such as "Facts", if all its lines have ids."""
+        """The `heading_key` of the default heading, such as "Facts". None if a line under it has no id."""
         heading = heading_for(KIND_HEADINGS[layout.kind_of(self._file) or "fact"][0])
         under = [one for one in self._document.blocks if one.section == heading and one.shape != "heading"]
         return heading_key(heading) if under and all(block.id for block in under) else None

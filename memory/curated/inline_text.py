@@ -12,11 +12,11 @@ _AUTOLINK = re.compile(r"<((?:[a-z][a-z0-9+.-]*://|www\.|[\w.+-]+@)[^\s<>]+)>", 
 # Matches emphasis only around whole words, so that `shop/__init__.py` keeps its underscores.
 _EMPHASIS = re.compile(r"(?<![^\s(\"'])(\*{1,3})(?=[^\s*])(.{1,500}?)(?<=[^\s*])\1(?=[.,:;!?)\"']*(?:\s|$))")
 _LOOSE_EMPHASIS = re.compile(r"(?<!\S)(\*{1,3}) ?([^\s*][^*]{0,500}?) ?\1(?!\S)")
-# markdownlint mistakes `split(line)[0]` for a reversed link, and rewrites it.
+# markdownlint rewrites `split(line)[0]` as the link `split[line](0)`, so the two compare as equal.
 _REVERSED_LINK = re.compile(r"\(([^()]{1,200})\)\[([^\[\]]{1,200})\]")
 _MARKED_WORD = re.compile(r"[*_\\<]|\]\(")
 _FREE_FORM = ("js", "jsx", "javascript", "ts", "tsx", "typescript", "json", "jsonc", "css", "scss", "html")
-"""Languages that prettier reformats, and whose layout has no meaning."""
+"""Code in these languages is compared without white space, because prettier reformats it."""
 
 
 def same_words(one: str, other: str) -> bool:
@@ -30,12 +30,12 @@ def same_text(one: str, other: str) -> bool:
 
 
 def words_digest(markdown: str) -> str:
-    """A digest that ignores markup, by which a purged entry's line is found even after reformatting."""
+    """A digest that ignores markup, so that a line can be recognised after a formatter has run."""
     return digest_of(markup_free_key(markdown))
 
 
 def markup_free_key(markdown: str) -> str:
-    """A key that ignores wrapping, bullets, emphasis, escapes and padding, but not the layout of code."""
+    """Normalise for comparison: drop wrapping, bullets, emphasis and escapes, but keep code's layout."""
     prose: list[str] = []
     is_in_numbered_list = False
     for line, part in code_parts(ID_MARK.sub("", markdown).replace(KEEP_FORMAT, "")):
@@ -80,7 +80,7 @@ def _code_key(language: str, code: list[str]) -> str:
 
 
 def respelled(text: str, earlier: str) -> str:
-    """The text, with each word that differs from one in `earlier` only by markup spelled as it was there."""
+    """Undo a formatter's changes: a word that differs from `earlier` only in markup gets its old spelling."""
     words = set(earlier.split())
     if not _MARKED_WORD.search(text):
         return text

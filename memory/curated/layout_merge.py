@@ -22,7 +22,7 @@ _REWORDED_RATIO = 0.6
 
 
 class _Piece(NamedTuple):
-    """A block with its surroundings in one version of the file."""
+    """One markdown block of a file, with the blank lines, block and heading above it."""
 
     shape: str
     raw: str
@@ -61,7 +61,7 @@ def merge_layout(locator: EntryLocator, file: str, base: bytes | None, ours: byt
     while True:
         data = document.encode(_joined(result, document))
         intact = {block.raw for block in locator.read(file, data).document.blocks}
-        # Drop any entry that now parses as part of its neighbour. The patch inserts it again.
+        # Drop any entry that now parses as part of its neighbour. `patch` inserts it again later.
         kept = [piece for piece in result if piece.raw in intact or piece.shape not in ENTRY_SHAPES]
         if len(kept) == len(result):
             return data
@@ -89,7 +89,7 @@ def _pieces(locator: EntryLocator, file: str, data: bytes) -> tuple[Document, _P
 
 
 def _without_new_lines(pieces: _Pieces, elsewhere: _Pieces, made: set[str]) -> _Pieces:
-    """Drop new generated lines, so that the patch places them by topic and not beside an old neighbour."""
+    """Drop the lines with an id that are new in this version, so that `patch` inserts them by topic."""
     return {
         key: piece
         for key, piece in pieces.items()
@@ -98,7 +98,7 @@ def _without_new_lines(pieces: _Pieces, elsewhere: _Pieces, made: set[str]) -> _
 
 
 def _differences(old: _Pieces, new: _Pieces) -> Iterator[tuple[list[Hashable], list[Hashable]]]:
-    """For each range that differs, yield its old keys and its new keys."""
+    """Diff the order of two versions' blocks. Yields the removed and the added keys of each change."""
     before, after = list(old), list(new)
     for change, start, end, first, last in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
         if change != "equal":
@@ -106,9 +106,9 @@ def _differences(old: _Pieces, new: _Pieces) -> Iterator[tuple[list[Hashable], l
 
 
 def _with_old_keys(old: _Pieces, new: _Pieces, other_side: _Pieces, made: set[str]) -> _Pieces:
-    """The new pieces, with each reworded heading, comment or lead-in under its old key.
+    """Return `new`, with each reworded heading, comment or lead-in under the key that it has in `old`.
 
-    A topic's heading, or a heading that the other side has too, is never treated as a rewording.
+    A heading in `made` (our topics) or in `other_side` (the other version) never counts as reworded.
     """
     renamed: dict[Hashable, Hashable] = {}
     old_parents, new_parents = _parents(old), _parents(new)
@@ -139,7 +139,7 @@ def _are_alike(one: str, other: str) -> bool:
 
 
 def _parents(pieces: _Pieces) -> dict[Hashable, tuple[Hashable, Hashable]]:
-    """For each piece, the key of its heading and the key of its table header or lead-in."""
+    """Map each block's key to two keys: its heading's, and its table header's or lead-in's."""
     parents: dict[Hashable, tuple[Hashable, Hashable]] = {}
     heading = head = None
     for key, piece in pieces.items():
@@ -155,13 +155,13 @@ def _parents(pieces: _Pieces) -> dict[Hashable, tuple[Hashable, Hashable]]:
 
 
 def _needed(old: _Pieces, new: _Pieces) -> set[Hashable]:
-    """The headings, table headers and lead-ins under which this side added entries. They must be kept."""
+    """The keys of the headings, table headers and lead-ins above the entries that `new` adds to `old`."""
     parents = _parents(new)
     return {parent for key in new.keys() - old if new[key].shape in ENTRY_SHAPES for parent in parents[key]}
 
 
 def _replay(old: _Pieces, own: _Pieces, theirs: _Pieces, document: Document) -> list[_Piece]:
-    """Apply our changes, from `old` to `own`, to the remote's pieces."""
+    """Apply the changes from `old` to `own` to `theirs`, the remote's version."""
     removed, inserted = _our_changes(old, own, theirs)
     followers = _followers(old, own, theirs, removed & inserted)
     removed.update(*followers.values())
@@ -173,7 +173,7 @@ def _replay(old: _Pieces, own: _Pieces, theirs: _Pieces, document: Document) -> 
         return piece._replace(gap=[document.newline] * len(piece.gap), lines=document.new_lines(piece.raw))
 
     def goes_first(key: Hashable, piece: _Piece) -> bool:
-        """Whether the remote's addition precedes ours. It must not part ours from its list or heading."""
+        """Whether the remote added block `key`, and it can precede `piece` without splitting a list."""
         if key in old or key in own:
             return False
         if piece.continues_a_list:
@@ -200,7 +200,7 @@ def _replay(old: _Pieces, own: _Pieces, theirs: _Pieces, document: Document) -> 
 def _followers(
     old: _Pieces, own: _Pieces, theirs: _Pieces, moved: set[Hashable]
 ) -> dict[Hashable, list[Hashable]]:
-    """The pieces that the remote added to a section that we moved, keyed by the piece that they follow."""
+    """The blocks that `theirs` added to a section that we moved, grouped by the moved block above them."""
     followers: dict[Hashable, list[Hashable]] = {}
     parents = _parents(theirs)
     leader = None
@@ -215,7 +215,7 @@ def _followers(
 
 
 def _our_changes(old: _Pieces, own: _Pieces, theirs: _Pieces) -> tuple[set[Hashable], set[Hashable]]:
-    """The keys that we removed and the keys that we inserted. A moved line is in both sets."""
+    """The keys of the blocks to remove from `theirs`, and of those to insert. A moved block is in both."""
     removed: set[Hashable] = set()
     inserted = _needed(old, own) - theirs.keys()
     for removed_keys, added_keys in _differences(old, own):
@@ -226,7 +226,7 @@ def _our_changes(old: _Pieces, own: _Pieces, theirs: _Pieces) -> tuple[set[Hasha
 
 
 def _joined(pieces: list[_Piece], document: Document) -> list[str]:
-    """The pieces as lines, with a blank line between new neighbours that would parse as one block."""
+    """Join the blocks into lines. Adds a blank line between new neighbours that would parse as one block."""
     lines: list[str] = []
     for above, piece in zip([None, *pieces], pieces, strict=False):
         if above is None:

@@ -10,20 +10,20 @@ from ..statement import one_line
 from .blocks import DELIMITER_ROW, RULE, Block, has_parts, heading_level, heading_text
 
 _SHORT_PARAGRAPH = 160
-"""A paragraph of up to this many characters is a lead-in as a whole."""
+"""A paragraph up to this many characters is not split: all of it becomes the lead-in."""
 _ENDS_IN_A_COLON = re.compile(r"[:：][*_]*(?: \(.*\))?$")
 _ALL_EMPHASISED = re.compile(r"(\*\*?|__?)([^*_]+)\1([:：]?)")
 _PUNCTUATION = tuple(".!?:;,。！？：；")
 
 _LABEL_WORDS = 5
-"""Up to this many words and a colon are a label and not a statement, even with no list under them."""
+"""Text of up to this many words that ends in a colon is a label, not an entry, even with no list below."""
 
 
 def split_lead_in(paragraph: str) -> tuple[str, str]:
     """Split a paragraph above a list into its own statement and the lead-in for the items.
 
-    A short paragraph is all lead-in. In a long one, the lead-in is the last sentence, or starts at an earlier
-    sentence that may govern the list.
+    A short paragraph is all lead-in. In a long one, the lead-in is normally the last sentence. It starts
+    earlier if an earlier sentence matches `MAY_GOVERN`.
     """
     sentences = [sentence for sentence in re.split(word_lists.SENTENCE_END, paragraph) if sentence]
     if len(paragraph) <= _SHORT_PARAGRAPH or len(sentences) < 2:
@@ -90,7 +90,7 @@ def note_bans(blocks: list[Block]) -> None:
 
 
 def note_lead_ins(blocks: list[Block]) -> None:
-    """Set `lead_in` on each governed item and row, and mark paragraphs that are only lead-ins."""
+    """Set `lead_in` on the items and rows under a lead-in. A pure lead-in gets the shape "lead-in"."""
     for position, block in enumerate(blocks):
         if block.shape != "paragraph" or block.id or has_parts(block) or not may_govern(block.body):
             continue
@@ -106,12 +106,12 @@ def note_lead_ins(blocks: list[Block]) -> None:
 
 
 def governing_words(paragraph: Block) -> str:
-    """The prefix that this paragraph gives to the items that it governs."""
+    """The prefix that `paragraph` gives to the items of the list under it."""
     return as_prefix(split_lead_in(one_line(paragraph.body))[1])
 
 
 def governs(blocks: list[Block], position: int) -> bool:
-    """Whether the paragraph at this position governs a list."""
+    """Whether `blocks[position]` is the lead-in of the list under it."""
     return any(blocks[one].lead_in for one in listed_after(blocks, position))
 
 

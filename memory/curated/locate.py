@@ -24,7 +24,7 @@ class LocatedFile(NamedTuple):
 
 
 class EntryLocator:
-    """An index of entries by file name, ignoring case. It does not follow later changes to the state."""
+    """Finds a file's entries, ignoring the case of its name. Build a new one after the state changes."""
 
     def __init__(self, state: State) -> None:
         self._state = state
@@ -88,7 +88,7 @@ class EntryLocator:
                             break
 
         def by_wording(block: Block) -> list[Entry]:
-            # A copied line has its original's id, so a hand-written entry matches whatever the id is.
+            # Ignore the id when matching a hand-written entry: a copied line still has its original's id.
             alike = [entry for entry in reversed(listed.get(block.digest, ())) if entry.raw or not block.id]
             if len(alike) > 1:
                 alike.sort(key=lambda entry: not same_words(governing_of(entry), block.governing))
@@ -103,8 +103,8 @@ class EntryLocator:
         match(lambda block: [here[block.id]] if block.id in here else [])
         match(lambda block: _listed_first(former.get(block.digest, [])))
         if len(taken) < len(here) and any(block.start not in found for block in blocks):
-            # Match the rest ignoring markup, in case a formatter ran. `former` already has such digests for
-            # purged entries.
+            # A formatter may have run, so match the rest ignoring markup. Purged entries have no text, but
+            # `former` already has their `words_digest`.
             for entry in here.values():
                 if entry.id in taken:
                     continue
@@ -122,7 +122,7 @@ def purge_marks(entry: Entry) -> set[tuple[str, str]]:
 
 
 def _reshape_lead_ins(blocks: list[Block], found: dict[int, Entry]) -> None:
-    """Make a lead-in that is an entry a paragraph. A retired entry that governs a list stays as a lead-in."""
+    """Give a lead-in that is an entry the shape "paragraph", unless it is retired and still has a list."""
     for position, block in enumerate(blocks):
         if block.shape not in ("lead-in", "paragraph") or not (entry := found.get(block.start)):
             continue

@@ -20,7 +20,7 @@ from .lead_ins import as_prefix, forbids, governing_words, governs, listed_after
 from .locate import EntryLocator, LocatedFile
 
 _OWN_SECTION = "\n"
-"""Used in place of a heading for an entry that is a whole section."""
+"""A dummy heading for the entries that are whole sections, and so bring their own heading."""
 
 _Changes = dict[int, tuple[int, list[str]]]
 """Maps a block's first line to the line after the block, and to the lines that replace the block."""
@@ -111,7 +111,7 @@ def _patch(
             text = _markdown(successor, block, as_items)
         changes[block.start] = (block.end, document.new_lines(text) if text else [])
 
-    # Keep rival edits of one line next to each other until someone chooses between them.
+    # Write rival edits (two machines' edits of one line) next to each other until someone picks one.
     partners: dict[Entry | None, tuple[Entry, ...]] = {
         one: (entry, *entry.rival_edits)
         for entry in expected
@@ -139,7 +139,7 @@ def _patch(
 def _plan_insertions(
     document: Document, file: str, entries: dict[Entry, str], topics: Headings
 ) -> list[_Insertion]:
-    """Decide where to insert each entry. `entries` maps an entry to its ban and lead-in."""
+    """Decide where to insert each entry. `entries` maps an entry to the lead-in that it needs, or ""."""
     if not entries:
         return []
     sections: dict[str, list[Block]] = defaultdict(list)
@@ -212,7 +212,7 @@ def _ban_of(heading: str) -> str:
 
 
 def _end_of_governed_list(blocks: list[Block], governing: str) -> _Insertion | None:
-    """An insertion at the end of the list that has this ban and lead-in, if the section has one."""
+    """An insertion at the end of the list whose items have the prefix `governing`, if `blocks` has one."""
     if not governing:
         return None
     for block in reversed(blocks):
@@ -236,7 +236,7 @@ def _outside_open_block(document: Document, literal: list[range], insertion: _In
 
 
 def _insertion_after(blocks: list[Block]) -> _Insertion:
-    """An insertion after the last block, or above the lead-in if the blocks end in a governed list."""
+    """An insertion after the last block. If `blocks` ends in a list with a lead-in, above that lead-in."""
     end = len(blocks)
     for position in reversed(range(end)):
         block = blocks[position]
@@ -285,7 +285,7 @@ def _empty_notices(blocks: list[Block]) -> list[Block]:
 def _unused_lead_ins(
     document: Document, changes: _Changes, additions: dict[int, list[_Insertion]]
 ) -> list[Block]:
-    """The lead-ins that govern no line once the changes are applied."""
+    """The lead-ins that apply to no item once `changes` and `additions` are made."""
 
     def stays_governed(block: Block) -> bool:
         if any(insertion.joins_a_list for insertion in additions.get(block.end, ())):

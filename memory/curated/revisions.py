@@ -12,7 +12,7 @@ from ..home import Home
 
 _KEPT_REVISIONS = 50
 _KEPT_DAYS = 14
-"""The longest that an editor is assumed to keep a file open without reloading it."""
+"""Older revisions are dropped: no editor is assumed to keep a file open that long without reloading."""
 
 _KEPT_RUNS = 20
 
@@ -71,7 +71,7 @@ def save_snapshot(home: Home, run_id: str, before: Versions, after: Versions) ->
 
 
 def before_run(home: Home, run_id: str, now: Versions) -> dict[str, bytes | None]:
-    """The bytes before the run, for each file that has not changed since that run."""
+    """Each file's bytes before the run. Omits files whose bytes in `now` have changed since the run."""
     try:
         snapshot = json.loads(read_file(_snapshot_path(home, run_id)) or b"{}")
     except ValueError:

@@ -25,7 +25,7 @@ _NEIGHBOURS = 3
 
 
 class FileFault(NamedTuple):
-    """Why a curated file is held back, and what the user can do about it."""
+    """Why a curated file is not captured, patched or pushed, and what the user can do about it."""
 
     cause: str
     remedy: str = "make it a regular file that you can read"
@@ -47,7 +47,7 @@ class WorkingCopy:
         self._modified: dict[str, int] = {}
         """Each file's modification time when we last read or wrote it."""
         self._other_spellings: dict[str, list[Path]] = {}
-        """Files whose names differ from the key only in case. They are read as part of that file."""
+        """For each file, the paths that differ from it only in case. Their content is read as part of it."""
         self._replaced: dict[str, tuple[bytes | None, Path]] = {}
         """For each file just written: its earlier bytes, and a hard link to the file that was replaced."""
         for file in sorted({file.lower(): file for file in reversed(home.curated_files())}.values()):
@@ -60,7 +60,7 @@ class WorkingCopy:
                 self._read(file)
 
     def _may_be_half_saved(self, file: str) -> bool:
-        """Whether an editor may still be saving the file: it has shrunk to a whole number of buffers."""
+        """Whether an editor may still be writing `file`: it has shrunk to a multiple of the buffer size."""
         size = len(self.files.get(file, b""))
         return size < len(self.seen[file]) and size % _BUFFER_BYTES == 0
 
@@ -122,7 +122,7 @@ class WorkingCopy:
             earlier.unlink(missing_ok=True)
         if data is not None:
             write_file(path, data)
-            # Give the copy its file's time, so that a later overwrite with an older file can be detected.
+            # Give the copy the original's mtime, so that a later overwrite with an older file is detected.
             os.utime(path, ns=(time.time_ns(), min(self._modified.get(file, 0), time.time_ns())))
             self.seen[file], self._seen_paths[file] = data, path
 
@@ -164,9 +164,9 @@ class WorkingCopy:
             self.seen[new], self._seen_paths[new] = self.seen.pop(old), self._seen_paths.pop(old)
 
     def overtaken(self) -> list[str]:
-        """Return the files that someone saved while we wrote them, and treat those as not written.
+        """Return the files that someone saved while we wrote them, and reset their copies last seen.
 
-        That person cannot have seen our new lines, so their absence from the save must not delete entries.
+        The save cannot contain our new lines. Without the reset, it would look as if the person deleted them.
         """
         replaced, self._replaced = self._replaced, {}
         found = []
@@ -197,7 +197,7 @@ class WorkingCopy:
 
 
 def _joined(data: bytes, other: bytes) -> bytes:
-    """The first file, with the blocks that only the second has appended."""
+    """Return `data` with the blocks appended that only `other` has."""
     document = Document(data)
     present = {block.raw for block in document.blocks}
     added = [block.raw for block in Document(other).blocks if block.raw not in present]
@@ -229,7 +229,7 @@ def content_fault(data: bytes, trusted: bytes | None) -> FileFault | None:
 
 
 def _around_changes(text: str, old: str) -> str:
-    """The text with all but the changed lines and their neighbours blanked. A secret may span lines."""
+    """Blank the lines of `text` that are far from any change. Near ones stay, as a secret may span lines."""
     lines, old_lines = text.split("\n"), old.split("\n")
     old_pairs = set(pairwise(["", *old_lines]))
     changed = (number for number, pair in enumerate(pairwise(["", *lines])) if pair not in old_pairs)

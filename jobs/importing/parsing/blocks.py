@@ -27,7 +27,7 @@ def grouped_blocks(blocks: list[OutlineBlock]) -> list[OutlineBlock]:
     """The blocks, with whatever a paragraph introduces nested in that paragraph's `parts`."""
     blocks = [replace(block, parts=_regrouped_parts(block)) for block in _with_whole_lists(blocks)]
     waiting: list[OutlineBlock] = []
-    # Go backwards, so that a paragraph already has its list when a label above it takes the paragraph.
+    # Go backwards, so that a paragraph gets its list before it is itself nested under a label.
     for block in reversed(blocks):
         if block.shape == PROSE and not block.parts:
             block.parts = _take_introduced(block, waiting)
@@ -75,11 +75,11 @@ def series(items: Iterable[str]) -> str:
 
 
 def commands_in(block: OutlineBlock) -> list[str]:
-    """A shell block's commands, each with its comment. Empty unless all are independent and commented."""
+    """A shell block's commands with their comments. Empty for a script, or if any command has no comment."""
     if block.shape != CODE or block.language not in word_lists.IMPORT_SHELLS or _SCRIPT.search(block.text):
         return []
     groups = _groups(block.text)
-    # Do not split if a comment forbids something or has no command: it may apply to later commands too.
+    # A comment that forbids something or stands alone may cover later commands, so keep the block whole.
     if not groups or not all(commands and not may_forbid(comment) for comment, commands in groups):
         return []
     if any(line.count('"') % 2 for _, commands in groups for line, _ in commands):
@@ -126,7 +126,7 @@ def _regrouped_parts(block: OutlineBlock) -> list[OutlineBlock]:
 
 
 def _take_introduced(paragraph: OutlineBlock, waiting: list[OutlineBlock]) -> list[OutlineBlock]:
-    """Pop and return the blocks that the paragraph introduces. `waiting` has the next block last."""
+    """Pop and return the blocks that `paragraph` introduces. `waiting` is a stack of the blocks after it."""
     if not waiting:
         return []
     if waiting[-1].shape != PROSE:
@@ -142,7 +142,7 @@ def _take_introduced(paragraph: OutlineBlock, waiting: list[OutlineBlock]) -> li
     if not (paragraph.text.endswith(COLONS) or is_label):
         return []
     taken = [waiting.pop()]
-    # After a forbidding paragraph, consecutive short paragraphs are its list.
+    # After a paragraph such as "Never:", treat the short paragraphs that follow as its list.
     while (
         may_forbid(paragraph.text) and waiting and _is_short_line(taken[-1]) and _is_short_line(waiting[-1])
     ):

@@ -33,7 +33,7 @@ _VERB = re.compile(r"\b(?:is|are|was|were|has|have|uses|needs?|requires?|runs|li
 
 _DECORATION = re.compile(rf"^(?:\d+(?:\.\d+)*[.)] |\d+\.\d+ (?=[^\W\d])|[^\w`.\[(@$/~:\"'«「【<{_SIGNS}-])+")
 _FOR_AGENTS = re.compile(r"(?<![A-Za-z])(?:CLAUDE|AGENTS|GEMINI|Claude|Codex|Copilot)(?![A-Za-z])")
-# A heading is generic if it has a word from the first list, and all its words are in the two lists.
+# A heading is generic if it has a word from `_NAMES_FOR_NOTES`, and otherwise only `_QUALIFIERS`.
 _NAMES_FOR_NOTES = """
     additional agent agents ai architecture bank brief claude codex considerations context copilot critical
     cursor cursorrules decision decisions facts feedback gemini general guidance guide guideline guidelines
@@ -89,7 +89,7 @@ def announces_procedure(text: str) -> bool:
 
 
 def without_decoration(heading: str) -> str:
-    """A heading without its leading number and emoji. A sign that allows or forbids is kept."""
+    """A heading without its leading number and emoji. A sign that allows or forbids, such as ✅, is kept."""
     return _DECORATION.sub("", heading)
 
 

@@ -81,9 +81,9 @@ def is_accepted(status: str) -> bool:
 
 
 def record_in(root: Section, file: Path, *, in_log: bool) -> Section | None:
-    """The section that covers the whole file, if the file is a single decision.
+    """If the whole file is one decision, its top section; otherwise None.
 
-    A numbered file in a folder of decisions counts as one, whatever the language of its headings.
+    A numbered file in a folder of decisions (`in_log`) counts as one, whatever its headings' language.
     """
     whole = root.sections[0] if len(root.sections) == 1 and not root.blocks else root
     is_numbered = in_log and _RECORD_FILE.match(file.name) and whole.sections
@@ -118,7 +118,7 @@ def is_decision(section: Section, *, in_log: bool) -> bool:
 
 
 def read_decision(section: Section, skips: SkippedLines, status: str = "") -> list[Statement]:
-    """The decision, then a statement for each field that did not fit in it. Empty if it was superseded."""
+    """A statement for the decision, then one for each field that did not fit. Empty if it was superseded."""
     fields = [field for field in _fields(section) if field.text or field.steps]
     by_role = {
         role: " ".join(field.text for field in fields if field.role == role)
@@ -135,7 +135,7 @@ def read_decision(section: Section, skips: SkippedLines, status: str = "") -> li
         skips.skip(section.all_lines(), reason)
         return []
     skips.note_labels([status, by_role["date"], *(field.label for field in _fields(section))])
-    # Prefix any status other than "accepted" as written: it may mean "rejected" in another language.
+    # Put any status except "accepted" before the text: an unknown one may mean "rejected".
     mark = "" if not status or is_accepted(status) else status[0].upper() + status[1:]
     kind = "thread" if _UNDECIDED.match(status) else "decision"
     at = stamped or dated or date_in(by_role["date"]) or date_in(status) or date_in(title)
@@ -213,7 +213,7 @@ def _fields(section: Section, above: Field | None = None) -> Iterator[Field]:
         if not (part.blocks or part.sections or role_of(part.title)):
             yield field._replace(role="", label="", text=part.title)
         elif field.role == "options":
-            # "Status: rejected" and "Why" under an option are about that option, not about the decision.
+            # Do not split at labels: a "Status: rejected" here is about the option, not the decision.
             yield _whole_field(field, part.blocks)
         else:
             yield from _labelled(part.blocks, field)

@@ -16,7 +16,7 @@ from .statement import SkippedLines
 _TEMPLATE = "an unfilled template"
 _ABOUT = "it only describes the file"
 
-# A slot is a blank to fill in, such as `[describe the goal]`. With a digit or a quote in it, it is a value.
+# A slot is a blank to fill in, such as `[describe the goal]`. Text with a digit or a quote is not a slot.
 _SLOT = r"\[[^\[\]\d\"`]{2,}\]|\{\w[^{}\d\":]* [^{}\d\":]+\}|<[^<>=\d]+ [^<>=\d]+>|\{\{[A-Z_]+\}\}"
 _BLANK_DATE = r"\[?YYYY-MM-DD(?: HH:MM(?::SS)?)?\]?"
 _ONLY_SLOTS = re.compile(rf"(?:\[[ x]\] )?[\W_]*?(?:(?:{_SLOT}|{_BLANK_DATE})[^\w\[{{<]*)+")
@@ -69,7 +69,7 @@ def _is_remark(sentence: str, *, follows_one: bool) -> bool:
         return False
     if not follows_one:
         return bool(re.match(word_lists.IMPORT_ABOUT_THE_FILE, sentence))
-    # A timestamp with a few words, directly after a remark, only says when the file was created.
+    # A short timestamped line after a remark only says when the file was created, so it is a remark too.
     is_stamp = _STAMP.match(sentence) and len(sentence.split()) < _STAMP_WORDS
     return bool(is_stamp or _CONTINUES_A_REMARK.search(sentence))
 

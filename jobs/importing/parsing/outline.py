@@ -19,7 +19,7 @@ _OWN_LINE = re.compile(
     r"|(?:Why|How to apply):|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
 _ALL_BOLD = re.compile(r"[^\w*`]{0,3}\*\*[^*]{1,80}[^*.!。]\*\*")
-# Levels outside 1 to 6: no heading ends a tag's section, and any heading ends the untitled section after it.
+# A `<tag>` section has level 0, so no heading ends it. The text after `</tag>` has 7, so any heading does.
 _TAG_LEVEL, _AFTER_TAG_LEVEL = 0, 7
 _WRAPPED_CHARACTERS = 60
 _TITLE_CHARACTERS = 80
@@ -137,7 +137,7 @@ def _row(names: list[str], row: SyntaxTreeNode) -> OutlineBlock:
 
 
 def _paragraphs(source: str, first: int) -> Iterator[OutlineBlock]:
-    """Split a markdown paragraph where it contains labelled lines, log lines or a list without bullets."""
+    """Split a paragraph into blocks at lines that stand alone: labels, log lines or unbulleted items."""
     lines = [line.strip() for line in source.split("\n")]
     is_one_a_line = len(lines) > 2 and all(line[:1].isupper() for line in lines)
     starts = [

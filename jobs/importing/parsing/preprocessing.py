@@ -30,10 +30,10 @@ _BOLD = re.compile(
 _WIKI_LINK_OR_INCLUDE = re.compile(r"(?:\*\*)?\[\[([^\[\]|#]+)[^\[\]]*\]\]|@(\S+)$")
 
 OPENS, CLOSES = "\ue000", "\ue001"
-"""Prefixes for the headings that replace an opening tag such as `<forbidden>` and its closing tag."""
+"""Tags such as `<forbidden>` and `</forbidden>` are rewritten as headings that start with these marks."""
 
 EXAMPLE = "\ue003"
-"""Prefix for the info string of a fence that replaces an element such as `<example>`."""
+"""An element such as `<example>` is rewritten as a code fence whose info string starts with this mark."""
 
 _HIDDEN_FENCE = "\ue002"
 _LONG_FENCE = "~" * 12
@@ -105,7 +105,7 @@ def read_text(data: bytes, encoding: str = "") -> tuple[str, str]:
     decoded = decode_text(data, "never" if encoding else "best")
     guess = "" if encoding else decoded.legacy
     if guess and guess != decoded.codec:
-        # No candidate fitted, so cp1252 was only assumed.
+        # Detection failed and fell back to cp1252. Refuse, rather than import garbled text.
         unknown = "it is not UTF-8, and its encoding could not be detected; name it with --encoding"
         raise InputError("it is not a text file" if b"\0" in data else unknown)
     try:
@@ -283,7 +283,7 @@ def _fence_examples(lines: list[str], fenced: set[int]) -> set[int]:
 
 
 def _fenced_lines(lines: list[str]) -> set[int]:
-    """The numbers of the lines in code fences. Blanks an unclosed fence in `lines`, so that it is ignored."""
+    """The numbers of the lines in code fences. Also erases the opening of an unclosed fence from `lines`."""
     fences = [token for token in PARSER.parse("\n".join(lines)) if token.type == "fence" and token.map]
     spans = [range(*token.map) for token in fences if token.map]
     if fences and fences[-1].level == 0:

@@ -49,7 +49,7 @@ _SHORT_SUMMARY = 15
 _LABEL_WORDS = 4
 _FRAGMENT_WORDS = 5
 _NAME_TERMS = 3
-# Text with a label in one of these roles is appended to the statement before it.
+# Text whose label has one of these roles (see `IMPORT_FIELDS`) is appended to the previous statement.
 _DETAILS = ("aside", "options")
 _DECISION_DETAILS = (*_DETAILS, "context", "status", "date")
 
@@ -78,7 +78,7 @@ class StatementReader:
     def __init__(
         self, path: Path, project: str | None, skips: SkippedLines, follow: Callable[[str], bool | None]
     ) -> None:
-        """`follow` queues a linked file. It returns False if that fails, None if the link is not to notes."""
+        """`follow` queues a linked file. It returns False on failure, or None if it is not markdown."""
         self._path, self._project, self._skips, self._follow = path, project, skips, follow
 
     def statements(self, header: dict[str, Any], root: Section) -> list[Statement]:
@@ -125,7 +125,7 @@ class StatementReader:
             blocks = [*blocks[:-1], replace(blocks[-1], text=own)]
         found = self._blocks(blocks, context)
         for part in grouped_records(section.sections):
-            # Keep the project's title on the first statements, and omit it from the later ones.
+            # Prefix the project's title only until some statement has been found.
             found += self._section(part, inner if found or lead else context)
         if lead and not found:
             self._skips.skip(section.blocks[-1].lines, "an introduction with nothing after it")
@@ -188,8 +188,8 @@ class StatementReader:
         elif _is_enumeration(block, context) or _is_short_sequence(block, context):
             self._prose(OutlineBlock(PROSE, flatten([block])), context, found)
         else:
-            # An item's "This" refers to the previous item. Only a leading reason or aside refers to the text
-            # above the list.
+            # Collect the items apart from `found`, so that a follow-up such as "This..." joins the previous
+            # item. A reason or aside that opens the list joins the statement above the list.
             items: list[Statement] = []
             for item in block.parts:
                 explains_earlier = not items and split_label(item.text).role in ("why", "aside")
@@ -363,7 +363,7 @@ def _is_short_sequence(block: OutlineBlock, context: BlockContext) -> bool:
 
 
 def _is_enumeration(block: OutlineBlock, context: BlockContext) -> bool:
-    """Whether a list's items are names, which mean nothing one by one."""
+    """Whether a list's items are bare names, which make sense only together as one statement."""
     if len(flatten([block])) > 2 * STATEMENT_TARGET or context.kind in ("thread", "debt"):
         return False
     return all(
@@ -411,7 +411,7 @@ def _is_fragment(text: str) -> bool:
 
 
 def _under_subjects(text: str, subjects: tuple[str, ...]) -> str:
-    """Prefix the text with its headings, omitting any that the next heading or the text starts with."""
+    """Prefix `text` with the headings in `subjects`. Omits one that the next heading or `text` repeats."""
     following = (*subjects[1:], text)
     needed = (
         title
@@ -454,7 +454,7 @@ def _fact_if_fixed(statement: Statement) -> Statement:
 
 
 def _with_shared_steps(statements: list[Statement]) -> list[Statement]:
-    """Merge statements with the same text, joining their steps and reasons, since they become one entry."""
+    """Merge statements that have the same text, joining their steps and reasons."""
     first: dict[str, int] = {}
     kept: list[Statement] = []
     for one in statements:

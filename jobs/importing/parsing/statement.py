@@ -21,7 +21,7 @@ class Statement(NamedTuple):
     why: str = ""
     detail: str = ""
     at: Time = ""
-    """The date that the file gives it, if any."""
+    """The date written beside the statement or in a heading above it, if any."""
     steps: str = ""
     """The procedure or the code that belongs to it, as markdown."""
     lines: frozenset[int] = frozenset()
@@ -67,7 +67,7 @@ class SkippedLines:
         self._labels += words
 
     def close(self, statements: list[Statement]) -> list[Skipped]:
-        """Return the skipped lines, adding any line whose words are mostly missing from the statements."""
+        """Return the skipped lines, adding any line whose words are mostly missing from `statements`."""
         said = " ".join([*self._labels, *(f"{one.text} {one.why} {one.steps}" for one in statements)])
         words = set(WORD.findall(said.lower()))
         as_written = {line.strip() for one in statements for line in one.steps.split("\n")}
