@@ -108,7 +108,7 @@ def everyone(fleet: Fleet) -> list[Agent]:
 
 
 def recent_sessions(fleet: Fleet) -> dict[str, str]:
-    """When each session last acted, by its address. The daily sweep deletes idle sessions."""
+    """Map each session's address (`AGENT@TAG`) to when it last acted. The daily sweep drops idle ones."""
     return {party: fleet.store.read(SESSIONS, party) or "" for party in fleet.store.names(SESSIONS)}
 
 

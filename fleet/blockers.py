@@ -24,7 +24,7 @@ class Blocker(Record):
     told: list[str]
     """Who has been notified, nearest supervisor first."""
     delta: str
-    """The delta that reported the blocker, as JSON, to append to a supervisor's log."""
+    """The topic update that reported the blocker, as JSON. Escalating copies it to a supervisor's log."""
 
 
 def reports_log(lead: str) -> str:
@@ -58,7 +58,7 @@ def due(fleet: Fleet, blocker: Blocker) -> list[str]:
     """The agents who should have been notified of a blocker by now, and have not been."""
     reporter = agent_of(blocker.reporter)
     leads = agents.supervisors(fleet, reporter)
-    # Without a supervisor the first slot stays empty, so the person is still notified only after a delay.
+    # With no supervisor, "" fills the first slot, so "human" is notified only after the first delay.
     line = [*(leads or [""]), *([] if "human" in (reporter, *leads) else ["human"])]
     waited = clock.to_datetime(fleet.now()) - clock.to_datetime(blocker.at)
     reached = line[: 1 + int(waited.total_seconds() // (ESCALATION_MINUTES * 60))]

@@ -67,16 +67,16 @@ class Fleet:
     def __init__(
         self, home: Home, project: str, agent: str = SYSTEM, *, session: str = "", ahead: float = 0
     ) -> None:
-        """`agents.join` validates the names. `ahead` is added to the clock, in seconds."""
+        """Does not validate the names; `agents.join` does. `now()` adds `ahead` seconds to the clock."""
         self.home, self.project, self.agent, self.ahead = home, project, agent, ahead
         self.session = session
-        """The tag of the acting session, if it is known."""
+        """The short hash of the acting session's id (`names.tag_of`); empty if unknown."""
         self.timeout: float = _TIMEOUT_SECONDS
-        """How many seconds a change waits for concurrent changes."""
+        """How many seconds a transaction waits for concurrent ones."""
         self.store = open_store(home, project)
         self.warnings: list[str] = []
         self.moved: set[Letter] = set()
-        """The letters moved by the current change. Reads show them in their old folder until the commit."""
+        """The messages that this transaction has moved. Until it commits, reads find them unmoved."""
         self._now: Time | None = None
         self._written: dict[tuple[str, str], str | None] = {}
         self._lessons: list[Lesson] = []
@@ -87,7 +87,7 @@ class Fleet:
         return address(self.agent, self.session)
 
     def now(self) -> Time:
-        """The store's time. It is fixed for the duration of a change."""
+        """The store's time. It stays fixed during a transaction."""
         return self._now or clock.shift(self.store.now(), seconds=self.ahead)
 
     def warn(self, warning: str) -> None:
@@ -120,7 +120,7 @@ class Fleet:
 
     @contextmanager
     def best_effort(self) -> Iterator[None]:
-        """Skip the enclosed upkeep if the store is busy or read-only, so that reading still works."""
+        """Abandon the `with` block if the store is busy or read-only, so that the caller can still read."""
         timeout, self.timeout = self.timeout, _READER_TIMEOUT_SECONDS
         try:
             yield
@@ -165,7 +165,7 @@ class Fleet:
         self._written[kind.folder, _file(name)] = None
 
     def depend_on(self, kind: type[Record], name: str) -> None:
-        """Rewrite a record unchanged, so that this change is retried if another one modifies it."""
+        """Rewrite a record unchanged, so that this transaction is retried if another one modifies it."""
         location = (kind.folder, _file(name))
         self._written[location] = self._read(location)
 
@@ -214,7 +214,7 @@ class Fleet:
         return read_names(self.home).current(self.project)
 
     def defer_event(self, text: str, *, session: str, **event: object) -> Lesson | None:
-        """Write a memory event after this change commits. Return None for a repeat in the same session."""
+        """Write a memory event after the commit. If `session` already wrote this `text`, just return None."""
         session = f"{self.project}/{session}"
         if not self.is_first("teach", session, text):
             return None
@@ -243,7 +243,7 @@ class Fleet:
     def _parsed(self, kind: type[AnyRecord], location: tuple[str, str], text: str | None) -> AnyRecord | None:
         if text is None:
             return None
-        # A newer version on another machine may have added fields.
+        # Ignore unknown fields: a newer version on another machine may have added them.
         known = {field.name for field in fields(kind)}
         try:
             return kind(**{key: value for key, value in json.loads(text).items() if key in known})

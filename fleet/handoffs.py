@@ -40,7 +40,7 @@ _PAIRS = {
     "decisions": ("decisions_made", "decision", "alternatives_considered"),
     "blockers": ("blockers_hit", "blocker", "workarounds_attempted"),
 }
-"""For each `Handoff` field of pairs: the packet's list, and the keys for the two halves of a pair."""
+"""Maps a `Handoff` field to the name of its list in the packet and the two keys of each list item."""
 _LABELS = {
     "intent": "Intent",
     "next_steps": "Next",
@@ -63,7 +63,7 @@ _TAKERS = "fleet/takers"
 
 
 class Handoff(NamedTuple):
-    """The content of a handoff, independent of its two formats: packet and markdown steps."""
+    """The content of a handoff. A message stores it as YAML (`body`), and a thread as markdown (`steps`)."""
 
     intent: str
     next_steps: Sequence[str] = ()
@@ -113,7 +113,7 @@ class Handoff(NamedTuple):
 
 @dataclass(kw_only=True)
 class _Offer(Record):
-    """A handoff whose thread was open when this machine last looked. It is named by `_original_id`."""
+    """A handoff whose thread in memory was open at the last check. Its `name` is the `_original_id`."""
 
     folder = "fleet/offers"
     thread: str
@@ -185,7 +185,7 @@ def record_offer(fleet: Fleet, handoff: Message) -> None:
 
 
 def take(fleet: Fleet, item: Mail) -> None:
-    """Assign a handoff to the acting agent. Its sender may also take it back while it `is_on_offer`."""
+    """Assign a handoff to the acting agent. Its sender can take it back while `is_on_offer` is true."""
     handoff, folder = item.message, item.letter.folder
     if not is_on_offer(fleet, handoff):
         leave = "do not start the work: another agent may have it by now"
@@ -246,7 +246,7 @@ def reroute(fleet: Fleet, expired: Mail) -> str:
 
 
 def is_shared(fleet: Fleet, handoff: Message) -> bool:
-    """Whether the handoff already has a thread, or needs none because the fleet is on a server."""
+    """Whether nothing is left to do to share the handoff: its thread exists, or the fleet is on a server."""
     return fleet.store.is_server or fleet.is_done("thread", _original_id(handoff))
 
 
@@ -286,7 +286,8 @@ def sync_threads(fleet: Fleet) -> list[str]:
     offers = {offer.name: offer for offer in fleet.load_all(_Offer)}
     if not (offers or _mentions_a_handoff(fleet)):
         return []
-    # Check for pending events before reading memory, or a thread that is not yet written would look closed.
+    # A thread that is not written yet would look closed. So check for unwritten events before reading
+    # memory, and withdraw nothing if there are any.
     is_all_recorded = not fleet.names(Lesson)
     from ..memory.index.current import CurrentEntries
 
@@ -321,7 +322,7 @@ def _original_id(message: Message) -> str:
 
 
 def _joined_field(item: object, key: str) -> str:
-    """A packet's field that may be a string or a list, as one line."""
+    """Return `item[key]`, which is a string or a list of strings, as one line."""
     return "; ".join(_clean_lines([text_of(item, key), *list_of(item, key)]))
 
 
@@ -337,7 +338,7 @@ def _next_in_line(fleet: Fleet, expired: Mail) -> list[str]:
     lead = agents.profile(fleet, expired.letter.agent).supervisor
     fleet_by_recency = sorted(agents.everyone(fleet), key=lambda agent: agent.last_seen, reverse=True)
     able = [agent for agent in fleet_by_recency if not needs or needs in agent.capabilities]
-    # If no capability is required, consider only agents with the same supervisor as the last recipient.
+    # With no required capability, use only agents that have acted and share the recipient's supervisor.
     others = [agent.name for agent in able if needs or (agent.supervisor == lead and agent.last_seen)]
     return [*named, *others, lead, agents.profile(fleet, expired.message.sender).supervisor]
 

@@ -69,7 +69,7 @@ def check(fleet: Fleet, *, every_session: bool = False) -> list[Message]:
 
 
 def resolve_ids(fleet: Fleet, ids: Sequence[str]) -> list[str]:
-    """Convert typed ids to message ids, after delivering any handoffs that a sync has brought."""
+    """Deliver newly synced handoffs, then replace each handoff's thread id in `ids` with its message id."""
     with fleet.best_effort():
         handoffs.sync_threads(fleet)
     return [handoffs.resolve_id(fleet, id) for id in ids]
@@ -167,6 +167,6 @@ def _acknowledge(fleet: Fleet, item: Mail) -> None:
         handoffs.take(fleet, item)
     elif item.letter.folder != ARCHIVE:
         if item.message.type.startswith("review_"):
-            # Apply it before archiving: review messages from other tools are noticed only while in an inbox.
+            # Update the reviews first: a quick refresh sees another tool's message only in an inbox.
             reviews.refresh(fleet)
         mail.archive(fleet, item)

@@ -36,7 +36,7 @@ class Leased(Record):
     span: float = 0
     """The length of the lease in seconds, counted from each renewal."""
     token: int = 0
-    """The lease id, which increases with each grant. Any session of the holder can act by giving it."""
+    """The lease id; it increases with each grant. Any session of the holder can use the lease with it."""
 
     @property
     def party(self) -> str:
@@ -83,12 +83,12 @@ class Leased(Record):
 class Lock(Leased):
     folder = "fleet/locks"
     lapsed: list[str] = field(default_factory=list)
-    """The sessions whose lease expired and that have not acquired or released the lock since."""
+    """The sessions whose lease expired. Each is refused writes until it acquires or releases the lock."""
     freed: str = ""
-    """When the most recent of those leases expired."""
+    """When the last lease in `lapsed` expired."""
 
     def was_lost_by(self, party: str) -> bool:
-        """Whether this session's lease expired, and the session does not hold the lock now."""
+        """Whether the lease of the session `party` expired, and it does not hold the lock now."""
         return not may_be_same(self.party, party) and any(may_be_same(party, loser) for loser in self.lapsed)
 
     def clear_lapsed(self, party: str) -> None:

@@ -96,7 +96,7 @@ def recipients(fleet: Fleet, names: Sequence[str], *, warn: bool = True) -> list
 
 
 def has_other_machines(fleet: Fleet) -> bool:
-    """Whether memory is synced to other machines while mail stays on this one."""
+    """Whether there are machines that mail cannot reach: memory syncs, but the fleet has no server."""
     return not fleet.store.is_server and bool(fleet.home.settings.remote)
 
 
@@ -143,7 +143,7 @@ def collect(
     wanted: Callable[[str], bool] = bool,
     containing: str = "",
 ) -> list[Mail]:
-    """Parse the mail in these agents' folders, oldest first, filtered by file name and by content."""
+    """Parse the mail in these agents' folders, oldest first. `wanted` filters by file name."""
     found = []
     for agent, folder in product(names, folders):
         for letter in fleet.store.letters(agent, folder, wanted):
@@ -163,7 +163,7 @@ def waiting(fleet: Fleet, agent: str) -> list[Message]:
 
 
 def distinct(mail: Iterable[Mail]) -> list[Message]:
-    """The messages, without copies from other folders."""
+    """The messages, each once, even if it is in several folders."""
     return list({item.message.id: item.message for item in mail}.values())
 
 
@@ -171,7 +171,7 @@ def find(fleet: Fleet, id: str, *, anywhere: bool = False) -> Mail:
     """Find the acting agent's message by its id or the id's last part. The inbox is searched first."""
 
     def is_likely(name: str) -> bool:
-        """Our file names end like their ids, which avoids reading old mail. OACP's names do not."""
+        """Whether a file name ends like `id`, as those that we write do. Such files are read first."""
         return name.endswith(f"_{id[-4:]}.yaml")
 
     searches: list[tuple[list[str], Sequence[str], Callable[[str], bool]]] = [
@@ -200,7 +200,7 @@ def archive(fleet: Fleet, mail: Mail, action: str = "ack") -> None:
 
 
 def withdraw(fleet: Fleet, channel: str, *names: str) -> None:
-    """Archive a channel's messages in these agents' inboxes, because the request no longer applies."""
+    """Archive the messages on `channel` in the inboxes of `names`, once they need no more action."""
     for item in collect(fleet, set(names) - {""}, [INBOX], containing=f"channel: {channel}\n"):
         if item.message.channel == channel:
             archive(fleet, item, "withdraw")
@@ -208,7 +208,7 @@ def withdraw(fleet: Fleet, channel: str, *names: str) -> None:
 
 @atomic
 def prune(fleet: Fleet, agent: str, before: str) -> int:
-    """Delete an agent's archived, sent and dead letters that arrived before a time. Return the count."""
+    """Delete an agent's archived, sent and dead messages older than `before`. Return the count."""
     pruned = 0
     for folder in (ARCHIVE, OUTBOX, DEAD):
         place = f"agents/{agent}/{folder}"

@@ -32,7 +32,7 @@ TYPES = (
 )
 LONGEST_SUBJECT, LONGEST_BODY = 200, 20_000
 RESERVED_MINUTES = 30
-"""How long a message for one session is hidden from others. It is limited since that session may end."""
+"""How long a message for one session is hidden from the agent's others. They get it if that one ended."""
 
 _REQUIRED = ("id", "from", "to", "type", "priority", "created_at_utc", "subject", "body")
 _SECOND = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
@@ -67,19 +67,19 @@ class Message(NamedTuple):
         return route[1] if route and agent_of(route[1]) == self.sender else self.sender
 
     def destination(self, agent: str) -> str:
-        """A recipient, with its session if the message is for one."""
+        """The address of the recipient `agent`: `AGENT@TAG` if the message is for one of its sessions."""
         route = _ROUTE.fullmatch(self.context_keys)
         parties = route[2].split() if route and agent_of(route[1]) == self.sender else []
         return next((party for party in parties if agent_of(party) == agent), agent)
 
     def is_reserved(self, party: str, now: Time) -> bool:
-        """Whether the message is still reserved for another session of this party's agent."""
+        """Whether the message is addressed to another session of `party`'s agent, and is still hidden."""
         if may_be_same(party, self.destination(agent_of(party))):
             return False
         return self.created_at_utc > clock.to_second(clock.shift(now, minutes=-RESERVED_MINUTES))
 
     def is_own_request(self, party: str) -> bool:
-        """Whether this session sent it for another session of the same agent."""
+        """Whether the session `party` sent the message for another session of the same agent."""
         destination = self.destination(self.sender)
         if not session_of(party) or self.origin != party or destination == party:
             return False
@@ -183,7 +183,7 @@ def list_of(values: object, key: str) -> list[Any]:
 
 
 def _check_depth(text: str) -> None:
-    """Reject deeply nested YAML, which libyaml can scan but would overflow the stack when loading."""
+    """Reject deeply nested YAML, because loading it would overflow the stack. Scanning it is safe."""
     depth = 0
     for event in yaml.parse(text, _LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)

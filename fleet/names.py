@@ -1,7 +1,7 @@
 """Validates the names and values that agents type, and names each session of an agent.
 
-A valid name is safe as part of a path or key. A session has a short tag and is addressed as `claude@TAG`.
-An address without a tag, such as that of a person who passes `--agent`, matches all the agent's sessions.
+A valid name is safe in a path or key. A session's tag is a short hash of its id. An address (`party`) is
+`AGENT@TAG` for one session, or `AGENT` for all of that agent's sessions.
 """
 
 import os
@@ -124,8 +124,8 @@ def choose_name(home: Home, tag: str, name: str) -> None:
 def agent_name(home: Home, tag: str, detected: str, *, sees_variables: bool = True) -> str:
     """Return a session's agent name, which must be the same in its shell, hooks and MCP server.
 
-    A chosen name comes first, because a Codex window can inherit another's `DREAMFOLD_AGENT`. Codex passes
-    no variables to its MCP server, so the server uses the name that the shell or a hook last saved.
+    A name from `choose_name` wins, because a Codex window can inherit another's `DREAMFOLD_AGENT`. Codex's
+    MCP server cannot see that variable (`sees_variables=False`), so it uses the value last saved here.
     """
     if not tag:
         return detected

@@ -97,7 +97,7 @@ class Review:
         return address(self.author, self.author_session)
 
     def is_named_by(self, reference: str) -> bool:
-        """Whether a typed reference is this review's PR number, branch, id, or the id of one of its steps."""
+        """Whether `reference` is this review's PR number, branch or id, or the id of one of its messages."""
         ids = (self.id, *(step.id for step in self.steps))
         if reference.removeprefix("#") == self.pr or reference == self.branch:
             return True
@@ -117,7 +117,7 @@ class Review:
         return any(step.id == id for step in self.steps)
 
     def refusal(self, party: str, step: str) -> str:
-        """Why this step cannot be taken now; empty if it can."""
+        """Why `party` cannot send a message of type `step` now; empty if it can."""
         name, sender = step.removeprefix("review_"), agent_of(party)
         if not self.is_open:
             return (
@@ -141,7 +141,7 @@ class Review:
             raise ConflictError(reason, f"nothing was sent; see `dreamfold fleet review show {self.id}`")
 
     def apply(self, message: Message) -> None:
-        """Advance the state by a message. Ignore one that is out of turn, which other tools can send."""
+        """Advance the state by `message`, or ignore it if it is out of turn. Only other tools send those."""
         if (self.state, message.type, message.sender) == ("changes_requested", REQUEST, self.author):
             # Treat a repeated request as `addressed`, so that the reviewer can answer it.
             self.state = "addressed"
@@ -176,7 +176,7 @@ def parse_findings(typed: Sequence[str], first: int, severity: str) -> list[Find
 
 
 def save_packet(fleet: Fleet, topic: str, source: str, round: int, findings: Sequence[Finding]) -> str:
-    """Write a round's findings packet, and return its path relative to the project's folder."""
+    """Write a round's findings to an OACP YAML file, and return its path within the project's folder."""
     packet = f"{clock.to_day(fleet.now()).replace('-', '')}_{topic}_{fleet.agent}_r{round}"
     blocking = sum(finding.blocking for finding in findings)
     values: dict[str, Any] = {
@@ -215,12 +215,12 @@ def new_review(request: Message, reviewer: str) -> Review:
 
 
 def review_of(known: list[Review], message: Message, other: str) -> Review | None:
-    """Find the review that a message to `other` belongs to: by conversation, then PR or branch, then turn."""
+    """Find the review of a message sent to the agent `other`: by conversation, PR or branch, then turn."""
     pair = [
         review for review in reversed(known) if {review.author, review.reviewer} == {message.sender, other}
     ]
     if message.type == REQUEST:
-        # A request after a review has ended starts a new one, unless it continues an escalated review.
+        # A request can continue only its sender's open or escalated reviews. Otherwise it starts a new one.
         pair = [review for review in pair if review.author == message.sender]
         pair = [review for review in pair if review.is_open or review.state == "escalated"]
     pr, branch = _pr_number(message), text_of(message.fields(), "branch")
@@ -251,7 +251,7 @@ def findings(fleet: Fleet, review: Review) -> list[Finding]:
 
 def record_outcome(fleet: Fleet, review: Review) -> bool:
     """Record fixed findings as rules, and report an escalation once. True if a supervisor was notified."""
-    # Skip the latest feedback: nothing in it is fixed yet, and its packet may not be committed yet.
+    # If the last step is feedback, skip it: none of it is fixed, and its findings file may not exist yet.
     answered = review.steps[:-1] if review.steps[-1].type == FEEDBACK else review.steps
     for finding in findings(fleet, replace(review, steps=answered)):
         if finding.status == "fixed" and finding.recommendation:
@@ -277,13 +277,13 @@ def record_outcome(fleet: Fleet, review: Review) -> bool:
 
 
 def arbiter(fleet: Fleet, review: Review) -> str:
-    """The supervisor who decides an escalated review; empty if neither side has one."""
+    """Who decides an escalated review: the author's supervisor, else the reviewer's, else ""."""
     leads = (agents.profile(fleet, side).supervisor for side in (review.author, review.reviewer))
     return next(filter(None, leads), "")
 
 
 def _read_packet(fleet: Fleet, feedback: Message) -> list[Finding]:
-    """Load the findings of the packet that a message names, if it is in the project's packet folder."""
+    """Load the findings file that `feedback` names. Warn if it is unreadable or outside `_PACKETS`."""
     path = text_of(feedback.fields(), "findings_packet")
     if not path:
         return []

@@ -52,7 +52,7 @@ class Reviews:
     """A project's stored reviews, updated in memory with new messages and expiries."""
 
     def __init__(self, fleet: Fleet, *, thorough: bool = False) -> None:
-        """`thorough` also finds messages that another tool both delivered and archived."""
+        """`thorough` always searches archived mail too, where another tool may have put new messages."""
         self._fleet = fleet
         self._has_records = fleet.store.read(*_HAS_RECORDS) is not None
         self._recent = self._load(_Current)
@@ -68,7 +68,7 @@ class Reviews:
         return not self._has_records and bool(self._replayed)
 
     def current(self) -> list[Review]:
-        """Those that are open, or escalated and not yet closed; oldest first."""
+        """The reviews that are open, or escalated and not yet closed; oldest first."""
         return [review for review in self._recent if review.is_current]
 
     def all(self) -> list[Review]:
@@ -96,7 +96,7 @@ class Reviews:
         return best[0]
 
     def for_message(self, message: Message, other: str) -> Review | None:
-        """The review that a message to `other` belongs to."""
+        """The review that `message`, sent to the agent `other`, belongs to."""
         is_recent = message.type == REQUEST or any(
             review.is_continued_by(message) for review in reversed(self._recent)
         )
@@ -121,7 +121,7 @@ class Reviews:
         self._replayed.add(mail.file_name(message))
 
     def save(self) -> list[Review]:
-        """Store the changed reviews in the current transaction. Return those sent to a supervisor."""
+        """Store the changed reviews in this transaction. Return those just escalated to a supervisor."""
         fleet = self._fleet
         for review in self._changed.values():
             values = {key: value for key, value in vars(review).items() if key != "steps"}
@@ -190,13 +190,13 @@ class Reviews:
 
 @atomic
 def refresh(fleet: Fleet, *, thorough: bool = False) -> list[Review]:
-    """Store the effects of other tools' messages and of expiry. Return the reviews sent to a supervisor."""
+    """Apply other tools' messages and expiries. Return the reviews just escalated to a supervisor."""
     return Reviews(fleet, thorough=thorough).save()
 
 
 @atomic
 def prune(fleet: Fleet, before: str) -> None:
-    """Delete the reviews that ended before a time, since they contain copies of their messages."""
+    """Delete the reviews that ended before `before`, and with them their copies of old messages."""
     for record in fleet.load_all(_Ended):
         if record.steps[-1]["created_at_utc"] < before:
             fleet.delete(_Ended, record.name)
@@ -295,7 +295,7 @@ def lgtm(fleet: Fleet, reference: str, nits: Sequence[str] = ()) -> Review:
 
 @atomic
 def close(fleet: Fleet, reference: str, decision: str) -> Review:
-    """End an open or escalated review, and notify both sides."""
+    """End an open or escalated review, and notify its author and reviewer."""
     known = Reviews(fleet)
     review = known.find(reference)
     if not review.is_current:

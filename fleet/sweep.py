@@ -26,7 +26,7 @@ SWEEP_SECONDS = 15
 _SESSION_MARK_DAYS = 30
 _CENTURY_DAYS = 36_500
 _GRACE_SECONDS = 60
-"""A malformed file is left alone for this long, since it may still be being written."""
+"""A malformed file is left alone for this long, in case another tool is still writing it."""
 
 
 def sweep(home: Home, now: Time) -> list[str]:
@@ -60,7 +60,7 @@ def sweep_if_due(reader: Fleet) -> None:
 
 def sweep_project(fleet: Fleet, *, thorough: bool = True) -> list[str]:
     """Sweep one project. Only a `thorough` sweep moves malformed files and searches archived reviews."""
-    # An empty transaction completes any journal that a killed process left behind.
+    # Starting a transaction finishes any earlier one that a killed process left half applied.
     fleet.atomically(lambda: None)
     now = fleet.now()
     done = [line for agent in fleet.store.mailboxes() for line in _sweep_inbox(fleet, agent, thorough)]
@@ -168,7 +168,7 @@ def _return_to_sender(fleet: Fleet, handoff: Message) -> str:
 
 @atomic
 def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
-    """Report each message that an agent has ignored, once, to its supervisor or else to the sender."""
+    """Report each `overdue` message once: to `agent`'s supervisor, or to the sender if it has none."""
     answered = _answered_ids(fleet, agent)
     still_there = {item.message.id for item in mail.collect(fleet, [agent], [INBOX])} - answered
     ignored = [m for m in overdue if fleet.is_first("escalate", agent, m.id) and m.id in still_there]
@@ -204,7 +204,7 @@ def _update_blocker(fleet: Fleet, blocker: blockers.Blocker) -> str:
 
 
 def _can_escalate(message: Message) -> bool:
-    """False for receipts (no action is needed), blockers (escalated separately) and synced handoffs."""
+    """Whether to report the message if it is ignored. Receipts, blockers and synced handoffs are exempt."""
     is_exempt = message.channel in (mail.RECEIPT, handoffs.SYNCED)
     return not (is_exempt or message.channel.startswith(blockers.PREFIX))
 

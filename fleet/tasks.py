@@ -27,7 +27,7 @@ _MOST_ARTIFACTS = 20
 _REPORT_TOKENS = 1000
 _MOST_CANDIDATES = 32
 _OUTCOMES = "fleet/outcomes"
-"""Contains a folder per end state with an empty marker per task, so tasks can be counted unread."""
+"""Has an empty file `STATE/TASK` for each ended task, so that counting them needs no parsing."""
 
 
 class QueueFullError(DreamfoldError):
@@ -54,7 +54,7 @@ class Task(Leased):
     needs: str = ""
     parent: str = ""
     context: str = ""
-    """The conversation id, if the task was submitted remotely (through A2A)."""
+    """The conversation id, if a remote agent submitted the task through the A2A protocol."""
     budget: int = 0
     """The tokens that the task may use, its subtasks included; 0 for no limit."""
     spent: int = 0
@@ -343,9 +343,9 @@ def list_tasks(fleet: Fleet, *, ended: bool = False, queue: str = "", state: str
 
 
 def _next_in_line(fleet: Fleet, queue: str, agent: agents.Agent, races_lost: int) -> Task | None:
-    """The first task that an agent may claim.
+    """The first task in `queue` that `agent` may claim.
 
-    After losing races, pick at random among the first few, so that rivals stop competing for the same task.
+    After `races_lost` failed attempts, pick at random among the first few, so that agents stop colliding.
     """
     queued = (fleet.load_or_warn(Task, f"task-{number}") for number in fleet.store.queued(queue))
     claimable = (task for task in queued if task and not _claim_refusal(fleet, task, agent))

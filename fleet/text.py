@@ -55,7 +55,7 @@ def most_tokens(text: str) -> int:
 
 
 def page(text: str, number: int = 1, *, how: str = "add --page {}") -> str:
-    """One page of a text. If more follow, a footer uses `how` to explain how to get the next."""
+    """Page `number` of `text`. If more follow, add a footer: `how`, formatted with the next page's number."""
     pieces = []
     for line in text.splitlines(keepends=True):
         step = len(line) if len(line) < PAGE // 4 or most_tokens(line) <= PAGE else 500

@@ -141,7 +141,7 @@ def digest(fleet: Fleet) -> Reading:
 
 
 def _consume(fleet: Fleet, logs: list[str], *, condense: bool) -> Reading:
-    """Read as many deltas as fit on one page, and advance the cursors past exactly those."""
+    """Read as many unread deltas as fit on one page, and mark only those as read."""
     kept: dict[object, Delta] = {}
     passed: dict[str, list[Line]] = {}
     covered, used, more = 0, 0, False
@@ -174,7 +174,7 @@ def _unread(fleet: Fleet, log: str) -> Iterator[tuple[Delta, str, Line]]:
 
 
 def _cost(delta: Delta) -> int:
-    """A delta's size in tokens as JSON, which is longer than its text form."""
+    """A delta's size in tokens. It is measured as JSON, the longer of its two output formats."""
     return most_tokens(json.dumps(delta._asdict(), ensure_ascii=False)) + 1
 
 

@@ -62,7 +62,7 @@ def _mail_lines(home: Home, folder: Path, project: str, agent: str, tag: str, *,
             )
     except OSError:
         if only_new:
-            # Stay silent, or every prompt would report the same messages again.
+            # The messages cannot be marked as seen. Report none, or every prompt would repeat them.
             return []
     totals = (
         (len(summaries) + len(names[:-_MOST_READ]), "new message" if only_new else "message"),

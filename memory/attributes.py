@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from .clock import Time
 
 BY_MODEL = "worded by a model"
-"""The note that marks a language model's wording."""
+"""The note on a curated line whose text a language model wrote."""
 
 # The types of value. Each has its own validation and its own form in markdown.
 TIME = "time"
@@ -26,16 +26,16 @@ _WILDCARDS = "*?[{"
 class Attribute(NamedTuple):
     type: str
     merge: Callable[[Any, Any], Any]
-    """Gives the value after a merge, from the value of the entry that stays and that of the other."""
+    """Combines the values of two entries that are merged: `merge(kept, other)`."""
     key: str = ""
-    """Its key in an item. Empty if a user cannot set it."""
+    """Its key in the input for recording or editing a statement. Empty if a user cannot set it."""
     help: str = ""
     singular: str = ""
     """For a list, the name of one value, which is also its option on the command line."""
     note: str = ""
     """How a curated line writes it, with `{}` for the value."""
     note_prefix: str = ""
-    """A pattern for what precedes the value, in every spelling that a person may type."""
+    """A regex for the text before the value in `note`, including variants that a person may type."""
     is_in_brief: bool = True
     is_in_events: bool = True
     """False if only the dream may set it, so that an event file cannot forge it."""
@@ -49,7 +49,7 @@ def _union(kept: tuple[str, ...], other: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(kept + other))
 
 
-# An empty scope means "everywhere", so a merge with one that is empty gives an empty one.
+# An empty `paths`, `machine` or `branch` means "everywhere", so it wins in a merge.
 ATTRIBUTES = {
     "until": Attribute(
         TIME,
@@ -114,7 +114,7 @@ ATTRIBUTES = {
     "by_model": Attribute(FLAG, _first, note=BY_MODEL, note_prefix=BY_MODEL, is_in_events=False),
 }
 NAME_OF_KEY = {attribute.key: name for name, attribute in ATTRIBUTES.items() if attribute.key}
-"""The attributes that a user can set, by their key in an item."""
+"""Maps the `key` of each attribute that a user can set to the attribute's name."""
 
 
 class Attributes(NamedTuple):
@@ -157,7 +157,7 @@ class Attributes(NamedTuple):
         return not self.paths or (bool(other.paths) and set(other.paths) <= set(self.paths))
 
     def joined(self, other: "Attributes") -> "Attributes":
-        """The attributes after merging a statement that has `other` into the one that has these."""
+        """Combine these attributes, of the entry that is kept in a merge, with those of the `other` entry."""
         if self == other:
             return self
         pairs = zip(self._fields, self, other, strict=True)
@@ -180,6 +180,6 @@ def _literal_parts(glob: str) -> tuple[str, str]:
     glob = glob.removeprefix("./").lstrip("/")
     wild = [position for position, character in enumerate(glob) if character in _WILDCARDS + "]}"]
     if not wild:
-        # It names a file or a folder, and a folder's files can end in anything.
+        # With no wildcard, the glob may name a folder, so no suffix is certain.
         return glob.rstrip("/") + "/", ""
     return glob[: wild[0]] if "/" in glob else "", glob[wild[-1] + 1 :]

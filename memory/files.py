@@ -21,7 +21,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
-# What editors on Windows and old Macs save in. More candidates would make the guess less accurate.
+# Encodings that Windows and old Mac editors use. A longer list would make guesses less accurate.
 _LEGACY_ENCODINGS = (
     *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8_r", "mac_roman"),
     *("gb18030", "big5", "cp932", "euc_jp", "cp949", "utf_16_be", "utf_16_le"),
@@ -53,7 +53,7 @@ class Decoded(NamedTuple):
         return self.mark + text.encode(self.codec, errors)
 
     def warnings(self, name: str) -> list[str]:
-        """A warning that names the encoding of the file `name`, unless that is Unicode."""
+        """A warning that the file `name` was read in a legacy encoding; an empty list if it was Unicode."""
         return [f"{name} is not UTF-8, and was read in the encoding {self.legacy}"] if self.legacy else []
 
 
@@ -137,8 +137,8 @@ def list_names(path: Path) -> list[str]:
 def decode_text(data: bytes, guess: Literal["never", "unless cp1252", "best"] = "unless cp1252") -> Decoded:
     """Decode a file. `guess` says when charset-normalizer chooses the encoding of one that is not Unicode.
 
-    Without a guess, each byte that is not valid UTF-8 is read as cp1252. The "best" guess misreads about one
-    cp1252 file in five, so it suits only a command that lets the user name the encoding instead.
+    Without a guess, each byte that is not valid UTF-8 is read as cp1252. "best" misreads about one cp1252
+    file in five, so use it only where the user can override the encoding.
     """
     mark = next(filter(data.startswith, _BYTE_ORDER_MARKS), b"")
     is_unmarked_utf16 = len(data) % 2 == 0 and data[1:8:2] == b"\0\0\0\0" and data[0]
@@ -154,9 +154,9 @@ def decode_text(data: bytes, guess: Literal["never", "unless cp1252", "best"] = 
 
     from charset_normalizer import from_bytes
 
-    # ASCII lines are the same in every candidate, and would only dilute the statistics.
+    # Guess from the non-ASCII lines only: ASCII reads the same in every candidate encoding.
     sample = data if b"\0" in data else b"\n".join(line for line in data.split(b"\n") if not line.isascii())
-    # Nearly any cp1252 file is plausible as mac_roman too.
+    # Try mac_roman only for "best": nearly any cp1252 file is plausible as mac_roman too.
     candidates = [name for name in _LEGACY_ENCODINGS if name != "mac_roman" or guess == "best"]
     matches = list(from_bytes(sample, cp_isolation=candidates))
     western = next((match for match in matches if "cp1252" in match.could_be_from_charset), None)
@@ -191,7 +191,7 @@ def _flush(descriptor: int) -> None:
     if sys.platform == "darwin":
         import fcntl
 
-        # On macOS, fsync leaves the data in the drive's own cache.
+        # On macOS, fsync leaves the data in the drive's own cache, so flush that too.
         with suppress(OSError):
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return

@@ -9,14 +9,14 @@ import time
 
 _SECOND = 1_000_000_000
 _FINE_TICK = _SECOND // 50
-_COARSE_TICK = 2 * _SECOND  # of a file system that stores whole seconds
+_COARSE_TICK = 2 * _SECOND  # the time resolution of a file system that stores whole seconds
 
 
 def file_times(root: str, paths: list[str], *, wait: bool = False) -> str:
-    """The paths with their times and sizes, as one line. Paths are absolute, or relative to `root`.
+    """One line with the times and sizes of `paths`, which are absolute or relative to `root`.
 
-    A second change within one tick of the file system's clock leaves a file's time the same. So just after
-    a change the result is empty, which means unknown. With `wait`, a short tick is waited out instead.
+    Returns "" (unknown) if a path changed within the last tick of the file system's clock: a second change in
+    that tick would go unnoticed. With `wait`, it sleeps through a short tick and returns the line.
     """
     line, change_times = _stat_all(root, paths)
     now = time.time_ns()

@@ -22,5 +22,5 @@ def derive(*parts: str | None, length: int = ENTRY_LENGTH) -> str:
 
 
 def pair_id(first: str, second: str) -> str:
-    """The id of the question about two entries, in whichever order they are named."""
+    """The id of the doubt about two entries. It is the same in either order."""
     return derive("pair", *sorted((first, second)))

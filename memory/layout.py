@@ -35,12 +35,13 @@ _SAYS_CONFLICT = (
     r"| ?[(\[][^()\[\]]*(?:conflicted|(?:[ck]onfli[ck]?t|競合|冲突|衝突|충돌|конфликт)[^()\[\]]*\d"
     r"|case conflict|sfconflict).*[)\]](?: \(\d+\))?)"
 )
-# Copies from iCloud Drive, Google Drive and file managers. A person might choose such a name too.
+# Copies from iCloud Drive, Google Drive and file managers. A person might choose such a name too, so only
+# copies of `STANDARD_NAMES` count.
 _SAYS_COPY = r"(?i)(.+?)(?: \d{1,3}| ?\(\d{1,3}\)|(?: -)? copy(?: \d+| \(\d+\))?)"
 
 
 def group_of(kind: str) -> str:
-    """The group of kinds within which statements are compared. Agents mix up facts, decisions and rules."""
+    """The group of kinds that are compared. Facts, decisions and rules share one: agents mix them up."""
     return "belief" if kind in ("fact", "decision", "rule") else kind
 
 
@@ -108,7 +109,7 @@ def status_of(file: str) -> str:
 
 
 def is_curated(path: str) -> bool:
-    """Whether it is a curated file. Only these and ledger files are pushed, or accepted from a remote."""
+    """Whether `path` is a curated file. Sync sends and accepts only these and ledger files."""
     return _CURATED.fullmatch(path) is not None and _is_text(path)
 
 
@@ -143,7 +144,7 @@ def chosen_spelling(spellings: list[str]) -> str:
 
 
 def copied_from(file: str) -> str:
-    """The original's path, if this one's name alone shows that it is a conflict copy."""
+    """If the name of `file` marks it as a conflict copy, the original's path; otherwise ""."""
     folder, _, name = file.rpartition("/")
     if name in STANDARD_NAMES:
         return ""
@@ -165,7 +166,7 @@ def without_conflict_mark(name: str) -> str:
 
 
 def may_be_copy_of(name: str, other: str) -> bool:
-    """Whether a name is another with a number or a machine's name added, as OneDrive does."""
+    """Whether `name` is `other` plus a suffix, such as the number or machine name that OneDrive adds."""
     stem = other.removesuffix(".md").lower()
     return name != other and name.lower().startswith((f"{stem} ", f"{stem}-", f"{stem}("))
 

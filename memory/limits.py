@@ -1,4 +1,4 @@
-"""Size limits: for input, for a loss that needs review, and for the length of a timeline."""
+"""Size limits for input and timelines, and the threshold at which deleting entries needs review."""
 
 STATEMENT_CHARACTERS = 10_000
 STEPS_CHARACTERS = 30_000

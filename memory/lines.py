@@ -48,7 +48,7 @@ def compose(text: str, why: str, notes: list[str]) -> str:
 
 
 def notes_for(kind: str, at: Time, attributes: Attributes) -> list[str]:
-    """The notes that a brief shows after a statement: its date, its end and its scope."""
+    """The notes that a brief shows in parentheses after a statement: its date, end date and scope."""
     date = [clock.to_day(at)] if kind in DATED_KINDS and at else []
     return date + _notes(attributes, in_brief=True)
 
@@ -70,7 +70,7 @@ def _notes(attributes: Attributes, *, in_brief: bool) -> list[str]:
 
 
 def body_for(kind: str, text: str, why: str, at: Time, attributes: Attributes) -> str:
-    """The result of `body_of` for the item that we would write for these values."""
+    """The text that we would write for these values, normalised as by `body_of`."""
     line = compose(text, why, file_notes(kind, at, attributes))
     return " ".join([line, *written_steps(attributes.steps).split()]) if attributes.steps else line
 
@@ -122,11 +122,11 @@ def decompose(body: str, *, ours: bool) -> tuple[str, str]:
 
 
 def read_line(body: str, *, ours: bool, recorded: str = "") -> tuple[str, str, Attributes]:
-    """Parse a line into its statement, its reason, and the attributes in its notes.
+    """Parse a line into its statement, its reason, and the attributes in its parenthesised notes.
 
-    `ours` means that we wrote the line, so its escapes and its date are removed. `recorded` is the text that
-    it was written from: parentheses in that text are not notes. With it, notes are also found in the middle
-    of the line, where a person has typed on after them.
+    `ours` means that Dreamfold wrote the line, so its escapes and its date are removed. `recorded` is the
+    original statement: parentheses that occur in it are not notes. If it is given, notes are also found in
+    the middle of the line, in case a person added text after them.
     """
     if ours:
         body = body.replace("&lt;!--", "<!--")
@@ -142,13 +142,13 @@ def read_line(body: str, *, ours: bool, recorded: str = "") -> tuple[str, str, A
 
 
 def read_notes(text: str) -> tuple[str, Attributes]:
-    """Hand-written text without the notes at its end, and their attributes."""
+    """Split hand-written `text` into the statement and the attributes in its final parentheses."""
     values: dict[str, Any] = {}
     return _without_notes(text, values, "", keep_date=True), Attributes(**values)
 
 
 def _without_inner_notes(line: str, values: dict[str, Any], recorded: str) -> str:
-    """Move our notes into `values` where a person has typed on after them."""
+    """Remove notes from the middle of `line`, where a person added text after them, into `values`."""
     for end in list(re.finditer(r"\)(?=[ ,;.])", line))[:50]:
         found = _last_notes(line[: end.end()])
         if found and found[0] and line[found[0] : end.end()] not in recorded:
@@ -177,10 +177,7 @@ def _without_notes(text: str, values: dict[str, Any], recorded: str, *, keep_dat
 
 
 def _last_notes(text: str) -> tuple[int, dict[str, Any]] | None:
-    """The position and values of the notes that end the text.
-
-    None if the parentheses contain anything else.
-    """
+    """The position and values of the parenthesised notes that end `text`; None if they are not notes."""
     for start in list(re.finditer(_NOTES_START, text))[-8:]:
         with suppress(ValueError, KeyError, InputError):
             return start.start(), dict(map(_read_note, _split(text[start.end() : -1], ";")))

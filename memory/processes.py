@@ -18,7 +18,7 @@ class Process(NamedTuple):
 
 
 def ancestors() -> list[Process]:
-    """The parent, its parent and so on, as far as a sandbox shows them."""
+    """This process's ancestors, nearest first. A sandbox may hide some."""
     # Not `ps`: it joins arguments with spaces, which makes paths with spaces ambiguous.
     import psutil
 

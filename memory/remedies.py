@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 class Remedy(NamedTuple):
     action: str
-    """What it does, whatever the command's spelling. The page chooses the button by this."""
+    """The name by which the web page chooses the button to show."""
     command: str
     target: str = ""
     """The id of the entry that it acts on."""
@@ -29,10 +29,10 @@ LIST_RUNS = Remedy("runs", "report --all")
 
 
 class Hint(str):
-    """Text that remembers the remedies in it: `Hint("run ", DREAM, " first")`.
+    """Text that lists the remedies in it: `Hint("run ", DREAM, " first")`.
 
-    It is a `str`, so it serves as any hint or warning. To extend one, pass it as a part of another: other
-    string operations return plain text, whose commands the page shows as they are.
+    It is a `str`, so it serves as any hint or warning. To extend one, write `Hint(hint, "more")`: other
+    string operations return a plain `str`, for which the web page shows no buttons.
     """
 
     remedies: tuple[Remedy, ...]

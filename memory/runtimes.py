@@ -29,16 +29,16 @@ class Runtime:
         folder_variable: str = "",  # overrides the folder
         parent_variable: str = "",  # overrides the directory that contains the folder
         hooks_file: str = "",  # in the folder
-        has_setup: bool = False,  # it has an adapter and setup entries
+        has_setup: bool = False,  # `dreamfold setup` can connect it
         is_judge: bool = False,  # `matching/llm/agent_cli.py` can call it
         # The instructions that it loads by itself.
         instruction_names: tuple[str, ...] = (),  # in the working directory and its parents
         instruction_paths: tuple[str, ...] = (),  # from the repository's top or `~`; a folder ends in a slash
-        loads_subfolders: bool = True,  # it loads `instruction_names` in any subfolder that it works in
+        loads_subfolders: bool = True,  # it also loads `instruction_names` from subfolders
         follows_mentions: bool = False,  # `@path` in an instruction file loads that file too
-        instruction_bytes: int = 1_000_000,  # it ignores the rest of a longer file
+        instruction_bytes: int = 1_000_000,  # the most that it reads of an instruction file
         # What `import` finds in its folder.
-        user_files: dict[str, str] | None = None,  # what applies to all projects: path and description
+        user_files: dict[str, str] | None = None,  # files for all projects: path to description
         projects_folder: str = "",  # contains `PROJECT/memory/` for each project
     ) -> None:
         self.name, self.label = name, label
@@ -70,7 +70,7 @@ CLAUDE = Runtime(
     "Claude Code",
     shell_variable="CLAUDECODE",
     session_variables=("CLAUDE_CODE_SESSION_ID",),
-    priority=1,  # Low, because it more often starts another agent than another agent starts it.
+    priority=1,  # Low: if two runtimes are nested, Claude Code is usually the outer one.
     folder_name=".claude",
     folder_variable="CLAUDE_CONFIG_DIR",
     hooks_file="settings.json",
@@ -86,7 +86,7 @@ CODEX = Runtime(
     "codex",
     "Codex",
     shell_variable="CODEX_THREAD_ID",
-    session_variables=("CODEX_SESSION_ID", "CODEX_THREAD_ID"),  # A subagent has its own thread.
+    session_variables=("CODEX_SESSION_ID", "CODEX_THREAD_ID"),  # A subagent's thread id differs.
     priority=3,
     folder_name=".codex",
     folder_variable="CODEX_HOME",
@@ -103,7 +103,7 @@ GEMINI = Runtime(
     "gemini",
     "Gemini CLI",
     shell_variable="GEMINI_CLI",
-    session_variables=("GEMINI_SESSION_ID",),  # Not set in its shell.
+    session_variables=("GEMINI_SESSION_ID",),  # Not set in the agent's shell.
     priority=4,
     processes=("gemini", "gemini.js"),
     folder_name=".gemini",

@@ -15,7 +15,7 @@ Root = str | os.PathLike[str]
 CONTEXT = "context"  # the entries in the session's context now; a subagent has its own file
 RECEIPTS = "told"  # when and why each entry was given
 BRIEFED = "briefed"  # the id of every entry that the session was ever given
-RECORDED = "recorded"  # grows by a byte with each recording, so its time is that of the last
+RECORDED = "recorded"  # appended to at each recording, so its mtime is when the session last recorded
 WORK = "work"  # one letter for each prompt, tool call and reminder
 TRANSCRIPT_OFFSET = "read"  # how much of the transcript the stop hook has read
 PARENT = "parent"  # named after a subagent: the id of its session
@@ -104,7 +104,7 @@ def forget_context(root: Root, session: str, subagent: str = "") -> None:
 
 
 def wording_key(entry_id: str, text: str) -> str:
-    """Return a key for one wording of an entry. A pending event has the same key as its future entry."""
+    """Return the entry's id plus a hash of `text`. A pending event gets the key of its future entry."""
     return entry_id[: ids.ENTRY_LENGTH] + ids.derive(text, length=4)
 
 
@@ -115,7 +115,7 @@ class Context:
         """Load the context. Without a session it is empty, and nothing is saved."""
         self._path = session_file(root, session, CONTEXT, subagent) if session else ""
         self.given: set[str] = set()
-        """The key of each entry that was given."""
+        """The `wording_key` of each entry that was given."""
         self.spent = 0
         """The tokens that recall has added, not counting the start brief."""
         self._top = ""
@@ -148,14 +148,14 @@ class Context:
         self._append(_TASK, ids.derive(top), *percentages)
 
     def has_seen(self, file: str, version: str) -> bool:
-        """Return whether this file was looked up since the last prompt, in this version of the memory."""
+        """Return whether recall has run for `file` since the last task, at this `version` of the memory."""
         return ids.derive(file, version) in self._files
 
     def note_seen(self, files: list[str], version: str) -> None:
         self._append(_FILE, *(ids.derive(file, version) for file in files))
 
     def claim(self, keys: list[str], tokens: int) -> set[str]:
-        """Mark entries as given. Return the keys that a parallel hook claimed first."""
+        """Mark the entries with these `wording_key`s as given. Return those that another hook gave first."""
         nonce = os.urandom(4).hex()
         self._append(_GIVEN, nonce, str(tokens), *keys)
         claimed: set[str] = set()

@@ -1,9 +1,9 @@
 """The word lists by which markdown is cut into statements, grouped by the question that they answer.
 
-Curated files (`CURATED_`), `import` (`IMPORT_`) and `check --file` (`CHECK_`) each have their own reader.
-Their lists differ because a mistake costs them differently: a curated line that is taken for a placeholder is
-ignored silently, `import` lists every line that it skips, and `check --file` stores nothing. `import` also
-uses the lists without a prefix. Changing a list can move the bounds of a statement, and so its stored id.
+Curated files (`CURATED_`), `import` (`IMPORT_`) and `check --file` (`CHECK_`) each have their own reader and
+lists, because their mistakes differ in cost: a curated line mistaken for a placeholder is ignored silently,
+`import` lists every line that it skips, and `check --file` stores nothing. `import` also uses the lists
+without a prefix. Changing a list can change where a statement ends, and so its stored id.
 
 The patterns are strings, so that a hook compiles only those that it uses.
 """

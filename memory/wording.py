@@ -20,14 +20,14 @@ def shorten(text: str, width: int = 100) -> str:
 
 
 def with_reason(why: str, other: str) -> str:
-    """Join two reasons. The fold calls this, so its result must never change."""
+    """Join two reasons. Replaying the ledger calls this, so its result must never change."""
     if other in why or why in other:
         return max(why, other, key=len)
     return f"{why}{'' if why.endswith(('.', '!', '?')) else '.'} {other}"
 
 
 def count_tokens(text: str) -> int:
-    """A cautious estimate for any model: 3.5 ASCII characters to a token, and one for each other."""
+    """Estimate tokens on the high side: one per 3.5 ASCII characters, and one per other character."""
     plain = len(text.encode("ascii", "ignore"))
     return -(-plain * 2 // 7) + len(text) - plain
 

@@ -98,8 +98,7 @@ class FileStore:
         if not (self.root / "agents" / agent / ARCHIVE).is_dir():
             self._steps += [["folder", f"agents/{agent}/{folder}"] for folder in (OUTBOX, DEAD, ARCHIVE)]
         if not os.path.lexists(self.root / _WORKSPACE):
-            # `oacp doctor` requires this file. `repo_path` stays empty so that OACP links no folder to the
-            # project.
+            # `oacp doctor` requires this file. An empty `repo_path` links no folder to the project.
             now = clock.to_second(self.now())
             names = {"project_name": self.root.name, "repo_path": None, "spec_version": _OACP_VERSION}
             text = json.dumps(names | {"created_at": now, "updated_at": now}, indent=2)

@@ -114,7 +114,7 @@ class RedisStore:
             if not self._commands:
                 return result
             written = {(key, rest[0]) for verb, key, *rest in self._commands if verb in ("HSET", "HDEL")}
-            # Older versions of Dreamfold detect conflicts only through the `version` key.
+            # Increment `version`: older Dreamfold clients detect conflicts only through that key.
             always = [["INCR", self._key("version")], ["SADD", _PROJECTS, self._project]]
             if self._commit(written & self._records_read.keys(), self._commands + always):
                 return result
@@ -125,9 +125,9 @@ class RedisStore:
         return int(self._call("EVAL", _DRAW, 1, self._key(f"records/{COUNTERS}"), counter, first))
 
     def lowest_number(self) -> int:
-        """Return 1 at first, and after a possible data loss the milliseconds from 2026 until it was noticed.
+        """Return 1, or after a possible data loss the time when it was noticed, in milliseconds since 2026.
 
-        Data may be lost if the server has restarted, or if its counters were recreated since this machine
+        A loss is assumed if the server has restarted, or if its counters were recreated since this machine
         last saw them.
         """
         run = server_info(self._url, "server").get("run_id", "")
@@ -230,7 +230,7 @@ class RedisStore:
         self._commands += [["XACK", self._key(f"logs/{log}"), reader, line.position] for line in lines]
 
     def _commit(self, records: Iterable[tuple[str, str]], commands: list[list[str]]) -> bool:
-        """Run the commands, unless one of these records has changed since it was read."""
+        """Run `commands` atomically. Return False instead on a conflict, such as a change to `records`."""
         expected = [
             (*place, False if (text := self._records_read[place]) is None else text) for place in records
         ]

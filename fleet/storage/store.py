@@ -53,10 +53,10 @@ class Store(Protocol):
         """
 
     def draw(self, counter: str, first: int) -> int:
-        """Allocate a unique number that is at least `first`. A failed change may leave a gap."""
+        """Allocate the next number of `counter`, at least `first`. A failed change may skip a number."""
 
     def lowest_number(self) -> int:
-        """A lower bound for new ids and leases, above any that the store issued and then lost."""
+        """The minimum for new ids and leases. After a data loss it rises, so that none is issued twice."""
 
     def read(self, folder: str, name: str) -> str | None: ...
 
@@ -86,7 +86,7 @@ class Store(Protocol):
         """Block until the inbox may have changed, for at most `seconds`."""
 
     def enqueue(self, queue: str, priority: str, number: int, limit: int) -> None:
-        """Add a task. The caller checks `limit`; the store ensures that it still applies at the commit."""
+        """Add a task. The caller checks `limit`, and the store checks it again at the commit."""
 
     def dequeue(self, queue: str, priority: str, number: int) -> None: ...
 

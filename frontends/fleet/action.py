@@ -35,9 +35,9 @@ _ALL_PROJECTS = Option("all_projects", bool, "include every project")
 def fleet_action(
     name: str, *examples: str, paged: bool = False, spans_projects: bool = False
 ) -> Callable[[Callable[..., Result]], Action]:
-    """Turn a function of a `Fleet` into an `Action`.
+    """Turn a function whose first argument is a `Fleet` into an `Action`.
 
-    With `spans_projects`, its value must be a list, and `--all-projects` joins the lists of all projects.
+    `spans_projects` adds `--all-projects`, which concatenates each project's result value, a list.
     """
 
     def decorate(run: Callable[..., Result]) -> Action:

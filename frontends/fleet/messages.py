@@ -181,7 +181,7 @@ def _listed(found: list[Message], otherwise: str, *, advise: bool = False) -> Re
 
 
 def _body(message: Message) -> str:
-    """Return the body. A handoff is formatted as a list, unless it has fields that the list would omit."""
+    """Return the body to show: a markdown list for a handoff with only known fields, else the raw text."""
     is_plain = (
         message.type == "handoff" and "intent" in (keys := message.fields().keys()) and keys <= PACKET_KEYS
     )

@@ -93,7 +93,7 @@ def show(fleet: Fleet, review: ReviewId = "") -> Result:
     for step in found.steps:
         fields = step.fields()
         summary = text_of(fields, "diff_summary") or text_of(fields, "changes_summary")
-        # Fall back to the body, except for feedback whose parsed findings are listed below anyway.
+        # Without a summary, show the body. Omit it for feedback if the findings are listed below.
         summary = summary or ("" if findings and step.type == review_state.FEEDBACK else step.body)
         steps.append(lines(f"{step.created_at_utc} {step.type} from {step.sender}", indented(summary)))
     text = lines(

@@ -39,7 +39,7 @@ _LOCK_TIMEOUT_SECONDS = 600
 
 class Home:
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
-        """The home at `root`, else at `DREAMFOLD_HOME`, else where `setup` chose, else at `~/dreamfold`."""
+        """Use the first that is set: `root`, `DREAMFOLD_HOME`, the path saved by `setup`, `~/dreamfold`."""
         chosen = root or os.environ.get("DREAMFOLD_HOME") or _chosen_at_setup() or "~/dreamfold"
         self.root = Path(os.path.abspath(os.path.expanduser(chosen)))
         self.local = self.root / ".dreamfold"
@@ -57,7 +57,7 @@ class Home:
         return self
 
     def _has_workspaces(self) -> bool:
-        """Whether `projects/` contains memory files. The name alone is too common to identify a home."""
+        """Whether `projects/` contains memory files. A folder of that name alone does not prove a home."""
         return any(any(self.root.glob(f"projects/*/{sign}")) for sign in _SIGNS_OF_A_WORKSPACE)
 
     @property
@@ -144,7 +144,7 @@ class Home:
         return found
 
     def _copied(self, file: str, neighbours: list[str]) -> str:
-        """The file in the same folder that this new file is a copy of, judged by both name and content."""
+        """The one of `neighbours` that `file` is a copy of, judged by name and content; otherwise ""."""
         for other in neighbours:
             if may_be_copy_of(file, other):
                 paths = (self.path(file), self.path(other))
@@ -160,8 +160,7 @@ class Home:
     def private_projects(self) -> frozenset[str]:
         folders = self.project_folders().items()
         marked = (name for name, paths in folders if any((path / _PRIVATE_MARK).exists() for path in paths))
-        # Include the names recorded in `.dreamfold/`, so that renaming a folder does not make a project
-        # public.
+        # Add the names saved in `.dreamfold/`, so that renaming a project's folder cannot publish it.
         return frozenset((*marked, *list_folder(self.local / local_layout.PRIVATE)))
 
 

@@ -20,7 +20,7 @@ from . import Home
 
 JOBS = ("dream", "sync")
 OVERDUE_DAYS = 3
-"""Long enough for a machine that is shut over a weekend."""
+"""Days without a run before a job is reported. It allows for a machine that is off over a weekend."""
 OFFLINE_HOURS = 24
 """How long the daily job may find no network before an agent is asked to tell the user."""
 
@@ -63,14 +63,14 @@ class Outcome(NamedTuple):
     """The start time of an unattended run that has not finished."""
     process: str = ""
     offline: Time = ""
-    """When the daily job last found no network, if that is the failure."""
+    """The time of the last failure if its cause was a lack of network; otherwise empty."""
 
     def is_awaiting_network(self, now: Time) -> bool:
         """Whether the job lacks a network and has been failing for less than `OFFLINE_HOURS`."""
         return bool(self.offline) and self.failing_since > clock.shift(now, hours=-OFFLINE_HOURS)
 
     def needs_attention(self, now: Time) -> bool:
-        """Whether the job is failing for any reason but a short lack of network."""
+        """Whether the job is failing. Being offline for less than `OFFLINE_HOURS` does not count."""
         return bool(self.failed) and not self.is_awaiting_network(now)
 
 

@@ -63,7 +63,7 @@ class Checkout(NamedTuple):
         return ids.derive("place", str(self.git), str(made), length=16)
 
     def remotes(self) -> list[Remote]:
-        """The origin, followed by `upstream` if that is another repository of the same name."""
+        """The origin, then the `upstream` remote if it is a different repository with the same name."""
         urls = _remote_urls(self.git)
         url = urls.get("origin") or next(iter(urls.values()), None)
         if not url:

@@ -1,8 +1,8 @@
 """Detects which project a folder belongs to. This works on a read-only home.
 
-A pin takes priority, then an OACP workspace, then the repository around the folder, then the folder itself.
-A repository is identified by keys made from its remote and its first commit, so that all its clones are one
-project, and unrelated repositories of the same name are not.
+The order is: `project pin`, an OACP workspace, the repository around the folder, then the folder itself. A
+repository is identified by *keys*, which are hashes of its remote and its first commit. So all its clones are
+one project, and unrelated repositories of the same name are not.
 """
 
 import json
@@ -70,7 +70,7 @@ def locate(home: Home, cwd: Path) -> Location:
 
 
 def claimed_keys(home: Home) -> dict[str, str]:
-    """The keys claimed on this machine that can be synced, each with its project's name at the time."""
+    """This machine's repository and folder keys that can be synced, each with its project's name then."""
     return {key: project for key, project in all_claims(home).items() if not key.startswith(THIS_MACHINE)}
 
 
@@ -112,7 +112,7 @@ def _locate(home: Home, names: Names, folders: Folders, folder: Path) -> Locatio
 
 
 def _places_above(folder: Path, checkout: Checkout | None) -> list[tuple[Path, Path]]:
-    """The folders whose pin would apply here, nearest first, each with the top folder that it would give.
+    """The folders to check for a pin, nearest first, each with the `Location.top` that its pin would give.
 
     The list ends at the repository's top. In a worktree it includes the matching folders of the main tree.
     """
@@ -139,7 +139,7 @@ def _workspaces(home: Home) -> dict[Path, str]:
 
 
 def _claim(home: Home, location: Location, project: str) -> None:
-    """Store a location's project under its keys and its folder, so that detection keeps giving it."""
+    """Save `project` for this repository or folder, so that later detection gives the same result."""
     folders, checkout = Folders(home), location.checkout
     top = checkout.top if checkout else location.top
     earlier = folders.at(top)
@@ -168,7 +168,7 @@ def _linked_project(home: Home, names: Names, checkout: Checkout) -> str | None:
 def _name_repository(
     home: Home, names: Names, checkout: Checkout, workspaces: dict[Path, str], folders: Folders
 ) -> str:
-    """Choose a project for a repository with no known key: its name, unless another folder has taken that."""
+    """Choose a project for an unknown repository: its name, with an owner or suffix if that is taken."""
     if (note := folders.at(checkout.top)) and not note.is_checkout:
         # The folder had a project before `git init`.
         return note.project
@@ -199,10 +199,10 @@ def _name_repository(
 
 
 def _keys(home: Home, checkout: Checkout, *, for_lookup: bool) -> Iterator[str]:
-    """The keys that a repository claims, or with `for_lookup` is looked up by, the most reliable first.
+    """Hashes that identify a repository, most reliable first: those to save, or `for_lookup` to search.
 
-    A shared first commit joins two repositories only if one has no remote, since projects started from the
-    same template share their first commit.
+    Projects made from one template share their first commit. So a first commit alone matches two repositories
+    only if one of them has no remote.
     """
     remotes = checkout.remotes()
     for remote in remotes:

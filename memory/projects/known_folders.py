@@ -1,6 +1,6 @@
 """Remembers which folders on this machine belong to which project. Their paths are never synced.
 
-Each folder's note is stored under its path and also under its inode, so that it is found after a rename.
+Each folder's `Note` is stored under its path and also under its inode, so that it is found after a rename.
 """
 
 import json
@@ -37,7 +37,7 @@ class Folders:
         self._names = frozenset(list_names(self._store))
 
     def at(self, folder: Path) -> Note | None:
-        """The folder's note, even if it was written when the folder had another path."""
+        """The `Note` stored for `folder`, even if the folder has since been renamed or moved."""
         if not self._names:
             return None
         moved = self._read(_inode_name(folder))
@@ -50,12 +50,12 @@ class Folders:
         return [note for note in notes if note]
 
     def is_new(self, folder: Path) -> bool:
-        """Whether the folder was made after this home began to keep notes."""
+        """Whether `folder` was created after this home stored its first `Note`."""
         since = read_file(self._store / _FIRST_NOTED) or b""
         return since.isdigit() and birth_of(folder) > int(since)
 
     def write(self, folder: Path, note: Note) -> None:
-        """Store a folder's note, unless it is unchanged."""
+        """Store `note` for `folder`, if it differs from the stored one."""
         earlier = self.at(folder)
         note = note._replace(path=str(folder), born=earlier.born if earlier else 0)
         if note == earlier and _inode_name(folder) in self._names:

@@ -1,7 +1,7 @@
-"""Validates project names, follows renames, and maps the keys of repositories and folders to projects.
+"""Validates project names, follows renames, and maps keys (hashes of a repository or folder) to projects.
 
-Recording claims a key in a local file. The dream copies the claim to the ledger as a link, which applies on
-every machine. The ledger's links and renames are cached in a small file, so that hooks need not fold it.
+Recording an event saves the key's project in a local file, a *claim*. The dream copies it to the ledger as a
+*link*, which applies on every machine. Links and renames are cached, so that hooks need not fold the ledger.
 """
 
 import json
@@ -58,7 +58,7 @@ def usable_name(name: str) -> str:
 
 
 def new_name(home: Home, folder_name: str) -> str:
-    """The project name for a folder. If that would be new and contains a secret, a hash is used."""
+    """The project name for a folder. A new name that contains a secret is replaced by a hash."""
     name = usable_name(folder_name)
     if _contains_secret(printable(folder_name)) and name not in home.projects():
         return f"project-{ids.derive(name)}"
@@ -103,7 +103,7 @@ def key_of(*parts: str) -> str:
 
 
 def project_of_key(home: Home, names: Names, key: str) -> str | None:
-    """A key's project: the ledger's link if there is one, else this machine's claim."""
+    """The project of a repository or folder `key`: from the ledger, else from this machine's local file."""
     return names.links.get(key) or _claimed(home, key)
 
 

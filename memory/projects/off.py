@@ -29,7 +29,7 @@ def projects_off(home: Home) -> set[str]:
 
 
 def switch_off(home: Home, project: str | None, folder: Path | None) -> None:
-    """Mark a project as off. Its folder is marked too, since that may have no project yet, or change it."""
+    """Switch off `project` and `folder`. The folder stays off even if it later gets another project."""
     from .. import ids
 
     mark = os.fsencode(f"{project or ''}\n{folder or ''}")
@@ -37,7 +37,7 @@ def switch_off(home: Home, project: str | None, folder: Path | None) -> None:
 
 
 def switch_on(home: Home, project: str | None, folder: Path | None) -> bool:
-    """Remove the marks of a project and of a folder. False if there were none."""
+    """Undo `switch_off` for `project` and `folder`. False if neither was off."""
     files = {file for file, (marked, _) in _marks(home).items() if project and marked == project}
     files.update(_marks_for(home, folder) if folder else ())
     for file in files:
@@ -46,7 +46,7 @@ def switch_on(home: Home, project: str | None, folder: Path | None) -> bool:
 
 
 def _marks(home: Home) -> dict[Path, tuple[str, str]]:
-    """Each mark's file, with its project's current name and its folder. Either can be empty."""
+    """Map each file that `switch_off` wrote to its current project name and folder. Either can be empty."""
     from .names import read_names
 
     names, marks = read_names(home), {}

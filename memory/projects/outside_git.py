@@ -57,7 +57,7 @@ def repositories_in(folder: Path) -> list[Path]:
 
 
 def _is_scratch(home: Home, folder: Path) -> bool:
-    """Whether a folder is in a temporary folder that contains neither the memory nor the user's home."""
+    """Whether `folder` is in a temporary folder such as `/tmp` that contains neither `home` nor `~`."""
     lasting = (Path.home().resolve(), home.root.resolve())
     return any(
         folder.is_relative_to(temporary) and not any(place.is_relative_to(temporary) for place in lasting)
@@ -71,7 +71,7 @@ def _temporary_folders() -> set[Path]:
 
 
 def _by_name(home: Home, names: Names, folders: Folders, folder: Path) -> str | None:
-    """The existing project named like the folder, if the folder may have used it before notes were kept.
+    """The existing project named like `folder`, if the folder may have used it under an older version.
 
     Older versions gave every folder the project of its name, and those folders keep it.
     """
