@@ -63,7 +63,7 @@ def _settle(
     with changing(home) as change, closing(Tiers(home, download=False)) as tiers:
         asked, draft = _find(change, question_id), begin(change, "answer", caller)
         if asked is None:
-            # The id may be that of a forecast doubt, which readers see before a dream has asked it.
+            # Readers see a forecast's doubts before any dream records them, so try the id as one of those.
             if not answer_before_dream(
                 home, (caller or in_person(home))._replace(rank=by), question_id, choice
             ):

@@ -49,7 +49,7 @@ def allow_start_in(home: Home, seconds: float) -> None:
 
 def _started_lately(home: Home) -> bool:
     try:
-        # A start time far in the future means that the clock was set back. It must not block the job.
+        # `abs` ignores a start time far in the future, left when the clock was set back.
         return abs(time.time() - (schedule_folder(home) / "started").stat().st_mtime) < INTERVAL
     except FileNotFoundError:
         return False
@@ -58,7 +58,7 @@ def _started_lately(home: Home) -> bool:
 def _detach(command: list[str]) -> None:
     import subprocess
 
-    # The shell exits at once, so nobody waits for the job, and it inherits none of the runtime's pipes.
+    # The shell backgrounds the job and exits. The job gets none of the hook's pipes, so no agent waits.
     subprocess.run(
         ["/bin/sh", "-c", 'nice "$@" &', "sh", *command],
         stdin=subprocess.DEVNULL,

@@ -12,7 +12,7 @@ END = "<!-- /dreamfold:brief -->"
 
 
 def write_brief(file: Path, text: str) -> None:
-    """Write or replace the brief's block in the file, leaving every other byte unchanged."""
+    """Write `text` as the brief's block in `file`, leaving every other byte unchanged."""
     path = file.resolve()
     data = read_file(path) or b""
     if not _is_for_prose(path, data):
@@ -35,7 +35,7 @@ def write_brief(file: Path, text: str) -> None:
 
 
 def _is_for_prose(path: Path, data: bytes) -> bool:
-    """Whether the brief may go in this file. In one like `requirements.txt`, a program would act on it."""
+    """Whether `path` is an instruction file, and not one that a program parses, like `requirements.txt`."""
     name = path.name.lower()
     if name.endswith(".txt"):
         return not data.strip() or _MARK in decode(data)

@@ -44,7 +44,7 @@ _ABANDONED_SECONDS = 3600
 
 
 class HeldBackWarning(str):
-    """The warning that a curated file is held back. Sync selects it by this type."""
+    """The warning that a faulty curated file is neither read, patched nor synced. Sync finds it by type."""
 
 
 class MissingRunsWarning(Hint):
@@ -68,7 +68,7 @@ class Change:
     captured: Run | None = None
     """The run that records the hand edits found by this change."""
     starting_points: dict[str, bytes | None] = field(default_factory=dict)
-    """File contents to patch instead of those on disk."""
+    """By file, the contents that the patch step starts from instead of those on disk."""
     _has_edits: bool = False
     _own_run: Run | None = None
     _scan: Scan | None = None
@@ -125,7 +125,7 @@ class Change:
         return self.write(files)
 
     def write(self, files: Versions) -> list[str]:
-        """Write files that match the ledger. Returns those skipped as held back or just edited."""
+        """Write `files` and update the index. Returns the files skipped as faulty or just edited."""
         mark, stamp = self.home.local / local_layout.PATCHED, self._stamp().encode()
         # Delete last, so that a crash cannot lose a file that is being moved.
         ordered = sorted(files, key=lambda file: files[file] is None)
@@ -189,7 +189,7 @@ class Change:
         return {self.state.entries[record.id].project for record in records}
 
     def _erase(self) -> None:
-        # This must run after the files are patched: their lines are recognised by the text blanked here.
+        # Call this after patching, which needs a purged entry's text to find and remove its line.
         if purged := purged_ids(self.state):
             if erase_local_copies(self.home, self.state, purged):
                 self.rescan()

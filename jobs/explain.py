@@ -64,10 +64,10 @@ class Explanation(NamedTuple):
     replaces: list[View]
     replaced_by: list[View]
     outdated_by: Sequence[View] = ()
-    """The entries that override it on their branches."""
+    """The entries that replace `entry` on their own git branch only."""
     check: Check | None = None
     given: Sequence[Given] = ()
-    """When it was given to sessions on this machine, latest first."""
+    """Each time that a session on this machine was shown `entry`, latest first."""
     originals: Sequence[View] = ()
     """The entries whose words a language model combined into this one."""
 
@@ -105,7 +105,7 @@ def list_entries(
 
 
 def all_views(change: Change, as_of: Time = "") -> list[View]:
-    """Every entry and every event that backs none, whatever its status: now, or as they were then."""
+    """Entries of any status, plus pending and rejected events: now, or at the time `as_of`."""
     if as_of:
         return _views_as_of(change, as_of)
     state = change.state
@@ -177,7 +177,7 @@ class Explainer:
         return sorted(found[1:], key=lambda other: other.at)
 
     def _order_in_run(self, step: Step, entry: Entry) -> tuple[Time, bool]:
-        """The sort key for steps within a run: an entry is retired just after its winner appears."""
+        """The sort key within a run. It puts an entry's retirement just after its successor is added."""
         if isinstance(step.record, Replace | Merge):
             return max(entry.at, self._change.state.entries[step.record.winner].at), True
         return entry.at, False
@@ -257,9 +257,9 @@ def _history_item(entry: Entry, step: Step) -> HistoryItem:
 
 
 def _views_as_of(change: Change, time: Time) -> list[View]:
-    """The entries and pending events as they were at that time.
+    """The entries and pending events as they were at `time`.
 
-    For a time before the first run, they are reconstructed from the times of the statements.
+    If `time` is before the first run, they are reconstructed from the times of the statements.
     """
     runs = [run for run in change.runs if run.at <= time]
     then = State(runs)
@@ -282,7 +282,7 @@ def _views_as_of(change: Change, time: Time) -> list[View]:
 
 
 def _events_unfiled_in(then: State, change: Change, time: Time) -> list[Event]:
-    """This machine's events up to that time that no run had filed by then."""
+    """This machine's events that were pending at `time`. `then` is the state at that time."""
     later = {
         record.event
         for run in change.runs
@@ -300,7 +300,7 @@ def _events_unfiled_in(then: State, change: Change, time: Time) -> list[Event]:
 
 
 def _pending_on_other_machines(then: State, now: State, time: Time, local: set[str]) -> list[View]:
-    """Other machines' events that were pending then, in the wording that they were later filed with."""
+    """Other machines' events that were pending at `time`, rebuilt from the entries that they became."""
     views = []
     for entry in now.entries.values():
         added, origin = entry.history[0].record, entry.evidence[0] if entry.evidence else None
@@ -328,7 +328,7 @@ def _by_statement_times(state: State, entry: Entry, time: Time) -> View | None:
 
 
 def _was_closed_by(entry: Entry, time: Time) -> bool:
-    """Whether a statement made up to that time closed the entry."""
+    """Whether an event dated `time` or earlier closed `entry`."""
     run, last = entry.history[-1]
     closers = (
         one for one in run.records if isinstance(one, Evidence) and one.event in getattr(last, "reason", "")

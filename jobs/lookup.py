@@ -22,7 +22,7 @@ def lookup(change: Change, any_id: str) -> Entry | Event:
 
 
 def lookup_to_change(change: Change, any_id: str) -> Entry | Event:
-    """Like `lookup`, but raises for a withdrawn combination, whose id resolves to only one of its sources."""
+    """Like `lookup`, but raises for an undone combination: a change would reach only one of its sources."""
     found = lookup(change, any_id)
     if isinstance(found, Entry) and found.is_withdrawn:
         raise InputError(

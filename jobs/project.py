@@ -60,7 +60,7 @@ def which(home: Home, folder: Path) -> Whereabouts:
 
 
 def pin(home: Home, folder: Path, project: str, warnings: list[str]) -> Whereabouts:
-    """Give a folder and its subfolders this project, on this machine. Repositories inside keep their own."""
+    """Assign `folder` and its subfolders to `project` on this machine, except for nested repositories."""
     folder, before = Path(os.path.realpath(folder)), locate(home.require(), folder)
     if not folder.is_dir():
         raise InputError(f"there is no folder at {folder}")
@@ -94,7 +94,7 @@ def unpin(home: Home, folder: Path) -> Whereabouts:
 
 
 def switch(home: Home, folder: Path, project: str | None = None, *, off: bool) -> str | None:
-    """Switch the named project off or on, else the folder's. Returns that project, if there is one."""
+    """Switch `project` off or on; by default, that of `folder`. Returns the project, if there is one."""
     top = None
     if project is None:
         here = locate(home.require(), folder)

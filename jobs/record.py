@@ -150,7 +150,7 @@ class _Recorder:
                 _require_known(self._everything, link)
         caller = self._caller_for(item)
         if caller.via == RUNTIME and item.session:
-            # An agent's batch counts as one session. Only a person or a script may name several.
+            # Give all of an agent's items one session, so that a batch cannot pose as several sessions.
             self._session = self._session or item.session
             item = item._replace(session=self._session)
         stays_private = item.org and caller.project in self._private

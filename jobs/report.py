@@ -73,7 +73,7 @@ HEADINGS = {
     "reopened": "Waiting again",
     "skipped": "Skipped",
 }
-# An undo does not revert these: they are recorded statements, or they change no entry.
+# Actions that an undo leaves alone: it keeps new statements, and a question changes no entry.
 _NOT_UNDONE = ("added", "written", "questions")
 _NOUNS = {"questions": "question", "overview": "overview sentence"}
 _DECIDERS = {AGENT: "an agent", JUDGE: "the dream"}
@@ -177,7 +177,7 @@ class Dreamed(NamedTuple):
 
 
 def report(home: Home, run_id: str = "") -> Report | None:
-    """The report of a run; by default of the last dream and the worksheets since, if there has been one."""
+    """The report of `run_id`; by default, of the last dream and later worksheets. None if there are none."""
     change = looking(home)
     runs = stored_runs(change)
     wanted = [run_id] if run_id else _since_last_dream(runs)
@@ -200,7 +200,7 @@ def stored_runs(change: Change) -> list[Run]:
 
 
 def undone_runs(runs: Sequence[Run]) -> set[str]:
-    """The ids of the runs that were undone, unless that undo was itself undone."""
+    """The ids of the runs that are currently undone. Undoing an undo takes its run off the list."""
     undone: set[str] = set()
     for run in reversed(runs):
         if run.undoes and run.id not in undone:
@@ -214,7 +214,7 @@ def was_reported(home: Home, run_id: str) -> bool:
 
 
 def find_run(runs: Sequence[Run], run_id: str) -> list[Run]:
-    """The files of the run with that id, or with that number if only one has it."""
+    """The ledger files of a run. `run_id` may be just the number before the hyphen, if that is unique."""
     parts = [run for run in runs if run_id in (run.id, run.id.partition("-")[0])]
     if len({run.id for run in parts}) != 1:
         raise InputError(f'there is no run "{run_id}"', Hint(LIST_RUNS, " lists the runs"))
@@ -367,7 +367,7 @@ def _lines(
                 yield line("merged", state.entries[record.id], text, reason)
             case Replace() | Merge() if record.winner in state.entries:
                 winner, loser = state.entries[record.winner], state.entries[record.id]
-                # Omit project entries merged into a promoted rule with the same text: its line covers them.
+                # Omit a merge into a newly promoted rule with the same text: the promotion has a line.
                 if (
                     isinstance(record, Replace)
                     or winner.id not in promoted
@@ -396,7 +396,7 @@ def _description(record: Topic | Cues) -> str:
 
 
 def _as_applied(state: State, record: Record, run: Run) -> Record:
-    """The record as the fold applied it. If two machines reworded one line, that may be to a rival edit."""
+    """The record as the fold applied it, which may be to a rival edit of the entry that it names."""
     if not isinstance(record, Reword | Forget) or record.id not in state.entries:
         return record
     entry = state.entries[record.id]
@@ -431,7 +431,7 @@ def _action(record: Add | Move | Forget | Purge) -> tuple[str, str]:
 
 
 def _wording_after(entry: Entry, run: Run) -> str:
-    """The entry's text after that run, ignoring later rewordings."""
+    """The entry's text just after `run`, ignoring later rewordings."""
     for step in reversed(entry.history):
         if isinstance(step.record, Add | Reword) and step.run.order[:2] <= run.order[:2]:
             return step.record.text

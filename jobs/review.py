@@ -73,7 +73,7 @@ def open_questions(change: Change) -> list[Asked]:
 
 
 def by_usefulness(questions: Iterable[Question]) -> list[Question]:
-    """Sort questions by type, then by reach: the org before projects, and rules before facts."""
+    """Sort questions by type, then the org's before projects', then rules before facts."""
 
     def key(question: Question) -> tuple[int, bool, int, int]:
         entries = question.entries

@@ -116,7 +116,7 @@ def status(home: Home, change: Change | None = None) -> Status:
 
 
 def growth(change: Change) -> list[Growth]:
-    """Running totals of events and active entries, for each day on which one changed, by statement time."""
+    """Running totals of events and active entries by day, dated by when each statement was made."""
     state, today = change.state, clock.to_day(change.now)
     times = {event.id: event.at for event in change.scan().events}
     for run in change.runs:

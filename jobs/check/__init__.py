@@ -46,7 +46,7 @@ def check_known(home: Home) -> dict[str, list[Checked]]:
 
 
 def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> list[View]:
-    """Mark stale entries as still true by dropping their broken anchors. The others are still checked."""
+    """Mark stale entries as still true by dropping their broken anchors. Intact anchors are kept."""
     with changing(home) as change:
         draft, entries = change.draft("confirm"), []
         for any_id in entry_ids:
@@ -66,9 +66,10 @@ def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> list[View]:
 
 
 def _checkouts(home: Home, project: str, folder: str) -> list[Path]:
-    """The checkouts to use: the caller's if it is this project's, else the project's known checkouts.
+    """The checkouts in which to check `project`.
 
-    If none is known, the caller's is used unless it belongs to another existing project.
+    In order: the one at `folder` if it is the project's; the project's known ones; the one at `folder` if no
+    other project in the home owns it.
     """
     here = find_checkout(Path(os.path.realpath(folder))) if folder else None
     own = detect_project(home, Path(folder)) if here else None

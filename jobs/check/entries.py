@@ -1,4 +1,4 @@
-"""Checks a project's entries and waiting events, and records each changed result in the ledger."""
+"""Checks a project's entries and pending events, and records each changed result in the ledger."""
 
 import errno
 import gc
@@ -29,7 +29,7 @@ _BEHIND = "the checkout is behind: its default branch lacks commit {:.7}, where 
 
 
 class Subject(NamedTuple):
-    """An entry or a waiting event that is to be checked."""
+    """An entry or a pending event that is to be checked."""
 
     id: str
     text: str
@@ -38,7 +38,7 @@ class Subject(NamedTuple):
     at: Time
     """When the current text was first recorded."""
     commit: str
-    """The commit that was checked out then, or ""."""
+    """The commit that was checked out at the time `at`, or "" if unknown."""
     check: Check | None = None
     event: Event | None = None
 
@@ -109,13 +109,13 @@ def _check(change: Change, project: str, history: History, last: LastCheck) -> L
         elif not finding.anchors:
             examined.append(subject.digest(None))
     change.commit(draft)
-    # Settled events now go by their entries' ids, so prevent these results from being reused.
+    # Stale events have just become entries with other ids. An empty stamp stops reuse of these results.
     files = "" if stale_events else last.files
     return LastCheck(history.tip.id, "", files, tuple(results), tuple(examined))
 
 
 def _subjects_of(change: Change, project: str) -> list[Subject]:
-    """A project's live entries and waiting events, except those expired, or ended by a waiting event."""
+    """A project's live entries and pending events, minus any that expired or that an event ends."""
     events = [
         event for event in change.scan().events if event.project == project and event.origin != TRANSCRIPT
     ]
@@ -173,7 +173,7 @@ class _Placer:
         if subject.kind == "event":
             return "it describes a past event"
         if subject.check and subject.check.commit:
-            # Its anchors are already stored, so no commit is needed to find them.
+            # An earlier check stored the anchors, so no commit is needed to find them.
             return _BEHIND.format(subject.check.commit, "last checked") if self._lacks(subject.check) else ()
         history, commit = self._history, subject.commit
         time = clock.to_datetime(subject.at).timestamp()

@@ -50,7 +50,7 @@ class CheckedFile(NamedTuple):
 
 
 def check_files(paths: Sequence[Path]) -> dict[Path, CheckedFile]:
-    """Check files against HEAD rather than the default branch, so that CI fails the change at fault."""
+    """Check `paths` against HEAD, not the default branch, so that CI fails on the change that broke them."""
     files = {path: _read(path) for path in paths}
     by_checkout: dict[Path | None, dict[Path, str]] = defaultdict(dict)
     for path, file in files.items():
@@ -124,9 +124,9 @@ def _read(path: Path) -> Decoded:
 
 
 def _written_at(history: History, path: str, text: str, saved: float) -> list[tuple[str, ...]]:
-    """The commits at which each line was written. An uncommitted line is dated by the file's last save.
+    """The commits at which each line of `text` was written. Uncommitted lines are dated by `saved`.
 
-    This blames the committed file, because git would run the project's filters on the one on disk.
+    Blame runs on the committed version: on the working copy, git would run the project's filters.
     """
     repository, lines = history.repository, text.split("\n")
     commits = [history.from_time(saved)] * len(lines)

@@ -30,7 +30,7 @@ class LastCheck(NamedTuple):
     """The `files_stamp` from before the check, so that a change during the check triggers another."""
     results: tuple[Checked, ...] = ()
     examined: tuple[str, ...] = ()
-    """For each examined statement, a digest of it and of its check record at that time."""
+    """A `Subject.digest` for each statement checked, so that the next check knows which are unchanged."""
 
     def still_stands(self, home: Home, commit: str, files: str) -> bool:
         """Whether the code, the project's files and the ledger are all unchanged since this check."""

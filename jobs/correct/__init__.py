@@ -33,7 +33,7 @@ __all__ = ["Corrected", "conclude", "edit", "file_event", "forget", "promote", "
 
 
 def version_of(view: View) -> str:
-    """The value to pass as `expected`. For a pending event, it is the digest that its entry will have."""
+    """A digest of an entry or pending event. Pass it as `expected` to detect a concurrent change."""
     return view.digest or lines.digest_of(
         lines.body_for(view.kind, view.text, view.why, view.first_seen, view.attributes)
     )
@@ -49,9 +49,9 @@ def edit(
     expected: str = "",
     caller: Caller | None = None,
 ) -> Corrected:
-    """Change what is given, and keep the rest. With `expected`, refuse if that is no longer its version.
+    """Change the given fields of an entry. Raises if `expected` is set and is not its `version_of`.
 
-    `attributes` has the keys that an item has for attributes, and `topic`. An empty value clears one.
+    `attributes` takes the attribute keys of `Item`, and `topic`. An empty value clears that attribute.
     """
     text = None if text is None else require_statement(one_line(mask(within_limit(text))))
     why = None if why is None else one_line(mask(within_limit(why, "the why")))
@@ -85,7 +85,7 @@ def edit(
 
 
 def promote(home: Home, any_id: str, *, expected: str = "", caller: Caller | None = None) -> Corrected:
-    """Make an entry an active one of the org."""
+    """Promote an entry to the org, so that it applies to every project."""
     with changing(home) as change:
         draft = _begin_on(change, "promote", caller, any_id)
         entry = _as_entry(change, draft, _unchanged(change, any_id, expected), "promoted")
@@ -159,7 +159,7 @@ def _checked_attributes(home: Home, given: dict[str, object]) -> dict[str, objec
 
 
 def _begin_on(change: Change, command: str, caller: Caller | None, any_id: str) -> Draft:
-    """Start a run. If the id is that of a combination's source, take it out, so that it changes alone."""
+    """Start a draft. If `any_id` is a source of a combination, split it off so that only it changes."""
     draft = begin(change, command, caller)
     if named := change.state.find(bare_id(any_id)):
         release(draft, named)

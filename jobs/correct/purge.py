@@ -51,14 +51,14 @@ class Copy(NamedTuple):
     text: str
     earlier_wordings: tuple[str, ...] = ()
     events: int = 0
-    """The number of recorded events that back it."""
+    """The number of events that are evidence for this entry."""
 
 
 class Remnant(NamedTuple):
     """A place where the erased text, or something like it, remains after a purge."""
 
     place: str
-    """A path within the home, or an entry's or a waiting event's id."""
+    """A path within the home, or the id of an entry or pending event."""
     note: str
 
 
@@ -86,10 +86,10 @@ class Copies:
         self._change, self._state = change, change.state
         self.entries: dict[Entry, str] = {}
         self.events: dict[Event, str] = {}
-        """Events that back no entry. The others are erased with their entries."""
+        """The role of each event to erase that belongs to no entry. Other events go with their entries."""
         if isinstance(named, Entry):
             self._add([named], NAMED)
-            # Add its sources explicitly, since one may be merged into another machine's combination.
+            # Add a combination's sources by id: another machine may have merged one into a different entry.
             self._add(filter(None, map(self._state.entries.get, named.sources)), MERGED)
             while named.status == "merged":
                 named = self._state.entries[named.winner]
@@ -99,7 +99,7 @@ class Copies:
         own = list(self.entries)
         self._add_same_text(self._fingerprints(), is_wanted=lambda entry: True)
         self._add(_replaced_by(self._state, own), EARLIER_VALUE)
-        # Search again for the earlier values, but spare live entries that merely have the same text.
+        # Also find copies of the replaced entries just added, but only copies that are no longer live.
         self._add_same_text(self._fingerprints(), is_wanted=lambda entry: entry.status not in LIVE)
         in_use = (
             one for one in self._state.entries.values() if one.status in LIVE and one not in self.entries
@@ -134,7 +134,7 @@ class Copies:
         return sorted([*entries, *events], key=lambda copy: copy.role != NAMED)
 
     def fingerprints_of(self, entry: Entry) -> set[str]:
-        """The fingerprints that let another machine recognise its own copies of the entry."""
+        """Hashes of the entry's wordings, by which other machines find their copies without the text."""
         texts = wordings_of(entry)
         if self.entries[entry] == NAMED:
             texts += [event.text for event in self.events]
@@ -153,7 +153,7 @@ class Copies:
         for entry, its_role in waiting:
             if entry not in self.entries:
                 self.entries[entry] = its_role
-                # Purging a source erases its combination too, but not the other sources, which are restored.
+                # Purging one source erases its combination too. The other sources are spared and restored.
                 spared = entry.sources if any(one.id in entry.sources for one in self.entries) else ()
                 merged = [other for other in entry.absorbed if other.id not in spared]
                 waiting += [(other, MERGED if role == NAMED else role) for other in merged]
@@ -195,7 +195,7 @@ def version_of(copies: Iterable[Copy]) -> str:
 
 
 def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None = None) -> Purged:
-    """Erase every copy. Raises if `expected`, the version of the copies that were shown, is out of date."""
+    """Erase every copy. Raises if `expected` is set and is not the `version_of` the current copies."""
     with changing(home) as change:
         draft, named = begin(change, "forget", caller), lookup_to_change(change, any_id)
         copies = Copies(change, named)
@@ -225,9 +225,9 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
 
 
 def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run]) -> None:
-    """Erase the copies that `adding` made of statements purged in `purging`.
+    """Erase the entries that the runs in `adding` gave a text that the runs in `purging` erased.
 
-    The two sides had not synced, so no such copy is a deliberate new recording after the purge.
+    The two sets of runs were made without a sync between them, so nobody re-added the text on purpose.
     """
     entries = draft.state.entries
     purges = (record for run in purging for record in run.records if isinstance(record, Purge))
@@ -241,7 +241,7 @@ def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run
 
 
 def _in_doubt_with(change: Change, copies: Copies) -> list[Remnant]:
-    """The entries in an open doubt with a copy. Only a person can tell whether those should go too."""
+    """The entries in an open doubt with a copy. They are reported, not erased, so that a person decides."""
     questions = (question for entry in copies.entries for question in change.state.doubts_about(entry))
     return [
         Remnant(other.id, _erase_too(other.id, "it may be another version of the erased entry"))
@@ -279,7 +279,7 @@ def _purge_of(entry: Entry, fingerprints: Iterable[str]) -> Purge:
 
 
 def _derived_entries(state: State, entry: Entry) -> Iterator[Entry]:
-    """The entries whose text was derived from this one's, or the reverse."""
+    """The entries whose text was derived from `entry`, or from which its text was derived."""
     yield from entry.rival_edits
     yield from entry.combinations
     for question in entry.questions:
@@ -296,7 +296,7 @@ def _replaced_by(state: State, entries: list[Entry]) -> list[Entry]:
     losers: dict[str, list[Entry]] = {}
     for entry in state.entries.values():
         losers.setdefault(entry.winner, []).append(entry)
-    # A combination's sources are not earlier values of it. Those to be erased are in `entries` already.
+    # Skip a combination's sources: they were not replaced, and any to erase are already in `entries`.
     for entry in entries:
         losers[entry.id] = [one for one in losers.get(entry.id, ()) if one.id not in entry.sources]
     found = dict.fromkeys(entries)
@@ -310,7 +310,7 @@ def _replaced_by(state: State, entries: list[Entry]) -> list[Entry]:
 def _find_remnants(change: Change, statements: Iterable[str], details: Iterable[str]) -> list[Remnant]:
     """Search every file of the home for the erased text, to find any copy that the purge missed.
 
-    A match is a whole statement, or a phrase of it or of its details that no remaining statement contains.
+    Whole `statements` always match. A phrase from them or from `details` matches only if no kept text has it.
     """
     whole = {words for words in map(_bare_words, statements) if len(words.strip()) >= _LEAST_CHARACTERS}
     others = _other_statements(change)
@@ -347,7 +347,7 @@ def _erase_too(key: str, reason: str) -> Hint:
 
 
 def _other_statements(change: Change) -> dict[tuple[str, int], str]:
-    """Each text that the memory keeps, by the id of its entry or event and a number."""
+    """The normalised texts of all entries and pending events, by (id, position among that id's texts)."""
     kept: dict[str, list[str]] = {}
     for entry in change.state.entries.values():
         refs = [item.ref for item in entry.evidence]

@@ -1,4 +1,4 @@
-"""The dream: turns new events into changes to entries, by collect, match, settle, promote and age."""
+"""The dream: turns pending events into changes to entries, promotes rules and archives what has expired."""
 
 from contextlib import nullcontext
 

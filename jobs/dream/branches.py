@@ -28,7 +28,7 @@ def _clear_merged_branches(home: Home, draft: Draft) -> None:
             (item.commit for item in reversed(entry.evidence or entry.backing()) if item.commit), ""
         )
         if entry.project and has_merged(entry.project, branch, commit):
-            # A person who set the branch meant "until it is merged", so the change has their rank.
+            # On a hand-written entry the branch means "until merged", so clear it with a person's rank.
             by = PERSON if entry.by_hand else JUDGE
             draft.add(rewording(entry, entry.attributes._replace(branch=""), by, f"{branch} was merged"))
 

@@ -18,9 +18,9 @@ from ...memory.ranks import AGENT, JUDGE, PERSON
 
 
 def archive_expired(draft: Draft, cutoff: Time) -> None:
-    """Archive entries past their `until`, and a long timeline's surplus entries from before the cutoff.
+    """Archive expired entries, and timeline entries that are past both `TIMELINE_LENGTH` and `cutoff`.
 
-    Also restores entries that were archived too early, and updates exceptions whose org entry has changed.
+    Also restores entries archived too early, and updates `exception_to` if its org entry has changed.
     """
     state, timelines = draft.state, defaultdict(list)
     for entry in state.entries.values():
@@ -70,7 +70,7 @@ def archive_events(consumed: dict[Path, list[str]], cutoff: Time, cited: Contain
 
 
 def _ended_early(entry: Entry, now: Time) -> bool:
-    """Whether a dream, with its clock ahead, archived the entry for an end date that has not yet come."""
+    """Whether a dream with a wrong clock archived `entry` before its end date, which is still to come."""
     run, last = entry.history[-1]
     return run.command == "dream" and isinstance(last, Move) and now <= entry.attributes.until < run.at
 

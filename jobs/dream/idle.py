@@ -36,7 +36,7 @@ def note_idle(change: Change, *, is_clean: bool) -> None:
     `is_clean` is false if the dream gave a warning or skipped a file, which the next one must do again.
     """
     home, path = change.home, change.home.local / local_layout.IDLE
-    # The digest comes first: the checks below find earlier changes, and `is_idle` finds later ones.
+    # Take the digest first, so that no change is missed: the checks below see any made before it.
     inputs = _inputs_digest(home)
     is_quiet = note_quiet_folders(home, change.scan().consumed)
     has_verdicts = bool(list_folder(home.local / local_layout.VERDICTS))
@@ -74,7 +74,7 @@ def _inputs_digest(home: Home) -> str:
 
 
 def _git_refs(home: Home) -> Iterator[str]:
-    """Where git stores the branches of each known checkout. A merge or a commit can settle an entry."""
+    """The paths of git's refs in each known checkout. A new commit or merge can give a dream work."""
     for folder in sorted(folder for folders in known_checkouts(home).values() for folder in folders):
         if checkout := checkout_at(folder):
             for name in ("refs/heads", "refs/remotes/origin", "packed-refs", "reftable"):

@@ -25,7 +25,7 @@ def ask_about_proposals(draft: Draft) -> None:
 
 
 def settle_by_the_code(home: Home, draft: Draft) -> None:
-    """Settle doubts in which the code has lost what the old entry names and has what the new one names."""
+    """Answer a doubt with `update` if the code has the new entry's anchors and no longer the old one's."""
     doubts: dict[str, list[Question]] = {}
     for question in draft.state.open_questions():
         if question.type != PAIR or question.needs_a_person:
@@ -47,7 +47,7 @@ def settle_by_the_code(home: Home, draft: Draft) -> None:
 
 
 def let_lapse(draft: Draft, days: int) -> None:
-    """Close questions left unanswered for `days`. A doubt's entries both stay, no longer shown as a pair."""
+    """Close questions left unanswered for `days`. Both entries of a closed doubt stay active."""
     cutoff = clock.shift(draft.run.at, days=-days)
     for question in draft.state.open_questions():
         if _can_lapse(question) and question.at < cutoff:

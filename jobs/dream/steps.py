@@ -104,7 +104,7 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
 
 
 def _waiting(change: Change, draft: Draft) -> list[Event]:
-    """The events to settle now. Those from a transcript wait for review, and are skipped once too old."""
+    """The pending events, except those from a transcript. Those need review, and are skipped when old."""
     for event in change.scan().events:
         if event.origin == TRANSCRIPT and (event.recorded or event.at) < _cutoff(change):
             draft.add(Skip(event.id, "it came from a transcript, and nobody accepted it"))

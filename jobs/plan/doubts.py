@@ -34,7 +34,7 @@ class _Doubt(NamedTuple):
 def ask_about_doubts(
     draft: Draft, neighbours: Neighbours, new: Iterable[Entry], among: Collection[Entry] | None = None
 ) -> None:
-    """Ask about new entries that resemble others or that the judge doubted. `among` limits the others."""
+    """Ask about `new` entries that resemble another (one of `among`, if given) or that a judge doubted."""
     state, entries = draft.state, latest_comparable(new)
     doubts = list(_close_pairs(draft, neighbours, entries, among))
     for question in draft.doubts:
@@ -93,5 +93,5 @@ def _may_be_the_same(first: Entry, last: Entry) -> bool:
         return False
     if by_headings(first.text, last.text):
         return False
-    # If the words show a changed value or another subject, the dream has already handled the pair.
+    # Do not ask if the word rules find a changed value or another subject: the dream handles those.
     return not by_words(first.text, last.text).rules_out_a_merge

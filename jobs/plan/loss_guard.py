@@ -23,7 +23,7 @@ def defer_mass_retirements(
 ) -> None:
     """Remove mass retirements from the draft, and ask one question for each file instead.
 
-    Sync passes `merges=False`: when two homes first meet, most of a file may rightly be merged.
+    `merges=False` counts only replacements. Sync uses it, as a first sync may rightly merge most of a file.
     """
     state, sizes = draft.state, Counter(before.values())
     deferred = mass_retirements(draft, before, sizes.__getitem__, merges=merges)

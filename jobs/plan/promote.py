@@ -80,7 +80,7 @@ class Promoter:
                 self._draft.add_all(excepting(match.entry, rule.id, JUDGE, match.reason))
 
     def _is_same_as(self, rule: Entry, entry: Entry, matcher: Matcher) -> bool:
-        """Whether the entry directly matches the rule. A cluster is a chain, so its two ends may differ."""
+        """Whether `entry` itself matches `rule`. Two members of a cluster may match only through others."""
         answers = (self._state.answers.get(question.id) for question in entry.questions)
         if any(answer and answer.answer == "same" for answer in answers):
             return True
@@ -103,8 +103,8 @@ class Promoter:
             ]
             known = {other: self._state.verdict_on(entry, other) for other in dict.fromkeys(near + answered)}
             known.pop(entry, None)
-            # Undoing a promotion marks the rule distinct from its sources. Ignore that verdict here, so that
-            # the vetoed rule still matches them and blocks another promotion.
+            # An undone promotion marks the org rule distinct from its sources. Ignore that verdict, so that
+            # the undone rule joins their cluster and blocks a second promotion.
             known |= {other: "" for other in known if is_vetoed(other)}
             self._judged[entry] = [
                 Match(other, verdict, "answered") for other, verdict in known.items() if verdict
@@ -171,7 +171,7 @@ class Promoter:
 
 
 def _independent_sessions(cluster: list[Entry]) -> int:
-    """The number of sessions that back the cluster. A batch counts once, however many sessions it names."""
+    """The number of sessions that recorded any of these rules. Echoes do not count; a batch counts once."""
     backing = [item for entry in cluster for item in entry.backing() if not item.echo]
     return min(
         len({item.session for item in backing}), len({item.together or item.event for item in backing})

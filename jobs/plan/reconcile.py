@@ -33,7 +33,7 @@ _REASON = "two machines answered one question differently"
 
 _CORRECTED = "its combination was corrected on another machine"
 _SMALL_LAYER = 100
-"""A worksheet usually shows all of a layer this small, so all its entries count as neighbours."""
+"""In a layer up to this size, all entries count as neighbours, as one worksheet usually shows them all."""
 
 
 def reconcile(draft: Draft, tiers: Tiers, ours: Sequence[Run], theirs: Sequence[Run]) -> None:
@@ -126,7 +126,7 @@ def _ask_about_rival_replacements(draft: Draft, record: Replace) -> None:
 
 
 def _keep_unseen_edits(draft: Draft, editing: Sequence[Run], retiring: Sequence[Run]) -> None:
-    """Restore and ask about entries that one side retired while a person edited them on the other."""
+    """Restore and ask about entries retired by the `retiring` runs but hand-edited by the `editing` runs."""
     state, reason = draft.state, "one was edited by hand while the other took its place"
     edits = {r.id: r for r in _records(editing) if isinstance(r, Reword) and r.by_hand}
     for record in (r for r in _records(retiring) if isinstance(r, Replace | Merge)):
@@ -142,7 +142,7 @@ def _keep_unseen_edits(draft: Draft, editing: Sequence[Run], retiring: Sequence[
 
 
 def _restated(state: State, ours: Sequence[Run], theirs: Sequence[Run]) -> list[Entry]:
-    """The entries that one side replaced while the other side recorded them again."""
+    """The entries that one machine replaced while the other recorded them again."""
     found: dict[Entry, None] = {}
     for replacing, backing in ((ours, theirs), (theirs, ours)):
         replaced = {record.id for record in _records(replacing) if isinstance(record, Replace)}
@@ -168,7 +168,7 @@ def _bring_back(draft: Draft, entry: Entry) -> None:
 
 
 def _settle_clashing_answers(draft: Draft, ours: Sequence[Run], theirs: Sequence[Run]) -> None:
-    """Resolve questions that the two sides answered differently.
+    """Resolve questions that `ours` and `theirs` answered differently.
 
     A person's answer wins over any other. If both are a person's, the question is reopened.
     """
@@ -204,7 +204,7 @@ def _was_retired_by(entry: Entry, question: str, runs: Sequence[Run]) -> bool:
 
 
 def _follow_changed_sources(draft: Draft, runs: Sequence[Run]) -> None:
-    """Withdraw the combinations whose sources the other side changed meanwhile."""
+    """Undo each combination whose sources another machine changed before the sync."""
     state = draft.state
     # Collect these first, since releasing one source also releases the others.
     combined = {entry for entry in state.entries.values() if is_combined(state, entry)}
@@ -217,7 +217,7 @@ def _follow_changed_sources(draft: Draft, runs: Sequence[Run]) -> None:
             continue
         if isinstance(record, Replace) and source in combined:
             release(draft, source)
-            # Its replacement may have been replaced since, and the fold accepts only a current one.
+            # The winner may itself have been replaced, so name its successor: the fold needs a live one.
             draft.add(record._replace(winner=state.successor(winner).id))
         elif source.id in winner.sources and _was_corrected(winner):
             _apply_correction(draft, source, winner)
@@ -230,7 +230,7 @@ def _was_corrected(combined: Entry) -> bool:
 
 
 def _apply_correction(draft: Draft, source: Entry, corrected: Entry) -> None:
-    """Apply a combination's correction to a source that the other machine has combined differently."""
+    """Apply a correction of the combination `corrected` to `source`, which is in another combination."""
     if not release(draft, source):
         return
     if corrected.status == "forgotten":
@@ -269,7 +269,7 @@ def _shown_in(run: Run) -> set[str]:
 
 
 def _read_in(state: State, runs: Sequence[Run]) -> dict[Entry, None]:
-    """The active entries that these runs read for the first time, or combined."""
+    """The active entries that a model read for the first time, or wrote as combinations, in `runs`."""
     keys: list[str] = []
     for record in _records(runs):
         if isinstance(record, Read):

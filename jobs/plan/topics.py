@@ -33,11 +33,11 @@ class Topics:
         return self._draft.add(Topic(entry.id, topic, by, has_heading))
 
     def is_placed_by_a_person(self, entry: Entry) -> bool:
-        """Whether a person chose its topic, or wrote the heading or lead-in above its line."""
+        """Whether a person chose the topic of `entry`, or wrote the heading or lead-in above its line."""
         return entry.topic_by == PERSON or any(one in self._layout(one.file)[1] for one in entry.family())
 
     def _layout(self, file: str) -> tuple[Headings, set[Entry]]:
-        """A file's headings, and the entries under a lead-in or a person's heading other than a date."""
+        """A file's headings, and the entries under a lead-in or a hand-written, non-date heading."""
         if file not in self._layouts:
             reading = self._places.read(file, self._files.get(file, b""))
             headings = Headings(file, reading.document, self._places.made_headings(file))
@@ -80,7 +80,7 @@ def assign_topics(change: Change, draft: Draft, neighbours: Neighbours, events: 
             may_set = entry in added or not entry.topic or event.rank == PERSON
             if may_set and entry.project == event.project:
                 topics.assign(entry, event.topic, event.rank)
-    # An entry that replaces another keeps the old line's position, so it inherits no topic.
+    # An entry that replaces another takes over its line, so it gets no topic from a neighbour.
     winners = {record.winner for record in records if isinstance(record, Replace)}
     sorted_layers = {layer for layer, own in neighbours.layers.items() if any(one.topic for one in own)}
     for entry in latest_comparable(added):

@@ -86,7 +86,7 @@ def status(home: Home) -> ScheduleStatus:
 
 
 def install(home: Home, *, dry_run: bool = False, scheduler: str = "", at: str = "") -> list[str]:
-    """Install the job in the named scheduler, else in the best that accepts it. Returns the changes."""
+    """Install the job in `scheduler`, or else in the first that accepts it. Returns the changes."""
     wanted = scheduler or _setting()
     if wanted == "off":
         return []
@@ -108,7 +108,7 @@ def remove(home: Home, *, dry_run: bool = False) -> list[str]:
 
 
 def move(home: Home, at: str) -> list[str]:
-    """Set the time of day, also in the scheduler if one has the job."""
+    """Set the job's time of day to `at`, in the settings and in any scheduler that has the job."""
     if _schedulers_with_job(home):
         return install(home, at=at)
     is_new = at != home.settings.dream_at
@@ -185,7 +185,7 @@ def _install_in_first(
 
 
 def _remove_from(installed_in: list[Scheduler], name: str, dry_run: bool) -> list[str]:
-    # launchd's two domains share a file, so installing in one has already removed the job from the other.
+    # Check again: launchd's two domains share a plist, so installing in one removes the job from the other.
     remaining = [scheduler for scheduler in installed_in if scheduler.read(name)]
     if not dry_run:
         for scheduler in remaining:
@@ -230,7 +230,7 @@ def _unit_fault(home: Home, scheduler: Scheduler) -> str:
 
 
 def _installed_at(home: Home, now: Time) -> Time:
-    # The first release wrote no mark, but its `setup` wrote the settings just before installing the job.
+    # The first release wrote no mark file. Fall back on the settings, saved just before it installed.
     for path in (schedule_folder(home) / _INSTALLED_MARK, home.local / local_layout.SETTINGS):
         with suppress(OSError):
             return clock.from_epoch(path.stat().st_mtime)

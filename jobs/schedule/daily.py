@@ -69,18 +69,17 @@ class JobResult(NamedTuple):
 
 
 class TimedOut(BaseException):
-    """The step exceeded its time limit."""
+    """The step exceeded its time limit. It is not an `Exception`, so that a step cannot swallow it."""
 
 
 class Stopped(BaseException):
-    """The system or a person asked the process to end."""
+    """The process got SIGTERM. It is not an `Exception`, so that a step cannot swallow it."""
 
 
 def daily_steps(home: Home, *, hourly: bool = False) -> list[JobStep]:
     """The steps to run for this home.
 
-    An `hourly` run calls the judge only if it has not been called for a day, since each call resends much of
-    the previous one.
+    To save tokens, an `hourly` run skips the language model if it was called in the last day.
     """
     now = clock.now()
     use_judge = not hourly or read_usage(home, now).called < clock.shift(now, days=-1)
@@ -92,7 +91,7 @@ def daily_steps(home: Home, *, hourly: bool = False) -> list[JobStep]:
 
 
 def run_job(home: Home, steps: Sequence[JobStep], progress: Progress, *, if_due: bool = False) -> JobResult:
-    """Run the steps in order, unless the job is already running or, with `if_due`, is not due."""
+    """Run `steps` in order. Does nothing if the job is running, or if `if_due` is set and it is not due."""
     with _job_lock(home.require()) as is_acquired:
         if not is_acquired:
             return JobResult([], "the daily job is already running")
@@ -228,7 +227,7 @@ def _check(home: Home, progress: Progress) -> None:
 
 
 def _prepare_search(home: Home, progress: Progress) -> None:
-    """Compute the vectors of entries that arrived by sync, because a hook has no time to."""
+    """Compute the embeddings of entries that arrived by sync, because a hook has no time to."""
     from ...memory.recall.search import prepare
 
     prepare(home)
@@ -252,9 +251,6 @@ def _job_lock(home: Home) -> Iterator[bool]:
         except BlockingIOError:
             is_acquired = False
         yield is_acquired
-
-
-# These two do not derive from Exception, so that no handler inside a step can swallow them.
 
 
 @contextmanager

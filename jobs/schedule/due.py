@@ -23,8 +23,8 @@ OFFLINE_RETRY_MINUTES = 2
 class LastRun(NamedTuple):
     """The last daily run that finished. A killed run is not recorded, so the job stays due.
 
-    The error is kept here because a dream or sync by hand overwrites the step's outcome in `health`. A step
-    may fail only under the scheduler, for example without an ssh key, and that must stay visible.
+    It keeps its own copy of the error, because a manual dream or sync overwrites the one in `health`. So a
+    step that fails only under the scheduler (say, without an ssh key) is still reported.
     """
 
     started: Time

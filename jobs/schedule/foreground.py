@@ -142,5 +142,5 @@ def _local_zone() -> tzinfo:
     try:
         return get_localzone()
     except (LookupError, ValueError):
-        # The zone has no name, as with `TZ=CET-1CEST`. Use a fixed offset: an early trigger is rescheduled.
+        # An unnamed zone (`TZ=CET-1CEST`) gets a fixed offset. `_run` reschedules if it starts early.
         return datetime.now().astimezone().tzinfo or UTC

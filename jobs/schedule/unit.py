@@ -124,9 +124,9 @@ def tool_error(answer: subprocess.CompletedProcess[bytes]) -> DreamfoldError:
 
 
 def _outlasts_the_login(socket: Path) -> bool:
-    """Whether the socket's path is permanent, as 1Password's and gpg's are.
+    """Whether this ssh-agent socket keeps its path across logins, as 1Password's and gpg's do.
 
-    A temporary path must not go into a unit: once dead, it would hide the system's own ssh agent.
+    A temporary path in a unit would outlive its socket, and stop ssh from finding the system's agent.
     """
     if socket.is_relative_to(Path.home()):
         is_temporary = socket.is_relative_to(Path.home() / ".ssh" / "agent")

@@ -36,7 +36,7 @@ class Synced(NamedTuple):
     sent: int = 0
     """Entries whose changes were pushed."""
     unsent: int = 0
-    """Waiting events. The other machines get them only after a dream and another sync."""
+    """Pending events. Other machines get them only after a dream and another sync."""
 
 
 def sync(
@@ -64,7 +64,7 @@ def sync(
 
 
 def held_error(synced: Synced) -> DreamfoldError:
-    """The error to report when files were held back from a sync."""
+    """The error to report when faulty curated files were left out of a sync."""
     causes = [warning for warning in synced.warnings if isinstance(warning, HeldBackWarning)]
     return DreamfoldError("; ".join(causes), "correct that and sync again; everything else was exchanged")
 
@@ -111,7 +111,7 @@ def _run_rounds(
             verb = "fetch from" if isinstance(error, DiskFullError) else "reach"
             raise _with_hint(f'could not {verb} the remote "{remote}"', error) from None
         if refused_at[-2:] == [head.commit] * 2:
-            break  # Nobody pushed before us, so trying again will not help.
+            break  # Two pushes failed at this same head, so it was not a race. Stop retrying.
         change = _begin(home, repository, head)
         known = set(change.state.questions) if known is None else known
         before = _entry_contents(change) if before is None else before

@@ -97,7 +97,7 @@ class Exchange:
         return [run for run in self._change.runs if run.path in paths]
 
     def _pulls_purge(self) -> bool:
-        # A purge may arrive without updated files, if its machine has since made the project private.
+        # A pulled purge forces a redraw: its machine pushes no files for a project now made private.
         return any(_purges(run).records for run in self._their_runs())
 
     def _is_shared(self, file: str) -> bool:
@@ -139,8 +139,8 @@ class Exchange:
                 change.warnings.append(
                     f"on the remote, {file} {fault.cause}; it was masked, but it remains in git history"
                 )
-        # Compare the edit with the entries that the remote had, since its author saw no others. Include local
-        # purges too: they have blanked the text by which a purged entry's line would be recognised.
+        # Compare the edit only with the entries that the remote had: its author saw no others. Add unpushed
+        # purges too, because only their digests can still identify a purged entry's line.
         shared = own.blobs.keys() | self._head.blobs.keys()
         seen = State(run if run.path in shared else _purges(run) for run in change.runs)
         captured = capture(seen, {file: Edit(before.get(file), theirs.get(file), saved) for file in files})
@@ -198,7 +198,7 @@ class Exchange:
             if own is not None and other is not None:
                 merged[file] = merge_layout(places, file, base, own, other)
             else:
-                # Accept a deletion only if the file has no entries and the other side did not change it.
+                # One machine lacks this file. Delete it only if it is unchanged and has no entries.
                 left = other if own is None else own
                 is_deleted = left == base and self._head.commit and not places.standing(file)
                 merged[file] = None if is_deleted else left
@@ -245,7 +245,7 @@ def _unite_ledgers(change: Change, repository: SyncRepository, head: SyncedTree)
 
 
 def _unpushed(change: Change, head: SyncedTree) -> list[Run]:
-    """The shared runs that the remote lacks, after removing the records of now private projects from them."""
+    """The shared runs that the remote lacks. First rewrites them to drop private projects' records."""
 
     def lacking() -> list[Run]:
         return [run for run in change.runs if layout.is_ledger(run.path) and run.path not in head.blobs]

@@ -45,7 +45,7 @@ _SETTINGS = (
     "protocol.ext.allow=never",
 )
 _VARIABLES = {
-    # The daily job may run an older git than the terminal does, and that cannot read a reftable.
+    # Avoid the reftable format: the daily job may run an older git that cannot read it.
     "GIT_DEFAULT_REF_FORMAT": "files",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",

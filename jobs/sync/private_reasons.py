@@ -23,7 +23,7 @@ def remove_private_reasons(draft: Draft, project: str) -> list[str]:
 
 
 def without_private_reasons(state: State, run: Run, private: Container[str]) -> Run:
-    """An unpushed run, without the private reasons that have since been removed from org rules."""
+    """A copy of `run` without any `why` that came from a `private` project and has left its org rule."""
 
     def is_taken_back(record: Add | Reword) -> bool:
         entry = state.entries.get(record.id)
@@ -39,7 +39,7 @@ def without_private_reasons(state: State, run: Run, private: Container[str]) -> 
 
 
 def _reasons(entry: Entry, projects: Container[str]) -> set[str]:
-    """The reasons that the entry got from these projects and from no other."""
+    """The `why` texts that `entry` got from `projects` and from no other project."""
     sources = [one for one in entry.family() if one.project and one.why]
     theirs = {one.why for one in sources if one.project in projects}
     return theirs - {one.why for one in sources if one.project not in projects}

@@ -120,7 +120,7 @@ def allow_code_remote(home: Home, url: str) -> None:
 
 
 def require_no_code(home: Home, paths: Iterable[str]) -> None:
-    """Raise if these files of the remote are code or other work, unless the user has allowed that.
+    """Raise if the remote's `paths` include code or other work. `allow_code_remote` turns this off.
 
     This protects against giving the address of a code repository by mistake.
     """
@@ -159,7 +159,7 @@ def _check_url(address: str) -> None:
     helper = _HELPER.fullmatch(address)
     try:
         url = urlsplit(address.partition("::")[2] if helper else address)
-        _ = url.port  # Reading it checks it.
+        _ = url.port  # Raises ValueError if the port is invalid.
     except ValueError:
         raise InputError("the remote's URL has a host or port that cannot be read", _FORMS) from None
     if url.password:
@@ -168,7 +168,7 @@ def _check_url(address: str) -> None:
         )
     if not url.scheme:
         raise InputError("the remote's URL does not start with a scheme such as https:// or ssh://", _FORMS)
-    # Any other scheme belongs to a remote helper or to a rewrite in the user's git settings.
+    # Check the host only for known schemes. Others belong to a remote helper or a git URL rewrite.
     if url.scheme in _SCHEMES and url.scheme != "file" and not _HOST.fullmatch(url.hostname or ""):
         raise InputError("the remote's URL names no valid host", _FORMS)
 

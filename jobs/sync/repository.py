@@ -32,7 +32,7 @@ class SyncedTree(NamedTuple):
     commit: str
     blobs: dict[str, str]
     spellings: dict[str, str]
-    """Each path as the commit spells it, which may differ in case or Unicode normal form."""
+    """For each normalised path, the path in the commit. Case or Unicode normal form may differ."""
 
 
 class SyncRepository:
@@ -96,7 +96,7 @@ class SyncRepository:
         return self._trees[commit]
 
     def read(self, blobs: Iterable[str], *, missing_ok: bool = False) -> dict[str, bytes]:
-        """Read blobs by id. `missing_ok` skips those that are gone, as after a restart of the history."""
+        """Read blobs by id. `missing_ok` skips those that are gone, as after `--restart-history`."""
         found = {}
         for blob in set(blobs):
             data = self._git.read(blob)
@@ -162,7 +162,7 @@ class SyncRepository:
         self._git.run("update-ref", "--stdin", stdin="".join(lines).encode())
 
     def tidy(self) -> None:
-        """Pack the repository if needed. After a restart of the history, delete the old objects at once."""
+        """Pack the repository if needed. If its history was replaced, delete the old objects at once."""
         self._git.close()
         if self._restart_mark.exists():
             self._git.run("gc", "--quiet", "--prune=now")
@@ -199,8 +199,7 @@ class SyncRepository:
             branch = next(name for name in (*default, "main", "master", *branches) if name in branches)
             self._require_fit_for_memory(branch, branches)
         else:
-            # An empty remote reveals its default branch only to a clone, which in older gits must not be
-            # bare.
+            # Only a clone learns an empty remote's default branch. Older gits need a non-bare one.
             with tempfile.TemporaryDirectory() as folder:
                 clone = ("clone", "--quiet", "--no-checkout", "--template=", "--", self._url, folder)
                 self._git.run(*clone, seconds=self._seconds)
@@ -216,8 +215,7 @@ class SyncRepository:
             for branch in dict.fromkeys([default, *branches]):
                 require_no_code(self._home, (path for path, _, _ in self._files(_REMOTE + branch)))
         except CodeRemoteError:
-            # Keep no copy of the fetched code: delete it now, or at the next sync if the repository is in
-            # use.
+            # Delete the fetched code. If this repository has synced before, leave that to the next `tidy`.
             if self._git.resolve(_BASE):
                 write_file(self._restart_mark, b"")
             else:

@@ -40,8 +40,8 @@ from ..lookup import lookup
 from ..report import find_run, undone_runs, was_reported
 from .inverse import Inverse, reopen
 
-# Undo without a target skips these. The daily check shows no report, and undoing `project private` would
-# share a private reason.
+# Undo without a target skips these commands: the user saw no report of a `check`, and undoing `private`
+# would sync a private project's `why` again.
 _SKIPPED_COMMANDS = ("undo", "check", "private")
 _EDITS = (HAND_EDIT, "host edit")
 _SEE_THE_RUNS = Hint(LIST_RUNS, " lists every run")
@@ -98,7 +98,7 @@ def _last_reported(change: Change, *, even_if_undone: bool) -> list[Run]:
             or all(map(_is_routine, run.records))
         ):
             continue
-        # Hand edits are captured silently, so choose one only if it deleted a line or a report showed it.
+        # The user may not know of a hand-edit run. Pick one only if it deleted a line or was reported.
         is_deletion = any(isinstance(record, Forget) for record in run.records)
         if run.command not in _EDITS or is_deletion or was_reported(change.home, run.id):
             return find_run(change.runs, run.id)
@@ -176,7 +176,7 @@ def _undo_entry(change: Change, draft: Draft, entry: Entry, any_id: str, drop_ev
 
 
 def _repeat_named(change: Change, entry: Entry, any_id: str) -> Event | None:
-    """The event with that id, if it was merged into the entry rather than being its origin."""
+    """The event `any_id`, if it was merged into `entry` as a repeat. None for the entry's first event."""
     repeats = {item.event for item in entry.evidence if entry.by_hand or item is not entry.evidence[0]}
     for event in find_events(change.home, {any_id} & repeats):
         return event._replace(project=change.state.names.layer(event.project))

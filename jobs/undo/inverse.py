@@ -49,9 +49,9 @@ from ..change import Change
 
 _UNDONE = "undone"
 
-# When undoing these runs, reopening a question is not enough: they would decide it the same way again.
+# Commands that would repeat an undone decision, so their questions are not simply reopened.
 _AUTOMATIC = ("dream", "sync", WORKSHEET)
-# These runs file events that were waiting for a person's consent.
+# Commands that turn events into entries with a person's consent. An undo makes those events pending again.
 _CONSENTING = ("answer", "undo")
 
 
@@ -167,7 +167,7 @@ class Inverse:
         return not self._only or entry_id in self._only
 
     def _earlier(self, entry: Entry) -> Entry | Add | None:
-        """The state to restore. None if the entry must be withdrawn instead, as a promoted org rule must."""
+        """The state to restore `entry` to. None if it must be removed instead, like a promoted org rule."""
         if old := self._before.entries.get(entry.id):
             return old
         first = entry.history[0].record
@@ -195,7 +195,7 @@ class Inverse:
             if not earlier and self._run.command == "rename" and now.current(new) == new:
                 # Also move back whatever was added under the new name since.
                 self._draft.add(Rename(new, name))
-        # The name was earlier an alias of a third project. Clear its alias first, then restore that one.
+        # Restore the aliases that the run overwrote. `Rename(name, name)` clears the current one first.
         for name, earlier in changed.items():
             if earlier:
                 self._draft.add(Rename(name, name))
@@ -256,7 +256,7 @@ class Inverse:
         if was in (left, _location_of(now)):
             return None
         if now.status == "merged" and self._now.holder(now).status not in LIVE and was.status in LIVE:
-            # Skip it: it was merged into an entry that has since been retired.
+            # Do not restore an entry whose merge target has since been retired.
             self._left_alone.add(entry.id)
             return None
         if _location_of(now) == left:
@@ -332,7 +332,7 @@ class Inverse:
         if now.by_hand and _wording_of(now) != _wording_of(entry):
             self._left_alone.add(entry.id)
             return
-        # Split off the entries and events that were merged into it later, so that they are not lost.
+        # Split off whatever was merged into the entry after the run, so that it is not lost.
         for other in list(now.absorbed):
             _put_in_file(self._draft, other, _location_of(other), other.section)
         later = {item.event for item in now.evidence} - {item.event for item in entry.evidence}
@@ -453,7 +453,7 @@ def reopen(change: Change, draft: Draft, event_ids: set[str]) -> None:
 
 
 def redo_answer(change: Change, draft: Draft, question_id: str, choice: str) -> None:
-    """If the same answer was given before and undone, revert that undo, including the vetoes that it left."""
+    """If `choice` was given to this question before and undone, revert the undo so that it applies again."""
 
     def is_the_answer(run: Run) -> bool:
         return run.command == "answer" and any(

@@ -13,7 +13,7 @@ _FORM = "the worksheet's instructions show the form of an answer; nothing was ch
 
 
 class _Part(BaseModel):
-    # An id may consist of digits, which a model then writes as a number.
+    # Accept numbers as strings, because a model may write an all-digit id as a number.
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     @model_validator(mode="before")

@@ -40,12 +40,12 @@ from .sheet import Manifest, read_manifest
 _MOST_CUES, _CUE_CHARACTERS = 8, 80
 _MOST_SENTENCES, _SENTENCE_CHARACTERS = 16, 500
 _SHARE_OF_NEW_WORDS = 0.5
-"""An overview sentence is a summary, so it may use more new words than a combination may."""
+"""The share of an overview sentence's words that may be absent from the entries that it cites."""
 
 
 class Refusal(NamedTuple):
     answer: dict[str, object]
-    """The part, under its key in the answer."""
+    """The refused part of the answer, as {field name: value}."""
     reason: str
 
 
@@ -306,7 +306,7 @@ class _Applier:
             self.applied += len(sentences)
 
     def _sentence(self, part: Cited, shown: Sequence[OverviewSentence]) -> Sentence:
-        # A sentence that was shown may cite entries that did not fit in the worksheet.
+        # Also accept ids cited by the old overview, even if those entries did not fit in the worksheet.
         cited = {entry.id: entry for one in shown for entry in one.entries}
         found = (cited.get(key) or self._entries([key])[0] for key in part.entries)
         entries = list(dict.fromkeys(found))

@@ -69,7 +69,7 @@ class Usage(NamedTuple):
     called: Time = ""
     failure: str = ""
     failed_on: str = ""
-    """A digest of the layer whose worksheet failed."""
+    """A digest of the name of the layer whose worksheet failed. That layer is sent last next time."""
 
 
 def read_usage(home: Home, now: Time) -> Usage:

@@ -22,9 +22,9 @@ from .backlog import Usage, judges_backlog, read_usage, write_usage
 from .sheet import DEFAULT_BUDGET, LEAST_BUDGET, Worksheet, make_worksheet
 
 _OLLAMA_PORT, _OLLAMA_CONTEXT = 11434, 4096
-"""Ollama silently drops whatever exceeds its default context."""
+"""Worksheets for this port are sized to Ollama's default context, as it silently drops any excess."""
 _SHARE_OF_CONTEXT = 0.6
-"""The rest is for the answer."""
+"""The share of the model's context that a worksheet may fill. The rest is for the answer."""
 _THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
 
 # Pairs with known answers, added to every worksheet to detect a model that guesses or always answers alike.

@@ -30,7 +30,7 @@ class RefusedError(Exception):
 
 
 def same(state: State, keep: Entry, others: Sequence[Entry]) -> Iterator[Record]:
-    """Merge `others` into `keep`. Apply each record before taking the next, since it may change `keep`."""
+    """Yield records that merge `others` into `keep`. Apply each at once: the next depends on it."""
     _check_mergeable(state, [keep, *others])
     for other in others:
         if loss := loses(f"{keep.text}. {keep.why}" if keep.why else keep.text, other.text):

@@ -33,7 +33,7 @@ DEFAULT_BUDGET = 16_000
 LEAST_BUDGET = 2_000
 
 _MOST_NEW = 120
-"""With more new entries, the answer would exceed the output limit of many models."""
+"""The most unread entries in a worksheet. With more, the answer would be too long for many models."""
 _FEWEST_NEW = 10
 """Try to include this many new entries, even if fewer of their neighbours then fit."""
 _MOST_TOPICS = 40
@@ -87,7 +87,7 @@ class Manifest(NamedTuple):
     questions: list[str]
     sentences: list[str]
     pairs_only: bool
-    """The worksheet showed only the statements of its questions."""
+    """Whether the worksheet showed only the pairs of entries that its questions ask about."""
     tokens: int
 
 
@@ -121,7 +121,7 @@ def read_again(home: Home, caller: Caller, *, all_projects: bool = False) -> Cor
 def make_worksheet(
     change: Change, work: Backlog, budget: int, *, pairs_only: bool = False, with_schema: bool = True
 ) -> Worksheet:
-    """Build a worksheet and save its manifest. With `pairs_only`, it has only the questions' statements."""
+    """Build a worksheet and save its manifest. `pairs_only` limits it to the entries in questions."""
     from .answer import answer_schema
 
     layer = work.layer
@@ -187,7 +187,7 @@ def _frame_tokens(*parts: object) -> int:
 
 
 class _Chooser:
-    """Chooses the entries and questions that fit the budget. Only read entries are shown as context."""
+    """Chooses what fits the budget: unread entries, questions, and already read entries as context."""
 
     def __init__(self, layer: Layer, tokens_left: int, pairs_only: bool) -> None:
         self._layer, self._pairs_only, self._budget = layer, pairs_only, tokens_left
@@ -199,7 +199,7 @@ class _Chooser:
 
     def fill(self, work: Backlog, neighbours: Neighbours, own: Sequence[Entry]) -> None:
         def read_near(entry: Entry) -> list[Entry]:
-            # Skip unread neighbours: each is compared with this entry when it is sent as new.
+            # Skip unread neighbours: they are compared with `entry` when their own turn comes.
             return [one.entry for one in neighbours.of(entry) if not one.entry.is_unread]
 
         if len(work.entries) <= _MOST_NEW and self._fits(own):
@@ -235,7 +235,7 @@ class _Chooser:
         return self._rows[entry]
 
     def _take_questions(self, questions: Iterable[Question], reserve: int) -> None:
-        """Add the questions that fit, except those about an unread entry of this layer that is not shown."""
+        """Add questions while `reserve` tokens remain. Skip any whose unread entry is not shown."""
         for question in questions:
             own = (one for one in question.entries if one.project == self._layer and not self._pairs_only)
             cost = self._cost(question.entries) + count_tokens(_encode([one.id for one in question.entries]))
@@ -247,7 +247,7 @@ class _Chooser:
                 self.questions.append(question)
 
     def _how_many(self, groups: Iterable[list[Entry]], tokens_left: int) -> int:
-        """How many of the first groups fit together."""
+        """How many of `groups`, taken in order, fit in `tokens_left`."""
         seen: set[Entry] = set()
         number = 0
         for group in groups:
@@ -270,8 +270,7 @@ class _Chooser:
         return sum(count_tokens(_encode(self.row(one))) + 1 for one in entries if one not in self.shown)
 
     def _row(self, entry: Entry) -> Row:
-        # Limit text and reason together to about a quarter of the budget. ASCII has more characters per
-        # token.
+        # Cut `text` and `why` to an eighth of the budget each, at 3 characters a token for ASCII, else 1.
         most = self._budget // 8 * (3 if f"{entry.text}{entry.why}".isascii() else 1)
         text, why = shorten(entry.text, most), shorten(entry.why, most)
         if self._pairs_only:
