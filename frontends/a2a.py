@@ -166,7 +166,7 @@ class QueueHandler(RequestHandler):
         )
 
     async def _idempotently(self, message: types.Message, work: Callable[[Fleet], Task]) -> Task:
-        """Run `work`, unless this message was handled before; then return its task."""
+        """Run `work` and return its task. If `message` is a retry, return the earlier task instead."""
         key = ids.derive(self._queue, message.task_id, message.message_id, length=16)
 
         def change(fleet: Fleet) -> Task:

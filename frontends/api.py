@@ -1,4 +1,4 @@
-"""The Python API, which is also `dreamfold.api`. What `__all__` names is public; no other module is.
+"""The Python API, imported as `dreamfold.api`. Only the names in `__all__` are public.
 
 Each method does what the command of the same name does, and returns what that prints with `--json`.
 """
@@ -215,7 +215,7 @@ class Synced(TypedDict):
 
 
 class Memory:
-    """One home, seen from one project. What is not given is detected, as on the command line."""
+    """Access to one home from one project. Omitted arguments are detected, as on the command line."""
 
     def __init__(
         self,
@@ -228,7 +228,7 @@ class Memory:
         self._home, self._project, self._agent, self._session = Home(home), project, agent, session
 
     def init(self, remote: str | None = None) -> Self:
-        """Make the home, adopt it in place, or join a remote. It is safe to repeat."""
+        """Create the home, use an existing folder as one, or join a remote. It is safe to repeat."""
         self._do(home_actions.init, remote=remote)
         return self
 
@@ -257,17 +257,17 @@ class Memory:
         return cast(Recorded, self._do(recording.remember, **fields)["events"][0])
 
     def wrap_up(self, items: Iterable[str | Mapping[str, object]]) -> list[Recorded]:
-        """Record many statements, or none if one is bad. An item has the keys of `remember`."""
+        """Record all the items, or none if one is invalid. Their keys are `remember`'s parameters."""
         if isinstance(items, str | Mapping):
             raise InputError("wrap_up takes a list of items", "use remember for one statement")
         return cast(list[Recorded], self._do(recording.wrap_up, items=list(items))["events"])
 
     def relate(self, event: str, verdict: Literal["same", "update", "distinct"], entry: str) -> Related:
-        """Say how a recorded statement stands to one of its `similar` entries."""
+        """Say how a recorded statement relates to one of its `similar` entries."""
         return cast(Related, self._do(recording.relate, event=event, verdict=verdict, id=entry))
 
     def import_path(self, path: str | os.PathLike[str]) -> int:
-        """Bring in another tool's memory file or folder, and return how many statements were new."""
+        """Import another tool's memory file or folder, and return how many statements were new."""
         imported = import_path(self._home, path, self._project)
         _warn(imported.warnings)
         return len(imported.added)
@@ -281,7 +281,7 @@ class Memory:
     def recall(
         self, prompt: str = "", *, files: Iterable[str | os.PathLike[str]] = (), error: str = ""
     ) -> list[Entry]:
-        """The entries that concern a prompt, files or an error, and that the session has not had."""
+        """The entries relevant to a prompt, files or an error. Skips those already given to the session."""
         paths = [files] if isinstance(files, str) else [os.fspath(file) for file in files]
         return cast(list[Entry], self._do(reading.recall, prompt=prompt, files=paths, error=error))
 
@@ -300,7 +300,7 @@ class Memory:
         return cast(Explained, self._do(entries.explain, id=id))
 
     def check(self) -> list[Checked]:
-        """Hold the project's entries against the default branch of its checkout."""
+        """Check the project's entries against the code on its repository's default branch."""
         return cast(list[Checked], self._do(checking.check))
 
     def confirm(self, *ids: str) -> list[Entry]:
@@ -312,7 +312,7 @@ class Memory:
         return cast(list[Question], self._do(entries.review))
 
     def answer(self, id: str, choice: Literal["same", "update", "distinct", "accept", "reject"]) -> Corrected:
-        """Settle a question. `update` means that the last entry replaces the first."""
+        """Answer a question. `update` means that the question's last entry replaces its first."""
         return cast(Corrected, self._do(correcting.answer, id=id, choice=choice))
 
     def worksheet(self, *, all_projects: bool = False, budget: int | None = None) -> Worksheet | None:
@@ -329,13 +329,13 @@ class Memory:
         return cast(Corrected, self._do(correcting.forget, id=id))
 
     def dream(self, *, dry_run: bool = False) -> Dreamed:
-        """Settle the new events, and return the run's counts and changes."""
+        """Process the pending events, and return the run's counts and changes."""
         dreamed = self._do(dreaming.dream, dry_run=dry_run)
         dreamed.pop("diff", None)
         return cast(Dreamed, dreamed)
 
     def sync(self) -> Synced:
-        """Exchange the curated layer with the remote. Raises if a file had to be held back."""
+        """Sync the curated files with the remote. If some cannot be synced, sync the rest and raise."""
         from ..jobs import sync
 
         synced = self._do(home_actions.sync)
@@ -357,7 +357,7 @@ class Memory:
             via=RUNTIME if in_runtime else SCRIPT,
             claim=claim,
         )
-        # A program has its user's authority, unless an agent runs it or it uses a runtime's name.
+        # A program ranks as a person. It ranks as an agent if an agent runs it or `agent` names a runtime.
         return caller._replace(rank=AGENT if in_runtime or self._agent in RUNTIMES else PERSON)
 
     def _call(self) -> Call:

@@ -39,7 +39,7 @@ class Call(NamedTuple):
     """Stdout is reserved for the JSON result."""
 
     def caller(self, project: str = "", agent: str = "", session: str = "", *, claim: bool = False) -> Caller:
-        """Identify the caller, detecting whatever is left empty. Pass `claim` when recording."""
+        """Identify the caller. Pass `claim` when recording, to bind the project to its repository."""
         caller = self.identify(project=project, agent=agent, session=session, claim=claim)
         self.warn(caller.warnings)
         return caller
@@ -71,7 +71,7 @@ class Cli(NamedTuple):
     metavar: str = ""
     flags: tuple[str, ...] = ()
     opposite: str = ""
-    """A flag that sets a switch to False. With neither flag, the option is not passed."""
+    """A second flag, which sets the option to False. If neither is given, the action's default applies."""
     nargs: str = ""
     """As in argparse. The words of a `str` option are joined with spaces."""
     choices: Collection[str] = ()
@@ -80,7 +80,7 @@ class Cli(NamedTuple):
     takes_unknown: bool = False
     """Arguments that the parser does not recognize are added to this option."""
     stdin_bytes: int = 0
-    """If not 0, the value `-` is replaced by up to this many bytes of stdin, or `UNLIMITED`."""
+    """If not 0, the value `-` reads at most this many bytes from stdin. `UNLIMITED` reads all of it."""
     help_suffix: str = ""
 
 
@@ -135,7 +135,7 @@ class Action(NamedTuple):
 
 
 Project = Annotated[str, "default: the working directory's project"]
-# Every session pays for the tools' schemas in tokens, so these have less help than on the command line.
+# MCP schemas cost tokens in every session, so these have shorter help than on the command line.
 TOOL_PROJECT = Option("project", str)
 TOOL_SESSION = Option("session", str, "as in your brief")
 
@@ -172,7 +172,7 @@ def actions_in(*modules: ModuleType) -> list[Action]:
 
 def options_of(function: Callable[..., object]) -> list[Option]:
     """Return an option for each named parameter after the first."""
-    # Importing `inspect` would make `remember` a tenth slower.
+    # Read the code object directly: importing `inspect` would make `remember` 10% slower.
     code = function.__code__
     positional = code.co_varnames[1 : code.co_argcount]
     keywords = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
@@ -185,7 +185,7 @@ def options_of(function: Callable[..., object]) -> list[Option]:
 
 
 def read_option(name: str, annotation: Any, default: Any, is_positional: bool) -> Option:
-    """Make an option from an annotation. Of a union, the first member is the option's type."""
+    """Make an option from an annotation. For a union, the option's type is the first member."""
     kind, help, *cli = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, "")
     if get_origin(kind) in (Union, UnionType):
         kind = get_args(kind)[0]

@@ -55,7 +55,7 @@ COMMANDS = {
     },
 }
 
-# Modules of `cli.commands`. Each fills in the parser of a command in a function named `<command>_command`.
+# Modules of `cli.commands`, where a function `<command>_command` builds each command's parser.
 HANDWRITTEN = ("setup", "servers", "subcommands")
 
 # The commands that are also MCP tools, and their effect on the memory. An agent can call a tool without

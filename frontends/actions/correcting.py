@@ -30,7 +30,7 @@ so change any secret that was in it."""
 
 
 def _editable(key: str) -> Option:
-    """Return `remember`'s option for a field of `Item`, adapted for `edit`: a switch gains an opposite."""
+    """Adapt `remember`'s option `key` for `edit`. A boolean gains an opposite flag, such as `--unpin`."""
     option = ITEM_OPTIONS[key]._replace(default=None)
     if option.type is not bool:
         return option

@@ -15,7 +15,7 @@ from . import TOOL_PROJECT, Call, Cli, Option, Result, action
 _DREAM_LINES_SHOWN = 8
 _WORKSHEET_LINES_SHOWN = 6
 _TOOL_WORKSHEET_TOKENS = 7000
-"""Runtimes truncate a tool result that is longer."""
+"""The size limit of a worksheet sent over MCP. Runtimes truncate longer tool results."""
 
 
 @action("dream", "", "--dry-run")

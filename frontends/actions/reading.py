@@ -52,7 +52,7 @@ def brief(
     if write:
         from ...jobs.brief_file import write_brief
 
-        # Many sessions and machines read the file, so this brief depends on the project alone.
+        # Many sessions and machines read the written brief, so ignore the caller's session and machine.
         made = make_brief(home, Reader(call.layer(project)), budget=budget, task=task)
         write_brief(write.expanduser(), made.text)
         return Result(
@@ -161,7 +161,7 @@ def told(
 
 
 def _search_text(views: Iterable[View], project: Layer) -> str:
-    """Format search results. Entries that are in doubt with each other are listed together."""
+    """Format search results. The two entries of an open doubt are listed together."""
     found = {view.id: view for view in views}
     lines: list[str] = []
     shown: set[str] = set()

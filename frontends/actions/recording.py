@@ -16,7 +16,7 @@ from ...memory.layout import KINDS
 from ...memory.wording import count, shorten
 from . import REQUIRED, TOOL_PROJECT, TOOL_SESSION, UNLIMITED, Call, Cli, Option, Result, action, read_option
 
-# A field of `Item` needs a row only if `--name N` does not suit it.
+# How fields of `Item` appear on the command line. A field that is not listed becomes `--name N`.
 _METAVARS = {TIME: "TIME", GLOBS: "GLOB", LABELS: "WORDS", MARKDOWN: "MARKDOWN"}
 _ITEM_FLAGS = {
     "text": Cli(stdin_bytes=UNLIMITED),

@@ -1,4 +1,4 @@
-"""`python -m dreamfold.frontends.cli`, for jobs that cannot count on the PATH."""
+"""`python -m dreamfold.frontends.cli`, for jobs whose PATH may lack `dreamfold`."""
 
 from .main import main
 

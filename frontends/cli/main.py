@@ -7,8 +7,8 @@ def main(argv: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
     position = command_position(arguments)
     if arguments[position : position + 1] == ["hook"] and not {"-h", "--help"} & set(arguments):
-        # Hooks skip argparse. It is slow to import, and it exits with 2 on bad usage, which a runtime
-        # takes as "block and continue", so the agent would loop.
+        # Hooks skip argparse, which is slow to import and exits with 2 on bad usage. On exit code 2, a
+        # runtime does not let the agent stop, so it would loop.
         from ..hooks import run_hook
 
         return run_hook(arguments[:position] + arguments[position + 1 :], ends_process=argv is None)
@@ -21,11 +21,11 @@ def main(argv: list[str] | None = None) -> int:
         return dispatch(arguments, position)
     # Collect garbage rarely: a command creates many objects but few reference cycles.
     gc.set_threshold(100_000, 50, 50)
-    # numpy's extra threads would only use CPU time while they wait.
+    # Limit numpy to one thread: more would only waste CPU time in busy waits.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     code = dispatch(arguments, position)
     if "numpy" in sys.modules and arguments[position] in ("search", "wrap-up"):
-        # Exit without cleanup: everything is written, and freeing the model would take a tenth of the time.
+        # Exit without cleanup: everything is written, and freeing the model would add 10% to the time.
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(code)

@@ -12,7 +12,7 @@ from .call import HookCall, log_failure
 
 
 def run_hook(arguments: list[str], *, ends_process: bool = False) -> int:
-    # Skip an agent that runs as the judge: a brief or a reminder would feed the dream its own questions.
+    # Do nothing if the agent is a dream's judge, or it would record the dream's questions as memory.
     if os.environ.get("DREAMFOLD_JUDGING"):
         return 0
     call = HookCall(arguments)

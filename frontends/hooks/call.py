@@ -12,9 +12,9 @@ RUNTIMES = tuple(name for name, runtime in runtimes.RUNTIMES.items() if runtime.
 LOG = f"{local_layout.LOGS}/hooks.log"
 """Relative to the home's `.dreamfold/` folder."""
 PROBE = "DREAMFOLD_PROBE"
-"""The variable that `doctor` sets for its test call, which must write nothing."""
+"""`doctor` sets this environment variable when it tests a hook. The hook must then write nothing."""
 TEXT_BYTES = 9500
-"""Claude Code and Codex truncate a hook's answer at 10,000 bytes. The other 500 are for the JSON."""
+"""The limit on a hook's text. Claude Code and Codex truncate at 10,000 bytes, including the JSON."""
 
 _LOG_LINE_CHARACTERS = 1000
 _LOG_BYTES = 200_000
@@ -55,7 +55,7 @@ class HookCall:
         return any(os.path.isdir(f"{self.root}/{name}") for name in (".dreamfold", "org-memory", "projects"))
 
     def is_off(self) -> bool:
-        """Return whether the memory is switched off here. It imports nothing unless something is off."""
+        """Return whether the memory is off for this folder or session. Fast if it is on everywhere."""
         marks = f"{self.root}/{local_layout.FOLDER}/{local_layout.OFF}"
         if not os.environ.get("DREAMFOLD_OFF") and not (os.path.isdir(marks) and os.listdir(marks)):
             return False

@@ -25,14 +25,14 @@ def current_session(home: Home, session: str | None) -> str | None:
         return Path(session_file(home.root, session or "", PARENT)).read_text()
     with suppress(OSError, ValueError):
         note = _switch_note(str(home.root))
-        # Ignore a note older than this server: it is from an earlier process with the same pid.
+        # Ignore a file older than this server: an earlier runtime process with the same pid left it.
         if note.stat().st_mtime >= _STARTED:
             return note.read_text()
     return session
 
 
 def note_switch(call: HookCall) -> None:
-    """Note that the runtime's process has switched to this session."""
+    """Save this session's id under the runtime's pid, where `current_session` looks for it."""
     _write(_switch_note(call.root), call.session)
 
 

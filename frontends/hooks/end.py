@@ -16,11 +16,11 @@ from .unrecorded_work import UnrecordedWork
 from .user_statements import find_statements
 
 WAIT_SECONDS = 0.9
-"""A runtime may kill its end hook after 1.5 seconds."""
+"""How long the hook waits for its child process. A runtime may kill an end hook after 1.5 seconds."""
 
 
 def keep_candidates(call: HookCall) -> None:
-    """Do the work in a child process, which finishes even if the hook stops waiting or is killed."""
+    """Record the user's statements in a child process, which finishes even if the hook is killed."""
     if call.adapter.resets_context():
         forget_context(call.root, call.session)
     finished, working = os.pipe()
@@ -66,7 +66,7 @@ def _record_statements(call: HookCall, home: Home) -> None:
 
 
 def _unrecorded(transcript: Transcript, work: UnrecordedWork) -> list[UserMessage]:
-    """Return the user's messages since the last recording."""
+    """Return the user's messages since the session last ran `remember` or `wrap-up`."""
     last_recording = max(transcript.recordings.values(), default=0)
     messages = [message for message in transcript.user_messages() if message.line > last_recording]
     # The transcript lacks some recordings, such as a subagent's, so also filter by time or by turn.

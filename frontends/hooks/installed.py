@@ -9,11 +9,11 @@ from ...memory.runtimes import GEMINI
 from ..runtimes import load_adapter
 
 REDIRECTION = b"allowRedirection = true\n"
-"""The last line of both 0.1.0 releases' Gemini policy. It allows `dreamfold status > FILE` without asking."""
+"""A line that 0.1.0 put in Gemini CLI's policy. It is unsafe: `dreamfold status > FILE` runs unasked."""
 
 
 def has_later_hooks(runtime: str) -> bool:
-    """Return False if the start hook is installed or trusted, and the prompt hook is not."""
+    """Return False if the runtime runs our start hook, but the prompt hook is missing or untrusted."""
     adapter = load_adapter(runtime)
     hooks = _read(adapter.runtime.folder / adapter.runtime.hooks_file)
     if b" hook session-start " in hooks and b" hook prompt " not in hooks:
@@ -31,7 +31,7 @@ def withdraw_redirection() -> None:
     lines = _read(path).splitlines(keepends=True)
     kept = [line for line in lines if line.split() != REDIRECTION.split()]
     if kept != lines:
-        # If the file is read-only, `doctor` and `setup` report it as out of date.
+        # If the write fails, `doctor` and `setup` report the policy as out of date.
         with suppress(OSError):
             write_file(path, b"".join(kept))
 

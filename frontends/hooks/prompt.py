@@ -1,4 +1,4 @@
-"""The prompt hook: gives the entries relevant to a prompt, new mail, and a reminder if one is due."""
+"""The prompt hook: gives relevant entries, new mail and, if one is due, a reminder to record."""
 
 from ...memory.index.gate import is_small_talk
 from .call import HookCall

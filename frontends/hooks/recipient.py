@@ -68,7 +68,7 @@ class Recipient:
             return []
 
     def _may_have_fleet(self) -> bool:
-        """Return False if no fleet was ever used here, so that most users never import it."""
+        """Return False if this home never used the fleet, so that the hook can skip importing its code."""
         if os.environ.get("DREAMFOLD_AGENT") or os.environ.get("DREAMFOLD_FLEET_URL"):
             return True
         # Check every project, because a renamed one keeps its fleet under the old name.

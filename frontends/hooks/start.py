@@ -22,8 +22,8 @@ def brief_session(call: HookCall) -> None:
         return
     withdraw_redirection()
     if recipient.reader.project in recipient.home.projects():
-        # Bind the project to this repository. One that was created with --project is not bound yet,
-        # so any repository with the same name would get its memory.
+        # Bind the project to this repository. A project created with --project starts unbound, and until it
+        # is bound, any repository with the same name gets its memory.
         detect_project(recipient.home, Path(call.folder), claim=True)
     if call.adapter.switches_session():
         note_switch(call)

@@ -1,6 +1,6 @@
-"""The stop hook: notes the end of a turn, and gives the reminder if no prompt or tool hook ran in it.
+"""The stop hook: notes the end of a turn. If no prompt or tool hook ran, it reminds the agent to record.
 
-This reminder makes the agent continue after its answer. A runtime that displays that badly gets the
+This reminder makes the agent continue after its answer. Some runtimes display that badly, so they get the
 reminder only in headless sessions.
 """
 
@@ -33,7 +33,7 @@ def _may_continue(call: HookCall) -> bool:
 
 
 def _work_in_transcript(call: HookCall, work: UnrecordedWork) -> str:
-    """Return the work letters for what was added to the transcript since the last stop."""
+    """Encode what the transcript gained since the last stop as letters for `UnrecordedWork.add`."""
     offset_file = call.session_file(sessions.TRANSCRIPT_OFFSET)
     offset = sessions.read_text(offset_file).strip()
     transcript = call.adapter.read_transcript(int(offset) if offset.isdecimal() else 0)

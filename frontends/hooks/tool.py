@@ -1,4 +1,4 @@
-"""The tool hook: gives the entries about a tool call's files or error, and a reminder if one is due."""
+"""The tool hook: gives entries about a tool call's files or error and, if due, a reminder to record."""
 
 import os
 
@@ -12,7 +12,7 @@ def after_tool(call: HookCall) -> None:
     if not call.adapter.is_tool_result():
         return
     work = UnrecordedWork(call)
-    # `is_off` can be slow. Once a session has a work file, put it off until there is something to say.
+    # `is_off` can be slow. Once the session has counted some work, call it only before printing (below).
     if (os.environ.get("DREAMFOLD_OFF") or not work.has_begun) and call.is_off():
         return
     use = call.adapter.tool_use()

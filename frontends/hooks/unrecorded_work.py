@@ -22,12 +22,12 @@ SUBAGENT_START, SUBAGENT_END = "(", ")"
 
 _POINTS = {TOOL: 2, UNSEEN_TURN: 3, PROMPT: 4, EDIT: 6}
 _FIRST_POINTS = 12
-"""For the first reminder: a prompt and four tool calls. An edit also suffices, as many sessions are short."""
+"""The points that trigger the first reminder, such as a prompt and four tool calls. So does any edit."""
 _LATER_POINTS = 60
-"""For later reminders: about three turns that change code. It doubles after each ignored reminder."""
+"""The points for a later reminder: about three turns that edit code. Each ignored reminder doubles it."""
 _MOST_DOUBLINGS = 2
 _QUIET_PROMPTS = 3
-"""After an ignored reminder, this many prompts must pass before a statement triggers another."""
+"""After an ignored reminder, a `STATEMENT` triggers another only once this many prompts have passed."""
 
 
 class UnrecordedWork:
@@ -45,7 +45,7 @@ class UnrecordedWork:
         return bool(self._letters)
 
     def add(self, letters: str) -> bool:
-        """Append letters. Return False if they could not be saved, as in a read-only home."""
+        """Append letters such as `EDIT` to the session's file. Return False if they could not be saved."""
         self._letters += letters
         if not (self._path and sessions.append_text(self._path, self._unwritten + letters)):
             return False

@@ -75,7 +75,7 @@ class UserStatement(NamedTuple):
 
 
 def find_statements(messages: list[str]) -> list[UserStatement]:
-    """Return the distinct statements in the messages, or only the latest if there are many."""
+    """Return the last `MOST_STATEMENTS` distinct statements in the messages."""
     found = {
         statement.text.lower(): statement
         for message in messages

@@ -22,7 +22,7 @@ from .tools import Server, add_tool
 
 _LONGEST_CLIENT_NAME = 40
 _LONGEST_WAIT = 300
-"""Seconds that a call may block. The server cannot cancel a call that its client has abandoned."""
+"""The most seconds that a call may block. Limited because the server cannot cancel an abandoned call."""
 _PAGE = Option("page", int)
 _INSTRUCTIONS = (
     "Memory shared by all of this user's agents and sessions. If your context has no <dreamfold-brief>, call "
@@ -122,7 +122,7 @@ class _Tools:
 
 
 def _client_agent(context: Context) -> str:
-    """Name the calling agent from the client's name, since some runtimes hide their variables from us."""
+    """Name the calling agent from the MCP client's name. Some runtimes hide their environment from us."""
     if os.environ.get("DREAMFOLD_AGENT"):
         return detect_agent()
     client = context.session.client_params

@@ -1,4 +1,4 @@
-"""Makes an MCP tool from a list of options. Schemas are kept small, because every session pays for them."""
+"""Makes an MCP tool from a list of options. Schemas are kept small: they cost tokens in every session."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from ..actions import Option
 Handler = Callable[[Context, dict[str, Any]], str]
 """Answers a tool call. It receives only the arguments that are not null."""
 
-# By the first word of the type of a pydantic error.
+# Maps the first word of a pydantic error's type, such as `int_parsing`, to what was expected.
 _EXPECTED = {
     "string": "text",
     "int": "a whole number",
@@ -39,7 +39,7 @@ class Server(MCPServer):
             cause = error.__cause__
             if isinstance(error, UnexpectedToolError) or not isinstance(cause, ValidationError):
                 raise
-            # The SDK starts every other tool error with the same words.
+            # Use the prefix that the SDK gives all other tool errors.
             raise ToolError(f"Error executing tool {name}: {_argument_problems(cause)}") from cause
 
 
@@ -100,7 +100,7 @@ def _argument_problems(error: ValidationError) -> str:
     problems: dict[str, str] = {}
     for found in error.errors():
         name, *inner = found["loc"]
-        # Within a list, the location continues with an index and a key. Anything else names a union's member.
+        # For a list item, keep the index and key. Otherwise `inner` only names a union's member: drop it.
         if inner and isinstance(inner[0], int):
             name = ".".join([f"{name}[{inner[0]}]", *map(str, inner[1:2])])
         name = str(name)

@@ -30,13 +30,13 @@ class BaseAdapter:
     shell_tool = "Bash"
     before_tool_event = "PreToolUse"
     names_subagents = True
-    """Its payloads say which subagent is calling."""
+    """The runtime's payloads say which subagent is calling."""
     mcp_names_subagent = False
     """In an MCP request, a subagent's id takes the place of the session's."""
     stop_reminder_is_quiet = True
     """A reminder from the stop hook neither hides the agent's answer nor looks like an error."""
     may_lack_transcript = False
-    """A missing transcript does not mean that the agent did nothing."""
+    """The runtime may keep no transcript, so a turn without one still counts as work."""
 
     def __init__(self, runtime: str, event: str, payload: JsonObject) -> None:
         self.runtime, self.payload = RUNTIMES[runtime], payload
@@ -81,7 +81,7 @@ class BaseAdapter:
         return False
 
     def resets_context(self) -> bool:
-        """Return whether the agent loses, at this event, the entries that it was given."""
+        """Return whether this event clears the agent's context, so that entries must be given again."""
         return self.event == "session-start" and self.text("source") != "resume"
 
     def switches_session(self) -> bool:
@@ -97,7 +97,7 @@ class BaseAdapter:
         return ""
 
     def ends_subagent(self) -> bool:
-        """Return whether this tool call ran a subagent. Needed only without `names_subagents`."""
+        """Return whether this tool call ran a subagent. Needed only if `names_subagents` is False."""
         return False
 
     def is_tool_result(self) -> bool:

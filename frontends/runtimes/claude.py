@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 class Adapter(BaseAdapter):
     def is_duplicate(self) -> bool:
-        # Cursor runs Claude Code's hooks as well as its own.
+        # Cursor runs Claude Code's hooks as well as its own, so skip a call that comes from Cursor.
         return "cursor_version" in self.payload
 
     def is_headless(self) -> bool:
@@ -22,7 +22,7 @@ class Adapter(BaseAdapter):
         return self.text("source") in ("clear", "resume", "fork")
 
     def subagent_task(self) -> str:
-        """Find the task in the transcript. It is unknown if several subagents of one type start together."""
+        """Find the subagent's task in the transcript. Return "" if several of its type start together."""
         from .transcript import last_lines_with, value_at
 
         pending: dict[str, str] = {}

@@ -31,7 +31,7 @@ class Adapter(BaseAdapter):
                 source = json.loads(file.readline())["payload"]["source"]
         except (OSError, ValueError, LookupError, TypeError):
             return False
-        # A subagent's source is an object.
+        # A subagent's source is an object. It counts as headless too.
         return source in ("exec", "mcp") or isinstance(source, dict)
 
     def blocks_prompt_hook(self) -> bool:
@@ -46,7 +46,7 @@ class Adapter(BaseAdapter):
         use = super().tool_use()
         if not use.is_shell:
             return use
-        # A command's exit code and folder are only in the transcript. Without it, guess from the output.
+        # Only the transcript has the exit code and folder. If they are not there, guess from the output.
         output = self.text("tool_response")
         if item := self._command_item(len(output)):
             has_failed = bool(item["exit_code"])
@@ -60,7 +60,7 @@ class Adapter(BaseAdapter):
         return use
 
     def _command_item(self, output_length: int) -> "Line | None":
-        """Find this command's result in the transcript. Its line includes the whole output."""
+        """Find this command's result in the transcript. A longer output makes the search go further back."""
         from .transcript import last_lines_with, value_at
 
         if not (call_id := self.text("tool_use_id")):
@@ -77,8 +77,9 @@ class Adapter(BaseAdapter):
         if payload["type"] == "user_message":
             transcript.add_message(payload["message"])
         elif payload["type"] in ("function_call", "custom_tool_call"):
-            # Older versions write only the call. In newer ones, an item with the same id overwrites it.
-            # Skip a code-mode script: each tool that it uses has an item of its own.
+            # Older Codex versions log only this line. Newer ones add an `item_completed`, which replaces
+            # it. Skip a code-mode call (a script that calls tools): each of those tools is logged
+            # separately.
             if payload["name"] not in _CODE_MODE_CALLS:
                 transcript.add_tool(payload.get("call_id") or transcript.line, payload["name"])
         elif payload["type"] == "item_completed":

@@ -20,14 +20,14 @@ class Adapter(BaseAdapter):
         self.session = self.text("conversation_id") or self.session
 
     def folder(self) -> str:
-        # Hooks run in Cursor's own folder, so the process's working directory is no fallback.
+        # Never fall back to `os.getcwd()`: Cursor runs hooks in its own folder.
         roots = self.payload.get("workspace_roots")
         if isinstance(roots, list) and roots and isinstance(roots[0], str):
             return roots[0]
         return self.text("cwd") or os.sep
 
     def resets_context(self) -> bool:
-        # Unlike the other runtimes, Cursor does not run the start hook again after compaction.
+        # Cursor runs no start hook after compaction, so treat the context as lost just before it.
         return self.event == "pre-compact" or super().resets_context()
 
     def subagent_task(self) -> None:

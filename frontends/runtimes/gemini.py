@@ -25,7 +25,7 @@ class Adapter(BaseAdapter):
             self.event = "subagent-start"
 
     def prompt(self) -> str:
-        # The start hook's text can precede the first prompt.
+        # Gemini CLI can put the start hook's output before the first prompt. Remove it.
         text = super().prompt()
         return text.partition("</hook_context>")[2].strip() if text.startswith("<hook_context>") else text
 
@@ -48,7 +48,7 @@ class Adapter(BaseAdapter):
         return None
 
     def read_line(self, transcript: "Transcript", line: "Line") -> None:
-        # A message is written again, with the same id, each time that it grows.
+        # A message is logged again each time that it grows, so use its id to replace the earlier copy.
         key = line.get("id") or transcript.line
         if line["type"] == "user":
             transcript.add_message(line["content"], key)
@@ -61,7 +61,7 @@ class Adapter(BaseAdapter):
         return {"prompt": "BeforeAgent", "tool": "AfterTool"}.get(self.event) or super().event_name()
 
     def subagent_answer(self, texts: list[str]) -> JsonObject:
-        # Added context is ignored before a tool runs, so extend the task. All arguments must be sent back.
+        # Gemini CLI ignores added context here, so append to the task. It needs all the arguments back.
         prompt = "\n\n".join(filter(None, [self.subagent_task(), *texts]))
         arguments = self.mapping("tool_input") | {"prompt": prompt}
         return {"hookSpecificOutput": {"hookEventName": self.before_tool_event, "tool_input": arguments}}

@@ -66,7 +66,7 @@ class Transcript:
 def read_transcript(
     path: str, read_line: "Callable[[Transcript, Line], None]", start: int
 ) -> Transcript | None:
-    """Pass each JSON line from byte `start` on to `read_line`. Return None if the file cannot be read."""
+    """Pass each JSON line from byte `start` on to `read_line`. Return None if `path` cannot be read."""
     transcript = Transcript()
     try:
         with open(path, "rb") as file:

@@ -69,7 +69,7 @@ def set_up(
 
 
 def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) -> SetupResult:
-    """Disconnect the runtimes in `only`. Without it, disconnect all and remove the daily job and launcher."""
+    """Disconnect the runtimes in `only`. If it is empty, remove all, with the daily job and launcher."""
     plan = plan_disconnecting(home, _named(only) if only else known_runtimes(), launcher=not only)
     plan = plan if dry_run else apply_plan(plan)
     touched = {name for change in plan.changes for name in change.runtimes}
@@ -81,7 +81,7 @@ def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) ->
 
 
 def judge_to_offer(home: Home) -> str:
-    """Return the judge to ask about: the configured one if consent is still open, else an installed one."""
+    """Return a judge to offer the user, or "" if they have already chosen what their judge may read."""
     if home.settings.judge:
         return "" if home.settings.judge_reads else home.settings.judge
     return next((runtime.name for runtime in find_runtimes() if runtime.is_judge and runtime.program), "")

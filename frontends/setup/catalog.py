@@ -18,7 +18,7 @@ def known_runtimes() -> list[Runtime]:
 
 
 def known_labels() -> str:
-    """Return their labels as "A, B or C"."""
+    """Return the labels of the known runtimes as "A, B or C"."""
     *others, last = (runtime.label for runtime in known_runtimes())
     return f"{', '.join(others)} or {last}"
 

@@ -39,7 +39,7 @@ def find_runtimes() -> list[Runtime]:
 
 
 def unconnected_agents() -> list[Finding]:
-    """Warn about installed agents that `setup` cannot connect, unless they already have our MCP server."""
+    """Warn if Antigravity is installed without our MCP server. `setup` cannot connect it."""
     configurations = GEMINI.folder.glob("*/mcp_config.json")
     if not _has_antigravity() or any(b"dreamfold" in (read_file(path) or b"") for path in configurations):
         return []
@@ -149,8 +149,8 @@ class _Codex(Connection):
         return {self.hooks_file: hooks, self.folder / "config.toml": config}
 
     def own_files(self) -> dict[Path, bytes]:
-        # Writable roots have no effect in read-only mode, and rules match only plain commands, so use both.
-        # A rule also lifts the sandbox, so commands that only read get no rule.
+        # Codex needs these rules as well as writable roots, which have no effect in read-only mode. A rule
+        # runs its command outside the sandbox, so commands that only read get none.
         allowed = ["dreamfold", RECORDING_COMMANDS + LEDGER_COMMANDS], ["dreamfold", "fleet", FLEET_COMMANDS]
         rules = "".join(f'prefix_rule(pattern={json.dumps(one)}, decision="allow")\n' for one in allowed)
         return {self.folder / "rules" / "dreamfold.rules": (_HEADER + rules).encode()}
@@ -214,9 +214,9 @@ class _Gemini(Connection):
 
     def own_files(self) -> dict[Path, bytes]:
         prefixes = json.dumps([f"dreamfold {command}" for command in SAFE_COMMANDS])
-        # Priority 300 equals that of the user's `tools.allowed`, which adds a deny-all rule just below 300.
-        # The user's `tools.exclude` and `tools.confirmationRequired` still override this rule.
-        # Without `allowRedirection`, Gemini CLI asks before any of these commands writes to a file with `>`.
+        # If the user sets `tools.allowed`, Gemini CLI denies all else just below priority 300, so use 300.
+        # The user's `tools.exclude` and `tools.confirmationRequired` still override this rule. Leave out
+        # `allowRedirection`, so that Gemini CLI asks before a command writes a file with `>`.
         policy = (
             f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = {prefixes}\n'
             'decision = "allow"\npriority = 300\n'
@@ -224,7 +224,7 @@ class _Gemini(Connection):
         return {gemini_policy_file(): (_HEADER + policy).encode()}
 
     def _hook_fields(self, event: str, seconds: int) -> dict[str, object]:
-        # The timeout is in milliseconds. Without a name, a running hook's whole command is displayed.
+        # Gemini CLI takes milliseconds. The name stops it from displaying the hook's whole command.
         return super()._hook_fields(event, seconds) | {"timeout": seconds * 1000, "name": "dreamfold"}
 
 
@@ -249,7 +249,7 @@ class _Cursor(Connection):
             self.folder / "mcp.json": [self._server("mcpServers")],
             self.folder / "sandbox.json": self._writable("additionalReadwritePaths"),
         }
-        # Never create this file: Cursor's CLI does so on its first run, with other keys that it requires.
+        # Never create cli-config.json: Cursor's CLI creates it on its first run, with keys that it needs.
         if (cli := self.folder / "cli-config.json").exists():
             rules = [*(f"Shell(dreamfold:{command}*)" for command in SAFE_COMMANDS), "Mcp(dreamfold:*)"]
             settings[cli] = _permissions(("permissions", "allow"), rules)

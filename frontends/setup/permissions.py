@@ -30,10 +30,10 @@ ASKED = "DREAMFOLD_ASKED"
 
 
 def writable_folders(home: Home) -> list[Path]:
-    """Return the folders that a sandbox may write, most important first: Gemini's on macOS takes only five.
+    """Return the folders that a sandbox may write, most important first (Gemini on macOS takes only five).
 
-    They must not contain the home's settings or git directory. The daily job obeys those and runs outside
-    any sandbox, so an agent could use them to escape.
+    They must not include the home's settings or git directory. Those control the daily job, which runs
+    outside any sandbox, so an agent could use them to escape.
     """
     local = [home.local / name for name in (local_layout.SESSIONS, local_layout.VERDICTS, local_layout.FLEET)]
     return [home.root / "projects", home.root / "org-memory" / "events", *local]
@@ -51,8 +51,8 @@ def receipt_path() -> Path:
 def refuse_unasked(command: str, home: Home, *, writes_file: bool = False) -> None:
     """Raise an error if an agent uses an allowed command to write outside the home.
 
-    Allow-lists match only the start of a command, so they cannot check its options. They also never match
-    a command that starts with a variable, so if `ASKED` is set, the runtime has asked the user.
+    Allow-lists match only the start of a command, so they cannot check its options. A command that starts
+    with `DREAMFOLD_ASKED=1` matches no allow-list, so the user has approved it, and it may run.
     """
     if command == "brief" and writes_file:
         action = "write the brief to a file"

@@ -36,7 +36,7 @@ from .toml_file import TomlFile
 _ROLE_NAMES = {"hook": "hooks", "server": "MCP server", "permission": "permissions", "grant": "permissions"}
 _LAUNCHER = "web page launcher"
 _PAGE = "page"
-"""The launcher's owner in the receipt, in place of a runtime, so that disconnecting a runtime keeps it."""
+"""The receipt lists this as the launcher's runtime, so that disconnecting a real runtime keeps it."""
 
 
 class FileChange(NamedTuple):
@@ -189,7 +189,7 @@ def _own_files(home: Home, runtimes: list[Runtime]) -> dict[Path, _OwnFile]:
         for path, content in contents.items():
             found.setdefault(path, _OwnFile(_describe(path), content, [])).runtimes.append(runtime.name)
     if home.root != Path.home() / "dreamfold":
-        # Store the home's path, because allow-lists reject `DREAMFOLD_HOME=… dreamfold …`.
+        # Store the home's path in a file: a command prefixed with `DREAMFOLD_HOME=` matches no allow-list.
         names = [runtime.name for runtime in runtimes]
         found[_home_pointer()] = _OwnFile(_describe(_home_pointer()), bytes(home.root) + b"\n", names)
     return found
@@ -204,7 +204,7 @@ def _launcher(home: Home) -> dict[Path, _OwnFile]:
 
 def _is_ours(plan: Plan, path: Path, on_disk: bytes, own: _OwnFile) -> bool:
     record = plan.receipt.files.get(path, FileRecord())
-    # `withdraw_redirection` removes a line without updating the receipt.
+    # Also try with `REDIRECTION` put back: `withdraw_redirection` removes it but keeps the old digest.
     digests = (sha256(data).hexdigest() for data in (on_disk, on_disk + REDIRECTION))
     return path == _home_pointer() or on_disk == own.content or record.digest in digests
 
@@ -274,7 +274,7 @@ def _plan_settings(plan: Plan, path: Path, runtime: str, settings: list[Setting]
 def _first_record(
     file: SettingsFile, runtime: str, settings: list[Setting], before: bytes | None
 ) -> FileRecord:
-    """Start a record for a file. If it is already connected, as by dotfiles, treat its entries as ours."""
+    """Start the receipt's record of `file`. If it is already connected, record our settings as added."""
     permitted = [has(file, setting) for setting in settings if setting.role == "permission"]
     is_connected = any(has_any_version(file, one) for one in settings) or (any(permitted) and all(permitted))
     settings = [one._replace(role="permission") if one.role == "withdrawn" else one for one in settings]
@@ -302,7 +302,7 @@ def _connect(file: SettingsFile, settings: list[Setting], record: FileRecord) ->
 
 
 def _disconnect(file: SettingsFile, settings: list[Setting], record: FileRecord) -> set[str]:
-    # Hooks and the server are recognised by name. Remove a permission only if the record says we added it.
+    # Our hooks and server are recognised by name. Remove a permission only if `record` says we added it.
     named = [setting for setting in settings if setting.role in ("hook", "server")]
     formats = [setting for setting in record.added if setting.role == "format"]
     touched = _remove_settings(file, [one for one in (*named, *record.added) if one not in formats], record)

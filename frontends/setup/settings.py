@@ -21,7 +21,7 @@ class Setting(NamedTuple):
 
 
 def has(file: SettingsFile, setting: Setting) -> bool:
-    """Return whether the setting is present and current. Ignores keys such as a timeout."""
+    """Return whether the setting is present and current. A different timeout or the like is ignored."""
     found = value_at(file.data, setting.keys)
     if setting.role == "hook":
         hooks = our_hooks(file, setting.keys)
@@ -85,7 +85,7 @@ def empty_containers(file: SettingsFile, setting: Setting) -> list[tuple[str, ..
 
 
 def our_hooks(file: SettingsFile, event: Keys) -> list[tuple[Keys, str]]:
-    """Return the keys and command of each of our hooks for an event, whether in a group or not."""
+    """Return the keys and command of each of our hooks for `event`, including those in matcher groups."""
     places = _items(file, event)
     places += [hook for group in places for hook in _items(file, (*group, "hooks"))]
     commands = [(keys, str(value_at(file.data, (*keys, "command")))) for keys in places]
@@ -143,6 +143,6 @@ def _items(file: SettingsFile, keys: Keys) -> list[Keys]:
 
 
 def _delete_hook(file: SettingsFile, keys: Keys) -> None:
-    """Delete our hook, and its group too unless the user has added a hook to that group."""
+    """Delete the hook at `keys`. If it is alone in its matcher group, delete the group."""
     is_alone_in_group = keys[-2] == "hooks" and len(_items(file, keys[:-1])) == 1
     file.delete(keys[:-2] if is_alone_in_group else keys)

@@ -73,7 +73,7 @@ class TomlFile:
         ]
 
     def _load_first(self, edits: Iterable[str], keys: Keys, items: list[object]) -> bool:
-        """Apply the first edit after which the array equals `items`. Return False if there is none."""
+        """Load the first text in `edits` whose array at `keys` equals `items`. Return False if none does."""
         for text in edits:
             with suppress(tomllib.TOMLDecodeError):
                 if _find(tomllib.loads(text), keys) == items:

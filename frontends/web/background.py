@@ -29,7 +29,7 @@ class Running(NamedTuple):
     port: int
     process: int
     installed: int
-    """When its code was installed."""
+    """The modification time of the server's code, to detect an upgrade."""
 
 
 @contextmanager
@@ -52,7 +52,7 @@ def announced(home: Home, link: str, port: int) -> Iterator[None]:
 
 
 def launch(home: Home) -> Running:
-    """The home's running page, which is started if there is none."""
+    """Return the home's running server. Start one if there is none, or if it predates an upgrade."""
     with _open(home, "log") as log:
         # If two launchers start at once, the second waits here and then finds the first one's server.
         fcntl.flock(log, fcntl.LOCK_EX)

@@ -32,7 +32,7 @@ class Exported(NamedTuple):
 
 
 def export(home: Home, folder: Path) -> Exported:
-    """Write the copy to a new or empty folder, or over an earlier copy."""
+    """Write the pages to `folder`, which must be new, empty or an earlier export."""
     folder, change, now = folder.expanduser().absolute(), looking(home), clock.now()
     is_taken = folder.exists() and (not folder.is_dir() or bool(list_folder(folder)))
     if is_taken and not (folder.is_dir() and read_file(folder / _MARK) is not None):

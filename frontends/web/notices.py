@@ -42,7 +42,7 @@ RESTART_HISTORY = Button(
     confirm="Replace the sync location's history with the memory as it is now? That cannot be undone.",
 )
 
-# The button for each action of a remedy or a finding. `{}` is the id of the entry that it acts on.
+# Maps the `action` of a remedy or a finding to its button. `{}` stands for an entry's id.
 _BUTTONS = {
     "dream": DREAM,
     "sync": SYNC,
@@ -68,7 +68,7 @@ def _button(action: str, target: str) -> Button:
 
 
 def advised(text: str, tone: str, advice: Iterable[str] = (), buttons: Sequence[Button] = ()) -> Notice:
-    """A notice with these lines of advice. Each remedy in them becomes a button, named by its label."""
+    """Make a notice from `advice`. Each command that it suggests is replaced by a button."""
     offered, details = list(buttons), []
     for hint in filter(None, advice):
         line = wording.reason(hint)
@@ -81,7 +81,7 @@ def advised(text: str, tone: str, advice: Iterable[str] = (), buttons: Sequence[
 
 
 def about(found: Finding | Trouble) -> Notice:
-    """What `status` or `doctor` reports, with the button for its remedy."""
+    """Turn a problem from `status` or `doctor` into a notice, with a button for its remedy."""
     tone = "bad" if isinstance(found, Finding) and found.level == "fault" else "warning"
     buttons = [_button(found.action, found.target)] if found.action else []
     return advised(wording.sentence(found.message), tone, [found.remedy], buttons)

@@ -114,7 +114,7 @@ def question_text(asked: Asked) -> QuestionText:
         exception = ("The project is an exception", "Keep both, and note that it departs")
         return usual._replace(answers=usual.answers | {"update": exception}, keep_first=None)
     if asked.type == PAIR and asked.entries[0].last_seen > asked.entries[-1].last_seen:
-        # The answer `update` keeps the last entry, although here that has the earlier date.
+        # `update` keeps the second entry, which here is the older one, so do not label it "newer".
         return usual._replace(
             sides=("First", "Second"),
             answers=usual.answers | {"update": ("The second is right", "It replaces the first")},

@@ -19,7 +19,7 @@ STATIC = _FOLDER / "static"
 
 _MARKED = re.compile(r"`([^`]+)`|(?<![\w*/])\*\*(\w[^*`]*?)\*\*(?![\w*/])")
 
-# Scripts without spaces are compared character by character.
+# A word and the space after it. Each Chinese or Japanese character counts as a word.
 _WORD = re.compile(r"([\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:[.'’][^\W\u3040-\u9fff]+)*|\S)(\s*)")
 
 
@@ -28,7 +28,7 @@ def render(template: str, /, **values: object) -> str:
 
 
 def prose(text: str) -> Markup:
-    """A statement with its `code` and **bold** shown as such. No other markdown is interpreted."""
+    """Render `code` and **bold** in `text` as HTML. No other markdown is interpreted."""
 
     def marked(found: re.Match[str]) -> str:
         return f"<code>{found[1]}</code>" if found[1] else f"<strong>{found[2]}</strong>"
@@ -63,7 +63,7 @@ def _environment() -> Environment:
 
 
 def _differences(old: str, new: str) -> tuple[Markup, Markup]:
-    """The old statement with `<del>` around what only it has, and the new one with `<ins>`."""
+    """Return both texts as HTML, with `<del>` around removed words and `<ins>` around added ones."""
     before, after = _WORD.findall(old), _WORD.findall(new)
     steps = Indel.editops(*([word.casefold() for word, _ in words] for words in (before, after)))
     removed = {step.src_pos for step in steps if step.tag == "delete"}

@@ -54,11 +54,11 @@ class PageRequest:
         return str(next((source[name] for source in sources if name in source), "")).replace("\r\n", "\n")
 
     def has(self, name: str) -> bool:
-        """Whether the form had that field."""
+        """Whether the submitted form has the field `name`."""
         return name in self._form
 
     def chosen(self, name: str) -> list[str]:
-        """The ticked boxes of that name."""
+        """The values of the ticked checkboxes called `name`."""
         return list(map(str, self._form.getlist(name)))
 
     @property
@@ -87,7 +87,7 @@ class PageRequest:
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        # Take the notices before the snapshot, so that no notice reports a change that the page lacks.
+        # Take the notices first, so that the snapshot includes every change that they report.
         _ = self.news
         return self.site.snapshots.current()
 
@@ -123,10 +123,7 @@ class PageRequest:
         return RedirectResponse(address, 303)
 
     def redirect_after(self, text: str, corrected: Corrected, address: str) -> Response:
-        """Redirect with a notice of a correction and its undo button.
-
-        The job's own message overrides `text`.
-        """
+        """Redirect with a notice and an undo button. The notice says `corrected.message`, or else `text`."""
         run, message = corrected.report.run, _ENTRY_ID.sub("", corrected.message)
         if not run:
             return self.redirect(

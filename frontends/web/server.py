@@ -1,4 +1,4 @@
-"""Serves the page on loopback, under a token that lasts as long as the process."""
+"""Serves the page on loopback. Requests need a secret token, which is new for each process."""
 
 import secrets
 import socket
@@ -84,7 +84,7 @@ class Guard:
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app, self._token = app, token
         self._hosts = {name if port == 80 else f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
-        # Cookies ignore ports, so two homes that are open at once need two names.
+        # Browsers share cookies across ports, so put the port in the name to keep two servers apart.
         self._cookie = f"dreamfold-{port}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

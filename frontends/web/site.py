@@ -123,11 +123,11 @@ class Snapshot:
 
     @cached_property
     def shown(self) -> dict[str, View]:
-        """By id, the current entries that briefs and searches use, with waiting events applied."""
+        """By id, the entries as agents see them, with pending events applied."""
         return {view.id: view for view in CurrentEntries(self.change.home).views()}
 
     def as_shown(self, stored: View) -> View:
-        """An entry or event as agents see it, but with its stored digest, which corrections check."""
+        """Return `stored` as agents see it, but keep its digest, which edits use to detect a conflict."""
         if view := self.shown.get(stored.id):
             return view if view.digest == stored.digest else view._replace(digest=version_of(stored))
         if stored.status in ("active", "pending"):
@@ -136,7 +136,7 @@ class Snapshot:
         return stored
 
     def views(self, as_of: Time = "") -> list[View]:
-        """Every entry and waiting event, the latest first."""
+        """Every entry and pending event, the latest first."""
 
         def ordered() -> list[View]:
             stored = all_views(self.change, as_of)
@@ -146,7 +146,7 @@ class Snapshot:
         return self.kept(("views", as_of), ordered)
 
     def find(self, any_id: str) -> View | None:
-        """The entry that an entry's or an event's id leads to."""
+        """Find an entry by its own id, or by the id of one of its events."""
         by_id = self.kept("by id", lambda: {view.id: view for view in self.views()})
         entry = self.change.state.find(any_id)
         return by_id.get(entry.id if entry else any_id)
@@ -164,7 +164,7 @@ class Snapshot:
 
     @cached_property
     def questions(self) -> list[Asked]:
-        """The review's questions, then the doubts about waiting events, which agents already see."""
+        """The review's questions, then the forecast's doubts about pending events."""
         asked = {question.id: question for question in open_questions(self.change)}
         for view in self.shown.values():
             for doubt in view.doubts:
@@ -200,7 +200,7 @@ class Snapshot:
 
 
 class Snapshots:
-    """Returns the same snapshot until one of its files changes, or the day does, when entries may expire."""
+    """Caches a snapshot until the home's files change or a new day starts (entries expire by date)."""
 
     def __init__(self, home: Home) -> None:
         self._home, self._lock = home, threading.Lock()

@@ -137,7 +137,7 @@ def agent(name: str) -> str:
 
 
 def summary(report: Report) -> str:
-    """A run in one sentence."""
+    """Summarize a run's changes in one sentence."""
     tally = Counter(line.action for line in report.lines)
     parts = [
         count(tally[action], one, several or one)
@@ -150,17 +150,14 @@ def summary(report: Report) -> str:
 
 
 def reason(text: str) -> str:
-    """Reword a reason from the ledger for the page, without its ids.
-
-    Stored text has only patterns to go by.
-    """
+    """Reword a reason from the ledger for the page, and remove its ids."""
     for pattern, plain in _REASONS.items():
         text = re.sub(pattern, plain, text)
     return text
 
 
 def listing(parts: Sequence[str]) -> str:
-    """`a, b and c`."""
+    """Join `parts` as "a, b and c"."""
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 

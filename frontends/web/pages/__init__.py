@@ -98,7 +98,7 @@ def _route(site: Site, method: str, path: str, *, handler: Handler) -> Route:
         try:
             return handler(request) if site.has_home or handler in _WITHOUT_A_HOME else setup.show(request)
         except Exception as error:
-            # A redirect would lose what was typed.
+            # Redirect only if the form has no text, which a redirect would lose.
             if method == "POST" and not request["text"]:
                 return request.redirect(request.back("/"), failure(error))
             return _failed(request, error)

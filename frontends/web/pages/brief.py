@@ -61,7 +61,7 @@ def _at_the_start(request: PageRequest, reader: Reader, mail: list[str]) -> Brie
 
 
 def _reader(request: PageRequest) -> Reader:
-    """A new session of the chosen agent, in the project's main checkout if one is known."""
+    """Simulate a new session of the chosen agent, in the project's main checkout if one is known."""
     home, sizes = request.home, request.snapshot.sizes
     largest = max(filter(None, sizes), key=sizes.__getitem__, default=None)
     project = request.layer if request["project"] else largest

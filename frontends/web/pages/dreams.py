@@ -66,7 +66,7 @@ def undo_run(request: PageRequest) -> Response:
         return request.redirect(back, Notice("That is already undone.", "warning"))
     if drops and request["seen"]:
         would_go = undo(request.home, run_id, caller=request.caller, drop_events=True, dry_run=True).dropped
-        # The list can only shrink, so comparing its length detects a change.
+        # `seen` is how many entries the user was shown. The list only shrinks, so a count detects a change.
         if request["seen"] != str(len(would_go)):
             raise ConflictError("those entries have changed since they were shown, so nothing was changed")
     is_dream = run_id in request.snapshot.dreams
@@ -112,7 +112,7 @@ def _named(request: PageRequest) -> Listed:
 
 def run_dream(site: Site, progress: Progress) -> Notice:
     report, warnings, _ = dream(site.home, progress=progress)
-    # Hand edits that the dream captured are a separate run.
+    # A dream records hand edits as a separate run. Report that run if there is no other.
     run = report.run or (report.hand_edits and report.hand_edits.run)
     if not run:
         return advised("Nothing new to dream about.", "good", warnings)
@@ -121,7 +121,7 @@ def run_dream(site: Site, progress: Progress) -> Notice:
 
 
 def run_sync(site: Site, progress: Progress, *, restart_history: bool = False, on_joining: int = 0) -> Notice:
-    """Sync, and describe the result. `on_joining` counts entries just received when the remote was set."""
+    """Sync, and describe the result. `on_joining` entries came with `init`, and count as received."""
     if not site.home.settings.remote:
         return Notice("Sync is not set up yet.", "warning", buttons=[Button("Set it up", "/setup#sync")])
     result = sync(site.home, restart_history=restart_history, progress=progress)

@@ -28,7 +28,7 @@ class EntryForm(NamedTuple):
     text: str
     why: str = ""
     paths: str = ""
-    """One on each line, as are the cues."""
+    """One path per line. `cues` has the same format."""
     cues: str = ""
     steps: str = ""
     until: str = ""
@@ -42,7 +42,7 @@ class EntryForm(NamedTuple):
     def changed_from(self, other: "EntryForm") -> dict[str, object]:
         """The attributes that differ from `other`.
 
-        Only these are saved, since the form cannot represent an end's time of day, or another machine's name.
+        Save only these: the form loses the time of day in `until`, and the name of another machine.
         """
         before = other.attributes()
         return {name: value for name, value in self.attributes().items() if value != before[name]}
@@ -61,7 +61,7 @@ def form_of(view: View) -> EntryForm:
 
 
 def _typed(request: PageRequest, start: View | None = None) -> EntryForm:
-    """The submitted form. If it has only a text and a reason, the other fields come from `start`."""
+    """Read the submitted form. The short form has only `text` and `why`; `start` supplies the rest."""
     if not request.has("steps"):
         return (form_of(start) if start else EntryForm(""))._replace(text=request["text"], why=request["why"])
     return EntryForm(
@@ -165,7 +165,7 @@ def _conflict(request: PageRequest, view: View | None, draft: EntryForm) -> Resp
 
 
 def _current(request: PageRequest, *, follow: bool = False) -> View | None:
-    """The entry, or with `follow` its replacement. None if it was erased."""
+    """The entry that `request` names, or with `follow` its replacement. None if it was erased."""
     try:
         explanation = explained(request)
     except NotFoundError:
@@ -175,7 +175,7 @@ def _current(request: PageRequest, *, follow: bool = False) -> View | None:
 
 
 def _with_steps_apart(draft: EntryForm) -> EntryForm:
-    """Split off steps: a list that was typed under a line ending in a colon."""
+    """Move a list that follows a line ending in a colon from `draft.text` to `draft.steps`."""
     text, steps = (draft.text, draft.steps) if draft.steps else split_steps(draft.text)
     return draft._replace(text=text, steps=steps)
 
@@ -184,17 +184,14 @@ def _record(request: PageRequest, layer: Layer, kind: str, draft: EntryForm) -> 
     item = draft._replace(text=" ".join(draft.text.split())).item(kind, org=not layer)
     recorded = remember(request.home, in_person(request.home, layer), item)
     [event] = recorded.events
-    # Activate an org rule at once, unless a dream must first compare it with a similar entry.
+    # Activate an org rule at once. If it is noise or resembles an entry, leave it for the dream.
     if (layer, kind) == (None, "rule") and not (recorded.similar[event.id] or noise_reason(event.text)):
         correct.promote(request.home, event.id, caller=request.caller)
     return recorded
 
 
 def _already_added(request: PageRequest, layer: Layer, kind: str, draft: EntryForm) -> View | None:
-    """The person's existing entry with this content.
-
-    An agent's does not count: adding it again raises its rank.
-    """
+    """Find a person's entry that equals `draft`. Ignore an agent's, so that adding it raises its rank."""
     place = (layer and normalised_name(layer), kind, PERSON)
     views = request.site.snapshots.current().shown.values()
     return next(

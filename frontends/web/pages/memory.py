@@ -40,7 +40,7 @@ def _listed(request: PageRequest, as_of: str) -> list[View]:
 
 
 def _found(request: PageRequest, listed: list[View]) -> list[View]:
-    """Those of the listed entries that match, best first."""
+    """The entries in `listed` that match the search query, best first."""
     snapshot, retired = request.snapshot, request["retired"]
 
     def not_shown() -> list[View]:

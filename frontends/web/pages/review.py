@@ -36,7 +36,7 @@ def settle(request: PageRequest) -> Response:
         return request.redirect(
             request.back("/review"), Notice("That question is already settled.", "warning")
         )
-    # Compare versions here too, since the job does so only for questions that are in the ledger.
+    # `answer` checks the version only of questions in the ledger, so check here for the others.
     if asked and request["seen"] not in ("", asked.version):
         raise ConflictError(
             "an entry of this question has changed since it was shown, so nothing was changed",

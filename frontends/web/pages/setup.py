@@ -117,7 +117,7 @@ def _unasked_projects(home: Home, form: SetupForm) -> set[str]:
         return set()
     projects = set(home.projects())
     for source in form.sources:
-        # The real import reports what is wrong with a source.
+        # Ignore errors in this dry run: the real import reports them.
         with suppress(DreamfoldError):
             added = import_path(home, source.path, source.project, dry_run=True).added
             projects.update(event.project for event in added if event.project)
@@ -130,7 +130,7 @@ def _join(home: Home, remote: str, progress: Progress) -> Initialised | Notice:
     except DreamfoldError as error:
         return advised("The sync address was not taken.", "bad", [error.message], [CHANGE_ADDRESS])
     if any(isinstance(warning, SyncFailedWarning) for warning in joined.warnings):
-        # The overview shows the cause until a sync succeeds.
+        # Leave out the cause: the overview page shows it until a sync succeeds.
         return Notice("The sync address does not work yet.", "bad", buttons=[CHANGE_ADDRESS])
     return joined
 
