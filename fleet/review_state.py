@@ -34,7 +34,7 @@ _NEXT = {
     ("in_review", LGTM): "lgtm",
     ("changes_requested", ADDRESSED): "addressed",
     ("addressed", REQUEST): "in_review",
-    # The reviewer may answer before the new request that OACP sends after `addressed`.
+    # An author sends `addressed` and then a new request. The reviewer may reply between the two.
     ("addressed", FEEDBACK): "changes_requested",
     ("addressed", LGTM): "lgtm",
 }

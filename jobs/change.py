@@ -153,8 +153,9 @@ class Change:
             for file, data in self.copy.files.items()
             if file not in (skipped or ())
         }
-        for folder, names in self._scan.consumed.items() if self._scan else ():
-            notes[f"events {folder.relative_to(self.home.root)}"] = "/".join(sorted(names))
+        if self._scan:
+            for folder, names in self._scan.consumed.items():
+                notes[f"events {folder.relative_to(self.home.root)}"] = "/".join(sorted(names))
         index = None if afresh else Index.open(self.home)
         if index:
             kept = index.notes()

@@ -95,8 +95,10 @@ def write_file(
         raise
     finally:
         temporary.unlink(missing_ok=True)
+    if not durable:
+        return True
     # Flush the file's folder, and the parent of each folder that was just created.
-    for folder in folders if durable else ():
+    for folder in folders:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)

@@ -85,7 +85,7 @@ def recall(
     project: Project = "",
     session: Annotated[str, "skip entries that this session has already received"] = "",
 ) -> Result:
-    """Get notes relevant to a task, file or error that you have not yet received. Often none."""
+    """Get the entries about a task, file or error, except those you already have. Often none."""
     from ...memory.recall.recall import recall
 
     caller = call.caller(project, session=session)

@@ -36,7 +36,7 @@ class BaseAdapter:
     stop_reminder_is_quiet = True
     """A reminder from the stop hook neither hides the agent's answer nor looks like an error."""
     may_lack_transcript = False
-    """The runtime may keep no transcript, so a turn without one still counts as work."""
+    """True if transcripts are optional. A turn without one then counts towards the reminder to record."""
 
     def __init__(self, runtime: str, event: str, payload: JsonObject) -> None:
         self.runtime, self.payload = RUNTIMES[runtime], payload

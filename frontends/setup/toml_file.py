@@ -27,7 +27,10 @@ class TomlFile:
         self._load(text)
 
     def add(self, keys: Keys, key: str | None, value: object) -> None:
-        """Add a key to the table at `keys`, or without `key` an item to the array there."""
+        """Set `key` to `value` in the table at the path `keys`.
+
+        If `key` is None, append to the array there.
+        """
         if key is not None and isinstance(value, dict):
             self._add_table((*keys, key), value)
         elif key is None:

@@ -171,7 +171,8 @@ def status_text(view: View) -> str:
 
 
 def sentence(text: str) -> str:
-    return text and text[0].upper() + text[1:] + "." * (not text.rstrip('"').endswith((".", "?", "!")))
+    stop = "" if text.rstrip('"').endswith((".", "?", "!")) else "."
+    return text and text[0].upper() + text[1:] + stop
 
 
 def day(when: Time) -> str:

@@ -22,7 +22,7 @@ _COMMITS_BACK = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
 """A statement with no commit of its own is checked at each of these distances behind the tip."""
 
 Pair = tuple[str, str]
-"""An old statement and a new one."""
+"""The texts of an older statement and of a newer one that might replace it."""
 
 
 class CheckedStatement(NamedTuple):

@@ -80,7 +80,7 @@ class Reword(NamedTuple):
 
 
 class Move(NamedTuple):
-    """An entry goes to another file: it is promoted, closed or refiled, or a person brings it back."""
+    """An entry moves to another file, which can change its layer, kind or status."""
 
     id: str
     file: str

@@ -120,7 +120,9 @@ def _offer_import(home: Home, arguments: Arguments, outcome: SetupResult) -> lis
     answer = arguments.importing or _confirm(arguments, f"{listing}Import {offer}?")
     if answer is None:
         return [f"`dreamfold setup --import` imports {offer}"]
-    for source in sources if answer else ():
+    if not answer:
+        return []
+    for source in sources:
         try:
             _import(home, source.path, source.project, arguments.dry_run, outcome)
         except DreamfoldError as error:

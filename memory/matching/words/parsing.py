@@ -40,7 +40,8 @@ class Word(NamedTuple):
 
     @property
     def scope(self) -> tuple[str, str] | None:
-        """The (family, member) of `vocabulary.SCOPES` that the word names, if any."""
+        """If the word names a platform, environment or the like, its group and name in `vocabulary.SCOPES`.
+        """
         folded = self.text.casefold()
         return _SCOPES.get(known.ABBREVIATIONS.get(folded, folded))
 
