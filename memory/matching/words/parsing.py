@@ -40,8 +40,7 @@ class Word(NamedTuple):
 
     @property
     def scope(self) -> tuple[str, str] | None:
-        """If the word names a platform, environment or the like, its group and name in `vocabulary.SCOPES`.
-        """
+        """The word's group and name in `vocabulary.SCOPES`, if it names a platform or environment."""
         folded = self.text.casefold()
         return _SCOPES.get(known.ABBREVIATIONS.get(folded, folded))
 
