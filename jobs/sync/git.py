@@ -74,6 +74,7 @@ _LEFTOVERS = (
     "objects/*/tmp_*",
 )
 _LOCK_SECONDS = 2
+_CLEANUP_SECONDS = 10
 
 
 class Git:
@@ -242,9 +243,11 @@ def _wait_for_orphan(lock: Path) -> None:
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
-    # Send SIGTERM first, so that git can remove its lock files.
-    for number in (signal.SIGTERM, signal.SIGKILL):
+    # Send SIGTERM first, so that git can remove its lock files. Wait for the pipes to close, not for git to
+    # exit: its children, such as a local remote's receive-pack, share them and may need longer.
+    for number, seconds in ((signal.SIGTERM, _CLEANUP_SECONDS), (signal.SIGKILL, _LOCK_SECONDS)):
         with suppress(OSError):
             os.killpg(process.pid, number)
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(2)
+        # ValueError: an earlier call has already read and closed the pipes.
+        with suppress(subprocess.TimeoutExpired, ValueError):
+            process.communicate(timeout=seconds)
