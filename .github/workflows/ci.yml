@@ -12,7 +12,10 @@ jobs:
   linux:
     runs-on: ubuntu-latest
     # The checks install Debian's packages.
-    container: python:3.11-bookworm
+    container:
+      image: python:3.11-bookworm
+      # Codex's sandbox creates namespaces and mounts, which Docker forbids by default.
+      options: --privileged
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
