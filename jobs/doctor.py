@@ -25,7 +25,7 @@ from ..memory.index.store import require_full_text_search
 from ..memory.ledger.erase import delete_local
 from ..memory.ledger.fold import State
 from ..memory.ledger.records import Add, EntryRecord, Run
-from ..memory.ledger.run_files import FORMAT, DamagedLedgerError, decode_run, read_ledger
+from ..memory.ledger.run_files import FORMAT, DamagedLedgerError, read_ledger, read_run
 from ..memory.ledger.stamp import ledger_paths
 from ..memory.matching.models.health import model_problems
 from ..memory.processes import is_locked
@@ -185,7 +185,7 @@ def _check_ledger(home: Home) -> Iterator[Finding]:
     sync = _sync_if_possible(home)
     for path in paths:
         try:
-            runs.append(decode_run(path, (home.root / path).read_bytes()))
+            runs.append(read_run(home, path))
         except DreamfoldError as error:
             is_mendable = isinstance(error, DamagedLedgerError) and layout.is_ledger(path)
             yield Finding("fault", "ledger", error.message, error.hint, sync if is_mendable else "")

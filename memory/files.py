@@ -7,9 +7,12 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from stat import S_ISDIR, S_ISREG
+from typing import BinaryIO, Literal, NamedTuple
 
+from .errors import InputError
 from .ids import blake2b
+from .limits import FILE_BYTES
 
 TEMPORARY_PREFIX = ".dreamfold-tmp-"
 
@@ -111,12 +114,28 @@ def temporary_beside(path: Path) -> Path:
     return path.with_name(TEMPORARY_PREFIX + os.urandom(6).hex())
 
 
-def read_file(path: Path) -> bytes | None:
-    """The file's bytes, or None if it does not exist."""
+def read_file(path: Path, limit: int = FILE_BYTES) -> bytes | None:
+    """Like `read_existing`, but None if the file does not exist."""
     try:
-        return path.read_bytes()
+        return read_existing(path, limit)
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def read_existing(path: Path, limit: int = FILE_BYTES) -> bytes:
+    """The file's bytes. A file of more than `limit` bytes is not read, and raises `OSError`."""
+    status = path.stat()
+    if status.st_size > limit:
+        raise OSError(errno.EFBIG, f"it is larger than the limit of {limit:,} bytes", str(path))
+    # Treat a pipe or a device as empty: reading it might never end.
+    return path.read_bytes() if S_ISREG(status.st_mode) or S_ISDIR(status.st_mode) else b""
+
+
+def read_input(stream: BinaryIO, limit: int, what: str) -> bytes:
+    """All of a stream, such as standard input. Stops reading and raises after `limit` bytes."""
+    if len(data := stream.read(limit + 1)) > limit:
+        raise InputError(f"{what} is larger than the limit of {limit:,} bytes")
+    return data
 
 
 def file_digest(data: bytes) -> str:

@@ -6,7 +6,7 @@ so shared files are append-only. Every hook imports this module, so it imports n
 
 import os
 
-from . import ids, local_layout
+from . import ids, limits, local_layout
 
 Root = str | os.PathLike[str]
 """The folder of a home."""
@@ -49,7 +49,7 @@ def read_text(path: str) -> str:
     """Return the text of a session's file, or "" if it cannot be read."""
     try:
         with open(path, "rb") as file:
-            return file.read().decode(errors="replace")
+            return file.read(limits.REQUEST_BYTES).decode(errors="replace")
     except OSError:
         return ""
 

@@ -12,6 +12,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,11 +21,13 @@ from ...memory import clock, local_layout
 from ...memory.clock import Time
 from ...memory.files import decode, list_folder, read_file, write_file
 from ...memory.home import Home
+from ...memory.limits import TEXT_BYTES
 from ..names import is_name
 from .store import ARCHIVE, COUNTERS, DEAD, INBOX, OUTBOX, PRESENCE, BusyError, Letter, Line, Result
 
 _LARGEST_LETTER = 512 * 1024
 _LONGEST_LINE = 4096
+_LINES_AT_ONCE = 64
 _POLL_SECONDS = 0.2
 _LONGEST_PAUSE = 5
 _FLUSH_EACH = 200
@@ -171,7 +175,7 @@ class FileStore:
             # Close the file between batches: a reader may follow more logs than the limit on open files.
             with open(path, "rb") as file:
                 file.seek(offset)
-                batch = file.readlines(1 << 16)
+                batch = list(islice(iter(partial(file.readline, TEXT_BYTES), b""), _LINES_AT_ONCE))
             for data in batch:
                 offset += len(data)
                 if data.endswith(b"\n"):

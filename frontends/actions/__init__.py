@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 REQUIRED: Any = object()
 """The `default` of a required option."""
-UNLIMITED = -1
 
 
 class Call(NamedTuple):
@@ -80,7 +79,7 @@ class Cli(NamedTuple):
     takes_unknown: bool = False
     """Arguments that the parser does not recognize are added to this option."""
     stdin_bytes: int = 0
-    """If not 0, the value `-` reads at most this many bytes from stdin. `UNLIMITED` reads all of it."""
+    """If not 0, the value `-` reads stdin, and more than this many bytes are refused."""
     help_suffix: str = ""
 
 

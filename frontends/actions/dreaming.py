@@ -79,7 +79,7 @@ def worksheet(
     answer: Annotated[
         str | Mapping[str, object] | None,
         "the answer to apply, as JSON",
-        Cli("JSON", stdin_bytes=limits.ANSWER_BYTES + 1),
+        Cli("JSON", stdin_bytes=limits.ANSWER_BYTES),
     ] = None,
     all_projects: Annotated[bool, "cover every project that is not private"] = False,
     dream: Annotated[bool, "first run a dream on the pending statements"] = False,

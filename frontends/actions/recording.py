@@ -11,15 +11,15 @@ from ...memory.attributes import ATTRIBUTES, GLOBS, LABELS, MARKDOWN, TIME
 from ...memory.errors import InputError
 from ...memory.events.caller import Caller
 from ...memory.events.item import Item, parse_items, read_item
-from ...memory.files import decode_text
+from ...memory.files import decode_text, read_input
 from ...memory.layout import KINDS
 from ...memory.wording import count, shorten
-from . import REQUIRED, TOOL_PROJECT, TOOL_SESSION, UNLIMITED, Call, Cli, Option, Result, action, read_option
+from . import REQUIRED, TOOL_PROJECT, TOOL_SESSION, Call, Cli, Option, Result, action, read_option
 
 # How fields of `Item` appear on the command line. A field that is not listed becomes `--name N`.
 _METAVARS = {TIME: "TIME", GLOBS: "GLOB", LABELS: "WORDS", MARKDOWN: "MARKDOWN"}
 _ITEM_FLAGS = {
-    "text": Cli(stdin_bytes=UNLIMITED),
+    "text": Cli(stdin_bytes=limits.TEXT_BYTES),
     "supersedes": Cli("ID"),
     "closes": Cli("ID"),
     "at": Cli("TIME"),
@@ -122,16 +122,14 @@ def _read_batch(call: Call, file: str | None) -> str:
     if file is None or file == "-":
         if sys.stdin.isatty():
             raise InputError("there is no batch to record", "give a FILE or --items, or pipe it in")
-        data = sys.stdin.buffer.read(limits.BATCH_BYTES + 1)
+        data = read_input(sys.stdin.buffer, limits.BATCH_BYTES, "the batch")
     else:
         try:
             with open(os.path.expanduser(file), "rb") as batch:
-                data = batch.read(limits.BATCH_BYTES + 1)
+                data = read_input(batch, limits.BATCH_BYTES, "the batch")
         except OSError as error:
             hint = "give the batch itself with --items"
             raise InputError(f"{shorten(file)}: {error.strerror}", hint) from None
-    if len(data) > limits.BATCH_BYTES:
-        raise InputError(f"the batch is larger than the limit of {limits.BATCH_BYTES:,} bytes")
     decoded = decode_text(data)
     call.warn(decoded.warnings("the batch"))
     return decoded.text

@@ -14,7 +14,7 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.events.caller import identify
-from ...memory.files import decode_text
+from ...memory.files import decode_text, read_input
 from ...memory.home import Home
 from ..actions import Action, Call, Option
 from ..actions.catalog import BY_NAME, HANDWRITTEN, load_action
@@ -235,7 +235,7 @@ def _values(action: Action, arguments: Arguments) -> dict[str, Any]:
         if option.cli.nargs and option.type is str:
             value = " ".join(value)
         elif option.cli.stdin_bytes and value == "-":
-            decoded = decode_text(sys.stdin.buffer.read(option.cli.stdin_bytes))
+            decoded = decode_text(read_input(sys.stdin.buffer, option.cli.stdin_bytes, f"the {option.name}"))
             warn(decoded.warnings("the input"))
             value = decoded.text
         if value is not None:

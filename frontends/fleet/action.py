@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from ...fleet.agents import join
 from ...fleet.storage import fleet_projects
 from ...memory.errors import InputError
-from ..actions import UNLIMITED, Action, Call, Cli, Option, Result, options_of
+from ...memory.limits import TEXT_BYTES
+from ..actions import Action, Call, Cli, Option, Result, options_of
 
 Priority = Annotated[str, "P0 (urgent) to P3"]
 Expires = Annotated[str, "how long it stays valid, such as 30m, 2h or 1d"]
@@ -72,7 +73,7 @@ def table(rows: Iterable[Sequence[str]], otherwise: str) -> str:
 def _cli_of(option: Option) -> Cli:
     metavar = option.name if option.is_positional else option.name.upper()
     if option.name in _FROM_STDIN:
-        return Cli(metavar, stdin_bytes=UNLIMITED, help_suffix="; - reads stdin")
+        return Cli(metavar, stdin_bytes=TEXT_BYTES, help_suffix="; - reads stdin")
     return Cli(metavar, help_suffix="; repeatable" if option.is_list and not option.is_positional else "")
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from ...memory import local_layout, runtimes, sessions
+from ...memory import limits, local_layout, runtimes, sessions
 from ..runtimes import BaseAdapter, JsonObject, join_texts, load_adapter
 
 EVENTS = ("session-start", "prompt", "tool", "subagent-start", "stop", "pre-compact", "session-end")
@@ -80,12 +80,14 @@ class HookCall:
         payload: JsonObject = {}
         if sys.stdin is not None and not sys.stdin.isatty():
             try:
-                data = getattr(sys.stdin, "buffer", sys.stdin).read()
+                data = getattr(sys.stdin, "buffer", sys.stdin).read(limits.REQUEST_BYTES + 1)
+                if len(data) > limits.REQUEST_BYTES:
+                    raise ValueError(f"it is larger than the limit of {limits.REQUEST_BYTES:,} bytes")
                 text = data.decode("utf-8", "replace") if isinstance(data, bytes) else data
                 payload = dict(json.loads(text.lstrip("\ufeff").strip() or "{}"))
             except (OSError, ValueError, TypeError, RecursionError) as error:
                 # Carry on with an empty payload, which is enough for the brief.
-                log_failure(self, ValueError(f"the payload is not a JSON object: {error}"))
+                log_failure(self, ValueError(f"the payload is not a usable JSON object: {error}"))
         self.adapter = load_adapter(self.runtime, self.event, payload)
 
     def add_context(self, *texts: str) -> None:

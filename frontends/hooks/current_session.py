@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from ...memory.files import write_file
+from ...memory.files import read_existing, write_file
 from ...memory.home import Home
 from ...memory.sessions import CURRENT, PARENT, session_file
 from .call import HookCall
@@ -22,12 +22,12 @@ _STARTED = time.time()
 def current_session(home: Home, session: str | None) -> str | None:
     """Return the real session of an MCP call, given the id in the request or the environment."""
     with suppress(OSError, ValueError):
-        return Path(session_file(home.root, session or "", PARENT)).read_text()
+        return read_existing(Path(session_file(home.root, session or "", PARENT))).decode()
     with suppress(OSError, ValueError):
         note = _switch_note(str(home.root))
         # Ignore a file older than this server: an earlier runtime process with the same pid left it.
         if note.stat().st_mtime >= _STARTED:
-            return note.read_text()
+            return read_existing(note).decode()
     return session
 
 

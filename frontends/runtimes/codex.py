@@ -3,6 +3,7 @@
 import json
 import os
 
+from ...memory.limits import REQUEST_BYTES
 from . import BaseAdapter
 
 TYPE_CHECKING = False
@@ -28,7 +29,7 @@ class Adapter(BaseAdapter):
     def is_headless(self) -> bool:
         try:
             with open(self.transcript_path, "rb") as file:
-                source = json.loads(file.readline())["payload"]["source"]
+                source = json.loads(file.readline(REQUEST_BYTES))["payload"]["source"]
         except (OSError, ValueError, LookupError, TypeError):
             return False
         # A subagent's source is an object. It counts as headless too.

@@ -7,6 +7,7 @@ hooks added to a user message is removed, so that an entry never becomes evidenc
 import json
 import os
 
+from ...memory.limits import REQUEST_BYTES
 from .tool_use import is_editing, is_recording
 
 TYPE_CHECKING = False
@@ -72,7 +73,7 @@ def read_transcript(
         with open(path, "rb") as file:
             if 0 < start <= os.fstat(file.fileno()).st_size:
                 transcript.end = file.seek(start)
-            for data in file:
+            while data := file.readline(REQUEST_BYTES):
                 transcript.line += 1
                 if data.endswith(b"\n"):
                     transcript.end += len(data)

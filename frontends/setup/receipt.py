@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ...memory.files import write_file
+from ...memory.files import read_existing, write_file
 from .permissions import receipt_path
 from .settings import Setting
 
@@ -41,7 +41,7 @@ class SetupReceipt:
 
 def read_receipt() -> SetupReceipt:
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        stored = json.loads(receipt_path().read_bytes())
+        stored = json.loads(read_existing(receipt_path()))
         files = {Path(path): FileRecord(**record) for path, record in stored["files"].items()}
         for record in files.values():
             record.added = [Setting(role, tuple(keys), value) for role, keys, value in record.added]

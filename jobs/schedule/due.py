@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ...memory import clock
 from ...memory.clock import Time
 from ...memory.errors import InputError
-from ...memory.files import write_file
+from ...memory.files import read_existing, write_file
 from ...memory.home import Home
 from ..background import schedule_folder
 
@@ -38,7 +38,7 @@ class LastRun(NamedTuple):
 
 def last_run(home: Home) -> LastRun | None:
     try:
-        values = json.loads((schedule_folder(home) / "last-run.json").read_bytes())
+        values = json.loads(read_existing(schedule_folder(home) / "last-run.json"))
         return LastRun(
             clock.shift(values["started"]),
             [str(name) for name in values["failed_steps"]],

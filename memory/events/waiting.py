@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .. import clock, ids, local_layout
 from ..errors import InputError
-from ..files import list_folder, list_names, read_file, write_file
+from ..files import list_folder, list_names, read_existing, read_file, write_file
 from ..freshness import are_unchanged, file_times
 from ..home import Home
 from ..layout import Layer
@@ -162,7 +162,7 @@ def read_relations(home: Home) -> dict[Path, Relation]:
     for name in list_folder(home.local / local_layout.VERDICTS):
         path = home.local / local_layout.VERDICTS / name
         try:
-            relations[path] = Relation(**json.loads(path.read_bytes()))
+            relations[path] = Relation(**json.loads(read_existing(path)))
         except (OSError, ValueError, TypeError):
             continue
     return relations

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from .. import clock, layout, local_layout
 from ..clock import Time
 from ..errors import DreamfoldError
-from ..files import list_folder, printable, write_file
+from ..files import list_folder, printable, read_existing, write_file
 from ..remedies import DREAM, JOB_STATUS, SYNC, Hint, stored_hint
 from ..wording import shorten
 from . import Home
@@ -76,7 +76,7 @@ class Outcome(NamedTuple):
 
 def last_outcome(home: Home, job: str) -> Outcome:
     try:
-        values = json.loads(_path(home, job).read_bytes())
+        values = json.loads(read_existing(_path(home, job)))
         outcome = Outcome(**{key: str(values[key]) for key in Outcome._fields if key in values})
         for time in filter(None, (outcome.succeeded, outcome.failed, outcome.started)):
             clock.to_datetime(time)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..files import decode, read_file, write_file
+from ..limits import TEXT_BYTES
 from ..runtimes import JUDGES
 
 
@@ -88,7 +89,7 @@ _SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False
 
 def read_settings(path: Path) -> Settings:
     """The settings in a file. Unknown keys are ignored, since a newer version may have written them."""
-    data = read_file(path)
+    data = read_file(path, TEXT_BYTES)
     if not data:
         return Settings()
     try:
@@ -114,7 +115,7 @@ def write_settings(path: Path, **changes: object) -> None:
     import tomlkit
 
     read_settings(path)
-    document = tomlkit.parse(decode(read_file(path) or b""))
+    document = tomlkit.parse(decode(read_file(path, TEXT_BYTES) or b""))
     for key, value in changes.items():
         document[key] = _checked(key, value)
     write_file(path, tomlkit.dumps(document).encode())

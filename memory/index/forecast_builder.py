@@ -25,6 +25,7 @@ from ..ledger.fold import State
 from ..ledger.records import Add, Evidence, Merge, Record, Replace, Run
 from ..ledger.run_files import decode_run, encode_run, read_ledger
 from ..ledger.stamp import home_inputs, ledger_paths, stamp_of
+from ..limits import CURATED_BYTES
 from ..matching.shortlist import Shortlist
 from ..matching.text import terms
 from ..matching.verdict import Judgement, Pair
@@ -309,7 +310,7 @@ def _edited_files(home: Home, index: Index | None) -> list[str]:
     for file in sorted({*home.curated_files(), *noted}):
         path, digest = home.path(file), ""
         with suppress(OSError):
-            digest = file_digest(read_file(path) or b"") if path.is_file() else ""
+            digest = file_digest(read_file(path, CURATED_BYTES) or b"") if path.is_file() else ""
         if digest != noted.get(file):
             edited.append(f"{file} {digest}")
     return edited

@@ -9,8 +9,9 @@ from collections.abc import Iterable, Sequence
 
 from .. import layout, local_layout
 from ..errors import DreamfoldError
-from ..files import decode, read_file, write_file
+from ..files import decode, read_existing, read_file, write_file
 from ..home import Home
+from ..limits import RUN_BYTES
 from ..remedies import SYNC, Hint
 from ..wording import count
 from .encoding import DamagedLedgerError, NewerFormatError, decode_run, encode_run
@@ -26,6 +27,7 @@ __all__ = [
     "in_order",
     "next_run_id",
     "read_ledger",
+    "read_run",
     "run_path",
     "write_run",
 ]
@@ -33,7 +35,11 @@ __all__ = [
 
 def read_ledger(home: Home) -> list[Run]:
     """Every run, in the order of the fold."""
-    return in_order(decode_run(path, (home.root / path).read_bytes()) for path in ledger_paths(home))
+    return in_order(read_run(home, path) for path in ledger_paths(home))
+
+
+def read_run(home: Home, path: str) -> Run:
+    return decode_run(path, read_existing(home.root / path, RUN_BYTES))
 
 
 def in_order(runs: Iterable[Run]) -> list[Run]:

@@ -85,13 +85,15 @@ def mcp_command(parser: Parser) -> None:
 
 
 def _mcp(home: Home, arguments: Arguments) -> None:
+    from ...mcp.bounded_input import bounded_stdin
     from ...mcp.server import make_server
 
     if sys.stdin.isatty():
         progress(
             "Waiting for an MCP client on stdin; `dreamfold setup` connects your agents. Ctrl-D ends it."
         )
-    make_server(home, fleet=not arguments.no_fleet).run()
+    with bounded_stdin():
+        make_server(home, fleet=not arguments.no_fleet).run()
 
 
 def hook_command(parser: Parser) -> None:
