@@ -47,7 +47,9 @@ def _with_quotes(lines: list[str], *, verbatim: bool) -> Iterator[str]:
     while position < len(lines):
         line, position = lines[position], position + 1
         field, item = _FIELD.fullmatch(line), _ITEM.fullmatch(line)
-        if verbatim and (typed := field or item):
+        # The lines of a block or of a long quoted value are text, even if they look like fields or items.
+        is_continued = field and field["value"][0] in "|>\"'" and _verbatim(field["value"]) == field["value"]
+        if verbatim and not is_continued and (typed := field or item):
             yield line[: typed.start("value")] + _verbatim(typed["value"])
             continue
         if not field:

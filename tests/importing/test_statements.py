@@ -112,6 +112,25 @@ def test_claude_note_keeps_its_reason_and_its_kind(read):
     assert (event.kind, event.why) == ("rule", "a mixed one could not be rolled back.")
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        "|\n  Ports: 7100 isn't free,\n  so use 7200",
+        ">-\n  Ports: 7100 isn't free,\n  so use 7200",
+        "|\n  Ports: 7100 isn't free, so use 7200",
+        '"Ports: 7100 isn\'t free,\n  so use 7200"',
+    ],
+)
+def test_a_description_over_several_lines_is_read_as_typed(read, value):
+    (event,) = read(f"---\ndescription: {value}\ntype: project\n---\n", "notes.md")
+    assert event.text == "Ports: 7100 isn't free, so use 7200"
+
+
+def test_a_list_in_a_description_gets_no_quotes(read):
+    (event,) = read("---\ndescription: |\n  Use when:\n  - a build fails\n---\nClear the cache.\n")
+    assert event.attributes.cues == ("Use when: - a build fails",)
+
+
 ADR = """
     # 4. Queue orders in Postgres
 

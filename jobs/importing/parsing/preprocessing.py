@@ -155,6 +155,8 @@ def text_of(value: Any) -> str:
     """A frontmatter value as one string, without its quotes or trailing comment."""
     if isinstance(value, list):
         return ", ".join(text_of(part) for part in value if isinstance(part, str))
+    if isinstance(value, str) and "\n" in value:
+        return " ".join(value.split())  # In a block of text, quotes and `#` are part of the text.
     value = value.strip() if isinstance(value, str) else ""
     quoted = re.fullmatch(r"([\"'])((?:(?!\1).)*)\1(?:\s+#.*)?", value)
     return quoted[2] if quoted else re.sub(r"(?:^|\s+)#\s.*", "", value)
