@@ -29,13 +29,15 @@ from ..memory.ledger.draft import Draft
 from ..memory.ledger.encoding import WORKSHEETS
 from ..memory.ledger.erase import erase_local_copies, purged_ids, without_purged_text
 from ..memory.ledger.fold import State
+from ..memory.ledger.masking import MaskingDraft
 from ..memory.ledger.privacy import ensure_private_marks, private_projects, split_run
 from ..memory.ledger.records import EntryRecord, Run
 from ..memory.ledger.run_files import in_order, missing_runs, next_run_id, note_runs, read_ledger, write_run
 from ..memory.ledger.stamp import stamp_of
 from ..memory.policy.combinations import withdraw_outdated
-from ..memory.projects.names import write_names
+from ..memory.projects.names import is_secret_name, write_names
 from ..memory.remedies import Hint
+from ..memory.secrets import mask
 from ..memory.wording import Progress, quiet
 
 HAND_EDIT = "hand edit"
@@ -73,9 +75,9 @@ class Change:
     _own_run: Run | None = None
     _scan: Scan | None = None
 
-    def draft(self, command: str) -> Draft:
+    def draft(self, command: str) -> MaskingDraft:
         token = "" if self.dry else home_token(self.home)
-        return Draft(
+        return MaskingDraft(
             self.state, Run(next_run_id(self.runs), command, self.now, self.settings.machine, [], token)
         )
 
@@ -132,7 +134,8 @@ class Change:
         skipped = [file for file in ordered if not self.copy.write(file, files[file])]
         self.starting_points, self._has_edits = {}, False
         for project in ensure_private_marks(self.home, self.private):
-            self.warnings.append(f'"{project}" contains private entries, so it stays on this machine')
+            cause = "has a secret in its name" if is_secret_name(project) else "contains private entries"
+            self.warnings.append(f'"{mask(project)}" {cause}, so it stays on this machine')
         try:
             self._erase()
             note_runs(self.home, self.runs)
@@ -174,7 +177,7 @@ class Change:
         self._has_edits = True
         captured, draft = capture(self.state, edits, self.private), self.draft(HAND_EDIT)
         for record in captured.records:
-            draft.add(record)
+            draft.add_typed(record)
         if captured.records:
             withdraw_outdated(draft)
         self.captured, self._own_run = self.commit(draft), None

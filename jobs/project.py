@@ -16,7 +16,7 @@ from ..memory.ledger.run_files import read_ledger
 from ..memory.matching.tiers import Tiers
 from ..memory.projects.detect import HOME, PIN, folder_advice, locate
 from ..memory.projects.known_folders import Folders, Note
-from ..memory.projects.names import checked_name, choose_project, likely_project, read_names
+from ..memory.projects.names import checked_name, choose_project, is_secret_name, likely_project, read_names
 from ..memory.projects.off import is_off, projects_off, switch_off, switch_on
 from ..memory.remedies import Hint, Remedy
 from .change import Change, changing, looking
@@ -156,6 +156,11 @@ def share(home: Home, project: str) -> str:
     """Let a private project sync, with its history."""
     with changing(home) as change:
         name = _existing(change, project)
+        if is_secret_name(name):
+            raise InputError(
+                "that project's name looks like a secret, and a name is synced as it is",
+                "record under another name; `dreamfold project pin NAME` gives its folder one",
+            )
         names = {name, *change.state.names.former(name)}
         share_projects(home, change.state, change.runs, names)
         change.refold(read_ledger(home))

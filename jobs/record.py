@@ -158,7 +158,7 @@ class _Recorder:
         self._earlier.add(event.id)
         if event.project is None and not item.org:
             self._warn("this folder belongs to no project, so this goes to the org; see --project")
-        if MASK in event.text + event.why and MASK not in item.text + item.why:
+        if MASK in repr(event) and MASK not in repr(item):
             self._warn(f'a secret was masked in "{shorten(event.text, 60)}"')
         if event.closes and event.kind in ("thread", "debt") and not noise_reason(event.text):
             self._warn(

@@ -159,6 +159,12 @@ def test_vendor_token_is_masked_whole_wherever_it_stands(shape):
         ("> The password is\r\n> {}", "Summer2026!"),
         ("- Password:\n  - {}", "Summer2026!"),
         ("The password is:\n\n```text\n{}\n```", "Summer2026!"),
+        ("The staging password:\n\n- {}", "Summer2026!"),
+        ("## Passwords\n\n- Ask Ada first\n- grafana: {}", "Xk9{:a12}"),
+        ("- Use this API key: <!-- id:7f3k2q9x -->\n\n  ```\n  {}\n  ```", "{:h32}"),
+        ("# Facts\n- The Grafana password. Why: Ada set it to {}", "Xk9{:a12}"),
+        ("| user | admin password |\n|---|---|\n| ada | ask |\n| bob | {} |", "hunter2"),
+        ("| setting | value |\n|---|---|\n| token | {} |", "{:h32}"),
         ("The pass\u200bword  is {}", "Summer2026!"),
     ],
 )
@@ -233,6 +239,9 @@ ORDINARY = [
     "DB_PASSWORD=\nDB_PORT=5432\nAPI_TOKEN=\nLOG_FORMAT=json-lines2000",
     "- Rotate the password\n- Python3.12 is required\n\nForgot password\n\nOAuth2 comes later",
     "password:\n  minLength: 12\ntoken:\n  ttl: 3600",
+    f"## Tokens\n\n- Refreshed since {COMMIT}\n- `getUserById2`\n- Python3.12\n- OPS-1234",
+    "| secret | owner |\n|---|---|\n| `STRIPE_KEY` | Team42 |\n| prod/db-2 | ada |",
+    "| setting | default |\n|---|---|\n| `judge_tokens` | 150000 |",
     "密码必须每月更换，令牌保存在保险库中",
 ]
 

@@ -146,7 +146,7 @@ class Exchange:
         captured = capture(seen, {file: Edit(before.get(file), theirs.get(file), saved) for file in files})
         draft = change.draft("host edit")
         for record in captured.records:
-            draft.add(record)
+            draft.add_typed(record)
         unpushed = [run for run in change.runs if run.path not in shared]
         purge_late_copies(draft, unpushed, [draft.run._replace(records=list(draft.run.records))])
         change.commit(draft)

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from .. import clock, ids, limits
 from ..attributes import ATTRIBUTES, FLAG, GLOBS, LABELS, MARKDOWN, NO_ATTRIBUTES, TIME, Attributes
@@ -32,6 +32,10 @@ _NAME_TIME = re.compile(r"(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)")
 _KIND_SPELLINGS = {kind + plural: kind for kind in KINDS for plural in ("", "s")}
 
 _PLAIN_KEYS = ("created_at_utc", "date")
+_TEXT_FIELDS = ("text", "why", "detail", "ref", "topic")
+_TEXT_ATTRIBUTES = [name for name, one in ATTRIBUTES.items() if one.type in (MARKDOWN, LABELS, GLOBS)]
+
+Statement = TypeVar("Statement", bound=Any)
 
 
 class Event(NamedTuple):
@@ -94,6 +98,17 @@ def clean_topic(topic: str) -> str:
     if topic and not any(map(str.isalpha, topic)):
         raise InputError(f'"{topic}" cannot be a topic', "a topic is a few words, such as Releases")
     return topic
+
+
+def masked_statement(statement: Statement) -> Statement:
+    """An event or a record, with its texts and attributes masked as a whole."""
+    from ..secrets import mask_fields
+
+    own = {name: getattr(statement, name) for name in _TEXT_FIELDS if name in statement._fields}
+    fields = mask_fields(**own, **{name: getattr(statement.attributes, name) for name in _TEXT_ATTRIBUTES})
+    attributes = statement.attributes._replace(**{name: fields.pop(name) for name in _TEXT_ATTRIBUTES})
+    masked: Statement = statement._replace(attributes=attributes, **fields)
+    return masked
 
 
 def default_session(agent: str, at: Time) -> str:
@@ -165,19 +180,21 @@ def read_event(path: Path, project: Layer) -> Event:
     if not is_ours:
         # Another tool may give an event nothing but a title.
         text = re.sub(r"^#{1,6} +", "", text)
-    text = _masked(require_statement(text or _scalar(header, "title")))
+    text = require_statement(text or _scalar(header, "title"))
     at = _time(header, path)
     agent = _label(header, "agent") or "unknown"
     ref, origin = _label(header, "source_ref") or _label(header, "ref"), _scalar(header, "origin")
-    return Event(
-        id=header["id"] if is_ours else ids.derive(project, path.stem, text, length=ids.EVENT_LENGTH),
+    event = Event(
+        id=header["id"]
+        if is_ours
+        else ids.derive(project, path.stem, _masked(text), length=ids.EVENT_LENGTH),
         project=project,
         kind=check_kind(_scalar(header, "type") or _scalar(header, "kind") or "fact"),
         text=text,
         at=at,
         agent=agent,
         session=_label(header, "session") or default_session(agent, at),
-        why=_masked(within_limit(_scalar(header, "why"), "its why")),
+        why=within_limit(_scalar(header, "why"), "its why"),
         detail=detail,
         ref=ref,
         supersedes=_links(header, "supersedes"),
@@ -194,6 +211,7 @@ def read_event(path: Path, project: Layer) -> Event:
         # Ignore `topic` in another tool's file, where it may mean something else.
         topic=clean_topic(_scalar(header, "topic")) if is_ours else "",
     )
+    return masked_statement(event._replace(detail=""))._replace(detail=detail)
 
 
 def _attributes(header: dict[str, Any], body: str) -> Attributes:
@@ -211,7 +229,7 @@ def _attribute(header: dict[str, Any], name: str) -> Any:
         return _listed(header, name)
     if value_type == MARKDOWN:
         text = as_lines(value) if isinstance(value, str) else ""
-        return _masked(within_limit(text, f"the text of its {name}", limits.STEPS_CHARACTERS))
+        return within_limit(text, f"the text of its {name}", limits.STEPS_CHARACTERS)
     if value_type == FLAG:
         return str(value).lower() in ("true", "yes")
     return _label(header, name)
@@ -220,7 +238,7 @@ def _attribute(header: dict[str, Any], name: str) -> Any:
 def _listed(header: dict[str, Any], key: str) -> tuple[str, ...]:
     value = header.get(key)
     parts = value if isinstance(value, list) else [_scalar(header, key)]
-    return tuple(_masked(one_line(part)) for part in parts if part and isinstance(part, str))
+    return tuple(one_line(part) for part in parts if part and isinstance(part, str))
 
 
 def _scalar(header: dict[str, Any], key: str) -> str:

@@ -26,7 +26,16 @@ from ..statement import (
     within_limit,
 )
 from .caller import Caller
-from .event import TRANSCRIPT, Event, check_kind, clean_topic, default_session, file_name, render_event
+from .event import (
+    TRANSCRIPT,
+    Event,
+    check_kind,
+    clean_topic,
+    default_session,
+    file_name,
+    masked_statement,
+    render_event,
+)
 from .item import Item
 
 __all__ = [
@@ -54,7 +63,7 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
     kind, project = check_kind(item.kind), None if item.org else caller.project
     agent = _label(item.agent or caller.agent, "the agent") or "unknown"
     now, at = clock.now(), clock.parse(item.at) if item.at else ""
-    detail = mask(within_limit(item.detail, "the detail", limits.EVENT_BYTES))
+    detail = within_limit(item.detail, "the detail", limits.EVENT_BYTES)
     given = {key: getattr(item, key) for key in NAME_OF_KEY} | {"steps": steps}
     # A rule applies on every branch.
     branch = _label(caller.branch, "the branch") if project and kind != "rule" else ""
@@ -63,11 +72,11 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
         id="",
         project=None if project is None else layout.project_name(project),
         kind=kind,
-        text=require_statement(statement if statement == text else mask(statement)),
+        text=require_statement(statement),
         at=at or now,
         agent=agent,
         session=_label(item.session or caller.session, "the session") or default_session(agent, at or now),
-        why=mask(one_line(mask(within_limit(item.why, "the why")))) if item.why else "",
+        why=one_line(mask(within_limit(item.why, "the why"))),
         detail="\n\n".join(filter(None, (rest, detail))),
         ref=_label(item.ref, "the ref"),
         supersedes=tuple(item.supersedes),
@@ -80,6 +89,7 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
         # A back-dated statement was not learned at the current commit.
         commit="" if at or not project else caller.commit,
     )
+    event = masked_statement(event)
     if event.detail and len(render_event(event)) > limits.EVENT_BYTES - 300:
         raise InputError(f"the event is larger than the limit of {limits.EVENT_BYTES:,} bytes")
     return event._replace(id=_id_of(event, at, key))

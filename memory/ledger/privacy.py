@@ -6,6 +6,7 @@ from collections.abc import Collection
 from .. import ids, layout, local_layout
 from ..files import read_file, write_file
 from ..home import Home
+from ..projects.names import is_secret_name
 from .fold import State
 from .records import Answer, Ask, Link, Purge, Read, Record, Rename, Reopen, Run, Sentence, Skip
 from .run_files import decode_run, encode_run, forget_file, run_path, write_run
@@ -14,9 +15,11 @@ from .run_files import decode_run, encode_run, forget_file, run_path, write_run
 def private_projects(home: Home, state: State, runs: list[Run]) -> frozenset[str]:
     """The current names of the projects that are marked private or have records in a private ledger.
 
-    Private ledgers in all folders are searched, so a project stays private if its folder is renamed.
+    Private ledgers in all folders are searched, so a project stays private if its folder is renamed. A name
+    cannot be masked, so a project is also private if its name contains a secret.
     """
-    names = set(home.private_projects())
+    known = map(state.names.current, {*home.projects(), *state.names.links.values()})
+    names = {*home.private_projects(), *filter(is_secret_name, known)}
     for run in runs:
         names |= _private_projects_of(state, run)
     return frozenset(names | {state.names.current(name) for name in names})

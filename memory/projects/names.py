@@ -124,6 +124,11 @@ def _claimed(home: Home, key: str) -> str | None:
     return usable_name(name) if name else None
 
 
+def is_secret_name(project: str) -> bool:
+    """Whether a stored name contains a secret. Names are stored in lower case, which hides some formats."""
+    return _contains_secret(project) or (not project.isalpha() and _contains_secret(project.upper()))
+
+
 def _contains_secret(name: str) -> bool:
     # A few short words cannot be a secret. Returning early saves hooks from importing the rules.
     if re.fullmatch(r"(?:[^\W_]{1,12}(?:[ ._-]+|$)){1,3}", name) and len(name) < 24:

@@ -1,20 +1,22 @@
 """Finds and masks credentials, in time linear in the text, and without the network.
 
-A credential is recognised by its format (`by_shape`), or by its position or name (`by_context`), both in the
-text as given and with wrapped lines joined. Commit hashes, UUIDs, paths, names and placeholders are left
-alone, since a false positive stops a file from syncing.
+A credential is recognised by its format (`by_shape`), by its position or name (`by_context`), or by a label
+above or beside it (`by_layout`). Commit hashes, UUIDs, paths, names and placeholders are left alone, since a
+false positive stops a file from syncing.
 """
 
 import re
 from bisect import bisect_right
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from . import by_context, by_shape
+from . import by_context, by_layout, by_shape
 from .values import MASK, Span
 
-__all__ = ["MASK", "Secret", "find_secret", "mask"]
+__all__ = ["MASK", "Secret", "find_secret", "mask", "mask_fields", "masked_value"]
 
 _MOST_ROUNDS = 8
+_PROSE_FIELDS = ("text", "why", "detail", "steps")
 
 _INVISIBLE = "[\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff\U000e0000-\U000e01ef]"
 _BULLET = r"(?:[-*+]|[0-9]{1,9}[.)]) "
@@ -47,6 +49,35 @@ def mask(text: str) -> str:
     return MASK
 
 
+def mask_fields(**fields: str | tuple[str, ...]) -> dict[str, Any]:
+    """Mask the fields of one statement as a whole: a label in one field applies to the values in the others.
+
+    A list is one field for each of its values.
+    """
+    lists = {name: [value] if isinstance(value, str) else value for name, value in fields.items()}
+    texts = {(name, number): text for name in lists for number, text in enumerate(lists[name]) if text}
+    labels = {key: label for key, text in texts.items() if (label := by_layout.label_of(text))}
+    masked: dict[str, list[str]] = {name: [] for name in fields}
+    for key, text in texts.items():
+        label = max((labels[other] for other in labels if other != key), default=by_layout.Label.NONE)
+        if key[0] not in _PROSE_FIELDS:
+            # A path or a ticket can resemble a weak password, so only a random value counts here.
+            label = min(label, by_layout.Label.ENDS_WITH)
+        text = mask(text)
+        masked[key[0]].append(_replace(text, list(by_layout.find_in_field(text, label))))
+    return {
+        name: "".join(masked[name]) if isinstance(value, str) else tuple(dict.fromkeys(masked[name]))
+        for name, value in fields.items()
+    }
+
+
+def masked_value(value: str, names: Iterable[str]) -> str:
+    """A value from a project's code, or `MASK` if it looks random or is assigned to a credential's name."""
+    assignments = (f'{name}="{value}"' for name in names)
+    is_random = by_layout.is_random(value) and "/" not in value
+    return MASK if is_random or any(map(find_secret, (value, *assignments))) else value
+
+
 def find_secret(text: str, *, apart_from: str = "") -> Secret | None:
     """The first secret in `text` that is not also a secret in `apart_from`. Lines count from 1."""
     spans = _spans(text)
@@ -59,6 +90,7 @@ def find_secret(text: str, *, apart_from: str = "") -> Secret | None:
 
 def _spans(text: str) -> list[Span]:
     spans = [*by_shape.find(text), *by_context.find_by_position(text), *by_context.find_by_name(text)]
+    spans += by_layout.find(text)
     joined = _Joined(text)
     if joined.text != text:
         found = [*by_context.find_by_position(joined.text), *by_context.find_by_name(joined.text)]

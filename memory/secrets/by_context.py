@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from .values import Span, is_identifier, is_literal, is_password, is_pin, is_token
+from .values import TICKET, Span, is_identifier, is_literal, is_password, is_pin, is_token
 
 _CUES = (
     *("pass", "pw", "secret", "token", "key", "credential", "sig=", "auth", "_pat", "salt"),
@@ -24,6 +24,7 @@ _KEY = (
     r"(?:api|access|secret|private|account|signing|encryption|master|license|auth|app|client|tls)[ _.-]?key"
     r"(?:[_-](?:base|data))?|secret|token|credentials?|(?<=[?&])(?:sig|key)|密钥|令牌"
 )
+CREDENTIAL = f"{_PASSWORD}|{_KEY}"
 # A name ending, as in STRIPE_KEY. Many such variables contain ids, so the value must look random.
 _VAGUE = r"(?<=[a-z0-9][_-])(?:key|auth|pat|salt)|(?<=[a-z])(?-i:Key)|(?<=[\"_])auth"
 _NOT_SECRET = (
@@ -51,7 +52,6 @@ _SHORTEST_ASSIGNED_PASSWORD, _SHORTEST_ASSIGNED_KEY = 4, 8
 _SHORTEST_GENERATED, _SHORTEST_QUOTED_KEY = 10, 12
 
 _NAME_IN_CODE = r"[A-Za-z_]++(?:[._][A-Za-z_]++)++|[a-z]++(?:Password|Pass|Secret)"
-_TICKET = r"[A-Z]{2,10}-[0-9]{1,6}"
 _TASK = r"(?i)\b(?:reset|rotate|change|forgot|fix|update)(?: \w+)? $"
 
 _IN_URL, _IN_COMMAND = "password in a URL", "password in a command"
@@ -143,9 +143,14 @@ _POSITIONS = (
 )
 
 
-def find_by_name(text: str) -> Iterator[Span]:
+def may_name_one(text: str) -> bool:
+    """A quick test: false if the text cannot contain the name of a credential."""
     lower = text.lower()
-    if not any(cue in lower for cue in _CUES):
+    return any(cue in lower for cue in _CUES)
+
+
+def find_by_name(text: str) -> Iterator[Span]:
+    if not may_name_one(text):
         return
     position = 0
     while name := re.compile(_NAME).search(text, position):
@@ -179,8 +184,8 @@ def _is_secret(name: re.Match[str], value: str, quote: str) -> bool:
     binding = _binding(name, before)
     if name["vague"]:
         is_assigned = bool(name["sign"] or name["element"]) and not re.search(_NOT_SECRET, before)
-        return is_assigned and (is_token(value) or (binding == "variable" and _is_generated(value)))
-    if re.fullmatch(_TICKET, value) and (binding == "neighbour" or re.search(_TASK, before)):
+        return is_assigned and (is_token(value) or (binding == "variable" and is_generated(value)))
+    if re.fullmatch(TICKET, value) and (binding == "neighbour" or re.search(_TASK, before)):
         return False
     return (
         _is_secret_password(value, binding, quote)
@@ -189,7 +194,7 @@ def _is_secret(name: re.Match[str], value: str, quote: str) -> bool:
     )
 
 
-def _is_generated(value: str) -> bool:
+def is_generated(value: str) -> bool:
     return len(value) >= _SHORTEST_GENERATED and is_password(value) and not is_identifier(value)
 
 

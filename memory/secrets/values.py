@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 MASK = "REDACTED"
+TICKET = r"[A-Z]{2,10}-[0-9]{1,6}"
 
 _SHORTEST_PASSWORD = 6
 SHORTEST_TOKEN = 16

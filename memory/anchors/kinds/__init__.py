@@ -11,6 +11,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from ...secrets import mask, masked_value
 from ...wording import shorten
 from ..anchor import KINDS, Anchor
 from ..claims import Claims
@@ -69,15 +70,16 @@ class Breakage(NamedTuple):
         """The new name that the commit wrote in place of `name` in an otherwise equal line, or ""."""
         before, after = self.before, self.code.source(self.edit.path, self.edit.new_blob)
         any_name = rb"(\w+)" if is_identifier else rb"([\w:./-]+)"
-        candidates = []
+        candidates, context = [], [name]
         for line in before.lines_with(name)[:_MOST_LINES_COMPARED]:
             start, _, end = line.partition(name.encode())
+            context.append(os.fsdecode(start).rstrip(" \t:='\""))
             if start or end:
                 pattern = rb"^[ \t]*" + re.escape(start) + any_name + re.escape(end) + rb"[ \t\r]*$"
                 found = {word.decode() for word in re.findall(pattern, after.data, re.MULTILINE)}
                 candidates.append([word for word in found if not before.lines_with(word)])
         names = {words[0] for words in candidates if len(words) == 1}
-        return masked_value(name, names.pop()) if len(names) == 1 else ""
+        return quoted_value(names.pop(), *context) if len(names) == 1 else ""
 
 
 class Kind(Generic[Claim]):
@@ -189,19 +191,14 @@ def key_of(anchor: Anchor) -> Key:
     return kind_of(anchor).key(anchor)
 
 
-def masked_value(name: str, value: str) -> str:
-    """`value` with any secret masked, because reasons are stored in the ledger and synced."""
-    is_short = re.fullmatch(r"[\d.]{1,8}|[A-Za-z_]{1,12}", value)
-    if not is_short or re.search("pass|secret|token|key", name, re.IGNORECASE):
-        from ...secrets import mask
-
-        value = mask(f'{name} = "{value}"').partition(" = ")[2].strip('"')
-    return printable(value)
+def quoted_value(value: str, *names: str) -> str:
+    """A value from the repository that was set under one of `names`, safe to store in a reason."""
+    return printable(masked_value(value, names))
 
 
 def printable(text: str) -> str:
-    """Text from the repository, shortened and safe to put in a code span."""
-    text = os.fsencode(text).decode(errors="replace")
+    """Text from the repository, masked, shortened and safe to put in a code span."""
+    text = mask(os.fsencode(text).decode(errors="replace"))
     safe = "".join(letter if letter.isprintable() and letter != "`" else "?" for letter in text)
     return shorten(safe, _LONGEST_QUOTE)
 

@@ -9,7 +9,7 @@ from ..anchor import Anchor
 from ..claims import STOPS, Claims
 from ..source import CODE, SourceFile, is_example, likeliest_first, plain_value, role_of
 from ..tree import Tree
-from . import MOST_FILES_TRIED, Breakage, Context, Kind, masked_value
+from . import MOST_FILES_TRIED, Breakage, Context, Kind, quoted_value
 from .paths import FilePath, nearby_paths
 from .symbols import DEFINED, Symbol
 
@@ -88,7 +88,7 @@ class Setting(Kind[Value]):
             return super().explain(breakage)
         # If the file sets the name several times, report the assignment that had the old value.
         new = values[min(breakage.before.values(name).index(old), len(values) - 1)]
-        return f"`{name}` in {breakage.file} is {masked_value(name, new)}, and was {old} until"
+        return f"`{name}` in {breakage.file} is {quoted_value(new, name)}, and was {old} until"
 
 
 def _values(tokens: list[str]) -> Iterator[Value]:

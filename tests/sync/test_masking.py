@@ -1,0 +1,111 @@
+"""No secret reaches the remote, whichever field it is in and whoever wrote it into the ledger."""
+
+import json
+
+import pytest
+from dreamfold.jobs.change import changing
+from dreamfold.memory.ledger.entries import JUNK
+from dreamfold.memory.ledger.records import Ask
+from support import git
+from sync.remotes import FACTS, history, learn
+
+VALUE = "Qm4" + "xV8tLr2" + "Zp7Kd"
+LABEL = "To log in to Grafana, use this password:"
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"text": LABEL, "steps": f"```\n{VALUE}\n```"},
+        {"text": LABEL, "steps": f"1. Open the page.\n2. Type `{VALUE}` and press Enter."},
+        {"text": "Grafana has a new admin password.", "why": f"Ada changed it to {VALUE} on Monday."},
+        {"text": f"Grafana accepts {VALUE} from the admin.", "why": "It is the new password."},
+        {"text": LABEL, "detail": VALUE},
+        {"text": LABEL, "cues": ["grafana", VALUE]},
+        {"text": LABEL, "ref": VALUE},
+    ],
+)
+def test_a_label_in_one_field_masks_the_value_in_another(laptop, remote, item):
+    result = laptop.run("wrap-up", "--project", "shop", "--items", json.dumps([item]))
+    assert "a secret was masked" in result.err
+    laptop.dream()
+    laptop.sync()
+    assert "Grafana" in history(remote)
+    assert not [path for path in laptop.root.rglob("*.md") if VALUE in path.read_text()]
+    assert VALUE not in history(remote)
+
+
+def test_a_label_leaves_the_paths_and_the_ref_alone(laptop):
+    item = {"text": LABEL, "steps": "Ask Ada.", "paths": ["Dockerfile.v2"], "ref": "README.md:12"}
+    assert "masked" not in laptop.run("wrap-up", "--project", "shop", "--items", json.dumps([item])).err
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_an_edit_of_one_field_is_masked_with_the_others(laptop, remote, by_hand):
+    text = "Grafana has an admin password."
+    laptop.write(FACTS, f"# Facts\n\n- {text}\n") if by_hand else learn(laptop, text)
+    laptop.json("edit", laptop.entries()[0]["id"], "--why", f"Ada chose {VALUE} for it.")
+    laptop.sync()
+    assert "Ada chose REDACTED for it." in history(remote)
+    assert VALUE not in history(remote)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        f"The staging password:\n\n- {VALUE}\n",
+        f"| service | password |\n|---|---|\n| grafana | {VALUE} |\n",
+        f"- Grafana has an admin password. Why: Ada chose {VALUE} for it.\n",
+    ],
+)
+def test_a_typed_value_apart_from_its_label_holds_the_file_back(laptop, remote, typed):
+    laptop.write(FACTS, f"# Facts\n\n{typed}")
+    assert json.loads(laptop.run("sync", "--json").out)["held"] == [FACTS]
+    assert VALUE not in history(remote)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("SMTP_PW", "letmein"), ("SMTP_LOGIN", VALUE), ("SMTP_URL", "smtp://me:letmein@mail")]
+)
+def test_a_check_quotes_no_secret_from_the_code(laptop, remote, tmp_path, monkeypatch, name, value):
+    code = tmp_path / "shop"
+    git(tmp_path, "init", "--quiet", code)
+    monkeypatch.chdir(code)
+
+    def commit(setting):
+        (code / "conf.py").write_text(f'{name} = "{setting}"\n')
+        git(code, "add", "--all")
+        git(code, "commit", "--quiet", "--message", "Configure mail")
+
+    commit("none")
+    laptop.json("remember", f"`{name}` is `none`.")
+    laptop.dream()
+    laptop.run("check")
+    commit(value)
+    laptop.run("check")
+    laptop.sync()
+    assert "is REDACTED, and was none" in history(remote)
+    assert value not in history(remote)
+
+
+def test_a_reason_that_any_command_composes_is_masked(laptop, remote):
+    entry = learn(laptop, "Grafana runs on port 3000.")
+    with changing(laptop.home) as change:
+        draft = change.draft("review")
+        draft.add(Ask("question", JUNK, (entry,), f"the password is {VALUE}"))
+        change.commit(draft)
+    laptop.sync()
+    assert "the password is REDACTED" in history(remote)
+
+
+@pytest.mark.parametrize("name", ["ci-ghp_" + "a1b2c3" * 6, "akia" + "q7xw2mz4" * 2])
+def test_an_existing_project_with_a_secret_in_its_name_stays_here(laptop, remote, name):
+    (laptop.root / "projects" / name / "events").mkdir(parents=True)
+    laptop.remember("Grafana runs on port 3000.", project=name)
+    laptop.remember("Billing reads from Redis.")
+    assert "has a secret in its name" in laptop.run("dream").err
+    assert "looks like a secret" in laptop.run("project", "share", name).err
+    laptop.run("sync")
+    assert "Redis" in history(remote)
+    assert name not in history(remote)
+    assert laptop.texts("--project", name) == ["Grafana runs on port 3000."]
