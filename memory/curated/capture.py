@@ -20,7 +20,17 @@ from ..ranks import PERSON
 from ..remedies import REVIEW, Hint
 from ..wording import count
 from .blocks import Block
-from .entry_blocks import Written, block_of, governing_of, hand_id, hand_kind, hand_time, read_block, shows
+from .entry_blocks import (
+    Written,
+    block_of,
+    governing_of,
+    hand_id,
+    hand_kind,
+    hand_time,
+    read_block,
+    shows,
+    size_fault,
+)
 from .headings import heading_key, takes_topics, topic_in, topic_key
 from .inline_text import respelled, same_text, same_words
 from .locate import EntryLocator
@@ -97,7 +107,9 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
         if file.added or file.changed:
             captured.warnings.extend(decode_text(file.edit.after or b"", "never").warnings(file.name))
         for block, entry, before in file.changed:
-            if not (entry in protected and _once_had(entry, file.name, block.digest)):
+            if (fault := size_fault(block)) and not size_fault(before or block_of(entry)):
+                captured.warnings.append(f"{file.name} {fault}; that edit is skipped")
+            elif not (entry in protected and _once_had(entry, file.name, block.digest)):
                 captured.records.extend(_edited(file.name, block, entry, before))
         if not (protected or _predates_its_topics(file, captured)):
             captured.records.extend(_moved_between_headings(file))
@@ -127,22 +139,6 @@ def deleted_by_hand(state: State, since: Time) -> list[tuple[Time, Entry]]:
         if isinstance(record, Forget) and run.command in _CAPTURING_COMMANDS and run.at >= since:
             found.append((run.at, entry))
     return sorted(found, key=lambda one: one[0], reverse=True)
-
-
-def size_fault(block: Block) -> str:
-    """The reason why a block is too long to be an entry, or ""."""
-    if len(block.raw) <= limits.STATEMENT_CHARACTERS:
-        return ""
-    text, why, attributes = read_block(block)
-    sizes = (
-        ("a statement", len(text), limits.STATEMENT_CHARACTERS),
-        ("a reason", len(why), limits.STATEMENT_CHARACTERS),
-        ("steps", len(attributes.steps), limits.STEPS_CHARACTERS),
-    )
-    for what, size, limit in sizes:
-        if size > limit:
-            return f"has {what} of {size:,} characters at line {block.start + 1}, and the limit is {limit:,}"
-    return ""
 
 
 def _compare_files(

@@ -6,8 +6,8 @@ from functools import lru_cache
 from textwrap import dedent
 from typing import NamedTuple
 
-from .. import clock, ids, layout, lines, word_lists
-from ..attributes import Attributes
+from .. import clock, ids, layout, limits, lines, word_lists
+from ..attributes import ATTRIBUTES, MARKDOWN, Attributes
 from ..clock import Time
 from ..errors import InputError
 from ..ledger.entries import Entry
@@ -94,6 +94,29 @@ def read_block(block: Block, *, ours: bool = False, recorded: str = "") -> Writt
     if steps:
         attributes = attributes._replace(steps=as_lines(lines.read_steps(lines.ID_MARK.sub("", steps))))
     return Written(f"{block.governing} {text}".strip(), why, attributes)
+
+
+def size_fault(block: Block) -> str:
+    """How a block exceeds the limits for a recorded statement, or "" if it does not."""
+    if len(block.raw) <= limits.LABEL_CHARACTERS and block.raw.count(",") < limits.LISTED_VALUES:
+        return ""
+    text, why, attributes = read_block(block)
+    sizes = [
+        ("a statement of {:,} characters", len(text), limits.STATEMENT_CHARACTERS),
+        ("a reason of {:,} characters", len(why), limits.STATEMENT_CHARACTERS),
+    ]
+    for name, value in attributes.given().items():
+        if isinstance(value, tuple):
+            sizes.append(("{:,} " + name, len(value), limits.LISTED_VALUES))
+            sizes.append(("a value of {:,} characters", max(map(len, value)), limits.LABEL_CHARACTERS))
+        elif ATTRIBUTES[name].type == MARKDOWN:
+            sizes.append((name + " of {:,} characters", len(value), limits.STEPS_CHARACTERS))
+        elif isinstance(value, str):
+            sizes.append(("a value of {:,} characters", len(value), limits.LABEL_CHARACTERS))
+    for what, size, limit in sizes:
+        if size > limit:
+            return f"has {what.format(size)} at line {block.start + 1}, and the limit is {limit:,}"
+    return ""
 
 
 def hand_id(file: str, block: Block) -> str:

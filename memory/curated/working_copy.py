@@ -1,5 +1,6 @@
 """The curated files on disk, and the copies of them that were last seen."""
 
+import errno
 import os
 import stat
 import time
@@ -11,12 +12,13 @@ from typing import NamedTuple
 
 from .. import clock, layout, limits
 from ..clock import Time
-from ..files import decode, read_file, temporary_beside, write_file
+from ..files import decode, read_existing, read_file, temporary_beside, write_file
 from ..home import Home
 from ..layout import chosen_spelling, copied_from, is_same_file
 from ..secrets import find_secret
-from .capture import Edit, size_fault
+from .capture import Edit
 from .document import Document
+from .entry_blocks import size_fault
 from .revisions import note_revision, read_revisions
 
 _SAVE_SECONDS = 0.05
@@ -29,6 +31,11 @@ class FileFault(NamedTuple):
 
     cause: str
     remedy: str = "make it a regular file that you can read"
+
+
+_TOO_LARGE = FileFault(
+    f"is larger than the limit of {limits.CURATED_BYTES:,} bytes", "split it into smaller files"
+)
 
 
 class WorkingCopy:
@@ -77,7 +84,9 @@ class WorkingCopy:
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
-            fault = FileFault(f"cannot be read ({error.strerror})")
+            fault = (
+                _TOO_LARGE if error.errno == errno.EFBIG else FileFault(f"cannot be read ({error.strerror})")
+            )
         if fault:
             self.held[file] = fault
             data = self.seen.get(file)
@@ -85,11 +94,11 @@ class WorkingCopy:
             self.files[file] = data
 
     def _with_other_spellings(self, file: str, path: Path) -> bytes:
-        data = path.read_bytes()
+        data = read_existing(path, limits.CURATED_BYTES)
         for other in self._home.spellings(path):
             if other.is_file() and not other.is_symlink() and not other.samefile(path):
+                data = _joined(data, read_existing(other, limits.CURATED_BYTES))
                 self._other_spellings.setdefault(file, []).append(other)
-                data = _joined(data, other.read_bytes())
         return data
 
     def edits(self, now: Time) -> dict[str, Edit]:
@@ -207,7 +216,7 @@ def _joined(data: bytes, other: bytes) -> bytes:
 def _fault_on_disk(file: str, data: bytes, trusted: bytes | None) -> FileFault | None:
     if secret := find_secret(file.replace("/", " ")):
         return FileFault(f"has a secret in its name ({secret.kind})", "rename it; it has not been pushed")
-    if (fault := content_fault(data, trusted)) or len(data) <= limits.STATEMENT_CHARACTERS:
+    if fault := content_fault(data, trusted):
         return fault
     too_long = {block.raw: cause for block in Document(data).entries if (cause := size_fault(block))}
     if too_long:
@@ -219,8 +228,7 @@ def _fault_on_disk(file: str, data: bytes, trusted: bytes | None) -> FileFault |
 def content_fault(data: bytes, trusted: bytes | None) -> FileFault | None:
     """The reason to reject these bytes: their size, or a secret that is not also in `trusted`."""
     if len(data) > limits.CURATED_BYTES:
-        cause = f"is larger than the limit of {limits.CURATED_BYTES:,} bytes"
-        return FileFault(cause, "split it into smaller files")
+        return _TOO_LARGE
     old = decode(trusted or b"")
     if secret := find_secret(_around_changes(decode(data), old), apart_from=old):
         cause = f"contains a secret ({secret.kind}, line {secret.line})"
