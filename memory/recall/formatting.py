@@ -15,7 +15,8 @@ _MOST_DOUBTS = 3
 _MOST_GLOBS = 4
 _LONGEST_TAG = 200
 _DATED_BY_THEIR_START = ("decision", "thread", "debt", "event")
-_OUR_TAGS = ("dreamfold", "system", "hookcontext")
+_RESERVED_TAGS = ("dreamfoldbrief", "dreamfoldrecall", "dreamfoldmail", "systemreminder", "hookcontext")
+"""The letters of the tags that delimit our blocks and those of the runtimes."""
 _OPENING_BRACKETS = "<\uff1c\ufe64\u2039\u2329\u3008\u27e8"
 
 
@@ -83,17 +84,24 @@ def _without_tags(text: str) -> str:
     for bracket in _OPENING_BRACKETS:
         if bracket in text:
             first, *rest = text.split(bracket)
-            text = first + "".join(("&lt;" if _names_our_tag(after) else bracket) + after for after in rest)
+            text = first + "".join(("&lt;" if _is_reserved_tag(after) else bracket) + after for after in rest)
     return text
 
 
-def _names_our_tag(text: str) -> bool:
-    """Whether the text starts with a reserved tag name. Only letters count, so padding cannot hide one."""
+def _is_reserved_tag(text: str) -> bool:
+    """Whether the text after a bracket is a reserved tag, and not a command such as `< system.sql`.
+
+    Only the letters of a name count, so padding cannot hide one.
+    """
+    import re
     import unicodedata
 
-    start = unicodedata.normalize("NFKD", text[:_LONGEST_TAG])
-    letters = (letter for letter in start if letter.isascii() and letter.isalpha())
-    return "".join(letters).lower().startswith(_OUR_TAGS)
+    start = unicodedata.normalize("NFKD", text[:_LONGEST_TAG]).lower()
+    if re.match(r"\s*[\w-]+[./]\w", start):
+        return False  # A file name.
+    name = re.match(r"[^\w>]*(\w*)[^>]*>", start)
+    is_bare_tag = name is not None and name[1] in ("dreamfold", "system") and not start.startswith(" ")
+    return is_bare_tag or re.sub("[^a-z]", "", start).startswith(_RESERVED_TAGS)
 
 
 def _notes(view: View, project: Layer) -> list[str]:
