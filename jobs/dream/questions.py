@@ -1,12 +1,17 @@
 """The dream's steps for the review: asks about proposals, settles doubts, and expires old questions."""
 
+from itertools import dropwhile
+
 from ...memory import clock, ids
+from ...memory.clock import Time
+from ...memory.events.waiting import find_events
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import EVERYWHERE, LAPSED, PAIR, PROMOTION, Question
-from ...memory.ledger.records import Answer, Ask
+from ...memory.ledger.records import Answer, Ask, Run, Skip
 from ...memory.policy.verdicts import answer_pair, is_future, were_made_together
 from ...memory.ranks import JUDGE
+from ..change import Change
 from ..plan.promote import is_vetoed
 
 
@@ -52,6 +57,34 @@ def let_lapse(draft: Draft, days: int) -> None:
     for question in draft.state.open_questions():
         if _can_lapse(question) and question.at < cutoff:
             draft.add(Answer(question.id, LAPSED, JUDGE))
+
+
+def reopen_lapsed_early(change: Change, draft: Draft, cutoff: Time) -> None:
+    """Reopen the questions that a dream closed too soon, because its clock was ahead.
+
+    That includes candidates from a transcript, if they were recorded since `cutoff`.
+    """
+    tomorrow, state = clock.shift(change.now, days=1), draft.state
+
+    def is_ahead(run: Run) -> bool:
+        return run.command == "dream" and run.at > tomorrow
+
+    closed_ahead: dict[str, bool] = {}
+    for run in dropwhile(lambda run: not is_ahead(run), change.runs):
+        for record in run.records:
+            if isinstance(record, Answer | Skip):
+                closed_ahead[record.id if isinstance(record, Answer) else record.event] = is_ahead(run)
+    closed = [key for key, was_ahead in closed_ahead.items() if was_ahead]
+    asked_since = clock.shift(change.now, days=-change.settings.question_days)
+    for question in filter(None, map(state.questions.get, closed)):
+        given = state.answers.get(question.id)
+        if given and given.answer == LAPSED and question.at >= asked_since:
+            draft.add(Answer(question.id, by=JUDGE))
+    if skipped := {key for key in closed if state.consumed.get(key) == ""}:
+        from ..undo.inverse import reopen
+
+        candidates = (event for event in find_events(change.home, skipped) if event.is_from_transcript)
+        reopen(change, draft, {event.id for event in candidates if (event.recorded or event.at) >= cutoff})
 
 
 def _can_lapse(question: Question) -> bool:

@@ -31,7 +31,7 @@ from ..report import Dreamed, Report, make_report, save_report
 from .branches import follow_merges
 from .expiry import archive_events, archive_expired
 from .idle import note_idle
-from .questions import ask_about_proposals, let_lapse, settle_by_the_code
+from .questions import ask_about_proposals, let_lapse, reopen_lapsed_early, settle_by_the_code
 
 _LEAST_EVENTS_FOR_PROGRESS = 20
 
@@ -72,6 +72,7 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
     draft, before = change.draft("dream"), active_entry_files(change.state)
     for key, project in claimed_keys(change.home).items():
         draft.add(Link(key, project))
+    reopen_lapsed_early(change, draft, _cutoff(change))
     events = _waiting(change, draft)
     if len(events) >= _LEAST_EVENTS_FOR_PROGRESS:
         progress(f"Dreaming over {count(len(events), 'new event')}...")

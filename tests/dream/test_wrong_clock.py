@@ -1,0 +1,32 @@
+"""A dream whose clock is ahead closes no question for good."""
+
+import pytest
+from trust.steps import doubt, overheard
+
+AHEAD = ("--now", "2090-01-01")
+
+
+@pytest.mark.parametrize("ask", [doubt, lambda machine: overheard(machine, "Always use pnpm.")])
+def test_the_next_dream_reopens_what_expired_too_soon(machine, ask):
+    asked = ask(machine)
+    for _ in range(2):
+        machine.dream(*AHEAD)
+        assert machine.json("review") == []
+        machine.dream()
+        assert [question["id"] for question in machine.json("review")] == [asked]
+    assert machine.dream()["run"] is None
+
+
+def test_a_reopened_candidate_that_is_rejected_stays_rejected(machine):
+    asked = overheard(machine, "Always use pnpm.")
+    machine.dream(*AHEAD)
+    machine.dream()
+    machine.json("answer", asked, "reject")
+    machine.dream()
+    assert machine.json("review") == []
+
+
+def test_a_question_that_is_too_old_by_the_right_clock_stays_closed(machine):
+    doubt(machine)
+    machine.dream(*AHEAD)
+    assert machine.dream("--now", "2080-01-01")["run"] is None
