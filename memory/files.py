@@ -10,7 +10,9 @@ from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 from typing import BinaryIO, Literal, NamedTuple
 
+from . import local_layout
 from .errors import InputError
+from .freshness import TRAILER_BYTES, add_checksum, is_intact
 from .ids import blake2b
 from .limits import FILE_BYTES
 
@@ -66,6 +68,7 @@ def write_file(
     *,
     replace: bool = True,
     durable: bool = True,
+    checksum: bool = False,
     only_if: Callable[[], bool] = lambda: True,
 ) -> bool:
     """Write a whole file atomically, keeping the permissions of the file that it replaces.
@@ -87,6 +90,8 @@ def write_file(
                 os.fchmod(file.fileno(), path.stat().st_mode & 0o777)
             if durable:
                 _flush(file.fileno())
+        if checksum:
+            add_checksum(temporary)
         if not only_if():
             return False
         if replace:
@@ -108,6 +113,32 @@ def write_file(
         finally:
             os.close(descriptor)
     return True
+
+
+def write_cache(path: Path, data: bytes) -> None:
+    """Write a cache file with a checksum. Ignore write errors: the home may be read-only."""
+    with suppress(OSError):
+        write_file(path, data, durable=False, checksum=True)
+
+
+def read_cache(path: Path) -> bytes:
+    """What `write_cache` stored; empty if the file is missing or damaged."""
+    with suppress(OSError):
+        if is_intact(path, thorough=True):
+            return path.read_bytes()[:-TRAILER_BYTES]
+    return b""
+
+
+def delete_damaged_caches(local: Path) -> bool:
+    """Verify the caches that can be too large for readers to verify. True if any file was deleted."""
+    caches = [local / name for name in (local_layout.INDEX, local_layout.FORECAST, *local_layout.SLOW_CACHES)]
+    has_deleted = False
+    for file in (file for cache in caches for file in (cache, *cache.rglob("[!.]*"))):
+        with suppress(OSError):
+            if file.is_file() and not is_intact(file, thorough=True):
+                file.unlink()
+                has_deleted = True
+    return has_deleted
 
 
 def temporary_beside(path: Path) -> Path:

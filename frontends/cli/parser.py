@@ -14,7 +14,7 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.events.caller import identify
-from ...memory.files import decode_text, read_input
+from ...memory.files import decode_text, delete_damaged_caches, read_input
 from ...memory.home import Home
 from ..actions import Action, Call, Option
 from ..actions.catalog import BY_NAME, HANDWRITTEN, load_action
@@ -179,7 +179,13 @@ def _run(arguments: list[str], position: int) -> int:
         from ..setup.permissions import refuse_unasked
 
         refuse_unasked(arguments[position], home, writes_file=writes_file)
-    return handler(home, parsed) or 0
+    try:
+        return handler(home, parsed) or 0
+    except Exception as error:
+        if isinstance(error, DreamfoldError | OSError) or not delete_damaged_caches(home.local):
+            raise
+        message = "a cache was damaged, and has been deleted"
+        raise DreamfoldError(message, "nothing was lost; run the command again") from error
 
 
 def _add_option(parser: argparse._ActionsContainer, option: Option) -> None:

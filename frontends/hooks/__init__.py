@@ -24,12 +24,24 @@ def run_hook(arguments: list[str], *, ends_process: bool = False) -> int:
             _answer(call)
     except (Exception, KeyboardInterrupt) as error:
         log_failure(call, error)
+        _delete_damaged_caches(call)
     if ends_process:
         # Skip the interpreter's shutdown to save time. The answer is flushed and every file is closed.
         os._exit(0)
     gc.freeze()
     gc.enable()
     return 0
+
+
+def _delete_damaged_caches(call: HookCall) -> None:
+    """A large cache is read unverified. If it caused this failure, the next hook must not read it again."""
+    from contextlib import suppress
+
+    with suppress(Exception):
+        from ...memory.files import delete_damaged_caches
+        from ...memory.home import Home
+
+        delete_damaged_caches(Home(call.root).local)
 
 
 def _answer(call: HookCall) -> None:

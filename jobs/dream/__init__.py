@@ -4,6 +4,7 @@ from contextlib import nullcontext
 
 from ...memory import clock
 from ...memory.clock import Time
+from ...memory.files import delete_damaged_caches
 from ...memory.home import Home
 from ...memory.ledger.fold import State
 from ...memory.wording import Progress, quiet
@@ -33,12 +34,17 @@ def dream(
 
         return dry_dream(looking(home, now=now), progress)
     with noting_outcome(home, "dream") if note_outcome else nullcontext():
-        if is_idle(home, now or clock.now()):
+        was_damaged = delete_damaged_caches(home.local)
+        if not was_damaged and is_idle(home, now or clock.now()):
             return Dreamed(make_report(State(), [], {}, []), [], {})
         from .steps import real_dream
 
         with changing(home, progress, now=now) as change:
             dreamed = real_dream(change, progress)
+        if was_damaged and home.settings.use_models:
+            from ...memory.recall.search import prepare
+
+            prepare(home)
         return _with_the_judge(home, dreamed, now, progress) if use_judge and home.settings.judge else dreamed
 
 

@@ -8,7 +8,7 @@ from ...memory import clock, ids, local_layout
 from ...memory.clock import Time
 from ...memory.events.event import time_in_name
 from ...memory.events.waiting import note_quiet_folders
-from ...memory.files import list_folder, read_file, write_file
+from ...memory.files import list_folder, read_cache, read_file, write_cache
 from ...memory.freshness import file_times
 from ...memory.home import Home
 from ...memory.index.store import CACHE_VERSION
@@ -25,7 +25,7 @@ _LONGEST_DAYS = 7
 def is_idle(home: Home, now: Time) -> bool:
     """Whether every input is as the last dream left it, and nothing has become due."""
     with suppress(OSError, ValueError):
-        noted_at, due, inputs = (read_file(home.local / local_layout.IDLE) or b"").decode().split(" ")
+        noted_at, due, inputs = read_cache(home.local / local_layout.IDLE).decode().split(" ")
         return noted_at <= now < due and inputs == _inputs_digest(home)
     return False
 
@@ -46,7 +46,7 @@ def note_idle(change: Change, *, is_clean: bool) -> None:
         and is_quiet
         and not (has_verdicts or _was_edited(change) or _awaits_the_judge(change))
     ):
-        write_file(path, f"{change.now} {_next_due(change)} {inputs}".encode(), durable=False)
+        write_cache(path, f"{change.now} {_next_due(change)} {inputs}".encode())
     else:
         path.unlink(missing_ok=True)
 

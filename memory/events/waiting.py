@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from .. import clock, ids, local_layout
 from ..errors import InputError
-from ..files import list_folder, list_names, read_existing, read_file, write_file
+from ..files import list_folder, list_names, read_cache, read_existing, write_cache, write_file
 from ..freshness import are_unchanged, file_times
 from ..home import Home
 from ..layout import Layer
@@ -124,7 +123,7 @@ def note_quiet_folders(home: Home, consumed: dict[Path, list[str]]) -> bool:
         if times and not any(map(_is_event_name, set(list_names(folder)).difference(names))):
             quiet[path] = times
     if quiet != _read_quiet(home):
-        write_file(home.local / local_layout.QUIET, json.dumps(quiet).encode(), durable=False)
+        write_cache(home.local / local_layout.QUIET, json.dumps(quiet).encode())
     return len(quiet) == len(consumed)
 
 
@@ -135,11 +134,7 @@ def quiet_folders(home: Home) -> set[Path]:
 
 
 def _read_quiet(home: Home) -> dict[str, str]:
-    with suppress(OSError, ValueError, TypeError):
-        noted = dict(json.loads(read_file(home.local / local_layout.QUIET) or b"{}"))
-        # Ignore the numbers that earlier releases stored here.
-        return {path: times for path, times in noted.items() if isinstance(times, str)}
-    return {}
+    return dict(json.loads(read_cache(home.local / local_layout.QUIET) or b"{}"))
 
 
 class Relation(NamedTuple):

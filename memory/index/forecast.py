@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import local_layout
-from ..files import write_file
-from ..freshness import are_unchanged
+from ..files import read_cache, write_cache
+from ..freshness import are_unchanged, is_intact
 from ..home import Home
 from .store import CACHE_VERSION, Index
 from .view import View
@@ -33,6 +33,8 @@ class Forecast(NamedTuple):
 
 def read_forecast(home: Home, index: Index | None) -> Forecast | None:
     """The stored forecast, if it was made for this index and none of its inputs has changed since."""
+    if not is_intact(_path(home)):
+        return None
     with suppress(OSError, ValueError, KeyError, TypeError), open(_path(home), "rb") as file:
         if are_unchanged(str(home.root), os.fsdecode(file.readline()).rstrip("\n")):
             file.readline()
@@ -45,8 +47,8 @@ def read_forecast(home: Home, index: Index | None) -> Forecast | None:
 
 def read_plan(home: Home) -> bytes:
     """The encoded `forecast_builder._Plan` of the stored forecast, even an outdated one. Empty if none."""
-    with suppress(OSError, ValueError):
-        _, _, head, plan = _path(home).read_bytes().split(b"\n", 3)
+    with suppress(ValueError):
+        _, _, head, plan = read_cache(_path(home)).split(b"\n", 3)
         return plan if head.startswith(b'{"version":%d,' % CACHE_VERSION) else b""
     return b""
 
@@ -57,10 +59,8 @@ def write_forecast(home: Home, forecast: Forecast, index: Index | None, times: s
     keys = {term for terms in forecast.terms.values() for term in terms.split()}
     lines = [" ".join(sorted(keys)), json.dumps(head, ensure_ascii=False, separators=(",", ":"))]
     data = b"\n".join([os.fsencode(times), *(line.encode(errors="replace") for line in lines), plan])
-    # Ignore write errors: the home may be read-only. Each reader then computes its own forecast.
-    with suppress(OSError):
-        if home.local.is_dir():
-            write_file(_path(home), data, durable=False)
+    if home.local.is_dir():
+        write_cache(_path(home), data)
 
 
 def indexed_stamp(index: Index | None) -> str:

@@ -6,7 +6,7 @@ Most tool calls end here. This module and those that it imports use only `os` an
 import os
 
 from .. import local_layout
-from ..freshness import are_unchanged
+from ..freshness import are_unchanged, is_intact
 from ..sessions import Context
 from .path_keys import GLOB, definition_keys, may_match, path_keys, word_starts
 from .small_talk import is_small_talk
@@ -62,9 +62,11 @@ def memory_version(root: str) -> str:
 
 
 def _forecast_terms(root: str) -> str | None:
-    """All terms of the forecast's entries; None if the forecast is missing or out of date."""
+    """All terms of the forecast's entries; None if the forecast is missing, damaged or out of date."""
+    if not is_intact(path := f"{root}/{local_layout.FOLDER}/{local_layout.FORECAST}"):
+        return None
     try:
-        with open(f"{root}/{local_layout.FOLDER}/{local_layout.FORECAST}", "rb") as file:
+        with open(path, "rb") as file:
             times, terms = os.fsdecode(file.readline()).rstrip("\n"), file.readline()
     except OSError:
         return None

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .. import ids, local_layout
 from ..attributes import Attributes
 from ..errors import DreamfoldError
+from ..freshness import add_checksum, is_intact
 from ..home import Home
 from ..layout import Layer
 from . import postings
@@ -69,8 +70,10 @@ class Index:
         self.connection = connection
 
     @classmethod
-    def open(cls, home: Home) -> "Index | None":
+    def open(cls, home: Home, *, thorough: bool = False) -> "Index | None":
         """The home's index; None if it is missing, damaged or of another version."""
+        if not is_intact(index_path(home), thorough=thorough):
+            return None
         try:
             uri = f"{index_path(home).as_uri()}?immutable=1&mode=ro"
             index = cls(sqlite3.connect(uri, uri=True, check_same_thread=False))
@@ -78,7 +81,6 @@ class Index:
             return None
         with suppress(sqlite3.Error):
             if index.connection.execute("PRAGMA user_version").fetchone()[0] == CACHE_VERSION:
-                index.note("ledger")
                 return index
         index.close()
         return None
@@ -264,13 +266,14 @@ def write_index(home: Home, state: "State", notes: Mapping[str, str], *, afresh:
     path = index_path(home)
     draft = path.with_suffix(".new")
     draft.unlink(missing_ok=True)
-    old = None if afresh else Index.open(home)
+    old = None if afresh else Index.open(home, thorough=True)
     try:
         with closing(Index.empty(draft)) as index:
             if old:
                 with closing(old):
                     old.connection.backup(index.connection)
             index.fill(home, state, notes)
+        add_checksum(draft)
         with open(draft, "rb") as file:
             os.fsync(file.fileno())
         os.replace(draft, path)

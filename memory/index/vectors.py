@@ -15,6 +15,7 @@ from operator import mul
 from pathlib import Path
 
 from .. import local_layout
+from ..freshness import add_checksum, is_intact
 from ..home import Home
 from .small_talk import is_chatter
 
@@ -56,6 +57,7 @@ def write_vectors(path: Path, rows: Iterable[tuple[str, bytes]]) -> None:
                     "CREATE TABLE vectors (name TEXT PRIMARY KEY, vector) WITHOUT ROWID"
                 )
                 db.executemany("REPLACE INTO vectors VALUES (?, ?)", sorted(rows))
+            add_checksum(draft)
             os.replace(draft, path)
         finally:
             draft.unlink(missing_ok=True)
@@ -67,6 +69,8 @@ def is_readable(path: Path, name: str) -> bool:
 
 
 def _read(path: Path, names: Collection[str]) -> "dict[str, array[int]]":
+    if not is_intact(path):
+        return {}
     query = f"SELECT name, vector FROM vectors WHERE name IN ({','.join('?' * len(names))})"
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1&mode=ro", uri=True)) as db:

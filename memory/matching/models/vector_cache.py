@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ...files import list_folder, write_file
+from ...files import list_folder, read_cache, write_file
 
 Vectors = NDArray[np.float32]
 
@@ -56,7 +56,7 @@ class VectorCache:
         rows |= {key: self._rows[key] for key in self._unsaved}
         file = self._folder / f"{os.urandom(8).hex()}.bin"
         with suppress(OSError):
-            write_file(file, b"".join([key + row for key, row in rows.items()]), durable=False)
+            write_file(file, b"".join([key + row for key, row in rows.items()]), durable=False, checksum=True)
             if not self._files:
                 self._delete_other_folders()
             while merging and self._files:
@@ -72,10 +72,7 @@ class VectorCache:
     def _read_files(self) -> dict[bytes, bytes]:
         rows, size = {}, _DIGEST_BYTES + 2 * self._width
         for file in self._files:
-            with suppress(OSError):
-                data = file.read_bytes()
-                if len(data) % size:
-                    continue
-                for start in range(0, len(data), size):
-                    rows[data[start : start + _DIGEST_BYTES]] = data[start + _DIGEST_BYTES : start + size]
+            data = read_cache(file)
+            for start in range(0, len(data), size):
+                rows[data[start : start + _DIGEST_BYTES]] = data[start + _DIGEST_BYTES : start + size]
         return rows
