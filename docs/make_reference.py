@@ -13,7 +13,8 @@ PAGE = Path(__file__).with_name("commands.md")
 VARIABLES = {
     "DREAMFOLD_HOME": "the home, if `--home` is not given; if unset, the path that `setup` saved in "
     "`~/.config/dreamfold/home`, else `~/dreamfold`",
-    "DREAMFOLD_OFF=1": "no brief, recall or capture in this session",
+    "DREAMFOLD_OFF=1": "no brief, recall or capture in this session; [start Codex with `--no-daemon`]"
+    "(projects.md#switching-off)",
     "DREAMFOLD_MODELS=off": "run without the local models",
     "DREAMFOLD_AGENT": "the agent's name, in place of the one that is detected",
     "DREAMFOLD_SESSION": "the session's id, in place of the one that is detected",

@@ -1,4 +1,4 @@
-"""Looks at other processes: this one's ancestors, and whether any holds a lock."""
+"""Looks at other processes: this one's ancestors, a runtime's windows, and whether any holds a lock."""
 
 import fcntl
 import os
@@ -34,6 +34,27 @@ def ancestors() -> list[Process]:
             found.append(Process(str(process.pid), program, arguments, process.terminal() is not None))
             process = process.parent()  # type: ignore[assignment]
     return found
+
+
+def values_in_windows(program: str, variable: str, folder: str, unless: set[str]) -> list[str]:
+    """A variable's value in each of this user's `program`s at a terminal that has no argument in `unless`.
+
+    If some work in `folder`, or name it in an argument, only those count.
+    """
+    import psutil
+
+    here: list[str] = []
+    elsewhere: list[str] = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.name() != program or process.uids().real != os.getuid() or not process.terminal():
+                continue
+            arguments, start = process.cmdline()[1:], process.cwd()
+            if unless.isdisjoint(arguments):
+                places = (os.path.join(start, word.rpartition("=")[2]) for word in ("", *arguments))
+                is_here = os.path.realpath(folder) in map(os.path.realpath, places)
+                (here if is_here else elsewhere).append(process.environ().get(variable, ""))
+    return here or elsewhere
 
 
 def _program(words: list[str]) -> tuple[str, list[str]]:

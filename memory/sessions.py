@@ -20,6 +20,9 @@ WORK = "work"  # one letter for each prompt, tool call and reminder
 TRANSCRIPT_OFFSET = "read"  # how much of the transcript the stop hook has read
 PARENT = "parent"  # named after a subagent: the id of its session
 CURRENT = "present"  # named after a runtime's process: the id of the session that it switched to
+SWITCH = "switch"  # the session's own value of `OFF_VARIABLE`, if its processes may have another
+
+OFF_VARIABLE = "DREAMFOLD_OFF"
 
 _GIVEN, _TASK, _FILE = "given", "task", "file"
 
@@ -64,6 +67,24 @@ def append_text(path: str, text: str) -> bool:
     except OSError:
         return False
     return True
+
+
+def means_off(value: str) -> bool:
+    """Return whether this value of `OFF_VARIABLE` switches the memory off."""
+    return value.strip().lower() not in ("", "0", "false", "no")
+
+
+def is_switched_off(root: Root, session: str | None) -> bool:
+    """Return whether the session was started with `OFF_VARIABLE`. Its file overrides the environment."""
+    noted = read_text(session_file(root, session, SWITCH)) if session else ""
+    return means_off(noted[-1:] or os.environ.get(OFF_VARIABLE, ""))
+
+
+def note_switched_off(root: Root, session: str, *, is_off: bool) -> None:
+    """Save the session's switch. A resumed session may have a new one, so the last digit counts."""
+    path = session_file(root, session, SWITCH)
+    if is_off or os.environ.get(OFF_VARIABLE) or os.path.exists(path):
+        append_text(path, str(int(is_off)))
 
 
 def note_recorded(root: Root, session: str) -> None:

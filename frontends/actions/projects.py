@@ -5,7 +5,8 @@ from typing import Annotated
 
 from ...jobs import project as job
 from ...memory.projects import detect
-from ...memory.projects.off import VARIABLE, is_session_off
+from ...memory.projects.off import is_session_off
+from ...memory.sessions import OFF_VARIABLE
 from ...memory.wording import count
 from . import Call, Result, action
 
@@ -65,7 +66,7 @@ def share(call: Call, project: str) -> Result:
 @action("which")
 def which(call: Call, folder: Folder = "") -> Result:
     """Show a folder's project, and how it was detected."""
-    return _folder_result(job.which(call.home, Path(folder)))
+    return _folder_result(call, job.which(call.home, Path(folder)))
 
 
 @action("pin")
@@ -74,13 +75,13 @@ def pin(call: Call, project: str, folder: Folder = "") -> Result:
     warnings: list[str] = []
     pinned = job.pin(call.home, Path(folder), project, warnings)
     call.warn(warnings)
-    return _folder_result(pinned)
+    return _folder_result(call, pinned)
 
 
 @action("unpin")
 def unpin(call: Call, folder: Folder = "") -> Result:
     """Detect a folder's project automatically again."""
-    return _folder_result(job.unpin(call.home, Path(folder)))
+    return _folder_result(call, job.unpin(call.home, Path(folder)))
 
 
 @action("off")
@@ -98,8 +99,8 @@ def turn_off(call: Call, project: OptionalProject = None) -> Result:
 def turn_on(call: Call, project: OptionalProject = None) -> Result:
     """Switch a project on again."""
     name = job.switch(call.home, Path.cwd(), project, off=False)
-    if is_session_off():
-        call.warn([f"{VARIABLE} is set, so this session stays off"])
+    if is_session_off(call.home):
+        call.warn([f"{OFF_VARIABLE} is set, so this session stays off"])
     return Result({"project": name, "off": False}, f"{_subject(name)} is on.")
 
 
@@ -109,13 +110,14 @@ def _move(call: Call, project: str, to: str, *, merge: bool) -> Result:
     return Result(corrected.as_json(), f'"{project}" is now "{to}". The old name still works as an alias.')
 
 
-def _folder_result(here: job.Whereabouts) -> Result:
+def _folder_result(call: Call, here: job.Whereabouts) -> Result:
     if here.project:
         lines = [f'The project is "{here.project}": {_SOURCES[here.source].format(here.folder)}.']
     else:
         lines = ["This folder belongs to no project. `dreamfold project pin NAME` assigns one."]
     if here.off:
-        lines.append(f"It is switched off by {VARIABLE if is_session_off() else '`dreamfold project off`'}.")
+        switch = OFF_VARIABLE if is_session_off(call.home) else "`dreamfold project off`"
+        lines.append(f"It is switched off by {switch}.")
     return Result(here._asdict(), "\n".join(lines + here.advice))
 
 

@@ -46,6 +46,10 @@ def _delete_damaged_caches(call: HookCall) -> None:
 
 def _answer(call: HookCall) -> None:
     event = call.adapter.event
+    if event in ("session-start", "subagent-start") and not call.adapter.passes_variables:
+        from .current_session import note_start
+
+        note_start(call)
     if event == "tool":
         from .tool import after_tool
 

@@ -57,12 +57,15 @@ class HookCall:
     def is_off(self) -> bool:
         """Return whether the memory is off for this folder or session. Fast if it is on everywhere."""
         marks = f"{self.root}/{local_layout.FOLDER}/{local_layout.OFF}"
-        if not os.environ.get("DREAMFOLD_OFF") and not (os.path.isdir(marks) and os.listdir(marks)):
-            return False
+        if not (os.path.isdir(marks) and os.listdir(marks)):
+            return self.is_session_off()
         from ...memory.home import Home
         from ...memory.projects.off import is_off
 
-        return is_off(Home(self.root), self.folder)
+        return is_off(Home(self.root), self.folder, self.session)
+
+    def is_session_off(self) -> bool:
+        return sessions.is_switched_off(self.root, self.session)
 
     def reminds_headless(self) -> bool:
         """Return whether the user wants reminders in sessions that a script runs."""

@@ -6,7 +6,7 @@ from ...jobs.background import start_in_background
 from ...memory.projects.detect import detect_project
 from ...memory.sessions import forget_context
 from .call import HookCall
-from .current_session import note_subagent, note_switch
+from .current_session import note_switch
 from .installed import has_later_hooks, withdraw_redirection
 from .recipient import Recipient
 from .unrecorded_work import SUBAGENT_START, UnrecordedWork
@@ -35,8 +35,6 @@ def brief_subagent(call: HookCall) -> None:
     adapter = call.adapter
     if (task := adapter.subagent_task()) is None:
         return
-    if adapter.mcp_names_subagent:
-        note_subagent(call)
     if adapter.names_subagents:
         subagent = adapter.subagent or "subagent"
     else:

@@ -1,7 +1,5 @@
 """The tool hook: gives entries about a tool call's files or error and, if due, a reminder to record."""
 
-import os
-
 from ...memory.index.gate import may_concern
 from ..runtimes.tool_use import is_editing
 from .call import HookCall
@@ -13,7 +11,7 @@ def after_tool(call: HookCall) -> None:
         return
     work = UnrecordedWork(call)
     # `is_off` can be slow. Once the session has counted some work, call it only before printing (below).
-    if (os.environ.get("DREAMFOLD_OFF") or not work.has_begun) and call.is_off():
+    if call.is_session_off() or (not work.has_begun and call.is_off()):
         return
     use = call.adapter.tool_use()
     if call.adapter.ends_subagent():

@@ -31,8 +31,8 @@ class BaseAdapter:
     before_tool_event = "PreToolUse"
     names_subagents = True
     """The runtime's payloads say which subagent is calling."""
-    mcp_names_subagent = False
-    """In an MCP request, a subagent's id takes the place of the session's."""
+    passes_variables = True
+    """The session's hooks, shell and MCP server have the environment that the user started it with."""
     stop_reminder_is_quiet = True
     """A reminder from the stop hook neither hides the agent's answer nor looks like an error."""
     may_lack_transcript = False

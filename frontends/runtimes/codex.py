@@ -23,7 +23,7 @@ _MOST_BYTES_PER_CHARACTER = 6  # A JSON escape such as \u001b.
 
 
 class Adapter(BaseAdapter):
-    mcp_names_subagent = True
+    passes_variables = False
     stop_reminder_is_quiet = False  # Codex collapses the answer that came before the reminder.
 
     def is_headless(self) -> bool:

@@ -17,6 +17,7 @@ from ...memory.files import read_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
 from ...memory.runtimes import CLAUDE, CODEX, CURSOR, GEMINI, Runtime
+from ...memory.sessions import OFF_VARIABLE
 from ..hooks.installed import gemini_policy_file
 from ..runtimes.gemini import DELEGATING_TOOL
 from .catalog import known_runtimes, our_command, server_command
@@ -145,6 +146,8 @@ class _Codex(Connection):
             *self._writable("sandbox_workspace_write", "writable_roots"),
             *self._profile_grants(),
             self._server("mcp_servers", default_tools_approval_mode="approve"),
+            # Codex gives an MCP server only the variables that are named here.
+            *_permissions(("mcp_servers", "dreamfold", "env_vars"), [OFF_VARIABLE]),
         ]
         return {self.hooks_file: hooks, self.folder / "config.toml": config}
 

@@ -94,7 +94,8 @@ def in_person(home: Home, project: Layer = None) -> Caller:
 
 def require_on(home: Home, caller: Caller) -> None:
     """Raise an error if an agent calls where the memory is switched off. A person may still call."""
-    if caller.rank != PERSON and caller.folder and is_off(home, caller.folder):
+    session = detect_session() or caller.session  # An agent may name any session, so prefer the runtime's.
+    if caller.rank != PERSON and caller.folder and is_off(home, caller.folder, session):
         raise DreamfoldError(
             "the memory is switched off here, so nothing is recorded or recalled",
             Hint("go on without it; the user can switch it on with ", Remedy("projects", "project on")),

@@ -9,19 +9,19 @@ from pathlib import Path
 from .. import local_layout
 from ..files import list_folder, read_file, write_file
 from ..home import Home
+from ..runtimes import detect_session
+from ..sessions import is_switched_off
 
-VARIABLE = "DREAMFOLD_OFF"
 
-
-def is_off(home: Home, folder: str | os.PathLike[str]) -> bool:
+def is_off(home: Home, folder: str | os.PathLike[str], session: str = "") -> bool:
     """Whether a session in this folder gets no brief, recall or capture."""
-    return is_session_off() or bool(
+    return is_session_off(home, session) or bool(
         list_folder(home.local / local_layout.OFF) and _marks_for(home, Path(folder))
     )
 
 
-def is_session_off() -> bool:
-    return os.environ.get(VARIABLE, "").strip().lower() not in ("", "0", "false", "no")
+def is_session_off(home: Home, session: str = "") -> bool:
+    return is_switched_off(home.root, session or detect_session())
 
 
 def projects_off(home: Home) -> set[str]:

@@ -213,6 +213,22 @@ def test_an_agent_may_record_as_the_skill_shows_with_a_here_document_and_through
     assert "-m \"Release\"`.\n2. Run `make notes FILTER='feat|fix'`." in entries[2]["steps"]
 
 
+@pytest.mark.parametrize("lacking", ["nothing", "env_vars", "hooks"])
+def test_the_off_variable_reaches_the_hooks_the_shell_and_the_server_of_codex(desk, machine, lacking):
+    machine.remember("Amounts are whole cents everywhere.", "--pin")
+    config = Path.home() / ".codex/config.toml"
+    if lacking == "env_vars":  # As an earlier release's `setup` left it.
+        config.write_text(config.read_text().replace('"DREAMFOLD_OFF"', ""))
+    elif lacking == "hooks":
+        config.with_name("hooks.json").unlink()
+    desk.variables["DREAMFOLD_OFF"] = "1"
+    steps = [ONE_ARGUMENT, {"remember": {"text": "Prices are stored in cents."}}]
+    run = desk.agent("codex", "-c", "mcp_servers.dreamfold.required=true", steps=steps)
+    assert run.requests[-1].count("the memory is switched off here") == 2
+    assert "whole cents" not in run.requests[-1]
+    assert machine.texts() == ["Amounts are whole cents everywhere."]
+
+
 @pytest.mark.parametrize("mode", ["default", "auto_edit", "plan"])
 def test_gemini_cannot_overwrite_a_file_through_an_allowed_command(desk, mode):
     precious = write("notes.txt", "mine\n")

@@ -54,6 +54,7 @@ def test_an_upgrade_adds_the_new_hooks_and_narrows_the_sandboxes(user, has_recei
         assert f'"{user.root}/projects"' in read(file)
         assert f'"{user.root}"' not in read(file).replace(f'"--home", "{user.root}"', "")
     assert read(".gemini/settings.json").count('"name": "dreamfold"') == 6
+    assert 'env_vars = ["DREAMFOLD_OFF"]' in read(".codex/config.toml")
     assert "--no-fleet" in read(".claude.json")
     if has_receipt:
         skill = "recall-memory/SKILL.md"
