@@ -30,7 +30,7 @@ from ..memory.ledger.encoding import WORKSHEETS
 from ..memory.ledger.erase import erase_local_copies, purged_ids, without_purged_text
 from ..memory.ledger.fold import State
 from ..memory.ledger.masking import MaskingDraft
-from ..memory.ledger.privacy import ensure_private_marks, private_projects, split_run
+from ..memory.ledger.privacy import ensure_private_marks, kept_private, private_projects, split_run
 from ..memory.ledger.records import EntryRecord, Run
 from ..memory.ledger.run_files import in_order, missing_runs, next_run_id, note_runs, read_ledger, write_run
 from ..memory.ledger.stamp import stamp_of
@@ -85,6 +85,8 @@ class Change:
         """The events on this machine, cached at the first call."""
         if self._scan is None:
             self._scan = scan_events(self.home, self.state.names, self.state.consumed.__contains__)
+            events = self._scan.events
+            events[:] = [kept_private(event, self.state.names, self.private) for event in events]
         return self._scan
 
     def rescan(self) -> None:

@@ -2,27 +2,39 @@
 
 import os
 from collections import Counter
+from collections.abc import Collection
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from ..memory import layout, local_layout
-from ..memory.errors import InputError
+from ..memory.errors import DreamfoldError, InputError
+from ..memory.events.waiting import stored_events
 from ..memory.home import Home
 from ..memory.ledger.draft import Draft
-from ..memory.ledger.privacy import mark_private, share_projects
+from ..memory.ledger.privacy import mark_private, share_projects, shared_from_private
 from ..memory.ledger.records import Rename, Run
 from ..memory.ledger.run_files import read_ledger
 from ..memory.matching.tiers import Tiers
 from ..memory.projects.detect import HOME, PIN, folder_advice, locate
 from ..memory.projects.known_folders import Folders, Note
-from ..memory.projects.names import checked_name, choose_project, is_secret_name, likely_project, read_names
+from ..memory.projects.names import (
+    all_claims,
+    checked_name,
+    choose_project,
+    is_secret_name,
+    likely_project,
+    read_names,
+)
 from ..memory.projects.off import is_off, projects_off, switch_off, switch_on
 from ..memory.remedies import Hint, Remedy
 from .change import Change, changing, looking
 from .correct import Corrected, conclude
 from .plan.reconcile import reconcile
 from .sync.private_reasons import remove_private_reasons
+from .sync.repository import SyncRepository
+from .sync.withdrawal import withdraw
 
 
 class Project(NamedTuple):
@@ -31,6 +43,10 @@ class Project(NamedTuple):
     pending: int
     private: bool
     off: bool = False
+
+
+class NoSuchProjectWarning(str):
+    """The warning that a private name matches no project. The page finds it by type."""
 
 
 class Whereabouts(NamedTuple):
@@ -138,18 +154,62 @@ def _additions(draft: Draft, project: str) -> list[Run]:
     return [draft.run._replace(records=[entry.history[0].record for entry in entries])]
 
 
-def make_private(home: Home, project: str) -> str:
-    """Keep everything of this project on this machine from now on. The project need not exist yet."""
+def make_private(home: Home, project: str, warnings: list[str] | None = None) -> str:
+    """Keep everything that was recorded in this project on this machine. It need not exist yet."""
     with changing(home) as change:
         name = change.state.names.current(checked_name(home, project))
+        if not _is_used(change, name):
+            if "," in name:
+                raise InputError(f'there is no project "{name}"', "name one project at a time")
+            change.warnings.append(_matches_nothing(home, name))
         mark_private(home, name)
         (home.local / local_layout.PATCHED).unlink(missing_ok=True)
         change.refold(change.runs)
+        _withdraw_unpushed(change)
         draft = change.draft("private")
         remove_private_reasons(draft, name)
         change.commit(draft)
         change.finish()
+    if warnings is not None:
+        warnings += change.warnings
     return name
+
+
+def _is_used(change: Change, project: str) -> bool:
+    """Whether anything was recorded or written in the project. A private mark alone does not count."""
+    names, events = change.state.names, stored_events(change.home, lambda name: True)
+    used = chain(
+        (entry.project for entry in change.state.entries.values()),
+        map(layout.layer_of, change.copy.files),
+        (*names.links.values(), *all_claims(change.home).values()),
+        (layer for event in events for layer in (event.project, event.recorded_in)),
+    )
+    return project in map(names.layer, used)
+
+
+def _matches_nothing(home: Home, name: str) -> str:
+    likely = likely_project(home, name)
+    warning = f'there is no project "{name}" yet, so this protects nothing until one has exactly that name'
+    return NoSuchProjectWarning(f'{warning}; did you mean "{likely}"?' if likely else warning)
+
+
+def _withdraw_unpushed(change: Change) -> None:
+    """Withdraw now what the last sync shows to be unpushed. If that is not known, the next sync does it."""
+    pushed: Collection[str] = ()
+    if (change.home.local / local_layout.GIT).exists():
+        try:
+            with closing(SyncRepository(change.home)) as repository:
+                pushed = repository.last_pulled().blobs
+        except DreamfoldError:
+            return
+    if change.settings.remote and not pushed:
+        return
+    withdraw(change, pushed)
+    if left := shared_from_private(change.home, change.state, change.private):
+        change.warnings.append(
+            "these org entries were recorded in a private project and are already synced: "
+            + ", ".join(sorted(entry.id for entry in left))
+        )
 
 
 def share(home: Home, project: str) -> str:

@@ -18,7 +18,7 @@ from ..memory.index.current import CurrentEntries, forecast
 from ..memory.index.store import Index
 from ..memory.index.view import View
 from ..memory.layout import Layer
-from ..memory.projects.detect import folder_advice
+from ..memory.projects.detect import detect_project, folder_advice
 from ..memory.projects.names import choose_project
 from ..memory.ranks import PERSON
 from ..memory.recall.similar import similar_by_meaning, similar_by_words
@@ -153,8 +153,13 @@ class _Recorder:
             # Give all of an agent's items one session, so that a batch cannot pose as several sessions.
             self._session = self._session or item.session
             item = item._replace(session=self._session)
-        stays_private = item.org and caller.project in self._private
+        origin = self._origin(item, caller)
+        stays_private = origin in self._private and (item.org or caller.project not in self._private)
+        if stays_private and origin != caller.project:
+            caller = caller._replace(project=origin, branch="", commit="")
         event = new_event(item._replace(org=False) if stays_private else item, caller, key=key)
+        if origin and origin != event.project:
+            event = event._replace(recorded_in=origin)
         self._earlier.add(event.id)
         if event.project is None and not item.org:
             self._warn("this folder belongs to no project, so this goes to the org; see --project")
@@ -166,14 +171,24 @@ class _Recorder:
             )
         if (reason := noise_reason(event.text)) and not event.closes:
             self._warn(f'the dream will skip "{shorten(event.text, 60)}": {reason}')
+        if stays_private and not item.org:
+            self._warn(f'this folder\'s project "{origin}" is private, so this stays there')
+            return event
         if stays_private:
-            self._warn(f'"{caller.project}" is private, so this stays there until you agree in the review')
+            self._warn(f'"{origin}" is private, so this stays there until you agree in the review')
         elif event.is_proposal:
             where = f'applies in "{caller.project}" now' if caller.project else "is pending"
             self._warn(f"a rule for every project {where}; the review asks whether to apply it everywhere")
         else:
             return event
         return event._replace(proposed_in=caller.project or "")
+
+    def _origin(self, item: Item, caller: Caller) -> Layer:
+        """The project whose privacy covers the item. Only a person can name another than the folder's."""
+        is_named = caller.names_project or item.project
+        if caller.rank == PERSON or not (is_named and caller.folder) or caller.project in self._private:
+            return caller.project
+        return self._project_of_folder or caller.project
 
     def _caller_for(self, item: Item) -> Caller:
         if item.project not in self._projects:
@@ -191,6 +206,10 @@ class _Recorder:
     @cached_property
     def _private(self) -> frozenset[str]:
         return self._home.private_projects()
+
+    @cached_property
+    def _project_of_folder(self) -> Layer:
+        return detect_project(self._home, Path(self._caller.folder))
 
     @cached_property
     def _everything(self) -> CurrentEntries:

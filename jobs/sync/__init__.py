@@ -19,6 +19,7 @@ from .exchange import Exchange, restore_damaged
 from .git import require_git
 from .remote import DiskFullError, GitError, GitTimeoutError, OfflineError, OtherHashError
 from .repository import SyncedTree, SyncRepository
+from .withdrawal import withdraw
 
 _MOST_ROUNDS = 12
 
@@ -169,6 +170,7 @@ def _begin(home: Home, repository: SyncRepository, head: SyncedTree) -> Change:
         change = begin(home)
         change.warnings.append(f"{error.message}; it was restored from the remote")
     change.finish()
+    withdraw(change, head.blobs)
     return change
 
 

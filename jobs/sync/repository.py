@@ -79,6 +79,10 @@ class SyncRepository:
             return head, SyncedTree(base.commit, {}, {})
         return head, base
 
+    def last_pulled(self) -> SyncedTree:
+        """What the remote had at the last sync, without asking it."""
+        return self.tree(self._git.resolve(_BASE))
+
     def tree(self, commit: str) -> SyncedTree:
         if commit not in self._trees:
             tree = SyncedTree(commit, {}, {})

@@ -10,6 +10,7 @@ from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.layout import Layer
 from ...memory.ledger.entries import Entry, Question
+from ...memory.ledger.privacy import shared_from_private
 from ...memory.policy.verdicts import is_future
 from ...memory.projects.off import projects_off
 from ..change import Change
@@ -31,7 +32,8 @@ def backlog(change: Change) -> dict[Layer, Backlog]:
     def of(layer: Layer) -> Backlog:
         return found.setdefault(layer, Backlog(layer, [], []))
 
-    unread = (entry for entry in change.state.entries.values() if entry.is_unread)
+    withheld = shared_from_private(change.home, change.state, change.private)
+    unread = (entry for entry in change.state.entries.values() if entry.is_unread and entry not in withheld)
     for entry in sorted(unread, key=lambda entry: (entry.stated(), entry.id), reverse=True):
         of(entry.project).entries.append(entry)
     closed = excluded_projects(change)
@@ -39,7 +41,7 @@ def backlog(change: Change) -> dict[Layer, Backlog]:
         layers = {entry.project for entry in question.entries}
         if question.is_read or question.needs_a_person or (len(layers) > 1 and layers & closed):
             continue
-        if not any(is_future(entry.stated(), change.now) for entry in question.entries):
+        if not any(entry in withheld or is_future(entry.stated(), change.now) for entry in question.entries):
             of(question.entries[-1].project).questions.append(question)
     return found
 

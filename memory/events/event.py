@@ -66,6 +66,8 @@ class Event(NamedTuple):
     proposed_in: str = ""
     """For a proposed org rule, the project in which it was recorded. It applies there until promotion."""
     topic: str = ""
+    recorded_in: str = ""
+    """The project in which it was recorded, if it is for another layer. It is never synced."""
 
     @property
     def stem(self) -> str:
@@ -155,6 +157,7 @@ def render_event(event: Event) -> bytes:
         "together": event.together,
         "commit": event.commit,
         "proposed_in": event.proposed_in,
+        "recorded_in": event.recorded_in,
         "origin": event.origin,
         "at": event.at,
         "recorded": event.recorded,
@@ -207,7 +210,9 @@ def read_event(path: Path, project: Layer) -> Event:
         rank=PERSON if is_ours and header.get("by") == PERSON else AGENT,
         together=_label(header, "together") or (ids.derive(ref, at) if origin == IMPORT else ""),
         commit=_label(header, "commit"),
-        proposed_in=_label(header, "proposed_in"),
+        # These two are not masked: they must equal a project's name.
+        proposed_in=_scalar(header, "proposed_in"),
+        recorded_in=_scalar(header, "recorded_in"),
         # Ignore `topic` in another tool's file, where it may mean something else.
         topic=clean_topic(_scalar(header, "topic")) if is_ours else "",
     )

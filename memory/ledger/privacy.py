@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from .. import ids, layout, local_layout
+from ..events.event import Event, id_in_name
+from ..events.waiting import stored_events
 from ..files import read_file, write_file
 from ..home import Home
-from ..projects.names import is_secret_name
+from ..projects.names import Names, is_secret_name
+from .entries import LIVE, Entry
 from .fold import State
-from .records import Answer, Ask, Link, Purge, Read, Record, Rename, Reopen, Run, Sentence, Skip
+from .records import Answer, Ask, Evidence, Link, Purge, Read, Record, Rename, Reopen, Run, Sentence, Skip
 from .run_files import decode_run, encode_run, forget_file, run_path, write_run
 
 
@@ -23,6 +26,33 @@ def private_projects(home: Home, state: State, runs: list[Run]) -> frozenset[str
     for run in runs:
         names |= _private_projects_of(state, run)
     return frozenset(names | {state.names.current(name) for name in names})
+
+
+def kept_private(event: Event, names: Names, private: frozenset[str]) -> Event:
+    """The event, placed in the project in which it was recorded if that project is private."""
+    origin = names.current(event.recorded_in or event.proposed_in)
+    if origin not in private or event.project in private:
+        return event
+    return event._replace(project=origin, proposed_in=origin if event.project is None else "")
+
+
+def private_origins(
+    home: Home, state: State, private: frozenset[str], evidence: Collection[Evidence]
+) -> dict[str, str]:
+    """For each event of this evidence that was recorded in a private project, that project."""
+    origins = {item.event: state.names.current(item.proposed_in) for item in evidence}
+    for event in stored_events(home, lambda name: id_in_name(name) in origins) if origins else ():
+        placed = kept_private(event._replace(project=state.names.layer(event.project)), state.names, private)
+        origins[event.id] = placed.project or ""
+    return {event: project for event, project in origins.items() if project in private}
+
+
+def shared_from_private(home: Home, state: State, private: frozenset[str]) -> set[Entry]:
+    """The org's live entries that only private projects have recorded, and that no person has promoted."""
+    entries = (entry for entry in state.entries.values() if entry.project is None and entry.status in LIVE)
+    backed = {entry: entry.backing() for entry in entries if private and not entry.endorsed}
+    origins = private_origins(home, state, private, [item for items in backed.values() for item in items])
+    return {entry for entry, items in backed.items() if items and all(one.event in origins for one in items)}
 
 
 def mark_private(home: Home, project: str) -> None:

@@ -40,6 +40,23 @@ def test_first_set_up_asks_about_every_project_before_anything_leaves(tmp_path, 
     assert (PORT in history(remote), "Zanzibar" in history(remote)) == (True, False)
 
 
+@pytest.mark.parametrize(("typed", "is_synced"), [("Acme, diary", True), ("acme, dairy", False)])
+def test_typed_private_names_protect_their_projects_or_stop_the_sync(
+    machine, remote, visit, typed, is_synced
+):
+    for project in ("acme", "diary"):
+        machine.remember("The buyer is Zanzibar Holdings.", project=project)
+    machine.remember(PORT)
+    machine.dream()
+    page = visit(machine, "/setup")
+    page.get_by_label("One that is not listed yet").fill(typed)
+    page.get_by_label("Sync address").fill(str(remote))
+    click(page, "Apply")
+    told = "went out" if is_synced else "did you mean"
+    expect(notices(page).filter(has_text=told)).to_be_visible()
+    assert (PORT in history(remote), "Zanzibar" in history(remote)) == (is_synced, False)
+
+
 def test_joining_tells_of_what_came_in(laptop, remote, tmp_path, visit):
     laptop.write("org-memory/facts.md", "".join(f"- Shelf {n} holds part P{n}.\n" for n in range(6)))
     laptop.sync()

@@ -17,7 +17,7 @@ from ....jobs import schedule
 from ....jobs.background import job_command
 from ....jobs.importing import MemorySource, discover, import_path
 from ....jobs.init import Initialised, SyncFailedWarning, init, remote_url
-from ....jobs.project import make_private, share
+from ....jobs.project import NoSuchProjectWarning, make_private, share
 from ....memory.errors import DreamfoldError, InputError
 from ....memory.home import Home
 from ....memory.layout import project_name
@@ -82,12 +82,26 @@ def _steps(site: Site, form: SetupForm, progress: Progress) -> Iterator[Notice]:
     if form.remote == "":
         home.configure(remote="")
         yield Notice("This computer no longer syncs.")
+    imported = _projects_to_import(home, form.sources) if form.remote or form.to_keep_here else set()
+    unmatched: list[str] = []
     for project in sorted(form.to_keep_here):
-        yield Notice(f"“{make_private(home, project)}” stays on this computer.")
+        warnings: list[str] = []
+        name = make_private(home, project, warnings)
+        if name in imported or name in (form.asked or ()):
+            warnings = [one for one in warnings if not isinstance(one, NoSuchProjectWarning)]
+        if any(isinstance(one, NoSuchProjectWarning) for one in warnings):
+            unmatched.append(name)
+            yield advised(f"Check the name “{name}”.", "warning", warnings)
+        else:
+            yield advised(f"“{name}” stays on this computer.", "good", warnings)
     for project in sorted(form.to_share):
         yield Notice(f"“{share(home, project)}” is synced from now on.")
 
-    unasked = _unasked_projects(home, form)
+    unasked: set[str] = set()
+    if form.remote and form.asked is not None:
+        unasked = {*home.projects(), *imported} - home.private_projects()
+        # A name that matches nothing may be meant for any of the projects, so ask about all of them again.
+        unasked -= set() if unmatched else form.asked
     joined = _join(home, form.remote, progress) if form.remote and not unasked else None
     if isinstance(joined, Notice):
         yield joined
@@ -111,17 +125,14 @@ def _steps(site: Site, form: SetupForm, progress: Progress) -> Iterator[Notice]:
         yield _turn_on(home) if form.daily else _turn_off(home)
 
 
-def _unasked_projects(home: Home, form: SetupForm) -> set[str]:
-    """The projects that would be sent to a new remote, although the form did not ask about them."""
-    if not form.remote or form.asked is None:
-        return set()
-    projects = set(home.projects())
-    for source in form.sources:
+def _projects_to_import(home: Home, sources: Sequence[MemorySource]) -> set[str]:
+    projects: set[str] = set()
+    for source in sources:
         # Ignore errors in this dry run: the real import reports them.
         with suppress(DreamfoldError):
             added = import_path(home, source.path, source.project, dry_run=True).added
             projects.update(event.project for event in added if event.project)
-    return projects - form.asked - home.private_projects()
+    return projects
 
 
 def _join(home: Home, remote: str, progress: Progress) -> Initialised | Notice:
@@ -229,8 +240,7 @@ def _read_form(request: PageRequest) -> SetupForm:
     if request["path"]:
         sources.append(MemorySource(_existing(request["path"]), None, ""))
     private, was_private = set(request.chosen("private")), set(request.chosen("was_private"))
-    if request["new_private"]:
-        private.add(project_name(request["new_private"]))
+    private.update(project_name(name) for name in request["new_private"].split(",") if name.strip())
     is_moved = request["daily_at"] not in ("", request["was_daily_at"])
     is_daily, was_daily = bool(request["daily"]), bool(request["was_daily"])
     return SetupForm(
