@@ -5,13 +5,15 @@ from pathlib import Path
 from ..memory.curated.document import Document
 from ..memory.errors import InputError
 from ..memory.files import decode, read_file, write_file
+from ..memory.home import Home
+from .outside_files import note_outside_files
 
 _MARK = "<!-- dreamfold:brief"
 START = f"{_MARK} (redrawn by `dreamfold brief --write`; edit the memory, not this block) -->"
 END = "<!-- /dreamfold:brief -->"
 
 
-def write_brief(file: Path, text: str) -> None:
+def write_brief(home: Home, file: Path, text: str) -> None:
     """Write `text` as the brief's block in `file`, leaving every other byte unchanged."""
     path = file.resolve()
     data = read_file(path) or b""
@@ -32,6 +34,7 @@ def write_brief(file: Path, text: str) -> None:
         )
     if document.encode(lines) != data:
         write_file(path, document.encode(lines))
+    note_outside_files(home, [path])
 
 
 def _is_for_prose(path: Path, data: bytes) -> bool:

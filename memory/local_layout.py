@@ -20,6 +20,7 @@ PRIVATE = "private"  # the names of private projects
 CLAIMS = "claims"  # the project of each repository
 CHECKOUTS = "checkouts"  # each clone's first commit
 FOLDERS = "folders"  # where each project's folders are
+OUTSIDE = "outside"  # the paths of the files that were imported or given a brief
 OFF = "off"  # the projects that are switched off
 SESSIONS = "sessions"  # what each session recorded and was given
 FLEET = "fleet"  # the fleet's locks, journals and per-session files

@@ -2,12 +2,13 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 from textwrap import indent
 from typing import Annotated
 
-from ...jobs.importing import Imported, discover, import_path
+from ...jobs.importing import ORG, Imported, discover, import_path
 from ...memory.events.event import Event
 from ...memory.home import Home
 from ...memory.statement import one_line
@@ -25,6 +26,9 @@ def import_files(
     *,
     project: Annotated[str, "default: the project that each file is about", Cli(exclusive=True)] = "",
     org: Annotated[bool, "import into the org layer", Cli(exclusive=True)] = False,
+    assign: Annotated[
+        str, "the project, or org, for statements whose project is unknown", Cli("PROJECT")
+    ] = "",
     dry_run: Annotated[bool, "show the statements and record nothing"] = False,
     all: Annotated[bool, "also import the lines that look like a template"] = False,
     encoding: Annotated[str, "the encoding of files that are not Unicode", Cli("NAME")] = "",
@@ -32,8 +36,10 @@ def import_files(
     if path is None:
         return _list_sources(call.home)
     layer = call.layer(project) if project else None
+    if assign not in ("", ORG):
+        assign = call.layer(assign) or ""
     imported = import_path(
-        call.home, path, layer, org=org, dry_run=dry_run, encoding=encoding, everything=all
+        call.home, path, layer, org=org, dry_run=dry_run, encoding=encoding, everything=all, assign=assign
     )
     call.warn(imported.warnings)
     shown = ("id", "path", "text", "why", "kind", "project", "ref")
@@ -49,6 +55,11 @@ def import_files(
         "skipped": [line._asdict() for line in imported.skipped],
         "passed_over": [{"path": file, "reason": reason} for file, reason in imported.passed_over],
         "dropped": [entry._asdict() for entry in imported.dropped],
+        # Leave out the text, so that a log does not become another copy of a purged statement.
+        "forgotten": [{"file": one.file, "line": one.line} for one in imported.forgotten],
+        "unplaced": [
+            {"file": one.file, "line": one.line, "text": one.event.text} for one in imported.unplaced
+        ],
         "warnings": imported.warnings,
     }
     return Result(value, _describe(imported, dry_run=dry_run))
@@ -58,6 +69,7 @@ def _describe(imported: Imported, *, dry_run: bool) -> str:
     lines = list(map(_statement, imported.added)) if dry_run else []
     lines += _skipped(imported, dry_run=dry_run)
     lines += (f"Not read: {_display_path(path)} ({reason})" for path, reason in imported.passed_over)
+    lines += _left_out(imported, None if dry_run else _MOST_LISTED)
     lines.append(_summary(imported, dry_run=dry_run))
     if dropped := imported.dropped:
         asks = "the review would ask" if dry_run else "`dreamfold review` asks"
@@ -93,6 +105,17 @@ def _skipped(imported: Imported, *, dry_run: bool) -> list[str]:
     if len(listed) < len(skipped):
         lines.append(f"  and {len(skipped) - len(listed):,} more, which --dry-run lists")
     return lines
+
+
+def _left_out(imported: Imported, most: int | None) -> Iterator[str]:
+    if forgotten := imported.forgotten:
+        statements = count(len(forgotten), "statement")
+        yield f"Left out forgotten text in {statements}; `dreamfold remember` records it again:"
+        yield from (f"  {_display_path(one.file)}:{one.line}" for one in forgotten[:most])
+    if unplaced := imported.unplaced:
+        yield f"The project of {count(len(unplaced), 'statement')} is unknown:"
+        for one in unplaced[:most]:
+            yield f"  {_display_path(one.file)}:{one.line}: {shorten(one.event.text, 70)}"
 
 
 def _summary(imported: Imported, *, dry_run: bool) -> str:

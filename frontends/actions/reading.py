@@ -54,7 +54,7 @@ def brief(
 
         # Many sessions and machines read the written brief, so ignore the caller's session and machine.
         made = make_brief(home, Reader(call.layer(project)), budget=budget, task=task)
-        write_brief(write.expanduser(), made.text)
+        write_brief(home, write.expanduser(), made.text)
         return Result(
             made.as_json(), f"{write} contains the brief, with {count(len(made.entries), 'entry')}."
         )

@@ -10,21 +10,32 @@ from ...memory import ids, layout, local_layout
 from ...memory.curated.locate import purge_marks
 from ...memory.errors import ConflictError
 from ...memory.events.caller import Caller
-from ...memory.events.event import Event
+from ...memory.events.event import IMPORT, Event
 from ...memory.events.waiting import find_events
 from ...memory.files import decode
 from ...memory.home import Home
 from ...memory.layout import Layer
+from ...memory.ledger import phrases
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import LIVE, REVIVE, Entry
-from ...memory.ledger.erase import ERASED, delete_caches, fingerprint, fingerprints_in, wordings_of
+from ...memory.ledger.erase import (
+    ERASED,
+    delete_caches,
+    fingerprint,
+    fingerprints_in,
+    repeats_purged,
+    versions_of,
+    wordings_of,
+)
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import Add, Merge, Purge, Reword, Run, Skip
 from ...memory.matching.verdict import Pair
 from ...memory.matching.words.judge import WordJudge
 from ...memory.remedies import Hint, Remedy
+from ..brief_file import END as BRIEF_END
 from ..change import Change, changing, looking
 from ..lookup import lookup_to_change
+from ..outside_files import outside_files
 from .outcome import Corrected, begin, conclude
 
 # A copy's role: how it relates to the entry or event that the user named.
@@ -58,7 +69,7 @@ class Remnant(NamedTuple):
     """A place where the erased text, or something like it, remains after a purge."""
 
     place: str
-    """A path within the home, or the id of an entry or pending event."""
+    """A path within the home, an absolute path outside it, or the id of an entry or pending event."""
     note: str
 
 
@@ -67,7 +78,7 @@ class Purged(NamedTuple):
     copies: list[Copy]
     """What was erased; nothing if it had been erased before."""
     remains: list[Remnant]
-    """Where the text still appears in this home."""
+    """Where the text still appears: in this home, in imported files and in written briefs."""
     may_be_in_history: bool
     """Whether earlier commits of the remote, or other machines, may still contain it."""
 
@@ -104,7 +115,7 @@ class Copies:
         in_use = (
             one for one in self._state.entries.values() if one.status in LIVE and one not in self.entries
         )
-        self._live_fingerprints = {fingerprint(entry.text) for entry in in_use}
+        self._live_fingerprints = _digests(in_use)
         self._add_events()
 
     def listed(self) -> list[Copy]:
@@ -134,11 +145,9 @@ class Copies:
         return sorted([*entries, *events], key=lambda copy: copy.role != NAMED)
 
     def fingerprints_of(self, entry: Entry) -> set[str]:
-        """Hashes of the entry's wordings, by which other machines find their copies without the text."""
-        texts = wordings_of(entry)
-        if self.entries[entry] == NAMED:
-            texts += [event.text for event in self.events]
-        return set(map(fingerprint, texts)) - self._live_fingerprints
+        """Hashes of the entry's wordings, by which other machines and imports recognise its copies."""
+        events = self.events if self.entries.get(entry, NAMED) == NAMED else ()
+        return _digests([*versions_of(entry), *events]) - self._live_fingerprints
 
     def _texts(self) -> list[str]:
         return [text for entry in self.entries for text in wordings_of(entry)] + [e.text for e in self.events]
@@ -183,6 +192,14 @@ class Copies:
                 self.events[event] = role
 
 
+def _digests(versions: Iterable[Entry | Add | Reword | Event]) -> set[str]:
+    digests = set()
+    for one in versions:
+        if one.text:
+            digests |= {fingerprint(one.text), *phrases.digests_of(one.text, one.why, one.attributes.steps)}
+    return digests
+
+
 def copies_of(home: Home, any_id: str) -> list[Copy]:
     """What a purge would erase."""
     change = looking(home)
@@ -202,7 +219,7 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
         listed = copies.listed()
         if expected and listed and expected != version_of(listed):
             raise ConflictError("the copies have changed since they were shown, so nothing was erased")
-        statements, details = _texts_to_erase(change, copies)
+        statements, details, sources = _texts_to_erase(change, copies)
         may_be_in_history = _may_have_synced(change, list(copies.entries))
         look_alikes = _in_doubt_with(change, copies)
         # Build all the records before applying any, since each also blanks the text of merged entries.
@@ -210,6 +227,12 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
             _purge_of(one, copies.fingerprints_of(one)) for one in copies.entries if not one.purged
         ]:
             draft.add(record)
+        if isinstance(named, Event) and NAMED not in copies.entries.values():
+            # Only an entry can store the fingerprints, so add one that has no text.
+            key = change.state.free_id(ids.derive(ERASED, named.id))
+            draft.add(Add(key, layout.file_for(named.project, named.kind), named.kind, "", named.at))
+            blank = change.state.entries[key]
+            draft.add(_purge_of(blank, copies.fingerprints_of(blank)))
         for event in copies.events:
             # Keep its id consumed, so that repeating the import or batch does not bring it back.
             draft.add(Skip(event.id, ERASED))
@@ -220,7 +243,8 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
             delete_caches(home, {event.id for event in copies.events})
             change.scan()
             change.index(afresh=True)
-        remains = {one.place: one for one in (*look_alikes, *_find_remnants(change, statements, details))}
+        found = _find_remnants(change, statements, details, outside_files(home, sources))
+        remains = {one.place: one for one in (*look_alikes, *found)}
         return Purged(corrected, listed, list(remains.values()), may_be_in_history)
 
 
@@ -236,7 +260,10 @@ def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run
         return
     for record in (one for run in adding for one in run.records if isinstance(one, Add | Reword)):
         entry = entries.get(record.id)
-        if entry and not entry.purged and fingerprint(record.text) in fingerprints:
+        if not entry or entry.purged:
+            continue
+        is_imported = {item.agent for item in entry.backing()} == {IMPORT} and not entry.by_hand
+        if repeats_purged(record, fingerprints, is_imported=is_imported):
             draft.add(_purge_of(entry, map(fingerprint, wordings_of(entry))))
 
 
@@ -251,15 +278,21 @@ def _in_doubt_with(change: Change, copies: Copies) -> list[Remnant]:
     ]
 
 
-def _texts_to_erase(change: Change, copies: Copies) -> tuple[list[str], list[str]]:
-    """Every wording that is about to be erased, and its details: reasons, steps and references."""
+def _texts_to_erase(change: Change, copies: Copies) -> tuple[list[str], list[str], list[str]]:
+    """Every wording to be erased, its details (reasons, steps, references), and the files it came from."""
     backing = [item for entry in copies.entries for item in entry.evidence]
     events = [*copies.events, *find_events(change.home, {item.event for item in backing})]
     steps = (step.record for entry in copies.entries for step in entry.history)
     versions: list[Add | Reword | Event] = [*events, *(one for one in steps if isinstance(one, Add | Reword))]
     details = [text for one in versions for text in (one.why, one.attributes.steps)]
     details += [item.ref for item in backing] + [text for one in events for text in (one.detail, one.ref)]
-    return [one.text for one in versions], details
+    origins = [*backing, *events]
+    sources = [one.ref for one in origins if one.agent == IMPORT]
+    statements = [one.text for one in versions]
+    if sources:
+        # In its file, an imported statement does not start with its headings.
+        statements += [rest for text in statements for _, rest in phrases.endings(text)[-1:]]
+    return statements, [text for text in details if text not in sources], sources
 
 
 def _may_have_synced(change: Change, entries: list[Entry]) -> bool:
@@ -307,8 +340,10 @@ def _replaced_by(state: State, entries: list[Entry]) -> list[Entry]:
     return waiting[len(entries) :]
 
 
-def _find_remnants(change: Change, statements: Iterable[str], details: Iterable[str]) -> list[Remnant]:
-    """Search every file of the home for the erased text, to find any copy that the purge missed.
+def _find_remnants(
+    change: Change, statements: Iterable[str], details: Iterable[str], outside: Iterable[Path]
+) -> list[Remnant]:
+    """Search every file of the home, and the files in `outside`, for the erased text.
 
     Whole `statements` always match. A phrase from them or from `details` matches only if no kept text has it.
     """
@@ -319,22 +354,25 @@ def _find_remnants(change: Change, statements: Iterable[str], details: Iterable[
         Remnant(key, _erase_too(key, "another statement contains the erased text"))
         for key in dict.fromkeys(key for key, _ in quoting)
     ]
-    phrases = {phrase for words in (*whole, *map(_bare_words, details)) for phrase in _phrases(words)}
+    parts = {phrase for words in (*whole, *map(_bare_words, details)) for phrase in _phrases(words)}
     other_text = "\n".join(others.values())
-    wanted = whole | {phrase for phrase in phrases if phrase not in other_text}
-    for path in _files(change.home.root):
-        place = path.relative_to(change.home.root).as_posix()
+    wanted = whole | {phrase for phrase in parts if phrase not in other_text}
+    inside = (path.relative_to(change.home.root) for path in _files(change.home.root))
+    for path in (*inside, *outside):
+        place = path.as_posix()
         try:
-            text = _bare_words(place) + _bare_words(_JSON_ESCAPE.sub(_unescaped, decode(path.read_bytes())))
+            content = decode((change.home.root / path).read_bytes())
         except FileNotFoundError:
             continue
         except OSError as error:
             remains.append(Remnant(place, f"it could not be searched ({error.strerror})"))
             continue
-        for quotation in quoting.values():
+        name = path.name if path.is_absolute() else place
+        text = _bare_words(name) + _bare_words(_JSON_ESCAPE.sub(_unescaped, content))
+        for quotation in () if path.is_absolute() else quoting.values():
             text = text.replace(quotation, " ")
         if any(words in text for words in wanted):
-            remains.append(Remnant(place, _advice(change, place)))
+            remains.append(Remnant(place, _advice(change, place, content)))
     if (change.home.root / ".git").exists():
         remains.append(
             Remnant(".git", "the home's own repository was not searched, and keeps what was committed")
@@ -362,7 +400,9 @@ def _other_statements(change: Change) -> dict[tuple[str, int], str]:
     }
 
 
-def _advice(change: Change, place: str) -> str:
+def _advice(change: Change, place: str, content: str) -> str:
+    if os.path.isabs(place) and BRIEF_END in content:
+        return "`dreamfold brief --write` on this file redraws its brief; edit any other line yourself"
     if fault := change.copy.held.get(place.removeprefix(".dreamfold/seen/")):
         return f"the file {fault.cause}, so it is held back; fix that, and the entry's line will be removed"
     return "Dreamfold does not rewrite this; edit or delete it yourself"

@@ -5,7 +5,7 @@ the entries whose lines were removed.
 """
 
 import os
-import re
+import shlex
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,23 +20,25 @@ from ...memory.files import printable
 from ...memory.home import Home
 from ...memory.layout import Layer
 from ...memory.projects.checkout import find_checkout
-from ...memory.projects.detect import detect_project, locate
 from ...memory.projects.names import checked_name, read_names
 from ...memory.remedies import DREAM, Hint
 from ...memory.secrets import mask
 from ...memory.statement import noise_reason, one_line
+from ...memory.wording import count
 from ..change import Change, changing, looking
+from ..outside_files import note_outside_files
 from .dropped import Dropped, ImportedLines, ask_about_dropped, lowercase_words, ungroup_if_reworded
-from .events import FileFacts, LineDates, events_of, not_yet_imported
+from .events import FileFacts, LineDates, events_of
 from .parsing.filler import remove_filler
-from .parsing.outline import Section, read_outline
+from .parsing.outline import read_outline
 from .parsing.preprocessing import check_encoding, globs_in, read_text, split_frontmatter, text_of
 from .parsing.reader import StatementReader
 from .parsing.statement import Skipped, SkippedLines, Statement
+from .placement import Place, Placer, parts_by_folder, saved_by_gemini
+from .selection import ORG, Candidate, Selection
 from .sources import (
     NOTE_SUFFIXES,
     MemorySource,
-    RuntimeFolders,
     discover,
     find_memory,
     is_inside,
@@ -44,17 +46,11 @@ from .sources import (
     scope_of,
 )
 
-__all__ = ["Imported", "MemorySource", "discover", "import_path"]
+__all__ = ["ORG", "Imported", "MemorySource", "discover", "import_path"]
 
 _FILE_BYTES = 5_000_000
 _MOST_WITH_ONE_CUE = 5
 """A file's `description` becomes a cue on its statements only if it has at most this many statements."""
-
-_GROUP = re.compile(r"Task Group: *(.*)")
-_FOLDER = re.compile(r"applies_to: *cwd=`?(/[^;,`]*?)(?: and |[;,`]|$)")
-_TASK = re.compile(r"Task \d+\b")
-_INDEX = "what's in memory"
-_CITATION = re.compile(r" ?\[Task \d+\]")
 
 
 class Imported(NamedTuple):
@@ -69,20 +65,21 @@ class Imported(NamedTuple):
     passed_over: Sequence[tuple[Path, str]] = ()
     """Files and folders that look like memory and were not read, each with the reason."""
     dropped: Sequence[Dropped] = ()
+    forgotten: Sequence[Candidate] = ()
+    """The statements that were left out, in whole or in part, because they were forgotten or purged."""
+    unplaced: Sequence[Candidate] = ()
+    """The statements that were held for the review, because they may be about a private project."""
 
 
 class _Request(NamedTuple):
     top: Path
-    project: Layer
-    detect: bool
-    dry_run: bool
     encoding: str
     everything: bool
 
 
 class _Queued(NamedTuple):
     file: Path
-    layer: Layer
+    place: Place
     paths: tuple[str, ...] = ()
     """The globs of the file that linked to `file`. They apply if `file` has none of its own."""
 
@@ -90,10 +87,11 @@ class _Queued(NamedTuple):
 class _Run:
     """Reads the named files and those that they link to. It writes no event."""
 
-    def __init__(self, home: Home, request: _Request) -> None:
-        self._home, self._request, self._runtime_folders = home, request, RuntimeFolders()
+    def __init__(self, home: Home, request: _Request, placer: Placer) -> None:
+        self._home, self._request, self._placer = home, request, placer
+        self._runtime_folders = placer.runtime_folders
         self._queue: deque[_Queued] = deque()
-        self.events: dict[str, Event] = {}
+        self.candidates: dict[str, Candidate] = {}
         self.files: list[Path] = []
         self.warnings: list[str] = []
         self.lines = 0
@@ -105,13 +103,13 @@ class _Run:
     def read_all(self) -> None:
         for file in self._first_files():
             try:
-                self._queue.append(_Queued(file, self._layer_of(file)))
+                self._queue.append(_Queued(file, self._placer.of_file(file)))
             except InputError as error:
                 self._fail(file, error.message)
         seen: set[tuple[str, Layer]] = set()
         while self._queue:
             queued = self._queue.popleft()
-            if (key := (os.path.realpath(queued.file), queued.layer)) not in seen:
+            if (key := (os.path.realpath(queued.file), queued.place.layer)) not in seen:
                 seen.add(key)
                 try:
                     self._read(queued)
@@ -145,27 +143,8 @@ class _Run:
             raise InputError(f"found no memory files in {top}", "to import any other file, give its path")
         return files
 
-    def _layer_of(self, file: Path) -> Layer:
-        if not self._request.detect or self._runtime_folders.is_personal(file):
-            return self._request.project
-        subjects = self._runtime_folders.subjects_of(file)
-        if len({detect_project(self._home, subject) for subject in subjects}) > 1:
-            folders = " and ".join(map(str, subjects))
-            raise InputError(f"Claude Code keeps one memory for {folders}; choose with --project")
-        return self._project_of(subjects[0] if subjects else self._folder_about(file))
-
-    def _folder_about(self, file: Path) -> Path:
-        """The folder whose project `file` gets: its checkout, a known project's folder, or the cwd."""
-        if find_checkout(file.parent):
-            return file.parent
-        top = self._request.top if self._request.top.is_dir() else file.parent
-        return top if locate(self._home, top).project in self._home.projects() else Path.cwd()
-
-    def _project_of(self, folder: Path) -> Layer:
-        return detect_project(self._home, folder, claim=not self._request.dry_run)
-
     def _read(self, queued: _Queued) -> None:
-        file, request = queued.file, self._request
+        file, layer, request = queued.file, queued.place.layer, self._request
         if file.stat().st_size > _FILE_BYTES:
             raise InputError(f"it is larger than the limit of {_FILE_BYTES:,} bytes")
         data = file.read_bytes()
@@ -179,17 +158,20 @@ class _Run:
         if not request.everything:
             remove_filler(root, skips)
 
-        origin = origin_of(self._home, self._runtime_folders, file, queued.layer, request.top)
+        origin = origin_of(self._home, self._runtime_folders, file, layer, request.top)
         origin = origin._replace(ref=mask(one_line(origin.ref))[-limits.LABEL_CHARACTERS :])
         paths = scope_of(globs_in(header), origin.folder) or queued.paths
-        facts = FileFacts(printable(file.name), origin, queued.layer, LineDates(file, data), paths, ())
+        facts = FileFacts(printable(file.name), origin, layer, LineDates(file, data), paths, ())
         summary = one_line(text_of(header.get("description")))[: limits.LABEL_CHARACTERS]
         missing: list[str] = []
         everything: list[Statement] = []
-        events: list[Event] = []
-        words = {(queued.layer, origin.ref): lowercase_words(f"{text} {origin.ref}")}
-        for folder, part in _parts_by_folder(root, file, skips):
-            project = self._project_of(folder) if folder and request.detect else queued.layer
+        candidates: list[Candidate] = []
+        lines, together = text.split("\n"), ids.derive("together", origin.ref)
+        saved = saved_by_gemini(root)
+        words = {(layer, origin.ref): lowercase_words(f"{text} {origin.ref}")}
+        for folders, part in parts_by_folder(root, file, skips):
+            place = self._placer.of_part(file, queued.place, folders)
+            project = place.layer
             reader = StatementReader(
                 file, project, skips, lambda link: self._follow(queued, paths, link, missing)
             )
@@ -199,20 +181,25 @@ class _Run:
             ]
             cues = (summary,) if summary and len(statements) <= _MOST_WITH_ONE_CUE else ()
             own = facts._replace(project=project, cues=cues)
-            events += (event for statement in statements for event in events_of(statement, own))
+            for statement in statements:
+                first, last = min(statement.lines, default=0), max(statement.lines, default=0)
+                source = "\n".join(lines[first : last + 1])
+                for event in events_of(statement, own):
+                    event = event._replace(together=together)
+                    is_placed = self._placer.is_certain(place, event, is_saved_by_gemini=first in saved)
+                    candidates.append(Candidate(event, file, first + 1, source, facts.dates.head, is_placed))
             everything += statements
-            words[project, origin.ref] = words[queued.layer, origin.ref]
+            words[project, origin.ref] = words[layer, origin.ref]
 
         # Store the results only now, so that a file that fails halfway adds nothing.
-        together = ids.derive("together", origin.ref)
-        for event in events:
-            self.events.setdefault(event.id, event._replace(together=together))
+        for candidate in candidates:
+            self.candidates.setdefault(candidate.event.id, candidate)
         self.words |= words
         self.files.append(file)
         self.lines += skips.size
         self.skipped += skips.close(everything)
         if origin.top and request.top.is_dir():
-            self.folders[queued.layer] = (origin.top, Path(os.path.realpath(request.top)))
+            self.folders[layer] = (origin.top, Path(os.path.realpath(request.top)))
         if missing:
             self.warnings.append(
                 f"{file} links to files that are not there: {', '.join(dict.fromkeys(missing))}"
@@ -238,7 +225,7 @@ class _Run:
         if not os.path.isfile(target):
             missing.append(link)
             return False
-        self._queue.append(_Queued(target, queued.layer, paths))
+        self._queue.append(queued._replace(file=target, paths=paths))
         return True
 
 
@@ -251,10 +238,12 @@ def import_path(
     dry_run: bool = False,
     encoding: str = "",
     everything: bool = False,
+    assign: str = "",
 ) -> Imported:
     """Import a file or a folder. Without `project` or `org`, each file's layer is detected.
 
     `encoding` applies to files that are not Unicode. With `everything`, template text is imported too.
+    `assign` is the project, or "org", for the statements whose project is unknown.
     """
     home.require()
     top = Path(os.path.abspath(os.path.expanduser(path)))
@@ -266,24 +255,43 @@ def import_path(
         check_encoding(encoding)
     if project is not None:
         project = read_names(home).current(checked_name(home, project))
-    run = _Run(home, _Request(top, project, project is None and not org, dry_run, encoding, everything))
-    run.read_all()
     preview = looking(home)
-    added = not_yet_imported(preview, run.events.values())
-    replaced = frozenset(link for event in (*added, *preview.scan().events) for link in event.supersedes)
+    chosen = Place(project, is_certain=True) if project or org else None
+    placer = Placer(preview, top, chosen, dry_run=dry_run)
+    run = _Run(home, _Request(top, encoding, everything), placer)
+    run.read_all()
+    imported = ImportedLines(run.words, run.folders, frozenset(run.candidates), frozenset())
+    selection = Selection(preview, imported, assign)
+    selection.select(run.candidates.values())
+    events = (*selection.added, *preview.scan().events)
+    replaced = frozenset(link for event in events for link in event.supersedes)
     dropped = _ask(
-        preview, ImportedLines(run.words, run.folders, frozenset(run.events), replaced), dry_run=dry_run
+        preview, imported._replace(events=frozenset(selection.ids), replaced=replaced), dry_run=dry_run
     )
-    added = [ungroup_if_reworded(event, dropped) for event in added]
+    added = [ungroup_if_reworded(event, dropped) for event in selection.added]
+    if selection.unplaced:
+        run.warnings.append(
+            f"{count(len(selection.unplaced), 'statement')} in {top} may be about a private project, and "
+            "will stay on this machine until you accept each in the review, or run "
+            f"`dreamfold import {shlex.quote(str(top))} --assign PROJECT` (or `--assign org`)"
+        )
+    if not dry_run:
+        note_outside_files(home, run.files)
+        write_events(home, selection.held)
+        added = write_events(home, added)
+        for event in selection.answered():
+            Path(event.path).unlink(missing_ok=True)
     return Imported(
-        added if dry_run else write_events(home, added),
-        len(run.events) - len(added),
+        added,
+        selection.known,
         run.files,
         run.warnings,
         run.lines,
         run.skipped,
         [(file, reason) for file, reason in run.passed_over.items() if file not in run.files],
         dropped,
+        selection.forgotten,
+        selection.unplaced,
     )
 
 
@@ -303,28 +311,3 @@ def _ask(preview: Change, imported: ImportedLines, *, dry_run: bool) -> list[Dro
 
 def _is_memory_of(home: Home, path: Path) -> bool:
     return any(is_inside(path, home.root / part) for part in ("org-memory", "projects"))
-
-
-def _parts_by_folder(root: Section, file: Path, skips: SkippedLines) -> list[tuple[Path | None, Section]]:
-    """Split Codex's memory into its task groups, each with its folder. Any other file is a single part."""
-    if file.name == "memory_summary.md":
-        for index in [section for section in root.sections if section.title.lower() == _INDEX]:
-            skips.skip(index.all_lines(), "an index of Codex's memory")
-            root.sections.remove(index)
-    groups = [section for section in root.sections if _GROUP.fullmatch(section.title)]
-    root.sections = [section for section in root.sections if not _GROUP.fullmatch(section.title)]
-    return [(None, root), *(_without_task_logs(group, skips) for group in groups)]
-
-
-def _without_task_logs(group: Section, skips: SkippedLines) -> tuple[Path | None, Section]:
-    """The folder of one of Codex's task groups, and the group's sections other than its task logs."""
-    folder = next(filter(None, (_FOLDER.search(block.text) for block in group.blocks)), None)
-    logs = [section for section in group.sections if _TASK.match(section.title)]
-    skips.skip(Section("", blocks=group.blocks, sections=logs).all_lines(), "Codex's log of a task")
-    learned = [section for section in group.sections if not _TASK.match(section.title)]
-    for item in (item for section in learned for block in section.blocks for item in block.parts):
-        item.text = _CITATION.sub("", item.text)
-    title = _GROUP.sub(r"\1", group.title)
-    return Path(folder[1].strip()) if folder else None, Section(
-        "", sections=[Section(title, 1, sections=learned)]
-    )

@@ -1,4 +1,4 @@
-"""Turns a file's statements into dated events, and filters out those that were imported before."""
+"""Turns a file's statements into dated events."""
 
 import os
 import re
@@ -16,9 +16,7 @@ from ...memory.events.event import IMPORT, Event
 from ...memory.events.item import Item
 from ...memory.events.writing import new_event
 from ...memory.layout import Layer
-from ...memory.ledger.entries import LIVE, Entry
 from ...memory.projects.checkout import find_checkout
-from ..change import Change
 from .parsing.statement import Statement
 from .sources import Origin
 
@@ -26,9 +24,6 @@ _TEXT_LIMIT = limits.STATEMENT_CHARACTERS - 1000
 _STEPS_LIMIT = limits.STEPS_CHARACTERS - 1000
 _PIECE = re.compile(rf"(?=\S)(?:.{{1,{_TEXT_LIMIT}}}$|.{{1,{_TEXT_LIMIT}}}[.。](?= )|.{{1,{_TEXT_LIMIT}}})")
 _PIECE_OF_STEPS = re.compile(rf".{{1,{_STEPS_LIMIT}}}(?:\Z|\n)|.{{1,{_STEPS_LIMIT}}}", re.DOTALL)
-
-# Matches the scope, such as "In src/**: ", that format 1 wrote into the text because it had no `paths`.
-_SCOPE_IN_TEXT = re.compile(r"^In \S*[*/.]\S*(?:, \S+)*: | \(in [^()]*[*/.][^()]*\)(?=: )")
 
 
 class LineDates:
@@ -40,21 +35,19 @@ class LineDates:
     def __init__(self, file: Path, data: bytes) -> None:
         file = Path(os.path.realpath(file))
         self._saved = clock.from_epoch(file.stat().st_mtime)
-        self._head = ""
+        self.head = ""
         self._commits: dict[int, Commit] = {}
         if checkout := find_checkout(file.parent):
             with suppress(Unreadable), Repository(checkout.top) as repository:
-                self._head = repository.head().id
-                self._commits = _blame(
-                    repository, self._head, file.relative_to(checkout.top).as_posix(), data
-                )
+                self.head = repository.head().id
+                self._commits = _blame(repository, self.head, file.relative_to(checkout.top).as_posix(), data)
 
     def written(self, lines: Iterable[int]) -> tuple[Time, str]:
         """The time and commit of the newest of these lines. Uncommitted lines get the file's time."""
         found = [self._commits.get(number) for number in lines or self._commits]
         commits = [commit for commit in found if commit]
         if not commits or len(commits) < len(found):
-            return self._saved, self._head
+            return self._saved, self.head
         newest = max(commits, key=lambda commit: commit.time)
         return clock.from_epoch(newest.time), newest.id
 
@@ -95,24 +88,13 @@ def events_of(statement: Statement, file: FileFacts) -> Iterator[Event]:
         yield event._replace(at=at, ref=file.origin.ref, attributes=attributes)
 
 
-def not_yet_imported(change: Change, events: Iterable[Event]) -> list[Event]:
-    """The events not yet imported on any machine. Each replaces the entry that format 1 made, if any."""
-    waiting = {event.id for event in change.scan().events}
-    with_scope: dict[tuple[Layer, str], Entry] = {
-        (entry.project, _SCOPE_IN_TEXT.sub("", entry.text, count=1)): entry
-        for entry in change.state.entries.values()
-        if _SCOPE_IN_TEXT.search(entry.text) and {item.agent for item in entry.backing()} == {IMPORT}
-    }
-    new = []
-    for event in events:
-        if event.id in waiting or event.id in change.state.consumed:
-            continue
-        earlier = with_scope.get((event.project, event.text)) if event.attributes.paths else None
-        if earlier is None:
-            new.append(event)
-        elif earlier.status in LIVE:
-            new.append(event._replace(supersedes=(earlier.id,)))
-    return new
+def import_id(event: Event, layer: Layer, file_name: str) -> str:
+    """The id that the event gets when it is imported into `layer` from a file of this name."""
+    paths, steps = event.attributes.paths, event.attributes.steps
+    item = Item(
+        event.text, event.kind, event.why, paths=paths, steps=steps, ref=file_name, detail=event.detail
+    )
+    return new_event(item, Caller(layer, IMPORT, IMPORT), origin=IMPORT).id
 
 
 def _blame(repository: Repository, head: str, path: str, data: bytes) -> dict[int, Commit]:

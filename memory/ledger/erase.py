@@ -10,9 +10,11 @@ from pathlib import Path
 
 from .. import ids, lines, local_layout
 from ..attributes import NO_ATTRIBUTES
+from ..events.event import IMPORT, Event
 from ..events.waiting import find_events, scan_events
 from ..files import decode, list_folder, read_file, write_file
 from ..home import Home
+from . import phrases
 from .entries import Entry
 from .fold import State
 from .records import (
@@ -52,10 +54,22 @@ def fingerprints_in(purged: Iterable[Entry]) -> set[str]:
     return {digest for entry in purged for _, digest in entry.former_lines}
 
 
+def repeats_purged(statement: Event | Add | Reword, fingerprints: set[str], *, is_imported: bool) -> bool:
+    """Whether the statement has a purged wording. An imported one may have it under other headings."""
+    endings = phrases.endings(statement.text, statement.attributes.steps) if is_imported else []
+    digests = {fingerprint(statement.text), *(phrases.digest(rest) for _, rest in endings)}
+    return not fingerprints.isdisjoint(digests)
+
+
+def versions_of(entry: Entry) -> list[Entry | Add | Reword]:
+    """The entry, and the records that gave it a text, reason or steps."""
+    records = (record for _, record in entry.history if isinstance(record, Add | Reword))
+    return [] if entry.purged else [entry, *records]
+
+
 def wordings_of(entry: Entry) -> list[str]:
     """Every text that the entry has had."""
-    texts = (record.text for _, record in entry.history if isinstance(record, Add | Reword))
-    return [] if entry.purged else list(dict.fromkeys(filter(None, (entry.text, *texts))))
+    return list(dict.fromkeys(version.text for version in versions_of(entry) if version.text))
 
 
 def purged_ids(state: State) -> set[str]:
@@ -108,7 +122,9 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
     waiting = scan_events(home, state.names, state.consumed.__contains__).events
     fingerprints = fingerprints_in(new)
     repeats = [
-        one for one in (*waiting, *find_events(home, skipped)) if fingerprint(one.text) in fingerprints
+        one
+        for one in (*waiting, *find_events(home, skipped))
+        if repeats_purged(one, fingerprints, is_imported=one.agent == IMPORT)
     ]
     for event in (*find_events(home, events), *repeats):
         Path(event.path).unlink(missing_ok=True)

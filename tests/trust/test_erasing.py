@@ -213,7 +213,7 @@ def test_a_waiting_event_is_erased_with_its_repeats(machine):
     machine.json("forget", first)
     assert machine.json("forget", first, "--purge")["remains"] == []
     assert files_holding(machine.root, "zanzibar") == []
-    assert machine.texts("--all") == sorted(OTHERS)
+    assert machine.texts("--all") == ["", *sorted(OTHERS)]
 
 
 @pytest.mark.parametrize("repeat", ["waits", "was forgotten", "is filed", "is pushed"])

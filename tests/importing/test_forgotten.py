@@ -1,0 +1,152 @@
+"""A forgotten or purged statement stays out of later imports, whatever has changed around it."""
+
+import json
+
+import pytest
+from stored.releases import RELEASES, run_release, unpack
+from support import Machine, git
+from sync.remotes import files_holding, history, settle
+
+LINE = "Zanzibar Holdings has offered to buy the company."
+OTHER = "Invoices are stored as PDF files."
+NOTES = f"## Business\n\n- {LINE}\n- {OTHER}\n"
+PROCEDURE = "To cut a release:\n\n1. Run `make dist`.\n2. Upload it to the Zanzibar mirror.\n"
+
+either_way = pytest.mark.parametrize("flags", [(), ("--purge",)], ids=["forget", "purge"])
+
+
+def load(machine, file, text, *flags):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text)
+    return machine.json("import", file, *flags)
+
+
+def forget(machine, word, *flags):
+    entry = next(one for one in machine.entries() if word in json.dumps(one))
+    return machine.json("forget", entry["id"], *flags)
+
+
+@either_way
+@pytest.mark.parametrize("is_filed", [True, False], ids=["filed", "pending"])
+def test_it_stays_out_under_another_name_heading_markup_or_project(machine, shop, flags, is_filed):
+    events = load(machine, shop / "CLAUDE.md", NOTES)["events"]
+    if is_filed:
+        machine.dream()
+    machine.json("forget", next(one["id"] for one in events if LINE in one["text"]), *flags)
+    for name, text, layer in (
+        ("AGENTS.md", NOTES, ()),
+        ("CLAUDE.md", NOTES.replace("Business", "Company\n\n### News"), ()),
+        ("api/CLAUDE.md", NOTES.replace("- Zanzibar Holdings has", "* **Zanzibar Holdings**\n  has"), ()),
+        ("notes.md", f"{OTHER} {LINE}\n", ()),
+        ("CLAUDE.md", NOTES, ("--project", "blog")),
+        ("CLAUDE.md", NOTES, ("--org",)),
+    ):
+        result = load(machine, shop / name, text, *layer)
+        assert len(result["forgotten"]) == 1 and "Zanzibar" not in str(result)
+        assert any(OTHER in event["text"] for event in result["events"])
+
+
+@either_way
+def test_another_machine_keeps_it_out(laptop, mini, shop, flags):
+    load(laptop, shop / "CLAUDE.md", NOTES)
+    laptop.dream()
+    forget(laptop, "Zanzibar", *flags)
+    settle(laptop, mini)
+    result = load(mini, shop / "AGENTS.md", NOTES.replace("Business", "News"))
+    assert [event["text"] for event in result["events"]] == [f"News: {OTHER}"]
+
+
+@pytest.mark.parametrize("is_filed", [True, False], ids=["filed", "pending"])
+def test_a_purge_reaches_what_another_machine_imported_meanwhile(laptop, mini, remote, shop, is_filed):
+    load(laptop, shop / "CLAUDE.md", NOTES)
+    laptop.dream()
+    forget(laptop, "Zanzibar", "--purge")
+    laptop.sync()
+    load(mini, shop / "AGENTS.md", NOTES.replace("Business", "News"))
+    if is_filed:
+        mini.dream()
+    settle(mini, laptop)
+    assert files_holding(mini.root, "zanzibar") == [] and "zanzibar" not in history(remote).lower()
+
+
+@either_way
+def test_a_procedure_stays_out_when_its_list_changes_form(machine, shop, flags):
+    load(machine, shop / "CLAUDE.md", PROCEDURE)
+    machine.dream()
+    forget(machine, "Zanzibar", *flags)
+    changed = "## Shipping\n\n" + PROCEDURE.replace("1.", "-").replace("2.", "-")
+    assert load(machine, shop / "AGENTS.md", changed)["events"] == []
+
+
+def test_the_same_words_about_another_subject_are_imported(machine, shop):
+    load(machine, shop / "CLAUDE.md", "## Staging\n\n- The database is reset every night.\n")
+    machine.dream()
+    forget(machine, "reset")
+    assert load(machine, shop / "CLAUDE.md", "## Production\n\n- The database is reset every night.\n")[
+        "added"
+    ]
+
+
+def test_a_line_that_left_its_file_can_return_in_another(machine, shop):
+    load(machine, shop / "CLAUDE.md", NOTES)
+    machine.dream()
+    (dropped,) = load(machine, shop / "CLAUDE.md", NOTES.replace(f"- {LINE}\n", ""))["dropped"]
+    machine.json("answer", dropped["question"], "accept")
+    assert load(machine, shop / "AGENTS.md", f"- {LINE}\n", "--project", "blog")["added"] == 1
+
+
+@pytest.mark.parametrize("commit", RELEASES)
+@either_way
+def test_what_a_release_forgot_stays_out(shop, tmp_path, commit, flags):
+    release, machine = unpack(commit, tmp_path / "release"), Machine(tmp_path / "old")
+
+    def old(*arguments):
+        return json.loads(run_release(release, "--home", machine.root, *arguments, "--json").stdout)
+
+    (shop / "web").mkdir()
+    (shop / "web/CLAUDE.md").write_text(NOTES)
+    (shop / "CLAUDE.md").write_text(PROCEDURE)
+    for command in (["init"], ["import", shop], ["dream"]):
+        old(*command)
+    for entry in old("list"):
+        if "Zanzibar" in json.dumps(entry):
+            old("forget", entry["id"], *flags)
+    assert "Zanzibar" not in str(machine.json("import", shop))
+    (shop / "CLAUDE.md").rename(shop / "AGENTS.md")
+    (shop / "web/CLAUDE.md").write_text(NOTES.replace("Business", "News"))
+    result = machine.json("import", shop, "--project", "blog")
+    assert [event["text"] for event in result["events"]] == [f"News: {OTHER}"]
+
+
+def test_a_purge_names_the_source_file_and_a_written_brief(machine, shop, tmp_path):
+    source, brief = shop / "CLAUDE.md", tmp_path / "elsewhere.md"
+    load(machine, source, NOTES)
+    machine.dream()
+    machine.json("brief", "--project", "web-shop", "--write", brief)
+    remains = {one["place"]: one["note"] for one in forget(machine, "Zanzibar", "--purge")["remains"]}
+    assert remains.keys() == {str(source), str(brief)} and "brief --write" in remains[str(brief)]
+    assert files_holding(machine.root, "zanzibar") == []
+
+
+def test_a_purge_does_not_name_a_source_that_lost_the_line(machine, shop):
+    load(machine, shop / "CLAUDE.md", NOTES)
+    machine.dream()
+    (shop / "CLAUDE.md").write_text(NOTES.replace(f"- {LINE}\n", ""))
+    assert forget(machine, "Zanzibar", "--purge")["remains"] == []
+
+
+def test_a_value_can_change_back_and_forth_but_an_old_checkout_changes_nothing(machine, shop, monkeypatch):
+    file = shop / "CLAUDE.md"
+    for month, days in enumerate((30, 60, 30, 60, 30, 90), 1):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"2025-{month:02}-01T12:00:00Z")
+        file.write_text(f"- Logs are kept for {days} days.\n")
+        git(shop, "add", ".")
+        git(shop, "commit", "-m", "Change it")
+        machine.json("import", shop)
+        machine.dream()
+        assert machine.texts() == [f"Logs are kept for {days} days."]
+        assert machine.json("import", shop)["added"] == 0 and machine.json("review") == []
+    git(shop, "checkout", "--quiet", "HEAD~2")
+    machine.json("import", shop)
+    machine.dream()
+    assert machine.texts() == ["Logs are kept for 90 days."]
