@@ -5,7 +5,6 @@ module reads neither the disk nor the clock, so the forecast can use it too.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .. import ids, layout, limits, lines
@@ -20,6 +19,7 @@ from ..ranks import PERSON
 from ..remedies import REVIEW, Hint
 from ..wording import count
 from .blocks import Block
+from .comparison import Comparison, Edit, compare_files, follow_rewordings, once_had, say_the_same
 from .entry_blocks import (
     Written,
     block_of,
@@ -34,53 +34,12 @@ from .entry_blocks import (
 from .headings import heading_key, takes_topics, topic_in, topic_key
 from .inline_text import respelled, same_text, same_words
 from .locate import EntryLocator
-from .revisions import Revision, line_digests
+from .revisions import line_digests
+from .stale_saves import earlier_versions, missed_changes
 
-_REWORDED_PERCENT = 65
+__all__ = ["Captured", "Edit", "capture", "deleted_by_hand"]
 
 _CAPTURING_COMMANDS = ("hand edit", "host edit")
-
-
-class Edit(NamedTuple):
-    """One file as it was last seen and as it is now. None means that the file does not exist."""
-
-    before: bytes | None
-    after: bytes | None
-    saved: Time
-    revisions: tuple[Revision, ...] = ()
-    """The recent changes that led to `before`, oldest first."""
-    is_older: bool = False
-    """Whether the file's time is earlier than that of the copy last seen, as after restoring a backup."""
-
-
-@dataclass
-class _Comparison:
-    """How one file differs from the copy last seen, entry by entry."""
-
-    name: str
-    edit: Edit
-    seen: dict[Entry, Block] = field(default_factory=dict)
-    """The entries in the copy last seen."""
-    found: dict[Entry, Block] = field(default_factory=dict)
-    """The known entries in the file as it was saved, in their order."""
-    size: int = 0
-    """How many entries the file had before the edit."""
-    gone: dict[Entry, Block | None] = field(default_factory=dict)
-    """Entries that the file no longer shows, and each one's block as last seen."""
-    added: list[Block] = field(default_factory=list)
-    changed: list[tuple[Block, Entry, Block | None]] = field(default_factory=list)
-    """Each edited block, its entry, and the block before the edit."""
-    returned: list[tuple[Block, Entry]] = field(default_factory=list)
-    """The blocks of entries that had been removed from this file and are back."""
-    unchanged: list[Block] = field(default_factory=list)
-
-    def reverted(self) -> list[Entry]:
-        """The entries whose lines went back to an earlier wording."""
-        return [
-            entry
-            for block, entry, _ in self.changed
-            if block.digest != entry.digest and _once_had(entry, self.name, block.digest)
-        ]
 
 
 class Captured(NamedTuple):
@@ -98,26 +57,29 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
     locator, taken = EntryLocator(state), set(state.entries)
     for name in sorted(filter(copied_from, edits)):
         _move_out_of_conflict_copy(locator, name, captured)
-    for file in _compare_files(
+    for file in compare_files(
         locator, {name: edits[name] for name in edits if not copied_from(name)}, private
     ):
-        unseen = _unseen_by_the_writer(file)
-        _follow_rewordings(file, unseen)
-        protected = _guard_against_accidents(file, unseen, captured)
+        # In a stale save, a line that resembles a new entry is not its rewording. So first follow only
+        # the entries that have had another wording.
+        follow_rewordings(file, skipped={entry for entry in file.gone if not earlier_versions(entry)})
+        missed = missed_changes(state, file, captured.warnings)
+        follow_rewordings(file, skipped=missed)
+        protected = _guard_against_accidents(file, set(missed), captured)
         if file.added or file.changed:
             captured.warnings.extend(decode_text(file.edit.after or b"", "never").warnings(file.name))
         for block, entry, before in file.changed:
             if (fault := size_fault(block)) and not size_fault(before or block_of(entry)):
                 captured.warnings.append(f"{file.name} {fault}; that edit is skipped")
-            elif not (entry in protected and _once_had(entry, file.name, block.digest)):
-                captured.records.extend(_edited(file.name, block, entry, before))
+            elif not (entry in protected and once_had(entry, file.name, block.digest)):
+                captured.records.extend(_edited(file.name, block, entry, missed.get(entry) or before))
         if not (protected or _predates_its_topics(file, captured)):
             captured.records.extend(_moved_between_headings(file))
         for block, entry in file.returned:
             if entry.purged:
                 captured.warnings.append(f"{file.name} contained a purged line, which is removed again")
             elif entry not in protected or not (
-                _says_exactly(block, entry) or _once_had(entry, file.name, block.digest)
+                _says_exactly(block, entry) or once_had(entry, file.name, block.digest)
             ):
                 captured.records.extend(_returned(state, file.name, block, entry))
         for block in file.added:
@@ -141,148 +103,7 @@ def deleted_by_hand(state: State, since: Time) -> list[tuple[Time, Entry]]:
     return sorted(found, key=lambda one: one[0], reverse=True)
 
 
-def _compare_files(
-    locator: EntryLocator, edits: Mapping[str, Edit], private: frozenset[str]
-) -> list[_Comparison]:
-    files = [_compare(locator, name, edit) for name, edit in sorted(edits.items())]
-    _follow_moves(files, private)
-    return files
-
-
-def _once_had(entry: Entry, file: str, digest: str) -> bool:
-    """Whether the entry's line in `file` once had this `digest`."""
-    return any(digest == former and is_same_file(file, place) for place, former in entry.former_lines)
-
-
-def _compare(locator: EntryLocator, name: str, edit: Edit) -> _Comparison:
-    file = _Comparison(name, edit)
-    if edit.before is not None:
-        file.seen = {entry: block for block, entry in locator.read(name, edit.before).found if entry}
-    expected = locator.standing(name)
-    file.gone = {
-        entry: file.seen.get(entry) for entry in expected if edit.before is None or entry in file.seen
-    }
-    file.size = len(file.gone)
-    for block, entry in locator.read(name, edit.after or b"").found:
-        if entry is None:
-            file.added.append(block)
-            continue
-        file.found[entry] = block
-        belongs_here = entry.status in IN_A_FILE and is_same_file(entry.file, name)
-        before = file.seen.get(entry)
-        file.gone.pop(entry, None)
-        # Without a copy to compare with, an earlier wording means that the file is old, not edited.
-        is_old = edit.before is None and (
-            block.digest == entry.digest or shows(block, entry) or _once_had(entry, name, block.digest)
-        )
-        if is_old or (before and _say_the_same(before, block)):
-            file.unchanged.append(block)
-        elif before or belongs_here:
-            file.changed.append((block, entry, before))
-        else:
-            file.returned.append((block, entry))
-    return file
-
-
-def _say_the_same(one: Block, other: Block) -> bool:
-    return same_words(one.governing, other.governing) and same_words(one.raw, other.raw)
-
-
-def _follow_moves(files: list[_Comparison], private: frozenset[str]) -> None:
-    """Treat a line that left one file and appeared in another as a move of its entry."""
-
-    def private_layer(file: _Comparison) -> str | None:
-        layer = layout.layer_of(file.name)
-        return layer if layer in private else None
-
-    left: dict[tuple[str | None, str], tuple[_Comparison, Entry]] = {}
-    for file in files:
-        for entry, before in file.gone.items():
-            if before:
-                left[private_layer(file), entry.id] = left[private_layer(file), before.digest] = (file, entry)
-
-    def follow(file: _Comparison, block: Block, key: str) -> bool:
-        source, entry = left.get((private_layer(file), key), (file, None))
-        if entry is None or entry not in source.gone:
-            return False
-        file.changed.append((block, entry, source.gone.pop(entry)))
-        return True
-
-    for file in files:
-        file.added = [b for b in file.added if not (follow(file, b, b.id) or follow(file, b, b.digest))]
-        file.returned = [
-            (block, entry) for block, entry in file.returned if not follow(file, block, entry.id)
-        ]
-
-
-def _follow_rewordings(file: _Comparison, unseen: set[Entry]) -> None:
-    """Treat an added line that resembles a removed entry as its rewording. Skips entries in `unseen`."""
-    gone = [entry for entry in file.gone if entry not in unseen]
-    if not (gone and file.added):
-        return
-    from rapidfuzz import fuzz, process
-
-    # Leave out the lead-in, or all items of one list would match each other closely.
-    wordings = [
-        f"{entry.text.removeprefix(governing_of(entry))} {entry.why} {entry.attributes.steps}".strip()
-        for entry in gone
-    ]
-    procedures = {entry.text: position for position, entry in enumerate(gone) if entry.attributes.steps}
-    matches = []
-    for block in file.added:
-        text, why, attributes = read_block(block._replace(ban="", lead_in=""), ours=True)
-        wording = f"{text} {why} {attributes.steps}".strip()
-        close = process.extract(wording, wordings, scorer=fuzz.ratio, score_cutoff=_REWORDED_PERCENT)
-        matches += [(-score, block.start, position, block) for _, score, position in close]
-        if text in procedures:
-            # A procedure with the same text is the same entry, however much its steps have changed.
-            matches.append((-_REWORDED_PERCENT, block.start, procedures[text], block))
-    unmatched = {block.start: block for block in file.added}
-    for _, start, position, block in sorted(matches):
-        if start in unmatched and gone[position] in file.gone:
-            del unmatched[start]
-            file.changed.append((block, gone[position], file.gone.pop(gone[position])))
-    file.added = list(unmatched.values())
-
-
-def _unseen_by_the_writer(file: _Comparison) -> set[Entry]:
-    """The entries that a stale save would lose or revert; empty if the save is not stale.
-
-    A stale save comes from an editor that did not reload after we wrote: it is an earlier version plus an
-    edit. An exact earlier version is not stale, because deleting the newest line on purpose looks the same.
-    """
-    lacking = {*file.gone, *file.reverted()}
-    if not (lacking and file.edit.revisions):
-        return set()
-    saved_lines = decode(file.edit.after or b"").split("\n")
-    saved = line_digests(saved_lines)
-    owners = {
-        digest: entry for entry, block in file.seen.items() for digest in line_digests(block.raw.split("\n"))
-    }
-    newer: set[Entry] = set()
-    unseen: set[Entry] = set()
-    removed: frozenset[str] = frozenset()
-    restored: frozenset[str] = frozenset()
-    is_ours = False
-    # Find the version that the editor had: go back until a revision added an entry that the save has.
-    for revision in reversed(file.edit.revisions):
-        introduced = {owners[digest] for digest in revision.added if digest in owners}
-        if not introduced <= lacking:
-            break
-        newer |= introduced
-        is_ours = is_ours or (bool(introduced) and not revision.by_hand)
-        removed = (removed - revision.added) | revision.removed
-        if is_ours and (not removed or removed & saved):
-            unseen, restored = set(newer), removed
-    if not unseen:
-        return set()
-    unchanged = {number for block in file.unchanged for number in range(block.start, block.end)}
-    typed = line_digests(line for number, line in enumerate(saved_lines) if number not in unchanged)
-    typed -= restored | line_digests(decode(file.edit.before or b"").split("\n"))
-    return unseen if typed or lacking - unseen else set()
-
-
-def _moved_between_headings(file: _Comparison) -> Iterator[Topic]:
+def _moved_between_headings(file: Comparison) -> Iterator[Topic]:
     """Yield a topic for each line with an id that a person moved under another heading."""
     moves = [(block, entry, file.seen.get(entry)) for entry, block in file.found.items()]
     for block, entry, before in dict.fromkeys([*moves, *file.changed]):
@@ -295,7 +116,7 @@ def _moved_between_headings(file: _Comparison) -> Iterator[Topic]:
             yield Topic(entry.id, topic_in(block.section), PERSON, has_heading=True)
 
 
-def _predates_its_topics(file: _Comparison, captured: Captured) -> bool:
+def _predates_its_topics(file: Comparison, captured: Captured) -> bool:
     """Warn and return True if the save lacks all our topic headings, as an old copy would."""
     earlier = {block.section for block in file.seen.values()}
     made = {topic_key(topic) for entry in file.seen for topic in entry.headings}
@@ -333,7 +154,7 @@ def _move_out_of_conflict_copy(locator: EntryLocator, name: str, captured: Captu
         )
 
 
-def _guard_against_accidents(file: _Comparison, unseen: set[Entry], captured: Captured) -> set[Entry]:
+def _guard_against_accidents(file: Comparison, missed: set[Entry], captured: Captured) -> set[Entry]:
     """Warn or ask about a save that looks like an accident. Returns the entries to protect from that save."""
     if file.edit.before is None:
         return set()
@@ -346,7 +167,7 @@ def _guard_against_accidents(file: _Comparison, unseen: set[Entry], captured: Ca
     elif limits.is_mass_loss(len(file.gone), file.size):
         cause = "lost over half of its entries in one save"
     else:
-        protected, cause = unseen, "was saved from an earlier version"
+        protected, cause = missed, "was saved from an earlier version"
     if lost := [entry for entry in file.gone if entry in protected]:
         captured.records.append(_question(lost, f"{file.name} {cause}"))
         captured.warnings.append(
@@ -377,10 +198,10 @@ def _says_exactly(block: Block, entry: Entry) -> bool:
 def _edited(file: str, block: Block, entry: Entry, before: Block | None) -> list[Record]:
     records: list[Record] = []
     was = _digest_seen(before, entry) if before else entry.digest
-    is_untouched = before is not None and _say_the_same(before, block)
+    is_untouched = before is not None and say_the_same(before, block)
     if not (is_untouched or _says_exactly(block, entry)):
         records.append(_reworded(block, entry, before, was))
-    was_moved_meanwhile = entry.status not in IN_A_FILE or _once_had(entry, file, was)
+    was_moved_meanwhile = entry.status not in IN_A_FILE or once_had(entry, file, was)
     if not is_same_file(file, entry.file) and not (records and was_moved_meanwhile):
         kind = layout.kind_of(file) or entry.kind
         records.append(Move(entry.id, file, kind, block.section, by=PERSON, reason="moved by hand"))
@@ -433,7 +254,7 @@ def _returned(state: State, file: str, block: Block, entry: Entry) -> list[Recor
     return records
 
 
-def _added(file: _Comparison, block: Block, taken: set[str]) -> Add:
+def _added(file: Comparison, block: Block, taken: set[str]) -> Add:
     # Keep an id that the ledger does not know: the ledger may have been lost while the file survived.
     entry_id = block.id if block.id and block.id not in taken else hand_id(file.name, block)
     while entry_id in taken:

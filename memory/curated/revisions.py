@@ -1,6 +1,7 @@
 """This machine's history of the curated files: line digests to detect stale saves, and snapshots for undo."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -33,6 +34,12 @@ def line_digests(lines: Iterable[str]) -> frozenset[str]:
     return frozenset(ids.derive(line.strip()) for line in lines if line.strip())
 
 
+def changed_lines(before: bytes, after: bytes) -> tuple[frozenset[str], frozenset[str]]:
+    """The digests of the lines that were added, and of those that were removed."""
+    old, new = (Counter(decode(data).split("\n")) for data in (before, after))
+    return line_digests(new - old), line_digests(old - new)
+
+
 def read_revisions(home: Home, file: str) -> tuple[Revision, ...]:
     """The file's recent revisions, oldest first."""
     since = clock.shift(clock.now(), days=-_KEPT_DAYS)
@@ -50,8 +57,7 @@ def note_revision(home: Home, file: str, before: bytes | None, after: bytes | No
     if before is None or after is None:
         _revisions_path(home, file).unlink(missing_ok=True)
         return
-    old, new = (set(decode(data).split("\n")) for data in (before, after))
-    latest = Revision(clock.now(), line_digests(new - old), line_digests(old - new), by_hand)
+    latest = Revision(clock.now(), *changed_lines(before, after), by_hand)
     rows = [
         (one.at, " ".join(sorted(one.added)), " ".join(sorted(one.removed)), one.by_hand)
         for one in (*read_revisions(home, file), latest)[-_KEPT_REVISIONS:]

@@ -31,6 +31,16 @@ def questions(machine):
     return [question["type"] for question in machine.json("review")]
 
 
+def entry_with(machine, word):
+    (entry,) = [entry for entry in machine.entries() if word in entry["text"]]
+    return entry
+
+
+def contents(machine):
+    fields = ("text", "why", "steps", "paths", "pinned", "until")
+    return sorted([entry.get(name) for name in fields] for entry in machine.entries())
+
+
 def test_a_save_over_synced_lines_keeps_its_edit_puts_them_back_and_asks(laptop, mini):
     learn(laptop, *OLD)
     laptop.sync()
@@ -70,11 +80,112 @@ def test_any_edit_of_a_version_several_dreams_old_is_kept(machine, edit, kept):
         assert (machine.texts(), questions(machine).count("loss")) == (sorted(kept + NEW), 1)
 
 
+@pytest.mark.parametrize("dreams", [[NEW], [NEW[:1], NEW[1:]]], ids=["one dream", "two dreams"])
+def test_an_unchanged_earlier_version_deletes_nothing_however_often_it_is_saved(machine, dreams):
+    learn(machine, *OLD)
+    opened = machine.read(FACTS)
+    for texts in dreams:
+        learn(machine, *texts)
+    for _ in range(2):
+        machine.write(FACTS, opened)
+        assert "2 entries restored" in machine.run("dream").err
+        assert (machine.texts(), questions(machine)) == (sorted(OLD + NEW), ["loss"])
+    machine.json("answer", machine.json("review")[0]["id"], "accept")
+    assert machine.texts() == sorted(OLD)
+
+
+def test_deleting_only_the_newest_line_counts_and_says_how_to_restore_it(machine):
+    learn(machine, *OLD)
+    opened = machine.read(FACTS)
+    learn(machine, NEW[0])
+    newest = entry_with(machine, "Carts")["id"]
+    machine.write(FACTS, opened)
+    assert f"`dreamfold bring-back {newest}`" in machine.run("dream").err
+    assert (machine.texts(), questions(machine)) == (sorted(OLD), [])
+
+
+def test_saving_a_stale_buffer_again_does_not_delete_the_restored_line(machine):
+    learn(machine, *OLD)
+    opened = machine.read(FACTS)
+    learn(machine, NEW[0])
+    for _ in range(2):
+        machine.write(FACTS, opened.replace("ofice", "office"))
+        machine.dream()
+        assert NEW[0] in machine.texts()
+
+
+def test_a_stale_save_does_not_bring_back_a_forgotten_line(machine):
+    learn(machine, *OLD)
+    opened = machine.read(FACTS)
+    machine.json("forget", entry_with(machine, "Redis")["id"])
+    machine.write(FACTS, opened.replace("ofice", "office"))
+    machine.dream()
+    assert machine.texts() == sorted(text.replace("ofice", "office") for text in OLD[1:])
+
+
+LATER = {
+    "step changed": ("--steps", "1. Tag it.\n2. Push the tag."),
+    "step added": ("--steps", "1. Tag it.\n2. Push it.\n3. Announce it."),
+    "step removed": ("--steps", "1. Tag it."),
+    "reason": ("--why", "The registry needs a tag."),
+    "scope": ("--path", "deploy/**"),
+    "pin": ("--pin",),
+    "end date": ("--until", "2090-01-01"),
+}
+TYPED = {"nothing": ("", ""), "another line": ("ofice", "office")}
+
+
+@pytest.mark.parametrize("later", LATER.values(), ids=LATER)
+@pytest.mark.parametrize("typed", TYPED.values(), ids=TYPED)
+def test_a_stale_save_reverts_no_field(machine, later, typed):
+    machine.remember("To relase the shop:", steps="1. Tag it.\n2. Push it.", why="CI builds tags.")
+    learn(machine, OLD[1])
+    opened = machine.read(FACTS)
+    machine.json("edit", entry_with(machine, "shop")["id"], *later)
+    expected, content = contents(machine), machine.read(FACTS)
+    machine.write(FACTS, opened.replace(*typed))
+    assert "later changes to 1 entry were kept" in machine.run("dream").err
+    assert contents(machine) == [[text.replace(*typed), *fields] for text, *fields in expected]
+    assert (machine.read(FACTS), questions(machine)) == (content.replace(*typed), [])
+
+
+def test_a_stale_edit_of_a_field_that_was_changed_since_keeps_both_values(machine):
+    learn(machine, *OLD)
+    opened = machine.read(FACTS)
+    learn(machine, *NEW)
+    machine.json("edit", entry_with(machine, "Redis")["id"], "Billing reads from Valkey.")
+    machine.write(FACTS, opened.replace("Redis", "Memcached"))
+    machine.dream()
+    assert {*NEW, "Billing reads from Valkey.", "Billing reads from Memcached."} < set(machine.texts())
+    assert sorted(questions(machine)) == ["loss", "pair"]
+
+
+@pytest.mark.parametrize(
+    ("later", "old", "new"), [("end date", "2090", "2091"), ("step added", "Announce it.", "Tell everyone.")]
+)
+def test_an_edit_of_what_was_just_changed_is_not_stale(machine, later, old, new):
+    machine.remember("To release the shop:", steps="1. Tag it.\n2. Push it.")
+    machine.dream()
+    machine.json("edit", entry_with(machine, "shop")["id"], *LATER[later])
+    machine.write(FACTS, machine.read(FACTS).replace(old, new))
+    assert machine.run("dream").err == ""
+    assert new in str(machine.entries()) and len(machine.entries()) == 1
+
+
+def test_reverting_a_change_by_hand_counts_the_second_time(machine):
+    learn(machine, *OLD)
+    opened = machine.read(FACTS)
+    machine.json("edit", entry_with(machine, "Redis")["id"], "--pin")
+    for is_pinned in (True, False):
+        machine.write(FACTS, opened)
+        machine.dream()
+        assert ("pinned" in entry_with(machine, "Redis")) == is_pinned
+
+
 def test_a_stale_save_does_not_take_back_a_rewording(machine):
     learn(machine, *OLD)
     opened = machine.read(FACTS)
-    (entry,) = [entry for entry in machine.entries() if "Redis" in entry["text"]]
-    machine.json("edit", entry["id"], "Billing reads from Valkey.")
+    machine.json("edit", entry_with(machine, "Redis")["id"], "Billing reads from Valkey.")
     machine.write(FACTS, opened.replace("ofice", "office"))
     assert "later changes to 1 entry were kept" in machine.run("dream").err
     assert "Valkey" in machine.read(FACTS) and "office" in machine.read(FACTS)
@@ -82,8 +193,8 @@ def test_a_stale_save_does_not_take_back_a_rewording(machine):
 
 @pytest.mark.parametrize(
     ("deleted", "typo"),
-    [(NEW, "ofice"), (NEW[:1], "office"), (OLD[:1], "office")],
-    ids=["newest", "one", "old"],
+    [(NEW[1:], "ofice"), (NEW[:1], "office"), (OLD[:2], "office")],
+    ids=["new", "new and an edit", "old"],
 )
 def test_any_other_deletion_counts_and_is_listed(machine, deleted, typo):
     learn(machine, *OLD)
