@@ -34,6 +34,7 @@ from .entry_blocks import (
 from .headings import heading_key, takes_topics, topic_in, topic_key
 from .inline_text import respelled, same_text, same_words
 from .locate import EntryLocator
+from .repairs import repair
 from .revisions import line_digests
 from .stale_saves import earlier_versions, missed_changes
 
@@ -45,7 +46,7 @@ _CAPTURING_COMMANDS = ("hand edit", "host edit")
 class Captured(NamedTuple):
     records: list[Record]
     put_back: dict[str, bytes]
-    """The files that were emptied or deleted, and their bytes as last seen."""
+    """The bytes to patch instead of the saved ones, for each file that was emptied, deleted or repaired."""
     warnings: list[str]
 
 
@@ -57,9 +58,13 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
     locator, taken = EntryLocator(state), set(state.entries)
     for name in sorted(filter(copied_from, edits)):
         _move_out_of_conflict_copy(locator, name, captured)
-    for file in compare_files(
-        locator, {name: edits[name] for name in edits if not copied_from(name)}, private
-    ):
+    edits = {name: edits[name] for name in edits if not copied_from(name)}
+    files = compare_files(locator, edits, private)
+    if repaired := repair(files, private, captured.warnings):
+        captured.put_back.update(repaired)
+        edits |= {name: edits[name]._replace(after=data) for name, data in repaired.items()}
+        files = compare_files(locator, edits, private)
+    for file in files:
         # In a stale save, a line that resembles a new entry is not its rewording. So first follow only
         # the entries that have had another wording.
         follow_rewordings(file, skipped={entry for entry in file.gone if not earlier_versions(entry)})
@@ -237,6 +242,8 @@ def _changed_attributes(stored: Attributes, before: Attributes, after: Attribute
     """Take edited attributes from `after`, and the rest from `stored`, which may be more exact."""
     if same_words(after.steps, before.steps) and stored.steps:
         after = after._replace(steps=before.steps)
+    else:
+        after = after._replace(steps=respelled(after.steps, stored.steps))
     return Attributes._make(
         kept if kept and new == old else new for kept, old, new in zip(stored, before, after, strict=True)
     )

@@ -9,6 +9,7 @@ from ..clock import Time
 from ..layout import is_same_file
 from ..ledger.entries import IN_A_FILE, Entry
 from .blocks import Block
+from .document import Document
 from .entry_blocks import governing_of, read_block, shows
 from .inline_text import same_words
 from .locate import EntryLocator
@@ -35,6 +36,8 @@ class Comparison:
 
     name: str
     edit: Edit
+    before: Document
+    after: Document
     seen: dict[Entry, Block] = field(default_factory=dict)
     """The entries in the copy last seen."""
     found: dict[Entry, Block] = field(default_factory=dict)
@@ -49,6 +52,11 @@ class Comparison:
     returned: list[tuple[Block, Entry]] = field(default_factory=list)
     """The blocks of entries that had been removed from this file and are back."""
     unchanged: list[Block] = field(default_factory=list)
+
+    def private_layer(self, private: frozenset[str]) -> str | None:
+        """The file's layer, if it is private. Lines move only between files for which this is the same."""
+        layer = layout.layer_of(self.name)
+        return layer if layer in private else None
 
     def reverted(self) -> list[Entry]:
         """The entries whose lines went back to an earlier wording."""
@@ -73,15 +81,15 @@ def once_had(entry: Entry, file: str, digest: str) -> bool:
 
 
 def _compare(locator: EntryLocator, name: str, edit: Edit) -> Comparison:
-    file = Comparison(name, edit)
-    if edit.before is not None:
-        file.seen = {entry: block for block, entry in locator.read(name, edit.before).found if entry}
+    old, new = (locator.read(name, data or b"") for data in (edit.before, edit.after))
+    file = Comparison(name, edit, old.document, new.document)
+    file.seen = {entry: block for block, entry in old.found if entry}
     expected = locator.standing(name)
     file.gone = {
         entry: file.seen.get(entry) for entry in expected if edit.before is None or entry in file.seen
     }
     file.size = len(file.gone)
-    for block, entry in locator.read(name, edit.after or b"").found:
+    for block, entry in new.found:
         if entry is None:
             file.added.append(block)
             continue
@@ -109,18 +117,16 @@ def say_the_same(one: Block, other: Block) -> bool:
 def _follow_moves(files: list[Comparison], private: frozenset[str]) -> None:
     """Treat a line that left one file and appeared in another as a move of its entry."""
 
-    def private_layer(file: Comparison) -> str | None:
-        layer = layout.layer_of(file.name)
-        return layer if layer in private else None
-
     left: dict[tuple[str | None, str], tuple[Comparison, Entry]] = {}
     for file in files:
         for entry, before in file.gone.items():
             if before:
-                left[private_layer(file), entry.id] = left[private_layer(file), before.digest] = (file, entry)
+                left[file.private_layer(private), entry.id] = left[
+                    file.private_layer(private), before.digest
+                ] = (file, entry)
 
     def follow(file: Comparison, block: Block, key: str) -> bool:
-        source, entry = left.get((private_layer(file), key), (file, None))
+        source, entry = left.get((file.private_layer(private), key), (file, None))
         if entry is None or entry not in source.gone:
             return False
         file.changed.append((block, entry, source.gone.pop(entry)))

@@ -84,7 +84,7 @@ def shows(block: Block, entry: Entry | None) -> bool:
 def read_block(block: Block, *, ours: bool = False, recorded: str = "") -> Written:
     """Parse a block's text, reason and attributes. `ours` means that Dreamfold first wrote the line."""
     ours = ours or bool(block.id)
-    head, steps = _split_steps(block, ours=ours)
+    head, steps = head_and_steps(block, ours=ours)
     line = one_line(_as_one_line(block.shape, head))
     line = line if ours else unescaped(line)
     if block.shape == "item":
@@ -156,7 +156,7 @@ def markdown_after_edit(entry: Entry, text: str, why: str, attributes: Attribute
     if not entry.raw or (text, why, attributes) == (entry.text, entry.why, entry.attributes):
         return entry.raw
     block, governing = block_of(entry), governing_of(entry)
-    head, steps = _split_steps(block, ours=True) if entry.attributes.steps else (block.raw, "")
+    head, steps = head_and_steps(block, ours=True) if entry.attributes.steps else (block.raw, "")
     old = _as_one_line(block.shape, head)
     new = _line(entry, block, old, text.removeprefix(f"{governing} "), why, attributes)
     edited = _with_words_changed(block.shape, head, old, new)
@@ -191,7 +191,7 @@ def _words_before(raw: str, text: str) -> str:
     return " ".join(words[:size]) if size > 0 and same_text(" ".join(words[size:]), own) else ""
 
 
-def _split_steps(block: Block, *, ours: bool = False) -> tuple[str, str]:
+def head_and_steps(block: Block, *, ours: bool = False) -> tuple[str, str]:
     """Split a block's markdown into the statement and its steps, which may be empty."""
     if "\n" not in block.raw:
         return block.raw, ""
@@ -283,4 +283,4 @@ def _reads_back(markdown: str, shape: str, *, has_steps: bool) -> bool:
     blocks = Document(markdown.encode(), {lines.digest_of(lines.body_of(markdown))}).blocks
     if [block.shape for block in blocks] != [shape]:
         return False
-    return not has_steps or bool(_split_steps(blocks[0])[1])
+    return not has_steps or bool(head_and_steps(blocks[0])[1])

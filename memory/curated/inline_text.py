@@ -73,10 +73,15 @@ def _code_key(language: str, code: list[str]) -> str:
             f"{depths[indent]} {' '.join(line.split())}" for indent, line in zip(indents, code, strict=True)
         )
         return "\n".join(nested).replace("'", '"')
-    if language in _FREE_FORM:
-        compact = re.sub(r"[\s;]", "", "".join(code)).replace("'", '"')
-        return re.sub(r",(?=[)\]}]|//)|\((\w+)\)(?==>)", r"\1", compact)
-    return "\n".join(code)
+    return compact_code(language, "".join(code)) or "\n".join(code)
+
+
+def compact_code(language: str, code: str) -> str:
+    """The code without optional white space and punctuation; "" unless its language is in `_FREE_FORM`."""
+    if language not in _FREE_FORM:
+        return ""
+    compact = re.sub(r"[\s;]", "", code).replace("'", '"')
+    return re.sub(r",(?=[)\]}]|//)|\((\w+)\)(?==>)", r"\1", compact)
 
 
 def respelled(text: str, earlier: str) -> str:
@@ -85,10 +90,14 @@ def respelled(text: str, earlier: str) -> str:
     if not _MARKED_WORD.search(text):
         return text
     spellings = {_word_key(word): word for word in earlier.split()}
-    return " ".join(
-        spellings.get(_word_key(word), word) if word not in words and _MARKED_WORD.search(word) else word
-        for word in text.split()
-    )
+
+    def respell(found: re.Match[str]) -> str:
+        word = found[0]
+        return (
+            spellings.get(_word_key(word), word) if word not in words and _MARKED_WORD.search(word) else word
+        )
+
+    return re.sub(r"\S+", respell, text)
 
 
 def unescaped(text: str) -> str:

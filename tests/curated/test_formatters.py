@@ -1,6 +1,7 @@
 """Reformatting a file with the real prettier or markdownlint changes no entry."""
 
 import subprocess
+from textwrap import indent
 
 import pytest
 from dreamfold.memory.curated.inline_text import same_words
@@ -102,6 +103,95 @@ def test_a_reformatted_line_can_be_edited_replaced_deleted_and_purged(machine, r
     assert "The version is set in shop/__init__.py only." in texts
     assert [text for text in texts if any(gone in text for gone in ("/v1", "7100", "wiki"))] == []
     assert "wiki" not in machine.read(NOTES)
+
+
+FRAGILE = (
+    "Backups run at 0 5 * * * and mail is polled at */5 * * * * by cron.",
+    "1986. was the year of the first release.",
+)
+FRAGILE_STEPS = (
+    "./start.sh *\ntar czf logs.tgz *.log *.txt\nTouch shop/__init__.py today",
+    "1. ```yaml\n   ports:   {web: 80}\n   ```\n2. Apply it today",
+    '> ```json\n> {"a":1.50,"b":[1,\n> 2]}\n> ```',
+    "# Stop it first:\nstop shop\n\nSee [ the runbook ](runbook.md)",
+)
+FRAGILE_BY_HAND = """# Notes
+
+- Reports run at 0 5 * * 1 weekly.
+- To configure:
+  ```yaml
+  web:   {image: 'shop',ports: [80,443]}
+  needs:
+  - db   # first
+  ```
+
+Style it with:
+
+```css
+a{color:#FFF;margin:0.50px}
+```
+
+Query it with:
+
+```graphql
+query {name,price}
+```
+"""
+
+
+def test_commands_that_a_formatter_changes_are_restored(laptop, mini, reformat):
+    for text in FRAGILE:
+        laptop.remember(text)
+    for task, steps in zip(("start", "deploy", "seed", "stop"), FRAGILE_STEPS, strict=True):
+        laptop.remember(f"To {task} the shop:", f"--steps={steps}")
+    laptop.write(NOTES, FRAGILE_BY_HAND)
+    laptop.dream()
+    before, runs = laptop.entries(), sorted(laptop.root.glob("ledger/*/*"))
+    for _ in range(2):
+        reformat(laptop)
+        assert laptop.entries() == before
+        assert "a formatter had changed was restored" in laptop.run("sync").err
+        assert sorted(laptop.root.glob("ledger/*/*")) == runs
+    mini.sync()
+    assert mini.entries() == before and mini.curated() == laptop.curated()
+    assert laptop.run("dream").err == ""
+
+
+@pytest.mark.parametrize("is_read_between", [False, True], ids=["on save", "earlier"])
+def test_an_edit_of_a_reformatted_line_records_only_the_edit(machine, reformat, is_read_between):
+    machine.remember("To start the shop:", steps=FRAGILE_STEPS[0])
+    machine.write(NOTES, "- Reports run at 0 5 * * 1 today.\n")
+    machine.dream()
+    reformat(machine)
+    if is_read_between:
+        machine.dream()
+    for file in (FACTS, NOTES):
+        machine.write(file, machine.read(file).replace("today", "weekly"))
+    machine.dream()
+    assert machine.texts() == ["Reports run at 0 5 * * 1 weekly.", "To start the shop:"]
+    steps = "".join(entry.get("steps", "") for entry in machine.entries())
+    assert steps.split() == FRAGILE_STEPS[0].replace("today", "weekly").split()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("rm -r build/ *", "rm -r build/*"),
+        ("rm -r build/ * dist/ *", "rm -r build/* dist/*"),
+        ("tar czf a.tgz *.log*.txt", "tar czf a.tgz *.log *.txt"),
+        ("make > log", "make >> log"),
+        ("```yaml\nport: '80'\n```", "```yaml\nport: 80\n```"),
+        ("```yaml\na:\n  b: 1\n```", "```yaml\na:\nb: 1\n```"),
+        ("```js\nx = a + b * c\n```", "```js\nx = (a + b) * c\n```"),
+        ('```json\n{"node": "1.10"}\n```', '```json\n{"node": "1.1"}\n```'),
+    ],
+)
+def test_a_persons_change_of_punctuation_is_an_edit(machine, old, new):
+    machine.remember("To clean up:", steps=old)
+    machine.dream()
+    machine.write(FACTS, machine.read(FACTS).replace(indent(old, "  "), indent(new, "  ")))
+    assert machine.run("dream").err == ""
+    assert machine.entries()[0]["steps"] == new
 
 
 def test_a_line_that_is_wrapped_before_a_number_is_unchanged(machine):
