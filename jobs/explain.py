@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..memory import clock, layout
 from ..memory.anchors.anchor import decode
+from ..memory.attributes import ATTRIBUTES, NO_ATTRIBUTES, TIME
 from ..memory.clock import Time
 from ..memory.errors import InputError
 from ..memory.events.event import Event, id_in_name, read_event
@@ -16,15 +17,28 @@ from ..memory.files import list_folder
 from ..memory.home import Home
 from ..memory.index.view import View, view_of, view_of_event
 from ..memory.layout import Layer
-from ..memory.ledger.entries import Entry, Step, entry_from
+from ..memory.ledger.entries import Entry, Step, Wording, entry_from, wording_of
 from ..memory.ledger.erase import ERASED
 from ..memory.ledger.fold import State
-from ..memory.ledger.records import Add, Check, Evidence, Forget, Merge, Move, Replace, Retract, Reword, Skip
+from ..memory.ledger.records import (
+    Add,
+    Check,
+    Evidence,
+    Forget,
+    Merge,
+    Move,
+    Replace,
+    Retract,
+    Reword,
+    Skip,
+    Topic,
+)
 from ..memory.recall.receipts import Given, times_given
 from .change import Change, looking
 from .lookup import lookup
 
 CURRENT = ("active", "pending", "candidate")
+_FIELDS_IN_HISTORY = ("why", *(name for name in ATTRIBUTES if name != "by_model"))
 
 
 class EvidenceItem(NamedTuple):
@@ -38,6 +52,14 @@ class EvidenceItem(NamedTuple):
     """`text`, `detail` and `path` are available only on the machine that recorded the event."""
     detail: str = ""
     path: str = ""
+
+
+class FieldChange(NamedTuple):
+    """A field other than the text, with its values as text. An empty value means that it was not set."""
+
+    field: str
+    before: str
+    after: str
 
 
 class HistoryItem(NamedTuple):
@@ -54,6 +76,11 @@ class HistoryItem(NamedTuple):
     """The rank of whoever decided it. Empty if the entry was simply added."""
     agent: str = ""
     """The agent that ran the command, if one did."""
+    changes: Sequence[FieldChange] = ()
+
+    def as_json(self) -> dict[str, object]:
+        changes = [change._asdict() for change in self.changes]
+        return self._asdict() | {"at": clock.to_second(self.at), "changes": changes}
 
 
 class Explanation(NamedTuple):
@@ -74,7 +101,7 @@ class Explanation(NamedTuple):
     def as_json(self) -> dict[str, object]:
         return self.entry.as_json() | {
             "evidence": [item._asdict() | {"at": clock.to_second(item.at)} for item in self.evidence],
-            "history": [step._asdict() | {"at": clock.to_second(step.at)} for step in self.history],
+            "history": [step.as_json() for step in self.history],
             "replaces": [view.as_json() for view in self.replaces],
             "replaced_by": [view.as_json() for view in self.replaced_by],
             "originals": [view.as_json() for view in self.originals],
@@ -160,9 +187,9 @@ class Explainer:
             )
             for item in backing
         ]
-        steps = [(step, entry) for entry in (*earlier, *later) for step in entry.history]
-        steps.sort(key=lambda one: (one[0].run.order, *self._order_in_run(*one)))
-        history = [_history_item(entry, step) for step, entry in steps]
+        steps = [(entry, *one) for entry in (*earlier, *later) for one in _steps(entry, entry is found)]
+        steps.sort(key=lambda one: (one[1].run.order, *self._order_in_run(one[1], one[0])))
+        history = [_history_item(entry, step)._replace(changes=changes) for entry, step, changes in steps]
         replaces = [view_of(entry) for entry in earlier if entry.status == "replaced"]
         on_branches = [view_of(winner) for _, winner in state.shadows_on(found)]
         related = (replaces, list(map(view_of, later[1:])), on_branches)
@@ -228,6 +255,40 @@ def _explain_event(change: Change, event: Event) -> Explanation:
     return Explanation(view._replace(status="forgotten") if is_skipped else view, [support], skips, [], [])
 
 
+def _steps(entry: Entry, is_explained: bool) -> Iterator[tuple[Step, list[FieldChange]]]:
+    """The entry's history, each step with the fields that it changed.
+
+    For the entry that is being explained, a first value is left out if it has never changed.
+    """
+    wordings = [wording_of(one) for _, one in entry.history if isinstance(one, Add | Reword)]
+    ever_changed = {name for wording in wordings for name in wording.differences(wording_of(entry))}
+    before = Wording("", "", NO_ATTRIBUTES).fields()
+    for step in entry.history:
+        changes = []
+        if isinstance(step.record, Add | Reword) and not entry.purged:
+            after = wording_of(step.record).fields()
+            changes = [
+                FieldChange(name, _as_text(name, before[name]), _as_text(name, after[name]))
+                for name in _FIELDS_IN_HISTORY
+                if before[name] != after[name] and (name in ever_changed or not is_explained)
+            ]
+            before = after
+        yield step, changes
+    topic = ""
+    for step in entry.topic_history if len(entry.topic_history) > 1 else ():
+        if isinstance(step.record, Topic) and step.record.topic != topic:
+            yield step, [FieldChange("topic", topic, step.record.topic)]
+            topic = step.record.topic
+
+
+def _as_text(name: str, value: Any) -> str:
+    if not value:
+        return ""
+    if name in ATTRIBUTES and ATTRIBUTES[name].type == TIME:
+        return clock.to_day(value)
+    return ", ".join(value) if isinstance(value, tuple) else "yes" if value is True else str(value)
+
+
 def _history_item(entry: Entry, step: Step) -> HistoryItem:
     run, record = step
     action, rest, text, reason = "erased", "", "", getattr(record, "reason", "")
@@ -239,6 +300,8 @@ def _history_item(entry: Entry, step: Step) -> HistoryItem:
             rest, text = f"{'by hand in' if action == 'written' else 'to'} {record.file}", record.text
         case Reword():
             action, text = "reworded", record.text
+        case Topic():
+            action = "described"
         case Move():
             is_closed = layout.status_of(record.file) == "closed"
             action = "promoted" if record.promoted else "archived" if is_closed else "moved"

@@ -378,9 +378,7 @@ def _lines(
                     yield line(action, winner, text_of(loser), record.reason)
             case Reword() if record.id not in added:
                 entry = state.entries[record.id]
-                yield line("reworded", entry, _wording_before(entry, record), record.reason)._replace(
-                    text=record.text
-                )
+                yield line("reworded", entry, _wording_before(entry, last), record.reason)
             case Add() | Move() | Forget() | Purge():
                 action, reason = _action(record)
                 reason = retired.get(record.id, reason) if action == "added" else reason
@@ -400,7 +398,9 @@ def _as_applied(state: State, record: Record, run: Run) -> Record:
     if not isinstance(record, Reword | Forget) or record.id not in state.entries:
         return record
     entry = state.entries[record.id]
-    if not entry.rival_edits or any(step.record == record for step in entry.history):
+    if not entry.rival_edits or any(
+        step.run.id == run.id and type(step.record) is type(record) for step in entry.history
+    ):
         return record
     split_off = list(entry.rival_edits)
     for other in split_off:
@@ -438,7 +438,8 @@ def _wording_after(entry: Entry, run: Run) -> str:
     return entry.text
 
 
-def _wording_before(entry: Entry, record: Reword) -> str:
-    wordings = [step.record for step in entry.history if isinstance(step.record, Add | Reword)]
-    before = wordings[wordings.index(record) - 1].text if record in wordings else ""
-    return "" if before == record.text else before
+def _wording_before(entry: Entry, run: Run) -> str:
+    """The entry's text just before `run`, or "" if the run did not change it."""
+    earlier = (step.record for step in entry.history if step.run.order[:2] < run.order[:2])
+    texts = [record.text for record in earlier if isinstance(record, Add | Reword)]
+    return texts[-1] if texts and texts[-1] != _wording_after(entry, run) else ""

@@ -39,6 +39,8 @@ class Attribute(NamedTuple):
     is_in_brief: bool = True
     is_in_events: bool = True
     """False if only the dream may set it, so that an event file cannot forge it."""
+    is_inherited: bool = False
+    """True if a value that a person set passes to the entry that replaces this one."""
 
 
 def _first(kept: Any, other: Any) -> Any:
@@ -95,6 +97,7 @@ ATTRIBUTES = {
         note="cues: {}",
         note_prefix="cues? ?: ?",
         is_in_brief=False,
+        is_inherited=True,
     ),
     "steps": Attribute(
         MARKDOWN,
@@ -110,6 +113,7 @@ ATTRIBUTES = {
         note="pinned: {}",
         note_prefix="pin(?:ned)? ?: ?",
         is_in_brief=False,
+        is_inherited=True,
     ),
     "by_model": Attribute(FLAG, _first, note=BY_MODEL, note_prefix=BY_MODEL, is_in_events=False),
 }

@@ -81,6 +81,12 @@ def overview_file(project: str) -> str:
     return f"{curated_folder(project)}/overview.md"
 
 
+def live_file(file: str) -> str:
+    """The inverse of `archive_file`. Any other file is returned unchanged."""
+    folder, _, name = file.rpartition("/")
+    return f"{curated_folder(layer_of(file))}/{name}" if folder.endswith("/archive") else file
+
+
 def archive_file(file: str) -> str:
     folder, _, name = file.rpartition("/")
     return file if folder.endswith("/archive") else f"{folder}/archive/{name}"

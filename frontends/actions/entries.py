@@ -4,7 +4,7 @@ import json
 from itertools import groupby
 from typing import Annotated
 
-from ...jobs.explain import Explanation, list_entries, why
+from ...jobs.explain import Explanation, FieldChange, list_entries, why
 from ...jobs.review import Asked
 from ...jobs.review import review as open_questions
 from ...memory import clock
@@ -124,7 +124,15 @@ def _explanation_text(explanation: Explanation) -> str:
             f"  {_minute(step.at)}  {step.entry} {step.what}{reason} (run {step.run} on {step.machine}{who})"
         )
         lines += [f"      {step.text}"] if step.text else []
+        lines += [f"      {line}".rstrip() for change in step.changes for line in _change_lines(change)]
     return "\n".join(lines)
+
+
+def _change_lines(change: FieldChange) -> list[str]:
+    label = change.field.replace("_", " ")
+    if "\n" in change.after:
+        return [f"{label}:", *(f"  {line}" for line in change.after.splitlines())]
+    return [f"{label}: {change.after or '(removed)'}"]
 
 
 def _attribute_marks(view: View) -> list[str]:
@@ -191,7 +199,11 @@ def _minute(time: str) -> str:
 
 
 def _question_text(asked: Asked, is_agent: bool) -> str:
-    lines = [asked.question, *(f"  {_question_entry(view)}" for view in asked.entries[:_MOST_ENTRIES])]
+    lines = [asked.question]
+    has_rival_steps = len(asked.entries) == 2 and len({view.attributes.steps for view in asked.entries}) == 2
+    for view in asked.entries[:_MOST_ENTRIES]:
+        steps = view.attributes.steps.splitlines() if has_rival_steps else []
+        lines += [f"  {_question_entry(view)}", *(f"{'':14}{line}".rstrip() for line in steps)]
     if len(asked.entries) > _MOST_ENTRIES:
         lines.append(f"  and {len(asked.entries) - _MOST_ENTRIES} more")
     if asked.reason not in asked.question:

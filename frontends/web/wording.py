@@ -79,12 +79,15 @@ CHANGES = {
     "reopened": ("Waiting again", "waiting again", ""),
     "skipped": ("Left out", "left out", ""),
 }
+FIELDS = {"paths": "Files", "machine": "Computer", "until": "Applies until", "exception_to": "Exception to"}
+"""The labels of fields whose names would not be clear."""
 STEPS = {
     "added": "Added",
     "combined": "Combined by a model",
     "written": "Written by hand",
     "promoted": "Shared with all projects",
     "reworded": "Reworded",
+    "described": "Put under a topic",
     "moved": "Moved or brought back",
     "archived": "Finished",
     "replaced": "Replaced",

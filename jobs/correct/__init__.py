@@ -4,6 +4,8 @@ They have a person's rank, since no agent may run them without its user's approv
 agent asked.
 """
 
+from collections.abc import Container
+
 from ...memory import ids, layout, lines
 from ...memory.attributes import NAME_OF_KEY, Attributes
 from ...memory.curated.entry_blocks import markdown_after_edit
@@ -14,8 +16,9 @@ from ...memory.events.writing import checked_attributes
 from ...memory.home import Home
 from ...memory.index.view import View, view_of, view_of_event
 from ...memory.ledger.draft import Draft
-from ...memory.ledger.entries import IN_A_FILE, LIVE, Entry
-from ...memory.ledger.records import Add, Cues, Forget, Merge, Move, Reword, Skip, Topic
+from ...memory.ledger.entries import IN_A_FILE, LIVE, Entry, Wording
+from ...memory.ledger.fields import reword_record
+from ...memory.ledger.records import Add, Cues, Forget, Merge, Move, Skip, Topic
 from ...memory.matching.text import normalise
 from ...memory.policy.combinations import release
 from ...memory.policy.settle import add_evidence, new_entry
@@ -71,7 +74,10 @@ def edit(
         if isinstance(found, Entry):
             _require(change, found, IN_A_FILE, "edited")
         clears_model_cues = "cues" in changed and bool(_view(change, found).model_cues)
-        if wanted == (found.text, found.why, found.attributes) and topic is None and not clears_model_cues:
+        # A value that an agent had set becomes the person's if they set it too.
+        confirmed = [name for name, value in changed.items() if value and not _is_persons(found, name)]
+        is_unchanged = wanted == (found.text, found.why, found.attributes)
+        if is_unchanged and topic is None and not (clears_model_cues or confirmed):
             return conclude(change, draft)._replace(entry=_view(change, found))
         entry = _as_entry(change, draft, found, "edited")
         if topic is not None:
@@ -79,8 +85,9 @@ def edit(
         if clears_model_cues:
             draft.add(Cues(entry.id, (), PERSON))
         # Text from an agent does not count as hand-written, even though its user approved the command.
-        is_by_hand = entry.by_hand or (not draft.run.agent and wanted[:2] != (entry.text, entry.why))
-        reword(draft, entry, *wanted, by_hand=is_by_hand, reason="edited")
+        is_reworded = (*wanted[:2], wanted[2].steps) != (entry.text, entry.why, entry.attributes.steps)
+        is_by_hand = entry.by_hand or (is_reworded and not draft.run.agent)
+        reword(draft, entry, *wanted, by_hand=is_by_hand, reason="edited", confirmed=confirmed)
         return conclude(change, draft, entry)
 
 
@@ -121,11 +128,19 @@ def forget(
 
 
 def reword(
-    draft: Draft, entry: Entry, text: str, why: str, attributes: Attributes, *, by_hand: bool, reason: str
+    draft: Draft,
+    entry: Entry,
+    text: str,
+    why: str,
+    attributes: Attributes,
+    *,
+    by_hand: bool,
+    reason: str,
+    confirmed: Container[str] = (),
 ) -> None:
     """Reword an entry with a person's rank. Hand-written markdown keeps its formatting."""
-    raw = markdown_after_edit(entry, text, why, attributes)
-    draft.add(Reword(entry.id, text, entry.digest, why, attributes, raw, by_hand, PERSON, reason))
+    wanted = Wording(text, why, attributes, markdown_after_edit(entry, text, why, attributes), by_hand)
+    draft.add(reword_record(entry, wanted, PERSON, reason, confirmed=confirmed))
 
 
 def file_event(draft: Draft, event: Event) -> Entry:
@@ -156,6 +171,10 @@ def _checked_attributes(home: Home, given: dict[str, object]) -> dict[str, objec
     for key in given.keys() - NAME_OF_KEY.keys():
         raise InputError(f'"{key}" cannot be edited', f"editable keys: {', '.join(NAME_OF_KEY)}")
     return checked_attributes(given, home.require().settings.machine)
+
+
+def _is_persons(found: Entry | Event, name: str) -> bool:
+    return found.is_persons(name) if isinstance(found, Entry) else found.rank == PERSON
 
 
 def _begin_on(change: Change, command: str, caller: Caller | None, any_id: str) -> Draft:

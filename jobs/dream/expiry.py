@@ -13,7 +13,7 @@ from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import LIVE, Entry
 from ...memory.ledger.records import Move
 from ...memory.limits import TIMELINE_LENGTH
-from ...memory.policy.verdicts import excepting
+from ...memory.policy.verdicts import excepting, keeping_open
 from ...memory.ranks import AGENT, JUDGE, PERSON
 
 
@@ -33,7 +33,11 @@ def archive_expired(draft: Draft, cutoff: Time) -> None:
             )
         if entry.status not in LIVE or entry.kept:
             continue
-        if entry.attributes.has_ended(draft.run.at):
+        if entry.attributes.has_ended(draft.run.at) and entry.has_agents_end_date:
+            draft.add_all(
+                keeping_open(entry, f"an agent says it ended on {clock.to_day(entry.attributes.until)}")
+            )
+        elif entry.attributes.has_ended(draft.run.at):
             # The end date was set on purpose, so archive the entry even if it was edited by hand.
             _archive(
                 draft,
@@ -41,7 +45,7 @@ def archive_expired(draft: Draft, cutoff: Time) -> None:
                 PERSON if entry.rank == PERSON else JUDGE,
                 f"it held until {clock.to_day(entry.attributes.until)}",
             )
-        elif entry.kind == "event" and not entry.by_hand:
+        elif entry.kind == "event" and not entry.by_hand and PERSON not in entry.set_by.values():
             timelines[entry.file].append(entry)
         elif entry.attributes.exception_to:
             org = state.entries.get(entry.attributes.exception_to)

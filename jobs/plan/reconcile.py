@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ...memory import ids, layout
 from ...memory.ledger.draft import Draft
-from ...memory.ledger.entries import LIVE, PAIR, REVIVE, Entry
+from ...memory.ledger.entries import IN_A_FILE, LIVE, PAIR, REVIVE, Entry, wording_of
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import (
     Add,
@@ -17,6 +17,7 @@ from ...memory.ledger.records import (
     Read,
     Record,
     Replace,
+    Retract,
     Reword,
     Run,
     Unread,
@@ -24,7 +25,15 @@ from ...memory.ledger.records import (
 from ...memory.matching.tiers import Tiers
 from ...memory.policy.combinations import is_combined, release, withdraw_outdated
 from ...memory.policy.match import Match, Matcher, pool_of
-from ...memory.policy.verdicts import ask, decide, oldest_first, outdating, were_made_together
+from ...memory.policy.verdicts import (
+    ask,
+    decide,
+    inheriting,
+    keeping_open,
+    oldest_first,
+    outdating,
+    were_made_together,
+)
 from ...memory.ranks import AGENT, JUDGE, PERSON
 from .doubts import ask_about_doubts
 from .neighbours import Neighbours
@@ -103,7 +112,7 @@ def _merge_duplicates(draft: Draft, entry: Entry, match: Match) -> None:
     if second.status in LIVE:
         if not decide(draft, *oldest_first(entry, match.entry), "same", JUDGE, match.reason):
             ask(draft, entry, match.entry, "each machine has it, and one is a person's")
-    elif first.status not in LIVE or first.rank == PERSON:
+    elif first.status not in LIVE or first.persons_fields():
         return
     elif second.status == "replaced" and head.status in LIVE and head is not first:
         _outdate(draft, head, first, "another machine had replaced that value")
@@ -126,19 +135,60 @@ def _ask_about_rival_replacements(draft: Draft, record: Replace) -> None:
 
 
 def _keep_unseen_edits(draft: Draft, editing: Sequence[Run], retiring: Sequence[Run]) -> None:
-    """Restore and ask about entries retired by the `retiring` runs but hand-edited by the `editing` runs."""
+    """Keep what a person changed in the `editing` runs, in entries that the `retiring` runs retired."""
+    state = draft.state
+    edits: dict[str, list[Reword]] = {}
+    for edit in _records(editing):
+        if isinstance(edit, Reword) and (edit.persons or edit.by_hand) and edit.id in state.entries:
+            edits.setdefault(edit.id, []).append(edit)
+    closed_too = {one.id for one in _records(editing) if isinstance(one, Move) and _is_closing(one)}
+    for record in _records(retiring):
+        if isinstance(record, Replace | Merge) and record.id in edits and record.winner in state.entries:
+            _keep_despite_retirement(draft, record, edits[record.id])
+        elif isinstance(record, Move) and _is_closing(record) and record.id in edits.keys() - closed_too:
+            _keep_despite_closing(draft, state.entries[record.id])
+
+
+def _is_closing(record: Move) -> bool:
+    return layout.status_of(record.file) == "closed"
+
+
+def _keep_despite_retirement(draft: Draft, record: Replace | Merge, edits: list[Reword]) -> None:
+    """Pass a person's changes on to the entry's successor. If that is not possible, restore it and ask."""
     state, reason = draft.state, "one was edited by hand while the other took its place"
-    edits = {r.id: r for r in _records(editing) if isinstance(r, Reword) and r.by_hand}
-    for record in (r for r in _records(retiring) if isinstance(r, Replace | Merge)):
-        entry, winner = state.entries.get(record.id), state.entries.get(record.winner)
-        if not (entry and winner and record.id in edits and entry.text == edits[record.id].text != ""):
-            continue
-        if entry.winner and entry.history[-1].record == record:
-            draft.add(Move(entry.id, entry.file, entry.kind, entry.section, by=AGENT, reason=reason))
-        winner = state.successor(winner)
-        if winner is not entry and entry.status in LIVE and winner.status in LIVE:
-            draft.add(Answer(ids.pair_id(entry.id, winner.id)))
-            ask(draft, winner, entry, reason)
+    entry = state.entries[record.id]
+    winner = state.successor(state.entries[record.winner])
+    if entry.winner and _last_move(entry) == record:
+        draft.add_all(inheriting(entry, winner, JUDGE) or ())
+        if all(_includes(winner, entry, name) for edit in edits for name in edit.persons or ["text"]):
+            return
+        draft.add(Move(entry.id, entry.file, entry.kind, entry.section, by=AGENT, reason=reason))
+    if winner is not entry and entry.status in LIVE and winner.status in LIVE:
+        draft.add(Answer(ids.pair_id(entry.id, winner.id)))
+        ask(draft, winner, entry, reason)
+
+
+def _includes(winner: Entry, entry: Entry, name: str) -> bool:
+    """Whether the winner has the entry's value of this field. It may have further cues."""
+    if name == "cues":
+        return set(entry.attributes.cues) <= set(winner.attributes.cues)
+    return name not in wording_of(winner).differences(wording_of(entry))
+
+
+def _last_move(entry: Entry) -> Record:
+    """The last record that changed the entry's file or status."""
+    return [step.record for step in entry.history if not isinstance(step.record, Reword | Retract)][-1]
+
+
+def _keep_despite_closing(draft: Draft, entry: Entry) -> None:
+    """Reopen an entry that a person edited while another machine closed it, and ask whether it has ended."""
+    has_ended = entry.attributes.has_ended(draft.run.at) and not entry.has_agents_end_date
+    if has_ended or entry.status not in IN_A_FILE:
+        return
+    reason = "it was edited by hand while another machine closed it"
+    if entry.status == "closed":
+        draft.add(Move(entry.id, layout.live_file(entry.file), entry.kind, by=AGENT, reason=reason))
+    draft.add_all(keeping_open(entry, reason))
 
 
 def _restated(state: State, ours: Sequence[Run], theirs: Sequence[Run]) -> list[Entry]:

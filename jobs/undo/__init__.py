@@ -225,7 +225,9 @@ def _revive(draft: Draft, entry: Entry) -> str:
     for rival in rivals:
         draft.add(Answer(ids.pair_id(entry.id, rival.id), "distinct", PERSON))
     if entry.status not in LIVE:
-        draft.add(Move(entry.id, _live_file(entry), entry.kind, entry.section, by=PERSON, reason=_REASON))
+        draft.add(
+            Move(entry.id, layout.live_file(entry.file), entry.kind, entry.section, by=PERSON, reason=_REASON)
+        )
     if entry.attributes.has_ended(draft.run.at):
         attributes = entry.attributes._replace(until="")
         reword(draft, entry, entry.text, entry.why, attributes, by_hand=entry.by_hand, reason=_REASON)
@@ -235,8 +237,3 @@ def _revive(draft: Draft, entry: Entry) -> str:
     if entry.status == "candidate":
         sentences.append("It is a proposal, as it was before.")
     return " ".join(sentences)
-
-
-def _live_file(entry: Entry) -> str:
-    folder, _, name = entry.file.rpartition("/")
-    return f"{layout.curated_folder(entry.project)}/{name}" if folder.endswith("/archive") else entry.file

@@ -1,23 +1,25 @@
 """Builds the records that revert one run. They have a person's rank, so that no dream repeats the change.
 
-A statement that the run filed is kept as a separate entry, in its original wording. An entry's wording or
+A statement that the run filed is kept as a separate entry, in its original wording. A field or a
 location is reverted only if it has not changed since the run.
 """
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
 from ...memory import ids, layout
-from ...memory.attributes import Attributes
+from ...memory.curated.entry_blocks import markdown_after_edit
 from ...memory.events.event import Event
 from ...memory.events.waiting import find_events
 from ...memory.layout import Layer
 from ...memory.ledger.draft import Draft
-from ...memory.ledger.entries import IN_A_FILE, LIVE, PAIR, Entry
+from ...memory.ledger.entries import IN_A_FILE, LIVE, PAIR, USER_FIELDS, Entry, entry_from, wording_of
+from ...memory.ledger.fields import reword_record
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import (
     WORKSHEET,
@@ -55,16 +57,6 @@ _AUTOMATIC = ("dream", "sync", WORKSHEET)
 _CONSENTING = ("answer", "undo")
 
 
-class Wording(NamedTuple):
-    """An entry's content, as a value that can be compared and restored."""
-
-    text: str
-    why: str
-    attributes: Attributes
-    raw: str
-    by_hand: bool
-
-
 class Location(NamedTuple):
     """An entry's file and status, as a value that can be compared and restored."""
 
@@ -74,18 +66,23 @@ class Location(NamedTuple):
     winner: str
 
 
-def _wording_of(entry: Entry | Add) -> Wording:
-    return Wording(entry.text, entry.why, entry.attributes, entry.raw, entry.by_hand)
-
-
 def _location_of(entry: Entry | Add) -> Location:
     if isinstance(entry, Add):
         return Location(entry.file, entry.kind, layout.status_of(entry.file), "")
     return Location(entry.file, entry.kind, entry.status, entry.winner)
 
 
-def _put_wording(draft: Draft, entry: Entry, wording: Wording) -> None:
-    draft.add(Reword(entry.id, wording.text, entry.digest, *wording[1:], PERSON, _UNDONE))
+def _restoring(entry: Entry, earlier: Entry, values: dict[str, object], confirmed: list[str]) -> Reword:
+    """The record that gives the entry these values, with the ranks that they had in `earlier`."""
+    wanted = wording_of(entry).with_fields(values)
+    if not wanted.has_content_of(wording_of(earlier)):
+        # A later change stays, so the earlier markdown no longer fits.
+        raw = markdown_after_edit(entry, wanted.text, wanted.why, wanted.attributes)
+        wanted = wanted._replace(raw=raw, by_hand=entry.by_hand)
+    elif values:
+        wanted = wording_of(earlier)
+    persons = [*earlier.persons_fields(), *(name for name, by in earlier.set_by.items() if by == PERSON)]
+    return reword_record(entry, wanted, PERSON, _UNDONE, confirmed=confirmed, persons=persons)
 
 
 def _put_in_file(
@@ -289,15 +286,27 @@ class Inverse:
             self._left_alone.add(entry.id)
 
     def _restore_wording(self, entry: Entry, old: Entry | Add, *, keeps_detail: bool) -> None:
-        now, wording = self._now.entries[entry.id], _wording_of(old)
-        if wording[:-1] in (_wording_of(entry)[:-1], _wording_of(now)[:-1]):
+        """Restore each field that the run changed and that has not changed since, along with its rank."""
+        now = self._now.entries[entry.id]
+        earlier = old if isinstance(old, Entry) else replace(entry_from(old), evidence=entry.evidence[:1])
+        was, left, current = (wording_of(one).fields() for one in (earlier, entry, now))
+        changed = {name for name in was if was[name] not in (left[name], current[name])}
+        restored = {name: was[name] for name in changed if current[name] == left[name]}
+        confirmed = [
+            name
+            for name in USER_FIELDS
+            if was[name] == left[name] == current[name] and entry.set_by.get(name) != earlier.set_by.get(name)
+        ]
+        if changed <= {"by_hand"} and not confirmed:
             return
-        if _wording_of(now) != _wording_of(entry) or now.status not in IN_A_FILE:
+        if now.status not in IN_A_FILE or changed - restored.keys() - {"raw"}:
             self._left_alone.add(entry.id)
-        elif not (keeps_detail and any(event not in self._events for event in self._repeats(entry))):
-            if entry.attributes.exception_to not in ("", wording.attributes.exception_to):
-                self._mark_distinct(entry.id, entry.attributes.exception_to)
-            _put_wording(self._draft, now, wording)
+        lacks_an_event = keeps_detail and any(event not in self._events for event in self._repeats(entry))
+        if now.status not in IN_A_FILE or lacks_an_event:
+            return
+        if "exception_to" in restored and entry.attributes.exception_to:
+            self._mark_distinct(entry.id, entry.attributes.exception_to)
+        self._draft.add(_restoring(now, earlier, restored, confirmed))
 
     def _restore_evidence_and_check(self, entry: Entry, old: Entry | Add) -> None:
         if not isinstance(old, Entry) or (old.evidence, old.check) == (entry.evidence, entry.check):
@@ -329,7 +338,7 @@ class Inverse:
         now = self._now.entries[entry.id]
         if now.status not in IN_A_FILE:
             return
-        if now.by_hand and _wording_of(now) != _wording_of(entry):
+        if now.by_hand and wording_of(now) != wording_of(entry):
             self._left_alone.add(entry.id)
             return
         # Split off whatever was merged into the entry after the run, so that it is not lost.

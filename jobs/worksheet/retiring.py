@@ -13,7 +13,7 @@ from ...memory.ledger.records import Add, Answer, Merge, Record, Replace
 from ...memory.matching.words.judge import by_words
 from ...memory.matching.words.wording_checks import invents, loses
 from ...memory.policy.verdicts import as_rule, carrying_over, is_future, oldest_first, replacing
-from ...memory.ranks import JUDGE, PERSON
+from ...memory.ranks import JUDGE
 from ...memory.wording import with_reason
 from ..review import KINDS_BY_IMPORTANCE
 
@@ -103,7 +103,7 @@ def _check_retirable(state: State, entries: Sequence[Entry]) -> None:
     )
     if any(state.verdict_on(*pair) == "distinct" for pair in across):
         raise RefusedError("they were already judged distinct")
-    if any(entry.rank == PERSON for entry in entries):
+    if any(entry.persons_fields() for entry in entries):
         raise RefusedError("one of the entries is a person's", ask=True)
 
 

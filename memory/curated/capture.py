@@ -12,7 +12,8 @@ from ..attributes import Attributes
 from ..clock import Time
 from ..files import decode, decode_text
 from ..layout import copied_from, is_same_file
-from ..ledger.entries import IN_A_FILE, LOSS, PAIR, Entry
+from ..ledger.entries import IN_A_FILE, LOSS, PAIR, Entry, Wording, wording_of
+from ..ledger.fields import reword_record
 from ..ledger.fold import State
 from ..ledger.records import Add, Ask, Forget, Move, Record, Reword, Topic
 from ..ranks import PERSON
@@ -21,7 +22,6 @@ from ..wording import count
 from .blocks import Block
 from .comparison import Comparison, Edit, compare_files, follow_rewordings, once_had, say_the_same
 from .entry_blocks import (
-    Written,
     block_of,
     governing_of,
     hand_id,
@@ -77,7 +77,8 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
             if (fault := size_fault(block)) and not size_fault(before or block_of(entry)):
                 captured.warnings.append(f"{file.name} {fault}; that edit is skipped")
             elif not (entry in protected and once_had(entry, file.name, block.digest)):
-                captured.records.extend(_edited(file.name, block, entry, missed.get(entry) or before))
+                earlier = missed.get(entry) or before
+                captured.records.extend(_edited(file.name, block, entry, earlier, file.edit.saved))
         if not (protected or _predates_its_topics(file, captured)):
             captured.records.extend(_moved_between_headings(file))
         for block, entry in file.returned:
@@ -200,12 +201,12 @@ def _says_exactly(block: Block, entry: Entry) -> bool:
     return shows(block, entry) and (not block.governing or bool(governing_of(entry)))
 
 
-def _edited(file: str, block: Block, entry: Entry, before: Block | None) -> list[Record]:
+def _edited(file: str, block: Block, entry: Entry, before: Block | None, saved: Time) -> list[Record]:
     records: list[Record] = []
     was = _digest_seen(before, entry) if before else entry.digest
     is_untouched = before is not None and say_the_same(before, block)
     if not (is_untouched or _says_exactly(block, entry)):
-        records.append(_reworded(block, entry, before, was))
+        records.append(_reworded(block, entry, before, was)._replace(at=saved))
     was_moved_meanwhile = entry.status not in IN_A_FILE or once_had(entry, file, was)
     if not is_same_file(file, entry.file) and not (records and was_moved_meanwhile):
         kind = layout.kind_of(file) or entry.kind
@@ -214,28 +215,22 @@ def _edited(file: str, block: Block, entry: Entry, before: Block | None) -> list
 
 
 def _reworded(block: Block, entry: Entry, before: Block | None, was: str) -> Reword:
-    def read(one: Block) -> Written:
+    def read(one: Block) -> Wording:
         ours = not entry.raw or bool(lines.ID_MARK.search(entry.raw)) or not entry.by_hand
-        return read_block(one, ours=ours, recorded=f"{entry.text} {entry.why}" if ours else "")
+        return Wording(*read_block(one, ours=ours, recorded=f"{entry.text} {entry.why}" if ours else ""))
 
-    written = read(block)
-    text, why = respelled(written.text, entry.text), respelled(written.why, entry.why)
-    attributes = _changed_attributes(
-        entry.attributes, read(before or block_of(entry)).attributes, written.attributes
-    )
-    is_same_text = same_text(text.rstrip("."), entry.text.rstrip("."))
-    is_same_claim = is_same_text and same_text(why, entry.why) and attributes.steps == entry.attributes.steps
-    return Reword(
-        entry.id,
-        entry.text if is_same_claim else text,
-        was,
-        entry.why if is_same_claim else why,
-        attributes,
-        block.raw,
-        by_hand=entry.by_hand or not is_same_claim,
-        by=PERSON,
-        reason="edited by hand",
-    )
+    written, earlier, seen = read(block), read(before or block_of(entry)), wording_of(entry)
+    if was != entry.digest:
+        # The person edited an outdated line, so compare with the values that it showed.
+        outdated = earlier.differences(read(block_of(entry)))
+        seen = seen.with_fields({name: earlier.fields()[name] for name in outdated})
+    text, why = respelled(written.text, seen.text), respelled(written.why, seen.why)
+    text = seen.text if same_text(text.rstrip("."), seen.text.rstrip(".")) else text
+    why = seen.why if same_text(why, seen.why) else why
+    attributes = _changed_attributes(seen.attributes, earlier.attributes, written.attributes)
+    is_same_claim = (text, why, attributes.steps) == (seen.text, seen.why, seen.attributes.steps)
+    wanted = Wording(text, why, attributes, block.raw, entry.by_hand or not is_same_claim)
+    return reword_record(entry, wanted, PERSON, "edited by hand", seen=seen)._replace(was=was)
 
 
 def _changed_attributes(stored: Attributes, before: Attributes, after: Attributes) -> Attributes:

@@ -44,6 +44,7 @@ _PLAIN = (
 )
 _FLAGS = ("kept", "endorsed", "purged")
 _DESCRIBED = ("topic", "topic_by", "model_cues", "cues_by", "sources")
+_CHANGED = ("set_by", "corrected_at", "corrected_from")
 _ABOUT_WHOLE_FILES = (LOSS, RETIRE, DROPPED, JUNK)
 _MOST_TERMS = 40
 _MOST_REPEATS = 4
@@ -205,6 +206,8 @@ def _row(entry: Entry, state: State) -> str:
         row |= {"check": entry.check, "shadows": entry.shadows, "former": entry.former_lines}
     if entry.topic or entry.model_cues or entry.sources or PERSON in (entry.topic_by, entry.cues_by):
         row["described"] = [getattr(entry, name) for name in _DESCRIBED]
+    if entry.set_by:
+        row["changed"] = [getattr(entry, name) for name in _CHANGED]
     if entry.absorbed or entry.rival_edits:
         row |= {
             "absorbed": [one.id for one in entry.absorbed],
@@ -227,6 +230,7 @@ def _entry(row: dict[str, Any]) -> Entry:
         **dict(zip(_PLAIN, row["plain"], strict=True)),
         **dict(zip(_FLAGS, row.get("flags", ()), strict=False)),
         **dict(zip(_DESCRIBED, _with_tuples(row.get("described", ())), strict=False)),
+        **dict(zip(_CHANGED, _with_tuples(row.get("changed", ())), strict=False)),
         attributes=Attributes(*_with_tuples(row.get("attributes", ()))),
         evidence=list(map(Evidence._make, row["evidence"])),
         check=Check(*_with_tuples(check)) if check else None,

@@ -19,7 +19,7 @@ from ..home import Home
 from ..layout import Layer
 from . import postings
 from .gate import INDEX_VERSION, VERSION_LIMIT
-from .view import IMPORTER, ORDINARY, PINNED, STALE, Doubt, View, brief_priority, shown_views
+from .view import IMPORTER, ORDINARY, PERSONS_PIN, STALE, Doubt, View, brief_priority, shown_views
 
 if TYPE_CHECKING:
     from ..ledger.fold import State
@@ -116,7 +116,7 @@ class Index:
         rows = self.connection.execute(
             "SELECT view FROM entries WHERE project = ? AND kind = ? AND priority BETWEEN ? AND ? "
             "ORDER BY priority, weight DESC, number",
-            (layer or "", kind, *((PINNED, STALE) if priority is None else (priority, priority))),
+            (layer or "", kind, *((PERSONS_PIN, STALE) if priority is None else (priority, priority))),
         )
         return (View.unpack(packed) for (packed,) in rows)
 

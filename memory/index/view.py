@@ -20,7 +20,7 @@ _DAYS_FOR_TWICE_THE_SESSIONS = 14
 _DAYS_FOR_A_PERSON = 30
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
-PINNED, PERSONS_RULE, RECORDED_RULE, ORDINARY, SCOPED, STALE = range(6)
+PERSONS_PIN, PERSONS_RULE, AGENTS_PIN, RECORDED_RULE, ORDINARY, SCOPED, STALE = range(7)
 IMPORTER = "import"
 """The agent that imported statements are recorded under. Their `ref` is the file that they came from."""
 
@@ -69,6 +69,7 @@ class View(NamedTuple):
     model_cues: tuple[str, ...] = ()
     later: tuple[str, ...] = ()
     """The ids of later entries that may outdate it, according to questions that expired unanswered."""
+    has_persons_pin: bool = False
 
     @property
     def cues(self) -> tuple[str, ...]:
@@ -171,7 +172,7 @@ def view_of(entry: "Entry", state: "State | None" = None) -> View:
         status=entry.status,
         seen=len({item.session for item in backing}) or 1,
         first_seen=min(entry.at, *times),
-        last_seen=max(times),
+        last_seen=max(*times, entry.corrected_at),
         refs=tuple(sorted({item.ref for item in backing if item.ref})),
         agents=tuple(sorted({item.agent for item in backing})),
         by_hand=entry.by_hand,
@@ -188,6 +189,7 @@ def view_of(entry: "Entry", state: "State | None" = None) -> View:
         topic=topic_of(entry),
         model_cues=entry.model_cues,
         later=tuple(one.id for one in state.may_outdate(entry)) if state and entry.questions else (),
+        has_persons_pin=entry.attributes.pinned and entry.is_persons("pinned"),
     )
 
 
@@ -213,6 +215,7 @@ def view_of_event(event: "Event") -> View:
         rank=event.rank,
         proposed_in=(event.proposed_in,) if event.is_proposal else None,
         topic=event.topic,
+        has_persons_pin=event.attributes.pinned and event.rank == PERSON,
     )
 
 
@@ -240,7 +243,8 @@ def _doubts(entry: "Entry", state: "State") -> tuple[Doubt, ...]:
 def brief_priority(view: View) -> int:
     """An entry's priority for the start brief. Lower numbers are included first."""
     if view.attributes.pinned:
-        return PINNED
+        is_persons_rule = view.kind == "rule" and view.rank == PERSON
+        return PERSONS_PIN if view.has_persons_pin else PERSONS_RULE if is_persons_rule else AGENTS_PIN
     if view.stale:
         return STALE
     if view.attributes.paths:

@@ -16,8 +16,8 @@ from ..errors import DreamfoldError
 from ..remedies import SYNC, Hint
 from .records import FORMAT, Add, KnownRecord, Merge, Record, Replace, Reword, Run, Sentence, Unknown
 
-WORKSHEETS = "worksheets"
-FEATURES = frozenset([WORKSHEETS])
+FIELDS, WORKSHEETS = "fields", "worksheets"
+FEATURES = frozenset([FIELDS, WORKSHEETS])
 """The features beyond plain format 2 that this version understands."""
 
 _TYPES: dict[str, Any] = {kind.__name__.lower(): kind for kind in get_args(KnownRecord)}
@@ -42,8 +42,13 @@ class DamagedLedgerError(DreamfoldError):
 def encode_run(run: Run) -> bytes:
     header: dict[str, Any] = {"format": run.format, "run": run.id, "command": run.command, "at": run.at}
     header |= {key: value for key in _LABELS if (value := getattr(run, key))}
-    if run.needs or any(map(_needs_worksheets, run.records)):
-        header["needs"] = list(run.needs) or [WORKSHEETS]
+    needs = set(run.needs)
+    if any(map(_needs_worksheets, run.records)):
+        needs.add(WORKSHEETS)
+    if any(isinstance(record, Reword) and record.sets for record in run.records):
+        needs.add(FIELDS)
+    if needs:
+        header["needs"] = sorted(needs)
     lines = [header, *map(_fields, run.records)]
     if run.unknown_fields:
         for line, key in zip(lines, (None, *run.records), strict=True):

@@ -1,15 +1,15 @@
 """Entries and questions, as computed by the fold of the ledger."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import ids, layout, lines
-from ..attributes import Attributes
+from ..attributes import NAME_OF_KEY, Attributes
 from ..clock import Time
 from ..layout import Layer
 from ..ranks import AGENT, JUDGE, PERSON
-from .records import Add, Check, EntryRecord, Evidence, Run, Shadow
+from .records import Add, Check, EntryRecord, Evidence, Reword, Run, Shadow
 
 LIVE = ("active", "candidate")
 IN_A_FILE = (*LIVE, "closed")
@@ -27,6 +27,38 @@ JUNK = "junk"  # entries that a language model found useless
 
 LAPSED = "lapsed"
 """The answer to a question that nobody settled in time."""
+
+USER_FIELDS = ("text", "why", *NAME_OF_KEY.values())
+"""The fields that a user can set. Each has the rank of whoever set it."""
+
+
+class Wording(NamedTuple):
+    """An entry's content, as a value that can be compared and changed field by field."""
+
+    text: str
+    why: str
+    attributes: Attributes
+    raw: str = ""
+    by_hand: bool = False
+
+    def fields(self) -> dict[str, Any]:
+        """The values by name, with each attribute as a field of its own."""
+        own = {"raw": self.raw, "by_hand": self.by_hand}
+        return {"text": self.text, "why": self.why, **self.attributes._asdict(), **own}
+
+    def with_fields(self, changes: Mapping[str, Any]) -> "Wording":
+        values = {**self.fields(), **changes}
+        attributes = Attributes._make(values[name] for name in Attributes._fields)
+        return Wording(values["text"], values["why"], attributes, values["raw"], values["by_hand"])
+
+    def has_content_of(self, other: "Wording") -> bool:
+        """Whether the two differ in nothing but their markdown."""
+        return (self.text, self.why, self.attributes) == (other.text, other.why, other.attributes)
+
+    def differences(self, other: "Wording") -> list[str]:
+        """The names of the fields whose values differ."""
+        theirs = other.fields()
+        return [name for name, value in self.fields().items() if value != theirs[name]]
 
 
 class Step(NamedTuple):
@@ -63,7 +95,7 @@ class Entry:
     """When a run last added to its evidence."""
     absorbed: list["Entry"] = field(default_factory=list)
     rival_edits: list["Entry"] = field(default_factory=list)
-    """The entries that split off when this one was edited by hand on two machines."""
+    """The entries that split off when two machines changed one field of this one."""
     shadows: tuple[Shadow, ...] = ()
     """Each says that another entry replaces this one, but only on that entry's branch."""
     questions: list["Question"] = field(default_factory=list)
@@ -72,6 +104,7 @@ class Entry:
     history: list[Step] = field(default_factory=list)
     topic: str = ""
     topic_by: str = JUDGE
+    topic_history: tuple[Step, ...] = ()
     headings: tuple[str, ...] = ()
     """The topic headings that Dreamfold, not a person, has added to the entry's file for it."""
     model_cues: tuple[str, ...] = ()
@@ -84,6 +117,12 @@ class Entry:
     source_versions: tuple[str, ...] = ()
     combinations: list["Entry"] = field(default_factory=list)
     """The entries that have it among their sources."""
+    set_by: Mapping[str, str] = field(default_factory=dict)
+    """For each of the `USER_FIELDS` that was changed after the entry was added, the rank of that change."""
+    corrected_at: Time = ""
+    """When a person last changed its text."""
+    corrected_from: tuple[str, ...] = ()
+    """The texts that a person has changed."""
 
     @property
     def project(self) -> Layer:
@@ -94,6 +133,29 @@ class Entry:
         """`PERSON` if a person wrote, recorded or promoted it; otherwise `AGENT`."""
         is_personal = self.by_hand or self.endorsed or any(item.by == PERSON for item in self.backing())
         return PERSON if is_personal else AGENT
+
+    def persons_fields(self) -> dict[str, Any]:
+        """The values that a person has set, by field. Empty values are left out."""
+        default = self.rank
+        if default != PERSON and not self.set_by:
+            return {}
+        values = wording_of(self).fields()
+        ranks = {**self.set_by, "text": PERSON} if default == PERSON else self.set_by
+        return {
+            name: values[name] for name in USER_FIELDS if values[name] and ranks.get(name, default) == PERSON
+        }
+
+    def is_persons(self, name: str) -> bool:
+        """Whether only a person may change this field. That includes a field which a person has cleared."""
+        persons = self.persons_fields()
+        # An end date retires the entry, along with everything that a person set in it.
+        would_end_it = name == "until" and bool(persons) and not self.attributes.until
+        return name in persons or self.set_by.get(name) == PERSON or would_end_it
+
+    @property
+    def has_agents_end_date(self) -> bool:
+        """Whether an agent added an end date, although a person has set some of its fields."""
+        return bool(self.attributes.until and self.set_by.get("until") == AGENT and self.persons_fields())
 
     @property
     def anchors(self) -> tuple[str, ...]:
@@ -110,13 +172,20 @@ class Entry:
 
     @property
     def body(self) -> str:
-        if self.raw:
-            return lines.body_of(self.raw)
-        return lines.body_for(self.kind, self.text, self.why, self.at, self.attributes)
+        return self._body_with(self)
 
     @property
     def digest(self) -> str:
         return lines.digest_of(self.body)
+
+    def digest_with(self, wording: Wording) -> str:
+        """The digest that its line would have with another wording."""
+        return lines.digest_of(self._body_with(wording))
+
+    def _body_with(self, wording: "Wording | Entry") -> str:
+        if wording.raw:
+            return lines.body_of(wording.raw)
+        return lines.body_for(self.kind, wording.text, wording.why, self.at, wording.attributes)
 
     @property
     def version(self) -> str:
@@ -183,8 +252,12 @@ class Entry:
         return replace(self, evidence=[*self.evidence, item])
 
     def stated(self) -> Time:
-        """When it was last recorded by a session that had not been shown it."""
-        return max([self.at, *(item.at for item in self.backing() if not item.echo)])
+        """When it was last recorded by a session that had not been shown it, or corrected by a person."""
+        return max([self.at, self.corrected_at, *(item.at for item in self.backing() if not item.echo)])
+
+
+def wording_of(source: Entry | Add | Reword) -> Wording:
+    return Wording(source.text, source.why, source.attributes, source.raw, source.by_hand)
 
 
 def entry_from(record: Add) -> Entry:
@@ -226,7 +299,7 @@ class Question:
         """Whether only a person may answer it."""
         if self.for_a_person or self.type not in (PAIR, PROMOTION):
             return True
-        return any(entry.rank == PERSON for entry in self.entries)
+        return any(entry.persons_fields() for entry in self.entries)
 
     def still_matters(self) -> bool:
         if self.type == LOSS:

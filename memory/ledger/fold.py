@@ -11,7 +11,20 @@ from ..attributes import NO_ATTRIBUTES
 from ..projects.names import Names
 from ..ranks import JUDGE, PERSON
 from ..wording import with_reason
-from .entries import IN_A_FILE, LAPSED, LIVE, LOSS, PAIR, REVIVE, Entry, Question, Step, entry_from
+from .entries import (
+    IN_A_FILE,
+    LAPSED,
+    LIVE,
+    LOSS,
+    PAIR,
+    REVIVE,
+    Entry,
+    Question,
+    Step,
+    entry_from,
+    wording_of,
+)
+from .fields import merged, ranks_after, was_edited_since, with_inferred_fields
 from .former_lines import (
     intended_rival,
     note_edited_line,
@@ -182,6 +195,12 @@ class State:
                 note_line(entry, entry.file, entry_from(rival_edit(entry, record, run)).digest)
             if rival := intended_rival(entry, record.was):
                 return self._apply_to_rival(entry, rival, record, run)
+        if isinstance(record, Reword) and record.text and not entry.purged:
+            record = record if record.sets else with_inferred_fields(entry, record)
+            if record.sets:
+                is_changed = self._set_fields(entry, record, run)
+                note_line(entry, entry.file, entry.digest_with(wording_of(record)))
+                return is_changed
         if _is_outranked(entry, record, run, self.entries) or not self._change(entry, record, run):
             note_overruled(entry, record)
             return False
@@ -222,7 +241,7 @@ class State:
             case Replace() | Merge():
                 return self._retire(entry, record)
             case Forget():
-                is_reworded_meanwhile = entry.by_hand and record.was != entry.digest
+                is_reworded_meanwhile = entry.by_hand and was_edited_since(entry, record.was)
                 if entry.status == "forgotten" or is_reworded_meanwhile:
                     return False
                 self._set_status(entry, "forgotten")
@@ -257,33 +276,53 @@ class State:
                 self._purge(entry, Purge(entry.id))
         return True
 
-    def _reword(self, entry: Entry, record: Reword, run: Run) -> bool:
-        wording = (record.text, record.why, record.attributes, record.raw)
-        if wording == (entry.text, entry.why, entry.attributes, entry.raw):
+    def _set_fields(self, entry: Entry, record: Reword, run: Run) -> bool:
+        """Apply the fields that the record sets. The history gets the wording that results."""
+        if record.by_hand and record.by != PERSON:
             return False
-        if record.by != PERSON and entry.by_hand:
+        applied = merged(entry, record)
+        if applied is None:
+            return (record.by == PERSON or entry.status in LIVE) and self._keep_both(entry, record, run)
+        ranks = ranks_after(entry, applied, is_undo=run.command == "undo")
+        if (wording_of(applied), ranks) == (wording_of(entry), entry.set_by):
+            return False
+        self._put_wording(entry, applied, run)
+        entry.history.append(Step(run, applied))
+        return True
+
+    def _reword(self, entry: Entry, record: Reword, run: Run) -> bool:
+        """Apply a record of an earlier release, which replaces the whole wording."""
+        is_unchanged = wording_of(record).has_content_of(wording_of(entry)) and record.raw == entry.raw
+        if is_unchanged or (record.by != PERSON and entry.by_hand):
             return False
         if entry.by_hand and record.was != entry.digest and record.text != entry.text:
             # Two people's edits conflict: the writer had not seen the current hand-written wording.
             return self._keep_both(entry, record, run)
-        entry.former_lines += ((entry.file, entry.digest),)
+        self._put_wording(entry, record, run)
+        return True
+
+    def _put_wording(self, entry: Entry, record: Reword, run: Run) -> None:
+        is_undo = run.command == "undo"
+        if wording_of(record) != wording_of(entry):
+            entry.former_lines += ((entry.file, entry.digest),)
         if (record.text, record.attributes.steps) != (entry.text, entry.attributes.steps):
             entry.check = None
-        if record.by == PERSON and record.attributes.cues != entry.attributes.cues and run.command != "undo":
+        if record.by == PERSON and record.attributes.cues != entry.attributes.cues and not is_undo:
             entry.model_cues, entry.cues_by = (), PERSON
-        version = entry.version
-        entry.text, entry.why, entry.attributes, entry.raw = wording
-        entry.by_hand = record.by_hand
+        if record.text != entry.text and (is_undo or "text" in record.persons):
+            _note_correction(entry, record, run)
+        version, entry.set_by = entry.version, ranks_after(entry, record, is_undo=is_undo)
+        entry.text, entry.why, entry.attributes, entry.raw, entry.by_hand = wording_of(record)
         entry.is_read &= entry.version == version
-        if entry.winner and not record.by_hand and _was_retired_as_another_version(entry):
+        is_hand_edit = record.by_hand and (record.by == PERSON or not record.sets)
+        if entry.winner and not is_hand_edit and _was_retired_as_another_version(entry):
             self._set_status(entry, layout.status_of(entry.file))
-        if record.by_hand and entry.status not in IN_A_FILE:
+        if is_hand_edit and entry.status not in IN_A_FILE:
             # A person edited it while another machine retired it. The edit wins, so restore it.
             rival = self.successor(entry)
             self._set_status(entry, layout.status_of(entry.file))
             if rival is not entry:
                 self._ask_pair(rival, entry, "one was edited by hand while the other took its place", run)
-        return True
 
     def _keep_both(self, entry: Entry, record: Reword, run: Run) -> bool:
         added = rival_edit(entry, record, run)
@@ -292,8 +331,10 @@ class State:
         rival = self.entries[added.id]
         note_edited_line(entry, rival, record)
         rival.topic, rival.topic_by = entry.topic, entry.topic_by
+        rival.set_by = ranks_after(entry, record, is_undo=False)
         entry.rival_edits.append(rival)
-        self._ask_pair(entry, rival, "one entry was edited by hand on two machines", run)
+        how = "edited by hand" if record.by_hand else "changed"
+        self._ask_pair(entry, rival, f"one entry was {how} on two machines", run)
         return True
 
     def _apply_to_rival(self, entry: Entry, rival: Entry, record: Reword | Forget, run: Run) -> bool:
@@ -375,7 +416,7 @@ class State:
         entry.text = entry.why = entry.raw = entry.section = ""
         entry.evidence = [item._replace(ref="") for item in entry.evidence]
         entry.attributes, entry.check, entry.purged = NO_ATTRIBUTES, None, True
-        entry.topic, entry.model_cues = "", ()
+        entry.topic, entry.topic_history, entry.model_cues, entry.corrected_from = "", (), (), ()
         self._set_status(entry, "forgotten")
         # Combinations contain the purged text, so erase them too, and restore their other sources.
         for combined in [one for one in entry.combinations if not one.purged]:
@@ -499,6 +540,13 @@ def _is_outranked(entry: Entry, record: EntryRecord, run: Run, entries: dict[str
     return entry.by_hand or record.winner not in entries or entries[record.winner].rank != PERSON
 
 
+def _note_correction(entry: Entry, record: Reword, run: Run) -> None:
+    """Remember the text that a person changes. A text that is restored no longer counts as corrected."""
+    earlier = (*entry.corrected_from, entry.text) if run.command != "undo" else entry.corrected_from
+    entry.corrected_from = tuple(text for text in dict.fromkeys(earlier) if text != record.text)
+    entry.corrected_at = min(record.at or run.at, run.at) if entry.corrected_from else ""
+
+
 def _was_retired_as_another_version(entry: Entry) -> bool:
     """Whether a language model retired the entry after reading a wording other than the current one."""
     retirements = [step.record for step in entry.history if isinstance(step.record, Replace | Merge)]
@@ -512,9 +560,11 @@ def _absorb_details(winner: Entry, loser: Entry, record: Merge) -> None:
     """
     line = (winner.file, winner.digest)
     why = with_reason(winner.why, loser.why) if record.keeps_why else winner.why
-    attributes = winner.attributes.joined(loser.attributes)
-    if (why, attributes) != (winner.why, winner.attributes):
-        winner.why, winner.attributes, winner.raw = why, attributes, ""
+    own = wording_of(winner)
+    joined = own._replace(why=why, attributes=own.attributes.joined(loser.attributes)).fields()
+    new = own.with_fields({name: value for name, value in joined.items() if not winner.is_persons(name)})
+    if new != own:
+        winner.why, winner.attributes, winner.raw = new.why, new.attributes, ""
         winner.former_lines += (line,)
     if not winner.has_persons_cues:
         winner.model_cues = tuple(dict.fromkeys(winner.model_cues + loser.model_cues))
@@ -530,6 +580,7 @@ def _set_topic(entry: Entry, record: Topic, run: Run) -> bool:
     if _overrides_a_person(entry.topic_by, record, run):
         return False
     entry.topic, entry.topic_by = record.topic, record.by
+    entry.topic_history += (Step(run, record),)
     if not record.has_heading:
         _note_heading(entry)
     return True

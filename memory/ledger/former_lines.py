@@ -6,7 +6,7 @@ for a new hand-written entry, so each earlier line is remembered by its file and
 
 from .. import ids, lines
 from ..attributes import NO_ATTRIBUTES
-from .entries import Entry, entry_from
+from .entries import Entry, wording_of
 from .records import Add, EntryRecord, Move, Reword, Run
 
 
@@ -25,17 +25,15 @@ def note_overruled(entry: Entry, record: EntryRecord) -> None:
 
 def note_edited_line(entry: Entry, rival: Entry, record: Reword) -> None:
     """Remember the writer's edited line for both the entry and its rival edit."""
-    edited = Add(
-        entry.id, entry.file, entry.kind, record.text, entry.at, record.why, record.attributes, record.raw
-    )
     for one in (entry, rival):
-        note_line(one, entry.file, entry_from(edited).digest)
+        note_line(one, entry.file, entry.digest_with(wording_of(record)))
 
 
 def rival_edit(entry: Entry, record: Reword, run: Run) -> Add:
-    """The new entry that a hand edit becomes if it conflicts with an earlier hand edit of the same entry."""
+    """The new entry that a change becomes if it conflicts with an earlier change of the same entry."""
+    content = lines.body_for("fact", record.text, record.why, "", record.attributes)
     return Add(
-        id=ids.derive(entry.id, record.text),
+        id=ids.derive(entry.id, content if record.sets else record.text),
         file=entry.file,
         kind=entry.kind,
         text=record.text,
@@ -45,7 +43,7 @@ def rival_edit(entry: Entry, record: Reword, run: Run) -> Add:
         attributes=record.attributes if run.format > 1 else NO_ATTRIBUTES,
         raw=raw_of_rival(record),
         section=entry.section,
-        by_hand=True,
+        by_hand=record.by_hand or not record.sets,
     )
 
 

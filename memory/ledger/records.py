@@ -65,7 +65,7 @@ class Retract(NamedTuple):
 
 
 class Reword(NamedTuple):
-    """An entry gets a new text, reason or attributes. The record contains all three, changed or not."""
+    """An entry gets a new text, reason or attributes. It contains all of them, as its writer left them."""
 
     id: str
     text: str
@@ -77,6 +77,15 @@ class Reword(NamedTuple):
     by_hand: bool = False
     by: str = JUDGE
     reason: str = ""
+    sets: tuple[str, ...] = ()
+    """A "FIELD DIGEST" string for each field that the writer set, with a digest of the value that it saw.
+
+    Earlier releases wrote none, and their records set every field.
+    """
+    persons: tuple[str, ...] = ()
+    """Those of the fields that get a person's rank."""
+    at: Time = ""
+    """For a hand edit, when the file was saved. That can be long before the run."""
 
 
 class Move(NamedTuple):

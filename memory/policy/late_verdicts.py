@@ -5,7 +5,8 @@ from ..events.event import Event
 from ..events.waiting import Relation, find_events
 from ..home import Home
 from ..ledger.draft import Draft
-from ..ledger.entries import LIVE, PAIR, Entry
+from ..ledger.entries import LIVE, PAIR, Entry, wording_of
+from ..ledger.fields import reword_record
 from ..ledger.records import Add, Ask, Move, Retract, Reword
 from ..ranks import AGENT, JUDGE, PERSON
 from .combinations import release
@@ -63,18 +64,10 @@ def _restore_wording(draft: Draft, entry: Entry, event: Event) -> None:
     """Restore the entry's previous wording, if the event had reworded it."""
     wordings = [step.record for step in entry.history if isinstance(step.record, Add | Reword)]
     if len(wordings) > 1 and not entry.by_hand and (entry.text == event.text or "" != entry.why == event.why):
-        old = wordings[-2]
-        reason = "the event that reworded it was split off"
-        draft.add(
-            Reword(
-                entry.id,
-                old.text,
-                entry.digest,
-                old.why,
-                old.attributes._replace(exception_to=entry.attributes.exception_to),
-                reason=reason,
-            )
-        )
+        old, changed = wording_of(wordings[-2]), wording_of(wordings[-1])
+        restored = {name: old.fields()[name] for name in old.differences(changed) if name != "exception_to"}
+        wanted = wording_of(entry).with_fields(restored)._replace(raw="")
+        draft.add(reword_record(entry, wanted, JUDGE, "the event that reworded it was split off"))
 
 
 def _awaits_a_person(draft: Draft, one: Entry, other: Entry) -> bool:

@@ -6,11 +6,11 @@ or raise a question. `_settle` only plans records; its caller adds them to the d
 
 from typing import NamedTuple
 
-from .. import ids, layout
+from .. import clock, ids, layout
 from ..clock import Time
 from ..events.event import IMPORT, Event
 from ..ledger.draft import Draft
-from ..ledger.entries import CLOSE, LIVE, PAIR, REVIVE, Entry, entry_from
+from ..ledger.entries import CLOSE, LIVE, PAIR, REVIVE, USER_FIELDS, Entry, entry_from
 from ..ledger.fold import State
 from ..ledger.records import Add, Answer, Ask, Evidence, Move, Record, Replace, Reword, Skip
 from ..matching.text import normalise
@@ -27,10 +27,13 @@ from .verdicts import (
     as_rule,
     asking,
     awaits_promotion,
+    can_cover,
+    can_take,
     enriching,
     excepting,
     is_future,
     outdating,
+    repeats_corrected_text,
     replacing,
     says_all_of,
 )
@@ -123,8 +126,13 @@ def _settle(state: State, known: EventContext, now: Time) -> Settlement:
         return Settlement([*records, Skip(event.id, reason)], reason, notes)
 
     matches = [match for match in known.matches if match.entry not in known.closes]
+    if not (event.supersedes or known.stated) and _was_corrected_since(known, matches):
+        reason = "a person has corrected that wording since"
+        return Settlement([*records, Skip(event.id, reason)], reason, notes)
     place = _place(state, known, matches, now)
     records += place.records
+    if place.absorbed and event.rank != PERSON:
+        records += _ending_a_persons_entry(event, place.entry, now, notes)
     judged, doubt = (
         _apply_judged_verdicts(state, known, place, matches, now) if place.may_outdate else ([], None)
     )
@@ -170,15 +178,40 @@ def add_evidence(draft: Draft, entry: Entry, event: Event) -> None:
 def _closing(event: Event, entry: Entry, notes: list[str]) -> list[Record]:
     if entry.status not in LIVE:
         return []
-    if entry.rank == PERSON and event.rank != PERSON:
-        return [
-            Ask(ids.derive(CLOSE, entry.id, event.id), CLOSE, (entry.id,), f"{event.agent} says it has ended")
-        ]
+    if entry.persons_fields() and event.rank != PERSON:
+        return [_asking_to_close(event, entry)]
     if entry.kind not in CLOSABLE_KINDS or entry.project != event.project:
         notes.append(f"event {event.id} cannot close {entry.id}, which is not a thread or debt in its layer")
         return []
     reason = f"closed by event {event.id}"
     return [Move(entry.id, layout.archive_file(entry.file), entry.kind, by=event.rank, reason=reason)]
+
+
+def _asking_to_close(event: Event, entry: Entry) -> Ask:
+    return Ask(ids.derive(CLOSE, entry.id, event.id), CLOSE, (entry.id,), f"{event.agent} says it has ended")
+
+
+def _ending_a_persons_entry(event: Event, entry: Entry, now: Time, notes: list[str]) -> list[Record]:
+    """Ask about, or report, an end date that an agent's repeat may not give to a person's entry."""
+    until = event.attributes.until
+    if until in ("", entry.attributes.until) or entry.status not in LIVE or not entry.is_persons("until"):
+        return []
+    if event.attributes.has_ended(now):
+        return [_asking_to_close(event, entry)]
+    notes.append(f"event {event.id} would end a person's entry {entry.id} on {clock.to_day(until)}; ignored")
+    return []
+
+
+def _was_corrected_since(known: EventContext, matches: list[Match]) -> bool:
+    """Whether the event only repeats a text that a person changed after the event was recorded."""
+    event = known.event
+    if any(match.verdict == "same" for match in matches):
+        return False
+    return any(
+        repeats_corrected_text(entry, known.claim, event.attributes)
+        for entry in (*known.told, *(match.entry for match in matches))
+        if entry.project == event.project and entry.status in LIVE and event.at <= entry.corrected_at
+    )
 
 
 def _place(state: State, known: EventContext, matches: list[Match], now: Time) -> _Place:
@@ -202,12 +235,14 @@ def _place(state: State, known: EventContext, matches: list[Match], now: Time) -
 
 
 def _can_absorb(entry: Entry, known: EventContext) -> bool:
-    event = known.event
-    is_changeable = not entry.by_hand and (entry.rank != PERSON or event.rank == PERSON)
-    if is_changeable and entry.project == event.project:
-        return True
-    has_scope = entry in known.told or entry.attributes.covers(event.attributes)
-    return has_scope and says_all_of(entry, known.claim, event.attributes)
+    event, given = known.event, known.event.attributes
+    if entry.project != event.project:
+        has_scope = entry in known.told or entry.attributes.covers(given)
+        return has_scope and says_all_of(entry, known.claim, given)
+    if entry.attributes.has_ended(event.at) and event.rank != PERSON and entry.is_persons("until"):
+        return False
+    has_scope = entry in known.told or can_cover(entry, given, event.rank)
+    return has_scope and can_take(entry, known.claim, given, event.rank)
 
 
 def _as_new(state: State, known: EventContext, file: str = "") -> _Place:
@@ -228,14 +263,20 @@ def _as_repeat(known: EventContext, match: Match, now: Time) -> _Place:
     records: list[Record] = [backing]
     if entry.project == event.project:
         own, given = entry.attributes, event.attributes
-        if was_told:
-            # The session copied this from its brief, so do not widen the entry's scope.
+        if was_told or (event.rank == PERSON and entry.by_hand):
+            # Do not widen the scope: the session copied this from its brief, or the line is hand-written.
             given = given._replace(paths=own.paths, machine=own.machine, branch=own.branch)
         attributes = own.joined(given)
-        if not was_told and event.at >= entry.stated() and (given.until or own.has_ended(event.at)):
+        is_agents_end = event.rank == PERSON and not entry.is_persons("until")
+        if (
+            not was_told
+            and event.at >= entry.stated()
+            and (given.until or own.has_ended(event.at) or is_agents_end)
+        ):
             attributes = attributes._replace(until=given.until)
-        by = PERSON if event.rank == PERSON else JUDGE
-        records += enriching(entry, known.claim, "" if was_told else event.why, attributes, by)
+        by, persons = (PERSON, USER_FIELDS) if event.rank == PERSON else (JUDGE, ())
+        why = "" if was_told else event.why
+        records += enriching(entry, known.claim, why, attributes, by, persons=persons)
         records += [] if was_told else as_rule(entry, event.kind)
         if event.rank == PERSON and awaits_promotion(entry):
             records.append(activating(entry, PERSON, "a person said it too"))
@@ -337,6 +378,6 @@ def _apply_author_verdicts(state: State, known: EventContext, entry: Entry, note
 
 
 def _yielding_to_org(own: Entry, org: Entry, by: str, reason: str) -> list[Record]:
-    if own.rank == PERSON and by != PERSON:
+    if own.persons_fields() and by != PERSON:
         return [Ask(ids.derive(CLOSE, own.id, org.id), CLOSE, (own.id,), "the project now follows the org")]
     return [Replace(own.id, org.id, by, reason)]

@@ -4,11 +4,14 @@ Functions whose names end in -ing (`merging`, `replacing`) only return records, 
 permitted. Those that take a draft add the records to it.
 """
 
+from collections.abc import Container
+
 from .. import clock, ids, layout
-from ..attributes import Attributes
+from ..attributes import ATTRIBUTES, Attributes
 from ..clock import Time
 from ..ledger.draft import Draft
-from ..ledger.entries import LIVE, PAIR, Entry, Question
+from ..ledger.entries import CLOSE, LIVE, PAIR, USER_FIELDS, Entry, Question, Wording, wording_of
+from ..ledger.fields import reword_record
 from ..ledger.fold import State
 from ..ledger.records import Answer, Ask, Merge, Move, Record, Replace, Reword, Shadow
 from ..matching.text import normalise
@@ -17,6 +20,7 @@ from ..ranks import JUDGE, PERSON
 UNLIKELY_REPEAT = "an agent says that they are the same, but they have few words in common"
 
 _CLOCK_SKEW_MINUTES = 10
+_SCOPE = ("paths", "machine")
 
 
 def oldest_first(one: Entry, other: Entry) -> tuple[Entry, Entry]:
@@ -39,6 +43,17 @@ def says_all_of(entry: Entry, text: str, attributes: Attributes) -> bool:
     """Whether the entry already contains all the detail and steps of a statement that was judged the same."""
     has_the_steps = attributes.steps in entry.attributes.steps
     return has_the_steps and (not _adds_detail(entry, text))
+
+
+def repeats_corrected_text(entry: Entry, text: str, attributes: Attributes) -> bool:
+    """Whether a statement says no more than the entry did before a person changed its text."""
+    from ..matching.words.judge import by_words
+    from ..matching.words.merging import adds_detail
+
+    return attributes.steps in entry.attributes.steps and any(
+        by_words(earlier, text).judgement.verdict == "same" and not adds_detail(earlier, text)
+        for earlier in entry.corrected_from
+    )
 
 
 def is_unlikely_repeat(entry: Entry, text: str, attributes: Attributes) -> bool:
@@ -78,29 +93,106 @@ def activating(entry: Entry, by: str, reason: str) -> Move:
     return Move(entry.id, file, entry.kind, promoted=awaits_promotion(entry), by=by, reason=reason)
 
 
-def rewording(entry: Entry, attributes: Attributes, by: str, reason: str) -> Reword:
-    """The record that changes an entry's attributes and keeps its text."""
-    raw = ""
-    if entry.by_hand and entry.raw:
+def rewording(
+    entry: Entry,
+    attributes: Attributes,
+    by: str,
+    reason: str,
+    *,
+    why: str = "",
+    persons: Container[str] = (),
+) -> Reword:
+    """The record that changes an entry's attributes, and keeps its text. It gets `why` if it has none.
+
+    The `persons` fields get a person's rank, whether or not they change.
+    """
+    raw, why = "", entry.why or why
+    if entry.raw and (entry.by_hand or (why, attributes) == (entry.why, entry.attributes)):
         from ..curated.entry_blocks import markdown_after_edit
 
-        raw = markdown_after_edit(entry, entry.text, entry.why, attributes)
-    return Reword(entry.id, entry.text, entry.digest, entry.why, attributes, raw, entry.by_hand, by, reason)
+        raw = markdown_after_edit(entry, entry.text, why, attributes)
+    wanted = Wording(entry.text, why, attributes, raw, entry.by_hand)
+    return reword_record(entry, wanted, by, reason, confirmed=persons, persons=persons)
 
 
-def enriching(entry: Entry, text: str, why: str, attributes: Attributes, by: str = JUDGE) -> list[Record]:
-    """The records that give `entry` these attributes, `text` if it adds detail, and `why` if it has none."""
-    if entry.by_hand or entry.status not in LIVE:
+def enriching(
+    entry: Entry,
+    text: str,
+    why: str,
+    attributes: Attributes,
+    by: str = JUDGE,
+    *,
+    persons: Container[str] = (),
+) -> list[Record]:
+    """The records that give `entry` these attributes, `text` if it adds detail, and `why` if it has none.
+
+    `persons` names the fields whose new values are a person's.
+    """
+    if entry.status not in LIVE or (entry.by_hand and by != PERSON):
         return []
-    may_reword = by == PERSON or entry.rank != PERSON
-    if may_reword and _adds_detail(entry, text):
-        attributes = attributes._replace(by_model=False)
-    else:
-        text = entry.text
-    why = entry.why or why
-    if (text, why, attributes) == (entry.text, entry.why, entry.attributes):
-        return []
-    return [Reword(entry.id, text, entry.digest, why, attributes, by=by, reason="a later wording says more")]
+    reason = "a later wording says more"
+    if not entry.by_hand and _may_set(entry, "text", by) and _adds_detail(entry, text):
+        wanted = Wording(text, entry.why or why, attributes._replace(by_model=False))
+        return [reword_record(entry, wanted, by, reason, persons=persons)]
+    changed = Wording(entry.text, entry.why or why, attributes).differences(wording_of(entry))
+    persons = [name for name in changed if name in persons and name in USER_FIELDS]
+    record = rewording(entry, attributes, by, reason, why=why, persons=persons)
+    return [record] if record.sets else []
+
+
+def can_take(entry: Entry, text: str, attributes: Attributes, by: str) -> bool:
+    """Whether `entry` has all the detail of a statement that was judged the same, or `by` may add it."""
+    if entry.by_hand or not _may_set(entry, "text", by):
+        return says_all_of(entry, text, attributes)
+    return attributes.steps in entry.attributes.steps or _may_set(entry, "steps", by)
+
+
+def can_cover(entry: Entry, attributes: Attributes, by: str) -> bool:
+    """Whether `entry` covers the scope of a statement that was judged the same, or `by` may widen it."""
+    if entry.attributes.covers(attributes):
+        return True
+    # A statement that names no scope does not contradict the scope that a person has since given the entry.
+    if not (attributes.paths or attributes.machine) and PERSON in map(entry.set_by.get, _SCOPE):
+        return True
+    return not entry.by_hand and all(_may_set(entry, name, by) for name in _SCOPE)
+
+
+def inheriting(old: Entry, new: Entry, by: str, *, has_its_text: bool = False) -> list[Record] | None:
+    """The records that give `new` what a person set in `old`, which it replaces or absorbs.
+
+    Returns None if some of it would be lost, unless a person decided that or stated the `new` entry.
+    """
+    is_persons_choice = by == PERSON or new.rank == PERSON
+    gains_an_end = new.attributes.until and not old.attributes.until
+    if gains_an_end and old.is_persons("until") and not is_persons_choice:
+        return None
+    values, kept = wording_of(new).fields(), {}
+    for name, value in old.persons_fields().items():
+        attribute = ATTRIBUTES.get(name)
+        may_inherit = old.project == new.project and (by == PERSON or not new.is_persons(name))
+        if name in _SCOPE and may_inherit and not (values[name] or is_persons_choice):
+            kept[name] = value
+        elif attribute and attribute.is_inherited and may_inherit:
+            kept[name] = attribute.merge(values[name], value)
+        elif values[name] == value or (name == "text" and has_its_text):
+            kept[name] = values[name]
+        elif not is_persons_choice:
+            return None
+    attributes = wording_of(new).with_fields(kept).attributes
+    persons = [name for name in kept if kept[name] != values[name] or not new.is_persons(name)]
+    reason = "a person set it in the entry that this one takes over from"
+    return [rewording(new, attributes, by, reason, persons=persons)] if persons else []
+
+
+def keeping_open(entry: Entry, reason: str) -> list[Record]:
+    """The records that ask a person whether their entry has ended. They remove an agent's end date."""
+    records: list[Record] = []
+    if entry.has_agents_end_date:
+        # Only a person's rank can change a hand-written line.
+        by = PERSON if entry.by_hand else JUDGE
+        records.append(rewording(entry, entry.attributes._replace(until=""), by, reason))
+    key = ids.derive(CLOSE, entry.id, entry.digest, reason)
+    return [*records, Ask(key, CLOSE, (entry.id,), reason)]
 
 
 def excepting(entry: Entry, org_entry_id: str, by: str, reason: str) -> list[Record]:
@@ -112,20 +204,26 @@ def excepting(entry: Entry, org_entry_id: str, by: str, reason: str) -> list[Rec
 
 def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> list[Record] | None:
     def claim_to_stay(entry: Entry) -> tuple[bool, ...]:
-        return entry.status == "active", entry.project is None, entry.by_hand, entry.rank == PERSON
+        is_personal = (entry.by_hand, entry.rank == PERSON, bool(entry.persons_fields()))
+        return entry.status == "active", entry.project is None, *is_personal
 
     winner, loser = (last, first) if claim_to_stay(last) > claim_to_stay(first) else (first, last)
     if winner.project not in (None, loser.project):
         return []  # Each project keeps its own entry. Promotion counts them as one.
     # Never copy a project's wording into an org entry here, since the project may be private.
-    takes_words = winner.project == loser.project and not winner.by_hand and _may_change(winner, by)
+    takes_words = winner.project == loser.project and can_take(winner, loser.text, loser.attributes, by)
     if by == JUDGE and not (takes_words or says_all_of(winner, loser.text, loser.attributes)):
         return None
-    if not _may_retire(state, loser, winner, by):
+    if by != PERSON and winner.rank != PERSON and not can_cover(winner, loser.attributes, by):
+        return None
+    inherited = inheriting(loser, winner, by, has_its_text=True)
+    if inherited is None or not _may_retire(state, loser, winner, by):
         return None
     records: list[Record] = [Merge(loser.id, winner.id, by, reason)]
-    if winner.project == loser.project:
-        records += enriching(winner, loser.text, loser.why, winner.attributes.joined(loser.attributes), by)
+    if winner.project == loser.project and not winner.by_hand:
+        attributes, persons = winner.attributes.joined(loser.attributes), loser.persons_fields()
+        records += enriching(winner, loser.text, loser.why, attributes, by, persons=persons)
+    records += inherited
     records += as_rule(winner, loser.kind)
     doubts = (question for question in state.doubts_about(loser) if winner not in question.entries)
     return [*records, *(carrying_over(question, loser, winner) for question in doubts)]
@@ -149,7 +247,8 @@ def replacing(state: State, old: Entry, new: Entry, by: str, reason: str) -> lis
         org, other = (old, new) if old.project is None else (new, old)
         return excepting(other, org.id, by, reason) if org.project is None else []
     takes_over = (old.status, new.status) == ("active", "candidate")
-    if (takes_over and by == JUDGE) or not _may_retire(state, old, new, by):
+    inherited = inheriting(old, new, by)
+    if (takes_over and by == JUDGE) or inherited is None or not _may_retire(state, old, new, by):
         return None
     if by != PERSON and old.attributes.branch != new.attributes.branch:
         if new.attributes.branch and not old.attributes.branch:
@@ -157,7 +256,8 @@ def replacing(state: State, old: Entry, new: Entry, by: str, reason: str) -> lis
         if by == JUDGE:
             # The entries are from different branches and may both be true, so retire neither.
             return [] if new.attributes.branch else _shadowing(new, old, by, reason)
-    return [*([activating(new, by, reason)] if takes_over else []), Replace(old.id, new.id, by, reason)]
+    activated = [activating(new, by, reason)] if takes_over else []
+    return [*activated, Replace(old.id, new.id, by, reason), *inherited]
 
 
 def outdating(state: State, one: Entry, other: Entry, reason: str, now: Time) -> list[Record]:
@@ -184,15 +284,16 @@ def _adds_detail(entry: Entry, text: str) -> bool:
     return adds_detail(entry.text, text)
 
 
-def _may_change(entry: Entry, by: str) -> bool:
-    return by == PERSON or entry.rank != PERSON
+def _may_set(entry: Entry, name: str, by: str) -> bool:
+    return by == PERSON or not entry.is_persons(name)
 
 
 def _may_retire(state: State, entry: Entry, winner: Entry, by: str) -> bool:
     if by == JUDGE and state.verdict_on(entry, winner) == "distinct":
         return False
     # A judge, but not an agent, may retire what a person recorded in favour of a later statement of theirs.
-    return _may_change(entry, by) or (by == JUDGE and not entry.by_hand and winner.rank == PERSON)
+    is_their_own_update = by == JUDGE and not entry.by_hand and winner.rank == PERSON
+    return by == PERSON or entry.rank != PERSON or is_their_own_update
 
 
 def ask(draft: Draft, one: Entry, other: Entry, reason: str, question_type: str = PAIR) -> bool:

@@ -17,7 +17,16 @@ from ..errors import InputError
 from ..home import Home, health
 from ..index.current import CurrentEntries
 from ..index.store import globs_of, topics_of
-from ..index.view import ORDINARY, PERSONS_RULE, PINNED, RECORDED_RULE, SCOPED, View, brief_priority
+from ..index.view import (
+    AGENTS_PIN,
+    ORDINARY,
+    PERSONS_PIN,
+    PERSONS_RULE,
+    RECORDED_RULE,
+    SCOPED,
+    View,
+    brief_priority,
+)
 from ..layout import Layer
 from ..projects.detect import folder_advice
 from ..sessions import Context
@@ -177,9 +186,10 @@ class _BriefBuilder:
 
     def _choose(self, task: str, is_short: bool) -> None:
         best = self._entries.best
-        self._take(chain.from_iterable(best(kind, PINNED) for kind in _SECTIONS), "it is pinned")
+        self._take(chain.from_iterable(best(kind, PERSONS_PIN) for kind in _SECTIONS), "it is pinned")
         persons = _PERSONS_SHARE / 2 if task else _PERSONS_SHARE
         self._take(best("rule", PERSONS_RULE), "a person wrote this rule", persons)
+        self._take(chain.from_iterable(best(kind, AGENTS_PIN) for kind in _SECTIONS), "it is pinned")
         if task:
             self._take(self._for_task(task), "it concerns the task", _TASK_SHARE)
         if is_short and not self._is_small():

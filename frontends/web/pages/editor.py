@@ -47,11 +47,17 @@ class EntryForm(NamedTuple):
         before = other.attributes()
         return {name: value for name, value in self.attributes().items() if value != before[name]}
 
+    def applied_to(self, current: "EntryForm", start: "EntryForm") -> "EntryForm":
+        """`current` with those fields of this form that were changed from `start`."""
+        fields = zip(self, start, current, strict=True)
+        return EntryForm._make(now if _is_same(typed, old) else typed for typed, old, now in fields)
+
     def item(self, kind: str, *, org: bool) -> Item:
         return Item(self.text, kind, self.why, org)._replace(**self.attributes())  # type: ignore[arg-type]
 
 
 _ATTRIBUTES = [key for key in EntryForm._fields if key in NAME_OF_KEY]
+_FLAGS = [key for key, default in EntryForm._field_defaults.items() if default is False]
 
 
 def form_of(view: View) -> EntryForm:
@@ -74,6 +80,18 @@ def _typed(request: PageRequest, start: View | None = None) -> EntryForm:
         this_machine=bool(request["this_machine"]),
         pin=bool(request["pin"]),
     )
+
+
+def _start(request: PageRequest) -> EntryForm | None:
+    """The form as it was when it was opened, if the request says."""
+    if not request.has("start_text"):
+        return None
+    typed = {name: request.as_typed(f"start_{name}") for name in EntryForm._fields}
+    return EntryForm._make(bool(value) if name in _FLAGS else value for name, value in typed.items())
+
+
+def _is_same(one: object, other: object) -> bool:
+    return str(one).strip() == str(other).strip()
 
 
 def _lines(text: str) -> tuple[str, ...]:
@@ -111,16 +129,15 @@ def show_editor(request: PageRequest) -> Response:
     view = explained(request).entry
     if view.status not in EDITABLE:
         return request.redirect(f"/entry/{view.id}", Notice("This entry is no longer in use.", "warning"))
-    return request.show(
-        "edit.html", entry=view, draft=form_of(view), seen=correct.version_of(view), problem=None
-    )
+    form, seen = form_of(view), correct.version_of(view)
+    return request.show("edit.html", entry=view, draft=form, start=form, seen=seen, problem=None)
 
 
 def save(request: PageRequest) -> Response:
     view = _current(request)
-    draft = _typed(request, view)
     if view is None:
-        return _conflict(request, None, draft)
+        return _conflict(request, None)
+    draft = _own_version(request, view)
     try:
         corrected = correct.edit(
             request.home,
@@ -133,14 +150,20 @@ def save(request: PageRequest) -> Response:
         )
     except ConflictError:
         del request.snapshot
-        if (view := _current(request, follow=True)) and view.status in EDITABLE and _says(view, draft):
+        view = _current(request, follow=True)
+        if view and view.status in EDITABLE and _says(view, _own_version(request, view)):
             return request.redirect(request.back(f"/entry/{view.id}"), Notice("It already says that."))
-        return _conflict(request, view, draft)
+        return _conflict(request, view)
     except (DreamfoldError, OSError) as error:
-        return request.show(
-            "edit.html", 400, entry=view, draft=draft, seen=request["seen"], problem=failure(error)
-        )
+        values = {"draft": draft, "start": form_of(view), "seen": request["seen"], "problem": failure(error)}
+        return request.show("edit.html", 400, entry=view, **values)
     return request.redirect_after("Saved.", corrected, request.back(address_of(request, corrected)))
+
+
+def _own_version(request: PageRequest, view: View | None) -> EntryForm:
+    """The entry as this form would leave it: a field that was not touched keeps its current value."""
+    typed, start = _typed(request, view), _start(request)
+    return typed.applied_to(form_of(view), start) if view and start else typed
 
 
 def keep_both(request: PageRequest) -> Response:
@@ -158,9 +181,9 @@ def keep_both(request: PageRequest) -> Response:
     return request.redirect(f"/entry/{mine}", notice)
 
 
-def _conflict(request: PageRequest, view: View | None, draft: EntryForm) -> Response:
+def _conflict(request: PageRequest, view: View | None) -> Response:
     can_edit = view is not None and view.status in EDITABLE
-    theirs = form_of(view) if view else None
+    theirs, draft = form_of(view) if view else None, _own_version(request, view)
     return request.show("conflict.html", 409, entry=view, theirs=theirs, draft=draft, can_edit=can_edit)
 
 
