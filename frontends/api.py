@@ -101,6 +101,12 @@ class Evidence(TypedDict):
     path: str
 
 
+class FieldChange(TypedDict):
+    field: str
+    before: str
+    after: str
+
+
 class Happening(TypedDict):
     at: str
     run: str
@@ -112,6 +118,7 @@ class Happening(TypedDict):
     action: str
     by: str
     agent: str
+    changes: list[FieldChange]
 
 
 class Explained(Entry):

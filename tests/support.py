@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import pty
 import shutil
 import subprocess
 import sys
@@ -92,3 +93,15 @@ class Machine:
     def curated(self):
         """The bytes of every curated file."""
         return {file: self.home.path(file).read_bytes() for file in self.home.curated_files()}
+
+
+def in_person(machine, *arguments):
+    """Run a command at a terminal."""
+    reader, terminal = pty.openpty()
+    variables = {name: value for name, value in os.environ.items() if name != "CLAUDECODE"}
+    command = [DREAMFOLD, "--home", machine.root, *arguments, "--json"]
+    try:
+        return json.loads(subprocess.check_output(command, stdin=terminal, env=variables))
+    finally:
+        os.close(reader)
+        os.close(terminal)

@@ -1,12 +1,9 @@
 """A person outranks an agent, and an agent a judge."""
 
 import json
-import os
-import pty
-import subprocess
 
 import pytest
-from support import DREAMFOLD
+from support import in_person
 
 RULES = "org-memory/rules.md"
 RULE = "Never deploy on a Friday."
@@ -15,18 +12,6 @@ RULE = "Never deploy on a Friday."
 @pytest.fixture
 def as_agent(monkeypatch):
     monkeypatch.setenv("CLAUDECODE", "1")
-
-
-def in_person(machine, *arguments):
-    """Run a command at a terminal."""
-    reader, terminal = pty.openpty()
-    variables = {name: value for name, value in os.environ.items() if name != "CLAUDECODE"}
-    command = [DREAMFOLD, "--home", machine.root, *arguments, "--json"]
-    try:
-        return json.loads(subprocess.check_output(command, stdin=terminal, env=variables))
-    finally:
-        os.close(reader)
-        os.close(terminal)
 
 
 def briefed(machine, project):

@@ -243,3 +243,19 @@ def test_erasing_lists_every_copy_first_and_names_what_remains(shop, visit):
     expect(notices(page)).to_contain_text("notes.txt")
     shop.dream()
     assert "dev server" not in "".join(shop.texts("--all"))
+
+
+def test_use_my_version_keeps_the_fields_that_this_tab_did_not_touch(machine, visit):
+    note = machine.remember(PORT, cue="dev port")
+    machine.dream()
+    page = visit(machine, f"/entry/{note}/edit")
+    page.get_by_label("What should agents know?").fill("The dev server listens on port 9000.")
+    page.get_by_label("Words that bring it up").fill("")
+    machine.json("edit", note, "--why", "The proxy expects it.", "--steps", "1. Start it.", "--pin")
+    click(page, "Save")
+    page.get_by_text("Use my version").click()
+    [entry] = machine.entries()
+    assert "9000" in entry["text"] and "cues" not in entry
+    assert (entry["why"], entry["steps"], entry["pinned"]) == ("The proxy expects it.", "1. Start it.", True)
+    expect(page.locator(".timeline").last).to_contain_text("Cues: dev port")
+    expect(page.locator(".timeline").last).to_contain_text("Cues: removed")
