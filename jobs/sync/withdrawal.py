@@ -17,8 +17,6 @@ from ...memory.ranks import PERSON
 from ...memory.wording import count
 from ..change import Change
 
-_REASON = "it was recorded in a project that is private"
-
 
 def withdraw(change: Change, pushed: Container[str]) -> None:
     """Rewrite the shared runs whose paths are not in `pushed`, and update the files and the index."""
@@ -123,10 +121,13 @@ class _Withdrawal:
         if record in self._dropped:
             return []
         if isinstance(record, Add | Move) and record.id in self.moved:
-            # Keep the record and add a move, so that the entry's line in the shared file is still recognised.
             file = layout.file_for(self.moved[record.id], record.kind)
             file = layout.archive_file(file) if layout.status_of(record.file) == "closed" else file
-            return [record, Move(record.id, file, record.kind, by=PERSON, reason=_REASON)]
+            # A repeated `Add` only notes a line, so that the patch step removes it from the shared file. A
+            # `Move` out of that file would do the same, but an undo would then share the entry again.
+            shared_line = self._entries[record.id].history[0].record
+            assert isinstance(shared_line, Add)
+            return [record._replace(file=file), shared_line._replace(file=record.file)]
         if isinstance(record, Evidence) and record.id in self.moved:
             is_for_the_org = self._entries[record.id].project is None
             return [record._replace(proposed_in=self.moved[record.id]) if is_for_the_org else record]

@@ -5,7 +5,7 @@ from dreamfold.jobs.change import looking
 from dreamfold.jobs.project import make_private
 from dreamfold.jobs.worksheet.backlog import backlog
 from support import git
-from sync.remotes import history, learn, replace
+from sync.remotes import files_holding, history, learn, replace
 
 RULE = "Never mention Zanzibar in commits."
 SHORT = "Never mail contracts unencrypted."
@@ -61,6 +61,26 @@ def test_a_forgotten_org_statement_stays_here_and_stays_forgotten(laptop, mini, 
     laptop.json("project", "private", "merger")
     assert_nothing_leaves(laptop, mini, remote)
     assert laptop.texts("--project", "merger") == []
+
+
+@pytest.mark.parametrize("command", ["dream", "promote"])
+def test_undoing_an_earlier_run_does_not_share_it_again(laptop, mini, remote, command):
+    entry = for_the_org(laptop, RULE, "merger", kind="rule")
+    laptop.dream()
+    if command == "promote":
+        laptop.json("promote", entry)
+    laptop.json("project", "private", "merger")
+    laptop.json("undo")
+    assert_nothing_leaves(laptop, mini, remote)
+    assert laptop.texts("--project", "merger") == [RULE]
+
+
+def test_a_purge_erases_an_entry_that_went_back(laptop):
+    entry = for_the_org(laptop, RULE, "merger")
+    laptop.dream()
+    laptop.json("project", "private", "merger")
+    laptop.json("forget", entry, "--purge")
+    assert files_holding(laptop.root, "Zanzibar") == []
 
 
 def test_a_line_that_lost_its_id_leaves_the_org_file(laptop, mini, remote):
