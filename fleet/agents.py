@@ -11,6 +11,7 @@ from ..memory import clock, layout
 from ..memory.errors import InputError
 from ..memory.home import Home
 from ..memory.projects.detect import detect_project
+from ..memory.remedies import command
 from ..memory.runtimes import detect_agent, detect_session
 from . import names
 from .fleet import SESSIONS, Fleet, Record, atomic
@@ -70,7 +71,7 @@ def resolve(fleet: Fleet, name: str, *, new: bool = False) -> str:
     if guess := likely_intended(name, others) or misspelled_runtime(name):
         raise InputError(
             f'there is no agent "{name}" in {fleet.project}; did you mean "{guess}"?',
-            f"if it is new, run `dreamfold fleet register --agent {name}` first",
+            f"if it is new, run {command('fleet register --agent {}', name)} first",
         )
     return name
 
@@ -160,6 +161,6 @@ def _project(home: Home, name: str | None, new: bool) -> str:
     if project not in known and not new and (guess := likely_intended(project, known)):
         raise InputError(
             f'there is no project "{project}"; did you mean "{guess}"?',
-            f"if it is new, run `dreamfold fleet register --project {project}` first",
+            f"if it is new, run {command('fleet register --project {}', project)} first",
         )
     return project

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ..memory import clock
 from ..memory.clock import Time
 from ..memory.errors import ConflictError
+from ..memory.remedies import command
 from . import agents, mail
 from .fleet import Fleet, Record, atomic
 from .names import agent_of, checked_name
@@ -71,7 +72,7 @@ def escalate(fleet: Fleet, name: str) -> str:
     if not (blocker := fleet.load(Blocker, name)) or not (leads := due(fleet, blocker)):
         return ""
     about = f" in {blocker.task}" if blocker.task else ""
-    how = f"Take it with `dreamfold fleet topic take {name}`."
+    how = f"Take it with {command('fleet topic take {}', name)}."
     body = f"{blocker.reporter} is blocked{about}: {blocker.text}\n{how}"
     for lead in leads:
         fleet.store.append(reports_log(lead), blocker.delta)

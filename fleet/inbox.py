@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from ..memory.errors import InputError
+from ..memory.remedies import command
 from ..memory.wording import count, shorten
 from . import handoffs, mail, reviews
 from .fleet import Fleet, atomic
@@ -110,7 +111,9 @@ def reply(
     item = mail.find(fleet, id)
     parent = item.message
     if parent.sender == SYSTEM:
-        raise InputError("this notice came from the fleet itself", f"use `dreamfold fleet ack {parent.id}`")
+        raise InputError(
+            "this notice came from the fleet itself", f"use {command('fleet ack {}', parent.id)}"
+        )
     if item.letter.folder != OUTBOX:
         _acknowledge(fleet, item)
     return send(

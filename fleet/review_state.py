@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from ..memory import clock
 from ..memory.errors import ConflictError, InputError
+from ..memory.remedies import command
 from . import agents, mail
 from .fleet import Fleet
 from .message_format import Message, list_of, read_mapping, text_of, write_mapping
@@ -138,7 +139,7 @@ class Review:
 
     def check_step(self, party: str, step: str) -> None:
         if reason := self.refusal(party, step):
-            raise ConflictError(reason, f"nothing was sent; see `dreamfold fleet review show {self.id}`")
+            raise ConflictError(reason, f"nothing was sent; see {command('fleet review show {}', self.id)}")
 
     def apply(self, message: Message) -> None:
         """Advance the state by `message`, or ignore it if it is out of turn. Only other tools send those."""
@@ -269,7 +270,7 @@ def record_outcome(fleet: Fleet, review: Review) -> bool:
     lead = arbiter(fleet, review)
     body = (
         f"{review.author} and {review.reviewer} did not agree by round {review.round}. "
-        f"See `dreamfold fleet review show {review.id}`, decide, and end it with `review close`."
+        f"See {command('fleet review show {}', review.id)}, decide, and end it with `review close`."
     )
     subject = f"ESCALATED: {review.subject}"
     mail.notify(fleet, lead, subject, body, priority="P1", channel="escalation", parent=review.steps[-1])

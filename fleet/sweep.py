@@ -11,6 +11,7 @@ from ..memory.clock import Time
 from ..memory.errors import DreamfoldError, InputError
 from ..memory.files import list_folder
 from ..memory.home import Home
+from ..memory.remedies import command
 from ..memory.wording import count
 from . import agents, blockers, handoffs, locks, mail, names, reviews, tasks
 from .fleet import Fleet, Lesson, atomic
@@ -161,7 +162,8 @@ def _expire(fleet: Fleet, item: Mail) -> str:
 
 def _return_to_sender(fleet: Fleet, handoff: Message) -> str:
     if handoffs.is_on_offer(fleet, handoff):
-        return f" It can still be taken on another machine; `dreamfold fleet ack {handoff.id}` takes it back."
+        ack = command("fleet ack {}", handoff.id)
+        return f" It can still be taken on another machine; {ack} takes it back."
     handoffs.close_thread(fleet, handoff, f"Nobody took over from {handoff.sender}")
     return " Nobody else can take it, so the work is yours again."
 
@@ -183,7 +185,7 @@ def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
             fleet,
             recipient,
             f"IGNORED: {agent} has left {count(len(messages), 'message')} waiting",
-            "\n".join([*lines, f"See `dreamfold fleet inbox --agent {agent}`."]),
+            "\n".join([*lines, f"See {command('fleet inbox --agent {}', agent)}."]),
             priority=messages[0].priority,
             channel="escalation" if lead else mail.RECEIPT,
             parent=messages[0],

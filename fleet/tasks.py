@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from ..memory import clock
 from ..memory.errors import ConflictError, DreamfoldError, InputError
+from ..memory.remedies import command
 from ..memory.wording import count, shorten
 from . import agents, mail
 from .fleet import Fleet, Record, atomic
@@ -118,7 +119,7 @@ def submit(
     if fleet.store.depth(queue) >= limits.depth:
         raise QueueFullError(
             f'the queue "{queue}" is full: it has {count(limits.depth, "open task")}',
-            f"wait for some to end, or raise the limit with `dreamfold fleet task limit N --queue {queue}`",
+            f"wait for some to end, or raise the limit: {command('fleet task limit N --queue {}', queue)}",
         )
     task = Task(
         name="",
@@ -380,7 +381,7 @@ def _expire_lease(fleet: Fleet, task: Task) -> str:
 
 def _wait_for_input(fleet: Fleet, task: Task, question: str) -> Task:
     _add_note(fleet, task, question)
-    body = f"{task.notes[-1]}\n\nAnswer with `dreamfold fleet task answer {task.name} TEXT`."
+    body = f"{task.notes[-1]}\n\nAnswer with {command('fleet task answer {} TEXT', task.name)}."
     subject = f"{task.name} needs input: {task.title}"
     mail.notify(fleet, task.origin, subject, body, priority=min(task.priority, "P1"), channel=task.name)
     return _set_state(fleet, task, "input-required", task.notes[-1])
@@ -484,7 +485,7 @@ def _reserve(fleet: Fleet, parent: Task, tokens: int) -> None:
 
 def _notify_assignee(fleet: Fleet, task: Task) -> None:
     budget = f"\nBudget: {task.budget:,} tokens." if task.budget else ""
-    body = f"Start with `dreamfold fleet task claim {task.name}`, which shows the whole task.{budget}"
+    body = f"Start with {command('fleet task claim {}', task.name)}, which shows the whole task.{budget}"
     subject = shorten(f"{task.name}: {task.title}", 200)
     request = mail.compose(
         fleet, [task.assignee], "task_request", subject, body, priority=task.priority, channel=task.name

@@ -10,6 +10,7 @@ from pathlib import Path
 from ..memory.errors import DreamfoldError
 from ..memory.files import list_folder, read_file, write_file
 from ..memory.home import Home
+from ..memory.remedies import command
 from ..memory.wording import count, shorten
 from .names import address, agent_name, fleet_session_file, is_name, tag_of
 from .storage import fleet_name, fleet_url
@@ -99,6 +100,4 @@ def _read(inbox: Path, names: list[str], party: str) -> tuple[list[str], int, se
 
 
 def _command(action: str, project: str, agent: str) -> str:
-    import shlex
-
-    return f"`dreamfold fleet {action} --project {shlex.quote(project)} --agent {agent}`"
+    return command("fleet " + action + " --project {} --agent {}", project, agent)

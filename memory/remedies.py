@@ -1,6 +1,13 @@
-"""Commands that errors and warnings recommend, as values. The web page shows a button for each."""
+"""Commands that errors and warnings recommend. The web page shows a button for each `Remedy`."""
 
 from typing import NamedTuple, Self
+
+
+def command(template: str, *values: object) -> str:
+    """A command as a message shows it. Each `{}` becomes a value, quoted so that a shell reads one word."""
+    import shlex
+
+    return f"`dreamfold {template.format(*(shlex.quote(str(value)) for value in values))}`"
 
 
 class Remedy(NamedTuple):
@@ -9,9 +16,11 @@ class Remedy(NamedTuple):
     command: str
     target: str = ""
     """The id of the entry that it acts on."""
+    values: tuple[str, ...] = ()
+    """One for each `{}` in the command."""
 
     def __str__(self) -> str:
-        return f"`dreamfold {self.command}`"
+        return command(self.command, *self.values)
 
 
 DREAM = Remedy("dream", "dream")

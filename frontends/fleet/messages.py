@@ -9,6 +9,7 @@ from ...fleet.handoffs import PACKET_KEYS, SYNCED, Handoff, crosses_machines, pa
 from ...fleet.message_format import TYPES, Message, text_of
 from ...fleet.names import seconds
 from ...fleet.text import one_line
+from ...memory.remedies import command
 from ...memory.wording import count, shorten
 from ..actions import Result
 from .action import Expires, Priority, fleet_action, indented, lines, table
@@ -172,7 +173,7 @@ def _listed(found: list[Message], otherwise: str, *, advise: bool = False) -> Re
     texts = [
         lines(
             _message_text(message, shorten(body := _body(message), _PREVIEW)),
-            f"  the rest: `fleet show {message.id}`" if len(body) > _PREVIEW else "",
+            f"  the rest: {command('fleet show {}', message.id)}" if len(body) > _PREVIEW else "",
             f"  next: {_next_step(message)}" if advise and message.type in _NEXT else "",
         )
         for message in found

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -67,7 +68,7 @@ def demo(folder: Path | None, say: Callable[[str], None]) -> Demo:
     say("6. The next agent on the mini starts out knowing it.\n")
     brief_text = brief(mini, "shop").text
     say(_indented(brief_text))
-    say(f"Look around: dreamfold --home {mini.root} list\nStart for real: dreamfold setup")
+    say(f"Look around: dreamfold --home {shlex.quote(str(mini.root))} list\nStart for real: dreamfold setup")
     return Demo(
         str(folder), [str(laptop.root), str(mini.root)], report.counts, files[0] == files[1], brief_text
     )

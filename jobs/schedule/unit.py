@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from datetime import time
@@ -118,7 +119,7 @@ def run_tool_or_raise(*command: str, stdin: bytes = b"") -> None:
 def tool_error(answer: subprocess.CompletedProcess[bytes]) -> DreamfoldError:
     cause = " ".join(answer.stderr.decode(errors="replace").split()) or f"exit code {answer.returncode}"
     return DreamfoldError(
-        f"`{' '.join(answer.args)}` failed: {cause}",
+        f"`{shlex.join(answer.args)}` failed: {cause}",
         "choose another scheduler with --scheduler, or keep `dreamfold schedule run` running",
     )
 
