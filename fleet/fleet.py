@@ -2,6 +2,9 @@
 
 A change that produces a memory event stores it as a `Lesson` and writes the event after the commit. A crash
 in between only delays the event until the next sweep.
+
+Releases share a fleet. Fields that this one does not know are kept. A release that makes any other change to
+the records must store a higher number in `fleet/format`, and this one then refuses the project's fleet.
 """
 
 import json
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
 
 Options = ParamSpec("Options")
 SESSIONS = "fleet/sessions"
+_FORMAT = 1
 _TIMEOUT_SECONDS = 30
 _READER_TIMEOUT_SECONDS = 0.5
 
@@ -80,6 +84,8 @@ class Fleet:
         self._now: Time | None = None
         self._written: dict[tuple[str, str], str | None] = {}
         self._lessons: list[Lesson] = []
+        self._unknown_fields: dict[tuple[str, str], dict[str, object]] = {}
+        self._require_known_format()
 
     @property
     def party(self) -> str:
@@ -101,6 +107,7 @@ class Fleet:
 
         def attempt() -> Result:
             self._now, self._written, self._lessons, self.moved = None, {}, [], set()
+            self._require_known_format()
             self._now = self.now()
             result = change()
             for (folder, name), text in self._written.items():
@@ -158,8 +165,9 @@ class Fleet:
         return list(filter(None, records))
 
     def save(self, record: Record) -> None:
-        text = json.dumps(asdict(record), ensure_ascii=False, indent=1)
-        self._written[record.folder, _file(record.name)] = f"{text}\n"
+        location = (record.folder, _file(record.name))
+        values = asdict(record) | self._unknown_fields.get(location, {})
+        self._written[location] = json.dumps(values, ensure_ascii=False, indent=1) + "\n"
 
     def delete(self, kind: type[Record], name: str) -> None:
         self._written[kind.folder, _file(name)] = None
@@ -243,13 +251,22 @@ class Fleet:
     def _parsed(self, kind: type[AnyRecord], location: tuple[str, str], text: str | None) -> AnyRecord | None:
         if text is None:
             return None
-        # Ignore unknown fields: a newer version on another machine may have added them.
-        known = {field.name for field in fields(kind)}
         try:
-            return kind(**{key: value for key, value in json.loads(text).items() if key in known})
+            values = json.loads(text)
+            known = known_fields(kind, values)
+            self._unknown_fields[location] = {key: values[key] for key in values if key not in known}
+            return kind(**known)
         except (ValueError, TypeError, AttributeError) as error:
             path = f"projects/{self.project}/{'/'.join(location)}"
             raise DamagedError(f"{path} is damaged: {error}", "correct it, or delete it") from None
+
+    def _require_known_format(self) -> None:
+        stored = (self.store.read("fleet", "format") or "").strip()
+        if stored.isdecimal() and int(stored) > _FORMAT:
+            raise DreamfoldError(
+                f'a newer Dreamfold has written the fleet of "{self.project}" in format {stored}',
+                "upgrade Dreamfold on this machine; nothing was changed",
+            )
 
     def _read(self, location: tuple[str, str]) -> str | None:
         return self._written[location] if location in self._written else self.store.read(*location)
@@ -265,6 +282,12 @@ def atomic(
         return fleet.atomically(lambda: function(fleet, *arguments, **options))
 
     return changed
+
+
+def known_fields(kind: type[Any], values: dict[str, Any]) -> dict[str, Any]:
+    """The values that a dataclass or named tuple has fields for. A newer release may have stored more."""
+    names = getattr(kind, "_fields", None) or [field.name for field in fields(kind)]
+    return {key: value for key, value in values.items() if key in names}
 
 
 def _done_marker(parts: tuple[str, ...]) -> tuple[str, str]:

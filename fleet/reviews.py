@@ -13,7 +13,7 @@ from ..memory import ids
 from ..memory.errors import ConflictError, InputError
 from ..memory.wording import count, shorten
 from . import agents, mail, review_state
-from .fleet import Fleet, Record, atomic
+from .fleet import Fleet, Record, atomic, known_fields
 from .message_format import LONGEST_SUBJECT, Message, write_mapping
 from .names import pull_request
 from .review_state import (
@@ -143,9 +143,10 @@ class Reviews:
         found = []
         for record in self._fleet.load_all(kind):
             try:
-                steps = [Message(**step)._replace(to=tuple(step["to"])) for step in record.steps]
-                found.append(Review(**record.review, steps=steps))
-            except (TypeError, KeyError) as error:
+                stored = (known_fields(Message, step) | {"to": tuple(step["to"])} for step in record.steps)
+                steps = [Message(**values) for values in stored]
+                found.append(Review(**known_fields(Review, record.review), steps=steps))
+            except (TypeError, KeyError, AttributeError) as error:
                 self._fleet.warn(f"{kind.folder}/{record.name}.json is damaged: {error}")
         return _oldest_first(found)
 

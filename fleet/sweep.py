@@ -36,8 +36,8 @@ def sweep(home: Home, now: Time) -> list[str]:
     done, faults = [], []
     with_fleet = fleet_projects(home)
     for project in sorted({*with_fleet, *home.projects()}):
-        fleet = Fleet(home, project, ahead=ahead)
         try:
+            fleet = Fleet(home, project, ahead=ahead)
             # Check projects without a fleet too: a synced handoff may be their first message.
             lines = handoffs.sync_threads(fleet) if fleet_name(home, project) == project else []
             if project in with_fleet:
