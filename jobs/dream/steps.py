@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...memory import clock, local_layout
 from ...memory.clock import Time
+from ...memory.curated.rereading import reread
 from ...memory.events.event import TRANSCRIPT, Event
 from ...memory.events.waiting import Relation, latest_relations, read_relations
 from ...memory.files import read_file, write_file
@@ -72,6 +73,7 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
     draft, before = change.draft("dream"), active_entry_files(change.state)
     for key, project in claimed_keys(change.home).items():
         draft.add(Link(key, project))
+    draft.add_all(reread(change.state, change.copy.files | change.starting_points))
     reopen_lapsed_early(change, draft, _cutoff(change))
     events = _waiting(change, draft)
     if len(events) >= _LEAST_EVENTS_FOR_PROGRESS:

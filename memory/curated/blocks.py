@@ -30,6 +30,8 @@ class Block(NamedTuple):
     """The text of the forbidding headings and table header above the block, such as "Never:"."""
     lead_in: str = ""
     """The text of the paragraph that introduces the block's list or table."""
+    path: str = ""
+    """All the headings above the block as one heading line, such as "## Staging / Database"."""
 
     @property
     def governing(self) -> str:

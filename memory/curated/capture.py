@@ -31,7 +31,7 @@ from .entry_blocks import (
     shows,
     size_fault,
 )
-from .headings import heading_key, takes_topics, topic_in, topic_key
+from .headings import heading_key, path_of, takes_topics, topic_in, topic_key
 from .inline_text import respelled, same_text, same_words
 from .locate import EntryLocator
 from .repairs import repair
@@ -110,9 +110,13 @@ def deleted_by_hand(state: State, since: Time) -> list[tuple[Time, Entry]]:
 
 
 def _moved_between_headings(file: Comparison) -> Iterator[Topic]:
-    """Yield a topic for each line with an id that a person moved under another heading."""
+    """Yield a topic for each line that a person moved under another heading, or whose heading was renamed."""
     moves = [(block, entry, file.seen.get(entry)) for entry, block in file.found.items()]
     for block, entry, before in dict.fromkeys([*moves, *file.changed]):
+        if before and entry.raw and not block.id:
+            if heading_key(block.path) not in map(heading_key, (before.path, path_of(entry))):
+                yield Topic(entry.id, topic_in(block.path), PERSON, has_heading=True)
+            continue
         if not (before and block.id and (block.section or takes_topics(file.name))):
             continue
         # If we crashed just after patching the file, our own changes look like a hand edit. Ignore them.
@@ -210,7 +214,7 @@ def _edited(file: str, block: Block, entry: Entry, before: Block | None, saved: 
     was_moved_meanwhile = entry.status not in IN_A_FILE or once_had(entry, file, was)
     if not is_same_file(file, entry.file) and not (records and was_moved_meanwhile):
         kind = layout.kind_of(file) or entry.kind
-        records.append(Move(entry.id, file, kind, block.section, by=PERSON, reason="moved by hand"))
+        records.append(Move(entry.id, file, kind, block.path, by=PERSON, reason="moved by hand"))
     return records
 
 
@@ -246,7 +250,7 @@ def _changed_attributes(stored: Attributes, before: Attributes, after: Attribute
 
 def _returned(state: State, file: str, block: Block, entry: Entry) -> list[Record]:
     kind = layout.kind_of(file) or entry.kind
-    records: list[Record] = [Move(entry.id, file, kind, block.section, by=PERSON, reason="put back by hand")]
+    records: list[Record] = [Move(entry.id, file, kind, block.path, by=PERSON, reason="put back by hand")]
     if not _says_exactly(block, entry):
         records.insert(0, _reworded(block, entry, None, entry.digest))
     if entry.status == "replaced":
@@ -264,4 +268,4 @@ def _added(file: Comparison, block: Block, taken: set[str]) -> Add:
     taken.add(entry_id)
     text, why, attributes = read_block(block)
     at, kind = hand_time(block, file.edit.saved), hand_kind(file.name, block)
-    return Add(entry_id, file.name, kind, text, at, why, attributes, block.raw, block.section, by_hand=True)
+    return Add(entry_id, file.name, kind, text, at, why, attributes, block.raw, block.path, by_hand=True)

@@ -59,6 +59,7 @@ class Document:
         self.plain = [printable(line.rstrip("\r\n")) for line in self.lines]
         joined = list(_with_continuations(self.plain, list(self._single_blocks()), known))
         self.blocks = list(_with_sections(self.plain, joined, known))
+        _note_paths(self.blocks)
         lead_ins.note_bans(self.blocks)
         lead_ins.note_lead_ins(self.blocks)
 
@@ -189,6 +190,27 @@ class Document:
     @staticmethod
     def _is_marked_item(line: str) -> bool:
         return "id:" in line and bool(BULLET.match(line) and ID_MARK.search(line))
+
+
+def _note_paths(blocks: list[Block]) -> None:
+    """Set `path` on each block. A heading's own path includes the heading. The file's title is left out."""
+    titles = [block for block in blocks if block.shape == "heading" and heading_level(block.raw) == 1]
+    # If there are several, they divide the file. Only the form that we write, "Facts: shop", is then a title.
+    title = titles[0] if len(titles) == 1 or (titles and ": " in titles[0].raw) else None
+    above: dict[int, str] = {}
+    path = ""
+    for position, block in enumerate(blocks):
+        if block.shape in ("heading", "section") and block is not title:
+            level = heading_level(block.raw)
+            above = {outer: heading for outer, heading in above.items() if outer < level}
+            if block.shape == "heading":
+                above[level] = block.raw.strip()
+            names = " / ".join(heading_text(heading).rstrip(":") for heading in above.values())
+            path = f"{'#' * min(above)} {names}" if len(above) > 1 else "".join(above.values())
+        elif block is title:
+            above, path = {}, ""
+        if path:
+            blocks[position] = block._replace(path=path)
 
 
 def _closes(line: str, closer: str) -> bool:

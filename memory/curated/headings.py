@@ -38,12 +38,18 @@ def topic_in(heading: str) -> str:
 
 @lru_cache(maxsize=1024)
 def heading_key(heading: str) -> str:
-    """A key for comparing headings that ignores their level, case and markup."""
-    return markup_free_key(heading).casefold()
+    """A key for comparing headings that ignores their level, case, markup and final punctuation."""
+    return re.sub(r" #+$", "", markup_free_key(heading)).casefold().rstrip(".,;:!")
 
 
 def topic_key(topic: str) -> str:
     return heading_key(heading_for(topic))
+
+
+def path_of(entry: Entry) -> str:
+    """The `Block.path` of a line without an id. Once its headings have changed, its topic has the path."""
+    has_no_id = bool(entry.raw) and not lines.ID_MARK.search(entry.raw)
+    return heading_for(entry.topic) if has_no_id and entry.topic_by == PERSON else entry.section
 
 
 def takes_topics(file: str) -> bool:

@@ -11,6 +11,7 @@ from ..ledger.records import Add, Reword
 from .blocks import Block
 from .document import Document
 from .entry_blocks import governing_of, markdown_of
+from .headings import heading_key, path_of
 from .inline_text import same_words, words_digest
 from .lead_ins import governs
 
@@ -91,6 +92,7 @@ class EntryLocator:
             # Ignore the id when matching a hand-written entry: a copied line still has its original's id.
             alike = [entry for entry in reversed(listed.get(block.digest, ())) if entry.raw or not block.id]
             if len(alike) > 1:
+                alike.sort(key=lambda entry: heading_key(path_of(entry)) != heading_key(block.path))
                 alike.sort(key=lambda entry: not same_words(governing_of(entry), block.governing))
             return alike
 

@@ -14,7 +14,7 @@ from ..ledger.fold import State
 from .blocks import Block, heading_text, is_subheading, says_none_yet
 from .document import Document
 from .entry_blocks import as_item, governing_of, markdown_of, shape_of, shows
-from .headings import DAY_HEADING, KIND_HEADINGS, Headings
+from .headings import DAY_HEADING, KIND_HEADINGS, Headings, heading_key, path_of
 from .inline_text import same_words
 from .lead_ins import as_prefix, forbids, governing_words, governs, listed_after
 from .locate import EntryLocator, LocatedFile
@@ -154,6 +154,10 @@ def _plan_insertions(
     days = [day[1] for heading in headings if (day := DAY_HEADING.fullmatch(heading))]
     literal = list(document.literal_ranges())
     is_flat = not headings and _OWN_SECTION not in sections
+    for block in document.blocks:
+        if block.path not in ("", block.section, block.raw.strip()) and block.shape != "section":
+            sections[block.path].append(block)
+    spellings = {heading_key(heading): heading for heading in sections if heading.strip()}
 
     insertions: dict[tuple[str, str], _Insertion] = {}
     for entry, governing in entries.items():
@@ -162,7 +166,8 @@ def _plan_insertions(
         elif wanted := topics.wanted_by(entry):
             heading = wanted
         elif (entry.section or entry.raw) and not topics.excludes(entry.section, entry):
-            heading = entry.section
+            path = path_of(entry)
+            heading = path if path in sections else spellings.get(heading_key(path), path)
         elif is_flat or (layout.status_of(file) == "closed" and not headings):
             heading = ""
         elif days and entry.kind in lines.DATED_KINDS:
@@ -173,7 +178,8 @@ def _plan_insertions(
             insertion = _end_of_governed_list(sections.get(heading, []), governing)
             if insertion is None:
                 insertion = _insertion_under(document, heading, sections, days)
-                insertion.lead_in = governing.removeprefix(_ban_of(heading)).strip()
+                nearest = sections[heading][0].section if sections.get(heading) else heading
+                insertion.lead_in = governing.removeprefix(_ban_of(nearest)).strip()
             insertions[heading, governing] = _outside_open_block(document, literal, insertion)
         insertions[heading, governing].entries.append(entry)
     return _in_order(insertions, days)
