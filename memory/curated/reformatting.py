@@ -14,7 +14,7 @@ from .inline_text import compact_code, same_words
 # Unlike `code_parts`, this also finds a fence that opens in a quote or on a step's first line.
 _FENCED = re.compile(r"(?<![`~])(`{3,}+|~{3,}+) *+([\w-]*+)[^\n`]*\n((?:.*\n)*?)([ \t>]*)\1")
 _TOKEN = re.compile(r"[*_\[\]]|[^\s*_\[\]]+")
-_EMPHASIS_MARK = re.compile(r"\*+|(?<![^\W_])_+|_+(?![^\W_])")
+_EMPHASIS_MARK = re.compile(r"\*+|_+")
 _LINK_TEXT = re.compile(r"\[([^\[\]]*)\]\(")
 _NUMBER_AFTER_BULLET = re.compile(r"[ \t]*[-*+][ \t]+(\d+)(?=[.)]\s)")
 _HEADING_END = re.compile(r"(?m)^([ \t]*#+ .*?)[ .,;:!#]*$")
@@ -78,6 +78,8 @@ def _between_marks(markdown: str) -> list[tuple[int, int]]:
     marks = defaultdict(list)
     for mark in _EMPHASIS_MARK.finditer(prose):
         marks[mark[0]].append(mark)
+        # A longer mark can also pair with a single one, because part of it may close other emphasis.
+        marks[f"any {mark[0][0]}"].append(mark)
     spans = [(one.end(), other.start()) for same in marks.values() for one, other in pairwise(same)]
     return spans + [link.span(1) for link in _LINK_TEXT.finditer(prose)]
 

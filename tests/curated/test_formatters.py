@@ -107,6 +107,7 @@ def test_a_reformatted_line_can_be_edited_replaced_deleted_and_purged(machine, r
 
 FRAGILE = (
     "Backups run at 0 5 * * * and mail is polled at */5 * * * * by cron.",
+    "Rows are keyed by user_id and _version in the cache.",
     "1986. was the year of the first release.",
 )
 FRAGILE_STEPS = (
