@@ -143,8 +143,8 @@ class Reviews:
         found = []
         for record in self._fleet.load_all(kind):
             try:
-                stored = (known_fields(Message, step) | {"to": tuple(step["to"])} for step in record.steps)
-                steps = [Message(**values) for values in stored]
+                messages = (Message(**known_fields(Message, step)) for step in record.steps)
+                steps = [message._replace(to=tuple(message.to)) for message in messages]
                 found.append(Review(**known_fields(Review, record.review), steps=steps))
             except (TypeError, KeyError, AttributeError) as error:
                 self._fleet.warn(f"{kind.folder}/{record.name}.json is damaged: {error}")
