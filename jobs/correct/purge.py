@@ -147,7 +147,7 @@ class Copies:
     def fingerprints_of(self, entry: Entry) -> set[str]:
         """Hashes of the entry's wordings, by which other machines and imports recognise its copies."""
         events = self.events if self.entries.get(entry, NAMED) == NAMED else ()
-        return _digests([*versions_of(entry), *events]) - self._live_fingerprints
+        return {phrases.MARK} | (_digests([*versions_of(entry), *events]) - self._live_fingerprints)
 
     def _texts(self) -> list[str]:
         return [text for entry in self.entries for text in wordings_of(entry)] + [e.text for e in self.events]

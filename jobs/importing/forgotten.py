@@ -72,7 +72,14 @@ class Forgotten:
             earlier = self._statements.get(digest, []) + self._parts.get(digest, [])
             if digest in self._erased or _says_the_same(earlier, headings, rest, source):
                 return True
-        return self._older.has(event)
+        # Another release may have divided the same sentences differently between text and steps.
+        claims = phrases.claims(event.text)
+        is_regrouped = len(claims) > 1 and all(self._has_part(event.text, claim, source) for claim in claims)
+        return is_regrouped or self._older.has(event)
+
+    def _has_part(self, text: str, claim: str, source: str) -> bool:
+        earlier = self._parts.get(phrases.digest(claim), [])
+        return _says_the_same(earlier, _headings_of(text.partition(claim)[0]), claim, source)
 
     def _index(self, text: str, steps: str) -> None:
         for headings, rest in phrases.endings(text, steps):

@@ -5,6 +5,7 @@ and ids that a statement may have had then.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,38 +22,44 @@ from .parsing.blocks import flatten, join
 from .parsing.outline import read_outline
 from .parsing.statement import SkippedLines
 
+_MOST_HEADINGS = 30
+"""Each of these headings is tried with every imported statement, so their number is limited."""
+_MARKER = re.compile(r"^(?:[-*+]|\(?\d+[.)]) ")
 _UNDERSCORES = re.compile(r"\b_+|_+\b")
 
 
 class OlderPurges:
     def __init__(self, change: Change, purged: list[Entry], event_ids: set[str]) -> None:
         """`event_ids` are those of forgotten events whose text is not on this machine."""
+        purged = [entry for entry in purged if phrases.MARK not in fingerprints_in([entry])]
         self._names, self._layers = change.state.names, change.home.layers()
         self._event_ids, self._digests = event_ids, fingerprints_in(purged)
         self._dates = {(entry.kind, entry.at) for entry in purged if entry.history[0].run.format == 1}
         # A purged line probably had the same headings as another line of its file.
         files = {file for entry in purged for file in _files_of(entry)}
         siblings = (entry for entry in change.state.entries.values() if files & _files_of(entry))
-        self._headings = {headings for entry in siblings for headings, _ in phrases.endings(entry.text)}
+        counts = Counter(headings for entry in siblings for headings, _ in phrases.endings(entry.text))
+        self._headings = {headings for headings, _ in counts.most_common(_MOST_HEADINGS)}
 
     def has(self, event: Event) -> bool:
         if self._event_ids and not self._event_ids.isdisjoint(self._ids(event)):
             return True
-        for text in self._wordings(event) if self._digests else ():
-            bodies = (lines.body_for(kind, text, event.why, at, NO_ATTRIBUTES) for kind, at in self._dates)
-            if not self._digests.isdisjoint((fingerprint(text), *map(lines.digest_of, bodies))):
-                return True
-        return False
+        return bool(self._digests) and any(self._is_stored(text, event.why) for text in self._wordings(event))
 
     def has_part(self, headings: set[str], text: str) -> bool:
         """Whether this sentence or list item was purged as an entry of its own, under one of the headings."""
         if not self._digests:
             return False
-        plain = text.strip("-* ;\n")
-        wordings = {plain, _UNDERSCORES.sub("", plain)}
-        if len(phrases.parts(plain)) == 1:
-            wordings |= {heading + plain for heading in headings}
-        return not self._digests.isdisjoint((*map(fingerprint, wordings), lines.digest_of(plain)))
+        plain = _MARKER.sub("", text).strip("; \n")
+        if len(phrases.parts(plain)) > 1:
+            return fingerprint(plain) in self._digests
+        wordings = {_UNDERSCORES.sub("", plain), *(heading + plain for heading in headings)}
+        return any(self._is_stored(wording, "") for wording in wordings)
+
+    def _is_stored(self, text: str, why: str) -> bool:
+        # Format 1 stored only the digest of the entry's line, which can include its reason and date.
+        bodies = (lines.body_for(kind, text, why, at, NO_ATTRIBUTES) for kind, at in self._dates)
+        return not self._digests.isdisjoint((fingerprint(text), *map(lines.digest_of, (text, *bodies))))
 
     def _ids(self, event: Event) -> Iterator[str]:
         name = event.ref.rpartition("/")[2]
@@ -66,18 +73,23 @@ class OlderPurges:
         blocks = read_outline(steps, SkippedLines(Path(), steps)).blocks if steps else []
         scope = ", ".join(event.attributes.paths)
         scopes = {scope, scope.removesuffix("**")} - {""}
-        flattened = join(event.text, flatten(blocks), introduces=True)
+        texts = {event.text, *(join(event.text, flatten(blocks), introduces=one) for one in (True, False))}
         every_heading = headings_in(event.text) | self._headings
-        for headings, rest in {*phrases.endings(event.text), *phrases.endings(flattened)}:
+        yield from _without_outer_headings(event.text)
+        for headings, rest in {ending for text in texts for ending in phrases.endings(text)}:
             yield from (other + rest for other in every_heading)
             for one in scopes:
                 yield f"{headings.rstrip(': ')} (in {one}): {rest}" if headings else f"In {one}: {rest}"
 
 
 def headings_in(text: str) -> set[str]:
-    """The prefixes that a release may have made of the text's headings: it may have left out outer ones."""
-    paths = (headings.split(" / ") for headings, _ in phrases.endings(text))
-    return {" / ".join(path[start:]) for path in paths for start in range(len(path))}
+    """The prefixes that a release may have made of the text's headings."""
+    return {prefix for headings, _ in phrases.endings(text) for prefix in _without_outer_headings(headings)}
+
+
+def _without_outer_headings(text: str) -> list[str]:
+    path = text.split(" / ")
+    return [" / ".join(path[start:]) for start in range(len(path))]
 
 
 def _files_of(entry: Entry) -> set[str]:

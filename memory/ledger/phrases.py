@@ -7,6 +7,9 @@ import re
 
 from .. import ids
 
+MARK = ids.derive("phrases", length=ids.EVENT_LENGTH)
+"""A purge stores this beside its digests. One without it was made by an earlier release."""
+
 _FENCE_OR_NUMBER = re.compile(r"(?m)^[ \t]*(?:```|~~~).*|(?:^[ \t]*|(?<!\S)\()\d+[.)](?= )")
 _TOKEN = re.compile(r"[^\W_]+(?:(?<=\d)[.,:-]\d+)*|[<>=≤≥]|(?<=\w)[+#]+")
 _HEADING_END = re.compile(r":\** +|：")

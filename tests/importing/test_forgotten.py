@@ -118,6 +118,20 @@ def test_what_a_release_forgot_stays_out(shop, tmp_path, commit, flags):
     assert [event["text"] for event in result["events"]] == [f"News: {OTHER}"]
 
 
+def test_an_item_that_the_first_release_purged_is_cut_from_a_list_that_now_stays_whole(shop, tmp_path):
+    release, machine = unpack(RELEASES[0], tmp_path / "release"), Machine(tmp_path / "old")
+    (shop / "CLAUDE.md").write_text(
+        "## Offers\n\n1. Zanzibar Holdings bid first\n2. Another bid came later\n"
+    )
+    for command in (["init"], ["import", shop], ["dream"]):
+        run_release(release, "--home", machine.root, *command)
+    listed = json.loads(run_release(release, "--home", machine.root, "list", "--json").stdout)
+    entry = next(one for one in listed if one["text"] == "Offers: Zanzibar Holdings bid first")
+    run_release(release, "--home", machine.root, "forget", entry["id"], "--purge")
+    (event,) = machine.json("import", shop)["events"]
+    assert event["text"] == "Offers: [omitted] (2) Another bid came later"
+
+
 def test_a_purge_names_the_source_file_and_a_written_brief(machine, shop, tmp_path):
     source, brief = shop / "CLAUDE.md", tmp_path / "elsewhere.md"
     load(machine, source, NOTES)
