@@ -21,7 +21,7 @@ _RULES = ("Never deploy on a Friday.", "Always squash commits before merging.")
 
 
 def agent(world: World, project: Layer = None) -> Caller:
-    return Caller(project, "agent", str(len(world.log)), via=RUNTIME)
+    return Caller(project, "agent", str(len(world.log)), via=RUNTIME, machine=world.home.root.name)
 
 
 def say(world: World, text: str, project: Layer, **fields: Any) -> str:

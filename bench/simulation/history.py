@@ -9,7 +9,7 @@ from dreamfold.jobs.init import init
 from dreamfold.jobs.project import make_private
 from dreamfold.memory import clock
 
-from . import agents, mishaps, people
+from . import agents, fields, importing, mishaps, people, worksheets
 from .promises import check_all
 from .world import PRIVATE, World, git
 
@@ -41,6 +41,12 @@ _MOVES = _OF_EITHER_VERSION | {
     people.erase: 2,
     people.undo_the_last_run: 2,
     people.undo_a_dream: 3,
+    fields.record_with_fields: 7,
+    fields.edit_fields: 8,
+    fields.edit_a_field_by_hand: 5,
+    fields.speak_against_fields: 4,
+    importing.import_the_file: 5,
+    worksheets.answer_a_worksheet: 7,
     mishaps.race: 2,
     mishaps.crash: 4,
     mishaps.paste_a_secret: 1,

@@ -119,10 +119,9 @@ def leave_a_conflict_copy(world: World) -> None:
 def run_a_formatter(world: World) -> None:
     """As prettier and markdownlint do: other bullets, wrapped lines, bold for `__`, `<>` round URLs."""
 
-    def beliefs() -> set[tuple[str, ...]]:
-        return {
-            (one.id, one.text, one.status, one.rank) for one in looking(world.home).state.entries.values()
-        }
+    def beliefs() -> set[tuple[object, ...]]:
+        entries = looking(world.home).state.entries.values()
+        return {(one.id, one.text, one.why, one.attributes, one.status, one.rank) for one in entries}
 
     def formatted(item: re.Match[str]) -> str:
         text = re.sub(r"(?<!<)(https://[^\s>]+)", r"<\1>", re.sub(r"__(\w+?)__", r"**\1**", item[1]))

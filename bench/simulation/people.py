@@ -24,17 +24,15 @@ from dreamfold.memory.index.view import shown_views
 from dreamfold.memory.ledger.entries import EVERYWHERE
 
 from .agents import LAYERS, say
-from .world import WORD, World, curated, git, shared, words_in
-
-_LIST_ITEM = re.compile(r"^[-*] .*\n(?: +\S.*\n)*|^.*\n", re.MULTILINE)
+from .world import LIST_ITEM, WORD, World, curated, git, shared, words_in
 
 
-def _ready(world: World) -> None:
+def get_ready(world: World) -> None:
     world.remove_secret()
     world.dream()
 
 
-def _command(world: World, job: Callable[..., Corrected], *arguments: str, **options: Any) -> bool:
+def command(world: World, job: Callable[..., Corrected], *arguments: str, **options: Any) -> bool:
     """Run a correction. It is sometimes regretted at once; returns whether it stands."""
     world.note((job.__name__, *arguments))
     is_regretted = job is not undo and world.random.random() < 0.3
@@ -65,7 +63,7 @@ def record_in_person(world: World) -> None:
 
 
 def answer_in_person(world: World) -> None:
-    _ready(world)
+    get_ready(world)
     if questions := review(world.home):
         asked = world.random.choice(questions)
         choice, words = (
@@ -76,47 +74,47 @@ def answer_in_person(world: World) -> None:
         if (asked.type, choice) == (EVERYWHERE, "accept"):
             world.account.private.difference_update(words)
         world.note((asked.type, words))
-        _command(world, answer, asked.id, choice)
+        command(world, answer, asked.id, choice)
 
 
 def reword(world: World) -> None:
-    _ready(world)
+    get_ready(world)
     if entry := world.some_entry():
         text = world.sentence()
         world.account.note_rewording(entry.text, text)
         world.account.personal.update(WORD.findall(text))
-        _command(world, edit, entry.id, text)
+        command(world, edit, entry.id, text)
 
 
 def retire(world: World) -> None:
-    _ready(world)
+    get_ready(world)
     if entry := world.some_entry():
-        _command(world, forget, entry.id)
+        command(world, forget, entry.id)
 
 
 def raise_to_the_org(world: World) -> None:
-    _ready(world)
+    get_ready(world)
     if entry := world.some_entry():
         world.account.disputed.update(WORD.findall(entry.text))
-        _command(world, promote, entry.id)
+        command(world, promote, entry.id)
 
 
 def revive(world: World) -> None:
-    _ready(world)
+    get_ready(world)
     if entry := world.some_entry(status=world.random.choice(("forgotten", "replaced", "closed"))):
         world.account.disputed.update(WORD.findall(entry.text))
-        _command(world, bring_back, entry.id)
+        command(world, bring_back, entry.id)
 
 
 def rename_a_project(world: World) -> None:
-    _ready(world)
+    get_ready(world)
     names = world.random.sample(("shop", "store", "blog"), 2)
-    _command(world, rename, *names, merge=world.random.random() < 0.3)
+    command(world, rename, *names, merge=world.random.random() < 0.3)
 
 
 def erase(world: World) -> None:
     """A repeat of the statement may be waiting, here or on another machine."""
-    _ready(world)
+    get_ready(world)
     if not (entry := world.some_entry()):
         return
     here = world.home
@@ -127,9 +125,9 @@ def erase(world: World) -> None:
     with world.deliberately(here):
         purged = purge(here, entry.id)
     world.note((entry.id, [copy.text for copy in purged.copies]))
-    world.account.purged.update(
-        WORD.findall(str([(one.text, one.earlier_wordings) for one in purged.copies]))
-    )
+    words = WORD.findall(str([(one.text, one.earlier_wordings) for one in purged.copies]))
+    world.account.purged.update(words)
+    world.account.purged_on.setdefault(here, set()).update(words)
     world.account.events -= {copy.id for copy in purged.copies}
 
 
@@ -137,9 +135,9 @@ def undo_the_last_run(world: World) -> None:
     def lines() -> set[tuple[str, bytes]]:
         return {(file, line) for file, data in curated(world.home).items() for line in data.splitlines()}
 
-    _ready(world)
+    get_ready(world)
     before = lines()
-    _command(world, undo, drop_events=world.random.random() < 0.3)
+    command(world, undo, drop_events=world.random.random() < 0.3)
     world.account.disputed.update(WORD.findall(str(before ^ lines())))
 
 
@@ -188,7 +186,7 @@ def _change_a_file(world: World, home: Home) -> None:
     files = {file: data.decode() for file, data in shared(home).items() if not has_block(file)}
     filled = [file for file, text in files.items() if WORD.search(text)]
     file = world.random.choice([*filled, *filled, "projects/shop/memory/notes.md", "org-memory/facts.md"])
-    lines = _LIST_ITEM.findall(files.get(file, "# Notes\n"))
+    lines = LIST_ITEM.findall(files.get(file, "# Notes\n"))
     items = [number for number, line in enumerate(lines) if line[:2] in ("- ", "* ") and WORD.search(line)]
     ways = ["add", "add", "heading", "paragraph", "comment"]
     way = world.random.choice(

@@ -5,11 +5,13 @@ from dreamfold.jobs.report import all_reports
 from dreamfold.jobs.sync import sync
 from dreamfold.memory.curated.entry_blocks import shows
 from dreamfold.memory.curated.locate import EntryLocator
-from dreamfold.memory.ledger.entries import LOSS
+from dreamfold.memory.ledger.entries import LOSS, Entry
 from dreamfold.memory.ledger.fold import State
+from dreamfold.memory.ledger.records import Forget, Move, Reword
 from dreamfold.memory.ledger.run_files import missing_runs
+from dreamfold.memory.ranks import PERSON
 
-from .world import WORD, World, curated, git, shared, words_in
+from .world import MARK, WORD, World, curated, git, marks_in, marks_of, shared, words_in
 
 # For each action of a report that takes words out of the active memory, the field of its line that has them.
 _LEAVING = {
@@ -28,9 +30,10 @@ def check_all(world: World) -> None:
     change = looking(world.homes[0])
     assert missing_runs(change.home, change.runs) is None, "a ledger file is taken to be missing"
     _check_files(world, change.state)
-    erased = _check_purges(world)
+    erased = _check_purges(world, change.state)
     _check_losses(world, change.state, erased)
     _check_people(world, change.state, erased)
+    _check_fields(world, change.state, erased)
     _check_reports(world, erased)
 
 
@@ -61,7 +64,7 @@ def _check_files(world: World, state: State) -> None:
         assert shown == wanted, f"{file} and the ledger disagree on {set(shown) ^ set(wanted)}"
 
 
-def _check_purges(world: World) -> set[str]:
+def _check_purges(world: World, state: State) -> set[str]:
     """No purged word is in a home, or on the remote once its history is restarted. Returns all that went."""
     if not world.account.purged:
         return set()
@@ -74,7 +77,14 @@ def _check_purges(world: World) -> set[str]:
     erased = {word for word in world.account.written if word.lower() not in everything}
     left = world.account.purged - set(world.subjects) - erased
     assert not left, f"{left} was purged, and is still on a disk or the remote"
+    records = (step.record for entry in state.entries.values() if not entry.purged for step in entry.history)
+    in_use = set(MARK.findall(str(list(records))))
+    marks = (mark for mark, (words, _) in world.account.marks.items() if words and erased.issuperset(words))
+    left = {mark for mark in marks if mark.lower() in everything} - in_use
+    assert not left, f"{left} belonged to a purged entry, and is still on a disk or the remote"
     kin = {word for purged in world.account.purged for word in world.account.lineage(purged)}
+    for words in world.account.combined * 2:
+        kin |= words if kin & words else set()
     return {word for word in erased if not kin.isdisjoint(world.account.lineage(word))} | world.account.purged
 
 
@@ -96,6 +106,38 @@ def _check_people(world: World, state: State, erased: set[str]) -> None:
     ended = WORD.findall(str([entry.text for entry in state.entries.values() if entry.attributes.until]))
     gone = account.personal - words_in(world.homes[0], active=True) - account.retired - erased - set(ended)
     assert not gone, f"a person's {gone} left the active memory without a person"
+
+
+def _check_fields(world: World, state: State, erased: set[str]) -> None:
+    """No value of any field goes unless a person removed it, or its entry ended by someone entitled to."""
+    account = world.account
+    for mark in sorted(account.marks.keys() - marks_in(world.homes[0]) - account.cleared):
+        words, is_persons = account.marks[mark]
+        flag, _, value = mark.rpartition(" ")
+        had_it = [
+            one for one in state.entries.values() if value in str([step.record for step in one.history])
+        ]
+        is_excused = not erased.isdisjoint(words) or any(
+            (value in marks_of(entry) and _has_ended(state, entry, by_a_person=is_persons))
+            # A person's concurrent change wins over an agent's value, and of two flags one must win.
+            or ((flag or not is_persons) and _was_edited(entry))
+            for entry in had_it
+        )
+        assert is_excused, f"{mark}, set by {'a person' if is_persons else 'an agent'} on {words}, vanished"
+
+
+def _has_ended(state: State, entry: Entry, *, by_a_person: bool) -> bool:
+    while entry.winner and entry.retired_by != PERSON and (by_a_person or entry.status == "merged"):
+        entry = state.entries[entry.winner]
+    if entry.status == "closed" and entry.attributes.until:
+        return not (by_a_person and entry.has_agents_end_date)
+    endings = [step.record for step in entry.history if isinstance(step.record, Move | Forget)]
+    is_permitted = not by_a_person or any(record.by == PERSON for record in endings)
+    return bool(entry.winner) or (entry.status in ("closed", "forgotten") and is_permitted)
+
+
+def _was_edited(entry: Entry) -> bool:
+    return any(isinstance(record, Reword) and record.by == PERSON for _, record in entry.history)
 
 
 def _check_reports(world: World, erased: set[str]) -> None:

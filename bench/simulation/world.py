@@ -1,7 +1,7 @@
 """The homes of one history, and the account that it keeps of every statement.
 
-Every statement holds a made-up word of its own. The promises follow those words through the files, so they
-do not rely on the ledger's account of itself.
+Every statement has a made-up word of its own, and every value of another field a made-up mark. The promises
+follow those through the files, so they do not rely on the ledger's account of itself.
 """
 
 import os
@@ -16,21 +16,25 @@ from pathlib import Path
 from dreamfold.jobs.change import looking
 from dreamfold.jobs.dream import dream
 from dreamfold.jobs.sync import sync
+from dreamfold.jobs.worksheet.sheet import Worksheet
 from dreamfold.memory import clock, layout
 from dreamfold.memory.curated.generated_blocks import has_block, without_block
 from dreamfold.memory.errors import InputError
 from dreamfold.memory.home import Home
-from dreamfold.memory.ledger.entries import Entry
+from dreamfold.memory.ledger.entries import LIVE, Entry
 
 from .released import Released
 
 WORD = re.compile(r"Zu[a-z]{8}")
+MARK = re.compile(r"Qe[a-z]{8}|2[2-9]\d\d-01-15")
+LIST_ITEM = re.compile(r"^[-*] .*\n(?:\n? +\S.*\n)*|^.*\n", re.MULTILINE)
 SECRET = "- The database is postgres://app:s3cr3tPassw0rd@db/app\n"
 PRIVATE = "diary"
 """The project that the first home keeps private. A renamed folder's name starts with it."""
 
 # It lies ahead, so that a person's save is later than any file that is stamped with the real time.
 _START = "2100-03-01T00:00:00.000000Z"
+_FLAGS = {"pin": re.compile(r"pinned:\s+yes"), "this_machine": re.compile(r"machine:\s")}
 _SKEWS_IN_HOURS = (0, 0, 0.1, -3, 9, -24 * 40, 24 * 40)
 _SENTENCES = (
     "{} keeps its uploads for a week.",
@@ -62,6 +66,14 @@ class Account:
     """For the word of a rewording, the word that it took the place of."""
     events: set[str] = field(default_factory=set)
     """The ids of the recorded events."""
+    imported: set[str] = field(default_factory=set)
+    purged_on: dict[Home, set[str]] = field(default_factory=dict)
+    combined: list[set[str]] = field(default_factory=list)
+    """The words of each combination that a model proposed."""
+    marks: dict[str, tuple[list[str], bool]] = field(default_factory=dict)
+    """For each mark, the words of its statement, and whether a person set it."""
+    cleared: set[str] = field(default_factory=set)
+    """The marks that a person took out."""
 
     def note_rewording(self, old: str, new: str) -> None:
         self.earlier |= dict(zip(WORD.findall(new), WORD.findall(old), strict=False))
@@ -94,6 +106,9 @@ class World:
         self.earlier_files: list[tuple[str, bytes]] = []
         """Versions that a cloud drive might still deliver."""
         self.conflict_copies: list[Path] = []
+        self.imported: list[str] = []
+        """The lines of the instruction file."""
+        self.unanswered: dict[Home, Worksheet] = {}
 
     @property
     def released(self) -> Released | None:
@@ -113,6 +128,15 @@ class World:
         word = "Zu" + "".join(self.random.choices("bdfgklmnprstvaeiou", k=8))
         self.account.written.add(word)
         return word
+
+    def mark(self, text: str, kind: str, *, is_persons: bool) -> str:
+        """A new value for a field of the statement `text`. The kind is "date", a flag's key, or any other."""
+        marks = self.account.marks
+        mark = "Qe" + "".join(self.random.choices("bdfgklmnprstvaeiou", k=8))
+        mark = f"{2200 + len(marks)}-01-15" if kind == "date" else mark
+        for name in (mark, f"{kind} {mark}") if kind in _FLAGS else (mark,):
+            marks[name] = (WORD.findall(text), is_persons)
+        return mark
 
     def sentence(self) -> str:
         return self.random.choice(_SENTENCES).format(self.word())
@@ -148,14 +172,23 @@ class World:
         ]
         return self.random.choice(entries) if entries else None
 
+    def active_entry(self, entry_id: str) -> Entry | None:
+        entry = looking(self.home).state.entries.get(entry_id)
+        return entry if entry and entry.status == "active" else None
+
+    def entry_with(self, mark: str) -> Entry | None:
+        entries = looking(self.home).state.entries.values()
+        return next((one for one in entries if one.status == "active" and mark in marks_of(one)), None)
+
     @contextmanager
     def deliberately(self, home: Home) -> Iterator[None]:
         """Whatever leaves the files meanwhile, a person took out."""
-        shown, active = words_in(home), words_in(home, active=True)
+        shown, active, marks = words_in(home), words_in(home, active=True), marks_in(home)
         with suppress(InputError):
             yield
         self.account.removed |= shown - words_in(home)
         self.account.retired |= active - words_in(home, active=True)
+        self.account.cleared |= marks - marks_in(home)
 
     def save(self, path: Path, text: str) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -202,3 +235,18 @@ def words_in(home: Home, *, active: bool = False, seen: bool = False) -> set[str
         if not (active and layout.status_of(file) != "active") and not (seen and SECRET.encode() in data)
         for word in WORD.findall((without_block(data) if has_block(file) else data).decode())
     }
+
+
+def marks_in(home: Home, statuses: tuple[str, ...] = LIVE) -> set[str]:
+    texts = (data.decode() for file, data in curated(home).items() if layout.status_of(file) in statuses)
+    return {mark for text in texts for item in LIST_ITEM.findall(text) for mark in _marks(item)}
+
+
+def marks_of(entry: Entry) -> set[str]:
+    return _marks(entry.body)
+
+
+def _marks(item: str) -> set[str]:
+    """The marks in one list item. If it has a flag, each mark counts again with the flag's key before it."""
+    marks = MARK.findall(item)
+    return {*marks, *(f"{key} {mark}" for key, flag in _FLAGS.items() if flag.search(item) for mark in marks)}
