@@ -51,7 +51,9 @@ def merge(call: Call, project: str, to: str) -> Result:
 @action("private")
 def make_private(call: Call, project: str) -> Result:
     """Keep a project off the remote."""
-    name = job.make_private(call.home, project)
+    warnings: list[str] = []
+    name = job.make_private(call.home, project, warnings)
+    call.warn(warnings)
     text = f'From now on, "{name}" stays on this machine. What it had already synced stays on the remote.'
     return Result({"project": name, "private": True}, text)
 

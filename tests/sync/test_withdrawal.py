@@ -173,8 +173,6 @@ def test_no_worksheet_of_the_org_waits_for_it(laptop, was_pushed):
 def test_a_private_name_that_matches_nothing_is_not_just_confirmed(laptop):
     learn(laptop, RULE, project="diary")
     assert "one project at a time" in laptop.run("project", "private", "acme, diary").err
-    warnings = []
-    for name in ("diary", "dairy", "dairy"):
-        make_private(laptop.home, name, warnings)
-    assert ["protects nothing" in warning for warning in warnings] == [True, True]
-    assert 'did you mean "diary"' in warnings[0]
+    warnings = [laptop.run("project", "private", name).err for name in ("diary", "dairy", "dairy")]
+    assert ["protects nothing" in warning for warning in warnings] == [False, True, True]
+    assert 'did you mean "diary"' in warnings[1]
