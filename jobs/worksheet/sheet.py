@@ -19,6 +19,7 @@ from ...memory.index.view import IMPORTER, topic_of
 from ...memory.layout import Layer
 from ...memory.ledger.entries import Entry, Question
 from ...memory.ledger.overview import overviews
+from ...memory.ledger.privacy import shared_from_private
 from ...memory.ledger.records import WORKSHEET, Unread
 from ...memory.ledger.stamp import ledger_paths, stamp_of
 from ...memory.matching.tiers import Tiers
@@ -127,6 +128,8 @@ def make_worksheet(
     layer = work.layer
     tiers = Tiers(change.home, download=False)
     neighbours = Neighbours(change.state, tiers)
+    withheld = shared_from_private(change.home, change.state, change.private)
+    neighbours.layers[None] = [entry for entry in neighbours.layers[None] if entry not in withheld]
     own = [] if pairs_only else neighbours.layers[layer]
     counts = Counter(filter(None, map(topic_of, own)))
     topics = [topic for topic, _ in counts.most_common(_MOST_TOPICS)]

@@ -168,6 +168,10 @@ def test_no_worksheet_of_the_org_waits_for_it(laptop, was_pushed):
     assert None not in backlog(looking(laptop.home))
     assert laptop.texts("--org") == [RULE] * was_pushed
     assert entry in warnings[0]
+    for_the_org(laptop, SHORT, "shop")
+    laptop.dream()
+    sheet = laptop.run("worksheet", "--all-projects").out
+    assert (SHORT in sheet, RULE in sheet) == (True, False)
 
 
 def test_a_private_name_that_matches_nothing_is_not_just_confirmed(laptop):
