@@ -237,9 +237,12 @@ def content_fault(data: bytes, trusted: bytes | None) -> FileFault | None:
 
 
 def _around_changes(text: str, old: str) -> str:
-    """Blank the lines of `text` that are far from any change. Near ones stay, as a secret may span lines."""
+    """Blank the one-line list items that are far from any change. Other lines may label a new secret."""
     lines, old_lines = text.split("\n"), old.split("\n")
     old_pairs = set(pairwise(["", *old_lines]))
     changed = (number for number, pair in enumerate(pairwise(["", *lines])) if pair not in old_pairs)
     kept = {near for number in changed for near in range(number - _NEIGHBOURS, number + _NEIGHBOURS + 1)}
+    for number, pair in enumerate(pairwise([*lines, ""])):
+        if not all(line.startswith("- ") for line in pair):
+            kept.add(number)
     return "\n".join(line if number in kept else "" for number, line in enumerate(lines))

@@ -65,6 +65,18 @@ def test_a_typed_value_apart_from_its_label_holds_the_file_back(laptop, remote, 
 
 
 @pytest.mark.parametrize(
+    ("label", "row"),
+    [("## Passwords\n", "- {}"), ("| password |\n|---|", "| {} |"), ("- Passwords:", "  - {}")],
+)
+def test_a_value_added_far_below_its_label_holds_the_file_back(laptop, label, row):
+    rows = "".join(row.format(f"Ask the owner of room {number}") + "\n" for number in range(9))
+    laptop.write(FACTS, f"# Facts\n\n{label}\n{rows}")
+    laptop.sync()
+    laptop.write(FACTS, laptop.read(FACTS) + row.format(VALUE) + "\n")
+    assert json.loads(laptop.run("sync", "--json").out)["held"] == [FACTS]
+
+
+@pytest.mark.parametrize(
     ("name", "value"), [("SMTP_PW", "letmein"), ("SMTP_LOGIN", VALUE), ("SMTP_URL", "smtp://me:letmein@mail")]
 )
 def test_a_check_quotes_no_secret_from_the_code(laptop, remote, tmp_path, monkeypatch, name, value):
