@@ -4,7 +4,8 @@ from functools import cache
 
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
-from ...memory.policy.verdicts import asking, replacing, rewording
+from ...memory.policy.details import rewording
+from ...memory.policy.verdicts import asking, replacing
 from ...memory.ranks import JUDGE, PERSON
 
 

@@ -13,7 +13,7 @@ from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import LIVE, Entry
 from ...memory.ledger.records import Move
 from ...memory.limits import TIMELINE_LENGTH
-from ...memory.policy.verdicts import excepting, keeping_open
+from ...memory.policy.details import excepting, keeping_open
 from ...memory.ranks import AGENT, JUDGE, PERSON
 
 

@@ -8,8 +8,9 @@ from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import PROMOTION, REVIVE, Entry
 from ...memory.ledger.records import Add, Evidence, Merge, Move, Reword, Run
 from ...memory.matching.tiers import Tiers
+from ...memory.policy.details import enriching, excepting
 from ...memory.policy.match import Match, Matcher
-from ...memory.policy.verdicts import activate, ask, awaits_promotion, decide, enriching, excepting
+from ...memory.policy.verdicts import activate, ask, awaits_promotion, decide
 from ...memory.ranks import JUDGE, PERSON
 from ...memory.wording import count
 

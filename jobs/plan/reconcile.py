@@ -24,16 +24,9 @@ from ...memory.ledger.records import (
 )
 from ...memory.matching.tiers import Tiers
 from ...memory.policy.combinations import is_combined, release, withdraw_outdated
+from ...memory.policy.details import inheriting, keeping_open
 from ...memory.policy.match import Match, Matcher, pool_of
-from ...memory.policy.verdicts import (
-    ask,
-    decide,
-    inheriting,
-    keeping_open,
-    oldest_first,
-    outdating,
-    were_made_together,
-)
+from ...memory.policy.verdicts import ask, decide, oldest_first, outdating, were_made_together
 from ...memory.ranks import AGENT, JUDGE, PERSON
 from .doubts import ask_about_doubts
 from .neighbours import Neighbours

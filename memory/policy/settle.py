@@ -20,6 +20,7 @@ from ..statement import noise_reason
 from ..wording import Progress, ProgressCounter, quiet
 from .batch import Batch, EventContext, gather
 from .combinations import release
+from .details import can_cover, can_take, enriching, excepting, repeats_corrected_text, says_all_of
 from .match import Match, Matcher
 from .verdicts import (
     UNLIKELY_REPEAT,
@@ -27,15 +28,9 @@ from .verdicts import (
     as_rule,
     asking,
     awaits_promotion,
-    can_cover,
-    can_take,
-    enriching,
-    excepting,
     is_future,
     outdating,
-    repeats_corrected_text,
     replacing,
-    says_all_of,
 )
 
 CLOSABLE_KINDS = ("thread", "debt")

@@ -4,23 +4,20 @@ Functions whose names end in -ing (`merging`, `replacing`) only return records, 
 permitted. Those that take a draft add the records to it.
 """
 
-from collections.abc import Container
-
 from .. import clock, ids, layout
-from ..attributes import ATTRIBUTES, Attributes
+from ..attributes import Attributes
 from ..clock import Time
 from ..ledger.draft import Draft
-from ..ledger.entries import CLOSE, LIVE, PAIR, USER_FIELDS, Entry, Question, Wording, wording_of
-from ..ledger.fields import reword_record
+from ..ledger.entries import LIVE, PAIR, Entry, Question
 from ..ledger.fold import State
-from ..ledger.records import Answer, Ask, Merge, Move, Record, Replace, Reword, Shadow
+from ..ledger.records import Answer, Ask, Merge, Move, Record, Replace, Shadow
 from ..matching.text import normalise
 from ..ranks import JUDGE, PERSON
+from .details import can_cover, can_take, enriching, excepting, inheriting, says_all_of
 
 UNLIKELY_REPEAT = "an agent says that they are the same, but they have few words in common"
 
 _CLOCK_SKEW_MINUTES = 10
-_SCOPE = ("paths", "machine")
 
 
 def oldest_first(one: Entry, other: Entry) -> tuple[Entry, Entry]:
@@ -37,23 +34,6 @@ def awaits_promotion(entry: Entry) -> bool:
 
 def were_made_together(one: Entry, other: Entry) -> bool:
     return not one.occasions().isdisjoint(other.occasions())
-
-
-def says_all_of(entry: Entry, text: str, attributes: Attributes) -> bool:
-    """Whether the entry already contains all the detail and steps of a statement that was judged the same."""
-    has_the_steps = attributes.steps in entry.attributes.steps
-    return has_the_steps and (not _adds_detail(entry, text))
-
-
-def repeats_corrected_text(entry: Entry, text: str, attributes: Attributes) -> bool:
-    """Whether a statement says no more than the entry did before a person changed its text."""
-    from ..matching.words.judge import by_words
-    from ..matching.words.merging import adds_detail
-
-    return attributes.steps in entry.attributes.steps and any(
-        by_words(earlier, text).judgement.verdict == "same" and not adds_detail(earlier, text)
-        for earlier in entry.corrected_from
-    )
 
 
 def is_unlikely_repeat(entry: Entry, text: str, attributes: Attributes) -> bool:
@@ -91,115 +71,6 @@ def activating(entry: Entry, by: str, reason: str) -> Move:
     """The record that makes a candidate active, by moving it to the file for its kind."""
     file = layout.file_for(entry.project, entry.kind)
     return Move(entry.id, file, entry.kind, promoted=awaits_promotion(entry), by=by, reason=reason)
-
-
-def rewording(
-    entry: Entry,
-    attributes: Attributes,
-    by: str,
-    reason: str,
-    *,
-    why: str = "",
-    persons: Container[str] = (),
-) -> Reword:
-    """The record that changes an entry's attributes, and keeps its text. It gets `why` if it has none.
-
-    The `persons` fields get a person's rank, whether or not they change.
-    """
-    raw, why = "", entry.why or why
-    if entry.raw and (entry.by_hand or (why, attributes) == (entry.why, entry.attributes)):
-        from ..curated.entry_blocks import markdown_after_edit
-
-        raw = markdown_after_edit(entry, entry.text, why, attributes)
-    wanted = Wording(entry.text, why, attributes, raw, entry.by_hand)
-    return reword_record(entry, wanted, by, reason, confirmed=persons, persons=persons)
-
-
-def enriching(
-    entry: Entry,
-    text: str,
-    why: str,
-    attributes: Attributes,
-    by: str = JUDGE,
-    *,
-    persons: Container[str] = (),
-) -> list[Record]:
-    """The records that give `entry` these attributes, `text` if it adds detail, and `why` if it has none.
-
-    `persons` names the fields whose new values are a person's.
-    """
-    if entry.status not in LIVE or (entry.by_hand and by != PERSON):
-        return []
-    reason = "a later wording says more"
-    if not entry.by_hand and _may_set(entry, "text", by) and _adds_detail(entry, text):
-        wanted = Wording(text, entry.why or why, attributes._replace(by_model=False))
-        return [reword_record(entry, wanted, by, reason, persons=persons)]
-    changed = Wording(entry.text, entry.why or why, attributes).differences(wording_of(entry))
-    persons = [name for name in changed if name in persons and name in USER_FIELDS]
-    record = rewording(entry, attributes, by, reason, why=why, persons=persons)
-    return [record] if record.sets else []
-
-
-def can_take(entry: Entry, text: str, attributes: Attributes, by: str) -> bool:
-    """Whether `entry` has all the detail of a statement that was judged the same, or `by` may add it."""
-    if entry.by_hand or not _may_set(entry, "text", by):
-        return says_all_of(entry, text, attributes)
-    return attributes.steps in entry.attributes.steps or _may_set(entry, "steps", by)
-
-
-def can_cover(entry: Entry, attributes: Attributes, by: str) -> bool:
-    """Whether `entry` covers the scope of a statement that was judged the same, or `by` may widen it."""
-    if entry.attributes.covers(attributes):
-        return True
-    # A statement that names no scope does not contradict the scope that a person has since given the entry.
-    if not (attributes.paths or attributes.machine) and PERSON in map(entry.set_by.get, _SCOPE):
-        return True
-    return not entry.by_hand and all(_may_set(entry, name, by) for name in _SCOPE)
-
-
-def inheriting(old: Entry, new: Entry, by: str, *, has_its_text: bool = False) -> list[Record] | None:
-    """The records that give `new` what a person set in `old`, which it replaces or absorbs.
-
-    Returns None if some of it would be lost, unless a person decided that or stated the `new` entry.
-    """
-    is_persons_choice = by == PERSON or new.rank == PERSON
-    gains_an_end = new.attributes.until and not old.attributes.until
-    if gains_an_end and old.is_persons("until") and not is_persons_choice:
-        return None
-    values, kept = wording_of(new).fields(), {}
-    for name, value in old.persons_fields().items():
-        attribute = ATTRIBUTES.get(name)
-        may_inherit = old.project == new.project and (by == PERSON or not new.is_persons(name))
-        if name in _SCOPE and may_inherit and not (values[name] or is_persons_choice):
-            kept[name] = value
-        elif attribute and attribute.is_inherited and may_inherit:
-            kept[name] = attribute.merge(values[name], value)
-        elif values[name] == value or (name == "text" and has_its_text):
-            kept[name] = values[name]
-        elif not is_persons_choice:
-            return None
-    attributes = wording_of(new).with_fields(kept).attributes
-    persons = [name for name in kept if kept[name] != values[name] or not new.is_persons(name)]
-    reason = "a person set it in the entry that this one takes over from"
-    return [rewording(new, attributes, by, reason, persons=persons)] if persons else []
-
-
-def keeping_open(entry: Entry, reason: str) -> list[Record]:
-    """The records that ask a person whether their entry has ended. They remove an agent's end date."""
-    records: list[Record] = []
-    if entry.has_agents_end_date:
-        # Only a person's rank can change a hand-written line.
-        by = PERSON if entry.by_hand else JUDGE
-        records.append(rewording(entry, entry.attributes._replace(until=""), by, reason))
-    key = ids.derive(CLOSE, entry.id, entry.digest, reason)
-    return [*records, Ask(key, CLOSE, (entry.id,), reason)]
-
-
-def excepting(entry: Entry, org_entry_id: str, by: str, reason: str) -> list[Record]:
-    """The records that mark an entry as an exception to an org entry. An empty id removes the mark."""
-    if entry.attributes.exception_to == org_entry_id:
-        return []
-    return [rewording(entry, entry.attributes._replace(exception_to=org_entry_id), by, reason)]
 
 
 def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> list[Record] | None:
@@ -274,18 +145,6 @@ def outdating(state: State, one: Entry, other: Entry, reason: str, now: Time) ->
 def _shadowing(entry: Entry, on_branch: Entry, by: str, reason: str) -> list[Record]:
     is_known = any(shadow.winner == on_branch.id for shadow in entry.shadows)
     return [] if is_known else [Shadow(entry.id, on_branch.id, by, reason)]
-
-
-def _adds_detail(entry: Entry, text: str) -> bool:
-    if text == entry.text:
-        return False
-    from ..matching.words.merging import adds_detail
-
-    return adds_detail(entry.text, text)
-
-
-def _may_set(entry: Entry, name: str, by: str) -> bool:
-    return by == PERSON or not entry.is_persons(name)
 
 
 def _may_retire(state: State, entry: Entry, winner: Entry, by: str) -> bool:
