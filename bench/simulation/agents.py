@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from dreamfold.jobs.answer import answer
+from dreamfold.jobs.project import make_private
 from dreamfold.jobs.record import relate, remember
 from dreamfold.jobs.review import review
 from dreamfold.memory import clock
@@ -72,6 +73,17 @@ def record_privately(world: World) -> None:
     world.account.private.update(WORD.findall(text))
     world.account.events.add(remember(world.home, agent(world, PRIVATE), item).events[0].id)
     _dream_perhaps(world)
+
+
+def record_before_it_is_private(world: World) -> None:
+    """An agent records for every project, and the person then makes its project private, before any sync."""
+    world.home, text, project = world.homes[0], world.sentence(), f"{PRIVATE}-new-{len(world.log)}"
+    item = Item(text, world.random.choice(("fact", "rule")), org=True)
+    world.note(item[:4])
+    world.account.private.update(WORD.findall(text))
+    world.account.events.add(remember(world.home, agent(world, project), item).events[0].id)
+    _dream_perhaps(world)
+    make_private(world.home, project)
 
 
 def close(world: World) -> None:

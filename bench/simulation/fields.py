@@ -84,6 +84,7 @@ def edit_fields(world: World) -> None:
             else _values(world, own.text, keys, is_persons=True)
         )
         world.note((world.home.root.name, values))
+        world.account.disputed.update(WORD.findall(own.text))
         command(world, edit, own.id, why=values.pop("why", None), attributes=values)
 
 
@@ -99,6 +100,8 @@ def edit_a_field_by_hand(world: World) -> None:
     file, old = chosen
     new = world.mark(entry.text, "", is_persons=True)
     world.note((file, old, new))
+    # An edit wins over a deletion on another home.
+    world.account.disputed.update(WORD.findall(entry.text))
     with world.deliberately(world.home):
         world.save(world.home.path(file), files[file].replace(old, new))
 

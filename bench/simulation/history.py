@@ -28,6 +28,7 @@ _OF_EITHER_VERSION: dict[Move, float] = {
 }
 _MOVES = _OF_EITHER_VERSION | {
     agents.record_privately: 3,
+    agents.record_before_it_is_private: 1.5,
     agents.close: 2,
     agents.overrule_a_person: 4,
     agents.answer_as_an_agent: 3,

@@ -264,7 +264,7 @@ def _follow_changed_sources(draft: Draft, runs: Sequence[Run]) -> None:
             draft.add(record._replace(winner=state.successor(winner).id))
         elif source.id in winner.sources and _was_corrected(winner):
             _apply_correction(draft, source, winner)
-    withdraw_outdated(draft)
+    withdraw_outdated(draft, {getattr(record, "id", "") for record in _records(runs)})
 
 
 def _was_corrected(combined: Entry) -> bool:

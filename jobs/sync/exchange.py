@@ -175,6 +175,7 @@ class Exchange:
             )
         defer_mass_retirements(change, draft, before, merges=False)
         change.commit(draft)
+        change.warnings += draft.notes
 
     def _bases(self) -> dict[str, str]:
         """The merge base of each file. A file that the last sync could not write keeps its older base."""

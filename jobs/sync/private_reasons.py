@@ -3,7 +3,8 @@
 from collections.abc import Container
 
 from ...memory.ledger.draft import Draft
-from ...memory.ledger.entries import IN_A_FILE, Entry
+from ...memory.ledger.entries import IN_A_FILE, Entry, wording_of
+from ...memory.ledger.fields import reword_record
 from ...memory.ledger.fold import State
 from ...memory.ledger.records import Add, Reword, Run
 from ...memory.ranks import PERSON
@@ -16,8 +17,7 @@ def remove_private_reasons(draft: Draft, project: str) -> list[str]:
     changed = []
     for entry in draft.state.entries.values():
         if entry.project is None and entry.status in IN_A_FILE and entry.why in _reasons(entry, {project}):
-            wording = (entry.text, entry.digest, "", entry.attributes, "", entry.by_hand)
-            draft.add(Reword(entry.id, *wording, PERSON, _REASON))
+            draft.add(reword_record(entry, wording_of(entry)._replace(why="", raw=""), PERSON, _REASON))
             changed.append(entry.id)
     return changed
 

@@ -8,8 +8,7 @@ from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from ...memory import layout, local_layout
-from ...memory.attributes import Attributes
-from ...memory.ledger.entries import Entry
+from ...memory.ledger.entries import Entry, wording_of
 from ...memory.ledger.privacy import private_origins
 from ...memory.ledger.records import Add, Evidence, Merge, Move, Record, Replace, Reword, Run, Shadow, Topic
 from ...memory.ledger.run_files import read_ledger, write_run
@@ -64,7 +63,7 @@ class _Withdrawal:
         self.reopened = {record.event for record in self._dropped if isinstance(record, Evidence)}
         """The events that lose their evidence, so that the next dream files them again."""
         reworded = {record.id for record in self._dropped if isinstance(record, Reword)}
-        self._cleared = dict(pair for key in reworded for pair in _cleared(self._entries[key], self._dropped))
+        self._cleared = dict(pair for key in reworded for pair in _cleared(change.runs, key, self._dropped))
 
     def rewritten(self, run: Run) -> Run:
         return run._replace(records=[new for record in run.records for new in self._in_place_of(record)])
@@ -146,13 +145,16 @@ def _words(entries: Iterable[Entry]) -> set[str]:
     return {part for text, has in wordings for part in (text, has.steps, *has.cues, *has.paths) if part}
 
 
-def _cleared(entry: Entry, dropped: Container[Record]) -> Iterator[tuple[Record, Record]]:
+def _cleared(runs: list[Run], entry_id: str, dropped: Container[Record]) -> Iterator[tuple[Record, Record]]:
     """Each later wording that repeats a field of a dropped one, and a copy with the earlier value."""
     private: set[tuple[str, Any]] = set()
     previous: dict[str, Any] = {}
     clean: dict[str, Any] = {}
-    for record in _wordings(entry):
-        fields = {"text": record.text, "why": record.why, **record.attributes._asdict()}
+    # Read the runs, not the entry's history, which has the wordings as they were after merging.
+    for record in (record for run in runs for record in run.records):
+        if not isinstance(record, Add | Reword) or record.id != entry_id:
+            continue
+        fields = wording_of(record)._replace(raw="").fields()
         if record in dropped:
             private |= fields.items() - previous.items() - clean.items()
         else:
@@ -160,6 +162,5 @@ def _cleared(entry: Entry, dropped: Container[Record]) -> Iterator[tuple[Record,
                 name: clean[name] if (name, value) in private else value for name, value in fields.items()
             }
             if clean != fields:
-                has = Attributes._make(map(clean.get, Attributes._fields))
-                yield record, record._replace(text=clean["text"], why=clean["why"], attributes=has, raw="")
+                yield record, record._replace(**wording_of(record).with_fields(clean)._asdict())
         previous = fields

@@ -50,6 +50,13 @@ def reword_record(
     )
 
 
+def also_setting(entry: Entry, record: Reword, names: list[str]) -> Reword:
+    """The record, changed so that it also sets these fields of the entry."""
+    before, known = wording_of(entry).fields(), fields_set(record)
+    more = (f"{name} {_digest(before[name])}" for name in names if name not in known)
+    return record._replace(sets=(*record.sets, *more))
+
+
 def fields_set(record: Reword) -> dict[str, str]:
     """Each field that the record sets, with the digest of the value that its writer saw."""
     return {name: digest for name, _, digest in (one.partition(" ") for one in record.sets)}

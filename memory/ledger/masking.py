@@ -5,6 +5,8 @@ from typing import Any
 from ..events.event import masked_statement
 from ..secrets import mask, mask_fields
 from .draft import Draft
+from .entries import wording_of
+from .fields import also_setting
 from .fold import State
 from .records import Add, Ask, Check, Record, Reword
 
@@ -30,6 +32,8 @@ def _masked(state: State, record: Any) -> Any:
     """The record with every text masked. The fields of a statement are masked as a whole."""
     if isinstance(record, Add | Reword):
         masked = masked_statement(record)
+        if isinstance(masked, Reword) and masked != record and (entry := state.entries.get(record.id)):
+            masked = also_setting(entry, masked, wording_of(masked).differences(wording_of(record)))
         # The markdown repeats the other fields, so drop it if they had a secret. The line is then rewritten.
         return masked._replace(raw=record.raw if masked == record else "", reason=mask(record.reason))
     if isinstance(record, Check):

@@ -1,5 +1,7 @@
 """Dissolves a combination when one of its sources is changed or retired, so that the others stay active."""
 
+from collections.abc import Container
+
 from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, Entry
 from ..ledger.fold import State
@@ -26,18 +28,28 @@ def release(draft: Draft, entry: Entry) -> bool:
         _withdraw(draft, combined, entry)
     elif state.holder(combined).status in LIVE:
         _take_out(draft, entry, combined)
-        draft.notes.append(
-            f"entry {combined.id} stays: it was changed after a model combined {entry.id} into it"
-        )
+        _warn_that_it_stays(draft, combined, entry.id)
     return entry.status in LIVE
 
 
-def withdraw_outdated(draft: Draft) -> None:
-    """Dissolve each combination that has a source which another machine edited, replaced or forgot."""
+def withdraw_outdated(draft: Draft, changed: Container[str] = ()) -> None:
+    """Dissolve each combination that has a source which another machine edited, replaced or forgot.
+
+    A revised one stays, with a warning if that source is among the entries that have just `changed`.
+    """
     state = draft.state
-    for combined in [entry for entry in state.entries.values() if entry.sources and not _is_revised(entry)]:
-        if state.holder(combined).status in LIVE and _has_outdated_source(state, combined):
+    for combined in [entry for entry in state.entries.values() if entry.sources]:
+        outdated = _outdated_sources(state, combined) if state.holder(combined).status in LIVE else []
+        if outdated and not _is_revised(combined):
             _withdraw(draft, combined)
+        elif key := next(filter(changed.__contains__, outdated), ""):
+            _warn_that_it_stays(draft, combined, key)
+
+
+def _warn_that_it_stays(draft: Draft, combined: Entry, source_id: str) -> None:
+    note = f"entry {combined.id} stays: it was changed after a model combined {source_id} into it"
+    if note not in draft.notes:
+        draft.notes.append(note)
 
 
 def _is_revised(combined: Entry) -> bool:
@@ -69,17 +81,15 @@ def _take_out(draft: Draft, entry: Entry, combined: Entry) -> None:
     draft.add(Unread(entry.id))
 
 
-def _has_outdated_source(state: State, combined: Entry) -> bool:
+def _outdated_sources(state: State, combined: Entry) -> list[str]:
     if combined.status not in LIVE and not is_combined(state, combined):
-        return False
+        return []
+    outdated = []
     for key, version in zip(combined.sources, combined.source_versions, strict=False):
         if (source := state.entries.get(key)) and source.winner != combined.id:
             # Another machine may have put it into a combination of its own.
             holder = state.holder(source)
-            if (
-                holder.status not in LIVE
-                or not source.has_version(version)
-                or (holder.sources and holder.by_hand)
-            ):
-                return True
-    return False
+            is_edited = not source.has_version(version) or (holder.sources and holder.by_hand)
+            if holder.status not in LIVE or is_edited:
+                outdated.append(key)
+    return outdated

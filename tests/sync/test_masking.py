@@ -121,3 +121,10 @@ def test_an_existing_project_with_a_secret_in_its_name_stays_here(laptop, remote
     assert "Redis" in history(remote)
     assert name not in history(remote)
     assert laptop.texts("--project", name) == ["Grafana runs on port 3000."]
+
+
+def test_an_edit_that_labels_a_value_in_another_field_masks_that_field(machine):
+    entry = machine.remember("To open the console:", steps="hunter2Xk9pQ7zz")
+    machine.dream()
+    machine.json("edit", entry, "The admin password is:")
+    assert "hunter2" not in str(machine.entries())

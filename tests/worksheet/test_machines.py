@@ -232,3 +232,17 @@ def test_a_heading_goes_with_an_entry_that_the_other_machine_erased(laptop, mini
     mini.json("forget", keys[0], "--purge")
     meet()
     assert not any(b"Takeover" in data for data in mini.curated().values())
+
+
+@pytest.mark.parametrize("change", ["supersede", "forget"])
+def test_a_sync_warns_that_a_pinned_combination_outlives_its_source(laptop, mini, keys, change):
+    combine(laptop, keys[:2], CACHE_AND_WARM)
+    [combined] = [entry["id"] for entry in laptop.entries() if "by_model" in entry]
+    laptop.json("edit", combined, "--pin")
+    if change == "supersede":
+        learn(mini, {"text": CACHE.replace("15", "45"), "supersedes": keys[0]}, day=2)
+    else:
+        mini.json("forget", keys[0])
+    laptop.sync()
+    assert mini.run("sync").err.count(f"entry {combined} stays") == 1
+    assert mini.run("sync").err == ""
