@@ -28,7 +28,7 @@ from ..memory.projects.names import (
     read_names,
 )
 from ..memory.projects.off import is_off, projects_off, switch_off, switch_on
-from ..memory.remedies import Hint, Remedy
+from ..memory.remedies import Hint, Remedy, command
 from .change import Change, changing, looking
 from .correct import Corrected, conclude
 from .plan.reconcile import reconcile
@@ -88,7 +88,7 @@ def pin(home: Home, folder: Path, project: str, warnings: list[str]) -> Whereabo
         warnings.append(
             Hint(
                 f'"{before.project}" is private and "{name}" is not; see ',
-                Remedy("projects", f"project private {name}"),
+                Remedy("projects", "project private {}", values=(name,)),
             )
         )
     Folders(home).write(folder, Note(str(folder), name, is_pinned=True))
@@ -131,7 +131,8 @@ def rename(home: Home, project: str, to: str, *, merge: bool = False) -> Correct
             raise InputError(f'both names are the project "{old}"')
         if not merge and new in _names(change):
             raise InputError(
-                f'there already is a project "{new}"', f"`dreamfold project merge {old} {new}` joins them"
+                f'there already is a project "{new}"',
+                f"{command('project merge {} {}', old, new)} joins them",
             )
         if old in change.private or new in change.private:
             raise InputError(

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from .. import local_layout
 from ..files import decode, read_file, write_file
 from ..home import Home
+from ..remedies import command
 from .checkout import Checkout, checkout_at, find_checkout
 from .known_folders import Folders, Note
 from .names import (
@@ -80,7 +81,10 @@ def folder_advice(home: Home, cwd: Path) -> list[str]:
     if here.source == REPOSITORY and here.checkout and (outer := here.checkout.superproject()):
         around = locate(home, outer.top).project
         if around != here.project and around in home.projects():
-            return [f'This is a submodule of the project "{around}"; `--project {around}` selects it.']
+            import shlex
+
+            option = f"--project {shlex.quote(around)}"
+            return [f'This is a submodule of the project "{around}"; `{option}` selects it.']
     if here.checkout or here.source not in (FOLDER, PIN):
         return []
     advice = _projects_inside(home, here)
@@ -265,6 +269,6 @@ def _other_folders(home: Home, here: Location) -> list[str]:
         elif here.project not in existing and (path.parent == here.top.parent or path.name == here.top.name):
             return [
                 f'The folder of the project "{project}" is gone. If this is that folder, '
-                f"`dreamfold project pin {project}` restores its memory."
+                f"{command('project pin {}', project)} restores its memory."
             ]
     return []
