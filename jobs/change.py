@@ -161,7 +161,7 @@ class Change:
         if self._scan:
             for folder, names in self._scan.consumed.items():
                 notes[f"events {folder.relative_to(self.home.root)}"] = "/".join(sorted(names))
-        index = None if afresh else Index.open(self.home)
+        index = None if afresh else Index.open(self.home, thorough=True)
         if index:
             kept = index.notes()
             index.close()

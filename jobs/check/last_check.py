@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...memory import ids, local_layout
-from ...memory.files import read_file, write_file
+from ...memory.files import read_cache, write_cache
 from ...memory.freshness import file_times
 from ...memory.home import Home
 from ...memory.ledger.stamp import layer_inputs, ledger_paths, stamp_of
@@ -48,14 +48,14 @@ def files_stamp(home: Home, project: str) -> str:
 
 
 def read_last_check(home: Home, project: str) -> LastCheck:
-    with suppress(OSError, ValueError, TypeError):
-        commit, ledger, files, results, examined = json.loads(read_file(_path(home, project)) or b"")
+    with suppress(ValueError, TypeError):
+        commit, ledger, files, results, examined = json.loads(read_cache(_path(home, project)))
         return LastCheck(commit, ledger, files, tuple(Checked(*row) for row in results), tuple(examined))
     return LastCheck()
 
 
 def write_last_check(home: Home, project: str, last: LastCheck) -> None:
-    write_file(_path(home, project), json.dumps(last).encode(), durable=False)
+    write_cache(_path(home, project), json.dumps(last).encode())
 
 
 def _path(home: Home, project: str) -> Path:

@@ -8,6 +8,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from dreamfold.jobs.check.last_check import Checked, LastCheck, read_last_check, write_last_check
 from dreamfold.memory import freshness, local_layout
 from dreamfold.memory.index import vectors
 from dreamfold.memory.index.store import Index, index_path
@@ -81,7 +82,7 @@ def test_damage_in_a_large_index_is_not_copied_to_the_next(machine, monkeypatch,
     machine.dream()
     damage(index_path(machine.home), lambda data: data.replace(b"module", b"nodule"))
     machine.json(*command, *([other] if command == ["forget"] else []))
-    assert b"this nodule" not in index_path(machine.home).read_bytes()
+    assert b"nodule" not in index_path(machine.home).read_bytes()
     assert PURE in machine.texts()
 
 
@@ -106,6 +107,15 @@ def test_a_hook_that_fails_on_a_large_index_works_the_next_time(machine, tmp_pat
     agent = Agent(machine, tmp_path)
     assert agent.hook("session-start", "claude") is None
     assert PURE in json.dumps(agent.hook("session-start", "claude"))
+
+
+@pytest.mark.parametrize("change", DAMAGES.values(), ids=DAMAGES)
+def test_a_damaged_record_of_the_last_check_is_not_used(machine, change):
+    last = LastCheck("commit", results=(Checked("id", "holds", "", PURE),))
+    write_last_check(machine.home, "shop", last)
+    assert read_last_check(machine.home, "shop") == last
+    damage(machine.home.local / local_layout.CHECKED / "shop.json", change)
+    assert read_last_check(machine.home, "shop") == LastCheck()
 
 
 def test_damaged_vectors_are_not_used_and_a_dream_deletes_them(machine):
