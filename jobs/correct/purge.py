@@ -28,7 +28,7 @@ from ...memory.ledger.erase import (
     wordings_of,
 )
 from ...memory.ledger.fold import State
-from ...memory.ledger.records import Add, Merge, Purge, Reword, Run, Skip
+from ...memory.ledger.records import Add, Evidence, Merge, Purge, Reword, Run, Skip
 from ...memory.matching.verdict import Pair
 from ...memory.matching.words.judge import WordJudge
 from ...memory.remedies import Hint, Remedy
@@ -286,7 +286,7 @@ def _texts_to_erase(change: Change, copies: Copies) -> tuple[list[str], list[str
     versions: list[Add | Reword | Event] = [*events, *(one for one in steps if isinstance(one, Add | Reword))]
     details = [text for one in versions for text in (one.why, one.attributes.steps)]
     details += [item.ref for item in backing] + [text for one in events for text in (one.detail, one.ref)]
-    origins = [*backing, *events]
+    origins: list[Evidence | Event] = [*backing, *events]
     sources = [one.ref for one in origins if one.agent == IMPORT]
     statements = [one.text for one in versions]
     if sources:

@@ -256,6 +256,9 @@ def import_path(
     if project is not None:
         project = read_names(home).current(checked_name(home, project))
     preview = looking(home)
+    if assign not in ("", ORG, *home.projects(), *preview.private):
+        # A mistyped name would create a project that syncs.
+        raise InputError(f'there is no project "{assign}"', "give an existing project, or org")
     chosen = Place(project, is_certain=True) if project or org else None
     placer = Placer(preview, top, chosen, dry_run=dry_run)
     run = _Run(home, _Request(top, encoding, everything), placer)

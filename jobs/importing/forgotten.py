@@ -96,8 +96,10 @@ class Forgotten:
         answers = (self._state.answers.get(one.id) for one in entry.questions if one.type == DROPPED)
         if any(answer and answer.answer == "accept" for answer in answers):
             return False
-        steps = [step for step in entry.history if isinstance(step.record, Forget)]
-        return any(record.by == PERSON and run.command != "undo" for run, record in steps[-1:])
+        for run, record in reversed(entry.history):
+            if isinstance(record, Forget):
+                return record.by == PERSON and run.command != "undo"
+        return False
 
 
 def _forgotten_events(change: Change) -> set[str]:

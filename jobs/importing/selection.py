@@ -45,9 +45,11 @@ class Selection:
         pending = [event for event in change.scan().events if not event.is_from_transcript]
         self._in_review = {event.id: event for event in change.scan().events if event.is_from_transcript}
         self._seen = change.state.consumed.keys() | {event.id for event in pending}
-        current = (*(one for one in entries if change.state.holder(one).status in LIVE), *pending)
+        stated: list[Entry | Event] = [*entries, *pending]
+        live = (entry for entry in entries if change.state.holder(entry).status in LIVE)
+        current: list[Entry | Event] = [*live, *pending]
         self._current = {(one.project, _wording(one)) for one in current}
-        self._in_any_layer = {_wording(one) for one in (*entries, *pending)}
+        self._in_any_layer = set(map(_wording, stated))
         self._replaced = {(one.project, _wording(one)): one for one in entries if one.status == "replaced"}
         self._with_scope = {
             (entry.project, _SCOPE_IN_TEXT.sub("", entry.text, count=1)): entry

@@ -109,6 +109,11 @@ def test_the_review_decides_once(laptop, remote, diary, choice):
     assert laptop.json("review") == []
 
 
+def test_a_mistyped_project_is_refused(laptop, remote, diary):
+    result = laptop.run("import", codex_summary(diary), "--assign", "dairy")
+    assert result.code and 'no project "dairy"' in result.err and not is_pushed(laptop, remote)
+
+
 def test_a_group_that_names_a_private_folder_among_others_goes_there(laptop, diary, shop):
     (event,) = laptop.json("import", codex_group(f"cwd={shop} and {diary}; reuse_rule=both"))["events"]
     assert event["project"] == "diary"
