@@ -3,6 +3,7 @@
 import codecs
 import errno
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -201,7 +202,8 @@ def decode_text(data: bytes, guess: Literal["never", "unless cp1252", "best"] = 
         text = data[len(mark) :].decode(codec, "replace")
     if mark or is_unmarked_utf16 or _is_mostly_utf8(data):
         return Decoded(text, codec, mark)
-    if guess == "never":
+    # Western text hardly ever has five non-ASCII bytes in a row, and text in other scripts nearly always has.
+    if guess == "never" or (guess == "unless cp1252" and not re.search(rb"[\x80-\xff]{5}|\0", data)):
         return Decoded(text, legacy="cp1252")
 
     from charset_normalizer import from_bytes
@@ -212,7 +214,7 @@ def decode_text(data: bytes, guess: Literal["never", "unless cp1252", "best"] = 
     candidates = [name for name in _LEGACY_ENCODINGS if name != "mac_roman" or guess == "best"]
     matches = list(from_bytes(sample, cp_isolation=candidates))
     western = next((match for match in matches if "cp1252" in match.could_be_from_charset), None)
-    if not matches or (western and guess == "unless cp1252"):
+    if not matches:
         return Decoded(text, legacy="cp1252")
     is_tie = western and western.chaos <= matches[0].chaos and not matches[0] < western
     codec = "cp1252" if is_tie else matches[0].encoding

@@ -148,6 +148,11 @@ FOLDER_VARIABLES = tuple(
 )
 
 
+def all_instruction_names() -> set[str]:
+    """The names of the instruction files that any runtime loads from a project's folders."""
+    return {name for runtime in RUNTIMES.values() for name in runtime.instruction_names}
+
+
 def detect_agent() -> str:
     """Return `DREAMFOLD_AGENT`, else the name of the runtime whose shell this is, else `human`."""
     if named := _variable("DREAMFOLD_AGENT"):

@@ -8,7 +8,7 @@ import pytest
 from dreamfold.memory.files import decode, decode_text
 
 FACTS = "projects/shop/memory/project_facts.md"
-WESTERN = ("Größe zählt.", "Don’t use “latest”.", "Mañana.", "Perché è così.", "It costs £5 or €6.", "don’t")
+WESTERN = ("Größe zählt.", "It’s “fine”…", "Mañana.", "Perché è così.", "It costs £5 or €6.", "Hyvää päivää")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])

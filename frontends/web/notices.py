@@ -72,7 +72,7 @@ def advised(text: str, tone: str, advice: Iterable[str] = (), buttons: Sequence[
     offered, details = list(buttons), []
     for hint in filter(None, advice):
         line = wording.reason(hint)
-        for remedy in remedies_in(hint):
+        for remedy in (one for one in remedies_in(hint) if one.action in _BUTTONS):
             offered.append(button := _button(remedy.action, remedy.target))
             label = f"“{button.label}”"
             line = line.replace(f"run {remedy}", f"press {label}").replace(str(remedy), label)

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from ..files import list_folder
 from ..home import Home
+from ..runtimes import all_instruction_names
 from .known_folders import Folders
 from .names import PLAIN_FOLDER, Names, key_of, new_name, project_of_key, usable_name
 
 _PROJECT_MARKERS = (
-    *("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".hg", ".jj", ".svn", ".obsidian", "package.json"),
+    *sorted(all_instruction_names()),
+    *(".hg", ".jj", ".svn", ".obsidian", "package.json"),
     *("pyproject.toml", "go.mod", "Cargo.toml", "pom.xml", "Gemfile", "composer.json", "Package.swift"),
 )
 _STANDARD_FOLDERS = ("Desktop", "Documents", "Downloads", "Developer", "Dropbox", "Library", "OneDrive")

@@ -175,7 +175,10 @@ def _about_another(difference: Contrast) -> WordVerdict | None:
 
 
 def _names_a_thing(span: DifferingSpan, spans: int) -> bool:
-    """Whether `span` may be the subject. A number is not, nor a name if `spans` is 1, as in "Debian 12"."""
+    """Whether the words that differ may name two different things, and not two values of one thing.
+
+    Numbers are always values. So is a name, if it is the only difference (`spans` is 1).
+    """
     kinds = {span.old[0].kind, span.new[0].kind}
     return "number" not in kinds and (spans > 1 or kinds == {"plain"})
 
