@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..memory import ids
-from ..memory.events.event import TRANSCRIPT, Event
+from ..memory.events.event import IMPORT, TRANSCRIPT, Event
 from ..memory.events.waiting import VERDICTS
 from ..memory.home import Home
 from ..memory.index.view import View, view_of, view_of_event
@@ -37,6 +37,7 @@ _TYPES = {
     JUNK: ("A model found these of no lasting use. Accept to forget them, or reject to keep them.", _CONSENT),
     TRANSCRIPT: ("This was taken from a session's transcript. Accept to remember it.", _CONSENT),
 }
+_UNPLACED = "This was imported, and may be about a private project. Accept to remember and sync it."
 _STARTS_WITH_REASON = (LOSS, RETIRE, DROPPED)
 KINDS_BY_IMPORTANCE = ("rule", "decision", "fact", "thread", "debt", "event")
 
@@ -97,4 +98,7 @@ def as_asked(state: State, question: Question) -> Asked:
 
 
 def _candidate(event: Event) -> Asked:
-    return Asked(event.id, TRANSCRIPT, *_TYPES[TRANSCRIPT], [view_of_event(event)])
+    text, answers = _TYPES[TRANSCRIPT]
+    return Asked(
+        event.id, TRANSCRIPT, _UNPLACED if event.agent == IMPORT else text, answers, [view_of_event(event)]
+    )

@@ -180,7 +180,7 @@ def _purge_text(purged: Purged) -> str:
         lines.append(f"Erased {count(len(purged.copies), 'copy', 'copies')}. This cannot be undone.")
     if purged.remains:
         lines += [
-            "Parts of its text remain in this home:",
+            "Parts of its text remain:",
             *(f"  {one.place}: {one.note}" for one in purged.remains),
         ]
     elif purged.copies:

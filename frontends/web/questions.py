@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...jobs.review import Asked
-from ...memory.events.event import TRANSCRIPT
+from ...memory.events.event import IMPORT, TRANSCRIPT
 from ...memory.ledger.entries import CLOSE, DROPPED, EVERYWHERE, JUNK, LOSS, PAIR, PROMOTION, RETIRE, REVIVE
 
 
@@ -110,6 +110,9 @@ _QUESTIONS = {
 
 def question_text(asked: Asked) -> QuestionText:
     usual = _QUESTIONS[asked.type]
+    if asked.type == TRANSCRIPT and asked.entries[0].agents == (IMPORT,):
+        reason = "It may be about a private project, and stays on this computer unless you keep it."
+        return usual._replace(help=reason, sides=("Imported",))
     if asked.type == PAIR and asked.entries[0].project != asked.entries[-1].project:
         exception = ("The project is an exception", "Keep both, and note that it departs")
         return usual._replace(answers=usual.answers | {"update": exception}, keep_first=None)

@@ -101,7 +101,9 @@ def test_it_waits_in_the_review_until_it_is_assigned(laptop, remote, diary, shop
 def test_the_review_decides_once(laptop, remote, diary, choice):
     path = codex_summary(diary)
     laptop.json("import", path)
-    laptop.json("answer", laptop.json("review")[0]["id"], choice)
+    (question,) = laptop.json("review")
+    assert "private project" in question["question"]
+    laptop.json("answer", question["id"], choice)
     laptop.json("project", "share", "diary")
     laptop.json("import", path)
     assert is_pushed(laptop, remote) == (choice == "accept")

@@ -178,7 +178,7 @@ def test_a_held_file_is_named_and_loses_the_line_later(machine):
     entry = learn(machine, *OTHERS, BUYER)
     machine.write(FACTS, machine.read(FACTS) + SECRET)
     out = machine.run("forget", entry, "--purge").out
-    assert f"remain in this home:\n  {FACTS}" in out.replace("\n  .dreamfold/seen/", "\n  ")
+    assert f"remain:\n  {FACTS}" in out.replace("\n  .dreamfold/seen/", "\n  ")
     assert "held back" in out and "no more" not in out
     machine.write(FACTS, machine.read(FACTS).replace(SECRET, "- Use make.\n"))
     machine.dream()
