@@ -3,6 +3,7 @@
 Each method does what the command of the same name does, and returns what that prints with `--json`.
 """
 
+import json
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -371,7 +372,12 @@ class Memory:
         return Call(self._home, self._identify, _warn, _log.info, lambda: self._searcher)
 
     def _do(self, action: Action, **values: object) -> Any:
-        return action.perform(self._call(), **values).value
+        # Callers get plain types. Inside the product, a hint or a warning can be a subclass of `str`.
+        try:
+            return json.loads(json.dumps(action.perform(self._call(), **values).value))
+        except DreamfoldError as error:
+            error.hint = str(error.hint)
+            raise
 
 
 def _warn(warnings: Iterable[str]) -> None:

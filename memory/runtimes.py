@@ -148,9 +148,9 @@ FOLDER_VARIABLES = tuple(
 )
 
 
-def all_instruction_names() -> set[str]:
+def all_instruction_names() -> list[str]:
     """The names of the instruction files that any runtime loads from a project's folders."""
-    return {name for runtime in RUNTIMES.values() for name in runtime.instruction_names}
+    return sorted({name for runtime in RUNTIMES.values() for name in runtime.instruction_names})
 
 
 def detect_agent() -> str:

@@ -107,3 +107,12 @@ def test_failures_are_our_errors_and_warnings_are_logged(memory, machine, tmp_pa
     memory.remember("Carts live in Redis.")
     Memory(machine.root, project="shpo").search("carts")
     assert 'did you mean "shop"' in caplog.text
+
+
+def test_hints_and_warnings_are_plain_strings(memory, machine):
+    with pytest.raises(InputError) as raised:
+        memory.answer("00000000", "same")
+    memory.remember("Backups run nightly.")
+    memory.dream()
+    machine.write("projects/shop/memory/project_facts.md", "")
+    assert {type(text) for text in (raised.value.hint, *memory.dream()["warnings"])} == {str}

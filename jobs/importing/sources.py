@@ -16,14 +16,22 @@ from ...memory.home import Home
 from ...memory.layout import Layer
 from ...memory.projects.checkout import checkout_at, find_checkout
 from ...memory.projects.detect import detect_project, locate
-from ...memory.runtimes import CLAUDE, GEMINI, RUNTIMES, folder_from
+from ...memory.runtimes import CLAUDE, GEMINI, RUNTIMES, all_instruction_names, folder_from
 
 _LINES_WITH_CWD = 50
 
 NOTE_SUFFIXES = (".md", ".mdc", ".markdown")
 
+# The instruction files of the runtimes that we know, and of other agents.
+_INSTRUCTION_STEMS = (
+    *(name.partition(".")[0] for name in all_instruction_names()),
+    "AGENT",
+    "QWEN",
+    "WARP",
+    "CRUSH",
+)
 _INSTRUCTIONS = re.compile(
-    r"(?:CLAUDE|AGENTS?|GEMINI|QWEN|WARP|CRUSH)(?:\.local|\.override)?\.md|\.(?:\w+rules|rules|goosehints)",
+    rf"(?:{'|'.join(_INSTRUCTION_STEMS)})(?:\.local|\.override)?\.md|\.(?:\w+rules|rules|goosehints)",
     re.IGNORECASE,
 )
 # Matches `.cursor/rules/`, `.kiro/steering/` and so on: any hidden folder, with a known name inside.

@@ -10,7 +10,7 @@ from .known_folders import Folders
 from .names import PLAIN_FOLDER, Names, key_of, new_name, project_of_key, usable_name
 
 _PROJECT_MARKERS = (
-    *sorted(all_instruction_names()),
+    *all_instruction_names(),
     *(".hg", ".jj", ".svn", ".obsidian", "package.json"),
     *("pyproject.toml", "go.mod", "Cargo.toml", "pom.xml", "Gemfile", "composer.json", "Package.swift"),
 )
