@@ -93,11 +93,14 @@ def respelled(text: str, earlier: str) -> str:
 
     def respell(found: re.Match[str]) -> str:
         word = found[0]
-        return (
-            spellings.get(_word_key(word), word) if word not in words and _MARKED_WORD.search(word) else word
-        )
+        is_changed = not found[1] and word not in words and _MARKED_WORD.search(word)
+        return spellings.get(_word_key(word), word) if is_changed else word
 
-    return re.sub(r"\S+", respell, text)
+    # Formatters do not change the markup in code, so a change there is a person's.
+    return "\n".join(
+        re.sub(rf"{CODE_SPAN}|\S+", respell, line) if part == "prose" else line
+        for line, part in code_parts(text)
+    )
 
 
 def unescaped(text: str) -> str:

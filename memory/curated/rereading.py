@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 
 from ..files import decode
-from ..ledger.entries import LIVE, Entry
+from ..ledger.entries import LIVE, Entry, wording_of
+from ..ledger.fields import reword_record
 from ..ledger.fold import State
 from ..ledger.records import Add, Record, Reword, Topic
 from ..ranks import PERSON
@@ -43,8 +44,8 @@ def _with_its_notes(entry: Entry) -> Reword | None:
     # Steps alone are no reason to change it: that release kept them in the statement.
     if attributes._replace(steps="") == entry.attributes:
         return None
-    reason = "its notes had not been read"
-    return Reword(entry.id, text, entry.digest, why, attributes, entry.raw, entry.by_hand, PERSON, reason)
+    wanted = wording_of(entry)._replace(text=text, why=why, attributes=attributes)
+    return reword_record(entry, wanted, PERSON, "its notes had not been read")
 
 
 def _heading_paths(locator: EntryLocator, file: str, data: bytes) -> Iterator[Topic]:

@@ -132,7 +132,7 @@ LATER = {
     "pin": ("--pin",),
     "end date": ("--until", "2090-01-01"),
 }
-TYPED = {"nothing": ("", ""), "another line": ("ofice", "office")}
+TYPED = {"nothing": ("", ""), "another line": ("ofice", "office"), "the same line": ("relase", "release")}
 
 
 @pytest.mark.parametrize("later", LATER.values(), ids=LATER)
@@ -147,6 +147,16 @@ def test_a_stale_save_reverts_no_field(machine, later, typed):
     assert "later changes to 1 entry were kept" in machine.run("dream").err
     assert contents(machine) == [[text.replace(*typed), *fields] for text, *fields in expected]
     assert (machine.read(FACTS), questions(machine)) == (content.replace(*typed), [])
+
+
+def test_a_stale_edit_of_a_line_without_an_id_reverts_no_field(machine):
+    machine.write(FACTS, "- The ofice is in Lyon, near the station.\n")
+    machine.dream()
+    machine.json("edit", entry_with(machine, "Lyon")["id"], "--until", "2090-01-01")
+    machine.write(FACTS, "- The office is in Lyon, near the station.\n")
+    machine.dream()
+    (entry,) = machine.entries()
+    assert "office" in entry["text"] and entry["until"].startswith("2090")
 
 
 def test_a_stale_edit_of_a_field_that_was_changed_since_keeps_both_values(machine):
