@@ -8,7 +8,7 @@ from collections import defaultdict
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from ..lines import CODE_SPAN, body_of
+from ..lines import CODE_SPAN
 from .inline_text import compact_code, same_words
 
 # Unlike `code_parts`, this also finds a fence that opens in a quote or on a step's first line.
@@ -26,8 +26,8 @@ _LITERAL = re.compile(
 
 
 def wording_key(markdown: str) -> str:
-    """A key that a formatter rarely changes: the letters of the text outside code blocks."""
-    return re.sub(r"[\W\d_]", "", _FENCED.sub("", body_of(markdown) if "\n" not in markdown else markdown))
+    """A key that a formatter rarely changes: the letters and digits outside code blocks and list numbers."""
+    return re.sub(r"\d+[.)]\s|[\W_]", "", _FENCED.sub("", markdown))
 
 
 def without_reformatting(old: str, new: str, spelling: str) -> str:
@@ -40,7 +40,7 @@ def without_reformatting(old: str, new: str, spelling: str) -> str:
 def _with_number(old: str, new: str) -> str:
     """markdownlint reads "- 1986. A year" as a list, and numbers it 1. A backslash stops that."""
     was, now = _NUMBER_AFTER_BULLET.match(old), _NUMBER_AFTER_BULLET.match(new)
-    if was and now and now[1] == "1" != was[1]:
+    if was and now and now[1] == "1" != was[1] and wording_key(old) == wording_key(new):
         return f"{new[: now.start(1)]}{was[1]}\\{new[now.end(1) :]}"
     return new
 

@@ -197,6 +197,14 @@ def test_a_persons_change_of_punctuation_is_an_edit(machine, old, new):
     assert machine.entries()[0]["steps"] == new
 
 
+def test_a_person_can_change_a_leading_number_to_one(machine):
+    machine.write(NOTES, "- 3. März ist der Stichtag für Rechnungen.\n")
+    machine.dream()
+    machine.write(NOTES, "- 1. April ist der Stichtag für Rechnungen.\n")
+    machine.dream()
+    assert machine.texts() == ["1. April ist der Stichtag für Rechnungen."]
+
+
 def test_a_line_that_is_wrapped_before_a_number_is_unchanged(machine):
     machine.remember("The server listens on port 7100.")
     machine.dream()

@@ -96,3 +96,11 @@ def test_the_rest_of_a_hand_written_entry_does_not_join_the_one_above(machine, s
     cut(machine, "wipe")
     machine.dream()
     assert steps(machine)["To restart the worker:"] == "1. Run make."
+
+
+def test_rewording_the_first_line_of_an_indented_item_keeps_its_steps(machine):
+    machine.write(FACTS, "# Facts\n\n  - To wipe staging:\n    1. Drop the database.\n")
+    machine.dream()
+    machine.write(FACTS, machine.read(FACTS).replace("wipe", "reset"))
+    machine.dream()
+    assert steps(machine) == {"To reset staging:": "1. Drop the database."}
