@@ -23,6 +23,7 @@ from .blocks import Block
 from .comparison import Comparison, Edit, compare_files, follow_rewordings, once_had, say_the_same
 from .entry_blocks import (
     block_of,
+    earlier_versions,
     governing_of,
     hand_id,
     hand_kind,
@@ -36,7 +37,7 @@ from .inline_text import respelled, same_text, same_words
 from .locate import EntryLocator
 from .repairs import repair
 from .revisions import line_digests
-from .stale_saves import earlier_versions, missed_changes
+from .stale_saves import missed_changes
 
 __all__ = ["Captured", "Edit", "capture", "deleted_by_hand"]
 

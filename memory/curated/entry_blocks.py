@@ -1,6 +1,7 @@
 """Converts between an entry and its markdown block, in both directions."""
 
 import re
+from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import lru_cache
 from textwrap import dedent
@@ -11,6 +12,7 @@ from ..attributes import ATTRIBUTES, MARKDOWN, Attributes
 from ..clock import Time
 from ..errors import InputError
 from ..ledger.entries import Entry
+from ..ledger.records import Add, Reword
 from ..statement import as_lines, one_line
 from . import lead_ins
 from .blocks import HEADING, Block, heading_text, is_numbered, starts_a_list
@@ -59,6 +61,16 @@ def shape_of(markdown: str) -> str:
 def block_of(entry: Entry) -> Block:
     """The entry's markdown as a block that belongs to no file."""
     return _block(markdown_of(entry))
+
+
+def earlier_versions(entry: Entry) -> list[Entry]:
+    """Copies of the entry with each of its earlier wordings, latest first."""
+    wordings = [record for _, record in entry.history if isinstance(record, Add | Reword)]
+    versions = (
+        replace(entry, text=one.text, why=one.why, attributes=one.attributes, raw=one.raw)
+        for one in reversed(wordings)
+    )
+    return [version for version in versions if version.raw != entry.raw or version.body != entry.body]
 
 
 def governing_of(entry: Entry) -> str:

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from .. import layout
 from ..ledger.entries import IN_A_FILE, Entry
 from ..ledger.fold import State
-from ..ledger.records import Add, Reword
 from .blocks import Block
 from .document import Document
-from .entry_blocks import governing_of, markdown_of
+from .entry_blocks import earlier_versions, governing_of, markdown_of
 from .headings import heading_key, path_of
 from .inline_text import same_words, words_digest
 from .lead_ins import governs
@@ -138,9 +137,6 @@ def _listed_first(entries: list[Entry]) -> list[Entry]:
 
 
 def _wordings(entry: Entry) -> Iterator[str]:
-    """The entry's current markdown and its earlier hand-written versions."""
-    if not entry.purged:
-        yield markdown_of(entry)
-    for _, record in entry.history:
-        if isinstance(record, Add | Reword) and record.raw not in ("", entry.raw):
-            yield record.raw
+    """The entry's current markdown and its earlier versions."""
+    versions = earlier_versions(entry) if entry.purged else [entry, *earlier_versions(entry)]
+    return (markdown_of(version) for version in versions if version.text)

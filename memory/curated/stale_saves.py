@@ -4,16 +4,14 @@ Such a save is an earlier version of the file, with or without an edit. It must 
 """
 
 from collections import defaultdict
-from dataclasses import replace
 
 from ..files import decode
 from ..ledger.entries import LOSS, Entry
 from ..ledger.fold import State
-from ..ledger.records import Add, Reword
 from ..remedies import Hint, Remedy
 from .blocks import Block
 from .comparison import Comparison
-from .entry_blocks import markdown_of, read_block
+from .entry_blocks import earlier_versions, markdown_of, read_block
 from .inline_text import markup_free_key
 from .revisions import changed_lines, line_digests
 
@@ -43,16 +41,6 @@ def missed_changes(state: State, file: Comparison, warnings: list[str]) -> dict[
             warnings.append(Hint(f"{file.name} was saved without its newest line; ", remedy, " restores it"))
         return {}
     return {entry: opened.get(entry) for entry in missed}
-
-
-def earlier_versions(entry: Entry) -> list[Entry]:
-    """Copies of the entry with each of its earlier wordings, latest first."""
-    wordings = [record for _, record in entry.history if isinstance(record, Add | Reword)]
-    versions = (
-        replace(entry, text=one.text, why=one.why, attributes=one.attributes, raw=one.raw)
-        for one in reversed(wordings)
-    )
-    return [version for version in versions if version.body != entry.body]
 
 
 def _undone_revisions(

@@ -232,3 +232,18 @@ def test_a_line_that_is_wrapped_before_a_number_is_unchanged(machine):
 )
 def test_a_change_of_meaning_is_not_taken_for_markup(one, other):
     assert not same_words(one, other)
+
+
+def test_a_reformatted_line_without_its_id_is_found_after_another_machine_edits_it(laptop, mini, reformat):
+    laptop.remember(RECORDED[0] + " See https://example.com/setup too.")
+    laptop.dream()
+    laptop.sync()
+    mini.sync()
+    (entry,) = laptop.entries()
+    laptop.write(FACTS, laptop.read(FACTS).replace(f" <!-- id:{entry['id']} -->", ""))
+    reformat(laptop)
+    laptop.sync()
+    mini.json("edit", entry["id"], "--pin")
+    mini.sync()
+    laptop.sync()
+    assert laptop.read(FACTS).count("The version") == 1
