@@ -94,7 +94,9 @@ def _put_in_file(
 
 def _retire(draft: Draft, entry: Entry, place: Location) -> bool:
     """Forget, merge or replace the entry, as `place` says. Returns False if that is no longer possible."""
-    winner = draft.state.holder(draft.state.entries[place.winner]) if place.winner else None
+    # A replacement still applies if its winner has been replaced in turn.
+    follow = draft.state.successor if place.status == "replaced" else draft.state.holder
+    winner = follow(draft.state.entries[place.winner]) if place.winner else None
     if winner and (winner is entry or winner.status not in LIVE):
         return False
     if entry.file != place.file or (winner and entry.status not in LIVE):

@@ -288,3 +288,10 @@ def test_a_purge_is_not_undone(machine, is_filed):
     machine.json("forget", event, "--purge")
     assert "cannot be undone" in machine.run("undo").err
     assert machine.run("bring-back", event).code == 2
+
+
+def test_bringing_back_an_entry_that_was_replaced_twice_can_be_undone(machine):
+    ports = [learn(machine, f"The API listens on port 7{day}00.", at=f"2026-01-0{day}") for day in (1, 2, 3)]
+    machine.json("bring-back", ports[0])
+    machine.json("undo")
+    assert machine.texts() == ["The API listens on port 7300."]

@@ -33,6 +33,13 @@ def without_shared_headings(old: str, new: str) -> Pair:
     return Pair(old[start:], new[start:])
 
 
+def without_extra_headings(old: str, new: str) -> Pair | None:
+    """Remove the leading headings of the statement that has more of them. None if they have equally many."""
+    forms = _without_each_heading(old), _without_each_heading(new)
+    kept = min(map(len, forms))
+    return Pair(*(form[-kept][1] for form in forms)) if len(forms[0]) != len(forms[1]) else None
+
+
 def by_headings(one: str, other: str) -> Verdict | None:
     """Judge two statements that differ only in headings and punctuation. Return None for any other pair.
 

@@ -8,7 +8,7 @@ from ..text import normalise
 from ..verdict import Judgement, Pair, Verdict
 from . import lookalikes, merging, replacing
 from .differences import Contrast, DifferingSpan, contrast
-from .import_prefixes import without_shared_headings
+from .import_prefixes import without_extra_headings, without_shared_headings
 from .lookalikes import quote
 from .parsing import parse
 from .similarity import chances
@@ -46,6 +46,16 @@ def by_words(old: str, new: str) -> WordVerdict:
     if normalise(old) == normalise(new):
         return _verdict("same", "the same words", final=True)
     old, new = without_shared_headings(old, new)
+    verdict = _by_content(old, new)
+    # A heading that only one of them has is no evidence that it replaces the other.
+    if verdict.judgement.verdict == "update" and (bare := without_extra_headings(old, new)):
+        without_it = _by_content(*bare)
+        if without_it.judgement.verdict == "unsure" and not contrast(old, new).new_cue("change"):
+            return without_it
+    return verdict
+
+
+def _by_content(old: str, new: str) -> WordVerdict:
     before, after = parse(old), parse(new)
     shared = len(before.keys & after.keys)
     if not shared or shared < _LEAST_SHARED * min(len(before.keys), len(after.keys)):
