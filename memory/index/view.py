@@ -53,7 +53,7 @@ class View(NamedTuple):
     by_hand: bool = False
     attributes: Attributes = NO_ATTRIBUTES
     section: str = ""
-    """The title of the heading above a hand-written entry."""
+    """The headings above a hand-written entry. If they have changed, the ledger has them as its topic."""
     file: str = ""
     digest: str = ""
     """A digest of the wording, with which an edit detects a concurrent change."""
@@ -177,7 +177,7 @@ def view_of(entry: "Entry", state: "State | None" = None) -> View:
         agents=tuple(sorted({item.agent for item in backing})),
         by_hand=entry.by_hand,
         attributes=entry.attributes,
-        section=section_title(entry.section),
+        section=entry.topic if entry.by_hand and entry.topic_by == PERSON else section_title(entry.section),
         file=entry.file,
         digest=entry.digest,
         rank=entry.rank,

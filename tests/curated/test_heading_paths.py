@@ -31,10 +31,6 @@ PATHS = [
 ]
 
 
-def topics(machine):
-    return sorted((entry["text"], entry["topic"]) for entry in machine.entries())
-
-
 def briefed(machine):
     brief = machine.run("brief", "--project", "shop").out
     return sorted(re.findall(r"(?m)^- (.*) \([\d-]+(?:; under (.*))?\) \[", brief))
@@ -77,7 +73,7 @@ def test_a_path_follows_a_renamed_heading_and_a_moved_line(machine):
     machine.write(OPS, content)
     machine.dream()
     assert machine.read(OPS) == content
-    assert topics(machine) == [(text, "Live / Database") for text, _ in PATHS[:3]] + PATHS[3:]
+    assert briefed(machine) == [(text, "Live / Database") for text, _ in PATHS[:3]] + PATHS[3:]
 
 
 def upgraded(commit, tmp_path, content):
@@ -93,7 +89,7 @@ def upgraded(commit, tmp_path, content):
 def test_lines_that_a_release_has_read_get_their_paths(tmp_path, commit):
     machine = upgraded(commit, tmp_path, NESTED)
     machine.dream()
-    assert (topics(machine), machine.read(OPS)) == (PATHS, NESTED)
+    assert (briefed(machine), machine.read(OPS)) == (PATHS, NESTED)
 
 
 def test_notes_that_the_first_release_ignored_take_effect(tmp_path):
