@@ -477,6 +477,9 @@ class State:
     def _answer(self, record: Answer) -> bool:
         earlier = self.answers.get(record.id)
         if not record.answer:
+            # A dream reopens only what has lapsed. Another machine may have answered it meanwhile.
+            if earlier and record.by == JUDGE and earlier.answer != LAPSED:
+                return False
             return self.answers.pop(record.id, None) is not None
         if earlier and (earlier == record or (earlier.by == PERSON and record.by != PERSON)):
             return False

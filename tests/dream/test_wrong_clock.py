@@ -30,3 +30,17 @@ def test_a_question_that_is_too_old_by_the_right_clock_stays_closed(machine):
     doubt(machine)
     machine.dream(*AHEAD)
     assert machine.dream("--now", "2080-01-01")["run"] is None
+
+
+def test_reopening_does_not_undo_an_answer_from_another_machine(laptop, mini):
+    asked = doubt(laptop)
+    laptop.dream(*AHEAD)
+    laptop.sync()
+    mini.sync()
+    mini.json("answer", asked, "distinct")
+    mini.sync()
+    # A run of its own makes the laptop's next one come after the answer in the ledger.
+    laptop.write("org-memory/facts.md", "- Use make.\n")
+    laptop.dream()
+    laptop.sync()
+    assert laptop.json("review") == []
