@@ -54,9 +54,11 @@ def _undone_revisions(
     dropped: dict[str, set[Entry]] = defaultdict(set)
     regained: dict[str, set[Entry]] = defaultdict(set)
     kept: set[str] = set()
+    earlier = {digest for revision in file.edit.revisions for digest in revision.removed}
     for entry in {*file.seen, *undone}:
         before = _lines(file.seen.get(entry))
-        is_suspect = entry in undone or entry in opened
+        has_earlier_markup = bool(earlier & _lines(file.found.get(entry)) - before)
+        is_suspect = entry in undone or entry in opened or has_earlier_markup
         after = _lines(opened.get(entry) or file.found.get(entry)) if is_suspect else before
         kept |= after
         for digest in before - after:

@@ -250,3 +250,17 @@ def test_a_stale_save_deletes_nothing_after_a_run_that_died_before_its_patch(mac
     os.utime(seen, ns=(times.st_atime_ns, times.st_mtime_ns))
     machine.dream()
     assert set(NEW) < set(machine.texts()) and questions(machine) == ["loss"]
+
+
+def test_a_stale_save_is_noticed_although_the_other_machine_reformatted_the_file(laptop, mini):
+    learn(laptop, *OLD)
+    laptop.sync()
+    mini.sync()
+    opened = laptop.read(FACTS)
+    learn(laptop, NEW[0])
+    mini.write(FACTS, opened.replace("\n- ", "\n* "))
+    mini.sync()
+    laptop.sync()
+    laptop.write(FACTS, opened + "- Carts expire after a month for members.\n")
+    laptop.dream()
+    assert NEW[0] in laptop.texts() and "loss" in questions(laptop)
