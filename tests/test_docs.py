@@ -93,8 +93,9 @@ def test_the_commands_of_a_page_run(page, machine, remote, tmp_path, monkeypatch
     git(".", "init", "--quiet")
     git(".", "add", ".")
     git(".", "commit", "--quiet", "-m", "Start")
-    (Path.home() / ".claude").mkdir()
-    (Path.home() / ".claude" / "CLAUDE.md").write_text("- Answer in short sentences.\n")
+    for folder, name in ((".claude", "CLAUDE.md"), (".codex", "AGENTS.md")):
+        (Path.home() / folder).mkdir()
+        (Path.home() / folder / name).write_text("- Answer in short sentences.\n")
     entry = machine.remember("Backups run nightly.")
     machine.dream()
     for line in commands_of(page):

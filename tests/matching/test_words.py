@@ -133,6 +133,6 @@ print(*terms({text!r}))
 
 
 def test_a_heading_on_one_side_does_not_turn_a_doubt_into_a_replacement():
-    old, new = (f"Run the {name} checks before a release." for name in ("Billing", "Search"))
+    old, new = (f"Run the {name} checks before a release." for name in ("Playwright", "Lighthouse"))
     verdicts = WordJudge().judge([Pair(old, new), Pair(old, f"How we work: {new}")])
     assert verdicts[0].verdict == verdicts[1].verdict != "update"
