@@ -314,7 +314,9 @@ def _history_item(entry: Entry, step: Step) -> HistoryItem:
             action = "forgotten"
         case Retract():
             action, rest = "unlinked", f"from event {record.event}"
-    by = "" if action in ("added", "written") else getattr(record, "by", "")
+    # An entry expires with its own rank, but nobody decided that.
+    has_expired = action == "archived" and run.command == "dream" and entry.attributes.has_ended(run.at)
+    by = "" if has_expired or action in ("added", "written") else getattr(record, "by", "")
     what = f"{action} {rest}".strip()
     return HistoryItem(run.at, run.id, run.machine, entry.id, what, text, reason, action, by, run.agent)
 

@@ -2,16 +2,18 @@
 
 from typing import Any
 
-from dreamfold.jobs.correct import edit
+from dreamfold.jobs.change import looking
 from dreamfold.memory import clock, layout
+from dreamfold.memory.attributes import NAME_OF_KEY
 from dreamfold.memory.events.caller import in_person
 from dreamfold.memory.events.item import Item
 from dreamfold.memory.events.writing import record_event
 from dreamfold.memory.home import Home
+from dreamfold.memory.ranks import PERSON
 
 from .agents import LAYERS, say
-from .people import command, get_ready
-from .world import MARK, WORD, World, marks_in, marks_of, shared
+from .people import edit_entry, get_ready
+from .world import FLAGS, MARK, WORD, World, marks_in, marks_of, shared
 
 _KEYS = ("why", "steps", "paths", "cues", "until", "pin", "this_machine")
 _CLEARED = {"why": "", "steps": "", "paths": (), "cues": (), "until": "", "pin": False, "this_machine": False}
@@ -20,19 +22,19 @@ _CLEARED = {"why": "", "steps": "", "paths": (), "cues": (), "until": "", "pin":
 def _values(world: World, text: str, keys: list[str], *, is_persons: bool) -> dict[str, Any]:
     """New values for these keys of an item. A flag is followed by the mark of a cue that is set with it."""
 
-    def mark(kind: str = "") -> str:
-        return world.mark(text, kind, is_persons=is_persons)
+    def mark(key: str) -> str:
+        return world.mark(text, NAME_OF_KEY.get(key, key), is_persons=is_persons)
 
     values: dict[str, Any] = {}
     for key in keys:
         if key == "why":
-            values[key] = f"It was agreed with {mark()}."
+            values[key] = f"It was agreed with {mark(key)}."
         elif key == "steps":
-            values[key] = f"1. Start {mark()}.\n2. Stop {mark()}."
+            values[key] = f"1. Start {mark(key)}.\n2. Stop {mark(key)}."
         elif key == "paths":
-            values[key] = (f"{mark()}/**",)
+            values[key] = (f"{mark(key)}/**",)
         elif key == "until":
-            values[key] = mark("date")
+            values[key] = mark(key)
         else:
             values["cues"] = (*values.get("cues", ()), mark(key))
             values |= {} if key == "cues" else {key: True}
@@ -85,7 +87,7 @@ def edit_fields(world: World) -> None:
         )
         world.note((world.home.root.name, values))
         world.account.disputed.update(WORD.findall(own.text))
-        command(world, edit, own.id, why=values.pop("why", None), attributes=values)
+        edit_entry(world, own, values)
 
 
 def edit_a_field_by_hand(world: World) -> None:
@@ -98,12 +100,14 @@ def edit_a_field_by_hand(world: World) -> None:
     if not found or not (entry := world.entry_with((chosen := world.random.choice(found))[1])):
         return
     file, old = chosen
-    new = world.mark(entry.text, "", is_persons=True)
+    new = world.mark(entry.text, world.account.marks[old].field, is_persons=True)
     world.note((file, old, new))
     # An edit wins over a deletion on another home.
     world.account.disputed.update(WORD.findall(entry.text))
-    with world.deliberately(world.home):
-        world.save(world.home.path(file), files[file].replace(old, new))
+    for flag in (flag for flag in FLAGS if f"{flag} {old}" in world.account.marks):
+        world.account.cleared.add(f"{flag} {old}")
+    world.account.cleared.add(old)
+    world.save(world.home.path(file), files[file].replace(old, new))
 
 
 def speak_against_fields(world: World) -> None:
@@ -116,15 +120,21 @@ def _speak_against(world: World, entry_id: str) -> None:
     """An agent repeats, updates or ends an entry, with other values. What a person set must stay."""
     if not (entry := world.active_entry(entry_id)):
         return
-    persons = {mark for mark in marks_of(entry) if world.account.marks.get(mark, ((), False))[1]}
+    persons = {
+        mark
+        for mark in marks_of(entry)
+        if mark in world.account.marks and world.account.marks[mark].is_persons
+    }
     persons &= _briefable_marks(world.home)
-    if not (persons or world.account.personal.intersection(WORD.findall(entry.text))):
+    cleared = [name for name in ("pinned", "cues", "until") if entry.set_by.get(name) == PERSON]
+    cleared = [name for name in cleared if not getattr(entry.attributes, name)]
+    if not (persons or cleared or world.account.personal.intersection(WORD.findall(entry.text))):
         return
     way = world.random.choice(("repeat", "repeat", "end", "supersede"))
     fields: dict[str, dict[str, Any]] = {
         "repeat": {"why": "It seemed best.", "cues": ("as an agent says",), "pin": True},
         "end": {"until": clock.shift(world.now(), hours=-1), "at": clock.shift(world.now(), hours=-2)},
-        "supersede": {"supersedes": [entry.id]},
+        "supersede": {"supersedes": [entry.id], "pin": True},
     }
     text = world.sentence() if way == "supersede" else entry.text
     if way == "supersede":
@@ -135,6 +145,9 @@ def _speak_against(world: World, entry_id: str) -> None:
     world.dream()
     lost = persons - _briefable_marks(world.home)
     assert not lost, f"an agent's {way} took a person's {lost} out of the active memory"
+    state = looking(world.home).state
+    now = state.successor(state.entries[entry_id]).attributes
+    assert not any(getattr(now, name) for name in cleared), f"an agent's {way} set one of {cleared} again"
 
 
 def _briefable_marks(home: Home) -> set[str]:

@@ -14,6 +14,7 @@ from dreamfold.jobs.project import rename
 from dreamfold.jobs.review import review
 from dreamfold.jobs.undo import bring_back, undo
 from dreamfold.memory import layout
+from dreamfold.memory.attributes import NAME_OF_KEY
 from dreamfold.memory.curated.generated_blocks import has_block
 from dreamfold.memory.errors import InputError
 from dreamfold.memory.events.caller import in_person
@@ -21,7 +22,7 @@ from dreamfold.memory.events.item import Item
 from dreamfold.memory.events.writing import record_event
 from dreamfold.memory.home import Home
 from dreamfold.memory.index.view import shown_views
-from dreamfold.memory.ledger.entries import EVERYWHERE
+from dreamfold.memory.ledger.entries import EVERYWHERE, USER_FIELDS, Entry, wording_of
 
 from .agents import LAYERS, say
 from .world import LIST_ITEM, WORD, World, curated, git, shared, words_in
@@ -32,7 +33,7 @@ def get_ready(world: World) -> None:
     world.dream()
 
 
-def command(world: World, job: Callable[..., Corrected], *arguments: str, **options: Any) -> bool:
+def _command(world: World, job: Callable[..., Corrected], *arguments: str, **options: Any) -> bool:
     """Run a correction. It is sometimes regretted at once; returns whether it stands."""
     world.note((job.__name__, *arguments))
     is_regretted = job is not undo and world.random.random() < 0.3
@@ -47,6 +48,15 @@ def command(world: World, job: Callable[..., Corrected], *arguments: str, **opti
         assert after == before, f"undoing {job.__name__} did not restore {after ^ before}"
         world.account.disputed.update(WORD.findall(str(before)))
     return bool(run) and not is_regretted
+
+
+def edit_entry(world: World, entry: Entry, values: dict[str, Any]) -> None:
+    """Edit the fields with these keys of an item. No other field may change."""
+    attributes = {key: value for key, value in values.items() if key in NAME_OF_KEY}
+    _command(world, edit, entry.id, text=values.get("text"), why=values.get("why"), attributes=attributes)
+    changed = wording_of(looking(world.home).state.entries[entry.id]).differences(wording_of(entry))
+    others = set(changed).intersection(USER_FIELDS) - {NAME_OF_KEY.get(key, key) for key in values}
+    assert not others, f"an edit of {list(values)} also changed {others}"
 
 
 def _beliefs(home: Home) -> set[tuple[object, ...]]:
@@ -74,7 +84,7 @@ def answer_in_person(world: World) -> None:
         if (asked.type, choice) == (EVERYWHERE, "accept"):
             world.account.private.difference_update(words)
         world.note((asked.type, words))
-        command(world, answer, asked.id, choice)
+        _command(world, answer, asked.id, choice)
 
 
 def reword(world: World) -> None:
@@ -83,33 +93,34 @@ def reword(world: World) -> None:
         text = world.sentence()
         world.account.note_rewording(entry.text, text)
         world.account.personal.update(WORD.findall(text))
-        command(world, edit, entry.id, text)
+        world.note(text)
+        edit_entry(world, entry, {"text": text})
 
 
 def retire(world: World) -> None:
     get_ready(world)
     if entry := world.some_entry():
-        command(world, forget, entry.id)
+        _command(world, forget, entry.id)
 
 
 def raise_to_the_org(world: World) -> None:
     get_ready(world)
     if entry := world.some_entry():
         world.account.disputed.update(WORD.findall(entry.text))
-        command(world, promote, entry.id)
+        _command(world, promote, entry.id)
 
 
 def revive(world: World) -> None:
     get_ready(world)
     if entry := world.some_entry(status=world.random.choice(("forgotten", "replaced", "closed"))):
         world.account.disputed.update(WORD.findall(entry.text))
-        command(world, bring_back, entry.id)
+        _command(world, bring_back, entry.id)
 
 
 def rename_a_project(world: World) -> None:
     get_ready(world)
     names = world.random.sample(("shop", "store", "blog"), 2)
-    command(world, rename, *names, merge=world.random.random() < 0.3)
+    _command(world, rename, *names, merge=world.random.random() < 0.3)
 
 
 def erase(world: World) -> None:
@@ -137,7 +148,7 @@ def undo_the_last_run(world: World) -> None:
 
     get_ready(world)
     before = lines()
-    command(world, undo, drop_events=world.random.random() < 0.3)
+    _command(world, undo, drop_events=world.random.random() < 0.3)
     world.account.disputed.update(WORD.findall(str(before ^ lines())))
 
 

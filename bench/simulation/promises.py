@@ -5,13 +5,14 @@ from dreamfold.jobs.report import all_reports
 from dreamfold.jobs.sync import sync
 from dreamfold.memory.curated.entry_blocks import shows
 from dreamfold.memory.curated.locate import EntryLocator
-from dreamfold.memory.ledger.entries import LOSS, Entry
+from dreamfold.memory.ledger.entries import LOSS, Entry, wording_of
+from dreamfold.memory.ledger.fields import fields_set
 from dreamfold.memory.ledger.fold import State
 from dreamfold.memory.ledger.records import Forget, Move, Reword
 from dreamfold.memory.ledger.run_files import missing_runs
 from dreamfold.memory.ranks import PERSON
 
-from .world import MARK, WORD, World, curated, git, marks_in, marks_of, shared, words_in
+from .world import FLAGS, MARK, WORD, World, curated, git, marks_in, marks_of, shared, words_in
 
 # For each action of a report that takes words out of the active memory, the field of its line that has them.
 _LEAVING = {
@@ -79,7 +80,9 @@ def _check_purges(world: World, state: State) -> set[str]:
     assert not left, f"{left} was purged, and is still on a disk or the remote"
     records = (step.record for entry in state.entries.values() if not entry.purged for step in entry.history)
     in_use = set(MARK.findall(str(list(records))))
-    marks = (mark for mark, (words, _) in world.account.marks.items() if words and erased.issuperset(words))
+    marks = (
+        mark for mark, (_, words, _) in world.account.marks.items() if words and erased.issuperset(words)
+    )
     left = {mark for mark in marks if mark.lower() in everything} - in_use
     assert not left, f"{left} belonged to a purged entry, and is still on a disk or the remote"
     kin = {word for purged in world.account.purged for word in world.account.lineage(purged)}
@@ -112,15 +115,14 @@ def _check_fields(world: World, state: State, erased: set[str]) -> None:
     """No value of any field goes unless a person removed it, or its entry ended by someone entitled to."""
     account = world.account
     for mark in sorted(account.marks.keys() - marks_in(world.homes[0]) - account.cleared):
-        words, is_persons = account.marks[mark]
-        flag, _, value = mark.rpartition(" ")
+        (name, words, is_persons), value = account.marks[mark], mark.split()[-1]
         had_it = [
             one for one in state.entries.values() if value in str([step.record for step in one.history])
         ]
         is_excused = not erased.isdisjoint(words) or any(
             (value in marks_of(entry) and _has_ended(state, entry, by_a_person=is_persons))
             # A person's concurrent change wins over an agent's value, and of two flags one must win.
-            or ((flag or not is_persons) and _was_edited(entry))
+            or ((name in FLAGS or not is_persons) and _was_edited(entry, name))
             for entry in had_it
         )
         assert is_excused, f"{mark}, set by {'a person' if is_persons else 'an agent'} on {words}, vanished"
@@ -136,8 +138,12 @@ def _has_ended(state: State, entry: Entry, *, by_a_person: bool) -> bool:
     return bool(entry.winner) or (entry.status in ("closed", "forgotten") and is_permitted)
 
 
-def _was_edited(entry: Entry) -> bool:
-    return any(isinstance(record, Reword) and record.by == PERSON for _, record in entry.history)
+def _was_edited(entry: Entry, name: str) -> bool:
+    """Whether a person set this field of the entry; for a flag, whether they cleared it."""
+    edits = (one for _, one in entry.history if isinstance(one, Reword) and one.by == PERSON)
+    return any(
+        name in fields_set(one) and not (name in FLAGS and wording_of(one).fields()[name]) for one in edits
+    )
 
 
 def _check_reports(world: World, erased: set[str]) -> None:

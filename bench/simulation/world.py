@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from dreamfold.jobs.change import looking
 from dreamfold.jobs.dream import dream
@@ -34,7 +35,7 @@ PRIVATE = "diary"
 
 # It lies ahead, so that a person's save is later than any file that is stamped with the real time.
 _START = "2100-03-01T00:00:00.000000Z"
-_FLAGS = {"pin": re.compile(r"pinned:\s+yes"), "this_machine": re.compile(r"machine:\s")}
+FLAGS = {"pinned": re.compile(r"pinned:\s+yes"), "machine": re.compile(r"machine:\s")}
 _SKEWS_IN_HOURS = (0, 0, 0.1, -3, 9, -24 * 40, 24 * 40)
 _SENTENCES = (
     "{} keeps its uploads for a week.",
@@ -44,6 +45,13 @@ _SENTENCES = (
     "Ask the owners of {} about schema changes.",
     "{} is set up in shop/__init__.py, as https://example.com/setup explains.",
 )
+
+
+class Mark(NamedTuple):
+    field: str
+    words: list[str]
+    """The words of its statement."""
+    is_persons: bool
 
 
 @dataclass
@@ -70,8 +78,7 @@ class Account:
     purged_on: dict[Home, set[str]] = field(default_factory=dict)
     combined: list[set[str]] = field(default_factory=list)
     """The words of each combination that a model proposed."""
-    marks: dict[str, tuple[list[str], bool]] = field(default_factory=dict)
-    """For each mark, the words of its statement, and whether a person set it."""
+    marks: dict[str, Mark] = field(default_factory=dict)
     cleared: set[str] = field(default_factory=set)
     """The marks that a person took out."""
 
@@ -129,13 +136,14 @@ class World:
         self.account.written.add(word)
         return word
 
-    def mark(self, text: str, kind: str, *, is_persons: bool) -> str:
-        """A new value for a field of the statement `text`. The kind is "date", a flag's key, or any other."""
-        marks = self.account.marks
+    def mark(self, text: str, name: str, *, is_persons: bool) -> str:
+        """A new value for a field of the statement `text`. For a flag, it is a cue to set with it."""
+        marks, words = self.account.marks, WORD.findall(text)
         mark = "Qe" + "".join(self.random.choices("bdfgklmnprstvaeiou", k=8))
-        mark = f"{2200 + len(marks)}-01-15" if kind == "date" else mark
-        for name in (mark, f"{kind} {mark}") if kind in _FLAGS else (mark,):
-            marks[name] = (WORD.findall(text), is_persons)
+        mark = f"{2200 + len(marks)}-01-15" if name == "until" else mark
+        marks[mark] = Mark("cues" if name in FLAGS else name, words, is_persons)
+        if name in FLAGS:
+            marks[f"{name} {mark}"] = Mark(name, words, is_persons)
         return mark
 
     def sentence(self) -> str:
@@ -249,4 +257,4 @@ def marks_of(entry: Entry) -> set[str]:
 def _marks(item: str) -> set[str]:
     """The marks in one list item. If it has a flag, each mark counts again with the flag's key before it."""
     marks = MARK.findall(item)
-    return {*marks, *(f"{key} {mark}" for key, flag in _FLAGS.items() if flag.search(item) for mark in marks)}
+    return {*marks, *(f"{key} {mark}" for key, flag in FLAGS.items() if flag.search(item) for mark in marks)}

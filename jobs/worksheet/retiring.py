@@ -103,7 +103,7 @@ def _check_retirable(state: State, entries: Sequence[Entry]) -> None:
     )
     if any(state.verdict_on(*pair) == "distinct" for pair in across):
         raise RefusedError("they were already judged distinct")
-    if any(entry.persons_fields() for entry in entries):
+    if any(entry.has_persons_fields for entry in entries):
         raise RefusedError("one of the entries is a person's", ask=True)
 
 

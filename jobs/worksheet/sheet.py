@@ -280,7 +280,7 @@ class _Chooser:
             return {"id": entry.id, "text": text} | ({"shortened": True} if text != entry.text else {})
         has, is_own = entry.attributes, entry.project == self._layer
         optional = {
-            "rank": PERSON if entry.persons_fields() else "",
+            "rank": PERSON if entry.has_persons_fields else "",
             "project": "" if is_own else entry.project or "org",
             "file": next((item.ref for item in entry.backing() if item.agent == IMPORTER), ""),
             "steps": shorten(has.steps, min(most, _MOST_STEP_CHARACTERS)),

@@ -145,6 +145,11 @@ class Entry:
             name: values[name] for name in USER_FIELDS if values[name] and ranks.get(name, default) == PERSON
         }
 
+    @property
+    def has_persons_fields(self) -> bool:
+        """Whether a person has set or cleared any of its fields."""
+        return self.rank == PERSON or PERSON in self.set_by.values()
+
     def is_persons(self, name: str) -> bool:
         """Whether only a person may change this field. That includes a field which a person has cleared."""
         persons = self.persons_fields()
@@ -299,7 +304,7 @@ class Question:
         """Whether only a person may answer it."""
         if self.for_a_person or self.type not in (PAIR, PROMOTION):
             return True
-        return any(entry.persons_fields() for entry in self.entries)
+        return any(entry.has_persons_fields for entry in self.entries)
 
     def still_matters(self) -> bool:
         if self.type == LOSS:

@@ -93,11 +93,14 @@ def merged(entry: Entry, record: Reword) -> Reword | None:
 
 def ranks_after(entry: Entry, record: Reword, *, is_undo: bool) -> dict[str, str]:
     """The entry's `set_by` once the record has been applied. Call it before the wording changes."""
+    changed = wording_of(record).differences(wording_of(entry))
     if record.sets:
         ranks = {name: PERSON if name in record.persons else AGENT for name in fields_set(record)}
+    elif is_undo:
+        # An earlier release did not say whose value it restored, so the field gets the entry's rank again.
+        return {name: rank for name, rank in entry.set_by.items() if name not in changed}
     else:
-        rank = PERSON if record.by == PERSON and not is_undo else AGENT
-        ranks = dict.fromkeys(wording_of(record).differences(wording_of(entry)), rank)
+        ranks = dict.fromkeys(changed, PERSON if record.by == PERSON else AGENT)
     return {**entry.set_by, **{name: rank for name, rank in ranks.items() if name in USER_FIELDS}}
 
 

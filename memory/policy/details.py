@@ -11,8 +11,9 @@ from ..ledger.entries import CLOSE, LIVE, USER_FIELDS, Entry, Wording, wording_o
 from ..ledger.fields import reword_record
 from ..ledger.records import Ask, Record, Reword
 from ..ranks import JUDGE, PERSON
+from ..wording import with_reason
 
-_SCOPE = ("paths", "machine")
+SCOPE = ("paths", "machine")
 
 
 def says_all_of(entry: Entry, text: str, attributes: Attributes) -> bool:
@@ -44,9 +45,9 @@ def can_cover(entry: Entry, attributes: Attributes, by: str) -> bool:
     if entry.attributes.covers(attributes):
         return True
     # A statement that names no scope does not contradict the scope that a person has since given the entry.
-    if not (attributes.paths or attributes.machine) and PERSON in map(entry.set_by.get, _SCOPE):
+    if not (attributes.paths or attributes.machine) and PERSON in map(entry.set_by.get, SCOPE):
         return True
-    return not entry.by_hand and all(_may_set(entry, name, by) for name in _SCOPE)
+    return not entry.by_hand and all(_may_set(entry, name, by) for name in SCOPE)
 
 
 def rewording(
@@ -58,11 +59,11 @@ def rewording(
     why: str = "",
     persons: Container[str] = (),
 ) -> Reword:
-    """The record that changes an entry's attributes, and keeps its text. It gets `why` if it has none.
+    """The record that changes an entry's attributes, and its `why` if one is given. It keeps the text.
 
     The `persons` fields get a person's rank, whether or not they change.
     """
-    raw, why = "", entry.why or why
+    raw, why = "", why or entry.why
     if entry.raw and (entry.by_hand or (why, attributes) == (entry.why, entry.attributes)):
         from ..curated.entry_blocks import markdown_after_edit
 
@@ -82,45 +83,51 @@ def enriching(
 ) -> list[Record]:
     """The records that give `entry` these attributes, `text` if it adds detail, and `why` if it has none.
 
-    `persons` names the fields whose new values are a person's.
+    `persons` names the fields whose new values are a person's. Their `why` replaces an agent's.
     """
     if entry.status not in LIVE or (entry.by_hand and by != PERSON):
         return []
+    if not (why and "why" in persons):
+        why = entry.why or why
+    elif entry.is_persons("why"):
+        why = with_reason(entry.why, why)
     reason = "a later wording says more"
     if not entry.by_hand and _may_set(entry, "text", by) and _adds_detail(entry, text):
-        wanted = Wording(text, entry.why or why, attributes._replace(by_model=False))
+        wanted = Wording(text, why, attributes._replace(by_model=False))
         return [reword_record(entry, wanted, by, reason, persons=persons)]
-    changed = Wording(entry.text, entry.why or why, attributes).differences(wording_of(entry))
+    changed = Wording(entry.text, why, attributes).differences(wording_of(entry))
     persons = [name for name in changed if name in persons and name in USER_FIELDS]
     record = rewording(entry, attributes, by, reason, why=why, persons=persons)
     return [record] if record.sets else []
 
 
-def inheriting(old: Entry, new: Entry, by: str, *, has_its_text: bool = False) -> list[Record] | None:
-    """The records that give `new` what a person set in `old`, which it replaces or absorbs.
+def inheriting(old: Entry, new: Entry, by: str, *, is_merge: bool = False) -> list[Record] | None:
+    """The records that give `new` what a person set or cleared in `old`, which it replaces or absorbs.
 
     Returns None if some of it would be lost, unless a person decided that or stated the `new` entry.
     """
     is_persons_choice = by == PERSON or new.rank == PERSON
-    gains_an_end = new.attributes.until and not old.attributes.until
-    if gains_an_end and old.is_persons("until") and not is_persons_choice:
-        return None
-    values, kept = wording_of(new).fields(), {}
-    for name, value in old.persons_fields().items():
+    values, persons, kept = wording_of(new).fields(), old.persons_fields(), {}
+    if not is_persons_choice:
+        cleared = (name for name in ATTRIBUTES if name != "steps" and not getattr(old.attributes, name))
+        persons |= {name: getattr(old.attributes, name) for name in cleared if old.is_persons(name)}
+    for name, value in persons.items():
         attribute = ATTRIBUTES.get(name)
         may_inherit = old.project == new.project and (by == PERSON or not new.is_persons(name))
-        if name in _SCOPE and may_inherit and not (values[name] or is_persons_choice):
+        if name in SCOPE and may_inherit and not (values[name] or is_persons_choice):
             kept[name] = value
         elif attribute and attribute.is_inherited and may_inherit:
-            kept[name] = attribute.merge(values[name], value)
-        elif values[name] == value or (name == "text" and has_its_text):
+            kept[name] = value and attribute.merge(values[name], value)
+        elif values[name] == value or (name == "text" and is_merge):
             kept[name] = values[name]
-        elif not is_persons_choice:
+        elif not is_persons_choice or (is_merge and by != PERSON and _loses_reason(new, name, value)):
             return None
     attributes = wording_of(new).with_fields(kept).attributes
-    persons = [name for name in kept if kept[name] != values[name] or not new.is_persons(name)]
+    # An entry with a person's value cannot get an end date anyway, so its lack of one needs no record.
+    names = [name for name in kept if kept[name] != values[name] or not new.is_persons(name)]
+    names = [name for name in names if kept[name] or name in old.set_by]
     reason = "a person set it in the entry that this one takes over from"
-    return [rewording(new, attributes, by, reason, persons=persons)] if persons else []
+    return [rewording(new, attributes, by, reason, persons=names)] if names else []
 
 
 def keeping_open(entry: Entry, reason: str) -> list[Record]:
@@ -151,3 +158,8 @@ def _adds_detail(entry: Entry, text: str) -> bool:
 
 def _may_set(entry: Entry, name: str, by: str) -> bool:
     return by == PERSON or not entry.is_persons(name)
+
+
+def _loses_reason(winner: Entry, name: str, value: str) -> bool:
+    """Whether `value` is a reason that `winner` lacks, and that a merge cannot add to it."""
+    return name == "why" and value not in winner.why and (winner.by_hand or winner.is_persons("why"))

@@ -20,7 +20,7 @@ from ..statement import noise_reason
 from ..wording import Progress, ProgressCounter, quiet
 from .batch import Batch, EventContext, gather
 from .combinations import release
-from .details import can_cover, can_take, enriching, excepting, repeats_corrected_text, says_all_of
+from .details import SCOPE, can_cover, can_take, enriching, excepting, repeats_corrected_text, says_all_of
 from .match import Match, Matcher
 from .verdicts import (
     UNLIKELY_REPEAT,
@@ -262,6 +262,12 @@ def _as_repeat(known: EventContext, match: Match, now: Time) -> _Place:
             # Do not widen the scope: the session copied this from its brief, or the line is hand-written.
             given = given._replace(paths=own.paths, machine=own.machine, branch=own.branch)
         attributes = own.joined(given)
+        if event.rank == PERSON and entry.rank != PERSON:
+            # A person's scope replaces an agent's, even if it is narrower.
+            stated = {name: value for name, value in given.given().items() if name in SCOPE}
+            attributes = attributes._replace(
+                **{name: stated[name] for name in stated if not entry.is_persons(name)}
+            )
         is_agents_end = event.rank == PERSON and not entry.is_persons("until")
         if (
             not was_told

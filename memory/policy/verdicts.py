@@ -75,7 +75,7 @@ def activating(entry: Entry, by: str, reason: str) -> Move:
 
 def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> list[Record] | None:
     def claim_to_stay(entry: Entry) -> tuple[bool, ...]:
-        is_personal = (entry.by_hand, entry.rank == PERSON, bool(entry.persons_fields()))
+        is_personal = (entry.by_hand, entry.rank == PERSON, entry.has_persons_fields)
         return entry.status == "active", entry.project is None, *is_personal
 
     winner, loser = (last, first) if claim_to_stay(last) > claim_to_stay(first) else (first, last)
@@ -87,7 +87,7 @@ def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> li
         return None
     if by != PERSON and winner.rank != PERSON and not can_cover(winner, loser.attributes, by):
         return None
-    inherited = inheriting(loser, winner, by, has_its_text=True)
+    inherited = inheriting(loser, winner, by, is_merge=True)
     if inherited is None or not _may_retire(state, loser, winner, by):
         return None
     records: list[Record] = [Merge(loser.id, winner.id, by, reason)]

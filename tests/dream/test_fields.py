@@ -183,3 +183,35 @@ def test_undo_restores_only_the_fields_that_have_not_changed_since(machine):
     assert "not undone" in machine.run("undo", run).err
     now = only(machine)
     assert (now["why"], now["steps"], now["pinned"]) == ("It is quick.", "1. Ask Dev.", True)
+
+
+def test_a_persons_repeat_sets_their_reason_and_scope(machine):
+    learn(machine, RULE, why="It seemed wise.")
+    for why in ("Nobody is on call.", "Rollbacks are slow."):
+        in_person(machine, "remember", RULE, "--project", "shop", "--why", why, "--path", "ops/**")
+        machine.dream()
+    assert (only(machine)["why"], only(machine)["paths"]) == (
+        "Nobody is on call. Rollbacks are slow.",
+        ["ops/**"],
+    )
+
+
+def test_an_update_does_not_restore_what_a_person_cleared(machine):
+    entry = machine.remember(PORT.format(7100), "--pin", path="api/**", at="2026-01-05")
+    machine.dream()
+    machine.json("edit", entry, "--unpin", "--path", "")
+    later = machine.remember(PORT.format(7200), "--pin", supersedes=entry)
+    machine.dream()
+    assert only(machine)["text"] == PORT.format(7200) and "pinned" not in only(machine)
+    learn(machine, PORT.format(7300), path="api/**", supersedes=later)
+    assert [one["needs_a_person"] for one in machine.json("review")] == [True]
+
+
+def test_an_expiry_is_not_shown_as_a_persons_decision(machine):
+    entry = learn(machine, RULE, until="2098-01-01")
+    machine.json("edit", entry, "Never deploy on Friday evenings.")
+    machine.dream("--now", "2098-02-01")
+    assert [(step["action"], step["by"]) for step in machine.json("why", entry)["history"]][-1] == (
+        "archived",
+        "",
+    )

@@ -188,3 +188,15 @@ def test_an_edit_made_with_the_last_release_merges_after_the_upgrade(laptop, rem
     assert "upgrade" in run_old("sync").stderr
     settle(old, laptop)
     assert [(one["why"], one["steps"]) for one in shop(laptop)] == [("It is safe.", "1. Ask.")]
+
+
+def test_an_end_date_that_the_last_release_restored_is_still_the_persons(tmp_path):
+    release, home = unpack(RELEASES[-1], tmp_path / "release"), Machine(tmp_path / "old")
+    run_release(release, "--home", home.root, "init")
+    home.write(FACTS, "- The beta flag is on. (until 2098-01-01)\n")
+    run_release(release, "--home", home.root, "dream")
+    [entry] = home.entries()
+    for arguments in (["edit", entry["id"], "--until", "2099-01-01"], ["undo"]):
+        assert run_release(release, "--home", home.root, *arguments).returncode == 0
+    home.dream("--now", "2098-02-01")
+    assert home.entries() == home.json("review") == []
