@@ -95,6 +95,8 @@ def enriching(
     if not entry.by_hand and _may_set(entry, "text", by) and _adds_detail(entry, text):
         wanted = Wording(text, why, attributes._replace(by_model=False))
         return [reword_record(entry, wanted, by, reason, persons=persons)]
+    if (why, attributes) == (entry.why, entry.attributes):
+        return []
     changed = Wording(entry.text, why, attributes).differences(wording_of(entry))
     persons = [name for name in changed if name in persons and name in USER_FIELDS]
     record = rewording(entry, attributes, by, reason, why=why, persons=persons)
