@@ -4,22 +4,26 @@ Deleting or moving an entry's first line leaves its steps behind, where they rea
 A formatter can change the commands in an entry.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from ..lines import body_of
+from ..lines import BULLET, body_of
 from ..wording import shorten
-from .blocks import Block
+from .blocks import OPENING_FENCE, Block
 from .comparison import Comparison
 from .document import Document
 from .entry_blocks import head_and_steps, markdown_of, shows
 from .inline_text import markup_free_key
 from .reformatting import without_reformatting, wording_key
 
-_Line = tuple[bool, str]
-"""Whether a line is indented, and its text without a bullet: a formatter may have renumbered it."""
+_EDITED_PERCENT = 65
+
+
+class _Line(NamedTuple):
+    is_indented: bool
+    bullet: str
+    text: str
 
 
 class _Fix(NamedTuple):
@@ -93,10 +97,7 @@ def _rejoin_steps(changes: _Changes, targets: list[_Changes]) -> Iterator[_Fix]:
         target, moved = next(((one, block) for one, block in places if block), (changes, None))
         if moved and (not steps or head_and_steps(moved, ours=True)[1]):
             continue
-        # If the statement was wrapped, more than the steps may be left.
-        _, _, below_first_line = old.raw.partition("\n")
-        left = strays.take(old, below_first_line, moved) or strays.take(old, steps, moved)
-        if not left:
+        if not (left := strays.take(old, moved)):
             continue
         has_gap = left.start > 0 and not changes.file.after.plain[left.start - 1].strip()
         warning = (
@@ -104,7 +105,9 @@ def _rejoin_steps(changes: _Changes, targets: list[_Changes]) -> Iterator[_Fix]:
         )
         yield _Fix(changes.file.name, left.start - has_gap, left.stop, "", warning)
         if moved:
-            yield _Fix(target.file.name, moved.end, moved.end, old.raw.removeprefix(head + "\n"))
+            gap = "\n" if old.raw.startswith(f"{head}\n\n") else ""
+            text = gap + "\n".join(changes.file.after.plain[left.start : left.stop])
+            yield _Fix(target.file.name, moved.end, moved.end, text)
 
 
 class _StrayLines:
@@ -113,34 +116,53 @@ class _StrayLines:
     def __init__(self, changes: _Changes) -> None:
         self._changes, self._plain = changes, changes.file.after.plain
         self._above_old, self._above_new = map(_blocks_above, (changes.file.before, changes.file.after))
+        self._below_new = {above.start: block for above, block in pairwise(changes.file.after.blocks)}
+        self._old_starts = {_lines_of(block.raw)[0].text: block.start for block in changes.file.seen.values()}
         self._later_lines = {line for old in changes.old for line in _lines_of(old.raw)[1:]}
-        self._places = [(number, block) for block in changes.new for number in self._strays_in(block)]
-        self._lines = [_line(self._plain[number]) for number, _ in self._places]
+        self._later_texts = {line.text for line in self._later_lines}
+        self._holders = {number: block for block in changes.new for number in self._strays_in(block)}
 
-    def take(self, old: Block, text: str, moved: Block | None) -> range:
-        """The place where `text`, the end of `old`, was left behind. No line is returned twice."""
-        lines = _lines_of(text)
-        for first in reversed(range(len(self._lines) - len(lines) + 1) if lines else ()):
-            end = first + len(lines)
-            if self._lines[first:end] != lines:
+    def take(self, old: Block, moved: Block | None) -> range:
+        """The place where the rest of `old` was left behind, edited or not. No line is returned twice."""
+        lines = _lines_of(old.raw)[1:]
+        for position, line in enumerate(lines):
+            if OPENING_FENCE.match(line.text):
                 continue
-            (start, holder), (last, _) = self._places[first], self._places[end - 1]
-            is_unbroken = _lines_of("\n".join(self._plain[start : last + 1])) == lines
-            if is_unbroken and self._was_left_in(holder, old, moved):
-                del self._lines[first:end], self._places[first:end]
-                return range(start, last + 1)
+            for number, holder in reversed(self._holders.items()):
+                if _closest(_line(self._plain[number]), [line]) and self._was_left_in(holder, old, moved):
+                    return self._take_around(number, lines[:position], lines[position + 1 :])
         return range(0)
+
+    def _take_around(self, number: int, above: list[_Line], below: list[_Line]) -> range:
+        """Take that line, the strays below it, and those above it that are from the same entry."""
+        taken = [number, *self._adjoining(range(number + 1, len(self._plain)))]
+        unused = {line.text for line in below} - {_line(self._plain[one]).text for one in taken}
+        for one in self._adjoining(range(number - 1, -1, -1)):
+            line = _line(self._plain[one])
+            # A step that was rewritten is recognised by its number.
+            if replaced := next((old for old in above if old.bullet == line.bullet), None):
+                above.remove(replaced)
+            elif line.text not in unused:
+                break
+            taken.append(one)
+        for one in taken:
+            del self._holders[one]
+        return range(min(taken), max(taken) + 1)
+
+    def _adjoining(self, numbers: range) -> Iterator[int]:
+        return takewhile(self._holders.__contains__, (one for one in numbers if self._plain[one].strip()))
 
     def _strays_in(self, block: Block) -> list[int]:
         numbers = [number for number in range(block.start, block.end) if self._plain[number].strip()]
         if origin := _find(block, self._changes.old_by_name):
-            own, strays = Counter(_lines_of(origin.raw)), []
-            for number in numbers:
+            own, last_own = _lines_of(origin.raw)[1:], block.start
+            for number in numbers[1:]:
                 line = _line(self._plain[number])
-                own[line] -= 1
-                if own[line] < 0 and line in self._later_lines:
-                    strays.append(number)
-            return strays
+                found = _closest(line, own)
+                if found and (found.text == line.text or line.text not in self._later_texts):
+                    own.remove(found)
+                    last_own = number
+            return [number for number in numbers if number > last_own]
         above = self._above_new.get(block.start)
         if self._stands_alone(block):
             is_under_a_new_heading = (
@@ -153,13 +175,17 @@ class _StrayLines:
     def _was_left_in(self, holder: Block, old: Block, moved: Block | None) -> bool:
         """False if lines from `old` were put into `holder` on purpose."""
         if origin := _find(holder, self._changes.old_by_name):
-            return self._above_old.get(old.start) == origin if moved else origin.start < old.start
+            if moved:
+                return self._above_old.get(old.start) == origin
+            below = self._below_new.get(holder.start)
+            next_start = self._old_starts.get(_line(below.raw.partition("\n")[0]).text, 0) if below else 0
+            return origin.start < old.start and not origin.start < next_start < old.start
         return self._stands_alone(holder) or (
             moved is not None and self._above_new.get(holder.start) == moved
         )
 
     def _stands_alone(self, block: Block) -> bool:
-        return block.raw[:1].isspace() and _lines_of(block.raw)[0] in self._later_lines
+        return block.raw[:1].isspace() and bool(_closest(_lines_of(block.raw)[0], self._later_lines))
 
 
 def _unshared(
@@ -194,7 +220,21 @@ def _find(block: Block, by_name: dict[str, Block]) -> Block | None:
 
 
 def _line(line: str) -> _Line:
-    return line[:1].isspace(), body_of(line)
+    bullet = BULLET.match(line)
+    return _Line(line[:1].isspace(), bullet[0].strip() if bullet else "", body_of(line))
+
+
+def _closest(line: _Line, earlier: Iterable[_Line]) -> _Line | None:
+    """The earlier line that became `line`: it may have been renumbered or edited, but not both."""
+    from rapidfuzz import fuzz
+
+    scores = {
+        one: fuzz.ratio(one.text, line.text)
+        for one in earlier
+        if one.is_indented == line.is_indented and (one.text == line.text or one.bullet == line.bullet)
+    }
+    closest = max(scores, key=scores.__getitem__, default=None)
+    return closest if closest and scores[closest] >= _EDITED_PERCENT else None
 
 
 def _lines_of(text: str) -> list[_Line]:

@@ -1,5 +1,8 @@
 """Steps stay with their own entry when a person deletes or moves only the line above them."""
 
+import re
+from textwrap import dedent, indent
+
 import pytest
 
 FACTS = "projects/shop/memory/project_facts.md"
@@ -104,3 +107,51 @@ def test_rewording_the_first_line_of_an_indented_item_keeps_its_steps(machine):
     machine.write(FACTS, machine.read(FACTS).replace("wipe", "reset"))
     machine.dream()
     assert steps(machine) == {"To reset staging:": "1. Drop the database."}
+
+
+STEP_EDITS = {
+    "first deleted": ("  1. Stop the app.\n", ""),
+    "last deleted": ("  3. Reseed.\n", ""),
+    "edited": ("Reseed.", "Reseed again."),
+    "first rewritten": ("Stop the app.", "Warn everybody."),
+    "added": ("  3. Reseed.\n", "  3. Reseed.\n  4. Go home.\n"),
+    "all edited": (".\n", " now.\n"),
+    "swapped": ("1. Stop the app.\n  2. Drop all tables.", "1. Drop all tables.\n  2. Stop the app."),
+}
+
+
+@pytest.mark.parametrize("edit", STEP_EDITS.values(), ids=STEP_EDITS)
+@pytest.mark.parametrize("is_moved", [False, True], ids=["deleted", "moved"])
+def test_steps_that_are_edited_in_the_same_save_do_not_join_the_entry_above(machine, edit, is_moved):
+    machine.remember("To roll back:", steps="1. Pause.\n2. Revert.")
+    machine.remember("To wipe the database:", steps="1. Stop the app.\n2. Drop all tables.\n3. Reseed.")
+    machine.dream()
+    above, line, below = re.split(r"(- To wipe.*\n)", machine.read(FACTS))
+    machine.write(FACTS, above + below.replace(*edit))
+    expected = {"To roll back:": "1. Pause.\n2. Revert."}
+    if is_moved:
+        machine.write(RULES, line)
+        expected["To wipe the database:"] = dedent(below.replace(*edit)).strip()
+    assert "with it" in machine.run("dream").err
+    assert steps(machine) == expected
+
+
+@pytest.mark.parametrize("added", ["2. Check the log.", "2. Run it twice:\n\n   ```sh\n   uptime\n   ```"])
+def test_a_step_can_be_added_above_a_procedure_that_is_deleted(machine, added):
+    machine.remember("To restart the worker:", steps="1. Stop it.")
+    machine.remember("To wipe staging:", steps="1. Drop the database.\n2. Seed:\n\n   ```sh\n   make\n   ```")
+    machine.dream()
+    machine.write(FACTS, machine.read(FACTS).partition("\n- To wipe")[0] + indent(added, "  ") + "\n")
+    machine.dream()
+    assert steps(machine) == {"To restart the worker:": f"1. Stop it.\n{added}"}
+
+
+def test_a_step_can_be_taken_from_a_deleted_procedure_further_down(machine):
+    machine.remember("To restart the worker:", steps="1. Stop it.")
+    machine.remember("Invoices are PDF files.")
+    machine.remember("To wipe staging:", steps="1. Drop the database.\n2. Run the tests.")
+    machine.dream()
+    kept = machine.read(FACTS).partition("- To wipe")[0]
+    machine.write(FACTS, kept.replace("Stop it.\n", "Stop it.\n  2. Run the tests.\n"))
+    machine.dream()
+    assert steps(machine)["To restart the worker:"] == "1. Stop it.\n2. Run the tests."
