@@ -10,6 +10,8 @@ ENTRY_SHAPES = ("item", "row", "paragraph", "section")
 _PLACEHOLDER_CHARACTERS = 200
 
 HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+|$)")
+HEADING_PUNCTUATION = ".,;:!。，；：！"
+"""What markdownlint removes from the end of a heading."""
 RULE = re.compile(r" {0,3}([-*_])(?:[ \t]*\1){2,}[ \t]*$")
 OPENING_FENCE = re.compile(FENCE)
 DELIMITER_ROW = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+$")

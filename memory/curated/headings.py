@@ -11,7 +11,7 @@ from itertools import pairwise
 from .. import layout, lines
 from ..ledger.entries import Entry
 from ..ranks import PERSON
-from .blocks import HEADING, Block, heading_level, is_subheading
+from .blocks import HEADING, HEADING_PUNCTUATION, Block, heading_level, is_subheading
 from .document import Document
 from .inline_text import markup_free_key
 
@@ -39,7 +39,7 @@ def topic_in(heading: str) -> str:
 @lru_cache(maxsize=1024)
 def heading_key(heading: str) -> str:
     """A key for comparing headings that ignores their level, case, markup and final punctuation."""
-    return re.sub(r" #+$", "", markup_free_key(heading)).casefold().rstrip(".,;:!")
+    return re.sub(r" #+$", "", markup_free_key(heading)).casefold().rstrip(HEADING_PUNCTUATION)
 
 
 def topic_key(topic: str) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from ..lines import BULLET, CODE_SPAN, ID_MARK, KEEP_FORMAT, code_parts, digest_of
-from .blocks import is_numbered, starts_a_list
+from .blocks import DELIMITER_ROW, is_numbered, starts_a_list
 
 _LINE_MARKS = re.compile(r"^[ \t]*(?:>[ \t]?)*(?:#{1,6}[ \t]+)?")
 _RULED_LINE = re.compile(r"[ \t]*(?:[-*_=|:][ \t]*){3,}")
@@ -11,12 +11,14 @@ _ESCAPE = re.compile(r"\\+(?=[*_#\[\]<>|~$&+-])|(?<=\d)\\(?=[.)])|\\(?=\\)")
 _AUTOLINK = re.compile(r"<((?:[a-z][a-z0-9+.-]*://|www\.|[\w.+-]+@)[^\s<>]+)>", re.IGNORECASE)
 # Matches emphasis only around whole words, so that `shop/__init__.py` keeps its underscores.
 _EMPHASIS = re.compile(r"(?<![^\s(\"'])(\*{1,3})(?=[^\s*])(.{1,500}?)(?<=[^\s*])\1(?=[.,:;!?)\"']*(?:\s|$))")
-_LOOSE_EMPHASIS = re.compile(r"(?<!\S)(\*{1,3}) ?([^\s*][^*]{0,500}?) ?\1(?!\S)")
 # markdownlint rewrites `split(line)[0]` as the link `split[line](0)`, so the two compare as equal.
 _REVERSED_LINK = re.compile(r"\(([^()]{1,200})\)\[([^\[\]]{1,200})\]")
 _MARKED_WORD = re.compile(r"[*_\\<]|\]\(")
 _FREE_FORM = ("js", "jsx", "javascript", "ts", "tsx", "typescript", "json", "jsonc", "css", "scss", "html")
-"""Code in these languages is compared without white space, because prettier reformats it."""
+"""prettier changes the layout of code in these languages."""
+_VERBATIM = re.compile(r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|//.*|/[^\s/][^/\n]*/)""")
+"""Strings, comments and regular expressions, in which every space counts."""
+_LAYOUT_SPACE = r"(?<=[{}\[(,:=>]) | (?=[{}\]),=])"
 
 
 def same_words(one: str, other: str) -> bool:
@@ -38,14 +40,22 @@ def markup_free_key(markdown: str) -> str:
     """Normalise for comparison: drop wrapping, bullets, emphasis and escapes, but keep code's layout."""
     prose: list[str] = []
     is_in_numbered_list = False
+    has_table = markdown.lstrip().startswith("|") or any(
+        DELIMITER_ROW.match(line.lstrip("> ")) for line in markdown.split("\n")
+    )
     for line, part in code_parts(ID_MARK.sub("", markdown).replace(KEEP_FORMAT, "")):
         if part == "prose" and not _RULED_LINE.fullmatch(line):
             # A number at the start of a wrapped line is part of the sentence, not a bullet.
             is_in_text = bool(prose and prose[-1].strip()) and not is_in_numbered_list
             bullet = BULLET.match(line) if starts_a_list(line) or not is_in_text else None
             is_in_numbered_list = is_in_numbered_list or bool(bullet and is_numbered(line))
-            prose.append(_LINE_MARKS.sub("", line[bullet.end() :] if bullet else line))
+            text = _LINE_MARKS.sub("", line[bullet.end() :] if bullet else line)
+            prose.append(_without_padding(text) if has_table else text)
     return "\n".join([_without_markup(" ".join(" ".join(prose).split())), *code_of(markdown)])
+
+
+def _without_padding(row: str) -> str:
+    return re.sub(rf"{CODE_SPAN}|\s*\|\s*", lambda found: found[0] if found[1] else "|", row).strip("|")
 
 
 def code_of(markdown: str) -> list[str]:
@@ -73,15 +83,16 @@ def _code_key(language: str, code: list[str]) -> str:
             f"{depths[indent]} {' '.join(line.split())}" for indent, line in zip(indents, code, strict=True)
         )
         return "\n".join(nested).replace("'", '"')
-    return compact_code(language, "".join(code)) or "\n".join(code)
+    return compact_code(language, "\n".join(code)) or "\n".join(code)
 
 
-def compact_code(language: str, code: str) -> str:
+def compact_code(language: str, code: str, optional_space: str = _LAYOUT_SPACE) -> str:
     """The code without optional white space and punctuation; "" unless its language is in `_FREE_FORM`."""
     if language not in _FREE_FORM:
         return ""
-    compact = re.sub(r"[\s;]", "", code).replace("'", '"')
-    return re.sub(r",(?=[)\]}]|//)|\((\w+)\)(?==>)", r"\1", compact)
+    parts = _VERBATIM.split(code)
+    parts[::2] = (re.sub(optional_space, "", re.sub(r"[\s;]+", " ", part)).strip() for part in parts[::2])
+    return re.sub(r",(?=[)\]}]|//)|\((\w+)\)(?==>)", r"\1", "".join(parts).replace("'", '"'))
 
 
 def respelled(text: str, earlier: str) -> str:
@@ -119,10 +130,8 @@ def _word_key(word: str) -> str:
 
 def _without_markup(text: str) -> str:
     # Protect the marks inside code spans by swapping them for private-use characters until the end.
-    hidden = str.maketrans("*_\\<|", "\ue000\ue001\ue002\ue003\ue004")
+    hidden = str.maketrans("*_\\<", "\ue000\ue001\ue002\ue003")
     text = re.sub(CODE_SPAN, lambda span: span[2].strip().translate(hidden), text)
     text = _word_key(text.replace("&lt;", "<"))
-    for pattern in (_EMPHASIS, _EMPHASIS, _LOOSE_EMPHASIS):
-        text = pattern.sub(r"\2", text)
-    text = re.sub(r" ?\| ?", "|", text).strip("|")
-    return text.translate(str.maketrans("\ue000\ue001\ue002\ue003\ue004", "**\\<|"))
+    text = _EMPHASIS.sub(r"\2", _EMPHASIS.sub(r"\2", text))
+    return text.translate(str.maketrans("\ue000\ue001\ue002\ue003", "**\\<"))

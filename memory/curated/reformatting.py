@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from ..lines import CODE_SPAN
+from .blocks import HEADING_PUNCTUATION
 from .inline_text import compact_code, same_words
 
 # Unlike `code_parts`, this also finds a fence that opens in a quote or on a step's first line.
@@ -17,7 +18,7 @@ _TOKEN = re.compile(r"[*_\[\]]|[^\s*_\[\]]+")
 _EMPHASIS_MARK = re.compile(r"\*+|_+")
 _LINK_TEXT = re.compile(r"\[([^\[\]]*)\]\(")
 _NUMBER_AFTER_BULLET = re.compile(r"[ \t]*[-*+][ \t]+(\d+)(?=[.)]\s)")
-_HEADING_END = re.compile(r"(?m)^([ \t]*#+ .*?)[ .,;:!#]*$")
+_HEADING_END = re.compile(rf"(?m)^([ \t]*#+ .*?)[ #{HEADING_PUNCTUATION}]*$")
 _LINK_TITLE = re.compile(r"(?m)^([ \t]*\[.+\]: \S+\s+)'(.*)'$")
 _LITERAL = re.compile(
     r"""["'](?P<key>\w+)["'](?=:)|".*?"|'.*?'"""
@@ -102,7 +103,7 @@ def _code_key(fence: re.Match[str]) -> str:
         return _yaml_key(code)
     if language in ("graphql", "gql"):
         return " ".join(re.findall(r'".*?"|\w+|[^\s,]', code))
-    return compact_code(language, _LITERAL.sub(_literal_key, code)) or code
+    return compact_code(language, _LITERAL.sub(_literal_key, code), optional_space=" ") or code
 
 
 def _literal_key(literal: re.Match[str]) -> str:

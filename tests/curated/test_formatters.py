@@ -13,7 +13,7 @@ RECORDED = (
     "The version is set in shop/__init__.py alone.",
     "The status page is at https://status.example.com/v1 and mail goes to ops@example.com.",
     "Lint covers src/*.py and lib/*.js, but *never* the _vendor folder.",
-    "A page holds rows * columns * 2 cells, [sic] for #1 & <T> too.",
+    "A page holds 2 * 40 cells, [sic] for #1 & <T> too.",
     r"Builds land in C:\out\*.exe and \\nas\drop, named ^v\d+\.\d+$.",
     "The first match is split(line)[0], and ` x ` is padded.",
 )
@@ -106,6 +106,7 @@ def test_a_reformatted_line_can_be_edited_replaced_deleted_and_purged(machine, r
 
 
 FRAGILE = (
+    "A page holds rows * columns * 2 cells.",
     "Backups run at 0 5 * * * and mail is polled at */5 * * * * by cron.",
     "Rows are keyed by user_id and _version in the cache.",
     "1986. was the year of the first release.",
@@ -183,6 +184,10 @@ def test_an_edit_of_a_reformatted_line_records_only_the_edit(machine, reformat, 
         ("```sh\nfind . -name *.log\n```", "```sh\nfind . -name \\*.log\n```"),
         ("Run `find . -name *.log` now", "Run `find . -name \\*.log` now"),
         ("make > log", "make >> log"),
+        ("grep -E 'warn | error' log", "grep -E 'warn|error' log"),
+        ('```json\n{"clean": "rm -r build/ tmp"}\n```', '```json\n{"clean": "rm -r build/tmp"}\n```'),
+        ("```js\nrun(`cut -d, -f1`)\n```", "```js\nrun(`cut -d,-f1`)\n```"),
+        ("```js\nline.split(/, /)\n```", "```js\nline.split(/,/)\n```"),
         ("```yaml\nport: '80'\n```", "```yaml\nport: 80\n```"),
         ("```yaml\na:\n  b: 1\n```", "```yaml\na:\nb: 1\n```"),
         ("```js\nx = a + b * c\n```", "```js\nx = (a + b) * c\n```"),
@@ -195,6 +200,43 @@ def test_a_persons_change_of_punctuation_is_an_edit(machine, old, new):
     machine.write(FACTS, machine.read(FACTS).replace(indent(old, "  "), indent(new, "  ")))
     assert machine.run("dream").err == ""
     assert machine.entries()[0]["steps"] == new
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Delete *.log and cache/ * daily", "Delete *.log and cache/* daily"),
+        ("```css\n.menu .open { top: 0 }\n```", "```css\n.menu.open { top: 0 }\n```"),
+    ],
+)
+def test_a_change_of_spaces_that_may_be_a_formatters_is_restored_with_a_warning(machine, old, new):
+    machine.remember("To clean up:", steps=old)
+    machine.dream()
+    content = machine.read(FACTS)
+    machine.write(FACTS, content.replace(indent(old, "  "), indent(new, "  ")))
+    assert "use `dreamfold edit`" in machine.run("dream").err
+    assert (machine.read(FACTS), machine.entries()[0]["steps"]) == (content, old)
+
+
+def test_padding_a_table_without_outer_bars_changes_no_entry(machine, reformat):
+    machine.write(NOTES, "# Notes\n* Use make.\n\nservice|port\n-|-\napi|7100\n")
+    machine.dream()
+    before = machine.entries()
+    reformat(machine)
+    machine.dream()
+    assert machine.entries() == before
+
+
+@pytest.mark.parametrize("mark", "。：！")
+def test_removing_full_width_punctuation_from_a_heading_changes_no_entry(machine, reformat, mark):
+    section = f"## 手順{mark}\n\n本番の前に確認する。\n\n```sh\nmake\n```\n"
+    machine.write(NOTES, f"# Notes\n\n## 環境{mark}\n* ポートは7100です。\n\n{section}")
+    machine.remember("To stop the shop:", f"--steps=# 停止{mark}\n\nstop shop")
+    machine.dream()
+    runs = sorted(machine.root.glob("ledger/*/*"))
+    reformat(machine)
+    machine.dream()
+    assert sorted(machine.root.glob("ledger/*/*")) == runs
 
 
 def test_a_person_can_change_a_leading_number_to_one(machine):
