@@ -276,7 +276,7 @@ class Memory:
 
     def import_path(self, path: str | os.PathLike[str]) -> int:
         """Import another tool's memory file or folder, and return how many statements were new."""
-        imported = import_path(self._home, path, self._project)
+        imported = import_path(self._home, path, self._project, caller=self._call().caller())
         _warn(imported.warnings)
         return len(imported.added)
 

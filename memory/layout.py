@@ -7,6 +7,8 @@ from .errors import InputError
 
 Layer = str | None
 """A project's name, or None for the org."""
+UNKNOWN_PROJECT = "?"
+"""The `recorded_in` of an imported event that may be about any project."""
 
 KINDS = ("fact", "decision", "rule", "thread", "debt", "event")
 RECENT = "org-memory/recent.md"

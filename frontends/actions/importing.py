@@ -39,7 +39,15 @@ def import_files(
     if assign not in ("", ORG):
         assign = call.layer(assign) or ""
     imported = import_path(
-        call.home, path, layer, org=org, dry_run=dry_run, encoding=encoding, everything=all, assign=assign
+        call.home,
+        path,
+        layer,
+        org=org,
+        dry_run=dry_run,
+        encoding=encoding,
+        everything=all,
+        assign=assign,
+        caller=call.caller(),
     )
     call.warn(imported.warnings)
     shown = ("id", "path", "text", "why", "kind", "project", "ref")

@@ -20,10 +20,10 @@ from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import LIVE, REVIVE, Entry
 from ...memory.ledger.erase import (
     ERASED,
+    PurgedText,
     delete_caches,
     fingerprint,
     fingerprints_in,
-    repeats_purged,
     versions_of,
     wordings_of,
 )
@@ -255,15 +255,15 @@ def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run
     """
     entries = draft.state.entries
     purges = (record for run in purging for record in run.records if isinstance(record, Purge))
-    fingerprints = fingerprints_in(entries[record.id] for record in purges if record.id in entries)
-    if not fingerprints:
+    erased = PurgedText(entries[record.id] for record in purges if record.id in entries)
+    if not erased.statements:
         return
     for record in (one for run in adding for one in run.records if isinstance(one, Add | Reword)):
         entry = entries.get(record.id)
         if not entry or entry.purged:
             continue
         is_imported = {item.agent for item in entry.backing()} == {IMPORT} and not entry.by_hand
-        if repeats_purged(record, fingerprints, is_imported=is_imported):
+        if erased.is_repeated_by(record, entry.project, is_imported=is_imported):
             draft.add(_purge_of(entry, map(fingerprint, wordings_of(entry))))
 
 

@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from ...memory import ids, limits
 from ...memory.errors import InputError
+from ...memory.events.caller import Caller, identify
 from ...memory.events.event import Event
 from ...memory.events.writing import write_events
 from ...memory.files import printable
@@ -144,7 +145,8 @@ class _Run:
         return files
 
     def _read(self, queued: _Queued) -> None:
-        file, layer, request = queued.file, queued.place.layer, self._request
+        file, file_place = queued.file, self._placer.of_target(queued.file, queued.place)
+        layer, request = file_place.layer, self._request
         if file.stat().st_size > _FILE_BYTES:
             raise InputError(f"it is larger than the limit of {_FILE_BYTES:,} bytes")
         data = file.read_bytes()
@@ -170,7 +172,7 @@ class _Run:
         saved = saved_by_gemini(root)
         words = {(layer, origin.ref): lowercase_words(f"{text} {origin.ref}")}
         for folders, part in parts_by_folder(root, file, skips):
-            place = self._placer.of_part(file, queued.place, folders)
+            place = file_place if folders is None else self._placer.of_group(file_place, folders)
             project = place.layer
             reader = StatementReader(
                 file, project, skips, lambda link: self._follow(queued, paths, link, missing)
@@ -185,7 +187,9 @@ class _Run:
                 first, last = min(statement.lines, default=0), max(statement.lines, default=0)
                 source = "\n".join(lines[first : last + 1])
                 for event in events_of(statement, own):
-                    event = event._replace(together=together)
+                    event = event._replace(
+                        together=together, recorded_in=place.recorded_in, proposed_in=place.proposed_in
+                    )
                     is_placed = self._placer.is_certain(place, event, is_saved_by_gemini=first in saved)
                     candidates.append(Candidate(event, file, first + 1, source, facts.dates.head, is_placed))
             everything += statements
@@ -239,6 +243,7 @@ def import_path(
     encoding: str = "",
     everything: bool = False,
     assign: str = "",
+    caller: Caller | None = None,
 ) -> Imported:
     """Import a file or a folder. Without `project` or `org`, each file's layer is detected.
 
@@ -260,9 +265,10 @@ def import_path(
         # A mistyped name would create a project that syncs.
         raise InputError(f'there is no project "{assign}"', "give an existing project, or org")
     chosen = Place(project, is_certain=True) if project or org else None
-    placer = Placer(preview, top, chosen, dry_run=dry_run)
+    placer = Placer(preview, top, chosen, (caller or identify(home)).rank, dry_run=dry_run)
     run = _Run(home, _Request(top, encoding, everything), placer)
     run.read_all()
+    run.warnings += sorted(placer.warnings)
     imported = ImportedLines(run.words, run.folders, frozenset(run.candidates), frozenset())
     selection = Selection(preview, imported, assign)
     selection.select(run.candidates.values())
@@ -272,6 +278,10 @@ def import_path(
         preview, imported._replace(events=frozenset(selection.ids), replaced=replaced), dry_run=dry_run
     )
     added = [ungroup_if_reworded(event, dropped) for event in selection.added]
+    run.warnings += (
+        f"{one.file}:{one.line}: this procedure is incomplete, because purged text was cut from its steps"
+        for one in selection.incomplete
+    )
     if selection.unplaced:
         run.warnings.append(
             f"{count(len(selection.unplaced), 'statement')} in {top} may be about a private project, and "

@@ -11,6 +11,7 @@ from ...memory.layout import Layer
 from ...memory.ledger import phrases
 from ...memory.projects.checkout import find_checkout
 from ...memory.projects.detect import detect_project, locate
+from ...memory.ranks import PERSON
 from ...memory.runtimes import CODEX
 from ..change import Change
 from .parsing.outline import Section
@@ -18,8 +19,9 @@ from .parsing.statement import SkippedLines
 from .sources import RuntimeFolders, is_inside
 
 _GROUP = re.compile(r"Task Group: *(.*)")
-_FOLDER = re.compile(r"applies_to: *cwd=`?(/[^;,`]*?)(?: and |[;,`]|$)")
-_MORE_FOLDERS = re.compile(r"(?: and |, *)`?(/[^;,`]*?)(?= and |[;,`]|$)")
+_FOLDERS = re.compile(r"applies_to: *cwd=(.*?)(?=[;,\s](?!cwd=)\w+=|$)")
+_BETWEEN_FOLDERS = re.compile(r"[;,`]|cwd=| and | (?:\w+ )?(?=`?~?/)")
+_PLAIN_PATH = re.compile(r"[\w./@-]+")
 _SAVED_BY_GEMINI = "gemini added memories"
 _TASK = re.compile(r"Task \d+\b")
 _INDEX = "what's in memory"
@@ -30,15 +32,20 @@ class Place(NamedTuple):
     layer: Layer
     is_certain: bool
     """False if `layer` is only a guess, and the text may be about any project."""
+    recorded_in: str = ""
+    """The project that the text comes from, if the caller named another layer."""
+    proposed_in: str = ""
+    """The private project that keeps the text, if the caller named the org."""
 
 
 class Placer:
-    def __init__(self, change: Change, top: Path, chosen: Place | None, *, dry_run: bool) -> None:
+    def __init__(self, change: Change, top: Path, chosen: Place | None, rank: str, *, dry_run: bool) -> None:
         """`top` is the path to import, and `chosen` the layer that the caller named, if any."""
         self._home, self._private = change.home, change.private
-        self._top, self._chosen, self._dry_run = top, chosen, dry_run
+        self._top, self._chosen, self._rank, self._dry_run = top, chosen, rank, dry_run
         self._known = {entry.project for entry in change.state.entries.values()} | change.private
         self.runtime_folders = RuntimeFolders()
+        self.warnings: set[str] = set()
 
     def of_file(self, file: Path) -> Place:
         subjects = self.runtime_folders.subjects_of(file)
@@ -47,7 +54,9 @@ class Placer:
             # Set-up passes the project that `discover` found, which may be a guess.
             if self._chosen.layer and projects == {self._chosen.layer}:
                 return Place(self._chosen.layer, self._are_one_project(subjects))
-            return self._chosen
+            if not (subjects or self.runtime_folders.is_personal(file)):
+                projects = {detect_project(self._home, self._folder_about(file))}
+            return self._chosen_from(self._chosen, projects)
         if self.runtime_folders.is_personal(file):
             # A person wrote their instructions for every project. Codex wrote its memory about any of them.
             return Place(None, not file.is_relative_to(CODEX.folder / "memories"))
@@ -58,20 +67,25 @@ class Placer:
         belongs_there = bool(subjects) or is_inside(file.parent, locate(self._home, folder).top)
         return Place(self._project_of(folder), belongs_there and self._are_one_project([folder]))
 
-    def of_part(self, file: Path, file_place: Place, folders: list[Path] | None) -> Place:
-        """The place of a task group that names these folders. `folders` is None for the rest of the file."""
-        if folders is None:
-            # A link, or an outer folder, can lead to a file in a private project's folder.
-            is_private = detect_project(self._home, file.resolve().parent) in self._private
-            return file_place._replace(is_certain=False) if is_private and not self._chosen else file_place
-        for folder in folders:
-            if (project := detect_project(self._home, folder)) in self._private:
-                return Place(project, True)
+    def of_target(self, file: Path, place: Place) -> Place:
+        """The place of a file that a link, or an outer folder, may have led to in a private project."""
+        if (project := detect_project(self._home, file.resolve().parent)) not in self._private:
+            return place
+        if self._chosen and place.layer not in self._private:
+            return self._chosen_from(self._chosen, {project})
+        return place._replace(is_certain=False)
+
+    def of_group(self, file_place: Place, named: list[Path]) -> Place:
+        """The place of a task group. Whatever it names other than by an absolute path may be any project."""
+        folders = [folder for folder in named if folder.is_absolute()]
+        projects = {detect_project(self._home, folder) for folder in folders}
+        if private := self._private.intersection(projects):
+            return Place(min(private), True)
         if self._chosen:
-            return file_place
+            return self._chosen_from(file_place, projects)
         if not folders:
             return file_place._replace(is_certain=False)
-        return Place(self._project_of(folders[0]), self._are_one_project(folders))
+        return Place(self._project_of(folders[0]), folders == named and self._are_one_project(folders))
 
     def is_certain(self, place: Place, event: Event, *, is_saved_by_gemini: bool) -> bool:
         """Whether a statement can be recorded in its place without the risk of sharing a private one."""
@@ -81,10 +95,27 @@ class Placer:
             return place.is_certain and not is_saved_by_gemini and not self._names_private_project(event)
         return place.is_certain
 
+    def _chosen_from(self, chosen: Place, projects: set[Layer]) -> Place:
+        """The named place, for text from these projects. As in `remember`, privacy follows its origin."""
+        origin = min(self._private.intersection(projects) or filter(None, projects), default="")
+        if not origin or origin == chosen.layer or chosen.layer in self._private:
+            return chosen
+        is_moved_by_a_person = chosen.layer and self._rank == PERSON
+        if origin not in self._private:
+            return chosen if is_moved_by_a_person else chosen._replace(recorded_in=origin)
+        if is_moved_by_a_person:
+            self.warnings.add(f'"{origin}" is private, but what you import into "{chosen.layer}" is synced')
+            return chosen
+        until = "" if chosen.layer else " until you agree in the review"
+        self.warnings.add(f'"{origin}" is private, so what is imported from it stays there{until}')
+        return Place(origin, True, proposed_in="" if chosen.layer else origin)
+
     def _are_one_project(self, folders: list[Path]) -> bool:
         """Whether the folders have one project. A missing folder's name counts only if it is a project's."""
         projects = {detect_project(self._home, folder) for folder in folders}
-        are_known = all(map(os.path.isdir, folders)) or projects <= self._known
+        missing = [str(folder) for folder in folders if not os.path.isdir(folder)]
+        # Other characters may join a path to the name of a second project.
+        are_known = not missing or (projects <= self._known and all(map(_PLAIN_PATH.fullmatch, missing)))
         return len(projects) == 1 and None not in projects and are_known
 
     def _names_private_project(self, event: Event) -> bool:
@@ -125,12 +156,13 @@ def parts_by_folder(
 
 def _without_task_logs(group: Section, skips: SkippedLines) -> tuple[list[Path], Section]:
     """The folders of one of Codex's task groups, and the group's sections other than its task logs."""
-    folder = next(filter(None, (_FOLDER.search(block.text) for block in group.blocks)), None)
+    values = [value for block in group.blocks for value in _FOLDERS.findall(block.text)]
     logs = [section for section in group.sections if _TASK.match(section.title)]
     skips.skip(Section("", blocks=group.blocks, sections=logs).all_lines(), "Codex's log of a task")
     learned = [section for section in group.sections if not _TASK.match(section.title)]
     for item in (item for section in learned for block in section.blocks for item in block.parts):
         item.text = _CITATION.sub("", item.text)
     title = _GROUP.sub(r"\1", group.title)
-    named = [folder[1], *_MORE_FOLDERS.findall(folder.string, folder.end(1))] if folder else []
-    return [Path(name.strip()) for name in named], Section("", sections=[Section(title, 1, sections=learned)])
+    names = (name.strip() for value in values for name in _BETWEEN_FOLDERS.split(value))
+    folders = [Path(os.path.expanduser(name) if name.startswith("~/") else name) for name in names if name]
+    return folders, Section("", sections=[Section(title, 1, sections=learned)])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...memory import clock, ids
 from ...memory.events.event import IMPORT, TRANSCRIPT, Event
 from ...memory.files import printable
-from ...memory.layout import Layer
+from ...memory.layout import UNKNOWN_PROJECT, Layer
 from ...memory.ledger import phrases
 from ...memory.ledger.entries import LIVE, Entry
 from ..change import Change
@@ -60,6 +60,8 @@ class Selection:
         self.known = 0
         self.forgotten: list[Candidate] = []
         """The statements that were left out, in whole or in part, because they were forgotten or purged."""
+        self.incomplete: list[Candidate] = []
+        """The procedures that lost a part of their steps."""
         self.unplaced: list[Candidate] = []
         self.held: list[Event] = []
         """The events to write for the unplaced statements. They wait in the review, and are not synced."""
@@ -70,13 +72,15 @@ class Selection:
         for candidate in candidates:
             if not (event := self._unforgotten(candidate)):
                 continue
-            held_id = ids.derive("unplaced", event.id, length=ids.EVENT_LENGTH)
+            held_id = as_held(event).id
             # A statement that was held once still needs an answer after its project is shared.
             was_held = held_id in self._seen or held_id in self._in_review
             needs_answer = self._has_private or was_held or self._assign
             self.ids.add(held_id)
-            if candidate.is_placed or event.id in self._seen or not needs_answer:
+            if candidate.is_placed or event.id in self._seen:
                 self._add(event, candidate.head)
+            elif not needs_answer:
+                self._add(event._replace(recorded_in=UNKNOWN_PROJECT), candidate.head)
             elif _wording(event) in self._in_any_layer:
                 self.known += 1
             elif self._assign:
@@ -84,8 +88,7 @@ class Selection:
                 self._add(event._replace(project=layer, id=_id_in(layer, event, candidate)), candidate.head)
             else:
                 self.unplaced.append(candidate)
-                # Every release keeps an event of this origin out of dreams and briefs until it is accepted.
-                self.held.append(event._replace(id=held_id, origin=TRANSCRIPT))
+                self.held.append(as_held(event))
 
     def answered(self) -> list[Event]:
         """The held events of earlier imports whose statements this one has placed."""
@@ -93,14 +96,16 @@ class Selection:
         return [one for one in self._in_review.values() if one.agent == IMPORT and _wording(one) in placed]
 
     def _unforgotten(self, candidate: Candidate) -> Event | None:
-        event = candidate.event
+        event = self._forgotten.without_purged_notes(candidate.event)
         if (event.project, _wording(event)) in self._current:
             return event
-        if self._forgotten.has_id(event):
+        if self._forgotten.has_id(event) or self._forgotten.has_id(as_held(event)):
             kept = None
         elif event.id in self._seen or (kept := self._forgotten.without(event, candidate.source)) is event:
             return event
         self.forgotten.append(candidate)
+        if kept and kept.attributes.steps != event.attributes.steps:
+            self.incomplete.append(candidate)
         return kept._replace(id=_id_in(kept.project, kept, candidate)) if kept else None
 
     def _add(self, event: Event, head: str) -> None:
@@ -134,6 +139,12 @@ class Selection:
         # An old checkout is not news. A line that was changed and restored between two commits is.
         is_later = event.at >= current.stated() or any(head and item.commit == head for item in lines)
         return current if current.status in LIVE and is_gone and is_later else None
+
+
+def as_held(event: Event) -> Event:
+    """The event with an origin that every release keeps out of dreams and briefs until it is accepted."""
+    held_id = ids.derive("unplaced", event.id, length=ids.EVENT_LENGTH)
+    return event._replace(id=held_id, origin=TRANSCRIPT, recorded_in="")
 
 
 def _wording(one: Entry | Event) -> str:

@@ -334,7 +334,9 @@ def origin_of(home: Home, places: RuntimeFolders, file: Path, layer: Layer, impo
     path = file.relative_to(top)
     folder = printable(_scope_folder(path))
     if layer is None or here.project != layer:
-        return Origin(printable(f"{OUTSIDE}{top.name}/{path.as_posix()}"), folder)
+        # The ref is synced, so it must not name a private project.
+        name = "private" if here.project in home.private_projects() - {layer} else top.name
+        return Origin(printable(f"{OUTSIDE}{name}/{path.as_posix()}"), folder)
     return Origin(printable(path.as_posix()), folder, top)
 
 

@@ -14,6 +14,7 @@ from ..events.event import IMPORT, Event
 from ..events.waiting import find_events, scan_events
 from ..files import decode, list_folder, read_file, write_file
 from ..home import Home
+from ..layout import Layer
 from . import phrases
 from .entries import Entry
 from .fold import State
@@ -54,11 +55,43 @@ def fingerprints_in(purged: Iterable[Entry]) -> set[str]:
     return {digest for entry in purged for _, digest in entry.former_lines}
 
 
-def repeats_purged(statement: Event | Add | Reword, fingerprints: set[str], *, is_imported: bool) -> bool:
-    """Whether the statement has a purged wording. An imported one may have it under other headings."""
-    endings = phrases.endings(statement.text, statement.attributes.steps) if is_imported else []
-    digests = {fingerprint(statement.text), *(phrases.digest(rest) for _, rest in endings)}
-    return not fingerprints.isdisjoint(digests)
+class PurgedText:
+    """Recognises the text of purged entries by their digests."""
+
+    def __init__(self, purged: Iterable[Entry]) -> None:
+        self.statements: set[str] = set()
+        self._steps: dict[Layer, set[str]] = {}
+        for entry in purged:
+            digests = fingerprints_in([entry])
+            steps = {digest for digest in digests if phrases.step_mark(digest) in digests}
+            self.statements |= digests - steps
+            self._steps.setdefault(entry.project, set()).update(steps)
+
+    def is_in(self, text: str) -> bool:
+        return bool(self.statements) and phrases.contains(text, self.statements)
+
+    def steps_for(self, layer: Layer, text: str, steps: str) -> set[str]:
+        """The digests of the purged steps that this statement must not repeat.
+
+        Unrelated procedures share steps, so another layer's count only for a version of the same procedure.
+        """
+        if steps and phrases.title_mark(text) in self.statements:
+            own = set(map(phrases.digest, phrases.claims(steps)))
+            for purged in self._steps.values():
+                if len(own & purged) > len(own - purged):
+                    return purged | self._steps.get(layer, set())
+        return self._steps.get(layer, set())
+
+    def is_repeated_by(self, statement: Event | Add | Reword, layer: Layer, *, is_imported: bool) -> bool:
+        """Whether the statement has a purged wording. An imported one may have it inside any field."""
+        text, steps = statement.text, statement.attributes.steps
+        is_same = fingerprint(text) in self.statements
+        if is_same or not is_imported:
+            return is_same
+        purged = self.statements | self.steps_for(layer, text, steps)
+        fields = (text, statement.why, steps, *statement.attributes.cues)
+        is_whole = any(phrases.digest(rest) in purged for _, rest in phrases.endings(text, steps))
+        return is_whole or any(map(self.is_in, fields))
 
 
 def versions_of(entry: Entry) -> list[Entry | Add | Reword]:
@@ -120,11 +153,11 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
     new = [state.entries[entry_id] for entry_id in purged - done]
     skipped = {event for event, entry_id in state.consumed.items() if not entry_id}
     waiting = scan_events(home, state.names, state.consumed.__contains__).events
-    fingerprints = fingerprints_in(new)
+    erased = PurgedText(new)
     repeats = [
         one
         for one in (*waiting, *find_events(home, skipped))
-        if repeats_purged(one, fingerprints, is_imported=one.agent == IMPORT)
+        if erased.is_repeated_by(one, one.project, is_imported=one.agent == IMPORT)
     ]
     for event in (*find_events(home, events), *repeats):
         Path(event.path).unlink(missing_ok=True)

@@ -44,6 +44,9 @@ def private_origins(
     for event in stored_events(home, lambda name: id_in_name(name) in origins) if origins else ():
         placed = kept_private(event._replace(project=state.names.layer(event.project)), state.names, private)
         origins[event.id] = placed.project or ""
+        # It may be about any project, so it stays on this machine in one of the private ones.
+        if event.recorded_in == layout.UNKNOWN_PROJECT and placed.project not in private:
+            origins[event.id] = min(private, default="")
     return {event: project for event, project in origins.items() if project in private}
 
 

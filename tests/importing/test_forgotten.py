@@ -164,3 +164,63 @@ def test_a_value_can_change_back_and_forth_but_an_old_checkout_changes_nothing(m
     machine.json("import", shop)
     machine.dream()
     assert machine.texts() == ["Logs are kept for 90 days."]
+
+
+@pytest.mark.parametrize("layer", ["web-shop", "blog"])
+def test_purged_words_stay_out_of_a_longer_sentence_and_of_every_field(machine, shop, layer):
+    load(machine, shop / "CLAUDE.md", NOTES)
+    machine.dream()
+    forget(machine, "Zanzibar", "--purge")
+    words = LINE.rstrip(".")
+    for number, text in enumerate(
+        (
+            f"- {words} (ask legal).",
+            f"- FYI - {words}, so wait.",
+            "- " + LINE.replace("Holdings", "[Holdings](https://example.com/z)"),
+            f"## News that {words}\n- {OTHER}",
+            f"To reply:\n\n1. Say that {words} today.\n2. Close the ticket.",
+            f"---\ndescription: {LINE}\n---\n- Refunds take five days.",
+            f"---\ndescription: {LINE}\n---\n## Business\n- {OTHER}",
+        )
+    ):
+        load(machine, shop / f"notes{number}.md", text + "\n", "--project", layer)
+    assert files_holding(machine.root, "zanzibar") == []
+    machine.dream()
+    assert "Refunds take five days." in machine.texts()
+
+
+@pytest.mark.parametrize("is_filed", [True, False], ids=["filed", "pending"])
+def test_a_purge_reaches_a_longer_paragraph_that_was_imported_meanwhile(laptop, mini, remote, shop, is_filed):
+    load(laptop, shop / "CLAUDE.md", NOTES)
+    laptop.dream()
+    forget(laptop, "Zanzibar", "--purge")
+    laptop.sync()
+    load(mini, shop / "AGENTS.md", f"{LINE} Send all questions to Carl.\n")
+    if is_filed:
+        mini.dream()
+    settle(mini, laptop)
+    assert files_holding(mini.root, "zanzibar") == [] and "zanzibar" not in history(remote).lower()
+
+
+STEPS = "1. Run the linter first.\n2. Phone the Zanzibar office.\n3. Merge into the trunk.\n"
+UNRELATED = "To ship the site:\n\n" + STEPS.replace("Phone the Zanzibar office", "Build all the pages")
+
+
+@either_way
+def test_another_project_keeps_the_steps_that_it_shares_with_a_procedure(machine, shop, flags):
+    load(machine, shop / "CLAUDE.md", f"To close the deal:\n\n{STEPS}")
+    machine.dream()
+    forget(machine, "Zanzibar", *flags)
+    text = f"{UNRELATED}\n## Rules\n\n- Run the linter first.\n"
+    result = load(machine, shop / "AGENTS.md", text, "--project", "blog")
+    assert (result["added"], result["forgotten"]) == (2, []) and "omitted" not in str(result)
+
+
+def test_a_procedure_that_loses_purged_steps_is_reported(machine, shop):
+    load(machine, shop / "CLAUDE.md", f"To close the deal:\n\n{STEPS}")
+    machine.dream()
+    forget(machine, "Zanzibar", "--purge")
+    changed = "To close the deal:\n\n" + STEPS.replace("Merge into the trunk", "Sign all the papers")
+    for text, layer in ((UNRELATED, "web-shop"), (changed, "blog")):
+        result = load(machine, shop / "AGENTS.md", text, "--project", layer)
+        assert "Zanzibar" not in str(result) and "procedure is incomplete" in str(result["warnings"])

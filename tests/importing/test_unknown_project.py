@@ -126,3 +126,81 @@ def test_statements_with_a_clear_project_are_not_held(laptop, diary, shop):
     assert laptop.json("import", shop)["added"] == 1
     assert laptop.json("import", write(Path.home() / ".claude/CLAUDE.md", f"- {LINE}\n"))["added"] == 1
     assert laptop.json("import", loose_notes(diary), "--project", "blog")["added"] == 1
+
+
+def test_a_rejected_statement_is_not_assigned_on_any_machine(laptop, mini, remote, diary):
+    path = codex_summary(diary)
+    laptop.json("import", path)
+    laptop.json("answer", laptop.json("review")[0]["id"], "reject")
+    for machine in (laptop, mini):
+        machine.sync()
+        assert len(machine.json("import", path, "--assign", "org")["forgotten"]) == 1
+        assert not is_pushed(machine, remote)
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        "{shop}, ~/code/diary",
+        "{shop} or {diary}",
+        "{diary} or {shop}",
+        "{shop}; cwd={diary}",
+        "{shop} and the diary repo",
+        "`{shop}` (also diary)",
+        "{shop}/gone plus diary",
+    ],
+)
+def test_a_group_that_names_a_second_project_is_not_shared(laptop, remote, diary, shop, folders):
+    path = codex_group(f"cwd={folders.format(shop=shop, diary=diary)}; reuse_rule=both")
+    result = laptop.json("import", path)
+    assert result["added"] + len(result["unplaced"]) == 1 and not is_pushed(laptop, remote)
+
+
+@pytest.mark.parametrize("folders", ["`{0}`", "{0} and {0}/api; reuse_rule=x", "{0}, reuse_rule=a, b"])
+def test_a_group_that_names_one_project_goes_there(laptop, diary, shop, folders):
+    (shop / "api").mkdir()
+    (event,) = laptop.json("import", codex_group("cwd=" + folders.format(shop)))["events"]
+    assert event["project"] == "web-shop"
+
+
+@pytest.mark.parametrize("is_private_first", [True, False])
+@pytest.mark.parametrize("layer", [("--org",), ("--project", "blog")])
+def test_an_agent_cannot_import_out_of_a_private_project(
+    laptop, remote, shop, monkeypatch, layer, is_private_first
+):
+    if is_private_first:
+        laptop.json("project", "private", "web-shop")
+    with monkeypatch.context() as patch:
+        patch.setenv("CLAUDECODE", "1")
+        result = laptop.json("import", write(shop / "docs/notes.md", f"- {LINE}\n"), *layer)
+    assert ("is private" in str(result["warnings"])) == is_private_first
+    laptop.dream()
+    laptop.json("project", "private", "web-shop")
+    assert not is_pushed(laptop, remote) and "web-shop" not in history(remote)
+    assert [entry["project"] for entry in laptop.entries()] == ["web-shop"]
+
+
+def test_an_import_for_the_org_leaves_a_private_project_only_by_the_review(laptop, remote, diary):
+    laptop.json("import", write(diary / "notes.md", f"- {LINE}\n"), "--org")
+    assert not is_pushed(laptop, remote)
+    laptop.json("answer", laptop.json("review")[0]["id"], "accept")
+    assert is_pushed(laptop, remote) and "diary" not in history(remote)
+
+
+def test_a_person_can_name_a_shared_project_and_is_warned(laptop, remote, diary):
+    result = laptop.json("import", write(diary / "notes.md", f"- {LINE}\n"), "--project", "blog")
+    assert "is synced" in result["warnings"][0]
+    assert is_pushed(laptop, remote) and "diary" not in history(remote)
+
+
+@pytest.mark.parametrize("is_filed", [True, False], ids=["filed", "pending"])
+def test_it_stays_local_if_a_project_becomes_private_before_the_push(laptop, remote, is_filed):
+    laptop.json("import", codex_summary(None))
+    if is_filed:
+        laptop.dream()
+    laptop.json("project", "private", "diary")
+    assert not is_pushed(laptop, remote)
+    laptop.dream()
+    (question,) = laptop.json("review")
+    laptop.json("answer", question["id"], "accept")
+    assert is_pushed(laptop, remote)
