@@ -28,6 +28,8 @@ class Edit(NamedTuple):
     """The recent changes that led to `before`, oldest first."""
     is_older: bool = False
     """Whether the file's time is earlier than that of the copy last seen, as after restoring a backup."""
+    machine: str = ""
+    """The name of the machine on which the file was saved."""
 
 
 @dataclass

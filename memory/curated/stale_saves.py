@@ -8,10 +8,12 @@ from collections import defaultdict
 from ..files import decode
 from ..ledger.entries import LOSS, Entry
 from ..ledger.fold import State
+from ..ledger.records import Add, Move
+from ..ranks import PERSON
 from ..remedies import Hint, Remedy
 from .blocks import Block
 from .comparison import Comparison
-from .entry_blocks import earlier_versions, markdown_of, read_block
+from .entry_blocks import block_of, earlier_versions, markdown_of, read_block
 from .inline_text import markup_free_key
 from .revisions import changed_lines, line_digests
 
@@ -77,6 +79,12 @@ def _undone_revisions(
         changed = {entry for digest in revision.added for entry in dropped.get(digest, ())}
         changed |= {entry for digest in revision.removed for entry in regained.get(digest, ())}
         newer |= changed
+        if not revision.by_hand:
+            # A missing entry may have been added, and then changed, after the editor read the file.
+            for entry in changed & file.gone.keys():
+                for version in earlier_versions(entry):
+                    for digest in _lines(block_of(version)) & revision.removed - saved:
+                        dropped[digest].add(entry)
         is_ours = is_ours or (bool(changed & undone) and not revision.by_hand)
         removed = (removed - revision.added) | revision.removed
         # If the save has none of the lines that were removed, its editor had seen them go.
@@ -97,14 +105,22 @@ def _has_typed_lines(file: Comparison, restored: frozenset[str]) -> bool:
 def _is_deliberate(state: State, file: Comparison, missed: set[Entry]) -> bool:
     """Whether to take an exact earlier version as an edit. The bytes are the same either way.
 
-    It counts as one if it deletes or puts back a single line, or if it deletes nothing and is being repeated.
+    It counts as one if it puts back a single line, or deletes a single line that an agent recorded here.
+    Deleting another single line, or reverting fields, counts when the save is repeated.
     """
+    change = changed_lines(file.edit.before or b"", file.edit.after or b"")
     if missed & file.gone.keys():
-        is_asked = any(one.type == LOSS and state.is_open(one) for entry in missed for one in entry.questions)
-        return len(missed) == 1 and not is_asked
+        entry, *others = missed
+        if others:
+            return False
+        if not any(one.type == LOSS and state.is_open(one) for one in entry.questions):
+            machines = {run.machine for run, record in entry.history if isinstance(record, Add | Move)}
+            return machines == {file.edit.machine} and entry.rank != PERSON and not entry.persons_fields()
+        # If an earlier save dropped the line and made another edit, its editor still has the old version.
+        saves = [one for one in file.edit.revisions if one.by_hand and one.removed & change[1]]
+        return all((one.added, one.removed) == change for one in saves)
     if len(missed) == 1 and missed.isdisjoint(file.seen):
         return True
-    change = changed_lines(file.edit.before or b"", file.edit.after or b"")
     return any(one.by_hand and (one.added, one.removed) == change for one in file.edit.revisions[-2:])
 
 

@@ -104,11 +104,33 @@ def test_deleting_only_the_newest_line_counts_and_says_how_to_restore_it(machine
     assert (machine.texts(), questions(machine)) == (sorted(OLD), [])
 
 
+@pytest.mark.parametrize("source", ["synced", "typed elsewhere", "pinned"])
+def test_a_persons_or_synced_newest_line_is_deleted_only_by_a_second_save(laptop, mini, source):
+    learn(laptop, *OLD)
+    laptop.sync()
+    mini.sync()
+    opened = laptop.read(FACTS)
+    if source == "typed elsewhere":
+        mini.write(FACTS, f"{opened}- {NEW[0]}\n")
+    else:
+        learn(mini if source == "synced" else laptop, NEW[0])
+    if source == "pinned":
+        laptop.json("edit", entry_with(laptop, "Carts")["id"], "--pin")
+    mini.sync()
+    laptop.sync()
+    for texts, asked in (([*OLD, NEW[0]], ["loss"]), (OLD, [])):
+        laptop.write(FACTS, opened)
+        laptop.sync()
+        mini.sync()
+        assert laptop.texts() == mini.texts() == sorted(texts)
+        assert questions(laptop) == asked
+
+
 def test_saving_a_stale_buffer_again_does_not_delete_the_restored_line(machine):
     learn(machine, *OLD)
     opened = machine.read(FACTS)
     learn(machine, NEW[0])
-    for _ in range(2):
+    for _ in range(3):
         machine.write(FACTS, opened.replace("ofice", "office"))
         machine.dream()
         assert NEW[0] in machine.texts()
