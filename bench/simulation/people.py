@@ -137,6 +137,10 @@ def erase(world: World) -> None:
         purged = purge(here, entry.id)
     world.note((entry.id, [copy.text for copy in purged.copies]))
     words = WORD.findall(str([(one.text, one.earlier_wordings) for one in purged.copies]))
+    left = words_in(here).intersection(words) & world.account.imported
+    # A line that was imported into another project, under other headings, is reported instead of erased.
+    assert not left or any(not one.place.startswith("/") for one in purged.remains), f"{left} is not reported"
+    world.account.imported_elsewhere |= left
     world.account.purged.update(words)
     world.account.purged_on.setdefault(here, set()).update(words)
     world.account.events -= {copy.id for copy in purged.copies}

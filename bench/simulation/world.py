@@ -75,6 +75,8 @@ class Account:
     events: set[str] = field(default_factory=set)
     """The ids of the recorded events."""
     imported: set[str] = field(default_factory=set)
+    imported_elsewhere: set[str] = field(default_factory=set)
+    """Those that a purge found in another project's entry, and reported."""
     purged_on: dict[Home, set[str]] = field(default_factory=dict)
     combined: list[set[str]] = field(default_factory=list)
     """The words of each combination that a model proposed."""

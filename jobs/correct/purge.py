@@ -31,6 +31,7 @@ from ...memory.ledger.fold import State
 from ...memory.ledger.records import Add, Evidence, Merge, Purge, Reword, Run, Skip
 from ...memory.matching.verdict import Pair
 from ...memory.matching.words.judge import WordJudge
+from ...memory.policy.verdicts import were_made_together
 from ...memory.remedies import Hint, Remedy
 from ..brief_file import END as BRIEF_END
 from ..change import Change, changing, looking
@@ -109,6 +110,7 @@ class Copies:
             self.events[named] = NAMED
         own = list(self.entries)
         self._add_same_text(self._fingerprints(), is_wanted=lambda entry: True)
+        self._add_under_other_headings()
         self._add(_replaced_by(self._state, own), EARLIER_VALUE)
         # Also find copies of the replaced entries just added, but only copies that are no longer live.
         self._add_same_text(self._fingerprints(), is_wanted=lambda entry: entry.status not in LIVE)
@@ -174,6 +176,16 @@ class Copies:
             if is_wanted(holder) and not wanted.isdisjoint(map(fingerprint, wordings_of(entry))):
                 self._add([entry], SAME_WORDS)
 
+    def _add_under_other_headings(self) -> None:
+        """Add the entries that were imported into the same layer from the same line, under other headings.
+
+        Two lines of one file are different statements, as in "lint: Run it first" and "test: Run it first".
+        """
+        for entry, lines in [(one, lines) for one in self.entries if (lines := _imported_lines(one))]:
+            others = (one for one in self._state.entries.values() if one.project == entry.project)
+            copies = (one for one in others if not lines.isdisjoint(_imported_lines(one)))
+            self._add([one for one in copies if not were_made_together(entry, one)], SAME_WORDS)
+
     def _add_events(self) -> None:
         skipped = {event for event, holder in self._state.consumed.items() if not holder}
         loose = [(event, WAITING) for event in self._change.scan().events]
@@ -190,6 +202,14 @@ class Copies:
             )
             if is_repeat and event.id not in named:
                 self.events[event] = role
+
+
+def _imported_lines(entry: Entry) -> set[str]:
+    """If the entry was imported, a digest of each of its wordings without the headings before it."""
+    if not any(item.agent == IMPORT for item in entry.evidence):
+        return set()
+    lines = (phrases.endings(one.text, one.attributes.steps)[-1][1] for one in versions_of(entry) if one.text)
+    return {phrases.digest(line) for line in lines}
 
 
 def _digests(versions: Iterable[Entry | Add | Reword | Event]) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -197,7 +198,8 @@ class _Applier:
         # Oldest first, so that in a chain each entry is still live when it replaces the previous one.
         order = {key: number for number, key in enumerate(self._manifest.versions)}
         parts = sorted(parts, key=lambda part: order.get(part.old, 0))
-        accepted = [one for one in parts if self._try("outdated", one, [one.old, one.new], self._outdated)]
+        apply = partial(self._outdated, named={part.old for part in parts})
+        accepted = [one for one in parts if self._try("outdated", one, [one.old, one.new], apply)]
         replaced = {record.id for record in draft.run.records if isinstance(record, Replace)}
         defer_mass_retirements(self._change, draft, before, merges=False)
         for part in accepted:
@@ -207,11 +209,15 @@ class _Applier:
                 reason = "too much of one file would be replaced at once; the review asks first"
                 self._refuse("outdated", part, [part.old, part.new], reason)
 
-    def _outdated(self, part: Outdated, entries: list[Entry]) -> bool:
+    def _outdated(self, part: Outdated, entries: list[Entry], named: set[str]) -> bool:
         self._require_comparable(entries)
         if part.old in self._manifest.shortened:
             raise RefusedError("the old entry was too long to show whole", ask=True)
         old, new = entries
+        if old.id not in self._manifest.versions and not named.issuperset(old.sources):
+            raise RefusedError(
+                "this answer also combines the old entry with one that still applies", ask=True
+            )
         return self._draft.add_all(retiring.outdated(self._draft.state, old, new, self._draft.run.at))
 
     def _distinct(self, pair: list[str], entries: list[Entry]) -> bool:

@@ -224,3 +224,14 @@ def test_a_procedure_that_loses_purged_steps_is_reported(machine, shop):
     for text, layer in ((UNRELATED, "web-shop"), (changed, "blog")):
         result = load(machine, shop / "AGENTS.md", text, "--project", layer)
         assert "Zanzibar" not in str(result) and "procedure is incomplete" in str(result["warnings"])
+
+
+def test_a_purge_erases_the_copy_that_another_machine_imported_under_another_heading(laptop, mini, shop):
+    load(laptop, shop / "CLAUDE.md", NOTES)
+    load(mini, shop / "AGENTS.md", NOTES.replace("Business", "How we work"))
+    for machine in (laptop, mini):
+        machine.dream()
+    settle(laptop, mini)
+    assert sum(LINE in text for text in laptop.texts()) == 2
+    laptop.json("forget", next(one["id"] for one in laptop.entries() if LINE in one["text"]), "--purge")
+    assert files_holding(laptop.root / "projects", "Zanzibar") == [] and OTHER in str(laptop.texts())

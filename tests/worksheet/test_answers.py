@@ -394,3 +394,11 @@ def test_same_keeps_a_ban_that_is_in_the_other_entrys_reason(machine):
     keys = learn(machine, {"text": SHORT, "why": ban}, {"text": LONG, "why": "A refund may reuse it."})
     answer(machine, same=[{"entries": keys, "keep": keys[1]}])
     assert [ban in one["why"] for one in machine.entries()] == [True]
+
+
+def test_an_outdated_source_does_not_take_the_rest_of_its_combination_with_it(machine):
+    cache, warm, later = learn(machine, CACHE, WARM, "Product pages are no longer cached by time.")
+    combination = [{"entries": [cache, warm], "text": CACHE_AND_WARM}]
+    result = answer(machine, combine=combination, outdated=[{"old": cache, "new": later}])
+    assert len(result["refused"]) == 1 and CACHE_AND_WARM in machine.texts()
+    assert [kind for kind, _ in questions(machine)] == ["pair"]
