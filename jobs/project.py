@@ -11,9 +11,10 @@ from typing import NamedTuple
 from ..memory import layout, local_layout
 from ..memory.errors import DreamfoldError, InputError
 from ..memory.events.waiting import stored_events
+from ..memory.events.writing import write_events
 from ..memory.home import Home
 from ..memory.ledger.draft import Draft
-from ..memory.ledger.privacy import mark_private, share_projects, shared_from_private
+from ..memory.ledger.privacy import as_held, mark_private, share_projects, shared_from_private
 from ..memory.ledger.records import Rename, Run
 from ..memory.ledger.run_files import read_ledger
 from ..memory.matching.tiers import Tiers
@@ -28,7 +29,7 @@ from ..memory.projects.names import (
     read_names,
 )
 from ..memory.projects.off import is_off, projects_off, switch_off, switch_on
-from ..memory.remedies import Hint, Remedy, command
+from ..memory.remedies import REVIEW, Hint, Remedy, command
 from .change import Change, changing, looking
 from .correct import Corrected, conclude
 from .plan.reconcile import reconcile
@@ -166,6 +167,7 @@ def make_private(home: Home, project: str, warnings: list[str] | None = None) ->
         mark_private(home, name)
         (home.local / local_layout.PATCHED).unlink(missing_ok=True)
         change.refold(change.runs)
+        _hold_unplaced(change)
         _withdraw_unpushed(change)
         draft = change.draft("private")
         remove_private_reasons(draft, name)
@@ -192,6 +194,17 @@ def _matches_nothing(home: Home, name: str) -> str:
     likely = likely_project(home, name)
     warning = f'there is no project "{name}" yet, so this protects nothing until one has exactly that name'
     return NoSuchProjectWarning(f'{warning}; did you mean "{likely}"?' if likely else warning)
+
+
+def _hold_unplaced(change: Change) -> None:
+    """Move the pending imports whose project is unknown to the review."""
+    pending = (event for event in change.scan().events if event.project not in change.private)
+    if unplaced := [event for event in pending if event.recorded_in == layout.UNKNOWN_PROJECT]:
+        write_events(change.home, [as_held(event) for event in unplaced])
+        for event in unplaced:
+            Path(event.path).unlink(missing_ok=True)
+        change.warnings.append(Hint("imported statements whose project is unknown now wait in ", REVIEW))
+    change.rescan()
 
 
 def _withdraw_unpushed(change: Change) -> None:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...memory import clock, ids
-from ...memory.events.event import IMPORT, TRANSCRIPT, Event
+from ...memory.events.event import IMPORT, Event
 from ...memory.files import printable
 from ...memory.layout import UNKNOWN_PROJECT, Layer
 from ...memory.ledger import phrases
 from ...memory.ledger.entries import LIVE, Entry
+from ...memory.ledger.privacy import as_held
 from ..change import Change
 from .dropped import ImportedLines
 from .events import import_id
@@ -139,12 +140,6 @@ class Selection:
         # An old checkout is not news. A line that was changed and restored between two commits is.
         is_later = event.at >= current.stated() or any(head and item.commit == head for item in lines)
         return current if current.status in LIVE and is_gone and is_later else None
-
-
-def as_held(event: Event) -> Event:
-    """The event with an origin that every release keeps out of dreams and briefs until it is accepted."""
-    held_id = ids.derive("unplaced", event.id, length=ids.EVENT_LENGTH)
-    return event._replace(id=held_id, origin=TRANSCRIPT, recorded_in="")
 
 
 def _wording(one: Entry | Event) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from .. import ids, layout, local_layout
-from ..events.event import Event, id_in_name
+from ..events.event import TRANSCRIPT, Event, id_in_name
 from ..events.waiting import stored_events
 from ..files import read_file, write_file
 from ..home import Home
@@ -34,6 +34,12 @@ def kept_private(event: Event, names: Names, private: frozenset[str]) -> Event:
     if origin not in private or event.project in private:
         return event
     return event._replace(project=origin, proposed_in=origin if event.project is None else "")
+
+
+def as_held(event: Event) -> Event:
+    """The event with an origin that every release keeps out of dreams and briefs until it is accepted."""
+    held_id = ids.derive("unplaced", event.id, length=ids.EVENT_LENGTH)
+    return event._replace(id=held_id, origin=TRANSCRIPT, recorded_in="")
 
 
 def private_origins(

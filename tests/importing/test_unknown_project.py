@@ -204,3 +204,11 @@ def test_it_stays_local_if_a_project_becomes_private_before_the_push(laptop, rem
     (question,) = laptop.json("review")
     laptop.json("answer", question["id"], "accept")
     assert is_pushed(laptop, remote)
+
+
+def test_a_pending_statement_is_held_once_a_project_becomes_private(laptop):
+    path = codex_summary(None)
+    laptop.json("import", path)
+    assert "project is unknown" in laptop.run("project", "private", "diary").err
+    assert "Zanzibar" not in laptop.run("brief", "--project", "shop").out
+    assert len(laptop.json("import", path)["unplaced"]) == len(laptop.json("review")) == 1
