@@ -242,6 +242,8 @@ ORDINARY = [
     f"## Tokens\n\n- Refreshed since {COMMIT}\n- `getUserById2`\n- Python3.12\n- OPS-1234",
     "| secret | owner |\n|---|---|\n| `STRIPE_KEY` | Team42 |\n| prod/db-2 | ada |",
     "| setting | default |\n|---|---|\n| `judge_tokens` | 150000 |",
+    "## Tokens\n\n- `useAuth0Token`\n- `src/k8s/V2Api/`\n- See `S3V2Io.ts:12` and `getV2AccessToken`",
+    "## Passwords\n### Staging\n- Ask Ada\n## Builds\n### Staging\n- Bq7wN3xKp9Zs",
     "密码必须每月更换，令牌保存在保险库中",
 ]
 

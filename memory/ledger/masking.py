@@ -5,7 +5,7 @@ from typing import Any
 from ..events.event import masked_statement
 from ..secrets import mask, mask_fields
 from .draft import Draft
-from .entries import wording_of
+from .entries import Entry, wording_of
 from .fields import also_setting
 from .fold import State
 from .records import Add, Ask, Check, Record, Reword
@@ -33,7 +33,7 @@ def _masked(state: State, record: Any) -> Any:
     if isinstance(record, Add | Reword):
         masked = masked_statement(record)
         if isinstance(masked, Reword) and masked != record and (entry := state.entries.get(record.id)):
-            masked = also_setting(entry, masked, wording_of(masked).differences(wording_of(record)))
+            masked = _masking_only_what_is_new(entry, record, masked)
         # The markdown repeats the other fields, so drop it if they had a secret. The line is then rewritten.
         return masked._replace(raw=record.raw if masked == record else "", reason=mask(record.reason))
     if isinstance(record, Check):
@@ -46,3 +46,12 @@ def _masked(state: State, record: Any) -> Any:
         fields = mask_fields(text=entry.text, why=entry.why, **about)
         changes |= {name: fields[name] for name in about}
     return record._replace(**changes)
+
+
+def _masking_only_what_is_new(entry: Entry, record: Reword, masked: Reword) -> Reword:
+    """A field that the edit leaves as it is stored is masked only if the edit gives it its label."""
+    stored, written, result = wording_of(entry), wording_of(record), wording_of(masked)
+    already = wording_of(masked_statement(record._replace(**stored._asdict())))
+    new = {*written.differences(stored), *result.differences(already)}
+    result = result.with_fields({name: value for name, value in stored.fields().items() if name not in new})
+    return also_setting(entry, masked._replace(**result._asdict()), result.differences(written))

@@ -16,7 +16,11 @@ from .values import MASK, Span
 __all__ = ["MASK", "Secret", "find_secret", "mask", "mask_fields", "masked_value"]
 
 _MOST_ROUNDS = 8
-_PROSE_FIELDS = ("text", "why", "detail", "steps")
+# A path is never a credential. A field that is not listed, such as a ticket, can resemble a weak password.
+_STRONGEST_LABEL = {
+    **dict.fromkeys(("text", "why", "detail", "steps"), by_layout.Label.INTRODUCES),
+    "paths": by_layout.Label.NONE,
+}
 
 _INVISIBLE = "[\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff\U000e0000-\U000e01ef]"
 _BULLET = r"(?:[-*+]|[0-9]{1,9}[.)]) "
@@ -60,9 +64,7 @@ def mask_fields(**fields: str | tuple[str, ...]) -> dict[str, Any]:
     masked: dict[str, list[str]] = {name: [] for name in fields}
     for key, text in texts.items():
         label = max((labels[other] for other in labels if other != key), default=by_layout.Label.NONE)
-        if key[0] not in _PROSE_FIELDS:
-            # A path or a ticket can resemble a weak password, so only a random value counts here.
-            label = min(label, by_layout.Label.ENDS_WITH)
+        label = min(label, _STRONGEST_LABEL.get(key[0], by_layout.Label.ENDS_WITH))
         text = mask(text)
         masked[key[0]].append(_replace(text, list(by_layout.find_in_field(text, label))))
     return {

@@ -8,13 +8,16 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
 from .by_context import CREDENTIAL, is_generated, may_name_one
-from .values import TICKET, Span, is_literal, is_password, is_token, looks_random
+from .values import TICKET, Span, is_literal, is_mostly_words, is_password, is_token, looks_random
 
 _LABEL_LENGTH = 300
 _NAMED = rf"(?i)(?:{CREDENTIAL})s?(?![a-z0-9])"
 _LABEL_END = r"(?i)(?: (?:for|of|on|in|to)(?: [\w.@/-]{1,40}+){1,4}?)?['\"`*_ ]{0,9}+([:：=]|is:?)?[*_ .]*+$"
 _MARKERS = r"[ \t>]*+(?:(?:[-*+]|[0-9]{1,9}[.)]) ++)?"
 _WORD = r"""[^\s'"`]++"""
+# A name with an extension and perhaps a line number, or a path that starts with a folder in lower case.
+_PATH = r"[\w./\\@*-]+\.[a-z][a-z0-9]{0,9}(?:[:#][\w:-]+)?|[a-z0-9._@-]{2,}+/[\w./@*-]*+"
+_DEEPEST_HEADING = 6
 _TABLE_RULE = r"(?=.*\|)(?=.*-)[-|: \t\r]++"
 
 
@@ -43,11 +46,11 @@ def find_in_field(text: str, label: Label) -> Iterator[Span]:
 
 
 def find(text: str) -> Iterator[Span]:
-    if "\n" in text and may_name_one(text):
+    if may_name_one(text):
         lines = list(re.finditer(r"[^\n]+", text))
         yield from _in_outline(lines)
         yield from _in_tables(lines)
-        yield from _in_reasons(lines)
+        yield from _in_statements(lines)
 
 
 def _in_outline(lines: Iterable[re.Match[str]]) -> Iterator[Span]:
@@ -61,7 +64,7 @@ def _in_outline(lines: Iterable[re.Match[str]]) -> Iterator[Span]:
         if is_code or is_fence or re.match(r"(?:[-*+]|[0-9]+[.)]) |\S*[^\s:]\s*$", content):
             depth += 1
         elif content.startswith("#"):
-            depth = -1
+            depth = len(content) - len(content.lstrip("#")) - _DEEPEST_HEADING - 1
         is_code ^= is_fence
         while above and above[-1][0] >= depth:
             above.pop()
@@ -89,13 +92,16 @@ def _in_tables(lines: Iterable[re.Match[str]]) -> Iterator[Span]:
         previous = cells
 
 
-def _in_reasons(lines: Iterable[re.Match[str]]) -> Iterator[Span]:
-    """In a curated line, the statement and its reason label each other."""
+def _in_statements(lines: Iterable[re.Match[str]]) -> Iterator[Span]:
+    """A statement and its reason label each other. Headings label the rest of "Passwords / CI: value"."""
     for line in lines:
         statement, mark, why = line[0].partition(" Why: ")
         if mark:
             yield from _values(statement, line.start(), label_of(why))
             yield from _values(why, line.end() - len(why), label_of(statement))
+        headings, _, rest = statement.rpartition(": ")
+        label = max(map(label_of, re.split(" / |: ", headings)))
+        yield from _values(rest, line.start() + len(statement) - len(rest), label)
 
 
 def _values(line: str, offset: int, label: Label) -> Iterator[Span]:
@@ -110,17 +116,23 @@ def _values(line: str, offset: int, label: Label) -> Iterator[Span]:
 
 
 def _is_secret(value: str, label: Label) -> bool:
-    if not is_literal(value) or re.fullmatch(TICKET, value):
+    if not is_literal(value) or re.fullmatch(TICKET, value) or _is_path(value):
         return False
     if label == Label.INTRODUCES and is_password(value):
         return True
-    if label >= Label.ENDS_WITH and is_token(value):
+    if label >= Label.ENDS_WITH and is_token(value) and not is_mostly_words(value):
         return True
     # Hashes and most ids have one case, and an assignment or a link is judged by `by_context`.
     has_both_cases = value.lower() != value != value.upper()
     return has_both_cases and is_random(value) and not re.search(r"=.|://", value)
 
 
+def _is_path(value: str) -> bool:
+    """Whether the value has the form of a path, and no part of it is random by itself."""
+    return re.fullmatch(_PATH, value) is not None and not any(map(is_random, re.split(r"[\W_]", value)))
+
+
 def is_random(value: str) -> bool:
-    """Whether the value looks like a generated password. A name with a number at its end does not."""
-    return is_generated(value) and looks_random(value) and not re.fullmatch(r"[A-Za-z]+[0-9]{1,3}", value)
+    """Whether the value looks like a generated password, and not like a name with digits in it."""
+    is_name = is_mostly_words(value) or re.fullmatch(r"[A-Za-z]+[0-9]{1,3}", value)
+    return is_generated(value) and looks_random(value) and not is_name

@@ -14,6 +14,7 @@ SHORTEST_TOKEN = 16
 _SHORTEST_TOKEN_WITHOUT_DIGIT = 24
 _ODD_JOINS_IF_RANDOM = 3
 _MEAN_WORD_LENGTH = 3
+_SHARE_OF_WORDS_IN_A_NAME = 0.65
 
 _REFERENCE = (
     r"(?:\$|%\(?)[A-Za-z_]++[0-9]?+(?:_\w*+)?(?:[%/]|\)s|$)|\$[({]|\$[0-9]$|\$env:|[#@]\{"
@@ -42,6 +43,7 @@ _NO_VALUE = (
 )
 
 _PIECE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+"
+_WORD_IN_A_NAME = r"(?=.?[a-z]{0,2}[aeiouy])(?:[A-Z]|(?<![A-Za-z0-9]))[a-z]{3,}"
 _ODD_JOIN = r"[0-9](?=[A-Za-z])|[a-z](?=[A-Z](?![a-z]{2}))"
 _UNBROKEN = r"[A-Z0-9]{16}|[a-z0-9]{24}"
 _PLACEHOLDER = (
@@ -108,6 +110,12 @@ def looks_random(value: str) -> bool:
         return True
     pieces = re.findall(_PIECE, value)
     return odd_joins > 0 and sum(map(len, pieces)) < _MEAN_WORD_LENGTH * len(pieces)
+
+
+def is_mostly_words(value: str) -> bool:
+    """Whether whole words make up most of the value, as in `AuthV2Client`."""
+    in_words = sum(map(len, re.findall(_WORD_IN_A_NAME, value)))
+    return in_words >= _SHARE_OF_WORDS_IN_A_NAME * len(value)
 
 
 def _is_bracketed_code(value: str) -> bool:

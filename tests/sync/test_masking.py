@@ -5,7 +5,7 @@ import json
 import pytest
 from dreamfold.jobs.change import changing
 from dreamfold.memory.ledger.entries import JUNK
-from dreamfold.memory.ledger.records import Ask
+from dreamfold.memory.ledger.records import Add, Ask
 from support import git
 from sync.remotes import FACTS, history, learn
 
@@ -21,6 +21,8 @@ LABEL = "To log in to Grafana, use this password:"
         {"text": "Grafana has a new admin password.", "why": f"Ada changed it to {VALUE} on Monday."},
         {"text": f"Grafana accepts {VALUE} from the admin.", "why": "It is the new password."},
         {"text": LABEL, "detail": VALUE},
+        {"text": LABEL, "steps": f"{VALUE}.ab"},
+        {"text": f"Grafana / Passwords / Staging: {VALUE}"},
         {"text": LABEL, "cues": ["grafana", VALUE]},
         {"text": LABEL, "ref": VALUE},
     ],
@@ -54,6 +56,8 @@ def test_an_edit_of_one_field_is_masked_with_the_others(laptop, remote, by_hand)
     "typed",
     [
         f"The staging password:\n\n- {VALUE}\n",
+        f"## Passwords\n\n### Live\n\n- Ask Ada.\n\n### Staging\n\n#### Grafana\n\n- {VALUE}\n",
+        f"- Passwords / Staging: {VALUE}\n",
         f"| service | password |\n|---|---|\n| grafana | {VALUE} |\n",
         f"- Grafana has an admin password. Why: Ada chose {VALUE} for it.\n",
     ],
@@ -128,3 +132,36 @@ def test_an_edit_that_labels_a_value_in_another_field_masks_that_field(machine):
     machine.dream()
     machine.json("edit", entry, "The admin password is:")
     assert "hunter2" not in str(machine.entries())
+
+
+@pytest.mark.parametrize("name", ["src/OAuth2Login.tsx", "AuthV2Client.ts", "K8sSecrets.yaml", "e2e/S3V2.go"])
+def test_a_file_name_near_a_label_is_kept_and_synced(laptop, remote, name):
+    entry = laptop.remember("To rotate the API token:", steps=f"1. Edit `{name}`\n2. `{name}`", path=name)
+    laptop.dream()
+    laptop.write(FACTS, laptop.read(FACTS) + f"\n- To reset the password:\n\n  1. Edit `{name}`\n")
+    laptop.json("edit", entry, "--why", "It expires monthly.")
+    assert laptop.sync()["held"] == []
+    assert name in history(remote)
+    assert "REDACTED" not in history(remote)
+
+
+def test_an_edit_keeps_a_field_that_was_stored_under_other_rules(machine):
+    with changing(machine.home) as change:
+        draft = change.draft("dream")
+        draft.add_typed(
+            Add("7f3k2q9x", FACTS, "fact", "Each build has a token.", change.now, f"See {VALUE}.")
+        )
+        change.commit(draft)
+    machine.json("edit", "7f3k2q9x", "Each release has a token.")
+    assert [(one["text"], one["why"]) for one in machine.entries()] == [
+        ("Each release has a token.", f"See {VALUE}.")
+    ]
+
+
+def test_an_imported_value_under_a_subheading_is_masked(laptop, remote, tmp_path):
+    (tmp_path / "notes.md").write_text(f"## Passwords\n### Staging\n- Grafana takes {VALUE} for now.\n")
+    laptop.json("import", str(tmp_path / "notes.md"), "--project", "shop")
+    laptop.dream()
+    laptop.sync()
+    assert "Grafana takes REDACTED" in history(remote)
+    assert VALUE not in history(remote)
