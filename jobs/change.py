@@ -20,7 +20,7 @@ from ..memory.curated.revisions import Versions, save_snapshot
 from ..memory.curated.working_copy import WorkingCopy
 from ..memory.errors import DreamfoldError
 from ..memory.events.waiting import Scan, event_folders, scan_events
-from ..memory.files import TEMPORARY_PREFIX, file_digest, list_folder, read_file, write_file
+from ..memory.files import TEMPORARY_PREFIX, decode, file_digest, list_folder, read_file, write_file
 from ..memory.home import Home, health, locked
 from ..memory.home.settings import Settings
 from ..memory.index.store import Index, write_index
@@ -280,7 +280,7 @@ def home_token(home: Home) -> str:
     with suppress(FileExistsError):
         if not path.exists():
             write_file(path, os.urandom(8).hex().encode(), replace=False)
-    return ids.derive(path.read_text(), str(path.stat().st_ino))
+    return ids.derive(decode(path.read_bytes()), str(path.stat().st_ino))
 
 
 def _clear_leftovers(home: Home) -> None:

@@ -101,7 +101,9 @@ class Exchange:
         return any(_purges(run).records for run in self._their_runs())
 
     def _is_shared(self, file: str) -> bool:
-        return layout.is_curated(file) and layout.layer_of(file) not in self._change.private
+        # The remote may still have a private project under a former name.
+        project = self._change.state.names.layer(layout.layer_of(file))
+        return layout.is_curated(file) and project not in self._change.private
 
     def _private_files(self) -> dict[str, bytes | None]:
         return {file: data for file, data in self._change.copy.files.items() if not self._is_shared(file)}
@@ -180,8 +182,8 @@ class Exchange:
     def _bases(self) -> dict[str, str]:
         """The merge base of each file. A file that the last sync could not write keeps its older base."""
         behind: dict[str, str] = {}
-        with suppress(ValueError):
-            behind = json.loads(read_file(self._behind_file) or b"{}")
+        with suppress(ValueError, TypeError):
+            behind = dict(json.loads(read_file(self._behind_file) or b"{}"))
         return {file: blob for file, blob in (self._base.blobs | behind).items() if blob}
 
     def _merged(self, base_blobs: dict[str, str], theirs: dict[str, bytes]) -> dict[str, bytes | None]:

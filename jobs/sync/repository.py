@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ...memory import clock, ids, layout, limits, local_layout
 from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
-from ...memory.files import read_file, write_file
+from ...memory.files import decode, read_file, write_file
 from ...memory.home import Home
 from ...memory.statement import one_line
 from .git import Git, clear_stale_locks
@@ -191,7 +191,7 @@ class SyncRepository:
 
     def _noted_branch(self) -> str:
         """The branch that this home has used on this remote, if it is still there."""
-        url, _, branch = (read_file(self._branch_note) or b"").decode().rpartition("\n")
+        url, _, branch = decode(read_file(self._branch_note) or b"").rpartition("\n")
         return branch if url == self._url and self._git.resolve(_REMOTE + branch) else ""
 
     def _choose_branch(self) -> str:

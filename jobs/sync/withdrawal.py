@@ -50,6 +50,8 @@ class _Withdrawal:
         records = [record for run in runs for record in run.records if self._is_about_a_shared_entry(record)]
         evidence = [record for record in records if isinstance(record, Evidence)]
         self._origins = private_origins(change.home, change.state, change.private, evidence)
+        self._holder = change.state.holder
+        self._merges = [one for run in change.runs for one in run.records if isinstance(one, Merge)]
         self.moved: dict[str, str] = {}
         """For each entry that came from a private project, that project."""
         unpushed = {run.path for run in runs}
@@ -84,10 +86,12 @@ class _Withdrawal:
         if not first.promoted:
             is_recorded = entry.evidence and not first.by_hand
             return self._origins.get(entry.evidence[0].event) if is_recorded else None
-        if first.by == PERSON:
+        holder = self._holder(entry)
+        if first.by == PERSON and holder.status != "forgotten" and holder.project not in self._private:
             return None
-        # An automatic promotion stays if shared projects have stated all that it says.
-        sources = list(entry.family())[1:]
+        # An automatic or undone promotion stays if shared projects have stated all that it says.
+        merged = (self._entries.get(merge.id) for merge in self._merges if merge.winner == entry.id)
+        sources = [one for source in filter(None, merged) for one in source.family() if one is not entry]
         own = _words([entry]) - _words(one for one in sources if not self._private_project(one))
         return next((self._private_project(one) for one in sources if own & _words([one])), None)
 

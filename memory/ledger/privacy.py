@@ -98,8 +98,9 @@ def _private_projects_of(state: State, run: Run) -> set[str]:
 
 
 def _projects_in(state: State, run: Run) -> set[str]:
-    """The projects that a private run changes. Questions are ignored: they may also name shared entries."""
-    records = (record for record in run.records if not isinstance(record, Ask | Answer | Read | Sentence))
+    """The projects that a private run changes. Questions and names are ignored: they may be shared too."""
+    ignored = Ask | Answer | Read | Sentence | Link | Rename
+    records = (record for record in run.records if not isinstance(record, ignored))
     return {project for record in records for project in _projects(state, record) if project}
 
 
@@ -136,7 +137,7 @@ def withdraw_private_records(home: Home, state: State, run: Run, private: frozen
 
 def _projects(state: State, record: Record) -> list[str | None]:
     match record:
-        case Skip() | Reopen() | Rename():
+        case Skip() | Reopen():
             return []
         case Purge() if record.id in state.entries and layout.is_ledger(
             state.entries[record.id].history[0].run.path
@@ -144,7 +145,9 @@ def _projects(state: State, record: Record) -> list[str | None]:
             # The entry was shared before its project became private, so other machines need the purge.
             return []
         case Link():
-            return [record.project]
+            return [state.names.current(record.project), state.names.links.get(record.key)]
+        case Rename():
+            return [state.names.current(record.to)]
         case Read() | Sentence():
             return [state.entries[key].project for key in record.entries if key in state.entries]
         case Ask() | Answer():

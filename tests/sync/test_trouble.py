@@ -210,3 +210,14 @@ def test_a_link_in_the_home_is_not_followed_to_the_remote(laptop, remote, tmp_pa
     result = laptop.run("sync", "--json")
     assert (result.code, json.loads(result.out)["held"]) == (1, ["org-memory/diary.md"])
     assert "Not for the memory" not in history(remote)
+
+
+@pytest.mark.parametrize("junk", [b"a\xff\xc3", b"[1]"])
+def test_damaged_local_notes_stop_no_dream_or_sync(laptop, mini, junk):
+    learn(laptop, "Billing reads from Redis.")
+    laptop.sync()
+    for name in ("token", "git/dreamfold-branch", "behind.json", "patched", "names.json", "thresholds"):
+        (laptop.home.local / name).write_bytes(junk)
+    learn(laptop, "Invoices are numbered per year.")
+    laptop.sync(), mini.sync()
+    assert len(mini.texts()) == 2

@@ -180,3 +180,55 @@ def test_a_private_name_that_matches_nothing_is_not_just_confirmed(laptop):
     warnings = [laptop.run("project", "private", name).err for name in ("diary", "dairy", "dairy")]
     assert ["protects nothing" in warning for warning in warnings] == [False, True, True]
     assert 'did you mean "diary"' in warnings[1]
+
+
+@pytest.mark.parametrize("marked", ["before", "after"])
+@pytest.mark.parametrize("command", ["undo", "forget"])
+def test_a_promotion_that_was_taken_back_is_not_pushed(laptop, mini, remote, marked, command):
+    entry = learn(laptop, RULE, kind="rule", project="merger", why=WHY, cue="Zanzibar")
+    if marked == "before":
+        laptop.json("project", "private", "merger")
+    laptop.json("promote", entry)
+    laptop.json(command, entry)
+    laptop.json("project", "private", "merger")
+    assert_nothing_leaves(laptop, mini, remote)
+    assert laptop.texts("--project", "merger") == [RULE] * (command == "undo")
+    if command == "undo":
+        laptop.json("promote", entry)
+        laptop.sync(), mini.sync()
+        assert mini.texts("--org") == [RULE]
+
+
+def test_an_undone_automatic_promotion_does_not_push_its_words(laptop, mini, remote):
+    learn(laptop, SHORT, kind="rule", project="merger", session="a", cue="Zanzibar")
+    for session in "bc":
+        learn(laptop, SHORT, kind="rule", project="shop", session=session)
+    laptop.json("undo")
+    laptop.json("project", "private", "merger")
+    assert_nothing_leaves(laptop, mini, remote)
+
+
+def test_no_name_of_a_renamed_project_is_pushed_until_it_is_shared(laptop, mini, remote, in_merger):
+    laptop.json("remember", RULE)
+    laptop.dream()
+    laptop.json("project", "rename", "merger", "takeover")
+    laptop.json("project", "private", "takeover")
+    assert_nothing_leaves(laptop, mini, remote)
+    assert "takeover" not in history(remote)
+    laptop.json("project", "share", "takeover")
+    laptop.sync(), mini.sync()
+    assert mini.texts("--project", "takeover") == [RULE]
+
+
+def test_a_synced_project_keeps_its_old_name_elsewhere_if_the_new_one_is_private(laptop, mini, remote):
+    learn(laptop, SHORT, project="deal")
+    laptop.sync(), mini.sync()
+    laptop.json("project", "rename", "deal", "merger")
+    laptop.json("project", "private", "merger")
+    learn(laptop, RULE, project="deal")
+    learn(mini, "Billing reads from Redis.", project="deal")
+    assert_nothing_leaves(laptop, mini, remote)
+    assert sorted(mini.texts("--project", "deal")) == ["Billing reads from Redis.", SHORT]
+    laptop.json("project", "share", "merger")
+    laptop.sync(), mini.sync()
+    assert len(mini.texts("--project", "merger")) == 3
