@@ -48,7 +48,7 @@ def _masked(state: State, record: Any) -> Any:
     return record._replace(**changes)
 
 
-def _masking_only_what_is_new(entry: Entry, record: Reword, masked: Reword) -> Reword:
+def _masking_only_what_is_new(entry: Entry, record: Add | Reword, masked: Reword) -> Reword:
     """A field that the edit leaves as it is stored is masked only if the edit gives it its label."""
     stored, written, result = wording_of(entry), wording_of(record), wording_of(masked)
     already = wording_of(masked_statement(record._replace(**stored._asdict())))
