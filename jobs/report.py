@@ -279,7 +279,7 @@ def _since_last_dream(runs: Sequence[Run]) -> list[str]:
 
 def _saved(home: Home, run_id: str) -> dict[str, Any]:
     local: dict[str, Any] = {"folded": {}, "notes": []}
-    with suppress(ValueError):
+    with suppress(ValueError, TypeError):
         local |= json.loads(read_file(_saved_path(home, run_id, "json")) or b"{}")
     return local
 

@@ -23,7 +23,6 @@ from .blocks import Block
 from .comparison import Comparison, Edit, compare_files, follow_rewordings, once_had, say_the_same
 from .entry_blocks import (
     block_of,
-    earlier_versions,
     governing_of,
     hand_id,
     hand_kind,
@@ -37,7 +36,7 @@ from .inline_text import respelled, same_text, same_words
 from .locate import EntryLocator
 from .repairs import repair
 from .revisions import line_digests
-from .stale_saves import missed_changes
+from .stale_saves import had_another_line, missed_changes
 
 __all__ = ["Captured", "Edit", "capture", "deleted_by_hand"]
 
@@ -67,8 +66,8 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
         files = compare_files(locator, edits, private)
     for file in files:
         # In a stale save, a line that resembles a new entry is not its rewording. So first follow only
-        # the entries that have had another wording.
-        follow_rewordings(file, skipped={entry for entry in file.gone if not earlier_versions(entry)})
+        # the entries that have had another wording in this file.
+        follow_rewordings(file, skipped={entry for entry in file.gone if not had_another_line(file, entry)})
         missed = missed_changes(state, file, captured.warnings)
         follow_rewordings(file, skipped=missed)
         protected = _guard_against_accidents(file, set(missed), captured)

@@ -45,6 +45,12 @@ def missed_changes(state: State, file: Comparison, warnings: list[str]) -> dict[
     return {entry: opened.get(entry) for entry in missed}
 
 
+def had_another_line(file: Comparison, entry: Entry) -> bool:
+    """Whether a recent version of the file had the entry in an earlier wording."""
+    removed = {digest for revision in file.edit.revisions for digest in revision.removed}
+    return any(removed & _lines(block_of(version)) for version in earlier_versions(entry))
+
+
 def _undone_revisions(
     file: Comparison, undone: set[Entry], opened: dict[Entry, Block]
 ) -> tuple[set[Entry], frozenset[str]]:

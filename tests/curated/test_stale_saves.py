@@ -286,3 +286,15 @@ def test_a_stale_save_is_noticed_although_the_other_machine_reformatted_the_file
     laptop.write(FACTS, opened + "- Carts expire after a month for members.\n")
     laptop.dream()
     assert NEW[0] in laptop.texts() and "loss" in questions(laptop)
+
+
+def test_a_stale_save_does_not_reword_an_edited_entry_that_its_editor_never_had(laptop, mini):
+    learn(laptop, *OLD)
+    opened = laptop.read(FACTS)
+    learn(mini, NEW[0])
+    mini.json("edit", entry_with(mini, "Carts")["id"], "--pin")
+    mini.sync()
+    laptop.sync()
+    laptop.write(FACTS, opened + "- Carts expire after a month for members.\n")
+    laptop.dream()
+    assert NEW[0] in laptop.texts() and "loss" in questions(laptop)
