@@ -66,7 +66,7 @@ def merged(entry: Entry, record: Reword) -> Reword | None:
     """The record as it applies to the entry now. None if it conflicts with a change that it had not seen."""
     now, written = wording_of(entry), wording_of(record)
     values, new = now.fields(), written.fields()
-    applied = []
+    applied, persons = [], dict.fromkeys(record.persons)
     for name, seen in fields_set(record).items():
         is_protected = entry.is_persons(name)
         if name not in values or (is_protected and record.by != PERSON):
@@ -77,6 +77,8 @@ def merged(entry: Entry, record: Reword) -> Reword | None:
         is_between_equals = name in USER_FIELDS and is_protected == (record.by == PERSON)
         if is_concurrent and is_between_equals:
             new[name] = _both(name, values[name], new[name], record.by)
+            # The result includes a person's value, even if the record restores an agent's.
+            persons |= {name: None} if is_protected else {}
         if new[name] is _CONFLICT:
             return None
         values[name] = new[name]
@@ -88,6 +90,7 @@ def merged(entry: Entry, record: Reword) -> Reword | None:
         **result._replace(raw=raw)._asdict(),
         was=entry.digest,
         sets=tuple(one for one in record.sets if one.partition(" ")[0] in applied),
+        persons=tuple(persons),
     )
 
 

@@ -200,3 +200,14 @@ def test_an_end_date_that_the_last_release_restored_is_still_the_persons(tmp_pat
         assert run_release(release, "--home", home.root, *arguments).returncode == 0
     home.dream("--now", "2098-02-01")
     assert home.entries() == home.json("review") == []
+
+
+def test_an_undo_on_one_machine_leaves_the_other_machines_cue_a_persons(laptop, mini):
+    entry = shared_entry(laptop, mini, PORT.format(7100), at="2026-01-05")
+    laptop.json("edit", entry, "--cue", "backend")
+    fall_behind(mini)
+    mini.json("edit", entry, "--cue", "mistake")
+    mini.json("undo")
+    settle(laptop, mini)
+    learn(mini, PORT.format(7200))
+    assert ["backend" in one.get("cues", ()) for one in shop(mini)] == [True]
