@@ -33,6 +33,7 @@ from ..memory.ledger.records import (
     Skip,
     Topic,
 )
+from ..memory.ranks import JUDGE
 from ..memory.recall.receipts import Given, times_given
 from .change import Change, looking
 from .lookup import lookup
@@ -314,9 +315,9 @@ def _history_item(entry: Entry, step: Step) -> HistoryItem:
             action = "forgotten"
         case Retract():
             action, rest = "unlinked", f"from event {record.event}"
-    # An entry expires with its own rank, but nobody decided that.
-    has_expired = action == "archived" and run.command == "dream" and entry.attributes.has_ended(run.at)
-    by = "" if has_expired or action in ("added", "written") else getattr(record, "by", "")
+    by = "" if action in ("added", "written") else getattr(record, "by", "")
+    if action == "archived" and run.command == "dream" and entry.attributes.has_ended(run.at):
+        by = JUDGE  # The record has the entry's own rank, but an expiry is automatic.
     what = f"{action} {rest}".strip()
     return HistoryItem(run.at, run.id, run.machine, entry.id, what, text, reason, action, by, run.agent)
 

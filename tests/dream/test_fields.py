@@ -213,5 +213,5 @@ def test_an_expiry_is_not_shown_as_a_persons_decision(machine):
     machine.dream("--now", "2098-02-01")
     assert [(step["action"], step["by"]) for step in machine.json("why", entry)["history"]][-1] == (
         "archived",
-        "",
+        "judge",
     )
