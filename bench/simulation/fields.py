@@ -137,6 +137,9 @@ def _speak_against(world: World, entry_id: str) -> None:
         "supersede": {"supersedes": [entry.id], "pin": True},
     }
     text = world.sentence() if way == "supersede" else entry.text
+    if way == "end":
+        # An agent may change an agent's end date.
+        world.account.cleared |= {entry.attributes.until[:10]} - persons
     if way == "supersede":
         # An agent may replace an agent's words, as long as the person's values pass on.
         world.account.note_rewording(entry.text, text)

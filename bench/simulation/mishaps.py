@@ -94,7 +94,8 @@ def save_from_a_stale_editor(world: World) -> None:
         return
     file, opened = world.random.choice(files)
     world.note(file)
-    say(world, world.sentence(), layout.layer_of(file), kind=layout.kind_of(file) or "fact")
+    say(world, newest := world.sentence(), layout.layer_of(file), kind=layout.kind_of(file) or "fact")
+    world.stale_versions[opened.decode().strip()] = newest
     world.dream()
     if world.random.random() < 0.5:
         world.sync()

@@ -237,3 +237,5 @@ def _change_a_file(world: World, home: Home) -> None:
             else:
                 world.save(home.path(target), files.get(target, "# Topics\n\n") + line)
         world.save(home.path(file), "".join(lines))
+    # Taking the edit out of a stale save leaves the same bytes as deleting the newest line on purpose.
+    world.account.removed.update(WORD.findall(world.stale_versions.get("".join(lines).strip(), "")))

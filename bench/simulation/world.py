@@ -115,6 +115,8 @@ class World:
         self.earlier_files: list[tuple[str, bytes]] = []
         """Versions that a cloud drive might still deliver."""
         self.conflict_copies: list[Path] = []
+        self.stale_versions: dict[str, str] = {}
+        """For each version of a file that an editor kept open, the statement that it lacks."""
         self.imported: list[str] = []
         """The lines of the instruction file."""
         self.unanswered: dict[Home, Worksheet] = {}

@@ -108,27 +108,29 @@ def inheriting(old: Entry, new: Entry, by: str, *, is_merge: bool = False) -> li
 
     Returns None if some of it would be lost, unless a person decided that or stated the `new` entry.
     """
-    is_persons_choice = by == PERSON or new.rank == PERSON
+    is_persons_choice, is_same_layer = by == PERSON or new.rank == PERSON, old.project == new.project
     values, persons, kept = wording_of(new).fields(), old.persons_fields(), {}
     if not is_persons_choice:
         cleared = (name for name in ATTRIBUTES if name != "steps" and not getattr(old.attributes, name))
         persons |= {name: getattr(old.attributes, name) for name in cleared if old.is_persons(name)}
     for name, value in persons.items():
         attribute = ATTRIBUTES.get(name)
-        may_inherit = old.project == new.project and (by == PERSON or not new.is_persons(name))
+        may_inherit = is_same_layer and (by == PERSON or not new.is_persons(name))
         if name in SCOPE and may_inherit and not (values[name] or is_persons_choice):
             kept[name] = value
-        elif attribute and attribute.is_inherited and may_inherit:
+        elif attribute and attribute.is_inherited and (may_inherit or (values[name] and is_same_layer)):
             kept[name] = value and attribute.merge(values[name], value)
         elif values[name] == value or (name == "text" and is_merge):
             kept[name] = values[name]
-        elif not is_persons_choice or (is_merge and by != PERSON and _loses_reason(new, name, value)):
+        elif not is_persons_choice or (is_merge and by != PERSON and _is_lost_in_merge(old, new, name)):
             return None
     attributes = wording_of(new).with_fields(kept).attributes
     # An entry with a person's value cannot get an end date anyway, so its lack of one needs no record.
     names = [name for name in kept if kept[name] != values[name] or not new.is_persons(name)]
     names = [name for name in names if kept[name] or name in old.set_by]
     reason = "a person set it in the entry that this one takes over from"
+    # These values are a person's, so they may be added to a person's line or field.
+    by = PERSON if new.by_hand or any(map(new.is_persons, names)) else by
     return [rewording(new, attributes, by, reason, persons=names)] if names else []
 
 
@@ -162,6 +164,9 @@ def _may_set(entry: Entry, name: str, by: str) -> bool:
     return by == PERSON or not entry.is_persons(name)
 
 
-def _loses_reason(winner: Entry, name: str, value: str) -> bool:
-    """Whether `value` is a reason that `winner` lacks, and that a merge cannot add to it."""
-    return name == "why" and value not in winner.why and (winner.by_hand or winner.is_persons("why"))
+def _is_lost_in_merge(loser: Entry, winner: Entry, name: str) -> bool:
+    """Whether `winner` lacks the loser's value of this field, and a judge's merge cannot add it."""
+    own, other = (wording_of(one).fields()[name] for one in (winner, loser))
+    if name in SCOPE or (name in ("why", "steps") and other in own):
+        return False
+    return name == "until" or winner.by_hand or winner.is_persons(name) or winner.project != loser.project

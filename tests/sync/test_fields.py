@@ -211,3 +211,16 @@ def test_an_undo_on_one_machine_leaves_the_other_machines_cue_a_persons(laptop, 
     settle(laptop, mini)
     learn(mini, PORT.format(7200))
     assert ["backend" in one.get("cues", ()) for one in shop(mini)] == [True]
+
+
+@pytest.mark.parametrize("edit", [["--cue", "backend"], ["--pin"], ["--until", "2099-01-01"]])
+def test_a_merge_into_a_hand_written_line_keeps_what_a_person_set_or_asks(laptop, mini, edit):
+    laptop.write(FACTS, f"- {PORT.format(7100)} (cues: dev port)\n")
+    entry = learn(mini, PORT.format(7100))
+    mini.json("edit", entry, *edit)
+    settle(laptop, mini)
+    if edit[0] == "--until":
+        assert len(shop(mini)) == 2 and len(mini.json("review")) == 1
+    else:
+        [merged] = shop(mini)
+        assert merged["by_hand"] and (merged.get("pinned") or merged["cues"] == ["dev port", "backend"])
