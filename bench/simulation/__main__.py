@@ -1,6 +1,6 @@
 """Plays random histories of three homes and a real git remote. Each must keep every promise.
 
-python -m bench.simulation --histories 200
+python -m bench.simulation --histories 200 --jobs 4
 python -m bench.simulation --first 17 --histories 1 --keep /tmp/history
 """
 
@@ -12,7 +12,10 @@ import sys
 import tempfile
 import time
 import traceback
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from .history import play
@@ -26,9 +29,23 @@ def main() -> int:
     parser.add_argument("--steps", type=int, default=60, help="in each history")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the homes and the steps")
+    parser.add_argument("--jobs", type=int, default=1, help="how many processes share the histories")
     given = parser.parse_args()
+    started, seeds = time.monotonic(), range(given.first, given.first + given.histories)
+    shares = [seeds[job :: given.jobs] for job in range(given.jobs)]
+    with ProcessPoolExecutor(given.jobs) as pool:
+        counts = sum(pool.map(partial(_play_all, steps=given.steps, keep=given.keep), shares), Counter[str]())
+    print(
+        f"{counts['passed']} of {given.histories} histories of {given.steps} steps kept every promise "
+        f"({counts['statements']:,} statements, {counts['refusals']} calls to upgrade, "
+        f"{time.monotonic() - started:.0f} s)"
+    )
+    return int(counts["passed"] < given.histories)
+
+
+def _play_all(seeds: range, steps: int, keep: Path | None) -> Counter[str]:
     gc.set_threshold(100_000, 50, 50)
-    started, failed, statements = time.monotonic(), 0, 0
+    counts: Counter[str] = Counter()
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
         os.environ.update(
@@ -43,15 +60,13 @@ def main() -> int:
         except subprocess.CalledProcessError:
             released = None
             print(f"this checkout lacks commit {COMMIT}, so no home runs that release", file=sys.stderr)
-        for seed in range(given.first, given.first + given.histories):
+        for seed in seeds:
             with tempfile.TemporaryDirectory() as temporary:
-                world = World(seed, (given.keep or Path(temporary)).resolve() / str(seed), released)
-                failed += not _passes(world, seed, given.steps)
-                statements += len(world.account.written)
-    passed, refusals = given.histories - failed, released.refusals if released else 0
-    print(f"{passed} of {given.histories} histories of {given.steps} steps kept every promise", end=" ")
-    print(f"({statements:,} statements, {refusals} calls to upgrade, {time.monotonic() - started:.0f} s)")
-    return bool(failed)
+                world = World(seed, (keep or Path(temporary)).resolve() / str(seed), released)
+                counts["passed"] += _passes(world, seed, steps)
+                counts["statements"] += len(world.account.written)
+    counts["refusals"] = released.refusals if released else 0
+    return counts
 
 
 def _passes(world: World, seed: int, steps: int) -> bool:
