@@ -74,6 +74,8 @@ class Entry(TypedDict):
     steps: NotRequired[str]
     pinned: NotRequired[bool]
     stale: NotRequired[str]
+    stale_confirmed: NotRequired[bool]
+    moved_to: NotRequired[list[str]]
     doubts: NotRequired[list[Doubt]]
 
 

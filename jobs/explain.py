@@ -30,6 +30,7 @@ from ..memory.ledger.records import (
     Replace,
     Retract,
     Reword,
+    Ruling,
     Skip,
     Topic,
 )
@@ -98,9 +99,14 @@ class Explanation(NamedTuple):
     """Each time that a session on this machine was shown `entry`, latest first."""
     originals: Sequence[View] = ()
     """The entries whose words a language model combined into this one."""
+    ruling: Ruling | None = None
+    """The answer to the suspicion in `check`."""
 
     def as_json(self) -> dict[str, object]:
-        return self.entry.as_json() | {
+        values = self.entry.as_json()
+        if self.ruling:
+            values["ruling"] = {"answer": self.ruling.answer or None, "by": self.ruling.by}
+        return values | {
             "evidence": [item._asdict() | {"at": clock.to_second(item.at)} for item in self.evidence],
             "history": [step.as_json() for step in self.history],
             "replaces": [view.as_json() for view in self.replaces],
@@ -196,7 +202,7 @@ class Explainer:
         related = (replaces, list(map(view_of, later[1:])), on_branches)
         originals = [view_of(state.entries[key]) for key in found.sources if key in state.entries]
         explained = Explanation(view_of(found, state), evidence, history, *related, found.check)
-        return explained._replace(originals=originals)
+        return explained._replace(originals=originals, ruling=found.ruling_on(found.suspicion))
 
     def _predecessors(self, entry: Entry) -> list[Entry]:
         found = [entry]

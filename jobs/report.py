@@ -16,9 +16,11 @@ from ..memory.files import list_folder, read_file, write_file
 from ..memory.home import Home
 from ..memory.layout import Layer, status_of
 from ..memory.ledger.draft import Draft
-from ..memory.ledger.entries import Entry
+from ..memory.ledger.entries import Entry, describe_move
 from ..memory.ledger.fold import State
 from ..memory.ledger.records import (
+    CLEARED,
+    CONFIRMED,
     WORKSHEET,
     Add,
     Answer,
@@ -38,7 +40,9 @@ from ..memory.ledger.records import (
     Replace,
     Retract,
     Reword,
+    Ruling,
     Run,
+    ScopeMove,
     Sentence,
     Shadow,
     Skip,
@@ -307,6 +311,7 @@ def _lines(
         r.id for r in records if isinstance(r, Add) and not (r.by_hand or r.promoted or r.sources)
     }
     combined = {record.id for record in records if isinstance(record, Add) and record.sources}
+    ruled = {record.id: record for record in records if isinstance(record, Ruling)}
     described: dict[str, list[str]] = {}
     retired = {r.id: "then replaced" for r in records if isinstance(r, Replace)}
     retired |= {r.id: f"then merged into {r.winner}" for r in records if isinstance(r, Merge)}
@@ -352,10 +357,15 @@ def _lines(
                 described.setdefault(record.id, []).append(_description(record))
             case Add() if record.sources:
                 continue
-            case Check() if record.stale or record.by != JUDGE:
+            case Check() if record.stale or (record.by != JUDGE and record.id not in ruled):
                 yield line(
                     "stale" if record.stale else "confirmed", state.entries[record.id], "", record.stale
                 )
+            case ScopeMove() if record.commit:
+                yield line("stale", state.entries[record.id], reason=describe_move(record))
+            case Ruling() if record == ruled[record.id] and (record.answer or record.by != JUDGE):
+                action = "confirmed" if record.answer == CLEARED else "stale"
+                yield line(action, state.entries[record.id], reason=describe_ruling(record))
             case Shadow() if record.winner in state.entries:
                 winner = state.entries[record.winner]
                 reason = f"on {winner.attributes.branch or 'its branch'} only: {record.reason}"
@@ -385,6 +395,12 @@ def _lines(
                 yield line(action, state.entries[record.id], reason=reason)
     for key, parts in described.items():
         yield line("described", state.entries[key], reason="; ".join(parts))
+
+
+def describe_ruling(ruling: Ruling) -> str:
+    who = {JUDGE: "a model", AGENT: "an agent"}.get(ruling.by, "a person")
+    found = {CLEARED: "found it still true", CONFIRMED: "found it out of date"}
+    return f"{who} {found.get(ruling.answer, 'left the mark open')}"
 
 
 def _description(record: Topic | Cues) -> str:

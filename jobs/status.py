@@ -54,6 +54,8 @@ class Status(NamedTuple):
     """Entries that no language model has read."""
     judge_reads: str | None = None
     judge_tokens_today: int = 0
+    stale: int = 0
+    """Active entries whose text or scope is marked."""
 
     @property
     def entries(self) -> int:
@@ -112,6 +114,7 @@ def status(home: Home, change: Change | None = None) -> Status:
         unread=sum(entry.is_unread for entry in entries),
         judge_reads=(settings.judge_reads or "pairs") if settings.judge else None,
         judge_tokens_today=usage.tokens,
+        stale=sum(entry.status == "active" and bool(entry.marks()) for entry in entries),
     )
 
 

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Annotated
 
 from ...jobs.explain import Explanation, FieldChange, list_entries, why
+from ...jobs.report import describe_ruling
 from ...jobs.review import Asked
 from ...jobs.review import review as open_questions
 from ...memory import clock
@@ -149,7 +150,7 @@ def _attribute_marks(view: View) -> list[str]:
         "with steps" if attributes.steps else "",
         f"applies in {', '.join(proposers)}" if proposers else "",
         f"outdated on {', '.join(view.outdated_on)}" if view.outdated_on else "",
-        view.stale and f"stale: {view.stale}",
+        view.stale and f"{view.stale_label}: {view.stale}",
     ]
     return list(filter(None, marks))
 
@@ -178,7 +179,9 @@ def _check_lines(explanation: Explanation) -> list[str]:
         lines.append(f"rests on `{anchor.name}`{place}{', changed since' if anchor.broken else ''}")
     verb = "checked" if check.by == JUDGE else f"confirmed {_DECIDED.get(check.by, '')}"
     lines.append(f"{verb} at commit {check.commit[:7]}" if check.commit else verb)
-    return [*lines, _IF_STALE] if check.stale else lines
+    if explanation.ruling:
+        lines += [f"suspected because {check.stale}", describe_ruling(explanation.ruling)]
+    return [*lines, _IF_STALE] if explanation.entry.stale else lines
 
 
 def _receipt_lines(explanation: Explanation) -> list[str]:

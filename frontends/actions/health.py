@@ -68,6 +68,7 @@ def _rows(found: Status, agents: dict[Runtime, bool]) -> dict[str, str | None]:
         "Review": f"{count(found.questions, 'question')}; run `dreamfold review`"
         if found.questions
         else "no questions",
+        "Stale": f"{count(found.stale, 'entry')}; run `dreamfold check`" if found.stale else None,
         "Unread": _unread(found),
         "Dream": _last(found.last_dream),
         "Sync": f"{_last(found.last_sync)}, with {found.remote}"

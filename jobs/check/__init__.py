@@ -15,7 +15,7 @@ from ...memory.events.caller import Caller
 from ...memory.home import Home
 from ...memory.index.view import View, view_of
 from ...memory.ledger.entries import Entry
-from ...memory.ledger.records import Check
+from ...memory.ledger.records import CLEARED, Check, Ruling
 from ...memory.projects.checkout import find_checkout
 from ...memory.projects.detect import detect_project
 from ...memory.projects.known_folders import known_checkouts
@@ -46,20 +46,23 @@ def check_known(home: Home) -> dict[str, list[Checked]]:
 
 
 def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> list[View]:
-    """Mark stale entries as still true by dropping their broken anchors. Intact anchors are kept."""
+    """Mark stale entries as still true by clearing their marks and dropping their broken anchors."""
     with changing(home) as change:
         draft, entries = change.draft("confirm"), []
         for any_id in entry_ids:
             found = lookup(change, any_id)
             entry = change.state.holder(found) if isinstance(found, Entry) else None
-            if entry is None or not entry.stale:
+            if entry is None or not entry.marks():
                 raise InputError(
                     f"{any_id} is not stale", Hint("nothing was changed; ", CHECK, " lists the stale entries")
                 )
             entries.append(entry)
         for entry in entries:
-            intact = tuple(anchor for anchor in entry.anchors if not decode(anchor).broken)
-            draft.add(Check(entry.id, intact, entry.checked, "", caller.rank))
+            # The ruling also clears the same mark from a machine that checks before it syncs.
+            draft.add_all([Ruling(entry.id, mark, CLEARED, caller.rank) for mark in entry.marks()])
+            if entry.stale:
+                intact = tuple(anchor for anchor in entry.anchors if not decode(anchor).broken)
+                draft.add(Check(entry.id, intact, entry.checked, "", caller.rank))
         change.commit(draft)
         change.finish()
         return [view_of(entry) for entry in entries]

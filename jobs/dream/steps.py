@@ -122,7 +122,7 @@ def _report(change: Change, draft: Draft) -> Report:
 
 
 def _stale_note(change: Change) -> list[str]:
-    stale = sum(bool(entry.stale) and entry.status == "active" for entry in change.state.entries.values())
+    stale = sum(bool(entry.marks()) and entry.status == "active" for entry in change.state.entries.values())
     how = Hint(CHECK, " says why, and how to confirm, correct or close each")
     return [Hint(f"code changes made {count(stale, 'entry')} stale; ", how)] if stale else []
 

@@ -24,6 +24,7 @@ from ...memory.ledger.records import (
     Record,
     Replace,
     Run,
+    ScopeMove,
     Skip,
     Unknown,
     Unread,
@@ -107,7 +108,9 @@ def _last_reported(change: Change, *, even_if_undone: bool) -> list[Run]:
 
 def _is_routine(record: Record) -> bool:
     """Whether the record is only bookkeeping, which an undo without a target skips."""
-    return isinstance(record, Link | Unread | Unknown) or (isinstance(record, Check) and record.by == JUDGE)
+    return isinstance(record, Link | Unread | ScopeMove | Unknown) or (
+        isinstance(record, Check) and record.by == JUDGE
+    )
 
 
 def _is_erasure(record: Record) -> bool:

@@ -38,6 +38,7 @@ from ...memory.ledger.records import (
     Replace,
     Retract,
     Reword,
+    Ruling,
     Run,
     Sentence,
     Shadow,
@@ -145,6 +146,7 @@ class Inverse:
         for entry, old in kept:
             self._restore_retirement(entry, old)
             self._restore_evidence_and_check(entry, old)
+            self._restore_rulings(entry, old)
             self._restore_description(entry, old)
         for entry in self._entries:
             if self._earlier(entry) is None:
@@ -322,6 +324,14 @@ class Inverse:
         now = self._now.entries[entry.id]
         if old.check != now.check == entry.check and now.text == old.text:
             self._draft.add(old.check or Check(entry.id))
+
+    def _restore_rulings(self, entry: Entry, old: Entry | Add) -> None:
+        for ruling in entry.rulings if isinstance(old, Entry) else ():
+            earlier = self._before.entries[entry.id].ruling_on(ruling.mark)
+            if earlier != ruling == self._now.entries[entry.id].ruling_on(ruling.mark):
+                # Leave the mark open with a person's rank, so that no model repeats the answer.
+                left_open = Ruling(entry.id, ruling.mark, "", PERSON)
+                self._draft.add(earlier if earlier and earlier.answer else left_open)
 
     def _restore_description(self, entry: Entry, old: Entry | Add) -> None:
         if not isinstance(old, Entry):

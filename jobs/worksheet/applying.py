@@ -319,8 +319,8 @@ class _Applier:
         self._require_whole_worksheet(entries)
         if self._layer is None:
             raise RefusedError("only a project has an overview")
-        if not entries or any(entry.status != "active" or entry.stale for entry in entries):
-            raise RefusedError("a sentence must cite entries that are active and not stale")
+        if not entries or any(entry.status != "active" or entry.is_confirmed_stale for entry in entries):
+            raise RefusedError("a sentence must cite entries that are active, and not confirmed as stale")
         if any(entry.attributes.branch or entry.attributes.machine for entry in entries):
             raise RefusedError("it cites an entry that applies to one branch or machine only")
         text = require_statement(_clean(part.text, "the sentence", _SENTENCE_CHARACTERS))

@@ -109,7 +109,7 @@ def _check_retirable(state: State, entries: Sequence[Entry]) -> None:
 
 def _check_mergeable(state: State, entries: Sequence[Entry]) -> None:
     _check_retirable(state, entries)
-    if any(entry.stale or state.shadows_on(entry) for entry in entries):
+    if any(entry.marks() or state.shadows_on(entry) for entry in entries):
         raise RefusedError("one of the entries is marked as stale, or as outdated on a branch")
     if len({layout.group_of(entry.kind) for entry in entries}) > 1:
         raise RefusedError("the entries are of different kinds", ask=True)

@@ -15,7 +15,7 @@ from ..home import Home
 from ..layout import Layer
 from ..ledger.entries import DROPPED, JUNK, LIVE, LOSS, RETIRE, Entry, Question
 from ..ledger.fold import State
-from ..ledger.records import Answer, Check, Evidence, Reword, Shadow
+from ..ledger.records import Answer, Check, Evidence, Reword, Ruling, ScopeMove, Shadow
 from ..matching.text import terms
 from ..projects.names import Names
 from ..ranks import PERSON
@@ -204,6 +204,8 @@ def _row(entry: Entry, state: State) -> str:
         row["flags"] = [getattr(entry, name) for name in _FLAGS]
     if entry.check or entry.shadows or entry.former_lines:
         row |= {"check": entry.check, "shadows": entry.shadows, "former": entry.former_lines}
+    if entry.scope_moves or entry.rulings:
+        row |= {"scope_moves": entry.scope_moves, "rulings": entry.rulings}
     if entry.topic or entry.model_cues or entry.sources or PERSON in (entry.topic_by, entry.cues_by):
         row["described"] = [getattr(entry, name) for name in _DESCRIBED]
     if entry.set_by:
@@ -234,6 +236,8 @@ def _entry(row: dict[str, Any]) -> Entry:
         attributes=Attributes(*_with_tuples(row.get("attributes", ()))),
         evidence=list(map(Evidence._make, row["evidence"])),
         check=Check(*_with_tuples(check)) if check else None,
+        scope_moves=tuple(ScopeMove(*_with_tuples(move)) for move in row.get("scope_moves", ())),
+        rulings=tuple(map(Ruling._make, row.get("rulings", ()))),
         shadows=tuple(map(Shadow._make, row.get("shadows", ()))),
         former_lines=tuple(map(tuple, row.get("former", ()))),
     )

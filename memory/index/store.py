@@ -42,7 +42,7 @@ CREATE TABLE aliases (id TEXT PRIMARY KEY, entry TEXT) WITHOUT ROWID;
 CREATE TABLE repeats (entry TEXT, source TEXT, text TEXT, PRIMARY KEY (entry, source)) WITHOUT ROWID;
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE summaries (
-    project TEXT PRIMARY KEY, entries, general, questions, for_a_person, topics, globs, unread
+    project TEXT PRIMARY KEY, entries, general, questions, for_a_person, topics, globs, unread, stale
 );
 CREATE TABLE overviews (project, text, entries);
 {postings.SCHEMA}
@@ -54,7 +54,7 @@ class Summary(NamedTuple):
 
     entries: int = 0
     general: int = 0
-    """How many entries are neither stale nor limited to some paths."""
+    """How many entries are neither set aside nor limited to some paths."""
     questions: int = 0
     for_a_person: int = 0
     """How many of the open questions only a person can answer."""
@@ -63,6 +63,7 @@ class Summary(NamedTuple):
     """The layer's most frequent path globs, one per line."""
     unread: int = 0
     """How many entries no language model has read."""
+    stale: int = 0
 
 
 class Index:
@@ -224,15 +225,18 @@ class Index:
                 layers[view.project or ""].append(view)
         for project, own in layers.items():
             general = sum(brief_priority(view) <= ORDINARY for view in own)
-            summary = Summary(len(own), general, 0, 0, "\n".join(topics_of(own)), "\n".join(globs_of(own)))
+            topics, globs = "\n".join(topics_of(own)), "\n".join(globs_of(own))
+            summary = Summary(
+                len(own), general, 0, 0, topics, globs, 0, sum(bool(view.stale) for view in own)
+            )
             self.connection.execute(
-                "REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (project, *summary)
+                "REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (project, *summary)
             )
         self.connection.execute("UPDATE summaries SET questions = 0, for_a_person = 0, unread = 0")
         unread = Counter(entry.project or "" for entry in state.entries.values() if entry.is_unread)
         self.connection.executemany("UPDATE summaries SET unread = ?2 WHERE project = ?1", unread.items())
         self.connection.executemany(
-            "INSERT INTO summaries VALUES (?, 0, 0, 1, ?, '', '', 0) ON CONFLICT (project) "
+            "INSERT INTO summaries VALUES (?, 0, 0, 1, ?, '', '', 0, 0) ON CONFLICT (project) "
             "DO UPDATE SET questions = questions + 1, for_a_person = for_a_person + excluded.for_a_person",
             (
                 (one.entries[0].project or "", one.needs_a_person)

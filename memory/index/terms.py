@@ -21,7 +21,7 @@ def terms_of(view: View) -> list[str]:
     found = text_terms(searchable(view))
     for cue in view.cues:
         found += [*text_terms(cue), cue_key(cue)]
-    found += [key(GLOB, glob) for glob in view.attributes.paths]
+    found += [key(GLOB, glob) for glob in view.globs]
     return [*found, *dict.fromkeys(_code_keys(view))]
 
 

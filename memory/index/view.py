@@ -60,6 +60,7 @@ class View(NamedTuple):
     rank: str = AGENT
     anchors: tuple[str, ...] = ()
     stale: str = ""
+    """What changed in the code that it names, or in the files of its scope."""
     doubts: tuple[Doubt, ...] = ()
     outdated_on: tuple[str, ...] = ()
     """The branches on which another entry replaces it."""
@@ -70,6 +71,24 @@ class View(NamedTuple):
     later: tuple[str, ...] = ()
     """The ids of later entries that may outdate it, according to questions that expired unanswered."""
     has_persons_pin: bool = False
+    is_confirmed_stale: bool = False
+    moved_to: tuple[str, ...] = ()
+    """The globs to which files of its scope have moved."""
+
+    @property
+    def globs(self) -> tuple[str, ...]:
+        """The files that it is given for: those of its scope, also after they have moved."""
+        return self.attributes.paths + self.moved_to
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Whether it is given only on a specific match, because a model confirmed that it is out of date."""
+        is_protected = self.kind in ("rule", "thread") or self.rank == PERSON or self.attributes.pinned
+        return self.is_confirmed_stale and not is_protected
+
+    @property
+    def stale_label(self) -> str:
+        return "confirmed stale" if self.is_confirmed_stale else "possibly stale"
 
     @property
     def cues(self) -> tuple[str, ...]:
@@ -100,6 +119,8 @@ class View(NamedTuple):
         optional = {name: _json_value(name, value) for name, value in attributes.given().items()} | {
             "topic": self.topic,
             "stale": self.stale,
+            "stale_confirmed": self.is_confirmed_stale,
+            "moved_to": list(self.moved_to),
             "doubts": [{"question": doubt.question, "entry": doubt.id} for doubt in self.doubts],
         }
         return values | {key: value for key, value in optional.items() if value}
@@ -182,7 +203,7 @@ def view_of(entry: "Entry", state: "State | None" = None) -> View:
         digest=entry.digest,
         rank=entry.rank,
         anchors=entry.anchors,
-        stale=entry.stale,
+        stale=entry.label,
         doubts=_doubts(entry, state) if state and entry.questions else (),
         outdated_on=state.branches_outdating(entry) if state else (),
         proposed_in=state.proposed_in(entry) if state else None,
@@ -190,6 +211,8 @@ def view_of(entry: "Entry", state: "State | None" = None) -> View:
         model_cues=entry.model_cues,
         later=tuple(one.id for one in state.may_outdate(entry)) if state and entry.questions else (),
         has_persons_pin=entry.attributes.pinned and entry.is_persons("pinned"),
+        is_confirmed_stale=entry.is_confirmed_stale,
+        moved_to=tuple(glob for move in entry.moves for glob in move.new_globs),
     )
 
 
@@ -245,7 +268,7 @@ def brief_priority(view: View) -> int:
     if view.attributes.pinned:
         is_persons_rule = view.kind == "rule" and view.rank == PERSON
         return PERSONS_PIN if view.has_persons_pin else PERSONS_RULE if is_persons_rule else AGENTS_PIN
-    if view.stale:
+    if view.is_set_aside:
         return STALE
     if view.attributes.paths:
         return SCOPED

@@ -9,7 +9,20 @@ from ..attributes import NAME_OF_KEY, Attributes
 from ..clock import Time
 from ..layout import Layer
 from ..ranks import AGENT, JUDGE, PERSON
-from .records import Add, Check, EntryRecord, Evidence, Reword, Run, Shadow
+from ..remedies import command
+from .records import (
+    CLEARED,
+    CONFIRMED,
+    Add,
+    Check,
+    EntryRecord,
+    Evidence,
+    Reword,
+    Ruling,
+    Run,
+    ScopeMove,
+    Shadow,
+)
 
 LIVE = ("active", "candidate")
 IN_A_FILE = (*LIVE, "closed")
@@ -90,6 +103,10 @@ class Entry:
     purged: bool = False
     check: Check | None = None
     """The last check of its current wording against the code."""
+    scope_moves: tuple[ScopeMove, ...] = ()
+    """The latest for each glob that it has had."""
+    rulings: tuple[Ruling, ...] = ()
+    """The latest for each mark that it has had."""
     evidence: list[Evidence] = field(default_factory=list)
     last_backed: Time = ""
     """When a run last added to its evidence."""
@@ -173,7 +190,53 @@ class Entry:
 
     @property
     def stale(self) -> str:
+        """Why the last check suspected its text, even if that suspicion has been cleared."""
         return self.check.stale if self.check else ""
+
+    @property
+    def suspicion(self) -> str:
+        """The key of the mark on its text, or "". It changes with the text and with the check's reason."""
+        return self.stale and ids.derive(self.text, self.attributes.steps, self.stale)
+
+    @property
+    def is_confirmed_stale(self) -> bool:
+        """Whether a model has read the suspicion, and agrees that the entry is out of date."""
+        ruling = self.ruling_on(self.suspicion)
+        return ruling is not None and ruling.answer == CONFIRMED
+
+    @property
+    def moves(self) -> list[ScopeMove]:
+        """The moves of the globs that its scope has now."""
+        return [move for move in self.scope_moves if move.commit and move.glob in self.attributes.paths]
+
+    def ruling_on(self, mark: str) -> Ruling | None:
+        return next((ruling for ruling in self.rulings if ruling.mark == mark), None)
+
+    def marks(self) -> dict[str, Check | ScopeMove]:
+        """By key, the marks on its text and its scope that nobody has cleared."""
+        found: dict[str, Check | ScopeMove] = (
+            {self.suspicion: self.check} if self.check and self.stale else {}
+        )
+        found |= {ids.derive(move.glob, move.commit): move for move in self.moves}
+        cleared = {ruling.mark for ruling in self.rulings if ruling.answer == CLEARED}
+        return {key: mark for key, mark in found.items() if key not in cleared}
+
+    @property
+    def label(self) -> str:
+        """What readers are told about its marks. Empty if it has none."""
+        if not (self.stale or self.scope_moves):
+            return ""
+        marks = self.marks().values()
+        parts = [mark.stale if isinstance(mark, Check) else describe_move(mark) for mark in marks]
+        if any(isinstance(mark, ScopeMove) for mark in marks):
+            new = {move.glob: move.new_globs for move in self.moves}
+            globs = dict.fromkeys(one for glob in self.attributes.paths for one in new.get(glob, (glob,)))
+            # Without any glob it would apply to every file, so suggest no edit then.
+            fix = command("edit {}" + " --path={}" * len(globs), self.id, *globs)
+            parts.append(
+                f"{fix} updates the scope" if globs else f"{command('forget {}', self.id)} retires it"
+            )
+        return "; ".join(parts)
 
     @property
     def body(self) -> str:
@@ -259,6 +322,12 @@ class Entry:
     def stated(self) -> Time:
         """When it was last recorded by a session that had not been shown it, or corrected by a person."""
         return max([self.at, self.corrected_at, *(item.at for item in self.backing() if not item.echo)])
+
+
+def describe_move(move: ScopeMove) -> str:
+    new = ", ".join(f"`{glob}`" for glob in move.new_globs)
+    what = f"moved to {new}" if new else "were removed"
+    return f"the files of its scope `{move.glob}` {what} in commit {move.commit[:7]} ({move.at[:10]})"
 
 
 def wording_of(source: Entry | Add | Reword) -> Wording:

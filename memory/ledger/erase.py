@@ -29,7 +29,9 @@ from .records import (
     Record,
     Replace,
     Reword,
+    Ruling,
     Run,
+    ScopeMove,
     Sentence,
     Shadow,
     Topic,
@@ -124,7 +126,7 @@ def _blanked(record: Record, purged: set[str]) -> Record:
             return record._replace(text="", was=was, why="", attributes=NO_ATTRIBUTES, raw="", reason="")
         case Evidence() if record.id in purged:
             return record._replace(ref="")
-        case Check() | Topic() | Cues() | Unknown() if record.id in purged:
+        case Check() | ScopeMove() | Ruling() | Topic() | Cues() | Unknown() if record.id in purged:
             return Check(record.id)
         case Sentence() if purged.intersection(record.entries):
             return record._replace(text="")

@@ -45,6 +45,7 @@ from .records import (
     Evidence,
     Forget,
     Link,
+    Marking,
     Merge,
     Move,
     Purge,
@@ -55,7 +56,9 @@ from .records import (
     Replace,
     Retract,
     Reword,
+    Ruling,
     Run,
+    ScopeMove,
     Sentence,
     Shadow,
     Skip,
@@ -205,7 +208,7 @@ class State:
             note_overruled(entry, record)
             return False
         # The history lists only changes to the entry's wording, file or status.
-        if not isinstance(record, Evidence | Check | Shadow | Description):
+        if not isinstance(record, Evidence | Marking | Shadow | Description):
             entry.history.append(Step(run, record))
         return True
 
@@ -226,6 +229,12 @@ class State:
             case Check():
                 is_new, entry.check = record != entry.check, record
                 return is_new
+            case ScopeMove():
+                if record in entry.scope_moves:
+                    return False
+                entry.scope_moves = (*(one for one in entry.scope_moves if one.glob != record.glob), record)
+            case Ruling():
+                return _set_ruling(entry, record, run)
             case Shadow():
                 if record.winner not in self.entries or record in entry.shadows:
                     return False
@@ -416,6 +425,7 @@ class State:
         entry.text = entry.why = entry.raw = entry.section = ""
         entry.evidence = [item._replace(ref="") for item in entry.evidence]
         entry.attributes, entry.check, entry.purged = NO_ATTRIBUTES, None, True
+        entry.scope_moves, entry.rulings = (), ()
         entry.topic, entry.topic_history, entry.model_cues, entry.corrected_from = "", (), (), ()
         self._set_status(entry, "forgotten")
         # Combinations contain the purged text, so erase them too, and restore their other sources.
@@ -575,6 +585,16 @@ def _absorb_details(winner: Entry, loser: Entry, record: Merge) -> None:
 
 def _is_backed(entry: Entry, event: str) -> bool:
     return any(item.event == event for item in entry.evidence)
+
+
+def _set_ruling(entry: Entry, record: Ruling, run: Run) -> bool:
+    earlier = entry.ruling_on(record.mark)
+    # A model answers only a mark that is open, and that no person or agent has ruled on.
+    is_settled = earlier and (earlier.answer or earlier.by != JUDGE)
+    if earlier == record or (is_settled and record.by == JUDGE and run.command != "undo"):
+        return False
+    entry.rulings = (*(one for one in entry.rulings if one is not earlier), record)
+    return True
 
 
 def _set_topic(entry: Entry, record: Topic, run: Run) -> bool:

@@ -8,7 +8,7 @@ from .draft import Draft
 from .entries import Entry, wording_of
 from .fields import also_setting
 from .fold import State
-from .records import Add, Ask, Check, Record, Reword
+from .records import Add, Ask, Check, Record, Reword, ScopeMove
 
 _ABOUT_AN_ENTRY = ("ref", "topic", "words")
 _OTHER_TEXT = ("text", "reason", "stale")
@@ -39,6 +39,8 @@ def _masked(state: State, record: Any) -> Any:
     if isinstance(record, Check):
         anchors = ("\t".join(map(mask, anchor.split("\t"))) for anchor in record.anchors)
         record = record._replace(anchors=tuple(anchors))
+    if isinstance(record, ScopeMove):
+        return record._replace(new_globs=tuple(map(mask, record.new_globs)))
     values = {name: value for name, value in record._asdict().items() if value}
     changes: dict[str, Any] = {name: mask(values[name]) for name in _OTHER_TEXT if name in values}
     about = {name: values[name] for name in _ABOUT_AN_ENTRY if name in values}

@@ -32,7 +32,8 @@ def overviews(state: State) -> dict[str, list[OverviewSentence]]:
             and sentence.wordings == tuple(ids.derive(entry.text) for entry in cited)
             and all(entry.project == project and not _was_withdrawn(state, entry) for entry in cited)
             and all(one.status == "active" and one.project in (project, None) for one in holders)
-            and not any(one.stale or (one not in cited and _was_edited_after(one, run)) for one in holders)
+            and not any(one.is_confirmed_stale for one in holders)
+            and not any(one not in cited and _was_edited_after(one, run) for one in holders)
         ):
             found.setdefault(project, []).append(OverviewSentence(sentence.id, sentence.text, holders))
     return found

@@ -11,6 +11,8 @@ from ..ranks import AGENT, JUDGE, PERSON
 FORMAT = 2
 WORKSHEET = "worksheet"
 """The command of a run that applies a language model's answer."""
+CONFIRMED, CLEARED = "confirmed", "cleared"
+"""The answers to a mark: the entry is out of date, or it is still true."""
 
 
 class Add(NamedTuple):
@@ -160,6 +162,30 @@ class Check(NamedTuple):
     by: str = JUDGE
 
 
+class ScopeMove(NamedTuple):
+    """The files that a glob of the entry's scope matched have moved, or were deleted."""
+
+    id: str
+    glob: str
+    commit: str = ""
+    """The commit that last moved or deleted them. Empty if the glob matches files again."""
+    at: Time = ""
+    """The time of that commit."""
+    new_globs: tuple[str, ...] = ()
+    """The globs that match the files now. Empty if they were deleted."""
+
+
+class Ruling(NamedTuple):
+    """An answer to one mark on an entry. It applies only while the entry has that very mark."""
+
+    id: str
+    mark: str
+    """A key of `Entry.marks`."""
+    answer: str = ""
+    """`CONFIRMED`, `CLEARED`, or empty if the mark was read and left open."""
+    by: str = JUDGE
+
+
 class Topic(NamedTuple):
     """An entry gets a topic, or loses it. Headings in the curated files are derived from these records."""
 
@@ -263,8 +289,20 @@ class Unknown(NamedTuple):
 
 
 Description = Topic | Cues
+Marking = Check | ScopeMove | Ruling
 EntryRecord = (
-    Add | Evidence | Retract | Reword | Move | Replace | Merge | Forget | Purge | Check | Shadow | Description
+    Add
+    | Evidence
+    | Retract
+    | Reword
+    | Move
+    | Replace
+    | Merge
+    | Forget
+    | Purge
+    | Shadow
+    | Marking
+    | Description
 )
 KnownRecord = EntryRecord | Read | Unread | Sentence | Skip | Reopen | Ask | Answer | Link | Rename
 Record = KnownRecord | Unknown

@@ -32,7 +32,7 @@ from ..projects.detect import folder_advice
 from ..sessions import Context
 from ..wording import count, count_tokens
 from . import receipts
-from .formatting import advice_on, safe
+from .formatting import safe
 from .reader import Reader
 from .selection import Selection
 
@@ -169,7 +169,7 @@ class _BriefBuilder:
         left_out = max(total - len(chosen.ids) - len(chosen.known), 0)
         ending = [_left_out(left_out, outline, is_short)] if left_out else []
         ending += [] if total else ["Nothing has been recorded here yet."]
-        text = "\n".join([*head, *body, "", *advice_on(chosen.views), *ending, *foot]) + "\n"
+        text = "\n".join([*head, *body, "", *chosen.advice, *ending, *foot]) + "\n"
         return Brief(text, self._reader.project, chosen.views, left_out)
 
     def write_receipt(self, context: Context, moment: str, made: Brief) -> None:
@@ -234,7 +234,7 @@ class _BriefBuilder:
         return True
 
     def _general(self, kind: str) -> Iterator[View]:
-        """The entries of one kind that are not pinned, stale or limited to some paths, best first."""
+        """The entries of one kind that are not pinned, set aside or limited to some paths, best first."""
         priorities = (PERSONS_RULE, RECORDED_RULE, ORDINARY) if kind == "rule" else (ORDINARY,)
         return chain.from_iterable(self._entries.best(kind, priority) for priority in priorities)
 
@@ -276,7 +276,10 @@ class _BriefBuilder:
             return bool(view and is_unchanged and view.applies(reader.project, reader.machine, reader.branch))
 
         sentences = (
-            text for text, cited in entries.index.overview(reader.project) if all(map(is_valid, cited))
+            text
+            + (" (possibly stale)" if any(view and view.stale for view in map(entries.view, cited)) else "")
+            for text, cited in entries.index.overview(reader.project)
+            if all(map(is_valid, cited))
         )
         first = list(islice(sentences, _OVERVIEW_SENTENCES))
         while count_tokens(" ".join(first)) > _OVERVIEW_SHARE * self._budget:
@@ -307,6 +310,8 @@ class _BriefBuilder:
             ]
             if questions := sum(summary.questions for summary in self._summaries):
                 lines.append(_waiting(questions, sum(summary.for_a_person for summary in self._summaries)))
+            if stale := sum(summary.stale for summary in self._summaries):
+                lines.append(f"Marked stale: {count(stale, 'entry')}; `dreamfold check` says why.")
             lines += self._unread_notice()
         if self._reader.folder:
             lines += [f"- {advice}" for advice in folder_advice(self._home, Path(self._reader.folder))]

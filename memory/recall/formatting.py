@@ -20,14 +20,19 @@ _RESERVED_TAGS = ("dreamfoldbrief", "dreamfoldrecall", "dreamfoldmail", "systemr
 _OPENING_BRACKETS = "<\uff1c\ufe64\u2039\u2329\u3008\u27e8"
 
 
-def entry_lines(view: View, project: Layer, *notes: str, with_steps: bool = True) -> str:
-    """An entry as a list item, for a reader in `project`. Steps are indented, unlike entries."""
+def entry_lines(
+    view: View, project: Layer, *notes: str, with_steps: bool = True, with_cause: bool = True
+) -> str:
+    """An entry as a list item, for a reader in `project`. Steps are indented, unlike entries.
+
+    Without `with_cause`, a stale mark does not say what changed.
+    """
     text, steps = view.text, view.attributes.steps
     if view.why:
         text += f"{'.' if text[-1:].isalnum() or text.endswith('`') else ''} Why: {view.why}"
     if steps and not with_steps:
         notes = (*notes, f"steps: `dreamfold why {view.id}`")
-    marks = "; ".join(filter(None, (*_notes(view, project), *notes)))
+    marks = "; ".join(filter(None, (*_notes(view, project, with_cause), *notes)))
     line = "- " + safe(f"{text} ({marks})" if marks else text) + f" [{view.id}]"
     if not (steps and with_steps):
         return line
@@ -104,7 +109,7 @@ def _is_reserved_tag(text: str) -> bool:
     return is_bare_tag or re.sub("[^a-z]", "", start).startswith(_RESERVED_TAGS)
 
 
-def _notes(view: View, project: Layer) -> list[str]:
+def _notes(view: View, project: Layer, with_cause: bool) -> list[str]:
     attributes = view.attributes
     day = (view.first_seen if view.kind in _DATED_BY_THEIR_START else view.last_seen)[:10]
     globs = ", ".join(attributes.paths[:_MOST_GLOBS])
@@ -120,7 +125,7 @@ def _notes(view: View, project: Layer) -> list[str]:
         attributes.machine and f"only on the machine {attributes.machine}",
         attributes.branch and f"from the branch {attributes.branch}",
         BY_MODEL if view.is_by_model else "",
-        view.stale and f"stale: {view.stale}",
+        view.stale and view.stale_label + (f": {view.stale}" if with_cause else ""),
         "in doubt" if view.doubts else "",
     ]
 

@@ -21,7 +21,6 @@ from ..sessions import Context
 from ..wording import count_tokens
 from . import receipts
 from .exact_matches import entries_for_error, entries_for_file, in_scope, mentions_path
-from .formatting import advice_on
 from .reader import Reader, path_in_project
 from .selection import Selection
 
@@ -145,7 +144,7 @@ class _RecallBuilder:
             lines += [_GUESSES, *guesses]
         if not lines:
             return ""
-        return "\n".join([OPENING, _FRAME, *lines, *advice_on(self.chosen.views), CLOSING]) + "\n"
+        return "\n".join([OPENING, _FRAME, *lines, *self.chosen.advice, CLOSING]) + "\n"
 
     def add_for_error(self, output: str) -> None:
         views = entries_for_error(self._entries, output)
@@ -190,7 +189,7 @@ class _RecallBuilder:
         for view in views:
             if view.id in by_file:
                 room -= self.chosen.add(view, by_file[view.id].reason, most=room)
-            elif scores[view.id] >= _LEAST_WIDE_SCORE and not view.stale:
+            elif scores[view.id] >= _LEAST_WIDE_SCORE and not view.is_set_aside:
                 reason = f"it fits the task and {next(iter(paths))}"
                 heading = "" if self._guesses else _GUESSES
                 if tokens := self.chosen.add(view, reason, most=room, heading=heading):
@@ -218,9 +217,7 @@ class _RecallBuilder:
         """The first of these entries that are new to the reader and not limited to other files."""
         views = (view for view in map(self._entries.view, entry_ids) if view and self.chosen.is_new(view))
         fitting = (
-            view
-            for view in views
-            if not view.attributes.paths or any(in_scope(view.attributes.paths, path) for path in paths)
+            view for view in views if not view.globs or any(in_scope(view.globs, path) for path in paths)
         )
         return list(islice(fitting, _MOST_WEIGHED))
 

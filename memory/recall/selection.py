@@ -14,6 +14,8 @@ IN_DOUBT = "it may conflict with another that was given"
 """The reason noted for an entry that is given because it is in doubt with a chosen one."""
 
 _MOST_SHARE_FOR_STEPS = 0.8
+_MOST_SHARE_FOR_CAUSES = 0.15
+"""The share of the budget that may explain stale marks. Further marks are only labels."""
 
 
 class EntryGroup:
@@ -40,7 +42,9 @@ class Selection:
         self.ids: set[str] = set()
         self.known: set[str] = set()
         """The ids of the entries that were skipped: the reader has them, or they do not apply there."""
-        self._has_stale = False
+        self.advice: list[str] = []
+        """The lines that follow the entries. They are already subtracted from the budget."""
+        self._tokens_for_causes = _MOST_SHARE_FOR_CAUSES * tokens
 
     @property
     def views(self) -> list[View]:
@@ -61,38 +65,32 @@ class Selection:
 
     def reserve(self, text: str) -> bool:
         """Subtract some lines from the budget. Returns false, and subtracts nothing, if they do not fit."""
-        tokens = count_tokens(f"{text}\n")
-        size = len(text.encode(errors="replace")) + sum(map(text.count, '"\\\n\t')) + len("\\n")
-        if tokens > self.tokens_left or size > self._bytes_left:
-            return False
-        self.tokens_left -= tokens
-        self._bytes_left -= size
-        return True
+        return self._spend(*_cost(text))
 
     def add(self, view: View, reason: str, *, most: float = float("inf"), heading: str = "") -> int:
-        """Add an entry if it is new and needs at most `most` tokens. Returns the tokens used, or 0."""
+        """Add an entry if it is new and needs at most `most` tokens. Returns the tokens that it needs, or 0.
+
+        The cause of a stale mark is added only if there is room, and does not count towards those tokens.
+        """
         if not self.is_new(view):
             return 0
         before = self.tokens_left
-        shown = {
-            doubt.id for doubt in view.doubts if doubt.id in self.ids or self._was_given(doubt.id, doubt.text)
-        }
         # Never shorten steps. If they would take nearly all of the budget, point to `dreamfold why` instead.
         with_steps = count_tokens(view.attributes.steps) < _MOST_SHARE_FOR_STEPS * before
-        lines_of = partial(entry_lines, project=self._reader.project, with_steps=with_steps)
-        text, views = with_doubts(view, lines_of, self._other, shown)
-        for later in filter(None, map(self._entries.view, view.later)):
-            if self.is_new(later):
-                views.append(later)
-                text += "\n" + entry_lines(later, self._reader.project, f"later than {view.id}")
-        brings_advice = not self._has_stale and any(one.stale for one in views)
-        whole = "\n".join(filter(None, (heading, text, STALE_ADVICE if brings_advice else "")))
-        if count_tokens(text) > most or not self.reserve(whole):
+        text, views = self._format(view, with_steps=with_steps, with_cause=False)
+        if count_tokens(text) > most or not self.reserve("\n".join(filter(None, (heading, text)))):
             return 0
-        self._has_stale |= brings_advice
+        needed = before - self.tokens_left
+        if any(one.stale for one in views):
+            explained, _ = self._format(view, with_steps=with_steps, with_cause=True)
+            tokens, size = (new - old for new, old in zip(_cost(explained), _cost(text), strict=True))
+            if tokens <= self._tokens_for_causes and self._spend(tokens, size):
+                text, self._tokens_for_causes = explained, self._tokens_for_causes - tokens
+                if not self.advice and self.reserve(STALE_ADVICE):
+                    self.advice.append(STALE_ADVICE)
         self.blocks.append(EntryGroup(text, views, reason))
         self.ids.update(one.id for one in views)
-        return before - self.tokens_left
+        return needed
 
     def reasons(self) -> dict[str, str]:
         """By id, why each entry was chosen."""
@@ -111,6 +109,28 @@ class Selection:
             block for block in self.blocks if wording_key(block.views[0].id, block.views[0].text) not in marks
         ]
 
+    def _spend(self, tokens: int, size: int) -> bool:
+        if tokens > self.tokens_left or size > self._bytes_left:
+            return False
+        self.tokens_left -= tokens
+        self._bytes_left -= size
+        return True
+
+    def _format(self, view: View, *, with_steps: bool, with_cause: bool) -> tuple[str, list[View]]:
+        """The text for an entry and those that must be shown with it, and all those entries."""
+        shown = {
+            doubt.id for doubt in view.doubts if doubt.id in self.ids or self._was_given(doubt.id, doubt.text)
+        }
+        lines_of = partial(
+            entry_lines, project=self._reader.project, with_steps=with_steps, with_cause=with_cause
+        )
+        text, views = with_doubts(view, lines_of, self._other, shown)
+        for later in filter(None, map(self._entries.view, view.later)):
+            if self.is_new(later):
+                views.append(later)
+                text += "\n" + entry_lines(later, self._reader.project, f"later than {view.id}")
+        return text, views
+
     @cached_property
     def _is_preloaded(self) -> Callable[[View], bool]:
         from .preloaded import Preloaded
@@ -122,3 +142,9 @@ class Selection:
 
     def _other(self, view: View, doubt: Doubt) -> View:
         return self._entries.view(doubt.id) or other_side(view, doubt)
+
+
+def _cost(text: str) -> tuple[int, int]:
+    """The tokens of some lines, and their bytes inside a JSON string."""
+    size = len(text.encode(errors="replace")) + sum(map(text.count, '"\\\n\t')) + len("\\n")
+    return count_tokens(f"{text}\n"), size

@@ -122,7 +122,7 @@ def test_entries_in_doubt_stand_together_with_the_command_that_settles_them(shop
     )
 
 
-def test_a_stale_entry_leaves_the_brief_and_is_marked_where_it_matters(shop):
+def test_a_stale_entry_is_given_everywhere_with_its_mark(shop):
     shop.write("tools/seed_shops.py", "print()\n")
     git(shop.folder, "add", ".")
     git(shop.folder, "commit", "-qm", "seed")
@@ -131,9 +131,10 @@ def test_a_stale_entry_leaves_the_brief_and_is_marked_where_it_matters(shop):
     git(shop.folder, "rm", "-q", "tools/seed_shops.py")
     git(shop.folder, "commit", "-qm", "drop")
     shop.say("check")
-    brief, *others = everywhere(shop, "test data")
-    assert "Test data" not in brief and "1 more entry" in brief
-    assert all("stale: " in text and "check --confirm" in text for text in others)
+    texts = everywhere(shop, "test data")
+    assert all(
+        "Test data" in text and "possibly stale: " in text and "check --confirm" in text for text in texts
+    )
 
 
 def test_an_entry_holds_only_on_its_machine_and_outdates_only_on_its_branch(shop, settle):

@@ -147,9 +147,10 @@ def test_the_brief_has_each_kind_of_entry_and_nothing_withdrawn(second, shop):
         "The linter is ruff.",
         "Never: push to the main branch",
         "Backups run nightly.",
+        "possibly stale: `add_tax`",
     ):
         assert text in brief
-    for text in ("7100", "flake8", "add_tax", "spring sale", "no tests", "marzipan", "Lua"):
+    for text in ("7100", "flake8", "spring sale", "no tests", "marzipan", "Lua"):
         assert text not in brief
 
 
