@@ -85,13 +85,14 @@ def _rows(found: Status, agents: dict[Runtime, bool]) -> dict[str, str | None]:
 def _unread(found: Status) -> str:
     if not found.unread:
         return "nothing"
-    advice = "; ask an agent to use the dream-memory skill" if found.judge_reads != "entries" else ""
+    advice = "; ask an agent to use the dream-memory skill" if found.judge_reads in (None, "pairs") else ""
     return f"{count(found.unread, 'entry')} that no language model has read{advice}"
 
 
 def _judge(found: Status) -> str:
-    if found.judge_reads == "entries":
-        return f"{found.judge}; {found.judge_tokens_today:,} tokens today"
+    if found.judge_reads != "pairs":
+        limit = ", which is sent no code (judge_reads)" if found.judge_reads == "entries" else ""
+        return f"{found.judge}{limit}; {found.judge_tokens_today:,} tokens today"
     return f"{found.judge}, which is sent only doubtful pairs; `dreamfold setup` offers more"
 
 

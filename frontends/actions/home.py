@@ -46,9 +46,11 @@ def config(
         value = remote_url(value)
     if key is not None and value is not None:
         home.require().configure(**{key: value})
-    if key == "judge" and value and home.settings.judge_reads != "pairs":
-        home.configure(judge_reads="entries")
-        call.progress(f"{home.settings.judge_terms} `dreamfold config judge_reads pairs` sends less.")
+    if key == "judge" and value and not home.settings.judge_reads:
+        home.configure(judge_reads="code")
+    if key in ("judge", "judge_reads") and value and home.settings.judge_reads_entries:
+        terms = home.settings.judge_terms(home.settings.judge_reads)
+        call.progress(f"{terms} The setting `judge_reads` chooses how much is sent: pairs, entries or code.")
     values = {name: found for name, found in home.settings._asdict().items() if key in (None, name)}
     spelled = {
         name: str(found).lower() if isinstance(found, bool) else str(found) for name, found in values.items()

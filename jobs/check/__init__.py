@@ -3,7 +3,6 @@
 The work is skipped if neither the default branch nor the memory has changed since the last check.
 """
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,12 +15,11 @@ from ...memory.home import Home
 from ...memory.index.view import View, view_of
 from ...memory.ledger.entries import Entry
 from ...memory.ledger.records import CLEARED, Check, Ruling
-from ...memory.projects.checkout import find_checkout
-from ...memory.projects.detect import detect_project
 from ...memory.projects.known_folders import known_checkouts
 from ...memory.projects.off import projects_off
 from ...memory.remedies import CHECK, Hint
 from ..change import changing
+from ..checkouts import checkouts_of
 from ..lookup import lookup
 from .last_check import Checked, files_stamp, read_last_check
 
@@ -35,7 +33,7 @@ def check(home: Home, caller: Caller) -> list[Checked]:
             "this folder belongs to no project",
             "run it in a checkout, name a project with --project, or check one file with --file",
         )
-    return _check(home.require(), caller.project, _checkouts(home, caller.project, caller.folder))
+    return _check(home.require(), caller.project, checkouts_of(home, caller.project, caller.folder))
 
 
 def check_known(home: Home) -> dict[str, list[Checked]]:
@@ -66,19 +64,6 @@ def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> list[View]:
         change.commit(draft)
         change.finish()
         return [view_of(entry) for entry in entries]
-
-
-def _checkouts(home: Home, project: str, folder: str) -> list[Path]:
-    """The checkouts in which to check `project`.
-
-    In order: the one at `folder` if it is the project's; the project's known ones; the one at `folder` if no
-    other project in the home owns it.
-    """
-    here = find_checkout(Path(os.path.realpath(folder))) if folder else None
-    own = detect_project(home, Path(folder)) if here else None
-    if here and own == project:
-        return [here.top]
-    return known_checkouts(home).get(project) or ([here.top] if here and own not in home.projects() else [])
 
 
 def _check(home: Home, project: str, folders: Sequence[Path]) -> list[Checked]:

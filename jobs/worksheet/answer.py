@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, StrictBool, ValidationError, model_validator
 
 from ...memory import limits
 from ...memory.errors import InputError
@@ -61,12 +61,8 @@ class Answer(_Part):
     junk: list[str] = []
     describe: dict[str, Describe] = {}
     overview: list[Cited] = []
-    stale: dict[str, bool] = {}
+    stale: dict[str, StrictBool | None] = {}
     lasting: list[dict[str, Any]] = []
-
-
-UNASKED = ("stale", "lasting")
-"""Fields that pass validation but are refused, because no worksheet asks for them yet."""
 
 
 def read_answer(text: str) -> Answer:
@@ -84,8 +80,8 @@ def read_answer(text: str) -> Answer:
 @cache
 def answer_schema() -> dict[str, Any]:
     schema: dict[str, Any] = _compact(Answer.model_json_schema())
-    for name in UNASKED:
-        del schema["properties"][name]
+    # It passes validation but is refused, because no worksheet asks for it yet.
+    del schema["properties"]["lasting"]
     return schema
 
 

@@ -19,7 +19,7 @@ from ...memory.ledger import records
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import JUNK, LIVE, Entry
 from ...memory.ledger.overview import OverviewSentence, new_sentence, overviews
-from ...memory.ledger.records import WORKSHEET, Ask, Cues, Read, Replace, Sentence
+from ...memory.ledger.records import CLEARED, CONFIRMED, WORKSHEET, Ask, Cues, Read, Replace, Ruling, Sentence
 from ...memory.matching.tiers import Tiers
 from ...memory.matching.words.wording_checks import invents
 from ...memory.policy.verdicts import answer_pair, ask
@@ -34,7 +34,7 @@ from ..plan.promote import Promoter, touched_by
 from ..plan.topics import Topics
 from ..report import Report, make_report, save_report
 from . import retiring
-from .answer import UNASKED, Answer, Cited, Combine, Describe, Outdated, Same
+from .answer import Answer, Cited, Combine, Describe, Outdated, Same
 from .retiring import RefusedError
 from .sheet import Manifest, read_manifest
 
@@ -80,6 +80,7 @@ def apply_answer(
         run = change.commit(draft)
         cost = cost or f"the worksheet had about {manifest.tokens:,} tokens"
         read = f"{count(len(manifest.new), 'new entry')} and {count(len(manifest.questions), 'question')}"
+        read = count(len(manifest.suspicions), "suspicion") if manifest.suspicions else read
         notes = [f"a model read {read}; {cost}", *applier.notes] if run else []
         report = make_report(change.state, [run] if run else [], {}, notes)._replace(command=WORKSHEET)
         if run:
@@ -106,6 +107,8 @@ class _Applier:
     def read_record(self, answer: Answer) -> Read:
         manifest, entries = self._manifest, self._draft.state.entries
         own = [key for key in manifest.versions if key in entries and entries[key].project == self._layer]
+        # The entries of suspicions were not compared with each other. One is enough to name the project.
+        own = own[:1] if manifest.suspicions else own
         new = [key for key in manifest.new if key in own]
         return Read(
             ids.derive(answer.model_dump_json(), length=ids.EVENT_LENGTH),
@@ -115,6 +118,17 @@ class _Applier:
         )
 
     def apply(self, answer: Answer) -> None:
+        self._rule_on_suspicions(answer.stale)
+        unasked = (
+            answer.model_fields_set - {"worksheet", "stale"} if self._manifest.suspicions else {"lasting"}
+        )
+        for name in sorted(unasked):
+            if part := getattr(answer, name):
+                self._refuse(name, part, [], "the worksheet did not ask for this")
+        if not self._manifest.suspicions:
+            self._apply_to_entries(answer)
+
+    def _apply_to_entries(self, answer: Answer) -> None:
         draft = self._draft
         for same in answer.same:
             self._try("same", same, same.entries, self._same)
@@ -131,9 +145,6 @@ class _Applier:
                 continue
             self._try("describe", {key: description}, [key], self._describe)
         self._replace_overview(answer.overview)
-        for name in UNASKED:
-            if part := getattr(answer, name):
-                self._refuse(name, part, [], "the worksheet did not ask for this")
         answered = (draft.state.questions.get(key) for key in self._manifest.questions)
         touched = [*touched_by([draft.run]), *(one.entries[0].id for one in answered if one)]
         with closing(Tiers(self._change.home, download=False)) as tiers:
@@ -174,6 +185,29 @@ class _Applier:
             if found[-1].status not in LIVE:
                 raise RefusedError(f"this answer also replaces entry {key}")
         return list(dict.fromkeys(found))
+
+    # Stale marks.
+
+    def _rule_on_suspicions(self, answers: dict[str, bool | None]) -> None:
+        for key, is_stale in answers.items():
+            if is_stale is not None:
+                self._try("stale", {key: is_stale}, [key], self._rule)
+        # Record the others as read, so that they are not asked again. This changes no answered mark.
+        shown = self._manifest.suspicions.items()
+        self._draft.add_all([Ruling(key, mark) for key, mark in shown if key in self._unchanged])
+
+    def _rule(self, part: dict[str, bool], entries: list[Entry]) -> bool:
+        [entry], [(key, is_stale)] = entries, part.items()
+        if key not in self._manifest.suspicions:
+            raise RefusedError("the worksheet showed no suspicion about this entry")
+        if (entry.id, entry.suspicion) != (key, self._manifest.suspicions[key]):
+            raise RefusedError("its mark has changed since the worksheet was made")
+        ruling = Ruling(key, entry.suspicion, CONFIRMED if is_stale else CLEARED)
+        if entry.ruling_on(ruling.mark) == ruling:
+            return False
+        if not self._draft.add(ruling):
+            raise RefusedError("its mark has already been answered")
+        return True
 
     # Duplicates and contradictions.
 

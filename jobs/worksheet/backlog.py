@@ -1,6 +1,7 @@
 """What no language model has read yet, and how much the judge has been sent today."""
 
 import json
+from collections.abc import Container
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -23,19 +24,25 @@ class Backlog(NamedTuple):
     """The latest first."""
     questions: list[Question]
     """The most useful first."""
+    suspects: list[Entry]
+    """The entries with a stale mark on their text that nobody has read."""
 
 
-def backlog(change: Change) -> dict[Layer, Backlog]:
-    """The unread entries and questions of each layer that has any."""
+def backlog(change: Change, with_code: Container[Layer]) -> dict[Layer, Backlog]:
+    """The unread work of each layer that has any. Suspicions count only in the layers `with_code`."""
     found: dict[Layer, Backlog] = {}
 
     def of(layer: Layer) -> Backlog:
-        return found.setdefault(layer, Backlog(layer, [], []))
+        return found.setdefault(layer, Backlog(layer, [], [], []))
 
     withheld = shared_from_private(change.home, change.state, change.private)
     unread = (entry for entry in change.state.entries.values() if entry.is_unread and entry not in withheld)
     for entry in sorted(unread, key=lambda entry: (entry.stated(), entry.id), reverse=True):
         of(entry.project).entries.append(entry)
+    for entry in change.state.entries.values():
+        is_open = entry.stale and entry.status == "active" and not entry.ruling_on(entry.suspicion)
+        if is_open and entry.project and entry.project in with_code:
+            of(entry.project).suspects.append(entry)
     closed = excluded_projects(change)
     for question in by_usefulness(change.state.open_questions()):
         layers = {entry.project for entry in question.entries}
@@ -55,9 +62,10 @@ def judges_backlog(change: Change) -> list[Backlog]:
     """The part of the backlog that may be sent to the model in the `judge` setting."""
     if not change.settings.judge:
         return []
-    closed = excluded_projects(change)
-    work = [one for one in backlog(change).values() if one.layer not in closed]
-    if change.settings.judge_reads == "entries":
+    closed, reads = excluded_projects(change), change.settings.judge_reads
+    with_code = {entry.project for entry in change.state.entries.values()} if reads == "code" else ()
+    work = [one for one in backlog(change, with_code).values() if one.layer not in closed]
+    if change.settings.judge_reads_entries:
         return work
     return [one._replace(entries=[]) for one in work if one.questions]
 

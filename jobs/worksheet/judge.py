@@ -84,7 +84,7 @@ def _next(home: Home, now: Time, usage: Usage, warnings: list[str]) -> Worksheet
     # Send small backlogs first, so that one large project cannot use up every day's tokens. The layer of the
     # last failed call goes last, so that it cannot block the others.
     work = min(waiting, key=lambda one: (ids.derive(one.layer) == usage.failed_on, len(one.entries)))
-    pairs_only = settings.judge_reads != "entries"
+    pairs_only = not settings.judge_reads_entries
     if pairs_only:
         work = work._replace(questions=work.questions[: max(settings.judge_cap - usage.pairs, 0)])
         if not work.questions:
@@ -96,7 +96,7 @@ def _next(home: Home, now: Time, usage: Usage, warnings: list[str]) -> Worksheet
             f"the judge has used today's tokens (see judge_tokens), and leaves {unread} for later"
         )
         return None
-    return make_worksheet(change, work, budget - _CONTROL_TOKENS, pairs_only=pairs_only, with_schema=False)
+    return make_worksheet(change, work, budget - _CONTROL_TOKENS, pairs_only=pairs_only, for_judge=True)
 
 
 def _budget(settings: Settings) -> int:
@@ -150,6 +150,7 @@ def _checked_answer(reply: str, sheet: Worksheet) -> Answer:
         "unsure": list(filter(controls.isdisjoint, answer.unsure)),
         "junk": [key for key in answer.junk if key not in controls],
         "describe": {key: part for key, part in answer.describe.items() if key not in controls},
+        "stale": {key: part for key, part in answer.stale.items() if key not in controls},
         "overview": [part for part in answer.overview if controls.isdisjoint(part.entries)],
     }
     return answer.model_copy(update=real)

@@ -1,9 +1,13 @@
-"""Makes a worksheet: unread entries with their nearest neighbours, within a budget of tokens."""
+"""Makes a worksheet: unread entries with their nearest neighbours, within a budget of tokens.
+
+Suspicions get worksheets of their own, whose answers can only confirm or clear them. Those worksheets quote
+the project's code, and anyone who can commit could write instructions there.
+"""
 
 import json
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -26,6 +30,7 @@ from ...memory.matching.tiers import Tiers
 from ...memory.ranks import PERSON
 from ...memory.wording import count_tokens, shorten
 from ..change import Change, changing, looking
+from ..checkouts import checkouts_of
 from ..correct.outcome import Corrected, begin, conclude
 from ..plan.neighbours import Neighbours
 from .backlog import Backlog, backlog, excluded_projects
@@ -37,6 +42,7 @@ _MOST_NEW = 120
 """The most unread entries in a worksheet. With more, the answer would be too long for many models."""
 _FEWEST_NEW = 10
 """Try to include this many new entries, even if fewer of their neighbours then fit."""
+_MOST_SUSPICIONS = 20
 _MOST_TOPICS = 40
 _MOST_UNSETTLED = 10
 _MOST_STEP_CHARACTERS = 600
@@ -64,16 +70,20 @@ class Worksheet(NamedTuple):
     """Open questions that a model has already seen, each with its reason, such as why a merge was refused."""
     entries: list[Row]
     schema: dict[str, Any] | None
+    suspicions: Sequence[Row] = ()
 
     def as_json(self) -> dict[str, object]:
-        return self._asdict() | {"prompts": []}
+        return self._asdict() | {"suspicions": list(self.suspicions), "prompts": []}
 
     def contents(self) -> str:
-        """The worksheet's data: one JSON object, with a line for each entry."""
+        """The worksheet's data: one JSON object, with a line for each suspicion and entry."""
         names = ("id", "project", "remaining", "topics", "overview", "questions", "unsettled")
         head = _encode({name: getattr(self, name) for name in names})
-        rows = ",\n".join(map(_encode, self.entries))
-        return f'{head[:-1]}, "entries": [\n{rows}\n]}}'
+        lists = {"suspicions": self.suspicions} if self.suspicions else {}
+        for name, rows in (lists | {"entries": self.entries}).items():
+            lines = ",\n".join(map(_encode, rows))
+            head = f'{head[:-1]}, "{name}": [\n{lines}\n]}}'
+        return head
 
 
 class Manifest(NamedTuple):
@@ -90,6 +100,8 @@ class Manifest(NamedTuple):
     pairs_only: bool
     """Whether the worksheet showed only the pairs of entries that its questions ask about."""
     tokens: int
+    suspicions: Mapping[str, str] = {}
+    """By entry id, the key of the mark that was shown."""
 
 
 def next_worksheet(
@@ -100,11 +112,12 @@ def next_worksheet(
     if budget < LEAST_BUDGET:
         raise InputError(f"a budget of {budget} tokens is too small", f"give it {LEAST_BUDGET:,} or more")
     change = looking(home)
-    work = backlog(change)
+    # An agent gets code only from the project that it works in or names.
+    work = backlog(change, with_code=[change.state.names.layer(caller.project)])
     waiting: list[Backlog] = [work[one] for one in _layers(change, caller, all_projects) if one in work]
     if not waiting:
         return None
-    sheet = make_worksheet(change, waiting[0], budget)
+    sheet = make_worksheet(change, waiting[0], budget, folder=caller.folder)
     return sheet._replace(remaining=sheet.remaining + sum(len(one.entries) for one in waiting[1:]))
 
 
@@ -120,12 +133,23 @@ def read_again(home: Home, caller: Caller, *, all_projects: bool = False) -> Cor
 
 
 def make_worksheet(
-    change: Change, work: Backlog, budget: int, *, pairs_only: bool = False, with_schema: bool = True
+    change: Change,
+    work: Backlog,
+    budget: int,
+    *,
+    pairs_only: bool = False,
+    for_judge: bool = False,
+    folder: str = "",
 ) -> Worksheet:
-    """Build a worksheet and save its manifest. `pairs_only` limits it to the entries in questions."""
+    """Build a worksheet and save its manifest. `pairs_only` limits it to the entries in questions.
+
+    `folder` is where the caller works, which may be a checkout that the home does not know yet.
+    """
     from .answer import answer_schema
 
-    layer = work.layer
+    layer, schema = work.layer, None if for_judge else answer_schema()
+    if work.suspects:
+        return _for_suspicions(change.home, work, budget, schema, folder)
     tiers = Tiers(change.home, download=False)
     neighbours = Neighbours(change.state, tiers)
     withheld = shared_from_private(change.home, change.state, change.private)
@@ -135,7 +159,6 @@ def make_worksheet(
     topics = [topic for topic, _ in counts.most_common(_MOST_TOPICS)]
     sentences = overviews(change.state).get(layer, []) if layer and not pairs_only else []
     overview = [{"text": one.text, "entries": [entry.id for entry in one.entries]} for one in sentences]
-    schema = answer_schema() if with_schema else None
     instructions = _instructions(pairs_only, has_overview=bool(layer) and not pairs_only)
     frame = _frame_tokens(instructions, topics, overview, schema)
     if frame > budget * _MOST_FRAME_SHARE:
@@ -170,6 +193,44 @@ def make_worksheet(
     )
 
 
+def _for_suspicions(home: Home, work: Backlog, budget: int, schema: Row | None, folder: str) -> Worksheet:
+    from .excerpts import excerpts
+
+    # A worksheet without a schema is the judge's, and so also contains the pairs with known answers.
+    instructions = templates.render("worksheet.md.j2", has_suspicions=True, pairs_only=schema is None)
+    chosen = _Chooser(work.layer, budget - _frame_tokens(instructions, schema), pairs_only=False)
+    suspects = work.suspects[:_MOST_SUSPICIONS]
+    code = excerpts(
+        checkouts_of(home, work.layer or "", folder), [entry.check for entry in suspects if entry.check]
+    )
+    rows = chosen.suspicions(suspects, code)
+    shown = suspects[: len(rows)]
+    manifest = Manifest(
+        project=work.layer,
+        versions={entry.id: entry.version for entry in shown},
+        new=[],
+        shortened=[],
+        questions=[],
+        sentences=[],
+        pairs_only=False,
+        tokens=budget - chosen.tokens_left,
+        suspicions={entry.id: entry.suspicion for entry in shown},
+    )
+    return Worksheet(
+        id=_save_manifest(home, manifest),
+        project=work.layer,
+        instructions=instructions,
+        remaining=len(work.entries),
+        topics=[],
+        overview=[],
+        questions=[],
+        unsettled=[],
+        entries=[chosen.row(entry) | {"new": False} for entry in shown],
+        schema=schema,
+        suspicions=rows,
+    )
+
+
 def read_manifest(home: Home, sheet_id: str) -> Manifest:
     if _ID.fullmatch(sheet_id):
         with suppress(ValueError, TypeError):
@@ -181,7 +242,9 @@ def read_manifest(home: Home, sheet_id: str) -> Manifest:
 
 
 def _instructions(pairs_only: bool, *, has_overview: bool) -> str:
-    return templates.render("worksheet.md.j2", pairs_only=pairs_only, has_overview=has_overview)
+    return templates.render(
+        "worksheet.md.j2", has_suspicions=False, pairs_only=pairs_only, has_overview=has_overview
+    )
 
 
 def _frame_tokens(*parts: object) -> int:
@@ -230,6 +293,21 @@ class _Chooser:
                 if len(rows) < _MOST_UNSETTLED and (cost := count_tokens(_encode(row))) <= self.tokens_left:
                     self.tokens_left -= cost
                     rows.append(row)
+        return rows
+
+    def suspicions(self, suspects: Sequence[Entry], code: Mapping[str, list[str]]) -> list[Row]:
+        """A row for each of the first suspects that fit. The very first loses lines of code until it fits."""
+        rows: list[Row] = []
+        for entry in suspects:
+            lines = list(code.get(entry.id, ()))
+            row = {"entry": entry.id, "reason": entry.stale, "code": lines}
+            room = self.tokens_left - self._cost([entry])
+            while not rows and lines and count_tokens(_encode(row)) >= room:
+                lines.pop()
+            if rows and count_tokens(_encode(row)) >= room:
+                break
+            self.tokens_left = room - count_tokens(_encode(row)) - 1
+            rows.append(row)
         return rows
 
     def row(self, entry: Entry) -> Row:

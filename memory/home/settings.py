@@ -45,11 +45,16 @@ class Settings(NamedTuple):
         return self.models and switch not in ("off", "0", "false", "no")
 
     @property
-    def judge_terms(self) -> str:
-        """The notice that a user must accept before the judge may read entries."""
+    def judge_reads_entries(self) -> bool:
+        return self.judge_reads in ("entries", "code")
+
+    def judge_terms(self, reads: str = "code") -> str:
+        """The notice that a user must accept before `judge_reads` is set to `entries` or `code`."""
+        code = "For an entry that may be stale, it is also sent a few lines of that project's source code. "
         return (
             "It is sent the entries of every project that is not private, with their reasons, steps and "
-            "topics. That takes about 5,000 to 20,000 tokens a night for each project with new notes, and at "
+            f"topics. {code if reads == 'code' else ''}"
+            "That takes about 5,000 to 20,000 tokens a night for each project with new notes, and at "
             f"most {self.judge_tokens:,} a day (judge_tokens)."
         )
 
@@ -74,7 +79,7 @@ MEANINGS = {
     "judge": f"the language-model judge: {', '.join(JUDGES)}, or an OpenAI-compatible URL",
     "judge_model": "the model that this judge should use",
     "judge_key_variable": "the environment variable that holds the endpoint's API key",
-    "judge_reads": "what the judge is sent: entries, or only the pairs in doubt; pairs until you agree",
+    "judge_reads": "what the judge is sent: pairs in doubt, entries, or code too; pairs until you agree",
     "judge_timeout": "seconds that one call of the judge may take",
     "judge_tokens": "tokens that the judge may use in one day",
     "judge_context": "the judge's context size in tokens; 0 means 4,096 for Ollama, and large for others",
@@ -133,8 +138,8 @@ def _checked(key: str, value: object) -> str | int | bool:
         if not text.isdecimal() or (default and int(text) < 1):
             raise InputError(f'{key} must be a whole number{" above 0" if default else ""}, not "{text}"')
         return int(text)
-    if key == "judge_reads" and text not in ("", "entries", "pairs"):
-        raise InputError(f'judge_reads must be entries or pairs, not "{text}"')
+    if key == "judge_reads" and text not in ("", "pairs", "entries", "code"):
+        raise InputError(f'judge_reads must be pairs, entries or code, not "{text}"')
     if key == "dream_at":
         hour, _, minute = text.partition(":")
         if not (hour.isdecimal() and minute.isdecimal() and int(hour) < 24 and int(minute) < 60):

@@ -95,18 +95,18 @@ def _offer_judge(home: Home, arguments: Arguments, outcome: SetupResult) -> list
     """Offer to set a judge. If the user cannot be asked, return a hint to print instead."""
     settings, judge = home.settings, arguments.judge
     if not judge and (offered := judge_to_offer(home)):
-        command = f"setup --judge {offered}" if offered in JUDGES else "config judge_reads entries"
-        offer = f"{mask(offered)} read new notes each night, to merge, correct and sort them"
-        answer = _confirm(arguments, f"Let {offer}? {settings.judge_terms}")
+        command = f"setup --judge {offered}" if offered in JUDGES else "config judge_reads code"
+        offer = f"{mask(offered)} read new notes each night, to merge, check and sort them"
+        answer = _confirm(arguments, f"Let {offer}? {settings.judge_terms()}")
         if answer is None:
-            return [f"`dreamfold {command}` lets {offer}. {settings.judge_terms}"]
+            return [f"`dreamfold {command}` lets {offer}. {settings.judge_terms()}"]
         if not answer and settings.judge:
             home.configure(judge_reads="pairs")
         judge = offered if answer else None
-    if judge and (judge, "entries") != (settings.judge, settings.judge_reads):
+    if judge and (judge, "code") != (settings.judge, settings.judge_reads):
         if not arguments.dry_run:
-            home.configure(judge=judge, judge_reads="entries")
-        outcome.other_changes.append(f"Use {mask(judge)} as the judge. {settings.judge_terms}")
+            home.configure(judge=judge, judge_reads="code")
+        outcome.other_changes.append(f"Use {mask(judge)} as the judge. {settings.judge_terms()}")
     return []
 
 
