@@ -131,6 +131,7 @@ class Explained(Entry):
     replaced_by: list[Entry]
     outdated_by: list[Entry]
     originals: list[Entry]
+    branch_work: dict[str, str] | None
     anchors: list[dict[str, object]]
     given: list[dict[str, str]]
 

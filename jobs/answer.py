@@ -10,6 +10,7 @@ from ..memory.home import Home
 from ..memory.layout import archive_file
 from ..memory.ledger.draft import Draft
 from ..memory.ledger.entries import (
+    BRANCH,
     CLOSE,
     DROPPED,
     EVERYWHERE,
@@ -126,6 +127,8 @@ def _apply(draft: Draft, question: Question, choice: str, by: str) -> None:
                 verdicts.decide(draft, old, draft.state.successor(new), "update", by, _REASON)
             else:
                 draft.add(Answer(ids.pair_id(old.id, new.id), "distinct", by))
+    elif question.type == BRANCH:
+        _settle_branch(draft, question, choice, by)
     elif question.type == REVIVE and not is_accepted:
         draft.add(Forget(last.id, last.digest, "rejected in the review", by))
     elif question.type == REVIVE:
@@ -140,6 +143,18 @@ def _apply(draft: Draft, question: Question, choice: str, by: str) -> None:
             'answer "distinct" to keep both, or `dreamfold forget` one of them',
         )
     draft.add(Answer(question.id, choice, by))
+
+
+def _settle_branch(draft: Draft, question: Question, choice: str, by: str) -> None:
+    for entry in question.branch_entries():
+        reason = f"the branch {entry.attributes.branch} was {choice}, as {_REASON}"
+        if choice == "merged":
+            verdicts.clear_branch(draft, entry, by, reason)
+        else:
+            draft.add(Move(entry.id, archive_file(entry.file), entry.kind, by=by, reason=reason))
+    # With an answer for each pair, an undo reopens the pair instead of marking it as distinct.
+    for old, new in verdicts.replace_shadowed(draft):
+        draft.add(Answer(ids.pair_id(old.id, new.id), "update", by))
 
 
 def _accept(draft: Draft, question_type: str, entry: Entry, by: str) -> None:

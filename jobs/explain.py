@@ -1,7 +1,7 @@
 """Lists entries, and explains one: who said it, when, and what became of it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -85,6 +85,13 @@ class HistoryItem(NamedTuple):
         return self._asdict() | {"at": clock.to_second(self.at), "changes": changes}
 
 
+class BranchWork(NamedTuple):
+    """What became of the branch of an entry that still has its mark."""
+
+    state: str
+    evidence: str
+
+
 class Explanation(NamedTuple):
     entry: View
     evidence: list[EvidenceItem]
@@ -101,6 +108,7 @@ class Explanation(NamedTuple):
     """The entries whose words a language model combined into this one."""
     ruling: Ruling | None = None
     """The answer to the suspicion in `check`."""
+    branch_work: BranchWork | None = None
 
     def as_json(self) -> dict[str, object]:
         values = self.entry.as_json()
@@ -113,6 +121,7 @@ class Explanation(NamedTuple):
             "replaced_by": [view.as_json() for view in self.replaced_by],
             "originals": [view.as_json() for view in self.originals],
             "outdated_by": [view.as_json() for view in self.outdated_by],
+            "branch_work": self.branch_work and self.branch_work._asdict(),
             "anchors": [decode(anchor)._asdict() for anchor in self.entry.anchors],
             "given": [one._asdict() | {"at": clock.to_second(one.at)} for one in self.given],
         }
@@ -202,7 +211,17 @@ class Explainer:
         related = (replaces, list(map(view_of, later[1:])), on_branches)
         originals = [view_of(state.entries[key]) for key in found.sources if key in state.entries]
         explained = Explanation(view_of(found, state), evidence, history, *related, found.check)
-        return explained._replace(originals=originals, ruling=found.ruling_on(found.suspicion))
+        ruling = found.ruling_on(found.suspicion)
+        return explained._replace(originals=originals, ruling=ruling, branch_work=self._branch_work(found))
+
+    def _branch_work(self, entry: Entry) -> BranchWork | None:
+        if not (entry.attributes.branch and entry.project and entry.status == "active"):
+            return None
+        from .dream.branches import Fates
+
+        with closing(Fates(self._change.home, [entry])) as fates:
+            fate = fates.of(entry)
+        return BranchWork(fate.outcome.state, fate.reason)
 
     def _predecessors(self, entry: Entry) -> list[Entry]:
         found = [entry]

@@ -58,6 +58,7 @@ class Whereabouts(NamedTuple):
     source: str
     off: bool
     advice: list[str]
+    default_branch: str = ""
 
 
 def list_projects(home: Home) -> list[Project]:
@@ -73,7 +74,9 @@ def list_projects(home: Home) -> list[Project]:
 
 def which(home: Home, folder: Path) -> Whereabouts:
     here = locate(home.require(), folder)
-    return Whereabouts(here.project, here.top, here.source, is_off(home, folder), folder_advice(home, folder))
+    branch = here.checkout.refs().default_branch() if here.checkout else ""
+    advice = folder_advice(home, folder)
+    return Whereabouts(here.project, here.top, here.source, is_off(home, folder), advice, branch)
 
 
 def pin(home: Home, folder: Path, project: str, warnings: list[str]) -> Whereabouts:

@@ -9,6 +9,7 @@ from ..memory.events.waiting import VERDICTS
 from ..memory.home import Home
 from ..memory.index.view import View, view_of, view_of_event
 from ..memory.ledger.entries import (
+    BRANCH,
     CLOSE,
     DROPPED,
     EVERYWHERE,
@@ -31,6 +32,10 @@ _TYPES = {
     EVERYWHERE: ("Should this apply to every project? Reject to keep its current scope.", _CONSENT),
     CLOSE: ("An agent says that this has ended. Accept to archive it, or reject to keep it.", _CONSENT),
     DROPPED: ("Accept to forget these entries, or reject to keep them.", _CONSENT),
+    BRANCH: (
+        "Was its work merged? If so, these entries apply everywhere. If it was dropped, they are archived.",
+        ("merged", "dropped"),
+    ),
     PROMOTION: ("Are these the same rule? If so, it may become an org rule.", ("same", "distinct")),
     PAIR: ("Do these say the same, does the last update the first, or are they distinct?", VERDICTS),
     REVIVE: ("This was forgotten, and has been recorded again. Accept to restore it.", _CONSENT),
@@ -38,7 +43,7 @@ _TYPES = {
     TRANSCRIPT: ("This was taken from a session's transcript. Accept to remember it.", _CONSENT),
 }
 _UNPLACED = "This was imported, and may be about a private project. Accept to remember and sync it."
-_STARTS_WITH_REASON = (LOSS, RETIRE, DROPPED)
+_STARTS_WITH_REASON = (LOSS, RETIRE, DROPPED, BRANCH)
 KINDS_BY_IMPORTANCE = ("rule", "decision", "fact", "thread", "debt", "event")
 
 
@@ -93,7 +98,8 @@ def as_asked(state: State, question: Question) -> Asked:
     text, answers = _TYPES[question.type]
     if question.type in _STARTS_WITH_REASON and question.reason:
         text = f"{question.reason}. {text}"
-    views = [view_of(entry, state) for entry in question.entries]
+    entries = question.branch_entries() if question.type == BRANCH else question.entries
+    views = [view_of(entry, state) for entry in entries]
     return Asked(question.id, question.type, text, answers, views, question.reason, question.needs_a_person)
 
 

@@ -41,6 +41,7 @@ CACHES = (
     QUIET := "quiet.json",  # event folders with no pending event, which readers skip
     IDLE := "idle",  # the state of the inputs after the last dream
     CHECKED := "checked",  # the inputs and results of each project's last check
+    BRANCH_TIPS := "branch-tips",  # the commits of unmerged branches, which outlast git's reflogs
     VECTORS := "vectors",  # the statements' embeddings
     NEARNESS := "nearness",  # word and entry vectors that hooks can use without the model
 )

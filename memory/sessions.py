@@ -20,6 +20,7 @@ WORK = "work"  # one letter for each prompt, tool call and reminder
 TRANSCRIPT_OFFSET = "read"  # how much of the transcript the stop hook has read
 PARENT = "parent"  # named after a subagent: the id of its session
 CURRENT = "present"  # named after a runtime's process: the id of the session that it switched to
+FOLDER = "folder"  # the session's working directory, which an MCP server cannot see
 SWITCH = "switch"  # the session's own value of `OFF_VARIABLE`, if its processes may have another
 
 OFF_VARIABLE = "DREAMFOLD_OFF"
@@ -85,6 +86,14 @@ def note_switched_off(root: Root, session: str, *, is_off: bool) -> None:
     path = session_file(root, session, SWITCH)
     if is_off or os.environ.get(OFF_VARIABLE) or os.path.exists(path):
         append_text(path, str(int(is_off)))
+
+
+def note_folder(root: Root, session: str, folder: str) -> None:
+    append_text(session_file(root, session, FOLDER), f"\0{folder}")
+
+
+def noted_folder(root: Root, session: str) -> str:
+    return read_text(session_file(root, session, FOLDER)).rpartition("\0")[2]
 
 
 def note_recorded(root: Root, session: str) -> None:

@@ -182,3 +182,35 @@ async def test_options_of_the_command_line_do_not_reach_a_tool(machine, tmp_path
     async with Client(make_server(machine.home, fleet=False)) as client:
         await client.call_tool("brief", {"project": "shop", "write": str(tmp_path / "AGENTS.md")})
     assert not (tmp_path / "AGENTS.md").exists()
+
+
+async def test_the_server_follows_its_session_into_a_worktree(machine, tmp_path, monkeypatch):
+    shop, tree = tmp_path / "shop", tmp_path / "shop/.claude/worktrees/spike"
+    git(tmp_path, "init", "--quiet", "--initial-branch=main", "shop")
+    git(shop, "commit", "--quiet", "--allow-empty", "-m", "Start")
+    git(shop, "worktree", "add", "--quiet", "-b", "spike", tree)
+    monkeypatch.chdir(shop)
+    monkeypatch.setenv("CLAUDECODE", "1")
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "one")
+
+    def after_tool(name, folder, **more):
+        payload = {"session_id": "one", "hook_event_name": "PostToolUse", "tool_name": name, **more}
+        machine.process("hook", "tool", "--runtime=claude", stdin=json.dumps(payload | {"cwd": str(folder)}))
+
+    async with Client(make_server(machine.home)) as client:
+        after_tool("EnterWorktree", tree)
+        await call(client, "remember", text="Carts live in Redis.")
+        after_tool("ExitWorktree", shop)
+        after_tool("Read", tree, agent_id="helper")
+        await call(client, "remember", text="Invoices are stored as PDF files.")
+        assert {entry["text"][:5]: entry.get("branch") for entry in machine.entries()} == {
+            "Carts": "spike",
+            "Invoi": None,
+        }
+        git(shop, "worktree", "remove", tree)
+        git(shop, "branch", "-D", "spike")
+        machine.dream()
+        (question,) = json.loads(await call(client, "review"))["questions"]
+        assert question["answers"] == ["merged", "dropped"]
+        await call(client, "answer", id=question["id"], choice="dropped")
+    assert machine.texts() == ["Invoices are stored as PDF files."]

@@ -16,7 +16,8 @@ from .recording import ITEM_OPTIONS
 
 QuestionId = Annotated[str, "the question's id"]
 Choice = Annotated[
-    Literal["same", "update", "distinct", "accept", "reject"], "update: the later entry replaces the earlier"
+    Literal["same", "update", "distinct", "accept", "reject", "merged", "dropped"],
+    "update: the later entry replaces the earlier",
 ]
 IfVersion = Annotated[str, "fail if the question's `version` in `review --json` is no longer this"]
 

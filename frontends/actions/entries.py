@@ -103,6 +103,7 @@ def _explanation_text(explanation: Explanation) -> str:
     doubts = [(f"{doubt.text} [{doubt.id}]", _doubt_text(entry, doubt)) for doubt in entry.doubts]
     lines += _section("In doubt", [line for pair in doubts for line in pair])
     on_branches = [f"on {one.attributes.branch}: {one.text} [{one.id}]" for one in explanation.outdated_by]
+    lines += _section("The branch", [": ".join(explanation.branch_work)] if explanation.branch_work else [])
     lines += _section("Outdated", on_branches)
     lines += _section("The code", _check_lines(explanation))
     lines += _section("Given to agents", _receipt_lines(explanation))

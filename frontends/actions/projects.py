@@ -6,6 +6,7 @@ from typing import Annotated
 from ...jobs import project as job
 from ...memory.projects import detect
 from ...memory.projects.off import is_session_off
+from ...memory.projects.refs import SET_DEFAULT_BRANCH
 from ...memory.sessions import OFF_VARIABLE
 from ...memory.wording import count
 from . import Call, Result, action
@@ -117,6 +118,8 @@ def _folder_result(call: Call, here: job.Whereabouts) -> Result:
         lines = [f'The project is "{here.project}": {_SOURCES[here.source].format(here.folder)}.']
     else:
         lines = ["This folder belongs to no project. `dreamfold project pin NAME` assigns one."]
+    if here.default_branch:
+        lines.append(f"Its default branch is {here.default_branch}; `{SET_DEFAULT_BRANCH}` names another.")
     if here.off:
         switch = OFF_VARIABLE if is_session_off(call.home) else "`dreamfold project off`"
         lines.append(f"It is switched off by {switch}.")

@@ -50,6 +50,7 @@ def _answer(call: HookCall) -> None:
         from .current_session import note_start
 
         note_start(call)
+    call.note_folder()
     if event == "tool":
         from .tool import after_tool
 

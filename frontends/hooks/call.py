@@ -67,6 +67,16 @@ class HookCall:
     def is_session_off(self) -> bool:
         return sessions.is_switched_off(self.root, self.session)
 
+    def note_folder(self) -> None:
+        """Save the session's folder for the MCP server, which does not follow it into a worktree."""
+        # A subagent may have a worktree of its own, but shares the session's server.
+        if not (self.session and self.adapter.text("cwd")) or self.adapter.subagent or os.environ.get(PROBE):
+            return
+        noted = sessions.noted_folder(self.root, self.session)
+        # Save a move into a folder that is switched off too, so that the server refuses to record there.
+        if noted != self.folder and (noted or not self.is_off()):
+            sessions.note_folder(self.root, self.session, self.folder)
+
     def reminds_headless(self) -> bool:
         """Return whether the user wants reminders in sessions that a script runs."""
         from ...memory.home import Home

@@ -15,6 +15,7 @@ from ...memory.events.caller import RUNTIME, Caller, identify
 from ...memory.home import Home
 from ...memory.recall.search import Searcher
 from ...memory.runtimes import HUMAN, RUNTIMES, detect_agent, detect_session
+from ...memory.sessions import noted_folder
 from ..actions import REQUIRED, Action, Call, Option, options_of
 from ..actions.catalog import TOOLS, load_action
 from ..hooks.current_session import current_session
@@ -111,8 +112,17 @@ class _Tools:
 
     def _identify(self, context: Context, *, project: str, agent: str, session: str, claim: bool) -> Caller:
         agent = agent or _client_agent(context)
-        session = session or current_session(self._home, _client_session(context)) or ""
-        return identify(self._home, project=project, agent=agent, session=session, via=RUNTIME, claim=claim)
+        current = current_session(self._home, _client_session(context)) or ""
+        folder = noted_folder(self._home.root, current) if current else ""
+        return identify(
+            self._home,
+            project=project,
+            agent=agent,
+            session=session or current,
+            folder=folder if os.path.isdir(folder) else None,
+            via=RUNTIME,
+            claim=claim,
+        )
 
     def _fleet_agent(self, context: Context) -> str | None:
         """Return the name registered for the session, else the client's runtime, else None to detect it."""

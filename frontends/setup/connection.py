@@ -111,7 +111,11 @@ class _Claude(Connection):
         settings = [
             self._hook("SessionStart", "session-start"),
             self._hook("UserPromptSubmit", "prompt"),
-            self._hook("PostToolUse", "tool", "Read|Edit|MultiEdit|Write|NotebookEdit|Bash"),
+            self._hook(
+                "PostToolUse",
+                "tool",
+                "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|EnterWorktree|ExitWorktree",
+            ),
             self._hook("PostToolUseFailure", "tool", "Bash"),
             self._hook("SubagentStart", "subagent-start"),
             self._hook("Stop", "stop"),

@@ -4,7 +4,18 @@ from typing import NamedTuple
 
 from ...jobs.review import Asked
 from ...memory.events.event import IMPORT, TRANSCRIPT
-from ...memory.ledger.entries import CLOSE, DROPPED, EVERYWHERE, JUNK, LOSS, PAIR, PROMOTION, RETIRE, REVIVE
+from ...memory.ledger.entries import (
+    BRANCH,
+    CLOSE,
+    DROPPED,
+    EVERYWHERE,
+    JUNK,
+    LOSS,
+    PAIR,
+    PROMOTION,
+    RETIRE,
+    REVIVE,
+)
 
 
 class QuestionText(NamedTuple):
@@ -87,6 +98,15 @@ _QUESTIONS = {
         ("Imported",),
         {"accept": ("Forget it", "Agents are no longer told it"), "reject": ("Keep it", "Nothing changes")},
     ),
+    BRANCH: QuestionText(
+        "Was this branch merged?",
+        "Until you say, these stay marked as the branch's, and replace nothing.",
+        ("From the branch",),
+        {
+            "merged": ("It was merged", "These apply everywhere"),
+            "dropped": ("It was dropped", "Agents are no longer told them"),
+        },
+    ),
     JUNK: QuestionText(
         "Should these be forgotten?",
         "A model found them of no use to a later session. They stay until you agree.",
@@ -113,6 +133,8 @@ def question_text(asked: Asked) -> QuestionText:
     if asked.type == TRANSCRIPT and asked.entries[0].agents == (IMPORT,):
         reason = "It may be about a private project, and stays on this computer unless you keep it."
         return usual._replace(help=reason, sides=("Imported",))
+    if asked.type == BRANCH:
+        return usual._replace(help=f"{asked.reason}. {usual.help}")
     if asked.type == PAIR and asked.entries[0].project != asked.entries[-1].project:
         exception = ("The project is an exception", "Keep both, and note that it departs")
         return usual._replace(answers=usual.answers | {"update": exception}, keep_first=None)

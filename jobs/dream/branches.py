@@ -1,44 +1,165 @@
-"""Makes what was learned on a branch apply everywhere once that branch is merged."""
+"""Acts on what became of each branch: merged work applies everywhere, and lost work becomes a question."""
 
-from functools import cache
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, suppress
+from typing import NamedTuple
 
+from ...memory import clock, ids, local_layout
+from ...memory.anchors.branch_work import MERGED, OPEN, STATES, UNKNOWN, Clone, Origin, Outcome
+from ...memory.anchors.git import Commit, Repository, Unreadable
+from ...memory.events.waiting import find_events
+from ...memory.files import read_cache, write_cache
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
-from ...memory.policy.details import rewording
-from ...memory.policy.verdicts import asking, replacing
-from ...memory.ranks import JUDGE, PERSON
+from ...memory.ledger.entries import BRANCH, Entry
+from ...memory.ledger.records import Ask, Move, Reword, Shadow
+from ...memory.policy.verdicts import clear_branch, replace_shadowed
+from ...memory.projects.checkout import checkout_at
+from ...memory.projects.known_folders import known_checkouts
+from ...memory.ranks import AGENT, JUDGE, PERSON
+from ..change import Change
+
+_DAY = 86_400
+_IDLE_DAYS = 30
+_IDLE_DAYS_ELSEWHERE = 90
+"""The machine that recorded an entry asks about it. Another asks only this late, in case that one is gone."""
 
 
-def follow_merges(home: Home, draft: Draft) -> None:
-    _clear_merged_branches(home, draft)
-    _replace_shadowed(draft)
+class Fate(NamedTuple):
+    """What became of the work in which an entry was recorded."""
+
+    origin: Origin
+    outcome: Outcome
+
+    @property
+    def reason(self) -> str:
+        return f"the branch {self.origin.branch} {self.outcome.evidence}"
+
+    @property
+    def last_active(self) -> float:
+        return max([self.origin.time, *(tip.time for tip in self.outcome.tips)])
 
 
-def _clear_merged_branches(home: Home, draft: Draft) -> None:
-    entries = [
-        one for one in draft.state.entries.values() if one.attributes.branch and one.status == "active"
-    ]
-    if not entries:
-        return
-    from ...memory.anchors.history import is_merged
+class Fates:
+    """Looks up the fates of some entries in this machine's clones."""
 
-    has_merged = cache(lambda project, branch, commit: is_merged(home, project, branch, commit))
-    for entry in entries:
-        branch = entry.attributes.branch
-        commit = next(
-            (item.commit for item in reversed(entry.evidence or entry.backing()) if item.commit), ""
-        )
-        if entry.project and has_merged(entry.project, branch, commit):
-            # On a hand-written entry the branch means "until merged", so clear it with a person's rank.
-            by = PERSON if entry.by_hand else JUDGE
-            draft.add(rewording(entry, entry.attributes._replace(branch=""), by, f"{branch} was merged"))
+    def __init__(self, home: Home, entries: Iterable[Entry]) -> None:
+        self._home, self._stack = home, ExitStack()
+        wanted = {item.event for entry in entries for item in entry.backing()}
+        self._events = {event.id: event for event in find_events(home, wanted)}
+        self._clones: dict[str, list[Clone]] = {}
+        self._path = home.local / local_layout.BRANCH_TIPS
+        self._saved = read_cache(self._path)
+        self._earlier_tips = json.loads(self._saved or "{}")
+        self._tips: dict[str, tuple[Commit, ...]] = {}
+
+    def of(self, entry: Entry) -> Fate:
+        """The fate that counts, if the entry was recorded several times."""
+        fates = [self._fate(entry.project or "", key, origin) for key, origin in self._origins(entry)]
+        seen = [fate for fate in fates if fate.outcome.state in (MERGED, OPEN)]
+        return min(seen or fates, key=lambda fate: (fate.outcome.state != MERGED, -fate.last_active))
+
+    def save(self) -> None:
+        """Keep the commits that were found, since git deletes a reflog with its branch or worktree."""
+        if (data := json.dumps(self._tips).encode()) != self._saved:
+            write_cache(self._path, data)
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _origins(self, entry: Entry) -> Iterator[tuple[str, Origin]]:
+        branch, has_origin = entry.attributes.branch, False
+        for item in (item for item in entry.backing() if not item.echo):
+            event = self._events.get(item.event)
+            if event is None:
+                origin = Origin(branch, _seconds(item.at), item.commit, tuple(item.base.split()), False)
+            elif event.attributes.branch:
+                time = _seconds(event.recorded or event.at)
+                origin = Origin(event.attributes.branch, time, event.commit, tuple(event.base.split()))
+            else:
+                continue
+            has_origin = True
+            yield item.event, origin
+        if not has_origin:
+            run = entry.history[-1].run
+            is_local = run.machine == self._home.settings.machine
+            yield entry.id, Origin(branch, _seconds(run.at), is_local=is_local, is_typed=True)
+
+    def _fate(self, project: str, key: str, origin: Origin) -> Fate:
+        outcomes, seen = [], list(map(Commit._make, self._earlier_tips.get(key, ())))
+        for clone in self._clones_of(project):
+            with suppress(Unreadable):
+                outcomes.append(clone.outcome(origin, seen))
+        unread = Outcome(UNKNOWN, "cannot be looked up in any checkout here", tuple(seen), is_gone=False)
+        outcome = min(outcomes or [unread], key=lambda one: (STATES.index(one.state), -len(one.tips)))
+        self._tips[key] = outcome.tips
+        return Fate(origin, outcome)
+
+    def _clones_of(self, project: str) -> list[Clone]:
+        if project not in self._clones:
+            checkouts = filter(None, map(checkout_at, known_checkouts(self._home).get(project, [])[::-1]))
+            self._clones[project] = []
+            for folder in {checkout.git: checkout.top for checkout in checkouts}.values():
+                with suppress(Unreadable):
+                    self._clones[project].append(Clone(self._stack.enter_context(Repository(folder))))
+        return self._clones[project]
 
 
-def _replace_shadowed(draft: Draft) -> None:
-    """Replace each entry that was outdated on a branch only, once the newer entry applies everywhere."""
+def follow_branches(change: Change, draft: Draft) -> None:
     state = draft.state
-    for entry in [entry for entry in state.entries.values() if entry.shadows and entry.status == "active"]:
-        for shadow, winner in state.shadows_on(entry):
-            if entry.status == "active" and not winner.attributes.branch:
-                records = replacing(state, entry, winner, shadow.by, shadow.reason)
-                draft.add_all([asking(entry, winner, shadow.reason)] if records is None else records)
+    marked = [entry for entry in state.entries.values() if entry.attributes.branch and entry.project]
+    # Include an entry that its own branch replaced: that may have been other work under the same name.
+    entries = [
+        entry
+        for entry in marked
+        if entry.status in ("active", "replaced") and entry.retired_by != PERSON and not _was_undone(entry)
+        if (later := state.successor(entry)).status == "active" and later.attributes.branch
+    ]
+    if entries:
+        with closing(Fates(change.home, entries)) as fates:
+            # The active ones come first, so that nothing is restored if its successor is merged too.
+            _apply(draft, {entry: fates.of(entry) for entry in sorted(entries, key=lambda one: one.status)})
+            if not change.dry:
+                fates.save()
+    replace_shadowed(draft)
+
+
+def _apply(draft: Draft, fates: dict[Entry, Fate]) -> None:
+    lost: dict[tuple[object, ...], dict[str, str]] = {}
+    for entry, fate in fates.items():
+        later = draft.state.successor(entry)
+        if fate.outcome.state != MERGED:
+            is_asked = any(one.type == BRANCH for member in entry.family() for one in member.questions)
+            if later is entry and not is_asked and (reason := _reason_to_ask(fate, _seconds(draft.run.at))):
+                work = (entry.project, fate.origin.branch, *(tip.id for tip in fate.outcome.tips[-1:]))
+                lost.setdefault(work, {})[entry.id] = reason
+        elif later is entry:
+            clear_branch(draft, entry, JUDGE, fate.reason)
+        elif later.attributes.branch:
+            # Unmerged work replaced it, on a branch of the same name. Restore it for the default branch.
+            draft.add(Move(entry.id, entry.file, entry.kind, entry.section, by=AGENT, reason=fate.reason))
+            draft.add(Shadow(entry.id, later.id, JUDGE, "it was replaced on that branch"))
+            clear_branch(draft, entry, JUDGE, fate.reason)
+    for reasons in lost.values():
+        # The id is the same on every machine, so two that ask at once make one question.
+        first = min(reasons)
+        draft.add(Ask(ids.derive(BRANCH, first), BRANCH, tuple(reasons), reasons[first]))
+
+
+def _reason_to_ask(fate: Fate, now: float) -> str:
+    reason = f"The branch {fate.origin.branch} {fate.outcome.evidence}"
+    if fate.outcome.is_gone:
+        return reason
+    days = _IDLE_DAYS if fate.origin.is_local else _IDLE_DAYS_ELSEWHERE
+    return f"{reason}. It has had no new work for {days} days" if now - fate.last_active > days * _DAY else ""
+
+
+def _was_undone(entry: Entry) -> bool:
+    """Whether an undo has restored the branch mark after a dream removed it."""
+    marks = [(run.command, one.attributes.branch) for run, one in entry.history if isinstance(one, Reword)]
+    return ("dream", "") in marks and ("undo", entry.attributes.branch) in marks
+
+
+def _seconds(time: clock.Time) -> float:
+    return clock.to_datetime(time).timestamp()

@@ -1,5 +1,6 @@
 """Detects that a dream would change nothing, without folding the ledger. That is true of most dreams."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -77,8 +78,10 @@ def _git_refs(home: Home) -> Iterator[str]:
     """The paths of git's refs in each known checkout. A new commit or merge can give a dream work."""
     for folder in sorted(folder for folders in known_checkouts(home).values() for folder in folders):
         if checkout := checkout_at(folder):
-            for name in ("refs/heads", "refs/remotes/origin", "packed-refs", "reftable"):
+            for name in ("packed-refs", "reftable", "config", "worktrees", "logs/HEAD"):
                 yield str(checkout.git / name)
+            for name in ("heads", "remotes"):
+                yield from (path for path, _, _ in os.walk(checkout.git / "refs" / name))
 
 
 def _next_due(change: Change) -> Time:

@@ -29,7 +29,7 @@ from ..plan.neighbours import Neighbours
 from ..plan.promote import Promoter, touched_by
 from ..plan.topics import assign_topics
 from ..report import Dreamed, Report, make_report, save_report
-from .branches import follow_merges
+from .branches import follow_branches
 from .expiry import archive_events, archive_expired
 from .idle import note_idle
 from .questions import ask_about_proposals, let_lapse, reopen_lapsed_early, settle_by_the_code
@@ -85,7 +85,7 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
             if relation.event not in batch.events:
                 apply_relation(change.home, draft, relation)
         withdraw_outdated(draft)
-        follow_merges(change.home, draft)
+        follow_branches(change, draft)
         settle_by_the_code(change.home, draft)
         promoter = Promoter(draft, tiers, change.settings, change.private)
         has_new_thresholds = read_file(_thresholds_file(change)) not in (None, _thresholds(change))

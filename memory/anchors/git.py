@@ -12,7 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
-from ..projects.checkout import USUAL_DEFAULT_BRANCHES
+from ..projects.checkout import checkout_at
+from ..projects.refs import SET_DEFAULT_BRANCH, Refs
 
 _LARGEST_FILE = 1_000_000
 SUBMODULE = "submodule"
@@ -91,44 +92,23 @@ class Repository:
         return os.fsdecode(done.stdout)
 
     @cached_property
-    def branches(self) -> dict[str, tuple[Commit, str]]:
-        """Each local and remote ref, with its last commit and, if it is symbolic, its target."""
-        form = "--format=%(refname) %(objectname) %(committerdate:unix) %(symref)"
-        rows = (
-            row.split(" ") for row in self.run("for-each-ref", form, "refs/heads", "refs/remotes").split("\n")
-        )
-        return {row[0]: (Commit(row[1], int(row[2] or 0)), row[3]) for row in rows if len(row) == 4}
+    def refs(self) -> Refs:
+        if checkout := checkout_at(self.folder):
+            return checkout.refs()
+        raise Unreadable("git cannot read the checkout")
 
     def default_tip(self) -> Commit:
         """The last commit of the default branch, local or remote, whichever is further ahead."""
-        pointers = sorted(
-            (ref != "refs/remotes/origin/HEAD", to) for ref, (_, to) in self.branches.items() if to
-        )
-        local = [ref.removeprefix("refs/heads/") for ref in self.branches if ref.startswith("refs/heads/")]
-        names = [to.split("/", 3)[-1] for _, to in pointers] + list(USUAL_DEFAULT_BRANCHES)
-        for name in names + (local if len(local) == 1 else []):
-            if tips := self.tips_of(name):
-                by_time = sorted(tips, key=lambda tip: tip.time)
-                older, newer = by_time[0], by_time[-1]
-                return older if older != newer and self.contains(older.id, newer.id) else newer
-        if len(local) > 1:
-            raise Unreadable(
-                "the checkout has no default branch: origin/HEAD is not set, and none is called main"
-            )
-        return self.head()
+        return self.default_tips()[0]
 
-    def tips_of(self, branch: str) -> list[Commit]:
-        refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
-        return [self.branches[ref][0] for ref in refs if ref in self.branches]
-
-    def was_committed_to(self, branch: str) -> bool:
-        """Whether the reflog shows a commit made on the branch in this clone."""
-        if f"refs/heads/{branch}" not in self.branches:
-            return False
-        log = self.run(
-            "log", "--walk-reflogs", "--no-show-signature", "--format=%gs", f"refs/heads/{branch}", "--"
-        )
-        return any(line.startswith("commit") for line in log.splitlines())
+    def default_tips(self) -> list[Commit]:
+        """The default branch's last commit. If local and remote have diverged, both, the newer first."""
+        name = self.refs.default_branch()
+        if not name and self.run("for-each-ref", "--format=x", "refs/heads").count("x") > 1:
+            raise Unreadable(f"the checkout has no default branch; `{SET_DEFAULT_BRANCH}` names it")
+        tips = list(self.commits(self.refs.tips(name) if name else ()).values()) or [self.head()]
+        behind = self.merge_base(tips[0].id, tips[1].id) if tips[1:] else ""
+        return sorted((tip for tip in tips if tip.id != behind), key=lambda tip: -tip.time)
 
     def head(self) -> Commit:
         if head := self.commits(["HEAD"]).get("HEAD"):
@@ -151,6 +131,9 @@ class Repository:
 
     def ancestors(self, tip: str) -> list[Commit]:
         return self._rev_list(tip)
+
+    def descendants(self, commit: str, tip: str) -> list[Commit]:
+        return self._rev_list("--ancestry-path", f"{commit}..{tip}")
 
     def merge_base(self, first: str, second: str) -> str:
         return self.run("merge-base", first, second, accept=(0, 1)).strip()

@@ -2,11 +2,10 @@
 true, and whether another branch's work has arrived by a merge, a squash or a rebase.
 """
 
+import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache, partial
 from itertools import accumulate, pairwise
 
 from ..home import Home
@@ -17,15 +16,22 @@ from .git import Commit, Repository, Unreadable
 _COMMITTED_WITHIN = 3 * 86_400
 """A commit up to this many seconds after a statement may contain the work that it describes."""
 _MOST_IN_A_SECOND = 10
-_SHARE_MERGED = 0.9
+SHARE_MERGED = 0.9
 """A branch counts as merged once this share of its changed lines has arrived. Review may alter a few."""
 _MOST_COMMITS = 2_000
+_CACHED_DIFFS = 64
+_COMMIT_LINE = re.compile(r"^([0-9a-f]{40,64})$", re.MULTILINE)
+
+_Changes = set[tuple[str, str]]
+"""Each is a path, and a line that was added to it or removed from it."""
 
 
 class History:
     def __init__(self, repository: Repository, tip: Commit) -> None:
         repository.require_history()
         self.repository, self.tip = repository, tip
+        self._merge_base = cache(repository.merge_base)
+        self._changes = lru_cache(_CACHED_DIFFS)(partial(_changes_in, repository))
 
     @cached_property
     def line(self) -> list[Commit]:
@@ -36,42 +42,43 @@ class History:
         """Whether a commit is the tip or one of its ancestors."""
         return commit == self.tip.id or commit in self._positions or commit in self._ancestors
 
-    def has_merged(self, branch: str, commit: str) -> bool | None:
-        """Whether the work of `branch`, which was once at `commit`, is merged. None if that is unknown."""
-        found = self.repository.commits([commit]).get(commit)
-        tips = [tip.id for tip in self.repository.tips_of(branch)]
-        if found and found.id not in self._positions:
-            if self.has_changes_of(found.id):
-                return True
-            # The commit may have been amended or rebased since, so try the branch's current tips too.
-            return any(tip not in self._positions and self.has_changes_of(tip) for tip in tips)
-        # The commit is missing, or may be just where the branch began, so judge by the branch's tips.
-        if not tips:
-            return True if found else None
-        if own := [tip for tip in tips if tip not in self._positions]:
-            return all(self.has_changes_of(tip) for tip in own)
-        return self.repository.was_committed_to(branch) if found else None
-
     def has_changes_of(self, commit: str) -> bool:
         """Whether this history has `commit`, or the same changes from a squash or a rebase."""
+        return self.has(commit) or self.arrival(commit)[0] >= SHARE_MERGED
+
+    def arrival(self, commit: str, since: str = "") -> tuple[float, Commit | None]:
+        """The share of a commit's unmerged changes that this history has, and the commit that brought them.
+
+        What changed after `since` is also counted separately, and the lower share applies.
+        """
+        if commit in self._positions:
+            return 1, self.line[self._positions[commit]]
         if self.has(commit):
-            return True
-        if not (base := self.repository.merge_base(self.tip.id, commit)):
-            return False
-        edits = self.repository.edits([(base, commit)])[commit]
-        paths = [edit.path for edit in edits]
-        later = self._since(base)[-_MOST_COMMITS:]
-        steps = [(parent.id, child.id) for child, parent in pairwise(later)]
-        if not (edits and steps):
-            return False
-        later_edits = self.repository.edits(steps, paths=paths).values()
-        made = {(edit.path, edit.new_blob) for step in later_edits for edit in step}
-        if all((edit.path, edit.new_blob) in made for edit in edits):
-            return True
-        wanted = _changed_lines(self.repository.patches([(base, commit)], paths))
-        done = _changed_lines(self.repository.patches(steps, paths))
-        merged = sum(len(lines & done[file]) for file, lines in wanted.items())
-        return merged > 0 and merged >= _SHARE_MERGED * sum(map(len, wanted.values()))
+            later = [one.id for one in self.repository.descendants(commit, self.tip.id)]
+            return 1, self.line[max(self._positions.get(one, 0) for one in later)]
+        base, wanted = self._own_changes(commit)
+        if not wanted:
+            return 0, None
+        recent = wanted - self._own_changes(since)[1] if since else wanted
+        parts, share, arrival = (wanted, recent or wanted), 0.0, None
+        steps = [(parent.id, child.id) for child, parent in pairwise(self._since(base)[-_MOST_COMMITS:])]
+        made = self._changes(tuple(steps), tuple(sorted({path for path, _ in wanted})))
+        arrived: _Changes = set()
+        for _, step in reversed(steps):
+            arrived |= made.get(step, set()) & wanted
+            if (now := min(len(part & arrived) / len(part) for part in parts)) > share:
+                share, arrival = now, self.line[self._positions[step]]
+            if share >= SHARE_MERGED:
+                break
+        return share, arrival
+
+    def share_kept(self, commit: str, rewritten: str) -> float:
+        """The share of a commit's unmerged changes that another commit has too."""
+        base, wanted = self._own_changes(commit)
+        if not wanted:
+            return 0
+        made = self._changes(((base, rewritten),), tuple(sorted({path for path, _ in wanted})))
+        return len(wanted & made.get(rewritten, set())) / len(wanted)
 
     def from_commit(self, commit: str, time: float) -> tuple[str, ...]:
         """Where to check a statement made at `time`: `commit`, and the next commit if it came soon after."""
@@ -96,6 +103,13 @@ class History:
                 -self._positions.get(commit, 0),
             ),
         )
+
+    def _own_changes(self, commit: str) -> tuple[str, _Changes]:
+        """Where a commit's history leaves this one, and what it has changed since."""
+        base = commit if self.has(commit) else self._merge_base(self.tip.id, commit)
+        if base in ("", commit):
+            return base, set()
+        return base, self._changes(((base, commit),), ()).get(commit, set())
 
     def _since(self, commit: str) -> list[Commit]:
         """The part of `line` from the tip back to `commit`, or to its time if it is not in `line`."""
@@ -130,24 +144,25 @@ def histories_of(home: Home, project: Layer) -> Iterator[History]:
             yield history
 
 
-def is_merged(home: Home, project: Layer, branch: str, commit: str) -> bool | None:
-    """`History.has_merged` over all of a project's checkouts. One that says True is enough."""
-    answers = set()
-    for history in histories_of(home, project):
-        with suppress(Unreadable):
-            answers.add(history.has_merged(branch, commit))
-    return True if True in answers else False if False in answers else None
+def _changes_in(
+    repository: Repository, steps: Sequence[tuple[str, str]], paths: Sequence[str]
+) -> dict[str, _Changes]:
+    """What each (old, new) pair of commits changed, by the new commit."""
+    edits = repository.edits(steps, paths=paths)
+    steps = [step for step in steps if edits.get(step[1])]
+    patches = _COMMIT_LINE.split(repository.patches(steps, paths))
+    changes: dict[str, _Changes] = {}
+    for commit, patch in zip(patches[1::2], patches[2::2], strict=True):
+        changes[commit] = found = set()
+        lines_by_header = dict(map(_changed_lines, f"\n{patch}".split("\ndiff --git ")[1:]))
+        for path, _, blob, _ in edits[commit]:
+            # A file without lines to compare, such as an image, is compared as a whole.
+            found |= {(path, line) for line in lines_by_header.get(f"a/{path} b/{path}") or [blob]}
+    return changes
 
 
-def _changed_lines(patches: str) -> defaultdict[str, set[str]]:
-    """Each file's added and removed lines, prefixed with `+` or `-`."""
-    lines: defaultdict[str, set[str]] = defaultdict(set)
-    file, is_in_hunk = "", False
-    for line in patches.split("\n"):
-        if line.startswith("diff --git "):
-            file, is_in_hunk = line, False
-        elif line.startswith("@@"):
-            is_in_hunk = True
-        elif is_in_hunk and line.startswith(("+", "-")) and line[1:].strip():
-            lines[file].add(line[0] + line[1:].strip())
-    return lines
+def _changed_lines(patch: str) -> tuple[str, list[str]]:
+    """The header of one file's patch, and its added and removed lines, prefixed with `+` or `-`."""
+    lines = patch.partition("\n@@")[2].split("\n")[1:]
+    changed = (line[0] + line[1:].strip() for line in lines if line.startswith(("+", "-")))
+    return patch.partition("\n")[0], [line for line in changed if line[1:]]

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from ..errors import DreamfoldError
 from ..home import Home
 from ..layout import Layer
-from ..projects.checkout import Head, find_checkout, head_of
+from ..projects.checkout import find_checkout, head_of
 from ..projects.detect import detect_project
 from ..projects.names import choose_project
 from ..projects.off import is_off
+from ..projects.refs import Head
 from ..ranks import AGENT, PERSON
 from ..remedies import Hint, Remedy
 from ..runtimes import HUMAN, detect_agent, detect_session
@@ -29,6 +30,8 @@ class Caller(NamedTuple):
     branch: str = ""
     """Empty on the default branch."""
     commit: str = ""
+    base: str = ""
+    """On a branch, the commits whose history is not its own work, separated by spaces."""
     rank: str = AGENT
     """The rank of its decisions: a person's, unless an agent is named or detected."""
     via: str = SCRIPT
@@ -72,6 +75,8 @@ def identify(
     # Use the folder's branch only if the folder belongs to the chosen project.
     checkout = find_checkout(Path(os.path.realpath(place))) if chosen and chosen == own else None
     head = head_of(checkout) if checkout else Head()
+    if claim and project and head.branch:
+        detect_project(home, place, claim=True)  # The dream needs this checkout to follow the branch.
     return Caller(
         project=chosen,
         agent=agent,
@@ -79,6 +84,7 @@ def identify(
         machine=home.settings.machine,
         branch=head.branch,
         commit=head.commit,
+        base=" ".join(checkout.refs().base(head)) if checkout and head.branch else "",
         rank=PERSON if agent == HUMAN and via != RUNTIME else AGENT,
         via=via,
         folder=str(place),

@@ -68,6 +68,8 @@ class Event(NamedTuple):
     topic: str = ""
     recorded_in: str = ""
     """The project in which it was recorded, if it is for another layer. It is never synced."""
+    base: str = ""
+    """On a branch, the commits whose history was not its own work, separated by spaces."""
 
     @property
     def stem(self) -> str:
@@ -156,6 +158,7 @@ def render_event(event: Event) -> bytes:
         "by": event.rank if event.rank == PERSON else "",
         "together": event.together,
         "commit": event.commit,
+        "base": event.base,
         "proposed_in": event.proposed_in,
         "recorded_in": event.recorded_in,
         "origin": event.origin,
@@ -210,6 +213,7 @@ def read_event(path: Path, project: Layer) -> Event:
         rank=PERSON if is_ours and header.get("by") == PERSON else AGENT,
         together=_label(header, "together") or (ids.derive(ref, at) if origin == IMPORT else ""),
         commit=_label(header, "commit"),
+        base=_label(header, "base"),
         # These two are not masked: they must equal a project's name.
         proposed_in=_scalar(header, "proposed_in"),
         recorded_in=_scalar(header, "recorded_in"),

@@ -234,7 +234,7 @@ def _entry(row: dict[str, Any]) -> Entry:
         **dict(zip(_DESCRIBED, _with_tuples(row.get("described", ())), strict=False)),
         **dict(zip(_CHANGED, _with_tuples(row.get("changed", ())), strict=False)),
         attributes=Attributes(*_with_tuples(row.get("attributes", ()))),
-        evidence=list(map(Evidence._make, row["evidence"])),
+        evidence=[Evidence(*item) for item in row["evidence"]],
         check=Check(*_with_tuples(check)) if check else None,
         scope_moves=tuple(ScopeMove(*_with_tuples(move)) for move in row.get("scope_moves", ())),
         rulings=tuple(map(Ruling._make, row.get("rulings", ()))),

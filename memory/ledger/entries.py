@@ -36,6 +36,7 @@ RETIRE = "retire"  # pairs of loser and winner, from replacements that the loss 
 EVERYWHERE = "everywhere"  # an entry that an agent recorded for every project
 CLOSE = "close"  # a person's entry that an agent says has ended
 DROPPED = "dropped"  # imported entries whose lines were deleted from the source file
+BRANCH = "branch"  # the entries of a branch that is gone or idle, and is not seen to be merged
 JUNK = "junk"  # entries that a language model found useless
 
 LAPSED = "lapsed"
@@ -368,16 +369,22 @@ class Question:
     def pairs(self) -> list[tuple[Entry, Entry]]:
         return list(zip(self.entries[::2], self.entries[1::2], strict=False))
 
+    def branch_entries(self) -> list[Entry]:
+        """Those of its entries that are active and still marked as a branch's."""
+        return [entry for entry in self.entries if entry.status == "active" and entry.attributes.branch]
+
     @property
     def needs_a_person(self) -> bool:
         """Whether only a person may answer it."""
-        if self.for_a_person or self.type not in (PAIR, PROMOTION):
+        if self.for_a_person or self.type not in (PAIR, PROMOTION, BRANCH):
             return True
         return any(entry.has_persons_fields for entry in self.entries)
 
     def still_matters(self) -> bool:
         if self.type == LOSS:
             return any(entry.status in IN_A_FILE for entry in self.entries)
+        if self.type == BRANCH:
+            return bool(self.branch_entries())
         if self.type == REVIVE:
             return self.entries[-1].status == "candidate"
         if self.type == EVERYWHERE:

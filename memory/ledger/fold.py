@@ -12,6 +12,7 @@ from ..projects.names import Names
 from ..ranks import JUDGE, PERSON
 from ..wording import with_reason
 from .entries import (
+    BRANCH,
     IN_A_FILE,
     LAPSED,
     LIVE,
@@ -149,7 +150,10 @@ class State:
     def branches_outdating(self, entry: Entry) -> tuple[str, ...]:
         if not entry.shadows:
             return ()
-        return tuple(sorted({winner.attributes.branch for _, winner in self.shadows_on(entry)} - {""}))
+        # A branch that is asked about has ended, and its name may now belong to other work.
+        winners = (winner for _, winner in self.shadows_on(entry))
+        current = (one for one in winners if not any(asked.type == BRANCH for asked in one.questions))
+        return tuple(sorted({winner.attributes.branch for winner in current} - {""}))
 
     def free_id(self, wanted: str) -> str:
         while wanted in self.entries:

@@ -57,6 +57,8 @@ class Evidence(NamedTuple):
     """The commit that the checkout was on."""
     proposed_in: str = ""
     """For a proposed org rule, the project in which it was recorded. It applies there until promotion."""
+    base: str = ""
+    """On a branch, the commits whose history was not its own work, separated by spaces."""
 
 
 class Retract(NamedTuple):

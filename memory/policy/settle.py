@@ -25,15 +25,18 @@ from .match import Match, Matcher
 from .verdicts import (
     UNLIKELY_REPEAT,
     activating,
+    adds_unmerged_detail,
     as_rule,
     asking,
     awaits_promotion,
     is_future,
     outdating,
     replacing,
+    reverting,
 )
 
 CLOSABLE_KINDS = ("thread", "debt")
+_SAYS_MORE = "it says more"
 
 _PREFERENCE = ("active", "candidate", "closed", "forgotten", "replaced")
 """If an event matches several entries, it goes to the one whose status is first in this list."""
@@ -150,6 +153,7 @@ def evidence(entry_id: str, event: Event, *, was_told: bool = False) -> Evidence
         by=event.rank,
         together=event.together,
         commit=event.commit,
+        base=event.base,
         proposed_in=event.proposed_in,
     )
 
@@ -220,8 +224,15 @@ def _place(state: State, known: EventContext, matches: list[Match], now: Time) -
     if first.status not in LIVE:
         is_deliberate = any(stated.verdict == "update" for stated in known.stated.values())
         return _as_new(state, known) if is_deliberate else _as_return(state, known, same, now)
+    event = known.event
+    if first.project == event.project and adds_unmerged_detail(first, known.claim, event.attributes):
+        place = _as_new(state, known)
+        return place._replace(records=place.records + outdating(state, first, place.entry, _SAYS_MORE, now))
     if said_same or _can_absorb(first, known):
-        return _as_repeat(known, same[0], now)
+        place = _as_repeat(known, same[0], now)
+        if event.attributes.branch and first.project == event.project:
+            place.records.extend(reverting(state, first, event.attributes.branch, place.entry.evidence[-1]))
+        return place
     # The event adds detail, but the matching entry may not be reworded. Keep both.
     place = _as_new(state, known)
     if first.project == known.event.project:
@@ -322,7 +333,8 @@ def _as_return(state: State, known: EventContext, same: list[Match], now: Time) 
     # Replace the current entry, unless it was judged distinct from the old one.
     if state.verdict_on(old, current) != "distinct":
         place.records.extend(outdating(state, current, place.entry, "it returns to an earlier value", now))
-    return place._replace(may_outdate=False)
+    # If `current` belongs to another branch, this branch has an entry of its own to replace.
+    return place._replace(may_outdate=current.attributes.branch != event.attributes.branch)
 
 
 def _apply_judged_verdicts(

@@ -10,10 +10,10 @@ from ..clock import Time
 from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, PAIR, Entry, Question
 from ..ledger.fold import State
-from ..ledger.records import Answer, Ask, Merge, Move, Record, Replace, Shadow
+from ..ledger.records import Answer, Ask, Evidence, Merge, Move, Record, Replace, Shadow
 from ..matching.text import normalise
 from ..ranks import JUDGE, PERSON
-from .details import can_cover, can_take, enriching, excepting, inheriting, says_all_of
+from .details import can_cover, can_take, enriching, excepting, inheriting, rewording, says_all_of
 
 UNLIKELY_REPEAT = "an agent says that they are the same, but they have few words in common"
 
@@ -81,6 +81,10 @@ def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> li
     winner, loser = (last, first) if claim_to_stay(last) > claim_to_stay(first) else (first, last)
     if winner.project not in (None, loser.project):
         return []  # Each project keeps its own entry. Promotion counts them as one.
+    if by != PERSON and winner.project == loser.project:
+        for one, other in ((winner, loser), (loser, winner)):
+            if adds_unmerged_detail(one, other.text, other.attributes):
+                return shadowing(one, other, by, reason)
     # Never copy a project's wording into an org entry here, since the project may be private.
     takes_words = winner.project == loser.project and can_take(winner, loser.text, loser.attributes, by)
     if by == JUDGE and not (takes_words or says_all_of(winner, loser.text, loser.attributes)):
@@ -121,12 +125,10 @@ def replacing(state: State, old: Entry, new: Entry, by: str, reason: str) -> lis
     inherited = inheriting(old, new, by)
     if (takes_over and by == JUDGE) or inherited is None or not _may_retire(state, old, new, by):
         return None
-    if by != PERSON and old.attributes.branch != new.attributes.branch:
-        if new.attributes.branch and not old.attributes.branch:
-            return _shadowing(old, new, by, reason)
-        if by == JUDGE:
-            # The entries are from different branches and may both be true, so retire neither.
-            return [] if new.attributes.branch else _shadowing(new, old, by, reason)
+    is_across_branches = by != PERSON and old.attributes.branch != new.attributes.branch
+    if is_across_branches and (new.attributes.branch or by == JUDGE):
+        # Each may be true on its own branch, so retire neither.
+        return [*shadowing(old, new, by, reason), *shadowing(new, old, JUDGE, reason)]
     activated = [activating(new, by, reason)] if takes_over else []
     return [*activated, Replace(old.id, new.id, by, reason), *inherited]
 
@@ -142,9 +144,55 @@ def outdating(state: State, one: Entry, other: Entry, reason: str, now: Time) ->
     return [asking(first, last, reason)] if records is None else records
 
 
-def _shadowing(entry: Entry, on_branch: Entry, by: str, reason: str) -> list[Record]:
+def adds_unmerged_detail(entry: Entry, text: str, attributes: Attributes) -> bool:
+    """Whether a statement that was judged the same comes from another branch, and says more."""
+    return attributes.branch not in ("", entry.attributes.branch) and not says_all_of(entry, text, attributes)
+
+
+def shadowing(entry: Entry, on_branch: Entry, by: str, reason: str) -> list[Record]:
+    """The record that outdates `entry` on the other's branch, if it has one."""
     is_known = any(shadow.winner == on_branch.id for shadow in entry.shadows)
-    return [] if is_known else [Shadow(entry.id, on_branch.id, by, reason)]
+    return (
+        [Shadow(entry.id, on_branch.id, by, reason)] if on_branch.attributes.branch and not is_known else []
+    )
+
+
+def reverting(state: State, entry: Entry, branch: str, repeat: Evidence) -> list[Record]:
+    """The records for an entry that is stated again on a branch where another had outdated it."""
+    records: list[Record] = []
+    for _, other in state.shadows_on(entry):
+        if branch == other.attributes.branch != entry.attributes.branch and repeat.at > other.stated():
+            reason = f"the branch {branch} returns to the earlier value"
+            # A session that did not record the other value may only be repeating what it was told.
+            is_informed = not repeat.echo or repeat.session in other.sessions()
+            if is_informed and not other.has_persons_fields:
+                records.append(Replace(other.id, entry.id, JUDGE, reason))
+            else:
+                records.append(asking(other, entry, reason)._replace(entries=(other.id, entry.id)))
+    return records
+
+
+def clear_branch(draft: Draft, entry: Entry, by: str, reason: str) -> None:
+    """Make an entry of a merged branch apply everywhere."""
+    # On a hand-written entry the mark means "until merged", so clear it with a person's rank.
+    draft.add(rewording(entry, entry.attributes._replace(branch=""), PERSON if entry.by_hand else by, reason))
+
+
+def replace_shadowed(draft: Draft) -> list[tuple[Entry, Entry]]:
+    """Replace the entries that were outdated on a branch that is now merged. Returns each (old, new) pair."""
+    state, pairs = draft.state, []
+    for entry in [entry for entry in state.entries.values() if entry.shadows and not entry.attributes.branch]:
+        for shadow, winner in state.shadows_on(entry):
+            if entry.status != "active" or winner.attributes.branch:
+                continue
+            records = replacing(state, entry, winner, shadow.by, shadow.reason)
+            if any(other is entry for _, other in state.shadows_on(winner)):
+                ask(draft, entry, winner, "they come from two branches that were both merged")
+            elif records is None:
+                ask(draft, entry, winner, shadow.reason)
+            elif draft.add_all(records):
+                pairs.append((entry, winner))
+    return pairs
 
 
 def _may_retire(state: State, entry: Entry, winner: Entry, by: str) -> bool:

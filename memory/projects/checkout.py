@@ -1,6 +1,6 @@
-"""Finds the git repository around a folder, and reads its remotes, branch and commit.
+"""Finds the git repository around a folder, and reads its remotes.
 
-For speed this reads git's files directly. It runs git only for the first commit, and for refs in a reftable.
+For speed this reads git's files directly. It runs git only for the first commit.
 """
 
 import os
@@ -10,14 +10,10 @@ from typing import NamedTuple
 
 from .. import ids
 from ..files import decode, read_file
+from .refs import DETACHED, GIT_SECONDS, Head, Refs, read_settings, remote_urls
 
-_SECTION = re.compile(r'\s*\[\s*(?:remote\s+"(?P<remote>[^"]*)"\s*\])?', re.IGNORECASE)
-_URL_LINE = re.compile(r'\s*url\s*=\s*"?(.*?)"?\s*(?:\s[#;].*)?$', re.IGNORECASE)
 _HOSTED = re.compile(r"(?:[\w+.-]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@:]+@)?([^/:]+):(?!//))(.+)")
 _SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.*?)"?\s*$', re.MULTILINE)
-_GIT_SECONDS = 2
-
-USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 
 
 class Remote(NamedTuple):
@@ -62,16 +58,19 @@ class Checkout(NamedTuple):
             made = 0
         return ids.derive("place", str(self.git), str(made), length=16)
 
+    def refs(self) -> Refs:
+        return Refs(_git_folder(self.top).resolve(), self.git)
+
     def remotes(self) -> list[Remote]:
         """The origin, then the `upstream` remote if it is a different repository with the same name."""
-        urls = _remote_urls(self.git)
-        url = urls.get("origin") or next(iter(urls.values()), None)
+        urls = remote_urls(read_settings(self.git))
+        url = next(iter(urls.values()), None)
         if not url:
             return []
         origin = self._remote(url)
         if not origin.host and (source := checkout_at(self._folder(url))):
             # This was cloned from a local checkout, so use that checkout's remote.
-            hosted = map(source._remote, _remote_urls(source.git).values())
+            hosted = map(source._remote, remote_urls(read_settings(source.git)).values())
             return [remote for remote in hosted if remote.host][:1]
         upstream = self._remote(urls.get("upstream") or url)
         return [origin, upstream] if upstream != origin and upstream.name == origin.name else [origin]
@@ -95,7 +94,7 @@ class Checkout(NamedTuple):
             return ""
         command = ["git", f"--git-dir={self.git}", "rev-list", "--max-parents=0", "--first-parent", "HEAD"]
         try:
-            found = subprocess.run(command, capture_output=True, text=True, timeout=_GIT_SECONDS)
+            found = subprocess.run(command, capture_output=True, text=True, timeout=GIT_SECONDS)
         except subprocess.TimeoutExpired:
             return ""
         except OSError:
@@ -110,12 +109,6 @@ class Checkout(NamedTuple):
         hosted = _HOSTED.fullmatch(url)
         host, path = (hosted[1] or hosted[2], hosted[3]) if hosted else ("", str(self._folder(url)))
         return Remote(host.lower(), path.lower().strip("/").removesuffix(".git"))
-
-
-class Head(NamedTuple):
-    branch: str = ""
-    """Empty on the default branch, on a detached HEAD, and if no default branch is known."""
-    commit: str = ""
 
 
 def find_checkout(folder: Path) -> Checkout | None:
@@ -141,67 +134,12 @@ def checkout_at(folder: Path) -> Checkout | None:
 
 
 def head_of(checkout: Checkout) -> Head:
-    refs = _Refs(checkout)
-    head = refs.read("HEAD")
-    if not head.startswith("ref: "):
-        return Head("", head)
-    ref = head.removeprefix("ref: ")
-    branch = ref.removeprefix("refs/heads/")
-    return Head("" if _default_branch(refs) in ("", branch) else branch, refs.read(ref))
+    head = checkout.refs().head()
+    # A submodule's HEAD is detached whenever it is at the commit that its superproject names.
+    return head._replace(branch="") if head.branch.startswith(DETACHED) and checkout.superproject() else head
 
 
 def _git_folder(top: Path) -> Path:
     """The working tree's own git directory, which has its HEAD. In a worktree, `.git` is a pointer file."""
     git = top / ".git"
     return top / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip() if git.is_file() else git
-
-
-def _remote_urls(git: Path) -> dict[str, str]:
-    urls: dict[str, str] = {}
-    remote = None
-    for line in decode(read_file(git / "config") or b"").splitlines():
-        if section := _SECTION.match(line):
-            remote = section["remote"]
-        elif remote and (url := _URL_LINE.match(line)):
-            urls.setdefault(remote, url[1])
-    return urls
-
-
-def _default_branch(refs: "_Refs") -> str:
-    if origin := refs.read("refs/remotes/origin/HEAD"):
-        return origin.removeprefix("ref: refs/remotes/origin/")
-    folders = ("refs/heads", "refs/remotes/origin")
-    return next((name for name in USUAL_DEFAULT_BRANCHES for at in folders if refs.read(f"{at}/{name}")), "")
-
-
-class _Refs:
-    def __init__(self, checkout: Checkout) -> None:
-        self._checkout = checkout
-        self._packed: bytes | None = None
-
-    def read(self, name: str) -> str:
-        """A ref's commit, `ref: NAME` for a symbolic ref, or "" if there is no such ref."""
-        if (self._checkout.git / "reftable").is_dir():
-            target = self._ask_git("symbolic-ref", "--quiet", name)
-            return f"ref: {target}" if target else self._ask_git("rev-parse", "--quiet", "--verify", name)
-        folder = _git_folder(self._checkout.top) if name == "HEAD" else self._checkout.git
-        try:
-            return os.fsdecode(read_file(folder / name) or self._find_packed(name)).strip()
-        except OSError:
-            return ""
-
-    def _find_packed(self, name: str) -> bytes:
-        if self._packed is None:
-            self._packed = read_file(self._checkout.git / "packed-refs") or b""
-        before, found, _ = self._packed.partition(b" " + os.fsencode(name) + b"\n")
-        return before.rpartition(b"\n")[2] if found else b""
-
-    def _ask_git(self, *arguments: str) -> str:
-        import subprocess
-
-        command = ["git", "-C", str(self._checkout.top), *arguments]
-        try:
-            done = subprocess.run(command, capture_output=True, timeout=_GIT_SECONDS)
-        except (OSError, subprocess.TimeoutExpired):
-            return ""
-        return os.fsdecode(done.stdout).strip()

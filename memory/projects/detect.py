@@ -160,6 +160,9 @@ def _claim(home: Home, location: Location, project: str) -> None:
             claim_key(home, key, project)
     if top.is_dir() and not (earlier and earlier.is_pinned):
         folders.write(top, Note(str(top), project, is_checkout=bool(checkout), is_founder=is_founder))
+    # A worktree may soon be removed, and the dream must then still find its repository.
+    if checkout and location.source == REPOSITORY and not folders.at(checkout.main_tree):
+        folders.write(checkout.main_tree, Note(str(checkout.main_tree), project, is_checkout=True))
 
 
 def _linked_project(home: Home, names: Names, checkout: Checkout) -> str | None:

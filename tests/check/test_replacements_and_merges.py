@@ -1,9 +1,8 @@
-"""Using the code to confirm that a name was replaced, and that a branch was merged."""
+"""Using the code to confirm that a name was replaced."""
 
 import pytest
 from dreamfold.memory import clock
 from dreamfold.memory.anchors.checking import confirmed_pairs
-from dreamfold.memory.anchors.history import is_merged
 
 CODE = "def add_tax(): pass\ndef add_fee(): pass\ndef round_up(): pass\nPORT = 8080\n"
 
@@ -37,45 +36,6 @@ def test_many_pairs_are_answered_together(home, shop):
     shop.commit({"a.py": CODE.replace("add_tax", "with_tax")})
     pairs = [(f"Totals use `{name}`", "Totals use `with_tax`") for name in ("add_fee", "add_tax", "round_up")]
     assert list(confirmed_pairs(home, "shop", pairs)) == [pairs[1]]
-
-
-@pytest.mark.parametrize("is_deleted", [False, True])
-@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
-def test_a_branch_is_seen_to_be_merged(home, shop, how, is_deleted):
-    shop.git("switch", "--quiet", "--create", "rates")
-    commit = shop.commit({"a.py": CODE + "RATE = 2\n"})
-    shop.commit({"b.py": "x = 1\n"})
-    shop.git("switch", "--quiet", "main")
-    shop.commit({"a.py": "import os\n" + CODE})
-    assert is_merged(home, "shop", "rates", commit) is False
-    shop.git(
-        *{
-            "merge": ["merge", "rates"],
-            "squash": ["merge", "--squash", "rates"],
-            "rebase": ["cherry-pick", "rates~", "rates"],
-        }[how]
-    )
-    shop.commit({})
-    shop.commit({"a.py": "rewritten = 1\n"})
-    if is_deleted:
-        shop.git("branch", "-D", "rates")
-    assert is_merged(home, "shop", "rates", commit) is True
-
-
-def test_the_commit_that_a_branch_began_at_is_no_sign_of_a_merge(home, shop):
-    start = shop.git("rev-parse", "HEAD")
-    shop.git("switch", "--quiet", "--create", "rates")
-    assert is_merged(home, "shop", "rates", start) is False
-    shop.commit({"b.py": "x = 1\n"})
-    assert is_merged(home, "shop", "rates", start) is False
-    shop.git("switch", "--quiet", "main")
-    shop.git("merge", "--ff-only", "rates")
-    assert is_merged(home, "shop", "rates", start) is True
-
-
-def test_a_branch_that_this_machine_never_saw_is_unknown(home):
-    assert is_merged(home, "shop", "rates", "1" * 40) is None
-    assert is_merged(home, "elsewhere", "rates", "") is None
 
 
 @pytest.mark.parametrize("is_renamed", [True, False])

@@ -191,3 +191,24 @@ def test_review_asks_before_a_transcript_or_a_forgotten_entry_is_believed(machin
     button(page, "Remember it").click()
     expect(page.get_by_text("All clear")).to_be_visible()
     assert machine.texts() == ["Use tabs in Makefiles."]
+
+
+def test_review_asks_what_became_of_a_branch(machine, visit, tmp_path, monkeypatch):
+    git(tmp_path, "init", "--quiet", "--initial-branch=main", "shop")
+    monkeypatch.chdir(shop := tmp_path / "shop")
+    git(shop, "commit", "--quiet", "--allow-empty", "--message", "Start")
+    git(shop, "switch", "--quiet", "--create", "spike")
+    note = machine.remember("Carts live in Redis.")
+    git(shop, "switch", "--quiet", "main")
+    git(shop, "branch", "--quiet", "-D", "spike")
+    machine.dream()
+    page = visit(machine, f"/entry/{note}")
+    expect(page.get_by_text("Abandoned: the branch spike is gone")).to_be_visible()
+    page.goto("/review")
+    button(page, "It was dropped").click()
+    expect(page.get_by_text("All clear")).to_be_visible()
+    assert machine.texts() == []
+    button(page, "Undo").click()
+    button(page, "It was merged").click()
+    expect(page.get_by_text("All clear")).to_be_visible()
+    assert [entry.get("branch") for entry in machine.entries()] == [None]
