@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
-from itertools import islice
 from pathlib import Path
 
 from ...memory.anchors.anchor import Anchor, decode
 from ...memory.anchors.git import Commit, FileDiff, Repository, Unreadable
 from ...memory.anchors.reasons import _breaks
+from ...memory.anchors.source import UNREAD, likeliest_first, role_of
 from ...memory.anchors.tree import Code
 from ...memory.ledger.records import Check
 from ...memory.secrets import MASK, mask, masked_value
@@ -54,7 +54,7 @@ def _at_commit(repository: Repository, tip: str, checks: Sequence[Check]) -> dic
 
     return {
         key: [
-            shorten(mask(line), _LONGEST_SHOWN)
+            mask(line)
             for group in dict.fromkeys(tuple(lines_for(anchor)) for anchor in anchors[:_MOST_ANCHORS])
             for line in group
         ]
@@ -63,53 +63,81 @@ def _at_commit(repository: Repository, tip: str, checks: Sequence[Check]) -> dic
 
 
 def _search_term(anchor: Anchor) -> str:
-    """The part of a name that the code would contain: a file's own name, or the last part of any other."""
+    """The part of a name that the code would contain: the end of a path, a script, or a method."""
     if anchor.kind == "path":
-        return posixpath.basename(anchor.file.rstrip("/"))
-    return [anchor.name, *re.findall(r"[\w-]+", anchor.name)][-1]
+        return "/".join(anchor.file.rstrip("/").split("/")[-2 if anchor.file.endswith("/") else -1 :])
+    name = anchor.name.rpartition(" ")[2]
+    return name if "/" in name else re.split(r"\.|::", name)[-1] or name
 
 
 def _in_commit(repository: Repository, term: str, commit: Commit, edit: FileDiff) -> Iterator[str]:
-    """The commit's subject, what became of the anchor's file, and the changes around `term`."""
+    """The commit's subject, what became of the anchor's file, and where it removed `term`."""
     subject = repository.run("log", "-1", "--no-show-signature", "--format=%s", commit.id, "--").strip()
-    yield f"Commit {commit.id[:7]}: {subject[:_LONGEST_READ]}"
+    yield f"Commit {commit.id[:7]}: {_shown(_masked([subject], 0, 1)[0], term)}"
     step = (f"{commit.id}^", commit.id)
     renames = repository.run(*_DIFF, "-z", "--name-status", "--diff-filter=R", *step).split("\0")
     renamed_to = dict(zip(renames[1::3], renames[2::3], strict=False))
     if new := renamed_to.get(edit.path):
         yield f"It renamed {edit.path} to {new}"
-    elif not (edit.old_blob and edit.new_blob):
-        yield f"It {'deleted' if edit.old_blob else 'added'} {edit.path}"
+    elif not edit.new_blob:
+        yield f"It deleted {edit.path}"
     pattern = re.sub(r"[.^$*+?()\[{|\\]", r"\\\g<0>", term)
     paths = repository.run(*_DIFF, "-z", "--name-only", "-i", f"-G{pattern}", *step).split("\0")[:-1]
-    for path in sorted(paths, key=lambda path: path not in (edit.path, new))[:_MOST_FILES]:
+    for path in likeliest_first(paths, [new or edit.path])[:_MOST_FILES]:
         both = [path, *(old for old, to in renamed_to.items() if to == path)]
         patch = repository.run(*_DIFF, f"-U{_MASKED_AROUND}", *step, "--", *both)
         lines = patch.partition("\n@@")[2].split("\n")[1:-1]
-        for number, line in enumerate(lines):
-            if line.startswith(("-", "+")) and term.lower() in line.lower():
-                start, end = max(number - _BEFORE, 0), number + _AFTER + 1
-                masked = _masked([one[1:] for one in lines], start, end)
-                yield f"Its diff of {path}:"
-                yield from (one[:1] + text for one, text in zip(lines[start:end], masked, strict=True))
-                break
+        for number in [one for one in _lines_with(term, lines) if lines[one].startswith("-")][:1]:
+            start, end = max(number - _BEFORE, 0), number + _AFTER + 1
+            masked = _masked([line[1:] for line in lines], start, end)
+            yield f"Its diff of {path}:"
+            yield from (
+                line[:1] + _shown(text, term) for line, text in zip(lines[start:end], masked, strict=True)
+            )
 
 
 def _mentions(code: Code, term: str) -> Iterator[str]:
-    """A line from each of the first few files that still contain `term`."""
-    tip = code.now.commit
-    found = code.repository.run(
-        "grep", "--no-color", "--full-name", "-lzIFw", "-e", term, tip, "--", accept=(0, 1)
+    """A line from each of the first few files, other than documents, that still contain `term`."""
+    tip, files = code.now.commit, code.now.files
+    options = ("--no-color", "--full-name", "-lzIFw", "-e", term, tip, "--")
+    found = (
+        name.removeprefix(f"{tip}:")
+        for name in code.repository.run("grep", *options, accept=(0, 1)).split("\0")
     )
-    paths = (name.removeprefix(f"{tip}:") for name in found.split("\0"))
-    for path in islice(filter(code.now.files.__contains__, paths), _MOST_FILES):
-        lines = (code.repository.read(code.now.files[path]) or b"").decode(errors="replace").split("\n")
-        for number in islice((number for number, line in enumerate(lines) if term in line), 1):
-            yield f"Still in {path}: {_masked(lines, number, number + 1)[0].strip()}"
+    for path in likeliest_first(one for one in found if one in files and role_of(one) != UNREAD)[
+        :_MOST_FILES
+    ]:
+        lines = (code.repository.read(files[path]) or b"").decode(errors="replace").split("\n")
+        for number in _lines_with(term, lines)[:1]:
+            yield f"Still in {path}: {_shown(_masked(lines, number, number + 1)[0].strip(), term)}"
 
 
 def _nearest(code: Code, anchor: Anchor) -> list[str]:
-    return get_close_matches(anchor.name, code.now.files, _MOST_NAMES)
+    """The scripts, or else the files and folders, whose names are most like the anchor's."""
+    if anchor.kind == "script":
+        runner, _, script = anchor.name.partition(" ")
+        scripts = {name for declared in code.now.declared(anchor.detail).values() for name in declared or ()}
+        return [f"{runner} {name}" for name in get_close_matches(script, scripts, _MOST_NAMES, cutoff=0)]
+    folder, name = posixpath.split(anchor.file.rstrip("/"))
+    paths = (
+        {posixpath.dirname(path) for path in code.now.files} if anchor.file.endswith("/") else code.now.files
+    )
+    # Comparing names is slow, so compare only those with the same folder or a similar start.
+    near = [
+        one for one in paths if posixpath.dirname(one) == folder or posixpath.basename(one)[:3] == name[:3]
+    ]
+    return get_close_matches(anchor.file, near, _MOST_NAMES, cutoff=0)
+
+
+def _lines_with(term: str, lines: Sequence[str]) -> list[int]:
+    word = re.compile(rf"(?<!\w){re.escape(term)}(?!\w)", re.IGNORECASE)
+    return [number for number, line in enumerate(lines) if word.search(line)]
+
+
+def _shown(line: str, term: str) -> str:
+    """The line, or the part of a long one that contains `term`. Pass a masked line."""
+    start = line.find(term) - _LONGEST_SHOWN // 2
+    return shorten(f"…{line[start:]}" if start > 0 and len(line) > _LONGEST_SHOWN else line, _LONGEST_SHOWN)
 
 
 def _masked(lines: Sequence[str], start: int, end: int) -> list[str]:
