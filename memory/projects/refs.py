@@ -20,7 +20,7 @@ _MAIN_NAMES = ("main", "master", "trunk")
 _SECTION = re.compile(r'\s*\[\s*([\w.-]*)\s*(?:"([^"]*)")?')
 _SETTING = re.compile(r'\s*([\w-]+)\s*=\s*"?(.*?)"?\s*(?:\s[#;].*)?$')
 _LOG_LINE = re.compile(r"^\w+ (\w+) [^\t\n]*> (\d+) \S+\t?(.*)$", re.MULTILINE)
-_LISTED_LOG_LINE = re.compile(r"^(\w+) \S+@\{(\d+)\} (.*)$", re.MULTILINE)
+_LISTED_LOG_LINE = re.compile(r"^(\w+) \S+@\{(\d+)\} ?(.*)$", re.MULTILINE)
 
 
 class LogLine(NamedTuple):
@@ -96,8 +96,7 @@ class Refs:
         for name in (*chosen, hosts and self._after_rename(hosts), *_MAIN_NAMES, "develop"):
             if name and self.tips(name):
                 return name
-        local = sorted(list_names(self._shared / "logs/refs/heads"))
-        starts = ((name, line) for name in local for line in self.log(self.local(name))[:1])
+        starts = ((name, line) for name in self._local_branches() for line in self.log(self.local(name))[:1])
         return next((name for name, line in starts if line.message.startswith(("clone", "commit (init"))), "")
 
     def local(self, branch: str) -> str:
@@ -134,6 +133,11 @@ class Refs:
 
     def log_file(self, name: str) -> Path:
         return (self._own if name == "HEAD" else self._shared) / "logs" / name
+
+    def _local_branches(self) -> list[str]:
+        if self._is_reftable:
+            return self._ask_git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
+        return sorted(list_names(self._shared / "logs/refs/heads"))
 
     def _after_rename(self, name: str) -> str:
         """The branch's new name if it was renamed. A fetch does not update the remote's HEAD for that."""

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from branches.team import Tree
 from dreamfold.jobs.sync import git as our_git
 from dreamfold.memory.errors import DreamfoldError
 from support import DREAMFOLD, Machine, git, program
@@ -103,3 +104,19 @@ def test_apples_stub_is_not_run_since_it_opens_a_dialog(tmp_path, monkeypatch):
     with pytest.raises(DreamfoldError, match="no developer tools"):
         our_git.require_git()
     assert not (tmp_path / "dialog").exists()
+
+
+def test_a_detached_worktree_is_followed_in_a_reftable(machine, tmp_path, monkeypatch):
+    use(monkeypatch, "TEST_NEW_GIT")
+    git(tmp_path, "init", "--quiet", "--ref-format=reftable", "--initial-branch=stable", "shop")
+    shop = Tree(tmp_path / "shop", machine)
+    shop.commit("README", "A shop.")
+    shop.git("worktree", "add", "--quiet", "--detach", tmp_path / "tree")
+    tree = Tree(tmp_path / "tree", machine)
+    tree.record(REDIS)
+    commit = tree.commit("a.py", "a = 1")
+    shop.json("dream")
+    assert shop.marks()[REDIS].startswith("detached-")
+    shop.git("merge", commit)
+    shop.json("dream")
+    assert shop.marks() == {REDIS: ""}
