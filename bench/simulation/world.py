@@ -8,6 +8,7 @@ import os
 import random
 import re
 import subprocess
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -195,10 +196,14 @@ class World:
     @contextmanager
     def deliberately(self, home: Home) -> Iterator[None]:
         """Whatever leaves the files meanwhile, a person took out."""
-        shown, active, marks = words_in(home), words_in(home, active=True), marks_in(home)
+        shown, active, marks = _word_counts(home), words_in(home, active=True), marks_in(home)
         with suppress(InputError):
             yield
-        self.account.removed |= shown - words_in(home)
+        left = _word_counts(home)
+        # A word that was imported twice has two lines. Another home may take out the other one, or not.
+        one_of_two = set(shown - left) & self.account.imported & set(left)
+        self.account.disputed |= one_of_two
+        self.account.removed |= (shown.keys() - left.keys()) | one_of_two
         self.account.retired |= active - words_in(home, active=True)
         self.account.cleared |= marks - marks_in(home)
 
@@ -241,12 +246,16 @@ def shared(home: Home) -> dict[str, bytes]:
 
 def words_in(home: Home, *, active: bool = False, seen: bool = False) -> set[str]:
     """The words in the curated files; with `seen`, only in those that no fault holds back."""
-    return {
+    return set(_word_counts(home, active=active, seen=seen))
+
+
+def _word_counts(home: Home, *, active: bool = False, seen: bool = False) -> Counter[str]:
+    return Counter(
         word
         for file, data in curated(home).items()
         if not (active and layout.status_of(file) != "active") and not (seen and SECRET.encode() in data)
         for word in WORD.findall((without_block(data) if has_block(file) else data).decode())
-    }
+    )
 
 
 def marks_in(home: Home, statuses: tuple[str, ...] = LIVE) -> set[str]:
