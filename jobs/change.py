@@ -27,7 +27,7 @@ from ..memory.index.store import Index, write_index
 from ..memory.layout import Layer
 from ..memory.ledger.draft import Draft
 from ..memory.ledger.encoding import WORKSHEETS
-from ..memory.ledger.erase import erase_local_copies, purged_ids, without_purged_text
+from ..memory.ledger.erase import erase_local_copies, has_purged_line, purged_ids, without_purged_text
 from ..memory.ledger.fold import State
 from ..memory.ledger.masking import MaskingDraft
 from ..memory.ledger.privacy import ensure_private_marks, kept_private, private_projects, split_run
@@ -125,7 +125,10 @@ class Change:
         """Update the curated files and the index to match the ledger. Returns the files that were skipped."""
         files = self.patched()
         if self._own_run:
-            save_snapshot(self.home, self._own_run.id, self.copy.files, files)
+            # An editor can save a purged line again. The patch removes it, and no snapshot may keep it.
+            before = self.copy.files
+            clean = [file for file in files if not has_purged_line(self.state, file, before.get(file))]
+            save_snapshot(self.home, self._own_run.id, before, {file: files[file] for file in clean})
         return self.write(files)
 
     def write(self, files: Versions) -> list[str]:

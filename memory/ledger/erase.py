@@ -164,7 +164,10 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
     for event in (*find_events(home, events), *repeats):
         Path(event.path).unlink(missing_ok=True)
     delete_caches(home, events | {event.id for event in repeats})
-    unfinished = {entry.id for entry in new if _is_still_shown(home, state, entry)}
+    # While a purged line is still in its file, the caches must be deleted again later.
+    seen = {file: read_file(home.local / local_layout.SEEN / file) for file in {one.file for one in new}}
+    unpatched = {file for file, data in seen.items() if has_purged_line(state, file, data)}
+    unfinished = {entry.id for entry in new if entry.file in unpatched}
     write_file(mark, "\n".join(sorted((purged | events) - unfinished)).encode())
     return True
 
@@ -194,9 +197,14 @@ def delete_local(home: Home, patterns: Iterable[str]) -> None:
             path.unlink(missing_ok=True)
 
 
-def _is_still_shown(home: Home, state: State, entry: Entry) -> bool:
-    """Whether the purged entry's line is still in its file. If so, the caches must be deleted again later."""
-    neighbours = (one for one in state.entries.values() if one.file == entry.file and not one.purged)
-    digests = {digest for _, digest in entry.former_lines} - {one.digest for one in neighbours}
-    text = decode(read_file(home.local / local_layout.SEEN / entry.file) or b"")
-    return any(line and lines.digest_of(lines.body_of(line)) in digests for line in text.splitlines())
+def has_purged_line(state: State, file: str, data: bytes | None) -> bool:
+    """Whether this version of a curated file has a line of one of its purged entries."""
+    entries = [one for one in state.entries.values() if one.file == file]
+    purged = [one for one in entries if one.purged]
+    if not purged or not data:
+        return False
+    text = decode(data)
+    digests = fingerprints_in(purged) - {one.digest for one in entries if not one.purged}
+    return any(one.id in text for one in purged) or any(
+        line and lines.digest_of(lines.body_of(line)) in digests for line in text.splitlines()
+    )

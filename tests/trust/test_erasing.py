@@ -259,3 +259,13 @@ def test_what_is_recorded_after_a_purge_stays(laptop, mini):
     mini.dream()
     settle(mini, laptop)
     assert BUYER in laptop.texts()
+
+
+def test_a_purged_line_that_an_editor_saves_again_is_kept_nowhere(laptop):
+    entry = learn(laptop, *OTHERS, BUYER)
+    opened = laptop.read(FACTS)
+    laptop.json("forget", entry, "--purge")
+    laptop.write(FACTS, opened + "- Orders ship on Mondays.\n")
+    learn(laptop, NEW)
+    assert "Orders ship on Mondays." in laptop.texts()
+    assert files_holding(laptop.root, "zanzibar") == []
