@@ -73,10 +73,12 @@ class Fates:
         for item in (item for item in entry.backing() if not item.echo):
             event = self._events.get(item.event)
             if event is None:
-                origin = Origin(branch, _seconds(item.at), item.commit, tuple(item.base.split()), False)
+                origin = Origin(
+                    branch, _seconds(item.at), item.commit, tuple(item.base.split()), is_local=False
+                )
             elif event.attributes.branch:
-                time = _seconds(event.recorded or event.at)
-                origin = Origin(event.attributes.branch, time, event.commit, tuple(event.base.split()))
+                time, base = _seconds(event.recorded or event.at), tuple(event.base.split())
+                origin = Origin(event.attributes.branch, time, event.commit, base, event.worktree)
             else:
                 continue
             has_origin = True
@@ -129,22 +131,29 @@ def _apply(draft: Draft, fates: dict[Entry, Fate]) -> None:
     lost: dict[tuple[object, ...], dict[str, str]] = {}
     for entry, fate in fates.items():
         later = draft.state.successor(entry)
-        if fate.outcome.state != MERGED:
-            is_asked = any(one.type == BRANCH for member in entry.family() for one in member.questions)
-            if later is entry and not is_asked and (reason := _reason_to_ask(fate, _seconds(draft.run.at))):
-                work = (entry.project, fate.origin.branch, *(tip.id for tip in fate.outcome.tips[-1:]))
-                lost.setdefault(work, {})[entry.id] = reason
-        elif later is entry:
-            clear_branch(draft, entry, JUDGE, fate.reason)
-        elif later.attributes.branch:
-            # Unmerged work replaced it, on a branch of the same name. Restore it for the default branch.
+        if later is not entry:
+            if not (
+                later.attributes.branch and _may_be_on_main(fate.outcome, fates.get(later, fate).outcome)
+            ):
+                continue
             draft.add(Move(entry.id, entry.file, entry.kind, entry.section, by=AGENT, reason=fate.reason))
             draft.add(Shadow(entry.id, later.id, JUDGE, "it was replaced on that branch"))
+        if fate.outcome.state == MERGED:
             clear_branch(draft, entry, JUDGE, fate.reason)
+        elif not any(one.type == BRANCH for member in entry.family() for one in member.questions):
+            work = (entry.project, fate.origin.branch, *(tip.id for tip in fate.outcome.tips[-1:]))
+            if reason := _reason_to_ask(fate, _seconds(draft.run.at)):
+                lost.setdefault(work, {})[entry.id] = reason
     for reasons in lost.values():
         # The id is the same on every machine, so two that ask at once make one question.
         first = min(reasons)
         draft.add(Ask(ids.derive(BRANCH, first), BRANCH, tuple(reasons), reasons[first]))
+
+
+def _may_be_on_main(replaced: Outcome, successor: Outcome) -> bool:
+    """Whether to restore an entry that unmerged work replaced, on a later branch of the same name."""
+    is_other_work = replaced.is_gone and successor.state == OPEN
+    return replaced.state == MERGED or (replaced.state == UNKNOWN and is_other_work)
 
 
 def _reason_to_ask(fate: Fate, now: float) -> str:

@@ -33,6 +33,7 @@ class Origin(NamedTuple):
     commit: str = ""
     base: tuple[str, ...] = ()
     """The commits whose history was not the branch's own work at that time."""
+    worktree: str = ""
     is_local: bool = True
     """Whether it was recorded on this machine. Another machine's reflogs say nothing about it."""
     is_typed: bool = False
@@ -181,15 +182,15 @@ class Clone:
             return own[starts[0] :]
         # Git deletes a branch's log along with the branch, but keeps that of each worktree's HEAD.
         found = []
-        for log in self._head_logs:
-            starts = _starts(log, origin)
+        for worktree, log in self._head_logs.items():
+            starts = _starts(log, origin) if origin.worktree in ("", worktree) else []
             returns = (index for index in starts[1:] if log[index].line.is_switch)
             found += [log[index:] for index in (*starts[:1], *returns)]
         return found[0] if len(found) == 1 else []
 
     @cached_property
-    def _head_logs(self) -> list[list[_Position]]:
-        return list(map(_head_log, self._refs.worktrees()))
+    def _head_logs(self) -> dict[str, list[_Position]]:
+        return {refs.worktree: _head_log(refs) for refs in self._refs.worktrees()}
 
 
 def _log(refs: Refs, name: str) -> list[LogLine]:

@@ -32,6 +32,7 @@ class Caller(NamedTuple):
     commit: str = ""
     base: str = ""
     """On a branch, the commits whose history is not its own work, separated by spaces."""
+    worktree: str = ""
     rank: str = AGENT
     """The rank of its decisions: a person's, unless an agent is named or detected."""
     via: str = SCRIPT
@@ -75,6 +76,7 @@ def identify(
     # Use the folder's branch only if the folder belongs to the chosen project.
     checkout = find_checkout(Path(os.path.realpath(place))) if chosen and chosen == own else None
     head = head_of(checkout) if checkout else Head()
+    refs = checkout.refs() if checkout and head.branch else None
     if claim and project and head.branch:
         detect_project(home, place, claim=True)  # The dream needs this checkout to follow the branch.
     return Caller(
@@ -84,7 +86,8 @@ def identify(
         machine=home.settings.machine,
         branch=head.branch,
         commit=head.commit,
-        base=" ".join(checkout.refs().base(head)) if checkout and head.branch else "",
+        base=" ".join(refs.base(head)) if refs else "",
+        worktree=refs.worktree if refs else "",
         rank=PERSON if agent == HUMAN and via != RUNTIME else AGENT,
         via=via,
         folder=str(place),

@@ -89,6 +89,7 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
         # A back-dated statement was not learned at the current commit.
         commit="" if at or not project else caller.commit,
         base=caller.base if branch else "",
+        worktree=caller.worktree if branch else "",
     )
     event = masked_statement(event)
     if event.detail and len(render_event(event)) > limits.EVENT_BYTES - 300:

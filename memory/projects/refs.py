@@ -53,6 +53,8 @@ class Refs:
     def __init__(self, own: Path, shared: Path) -> None:
         """`own` is the working tree's git directory, and `shared` the one that all worktrees share."""
         self._own, self._shared = own, shared
+        self.worktree = own.name
+        """Git's name for the working tree, which no other has at the same time."""
         self._is_reftable = (shared / "reftable").is_dir()
         self._packed: bytes | None = None
         self._settings = read_settings(shared)
@@ -74,7 +76,7 @@ class Refs:
 
     def detached_name(self, start: LogLine | None) -> str:
         """The name of a HEAD that was detached at this line of its log. New commits do not change it."""
-        return DETACHED + ids.derive(self._own.name, f"{start.commit} {start.time:.0f}" if start else "")
+        return DETACHED + ids.derive(self.worktree, f"{start.commit} {start.time:.0f}" if start else "")
 
     def base(self, head: Head) -> tuple[str, ...]:
         """The commits whose history is not the branch's own work.

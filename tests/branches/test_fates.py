@@ -172,6 +172,21 @@ def test_a_merged_branch_does_not_vouch_for_an_earlier_one_of_its_name(shop):
     assert dreamt(shop) == {OLD: "", NEW: "fix"}
 
 
+def test_a_later_branch_of_the_same_name_does_not_settle_work_that_may_be_merged(shop, tmp_path):
+    tree = shop.worktree(tmp_path / "tree", "-b", "fix")
+    tree.record(NEW)
+    tree.commit("a.py", CODE)
+    squash(shop)
+    shop.git("worktree", "remove", tree.folder)
+    delete(shop)
+    start(shop)
+    shop.record(THIRD)
+    assert dreamt(shop) == {OLD: "", NEW: "fix", THIRD: "fix"} and shop.briefed() == {THIRD}
+    (question,) = shop.questions()
+    shop.json("answer", question["id"], "merged")
+    assert dreamt(shop) == {NEW: "", THIRD: "fix"}
+
+
 def test_a_reset_ends_the_work_unless_its_changes_are_committed_again(shop):
     for text, file, mode in ((NEW, "a.py", "--soft"), (THIRD, "b.py", "--hard")):
         start(shop)
