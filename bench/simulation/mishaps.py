@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 from dreamfold.jobs.change import looking
 from dreamfold.jobs.sync.repository import SyncRepository
-from dreamfold.memory import layout
+from dreamfold.memory import clock, layout
 from dreamfold.memory.curated.generated_blocks import has_block
 
 from .agents import say
@@ -96,6 +96,7 @@ def save_from_a_stale_editor(world: World) -> None:
     world.note(file)
     say(world, newest := world.sentence(), layout.layer_of(file), kind=layout.kind_of(file) or "fact")
     world.stale_versions[opened.decode().strip()] = newest
+    world.stale_saves[world.home.path(file)] = (WORD.findall(newest)[0], clock.shift(world.now(), days=14))
     world.dream()
     if world.random.random() < 0.5:
         world.sync()

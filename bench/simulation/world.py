@@ -118,6 +118,8 @@ class World:
         self.conflict_copies: list[Path] = []
         self.stale_versions: dict[str, str] = {}
         """For each version of a file that an editor kept open, the statement that it lacks."""
+        self.stale_saves: dict[Path, tuple[str, str]] = {}
+        """For each file, the statement that its last stale save lacks, and when that is no longer noticed."""
         self.imported: list[str] = []
         """The lines of the instruction file."""
         self.unanswered: dict[Home, Worksheet] = {}
@@ -208,6 +210,11 @@ class World:
         self.account.cleared |= marks - marks_in(home)
 
     def save(self, path: Path, text: str) -> None:
+        word, deadline = self.stale_saves.get(path, ("", ""))
+        if word and word not in text and self.now() > deadline:
+            # The home remembers a file's versions for 14 days, so this later save is a deletion.
+            self.account.removed.add(word)
+            self.account.disputed.add(word)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         os.utime(path, (clock.to_datetime(self.now()).timestamp(),) * 2)

@@ -40,9 +40,9 @@ def changed_lines(before: bytes, after: bytes) -> tuple[frozenset[str], frozense
     return line_digests(new - old), line_digests(old - new)
 
 
-def read_revisions(home: Home, file: str) -> tuple[Revision, ...]:
-    """The file's recent revisions, oldest first."""
-    since = clock.shift(clock.now(), days=-_KEPT_DAYS)
+def read_revisions(home: Home, file: str, saved: Time) -> tuple[Revision, ...]:
+    """The revisions that were recent when the file was saved, oldest first."""
+    since = clock.shift(saved, days=-_KEPT_DAYS)
     try:
         return tuple(
             Revision(at, frozenset(added.split()), frozenset(removed.split()), by_hand)
@@ -60,7 +60,7 @@ def note_revision(home: Home, file: str, before: bytes | None, after: bytes | No
     latest = Revision(clock.now(), *changed_lines(before, after), by_hand)
     rows = [
         (one.at, " ".join(sorted(one.added)), " ".join(sorted(one.removed)), one.by_hand)
-        for one in (*read_revisions(home, file), latest)[-_KEPT_REVISIONS:]
+        for one in (*read_revisions(home, file, latest.at), latest)[-_KEPT_REVISIONS:]
     ]
     write_file(_revisions_path(home, file), json.dumps(rows).encode(), durable=False)
 

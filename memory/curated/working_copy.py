@@ -110,7 +110,7 @@ class WorkingCopy:
         with suppress(OSError, KeyError):
             is_older = modified is not None and modified < self._seen_paths[file].stat().st_mtime_ns
         saved = now if modified is None else min(now, clock.from_epoch(modified / 1e9))
-        revisions, machine = read_revisions(self._home, file), self._home.settings.machine
+        revisions, machine = read_revisions(self._home, file, saved), self._home.settings.machine
         return Edit(self.seen.get(file), self.files.get(file), saved, revisions, is_older, machine)
 
     def note_seen(self, files: Iterable[str]) -> None:

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from dreamfold.jobs.change import begin, looking
+from dreamfold.memory import clock
 from dreamfold.memory.curated.capture import deleted_by_hand
 
 FACTS = "projects/shop/memory/project_facts.md"
@@ -298,3 +299,14 @@ def test_a_stale_save_does_not_reword_an_edited_entry_that_its_editor_never_had(
     laptop.write(FACTS, opened + "- Carts expire after a month for members.\n")
     laptop.dream()
     assert NEW[0] in laptop.texts() and "loss" in questions(laptop)
+
+
+def test_a_stale_save_deletes_nothing_when_it_is_first_read_weeks_later(machine, monkeypatch):
+    learn(machine, *OLD)
+    opened = machine.read(FACTS)
+    learn(machine, *NEW)
+    machine.write(FACTS, opened.replace("ofice", "office"))
+    later = clock.shift(clock.now(), days=21)
+    monkeypatch.setattr(clock, "now", lambda: later)
+    active = [one.text for one in looking(machine.home).state.entries.values() if one.status == "active"]
+    assert set(NEW) < set(active) and "The office is in Lyon." in active
