@@ -200,6 +200,7 @@ class Worksheet(TypedDict):
     questions: list[list[str]]
     unsettled: list[dict[str, Any]]
     entries: list[dict[str, Any]]
+    suspicions: list[dict[str, Any]]
     prompts: list[dict[str, str]]
     schema: dict[str, Any]
 
