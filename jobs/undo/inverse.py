@@ -286,6 +286,14 @@ class Inverse:
 
     def _restore_retirement(self, entry: Entry, old: Entry | Add) -> None:
         now, place = self._now.entries[entry.id], self._wanted_place(entry, old)
+        if (
+            place
+            and place.winner
+            and isinstance(old, Entry)
+            and self._before.successor(old).status not in LIVE
+        ):
+            # Its winner had been retired before the run. Only a live entry can replace it, so forget it.
+            place = place._replace(status="forgotten", winner="")
         if place and place.status not in IN_A_FILE and not _retire(self._draft, now, place):
             self._left_alone.add(entry.id)
 

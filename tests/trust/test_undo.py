@@ -290,6 +290,14 @@ def test_a_purge_is_not_undone(machine, is_filed):
     assert machine.run("bring-back", event).code == 2
 
 
+def test_bringing_back_an_entry_whose_replacement_was_forgotten_can_be_undone(machine):
+    ports = [learn(machine, f"The API listens on port 7{day}00.", at=f"2026-01-0{day}") for day in (1, 2)]
+    machine.json("forget", ports[1])
+    machine.json("bring-back", ports[0])
+    assert "not undone" not in machine.run("undo").err
+    assert machine.texts() == []
+
+
 def test_bringing_back_an_entry_that_was_replaced_twice_can_be_undone(machine):
     ports = [learn(machine, f"The API listens on port 7{day}00.", at=f"2026-01-0{day}") for day in (1, 2, 3)]
     machine.json("bring-back", ports[0])
