@@ -142,6 +142,9 @@ def erase(world: World) -> None:
     assert not left or any(not one.place.startswith("/") for one in purged.remains), f"{left} is not reported"
     world.account.imported_elsewhere |= left
     world.account.purged.update(words)
+    world.account.purged_texts.update(
+        text for one in purged.copies for text in (one.text, *one.earlier_wordings)
+    )
     world.account.purged_on.setdefault(here, set()).update(words)
     world.account.events -= {copy.id for copy in purged.copies}
 

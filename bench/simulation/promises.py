@@ -119,7 +119,7 @@ def _check_fields(world: World, state: State, erased: set[str]) -> None:
         had_it = [
             one for one in state.entries.values() if value in str([step.record for step in one.history])
         ]
-        is_excused = not erased.isdisjoint(words) or any(
+        is_excused = not (erased | account.purged_texts).isdisjoint(words) or any(
             (value in marks_of(entry) and _has_ended(state, entry, by_a_person=is_persons))
             # A person's concurrent change wins over an agent's value, and of two flags one must win.
             or ((name in FLAGS or not is_persons) and _was_edited(entry, name))

@@ -51,7 +51,7 @@ _SENTENCES = (
 class Mark(NamedTuple):
     field: str
     words: list[str]
-    """The words of its statement."""
+    """The made-up words of its statement, or the whole text of one that has none."""
     is_persons: bool
 
 
@@ -69,6 +69,7 @@ class Account:
     retired: set[str] = field(default_factory=set)
     """Those that a person took out of the active memory, if only into the archive."""
     purged: set[str] = field(default_factory=set)
+    purged_texts: set[str] = field(default_factory=set)
     disputed: set[str] = field(default_factory=set)
     """Those that may rightly come back after a person took them out."""
     earlier: dict[str, str] = field(default_factory=dict)
@@ -145,7 +146,7 @@ class World:
 
     def mark(self, text: str, name: str, *, is_persons: bool) -> str:
         """A new value for a field of the statement `text`. For a flag, it is a cue to set with it."""
-        marks, words = self.account.marks, WORD.findall(text)
+        marks, words = self.account.marks, WORD.findall(text) or [text]
         mark = "Qe" + "".join(self.random.choices("bdfgklmnprstvaeiou", k=8))
         mark = f"{2200 + len(marks)}-01-15" if name == "until" else mark
         marks[mark] = Mark("cues" if name in FLAGS else name, words, is_persons)
