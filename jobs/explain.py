@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..memory import clock, layout
-from ..memory.anchors.anchor import decode
+from ..memory.anchors.anchor import in_code
 from ..memory.attributes import ATTRIBUTES, NO_ATTRIBUTES, TIME
 from ..memory.clock import Time
 from ..memory.errors import InputError
@@ -122,7 +122,7 @@ class Explanation(NamedTuple):
             "originals": [view.as_json() for view in self.originals],
             "outdated_by": [view.as_json() for view in self.outdated_by],
             "branch_work": self.branch_work and self.branch_work._asdict(),
-            "anchors": [decode(anchor)._asdict() for anchor in self.entry.anchors],
+            "anchors": [anchor._asdict() for anchor in in_code(self.entry.anchors)],
             "given": [one._asdict() | {"at": clock.to_second(one.at)} for one in self.given],
         }
 

@@ -18,6 +18,7 @@ from ..memory.index.current import CurrentEntries, forecast
 from ..memory.index.store import Index
 from ..memory.index.view import View
 from ..memory.layout import Layer
+from ..memory.projects.checkout import find_checkout
 from ..memory.projects.detect import detect_project, folder_advice
 from ..memory.projects.names import choose_project
 from ..memory.ranks import PERSON
@@ -27,6 +28,7 @@ from ..memory.secrets import MASK
 from ..memory.statement import noise_reason
 from ..memory.wording import shorten
 
+_GIT_SECONDS = 2
 _MOST_COMPARED = 1000
 
 
@@ -51,7 +53,7 @@ class Recorded(NamedTuple):
 def remember(home: Home, caller: Caller, item: Item) -> Recorded:
     """Record one statement. To stay fast, it leaves updating the forecast to the next hook."""
     recorder = _recorder(home, caller)
-    event = recorder.event(item, key=clock.now())
+    [event] = _with_working_tree([recorder.event(item, key=clock.now())], caller)
     # Look up similar entries before writing, since the new event may outdate them.
     similar = similar_by_words(recorder.entries(event.project), event)
     [event] = write_events(home, [event], are_new=True)
@@ -72,7 +74,7 @@ def wrap_up(home: Home, caller: Caller, items: Sequence[object]) -> Recorded:
             raise InputError(f"item {number}: {error.message}", hint) from None
         by_time[events[-1].at if item.at else ""].append(events[-1])
     marked = {one.id: one for group in by_time.values() for one in mark_as_one_batch(group, group[0].id)}
-    events = [marked[event.id] for event in events]
+    events = _with_working_tree([marked[event.id] for event in events], caller)
     compared = events if len(events) <= _MOST_COMPARED else []
     # Load the entries before writing, so that the batch is compared with the earlier memory.
     entries = {layer: recorder.entries(layer) for layer in {event.project for event in compared}}
@@ -111,6 +113,24 @@ def answer_before_dream(home: Home, caller: Caller, question: str, verdict: str)
                 write_relation(home, relation := Relation(later, verdict, earlier, caller.rank))
                 return relation
     return None
+
+
+def _with_working_tree(events: list[Event], caller: Caller) -> list[Event]:
+    """Note how the caller's working tree differs from its commit, in each event learned at that commit."""
+    checkout = find_checkout(Path(caller.folder).resolve()) if caller.commit else None
+    if not checkout:
+        return events
+    from ..memory.anchors.git import Repository
+    from ..memory.anchors.working_tree import WorkingTree
+
+    with Repository(checkout.top, seconds=_GIT_SECONDS) as repository:
+        differences = WorkingTree(repository).differences
+        return [
+            event._replace(uncommitted=differences(f"{event.text}\n{event.attributes.steps}"))
+            if event.commit == caller.commit
+            else event
+            for event in events
+        ]
 
 
 def _cache_forecast(home: Home) -> None:

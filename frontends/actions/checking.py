@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from ...memory.anchors.anchor import HOLDS, NO_ANCHORS, STALE, UNKNOWN, confirm_command
+from ...memory.anchors.anchor import HOLDS, NO_ANCHORS, NOT_FOUND, STALE, UNKNOWN, confirm_command
 from ...memory.errors import InputError
 from ...memory.files import printable
 from ...memory.wording import count, shorten
@@ -13,6 +13,7 @@ from . import TOOL_PROJECT, Call, Cli, Option, Result, action
 
 _WIDTH = 200
 _MOST_STALE_FOR_TOOL = 30
+_NOT_FOUND = "a name was not found in the code; --json says which"
 _WHAT_TO_DO = f"""\
 Still true:  {confirm_command()}
 Changed:     dreamfold remember "..." --supersedes ID
@@ -105,7 +106,8 @@ def _confirm(call: Call, project: str, ids: Sequence[str]) -> Result:
 def _summary(subject: str, results: Sequence[tuple[str, str]]) -> str:
     """Summarize (state, reason) pairs as counts, with a line for each reason why a state is unknown."""
     states = Counter(state for state, _ in results)
-    unknown = Counter(reason for state, reason in results if state == UNKNOWN)
+    reasons = (reason for state, reason in results if state == UNKNOWN)
+    unknown = Counter(_NOT_FOUND if reason.startswith(NOT_FOUND) else reason for reason in reasons)
     unanchored = unknown.pop(NO_ANCHORS, 0)
     counts = f"{states[STALE]:,} stale, {states[HOLDS]:,} valid, {unanchored:,} with no code reference"
     return "\n".join(

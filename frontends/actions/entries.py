@@ -9,7 +9,7 @@ from ...jobs.report import describe_ruling
 from ...jobs.review import Asked
 from ...jobs.review import review as open_questions
 from ...memory import clock
-from ...memory.anchors.anchor import confirm_command, decode
+from ...memory.anchors.anchor import confirm_command, in_code
 from ...memory.attributes import BY_MODEL
 from ...memory.events.event import check_kind
 from ...memory.index.view import Doubt, View
@@ -175,7 +175,7 @@ def _check_lines(explanation: Explanation) -> list[str]:
     if check is None or not (check.anchors or check.by != JUDGE):
         return []
     lines = []
-    for anchor in map(decode, check.anchors):
+    for anchor in in_code(check.anchors):
         place = "" if anchor.file in ("", anchor.name) else f" in {anchor.file}"
         lines.append(f"rests on `{anchor.name}`{place}{', changed since' if anchor.broken else ''}")
     verb = "checked" if check.by == JUDGE else f"confirmed {_DECIDED.get(check.by, '')}"

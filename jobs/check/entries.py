@@ -19,11 +19,12 @@ from ...memory.events.waiting import latest_relations, read_relations
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import LIVE, Entry
-from ...memory.ledger.records import Add, Check, Reword
+from ...memory.ledger.records import Add, Check, Evidence, Reword
 from ...memory.ranks import JUDGE
 from ...memory.statement import noise_reason
 from ..change import Change, changing, looking
 from .last_check import Checked, LastCheck, ledger_stamp, write_last_check
+from .scopes import Scopes
 
 _BEHIND = "the checkout is behind: its default branch lacks commit {:.7}, where this was {}"
 
@@ -39,6 +40,8 @@ class Subject(NamedTuple):
     """When the current text was first recorded."""
     commit: str
     """The commit that was checked out at the time `at`, or "" if unknown."""
+    uncommitted: str
+    """How the working tree then differed from that commit."""
     check: Check | None = None
     event: Event | None = None
 
@@ -82,14 +85,19 @@ def _check(change: Change, project: str, history: History, last: LastCheck) -> L
     placer = _Placer(change, history, subjects)
     places = {subject: placer.place(subject) for subject in subjects}
     statements = {
-        subject: _statement(subject, place, subject.digest(subject.check) in current)
+        subject: _statement(history, subject, place, subject.digest(subject.check) in current)
         for subject, place in places.items()
         if not isinstance(place, str)
     }
     findings = dict(zip(statements, examine(history, list(statements.values()), since), strict=True))
 
-    draft = change.draft("check")
+    draft, scopes = change.draft("check"), Scopes(history)
     stale_events = [subject.event for subject, found in findings.items() if subject.event and found.stale]
+    stale_events += [
+        one.event
+        for one in subjects
+        if one.event and one.event not in stale_events and scopes.has_moved(one.event)
+    ]
     if stale_events:
         _settle_now(change, draft, stale_events)
     results, examined = [], []
@@ -101,13 +109,15 @@ def _check(change: Change, project: str, history: History, last: LastCheck) -> L
         results.append(Checked(subject.id, finding.state, finding.reason, subject.text))
         if entry := entry and change.state.holder(entry):
             anchors = tuple(anchor.encode() for anchor in finding.anchors)
-            has_changed = (anchors, finding.stale) != (entry.anchors, entry.stale)
+            is_provisional = bool(entry.stale) and not entry.checked
+            has_changed = is_provisional or (anchors, finding.stale) != (entry.anchors, entry.stale)
             # An event that repeats an entry must not overwrite the entry's own check.
             if has_changed and entry.text == subject.text and not (subject.event and entry.check):
                 draft.add(Check(entry.id, anchors, history.tip.id, finding.stale))
             examined.append(subject.digest(entry.check))
         elif not finding.anchors:
             examined.append(subject.digest(None))
+    results = scopes.mark(draft, results)
     change.commit(draft)
     # Stale events have just become entries with other ids. An empty stamp stops reuse of these results.
     files = "" if stale_events else last.files
@@ -128,15 +138,15 @@ def _subjects_of(change: Change, project: str) -> list[Subject]:
         if entry.status in LIVE and entry.project == project
     ]
     subjects += [
-        Subject(event.id, event.text, event.kind, event.attributes, event.at, event.commit, event=event)
+        Subject(event.id, event.text, event.kind, event.attributes, *_origin(event), event=event)
         for event in events
         if not noise_reason(event.text)
     ]
     return [one for one in subjects if one.id not in ended and not one.attributes.has_ended(change.now)]
 
 
-def _origin_of_text(entry: Entry) -> tuple[Time, str]:
-    """When an entry got its current text, and the commit checked out then, or ""."""
+def _origin_of_text(entry: Entry) -> tuple[Time, str, str]:
+    """The `_origin` of an entry's current text. The commit is "" if it is unknown."""
     steps = [step for step in entry.history if isinstance(step.record, Add | Reword)]
     first = None
     for step in reversed(steps):
@@ -149,11 +159,15 @@ def _origin_of_text(entry: Entry) -> tuple[Time, str]:
         evidence = (
             [item for item in evidence if item.at <= first.run.at][-1:] if first.record.by == JUDGE else []
         )
-        return (evidence[0].at, evidence[0].commit) if evidence else (first.run.at, "")
+        return _origin(evidence[0]) if evidence else (first.run.at, "", "")
     if entry.sources and (last := max(entry.backing(), key=lambda item: item.at, default=None)):
         # A combination names things from all its sources, so date it by the latest one.
-        return last.at, last.commit
-    return entry.at, evidence[0].commit if evidence and evidence[0].at == entry.at else ""
+        return _origin(last)
+    return _origin(evidence[0]) if evidence and evidence[0].at == entry.at else (entry.at, "", "")
+
+
+def _origin(recording: Event | Evidence) -> tuple[Time, str, str]:
+    return recording.at, recording.commit, recording.uncommitted
 
 
 class _Placer:
@@ -217,10 +231,20 @@ def _gc_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _statement(subject: Subject, made_at: tuple[str, ...], is_current: bool) -> CheckedStatement:
+def _statement(
+    history: History, subject: Subject, made_at: tuple[str, ...], is_current: bool
+) -> CheckedStatement:
     check = subject.check or Check(subject.id)
+    is_fetched = bool(check.commit) or not subject.commit or history.has(subject.commit)
     return CheckedStatement(
-        subject.full_text, made_at, tuple(map(decode, check.anchors)), check.stale, is_current
+        subject.full_text,
+        made_at,
+        tuple(map(decode, check.anchors)),
+        check.stale if check.commit else "",
+        is_current,
+        is_new=not check.commit,
+        may_be_ahead=subject.kind in ("thread", "debt") or not is_fetched,
+        uncommitted=subject.uncommitted,
     )
 
 

@@ -135,7 +135,7 @@ class _Withdrawal:
             is_for_the_org = self._entries[record.id].project is None
             return [record._replace(proposed_in=self.moved[record.id]) if is_for_the_org else record]
         if isinstance(record, Evidence) and record.event in self._origins and self._stays_shared(record):
-            return [record._replace(ref="", commit="", proposed_in="")]
+            return [record._replace(ref="", commit="", uncommitted="", proposed_in="")]
         return [self._cleared.get(record, record)]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...memory.anchors.anchor import Anchor, decode
 from ...memory.anchors.git import Commit, FileDiff, Repository, Unreadable
-from ...memory.anchors.reasons import _breaks
+from ...memory.anchors.reasons import breaking_commits
 from ...memory.anchors.source import UNREAD, likeliest_first, role_of
 from ...memory.anchors.tree import Code
 from ...memory.ledger.records import Check
@@ -42,7 +42,9 @@ def excerpts(checkouts: Sequence[Path], checks: Sequence[Check]) -> dict[str, li
 def _at_commit(repository: Repository, tip: str, checks: Sequence[Check]) -> dict[str, list[str]]:
     code = Code(repository, tip)
     broken = {one.id: [anchor for anchor in map(decode, one.anchors) if anchor.broken] for one in checks}
-    breaks = _breaks(code, repository.main_line(tip), {one for some in broken.values() for one in some})
+    breaks = breaking_commits(
+        code, repository.main_line(tip), {one for some in broken.values() for one in some}
+    )
 
     def lines_for(anchor: Anchor) -> Iterator[str]:
         if anchor in breaks:

@@ -10,7 +10,11 @@ from typing import NamedTuple
 HOLDS, STALE, UNKNOWN = "holds", "stale", "unknown"
 NO_ANCHORS = "it names nothing that is found in the code"
 
-_BROKEN = "broken"
+NOT_FOUND = "not found in the code: "
+UNFOUND = "unfound"
+"""The kind under which a name that the code lacks is stored. It has no file, and never breaks."""
+
+_BROKEN, _NEVER = "broken", "never"
 
 
 class Listed(NamedTuple):
@@ -24,13 +28,10 @@ class Listed(NamedTuple):
 KINDS = {
     "script": Listed("packages.Script"),
     "dependency": Listed("packages.Dependency", is_about_file=False),
-    "manager": Listed("packages.Manager", is_about_file=False),
     "path": Listed("paths.FilePath"),
     "symbol": Listed("symbols.Symbol"),
     "placed": Listed("symbols.Placed"),
-    "parameter": Listed("parameters.Parameter"),
     "setting": Listed("settings.Setting"),
-    "count": Listed("paths.Count"),
 }
 
 
@@ -42,20 +43,27 @@ class Anchor(NamedTuple):
     detail: str = ""
     """Extra data, whose meaning depends on the kind."""
     broken: bool = False
+    never_held: bool = False
+    """Whether it was broken from the start: it is true of no commit."""
 
     def encode(self) -> str:
-        fields = (self.kind, self.name, self.file, self.detail, _BROKEN if self.broken else "")
-        return "\t".join(fields).rstrip("\t")
+        state = (_BROKEN if self.broken else "", _NEVER if self.never_held else "")
+        return "\t".join((self.kind, self.name, self.file, self.detail, *state)).rstrip("\t")
 
 
 def decode(stored: str) -> Anchor:
-    kind, name, file, detail, state, *_ = [*stored.split("\t"), "", "", "", ""]
-    return Anchor(kind, name, file, detail, state == _BROKEN)
+    kind, name, file, detail, state, since, *_ = [*stored.split("\t"), "", "", "", "", ""]
+    return Anchor(kind, name, file, detail, state == _BROKEN, since == _NEVER)
+
+
+def in_code(anchors: Iterable[str]) -> list[Anchor]:
+    """The stored anchors that are, or once were, in the code."""
+    return [one for one in map(decode, anchors) if one.kind != UNFOUND and not one.never_held]
 
 
 def files_of(anchors: Iterable[str]) -> list[str]:
     """The files and folders that an entry is about: those it names, and those that define its names."""
-    found = (one for one in map(decode, anchors) if one.kind not in KINDS or KINDS[one.kind].is_about_file)
+    found = (one for one in in_code(anchors) if one.kind not in KINDS or KINDS[one.kind].is_about_file)
     return list(dict.fromkeys(anchor.file for anchor in found if anchor.file))
 
 

@@ -15,6 +15,9 @@ STOPS = (".", ";", "\n")
 """The tokens that end a sentence."""
 
 _CODE_SPAN = re.compile(r"`[^`\n]+`")
+_FENCED = re.compile(r"^ *```.*\n((?s:.*?))^ *```", re.MULTILINE)
+_LINE_OF_CODE = re.compile(r"^ *([^#\s](?:(?! # ).)*)", re.MULTILINE)
+_TERMS = (re.compile(r"\w+"), re.compile(r"[\w:./-]*\w"))
 _TOKEN = re.compile(
     _CODE_SPAN.pattern + r"|\"[^\"\n]+\"|@?\w(?:[\w./@-]|,(?=\d{3}\b))*(?<![./-])|[.;|](?=\s)|\n"
 )
@@ -52,7 +55,8 @@ _DENIED = re.compile(
     r"|(?:\bnot|n['’]t|\bnever)[*_]* (?:\w+ )?(?:use|call|import|add|create|recreate|reintroduce|restore"
     r"|have|need|bring back|look for|depend on|rely on)"
     r"|\b(?:not|no|never|without|nor|neither|old|former))"
-    rf"[*_:]*\s+(?:(?:the|an?|any|old|legacy|raw|bare|make|npm run)\s+)*{_NAME}(?:,?\s+(?:or|nor)\s+{_NAME})*"
+    rf"[*_:]*\s+(?:(?:the|an?|any|old|legacy|raw|bare|make|npm run)\s+)*"
+    rf"{_NAME}(?:,?\s+(?:or|nor|/)\s+{_NAME})*"
     rf"|\bfrom\s+{_NAME}(?=\s+(?:to|→|->)\s+[`\d])",
     re.IGNORECASE,
 )
@@ -70,18 +74,31 @@ class Claims(NamedTuple):
     banned: str
     """The parts of the original statement that forbid something."""
 
+    def terms(self) -> set[str]:
+        """Its names, their parts, and its words."""
+        return {name.text for name in self.names}.union(*(term.findall(self.text) for term in _TERMS))
+
+    def opens_with(self, name: str) -> bool:
+        """Whether the name is the statement's subject, as in a list of files or commands."""
+        return self.text.lstrip("`*|[ \n").startswith(name)
+
 
 def claims_in(statement: str) -> Claims:
-    text = _with_whole_paths(_present_only(statement))
+    text = _with_whole_paths(_present_only(_FENCED.sub(_as_code_spans, statement)))
     return Claims(
         text, names_in(text), _TOKEN.findall(text.replace("**", "")), " ".join(_BAN.findall(statement))
     )
 
 
+def _as_code_spans(block: re.Match[str]) -> str:
+    """A code block with each line as a code span. Comments stay prose."""
+    return _LINE_OF_CODE.sub(r"`\1`", block[1].replace("`", ""))
+
+
 def _with_whole_paths(text: str) -> str:
     """For a command such as `cd web && node src/a.js`, append the full path `web/src/a.js` to `text`."""
     paths = [
-        f"`{posixpath.normpath(f'{folder}/{name.text}')}`"
+        f"`cd {posixpath.normpath(f'{folder}/{name.text}')}`"
         for folder, command in _IN_FOLDER.findall(text)
         for name in names_in(command)
         if "/" in name.text and not name.text.startswith(("/", "~"))

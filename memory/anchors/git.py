@@ -1,7 +1,4 @@
-"""Reads a git repository, without writing to it, fetching, or running a program that its config names.
-
-Only commits are read, never the working tree, so no filter, hook or file monitor runs.
-"""
+"""Reads a git repository, without writing to it, fetching, or running a program that its config names."""
 
 import os
 import re
@@ -15,7 +12,7 @@ from typing import IO, NamedTuple, Self
 from ..projects.checkout import checkout_at
 from ..projects.refs import SET_DEFAULT_BRANCH, Refs
 
-_LARGEST_FILE = 1_000_000
+LARGEST_FILE = 1_000_000
 SUBMODULE = "submodule"
 """Used as the blob id of a submodule, whose files are in another repository."""
 PARTIAL = "the checkout is a partial clone that lacks some files, and checking fetches nothing"
@@ -29,7 +26,9 @@ _OPTIONS = (
 )
 # Older gits ignore GIT_NO_LAZY_FETCH, so also allow no protocol: a partial clone then cannot fetch.
 _ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+_EMPTY = "DREAMFOLD_EMPTY"
 _BLAMED = re.compile(r"[0-9a-f]{40,64} \d+ \d+(?: \d+)?")
+_NEW_VERSION = re.compile(r":\d+ (\d+) \w+ (\w+) \w\0([^\0]+)")
 _DIFF = ("diff-tree", "--stdin", "--always", "-r", "--no-ext-diff", "--no-textconv")
 
 
@@ -53,11 +52,11 @@ class FileDiff(NamedTuple):
 
 
 class Repository:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, *, seconds: float = _TIMEOUT_SECONDS) -> None:
+        self.folder, self._seconds = folder, seconds
         # Drop variables such as GIT_DIR: inside a git hook they point to another repository.
         kept = (name for name in os.environ if not name.startswith("GIT_") or name.startswith("GIT_CONFIG"))
-        self._environment = {name: os.environ[name] for name in kept} | _ENVIRONMENT
+        self._environment = {name: os.environ[name] for name in kept} | _ENVIRONMENT | {_EMPTY: ""}
         self._cache = {SUBMODULE: b""}
         self._cache_bytes_left = _CACHE_BYTES
         self._reader: subprocess.Popen[bytes] | None = None
@@ -77,12 +76,10 @@ class Repository:
                 input=os.fsencode(feed),
                 capture_output=True,
                 env=self._environment,
-                timeout=_TIMEOUT_SECONDS,
+                timeout=self._seconds,
             )
         except subprocess.TimeoutExpired:
-            raise Unreadable(
-                f"the repository is too large: git took over {_TIMEOUT_SECONDS} seconds"
-            ) from None
+            raise Unreadable(f"the repository is too large: git took over {self._seconds} seconds") from None
         except OSError as error:
             raise Unreadable(f"git cannot be run: {error.strerror}") from None
         if done.returncode not in accept:
@@ -181,6 +178,35 @@ class Repository:
                 edits = found.setdefault(field.strip(), [])
         return found
 
+    def uncommitted(self) -> dict[str, str]:
+        """Each changed, untracked or ignored path, with its blob at HEAD or ""."""
+        # A clone with no index has checked out no files, and git would list them all as deleted.
+        if not Path(self.folder, self.run("rev-parse", "--git-path", "index").rstrip("\n")).exists():
+            return {}
+        # Git runs a file's filter to compare it with the index, so override each one with an empty value.
+        # Unlike `-c`, `--config-env` allows a key that contains "=".
+        keys = self.run("config", "-z", "--name-only", "--get-regexp", r"^filter\.", accept=(0, 1)).split(
+            "\0"
+        )
+        no_filters = [f"--config-env={key}={_EMPTY}" for key in keys if key]
+        options = ("--untracked-files=all", "--ignored=matching", "--ignore-submodules=all", "--no-renames")
+        changes = {}
+        for row in self.run(*no_filters, "status", "--porcelain=v2", "-z", *options).split("\0"):
+            if row.startswith("1 "):
+                _, _, _, mode, _, _, blob, _, path = row.split(" ", 8)
+                changes[path] = _blob(mode, blob)
+            elif row.startswith(("? ", "! ")):
+                changes[row[2:]] = ""
+        return changes
+
+    def versions(self) -> dict[str, list[str]]:
+        """Each path that any branch, tag or stash ever had, with the blobs of its versions, newest first."""
+        found: dict[str, list[str]] = {}
+        raw = self.run(*_DIFF, "--root", "-z", "--raw", "--no-renames", feed=self.run("rev-list", "--all"))
+        for mode, blob, path in _NEW_VERSION.findall(raw):
+            found.setdefault(path, []).extend(filter(None, [_blob(mode, blob)]))
+        return found
+
     def patches(self, steps: Sequence[tuple[str, str]], paths: Sequence[str]) -> str:
         return self._diff(steps, paths, "-p", "-U0", "--no-renames")
 
@@ -255,12 +281,12 @@ class Repository:
             return None
         left, data = int(header[2]) + 1, b""
         while left:
-            data = stream.read(min(left, _LARGEST_FILE))
+            data = stream.read(min(left, LARGEST_FILE))
             if not data:
                 raise self._stopped_early()
             left -= len(data)
         is_binary = b"\0" in data[:_BYTES_TESTED_FOR_BINARY]
-        return data if header[1] == b"blob" and int(header[2]) < _LARGEST_FILE and not is_binary else b""
+        return data if header[1] == b"blob" and int(header[2]) < LARGEST_FILE and not is_binary else b""
 
     def _stopped_early(self) -> Unreadable:
         return Unreadable(PARTIAL if self.is_partial else "git cannot read some of the checkout's files")

@@ -21,13 +21,26 @@ _TASK = re.compile(r"^  ['\"]?([\w:-]+?)['\"]?:(?:\s|$)", re.MULTILINE)
 _REQUIREMENT = re.compile(r"\s*([A-Za-z][\w.-]*)(?:\[[^\]]*\])?([^;#]*)")
 _GO_MODULE = re.compile(r"^(?:require|\t)\s*(\S+?)(?:/v\d+)? v(\S+)|^(go) (\S+)", re.MULTILINE)
 _GEM = re.compile(r"^\s*gem ['\"]([\w-]+)['\"](?:, *['\"]([^'\"]+))?", re.MULTILINE)
+_HAS_IMAGES = re.compile(r"(?:^|/)(?:Dockerfile[\w.-]*|(?:[\w.-]*compose[\w.-]*|workflows/[^/]+)\.ya?ml)$")
+_IMAGE_OR_TOOLCHAIN = re.compile(
+    r"(?:^FROM +(?:--\S+ +)?|\bimage: *['\"]?)(?:\S+/)?([\w-]+):v?(\d[\d.]*)"
+    r"|\b(\w+)-version: *\[?['\"]?(\d[\d.]*)",
+    re.MULTILINE,
+)
+_USUAL_NAMES = {"golang": "go", "nodejs": "node", "postgresql": "postgres"}
 _VERSION = re.compile(r"\d+(?:\.\d+)*")
 
 
 @cache
 def package_key(name: str) -> str:
     """Normalise a package name, so that `Next.js` equals `next` and `ruamel.yaml` equals `ruamel-yaml`."""
-    return re.sub(r"[-_. ]", "", name.lower().removesuffix(".js"))
+    key = re.sub(r"[-_. ]", "", name.lower().removesuffix(".js"))
+    return _USUAL_NAMES.get(key, key)
+
+
+def is_pin(path: str) -> bool:
+    """Whether a manifest, such as a Dockerfile or `.nvmrc`, picks one version and does not say which work."""
+    return bool(_HAS_IMAGES.search(path)) or path.rpartition("/")[2].startswith(".")
 
 
 def families_of(path: str) -> dict[str, Callable[[str], Declared]]:
@@ -37,6 +50,8 @@ def families_of(path: str) -> dict[str, Callable[[str], Declared]]:
         name = "Makefile"
     elif name.endswith(".txt") and "requirements" in (name[:12], folder.rpartition("/")[2]):
         name = "requirements.txt"
+    elif _HAS_IMAGES.search(path):
+        name = "Dockerfile"
     return _READERS.get(name.lower().lstrip("."), {})
 
 
@@ -77,7 +92,7 @@ def _json_packages(text: str) -> Declared:
         for name, version in manifest.get(section, {}).items()
     }
     manager, _, version = manifest.get("packageManager", "").partition("@")
-    return declared | ({manager: version} if manager else {})
+    return ({manager: version} if manager else {}) | declared
 
 
 def _requirements(text: str) -> Declared:
@@ -108,8 +123,12 @@ def _go_modules(text: str) -> Declared:
     return {name: version for module, version in found for name in (module, module.rpartition("/")[2])}
 
 
+def _images(text: str) -> Declared:
+    return {found[1] or found[3]: found[2] or found[4] for found in _IMAGE_OR_TOOLCHAIN.finditer(text)}
+
+
 def _tool_versions(text: str) -> Declared:
-    rows = (line.replace("nodejs", "node").split() for line in text.splitlines())
+    rows = (line.split() for line in text.splitlines())
     return {row[0]: row[1] for row in rows if len(row) > 1}
 
 
@@ -132,6 +151,7 @@ _READERS: dict[str, dict[str, Callable[[str], Declared]]] = {
     "requirements.txt": {DEPENDENCIES: _requirements},
     "go.mod": {DEPENDENCIES: _go_modules},
     "gemfile": {DEPENDENCIES: lambda text: dict(_GEM.findall(text))},
+    "dockerfile": {DEPENDENCIES: _images},
     "tool-versions": {DEPENDENCIES: _tool_versions},
     "nvmrc": {DEPENDENCIES: lambda text: {"node": text}},
     "node-version": {DEPENDENCIES: lambda text: {"node": text}},

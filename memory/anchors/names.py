@@ -7,12 +7,12 @@ from typing import NamedTuple
 _CODE_SPAN = re.compile(r"(`+)([^`\n]+)\1")
 _LINK = re.compile(r"\[([^\]\n]*)\]\(([^)\s]+)\)")
 _ADDRESS = re.compile(r"\b[a-z][a-z+]*://([^\s/`)>]*)[^\s`)>]*")
-_LOCAL_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0):\d+")
 _TOKEN = re.compile(r"(?:[\w./@*~$+-]|:(?=[\w:])|<[\w-]+>|\{[\w,.-]+\}|(?<=/)\[[\w.]+\])+\(?")
 _LOCATION = re.compile(r"(.+\.[A-Za-z]\w*)::?(.+)")
 _FILE_NAME = re.compile(r"[\w*<>{},.-]*\.[A-Za-z]\w*|[A-Z][a-z]+file")
 _SHAPED = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|^_+[A-Za-z]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|^--[a-z]|\w::\w")
 _ABBREVIATION = re.compile(r"(?:\w\.)+\w?")
+_INTERPRETER = re.compile("python3?|node|tsx|ts-node|ruby|php|bash|sh|zsh|source")
 _LETTER = re.compile(r"[^\W\d_]")
 _LONGEST = 200
 
@@ -24,6 +24,8 @@ class Name(NamedTuple):
     is_alone: bool = False
     """Whether it is the whole code span, apart from the arguments of a call."""
     is_called: bool = False
+    is_argument: bool = False
+    """Whether it is an argument of a command, other than the script that the command runs."""
 
     @property
     def may_be_path(self) -> bool:
@@ -39,6 +41,15 @@ class Name(NamedTuple):
         """Whether it is spelled like code: snake_case, camelCase, `--flag` or `a::b`."""
         return is_shaped(self.text)
 
+    @property
+    def is_code(self) -> bool:
+        """Whether it is surely a name from code, unlike "GitHub", "Node.js" or "and/or" in prose."""
+        if self.is_marked or self.is_called or "_" in self.text.strip("_"):
+            return True
+        if "/" in self.text:
+            return "." in self.text or self.text.endswith("/")
+        return self.text[0].islower()
+
 
 def is_shaped(word: str) -> bool:
     return bool(_SHAPED.search(word))
@@ -46,13 +57,14 @@ def is_shaped(word: str) -> bool:
 
 def names_in(text: str) -> list[Name]:
     """The paths, symbols, flags and variables that a statement seems to name."""
-    names = [Name(host, True, True) for host in _LOCAL_HOST.findall(text)]
+    names = []
     text = _ADDRESS.sub(" ", _LINK.sub(_link_as_text, text))
     for _, code in _CODE_SPAN.findall(text):
         found = list(_tokens(code.strip().strip("\"'")))
         for position, (word, is_called) in enumerate(found):
             is_alone = position == 0 and (len(found) == 1 or is_called)
-            names.append(Name(word, True, is_alone, is_called))
+            is_argument = position > 0 and not _INTERPRETER.fullmatch(found[position - 1][0])
+            names.append(Name(word, True, is_alone, is_called, is_argument))
     # For speed, drop ordinary words before tokenising: this runs for every entry.
     words = _CODE_SPAN.sub(" ", text).replace("**", " ").split()
     prose = " ".join(
@@ -78,7 +90,7 @@ def _tokens(text: str) -> Iterator[tuple[str, bool]]:
         word = found[0].rstrip("(.:").lstrip("$:")
         if len(word) < 2 or len(word) > _LONGEST or not _LETTER.search(word) or _ABBREVIATION.fullmatch(word):
             continue
-        if (location := _LOCATION.fullmatch(word)) and not _LOCAL_HOST.fullmatch(word):
+        if location := _LOCATION.fullmatch(word):
             yield location[1], False
             if _LETTER.match(location[2].lstrip("_")):
                 yield location[2], is_called

@@ -18,11 +18,15 @@ _MOST_MOVES = 4
 def reasons_for(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict[Anchor, str]:
     """The reason for each anchor that a commit in `line`, the branch's first-parent history, broke."""
     parents = {commit: parent.id for commit, parent in pairwise(line)}
-    reasons: dict[Anchor, str] = {}
+    reasons = {
+        anchor: f"{kind_of(anchor).explain_never_held(anchor, code)} {_describe(line[0])}"
+        for anchor in broken
+        if anchor.never_held
+    }
     # Follow an anchor that moved to another file, so that the reason names the commit that finally broke it.
-    followed = {anchor: anchor for anchor in broken}
+    followed = {anchor: anchor for anchor in broken - reasons.keys()}
     for _ in range(_MOST_MOVES):
-        breaks = _breaks(code, line, set(followed.values()))
+        breaks = breaking_commits(code, line, set(followed.values()))
         steps = list({(parents[commit], commit.id) for commit, _ in breaks.values()})
         edits, moved = _edits_with_renames(code, steps), {}
         for original, anchor in followed.items():
@@ -30,12 +34,15 @@ def reasons_for(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict
                 continue
             commit, edit = breaks[anchor]
             kind, breakage = kind_of(anchor), Breakage(code, original, anchor, edit, edits[commit.id])
-            day = datetime.fromtimestamp(commit.time, UTC).date()
-            reasons[original] = f"{kind.explain(breakage)} commit {commit.id[:7]} ({day})"
+            reasons[original] = f"{kind.explain(breakage)} {_describe(commit)}"
             if file := kind.moved_to(breakage):
                 moved[original] = anchor._replace(file=file)
         followed = moved
     return reasons
+
+
+def _describe(commit: Commit) -> str:
+    return f"commit {commit.id[:7]} ({datetime.fromtimestamp(commit.time, UTC).date()})"
 
 
 def _edits_with_renames(code: Code, steps: list[tuple[str, str]]) -> dict[str, list[FileDiff]]:
@@ -46,7 +53,9 @@ def _edits_with_renames(code: Code, steps: list[tuple[str, str]]) -> dict[str, l
         return code.repository.edits(steps)
 
 
-def _breaks(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict[Anchor, tuple[Commit, FileDiff]]:
+def breaking_commits(
+    code: Code, line: Sequence[Commit], broken: set[Anchor]
+) -> dict[Anchor, tuple[Commit, FileDiff]]:
     """The latest commit that broke each anchor in its file. Stops reading history once all are found."""
     found: dict[Anchor, tuple[Commit, FileDiff]] = {}
     start, size = 0, _FIRST_PAGE

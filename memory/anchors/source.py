@@ -6,29 +6,15 @@ are distinguished from code. One pattern for each family of languages finds comm
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from enum import IntEnum
 from functools import cache, cached_property
 
 CODE, TEST, UNREAD = "code", "test", "unread"
 _LINE_BEFORE, _LINE_AFTER = 200, 300
 """How many bytes of a long line are read on each side of a name."""
 
-
-class Presence(IntEnum):
-    """How a file uses a name, from the weakest evidence that the name exists to the strongest."""
-
-    ABSENT = 0
-    """It is not in the file, or only in a comment."""
-    TESTED = 1
-    """A test uses it."""
-    QUOTED = 2
-    """It is part of a sentence in a string."""
-    USED = 3
-    DEFINED = 4
-
-
-_UNREAD_EXTENSION = re.compile(
-    "md|mdx|mdc|markdown|rst|txt|adoc|org|tex|log|lock|lockb|sum|snap|map|svg|csv|tsv|jsonl|ndjson|po|pot"
+_DOCUMENT_EXTENSION = re.compile("md|mdx|mdc|markdown|rst|adoc|org|tex")
+_OUTPUT_EXTENSION = re.compile(
+    "txt|log|lock|lockb|sum|snap|map|svg|csv|tsv|jsonl|ndjson|po|pot"
     "|patch|diff|ipynb|cast|png|jpg|jpeg|gif|webp|ico|icns|pdf|woff|woff2|ttf|otf|eot|zip|gz|tgz|xz|bz2|jar"
     "|mp3|mp4|mov|wav|webm|wasm|bin|so|dylib|dll|exe|db|sqlite|npz|onnx|pt|parquet"
 )
@@ -103,11 +89,15 @@ def is_program(path: str) -> bool:
     return extension_of(path) in _SYNTAX
 
 
+def is_output(path: str) -> bool:
+    """Whether a file is of a type that programs write, such as a log, an image or a database."""
+    return bool(_OUTPUT_EXTENSION.fullmatch(extension_of(path))) and not _READ_ANYWAY.search(path)
+
+
 @cache
 def role_of(path: str) -> str:
     """CODE, TEST, or UNREAD for files that are never searched, such as docs and vendored code."""
-    is_not_code = _UNREAD_EXTENSION.fullmatch(extension_of(path)) and not _READ_ANYWAY.search(path)
-    if is_not_code or _UNREAD_PATH.search(path):
+    if is_output(path) or _DOCUMENT_EXTENSION.fullmatch(extension_of(path)) or _UNREAD_PATH.search(path):
         return UNREAD
     return TEST if _TEST_PATH.search(path) else CODE
 
@@ -151,35 +141,28 @@ class SourceFile:
         """Whether the file exists but is empty, binary, very large or missing from the clone."""
         self._is_test = role_of(path) == TEST
         self._is_program = is_program(path)
-        self._presences: dict[str, Presence] = {}
+        self._values: dict[str, list[str]] = {}
         self._keys: dict[str, set[str]] = {}
 
-    @cached_property
-    def _code_and_sentences(self) -> tuple[bytes, bytes]:
-        return self._split(self.data)
-
-    def presence(self, name: str) -> Presence:
-        if name not in self._presences:
-            self._presences[name] = self._presence(name)
-        return self._presences[name]
+    def uses(self, name: str) -> bool:
+        """Whether the name occurs outside comments and sentences."""
+        if name.encode() not in self.data:
+            return False
+        return self.defines(name) or any(
+            self._is_program or not _PROSE.search(_line_at(self.code, start))
+            for start, _ in _occurrences(self.code, name.encode())
+        )
 
     def defines(self, name: str) -> bool:
-        return any(self.definitions(name))
-
-    def definitions(self, name: str) -> Iterator[int]:
-        """The position just after the name in each of its definitions.
-
-        Most anchors need only this, so it avoids the cost of finding all comments and strings.
-        """
-        if not self._is_program:
-            return
-        for start, end in _occurrences(self.data, name.encode()):
-            if self._defines(self.data, start, end) and not _is_in_comment_or_string(self.data, start):
-                yield end
+        """Most anchors need only this, so it avoids the cost of finding all comments and strings."""
+        return self._is_program and any(
+            self._defines(self.data, start, end) and not _is_in_comment_or_string(self.data, start)
+            for start, end in _occurrences(self.data, name.encode())
+        )
 
     def has_string(self, name: str) -> bool:
         """Whether the name is a whole string literal, or a key in a settings file."""
-        word, code = name.encode(), self._code_and_sentences[0]
+        word, code = name.encode(), self.code
         return any(
             (code[start - 1 : start] in b"\"'" and code[end : end + 1] in b"\"'")
             or (not self._is_program and re.match(rb" *[:=]", code[end : end + 8]))
@@ -188,59 +171,37 @@ class SourceFile:
 
     def values(self, name: str) -> list[str]:
         """The literal values that the file assigns to a setting, in order."""
-        word = name.encode()
-        starts = (start for start, _ in _occurrences(self.data, word) if not _is_in_block(self.data, start))
-        lines = {start - len(_line_before(self.data, start)): _line_at(self.data, start) for start in starts}
-        code = self._split(b"\n".join(lines.values()))[0]
-        patterns = (_ASSIGNED, _DEFAULTED) if self._is_program else (_ASSIGNED, _DEFAULTED, _BARE)
-        found = (pattern.match(code, end) for _, end in _occurrences(code, word) for pattern in patterns)
-        values = (match[match.lastgroup or 0].decode(errors="replace") for match in found if match)
-        return list(map(plain_value, values))
+        if name not in self._values:
+            patterns = (_ASSIGNED, _DEFAULTED) if self._is_program else (_ASSIGNED, _DEFAULTED, _BARE)
+            ends = [end for _, end in _occurrences(self.code, name.encode())]
+            found = filter(None, (pattern.match(self.code, end) for end in ends for pattern in patterns))
+            values = (match[match.lastgroup or 0].decode(errors="replace") for match in found)
+            self._values[name] = list(map(plain_value, values))
+        return self._values[name]
 
     def keys_before(self, value: str) -> set[str]:
         """The names that come before a value on the same line."""
         if value not in self._keys:
-            spelt = (value, value.title()) if value in ("true", "false") else (value,)
-            starts = (start for one in spelt for start, _ in _occurrences(self.data, one.encode()))
-            lines = (_line_before(self.data, start) for start in starts)
+            lines = (_line_before(self.data, start) for start, _ in _occurrences(self.data, value.encode()))
             self._keys[value] = {key.decode() for line in lines for key in _KEY.findall(line)}
         return self._keys[value]
 
-    def lines_with(self, name: str, *, code_only: bool = False) -> list[bytes]:
-        data = self._code_and_sentences[0] if code_only else self.data
-        return [_line_at(data, start).strip() for start, _ in _occurrences(data, name.encode())]
+    def lines_with(self, name: str) -> list[bytes]:
+        return [_line_at(self.data, start).strip() for start, _ in _occurrences(self.data, name.encode())]
 
-    def _split(self, data: bytes) -> tuple[bytes, bytes]:
-        """Return the code without its comments and prose strings, and separately those strings."""
-        sentences = []
+    @cached_property
+    def code(self) -> bytes:
+        """The code without its comments, and without the strings that are sentences."""
 
         def code_only(found: re.Match[bytes]) -> bytes:
             piece = found[0]
             if piece[:1] not in b"\"'":
                 return b""
-            if piece.startswith((b'"""', b"'''")) or (b" " in piece and _SENTENCE.search(piece)):
-                sentences.append(piece)
-                return b'""'
-            return piece
+            is_prose = piece.startswith((b'"""', b"'''")) or (b" " in piece and _SENTENCE.search(piece))
+            return b'""' if is_prose else piece
 
         extension = extension_of(self.path)
-        pattern = _QUOTES if extension == "json" else _SYNTAX.get(extension, _HASH)
-        return re.sub(pattern, code_only, data), b"\n".join(sentences)
-
-    def _presence(self, name: str) -> Presence:
-        word = name.encode()
-        if word not in self.data:
-            return Presence.ABSENT
-        if self.defines(name):
-            return Presence.DEFINED
-        code, sentences = self._code_and_sentences
-        occurrences = list(_occurrences(code, word))
-        if occurrences and (
-            self._is_program or not all(_is_in_prose(code, start) for start, _ in occurrences)
-        ):
-            return Presence.TESTED if self._is_test else Presence.USED
-        is_quoted = occurrences or any(_occurrences(sentences, word))
-        return Presence.QUOTED if is_quoted and not self._is_test else Presence.ABSENT
+        return re.sub(_QUOTES if extension == "json" else _SYNTAX.get(extension, _HASH), code_only, self.data)
 
     def _defines(self, code: bytes, start: int, end: int) -> bool:
         before = _line_before(code, start)
@@ -255,11 +216,8 @@ class SourceFile:
 
 def _is_in_comment_or_string(data: bytes, position: int) -> bool:
     """Guess whether a position is inside a comment or a string."""
-    return _is_in_block(data, position) or bool(_OPENS_COMMENT_OR_STRING.search(_line_before(data, position)))
-
-
-def _is_in_block(data: bytes, position: int) -> bool:
-    """Whether a position is inside a block comment or a docstring."""
+    if _OPENS_COMMENT_OR_STRING.search(_line_before(data, position)):
+        return True
     opened = max(data.rfind(start, 0, position) for start in (b"/* ", b"/*\n", b"/**\n"))
     # `/*` opens a comment only after white space: in `dist/*` it is a glob.
     is_in_comment = opened > data.rfind(b"*/", 0, position) and not data[max(opened - 1, 0) : opened].strip()
@@ -268,11 +226,6 @@ def _is_in_block(data: bytes, position: int) -> bool:
 
 def _line_at(data: bytes, position: int) -> bytes:
     return _line_before(data, position) + data[position : position + _LINE_AFTER].partition(b"\n")[0]
-
-
-def _is_in_prose(data: bytes, position: int) -> bool:
-    """Whether the line is an unquoted sentence, such as a description or prompt in a settings file."""
-    return bool(_PROSE.search(_line_at(data, position)))
 
 
 def _line_before(data: bytes, position: int) -> bytes:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import translate
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from .git import PARTIAL, FileDiff, Repository, Unreadable
 from .manifests import Declared, declared_in, families_of
@@ -92,6 +92,23 @@ class Code:
                 files = _edited(files, edits[commit])
                 yield Tree(self, commit, files, searches)
 
+    @cached_property
+    def versions(self) -> dict[str, list[str]]:
+        """`Repository.versions`. It reads the whole history, after which `ending_in` knows every path."""
+        versions = self.repository.versions()
+        self._index_paths(filter(str.isprintable, versions))
+        return versions
+
+    def ever_matching(self, written: str) -> list[str]:
+        """Like `Tree.matching`, in all the files that the repository ever had."""
+        return Tree(self, "", dict.fromkeys(self.versions, "")).matching(written)
+
+    def ever_declared(self, family: str) -> Iterator[tuple[str, Declared]]:
+        """What each version of each manifest of a family declared, with its path."""
+        for path, blobs in self.versions.items():
+            if family in families_of(path):
+                yield from ((path, self.declared(path, blob, family) or {}) for blob in blobs)
+
     def expect(self, names: Iterable[str]) -> None:
         """Register names that may be searched for, so that one pass over the files finds them all."""
         new = set(names) - self._searches.keys()
@@ -147,11 +164,6 @@ class Tree:
         self._covered = set(covered)
         self._declared: dict[str, dict[str, Declared | None]] = {}
 
-    @property
-    def is_whole(self) -> bool:
-        """Whether the tree has all of its commit's files. One made by `only` does not."""
-        return self.commit != self.code.now.commit or self is self.code.now
-
     def only(self, paths: set[str]) -> "Tree":
         return Tree(self.code, self.commit, {path: self.files[path] for path in paths & self.files.keys()})
 
@@ -165,6 +177,10 @@ class Tree:
             search.cover(self.files.items())
             self._covered.add(search)
         return [path for path, blob in search.files_with(name) if self.files.get(path) == blob]
+
+    def mentions(self, name: str) -> bool:
+        """Whether any code or test contains the name, even in a comment."""
+        return any(self.source(path).lines_with(name) for path in self.files_with(name))
 
     def has(self, path: str) -> bool:
         if path.endswith("/"):

@@ -70,6 +70,8 @@ class Event(NamedTuple):
     """The project in which it was recorded, if it is for another layer. It is never synced."""
     base: str = ""
     """On a branch, the commits whose history was not its own work, separated by spaces."""
+    uncommitted: str = ""
+    """Digests of the statement's names that the working tree had added or removed."""
     worktree: str = ""
     """On a branch, git's name for the working tree. It is never synced."""
 
@@ -161,6 +163,7 @@ def render_event(event: Event) -> bytes:
         "together": event.together,
         "commit": event.commit,
         "base": event.base,
+        "uncommitted": event.uncommitted,
         "worktree": event.worktree,
         "proposed_in": event.proposed_in,
         "recorded_in": event.recorded_in,
@@ -217,6 +220,7 @@ def read_event(path: Path, project: Layer) -> Event:
         together=_label(header, "together") or (ids.derive(ref, at) if origin == IMPORT else ""),
         commit=_label(header, "commit"),
         base=_label(header, "base"),
+        uncommitted=_label(header, "uncommitted"),
         worktree=_label(header, "worktree"),
         # These two are not masked: they must equal a project's name.
         proposed_in=_scalar(header, "proposed_in"),

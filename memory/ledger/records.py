@@ -59,6 +59,8 @@ class Evidence(NamedTuple):
     """For a proposed org rule, the project in which it was recorded. It applies there until promotion."""
     base: str = ""
     """On a branch, the commits whose history was not its own work, separated by spaces."""
+    uncommitted: str = ""
+    """Digests of the statement's names that the working tree had added or removed."""
 
 
 class Retract(NamedTuple):

@@ -153,6 +153,7 @@ def evidence(entry_id: str, event: Event, *, was_told: bool = False) -> Evidence
         by=event.rank,
         together=event.together,
         commit=event.commit,
+        uncommitted=event.uncommitted,
         base=event.base,
         proposed_in=event.proposed_in,
     )

@@ -79,13 +79,7 @@ STALE = {
             "tests/test_tax.py": "def add_tax(): pass",
             "bot.yml": "prompt: Tell the user that add_tax is what they need",
         },
-        "`add_tax` was removed from tax.py",
-    ),
-    "ordinary word": (
-        "Log with `info()`",
-        {"log.js": "export function info(x) {}\n"},
-        {"log.js": "console.info(1)\n"},
-        "`info`",
+        "`add_tax` remains only in comments or messages of tax.py",
     ),
     "moved out of its file": (
         "`add_tax` in tax.py rounds",
@@ -160,23 +154,23 @@ STALE = {
         {"a.toml": 'region = "eu-north-1"'},
         "is eu-north-1",
     ),
-    "default in a constant beside its variable": (
-        "`SHOP_ENABLE_CART`: Show the cart on each of the pages (default: false)",
-        {"a.py": 'DEFAULT_ENABLE_CART = False\ngetenv("SHOP_ENABLE_CART", DEFAULT_ENABLE_CART)'},
-        {"a.py": 'DEFAULT_ENABLE_CART = True\ngetenv("SHOP_ENABLE_CART", DEFAULT_ENABLE_CART)'},
-        "is true, and was false",
+    "default of a field": (
+        "`max_items` (default: `50`)",
+        {"a.py": "class Cart:\n    max_items: int = 50\n"},
+        {"a.py": "class Cart:\n    max_items: int = 80\n"},
+        "is 80, and was 50",
     ),
-    "parameter": (
-        "Call `add_tax(price, region)` for totals",
-        {"tax.py": "def add_tax(\n    price: int,\n    region: str = usual(),\n): pass\n"},
-        {"tax.py": "def add_tax(\n    price: int,\n    country: str,  # or, region\n): region = 1\n"},
-        "`add_tax` in tax.py lost its parameter `region`",
+    "version of an image": (
+        "It runs on Node 20",
+        {"Dockerfile": "FROM node:20-alpine\n"},
+        {"Dockerfile": "FROM node:22-alpine\n"},
+        "version 22, and was at 20",
     ),
-    "built file": (
-        "Start it with node out/shop.js",
-        package(main="out/shop.js"),
-        package(main="out/cli.js"),
-        "renamed to `out/cli.js`",
+    "version in a workflow": (
+        "CI uses Go 1.22",
+        {".github/workflows/ci.yml": "  go-version: '1.22'\n"},
+        {".github/workflows/ci.yml": "  go-version: '1.24'\n"},
+        "version 1.24, and was at 1.22",
     ),
     "path after cd": (
         "cd api && pytest tests/test_tax.py",
@@ -190,41 +184,46 @@ STALE = {
         {"shop/cart/tax.py": None, "shop/money.py": TAX},
         "renamed to `shop/money.py`",
     ),
-    "package manager": (
-        "Run `npm run seed` first",
-        package(scripts={"seed": "x"}) | {"package-lock.json": "{}"},
-        {"package-lock.json": None, "pnpm-lock.yaml": "x"},
-        "`pnpm` took the place of `npm`",
-    ),
     "entry point": (
         "Run `uv run seed-shop` first",
         {"pyproject.toml": '[project.scripts]\nseed-shop = "a:b"'},
         {"pyproject.toml": '[project.scripts]\nfill-shop = "a:b"'},
         "renamed to `fill-shop`",
     ),
-    "count": (
-        "There are 3 migrations",
-        {f"migrations/{n}.sql": "x" for n in "123"},
-        {"migrations/4.sql": "x"},
-        "4 migrations, not 3",
-    ),
 }
 
 NOT_STALE = {
-    "lock file dropped": ("Run `npm ci`", {"package-lock.json": "{}"}, {"package-lock.json": None}),
-    "lock file in a new format": ("We use Bun", {"bun.lockb": "x"}, {"bun.lockb": None, "bun.lock": "x"}),
-    "a tool for the machine": (
-        "Get it with `npm install -g shop`",
-        {"package-lock.json": "{}"},
-        {"package-lock.json": None, "yarn.lock": "x"},
+    "a name that a library has too": (
+        "Log with `info()`",
+        {"log.js": "export function info(x) {}\n"},
+        {"log.js": "console.info(1)\n"},
     ),
-    "parameter added": ("Call `add_tax(price)`", {"tax.py": TAX}, {"tax.py": "def add_tax(to, price): 1"}),
-    "takes any parameter": ("Call `add_tax(price=1)`", {"tax.py": TAX}, {"tax.py": "def add_tax(**all): 1"}),
-    "parameter moved with its function": ("Call `add_tax(price)`", {"a.py": TAX}, {"a.py": "", "b.py": TAX}),
-    "path joined from its parts": (
-        "Orders are kept in `.shop/orders.json`",
-        {"a.py": 'open(".shop/orders.json")'},
-        {"a.py": 'open(SHOP_FOLDER / "orders.json")'},
+    "a test's own variable": (
+        "Make a `spareCart` first",
+        {"a.test.js": "const spareCart = 1"},
+        {"a.test.js": ""},
+    ),
+    "one of several files of a name": (
+        "Each `plugin.py` has an `on_load`",
+        {"a/plugin.py": "def on_load(): 1", "b/plugin.py": "def on_load(): 2"},
+        {"a/plugin.py": ""},
+    ),
+    "a file that the code still looks for": (
+        "It reads AGENTS.md",
+        {"AGENTS.md": "x", "a.py": 'open("AGENTS.md")'},
+        {"AGENTS.md": None},
+    ),
+    "a built-in command": ("Run `bun test`", package(scripts={"test": "x"}), package(scripts={})),
+    "a package that is only mentioned": (
+        "The `left-pad` package is forbidden",
+        package(dependencies={"left-pad": "1"}),
+        package(),
+    ),
+    "a field of a manifest": ("It has version 2 of the API", package(version="2"), package(version="3")),
+    "a minimum that an image exceeds": (
+        "Needs Node 20+",
+        {"Dockerfile": "FROM node:20"},
+        {"Dockerfile": "FROM node:22"},
     ),
     "function moved with its file": (
         "`add_tax` is in tax.py",
@@ -306,11 +305,6 @@ NOT_STALE = {
         "Pass `--dry-run`",
         {"a.rs": 'arg("--dry-run")'},
         {"a.rs": "struct A { dry_run: bool }"},
-    ),
-    "address from its port": (
-        "Open http://localhost:8080",
-        {"a.js": 'u = "localhost:8080"'},
-        {"a.js": "const port = 8080"},
     ),
 }
 
@@ -403,10 +397,12 @@ def test_each_kind_is_listed_under_its_own_name():
     assert [kind_of(Anchor(name, "", "")).name for name in KINDS] == list(KINDS)
 
 
-def test_a_stored_anchor_of_an_unknown_kind_is_dropped(shop):
-    statement = CheckedStatement("It is fast", anchors=(Anchor("speed", "fast", "README.md"),))
+@pytest.mark.parametrize("kind", ["count", "manager", "parameter", "speed"])
+def test_a_stored_anchor_of_a_former_or_unknown_kind_is_dropped_with_its_mark(shop, kind):
+    anchors = (Anchor(kind, "fast", "README.md", "3", broken=True),)
+    statement = CheckedStatement("It is fast", anchors=anchors, stale="it changed", is_current=True)
     with Repository(shop.folder) as repository:
-        assert examine(History(repository, repository.head()), [statement])[0].anchors == ()
+        assert examine(History(repository, repository.head()), [statement]) == [((), "")]
 
 
 def test_names_are_told_from_words():

@@ -91,3 +91,42 @@ def test_a_file_that_moved_with_its_package_still_holds(nobody, shop):
     shop.commit(dict.fromkeys(package) | {f"web/{name}": text for name, text in package.items()})
     shop.commit({"web/src/b.ts": None})
     assert states(nobody, "web/CLAUDE.md") == {"web/CLAUDE.md:1": "holds", "web/CLAUDE.md:2": "stale"}
+
+
+TREE = """\
+```
+shop/
+├── src/
+│   ├── cart.py     # the cart
+│   ├── tax.py
+│   └── refunds.py  # never written
+└── Makefile
+```
+
+```
+plugin/
+├── hooks.py
+└── setup.py
+```
+
+- `cart.py`: the cart
+- `tax.py`: rates
+- `orders.py`: orders
+
+```sh
+make deploy
+pytest src/test_one.py
+./release.sh --check
+```
+"""
+
+
+def test_missing_names_are_flagged_in_trees_lists_and_commands_but_not_in_examples(nobody, shop):
+    shop.commit({"src/cart.py": "a", "src/tax.py": "b", "Makefile": "seed:\n", "AGENTS.md": TREE})
+    stale = [one for one in nobody.json("check", "--file", "AGENTS.md") if one["state"] == "stale"]
+    assert {one["line"]: one["reason"].partition(" never existed")[0] for one in stale} == {
+        6: "`src/refunds.py`",
+        18: "`orders.py`",
+        21: "the make script `deploy`",
+        23: "`release.sh`",
+    }

@@ -242,12 +242,12 @@ def test_the_reason_gives_the_present_value(machine, shop):
         assert f"is {port}, and was 8080" in only(machine)["reason"]
 
 
-def test_a_stale_entry_leaves_the_brief_and_is_marked_wherever_it_is_shown(machine, shop, entry):
+def test_a_stale_entry_is_marked_wherever_it_is_shown(machine, shop, entry):
     assert SAID in machine.run("brief").out
     commit = shop.commit({"src/tax.py": ""})[:7]
     only(machine)
-    assert SAID not in machine.run("brief").out
     for command in (
+        ("brief",),
         ("recall", "how does add_tax change totals"),
         ("search", "totals"),
         ("list",),

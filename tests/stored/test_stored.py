@@ -192,10 +192,15 @@ def test_status_and_doctor_tell_of_the_failed_sync_until_one_works(second, tmp_p
 
 def test_check_keeps_its_marks_and_the_stored_anchors_still_work(second, shop):
     machine, expected = second
+    # Counts are no longer checked, so that one mark clears.
+    [count] = [result for result in expected["check"] if "4 migrations" in result["text"]]
+    results = [one | {"state": "holds", "reason": ""} if one == count else one for one in expected["check"]]
     marks, ledger = stale_marks(expected["entries"]), sorted(machine.root.glob("ledger/*/*"))
-    assert known_part(machine.json("check"), expected["check"]) == expected["check"]
-    assert stale_marks(machine.entries()) == marks
-    assert sorted(machine.root.glob("ledger/*/*")) == ledger
+    assert known_part(machine.json("check"), results) == results
+    assert stale_marks(machine.entries()) == {
+        key: mark for key, mark in marks.items() if mark != count["reason"]
+    }
+    assert len(sorted(machine.root.glob("ledger/*/*"))) == len(ledger) + 1
 
     git(shop, "revert", "--no-edit", "HEAD")
     git(shop, "rm", "Makefile", "src/cart.py")
@@ -203,6 +208,7 @@ def test_check_keeps_its_marks_and_the_stored_anchors_still_work(second, shop):
     machine.json("check")
     assert sorted(entry["text"] for entry in machine.entries() if "stale" in entry) == [
         "Call `cart_total(items, region)` once per request.",
+        "Keep this module free of network calls.",
         "Run `make seed` to fill the database.",
         "`cart_total` in `src/cart.py` sums a basket.",
     ]

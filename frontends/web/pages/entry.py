@@ -7,7 +7,7 @@ from ....jobs.check import confirm
 from ....jobs.correct import purge, version_of
 from ....jobs.explain import Explanation
 from ....jobs.undo import bring_back
-from ....memory.anchors.anchor import decode
+from ....memory.anchors.anchor import in_code
 from ....memory.errors import ConflictError, InputError
 from ....memory.index.view import View
 from ....memory.ledger.entries import IN_A_FILE, LIVE
@@ -41,7 +41,7 @@ def show(request: PageRequest) -> Response:
         evidence=request.page(explanation.evidence[::-1]),
         departs_from=snapshot.change.state.entries.get(view.attributes.exception_to),
         doubts=[asked for asked in snapshot.questions if asked.id in {one.question for one in view.doubts}],
-        anchors=list(map(decode, view.anchors)),
+        anchors=in_code(view.anchors),
         given=times_given(request.home, known_as),
         can_edit=stored.status in EDITABLE,
         can_promote=stored.status in (*LIVE, "pending")

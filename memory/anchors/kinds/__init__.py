@@ -83,10 +83,7 @@ class Breakage(NamedTuple):
 
 
 class Kind(Generic[Claim]):
-    """A subclass overrides at least `read`, `find`, `locate`, and `matches` or `is_broken_by`.
-
-    The base class handles stored anchors of a kind that this version does not know: it drops them.
-    """
+    """A subclass overrides at least `read`, `find`, `locate`, and `matches` or `is_broken_by`."""
 
     name = ""
     """The kind's key in `KINDS`, which is stored in its anchors."""
@@ -98,6 +95,8 @@ class Kind(Generic[Claim]):
     """Whether the anchor is dropped, rather than broken, once git ignores its file."""
     removal = "removed from"
     """The verb in the default `explain`: "`name` was removed from FILE in"."""
+    leftover = "is no longer declared in"
+    """The verb for when the file still contains the name."""
 
     def read(self, statement: Claims) -> list[Claim]:
         """What the statement may claim, judged by its text alone."""
@@ -113,6 +112,10 @@ class Kind(Generic[Claim]):
 
     def find(self, claims: list[Claim], context: Context) -> Iterable[Anchor]:
         """An anchor for each claim that is true in the context's tree."""
+        return ()
+
+    def find_false(self, claims: list[Claim], context: Context) -> Iterable[Anchor]:
+        """A broken anchor for each claim that was false when it was made. The context's tree is the tip."""
         return ()
 
     def key(self, anchor: Anchor) -> Key:
@@ -147,7 +150,13 @@ class Kind(Generic[Claim]):
         name = breakage.anchor.name
         if new := self.new_name(breakage):
             return f"`{name}` in {breakage.file} was renamed to `{new}` in"
+        if breakage.code.now.source(breakage.anchor.file).lines_with(name.rpartition(" ")[2]):
+            return f"`{name}` {self.leftover} {breakage.file}, since"
         return f"`{name}` was {self.removal} {breakage.file} in"
+
+    def explain_never_held(self, anchor: Anchor, code: Code) -> str:
+        """Like `explain`, for an anchor that is true of no commit. The sentence ends with the tip."""
+        raise NotImplementedError
 
     def new_name(self, breakage: Breakage) -> str:
         """What the commit renamed the anchor to, or ""."""
@@ -162,7 +171,7 @@ class ParsedStatement:
     """A statement with the claims that each kind reads from it."""
 
     def __init__(self, statement: Claims) -> None:
-        self._statement = statement
+        self.claims = statement
         self._claims = {kind: kind.read(statement) for kind in map(_load, KINDS)}
 
     def subjects(self) -> set[str]:
@@ -176,11 +185,17 @@ class ParsedStatement:
 
         A known anchor is never replaced, so a name that now survives only in a test is not anchored there.
         """
-        context = Context(tree, self._statement, folder, {key_of(anchor): anchor for anchor in known})
+        context = Context(tree, self.claims, folder, {key_of(anchor): anchor for anchor in known})
         for kind, claims in self._claims.items():
             for anchor in kind.find(claims, context):
                 context.anchors.setdefault(key_of(anchor), anchor)
         return list(context.anchors.values())
+
+    def false_anchors(self, tree: Tree, known: Sequence[Anchor], folder: str) -> list[Anchor]:
+        """A broken anchor for each claim that was false from the start, and so is not in `known`."""
+        context = Context(tree, self.claims, folder, {key_of(anchor): anchor for anchor in known})
+        found = (one for kind, claims in self._claims.items() for one in kind.find_false(claims, context))
+        return list({key_of(one): one for one in found if key_of(one) not in context.anchors}.values())
 
 
 def kind_of(anchor: Anchor) -> Kind[Any]:
@@ -205,8 +220,6 @@ def printable(text: str) -> str:
 
 @cache
 def _load(name: str) -> Kind[Any]:
-    if name not in KINDS:
-        return Kind()
     module, _, class_name = KINDS[name].class_path.partition(".")
     kind: Kind[Any] = getattr(import_module(f".{module}", __package__), class_name)()
     return kind

@@ -1,50 +1,47 @@
-"""Anchors on what manifests and lock files declare: scripts, dependencies and the package manager."""
+"""Anchors on what manifests declare: scripts and dependencies."""
 
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import starmap
 from typing import NamedTuple
 
 from ..anchor import Anchor
-from ..claims import STOPS, Claims
+from ..claims import Claims
 from ..git import FileDiff
-from ..manifests import DEPENDENCIES, Declared, package_key
+from ..manifests import DEPENDENCIES, Declared, is_pin, package_key
 from ..source import CODE, role_of
 from ..tree import Code, Tree
-from . import Breakage, Claim, Context, Kind
+from . import Breakage, Claim, Context, Kind, printable
 
 # Each program that runs scripts, and the family of manifests that it reads.
 _RUNNERS = {name: name for name in ("make", "just", "task", "mise", "composer")}
 _RUNNERS |= dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "npm")
+_BUILT_IN = r"(?:bun (?:test|build)|(?:p?npm|yarn|bun) (?:install|link|pack|publish|version|audit))(?![\w:-])"
+"""Commands that a runner has itself, whether or not a script has the same name."""
 _SCRIPT = re.compile(
-    rf"(?<![\w/.-])({'|'.join(_RUNNERS)})"
+    rf"(?<![\w/.-])(?!{_BUILT_IN})({'|'.join(_RUNNERS)})"
     r"(?: +(?:(?:-C|--filter|-F|--prefix|--dir) \S+|-[\w=-]+|run|run-script))*"
     r" +(\w[\w:./-]*\w)"
 )
+# A command that can only mean a script: `pnpm add` is built in, and "make sure" is English.
+_SURELY_SCRIPT = re.compile(
+    r"(?<![\w/.-])(npm|pnpm|yarn|bun) (?:run +(?=\w)|(?=\w[\w-]*:\w)|(?<!bun )(?=(?:test|lint|build|dev)`))"
+    r"(\w[\w:-]*\w)(?![\w:./*<{\[-])"
+    r"|(?:`(?:\$ )?|&& )(make|just) (\w[\w-]*\w)(?= *(?:[`&]|\w+=))"
+)
+_INCLUDED = re.compile(r"^(?:-?include|import\??|mod\??) +['\"]?(?:\./)?(?!\.env)([^\s'\"]+)", re.MULTILINE)
+_VARIABLE_TARGET = re.compile(r"^\$[({]\w+[)}] *:", re.MULTILINE)
 _MISE_FOLDERS = ("tasks", "mise-tasks", ".mise-tasks")
 
-_PINNED = re.compile(r"(@?[A-Za-z][\w./-]*?) *(?:@|[=><~]=) *[\^~v]?(\d+(?:\.\d+)*)")
-_VERSION = re.compile(r"`?v?(\d+(?:\.\d+)*)(?:\.x)?`?")
+# "React 18", `zod@4.1` or "**Node**: >= 22", but not the count in "Prettier, 2 spaces".
+_VERSIONED = re.compile(
+    r"(?<![\w./-])(@?[A-Za-z][\w./-]*?(?: CSS)?)[`*]*(?:@| *[=><~]= *|:?\** (?:version )?)`?[\^~v]?"
+    r"(\d+(?:\.\d+)*)(?![\w%-]|\.\d| (?!is|as)[a-z]+s\b)"
+)
 _USING = ("use", "uses", "using", "with", "via", "on", "is", "requires", "needs")
+_SERVING = ("is", "for", "handles", "runs", "provides")
 _IMPORT = re.compile(rb"^(?:import|from|use|extern crate)\b|\brequire\b")
-
-# For each language, its lock files and the manager that writes each.
-_LOCK_FILES = (
-    {
-        "package-lock.json": "npm",
-        "pnpm-lock.yaml": "pnpm",
-        "yarn.lock": "yarn",
-        "bun.lock": "bun",
-        "bun.lockb": "bun",
-    },
-    {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"},
-)
-_MANAGERS = "|".join(sorted({manager for locks in _LOCK_FILES for manager in locks.values()}))
-# Matches "use pnpm" or `pnpm install`. Skips global installs and `npm publish`, which any project may run.
-_MANAGER_USED = re.compile(
-    rf"(?<![\w/.-])({_MANAGERS}) (?:run|test|start|ci|sync|install|add)\b(?![^`\n]* (?:-g|--global)\b)"
-    rf"|\b[Uu]s(?:es?|ing) `?((?i:{_MANAGERS}))\b"
-)
 
 
 class Package(NamedTuple):
@@ -100,6 +97,22 @@ class Script(_InManifest[tuple[str, str]]):
             if path := next((path for path, declared in manifests if script in (declared or ())), None):
                 yield Anchor(self.name, f"{runner} {script}", path, _RUNNERS[runner])
 
+    def find_false(self, claims: list[tuple[str, str]], context: Context) -> Iterator[Anchor]:
+        tree, code = context.tree, context.tree.code
+        for found in _SURELY_SCRIPT.findall(context.statement.text):
+            runner, script = filter(None, found)
+            family = _RUNNERS[runner]
+            manifests = tree.declared(family)
+            if not manifests or any(one is None or script in one for one in manifests.values()):
+                continue
+            anchor = Anchor(self.name, f"{runner} {script}", next(iter(manifests)), family, broken=True)
+            if not self.may_still_exist(anchor, tree, tree):
+                former = (path for path, declared in code.ever_declared(family) if script in declared)
+                if not (path := next(former, "")):
+                    yield anchor._replace(never_held=True)
+                elif context.statement.opens_with(runner):
+                    yield anchor._replace(file=path)
+
     def family(self, anchor: Anchor) -> str:
         return anchor.detail
 
@@ -107,18 +120,25 @@ class Script(_InManifest[tuple[str, str]]):
         return anchor.name.partition(" ")[2] in declared
 
     def may_still_exist(self, anchor: Anchor, tree: Tree, searched: Tree) -> bool:
-        """Whether the script may be a mise task file, or a make target from a pattern or a variable."""
-        script = anchor.name.partition(" ")[2]
-        if anchor.detail == "mise":
+        """Whether the runner can get the script from elsewhere than a declaration."""
+        runner, _, script = anchor.name.partition(" ")
+        if runner == "mise":
             return any(tree.matching(f"{folder}/{script.replace(':', '/')}") for folder in _MISE_FOLDERS)
-        if anchor.detail != "make":
-            return False
-        targets = (name for names in tree.declared("make").values() for name in names or () if name != "%")
-        if any(fnmatchcase(script, target.replace("%", "*")) for target in targets):
+        if runner in ("pnpm", "yarn", "bun"):
+            # These also run the programs of dependencies.
+            return any(package_key(script) in (one or ()) for one in tree.declared(DEPENDENCIES).values())
+        manifests = tree.declared(anchor.detail)
+        targets = (name for names in manifests.values() for name in names or () if "%" in name)
+        if any(fnmatchcase(script, target.replace("%", "*")) for target in targets if target != "%"):
             return True
-        makefile = tree.source(anchor.file)
-        is_in_variable = any(re.search(rb"^\w+ *[:+?]?=", line) for line in makefile.lines_with(script))
-        return is_in_variable and bool(re.search(rb"^\$[({]\w+[)}] *:", makefile.data, re.MULTILINE))
+        text = "\n".join(tree.source(path).data.decode(errors="replace") for path in manifests)
+        is_in_variable = re.search(rf"(?m)^\w+ *[:+?]?=.*\b{re.escape(script)}\b", text)
+        unread = [file for file in _INCLUDED.findall(text) if not tree.matching(file)]
+        return bool(unread or (is_in_variable and _VARIABLE_TARGET.search(text)))
+
+    def explain_never_held(self, anchor: Anchor, code: Code) -> str:
+        script = anchor.name.partition(" ")[2]
+        return f"the {anchor.detail} script `{script}` never existed in this repository, as of"
 
     def new_name(self, breakage: Breakage) -> str:
         runner, _, script = breakage.anchor.name.partition(" ")
@@ -133,23 +153,30 @@ class Dependency(_InManifest[Package]):
     reports_value = True
 
     def read(self, statement: Claims) -> list[Package]:
-        packages = _packages(statement.text, statement.tokens)
+        packages = [*starmap(Package, _VERSIONED.findall(statement.text)), *_used(statement.tokens)]
         return list({(package_key(package.name), package.version): package for package in packages}.values())
 
     def subjects(self, claims: list[Package]) -> list[str]:
         return [package.name for package in claims]
 
     def find(self, claims: list[Package], context: Context) -> Iterator[Anchor]:
-        manifests = [
-            (path, declared)
-            for path, declared in context.tree.declared(DEPENDENCIES).items()
-            if declared and role_of(path) == CODE
-        ]
         for name, version in claims:
-            if path := next(
-                (path for path, declared in manifests if _declares(declared, name, version)), None
-            ):
+            manifests = _versions(context, name, version).items()
+            if path := next((path for path, actual in manifests if _is_at(version, actual)), None):
                 yield Anchor(self.name, name, path, version)
+
+    def find_false(self, claims: list[Package], context: Context) -> Iterator[Anchor]:
+        """An anchor for a version lower than all that the project has, unless the statement compares two."""
+        versioned = [claim for claim in claims if claim.version]
+        for name, version in versioned:
+            actual = {path: one for path, one in _versions(context, name, version).items() if one}
+            is_only = sum(package_key(other.name) == package_key(name) for other in versioned) == 1
+            if (
+                actual
+                and is_only
+                and all(_is_lower(version.removesuffix(".0"), one) for one in actual.values())
+            ):
+                yield Anchor(self.name, name, next(iter(actual)), version, broken=True, never_held=True)
 
     def terms_to_locate(self, anchor: Anchor) -> list[str]:
         return [_module(anchor.name)]
@@ -158,15 +185,15 @@ class Dependency(_InManifest[Package]):
         return DEPENDENCIES
 
     def is_declared(self, anchor: Anchor, declared: Declared) -> bool:
-        return _declares(declared, anchor.name, anchor.detail)
+        key = package_key(anchor.name)
+        return key in declared and _is_at(anchor.detail, declared[key])
 
     def may_still_exist(self, anchor: Anchor, tree: Tree, searched: Tree) -> bool:
-        """True if it is declared with no version, is the project's own package, or is still imported."""
+        """True if a manifest still has it with no version, or in another role, or if it is still imported."""
         manifests, key = tree.declared(DEPENDENCIES), package_key(anchor.name)
         if versions := [declared[key] for declared in manifests.values() if declared and key in declared]:
             return not any(versions)
-        own_name = rb'(?im)^\s*"?name"? *[:=] *"%s"' % re.escape(anchor.name.encode())
-        if any(re.search(own_name, tree.source(path).data) for path in manifests):
+        if any(tree.source(path).lines_with(_module(anchor.name)) for path in manifests):
             return True
         module = _module(anchor.name)
         sources = (searched.source(path) for path in searched.files_with(module) if role_of(path) == CODE)
@@ -179,83 +206,42 @@ class Dependency(_InManifest[Package]):
             return f"`{name}` in {breakage.file} is at version {new}, and was at {old} until"
         return f"the dependency `{name}` was removed from {breakage.file} in"
 
-
-class Manager(Kind[str]):
-    """A package manager. `file` is its lock file."""
-
-    name = "manager"
-    reads_file = False
-
-    def read(self, statement: Claims) -> list[str]:
-        return list(
-            dict.fromkeys((run or used).lower() for run, used in _MANAGER_USED.findall(statement.text))
-        )
-
-    def find(self, claims: list[str], context: Context) -> Iterator[Anchor]:
-        for manager in claims:
-            own = [file for file, writer in _lock_files(manager).items() if writer == manager]
-            paths = (folder + file for folder in (context.folder, "") for file in own)
-            if path := next(filter(context.tree.has, paths), None):
-                yield Anchor(self.name, manager, path)
-
-    def locate(self, anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
-        # Break only if another manager's lock file is there: a project may just stop committing its own.
-        locks = _locks_beside(anchor, tree)
-        return locks.get(anchor.name, "") if locks else None
-
-    def is_broken_by(self, anchor: Anchor, code: Code, edit: FileDiff) -> bool:
-        return not edit.new_blob
-
-    def explain(self, breakage: Breakage) -> str:
-        other, *_ = _locks_beside(breakage.anchor, breakage.code.now)
-        return f"`{other}` took the place of `{breakage.anchor.name}`: {breakage.file} was removed in"
+    def explain_never_held(self, anchor: Anchor, code: Code) -> str:
+        key, manifests = package_key(anchor.name), code.now.declared(DEPENDENCIES).items()
+        path, actual = next(((path, one[key]) for path, one in manifests if one and one.get(key)), ("", ""))
+        if not actual:
+            return f"no manifest has `{anchor.name}` {anchor.detail}, as of"
+        return f"`{anchor.name}` in {printable(path)} is at version {actual}, not {anchor.detail}, as of"
 
 
-def _packages(text: str, tokens: list[str]) -> Iterator[Package]:
-    if "=" in text or "@" in text:
-        yield from (Package(*pinned) for pinned in _PINNED.findall(text))
-    padded = ["", *tokens, "", "", ""]
-    for position, token in enumerate(tokens):
-        before, _, *after = padded[position : position + 4]
-        name = token.strip("`")
-        if not name.lstrip("@")[:1].isalpha():
-            continue
-        if version := _VERSION.fullmatch(after[1] if after[0] == "version" else after[0]):
-            yield Package(name, version[1])
-        elif after[0].isupper() and (version := _VERSION.fullmatch(after[1])):
-            yield Package(f"{name} {after[0]}", version[1])
-        if _is_used_as_name(token, before, after[0]):
+def _used(tokens: list[str]) -> Iterator[Package]:
+    """The packages that a statement relies on. A mere mention stays true when the package is removed."""
+    for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
+        is_subject = not before and (token.startswith("`") or after in _SERVING)
+        if len(name := token.strip("`")) > 2 and (is_subject or before.lower() in _USING):
             yield Package(name)
 
 
-def _is_used_as_name(token: str, before: str, after: str) -> bool:
-    """Whether a token reads as a name. Many packages are called by ordinary words, such as "requests"."""
-    if not token.isalpha() or (before.lower() in _USING and len(token) > 2):
-        return True
-    if before in ("", *STOPS) and token.istitle():
-        return after in ("", *STOPS, "is", "for", "handles", "runs", "provides")
-    return not token.islower() and len(token) > 2
+def _versions(context: Context, package: str, version: str) -> dict[str, str]:
+    """Each manifest that has a package, with its version. A pin cannot refute a minimum, as in "18+"."""
+    key, number = package_key(package), re.escape(version)
+    is_minimum = not version or re.search(rf"{number}`?\+|[>≥]=? *`?v?{number}", context.statement.text)
+    return {
+        path: declared[key]
+        for path, declared in context.tree.declared(DEPENDENCIES).items()
+        if declared and key in declared and role_of(path) == CODE and not (is_minimum and is_pin(path))
+    }
 
 
-def _declares(declared: Declared, package: str, version: str) -> bool:
-    """Whether a manifest has the package, at the version if one is given. "5" and "5.8" match 5.8.2."""
-    actual = declared.get(package_key(package))
-    if actual is None:
-        return False
+def _is_at(version: str, actual: str) -> bool:
+    """Whether a stated version, if any, fits the actual one. "5" and "5.8" fit 5.8.2."""
     return not version or all(a == b for a, b in zip(version.split("."), actual.split("."), strict=False))
+
+
+def _is_lower(version: str, other: str) -> bool:
+    pairs = zip(version.split("."), other.split("."), strict=False)
+    return next((int(a) < int(b) for a, b in pairs if int(a) != int(b)), False)
 
 
 def _module(package: str) -> str:
     return package.lower().removesuffix(".js")
-
-
-def _lock_files(manager: str) -> dict[str, str]:
-    """The lock files of a manager and of its alternatives, each with the manager that writes it."""
-    return next((locks for locks in _LOCK_FILES if manager in locks.values()), {})
-
-
-def _locks_beside(anchor: Anchor, tree: Tree) -> dict[str, str]:
-    """Each manager that has a lock file in the anchor's folder, with the path of that file."""
-    folder = anchor.file.removesuffix(anchor.file.rpartition("/")[2])
-    locks = _lock_files(anchor.name).items()
-    return {manager: folder + file for file, manager in locks if tree.has(folder + file)}

@@ -1,4 +1,4 @@
-"""Anchors on the file tree: a path, and the number of things in a folder."""
+"""Anchors on files and folders."""
 
 import posixpath
 import re
@@ -10,18 +10,22 @@ from ..anchor import Anchor
 from ..claims import Claims
 from ..git import FileDiff
 from ..names import Name
-from ..source import Presence, extension_of
+from ..source import CODE, is_output, role_of
 from ..tree import Code, Tree
 from . import Breakage, Context, Key, Kind, printable
 
 _EXACT = "exact"
 _PLACEHOLDER = re.compile(r"<[^>]*>|\{[^}]*\}")
 _FIXTURE = re.compile(r"(?:^|/)(?:fixtures?|testdata)/.")
-_DATA_EXTENSIONS = ("json", "jsonl", "yaml", "yml", "toml", "ini", "env", "db", "sqlite", "csv", "log", "txt")
-
-_COUNTED = re.compile(r"(?<![\w.,-])([3-9]|[1-9]\d{1,2}) (?:[A-Za-z]+ )?([a-z]+s)\b")
-_UNIT = re.compile(r"(?:(?:milli)?second|minute|hour|day|week|month|time|line|byte|space|character)s")
-_INDEX_OR_HIDDEN = re.compile(r"[._]|(?:README|index|mod)\.")
+_EXTENSION = re.compile(r"\.[a-z][a-z0-9]*$")
+_STAND_IN = re.compile(
+    r"(?i:(?<![a-z])(?:foo|bar|baz|xyz|my|your|name|feature|example|path/to|file(?=\.))(?![a-z]))"
+    r"|(?<![a-z])[Nn]ew(?!s)|[a-z]Name|(?:[Mm]y|[Yy]our)[A-Z]|(?<![A-Za-z])(?:([A-Z])\1*|x+)(?![A-Za-z])|123|\.\."
+)
+"""The usual stand-ins for a part of a path, as in `src/foo.ts` or `migrations/NNN.sql`."""
+_OTHER_REPOSITORY = re.compile(r"git(?:hub|lab)\.com[/:]|(?<!\.)\.\./\w")
+_IN_USUAL_FOLDER = re.compile(r"(?:\.|src|lib|scripts|tests?|docs)/.")
+_WHOLE_PATH = re.compile(r"(?:\./|(?:\.?\w[\w.-]*/))+(?:\.?\w[\w.-]*)?")
 
 
 class FilePath(Kind[Name]):
@@ -37,31 +41,46 @@ class FilePath(Kind[Name]):
     def subjects(self, claims: list[Name]) -> list[str]:
         return [name.text for name in claims]
 
+    def terms_to_find(self, claims: list[Name]) -> list[str]:
+        return [
+            part
+            for path in map(_as_pattern, self.subjects(claims))
+            for part in (path, path.rstrip("/"), posixpath.basename(path.rstrip("/")))
+        ]
+
     def find(self, claims: list[Name], context: Context) -> Iterator[Anchor]:
         taken = context.anchored_names()
         found = (_resolve(context.tree, name, context.folder) for name in claims if name.text not in taken)
         return filter(None, found)
 
+    def find_false(self, claims: list[Name], context: Context) -> Iterator[Anchor]:
+        tree, taken = context.tree, context.anchored_names()
+        if _OTHER_REPOSITORY.search(context.statement.text):
+            return
+        for name in (name for name in claims if name.text not in taken):
+            if not (place := _own_place(tree, name, context.folder)):
+                continue
+            if not (former := tree.code.ever_matching(_as_pattern(name.text))):
+                yield Anchor(self.name, name.text, place, broken=True, never_held=True)
+            elif context.statement.opens_with(name.text):
+                # Elsewhere in a statement, a path that was already gone is mostly about the past.
+                yield Anchor(self.name, name.text, former[0], broken=True)
+
     def key(self, anchor: Anchor) -> Key:
         return anchor.kind, anchor.name, ""
 
     def locate(self, anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
-        path, file = _as_pattern(anchor.name), PurePosixPath(anchor.file)
+        path = _as_pattern(anchor.name)
         if "*" not in path and tree.has(anchor.file):
             return anchor.file
-        # Drop the anchor if a folder on its path is now a submodule or link: git cannot list its contents.
-        if any(str(folder) in tree.files for folder in (file, *file.parents)):
+        if _is_below_link(tree, anchor.file):
             return None
         if anchor.detail == _EXACT:
             return ""
         if matches := tree.matching(path) or ("/" not in path and tree.matching(path.replace(".", "/"))):
             return matches[0]
-        # Drop the anchor if the code still uses the name: it may be a run-time file, a command or a key.
-        may_be_untracked = extension_of(path) in _DATA_EXTENSIONS or "." not in path
-        if not anchor.broken and "/" not in path and may_be_untracked:
-            sources = map(tree.source, tree.files_with(anchor.name))
-            return None if any(source.presence(path) == Presence.USED for source in sources) else ""
-        return ""
+        # Drop the anchor if the code still uses the bare name: it may be a run-time file, a command or a key.
+        return None if not anchor.broken and "/" not in path and _is_used(tree, path) else ""
 
     def is_broken_by(self, anchor: Anchor, code: Code, edit: FileDiff) -> bool:
         return not edit.new_blob
@@ -71,46 +90,12 @@ class FilePath(Kind[Name]):
         old = original.name if "*" in _as_pattern(original.name) else printable(original.file)
         return f"`{old}` was renamed to `{printable(new)}` in" if new else f"`{old}` was removed in"
 
+    def explain_never_held(self, anchor: Anchor, code: Code) -> str:
+        return f"`{anchor.name.removeprefix('./')}` never existed in this repository, as of"
+
     def moved_to(self, breakage: Breakage) -> str:
         new = _renamed_to(breakage.anchor.file, breakage.edits)
         return "" if breakage.code.now.has(new) else new
-
-
-class Count(Kind[tuple[str, str]]):
-    """The number of things in a folder, as in "4 migrations". `name` is the noun and `detail` the number."""
-
-    name = "count"
-    reports_value = True
-
-    def read(self, statement: Claims) -> list[tuple[str, str]]:
-        return [
-            (number, noun) for number, noun in _COUNTED.findall(statement.text) if not _UNIT.fullmatch(noun)
-        ]
-
-    def find(self, claims: list[tuple[str, str]], context: Context) -> Iterator[Anchor]:
-        """The folder counted is one that the statement names, or else the only one named like the noun."""
-        if not context.tree.is_whole:
-            return
-        named = [anchor.file for anchor in context.anchors_of(FilePath) if anchor.file.endswith("/")]
-        for number, noun in claims:
-            like_noun = context.tree.matching(f"{noun}/")
-            folders = like_noun if not named and len(like_noun) == 1 else named
-            for folder in folders:
-                if int(number) in _counts(context.tree, folder):
-                    yield Anchor(self.name, noun, folder, number)
-
-    def locate(self, anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
-        if int(anchor.detail) in _counts(tree, anchor.file):
-            return anchor.file
-        return "" if tree.has(anchor.file) else None
-
-    def is_broken_by(self, anchor: Anchor, code: Code, edit: FileDiff) -> bool:
-        return not (edit.old_blob and edit.new_blob)
-
-    def explain(self, breakage: Breakage) -> str:
-        anchor = breakage.anchor
-        count, _ = _counts(breakage.code.now, anchor.file)
-        return f"{breakage.file} has {count} {anchor.name}, not {anchor.detail}, since"
 
 
 def nearby_paths(context: Context) -> list[str]:
@@ -156,6 +141,50 @@ def _resolve(tree: Tree, name: Name, folder: str) -> Anchor | None:
     return Anchor(FilePath.name, name.text, nearest)
 
 
+def _is_used(tree: Tree, name: str) -> bool:
+    return any(tree.source(path).has_string(name) for path in tree.files_with(name) if role_of(path) == CODE)
+
+
+def _own_place(tree: Tree, name: Name, folder: str) -> str:
+    """Where a missing path would be, if it is written as a file that the project tracks. Otherwise ""."""
+    path = _as_pattern(name.text)
+    is_meant = name.is_code and not name.is_argument and not _STAND_IN.search(path)
+    if not (is_meant and _WHOLE_PATH.fullmatch(name.text)) or tree.matching(path):
+        return ""
+    parent, slash, last = path.rstrip("/").rpartition("/")
+    first = path.partition("/")[0] + "/"
+    starts = [start for start in (folder, "") if _IN_USUAL_FOLDER.match(name.text) or tree.has(start + first)]
+    starts += [match.removesuffix(parent + slash) for match in tree.matching(parent + slash) if parent]
+    places = [start + path for start in starts]
+    if not places or any(_may_be_untracked(tree, place) for place in places):
+        return ""
+    # Code that names a missing file makes it, or looks for it in another project.
+    is_misplaced = bool(tree.matching(last))
+    if _EXTENSION.search(path):
+        is_used = tree.mentions(path if is_misplaced else last)
+    else:
+        # Without a sign of being a folder, it may be a branch, a package or a route.
+        is_used = (
+            tree.mentions(path.rstrip("/"))
+            if is_misplaced
+            else not path.endswith("/") or _is_used(tree, last)
+        )
+    return "" if is_used else places[0]
+
+
+def _may_be_untracked(tree: Tree, path: str) -> bool:
+    # Hidden folders mostly belong to tools, which make their files on each user's machine.
+    if is_output(path) or (path.startswith(".") and not path.startswith(".github/")):
+        return True
+    return tree.is_ignored(path) or tree.is_ignored(path.rstrip("/") + "/") or _is_below_link(tree, path)
+
+
+def _is_below_link(tree: Tree, path: str) -> bool:
+    """Whether the path is in a submodule or a linked folder, whose contents git cannot list."""
+    file = PurePosixPath(path)
+    return any(str(folder) in tree.files for folder in (file, *file.parents))
+
+
 def _renamed_to(path: str, edits: list[FileDiff]) -> str:
     """The new name of a file, or the folder that most of a folder's files moved to, or ""."""
     if not path.endswith("/"):
@@ -163,9 +192,3 @@ def _renamed_to(path: str, edits: list[FileDiff]) -> str:
     inside = [(edit.renamed_to, edit.path[len(path) - 1 :]) for edit in edits if edit.path.startswith(path)]
     folders = Counter(new.removesuffix(tail) + "/" for new, tail in inside if new.endswith(tail))
     return next((folder for folder, files in folders.items() if files * 2 > len(inside)), "")
-
-
-def _counts(tree: Tree, folder: str) -> tuple[int, int]:
-    """The number of a folder's children: without index and hidden files, and with them."""
-    names = [child[len(folder) :] for child in tree.code.children(folder) if tree.has(child)]
-    return sum(not _INDEX_OR_HIDDEN.match(name) for name in names), len(names)

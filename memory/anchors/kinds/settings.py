@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..anchor import Anchor
 from ..claims import STOPS, Claims
+from ..manifests import families_of
 from ..source import CODE, SourceFile, is_example, likeliest_first, plain_value, role_of
 from ..tree import Tree
 from . import MOST_FILES_TRIED, Breakage, Context, Kind, quoted_value
@@ -25,19 +26,17 @@ _FILLER = {
 """Words in a setting's name that a statement need not repeat."""
 _SHORTEST_KEY = 3
 # How many tokens around a value may describe it.
-_BEFORE, _JUST_BEFORE, _AFTER = 6, 3, 3
+_BEFORE, _AFTER = 6, 3
 
 
 class Value(NamedTuple):
     text: str
     near: tuple[str, ...]
     """The words and names around the value in its sentence."""
-    just_before: tuple[str, ...] = ()
 
     @property
-    def is_searchable(self) -> bool:
-        """Whether it is distinctive enough to search every file for."""
-        return any(map(str.isdecimal, self.text))
+    def is_number(self) -> bool:
+        return self.text[:1].isdigit()
 
 
 class Setting(Kind[Value]):
@@ -45,6 +44,7 @@ class Setting(Kind[Value]):
 
     name = "setting"
     reports_value = True
+    leftover = "is no longer set in"
 
     def read(self, statement: Claims) -> list[Value]:
         return [value for value in _values(statement.tokens) if len(value.text) > 1 or value.text.isdigit()]
@@ -53,7 +53,7 @@ class Setting(Kind[Value]):
         return [value.text for value in claims]
 
     def terms_to_find(self, claims: list[Value]) -> list[str]:
-        return [value.text for value in claims if value.is_searchable]
+        return [value.text for value in claims if value.is_number]
 
     def find(self, claims: list[Value], context: Context) -> Iterator[Anchor]:
         taken = {anchor.detail for anchor in context.anchors_of(Setting)}
@@ -64,7 +64,7 @@ class Setting(Kind[Value]):
         for value in (value for value in claims if value.text not in taken):
             words = _KEY.findall(" ".join(value.near))
             beside = [symbol for symbol in symbols if symbol.name in words]
-            if found := _named(tree, value, beside, near) or _described(tree, value, beside, near):
+            if found := _named(tree, value, beside, near) or _described(tree, value, near):
                 yield found
 
     def locate(self, anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
@@ -100,11 +100,7 @@ def _values(tokens: list[str]) -> Iterator[Value]:
         if number := _NUMBER.fullmatch(bare):
             yield Value(plain_value(number[1]), _around(tokens, position))
         elif is_literal and " " not in bare and "(" not in bare:
-            before = (
-                *_owner_of_default(tokens, position),
-                *tokens[max(0, position - _JUST_BEFORE) : position],
-            )
-            yield Value(plain_value(bare), _around(tokens, position), before)
+            yield Value(plain_value(bare), _around(tokens, position))
 
 
 def _owner_of_default(tokens: list[str], position: int) -> tuple[str, ...]:
@@ -136,19 +132,13 @@ def _named(tree: Tree, value: Value, symbols: list[Anchor], near: list[str]) -> 
     return None
 
 
-def _described(tree: Tree, value: Value, symbols: list[Anchor], near: list[str]) -> Anchor | None:
-    """An anchor on a setting that has the value, and whose name is made of the words around the value."""
-    # Try the symbols' own files too: a variable's default is often a constant beside it.
-    likely = (*near, *(symbol.file for symbol in symbols))
-    paths = [path for path in likely if path in tree.files and role_of(path) == CODE]
-    if value.is_searchable:
-        others = _code_with(tree, value.text)
-        if len(others) > MOST_FILES_TRIED:
-            others = list(filter(_SETTINGS_FILE.search, others))
-        paths += likeliest_first(others, near)[:MOST_FILES_TRIED]
-    # Numbers and paths seldom match by chance, so any nearby word may name them. Others use `just_before`.
-    is_rare = value.text[0].isdigit() or "/" in value.text
-    words = _subwords(" ".join(value.near if is_rare else value.just_before))
+def _described(tree: Tree, value: Value, near: list[str]) -> Anchor | None:
+    """An anchor on a setting that has the number, and whose name is made of the words around the number."""
+    paths = _code_with(tree, value.text) if value.is_number else []
+    if len(paths) > MOST_FILES_TRIED:
+        paths = [path for path in paths if path in near or _SETTINGS_FILE.search(path)]
+    paths = likeliest_first(paths, near)[:MOST_FILES_TRIED]
+    words = _subwords(" ".join(value.near))
     for source in map(tree.source, paths):
         for key in sorted(source.keys_before(value.text) - {"localhost"}):
             own = _subwords(key) - _FILLER
@@ -158,7 +148,8 @@ def _described(tree: Tree, value: Value, symbols: list[Anchor], near: list[str])
 
 
 def _code_with(tree: Tree, name: str) -> list[str]:
-    return [path for path in tree.files_with(name) if role_of(path) == CODE]
+    """The code that has a name. Manifests are left out: their fields are no settings of the program."""
+    return [path for path in tree.files_with(name) if role_of(path) == CODE and not families_of(path)]
 
 
 @cache

@@ -5,30 +5,28 @@ from collections.abc import Iterator
 
 from ..anchor import Anchor
 from ..claims import Claims
+from ..manifests import DEPENDENCIES, package_key
 from ..names import Name, is_shaped
-from ..source import TEST, Presence, SourceFile, is_example, is_program, likeliest_first, role_of
+from ..source import CODE, TEST, SourceFile, is_example, is_program, likeliest_first, role_of
 from ..tree import Tree
 from . import MOST_FILES_TRIED, Breakage, Context, Key, Kind
 from .paths import FilePath, nearby_paths
 
-DEFINED = Presence.DEFINED.name.lower()
+DEFINED, _USED = "defined", "used"
 
 _MOST_TRIED_FOR_DEFINITION = 20
 _SHORTEST_WORD = 3
 _MEMBER = re.compile(r"::|[.:#]")
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
-_SYSTEM_PATH = re.compile(r"/(?:usr|bin|etc|tmp|var|opt|dev|home|Users|Library|Applications)\b")
-_UNTRACKED_FILE = re.compile(r"@?(?:\.?\w[\w.-]*/)+[\w.-]+\.[a-z]\w*")
-"""A path that has no path anchor: the file is built, made at run time or imported."""
+_LITERAL = re.compile(r"[A-Za-z][\w-]*(?:[:/][\w-]+)*")
 _HELPER_FILE = re.compile(r"^\.\w+/|^(?:scripts|hack)/|(?:^|/)\w+$")
-_ADDRESS = re.compile(r"[\w.]+:(\d+)")
-_PORT = re.compile(rb"(?<![a-z])port|Port|PORT|(?i:addr|host|listen|expose)|\d:\d{4}")
 
 
 class Symbol(Kind[Name]):
-    """An identifier, flag or literal. `detail` is its `Presence` when it was first found, in lower case."""
+    """An identifier, flag or literal. `detail` is "defined" or "used"."""
 
     name = "symbol"
+    leftover = "remains only in comments or messages of"
 
     def read(self, statement: Claims) -> list[Name]:
         return statement.names
@@ -56,7 +54,9 @@ class Symbol(Kind[Name]):
     def terms_to_locate(self, anchor: Anchor) -> list[str]:
         return _spellings(anchor.name)
 
-    def locate(self, anchor: Anchor, tree: Tree, searched: Tree) -> str:
+    def locate(self, anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
+        if anchor.detail not in (DEFINED, _USED):
+            return None
         if self.matches(anchor, tree.source(anchor.file)):
             return anchor.file
         paths = likeliest_first(
@@ -69,23 +69,9 @@ class Symbol(Kind[Name]):
         return next((path for path in likely if tree.source(path).defines(anchor.name)), first)
 
     def matches(self, anchor: Anchor, source: SourceFile) -> bool:
-        # A route counts even in a test: the program itself often builds it from parts.
-        is_route = anchor.name.startswith("/")
-        if not is_route and _may_be_leftover(anchor, source):
+        if _may_be_leftover(anchor, source):
             return False
-        if address := _ADDRESS.fullmatch(anchor.name):
-            return any(map(_PORT.search, source.lines_with(address[1], code_only=True)))
-        if _UNTRACKED_FILE.fullmatch(anchor.name):
-            # The code may now join the path from its parts.
-            *_, folder, file = anchor.name.split("/")
-            is_joined = source.has_string(file) and folder.lstrip(".").lower().encode() in source.data.lower()
-            return is_joined or source.presence(anchor.name) >= Presence.USED
-        was = Presence.__members__.get(anchor.detail.upper(), Presence.TESTED)
-        if was == Presence.DEFINED and anchor.name.isalpha() and not is_shaped(anchor.name):
-            # An ordinary word is used everywhere, so only a definition or a whole string counts.
-            return source.defines(anchor.name) or source.has_string(anchor.name)
-        least = Presence.TESTED if is_route else min(was, Presence.USED)
-        return any(source.presence(name) >= least for name in _spellings(anchor.name))
+        return any(source.uses(name) for name in _spellings(anchor.name))
 
     def moved_to(self, breakage: Breakage) -> str:
         code, anchor = breakage.code, breakage.anchor
@@ -105,7 +91,9 @@ class Placed(Kind[None]):
     @classmethod
     def beside(cls, symbol: Anchor, context: Context) -> Iterator[Anchor]:
         """Yield an anchor if the statement names the file that defines `symbol`. Called by `Symbol.find`."""
-        files = [anchor.file for anchor in context.anchors_of(FilePath)]
+        named = context.anchors_of(FilePath)
+        # A name that several files share is a convention, and does not say which one is meant.
+        files = [one.file for one in named if one.detail or len(context.tree.matching(one.name)) == 1]
         if symbol.detail == DEFINED and symbol.file in files and is_shaped(symbol.name):
             yield Anchor(cls.name, symbol.name, symbol.file)
 
@@ -117,7 +105,7 @@ class Placed(Kind[None]):
         return next((path for path in moved if self.matches(anchor, tree.source(path))), None)
 
     def matches(self, anchor: Anchor, source: SourceFile) -> bool:
-        return source.presence(anchor.name) >= Presence.TESTED
+        return bool(source.lines_with(anchor.name))
 
     def is_explained_by(self, anchor: Anchor, broken: list[Anchor]) -> bool:
         gone = {
@@ -129,52 +117,37 @@ class Placed(Kind[None]):
 def _symbols_in(tree: Tree, name: Name, near: list[str]) -> Iterator[Anchor]:
     """The anchors for one name. Each part of a name such as `Cart.add_item` can give one."""
     text = name.text
-    if re.search(r"[*<{~]", text) or _SYSTEM_PATH.match(text):
-        return
     parts = _MEMBER.split(text)
-    if "/" in text or not all(map(_IDENTIFIER.fullmatch, parts)):
-        is_literal = name.is_alone or (name.is_marked and "/" in text)
-        if text.startswith("--"):
-            yield from _best_match(tree, text, near, Presence.USED, as_string=True)
-        elif _UNTRACKED_FILE.fullmatch(text) or (is_literal and not re.search(r"\.\w+$|/$", text)):
-            yield from _best_match(tree, text, near, Presence.USED)
-        elif name.is_dashed and "." not in text:
-            # A word in a command is a program or subcommand if the code has it as a string or key.
-            yield from _best_match(tree, text, near, Presence.USED, as_string=True)
+    if not all(map(_IDENTIFIER.fullmatch, parts)):
+        if text.startswith("--") or (name.is_marked and _LITERAL.fullmatch(text)):
+            yield from _best_match(tree, text, near)
         return
     for position, part in enumerate(parts, 1):
-        if is_shaped(part):
-            # Outside a code span, "GitHub" and "macOS" are ordinary words unless the project defines them.
-            is_code = name.is_marked or name.is_called or "_" in part
-            yield from _best_match(tree, part, near, Presence.TESTED if is_code else Presence.DEFINED)
-        elif len(part) >= _SHORTEST_WORD and name.is_called and position == len(parts):
-            yield from _best_match(tree, part, near, Presence.DEFINED)
-        elif len(part) >= _SHORTEST_WORD and name.is_alone and len(parts) == 1:
-            yield from _best_match(tree, part, near, Presence.USED, as_string=True)
+        is_function = name.is_called and position == len(parts)
+        is_word = len(part) >= _SHORTEST_WORD and (is_function or (name.is_alone and len(parts) == 1))
+        if is_shaped(part) or is_word:
+            # In prose, "GitHub" and "macOS" are ordinary words unless the project defines them.
+            yield from _best_match(
+                tree, part, near, must_define=is_function or not (name.is_marked or "_" in part)
+            )
 
 
-def _best_match(
-    tree: Tree, name: str, near: list[str], least: Presence, *, as_string: bool = False
-) -> list[Anchor]:
-    """An anchor in the file where the name's presence is highest, if that is at least `least`.
-
-    With `as_string`, anything short of a definition counts only as a whole string or key.
-    """
-    sources = [tree.source(path) for path in likeliest_first(tree.files_with(name), near)[:MOST_FILES_TRIED]]
-    if name.isalpha():
-        # Skip scripts and workflows that only use the word: there it mostly belongs to another program.
-        sources = [
-            one
-            for one in sources
-            if not _HELPER_FILE.search(one.path) or (one.defines(name) and not name.isupper())
-        ]
+def _best_match(tree: Tree, name: str, near: list[str], *, must_define: bool = False) -> list[Anchor]:
+    """An anchor in a file that defines the name, or else in one that uses it."""
+    paths = likeliest_first(tree.files_with(name), near)[:MOST_FILES_TRIED]
+    # Tests, scripts and workflows mostly use other programs' names, and their own names are local.
+    own = [
+        path for path in paths if path in near or (role_of(path) == CODE and not _HELPER_FILE.search(path))
+    ]
+    sources = list(map(tree.source, own))
     for source in sources:
         if source.defines(name):
             return [Anchor(Symbol.name, name, source.path, DEFINED)]
-    for wanted in (one for one in (Presence.USED, Presence.QUOTED, Presence.TESTED) if one >= least):
-        for source in sources:
-            if source.presence(name) == wanted and (not as_string or source.has_string(name)):
-                return [Anchor(Symbol.name, name, source.path, wanted.name.lower())]
+    if must_define or any(package_key(name) in (one or ()) for one in tree.declared(DEPENDENCIES).values()):
+        return []
+    for source in sources:
+        if source.has_string(name) or (name.isidentifier() and is_shaped(name) and source.uses(name)):
+            return [Anchor(Symbol.name, name, source.path, _USED)]
     return []
 
 
@@ -189,11 +162,7 @@ def _may_be_leftover(anchor: Anchor, source: SourceFile) -> bool:
 
 
 def _spellings(name: str) -> list[str]:
-    """The ways in which code may write a name: an address as its port, or `--dry-run` as `dry_run`."""
-    if address := _ADDRESS.fullmatch(name):
-        return [name, address[1]]
-    if _UNTRACKED_FILE.fullmatch(name):
-        return [name, name.rpartition("/")[2]]
+    """The ways in which code may write a name, such as `--dry-run` as `dry_run`."""
     words = name.removeprefix("--").split("-")
     if not (name.startswith("--") and all(word.isalnum() for word in words)):
         return [name]
