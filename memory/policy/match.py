@@ -76,8 +76,12 @@ class Matcher:
                 self._shortlists[pool].add(entry.id, entry.text)
         if pool not in self._shortlists:
             return []
-        nearest = self._shortlists[pool].near(text, limit)[:_MOST_ENTRIES]
-        found = (self._state.entries[key] for key, _ in nearest)
+        shortlist, entries = self._shortlists[pool], self._state.entries
+        found = [entries[key] for key, _ in shortlist.near(text, limit)[:_MOST_ENTRIES]]
+        if any(entry.attributes.branch for entry in found):
+            # The entries of other branches must not crowd out the default branch's.
+            wider = (entries[key] for key, _ in shortlist.near(text, _MOST_ENTRIES))
+            found += [entry for entry in wider if not entry.attributes.branch][:limit]
         return list(dict.fromkeys(one for entry in found for one in (entry, self._state.successor(entry))))
 
     def judge(self, text: str, at: Time, attributes: Attributes, entries: Sequence[Entry]) -> list[Match]:

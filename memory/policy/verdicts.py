@@ -17,6 +17,7 @@ from .details import can_cover, can_take, enriching, excepting, inheriting, rewo
 
 UNLIKELY_REPEAT = "an agent says that they are the same, but they have few words in common"
 
+_BOTH_MERGED = "a merged branch changed a value that other work has changed too"
 _CLOCK_SKEW_MINUTES = 10
 
 
@@ -181,17 +182,23 @@ def clear_branch(draft: Draft, entry: Entry, by: str, reason: str) -> None:
 def replace_shadowed(draft: Draft) -> list[tuple[Entry, Entry]]:
     """Replace the entries that were outdated on a branch that is now merged. Returns each (old, new) pair."""
     state, pairs = draft.state, []
-    for entry in [entry for entry in state.entries.values() if entry.shadows and not entry.attributes.branch]:
+    shadowed = [entry for entry in state.entries.values() if entry.shadows and not entry.attributes.branch]
+    for entry in shadowed:
         for shadow, winner in state.shadows_on(entry):
             if entry.status != "active" or winner.attributes.branch:
                 continue
             records = replacing(state, entry, winner, shadow.by, shadow.reason)
             if any(other is entry for _, other in state.shadows_on(winner)):
-                ask(draft, entry, winner, "they come from two branches that were both merged")
+                ask(draft, entry, winner, _BOTH_MERGED)
             elif records is None:
                 ask(draft, entry, winner, shadow.reason)
             elif draft.add_all(records):
                 pairs.append((entry, winner))
+    for entry in (entry for entry in shadowed if entry.status == "replaced"):
+        current = state.successor(entry)
+        for _, winner in state.shadows_on(entry) if current.status == "active" else ():
+            if winner is not current and not (winner.attributes.branch or current.attributes.branch):
+                ask(draft, current, winner, _BOTH_MERGED)
     return pairs
 
 

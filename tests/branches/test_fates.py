@@ -187,6 +187,15 @@ def test_a_later_branch_of_the_same_name_does_not_settle_work_that_may_be_merged
     assert dreamt(shop) == {NEW: "", THIRD: "fix"}
 
 
+def test_many_branches_do_not_hide_mains_entry_from_the_one_that_is_merged(shop):
+    for number in range(5):
+        shop.git("switch", "--quiet", "--create", f"port-{number}", "main")
+        shop.commit("a.py", f"PORT = 800{number}")
+        shop.record(text := OLD.replace("7100", f"800{number}"))
+    squash(shop, "port-4")
+    assert [one for one, branch in dreamt(shop).items() if not branch] == [text]
+
+
 def test_a_reset_ends_the_work_unless_its_changes_are_committed_again(shop):
     for text, file, mode in ((NEW, "a.py", "--soft"), (THIRD, "b.py", "--hard")):
         start(shop)
