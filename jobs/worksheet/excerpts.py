@@ -7,9 +7,10 @@ from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 
-from ...memory.anchors.anchor import Anchor, decode
-from ...memory.anchors.git import Commit, FileDiff, Repository, Unreadable
-from ...memory.anchors.reasons import breaking_commits
+from ...memory.anchors.anchor import KINDS, Anchor, decode
+from ...memory.anchors.git import Commit, Repository, Unreadable
+from ...memory.anchors.kinds import Breakage
+from ...memory.anchors.reasons import breakages
 from ...memory.anchors.source import UNREAD, likeliest_first, role_of
 from ...memory.anchors.tree import Code
 from ...memory.ledger.records import Check
@@ -41,15 +42,16 @@ def excerpts(checkouts: Sequence[Path], checks: Sequence[Check]) -> dict[str, li
 
 def _at_commit(repository: Repository, tip: str, checks: Sequence[Check]) -> dict[str, list[str]]:
     code = Code(repository, tip)
-    broken = {one.id: [anchor for anchor in map(decode, one.anchors) if anchor.broken] for one in checks}
-    breaks = breaking_commits(
-        code, repository.main_line(tip), {one for some in broken.values() for one in some}
-    )
+    broken = {
+        one.id: [anchor for anchor in map(decode, one.anchors) if anchor.broken and anchor.kind in KINDS]
+        for one in checks
+    }
+    breaks = breakages(code, repository.main_line(tip), {one for some in broken.values() for one in some})
 
     def lines_for(anchor: Anchor) -> Iterator[str]:
         if anchor in breaks:
             yield from _in_commit(repository, _search_term(anchor), *breaks[anchor])
-        else:
+        elif anchor.never_held and anchor.kind in ("path", "script"):
             yield f"`{anchor.name}` never existed."
             yield from (f"Nearest real name: {name}" for name in _nearest(code, anchor))
         yield from _mentions(code, _search_term(anchor))
@@ -72,13 +74,12 @@ def _search_term(anchor: Anchor) -> str:
     return name if "/" in name else re.split(r"\.|::", name)[-1] or name
 
 
-def _in_commit(repository: Repository, term: str, commit: Commit, edit: FileDiff) -> Iterator[str]:
+def _in_commit(repository: Repository, term: str, commit: Commit, breakage: Breakage) -> Iterator[str]:
     """The commit's subject, what became of the anchor's file, and where it removed `term`."""
     subject = repository.run("log", "-1", "--no-show-signature", "--format=%s", commit.id, "--").strip()
     yield f"Commit {commit.id[:7]}: {_shown(_masked([subject], 0, 1)[0], term)}"
-    step = (f"{commit.id}^", commit.id)
-    renames = repository.run(*_DIFF, "-z", "--name-status", "--diff-filter=R", *step).split("\0")
-    renamed_to = dict(zip(renames[1::3], renames[2::3], strict=False))
+    step, edit = (f"{commit.id}^", commit.id), breakage.edit
+    renamed_to = {one.path: one.renamed_to for one in breakage.edits if one.renamed_to}
     if new := renamed_to.get(edit.path):
         yield f"It renamed {edit.path} to {new}"
     elif not edit.new_blob:

@@ -17,28 +17,37 @@ _MOST_MOVES = 4
 
 def reasons_for(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict[Anchor, str]:
     """The reason for each anchor that a commit in `line`, the branch's first-parent history, broke."""
-    parents = {commit: parent.id for commit, parent in pairwise(line)}
     reasons = {
         anchor: f"{kind_of(anchor).explain_never_held(anchor, code)} {_describe(line[0])}"
         for anchor in broken
         if anchor.never_held
     }
-    # Follow an anchor that moved to another file, so that the reason names the commit that finally broke it.
-    followed = {anchor: anchor for anchor in broken - reasons.keys()}
+    for anchor, (commit, breakage) in breakages(code, line, broken).items():
+        reasons[anchor] = f"{kind_of(anchor).explain(breakage)} {_describe(commit)}"
+    return reasons
+
+
+def breakages(
+    code: Code, line: Sequence[Commit], broken: set[Anchor]
+) -> dict[Anchor, tuple[Commit, Breakage]]:
+    """The commit that finally broke each anchor, after any moves to other files, and how it did."""
+    parents = {commit: parent.id for commit, parent in pairwise(line)}
+    found: dict[Anchor, tuple[Commit, Breakage]] = {}
+    followed = {anchor: anchor for anchor in broken if not anchor.never_held}
     for _ in range(_MOST_MOVES):
-        breaks = breaking_commits(code, line, set(followed.values()))
+        breaks = _breaking_commits(code, line, set(followed.values()))
         steps = list({(parents[commit], commit.id) for commit, _ in breaks.values()})
         edits, moved = _edits_with_renames(code, steps), {}
         for original, anchor in followed.items():
             if anchor not in breaks:
                 continue
             commit, edit = breaks[anchor]
-            kind, breakage = kind_of(anchor), Breakage(code, original, anchor, edit, edits[commit.id])
-            reasons[original] = f"{kind.explain(breakage)} {_describe(commit)}"
-            if file := kind.moved_to(breakage):
+            breakage = Breakage(code, original, anchor, edit, edits[commit.id])
+            found[original] = commit, breakage
+            if file := kind_of(anchor).moved_to(breakage):
                 moved[original] = anchor._replace(file=file)
         followed = moved
-    return reasons
+    return found
 
 
 def _describe(commit: Commit) -> str:
@@ -53,7 +62,7 @@ def _edits_with_renames(code: Code, steps: list[tuple[str, str]]) -> dict[str, l
         return code.repository.edits(steps)
 
 
-def breaking_commits(
+def _breaking_commits(
     code: Code, line: Sequence[Commit], broken: set[Anchor]
 ) -> dict[Anchor, tuple[Commit, FileDiff]]:
     """The latest commit that broke each anchor in its file. Stops reading history once all are found."""
