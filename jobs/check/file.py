@@ -23,6 +23,8 @@ from ...memory.projects.checkout import checkout_at
 from ...memory.word_lists import CHECK_PLAIN_FENCES
 
 _MARKDOWN = MarkdownIt("commonmark").enable("table").disable("inline")
+_SHARE_EXISTING = 2 / 3
+"""How much of a tree or list of files must exist for it to describe the project."""
 _LISTED_FILE = re.compile(
     r"[|*` ]*(?P<name>(?:\w[\w.-]*/)+(?:[\w.-]+\.[a-z]+)?|\w[\w.-]*\.[a-z]+)(?:[*`]+|(?=[ :]))"
 )
@@ -138,8 +140,9 @@ def _with_own_files(passages: Iterable[Passage], tree: Tree) -> Iterator[Passage
         items = list(group)
         files = {one: found for one in items if is_list and (found := _LISTED_FILE.match(one.text))}
         missing = {one: found for one, found in files.items() if not tree.matching(found["name"])}
+        is_own = len(files) - len(missing) >= _SHARE_EXISTING * len(files)
         for one in items:
-            if one in missing and len(missing) * 2 < len(files) and not one.as_checked.startswith("`./"):
+            if one in missing and is_own and not one.as_checked.startswith("`./"):
                 one = one._replace(as_checked=f"`./{missing[one]['name']}`{one.text[missing[one].end() :]}")
             yield one
 
@@ -157,7 +160,7 @@ def _listed_in(block: list[str], tree: Tree) -> dict[int, str]:
     for top, below in _directory_trees(rows):
         # The top line is either a folder of the project, or stands for the project itself.
         paths = max({index: top + path for index, path in below.items()}, below, key=existing)
-        if existing(paths) * 2 >= len(paths):
+        if existing(paths) >= _SHARE_EXISTING * len(paths):
             listed |= {index: f"`./{path}`{rows[index]['rest']}" for index, path in paths.items()}
     return listed
 

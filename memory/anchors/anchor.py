@@ -30,7 +30,6 @@ KINDS = {
     "dependency": Listed("packages.Dependency", is_about_file=False),
     "path": Listed("paths.FilePath"),
     "symbol": Listed("symbols.Symbol"),
-    "placed": Listed("symbols.Placed"),
     "setting": Listed("settings.Setting"),
 }
 

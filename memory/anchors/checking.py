@@ -194,10 +194,10 @@ def _results(
     """Each statement's result. Its earlier reason is reused if the same anchors are still broken."""
     # Drop the anchors of files that git now ignores: those may still be on the user's disk.
     missing = {one.file for anchors in known for one in _broken(anchors) if kind_of(one).can_be_untracked}
-    ignored = set(filter(code.now.is_ignored, missing))
+    ignored = set(filter(code.repository.is_ignored, missing))
     known = [[anchor for anchor in anchors if anchor.file not in ignored] for anchors in known]
     unexplained = [
-        [] if statement.stale and _broken(statement.anchors) == _broken(anchors) else _to_explain(anchors)
+        [] if statement.stale and _broken(statement.anchors) == _broken(anchors) else _broken(anchors)
         for statement, anchors in zip(statements, known, strict=True)
     ]
     wanted = {anchor for anchors in unexplained for anchor in anchors}
@@ -241,11 +241,6 @@ def _first_few(parts: list[str]) -> list[str]:
 
 def _broken(anchors: Sequence[Anchor]) -> list[Anchor]:
     return [anchor for anchor in anchors if anchor.broken]
-
-
-def _to_explain(anchors: list[Anchor]) -> list[Anchor]:
-    broken = _broken(anchors)
-    return [anchor for anchor in broken if not kind_of(anchor).is_explained_by(anchor, broken)]
 
 
 def _subjects(text: str) -> set[str]:

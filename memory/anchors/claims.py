@@ -5,7 +5,6 @@ Whatever it puts in the past or denies is left out: "`a` was renamed to `b`" dep
 removes an entry.
 """
 
-import posixpath
 import re
 from typing import NamedTuple
 
@@ -21,7 +20,6 @@ _TERMS = (re.compile(r"\w+"), re.compile(r"[\w:./-]*\w"))
 _TOKEN = re.compile(
     _CODE_SPAN.pattern + r"|\"[^\"\n]+\"|@?\w(?:[\w./@-]|,(?=\d{3}\b))*(?<![./-])|[.;|](?=\s)|\n"
 )
-_IN_FOLDER = re.compile(r"cd (?<!\wcd )([\w.][\w./-]*) *(?:&&|;)([^`\n]+)")
 _CLAUSE_END = re.compile(
     r"[.!?;](?=\s|$)|\n|\s[-–—|]+\s|—|[()](?<!\w\()(?<!\(\))|,\s(?=(?:and|but|so|use|which|now)\b)"
     r"|\s(?=(?:but|because|since|so|now)\s)",
@@ -84,7 +82,7 @@ class Claims(NamedTuple):
 
 
 def claims_in(statement: str) -> Claims:
-    text = _with_whole_paths(_present_only(_FENCED.sub(_as_code_spans, statement)))
+    text = _present_only(_FENCED.sub(_as_code_spans, statement))
     return Claims(
         text, names_in(text), _TOKEN.findall(text.replace("**", "")), " ".join(_BAN.findall(statement))
     )
@@ -93,17 +91,6 @@ def claims_in(statement: str) -> Claims:
 def _as_code_spans(block: re.Match[str]) -> str:
     """A code block with each line as a code span. Comments stay prose."""
     return _LINE_OF_CODE.sub(r"`\1`", block[1].replace("`", ""))
-
-
-def _with_whole_paths(text: str) -> str:
-    """For a command such as `cd web && node src/a.js`, append the full path `web/src/a.js` to `text`."""
-    paths = [
-        f"`cd {posixpath.normpath(f'{folder}/{name.text}')}`"
-        for folder, command in _IN_FOLDER.findall(text)
-        for name in names_in(command)
-        if "/" in name.text and not name.text.startswith(("/", "~"))
-    ]
-    return "\n".join([text, *paths])
 
 
 def _present_only(text: str) -> str:

@@ -199,6 +199,12 @@ class Repository:
                 changes[row[2:]] = ""
         return changes
 
+    def is_ignored(self, path: str) -> bool:
+        """Whether git ignores a file, or everything in a folder. It cannot tell for a path below a link."""
+        file = f"./{path}any" if path.endswith("/") else f"./{path}"
+        command = ("--no-literal-pathspecs", "check-ignore", "--no-index", "-z", "--stdin")
+        return bool(self.run(*command, feed=file, accept=(0, 1, 128)))
+
     def versions(self) -> dict[str, list[str]]:
         """Each path that any branch, tag or stash ever had, with the blobs of its versions, newest first."""
         found: dict[str, list[str]] = {}

@@ -28,7 +28,7 @@ _IMAGE_OR_TOOLCHAIN = re.compile(
     re.MULTILINE,
 )
 _USUAL_NAMES = {"golang": "go", "nodejs": "node", "postgresql": "postgres"}
-_VERSION = re.compile(r"\d+(?:\.\d+)*")
+_VERSION = re.compile(r"\d{1,9}(?:\.\d{1,9})*")
 
 
 @cache

@@ -1,10 +1,8 @@
 """Lists and searches a project's files at several commits. Each version of a file is searched only once."""
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from fnmatch import translate
 from functools import cached_property, lru_cache
 
@@ -16,8 +14,6 @@ MOST_FILES = 100_000
 _MOST_BYTES = 2_000_000_000
 _SOURCES_CACHED = 4_000
 _FEW_WORDS = 12
-_ANY_FILE = "\0"
-"""A file name that only a wildcard matches."""
 
 File = tuple[str, str]
 """A path and its blob."""
@@ -210,23 +206,6 @@ class Tree:
             }
         return self._declared[family]
 
-    def is_ignored(self, path: str) -> bool:
-        """Whether the commit's `.gitignore` files exclude a file, or everything in a folder."""
-        parts = (path + _ANY_FILE if path.endswith("/") else path).split("/")
-        # Git cannot re-include anything below an ignored folder, so each folder on the path is tested too.
-        return any(self._is_excluded(parts[:end], end < len(parts)) for end in range(1, len(parts) + 1))
-
-    def _is_excluded(self, parts: list[str], is_folder: bool) -> bool:
-        """Whether the path itself is ignored. The last matching rule of the deepest `.gitignore` wins."""
-        for depth in reversed(range(len(parts))):
-            rules = _ignore_rules(self.source("/".join([*parts[:depth], ".gitignore"])).data)
-            for pattern, excludes, is_for_folders in reversed(rules):
-                found = pattern.search("/".join(parts[depth:]))
-                # pathspec sets this group when a rule matches only a folder above the path.
-                if found and not found.groupdict().get("ps_d") and (is_folder or not is_for_folders):
-                    return excludes
-        return False
-
     def _globbed(self, glob: str) -> list[str]:
         """The folders that match a glob's part before the first `*` and contain a match for the rest."""
         fixed = glob[: glob.index("*")].rpartition("/")[0]
@@ -255,20 +234,3 @@ def _edited(files: dict[str, str], edits: list[FileDiff]) -> dict[str, str]:
         else:
             del files[edit.path]
     return files
-
-
-@lru_cache
-def _ignore_rules(data: bytes) -> list[tuple[re.Pattern[str], bool, bool]]:
-    """Each rule of a `.gitignore`: its pattern, whether it excludes, and whether it is for folders only."""
-    if not data:
-        return []
-    from pathspec import GitIgnoreSpec
-
-    rules = []
-    for line in data.decode("utf-8-sig", errors="replace").splitlines():
-        is_for_folders = line.rstrip(" ").endswith("/")
-        # Skip invalid rules, as git does. Those with a class such as `[[:digit:]]` make `re` warn.
-        with suppress(ValueError, re.error), warnings.catch_warnings(action="ignore"):
-            spec = GitIgnoreSpec.from_lines([line.rstrip(" ")[:-1] if is_for_folders else line])
-            rules += [(one.regex, bool(one.include), is_for_folders) for one in spec.patterns if one.regex]
-    return rules

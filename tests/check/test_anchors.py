@@ -81,12 +81,6 @@ STALE = {
         },
         "`add_tax` remains only in comments or messages of tax.py",
     ),
-    "moved out of its file": (
-        "`add_tax` in tax.py rounds",
-        {"tax.py": TAX},
-        {"tax.py": "x = 1\n", "vat.py": TAX},
-        "moved out of tax.py",
-    ),
     "variable": (
         "Set SHOP_DSN first",
         {"db.go": 'os.Getenv("SHOP_DSN")\n'},
@@ -172,12 +166,6 @@ STALE = {
         {".github/workflows/ci.yml": "  go-version: '1.24'\n"},
         "version 1.24, and was at 1.22",
     ),
-    "path after cd": (
-        "cd api && pytest tests/test_tax.py",
-        {"api/tests/test_tax.py": TAX, "api/README.md": "x"},
-        {"api/tests/test_tax.py": None, "core/tests/test_tax.py": TAX},
-        "renamed to `core/tests/test_tax.py`",
-    ),
     "module of a function": (
         "Call `shop.cart.tax.add_tax()`",
         {"shop/cart/tax.py": TAX},
@@ -212,6 +200,11 @@ NOT_STALE = {
         "It reads AGENTS.md",
         {"AGENTS.md": "x", "a.py": 'open("AGENTS.md")'},
         {"AGENTS.md": None},
+    ),
+    "a library's minimum": (
+        "Needs React 18+",
+        package(dependencies={"react": "18"}),
+        package(dependencies={"react": "19"}),
     ),
     "a built-in command": ("Run `bun test`", package(scripts={"test": "x"}), package(scripts={})),
     "a package that is only mentioned": (
@@ -268,6 +261,11 @@ NOT_STALE = {
         "Keys are in `conf/local.toml`",
         {"conf/local.toml": "x"},
         {"conf/local.toml": None, ".gitignore": "local.*"},
+    ),
+    "a folder whose files are now ignored": (
+        "See `out/web/`",
+        {"out/web/a.js": "x"},
+        {"out/web/a.js": None, ".gitignore": "out/web/*"},
     ),
     "made at run time": (
         "See `state.json`",
@@ -366,38 +364,11 @@ def test_a_secret_in_the_code_stays_out_of_the_reason(shop):
     assert secret not in reason
 
 
-@pytest.mark.parametrize(
-    ("outer", "inner", "is_ignored"),
-    [
-        ("", "local.toml", True),
-        ("/local.toml", "", False),
-        ("local.toml/", "", False),
-        ("*.toml\n!local.toml", "", False),
-        ("*.toml", "!dev/local.toml", False),
-        ("*.toml", "!dev/", True),
-        ("dev/", "!dev/", False),
-        ("dev/", "!local.toml", True),
-        ("*\n!*/\n!*.toml", "", False),
-        ("!\nbad\\\n[z-a]\n[[:digit:]]\nconf/*/", "", True),
-    ],
-)
-def test_nested_and_negated_ignore_rules_are_read_as_git_reads_them(shop, outer, inner, is_ignored):
-    path = "conf/dev/local.toml"
-    then = shop.commit({path: "x", ".gitignore": "", "conf/.gitignore": ""})
-    shop.commit({path: None, ".gitignore": outer, "conf/.gitignore": inner})
-    with Repository(shop.folder) as repository:
-        assert (
-            bool(repository.run("--no-literal-pathspecs", "check-ignore", path, accept=(0, 1))) == is_ignored
-        )
-        [found] = examine(History(repository, repository.head()), [CheckedStatement(f"See {path}", (then,))])
-    assert bool(found.stale) != is_ignored
-
-
 def test_each_kind_is_listed_under_its_own_name():
     assert [kind_of(Anchor(name, "", "")).name for name in KINDS] == list(KINDS)
 
 
-@pytest.mark.parametrize("kind", ["count", "manager", "parameter", "speed"])
+@pytest.mark.parametrize("kind", ["count", "manager", "parameter", "placed", "speed"])
 def test_a_stored_anchor_of_a_former_or_unknown_kind_is_dropped_with_its_mark(shop, kind):
     anchors = (Anchor(kind, "fast", "README.md", "3", broken=True),)
     statement = CheckedStatement("It is fast", anchors=anchors, stale="it changed", is_current=True)

@@ -93,10 +93,8 @@ class Kind(Generic[Claim]):
     """Whether the reason quotes the current value, and so must be rewritten when the file changes."""
     can_be_untracked = False
     """Whether the anchor is dropped, rather than broken, once git ignores its file."""
-    removal = "removed from"
-    """The verb in the default `explain`: "`name` was removed from FILE in"."""
     leftover = "is no longer declared in"
-    """The verb for when the file still contains the name."""
+    """What `explain` says in place of "was removed from" if the file still contains the name."""
 
     def read(self, statement: Claims) -> list[Claim]:
         """What the statement may claim, judged by its text alone."""
@@ -141,10 +139,6 @@ class Kind(Generic[Claim]):
         """Whether an edit of the anchor's file broke it. Edits are tried newest first."""
         return bool(edit.old_blob) and self.matches(anchor, code.source(edit.path, edit.old_blob))
 
-    def is_explained_by(self, anchor: Anchor, broken: list[Anchor]) -> bool:
-        """Whether `anchor` needs no reason of its own, because another one in `broken` covers it."""
-        return False
-
     def explain(self, breakage: Breakage) -> str:
         """Why the anchor broke. The caller ends the sentence with "commit abc1234 (date)"."""
         name = breakage.anchor.name
@@ -152,7 +146,7 @@ class Kind(Generic[Claim]):
             return f"`{name}` in {breakage.file} was renamed to `{new}` in"
         if breakage.code.now.source(breakage.anchor.file).lines_with(name.rpartition(" ")[2]):
             return f"`{name}` {self.leftover} {breakage.file}, since"
-        return f"`{name}` was {self.removal} {breakage.file} in"
+        return f"`{name}` was removed from {breakage.file} in"
 
     def explain_never_held(self, anchor: Anchor, code: Code) -> str:
         """Like `explain`, for an anchor that is true of no commit. The sentence ends with the tip."""

@@ -36,10 +36,11 @@ _MISE_FOLDERS = ("tasks", "mise-tasks", ".mise-tasks")
 
 # "React 18", `zod@4.1` or "**Node**: >= 22", but not the count in "Prettier, 2 spaces".
 _VERSIONED = re.compile(
-    r"(?<![\w./-])(@?[A-Za-z][\w./-]*?(?: CSS)?)[`*]*(?:@| *[=><~]= *|:?\** (?:version )?)`?[\^~v]?"
-    r"(\d+(?:\.\d+)*)(?![\w%-]|\.\d| (?!is|as)[a-z]+s\b)"
+    r"(?<![\w./-])(@?[A-Za-z][\w./-]*?(?: CSS)?)[`*]*(?:@| *[=><~]= *|:?\** (?:version |\((?=v))?)`?[\^~v]?"
+    r"(\d{1,9}(?:\.\d{1,9})*)(?![\w%-]|\.\d| (?!is|as)[a-z]+s\b)"
 )
 _USING = ("use", "uses", "using", "with", "via", "on", "is", "requires", "needs")
+_TOOLCHAINS = ("python", "node", "go", "rust", "php")
 _SERVING = ("is", "for", "handles", "runs", "provides")
 _IMPORT = re.compile(rb"^(?:import|from|use|extern crate)\b|\brequire\b")
 
@@ -223,13 +224,19 @@ def _used(tokens: list[str]) -> Iterator[Package]:
 
 
 def _versions(context: Context, package: str, version: str) -> dict[str, str]:
-    """Each manifest that has a package, with its version. A pin cannot refute a minimum, as in "18+"."""
+    """Each manifest that has a package, with its version.
+
+    A minimum, as in "18+", is compared only with the oldest toolchain that the project says it supports.
+    """
     key, number = package_key(package), re.escape(version)
-    is_minimum = not version or re.search(rf"{number}`?\+|[>≥]=? *`?v?{number}", context.statement.text)
+    is_minimum = bool(version and re.search(rf"{number}`?\+|[>≥]=? *`?v?{number}", context.statement.text))
+    if is_minimum and key not in _TOOLCHAINS:
+        return {}
     return {
         path: declared[key]
         for path, declared in context.tree.declared(DEPENDENCIES).items()
-        if declared and key in declared and role_of(path) == CODE and not (is_minimum and is_pin(path))
+        if declared and key in declared and role_of(path) == CODE
+        if (version and not is_minimum) or not is_pin(path)
     }
 
 

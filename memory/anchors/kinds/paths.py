@@ -159,24 +159,21 @@ def _own_place(tree: Tree, name: Name, folder: str) -> str:
     if not places or any(_may_be_untracked(tree, place) for place in places):
         return ""
     # Code that names a missing file makes it, or looks for it in another project.
-    is_misplaced = bool(tree.matching(last))
+    if tree.matching(last):
+        # It exists in another folder, so code that has only its name is no evidence.
+        return "" if tree.mentions(path.rstrip("/")) else places[0]
     if _EXTENSION.search(path):
-        is_used = tree.mentions(path if is_misplaced else last)
-    else:
-        # Without a sign of being a folder, it may be a branch, a package or a route.
-        is_used = (
-            tree.mentions(path.rstrip("/"))
-            if is_misplaced
-            else not path.endswith("/") or _is_used(tree, last)
-        )
-    return "" if is_used else places[0]
+        return "" if tree.mentions(last) else places[0]
+    # Anything but a folder in a known place may be a branch, a package or a route.
+    is_folder = path.endswith("/") and (not parent or tree.matching(parent + slash))
+    return places[0] if is_folder and not _is_used(tree, last) else ""
 
 
 def _may_be_untracked(tree: Tree, path: str) -> bool:
     # Hidden folders mostly belong to tools, which make their files on each user's machine.
     if is_output(path) or (path.startswith(".") and not path.startswith(".github/")):
         return True
-    return tree.is_ignored(path) or tree.is_ignored(path.rstrip("/") + "/") or _is_below_link(tree, path)
+    return _is_below_link(tree, path) or tree.code.repository.is_ignored(path.rstrip("/") + "/")
 
 
 def _is_below_link(tree: Tree, path: str) -> bool:

@@ -1,4 +1,4 @@
-"""Anchors on a name in the code: anywhere in the project, or in the file that the statement names."""
+"""Anchors on a name anywhere in the code."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from ..names import Name, is_shaped
 from ..source import CODE, TEST, SourceFile, is_example, is_program, likeliest_first, role_of
 from ..tree import Tree
 from . import MOST_FILES_TRIED, Breakage, Context, Key, Kind
-from .paths import FilePath, nearby_paths
+from .paths import nearby_paths
 
 DEFINED, _USED = "defined", "used"
 
@@ -19,7 +19,7 @@ _SHORTEST_WORD = 3
 _MEMBER = re.compile(r"::|[.:#]")
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _LITERAL = re.compile(r"[A-Za-z][\w-]*(?:[:/][\w-]+)*")
-_HELPER_FILE = re.compile(r"^\.\w+/|^(?:scripts|hack)/|(?:^|/)\w+$")
+_HELPER_FILE = re.compile(r"^\.[\w-]+/|^(?:scripts|hack)/|(?:^|/)\w+$")
 
 
 class Symbol(Kind[Name]):
@@ -46,7 +46,6 @@ class Symbol(Kind[Name]):
             is_banned = symbol.detail != DEFINED and symbol.name in context.statement.banned
             if not is_banned and self.key(symbol) not in context.anchors:
                 yield symbol
-                yield from Placed.beside(symbol, context)
 
     def key(self, anchor: Anchor) -> Key:
         return anchor.kind, anchor.name, ""
@@ -80,38 +79,6 @@ class Symbol(Kind[Name]):
         search.cover(files)
         found = sorted(files & search.files_with(anchor.name))
         return next((path for path, blob in found if self.matches(anchor, code.source(path, blob))), "")
-
-
-class Placed(Kind[None]):
-    """A symbol that is defined in a file that the same statement names. It breaks when the symbol moves."""
-
-    name = "placed"
-    removal = "moved out of"
-
-    @classmethod
-    def beside(cls, symbol: Anchor, context: Context) -> Iterator[Anchor]:
-        """Yield an anchor if the statement names the file that defines `symbol`. Called by `Symbol.find`."""
-        named = context.anchors_of(FilePath)
-        # A name that several files share is a convention, and does not say which one is meant.
-        files = [one.file for one in named if one.detail or len(context.tree.matching(one.name)) == 1]
-        if symbol.detail == DEFINED and symbol.file in files and is_shaped(symbol.name):
-            yield Anchor(cls.name, symbol.name, symbol.file)
-
-    def locate(self, anchor: Anchor, tree: Tree, searched: Tree) -> str | None:
-        if tree.has(anchor.file):
-            return anchor.file if self.matches(anchor, tree.source(anchor.file)) else ""
-        # Look in files of the same name, else drop this anchor: the path anchor reports a removed file.
-        moved = tree.matching(anchor.file.rpartition("/")[2])
-        return next((path for path in moved if self.matches(anchor, tree.source(path))), None)
-
-    def matches(self, anchor: Anchor, source: SourceFile) -> bool:
-        return bool(source.lines_with(anchor.name))
-
-    def is_explained_by(self, anchor: Anchor, broken: list[Anchor]) -> bool:
-        gone = {
-            one.file if one.kind == FilePath.name else one.name for one in broken if one.kind != self.name
-        }
-        return anchor.name in gone or anchor.file in gone
 
 
 def _symbols_in(tree: Tree, name: Name, near: list[str]) -> Iterator[Anchor]:
