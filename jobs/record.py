@@ -117,7 +117,10 @@ def answer_before_dream(home: Home, caller: Caller, question: str, verdict: str)
 
 def _with_working_tree(events: list[Event], caller: Caller) -> list[Event]:
     """Note how the caller's working tree differs from its commit, in each event learned at that commit."""
-    checkout = find_checkout(Path(caller.folder).resolve()) if caller.commit else None
+    from ..memory.anchors.names import words_to_check
+
+    texts = {one.id: f"{one.text}\n{one.attributes.steps}" for one in events if one.commit}
+    checkout = any(map(words_to_check, texts.values())) and find_checkout(Path(caller.folder).resolve())
     if not checkout:
         return events
     from ..memory.anchors.git import Repository
@@ -125,12 +128,7 @@ def _with_working_tree(events: list[Event], caller: Caller) -> list[Event]:
 
     with Repository(checkout.top, seconds=_GIT_SECONDS) as repository:
         differences = WorkingTree(repository).differences
-        return [
-            event._replace(uncommitted=differences(f"{event.text}\n{event.attributes.steps}"))
-            if event.commit == caller.commit
-            else event
-            for event in events
-        ]
+        return [event._replace(uncommitted=differences(texts.get(event.id, ""))) for event in events]
 
 
 def _cache_forecast(home: Home) -> None:

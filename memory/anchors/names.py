@@ -13,6 +13,7 @@ _FILE_NAME = re.compile(r"[\w*<>{},.-]*\.[A-Za-z]\w*|[A-Z][a-z]+file")
 _SHAPED = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|^_+[A-Za-z]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|^--[a-z]|\w::\w")
 _ABBREVIATION = re.compile(r"(?:\w\.)+\w?")
 _INTERPRETER = re.compile("python3?|node|tsx|ts-node|ruby|php|bash|sh|zsh|source")
+_SCRIPT_OR_NUMBER = re.compile(r"\b(?:make|just|task|run|composer|p?npm|yarn|bun) (?=(\w[\w:-]*))|\b(\d+)\b")
 _LETTER = re.compile(r"[^\W\d_]")
 _LONGEST = 200
 
@@ -76,6 +77,12 @@ def names_in(text: str) -> list[Name]:
         for name in dict.fromkeys(names)
         if name.is_alone or name.is_called or name.is_shaped or name.may_be_path or name.is_dashed
     ]
+
+
+def words_to_check(text: str) -> set[str]:
+    """A statement's names, scripts and numbers: whatever an edit of the code could add or remove."""
+    others = {script or number for script, number in _SCRIPT_OR_NUMBER.findall(text)}
+    return {name.text for name in names_in(text)} | others
 
 
 def _link_as_text(link: re.Match[str]) -> str:

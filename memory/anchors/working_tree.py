@@ -16,14 +16,11 @@ from .. import ids
 from .anchor import Anchor
 from .git import LARGEST_FILE, Repository, Unreadable
 from .manifests import Declared, declared_in, families_of
-from .names import names_in
-from .source import UNREAD, SourceFile, role_of, split_words
+from .names import words_to_check
 
 _MOST_FILES_READ = 300
 _MOST_DIGESTS = 60
-_SCRIPT_OR_NUMBER = re.compile(
-    r"\b(?:make|just|task|run|composer|npm|pnpm|yarn|bun) (?=(\w[\w:-]*))|\b(\d+)\b"
-)
+_WORD = re.compile(r"\w+")
 
 
 class WorkingTree:
@@ -34,8 +31,7 @@ class WorkingTree:
 
     def differences(self, text: str) -> str:
         """A digest for each name that the working tree adds, and for each that it takes out of a file."""
-        names = {name.text for name in names_in(text)}
-        names.update(script or number for script, number in _SCRIPT_OR_NUMBER.findall(text))
+        names = words_to_check(text)
         found = [_digest(name) for name in sorted(names) if self.adds(name)]
         words = set(_words(" ".join(names)))
         for path, removed in self._removed.items() if words else ():
@@ -79,7 +75,7 @@ class WorkingTree:
         changed = [(path, blob) for path, blob in self._changes.items() if blob]
         with suppress(Unreadable):
             for path, blob in changed[:_MOST_FILES_READ]:
-                before = b"" if role_of(path) == UNREAD else self._repository.read(blob) or b""
+                before = self._repository.read(blob) or b""
                 removed[path] = _code_words(path, before) - _code_words(path, self._read(path))
         return removed
 
@@ -115,8 +111,11 @@ def _digest(name: str, path: str = "") -> str:
 
 
 def _words(text: str) -> list[str]:
-    return [os.fsdecode(word) for word in split_words(os.fsencode(text).lower())]
+    return _WORD.findall(text.lower())
 
 
 def _code_words(path: str, data: bytes) -> set[str]:
-    return set(_words(os.fsdecode(SourceFile(path, data).code)))
+    # Imported late: recording in a clean working tree needs no parser.
+    from .source import UNREAD, SourceFile, role_of
+
+    return set() if role_of(path) == UNREAD else set(_words(os.fsdecode(SourceFile(path, data).code)))

@@ -10,7 +10,7 @@ from ..anchor import Anchor
 from ..claims import Claims
 from ..git import FileDiff
 from ..names import Name
-from ..source import CODE, is_output, role_of
+from ..source import CODE, is_output, is_program, role_of
 from ..tree import Code, Tree
 from . import Breakage, Context, Key, Kind, printable
 
@@ -75,12 +75,12 @@ class FilePath(Kind[Name]):
             return anchor.file
         if _is_below_link(tree, anchor.file):
             return None
-        if anchor.detail == _EXACT:
-            return ""
-        if matches := tree.matching(path) or ("/" not in path and tree.matching(path.replace(".", "/"))):
+        if anchor.detail != _EXACT and (
+            matches := tree.matching(path) or ("/" not in path and tree.matching(path.replace(".", "/")))
+        ):
             return matches[0]
-        # Drop the anchor if the code still uses the bare name: it may be a run-time file, a command or a key.
-        return None if not anchor.broken and "/" not in path and _is_used(tree, path) else ""
+        # Drop the anchor if a program still uses the name: it makes the file, or looks for it.
+        return None if not anchor.broken and _is_used(tree, path) else ""
 
     def is_broken_by(self, anchor: Anchor, code: Code, edit: FileDiff) -> bool:
         return not edit.new_blob
@@ -142,7 +142,8 @@ def _resolve(tree: Tree, name: Name, folder: str) -> Anchor | None:
 
 
 def _is_used(tree: Tree, name: str) -> bool:
-    return any(tree.source(path).has_string(name) for path in tree.files_with(name) if role_of(path) == CODE)
+    programs = (path for path in tree.files_with(name) if role_of(path) == CODE and is_program(path))
+    return any(tree.source(path).has_string(name) for path in programs)
 
 
 def _own_place(tree: Tree, name: Name, folder: str) -> str:
