@@ -94,7 +94,7 @@ def _check_purges(world: World, state: State) -> set[str]:
 def _check_losses(world: World, state: State, erased: set[str]) -> None:
     account, shown = world.account, words_in(world.homes[0])
     unfiled = account.events - state.consumed.keys()
-    assert not unfiled or account.purged, f"the events {unfiled} were never filed"
+    assert not unfiled or account.purged_texts, f"the events {unfiled} were never filed"
     lost = account.written - shown - account.removed - erased
     assert not lost, f"{lost} vanished, although nobody took them out"
     asked = [entry.text for one in state.questions.values() if one.type == LOSS for entry in one.entries]
