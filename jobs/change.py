@@ -31,10 +31,11 @@ from ..memory.ledger.erase import erase_local_copies, has_purged_line, purged_id
 from ..memory.ledger.fold import State
 from ..memory.ledger.masking import MaskingDraft
 from ..memory.ledger.privacy import ensure_private_marks, kept_private, private_projects, split_run
-from ..memory.ledger.records import Check, EntryRecord, Record, Reword, Run
+from ..memory.ledger.records import EntryRecord, Run
 from ..memory.ledger.run_files import in_order, missing_runs, next_run_id, note_runs, read_ledger, write_run
 from ..memory.ledger.stamp import stamp_of
 from ..memory.policy.combinations import withdraw_outdated
+from ..memory.policy.marks import MarkKeepingDraft
 from ..memory.projects.names import is_secret_name, write_names
 from ..memory.remedies import Hint
 from ..memory.secrets import mask
@@ -53,31 +54,8 @@ class MissingRunsWarning(Hint):
     """The warning that ledger files are missing. Sync drops it once it has restored them."""
 
 
-class _MarkKeepingDraft(MaskingDraft):
-    """A rewording drops an entry's check. This restores its stale mark if the new text has the same fault."""
-
-    def add(self, record: Record) -> bool:
-        with self._keeping_mark(record):
-            return super().add(record)
-
-    def add_typed(self, record: Record) -> None:
-        with self._keeping_mark(record):
-            super().add_typed(record)
-
-    @contextmanager
-    def _keeping_mark(self, record: Record) -> Iterator[None]:
-        entry = self.state.entries.get(record.id) if isinstance(record, Reword) else None
-        if not (entry and entry.check and entry.suspicion in entry.marks()):
-            yield
-            return
-        from ..memory.anchors.checking import still_broken
-
-        check, old_text = entry.check, f"{entry.text}\n{entry.attributes.steps}"
-        yield
-        new_text = f"{entry.text}\n{entry.attributes.steps}"
-        if not entry.check and (broken := still_broken(check.anchors, old_text, new_text)):
-            # With no commit, the next check treats the text as new.
-            super().add(Check(entry.id, broken, "", check.stale))
+class _CommandDraft(MaskingDraft, MarkKeepingDraft):
+    """Masks each record before it is applied, and keeps stale marks."""
 
 
 @dataclass
@@ -104,7 +82,7 @@ class Change:
 
     def draft(self, command: str) -> MaskingDraft:
         token = "" if self.dry else home_token(self.home)
-        return _MarkKeepingDraft(
+        return _CommandDraft(
             self.state, Run(next_run_id(self.runs), command, self.now, self.settings.machine, [], token)
         )
 

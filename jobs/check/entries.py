@@ -19,11 +19,11 @@ from ...memory.events.waiting import latest_relations, read_relations
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import LIVE, Entry
-from ...memory.ledger.records import Add, Check, Evidence, Reword
+from ...memory.ledger.records import Add, Check, Reword, Run
 from ...memory.ranks import JUDGE
 from ...memory.statement import noise_reason
 from ..change import Change, changing, looking
-from .last_check import Checked, LastCheck, ledger_stamp, write_last_check
+from .last_check import RULES, Checked, LastCheck, ledger_stamp, write_last_check
 from .scopes import Scopes
 
 _BEHIND = "the checkout is behind: its default branch lacks commit {:.7}, where this was {}"
@@ -92,36 +92,62 @@ def _check(change: Change, project: str, history: History, last: LastCheck) -> L
     findings = dict(zip(statements, examine(history, list(statements.values()), since), strict=True))
 
     draft, scopes = change.draft("check"), Scopes(history)
-    stale_events = [subject.event for subject, found in findings.items() if subject.event and found.stale]
-    stale_events += [
-        one.event
-        for one in subjects
-        if one.event and one.event not in stale_events and scopes.has_moved(one.event)
+    stale = {subject for subject, finding in findings.items() if finding.stale}
+    stale_events = [
+        one.event for one in subjects if one.event and (one in stale or scopes.has_moved(one.event))
     ]
     if stale_events:
         _settle_now(change, draft, stale_events)
-    results, examined = [], []
+    results, examined, corrections = [], [], _corrections(change.runs)
     for subject, place in places.items():
         if isinstance(place, str):
             results.append(Checked(subject.id, UNKNOWN, place, subject.text))
             continue
         finding, entry = findings[subject], change.state.find(subject.id)
-        results.append(Checked(subject.id, finding.state, finding.reason, subject.text))
         if entry := entry and change.state.holder(entry):
             anchors = tuple(anchor.encode() for anchor in finding.anchors)
-            is_provisional = bool(entry.stale) and not entry.checked
-            has_changed = is_provisional or (anchors, finding.stale) != (entry.anchors, entry.stale)
-            # An event that repeats an entry must not overwrite the entry's own check.
-            if has_changed and entry.text == subject.text and not (subject.event and entry.check):
-                draft.add(Check(entry.id, anchors, history.tip.id, finding.stale))
-            examined.append(subject.digest(entry.check))
+            check = Check(entry.id, anchors, history.tip.id, finding.stale, rules=RULES)
+            if entry.check and _correction(entry.check, check) in corrections:
+                # A machine with an earlier release has restored its result, and would do so after each check.
+                finding = finding._replace(stale=entry.stale)
+            else:
+                if _must_record(check, entry, subject):
+                    draft.add(check)
+                examined.append(subject.digest(entry.check))
         elif not finding.anchors:
             examined.append(subject.digest(None))
+        results.append(Checked(subject.id, finding.state, finding.reason, subject.text))
     results = scopes.mark(draft, results)
     change.commit(draft)
     # Stale events have just become entries with other ids. An empty stamp stops reuse of these results.
     files = "" if stale_events else last.files
     return LastCheck(history.tip.id, "", files, tuple(results), tuple(examined))
+
+
+def _must_record(check: Check, entry: Entry, subject: Subject) -> bool:
+    is_provisional = bool(entry.stale) and not entry.checked
+    has_changed = is_provisional or (check.anchors, check.stale) != (entry.anchors, entry.stale)
+    # An event that repeats an entry must not overwrite the entry's own check.
+    return has_changed and entry.text == subject.text and not (subject.event and entry.check)
+
+
+def _is_by_earlier_release(check: Check) -> bool:
+    return bool(check.commit) and check.by == JUDGE and not check.rules
+
+
+def _correction(old: Check, new: Check) -> tuple[Check, Check]:
+    """Two results for one entry, whichever commits they were checked at."""
+    return old._replace(commit=""), new._replace(commit="")
+
+
+def _corrections(runs: Sequence[Run]) -> set[tuple[Check, Check]]:
+    """Each result of an earlier release that was replaced, with the result that replaced it."""
+    found, latest = set(), dict[str, Check]()
+    for check in (record for run in runs for record in run.records if isinstance(record, Check)):
+        if (old := latest.get(check.id)) and _is_by_earlier_release(old):
+            found.add(_correction(old, check))
+        latest[check.id] = check
+    return found
 
 
 def _subjects_of(change: Change, project: str) -> list[Subject]:
@@ -132,21 +158,25 @@ def _subjects_of(change: Change, project: str) -> list[Subject]:
     links = {link for event in events for link in (*event.supersedes, *event.closes)}
     links |= {one.target for one in latest_relations(read_relations(change.home)) if one.verdict == "update"}
     ended = links | {entry.id for entry in map(change.state.find, links) if entry}
-    subjects = [
-        Subject(entry.id, entry.text, entry.kind, entry.attributes, *_origin_of_text(entry), entry.check)
-        for entry in change.state.entries.values()
-        if entry.status in LIVE and entry.project == project
-    ]
+    entries = (one for one in change.state.entries.values() if one.status in LIVE and one.project == project)
+    subjects = list(map(_entry_subject, entries))
     subjects += [
-        Subject(event.id, event.text, event.kind, event.attributes, *_origin(event), event=event)
-        for event in events
-        if not noise_reason(event.text)
+        Subject(one.id, one.text, one.kind, one.attributes, one.at, one.commit, one.uncommitted, event=one)
+        for one in events
+        if not noise_reason(one.text)
     ]
     return [one for one in subjects if one.id not in ended and not one.attributes.has_ended(change.now)]
 
 
-def _origin_of_text(entry: Entry) -> tuple[Time, str, str]:
-    """The `_origin` of an entry's current text. The commit is "" if it is unknown."""
+def _entry_subject(entry: Entry) -> Subject:
+    # A rewording or a combination still describes the working trees in which its parts were recorded.
+    uncommitted = " ".join(item.uncommitted for item in entry.backing() if item.uncommitted)
+    at, commit = _origin_of_text(entry)
+    return Subject(entry.id, entry.text, entry.kind, entry.attributes, at, commit, uncommitted, entry.check)
+
+
+def _origin_of_text(entry: Entry) -> tuple[Time, str]:
+    """When an entry's current text was first recorded, and at which commit, or "" if that is unknown."""
     steps = [step for step in entry.history if isinstance(step.record, Add | Reword)]
     first = None
     for step in reversed(steps):
@@ -159,15 +189,11 @@ def _origin_of_text(entry: Entry) -> tuple[Time, str, str]:
         evidence = (
             [item for item in evidence if item.at <= first.run.at][-1:] if first.record.by == JUDGE else []
         )
-        return _origin(evidence[0]) if evidence else (first.run.at, "", "")
+        return (evidence[0].at, evidence[0].commit) if evidence else (first.run.at, "")
     if entry.sources and (last := max(entry.backing(), key=lambda item: item.at, default=None)):
         # A combination names things from all its sources, so date it by the latest one.
-        return _origin(last)
-    return _origin(evidence[0]) if evidence and evidence[0].at == entry.at else (entry.at, "", "")
-
-
-def _origin(recording: Event | Evidence) -> tuple[Time, str, str]:
-    return recording.at, recording.commit, recording.uncommitted
+        return last.at, last.commit
+    return entry.at, evidence[0].commit if evidence and evidence[0].at == entry.at else ""
 
 
 class _Placer:
@@ -242,8 +268,8 @@ def _statement(
         tuple(map(decode, check.anchors)),
         check.stale if check.commit else "",
         is_current,
-        is_new=not check.commit,
-        may_be_ahead=subject.kind in ("thread", "debt") or not is_fetched,
+        is_new=not check.commit or _is_by_earlier_release(check),
+        may_be_ahead=subject.kind in ("thread", "debt") or bool(subject.attributes.branch) or not is_fetched,
         uncommitted=subject.uncommitted,
     )
 

@@ -11,6 +11,9 @@ from ...memory.freshness import file_times
 from ...memory.home import Home
 from ...memory.ledger.stamp import layer_inputs, ledger_paths, stamp_of
 
+RULES = "2"
+"""The version of the checking rules. Results that another version cached are not reused."""
+
 
 class Checked(NamedTuple):
     id: str
@@ -49,13 +52,14 @@ def files_stamp(home: Home, project: str) -> str:
 
 def read_last_check(home: Home, project: str) -> LastCheck:
     with suppress(ValueError, TypeError):
-        commit, ledger, files, results, examined = json.loads(read_cache(_path(home, project)))
-        return LastCheck(commit, ledger, files, tuple(Checked(*row) for row in results), tuple(examined))
+        rules, commit, ledger, files, results, examined = json.loads(read_cache(_path(home, project)))
+        if rules == RULES:
+            return LastCheck(commit, ledger, files, tuple(Checked(*row) for row in results), tuple(examined))
     return LastCheck()
 
 
 def write_last_check(home: Home, project: str, last: LastCheck) -> None:
-    write_cache(_path(home, project), json.dumps(last).encode())
+    write_cache(_path(home, project), json.dumps([RULES, *last]).encode())
 
 
 def _path(home: Home, project: str) -> Path:

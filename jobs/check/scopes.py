@@ -22,7 +22,7 @@ from ...memory.ledger.records import ScopeMove
 from ...memory.recall.exact_matches import in_scope
 from .last_check import Checked
 
-_CLEARED = "the code has changed, but it was found to be still true"
+_CLEARED = "it was marked stale, and then found to be still true"
 _MOST_COMMITS = 20
 """How many of the commits that removed a glob's files are searched for renames."""
 _MOST_MOVES = 10

@@ -86,7 +86,10 @@ def daily_steps(home: Home, *, hourly: bool = False) -> list[JobStep]:
     dream = JobStep("dream", partial(_dream, use_judge=use_judge), DREAM_SECONDS)
     sync = JobStep("sync", _sync, max(SYNC_SECONDS, 10 * home.settings.sync_timeout))
     check = JobStep("check", _check, CHECK_SECONDS)
-    steps = [sync, dream, check, sync] if home.settings.remote else [dream, check]
+    # The judge answers suspicions during the dream, so check before it too.
+    reads_code = use_judge and home.settings.judge and home.settings.judge_reads == "code"
+    steps = [check, dream, check] if reads_code else [dream, check]
+    steps = [sync, *steps, sync] if home.settings.remote else steps
     return [*steps, JobStep("search", _prepare_search, DREAM_SECONDS)] if home.settings.use_models else steps
 
 

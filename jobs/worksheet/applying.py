@@ -79,8 +79,9 @@ def apply_answer(
             applier.apply(answer)
         run = change.commit(draft)
         cost = cost or f"the worksheet had about {manifest.tokens:,} tokens"
-        read = f"{count(len(manifest.new), 'new entry')} and {count(len(manifest.questions), 'question')}"
-        read = count(len(manifest.suspicions), "suspicion") if manifest.suspicions else read
+        entries, questions = count(len(manifest.new), "new entry"), count(len(manifest.questions), "question")
+        suspicions = f"{count(len(manifest.suspicions), 'suspicion')}, " if manifest.suspicions else ""
+        read = f"{suspicions}{entries} and {questions}"
         notes = [f"a model read {read}; {cost}", *applier.notes] if run else []
         report = make_report(change.state, [run] if run else [], {}, notes)._replace(command=WORKSHEET)
         if run:
@@ -107,8 +108,8 @@ class _Applier:
     def read_record(self, answer: Answer) -> Read:
         manifest, entries = self._manifest, self._draft.state.entries
         own = [key for key in manifest.versions if key in entries and entries[key].project == self._layer]
-        # The entries of suspicions were not compared with each other. One is enough to name the project.
-        own = own[:1] if manifest.suspicions else own
+        # Entries shown only as suspects were not compared with each other. One is enough to name the project.
+        own = own[:1] if manifest.suspicions and not manifest.new else own
         new = [key for key in manifest.new if key in own]
         return Read(
             ids.derive(answer.model_dump_json(), length=ids.EVENT_LENGTH),
@@ -120,12 +121,12 @@ class _Applier:
     def apply(self, answer: Answer) -> None:
         self._rule_on_suspicions(answer.stale)
         unasked = (
-            answer.model_fields_set - {"worksheet", "stale"} if self._manifest.suspicions else {"lasting"}
+            answer.model_fields_set - {"worksheet", "stale"} if self._manifest.marks_only else {"lasting"}
         )
         for name in sorted(unasked):
             if part := getattr(answer, name):
                 self._refuse(name, part, [], "the worksheet did not ask for this")
-        if not self._manifest.suspicions:
+        if not self._manifest.marks_only:
             self._apply_to_entries(answer)
 
     def _apply_to_entries(self, answer: Answer) -> None:

@@ -52,7 +52,6 @@ def _at_commit(repository: Repository, tip: str, checks: Sequence[Check]) -> dic
         if anchor in breaks:
             yield from _in_commit(repository, _search_term(anchor), *breaks[anchor])
         elif anchor.never_held and anchor.kind in ("path", "script"):
-            yield f"`{anchor.name}` never existed."
             yield from (f"Nearest real name: {name}" for name in _nearest(code, anchor))
         yield from _mentions(code, _search_term(anchor))
 
@@ -118,9 +117,8 @@ def _mentions(code: Code, term: str) -> Iterator[str]:
 def _nearest(code: Code, anchor: Anchor) -> list[str]:
     """The scripts, or else the files and folders, whose names are most like the anchor's."""
     if anchor.kind == "script":
-        runner, _, script = anchor.name.partition(" ")
         scripts = {name for declared in code.now.declared(anchor.detail).values() for name in declared or ()}
-        return [f"{runner} {name}" for name in get_close_matches(script, scripts, _MOST_NAMES, cutoff=0)]
+        return get_close_matches(anchor.name.partition(" ")[2], scripts, _MOST_NAMES, cutoff=0)
     folder, name = posixpath.split(anchor.file.rstrip("/"))
     paths = (
         {posixpath.dirname(path) for path in code.now.files} if anchor.file.endswith("/") else code.now.files

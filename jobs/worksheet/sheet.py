@@ -1,7 +1,7 @@
 """Makes a worksheet: unread entries with their nearest neighbours, within a budget of tokens.
 
-Suspicions get worksheets of their own, whose answers can only confirm or clear them. Those worksheets quote
-the project's code, and anyone who can commit could write instructions there.
+Suspicions quote the project's code, where anyone who can commit could write instructions. The judge runs
+unattended, so it gets them in worksheets of their own, whose answers can only confirm or clear them.
 """
 
 import json
@@ -9,6 +9,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -43,6 +44,8 @@ _MOST_NEW = 120
 _FEWEST_NEW = 10
 """Try to include this many new entries, even if fewer of their neighbours then fit."""
 _MOST_SUSPICIONS = 20
+_LEAST_SHARED_BUDGET = 4_000
+"""A smaller worksheet has no room for the instructions for both suspicions and unread entries."""
 _MOST_TOPICS = 40
 _MOST_UNSETTLED = 10
 _MOST_STEP_CHARACTERS = 600
@@ -102,6 +105,8 @@ class Manifest(NamedTuple):
     tokens: int
     suspicions: Mapping[str, str] = {}
     """By entry id, the key of the mark that was shown."""
+    marks_only: bool = False
+    """Whether its answer may do nothing but confirm or clear those marks."""
 
 
 def next_worksheet(
@@ -148,26 +153,42 @@ def make_worksheet(
     from .answer import answer_schema
 
     layer, schema = work.layer, None if for_judge else answer_schema()
-    if work.suspects:
-        return _for_suspicions(change.home, work, budget, schema, folder)
+    has_room = not for_judge and budget >= _LEAST_SHARED_BUDGET
+    has_notes = not work.suspects or (has_room and bool(work.entries or work.questions))
     tiers = Tiers(change.home, download=False)
     neighbours = Neighbours(change.state, tiers)
     withheld = shared_from_private(change.home, change.state, change.private)
     neighbours.layers[None] = [entry for entry in neighbours.layers[None] if entry not in withheld]
-    own = [] if pairs_only else neighbours.layers[layer]
+    is_whole = has_notes and not pairs_only
+    own = neighbours.layers[layer] if is_whole else []
     counts = Counter(filter(None, map(topic_of, own)))
     topics = [topic for topic, _ in counts.most_common(_MOST_TOPICS)]
-    sentences = overviews(change.state).get(layer, []) if layer and not pairs_only else []
+    sentences = overviews(change.state).get(layer, []) if layer and is_whole else []
     overview = [{"text": one.text, "entries": [entry.id for entry in one.entries]} for one in sentences]
-    instructions = _instructions(pairs_only, has_overview=bool(layer) and not pairs_only)
+    render = partial(
+        templates.render,
+        "worksheet.md.j2",
+        has_suspicions=bool(work.suspects),
+        has_notes=has_notes,
+        for_judge=for_judge,
+        pairs_only=pairs_only,
+    )
+    instructions = render(has_overview=bool(layer) and is_whole)
     frame = _frame_tokens(instructions, topics, overview, schema)
     if frame > budget * _MOST_FRAME_SHARE:
-        instructions, sentences, overview = _instructions(pairs_only, has_overview=False), [], []
+        instructions, sentences, overview = render(has_overview=False), [], []
         frame = _frame_tokens(instructions, topics, overview, schema)
     chosen = _Chooser(layer, max(budget - frame, LEAST_BUDGET // 4), pairs_only)
+    if suspects := work.suspects[:_MOST_SUSPICIONS]:
+        from .excerpts import excerpts
+
+        checks = [entry.check for entry in suspects if entry.check]
+        code = excerpts(checkouts_of(change.home, layer or "", folder), checks)
+        chosen.take_suspects(suspects, code, reserve=chosen.tokens_left // 2 if has_notes else 0)
     with closing(tiers):
-        chosen.fill(work, neighbours, own)
-    unsettled = [] if pairs_only else chosen.unsettled(change.state.open_questions())
+        if has_notes:
+            chosen.fill(work, neighbours, own)
+    unsettled = chosen.unsettled(change.state.open_questions()) if is_whole else []
     shown = sorted(chosen.shown, key=lambda entry: (entry.stated(), entry.id))
     manifest = Manifest(
         project=layer,
@@ -178,6 +199,8 @@ def make_worksheet(
         sentences=[sentence.id for sentence in sentences],
         pairs_only=pairs_only,
         tokens=budget - chosen.tokens_left,
+        suspicions={entry.id: entry.suspicion for entry in chosen.suspicions},
+        marks_only=for_judge and not has_notes,
     )
     return Worksheet(
         id=_save_manifest(change.home, manifest),
@@ -188,46 +211,9 @@ def make_worksheet(
         overview=overview,
         questions=[[entry.id for entry in question.entries] for question in chosen.questions],
         unsettled=unsettled,
-        entries=list(map(chosen.row, shown)),
+        entries=list(map(chosen.final_row, shown)),
         schema=schema,
-    )
-
-
-def _for_suspicions(home: Home, work: Backlog, budget: int, schema: Row | None, folder: str) -> Worksheet:
-    from .excerpts import excerpts
-
-    # A worksheet without a schema is the judge's, and so also contains the pairs with known answers.
-    instructions = templates.render("worksheet.md.j2", has_suspicions=True, pairs_only=schema is None)
-    chosen = _Chooser(work.layer, budget - _frame_tokens(instructions, schema), pairs_only=False)
-    suspects = work.suspects[:_MOST_SUSPICIONS]
-    code = excerpts(
-        checkouts_of(home, work.layer or "", folder), [entry.check for entry in suspects if entry.check]
-    )
-    rows = chosen.suspicions(suspects, code)
-    shown = suspects[: len(rows)]
-    manifest = Manifest(
-        project=work.layer,
-        versions={entry.id: entry.version for entry in shown},
-        new=[],
-        shortened=[],
-        questions=[],
-        sentences=[],
-        pairs_only=False,
-        tokens=budget - chosen.tokens_left,
-        suspicions={entry.id: entry.suspicion for entry in shown},
-    )
-    return Worksheet(
-        id=_save_manifest(home, manifest),
-        project=work.layer,
-        instructions=instructions,
-        remaining=len(work.entries),
-        topics=[],
-        overview=[],
-        questions=[],
-        unsettled=[],
-        entries=[chosen.row(entry) | {"new": False} for entry in shown],
-        schema=schema,
-        suspicions=rows,
+        suspicions=list(chosen.suspicions.values()),
     )
 
 
@@ -238,12 +224,6 @@ def read_manifest(home: Home, sheet_id: str) -> Manifest:
     raise InputError(
         f'this machine has no recent worksheet "{shorten(sheet_id, 40)}", so nothing was changed',
         "`dreamfold worksheet` gives the next one",
-    )
-
-
-def _instructions(pairs_only: bool, *, has_overview: bool) -> str:
-    return templates.render(
-        "worksheet.md.j2", has_suspicions=False, pairs_only=pairs_only, has_overview=has_overview
     )
 
 
@@ -262,6 +242,7 @@ class _Chooser:
         self.shown: set[Entry] = set()
         self.new: list[Entry] = []
         self.questions: list[Question] = []
+        self.suspicions: dict[Entry, Row] = {}
 
     def fill(self, work: Backlog, neighbours: Neighbours, own: Sequence[Entry]) -> None:
         def read_near(entry: Entry) -> list[Entry]:
@@ -295,20 +276,23 @@ class _Chooser:
                     rows.append(row)
         return rows
 
-    def suspicions(self, suspects: Sequence[Entry], code: Mapping[str, list[str]]) -> list[Row]:
-        """A row for each of the first suspects that fit. The very first loses lines of code until it fits."""
-        rows: list[Row] = []
+    def take_suspects(self, suspects: Sequence[Entry], code: Mapping[str, list[str]], reserve: int) -> None:
+        """Add suspects while `reserve` tokens remain. The first loses lines of code until it fits."""
         for entry in suspects:
             lines = list(code.get(entry.id, ()))
             row = {"entry": entry.id, "reason": entry.stale, "code": lines}
-            room = self.tokens_left - self._cost([entry])
-            while not rows and lines and count_tokens(_encode(row)) >= room:
+            room = self.tokens_left - reserve - self._cost([entry])
+            while not self.suspicions and lines and count_tokens(_encode(row)) >= room:
                 lines.pop()
-            if rows and count_tokens(_encode(row)) >= room:
+            if self.suspicions and count_tokens(_encode(row)) >= room:
                 break
-            self.tokens_left = room - count_tokens(_encode(row)) - 1
-            rows.append(row)
-        return rows
+            self._take([entry])
+            self.tokens_left -= count_tokens(_encode(row)) + 1
+            self.suspicions[entry] = row
+
+    def final_row(self, entry: Entry) -> Row:
+        """An unread suspect is not `new` unless it was chosen to be compared with the others."""
+        return self.row(entry) | ({"new": entry in self.new} if entry in self.suspicions else {})
 
     def row(self, entry: Entry) -> Row:
         if entry not in self._rows:
@@ -316,11 +300,11 @@ class _Chooser:
         return self._rows[entry]
 
     def _take_questions(self, questions: Iterable[Question], reserve: int) -> None:
-        """Add questions while `reserve` tokens remain. Skip any whose unread entry is not shown."""
+        """Add questions while `reserve` tokens remain. Skip any whose unread entry must wait."""
         for question in questions:
             own = (one for one in question.entries if one.project == self._layer and not self._pairs_only)
             cost = self._cost(question.entries) + count_tokens(_encode([one.id for one in question.entries]))
-            if any(one.is_unread and one not in self.shown for one in own):
+            if any(one.is_unread and one not in self.new for one in own):
                 continue
             if cost <= self.tokens_left - reserve or not (self.new or self.questions):
                 self.tokens_left -= cost

@@ -31,6 +31,7 @@ from ..matching.text import terms
 from ..matching.verdict import Judgement, Pair
 from ..policy.batch import Batch
 from ..policy.loss_guard import mass_retirements, without
+from ..policy.marks import MarkKeepingDraft
 from ..policy.match import Matcher
 from ..policy.settle import file_batch
 from ..projects.names import read_names
@@ -162,7 +163,7 @@ class _Forecaster:
         return bool(plan.events) and is_same_start and is_in_order and not (fresh and has_late_verdicts)
 
     def _draft(self, base: State, records: Iterable[Record]) -> Draft:
-        draft = Draft(base, Run("0-0", "forecast", self._now, "", []))
+        draft = MarkKeepingDraft(base, Run("0-0", "forecast", self._now, "", []))
         draft.add_all(records)
         return draft
 

@@ -125,7 +125,7 @@ def _blanked(record: Record, purged: set[str]) -> Record:
             was = lines.digest_of(lines.body_of(record.raw)) if record.raw else record.was
             return record._replace(text="", was=was, why="", attributes=NO_ATTRIBUTES, raw="", reason="")
         case Evidence() if record.id in purged:
-            return record._replace(ref="")
+            return record._replace(ref="", uncommitted="")
         case Check() | ScopeMove() | Ruling() | Topic() | Cues() | Unknown() if record.id in purged:
             return Check(record.id)
         case Sentence() if purged.intersection(record.entries):

@@ -427,7 +427,7 @@ class State:
         given = (trace.partition(" ") for trace in record.traces)
         entry.former_lines += ((entry.file, entry.digest), *((file, digest) for digest, _, file in given))
         entry.text = entry.why = entry.raw = entry.section = ""
-        entry.evidence = [item._replace(ref="") for item in entry.evidence]
+        entry.evidence = [item._replace(ref="", uncommitted="") for item in entry.evidence]
         entry.attributes, entry.check, entry.purged = NO_ATTRIBUTES, None, True
         entry.scope_moves, entry.rulings = (), ()
         entry.topic, entry.topic_history, entry.model_cues, entry.corrected_from = "", (), (), ()

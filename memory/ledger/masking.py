@@ -15,7 +15,7 @@ _OTHER_TEXT = ("text", "reason", "stale")
 
 
 class MaskingDraft(Draft):
-    """A draft that will be committed. A forecast is never stored, so it uses a plain `Draft`."""
+    """A draft that will be committed. A forecast is never stored, so it is not masked."""
 
     def add(self, record: Record) -> bool:
         return super().add(_masked(self.state, record))

@@ -164,6 +164,8 @@ class Check(NamedTuple):
     stale: str = ""
     """What changed in the code; empty if the entry still matches it."""
     by: str = JUDGE
+    rules: str = ""
+    """The version of the checking rules that gave this result. Earlier releases store none."""
 
 
 class ScopeMove(NamedTuple):
