@@ -53,7 +53,7 @@ class Recorded(NamedTuple):
 def remember(home: Home, caller: Caller, item: Item) -> Recorded:
     """Record one statement. To stay fast, it leaves updating the forecast to the next hook."""
     recorder = _recorder(home, caller)
-    [event] = _with_working_tree([recorder.event(item, key=clock.now())], caller)
+    [event] = _with_working_tree(home, [recorder.event(item, key=clock.now())], caller)
     # Look up similar entries before writing, since the new event may outdate them.
     similar = similar_by_words(recorder.entries(event.project), event)
     [event] = write_events(home, [event], are_new=True)
@@ -74,7 +74,7 @@ def wrap_up(home: Home, caller: Caller, items: Sequence[object]) -> Recorded:
             raise InputError(f"item {number}: {error.message}", hint) from None
         by_time[events[-1].at if item.at else ""].append(events[-1])
     marked = {one.id: one for group in by_time.values() for one in mark_as_one_batch(group, group[0].id)}
-    events = _with_working_tree([marked[event.id] for event in events], caller)
+    events = _with_working_tree(home, [marked[event.id] for event in events], caller)
     compared = events if len(events) <= _MOST_COMPARED else []
     # Load the entries before writing, so that the batch is compared with the earlier memory.
     entries = {layer: recorder.entries(layer) for layer in {event.project for event in compared}}
@@ -115,18 +115,21 @@ def answer_before_dream(home: Home, caller: Caller, question: str, verdict: str)
     return None
 
 
-def _with_working_tree(events: list[Event], caller: Caller) -> list[Event]:
+def _with_working_tree(home: Home, events: list[Event], caller: Caller) -> list[Event]:
     """Note how the caller's working tree differs from its commit, in each event learned at that commit."""
     from ..memory.anchors.names import words_to_check
 
     texts = {one.id: f"{one.text}\n{one.attributes.steps}" for one in events if one.commit}
-    checkout = any(map(words_to_check, texts.values())) and find_checkout(Path(caller.folder).resolve())
+    is_needed = caller.branch or any(map(words_to_check, texts.values()))
+    checkout = is_needed and find_checkout(Path(caller.folder).resolve())
     if not checkout:
         return events
+    from ..memory.anchors.branch_work import with_branch_work
     from ..memory.anchors.git import Repository
     from ..memory.anchors.working_tree import WorkingTree
 
     with Repository(checkout.top, seconds=_GIT_SECONDS) as repository:
+        events = with_branch_work(home, repository, events)
         differences = WorkingTree(repository).differences
         return [event._replace(uncommitted=differences(texts.get(event.id, ""))) for event in events]
 

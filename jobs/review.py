@@ -33,7 +33,7 @@ _TYPES = {
     CLOSE: ("An agent says that this has ended. Accept to archive it, or reject to keep it.", _CONSENT),
     DROPPED: ("Accept to forget these entries, or reject to keep them.", _CONSENT),
     BRANCH: (
-        "Was its work merged? If so, these entries apply everywhere. If it was dropped, they are archived.",
+        "Was the branch merged? If so, these entries apply everywhere. If it was dropped, they are archived.",
         ("merged", "dropped"),
     ),
     PROMOTION: ("Are these the same rule? If so, it may become an org rule.", ("same", "distinct")),

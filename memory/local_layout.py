@@ -42,6 +42,7 @@ CACHES = (
     IDLE := "idle",  # the state of the inputs after the last dream
     CHECKED := "checked",  # the inputs and results of each project's last check
     BRANCH_TIPS := "branch-tips",  # the commits of unmerged branches, which outlast git's reflogs
+    REFLOGS := "reflogs",  # for each event of an unmerged branch, a hard link to that branch's reflog
     VECTORS := "vectors",  # the statements' embeddings
     NEARNESS := "nearness",  # word and entry vectors that hooks can use without the model
 )

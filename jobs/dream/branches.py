@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
+from functools import cache
 from typing import NamedTuple
 
 from ...memory import clock, ids, local_layout
-from ...memory.anchors.branch_work import MERGED, OPEN, STATES, UNKNOWN, Clone, Origin, Outcome
+from ...memory.anchors.branch_work import MERGED, OPEN, STATES, UNKNOWN, Clone, Origin, Outcome, kept_logs
 from ...memory.anchors.git import Commit, Repository, Unreadable
 from ...memory.events.waiting import find_events
-from ...memory.files import read_cache, write_cache
+from ...memory.files import list_names, read_cache, write_cache
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import BRANCH, Entry
-from ...memory.ledger.records import Ask, Move, Reword, Shadow
+from ...memory.ledger.records import Answer, Ask, Move, Reword, Shadow
 from ...memory.policy.verdicts import clear_branch, replace_shadowed
 from ...memory.projects.checkout import checkout_at
 from ...memory.projects.known_folders import known_checkouts
@@ -48,7 +49,7 @@ class Fates:
         self._home, self._stack = home, ExitStack()
         wanted = {item.event for entry in entries for item in entry.backing()}
         self._events = {event.id: event for event in find_events(home, wanted)}
-        self._clones: dict[str, list[Clone]] = {}
+        self._repositories, self._clone = cache(self._open_repositories), cache(Clone)
         self._path = home.local / local_layout.BRANCH_TIPS
         self._saved = read_cache(self._path)
         self._earlier_tips = json.loads(self._saved or "{}")
@@ -78,7 +79,8 @@ class Fates:
                 )
             elif event.attributes.branch:
                 time, base = _seconds(event.recorded or event.at), tuple(event.base.split())
-                origin = Origin(event.attributes.branch, time, event.commit, base, event.worktree)
+                work = (event.worktree, tuple(event.unfinished.split()), kept_logs(self._home) / event.id)
+                origin = Origin(event.attributes.branch, time, event.commit, base, *work)
             else:
                 continue
             has_origin = True
@@ -90,22 +92,21 @@ class Fates:
 
     def _fate(self, project: str, key: str, origin: Origin) -> Fate:
         outcomes, seen = [], list(map(Commit._make, self._earlier_tips.get(key, ())))
-        for clone in self._clones_of(project):
-            with suppress(Unreadable):
-                outcomes.append(clone.outcome(origin, seen))
-        unread = Outcome(UNKNOWN, "cannot be looked up in any checkout here", tuple(seen), is_gone=False)
+        problem = "no checkout of the project is known here"
+        for repository in self._repositories(project):
+            try:
+                outcomes.append(self._clone(repository).outcome(origin, seen))
+            except Unreadable as error:
+                problem = str(error)
+        unread = Outcome(UNKNOWN, f"cannot be looked up: {problem}", tuple(seen))
         outcome = min(outcomes or [unread], key=lambda one: (STATES.index(one.state), -len(one.tips)))
         self._tips[key] = outcome.tips
         return Fate(origin, outcome)
 
-    def _clones_of(self, project: str) -> list[Clone]:
-        if project not in self._clones:
-            checkouts = filter(None, map(checkout_at, known_checkouts(self._home).get(project, [])[::-1]))
-            self._clones[project] = []
-            for folder in {checkout.git: checkout.top for checkout in checkouts}.values():
-                with suppress(Unreadable):
-                    self._clones[project].append(Clone(self._stack.enter_context(Repository(folder))))
-        return self._clones[project]
+    def _open_repositories(self, project: str) -> list[Repository]:
+        checkouts = filter(None, map(checkout_at, known_checkouts(self._home).get(project, [])[::-1]))
+        folders = {checkout.git: checkout.top for checkout in checkouts}.values()
+        return [self._stack.enter_context(Repository(folder)) for folder in folders]
 
 
 def follow_branches(change: Change, draft: Draft) -> None:
@@ -125,6 +126,11 @@ def follow_branches(change: Change, draft: Draft) -> None:
             if not change.dry:
                 fates.save()
     replace_shadowed(draft)
+    _restore_if_dropped(draft)
+    if not change.dry:
+        needed = {item.event for entry in entries for item in entry.backing()}
+        for event in set(list_names(kept_logs(change.home))) & state.consumed.keys() - needed:
+            (kept_logs(change.home) / event).unlink(missing_ok=True)
 
 
 def _apply(draft: Draft, fates: dict[Entry, Fate]) -> None:
@@ -148,6 +154,17 @@ def _apply(draft: Draft, fates: dict[Entry, Fate]) -> None:
         # The id is the same on every machine, so two that ask at once make one question.
         first = min(reasons)
         draft.add(Ask(ids.derive(BRANCH, first), BRANCH, tuple(reasons), reasons[first]))
+
+
+def _restore_if_dropped(draft: Draft) -> None:
+    """If one machine answered `merged` and another `dropped`, bring back the entry that was replaced."""
+    for entry in [one for one in draft.state.entries.values() if one.shadows and one.status == "replaced"]:
+        later = draft.state.successor(entry)
+        runs = [run for run, record in later.history if isinstance(record, Move)]
+        answers = [one.answer for run in runs[-1:] for one in run.records if isinstance(one, Answer)]
+        if later.status == "closed" and "dropped" in answers and not entry.attributes.branch:
+            reason = "the branch that replaced it was dropped"
+            draft.add(Move(entry.id, entry.file, entry.kind, entry.section, by=AGENT, reason=reason))
 
 
 def _may_be_on_main(replaced: Outcome, successor: Outcome) -> bool:

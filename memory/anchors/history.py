@@ -49,7 +49,8 @@ class History:
     def arrival(self, commit: str, since: str = "") -> tuple[float, Commit | None]:
         """The share of a commit's unmerged changes that this history has, and the commit that brought them.
 
-        What changed after `since` is also counted separately, and the lower share applies.
+        What changed after `since` is also counted separately, and the lower share applies. If `since` is
+        the commit itself, that is what it changed in its parent.
         """
         if commit in self._positions:
             return 1, self.line[self._positions[commit]]
@@ -59,7 +60,10 @@ class History:
         base, wanted = self._own_changes(commit)
         if not wanted:
             return 0, None
-        recent = wanted - self._own_changes(since)[1] if since else wanted
+        if since == commit:
+            recent = wanted & self._last_changes(commit)
+        else:
+            recent = wanted - self._own_changes(since)[1] if since else wanted
         parts, share, arrival = (wanted, recent or wanted), 0.0, None
         steps = [(parent.id, child.id) for child, parent in pairwise(self._since(base)[-_MOST_COMMITS:])]
         made = self._changes(tuple(steps), tuple(sorted({path for path, _ in wanted})))
@@ -73,12 +77,14 @@ class History:
         return share, arrival
 
     def share_kept(self, commit: str, rewritten: str) -> float:
-        """The share of a commit's unmerged changes that another commit has too."""
+        """The share of a commit's unmerged changes, or of its last ones, that another commit has too."""
         base, wanted = self._own_changes(commit)
         if not wanted:
             return 0
         made = self._changes(((base, rewritten),), tuple(sorted({path for path, _ in wanted})))
-        return len(wanted & made.get(rewritten, set())) / len(wanted)
+        # A rebase can leave out the commits of the branch that this one began on.
+        parts = (wanted, wanted & self._last_changes(commit) or wanted)
+        return max(len(part & made.get(rewritten, set())) / len(part) for part in parts)
 
     def from_commit(self, commit: str, time: float) -> tuple[str, ...]:
         """Where to check a statement made at `time`: `commit`, and the next commit if it came soon after."""
@@ -110,6 +116,10 @@ class History:
         if base in ("", commit):
             return base, set()
         return base, self._changes(((base, commit),), ()).get(commit, set())
+
+    def _last_changes(self, commit: str) -> _Changes:
+        """What a commit changed in its parent."""
+        return self._changes((("", commit),), ()).get(commit, set())
 
     def _since(self, commit: str) -> list[Commit]:
         """The part of `line` from the tip back to `commit`, or to its time if it is not in `line`."""

@@ -11,7 +11,7 @@ from ..projects.checkout import find_checkout, head_of
 from ..projects.detect import detect_project
 from ..projects.names import choose_project
 from ..projects.off import is_off
-from ..projects.refs import Head
+from ..projects.refs import SET_DEFAULT_BRANCH, Head
 from ..ranks import AGENT, PERSON
 from ..remedies import Hint, Remedy
 from ..runtimes import HUMAN, detect_agent, detect_session
@@ -77,6 +77,11 @@ def identify(
     checkout = find_checkout(Path(os.path.realpath(place))) if chosen and chosen == own else None
     head = head_of(checkout) if checkout else Head()
     refs = checkout.refs() if checkout and head.branch else None
+    if refs and head.branch == "develop" and not refs.has_chosen_default:
+        warnings.append(
+            f"develop is not the default branch, so its entries are not checked and replace nothing; "
+            f"`{SET_DEFAULT_BRANCH}` says whether work is merged into develop or {refs.default_branch()}"
+        )
     if claim and project and head.branch:
         detect_project(home, place, claim=True)  # The dream needs this checkout to follow the branch.
     return Caller(

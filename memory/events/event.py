@@ -72,6 +72,8 @@ class Event(NamedTuple):
     """On a branch, the commits whose history was not its own work, separated by spaces."""
     uncommitted: str = ""
     """Digests of the statement's names that the working tree had added or removed."""
+    unfinished: str = ""
+    """On a branch, a digest of each path that had work not yet committed. It is never synced."""
     worktree: str = ""
     """On a branch, git's name for the working tree. It is never synced."""
 
@@ -164,6 +166,7 @@ def render_event(event: Event) -> bytes:
         "commit": event.commit,
         "base": event.base,
         "uncommitted": event.uncommitted,
+        "unfinished": event.unfinished,
         "worktree": event.worktree,
         "proposed_in": event.proposed_in,
         "recorded_in": event.recorded_in,
@@ -221,6 +224,7 @@ def read_event(path: Path, project: Layer) -> Event:
         commit=_label(header, "commit"),
         base=_label(header, "base"),
         uncommitted=_label(header, "uncommitted"),
+        unfinished=_label(header, "unfinished"),
         worktree=_label(header, "worktree"),
         # These two are not masked: they must equal a project's name.
         proposed_in=_scalar(header, "proposed_in"),

@@ -16,6 +16,7 @@ DETACHED = "detached-"
 """The start of the name that a detached HEAD gets as a branch."""
 SET_DEFAULT_BRANCH = "git config dreamfold.defaultBranch NAME"
 
+_DEFAULT_BRANCH_KEYS = ("dreamfold.defaultbranch", "gitflow.branch.develop")
 _MAIN_NAMES = ("main", "master", "trunk")
 _SECTION = re.compile(r'\s*\[\s*([\w.-]*)\s*(?:"([^"]*)")?')
 _SETTING = re.compile(r'\s*([\w-]+)\s*=\s*"?(.*?)"?\s*(?:\s[#;].*)?$')
@@ -72,18 +73,14 @@ class Refs:
             return Head("", head)
         log = self.log("HEAD")
         start = next((line for line in reversed(log) if line.is_switch), log[0] if log else None)
-        return Head(self.detached_name(start), head)
-
-    def detached_name(self, start: LogLine | None) -> str:
-        """The name of a HEAD that was detached at this line of its log. New commits do not change it."""
-        return DETACHED + ids.derive(self.worktree, f"{start.commit} {start.time:.0f}" if start else "")
+        return Head(detached_name(self.worktree, start), head)
 
     def base(self, head: Head) -> tuple[str, ...]:
         """The commits whose history is not the branch's own work.
 
         They are the default branch's tips, and the branch's commit if nothing has been committed on it yet.
         """
-        log = self.log("HEAD" if head.branch.startswith(DETACHED) else self.local(head.branch))
+        log = self.log(self.log_name(head.branch))
         is_committed = False
         for line in log:
             is_committed = line.is_new_commit or (is_committed and not line.is_switch)
@@ -93,13 +90,17 @@ class Refs:
 
     def default_branch(self) -> str:
         """The branch that work is merged into. Empty if there is no way to tell."""
-        chosen = [self._settings.get(key) for key in ("dreamfold.defaultbranch", "gitflow.branch.develop")]
+        chosen = map(self._settings.get, _DEFAULT_BRANCH_KEYS)
         hosts = self.read(self.remote("HEAD")).removeprefix(f"ref: {self._remotes}")
         for name in (*chosen, hosts and self._after_rename(hosts), *_MAIN_NAMES, "develop"):
             if name and self.tips(name):
                 return name
         starts = ((name, line) for name in self._local_branches() for line in self.log(self.local(name))[:1])
         return next((name for name, line in starts if line.message.startswith(("clone", "commit (init"))), "")
+
+    @property
+    def has_chosen_default(self) -> bool:
+        return any(key in self._settings for key in _DEFAULT_BRANCH_KEYS)
 
     def local(self, branch: str) -> str:
         return f"refs/heads/{branch}"
@@ -110,6 +111,11 @@ class Refs:
     def tips(self, branch: str) -> list[str]:
         """The commits of the local branch and of the remote's, where they exist."""
         return list(filter(None, map(self.read, (self.local(branch), self.remote(branch)))))
+
+    def is_deleted_on_one_side(self, branch: str) -> bool:
+        """Whether the local branch is gone, or the remote's that it was pushed to."""
+        was_pushed = self._settings.get(f"branch.{branch}.merge") == self.local(branch)
+        return not self.read(self.local(branch)) or (was_pushed and not self.read(self.remote(branch)))
 
     def worktrees(self) -> list["Refs"]:
         """The refs of every working tree of the repository."""
@@ -126,12 +132,15 @@ class Refs:
 
     def log(self, name: str) -> list[LogLine]:
         """A ref's reflog, oldest line first."""
-        if self._is_reftable:
-            options = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gD %gs")
-            rows = _LISTED_LOG_LINE.findall(self._ask_git("log", *options, name, "--"))[::-1]
-        else:
-            rows = _LOG_LINE.findall(_text(self.log_file(name)))
+        if not self._is_reftable:
+            return read_log(self.log_file(name))
+        options = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gD %gs")
+        rows = _LISTED_LOG_LINE.findall(self._ask_git("log", *options, name, "--"))[::-1]
         return [LogLine(commit, int(time), message) for commit, time, message in rows]
+
+    def log_name(self, branch: str) -> str:
+        """The ref whose log has a branch's commits."""
+        return "HEAD" if branch.startswith(DETACHED) else self.local(branch)
 
     def log_file(self, name: str) -> Path:
         return (self._own if name == "HEAD" else self._shared) / "logs" / name
@@ -176,6 +185,15 @@ class Refs:
         except (OSError, subprocess.TimeoutExpired):
             return ""
         return os.fsdecode(done.stdout).strip()
+
+
+def detached_name(worktree: str, start: LogLine | None) -> str:
+    """The name of a HEAD that was detached at this line of its log. New commits do not change it."""
+    return DETACHED + ids.derive(worktree, f"{start.commit} {int(start.time)}" if start else "")
+
+
+def read_log(file: Path) -> list[LogLine]:
+    return [LogLine(commit, int(time), message) for commit, time, message in _LOG_LINE.findall(_text(file))]
 
 
 def read_settings(git: Path) -> dict[str, str]:

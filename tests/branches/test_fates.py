@@ -1,7 +1,11 @@
 """What becomes of an entry when its branch is merged, dropped or lost."""
 
+import os
+import shutil
+from contextlib import chdir
+
 import pytest
-from dreamfold.memory import clock
+from dreamfold.memory import clock, local_layout
 
 OLD, NEW, THIRD = (f"The API server listens on port {port}." for port in (7100, 7300, 7500))
 CODE = "PORT = 7300\nHOST = '0.0.0.0'"
@@ -179,6 +183,7 @@ def test_a_later_branch_of_the_same_name_does_not_settle_work_that_may_be_merged
     squash(shop)
     shop.git("worktree", "remove", tree.folder)
     delete(shop)
+    shutil.rmtree(shop.machine.home.local / local_layout.REFLOGS)
     start(shop)
     shop.record(THIRD)
     assert dreamt(shop) == {OLD: "", NEW: "fix", THIRD: "fix"} and shop.briefed() == {THIRD}
@@ -312,3 +317,158 @@ def test_a_mark_that_a_person_typed_lasts_until_that_branch_is_merged(shop):
     shop.commit("a.py", CODE)
     squash(shop)
     assert dreamt(shop)["Carts live in Redis."] == ""
+
+
+def edit(tree, file="a.py", text=CODE):
+    (tree.folder / file).write_text(f"{text}\n")
+
+
+@pytest.mark.parametrize("options", [["-b", "fix"], ["--detach"]])
+@pytest.mark.parametrize("when", ["before the commit", "before an amendment", "after the merge"])
+def test_a_squash_needs_no_question_though_the_worktree_is_removed_first(team, shop, tmp_path, options, when):
+    tree = shop.worktree(tmp_path / "tree", *options)
+    edit(tree)
+    if when == "before an amendment":
+        tree.commit("a.py", CODE)
+    if when != "after the merge":
+        tree.record(NEW)
+    tree.commit("a.py", FIXED, *(["--amend"] if when == "before an amendment" else []))
+    tree.git("push", "--quiet", "origin", "HEAD:refs/heads/fix")
+    team.merge("fix", "squash")
+    tree.git("fetch", "--quiet", "--prune")
+    if when == "after the merge":
+        tree.record(NEW)
+    shop.git("worktree", "remove", tree.folder)
+    if "fix" in options:
+        delete(shop)
+    assert dreamt(shop) == {NEW: ""}
+    shop.record("Invoices are stored as PDF files.")
+    shop.json("dream")
+    assert not os.listdir(shop.machine.home.local / local_layout.REFLOGS)
+
+
+@pytest.mark.parametrize("commits_first", [False, True])
+def test_a_stashed_change_is_not_merged_with_the_rest_of_its_branch(team, shop, commits_first):
+    team.mini.record("Invoices are stored as PDF files.")
+    start(shop)
+    if commits_first:
+        shop.commit("b.py", "other = 1")
+    edit(shop)
+    shop.record(NEW)
+    shop.git("stash", "--include-untracked")
+    if not commits_first:
+        shop.commit("b.py", "other = 1")
+    shop.git("push", "--quiet", "origin", "fix")
+    team.merge("fix", "merge")
+    delete(shop)
+    for tree in team.trees:
+        tree.git("pull", "--quiet", "--prune")
+    team.settle()
+    assert shop.marks().items() >= {OLD: "", NEW: "fix"}.items() and len(shop.questions()) == 1
+
+
+def test_a_file_that_was_left_out_of_the_commit_does_not_hold_up_its_merge(shop):
+    start(shop)
+    shop.commit("a.py", CODE)
+    edit(shop, "scratch.txt")
+    os.utime(shop.folder / "scratch.txt", (0, 0))
+    shop.record(NEW)
+    squash(shop)
+    assert dreamt(shop) == {NEW: ""}
+
+
+def test_a_change_that_its_branch_reverted_is_not_merged(shop):
+    start(shop)
+    shop.commit("a.py", CODE)
+    shop.record(NEW)
+    shop.git("revert", "--no-edit", "HEAD")
+    shop.commit("b.py", "other = 1")
+    squash(shop)
+    delete(shop)
+    assert dreamt(shop) == {OLD: "", NEW: "fix"} and len(shop.questions()) == 1
+
+
+def test_a_stacked_branch_is_merged_only_by_its_own_pull_request(shop):
+    start(shop, "first")
+    shop.commit("big.py", "\n".join(f"line = {number}" for number in range(50)))
+    start(shop)
+    shop.commit("a.py", CODE)
+    shop.record(NEW)
+    squash(shop, "first")
+    assert dreamt(shop) == {OLD: "", NEW: "fix"}
+
+
+def test_a_stacked_branch_is_followed_through_its_rebase(shop):
+    start(shop, "first")
+    shop.commit("big.py", "\n".join(f"line = {number}" for number in range(50)))
+    start(shop)
+    shop.commit("a.py", CODE)
+    shop.record(NEW)
+    shop.git("rebase", "--quiet", "--onto", "main", "first")
+    squash(shop)
+    assert dreamt(shop) == {NEW: ""}
+
+
+@pytest.mark.parametrize("side", ["local", "remote"])
+def test_a_partly_merged_branch_is_asked_about_once_either_side_deletes_it(team, shop, side):
+    start(shop)
+    shop.commit("a.py", CODE)
+    shop.record(NEW)
+    shop.git("push", "--quiet", "--set-upstream", "origin", "fix")
+    team.merge("fix", "squash", ("a.py", FIXED))
+    shop.git("fetch", "--quiet", *(["--prune"] if side == "remote" else []))
+    if side == "local":
+        delete(shop)
+    assert dreamt(shop) == {OLD: "", NEW: "fix"} and len(shop.questions()) == 1
+
+
+def test_entries_from_several_commits_of_a_removed_worktree_share_a_question(shop, tmp_path):
+    tree = shop.worktree(tmp_path / "tree", "-b", "fix")
+    for file, text in (("a.py", NEW), ("b.py", "Carts live in Redis.")):
+        tree.commit(file, CODE)
+        tree.record(text)
+    shop.git("worktree", "remove", tree.folder)
+    delete(shop)
+    shop.json("dream")
+    assert [len(question["entries"]) for question in shop.questions()] == [2]
+
+
+@pytest.mark.parametrize("date", ["2001-01-01T00:00:00Z", "2091-01-01T00:00:00Z"])
+def test_false_commit_dates_do_not_hide_a_merge(shop, monkeypatch, date):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", date)
+    start(shop)
+    shop.record(NEW)
+    shop.commit("a.py", CODE)
+    assert dreamt(shop) == {OLD: "", NEW: "fix"} and not shop.questions()
+    squash(shop)
+    assert dreamt(shop) == {NEW: ""}
+
+
+def test_a_branch_with_no_reflog_is_open_while_it_exists(shop):
+    shop.git("config", "core.logAllRefUpdates", "false")
+    shutil.rmtree(shop.folder / ".git" / "logs")
+    start(shop)
+    shop.record(NEW)
+    assert dreamt(shop) == {OLD: "", NEW: "fix"} and not shop.questions()
+
+
+@pytest.mark.parametrize("choices", [("merged", "dropped"), ("dropped", "merged")])
+def test_opposite_answers_on_two_machines_leave_mains_entry(team, shop, choices):
+    abandoned(shop)
+    team.settle()
+    for tree, choice in zip(team.trees, choices, strict=True):
+        tree.json("answer", tree.questions()[0]["id"], choice)
+    team.settle()
+    team.settle()
+    assert shop.marks() == team.mini.marks() == {OLD: ""}
+
+
+def test_work_on_develop_is_told_how_to_name_the_default_branch(shop):
+    def warning():
+        with chdir(shop.folder):
+            return shop.machine.run("remember", NEW).err
+
+    start(shop, "develop")
+    assert "git config dreamfold.defaultBranch" in warning()
+    shop.git("config", "dreamfold.defaultBranch", "main")
+    assert not warning()

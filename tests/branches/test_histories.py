@@ -23,7 +23,7 @@ class Work:
     text: str = ""
     is_committed: bool = False
     is_plain_to_see: bool = False
-    """Merged as it was, with its branch or worktree still there."""
+    """Merged with no change that its machine has not seen."""
 
     @property
     def file(self):
@@ -95,8 +95,7 @@ class Play:
         work.state = "merged"
         if work.tree is work.clone or self.random.random() < 0.7:
             self.remove(work)
-        else:
-            work.is_plain_to_see = not fix
+        work.is_plain_to_see = not fix
 
     def abandon(self, work):
         work.state = "abandoned"
