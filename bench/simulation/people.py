@@ -136,7 +136,10 @@ def erase(world: World) -> None:
     with world.deliberately(here):
         purged = purge(here, entry.id)
     world.note((entry.id, [copy.text for copy in purged.copies]))
-    words = WORD.findall(str([(one.text, one.earlier_wordings) for one in purged.copies]))
+    # A combination is erased with any one of its sources. The other sources stay.
+    combinations = {one.id for one in looking(here).state.entries.values() if one.sources}
+    copies = [one for one in purged.copies if one.id not in combinations]
+    words = WORD.findall(str([(one.text, one.earlier_wordings) for one in copies]))
     left = words_in(here).intersection(words) & world.account.imported
     # A line that was imported into another project, under other headings, is reported instead of erased.
     assert not left or any(not one.place.startswith("/") for one in purged.remains), f"{left} is not reported"
