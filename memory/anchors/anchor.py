@@ -16,21 +16,13 @@ UNFOUND = "unfound"
 
 _BROKEN, _NEVER = "broken", "never"
 
-
-class Listed(NamedTuple):
-    class_path: str
-    """The kind's module and class in `kinds/`."""
-    is_about_file: bool = True
-    """Whether an entry with such an anchor is recalled when an agent works on the anchor's file."""
-
-
-# In the order in which anchors are found: a kind can build on the anchors of the kinds above it.
+# Each kind's class in `kinds/`. Anchors are found in this order, so a kind can build on those above it.
 KINDS = {
-    "script": Listed("packages.Script"),
-    "dependency": Listed("packages.Dependency", is_about_file=False),
-    "path": Listed("paths.FilePath"),
-    "symbol": Listed("symbols.Symbol"),
-    "setting": Listed("settings.Setting"),
+    "script": "packages.Script",
+    "dependency": "packages.Dependency",
+    "path": "paths.FilePath",
+    "symbol": "symbols.Symbol",
+    "setting": "settings.Setting",
 }
 
 
@@ -62,7 +54,7 @@ def in_code(anchors: Iterable[str]) -> list[Anchor]:
 
 def files_of(anchors: Iterable[str]) -> list[str]:
     """The files and folders that an entry is about: those it names, and those that define its names."""
-    found = (one for one in in_code(anchors) if one.kind not in KINDS or KINDS[one.kind].is_about_file)
+    found = (one for one in in_code(anchors) if one.kind != "dependency")
     return list(dict.fromkeys(anchor.file for anchor in found if anchor.file))
 
 

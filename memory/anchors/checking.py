@@ -119,7 +119,7 @@ def confirmed_pairs(home: Home, project: Layer, pairs: Iterable[Pair]) -> dict[P
     The caller must know that the two statements are about the same thing. Each call reads the whole project,
     so pass all pairs at once.
     """
-    subjects = cache(_subjects)
+    subjects = cache(lambda text: ParsedStatement(claims_in(text)).subjects())
     differing = [
         (old, new) for old, new in pairs if subjects(old) - subjects(new) and subjects(new) - subjects(old)
     ]
@@ -174,13 +174,9 @@ def _updated(anchor: Anchor, now: Tree, searched: Tree, changed: set[str]) -> An
         return anchor
     # Only a changed file can have repaired an anchor that was already broken.
     file = kind.locate(anchor, now, searched if anchor.broken else now)
-    return (
-        None
-        if file is None
-        else anchor._replace(
-            file=file or anchor.file, broken=not file, never_held=anchor.never_held and not file
-        )
-    )
+    if file is None:
+        return None
+    return Anchor(anchor.kind, anchor.name, file, anchor.detail) if file else anchor._replace(broken=True)
 
 
 def _reason_may_be_outdated(anchors: list[Anchor], changed: set[str]) -> bool:
@@ -241,10 +237,6 @@ def _first_few(parts: list[str]) -> list[str]:
 
 def _broken(anchors: Sequence[Anchor]) -> list[Anchor]:
     return [anchor for anchor in anchors if anchor.broken]
-
-
-def _subjects(text: str) -> set[str]:
-    return ParsedStatement(claims_in(text)).subjects()
 
 
 def _is_replaced(old: AnchorResult, new: AnchorResult) -> bool:

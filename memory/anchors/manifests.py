@@ -20,7 +20,9 @@ _RECIPE = re.compile(r"^(?:alias +([\w-]+) *:=|@?([\w-]+)[^:\n]*:(?!=))", re.MUL
 _TASK = re.compile(r"^  ['\"]?([\w:-]+?)['\"]?:(?:\s|$)", re.MULTILINE)
 _REQUIREMENT = re.compile(r"\s*([A-Za-z][\w.-]*)(?:\[[^\]]*\])?([^;#]*)")
 _GO_MODULE = re.compile(r"^(?:require|\t)\s*(\S+?)(?:/v\d+)? v(\S+)|^(go) (\S+)", re.MULTILINE)
-_GEM = re.compile(r"^\s*gem ['\"]([\w-]+)['\"](?:, *['\"]([^'\"]+))?", re.MULTILINE)
+_GEM = re.compile(
+    r"^\s*(?:gem|\w+\.add_\w*dependency)[ (]['\"]([\w-]+)['\"](?:, *['\"]([^'\"]+))?", re.MULTILINE
+)
 _HAS_IMAGES = re.compile(r"(?:^|/)(?:Dockerfile[\w.-]*|(?:[\w.-]*compose[\w.-]*|workflows/[^/]+)\.ya?ml)$")
 _IMAGE_OR_TOOLCHAIN = re.compile(
     r"(?:^FROM +(?:--\S+ +)?|\bimage: *['\"]?)(?:\S+/)?([\w-]+):v?(\d[\d.]*)"
@@ -48,6 +50,8 @@ def families_of(path: str) -> dict[str, Callable[[str], Declared]]:
     folder, _, name = path.rpartition("/")
     if name.endswith(".mk"):
         name = "Makefile"
+    elif name.endswith(".gemspec"):
+        name = "Gemfile"
     elif name.endswith(".txt") and "requirements" in (name[:12], folder.rpartition("/")[2]):
         name = "requirements.txt"
     elif _HAS_IMAGES.search(path):

@@ -86,7 +86,8 @@ def words_to_check(text: str) -> set[str]:
 
 
 def _link_as_text(link: re.Match[str]) -> str:
-    target = link[2].partition("#")[0]
+    """The link's words, and its target written as a path in the project, unless that is a web address."""
+    target = re.sub(r"^(?=\w)", "./", link[2].partition("#")[0])
     return f"{link[1]} `{target}`" if target and ":" not in target else link[1]
 
 

@@ -32,6 +32,7 @@ def only(machine):
         ("Rates are kept in src/rates.py", "`src/rates.py` never existed"),
         ("Deploy with `bash scripts/deploy.sh`", "`scripts/deploy.sh` never existed"),
         ("The cart is drawn by `ui/basket.ts`", "`ui/basket.ts` never existed"),
+        ("Read [the plan](PLAN.md#goals) first", "`PLAN.md` never existed"),
         ("Fill the database with `make fill`", "`fill` never existed"),
         ("Check types with npm run types", "`types` never existed"),
         ("The pages are built with React 18", "at version 19.0, not 18"),
@@ -54,6 +55,7 @@ def test_what_never_existed_is_stale(machine, shop, text, reason):
         "Run one test with `pytest tests/test_cart.py`",
         "The cart is drawn by `ui/cart.ts`",
         "Copy `src/main.go` from https://github.com/acme/api",
+        "Read [the overview](README.md) and [the guide](https://example.com/guide.md)",
         "Work starts from `origin/main`",
         "Always make sure that the totals add up",
         "Format it like React (2 spaces)",
@@ -81,9 +83,13 @@ def test_a_file_on_another_branch_is_not_said_to_have_never_existed(machine, sho
 
 @pytest.mark.parametrize(
     ("text", "state"),
-    [("The first client lived in src/client.py", "unknown"), ("`src/client.py` connects", "stale")],
+    [
+        ("The first client lived in src/client.py", "unknown"),
+        ("`src/client.py` connects", "stale"),
+        ("Check the types with `mypy src/client.py`", "stale"),
+    ],
 )
-def test_a_file_that_was_already_gone_is_flagged_only_as_the_subject(machine, shop, text, state):
+def test_a_file_that_was_already_gone_is_flagged_only_as_subject_or_argument(machine, shop, text, state):
     shop.commit({"src/client.py": None}, days_ago=10)
     machine.remember(text)
     assert only(machine)["state"] == state
@@ -191,3 +197,31 @@ def test_a_rewording_keeps_the_mark_while_it_names_the_missing_file(machine, sho
         machine.json("edit", key, text)
     assert ("stale" in machine.entries()[0]) == is_stale
     assert (only(machine)["state"] == "stale") == is_stale
+
+
+def test_a_folder_that_a_settings_file_names_may_be_generated(machine, shop):
+    shop.commit({"typos.toml": 'exclude = ["web/built/"]\n'}, days_ago=10)
+    machine.remember("The pages are in `web/built/`")
+    assert only(machine)["state"] != "stale"
+
+
+@pytest.mark.parametrize(("gem", "state"), [("json-schema", "holds"), ("json_schemer", "stale")])
+def test_a_minimum_version_needs_only_the_dependency(machine, shop, gem, state):
+    shop.commit({"shop.gemspec": 'spec.add_dependency("json-schema", ">= 4.1")\n'}, days_ago=10)
+    machine.remember("Validation: json-schema >= 4.1")
+    shop.commit({"shop.gemspec": f'spec.add_dependency("{gem}", ">= 5")\n'})
+    assert only(machine)["state"] == state
+
+
+def test_a_name_that_only_an_example_uses_is_no_anchor(machine, shop):
+    shop.commit({"examples/bridge.py": 'run("mcp-remote")\n'}, days_ago=10)
+    machine.remember("Connect with `mcp-remote`")
+    shop.commit({"examples/bridge.py": None})
+    assert only(machine)["state"] == "unknown"
+
+
+def test_a_dependency_that_the_project_now_defines_is_not_stale(machine, shop):
+    shop.commit({"Gemfile": 'gem "rpc_handler"\n'}, days_ago=10)
+    machine.remember("The server uses RpcHandler")
+    shop.commit({"Gemfile": "", "lib/rpc.rb": "module RpcHandler\nend\n"})
+    assert only(machine)["state"] != "stale"

@@ -79,7 +79,8 @@ class Breakage(NamedTuple):
                 found = {word.decode() for word in re.findall(pattern, after.data, re.MULTILINE)}
                 candidates.append([word for word in found if not before.lines_with(word)])
         names = {words[0] for words in candidates if len(words) == 1}
-        return quoted_value(names.pop(), *context) if len(names) == 1 else ""
+        new = names.pop() if len(names) == 1 else ""
+        return new if quoted_value(new, *context) == new else ""
 
 
 class Kind(Generic[Claim]):
@@ -214,6 +215,6 @@ def printable(text: str) -> str:
 
 @cache
 def _load(name: str) -> Kind[Any]:
-    module, _, class_name = KINDS[name].class_path.partition(".")
+    module, _, class_name = KINDS[name].partition(".")
     kind: Kind[Any] = getattr(import_module(f".{module}", __package__), class_name)()
     return kind

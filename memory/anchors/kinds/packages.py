@@ -1,9 +1,9 @@
 """Anchors on what manifests declare: scripts and dependencies."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import starmap
 from typing import NamedTuple
 
 from ..anchor import Anchor
@@ -50,6 +50,7 @@ class Package(NamedTuple):
 
     name: str
     version: str = ""
+    is_minimum: bool = False
 
 
 class _InManifest(Kind[Claim]):
@@ -154,33 +155,29 @@ class Dependency(_InManifest[Package]):
     reports_value = True
 
     def read(self, statement: Claims) -> list[Package]:
-        packages = [*starmap(Package, _VERSIONED.findall(statement.text)), *_used(statement.tokens)]
+        packages = [*_versioned(statement.text), *_used(statement.tokens)]
         return list({(package_key(package.name), package.version): package for package in packages}.values())
 
     def subjects(self, claims: list[Package]) -> list[str]:
         return [package.name for package in claims]
 
     def find(self, claims: list[Package], context: Context) -> Iterator[Anchor]:
-        for name, version in claims:
-            manifests = _versions(context, name, version).items()
-            if path := next((path for path, actual in manifests if _is_at(version, actual)), None):
-                yield Anchor(self.name, name, path, version)
+        for claim in claims:
+            manifests = _versions(context.tree, claim).items()
+            if path := next((path for path, actual in manifests if _is_at(claim.version, actual)), None):
+                yield Anchor(self.name, claim.name, path, claim.version)
 
     def find_false(self, claims: list[Package], context: Context) -> Iterator[Anchor]:
         """An anchor for a version lower than all that the project has, unless the statement compares two."""
-        versioned = [claim for claim in claims if claim.version]
-        for name, version in versioned:
-            actual = {path: one for path, one in _versions(context, name, version).items() if one}
-            is_only = sum(package_key(other.name) == package_key(name) for other in versioned) == 1
-            if (
-                actual
-                and is_only
-                and all(_is_lower(version.removesuffix(".0"), one) for one in actual.values())
-            ):
-                yield Anchor(self.name, name, next(iter(actual)), version, broken=True, never_held=True)
+        counts = Counter(package_key(claim.name) for claim in claims if claim.version)
+        for claim in (one for one in claims if one.version and counts[package_key(one.name)] == 1):
+            actual = {path: one for path, one in _versions(context.tree, claim).items() if one}
+            if actual and all(_is_lower(claim.version.removesuffix(".0"), one) for one in actual.values()):
+                path = next(iter(actual))
+                yield Anchor(self.name, claim.name, path, claim.version, broken=True, never_held=True)
 
     def terms_to_locate(self, anchor: Anchor) -> list[str]:
-        return [_module(anchor.name)]
+        return [anchor.name, _module(anchor.name)]
 
     def family(self, anchor: Anchor) -> str:
         return DEPENDENCIES
@@ -190,15 +187,17 @@ class Dependency(_InManifest[Package]):
         return key in declared and _is_at(anchor.detail, declared[key])
 
     def may_still_exist(self, anchor: Anchor, tree: Tree, searched: Tree) -> bool:
-        """True if a manifest still has it with no version, or in another role, or if it is still imported."""
-        manifests, key = tree.declared(DEPENDENCIES), package_key(anchor.name)
+        """True if a manifest still has it with no version or in another role, or the code has it."""
+        manifests, key, module = tree.declared(DEPENDENCIES), package_key(anchor.name), _module(anchor.name)
         if versions := [declared[key] for declared in manifests.values() if declared and key in declared]:
             return not any(versions)
-        if any(tree.source(path).lines_with(_module(anchor.name)) for path in manifests):
+        if any(tree.source(path).lines_with(module) for path in manifests):
             return True
-        module = _module(anchor.name)
-        sources = (searched.source(path) for path in searched.files_with(module) if role_of(path) == CODE)
-        return any(_IMPORT.search(line) for source in sources for line in source.lines_with(module))
+        paths = {*searched.files_with(module), *searched.files_with(anchor.name)}
+        sources = (searched.source(path) for path in paths if role_of(path) == CODE)
+        return any(
+            one.defines(anchor.name) or any(map(_IMPORT.search, one.lines_with(module))) for one in sources
+        )
 
     def explain(self, breakage: Breakage) -> str:
         name, old = breakage.anchor.name, breakage.anchor.detail
@@ -223,20 +222,22 @@ def _used(tokens: list[str]) -> Iterator[Package]:
             yield Package(name)
 
 
-def _versions(context: Context, package: str, version: str) -> dict[str, str]:
-    """Each manifest that has a package, with its version.
+def _versioned(text: str) -> Iterator[Package]:
+    """The packages that come with a version. A minimum, as in "18+", is kept only for a toolchain."""
+    for name, version in _VERSIONED.findall(text):
+        is_minimum = bool(re.search(rf"{re.escape(version)}`?\+|[>≥]=? *`?v?{re.escape(version)}", text))
+        is_compared = not is_minimum or package_key(name) in _TOOLCHAINS
+        yield Package(name, version if is_compared else "", is_minimum)
 
-    A minimum, as in "18+", is compared only with the oldest toolchain that the project says it supports.
-    """
-    key, number = package_key(package), re.escape(version)
-    is_minimum = bool(version and re.search(rf"{number}`?\+|[>≥]=? *`?v?{number}", context.statement.text))
-    if is_minimum and key not in _TOOLCHAINS:
-        return {}
+
+def _versions(tree: Tree, package: Package) -> dict[str, str]:
+    """Each manifest that has a package, with its version. A pin counts only for an exact version."""
+    key = package_key(package.name)
     return {
         path: declared[key]
-        for path, declared in context.tree.declared(DEPENDENCIES).items()
+        for path, declared in tree.declared(DEPENDENCIES).items()
         if declared and key in declared and role_of(path) == CODE
-        if (version and not is_minimum) or not is_pin(path)
+        if (package.version and not package.is_minimum) or not is_pin(path)
     }
 
 

@@ -60,10 +60,11 @@ class FilePath(Kind[Name]):
         for name in (name for name in claims if name.text not in taken):
             if not (place := _own_place(tree, name, context.folder)):
                 continue
-            if not (former := tree.code.ever_matching(_as_pattern(name.text))):
+            former = tree.code.ever_matching(_as_pattern(name.text))
+            if not (former or name.is_argument):
                 yield Anchor(self.name, name.text, place, broken=True, never_held=True)
-            elif context.statement.opens_with(name.text):
-                # Elsewhere in a statement, a path that was already gone is mostly about the past.
+            elif former and (name.is_argument or context.statement.opens_with(name.text)):
+                # In prose, a path that was already gone is mostly about the past.
                 yield Anchor(self.name, name.text, former[0], broken=True)
 
     def key(self, anchor: Anchor) -> Key:
@@ -149,7 +150,7 @@ def _is_used(tree: Tree, name: str) -> bool:
 def _own_place(tree: Tree, name: Name, folder: str) -> str:
     """Where a missing path would be, if it is written as a file that the project tracks. Otherwise ""."""
     path = _as_pattern(name.text)
-    is_meant = name.is_code and not name.is_argument and not _STAND_IN.search(path)
+    is_meant = name.is_code and not _STAND_IN.search(path)
     if not (is_meant and _WHOLE_PATH.fullmatch(name.text)) or tree.matching(path):
         return ""
     parent, slash, last = path.rstrip("/").rpartition("/")
@@ -160,9 +161,11 @@ def _own_place(tree: Tree, name: Name, folder: str) -> str:
     if not places or any(_may_be_untracked(tree, place) for place in places):
         return ""
     # Code that names a missing file makes it, or looks for it in another project.
+    if (parent or tree.matching(last)) and tree.mentions(path.rstrip("/")):
+        return ""
     if tree.matching(last):
         # It exists in another folder, so code that has only its name is no evidence.
-        return "" if tree.mentions(path.rstrip("/")) else places[0]
+        return places[0]
     if _EXTENSION.search(path):
         return "" if tree.mentions(last) else places[0]
     # Anything but a folder in a known place may be a branch, a package or a route.

@@ -19,7 +19,7 @@ _SHORTEST_WORD = 3
 _MEMBER = re.compile(r"::|[.:#]")
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _LITERAL = re.compile(r"[A-Za-z][\w-]*(?:[:/][\w-]+)*")
-_HELPER_FILE = re.compile(r"^\.[\w-]+/|^(?:scripts|hack)/|(?:^|/)\w+$")
+_HELPER_FILE = re.compile(r"^\.[\w-]+/|^(?:scripts|hack|examples?|samples)/|(?:^|/)\w+$")
 
 
 class Symbol(Kind[Name]):
@@ -102,7 +102,7 @@ def _symbols_in(tree: Tree, name: Name, near: list[str]) -> Iterator[Anchor]:
 def _best_match(tree: Tree, name: str, near: list[str], *, must_define: bool = False) -> list[Anchor]:
     """An anchor in a file that defines the name, or else in one that uses it."""
     paths = likeliest_first(tree.files_with(name), near)[:MOST_FILES_TRIED]
-    # Tests, scripts and workflows mostly use other programs' names, and their own names are local.
+    # Tests, examples, scripts and workflows mostly use other programs' names, and their own names are local.
     own = [
         path for path in paths if path in near or (role_of(path) == CODE and not _HELPER_FILE.search(path))
     ]
