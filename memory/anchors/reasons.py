@@ -18,9 +18,7 @@ _MOST_MOVES = 4
 def reasons_for(code: Code, line: Sequence[Commit], broken: set[Anchor]) -> dict[Anchor, str]:
     """The reason for each anchor that a commit in `line`, the branch's first-parent history, broke."""
     reasons = {
-        anchor: f"{kind_of(anchor).explain_never_held(anchor, code)} {_describe(line[0])}"
-        for anchor in broken
-        if anchor.never_held
+        anchor: kind_of(anchor).explain_never_held(anchor, code) for anchor in broken if anchor.never_held
     }
     for anchor, (commit, breakage) in breakages(code, line, broken).items():
         reasons[anchor] = f"{kind_of(anchor).explain(breakage)} {_describe(commit)}"

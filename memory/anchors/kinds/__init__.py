@@ -150,7 +150,7 @@ class Kind(Generic[Claim]):
         return f"`{name}` was removed from {breakage.file} in"
 
     def explain_never_held(self, anchor: Anchor, code: Code) -> str:
-        """Like `explain`, for an anchor that is true of no commit. The sentence ends with the tip."""
+        """Like `explain`, for an anchor that is true of no commit. The result is the same at any tip."""
         raise NotImplementedError
 
     def new_name(self, breakage: Breakage) -> str:

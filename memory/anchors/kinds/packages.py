@@ -140,7 +140,7 @@ class Script(_InManifest[tuple[str, str]]):
 
     def explain_never_held(self, anchor: Anchor, code: Code) -> str:
         script = anchor.name.partition(" ")[2]
-        return f"the {anchor.detail} script `{script}` never existed in this repository, as of"
+        return f"the {anchor.detail} script `{script}` never existed in this repository"
 
     def new_name(self, breakage: Breakage) -> str:
         runner, _, script = breakage.anchor.name.partition(" ")
@@ -210,8 +210,8 @@ class Dependency(_InManifest[Package]):
         key, manifests = package_key(anchor.name), code.now.declared(DEPENDENCIES).items()
         path, actual = next(((path, one[key]) for path, one in manifests if one and one.get(key)), ("", ""))
         if not actual:
-            return f"no manifest has `{anchor.name}` {anchor.detail}, as of"
-        return f"`{anchor.name}` in {printable(path)} is at version {actual}, not {anchor.detail}, as of"
+            return f"no manifest has `{anchor.name}` {anchor.detail}"
+        return f"`{anchor.name}` in {printable(path)} is at version {actual}, not {anchor.detail}"
 
 
 def _used(tokens: list[str]) -> Iterator[Package]:

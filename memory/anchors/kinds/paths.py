@@ -92,7 +92,7 @@ class FilePath(Kind[Name]):
         return f"`{old}` was renamed to `{printable(new)}` in" if new else f"`{old}` was removed in"
 
     def explain_never_held(self, anchor: Anchor, code: Code) -> str:
-        return f"`{anchor.name.removeprefix('./')}` never existed in this repository, as of"
+        return f"`{anchor.name.removeprefix('./')}` never existed in this repository"
 
     def moved_to(self, breakage: Breakage) -> str:
         new = _renamed_to(breakage.anchor.file, breakage.edits)
