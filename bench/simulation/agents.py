@@ -15,7 +15,7 @@ from dreamfold.memory.events.writing import record_event
 from dreamfold.memory.layout import Layer
 from dreamfold.memory.ranks import PERSON
 
-from .world import PRIVATE, WORD, World
+from .world import PRIVATE, WORD, World, names_of
 
 LAYERS = ("shop", "shop", "blog", None)
 _RULES = ("Never deploy on a Friday.", "Always squash commits before merging.")
@@ -125,3 +125,5 @@ def answer_as_an_agent(world: World) -> None:
             # It may choose between two agents' statements. The promise to people is checked apart.
             world.account.disputed.update(words)
             world.account.removed.update(words)
+            if choice == "same":
+                world.account.combined.append({name for one in asked.entries for name in names_of(one.text)})

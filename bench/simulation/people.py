@@ -25,7 +25,7 @@ from dreamfold.memory.index.view import shown_views
 from dreamfold.memory.ledger.entries import EVERYWHERE, USER_FIELDS, Entry, wording_of
 
 from .agents import LAYERS, say
-from .world import LIST_ITEM, WORD, World, curated, git, shared, words_in
+from .world import LIST_ITEM, WORD, World, curated, git, names_of, shared, words_in
 
 
 def get_ready(world: World) -> None:
@@ -83,6 +83,8 @@ def answer_in_person(world: World) -> None:
         world.account.disputed.update(words)
         if (asked.type, choice) == (EVERYWHERE, "accept"):
             world.account.private.difference_update(words)
+        if choice == "same":
+            world.account.combined.append({name for one in asked.entries for name in names_of(one.text)})
         world.note((asked.type, words))
         _command(world, answer, asked.id, choice)
 

@@ -67,7 +67,7 @@ def _check_files(world: World, state: State) -> None:
 
 def _check_purges(world: World, state: State) -> set[str]:
     """No purged word is in a home, or on the remote once its history is restarted. Returns all that went."""
-    if not world.account.purged:
+    if not world.account.purged_texts:
         return set()
     world.home = world.homes[0]
     world.sync(restart_history=True)
@@ -85,10 +85,12 @@ def _check_purges(world: World, state: State) -> set[str]:
     )
     left = {mark for mark in marks if mark.lower() in everything} - in_use
     assert not left, f"{left} belonged to a purged entry, and is still on a disk or the remote"
-    kin = {word for purged in world.account.purged for word in world.account.lineage(purged)}
+    purged = world.account.purged | world.account.purged_texts
+    kin = {word for name in purged for word in world.account.lineage(name)}
     for words in world.account.combined * 2:
-        kin |= words if kin & words else set()
-    return {word for word in erased if not kin.isdisjoint(world.account.lineage(word))} | world.account.purged
+        is_related = any(kin.intersection(world.account.lineage(word)) for word in words)
+        kin |= words if is_related else set()
+    return {word for word in erased if not kin.isdisjoint(world.account.lineage(word))} | purged
 
 
 def _check_losses(world: World, state: State, erased: set[str]) -> None:
@@ -119,7 +121,7 @@ def _check_fields(world: World, state: State, erased: set[str]) -> None:
         had_it = [
             one for one in state.entries.values() if value in str([step.record for step in one.history])
         ]
-        is_excused = not (erased | account.purged_texts).isdisjoint(words) or any(
+        is_excused = not erased.isdisjoint(words) or any(
             (value in marks_of(entry) and _has_ended(state, entry, by_a_person=is_persons))
             # A person's concurrent change wins over an agent's value, and of two flags one must win.
             or ((name in FLAGS or not is_persons) and _was_edited(entry, name))

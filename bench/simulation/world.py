@@ -51,7 +51,7 @@ _SENTENCES = (
 class Mark(NamedTuple):
     field: str
     words: list[str]
-    """The made-up words of its statement, or the whole text of one that has none."""
+    """The `names_of` its statement."""
     is_persons: bool
 
 
@@ -81,13 +81,13 @@ class Account:
     """Those that a purge found in another project's entry, and reported."""
     purged_on: dict[Home, set[str]] = field(default_factory=dict)
     combined: list[set[str]] = field(default_factory=list)
-    """The words of each combination that a model proposed."""
+    """The words of each combination that a model proposed, and of each pair that was called the same."""
     marks: dict[str, Mark] = field(default_factory=dict)
     cleared: set[str] = field(default_factory=set)
     """The marks that a person took out."""
 
     def note_rewording(self, old: str, new: str) -> None:
-        self.earlier |= dict(zip(WORD.findall(new), WORD.findall(old), strict=False))
+        self.earlier |= dict(zip(WORD.findall(new), names_of(old), strict=False))
 
     def lineage(self, word: str) -> list[str]:
         """The word, and those of its entry's earlier wordings."""
@@ -146,7 +146,7 @@ class World:
 
     def mark(self, text: str, name: str, *, is_persons: bool) -> str:
         """A new value for a field of the statement `text`. For a flag, it is a cue to set with it."""
-        marks, words = self.account.marks, WORD.findall(text) or [text]
+        marks, words = self.account.marks, names_of(text)
         mark = "Qe" + "".join(self.random.choices("bdfgklmnprstvaeiou", k=8))
         mark = f"{2200 + len(marks)}-01-15" if name == "until" else mark
         marks[mark] = Mark("cues" if name in FLAGS else name, words, is_persons)
@@ -229,6 +229,11 @@ class World:
 def git(folder: Path, *arguments: str) -> str:
     command = ["git", "-c", "user.name=Host", "-c", "user.email=host@example.com", *arguments]
     return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def names_of(text: str) -> list[str]:
+    """A statement's made-up words. A rule that several projects share has none, so its text stands in."""
+    return WORD.findall(text) or [text]
 
 
 def is_private(file: str) -> bool:
