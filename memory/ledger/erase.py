@@ -198,13 +198,13 @@ def delete_local(home: Home, patterns: Iterable[str]) -> None:
 
 
 def has_purged_line(state: State, file: str, data: bytes | None) -> bool:
-    """Whether this version of a curated file has a line of one of its purged entries."""
-    entries = [one for one in state.entries.values() if one.file == file]
-    purged = [one for one in entries if one.purged]
+    """Whether this version of a curated file has a purged entry's line, which may have been moved there."""
+    purged = [one for one in state.entries.values() if one.purged]
     if not purged or not data:
         return False
     text = decode(data)
-    digests = fingerprints_in(purged) - {one.digest for one in entries if not one.purged}
-    return any(one.id in text for one in purged) or any(
+    neighbours = (one for one in state.entries.values() if one.file == file and not one.purged)
+    digests = fingerprints_in(purged) - {one.digest for one in neighbours}
+    return any(f"id:{one.id}" in text for one in purged) or any(
         line and lines.digest_of(lines.body_of(line)) in digests for line in text.splitlines()
     )
