@@ -16,7 +16,7 @@ from dreamfold.memory.curated.generated_blocks import has_block
 from .agents import say
 from .people import written_by_hand
 from .promises import check_privacy
-from .world import PRIVATE, SECRET, WORD, World, shared
+from .world import PRIVATE, SECRET, WORD, World, curated, shared
 
 _COPY_NAMES = (
     "{} 2.md",
@@ -95,9 +95,11 @@ def save_from_a_stale_editor(world: World) -> None:
     file, opened = world.random.choice(files)
     world.note(file)
     say(world, newest := world.sentence(), layout.layer_of(file), kind=layout.kind_of(file) or "fact")
-    world.stale_versions[opened.decode().strip()] = newest
-    world.stale_saves[world.home.path(file)] = (WORD.findall(newest)[0], clock.shift(world.now(), days=14))
     world.dream()
+    if newest in curated(world.home).get(file, b"").decode():
+        world.stale_versions[opened.decode().strip()] = newest
+        deadline = clock.shift(world.now(), days=14)
+        world.stale_saves[world.home.path(file)] = (WORD.findall(newest)[0], deadline)
     if world.random.random() < 0.5:
         world.sync()
     # A line that went meanwhile is in the save, and nothing shows that nobody meant to put it back.
