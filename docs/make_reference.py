@@ -25,7 +25,7 @@ VARIABLES = {
     "at the start of a command, it makes the runtime ask its user first",
     "DREAMFOLD_DEBUG=1": "show a traceback for an unexpected error",
 }
-INTERNAL_VARIABLES = ("DREAMFOLD_JUDGING", "DREAMFOLD_PROBE")
+INTERNAL_VARIABLES = ("DREAMFOLD_EMPTY", "DREAMFOLD_JUDGING", "DREAMFOLD_PROBE")
 """Dreamfold sets these for its own child processes, so the page leaves them out."""
 
 _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

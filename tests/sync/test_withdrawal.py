@@ -165,7 +165,7 @@ def test_no_worksheet_of_the_org_waits_for_it(laptop, was_pushed):
         laptop.sync()
     warnings = []
     make_private(laptop.home, "merger", warnings)
-    assert None not in backlog(looking(laptop.home))
+    assert None not in backlog(looking(laptop.home), with_code=())
     assert laptop.texts("--org") == [RULE] * was_pushed
     assert entry in warnings[0]
     for_the_org(laptop, SHORT, "shop")
