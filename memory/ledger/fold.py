@@ -185,6 +185,11 @@ class State:
                 return self._unread(record)
             case Sentence():
                 return self._sentence(record, run)
+            case Purge() if record.id not in self.entries and record.traces:
+                # A rival edit is made from its text, so it is gone once that is erased. Keep a blank entry
+                # for it, so that what other machines did to it meanwhile is erased too.
+                file = record.traces[0].partition(" ")[2]
+                self._add(Add(record.id, file, layout.kind_of(file) or "fact", "", run.at), run)
             case Unknown():
                 return False
         # The entry may be missing: it can belong to a private project of another machine.

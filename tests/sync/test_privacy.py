@@ -118,6 +118,19 @@ def test_a_purge_covers_both_wordings_of_a_contested_line(laptop, mini, remote):
     assert files_holding(laptop.root, "Zanzibar") == files_holding(mini.root, "Zanzibar") == []
 
 
+def test_a_purge_covers_what_another_machine_did_meanwhile_to_a_rival_edit(laptop, mini, remote):
+    entry = learn(laptop, BUYER)
+    settle(laptop, mini)
+    laptop.json("edit", entry, BUYER.replace("Holdings", "Holdings Ltd"))
+    mini.json("edit", entry, BUYER.replace("Holdings", "Holdings Inc"))
+    settle(laptop, mini)
+    (rival,) = {one["id"] for one in mini.entries()} - {entry}
+    mini.json("edit", rival, "--why", "Zanzibar said so.")
+    laptop.json("forget", entry, "--purge")
+    settle(laptop, mini)
+    assert files_holding(laptop.root, "Zanzibar") == files_holding(mini.root, "Zanzibar") == []
+
+
 @pytest.mark.parametrize("edit", ["beside it", "to it"])
 def test_an_edit_on_the_git_host_does_not_bring_a_purged_line_back(laptop, mini, remote, edit):
     laptop.write(FACTS, f"# Facts\n\n- {REDIS}\n- {BUYER}\n")
