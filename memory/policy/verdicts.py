@@ -108,7 +108,9 @@ def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> li
 def carrying_over(question: Question, loser: Entry, winner: Entry) -> Ask:
     """A copy of `question` that asks about `winner` in place of `loser`."""
     other = next(entry for entry in question.entries if entry is not loser)
-    return asking(winner, other, question.reason)._replace(for_a_person=question.for_a_person)
+    # The old reason may quote `loser`, and a purge of that entry would not find the quotation here.
+    reason = f"this was first asked about {loser.id}"
+    return asking(winner, other, reason)._replace(for_a_person=question.for_a_person)
 
 
 def as_rule(entry: Entry, stated_as: str) -> list[Record]:

@@ -6,11 +6,13 @@ import subprocess
 
 import numpy as np
 import pytest
+from dreamfold.jobs.change import changing
 from dreamfold.jobs.correct.purge import copies_of, purge, version_of
 from dreamfold.memory import local_layout
 from dreamfold.memory.errors import ConflictError
 from dreamfold.memory.index.vectors import ENTRIES, is_readable, vectors_file, write_vectors
 from dreamfold.memory.matching.models.vector_cache import VectorCache, digest
+from dreamfold.memory.policy.verdicts import ask, merging
 from support import DREAMFOLD, git
 from sync.remotes import Clone, delete_line, files_holding, history, learn, settle
 from trust.steps import FACTS, NEW, OLD, OTHERS, doubt, id_of, overheard
@@ -268,4 +270,19 @@ def test_a_purged_line_that_an_editor_saves_again_is_kept_nowhere(laptop):
     laptop.write(FACTS, opened + "- Orders ship on Mondays.\n")
     learn(laptop, NEW)
     assert "Orders ship on Mondays." in laptop.texts()
+    assert files_holding(laptop.root, "zanzibar") == []
+
+
+def test_a_question_that_is_carried_over_to_another_entry_does_not_quote_the_first(laptop):
+    entry, other = learn(laptop, BUYER), learn(laptop, OTHERS[0])
+    winner = learn(laptop, "A foreign group has made a large cash offer for the whole firm this year.")
+    with changing(laptop.home) as change:
+        draft, entries = change.draft("dream"), change.state.entries
+        ask(draft, entries[entry], entries[other], "Zanzibar may replace it")
+        draft.add_all(merging(change.state, entries[winner], entries[entry], "person", "the same"))
+        change.commit(draft)
+        change.finish()
+        assert entries[entry].status == "merged"
+    laptop.json("bring-back", entry)
+    laptop.json("forget", entry, "--purge")
     assert files_holding(laptop.root, "zanzibar") == []
