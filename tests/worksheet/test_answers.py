@@ -208,6 +208,13 @@ def test_same_is_refused_where_the_wording_that_stays_says_less_or_otherwise(mac
     assert machine.texts() == sorted([other, keep])
 
 
+def test_a_reason_does_not_hide_that_the_wording_that_stays_names_something_else(machine):
+    billing, search = (f"{name} keeps its uploads for a week." for name in ("Billing", "Search"))
+    keys = learn(machine, billing, {"text": search, "why": "The disk is small."})
+    [refused] = answer(machine, same=[{"entries": keys, "keep": keys[1]}])["refused"]
+    assert 'drops "Billing"' in refused["reason"] and machine.texts() == sorted([billing, search])
+
+
 def test_a_later_entry_replaces_an_earlier_one_and_an_undo_leaves_a_question_for_the_person(machine):
     old, new = learn(machine, MEDALS, NO_MEDALS)
     assert answer(machine, outdated=[{"old": old, "new": new}])["applied"] == 1

@@ -15,6 +15,7 @@ from .merging import BAN
 from .parsing import Word, parse
 
 _CLAUSE_END = re.compile(r"[.;:!?,]\s|[。；，]|\s[-–—]+\s")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _LEAST_SHARED = 1 / 3
 """A wording with a smaller share of a statement's content words is unrelated to it."""
 
@@ -32,10 +33,8 @@ def loses(kept: str, text: str, why: str = "") -> str:
     # We cannot recognise negations in other languages, so require every word to be kept.
     if _is_foreign(text) and (gone := [one for one in parse(text).words if not _has_word(kept, one)]):
         return f"drops {_quoted(gone[0].text)}"
-    # A name that starts a sentence parses as a plain word, so also report a replaced capitalised word.
-    difference = contrast(text, kept)
-    if difference.same_frame and difference.overlap >= 0.5 and difference.gone[0].text[0].isupper():
-        return f"drops {_quoted(difference.gone[0].text)}"
+    if name := _replaced_name(kept, text):
+        return f"drops {_quoted(name)}"
     return "has few of the words of a statement" if is_unrelated(kept, text) else ""
 
 
@@ -66,6 +65,21 @@ def missing_literal(wording: str, text: str) -> str:
 def is_unrelated(wording: str, text: str) -> bool:
     keys = parse(text).keys
     return len(keys & parse(wording).keys) < _LEAST_SHARED * len(keys)
+
+
+def _replaced_name(wording: str, text: str) -> str:
+    """A capitalised word of `text` that `wording` lacks, where its sentences have another in that place.
+
+    A name that starts a sentence parses as a plain word, so `missing_literal` does not report it.
+    """
+    sentences, length = _SENTENCE_END.split(wording), len(_SENTENCE_END.split(text))
+    for start in range(max(len(sentences) - length, 0) + 1):
+        difference = contrast(text, " ".join(sentences[start : start + length]))
+        if difference.same_frame and difference.overlap >= 0.5:
+            word = difference.gone[0]
+            if word.text[0].isupper() and not _has_word(wording, word):
+                return word.text
+    return ""
 
 
 def _is_literal(word: Word) -> bool:
