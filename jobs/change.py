@@ -207,10 +207,13 @@ class Change:
         if purged := purged_ids(self.state):
             if erase_local_copies(self.home, self.state, purged):
                 self.rescan()
-            for position, run in enumerate(self.runs):
-                if (blank := without_purged_text(run, purged)) != run:
-                    write_run(self.home, blank)
-                    self.runs[position] = blank
+            blanked = [without_purged_text(run, purged) for run in self.runs]
+            if blanked != self.runs:
+                for blank, run in zip(blanked, self.runs, strict=True):
+                    if blank != run:
+                        write_run(self.home, blank)
+                # The index is made from the entries, and some still have records that quote the text.
+                self.refold(blanked)
 
     def _stamp(self) -> str:
         return stamp_of(run.path for run in self.runs)

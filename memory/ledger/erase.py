@@ -205,6 +205,6 @@ def has_purged_line(state: State, file: str, data: bytes | None) -> bool:
     text = decode(data)
     neighbours = (one for one in state.entries.values() if one.file == file and not one.purged)
     digests = fingerprints_in(purged) - {one.digest for one in neighbours}
-    return any(f"id:{one.id}" in text for one in purged) or any(
+    return not {one.id for one in purged}.isdisjoint(lines.ID_MARK.findall(text)) or any(
         line and lines.digest_of(lines.body_of(line)) in digests for line in text.splitlines()
     )

@@ -189,11 +189,13 @@ def replace_shadowed(draft: Draft) -> list[tuple[Entry, Entry]]:
         for shadow, winner in state.shadows_on(entry):
             if entry.status != "active" or winner.attributes.branch:
                 continue
-            records = replacing(state, entry, winner, shadow.by, shadow.reason)
+            # The reason may quote an entry that `winner` replaced, whose purge would not find it here.
+            reason = shadow.reason if winner.id == shadow.winner else f"first outdated by {shadow.winner}"
+            records = replacing(state, entry, winner, shadow.by, reason)
             if any(other is entry for _, other in state.shadows_on(winner)):
                 ask(draft, entry, winner, _BOTH_MERGED)
             elif records is None:
-                ask(draft, entry, winner, shadow.reason)
+                ask(draft, entry, winner, reason)
             elif draft.add_all(records):
                 pairs.append((entry, winner))
     for entry in (entry for entry in shadowed if entry.status == "replaced"):

@@ -6,6 +6,7 @@ from contextlib import chdir
 
 import pytest
 from dreamfold.memory import clock, local_layout
+from sync.remotes import files_holding
 
 OLD, NEW, THIRD = (f"The API server listens on port {port}." for port in (7100, 7300, 7500))
 CODE = "PORT = 7300\nHOST = '0.0.0.0'"
@@ -70,6 +71,19 @@ def test_merged_work_replaces_mains_entry_after_a_review_fix(team, shop, how, re
     shop.git("fetch", "--quiet", "--prune")
     assert dreamt(shop) == {NEW: ""}
     assert any("the branch fix was merged: " in step["reason"] for step in shop.json("why", event)["history"])
+
+
+def test_a_purge_leaves_no_value_in_the_reason_for_which_its_successor_replaced_mains_entry(shop):
+    start(shop)
+    first = shop.record(NEW)
+    shop.json("dream")
+    shop.record(THIRD)
+    shop.commit("a.py", "PORT = 7500")
+    shop.json("dream")
+    squash(shop)
+    assert dreamt(shop) == {THIRD: ""}
+    shop.json("forget", first, "--purge")
+    assert shop.marks() == {THIRD: ""} and not files_holding(shop.machine.root, " 7300")
 
 
 def test_a_branch_with_no_commit_yet_is_open_until_its_commit_is_merged(shop):
