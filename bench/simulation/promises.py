@@ -23,6 +23,7 @@ _LEAVING = {
     "forgotten": "text",
     "moved": "text",
 }
+_SCOPE = ("paths", "machine", "until")
 
 
 def check_all(world: World) -> None:
@@ -125,6 +126,8 @@ def _check_fields(world: World, state: State, erased: set[str]) -> None:
             (value in marks_of(entry) and _has_ended(state, entry, by_a_person=is_persons))
             # A person's concurrent change wins over an agent's value, and of two flags one must win.
             or ((name in FLAGS or not is_persons) and _was_edited(entry, name))
+            # Two entries that are called the same get the wider scope.
+            or (name in _SCOPE and not is_persons and (entry.status == "merged" or entry.absorbed))
             for entry in had_it
         )
         assert is_excused, f"{mark}, set by {'a person' if is_persons else 'an agent'} on {words}, vanished"
