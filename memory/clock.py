@@ -30,6 +30,10 @@ def from_epoch(seconds: float) -> Time:
     return from_datetime(datetime.fromtimestamp(seconds, UTC))
 
 
+def to_epoch(time: Time) -> float:
+    return to_datetime(time).timestamp()
+
+
 def to_datetime(time: Time) -> datetime:
     return datetime.fromisoformat(time)
 

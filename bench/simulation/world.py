@@ -218,7 +218,7 @@ class World:
             self.account.disputed.add(word)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
-        os.utime(path, (clock.to_datetime(self.now()).timestamp(),) * 2)
+        os.utime(path, (clock.to_epoch(self.now()),) * 2)
 
     def remove_secret(self) -> None:
         for file, data in curated(self.home).items():

@@ -131,7 +131,7 @@ class RedisStore:
         last saw them.
         """
         run = server_info(self._url, "server").get("run_id", "")
-        now = int((clock.to_datetime(self.now()).timestamp() - _START_OF_2026) * 1000)
+        now = int((clock.to_epoch(self.now()) - _START_OF_2026) * 1000)
         noted = (read_file(self._birth_note) or b"").decode(errors="replace")
         born, lowest = self._call(
             "EVAL", _LOWEST_NUMBER, 1, self._key(f"records/{COUNTERS}"), run, noted, now

@@ -216,7 +216,7 @@ class _Placer:
             # An earlier check stored the anchors, so no commit is needed to find them.
             return _BEHIND.format(subject.check.commit, "last checked") if self._lacks(subject.check) else ()
         history, commit = self._history, subject.commit
-        time = clock.to_datetime(subject.at).timestamp()
+        time = clock.to_epoch(subject.at)
         if commit and history.has(commit):
             return history.from_commit(commit, time)
         if commit in self._unmerged and self._is_merged(commit):

@@ -75,21 +75,17 @@ class Scopes:
     def _files(self) -> list[str]:
         return list(self._repository.files(self._history.tip.id))
 
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {commit.id: position for position, commit in enumerate(self._history.line)}
-
     def _is_behind(self, move: ScopeMove) -> bool:
         """Whether this checkout has yet to get a move that another has seen. A rewrite gives a newer tip."""
         return not self._history.has(move.commit) and clock.from_epoch(self._history.tip.time) <= move.at
 
     def _start(self, commit: str, at: Time) -> int:
         """The position in the default branch's history, newest first, at which a statement was made."""
-        if commit not in self._positions and self._repository.commits([commit]):
+        if commit not in self._history.positions and self._repository.commits([commit]):
             commit = self._repository.merge_base(self._history.tip.id, commit)
-        if commit in self._positions:
-            return self._positions[commit]
-        time = int(clock.to_datetime(at).timestamp())
+        if commit in self._history.positions:
+            return self._history.positions[commit]
+        time = int(clock.to_epoch(at))
         return len(list(takewhile(lambda one: one.time >= time, self._history.line)))
 
     def _followed(self, glob: str, start: int, moves: int) -> tuple[int, tuple[str, ...]] | None:
@@ -101,7 +97,7 @@ class Scopes:
         renamed = [edit for edit in edits if edit.renamed_to]
         is_moved = len(renamed) >= _LEAST_SHARE_MOVED * len(edits) and moves < _MOST_MOVES
         targets = Counter(_new_glob(glob, edit.path, edit.renamed_to) for edit in renamed if is_moved)
-        positions = [self._positions[commit] for commit in removals]
+        positions = [self._history.positions[commit] for commit in removals]
         last, new_globs = min(positions), []
         for target, _ in targets.most_common(_MOST_NEW_GLOBS):
             if self._matches(target):

@@ -75,10 +75,10 @@ class Fates:
             event = self._events.get(item.event)
             if event is None:
                 origin = Origin(
-                    branch, _seconds(item.at), item.commit, tuple(item.base.split()), is_local=False
+                    branch, clock.to_epoch(item.at), item.commit, tuple(item.base.split()), is_local=False
                 )
             elif event.attributes.branch:
-                time, base = _seconds(event.recorded or event.at), tuple(event.base.split())
+                time, base = clock.to_epoch(event.recorded or event.at), tuple(event.base.split())
                 work = (event.worktree, tuple(event.unfinished.split()), kept_logs(self._home) / event.id)
                 origin = Origin(event.attributes.branch, time, event.commit, base, *work)
             else:
@@ -88,7 +88,7 @@ class Fates:
         if not has_origin:
             run = entry.history[-1].run
             is_local = run.machine == self._home.settings.machine
-            yield entry.id, Origin(branch, _seconds(run.at), is_local=is_local, is_typed=True)
+            yield entry.id, Origin(branch, clock.to_epoch(run.at), is_local=is_local, is_typed=True)
 
     def _fate(self, project: str, key: str, origin: Origin) -> Fate:
         outcomes, seen = [], list(map(Commit._make, self._earlier_tips.get(key, ())))
@@ -148,7 +148,7 @@ def _apply(draft: Draft, fates: dict[Entry, Fate]) -> None:
             clear_branch(draft, entry, JUDGE, fate.reason)
         elif not any(one.type == BRANCH for member in entry.family() for one in member.questions):
             work = (entry.project, fate.origin.branch, *(tip.id for tip in fate.outcome.tips[-1:]))
-            if reason := _reason_to_ask(fate, _seconds(draft.run.at)):
+            if reason := _reason_to_ask(fate, clock.to_epoch(draft.run.at)):
                 lost.setdefault(work, {})[entry.id] = reason
     for reasons in lost.values():
         # The id is the same on every machine, so two that ask at once make one question.
@@ -185,7 +185,3 @@ def _was_undone(entry: Entry) -> bool:
     """Whether an undo has restored the branch mark after a dream removed it."""
     marks = [(run.command, one.attributes.branch) for run, one in entry.history if isinstance(one, Reword)]
     return ("dream", "") in marks and ("undo", entry.attributes.branch) in marks
-
-
-def _seconds(time: clock.Time) -> float:
-    return clock.to_datetime(time).timestamp()

@@ -40,7 +40,7 @@ class History:
 
     def has(self, commit: str) -> bool:
         """Whether a commit is the tip or one of its ancestors."""
-        return commit == self.tip.id or commit in self._positions or commit in self._ancestors
+        return commit == self.tip.id or commit in self.positions or commit in self._ancestors
 
     def has_changes_of(self, commit: str) -> bool:
         """Whether this history has `commit`, or the same changes from a squash or a rebase."""
@@ -52,11 +52,11 @@ class History:
         What changed after `since` is also counted separately, and the lower share applies. If `since` is
         the commit itself, that is what it changed in its parent.
         """
-        if commit in self._positions:
-            return 1, self.line[self._positions[commit]]
+        if commit in self.positions:
+            return 1, self.line[self.positions[commit]]
         if self.has(commit):
             later = [one.id for one in self.repository.descendants(commit, self.tip.id)]
-            return 1, self.line[max(self._positions.get(one, 0) for one in later)]
+            return 1, self.line[max(self.positions.get(one, 0) for one in later)]
         base, wanted = self._own_changes(commit)
         if not wanted:
             return 0, None
@@ -71,7 +71,7 @@ class History:
         for _, step in reversed(steps):
             arrived |= made.get(step, set()) & wanted
             if (now := min(len(part & arrived) / len(part) for part in parts)) > share:
-                share, arrival = now, self.line[self._positions[step]]
+                share, arrival = now, self.line[self.positions[step]]
             if share >= SHARE_MERGED:
                 break
         return share, arrival
@@ -88,7 +88,7 @@ class History:
 
     def from_commit(self, commit: str, time: float) -> tuple[str, ...]:
         """Where to check a statement made at `time`: `commit`, and the next commit if it came soon after."""
-        index = self._positions.get(commit, 0)
+        index = self.positions.get(commit, 0)
         is_followed = index > 0 and self.line[index - 1].time <= time + _COMMITTED_WITHIN
         return (commit, self.line[index - 1].id) if is_followed else (commit,)
 
@@ -101,12 +101,12 @@ class History:
 
     def oldest_first(self, commits: Iterable[str]) -> list[str]:
         wanted = list(commits)
-        off_line = self.repository.commits(commit for commit in wanted if commit not in self._positions)
+        off_line = self.repository.commits(commit for commit in wanted if commit not in self.positions)
         return sorted(
             wanted,
             key=lambda commit: (
-                off_line[commit].time if commit in off_line else self._times[-1 - self._positions[commit]],
-                -self._positions.get(commit, 0),
+                off_line[commit].time if commit in off_line else self._times[-1 - self.positions[commit]],
+                -self.positions.get(commit, 0),
             ),
         )
 
@@ -123,12 +123,12 @@ class History:
 
     def _since(self, commit: str) -> list[Commit]:
         """The part of `line` from the tip back to `commit`, or to its time if it is not in `line`."""
-        if commit in self._positions:
-            return self.line[: self._positions[commit] + 1]
+        if commit in self.positions:
+            return self.line[: self.positions[commit] + 1]
         return self.line[: len(self._times) - bisect_left(self._times, self._ancestors[commit]) + 1]
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
+    def positions(self) -> dict[str, int]:
         return {commit.id: index for index, commit in enumerate(self.line)}
 
     @cached_property

@@ -136,7 +136,7 @@ class View(NamedTuple):
         """A sort key: when it was last recorded, plus a bonus for many sessions and for a person's rank."""
         days = _DAYS_FOR_TWICE_THE_SESSIONS * log2(max(self.seen, 1))
         days += _DAYS_FOR_A_PERSON if self.rank == PERSON else 0
-        return clock.to_datetime(self.last_seen).timestamp() + days * _DAY
+        return clock.to_epoch(self.last_seen) + days * _DAY
 
     def line(self, *notes: str) -> str:
         """The statement with its reason and its notes, as a curated file has it."""
