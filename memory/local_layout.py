@@ -29,6 +29,7 @@ SCHEDULE = "schedule"  # the daily job's state
 LOGS = "logs"  # of the hooks and the daily job
 JUDGE_USAGE = "judge.json"  # what the language model was sent today
 WORKSHEETS = "worksheets"  # which entries each recent worksheet showed
+PROMPTS = "prompts.sqlite"  # typed prompts that no model has read, and which ones led to a candidate
 REMINDED = "reminded"  # when a brief last mentioned unread entries
 THRESHOLDS = "thresholds"  # the promotion settings of the last dream
 BEHIND = "behind.json"  # files that sync could not bring up to date

@@ -6,6 +6,7 @@ from collections.abc import Callable
 Progress = Callable[[str], None]
 
 _SECONDS_BETWEEN = 2.0
+_CUT = "\n[…]\n"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -17,6 +18,12 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 def shorten(text: str, width: int = 100) -> str:
     return text if len(text) <= width else text[: width - 1].rstrip() + "…"
+
+
+def without_middle(text: str, width: int) -> str:
+    """The text's start and end, in at most `width` characters."""
+    half = (width - len(_CUT)) // 2
+    return text if len(text) <= width else f"{text[:half]}{_CUT}{text[-half:]}"
 
 
 def with_reason(why: str, other: str) -> str:
