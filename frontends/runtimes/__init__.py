@@ -89,8 +89,15 @@ class BaseAdapter:
         return False
 
     def prompt(self) -> str:
-        """Return what the user typed."""
+        """Return the prompt, with any pastes and editor context."""
         return self.text("prompt")
+
+    def typed_prompt(self) -> str:
+        """Return the part of the prompt that a person typed: "" in a headless or subagent's session."""
+        from .typed import typed_text
+
+        typed = "" if self.subagent else typed_text(self.prompt())
+        return "" if typed and self.is_headless() else typed
 
     def subagent_task(self) -> str | None:
         """Return a starting subagent's task: "" if it is unknown, None if the subagent cannot be briefed."""
@@ -129,7 +136,10 @@ class BaseAdapter:
         """Parse the transcript from byte `start` on. Return None if it cannot be read."""
         from .transcript import read_transcript
 
-        return read_transcript(self.transcript_path, self.read_line, start)
+        transcript = read_transcript(self.transcript_path, self.read_line, start)
+        if transcript and self.is_headless():
+            transcript.is_headless = True
+        return transcript
 
     def read_line(self, transcript: "Transcript", line: "Line") -> None:
         """Add the user's messages and the tool calls in one JSON line to `transcript`."""

@@ -8,6 +8,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .transcript import Line, Transcript
 
+_SCRIPTED_ENTRYPOINTS = ("sdk", "mcp", "claude-code-github-action")
+# A line with one of these fields was written by Claude Code, a hook or a subagent.
+_GENERATED_FIELDS = ("isCompactSummary", "planContent", "hookText", "sourceToolUseID", "scheduledTaskId")
+_REFUSAL = "The user doesn't want to proceed with this tool use. The tool use was rejected"
+_REFUSAL_WORDS = "To tell you how to proceed, the user said:\n"
+
 
 class Adapter(BaseAdapter):
     def is_duplicate(self) -> bool:
@@ -46,12 +52,15 @@ def read_claude_line(transcript: "Transcript", line: "Line") -> None:
     speaker = line.get("type") or line["role"]
     if line.get("isMeta") or line.get("isSidechain"):
         return
+    transcript.locate(line.get("sessionId"), line.get("cwd"))
+    transcript.is_scripted_turn = str(line.get("entrypoint")).startswith(_SCRIPTED_ENTRYPOINTS)
     if speaker == "attachment" and _is_queued_prompt(line["attachment"]):
         transcript.add_message(line["attachment"]["prompt"])
     if speaker not in ("user", "assistant"):
         return
     content = line["message"]["content"]
-    if speaker == "user" and not line.get("isCompactSummary"):
+    is_result = any(block["type"] == "tool_result" for block in _blocks(content))
+    if speaker == "user" and not is_result and _is_from_person(line):
         transcript.add_message(content)
     for position, block in enumerate(_blocks(content)):
         if block["type"] == "tool_use":
@@ -60,14 +69,34 @@ def read_claude_line(transcript: "Transcript", line: "Line") -> None:
             transcript.add_tool(block.get("id") or (transcript.line, position), block["name"], command)
         elif block["type"] == "tool_result" and block.get("is_error"):
             transcript.recordings.pop(block["tool_use_id"], None)
+            words = _refusal_words(line, block, transcript.tools.get(block["tool_use_id"], ""))
+            transcript.add_message(words, block["tool_use_id"])
 
 
 def _blocks(content: object) -> "list[Line]":
     return content if isinstance(content, list) else []
 
 
+def _is_from_person(line: "Line") -> bool:
+    origin = (line.get("origin") or {}).get("kind", "human")
+    is_suggested = line.get("promptSource") in ("system", "suggestion_accepted")
+    return origin == "human" and not is_suggested and not any(map(line.get, _GENERATED_FIELDS))
+
+
 def _is_queued_prompt(attachment: "Line") -> bool:
     """Return whether the user typed this. Task notices and other agents' messages share the queue."""
-    origin = (attachment.get("origin") or {}).get("kind", "human")
-    is_prompt = attachment.get("commandMode", "prompt") == "prompt"
-    return bool(attachment["type"] == "queued_command" and origin == "human" and is_prompt)
+    is_prompt = attachment["type"] == "queued_command" and attachment.get("commandMode", "prompt") == "prompt"
+    return is_prompt and not attachment.get("isMeta") and _is_from_person(attachment)
+
+
+def _refusal_words(line: "Line", result: "Line", tool: str) -> str:
+    """Return what the user typed when refusing a tool call, which Claude Code stores as the call's error."""
+    text = result.get("content")
+    if not isinstance(text, str) or not text.startswith(_REFUSAL):
+        return ""
+    # A tool that ran can imitate the wording. Only an MCP server controls how its error begins.
+    was_allowed = (line.get("permissionDecision") or {}).get("decision") == "accept"
+    has_run = was_allowed or isinstance(line.get("toolUseResult"), dict)
+    if has_run or (tool.startswith("mcp__") and not line.get("toolDenialKind")):
+        return ""
+    return str(line.get("userFeedback") or text.partition(_REFUSAL_WORDS)[2])

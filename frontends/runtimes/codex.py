@@ -29,11 +29,9 @@ class Adapter(BaseAdapter):
     def is_headless(self) -> bool:
         try:
             with open(self.transcript_path, "rb") as file:
-                source = json.loads(file.readline(REQUEST_BYTES))["payload"]["source"]
+                return _is_headless(json.loads(file.readline(REQUEST_BYTES))["payload"]["source"])
         except (OSError, ValueError, LookupError, TypeError):
             return False
-        # A subagent's source is an object. It counts as headless too.
-        return source in ("exec", "mcp") or isinstance(source, dict)
 
     def blocks_prompt_hook(self) -> bool:
         # Codex runs only the hooks that the user has trusted, and lists those in its configuration.
@@ -75,7 +73,18 @@ class Adapter(BaseAdapter):
 
     def read_line(self, transcript: "Transcript", line: "Line") -> None:
         payload = line["payload"]
-        if payload["type"] == "user_message":
+        if line.get("type") == "session_meta":
+            # A fork repeats its parent's header after its own.
+            if not transcript.session:
+                transcript.is_headless = _is_headless(payload.get("source"))
+                transcript.locate(payload.get("id"), payload.get("cwd"))
+        elif line.get("type") == "turn_context":
+            transcript.locate(None, payload.get("cwd"))
+        elif payload["type"] == "task_started":
+            transcript.is_scripted_turn = (payload.get("turn_attribution") or {}).get(
+                "turn_trigger"
+            ) == "exec"
+        elif payload["type"] == "user_message":
             transcript.add_message(payload["message"])
         elif payload["type"] in ("function_call", "custom_tool_call"):
             # Older Codex versions log only this line. Newer ones add an `item_completed`, which replaces
@@ -92,3 +101,8 @@ class Adapter(BaseAdapter):
                 failed = bool(item.get("exit_code")) or item.get("status") in ("failed", "declined")
                 key = item.get("id") or transcript.line
                 transcript.add_tool(key, name, item.get("command"), failed=failed)
+
+
+def _is_headless(source: object) -> bool:
+    # A subagent's source is an object. It counts as headless too.
+    return source in ("exec", "mcp") or isinstance(source, dict)

@@ -4,6 +4,7 @@ It has no events for subagents, so the call of its delegating tool marks a subag
 """
 
 from . import BaseAdapter, JsonObject
+from .typed import REMINDER_PREFIX
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,10 +49,17 @@ class Adapter(BaseAdapter):
         return None
 
     def read_line(self, transcript: "Transcript", line: "Line") -> None:
+        if "projectHash" in line:
+            transcript.locate(line.get("sessionId"), None)
+            transcript.is_headless = line.get("kind") == "subagent"
+            return
         # A message is logged again each time that it grows, so use its id to replace the earlier copy.
         key = line.get("id") or transcript.line
         if line["type"] == "user":
-            transcript.add_message(line["content"], key)
+            # If the prompt was expanded, `displayContent` is the original. A turn that a stop hook started
+            # repeats the previous prompt there.
+            is_reminder = REMINDER_PREFIX in str(line["content"])
+            transcript.add_message((not is_reminder and line.get("displayContent")) or line["content"], key)
         for position, tool in enumerate(line.get("toolCalls") or ()):
             failed = tool.get("status") in ("error", "cancelled") or "Exit Code: " in str(tool.get("result"))
             command = tool.get("args", {}).get("command")

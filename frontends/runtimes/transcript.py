@@ -1,7 +1,7 @@
 """A session's transcript in a form that is the same for all runtimes: user messages and tool calls.
 
-No runtime guarantees its format, so unknown and half-written lines are skipped. Text that a runtime or our
-hooks added to a user message is removed, so that an entry never becomes evidence for itself.
+No runtime guarantees its format, so unknown and half-written lines are skipped. A user message keeps only
+what a person typed, so that an entry never becomes evidence for itself.
 """
 
 import json
@@ -9,6 +9,8 @@ import os
 
 from ...memory.limits import REQUEST_BYTES
 from .tool_use import is_editing, is_recording
+from .typed import REMINDER_PREFIX as REMINDER_PREFIX
+from .typed import typed_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,16 +19,14 @@ if TYPE_CHECKING:
 
     Line = dict[str, Any]
 
-REMINDER_PREFIX = "[dreamfold]"
-"""Starts our reminder to record, which Gemini CLI and Cursor can store as a user message."""
-
-_TAG = r"<(/?)([^\W_]+[-_][\w-]+|timestamp)(?:\s[^<>]*)?>"
 _TAIL_BYTES = 200_000
 
 
 class UserMessage:
-    def __init__(self, text: str, line: int, time: str) -> None:
+    def __init__(self, text: str, line: int, time: str, folder: str) -> None:
         self.text, self.line = text, line
+        self.folder = folder
+        """Where it was typed; empty if the transcript does not say."""
         self.time = time
         """In ISO form; empty if the transcript has no times."""
 
@@ -42,10 +42,25 @@ class Transcript:
         """The byte offset after the last complete line."""
         self.line, self.time = 0, ""
         """The number and the time of the line that is being read."""
+        self.session, self.folder = "", ""
+        """The session's id and its latest working directory, if the transcript gives them."""
+        self.is_headless = False
+        """A script or another agent runs the whole session."""
+        self.is_scripted_turn = False
+        """A script sent the turn that is being read, as when it resumes a person's session."""
+        self.prompt_count = 0
+        """The number of prompts, including a script's."""
 
     def user_messages(self) -> list[UserMessage]:
-        """Return what the user typed, oldest first."""
-        return [message for message in self._messages.values() if message.text]
+        """Return what a person typed, oldest first. A headless or subagent's session has none."""
+        return [] if self.is_headless else list(self._messages.values())
+
+    def locate(self, session: object, folder: object) -> None:
+        """Note the session and the folder that a line names."""
+        if isinstance(session, str) and not self.session:
+            self.session = session
+        if isinstance(folder, str):
+            self.folder = folder
 
     def count_edits(self) -> int:
         return sum(map(is_editing, self.tools.values()))
@@ -53,8 +68,12 @@ class Transcript:
     def add_message(self, content: object, key: object = None) -> None:
         parts = content if isinstance(content, list) else [{"text": content}]
         texts = [part.get("text") for part in parts if isinstance(part, dict)]
-        typed = _typed("\n".join(text for text in texts if isinstance(text, str)))
-        self._messages[key or self.line] = UserMessage(typed, self.line, self.time)
+        typed = typed_text("\n".join(text for text in texts if isinstance(text, str)))
+        key = key or self.line
+        if typed and key not in self._messages:
+            self.prompt_count += 1
+        if typed and not self.is_scripted_turn:
+            self._messages[key] = UserMessage(typed, self.line, self.time, self.folder)
 
     def add_tool(self, key: object, name: str, command: object = "", *, failed: bool = False) -> None:
         self.tools[key] = name
@@ -112,29 +131,3 @@ def _parsed(line: bytes) -> object:
         return json.loads(line)
     except (ValueError, RecursionError):
         return None
-
-
-def _typed(text: str) -> str:
-    """Return the part of a user message that the user really typed."""
-    if "<" in text:
-        # Cursor wraps the prompt in <user_query>. Any other tag contains a runtime's text or ours.
-        text = _without_tagged(text.replace("<user_query>", "").replace("</user_query>", ""))
-    text = text.partition(REMINDER_PREFIX)[0].strip()
-    return "" if text.startswith(("Stop hook feedback", "[Request interrupted", "Caveat:")) else text
-
-
-def _without_tagged(text: str) -> str:
-    """Remove each `<some_tag>...</some_tag>`, in linear time even if many tags are never closed."""
-    import re
-
-    tags = list(re.finditer(_TAG, text))
-    last_closing = {tag[2]: tag.start() for tag in tags if tag[1]}
-    kept, position, inside = [], 0, ""
-    for tag in tags:
-        is_closing, name = tag.groups()
-        if not inside and not is_closing and last_closing.get(name, -1) > tag.start():
-            kept.append(text[position : tag.start()])
-            inside = name
-        elif is_closing and name == inside:
-            position, inside = tag.end(), ""
-    return "".join([*kept, text[position:]])
