@@ -27,7 +27,7 @@ from ..memory.index.store import Index, write_index
 from ..memory.layout import Layer
 from ..memory.ledger.draft import Draft
 from ..memory.ledger.encoding import WORKSHEETS
-from ..memory.ledger.erase import erase_local_copies, has_purged_line, purged_ids, without_purged_text
+from ..memory.ledger.erase import erase_local_copies, has_purged_line, purged_entries, without_purged_text
 from ..memory.ledger.fold import State
 from ..memory.ledger.masking import MaskingDraft
 from ..memory.ledger.privacy import ensure_private_marks, kept_private, private_projects, split_run
@@ -204,8 +204,8 @@ class Change:
 
     def _erase(self) -> None:
         # Call this after patching, which needs a purged entry's text to find and remove its line.
-        if purged := purged_ids(self.state):
-            if erase_local_copies(self.home, self.state, purged):
+        if purged := purged_entries(self.state):
+            if erase_local_copies(self.home, self.state, set(purged)):
                 self.rescan()
             blanked = [without_purged_text(run, purged) for run in self.runs]
             if blanked != self.runs:

@@ -12,7 +12,7 @@ from ...memory.curated.working_copy import content_fault
 from ...memory.errors import DreamfoldError
 from ...memory.files import decode, read_file, write_file
 from ...memory.home import Home
-from ...memory.ledger.erase import purged_ids, without_purged_text
+from ...memory.ledger.erase import purged_entries, without_purged_text
 from ...memory.ledger.fold import State
 from ...memory.ledger.privacy import withdraw_private_records
 from ...memory.ledger.records import Purge, Run
@@ -229,7 +229,7 @@ def _unite_ledgers(change: Change, repository: SyncRepository, head: SyncedTree)
 
     Every file is validated before any is written. A damaged or truncated copy never replaces an intact one.
     """
-    runs, purged = {run.path: run for run in change.runs}, purged_ids(change.state)
+    runs, purged = {run.path: run for run in change.runs}, purged_entries(change.state)
     incoming: dict[str, bytes] = {}
     for path, data in _differing(change.home, repository, head).items():
         theirs = _decoded(path, data, has_intact_copy=path in runs)

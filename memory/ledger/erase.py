@@ -5,7 +5,7 @@ This is the only operation that rewrites ledger files.
 
 import json
 import shutil
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
 from .. import ids, lines, local_layout
@@ -16,7 +16,7 @@ from ..files import decode, list_folder, read_file, write_file
 from ..home import Home
 from ..layout import Layer
 from . import phrases
-from .entries import Entry
+from .entries import Entry, wording_of
 from .fold import State
 from .records import (
     Add,
@@ -107,37 +107,37 @@ def wordings_of(entry: Entry) -> list[str]:
     return list(dict.fromkeys(version.text for version in versions_of(entry) if version.text))
 
 
-def purged_ids(state: State) -> set[str]:
-    return {entry.id for entry in state.entries.values() if entry.purged}
+def purged_entries(state: State) -> dict[str, Entry]:
+    return {entry.id: entry for entry in state.entries.values() if entry.purged}
 
 
-def without_purged_text(run: Run, purged: set[str]) -> Run:
+def without_purged_text(run: Run, purged: Mapping[str, Entry]) -> Run:
     """The run with all text of the purged entries removed."""
     return run._replace(records=[_blanked(record, purged) for record in run.records]) if purged else run
 
 
-def _blanked(record: Record, purged: set[str]) -> Record:
+def _blanked(record: Record, purged: Mapping[str, Entry]) -> Record:
     match record:
         case Add() if record.id in purged:
             return record._replace(text="", why="", attributes=NO_ATTRIBUTES, raw="", section="", reason="")
         case Reword() if record.id in purged:
             # Keep the line's digest: a machine that has not synced the purge may still have that line.
-            was = lines.digest_of(lines.body_of(record.raw)) if record.raw else record.was
+            was = purged[record.id].digest_with(wording_of(record)) if record.text else record.was
             return record._replace(text="", was=was, why="", attributes=NO_ATTRIBUTES, raw="", reason="")
         case Evidence() if record.id in purged:
             return record._replace(ref="", uncommitted="")
         case Check() | ScopeMove() | Ruling() | Topic() | Cues() | Unknown() if record.id in purged:
             return Check(record.id)
-        case Sentence() if purged.intersection(record.entries):
+        case Sentence() if purged.keys() & record.entries:
             return record._replace(text="")
         case Move() if record.id in purged:
             return record._replace(section="", reason="")
         # The record's reason may quote either entry, so blank it if either was purged.
-        case Replace() | Merge() | Shadow() if purged & {record.id, record.winner}:
+        case Replace() | Merge() | Shadow() if purged.keys() & {record.id, record.winner}:
             return record._replace(reason="")
         case Reword() if record.attributes.exception_to in purged:
             return record._replace(reason="")
-        case Ask() if purged.intersection(record.entries):
+        case Ask() if purged.keys() & record.entries:
             return record._replace(reason="")
     return record
 

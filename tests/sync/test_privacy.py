@@ -103,6 +103,30 @@ def test_a_purge_covers_what_another_machine_did_meanwhile(laptop, mini, meanwhi
     assert laptop.texts("--project", "shop") == [REDIS]
 
 
+@pytest.mark.parametrize("purge_folds_first", [False, True])
+@pytest.mark.parametrize("synced_after", ["nothing", "the edit", "the move"])
+@pytest.mark.parametrize("file", [FACTS, "projects/shop/memory/deals.md"])
+def test_a_purge_finds_an_edited_line_that_lost_its_id(laptop, mini, file, synced_after, purge_folds_first):
+    entry = learn(laptop, REDIS, BUYER)
+    settle(laptop, mini)
+    for text in (PDF, "Search runs on its own host.", "Posts are drafted in Notion."):
+        learn(mini if purge_folds_first else laptop, text, project="blog")
+    laptop.json("forget", entry, "--purge")
+    mini.json("edit", entry, "We are being sold to a group from Zanzibar.", "--cue", "sale")
+    if synced_after == "the edit":
+        mini.sync()
+        laptop.sync()
+    [line] = (one.partition(" <!--")[0] for one in mini.read(FACTS).splitlines() if entry in one)
+    delete_line(mini, FACTS, "Zanzibar")
+    mini.write(file, f"{mini.read(FACTS) if file == FACTS else ''}{line}\n")
+    if synced_after == "the move":
+        mini.sync()
+    laptop.sync()
+    mini.sync()
+    assert files_holding(laptop.root, "Zanzibar") == files_holding(mini.root, "Zanzibar") == []
+    assert mini.texts("--project", "shop") == [REDIS]
+
+
 def test_a_purge_covers_both_wordings_of_a_contested_line(laptop, mini, remote):
     entry = learn(laptop, REDIS, BUYER, kind="decision", at="2026-01-01")
     settle(laptop, mini)
