@@ -140,6 +140,7 @@ def _speak_against(world: World, entry_id: str) -> None:
     if way != "supersede":
         # A repeat that says more than a person's entry is an entry of its own, which outlasts the person's.
         world.account.disputed.update(WORD.findall(text))
+        world.account.repeated.add(text)
     if way == "end":
         # An agent may change an agent's end date.
         world.account.cleared |= {entry.attributes.until[:10]} - persons

@@ -133,6 +133,7 @@ def erase(world: World) -> None:
     here = world.home
     for home in world.random.sample(world.homes, world.random.choice((0, 1, 1, 2))):
         world.home = home
+        world.account.repeated.add(entry.text)
         world.account.events.remove(say(world, entry.text, entry.project, kind=entry.kind))
     world.home = here
     with world.deliberately(here):

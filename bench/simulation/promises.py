@@ -98,7 +98,9 @@ def _check_losses(world: World, state: State, erased: set[str]) -> None:
     account, shown = world.account, words_in(world.homes[0])
     unfiled = account.events - state.consumed.keys()
     assert not unfiled or account.purged_texts, f"the events {unfiled} were never filed"
-    lost = account.written - shown - account.removed - erased
+    # A replaced statement that is recorded again replaces its successor.
+    reverted = WORD.findall(str([new for old, new in account.outdated if old in account.repeated]))
+    lost = (account.written - shown - account.removed - erased).difference(reverted)
     assert not lost, f"{lost} vanished, although nobody took them out"
     asked = [entry.text for one in state.questions.values() if one.type == LOSS for entry in one.entries]
     back = (shown & account.removed).difference(WORD.findall(str(asked)))

@@ -36,6 +36,7 @@ def answer_a_worksheet(world: World) -> None:
     outdated = set(WORD.findall(str([texts[pair["old"]] for pair in answer.get("outdated", ())])))
     gone = shown - words_in(world.home)
     assert gone <= outdated - world.account.personal, f"a model's answer took {gone} out"
+    world.account.outdated += [(texts[one["old"]], texts[one["new"]]) for one in answer.get("outdated", ())]
     world.account.removed |= gone
     world.account.disputed |= gone
     for part in answer.get("combine", ()):

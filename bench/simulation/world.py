@@ -82,6 +82,10 @@ class Account:
     purged_on: dict[Home, set[str]] = field(default_factory=dict)
     combined: list[set[str]] = field(default_factory=list)
     """The words of each combination that a model proposed, and of each pair that was called the same."""
+    outdated: list[tuple[str, str]] = field(default_factory=list)
+    """The old and the new text of each replacement that a model proposed."""
+    repeated: set[str] = field(default_factory=set)
+    """The texts of entries that an agent recorded again."""
     marks: dict[str, Mark] = field(default_factory=dict)
     cleared: set[str] = field(default_factory=set)
     """The marks that a person took out."""
