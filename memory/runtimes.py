@@ -136,6 +136,7 @@ COPILOT = Runtime(
     session_variables=("COPILOT_AGENT_SESSION_ID",),
     priority=2,
     folder_name=".copilot",
+    folder_variable="COPILOT_HOME",
     instruction_names=("AGENTS.md",),
     instruction_paths=(".github/copilot-instructions.md", ".github/instructions/"),
     loads_subfolders=False,

@@ -81,6 +81,12 @@ def is_switched_off(root: Root, session: str | None) -> bool:
     return means_off(noted[-1:] or os.environ.get(OFF_VARIABLE, ""))
 
 
+def ever_switched_off(root: Root) -> set[str]:
+    """Return the `session_hash` of each session that ran with the memory off at some time."""
+    paths = (path for path in session_files(root, SWITCH) if "1" in read_text(path))
+    return {os.path.basename(path).partition(".")[0] for path in paths}
+
+
 def note_switched_off(root: Root, session: str, *, is_off: bool) -> None:
     """Save the session's switch. A resumed session may have a new one, so the last digit counts."""
     path = session_file(root, session, SWITCH)
@@ -114,14 +120,17 @@ def briefed_with(root: Root, session: str) -> set[str]:
 
 
 def delete_old_files(root: Root, before: str) -> None:
-    """Delete the session files that were last changed before an ISO time."""
+    """Delete the session files that were last changed before an ISO time.
+
+    Switches are kept, because `import --history` must skip those sessions however old they are.
+    """
     from contextlib import suppress
 
     from . import clock
 
     for path in session_files(root):
         with suppress(OSError):
-            if clock.from_epoch(os.stat(path).st_mtime) < before:
+            if clock.from_epoch(os.stat(path).st_mtime) < before and not path.endswith(SWITCH):
                 os.unlink(path)
 
 

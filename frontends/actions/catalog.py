@@ -10,7 +10,7 @@ COMMANDS = {
         "setup": ("setup", "connect every agent on this machine and install the daily job"),
         "init": ("home", "create a home, use an existing folder as one, or join a remote"),
         "demo": ("home", "run a demonstration on two example machines"),
-        "import": ("importing", "import other tools' memory files"),
+        "import": ("importing", "import other tools' memory files, or your past prompts"),
     },
     "Record": {
         "remember": ("recording", "record one statement"),

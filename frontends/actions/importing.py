@@ -1,4 +1,4 @@
-"""`import`: list other tools' memory files, or import them."""
+"""`import`: list other tools' memory files, or import them or the prompts of past sessions."""
 
 import os
 from collections import Counter
@@ -9,6 +9,7 @@ from textwrap import indent
 from typing import Annotated
 
 from ...jobs.importing import ORG, Imported, discover, import_path
+from ...memory.errors import InputError
 from ...memory.events.event import Event
 from ...memory.home import Home
 from ...memory.statement import one_line
@@ -19,12 +20,16 @@ _MOST_LISTED = 20
 """How many skipped lines or dropped entries are listed. A dry run lists all skipped lines."""
 
 
-@action("import", ". --dry-run", "~/.claude", "docs/adr --project shop")
+@action("import", ". --dry-run", "~/.claude", "docs/adr --project shop", "--history --since 2026-06-01")
 def import_files(
     call: Call,
     path: Annotated[str | None, "a file or folder; if omitted, list the memory files found"] = None,
     *,
-    project: Annotated[str, "default: the project that each file is about", Cli(exclusive=True)] = "",
+    project: Annotated[
+        str,
+        "default: the project that each file is about; with --history, only this project",
+        Cli(exclusive=True),
+    ] = "",
     org: Annotated[bool, "import into the org layer", Cli(exclusive=True)] = False,
     assign: Annotated[
         str, "the project, or org, for statements whose project is unknown", Cli("PROJECT")
@@ -32,7 +37,22 @@ def import_files(
     dry_run: Annotated[bool, "show the statements and record nothing"] = False,
     all: Annotated[bool, "also import the lines that look like a template"] = False,
     encoding: Annotated[str, "the encoding of files that are not Unicode", Cli("NAME")] = "",
+    history: Annotated[
+        bool, "import the prompts that you typed in past sessions, for a model to read"
+    ] = False,
+    since: Annotated[str, "with --history, only prompts typed on or after this date", Cli("DATE")] = "",
 ) -> Result:
+    if history:
+        if path or org or assign or all or encoding:
+            raise InputError("--history takes no path, and only the options --since, --project and --dry-run")
+        from .past_prompts import import_past_prompts
+
+        chosen = call.layer(project) if project else None
+        imported_prompts = import_past_prompts(call.home, chosen, since, dry_run=dry_run)
+        call.warn(imported_prompts.value["warnings"])
+        return imported_prompts
+    if since:
+        raise InputError("--since needs --history")
     if path is None:
         return _list_sources(call.home)
     layer = call.layer(project) if project else None

@@ -52,16 +52,16 @@ def read_claude_line(transcript: "Transcript", line: "Line") -> None:
     speaker = line.get("type") or line["role"]
     if line.get("isMeta") or line.get("isSidechain"):
         return
-    transcript.locate(line.get("sessionId"), line.get("cwd"))
+    transcript.locate((line.get("forkedFrom") or line).get("sessionId"), line.get("cwd"))
     transcript.is_scripted_turn = str(line.get("entrypoint")).startswith(_SCRIPTED_ENTRYPOINTS)
     if speaker == "attachment" and _is_queued_prompt(line["attachment"]):
-        transcript.add_message(line["attachment"]["prompt"])
+        transcript.add_message(line["attachment"]["prompt"], line.get("uuid"))
     if speaker not in ("user", "assistant"):
         return
     content = line["message"]["content"]
     is_result = any(block["type"] == "tool_result" for block in _blocks(content))
     if speaker == "user" and not is_result and _is_from_person(line):
-        transcript.add_message(content)
+        transcript.add_message(content, line.get("uuid"))
     for position, block in enumerate(_blocks(content)):
         if block["type"] == "tool_use":
             arguments = block.get("input")

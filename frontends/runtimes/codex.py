@@ -78,6 +78,7 @@ class Adapter(BaseAdapter):
             if not transcript.session:
                 transcript.is_headless = _is_headless(payload.get("source"))
                 transcript.locate(payload.get("id"), payload.get("cwd"))
+                transcript.parent = str(payload.get("forked_from_id") or "")
         elif line.get("type") == "turn_context":
             transcript.locate(None, payload.get("cwd"))
         elif payload["type"] == "task_started":

@@ -49,7 +49,7 @@ class Adapter(BaseAdapter):
         return None
 
     def read_line(self, transcript: "Transcript", line: "Line") -> None:
-        if "projectHash" in line:
+        if "sessionId" in line and "type" not in line:
             transcript.locate(line.get("sessionId"), None)
             transcript.is_headless = line.get("kind") == "subagent"
             return
@@ -59,7 +59,8 @@ class Adapter(BaseAdapter):
             # If the prompt was expanded, `displayContent` is the original. A turn that a stop hook started
             # repeats the previous prompt there.
             is_reminder = REMINDER_PREFIX in str(line["content"])
-            transcript.add_message((not is_reminder and line.get("displayContent")) or line["content"], key)
+            content = (not is_reminder and line.get("displayContent")) or line["content"]
+            transcript.add_message(content, key, replaces=True)
         for position, tool in enumerate(line.get("toolCalls") or ()):
             failed = tool.get("status") in ("error", "cancelled") or "Exit Code: " in str(tool.get("result"))
             command = tool.get("args", {}).get("command")

@@ -14,21 +14,23 @@ from .typed import typed_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable, Iterator
     from typing import Any
 
     Line = dict[str, Any]
+    LineReader = Callable[["Transcript", Line], None]
 
 _TAIL_BYTES = 200_000
+_MOST_TOOLS = 10_000
 
 
 class UserMessage:
-    def __init__(self, text: str, line: int, time: str, folder: str) -> None:
-        self.text, self.line = text, line
-        self.folder = folder
-        """Where it was typed; empty if the transcript does not say."""
-        self.time = time
-        """In ISO form; empty if the transcript has no times."""
+    def __init__(self, text: str, message_id: str, transcript: "Transcript") -> None:
+        """Take the message's place from the line that `transcript` is reading. Unknown values are empty."""
+        self.text, self.id, self.line = text, message_id, transcript.line
+        self.session, self.folder = transcript.session, transcript.folder
+        self.time = transcript.time
+        """In ISO form."""
 
 
 class Transcript:
@@ -44,6 +46,8 @@ class Transcript:
         """The number and the time of the line that is being read."""
         self.session, self.folder = "", ""
         """The session's id and its latest working directory, if the transcript gives them."""
+        self.parent = ""
+        """The session that this one was forked from."""
         self.is_headless = False
         """A script or another agent runs the whole session."""
         self.is_scripted_turn = False
@@ -51,13 +55,31 @@ class Transcript:
         self.prompt_count = 0
         """The number of prompts, including a script's."""
 
+    def read(self, lines: "Iterable[tuple[Any, int]]", read_line: "LineReader") -> "Iterator[None]":
+        """Pass each of the `json_lines` to `read_line`, and yield after it."""
+        for line, self.end in lines:
+            self.line += 1
+            try:
+                self.time = str(line.get("timestamp") or "")
+                read_line(self, line)
+            except (ValueError, RecursionError, AttributeError, LookupError, TypeError):
+                continue
+            yield
+
+    def take_messages(self) -> list[UserMessage]:
+        """Remove and return the `user_messages`, so that a transcript of any size fits in memory."""
+        messages, self._messages = self.user_messages(), {}
+        if len(self.tools) > _MOST_TOOLS:
+            self.tools, self.recordings = dict([self.tools.popitem()]), {}
+        return messages
+
     def user_messages(self) -> list[UserMessage]:
         """Return what a person typed, oldest first. A headless or subagent's session has none."""
         return [] if self.is_headless else list(self._messages.values())
 
     def locate(self, session: object, folder: object) -> None:
         """Note the session and the folder that a line names."""
-        if isinstance(session, str) and not self.session:
+        if isinstance(session, str):
             self.session = session
         if isinstance(folder, str):
             self.folder = folder
@@ -65,15 +87,16 @@ class Transcript:
     def count_edits(self) -> int:
         return sum(map(is_editing, self.tools.values()))
 
-    def add_message(self, content: object, key: object = None) -> None:
+    def add_message(self, content: object, message_id: object = None, *, replaces: bool = False) -> None:
+        """Add a user message. With `replaces`, it takes the place of an earlier one with the same id."""
         parts = content if isinstance(content, list) else [{"text": content}]
         texts = [part.get("text") for part in parts if isinstance(part, dict)]
         typed = typed_text("\n".join(text for text in texts if isinstance(text, str)))
-        key = key or self.line
-        if typed and key not in self._messages:
+        place = message_id if replaces else self.line
+        if typed and place not in self._messages:
             self.prompt_count += 1
         if typed and not self.is_scripted_turn:
-            self._messages[key] = UserMessage(typed, self.line, self.time, self.folder)
+            self._messages[place] = UserMessage(typed, str(message_id or ""), self)
 
     def add_tool(self, key: object, name: str, command: object = "", *, failed: bool = False) -> None:
         self.tools[key] = name
@@ -83,28 +106,29 @@ class Transcript:
             self.recordings.pop(key, None)
 
 
-def read_transcript(
-    path: str, read_line: "Callable[[Transcript, Line], None]", start: int
-) -> Transcript | None:
+def read_transcript(path: str, read_line: "LineReader", start: int) -> Transcript | None:
     """Pass each JSON line from byte `start` on to `read_line`. Return None if `path` cannot be read."""
     transcript = Transcript()
     try:
-        with open(path, "rb") as file:
-            if 0 < start <= os.fstat(file.fileno()).st_size:
-                transcript.end = file.seek(start)
-            while data := file.readline(REQUEST_BYTES):
-                transcript.line += 1
-                if data.endswith(b"\n"):
-                    transcript.end += len(data)
-                try:
-                    line = json.loads(data)
-                    transcript.time = str(line.get("timestamp") or "")
-                    read_line(transcript, line)
-                except (ValueError, RecursionError, AttributeError, LookupError, TypeError):
-                    continue
+        transcript.end = start if start <= os.stat(path).st_size else 0
+        for _ in transcript.read(json_lines(path, transcript.end), read_line):
+            pass
     except (OSError, ValueError):
         return None
     return transcript
+
+
+def json_lines(
+    path: "str | os.PathLike[str]", start: int = 0, most_bytes: int = REQUEST_BYTES
+) -> "Iterator[tuple[Any, int]]":
+    """Yield each line's value, or None if it is invalid or too long, and the end of the last whole line."""
+    with open(path, "rb") as file:
+        position = end = start and file.seek(start)
+        while data := file.readline(most_bytes):
+            starts_line, position = position == end, position + len(data)
+            if data.endswith(b"\n"):
+                end = position
+            yield _parsed(data) if starts_line and len(data) < most_bytes else None, end
 
 
 def last_lines_with(path: str, text: str, extra_bytes: int = 0) -> list[object]:

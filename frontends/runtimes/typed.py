@@ -23,11 +23,13 @@ _GENERATED = (
     # Codex
     "# Context from my IDE setup:",
     "# AGENTS.md instructions for ",
+    "Generate a file named AGENTS.md that serves as a contributor guide",
     "Another language model started to solve this problem",
     # Gemini CLI
     "Here is the user's editor context as a JSON object.",
     "Here is a summary of changes in the user's editor context",
     "I ran the following shell command:\n",
+    "You are an AI agent that brings the power of Gemini",
     "System: Please continue.",
 )
 # Runtimes put untagged instructions around these elements, so nothing in such a message is typed.
@@ -38,14 +40,13 @@ _NOTICES = (
     "<agent-message",
     "<channel ",
 )
-_CODEX_REQUEST = "\n## My request for Codex:"
+_CODEX_REQUEST = "## My request for Codex:"
 _GEMINI_FILES = "--- Content from referenced files ---"
 
 # Runtimes' tags have two or more words, unlike HTML's. The exceptions are listed.
 _TAG = r"<(/?)([^\W_]+[-_][\w-]+|timestamp|skill)(\s[^<>]*)?>"
 _TYPED_TAGS = ("user_query", "command-name", "command-args")
 _PLACEHOLDER = r"\[(?:Pasted [Tt]ext|Pasted Content|Paste #|Image #|\.\.\.Truncated text)[^\[\]\n]{0,40}\]"
-_BARE_COMMAND = r"/[\w:.-]+(?: +[!-~]+)?"
 
 
 def typed_text(message: str) -> str:
@@ -62,14 +63,27 @@ def typed_text(message: str) -> str:
         text = _content_of("user_query", text)
     elif text.lstrip().startswith("<command-name>"):
         text = f"{_content_of('command-name', text)} {_content_of('command-args', text)}"
-    if "[" in text or text.lstrip().startswith("/"):
-        import re
+    text = _joined(split_at_pastes(text))
+    return "" if text.startswith(_GENERATED) or _is_bare_command(text) else text
 
-        text = re.sub(_PLACEHOLDER, "\n", text)
-        if re.fullmatch(_BARE_COMMAND, text.strip()):
-            return ""
-    text = text.strip()
-    return "" if text.startswith(_GENERATED) else text
+
+def split_at_pastes(text: str) -> list[str]:
+    """Return the text before, between and after placeholders such as `[Pasted text #1]`."""
+    if "[" not in text:
+        return [text]
+    import re
+
+    return [part.strip() for part in re.split(_PLACEHOLDER, text)]
+
+
+def _joined(parts: list[str]) -> str:
+    return "\n".join(filter(None, map(str.strip, parts)))
+
+
+def _is_bare_command(text: str) -> bool:
+    """Return whether this is a slash command with at most one word after it, such as `/model opus`."""
+    words = text.split(maxsplit=2) if text.startswith("/") else []
+    return 0 < len(words) <= 2 and text.isascii() and text.count("/", 0, len(words[0])) == 1
 
 
 def _content_of(tag: str, text: str) -> str:
@@ -96,5 +110,5 @@ def _without_elements(text: str) -> str:
             kept.append(text[position : tag.start()])
             inside = name
         elif not inside and name == "pasted_content" and tag[3]:
-            return "\n".join([*kept, text[position : tag.start()]])
-    return "\n".join([*kept, text[position:]])
+            return _joined([*kept, text[position : tag.start()]])
+    return _joined([*kept, text[position:]])

@@ -19,6 +19,7 @@ from ...memory.policy.late_verdicts import apply_relation
 from ...memory.policy.match import Matcher
 from ...memory.policy.settle import file_batch
 from ...memory.projects.detect import claimed_keys
+from ...memory.projects.names import read_names
 from ...memory.remedies import CHECK, Hint
 from ...memory.sessions import delete_old_files
 from ...memory.wording import Progress, count, quiet
@@ -71,8 +72,11 @@ def settle(change: Change, draft: Draft, tiers: Tiers, batch: Batch, progress: P
 
 def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draft:
     draft, before = change.draft("dream"), active_entry_files(change.state)
+    names, projects = read_names(change.home), change.home.projects()
     for key, project in claimed_keys(change.home).items():
-        draft.add(Link(key, project))
+        # Links are synced, so do not name a project that has only prompts.
+        if names.current(project) in projects:
+            draft.add(Link(key, project))
     draft.add_all(reread(change.state, change.copy.files | change.starting_points))
     reopen_lapsed_early(change, draft, _cutoff(change))
     events = _waiting(change, draft)

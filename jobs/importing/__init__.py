@@ -42,6 +42,7 @@ from .sources import (
     MemorySource,
     discover,
     find_memory,
+    is_data,
     is_inside,
     origin_of,
     scope_of,
@@ -50,6 +51,7 @@ from .sources import (
 __all__ = ["ORG", "Imported", "MemorySource", "discover", "import_path"]
 
 _FILE_BYTES = 5_000_000
+_NOT_PROSE = "it holds data, not notes. For the prompts in transcripts, run `dreamfold import --history`"
 _MOST_WITH_ONE_CUE = 5
 """A file's `description` becomes a cue on its statements only if it has at most this many statements."""
 
@@ -147,6 +149,8 @@ class _Run:
     def _read(self, queued: _Queued) -> None:
         file, file_place = queued.file, self._placer.of_target(queued.file, queued.place)
         layer, request = file_place.layer, self._request
+        if is_data(file):
+            raise InputError(_NOT_PROSE)
         if file.stat().st_size > _FILE_BYTES:
             raise InputError(f"it is larger than the limit of {_FILE_BYTES:,} bytes")
         data = file.read_bytes()

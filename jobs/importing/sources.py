@@ -21,6 +21,13 @@ from ...memory.runtimes import CLAUDE, GEMINI, RUNTIMES, all_instruction_names, 
 _LINES_WITH_CWD = 50
 
 NOTE_SUFFIXES = (".md", ".mdc", ".markdown")
+_DATA_SUFFIXES = (
+    *(".json", ".jsonl", ".ndjson", ".jsonc", ".json5", ".ipynb", ".har"),
+    *(".csv", ".tsv", ".xml", ".plist", ".toml", ".lock", ".log", ".sql"),
+)
+# An object with a quoted key, perhaps in an array, or an XML declaration. Markdown never starts like that.
+_DATA_START = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*(?:\{\s*"[^"\n]*"\s*:|<\?xml\s)')
+_START_BYTES = 1000
 
 # The instruction files of the runtimes that we know, and of other agents.
 _INSTRUCTION_STEMS = (
@@ -130,7 +137,7 @@ class RuntimeFolders:
         for folder in (path, *path.parents):
             owner = folder.parent
             if folder.name == "memory" and owner.parent == self._folders[GEMINI] / GEMINI.projects_folder:
-                return [self._gemini_folders.get(owner.name, Path("/", owner.name))]
+                return [self.gemini_folders.get(owner.name, Path("/", owner.name))]
             if (
                 folder.name == "memory"
                 and owner.parent.name == CLAUDE.projects_folder
@@ -154,14 +161,15 @@ class RuntimeFolders:
 
     def working_directories(self) -> list[Path]:
         """Return the folders that Claude Code and Gemini CLI have been used in."""
-        return [*self._claude_folders, *self._gemini_folders.values()]
+        return [*self._claude_folders, *self.gemini_folders.values()]
 
     @cached_property
     def _claude_folders(self) -> list[Path]:
         return [Path(path) for path in _projects(folder_from(CLAUDE.folder_variable, "~") / ".claude.json")]
 
     @cached_property
-    def _gemini_folders(self) -> dict[str, Path]:
+    def gemini_folders(self) -> dict[str, Path]:
+        """The folders that Gemini CLI has been used in, by its name for each."""
         return {str(name): Path(path) for path, name in _projects(GEMINI.folder / "projects.json").items()}
 
 
@@ -232,6 +240,12 @@ def find_memory(folder: Path, *, only_known: bool = False) -> Found:
             found.files.append(file)
     # Use copies such as `AGENTS.md.bak` only if nothing else was found.
     return found if found.files or only_known else found._replace(files=renamed_copies)
+
+
+def is_data(file: Path) -> bool:
+    """Whether a file has a format for programs, by its name or by how it starts."""
+    with open(file, "rb") as content:
+        return file.suffix.lower() in _DATA_SUFFIXES or bool(_DATA_START.match(content.read(_START_BYTES)))
 
 
 def is_inside(file: Path, folder: Path) -> bool:

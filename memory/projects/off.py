@@ -15,9 +15,11 @@ from ..sessions import is_switched_off
 
 def is_off(home: Home, folder: str | os.PathLike[str], session: str = "") -> bool:
     """Whether a session in this folder gets no brief, recall or capture."""
-    return is_session_off(home, session) or bool(
-        list_folder(home.local / local_layout.OFF) and _marks_for(home, Path(folder))
-    )
+    return is_session_off(home, session) or is_folder_off(home, Path(folder))
+
+
+def is_folder_off(home: Home, folder: Path) -> bool:
+    return bool(list_folder(home.local / local_layout.OFF) and _marks_for(home, folder))
 
 
 def is_session_off(home: Home, session: str = "") -> bool:

@@ -49,6 +49,16 @@ def is_too_general(folder: Path) -> bool:
     return folder in _temporary_folders() or Path.home().resolve().is_relative_to(folder)
 
 
+def is_collection(folder: Path) -> bool:
+    """Whether this is a folder such as `~/Downloads` or `~/code`, which holds unrelated things."""
+    holds_others = _is_standard(folder) or bool(repositories_in(folder))
+    return holds_others and not _looks_like_top(folder)
+
+
+def _is_standard(folder: Path) -> bool:
+    return folder.name in _STANDARD_FOLDERS and is_too_general(folder.parent)
+
+
 def repositories_in(folder: Path) -> list[Path]:
     """The repositories directly inside a folder."""
     try:
@@ -88,7 +98,7 @@ def _top_of(folders: Folders, folder: Path) -> Path:
     """The nearest folder above that has a project, else the nearest that looks like a project's top."""
     likely = folder if _looks_like_top(folder) else None
     for above in folder.parents:
-        if is_too_general(above) or (above.name in _STANDARD_FOLDERS and is_too_general(above.parent)):
+        if is_too_general(above) or _is_standard(above):
             break
         is_top = _looks_like_top(above)
         if note := folders.at(above):

@@ -222,7 +222,7 @@ def test_tags_that_never_close_stay_the_users_text(tmp_path):
     log = "no order <order_id> in <cart-name at 3\n" * 50_000
     path = write_transcript(tmp_path / "t.jsonl", "claude", [f"{log}<a_note>ours</a_note>{CORRECTION}"])
     assert [message.text for message in read_transcript("claude", str(path)).user_messages()] == [
-        f"{log}\n{CORRECTION}"
+        log + CORRECTION
     ]
 
 

@@ -18,7 +18,7 @@ from dreamfold.frontends.setup.launcher import launcher_files
 from dreamfold.frontends.setup.permissions import SAFE_COMMANDS
 from dreamfold.frontends.setup.settings import value_at
 from runtimes.user import snapshot, write
-from support import DREAMFOLD, Machine
+from support import DREAMFOLD, Machine, git
 
 FOLDERS = (".claude", ".codex", ".gemini", ".cursor")
 
@@ -298,6 +298,22 @@ def test_at_a_terminal_offers_are_asked(user, offers):
     os.close(terminal)
     assert user.home.settings.judge == ""
     assert "imperative mood" in user.run("brief").out
+
+
+def test_past_prompts_need_a_yes_of_their_own(user, tmp_path):
+    git(tmp_path, "init", "--quiet", "shop")
+    line = {"display": "Make checkout retry.", "project": str(tmp_path / "shop"), "timestamp": 1e12}
+    write(".claude/history.jsonl", json.dumps(line))
+    offer = user.json("setup", "--import")["skipped_offers"][-1]
+    assert ("`dreamfold import --history`" in offer, "another vendor" in offer) == (True, True)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"y\ny\n")
+    command = [DREAMFOLD, "setup", "--home", user.root]
+    assert b"Imported 1 prompt" in subprocess.check_output(
+        command, stdin=terminal, stderr=terminal, timeout=120
+    )
+    os.close(keyboard)
+    os.close(terminal)
 
 
 def test_doctor_proves_each_connection_and_leaves_no_trace(user):

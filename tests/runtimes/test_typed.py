@@ -70,7 +70,7 @@ def test_slash_command_reads_as_it_was_typed():
 
 
 def test_text_around_a_paste_does_not_join():
-    assert typed_text("Never [Pasted text #1] push.").splitlines() == ["Never ", " push."]
+    assert typed_text("Never [Pasted text #1] push.").splitlines() == ["Never", "push."]
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ from ....memory.home.health import Finding
 from ....memory.runtimes import JUDGES
 from ....memory.secrets import mask
 from ....memory.wording import count
+from ...actions.past_prompts import TERMS, import_past_prompts
+from ...runtimes.history import find_history
 from ...setup import SetupResult, judge_to_offer, set_up, take_down
 from ...setup.catalog import known_runtimes, short_path
 from ...setup.plan import FileChange
@@ -70,6 +72,7 @@ def _setup(home: Home, arguments: Arguments) -> int:
             progress=progress,
         )
         offers = _offer_judge(home, arguments, outcome) + _offer_import(home, arguments, outcome)
+        offers += _offer_history(home, arguments, outcome)
     for problem in outcome.problems:
         progress(f"{'error' if problem.level == 'fault' else 'warning'}: {problem.message}")
         if problem.remedy:
@@ -125,6 +128,24 @@ def _offer_import(home: Home, arguments: Arguments, outcome: SetupResult) -> lis
     for source in sources:
         try:
             _import(home, source.path, source.project, arguments.dry_run, outcome)
+        except DreamfoldError as error:
+            outcome.problems.append(Finding("warning", "import", error.message, error.hint))
+    return []
+
+
+def _offer_history(home: Home, arguments: Arguments, outcome: SetupResult) -> list[str]:
+    """Offer to import past prompts. `--import` does not answer this, because they may go to a model."""
+    if not find_history():
+        return []
+    offer = "the prompts that you typed in past sessions"
+    answer = _confirm(arguments, f"Import {offer}? {TERMS}")
+    if answer is None:
+        return [f"`dreamfold import --history` imports {offer}. {TERMS}"]
+    if answer:
+        try:
+            imported = import_past_prompts(home, dry_run=False)
+            outcome.other_changes.extend(imported.text.splitlines())
+            outcome.problems.extend(Finding("warning", "import", one) for one in imported.value["warnings"])
         except DreamfoldError as error:
             outcome.problems.append(Finding("warning", "import", error.message, error.hint))
     return []
