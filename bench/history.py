@@ -13,6 +13,7 @@ import sysconfig
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 from .speed.timing import Cost, run
@@ -23,7 +24,7 @@ _TIME = "2026-03-01T10:00:00.000Z"
 _MILLISECONDS = 1_772_359_200_000
 _PLACEHOLDER = "LONG TEXT"
 
-Line = dict[str, object]
+Line = dict[str, Any]
 
 
 class History:
