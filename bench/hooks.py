@@ -21,7 +21,7 @@ from dreamfold.memory import clock, ids, layout
 from dreamfold.memory.home import Home
 from dreamfold.memory.ledger.records import Add, Evidence
 
-from .speed.statements import stream
+from .speed.statements import guarded_rules, stream
 from .speed.timing import Cost, run
 
 _WAITING = 200
@@ -59,6 +59,7 @@ class Desk:
         self.dreamfold("remember", _CUED, "--cue", "thumbnails look washed out")
         self.dreamfold("remember", _SCOPED, "--path", "totals.py")
         self.dreamfold("remember", f"`{_FAILURE}` means that the seed step was skipped.")
+        self.dreamfold("wrap-up", stdin=json.dumps(guarded_rules()))
         self._add_entries(entries)
         self.dreamfold("dream")
         self.dreamfold("wrap-up", stdin=json.dumps(stream(_WAITING, seed=0, days=1)))
@@ -106,11 +107,19 @@ def session(folder: Path) -> Iterator[Step]:
             "tool_response": response,
         }
 
+    def shell(line: str) -> dict[str, object]:
+        return {"tool_name": "Bash", "tool_input": {"command": line}}
+
     prompt = "The thumbnails look washed out since the billing gateway moved to staging. Find out why."
-    command: dict[str, object] = {"tool_name": "Bash", "tool_input": {"command": "make test"}}
+    command, quoting, guarded = map(shell, ("make test", "git commit -m 'make wipe-0'", "make wipe-0"))
+    edit = read("palette.py") | {"tool_name": "Edit", "tool_response": None}
     yield Step("start", "session-start", {"source": "startup"}, "dreamfold-brief")
     yield Step("prompt, small talk", "prompt", {"prompt": "hello"}, "")
     yield Step("prompt, with entries", "prompt", {"prompt": prompt}, _CUED)
+    yield Step("before a command, no guard", "before-tool", command, "")
+    yield Step("before a command that quotes a guard", "before-tool", quoting, "")
+    yield Step("before an edit, no guard", "before-tool", edit, "")
+    yield Step("before a guarded command", "before-tool", guarded, "deny")
     yield Step("tool, a command, nothing to say", "tool", command, "")
     yield Step("tool, a new file, nothing to say", "tool", read("palette.py"), "")
     yield Step("tool, a file with entries", "tool", read("totals.py"), _SCOPED)

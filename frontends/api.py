@@ -73,6 +73,7 @@ class Entry(TypedDict):
     cues: NotRequired[list[str]]
     steps: NotRequired[str]
     pinned: NotRequired[bool]
+    guards: NotRequired[list[str]]
     stale: NotRequired[str]
     stale_confirmed: NotRequired[bool]
     moved_to: NotRequired[list[str]]
@@ -124,6 +125,12 @@ class Happening(TypedDict):
     changes: list[FieldChange]
 
 
+class GuardUse(TypedDict):
+    guard: str
+    fired: int
+    last_fired: str | None
+
+
 class Explained(Entry):
     evidence: list[Evidence]
     history: list[Happening]
@@ -134,6 +141,7 @@ class Explained(Entry):
     branch_work: dict[str, str] | None
     anchors: list[dict[str, object]]
     given: list[dict[str, str]]
+    refusals: NotRequired[list[GuardUse]]
 
 
 class Question(TypedDict):
@@ -262,6 +270,9 @@ class Memory:
         this_machine: bool = False,
         pin: bool = False,
         topic: str = "",
+        guards: Sequence[str] = (),
+        guard_edits: Sequence[str] = (),
+        block: bool = False,
     ) -> Recorded:
         """Record one statement. `at` and `until` are ISO 8601; `supersedes` and `closes` are ids."""
         # Each parameter is a field of `Item`, and is passed on under its name.

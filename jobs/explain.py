@@ -35,6 +35,7 @@ from ..memory.ledger.records import (
     Topic,
 )
 from ..memory.ranks import JUDGE
+from ..memory.recall.guarding import GuardUse, guard_uses
 from ..memory.recall.receipts import Given, times_given
 from .change import Change, looking
 from .lookup import lookup
@@ -109,11 +110,15 @@ class Explanation(NamedTuple):
     ruling: Ruling | None = None
     """The answer to the suspicion in `check`."""
     branch_work: BranchWork | None = None
+    refusals: Sequence[GuardUse] = ()
+    """For each of its guards, how often it has refused a call on this machine."""
 
     def as_json(self) -> dict[str, object]:
         values = self.entry.as_json()
         if self.ruling:
             values["ruling"] = {"answer": self.ruling.answer or None, "by": self.ruling.by}
+        if self.refusals:
+            values["refusals"] = [one._asdict() for one in self.refusals]
         return values | {
             "evidence": [item._asdict() | {"at": clock.to_second(item.at)} for item in self.evidence],
             "history": [step.as_json() for step in self.history],
@@ -172,7 +177,8 @@ def why(home: Home, any_id: str) -> Explanation:
     explanation = explain(looking(home), any_id)
     # A session may have been given the entry under the id of any of its events.
     known_as = [explanation.entry.id, *(item.event for item in explanation.evidence)]
-    return explanation._replace(given=times_given(home, known_as))
+    refusals = guard_uses(home, known_as, explanation.entry.attributes.guards)
+    return explanation._replace(given=times_given(home, known_as), refusals=refusals)
 
 
 def explain(change: Change, any_id: str) -> Explanation:

@@ -13,6 +13,7 @@ from ..memory.events.event import Event
 from ..memory.events.item import Item, read_item
 from ..memory.events.waiting import VERDICTS, Relation, write_relation
 from ..memory.events.writing import mark_as_one_batch, new_event, write_events
+from ..memory.guards import is_block
 from ..memory.home import Home
 from ..memory.index.current import CurrentEntries, forecast
 from ..memory.index.store import Index
@@ -184,6 +185,8 @@ class _Recorder:
         self._earlier.add(event.id)
         if event.project is None and not item.org:
             self._warn("this folder belongs to no project, so this goes to the org; see --project")
+        if item.block and not any(map(is_block, event.attributes.guards)):
+            self._warn(f"only a person can set a block; they can run `dreamfold edit {event.id} --block`")
         if MASK in repr(event) and MASK not in repr(item):
             self._warn(f'a secret was masked in "{shorten(event.text, 60)}"')
         if event.closes and event.kind in ("thread", "debt") and not noise_reason(event.text):

@@ -1,4 +1,4 @@
-"""A statement's attributes: where and until when it applies, and what recalls it.
+"""A statement's attributes: where and until when it applies, what recalls it, and what it refuses.
 
 `ATTRIBUTES` describes each one. Recording, editing, event files, curated lines and JSON all read that table.
 """
@@ -6,6 +6,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from . import guards
 from .clock import Time
 
 BY_MODEL = "worded by a model"
@@ -17,6 +18,7 @@ ENTRY_ID = "entry id"
 LABEL = "label"  # one short line
 LABELS = "labels"
 GLOBS = "globs"
+GUARDS = "guards"
 MARKDOWN = "markdown"
 FLAG = "flag"
 
@@ -116,9 +118,22 @@ ATTRIBUTES = {
         is_inherited=True,
     ),
     "by_model": Attribute(FLAG, _first, note=BY_MODEL, note_prefix=BY_MODEL, is_in_events=False),
+    "guards": Attribute(
+        GUARDS,
+        guards.union,
+        key="guards",
+        help="a command that an agent is stopped from running, once",
+        singular="guard",
+        note="guards: {}",
+        note_prefix="guards? ?: ?",
+        is_in_brief=False,
+    ),
 }
 NAME_OF_KEY = {attribute.key: name for name, attribute in ATTRIBUTES.items() if attribute.key}
 """Maps the `key` of each attribute that a user can set to the attribute's name."""
+GUARD_KEYS = ("guards", "guard_edits", "block")
+"""The keys that together give the attribute `guards`."""
+EDITABLE_KEYS = tuple(dict.fromkeys([*NAME_OF_KEY, *GUARD_KEYS]))
 
 
 class Attributes(NamedTuple):
@@ -138,6 +153,8 @@ class Attributes(NamedTuple):
     pinned: bool = False
     by_model: bool = False
     """True if a language model wrote the text by combining other entries."""
+    guards: tuple[str, ...] = ()
+    """The commands and edits that it refuses, in the form that `guards.py` describes."""
 
     def has_ended(self, now: Time) -> bool:
         return bool(self.until) and self.until < now
@@ -159,6 +176,10 @@ class Attributes(NamedTuple):
         if self.machine not in ("", other.machine):
             return False
         return not self.paths or (bool(other.paths) and set(other.paths) <= set(self.paths))
+
+    def has_details_of(self, other: "Attributes") -> bool:
+        """Whether these include the other's steps and guards."""
+        return other.steps in self.steps and guards.includes(self.guards, other.guards)
 
     def joined(self, other: "Attributes") -> "Attributes":
         """Combine these attributes, of the entry that is kept in a merge, with those of the `other` entry."""

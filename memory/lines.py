@@ -12,8 +12,19 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from . import clock, ids
-from .attributes import ATTRIBUTES, ENTRY_ID, FLAG, GLOBS, LABEL, LABELS, NO_ATTRIBUTES, TIME, Attributes
+from . import clock, guards, ids
+from .attributes import (
+    ATTRIBUTES,
+    ENTRY_ID,
+    FLAG,
+    GLOBS,
+    GUARDS,
+    LABEL,
+    LABELS,
+    NO_ATTRIBUTES,
+    TIME,
+    Attributes,
+)
 from .clock import Time
 from .errors import InputError
 
@@ -207,6 +218,17 @@ def _read_list(value: str, without_prefix: str = "") -> tuple[str, ...]:
     return tuple(dict.fromkeys(_unquoted(part).removeprefix(without_prefix) for part in _split(value, ",")))
 
 
+def _read_guard(written: str) -> str:
+    blocks, on_edit, target = re.split(r"(?i)^(block:? )?(edit:? )?", written, maxsplit=1)[1:]
+    target = _unquoted(target).replace("&lt;!--", "<!--").removeprefix("./" if on_edit else "")
+    return guards.new_guard(target, on_edit=bool(on_edit), blocks=bool(blocks))
+
+
+def _written_guard(guard: str) -> str:
+    words = "block " * guards.is_block(guard) + "edit " * guards.is_on_edit(guard)
+    return words + _in_backticks(guards.target_of(guard))
+
+
 def _split(text: str, separator: str) -> list[str]:
     """Split outside code spans and brackets."""
     masked = re.sub(CODE_SPAN, lambda span: "x" * len(span[0]), text)
@@ -246,6 +268,7 @@ _WRITERS: dict[str, Callable[[Any], str]] = {
     LABEL: _quoted,
     LABELS: lambda values: ", ".join(map(_quoted, values)),
     GLOBS: lambda values: ", ".join(map(_in_backticks, values)),
+    GUARDS: lambda values: ", ".join(map(_written_guard, values)),
     FLAG: lambda _: "yes",
 }
 _READERS: dict[str, Callable[[str], object]] = {
@@ -254,6 +277,7 @@ _READERS: dict[str, Callable[[str], object]] = {
     LABEL: _unquoted,
     LABELS: _read_list,
     GLOBS: lambda value: _read_list(value, "./"),
+    GUARDS: lambda value: guards.union(tuple(map(_read_guard, _split(value, ","))), ()),
     FLAG: lambda value: _SWITCH[value.lower()],
 }
 

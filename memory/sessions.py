@@ -13,6 +13,7 @@ Root = str | os.PathLike[str]
 
 # The kinds of file. Each name is the file's suffix.
 CONTEXT = "context"  # the entries in the session's context now; a subagent has its own file
+GUARDED = "guarded"  # the entries whose guards have refused a call in that context
 RECEIPTS = "told"  # when and why each entry was given
 BRIEFED = "briefed"  # the id of every entry that the session was ever given
 RECORDED = "recorded"  # appended to at each recording, so its mtime is when the session last recorded
@@ -135,9 +136,14 @@ def delete_old_files(root: Root, before: str) -> None:
 
 
 def forget_context(root: Root, session: str, subagent: str = "") -> None:
-    """Reset a context, as after compaction, so that its entries can be given again."""
+    """Reset a context, as after compaction, so that its entries are given and its guards refuse again."""
+    for kind in (CONTEXT, GUARDED):
+        delete_file(session_file(root, session, kind, subagent))
+
+
+def delete_file(path: str) -> None:
     try:  # noqa: SIM105 (`contextlib` is slow to import)
-        os.unlink(session_file(root, session, CONTEXT, subagent))
+        os.unlink(path)
     except OSError:
         pass
 

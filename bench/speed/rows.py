@@ -7,7 +7,7 @@ from itertools import count, cycle
 from statistics import mean
 from typing import NamedTuple
 
-from .statements import stream
+from .statements import guarded_rules, stream
 from .timing import Cost, Job, side_by_side, wait
 from .tools import Tools
 
@@ -56,6 +56,20 @@ def hooks(tools: Tools, rounds: int) -> Iterator[Row]:
         yield Row(f"start hook, {entries:,} entries", ours, "`agent-memory recall`", theirs, 0.6)
     ours, theirs = side_by_side(hook("stop", 1000, ""), tools.python, rounds)
     yield Row("stop hook, nothing to ask", ours, "`python -c pass`", theirs, 3)
+    yield _unguarded_call(tools, rounds)
+
+
+def _unguarded_call(tools: Tools, rounds: int) -> Row:
+    def before(command: str) -> Cost:
+        call = {"tool_name": "Bash", "tool_input": {"command": command}}
+        payload = json.dumps(call | {"session_id": "bench", "cwd": str(tools.folder)})
+        return tools.dreamfold(home, "hook", "before-tool", "--runtime", "claude", stdin=payload)
+
+    home = tools.copy(tools.home(1000))
+    tools.record(home, guarded_rules())
+    _saying("deny", before("make wipe-7"))
+    ours, theirs = side_by_side(lambda: before("make test"), tools.python, rounds)
+    return Row("before-tool hook, 200 pending guards, no match", ours, "`python -c pass`", theirs, 2)
 
 
 def recording(tools: Tools, rounds: int) -> Iterator[Row]:

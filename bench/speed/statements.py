@@ -105,3 +105,10 @@ def _numbers(rng: random.Random) -> dict[str, str]:
         "small": str(rng.randrange(2, 90)),
         "digit": str(rng.randrange(1, 5)),
     }
+
+
+def guarded_rules() -> list[dict[str, object]]:
+    """200 rules with one guard each: three quarters on commands, and the rest on edits."""
+    commands = [{"text": f"Never run `make wipe-{n}`.", "guards": [f"make wipe-{n}"]} for n in range(150)]
+    edits = [{"text": f"Never edit `gen{n}/`.", "guard_edits": [f"gen{n}/**/*.py"]} for n in range(50)]
+    return [rule | {"kind": "rule"} for rule in (*commands, *edits)]

@@ -8,7 +8,7 @@ from ...jobs import answer as answering
 from ...jobs import correct
 from ...jobs import undo as undoing
 from ...jobs.correct.purge import Copy, Purged, copies_of, purge, version_of
-from ...memory.attributes import NAME_OF_KEY
+from ...memory.attributes import EDITABLE_KEYS
 from ...memory.errors import InputError
 from ...memory.wording import count, shorten
 from . import Call, Option, Result, action
@@ -60,8 +60,9 @@ def decide(call: Call, id: QuestionId, choice: Choice, *, if_version: IfVersion 
     "edit",
     '7f3k2q9x "The dev server listens on port 7300."',
     "7f3k2q9x --path 'web/**' --until ''",
+    "7f3k2q9x --guard 'git push --force' --block",
     description="Reword an entry, or change where it applies. Omitted fields are kept; '' clears a field.",
-    more_options=[_editable(key) for key in (*NAME_OF_KEY, "topic")],
+    more_options=[_editable(key) for key in (*EDITABLE_KEYS, "topic")],
 )
 def edit(
     call: Call,

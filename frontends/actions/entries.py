@@ -15,6 +15,7 @@ from ...memory.events.event import check_kind
 from ...memory.index.view import Doubt, View
 from ...memory.lines import DATED_KINDS, compose
 from ...memory.ranks import AGENT, JUDGE, PERSON
+from ...memory.recall.guarding import GuardUse
 from ...memory.wording import count
 from . import Call, Cli, Result, action
 
@@ -99,6 +100,7 @@ def _explanation_text(explanation: Explanation) -> str:
         entry.model_cues and f"from a model: {', '.join(entry.model_cues)}",
     ]
     lines += _section("Cues", [line for line in cues if line])
+    lines += _section("Guards", list(map(_guard_line, explanation.refusals)))
     lines += _section("Combined from", [f"{_line(one)} [{one.id}]" for one in explanation.originals])
     doubts = [(f"{doubt.text} [{doubt.id}]", _doubt_text(entry, doubt)) for doubt in entry.doubts]
     lines += _section("In doubt", [line for pair in doubts for line in pair])
@@ -130,6 +132,14 @@ def _explanation_text(explanation: Explanation) -> str:
     return "\n".join(lines)
 
 
+def _guard_line(use: GuardUse) -> str:
+    if not use.last_fired:
+        return f"{use.guard} (never fired on this machine)"
+    return (
+        f"{use.guard} (fired {count(use.fired, 'time')} on this machine, last at {_minute(use.last_fired)})"
+    )
+
+
 def _change_lines(change: FieldChange) -> list[str]:
     label = change.field.replace("_", " ")
     if "\n" in change.after:
@@ -148,6 +158,7 @@ def _attribute_marks(view: View) -> list[str]:
         attributes.machine and f"only on the machine {attributes.machine}",
         attributes.branch and f"from the branch {attributes.branch}",
         BY_MODEL if view.is_by_model else "",
+        f"guards {', '.join(f'`{guard}`' for guard in attributes.guards)}" if attributes.guards else "",
         "with steps" if attributes.steps else "",
         f"applies in {', '.join(proposers)}" if proposers else "",
         f"outdated on {', '.join(view.outdated_on)}" if view.outdated_on else "",

@@ -7,7 +7,7 @@ from ...memory.home.health import Finding, Trouble
 from ...memory.wording import count
 from ..checkup import all_findings, check_fleet
 from ..setup.catalog import Runtime, short_path
-from ..setup.checks import connections
+from ..setup.checks import check_guards, connections
 from . import Call, Result, action
 from .schedule import labelled, local_time
 
@@ -20,8 +20,8 @@ _MODELS = {"ready": "on disk", "missing": "not on disk; `dreamfold setup` downlo
 def show_status(call: Call) -> Result:
     home = call.home
     found, agents = status(home), connections(home)
-    fleet = [Trouble(one.message, one.remedy) for one in check_fleet(home) if one.level != "ok"]
-    found = found._replace(trouble=found.trouble + fleet)
+    findings = [one for one in (*check_guards(home), *check_fleet(home)) if one.level != "ok"]
+    found = found._replace(trouble=found.trouble + [Trouble(one.message, one.remedy) for one in findings])
     value = found.as_json() | {"agents": {runtime.name: state for runtime, state in agents.items()}}
     troubles = [f"warning: {one.message}\nhint: {one.remedy}" for one in found.trouble[:_MOST_WARNINGS]]
     if rest := len(found.trouble) - len(troubles):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from ...jobs import record
 from ...memory import limits
-from ...memory.attributes import ATTRIBUTES, GLOBS, LABELS, MARKDOWN, TIME
+from ...memory.attributes import ATTRIBUTES, GLOBS, GUARDS, LABELS, MARKDOWN, TIME
 from ...memory.errors import InputError
 from ...memory.events.caller import Caller
 from ...memory.events.item import Item, parse_items, read_item
@@ -17,13 +17,14 @@ from ...memory.wording import count, shorten
 from . import REQUIRED, TOOL_PROJECT, TOOL_SESSION, Call, Cli, Option, Result, action, read_option
 
 # How fields of `Item` appear on the command line. A field that is not listed becomes `--name N`.
-_METAVARS = {TIME: "TIME", GLOBS: "GLOB", LABELS: "WORDS", MARKDOWN: "MARKDOWN"}
+_METAVARS = {TIME: "TIME", GLOBS: "GLOB", GUARDS: "COMMAND", LABELS: "WORDS", MARKDOWN: "MARKDOWN"}
 _ITEM_FLAGS = {
     "text": Cli(stdin_bytes=limits.TEXT_BYTES),
     "supersedes": Cli("ID"),
     "closes": Cli("ID"),
     "at": Cli("TIME"),
     "detail": Cli("TEXT"),
+    "guard_edits": Cli("GLOB", flags=("--guard-edit",)),
 } | {
     one.key: Cli(_METAVARS.get(one.type, ""), flags=(f"--{one.singular}",) if one.singular else ())
     for one in ATTRIBUTES.values()

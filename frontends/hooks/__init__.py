@@ -8,6 +8,7 @@ so until they have an answer they import nothing slow, not even `pathlib` or `ty
 import gc
 import os
 
+from ...memory import sessions
 from .call import HookCall, log_failure
 
 
@@ -46,6 +47,15 @@ def _delete_damaged_caches(call: HookCall) -> None:
 
 def _answer(call: HookCall) -> None:
     event = call.adapter.event
+    if event == "before-tool":
+        from .before_tool import before_tool
+
+        before_tool(call)
+        return
+    if event == "pre-compact":
+        # A subagent gets no start hook after its compaction, so reset its guards now.
+        marks = sessions.session_file(call.root, call.session, sessions.GUARDED, call.adapter.subagent)
+        sessions.delete_file(marks)
     if event in ("session-start", "subagent-start") and not call.adapter.passes_variables:
         from .current_session import note_start
 

@@ -7,7 +7,16 @@ import sys
 from ...memory import limits, local_layout, runtimes, sessions
 from ..runtimes import BaseAdapter, JsonObject, join_texts, load_adapter
 
-EVENTS = ("session-start", "prompt", "tool", "subagent-start", "stop", "pre-compact", "session-end")
+EVENTS = (
+    "session-start",
+    "prompt",
+    "before-tool",
+    "tool",
+    "subagent-start",
+    "stop",
+    "pre-compact",
+    "session-end",
+)
 RUNTIMES = tuple(name for name, runtime in runtimes.RUNTIMES.items() if runtime.hooks_file)
 LOG = f"{local_layout.LOGS}/hooks.log"
 """Relative to the home's `.dreamfold/` folder."""

@@ -13,12 +13,15 @@ REDIRECTION = b"allowRedirection = true\n"
 
 
 def has_later_hooks(runtime: str) -> bool:
-    """Return False if the runtime runs our start hook, but the prompt hook is missing or untrusted."""
+    return not lacks_hook(runtime, "prompt")
+
+
+def lacks_hook(runtime: str, event: str) -> bool:
+    """Return whether the runtime runs our start hook, but the hook for `event` is missing or untrusted."""
     adapter = load_adapter(runtime)
     hooks = _read(adapter.runtime.folder / adapter.runtime.hooks_file)
-    if b" hook session-start " in hooks and b" hook prompt " not in hooks:
-        return False
-    return not adapter.blocks_prompt_hook()
+    is_missing = b" hook session-start " in hooks and f" hook {event} ".encode() not in hooks
+    return is_missing or adapter.distrusts_hook(event)
 
 
 def gemini_policy_file() -> Path:

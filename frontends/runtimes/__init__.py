@@ -76,8 +76,8 @@ class BaseAdapter:
         flags = {argument.partition("=")[0] for argument in agent.arguments}
         return not agent.has_terminal or not flags.isdisjoint(_HEADLESS_FLAGS) or _is_piped(agent.id)
 
-    def blocks_prompt_hook(self) -> bool:
-        """Return whether the runtime runs our start hook but refuses to run the prompt hook."""
+    def distrusts_hook(self, event: str) -> bool:
+        """Return whether the runtime runs our start hook, but refuses to run the hook for `event`."""
         return False
 
     def resets_context(self) -> bool:
@@ -110,10 +110,14 @@ class BaseAdapter:
     def is_tool_result(self) -> bool:
         return bool(self.tool) and self.text("hook_event_name") != self.before_tool_event
 
-    def tool_use(self) -> "ToolUse":
+    def tool_call(self) -> "ToolUse":
+        """Return the tool call without its outcome."""
         from .tool_use import ToolUse
 
-        use = ToolUse(self.tool, self.mapping("tool_input"), self.folder(), self.tool == self.shell_tool)
+        return ToolUse(self.tool, self.mapping("tool_input"), self.folder(), self.tool == self.shell_tool)
+
+    def tool_use(self) -> "ToolUse":
+        use = self.tool_call()
         if use.is_shell and not self.payload.get("is_interrupt"):
             use.failure = self.text("error") or self.text("error_message") or self.shell_failure()
         is_error = "Failure" in self.text("hook_event_name") or self.mapping("tool_response").get("error")
@@ -159,6 +163,11 @@ class BaseAdapter:
     def subagent_answer(self, texts: list[str]) -> JsonObject:
         """Return the answer that gives `texts` to a starting subagent."""
         return self.context_answer(join_texts(*texts))
+
+    def refusal(self, reason: str) -> JsonObject:
+        """Return the answer that stops a tool call, and gives the agent the reason."""
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": self.before_tool_event, **decision}}
 
     def continue_answer(self, text: str) -> JsonObject:
         """Return the stop hook's answer that makes the agent continue with `text`."""

@@ -18,6 +18,7 @@ _FAILURE_WORDS = (
     *("err", "fail", "fatal", "panic", "exception", "traceback", "cannot", "can't", "could not", "unable"),
     *("denied", "refused", "invalid", "missing", "not found", "no such", "timed out"),
 )
+_TRUST_KEYS = {"prompt": b":user_prompt_submit:", "before-tool": b":pre_tool_use:"}
 _SEARCHED_CHARACTERS = 2000
 _MOST_BYTES_PER_CHARACTER = 6  # A JSON escape such as \u001b.
 
@@ -33,13 +34,13 @@ class Adapter(BaseAdapter):
         except (OSError, ValueError, LookupError, TypeError):
             return False
 
-    def blocks_prompt_hook(self) -> bool:
+    def distrusts_hook(self, event: str) -> bool:
         # Codex runs only the hooks that the user has trusted, and lists those in its configuration.
         try:
             config = (self.runtime.folder / "config.toml").read_bytes()
         except OSError:
             return False
-        return b":session_start:" in config and b":user_prompt_submit:" not in config
+        return b":session_start:" in config and _TRUST_KEYS[event] not in config
 
     def tool_use(self) -> "ToolUse":
         use = super().tool_use()

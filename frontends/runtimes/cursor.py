@@ -58,5 +58,8 @@ class Adapter(BaseAdapter):
         answer: JsonObject = {"continue": True} if self.event == "prompt" else {}
         return answer | {"additional_context": text}
 
+    def refusal(self, reason: str) -> JsonObject:
+        return {"permission": "deny", "agent_message": reason, "user_message": reason}
+
     def continue_answer(self, text: str) -> JsonObject:
         return {"followup_message": text}

@@ -69,6 +69,9 @@ class Adapter(BaseAdapter):
     def event_name(self) -> str:
         return {"prompt": "BeforeAgent", "tool": "AfterTool"}.get(self.event) or super().event_name()
 
+    def refusal(self, reason: str) -> JsonObject:
+        return {"decision": "deny", "reason": reason}
+
     def subagent_answer(self, texts: list[str]) -> JsonObject:
         # Gemini CLI ignores added context here, so append to the task. It needs all the arguments back.
         prompt = "\n\n".join(filter(None, [self.subagent_task(), *texts]))

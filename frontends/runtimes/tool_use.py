@@ -5,6 +5,7 @@ import os
 _EDITING = {"edit", "multiedit", "write", "notebookedit", "strreplace", "delete", "applypatch"}
 _EDITING |= {"editfile", "writefile", "searchreplace", "replace", "filechange"}
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "target_file", "path", "paths", "include")
+_FOLDER_KEYS = ("dir_path", "working_directory", "workdir", "cwd")
 _PATCH_LINES = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _SHELL_PUNCTUATION = str.maketrans(dict.fromkeys("'\"`;&|<>()=", " "))
 _SEARCHED_CHARACTERS = 2000
@@ -18,7 +19,7 @@ _RECORDING_COMMAND = (
 class ToolUse:
     def __init__(self, name: str, arguments: dict[str, object], folder: str, is_shell: bool) -> None:
         self.name, self.arguments, self.folder, self.is_shell = name, arguments, folder, is_shell
-        self.command = as_text(arguments.get("command"))
+        self.command = _command_line(arguments.get("command"))
         self.failure: str | None = None
         """The output of a shell command that failed. None if it succeeded or the user interrupted it."""
         self.has_failed = False
@@ -33,11 +34,19 @@ class ToolUse:
     def files(self) -> list[str]:
         """Return the absolute paths of the files that the call names."""
         if self.is_shell:
-            subfolder = as_text(self.arguments.get("dir_path") or self.arguments.get("working_directory"))
-            files = _files_in_command(self.command, os.path.join(self.folder, subfolder))
+            files = _files_in_command(self.command, self.shell_folder())
         else:
-            files = [os.path.join(self.folder, path) for path in _named_paths(self.arguments)]
+            files = self.named_files(self.folder)
         return list(dict.fromkeys(map(os.path.normpath, files)))[:_MOST_FILES]
+
+    def named_files(self, folder: str) -> list[str]:
+        """Return the absolute paths of the files in its arguments or its patch, relative to `folder`."""
+        return [os.path.normpath(os.path.join(folder, path)) for path in _named_paths(self.arguments)]
+
+    def shell_folder(self) -> str:
+        """Return the folder in which its command starts."""
+        subfolders = (as_text(self.arguments.get(key)) for key in _FOLDER_KEYS)
+        return os.path.join(self.folder, next(filter(None, subfolders), ""))
 
     def has_recorded(self) -> bool:
         return self.failure is None and not self.has_failed and is_recording(self.name, self.command)
@@ -63,10 +72,19 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
+def _command_line(command: object) -> str:
+    """Return a command as a shell line. Some runtimes give a list of words."""
+    if not isinstance(command, list):
+        return as_text(command)
+    import shlex
+
+    return shlex.join(map(as_text, command))
+
+
 def _named_paths(arguments: dict[str, object]) -> list[str]:
     values = [arguments.get(key) for key in _PATH_KEYS]
     paths = [as_text(path) for value in values for path in (value if isinstance(value, list) else [value])]
-    patch = as_text(arguments.get("command") or arguments.get("patch")).split("\n")
+    patch = _command_line(arguments.get("command") or arguments.get("patch")).split("\n")
     paths += [line.partition(": ")[2].strip() for line in patch if line.startswith(_PATCH_LINES)]
     return [path for path in paths if path]
 

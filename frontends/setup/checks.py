@@ -11,10 +11,12 @@ from ...memory.errors import DreamfoldError
 from ...memory.files import decode, read_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
+from ...memory.index.guard_cache import current_guards
 from ...memory.remedies import SETUP, Hint
 from ...memory.runtimes import Runtime
 from ...memory.wording import count
 from ..hooks.call import LOG, PROBE
+from ..hooks.installed import lacks_hook
 from .catalog import known_labels, path_step, server_command, short_path
 from .connection import Connection, connection, find_runtimes, unconnected_agents
 from .json_file import JsonFile
@@ -55,7 +57,20 @@ def check_connections(home: Home) -> list[Finding]:
             findings += _check_runtime(link, settings, line)
     if is_any_connected:
         findings += [_check_server(home), *_check_command(home)]
-    return findings + _check_log(home)
+    return findings + check_guards(home) + _check_log(home)
+
+
+def check_guards(home: Home) -> list[Finding]:
+    """Warn of each connected runtime that ignores the home's guards."""
+    findings = []
+    for runtime, is_connected in connections(home).items():
+        if is_connected and lacks_hook(runtime.name, "before-tool") and current_guards(str(home.root)):
+            link = connection(runtime, home)
+            message = f"guards stop nothing in {runtime.label}, which does not run the hook for them"
+            is_installed = b" hook before-tool " in (read_file(link.hooks_file) or b"")
+            remedy, action = (link.manual_step, "") if is_installed else (f"{_RUN_SETUP} again", "setup")
+            findings.append(Finding("warning", runtime.name, message, remedy, action))
+    return findings
 
 
 def _start_hook(link: Connection) -> tuple[JsonFile | None, str | None]:

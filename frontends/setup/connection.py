@@ -111,6 +111,7 @@ class _Claude(Connection):
         settings = [
             self._hook("SessionStart", "session-start"),
             self._hook("UserPromptSubmit", "prompt"),
+            self._hook("PreToolUse", "before-tool", "Bash|Edit|MultiEdit|Write|NotebookEdit"),
             self._hook(
                 "PostToolUse",
                 "tool",
@@ -140,6 +141,7 @@ class _Codex(Connection):
         hooks = [
             self._hook("SessionStart", "session-start"),
             self._hook("UserPromptSubmit", "prompt"),
+            self._hook("PreToolUse", "before-tool", "Bash|apply_patch"),
             self._hook("PostToolUse", "tool", "Bash|apply_patch"),
             self._hook("SubagentStart", "subagent-start"),
             self._hook("Stop", "stop"),
@@ -212,6 +214,7 @@ class _Gemini(Connection):
             self._hook("BeforeAgent", "prompt"),
             self._hook("AfterTool", "tool", f"^({tools}|{DELEGATING_TOOL})$"),
             self._hook("BeforeTool", "subagent-start", DELEGATING_TOOL),
+            self._hook("BeforeTool", "before-tool", "^(replace|write_file|run_shell_command)$"),
             self._hook("AfterAgent", "stop"),
             self._hook("SessionEnd", "session-end"),
             *self._writable("tools", "sandboxAllowedPaths"),
@@ -245,6 +248,7 @@ class _Cursor(Connection):
             Setting("format", ("version",), 1),
             self._hook("sessionStart", "session-start"),
             self._hook("beforeSubmitPrompt", "prompt"),
+            self._hook("preToolUse", "before-tool"),
             self._hook("postToolUse", "tool"),
             self._hook("postToolUseFailure", "tool"),
             self._hook("stop", "stop"),

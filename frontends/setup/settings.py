@@ -9,7 +9,7 @@ from .toml_file import TomlFile
 
 SettingsFile = JsonFile | TomlFile
 
-_OUR_HOOK = re.compile(r"dreamfold(?:\.frontends\.cli)?['\"]? hook [a-z-]+ --runtime [a-z]+\b")
+_OUR_HOOK = re.compile(r"dreamfold(?:\.frontends\.cli)?['\"]? hook ([a-z-]+) --runtime [a-z]+\b")
 
 
 class Setting(NamedTuple):
@@ -24,7 +24,7 @@ def has(file: SettingsFile, setting: Setting) -> bool:
     """Return whether the setting is present and current. A different timeout or the like is ignored."""
     found = value_at(file.data, setting.keys)
     if setting.role == "hook":
-        hooks = our_hooks(file, setting.keys)
+        hooks = _installed_versions(file, setting)
         is_current = [command for _, command in hooks] == [hook_command(setting)]
         return is_current and not _missing_name(file, hooks[0][0], setting)
     if setting.role == "server":
@@ -39,13 +39,13 @@ def has(file: SettingsFile, setting: Setting) -> bool:
 def has_any_version(file: SettingsFile, setting: Setting) -> bool:
     """Return whether our hook or server is present, as written by this release or an earlier one."""
     if setting.role == "hook":
-        return bool(our_hooks(file, setting.keys))
+        return bool(_installed_versions(file, setting))
     return setting.role == "server" and value_at(file.data, setting.keys) is not None
 
 
 def put_setting(file: SettingsFile, setting: Setting) -> None:
     """Add the setting, or update our earlier version of it."""
-    if setting.role == "hook" and (earlier := our_hooks(file, setting.keys)):
+    if setting.role == "hook" and (earlier := _installed_versions(file, setting)):
         # Update it in place, because Codex stores its trust in a hook under the hook's position.
         for keys, _ in reversed(earlier[1:]):
             _delete_hook(file, keys)
@@ -66,7 +66,7 @@ def remove_setting(file: SettingsFile, setting: Setting, spared: list[tuple[str,
     """Remove the setting, and the lists and objects that become empty, except those in `spared`."""
     before, found = file.text, value_at(file.data, setting.keys)
     if setting.role == "hook":
-        for keys, _ in reversed(our_hooks(file, setting.keys)):
+        for keys, _ in reversed(_installed_versions(file, setting)):
             _delete_hook(file, keys)
     elif setting.role == "permission":
         if has(file, setting):
@@ -107,6 +107,12 @@ def value_at(value: Any, keys: Keys) -> Any:
     except (LookupError, TypeError):
         return None
     return value
+
+
+def _installed_versions(file: SettingsFile, setting: Setting) -> list[tuple[Keys, str]]:
+    """Return our hooks that do the setting's job. One event of a runtime can have two of our hooks."""
+    event = _OUR_HOOK.findall(hook_command(setting))
+    return [hook for hook in our_hooks(file, setting.keys) if _OUR_HOOK.findall(hook[1]) == event]
 
 
 def _missing_name(file: SettingsFile, place: Keys, setting: Setting) -> str | None:

@@ -16,10 +16,10 @@ from ...memory.anchors.git import Commit, FileDiff, Unreadable
 from ...memory.anchors.history import History
 from ...memory.clock import Time
 from ...memory.events.event import Event
+from ...memory.globs import in_scope
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import Entry
 from ...memory.ledger.records import ScopeMove
-from ...memory.recall.exact_matches import in_scope
 from .last_check import Checked
 
 _CLEARED = "it was marked stale, and then found to be still true"

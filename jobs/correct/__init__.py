@@ -6,8 +6,8 @@ agent asked.
 
 from collections.abc import Container
 
-from ...memory import ids, layout, lines
-from ...memory.attributes import NAME_OF_KEY, Attributes
+from ...memory import guards, ids, layout, lines
+from ...memory.attributes import EDITABLE_KEYS, Attributes
 from ...memory.curated.entry_blocks import markdown_after_edit
 from ...memory.errors import ConflictError, InputError
 from ...memory.events.caller import Caller
@@ -60,10 +60,10 @@ def edit(
     why = None if why is None else one_line(mask(within_limit(why, "the why")))
     attributes = dict(attributes or {})
     topic = clean_topic(str(attributes.pop("topic"))) if "topic" in attributes else None
-    changed = _checked_attributes(home, attributes)
     with changing(home) as change:
         draft = _begin_on(change, "edit", caller, any_id)
         found = _unchanged(change, any_id, expected)
+        changed = _checked_attributes(home, attributes, found)
         if text not in (None, found.text):
             changed["by_model"] = False
         wanted = (
@@ -73,6 +73,8 @@ def edit(
         )
         if isinstance(found, Entry):
             _require(change, found, IN_A_FILE, "edited")
+        if draft.run.agent:
+            _require_guards_kept(found, wanted[2])
         clears_model_cues = "cues" in changed and bool(_view(change, found).model_cues)
         # A value that an agent had set becomes the person's if they set it too.
         confirmed = [name for name, value in changed.items() if value and not _is_persons(found, name)]
@@ -166,11 +168,24 @@ def raise_to_org(draft: Draft, entry: Entry, reason: str) -> Entry:
     return raised
 
 
-def _checked_attributes(home: Home, given: dict[str, object]) -> dict[str, object]:
+def _checked_attributes(home: Home, given: dict[str, object], found: Entry | Event) -> dict[str, object]:
     """The attributes, checked and masked as they would be for a new statement."""
-    for key in given.keys() - NAME_OF_KEY.keys():
-        raise InputError(f'"{key}" cannot be edited', f"editable keys: {', '.join(NAME_OF_KEY)}")
-    return checked_attributes(given, home.require().settings.machine)
+    for key in given.keys() - EDITABLE_KEYS:
+        raise InputError(f'"{key}" cannot be edited', f"editable keys: {', '.join(EDITABLE_KEYS)}")
+    return checked_attributes(given, home.settings.machine, found.attributes.guards)
+
+
+def _require_guards_kept(found: Entry | Event, new: Attributes) -> None:
+    """Refuse an agent's edit that adds a block or weakens a person's guard. It may run without approval."""
+    old = found.attributes
+    adds_block = any(guards.is_block(guard) and guard not in old.guards for guard in new.guards)
+    is_persons = bool(old.guards) and (_is_persons(found, "guards") or any(map(guards.is_block, old.guards)))
+    has_same_reach = (old.paths, old.machine, old.until) == (new.paths, new.machine, new.until)
+    if adds_block or (is_persons and not (has_same_reach and guards.includes(new.guards, old.guards))):
+        raise InputError(
+            "only a person can add a block, or change a person's guard",
+            "ask your user to run this in their own terminal",
+        )
 
 
 def _is_persons(found: Entry | Event, name: str) -> bool:
@@ -239,7 +254,7 @@ def _org_copy(draft: Draft, entry: Entry, reason: str) -> Entry:
     attributes = entry.attributes._replace(exception_to="", branch="")
     for other in state.entries.values():
         is_alike = other.project is None and other.status in LIVE and normalise(other.text) == wording
-        if is_alike and other.attributes.covers(attributes) and attributes.steps in other.attributes.steps:
+        if is_alike and other.attributes.covers(attributes) and other.attributes.has_details_of(attributes):
             return other
     key, file = state.free_id(ids.derive("org", entry.id)), layout.file_for(None, entry.kind)
     copy = Add(key, file, entry.kind, entry.text, entry.at, entry.why, attributes)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from ...memory import ids, layout
+from ...memory.attributes import Attributes
+from ...memory.guards import is_block
 from ...memory.home.settings import Settings
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import PROMOTION, REVIVE, Entry
@@ -146,16 +148,15 @@ class Promoter:
                 first.text,
                 first.at,
                 first.why,
-                first.attributes._replace(until=until),
+                _without_blocks(first.attributes)._replace(until=until),
                 promoted=True,
                 reason=reason,
             )
         )
         rule = self._state.entries[rule_id]
         for entry in cluster:
-            self._draft.add_all(
-                enriching(rule, entry.text, entry.why, rule.attributes.joined(entry.attributes))
-            )
+            attributes = rule.attributes.joined(_without_blocks(entry.attributes))
+            self._draft.add_all(enriching(rule, entry.text, entry.why, attributes))
         return rule
 
     def _ask_if_decisive(self, cluster: list[Entry]) -> None:
@@ -186,3 +187,8 @@ def is_vetoed(entry: Entry) -> bool:
     moves = [step.record for step in entry.history if isinstance(step.record, Move)]
     is_demoted = entry.status == "candidate" and bool(moves) and moves[-1].by == PERSON
     return entry.status == "forgotten" or is_demoted
+
+
+def _without_blocks(attributes: Attributes) -> Attributes:
+    """A block stays in its project, since only a person can extend it to the others."""
+    return attributes._replace(guards=tuple(guard for guard in attributes.guards if not is_block(guard)))

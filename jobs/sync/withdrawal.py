@@ -144,9 +144,14 @@ def _wordings(entry: Entry) -> list[Add | Reword]:
 
 
 def _words(entries: Iterable[Entry]) -> set[str]:
-    """Every text, procedure, cue and path that the entries have had. See `private_reasons` for reasons."""
+    """Every text, procedure, cue, path and guard of the entries, ever. See `private_reasons` for reasons."""
     wordings = ((one.text, one.attributes) for entry in entries for one in _wordings(entry))
-    return {part for text, has in wordings for part in (text, has.steps, *has.cues, *has.paths) if part}
+    return {
+        part
+        for text, has in wordings
+        for part in (text, has.steps, *has.cues, *has.paths, *has.guards)
+        if part
+    }
 
 
 def _cleared(runs: list[Run], entry_id: str, dropped: Container[Record]) -> Iterator[tuple[Record, Record]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import combinations, product
 
-from ...memory import ids, layout
+from ...memory import guards, ids, layout
 from ...memory.attributes import Attributes
 from ...memory.clock import Time
 from ...memory.ledger.entries import Entry
@@ -92,6 +92,8 @@ def _reason_not_to_replace(old: Entry, new: Entry, now: Time) -> str:
         return "the new entry holds for less than the old one"
     if (was.steps and not has.steps) or (was.pinned and not has.pinned):
         return "the old entry's steps or pin would be lost"
+    if not guards.includes(has.guards, was.guards):
+        return "the old entry's guards would be lost"
     return ""
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from .. import clock, ids, limits
-from ..attributes import ATTRIBUTES, FLAG, GLOBS, LABELS, MARKDOWN, NO_ATTRIBUTES, TIME, Attributes
+from ..attributes import ATTRIBUTES, FLAG, GLOBS, GUARDS, LABELS, MARKDOWN, NO_ATTRIBUTES, TIME, Attributes
 from ..clock import Time
 from ..errors import InputError
 from ..files import decode
@@ -33,7 +33,7 @@ _KIND_SPELLINGS = {kind + plural: kind for kind in KINDS for plural in ("", "s")
 
 _PLAIN_KEYS = ("created_at_utc", "date")
 _TEXT_FIELDS = ("text", "why", "detail", "ref", "topic")
-_TEXT_ATTRIBUTES = [name for name, one in ATTRIBUTES.items() if one.type in (MARKDOWN, LABELS, GLOBS)]
+_TEXT_ATTRIBUTES = [name for name, one in ATTRIBUTES.items() if one.type in (MARKDOWN, LABELS, GLOBS, GUARDS)]
 
 Statement = TypeVar("Statement", bound=Any)
 
@@ -215,7 +215,8 @@ def read_event(path: Path, project: Layer) -> Event:
         supersedes=_links(header, "supersedes"),
         closes=_links(header, "closes"),
         related=_links(header, "related"),
-        attributes=_attributes(header, "" if is_ours else body),
+        # Another tool's file cannot set guards, since a block needs a person.
+        attributes=_attributes(header, "") if is_ours else _attributes(header | {"guards": ""}, body),
         origin=origin,
         recorded=_scalar(header, "recorded"),
         path=str(path),
@@ -246,7 +247,7 @@ def _attribute(header: dict[str, Any], name: str) -> Any:
     value, value_type = header[name], ATTRIBUTES[name].type
     if value_type == TIME:
         return clock.parse(time, end_of_day=True) if (time := _scalar(header, name)) else ""
-    if value_type in (LABELS, GLOBS):
+    if value_type in (LABELS, GLOBS, GUARDS):
         return _listed(header, name)
     if value_type == MARKDOWN:
         text = as_lines(value) if isinstance(value, str) else ""

@@ -39,6 +39,9 @@ class Item(NamedTuple):
     agent: Annotated[str, "default: the runtime that runs this"] = ""
     session: Annotated[str, "default: the runtime's session"] = ""
     topic: Annotated[str, "the heading to file it under"] = ""
+    guards: Annotated[Sequence[str], ATTRIBUTES["guards"].help] = ()
+    guard_edits: Annotated[Sequence[str], "a glob of files that an agent is stopped from editing, once"] = ()
+    block: Annotated[bool, "the guards refuse every time; only a person can set this"] = False
 
 
 def read_item(given: object) -> Item:

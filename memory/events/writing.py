@@ -6,13 +6,24 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .. import clock, ids, layout, limits
-from ..attributes import ATTRIBUTES, FLAG, GLOBS, LABELS, MARKDOWN, NAME_OF_KEY, TIME, Attributes
+from .. import clock, guards, ids, layout, limits
+from ..attributes import (
+    ATTRIBUTES,
+    EDITABLE_KEYS,
+    FLAG,
+    GLOBS,
+    GUARD_KEYS,
+    LABELS,
+    MARKDOWN,
+    NAME_OF_KEY,
+    TIME,
+    Attributes,
+)
 from ..clock import Time
 from ..errors import InputError
 from ..files import list_folder, write_file
 from ..home import Home
-from ..ranks import AGENT
+from ..ranks import AGENT, PERSON
 from ..remedies import INIT, Hint
 from ..secrets import mask
 from ..sessions import has_recorded, note_recorded
@@ -64,7 +75,9 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
     agent = _label(item.agent or caller.agent, "the agent") or "unknown"
     now, at = clock.now(), clock.parse(item.at) if item.at else ""
     detail = within_limit(item.detail, "the detail", limits.EVENT_BYTES)
-    given = {key: getattr(item, key) for key in NAME_OF_KEY} | {"steps": steps}
+    may_block = caller.rank == PERSON and item.agent in ("", caller.agent)
+    given = {key: getattr(item, key) for key in EDITABLE_KEYS}
+    given |= {"steps": steps, "block": item.block and may_block}
     # A rule applies on every branch.
     branch = _label(caller.branch, "the branch") if project and kind != "rule" else ""
     attributes = Attributes(**checked_attributes(given, caller.machine), branch=branch)
@@ -97,13 +110,32 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
     return event._replace(id=_id_of(event, at, key))
 
 
-def checked_attributes(given: Mapping[str, Any], machine: str) -> dict[str, Any]:
-    """Validate and mask the values that an item gives for attributes, and return them by attribute name."""
+def checked_attributes(given: Mapping[str, Any], machine: str, present: guards.Guards = ()) -> dict[str, Any]:
+    """Validate and mask the values that an item gives for attributes, and return them by attribute name.
+
+    `present` are the entry's guards. The keys that are not given leave their part of them unchanged.
+    """
     if given.get("this_machine"):
         if not machine:
             raise InputError("this machine has no name yet", Hint(INIT, " gives it one"))
         given = {**given, "this_machine": machine}
-    return {NAME_OF_KEY[key]: _checked_value(NAME_OF_KEY[key], value) for key, value in given.items()}
+    names = {NAME_OF_KEY[key]: value for key, value in given.items() if key not in GUARD_KEYS}
+    values = {name: _checked_value(name, value) for name, value in names.items()}
+    return values if given.keys().isdisjoint(GUARD_KEYS) else values | {"guards": _guards(given, present)}
+
+
+def _guards(given: Mapping[str, Any], present: guards.Guards) -> guards.Guards:
+    commands = _labels(given["guards"] or (), "a guard") if "guards" in given else None
+    globs = _globs(given["guard_edits"] or (), "a guard") if "guard_edits" in given else None
+    for command in commands or ():
+        if command != guards.target_of(command):
+            raise InputError(
+                f'"{command}" is not a command', "use --guard-edit for files, and --block to block"
+            )
+    wanted = guards.changed(present, commands, globs, given.get("block"))
+    if given.get("block") and not wanted:
+        raise InputError("there is no guard to make a block", "add --guard COMMAND or --guard-edit GLOB")
+    return _labels(wanted, "a guard")
 
 
 def _checked_value(name: str, value: Any) -> object:
@@ -113,8 +145,8 @@ def _checked_value(name: str, value: Any) -> object:
     if attribute.type == TIME:
         return clock.parse(value, end_of_day=True)
     if attribute.type == GLOBS:
-        value = [glob.strip().removeprefix("./") for glob in value]
-    if attribute.type in (GLOBS, LABELS):
+        return _globs(value, f"a {attribute.singular}")
+    if attribute.type == LABELS:
         return _labels(value, f"a {attribute.singular}")
     if attribute.type == MARKDOWN:
         return as_lines(mask(within_limit(value, f"the text of the {name}", limits.STEPS_CHARACTERS)))
@@ -170,6 +202,10 @@ def _labels(values: Sequence[str], what: str) -> tuple[str, ...]:
     if len(values) > limits.LISTED_VALUES:
         raise InputError(f"{what} is given {len(values):,} times, and the limit is {limits.LISTED_VALUES}")
     return tuple(dict.fromkeys(filter(None, (_label(value, what) for value in values))))
+
+
+def _globs(values: Sequence[str], what: str) -> tuple[str, ...]:
+    return _labels([glob.strip().removeprefix("./") for glob in values], what)
 
 
 def _label(value: str, what: str) -> str:

@@ -1,14 +1,15 @@
 """A quick test that lets a hook exit before it loads the rest, when recall would give nothing.
 
-Most tool calls end here. This module and those that it imports use only `os` and modules written in C.
+Most tool calls end here. This module and those that it imports load nothing slow.
 """
 
 import os
 
 from .. import local_layout
 from ..freshness import are_unchanged, is_intact
+from ..globs import may_match
 from ..sessions import Context
-from .path_keys import GLOB, definition_keys, may_match, path_keys, word_starts
+from .path_keys import GLOB, definition_keys, path_keys, word_starts
 from .small_talk import is_small_talk
 
 __all__ = ["INDEX_VERSION", "is_small_talk", "may_concern", "memory_version"]

@@ -6,7 +6,7 @@ The hooks' gate imports this for every file that an agent reads, so it avoids im
 import os
 from itertools import pairwise
 
-FILE, NAME, GLOB, CUE = "file=", "name=", "glob=", "cue="
+FILE, NAME, GLOB, CUE, GUARD = "file=", "name=", "glob=", "cue=", "guard="
 """The prefix of each kind of key. Terms from text never contain `=`, so they cannot collide with keys."""
 
 _MOST_PARTS = 8
@@ -61,21 +61,6 @@ def definition_keys(path: str) -> list[str]:
     names = dict.fromkeys(map(_defined_in, source.split(b"\n")))
     keys = (key(NAME, name.decode("latin-1")) for name in names if len(name) >= _SHORTEST_NAME)
     return list(keys)[:_MOST_NAMES]
-
-
-def may_match(glob: str, path: str) -> bool:
-    """A quick test without `re`: false if some literal part of the glob is missing from the path."""
-    pieces, piece, depth = [], "", 0
-    for character in glob.lower().removeprefix("./"):
-        depth += character in "[{"
-        if depth or character in "*?/":
-            pieces.append(piece)
-            piece = ""
-        else:
-            piece += character
-        depth -= bool(depth) and character in "]}"
-    lowered = path.lower()
-    return all(literal in lowered for literal in (*pieces, piece))
 
 
 def _defined_in(line: bytes) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..matching.text import terms
-from .path_keys import CUE, FILE, GLOB, NAME, key
+from .path_keys import CUE, FILE, GLOB, GUARD, NAME, key
 from .small_talk import names_a_subject, words_in
 from .view import View, section_title
 
@@ -22,6 +22,7 @@ def terms_of(view: View) -> list[str]:
     for cue in view.cues:
         found += [*text_terms(cue), cue_key(cue)]
     found += [key(GLOB, glob) for glob in view.globs]
+    found += [GUARD] if view.attributes.guards else []
     return [*found, *dict.fromkeys(_code_keys(view))]
 
 

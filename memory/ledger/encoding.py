@@ -16,8 +16,8 @@ from ..errors import DreamfoldError
 from ..remedies import SYNC, Hint
 from .records import FORMAT, Add, KnownRecord, Merge, Record, Replace, Reword, Run, Sentence, Unknown
 
-FIELDS, WORKSHEETS = "fields", "worksheets"
-FEATURES = frozenset([FIELDS, WORKSHEETS])
+FIELDS, WORKSHEETS, GUARDS = "fields", "worksheets", "guards"
+FEATURES = frozenset([FIELDS, WORKSHEETS, GUARDS])
 """The features beyond plain format 2 that this version understands."""
 
 _TYPES: dict[str, Any] = {kind.__name__.lower(): kind for kind in get_args(KnownRecord)}
@@ -47,6 +47,8 @@ def encode_run(run: Run) -> bytes:
         needs.add(WORKSHEETS)
     if any(isinstance(record, Reword) and record.sets for record in run.records):
         needs.add(FIELDS)
+    if any(isinstance(record, Add | Reword) and record.attributes.guards for record in run.records):
+        needs.add(GUARDS)
     if needs:
         header["needs"] = sorted(needs)
     lines = [header, *map(_fields, run.records)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from .. import ids, layout, lines
+from .. import guards, ids, layout, lines
 from ..attributes import NAME_OF_KEY, Attributes
 from ..clock import Time
 from ..layout import Layer
@@ -42,6 +42,7 @@ JUNK = "junk"  # entries that a language model found useless
 LAPSED = "lapsed"
 """The answer to a question that nobody settled in time."""
 
+SCOPE = ("paths", "machine")
 USER_FIELDS = ("text", "why", *NAME_OF_KEY.values())
 """The fields that a user can set. Each has the rank of whoever set it."""
 
@@ -155,10 +156,12 @@ class Entry:
     def persons_fields(self) -> dict[str, Any]:
         """The values that a person has set, by field. Empty values are left out."""
         default = self.rank
-        if default != PERSON and not self.set_by:
+        if default != PERSON and not (self.set_by or self.attributes.guards):
             return {}
         values = wording_of(self).fields()
         ranks = {**self.set_by, "text": PERSON} if default == PERSON else self.set_by
+        if self.has_persons_guards:
+            ranks = {**ranks, **dict.fromkeys(("guards", *SCOPE), PERSON)}
         return {
             name: values[name] for name in USER_FIELDS if values[name] and ranks.get(name, default) == PERSON
         }
@@ -166,14 +169,23 @@ class Entry:
     @property
     def has_persons_fields(self) -> bool:
         """Whether a person has set or cleared any of its fields."""
-        return self.rank == PERSON or PERSON in self.set_by.values()
+        return self.rank == PERSON or PERSON in self.set_by.values() or self.has_persons_guards
+
+    @property
+    def has_persons_guards(self) -> bool:
+        """Whether a person set its guards, which is true of any block. Its scope is then theirs too."""
+        has = self.attributes.guards
+        return bool(has) and (
+            self.set_by.get("guards", self.rank) == PERSON or any(map(guards.is_block, has))
+        )
 
     def is_persons(self, name: str) -> bool:
         """Whether only a person may change this field. That includes a field which a person has cleared."""
         persons = self.persons_fields()
         # An end date retires the entry, along with everything that a person set in it.
         would_end_it = name == "until" and bool(persons) and not self.attributes.until
-        return name in persons or self.set_by.get(name) == PERSON or would_end_it
+        limits_guards = name in SCOPE and "guards" in persons
+        return name in persons or self.set_by.get(name) == PERSON or would_end_it or limits_guards
 
     @property
     def has_agents_end_date(self) -> bool:

@@ -5,21 +5,18 @@ As in `verdicts.py`, functions whose names end in -ing only return records.
 
 from collections.abc import Container
 
-from .. import ids
+from .. import guards, ids
 from ..attributes import ATTRIBUTES, Attributes
-from ..ledger.entries import CLOSE, LIVE, USER_FIELDS, Entry, Wording, wording_of
+from ..ledger.entries import CLOSE, LIVE, SCOPE, USER_FIELDS, Entry, Wording, wording_of
 from ..ledger.fields import reword_record
 from ..ledger.records import Ask, Record, Reword
 from ..ranks import JUDGE, PERSON
 from ..wording import with_reason
 
-SCOPE = ("paths", "machine")
-
 
 def says_all_of(entry: Entry, text: str, attributes: Attributes) -> bool:
-    """Whether the entry already contains all the detail and steps of a statement that was judged the same."""
-    has_the_steps = attributes.steps in entry.attributes.steps
-    return has_the_steps and (not _adds_detail(entry, text))
+    """Whether the entry already has all the detail, steps and guards of a statement judged the same."""
+    return entry.attributes.has_details_of(attributes) and not _adds_detail(entry, text)
 
 
 def repeats_corrected_text(entry: Entry, text: str, attributes: Attributes) -> bool:
@@ -27,7 +24,7 @@ def repeats_corrected_text(entry: Entry, text: str, attributes: Attributes) -> b
     from ..matching.words.judge import by_words
     from ..matching.words.merging import adds_detail
 
-    return attributes.steps in entry.attributes.steps and any(
+    return entry.attributes.has_details_of(attributes) and any(
         by_words(earlier, text).judgement.verdict == "same" and not adds_detail(earlier, text)
         for earlier in entry.corrected_from
     )
@@ -35,6 +32,10 @@ def repeats_corrected_text(entry: Entry, text: str, attributes: Attributes) -> b
 
 def can_take(entry: Entry, text: str, attributes: Attributes, by: str) -> bool:
     """Whether `entry` has all the detail of a statement that was judged the same, or `by` may add it."""
+    if not guards.includes(entry.attributes.guards, attributes.guards):
+        if not _may_set(entry, "guards", by) or (entry.by_hand and by != PERSON):
+            return False
+        attributes = attributes._replace(guards=())
     if entry.by_hand or not _may_set(entry, "text", by):
         return says_all_of(entry, text, attributes)
     return attributes.steps in entry.attributes.steps or _may_set(entry, "steps", by)
@@ -45,7 +46,8 @@ def can_cover(entry: Entry, attributes: Attributes, by: str) -> bool:
     if entry.attributes.covers(attributes):
         return True
     # A statement that names no scope does not contradict the scope that a person has since given the entry.
-    if not (attributes.paths or attributes.machine) and PERSON in map(entry.set_by.get, SCOPE):
+    has_persons_scope = PERSON in map(entry.set_by.get, SCOPE) or entry.has_persons_guards
+    if has_persons_scope and not (attributes.paths or attributes.machine):
         return True
     return not entry.by_hand and all(_may_set(entry, name, by) for name in SCOPE)
 
@@ -116,6 +118,8 @@ def inheriting(old: Entry, new: Entry, by: str, *, is_merge: bool = False) -> li
     for name, value in persons.items():
         attribute = ATTRIBUTES.get(name)
         may_inherit = is_same_layer and (by == PERSON or not new.is_persons(name))
+        if name == "guards" and by != PERSON and not (is_merge or guards.includes(values[name], value)):
+            return None
         if name in SCOPE and may_inherit and not (values[name] or is_persons_choice):
             kept[name] = value
         elif attribute and attribute.is_inherited and (may_inherit or (values[name] and is_same_layer)):

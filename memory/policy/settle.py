@@ -10,7 +10,7 @@ from .. import clock, ids, layout
 from ..clock import Time
 from ..events.event import IMPORT, Event
 from ..ledger.draft import Draft
-from ..ledger.entries import CLOSE, LIVE, PAIR, REVIVE, USER_FIELDS, Entry, entry_from
+from ..ledger.entries import CLOSE, LIVE, PAIR, REVIVE, SCOPE, USER_FIELDS, Entry, entry_from
 from ..ledger.fold import State
 from ..ledger.records import Add, Answer, Ask, Evidence, Move, Record, Replace, Reword, Skip
 from ..matching.text import normalise
@@ -20,7 +20,7 @@ from ..statement import noise_reason
 from ..wording import Progress, ProgressCounter, quiet
 from .batch import Batch, EventContext, gather
 from .combinations import release
-from .details import SCOPE, can_cover, can_take, enriching, excepting, repeats_corrected_text, says_all_of
+from .details import can_cover, can_take, enriching, excepting, repeats_corrected_text, says_all_of
 from .match import Match, Matcher
 from .verdicts import (
     UNLIKELY_REPEAT,

@@ -99,6 +99,9 @@ def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> li
     if winner.project == loser.project and not winner.by_hand:
         attributes, persons = winner.attributes.joined(loser.attributes), loser.persons_fields()
         records += enriching(winner, loser.text, loser.why, attributes, by, persons=persons)
+    elif winner.project == loser.project and by == PERSON and loser.attributes.guards:
+        both = winner.attributes._replace(guards=winner.attributes.joined(loser.attributes).guards)
+        records += enriching(winner, winner.text, "", both, by, persons=["guards"])
     records += inherited
     records += as_rule(winner, loser.kind)
     doubts = (question for question in state.doubts_about(loser) if winner not in question.entries)

@@ -1,12 +1,13 @@
 """Finds the entries about a file or an error: by scope, by name, or by the error's text."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..globs import in_scope
 from ..index import postings
 from ..index.current import CurrentEntries
-from ..index.path_keys import FILE, GLOB, NAME, definition_keys, may_match, path_keys, word_starts
+from ..index.path_keys import FILE, GLOB, NAME, definition_keys, path_keys, word_starts
 from ..index.small_talk import is_chatter
 from ..index.terms import searchable, text_terms
 from ..index.view import View
@@ -14,9 +15,6 @@ from ..index.view import View
 _MOST_OF_ONE_KEY = 200
 _MOST_CLOSE = 12
 _MOST_CLOSE_ON_A_FOLDER = 3
-
-_PIECES = r"\*\*+/|\*\*+|\[[^\]/]+\]|."
-_PATTERNS = {"*": "[^/]*", "?": "[^/]"}
 
 _HEAD, _TAIL = 2_000, 4_000
 _LONGEST_LINE = 400
@@ -92,48 +90,12 @@ def entries_for_error(entries: CurrentEntries, output: str) -> list[View]:
     return [view for view in views if view and _mentions_error(view, codes, phrases_in_output, line)]
 
 
-def in_scope(globs: Iterable[str], path: str) -> bool:
-    """Whether a path from the repository's top, or a folder above it, matches one of the globs.
-
-    Globs follow the rules of `.gitignore`, with `{a,b}` added.
-    """
-    return any(may_match(glob, path) and re.fullmatch(_pattern(glob), path) for glob in globs)
-
-
 def _reason(key: str, path: str, is_folder: bool) -> str:
     if key.startswith(GLOB):
         return f"its scope includes {path}"
     if key.startswith(NAME):
         return f"it names something that {path} defines"
     return f"it is about {'the folder of ' if is_folder else ''}{path}"
-
-
-def _pattern(glob: str) -> str:
-    """A glob as a regular expression."""
-    is_anchored = "/" in glob.rstrip("/")
-    glob = glob.removeprefix("./").strip("/")
-    has_choices = 0 < glob.count("{") == glob.count("}")
-    parts, depth = [], 0
-    for piece in re.findall(_PIECES, glob):
-        if piece.startswith("**"):
-            parts.append("(?:.*/)?" if piece.endswith("/") else ".*")
-        elif len(piece) > 1:
-            parts.append(_one_of(piece))
-        elif has_choices and (piece == "{" or (depth and piece in ",}")):
-            depth += {"{": 1, "}": -1}.get(piece, 0)
-            parts.append({"{": "(?:", ",": "|", "}": ")"}[piece])
-        else:
-            parts.append(_PATTERNS.get(piece) or re.escape(piece))
-    return ("" if is_anchored else "(?:.*/)?") + "".join(parts) + ")" * depth + "(?:/.*)?"
-
-
-def _one_of(bracketed: str) -> str:
-    """A pattern for `[...]`: a character class, or the literal text, as in a route folder named `[id]`."""
-    inside = bracketed[1:-1]
-    negation = "^" if inside[0] in "!^" and inside[1:] else ""
-    members = re.findall(r"(.)(?:-(.))?", inside[len(negation) :])
-    ranges = "".join(f"{re.escape(low)}-{re.escape(max(low, high))}" for low, high in members)
-    return f"(?:{re.escape(bracketed)}|[{negation}{ranges}])"
 
 
 def _mentions_error(view: View, codes: set[str], phrases_in_output: set[tuple[str, ...]], line: str) -> bool:

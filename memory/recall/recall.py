@@ -11,6 +11,7 @@ from itertools import islice
 from math import log
 from typing import NamedTuple
 
+from ..globs import in_scope
 from ..home import Home
 from ..index.current import CurrentEntries
 from ..index.gate import memory_version
@@ -20,7 +21,7 @@ from ..remedies import Hint, Remedy
 from ..sessions import Context
 from ..wording import count_tokens
 from . import receipts
-from .exact_matches import entries_for_error, entries_for_file, in_scope, mentions_path
+from .exact_matches import entries_for_error, entries_for_file, mentions_path
 from .reader import Reader, path_in_project
 from .selection import Selection
 

@@ -7,10 +7,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from dreamfold.memory.globs import in_scope, may_match
 from dreamfold.memory.index import gate
-from dreamfold.memory.index.path_keys import may_match
 from dreamfold.memory.matching.models.embedder import load_embedder
-from dreamfold.memory.recall.exact_matches import in_scope
 from dreamfold.memory.recall.reader import reader_in
 from dreamfold.memory.recall.recall import recall
 from dreamfold.memory.recall.receipts import times_given

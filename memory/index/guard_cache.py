@@ -1,0 +1,56 @@
+"""The cached list of all guards, with which the hook before a tool call exits early if none concerns it.
+
+While the cache is up to date, this module imports nothing slow.
+"""
+
+import json
+
+from .. import local_layout
+from ..freshness import TRAILER_BYTES, are_unchanged, file_times, is_intact
+from ..guards import is_on_edit, target_of
+
+CachedGuard = tuple[str, str, list[str]]
+"""An entry's id, one of its guards, and the words that a line must contain to match that guard's command."""
+
+_VERSION = 1
+
+
+def current_guards(root: str) -> list[CachedGuard]:
+    """The guards of the current entries and pending events, in all layers."""
+    path = f"{root}/{local_layout.FOLDER}/{local_layout.GUARDS}"
+    if is_intact(path, thorough=True):
+        with open(path, "rb") as file:
+            version, times, *guards = json.loads(file.read()[:-TRAILER_BYTES])
+        if version == _VERSION and are_unchanged(root, times):
+            return guards
+    return _rebuild(root)
+
+
+def without_quotes(line: str) -> str:
+    """The text in which to look for a cached guard's words. Quotes and escapes can split a word."""
+    return line.replace("\\\n", "").replace("\\", "").replace("'", "").replace('"', "")
+
+
+def _rebuild(root: str) -> list[CachedGuard]:
+    from ..files import write_cache
+    from ..home import Home
+    from ..ledger.stamp import home_inputs
+    from .current import CurrentEntries
+    from .path_keys import GUARD
+
+    home = Home(root)
+    times = file_times(root, home_inputs(home), wait=True)
+    entries = CurrentEntries(home, keep=True)
+    views = filter(None, map(entries.view, entries.ids_at(entries.lookup([GUARD])[GUARD]).values()))
+    guards = [(view.id, guard, _words_of(guard)) for view in views for guard in view.attributes.guards]
+    if home.local.is_dir():
+        write_cache(home.local / local_layout.GUARDS, json.dumps([_VERSION, times, *guards]).encode())
+    return guards
+
+
+def _words_of(guard: str) -> list[str]:
+    from ..shell import simple_commands
+
+    commands = [] if is_on_edit(guard) else simple_commands(target_of(guard))
+    words = (word for command in commands for word in command.words if "$(" not in word)
+    return [without_quotes(word).removeprefix("./") for word in words]

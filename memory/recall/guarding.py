@@ -1,0 +1,120 @@
+"""Decides whether the guards that match a tool call refuse it, words the refusal, and counts refusals.
+
+The log of refusals stays on this machine. It has only times, ids and digests, so a purge leaves it alone.
+"""
+
+import json
+import os
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from .. import clock, ids, local_layout, sessions
+from ..globs import in_scope
+from ..guards import is_block, is_on_edit, target_of, without_block
+from ..home import Home
+from ..index.current import CurrentEntries
+from ..index.view import View
+from ..projects.off import is_off
+from ..wording import shorten
+from .formatting import entry_lines
+from .reader import Reader, reader_in
+
+Match = tuple[str, str, str, list[str]]
+"""An entry's id, its guard, the folder in which the call acts, and the edited file or the arguments."""
+
+_LONGEST_TEXT = 1000
+_OPENING = "Dreamfold stopped this call before it ran, because of a rule in the user's memory:"
+_IF_GUARD = "Follow the rule. If it does not apply here, repeat the call: it is stopped only once."
+_IF_BLOCK = "The user has blocked this, and a repeat is refused too. Do not work around it; tell the user."
+
+
+class GuardUse(NamedTuple):
+    guard: str
+    fired: int
+    last_fired: str | None
+
+
+def refusal(home: Home, reader: Reader, matches: Iterable[Match], max_bytes: int) -> str:
+    """The reason to refuse a call, or "" to let it run. A guard that is no block refuses once per context."""
+    fired = _applicable(home, reader, matches)
+    marks = sessions.session_file(home.root, reader.session, sessions.GUARDED, reader.context)
+    known = set(sessions.read_text(marks).split())
+    new = {_key(view.id) for view, _ in fired} - known
+    # A refusal that cannot be noted would be repeated forever, which only a block may do.
+    if not (new and reader.session and sessions.append_text(marks, " ".join(new) + "\n")):
+        new = set()
+    fired = [(view, guard) for view, guard in fired if is_block(guard) or _key(view.id) in new]
+    if not fired:
+        return ""
+    now = clock.to_second(clock.now())
+    lines = (f"{now} {_key(view.id)} {_digest(guard)}\n" for view, guard in fired)
+    sessions.append_text(str(home.local / local_layout.REFUSALS), "".join(lines))
+    return _reason(fired, reader, max_bytes)
+
+
+def guard_uses(home: Home, entry_ids: Collection[str], guards: Sequence[str]) -> list[GuardUse]:
+    """How often each of an entry's guards has refused a call. The ids may include those of its events."""
+    log = sessions.read_text(str(home.local / local_layout.REFUSALS)) if guards else ""
+    wanted, rows = set(map(_key, entry_ids)), [line.split() for line in log.splitlines()]
+    own = [row for row in rows if len(row) == 3 and row[1] in wanted]
+    times = {guard: [at for at, _, digest in own if digest == _digest(guard)] for guard in guards}
+    return [GuardUse(guard, len(found), max(found, default=None)) for guard, found in times.items()]
+
+
+def _applicable(home: Home, reader: Reader, matches: Iterable[Match]) -> list[tuple[View, str]]:
+    """The matched guards whose entries apply to the call, each with its entry."""
+
+    @cache
+    def readers(folder: str) -> list[Reader]:
+        """A call can act in another worktree or project than the session's."""
+        while not os.path.isdir(folder) and folder != os.path.dirname(folder):
+            folder = os.path.dirname(folder)
+        if is_off(home, folder, reader.session):
+            return []
+        there = reader_in(home, folder)
+        return [there] if there.project == reader.project else [there, reader]
+
+    entries, found = CurrentEntries(home), {}
+    for entry_id, guard, folder, names in matches:
+        view, folder = entries.view(entry_id), os.path.normpath(folder)
+        files = [os.path.join(folder, name) for name in names]
+        # A command concerns its own folder as well as the files that it names.
+        files += [] if is_on_edit(guard) else [os.path.join(folder, "-")]
+        if view and any(_applies(view, guard, one, files) for one in readers(folder)):
+            found[view.id, guard] = (view, guard)
+    return list(found.values())
+
+
+def _applies(view: View, guard: str, reader: Reader, files: list[str]) -> bool:
+    is_here = view.project in reader.layers and view.attributes.branch in ("", reader.branch)
+    if not (is_here and view.applies(reader.project, reader.machine, reader.branch)):
+        return False
+    paths = list(filter(None, map(reader.relative, files)))
+    if is_on_edit(guard) and not any(in_scope([target_of(guard)], path) for path in paths):
+        return False
+    return not view.globs or any(in_scope(view.globs, path) for path in paths)
+
+
+def _reason(fired: list[tuple[View, str]], reader: Reader, max_bytes: int) -> str:
+    """The rules, with blocks first. A rule that does not fit is left out."""
+    fired = sorted(fired, key=lambda one: not is_block(one[1]))
+    ending = _IF_BLOCK if is_block(fired[0][1]) else _IF_GUARD
+    rules: dict[str, str] = {}
+    for view, guard in fired:
+        short = view._replace(text=shorten(view.text, _LONGEST_TEXT), why=shorten(view.why, _LONGEST_TEXT))
+        note = f"guards {'edits of ' * is_on_edit(guard)}`{target_of(guard)}`"
+        line = entry_lines(short, reader.project, note, with_steps=False)
+        size = len(json.dumps([_OPENING, *rules.values(), line, ending], ensure_ascii=False).encode())
+        if size <= max_bytes or not rules:
+            rules.setdefault(view.id, line)
+    return "\n".join([_OPENING, *rules.values(), ending])
+
+
+def _key(entry_id: str) -> str:
+    """A pending event gets the key of its future entry."""
+    return entry_id[: ids.ENTRY_LENGTH]
+
+
+def _digest(guard: str) -> str:
+    return ids.derive(without_block(guard))

@@ -1,0 +1,186 @@
+"""Splits a shell line into its simple commands, and matches a guard's command against them.
+
+Nothing is expanded or run. `shlex` removes the quotes from each word. It knows no substitutions, comments or
+here-documents, so this module finds where the words and commands end. Invalid syntax raises no error.
+"""
+
+import os
+import re
+import shlex
+
+_SHELLS = frozenset(["sh", "bash", "zsh", "dash", "ksh", "fish"])
+_KEYWORDS = frozenset(["!", "{", "if", "then", "elif", "else", "while", "until", "do", "time"])
+_DEEPEST = 30
+_LONGEST_UNQUOTED = 100_000  # `shlex` takes quadratic time on a longer word
+_SUBSTITUTION = r"(?P<substitution>\$\()|`(?P<backticks>(?:[^`\\]|\\.)*+)`"
+_TOKEN = re.compile(
+    r"(?P<space>[ \t\r]+)|(?P<continuation>\\\n)|(?P<redirection><<-|&?[<>]++&?)"
+    r"""|(?P<operator>[\n;&|()])|(?P<double>")|(?P<single>'[^']*+'?)|(?P<escaped>\$'(?:[^'\\]|\\.)*+')"""
+    r"|(?P<arithmetic>\$\(\([^()]*+\)\))"
+    rf"""|{_SUBSTITUTION}|(?P<text>[^\s\\<>;&|()"'`$]+|\\.|.)""",
+    re.DOTALL,
+)
+_QUOTED_TOKEN = re.compile(
+    rf'(?P<double>")|(?P<continuation>\\\n)|{_SUBSTITUTION}|(?P<text>[^\\"`$]+|\\.|.)', re.DOTALL
+)
+
+
+class Command:
+    """A simple command. Its redirections count as words."""
+
+    def __init__(self, typed: list[str], folder: str) -> None:
+        self._typed, self.words = typed, list(map(_unquoted, typed))
+        self.folder = folder
+        """Where it runs, after any earlier `cd` in the line."""
+        is_prefix = [word in _KEYWORDS or bool(re.match(r"\w+=", word)) for word in typed]
+        self._start = is_prefix.index(False) if False in is_prefix else 0
+        self.program = os.path.basename(self.words[self._start])
+        self.arguments = self.words[self._start + 1 :]
+
+    def has_words(self, wanted: list[str]) -> bool:
+        """Whether it has these words in this order. The first is a program, and may be given by its path."""
+        for position, word in enumerate(self.words):
+            if self._may_run(position, wanted[0], has_more_words=len(wanted) > 1):
+                rest = iter(self.words[position + 1 :])
+                return all(one in rest for one in wanted[1:])
+            is_recording = self.words[position + 1 : position + 2] in (["remember"], ["edit"])
+            if os.path.basename(word) == "dreamfold" and (position == self._start or is_recording):
+                break  # Its arguments are text, such as the guard that is being recorded.
+        return False
+
+    def script(self) -> str:
+        """The line that it passes to a shell with `-c`, or ""."""
+        rest = iter(self.words)
+        is_shell = any(os.path.basename(word) in _SHELLS for word in rest)
+        if is_shell and any(re.fullmatch(r"-[a-bd-z]*c[a-z]*", word) for word in rest):
+            return next((word for word in rest if not word.startswith("-")), "")
+        return ""
+
+    def _may_run(self, position: int, program: str, *, has_more_words: bool) -> bool:
+        """Whether a word is the program. A later word counts too, as after a wrapper like `sudo`."""
+        word, program = self.words[position], program.removeprefix("./")
+        if position == self._start or has_more_words:
+            return f"/{word}".endswith(f"/{program}")
+        # With no further words to confirm it, `grep "pip"` and `ls src/pip` must not count.
+        typed = self._typed[position]
+        return typed == program or typed.endswith((f"bin/{program}", f"./{program}"))
+
+
+def simple_commands(line: str, folder: str = "") -> list[Command]:
+    """The commands of a line that starts in `folder`, including those in substitutions and in `sh -c`."""
+    commands: list[Command] = []
+    _Scanner(line, commands, folder, 0).read_list()
+    return commands
+
+
+def matching(guard: str, commands: list[Command]) -> list[Command]:
+    """The commands that a guard's command matches. For one like `curl | sh`, each part must match in turn."""
+    *earlier, last = [part.words for part in simple_commands(guard)] or [guard.split() or [guard]]
+    rest = iter(commands)
+    if all(any(command.has_words(words) for command in rest) for words in earlier):
+        return [command for command in rest if command.has_words(last)]
+    return []
+
+
+class _Scanner:
+    def __init__(self, text: str, commands: list[Command], folder: str, depth: int) -> None:
+        self._text, self._commands, self._folder, self._depth = text, commands, folder, depth
+        self._position = 0
+        self._delimiters: list[str] = []
+        """Those of the here-documents that begin on the next line, as they were typed."""
+
+    def read_list(self, *, is_nested: bool = False) -> None:
+        """Read commands to the end of the text or, if `is_nested`, to the closing parenthesis."""
+        words: list[str] = []
+        word, outer_folders = "", []
+        while self._depth < _DEEPEST and (token := self._next(_TOKEN)):
+            kind, text = token.lastgroup, token[0]
+            if kind == "text" and text.startswith("#") and not word:
+                self._position = self._end_of_line()
+                continue
+            if kind not in ("space", "operator", "redirection"):
+                word += self._part_of_word(token)
+                continue
+            if word and words[-1:] in (["<<"], ["<<-"]):
+                self._delimiters.append(word)
+            words += filter(None, (word, text if kind == "redirection" else ""))
+            word = ""
+            if kind == "operator":
+                self._add(words)
+                words = []
+                if text == "\n":
+                    self._skip_here_documents()
+                elif text == "(":
+                    outer_folders.append(self._folder)
+                elif text == ")" and outer_folders:
+                    self._folder = outer_folders.pop()
+                elif text == ")" and is_nested:
+                    return
+        self._add([*words, word] if word else words)
+
+    def _part_of_word(self, token: re.Match[str]) -> str:
+        """Read the rest of a token, and return it in a form that `shlex` can unquote."""
+        match token.lastgroup:
+            case "double":
+                parts = []
+                while (inner := self._next(_QUOTED_TOKEN)) and inner.lastgroup != "double":
+                    parts.append(self._part_of_word(inner))
+                # Unlike a shell, `shlex` keeps the backslash before these two.
+                return '"' + "".join(part[1] if part in ("\\$", "\\`") else part for part in parts) + '"'
+            case "substitution":
+                nested = self._nested(self._text)
+                nested._position = self._position
+                nested.read_list(is_nested=True)
+                self._position = nested._position
+                return "$()"
+            case "backticks":
+                self._nested(token["backticks"]).read_list()
+                return "$()"
+            case "escaped":
+                escapes = {"n": "\n", "t": "\t"}
+                return shlex.quote(re.sub(r"\\(.)", lambda one: escapes.get(one[1], one[1]), token[0][2:-1]))
+        return "" if token.lastgroup == "continuation" else token[0]
+
+    def _add(self, words: list[str]) -> None:
+        if not words:
+            return
+        self._commands.append(command := Command(words, self._folder))
+        if script := command.script():
+            self._nested(script).read_list()
+        if command.program in ("cd", "pushd") and command.arguments:
+            self._folder = os.path.join(self._folder, os.path.expanduser(command.arguments[0]))
+
+    def _skip_here_documents(self) -> None:
+        for typed in self._delimiters:
+            delimiter = _unquoted(typed)
+            last_line = re.compile(rf"(?m)^\t*{re.escape(delimiter)}(?=\r?$|\))")
+            found = last_line.search(self._text, self._position)
+            start, end = found.span() if found else (len(self._text), len(self._text))
+            if typed == delimiter:
+                # Without quotes around the delimiter, the shell runs the substitutions in the text.
+                body = self._nested(self._text[self._position : start])
+                while token := body._next(_QUOTED_TOKEN):
+                    body._part_of_word(token)
+            self._position = end
+        self._delimiters.clear()
+
+    def _nested(self, text: str) -> "_Scanner":
+        return _Scanner(text, self._commands, self._folder, self._depth + 1)
+
+    def _next(self, tokens: re.Pattern[str]) -> re.Match[str] | None:
+        if token := tokens.match(self._text, self._position):
+            self._position = token.end()
+        return token
+
+    def _end_of_line(self) -> int:
+        end = self._text.find("\n", self._position)
+        return len(self._text) if end < 0 else end
+
+
+def _unquoted(word: str) -> str:
+    if len(word) > _LONGEST_UNQUOTED or not any(mark in word for mark in "'\"\\"):
+        return word
+    try:
+        return "".join(shlex.split(word))
+    except ValueError:
+        return word
