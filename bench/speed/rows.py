@@ -66,7 +66,7 @@ def _unguarded_call(tools: Tools, rounds: int) -> Row:
         return tools.dreamfold(home, "hook", "before-tool", "--runtime", "claude", stdin=payload)
 
     home = tools.copy(tools.home(1000))
-    tools.record(home, guarded_rules())
+    tools.dreamfold(home, "wrap-up", stdin=json.dumps(guarded_rules()), models=False)
     _saying("deny", before("make wipe-7"))
     ours, theirs = side_by_side(lambda: before("make test"), tools.python, rounds)
     return Row("before-tool hook, 200 pending guards, no match", ours, "`python -c pass`", theirs, 2)

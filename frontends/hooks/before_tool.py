@@ -6,7 +6,7 @@ It never grants a permission. Most calls end after a look at the cached guards.
 import os
 
 from ...memory.guards import is_on_edit, target_of
-from ...memory.index.guard_cache import CachedGuard, current_guards, without_quotes
+from ...memory.index.guard_cache import CachedGuard, read_guards, rebuild_guards, without_quotes
 from ..runtimes.tool_use import ToolUse, is_editing
 from .call import TEXT_BYTES, HookCall
 
@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 
 def before_tool(call: HookCall) -> None:
     use = call.adapter.tool_call()
-    if not (use.is_shell or is_editing(use.name)) or not (guards := current_guards(call.root)):
+    if not (use.is_shell or is_editing(use.name)):
         return
+    if (guards := read_guards(call.root)) is None:
+        guards = [] if call.is_off() else rebuild_guards(call.root)
     matches = [*_command_matches(use, guards), *_edit_matches(use, guards)]
     if not matches or call.is_off():
         return
@@ -54,7 +56,7 @@ def _command_matches(use: ToolUse, guards: list[CachedGuard]) -> "list[Match]":
 
 def _edit_matches(use: ToolUse, guards: list[CachedGuard]) -> "list[Match]":
     """The guards that match a file if its repository starts at any folder above it."""
-    if not (files := _edited_files(use)):
+    if not (guards and (files := _edited_files(use))):
         return []
     from ...memory.globs import in_scope, may_match
 

@@ -11,7 +11,7 @@ from ...memory.errors import DreamfoldError
 from ...memory.files import decode, read_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
-from ...memory.index.guard_cache import current_guards
+from ...memory.index.current import CurrentEntries
 from ...memory.remedies import SETUP, Hint
 from ...memory.runtimes import Runtime
 from ...memory.wording import count
@@ -64,12 +64,13 @@ def check_guards(home: Home) -> list[Finding]:
     """Warn of each connected runtime that ignores the home's guards."""
     findings = []
     for runtime, is_connected in connections(home).items():
-        if is_connected and lacks_hook(runtime.name, "before-tool") and current_guards(str(home.root)):
+        if is_connected and lacks_hook(runtime.name, "before-tool") and CurrentEntries(home).guarded():
             link = connection(runtime, home)
             message = f"guards stop nothing in {runtime.label}, which does not run the hook for them"
-            is_installed = b" hook before-tool " in (read_file(link.hooks_file) or b"")
-            remedy, action = (link.manual_step, "") if is_installed else (f"{_RUN_SETUP} again", "setup")
-            findings.append(Finding("warning", runtime.name, message, remedy, action))
+            if b" hook before-tool " in (read_file(link.hooks_file) or b""):
+                findings.append(Finding("warning", runtime.name, message, link.manual_step))
+            else:
+                findings.append(Finding("warning", runtime.name, message, f"{_RUN_SETUP} again", "setup"))
     return findings
 
 

@@ -13,6 +13,7 @@ from ..layout import KINDS, Layer
 from ..projects.names import read_names
 from . import postings
 from .forecast import Forecast, read_forecast
+from .path_keys import GUARD
 from .postings import Posting
 from .store import Index
 from .view import View, brief_priority
@@ -81,6 +82,10 @@ class CurrentEntries:
             return view
         view = self.index.view(key)
         return view if view and view.project in self.layers and self._is_current(view) else None
+
+    def guarded(self) -> list[View]:
+        """The entries that have guards."""
+        return list(filter(None, map(self.view, self.ids_at(self.lookup([GUARD])[GUARD]).values())))
 
     def resolve(self, any_id: str) -> str | None:
         """The current id for an entry's or event's id; None if the id is unknown."""

@@ -15,15 +15,13 @@ CachedGuard = tuple[str, str, list[str]]
 _VERSION = 1
 
 
-def current_guards(root: str) -> list[CachedGuard]:
-    """The guards of the current entries and pending events, in all layers."""
-    path = f"{root}/{local_layout.FOLDER}/{local_layout.GUARDS}"
-    if is_intact(path, thorough=True):
-        with open(path, "rb") as file:
-            version, times, *guards = json.loads(file.read()[:-TRAILER_BYTES])
-        if version == _VERSION and are_unchanged(root, times):
-            return guards
-    return _rebuild(root)
+def read_guards(root: str) -> list[CachedGuard] | None:
+    """The guards of all layers; None if the cache is missing, damaged or out of date."""
+    if not is_intact(path := f"{root}/{local_layout.FOLDER}/{local_layout.GUARDS}", thorough=True):
+        return None
+    with open(path, "rb") as file:
+        version, times, *guards = json.loads(file.read()[:-TRAILER_BYTES])
+    return list(guards) if version == _VERSION and are_unchanged(root, times) else None
 
 
 def without_quotes(line: str) -> str:
@@ -31,17 +29,16 @@ def without_quotes(line: str) -> str:
     return line.replace("\\\n", "").replace("\\", "").replace("'", "").replace('"', "")
 
 
-def _rebuild(root: str) -> list[CachedGuard]:
+def rebuild_guards(root: str) -> list[CachedGuard]:
+    """Collect the guards of the current entries and pending events, and cache them."""
     from ..files import write_cache
     from ..home import Home
     from ..ledger.stamp import home_inputs
     from .current import CurrentEntries
-    from .path_keys import GUARD
 
     home = Home(root)
     times = file_times(root, home_inputs(home), wait=True)
-    entries = CurrentEntries(home, keep=True)
-    views = filter(None, map(entries.view, entries.ids_at(entries.lookup([GUARD])[GUARD]).values()))
+    views = CurrentEntries(home, keep=True).guarded()
     guards = [(view.id, guard, _words_of(guard)) for view in views for guard in view.attributes.guards]
     if home.local.is_dir():
         write_cache(home.local / local_layout.GUARDS, json.dumps([_VERSION, times, *guards]).encode())

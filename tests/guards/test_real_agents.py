@@ -24,7 +24,7 @@ def test_a_guard_stops_a_call_once_and_a_block_always(desk, machine, name):
     run = desk.agent(name, *["-s", "workspace-write"] * (name == "codex"), steps=steps)
 
     assert sorted(path.name for path in desk.folder.iterdir()) == [".git", "second", "second.lock"]
-    assert "Why: It tracks them. (guards `mkdir -p`)" in run.requests[1]
+    assert ["guards `mkdir -p`" in request for request in run.requests[:2]] == [False, True]
     fired = {one["text"]: machine.json("why", one["id"])["refusals"][0]["fired"] for one in machine.entries()}
     assert sorted(fired.values()) == [1, 1, 2, 2 + (name == "codex")]
 

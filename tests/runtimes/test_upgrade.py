@@ -48,12 +48,12 @@ def test_an_upgrade_adds_the_new_hooks_and_narrows_the_sandboxes(user, has_recei
     hooks = json.loads(read(".codex/hooks.json"))["hooks"]
     # Codex keeps its trust in a hook that is unchanged.
     assert {event: hooks.pop(event) for event in trusted} == trusted
-    assert list(hooks) == ["UserPromptSubmit", "PostToolUse", "SubagentStart"]
+    assert list(hooks) == ["UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart"]
     # Without the receipt, setup cannot know that it added the one remaining line of Cursor's file.
     for file in (".claude/settings.json", ".codex/config.toml", *[".cursor/sandbox.json"] * has_receipt):
         assert f'"{user.root}/projects"' in read(file)
         assert f'"{user.root}"' not in read(file).replace(f'"--home", "{user.root}"', "")
-    assert read(".gemini/settings.json").count('"name": "dreamfold"') == 6
+    assert read(".gemini/settings.json").count('"name": "dreamfold"') == 7
     assert 'env_vars = ["DREAMFOLD_OFF"]' in read(".codex/config.toml")
     assert "--no-fleet" in read(".claude.json")
     if has_receipt:
