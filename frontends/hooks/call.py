@@ -1,11 +1,10 @@
 """One call of a hook: its arguments, its runtime's adapter, its answer and its log."""
 
-import json
 import os
 import sys
 
 from ...memory import limits, local_layout, runtimes, sessions
-from ..runtimes import BaseAdapter, JsonObject, join_texts, load_adapter
+from ..runtimes import BaseAdapter, JsonObject, join_texts, load_adapter, parse_json
 
 EVENTS = (
     "session-start",
@@ -106,7 +105,7 @@ class HookCall:
                 if len(data) > limits.REQUEST_BYTES:
                     raise ValueError(f"it is larger than the limit of {limits.REQUEST_BYTES:,} bytes")
                 text = data.decode("utf-8", "replace") if isinstance(data, bytes) else data
-                payload = dict(json.loads(text.lstrip("\ufeff").strip() or "{}"))
+                payload = dict(parse_json(text.lstrip("\ufeff").strip() or "{}"))
             except (OSError, ValueError, TypeError, RecursionError) as error:
                 # Carry on with an empty payload, which is enough for the brief.
                 log_failure(self, ValueError(f"the payload is not a usable JSON object: {error}"))
@@ -118,6 +117,8 @@ class HookCall:
             self.answer(self.adapter.context_answer(text))
 
     def answer(self, value: object) -> None:
+        import json
+
         text = json.dumps(value, ensure_ascii=False) + "\n"
         try:
             if hasattr(sys.stdout, "buffer"):

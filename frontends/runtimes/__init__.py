@@ -9,6 +9,8 @@ from ...memory.runtimes import RUNTIMES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from .tool_use import ToolUse
     from .transcript import Line, Transcript
 
@@ -172,6 +174,26 @@ class BaseAdapter:
     def continue_answer(self, text: str) -> JsonObject:
         """Return the stop hook's answer that makes the agent continue with `text`."""
         return {"decision": "block", "reason": text}
+
+
+class _JsonOptions:
+    strict, object_hook, object_pairs_hook = True, None, None
+    parse_int, parse_float, parse_constant = int, float, float
+
+
+def parse_json(text: str) -> "Any":
+    """Like `json.loads`, but call its C scanner directly: importing `json` would add 5% to a hook's time."""
+    try:
+        from _json import make_scanner
+
+        value, end = make_scanner(_JsonOptions)(text, 0)  # type: ignore[arg-type]
+        if not text[end:].strip():
+            return value
+    except Exception:
+        pass  # Let `json` report the error.
+    import json
+
+    return json.loads(text)
 
 
 def join_texts(*texts: str) -> str:

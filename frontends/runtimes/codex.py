@@ -1,10 +1,9 @@
 """The adapter for Codex."""
 
-import json
 import os
 
 from ...memory.limits import REQUEST_BYTES
-from . import BaseAdapter
+from . import BaseAdapter, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ class Adapter(BaseAdapter):
     def is_headless(self) -> bool:
         try:
             with open(self.transcript_path, "rb") as file:
-                return _is_headless(json.loads(file.readline(REQUEST_BYTES))["payload"]["source"])
+                return _is_headless(parse_json(file.readline(REQUEST_BYTES).decode())["payload"]["source"])
         except (OSError, ValueError, LookupError, TypeError):
             return False
 

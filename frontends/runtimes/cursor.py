@@ -1,9 +1,8 @@
 """The adapter for Cursor."""
 
-import json
 import os
 
-from . import BaseAdapter, JsonObject
+from . import BaseAdapter, JsonObject, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ class Adapter(BaseAdapter):
         from .tool_use import as_text
 
         try:
-            result = json.loads(self.text("tool_output"))
+            result = parse_json(self.text("tool_output"))
             outputs = (as_text(result.get(key)) for key in ("stdout", "stderr", "output"))
             return "\n".join(outputs).strip() if result["exitCode"] else None
         except (ValueError, LookupError, AttributeError):

@@ -1,9 +1,9 @@
 """The cached list of all guards, with which the hook before a tool call exits early if none concerns it.
 
-While the cache is up to date, this module imports nothing slow.
+While the cache is up to date, this module imports nothing slow, not even `json`.
 """
 
-import json
+import marshal
 
 from .. import local_layout
 from ..freshness import TRAILER_BYTES, are_unchanged, file_times, is_intact
@@ -20,7 +20,7 @@ def read_guards(root: str) -> list[CachedGuard] | None:
     if not is_intact(path := f"{root}/{local_layout.FOLDER}/{local_layout.GUARDS}", thorough=True):
         return None
     with open(path, "rb") as file:
-        version, times, *guards = json.loads(file.read()[:-TRAILER_BYTES])
+        version, times, *guards = marshal.loads(file.read()[:-TRAILER_BYTES])
     return list(guards) if version == _VERSION and are_unchanged(root, times) else None
 
 
@@ -41,7 +41,7 @@ def rebuild_guards(root: str) -> list[CachedGuard]:
     views = CurrentEntries(home, keep=True).guarded()
     guards = [(view.id, guard, _words_of(guard)) for view in views for guard in view.attributes.guards]
     if home.local.is_dir():
-        write_cache(home.local / local_layout.GUARDS, json.dumps([_VERSION, times, *guards]).encode())
+        write_cache(home.local / local_layout.GUARDS, marshal.dumps([_VERSION, times, *guards]))
     return guards
 
 
