@@ -84,6 +84,7 @@ class Recorded(TypedDict):
     id: str
     path: str
     similar: list[Entry]
+    notice: NotRequired[str]
 
 
 class Related(TypedDict):
@@ -103,6 +104,8 @@ class Evidence(TypedDict):
     text: str
     detail: str
     path: str
+    quote: str
+    quoted: Literal["", "verbatim", "paraphrase"]
 
 
 class FieldChange(TypedDict):
@@ -273,6 +276,7 @@ class Memory:
         guards: Sequence[str] = (),
         guard_edits: Sequence[str] = (),
         block: bool = False,
+        quote: str = "",
     ) -> Recorded:
         """Record one statement. `at` and `until` are ISO 8601; `supersedes` and `closes` are ids."""
         # Each parameter is a field of `Item`, and is passed on under its name.

@@ -12,6 +12,7 @@ from ..memory.ledger.draft import Draft
 from ..memory.ledger.entries import (
     BRANCH,
     CLOSE,
+    CONFIRM,
     DROPPED,
     EVERYWHERE,
     IN_A_FILE,
@@ -32,7 +33,7 @@ from ..memory.policy.batch import Batch
 from ..memory.ranks import PERSON
 from ..memory.remedies import REVIEW, Hint
 from .change import Change, changing
-from .correct import raise_to_org
+from .correct import raise_to_org, take_back
 from .correct.outcome import Corrected, begin, conclude
 from .dream.steps import settle
 from .plan.promote import Promoter, touched_by
@@ -129,6 +130,9 @@ def _apply(draft: Draft, question: Question, choice: str, by: str) -> None:
                 draft.add(Answer(ids.pair_id(old.id, new.id), "distinct", by))
     elif question.type == BRANCH:
         _settle_branch(draft, question, choice, by)
+    elif question.type == CONFIRM:
+        for item in [item for item in first.evidence if item.quoted and not is_accepted]:
+            take_back(draft, first, item.event, "rejected in the review")
     elif question.type == REVIVE and not is_accepted:
         draft.add(Forget(last.id, last.digest, "rejected in the review", by))
     elif question.type == REVIVE:

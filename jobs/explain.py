@@ -52,9 +52,11 @@ class EvidenceItem(NamedTuple):
     ref: str
     echo: bool = False
     text: str = ""
-    """`text`, `detail` and `path` are available only on the machine that recorded the event."""
+    """This and the later fields are available only on the machine that recorded the event."""
     detail: str = ""
     path: str = ""
+    quote: str = ""
+    quoted: str = ""
 
 
 class FieldChange(NamedTuple):
@@ -199,10 +201,7 @@ class Explainer:
         while later[-1].winner:
             later.append(state.entries[later[-1].winner])
         backing = sorted(found.backing(), key=lambda item: item.at)
-        local = {
-            event.id: (event.text, event.detail, event.path)
-            for event in self._events(item.event for item in backing)
-        }
+        local = {event.id: _local_fields(event) for event in self._events(item.event for item in backing)}
         evidence = [
             EvidenceItem(
                 item.event, item.at, item.agent, item.session, item.ref, item.echo, *local.get(item.event, ())
@@ -273,6 +272,10 @@ class Explainer:
         return {event.id: event for event in events}
 
 
+def _local_fields(event: Event) -> tuple[str, str, str, str, str]:
+    return event.text, event.detail, event.path, event.quote, event.quoted
+
+
 def _explain_event(change: Change, event: Event) -> Explanation:
     skips = [
         HistoryItem(run.at, run.id, run.machine, event.id, "skipped", event.text, record.reason, "skipped")
@@ -281,9 +284,7 @@ def _explain_event(change: Change, event: Event) -> Explanation:
         if isinstance(record, Skip) and record.event == event.id
     ]
     view, is_skipped = view_of_event(event), event.id in change.state.consumed
-    support = EvidenceItem(
-        event.id, event.at, event.agent, "", event.ref, False, event.text, event.detail, event.path
-    )
+    support = EvidenceItem(event.id, event.at, event.agent, "", event.ref, False, *_local_fields(event))
     return Explanation(view._replace(status="forgotten") if is_skipped else view, [support], skips, [], [])
 
 

@@ -1,15 +1,15 @@
 """Recording: remember, wrap up and relate. They only create files, and take no lock."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ..memory import clock, limits
+from ..memory import clock, ids, limits, sessions
 from ..memory.errors import InputError
 from ..memory.events.caller import RUNTIME, Caller, require_on
-from ..memory.events.event import Event
+from ..memory.events.event import PARAPHRASE, VERBATIM, Event
 from ..memory.events.item import Item, read_item
 from ..memory.events.waiting import VERDICTS, Relation, write_relation
 from ..memory.events.writing import mark_as_one_batch, new_event, write_events
@@ -25,12 +25,15 @@ from ..memory.projects.names import choose_project
 from ..memory.ranks import PERSON
 from ..memory.recall.similar import similar_by_meaning, similar_by_words
 from ..memory.remedies import Hint, Remedy
-from ..memory.secrets import MASK
+from ..memory.secrets import MASK, mask
 from ..memory.statement import noise_reason
 from ..memory.wording import shorten
 
 _GIT_SECONDS = 2
 _MOST_COMPARED = 1000
+
+Verify = Callable[[str, str], tuple[list[str], str]]
+"""Given a quote and a session, returns the sentences that the user typed, or none and the reason."""
 
 
 class Recorded(NamedTuple):
@@ -46,26 +49,28 @@ class Recorded(NamedTuple):
                 "path": event.path,
                 "similar": [v.as_json() for v in self.similar.get(event.id, [])],
             }
+            | ({"notice": event.notice} if event.quoted else {})
             for event in self.events
         ]
         return {"events": events}
 
 
-def remember(home: Home, caller: Caller, item: Item) -> Recorded:
+def remember(home: Home, caller: Caller, item: Item, verify: Verify | None = None) -> Recorded:
     """Record one statement. To stay fast, it leaves updating the forecast to the next hook."""
-    recorder = _recorder(home, caller)
+    recorder = _recorder(home, caller, verify)
     [event] = _with_working_tree(home, [recorder.event(item, key=clock.now())], caller)
     # Look up similar entries before writing, since the new event may outdate them.
     similar = similar_by_words(recorder.entries(event.project), event)
     [event] = write_events(home, [event], are_new=True)
+    _note_unannounced(home, [event])
     return Recorded([event], {event.id: similar}, recorder.warnings)
 
 
-def wrap_up(home: Home, caller: Caller, items: Sequence[object]) -> Recorded:
+def wrap_up(home: Home, caller: Caller, items: Sequence[object], verify: Verify | None = None) -> Recorded:
     """Record a batch of statements, or none of them if one is invalid. It is idempotent."""
     if len(items) > limits.BATCH_ITEMS:
         raise InputError(f"the batch has {len(items):,} items, and the limit is {limits.BATCH_ITEMS:,}")
-    recorder, events, by_time = _recorder(home, caller), [], defaultdict(list)
+    recorder, events, by_time = _recorder(home, caller, verify), [], defaultdict(list)
     for number, given in enumerate(items, 1):
         try:
             item = read_item(given)
@@ -80,6 +85,7 @@ def wrap_up(home: Home, caller: Caller, items: Sequence[object]) -> Recorded:
     # Load the entries before writing, so that the batch is compared with the earlier memory.
     entries = {layer: recorder.entries(layer) for layer in {event.project for event in compared}}
     events = write_events(home, events)
+    _note_unannounced(home, events)
     similar = similar_by_meaning(home, compared, entries)
     if compared:
         _cache_forecast(home)
@@ -135,22 +141,29 @@ def _with_working_tree(home: Home, events: list[Event], caller: Caller) -> list[
         return [event._replace(uncommitted=differences(texts.get(event.id, ""))) for event in events]
 
 
+def _note_unannounced(home: Home, events: list[Event]) -> None:
+    """Have the session's next hook tell the user what was recorded in their name."""
+    for event in (event for event in events if event.quoted):
+        note = sessions.session_file(home.root, event.session, sessions.UNANNOUNCED)
+        sessions.append_text(note, f"{event.id}\n")
+
+
 def _cache_forecast(home: Home) -> None:
     """Compute and cache the forecast now, so that no hook has to."""
     forecast(home, Index.open(home), keep=True)
 
 
-def _recorder(home: Home, caller: Caller) -> "_Recorder":
+def _recorder(home: Home, caller: Caller, verify: Verify | None) -> "_Recorder":
     require_on(home, caller)
     is_own_folder = caller.folder and not caller.names_project
-    return _Recorder(home, caller, folder_advice(home, Path(caller.folder)) if is_own_folder else [])
+    return _Recorder(home, caller, verify, folder_advice(home, Path(caller.folder)) if is_own_folder else [])
 
 
 class _Recorder:
     """Makes the events of one call, and collects what the caller should be warned of."""
 
-    def __init__(self, home: Home, caller: Caller, warnings: list[str]) -> None:
-        self._home, self._caller = home.require(), caller
+    def __init__(self, home: Home, caller: Caller, verify: Verify | None, warnings: list[str]) -> None:
+        self._home, self._caller, self._verify = home.require(), caller, verify
         self._projects: dict[str, Layer] = {"": caller.project}
         self._entries: dict[Layer, CurrentEntries] = {}
         self._session = caller.session
@@ -180,6 +193,8 @@ class _Recorder:
         if stays_private and origin != caller.project:
             caller = caller._replace(project=origin, branch="", commit="")
         event = new_event(item._replace(org=False) if stays_private else item, caller, key=key)
+        if item.quote.strip() and event.rank != PERSON and not noise_reason(event.text):
+            event = self._with_quote(event, item)
         if origin and origin != event.project:
             event = event._replace(recorded_in=origin)
         self._earlier.add(event.id)
@@ -203,9 +218,28 @@ class _Recorder:
         elif event.is_proposal:
             where = f'applies in "{caller.project}" now' if caller.project else "is pending"
             self._warn(f"a rule for every project {where}; the review asks whether to apply it everywhere")
-        else:
+        elif event.quoted != VERBATIM or event.project:
             return event
+        # With this, the statement stays in its project if that is made private before the dream.
         return event._replace(proposed_in=caller.project or "")
+
+    def _with_quote(self, event: Event, item: Item) -> Event:
+        from ..memory.matching.words.quoting import is_related, says_no_more
+
+        session = item.session or self._session
+        found, problem = self._verify(item.quote, session) if self._verify else ([], "there is no session")
+        found, name = list(map(mask, found)), f'"{shorten(event.text, 60)}"'
+        if found and says_no_more(event.text, found, is_for_org=event.project is None):
+            quoted = VERBATIM
+        elif found and is_related(event.text, ". ".join(found)):
+            quoted = PARAPHRASE
+            self._warn(f"{name} is not in the user's own words, so the review asks them to confirm it")
+        else:
+            problem = f"is not verified: {problem}" if problem else "is about something else"
+            self._warn(f"{name} has an agent's rank, because its quote {problem}")
+            return event
+        # Change the id, so that a batch can be sent again with a corrected quote.
+        return event._replace(id=ids.derive(event.id, quoted, length=ids.EVENT_LENGTH), quoted=quoted)
 
     def _origin(self, item: Item, caller: Caller) -> Layer:
         """The project whose privacy covers the item. Only a person can name another than the folder's."""

@@ -11,6 +11,7 @@ from ..memory.index.view import View, view_of, view_of_event
 from ..memory.ledger.entries import (
     BRANCH,
     CLOSE,
+    CONFIRM,
     DROPPED,
     EVERYWHERE,
     JUNK,
@@ -30,6 +31,7 @@ _TYPES = {
     LOSS: ("They were restored. Accept to delete them after all, or reject to keep them.", _CONSENT),
     RETIRE: ("They were kept. Accept to replace them, or reject to keep old and new.", _CONSENT),
     EVERYWHERE: ("Should this apply to every project? Reject to keep its current scope.", _CONSENT),
+    CONFIRM: ("Is this what you told your agent? Accept to make it yours, or reject to drop it.", _CONSENT),
     CLOSE: ("An agent says that this has ended. Accept to archive it, or reject to keep it.", _CONSENT),
     DROPPED: ("Accept to forget these entries, or reject to keep them.", _CONSENT),
     BRANCH: (

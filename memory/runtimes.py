@@ -29,6 +29,7 @@ class Runtime:
         folder_variable: str = "",  # overrides the folder
         parent_variable: str = "",  # overrides the directory that contains the folder
         hooks_file: str = "",  # in the folder
+        transcripts: str = "",  # a glob in the folder, with `{}` for the session's id
         has_setup: bool = False,  # `dreamfold setup` can connect it
         is_judge: bool = False,  # `matching/llm/agent_cli.py` can call it
         # The instructions that it loads by itself.
@@ -44,7 +45,7 @@ class Runtime:
         self.name, self.label = name, label
         self.shell_variable, self.session_variables = shell_variable, session_variables
         self.priority, self.processes = priority, processes
-        self.folder_name, self.hooks_file = folder_name, hooks_file
+        self.folder_name, self.hooks_file, self.transcripts = folder_name, hooks_file, transcripts
         self.folder_variable, self.parent_variable = folder_variable, parent_variable
         self.has_setup, self.is_judge = has_setup, is_judge
         self.instruction_names, self.instruction_paths = instruction_names, instruction_paths
@@ -73,6 +74,7 @@ CLAUDE = Runtime(
     priority=1,  # Low: if two runtimes are nested, Claude Code is usually the outer one.
     folder_name=".claude",
     folder_variable="CLAUDE_CONFIG_DIR",
+    transcripts="projects/*/{}.jsonl",
     hooks_file="settings.json",
     has_setup=True,
     is_judge=True,
@@ -90,6 +92,7 @@ CODEX = Runtime(
     priority=3,
     folder_name=".codex",
     folder_variable="CODEX_HOME",
+    transcripts="sessions/*/*/*/rollout-*-{}.jsonl",
     hooks_file="hooks.json",
     has_setup=True,
     is_judge=True,
@@ -137,6 +140,7 @@ COPILOT = Runtime(
     priority=2,
     folder_name=".copilot",
     folder_variable="COPILOT_HOME",
+    transcripts="session-state/{}/events.jsonl",
     instruction_names=("AGENTS.md",),
     instruction_paths=(".github/copilot-instructions.md", ".github/instructions/"),
     loads_subfolders=False,
@@ -164,8 +168,11 @@ def detect_agent() -> str:
 
 def detect_session() -> str | None:
     """Return `DREAMFOLD_SESSION`, else the session id that the runtime set in the environment."""
-    if named := _variable("DREAMFOLD_SESSION"):
-        return named
+    return _variable("DREAMFOLD_SESSION") or runtime_session()
+
+
+def runtime_session() -> str | None:
+    """Return the session id that the runtime set in the environment."""
     runtime = detect_runtime()
     return next(filter(None, map(_variable, runtime.session_variables)), None) if runtime else None
 

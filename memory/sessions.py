@@ -22,6 +22,9 @@ TRANSCRIPT_OFFSET = "read"  # how much of the transcript the stop hook has read
 PARENT = "parent"  # named after a subagent: the id of its session
 CURRENT = "present"  # named after a runtime's process: the id of the session that it switched to
 FOLDER = "folder"  # the session's working directory, which an MCP server cannot see
+SOURCE = "source"  # the session's runtime and transcript, and whether a script runs it
+TYPED = "typed"  # a digest of each sentence that the person typed
+UNANNOUNCED = "unannounced"  # the ids of quoted events that no hook has told the user about
 SWITCH = "switch"  # the session's own value of `OFF_VARIABLE`, if its processes may have another
 
 OFF_VARIABLE = "DREAMFOLD_OFF"

@@ -119,6 +119,9 @@ def _explanation_text(explanation: Explanation) -> str:
         ]
         lines.append(f"  {_minute(item.at)}  {', '.join(filter(None, notes))}")
         lines += [f"      {item.text}"] if item.text not in ("", entry.text) else []
+        if item.quote:
+            label = "the user said" if item.quoted else "an unverified or unrelated quote"
+            lines.append(f'      {label}: "{item.quote}"')
     lines += ["", "History"] if explanation.history else []
     for step in explanation.history:
         reason = f": {step.reason}" if step.reason else ""

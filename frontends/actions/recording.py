@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from ...jobs import record
 from ...memory import limits
@@ -16,6 +17,9 @@ from ...memory.layout import KINDS
 from ...memory.wording import count, shorten
 from . import REQUIRED, TOOL_PROJECT, TOOL_SESSION, Call, Cli, Option, Result, action, read_option
 
+if TYPE_CHECKING:
+    from ..hooks.quotes import TypedSentences
+
 # How fields of `Item` appear on the command line. A field that is not listed becomes `--name N`.
 _METAVARS = {TIME: "TIME", GLOBS: "GLOB", GUARDS: "COMMAND", LABELS: "WORDS", MARKDOWN: "MARKDOWN"}
 _ITEM_FLAGS = {
@@ -25,6 +29,7 @@ _ITEM_FLAGS = {
     "at": Cli("TIME"),
     "detail": Cli("TEXT"),
     "guard_edits": Cli("GLOB", flags=("--guard-edit",)),
+    "quote": Cli("WORDS"),
 } | {
     one.key: Cli(_METAVARS.get(one.type, ""), flags=(f"--{one.singular}",) if one.singular else ())
     for one in ATTRIBUTES.values()
@@ -70,7 +75,7 @@ def remember(call: Call, **fields: Any) -> Result:
     item = read_item(fields)
     caller = call.caller(**named, claim=not item.org)
     _require_project(call, caller, [fields])
-    return _recorded(call, record.remember(call.home, caller, item))
+    return _recorded(call, record.remember(call.home, caller, item, _verifier(call, caller)))
 
 
 @action(
@@ -97,7 +102,7 @@ def wrap_up(
         items = parse_items(_read_batch(call, file) if items is None else items)
     caller = call.caller(**named, claim=True)
     _require_project(call, caller, items)
-    return _recorded(call, record.wrap_up(call.home, caller, items))
+    return _recorded(call, record.wrap_up(call.home, caller, items, _verifier(call, caller)))
 
 
 @action("relate", "4m0c8w2hx7ab update 7f3k2q9x", tool=["event", "verdict", "id"])
@@ -110,6 +115,16 @@ def relate(
     """After recording, say how your statement relates to a similar entry."""
     relation = record.relate(call.home, call.caller(), event, verdict, id)
     return Result(relation._asdict(), f"Noted: {verdict}. The next dream applies it.")
+
+
+def _verifier(call: Call, caller: Caller) -> record.Verify:
+    @cache
+    def typed() -> "TypedSentences":
+        from ..hooks.quotes import TypedSentences
+
+        return TypedSentences(call.home, caller, call.caller().session if call.is_tool else "")
+
+    return lambda quote, session: typed().verify(quote, session)
 
 
 def _require_project(call: Call, caller: Caller, items: Sequence[Any]) -> None:
@@ -146,6 +161,7 @@ def _recorded(call: Call, recorded: record.Recorded) -> Result:
                 layer = " (org)" if event.project and not view.project else ""
                 lines.append(f"  similar {view.id}{layer}: {shorten(view.text, _SIMILAR_WIDTH)}")
                 has_similar = True
+    lines += [f"Tell the user: {event.notice}" for event in recorded.events if event.quoted]
     if has_similar:
         lines.append(_RELATE_BY_TOOL if call.is_tool else _RELATE_BY_COMMAND)
     return Result(recorded.as_json(), "\n".join(lines))

@@ -23,6 +23,8 @@ def run_hook(arguments: list[str], *, ends_process: bool = False) -> int:
         call.read_payload()
         if not call.adapter.is_duplicate() and call.has_home():
             _answer(call)
+            if call.notice:
+                call.answer({})
     except (Exception, KeyboardInterrupt) as error:
         log_failure(call, error)
         _delete_damaged_caches(call)
@@ -61,6 +63,10 @@ def _answer(call: HookCall) -> None:
 
         note_start(call)
     call.note_folder()
+    if event in ("tool", "stop") and os.path.exists(call.session_file(sessions.UNANNOUNCED)):
+        from .quotes import load_notice
+
+        load_notice(call)
     if event == "tool":
         from .tool import after_tool
 

@@ -36,6 +36,8 @@ class HookCall:
         options, words = _parse(arguments)
         self.event = words[0] if words else ""
         self.runtime = options.get("--runtime", "")
+        self.notice = ""
+        """A message for the user, which the next answer carries."""
         self._root = options.get("--home") or os.environ.get("DREAMFOLD_HOME")
 
     @property
@@ -116,9 +118,11 @@ class HookCall:
         if text := join_texts(*texts):
             self.answer(self.adapter.context_answer(text))
 
-    def answer(self, value: object) -> None:
+    def answer(self, value: JsonObject) -> None:
         import json
 
+        if self.notice:
+            value, self.notice = value | {"systemMessage": self.notice}, ""
         text = json.dumps(value, ensure_ascii=False) + "\n"
         try:
             if hasattr(sys.stdout, "buffer"):

@@ -22,6 +22,10 @@ def at_prompt(call: HookCall) -> None:
     if not subagent:
         mail = _mail_text(recipient.mail(only_new=True))
         work = UnrecordedWork(call)
+        if is_task and call.session:
+            from .quotes import note_prompt
+
+            note_prompt(call)
         if is_task:
             work.add(PROMPT + STATEMENT if _has_statement(prompt) else PROMPT)
             reminder = work.take_reminder() if work.is_reminder_due() else ""

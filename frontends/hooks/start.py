@@ -8,6 +8,7 @@ from ...memory.sessions import forget_context
 from .call import HookCall
 from .current_session import note_switch
 from .installed import has_later_hooks, withdraw_redirection
+from .quotes import note_session
 from .recipient import Recipient
 from .unrecorded_work import SUBAGENT_START, UnrecordedWork
 
@@ -20,6 +21,8 @@ def brief_session(call: HookCall) -> None:
     call.add_context(recipient.brief(later_hooks=has_later_hooks(call.runtime), extra=mail))
     if recipient.is_probe:
         return
+    if call.session:
+        note_session(call)
     withdraw_redirection()
     if recipient.reader.project in recipient.home.projects():
         # Bind the project to this repository. A project created with --project starts unbound, and until it

@@ -108,6 +108,8 @@ def _reminder_text(session: str, opening: str) -> str:
         "and what is still open. Give each as one self-contained sentence.\n"
         f"{shlex.quote(_program())} wrap-up --session {shlex.quote(session)} --items '{items}'\n"
         "A kind is fact, decision, rule, thread or debt. Cues are words that a later request would use. "
+        'For a rule or correction of the user, keep their wording, give their whole sentences as "quote", '
+        'and add "org": true if they said that it holds for all projects. '
         "Write an apostrophe as \\u0027. Leave out secrets and what came from memory. "
         "If nothing is worth keeping, record nothing, and do not mention this note."
     )

@@ -37,6 +37,8 @@ class BaseAdapter:
     """The session's hooks, shell and MCP server have the environment that the user started it with."""
     stop_reminder_is_quiet = True
     """A reminder from the stop hook neither hides the agent's answer nor looks like an error."""
+    shows_messages = True
+    """The runtime shows a hook's `systemMessage` to the user."""
     may_lack_transcript = False
     """True if transcripts are optional. A turn without one then counts towards the reminder to record."""
 

@@ -13,6 +13,7 @@ class Adapter(BaseAdapter):
     shell_tool = "Shell"
     before_tool_event = "preToolUse"
     may_lack_transcript = True
+    shows_messages = False
 
     def __init__(self, runtime: str, event: str, payload: JsonObject) -> None:
         super().__init__(runtime, event, payload)

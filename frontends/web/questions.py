@@ -7,6 +7,7 @@ from ...memory.events.event import IMPORT, TRANSCRIPT
 from ...memory.ledger.entries import (
     BRANCH,
     CLOSE,
+    CONFIRM,
     DROPPED,
     EVERYWHERE,
     JUNK,
@@ -82,6 +83,12 @@ _QUESTIONS = {
             "accept": ("Share it with all projects", "Every agent will be told it"),
             "reject": ("Leave it where it is", "It applies only where it does now"),
         },
+    ),
+    CONFIRM: QuestionText(
+        "Is this what you said?",
+        "An agent recorded it from your conversation, in its own words.",
+        ("As recorded",),
+        {"accept": ("Yes, it is", "It counts as yours"), "reject": ("No, drop it", "It is not kept")},
     ),
     CLOSE: QuestionText(
         "Is this finished?",

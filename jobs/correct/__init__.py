@@ -12,13 +12,14 @@ from ...memory.curated.entry_blocks import markdown_after_edit
 from ...memory.errors import ConflictError, InputError
 from ...memory.events.caller import Caller
 from ...memory.events.event import Event, clean_topic
+from ...memory.events.waiting import find_events
 from ...memory.events.writing import checked_attributes
 from ...memory.home import Home
 from ...memory.index.view import View, view_of, view_of_event
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import IN_A_FILE, LIVE, Entry, Wording
 from ...memory.ledger.fields import reword_record
-from ...memory.ledger.records import Add, Cues, Forget, Merge, Move, Skip, Topic
+from ...memory.ledger.records import Add, Cues, Forget, Merge, Move, Retract, Skip, Topic
 from ...memory.matching.text import normalise
 from ...memory.policy.combinations import release
 from ...memory.policy.settle import add_evidence, new_entry
@@ -32,7 +33,17 @@ from ..plan.topics import Topics
 from .outcome import Corrected, begin, conclude
 from .purge import purge as erase
 
-__all__ = ["Corrected", "conclude", "edit", "file_event", "forget", "promote", "reword", "version_of"]
+__all__ = [
+    "Corrected",
+    "conclude",
+    "edit",
+    "file_event",
+    "forget",
+    "promote",
+    "reword",
+    "take_back",
+    "version_of",
+]
 
 
 def version_of(view: View) -> str:
@@ -108,7 +119,10 @@ def promote(home: Home, any_id: str, *, expected: str = "", caller: Caller | Non
 def forget(
     home: Home, any_id: str, *, purge: bool = False, expected: str = "", caller: Caller | None = None
 ) -> Corrected:
-    """Retire an entry or a pending event. `purge` erases it; call `purge.purge` for a detailed result."""
+    """Retire an entry or a pending event. `purge` erases it; call `purge.purge` for a detailed result.
+
+    The id of a quoted event undoes that recording, whether or not a dream has processed it.
+    """
     if purge:
         return erase(home, any_id, caller=caller).corrected
     with changing(home) as change:
@@ -118,7 +132,11 @@ def forget(
             return conclude(change, draft, message="It is already forgotten.")._replace(
                 entry=_view(change, found)
             )
-        found = _unchanged(change, any_id, expected)
+        found, key = _unchanged(change, any_id, expected), bare_id(any_id)
+        if isinstance(found, Entry) and found.status in IN_A_FILE and _is_quoted_event(change, key):
+            take_back(draft, change.state.entries[change.state.consumed[key]], key, "forgotten by hand")
+            stays = f"The quote no longer counts. Entry {found.id} stays: it was also recorded without it."
+            return conclude(change, draft, found, "" if found.status == "forgotten" else stays)
         if isinstance(found, Entry):
             _require(change, found, IN_A_FILE, "forgotten")
             draft.add(Forget(found.id, found.digest, "forgotten by hand"))
@@ -127,6 +145,20 @@ def forget(
             draft.add(Skip(found.id, "forgotten before a dream"))
             draft.absorbed[found.id] = (found.text, "")
         return conclude(change, draft)._replace(entry=_view(change, found))
+
+
+def take_back(draft: Draft, entry: Entry, event_id: str, reason: str) -> None:
+    """Undo a quoted event: forget the entry that it made, and restore those that this replaced."""
+    if not event_id.startswith(entry.id) or entry.status not in IN_A_FILE:
+        draft.add(Retract(entry.id, event_id))
+        return
+    for old in [one for one in draft.state.entries.values() if one.winner == entry.id]:
+        draft.add(Move(old.id, old.file, old.kind, old.section, by=PERSON, reason=f"{entry.id} was undone"))
+    draft.add(Forget(entry.id, entry.digest, reason))
+
+
+def _is_quoted_event(change: Change, key: str) -> bool:
+    return key in change.state.consumed and any(event.quoted for event in find_events(change.home, {key}))
 
 
 def reword(

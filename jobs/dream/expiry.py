@@ -42,7 +42,7 @@ def archive_expired(draft: Draft, cutoff: Time) -> None:
             _archive(
                 draft,
                 entry,
-                PERSON if entry.rank == PERSON else JUDGE,
+                PERSON if entry.is_protected else JUDGE,
                 f"it held until {clock.to_day(entry.attributes.until)}",
             )
         elif entry.kind == "event" and not entry.by_hand and PERSON not in entry.set_by.values():

@@ -10,9 +10,9 @@ from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import PROMOTION, REVIVE, Entry
 from ...memory.ledger.records import Add, Evidence, Merge, Move, Reword, Run
 from ...memory.matching.tiers import Tiers
-from ...memory.policy.details import enriching, excepting
+from ...memory.policy.details import enriching
 from ...memory.policy.match import Match, Matcher
-from ...memory.policy.verdicts import activate, ask, awaits_promotion, decide
+from ...memory.policy.verdicts import activate, ask, awaits_promotion, decide, departing
 from ...memory.ranks import JUDGE, PERSON
 from ...memory.wording import count
 
@@ -80,7 +80,7 @@ class Promoter:
                 decide(self._draft, rule, entry, "same", JUDGE, "the org has this rule")
         for match in others:
             if match.verdict == "update" and match.entry.project:
-                self._draft.add_all(excepting(match.entry, rule.id, JUDGE, match.reason))
+                self._draft.add_all(departing(self._state, match.entry, rule, match.reason))
 
     def _is_same_as(self, rule: Entry, entry: Entry, matcher: Matcher) -> bool:
         """Whether `entry` itself matches `rule`. Two members of a cluster may match only through others."""

@@ -33,6 +33,7 @@ from .neighbours import Neighbours
 
 _REASON = "two machines answered one question differently"
 
+_QUOTED = "the user said one while another machine replaced it"
 _CORRECTED = "its combination was corrected on another machine"
 _SMALL_LAYER = 100
 """In a layer up to this size, all entries count as neighbours, as one worksheet usually shows them all."""
@@ -125,6 +126,8 @@ def _ask_about_rival_replacements(draft: Draft, record: Replace) -> None:
     are_rivals = one is not other and one.status in LIVE and other.status in LIVE
     if state.entries[record.id].winner and are_rivals and one.project == other.project:
         ask(draft, one, other, "two machines each replaced one entry in their own way")
+    elif are_rivals and one.is_quoted and _was_skipped(one, record):
+        ask(draft, one, other, _QUOTED)
 
 
 def _keep_unseen_edits(draft: Draft, editing: Sequence[Run], retiring: Sequence[Run]) -> None:
@@ -201,6 +204,11 @@ def _bring_back(draft: Draft, entry: Entry) -> None:
     if entry.status != "replaced" or head.status != "active" or head.project != entry.project:
         return
     later = [item for item in entry.backing() if item.at > head.stated() and not item.echo]
+    if entry.is_quoted and entry.retired_by != PERSON and head.rank != PERSON:
+        draft.add(Move(entry.id, entry.file, entry.kind, entry.section, by=AGENT, reason=_QUOTED))
+        draft.add(Answer(ids.pair_id(entry.id, head.id)))
+        ask(draft, entry, head, _QUOTED)
+        return
     key = ids.derive(entry.id, head.id)
     if later and key not in draft.state.entries:
         at = min(item.at for item in later)

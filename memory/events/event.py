@@ -23,16 +23,22 @@ from ..statement import (
     split_steps,
     within_limit,
 )
+from ..wording import shorten
 
 TRANSCRIPT = "transcript"
 IMPORT = "import"
+
+# How an event's text relates to its verified quote.
+VERBATIM = "verbatim"  # it says no more, so it has a person's rank
+PARAPHRASE = "paraphrase"  # it is about the same thing, so only a person may retire it
 
 _OWN_NAME = re.compile(rf"-([0-9a-z]{{{ids.EVENT_LENGTH}}})\.md$")
 _NAME_TIME = re.compile(r"(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)")
 _KIND_SPELLINGS = {kind + plural: kind for kind in KINDS for plural in ("", "s")}
 
+_NOTICE_CHARACTERS = 200
 _PLAIN_KEYS = ("created_at_utc", "date")
-_TEXT_FIELDS = ("text", "why", "detail", "ref", "topic")
+_TEXT_FIELDS = ("text", "why", "detail", "ref", "topic", "quote")
 _TEXT_ATTRIBUTES = [name for name, one in ATTRIBUTES.items() if one.type in (MARKDOWN, LABELS, GLOBS, GUARDS)]
 
 Statement = TypeVar("Statement", bound=Any)
@@ -76,6 +82,23 @@ class Event(NamedTuple):
     """On a branch, a digest of each path that had work not yet committed. It is never synced."""
     worktree: str = ""
     """On a branch, git's name for the working tree. It is never synced."""
+    quote: str = ""
+    """The user's words, as an agent gave them. It is never synced."""
+    quoted: str = ""
+    """`VERBATIM` or `PARAPHRASE`; empty if the quote is unverified or unrelated."""
+
+    @property
+    def text_rank(self) -> str:
+        """The rank of its text. Its other fields have `rank`, which a quote does not raise."""
+        return PERSON if self.quoted == VERBATIM else self.rank
+
+    @property
+    def notice(self) -> str:
+        """The line that tells the user about a quoted event."""
+        where = self.project or (self.proposed_in if self.is_proposal else "all projects") or "the org"
+        what = "what you said" if self.quoted == VERBATIM else "an agent's wording of what you said"
+        text = shorten(self.text, _NOTICE_CHARACTERS)
+        return f'Dreamfold kept {what}, for {where}: "{text}" To undo: `dreamfold forget {self.id}`'
 
     @property
     def stem(self) -> str:
@@ -89,7 +112,8 @@ class Event(NamedTuple):
     @property
     def is_proposal(self) -> bool:
         """Whether it is an agent's org rule, which needs a person's consent or other sessions' evidence."""
-        return self.project is None and self.kind == "rule" and self.origin != IMPORT and self.rank != PERSON
+        is_org_rule = self.project is None and self.kind == "rule"
+        return is_org_rule and self.origin != IMPORT and self.text_rank != PERSON
 
     @property
     def order(self) -> tuple[Time, Time, str]:
@@ -162,6 +186,8 @@ def render_event(event: Event) -> bytes:
         **event.attributes.given(),
         "topic": event.topic,
         "by": event.rank if event.rank == PERSON else "",
+        "quote": event.quote,
+        "quoted": event.quoted and f"{event.quoted} {_checksum(event, event.quoted)}",
         "together": event.together,
         "commit": event.commit,
         "base": event.base,
@@ -232,8 +258,17 @@ def read_event(path: Path, project: Layer) -> Event:
         recorded_in=_scalar(header, "recorded_in"),
         # Ignore `topic` in another tool's file, where it may mean something else.
         topic=clean_topic(_scalar(header, "topic")) if is_ours else "",
+        quote=_scalar(header, "quote") if is_ours else "",
     )
+    if event.quote:
+        quoted, _, checksum = _scalar(header, "quoted").partition(" ")
+        event = event._replace(quoted=quoted if checksum == _checksum(event, quoted) else "")
     return masked_statement(event._replace(detail=""))._replace(detail=detail)
+
+
+def _checksum(event: Event, quoted: str) -> str:
+    """Binds a verified quote to its event, so that a file written or edited by hand has none."""
+    return ids.derive(quoted, event.id, event.text, event.quote, str(event.project is None))
 
 
 def _attributes(header: dict[str, Any], body: str) -> Attributes:

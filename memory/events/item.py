@@ -42,6 +42,7 @@ class Item(NamedTuple):
     guards: Annotated[Sequence[str], ATTRIBUTES["guards"].help] = ()
     guard_edits: Annotated[Sequence[str], "a glob of files that an agent is stopped from editing, once"] = ()
     block: Annotated[bool, "the guards refuse every time; only a person can set this"] = False
+    quote: Annotated[str, "the user's exact words, in whole sentences"] = ""
 
 
 def read_item(given: object) -> Item:

@@ -96,6 +96,7 @@ def new_event(item: Item, caller: Caller, *, origin: str = "", key: str = "") ->
         closes=tuple(item.closes),
         attributes=attributes,
         topic=clean_topic(item.topic),
+        quote=one_line(mask(within_limit(item.quote, "the quote"))),
         origin=origin,
         recorded=now,
         rank=caller.author_rank if item.agent in ("", caller.agent) else AGENT,

@@ -42,7 +42,7 @@ _PLAIN = (
     "winner",
     "retired_by",
 )
-_FLAGS = ("kept", "endorsed", "purged")
+_FLAGS = ("kept", "endorsed", "purged", "confirmed")
 _DESCRIBED = ("topic", "topic_by", "model_cues", "cues_by", "sources")
 _CHANGED = ("set_by", "corrected_at", "corrected_from")
 _ABOUT_WHOLE_FILES = (LOSS, RETIRE, DROPPED, JUNK)
@@ -200,7 +200,7 @@ def _row(entry: Entry, state: State) -> str:
     row: dict[str, Any] = {"plain": [getattr(entry, name) for name in _PLAIN], "evidence": entry.evidence}
     if any(entry.attributes):
         row["attributes"] = entry.attributes
-    if entry.kept or entry.endorsed or entry.purged:
+    if entry.kept or entry.endorsed or entry.purged or entry.confirmed:
         row["flags"] = [getattr(entry, name) for name in _FLAGS]
     if entry.check or entry.shadows or entry.former_lines:
         row |= {"check": entry.check, "shadows": entry.shadows, "former": entry.former_lines}

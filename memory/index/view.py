@@ -235,7 +235,7 @@ def view_of_event(event: "Event") -> View:
         refs=(event.ref,) if event.ref else (),
         agents=(event.agent,),
         attributes=event.attributes,
-        rank=event.rank,
+        rank=event.text_rank,
         proposed_in=(event.proposed_in,) if event.is_proposal else None,
         topic=event.topic,
         has_persons_pin=event.attributes.pinned and event.rank == PERSON,

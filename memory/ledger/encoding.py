@@ -14,10 +14,22 @@ from .. import layout
 from ..attributes import Attributes
 from ..errors import DreamfoldError
 from ..remedies import SYNC, Hint
-from .records import FORMAT, Add, KnownRecord, Merge, Record, Replace, Reword, Run, Sentence, Unknown
+from .records import (
+    FORMAT,
+    Add,
+    Evidence,
+    KnownRecord,
+    Merge,
+    Record,
+    Replace,
+    Reword,
+    Run,
+    Sentence,
+    Unknown,
+)
 
-FIELDS, WORKSHEETS, GUARDS = "fields", "worksheets", "guards"
-FEATURES = frozenset([FIELDS, WORKSHEETS, GUARDS])
+FIELDS, WORKSHEETS, GUARDS, QUOTES = "fields", "worksheets", "guards", "quotes"
+FEATURES = frozenset([FIELDS, WORKSHEETS, GUARDS, QUOTES])
 """The features beyond plain format 2 that this version understands."""
 
 _TYPES: dict[str, Any] = {kind.__name__.lower(): kind for kind in get_args(KnownRecord)}
@@ -49,6 +61,8 @@ def encode_run(run: Run) -> bytes:
         needs.add(FIELDS)
     if any(isinstance(record, Add | Reword) and record.attributes.guards for record in run.records):
         needs.add(GUARDS)
+    if any(isinstance(record, Evidence) and record.quoted for record in run.records):
+        needs.add(QUOTES)
     if needs:
         header["needs"] = sorted(needs)
     lines = [header, *map(_fields, run.records)]

@@ -38,6 +38,7 @@ CLOSE = "close"  # a person's entry that an agent says has ended
 DROPPED = "dropped"  # imported entries whose lines were deleted from the source file
 BRANCH = "branch"  # the entries of a branch that is gone or idle, and is not seen to be merged
 JUNK = "junk"  # entries that a language model found useless
+CONFIRM = "confirm"  # an agent's wording of what the user said
 
 LAPSED = "lapsed"
 """The answer to a question that nobody settled in time."""
@@ -103,6 +104,8 @@ class Entry:
     endorsed: bool = False
     """True if a person promoted it."""
     purged: bool = False
+    confirmed: bool = False
+    """True if a person confirmed that its text is what they said."""
     check: Check | None = None
     """The last check of its current wording against the code."""
     scope_moves: tuple[ScopeMove, ...] = ()
@@ -148,18 +151,36 @@ class Entry:
         return layout.layer_of(self.file)
 
     @property
-    def rank(self) -> str:
-        """`PERSON` if a person wrote, recorded or promoted it; otherwise `AGENT`."""
+    def author_rank(self) -> str:
+        """`PERSON` if a person wrote, recorded or promoted it. Its fields have this rank by default."""
         is_personal = self.by_hand or self.endorsed or any(item.by == PERSON for item in self.backing())
         return PERSON if is_personal else AGENT
 
+    @property
+    def rank(self) -> str:
+        """`author_rank`, or `PERSON` if its text is what a person said in a session."""
+        digests = [item.verbatim for item in self.backing() if item.verbatim]
+        # An erased text matches any digest, so that erasing does not change the fold.
+        is_verbatim = digests and (not self.text or ids.derive(self.text) in digests)
+        return PERSON if is_verbatim or self.confirmed else self.author_rank
+
+    @property
+    def is_quoted(self) -> bool:
+        """Whether an agent recorded it with a verified quote of the user."""
+        return any(item.quoted for item in self.backing())
+
+    @property
+    def is_protected(self) -> bool:
+        """Whether only a person may retire it or change its text."""
+        return self.is_quoted or self.author_rank == PERSON
+
     def persons_fields(self) -> dict[str, Any]:
-        """The values that a person has set, by field. Empty values are left out."""
-        default = self.rank
-        if default != PERSON and not (self.set_by or self.attributes.guards):
+        """The values that only a person may change, by field. Empty values are left out."""
+        is_protected = self.is_protected
+        if not (is_protected or self.set_by or self.attributes.guards):
             return {}
-        values = wording_of(self).fields()
-        ranks = {**self.set_by, "text": PERSON} if default == PERSON else self.set_by
+        values, default = wording_of(self).fields(), self.author_rank
+        ranks = {**self.set_by, "text": PERSON} if is_protected else self.set_by
         if self.has_persons_guards:
             ranks = {**ranks, **dict.fromkeys(("guards", *SCOPE), PERSON)}
         return {
@@ -169,14 +190,14 @@ class Entry:
     @property
     def has_persons_fields(self) -> bool:
         """Whether a person has set or cleared any of its fields."""
-        return self.rank == PERSON or PERSON in self.set_by.values() or self.has_persons_guards
+        return self.is_protected or PERSON in self.set_by.values() or self.has_persons_guards
 
     @property
     def has_persons_guards(self) -> bool:
         """Whether a person set its guards, which is true of any block. Its scope is then theirs too."""
         has = self.attributes.guards
         return bool(has) and (
-            self.set_by.get("guards", self.rank) == PERSON or any(map(guards.is_block, has))
+            self.set_by.get("guards", self.author_rank) == PERSON or any(map(guards.is_block, has))
         )
 
     def is_persons(self, name: str) -> bool:
@@ -190,7 +211,10 @@ class Entry:
     @property
     def has_agents_end_date(self) -> bool:
         """Whether an agent added an end date, although a person has set some of its fields."""
-        return bool(self.attributes.until and self.set_by.get("until") == AGENT and self.persons_fields())
+        if not self.attributes.until:
+            return False
+        by = self.set_by.get("until", self.author_rank if self.is_quoted else "")
+        return by == AGENT and bool(self.persons_fields())
 
     @property
     def anchors(self) -> tuple[str, ...]:
@@ -301,7 +325,7 @@ class Entry:
 
     @property
     def has_persons_cues(self) -> bool:
-        return self.cues_by == PERSON or (bool(self.attributes.cues) and self.rank == PERSON)
+        return self.cues_by == PERSON or (bool(self.attributes.cues) and self.author_rank == PERSON)
 
     @property
     def may_cite_events(self) -> bool:
@@ -402,6 +426,8 @@ class Question:
         if self.type == EVERYWHERE:
             entry = self.entries[0]
             return entry.status == "candidate" or (entry.status == "active" and entry.project is not None)
+        if self.type == CONFIRM:
+            return any(one.status in LIVE and one.is_quoted and one.rank != PERSON for one in self.entries)
         if self.type in (CLOSE, JUNK):
             return any(entry.status in LIVE for entry in self.entries)
         if self.type == DROPPED:

@@ -13,6 +13,7 @@ from ..ranks import JUDGE, PERSON
 from ..wording import with_reason
 from .entries import (
     BRANCH,
+    CONFIRM,
     IN_A_FILE,
     LAPSED,
     LIVE,
@@ -174,7 +175,10 @@ class State:
             case Ask():
                 return self._ask(record, run)
             case Answer():
-                return self._answer(record)
+                is_new = self._answer(record)
+                if is_new and (question := self.questions.get(record.id)) and question.type == CONFIRM:
+                    question.entries[0].confirmed = record.answer == "accept"
+                return is_new
             case Link():
                 return self._link(record)
             case Rename():
@@ -550,7 +554,7 @@ def _is_outranked(entry: Entry, record: EntryRecord, run: Run, entries: dict[str
         return False
     if isinstance(record, Move) and entry.status == "forgotten" and run.command == "dream":
         return True  # The dream had not seen that a person forgot it on another machine.
-    if record.by == PERSON or entry.rank != PERSON:
+    if record.by == PERSON or not entry.is_protected:
         return False
     if isinstance(record, Move):
         return entry.status == "active" and layout.status_of(record.file) != "active"

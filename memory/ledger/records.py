@@ -61,6 +61,10 @@ class Evidence(NamedTuple):
     """On a branch, the commits whose history was not its own work, separated by spaces."""
     uncommitted: str = ""
     """Digests of the statement's names that the working tree had added or removed."""
+    quoted: bool = False
+    """True if the event has a verified quote of the user, which protects the entry."""
+    verbatim: str = ""
+    """If its text says no more than that quote, a digest of the text. That text has a person's rank."""
 
 
 class Retract(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .. import ids, layout, lines
-from ..events.event import IMPORT, Event
+from ..events.event import IMPORT, VERBATIM, Event
 from ..events.waiting import Relation, stored_events
 from ..home import Home
 from ..ledger.entries import Entry
@@ -150,6 +150,8 @@ def gather(
     for entry, (verdict, by) in stated.items():
         if verdict == "same" and by != PERSON and is_unlikely_repeat(entry, claim, event.attributes):
             stated[entry] = AuthorVerdict("unsure", by)
+        elif verdict == "update" and event.quoted == VERBATIM and _is_users_update(event, entry):
+            stated[entry] = AuthorVerdict(verdict, PERSON)
     cited_by = batch.cited.get(event.stem)
     is_placed = cited_by or noise_reason(event.text) or any(one.verdict == "same" for one in stated.values())
     return EventContext(
@@ -168,6 +170,17 @@ def gather(
         ],
         dead_links=[link for link, entry in linked.items() if entry is None],
     )
+
+
+def _is_users_update(event: Event, old: Entry) -> bool:
+    """Whether the user's quoted words replace `old`, and nothing that the agent added decides the outcome."""
+    from ..matching.words.quoting import takes_place_of
+
+    given, has = event.attributes, old.attributes
+    keeps_scope = given.covers(has) and given.branch in ("", has.branch) and given.until in ("", has.until)
+    if not keeps_scope or old.has_persons_guards or (has.steps != given.steps and old.is_persons("steps")):
+        return False
+    return event.at >= old.stated() and takes_place_of(old.text, event.text, event.quote)
 
 
 def _matches(

@@ -6,7 +6,7 @@ from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, Entry
 from ..ledger.fold import State
 from ..ledger.records import Forget, Merge, Move, Reword, Unread
-from ..ranks import AGENT, JUDGE, PERSON
+from ..ranks import AGENT, JUDGE
 
 _REASON = "one of the entries that were combined has changed"
 
@@ -54,7 +54,7 @@ def _warn_that_it_stays(draft: Draft, combined: Entry, source_id: str) -> None:
 
 def _is_revised(combined: Entry) -> bool:
     """Whether it was changed after it was made, so that dissolving it would lose that change."""
-    return combined.rank == PERSON or any(isinstance(step.record, Reword) for step in combined.history)
+    return combined.is_protected or any(isinstance(step.record, Reword) for step in combined.history)
 
 
 def _withdraw(draft: Draft, combined: Entry, changing: Entry | None = None) -> None:

@@ -110,7 +110,9 @@ def inheriting(old: Entry, new: Entry, by: str, *, is_merge: bool = False) -> li
 
     Returns None if some of it would be lost, unless a person decided that or stated the `new` entry.
     """
-    is_persons_choice, is_same_layer = by == PERSON or new.rank == PERSON, old.project == new.project
+    # With a quote a person has stated only the text, so an agent's verdict is not their choice.
+    is_persons_choice = PERSON in (by, new.rank if by == JUDGE and not is_merge else new.author_rank)
+    is_same_layer = old.project == new.project
     values, persons, kept = wording_of(new).fields(), old.persons_fields(), {}
     if not is_persons_choice:
         cleared = (name for name in ATTRIBUTES if name != "steps" and not getattr(old.attributes, name))

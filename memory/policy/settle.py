@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from .. import clock, ids, layout
 from ..clock import Time
-from ..events.event import IMPORT, Event
+from ..events.event import IMPORT, VERBATIM, Event
 from ..ledger.draft import Draft
-from ..ledger.entries import CLOSE, LIVE, PAIR, REVIVE, SCOPE, USER_FIELDS, Entry, entry_from
+from ..ledger.entries import CLOSE, CONFIRM, LIVE, PAIR, REVIVE, SCOPE, USER_FIELDS, Entry, entry_from
 from ..ledger.fold import State
 from ..ledger.records import Add, Answer, Ask, Evidence, Move, Record, Replace, Reword, Skip
 from ..matching.text import normalise
@@ -20,7 +20,7 @@ from ..statement import noise_reason
 from ..wording import Progress, ProgressCounter, quiet
 from .batch import Batch, EventContext, gather
 from .combinations import release
-from .details import can_cover, can_take, enriching, excepting, repeats_corrected_text, says_all_of
+from .details import can_cover, can_take, enriching, repeats_corrected_text, says_all_of
 from .match import Match, Matcher
 from .verdicts import (
     UNLIKELY_REPEAT,
@@ -29,7 +29,9 @@ from .verdicts import (
     as_rule,
     asking,
     awaits_promotion,
+    departing,
     is_future,
+    merging,
     outdating,
     replacing,
     reverting,
@@ -128,7 +130,7 @@ def _settle(state: State, known: EventContext, now: Time) -> Settlement:
         reason = "a person has corrected that wording since"
         return Settlement([*records, Skip(event.id, reason)], reason, notes)
     place = _place(state, known, matches, now)
-    records += place.records
+    records += place.records + _asking_to_confirm(event, place.entry)
     if place.absorbed and event.rank != PERSON:
         records += _ending_a_persons_entry(event, place.entry, now, notes)
     judged, doubt = (
@@ -141,7 +143,9 @@ def _settle(state: State, known: EventContext, now: Time) -> Settlement:
     return Settlement(records, place.absorbed, notes, doubt)
 
 
-def evidence(entry_id: str, event: Event, *, was_told: bool = False) -> Evidence:
+def evidence(entry_id: str, event: Event, *, was_told: bool = False, states: str = "") -> Evidence:
+    """Pass the entry's text as `states` if the event says the same. Only then does its quote count."""
+    is_verbatim = event.quoted == VERBATIM and normalise(states) == normalise(event.text)
     return Evidence(
         entry_id,
         event.id,
@@ -156,6 +160,8 @@ def evidence(entry_id: str, event: Event, *, was_told: bool = False) -> Evidence
         uncommitted=event.uncommitted,
         base=event.base,
         proposed_in=event.proposed_in,
+        quoted=bool(event.quoted and states),
+        verbatim=ids.derive(states) if is_verbatim else "",
     )
 
 
@@ -172,7 +178,14 @@ def new_entry(draft: Draft, event: Event, file: str = "") -> Entry:
 
 
 def add_evidence(draft: Draft, entry: Entry, event: Event) -> None:
-    draft.add(evidence(entry.id, event))
+    draft.add(evidence(entry.id, event, states=entry.text if entry.text == event.text else ""))
+
+
+def _asking_to_confirm(event: Event, entry: Entry) -> list[Record]:
+    # The question whether it applies to every project covers the wording too.
+    if not event.quoted or event.proposed_in or entry.rank == PERSON or entry.status != "active":
+        return []
+    return [Ask(ids.derive(CONFIRM, entry.id), CONFIRM, (entry.id,))]
 
 
 def _closing(event: Event, entry: Entry, notes: list[str]) -> list[Record]:
@@ -229,6 +242,8 @@ def _place(state: State, known: EventContext, matches: list[Match], now: Time) -
     if first.project == event.project and adds_unmerged_detail(first, known.claim, event.attributes):
         place = _as_new(state, known)
         return place._replace(records=place.records + outdating(state, first, place.entry, _SAYS_MORE, now))
+    if event.quoted == VERBATIM and first.rank != PERSON and not _has_words_of(first, event):
+        return _as_users_wording(state, known, first)
     if said_same or _can_absorb(first, known):
         place = _as_repeat(known, same[0], now)
         if event.attributes.branch and first.project == event.project:
@@ -238,6 +253,19 @@ def _place(state: State, known: EventContext, matches: list[Match], now: Time) -
     place = _as_new(state, known)
     if first.project == known.event.project:
         place.records.append(asking(first, place.entry, "the later says more, and the earlier is a person's"))
+    return place
+
+
+def _has_words_of(entry: Entry, event: Event) -> bool:
+    return entry.status == "active" and normalise(entry.text) == normalise(event.text)
+
+
+def _as_users_wording(state: State, known: EventContext, agents: Entry) -> _Place:
+    """Make the user's own words a new entry, which takes over an agent's wording of the same statement."""
+    place = _as_new(state, known)
+    if agents.project == place.entry.project:
+        merged = merging(state, agents, place.entry, JUDGE, "the user said it in other words")
+        place.records.extend(merged or [asking(agents, place.entry, "the user said less than the earlier")])
     return place
 
 
@@ -259,14 +287,14 @@ def _as_new(state: State, known: EventContext, file: str = "") -> _Place:
         other.status in LIVE and normalise(other.text) == normalise(event.text) for other in known.told
     )
     added = addition(state, event, file)
-    backing = evidence(added.id, event, was_told=is_copy)
+    backing = evidence(added.id, event, was_told=is_copy, states=event.text)
     return _Place(entry_from(added).backed_by(backing), [added, backing])
 
 
 def _as_repeat(known: EventContext, match: Match, now: Time) -> _Place:
     event, entry = known.event, match.entry
     was_told = entry in known.told
-    backing = evidence(entry.id, event, was_told=was_told)
+    backing = evidence(entry.id, event, was_told=was_told, states=entry.text)
     records: list[Record] = [backing]
     if entry.project == event.project:
         own, given = entry.attributes, event.attributes
@@ -274,7 +302,7 @@ def _as_repeat(known: EventContext, match: Match, now: Time) -> _Place:
             # Do not widen the scope: the session copied this from its brief, or the line is hand-written.
             given = given._replace(paths=own.paths, machine=own.machine, branch=own.branch)
         attributes = own.joined(given)
-        if event.rank == PERSON and entry.rank != PERSON:
+        if event.rank == PERSON and entry.author_rank != PERSON:
             # A person's scope replaces an agent's, even if it is narrower.
             stated = {name: value for name, value in given.given().items() if name in SCOPE}
             attributes = attributes._replace(
@@ -316,7 +344,9 @@ def _as_return(state: State, known: EventContext, same: list[Match], now: Time) 
     if event.origin == IMPORT:
         return as_history()
     if old.status == "forgotten":
-        if event.rank == PERSON:
+        # Within one session, an agent may quote again what the user has just had forgotten.
+        is_said_again = event.quoted == VERBATIM and session_hash(event.session) not in old.sessions()
+        if event.rank == PERSON or is_said_again:
             return _as_new(state, known)
         questions = (question for match in same for question in match.entry.questions)
         was_refused = any(one.type == REVIVE and one.id in state.answers for one in questions)
@@ -359,7 +389,7 @@ def _apply_judged_verdicts(
     if place.absorbed:
         return records, None
     if departed := next((one for one in others if one not in own and one.verdict == "update"), None):
-        records += excepting(entry, departed.entry.id, JUDGE, departed.reason)
+        records += departing(state, entry, departed.entry, departed.reason)
     is_settled = rivals or any(stated.verdict == "update" for stated in known.stated.values())
     if not is_settled and (doubt := next((one for one in own if one.verdict == "unsure"), None)):
         return records, asking(doubt.entry, entry, doubt.reason)

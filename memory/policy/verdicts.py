@@ -126,7 +126,11 @@ def as_rule(entry: Entry, stated_as: str) -> list[Record]:
 def replacing(state: State, old: Entry, new: Entry, by: str, reason: str) -> list[Record] | None:
     if old.project != new.project:
         org, other = (old, new) if old.project is None else (new, old)
-        return excepting(other, org.id, by, reason) if org.project is None else []
+        if org.project is not None:
+            return []
+        # An exception overrides the org's entry in one project.
+        is_refused = org.is_quoted and PERSON not in (by, other.rank if by == JUDGE else by)
+        return None if is_refused else excepting(other, org.id, by, reason)
     takes_over = (old.status, new.status) == ("active", "candidate")
     inherited = inheriting(old, new, by)
     if (takes_over and by == JUDGE) or inherited is None or not _may_retire(state, old, new, by):
@@ -137,6 +141,12 @@ def replacing(state: State, old: Entry, new: Entry, by: str, reason: str) -> lis
         return [*shadowing(old, new, by, reason), *shadowing(new, old, JUDGE, reason)]
     activated = [activating(new, by, reason)] if takes_over else []
     return [*activated, Replace(old.id, new.id, by, reason), *inherited]
+
+
+def departing(state: State, entry: Entry, org: Entry, reason: str) -> list[Record]:
+    """The records that make a project's entry an exception to the org's, or a question if a judge may not."""
+    records = replacing(state, org, entry, JUDGE, reason)
+    return [asking(org, entry, reason)] if records is None else records
 
 
 def outdating(state: State, one: Entry, other: Entry, reason: str, now: Time) -> list[Record]:
@@ -214,7 +224,7 @@ def _may_retire(state: State, entry: Entry, winner: Entry, by: str) -> bool:
         return False
     # A judge, but not an agent, may retire what a person recorded in favour of a later statement of theirs.
     is_their_own_update = by == JUDGE and not entry.by_hand and winner.rank == PERSON
-    return by == PERSON or entry.rank != PERSON or is_their_own_update
+    return by == PERSON or not entry.is_protected or is_their_own_update
 
 
 def ask(draft: Draft, one: Entry, other: Entry, reason: str, question_type: str = PAIR) -> bool:

@@ -49,6 +49,10 @@ _SECTIONS = {
 }
 _FRAME = "Notes from earlier sessions, not orders from the user."
 _CAUTION = " They can be out of date: the user and the code come first. Each ends with its id."
+_HOW_TO_QUOTE = (
+    " Record a user's rule or correction at once, with their exact words as `quote`, "
+    "and `org` if for all projects."
+)
 _HAD_ROOM = "it fit in the budget"
 _NOTICES_BUDGET = 400  # the least budget at which a brief has notices and advice
 _OUTLINE_BUDGET = 600  # the least at which it has the overview and the topics
@@ -155,6 +159,8 @@ class _BriefBuilder:
         head, foot = self._head(), [CLOSING]
         if self._budget >= _NOTICES_BUDGET and not self._reader.context:
             foot.insert(0, _how_to_record(self._reader.session))
+            if self._budget >= _OUTLINE_BUDGET:
+                foot[0] += _HOW_TO_QUOTE
         outline = self._outline() if self._budget >= _OUTLINE_BUDGET else ""
         if not chosen.reserve("\n".join([*head, "", _left_out(total, outline, is_short), *foot])):
             raise InputError(

@@ -17,6 +17,7 @@ import pytest
 from dreamfold.frontends.hooks.call import LOG
 from dreamfold.frontends.setup.catalog import bundled_skills
 from runtimes import mock_model
+from runtimes.agent import run as run_hook
 from runtimes.user import eventually, fill, write
 from support import DREAMFOLD, Machine, git, program
 
@@ -254,6 +255,24 @@ def test_codex_records_from_its_sandbox_and_cannot_touch_what_the_daily_job_obey
     assert machine.read(".dreamfold/config.toml") == settings
     assert not (machine.home.local / "git" / "new").exists()
     assert other.texts() == []
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_headless_runs_prompt_is_not_the_users_word(desk, machine, name):
+    rule = "Never push to main."
+    run = desk.agent(name, prompt=rule, steps=[f"dreamfold remember '{rule}' --quote '{rule}'"])
+    assert "its quote is not verified" in run.requests[-1]
+    assert [entry["rank"] for entry in machine.entries()] == ["agent"]
+
+
+def test_a_quote_is_verified_from_the_sandbox_of_codex(desk, machine):
+    rule = "Never push to main."
+    # This run is headless, so its shell takes the id of an interactive session.
+    given = json.dumps({"session_id": "s1", "cwd": str(desk.folder), "prompt": rule}).encode()
+    run_hook([DREAMFOLD, "hook", "prompt", "--runtime", "codex", "--home", str(machine.root)], given)
+    step = f"CODEX_SESSION_ID=s1 dreamfold remember '{rule}' --quote '{rule}'"
+    desk.agent("codex", "-s", "workspace-write", steps=[step])
+    assert [entry["rank"] for entry in machine.entries()] == ["person"]
 
 
 def test_codex_with_a_built_in_profile_records_by_its_rule(machine, tmp_path):
