@@ -1,11 +1,13 @@
 """The prompts that a person typed, kept on this machine until a language model has read them.
 
 The store is one SQLite file that is never synced. A prompt is masked before it is stored, and its text is
-overwritten once it has been read. Its id remains, so that it is not stored or read again.
+overwritten once it has been read. Its id and digest remain, so that it is not stored or read again, and so
+that a candidate can count the conversations in which it was said.
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 from typing import NamedTuple
@@ -16,24 +18,40 @@ from .errors import DreamfoldError
 from .files import printable
 from .home import Home
 from .layout import Layer
-from .secrets import mask
+from .projects.names import read_names
 from .wording import without_middle
 
 MOST_CHARACTERS = 12_000
 """A longer prompt keeps its start and its end. What lies between is nearly always pasted."""
-_MOST_MASKED = 20 * MOST_CHARACTERS
+_MOST_MASKED = 4 * MOST_CHARACTERS
 _BATCH = 500
 _BUSY_SECONDS = 30
 
+# The project is "" outside any project. Prompts with one digest are identical but for case and spacing.
 _SCHEMA = """
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS prompts (
     id TEXT PRIMARY KEY, project TEXT, digest TEXT, runtime TEXT, session TEXT, at TEXT, stored TEXT,
-    is_imported INTEGER, is_scanned INTEGER, size INTEGER, text TEXT
+    is_imported INTEGER, is_scanned INTEGER, text TEXT
 );
-CREATE INDEX IF NOT EXISTS identical ON prompts (digest, project);
-CREATE INDEX IF NOT EXISTS unread ON prompts (project, is_imported, at) WHERE text IS NOT NULL;
+CREATE INDEX IF NOT EXISTS identical ON prompts (digest, project, session, at);
+CREATE INDEX IF NOT EXISTS unread ON prompts (project, at, is_imported, digest) WHERE text IS NOT NULL;
+CREATE INDEX IF NOT EXISTS unscanned ON prompts (session) WHERE text IS NOT NULL AND NOT is_scanned;
+CREATE TABLE IF NOT EXISTS findings (
+    candidate TEXT, project TEXT, digest TEXT, text TEXT, quote TEXT, is_org INTEGER, by_model INTEGER,
+    PRIMARY KEY (candidate, project, digest)
+);
 """
+# A prompt that is identical to one already read in its project is stored without its text.
+_INSERT = """
+INSERT OR IGNORE INTO prompts VALUES (
+    :id, :project, :digest, :runtime, :session, :at, :stored, :is_imported, 0,
+    CASE WHEN (SELECT text IS NULL FROM prompts WHERE digest = :digest AND project = :project LIMIT 1)
+    THEN NULL ELSE :text END
+)
+"""
+_UNREAD = "SELECT id, project, digest, runtime, session, at, text FROM prompts WHERE text IS NOT NULL"
+_OF_CANDIDATE = "(digest, project) IN (SELECT digest, project FROM findings WHERE candidate = ?)"
 
 
 class Prompt(NamedTuple):
@@ -50,6 +68,39 @@ class Prompt(NamedTuple):
         return ids.derive(self.runtime, self.session, self.text, length=ids.EVENT_LENGTH)
 
 
+class StoredPrompt(NamedTuple):
+    id: str
+    project: str
+    """The project's name when the prompt was stored."""
+    digest: str
+    runtime: str
+    session: str
+    at: Time
+    text: str
+
+
+class Finding(NamedTuple):
+    """One prompt that states a candidate. It stands for all identical prompts of that project."""
+
+    candidate: str
+    """The id of the candidate's event."""
+    project: str
+    digest: str
+    text: str
+    quote: str
+    is_org: bool
+    by_model: bool
+
+
+class Support(NamedTuple):
+    """Where and how often the person said what a candidate says."""
+
+    conversations: int = 1
+    projects: tuple[str, ...] = ()
+    latest: Time = ""
+    is_for_every_project: bool = False
+
+
 def add_prompts(home: Home, prompts: Iterable[Prompt], *, is_imported: bool = False) -> int:
     """Store the prompts in batches, and return how many were new. It is idempotent, and takes no lock.
 
@@ -58,55 +109,166 @@ def add_prompts(home: Home, prompts: Iterable[Prompt], *, is_imported: bool = Fa
     """
     added, waiting = 0, (prompt for prompt in prompts if prompt.text.strip())
     while batch := list(islice(waiting, _BATCH)):
-        with _connected(home) as db:
-            known = "SELECT 1 FROM prompts WHERE id = ?"
-            rows = [_row(one) for one in batch if not db.execute(known, [one.id]).fetchone()]
-            added += db.executemany(_INSERT, [row | {"is_imported": is_imported} for row in rows]).rowcount
-            if is_imported:
-                consent = "UPDATE prompts SET is_imported = 1 WHERE id = ? AND NOT is_imported"
-                added += db.executemany(
-                    f"{consent} AND text IS NOT NULL", [[one.id] for one in batch]
-                ).rowcount
+        with open_store(home, create=True) as store:
+            added += store.add(batch, is_imported=is_imported)
     return added
 
 
-# A prompt that is identical to one already read in its project is stored without its text.
-_INSERT = """
-INSERT OR IGNORE INTO prompts VALUES (
-    :id, :project, :digest, :runtime, :session, :at, :stored, :is_imported, 0, length(:text),
-    CASE WHEN (SELECT text IS NULL FROM prompts WHERE digest = :digest AND project = :project LIMIT 1)
-    THEN NULL ELSE :text END
-)
-"""
+@contextmanager
+def open_store(home: Home, *, create: bool = False) -> Iterator["PromptStore"]:
+    """Open the store for one transaction. Without `create`, a store that does not exist reads as empty."""
+    path = home.local / local_layout.PROMPTS
+    if create and not path.exists():
+        home.local.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+    try:
+        with closing(sqlite3.connect(path if path.exists() else ":memory:", _BUSY_SECONDS)) as db, db:
+            db.executescript(_SCHEMA)
+            yield PromptStore(home, db)
+    except sqlite3.Error as error:
+        raise DreamfoldError(
+            f"the stored prompts cannot be used: {error}",
+            f"if {path} is damaged, delete it; `dreamfold import --history` finds the prompts again",
+        ) from None
+
+
+class PromptStore:
+    def __init__(self, home: Home, db: sqlite3.Connection) -> None:
+        self._home, self._db = home, db
+        self.names = read_names(home)
+
+    def lock(self) -> None:
+        """Keep other writers out until the transaction ends."""
+        if not self._db.in_transaction:
+            self._db.execute("BEGIN IMMEDIATE")
+
+    # Prompts.
+
+    def add(self, prompts: Sequence[Prompt], *, is_imported: bool) -> int:
+        db, known = self._db, "SELECT 1 FROM prompts WHERE id = ?"
+        rows = [_row(one) for one in prompts if not db.execute(known, [one.id]).fetchone()]
+        added = db.executemany(_INSERT, [row | {"is_imported": is_imported} for row in rows]).rowcount
+        if is_imported:
+            consent = "UPDATE prompts SET is_imported = 1 WHERE id = ? AND NOT is_imported AND text NOTNULL"
+            added += db.executemany(consent, [[one.id] for one in prompts]).rowcount
+        return added
+
+    def count_unread(self, *, only_allowed: bool = True) -> Counter[Layer]:
+        """By layer, the number of different prompts that a model may read, or else of all unread ones."""
+        query = "SELECT project, count(DISTINCT digest) FROM prompts WHERE text NOTNULL AND is_imported >= ?"
+        counts: Counter[Layer] = Counter()
+        for project, number in self._db.execute(f"{query} GROUP BY 1", [only_allowed and self._needs_import]):
+            counts[self.names.layer(project or None)] += number
+        return counts
+
+    def unread(self, layer: Layer, limit: int) -> list[StoredPrompt]:
+        """A layer's latest prompts that a model may read. Identical ones are given once."""
+        query = f"{_UNREAD} AND project = ? AND is_imported >= ? ORDER BY at DESC"
+        found: dict[str, StoredPrompt] = {}
+        for name in (layer or "", *self.names.former(layer)):
+            for prompt in map(StoredPrompt._make, self._db.execute(query, [name, self._needs_import])):
+                if len(found) == limit:
+                    break
+                found.setdefault(prompt.digest, prompt)
+        return list(found.values())
+
+    def unread_among(self, prompt_ids: Iterable[str]) -> dict[str, StoredPrompt]:
+        rows = (row for key in prompt_ids for row in self._db.execute(f"{_UNREAD} AND id = ?", [key]))
+        return {prompt.id: prompt for prompt in map(StoredPrompt._make, rows)}
+
+    def unscanned(self, session: str | None, limit: int) -> list[StoredPrompt]:
+        """Prompts that neither a model nor the phrase list has seen. They are marked as scanned."""
+        self.lock()
+        where, values = ("", []) if session is None else ("AND session = ?", [session])
+        rows = self._db.execute(f"{_UNREAD} AND NOT is_scanned {where} LIMIT ?", [*values, limit]).fetchall()
+        self._db.executemany("UPDATE prompts SET is_scanned = 1 WHERE id = ?", [row[:1] for row in rows])
+        return list(map(StoredPrompt._make, rows))
+
+    def mark_read(self, prompts: Iterable[StoredPrompt]) -> None:
+        """Delete the text of these prompts, and of those identical to them."""
+        query = "UPDATE prompts SET text = NULL WHERE digest = ? AND project = ?"
+        self._db.executemany(query, [(prompt.digest, prompt.project) for prompt in prompts])
+
+    def expire(self, before: Time) -> None:
+        """Delete the unread prompts that hooks stored before that time. An import can find them again."""
+        old = "text NOTNULL AND NOT is_imported AND stored < ?"
+        cited = "(digest, project) IN (SELECT digest, project FROM findings)"
+        self._db.execute(f"DELETE FROM prompts WHERE {old} AND NOT {cited}", [before])
+        self._db.execute(f"UPDATE prompts SET text = NULL WHERE {old}", [before])
+
+    # Findings.
+
+    def findings(self) -> list[Finding]:
+        return list(map(Finding._make, self._db.execute("SELECT * FROM findings ORDER BY rowid")))
+
+    def add_findings(self, findings: Iterable[Finding]) -> None:
+        self._db.executemany("REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", findings)
+
+    def remove_findings(self, findings: Iterable[Finding]) -> None:
+        query = "DELETE FROM findings WHERE candidate = ? AND project = ? AND digest = ?"
+        self._db.executemany(query, [finding[:3] for finding in findings])
+
+    def conversations(self, findings: Iterable[Finding]) -> dict[str, Time]:
+        """For each conversation with a prompt of these findings, when the last one was typed."""
+        # A resumed conversation repeats earlier prompts under a new id, but with their original times.
+        query = "SELECT min(session), at FROM prompts WHERE digest = ? AND project = ? GROUP BY at"
+        rows = (row for one in findings for row in self._db.execute(query, [one.digest, one.project]))
+        return dict(sorted(rows))
+
+    def support(self, candidates: Collection[str], closed: Collection[str]) -> dict[str, Support]:
+        """The support of those candidates that have findings. `closed` projects propose nothing for others."""
+        grouped: dict[str, list[Finding]] = defaultdict(list)
+        for finding in self.findings():
+            if finding.candidate in candidates:
+                grouped[finding.candidate].append(finding)
+        supports = {}
+        for key, findings in grouped.items():
+            projects = {self.names.current(one.project) for one in findings} - {""}
+            is_org = len(projects) > 1 or any(one.is_org for one in findings)
+            said = self.conversations(findings)
+            supports[key] = Support(
+                conversations=max(len(said), 1),
+                projects=tuple(sorted(projects)),
+                latest=max(said.values(), default=""),
+                is_for_every_project=is_org and projects.isdisjoint(closed),
+            )
+        return supports
+
+    def release(self, candidates: Iterable[str]) -> None:
+        """Delete the candidates' findings, so that the same words count as new if they are typed again."""
+        keys = [[key] for key in candidates]
+        self._db.executemany(f"UPDATE prompts SET digest = id WHERE text ISNULL AND {_OF_CANDIDATE}", keys)
+        self._db.executemany("DELETE FROM findings WHERE candidate = ?", keys)
+
+    def erase(self, candidates: Collection[str]) -> None:
+        """Delete the candidates' findings, and the text of the prompts that they came from."""
+        query = f"UPDATE prompts SET text = NULL WHERE {_OF_CANDIDATE}"
+        self._db.executemany(query, [[key] for key in candidates])
+        self.release(candidates)
+
+    def erase_matching(self, is_erased: Callable[[str], bool]) -> None:
+        """Delete every prompt's text, and every finding, that passes the test."""
+        self._db.create_function("erased", 1, is_erased)
+        self._db.execute("UPDATE prompts SET text = NULL, digest = id WHERE text NOTNULL AND erased(text)")
+        self._db.execute("DELETE FROM findings WHERE erased(text) OR erased(quote)")
+
+    @property
+    def _needs_import(self) -> bool:
+        """Whether a model may read only the imported prompts."""
+        return not self._home.settings.read_prompts
 
 
 def _row(prompt: Prompt) -> dict[str, object]:
+    from .secrets import mask
+
     # Mask much more than is kept, so that the cut cannot separate a secret from what identifies it.
-    text = without_middle(mask(printable(without_middle(prompt.text.strip(), _MOST_MASKED))), MOST_CHARACTERS)
-    now = clock.now()
+    text = printable(without_middle(prompt.text.strip(), _MOST_MASKED)).replace("\0", "")
+    text, now = without_middle(mask(text), MOST_CHARACTERS), clock.now()
     return prompt._asdict() | {
         "id": prompt.id,
         "project": prompt.project or "",
         "digest": ids.derive(*text.casefold().split(), length=ids.EVENT_LENGTH),
         "at": prompt.at or now,
         "stored": now,
-        "text": text.replace("\0", ""),
+        "text": text,
     }
-
-
-@contextmanager
-def _connected(home: Home) -> Iterator[sqlite3.Connection]:
-    """Open the store for one transaction."""
-    path = home.local / local_layout.PROMPTS
-    home.local.mkdir(parents=True, exist_ok=True)
-    if not path.exists():
-        path.touch(mode=0o600)
-    try:
-        with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as db, db:
-            db.executescript(_SCHEMA)
-            yield db
-    except sqlite3.Error as error:
-        raise DreamfoldError(
-            f"the stored prompts cannot be used: {error}",
-            f"if {path} is damaged, delete it; `dreamfold import --history` finds the prompts again",
-        ) from None

@@ -44,6 +44,10 @@ def config(
         from ...jobs.sync.remote import remote_url
 
         value = remote_url(value)
+    if key == "read_prompts" and value and value.strip().lower() not in ("false", "off", "no"):
+        from ..setup.permissions import require_consent
+
+        require_consent("let language models read the user's prompts")
     if key is not None and value is not None:
         home.require().configure(**{key: value})
     if key == "judge" and value and not home.settings.judge_reads:

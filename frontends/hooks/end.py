@@ -1,26 +1,20 @@
-"""The end and pre-compact hooks: save the rules and decisions that the user typed since the last recording.
-
-They become candidates for the review, and are neither synced nor briefed until a person accepts them.
-"""
+"""The end and pre-compact hooks: keep the prompts that no recording covers, on this machine only."""
 
 import os
 import select
-from contextlib import suppress
-from datetime import datetime
 
+from ...memory import clock
+from ...memory.errors import InputError
 from ...memory.home import Home
-from ...memory.sessions import forget_context
-from ..runtimes.transcript import Transcript, UserMessage
+from ...memory.sessions import forget_context, has_recorded
 from .call import HookCall, log_failure
-from .unrecorded_work import UnrecordedWork
-from .user_statements import find_statements
 
 WAIT_SECONDS = 0.9
 """How long the hook waits for its child process. A runtime may kill an end hook after 1.5 seconds."""
 
 
 def keep_candidates(call: HookCall) -> None:
-    """Record the user's statements in a child process, which finishes even if the hook is killed."""
+    """Store the prompts in a child process, which finishes even if the hook is killed."""
     if call.adapter.resets_context():
         forget_context(call.root, call.session)
     finished, working = os.pipe()
@@ -32,7 +26,7 @@ def keep_candidates(call: HookCall) -> None:
         return
     try:
         _detach()
-        for step in (_record_statements, _start_daily_job):
+        for step in (_keep_prompts, _start_daily_job):
             try:
                 step(call, Home(call.root))
             except Exception as error:
@@ -48,33 +42,27 @@ def _detach() -> None:
         os.dup2(nowhere, descriptor)
 
 
-def _record_statements(call: HookCall, home: Home) -> None:
+def _keep_prompts(call: HookCall, home: Home) -> None:
     transcript = call.adapter.read_transcript()
-    messages = _unrecorded(transcript, UnrecordedWork(call)) if transcript else []
-    statements = find_statements([message.text for message in messages])
-    if not statements:
+    if not (transcript and (messages := transcript.user_messages())):
         return
-    from ...memory.events.caller import RUNTIME, identify
-    from ...memory.events.item import Item
-    from ...memory.events.writing import record_event
+    from pathlib import Path
 
-    caller = identify(
-        home, agent=call.agent, session=call.session, folder=call.folder, via=RUNTIME, claim=True
-    )
-    for text, kind in statements:
-        record_event(home, Item(text, kind), caller, origin="transcript")
+    from ...jobs.candidates.fallback import keep_session
+    from ...memory.projects.detect import detect_project
+    from ...memory.prompts import Prompt
+
+    project = detect_project(home.require(), Path(call.folder), claim=True)
+    session = call.session or transcript.session
+    prompts = [Prompt(project, call.runtime, session, _time(one.time), one.text) for one in messages]
+    keep_session(home, prompts, has_recorded=bool(transcript.recordings) or has_recorded(call.root, session))
 
 
-def _unrecorded(transcript: Transcript, work: UnrecordedWork) -> list[UserMessage]:
-    """Return the user's messages since the session last ran `remember` or `wrap-up`."""
-    last_recording = max(transcript.recordings.values(), default=0)
-    messages = [message for message in transcript.user_messages() if message.line > last_recording]
-    # The transcript lacks some recordings, such as a subagent's, so also filter by time or by turn.
-    if work.recorded_at:
-        with suppress(ValueError):
-            return [m for m in messages if datetime.fromisoformat(m.time).timestamp() > work.recorded_at]
-    turns = work.turns_since_recording()
-    return messages if transcript.recordings or turns is None else messages[max(len(messages) - turns, 0) :]
+def _time(spelled: str) -> str:
+    try:
+        return spelled and clock.parse(spelled)
+    except InputError:
+        return ""
 
 
 def _start_daily_job(call: HookCall, home: Home) -> None:

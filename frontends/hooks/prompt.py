@@ -5,7 +5,7 @@ from .call import HookCall
 from .recipient import Recipient
 from .unrecorded_work import PROMPT, SMALL_TALK, STATEMENT, UnrecordedWork
 
-# The patterns in `user_statements` are slow to compile, so an ASCII prompt is searched only if it contains
+# The patterns in `phrases.py` are slow to compile, so an ASCII prompt is searched only if it contains
 # one of these. A statement that is missed here is still found when the session ends.
 _STATEMENT_HINTS = (
     *("never", "always", "n't ", "n’t ", " not ", "from now", "going forward", "in future", "decid"),
@@ -39,9 +39,9 @@ def _has_statement(prompt: str) -> bool:
     lowered = prompt.lower()
     if prompt.isascii() and not any(hint in lowered for hint in _STATEMENT_HINTS):
         return False
-    from .user_statements import find_statements
+    from ...jobs.candidates.phrases import find_statements
 
-    return bool(find_statements([prompt]))
+    return bool(find_statements(prompt))
 
 
 def _mail_text(lines: list[str]) -> str:

@@ -83,11 +83,6 @@ class UnrecordedWork:
     def has_recorded_this_turn(self) -> bool:
         return RECORDING in self._letters.rpartition(STOP)[2]
 
-    def turns_since_recording(self) -> int | None:
-        """Return the number of turns since the last recording, or None if there was none."""
-        _, recorded, since = self._letters.rpartition(RECORDING)
-        return max(since.count(PROMPT) + since.count(SMALL_TALK), since.count(STOP)) if recorded else None
-
     def running_subagent(self) -> str:
         """Return a generated name for the running subagent, for runtimes whose payloads name none."""
         turn = self._letters[max(map(self._letters.rfind, (PROMPT, SMALL_TALK, STOP))) + 1 :]

@@ -55,11 +55,13 @@ def refuse_unasked(command: str, home: Home, *, writes_file: bool = False) -> No
     with `DREAMFOLD_ASKED=1` matches no allow-list, so the user has approved it, and it may run.
     """
     if command == "brief" and writes_file:
-        action = "write the brief to a file"
+        require_consent("write the brief to a file")
     elif command in (*RECORDING_COMMANDS, *LEDGER_COMMANDS, "fleet") and _is_other_home(home):
-        action = f"write to {home.root}, which is not the home that `dreamfold setup` connected"
-    else:
-        return
+        require_consent(f"write to {home.root}, which is not the home that `dreamfold setup` connected")
+
+
+def require_consent(action: str) -> None:
+    """Raise an error if an agent runs this command, unless its runtime has asked the user."""
     if not os.environ.get(ASKED) and detect_runtime():
         raise InputError(
             f"an agent needs its user's consent to {action}",

@@ -51,6 +51,15 @@ class Cited(_Part):
     entries: list[str] = []
 
 
+class Lasting(_Part):
+    prompt: str
+    quote: str = ""
+    text: str = ""
+    kind: str = "rule"
+    org: bool = False
+    repeats: str = ""
+
+
 class Answer(_Part):
     worksheet: str
     same: list[Same] = []
@@ -62,7 +71,7 @@ class Answer(_Part):
     describe: dict[str, Describe] = {}
     overview: list[Cited] = []
     stale: dict[str, StrictBool | None] = {}
-    lasting: list[dict[str, Any]] = []
+    lasting: list[Lasting] = []
 
 
 def read_answer(text: str) -> Answer:
@@ -78,10 +87,10 @@ def read_answer(text: str) -> Answer:
 
 
 @cache
-def answer_schema() -> dict[str, Any]:
+def answer_schema(*, has_prompts: bool = False) -> dict[str, Any]:
     schema: dict[str, Any] = _compact(Answer.model_json_schema())
-    # It passes validation but is refused, because no worksheet asks for it yet.
-    del schema["properties"]["lasting"]
+    if not has_prompts:
+        del schema["properties"]["lasting"], schema["$defs"]["Lasting"]
     return schema
 
 

@@ -1,6 +1,6 @@
 """Applies a model's answer as one run. It is untrusted, so each part is checked and may be refused."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import pairwise
@@ -19,14 +19,16 @@ from ...memory.ledger import records
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import JUNK, LIVE, Entry
 from ...memory.ledger.overview import OverviewSentence, new_sentence, overviews
-from ...memory.ledger.records import CLEARED, CONFIRMED, WORKSHEET, Ask, Cues, Read, Replace, Ruling, Sentence
+from ...memory.ledger.records import CLEARED, CONFIRMED, WORKSHEET, Ask, Cues, Read, Replace, Ruling, Sentence, Skip
 from ...memory.matching.tiers import Tiers
 from ...memory.matching.words.wording_checks import invents
 from ...memory.policy.verdicts import answer_pair, ask
+from ...memory.prompts import StoredPrompt, open_store
 from ...memory.ranks import JUDGE
 from ...memory.secrets import mask
 from ...memory.statement import one_line, require_statement, within_limit
 from ...memory.wording import Progress, count, quiet, shorten
+from ..candidates.proposing import Proposer
 from ..change import Change, changing
 from ..correct.outcome import begin
 from ..plan.loss_guard import active_entry_files, defer_mass_retirements
@@ -34,7 +36,8 @@ from ..plan.promote import Promoter, touched_by
 from ..plan.topics import Topics
 from ..report import Report, make_report, save_report
 from . import retiring
-from .answer import Answer, Cited, Combine, Describe, Outdated, Same
+from .answer import Answer, Cited, Combine, Describe, Lasting, Outdated, Same
+from .lasting import check_lasting
 from .retiring import RefusedError
 from .sheet import Manifest, read_manifest
 
@@ -80,8 +83,9 @@ def apply_answer(
         run = change.commit(draft)
         cost = cost or f"the worksheet had about {manifest.tokens:,} tokens"
         entries, questions = count(len(manifest.new), "new entry"), count(len(manifest.questions), "question")
-        suspicions = f"{count(len(manifest.suspicions), 'suspicion')}, " if manifest.suspicions else ""
-        read = f"{suspicions}{entries} and {questions}"
+        optional = ((manifest.prompts, "prompt"), (manifest.suspicions, "suspicion"))
+        others = "".join(f"{count(len(shown), noun)}, " for shown, noun in optional if shown)
+        read = f"{others}{entries} and {questions}"
         notes = [f"a model read {read}; {cost}", *applier.notes] if run else []
         report = make_report(change.state, [run] if run else [], {}, notes)._replace(command=WORKSHEET)
         if run:
@@ -120,10 +124,9 @@ class _Applier:
 
     def apply(self, answer: Answer) -> None:
         self._rule_on_suspicions(answer.stale)
-        unasked = (
-            answer.model_fields_set - {"worksheet", "stale"} if self._manifest.marks_only else {"lasting"}
-        )
-        for name in sorted(unasked):
+        self._propose(answer.lasting)
+        asked = {"worksheet", "stale", "lasting"} if self._manifest.marks_only else answer.model_fields_set
+        for name in sorted(answer.model_fields_set - asked):
             if part := getattr(answer, name):
                 self._refuse(name, part, [], "the worksheet did not ask for this")
         if not self._manifest.marks_only:
@@ -186,6 +189,38 @@ class _Applier:
             if found[-1].status not in LIVE:
                 raise RefusedError(f"this answer also replaces entry {key}")
         return list(dict.fromkeys(found))
+
+    # Prompts.
+
+    def _propose(self, parts: Sequence[Lasting]) -> None:
+        """Make candidates of the lasting statements, and delete the text of the worksheet's prompts."""
+        if not (parts or self._manifest.prompts):
+            return
+        with open_store(self._change.home) as store:
+            proposer = Proposer(self._change.home, store)
+            prompts = store.unread_among(self._manifest.prompts)
+            for part in parts:
+                self._try("lasting", part, [], partial(self._lasting, proposer, prompts))
+            proposer.overrule_phrases(prompts.values())
+            for key, text in proposer.withdrawn().items():
+                self._draft.add(Skip(key, "it was found by its phrasing, and a model has now read its prompt"))
+                self._draft.absorbed[key] = (text, "")
+            self.notes += [f"proposed for the review: {one.text} [{one.id}]" for one in proposer.save()]
+            store.mark_read(prompts.values())
+
+    def _lasting(
+        self, proposer: Proposer, prompts: Mapping[str, StoredPrompt], part: Lasting, _: list[Entry]
+    ) -> bool:
+        if part.prompt not in self._manifest.prompts:
+            raise RefusedError("it names a prompt that is not in the worksheet")
+        if part.prompt not in prompts:
+            raise RefusedError("that prompt has been read already, and its text is deleted")
+        prompt, manifest = prompts[part.prompt], self._manifest
+        item, quote, fault = check_lasting(part, prompt, {*manifest.known, *manifest.versions})
+        is_added = proposer.add(prompt, item, quote, by_model=True, repeats=part.repeats)
+        if fault:
+            raise RefusedError(fault + ("; the review has the quote instead" if is_added else ""))
+        return is_added
 
     # Stale marks.
 

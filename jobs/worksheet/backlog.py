@@ -14,6 +14,7 @@ from ...memory.ledger.entries import Entry, Question
 from ...memory.ledger.privacy import shared_from_private
 from ...memory.policy.verdicts import is_future
 from ...memory.projects.off import projects_off
+from ...memory.prompts import open_store
 from ..change import Change
 from ..review import by_usefulness
 
@@ -26,6 +27,12 @@ class Backlog(NamedTuple):
     """The most useful first."""
     suspects: list[Entry]
     """The entries with a stale mark on their text that nobody has read."""
+    prompts: int = 0
+    """The number of unread prompts that a model may read."""
+
+    @property
+    def size(self) -> int:
+        return len(self.entries) + self.prompts
 
 
 def backlog(change: Change, with_code: Container[Layer]) -> dict[Layer, Backlog]:
@@ -50,6 +57,10 @@ def backlog(change: Change, with_code: Container[Layer]) -> dict[Layer, Backlog]
             continue
         if not any(entry in withheld or is_future(entry.stated(), change.now) for entry in question.entries):
             of(question.entries[-1].project).questions.append(question)
+    with open_store(change.home) as store:
+        unread_prompts = store.count_unread()
+    for layer in unread_prompts.keys() - projects_off(change.home):
+        found[layer] = of(layer)._replace(prompts=unread_prompts[layer])
     return found
 
 
@@ -67,7 +78,7 @@ def judges_backlog(change: Change) -> list[Backlog]:
     work = [one for one in backlog(change, with_code).values() if one.layer not in closed]
     if change.settings.judge_reads_entries:
         return work
-    return [one._replace(entries=[]) for one in work if one.questions]
+    return [one._replace(entries=[]) for one in work if one.questions or one.prompts]
 
 
 class Usage(NamedTuple):

@@ -50,9 +50,11 @@ def consult(home: Home, now: Time, progress: Progress) -> Consulted:
     started = now or clock.now()
     usage = read_usage(home, started)
     while sheet := _next(home, now, usage, consulted.warnings):
-        prompt = Prompt(sheet.instructions, _with_controls(sheet, started).contents(), answer_schema())
+        schema = answer_schema(has_prompts=bool(sheet.prompts))
+        prompt = Prompt(sheet.instructions, _with_controls(sheet, started).contents(), schema)
         sent = count_tokens(prompt.instructions + prompt.text)
-        progress(f"Asking the language model about {count(len(sheet.entries), 'entry')}...")
+        about = count(len(sheet.prompts), "prompt") if sheet.prompts else count(len(sheet.entries), "entry")
+        progress(f"Asking the language model about {about}...")
         spent = usage.tokens
         # Record usage before the call, so that a killed call still counts against the cap.
         usage = usage._replace(tokens=spent + sent, called=started, failure="", failed_on="")
@@ -79,19 +81,19 @@ def consult(home: Home, now: Time, progress: Progress) -> Consulted:
 def _next(home: Home, now: Time, usage: Usage, warnings: list[str]) -> Worksheet | None:
     change = looking(home, now=now)
     settings, waiting = change.settings, judges_backlog(change)
+    if not settings.judge_reads_entries:
+        room = max(settings.judge_cap - usage.pairs, 0)
+        waiting = [one._replace(questions=one.questions[:room]) for one in waiting if room or one.prompts]
     if not waiting:
         return None
     # Send small backlogs first, so that one large project cannot use up every day's tokens. The layer of the
     # last failed call goes last, so that it cannot block the others.
-    work = min(waiting, key=lambda one: (ids.derive(one.layer) == usage.failed_on, len(one.entries)))
+    work = min(waiting, key=lambda one: (ids.derive(one.layer) == usage.failed_on, one.size))
     pairs_only = not settings.judge_reads_entries
-    if pairs_only:
-        work = work._replace(questions=work.questions[: max(settings.judge_cap - usage.pairs, 0)])
-        if not work.questions:
-            return None
     budget = min(_budget(settings), int((settings.judge_tokens - usage.tokens) * _SHARE_OF_CONTEXT))
     if budget < min(_budget(settings), LEAST_BUDGET if not usage.tokens else DEFAULT_BUDGET // 2):
         unread = count(sum(len(one.entries) for one in waiting), "unread entry")
+        unread += f" and {count(left, 'prompt')}" if (left := sum(one.prompts for one in waiting)) else ""
         warnings.append(
             f"the judge has used today's tokens (see judge_tokens), and leaves {unread} for later"
         )

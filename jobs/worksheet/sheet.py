@@ -1,7 +1,8 @@
 """Makes a worksheet: unread entries with their nearest neighbours, within a budget of tokens.
 
 Suspicions quote the project's code, where anyone who can commit could write instructions. The judge runs
-unattended, so it gets them in worksheets of their own, whose answers can only confirm or clear them.
+unattended, so it gets them in worksheets of their own, whose answers can only confirm or clear them. Prompts
+may contain pasted text, so it gets those apart too.
 """
 
 import json
@@ -35,6 +36,7 @@ from ..checkouts import checkouts_of
 from ..correct.outcome import Corrected, begin, conclude
 from ..plan.neighbours import Neighbours
 from .backlog import Backlog, backlog, excluded_projects
+from .lasting import PromptRows, choose_prompts
 
 DEFAULT_BUDGET = 16_000
 LEAST_BUDGET = 2_000
@@ -46,6 +48,8 @@ _FEWEST_NEW = 10
 _MOST_SUSPICIONS = 20
 _LEAST_SHARED_BUDGET = 4_000
 """A smaller worksheet has no room for the instructions for both suspicions and unread entries."""
+_LEAST_BUDGET_FOR_ALL = 6_000
+"""A smaller worksheet has no room for the instructions for prompts beside the others."""
 _MOST_TOPICS = 40
 _MOST_UNSETTLED = 10
 _MOST_STEP_CHARACTERS = 600
@@ -56,6 +60,7 @@ _MOST_FRAME_SHARE = 0.7
 
 Row = dict[str, Any]
 
+_OPTIONAL_LISTS = ("suspicions", "known", "prompts")
 _KEPT_MANIFESTS = 200
 _ID = re.compile(rf"[0-9a-z]{{{ids.EVENT_LENGTH}}}")
 
@@ -65,7 +70,7 @@ class Worksheet(NamedTuple):
     project: Layer
     instructions: str
     remaining: int
-    """How many unread entries wait for later worksheets."""
+    """How many unread entries and prompts wait for later worksheets."""
     topics: list[str]
     overview: list[Row]
     questions: list[list[str]]
@@ -74,15 +79,18 @@ class Worksheet(NamedTuple):
     entries: list[Row]
     schema: dict[str, Any] | None
     suspicions: Sequence[Row] = ()
+    prompts: Sequence[Row] = ()
+    known: Sequence[Row] = ()
+    """The entries and candidates that the prompts might repeat."""
 
     def as_json(self) -> dict[str, object]:
-        return self._asdict() | {"suspicions": list(self.suspicions), "prompts": []}
+        return self._asdict() | {name: list(getattr(self, name)) for name in _OPTIONAL_LISTS}
 
     def contents(self) -> str:
-        """The worksheet's data: one JSON object, with a line for each suspicion and entry."""
+        """The worksheet's data: one JSON object, with a line for each row of its lists."""
         names = ("id", "project", "remaining", "topics", "overview", "questions", "unsettled")
         head = _encode({name: getattr(self, name) for name in names})
-        lists = {"suspicions": self.suspicions} if self.suspicions else {}
+        lists = {name: rows for name in _OPTIONAL_LISTS if (rows := getattr(self, name))}
         for name, rows in (lists | {"entries": self.entries}).items():
             lines = ",\n".join(map(_encode, rows))
             head = f'{head[:-1]}, "{name}": [\n{lines}\n]}}'
@@ -106,7 +114,9 @@ class Manifest(NamedTuple):
     suspicions: Mapping[str, str] = {}
     """By entry id, the key of the mark that was shown."""
     marks_only: bool = False
-    """Whether its answer may do nothing but confirm or clear those marks."""
+    """Whether its answer may do nothing but confirm or clear those marks, and find lasting statements."""
+    prompts: Sequence[str] = ()
+    known: Sequence[str] = ()
 
 
 def next_worksheet(
@@ -119,11 +129,11 @@ def next_worksheet(
     change = looking(home)
     # An agent gets code only from the project that it works in or names.
     work = backlog(change, with_code=[change.state.names.layer(caller.project)])
-    waiting: list[Backlog] = [work[one] for one in _layers(change, caller, all_projects) if one in work]
+    waiting: list[Backlog] = [work[one] for one in _layers(change, caller, all_projects, work) if one in work]
     if not waiting:
         return None
     sheet = make_worksheet(change, waiting[0], budget, folder=caller.folder)
-    return sheet._replace(remaining=sheet.remaining + sum(len(one.entries) for one in waiting[1:]))
+    return sheet._replace(remaining=sheet.remaining + sum(one.size for one in waiting[1:]))
 
 
 def read_again(home: Home, caller: Caller, *, all_projects: bool = False) -> Corrected:
@@ -152,9 +162,13 @@ def make_worksheet(
     """
     from .answer import answer_schema
 
-    layer, schema = work.layer, None if for_judge else answer_schema()
+    layer, unread = work.layer, work.size
+    if work.prompts and (work.entries or work.questions or work.suspects):
+        # The prompts wait for a later worksheet if they cannot share this one.
+        work = work._replace(prompts=0) if for_judge or budget < _LEAST_BUDGET_FOR_ALL else work
+    schema = None if for_judge else answer_schema(has_prompts=bool(work.prompts))
     has_room = not for_judge and budget >= _LEAST_SHARED_BUDGET
-    has_notes = not work.suspects or (has_room and bool(work.entries or work.questions))
+    has_notes = bool(work.entries or work.questions) and (has_room or not work.suspects)
     tiers = Tiers(change.home, download=False)
     neighbours = Neighbours(change.state, tiers)
     withheld = shared_from_private(change.home, change.state, change.private)
@@ -169,6 +183,7 @@ def make_worksheet(
         templates.render,
         "worksheet.md.j2",
         has_suspicions=bool(work.suspects),
+        has_prompts=bool(work.prompts),
         has_notes=has_notes,
         for_judge=for_judge,
         pairs_only=pairs_only,
@@ -178,7 +193,11 @@ def make_worksheet(
     if frame > budget * _MOST_FRAME_SHARE:
         instructions, sentences, overview = render(has_overview=False), [], []
         frame = _frame_tokens(instructions, topics, overview, schema)
-    chosen = _Chooser(layer, max(budget - frame, LEAST_BUDGET // 4), pairs_only)
+    room, asked = max(budget - frame, LEAST_BUDGET // 4), PromptRows()
+    if work.prompts:
+        share = room // 2 if has_notes or work.suspects else room
+        asked = choose_prompts(change, layer, share, with_entries=not pairs_only)
+    chosen = _Chooser(layer, room - asked.tokens, pairs_only)
     if suspects := work.suspects[:_MOST_SUSPICIONS]:
         from .excerpts import excerpts
 
@@ -201,12 +220,14 @@ def make_worksheet(
         tokens=budget - chosen.tokens_left,
         suspicions={entry.id: entry.suspicion for entry in chosen.suspicions},
         marks_only=for_judge and not has_notes,
+        prompts=[row["id"] for row in asked.prompts],
+        known=[row["id"] for row in asked.known],
     )
     return Worksheet(
         id=_save_manifest(change.home, manifest),
         project=None if pairs_only else layer,
         instructions=instructions,
-        remaining=len(work.entries) - len(chosen.new),
+        remaining=unread - len(chosen.new) - len(asked.prompts),
         topics=topics,
         overview=overview,
         questions=[[entry.id for entry in question.entries] for question in chosen.questions],
@@ -214,6 +235,8 @@ def make_worksheet(
         entries=list(map(chosen.final_row, shown)),
         schema=schema,
         suspicions=list(chosen.suspicions.values()),
+        prompts=asked.prompts,
+        known=asked.known,
     )
 
 
@@ -380,12 +403,12 @@ def _encode(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _layers(change: Change, caller: Caller, all_projects: bool) -> Sequence[Layer]:
+def _layers(change: Change, caller: Caller, all_projects: bool, also: Iterable[Layer] = ()) -> Sequence[Layer]:
     """The layers that the caller may read. A private project is included only if it is the caller's."""
     own = change.state.names.layer(caller.project)
     if own and not all_projects:
         return [own] if caller.names_project else [own, None]
-    others = {entry.project for entry in change.state.entries.values()} - excluded_projects(change)
+    others = {*also, *(entry.project for entry in change.state.entries.values())} - excluded_projects(change)
     return list(dict.fromkeys([own, None, *sorted(filter(None, others))]))
 
 

@@ -28,6 +28,7 @@ class Settings(NamedTuple):
     models: bool = True
     embedding_model: str = ""
     entailment_model: str = ""
+    read_prompts: bool = False
     judge: str = ""
     judge_model: str = ""
     judge_key_variable: str = ""
@@ -69,13 +70,14 @@ MEANINGS = {
     "brief_budget": "tokens that a brief may use",
     "recall": "recall entries for a prompt, a file or a failed command",
     "recall_budget": "tokens that recall may add to one context",
-    "question_days": "days before an unanswered doubt expires",
+    "question_days": "days from when a doubt or candidate was shown until it expires",
     "promote_sessions": "separate sessions that must back an org rule",
     "promote_projects": "projects that must back a project rule to promote it",
     "archive_days": "days before a processed event is archived",
     "models": "use the local models",
     "embedding_model": "a Hugging Face name or a folder, in place of the default",
     "entailment_model": "a Hugging Face name or a folder, in place of the default",
+    "read_prompts": "let the judge and agents read the prompts that no recording covers, to find candidates",
     "judge": f"the language-model judge: {', '.join(JUDGES)}, or an OpenAI-compatible URL",
     "judge_model": "the model that this judge should use",
     "judge_key_variable": "the environment variable that holds the endpoint's API key",

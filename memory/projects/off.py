@@ -30,6 +30,13 @@ def projects_off(home: Home) -> set[str]:
     return {project for project, _ in _marks(home).values() if project}
 
 
+def closed_projects(home: Home) -> frozenset[str]:
+    """The projects whose words are shown nowhere else: those that are private or switched off."""
+    from .names import read_names
+
+    return frozenset(map(read_names(home).current, home.private_projects())) | projects_off(home)
+
+
 def switch_off(home: Home, project: str | None, folder: Path | None) -> None:
     """Switch off `project` and `folder`. The folder stays off even if it later gets another project."""
     from .. import ids

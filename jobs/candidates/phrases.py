@@ -1,13 +1,12 @@
-"""Finds the rules, decisions and corrections in what a user typed, and keeps their wording.
+"""The phrase list: finds plainly worded rules and decisions in a prompt, and keeps their wording.
 
-Each one becomes a question in the review, so it must sound permanent and make sense alone. Requests,
-questions, pasted output and sentences that depend on "it" or "that" are ignored.
+It is the fallback for prompts that no language model has read. It misses most lasting statements, and is not
+to be extended.
 """
 
 import re
 from typing import NamedTuple
 
-MOST_STATEMENTS = 10
 _PASTED_LENGTH = 4000
 _LENGTHS = range(8, 301)
 
@@ -33,7 +32,9 @@ _REMEMBER_PREFIX = _pattern(
 )
 _RULE = _pattern(
     r"^(?:(?:in|for|on|when|before|after|if)\b[^,]{1,60},\s*)?(?:please )?(?:you (?:should |must )?|we )?"
-    r"(?:always|never|don't ever|do not ever|remember to|stop \w+ing|avoid \w+ing|(?:don't|do not) use)\b"
+    # Before an inflected verb, as in "never got the email", these two words report a symptom.
+    r"(?:(?:always|never)(?! (?:\w*[^\We]ed|\w*[^\Wsu]s|got|had|did)\b)"
+    r"|don't ever|do not ever|remember to|stop \w+ing|avoid \w+ing|(?:don't|do not) use)\b"
     r"|\b(?:from now on|going forward|in (?:the )?future|(?:must|should) (?:always|never)|must not)\b"
     r"|^(?:i|we) prefer\b|^(?:our )?(?:rule|convention|policy)(?::| is\b)"
     r"|^(?:don't|do not) (?!bother|forget|think|need|have)\w+ .*\b(?:in|to|on|for|from|with|into)\b"
@@ -54,9 +55,6 @@ _PRACTICE = _pattern(
     r"^we (?:only |don't |do not |no longer )?(?:use|deploy|run|keep|store|support)\b"
     r"|^(?:our|the)\b.+\b(?:is|are|uses?|runs?|lives?|listens?)\b.+, not\s"
 )
-_CORRECTION = _pattern(
-    r"\b(?:is|are|uses?|runs?|lives?|listens?|goes|needs?|must|instead|not)\b|[是用在はを]"
-)
 _TEMPORARY = _pattern(
     r"\b(?:for now|right now|just yet|yet|this time|just this once|today|never ?mind|maybe|perhaps|not sure"
     r"|i (?:wonder|guess|meant)|don't (?:worry|know|care)|anything else)\b"
@@ -69,30 +67,22 @@ _NEEDS_CONTEXT = _pattern(
 )
 
 
-class UserStatement(NamedTuple):
+class Statement(NamedTuple):
     text: str
     kind: str
 
 
-def find_statements(messages: list[str]) -> list[UserStatement]:
-    """Return the last `MOST_STATEMENTS` distinct statements in the messages."""
-    found = {
-        statement.text.lower(): statement
-        for message in messages
-        for sentence in _sentences(message)
-        if (statement := _statement(sentence))
-    }
-    return list(found.values())[-MOST_STATEMENTS:]
-
-
-def _sentences(message: str) -> list[str]:
+def find_statements(message: str) -> list[Statement]:
     prose = _CODE_BLOCK.sub("\n", message)
     if len(prose) > _PASTED_LENGTH:
         return []
+    lines = (line for line in prose.splitlines() if not _NOT_PROSE.match(line))
+    return list(filter(None, map(_statement, sentences_of("\n".join(lines)))))
+
+
+def sentences_of(prose: str) -> list[str]:
     sentences: list[str] = []
     for line in prose.splitlines():
-        if _NOT_PROSE.match(line):
-            continue
         for sentence in _SENTENCE_END.split(_BULLET.sub("", line).strip()):
             # Join "No." to the next sentence, since it marks that sentence as a correction.
             objection = sentences.pop() + " " if sentences and _OBJECTION.fullmatch(sentences[-1]) else ""
@@ -100,7 +90,7 @@ def _sentences(message: str) -> list[str]:
     return sentences
 
 
-def _statement(sentence: str) -> UserStatement | None:
+def _statement(sentence: str) -> Statement | None:
     text, objections = _OBJECTION.subn("", _FILLER.sub("", sentence))
     text, reminders = _REMEMBER_PREFIX.subn("", _FILLER.sub("", text))
     plain = text.replace("’", "'")
@@ -113,11 +103,11 @@ def _statement(sentence: str) -> UserStatement | None:
     ):
         return None
     if _DECISION.search(plain):
-        return UserStatement(text, "decision")
+        return Statement(text, "decision")
     if _RULE.search(plain) or _PREFERENCE.search(plain):
-        return UserStatement(text, "rule")
+        return Statement(text, "rule")
     if objections and plain.lower().startswith(("use ", "don't ", "do not ")):
-        return UserStatement(text, "rule")
-    if reminders or _PRACTICE.search(plain) or (objections and _CORRECTION.search(plain)):
-        return UserStatement(text, "fact")
+        return Statement(text, "rule")
+    if reminders or _PRACTICE.search(plain):
+        return Statement(text, "fact")
     return None
