@@ -156,6 +156,9 @@ class Question(TypedDict):
     reason: str
     needs_a_person: bool
     version: str
+    quote: NotRequired[str]
+    count: NotRequired[int]
+    projects: NotRequired[list[str]]
 
 
 class Checked(TypedDict):
@@ -213,6 +216,7 @@ class Worksheet(TypedDict):
     entries: list[dict[str, Any]]
     suspicions: list[dict[str, Any]]
     prompts: list[dict[str, str]]
+    known: list[dict[str, str]]
     schema: dict[str, Any]
 
 
@@ -338,9 +342,12 @@ class Memory:
         """The open questions, the most useful first."""
         return cast(list[Question], self._do(entries.review))
 
-    def answer(self, id: str, choice: Literal["same", "update", "distinct", "accept", "reject"]) -> Corrected:
-        """Answer a question. `update` means that the question's last entry replaces its first."""
-        return cast(Corrected, self._do(correcting.answer, id=id, choice=choice))
+    def answer(
+        self, id: str | Sequence[str], choice: Literal["same", "update", "distinct", "accept", "reject"]
+    ) -> Corrected:
+        """Answer one question, several, or "all" candidates. `update` keeps a question's last entry."""
+        keys = id if isinstance(id, str) else " ".join(id)
+        return cast(Corrected, self._do(correcting.answer, id=keys, choice=choice))
 
     def worksheet(self, *, all_projects: bool = False, budget: int | None = None) -> Worksheet | None:
         """The next entries for a language model to read, or None if nothing is unread."""
@@ -388,7 +395,7 @@ class Memory:
         return caller._replace(rank=AGENT if in_runtime or self._agent in RUNTIMES else PERSON)
 
     def _call(self) -> Call:
-        return Call(self._home, self._identify, _warn, _log.info, lambda: self._searcher)
+        return Call(self._home, self._identify, _warn, _log.info, lambda: self._searcher, wants_json=True)
 
     def _do(self, action: Action, **values: object) -> Any:
         # Callers get plain types. Inside the product, a hint or a warning can be a subclass of `str`.

@@ -1,5 +1,6 @@
-"""Answers one question of the review, with the rank of whoever made the decision."""
+"""Answers questions of the review, with the rank of whoever made the decision."""
 
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 
 from ..memory import ids
@@ -26,82 +27,123 @@ from ..memory.ledger.entries import (
     Entry,
     Question,
 )
+from ..memory.ledger.fold import State
 from ..memory.ledger.records import Answer, Forget, Move, Skip
 from ..memory.matching.tiers import Tiers
 from ..memory.policy import verdicts
 from ..memory.policy.batch import Batch
 from ..memory.ranks import PERSON
 from ..memory.remedies import REVIEW, Hint
+from ..memory.wording import shorten
 from .change import Change, changing
 from .correct import raise_to_org, take_back
 from .correct.outcome import Corrected, begin, conclude
 from .dream.steps import settle
 from .plan.promote import Promoter, touched_by
 from .record import answer_before_dream
-from .review import Asked, as_asked, open_questions
-from .undo.inverse import redo_answer
+from .review import Asked, as_asked, candidates, recorded_questions
+from .undo.inverse import redo_acceptance, redo_answer
 
+ALL = "all"
+"""In place of ids, every candidate that came from a prompt."""
 _REASON = "answered in the review"
 _SEE_THE_REVIEW = Hint(REVIEW, " lists the open ones")
 
 
 def answer(
-    home: Home, question_id: str, choice: str, *, caller: Caller | None = None, expected: str = ""
+    home: Home, question_ids: str, choice: str, *, caller: Caller | None = None, expected: str = ""
 ) -> Corrected:
-    """Answer with the caller's rank. Raises if `expected` is given and the question's version differs."""
-    return _settle(home, question_id.strip(), choice, caller, caller.rank if caller else PERSON, expected)
+    """Give one answer to each of the questions, with the caller's rank, as one run.
+
+    `question_ids` is ids separated by spaces, or `ALL`. Raises if any cannot take the answer, or if
+    `expected` is given and a question's version differs.
+    """
+    return _settle(home, question_ids.split(), choice, caller, caller.rank if caller else PERSON, expected)
 
 
 def decide(
-    home: Home, question_id: str, choice: str, *, caller: Caller | None = None, expected: str = ""
+    home: Home, question_ids: str, choice: str, *, caller: Caller | None = None, expected: str = ""
 ) -> Corrected:
     """Answer with a person's rank. An agent may use this only to pass on its user's decision."""
-    return _settle(home, question_id.strip(), choice, caller, PERSON, expected)
+    return _settle(home, question_ids.split(), choice, caller, PERSON, expected)
 
 
 def _settle(
-    home: Home, question_id: str, choice: str, caller: Caller | None, by: str, expected: str
+    home: Home, keys: list[str], choice: str, caller: Caller | None, by: str, expected: str
 ) -> Corrected:
     with changing(home) as change, closing(Tiers(home, download=False)) as tiers:
-        asked, draft = _find(change, question_id), begin(change, "answer", caller)
-        if asked is None:
+        waiting = {asked.id: asked for asked in recorded_questions(change)}
+        draft, state = begin(change, "answer", caller), change.state
+        if keys == [ALL]:
+            chosen = _all_candidates(waiting.values(), caller)
+        elif len(keys) == 1 and not (keys[0] in waiting or _lapsed(state, keys[0])):
             # Readers see a forecast's doubts before any dream records them, so try the id as one of those.
-            if not answer_before_dream(
-                home, (caller or in_person(home))._replace(rank=by), question_id, choice
-            ):
-                raise InputError(f'there is no question "{question_id}"', _SEE_THE_REVIEW)
+            if not answer_before_dream(home, (caller or in_person(home))._replace(rank=by), keys[0], choice):
+                raise _no_question(keys[0])
             return conclude(change, draft, message=f"Noted: {choice}. The next dream applies it.")
-        _check(asked, choice, by, expected)
-        answered = set(change.state.answers)
-        if by == PERSON and asked.type in (PROMOTION, TRANSCRIPT):
-            redo_answer(change, draft, asked.id, choice)
-            if asked.id in change.state.consumed or asked.id in change.state.answers.keys() - answered:
-                return conclude(change, draft)
-        if asked.type != TRANSCRIPT:
-            _apply(draft, change.state.questions[asked.id], choice, by)
-        elif choice == "accept":
-            events = [event for event in change.scan().events if event.id == asked.id]
-            settle(change, draft, tiers, Batch(home, change.state, events))
         else:
-            draft.add(Skip(asked.id, "rejected in the review"))
-            draft.absorbed[asked.id] = (asked.entries[0].text, "")
-        touched = [*touched_by([draft.run]), *(view.id for view in asked.entries if choice == "same")]
-        Promoter(draft, tiers, change.settings, change.private).promote(touched)
+            chosen = [_find(state, waiting, key) for key in dict.fromkeys(keys or [""])]
+        for asked in chosen:
+            _check(asked, choice, by, expected)
+            # Answering it again after an undo repeats the whole run, which must then have no other answer.
+            if asked.type == PROMOTION and len(chosen) > 1:
+                raise InputError(f"question {asked.id} must be answered alone, so nothing was changed")
+        _settle_candidates(change, draft, tiers, {asked.id for asked in chosen}, choice)
+        for asked in chosen:
+            given = state.answers.get(asked.id)
+            if asked.type == PROMOTION and by == PERSON:
+                redo_answer(change, draft, asked.id, choice)
+                if state.answers.get(asked.id) != given:
+                    return conclude(change, draft)
+            # An earlier answer in this run may have settled it.
+            if asked.type != TRANSCRIPT and state.questions[asked.id].still_matters():
+                _apply(draft, state.questions[asked.id], choice, by)
+        same = (view.id for asked in chosen for view in asked.entries if choice == "same")
+        Promoter(draft, tiers, change.settings, change.private).promote([*touched_by([draft.run]), *same])
         return conclude(change, draft)
 
 
-def _find(change: Change, question_id: str) -> Asked | None:
-    for asked in open_questions(change):
-        if asked.id == question_id:
-            return asked
-    state = change.state
-    question, given = state.questions.get(question_id), state.answers.get(question_id)
+def _all_candidates(waiting: Iterable[Asked], caller: Caller | None) -> list[Asked]:
+    """The candidates from prompts: those of the project that the caller names, or else of every project."""
+    project = caller.project if caller and caller.names_project else None
+    return [one for one in waiting if one.quote and (project is None or one.entries[0].project == project)]
+
+
+def _settle_candidates(change: Change, draft: Draft, tiers: Tiers, keys: set[str], choice: str) -> None:
+    events = [event for key, (event, _) in candidates(change).items() if key in keys]
+    if choice == "reject":
+        for event in events:
+            draft.add(Skip(event.id, "rejected in the review"))
+            draft.absorbed[event.id] = (event.text, "")
+        return
+    # An imported line keeps an import's rank, and so would not revive the entry that an undo forgot.
+    redo_acceptance(change, draft, {event.id for event in events if event.is_held_import})
+    accepted = [one if one.is_held_import else one._replace(rank=PERSON) for one in events]
+    waiting = sorted(
+        (one for one in accepted if one.id not in change.state.consumed), key=lambda one: one.order
+    )
+    settle(change, draft, tiers, Batch(change.home, change.state, waiting))
+
+
+def _find(state: State, waiting: Mapping[str, Asked], key: str) -> Asked:
+    if asked := waiting.get(key) or _lapsed(state, key):
+        return asked
+    raise _no_question(key)
+
+
+def _lapsed(state: State, key: str) -> Asked | None:
+    """A question that expired can still be answered. Raises if it is settled in any other way."""
+    question, given = state.questions.get(key), state.answers.get(key)
     if question and given and given.answer == LAPSED and question.still_matters():
         return as_asked(state, question)
-    if question or question_id in state.consumed:
+    if question or key in state.consumed:
         how = f', with "{given.answer}"' if given else ""
-        raise InputError(f"question {question_id} is already settled{how}", _SEE_THE_REVIEW)
+        raise InputError(f"question {key} is already settled{how}", _SEE_THE_REVIEW)
     return None
+
+
+def _no_question(key: str) -> InputError:
+    return InputError(f'there is no question "{shorten(key, 40)}"', _SEE_THE_REVIEW)
 
 
 def _check(asked: Asked, choice: str, by: str, expected: str) -> None:

@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..memory import ids
-from ..memory.events.event import IMPORT, TRANSCRIPT, Event
+from ..memory.events.event import TRANSCRIPT, Event
 from ..memory.events.waiting import VERDICTS
 from ..memory.home import Home
+from ..memory.index.current import forecast
+from ..memory.index.questions import early_doubts, needs_a_person
+from ..memory.index.store import Index
 from ..memory.index.view import View, view_of, view_of_event
 from ..memory.ledger.entries import (
     BRANCH,
@@ -23,6 +26,7 @@ from ..memory.ledger.entries import (
     Question,
 )
 from ..memory.ledger.fold import State
+from ..memory.prompts import Support, support_of
 from .change import Change, looking
 
 _CONSENT = ("accept", "reject")
@@ -42,9 +46,10 @@ _TYPES = {
     PAIR: ("Do these say the same, does the last update the first, or are they distinct?", VERDICTS),
     REVIVE: ("This was forgotten, and has been recorded again. Accept to restore it.", _CONSENT),
     JUNK: ("A model found these of no lasting use. Accept to forget them, or reject to keep them.", _CONSENT),
-    TRANSCRIPT: ("This was taken from a session's transcript. Accept to remember it.", _CONSENT),
+    TRANSCRIPT: ("This was found in what the user typed. Accept to remember it.", _CONSENT),
 }
 _UNPLACED = "This was imported, and may be about a private project. Accept to remember and sync it."
+_SAID_ONCE = Support()
 _STARTS_WITH_REASON = (LOSS, RETIRE, DROPPED, BRANCH)
 KINDS_BY_IMPORTANCE = ("rule", "decision", "fact", "thread", "debt", "event")
 
@@ -57,15 +62,24 @@ class Asked(NamedTuple):
     entries: list[View]
     reason: str = ""
     needs_a_person: bool = True
+    quote: str = ""
+    """For a candidate, the person's own words."""
+    support: Support = _SAID_ONCE
 
     @property
     def version(self) -> str:
         """A digest of the entries as shown, to detect a change before an answer is applied."""
-        return ids.derive(*(f"{view.id} {view.status} {view.digest}" for view in self.entries))
+        return ids.derive(
+            *(
+                f"{view.id} {view.status} {view.digest}{view.project if self.quote else ''}"
+                for view in self.entries
+            )
+        )
 
     def as_json(self) -> dict[str, object]:
         entries = [view.as_json() for view in self.entries]
-        return self._asdict() | {"answers": list(self.answers), "entries": entries, "version": self.version}
+        value = self._asdict() | {"answers": list(self.answers), "entries": entries, "version": self.version}
+        return value if self.quote else {key: value[key] for key in value if key not in _OF_CANDIDATES}
 
 
 def review(home: Home) -> list[Asked]:
@@ -73,11 +87,37 @@ def review(home: Home) -> list[Asked]:
 
 
 def open_questions(change: Change) -> list[Asked]:
-    candidates = [event for event in change.scan().events if event.is_from_transcript]
-    return [
-        *(as_asked(change.state, question) for question in by_usefulness(change.state.open_questions())),
-        *map(_candidate, reversed(candidates)),
+    """What the review lists, and what `status` and the page count."""
+    asked = recorded_questions(change)
+    if all(event.is_from_transcript for event in change.scan().events):
+        return asked
+    pending = forecast(change.home, Index.open(change.home)).views
+    early = early_doubts(pending, {question.id for question in asked})
+    return asked + [
+        Asked(key, PAIR, *_TYPES[PAIR], views, needs_a_person=needs_a_person(key, views[0]))
+        for key, views in early.items()
     ]
+
+
+def recorded_questions(change: Change) -> list[Asked]:
+    """The candidates that recur, the ledger's questions, and then the other candidates, latest first."""
+    waiting = [_candidate(*one) for one in reversed(candidates(change).values())]
+    asked = [as_asked(change.state, question) for question in by_usefulness(change.state.open_questions())]
+    return sorted([*asked, *waiting], key=lambda question: -question.support.conversations)
+
+
+def candidates(change: Change) -> dict[str, tuple[Event, Support]]:
+    """By id, each candidate's event as it is filed if a person accepts it, and what supports it."""
+    events = {event.id: event for event in change.scan().events if event.is_from_transcript}
+    supports, found = support_of(change.home, events) if events else {}, {}
+    for key, event in events.items():
+        support = supports.get(key, Support(projects=(event.project,) if event.project else ()))
+        is_shared = support.is_for_every_project and change.private.isdisjoint(support.projects)
+        placed = event._replace(
+            project=None if is_shared else event.project, at=max(event.at, support.latest)
+        )
+        found[key] = (placed, support)
+    return found
 
 
 def by_usefulness(questions: Iterable[Question]) -> list[Question]:
@@ -105,8 +145,16 @@ def as_asked(state: State, question: Question) -> Asked:
     return Asked(question.id, question.type, text, answers, views, question.reason, question.needs_a_person)
 
 
-def _candidate(event: Event) -> Asked:
-    text, answers = _TYPES[TRANSCRIPT]
+def _candidate(event: Event, support: Support) -> Asked:
+    (text, answers), view = _TYPES[TRANSCRIPT], view_of_event(event)
+    if event.is_held_import:
+        return Asked(event.id, TRANSCRIPT, _UNPLACED, answers, [view])
     return Asked(
-        event.id, TRANSCRIPT, _UNPLACED if event.agent == IMPORT else text, answers, [view_of_event(event)]
+        event.id,
+        TRANSCRIPT,
+        text if event.project else f"{text.removesuffix('.')} for every project.",
+        answers,
+        [view._replace(seen=support.conversations)],
+        quote=event.typed,
+        support=support,
     )

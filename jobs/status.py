@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..memory import clock, layout
 from ..memory.clock import Time
 from ..memory.curated.capture import deleted_by_hand
+from ..memory.errors import DreamfoldError
 from ..memory.home import Home, health
 from ..memory.home.health import Trouble
 from ..memory.layout import Layer
@@ -15,12 +16,14 @@ from ..memory.ledger.fold import State
 from ..memory.ledger.records import Evidence, Run, Skip
 from ..memory.ledger.run_files import missing_files, missing_runs
 from ..memory.matching.models.downloads import models_on_disk
+from ..memory.prompts import open_store
 from ..memory.remedies import DOCTOR, Hint, Remedy
 from ..memory.secrets import mask
 from ..memory.wording import shorten
 from . import schedule
 from .change import Change, looking
 from .report import stored_runs
+from .review import open_questions
 from .worksheet.backlog import Usage, judges_backlog, read_usage
 
 DELETION_DAYS = 7
@@ -56,6 +59,10 @@ class Status(NamedTuple):
     judge_tokens_today: int = 0
     stale: int = 0
     """Active entries whose text or scope is marked."""
+    unread_prompts: int = 0
+    """Stored prompts that a language model may read."""
+    withheld_prompts: int = 0
+    """Stored prompts that no model reads unless `read_prompts` is turned on."""
 
     @property
     def entries(self) -> int:
@@ -91,7 +98,8 @@ def status(home: Home, change: Change | None = None) -> Status:
     settings, change = home.require().settings, change or looking(home)
     entries = change.state.entries.values()
     active = Counter(entry.project for entry in entries if entry.status == "active")
-    pending = Counter(event.project for event in change.scan().events)
+    pending = Counter(event.project for event in change.scan().events if not event.is_from_transcript)
+    prompts, all_prompts, store_trouble = _unread_prompts(home)
     usage = read_usage(home, clock.now())
     private, daily = home.private_projects(), schedule.status(home)
     return Status(
@@ -103,18 +111,20 @@ def status(home: Home, change: Change | None = None) -> Status:
             for layer in (None, *sorted(filter(None, {*active, *pending})))
         ],
         candidates=sum(entry.status == "candidate" for entry in entries),
-        questions=len(change.state.open_questions()),
+        questions=len(open_questions(change)),
         last_dream=health.last_outcome(home, "dream").succeeded or None,
         last_sync=health.last_outcome(home, "sync").succeeded or None,
         schedule=daily,
         models="off" if not settings.use_models else "ready" if models_on_disk(home) else "missing",
         judge=mask(settings.judge) or None,
-        trouble=_trouble(home, change, daily) + _judges_trouble(change, usage),
+        trouble=_trouble(home, change, daily) + (store_trouble or _judges_trouble(change, usage)),
         deleted=recent_deletions(change.state, clock.now()),
         unread=sum(entry.is_unread for entry in entries),
         judge_reads=(settings.judge_reads or "pairs") if settings.judge else None,
         judge_tokens_today=usage.tokens,
         stale=sum(entry.status == "active" and bool(entry.marks()) for entry in entries),
+        unread_prompts=prompts,
+        withheld_prompts=all_prompts - prompts,
     )
 
 
@@ -181,6 +191,15 @@ def missing_ledger(home: Home, runs: Sequence[Run]) -> list[Trouble]:
         return []
     can_sync = home.settings.remote and any(map(layout.is_ledger, missing_files(home, runs)))
     return [Trouble(error.message, error.hint, "sync" if can_sync else "")]
+
+
+def _unread_prompts(home: Home) -> tuple[int, int, list[Trouble]]:
+    """The numbers of unread prompts that a model may read and of all, or why they cannot be counted."""
+    try:
+        with open_store(home) as store:
+            return store.count_unread().total(), store.count_unread(only_allowed=False).total(), []
+    except DreamfoldError as error:
+        return 0, 0, [Trouble(error.message, error.hint)]
 
 
 def _judges_trouble(change: Change, usage: Usage) -> list[Trouble]:

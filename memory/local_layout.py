@@ -30,6 +30,7 @@ LOGS = "logs"  # of the hooks and the daily job
 JUDGE_USAGE = "judge.json"  # what the language model was sent today
 WORKSHEETS = "worksheets"  # which entries each recent worksheet showed
 PROMPTS = "prompts.sqlite"  # typed prompts that no model has read, and which ones led to a candidate
+SHOWN = "shown"  # when each open question was put to someone
 REMINDED = "reminded"  # when a brief last mentioned unread entries
 REFUSALS = "refusals"  # when each guard refused a call
 THRESHOLDS = "thresholds"  # the promotion settings of the last dream

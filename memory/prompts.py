@@ -8,7 +8,7 @@ that a candidate can count the conversations in which it was said.
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from .files import printable
 from .home import Home
 from .layout import Layer
 from .projects.names import read_names
+from .projects.off import closed_projects
 from .wording import without_middle
 
 MOST_CHARACTERS = 12_000
@@ -36,7 +37,7 @@ CREATE TABLE IF NOT EXISTS prompts (
 );
 CREATE INDEX IF NOT EXISTS identical ON prompts (digest, project, session, at);
 CREATE INDEX IF NOT EXISTS unread ON prompts (project, at, is_imported, digest) WHERE text IS NOT NULL;
-CREATE INDEX IF NOT EXISTS unscanned ON prompts (session) WHERE text IS NOT NULL AND NOT is_scanned;
+CREATE INDEX IF NOT EXISTS unscanned ON prompts (session, id) WHERE text IS NOT NULL AND NOT is_scanned;
 CREATE TABLE IF NOT EXISTS findings (
     candidate TEXT, project TEXT, digest TEXT, text TEXT, quote TEXT, is_org INTEGER, by_model INTEGER,
     PRIMARY KEY (candidate, project, digest)
@@ -114,15 +115,36 @@ def add_prompts(home: Home, prompts: Iterable[Prompt], *, is_imported: bool = Fa
     return added
 
 
+def support_of(home: Home, candidates: Collection[str], *, wait: float = _BUSY_SECONDS) -> dict[str, Support]:
+    """The support of those candidates that have findings. Empty if the store cannot be read."""
+    supports, grouped = {}, defaultdict(list)
+    with suppress(DreamfoldError), open_store(home, wait=wait) as store:
+        for finding in store.findings():
+            if finding.candidate in candidates:
+                grouped[finding.candidate].append(finding)
+        closed = closed_projects(home) if grouped else ()
+        for key, findings in grouped.items():
+            projects = {store.names.current(one.project) for one in findings} - {""}
+            is_org = len(projects) > 1 or any(one.is_org for one in findings)
+            said = store.conversations(findings)
+            supports[key] = Support(
+                conversations=max(len(said), 1),
+                projects=tuple(sorted(projects)),
+                latest=max(said.values(), default=""),
+                is_for_every_project=is_org and projects.isdisjoint(closed),
+            )
+    return supports
+
+
 @contextmanager
-def open_store(home: Home, *, create: bool = False) -> Iterator["PromptStore"]:
+def open_store(home: Home, *, create: bool = False, wait: float = _BUSY_SECONDS) -> Iterator["PromptStore"]:
     """Open the store for one transaction. Without `create`, a store that does not exist reads as empty."""
     path = home.local / local_layout.PROMPTS
     if create and not path.exists():
         home.local.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)
     try:
-        with closing(sqlite3.connect(path if path.exists() else ":memory:", _BUSY_SECONDS)) as db, db:
+        with closing(sqlite3.connect(path if path.exists() else ":memory:", wait)) as db, db:
             db.executescript(_SCHEMA)
             yield PromptStore(home, db)
     except sqlite3.Error as error:
@@ -172,17 +194,21 @@ class PromptStore:
                 found.setdefault(prompt.digest, prompt)
         return list(found.values())
 
-    def unread_among(self, prompt_ids: Iterable[str]) -> dict[str, StoredPrompt]:
-        rows = (row for key in prompt_ids for row in self._db.execute(f"{_UNREAD} AND id = ?", [key]))
-        return {prompt.id: prompt for prompt in map(StoredPrompt._make, rows)}
+    def unread_among(self, prompt_ids: Iterable[str]) -> Iterator[StoredPrompt]:
+        for key in prompt_ids:
+            yield from map(StoredPrompt._make, self._db.execute(f"{_UNREAD} AND id = ?", [key]).fetchall())
 
-    def unscanned(self, session: str | None, limit: int) -> list[StoredPrompt]:
-        """Prompts that neither a model nor the phrase list has seen. They are marked as scanned."""
-        self.lock()
-        where, values = ("", []) if session is None else ("AND session = ?", [session])
-        rows = self._db.execute(f"{_UNREAD} AND NOT is_scanned {where} LIMIT ?", [*values, limit]).fetchall()
-        self._db.executemany("UPDATE prompts SET is_scanned = 1 WHERE id = ?", [row[:1] for row in rows])
-        return list(map(StoredPrompt._make, rows))
+    def unscanned(self, session: str) -> list[str]:
+        """The ids of the prompts that neither a model nor the phrase list has seen; "" is any session."""
+        query = "SELECT id FROM prompts WHERE text IS NOT NULL AND NOT is_scanned AND ?1 IN (session, '')"
+        return [key for (key,) in self._db.execute(query, [session])]
+
+    def mark_scanned(self, prompt_ids: Sequence[str]) -> None:
+        """Commits after each batch, so that readers do not have to wait."""
+        for start in range(0, len(prompt_ids), _BATCH):
+            batch = [[key] for key in prompt_ids[start : start + _BATCH]]
+            self._db.executemany("UPDATE prompts SET is_scanned = 1 WHERE id = ?", batch)
+            self._db.commit()
 
     def mark_read(self, prompts: Iterable[StoredPrompt]) -> None:
         """Delete the text of these prompts, and of those identical to them."""
@@ -215,25 +241,6 @@ class PromptStore:
         rows = (row for one in findings for row in self._db.execute(query, [one.digest, one.project]))
         return dict(sorted(rows))
 
-    def support(self, candidates: Collection[str], closed: Collection[str]) -> dict[str, Support]:
-        """The support of those candidates that have findings. `closed` projects propose nothing for others."""
-        grouped: dict[str, list[Finding]] = defaultdict(list)
-        for finding in self.findings():
-            if finding.candidate in candidates:
-                grouped[finding.candidate].append(finding)
-        supports = {}
-        for key, findings in grouped.items():
-            projects = {self.names.current(one.project) for one in findings} - {""}
-            is_org = len(projects) > 1 or any(one.is_org for one in findings)
-            said = self.conversations(findings)
-            supports[key] = Support(
-                conversations=max(len(said), 1),
-                projects=tuple(sorted(projects)),
-                latest=max(said.values(), default=""),
-                is_for_every_project=is_org and projects.isdisjoint(closed),
-            )
-        return supports
-
     def release(self, candidates: Iterable[str]) -> None:
         """Delete the candidates' findings, so that the same words count as new if they are typed again."""
         keys = [[key] for key in candidates]
@@ -242,9 +249,11 @@ class PromptStore:
 
     def erase(self, candidates: Collection[str]) -> None:
         """Delete the candidates' findings, and the text of the prompts that they came from."""
-        query = f"UPDATE prompts SET text = NULL WHERE {_OF_CANDIDATE}"
-        self._db.executemany(query, [[key] for key in candidates])
-        self.release(candidates)
+        found = {finding.candidate for finding in self.findings()}.intersection(candidates)
+        self._db.executemany(
+            f"UPDATE prompts SET text = NULL WHERE {_OF_CANDIDATE}", [[key] for key in found]
+        )
+        self.release(found)
 
     def erase_matching(self, is_erased: Callable[[str], bool]) -> None:
         """Delete every prompt's text, and every finding, that passes the test."""

@@ -11,10 +11,11 @@ from ...jobs.correct.purge import Copy, Purged, copies_of, purge, version_of
 from ...memory.attributes import EDITABLE_KEYS
 from ...memory.errors import InputError
 from ...memory.wording import count, shorten
-from . import Call, Option, Result, action
+from . import Call, Cli, Option, Result, action
 from .recording import ITEM_OPTIONS
 
-QuestionId = Annotated[str, "the question's id"]
+QuestionId = Annotated[str, "one or more ids, or `all` for every candidate", Cli("ID", nargs="+")]
+OfProject = Annotated[str, "with `all`: only this project's candidates"]
 Choice = Annotated[
     Literal["same", "update", "distinct", "accept", "reject", "merged", "dropped"],
     "update: the later entry replaces the earlier",
@@ -39,21 +40,24 @@ def _editable(key: str) -> Option:
     return option._replace(cli=option.cli._replace(opposite=opposite))
 
 
-@action("answer", "2x9dk4mq update", tool=["id", "choice"])
-def answer(call: Call, id: QuestionId, choice: Choice, *, if_version: IfVersion = "") -> Result:
+@action("answer", "2x9dk4mq update", "all accept --project shop", tool=["id", "choice"])
+def answer(
+    call: Call, id: QuestionId, choice: Choice, *, project: OfProject = "", if_version: IfVersion = ""
+) -> Result:
     """Resolve a question or a pair in doubt. Check the code; do not guess."""
-    corrected = answering.answer(call.home, id, choice, caller=call.caller(), expected=if_version)
+    corrected = answering.answer(call.home, id, choice, caller=call.caller(project), expected=if_version)
     result = _corrected(call, corrected)
     if call.is_tool:
         return result._replace(text=corrected.message or f"Done: {corrected.report.summary}")
     return result
 
 
-@action("decide", "2x9dk4mq accept")
-def decide(call: Call, id: QuestionId, choice: Choice, *, if_version: IfVersion = "") -> Result:
-    return _corrected(
-        call, answering.decide(call.home, id, choice, caller=call.caller(), expected=if_version)
-    )
+@action("decide", "2x9dk4mq accept", "5k0c8w2hx7ab 7f3k2q9xm4cd reject", "all accept --project shop")
+def decide(
+    call: Call, id: QuestionId, choice: Choice, *, project: OfProject = "", if_version: IfVersion = ""
+) -> Result:
+    decided = answering.decide(call.home, id, choice, caller=call.caller(project), expected=if_version)
+    return _corrected(call, decided)
 
 
 @action(

@@ -16,6 +16,7 @@ from ...memory.index.view import Doubt, View
 from ...memory.lines import DATED_KINDS, compose
 from ...memory.ranks import AGENT, JUDGE, PERSON
 from ...memory.recall.guarding import GuardUse
+from ...memory.shown import note_shown
 from ...memory.wording import count
 from . import Call, Cli, Result, action
 
@@ -74,11 +75,17 @@ def review(call: Call) -> Result:
     value = [asked.as_json() for asked in questions]
     if not questions:
         return Result(value, "No open questions.")
+    shown = questions[:_MOST_QUESTIONS_FOR_TOOL] if call.is_tool else questions
+    if not call.wants_json:
+        note_shown(call.home.local, (one.id for one in shown if not (is_agent and one.needs_a_person)))
     if call.is_tool:
-        return Result(
-            value, _compact_json({"open": len(value), "questions": value[:_MOST_QUESTIONS_FOR_TOOL]})
-        )
+        return Result(value, _compact_json({"open": len(value), "questions": value[: len(shown)]}))
     texts = [_question_text(asked, is_agent) for asked in questions]
+    if sum(bool(asked.quote) for asked in questions) > 1:
+        command = "decide" if is_agent else "answer"
+        texts.append(
+            f"For many candidates at once: `dreamfold {command} ID ID... reject`, then `dreamfold {command} all accept`."
+        )
     return Result(value, "\n\n".join([f"{count(len(questions), 'open question')}.", *texts]))
 
 
@@ -224,6 +231,9 @@ def _question_text(asked: Asked, is_agent: bool) -> str:
         lines += [f"  {_question_entry(view)}", *(f"{'':14}{line}".rstrip() for line in steps)]
     if len(asked.entries) > _MOST_ENTRIES:
         lines.append(f"  and {len(asked.entries) - _MOST_ENTRIES} more")
+    if asked.quote:
+        times, projects = count(asked.support.conversations, "conversation"), asked.support.projects
+        lines.append(f'  Typed in {times}{" in " if projects else ""}{", ".join(projects)}: "{asked.quote}"')
     if asked.reason not in asked.question:
         lines.append(f"  ({asked.reason})")
     command = (

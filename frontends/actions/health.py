@@ -70,6 +70,7 @@ def _rows(found: Status, agents: dict[Runtime, bool]) -> dict[str, str | None]:
         else "no questions",
         "Stale": f"{count(found.stale, 'entry')}; run `dreamfold check`" if found.stale else None,
         "Unread": _unread(found),
+        "Prompts": _prompts(found) or None,
         "Dream": _last(found.last_dream),
         "Sync": f"{_last(found.last_sync)}, with {found.remote}"
         if found.remote
@@ -87,6 +88,13 @@ def _unread(found: Status) -> str:
         return "nothing"
     advice = "; ask an agent to use the dream-memory skill" if found.judge_reads in (None, "pairs") else ""
     return f"{count(found.unread, 'entry')} that no language model has read{advice}"
+
+
+def _prompts(found: Status) -> str:
+    advice = "" if found.judge else "; ask an agent to use the dream-memory skill"
+    unread = f"{found.unread_prompts:,} unread{advice}"
+    withheld = f"{found.withheld_prompts:,} that a model reads only after `dreamfold config read_prompts on`"
+    return ". ".join([unread] * bool(found.unread_prompts) + [withheld] * bool(found.withheld_prompts))
 
 
 def _judge(found: Status) -> str:

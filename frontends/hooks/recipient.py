@@ -38,6 +38,7 @@ class Recipient:
             extra=extra,
             max_bytes=TEXT_BYTES,
             preview=self.is_probe,
+            is_headless=self._call.adapter.is_headless,
         ).text
 
     def recall(

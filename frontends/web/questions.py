@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...jobs.review import Asked
-from ...memory.events.event import IMPORT, TRANSCRIPT
+from ...memory.events.event import TRANSCRIPT
 from ...memory.ledger.entries import (
     BRANCH,
     CLOSE,
@@ -17,6 +17,7 @@ from ...memory.ledger.entries import (
     RETIRE,
     REVIVE,
 )
+from ...memory.wording import count
 
 
 class QuestionText(NamedTuple):
@@ -137,9 +138,12 @@ _QUESTIONS = {
 
 def question_text(asked: Asked) -> QuestionText:
     usual = _QUESTIONS[asked.type]
-    if asked.type == TRANSCRIPT and asked.entries[0].agents == (IMPORT,):
+    if asked.type == TRANSCRIPT and not asked.quote:
         reason = "It may be about a private project, and stays on this computer unless you keep it."
         return usual._replace(help=reason, sides=("Imported",))
+    if asked.quote:
+        times = count(asked.support.conversations, "conversation")
+        return usual._replace(help=f"You typed in {times}: “{asked.quote}” {usual.help}")
     if asked.type == BRANCH:
         return usual._replace(help=f"{asked.reason}. {usual.help}")
     if asked.type == PAIR and asked.entries[0].project != asked.entries[-1].project:

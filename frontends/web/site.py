@@ -16,13 +16,11 @@ from ...jobs.review import Asked, open_questions
 from ...memory import clock
 from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
-from ...memory.events.waiting import VERDICTS
 from ...memory.freshness import file_times
 from ...memory.home import Home
 from ...memory.index.current import CurrentEntries
 from ...memory.index.view import View
 from ...memory.layout import Layer
-from ...memory.ledger.entries import PAIR
 from ...memory.ledger.records import WORKSHEET, Run
 from ...memory.ledger.stamp import home_inputs
 from ...memory.recall.search import Searcher
@@ -164,13 +162,7 @@ class Snapshot:
 
     @cached_property
     def questions(self) -> list[Asked]:
-        """The review's questions, then the forecast's doubts about pending events."""
-        asked = {question.id: question for question in open_questions(self.change)}
-        for view in self.shown.values():
-            for doubt in view.doubts:
-                if doubt.is_later and doubt.question not in asked and (later := self.shown.get(doubt.id)):
-                    asked[doubt.question] = Asked(doubt.question, PAIR, "", VERDICTS, [view, later])
-        return list(asked.values())
+        return open_questions(self.change)
 
     @cached_property
     def runs(self) -> dict[str, list[Run]]:

@@ -9,11 +9,10 @@ from ...memory.events.waiting import stored_events
 from ...memory.home import Home
 from ...memory.matching.text import terms
 from ...memory.prompts import Prompt, StoredPrompt, add_prompts, open_store
-from .phrases import Statement, find_statements, sentences_of
+from .phrases import find_statements, sentences_of
 
 MOST_FROM_A_SESSION, MOST_FROM_AN_IMPORT = 10, 50
 """The phrase list is often wrong, so it may add only this many candidates at once."""
-_BATCH = 1000
 _COVERED_SHARE = 0.6
 _RECORDING_DAYS = 2
 
@@ -34,27 +33,30 @@ def keep_session(home: Home, prompts: Sequence[Prompt], *, has_recorded: bool) -
 
 def propose_from_history(home: Home) -> list[Event]:
     """Apply the phrase list to the prompts that were imported, and return the new candidates."""
-    return _propose(home, None, MOST_FROM_AN_IMPORT, lambda prompt, text: False)
+    return _propose(home, "", MOST_FROM_AN_IMPORT, lambda prompt, text: False)
 
 
 def _propose(
-    home: Home, session: str | None, most: int, is_covered: Callable[[StoredPrompt, str], bool]
+    home: Home, session: str, most: int, is_covered: Callable[[StoredPrompt, str], bool]
 ) -> list[Event]:
+    proposed = []
     with open_store(home) as store:
-        found: dict[tuple[str, str, Statement], StoredPrompt] = {}
-        while batch := store.unscanned(session, _BATCH):
-            for prompt in batch:
-                for statement in find_statements(prompt.text):
-                    if not is_covered(prompt, statement.text):
-                        found[prompt.project, prompt.digest, statement] = prompt._replace(text="")
-        if not found:
-            return []
-        from .proposing import Proposer
+        unscanned = store.unscanned(session)
+        found = {
+            (prompt.project, prompt.digest, statement): prompt._replace(text="")
+            for prompt in store.unread_among(unscanned)
+            for statement in find_statements(prompt.text)
+            if not is_covered(prompt, statement.text)
+        }
+        if found:
+            from .proposing import Proposer
 
-        proposer = Proposer(home, store)
-        for (_, _, (text, kind)), prompt in found.items():
-            proposer.add(prompt, Item(text, kind), text, by_model=False)
-        return proposer.save(most)
+            proposer = Proposer(home, store)
+            for (_, _, (text, kind)), prompt in found.items():
+                proposer.add(prompt, Item(text, kind), text, by_model=False)
+            proposed = proposer.save(most)
+        store.mark_scanned(unscanned)
+    return proposed
 
 
 class _Recordings:

@@ -1,4 +1,4 @@
-"""Turns statements that were found in prompts into candidates, one for each statement however often it recurs.
+"""Turns statements found in prompts into candidates: one for each statement, however often it recurs.
 
 A candidate is an event that no dream processes. The prompt store links it to the prompts that state it.
 """
@@ -87,7 +87,9 @@ class Proposer:
         caller = Caller(self._store.names.layer(prompt.project or None), prompt.runtime, prompt.session)
         # The event stays in its project until it is accepted, even if it is proposed for every project.
         own = Item(item.text, item.kind, detail="" if quote == item.text else quote, at=prompt.at)
-        event = new_event(own, caller, origin=TRANSCRIPT, key=f"{prompt.id} {len(self._from_prompt_of(prompt))}")
+        event = new_event(
+            own, caller, origin=TRANSCRIPT, key=f"{prompt.id} {len(self._from_prompt_of(prompt))}"
+        )
         self._new[event.id] = event
         return event.id
 

@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ...memory import ids, layout, local_layout
 from ...memory.curated.locate import purge_marks
-from ...memory.errors import ConflictError
+from ...memory.errors import ConflictError, DreamfoldError
 from ...memory.events.caller import Caller
 from ...memory.events.event import IMPORT, Event
 from ...memory.events.waiting import find_events
@@ -32,6 +33,7 @@ from ...memory.ledger.records import Add, Evidence, Merge, Purge, Reword, Run, S
 from ...memory.matching.verdict import Pair
 from ...memory.matching.words.judge import WordJudge
 from ...memory.policy.verdicts import were_made_together
+from ...memory.prompts import open_store
 from ...memory.remedies import Hint, Remedy
 from ..brief_file import END as BRIEF_END
 from ..change import Change, changing, looking
@@ -263,6 +265,7 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
             delete_caches(home, {event.id for event in copies.events})
             change.scan()
             change.index(afresh=True)
+        _erase_prompts(home, statements)
         found = _find_remnants(change, statements, details, outside_files(home, sources))
         remains = {one.place: one for one in (*look_alikes, *found)}
         return Purged(corrected, listed, list(remains.values()), may_be_in_history)
@@ -308,11 +311,26 @@ def _texts_to_erase(change: Change, copies: Copies) -> tuple[list[str], list[str
     details += [item.ref for item in backing] + [text for one in events for text in (one.detail, one.ref)]
     origins: list[Evidence | Event] = [*backing, *events]
     sources = [one.ref for one in origins if one.agent == IMPORT]
-    statements = [one.text for one in versions]
+    # A candidate's detail is the person's own wording of it.
+    quotes = [
+        one.detail for one in events if one.is_from_transcript and one.detail and not one.is_held_import
+    ]
+    statements = [one.text for one in versions] + quotes
     if sources:
         # In its file, an imported statement does not start with its headings.
         statements += [rest for text in statements for _, rest in phrases.endings(text)[-1:]]
     return statements, [text for text in details if text not in sources], sources
+
+
+def _erase_prompts(home: Home, statements: Iterable[str]) -> None:
+    """Erase the stored prompts that contain a statement. In a damaged store it is reported as a remnant."""
+    whole = {words for words in map(_bare_words, statements) if len(words.strip()) >= _LEAST_CHARACTERS}
+
+    def contains_one(text: str) -> bool:
+        return any(map(_bare_words(text).__contains__, whole))
+
+    with suppress(DreamfoldError), open_store(home) as store:
+        store.erase_matching(contains_one)
 
 
 def _may_have_synced(change: Change, entries: list[Entry]) -> bool:

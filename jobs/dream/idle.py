@@ -18,6 +18,7 @@ from ...memory.ledger.stamp import home_inputs, ledger_paths
 from ...memory.limits import TIMELINE_LENGTH
 from ...memory.projects.checkout import checkout_at
 from ...memory.projects.known_folders import known_checkouts
+from ...memory.shown import read_shown
 from ..change import Change
 
 _LONGEST_DAYS = 7
@@ -68,7 +69,10 @@ def _awaits_the_judge(change: Change) -> bool:
 
 def _inputs_digest(home: Home) -> str:
     """A digest of the settings and of the times of all files that a dream reads. Empty if it is unknown."""
-    local = [f"{local_layout.FOLDER}/{name}" for name in (local_layout.CLAIMS, local_layout.OFF, local_layout.PROMPTS)]
+    local = [
+        f"{local_layout.FOLDER}/{name}"
+        for name in (local_layout.CLAIMS, local_layout.OFF, local_layout.PROMPTS)
+    ]
     paths = [*home_inputs(home), *ledger_paths(home), *local, *_git_refs(home)]
     times = file_times(str(home.root), paths, wait=True)
     return times and ids.derive(times, str(CACHE_VERSION), repr(home.settings), length=24)
@@ -94,7 +98,7 @@ def _next_due(change: Change) -> Time:
     cutoff = clock.shift(change.now, days=-days)
     oldest = min((time for time in ageing if cutoff <= time < change.now), default=change.now)
     ends = [entry.attributes.until for entry in live if entry.attributes.until]
-    questions = change.state.open_questions()
-    lapses = (clock.shift(one.at, days=change.settings.question_days) for one in questions)
+    shown = read_shown(change.home.local).first.values()
+    lapses = (clock.shift(time, days=change.settings.question_days) for time in shown)
     ends += (time for time in lapses if time > change.now)
     return min(clock.shift(change.now, days=_LONGEST_DAYS), clock.shift(oldest, days=days), *ends)

@@ -3,7 +3,6 @@
 from itertools import dropwhile
 
 from ...memory import clock, ids
-from ...memory.clock import Time
 from ...memory.events.waiting import find_events
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
@@ -11,8 +10,11 @@ from ...memory.ledger.entries import EVERYWHERE, LAPSED, PAIR, PROMOTION, Questi
 from ...memory.ledger.records import Answer, Ask, Run, Skip
 from ...memory.policy.verdicts import answer_pair, is_future, were_made_together
 from ...memory.ranks import JUDGE
+from ...memory.shown import read_shown
 from ..change import Change
 from ..plan.promote import is_vetoed
+
+CANDIDATE_LAPSED = "nobody accepted it; `dreamfold bring-back` returns it to the review"
 
 
 def ask_about_proposals(draft: Draft) -> None:
@@ -51,19 +53,20 @@ def settle_by_the_code(home: Home, draft: Draft) -> None:
                 answer_pair(draft, old, new, "update", JUDGE, reasons[pair])
 
 
-def let_lapse(draft: Draft, days: int) -> None:
-    """Close questions left unanswered for `days`. Both entries of a closed doubt stay active."""
-    cutoff = clock.shift(draft.run.at, days=-days)
+def let_lapse(change: Change, draft: Draft) -> None:
+    """Close what is unanswered `question_days` after it was shown. Both entries of a doubt stay active."""
+    cutoff = clock.shift(draft.run.at, days=-change.settings.question_days)
+    overdue = {key for key, at in read_shown(change.home.local).first.items() if at < cutoff}
     for question in draft.state.open_questions():
-        if _can_lapse(question) and question.at < cutoff:
+        if question.id in overdue and _can_lapse(question):
             draft.add(Answer(question.id, LAPSED, JUDGE))
+    for event in change.scan().events:
+        if event.id in overdue and event.is_from_transcript and draft.add(Skip(event.id, CANDIDATE_LAPSED)):
+            draft.absorbed[event.id] = (event.text, "")
 
 
-def reopen_lapsed_early(change: Change, draft: Draft, cutoff: Time) -> None:
-    """Reopen the questions that a dream closed too soon, because its clock was ahead.
-
-    That includes candidates from a transcript, if they were recorded since `cutoff`.
-    """
+def reopen_lapsed_early(change: Change, draft: Draft) -> None:
+    """Reopen the questions and candidates that a dream closed too soon, because its clock was ahead."""
     tomorrow, state = clock.shift(change.now, days=1), draft.state
 
     def is_ahead(run: Run) -> bool:
@@ -84,7 +87,7 @@ def reopen_lapsed_early(change: Change, draft: Draft, cutoff: Time) -> None:
         from ..undo.inverse import reopen
 
         candidates = (event for event in find_events(change.home, skipped) if event.is_from_transcript)
-        reopen(change, draft, {event.id for event in candidates if (event.recorded or event.at) >= cutoff})
+        reopen(change, draft, {one.id for one in candidates if (one.recorded or one.at) >= asked_since})
 
 
 def _can_lapse(question: Question) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...memory import clock, local_layout
 from ...memory.clock import Time
 from ...memory.curated.rereading import reread
-from ...memory.events.event import TRANSCRIPT, Event
+from ...memory.errors import DreamfoldError
 from ...memory.events.waiting import Relation, latest_relations, read_relations
 from ...memory.files import read_file, write_file
 from ...memory.ledger.draft import Draft
@@ -20,8 +20,10 @@ from ...memory.policy.match import Matcher
 from ...memory.policy.settle import file_batch
 from ...memory.projects.detect import claimed_keys
 from ...memory.projects.names import read_names
+from ...memory.prompts import open_store
 from ...memory.remedies import CHECK, Hint
 from ...memory.sessions import delete_old_files
+from ...memory.shown import trim_shown
 from ...memory.wording import Progress, count, quiet
 from ..change import Change
 from ..plan.doubts import ask_about_doubts
@@ -33,7 +35,13 @@ from ..report import Dreamed, Report, make_report, save_report
 from .branches import follow_branches
 from .expiry import archive_events, archive_expired
 from .idle import note_idle
-from .questions import ask_about_proposals, let_lapse, reopen_lapsed_early, settle_by_the_code
+from .questions import (
+    CANDIDATE_LAPSED,
+    ask_about_proposals,
+    let_lapse,
+    reopen_lapsed_early,
+    settle_by_the_code,
+)
 
 _LEAST_EVENTS_FOR_PROGRESS = 20
 
@@ -54,6 +62,7 @@ def real_dream(change: Change, progress: Progress) -> Dreamed:
     if report.run:
         save_report(change.home, report, draft)
     _tidy(change, relations)
+    _tidy_prompts(change, draft)
     skipped = change.finish()
     if report.run and change.settings.use_models:
         from ...memory.recall.search import prepare
@@ -78,8 +87,8 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
         if names.current(project) in projects:
             draft.add(Link(key, project))
     draft.add_all(reread(change.state, change.copy.files | change.starting_points))
-    reopen_lapsed_early(change, draft, _cutoff(change))
-    events = _waiting(change, draft)
+    reopen_lapsed_early(change, draft)
+    events = [event for event in change.scan().events if not event.is_from_transcript]
     if len(events) >= _LEAST_EVENTS_FOR_PROGRESS:
         progress(f"Dreaming over {count(len(events), 'new event')}...")
     batch = Batch(change.home, change.state, events, relations)
@@ -104,18 +113,10 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
             ask_about_doubts(draft, neighbours, added)
         change.warnings += tiers.notes
     archive_expired(draft, _cutoff(change))
-    let_lapse(draft, change.settings.question_days)
+    let_lapse(change, draft)
     ask_about_proposals(draft)
     change.warnings += [*draft.notes, *map(str, change.scan().malformed)]
     return draft
-
-
-def _waiting(change: Change, draft: Draft) -> list[Event]:
-    """The pending events, except those from a transcript. Those need review, and are skipped when old."""
-    for event in change.scan().events:
-        if event.origin == TRANSCRIPT and (event.recorded or event.at) < _cutoff(change):
-            draft.add(Skip(event.id, "it came from a transcript, and nobody accepted it"))
-    return [event for event in change.scan().events if not event.is_from_transcript]
 
 
 def _report(change: Change, draft: Draft) -> Report:
@@ -143,11 +144,25 @@ def _tidy(change: Change, relations: dict[Path, Relation]) -> None:
     for path, relation in relations.items():
         if relation.event not in waiting:
             path.unlink(missing_ok=True)
-    delete_old_files(
-        change.home.root, min(_cutoff(change), clock.shift(clock.now(), days=-change.settings.archive_days))
-    )
+    delete_old_files(change.home.root, _safe_cutoff(change))
+    trim_shown(change.home.local, {*waiting, *(question.id for question in change.state.open_questions())})
     if read_file(_thresholds_file(change)) != _thresholds(change):
         write_file(_thresholds_file(change), _thresholds(change), durable=False)
+
+
+def _tidy_prompts(change: Change, draft: Draft) -> None:
+    skipped = (record for record in draft.run.records if isinstance(record, Skip))
+    try:
+        with open_store(change.home) as store:
+            store.release(record.event for record in skipped if record.reason == CANDIDATE_LAPSED)
+            store.expire(_safe_cutoff(change))
+    except DreamfoldError as error:
+        change.warnings.append(Hint(error.message, "; ", error.hint))
+
+
+def _safe_cutoff(change: Change) -> Time:
+    """The cutoff for deleting, which a dream with a later time than the clock's does not move."""
+    return min(_cutoff(change), clock.shift(clock.now(), days=-change.settings.archive_days))
 
 
 def _cutoff(change: Change) -> Time:

@@ -484,17 +484,26 @@ def reopen(change: Change, draft: Draft, event_ids: set[str]) -> None:
 def redo_answer(change: Change, draft: Draft, question_id: str, choice: str) -> None:
     """If `choice` was given to this question before and undone, revert the undo so that it applies again."""
 
-    def is_the_answer(run: Run) -> bool:
-        return run.command == "answer" and any(
-            (isinstance(record, Answer) and (record.id, record.answer) == (question_id, choice))
-            or (isinstance(record, Evidence) and (record.event, "accept") == (question_id, choice))
-            for record in run.records
-        )
+    def is_the_answer(record: object) -> bool:
+        return isinstance(record, Answer) and (record.id, record.answer) == (question_id, choice)
 
-    answers = {run.id for run in change.runs if is_the_answer(run)}
-    undo = next((run.id for run in reversed(change.runs) if run.undoes in answers), None)
-    if undo:
-        Inverse(change, draft, [run for run in change.runs if run.id == undo]).apply()
+    answers = {
+        run.id for run in change.runs if run.command == "answer" and any(map(is_the_answer, run.records))
+    }
+    _undo_the_undo(change, draft, answers)
+
+
+def redo_acceptance(change: Change, draft: Draft, events: Collection[str]) -> None:
+    """Restore the entries of those events that were accepted before and undone, and no others."""
+    for run in reversed([run for run in change.runs if run.command == "answer"]):
+        accepted = (one for one in run.records if isinstance(one, Evidence) and one.event in events)
+        if entries := {one.id for one in accepted if one.event not in draft.state.consumed}:
+            _undo_the_undo(change, draft, {run.id}, entries)
+
+
+def _undo_the_undo(change: Change, draft: Draft, undone: Collection[str], only: Collection[str] = ()) -> None:
+    if undo := next((run.id for run in reversed(change.runs) if run.undoes in undone), None):
+        Inverse(change, draft, [run for run in change.runs if run.id == undo], only).apply()
 
 
 def _covers(entry: Entry, event: Event) -> bool:

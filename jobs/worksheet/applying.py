@@ -19,7 +19,18 @@ from ...memory.ledger import records
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import JUNK, LIVE, Entry
 from ...memory.ledger.overview import OverviewSentence, new_sentence, overviews
-from ...memory.ledger.records import CLEARED, CONFIRMED, WORKSHEET, Ask, Cues, Read, Replace, Ruling, Sentence, Skip
+from ...memory.ledger.records import (
+    CLEARED,
+    CONFIRMED,
+    WORKSHEET,
+    Ask,
+    Cues,
+    Read,
+    Replace,
+    Ruling,
+    Sentence,
+    Skip,
+)
 from ...memory.matching.tiers import Tiers
 from ...memory.matching.words.wording_checks import invents
 from ...memory.policy.verdicts import answer_pair, ask
@@ -198,12 +209,12 @@ class _Applier:
             return
         with open_store(self._change.home) as store:
             proposer = Proposer(self._change.home, store)
-            prompts = store.unread_among(self._manifest.prompts)
+            prompts = {prompt.id: prompt for prompt in store.unread_among(self._manifest.prompts)}
             for part in parts:
                 self._try("lasting", part, [], partial(self._lasting, proposer, prompts))
             proposer.overrule_phrases(prompts.values())
             for key, text in proposer.withdrawn().items():
-                self._draft.add(Skip(key, "it was found by its phrasing, and a model has now read its prompt"))
+                self._draft.add(Skip(key, "the phrase list found it, and a model has now read its prompt"))
                 self._draft.absorbed[key] = (text, "")
             self.notes += [f"proposed for the review: {one.text} [{one.id}]" for one in proposer.save()]
             store.mark_read(prompts.values())

@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...memory.errors import InputError
-from ...memory.events.event import check_kind
+from ...memory.events.event import Event, check_kind
 from ...memory.events.item import Item
 from ...memory.events.waiting import find_events
 from ...memory.layout import Layer
+from ...memory.ledger.entries import Entry
 from ...memory.ledger.privacy import shared_from_private
 from ...memory.matching.text import plain, terms
 from ...memory.matching.words.wording_checks import is_unrelated, missing_literal
@@ -95,7 +96,8 @@ def _entries(change: Change, layer: Layer) -> Iterator[Row]:
     withheld = shared_from_private(change.home, change.state, change.private)
     entries = [one for one in change.state.entries.values() if one.status == "active" and one not in withheld]
     pending = [one for one in change.scan().events if not (one.is_from_transcript or one.is_proposal)]
-    for one in (*entries, *pending):
+    statements: list[Entry | Event] = [*entries, *pending]
+    for one in statements:
         if one.project in (layer, None) and one.kind in _KINDS:
             yield _known_row(one.id, one.text, "kept")
 

@@ -403,7 +403,9 @@ def _encode(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _layers(change: Change, caller: Caller, all_projects: bool, also: Iterable[Layer] = ()) -> Sequence[Layer]:
+def _layers(
+    change: Change, caller: Caller, all_projects: bool, also: Iterable[Layer] = ()
+) -> Sequence[Layer]:
     """The layers that the caller may read. A private project is included only if it is the caller's."""
     own = change.state.names.layer(caller.project)
     if own and not all_projects:

@@ -110,6 +110,16 @@ class Event(NamedTuple):
         return self.origin == TRANSCRIPT
 
     @property
+    def is_held_import(self) -> bool:
+        """Whether it was imported, and waits for review because its project is unknown."""
+        return self.is_from_transcript and self.agent == IMPORT
+
+    @property
+    def typed(self) -> str:
+        """For a candidate from a prompt, the person's words. They are its detail if a model worded it."""
+        return self.detail or self.text if self.is_from_transcript and not self.is_held_import else ""
+
+    @property
     def is_proposal(self) -> bool:
         """Whether it is an agent's org rule, which needs a person's consent or other sessions' evidence."""
         is_org_rule = self.project is None and self.kind == "rule"

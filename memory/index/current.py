@@ -15,6 +15,7 @@ from . import postings
 from .forecast import Forecast, read_forecast
 from .path_keys import GUARD
 from .postings import Posting
+from .questions import Waiting, early_doubts, needs_a_person
 from .store import Index
 from .view import View, brief_priority
 
@@ -37,7 +38,7 @@ class CurrentEntries:
         self.layers = list(dict.fromkeys(map(names.layer, home.layers() if layers is None else layers)))
         self.now = clock.now()
         self.index = index or Index.empty()
-        changes = forecast(home, index, keep=keep, unjudged_will_do=unjudged_will_do)
+        changes = self._changes = forecast(home, index, keep=keep, unjudged_will_do=unjudged_will_do)
         if layers is None:
             self.layers = list(dict.fromkeys([*self.layers, *(view.project for view in changes.views)]))
         self.hidden = changes.hidden
@@ -86,6 +87,16 @@ class CurrentEntries:
     def guarded(self) -> list[View]:
         """The entries that have guards."""
         return list(filter(None, map(self.view, self.ids_at(self.lookup([GUARD])[GUARD]).values())))
+
+    def questions(self) -> list[Waiting]:
+        """The questions that the review lists, in all layers and in no order."""
+        changes = self._changes
+        asked = self.index.questions() if changes.questions is None else changes.questions
+        early = [
+            Waiting(key, "pair", needs_a_person(key, old), [old.project or ""], "", new.last_seen)
+            for key, (old, new) in early_doubts(changes.views, {one.id for one in asked}).items()
+        ]
+        return [*asked, *changes.candidates, *early]
 
     def resolve(self, any_id: str) -> str | None:
         """The current id for an entry's or event's id; None if the id is unknown."""

@@ -8,12 +8,13 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import local_layout
 from ..files import read_cache, write_cache
 from ..freshness import are_unchanged, is_intact
 from ..home import Home
+from .questions import Waiting
 from .store import CACHE_VERSION, Index
 from .view import View
 
@@ -29,6 +30,9 @@ class Forecast(NamedTuple):
     """By id, each view's search terms, separated by spaces."""
     events: list[str]
     """The ids of all waiting events."""
+    candidates: list[Waiting]
+    questions: list[Waiting] | None = None
+    """The ledger's open questions, if hand edits or newer runs may have changed those in the index."""
 
 
 def read_forecast(home: Home, index: Index | None) -> Forecast | None:
@@ -41,8 +45,14 @@ def read_forecast(home: Home, index: Index | None) -> Forecast | None:
             head = json.loads(file.readline())
             if (head["version"], head["indexed"]) == (CACHE_VERSION, indexed_stamp(index)):
                 views = list(map(View.restore, head["views"]))
-                return Forecast(frozenset(head["hidden"]), views, head["terms"], head["events"])
+                asked = map(restored, (head["candidates"], head["questions"]))
+                return Forecast(frozenset(head["hidden"]), views, head["terms"], head["events"], *asked)
     return None
+
+
+def restored(rows: Any) -> Any:
+    """A list of `Waiting` from the lists that JSON gives back. None stays None."""
+    return rows and list(map(Waiting._make, rows))
 
 
 def read_plan(home: Home) -> bytes:

@@ -36,7 +36,8 @@ from ..policy.match import Matcher
 from ..policy.settle import file_batch
 from ..projects.names import read_names
 from . import all_entries
-from .forecast import Forecast, indexed_stamp, read_plan, write_forecast
+from .forecast import Forecast, indexed_stamp, read_plan, restored, write_forecast
+from .questions import Waiting, waiting_candidates, waiting_in
 from .store import Index
 from .terms import terms_of
 from .view import View, view_of, view_of_event
@@ -60,6 +61,8 @@ class _Plan(NamedTuple):
     """The time of the latest event."""
     terms: dict[str, str]
     """A cache of each view's search terms, keyed by a digest of the view."""
+    candidates: list[Waiting]
+    questions: list[Waiting] | None
 
 
 def make_forecast(home: Home, index: Index | None, *, keep: bool) -> Forecast:
@@ -83,7 +86,7 @@ def unjudged(home: Home, index: Index | None, *, only_if_idle: bool) -> Forecast
         return None
     views = [view_of_event(event) for event in events if not event.is_from_transcript]
     terms = {view.id: " ".join(terms_of(view)) for view in views}
-    return Forecast(frozenset(), views, terms, [event.id for event in events])
+    return Forecast(frozenset(), views, terms, [event.id for event in events], waiting_candidates(events))
 
 
 class _Forecaster:
@@ -101,9 +104,11 @@ class _Forecaster:
         kept = _decode_plan(read_plan(self._home))
         plan = kept if kept and kept.basis == self._basis and self._is_indexed else self._plan_hand_edits()
         base = self._base()
+        if not (self._edited or isinstance(base, all_entries.IndexedState)):
+            plan = plan._replace(questions=waiting_in(base))
         waiting, fresh = self._events(base, plan.events)
         if not self._can_resume(plan, waiting, fresh):
-            plan = plan._replace(records=plan.records[: plan.captured], events=[], latest="")
+            plan = plan._replace(records=plan.records[: plan.captured], events=[], latest="", candidates=[])
             waiting, fresh = self._events(base, [])
         draft = self._draft(base, plan.records)
         self._settle(draft, fresh, is_first=not plan.events)
@@ -111,6 +116,7 @@ class _Forecaster:
             verdicts=self._verdicts,
             records=list(draft.run.records),
             events=waiting,
+            candidates=plan.candidates + waiting_candidates(fresh),
             latest=max([plan.latest, *(event.at for event in fresh)]),
         )
         return self._forecast(self._apply_loss_guard(draft), plan, kept.terms if kept else {})
@@ -133,6 +139,7 @@ class _Forecaster:
     def _plan_hand_edits(self) -> _Plan:
         """A new plan that contains only the records of the hand edits."""
         records: list[Record] = []
+        questions = None
         if self._edited and not isinstance(state := self._folded(), all_entries.IndexedState):
             from ..curated.capture import capture
             from ..curated.working_copy import WorkingCopy
@@ -141,7 +148,8 @@ class _Forecaster:
             if not state.entries:
                 copy.seen.clear()
             records = capture(state, copy.edits(self._now), self._private).records
-        return _Plan(self._basis, self._verdicts, records, len(records), [], "", {})
+            questions = waiting_in(self._draft(state, records).state)
+        return _Plan(self._basis, self._verdicts, records, len(records), [], "", {}, [], questions)
 
     def _events(self, base: State, planned: list[str]) -> tuple[list[str], list[Event]]:
         """The ids of all waiting events, and the waiting events that are not in the plan yet."""
@@ -214,7 +222,9 @@ class _Forecaster:
         keys = {view.id: ids.derive(view.pack(), length=16) for view in views}
         found_by = {view.id: known_terms.get(keys[view.id]) or " ".join(terms_of(view)) for view in views}
         plan = plan._replace(terms={keys[key]: words for key, words in found_by.items()})
-        return Forecast(frozenset(hidden), views, found_by, plan.events), plan
+        return Forecast(
+            frozenset(hidden), views, found_by, plan.events, plan.candidates, plan.questions
+        ), plan
 
 
 class _WordTier:
@@ -299,7 +309,8 @@ def _decode_plan(data: bytes) -> _Plan | None:
     head, _, run = data.partition(b"\n")
     with suppress(ValueError, TypeError, DreamfoldError):
         fields: list[Any] = json.loads(head)
-        return _Plan(*fields)._replace(records=decode_run("forecast", run).records)
+        plan = _Plan(*fields)._replace(records=decode_run("forecast", run).records)
+        return plan._replace(candidates=restored(plan.candidates), questions=restored(plan.questions))
     return None
 
 

@@ -14,7 +14,7 @@ from .small_talk import is_small_talk
 
 __all__ = ["INDEX_VERSION", "is_small_talk", "may_concern", "memory_version"]
 
-INDEX_VERSION = 11
+INDEX_VERSION = 12
 """Increase it when the tables, the terms or the forecast's file change. See also `store.CACHE_VERSION`."""
 VERSION_LIMIT = 1_000
 """The gate compares versions modulo this. The rest covers the fields of views, which it never reads."""

@@ -3,6 +3,7 @@
 It is replaced by rename and never changed in place, so readers take no lock and need no write access.
 """
 
+import json
 import os
 import sqlite3
 from collections import Counter
@@ -19,6 +20,7 @@ from ..home import Home
 from ..layout import Layer
 from . import postings
 from .gate import INDEX_VERSION, VERSION_LIMIT
+from .questions import Waiting, waiting_in
 from .view import IMPORTER, ORDINARY, PERSONS_PIN, STALE, Doubt, View, brief_priority, shown_views
 
 if TYPE_CHECKING:
@@ -41,9 +43,8 @@ CREATE INDEX by_rank ON entries (project, kind, priority, weight DESC);
 CREATE TABLE aliases (id TEXT PRIMARY KEY, entry TEXT) WITHOUT ROWID;
 CREATE TABLE repeats (entry TEXT, source TEXT, text TEXT, PRIMARY KEY (entry, source)) WITHOUT ROWID;
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
-CREATE TABLE summaries (
-    project TEXT PRIMARY KEY, entries, general, questions, for_a_person, topics, globs, unread, stale
-);
+CREATE TABLE summaries (project TEXT PRIMARY KEY, entries, general, topics, globs, unread, stale);
+CREATE TABLE questions (rows TEXT);
 CREATE TABLE overviews (project, text, entries);
 {postings.SCHEMA}
 """
@@ -55,9 +56,6 @@ class Summary(NamedTuple):
     entries: int = 0
     general: int = 0
     """How many entries are neither set aside nor limited to some paths."""
-    questions: int = 0
-    for_a_person: int = 0
-    """How many of the open questions only a person can answer."""
     topics: str = ""
     globs: str = ""
     """The layer's most frequent path globs, one per line."""
@@ -150,6 +148,10 @@ class Index:
     def count(self, layer: Layer) -> int:
         return self.summary(layer).entries
 
+    def questions(self) -> list[Waiting]:
+        row = self.connection.execute("SELECT rows FROM questions").fetchone()
+        return list(map(Waiting._make, json.loads(row[0]))) if row else []
+
     def numbered(self, layers: Sequence[Layer]) -> dict[int, View]:
         query = "SELECT number, view FROM entries WHERE project = ?"
         rows = (row for layer in layers for row in self.connection.execute(query, (layer or "",)))
@@ -181,6 +183,7 @@ class Index:
             views = shown_views(state)
             self._fill_summaries(state, views, self._fill_views(views))
             self._fill_overviews(state)
+            db.execute("REPLACE INTO questions (rowid, rows) VALUES (1, ?)", [json.dumps(waiting_in(state))])
             merged_into = {entry.id: state.holder(entry).id for entry in state.entries.values()}
             events = {event: merged_into.get(entry, "") for event, entry in state.consumed.items()}
             aliases = merged_into | events
@@ -226,24 +229,13 @@ class Index:
         for project, own in layers.items():
             general = sum(brief_priority(view) <= ORDINARY for view in own)
             topics, globs = "\n".join(topics_of(own)), "\n".join(globs_of(own))
-            summary = Summary(
-                len(own), general, 0, 0, topics, globs, 0, sum(bool(view.stale) for view in own)
-            )
+            summary = Summary(len(own), general, topics, globs, 0, sum(bool(view.stale) for view in own))
             self.connection.execute(
-                "REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (project, *summary)
+                "REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?)", (project, *summary)
             )
-        self.connection.execute("UPDATE summaries SET questions = 0, for_a_person = 0, unread = 0")
+        self.connection.execute("UPDATE summaries SET unread = 0")
         unread = Counter(entry.project or "" for entry in state.entries.values() if entry.is_unread)
         self.connection.executemany("UPDATE summaries SET unread = ?2 WHERE project = ?1", unread.items())
-        self.connection.executemany(
-            "INSERT INTO summaries VALUES (?, 0, 0, 1, ?, '', '', 0, 0) ON CONFLICT (project) "
-            "DO UPDATE SET questions = questions + 1, for_a_person = for_a_person + excluded.for_a_person",
-            (
-                (one.entries[0].project or "", one.needs_a_person)
-                for one in state.open_questions()
-                if one.entries
-            ),
-        )
 
     def _fill_overviews(self, state: "State") -> None:
         from ..ledger.overview import overviews

@@ -234,7 +234,7 @@ def view_of_event(event: "Event") -> View:
         last_seen=event.at,
         refs=(event.ref,) if event.ref else (),
         agents=(event.agent,),
-        attributes=event.attributes,
+        attributes=event.attributes._replace(by_model=event.typed not in ("", event.text)),
         rank=event.text_rank,
         proposed_in=(event.proposed_in,) if event.is_proposal else None,
         topic=event.topic,

@@ -5,16 +5,19 @@ This is the only operation that rewrites ledger files.
 
 import json
 import shutil
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from .. import ids, lines, local_layout
 from ..attributes import NO_ATTRIBUTES
+from ..errors import DreamfoldError
 from ..events.event import IMPORT, Event
 from ..events.waiting import find_events, scan_events
 from ..files import decode, list_folder, read_file, write_file
 from ..home import Home
 from ..layout import Layer
+from ..prompts import open_store
 from . import phrases
 from .entries import Entry, wording_of
 from .fold import State
@@ -172,9 +175,11 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
     return True
 
 
-def delete_caches(home: Home, events: Container[str]) -> None:
-    """Delete the caches, and remove quotations from the stored reports. `events` are the erased ids."""
+def delete_caches(home: Home, events: Collection[str]) -> None:
+    """Delete the caches, the prompts of the erased `events`, and quotations in the stored reports."""
     delete_local(home, _DELETED_BY_A_PURGE)
+    with suppress(DreamfoldError), open_store(home) as store:
+        store.erase(events)
     for name in list_folder(home.local / local_layout.REPORTS):
         # Any report may quote the text. `report` can rebuild most of it from the ledger.
         path = home.local / local_layout.REPORTS / name

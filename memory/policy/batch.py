@@ -31,10 +31,7 @@ class Batch:
     ) -> None:
         self._home, self._state = home, state
         # An imported event that was held for the review is filed as an import once it is accepted.
-        events = [
-            one._replace(origin=IMPORT) if one.is_from_transcript and one.agent == IMPORT else one
-            for one in events
-        ]
+        events = [one._replace(origin=IMPORT) if one.is_held_import else one for one in events]
         self.events = {event.id: event for event in events}
         self._by_stem = {event.stem: event for event in events}
         self._by_entry_id = {event.id[: ids.ENTRY_LENGTH]: event for event in events}

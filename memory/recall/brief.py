@@ -5,7 +5,7 @@ start hook calls this, so the text is built without a template engine.
 """
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -32,6 +32,7 @@ from ..projects.detect import folder_advice
 from ..sessions import Context
 from ..wording import count, count_tokens
 from . import receipts
+from .asking import review_notice
 from .formatting import safe
 from .reader import Reader
 from .selection import Selection
@@ -68,6 +69,7 @@ _WEEK_SECONDS = 7 * 86_400
 # Shares of the budget. A person's rules get less than all of it, so that an open thread still fits.
 _PERSONS_SHARE = 0.8
 _OVERVIEW_SHARE = 0.12
+_QUESTIONS_SHARE = 0.12
 _TASK_SHARE = 0.8
 _SMALL_MEMORY_SHARE = 0.5
 _ORG_RULES_SHARE = 0.3
@@ -97,11 +99,13 @@ def start_brief(
     extra: Sequence[str] = (),
     max_bytes: int | None = None,
     preview: bool = False,
+    is_headless: Callable[[], bool] | None = None,
 ) -> Brief:
     """The brief for a start hook. A resumed context is not given the entries that it already has."""
     settings, context = home.settings, Context(str(home.root), reader.session, reader.context)
     budget, keep = settings.brief_budget, not preview
     builder = _BriefBuilder(home, reader, context.given, budget, max_bytes, extra, keep=keep, preview=preview)
+    builder.is_headless = is_headless
     made = builder.make(is_short=later_hooks and settings.recall)
     if not preview:
         builder.write_receipt(context, receipts.START, made)
@@ -153,6 +157,7 @@ class _BriefBuilder:
         self._chosen = Selection(self._entries, self._reader, given, budget, max_bytes)
         self._kinds_with_heading: set[str] = set()
         self._entry_budget = 0
+        self.is_headless: Callable[[], bool] | None = None
 
     def make(self, *, task: str = "", is_short: bool = False) -> Brief:
         chosen, total = self._chosen, self._entries.size
@@ -182,6 +187,7 @@ class _BriefBuilder:
         if made.entries:
             context.claim(self._chosen.marks(), 0)
         receipts.add_receipt(self._home, self._reader, moment, made.tokens, self._chosen.reasons())
+        receipts.note_doubts(self._home, self._reader, made.entries)
 
     def _head(self) -> list[str]:
         title = [OPENING, f"# Memory: {safe(self._reader.project or 'org')}"]
@@ -314,8 +320,9 @@ class _BriefBuilder:
             lines += [
                 f"Tell the user: Dreamfold's {trouble.message} ({trouble.remedy})." for trouble in troubles
             ]
-            if questions := sum(summary.questions for summary in self._summaries):
-                lines.append(_waiting(questions, sum(summary.for_a_person for summary in self._summaries)))
+            session = "" if self._is_preview else self._reader.session
+            tokens = int(_QUESTIONS_SHARE * self._budget)
+            lines += review_notice(self._home, self._entries, session, tokens, self.is_headless)
             if stale := sum(summary.stale for summary in self._summaries):
                 lines.append(f"Marked stale: {count(stale, 'entry')}; `dreamfold check` says why.")
             lines += self._unread_notice()
@@ -340,11 +347,6 @@ def _left_out(number: int, outline: str, is_short: bool) -> str:
     return (
         f"Left out: {count(number, 'more entry')}; use `dreamfold search`.{later} {outline.strip()}".rstrip()
     )
-
-
-def _waiting(questions: int, for_a_person: int) -> str:
-    theirs = f" Only the user can answer {for_a_person:,}." if for_a_person else ""
-    return f"Waiting: {count(questions, 'question')} in `dreamfold review`.{theirs}"
 
 
 def _how_to_record(session: str) -> str:

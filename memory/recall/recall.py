@@ -106,6 +106,7 @@ def recall(
             context.note_seen(paths, version)
         name = receipts.ERROR if error.strip() else receipts.PROMPT if prompt else receipts.FILE
         receipts.add_receipt(home, reader, name, count_tokens(builder.text()), chosen.reasons())
+        receipts.note_doubts(home, reader, chosen.views)
     if chosen.blocks:
         return Recalled(builder.text(), chosen.views, list(chosen.reasons().values()))
     if chosen.tokens_left < _LEAST_USEFUL_TOKENS:

@@ -5,13 +5,15 @@ nothing to erase here.
 """
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from .. import clock, ids, sessions
 from ..clock import Time
 from ..home import Home
+from ..index.view import View
 from ..layout import Layer
+from ..shown import note_shown
 from .reader import Reader
 
 # The moments at which a session is given entries.
@@ -49,6 +51,12 @@ def add_receipt(home: Home, reader: Reader, moment: str, tokens: int, reasons: d
         path = sessions.session_file(home.root, reader.session, sessions.RECEIPTS)
         sessions.append_text(path, json.dumps(receipt) + "\n")
         sessions.note_briefed(home.root, reader.session, list(reasons))
+
+
+def note_doubts(home: Home, reader: Reader, given: Iterable[View]) -> None:
+    """An entry is given with its doubts, so those questions have now been shown."""
+    if reader.session:
+        note_shown(home.local, {doubt.question for view in given for doubt in view.doubts})
 
 
 def latest_sessions(home: Home) -> list[list[Receipt]]:

@@ -9,6 +9,7 @@ from ....memory.anchors.anchor import HOLDS, STALE, UNKNOWN
 from ....memory.errors import ConflictError
 from ....memory.home import Home
 from ....memory.ledger.entries import LOSS, RETIRE
+from ....memory.shown import note_shown
 from ....memory.wording import count, shorten
 from .. import questions
 from ..notices import Button, Notice
@@ -20,6 +21,7 @@ def show(request: PageRequest) -> Response:
     if not page.items:
         return request.show("review.html", asked=None, page=page, stale=stale)
     asked = page.items[0]
+    note_shown(request.home.local, [asked.id])
     width = len(questions.question_text(asked).sides)
     rows = [asked.entries[start : start + width] for start in range(0, len(asked.entries), width)]
     is_bulk = asked.type in (LOSS, RETIRE)
