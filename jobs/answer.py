@@ -118,11 +118,9 @@ def _settle_candidates(change: Change, draft: Draft, tiers: Tiers, keys: set[str
         return
     # An imported line keeps an import's rank, and so would not revive the entry that an undo forgot.
     redo_acceptance(change, draft, {event.id for event in events if event.is_held_import})
-    accepted = [one if one.is_held_import else one._replace(rank=PERSON) for one in events]
-    waiting = sorted(
-        (one for one in accepted if one.id not in change.state.consumed), key=lambda one: one.order
-    )
-    settle(change, draft, tiers, Batch(change.home, change.state, waiting))
+    waiting = sorted((one for one in events if one.id not in draft.state.consumed), key=lambda one: one.order)
+    accepted = [one if one.is_held_import else one._replace(rank=PERSON) for one in waiting]
+    settle(change, draft, tiers, Batch(change.home, change.state, accepted))
 
 
 def _find(state: State, waiting: Mapping[str, Asked], key: str) -> Asked:

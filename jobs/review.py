@@ -69,17 +69,15 @@ class Asked(NamedTuple):
     @property
     def version(self) -> str:
         """A digest of the entries as shown, to detect a change before an answer is applied."""
-        return ids.derive(
-            *(
-                f"{view.id} {view.status} {view.digest}{view.project if self.quote else ''}"
-                for view in self.entries
-            )
-        )
+        place = [self.entries[0].project] if self.quote else []
+        return ids.derive(*(f"{view.id} {view.status} {view.digest}" for view in self.entries), *place)
 
     def as_json(self) -> dict[str, object]:
-        entries = [view.as_json() for view in self.entries]
-        value = self._asdict() | {"answers": list(self.answers), "entries": entries, "version": self.version}
-        return value if self.quote else {key: value[key] for key in value if key not in _OF_CANDIDATES}
+        entries, support = [view.as_json() for view in self.entries], self.support
+        value = {name: field for name, field in self._asdict().items() if name not in ("quote", "support")}
+        value |= {"answers": list(self.answers), "entries": entries, "version": self.version}
+        said = {"quote": self.quote, "count": support.conversations, "projects": list(support.projects)}
+        return value | said if self.quote else value
 
 
 def review(home: Home) -> list[Asked]:
@@ -113,10 +111,8 @@ def candidates(change: Change) -> dict[str, tuple[Event, Support]]:
     for key, event in events.items():
         support = supports.get(key, Support(projects=(event.project,) if event.project else ()))
         is_shared = support.is_for_every_project and change.private.isdisjoint(support.projects)
-        placed = event._replace(
-            project=None if is_shared else event.project, at=max(event.at, support.latest)
-        )
-        found[key] = (placed, support)
+        project = None if is_shared else event.project
+        found[key] = (event._replace(project=project, at=max(event.at, support.latest)), support)
     return found
 
 

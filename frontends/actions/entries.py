@@ -82,10 +82,8 @@ def review(call: Call) -> Result:
         return Result(value, _compact_json({"open": len(value), "questions": value[: len(shown)]}))
     texts = [_question_text(asked, is_agent) for asked in questions]
     if sum(bool(asked.quote) for asked in questions) > 1:
-        command = "decide" if is_agent else "answer"
-        texts.append(
-            f"For many candidates at once: `dreamfold {command} ID ID... reject`, then `dreamfold {command} all accept`."
-        )
+        command = "dreamfold decide" if is_agent else "dreamfold answer"
+        texts.append(f"For many candidates at once: `{command} ID ID... reject`, `{command} all accept`.")
     return Result(value, "\n\n".join([f"{count(len(questions), 'open question')}.", *texts]))
 
 

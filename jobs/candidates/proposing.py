@@ -87,9 +87,9 @@ class Proposer:
         caller = Caller(self._store.names.layer(prompt.project or None), prompt.runtime, prompt.session)
         # The event stays in its project until it is accepted, even if it is proposed for every project.
         own = Item(item.text, item.kind, detail="" if quote == item.text else quote, at=prompt.at)
-        event = new_event(
-            own, caller, origin=TRANSCRIPT, key=f"{prompt.id} {len(self._from_prompt_of(prompt))}"
-        )
+        # The key keeps a model's candidate apart from the phrase list's, even if both have the same text.
+        key = f"{prompt.id} {len(self._from_prompt_of(prompt))}"
+        event = new_event(own, caller, origin=TRANSCRIPT, key=key)
         self._new[event.id] = event
         return event.id
 

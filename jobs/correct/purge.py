@@ -311,11 +311,7 @@ def _texts_to_erase(change: Change, copies: Copies) -> tuple[list[str], list[str
     details += [item.ref for item in backing] + [text for one in events for text in (one.detail, one.ref)]
     origins: list[Evidence | Event] = [*backing, *events]
     sources = [one.ref for one in origins if one.agent == IMPORT]
-    # A candidate's detail is the person's own wording of it.
-    quotes = [
-        one.detail for one in events if one.is_from_transcript and one.detail and not one.is_held_import
-    ]
-    statements = [one.text for one in versions] + quotes
+    statements = [one.text for one in versions] + [one.typed for one in events if one.typed]
     if sources:
         # In its file, an imported statement does not start with its headings.
         statements += [rest for text in statements for _, rest in phrases.endings(text)[-1:]]

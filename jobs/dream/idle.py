@@ -69,10 +69,8 @@ def _awaits_the_judge(change: Change) -> bool:
 
 def _inputs_digest(home: Home) -> str:
     """A digest of the settings and of the times of all files that a dream reads. Empty if it is unknown."""
-    local = [
-        f"{local_layout.FOLDER}/{name}"
-        for name in (local_layout.CLAIMS, local_layout.OFF, local_layout.PROMPTS)
-    ]
+    names = (local_layout.CLAIMS, local_layout.OFF, local_layout.PROMPTS)
+    local = [f"{local_layout.FOLDER}/{name}" for name in names]
     paths = [*home_inputs(home), *ledger_paths(home), *local, *_git_refs(home)]
     times = file_times(str(home.root), paths, wait=True)
     return times and ids.derive(times, str(CACHE_VERSION), repr(home.settings), length=24)

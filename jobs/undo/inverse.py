@@ -487,10 +487,8 @@ def redo_answer(change: Change, draft: Draft, question_id: str, choice: str) -> 
     def is_the_answer(record: object) -> bool:
         return isinstance(record, Answer) and (record.id, record.answer) == (question_id, choice)
 
-    answers = {
-        run.id for run in change.runs if run.command == "answer" and any(map(is_the_answer, run.records))
-    }
-    _undo_the_undo(change, draft, answers)
+    answers = (run for run in change.runs if run.command == "answer")
+    _undo_the_undo(change, draft, {run.id for run in answers if any(map(is_the_answer, run.records))})
 
 
 def redo_acceptance(change: Change, draft: Draft, events: Collection[str]) -> None:

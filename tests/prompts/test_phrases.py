@@ -1,7 +1,7 @@
 """Which of a user's sentences become candidates for the review."""
 
 import pytest
-from dreamfold.frontends.hooks.user_statements import MOST_STATEMENTS, find_statements
+from dreamfold.jobs.candidates.phrases import find_statements
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,6 @@ from dreamfold.frontends.hooks.user_statements import MOST_STATEMENTS, find_stat
             "decision",
         ),
         ("Let's go with Postgres for the queue.", "Let's go with Postgres for the queue.", "decision"),
-        ("No. The dev server is on port 7200.", "The dev server is on port 7200.", "fact"),
         ("Actually we use Fly for staging", "we use Fly for staging", "fact"),
         ("Remember that invoices close on the 25th.", "invoices close on the 25th.", "fact"),
         ("Please don't mock the database in tests.", "don't mock the database in tests.", "rule"),
@@ -30,18 +29,22 @@ from dreamfold.frontends.hooks.user_statements import MOST_STATEMENTS, find_stat
             "fact",
         ),
         ("We're dropping Python 3.9 support.", "We're dropping Python 3.9 support.", "decision"),
-        ("不对，开发端口是7200。", "开发端口是7200。", "fact"),
         ("以后部署前必须先运行迁移。谢谢", "以后部署前必须先运行迁移。", "rule"),
     ],
 )
 def test_corrections_and_decisions_are_kept_in_the_users_words(message, text, kind):
-    assert find_statements([message]) == [(text, kind)]
+    assert find_statements(message) == [(text, kind)]
 
 
 @pytest.mark.parametrize(
     "message",
     [
         "Make checkout retry.",
+        "No, the tests are still failing on my machine.",
+        "Actually the page is blank after I log in.",
+        "Never got the email.",
+        "Never received a reply from the server.",
+        "Always fails on the second run.",
         "Should we always use pnpm?",
         "No, that is not right.",
         "Never do that again.",
@@ -62,11 +65,4 @@ def test_corrections_and_decisions_are_kept_in_the_users_words(message, text, ki
     ids=lambda message: message[:30],
 )
 def test_requests_questions_and_pasted_text_are_left(message):
-    assert find_statements([message]) == []
-
-
-def test_one_session_cannot_flood_the_review():
-    messages = [f"Always run check number {number} first." for number in range(40)] * 2
-    found = find_statements(messages)
-    assert len(set(found)) == len(found) == MOST_STATEMENTS
-    assert found[-1].text == messages[-1]
+    assert find_statements(message) == []

@@ -1,15 +1,11 @@
 """The local store of typed prompts."""
 
-from dreamfold.memory import local_layout
 from dreamfold.memory.prompts import MOST_CHARACTERS, Prompt, add_prompts
+from prompts.prompting import stored_bytes
 
 
 def typed(text, session="s1", project="shop"):
     return Prompt(project, "claude", session, "", text)
-
-
-def stored_bytes(machine):
-    return (machine.home.local / local_layout.PROMPTS).read_bytes()
 
 
 def test_a_prompt_is_stored_once(machine):

@@ -1,0 +1,1 @@
+from runtimes.conftest import agent as agent
