@@ -3,14 +3,17 @@
 import pytest
 from trust.steps import doubt, overheard
 
-AHEAD = ("--now", "2090-01-01")
+
+def dream_ahead(machine):
+    machine.run("review")
+    machine.dream("--now", "2090-01-01")
 
 
 @pytest.mark.parametrize("ask", [doubt, lambda machine: overheard(machine, "Always use pnpm.")])
 def test_the_next_dream_reopens_what_expired_too_soon(machine, ask):
     asked = ask(machine)
     for _ in range(2):
-        machine.dream(*AHEAD)
+        dream_ahead(machine)
         assert machine.json("review") == []
         machine.dream()
         assert [question["id"] for question in machine.json("review")] == [asked]
@@ -19,7 +22,7 @@ def test_the_next_dream_reopens_what_expired_too_soon(machine, ask):
 
 def test_a_reopened_candidate_that_is_rejected_stays_rejected(machine):
     asked = overheard(machine, "Always use pnpm.")
-    machine.dream(*AHEAD)
+    dream_ahead(machine)
     machine.dream()
     machine.json("answer", asked, "reject")
     machine.dream()
@@ -28,13 +31,13 @@ def test_a_reopened_candidate_that_is_rejected_stays_rejected(machine):
 
 def test_a_question_that_is_too_old_by_the_right_clock_stays_closed(machine):
     doubt(machine)
-    machine.dream(*AHEAD)
+    dream_ahead(machine)
     assert machine.dream("--now", "2080-01-01")["run"] is None
 
 
 def test_reopening_does_not_undo_an_answer_from_another_machine(laptop, mini):
     asked = doubt(laptop)
-    laptop.dream(*AHEAD)
+    dream_ahead(laptop)
     laptop.sync()
     mini.sync()
     mini.json("answer", asked, "distinct")

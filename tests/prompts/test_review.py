@@ -17,6 +17,10 @@ def asked(brief):
     return re.findall(r'^\? \w+: .* "(.*)"', brief, re.MULTILINE)
 
 
+def kept(machine):
+    return [entry["text"] for entry in machine.entries() if entry["status"] == "active"]
+
+
 def later(days):
     return clock.shift(clock.now(), days=days)
 
@@ -26,12 +30,12 @@ def test_many_candidates_are_answered_in_one_run_that_one_undo_reverts(machine):
     propose(machine, RULES[0], project="blog")
     assert machine.json("decide", *keys[:3], "reject")["skipped"] == 3
     assert machine.json("decide", "all", "accept", "--project", "shop")["added"] == 197
-    assert {entry["rank"] for entry in machine.entries()} == {"person"}
+    assert {entry["rank"] for entry in machine.entries("--project", "shop")} == {"person"}
     assert waiting(machine) == [(RULES[0], "blog", 1)]
     machine.json("undo")
-    assert (len(waiting(machine)), machine.texts()) == (198, [])
+    assert (len(waiting(machine)), kept(machine)) == (198, [])
     machine.json("decide", keys[5], "accept")
-    assert machine.texts() == ["Service s5 belongs to team t5."]
+    assert kept(machine) == ["Service s5 belongs to team t5."]
 
 
 def test_one_bad_id_changes_nothing(machine):

@@ -131,18 +131,18 @@ def test_cursor_without_a_transcript_is_reminded_after_some_turns(agent):
 
 
 @each_runtime
-def test_a_correction_waits_in_the_review_and_out_of_the_brief(agent, machine, runtime):
+def test_a_correction_waits_in_the_review_and_the_brief_only_asks_about_it(agent, machine, runtime):
     steps = [*WORK, f"No! {CORRECTION} Try again."]
     for event in ("pre-compact", "session-end"):
         assert agent.hook(event, runtime, steps) is None
     eventually(agent.events)
-    assert "idempotency" not in agent.brief()
+    assert "## Rules" not in agent.brief()
     machine.dream()
-    assert "idempotency" not in agent.brief()
+    assert f'Remember this? "{CORRECTION}"' in agent.brief()
     [question] = machine.json("review")
     assert [(entry["text"], entry["project"]) for entry in question["entries"]] == [(CORRECTION, "shop")]
     machine.json("decide", question["id"], "accept")
-    assert CORRECTION in agent.brief()
+    assert f"## Rules\n- {CORRECTION}" in agent.brief()
 
 
 def test_keeping_candidates_at_compaction_does_not_stand_in_for_a_wrap_up(agent):
@@ -168,31 +168,27 @@ def test_our_own_words_in_a_transcript_are_not_the_users(agent, runtime):
 
 
 @each_runtime
-def test_only_what_came_after_the_last_recording_is_a_candidate(agent, runtime):
-    agent.hook("session-end", runtime, ["Always use tabs in makefiles.", RECORDING, *TURN, CORRECTION])
-    eventually(agent.events)
-    assert [CORRECTION in event for event in agent.events()] == [True]
-
-
-def test_a_recording_that_the_transcript_lacks_is_placed_by_the_count_of_turns(agent, machine):
-    agent.take("cursor", earlier := "Always use tabs in makefiles.")
-    machine.remember("Makefiles use tabs.", session="s1")
-    agent.take("cursor", CORRECTION)
-    agent.hook("session-end", "cursor", [earlier, CORRECTION])
+def test_a_later_recording_of_something_else_does_not_cover_a_prompt(agent, machine, runtime):
+    machine.remember("Checkout retries.", session="s1")
+    agent.hook("session-end", runtime, [CORRECTION, RECORDING, *TURN])
     eventually(lambda: any(CORRECTION in event for event in agent.events()))
-    assert len(agent.events()) == 2
 
 
-def test_a_recording_that_the_transcript_lacks_is_placed_by_its_time(agent, machine):
+def test_an_earlier_recording_does_not_cover_a_prompt(agent, machine):
     machine.remember("Makefiles use tabs.", session="s1")
     said = {
         "2001-01-01T00:00:00.000Z": "Always use tabs in makefiles.",
-        "2101-01-01T00:00:00.000Z": CORRECTION,
+        "2101-01-01T00:00:00.000Z": "Never use tabs in makefiles.",
     }
     lines = [{"type": "user", "timestamp": at, "message": {"content": text}} for at, text in said.items()]
     agent.hook("session-end", "claude", transcript_path=write_lines(agent.transcript, lines))
-    eventually(lambda: any(CORRECTION in event for event in agent.events()))
+    eventually(lambda: any("Never use tabs" in event for event in agent.events()))
     assert len(agent.events()) == 2
+
+
+def test_one_session_cannot_flood_the_review(agent, machine):
+    agent.hook("session-end", "claude", [f"Always run check number {number} first." for number in range(40)])
+    eventually(lambda: len(machine.json("review")) == 10)
 
 
 def read_transcript(runtime, path):
