@@ -70,7 +70,8 @@ class User:
         self._variables = {"HOME": str(self.folder), "PATH": os.environ["PATH"], "DREAMFOLD_MODELS": "off"}
 
     def run(self, *arguments: str, stdin: str = "", variables: dict[str, str] | None = None) -> str:
-        command = [Path(sys.executable).with_name("dreamfold"), "--home", self.folder / "dreamfold", *arguments]
+        program = Path(sys.executable).with_name("dreamfold")
+        command = [str(program), "--home", f"{self.folder}/dreamfold", *arguments]
         environment = variables or self._variables
         done = subprocess.run(command, input=stdin, capture_output=True, text=True, cwd="/", env=environment)
         if done.returncode:
@@ -98,10 +99,12 @@ class User:
 
 
 def step(user: User, folder: Path) -> list[Path]:
-    """Apply the answers in `folder`, and write each project's next worksheet there. Returns those to answer."""
+    """Apply the answers in `folder`, then write each project's next worksheet there and return them."""
     folder.mkdir(exist_ok=True)
     for answer in sorted(folder.glob("*.json")):
-        refused = json.loads(user.run("worksheet", "--answer", "-", "--json", stdin=answer.read_text()))["refused"]
+        refused = json.loads(user.run("worksheet", "--answer", "-", "--json", stdin=answer.read_text()))[
+            "refused"
+        ]
         for refusal in refused:
             print(f"{answer.name}: refused, as {refusal['reason']}")
         answer.rename(answer.with_suffix(".applied"))
@@ -122,8 +125,11 @@ def report(user: User, prompts: dict[str, Labelled], *, mistakes: bool) -> None:
     stored = {prompts[at] for (at,) in user.query("SELECT at FROM prompts")}
     lasting = [prompt for prompt in prompts.values() if prompt.label == "lasting"]
     missed = [prompt for prompt in lasting if prompt not in found]
-    wrong = [one for key, one in candidates.items() if {prompt.label for prompt in sources[key]} == {"passing"}]
-    print(f"{len(prompts)} prompts, of which the import left out {sum(p not in stored for p in prompts.values())}")
+    wrong = [
+        one for key, one in candidates.items() if {prompt.label for prompt in sources[key]} == {"passing"}
+    ]
+    left_out = sum(prompt not in stored for prompt in prompts.values())
+    print(f"{len(prompts)} prompts, of which the import left out {left_out}")
     print(f"lasting prompts that became candidates: {_share(len(lasting) - len(missed), len(lasting))}")
     print(f"candidates that came only from passing prompts: {_share(len(wrong), len(candidates))}")
     for prompt in missed if mistakes else ():
@@ -138,9 +144,13 @@ def _share(part: int, whole: int) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("rows", type=Path)
-    parser.add_argument("--clones", default=".", help="a folder of clones named owner+name, or a path with {}")
+    parser.add_argument(
+        "--clones", default=".", help="a folder of clones named owner+name, or a path with {}"
+    )
     reader = parser.add_mutually_exclusive_group()
     reader.add_argument(
         "--work",
@@ -163,7 +173,9 @@ def main() -> None:
             if user.query("SELECT 1 FROM prompts WHERE text NOTNULL"):
                 raise SystemExit(f"the judge left prompts unread:\n{user.run('status')}")
         if arguments.work and (waiting := step(user, arguments.work / "worksheets")):
-            print("Answer each in a file of the same name with .json, and run this again:", *waiting, sep="\n")
+            print(
+                "Answer each in a file of the same name with .json, and run this again:", *waiting, sep="\n"
+            )
         else:
             report(user, prompts, mistakes=arguments.mistakes)
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 from tqdm import tqdm
 
+from ...jobs.candidates.fallback import propose_from_history
 from ...jobs.importing.history import NO_PROJECT, NOT_CHOSEN, OFF, ImportedHistory, import_history
 from ...memory import clock
 from ...memory.files import printable
@@ -29,10 +30,12 @@ def import_past_prompts(home: Home, project: str | None = None, since: str = "",
         imported = import_history(
             home, files, project=project, since=start, dry_run=dry_run, advance=bar.update
         )
+    candidates = 0 if dry_run else len(propose_from_history(home))
     runtimes = Counter(file.runtime for file in files)
     value = {
         "added": imported.added.total(),
         "projects": dict(imported.added.most_common()),
+        "candidates": candidates,
         "files": dict(runtimes),
         "skipped": [
             {"folder": printable(folder), "reason": reason}
@@ -47,7 +50,7 @@ def import_past_prompts(home: Home, project: str | None = None, since: str = "",
     source = f"{count(len(files), 'file')} of {', '.join(RUNTIMES[name].label for name in runtimes)}"
     lines = [*_added(imported, source, dry_run=dry_run), *_skipped(imported)]
     if imported.added:
-        lines += [TERMS] if dry_run else _next_steps(home)
+        lines += [TERMS] if dry_run else _next_steps(home, candidates)
     return Result(value, "\n".join(lines))
 
 
@@ -70,9 +73,9 @@ def _skipped(imported: ImportedHistory) -> list[str]:
     return [f"Skipped {' and '.join(parts)}; --json lists them."] if parts else []
 
 
-def _next_steps(home: Home) -> list[str]:
-    if home.settings.judge:
-        return [
-            "Next: `dreamfold dream` has the judge read them, and `dreamfold review` shows what it finds."
-        ]
-    return ["Next: `dreamfold dream`, then `dreamfold review`."]
+def _next_steps(home: Home, candidates: int) -> list[str]:
+    found = [f"A list of common phrases found {count(candidates, 'candidate')}."] if candidates else []
+    reader = (
+        "`dreamfold dream` has the judge" if home.settings.judge else "ask an agent's dream-memory skill to"
+    )
+    return [*found, f"Next: {reader} read the prompts, and `dreamfold review` shows what is found."]

@@ -9,7 +9,8 @@ from ...memory.clock import Time
 from ...memory.curated.rereading import reread
 from ...memory.errors import DreamfoldError
 from ...memory.events.waiting import Relation, latest_relations, read_relations
-from ...memory.files import read_file, write_file
+from ...memory.files import list_folder, read_file, write_file
+from ...memory.layout import Layer
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.records import Add, Link, Skip
 from ...memory.matching.tiers import Tiers
@@ -81,9 +82,9 @@ def settle(change: Change, draft: Draft, tiers: Tiers, batch: Batch, progress: P
 
 def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draft:
     draft, before = change.draft("dream"), active_entry_files(change.state)
-    names, projects = read_names(change.home), change.home.projects()
+    names, projects = read_names(change.home), _projects_with_memory(change)
     for key, project in claimed_keys(change.home).items():
-        # Links are synced, so do not name a project that has only prompts.
+        # Links are synced, so do not name a project that has only prompts and candidates.
         if names.current(project) in projects:
             draft.add(Link(key, project))
     draft.add_all(reread(change.state, change.copy.files | change.starting_points))
@@ -117,6 +118,14 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
     ask_about_proposals(draft)
     change.warnings += [*draft.notes, *map(str, change.scan().malformed)]
     return draft
+
+
+def _projects_with_memory(change: Change) -> set[Layer]:
+    folders = change.home.project_folders().items()
+    return {
+        *(project for project, paths in folders if any(list_folder(path) != ["events"] for path in paths)),
+        *(event.project for event in change.scan().events if not event.is_from_transcript),
+    }
 
 
 def _report(change: Change, draft: Draft) -> Report:

@@ -90,8 +90,9 @@ class Worksheet(NamedTuple):
         """The worksheet's data: one JSON object, with a line for each row of its lists."""
         names = ("id", "project", "remaining", "topics", "overview", "questions", "unsettled")
         head = _encode({name: getattr(self, name) for name in names})
-        lists = {name: rows for name in _OPTIONAL_LISTS if (rows := getattr(self, name))}
-        for name, rows in (lists | {"entries": self.entries}).items():
+        for name in ("suspicions", "entries", "known", "prompts"):
+            if not (rows := getattr(self, name)) and name in _OPTIONAL_LISTS:
+                continue
             lines = ",\n".join(map(_encode, rows))
             head = f'{head[:-1]}, "{name}": [\n{lines}\n]}}'
         return head

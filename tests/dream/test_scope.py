@@ -133,7 +133,8 @@ def test_a_doubt_that_nobody_settles_lapses_and_both_stay(machine):
     machine.remember(OLD, path="api/**", at="2026-01-01")
     machine.remember(NEW, at="2026-01-02")
     machine.dream("--now", "2026-01-03")
-    machine.dream("--now", "2026-02-03")
+    machine.dream("--now", "2090-01-01")
     assert len(machine.json("review")) == 1
-    machine.dream("--now", "2026-03-03")
+    assert "may conflict" in machine.run("brief", "--project", "shop", "--session", "s1").out
+    machine.dream("--now", "2090-02-01")
     assert machine.texts() == [OLD, NEW] and machine.json("review") == []

@@ -117,6 +117,7 @@ def test_lines_that_left_an_imported_file_go_only_by_consent(machine, choice, le
 
 def test_a_pair_that_lapsed_can_still_be_answered(machine):
     asked = doubt(machine)
+    machine.run("review")
     machine.dream("--now", "2090-01-01")
     assert machine.json("review") == []
     machine.json("answer", asked, "update")

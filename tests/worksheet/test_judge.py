@@ -6,6 +6,7 @@ import pytest
 from dreamfold.jobs.worksheet.judge import CONTROLS
 from dreamfold.memory.wording import count_tokens
 from matching import endpoint
+from prompts.prompting import NO_TRAILERS, TRAILERS, store, waiting
 from worksheet.reader import CACHE, FACTS, MEDALS, NO_MEDALS, OTHERS, learn, sheet
 from worksheet.scripted import answer_to, sensible, sheet_in
 from worksheet.test_sheet import filler
@@ -154,3 +155,24 @@ def test_an_existing_judge_gets_only_the_pairs_in_doubt_until_its_owner_agrees(m
     machine.json("config", "judge_reads", "entries")
     machine.dream()
     assert MEDALS not in machine.texts()
+
+
+@pytest.mark.parametrize("reads", ["pairs", "code"])
+def test_the_judge_gets_only_the_prompts_that_were_agreed_to_and_gets_them_apart(machine, judge, reads):
+    def finding(request):
+        given = sheet_in(request)
+        lasting = [NO_TRAILERS | {"prompt": prompt["id"]} for prompt in given.get("prompts", ())]
+        return json.dumps(answer_to(given, lasting=lasting))
+
+    judge.reply = finding
+    machine.home.configure(judge_reads=reads)
+    store(machine, TRAILERS)
+    store(machine, "Rename the zebra module.", is_imported=False)
+    machine.dream()
+    assert waiting(machine) == [(NO_TRAILERS["text"], "shop", 1)]
+    assert "zebra" not in sent(judge)
+    assert (CACHE in sent(judge)) == (reads == "code")
+    assert {row["project"] for row in sheet_in(judge.requests[-1][-1])["entries"]} == {"office"}
+    machine.home.configure(read_prompts=True)
+    machine.dream()
+    assert "zebra" in sent(judge)
