@@ -42,7 +42,7 @@ def review_notice(
     """
     waiting, layers = entries.questions(), {layer or "" for layer in entries.layers}
     offers = _offers(home, waiting, layers) if session and is_headless else []
-    is_relevant = offers or any(layers.intersection(one.projects) for one in waiting)
+    is_relevant = offers or any(one.type == _EVERYWHERE or layers & {*one.projects} for one in waiting)
     if not is_relevant or (is_headless and is_headless()):
         return []
     theirs = sum(question.needs_a_person for question in waiting)
