@@ -66,7 +66,7 @@ class _Recordings:
         since = clock.shift(clock.now(), days=-_RECORDING_DAYS)
         events = stored_events(home, lambda name: time_in_name(name) >= since) if first else ()
         self._terms = [
-            (event.recorded, set(terms(f"{event.text} {event.why}")))
+            (event.recorded, set(terms(f"{event.text} {event.why} {event.quoted and event.quote}")))
             for event in events
             if first and event.project in (first.project, None) and not event.origin
         ]

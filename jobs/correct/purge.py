@@ -242,6 +242,8 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
         if expected and listed and expected != version_of(listed):
             raise ConflictError("the copies have changed since they were shown, so nothing was erased")
         statements, details, sources = _texts_to_erase(change, copies)
+        backing = {item.event for entry in copies.entries for item in entry.evidence}
+        quotes = [event.quote for event in (*copies.events, *find_events(home, backing))]
         may_be_in_history = _may_have_synced(change, list(copies.entries))
         look_alikes = _in_doubt_with(change, copies)
         # Build all the records before applying any, since each also blanks the text of merged entries.
@@ -265,7 +267,7 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
             delete_caches(home, {event.id for event in copies.events})
             change.scan()
             change.index(afresh=True)
-        _erase_prompts(home, statements)
+        _erase_prompts(home, [*statements, *quotes])
         found = _find_remnants(change, statements, details, outside_files(home, sources))
         remains = {one.place: one for one in (*look_alikes, *found)}
         return Purged(corrected, listed, list(remains.values()), may_be_in_history)

@@ -15,6 +15,7 @@ from .formatting import safe
 _EVERYWHERE = "everywhere"
 # The types of question that a brief asks, most important first.
 _ASKING = {
+    "confirm": "Is this what the user said?",
     _EVERYWHERE: "Apply this in every project?",
     CANDIDATE: "Remember this?",
 }
@@ -22,8 +23,8 @@ _MOST_QUESTIONS, _MOST_SESSIONS = 3, 3
 _PAUSE_DAYS = 7
 _STORE_WAIT_SECONDS = 0.02
 _INSTRUCTION = (
-    "Unconfirmed, so do not act on them. At a natural pause, ask the user about each, and pass on only "
-    "their answer: `dreamfold decide ID... accept` or `reject`."
+    "Unconfirmed, so a line below is not the user's word yet. At a natural pause, ask the user about each, "
+    "and pass on only their answer: `dreamfold decide ID... accept` or `reject`."
 )
 
 

@@ -9,6 +9,7 @@ from dreamfold.memory.wording import count_tokens
 from prompts.prompting import NO_TRAILERS, TRAILERS, answer, propose, sheet, store, waiting
 from runtimes.transcripts import Edit, Shell
 from runtimes.user import eventually
+from worksheet.reader import RULES as RULES_FILE
 
 RULES = ("Write dates in UTC.", "Sign every tag.", "Keep prices in cents.", "Indent makefiles with tabs.")
 
@@ -76,13 +77,9 @@ def test_status_the_brief_and_the_review_have_one_count(agent, machine):
     assert counts() == {4}
     machine.dream()
     assert counts() == {4}
-    machine.write(
-        "projects/shop/memory/rules.md",
-        machine.read("projects/shop/memory/rules.md").replace(
-            "- Write dates in local", "Write dates in local"
-        ),
-    )
-    assert len(counts()) == 1
+    lines = machine.read(RULES_FILE).splitlines(keepends=True)
+    machine.write(RULES_FILE, "".join(line for line in lines if "local time" not in line))
+    assert counts() == {3}
 
 
 def test_the_brief_asks_what_matters_most_here_and_marks_it_unconfirmed(agent, machine):
@@ -181,3 +178,12 @@ def test_only_a_recording_that_says_it_covers_a_prompt(agent, machine):
     eventually(lambda: waiting(machine))
     assert [one["text"] for one in sheet(machine)["prompts"]] == steps[1:]
     assert waiting(machine) == [("Never deploy on Fridays.", "shop", 1)]
+
+
+def test_the_brief_asks_the_user_to_confirm_an_agents_wording(agent, machine, monkeypatch):
+    monkeypatch.chdir(agent.folder)
+    agent.take("claude", said := "Never deploy on Fridays.")
+    text = "Never deploy the shop on Fridays, as support is away."
+    machine.remember(text, kind="rule", agent="claude", session="s1", quote=said)
+    machine.dream()
+    assert f'Is this what the user said? "{text}"' in agent.brief(session="s2")
