@@ -21,6 +21,7 @@ from .call import HookCall
 if TYPE_CHECKING:
     from ...memory.events.caller import Caller
     from ...memory.home import Home
+    from ..runtimes.transcript import Line
 
 _LONGEST_PROMPT = 100_000
 """The hook skips a longer prompt, to stay fast."""
@@ -51,8 +52,8 @@ def note_prompt(call: HookCall) -> None:
     if source is None or source.transcript != adapter.transcript_path:
         source = note_session(call)
     # Looking at processes is slow, so for such runtimes rely on what the start hook saw.
-    is_headless = source.is_headless if adapter.runtime.processes else adapter.is_headless()
-    if not is_headless and len(typed := typed_text(adapter.prompt())) <= _LONGEST_PROMPT:
+    typed = typed_text(adapter.prompt()) if adapter.runtime.processes else adapter.typed_prompt()
+    if not source.is_headless and len(typed) <= _LONGEST_PROMPT:
         sessions.append_text(call.session_file(sessions.TYPED), "".join(f"{key}\n" for key in _keys([typed])))
 
 
@@ -91,6 +92,8 @@ class TypedSentences:
 
     def _read(self, session: str) -> tuple[set[str], str]:
         """The keys of the session's sentences, and what to say of a quote that is not among them."""
+        from ..runtimes.transcript import Transcript, read_transcript
+
         root, runtime = self._home.root, self._runtime
         source = _noted_source(root, session) or (runtime and _Source(runtime.name))
         if not (session and source):
@@ -99,12 +102,18 @@ class TypedSentences:
             return set(), "the session that you named is not this one"
         path = source.transcript or _find_transcript(RUNTIMES[source.runtime], session)
         adapter = load_adapter(source.runtime, payload={"transcript_path": path})
-        transcript = adapter.read_transcript()
-        if source.is_headless or adapter.is_headless() or (transcript and transcript.is_headless):
+        automatic: list[str] = []
+
+        def read_line(transcript: Transcript, line: "Line") -> None:
+            adapter.read_line(transcript, line)
+            automatic.append(adapter.automatic_prompt(line))
+
+        transcript = read_transcript(path, read_line, 0) or Transcript()
+        if source.is_headless or transcript.is_headless or adapter.is_headless():
             return set(), "a script or another agent runs this session"
-        noted = sessions.read_text(sessions.session_file(root, session, sessions.TYPED)).split()
-        messages = transcript.user_messages() if transcript else []
-        return {*noted, *_keys(message.text for message in messages)}, _NOT_TYPED
+        noted = set(sessions.read_text(sessions.session_file(root, session, sessions.TYPED)).split())
+        typed = _keys(message.text for message in transcript.user_messages())
+        return noted.difference(_keys(filter(None, automatic))).union(typed), _NOT_TYPED
 
     def _may_be_callers(self, session: str, source: _Source) -> bool:
         """Whether a session that the caller named ran in the same runtime, process and project."""

@@ -153,6 +153,10 @@ class BaseAdapter:
         """Add the user's messages and the tool calls in one JSON line to `transcript`."""
         raise NotImplementedError
 
+    def automatic_prompt(self, line: "Line") -> str:
+        """Return a transcript line's prompt if no person typed it, which the prompt hook cannot tell."""
+        return ""
+
     def event_name(self) -> str:
         """Return the runtime's name for the event, for a payload that does not include it."""
         if self.event == "tool":

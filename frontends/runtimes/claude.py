@@ -43,6 +43,12 @@ class Adapter(BaseAdapter):
     def read_line(self, transcript: "Transcript", line: "Line") -> None:
         read_claude_line(transcript, line)
 
+    def automatic_prompt(self, line: "Line") -> str:
+        sent = line.get("attachment") or line
+        content = sent.get("prompt") or sent["message"]["content"]
+        is_automatic = line["type"] != "assistant" and (sent.get("isMeta") or not _is_from_person(sent))
+        return content if is_automatic and isinstance(content, str) else ""
+
     def continue_answer(self, text: str) -> JsonObject:
         return self.context_answer(text)
 

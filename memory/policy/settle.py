@@ -183,7 +183,8 @@ def add_evidence(draft: Draft, entry: Entry, event: Event) -> None:
 
 def _asking_to_confirm(event: Event, entry: Entry) -> list[Record]:
     # The question whether it applies to every project covers the wording too.
-    if not event.quoted or event.proposed_in or entry.rank == PERSON or entry.status != "active":
+    is_proposed = awaits_promotion(entry) or (event.proposed_in and entry.project)
+    if not event.quoted or is_proposed or entry.rank == PERSON:
         return []
     return [Ask(ids.derive(CONFIRM, entry.id), CONFIRM, (entry.id,))]
 

@@ -148,6 +148,14 @@ def test_a_tools_output_and_a_subagents_task_do_not_count(session, machine):
     assert set(ranks(machine).values()) == {"agent"}
 
 
+@pytest.mark.parametrize("mark", [{"origin": {"kind": "peer"}}, {"scheduledTaskId": "t1"}, {"isMeta": True}])
+def test_a_prompt_that_only_the_transcript_marks_as_automatic_does_not_count(session, agent, machine, mark):
+    session.type(RULE, transcript_path=str(agent.transcript))
+    agent.transcript.write_text(json.dumps({"type": "user", "message": {"content": RULE}} | mark) + "\n")
+    session.record(RULE, quote=RULE)
+    assert ranks(machine) == {RULE: "agent"}
+
+
 def test_a_headless_run_does_not_count(agent, machine, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("CLAUDE_CODE_SESSION_ATTENDED", "0")
