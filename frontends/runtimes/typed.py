@@ -16,6 +16,7 @@ _GENERATED = (
     "Caveat: The messages below",
     "This session is being continued from a previous conversation",
     "Implement the following plan:\n",
+    "The user wants to clarify these questions.",
     "Base directory for this skill:",
     "Another Claude session sent a message",
     "A peer session sent a message",

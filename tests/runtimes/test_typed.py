@@ -49,6 +49,7 @@ def test_added_text_is_removed(message):
         f"Here is the user's editor context as a JSON object. This is for your information only.\n{OTHER}",
         f"I ran the following shell command:\n```sh\ncat a\n```\n{OTHER}",
         "<command-name>/model</command-name>\n<command-args>opus</command-args>",
+        f"The user wants to clarify these questions.\n{OTHER}",
         "/clear",
     ],
 )
