@@ -20,6 +20,8 @@ from .speed.timing import Cost, run
 
 _PROJECTS = 20
 _LONG_SHARE, _SHORT_SHARE = 0.1, 0.05
+_RULE_SHARE = 0.03
+"""The share of prompts that end with a rule, which the import then compares with the other rules."""
 _TIME = "2026-03-01T10:00:00.000Z"
 _MILLISECONDS = 1_772_359_200_000
 _PLACEHOLDER = "LONG TEXT"
@@ -122,7 +124,10 @@ class History:
 
     def _prompt(self, words: int) -> str:
         self.prompts += 1
-        return f"Task {self.prompts}: {' '.join(self._random.choices(self._words, k=words))}."
+        text = f"Task {self.prompts}: {' '.join(self._random.choices(self._words, k=words))}."
+        if self._random.random() < _RULE_SHARE:
+            text += f" Never use {' with '.join(self._random.choices(self._words, k=3))}."
+        return text
 
     def _begin(self, folder: Path) -> None:
         self._session, self._folder = self._id(), str(folder)

@@ -222,7 +222,7 @@ class _Run:
         return bool(rows) and not any(map(self._placer.project_of, json.loads(rows[0][0])))
 
     def _add(self, runtime: str, project: str, prompt: PastPrompt) -> None:
-        is_copy = any(map(self._has_key, prompt.original_keys))
+        is_copy = self._has_any(prompt.original_keys)
         # Save the keys of a session that was off too, so that no copy of its prompts is imported.
         self._keys.update(prompt.keys)
         if not is_copy and sessions.session_hash(prompt.session) not in self._was_off:
@@ -230,6 +230,6 @@ class _Run:
             self._prompts[project].append(Prompt(project, runtime, session, prompt.at, prompt.text))
             self._characters += len(prompt.text)
 
-    def _has_key(self, key: str) -> bool:
-        query = "SELECT 1 FROM history_keys WHERE key = ?"
-        return key in self._keys or bool(self._db.execute(query, [key]).fetchall())
+    def _has_any(self, keys: Sequence[str]) -> bool:
+        query = f"SELECT 1 FROM history_keys WHERE key IN ({', '.join('?' * len(keys))})"
+        return not self._keys.isdisjoint(keys) or bool(self._db.execute(query, keys).fetchall())
