@@ -49,7 +49,7 @@ def import_past_prompts(home: Home, project: str | None = None, since: str = "",
         return Result(value, "Found no past sessions of Claude Code, Codex, Gemini CLI or Copilot CLI.")
     source = f"{count(len(files), 'file')} of {', '.join(RUNTIMES[name].label for name in runtimes)}"
     lines = [*_added(imported, source, dry_run=dry_run), *_skipped(imported)]
-    if imported.added:
+    if imported.added or candidates:
         lines += [TERMS] if dry_run else _next_steps(home, candidates)
     return Result(value, "\n".join(lines))
 

@@ -93,7 +93,7 @@ class UnrecordedWork:
 def _reminder_text(session: str, opening: str) -> str:
     import shlex
 
-    from ..runtimes.transcript import REMINDER_PREFIX
+    from ..runtimes.typed import REMINDER_PREFIX
 
     # One single-quoted argument is the only form that every runtime's allow-list accepts.
     items = '[{"text": "...", "kind": "decision", "why": "...", "cues": ["..."]}]'

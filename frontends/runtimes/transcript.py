@@ -9,7 +9,6 @@ import os
 
 from ...memory.limits import REQUEST_BYTES
 from .tool_use import is_editing, is_recording
-from .typed import REMINDER_PREFIX as REMINDER_PREFIX
 from .typed import typed_text
 
 TYPE_CHECKING = False

@@ -17,6 +17,7 @@ from dreamfold.frontends.runtimes.history import find_history
 from dreamfold.frontends.setup.permissions import SAFE_COMMANDS
 from dreamfold.jobs.importing import history
 from dreamfold.memory import clock, local_layout, sessions
+from runtimes.user import eventually
 from support import DREAMFOLD, git
 
 RULE = "Never edit the generated client by hand."
@@ -169,6 +170,24 @@ def test_copies_count_once_and_another_conversation_counts_again(machine, shop):
     codex(shop, "d", RULE, forked_from_id="c")
     imported(machine)
     assert stored(machine, "runtime") == [("claude",)] * 3 + [("codex",)]
+
+
+def test_prompt_that_the_end_hook_kept_counts_once(machine, shop):
+    machine.home.configure(background=False)
+    payload = {"session_id": "a", "cwd": str(shop), "transcript_path": str(claude(shop, "a", RULE))}
+    machine.process("hook", "session-end", "--runtime", "claude", stdin=json.dumps(payload))
+    eventually(lambda: machine.json("review"))
+    assert imported(machine) == [("shop", RULE)]
+    assert "Typed in 1 conversation" in machine.run("review").out
+
+
+def test_without_a_model_the_review_starts_with_what_recurs(machine, shop):
+    claude(shop, "a", RULE, "Fix the build.")
+    codex(shop, "b", RULE)
+    claude(shop, "c", "Always sign the release tags.", timestamp="2026-06-01T00:00:00Z")
+    assert "found 2 candidates" in machine.run("import", "--history").out
+    review = machine.run("review").out
+    assert review.index(RULE) < review.index("Typed in 2 conversations") < review.index("release tags")
 
 
 def test_secrets_are_masked_and_nothing_is_synced(laptop, shop, remote):
