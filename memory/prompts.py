@@ -237,7 +237,12 @@ class PromptStore:
     def conversations(self, findings: Iterable[Finding]) -> dict[str, Time]:
         """For each conversation with a prompt of these findings, when the last one was typed."""
         # A resumed conversation repeats earlier prompts under a new id, but with their original times.
-        query = "SELECT min(session), at FROM prompts WHERE digest = ? AND project = ? GROUP BY at"
+        # An import has already left out such copies, so each of its prompts counts.
+        query = """
+            WITH same AS (SELECT session, at, is_imported FROM prompts WHERE digest = ? AND project = ?)
+            SELECT session, at FROM same WHERE is_imported UNION ALL
+            SELECT min(session), at FROM same GROUP BY at HAVING NOT max(is_imported)
+        """
         rows = (row for one in findings for row in self._db.execute(query, [one.digest, one.project]))
         return dict(sorted(rows))
 
