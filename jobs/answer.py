@@ -16,6 +16,7 @@ from ..memory.ledger.entries import (
     CONFIRM,
     DROPPED,
     EVERYWHERE,
+    GUARD,
     IN_A_FILE,
     JUNK,
     LAPSED,
@@ -36,12 +37,13 @@ from ..memory.ranks import PERSON
 from ..memory.remedies import REVIEW, Hint
 from ..memory.wording import shorten
 from .change import Change, changing
-from .correct import raise_to_org, take_back
+from .correct import raise_to_org, reword, take_back
 from .correct.outcome import Corrected, begin, conclude
+from .dream.questions import offer_guards
 from .dream.steps import settle
 from .plan.promote import Promoter, touched_by
 from .record import answer_before_dream
-from .review import Asked, as_asked, candidates, recorded_questions
+from .review import Asked, as_asked, candidates, proposed_guard, recorded_questions
 from .undo.inverse import redo_acceptance, redo_answer
 
 ALL = "all"
@@ -100,6 +102,9 @@ def _settle(
                 _apply(draft, state.questions[asked.id], choice, by)
         same = (view.id for asked in chosen for view in asked.entries if choice == "same")
         Promoter(draft, tiers, change.settings, change.private).promote([*touched_by([draft.run]), *same])
+        # Offer only what takes one answer, or accepting many candidates would refill the review.
+        recurring = (asked for asked in chosen if asked.support.conversations > 1)
+        offer_guards(draft, {asked.id for asked in recurring if proposed_guard(asked.entries[0].text)})
         return conclude(change, draft)
 
 
@@ -177,7 +182,7 @@ def _apply(draft: Draft, question: Question, choice: str, by: str) -> None:
         draft.add(Forget(last.id, last.digest, "rejected in the review", by))
     elif question.type == REVIVE:
         verdicts.activate(draft, last, by, _REASON)
-    elif question.type in (LOSS, DROPPED, JUNK, CLOSE, EVERYWHERE):
+    elif question.type in (LOSS, DROPPED, JUNK, CLOSE, EVERYWHERE, GUARD):
         if is_accepted:
             for entry in question.entries:
                 _accept(draft, question.type, entry, by)
@@ -212,3 +217,6 @@ def _accept(draft: Draft, question_type: str, entry: Entry, by: str) -> None:
         draft.add(Move(entry.id, archive_file(entry.file), entry.kind, by=by, reason=_REASON))
     elif question_type == EVERYWHERE:
         raise_to_org(draft, entry, _REASON)
+    elif question_type == GUARD:
+        guarded = entry.attributes._replace(guards=(proposed_guard(entry.text),))
+        reword(draft, entry, entry.text, entry.why, guarded, by_hand=entry.by_hand, reason=_REASON)

@@ -1,11 +1,13 @@
 """The review: the questions that the dream would not decide alone, the most useful first."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..memory import ids
 from ..memory.events.event import TRANSCRIPT, Event
 from ..memory.events.waiting import VERDICTS
+from ..memory.guards import is_on_edit, new_guard, target_of
 from ..memory.home import Home
 from ..memory.index.current import forecast
 from ..memory.index.questions import early_doubts, needs_a_person
@@ -17,15 +19,19 @@ from ..memory.ledger.entries import (
     CONFIRM,
     DROPPED,
     EVERYWHERE,
+    GUARD,
     JUNK,
     LOSS,
     PAIR,
     PROMOTION,
     RETIRE,
     REVIVE,
+    Entry,
     Question,
 )
 from ..memory.ledger.fold import State
+from ..memory.limits import LABEL_CHARACTERS
+from ..memory.lines import CODE_SPAN
 from ..memory.prompts import Support, support_of
 from .change import Change, looking
 
@@ -46,6 +52,7 @@ _TYPES = {
     PAIR: ("Do these say the same, does the last update the first, or are they distinct?", VERDICTS),
     REVIVE: ("This was forgotten, and has been recorded again. Accept to restore it.", _CONSENT),
     JUNK: ("A model found these of no lasting use. Accept to forget them, or reject to keep them.", _CONSENT),
+    GUARD: ("You have had to repeat this rule. A guard would stop an agent before it breaks it.", _CONSENT),
     TRANSCRIPT: ("This was found in what the user typed. Accept to remember it.", _CONSENT),
 }
 _UNPLACED = "This was imported, and may be about a private project. Accept to remember and sync it."
@@ -136,9 +143,28 @@ def as_asked(state: State, question: Question) -> Asked:
     text, answers = _TYPES[question.type]
     if question.type in _STARTS_WITH_REASON and question.reason:
         text = f"{question.reason}. {text}"
+    if question.type == GUARD:
+        text, answers = _offer(text, question.entries[0])
     entries = question.branch_entries() if question.type == BRANCH else question.entries
     views = [view_of(entry, state) for entry in entries]
     return Asked(question.id, question.type, text, answers, views, question.reason, question.needs_a_person)
+
+
+def proposed_guard(rule: str) -> str:
+    """A guard on the rule's code span. Empty if it has several, since one may be what to use instead."""
+    spans = {span[2].strip() for span in re.finditer(CODE_SPAN, rule)}
+    target = spans.pop() if len(spans) == 1 else ""
+    is_path = " " not in target and any(mark in target for mark in "/.*") and not target.startswith("./")
+    guard = new_guard(target, on_edit=is_path)
+    return guard if target == target_of(guard) and len(guard) <= LABEL_CHARACTERS else ""
+
+
+def _offer(opening: str, rule: Entry) -> tuple[str, tuple[str, ...]]:
+    how = f"run `dreamfold edit {rule.id} --guard COMMAND` (or `--guard-edit GLOB`)"
+    if not (guard := proposed_guard(rule.text)):
+        return f"{opening} To set one, {how}. Reject to go without.", ("reject",)
+    what = f"{'edits of' if is_on_edit(guard) else 'the command'} `{target_of(guard)}`"
+    return f"{opening} Accept to guard {what}. To guard something else, {how}.", _CONSENT
 
 
 def _candidate(event: Event, support: Support) -> Asked:

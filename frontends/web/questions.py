@@ -10,6 +10,7 @@ from ...memory.ledger.entries import (
     CONFIRM,
     DROPPED,
     EVERYWHERE,
+    GUARD,
     JUNK,
     LOSS,
     PAIR,
@@ -124,6 +125,15 @@ _QUESTIONS = {
             "reject": ("Keep them", "Nothing changes"),
         },
     ),
+    GUARD: QuestionText(
+        "Should this rule stop agents?",
+        "",
+        ("Repeated",),
+        {
+            "accept": ("Guard it", "An agent is stopped once, and shown the rule"),
+            "reject": ("No guard", "You will not be asked again"),
+        },
+    ),
     RETIRE: QuestionText(
         "Replace all of these at once?",
         "One dream would have replaced a large part of the memory, so it waits for you.",
@@ -144,6 +154,8 @@ def question_text(asked: Asked) -> QuestionText:
     if asked.quote:
         times = count(asked.support.conversations, "conversation")
         return usual._replace(help=f"You typed in {times}: “{asked.quote}” {usual.help}")
+    if asked.type == GUARD:
+        return usual._replace(help=asked.question, answers={one: usual.answers[one] for one in asked.answers})
     if asked.type == BRANCH:
         return usual._replace(help=f"{asked.reason}. {usual.help}")
     if asked.type == PAIR and asked.entries[0].project != asked.entries[-1].project:

@@ -1,15 +1,16 @@
 """The dream's steps for the review: asks about proposals, settles doubts, and expires old questions."""
 
+from collections.abc import Container
 from itertools import dropwhile
 
 from ...memory import clock, ids
 from ...memory.events.waiting import find_events
 from ...memory.home import Home
 from ...memory.ledger.draft import Draft
-from ...memory.ledger.entries import EVERYWHERE, LAPSED, PAIR, PROMOTION, Question
-from ...memory.ledger.records import Answer, Ask, Run, Skip
+from ...memory.ledger.entries import EVERYWHERE, GUARD, LAPSED, PAIR, PROMOTION, Question
+from ...memory.ledger.records import Add, Answer, Ask, Run, Skip
 from ...memory.policy.verdicts import answer_pair, is_future, were_made_together
-from ...memory.ranks import JUDGE
+from ...memory.ranks import JUDGE, PERSON
 from ...memory.shown import read_shown
 from ..change import Change
 from ..plan.promote import is_vetoed
@@ -29,6 +30,23 @@ def ask_about_proposals(draft: Draft) -> None:
             draft.add(
                 Ask(ids.derive(EVERYWHERE, entry.id), EVERYWHERE, (entry.id,), "recorded for every project")
             )
+
+
+def offer_guards(draft: Draft, recurring: Container[str] = ()) -> None:
+    """Offer once to guard each rule that a person has stated in several sessions.
+
+    `recurring` are the ids of accepted candidates that each stand for several conversations.
+    """
+    for entry in draft.state.entries.values():
+        if not entry.may_need_a_guard:
+            continue
+        said = [item for item in entry.backing() if item.by == PERSON or item.quoted]
+        first = entry.history[0].record
+        is_written = isinstance(first, Add) and first.by_hand and not first.promoted
+        times = len({item.session for item in said}) + is_written
+        was_offered = any(asked.type == GUARD for one in entry.family() for asked in one.questions)
+        if (times > 1 or any(item.event in recurring for item in said)) and not was_offered:
+            draft.add(Ask(ids.derive(GUARD, entry.id), GUARD, (entry.id,)))
 
 
 def settle_by_the_code(home: Home, draft: Draft) -> None:
@@ -91,7 +109,9 @@ def reopen_lapsed_early(change: Change, draft: Draft) -> None:
 
 
 def _can_lapse(question: Question) -> bool:
-    """False if the question needs a person, or if closing it would leave a doubt's entry inactive."""
+    """False if the question needs a person's decision, or if closing it would leave an entry inactive."""
+    if question.type == GUARD:
+        return True
     if question.type not in (PAIR, PROMOTION) or question.needs_a_person:
         return False
     return question.type == PROMOTION or all(entry.status == "active" for entry in question.entries)

@@ -40,6 +40,7 @@ from .questions import (
     CANDIDATE_LAPSED,
     ask_about_proposals,
     let_lapse,
+    offer_guards,
     reopen_lapsed_early,
     settle_by_the_code,
 )
@@ -116,6 +117,7 @@ def _plan(change: Change, relations: list[Relation], progress: Progress) -> Draf
     archive_expired(draft, _cutoff(change))
     let_lapse(change, draft)
     ask_about_proposals(draft)
+    offer_guards(draft)
     change.warnings += [*draft.notes, *map(str, change.scan().malformed)]
     return draft
 

@@ -38,6 +38,7 @@ CLOSE = "close"  # a person's entry that an agent says has ended
 DROPPED = "dropped"  # imported entries whose lines were deleted from the source file
 BRANCH = "branch"  # the entries of a branch that is gone or idle, and is not seen to be merged
 JUNK = "junk"  # entries that a language model found useless
+GUARD = "guard"  # a rule that a person has had to repeat, and that has no guard
 CONFIRM = "confirm"  # an agent's wording of what the user said
 
 LAPSED = "lapsed"
@@ -199,6 +200,12 @@ class Entry:
         return bool(has) and (
             self.set_by.get("guards", self.author_rank) == PERSON or any(map(guards.is_block, has))
         )
+
+    @property
+    def may_need_a_guard(self) -> bool:
+        """Whether it is an active rule with no guard, and no person has removed one."""
+        is_decided = self.attributes.guards or self.set_by.get("guards") == PERSON
+        return self.kind == "rule" and self.status == "active" and not is_decided
 
     def is_persons(self, name: str) -> bool:
         """Whether only a person may change this field. That includes a field which a person has cleared."""
@@ -428,6 +435,8 @@ class Question:
             return entry.status == "candidate" or (entry.status == "active" and entry.project is not None)
         if self.type == CONFIRM:
             return any(one.status in LIVE and one.is_quoted and one.rank != PERSON for one in self.entries)
+        if self.type == GUARD:
+            return self.entries[0].may_need_a_guard
         if self.type in (CLOSE, JUNK):
             return any(entry.status in LIVE for entry in self.entries)
         if self.type == DROPPED:

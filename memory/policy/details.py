@@ -120,8 +120,8 @@ def inheriting(old: Entry, new: Entry, by: str, *, is_merge: bool = False) -> li
     for name, value in persons.items():
         attribute = ATTRIBUTES.get(name)
         may_inherit = is_same_layer and (by == PERSON or not new.is_persons(name))
-        if name == "guards" and by != PERSON and not (is_merge or guards.includes(values[name], value)):
-            return None
+        if name == "guards" and by != PERSON and not is_merge:
+            return None  # A person decides whether their guards still fit the new statement.
         if name in SCOPE and may_inherit and not (values[name] or is_persons_choice):
             kept[name] = value
         elif attribute and attribute.is_inherited and (may_inherit or (values[name] and is_same_layer)):

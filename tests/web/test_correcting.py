@@ -1,7 +1,10 @@
 """A correction does what it says: once, to the version that was shown, and without losing a word."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
+from support import in_person
 from web.browsing import FACTS, PORT, brief, click, id_of, notices, second_tab, statements, words
 
 RULE = "Never deploy on a Friday."
@@ -229,6 +232,21 @@ def test_each_question_of_consent_can_be_answered(machine, visit):
     expect(page.get_by_text("All clear")).to_be_visible()
     assert RULE in brief(machine, "billing")
     assert "Move the orders table." not in machine.texts()
+
+
+def test_the_offer_of_a_guard_can_be_answered(machine, visit):
+    rules = ["Never run `make wipe`.", "Keep the summaries short."]
+    for session in ("first", "second"):
+        items = json.dumps([{"text": text, "kind": "rule"} for text in rules])
+        in_person(machine, "wrap-up", "--items", items, "--project", "shop", "--session", session)
+    machine.dream()
+    page = visit(machine, "/review")
+    for _ in rules:
+        is_proposed = "make wipe" in page.locator(".question").first.inner_text()
+        page.get_by_role("button", name="Guard it" if is_proposed else "No guard").first.click()
+        page.wait_for_load_state()
+    expect(page.get_by_text("All clear")).to_be_visible()
+    assert [entry["guards"] for entry in machine.entries() if "guards" in entry] == [["make wipe"]]
 
 
 def test_erasing_lists_every_copy_first_and_names_what_remains(shop, visit):
