@@ -99,7 +99,7 @@ def status(home: Home, change: Change | None = None) -> Status:
     entries = change.state.entries.values()
     active = Counter(entry.project for entry in entries if entry.status == "active")
     pending = Counter(event.project for event in change.scan().events if not event.is_from_transcript)
-    prompts, all_prompts, store_trouble = _unread_prompts(home)
+    prompts, withheld, store_trouble = _unread_prompts(home)
     usage = read_usage(home, clock.now())
     private, daily = home.private_projects(), schedule.status(home)
     return Status(
@@ -124,7 +124,7 @@ def status(home: Home, change: Change | None = None) -> Status:
         judge_tokens_today=usage.tokens,
         stale=sum(entry.status == "active" and bool(entry.marks()) for entry in entries),
         unread_prompts=prompts,
-        withheld_prompts=all_prompts - prompts,
+        withheld_prompts=withheld,
     )
 
 
@@ -194,10 +194,10 @@ def missing_ledger(home: Home, runs: Sequence[Run]) -> list[Trouble]:
 
 
 def _unread_prompts(home: Home) -> tuple[int, int, list[Trouble]]:
-    """The numbers of unread prompts that a model may read and of all, or why they cannot be counted."""
+    """The numbers of unread prompts that a model may and may not read, or why they cannot be counted."""
     try:
         with open_store(home) as store:
-            return store.count_unread().total(), store.count_unread(only_allowed=False).total(), []
+            return store.count_unread().total(), store.count_unread(withheld=True).total(), []
     except DreamfoldError as error:
         return 0, 0, [Trouble(error.message, error.hint)]
 

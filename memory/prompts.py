@@ -36,7 +36,8 @@ CREATE TABLE IF NOT EXISTS prompts (
     is_imported INTEGER, is_scanned INTEGER, text TEXT
 );
 CREATE INDEX IF NOT EXISTS identical ON prompts (digest, project, session, at);
-CREATE INDEX IF NOT EXISTS unread ON prompts (project, at, is_imported, digest) WHERE text IS NOT NULL;
+CREATE INDEX IF NOT EXISTS unread ON prompts (project, at, is_imported) WHERE text IS NOT NULL;
+CREATE INDEX IF NOT EXISTS different ON prompts (project, digest, is_imported) WHERE text IS NOT NULL;
 CREATE INDEX IF NOT EXISTS unscanned ON prompts (session, id) WHERE text IS NOT NULL AND NOT is_scanned;
 CREATE TABLE IF NOT EXISTS findings (
     candidate TEXT, project TEXT, digest TEXT, text TEXT, quote TEXT, is_org INTEGER, by_model INTEGER,
@@ -175,11 +176,12 @@ class PromptStore:
             added += db.executemany(consent, [[one.id] for one in prompts]).rowcount
         return added
 
-    def count_unread(self, *, only_allowed: bool = True) -> Counter[Layer]:
-        """By layer, the number of different prompts that a model may read, or else of all unread ones."""
-        query = "SELECT project, count(DISTINCT digest) FROM prompts WHERE text NOTNULL AND is_imported >= ?"
+    def count_unread(self, *, withheld: bool = False) -> Counter[Layer]:
+        """By layer, the number of different unread prompts that a model may read, or that it may not."""
         counts: Counter[Layer] = Counter()
-        for project, number in self._db.execute(f"{query} GROUP BY 1", [only_allowed and self._needs_import]):
+        query = "SELECT project, count(DISTINCT digest) FROM prompts WHERE text NOTNULL"
+        query += f" AND is_imported {'<' if withheld else '>='} ? GROUP BY project"
+        for project, number in self._db.execute(query, [self._needs_import]):
             counts[self.names.layer(project or None)] += number
         return counts
 

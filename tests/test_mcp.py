@@ -10,6 +10,7 @@ from dreamfold.memory.home import Home
 from dreamfold.memory.sessions import has_recorded
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
+from prompts.prompting import propose
 from support import DREAMFOLD, git
 
 pytestmark = pytest.mark.anyio
@@ -151,6 +152,19 @@ async def test_agent_answers_a_worksheet(machine, as_text):
             client, "worksheet", answer=json.dumps(answer) if as_text else answer
         )
         assert await call(client, "worksheet", project="shop") == "Nothing is unread."
+
+
+async def test_agent_answers_several_pairs_at_once_but_no_candidate(machine):
+    for project in ("shop", "blog"):
+        machine.remember("The cache keeps pages for 5 minutes.", project=project)
+        machine.remember("The cache keeps pages for 15 minutes.", project=project, at="2099-01-01")
+    machine.dream()
+    first, second = (question["id"] for question in machine.json("review"))
+    [candidate] = propose(machine, "Sign every tag.")
+    async with Client(make_server(machine.home)) as client:
+        assert "dreamfold decide" in await call(client, "answer", id="all", choice="accept", fails=True)
+        assert "2 answered" in await call(client, "answer", id=f"{first} {second}", choice="distinct")
+    assert [question["id"] for question in machine.json("review")] == [candidate]
 
 
 async def test_wrong_arguments_are_named(machine):

@@ -14,7 +14,7 @@ from ...memory.wording import count, shorten
 from . import Call, Cli, Option, Result, action
 from .recording import ITEM_OPTIONS
 
-QuestionId = Annotated[str, "one or more ids, or `all` for every candidate", Cli("ID", nargs="+")]
+QuestionId = Annotated[str, "ids separated by spaces, or `all` for every candidate", Cli("ID", nargs="+")]
 OfProject = Annotated[str, "with `all`: only this project's candidates"]
 Choice = Annotated[
     Literal["same", "update", "distinct", "accept", "reject", "merged", "dropped"],

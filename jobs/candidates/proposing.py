@@ -16,6 +16,7 @@ from ...memory.index.current import CurrentEntries
 from ...memory.matching.shortlist import Shortlist
 from ...memory.matching.text import normalise, terms
 from ...memory.matching.words.judge import by_words
+from ...memory.matching.words.merging import adds_detail
 from ...memory.projects.off import closed_projects
 from ...memory.prompts import Finding, PromptStore, StoredPrompt
 
@@ -144,4 +145,5 @@ class Proposer:
 
 
 def _is_same(known: str, text: str) -> bool:
-    return by_words(known, text).judgement.verdict == "same"
+    """A statement that adds something to a known one is a candidate of its own."""
+    return by_words(known, text).judgement.verdict == "same" and not adds_detail(known, text)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from .. import local_layout
 from ..attributes import BY_MODEL
-from ..errors import InputError
+from ..errors import DreamfoldError, InputError
 from ..home import Home, health
 from ..index.current import CurrentEntries
 from ..index.store import globs_of, topics_of
@@ -299,19 +299,28 @@ class _BriefBuilder:
         return [safe(f"Overview ({BY_MODEL}): {' '.join(first)}")] if first else []
 
     def _unread_notice(self) -> list[str]:
-        """A reminder that no model has read many entries. At most weekly, and only if no judge is set."""
+        """A reminder that no model has read many entries or prompts. At most weekly, if no judge is set."""
         unread, mark = sum(one.unread for one in self._summaries), self._home.local / local_layout.REMINDED
-        if unread < _MUCH_UNREAD or self._home.settings.judge:
+        settings = self._home.settings
+        if settings.judge or (unread < _MUCH_UNREAD and not settings.read_prompts):
             return []
         # If `mark` cannot be written, skip the notice. Otherwise every brief would repeat it.
         with suppress(OSError):
             if not mark.exists() or abs(time.time() - mark.stat().st_mtime) > _WEEK_SECONDS:
+                if unread < _MUCH_UNREAD and not self._has_many_prompts():
+                    return []
                 if not self._is_preview:
                     mark.touch()
-                return [
-                    f"No model has read {unread:,} of these notes. Offer the user the dream-memory skill."
-                ]
+                what = f"{unread:,} of these notes" if unread >= _MUCH_UNREAD else "the user's recent prompts"
+                return [f"No model has read {what}. Offer the user the dream-memory skill."]
         return []
+
+    def _has_many_prompts(self) -> bool:
+        from ..prompts import open_store
+
+        with suppress(DreamfoldError), open_store(self._home, wait=0) as store:
+            return len(store.unread(self._reader.project, _MUCH_UNREAD)) == _MUCH_UNREAD
+        return False
 
     def _notices(self) -> list[str]:
         lines = []

@@ -269,3 +269,9 @@ def test_a_damaged_store_is_reported_and_stops_neither_the_review_nor_the_dream(
     )
     assert waiting(machine) == [(MOCKS, "shop", 1)]
     assert "stored prompts" in machine.dream()["warnings"][0]
+
+
+@pytest.mark.parametrize("choice", ["accept", "reject"])
+def test_a_statement_that_says_more_than_a_settled_one_is_proposed(machine, choice):
+    machine.json("decide", *propose(machine, "Run the tests before a commit."), choice)
+    assert propose(machine, "Run the tests and the linter before a commit.")

@@ -187,3 +187,10 @@ def test_the_brief_asks_the_user_to_confirm_an_agents_wording(agent, machine, mo
     machine.remember(text, kind="rule", agent="claude", session="s1", quote=said)
     machine.dream()
     assert f'Is this what the user said? "{text}"' in agent.brief(session="s2")
+
+
+def test_the_brief_mentions_many_unread_prompts_once_if_a_model_may_read_them(agent, machine):
+    store(machine, *(f"Fix test {number}." for number in range(30)), is_imported=False)
+    assert "dream-memory" not in agent.brief()
+    machine.json("config", "read_prompts", "on")
+    assert ["dream-memory" in agent.brief(session=name) for name in ("s2", "s3")] == [True, False]
