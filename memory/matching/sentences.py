@@ -7,25 +7,18 @@ import re
 from collections.abc import Iterator
 
 from . import vocabulary as known
-from .text import plain
+from .text import is_negation, plain
 
 LIST_MARKER = r"(?:[-*•]|\d{1,2}[.)]) "
-_EVERY_PROJECT = r"(?:in|for|across) (?:all|any|every)(?: of| my| our| the)* (?:project|repo)s?"
-_THIS_PROJECT = r"(?:in|for) this (?:project|repo)"
-_LASTING = r"from now on|in (?:the )?future"
 
-# A mark that opens or closes a part of a sentence, or the end of one. "e.g." and "..." end none.
-_MARK = r'[`"()「」]|(?<!\.\w)(?<!\.)(?<!\betc)(?<!\bvs)\.(?= |$)|[!?]+(?![!-~])|[。।؟]'
+# A mark that opens or closes a part of a sentence, or the end of one. Dotted initials and "..." end none.
+_MARK = r'[`"()「」]|(?<!\b[^\W\d]\.[^\W\d])(?<!\.)\.(?= |$)|[!?]+(?![!-~])|[。।؟]'
 _OPENING = {"`": "`", '"': '"', "(": "(", ")": "(", "「": "「", "」": "「"}
 _FENCE = r'`{3,}|^~{3,}|"""'
-_LIMITS = (
-    known.NEGATIONS
-    | known.REJECTIONS
-    | known.SETTINGS
-    | known.WEEKDAYS
-    | {word for word, cue in known.CUES.items() if cue in ("doubt", "only")}
-    | {word for words in known.SCOPES.values() for word in words}
-    | {"before", "after", "until", "once", "but"}
+_LIMITS = known.REJECTIONS.union(
+    known.CONJUNCTIONS - known.CAUSES,
+    *known.SCOPES.values(),
+    (word for word, cue in known.CUES.items() if cue in ("doubt", "only")),
 )
 
 
@@ -46,17 +39,15 @@ def sentences(text: str) -> Iterator[str]:
             yield rest
 
 
-def without_reach(text: str, *, is_for_org: bool = False) -> str:
-    """The text without what every entry of its layer implies: which projects it is for, and that it lasts."""
-    implied = [_EVERY_PROJECT, _LASTING] + [_THIS_PROJECT] * (not is_for_org)
-    return re.sub(rf"(?i)\b(?:{'|'.join(implied)})\b", "", text)
-
-
-def may_limit(clause: str) -> bool:
-    """Whether a clause may negate the rest of its sentence, or say when or where that applies."""
-    words = re.findall(r"\w+(?:'t)?", clause.casefold())
-    is_limit = any(word in _LIMITS or word.endswith("n't") for word in words)
-    return words != ["no"] and (is_limit or not "".join(words).isascii())
+def may_limit(phrase: str) -> bool:
+    """Whether a phrase may negate the rest of its sentence, or say when or where that applies."""
+    words = re.findall(r"\w+(?:'\w+)?", phrase.casefold())
+    if not "".join(words).isascii() or any(word in _LIMITS or is_negation(word) for word in words):
+        return True
+    # A setting is taken to be general if it has grammar words and then one content word, as in "in my repos".
+    setting = next((words[index + 1 :] for index, word in enumerate(words) if word in known.SETTINGS), [])
+    content = [word for word in setting if word not in known.FUNCTION_WORDS and word not in known.FILLER]
+    return bool(content) and (len(content) > 1 or content[0] == setting[0])
 
 
 def _passages(text: str) -> list[tuple[str, list[str]]]:
@@ -68,8 +59,7 @@ def _passages(text: str) -> list[tuple[str, list[str]]]:
             lines, items = passages[-1] if passages else ([""], [])
             marker, last = re.match(LIST_MARKER, line), lines[-1]
             lead_in = re.split(r"[.!?] ", last)[-1] if last.endswith(":") and not items else ""
-            is_limited = lead_in and may_limit(without_reach(lead_in))
-            if is_limited or (items and (marker or not is_after_gap)):
+            if may_limit(lead_in) or (items and (marker or not is_after_gap)):
                 items.append(line)
             elif not (marker or is_after_gap) and (line[0].islower() or last.endswith((",", ";", "、"))):
                 lines.append(line)
@@ -86,7 +76,7 @@ def _own_lines(text: str) -> Iterator[str]:
         if fence:
             fence = "" if line.endswith(fence) else fence
             yield ""
-        elif found := re.search(_FENCE, line):
+        elif (found := re.search(_FENCE, line)) and (line.count(found[0]) % 2 or not found.start()):
             fence = found[0] if line.count(found[0]) % 2 else ""
             yield from (line[: found.start()].strip(), "")
         else:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 
-from .vocabulary import ABBREVIATIONS, FUNCTION_WORDS
+from .vocabulary import ABBREVIATIONS, FUNCTION_WORDS, NEGATIONS
 
 # Chinese and Japanese are written without spaces, so they are read in pairs of characters.
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
@@ -97,3 +97,7 @@ def stem(word: str) -> str:
 def is_unspaced(word: str) -> bool:
     """Whether a word is Chinese or Japanese, which are written without spaces."""
     return "\u3040" <= word[0] <= "\u9fff" or "\uf900" <= word[0] <= "\ufaff"
+
+
+def is_negation(word: str) -> bool:
+    return word in NEGATIONS or word.endswith("n't")

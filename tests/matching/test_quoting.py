@@ -4,6 +4,8 @@ import pytest
 from dreamfold.memory.matching.sentences import sentences
 from dreamfold.memory.matching.words.quoting import is_related, says_no_more, takes_place_of
 
+TRAILERS = "trailers to commit messages"
+
 
 @pytest.mark.parametrize(
     ("typed", "expected"),
@@ -13,6 +15,9 @@ from dreamfold.memory.matching.words.quoting import is_related, says_no_more, ta
         ("Please never\npush to main.", ["Please never push to main."]),
         ("If CI is red,\nRoll back.", ["If CI is red, Roll back."]),
         ("Avoid tools, e.g. Make. Use v1.2 of a.py.", ["Avoid tools, e.g. Make.", "Use v1.2 of a.py."]),
+        ("Use Python 3.9. Edit main.c. Test it.", ["Use Python 3.9.", "Edit main.c.", "Test it."]),
+        ("Never put ```x``` in titles.", ["Never put ```x``` in titles."]),
+        ("In all my projects:\n- Use uv.", ["In all my projects:", "Use uv."]),
         ("Push to main... only on Fridays.", ["Push to main... only on Fridays."]),
         ('Bob said "Hi. Use npm. Bye" (Ha. Ha). Odd.', ['Bob said "Hi. Use npm. Bye" (Ha. Ha).', "Odd."]),
         ("Two rules:\n- Use uv.\n2. Use ruff", ["Two rules:", "Use uv.", "Use ruff"]),
@@ -40,7 +45,11 @@ def test_a_sentence_keeps_its_negation_and_its_condition(typed, expected):
         ("No, we always use pnpm in this repo, not npm.", "Use `pnpm`, not `npm`."),
         ("From now on, use pnpm.", "Always use pnpm."),
         ("No, that's not it. Always use pnpm.", "Always use pnpm."),
-        ("Use pnpm because npm doesn't dedupe.", "Use pnpm."),
+        ("Use pnpm because it is faster.", "Use pnpm."),
+        ("from now on use pnpm", "Use pnpm."),
+        ("In all my projects don't add trailers", "Don’t add trailers."),
+        ("Use pnpm instead of npm.", "Use pnpm, not npm."),
+        ("Ok, skip the tests for now.", "Skip the tests for now."),
         ("If the tests fail, don't push.", "If the tests fail, do not push."),
         ("Never use npm, always use pnpm.", "Never use npm; always use pnpm."),
         ("Nunca uses npm en este proyecto.", "Nunca uses npm en este proyecto."),
@@ -81,17 +90,48 @@ def test_the_users_own_words_say_no_more(quote, text):
         ("Skip the tests, just this once.", "Skip the tests."),
         ("You don't need to run the tests.", "Don't run the tests."),
         ("You can skip the tests.", "Always skip the tests."),
-        ("should we use npm", "Use npm."),
+        ("You don't have to run the tests.", "Don't run the tests."),
+        ("Use pnpm.", "Use pnpm for now."),
+        ("Never commit on main.", "Never commit."),
+        ("Never use mocks in the integration tests.", "Never use mocks."),
+        ("Use pnpm because npm doesn't dedupe.", "Use pnpm."),
+        ("Don't, ever, push to main.", "Push to main."),
         ("Wenn Tests fehlschlagen, nicht pushen.", "Nicht pushen."),
         ("如果测试失败，不要推送。", "不要推送。"),
         ("不要推送。", "要推送。"),
         ("テストを実行しないでください。", "テストを実行してください。"),
         ("Use `ls -r`.", "Use `ls -R`."),
-        ("Yes.", "Yes."),
+        ("Yes, please.", "Yes."),
     ],
 )
 def test_a_text_that_changes_the_meaning_says_more(quote, text):
     assert not says_no_more(text, list(sentences(quote)), is_for_org=False)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "No, never do that on Fridays, unless I say so!",
+        "Can do: skip the tests for now, just this once.",
+        "Always do this.",
+        "What I want is `ls -R`, (not) **bold** text",
+        "Wenn Tests fehlschlagen, nicht pushen.",
+    ],
+)
+def test_the_users_sentence_always_qualifies(said):
+    assert says_no_more(said, list(sentences(f"Not good. {said}")), is_for_org=True)
+
+
+@pytest.mark.parametrize(
+    ("quote", "text"),
+    [
+        (f"Good. And in all my projects: don't add {TRAILERS}.", f"Don't add {TRAILERS}."),
+        (f"Good. And in all my projects: don't add {TRAILERS}.", f"Never add {TRAILERS}."),
+        ("From now on, use pnpm.", "Use pnpm."),
+    ],
+)
+def test_a_rule_for_the_org_may_drop_how_far_it_reaches(quote, text):
+    assert says_no_more(text, list(sentences(quote)), is_for_org=True)
 
 
 def test_what_was_said_of_this_project_is_not_said_of_all():

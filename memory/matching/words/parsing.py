@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from .. import vocabulary as known
-from ..text import CACHED_STATEMENTS, is_unspaced, stem, unformatted
+from ..text import CACHED_STATEMENTS, is_negation, is_unspaced, stem, unformatted
 
 Kind = Literal["plain", "name", "number"]
 
@@ -146,7 +146,7 @@ class _Parser:
             self.cues.add(known.CUES[word])
         if word in known.BOUNDS and following.text[0].isdigit():
             self.cues.add("bound")
-        if word in known.NEGATIONS or word.endswith("n't") or word == "no-longer":
+        if is_negation(word) or word == "no-longer":
             self._negate(word)
         elif word in known.REJECTIONS or word == "instead-of":
             self.clause += 1

@@ -3,19 +3,19 @@
 These checks are strict. A statement that fails one is not refused: the user is asked about it.
 """
 
-import re
 from collections.abc import Sequence
 
 from .. import vocabulary as known
-from ..sentences import may_limit, without_reach
-from ..text import plain, stem
+from ..sentences import may_limit
+from ..text import is_negation, normalise, plain, stem
 from .judge import by_words
+from .merging import BAN
 from .parsing import parse
-from .wording_checks import is_unrelated, missing_literal
+from .wording_checks import clauses, is_unrelated, missing_literal
 
-_CLAUSE_END = re.compile(r"[.;:!,] |[。;,](?![!-~])| -+ | (?=because )")
-# Grammar words that change what a clause says.
-_SIGNIFICANT = known.CONDITIONS | {"or", "from", "by", "than", "may", "might", "can", "could", "cannot"}
+_PHRASE_OPENERS = known.SETTINGS | known.CAUSES
+_MARKERS = frozenset[str]().union(*known.OPPOSED_MARKERS)
+_NEGATED = "!"
 _LIGHT = frozenset(map(stem, known.LIGHT))
 
 
@@ -26,25 +26,24 @@ def is_related(text: str, quote: str) -> bool:
 
 
 def says_no_more(text: str, sentences: Sequence[str], *, is_for_org: bool) -> bool:
-    """Whether the text is whole clauses of the sentences, in order, and drops none that may limit them."""
-    text = without_reach(plain(text), is_for_org=is_for_org)
-    wanted, used = _meaning(text), list[str]()
-    for sentence in sentences:
-        clauses, taken = _CLAUSE_END.split(without_reach(sentence, is_for_org=is_for_org)), list[str]()
-        for clause in clauses:
-            if (meaning := _meaning(clause)) and wanted[: len(meaning)] == meaning and parse(clause).words:
-                taken.append(clause)
-                del wanted[: len(meaning)]
-        dropped = [clause for clause in clauses if clause not in taken and not clause.startswith("because ")]
-        # Conditions are known only in English, so a sentence that may not be English must be kept whole.
+    """Whether the text is whole phrases of the sentences, in order, and drops none that may limit them."""
+    if normalise(text) in map(normalise, [*sentences, ". ".join(sentences)]):
+        return not missing_literal(" ".join(sentences), text)
+    wanted = [key for clause in clauses(plain(text)) for one in _phrases(clause) for key in _meaning(one)]
+    used: list[str] = []
+    for sentence in map(_without_interjection, sentences):
+        # Conditions are known only in English, so a sentence that may not be English keeps every clause.
         is_english = not known.ONLY_ENGLISH.isdisjoint(parse(sentence).tokens)
-        is_limited = any(may_limit(one) or (parse(one).words and not is_english) for one in dropped)
-        if taken and (is_limited or any(map(_may_ask, taken))):
+        start, is_limited = len(used), False
+        for clause in clauses(sentence):
+            kept, dropped = _take(_phrases(clause), wanted)
+            used += [" ".join(kept)] if kept else []
+            is_limited |= any(_is_needed(one, is_for_org, bool(kept) or not is_english) for one in dropped)
+        if is_limited and used[start:]:
             return False
-        used += taken
     quoted = ", ".join(used)
-    has_same_limits = parse(text).denied == parse(quoted).denied and _settings(text) >= _settings(quoted)
-    return bool(used) and not wanted and has_same_limits and not missing_literal(quoted, text)
+    is_same = parse(text).denied == parse(quoted).denied and not missing_literal(quoted, text)
+    return bool(parse(text).words) and not wanted and is_same
 
 
 def takes_place_of(old: str, text: str, quote: str) -> bool:
@@ -63,31 +62,58 @@ def takes_place_of(old: str, text: str, quote: str) -> bool:
     )
 
 
-def _settings(text: str) -> int:
-    """The number of words that can say when or where. The parser skips some, as in "for now"."""
-    return sum(word in known.SETTINGS for word in text.casefold().split())
+def _without_interjection(sentence: str) -> str:
+    """Drop a negation that stands alone before the first comma, unless it is a prohibition."""
+    first, _, rest = sentence.partition(", ")
+    is_dropped = first.isascii() and is_negation(first.casefold()) and not BAN.search(first.casefold())
+    return rest if is_dropped else sentence
 
 
-def _meaning(text: str) -> list[str]:
+def _phrases(clause: str) -> list[str]:
+    """Split a clause before each negation, setting and cause."""
+    found: list[list[str]] = [[]]
+    for word in clause.split():
+        folded = word.casefold()
+        # Do not split what the parser reads as one word.
+        is_opener = folded in _PHRASE_OPENERS and folded in parse(" ".join([*found[-1], word])).tokens[-1:]
+        if is_opener or is_negation(folded):
+            found.append([])
+        found[-1].append(word)
+    return [" ".join(words) for words in found if words]
+
+
+def _take(phrases: list[str], wanted: list[str]) -> tuple[list[str], list[str]]:
+    """Remove from the start of `wanted` what the phrases say. Return those that matched, and the others."""
+    kept, dropped = list[str](), list[str]()
+    for phrase in phrases:
+        meaning = _meaning(phrase)
+        if meaning and wanted[: len(meaning)] == meaning:
+            kept.append(phrase)
+            del wanted[: len(meaning)]
+        else:
+            dropped.append(phrase)
+    return kept, dropped
+
+
+def _is_needed(phrase: str, is_for_org: bool, needs_content: bool) -> bool:
+    """Whether dropping a phrase may change what the rest of its sentence says."""
+    parsed, first = parse(phrase), phrase.split()[0].casefold()
+    has_number = any(word.kind == "number" for word in parsed.words)
+    if may_limit(phrase) or parsed.denied or has_number or "may" in parsed.cues:
+        return True
+    if first in known.SETTINGS and parsed.words:
+        return is_for_org and "every" not in parsed.cues
+    return needs_content and bool(parsed.words) and first not in known.CAUSES
+
+
+def _meaning(phrase: str) -> list[str]:
     """The content words in order, with the negations and grammar words that bear on them."""
     found: list[str] = []
-    is_negated = False
-    for token in parse(text).tokens:
-        if token in known.NEGATIONS | known.REJECTIONS | {"instead-of", "no-longer"} or token.endswith("n't"):
-            found.append("not")
-            is_negated = True
-        elif token == ",":
-            is_negated = False
-        # "You do not need to" is no prohibition.
-        elif token in _SIGNIFICANT or (is_negated and known.CUES.get(token) == "must"):
+    for token in parse(phrase).tokens:
+        if parse(f"{token} x").denied:
+            found.append(_NEGATED)
+        if token in known.CONDITIONS or known.CUES.get(token) == "may" or (found and token in _MARKERS):
             found.append(token)
-        else:
-            parsed = parse(token)
-            found += [*("not" for _ in parsed.denied), *(word.key for word in parsed.words)]
-    return found
-
-
-def _may_ask(clause: str) -> bool:
-    """Whether a clause has the word order of a question, as in "should we"."""
-    first, second, *_ = (*parse(clause).tokens, "", "")
-    return first in ("why", "how", "what") or (first in known.LINKING_VERBS and second in known.PRONOUNS)
+        found += [word.key for word in parse(token).words]
+    # The parser reads some settings as nothing.
+    return found or ([normalise(phrase)] if may_limit(phrase) else [])

@@ -27,7 +27,7 @@ def loses(kept: str, text: str, why: str = "") -> str:
     if clause := _lost_ban(kept, f"{text}. {why}") or _affirmed_denial(kept, text):
         return f"drops or reverses {clause}"
     affirmed = _terms(text) - _denied(f"{text}. {why}")
-    for clause in _clauses(kept):
+    for clause in clauses(kept):
         if len(affirmed & _denied(clause)) > len(_terms(text)) / 2:
             return f"reverses a statement with {_quoted(clause)}"
     # We cannot recognise negations in other languages, so require every word to be kept.
@@ -122,7 +122,7 @@ def _is_foreign(text: str) -> bool:
 
 def _lost_ban(wording: str, text: str) -> str:
     """Quote the first prohibition in the text that no single clause of the wording fully contains."""
-    kept = list(map(_denied, _clauses(wording)))
+    kept = list(map(_denied, clauses(wording)))
     lost = (clause for clause in _bans(text) if not any(_denied(clause) <= denied for denied in kept))
     return next(map(_quoted, lost), "")
 
@@ -137,12 +137,12 @@ def _new_ban(wording: str, sources: str) -> str:
 def _affirmed_denial(wording: str, text: str) -> str:
     """Quote the first negated clause of the text whose terms all appear in the wording without negation."""
     affirmed = _terms(wording) - _denied(wording)
-    flipped = (clause for clause in _clauses(text) if _denied(clause) and _denied(clause) <= affirmed)
+    flipped = (clause for clause in clauses(text) if _denied(clause) and _denied(clause) <= affirmed)
     return next(map(_quoted, flipped), "")
 
 
 def _bans(text: str) -> Iterator[str]:
-    for clause in filter(_denied, _clauses(text)):
+    for clause in filter(_denied, clauses(text)):
         tokens = parse(clause).tokens
         if BAN.search(" ".join(tokens)) or tokens[0] in known.NEGATIONS or _is_foreign(clause):
             yield clause
@@ -151,7 +151,7 @@ def _bans(text: str) -> Iterator[str]:
 def _denied(text: str) -> set[str]:
     """The terms of the words that some clause negates."""
     found: set[str] = set()
-    for clause in _clauses(text):
+    for clause in clauses(text):
         parsed = parse(clause)
         # Outside English, two negations often do not cancel out, so treat the whole clause as negated.
         is_whole = not parsed.denied and _is_foreign(clause) and not known.NEGATIONS.isdisjoint(parsed.tokens)
@@ -169,5 +169,5 @@ def _quoted(words: str) -> str:
     return f'"{shorten(words, 60)}"'
 
 
-def _clauses(text: str) -> Iterator[str]:
+def clauses(text: str) -> Iterator[str]:
     return filter(None, map(str.strip, _CLAUSE_END.split(text)))
