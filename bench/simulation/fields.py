@@ -4,7 +4,7 @@ from typing import Any
 
 from dreamfold.jobs.change import looking
 from dreamfold.memory import clock, layout
-from dreamfold.memory.attributes import NAME_OF_KEY
+from dreamfold.memory.attributes import GUARD_KEYS, NAME_OF_KEY
 from dreamfold.memory.events.caller import in_person
 from dreamfold.memory.events.item import Item
 from dreamfold.memory.events.writing import record_event
@@ -15,8 +15,17 @@ from .agents import LAYERS, say
 from .people import edit_entry, get_ready
 from .world import FLAGS, MARK, WORD, World, marks_in, marks_of, shared
 
-_KEYS = ("why", "steps", "paths", "cues", "until", "pin", "this_machine")
-_CLEARED = {"why": "", "steps": "", "paths": (), "cues": (), "until": "", "pin": False, "this_machine": False}
+_CLEARED = {
+    "why": "",
+    "steps": "",
+    "paths": (),
+    "cues": (),
+    "until": "",
+    "pin": False,
+    "this_machine": False,
+    "guards": (),
+    "guard_edits": (),
+}
 
 
 def _values(world: World, text: str, keys: list[str], *, is_persons: bool) -> dict[str, Any]:
@@ -35,6 +44,11 @@ def _values(world: World, text: str, keys: list[str], *, is_persons: bool) -> di
             values[key] = (f"{mark(key)}/**",)
         elif key == "until":
             values[key] = mark(key)
+        elif key in GUARD_KEYS:
+            value = mark("guards")
+            values[key] = (f"{value} --force" if key == "guards" else f"{value}/**",)
+            if is_persons and values.setdefault("block", world.random.random() < 0.5):
+                world.account.marks[f"block {value}"] = world.account.marks[value]
         else:
             values["cues"] = (*values.get("cues", ()), mark(key))
             values |= {} if key == "cues" else {key: True}
@@ -42,7 +56,7 @@ def _values(world: World, text: str, keys: list[str], *, is_persons: bool) -> di
 
 
 def _some_keys(world: World) -> list[str]:
-    return world.random.sample(_KEYS, world.random.choice((1, 1, 2, 3)))
+    return world.random.sample(list(_CLEARED), world.random.choice((1, 1, 2, 3)))
 
 
 def record_with_fields(world: World) -> None:
@@ -104,7 +118,7 @@ def edit_a_field_by_hand(world: World) -> None:
     world.note((file, old, new))
     # An edit wins over a deletion on another home.
     world.account.disputed.update(WORD.findall(entry.text))
-    for flag in (flag for flag in FLAGS if f"{flag} {old}" in world.account.marks):
+    for flag in (flag for flag in (*FLAGS, "block") if f"{flag} {old}" in world.account.marks):
         world.account.cleared.add(f"{flag} {old}")
     world.account.cleared.add(old)
     world.save(world.home.path(file), files[file].replace(old, new))
@@ -126,15 +140,16 @@ def _speak_against(world: World, entry_id: str) -> None:
         if mark in world.account.marks and world.account.marks[mark].is_persons
     }
     persons &= _briefable_marks(world.home)
-    cleared = [name for name in ("pinned", "cues", "until") if entry.set_by.get(name) == PERSON]
+    cleared = [name for name in ("pinned", "cues", "until", "guards") if entry.set_by.get(name) == PERSON]
     cleared = [name for name in cleared if not getattr(entry.attributes, name)]
     if not (persons or cleared or world.account.personal.intersection(WORD.findall(entry.text))):
         return
     way = world.random.choice(("repeat", "repeat", "end", "supersede"))
+    guards = {"guards": ("agent says",), "block": True} if world.random.random() < 0.3 else {}
     fields: dict[str, dict[str, Any]] = {
-        "repeat": {"why": "It seemed best.", "cues": ("as an agent says",), "pin": True},
+        "repeat": {"why": "It seemed best.", "cues": ("as an agent says",), "pin": True, **guards},
         "end": {"until": clock.shift(world.now(), hours=-1), "at": clock.shift(world.now(), hours=-2)},
-        "supersede": {"supersedes": [entry.id], "pin": True},
+        "supersede": {"supersedes": [entry.id], "pin": True, **guards},
     }
     text = world.sentence() if way == "supersede" else entry.text
     if way != "supersede":
@@ -153,6 +168,7 @@ def _speak_against(world: World, entry_id: str) -> None:
     lost = persons - _briefable_marks(world.home)
     assert not lost, f"an agent's {way} took a person's {lost} out of the active memory"
     state = looking(world.home).state
+    assert not any("block: agent says" in one.attributes.guards for one in state.entries.values())
     now = state.successor(state.entries[entry_id]).attributes
     assert not any(getattr(now, name) for name in cleared), f"an agent's {way} set one of {cleared} again"
 

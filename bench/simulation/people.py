@@ -14,7 +14,7 @@ from dreamfold.jobs.project import rename
 from dreamfold.jobs.review import review
 from dreamfold.jobs.undo import bring_back, undo
 from dreamfold.memory import layout
-from dreamfold.memory.attributes import NAME_OF_KEY
+from dreamfold.memory.attributes import EDITABLE_KEYS, GUARD_KEYS, NAME_OF_KEY
 from dreamfold.memory.curated.generated_blocks import has_block
 from dreamfold.memory.errors import InputError
 from dreamfold.memory.events.caller import in_person
@@ -52,10 +52,11 @@ def _command(world: World, job: Callable[..., Corrected], *arguments: str, **opt
 
 def edit_entry(world: World, entry: Entry, values: dict[str, Any]) -> None:
     """Edit the fields with these keys of an item. No other field may change."""
-    attributes = {key: value for key, value in values.items() if key in NAME_OF_KEY}
+    attributes = {key: value for key, value in values.items() if key in EDITABLE_KEYS}
     _command(world, edit, entry.id, text=values.get("text"), why=values.get("why"), attributes=attributes)
     changed = wording_of(looking(world.home).state.entries[entry.id]).differences(wording_of(entry))
-    others = set(changed).intersection(USER_FIELDS) - {NAME_OF_KEY.get(key, key) for key in values}
+    edited = {"guards" if key in GUARD_KEYS else NAME_OF_KEY.get(key, key) for key in values}
+    others = set(changed).intersection(USER_FIELDS) - edited
     assert not others, f"an edit of {list(values)} also changed {others}"
 
 

@@ -37,6 +37,7 @@ PRIVATE = "diary"
 # It lies ahead, so that a person's save is later than any file that is stamped with the real time.
 _START = "2100-03-01T00:00:00.000000Z"
 FLAGS = {"pinned": re.compile(r"pinned:\s+yes"), "machine": re.compile(r"machine:\s")}
+_BLOCK = re.compile(r"block\s+(?:edit\s+)?`(Qe[a-z]{8})")
 _SKEWS_IN_HOURS = (0, 0, 0.1, -3, 9, -24 * 40, 24 * 40)
 _SENTENCES = (
     "{} keeps its uploads for a week.",
@@ -285,6 +286,7 @@ def marks_of(entry: Entry) -> set[str]:
 
 
 def _marks(item: str) -> set[str]:
-    """The marks in one list item. If it has a flag, each mark counts again with the flag's key before it."""
+    """The marks in one list item. Each counts again after the key of each flag, or "block" if it is one."""
     marks = MARK.findall(item)
-    return {*marks, *(f"{key} {mark}" for key, flag in FLAGS.items() if flag.search(item) for mark in marks)}
+    flagged = (f"{key} {mark}" for key, flag in FLAGS.items() if flag.search(item) for mark in marks)
+    return {*marks, *flagged, *(f"block {mark}" for mark in _BLOCK.findall(item))}
