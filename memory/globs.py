@@ -20,6 +20,11 @@ def in_scope(globs: "Iterable[str]", path: str) -> bool:
 
 def may_match(glob: str, path: str) -> bool:
     """A quick test without a pattern: false if a literal part of the glob is missing from the path."""
+    return all(map(path.lower().__contains__, literal_parts(glob)))
+
+
+def literal_parts(glob: str) -> list[str]:
+    """The text between a glob's wildcards and slashes, in lower case."""
     pieces, piece, depth = [], "", 0
     for character in glob.lower().removeprefix("./"):
         depth += character in "[{"
@@ -29,8 +34,7 @@ def may_match(glob: str, path: str) -> bool:
         else:
             piece += character
         depth -= bool(depth) and character in "]}"
-    lowered = path.lower()
-    return all(literal in lowered for literal in (*pieces, piece))
+    return list(filter(None, (*pieces, piece)))
 
 
 def _pattern(glob: str) -> str:

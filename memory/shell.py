@@ -1,38 +1,40 @@
 """Splits a shell line into its simple commands, and matches a guard's command against them.
 
-Nothing is expanded or run. `shlex` removes the quotes from each word. It knows no substitutions, comments or
-here-documents, so this module finds where the words and commands end. Invalid syntax raises no error.
+Nothing is expanded or run, and invalid syntax raises no error. `shlex` cannot do this job: it knows no
+substitutions or here-documents, and does not say which words were quoted.
 """
 
 import os
 import re
-import shlex
 
 _SHELLS = frozenset(["sh", "bash", "zsh", "dash", "ksh", "fish"])
 _KEYWORDS = frozenset(["!", "{", "if", "then", "elif", "else", "while", "until", "do", "time"])
 _DEEPEST = 30
-_LONGEST_UNQUOTED = 100_000  # `shlex` takes quadratic time on a longer word
 _SUBSTITUTION = r"(?P<substitution>\$\()|`(?P<backticks>(?:[^`\\]|\\.)*+)`"
 _TOKEN = re.compile(
     r"(?P<space>[ \t\r]+)|(?P<continuation>\\\n)|(?P<redirection><<-|&?[<>]++&?)"
-    r"""|(?P<operator>[\n;&|()])|(?P<double>")|(?P<single>'[^']*+'?)|(?P<escaped>\$'(?:[^'\\]|\\.)*+')"""
+    r"""|(?P<operator>[\n;&|()])|(?P<double>")|'(?P<single>[^']*+)'?|\$'(?P<dollar>(?:[^'\\]|\\.)*+)'"""
     r"|(?P<arithmetic>\$\(\([^()]*+\)\))"
-    rf"""|{_SUBSTITUTION}|(?P<text>[^\s\\<>;&|()"'`$]+|\\.|.)""",
+    rf"""|{_SUBSTITUTION}|\\(?P<escaped>.)|(?P<text>[^\s\\<>;&|()"'`$]+|.)""",
     re.DOTALL,
 )
 _QUOTED_TOKEN = re.compile(
-    rf'(?P<double>")|(?P<continuation>\\\n)|{_SUBSTITUTION}|(?P<text>[^\\"`$]+|\\.|.)', re.DOTALL
+    rf'(?P<double>")|(?P<continuation>\\\n)|{_SUBSTITUTION}|\\(?P<escaped>[\\"`$])|(?P<text>[^\\"`$]+|.)',
+    re.DOTALL,
 )
+
+_Word = tuple[str, str]
+"""A word as it was typed, and without its quotes."""
 
 
 class Command:
     """A simple command. Its redirections count as words."""
 
-    def __init__(self, typed: list[str], folder: str) -> None:
-        self._typed, self.words = typed, list(map(_unquoted, typed))
+    def __init__(self, words: list[_Word], folder: str) -> None:
+        self._typed, self.words = [typed for typed, _ in words], [word for _, word in words]
         self.folder = folder
         """Where it runs, after any earlier `cd` in the line."""
-        is_prefix = [word in _KEYWORDS or bool(re.match(r"\w+=", word)) for word in typed]
+        is_prefix = [word in _KEYWORDS or bool(re.match(r"\w+=", word)) for word in self._typed]
         self._start = is_prefix.index(False) if False in is_prefix else 0
         self.program = os.path.basename(self.words[self._start])
         self.arguments = self.words[self._start + 1 :]
@@ -75,7 +77,7 @@ def simple_commands(line: str, folder: str = "") -> list[Command]:
 
 def matching(guard: str, commands: list[Command]) -> list[Command]:
     """The commands that a guard's command matches. For one like `curl | sh`, each part must match in turn."""
-    *earlier, last = [part.words for part in simple_commands(guard)] or [guard.split() or [guard]]
+    *earlier, last = [part.words for part in simple_commands(guard)] or [[guard]]
     rest = iter(commands)
     if all(any(command.has_words(words) for command in rest) for words in earlier):
         return [command for command in rest if command.has_words(last)]
@@ -86,25 +88,27 @@ class _Scanner:
     def __init__(self, text: str, commands: list[Command], folder: str, depth: int) -> None:
         self._text, self._commands, self._folder, self._depth = text, commands, folder, depth
         self._position = 0
-        self._delimiters: list[str] = []
-        """Those of the here-documents that begin on the next line, as they were typed."""
+        self._delimiters: list[_Word] = []
+        """Those of the here-documents that begin on the next line."""
 
     def read_list(self, *, is_nested: bool = False) -> None:
         """Read commands to the end of the text or, if `is_nested`, to the closing parenthesis."""
-        words: list[str] = []
-        word, outer_folders = "", []
+        words: list[_Word] = []
+        typed, word, outer_folders = "", "", []
         while self._depth < _DEEPEST and (token := self._next(_TOKEN)):
             kind, text = token.lastgroup, token[0]
-            if kind == "text" and text.startswith("#") and not word:
+            if kind == "text" and text.startswith("#") and not typed:
                 self._position = self._end_of_line()
                 continue
             if kind not in ("space", "operator", "redirection"):
                 word += self._part_of_word(token)
+                typed += "" if kind == "continuation" else self._text[token.start() : self._position]
                 continue
-            if word and words[-1:] in (["<<"], ["<<-"]):
-                self._delimiters.append(word)
-            words += filter(None, (word, text if kind == "redirection" else ""))
-            word = ""
+            if typed and words and words[-1][0] in ("<<", "<<-"):
+                self._delimiters.append((typed, word))
+            words += [(typed, word)] if typed else []
+            words += [(text, text)] if kind == "redirection" else []
+            typed = word = ""
             if kind == "operator":
                 self._add(words)
                 words = []
@@ -116,17 +120,16 @@ class _Scanner:
                     self._folder = outer_folders.pop()
                 elif text == ")" and is_nested:
                     return
-        self._add([*words, word] if word else words)
+        self._add([*words, (typed, word)] if typed else words)
 
     def _part_of_word(self, token: re.Match[str]) -> str:
-        """Read the rest of a token, and return it in a form that `shlex` can unquote."""
+        """Read the rest of a token, and return its text without quotes. A substitution gives `$()`."""
         match token.lastgroup:
             case "double":
                 parts = []
                 while (inner := self._next(_QUOTED_TOKEN)) and inner.lastgroup != "double":
                     parts.append(self._part_of_word(inner))
-                # Unlike a shell, `shlex` keeps the backslash before these two.
-                return '"' + "".join(part[1] if part in ("\\$", "\\`") else part for part in parts) + '"'
+                return "".join(parts)
             case "substitution":
                 nested = self._nested(self._text)
                 nested._position = self._position
@@ -136,12 +139,14 @@ class _Scanner:
             case "backticks":
                 self._nested(token["backticks"]).read_list()
                 return "$()"
-            case "escaped":
+            case "dollar":
                 escapes = {"n": "\n", "t": "\t"}
-                return shlex.quote(re.sub(r"\\(.)", lambda one: escapes.get(one[1], one[1]), token[0][2:-1]))
+                return re.sub(r"\\(.)", lambda one: escapes.get(one[1], one[1]), token["dollar"])
+            case "single" | "escaped" as kind:
+                return token[kind]
         return "" if token.lastgroup == "continuation" else token[0]
 
-    def _add(self, words: list[str]) -> None:
+    def _add(self, words: list[_Word]) -> None:
         if not words:
             return
         self._commands.append(command := Command(words, self._folder))
@@ -151,8 +156,7 @@ class _Scanner:
             self._folder = os.path.join(self._folder, os.path.expanduser(command.arguments[0]))
 
     def _skip_here_documents(self) -> None:
-        for typed in self._delimiters:
-            delimiter = _unquoted(typed)
+        for typed, delimiter in self._delimiters:
             last_line = re.compile(rf"(?m)^\t*{re.escape(delimiter)}(?=\r?$|\))")
             found = last_line.search(self._text, self._position)
             start, end = found.span() if found else (len(self._text), len(self._text))
@@ -175,12 +179,3 @@ class _Scanner:
     def _end_of_line(self) -> int:
         end = self._text.find("\n", self._position)
         return len(self._text) if end < 0 else end
-
-
-def _unquoted(word: str) -> str:
-    if len(word) > _LONGEST_UNQUOTED or not any(mark in word for mark in "'\"\\"):
-        return word
-    try:
-        return "".join(shlex.split(word))
-    except ValueError:
-        return word

@@ -8,7 +8,6 @@ so until they have an answer they import nothing slow, not even `pathlib` or `ty
 import gc
 import os
 
-from ...memory import sessions
 from .call import HookCall, log_failure
 
 
@@ -54,6 +53,8 @@ def _answer(call: HookCall) -> None:
 
         before_tool(call)
         return
+    from ...memory import sessions
+
     if event == "pre-compact":
         # A subagent gets no start hook after its compaction, so reset its guards now.
         marks = sessions.session_file(call.root, call.session, sessions.GUARDED, call.adapter.subagent)

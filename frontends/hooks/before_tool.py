@@ -12,6 +12,8 @@ from .call import TEXT_BYTES, HookCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from ...memory.recall.guarding import Match
 
 
@@ -21,6 +23,8 @@ def before_tool(call: HookCall) -> None:
         return
     if (guards := read_guards(call.root)) is None:
         guards = [] if call.is_off() else rebuild_guards(call.root)
+    if not guards:
+        return
     matches = [*_command_matches(use, guards), *_edit_matches(use, guards)]
     if not matches or call.is_off():
         return
@@ -33,39 +37,32 @@ def before_tool(call: HookCall) -> None:
         call.answer(call.adapter.refusal(reason))
 
 
-def _command_matches(use: ToolUse, guards: list[CachedGuard]) -> "list[Match]":
-    if not use.is_shell:
-        return []
-    line = without_quotes(use.command)
-    possible = [
+def _command_matches(use: ToolUse, guards: list[CachedGuard]) -> "Iterator[Match]":
+    if use.is_shell and (possible := _possible(guards, without_quotes(use.command), on_edit=False)):
+        from ...memory.shell import matching, simple_commands
+
+        commands = simple_commands(use.command, use.shell_folder())
+        for entry, guard in possible:
+            for command in matching(target_of(guard), commands):
+                yield entry, guard, command.folder, command.arguments
+
+
+def _edit_matches(use: ToolUse, guards: list[CachedGuard]) -> "Iterator[Match]":
+    """The guards that match a file if its repository starts at any folder above it."""
+    for file in _edited_files(use):
+        for entry, guard in _possible(guards, file.lower(), on_edit=True):
+            from ...memory.globs import in_scope
+
+            if in_scope([f"**/{target_of(guard).lstrip('/')}"], file):
+                yield entry, guard, os.path.dirname(file), [file]
+
+
+def _possible(guards: list[CachedGuard], text: str, *, on_edit: bool) -> list[tuple[str, str]]:
+    """The guards whose words are all in the text. This test needs no parser and no pattern."""
+    return [
         (entry, guard)
         for entry, guard, words in guards
-        if all(map(line.__contains__, words)) and not is_on_edit(guard)
-    ]
-    if not possible:
-        return []
-    from ...memory.shell import matching, simple_commands
-
-    commands = simple_commands(use.command, use.shell_folder())
-    return [
-        (entry, guard, command.folder, command.arguments)
-        for entry, guard in possible
-        for command in matching(target_of(guard), commands)
-    ]
-
-
-def _edit_matches(use: ToolUse, guards: list[CachedGuard]) -> "list[Match]":
-    """The guards that match a file if its repository starts at any folder above it."""
-    if not (guards and (files := _edited_files(use))):
-        return []
-    from ...memory.globs import in_scope, may_match
-
-    return [
-        (entry, guard, os.path.dirname(file), [file])
-        for entry, guard, _ in guards
-        if is_on_edit(guard)
-        for file in files
-        if may_match(glob := target_of(guard), file) and in_scope([f"**/{glob.lstrip('/')}"], file)
+        if all(map(text.__contains__, words)) and is_on_edit(guard) == on_edit
     ]
 
 

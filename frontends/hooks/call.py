@@ -3,7 +3,7 @@
 import os
 import sys
 
-from ...memory import limits, local_layout, runtimes, sessions
+from ...memory import limits, local_layout, runtimes
 from ..runtimes import BaseAdapter, JsonObject, join_texts, load_adapter, parse_json
 
 EVENTS = (
@@ -75,10 +75,14 @@ class HookCall:
         return is_off(Home(self.root), self.folder, self.session)
 
     def is_session_off(self) -> bool:
+        from ...memory import sessions
+
         return sessions.is_switched_off(self.root, self.session)
 
     def note_folder(self) -> None:
         """Save the session's folder for the MCP server, which does not follow it into a worktree."""
+        from ...memory import sessions
+
         # A subagent may have a worktree of its own, but shares the session's server.
         if not (self.session and self.adapter.text("cwd")) or self.adapter.subagent or os.environ.get(PROBE):
             return
@@ -94,6 +98,8 @@ class HookCall:
         return Home(self.root).settings.ask_headless
 
     def session_file(self, kind: str) -> str:
+        from ...memory import sessions
+
         return sessions.session_file(self.root, self.session, kind)
 
     def read_payload(self) -> None:

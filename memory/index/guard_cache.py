@@ -10,9 +10,9 @@ from ..freshness import TRAILER_BYTES, are_unchanged, file_times, is_intact
 from ..guards import is_on_edit, target_of
 
 CachedGuard = tuple[str, str, list[str]]
-"""An entry's id, one of its guards, and the words that a line must contain to match that guard's command."""
+"""An entry's id, one of its guards, and the words that a line or a lower-case path must have to match."""
 
-_VERSION = 1
+_VERSION = 2
 
 
 def read_guards(root: str) -> list[CachedGuard] | None:
@@ -46,8 +46,11 @@ def rebuild_guards(root: str) -> list[CachedGuard]:
 
 
 def _words_of(guard: str) -> list[str]:
+    from ..globs import literal_parts
     from ..shell import simple_commands
 
-    commands = [] if is_on_edit(guard) else simple_commands(target_of(guard))
+    if is_on_edit(guard):
+        return literal_parts(target_of(guard))
+    commands = simple_commands(target_of(guard))
     words = (word for command in commands for word in command.words if "$(" not in word)
     return [without_quotes(word).removeprefix("./") for word in words]
