@@ -12,6 +12,7 @@ from ..attributes import ATTRIBUTES, FLAG, GLOBS, GUARDS, LABELS, MARKDOWN, NO_A
 from ..clock import Time
 from ..errors import InputError
 from ..files import decode
+from ..guards import is_block
 from ..layout import KINDS, Layer
 from ..ranks import AGENT, PERSON
 from ..statement import (
@@ -124,6 +125,12 @@ class Event(NamedTuple):
         """Whether it is an agent's org rule, which needs a person's consent or other sessions' evidence."""
         is_org_rule = self.project is None and self.kind == "rule"
         return is_org_rule and self.origin != IMPORT and self.text_rank != PERSON
+
+    @property
+    def has_persons_guards(self) -> bool:
+        """Whether a person set its guards. That is true of any block, even one from their script."""
+        has = self.attributes.guards
+        return bool(has) and (self.rank == PERSON or any(map(is_block, has)))
 
     @property
     def order(self) -> tuple[Time, Time, str]:

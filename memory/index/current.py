@@ -13,7 +13,7 @@ from ..layout import KINDS, Layer
 from ..projects.names import read_names
 from . import postings
 from .forecast import Forecast, read_forecast
-from .path_keys import GUARD
+from .path_keys import EXCEPTION, GUARD
 from .postings import Posting
 from .questions import Waiting, early_doubts, needs_a_person
 from .store import Index
@@ -86,7 +86,10 @@ class CurrentEntries:
 
     def guarded(self) -> list[View]:
         """The entries that have guards."""
-        return list(filter(None, map(self.view, self.ids_at(self.lookup([GUARD])[GUARD]).values())))
+        return self._with_key(GUARD)
+
+    def exceptions_to(self, entry_id: str) -> list[View]:
+        return self._with_key(EXCEPTION + entry_id[: ids.ENTRY_LENGTH])
 
     def questions(self) -> list[Waiting]:
         """The questions that the review lists, in all layers and in no order."""
@@ -155,6 +158,9 @@ class CurrentEntries:
     @cached_property
     def _unindexed_vocabulary(self) -> str:
         return "".join(f" {self._terms[view.id]}" for view in self.unindexed)
+
+    def _with_key(self, key: str) -> list[View]:
+        return list(filter(None, map(self.view, self.ids_at(self.lookup([key])[key]).values())))
 
     def _is_current(self, view: View) -> bool:
         return view.id not in self.hidden and not view.attributes.has_ended(self.now)

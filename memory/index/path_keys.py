@@ -6,7 +6,7 @@ The hooks' gate imports this for every file that an agent reads, so it avoids im
 import os
 from itertools import pairwise
 
-FILE, NAME, GLOB, CUE, GUARD = "file=", "name=", "glob=", "cue=", "guard="
+FILE, NAME, GLOB, CUE, GUARD, EXCEPTION = "file=", "name=", "glob=", "cue=", "guard=", "exception="
 """The prefix of each kind of key. Terms from text never contain `=`, so they cannot collide with keys."""
 
 _MOST_PARTS = 8

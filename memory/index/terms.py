@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..matching.text import terms
-from .path_keys import CUE, FILE, GLOB, GUARD, NAME, key
+from .path_keys import CUE, EXCEPTION, FILE, GLOB, GUARD, NAME, key
 from .small_talk import names_a_subject, words_in
 from .view import View, section_title
 
@@ -23,6 +23,7 @@ def terms_of(view: View) -> list[str]:
         found += [*text_terms(cue), cue_key(cue)]
     found += [key(GLOB, glob) for glob in view.globs]
     found += [GUARD] if view.attributes.guards else []
+    found += [key(EXCEPTION, view.attributes.exception_to)] if view.attributes.exception_to else []
     return [*found, *dict.fromkeys(_code_keys(view))]
 
 

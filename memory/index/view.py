@@ -74,6 +74,8 @@ class View(NamedTuple):
     is_confirmed_stale: bool = False
     moved_to: tuple[str, ...] = ()
     """The globs to which files of its scope have moved."""
+    has_persons_guards: bool = False
+    is_persons_exception: bool = False
 
     @property
     def globs(self) -> tuple[str, ...]:
@@ -213,6 +215,8 @@ def view_of(entry: "Entry", state: "State | None" = None) -> View:
         has_persons_pin=entry.attributes.pinned and entry.is_persons("pinned"),
         is_confirmed_stale=entry.is_confirmed_stale,
         moved_to=tuple(glob for move in entry.moves for glob in move.new_globs),
+        has_persons_guards=entry.has_persons_guards,
+        is_persons_exception=entry.is_persons_exception,
     )
 
 
@@ -239,6 +243,7 @@ def view_of_event(event: "Event") -> View:
         proposed_in=(event.proposed_in,) if event.is_proposal else None,
         topic=event.topic,
         has_persons_pin=event.attributes.pinned and event.rank == PERSON,
+        has_persons_guards=event.has_persons_guards,
     )
 
 

@@ -207,6 +207,14 @@ class Entry:
         is_decided = self.attributes.guards or self.set_by.get("guards") == PERSON
         return self.kind == "rule" and self.status == "active" and not is_decided
 
+    @property
+    def is_persons_exception(self) -> bool:
+        """Whether a person made it an exception to an org entry."""
+        for _, record in self.history if self.attributes.exception_to else ():
+            if isinstance(record, Add | Reword) and record.attributes.exception_to:
+                return record.by == PERSON or (isinstance(record, Add) and record.by_hand)
+        return False
+
     def is_persons(self, name: str) -> bool:
         """Whether only a person may change this field. That includes a field which a person has cleared."""
         persons = self.persons_fields()

@@ -303,13 +303,14 @@ def _as_repeat(known: EventContext, match: Match, now: Time) -> _Place:
             # Do not widen the scope: the session copied this from its brief, or the line is hand-written.
             given = given._replace(paths=own.paths, machine=own.machine, branch=own.branch)
         attributes = own.joined(given)
-        if event.rank == PERSON and entry.author_rank != PERSON:
+        has_persons_scope = event.rank == PERSON or event.has_persons_guards
+        if has_persons_scope and entry.author_rank != PERSON:
             # A person's scope replaces an agent's, even if it is narrower.
             stated = {name: value for name, value in given.given().items() if name in SCOPE}
             attributes = attributes._replace(
                 **{name: stated[name] for name in stated if not entry.is_persons(name)}
             )
-        is_agents_end = event.rank == PERSON and not entry.is_persons("until")
+        is_agents_end = has_persons_scope and not entry.is_persons("until")
         if (
             not was_told
             and event.at >= entry.stated()

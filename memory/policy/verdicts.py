@@ -7,6 +7,7 @@ permitted. Those that take a draft add the records to it.
 from .. import clock, ids, layout
 from ..attributes import Attributes
 from ..clock import Time
+from ..guards import includes
 from ..ledger.draft import Draft
 from ..ledger.entries import LIVE, PAIR, Entry, Question
 from ..ledger.fold import State
@@ -85,7 +86,7 @@ def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> li
     if by != PERSON and winner.project == loser.project:
         for one, other in ((winner, loser), (loser, winner)):
             if adds_unmerged_detail(one, other.text, other.attributes):
-                return shadowing(one, other, by, reason)
+                return None if one.persons_fields() else shadowing(one, other, by, reason)
     # Never copy a project's wording into an org entry here, since the project may be private.
     takes_words = winner.project == loser.project and can_take(winner, loser.text, loser.attributes, by)
     if by == JUDGE and not (takes_words or says_all_of(winner, loser.text, loser.attributes)):
@@ -95,6 +96,8 @@ def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> li
     inherited = inheriting(loser, winner, by, is_merge=True)
     if inherited is None or not _may_retire(state, loser, winner, by):
         return None
+    if winner.project != loser.project and not includes(winner.attributes.guards, loser.attributes.guards):
+        return []  # The project keeps its entry, since the org's lacks its guards.
     records: list[Record] = [Merge(loser.id, winner.id, by, reason)]
     if winner.project == loser.project and not winner.by_hand:
         attributes, persons = winner.attributes.joined(loser.attributes), loser.persons_fields()
@@ -130,7 +133,8 @@ def replacing(state: State, old: Entry, new: Entry, by: str, reason: str) -> lis
             return []
         # An exception overrides the org's entry in one project.
         is_refused = org.is_quoted and PERSON not in (by, other.rank if by == JUDGE else by)
-        return None if is_refused else excepting(other, org.id, by, reason)
+        lifts_guards = org.has_persons_guards and by != PERSON
+        return None if is_refused or lifts_guards else excepting(other, org.id, by, reason)
     takes_over = (old.status, new.status) == ("active", "candidate")
     inherited = inheriting(old, new, by)
     if (takes_over and by == JUDGE) or inherited is None or not _may_retire(state, old, new, by):

@@ -81,17 +81,27 @@ def _applicable(home: Home, reader: Reader, matches: Iterable[Match]) -> list[tu
         files = [os.path.join(folder, name) for name in names]
         # A command concerns its own folder as well as the files that it names.
         files += [] if is_on_edit(guard) else [os.path.join(folder, "-")]
-        if view and any(_applies(view, guard, one, files) for one in readers(folder)):
+        if view and any(_applies(entries, view, guard, one, files) for one in readers(folder)):
             found[view.id, guard] = (view, guard)
     return list(found.values())
 
 
-def _applies(view: View, guard: str, reader: Reader, files: list[str]) -> bool:
-    is_here = view.project in reader.layers and view.attributes.branch in ("", reader.branch)
-    if not (is_here and view.applies(reader.project, reader.machine, reader.branch)):
-        return False
+def _applies(entries: CurrentEntries, view: View, guard: str, reader: Reader, files: list[str]) -> bool:
     paths = list(filter(None, map(reader.relative, files)))
     if is_on_edit(guard) and not any(in_scope([target_of(guard)], path) for path in paths):
+        return False
+    exceptions = entries.exceptions_to(view.id)
+    if view.has_persons_guards:
+        # Only a person can lift these, and it is never a person who outdates an entry on one branch.
+        view = view._replace(outdated_on=())
+        exceptions = [one for one in exceptions if one.is_persons_exception]
+    return _covers(view, reader, paths) and not any(_covers(one, reader, paths) for one in exceptions)
+
+
+def _covers(view: View, reader: Reader, paths: list[str]) -> bool:
+    """Whether an entry applies in the reader's project, machine and branch, and to one of the paths."""
+    is_here = view.project in reader.layers and view.attributes.branch in ("", reader.branch)
+    if not (is_here and view.applies(reader.project, reader.machine, reader.branch)):
         return False
     return not view.globs or any(in_scope(view.globs, path) for path in paths)
 

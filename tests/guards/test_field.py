@@ -5,9 +5,12 @@ import subprocess
 
 import pytest
 from dreamfold.api import Memory
+from dreamfold.jobs.change import changing
+from dreamfold.memory.policy.verdicts import answer_pair
+from dreamfold.memory.ranks import PERSON
 from guards.caller import PUSH, RULE, RULES, as_agent
 from stored.releases import RELEASES, run_release, unpack
-from support import in_person, program
+from support import git, in_person, program
 
 BLOCKED = f"block: {PUSH}"
 AWKWARD = [
@@ -223,3 +226,106 @@ def test_the_last_release_syncs_until_it_meets_a_guard_and_then_asks_for_an_upgr
         assert (synced := old("sync")).returncode == code
     assert "guards" in synced.stderr and "upgrade" in synced.stderr
     assert "cents" in old("brief", "--project", "shop").stdout
+
+
+def start_a_branch(agent, monkeypatch):
+    git(agent.folder, "commit", "--allow-empty", "--message", "Start")
+    git(agent.folder, "checkout", "-b", "work")
+    monkeypatch.chdir(agent.folder)
+
+
+def test_an_agents_verdict_on_a_branch_does_not_lift_a_block(machine, blocked, agent, monkeypatch):
+    start_a_branch(agent, monkeypatch)
+    with as_agent():
+        event = machine.remember("A shared branch must never get a forced push.", steps="1. Ask first.")
+        machine.dream()
+        assert machine.json("why", event)["branch"] == "work"
+        machine.run("relate", event, "same", blocked)
+    assert agent.runs(PUSH)
+    machine.dream()
+    assert agent.runs(PUSH)
+    assert "outdated" not in machine.run("list").out
+
+
+def test_a_block_applies_on_a_branch_where_its_entry_was_outdated_before(machine, agent, monkeypatch):
+    with as_agent():
+        entry = machine.remember("The site is deployed with rsync.")
+        start_a_branch(agent, monkeypatch)
+        machine.remember("The site is deployed by the pipeline.", supersedes=entry)
+    machine.dream()
+    assert "outdated on work" in machine.run("list").out
+    machine.json("edit", entry, "--guard", "make deploy", "--block")
+    assert agent.runs("make deploy")
+
+
+def test_a_block_from_a_script_does_not_take_an_agents_end_date_or_scope(machine):
+    agent_says(machine, RULE, until="2999-01-01")
+    machine.dream()
+    machine.remember(RULE, "--block", kind="rule", guard=PUSH, path="web/**")
+    machine.dream()
+    [entry] = machine.entries()
+    assert (entry["guards"], entry["paths"], entry.get("until")) == ([BLOCKED], ["web/**"], None)
+
+
+def org_rule(machine, *flags):
+    """The id of an agents' rule that a dream has promoted, and that a person has edited with these flags."""
+    for project in ("wiki", "docs", "site"):
+        agent_says(machine, RULE, guard=PUSH, project=project)
+    machine.dream()
+    [rule] = machine.entries()
+    assert rule["project"] is None
+    if flags:
+        machine.json("edit", rule["id"], *flags)
+    return rule["id"]
+
+
+def test_an_exception_lifts_an_org_guard_in_its_own_project_and_scope(machine, agent, tmp_path):
+    exception = agent_says(
+        machine, "Drafts may be overwritten.", supersedes=org_rule(machine), path="drafts/**"
+    )
+    git(tmp_path, "init", "blog")
+    for _ in range(2):
+        assert not agent.runs(f"cd drafts && {PUSH}")
+        assert agent.runs(PUSH) and agent.runs(f"cd drafts && {PUSH}", cwd=str(tmp_path / "blog"))
+        machine.dream()
+    machine.json("forget", exception)
+    assert agent.runs(f"cd drafts && {PUSH}")
+
+
+@pytest.mark.parametrize("flags", [["--block"], ["--guard", PUSH]])
+def test_only_a_person_makes_an_exception_to_their_org_guard(machine, agent, flags):
+    agent_says(machine, "History may be rewritten here.", supersedes=org_rule(machine, *flags))
+    assert agent.runs(PUSH)
+    machine.dream()
+    [question] = machine.json("review")
+    with as_agent():
+        assert machine.run("answer", question["id"], "update").code
+    assert agent.runs(PUSH)
+    machine.json("decide", question["id"], "update")
+    assert not agent.runs(PUSH)
+    machine.json("undo")
+    assert agent.runs(PUSH)
+
+
+def test_an_agents_earlier_exception_does_not_lift_a_new_block_but_a_typed_one_does(machine, agent):
+    rule = org_rule(machine)
+    agent_says(machine, "History may be rewritten here.", supersedes=rule)
+    machine.dream()
+    machine.json("edit", rule, "--block")
+    assert agent.runs(PUSH)
+    machine.write(
+        RULES, machine.read(RULES) + f"- Only one person works here. (exception to org entry {rule})\n"
+    )
+    assert not agent.runs(PUSH)
+
+
+def test_a_project_keeps_its_block_if_a_person_calls_its_rule_the_same_as_the_orgs(machine, blocked, agent):
+    machine.write("org-memory/rules.md", "- Shared history is never rewritten.\n")
+    machine.dream()
+    rule = next(one["id"] for one in machine.entries() if one["project"] is None)
+    with changing(machine.home) as change:
+        draft = change.draft("answer")
+        assert answer_pair(draft, *(draft.state.entries[one] for one in (blocked, rule)), "same", PERSON, "")
+        change.commit(draft)
+        change.finish()
+    assert agent.runs(PUSH)
