@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 
 _LONGEST_PROMPT = 100_000
 """The hook skips a longer prompt, to stay fast."""
-_IGNORED_AT_ENDS = ' .!。।"'
-_BETWEEN_SENTENCES = rf"(?:[{_IGNORED_AT_ENDS}]|{LIST_MARKER})*"
+_AFTER_SENTENCE = ' .!。।"'
+# A mark that starts a word, as in `.env`, belongs to its sentence.
+_BEFORE_SENTENCE = rf'^(?:[ 。।"]|[.!]+(?![^ "])|{LIST_MARKER})*'
 _NOT_TYPED = "it is not whole sentences that the user typed in this session"
 
 
@@ -152,7 +153,8 @@ def _find_transcript(runtime: Runtime, session: str) -> str:
 
 
 def _keys(prompts: Iterable[str]) -> list[str]:
-    cores = (sentence.strip(_IGNORED_AT_ENDS) for prompt in prompts for sentence in sentences(prompt))
+    found = (sentence for prompt in prompts for sentence in sentences(prompt))
+    cores = (re.sub(_BEFORE_SENTENCE, "", sentence).rstrip(_AFTER_SENTENCE) for sentence in found)
     return [_key(core) for core in cores if core]
 
 
@@ -165,7 +167,7 @@ def _split(quote: str, keys: set[str]) -> list[str]:
     """Split a quote into sentences that have these keys. Return none if any of it is left over."""
     lengths = sorted({int(size) for key in keys if (size := key.partition(":")[0]).isdecimal()}, reverse=True)
     rest, found = plain(quote), []
-    while rest := re.sub(f"^{_BETWEEN_SENTENCES}", "", rest):
+    while rest := re.sub(_BEFORE_SENTENCE, "", rest):
         sentence = next((rest[:length] for length in lengths if _key(rest[:length]) in keys), "")
         if not sentence:
             return []
