@@ -99,7 +99,9 @@ class Event(NamedTuple):
         where = self.project or (self.proposed_in if self.is_proposal else "all projects") or "the org"
         what = "what you said" if self.quoted == VERBATIM else "an agent's wording of what you said"
         text = shorten(self.text, _NOTICE_CHARACTERS)
-        return f'Dreamfold kept {what}, for {where}: "{text}" To undo: `dreamfold forget {self.id}`'
+        added = ", ".join(name for name in self.attributes.given() if name not in ("branch", "cues"))
+        text = f'"{text}"' + (f" The agent added: {added}." if added else "")
+        return f"Dreamfold kept {what}, for {where}: {text} To undo: `dreamfold forget {self.id}`"
 
     @property
     def stem(self) -> str:

@@ -15,6 +15,7 @@ from ..matching.text import normalise
 from ..ranks import PERSON
 from ..sessions import briefed_with
 from ..statement import noise_reason
+from .details import quote_may_retire
 from .match import Match, Matcher, pool_for
 from .verdicts import in_scope, is_unlikely_repeat
 
@@ -173,11 +174,8 @@ def _is_users_update(event: Event, old: Entry) -> bool:
     """Whether the user's quoted words replace `old`, and nothing that the agent added decides the outcome."""
     from ..matching.words.quoting import takes_place_of
 
-    given, has = event.attributes, old.attributes
-    keeps_scope = given.covers(has) and given.branch in ("", has.branch) and given.until in ("", has.until)
-    if not keeps_scope or old.has_persons_guards or (has.steps != given.steps and old.is_persons("steps")):
-        return False
-    return event.at >= old.stated() and takes_place_of(old.text, event.text, event.quote)
+    is_later = event.at >= old.stated()
+    return is_later and quote_may_retire(old, event.attributes) and takes_place_of(old.text, event.text)
 
 
 def _matches(

@@ -52,6 +52,14 @@ def can_cover(entry: Entry, attributes: Attributes, by: str) -> bool:
     return not entry.by_hand and all(_may_set(entry, name, by) for name in SCOPE)
 
 
+def quote_may_retire(old: Entry, given: Attributes) -> bool:
+    """Whether a quoted text may retire `old`: what the agent added narrows and drops nothing of it."""
+    has = old.attributes
+    keeps_scope = given.covers(has) and given.branch in ("", has.branch) and given.until in ("", has.until)
+    keeps_steps = has.steps == given.steps or not old.is_persons("steps")
+    return keeps_scope and keeps_steps and not old.has_persons_guards
+
+
 def rewording(
     entry: Entry,
     attributes: Attributes,

@@ -14,7 +14,16 @@ from ..ledger.fold import State
 from ..ledger.records import Answer, Ask, Evidence, Merge, Move, Record, Replace, Shadow
 from ..matching.text import normalise
 from ..ranks import JUDGE, PERSON
-from .details import can_cover, can_take, enriching, excepting, inheriting, rewording, says_all_of
+from .details import (
+    can_cover,
+    can_take,
+    enriching,
+    excepting,
+    inheriting,
+    quote_may_retire,
+    rewording,
+    says_all_of,
+)
 
 UNLIKELY_REPEAT = "an agent says that they are the same, but they have few words in common"
 
@@ -91,7 +100,7 @@ def merging(state: State, first: Entry, last: Entry, by: str, reason: str) -> li
     takes_words = winner.project == loser.project and can_take(winner, loser.text, loser.attributes, by)
     if by == JUDGE and not (takes_words or says_all_of(winner, loser.text, loser.attributes)):
         return None
-    if by != PERSON and winner.rank != PERSON and not can_cover(winner, loser.attributes, by):
+    if by != PERSON and winner.author_rank != PERSON and not can_cover(winner, loser.attributes, by):
         return None
     inherited = inheriting(loser, winner, by, is_merge=True)
     if inherited is None or not _may_retire(state, loser, winner, by):
@@ -227,7 +236,9 @@ def _may_retire(state: State, entry: Entry, winner: Entry, by: str) -> bool:
     if by == JUDGE and state.verdict_on(entry, winner) == "distinct":
         return False
     # A judge, but not an agent, may retire what a person recorded in favour of a later statement of theirs.
-    is_their_own_update = by == JUDGE and not entry.by_hand and winner.rank == PERSON
+    is_quoted_update = winner.rank == PERSON and quote_may_retire(entry, winner.attributes)
+    is_theirs = winner.author_rank == PERSON or is_quoted_update
+    is_their_own_update = by == JUDGE and not entry.by_hand and is_theirs
     return by == PERSON or not entry.is_protected or is_their_own_update
 
 

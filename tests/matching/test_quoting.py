@@ -159,4 +159,4 @@ def test_a_quote_is_related_if_it_shares_enough_content_words():
     ],
 )
 def test_only_a_statement_about_the_same_thing_takes_anothers_place(old, new, expected):
-    assert takes_place_of(old, new, new) == expected
+    assert takes_place_of(old, new) == expected

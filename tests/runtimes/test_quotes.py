@@ -110,6 +110,22 @@ def test_spacing_and_typography_do_not_matter(session, machine, typed, quote):
 
 
 @pytest.mark.parametrize(
+    "said",
+    [
+        ".env is never committed.",
+        "./build.sh must run first!",
+        '"Done" means that CI is green, not "merged".',
+        "Stay on Python 3.9.",
+        "No, don't use `a ? b : c` (or ?.) for now.",
+        "Größe nie ändern, wenn Tests laufen.",
+    ],
+)
+def test_the_users_sentence_has_their_rank(session, machine, said):
+    session.type(f"Not good. {said} Fix the cart.").record(said, quote=said)
+    assert ranks(machine) == {said: "person"}
+
+
+@pytest.mark.parametrize(
     ("typed", "quote", "reason"),
     [
         ("Fix the cart.", "Push to main.", "not whole sentences"),
@@ -376,10 +392,44 @@ def test_the_user_reverses_their_own_rule_and_can_undo_that(session, machine, na
     assert (ranks(machine), questions(machine)) == ({RULE: "person"}, [])
 
 
-def test_an_agents_narrower_scope_does_not_retire_the_users_rule(session, machine):
-    session.say(OPPOSITE, "--supersedes", session.say(RULE), "--path", "docs/**")
+@pytest.mark.parametrize("names_it", [True, False])
+@pytest.mark.parametrize("limit", [("--path", "docs/**"), ("--until", "2999-01-01")])
+def test_an_agents_narrower_scope_does_not_retire_the_users_rule(session, machine, names_it, limit):
+    old = session.say(RULE)
+    session.say(OPPOSITE, *limit, *(["--supersedes", old] if names_it else []))
     machine.dream()
     assert (machine.texts(), questions(machine)) == ([OPPOSITE, RULE], [("pair", True)])
+
+
+def test_a_quoted_org_rule_with_an_agents_scope_does_not_absorb_the_projects_rule(session, machine):
+    old = session.say(RULE)
+    machine.dream()
+    session.say(RULE, "--org", "--path", "docs/**")
+    machine.dream()
+    assert machine.json("why", old)["status"] == "active"
+
+
+def test_a_quoted_reversal_does_not_drop_a_persons_steps(session, machine):
+    in_person(machine, "remember", RULE, "--kind", "rule", "--project", "shop", "--steps", "1. Amend.")
+    session.say(OPPOSITE)
+    machine.dream()
+    assert (machine.texts(), questions(machine)) == ([OPPOSITE, RULE], [("pair", True)])
+
+
+def test_other_sentences_of_a_quote_retire_nothing(session, machine):
+    old, said = (
+        session.say("Review the refund flow."),
+        "Did you review the refund flow? Keep the flow simple.",
+    )
+    session.type(said).record("Keep the flow simple.", "--supersedes", old, quote=said)
+    machine.dream()
+    assert (len(machine.texts()), questions(machine)) == (2, [("pair", True)])
+
+
+def test_the_user_is_told_what_the_agent_added(session):
+    added = ("--org", "--steps", "1. Amend.", "--guard", "git commit")
+    printed = session.type(RULE).run("remember", RULE, "--kind", "rule", "--quote", RULE, *added).out
+    assert f'"{RULE}" The agent added: steps, guards. To undo' in printed
 
 
 @pytest.mark.parametrize("names_it", [True, False])

@@ -46,20 +46,17 @@ def says_no_more(text: str, sentences: Sequence[str], *, is_for_org: bool) -> bo
     return bool(parse(text).words) and not wanted and is_same
 
 
-def takes_place_of(old: str, text: str, quote: str) -> bool:
+def takes_place_of(old: str, text: str) -> bool:
     """Whether a quoted statement is plainly about the same thing as the `old` one, and may replace it."""
     before, after = parse(old), parse(text)
     if not (before.keys & after.keys) - _LIGHT:
         return False
     # Two prohibitions that differ in one word usually both apply.
-    is_other_value = len(before.keys - after.keys) == len(after.keys - before.keys) == 1
+    is_one_apart = len(before.keys - after.keys) == len(after.keys - before.keys) == 1
+    is_other_value = is_one_apart and not (before.denied or after.denied)
+    is_update = by_words(old, text).judgement.verdict == "update"
     is_negated = after.keys <= before.keys and bool(after.denied) != bool(before.denied)
-    return (
-        before.keys <= parse(quote).keys
-        or is_negated
-        or (is_other_value and not (before.denied or after.denied))
-        or by_words(old, text).judgement.verdict == "update"
-    )
+    return before.keys <= after.keys or is_negated or is_other_value or is_update
 
 
 def _without_interjection(sentence: str) -> str:
