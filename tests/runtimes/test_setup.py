@@ -279,7 +279,8 @@ def offers(user, tools):
 
 
 def test_without_a_terminal_offers_are_named_and_flags_accept_them(user, offers):
-    judge, importing = user.json("setup")["skipped_offers"]
+    judge, importing, reading = user.json("setup")["skipped_offers"]
+    assert "config read_prompts on" in reading
     assert ("--judge claude" in judge, "--import" in importing) == (True, True)
     assert (user.home.settings.judge, user.texts("--all")) == ("", [])
     user.json("setup", "--judge", "claude", "--import")
@@ -289,14 +290,14 @@ def test_without_a_terminal_offers_are_named_and_flags_accept_them(user, offers)
 
 def test_at_a_terminal_offers_are_asked(user, offers):
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"n\ny\n")
+    os.write(keyboard, b"n\ny\nn\n")
     command = [DREAMFOLD, "setup", "--home", user.root]
     subprocess.run(
         command, stdin=terminal, stderr=terminal, stdout=subprocess.DEVNULL, check=True, timeout=120
     )
     os.close(keyboard)
     os.close(terminal)
-    assert user.home.settings.judge == ""
+    assert (user.home.settings.judge, user.home.settings.read_prompts) == ("", False)
     assert "imperative mood" in user.run("brief").out
 
 
@@ -304,16 +305,18 @@ def test_past_prompts_need_a_yes_of_their_own(user, tmp_path):
     git(tmp_path, "init", "--quiet", "shop")
     line = {"display": "Make checkout retry.", "project": str(tmp_path / "shop"), "timestamp": 1e12}
     write(".claude/history.jsonl", json.dumps(line))
-    offer = user.json("setup", "--import")["skipped_offers"][-1]
+    offer = user.json("setup", "--import")["skipped_offers"][-2]
     assert ("`dreamfold import --history`" in offer, "another vendor" in offer) == (True, True)
+    assert not user.home.settings.read_prompts
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"y\ny\n")
+    os.write(keyboard, b"y\ny\ny\n")
     command = [DREAMFOLD, "setup", "--home", user.root]
     assert b"Imported 1 prompt" in subprocess.check_output(
         command, stdin=terminal, stderr=terminal, timeout=120
     )
     os.close(keyboard)
     os.close(terminal)
+    assert user.json("config", "read_prompts") == {"read_prompts": True}
 
 
 def test_doctor_proves_each_connection_and_leaves_no_trace(user):

@@ -150,7 +150,7 @@ def test_an_existing_judge_gets_only_the_pairs_in_doubt_until_its_owner_agrees(m
     assert [word for word in ("medal", "Measured", "shop") if word in sent(judge)] == []
 
     assert "only doubtful pairs" in machine.run("status").out
-    [offer] = machine.json("setup", "--dry-run")["skipped_offers"]
+    offer = machine.json("setup", "--dry-run")["skipped_offers"][0]
     assert "config judge_reads code" in offer and "source code" in offer and "tokens a night" in offer
     machine.json("config", "judge_reads", "entries")
     machine.dream()

@@ -72,7 +72,7 @@ def _setup(home: Home, arguments: Arguments) -> int:
             progress=progress,
         )
         offers = _offer_judge(home, arguments, outcome) + _offer_import(home, arguments, outcome)
-        offers += _offer_history(home, arguments, outcome)
+        offers += _offer_history(home, arguments, outcome) + _offer_reading(home, arguments, outcome)
     for problem in outcome.problems:
         progress(f"{'error' if problem.level == 'fault' else 'warning'}: {problem.message}")
         if problem.remedy:
@@ -148,6 +148,20 @@ def _offer_history(home: Home, arguments: Arguments, outcome: SetupResult) -> li
             outcome.problems.extend(Finding("warning", "import", one) for one in imported.value["warnings"])
         except DreamfoldError as error:
             outcome.problems.append(Finding("warning", "import", error.message, error.hint))
+    return []
+
+
+def _offer_reading(home: Home, arguments: Arguments, outcome: SetupResult) -> list[str]:
+    """Offer to turn on `read_prompts`. No flag answers this either."""
+    if home.settings.read_prompts:
+        return []
+    offer = "a language model read the prompts that you type from now on"
+    answer = _confirm(arguments, f"Let {offer}? {TERMS}")
+    if answer is None:
+        return [f"`dreamfold config read_prompts on` lets {offer}. {TERMS}"]
+    if answer:
+        home.configure(read_prompts=True)
+        outcome.other_changes.append(f"Let {offer}")
     return []
 
 
