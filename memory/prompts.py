@@ -40,7 +40,7 @@ CREATE INDEX IF NOT EXISTS unread ON prompts (project, at, is_imported) WHERE te
 CREATE INDEX IF NOT EXISTS different ON prompts (project, digest, is_imported) WHERE text IS NOT NULL;
 CREATE INDEX IF NOT EXISTS unscanned ON prompts (session, id) WHERE text IS NOT NULL AND NOT is_scanned;
 CREATE TABLE IF NOT EXISTS findings (
-    candidate TEXT, project TEXT, digest TEXT, text TEXT, quote TEXT, is_org INTEGER, by_model INTEGER,
+    candidate TEXT, project TEXT, digest TEXT, text TEXT, quote TEXT, is_org INTEGER, answer TEXT,
     PRIMARY KEY (candidate, project, digest)
 );
 """
@@ -53,7 +53,6 @@ INSERT OR IGNORE INTO prompts VALUES (
 )
 """
 _UNREAD = "SELECT id, project, digest, runtime, session, at, text FROM prompts WHERE text IS NOT NULL"
-_OF_CANDIDATE = "(digest, project) IN (SELECT digest, project FROM findings WHERE candidate = ?)"
 
 
 class Prompt(NamedTuple):
@@ -91,7 +90,12 @@ class Finding(NamedTuple):
     text: str
     quote: str
     is_org: bool
-    by_model: bool
+    answer: str
+    """The id of the `Read` record of the model's answer; empty if the phrase list found it."""
+
+    @property
+    def by_model(self) -> bool:
+        return bool(self.answer)
 
 
 class Support(NamedTuple):
@@ -140,14 +144,20 @@ def support_of(home: Home, candidates: Collection[str], *, wait: float = _BUSY_S
 @contextmanager
 def open_store(home: Home, *, create: bool = False, wait: float = _BUSY_SECONDS) -> Iterator["PromptStore"]:
     """Open the store for one transaction. Without `create`, a store that does not exist reads as empty."""
+    with connect(home, create=create, wait=wait) as db, db:
+        yield PromptStore(home, db)
+
+
+@contextmanager
+def connect(home: Home, *, create: bool, wait: float = _BUSY_SECONDS) -> Iterator[sqlite3.Connection]:
     path = home.local / local_layout.PROMPTS
     if create and not path.exists():
         home.local.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)
     try:
-        with closing(sqlite3.connect(path if path.exists() else ":memory:", wait)) as db, db:
+        with closing(sqlite3.connect(path if path.exists() else ":memory:", wait)) as db:
             db.executescript(_SCHEMA)
-            yield PromptStore(home, db)
+            yield db
     except sqlite3.Error as error:
         raise DreamfoldError(
             f"the stored prompts cannot be used: {error}",
@@ -229,6 +239,11 @@ class PromptStore:
     def findings(self) -> list[Finding]:
         return list(map(Finding._make, self._db.execute("SELECT * FROM findings ORDER BY rowid")))
 
+    def proposed_by(self, answers: Collection[str]) -> set[str]:
+        """The candidates that these answers of a model were the first to find."""
+        first = {one.candidate: one.answer for one in reversed(self.findings()) if one.by_model}
+        return {candidate for candidate, answer in first.items() if answer in answers}
+
     def add_findings(self, findings: Iterable[Finding]) -> None:
         self._db.executemany("REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", findings)
 
@@ -251,19 +266,13 @@ class PromptStore:
     def release(self, candidates: Iterable[str]) -> None:
         """Delete the candidates' findings, so that the same words count as new if they are typed again."""
         keys = [[key] for key in candidates]
-        self._db.executemany(f"UPDATE prompts SET digest = id WHERE text ISNULL AND {_OF_CANDIDATE}", keys)
+        cited = "(digest, project) IN (SELECT digest, project FROM findings WHERE candidate = ?)"
+        self._db.executemany(f"UPDATE prompts SET digest = id WHERE text ISNULL AND {cited}", keys)
         self._db.executemany("DELETE FROM findings WHERE candidate = ?", keys)
 
-    def erase(self, candidates: Collection[str]) -> None:
-        """Delete the candidates' findings, and the text of the prompts that they came from."""
-        found = {finding.candidate for finding in self.findings()}.intersection(candidates)
-        self._db.executemany(
-            f"UPDATE prompts SET text = NULL WHERE {_OF_CANDIDATE}", [[key] for key in found]
-        )
-        self.release(found)
-
-    def erase_matching(self, is_erased: Callable[[str], bool]) -> None:
-        """Delete every prompt's text, and every finding, that passes the test."""
+    def erase(self, events: Collection[str], is_erased: Callable[[str], bool]) -> None:
+        """Delete what links these events to prompts, and every text that passes the test."""
+        self.release({finding.candidate for finding in self.findings()}.intersection(events))
         self._db.create_function("erased", 1, is_erased)
         self._db.execute("UPDATE prompts SET text = NULL, digest = id WHERE text NOTNULL AND erased(text)")
         self._db.execute("DELETE FROM findings WHERE erased(text) OR erased(quote)")

@@ -80,10 +80,12 @@ def review(call: Call) -> Result:
         note_shown(call.home.local, (one.id for one in shown if not (is_agent and one.needs_a_person)))
     if call.is_tool:
         return Result(value, _compact_json({"open": len(value), "questions": value[: len(shown)]}))
-    texts = [_question_text(asked, is_agent) for asked in questions]
+    # Neighbouring candidates with the same question are listed together.
+    groups = groupby(questions, key=lambda asked: asked.question if asked.quote else asked.id)
+    texts = [_question_text(list(group), is_agent) for _, group in groups]
     if sum(bool(asked.quote) for asked in questions) > 1:
         command = "dreamfold decide" if is_agent else "dreamfold answer"
-        texts.append(f"For many candidates at once: `{command} ID ID... reject`, `{command} all accept`.")
+        texts.append(f"For every candidate at once: `{command} all accept|reject [--project P]`.")
     return Result(value, "\n\n".join([f"{count(len(questions), 'open question')}.", *texts]))
 
 
@@ -221,23 +223,31 @@ def _minute(time: str) -> str:
     return time[:16].replace("T", " ")
 
 
-def _question_text(asked: Asked, is_agent: bool) -> str:
-    lines = [asked.question]
+def _question_text(group: list[Asked], is_agent: bool) -> str:
+    first = group[0]
+    command = (
+        "Ask your user, then: dreamfold decide" if is_agent and first.needs_a_person else "dreamfold answer"
+    )
+    how = f"  {command} {'ID...' if group[1:] else first.id} {'|'.join(first.answers)}"
+    return "\n".join([first.question, *(line for asked in group for line in _question_lines(asked)), how])
+
+
+def _question_lines(asked: Asked) -> list[str]:
+    lines = []
     has_rival_steps = len(asked.entries) == 2 and len({view.attributes.steps for view in asked.entries}) == 2
     for view in asked.entries[:_MOST_ENTRIES]:
         steps = view.attributes.steps.splitlines() if has_rival_steps else []
         lines += [f"  {_question_entry(view)}", *(f"{'':14}{line}".rstrip() for line in steps)]
     if len(asked.entries) > _MOST_ENTRIES:
         lines.append(f"  and {len(asked.entries) - _MOST_ENTRIES} more")
-    if asked.quote:
-        times, projects = count(asked.support.conversations, "conversation"), asked.support.projects
-        lines.append(f'  Typed in {times}{" in " if projects else ""}{", ".join(projects)}: "{asked.quote}"')
+    if (times := asked.support.conversations) > 1:
+        projects = ", ".join(asked.support.projects)
+        lines.append(f"{'':14}Typed in {times:,} conversations{projects and ' in '}{projects}")
+    if asked.quote not in ("", asked.entries[0].text):
+        lines.append(f'{"":14}Typed as: "{asked.quote}"')
     if asked.reason not in asked.question:
         lines.append(f"  ({asked.reason})")
-    command = (
-        "Ask your user, then: dreamfold decide" if is_agent and asked.needs_a_person else "dreamfold answer"
-    )
-    return "\n".join([*lines, f"  {command} {asked.id} {'|'.join(asked.answers)}"])
+    return lines
 
 
 def _question_entry(view: View) -> str:

@@ -6,7 +6,7 @@ import select
 from ...memory import clock
 from ...memory.errors import InputError
 from ...memory.home import Home
-from ...memory.sessions import forget_context, has_recorded
+from ...memory.sessions import ever_switched_off, forget_context, has_recorded, session_hash
 from .call import HookCall, log_failure
 
 WAIT_SECONDS = 0.9
@@ -50,12 +50,20 @@ def _keep_prompts(call: HookCall, home: Home) -> None:
 
     from ...jobs.candidates.fallback import keep_session
     from ...memory.projects.detect import detect_project
+    from ...memory.projects.off import closed_projects
     from ...memory.prompts import Prompt
 
     project = detect_project(home.require(), Path(call.folder), claim=True)
     session = call.session or transcript.session
-    prompts = [Prompt(project, call.runtime, session, _time(one.time), one.text) for one in messages]
-    keep_session(home, prompts, has_recorded=bool(transcript.recordings) or has_recorded(call.root, session))
+    # The session may have moved here from a project that is private or off.
+    closed = closed_projects(home) - {project}
+    folders = {one.folder for one in messages if one.folder and closed}
+    apart = {folder for folder in folders if detect_project(home, Path(folder)) in closed}
+    own = (one for one in messages if one.folder not in apart)
+    prompts = [Prompt(project, call.runtime, session, _time(one.time), one.text) for one in own]
+    if prompts and session_hash(session) not in ever_switched_off(call.root):
+        is_recorded = bool(transcript.recordings) or has_recorded(call.root, session)
+        keep_session(home, prompts, has_recorded=is_recorded)
 
 
 def _time(spelled: str) -> str:

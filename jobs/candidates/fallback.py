@@ -8,6 +8,7 @@ from ...memory.events.item import Item
 from ...memory.events.waiting import stored_events
 from ...memory.home import Home
 from ...memory.matching.text import terms
+from ...memory.projects.off import closed_projects
 from ...memory.prompts import Prompt, StoredPrompt, add_prompts, open_store
 from .phrases import find_statements, sentences_of
 
@@ -22,7 +23,8 @@ def keep_session(home: Home, prompts: Sequence[Prompt], *, has_recorded: bool) -
     recordings = _Recordings(home, prompts[0] if has_recorded else None)
     uncovered = [one for one in prompts if not recordings.cover(one.at, *sentences_of(one.text))]
     add_prompts(home, uncovered)
-    if uncovered and not (home.settings.judge and home.settings.read_prompts):
+    has_judge = home.settings.judge and prompts[0].project not in closed_projects(home)
+    if uncovered and not (has_judge and home.settings.read_prompts):
         typed_at = {prompt.id: prompt.at for prompt in uncovered}
 
         def is_covered(prompt: StoredPrompt, text: str) -> bool:
@@ -53,7 +55,7 @@ def _propose(
 
             proposer = Proposer(home, store)
             for (_, _, (text, kind)), prompt in found.items():
-                proposer.add(prompt, Item(text, kind), text, by_model=False)
+                proposer.add(prompt, Item(text, kind), text)
             proposed = proposer.save(most)
         store.mark_scanned(unscanned)
     return proposed

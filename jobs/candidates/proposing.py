@@ -28,8 +28,10 @@ _LEAST_QUOTE_TERMS = 3
 class Proposer:
     """Collects findings with `add`. Nothing is written before `save`."""
 
-    def __init__(self, home: Home, store: PromptStore) -> None:
+    def __init__(self, home: Home, store: PromptStore, answer: str = "") -> None:
+        """`answer` is the id of the model's answer, or empty for the phrase list."""
         store.lock()
+        self._answer = answer
         self._home, self._store, self._closed = home, store, closed_projects(home)
         self._entries = cache(lambda layer: CurrentEntries(home, [layer, None]))
         self._findings: dict[str, list[Finding]] = defaultdict(list)
@@ -40,19 +42,19 @@ class Proposer:
         for finding in self._stored:
             self._note(finding)
 
-    def add(self, prompt: StoredPrompt, item: Item, quote: str, *, by_model: bool, repeats: str = "") -> bool:
+    def add(self, prompt: StoredPrompt, item: Item, quote: str, *, repeats: str = "") -> bool:
         """Count the statement for the candidate that says the same, or else make one. False if it is known.
 
         `repeats` names that candidate or an entry, if a model recognised it.
         """
         if repeats and repeats not in self._findings:
             return False
-        found = Finding("", prompt.project, prompt.digest, item.text, quote, item.org, by_model)
+        found = Finding("", prompt.project, prompt.digest, item.text, quote, item.org, self._answer)
         same = [repeats] if repeats else list(dict.fromkeys(self._candidates_like(found)))
         if not all(map(self._is_waiting, same)) or self._is_in_memory(found):
             return False
         # A model's candidate takes the place of those that the phrase list found.
-        outdone = [key for key in same if by_model and not self._is_models(key)]
+        outdone = [key for key in same if found.by_model and not self._is_models(key)]
         key = next((key for key in same if key not in outdone), "") or self._create(prompt, item, quote)
         moved = [one for old in outdone for one in self._findings.pop(old)]
         for finding in (*moved, found):

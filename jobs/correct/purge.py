@@ -3,13 +3,12 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ...memory import ids, layout, local_layout
 from ...memory.curated.locate import purge_marks
-from ...memory.errors import ConflictError, DreamfoldError
+from ...memory.errors import ConflictError
 from ...memory.events.caller import Caller
 from ...memory.events.event import IMPORT, Event
 from ...memory.events.waiting import find_events
@@ -22,9 +21,12 @@ from ...memory.ledger.entries import LIVE, REVIVE, Entry
 from ...memory.ledger.erase import (
     ERASED,
     PurgedText,
+    bare_words,
     delete_caches,
+    erase_events,
     fingerprint,
     fingerprints_in,
+    searchable,
     versions_of,
     wordings_of,
 )
@@ -33,7 +35,6 @@ from ...memory.ledger.records import Add, Evidence, Merge, Purge, Reword, Run, S
 from ...memory.matching.verdict import Pair
 from ...memory.matching.words.judge import WordJudge
 from ...memory.policy.verdicts import were_made_together
-from ...memory.prompts import open_store
 from ...memory.remedies import Hint, Remedy
 from ..brief_file import END as BRIEF_END
 from ..change import Change, changing, looking
@@ -49,12 +50,10 @@ EARLIER_VALUE = "an earlier value"
 WAITING = "a repeat that waits"
 SKIPPED = "a repeat that was never filed"
 
-_WORD = re.compile(r"[^\W_]+")
 _JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 _PHRASE_WORDS = 4
 # Shorter text would match by chance, so the search for remnants ignores it.
 _LEAST_PHRASE_CHARACTERS = 20
-_LEAST_CHARACTERS = 6
 
 
 class Copy(NamedTuple):
@@ -242,8 +241,6 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
         if expected and listed and expected != version_of(listed):
             raise ConflictError("the copies have changed since they were shown, so nothing was erased")
         statements, details, sources = _texts_to_erase(change, copies)
-        backing = {item.event for entry in copies.entries for item in entry.evidence}
-        quotes = [event.quote for event in (*copies.events, *find_events(home, backing))]
         may_be_in_history = _may_have_synced(change, list(copies.entries))
         look_alikes = _in_doubt_with(change, copies)
         # Build all the records before applying any, since each also blanks the text of merged entries.
@@ -260,14 +257,13 @@ def purge(home: Home, any_id: str, *, expected: str = "", caller: Caller | None 
         for event in copies.events:
             # Keep its id consumed, so that repeating the import or batch does not bring it back.
             draft.add(Skip(event.id, ERASED))
-            Path(event.path).unlink(missing_ok=True)
+        deleted = erase_events(home, change.state, copies.events, PurgedText(()), statements)
         change.rescan()
         corrected = conclude(change, draft, named if isinstance(named, Entry) else None)
-        if copies.events or not listed:
-            delete_caches(home, {event.id for event in copies.events})
+        if deleted or not listed:
+            delete_caches(home, deleted)
             change.scan()
             change.index(afresh=True)
-        _erase_prompts(home, [*statements, *quotes])
         found = _find_remnants(change, statements, details, outside_files(home, sources))
         remains = {one.place: one for one in (*look_alikes, *found)}
         return Purged(corrected, listed, list(remains.values()), may_be_in_history)
@@ -318,17 +314,6 @@ def _texts_to_erase(change: Change, copies: Copies) -> tuple[list[str], list[str
         # In its file, an imported statement does not start with its headings.
         statements += [rest for text in statements for _, rest in phrases.endings(text)[-1:]]
     return statements, [text for text in details if text not in sources], sources
-
-
-def _erase_prompts(home: Home, statements: Iterable[str]) -> None:
-    """Erase the stored prompts that contain a statement. In a damaged store it is reported as a remnant."""
-    whole = {words for words in map(_bare_words, statements) if len(words.strip()) >= _LEAST_CHARACTERS}
-
-    def contains_one(text: str) -> bool:
-        return any(map(_bare_words(text).__contains__, whole))
-
-    with suppress(DreamfoldError), open_store(home) as store:
-        store.erase_matching(contains_one)
 
 
 def _may_have_synced(change: Change, entries: list[Entry]) -> bool:
@@ -383,14 +368,14 @@ def _find_remnants(
 
     Whole `statements` always match. A phrase from them or from `details` matches only if no kept text has it.
     """
-    whole = {words for words in map(_bare_words, statements) if len(words.strip()) >= _LEAST_CHARACTERS}
+    whole = searchable(statements)
     others = _other_statements(change)
     quoting = {key: text for key, text in others.items() if any(words in text for words in whole)}
     remains = [
         Remnant(key, _erase_too(key, "another statement contains the erased text"))
         for key in dict.fromkeys(key for key, _ in quoting)
     ]
-    parts = {phrase for words in (*whole, *map(_bare_words, details)) for phrase in _phrases(words)}
+    parts = {phrase for words in (*whole, *map(bare_words, details)) for phrase in _phrases(words)}
     other_text = "\n".join(others.values())
     wanted = whole | {phrase for phrase in parts if phrase not in other_text}
     inside = (path.relative_to(change.home.root) for path in _files(change.home.root))
@@ -404,7 +389,7 @@ def _find_remnants(
             remains.append(Remnant(place, f"it could not be searched ({error.strerror})"))
             continue
         name = path.name if path.is_absolute() else place
-        text = _bare_words(name) + _bare_words(_JSON_ESCAPE.sub(_unescaped, content))
+        text = bare_words(name) + bare_words(_JSON_ESCAPE.sub(_unescaped, content))
         for quotation in () if path.is_absolute() else quoting.values():
             text = text.replace(quotation, " ")
         if any(words in text for words in wanted):
@@ -429,7 +414,7 @@ def _other_statements(change: Change) -> dict[tuple[str, int], str]:
     for event in change.scan().events:
         kept[event.id] = [event.text, event.why, event.attributes.steps, event.ref]
     return {
-        (key, number): _bare_words(text)
+        (key, number): bare_words(text)
         for key, texts in kept.items()
         for number, text in enumerate(texts)
         if text
@@ -455,15 +440,9 @@ def _files(root: Path) -> Iterator[Path]:
         yield from (path for name in sorted(names) if (path := Path(folder, name)).is_file())
 
 
-def _bare_words(text: str) -> str:
-    """The text as lower-case words, so that case, markup and a file name's hyphens cannot hide a match."""
-    return f" {' '.join(_WORD.findall(text.casefold()))} "
-
-
 def _phrases(words: str) -> Iterator[str]:
     parts = words.split()
-    if len(words.strip()) >= _LEAST_CHARACTERS:
-        yield words
+    yield from searchable([words])
     for start in range(len(parts) - _PHRASE_WORDS + 1):
         if len(phrase := " ".join(parts[start : start + _PHRASE_WORDS])) >= _LEAST_PHRASE_CHARACTERS:
             yield f" {phrase} "

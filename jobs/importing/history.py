@@ -14,24 +14,24 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from ...memory import ids, local_layout, sessions
+from ...memory import ids, sessions
 from ...memory.clock import Time
-from ...memory.errors import DreamfoldError
 from ...memory.files import printable
 from ...memory.home import Home
+from ...memory.ledger.erase import PurgedText, purged_entries
 from ...memory.projects.detect import FOLDER, detect_project, locate
 from ...memory.projects.known_folders import Folders
 from ...memory.projects.names import read_names, usable_name
 from ...memory.projects.off import is_folder_off, projects_off
 from ...memory.projects.outside_git import is_collection
-from ...memory.prompts import Prompt, add_prompts
+from ...memory.prompts import Prompt, add_prompts, connect
+from ..change import looking
 
 OFF, NO_PROJECT, NOT_CHOSEN = "off", "no_project", "not_chosen"
 """Why a folder's prompts are skipped."""
 
 _SAVE_SECONDS = 1
 _SAVE_CHARACTERS = 2_000_000
-_BUSY_SECONDS = 30
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS history_keys (key TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS history_files (path TEXT PRIMARY KEY, version TEXT, since TEXT, skipped TEXT);
@@ -80,35 +80,19 @@ def import_history(
 ) -> ImportedHistory:
     """Import the files' prompts: all, or those of one project. `advance` is told of the bytes read."""
     placer = _Placer(home.require(), project, dry_run=dry_run)
-    try:
-        with closing(_open_progress(home, dry_run=dry_run)) as db:
-            run = _Run(home, db, placer, since, dry_run=dry_run)
-            for file in files:
-                run.read(file, advance)
-            # A deleted folder can belong to a project that only a later file made known.
-            if placer.retry():
-                run.save()
-                for file in files:
-                    run.read(file, lambda size: None)
+    with connect(home, create=not dry_run) as stored, closing(sqlite3.connect("")) as copy:
+        if dry_run:
+            stored.backup(copy)
+        run = _Run(home, copy if dry_run else stored, placer, since, dry_run=dry_run)
+        for file in files:
+            run.read(file, advance)
+        # A deleted folder can belong to a project that only a later file made known.
+        if placer.retry():
             run.save()
-    except sqlite3.Error as error:
-        hint = f"if {home.local / local_layout.PROMPTS} is damaged, delete it; then import again"
-        raise DreamfoldError(f"the stored prompts cannot be used: {error}", hint) from None
+            for file in files:
+                run.read(file, lambda size: None)
+        run.save()
     return ImportedHistory(+run.added, placer.skipped, list(dict.fromkeys(run.warnings)))
-
-
-def _open_progress(home: Home, *, dry_run: bool) -> sqlite3.Connection:
-    """Open the tables of what was read. A dry run gets a temporary copy."""
-    path = home.local / local_layout.PROMPTS
-    if not dry_run:
-        home.local.mkdir(exist_ok=True)
-        path.touch(mode=0o600)
-    db = sqlite3.connect("" if dry_run else path, timeout=_BUSY_SECONDS)
-    if dry_run and path.exists():
-        with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as stored:
-            stored.backup(db)
-    db.executescript(_SCHEMA)
-    return db
 
 
 class _Placer:
@@ -168,9 +152,11 @@ class _Run:
         self, home: Home, db: sqlite3.Connection, placer: _Placer, since: Time, *, dry_run: bool
     ) -> None:
         self._home, self._db, self._placer, self._since, self._dry_run = home, db, placer, since, dry_run
+        db.executescript(_SCHEMA)
         self.added: Counter[str] = Counter()
         self.warnings: list[str] = []
         self._was_off = sessions.ever_switched_off(home.root)
+        self._erased = PurgedText(purged_entries(looking(home).state).values())
         # What `save` has yet to write.
         self._prompts: dict[str, list[Prompt]] = defaultdict(list)
         self._keys: set[str] = set()
@@ -225,7 +211,8 @@ class _Run:
         is_copy = self._has_any(prompt.original_keys)
         # Save the keys of a session that was off too, so that no copy of its prompts is imported.
         self._keys.update(prompt.keys)
-        if not is_copy and sessions.session_hash(prompt.session) not in self._was_off:
+        was_off = sessions.session_hash(prompt.session) in self._was_off
+        if not (is_copy or was_off or self._erased.is_a_sentence_of(prompt.text)):
             session = printable(prompt.session)
             self._prompts[project].append(Prompt(project, runtime, session, prompt.at, prompt.text))
             self._characters += len(prompt.text)

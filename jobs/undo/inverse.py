@@ -33,6 +33,7 @@ from ...memory.ledger.records import (
     Link,
     Merge,
     Move,
+    Read,
     Rename,
     Reopen,
     Replace,
@@ -46,6 +47,7 @@ from ...memory.ledger.records import (
     Topic,
 )
 from ...memory.policy.settle import add_evidence, new_entry
+from ...memory.prompts import open_store
 from ...memory.ranks import PERSON
 from ...memory.wording import count
 from ..change import Change
@@ -384,7 +386,9 @@ class Inverse:
 
     def _restore_events(self) -> None:
         """Reopen the events that the run accepted, rejected or forgot, and skip those that it reopened."""
-        if self._run.command in _AUTOMATIC:
+        if self._run.command == WORKSHEET:
+            self._withdraw_candidates()
+        elif self._run.command in _AUTOMATIC:
             return
         waiting: set[str] = set()
         for record in self._records:
@@ -397,6 +401,17 @@ class Inverse:
                 if item.id not in self._left_alone and self._draft.add(Retract(item.id, item.event)):
                     waiting.add(item.event)
         reopen(self._change, self._draft, waiting)
+
+    def _withdraw_candidates(self) -> None:
+        """Take the candidates that a worksheet's answer proposed out of the review."""
+        waiting = [event for event in self._change.scan().events if event.is_from_transcript]
+        if self._only or not waiting:
+            return
+        with open_store(self._change.home) as store:
+            proposed = store.proposed_by({one.id for one in self._records if isinstance(one, Read)})
+        for event in waiting:
+            if event.id in proposed and self._draft.add(Skip(event.id, _UNDONE)):
+                self._draft.absorbed[event.id] = (event.text, "")
 
     def _repeats(self, entry: Entry) -> list[str]:
         """The events that the run merged into the entry as further evidence."""

@@ -89,8 +89,9 @@ def apply_answer(
     with changing(home, progress, now=now) as change:
         draft = begin(change, WORKSHEET, caller)
         applier = _Applier(change, draft, manifest)
-        if draft.add(applier.read_record(answer)):
-            applier.apply(answer)
+        record = applier.read_record(answer)
+        if draft.add(record):
+            applier.apply(answer, record.id)
         run = change.commit(draft)
         cost = cost or f"the worksheet had about {manifest.tokens:,} tokens"
         entries, questions = count(len(manifest.new), "new entry"), count(len(manifest.questions), "question")
@@ -98,7 +99,8 @@ def apply_answer(
         others = "".join(f"{count(len(shown), noun)}, " for shown, noun in optional if shown)
         read = f"{others}{entries} and {questions}"
         notes = [f"a model read {read}; {cost}", *applier.notes] if run else []
-        report = make_report(change.state, [run] if run else [], {}, notes)._replace(command=WORKSHEET)
+        report = make_report(change.state, [run] if run else [], draft.absorbed, notes)
+        report = report._replace(command=WORKSHEET)
         if run:
             save_report(home, report, draft)
         change.finish()
@@ -133,9 +135,9 @@ class _Applier:
             tuple(manifest.questions),
         )
 
-    def apply(self, answer: Answer) -> None:
+    def apply(self, answer: Answer, answer_id: str) -> None:
         self._rule_on_suspicions(answer.stale)
-        self._propose(answer.lasting)
+        self._propose(answer.lasting, answer_id)
         asked = {"worksheet", "stale", "lasting"} if self._manifest.marks_only else answer.model_fields_set
         for name in sorted(answer.model_fields_set - asked):
             if part := getattr(answer, name):
@@ -203,12 +205,12 @@ class _Applier:
 
     # Prompts.
 
-    def _propose(self, parts: Sequence[Lasting]) -> None:
+    def _propose(self, parts: Sequence[Lasting], answer_id: str) -> None:
         """Make candidates of the lasting statements, and delete the text of the worksheet's prompts."""
         if not (parts or self._manifest.prompts):
             return
         with open_store(self._change.home) as store:
-            proposer = Proposer(self._change.home, store)
+            proposer = Proposer(self._change.home, store, answer_id)
             prompts = {prompt.id: prompt for prompt in store.unread_among(self._manifest.prompts)}
             for part in parts:
                 self._try("lasting", part, [], partial(self._lasting, proposer, prompts))
@@ -228,7 +230,7 @@ class _Applier:
             raise RefusedError("that prompt has been read already, and its text is deleted")
         prompt, manifest = prompts[part.prompt], self._manifest
         item, quote, fault = check_lasting(part, prompt, {*manifest.known, *manifest.versions})
-        is_added = proposer.add(prompt, item, quote, by_model=True, repeats=part.repeats)
+        is_added = proposer.add(prompt, item, quote, repeats=part.repeats)
         if fault:
             raise RefusedError(fault + ("; the review has the quote instead" if is_added else ""))
         return is_added

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...memory import clock, local_layout
 from ...memory.clock import Time
+from ...memory.errors import DreamfoldError
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.layout import Layer
@@ -57,10 +58,11 @@ def backlog(change: Change, with_code: Container[Layer]) -> dict[Layer, Backlog]
             continue
         if not any(entry in withheld or is_future(entry.stated(), change.now) for entry in question.entries):
             of(question.entries[-1].project).questions.append(question)
-    with open_store(change.home) as store:
+    # A damaged store must not hold up the entries. The dream and `status` report it.
+    with suppress(DreamfoldError), open_store(change.home) as store:
         unread_prompts = store.count_unread()
-    for layer in unread_prompts.keys() - projects_off(change.home):
-        found[layer] = of(layer)._replace(prompts=unread_prompts[layer])
+        for layer in unread_prompts.keys() - projects_off(change.home):
+            found[layer] = of(layer)._replace(prompts=unread_prompts[layer])
     return found
 
 

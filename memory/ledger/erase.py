@@ -4,6 +4,7 @@ This is the only operation that rewrites ledger files.
 """
 
 import json
+import re
 import shutil
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -46,6 +47,8 @@ ERASED = "erased"
 
 # Purged text can also be in the undo data, and in a temporary index left by a killed process.
 _DELETED_BY_A_PURGE = (*local_layout.CACHES, local_layout.UNDO, "index.*")
+_WORD = re.compile(r"[^\W_]+")
+_LEAST_CHARACTERS = 6
 _MARKUP = str.maketrans("", "", "`*\"'")
 
 
@@ -74,6 +77,11 @@ class PurgedText:
 
     def is_in(self, text: str) -> bool:
         return bool(self.statements) and phrases.contains(text, self.statements)
+
+    def is_a_sentence_of(self, text: str) -> bool:
+        """Finds less than `is_in`, but is fast enough for a whole history of prompts."""
+        sentences = phrases.claims(text) if self.statements else ()
+        return not self.statements.isdisjoint(map(phrases.digest, sentences))
 
     def steps_for(self, layer: Layer, text: str, steps: str) -> set[str]:
         """The digests of the purged steps that this statement must not repeat.
@@ -164,9 +172,7 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
         for one in (*waiting, *find_events(home, skipped))
         if erased.is_repeated_by(one, one.project, is_imported=one.agent == IMPORT)
     ]
-    for event in (*find_events(home, events), *repeats):
-        Path(event.path).unlink(missing_ok=True)
-    delete_caches(home, events | {event.id for event in repeats})
+    delete_caches(home, events | erase_events(home, state, [*find_events(home, events), *repeats], erased))
     # While a purged line is still in its file, the caches must be deleted again later.
     seen = {file: read_file(home.local / local_layout.SEEN / file) for file in {one.file for one in new}}
     unpatched = {file for file, data in seen.items() if has_purged_line(state, file, data)}
@@ -175,11 +181,41 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
     return True
 
 
-def delete_caches(home: Home, events: Collection[str]) -> None:
-    """Delete the caches, the prompts of the erased `events`, and quotations in the stored reports."""
-    delete_local(home, _DELETED_BY_A_PURGE)
+def erase_events(
+    home: Home, state: State, events: Collection[Event], erased: PurgedText, wordings: Iterable[str] = ()
+) -> set[str]:
+    """Delete the events, and the prompts and dismissed candidates that have their words or the `wordings`.
+
+    Returns the ids of the deleted events. A damaged prompt store is left for the search for remnants.
+    """
+    texts = [*wordings, *(text for one in events for text in (one.text, one.typed, one.quote))]
+    wanted = searchable(texts)
+
+    def is_erased(text: str) -> bool:
+        return any(map(bare_words(text).__contains__, wanted)) or erased.is_a_sentence_of(text)
+
+    skipped = find_events(home, {event for event, entry_id in state.consumed.items() if not entry_id})
+    deleted = [*events, *(one for one in skipped if one.typed and is_erased(one.typed))]
     with suppress(DreamfoldError), open_store(home) as store:
-        store.erase(events)
+        store.erase([one.id for one in deleted], is_erased)
+    for event in deleted:
+        Path(event.path).unlink(missing_ok=True)
+    return {one.id for one in deleted}
+
+
+def bare_words(text: str) -> str:
+    """The text as lower-case words, so that case, markup and a file name's hyphens cannot hide a match."""
+    return f" {' '.join(_WORD.findall(text.casefold()))} "
+
+
+def searchable(texts: Iterable[str]) -> set[str]:
+    """The `bare_words` of each text that is too long to match by chance."""
+    return {words for words in map(bare_words, texts) if len(words.strip()) >= _LEAST_CHARACTERS}
+
+
+def delete_caches(home: Home, events: Collection[str]) -> None:
+    """Delete the caches, and quotations in the stored reports."""
+    delete_local(home, _DELETED_BY_A_PURGE)
     for name in list_folder(home.local / local_layout.REPORTS):
         # Any report may quote the text. `report` can rebuild most of it from the ledger.
         path = home.local / local_layout.REPORTS / name

@@ -174,11 +174,10 @@ def test_copies_count_once_and_another_conversation_counts_again(machine, shop):
 
 def test_prompt_that_the_end_hook_kept_counts_once(machine, shop):
     machine.home.configure(background=False)
-    payload = {"session_id": "a", "cwd": str(shop), "transcript_path": str(claude(shop, "a", RULE))}
-    machine.process("hook", "session-end", "--runtime", "claude", stdin=json.dumps(payload))
+    end_session(machine, shop, "a", claude(shop, "a", RULE))
     eventually(lambda: machine.json("review"))
     assert imported(machine) == [("shop", RULE)]
-    assert "Typed in 1 conversation" in machine.run("review").out
+    assert [one["count"] for one in machine.json("review")] == [1]
 
 
 def test_without_a_model_the_review_starts_with_what_recurs(machine, shop):
@@ -241,6 +240,34 @@ def test_session_that_was_off_is_skipped_however_old(machine, shop):
     sessions.note_switched_off(machine.root, "a", is_off=True)
     sessions.delete_old_files(machine.root, clock.shift(clock.now(), days=1))
     assert imported(machine) == [("shop", RULE)]
+
+
+def end_session(machine, folder, session, transcript):
+    payload = {"session_id": session, "cwd": str(folder), "transcript_path": str(transcript)}
+    machine.process("hook", "session-end", "--runtime", "claude", stdin=json.dumps(payload))
+
+
+@pytest.mark.parametrize("closing_it", ["private", "off"])
+def test_the_end_hook_keeps_nothing_typed_where_the_memory_was_closed(machine, shop, closing_it):
+    machine.home.configure(background=False)
+    diary = repository("work/diary")
+    machine.remember("Entries are dated.", project="diary")
+    machine.json("project", closing_it, "diary")
+    for is_off in (True, False):
+        sessions.note_switched_off(machine.root, "resumed", is_off=is_off)
+    end_session(machine, shop, "resumed", claude(shop, "resumed", OTHER))
+    moved = write("moved.jsonl", claude_line(diary, "a", OTHER), claude_line(shop, "a", RULE))
+    end_session(machine, shop, "a", moved)
+    eventually(lambda: machine.json("review"))
+    assert b"installer" not in (machine.home.local / local_layout.PROMPTS).read_bytes()
+
+
+def test_a_prompt_with_a_purged_sentence_is_not_imported(machine, shop):
+    machine.remember(RULE)
+    machine.dream()
+    machine.json("forget", machine.entries()[0]["id"], "--purge")
+    claude(shop, "a", f"Good. {RULE.lower()} Now fix the cart.", OTHER)
+    assert imported(machine) == [("shop", OTHER)]
 
 
 def test_private_project_keeps_the_prompts_of_its_deleted_folder(machine):

@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from dreamfold.jobs.candidates.fallback import MOST_FROM_AN_IMPORT, propose_from_history
+from dreamfold.jobs.candidates.fallback import MOST_FROM_AN_IMPORT, keep_session, propose_from_history
 from dreamfold.memory import clock
+from dreamfold.memory.prompts import Prompt
 from dreamfold.memory.wording import count_tokens
 from prompts.prompting import (
     NO_TRAILERS,
@@ -225,7 +226,20 @@ def test_a_models_reading_replaces_the_phrase_lists(machine):
     assert sheet(machine)["known"] == []
     done = answer(machine, {"quote": "mock the database", "text": "Tests must not mock the database."})
     assert waiting(machine) == [("Tests must not mock the database.", None, 2)]
-    assert passing in machine.run("report", done["run"]).out
+    assert passing in json.dumps(done) and passing in machine.run("report", done["run"]).out
+
+
+def test_undoing_a_worksheet_restores_the_review(machine):
+    propose(machine, "Write dates in UTC.")
+    store(machine, MOCKS, TRAILERS)
+    propose_from_history(machine.home)
+    before = waiting(machine)
+    answer(machine, NO_TRAILERS)
+    after = waiting(machine)
+    undone = machine.json("undo")
+    assert waiting(machine) == before != after
+    machine.json("undo", undone["run"])
+    assert waiting(machine) == after
 
 
 @pytest.mark.parametrize("choice", ["accept", "reject"])
@@ -250,6 +264,40 @@ def test_a_purge_erases_the_quote_and_the_prompts(machine, is_accepted):
     assert texts(sheet(machine)) == ["Fix the cart."]
 
 
+def test_a_purge_erases_the_candidate_that_a_models_wording_replaced(machine):
+    store(machine, "From now on deploy through the zanzibar gateway, it is faster.")
+    propose_from_history(machine.home)
+    answer(
+        machine, {"quote": "deploy through the zanzibar gateway", "text": "Deploys use the zanzibar gateway."}
+    )
+    [question] = machine.json("review")
+    machine.json("decide", question["id"], "accept")
+    assert machine.json("forget", question["id"], "--purge")["remains"] == []
+    assert files_with(machine, "zanzibar") == []
+
+
+def test_a_purge_on_another_machine_erases_the_prompts_here(laptop, mini):
+    store(laptop, TRAILERS)
+    answer(laptop, NO_TRAILERS)
+    laptop.json("decide", "all", "accept")
+    store(laptop, "As I said, don't add trailers to commit messages.", "Fix the cart.")
+    laptop.json("sync")
+    mini.json("sync")
+    mini.json("forget", mini.entries()[0]["id"], "--purge")
+    mini.json("sync")
+    laptop.json("sync")
+    assert files_with(laptop, "trailers") == []
+    assert texts(sheet(laptop)) == ["Fix the cart."]
+
+
+def test_the_phrase_list_stands_in_where_the_judge_reads_nothing(machine):
+    machine.home.configure(judge="claude", read_prompts=True)
+    machine.json("project", "private", "diary")
+    for project in ("shop", "diary"):
+        keep_session(machine.home, [Prompt(project, "claude", project, "", MOCKS)], has_recorded=False)
+    assert waiting(machine) == [(MOCKS, "diary", 1)]
+
+
 def test_a_prompt_that_a_hook_kept_is_deleted_after_a_month(machine, monkeypatch):
     then = clock.shift(clock.now(), days=-31)
     with monkeypatch.context() as patch:
@@ -261,14 +309,16 @@ def test_a_prompt_that_a_hook_kept_is_deleted_after_a_month(machine, monkeypatch
     assert texts(sheet(machine)) == ["Fix the cart."]
 
 
-def test_a_damaged_store_is_reported_and_stops_neither_the_review_nor_the_dream(machine):
+def test_a_damaged_store_is_reported_and_stops_no_review_dream_or_worksheet(machine):
     propose(machine, MOCKS)
     machine.write(".dreamfold/prompts.sqlite", "not a database" * 100)
     assert "if it is damaged" in machine.run("status").out.replace(
         f"{machine.home.local}/prompts.sqlite", "it"
     )
     assert waiting(machine) == [(MOCKS, "shop", 1)]
+    machine.remember("Prices are kept in cents.")
     assert "stored prompts" in machine.dream()["warnings"][0]
+    assert len(sheet(machine)["entries"]) == 1
 
 
 @pytest.mark.parametrize("choice", ["accept", "reject"])
