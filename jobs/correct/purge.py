@@ -283,7 +283,7 @@ def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run
         entry = entries.get(record.id)
         if not entry or entry.purged:
             continue
-        is_imported = {item.agent for item in entry.backing()} == {IMPORT} and not entry.by_hand
+        is_imported = any(item.agent == IMPORT for item in entry.backing()) and not entry.by_hand
         if erased.is_repeated_by(record, entry.project, is_imported=is_imported):
             draft.add(_purge_of(entry, map(fingerprint, wordings_of(entry))))
 

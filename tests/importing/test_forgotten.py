@@ -235,3 +235,16 @@ def test_a_purge_erases_the_copy_that_another_machine_imported_under_another_hea
     assert sum(LINE in text for text in laptop.texts()) == 2
     laptop.json("forget", next(one["id"] for one in laptop.entries() if LINE in one["text"]), "--purge")
     assert files_holding(laptop.root / "projects", "Zanzibar") == [] and OTHER in str(laptop.texts())
+
+
+def test_a_purge_erases_an_unsynced_import_that_an_agent_has_repeated(laptop, mini, shop):
+    load(laptop, shop / "CLAUDE.md", NOTES)
+    load(mini, shop / "AGENTS.md", NOTES.replace("Business", "How we work"))
+    mini.dream()
+    copy = next(one for one in mini.entries() if LINE in one["text"])
+    mini.remember(copy["text"], project=copy["project"])
+    for machine in (laptop, mini):
+        machine.dream()
+    laptop.json("forget", next(one["id"] for one in laptop.entries() if LINE in one["text"]), "--purge")
+    settle(laptop, mini)
+    assert files_holding(mini.root, "Zanzibar") == [] and OTHER in str(mini.texts())
