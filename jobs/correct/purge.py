@@ -426,6 +426,8 @@ def _advice(change: Change, place: str, content: str) -> str:
         return "`dreamfold brief --write` on this file redraws its brief; edit any other line yourself"
     if fault := change.copy.held.get(place.removeprefix(".dreamfold/seen/")):
         return f"the file {fault.cause}, so it is held back; fix that, and the entry's line will be removed"
+    if place == f"{local_layout.FOLDER}/{local_layout.PROMPTS}":
+        return "another prompt has some of its words; deleting this file drops every unread prompt"
     return "Dreamfold does not rewrite this; edit or delete it yourself"
 
 

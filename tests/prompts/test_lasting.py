@@ -276,6 +276,13 @@ def test_a_purge_erases_the_candidate_that_a_models_wording_replaced(machine):
     assert files_with(machine, "zanzibar") == []
 
 
+def test_a_purge_reports_a_prompt_that_has_only_some_of_the_words(machine):
+    [key] = propose(machine, "Always deploy through the zanzibar gateway.")
+    store(machine, "Why is it slow through the zanzibar gateway?")
+    [remnant] = machine.json("forget", key, "--purge")["remains"]
+    assert "another prompt" in remnant["note"]
+
+
 def test_a_purge_on_another_machine_erases_the_prompts_here(laptop, mini):
     store(laptop, TRAILERS)
     answer(laptop, NO_TRAILERS)
