@@ -124,6 +124,8 @@ class Entry:
     questions: list["Question"] = field(default_factory=list)
     former_lines: tuple[tuple[str, str], ...] = ()
     """(file, digest) of the wordings and places that it had before."""
+    other_wordings: tuple["Wording", ...] = ()
+    """Those that it had only on a machine that had not yet received another's change."""
     history: list[Step] = field(default_factory=list)
     topic: str = ""
     topic_by: str = JUDGE

@@ -22,6 +22,7 @@ from ..prompts import open_store
 from . import phrases
 from .entries import Entry, wording_of
 from .fold import State
+from .former_lines import rival_id
 from .records import (
     Add,
     Ask,
@@ -132,9 +133,13 @@ def _blanked(record: Record, purged: Mapping[str, Entry]) -> Record:
         case Add() if record.id in purged:
             return record._replace(text="", why="", attributes=NO_ATTRIBUTES, raw="", section="", reason="")
         case Reword() if record.id in purged:
-            # Keep the line's digest: a machine that has not synced the purge may still have that line.
-            was = purged[record.id].digest_with(wording_of(record)) if record.text else record.was
-            return record._replace(text="", was=was, why="", attributes=NO_ATTRIBUTES, raw="", reason="")
+            if record.text:
+                # Keep what derives from the text: a machine that has not synced the purge may still use it.
+                entry = purged[record.id]
+                record = record._replace(
+                    was=entry.digest_with(wording_of(record)), rival=rival_id(entry, record)
+                )
+            return record._replace(text="", why="", attributes=NO_ATTRIBUTES, raw="", reason="")
         case Evidence() if record.id in purged:
             return record._replace(ref="", uncommitted="")
         case Check() | ScopeMove() | Ruling() | Topic() | Cues() | Unknown() if record.id in purged:

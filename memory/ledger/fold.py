@@ -29,9 +29,9 @@ from .entries import (
 from .fields import merged, ranks_after, was_edited_since, with_inferred_fields
 from .former_lines import (
     intended_rival,
-    note_edited_line,
     note_line,
     note_overruled,
+    note_wording,
     raw_of_rival,
     rival_edit,
 )
@@ -189,11 +189,6 @@ class State:
                 return self._unread(record)
             case Sentence():
                 return self._sentence(record, run)
-            case Purge() if record.id not in self.entries and record.traces:
-                # A rival edit is made from its text, so it is gone once that is erased. Keep a blank entry
-                # for it, so that what other machines did to it meanwhile is erased too.
-                file = record.traces[0].partition(" ")[2]
-                self._add(Add(record.id, file, layout.kind_of(file) or "fact", "", run.at), run)
             case Unknown():
                 return False
         # The entry may be missing: it can belong to a private project of another machine.
@@ -204,6 +199,9 @@ class State:
         if isinstance(record, Reword) and not record.text:
             # A purge blanked this record. Remember its line's digest, so that the line is still recognised.
             note_line(entry, entry.file, record.was)
+            # Keep a blank entry for its rival edit, so that what other machines did to that is erased too.
+            if record.rival and self._add(Add(record.rival, entry.file, entry.kind, "", run.at), run):
+                self._purge(self.entries[record.rival], Purge(record.rival))
         elif isinstance(record, Reword | Forget):
             if isinstance(record, Reword) and record.by_hand:
                 # Another machine may show this edit as a rival edit, so recognise that form of the line
@@ -215,7 +213,7 @@ class State:
             record = record if record.sets else with_inferred_fields(entry, record)
             if record.sets:
                 is_changed = self._set_fields(entry, record, run)
-                note_line(entry, entry.file, entry.digest_with(wording_of(record)))
+                note_wording(entry, record)
                 return is_changed
         if _is_outranked(entry, record, run, self.entries) or not self._change(entry, record, run):
             note_overruled(entry, record)
@@ -351,7 +349,8 @@ class State:
         if not self._add(added, run):
             return False
         rival = self.entries[added.id]
-        note_edited_line(entry, rival, record)
+        note_wording(entry, record)
+        note_wording(rival, record)
         rival.topic, rival.topic_by = entry.topic, entry.topic_by
         rival.set_by = ranks_after(entry, record, is_undo=False)
         entry.rival_edits.append(rival)
@@ -362,7 +361,8 @@ class State:
     def _apply_to_rival(self, entry: Entry, rival: Entry, record: Reword | Forget, run: Run) -> bool:
         """Apply `record` to `rival`. It names `entry` only because its writer had not seen the two split."""
         if isinstance(record, Reword):
-            note_edited_line(entry, rival, record)
+            note_wording(entry, record)
+            note_wording(rival, record)
             record = record._replace(raw=raw_of_rival(record))
         return self.apply(record._replace(id=rival.id, was=rival.digest), run)
 
@@ -438,7 +438,7 @@ class State:
         entry.text = entry.why = entry.raw = entry.section = ""
         entry.evidence = [item._replace(ref="", uncommitted="") for item in entry.evidence]
         entry.attributes, entry.check, entry.purged = NO_ATTRIBUTES, None, True
-        entry.scope_moves, entry.rulings = (), ()
+        entry.scope_moves, entry.rulings, entry.other_wordings = (), (), ()
         entry.topic, entry.topic_history, entry.model_cues, entry.corrected_from = "", (), (), ()
         self._set_status(entry, "forgotten")
         # Combinations contain the purged text, so erase them too, and restore their other sources.

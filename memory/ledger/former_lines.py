@@ -15,6 +15,13 @@ def note_line(entry: Entry, file: str, digest: str) -> None:
         entry.former_lines += ((file, digest),)
 
 
+def note_wording(entry: Entry, record: Reword) -> None:
+    """Remember the line that `record` gave its writer, which a merge with other changes can make obsolete."""
+    note_line(entry, entry.file, entry.digest_with(wording := wording_of(record)))
+    if wording != wording_of(entry):
+        entry.other_wordings += (wording,)
+
+
 def note_overruled(entry: Entry, record: EntryRecord) -> None:
     """Remember the line that a skipped `record` produced in the files of the machine that wrote it."""
     if isinstance(record, Move):
@@ -23,17 +30,15 @@ def note_overruled(entry: Entry, record: EntryRecord) -> None:
         note_line(entry, entry.file, lines.digest_of(lines.body_of(record.raw)))
 
 
-def note_edited_line(entry: Entry, rival: Entry, record: Reword) -> None:
-    """Remember the writer's edited line for both the entry and its rival edit."""
-    for one in (entry, rival):
-        note_line(one, entry.file, entry.digest_with(wording_of(record)))
+def rival_id(entry: Entry, record: Reword) -> str:
+    content = lines.body_for("fact", record.text, record.why, "", record.attributes)
+    return ids.derive(entry.id, content if record.sets else record.text)
 
 
 def rival_edit(entry: Entry, record: Reword, run: Run) -> Add:
     """The new entry that a change becomes if it conflicts with an earlier change of the same entry."""
-    content = lines.body_for("fact", record.text, record.why, "", record.attributes)
     return Add(
-        id=ids.derive(entry.id, content if record.sets else record.text),
+        id=rival_id(entry, record),
         file=entry.file,
         kind=entry.kind,
         text=record.text,

@@ -96,6 +96,8 @@ class Reword(NamedTuple):
     """Those of the fields that get a person's rank."""
     at: Time = ""
     """For a hand edit, when the file was saved. That can be long before the run."""
+    rival: str = ""
+    """Once a purge has blanked the record, the id of the rival edit that it may have become."""
 
 
 class Move(NamedTuple):

@@ -289,3 +289,20 @@ def test_a_reformatted_line_without_its_id_is_found_after_another_machine_edits_
     mini.sync()
     laptop.sync()
     assert laptop.read(FACTS).count("The version") == 1
+
+
+def test_a_reformatted_line_without_its_id_is_found_after_two_edits_are_merged(laptop, mini, reformat):
+    laptop.remember(RECORDED[0] + " See https://example.com/setup too.")
+    laptop.dream()
+    laptop.sync()
+    mini.sync()
+    (entry,) = laptop.entries()
+    mini.json("edit", entry["id"], "--pin")
+    laptop.remember("Posts are drafted in Notion.", project="blog")
+    laptop.dream()
+    laptop.json("edit", entry["id"], "--cue", "release")
+    laptop.write(FACTS, laptop.read(FACTS).replace(f" <!-- id:{entry['id']} -->", ""))
+    reformat(laptop)
+    mini.sync()
+    laptop.sync()
+    assert laptop.read(FACTS).count("The version") == 1

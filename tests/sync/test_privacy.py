@@ -155,6 +155,22 @@ def test_a_purge_covers_what_another_machine_did_meanwhile_to_a_rival_edit(lapto
     assert files_holding(laptop.root, "Zanzibar") == files_holding(mini.root, "Zanzibar") == []
 
 
+def test_a_purge_covers_a_rival_edit_that_its_machine_never_saw(laptop, mini, remote):
+    entry = learn(laptop, BUYER)
+    settle(laptop, mini)
+    mini.json("edit", entry, "--why", "The board said so.")
+    learn(laptop, PDF)
+    laptop.json("edit", entry, "--why", "The bank said so.")
+    laptop.sync()
+    mini.sync()
+    (rival,) = {one["id"] for one in mini.entries() if one["text"] == BUYER} - {entry}
+    mini.json("edit", rival, "--cue", "sale")
+    laptop.json("forget", entry, "--purge")
+    settle(laptop, mini)
+    assert files_holding(laptop.root, "Zanzibar") == files_holding(mini.root, "Zanzibar") == []
+    assert mini.texts() == [PDF]
+
+
 @pytest.mark.parametrize("edit", ["beside it", "to it"])
 def test_an_edit_on_the_git_host_does_not_bring_a_purged_line_back(laptop, mini, remote, edit):
     laptop.write(FACTS, f"# Facts\n\n- {REDIS}\n- {BUYER}\n")
