@@ -22,6 +22,7 @@ def test_a_very_close_pair_is_a_question_and_the_older_is_never_given_alone(mach
     keys = learn(machine, {"text": OLD, "cues": ["podium"]}, NEW, *OTHERS)
     assert questions(machine) == [("pair", keys[:2])]
     assert recalled(machine, "restyle the podium") == {OLD, NEW}
+    machine.run("review")
     machine.dream("--now", "2099-01-01")
     assert questions(machine) == [] and recalled(machine, "restyle the podium") == {OLD, NEW}
 
