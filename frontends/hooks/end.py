@@ -44,7 +44,10 @@ def _detach() -> None:
 
 def _keep_prompts(call: HookCall, home: Home) -> None:
     transcript = call.adapter.read_transcript()
-    if not (transcript and (messages := transcript.user_messages())):
+    if transcript is None or call.adapter.subagent:
+        return
+    # A person may have typed a headless run's prompt. What is found in it counts only once they accept it.
+    if not (messages := transcript.prompts() if transcript.is_headless else transcript.user_messages()):
         return
     from pathlib import Path
 

@@ -45,4 +45,4 @@ def _work_in_transcript(call: HookCall, work: UnrecordedWork) -> str:
     if transcript.recordings or work.has_recorded_this_turn():
         return RECORDING
     edits = transcript.count_edits()
-    return PROMPT * transcript.prompt_count + EDIT * edits + TOOL * (len(transcript.tools) - edits)
+    return PROMPT * len(transcript.prompts()) + EDIT * edits + TOOL * (len(transcript.tools) - edits)

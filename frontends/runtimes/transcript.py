@@ -28,6 +28,7 @@ class UserMessage:
         """Take the message's place from the line that `transcript` is reading. Unknown values are empty."""
         self.text, self.id, self.line = text, message_id, transcript.line
         self.session, self.folder = transcript.session, transcript.folder
+        self.is_scripted = transcript.is_scripted_turn
         self.time = transcript.time
         """In ISO form."""
 
@@ -51,8 +52,6 @@ class Transcript:
         """A script or another agent runs the whole session."""
         self.is_scripted_turn = False
         """A script sent the turn that is being read, as when it resumes a person's session."""
-        self.prompt_count = 0
-        """The number of prompts, including a script's."""
 
     def read(self, lines: "Iterable[tuple[Any, int]]", read_line: "LineReader") -> "Iterator[None]":
         """Pass each of the `json_lines` to `read_line`, and yield after it."""
@@ -74,7 +73,11 @@ class Transcript:
 
     def user_messages(self) -> list[UserMessage]:
         """Return what a person typed, oldest first. A headless or subagent's session has none."""
-        return [] if self.is_headless else list(self._messages.values())
+        return [] if self.is_headless else [one for one in self.prompts() if not one.is_scripted]
+
+    def prompts(self) -> list[UserMessage]:
+        """Return every prompt, including a script's."""
+        return list(self._messages.values())
 
     def locate(self, session: object, folder: object) -> None:
         """Note the session and the folder that a line names."""
@@ -92,9 +95,7 @@ class Transcript:
         texts = [part.get("text") for part in parts if isinstance(part, dict)]
         typed = typed_text("\n".join(text for text in texts if isinstance(text, str)))
         place = message_id if replaces else self.line
-        if typed and place not in self._messages:
-            self.prompt_count += 1
-        if typed and not self.is_scripted_turn:
+        if typed:
             self._messages[place] = UserMessage(typed, str(message_id or ""), self)
 
     def add_tool(self, key: object, name: str, command: object = "", *, failed: bool = False) -> None:
