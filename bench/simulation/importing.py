@@ -23,7 +23,7 @@ def import_the_file(world: World) -> None:
     entries = looking(world.home).state.entries.values()
     # An import that was undone may be made again.
     gone = (one for one in entries if one.status == "forgotten" and one.history[-1].run.command != "undo")
-    forgotten = words.intersection(WORD.findall(str([one.text for one in gone])))
+    forgotten = words.intersection(WORD.findall(str([one.text for one in gone]))) - account.dropped
     retired = (forgotten | account.purged_on.get(world.home, set())) - words_in(world.home)
     # A home that has not seen a word go may rightly import it again.
     account.disputed |= (words - retired) & account.imported

@@ -22,7 +22,7 @@ from dreamfold.memory.events.item import Item
 from dreamfold.memory.events.writing import record_event
 from dreamfold.memory.home import Home
 from dreamfold.memory.index.view import shown_views
-from dreamfold.memory.ledger.entries import EVERYWHERE, USER_FIELDS, Entry, wording_of
+from dreamfold.memory.ledger.entries import DROPPED, EVERYWHERE, USER_FIELDS, Entry, wording_of
 
 from .agents import LAYERS, say
 from .world import LIST_ITEM, WORD, World, curated, git, names_of, shared, words_in
@@ -84,6 +84,8 @@ def answer_in_person(world: World) -> None:
         world.account.disputed.update(words)
         if (asked.type, choice) == (EVERYWHERE, "accept"):
             world.account.private.difference_update(words)
+        if (asked.type, choice) == (DROPPED, "accept"):
+            world.account.dropped.update(words)
         if choice == "same":
             world.account.combined.append({name for one in asked.entries for name in names_of(one.text)})
         world.note((asked.type, words))
@@ -141,10 +143,12 @@ def erase(world: World) -> None:
         purged = purge(here, entry.id)
     world.note((entry.id, [copy.text for copy in purged.copies]))
     # A combination is erased with any one of its sources. The other sources stay.
-    combinations = {one.id for one in looking(here).state.entries.values() if one.sources}
+    entries = looking(here).state.entries.values()
+    combinations = {one.id for one in entries if one.sources}
     copies = [one for one in purged.copies if one.id not in combinations]
     words = WORD.findall(str([(one.text, one.earlier_wordings) for one in copies]))
-    left = words_in(here).intersection(words) & world.account.imported
+    elsewhere = WORD.findall(str([one.text for one in entries if one.project != entry.project]))
+    left = words_in(here).union(elsewhere).intersection(words) & world.account.imported
     # A line that was imported into another project, under other headings, is reported instead of erased.
     assert not left or any(not one.place.startswith("/") for one in purged.remains), f"{left} is not reported"
     world.account.imported_elsewhere |= left

@@ -78,6 +78,8 @@ class Account:
     events: set[str] = field(default_factory=set)
     """The ids of the recorded events."""
     imported: set[str] = field(default_factory=set)
+    dropped: set[str] = field(default_factory=set)
+    """Those that were forgotten only because their line had left its file. They may be imported again."""
     imported_elsewhere: set[str] = field(default_factory=set)
     """Those that a purge found in another project's entry, and reported."""
     purged_on: dict[Home, set[str]] = field(default_factory=dict)
