@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-_PIECES = r"\*\*+/|\*\*+|\[[^\]/]+\]|."
+_PIECES = r"\*\*+/|\*\*+|\[\]\]|\[[^\]/]+\]|."
 _PATTERNS = {"*": "[^/]*", "?": "[^/]"}
 
 
@@ -26,7 +26,7 @@ def may_match(glob: str, path: str) -> bool:
 def literal_parts(glob: str) -> list[str]:
     """The text between a glob's wildcards and slashes, in lower case."""
     pieces, piece, depth = [], "", 0
-    for character in glob.lower().removeprefix("./"):
+    for character in glob.lower().removeprefix("./").replace("[[]", "?").replace("[]]", "?"):
         depth += character in "[{"
         if depth or character in "*?/":
             pieces.append(piece)

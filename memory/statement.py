@@ -27,6 +27,18 @@ _TRACE_FRAME = re.compile(
     r'File "[^"]+", line \d+|\bat [\w$.<>]+ ?\([^()]*:\d+\)|\bat /\S+:\d+|\.go:\d+ \+0x'
 )
 
+_CONDITION = r"Only (?:on request|where relevant)(?: \([^()]*\))?: "
+
+
+def condition_prefix(when: str, subject: str) -> str:
+    """The prefix of an imported rule that its tool gives only "on request" or "where relevant"."""
+    return f"Only {when} ({subject.replace('(', '[').replace(')', ']')}): " if subject else f"Only {when}: "
+
+
+def condition_of(text: str) -> str:
+    """The prefix that `condition_prefix` gave the text, or ""."""
+    return found[0] if (found := re.match(_CONDITION, text)) else ""
+
 
 def one_line(text: str) -> str:
     """The text on one line, without control characters or invisible characters."""

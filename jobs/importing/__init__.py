@@ -7,9 +7,10 @@ the entries whose lines were removed.
 import os
 import shlex
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from ...memory import ids, limits
@@ -28,11 +29,13 @@ from ...memory.statement import noise_reason, one_line
 from ...memory.wording import count
 from ..change import Change, changing, looking
 from ..outside_files import note_outside_files
+from .applicability import Applicability, applicability_of
 from .dropped import Dropped, ImportedLines, ask_about_dropped, lowercase_words, ungroup_if_reworded
 from .events import FileFacts, LineDates, events_of
 from .parsing.filler import remove_filler
-from .parsing.outline import read_outline
-from .parsing.preprocessing import check_encoding, globs_in, read_text, split_frontmatter, text_of
+from .parsing.log_fields import without_log_fields
+from .parsing.outline import mentions_in, nest_steps_under_titles, read_outline
+from .parsing.preprocessing import check_encoding, read_text, split_frontmatter, text_of, with_plain_blocks
 from .parsing.reader import StatementReader
 from .parsing.statement import Skipped, SkippedLines, Statement
 from .placement import Place, Placer, parts_by_folder, saved_by_gemini
@@ -45,13 +48,14 @@ from .sources import (
     is_data,
     is_inside,
     origin_of,
-    scope_of,
 )
 
 __all__ = ["ORG", "Imported", "MemorySource", "discover", "import_path"]
 
 _FILE_BYTES = 5_000_000
 _NOT_PROSE = "it holds data, not notes. For the prompts in transcripts, run `dreamfold import --history`"
+_DEEPEST_MENTION = 5
+"""As in Claude Code and Gemini CLI, `@file.md` in a sentence is followed through this many files."""
 _MOST_WITH_ONE_CUE = 5
 """A file's `description` becomes a cue on its statements only if it has at most this many statements."""
 
@@ -83,15 +87,26 @@ class _Request(NamedTuple):
 class _Queued(NamedTuple):
     file: Path
     place: Place
-    paths: tuple[str, ...] = ()
-    """The globs of the file that linked to `file`. They apply if `file` has none of its own."""
+    applies: Applicability = Applicability()
+    """That of the file that linked to `file`. It counts if `file` has none of its own."""
+    depth: int = 0
+    """How many links led to `file`."""
+
+
+class _Reading(NamedTuple):
+    candidates: list[Candidate]
+    layers: set[Layer]
+    skipped: list[Skipped]
+    lines: int
+    is_revised: bool
+    """Whether earlier releases may have split the file differently."""
 
 
 class _Run:
     """Reads the named files and those that they link to. It writes no event."""
 
-    def __init__(self, home: Home, request: _Request, placer: Placer) -> None:
-        self._home, self._request, self._placer = home, request, placer
+    def __init__(self, home: Home, request: _Request, placer: Placer, selection: Selection) -> None:
+        self._home, self._request, self._placer, self._selection = home, request, placer, selection
         self._runtime_folders = placer.runtime_folders
         self._queue: deque[_Queued] = deque()
         self.candidates: dict[str, Candidate] = {}
@@ -158,35 +173,75 @@ class _Run:
         header, header_lines, fault = split_frontmatter(text)
         self.warnings += [f"{file} {guessed}"] if guessed else []
         self.warnings += [f"{file}: {fault}"] if fault else []
-        skips = SkippedLines(file, text)
-        skips.skip(range(header_lines), "frontmatter")
-        root = read_outline("\n" * header_lines + "\n".join(text.split("\n")[header_lines:]), skips)
-        if not request.everything:
-            remove_filler(root, skips)
-
         origin = origin_of(self._home, self._runtime_folders, file, layer, request.top)
         origin = origin._replace(ref=mask(one_line(origin.ref))[-limits.LABEL_CHARACTERS :])
-        paths = scope_of(globs_in(header), origin.folder) or queued.paths
-        facts = FileFacts(printable(file.name), origin, layer, LineDates(file, data), paths, ())
-        summary = one_line(text_of(header.get("description")))[: limits.LABEL_CHARACTERS]
+        paths, condition = applicability_of(self._home, file, header, origin.folder, self.warnings)
+        applies = Applicability(paths or queued.applies.paths, condition or queued.applies.condition)
+        facts = FileFacts(printable(file.name), origin, layer, LineDates(file, data), applies, ())
         missing: list[str] = []
+        follow = partial(self._follow, queued._replace(applies=applies, depth=queued.depth + 1), missing)
+        split = partial(self._split, queued._replace(place=file_place), facts, (header, header_lines), follow)
+        reading = split(text, as_earlier=False)
+        if reading.is_revised:
+            # If an earlier release imported the file, keep to its statements. Other wordings would double
+            # the entries, and bring back those that were purged.
+            earlier, own = split(text, as_earlier=True), {one.event.id for one in reading.candidates}
+            if any(self._selection.has_met(one) for one in earlier.candidates if one.event.id not in own):
+                reading = earlier
+
+        # Store the results only now, so that a file that fails halfway adds nothing.
+        for candidate in reading.candidates:
+            self.candidates.setdefault(candidate.event.id, candidate)
+        words = lowercase_words(f"{text} {origin.ref}")
+        self.words |= {(project, origin.ref): words for project in (layer, *reading.layers)}
+        self.files.append(file)
+        self.lines += reading.lines
+        self.skipped += reading.skipped
+        if origin.top and request.top.is_dir():
+            self.folders[layer] = (origin.top, Path(os.path.realpath(request.top)))
+        if missing:
+            self.warnings.append(
+                f"{file} links to files that are not there: {', '.join(dict.fromkeys(missing))}"
+            )
+
+    def _split(
+        self,
+        queued: _Queued,
+        facts: FileFacts,
+        frontmatter: tuple[dict[str, Any], int],
+        follow: Callable[[str], bool | None],
+        text: str,
+        *,
+        as_earlier: bool,
+    ) -> _Reading:
+        file, lines, (header, header_lines) = queued.file, text.split("\n"), frontmatter
+        skips = SkippedLines(file, text)
+        skips.skip(range(header_lines), "frontmatter")
+        body = "\n" * header_lines + "\n".join(lines[header_lines:])
+        plain = body if as_earlier else with_plain_blocks(body)
+        root = read_outline(plain, skips)
+        is_revised = (not as_earlier and nest_steps_under_titles(root)) or plain != body
+        for mention in mentions_in(root):
+            if queued.depth < _DEEPEST_MENTION:
+                follow(mention)
+        if not self._request.everything:
+            remove_filler(root, skips)
+        summary = one_line(text_of(header.get("description")))[: limits.LABEL_CHARACTERS]
+        together, saved = ids.derive("together", facts.origin.ref), saved_by_gemini(root)
         everything: list[Statement] = []
         candidates: list[Candidate] = []
-        lines, together = text.split("\n"), ids.derive("together", origin.ref)
-        saved = saved_by_gemini(root)
-        words = {(layer, origin.ref): lowercase_words(f"{text} {origin.ref}")}
+        layers: set[Layer] = set()
         for folders, part in parts_by_folder(root, file, skips):
-            place = file_place if folders is None else self._placer.of_group(file_place, folders)
-            project = place.layer
-            reader = StatementReader(
-                file, project, skips, lambda link: self._follow(queued, paths, link, missing)
-            )
+            place = queued.place if folders is None else self._placer.of_group(queued.place, folders)
+            reader = StatementReader(file, place.layer, skips, follow, shortens_leads=not as_earlier)
             # Drop noise here rather than in the dream, so that its lines are listed as skipped.
             statements = [
                 one for one in reader.statements(header, part) if one.steps or not noise_reason(one.text)
             ]
+            if not self._request.everything:
+                statements = without_log_fields(part, statements, skips)
             cues = (summary,) if summary and len(statements) <= _MOST_WITH_ONE_CUE else ()
-            own = facts._replace(project=project, cues=cues)
+            own = facts._replace(project=place.layer, cues=cues)
             for statement in statements:
                 first, last = min(statement.lines, default=0), max(statement.lines, default=0)
                 source = "\n".join(lines[first : last + 1])
@@ -197,23 +252,11 @@ class _Run:
                     is_placed = self._placer.is_certain(place, event, is_saved_by_gemini=first in saved)
                     candidates.append(Candidate(event, file, first + 1, source, facts.dates.head, is_placed))
             everything += statements
-            words[project, origin.ref] = words[layer, origin.ref]
+            layers.add(place.layer)
+            is_revised |= reader.has_shortened_a_lead
+        return _Reading(candidates, layers, skips.close(everything), skips.size, is_revised)
 
-        # Store the results only now, so that a file that fails halfway adds nothing.
-        for candidate in candidates:
-            self.candidates.setdefault(candidate.event.id, candidate)
-        self.words |= words
-        self.files.append(file)
-        self.lines += skips.size
-        self.skipped += skips.close(everything)
-        if origin.top and request.top.is_dir():
-            self.folders[layer] = (origin.top, Path(os.path.realpath(request.top)))
-        if missing:
-            self.warnings.append(
-                f"{file} links to files that are not there: {', '.join(dict.fromkeys(missing))}"
-            )
-
-    def _follow(self, queued: _Queued, paths: tuple[str, ...], link: str, missing: list[str]) -> bool | None:
+    def _follow(self, queued: _Queued, missing: list[str], link: str) -> bool | None:
         """Queue the target of `link`. Returns False if it is missing or not allowed, None if not markdown."""
         file, top = queued.file, self._request.top
         relative = os.path.expanduser(unquote(link).replace("\0", ""))
@@ -233,7 +276,9 @@ class _Run:
         if not os.path.isfile(target):
             missing.append(link)
             return False
-        self._queue.append(queued._replace(file=target, paths=paths))
+        if _is_memory_of(self._home, target):
+            return False
+        self._queue.append(queued._replace(file=target))
         return True
 
 
@@ -270,14 +315,14 @@ def import_path(
         raise InputError(f'there is no project "{assign}"', "give an existing project, or org")
     chosen = Place(project, is_certain=True) if project or org else None
     placer = Placer(preview, top, chosen, (caller or identify(home)).rank, dry_run=dry_run)
-    run = _Run(home, _Request(top, encoding, everything), placer)
+    selection = Selection(preview, assign)
+    run = _Run(home, _Request(top, encoding, everything), placer, selection)
     run.read_all()
     run.warnings += sorted(placer.warnings)
     imported = ImportedLines(run.words, run.folders, frozenset(run.candidates), frozenset())
-    selection = Selection(preview, imported, assign)
-    selection.select(run.candidates.values())
+    selection.select(run.candidates.values(), imported)
     events = (*selection.added, *preview.scan().events)
-    replaced = frozenset(link for event in events for link in event.supersedes)
+    replaced = frozenset(link[: ids.ENTRY_LENGTH] for event in events for link in event.supersedes)
     dropped = _ask(
         preview, imported._replace(events=frozenset(selection.ids), replaced=replaced), dry_run=dry_run
     )
@@ -302,7 +347,7 @@ def import_path(
         added,
         selection.known,
         run.files,
-        run.warnings,
+        list(dict.fromkeys(run.warnings)),
         run.lines,
         run.skipped,
         [(file, reason) for file, reason in run.passed_over.items() if file not in run.files],

@@ -17,6 +17,7 @@ from ...memory.events.item import Item
 from ...memory.events.writing import new_event
 from ...memory.layout import Layer
 from ...memory.projects.checkout import find_checkout
+from .applicability import Applicability
 from .parsing.statement import Statement
 from .sources import Origin
 
@@ -59,8 +60,7 @@ class FileFacts(NamedTuple):
     origin: Origin
     project: Layer
     dates: LineDates
-    paths: tuple[str, ...]
-    """The globs that scope the statements. One that starts with `!` is an exclusion."""
+    applies: Applicability
     cues: tuple[str, ...]
 
 
@@ -72,8 +72,8 @@ def events_of(statement: Statement, file: FileFacts) -> Iterator[Event]:
     # Use git blame's date if the text has none, so that an old line cannot replace a newer entry.
     written, commit = file.dates.written(statement.lines)
     at = min(statement.at or written, clock.now())
-    paths = [path for path in file.paths if not path.startswith("!")]
-    excepted = ", ".join(path[1:] for path in file.paths if path.startswith("!"))
+    paths = [path for path in file.applies.paths if not path.startswith("!")]
+    excepted = ", ".join(path[1:] for path in file.applies.paths if path.startswith("!"))
     whole = f"{statement.text} (not in {excepted})" if excepted else statement.text
     why, overflow = statement.why[:_TEXT_LIMIT], statement.why[_TEXT_LIMIT:]
     detail = f"{overflow}\n\n{statement.detail}".strip()[: limits.EVENT_BYTES // 5]
@@ -82,6 +82,7 @@ def events_of(statement: Statement, file: FileFacts) -> Iterator[Event]:
     pieces += ((f"{texts[-1]} (part {number})", more) for number, more in enumerate(steps[1:], 2))
     caller = Caller(file.project, IMPORT, IMPORT, commit=commit if file.origin.top else "")
     for text, own_steps in pieces:
+        text = file.applies.condition + text
         item = Item(text, statement.kind, why, paths=paths, steps=own_steps, ref=file.name, detail=detail)
         event = new_event(item, caller, origin=IMPORT)
         attributes = event.attributes._replace(cues=file.cues)

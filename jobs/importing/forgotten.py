@@ -45,6 +45,9 @@ class Forgotten:
         entry = self._state.find(event.id)
         return self._is_rejected(entry) if entry else event.id in self._skipped
 
+    def has_older_purge(self, event: Event) -> bool:
+        return self._older.has(event)
+
     def without_purged_notes(self, event: Event) -> Event:
         """The event without the cues and the detail that contain purged text. It keeps its id."""
         cues = tuple(cue for cue in event.attributes.cues if not self._is_purged_note(cue))

@@ -1,7 +1,8 @@
 """Decides which of the statements that an import has read become events."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from ...memory.files import printable
 from ...memory.layout import UNKNOWN_PROJECT, Layer
 from ...memory.ledger import phrases
 from ...memory.ledger.entries import LIVE, Entry
+from ...memory.ledger.erase import versions_of
 from ...memory.ledger.privacy import as_held
+from ...memory.statement import condition_of
 from ..change import Change
 from .dropped import ImportedLines
 from .events import import_id
@@ -38,9 +41,9 @@ class Candidate(NamedTuple):
 
 
 class Selection:
-    def __init__(self, change: Change, imported: ImportedLines, assign: str) -> None:
+    def __init__(self, change: Change, assign: str) -> None:
         """`assign` is the project, or `ORG`, for statements whose project is unknown."""
-        self._state, self._imported, self._forgotten = change.state, imported, Forgotten(change)
+        self._state, self._forgotten = change.state, Forgotten(change)
         self._assign, self._has_private = assign, bool(change.private)
         entries = change.state.entries.values()
         pending = [event for event in change.scan().events if not event.is_from_transcript]
@@ -52,11 +55,11 @@ class Selection:
         self._current = {(one.project, _wording(one)) for one in current}
         self._in_any_layer = set(map(_wording, stated))
         self._replaced = {(one.project, _wording(one)): one for one in entries if one.status == "replaced"}
-        self._with_scope = {
-            (entry.project, _SCOPE_IN_TEXT.sub("", entry.text, count=1)): entry
-            for entry in entries
-            if _SCOPE_IN_TEXT.search(entry.text) and {item.agent for item in entry.backing()} == {IMPORT}
-        }
+        self._by_unscoped_text: dict[tuple[Layer, str], list[Entry | Event]] = defaultdict(list)
+        for one in stated:
+            for version in versions_of(one) if isinstance(one, Entry) else [one]:
+                self._by_unscoped_text[one.project, _unscoped(version.text)].append(one)
+        self._superseded = {link[: ids.ENTRY_LENGTH] for event in pending for link in event.supersedes}
         self.added: list[Event] = []
         self.known = 0
         self.forgotten: list[Candidate] = []
@@ -66,10 +69,22 @@ class Selection:
         self.unplaced: list[Candidate] = []
         self.held: list[Event] = []
         """The events to write for the unplaced statements. They wait in the review, and are not synced."""
-        self.ids = set(imported.events)
+        self.ids: set[str] = set()
         """The id of every event that the files still back."""
 
-    def select(self, candidates: Iterable[Candidate]) -> None:
+    def has_met(self, candidate: Candidate) -> bool:
+        """Whether this wording was imported before, even if it was then changed, forgotten or purged."""
+        return any(
+            any(key in self._seen or key in self._in_review for key in (event.id, as_held(event).id))
+            or _wording(event) in self._in_any_layer
+            or self._forgotten.has_older_purge(event)
+            for event in (candidate.event, _unconditional(candidate))
+        )
+
+    def select(self, candidates: Collection[Candidate], imported: ImportedLines) -> None:
+        self._imported = imported
+        self.ids |= imported.events
+        self._stated = self._current | {(one.event.project, _wording(one.event)) for one in candidates}
         for candidate in candidates:
             if not (event := self._unforgotten(candidate)):
                 continue
@@ -100,7 +115,9 @@ class Selection:
         event = self._forgotten.without_purged_notes(candidate.event)
         if (event.project, _wording(event)) in self._current:
             return event
-        if self._forgotten.has_id(event) or self._forgotten.has_id(as_held(event)):
+        forgotten, plain = self._forgotten, _unconditional(candidate)
+        has_id = any(map(forgotten.has_id, (event, as_held(event), plain)))
+        if has_id or (plain.text != event.text and not forgotten.without(plain, candidate.source)):
             kept = None
         elif event.id in self._seen or (kept := self._forgotten.without(event, candidate.source)) is event:
             return event
@@ -114,17 +131,49 @@ class Selection:
         while (next_id := ids.derive("again", event.id, length=ids.EVENT_LENGTH)) in self._seen:
             event = event._replace(id=next_id)
             self.ids.add(next_id)
-        earlier = self._with_scope.get((event.project, event.text)) if event.attributes.paths else None
+        earlier = self._with_another_scope(event)
         if outdated := self._outdated_by(event, head):
             at = event.at if event.at > outdated.stated() else clock.now()
             event = event._replace(id=next_id, at=at, supersedes=(outdated.id,))
-        elif earlier and earlier.status in LIVE:
-            event = event._replace(supersedes=(earlier.id,))
+        elif isinstance(earlier, Entry) and not _is_only_imported(earlier):
+            # What has since been retired, reworded or confirmed stays as it is.
+            self.ids.update(item.event for item in earlier.backing())
+            self.known += 1
+            return
+        elif earlier:
+            event = event._replace(
+                id=next_id if event.id in self._seen else event.id, supersedes=(earlier.id,)
+            )
         self.ids.add(event.id)
-        if event.id in self._seen or (earlier and earlier.status not in LIVE):
+        # A conditional rule adds nothing to the same rule without a condition.
+        plain = event._replace(text=event.text.removeprefix(condition_of(event.text)))
+        is_implied = plain != event and not earlier and (event.project, _wording(plain)) in self._stated
+        if event.id in self._seen or is_implied:
             self.known += 1
         else:
             self.added.append(event)
+
+    def _with_another_scope(self, event: Event) -> Entry | Event | None:
+        """What an earlier import made of the same line, if it had other globs or another condition then."""
+        found: list[Entry | Event] = []
+        for one in self._by_unscoped_text.get((event.project, _unscoped(event.text)), ()):
+            if isinstance(one, Entry):
+                one = self._state.holder(one)
+                sources = [(item.event, item.ref) for item in one.backing() if item.agent == IMPORT]
+            else:
+                sources = [(one.id, one.ref)] if one.agent == IMPORT else []
+            if sources and event.attributes.paths and _SCOPE_IN_TEXT.search(one.text):
+                found.append(one)
+            elif sources and not (isinstance(one, Entry) and one.status == "forgotten"):
+                is_outdated = all(
+                    key not in self.ids and (event.project, ref) in self._imported.words
+                    for key, ref in sources
+                )
+                found += [one] if is_outdated and _scope(one) != _scope(event) else []
+        current = (one for one in found if isinstance(one, Event) or one.status in LIVE)
+        is_new = event.id not in self._seen
+        earlier = next(current, found[0] if found and is_new else None)
+        return None if earlier is None or earlier.id[: ids.ENTRY_LENGTH] in self._superseded else earlier
 
     def _outdated_by(self, event: Event, head: str) -> Entry | None:
         """If the event returns to a replaced value, the entry that its file has stated in the meantime."""
@@ -140,6 +189,27 @@ class Selection:
         # An old checkout is not news. A line that was changed and restored between two commits is.
         is_later = event.at >= current.stated() or any(head and item.commit == head for item in lines)
         return current if current.status in LIVE and is_gone and is_later else None
+
+
+def _unscoped(text: str) -> str:
+    return _SCOPE_IN_TEXT.sub("", text.removeprefix(condition_of(text)), count=1)
+
+
+def _scope(one: Entry | Event) -> tuple[set[str], str]:
+    return set(one.attributes.paths), condition_of(one.text)
+
+
+def _is_only_imported(entry: Entry) -> bool:
+    return (
+        entry.status in LIVE and not entry.by_hand and all(item.agent == IMPORT for item in entry.backing())
+    )
+
+
+def _unconditional(candidate: Candidate) -> Event:
+    """The event without its file's condition, as earlier releases made it."""
+    event = candidate.event
+    plain = event._replace(text=event.text.removeprefix(condition_of(event.text)))
+    return event if plain == event else plain._replace(id=_id_in(plain.project, plain, candidate))
 
 
 def _wording(one: Entry | Event) -> str:

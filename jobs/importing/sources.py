@@ -49,13 +49,16 @@ _TOOL_FOLDER = re.compile(
 )
 _MEMORY = re.compile(
     r"(?:^|/)(?:\.?memory[-_]bank|cline_docs|project_notes|adrs?|decisions|decision[-_]records)/"
-    r"|(?:^|/)(?:MEMORY|DECISIONS|CONVENTIONS|decision[-_]?log)\.md$",
+    r"|(?:^|/)\.(?:jules|learnings)/"
+    r"|(?:^|/)(?:MEMORY|DECISIONS|CONVENTIONS|LEARNINGS|tasks/lessons|decision[-_]?log)\.md$",
     re.IGNORECASE,
 )
 _NOT_MEMORY = re.compile(
     r"(?:readme|changelog|licen[cs]e|contributing|code_of_conduct|(?:.*[-_])?template)\.\w+", re.IGNORECASE
 )
 _SKILL_FOLDER = re.compile(r"(?:^|/)\.[\w-]+/(?:skills|commands|agents|prompts|workflows)/")
+# Gemini CLI drafts skills and changes to its memory here, and uses none until the user approves it.
+_DRAFT_FOLDER = re.compile(r"(?:^|/)memory/(?:skills|\.inbox)/")
 _NEVER_ENTERED = frozenset(
     (".git", ".hg", ".jj", ".cache", ".Trash", ".trash", "node_modules", "site-packages", "__pycache__")
 )
@@ -270,6 +273,8 @@ def _reason_to_skip(file: Path, folder: Path, *, is_rule: bool) -> str:
         return "it is a link to a file outside the folder"
     if _SKILL_FOLDER.search(file.relative_to(folder).as_posix()) and not is_rule:
         return "it belongs to a skill or a command"
+    if _DRAFT_FOLDER.search(f"{folder.name}/{file.relative_to(folder).as_posix()}"):
+        return "it is a draft that waits for your approval"
     is_doc_page = file.stem in ("agents", "claude", "gemini") and "docs" in str(file.relative_to(folder))
     if (_NOT_MEMORY.fullmatch(file.name) or is_doc_page) and not is_rule:
         return "its name suggests a template or documentation for people"
@@ -352,16 +357,3 @@ def origin_of(home: Home, places: RuntimeFolders, file: Path, layer: Layer, impo
         name = "private" if here.project in home.private_projects() - {layer} else top.name
         return Origin(printable(f"{OUTSIDE}{name}/{path.as_posix()}"), folder)
     return Origin(printable(path.as_posix()), folder, top)
-
-
-def scope_of(globs: tuple[str, ...], folder: str) -> tuple[str, ...]:
-    """Make a nested file's globs, which are relative to its folder, relative to the repository's top."""
-    if not folder:
-        return globs
-    # Replace glob characters in the folder's name, so that `app/[id]` is not read as a character class.
-    start = "".join("?" if character in "[]{}*" else character for character in folder)
-    within = (
-        glob if glob.startswith(f"{folder}/") else f"{start}/{'' if '/' in glob else '**/'}{glob.lstrip('/')}"
-        for glob in globs
-    )
-    return tuple(within) or (f"{start}/**",)

@@ -14,6 +14,7 @@ from ..ledger.fold import State
 from ..ledger.records import Answer, Ask, Evidence, Merge, Move, Record, Replace, Shadow
 from ..matching.text import normalise
 from ..ranks import JUDGE, PERSON
+from ..statement import condition_of
 from .details import (
     can_cover,
     can_take,
@@ -59,7 +60,11 @@ def is_unlikely_repeat(entry: Entry, text: str, attributes: Attributes) -> bool:
 def in_scope(verdict: str, entry: Entry, text: str, other: Attributes) -> str:
     """Adjust a judge's verdict on two texts for their scopes and steps, which the judge does not see."""
     one = entry.attributes
-    if verdict == "distinct" or not one.may_apply_with(other):
+    if (
+        verdict == "distinct"
+        or not one.may_apply_with(other)
+        or condition_of(entry.text) != condition_of(text)
+    ):
         return "distinct"
     if one.steps != other.steps and verdict != "update" and normalise(entry.text) != normalise(text):
         # A procedure's text is often just a title, so similar texts with different steps are not a repeat.

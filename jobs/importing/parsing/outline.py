@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from textwrap import dedent
 
 from markdown_it.tree import SyntaxTreeNode
 
+from ....memory.lines import CODE_SPAN
 from .preprocessing import CLOSES, EXAMPLE, OPENS, PARSER, read_inline, unwrap
 from .statement import SkippedLines
 
@@ -19,6 +21,9 @@ _OWN_LINE = re.compile(
     r"|(?:Why|How to apply):|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
 _ALL_BOLD = re.compile(r"[^\w*`]{0,3}\*\*[^*]{1,80}[^*.!。]\*\*")
+_MENTION = re.compile(
+    r"(?<![^\s(（：])@([^\s@]+?\.(?:md|mdc|markdown))(?![\w/-]|\.\w)", re.ASCII | re.IGNORECASE
+)
 # A `<tag>` section has level 0, so no heading ends it. The text after `</tag>` has 7, so any heading does.
 _TAG_LEVEL, _AFTER_TAG_LEVEL = 0, 7
 _WRAPPED_CHARACTERS = 60
@@ -91,6 +96,26 @@ def read_outline(text: str, skips: SkippedLines) -> Section:
         path[-1].sections.append(section)
         path.append(section)
     return path[0]
+
+
+def nest_steps_under_titles(section: Section) -> bool:
+    """Nest each unindented list or table under the item that introduces it. Returns whether any was."""
+    is_changed = sum(map(nest_steps_under_titles, section.sections)) > 0
+    for block, following in list(pairwise(section.blocks)):
+        title = block.parts[-1] if block.shape == LIST and block.parts else None
+        if title and title.text.endswith(COLONS) and not title.parts and following.shape in LISTS:
+            title.parts, is_changed = [following], True
+            section.blocks = [one for one in section.blocks if one is not following]
+    return is_changed
+
+
+def mentions_in(section: Section) -> Iterator[str]:
+    """The paths that the prose includes with `@`, as in "See @docs/git.md". Code includes nothing."""
+    prose = (block.text for top in section.blocks for block in top.walk() if block.shape == PROSE)
+    for text in (section.title, *prose):
+        yield from _MENTION.findall(re.sub(CODE_SPAN, " ", text)) if "@" in text else ()
+    for part in section.sections:
+        yield from mentions_in(part)
 
 
 def _blocks(node: SyntaxTreeNode, lines: list[str]) -> Iterator[OutlineBlock]:

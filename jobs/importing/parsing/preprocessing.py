@@ -57,13 +57,15 @@ _ODD_BULLET = re.compile(r"^([ \t]*)(?:[•◦‣▪–—●○][ \t]+|[•・]
 # Text that was copied out of another code block still has its fences escaped.
 _ESCAPED_FENCE = re.compile(r"^([ \t]*)\\`\\?`\\?`", re.MULTILINE)
 _TIGHT_HEADING = re.compile(r"^(#{2,6})(?=[^\W\d_])")
+_NOTE_DIVIDER = re.compile(r"(?m)^[ \t]*§[ \t]*$")
+# An indented block, other than a list, between blank lines and under an unindented line that ends in a colon.
+_INDENTED_CODE = re.compile(
+    r"(?m)^(?![-*+>\s]+ |\d+[.)] )(\S.*[:：]\**\n)\n(?!\s*(?:[-*+•] |\d+[.)] |[|>]|```|~~~))"
+    r"((?:(?: {4}|\t).*\n|\n(?= {4}|\t))+)(?:\n|\Z)"
+)
 
 _OPENS_WITH_A_KEY = re.compile(r"\s*(?:#.*\n\s*)*(?:[\w-]+[ \t]*:|$)")
 _LINE_OF_YAML = re.compile(r"[\w\"'-][\w\"' -]*:.*|[\s#\]}-].*|")
-_GLOB_KEYS = ("globs", "glob", "paths", "applyto", "filematchpattern")
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-_GLOB = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
-_MOST_GLOBS = 64
 
 
 class _Parser(MarkdownIt):
@@ -162,17 +164,19 @@ def text_of(value: Any) -> str:
     return quoted[2] if quoted else re.sub(r"(?:^|\s+)#\s.*", "", value)
 
 
-def globs_in(header: dict[str, Any]) -> tuple[str, ...]:
-    """The globs that limit the file's rules, with `{a,b}` expanded. Empty if the rules apply everywhere."""
-    always = (text_of(header.get(key)).lower() for key in ("alwaysapply", "trigger", "inclusion"))
-    if any(value in ("true", "always_on", "always") for value in always):
-        return ()
-    typed = next(filter(None, (text_of(header.get(key)) for key in _GLOB_KEYS)), "")
-    if re.fullmatch(r"\[.*\]", typed):
-        typed = typed[1:-1]
-    globs = [glob for part in _GLOB.findall(typed) for glob in _expanded(part.strip(" \t\"'"))]
-    globs = [glob.removeprefix("./") for glob in globs if glob not in ("", "null", "~")]
-    return () if any(not glob.strip("*/.") for glob in globs) else tuple(dict.fromkeys(globs))
+def with_plain_blocks(text: str) -> str:
+    """The text with a blank line for each `§` that divides notes, and fences around its indented code."""
+    if not (_NOTE_DIVIDER.search(text) or _INDENTED_CODE.search(f"{text}\n")):
+        return text
+    fenced = _fenced_lines(text.split("\n"))
+
+    def replaced(pattern: re.Pattern[str], template: str, old: str) -> str:
+        return pattern.sub(
+            lambda found: found[0] if old.count("\n", 0, found.start()) in fenced else found.expand(template),
+            old,
+        )
+
+    return replaced(_INDENTED_CODE, r"\1````\n\2````\n", replaced(_NOTE_DIVIDER, "", f"{text}\n"))
 
 
 def unwrap(text: str, skips: SkippedLines) -> str:
@@ -293,12 +297,3 @@ def _fenced_lines(lines: list[str]) -> set[int]:
         if len(last) < 2 or not lines[last[-1]].strip().startswith(fences[-1].markup):
             lines[spans.pop().start] = ""
     return {number for span in spans for number in span}
-
-
-def _expanded(glob: str) -> list[str]:
-    globs = [glob]
-    while len(globs) < _MOST_GLOBS and (first := next(filter(_BRACES.search, globs), None)):
-        before, choices, after = _BRACES.split(first, maxsplit=1)
-        place = globs.index(first)
-        globs[place : place + 1] = [before + choice.strip() + after for choice in choices.split(",")]
-    return globs

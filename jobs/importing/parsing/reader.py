@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from ....memory import word_lists
 from ....memory.clock import Time
-from ....memory.curated.lead_ins import split_lead_in
+from ....memory.curated.lead_ins import forbids, may_govern, split_lead_in
 from ....memory.matching.text import terms
 from . import classification
 from .blocks import (
@@ -42,6 +42,7 @@ from .statement import SkippedLines, Statement, date_in, split_stamp
 
 _CHECKBOX = re.compile(r"\[([ xX])\] ")
 _SHORT_ITEM = 70
+_LONGEST_LEAD = 200
 
 _NOTE_TYPES = {"feedback": "rule", "user": "fact", "project": "", "reference": "fact"}
 _INDEX_FILES = ("MEMORY.md", "index.md", "README.md")
@@ -76,10 +77,18 @@ class BlockContext(NamedTuple):
 
 class StatementReader:
     def __init__(
-        self, path: Path, project: str | None, skips: SkippedLines, follow: Callable[[str], bool | None]
+        self,
+        path: Path,
+        project: str | None,
+        skips: SkippedLines,
+        follow: Callable[[str], bool | None],
+        *,
+        shortens_leads: bool = True,
     ) -> None:
         """`follow` queues a linked file. It returns False on failure, or None if it is not markdown."""
         self._path, self._project, self._skips, self._follow = path, project, skips, follow
+        self._shortens_leads = shortens_leads
+        self.has_shortened_a_lead = False
 
     def statements(self, header: dict[str, Any], root: Section) -> list[Statement]:
         context = self._context_of_file(header, root)
@@ -120,8 +129,8 @@ class StatementReader:
                 inner = context._replace(subjects=outer.subjects)
         blocks, lead = section.blocks, ""
         if section.sections and blocks and _introduces_sections(blocks[-1]):
-            own, lead = split_lead_in(blocks[-1].text)
-            inner = inner._replace(subjects=(*inner.subjects, lead.rstrip(":：")))
+            own, lead = self._split_lead_in(blocks[-1])
+            inner = inner._replace(subjects=(*inner.subjects, lead.rstrip(":："))) if lead else inner
             blocks = [*blocks[:-1], replace(blocks[-1], text=own)]
         found = self._blocks(blocks, context)
         for part in grouped_records(section.sections):
@@ -203,13 +212,13 @@ class StatementReader:
         if block.link and (listed or block.is_only_link) and self._follow_link(block, context, found):
             return
         if _should_split(block, context, listed=listed):
-            own, lead = split_lead_in(block.text)
+            own, lead = self._split_lead_in(block)
             self._prose(OutlineBlock(PROSE, own), context, found)
             self._skips.note_structure(block.lines if is_general(lead) else ())
             items = self._blocks(block.parts, context.under_lead(lead))
             if not items and lead.endswith(COLONS):
                 self._skips.skip(block.lines, "an introduction with nothing after it", lead if own else "")
-            elif not items:
+            elif not items and lead not in own:
                 self._prose(OutlineBlock(PROSE, lead), context, found)
             found += items
             return
@@ -236,6 +245,25 @@ class StatementReader:
             found.append(
                 self._in_context(Statement(text or why, why=why if text else "", steps=steps), context)
             )
+
+    def _split_lead_in(self, block: OutlineBlock) -> tuple[str, str]:
+        """Split a paragraph into its own statement and the prefix of each item under it.
+
+        A long prefix is cut to the sentences that refer to the items, and the paragraph is stated once.
+        """
+        own, lead = split_lead_in(block.text)
+        if len(lead) <= _LONGEST_LEAD or not self._shortens_leads:
+            return own, lead
+        # A bare name takes its meaning from the paragraph. A row or a whole sentence has its own.
+        items = [item.text for part in block.parts if part.shape != TABLE for item in part.parts]
+        are_names = sum(map(len, items)) < _SHORT_ITEM * len(items)
+        sentences = list(filter(None, re.split(word_lists.SENTENCE_END, lead)))
+        kept = [one for one in sentences if may_govern(one) or (are_names and forbids(one))]
+        if kept == sentences:
+            return own, lead
+        self.has_shortened_a_lead = True
+        stated = sentences[:-1] if lead.endswith(COLONS) else sentences
+        return " ".join((own, *stated)).strip(), " ".join(kept)
 
     def _follow_link(self, block: OutlineBlock, context: BlockContext, found: list[Statement]) -> bool:
         """Follow the link that opens a line. Returns True if the line needs no further reading."""
