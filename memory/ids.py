@@ -21,6 +21,11 @@ def derive(*parts: str | None, length: int = ENTRY_LENGTH) -> str:
     return blake2b(content, digest_size=length).digest().translate(_TO_ALPHABET).decode()
 
 
+def folder_id(folder: bytes) -> str:
+    """The name under which a machine notes the project of the folder at this path."""
+    return "path-" + derive(folder.hex(), length=16)
+
+
 def pair_id(first: str, second: str) -> str:
     """The id of the doubt about two entries. It is the same in either order."""
     return derive("pair", *sorted((first, second)))

@@ -14,6 +14,7 @@ Root = str | os.PathLike[str]
 # The kinds of file. Each name is the file's suffix.
 CONTEXT = "context"  # the entries in the session's context now; a subagent has its own file
 GUARDED = "guarded"  # the entries whose guards have refused a call in that context
+DEFERRED = "deferred"  # the ids of the entries that a hook found, but could not give to that context
 RECEIPTS = "told"  # when and why each entry was given
 BRIEFED = "briefed"  # the id of every entry that the session was ever given
 RECORDED = "recorded"  # appended to at each recording, so its mtime is when the session last recorded

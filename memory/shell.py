@@ -33,11 +33,13 @@ class Command:
     def __init__(self, words: list[_Word], folder: str) -> None:
         self._typed, self.words = [typed for typed, _ in words], [word for _, word in words]
         self.folder = folder
-        """Where it runs, after any earlier `cd` in the line."""
+        """Where it runs, after any earlier `cd` in the line and its own `-C`."""
         is_prefix = [word in _KEYWORDS or bool(re.match(r"\w+=", word)) for word in self._typed]
         self._start = is_prefix.index(False) if False in is_prefix else 0
         self.program = os.path.basename(self.words[self._start])
         self.arguments = self.words[self._start + 1 :]
+        if self.program in ("git", "make") and self.arguments[:1] == ["-C"] and self.arguments[1:]:
+            self.folder = os.path.join(folder, os.path.expanduser(self.arguments[1]))
 
     def has_words(self, wanted: list[str]) -> bool:
         """Whether it has these words in this order. The first is a program, and may be given by its path."""

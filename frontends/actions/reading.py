@@ -15,7 +15,7 @@ from ...memory.layout import Layer
 from ...memory.recall import receipts
 from ...memory.recall.brief import brief as make_brief
 from ...memory.recall.formatting import advice_on, entry_lines, other_side, safe, with_doubts
-from ...memory.recall.reader import Reader, reader_of
+from ...memory.recall.reader import Reader, reader_of, readers_for
 from ...memory.recall.receipts import Receipt
 from ...memory.recall.search import DEFAULT_LIMIT, Searcher
 from ...memory.wording import count, shorten
@@ -92,12 +92,14 @@ def recall(
     if not (prompt or files or error):
         raise InputError("give a prompt, a file or an error")
     require_on(call.home, caller)
-    reader = reader_of(call.home, caller)
-    recalled = recall(call.home, reader, prompt=prompt, files=files, error=error, preview=preview)
-    text = recalled.text or recalled.silence
-    if not recalled.entries and not call.is_tool:
-        return Result([], "", note=text)
-    return Result([view.as_json() for view in recalled.entries], text)
+    own, *others = readers_for(call.home, reader_of(call.home, caller), files).items()
+    found = [recall(call.home, own[0], prompt=prompt, files=own[1], error=error, preview=preview)]
+    found += (recall(call.home, reader, files=its_files, preview=preview) for reader, its_files in others)
+    entries = [view.as_json() for recalled in found for view in recalled.entries]
+    if not entries:
+        silence = found[0].silence if prompt or error or own[1] else "Nothing concerns this."
+        return Result([], silence) if call.is_tool else Result([], "", note=silence)
+    return Result(entries, "".join(recalled.text for recalled in found))
 
 
 @action(

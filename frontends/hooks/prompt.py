@@ -31,7 +31,7 @@ def at_prompt(call: HookCall) -> None:
             reminder = work.take_reminder() if work.is_reminder_due() else ""
         else:
             work.add(SMALL_TALK)
-    recalled = recipient.recall(prompt=prompt, beside=[mail, reminder]) if is_task else ""
+    recalled = recipient.recall(prompt=prompt if is_task else "", beside=[mail, reminder])
     call.add_context(recalled, mail, reminder)
 
 

@@ -1,6 +1,9 @@
-"""The tool hook: gives entries about a tool call's files or error and, if due, a reminder to record."""
+"""The tool hook: gives entries about a tool call's projects, files and output, and reminders to record."""
 
-from ...memory.index.gate import may_concern
+import os
+
+from ...memory import sessions
+from ...memory.index.gate import Gate
 from ..runtimes.tool_use import is_editing
 from .call import HookCall
 from .unrecorded_work import EDIT, RECORDING, SUBAGENT_END, TOOL, UnrecordedWork
@@ -18,15 +21,29 @@ def after_tool(call: HookCall) -> None:
         work.add(SUBAGENT_END)
     else:
         work.add(RECORDING if use.has_recorded() else EDIT if is_editing(use.name) else TOOL)
-    files, error = use.files(), use.error()
     subagent = call.adapter.subagent or work.running_subagent()
-    may_recall = bool(error or (files and may_concern(call.root, files, call.session, subagent)))
-    is_due = not subagent and work.is_reminder_due()
+    gate, (files, folders), error = Gate(call.root, call.session, subagent), use.places(), use.error()
+    is_quoted = not error and use.output and gate.may_quote(use.output, use.command) and use.shows_a_run()
+    may_recall = (
+        error
+        or is_quoted
+        or gate.is_new_place(call.folder, files, folders)
+        or gate.may_concern(files)
+        or os.path.exists(sessions.session_file(call.root, call.session, sessions.DEFERRED, subagent))
+    )
+    is_due = not subagent and call.adapter.takes_context() and work.is_reminder_due()
     if not (may_recall or is_due) or call.is_off():
         return
     recalled, reminder = "", work.take_reminder() if is_due else ""
     if may_recall:
         from .recipient import Recipient
 
-        recalled = Recipient(call, subagent).recall(files=files, error=error, beside=[reminder])
+        recalled = Recipient(call, subagent).recall(
+            files=files,
+            folders=folders,
+            error=error,
+            output=use.output if is_quoted else "",
+            command=use.command,
+            beside=[reminder],
+        )
     call.add_context(recalled, reminder)

@@ -122,11 +122,21 @@ class BaseAdapter:
 
     def tool_use(self) -> "ToolUse":
         use = self.tool_call()
+        use.output = self.tool_output() if use.is_shell or use.reads_a_log() else ""
         if use.is_shell and not self.payload.get("is_interrupt"):
             use.failure = self.text("error") or self.text("error_message") or self.shell_failure()
         is_error = "Failure" in self.text("hook_event_name") or self.mapping("tool_response").get("error")
         use.has_failed = bool(is_error)
         return use
+
+    def tool_output(self) -> str:
+        from .tool_use import text_in
+
+        return text_in(self.payload.get("tool_response"))
+
+    def takes_context(self) -> bool:
+        """Return whether the runtime gives this event's answer to the agent."""
+        return True
 
     def shell_failure(self) -> str | None:
         """Return the output of a command that failed without an `error` in the payload, else None."""

@@ -12,13 +12,7 @@ if TYPE_CHECKING:
 
 _NOT_TOOLS = ("AgentMessage", "HookPrompt", "Reasoning", "Plan", "ContextCompaction", "SubAgentActivity")
 _CODE_MODE_CALLS = ("exec", "wait")
-_READING_COMMANDS = ("cat", "sed", "head", "tail", "nl", "rg", "grep")
-_FAILURE_WORDS = (
-    *("err", "fail", "fatal", "panic", "exception", "traceback", "cannot", "can't", "could not", "unable"),
-    *("denied", "refused", "invalid", "missing", "not found", "no such", "timed out"),
-)
 _TRUST_KEYS = {"prompt": b":user_prompt_submit:", "before-tool": b":pre_tool_use:"}
-_SEARCHED_CHARACTERS = 2000
 _MOST_BYTES_PER_CHARACTER = 6  # A JSON escape such as \u001b.
 
 
@@ -43,19 +37,11 @@ class Adapter(BaseAdapter):
 
     def tool_use(self) -> "ToolUse":
         use = super().tool_use()
-        if not use.is_shell:
-            return use
-        # Only the transcript has the exit code and folder. If they are not there, guess from the output.
-        output = self.text("tool_response")
-        if item := self._command_item(len(output)):
-            has_failed = bool(item["exit_code"])
+        # Only the transcript has the exit code and folder.
+        if use.is_shell and (item := self._command_item(len(use.output))):
+            use.failure = use.output if item["exit_code"] else None
             if os.path.isdir(folder := str(item.get("cwd") or "").removeprefix("file://")):
                 use.folder = folder
-        else:
-            ending = output[-_SEARCHED_CHARACTERS:].lower()
-            is_reading = use.command.partition(" ")[0] in _READING_COMMANDS
-            has_failed = not is_reading and any(word in ending for word in _FAILURE_WORDS)
-        use.failure = output if has_failed else None
         return use
 
     def _command_item(self, output_length: int) -> "Line | None":

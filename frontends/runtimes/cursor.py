@@ -6,6 +6,7 @@ from . import BaseAdapter, JsonObject, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .tool_use import ToolUse
     from .transcript import Line, Transcript
 
 
@@ -18,6 +19,12 @@ class Adapter(BaseAdapter):
     def __init__(self, runtime: str, event: str, payload: JsonObject) -> None:
         super().__init__(runtime, event, payload)
         self.session = self.text("conversation_id") or self.session
+        self._result = payload.get("tool_output")
+        if self.text("tool_output").startswith("{"):
+            try:  # noqa: SIM105 (`contextlib` is slow to import)
+                self._result = parse_json(self.text("tool_output"))
+            except (ValueError, RecursionError):
+                pass
 
     def folder(self) -> str:
         # Never fall back to `os.getcwd()`: Cursor runs hooks in its own folder.
@@ -33,15 +40,22 @@ class Adapter(BaseAdapter):
     def subagent_task(self) -> None:
         return None
 
-    def shell_failure(self) -> str | None:
-        from .tool_use import as_text
+    def tool_call(self) -> "ToolUse":
+        use = super().tool_call()
+        # With several roots, a tool may run in another one than the first.
+        use.folder = os.path.join(use.folder, self.text("cwd"))
+        return use
 
-        try:
-            result = parse_json(self.text("tool_output"))
-            outputs = (as_text(result.get(key)) for key in ("stdout", "stderr", "output"))
-            return "\n".join(outputs).strip() if result["exitCode"] else None
-        except (ValueError, LookupError, AttributeError):
-            return None
+    def tool_output(self) -> str:
+        from .tool_use import text_in
+
+        return text_in(self._result)
+
+    def takes_context(self) -> bool:
+        return self.text("hook_event_name") != "postToolUseFailure"
+
+    def shell_failure(self) -> str | None:
+        return self.tool_output() if isinstance(self._result, dict) and self._result.get("exitCode") else None
 
     def is_repeated_stop(self) -> bool:
         return bool(self.payload.get("loop_count")) or super().is_repeated_stop()

@@ -37,6 +37,9 @@ class Adapter(BaseAdapter):
     def ends_subagent(self) -> bool:
         return self.tool == DELEGATING_TOOL
 
+    def tool_output(self) -> str:
+        return super().tool_output().replace("Output: ", "\n", 1)
+
     def shell_failure(self) -> str | None:
         from .tool_use import as_text
 

@@ -1,4 +1,4 @@
-"""One tool call in a form that is the same for all runtimes: the files that it touched, and its error."""
+"""One tool call in a form that is the same for all runtimes: where it worked, and what it printed."""
 
 import os
 
@@ -6,8 +6,19 @@ _EDITING = {"edit", "multiedit", "write", "notebookedit", "strreplace", "delete"
 _EDITING |= {"editfile", "writefile", "searchreplace", "replace", "filechange"}
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "target_file", "path", "paths", "include")
 _FOLDER_KEYS = ("dir_path", "working_directory", "workdir", "cwd")
+_OUTPUT_KEYS = ("stdout", "stderr", "output", "llmContent", "content", "file", "task")
 _PATCH_LINES = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
-_SHELL_PUNCTUATION = str.maketrans(dict.fromkeys("'\"`;&|<>()=", " "))
+_SHELL_PUNCTUATION = str.maketrans(dict.fromkeys("`<>()=:", " ") | dict.fromkeys(";&|\n", " ; "))
+# The commands that only show or search text that is stored somewhere.
+_VIEWERS = (
+    *("cat", "bat", "head", "tail", "sed", "awk", "nl", "less", "grep", "egrep", "rg", "ag", "find", "fd"),
+    *("ls", "wc", "sort", "uniq", "cut", "tr", "jq", "diff", "echo", "printf", "cd", "pwd", "true"),
+    *("for", "done", "dreamfold"),
+)
+_GIT_VIEWERS = frozenset(["diff", "show", "log", "grep", "blame", "status", "ls-files"])
+_LOG_SUFFIXES = (".log", ".out", ".output", ".err")
+_BACKGROUND_READERS = ("BashOutput", "TaskOutput", "read_background_output")
+_CURSORS_RECORDING_TOOLS = ("MCP:remember", "MCP:wrap_up")  # Cursor does not name the server.
 _SEARCHED_CHARACTERS = 2000
 _QUOTED_CHARACTERS = 200
 _MOST_FILES = 20
@@ -20,6 +31,8 @@ class ToolUse:
     def __init__(self, name: str, arguments: dict[str, object], folder: str, is_shell: bool) -> None:
         self.name, self.arguments, self.folder, self.is_shell = name, arguments, folder, is_shell
         self.command = _command_line(arguments.get("command"))
+        self.output = ""
+        """What a command printed, or the log that the call read."""
         self.failure: str | None = None
         """The output of a shell command that failed. None if it succeeded or the user interrupted it."""
         self.has_failed = False
@@ -31,13 +44,34 @@ class ToolUse:
             return ""
         return f"{' '.join(self.command.split())[:_QUOTED_CHARACTERS]}\n{self.failure}"
 
-    def files(self) -> list[str]:
-        """Return the absolute paths of the files that the call names."""
+    def places(self) -> tuple[list[str], list[str]]:
+        """Return the files that the call names or shows a diff of, and the folders in which it runs."""
+        if not self.is_shell:
+            return list(dict.fromkeys(self.named_files(self.folder)))[:_MOST_FILES], []
+        words, output = _words_in(self.command), self.failure or self.output
+        files, folders = _places_in_command(words, self.shell_folder())
+        if "diff --git " in output or (output and not {"diff", "show", "log"}.isdisjoint(words)):
+            from ...memory.index.gate import top_of
+            from .diffs import changed_files
+
+            top = folders[-1] if "--relative" in words else top_of(folders[-1]) or folders[-1]
+            files += changed_files(self.command, output, top)
+        return list(dict.fromkeys(map(os.path.normpath, files))), list(dict.fromkeys(folders))
+
+    def reads_a_log(self) -> bool:
         if self.is_shell:
-            files = _files_in_command(self.command, self.shell_folder())
-        else:
-            files = self.named_files(self.folder)
-        return list(dict.fromkeys(map(os.path.normpath, files)))[:_MOST_FILES]
+            return any(_is_log(os.path.join(self.shell_folder(), word)) for word in _words_in(self.command))
+        is_named = not is_editing(self.name) and any(map(_is_log, self.named_files(self.folder)))
+        return is_named or self.name in _BACKGROUND_READERS
+
+    def shows_a_run(self) -> bool:
+        """Return whether a program printed the output. Source code can contain an error's text as well."""
+        if self.reads_a_log():
+            return True
+        from ...memory.shell import simple_commands
+
+        commands = simple_commands(self.command[:_SEARCHED_CHARACTERS])
+        return not all(one.script() or _is_viewer(one.program, one.arguments) for one in commands)
 
     def named_files(self, folder: str) -> list[str]:
         """Return the absolute paths of the files in its arguments or its patch, relative to `folder`."""
@@ -58,7 +92,7 @@ def is_editing(tool: str) -> bool:
 
 def is_recording(tool: str, command: object) -> bool:
     """Return whether a tool call is our `remember` or `wrap-up`, through MCP or a shell."""
-    if "dreamfold" in tool:
+    if "dreamfold" in tool or tool in _CURSORS_RECORDING_TOOLS:
         return tool.endswith(("remember", "wrap_up", "wrap-up"))
     text = " ".join(map(str, command)) if isinstance(command, list) else str(command)
     if is_editing(tool) or "dreamfold" not in text:
@@ -66,6 +100,13 @@ def is_recording(tool: str, command: object) -> bool:
     import re
 
     return re.search(_RECORDING_COMMAND, text) is not None
+
+
+def text_in(result: object) -> str:
+    """Return the text of a tool's result, wherever the runtime has put it."""
+    if isinstance(result, dict):
+        return "\n".join(filter(None, (text_in(result.get(key)) for key in _OUTPUT_KEYS)))
+    return as_text(result)
 
 
 def as_text(value: object) -> str:
@@ -86,20 +127,49 @@ def _named_paths(arguments: dict[str, object]) -> list[str]:
     paths = [as_text(path) for value in values for path in (value if isinstance(value, list) else [value])]
     patch = _command_line(arguments.get("command") or arguments.get("patch")).split("\n")
     paths += [line.partition(": ")[2].strip() for line in patch if line.startswith(_PATCH_LINES)]
-    return [path for path in paths if path]
+    return [path for path in paths if path and "\0" not in path]
 
 
-def _files_in_command(command: str, folder: str) -> list[str]:
-    """Return the existing files that a command names. Agents often read files through the shell."""
-    command, files = command[:_SEARCHED_CHARACTERS], []
-    words = command.translate(_SHELL_PUNCTUATION).split()
-    if words[:1] == ["dreamfold"]:
-        return []
-    words += [*command.split("'")[1::2], *command.split('"')[1::2]]  # A quoted path may contain spaces.
-    for before, word in zip(["", *words], words, strict=False):
-        path = os.path.join(folder, word)
-        if before == "cd":
-            folder = path
+def _words_in(command: str) -> list[str]:
+    """Split a line roughly, with `;` between its commands. `shell.py` is too slow to load for every call."""
+    words = []
+    for number, part in enumerate(command[:_SEARCHED_CHARACTERS].replace('"', "'").split("'")):
+        # Quoted text is either one path with spaces, or a line for another shell.
+        words += [part] * (number % 2) + part.translate(_SHELL_PUNCTUATION).split()
+    return words
+
+
+def _places_in_command(words: list[str], start: str) -> tuple[list[str], list[str]]:
+    """Return the existing files that a command names, and each folder that it enters, from `start` on."""
+    files, folders = [], [os.path.normpath(start)]
+    folder = shells_folder = start
+    for before, word in zip(["", *words], [] if words[:1] == ["dreamfold"] else words, strict=False):
+        path = os.path.normpath(os.path.join(folder, _expanded(word)))
+        if word == ";":
+            folder = shells_folder
+        elif before in ("cd", "pushd", "-C") and os.path.isdir(path):
+            folders.append(folder := path)
+            shells_folder = shells_folder if before == "-C" else path
         elif os.path.isfile(path):
             files.append(path)
-    return files
+    return list(dict.fromkeys(files))[:_MOST_FILES], folders
+
+
+def _expanded(word: str) -> str:
+    start, slash, rest = word.partition("/")
+    return os.path.expanduser("~") + slash + rest if start in ("~", "$HOME", "${HOME}") else word
+
+
+def _is_viewer(program: str, arguments: list[str]) -> bool:
+    if program == "git":
+        return not _GIT_VIEWERS.isdisjoint(arguments)
+    return program in _VIEWERS or (program == "gh" and "diff" in arguments)
+
+
+def _is_log(path: str) -> bool:
+    """Return whether a file has the suffix of a log, or is plain text outside any repository."""
+    from ...memory.index.gate import top_of
+
+    suffix = os.path.splitext(path)[1]
+    is_plain = suffix in ("", ".txt") and os.path.isfile(path) and not os.access(path, os.X_OK)
+    return suffix in _LOG_SUFFIXES or (is_plain and not top_of(os.path.dirname(path)))

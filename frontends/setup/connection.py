@@ -115,7 +115,7 @@ class _Claude(Connection):
             self._hook(
                 "PostToolUse",
                 "tool",
-                "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|EnterWorktree|ExitWorktree",
+                "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|BashOutput|TaskOutput|EnterWorktree|ExitWorktree",
             ),
             self._hook("PostToolUseFailure", "tool", "Bash"),
             self._hook("SubagentStart", "subagent-start"),
@@ -208,6 +208,7 @@ class _Gemini(Connection):
     def settings(self) -> dict[Path, list[Setting]]:
         # Our MCP server gets no session id from Gemini CLI, so the tool hook must count its recordings.
         tools = "read_file|read_many_files|replace|write_file|run_shell_command|mcp_dreamfold_.*"
+        tools += "|read_background_output"
         # There is no PreCompress hook, because that event fires before every request to the model.
         settings = [
             self._hook("SessionStart", "session-start"),

@@ -114,7 +114,8 @@ class CurrentEntries:
         wanted = set(found)
         for position, own in enumerate(self._unindexed_terms):
             for term in wanted.intersection(own):
-                found[term][~position] = postings.impact(own.count(term), len(own))
+                length = postings.length_of(self._terms[self.unindexed[position].id])
+                found[term][~position] = postings.impact(own.count(term), length)
         return found
 
     def terms_from(self, start: str) -> set[str]:

@@ -7,6 +7,7 @@ import os
 from itertools import pairwise
 
 FILE, NAME, GLOB, CUE, GUARD, EXCEPTION = "file=", "name=", "glob=", "cue=", "guard=", "exception="
+QUOTE = "quote="
 """The prefix of each kind of key. Terms from text never contain `=`, so they cannot collide with keys."""
 
 _MOST_PARTS = 8

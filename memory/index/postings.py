@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from math import log
 
 from ..layout import Layer
+from .path_keys import QUOTE
 
 SCHEMA = "CREATE TABLE postings (term, project, numbers, impacts, PRIMARY KEY (term, project)) WITHOUT ROWID;"
 FULL_IMPACT = 100
@@ -33,6 +34,11 @@ def impact(times: int, length: int) -> int:
     """BM25's weight for a term that occurs `times` times in an entry of `length` terms."""
     damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * length / _USUAL_TERMS)
     return max(1, round(FULL_IMPACT * times * (_SATURATION + 1) / (times + damping)))
+
+
+def length_of(joined: str) -> int:
+    """The number of an entry's terms. Quotations only repeat its words, so they do not count."""
+    return joined.count(" ") + 1 - joined.count(QUOTE)
 
 
 def rarity(matches: int, entries: int) -> float:
@@ -96,12 +102,13 @@ def add(db: sqlite3.Connection, entries: Iterable[Posted]) -> None:
     layers: dict[str, dict[str, tuple[array[int], bytearray]]] = {}
     for number, project, joined in entries:
         lists, terms = layers.setdefault(project, {}), joined.split()
-        once, distinct = impact(1, len(terms)), set(terms)
+        length = length_of(joined)
+        once, distinct = impact(1, length), set(terms)
         for term in distinct:
             times = terms.count(term) if len(distinct) < len(terms) else 1
             numbers, impacts = lists.get(term) or lists.setdefault(term, (array("I"), bytearray()))
             numbers.append(number)
-            impacts.append(once if times == 1 else impact(times, len(terms)))
+            impacts.append(once if times == 1 else impact(times, length))
     db.create_function("joined", 2, bytes.__add__)
     db.executemany(
         "INSERT INTO postings VALUES (?, ?, ?, ?) ON CONFLICT (term, project) DO UPDATE "

@@ -18,13 +18,16 @@ _SIGNS_OF_CODE = frozenset("`_/(")
 
 def terms_of(view: View) -> list[str]:
     """The terms and `path_keys.py` keys to index `view` under. Repeats are kept: they raise its score."""
+    from .quotations import quotation_keys
+
     found = text_terms(searchable(view))
     for cue in view.cues:
         found += [*text_terms(cue), cue_key(cue)]
     found += [key(GLOB, glob) for glob in view.globs]
     found += [GUARD] if view.attributes.guards else []
     found += [key(EXCEPTION, view.attributes.exception_to)] if view.attributes.exception_to else []
-    return [*found, *dict.fromkeys(_code_keys(view))]
+    quotations = quotation_keys(searchable(view), view.attributes.cues)
+    return [*found, *dict.fromkeys([*_code_keys(view), *quotations])]
 
 
 def searchable(entry: "View | Entry") -> str:

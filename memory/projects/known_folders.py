@@ -125,7 +125,7 @@ def _linux_birth(folder: Path) -> int:
 
 
 def _path_name(folder: Path) -> str:
-    return _BY_PATH + ids.derive(os.fsencode(folder).hex(), length=16)
+    return ids.folder_id(os.fsencode(folder))
 
 
 def _inode_name(folder: Path) -> str:

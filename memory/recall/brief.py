@@ -33,7 +33,7 @@ from ..sessions import Context
 from ..wording import count, count_tokens
 from . import receipts
 from .asking import review_notice
-from .formatting import safe
+from .formatting import safe, visit_notice
 from .reader import Reader
 from .selection import Selection
 
@@ -162,7 +162,7 @@ class _BriefBuilder:
     def make(self, *, task: str = "", is_short: bool = False) -> Brief:
         chosen, total = self._chosen, self._entries.size
         head, foot = self._head(), [CLOSING]
-        if self._budget >= _NOTICES_BUDGET and not self._reader.context:
+        if self._budget >= _NOTICES_BUDGET and not (self._reader.context or self._reader.is_visiting):
             foot.insert(0, _how_to_record(self._reader.session))
             if self._budget >= _OUTLINE_BUDGET:
                 foot[0] += _HOW_TO_QUOTE
@@ -191,6 +191,8 @@ class _BriefBuilder:
 
     def _head(self) -> list[str]:
         title = [OPENING, f"# Memory: {safe(self._reader.project or 'org')}"]
+        if self._reader.is_visiting:
+            return [*title, _FRAME, *visit_notice(self._reader), "Use `--project` to search or record there."]
         if self._budget < _NOTICES_BUDGET:
             return [*title, _FRAME]
         overview = self._overview() if self._budget >= _OUTLINE_BUDGET else []
@@ -204,7 +206,7 @@ class _BriefBuilder:
         self._take(chain.from_iterable(best(kind, AGENTS_PIN) for kind in _SECTIONS), "it is pinned")
         if task:
             self._take(self._for_task(task), "it concerns the task", _TASK_SHARE)
-        if is_short and not self._is_small():
+        if self._reader.is_visiting or (is_short and not self._is_small()):
             self._take_what_always_applies()
             return
         # Give every kind its share first, so that many decisions cannot crowd out a thread.
@@ -220,8 +222,9 @@ class _BriefBuilder:
 
     def _take_what_always_applies(self) -> None:
         best = self._entries.best
-        self._take(self._general("thread"), "it is an open thread", _THREADS_SHARE, at_least_one=True)
-        if self._reader.project:
+        if not self._reader.is_visiting:
+            self._take(self._general("thread"), "it is an open thread", _THREADS_SHARE, at_least_one=True)
+        if self._reader.project and not self._reader.is_visiting:
             org_rules = chain(best("rule", RECORDED_RULE, [None]), best("rule", ORDINARY, [None]))
             self._take(org_rules, "it is a rule for all projects", _ORG_RULES_SHARE)
         self._take(best("rule", RECORDED_RULE), "it is a recorded rule", _OTHER_RULES_SHARE)

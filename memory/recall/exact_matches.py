@@ -1,13 +1,14 @@
 """Finds the entries about a file or an error: by scope, by name, or by the error's text."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
-from ..globs import in_scope
+from ..globs import in_scope, may_match
 from ..index import postings
 from ..index.current import CurrentEntries
-from ..index.path_keys import FILE, GLOB, NAME, definition_keys, path_keys, word_starts
+from ..index.gate import MOST_READ_FILES
+from ..index.path_keys import FILE, GLOB, NAME, QUOTE, definition_keys, path_keys, word_starts
 from ..index.small_talk import is_chatter
 from ..index.terms import searchable, text_terms
 from ..index.view import View
@@ -17,22 +18,10 @@ _MOST_CLOSE = 12
 _MOST_CLOSE_ON_A_FOLDER = 3
 
 _HEAD, _TAIL = 2_000, 4_000
-_LONGEST_LINE = 400
-_MOST_FAILURE_LINES = 20
 _CANDIDATES = 40
-_MOST_ENTRIES_WITH_A_CODE = 5  # a code that more entries mention identifies none of them
+_MOST_ENTRIES_WITH_A_QUOTATION = 5  # what more entries quote identifies none of them
 _MOST_SCANNED_CHARACTERS = 500_000
-_LONGEST_CODE = 59
 _SHORTEST_ONE_WORD_CUE = 8
-_FAILURE_WORDS = ("error", "fail", "fatal", "exception", "panic", "denied", "refused", "cannot", "not found")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_WORD = re.compile(r"\w+(?:[-./]\w+)*")
-_QUOTED = re.compile(r'`([^`]{6,200})`|"([^"]{6,200})"')
-# Such as ECONNRESET, TS2345, ORA-00942, ERR_REQUIRE_ESM and StaleDataError.
-_CODE = re.compile(
-    r"E[A-Z]{4,}|SIG[A-Z]{3,}|[A-Z]{1,6}-?\d{3,}|[A-Z0-9]+(?:_[A-Z0-9]+)+|[A-Z]\w*[A-Z]\w*(?:Error|Exception|Warning)"
-)
-_NOT_CODES = ("ERROR", "ERRORS", "EXCEPTION", "EXPECTED")
 
 
 class FileMatch(NamedTuple):
@@ -43,15 +32,21 @@ class FileMatch(NamedTuple):
     """True if the match is specific: few entries share the glob, path or name that matched."""
 
 
-def entries_for_file(entries: CurrentEntries, path: str, source: str = "") -> dict[str, FileMatch]:
-    """The matches by entry id. `path` is from the repository's top, and `source` is the file on disk."""
-    globs = [key for key in entries.terms_from(GLOB) if in_scope([key.removeprefix(GLOB)], path)]
+def entries_for_files(entries: CurrentEntries, files: Mapping[str, str]) -> dict[str, FileMatch]:
+    """The matches by entry id. `files` maps each path from the repository's top to its file on disk."""
+    paths: dict[str, str] = {}  # by key, the first path that has it
+    every_path = "\n".join(files)
+    for key in sorted(entries.terms_from(GLOB) if files else ()):
+        if may_match(glob := key.removeprefix(GLOB), every_path):
+            paths.update((key, path) for path in islice((one for one in files if in_scope([glob], one)), 1))
+    for number, (path, source) in enumerate(files.items()):
+        for key in (*path_keys(path), *definition_keys(source if number < MOST_READ_FILES else "")):
+            paths.setdefault(key, path)
     matches: dict[str, FileMatch] = {}
-    keys = [*sorted(globs), *path_keys(path), *definition_keys(source)]
-    for key, posting in entries.lookup(keys).items():
+    for key, posting in entries.lookup(paths).items():
         is_folder = key.startswith(FILE) and key.endswith("/")
         match = FileMatch(
-            _reason(key, path, is_folder),
+            _reason(key, paths[key], is_folder),
             len(posting) <= (_MOST_CLOSE_ON_A_FOLDER if is_folder else _MOST_CLOSE),
         )
         if not posting:
@@ -67,27 +62,38 @@ def mentions_path(entries: CurrentEntries, path: str) -> bool:
     return any(map(entries.terms_from, word_starts(path)))
 
 
-def entries_for_error(entries: CurrentEntries, output: str) -> list[View]:
-    """The entries that mention an error, best first.
+def entries_quoting(entries: CurrentEntries, output: str, command: str = "") -> list[View]:
+    """The entries with a code, quotation or cue that the output contains. Most matching text comes first."""
+    from ..index.quotations import Output
 
-    An entry must contain the error's code or several consecutive words of it, or have a quotation or cue that
-    the output contains. Single shared words are not enough, since a failed command prints hundreds of them.
+    printed, lengths = Output(output, command, _MOST_SCANNED_CHARACTERS), dict[str, int]()
+    for key, posting in entries.lookup(filter(printed.has, entries.terms_from(QUOTE))).items():
+        found = entries.ids_at(posting).values()
+        for entry_id in found if len(found) <= _MOST_ENTRIES_WITH_A_QUOTATION else ():
+            lengths[entry_id] = lengths.get(entry_id, 0) + len(key)
+    return list(filter(None, map(entries.view, sorted(lengths, key=lambda key: (-lengths[key], key)))))
+
+
+def entries_for_error(entries: CurrentEntries, output: str) -> list[View]:
+    """The entries that quote a failure, then those that share several consecutive words or a cue with it.
+
+    Single shared words are not enough, since a failed command prints hundreds of them.
     """
-    text = _relevant_part(output)
-    by_term = entries.lookup(set(text_terms(text)))
-    best = postings.best_matches(by_term.values(), entries.size, _CANDIDATES)
-    words = _WORD.findall(text)
-    codes = set()
-    for code in {word.lower() for word in _last_parts(words) if _is_code(word)}:
-        terms = text_terms(code)
-        numbers = by_term.get(terms[0], {}) if terms else {}
-        if len(numbers) <= _MOST_ENTRIES_WITH_A_CODE:
-            codes.add(code)
-            best += numbers
-    ids, lowered = entries.ids_at(best), [word.lower() for word in words]
-    phrases_in_output, line = set(_phrases(lowered)), f" {' '.join(lowered)} "
-    views = (entries.view(ids[number]) for number in dict.fromkeys(best) if number in ids)
-    return [view for view in views if view and _mentions_error(view, codes, phrases_in_output, line)]
+    from ..index.quotations import without_colours, words_of
+
+    text = "\n".join(dict.fromkeys(without_colours(output).split("\n")))
+    text = text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]}\n{text[-_TAIL:]}"
+    best = postings.best_matches(entries.lookup(set(text_terms(text))).values(), entries.size, _CANDIDATES)
+    ids, words = entries.ids_at(best), words_of(text.lower())
+    phrases, line = set(_phrases(words)), f" {' '.join(words)} "
+
+    def is_about_it(view: View) -> bool:
+        cues = (" ".join(words_of(cue.lower())) for cue in view.cues)
+        has_cue = any(f" {cue} " in line for cue in cues if " " in cue or len(cue) >= _SHORTEST_ONE_WORD_CUE)
+        return has_cue or not phrases.isdisjoint(_phrases(words_of(searchable(view).lower())))
+
+    views = (entries.view(ids[number]) for number in best if number in ids)
+    return [*entries_quoting(entries, output), *(view for view in views if view and is_about_it(view))]
 
 
 def _reason(key: str, path: str, is_folder: bool) -> str:
@@ -96,39 +102,6 @@ def _reason(key: str, path: str, is_folder: bool) -> str:
     if key.startswith(NAME):
         return f"it names something that {path} defines"
     return f"it is about {'the folder of ' if is_folder else ''}{path}"
-
-
-def _mentions_error(view: View, codes: set[str], phrases_in_output: set[tuple[str, ...]], line: str) -> bool:
-    text = searchable(view)
-    words = _WORD.findall(text.lower())
-    if codes.intersection(_last_parts(words)) or not phrases_in_output.isdisjoint(_phrases(words)):
-        return True
-    # Ignore one-word quotations in the entry: a single name or path also occurs in unrelated output.
-    quoted = [_WORD.findall("".join(found).lower()) for found in _QUOTED.findall(text)]
-    cues = [_WORD.findall(cue.lower()) for cue in view.cues]
-    phrases = [words for words in (*quoted, *cues) if len(words) > 1]
-    one_word_cues = (cue for cue in cues if len(cue) == 1 and cue[0] not in _FAILURE_WORDS)
-    phrases += (cue for cue in one_word_cues if len(cue[0]) >= _SHORTEST_ONE_WORD_CUE)
-    return any(f" {' '.join(phrase)} " in line for phrase in phrases)
-
-
-def _relevant_part(output: str) -> str:
-    """The start and end of the output, and the lines between them that mention a failure."""
-    middle = output[_HEAD:-_TAIL][-_MOST_SCANNED_CHARACTERS:].splitlines()
-    failures = [
-        line[:_LONGEST_LINE] for line in middle if any(map(line.lower().__contains__, _FAILURE_WORDS))
-    ]
-    parts = [output[:_HEAD], *list(dict.fromkeys(failures))[:_MOST_FAILURE_LINES], output[-_TAIL:]]
-    return _COLOUR.sub("", "\n".join(parts) if len(output) > _HEAD + _TAIL else output)
-
-
-def _is_code(word: str) -> bool:
-    return len(word) <= _LONGEST_CODE and word not in _NOT_CODES and bool(_CODE.fullmatch(word))
-
-
-def _last_parts(words: list[str]) -> list[str]:
-    """Each word without its module: `orm.exc.StaleDataError` becomes `StaleDataError`."""
-    return [word.rpartition(".")[2] for word in words]
 
 
 def _phrases(words: list[str]) -> Iterator[tuple[str, ...]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Iterable
 from ..attributes import BY_MODEL
 from ..index.view import Doubt, View
 from ..layout import Layer
+from .reader import Reader
 
 STALE_ADVICE = (
     "Check a stale note against the code. Still true: `dreamfold check --confirm ID`. "
@@ -145,3 +146,9 @@ def _how_to_settle(view: View, doubt: Doubt) -> str:
         f"  {earlier} and {later} may conflict. {action} {doubt.question} update|same|distinct` "
         f"(update keeps only {later})."
     )
+
+
+def visit_notice(reader: Reader) -> list[str]:
+    """A line that names the project, if the reader works in another one."""
+    notice = f'These are for work on the project "{reader.project}", in {reader.top}.'
+    return [safe(notice)] if reader.is_visiting else []

@@ -1,10 +1,13 @@
 """The agent that entries are chosen for, and where it works."""
 
 import os
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..home import Home
+from ..index.gate import top_of
 from ..layout import Layer
 from ..projects.checkout import head_of
 from ..projects.detect import locate
@@ -28,6 +31,8 @@ class Reader(NamedTuple):
     """The working directory, if it belongs to the project."""
     top: str = ""
     """The folder that the paths in entries are relative to."""
+    is_visiting: bool = False
+    """It works on this project's files from another project's folder, so the text must name the project."""
 
     @property
     def layers(self) -> list[Layer]:
@@ -62,17 +67,42 @@ def reader_in(
     return Reader(place.project, machine, branch, agent, session, context, runtime, str(folder), str(top))
 
 
-def path_in_project(home: Home, reader: Reader, file: str) -> str:
-    """A file's path as entries spell it, even in another worktree or clone; empty outside the project."""
-    folder = os.path.dirname(reader.absolute(file))
-    while os.path.isabs(folder) and folder not in (reader.top, "/"):
-        if os.path.exists(f"{folder}/.git"):
-            there = reader_in(home, folder)
-            if there.project == reader.project:
-                return there.relative(reader.absolute(file))
-            break
-        folder = os.path.dirname(folder)
-    return reader.relative(file)
+def readers_for(
+    home: Home, reader: Reader, files: Sequence[str], folders: Sequence[str] = ()
+) -> dict[Reader, list[str]]:
+    """`reader`, and a reader for each other project or worktree of these files and folders, with its files.
+
+    A folder that has no memory counts as `reader`'s own. Another project is left out if it is private or off.
+    """
+    root, found = str(home.root), {reader: list[str]()}
+
+    @cache
+    def reader_at(top: str) -> Reader | None:
+        if not top or (reader.folder and top == top_of(reader.folder, root)):
+            return reader
+        from ..projects.off import closed_projects, is_folder_off
+
+        there = reader_in(home, top, agent=reader.agent, session=reader.session, context=reader.context)
+        if there.project == reader.project:
+            return (
+                there._replace(runtime=reader.runtime)
+                if there.project and there.top != reader.top
+                else reader
+            )
+        if is_folder_off(home, Path(top)) or there.project in closed_projects(home):
+            return None
+        return there._replace(is_visiting=True) if there.project in home.projects() else reader
+
+    @cache
+    def reader_of_folder(folder: str) -> Reader | None:
+        return reader_at(top_of(folder, root)) if os.path.isabs(folder) else reader
+
+    for file in map(reader.absolute, files):
+        if there := reader_of_folder(os.path.dirname(file)):
+            found.setdefault(there, []).append(file)
+    for there in filter(None, map(reader_of_folder, folders)):
+        found.setdefault(there, [])
+    return found
 
 
 def reader_of(home: Home, caller: "Caller") -> Reader:

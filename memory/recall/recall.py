@@ -14,15 +14,16 @@ from typing import NamedTuple
 from ..globs import in_scope
 from ..home import Home
 from ..index.current import CurrentEntries
-from ..index.gate import memory_version
+from ..index.gate import MOST_READ_FILES, memory_version
 from ..index.small_talk import is_small_talk, typed_part
 from ..index.view import View
 from ..remedies import Hint, Remedy
 from ..sessions import Context
 from ..wording import count_tokens
 from . import receipts
-from .exact_matches import entries_for_error, entries_for_file, mentions_path
-from .reader import Reader, path_in_project
+from .exact_matches import entries_for_error, entries_for_files, entries_quoting, mentions_path
+from .formatting import visit_notice
+from .reader import Reader
 from .selection import Selection
 
 OPENING, CLOSING = "<dreamfold-recall>", "</dreamfold-recall>"
@@ -46,7 +47,6 @@ _LENGTH_WEIGHT = 0.7
 _NOTES_CHARACTERS = 40
 _TASK_ENTRIES = 100
 _MOST_WEIGHED = 80
-_MOST_FILES = 20
 _MOST_NAMED_FILES = 5
 _HEAD, _TAIL = 1_500, 500
 
@@ -67,18 +67,23 @@ def recall(
     prompt: str = "",
     files: Sequence[str] = (),
     error: str = "",
+    output: str = "",
+    command: str = "",
+    deferred: Sequence[str] = (),
     max_bytes: int | None = None,
     preview: bool = False,
 ) -> Recalled:
     """Choose the entries for a prompt, files or an error, and note that the reader was given them.
 
+    `output` is what `command` printed without failing, and `deferred` has ids found for an earlier error.
     `max_bytes` limits the text's size as a JSON string. A preview gives the same result and writes nothing.
     """
     settings = home.require().settings
     prompt = "" if is_small_talk(prompt) else typed_part(prompt)
     if not settings.recall:
         return Recalled(silence="Recall is off; `dreamfold config recall on` turns it on.")
-    if not (prompt or files or error.strip()):
+    has_error = bool(error.strip() or output or deferred)
+    if not (prompt or files or has_error):
         return Recalled(silence="That looks like small talk or an automated message.")
     context = Context(str(home.root), reader.session, reader.context)
     entries = CurrentEntries(home, reader.layers, keep=bool(reader.session) and not preview)
@@ -88,13 +93,13 @@ def recall(
     paths = list(dict.fromkeys(map(reader.absolute, files)))
     if not prompt:
         paths = [path for path in paths if not context.has_seen(path, version)]
-    if builder.chosen.reserve("\n".join((OPENING, _FRAME, CLOSING))):
-        if error.strip():
-            builder.add_for_error(error)
+    if builder.chosen.reserve("\n".join((OPENING, _FRAME, *visit_notice(reader), CLOSING))):
+        if has_error:
+            builder.add_for_error(error, output, command, deferred)
         if prompt:
             builder.add_for_prompt(prompt)
         if paths:
-            builder.add_for_files(paths[:_MOST_FILES])
+            builder.add_for_files(paths)
     chosen = builder.chosen
     if not preview:
         if chosen.blocks:
@@ -102,9 +107,10 @@ def recall(
         # Save the task's scores for later file hooks. Clear them once the budget for wide matches is spent.
         if prompt or (context.has_task and not builder.has_wide_room):
             context.note_task(reader.top, builder.task if builder.has_wide_room else {})
-        if paths:
-            context.note_seen(paths, version)
-        name = receipts.ERROR if error.strip() else receipts.PROMPT if prompt else receipts.FILE
+        # Several files share one allowance, so each may still bring more when it is opened.
+        if len(paths) == 1 or (paths and not chosen.blocks):
+            context.note_seen(paths[:MOST_READ_FILES], version)
+        name = receipts.ERROR if has_error else receipts.PROMPT if prompt else receipts.FILE
         receipts.add_receipt(home, reader, name, count_tokens(builder.text()), chosen.reasons())
         receipts.note_doubts(home, reader, chosen.views)
     if chosen.blocks:
@@ -146,10 +152,15 @@ class _RecallBuilder:
             lines += [_GUESSES, *guesses]
         if not lines:
             return ""
-        return "\n".join([OPENING, _FRAME, *lines, *self.chosen.advice, CLOSING]) + "\n"
+        return (
+            "\n".join([OPENING, _FRAME, *visit_notice(self._reader), *lines, *self.chosen.advice, CLOSING])
+            + "\n"
+        )
 
-    def add_for_error(self, output: str) -> None:
-        views = entries_for_error(self._entries, output)
+    def add_for_error(self, error: str, output: str, command: str, deferred: Sequence[str]) -> None:
+        views = entries_for_error(self._entries, error) if error else []
+        views += entries_quoting(self._entries, output, command) if output else []
+        views += filter(None, map(self._entries.view, deferred))
         self._add_all([(view, "it contains the error") for view in views], _ERROR_TOKENS)
 
     def add_for_prompt(self, prompt: str) -> None:
@@ -175,13 +186,11 @@ class _RecallBuilder:
         self._add_all([*found, *self._about_named_files(text)], _PROMPT_TOKENS)
 
     def add_for_files(self, files: list[str]) -> None:
-        paths = {path: file for file in files if (path := path_in_project(self._home, self._reader, file))}
-        found = [
-            one for path, file in paths.items() for one in entries_for_file(self._entries, path, file).items()
-        ]
-        by_file = dict(sorted(found, key=lambda pair: pair[1].is_close))
+        paths = {path: file for file in files if (path := self._reader.relative(file))}
+        by_file = entries_for_files(self._entries, paths)
         scores = {key: _FILE_MATCH_WEIGHT + self.task.get(key, 0) for key in by_file}
-        if self.task and self.has_wide_room and any(mentions_path(self._entries, path) for path in paths):
+        may_guess = self.task and self.has_wide_room and len(paths) <= MOST_READ_FILES
+        if may_guess and any(mentions_path(self._entries, path) for path in paths):
             scores = self._wide_scores(list(paths), scores)
         close = {key for key in by_file if by_file[key].is_close}
         views = self._best_for(list(paths), sorted(scores, key=lambda key: (key not in close, -scores[key])))
@@ -199,10 +208,8 @@ class _RecallBuilder:
                 room -= tokens
 
     def _about_named_files(self, prompt: str) -> list[tuple[View, str]]:
-        by_file = (
-            entries_for_file(self._entries, self._reader.relative(path) or path) for path in _paths_in(prompt)
-        )
-        close = dict.fromkeys(key for found in by_file for key, match in found.items() if match.is_close)
+        paths = {self._reader.relative(path) or path: "" for path in _paths_in(prompt)}
+        close = [key for key, match in entries_for_files(self._entries, paths).items() if match.is_close]
         views = map(self._entries.view, sorted(close, key=lambda key: -self.task.get(key, 0)))
         return [(view, "it is about a file that the prompt names") for view in views if view]
 

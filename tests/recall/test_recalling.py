@@ -206,11 +206,11 @@ def test_the_gate_stops_only_files_that_bring_nothing(stocked):
         stocked.write("webhooks/send.py"): True,
         stocked.write("theme/palette.css"): False,
     }
-    assert {file: gate.may_concern(root, [file], "s") for file in files} == files
+    assert {file: gate.Gate(root, "s").may_concern([file]) for file in files} == files
     stocked.recalled("--file", "billing/tax.py", "--session", "s")
-    assert not gate.may_concern(root, [str(stocked.folder / "billing/tax.py")], "s")
+    assert not gate.Gate(root, "s").may_concern([str(stocked.folder / "billing/tax.py")])
     stocked.machine.write("projects/shop/memory/rules.md", "- Keep `palette.css` sorted.\n")
-    assert gate.may_concern(root, [str(stocked.folder / "theme/palette.css")], "s")
+    assert gate.Gate(root, "s").may_concern([str(stocked.folder / "theme/palette.css")])
 
 
 @pytest.mark.parametrize(

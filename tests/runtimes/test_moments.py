@@ -55,16 +55,6 @@ def test_a_file_counts_when_it_is_edited_or_named_in_a_command(agent, notes, run
     assert told == [[FOR_FILE], [FOR_FILE], []]
 
 
-@each_runtime
-def test_an_error_in_the_output_of_a_command_that_worked_is_no_failure(agent, notes, runtime):
-    assert agent.take(runtime, FAILURE._replace(failed=False)) == ""
-
-
-def test_without_codexs_transcript_a_failure_is_known_by_its_words(agent, notes):
-    assert agent.take("codex", FAILURE._replace(command="cat log"), transcript_path=None) == ""
-    assert given(agent.take("codex", FAILURE, transcript_path=None)) == [FOR_FAILURE]
-
-
 def test_after_compaction_entries_come_again_and_after_resuming_they_do_not(agent, notes):
     agent.brief(source="startup")
     agent.take("claude", QUESTION)

@@ -154,6 +154,30 @@ def test_a_prompt_a_file_a_failure_and_a_subagent_each_get_their_entry_once(desk
     assert run.out.strip() == mock_model.ANSWER
 
 
+@pytest.mark.parametrize("name", AGENTS)
+def test_an_error_behind_a_pipe_and_a_second_repository_bring_their_entries(desk, machine, name):
+    api = desk.folder.with_name("api")
+    git(api.parent, "init", "--quiet", api.name)
+    (api / "tax.py").write_text("RATE = 19\n")
+    (desk.folder / "check.sh").write_text("echo 'seed: no fixtures were found' >&2; exit 1\n")
+    machine.remember("`no fixtures were found` means that `make seed` has not been run.")
+    machine.remember("Open a pull request for every change.", "--pin", project="api")
+    machine.remember("Never round money with floats.", path="tax.py", project="api")
+    fill(machine)
+    machine.dream()
+    settings = json.loads((Path.home() / ".gemini/settings.json").read_text())
+    settings |= {"tools": {"allowed": ["run_shell_command"]}, "context": {"includeDirectories": [str(api)]}}
+    write(".gemini/settings.json", json.dumps(settings))
+    options = ["--add-dir", str(api), "--allowedTools=Bash"] * (name == "claude")
+    steps = ["cat check.sh", "sh check.sh 2>&1 | tail -5", *[{"read": str(api / "tax.py")}] * 2]
+
+    run = desk.agent(name, *options, steps=steps)
+
+    marks = ("make seed", "pull request for every", "with floats")
+    times = [[request.count(mark) for mark in marks] for request in run.requests]
+    assert times == [[0, 0, 0], [0, 0, 0], [1, 0, 0], [1, 1, 1], [1, 1, 1]]
+
+
 def test_what_one_agent_records_reaches_the_next_agents_model(desk, machine):
     machine.home.configure(ask_headless=True)
     decisions = {
