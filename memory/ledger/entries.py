@@ -230,8 +230,12 @@ class Entry:
         """Whether an agent added an end date, although a person has set some of its fields."""
         if not self.attributes.until:
             return False
-        by = self.set_by.get("until", self.author_rank if self.is_quoted else "")
-        return by == AGENT and bool(self.persons_fields())
+        first = self.history[0].record
+        # An undo ranks the date that it restores, but the entry's first date was not added by anyone.
+        is_first = isinstance(first, Add) and first.attributes.until == self.attributes.until
+        by = self.set_by.get("until", self.author_rank)
+        is_added = self.is_quoted or ("until" in self.set_by and not is_first)
+        return is_added and by == AGENT and bool(self.persons_fields())
 
     @property
     def anchors(self) -> tuple[str, ...]:

@@ -39,6 +39,17 @@ def test_an_agent_cannot_extend_a_persons_end_date(machine):
     assert only(machine)["until"].startswith("2098")
 
 
+@pytest.mark.parametrize("is_edited_and_undone", [False, True])
+def test_an_entrys_first_end_date_applies_after_a_persons_edit(machine, is_edited_and_undone):
+    entry = learn(machine, RULE, until="2098-01-01")
+    if is_edited_and_undone:
+        machine.json("edit", entry, "--until", "2200-01-01")
+        machine.json("undo")
+    machine.json("edit", entry, "--cue", "weekend")
+    machine.dream("--now", "2098-02-01")
+    assert machine.json("review") == [] and machine.texts() == []
+
+
 def test_a_persons_repeat_removes_an_agents_end_date(machine):
     learn(machine, RULE, until="2099-01-01")
     in_person(machine, "remember", RULE, "--project", "shop")
