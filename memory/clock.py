@@ -8,10 +8,10 @@ from .errors import InputError
 Time = str
 """`2026-11-02T09:30:00.000000Z`"""
 
-_YEAR_FIRST = re.compile(r"^(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?!\d)")
-_YEAR_LAST = re.compile(r"^(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4})(?!\d)")
-_ZONE_NAME = re.compile(r"\s*(?:UTC|GMT|Z)$", re.IGNORECASE)
-_OFFSET = re.compile(r"\s*(?:UTC|GMT)?\s*([+-]\d{2}:?\d{2})$")
+_YEAR_FIRST = r"^(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?!\d)"
+_YEAR_LAST = r"^(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4})(?!\d)"
+_ZONE_NAME = r"(?i)\s*(?:UTC|GMT|Z)$"
+_OFFSET = r"\s*(?:UTC|GMT)?\s*([+-]\d{2}:?\d{2})$"
 _DAY_FORMATS = ("%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y", "%a %d %b %Y")
 _HOUR_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
@@ -57,13 +57,13 @@ def parse(text: str, *, end_of_day: bool = False) -> Time:
 
     A bare date is the start of that day, or with `end_of_day` its last moment.
     """
-    spelled = _YEAR_FIRST.sub(lambda date: f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}", text.strip())
-    spelled = _YEAR_LAST.sub(_year_first, spelled)
-    spelled = _OFFSET.sub(r"\1", _ZONE_NAME.sub("", spelled)) if ":" in spelled else spelled
+    spelled = re.sub(_YEAR_FIRST, lambda date: f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}", text.strip())
+    spelled = re.sub(_YEAR_LAST, _year_first, spelled)
+    spelled = re.sub(_OFFSET, r"\1", re.sub(_ZONE_NAME, "", spelled)) if ":" in spelled else spelled
     try:
         time = from_datetime(_read(spelled))
     except (ValueError, OverflowError):
-        cause = "can be read in two ways" if _YEAR_LAST.match(spelled) else "is not a date or time"
+        cause = "can be read in two ways" if re.match(_YEAR_LAST, spelled) else "is not a date or time"
         raise InputError(f'"{text}" {cause}', "write it as 2026-11-02 or 2026-11-02T09:30:00Z") from None
     is_bare_date = ":" not in spelled and time.endswith("T00:00:00.000000Z")
     return to_day(time) + "T23:59:59.999999Z" if end_of_day and is_bare_date else time

@@ -27,8 +27,8 @@ _KIND_OF_FILE = {name: kind for files in (_PROJECT_FILES, _ORG_FILES) for kind, 
 _KIND_OF_FILE[_CANDIDATES] = "rule"
 
 _NAME = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,199}"
-_CURATED = re.compile(rf"(?:org-memory|projects/{_NAME}/memory)/(?:archive/)?{_NAME}\.md")
-_LEDGER = re.compile(r"ledger/[0-9]{4}-[0-9]{2}/[0-9]{1,12}-[0-9a-z]{1,32}\.jsonl")
+_CURATED = rf"(?:org-memory|projects/{_NAME}/memory)/(?:archive/)?{_NAME}\.md"
+_LEDGER = r"ledger/[0-9]{4}-[0-9]{2}/[0-9]{1,12}-[0-9a-z]{1,32}\.jsonl"
 
 # Conflict copies from Syncthing, ownCloud, Dropbox, Nextcloud, Box and others; some translate the word.
 # Compiled at first use, since most folders have only standard names.
@@ -118,11 +118,11 @@ def status_of(file: str) -> str:
 
 def is_curated(path: str) -> bool:
     """Whether `path` is a curated file. Sync sends and accepts only these and ledger files."""
-    return _CURATED.fullmatch(path) is not None and _is_text(path)
+    return re.fullmatch(_CURATED, path) is not None and _is_text(path)
 
 
 def is_ledger(path: str) -> bool:
-    return _LEDGER.fullmatch(path) is not None
+    return re.fullmatch(_LEDGER, path) is not None
 
 
 def _is_text(name: str) -> bool:

@@ -5,14 +5,11 @@ up in the transcript. This prevents accidents and is no security boundary: an ag
 """
 
 import json
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...memory import ids, sessions
-from ...memory.matching.sentences import LIST_MARKER, sentences
-from ...memory.matching.text import plain
 from ...memory.runtimes import RUNTIMES, Runtime, detect_runtime, runtime_session
 from ..runtimes import load_adapter
 from ..runtimes.typed import typed_text
@@ -25,9 +22,6 @@ if TYPE_CHECKING:
 
 _LONGEST_PROMPT = 100_000
 """The hook skips a longer prompt, to stay fast."""
-_AFTER_SENTENCE = ' .!。।"'
-# A mark that starts a word, as in `.env`, belongs to its sentence.
-_BEFORE_SENTENCE = rf'^(?:[ 。।"]|[.!]+(?![^ "])|{LIST_MARKER})*'
 _NOT_TYPED = "it is not whole sentences that the user typed in this session"
 
 
@@ -153,9 +147,9 @@ def _find_transcript(runtime: Runtime, session: str) -> str:
 
 
 def _keys(prompts: Iterable[str]) -> list[str]:
-    found = (sentence for prompt in prompts for sentence in sentences(prompt))
-    cores = (re.sub(_BEFORE_SENTENCE, "", sentence).rstrip(_AFTER_SENTENCE) for sentence in found)
-    return [_key(core) for core in cores if core]
+    from ...memory.matching.sentences import sentence_cores
+
+    return [_key(core) for prompt in prompts for core in sentence_cores(prompt)]
 
 
 def _key(sentence: str) -> str:
@@ -165,9 +159,12 @@ def _key(sentence: str) -> str:
 
 def _split(quote: str, keys: set[str]) -> list[str]:
     """Split a quote into sentences that have these keys. Return none if any of it is left over."""
+    from ...memory.matching.sentences import without_opening_marks
+    from ...memory.matching.text import plain
+
     lengths = sorted({int(size) for key in keys if (size := key.partition(":")[0]).isdecimal()}, reverse=True)
     rest, found = plain(quote), []
-    while rest := re.sub(_BEFORE_SENTENCE, "", rest):
+    while rest := without_opening_marks(rest):
         sentence = next((rest[:length] for length in lengths if _key(rest[:length]) in keys), "")
         if not sentence:
             return []

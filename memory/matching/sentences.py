@@ -9,12 +9,15 @@ from collections.abc import Iterator
 from . import vocabulary as known
 from .text import is_negation, plain
 
-LIST_MARKER = r"(?:[-*•]|\d{1,2}[.)]) "
+_LIST_MARKER = r"(?:[-*•]|\d{1,2}[.)]) "
 
 # A mark that opens or closes a part of a sentence, or the end of one. Dotted initials and "..." end none.
 _MARK = r'[`"()「」]|(?<!\b[^\W\d]\.[^\W\d])(?<!\.)\.(?= |$)|[!?]+(?![!-~])|[。।؟]'
 _OPENING = {"`": "`", '"': '"', "(": "(", ")": "(", "「": "「", "」": "「"}
 _FENCE = r'`{3,}|^~{3,}|"""'
+# A mark that starts a word, as in `.env`, belongs to its sentence.
+_BEFORE_SENTENCE = rf'^(?:[ 。।"]|[.!]+(?![^ "])|{_LIST_MARKER})*'
+_AFTER_SENTENCE = ' .!。।"'
 _LIMITS = known.REJECTIONS.union(
     known.CONJUNCTIONS - known.CAUSES,
     *known.SCOPES.values(),
@@ -39,6 +42,15 @@ def sentences(text: str) -> Iterator[str]:
             yield rest
 
 
+def sentence_cores(text: str) -> Iterator[str]:
+    """The sentences without the marks around them, which a quote may leave out."""
+    return filter(None, (without_opening_marks(one).rstrip(_AFTER_SENTENCE) for one in sentences(text)))
+
+
+def without_opening_marks(text: str) -> str:
+    return re.sub(_BEFORE_SENTENCE, "", text)
+
+
 def may_limit(phrase: str) -> bool:
     """Whether a phrase may negate the rest of its sentence, or say when or where that applies."""
     words = re.findall(r"\w+(?:'\w+)?", phrase.casefold())
@@ -57,7 +69,7 @@ def _passages(text: str) -> list[tuple[str, list[str]]]:
     for line in _own_lines(text):
         if line:
             lines, items = passages[-1] if passages else ([""], [])
-            marker, last = re.match(LIST_MARKER, line), lines[-1]
+            marker, last = re.match(_LIST_MARKER, line), lines[-1]
             lead_in = re.split(r"[.!?] ", last)[-1] if last.endswith(":") and not items else ""
             if may_limit(lead_in) or (items and (marker or not is_after_gap)):
                 items.append(line)

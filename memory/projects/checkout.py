@@ -12,8 +12,8 @@ from .. import ids
 from ..files import decode, read_file
 from .refs import DETACHED, GIT_SECONDS, Head, Refs, read_settings, remote_urls
 
-_HOSTED = re.compile(r"(?:[\w+.-]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@:]+@)?([^/:]+):(?!//))(.+)")
-_SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.*?)"?\s*$', re.MULTILINE)
+_HOSTED = r"(?:[\w+.-]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@:]+@)?([^/:]+):(?!//))(.+)"
+_SUBMODULE_PATH = r'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$'
 
 
 class Remote(NamedTuple):
@@ -81,7 +81,7 @@ class Checkout(NamedTuple):
         if outer is None:
             return None
         try:
-            listed = _SUBMODULE_PATH.findall(decode(read_file(outer.top / ".gitmodules") or b""))
+            listed = re.findall(_SUBMODULE_PATH, decode(read_file(outer.top / ".gitmodules") or b""))
         except OSError:
             return None
         return outer if any(outer.top / path == self.top for path in listed) else None
@@ -106,7 +106,7 @@ class Checkout(NamedTuple):
         return folder.parent if folder.name == ".git" else folder
 
     def _remote(self, url: str) -> Remote:
-        hosted = _HOSTED.fullmatch(url)
+        hosted = re.fullmatch(_HOSTED, url)
         host, path = (hosted[1] or hosted[2], hosted[3]) if hosted else ("", str(self._folder(url)))
         return Remote(host.lower(), path.lower().strip("/").removesuffix(".git"))
 

@@ -18,10 +18,10 @@ SET_DEFAULT_BRANCH = "git config dreamfold.defaultBranch NAME"
 
 _DEFAULT_BRANCH_KEYS = ("dreamfold.defaultbranch", "gitflow.branch.develop")
 _MAIN_NAMES = ("main", "master", "trunk")
-_SECTION = re.compile(r'\s*\[\s*([\w.-]*)\s*(?:"([^"]*)")?')
-_SETTING = re.compile(r'\s*([\w-]+)\s*=\s*"?(.*?)"?\s*(?:\s[#;].*)?$')
-_LOG_LINE = re.compile(r"^\w+ (\w+) [^\t\n]*> (\d+) \S+\t?(.*)$", re.MULTILINE)
-_LISTED_LOG_LINE = re.compile(r"^(\w+) \S+@\{(\d+)\} ?(.*)$", re.MULTILINE)
+_SECTION = r'\s*\[\s*([\w.-]*)\s*(?:"([^"]*)")?'
+_SETTING = r'\s*([\w-]+)\s*=\s*"?(.*?)"?\s*(?:\s[#;].*)?$'
+_LOG_LINE = r"(?m)^\w+ (\w+) [^\t\n]*> (\d+) \S+\t?(.*)$"
+_LISTED_LOG_LINE = r"(?m)^(\w+) \S+@\{(\d+)\} ?(.*)$"
 
 
 class LogLine(NamedTuple):
@@ -135,7 +135,7 @@ class Refs:
         if not self._is_reftable:
             return read_log(self.log_file(name))
         options = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gD %gs")
-        rows = _LISTED_LOG_LINE.findall(self._ask_git("log", *options, name, "--"))[::-1]
+        rows = re.findall(_LISTED_LOG_LINE, self._ask_git("log", *options, name, "--"))[::-1]
         return [LogLine(commit, int(time), message) for commit, time, message in rows]
 
     def log_name(self, branch: str) -> str:
@@ -193,7 +193,9 @@ def detached_name(worktree: str, start: LogLine | None) -> str:
 
 
 def read_log(file: Path) -> list[LogLine]:
-    return [LogLine(commit, int(time), message) for commit, time, message in _LOG_LINE.findall(_text(file))]
+    return [
+        LogLine(commit, int(time), message) for commit, time, message in re.findall(_LOG_LINE, _text(file))
+    ]
 
 
 def read_settings(git: Path) -> dict[str, str]:
@@ -201,9 +203,9 @@ def read_settings(git: Path) -> dict[str, str]:
     settings: dict[str, str] = {}
     prefix = ""
     for line in decode(read_file(git / "config") or b"").splitlines():
-        if section := _SECTION.match(line):
+        if section := re.match(_SECTION, line):
             prefix = ".".join(filter(None, (section[1].lower(), section[2])))
-        elif setting := _SETTING.match(line):
+        elif setting := re.match(_SETTING, line):
             settings.setdefault(f"{prefix}.{setting[1].lower()}", setting[2])
     return settings
 
