@@ -1,4 +1,4 @@
-"""Lets a hook start the daily job in the background, at most once an hour."""
+"""Lets a hook start work in the background: a quick run, and at most once an hour the daily job."""
 
 import os
 import sys
@@ -7,21 +7,44 @@ from pathlib import Path
 
 from ..memory import local_layout
 from ..memory.home import Home
+from ..memory.sessions import changed_at
 
 INTERVAL = 3600
+TOGETHER_SECONDS = 5
+"""Sessions that start within this time of the last request share its fetch."""
 
 
-def start_in_background(home: Home) -> bool:
-    """Start the job, detached and at low priority, unless one started in the last hour. Never raises."""
+def start_in_background(home: Home, *, shares: bool = False, hourly: bool = True) -> bool:
+    """Start a detached process at low priority, if it has work. Never raises.
+
+    `shares` means that there may be something to send, so the request is never skipped. With `hourly`, the
+    process also runs the daily job, unless that started in the last hour.
+    """
     try:
-        if _started_lately(home) or not home.local.is_dir() or not home.settings.background:
+        if not home.local.is_dir():
             return False
-        # In a read-only home this raises, so a job that could only fail is not started.
-        mark_start(home)
-        _detach([*job_command(home), "--once", "--hourly"])
+        settings = home.settings
+        is_requested = shares or not _is_recent(home.local / local_layout.REQUESTED, TOGETHER_SECONDS)
+        # In a read-only home these writes raise, so a job that could only fail is not started.
+        if is_requested:
+            request_quick_run(home)
+        if not settings.background:
+            return False
+        if hourly and not _is_recent(schedule_folder(home) / "started", INTERVAL):
+            mark_start(home)
+            _detach([*job_command(home), "--once", "--hourly"])
+        elif is_requested and settings.remote:
+            _detach([*job_command(home), "--once", "--quick"])
+        else:
+            return False
     except Exception:
         return False
     return True
+
+
+def request_quick_run(home: Home) -> None:
+    schedule_folder(home).mkdir(parents=True, exist_ok=True)
+    (home.local / local_layout.REQUESTED).write_text(os.urandom(8).hex())
 
 
 def job_command(home: Home) -> list[str]:
@@ -47,12 +70,9 @@ def allow_start_in(home: Home, seconds: float) -> None:
     os.utime(schedule_folder(home) / "started", (started, started))
 
 
-def _started_lately(home: Home) -> bool:
-    try:
-        # `abs` ignores a start time far in the future, left when the clock was set back.
-        return abs(time.time() - (schedule_folder(home) / "started").stat().st_mtime) < INTERVAL
-    except FileNotFoundError:
-        return False
+def _is_recent(mark: Path, seconds: float) -> bool:
+    # `abs` ignores a time far in the future, left when the clock was set back.
+    return abs(time.time() - changed_at(mark)) < seconds
 
 
 def _detach(command: list[str]) -> None:

@@ -18,10 +18,9 @@ from ..memory.curated.expected_files import render_files
 from ..memory.curated.generated_blocks import quotes_entries
 from ..memory.curated.revisions import Versions, save_snapshot
 from ..memory.curated.working_copy import WorkingCopy
-from ..memory.errors import DreamfoldError
 from ..memory.events.waiting import Scan, event_folders, scan_events
 from ..memory.files import TEMPORARY_PREFIX, decode, file_digest, list_folder, read_file, write_file
-from ..memory.home import Home, health, locked
+from ..memory.home import Home, locked
 from ..memory.home.settings import Settings
 from ..memory.index.store import Index, write_index
 from ..memory.layout import Layer
@@ -76,15 +75,16 @@ class Change:
     """The run that records the hand edits found by this change."""
     starting_points: dict[str, bytes | None] = field(default_factory=dict)
     """By file, the contents that the patch step starts from instead of those on disk."""
+    trigger: str = ""
+    """The `Run.trigger` of the drafts."""
     _has_edits: bool = False
     _own_run: Run | None = None
     _scan: Scan | None = None
 
     def draft(self, command: str) -> MaskingDraft:
         token = "" if self.dry else home_token(self.home)
-        return _CommandDraft(
-            self.state, Run(next_run_id(self.runs), command, self.now, self.settings.machine, [], token)
-        )
+        run = Run(next_run_id(self.runs), command, self.now, self.settings.machine, [], token)
+        return _CommandDraft(self.state, run._replace(trigger=self.trigger))
 
     def scan(self) -> Scan:
         """The events on this machine, cached at the first call."""
@@ -116,9 +116,13 @@ class Change:
         self.state = State(self.runs)
         self.private = private_projects(self.home, self.state, self.runs)
 
+    def is_patched(self) -> bool:
+        """Whether the curated files were last updated for these runs, and none was skipped."""
+        return read_file(self.home.local / local_layout.PATCHED) == self._stamp().encode()
+
     def patched(self) -> dict[str, bytes | None]:
         """The new bytes of each file that does not agree with the entries."""
-        is_behind = read_file(self.home.local / local_layout.PATCHED) != self._stamp().encode()
+        is_behind = not self.is_patched()
         if not (is_behind or self._has_edits or self.starting_points):
             return {}
         changed = self._layers_changed_by(filter(None, (self.captured, self._own_run)))
@@ -261,28 +265,6 @@ def rebuild_index(home: Home) -> None:
     with changing(home) as change:
         change.scan()
         change.index(skipped=change.finish(), afresh=True)
-
-
-@contextmanager
-def noting_outcome(home: Home, job: str) -> Iterator[list[DreamfoldError]]:
-    """Record the job's outcome, for `status` and the brief.
-
-    Append to the yielded list to record a failure without raising it.
-    """
-    home.require()
-    failures: list[DreamfoldError] = []
-    try:
-        yield failures
-    except DreamfoldError as error:
-        health.note_failure(home, job, error)
-        raise
-    except OSError as error:
-        health.note_failure(home, job, DreamfoldError(str(error), "check the disk's space and permissions"))
-        raise
-    if failures:
-        health.note_failure(home, job, failures[0])
-    else:
-        health.note_success(home, job)
 
 
 def home_token(home: Home) -> str:

@@ -108,17 +108,17 @@ class Report(NamedTuple):
     """The agent that ran the command, if one did."""
     hand_edits: "Report | None" = None
     """The report of the hand edits that this run found."""
-    worksheets: "tuple[Report, ...]" = ()
-    """The reports of the worksheet answers that were applied after this run."""
+    later: "tuple[Report, ...]" = ()
+    """The reports of the worksheet answers and dreams after this run that are shown with it."""
 
     def whole(self) -> "Report":
-        """This report with its worksheets' counts, lines and notes merged in."""
-        parts = (self, *self.worksheets)
+        """This report with the later ones' counts, lines and notes merged in."""
+        parts = (self, *self.later)
         return self._replace(
             counts={name: sum(part.counts[name] for part in parts) for name in COUNTS},
             lines=[line for part in parts for line in part.lines],
             notes=[note for part in parts for note in part.notes],
-            worksheets=(),
+            later=(),
         )
 
     @property
@@ -143,8 +143,12 @@ class Report(NamedTuple):
         return f"{events}{', '.join(parts) or 'no entry changed'}."
 
     def as_json(self) -> dict[str, object]:
-        if self.worksheets:
-            return self.whole().as_json() | {"worksheets": [one.run for one in self.worksheets]}
+        if self.later:
+            dreams = [one.run for one in (self, *self.later) if one.command == "dream"]
+            runs = {"worksheets": [one.run for one in self.later if one.command == WORKSHEET]}
+            return (
+                self.whole().as_json() | runs | ({"run": dreams[-1], "dreams": dreams} if dreams[1:] else {})
+            )
         changes = [line._asdict() for line in self.lines]
         about = {"command": self.command, "at": self.at and clock.to_second(self.at), "machine": self.machine}
         about |= {"agent": self.agent} if self.agent else {}
@@ -162,7 +166,7 @@ class Report(NamedTuple):
         own = templates.render(
             "report.md.j2", report=self, sections=shown, replacements=replacements, shorten=shorten
         )
-        return "\n".join([own, *(one.markdown(most) for one in self.worksheets)])
+        return "\n".join([own, *(one.markdown(most) for one in self.later)])
 
 
 class Dreamed(NamedTuple):
@@ -181,12 +185,12 @@ class Dreamed(NamedTuple):
 
 
 def report(home: Home, run_id: str = "") -> Report | None:
-    """The report of `run_id`; by default, of the last dream and later worksheets. None if there are none."""
+    """The report of `run_id`; by default, of the latest dreams and worksheets. None if there are none."""
     change = looking(home)
     runs = stored_runs(change)
-    wanted = [run_id] if run_id else _since_last_dream(runs)
+    wanted = [run_id] if run_id else _latest(runs)
     reports = [stored_report(home, change.state, find_run(runs, one)) for one in wanted]
-    return reports[0]._replace(worksheets=tuple(reports[1:])) if reports else None
+    return reports[0]._replace(later=tuple(reports[1:])) if reports else None
 
 
 def all_reports(home: Home) -> list[Report]:
@@ -270,15 +274,16 @@ def save_report(home: Home, report: Report, draft: Draft) -> None:
         (home.local / local_layout.REPORTS / old).unlink()
 
 
-def _since_last_dream(runs: Sequence[Run]) -> list[str]:
-    """The ids of the last dream and of the worksheet runs after it, oldest first."""
-    run_ids: list[str] = []
-    for run in reversed(runs):
-        if run.command in ("dream", WORKSHEET) and run.id not in run_ids:
-            run_ids.insert(0, run.id)
-        if run.command == "dream":
-            break
-    return run_ids
+def _latest(runs: Sequence[Run]) -> list[str]:
+    """The ids of the last dream and of the worksheet runs after it, oldest first.
+
+    If a hook started a dream in the 24 hours before, all dreams of those hours count, so that none is missed.
+    """
+    runs = [run for run in runs if run.command in ("dream", WORKSHEET)]
+    last = max((place for place, run in enumerate(runs) if run.command == "dream"), default=0)
+    day = [run for run in runs if run.at > clock.shift(runs[last].at, days=-1)]
+    shown = [*day, *runs[last:]] if any(run.trigger for run in day) else runs[last:]
+    return list(dict.fromkeys(run.id for run in shown))
 
 
 def _saved(home: Home, run_id: str) -> dict[str, Any]:

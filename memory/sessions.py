@@ -26,6 +26,7 @@ FOLDER = "folder"  # the session's working directory, which an MCP server cannot
 SOURCE = "source"  # the session's runtime and transcript, and whether a script runs it
 TYPED = "typed"  # a digest of each sentence that the person typed
 UNANNOUNCED = "unannounced"  # the ids of quoted events that no hook has told the user about
+ARRIVALS = "arrivals"  # how much of the home's log of arrivals the session has been told
 SWITCH = "switch"  # the session's own value of `OFF_VARIABLE`, if its processes may have another
 
 OFF_VARIABLE = "DREAMFOLD_OFF"
@@ -75,6 +76,14 @@ def append_text(path: str, text: str) -> bool:
     return True
 
 
+def changed_at(path: str | os.PathLike[str]) -> float:
+    """Return a file's modification time, or 0 if there is no such file."""
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return 0
+
+
 def means_off(value: str) -> bool:
     """Return whether this value of `OFF_VARIABLE` switches the memory off."""
     return value.strip().lower() not in ("", "0", "false", "no")
@@ -122,6 +131,37 @@ def note_briefed(root: Root, session: str, entry_ids: list[str]) -> None:
 def briefed_with(root: Root, session: str) -> set[str]:
     """Return the ids of all entries that a session was given."""
     return set(read_text(session_file(root, session, BRIEFED)).split())
+
+
+def log_arrivals(root: Root, successors: dict[str, str]) -> None:
+    """Log the entries that a sync added or changed, each with the id of its replacement or its own."""
+    if successors:
+        append_text(_arrivals(root)[0], "".join(f"{key} {later}\n" for key, later in successors.items()))
+
+
+def skip_arrivals(root: Root, session: str) -> None:
+    """Call this before a session's first brief, which covers all earlier arrivals."""
+    if not os.path.exists(path := session_file(root, session, ARRIVALS)):
+        append_text(path, f" {_arrivals(root)[1]}")
+
+
+def take_arrivals(root: Root, session: str) -> dict[str, str]:
+    """Return what `log_arrivals` has logged since the session's last call."""
+    log, size = _arrivals(root)
+    path = session_file(root, session, ARRIVALS)
+    seen = int(read_text(path).rpartition(" ")[2] or 0) if size else 0
+    if seen == size or not append_text(path, f" {size}"):
+        return {}
+    with open(log, "rb") as file:
+        start = file.seek(seen if seen < size else 0)
+        lines = file.read(size - start).decode(errors="replace").splitlines()
+    return dict(line.partition(" ")[::2] for line in lines)
+
+
+def _arrivals(root: Root) -> tuple[str, int]:
+    """Return the path and the size of the log of arrivals."""
+    path = f"{root}/{local_layout.FOLDER}/{local_layout.ARRIVALS}"
+    return path, os.path.getsize(path) if os.path.isfile(path) else 0
 
 
 def delete_old_files(root: Root, before: str) -> None:

@@ -37,8 +37,8 @@ def dream(
     parts = []
     if report.hand_edits:
         parts.append(_run_text(report.hand_edits, f"dreamfold undo {report.hand_edits.run}", []))
-    for run in (report._replace(worksheets=()), *report.worksheets):
-        undo = f"dreamfold undo {run.run}" if report.worksheets else "dreamfold undo"
+    for run in (report._replace(later=()), *report.later):
+        undo = f"dreamfold undo {run.run}" if report.later else "dreamfold undo"
         parts.append(_run_text(run, undo, dreamed.warnings))
     return Result(value, "\n\n".join(parts))
 
@@ -46,7 +46,7 @@ def dream(
 @action("report", "", "--all", "12-3fa9c01e")
 def report(
     call: Call,
-    run: Annotated[str, "default: the last dream"] = "",
+    run: Annotated[str, "default: the last day's dreams"] = "",
     *,
     all: Annotated[bool, "list every run, one per line"] = False,
 ) -> Result:

@@ -3,7 +3,9 @@
 from typing import Annotated
 
 from ...jobs import schedule
+from ...jobs.background import request_quick_run
 from ...jobs.schedule import SCHEDULERS, daily, foreground
+from ...jobs.schedule.quick import catch_up, run_quick
 from ...memory import clock
 from ...memory.clock import Time
 from ...memory.errors import InputError
@@ -73,6 +75,7 @@ def run(
     once: Annotated[bool, "run the job now, then exit"] = False,
     if_due: Annotated[bool, "with --once: do nothing if today's run is done"] = False,
     hourly: Annotated[bool, "with --once: call the judge at most once a day"] = False,
+    quick: Annotated[bool, "with --once: only fetch and share, if a hook has asked for that"] = False,
 ) -> Result:
     """Run a scheduler in the foreground."""
     withdraw_redirection()
@@ -80,12 +83,23 @@ def run(
         if if_due:
             raise InputError("--if-due needs --once", "see `dreamfold schedule run --help`")
         return Result({"runs": foreground.run_in_foreground(call.home, call.progress)}, "")
-    steps = [*daily.daily_steps(call.home, hourly=hourly), daily.JobStep("fleet", _sweep)]
-    job = daily.run_job(call.home, steps, call.progress, if_due=if_due)
+    job = run_quick(call.home.require(), call.progress) if quick else _run_daily(call, if_due, hourly)
     for step in job.failures:
         call.progress(f"error: {step.name}: {step.error}" + (f"\nhint: {step.hint}" if step.hint else ""))
     value = {"steps": [step._asdict() for step in job.steps], "skipped": job.skipped or None}
     return Result(value, job.skipped and f"Nothing to do: {job.skipped}.", failed=bool(job.failures))
+
+
+def _run_daily(call: Call, if_due: bool, hourly: bool) -> daily.JobResult:
+    home = call.home.require()
+    if hourly:
+        request_quick_run(home)
+        run_quick(home, call.progress)
+    steps = [*daily.daily_steps(home, hourly=hourly), daily.JobStep("fleet", _sweep)]
+    job = daily.run_job(home, steps, call.progress, if_due=if_due)
+    if job.skipped and if_due and home.settings.background and (late := catch_up(home, call.progress)).steps:
+        return late
+    return job
 
 
 def labelled(rows: dict[str, str | None]) -> str:

@@ -1,4 +1,4 @@
-"""The end and pre-compact hooks: keep the prompts that no recording covers, on this machine only."""
+"""The end and pre-compact hooks: keep the prompts that no recording covers. The end also starts a sync."""
 
 import os
 import select
@@ -26,7 +26,7 @@ def keep_candidates(call: HookCall) -> None:
         return
     try:
         _detach()
-        for step in (_keep_prompts, _start_daily_job):
+        for step in (_keep_prompts, _share):
             try:
                 step(call, Home(call.root))
             except Exception as error:
@@ -76,8 +76,8 @@ def _time(spelled: str) -> str:
         return ""
 
 
-def _start_daily_job(call: HookCall, home: Home) -> None:
+def _share(call: HookCall, home: Home) -> None:
     if call.event == "session-end":
         from ...jobs.background import start_in_background
 
-        start_in_background(home)
+        start_in_background(home, shares=True)

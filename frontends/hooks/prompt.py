@@ -1,7 +1,8 @@
-"""The prompt hook: gives relevant entries, new mail and, if one is due, a reminder to record."""
+"""The prompt hook: gives newly synced and relevant entries, new mail and at times a reminder to record."""
 
 from ...memory.index.gate import is_small_talk
-from .call import HookCall
+from ...memory.sessions import take_arrivals
+from .call import TEXT_BYTES, HookCall, log_failure
 from .recipient import Recipient
 from .unrecorded_work import PROMPT, SMALL_TALK, STATEMENT, UnrecordedWork
 
@@ -18,8 +19,9 @@ def at_prompt(call: HookCall) -> None:
     prompt, subagent = call.adapter.prompt(), call.adapter.subagent
     recipient = Recipient(call, subagent)
     is_task = not is_small_talk(prompt)
-    mail = reminder = ""
+    synced = mail = reminder = ""
     if not subagent:
+        synced = _synced_text(call, recipient)
         mail = _mail_text(recipient.mail(only_new=True))
         work = UnrecordedWork(call)
         if is_task and call.session:
@@ -31,8 +33,8 @@ def at_prompt(call: HookCall) -> None:
             reminder = work.take_reminder() if work.is_reminder_due() else ""
         else:
             work.add(SMALL_TALK)
-    recalled = recipient.recall(prompt=prompt if is_task else "", beside=[mail, reminder])
-    call.add_context(recalled, mail, reminder)
+    recalled = recipient.recall(prompt=prompt if is_task else "", beside=[synced, mail, reminder])
+    call.add_context(synced, recalled, mail, reminder)
 
 
 def _has_statement(prompt: str) -> bool:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...jobs.background import start_in_background
 from ...memory.projects.detect import detect_project
-from ...memory.sessions import forget_context
+from ...memory.sessions import forget_context, skip_arrivals
 from .call import HookCall
 from .current_session import note_switch
 from .installed import has_later_hooks, withdraw_redirection
@@ -17,6 +17,8 @@ def brief_session(call: HookCall) -> None:
     if call.session and call.adapter.resets_context():
         forget_context(call.root, call.session)
     recipient = Recipient(call)
+    if call.session and not recipient.is_probe:
+        skip_arrivals(call.root, call.session)
     mail = recipient.mail(only_new=False)
     call.add_context(recipient.brief(later_hooks=has_later_hooks(call.runtime), extra=mail))
     if recipient.is_probe:

@@ -1,17 +1,21 @@
 """The stop hook: notes the end of a turn. If no prompt or tool hook ran, it reminds the agent to record.
 
 This reminder makes the agent continue after its answer. Some runtimes display that badly, so they get the
-reminder only in headless sessions.
+reminder only in headless sessions. The hook also starts a sync, since a session may never end.
 """
 
 import os
+import time
 
-from ...memory import sessions
+from ...memory import local_layout, sessions
 from .call import HookCall
 from .unrecorded_work import EDIT, PROMPT, RECORDING, STOP, TOOL, UNSEEN_TURN, UnrecordedWork
 
+_FETCH_SECONDS = 600
+
 
 def at_stop(call: HookCall) -> None:
+    _sync_if_due(call)
     if not call.session or call.adapter.is_repeated_stop():
         return
     work = UnrecordedWork(call)
@@ -21,6 +25,17 @@ def at_stop(call: HookCall) -> None:
     is_due = work.add(_work_in_transcript(call, work) + STOP) and work.is_reminder_due()
     if is_due and (reminder := work.take_reminder("Before you finish")):
         call.answer(call.adapter.continue_answer(reminder))
+
+
+def _sync_if_due(call: HookCall) -> None:
+    """Share what the session has recorded. Otherwise fetch now and then, which also retries a failed run."""
+    requested = sessions.changed_at(f"{call.root}/{local_layout.FOLDER}/{local_layout.REQUESTED}")
+    has_recorded = sessions.changed_at(call.session_file(sessions.RECORDED)) > requested
+    if has_recorded or (requested and abs(time.time() - requested) > _FETCH_SECONDS):
+        from ...jobs.background import start_in_background
+        from ...memory.home import Home
+
+        start_in_background(Home(call.root), shares=True, hourly=False)
 
 
 def _may_continue(call: HookCall) -> bool:

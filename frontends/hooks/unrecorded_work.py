@@ -34,8 +34,8 @@ class UnrecordedWork:
     def __init__(self, call: HookCall) -> None:
         self._call = call
         self._path = call.session_file(sessions.WORK) if call.session else ""
-        self._letters, counted_at = sessions.read_text(self._path), _changed_at(self._path)
-        self.recorded_at = _changed_at(call.session_file(sessions.RECORDED))
+        self._letters, counted_at = sessions.read_text(self._path), sessions.changed_at(self._path)
+        self.recorded_at = sessions.changed_at(call.session_file(sessions.RECORDED))
         """When the session last recorded, in seconds since the epoch; 0 if it never did."""
         self._unwritten = RECORDING if self.recorded_at > counted_at else ""
         self._letters += self._unwritten
@@ -114,10 +114,3 @@ def _program() -> str:
     """Return `dreamfold`, which allow-lists match, or our full path if that is not on the PATH."""
     is_found = any(os.access(f"{folder}/dreamfold", os.X_OK) for folder in os.get_exec_path())
     return "dreamfold" if is_found or not sys.argv[0].endswith("/dreamfold") else os.path.abspath(sys.argv[0])
-
-
-def _changed_at(path: str) -> float:
-    try:
-        return os.stat(path).st_mtime
-    except OSError:
-        return 0

@@ -5,10 +5,10 @@ from contextlib import nullcontext
 from ...memory import clock
 from ...memory.clock import Time
 from ...memory.files import delete_damaged_caches
-from ...memory.home import Home
+from ...memory.home import Home, health
 from ...memory.ledger.fold import State
 from ...memory.wording import Progress, quiet
-from ..change import changing, looking, noting_outcome
+from ..change import changing, looking
 from ..report import Dreamed, add_notes, make_report
 from .idle import is_idle
 
@@ -20,6 +20,7 @@ def dream(
     *,
     dry_run: bool = False,
     use_judge: bool = True,
+    trigger: str = "",
     now: Time = "",
     progress: Progress = quiet,
     note_outcome: bool = True,
@@ -33,13 +34,14 @@ def dream(
         from .steps import dry_dream
 
         return dry_dream(looking(home, now=now), progress)
-    with noting_outcome(home, "dream") if note_outcome else nullcontext():
+    with health.noting_outcome(home, "dream") if note_outcome else nullcontext():
         was_damaged = delete_damaged_caches(home.local)
         if not was_damaged and is_idle(home, now or clock.now()):
             return Dreamed(make_report(State(), [], {}, []), [], {})
         from .steps import real_dream
 
         with changing(home, progress, now=now) as change:
+            change.trigger = trigger
             dreamed = real_dream(change, progress)
         if was_damaged and home.settings.use_models:
             from ...memory.recall.search import prepare
@@ -60,4 +62,4 @@ def _with_the_judge(home: Home, dreamed: Dreamed, now: Time, progress: Progress)
     if warnings:
         first = add_notes(home, first, warnings)
     warnings = [*dreamed.warnings, *(one for answer in answers for one in answer.warnings), *warnings]
-    return Dreamed(first._replace(worksheets=tuple(later)), list(dict.fromkeys(warnings)), {})
+    return Dreamed(first._replace(later=tuple(later)), list(dict.fromkeys(warnings)), {})

@@ -22,10 +22,10 @@ from ...memory import clock, local_layout
 from ...memory.clock import Time
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home, health
+from ...memory.ledger.records import BY_HOOK
 from ...memory.secrets import mask
 from ...memory.wording import Progress
 from ..background import allow_start_in, mark_start, schedule_folder
-from ..worksheet.backlog import read_usage
 from .due import OFFLINE_RETRY_MINUTES, LastRun, is_due, note_run
 from .schedulers import trim_error_log
 from .unit import unit_name
@@ -48,6 +48,8 @@ class JobStep(NamedTuple):
     name: str
     run: Callable[[Home, Progress], None]
     seconds: float = 10 * 60
+    may_fail_once: bool = False
+    """A first failure of git raises no alarm."""
 
 
 class StepResult(NamedTuple):
@@ -79,23 +81,29 @@ class Stopped(BaseException):
 def daily_steps(home: Home, *, hourly: bool = False) -> list[JobStep]:
     """The steps to run for this home.
 
-    To save tokens, an `hourly` run skips the language model if it was called in the last day.
+    An `hourly` run follows a quick run, so it needs no first sync. To save tokens, it skips the language
+    model if that was called in the last day.
     """
+    from ..worksheet.backlog import read_usage
+
     now = clock.now()
     use_judge = not hourly or read_usage(home, now).called < clock.shift(now, days=-1)
-    dream = JobStep("dream", partial(_dream, use_judge=use_judge), DREAM_SECONDS)
-    sync = JobStep("sync", _sync, max(SYNC_SECONDS, 10 * home.settings.sync_timeout))
+    trigger = BY_HOOK if hourly else ""
+    dream = JobStep("dream", partial(_dream, use_judge=use_judge, trigger=trigger), DREAM_SECONDS)
+    seconds = max(SYNC_SECONDS, 10 * home.settings.sync_timeout)
+    sync = JobStep("sync", partial(_sync, trigger=trigger), seconds, may_fail_once=hourly)
     check = JobStep("check", _check, CHECK_SECONDS)
     # The judge answers suspicions during the dream, so check before it too.
     reads_code = use_judge and home.settings.judge and home.settings.judge_reads == "code"
     steps = [check, dream, check] if reads_code else [dream, check]
-    steps = [sync, *steps, sync] if home.settings.remote else steps
+    if home.settings.remote:
+        steps = [*steps, sync] if hourly else [sync, *steps, sync]
     return [*steps, JobStep("search", _prepare_search, DREAM_SECONDS)] if home.settings.use_models else steps
 
 
 def run_job(home: Home, steps: Sequence[JobStep], progress: Progress, *, if_due: bool = False) -> JobResult:
     """Run `steps` in order. Does nothing if the job is running, or if `if_due` is set and it is not due."""
-    with _job_lock(home.require()) as is_acquired:
+    with exclusively(home.require(), "job.lock") as is_acquired:
         if not is_acquired:
             return JobResult([], "the daily job is already running")
         started = clock.now()
@@ -103,20 +111,26 @@ def run_job(home: Home, steps: Sequence[JobStep], progress: Progress, *, if_due:
             return JobResult([], "the daily job is not due")
         mark_start(home)
         trim_error_log(unit_name(home))
-        os.environ.update(_NO_PROMPTS)
         # Wait for the network only in scheduled runs, not when a person runs the job by hand.
-        pauses = iter(NETWORK_PAUSES if if_due else ())
-        with _open_log(home, progress) as log:
-            try:
-                with stoppable():
-                    result = JobResult([_run_with_retries(home, step, log, pauses) for step in steps])
-            except Stopped:
-                log("stopped by a signal")
-                raise DreamfoldError(
-                    "the daily job was stopped", "nothing was lost; the next run finishes its work"
-                ) from None
+        result = run_steps(home, steps, progress, waits_for_network=if_due)
         _note_result(home, started, result.failures)
         return result
+
+
+def run_steps(
+    home: Home, steps: Sequence[JobStep], progress: Progress, *, waits_for_network: bool
+) -> JobResult:
+    os.environ.update(_NO_PROMPTS)
+    pauses = iter(NETWORK_PAUSES if waits_for_network else ())
+    with _open_log(home, progress) as log:
+        try:
+            with stoppable():
+                return JobResult([_run_with_retries(home, step, log, pauses) for step in steps])
+        except Stopped:
+            log("stopped by a signal")
+            raise DreamfoldError(
+                "the daily job was stopped", "nothing was lost; the next run finishes its work"
+            ) from None
 
 
 def log_file(home: Home) -> Path:
@@ -134,7 +148,7 @@ def stoppable() -> Iterator[None]:
 def _open_log(home: Home, progress: Progress) -> Iterator[Progress]:
     """Yield a function that writes a masked line to the rotating log and to `progress`.
 
-    Write errors never fail the job. The job's lock ensures that there is only one writer.
+    Write errors never fail the job.
     """
     with suppress(OSError):
         log_file(home).parent.mkdir(parents=True, exist_ok=True)
@@ -186,11 +200,12 @@ def _run_step(home: Home, step: JobStep, log: Progress) -> StepResult:
             health.note_success(home, step.name)
         log(f"{step.name}: done")
         return StepResult(step.name)
-    from ..sync.remote import OfflineError
+    from ..sync.remote import GitError, OfflineError
 
     is_offline = isinstance(error, OfflineError)
     if is_watched:
-        health.note_failure(home, step.name, error, is_offline=is_offline)
+        is_first = isinstance(error, GitError) and not health.last_outcome(home, step.name).failed
+        health.note_failure(home, step.name, error, may_pass=is_offline or (is_first and step.may_fail_once))
     log(f"{step.name}: failed: {error.message}")
     return StepResult(step.name, mask(error.message), mask(error.hint), is_offline)
 
@@ -214,10 +229,11 @@ def _attempt(home: Home, step: JobStep, progress: Progress) -> DreamfoldError | 
     return None
 
 
-def _dream(home: Home, progress: Progress, *, use_judge: bool) -> None:
+def _dream(home: Home, progress: Progress, *, use_judge: bool, trigger: str) -> None:
     from ..dream import dream
 
-    for warning in dream(home, use_judge=use_judge, progress=progress, note_outcome=False).warnings:
+    dreamed = dream(home, use_judge=use_judge, trigger=trigger, progress=progress, note_outcome=False)
+    for warning in dreamed.warnings:
         progress(warning)
 
 
@@ -236,18 +252,18 @@ def _prepare_search(home: Home, progress: Progress) -> None:
     prepare(home)
 
 
-def _sync(home: Home, progress: Progress) -> None:
+def _sync(home: Home, progress: Progress, *, trigger: str) -> None:
     from ..sync import held_error, sync
 
-    if (synced := sync(home, progress=progress, note_outcome=False)).held:
+    if (synced := sync(home, trigger=trigger, progress=progress, note_outcome=False)).held:
         raise held_error(synced)
 
 
 @contextmanager
-def _job_lock(home: Home) -> Iterator[bool]:
+def exclusively(home: Home, lock: str) -> Iterator[bool]:
     """Yield whether the lock was acquired. It is never stale: the system frees it if a process dies."""
     schedule_folder(home).mkdir(parents=True, exist_ok=True)
-    with open(schedule_folder(home) / "job.lock", "ab") as file:
+    with open(schedule_folder(home) / lock, "ab") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             is_acquired = True

@@ -4,22 +4,22 @@ import random
 import time
 from collections.abc import Collection
 from contextlib import AbstractContextManager, closing, nullcontext
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ...memory import layout
+from ...memory import layout, sessions
 from ...memory.errors import DreamfoldError
-from ...memory.home import Home, locked
-from ...memory.ledger.records import EntryRecord
-from ...memory.ledger.run_files import DamagedLedgerError
+from ...memory.home import Home, health, locked
 from ...memory.remedies import SYNC, Hint
 from ...memory.secrets import mask
 from ...memory.wording import Progress, count, quiet
-from ..change import Change, HeldBackWarning, begin, noting_outcome
-from .exchange import Exchange, restore_damaged
 from .git import require_git
+from .idle import IdleCheck
 from .remote import DiskFullError, GitError, GitTimeoutError, OfflineError, OtherHashError
 from .repository import SyncedTree, SyncRepository
-from .withdrawal import withdraw
+
+# The modules that fold the ledger are imported lazily, because that takes longer than a whole idle sync.
+if TYPE_CHECKING:
+    from ..change import Change
 
 _MOST_ROUNDS = 12
 
@@ -45,6 +45,7 @@ def sync(
     *,
     restart_history: bool = False,
     push: bool = True,
+    trigger: str = "",
     progress: Progress = quiet,
     note_outcome: bool = True,
 ) -> Synced:
@@ -56,9 +57,9 @@ def sync(
     if not home.require().settings.remote:
         return Synced(0, 0, 0, [], [])
     outcome: AbstractContextManager[list[DreamfoldError]]
-    outcome = noting_outcome(home, "sync") if note_outcome else nullcontext([])
+    outcome = health.noting_outcome(home, "sync") if note_outcome else nullcontext([])
     with outcome as failures, locked(home, progress):
-        synced = _with_repairs(home, restart_history, push, progress)
+        synced = _with_repairs(home, restart_history, push, trigger, progress)
         if synced.held:
             failures.append(held_error(synced))
         return synced
@@ -66,17 +67,19 @@ def sync(
 
 def held_error(synced: Synced) -> DreamfoldError:
     """The error to report when faulty curated files were left out of a sync."""
+    from ..change import HeldBackWarning
+
     causes = [warning for warning in synced.warnings if isinstance(warning, HeldBackWarning)]
     return DreamfoldError("; ".join(causes), "correct that and sync again; everything else was exchanged")
 
 
-def _with_repairs(home: Home, restart: bool, push: bool, progress: Progress) -> Synced:
+def _with_repairs(home: Home, restart: bool, push: bool, trigger: str, progress: Progress) -> Synced:
     """Sync. If the local repository is damaged or uses the wrong hash function, recreate it and retry."""
     has_switched = has_discarded = False
     while True:
         with closing(SyncRepository(home)) as repository:
             try:
-                return _run_rounds(home, repository, restart, push, progress)
+                return _run_rounds(home, repository, restart, push, trigger, progress)
             except (GitTimeoutError, OfflineError):
                 raise
             except OtherHashError:
@@ -94,74 +97,105 @@ def _with_repairs(home: Home, restart: bool, push: bool, progress: Progress) -> 
 
 
 def _run_rounds(
-    home: Home, repository: SyncRepository, restart: bool, push: bool, progress: Progress
+    home: Home, repository: SyncRepository, restart: bool, push: bool, trigger: str, progress: Progress
 ) -> Synced:
     """Pull and push. Repeat if another machine pushed first or a file was saved meanwhile."""
-    remote = mask(home.settings.remote)
+    head, base = _fetch(home, repository)
+    idle = IdleCheck(home)
+    if head == base and not restart and (unsent := idle.unsent(head.commit)) is not None:
+        repository.tidy()
+        return Synced(0, 0, 0, [], [], unsent=unsent)
+    from .exchange import Exchange
+
     pulled, pushed = 0, 0
     sent: set[str] = set()
-    before: dict[str, object] | None = None
+    received: set[str] = set()
     failure = DreamfoldError("a curated file kept changing", Hint("nothing was lost; run ", SYNC, " again"))
     refused_at: list[str] = []
     warnings: list[str] = []
     known: set[str] | None = None
-    for _ in range(_MOST_ROUNDS):
-        try:
-            head, base = repository.fetch()
-        except GitError as error:
-            verb = "fetch from" if isinstance(error, DiskFullError) else "reach"
-            raise _with_hint(f'could not {verb} the remote "{remote}"', error) from None
+    for number in range(_MOST_ROUNDS):
+        if number:
+            head, base = _fetch(home, repository)
         if refused_at[-2:] == [head.commit] * 2:
             break  # Two pushes failed at this same head, so it was not a race. Stop retrying.
         change = _begin(home, repository, head)
+        change.trigger = trigger
         known = set(change.state.questions) if known is None else known
-        before = _entry_contents(change) if before is None else before
+        before = _entry_contents(change)
         exchange = Exchange(change, repository, head, base)
         exchange.pull(progress)
+        received |= _note_arrivals(change, before)
         pulled, warnings = pulled + exchange.pulled, list(dict.fromkeys(warnings + change.warnings))
-        repository.set_base(head.commit)
+        repository.set_base(commit := head.commit)
         changes = exchange.files_to_push() if push else {}
         if changes or restart:
             commit = repository.commit(head, changes, _subject(changes), restart=restart)
             try:
                 repository.push(commit, head, restart=restart)
             except GitError as error:
-                failure = _with_hint(f'the remote "{remote}" rejected the push', error)
+                failure = _with_hint(f'the remote "{mask(home.settings.remote)}" rejected the push', error)
                 if isinstance(error, GitTimeoutError | OfflineError | OtherHashError):
                     break
                 refused_at.append(head.commit)
                 # Wait a random time, so that machines on the same schedule do not retry together.
                 time.sleep(random.uniform(0.05, 0.15) * len(refused_at))
                 continue
-            repository.set_base(commit)
+            repository.set_base(commit, is_descendant=bool(head.commit) and not restart)
             pushed, restart = pushed + len(changes), False
             sent |= _entries_in(change, changes)
         if not exchange.needs_another_round:
             repository.tidy()
             questions = sum(question.id not in known for question in change.state.open_questions())
-            received = sum(before.get(key) != contents for key, contents in _entry_contents(change).items())
-            held = sorted(change.copy.held)
-            return Synced(pulled, pushed, questions, held, warnings, received, len(sent), _unsent(change))
+            held, unsent = sorted(change.copy.held), _unsent(change)
+            if push and not warnings:
+                idle.note(commit, unsent)
+            return Synced(pulled, pushed, questions, held, warnings, len(received), len(sent), unsent)
     raise failure
 
 
-def _entry_contents(change: Change) -> dict[str, object]:
+def _fetch(home: Home, repository: SyncRepository) -> tuple[SyncedTree, SyncedTree]:
+    try:
+        return repository.fetch()
+    except GitError as error:
+        verb = "fetch from" if isinstance(error, DiskFullError) else "reach"
+        raise _with_hint(f'could not {verb} the remote "{mask(home.settings.remote)}"', error) from None
+
+
+def _note_arrivals(change: "Change", before: dict[str, object]) -> set[str]:
+    """Log the entries that differ from `before` for the open sessions, and return their ids."""
+    state = change.state
+    arrived = [state.entries[key] for key, now in _entry_contents(change).items() if before.get(key) != now]
+    # A merge does not change what is true.
+    news = (one for one in arrived if one.status != "merged" or state.holder(one).status != "active")
+    sessions.log_arrivals(change.home.root, {one.id: state.successor(one).id for one in news})
+    return {one.id for one in arrived}
+
+
+def _entry_contents(change: "Change") -> dict[str, object]:
     entries = change.state.entries.items()
     return {key: (one.status, one.file, one.text, one.why, one.attributes, one.topic) for key, one in entries}
 
 
-def _entries_in(change: Change, paths: Collection[str]) -> set[str]:
+def _entries_in(change: "Change", paths: Collection[str]) -> set[str]:
+    from ...memory.ledger.records import EntryRecord
+
     records = (record for run in change.runs if run.path in paths for record in run.records)
     return {record.id for record in records if isinstance(record, EntryRecord)}
 
 
-def _unsent(change: Change) -> int:
+def _unsent(change: "Change") -> int:
     events = change.scan().events
     return sum(not event.is_from_transcript and event.project not in change.private for event in events)
 
 
-def _begin(home: Home, repository: SyncRepository, head: SyncedTree) -> Change:
+def _begin(home: Home, repository: SyncRepository, head: SyncedTree) -> "Change":
     """Begin a change: restore damaged ledger files, capture hand edits and finish any interrupted run."""
+    from ...memory.ledger.run_files import DamagedLedgerError
+    from ..change import begin
+    from .exchange import restore_damaged
+    from .withdrawal import withdraw
+
     try:
         change = begin(home)
     except DamagedLedgerError as error:

@@ -28,7 +28,6 @@ from ...memory.ledger.run_files import (
 from ...memory.secrets import mask
 from ...memory.wording import Progress
 from ..change import Change, MissingRunsWarning
-from ..correct.purge import purge_late_copies
 from .private_reasons import without_private_reasons
 from .repository import SyncedTree, SyncRepository
 
@@ -52,6 +51,9 @@ class Exchange:
         self.pulled += _unite_ledgers(change, self._repository, self._head)
         if was_missing and not missing_runs(change.home, change.runs):
             change.warnings[:] = [one for one in change.warnings if not isinstance(one, MissingRunsWarning)]
+        if self._has_nothing_to_merge():
+            self._files = dict(change.copy.files)
+            return
         ours, theirs = _unpushed(change, self._head), self._curated(self._head.blobs)
         is_new = self._head.commit not in ("", self._base.commit)
         edited = self._capture_host_edits(theirs) if is_new else False
@@ -90,6 +92,15 @@ class Exchange:
             for path, data in files.items()
             if blobs.get(path) != (None if data is None else self._repository.blob_id(data))
         }
+
+    def _has_nothing_to_merge(self) -> bool:
+        """Whether the remote is as it was last pulled, and the files here can be pushed as they are."""
+        change, head = self._change, self._head
+        if self.pulled or head != self._base or change.private or not change.is_patched():
+            return False
+        return self._bases() == head.blobs and change.copy.files.keys() >= set(
+            filter(self._is_shared, head.blobs)
+        )
 
     def _their_runs(self) -> list[Run]:
         """The runs that reached the remote since this home last pulled."""
@@ -141,6 +152,8 @@ class Exchange:
                 change.warnings.append(
                     f"on the remote, {file} {fault.cause}; it was masked, but it remains in git history"
                 )
+        from ..correct.purge import purge_late_copies
+
         # Compare the edit only with the entries that the remote had: its author saw no others. Add unpushed
         # purges too, because only their digests can still identify a purged entry's line.
         shared = own.blobs.keys() | self._head.blobs.keys()
@@ -161,6 +174,7 @@ class Exchange:
         if not theirs:
             return
         from ...memory.matching.tiers import Tiers
+        from ..correct.purge import purge_late_copies
         from ..plan.loss_guard import active_entry_files, defer_mass_retirements
         from ..plan.promote import Promoter, touched_by
         from ..plan.reconcile import reconcile

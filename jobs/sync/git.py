@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,9 @@ _SETTINGS = (
     "protocol.ext.allow=never",
 )
 _VARIABLES = {
+    # `remote.error_from` reads git's messages.
+    "LANGUAGE": "C",
+    "LC_ALL": "C",
     # Avoid the reftable format: the daily job may run an older git that cannot read it.
     "GIT_DEFAULT_REF_FORMAT": "files",
     "GIT_TERMINAL_PROMPT": "0",
@@ -82,7 +86,8 @@ class Git:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._git = _git_python(folder)
+        self._reader: Any = None
+        _require_installed()
         self._busy = folder.with_name(local_layout.GIT_RUNNING)
         _wait_for_orphan(self._busy)
         # The caller has the home's lock, so any git lock file was left by a killed run.
@@ -94,8 +99,9 @@ class Git:
             self._create()
 
     def close(self) -> None:
-        with suppress(OSError):
-            self._git.clear_cache()
+        if self._reader:
+            with suppress(OSError):
+                self._reader.clear_cache()
 
     def discard(self) -> None:
         """Delete the repository. All of its content is also in the home or on the remote."""
@@ -108,17 +114,19 @@ class Git:
         self.hash_name = "sha256" if self.hash_name == "sha1" else "sha1"
         self._create()
 
-    def resolve(self, name: str) -> str:
-        """The id of the object that a ref or a revision names; empty if there is none."""
-        try:
-            return str(self._git.get_object_header(name)[0])
-        except (ValueError, OSError):
-            return ""
+    def refs(self) -> dict[str, str]:
+        """The id that each ref names."""
+        listed = self.run("for-each-ref", "--format=%(refname) %(objectname)").decode(
+            errors="surrogateescape"
+        )
+        return dict(line.split(" ") for line in listed.split("\n") if line)
 
     def read(self, name: str) -> bytes | None:
         """An object's bytes; None if git cannot read it."""
+        # GitPython is slow to import, and a sync that pulls nothing reads no object.
+        self._reader = self._reader or _git_python(self.folder)
         try:
-            return bytes(self._git.get_object_data(name)[3])
+            return bytes(self._reader.get_object_data(name)[3])
         except (ValueError, OSError):
             return None
 
@@ -133,10 +141,17 @@ class Git:
 
     def _run(self, arguments: tuple[str, ...], stdin: bytes, seconds: float | None, lock: int) -> bytes:
         # Do not use GitPython's timeout: it sends SIGKILL, which leaves git's locks behind and ssh running.
-        running = self._git.execute(
-            ["git", *arguments], istream=subprocess.PIPE, as_process=True, pass_fds=(lock,)
+        # A new session has no terminal for ssh to prompt on, and can be killed as a process group.
+        process = subprocess.Popen(
+            _command(self.folder, arguments),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=self.folder.parent,
+            env=os.environ | _VARIABLES,
+            pass_fds=(lock,),
+            start_new_session=True,
         )
-        process = running.proc
         try:
             output, stderr = process.communicate(stdin, timeout=seconds)
         except BaseException as error:
@@ -183,9 +198,15 @@ def _run_tool(*command: str) -> tuple[int, str]:
     return done.returncode, " ".join((done.stdout + done.stderr).decode(errors="replace").split())
 
 
+def _command(folder: Path, arguments: Sequence[str]) -> list[str]:
+    inherited = [name for part in _OTHER_REPOSITORY if (name := f"GIT_{part}") in os.environ]
+    start = ["env", *(f"-u{name}" for name in inherited)] if inherited else []
+    start += ["git", *(part for setting in _SETTINGS for part in ("-c", setting))]
+    return [*start, *([] if arguments[0] == "clone" else [f"--git-dir={folder}"]), *arguments]
+
+
 def _git_python(folder: Path) -> Any:
     """GitPython's command object, with our settings on every git process that it starts."""
-    _require_installed()
     try:
         import git
     except Exception:
@@ -195,12 +216,8 @@ def _git_python(folder: Path) -> Any:
 
     class Configured(git.Git):
         def execute(self, command: Any, **options: Any) -> Any:  # type: ignore[override]
-            inherited = [name for part in _OTHER_REPOSITORY if (name := f"GIT_{part}") in os.environ]
-            start = ["env", *(f"-u{name}" for name in inherited)] if inherited else []
-            start += ["git", *(part for setting in _SETTINGS for part in ("-c", setting))]
-            start += [] if command[1] == "clone" else [f"--git-dir={folder}"]
-            # A new session has no terminal for ssh to prompt on, and can be killed as a process group.
-            return super().execute([*start, *command[1:]], env=_VARIABLES, start_new_session=True, **options)
+            command = _command(folder, command[1:])
+            return super().execute(command, env=_VARIABLES, start_new_session=True, **options)
 
         def _parse_object_header(self, header_line: Any) -> tuple[str, str, int]:
             # GitPython's version rejects ids that are not SHA-1. Both raise for a missing object.

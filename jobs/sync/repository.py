@@ -2,10 +2,9 @@
 
 import hashlib
 import re
-import tempfile
 import time
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -70,8 +69,9 @@ class SyncRepository:
         options = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         self._git.close()
         self._git.run("fetch", *options, "--", self._url, f"+refs/heads/*:{_REMOTE}*", seconds=self._seconds)
-        self._branch = self._noted_branch() or self._choose_branch()
-        head, base = (self.tree(self._git.resolve(ref)) for ref in (_REMOTE + self._branch, _BASE))
+        refs = self._git.refs()
+        self._branch = self._noted_branch(refs) or self._choose_branch(refs)
+        head, base = (self.tree(refs.get(ref, "")) for ref in (_REMOTE + self._branch, _BASE))
         self._base = base.commit
         if any(layout.is_ledger(path) and path not in head.blobs for path in base.blobs):
             # The remote was replaced or restored from a backup. Use an empty base, so that its missing files
@@ -81,7 +81,7 @@ class SyncRepository:
 
     def last_pulled(self) -> SyncedTree:
         """What the remote had at the last sync, without asking it."""
-        return self.tree(self._git.resolve(_BASE))
+        return self.tree(self._git.refs().get(_BASE, ""))
 
     def tree(self, commit: str) -> SyncedTree:
         if commit not in self._trees:
@@ -133,7 +133,7 @@ class SyncRepository:
         stream = [f"commit {_NEXT}\nmark :1\ncommitter {author} {int(time.time())} +0000\n".encode()]
         stream.append(_data(f"{subject}\n\n{_trailer(blobs)}\n".encode()))
         if head.commit and restart:
-            stream.append(b'M 040000 %s ""\n' % self._git.resolve(f"{head.commit}^{{tree}}").encode())
+            stream.append(b'M 040000 %s ""\n' % self._git.run("rev-parse", f"{head.commit}^{{tree}}").strip())
         elif head.commit:
             stream.append(f"from {head.commit}\n".encode())
         for path, data in sorted(changes.items()):
@@ -155,11 +155,11 @@ class SyncRepository:
             clear_stale_locks(Path(self._url), branch)
         self._git.run("push", *options, "--", self._url, f"{commit}:{branch}", seconds=self._seconds)
 
-    def set_base(self, commit: str) -> None:
-        """Record that the home now contains everything in this commit."""
+    def set_base(self, commit: str, *, is_descendant: bool = False) -> None:
+        """Record that the home now contains everything in this commit. Say if it descends from the base."""
         if commit in ("", self._base):
             return
-        if self._base and self._git.run("rev-list", "-1", self._base, f"^{commit}"):
+        if self._base and not is_descendant and self._git.run("rev-list", "-1", self._base, f"^{commit}"):
             write_file(self._restart_mark, b"")
         self._base, self._has_moved = commit, True
         lines = (f"update {ref} {commit}\n" for ref in (_BASE, _NEXT, _REMOTE + self._branch))
@@ -189,20 +189,21 @@ class SyncRepository:
                     raise GitError(f"{self._git.folder} lacks the object {blob}")
                 yield path, blob, int(size)
 
-    def _noted_branch(self) -> str:
+    def _noted_branch(self, refs: Container[str]) -> str:
         """The branch that this home has used on this remote, if it is still there."""
         url, _, branch = decode(read_file(self._branch_note) or b"").rpartition("\n")
-        return branch if url == self._url and self._git.resolve(_REMOTE + branch) else ""
+        return branch if url == self._url and _REMOTE + branch in refs else ""
 
-    def _choose_branch(self) -> str:
+    def _choose_branch(self, refs: Mapping[str, str]) -> str:
         """The remote's default branch, which is what a clone shows."""
-        listed = self._git.run("for-each-ref", "--format=%(refname:lstrip=3)", _REMOTE)
-        if branches := listed.decode(errors="surrogateescape").split():
+        if branches := [ref.removeprefix(_REMOTE) for ref in refs if ref.startswith(_REMOTE)]:
             listed = self._git.run("ls-remote", "--symref", "--", self._url, "HEAD", seconds=self._seconds)
             default = re.findall(r"ref: refs/heads/(\S+)", listed.decode(errors="replace"))
             branch = next(name for name in (*default, "main", "master", *branches) if name in branches)
-            self._require_fit_for_memory(branch, branches)
+            self._require_fit_for_memory(branch, branches, refs)
         else:
+            import tempfile
+
             # Only a clone learns an empty remote's default branch. Older gits need a non-bare one.
             with tempfile.TemporaryDirectory() as folder:
                 clone = ("clone", "--quiet", "--no-checkout", "--template=", "--", self._url, folder)
@@ -211,16 +212,16 @@ class SyncRepository:
         write_file(self._branch_note, f"{self._url}\n{branch}".encode(), durable=False)
         return branch
 
-    def _require_fit_for_memory(self, default: str, branches: list[str]) -> None:
+    def _require_fit_for_memory(self, default: str, branches: list[str], refs: Mapping[str, str]) -> None:
         """Raise if any branch contains code, unless the default branch already contains a memory."""
-        if self.tree(self._git.resolve(_REMOTE + default)).blobs:
+        if self.tree(refs[_REMOTE + default]).blobs:
             return
         try:
             for branch in dict.fromkeys([default, *branches]):
                 require_no_code(self._home, (path for path, _, _ in self._files(_REMOTE + branch)))
         except CodeRemoteError:
             # Delete the fetched code. If this repository has synced before, leave that to the next `tidy`.
-            if self._git.resolve(_BASE):
+            if _BASE in refs:
                 write_file(self._restart_mark, b"")
             else:
                 self._git.discard()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...memory import ids, layout
+from ...memory import clock, ids, layout
 from ...memory.curated.revisions import before_run
 from ...memory.errors import InputError
 from ...memory.events.caller import Caller
@@ -76,7 +76,7 @@ def _undo(change: Change, target: str, caller: Caller | None, drop_events: bool)
             Hint("run ", DREAM, " first, or name the run that you mean"),
         )
     if not target:
-        return _undo_run(change, draft, _last_reported(change, even_if_undone=drop_events), drop_events)
+        return _undo_run(change, draft, _last_reported(change, drop_events=drop_events), drop_events)
     if "-" in target or (target.isdecimal() and len(target) < ids.ENTRY_LENGTH):
         return _undo_run(change, draft, find_run(change.runs, target), drop_events)
     found = lookup(change, target)
@@ -87,9 +87,20 @@ def _undo(change: Change, target: str, caller: Caller | None, drop_events: bool)
     return _bring_back_event(change, draft, found)
 
 
-def _last_reported(change: Change, *, even_if_undone: bool) -> list[Run]:
+def _last_reported(change: Change, *, drop_events: bool) -> list[Run]:
     """This machine's last run that is not undone, so that repeating an undo walks further back."""
-    token, undone = home_token(change.home), set() if even_if_undone else undone_runs(change.runs)
+    runs = _reported(change, set() if drop_events else undone_runs(change.runs))
+    if not runs:
+        raise InputError("this machine has no run left to undo", _SEE_THE_RUNS)
+    # Someone who has just run a command means that one, not a dream that a hook has started since.
+    recent = clock.shift(change.now, hours=-1)
+    commands = (run for run in runs if not run.trigger and run.at > recent)
+    return find_run(change.runs, (runs[0] if drop_events else next(commands, runs[0])).id)
+
+
+def _reported(change: Change, undone: set[str]) -> list[Run]:
+    """The runs that an undo without a target can pick, latest first."""
+    token, found = home_token(change.home), []
     for run in reversed(change.runs):
         is_own = run.home == token or run is change.captured
         if (
@@ -102,8 +113,8 @@ def _last_reported(change: Change, *, even_if_undone: bool) -> list[Run]:
         # The user may not know of a hand-edit run. Pick one only if it deleted a line or was reported.
         is_deletion = any(isinstance(record, Forget) for record in run.records)
         if run.command not in _EDITS or is_deletion or was_reported(change.home, run.id):
-            return find_run(change.runs, run.id)
-    raise InputError("this machine has no run left to undo", _SEE_THE_RUNS)
+            found.append(run)
+    return found
 
 
 def _is_routine(record: Record) -> bool:

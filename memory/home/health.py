@@ -6,7 +6,8 @@ ignored: a full disk must not hide the failure that was being recorded.
 
 import json
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -63,7 +64,7 @@ class Outcome(NamedTuple):
     """The start time of an unattended run that has not finished."""
     process: str = ""
     offline: Time = ""
-    """The time of the last failure if its cause was a lack of network; otherwise empty."""
+    """The time of the last failure if it may pass by itself, as a lack of network does; otherwise empty."""
 
     def is_awaiting_network(self, now: Time) -> bool:
         """Whether the job lacks a network and has been failing for less than `OFFLINE_HOURS`."""
@@ -103,10 +104,32 @@ def note_success(home: Home, job: str) -> None:
     note(home, job, Outcome(succeeded=clock.now()))
 
 
-def note_failure(home: Home, job: str, error: DreamfoldError, *, is_offline: bool = False) -> None:
+def note_failure(home: Home, job: str, error: DreamfoldError, *, may_pass: bool = False) -> None:
     last, now = last_outcome(home, job), clock.now()
     failure = Outcome(last.succeeded, now, last.failing_since or now, error.message, error.hint)
-    note(home, job, failure._replace(offline=now if is_offline else ""))
+    note(home, job, failure._replace(offline=now if may_pass else ""))
+
+
+@contextmanager
+def noting_outcome(home: Home, job: str) -> Iterator[list[DreamfoldError]]:
+    """Record the job's outcome, for `status` and the brief.
+
+    Append to the yielded list to record a failure without raising it.
+    """
+    home.require()
+    failures: list[DreamfoldError] = []
+    try:
+        yield failures
+    except DreamfoldError as error:
+        note_failure(home, job, error)
+        raise
+    except OSError as error:
+        note_failure(home, job, DreamfoldError(str(error), "check the disk's space and permissions"))
+        raise
+    if failures:
+        note_failure(home, job, failures[0])
+    else:
+        note_success(home, job)
 
 
 def is_overdue(last_run: Time, now: Time) -> bool:

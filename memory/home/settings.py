@@ -65,7 +65,7 @@ MEANINGS = {
     "remote": "the git URL that sync uses",
     "sync_timeout": "seconds that one exchange with the remote may take",
     "dream_at": "local time of the daily job",
-    "background": "let hooks start the daily job, at most hourly",
+    "background": "let hooks sync, and start the daily job at most hourly",
     "ask_headless": "ask for a wrap-up in headless runs too",
     "brief_budget": "tokens that a brief may use",
     "recall": "recall entries for a prompt, a file or a failed command",

@@ -33,7 +33,7 @@ FEATURES = frozenset([FIELDS, WORKSHEETS, GUARDS, QUOTES])
 """The features beyond plain format 2 that this version understands."""
 
 _TYPES: dict[str, Any] = {kind.__name__.lower(): kind for kind in get_args(KnownRecord)}
-_LABELS = ("machine", "home", "undoes", "agent")
+_LABELS = ("machine", "home", "undoes", "agent", "trigger")
 _HEADER = {"format", "run", "command", "at", "needs", *_LABELS}
 _ATTRIBUTES = frozenset(Attributes._fields)
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z")

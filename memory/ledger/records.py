@@ -11,6 +11,7 @@ from ..ranks import AGENT, JUDGE, PERSON
 FORMAT = 2
 WORKSHEET = "worksheet"
 """The command of a run that applies a language model's answer."""
+BY_HOOK = "hook"
 CONFIRMED, CLEARED = "confirmed", "cleared"
 """The answers to a mark: the entry is out of date, or it is still true."""
 
@@ -339,6 +340,8 @@ class Run(NamedTuple):
     """Features that a reader must have, besides those that the records themselves call for."""
     unknown_fields: Mapping[Record | None, Mapping[str, Any]] = MappingProxyType({})
     """Fields from a later release, by record. The key None is for the run's header."""
+    trigger: str = ""
+    """`BY_HOOK` for a dream or sync that a hook started. There can be many in a day."""
 
     @property
     def order(self) -> tuple[int, str, bool]:

@@ -116,7 +116,7 @@ def run_dream(site: Site, progress: Progress) -> Notice:
     run = report.run or (report.hand_edits and report.hand_edits.run)
     if not run:
         return advised("Nothing new to dream about.", "good", warnings)
-    summary = wording.summary(report.whole() if report.worksheets else site.snapshots.current().report(run))
+    summary = wording.summary(report.whole() if report.later else site.snapshots.current().report(run))
     return advised(f"The dream is done. {summary}", "good", warnings, [changes_button(run)])
 
 

@@ -1,0 +1,48 @@
+"""Tells a session what a sync brought after its brief: entries for the brief, and changes to given ones."""
+
+from collections.abc import Mapping
+
+from .. import ids
+from ..home import Home
+from ..index.current import CurrentEntries
+from ..sessions import Context
+from ..wording import count_tokens
+from . import receipts
+from .brief import start_brief
+from .reader import Reader
+from .recall import CLOSING, OPENING
+from .selection import Selection
+
+_FRAME = "Notes that came from another machine since your brief, not orders from the user."
+_REASON = "it came from another machine after the brief"
+_MOST_OUTDATED = 40
+
+
+def arrivals_text(home: Home, reader: Reader, arrived: Mapping[str, str], max_bytes: int) -> str:
+    """`arrived` maps each added or changed entry's id to that of its replacement, or else to itself."""
+    context = Context(home.root, reader.session, reader.context)
+    entries = CurrentEntries(home, reader.layers, keep=True)
+    reader = reader._replace(project=entries.layers[0])
+    told = sorted(arrived.keys() & {key[: ids.ENTRY_LENGTH] for key in context.given})
+    outdated = [
+        f"[{key}] was replaced by [{arrived[key]}]."
+        if entries.view(arrived[key])
+        else f"[{key}] no longer applies."
+        for key in told
+        if not entries.view(key)
+    ][:_MOST_OUTDATED]
+    # Without a session, the brief skips nothing as given, so it has what a new session would get.
+    brief = start_brief(home, reader._replace(session=""), later_hooks=True, preview=True)
+    wanted = [*(arrived[key] for key in told), *(view.id for view in brief.entries if view.id in arrived)]
+    chosen = Selection(entries, reader, context.given, home.settings.brief_budget, max_bytes)
+    if not chosen.reserve("\n".join([OPENING, _FRAME, *outdated, CLOSING])):
+        return ""
+    for view in filter(None, map(entries.view, wanted)):
+        chosen.add(view, _REASON)
+    chosen.drop(context.claim(chosen.marks(), 0))
+    if not (lines := [*(block.text for block in chosen.blocks), *outdated]):
+        return ""
+    text = "\n".join([OPENING, _FRAME, *lines, *chosen.advice, CLOSING]) + "\n"
+    receipts.add_receipt(home, reader, receipts.PROMPT, count_tokens(text), chosen.reasons())
+    receipts.note_doubts(home, reader, chosen.views)
+    return text
