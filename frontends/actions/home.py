@@ -45,7 +45,7 @@ def config(
 
         value = remote_url(value)
     if key == "read_prompts" and value and value.strip().lower() not in ("false", "off", "no"):
-        from ..setup.permissions import require_consent
+        from ..permissions import require_consent
 
         require_consent("let language models read the user's prompts")
     if key is not None and value is not None:

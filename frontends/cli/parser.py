@@ -176,7 +176,7 @@ def _run(arguments: list[str], position: int) -> int:
         parser.error("name a subcommand")
     home, writes_file = Home(parsed.home), bool(getattr(parsed, "write", None))
     if parsed.home or writes_file:
-        from ..setup.permissions import refuse_unasked
+        from ..permissions import refuse_unasked
 
         refuse_unasked(arguments[position], home, writes_file=writes_file)
     try:

@@ -17,9 +17,9 @@ from ...memory.remedies import SETUP, Hint
 from ...memory.runtimes import Runtime
 from ...memory.wording import Progress, quiet
 from ..hooks.installed import withdraw_redirection
+from ..permissions import writable_folders
 from .catalog import known_labels, known_runtimes, path_step, short_path
 from .connection import connection, find_runtimes, unconnected_agents
-from .permissions import writable_folders
 from .plan import FileChange, Plan, apply_plan, plan_connecting, plan_disconnecting
 
 

@@ -19,10 +19,10 @@ from ...memory.home.health import Finding
 from ...memory.runtimes import CLAUDE, CODEX, CURSOR, GEMINI, Runtime
 from ...memory.sessions import OFF_VARIABLE
 from ..hooks.installed import gemini_policy_file
+from ..permissions import FLEET_COMMANDS, LEDGER_COMMANDS, RECORDING_COMMANDS, SAFE_COMMANDS, writable_folders
 from ..runtimes.gemini import DELEGATING_TOOL
 from .catalog import known_runtimes, our_command, server_command
 from .json_rpc import CLIENT, start_server
-from .permissions import FLEET_COMMANDS, LEDGER_COMMANDS, RECORDING_COMMANDS, SAFE_COMMANDS, writable_folders
 from .settings import Setting, is_our_hook, value_at
 
 _HOOK_SECONDS = 10

@@ -16,11 +16,11 @@ from ...memory.home.health import Finding
 from ...memory.remedies import SETUP, Hint
 from ...memory.runtimes import Runtime
 from ..hooks.installed import REDIRECTION
+from ..permissions import config_folder, receipt_path
 from .catalog import bundled_skills, our_command, short_path
 from .connection import connection
 from .json_file import JsonFile
 from .launcher import launcher_files
-from .permissions import config_folder, receipt_path
 from .receipt import FileRecord, SetupReceipt, read_receipt, write_receipt
 from .settings import (
     Setting,

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ...memory.files import read_existing, write_file
-from .permissions import receipt_path
+from ..permissions import receipt_path
 from .settings import Setting
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 from dreamfold.frontends.actions.catalog import TOOLS
+from dreamfold.frontends.permissions import SAFE_COMMANDS
 from dreamfold.frontends.runtimes.history import find_history
-from dreamfold.frontends.setup.permissions import SAFE_COMMANDS
 from dreamfold.jobs.importing import history
 from dreamfold.memory import clock, local_layout, sessions
 from runtimes.user import eventually

@@ -5,9 +5,9 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from dreamfold.frontends.permissions import receipt_path, writable_folders
 from dreamfold.frontends.setup.catalog import known_runtimes
 from dreamfold.frontends.setup.json_file import JsonFile
-from dreamfold.frontends.setup.permissions import receipt_path, writable_folders
 from dreamfold.frontends.setup.plan import apply_plan, plan_connecting, plan_disconnecting
 from dreamfold.memory.home import Home
 from hypothesis import given, settings

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pytest
 from dreamfold.frontends.fleet import ACTIONS
+from dreamfold.frontends.permissions import SAFE_COMMANDS
 from dreamfold.frontends.setup import plan
 from dreamfold.frontends.setup.catalog import bundled_skills, our_command
 from dreamfold.frontends.setup.checks import check_connections
 from dreamfold.frontends.setup.launcher import launcher_files
-from dreamfold.frontends.setup.permissions import SAFE_COMMANDS
 from dreamfold.frontends.setup.settings import value_at
 from runtimes.user import snapshot, write
 from support import DREAMFOLD, Machine, git

@@ -8,8 +8,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from dreamfold.frontends.permissions import receipt_path
 from dreamfold.frontends.setup.catalog import bundled_skills
-from dreamfold.frontends.setup.permissions import receipt_path
 from runtimes.test_setup import FOLDERS, problems, start_line, tools
 from runtimes.user import snapshot, write
 from support import Machine

@@ -6,10 +6,10 @@ None of these commands writes outside the home or changes a person's entry.
 import os
 from pathlib import Path
 
-from ...memory import local_layout
-from ...memory.errors import InputError
-from ...memory.home import Home
-from ...memory.runtimes import detect_runtime, folder_from
+from ..memory import local_layout
+from ..memory.errors import InputError
+from ..memory.home import Home
+from ..memory.runtimes import detect_runtime, folder_from
 
 RECORDING_COMMANDS = ("remember", "wrap-up", "relate")
 LEDGER_COMMANDS = ("answer", "check", "worksheet")
