@@ -181,7 +181,7 @@ def syncing(tools: Tools, rounds: int) -> Iterator[Row]:
         )
 
     ours, theirs = side_by_side(sync, push_and_pull, rounds)
-    yield Row("sync of one change", ours, "agent-memory's push and pull", theirs, 1.5)
+    yield Row("sync of one change", ours, "agent-memory's push and pull", theirs, 1)
 
 
 GROUPS: dict[str, Callable[[Tools, int], Iterator[Row]]] = {
