@@ -37,6 +37,17 @@ def at_prompt(call: HookCall) -> None:
     call.add_context(synced, recalled, mail, reminder)
 
 
+def _synced_text(call: HookCall, recipient: Recipient) -> str:
+    try:
+        if call.session and (arrived := take_arrivals(call.root, call.session)):
+            from ...memory.recall.arrivals import arrivals_text
+
+            return arrivals_text(recipient.home, recipient.reader, arrived, TEXT_BYTES * 2 // 3)
+    except Exception as failure:
+        log_failure(call, failure)
+    return ""
+
+
 def _has_statement(prompt: str) -> bool:
     lowered = prompt.lower()
     if prompt.isascii() and not any(hint in lowered for hint in _STATEMENT_HINTS):

@@ -21,8 +21,8 @@ _MOST_OUTDATED = 40
 def arrivals_text(home: Home, reader: Reader, arrived: Mapping[str, str], max_bytes: int) -> str:
     """`arrived` maps each added or changed entry's id to that of its replacement, or else to itself."""
     context = Context(home.root, reader.session, reader.context)
-    entries = CurrentEntries(home, reader.layers, keep=True)
-    reader = reader._replace(project=entries.layers[0])
+    # Read all layers: the session may have been given entries of other projects.
+    entries = CurrentEntries(home, keep=True)
     told = sorted(arrived.keys() & {key[: ids.ENTRY_LENGTH] for key in context.given})
     outdated = [
         f"[{key}] was replaced by [{arrived[key]}]."
@@ -34,6 +34,7 @@ def arrivals_text(home: Home, reader: Reader, arrived: Mapping[str, str], max_by
     # Without a session, the brief skips nothing as given, so it has what a new session would get.
     brief = start_brief(home, reader._replace(session=""), later_hooks=True, preview=True)
     wanted = [*(arrived[key] for key in told), *(view.id for view in brief.entries if view.id in arrived)]
+    reader = reader._replace(project=brief.project)
     chosen = Selection(entries, reader, context.given, home.settings.brief_budget, max_bytes)
     if not chosen.reserve("\n".join([OPENING, _FRAME, *outdated, CLOSING])):
         return ""
