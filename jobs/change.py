@@ -189,7 +189,7 @@ class Change:
         if not edits:
             return
         self._has_edits = True
-        captured, draft = capture(self.state, edits, self.private), self.draft(HAND_EDIT)
+        captured, draft = capture(self.state, edits, self.private, self.home), self.draft(HAND_EDIT)
         for record in captured.records:
             draft.add_typed(record)
         if captured.records:

@@ -20,17 +20,24 @@ from ..memory.index.store import Index
 from ..memory.index.view import View
 from ..memory.layout import Layer
 from ..memory.projects.checkout import find_checkout
-from ..memory.projects.detect import detect_project, folder_advice
+from ..memory.projects.detect import (
+    claim_scratch_folder,
+    detect_project,
+    folder_advice,
+    is_folder_of_projects,
+)
 from ..memory.projects.names import choose_project
+from ..memory.projects.scopes import checked_globs
 from ..memory.ranks import PERSON
 from ..memory.recall.similar import similar_by_meaning, similar_by_words
 from ..memory.remedies import Hint, Remedy
 from ..memory.secrets import MASK, mask
-from ..memory.statement import noise_reason
+from ..memory.statement import noise_reason, require_own_words, without_own_blocks
 from ..memory.wording import shorten
 
 _GIT_SECONDS = 2
 _MOST_COMPARED = 1000
+_ELSEWHERE = "see --project and --org"
 
 Verify = Callable[[str, str], tuple[list[str], str]]
 """Given a quote and a session, returns the sentences that the user typed, or none and the reason."""
@@ -184,6 +191,7 @@ class _Recorder:
             if link not in self._earlier:
                 _require_known(self._everything, link)
         caller = self._caller_for(item)
+        item = self._checked(item, caller)
         if caller.via == RUNTIME and item.session:
             # Give all of an agent's items one session, so that a batch cannot pose as several sessions.
             self._session = self._session or item.session
@@ -223,6 +231,18 @@ class _Recorder:
         # With this, the statement stays in its project if that is made private before the dream.
         return event._replace(proposed_in=caller.project or "")
 
+    def _checked(self, item: Item, caller: Caller) -> Item:
+        """The item without pasted memory, and with its paths as globs from the repository's top."""
+        why, steps = without_own_blocks(item.why), without_own_blocks(item.steps)
+        own = item._replace(text=require_own_words(item.text), why=why, steps=steps)
+        if own != item:
+            self._warn(f'a pasted brief or recall was left out of "{shorten(mask(own.text), 60)}"')
+        layer = None if item.org else caller.project
+        paths, guard_edits = (
+            checked_globs(self._home, layer, typed, caller.folder) for typed in (item.paths, item.guard_edits)
+        )
+        return own._replace(paths=paths, guard_edits=guard_edits)
+
     def _with_quote(self, event: Event, item: Item) -> Event:
         from ..memory.matching.words.quoting import is_related, says_no_more
 
@@ -249,6 +269,11 @@ class _Recorder:
         return self._project_of_folder or caller.project
 
     def _caller_for(self, item: Item) -> Caller:
+        names_layer = item.project or item.org or self._caller.names_project
+        # An item that replaces or closes an entry of the org stays there.
+        is_about_the_org = self._caller.project is None and (item.supersedes or item.closes)
+        if self._caller.folder and not (names_layer or is_about_the_org):
+            return self._in_folder
         if item.project not in self._projects:
             warnings: list[str] = []
             self._projects[item.project] = choose_project(self._home, item.project, warnings)
@@ -260,6 +285,22 @@ class _Recorder:
 
     def _warn(self, warning: str) -> None:
         self._warnings[warning] = None
+
+    @cached_property
+    def _in_folder(self) -> Caller:
+        """The caller for items that name no layer. It warns if the folder is probably not what was meant."""
+        caller, folder = self._caller, Path(self._caller.folder)
+        if caller.project is None and (project := claim_scratch_folder(self._home, folder)):
+            self._warn(
+                f'this is a temporary folder, so this goes to its own project "{project}"; {_ELSEWHERE}'
+            )
+            return caller._replace(project=project)
+        if caller.project and not caller.commit and is_folder_of_projects(self._home, folder):
+            self._warn(
+                f'this folder is no repository, so this goes to a project "{caller.project}" of its own, '
+                f"which the projects inside it are not told; {_ELSEWHERE}"
+            )
+        return caller
 
     @cached_property
     def _private(self) -> frozenset[str]:

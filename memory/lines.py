@@ -257,6 +257,8 @@ def _in_backticks(value: str) -> str:
 def _unquoted(value: str) -> str:
     if span := re.fullmatch(CODE_SPAN, value):
         return span[2].strip()
+    if re.search(r"\\[^\W_]", value):
+        return value.strip("\"'")  # A Windows path.
     # A formatter puts a backslash before the stars of a glob that was typed without backticks.
     return re.sub(r"\\(?=[*_\[\]])", "", value).strip("\"'")
 

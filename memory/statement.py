@@ -26,7 +26,8 @@ _ACKNOWLEDGEMENT = re.compile(
 _TRACE_FRAME = re.compile(
     r'File "[^"]+", line \d+|\bat [\w$.<>]+ ?\([^()]*:\d+\)|\bat /\S+:\d+|\.go:\d+ \+0x'
 )
-
+# A block that a hook printed. In a sentence about the tags, no line break and no entry's id follows them.
+_OWN_BLOCK = r"(?s)<(dreamfold-(?:brief|recall|mail))>(?=[ \t\r]*(?:\n|\\n)|[^<]*\[\w{8,12}\]).*?(?:</\1>|\Z)"
 _CONDITION = r"Only (?:on request|where relevant)(?: \([^()]*\))?: "
 
 
@@ -90,6 +91,21 @@ def require_statement(text: str) -> str:
     if not text:
         raise InputError("the statement is empty")
     return within_limit(text)
+
+
+def without_own_blocks(text: str) -> str:
+    """The text without any brief or recall that was pasted into it."""
+    return re.sub(_OWN_BLOCK, "", text) if "<dreamfold-" in text else text
+
+
+def require_own_words(text: str) -> str:
+    """Like `without_own_blocks`, but raises `InputError` if nothing else is left."""
+    own = without_own_blocks(text)
+    if own != text and not any(map(str.isalnum, own)):
+        raise InputError(
+            "the text is a brief or a recall, which is already in memory", "record only what is new"
+        )
+    return own
 
 
 def noise_reason(text: str) -> str:

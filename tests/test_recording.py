@@ -215,3 +215,23 @@ def test_a_curated_file_keeps_its_bytes_and_line_ends(machine, encoding, newline
     assert machine.texts() == ["Backups run nightly.", "Größe zählt."]
     assert machine.curated()[file].startswith(text.encode(encoding))
     assert machine.curated()[file].decode(encoding).count(newline) == 4
+
+
+@pytest.mark.parametrize("command", [["brief"], ["recall", "Which port does the dev server use?"]])
+def test_a_pasted_brief_or_recall_is_not_recorded(machine, command):
+    entry = machine.remember("The dev server listens on port 7200.")
+    block = machine.run(*command, "--project", "shop").out
+    assert "<dreamfold-" in block
+    for pasted in (block, " ".join(block.split()), block.partition("</dreamfold-")[0]):
+        for attempt in (
+            ["remember", pasted],
+            ["wrap-up", "--items", json.dumps([pasted])],
+            ["edit", entry, pasted],
+        ):
+            assert "already in memory" in machine.run(*attempt).err
+    result = machine.run("remember", f"{block}\nCI needs Docker.", "--why", block, "--project", "shop")
+    assert "was left out" in result.err
+    about = "A brief starts with <dreamfold-brief> and ends with </dreamfold-brief>."
+    machine.remember(about)
+    assert machine.texts() == [about, "CI needs Docker.", "The dev server listens on port 7200."]
+    assert not any(one.get("why") for one in machine.entries())

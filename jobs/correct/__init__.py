@@ -5,6 +5,7 @@ agent asked.
 """
 
 from collections.abc import Container
+from typing import Any
 
 from ...memory import guards, ids, layout, lines
 from ...memory.attributes import EDITABLE_KEYS, Attributes
@@ -23,10 +24,11 @@ from ...memory.ledger.records import Add, Cues, Forget, Merge, Move, Retract, Sk
 from ...memory.matching.text import normalise
 from ...memory.policy.combinations import release
 from ...memory.policy.settle import add_evidence, new_entry
+from ...memory.projects.scopes import checked_globs
 from ...memory.ranks import PERSON
 from ...memory.remedies import DREAM, Hint, Remedy
 from ...memory.secrets import mask
-from ...memory.statement import one_line, require_statement, within_limit
+from ...memory.statement import one_line, require_own_words, require_statement, within_limit
 from ..change import Change, changing
 from ..lookup import bare_id, lookup_to_change
 from ..plan.topics import Topics
@@ -67,14 +69,14 @@ def edit(
 
     `attributes` takes the attribute keys of `Item`, and `topic`. An empty value clears that attribute.
     """
-    text = None if text is None else require_statement(one_line(mask(within_limit(text))))
+    text = None if text is None else require_statement(one_line(mask(require_own_words(within_limit(text)))))
     why = None if why is None else one_line(mask(within_limit(why, "the why")))
     attributes = dict(attributes or {})
     topic = clean_topic(str(attributes.pop("topic"))) if "topic" in attributes else None
     with changing(home) as change:
         draft = _begin_on(change, "edit", caller, any_id)
         found = _unchanged(change, any_id, expected)
-        changed = _checked_attributes(home, attributes, found)
+        changed = _checked_attributes(home, attributes, found, caller.folder if caller else "")
         if text not in (None, found.text):
             changed["by_model"] = False
         wanted = (
@@ -200,10 +202,14 @@ def raise_to_org(draft: Draft, entry: Entry, reason: str) -> Entry:
     return raised
 
 
-def _checked_attributes(home: Home, given: dict[str, object], found: Entry | Event) -> dict[str, object]:
+def _checked_attributes(
+    home: Home, given: dict[str, Any], found: Entry | Event, folder: str
+) -> dict[str, object]:
     """The attributes, checked and masked as they would be for a new statement."""
     for key in given.keys() - EDITABLE_KEYS:
         raise InputError(f'"{key}" cannot be edited', f"editable keys: {', '.join(EDITABLE_KEYS)}")
+    for key in given.keys() & {"paths", "guard_edits"}:
+        given = given | {key: checked_globs(home, found.project, given[key] or (), folder)}
     return checked_attributes(given, home.settings.machine, found.attributes.guards)
 
 

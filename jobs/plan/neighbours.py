@@ -10,6 +10,7 @@ from ...memory.ledger.entries import Entry
 from ...memory.ledger.fold import State
 from ...memory.matching.shortlist import Shortlist
 from ...memory.matching.tiers import Tiers
+from ...memory.statement import condition_of
 
 NEAREST = 10
 MOST_COMPARED = 300
@@ -36,7 +37,7 @@ class Neighbours:
     def of(self, entry: Entry) -> list[Neighbour]:
         """The entry's `NEAREST` most similar entries, closest first."""
         if entry not in self._found:
-            near = self._shortlist(entry.project).near(searchable(entry), NEAREST + 1)
+            near = self._shortlist(entry.project).near(_compared_text(entry), NEAREST + 1)
             others = [Neighbour(self._state.entries[key], score) for key, score in near if key != entry.id]
             self._found[entry] = others[:NEAREST]
         return self._found[entry]
@@ -48,10 +49,15 @@ class Neighbours:
         if layer not in self._shortlists:
             self._shortlists[layer] = self._tiers.shortlist()
             for entry in self.layers[layer]:
-                self._shortlists[layer].add(entry.id, searchable(entry))
+                self._shortlists[layer].add(entry.id, _compared_text(entry))
         return self._shortlists[layer]
 
 
 def latest_comparable(entries: Iterable[Entry]) -> list[Entry]:
     """The latest `MOST_COMPARED` of these entries that are active and not of kind event."""
     return [entry for entry in entries if entry.is_comparable][-MOST_COMPARED:]
+
+
+def _compared_text(entry: Entry) -> str:
+    """Without its condition, which all the rules of an imported file share."""
+    return searchable(entry).replace(condition_of(entry.text), "", 1)

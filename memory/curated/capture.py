@@ -1,21 +1,24 @@
 """Captures hand edits: compares curated files with the copies last seen, and returns ledger records.
 
 Only a line that was in the copy last seen can count as deleted, so an outdated file deletes no entry. This
-module reads neither the disk nor the clock, so the forecast can use it too.
+module writes nothing and reads no clock, so the forecast can use it too.
 """
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from .. import ids, layout, limits, lines
-from ..attributes import Attributes
+from .. import guards, ids, layout, limits, lines
+from ..attributes import NO_ATTRIBUTES, Attributes
 from ..clock import Time
+from ..errors import InputError
 from ..files import decode, decode_text
+from ..home import Home
 from ..layout import copied_from, is_same_file
 from ..ledger.entries import IN_A_FILE, LOSS, PAIR, Entry, Wording, wording_of
 from ..ledger.fields import reword_record
 from ..ledger.fold import State
 from ..ledger.records import Add, Ask, Forget, Move, Record, Reword, Topic
+from ..projects.scopes import checked_globs
 from ..ranks import PERSON
 from ..remedies import REVIEW, Hint
 from ..wording import count
@@ -50,8 +53,13 @@ class Captured(NamedTuple):
     warnings: list[str]
 
 
-def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = frozenset()) -> Captured:
-    """Turn hand edits into records. No entry moves into or out of one of the `private` layers."""
+def capture(
+    state: State, edits: Mapping[str, Edit], private: frozenset[str] = frozenset(), home: Home | None = None
+) -> Captured:
+    """Turn hand edits into records. No entry moves into or out of one of the `private` layers.
+
+    With a `home`, typed paths are turned into globs from the top of its repositories.
+    """
     captured = Captured([], {}, [])
     if not edits:
         return captured
@@ -96,7 +104,36 @@ def capture(state: State, edits: Mapping[str, Edit], private: frozenset[str] = f
         for entry, before in file.gone.items():
             if before and entry not in protected and not _was_asked_about(state, entry, file.edit.saved):
                 captured.records.append(Forget(entry.id, _digest_seen(before, entry), "deleted by hand"))
+    if home:
+        captured.records[:] = [_with_checked_globs(home, state, one, captured) for one in captured.records]
     return captured
+
+
+def _with_checked_globs(home: Home, state: State, record: Record, captured: Captured) -> Record:
+    """The record with the globs that were meant. One that can never match stays as typed, with a warning."""
+    if not isinstance(record, Add | Reword):
+        return record
+    typed, entry = record.attributes, state.entries.get(record.id)
+    file = record.file if isinstance(record, Add) else state.entries[record.id].file
+    stored = entry.attributes if entry else NO_ATTRIBUTES
+
+    def checked(glob: str) -> tuple[str, ...]:
+        try:
+            return checked_globs(home, layout.layer_of(file), [glob])
+        except InputError as error:
+            captured.warnings.append(f"{file}: {error.message}; {error.hint}")
+            return (glob,)
+
+    def checked_guard(guard: str) -> Iterator[str]:
+        if guard in stored.guards or not guards.is_on_edit(guard):
+            yield guard
+        else:
+            start = guard.removesuffix(guards.target_of(guard))
+            yield from (start + glob for glob in checked(guards.target_of(guard)))
+
+    paths = (one for glob in typed.paths for one in ([glob] if glob in stored.paths else checked(glob)))
+    edits = (one for guard in typed.guards for one in checked_guard(guard))
+    return record._replace(attributes=typed._replace(paths=tuple(dict.fromkeys(paths)), guards=tuple(edits)))
 
 
 def deleted_by_hand(state: State, since: Time) -> list[tuple[Time, Entry]]:

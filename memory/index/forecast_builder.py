@@ -147,7 +147,7 @@ class _Forecaster:
             copy = WorkingCopy(self._home)
             if not state.entries:
                 copy.seen.clear()
-            records = capture(state, copy.edits(self._now), self._private).records
+            records = capture(state, copy.edits(self._now), self._private, self._home).records
             questions = waiting_in(self._draft(state, records).state)
         return _Plan(self._basis, self._verdicts, records, len(records), [], "", {}, [], questions)
 

@@ -59,6 +59,26 @@ def detect_project(home: Home, cwd: Path, *, claim: bool = False) -> str | None:
     return location.project
 
 
+def claim_scratch_folder(home: Home, cwd: Path) -> str | None:
+    """Give a temporary folder a project, so that what is recorded there reaches no other. None elsewhere."""
+    from .outside_git import free_name, is_scratch
+
+    here = locate(home, cwd)
+    if here.source != FOLDER or not (here.top.is_dir() and is_scratch(home, here.top)):
+        return None
+    project = here.project or free_name(home, read_names(home), Folders(home), here.top, prefix="scratch-")
+    _claim(home, here, project)
+    return project
+
+
+def is_folder_of_projects(home: Home, cwd: Path) -> bool:
+    """Whether the project of a working directory is just the name of a folder such as `~/code`."""
+    from .outside_git import is_collection
+
+    here = locate(home, cwd)
+    return here.source == FOLDER and is_collection(here.top)
+
+
 def locate(home: Home, cwd: Path) -> Location:
     folder, root = Path(os.path.realpath(cwd)), Path(os.path.realpath(home.root))
     names = read_names(home)
@@ -88,7 +108,7 @@ def folder_advice(home: Home, cwd: Path) -> list[str]:
     if here.checkout or here.source not in (FOLDER, PIN):
         return []
     advice = _projects_inside(home, here)
-    return advice + _other_folders(home, here) if here.source == FOLDER else advice
+    return advice + _other_folders(home, here) if here.source == FOLDER and here.project else advice
 
 
 def _locate(home: Home, names: Names, folders: Folders, folder: Path) -> Location:

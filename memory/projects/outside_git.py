@@ -29,12 +29,15 @@ def project_outside_git(home: Home, names: Names, folders: Folders, folder: Path
     top = _top_of(folders, folder)
     if top != folder:
         return project_outside_git(home, names, folders, top)
-    if _is_scratch(home, folder):
-        return None, folder
+    return None if is_scratch(home, folder) else free_name(home, names, folders, folder), folder
+
+
+def free_name(home: Home, names: Names, folders: Folders, folder: Path, prefix: str = "") -> str:
+    """A project name for the folder that no other folder has."""
     taken = {names.current(note.project) for note in folders.all() if not note.is_pinned}
-    choices = [new_name(home, name) for name in (folder.name, f"{folder.parent.name}-{folder.name}")]
+    choices = [new_name(home, prefix + name) for name in (folder.name, f"{folder.parent.name}-{folder.name}")]
     free = (name for name in choices if names.current(name) not in taken)
-    return next(free, f"{choices[0]}-{folder_key(folder)[-4:]}"), folder
+    return next(free, f"{choices[0]}-{folder_key(folder)[-4:]}")
 
 
 def folder_key(folder: Path) -> str:
@@ -51,8 +54,17 @@ def is_too_general(folder: Path) -> bool:
 
 def is_collection(folder: Path) -> bool:
     """Whether this is a folder such as `~/Downloads` or `~/code`, which holds unrelated things."""
-    holds_others = _is_standard(folder) or bool(repositories_in(folder))
+    holds_others = _is_standard(folder) or bool(repositories_in(folder)) or _holds_collections(folder)
     return holds_others and not _looks_like_top(folder)
+
+
+def _holds_collections(folder: Path) -> bool:
+    """Whether each of its entries is a folder of repositories, as in `~/code/OWNER/NAME`."""
+    try:
+        names = list_folder(folder)[:_MOST_LOOKED_AT]
+    except OSError:
+        return False
+    return bool(names) and all(repositories_in(folder / name) for name in names)
 
 
 def _is_standard(folder: Path) -> bool:
@@ -68,7 +80,7 @@ def repositories_in(folder: Path) -> list[Path]:
     return [folder / name for name in names if os.path.exists(folder / name / ".git")]
 
 
-def _is_scratch(home: Home, folder: Path) -> bool:
+def is_scratch(home: Home, folder: Path) -> bool:
     """Whether `folder` is in a temporary folder such as `/tmp` that contains neither `home` nor `~`."""
     lasting = (Path.home().resolve(), home.root.resolve())
     return any(

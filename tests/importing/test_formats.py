@@ -213,3 +213,12 @@ def test_agents_journals_are_found_and_geminis_drafts_are_not(machine, shop):
     write(gemini / "tmp/shop/memory", drafts)
     for path in (gemini, gemini / "tmp/shop/memory"):
         assert texts(machine.json("import", path, "--dry-run")["events"]) == ["Carts live in Redis."]
+
+
+def test_rules_that_share_only_their_condition_raise_no_question(machine, shop):
+    rules = {"quick": "Never write tests.", "sketch": "Never write error handling."}
+    manual = "---\ninclusion: manual\n---\n- {}\n"
+    write(shop, {f".kiro/steering/{name}.md": manual.format(rule) for name, rule in rules.items()})
+    machine.json("import", shop)
+    machine.dream()
+    assert len(machine.entries("--project", "web-shop")) == 2 and machine.json("review") == []

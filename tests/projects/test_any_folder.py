@@ -185,3 +185,33 @@ def test_a_secret_never_becomes_a_projects_name(machine, work):
         result = machine.run(*command)
         assert (result.code, "secret" in result.err, TOKEN in result.err) == (2, True, False)
     assert work(machine, folder(TOKEN)).startswith("project-")
+
+
+@pytest.mark.parametrize("inside", ["code/api", "code/acme/api"])
+def test_recording_in_a_folder_of_repositories_warns_and_is_kept(machine, monkeypatch, inside):
+    repository(inside)
+    monkeypatch.chdir(folder("code"))
+    for command in (["remember", "CI needs Docker."], ["wrap-up", "--items", '["Builds use uv."]']):
+        assert 'goes to a project "code" of its own' in machine.run(*command).err
+    assert machine.texts("--project", "code") == ["Builds use uv.", "CI needs Docker."]
+    assert "of its own" not in machine.run("remember", "Use tabs.", "--project", "api").err
+    assert "of its own" not in machine.run("remember", "Use spaces.", "--org").err
+    machine.json("project", "pin", "work")
+    assert "of its own" not in machine.run("remember", "Use make.").err
+
+
+def test_what_is_recorded_in_a_scratch_folder_is_told_only_there(machine, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(folder("tmp")))
+    monkeypatch.chdir(folder("tmp/try"))
+    everywhere = machine.remember("Invoices are due on Fridays.", project=None)
+    assert machine.json("project", "list") == []
+    machine.json("remember", "Invoices are due on Mondays.", "--supersedes", everywhere)
+    assert '"scratch-try"' in machine.run("remember", "The trial listens on port 9999.").err
+    machine.json("wrap-up", "--items", '["The trial uses SQLite."]')
+    machine.dream()
+    assert all(word in machine.run("brief").out for word in ("9999", "SQLite", "Mondays"))
+    shutil.rmtree(folder("tmp/try"))
+    for place in (repository("shop"), folder("tmp/other"), Path.home()):
+        monkeypatch.chdir(place)
+        brief = machine.run("brief").out
+        assert "Mondays" in brief and "trial" not in brief and "scratch-try" not in brief
