@@ -14,7 +14,7 @@ from .small_talk import is_small_talk
 
 __all__ = ["is_small_talk"]
 
-INDEX_VERSION = 13
+INDEX_VERSION = 14
 """Increase it when the tables, the terms or the forecast's file change. See also `store.CACHE_VERSION`."""
 VERSION_LIMIT = 1_000
 """The gate compares versions modulo this. The rest covers the fields of views, which it never reads."""

@@ -4,8 +4,6 @@ Each quotation is indexed as a key, such as `quote=ECONNRESET` or `quote=databas
 imports this module after most commands, so it imports nothing slow and compiles no pattern.
 """
 
-import re
-
 from .path_keys import QUOTE
 
 TYPE_CHECKING = False
@@ -13,10 +11,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 _PHRASE_WORDS = 4  # a longer quotation matches by any part, since ports, names and numbers vary
+_SHORTEST_QUOTATION, _LONGEST_QUOTATION = 6, 200
 _LONGEST_CODE = 59
 _SCANNED_CHARACTERS = 32_000  # about as much as a runtime shows its model
 _QUOTED = (
-    r"""`([^`]{6,200})`|["“]([^"”]{6,200})["”]|(?<!\w)['‘]([^'’]{6,200})['’](?!\w)"""
+    r"""`([^`]+)`|(?<!\w)["“]([^"“”]+)["”]|(?<!\w)['‘]([^'‘’]+)['’](?!\w)"""
     r"|(?:(?<=Error: )|(?<=Exception: ))([\w-]+ [\w-]+ [\w-]+)"  # an exception's message needs no quotes
 )
 # Such as ECONNRESET, TS2345, ORA-00942, ERR_REQUIRE_ESM and StaleDataError.
@@ -50,6 +49,8 @@ class Output:
 
 def quotation_keys(text: str, cues: tuple[str, ...]) -> "Iterator[str]":
     """The keys for an entry's text and cues."""
+    import re
+
     for word in words_of(" ".join([text, *cues])):
         code = word.rpartition(".")[2]  # `orm.exc.StaleDataError` is also printed without its module.
         is_possible = code[:1].isupper() and len(code) <= _LONGEST_CODE and code not in _NOT_CODES
@@ -57,11 +58,13 @@ def quotation_keys(text: str, cues: tuple[str, ...]) -> "Iterator[str]":
             yield QUOTE + code
     for quoted in (*map("".join, re.findall(_QUOTED, text)), *cues):
         words = words_of(quoted.lower())
+        if len("".join(words)) < _SHORTEST_QUOTATION or len(quoted) > _LONGEST_QUOTATION:
+            continue
         # A single name or path also occurs in unrelated output. Some scripts have no spaces, though.
-        phrases = [words] if len(words) > 1 or not (quoted.isascii() or quoted in cues) else []
+        phrases = [words] if len(words) > 1 or not (words[0].isascii() or quoted in cues) else []
         # Other programs put other prefixes before the same message.
         phrases += (part for part in map(words_of, quoted.lower().split(": ")) if len(part) > 2)
-        for phrase in filter(None, phrases):
+        for phrase in phrases:
             for start in range(max(1, len(phrase) - _PHRASE_WORDS + 1)):
                 yield QUOTE + "&".join(phrase[start : start + _PHRASE_WORDS])
 

@@ -240,12 +240,14 @@ def test_source_code_and_a_commands_own_words_are_no_errors(agent, api):
 def test_output_that_no_entry_quotes_ends_at_the_gate(agent, api, machine):
     machine.remember('A build that says "out of cheese" needs more memory.')
     machine.remember("ValueError: stock went negative means that two refunds raced.")
+    machine.remember("Pass `-q` when using `ci`, or it prints “数据库已被锁定”.")
     agent.brief()
     agent.take("claude", Read(TAX))
     gate = Gate(str(machine.root), "s1")
     outputs = {LOCKED: True, "Out of cheese!": True, "the database is fine, and out of beta": False}
     outputs |= {"code=ECONNRESET": True, "ECONNRESET=1 econnreset": False, '"\\ \udc80': False}
     outputs |= {"ValueError: stock went negative (sku 7)": True, "ValueError: no stock": False}
+    outputs |= {"Slow when using a proxy": False, "错误：数据库已被锁定。": True}
     assert {output: gate.may_quote(output) for output in outputs} == outputs
 
     step = Shell(
