@@ -15,7 +15,7 @@ from ..wording import shorten
 from .detect import HOME, locate
 from .known_folders import known_checkouts
 
-_PIECE = re.compile(r"\\[\[\]{},]|\[\]\]|\[[^\]/\n]+\]|.", re.DOTALL)
+_PIECE = re.compile(r"\\[\[\]{},]|\[\]\]|\[[^\]/\n]{1,100}\]|.", re.DOTALL)
 _ESCAPE = re.compile(r"\\([\[\]{},])|\\(?=[()! #])")
 _FROM_HOME = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)")
 _ELSEWHERE = re.compile(r"[A-Za-z]:/|\w+://|~\w+/|/(?:Users|home)/[^/*?{\[]+/")

@@ -60,7 +60,7 @@ _TIGHT_HEADING = re.compile(r"^(#{2,6})(?=[^\W\d_])")
 _NOTE_DIVIDER = re.compile(r"(?m)^[ \t]*§[ \t]*$")
 # An indented block, other than a list, between blank lines and under an unindented line that ends in a colon.
 _INDENTED_CODE = re.compile(
-    r"(?m)^(?![-*+>\s]+ |\d+[.)] )(\S.*[:：]\**\n)\n(?!\s*(?:[-*+•] |\d+[.)] |[|>]|```|~~~))"
+    r"(?m)^(?![-*+>] |\d+[.)] )(\S.*[:：]\**\n)\n(?!\s*(?:[-*+•] |\d+[.)] |[|>]|```|~~~))"
     r"((?:(?: {4}|\t).*\n|\n(?= {4}|\t))+)(?:\n|\Z)"
 )
 
@@ -168,15 +168,18 @@ def with_plain_blocks(text: str) -> str:
     """The text with a blank line for each `§` that divides notes, and fences around its indented code."""
     if not (_NOTE_DIVIDER.search(text) or _INDENTED_CODE.search(f"{text}\n")):
         return text
-    fenced = _fenced_lines(text.split("\n"))
+    lines = text.split("\n")
+    fenced = _fenced_lines(list(lines))
+    text = "\n".join(
+        "" if number not in fenced and _NOTE_DIVIDER.match(line) else line
+        for number, line in enumerate(lines)
+    )
 
-    def replaced(pattern: re.Pattern[str], template: str, old: str) -> str:
-        return pattern.sub(
-            lambda found: found[0] if old.count("\n", 0, found.start()) in fenced else found.expand(template),
-            old,
-        )
+    def with_fences(found: re.Match[str]) -> str:
+        is_code = text.count("\n", 0, found.start()) in fenced
+        return found[0] if is_code else f"{found[1]}````\n{found[2]}````\n"
 
-    return replaced(_INDENTED_CODE, r"\1````\n\2````\n", replaced(_NOTE_DIVIDER, "", f"{text}\n"))
+    return _INDENTED_CODE.sub(with_fences, f"{text}\n")
 
 
 def unwrap(text: str, skips: SkippedLines) -> str:
