@@ -69,7 +69,7 @@ def remember(home: Home, caller: Caller, item: Item, verify: Verify | None = Non
     # Look up similar entries before writing, since the new event may outdate them.
     similar = similar_by_words(recorder.entries(event.project), event)
     [event] = write_events(home, [event], are_new=True)
-    _note_unannounced(home, [event])
+    _note_in_sessions(home, [event])
     return Recorded([event], {event.id: similar}, recorder.warnings)
 
 
@@ -92,7 +92,7 @@ def wrap_up(home: Home, caller: Caller, items: Sequence[object], verify: Verify 
     # Load the entries before writing, so that the batch is compared with the earlier memory.
     entries = {layer: recorder.entries(layer) for layer in {event.project for event in compared}}
     events = write_events(home, events)
-    _note_unannounced(home, events)
+    _note_in_sessions(home, events)
     similar = similar_by_meaning(home, compared, entries)
     if compared:
         _cache_forecast(home)
@@ -148,8 +148,10 @@ def _with_working_tree(home: Home, events: list[Event], caller: Caller) -> list[
         return [event._replace(uncommitted=differences(texts.get(event.id, ""))) for event in events]
 
 
-def _note_unannounced(home: Home, events: list[Event]) -> None:
-    """Have the session's next hook tell the user what was recorded in their name."""
+def _note_in_sessions(home: Home, events: list[Event]) -> None:
+    """Keep a session from being given its own notes, and have it tell the user of those in their name."""
+    for session in {event.session for event in events}:
+        sessions.note_own(home.root, session, {one.id: one.text for one in events if one.session == session})
     for event in (event for event in events if event.quoted):
         note = sessions.session_file(home.root, event.session, sessions.UNANNOUNCED)
         sessions.append_text(note, f"{event.id}\n")

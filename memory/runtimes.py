@@ -34,10 +34,14 @@ class Runtime:
         is_judge: bool = False,  # `matching/llm/agent_cli.py` can call it
         # The instructions that it loads by itself.
         instruction_names: tuple[str, ...] = (),  # in the working directory and its parents
-        instruction_paths: tuple[str, ...] = (),  # from the repository's top or `~`; a folder ends in a slash
-        loads_subfolders: bool = True,  # it also loads `instruction_names` from subfolders
-        follows_mentions: bool = False,  # `@path` in an instruction file loads that file too
-        instruction_bytes: int = 1_000_000,  # the most that it reads of an instruction file
+        fallback_names: tuple[str, ...] = (),  # used if none of those folders has any of its other files
+        first_name_only: bool = False,  # in each folder, the first name that exists replaces the others
+        loads_subfolders: bool = False,  # it also loads a subfolder's files once its tools open a file there
+        project_instructions: tuple[str, ...] = (),  # from the repository's top
+        user_instructions: tuple[str, ...] = (),  # in its folder
+        rule_folders: dict[str, str] | None = None,  # path to suffix; front matter says when a rule is loaded
+        mention_ends: str | None = None,  # if `@path` loads a file, the punctuation that may follow the path
+        instruction_bytes: int = 1_000_000,  # the most that it reads of a project's files, in total
         # What `import` finds in its folder.
         user_files: dict[str, str] | None = None,  # files for all projects: path to description
         projects_folder: str = "",  # contains `PROJECT/memory/` for each project
@@ -48,8 +52,10 @@ class Runtime:
         self.folder_name, self.hooks_file, self.transcripts = folder_name, hooks_file, transcripts
         self.folder_variable, self.parent_variable = folder_variable, parent_variable
         self.has_setup, self.is_judge = has_setup, is_judge
-        self.instruction_names, self.instruction_paths = instruction_names, instruction_paths
-        self.loads_subfolders, self.follows_mentions = loads_subfolders, follows_mentions
+        self.instruction_names, self.fallback_names = instruction_names, fallback_names
+        self.first_name_only, self.loads_subfolders = first_name_only, loads_subfolders
+        self.project_instructions, self.user_instructions = project_instructions, user_instructions
+        self.rule_folders, self.mention_ends = rule_folders or {}, mention_ends
         self.instruction_bytes = instruction_bytes
         self.user_files, self.projects_folder = user_files or {}, projects_folder
 
@@ -79,8 +85,12 @@ CLAUDE = Runtime(
     has_setup=True,
     is_judge=True,
     instruction_names=("CLAUDE.md", "CLAUDE.local.md"),
-    instruction_paths=(".claude/CLAUDE.md", ".claude/rules/", "~/.claude/CLAUDE.md", "~/.claude/rules/"),
-    follows_mentions=True,
+    fallback_names=("AGENTS.md", ".claude/AGENTS.md"),
+    loads_subfolders=True,
+    project_instructions=(".claude/CLAUDE.md",),
+    user_instructions=("CLAUDE.md",),
+    rule_folders={".claude/rules/": ".md", "~/.claude/rules/": ".md"},
+    mention_ends=".,",
     user_files={"CLAUDE.md": "instructions", "rules": "rules"},
     projects_folder="projects",
 )
@@ -96,9 +106,9 @@ CODEX = Runtime(
     hooks_file="hooks.json",
     has_setup=True,
     is_judge=True,
-    instruction_names=("AGENTS.md", "AGENTS.override.md"),
-    instruction_paths=("~/.codex/AGENTS.md",),
-    loads_subfolders=False,
+    instruction_names=("AGENTS.override.md", "AGENTS.md"),
+    first_name_only=True,
+    user_instructions=("AGENTS.override.md", "AGENTS.md"),
     instruction_bytes=32_768,
     user_files={"AGENTS.md": "instructions", "AGENTS.override.md": "instructions", "memories": "memory"},
 )
@@ -115,8 +125,9 @@ GEMINI = Runtime(
     has_setup=True,
     is_judge=True,
     instruction_names=("GEMINI.md",),
-    instruction_paths=("~/.gemini/GEMINI.md",),
-    follows_mentions=True,
+    loads_subfolders=True,
+    user_instructions=("GEMINI.md",),
+    mention_ends="",
     user_files={"GEMINI.md": "instructions"},
     projects_folder="tmp",
 )
@@ -130,7 +141,9 @@ CURSOR = Runtime(
     hooks_file="hooks.json",
     has_setup=True,
     instruction_names=("AGENTS.md",),
-    instruction_paths=(".cursor/rules/", ".cursorrules"),
+    loads_subfolders=True,
+    project_instructions=(".cursorrules",),
+    rule_folders={".cursor/rules/": ".mdc"},
 )
 COPILOT = Runtime(
     "copilot",
@@ -141,9 +154,11 @@ COPILOT = Runtime(
     folder_name=".copilot",
     folder_variable="COPILOT_HOME",
     transcripts="session-state/{}/events.jsonl",
-    instruction_names=("AGENTS.md",),
-    instruction_paths=(".github/copilot-instructions.md", ".github/instructions/"),
-    loads_subfolders=False,
+    instruction_names=("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+    project_instructions=(".github/copilot-instructions.md",),
+    user_instructions=("copilot-instructions.md",),
+    rule_folders={".github/instructions/": ".instructions.md", ".claude/rules/": ".md"},
+    mention_ends=".,",
 )
 
 RUNTIMES = {runtime.name: runtime for runtime in (CLAUDE, CODEX, GEMINI, CURSOR, COPILOT)}

@@ -8,6 +8,10 @@ import os
 
 from . import ids, limits, local_layout
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container, Iterable
+
 Root = str | os.PathLike[str]
 """The folder of a home."""
 
@@ -15,6 +19,8 @@ Root = str | os.PathLike[str]
 CONTEXT = "context"  # the entries in the session's context now; a subagent has its own file
 GUARDED = "guarded"  # the entries whose guards have refused a call in that context
 DEFERRED = "deferred"  # the ids of the entries that a hook found, but could not give to that context
+REWOUND = "rewound"  # exists from a rewind or a fork until the context is rebuilt from the transcript
+FOLLOWED = "followed"  # named after a transcript: how far it has been searched for a rewind
 RECEIPTS = "told"  # when and why each entry was given
 BRIEFED = "briefed"  # the id of every entry that the session was ever given
 RECORDED = "recorded"  # appended to at each recording, so its mtime is when the session last recorded
@@ -31,7 +37,7 @@ SWITCH = "switch"  # the session's own value of `OFF_VARIABLE`, if its processes
 
 OFF_VARIABLE = "DREAMFOLD_OFF"
 
-_GIVEN, _TASK, _FILE = "given", "task", "file"
+_GIVEN, _TASK, _FILE, _BRIEF, _OWN, _OPENED = "given", "task", "file", "brief", "own", "opened"
 
 
 def session_hash(session: str) -> str:
@@ -181,8 +187,29 @@ def delete_old_files(root: Root, before: str) -> None:
 
 def forget_context(root: Root, session: str, subagent: str = "") -> None:
     """Reset a context, as after compaction, so that its entries are given and its guards refuse again."""
-    for kind in (CONTEXT, GUARDED):
+    for kind in (CONTEXT, GUARDED, REWOUND):
         delete_file(session_file(root, session, kind, subagent))
+
+
+def copy_context(root: Root, parent: str, fork: str) -> None:
+    for kind in (CONTEXT, GUARDED):
+        append_text(session_file(root, fork, kind), read_text(session_file(root, parent, kind)))
+
+
+def note_own(root: Root, session: str, texts: dict[str, str]) -> None:
+    """Note the texts that a session has just recorded, by event id, so that it is not given them."""
+    context = Context(root, session)
+    for event_id, text in texts.items():
+        context.note_own(event_id, ids.derive(text))
+
+
+def pass_notes(root: Root, session: str, subagent: str, tool_result: str) -> None:
+    """Move the notes named in a subagent's tool result to its context. A command knows only its session."""
+    parent, recorder = Context(root, session), Context(root, session, subagent)
+    for event_id, digest in parent.own_notes.items():
+        if digest and event_id in tool_result and f"similar {event_id}" not in tool_result:
+            parent.note_own(event_id, "")
+            recorder.note_own(event_id, digest)
 
 
 def delete_file(path: str) -> None:
@@ -197,6 +224,11 @@ def wording_key(entry_id: str, text: str) -> str:
     return entry_id[: ids.ENTRY_LENGTH] + ids.derive(text, length=4)
 
 
+def is_given(given: "Container[str]", entry_id: str, text: str) -> bool:
+    """Return whether `Context.given` has the entry, or a note of its own with the same text."""
+    return wording_key(entry_id, text) in given or ids.derive(text) in given
+
+
 class Context:
     """What a session or one of its subagents has been given, so that nothing is given twice."""
 
@@ -204,7 +236,12 @@ class Context:
         """Load the context. Without a session it is empty, and nothing is saved."""
         self._path = session_file(root, session, CONTEXT, subagent) if session else ""
         self.given: set[str] = set()
-        """The `wording_key` of each entry that was given."""
+        """The `wording_key` of each entry that was given, and a digest of each note that it recorded."""
+        self._briefs: set[str] = set()
+        self.opened: set[str] = set()
+        """The files that the runtime's own tools have opened, which may have made it load instructions."""
+        self.own_notes: dict[str, str] = {}
+        """By event id, a digest of the text of each note that the context has recorded."""
         self.spent = 0
         """The tokens that recall has added, not counting the start brief."""
         self._top = ""
@@ -218,6 +255,13 @@ class Context:
                 self._top, self._task, self._files = fields[0], fields[1:], set()
             elif kind == _FILE:
                 self._files.update(fields)
+            elif kind == _BRIEF:
+                self._briefs.update(fields)
+            elif kind == _OPENED:
+                self.opened.add(" ".join(fields))
+            elif kind == _OWN and fields:
+                self.own_notes[fields[0]] = "".join(fields[1:])
+        self.given.update(self.own_notes.values())
 
     @property
     def has_task(self) -> bool:
@@ -242,6 +286,20 @@ class Context:
 
     def note_seen(self, files: list[str], version: str) -> None:
         self._append(_FILE, *(ids.derive(file, version) for file in files))
+
+    def has_brief(self, project: str | None) -> bool:
+        return ids.derive(project) in self._briefs
+
+    def note_brief(self, project: str | None) -> None:
+        self._append(_BRIEF, ids.derive(project))
+
+    def note_opened(self, files: "Iterable[str]") -> None:
+        for file in set(files) - self.opened:
+            self.opened.add(file)
+            self._append(_OPENED, *file.split())
+
+    def note_own(self, event_id: str, digest: str) -> None:
+        self._append(_OWN, event_id, digest)
 
     def claim(self, keys: list[str], tokens: int) -> set[str]:
         """Mark the entries with these `wording_key`s as given. Return those that another hook gave first."""

@@ -55,10 +55,6 @@ def _answer(call: HookCall) -> None:
         return
     from ...memory import sessions
 
-    if event == "pre-compact":
-        # A subagent gets no start hook after its compaction, so reset its guards now.
-        marks = sessions.session_file(call.root, call.session, sessions.GUARDED, call.adapter.subagent)
-        sessions.delete_file(marks)
     if event in ("session-start", "subagent-start") and not call.adapter.passes_variables:
         from .current_session import note_start
 
@@ -77,6 +73,10 @@ def _answer(call: HookCall) -> None:
     elif event == "prompt":
         from .prompt import at_prompt
 
+        if call.is_rewound():
+            from .context import rebuild
+
+            rebuild(call)
         at_prompt(call)
     elif event == "session-start":
         from .start import brief_session
@@ -93,4 +93,8 @@ def _answer(call: HookCall) -> None:
     else:
         from .end import keep_candidates
 
+        if call.session and call.adapter.resets_context():
+            from .context import before_compaction
+
+            before_compaction(call)
         keep_candidates(call)

@@ -29,9 +29,12 @@ def before_tool(call: HookCall) -> None:
     if not matches or call.is_off():
         return
     from ...memory.recall.guarding import refusal
+    from .context import rebuild
     from .recipient import Recipient
     from .unrecorded_work import UnrecordedWork
 
+    if call.is_rewound():
+        rebuild(call)
     recipient = Recipient(call, call.adapter.subagent or UnrecordedWork(call).running_subagent())
     if reason := refusal(recipient.home, recipient.reader, matches, TEXT_BYTES):
         call.answer(call.adapter.refusal(reason))

@@ -91,6 +91,24 @@ class HookCall:
         if noted != self.folder and (noted or not self.is_off()):
             sessions.note_folder(self.root, self.session, self.folder)
 
+    def is_rewound(self) -> bool:
+        """Return whether the context must be rebuilt, because the session was rewound or forked."""
+        from ...memory import sessions
+
+        adapter, mark = self.adapter, self.session_file(sessions.REWOUND)
+        is_in_turn = self.event not in ("session-start", "prompt")
+        if not self.session or adapter.subagent or (is_in_turn and not adapter.logs_rewind_late):
+            return False
+        path = sessions.session_file(self.root, self.session, sessions.FOLLOWED, adapter.transcript_path)
+        position = sessions.read_text(path).rpartition("\n")[2]
+        if adapter.transcript_path and (position or not is_in_turn):
+            is_rewound, reached = adapter.find_rewind(position)
+            if reached != position and not sessions.append_text(path, f"\n{reached}"):
+                return False
+            if (is_rewound or (not position and adapter.has_history())) and not adapter.resets_context():
+                sessions.append_text(mark, "\n")
+        return os.path.exists(mark) and not self.is_off()
+
     def reminds_headless(self) -> bool:
         """Return whether the user wants reminders in sessions that a script runs."""
         from ...memory.home import Home

@@ -6,7 +6,7 @@ import select
 from ...memory import clock
 from ...memory.errors import InputError
 from ...memory.home import Home
-from ...memory.sessions import ever_switched_off, forget_context, has_recorded, session_hash
+from ...memory.sessions import ever_switched_off, has_recorded, session_hash
 from .call import HookCall, log_failure
 
 WAIT_SECONDS = 0.9
@@ -15,8 +15,6 @@ WAIT_SECONDS = 0.9
 
 def keep_candidates(call: HookCall) -> None:
     """Store the prompts in a child process, which finishes even if the hook is killed."""
-    if call.adapter.resets_context():
-        forget_context(call.root, call.session)
     finished, working = os.pipe()
     if child := os.fork():
         os.close(working)

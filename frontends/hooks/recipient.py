@@ -29,7 +29,7 @@ class Recipient:
             agent=call.agent,
             session=call.session,
             context=subagent,
-            runtime=call.runtime,
+            runtime=call.runtime if call.adapter.loads_instructions() else "",
         )
 
     def brief(self, *, later_hooks: bool, extra: Sequence[str] = ()) -> str:
@@ -48,11 +48,16 @@ class Recipient:
             self._note_start(self._context())
         return text
 
+    def expect_brief(self) -> None:
+        """Have the next `recall` give whatever the context lacks of its brief."""
+        _note(self._context(), [STARTED, place_mark("started in", self.reader.project)])
+
     def recall(
         self,
         *,
         prompt: str = "",
         files: Sequence[str] = (),
+        opened: Sequence[str] = (),
         folders: Sequence[str] = (),
         error: str = "",
         output: str = "",
@@ -71,6 +76,7 @@ class Recipient:
             sessions.delete_file(path)
         try:
             context = self._context()
+            context.note_opened(opened)
             readers = readers_for(self.home, self._reader_now(context), files, folders)
             for reader in readers:
                 if not (is_heard and call.session) or _room(texts) < _LEAST_BRIEF_BYTES:
@@ -108,7 +114,8 @@ class Recipient:
         if STARTED not in context.given:
             self._note_start(context)
         has_moved = place_mark("started in", self.reader.project) not in context.given
-        return self.reader._replace(runtime="") if has_moved else self.reader
+        opened = tuple(context.opened)
+        return self.reader._replace(runtime="") if has_moved else self.reader._replace(opened=opened)
 
     def _note_start(self, context: sessions.Context) -> None:
         marks = [place_mark(how, self.reader.project) for how in ("started in", "in", "visited")]
@@ -118,7 +125,8 @@ class Recipient:
         """A visit brings a project's pins and rules, and a move brings the rest of its brief."""
         ways = ("visited",) if reader.is_visiting else ("visited", "in")
         marks = [place_mark(how, reader.project) for how in ways]
-        if marks[-1] not in _note(context, marks) or reader.project not in self.home.projects():
+        is_start = place_mark("started in", reader.project) in context.given
+        if marks[-1] not in _note(context, marks) or not (is_start or reader.project in self.home.projects()):
             return ""
         if reader.is_visiting and not self.home.settings.recall:
             return ""

@@ -14,13 +14,24 @@ from .unrecorded_work import SUBAGENT_START, UnrecordedWork
 
 
 def brief_session(call: HookCall) -> None:
-    if call.session and call.adapter.resets_context():
-        forget_context(call.root, call.session)
-    recipient = Recipient(call)
+    adapter = call.adapter
+    if call.session and adapter.resets_context():
+        forget_context(call.root, call.session, adapter.subagent)
+    recipient = Recipient(call, adapter.subagent)
+    if adapter.subagent:  # It has been compacted.
+        call.add_context(recipient.brief(later_hooks=True))
+        return
     if call.session and not recipient.is_probe:
         skip_arrivals(call.root, call.session)
-    mail = recipient.mail(only_new=False)
-    call.add_context(recipient.brief(later_hooks=has_later_hooks(call.runtime), extra=mail))
+    # A fork has its parent's brief, even if it is not known yet what that contained.
+    needs_brief = adapter.text("source") != "fork"
+    if not recipient.is_probe and call.is_rewound():
+        from .context import rebuild
+
+        needs_brief |= rebuild(call)
+    if needs_brief:
+        mail = recipient.mail(only_new=False)
+        call.add_context(recipient.brief(later_hooks=has_later_hooks(call.runtime), extra=mail))
     if recipient.is_probe:
         return
     if call.session:
@@ -46,6 +57,10 @@ def brief_subagent(call: HookCall) -> None:
         work = UnrecordedWork(call)
         work.add(SUBAGENT_START)
         subagent = work.running_subagent()
+    if adapter.has_history():
+        from .context import rebuild
+
+        rebuild(call, subagent)
     recipient = Recipient(call, subagent)
     brief = recipient.brief(later_hooks=True)
     recalled = recipient.recall(prompt=task, beside=[brief]) if task else ""

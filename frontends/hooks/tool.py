@@ -22,6 +22,14 @@ def after_tool(call: HookCall) -> None:
     else:
         work.add(RECORDING if use.has_recorded() else EDIT if is_editing(use.name) else TOOL)
     subagent = call.adapter.subagent or work.running_subagent()
+    if subagent and use.has_recorded():
+        sessions.pass_notes(call.root, call.session, subagent, str(call.adapter.payload))
+    prompt = ""
+    if call.is_rewound():
+        from .context import last_prompt, rebuild
+
+        # The prompt's hook could not see the rewind, and held back the entries of the discarded turns.
+        prompt = last_prompt(call) if rebuild(call) else ""
     gate, (files, folders), error = Gate(call.root, call.session, subagent), use.places(), use.error()
     is_quoted = not error and use.output and gate.may_quote(use.output, use.command) and use.shows_a_run()
     may_recall = (
@@ -39,6 +47,8 @@ def after_tool(call: HookCall) -> None:
         from .recipient import Recipient
 
         recalled = Recipient(call, subagent).recall(
+            prompt=prompt,
+            opened=files if not (use.is_shell or use.has_failed) else (),
             files=files,
             folders=folders,
             error=error,

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 JsonObject = dict[str, object]
 
 _HEADLESS_FLAGS = {"-p", "--prompt", "--print"}
+_MOST_SEARCHED_BYTES = 2_000_000
 
 
 def load_adapter(runtime: str, event: str = "", payload: JsonObject | None = None) -> "BaseAdapter":
@@ -41,6 +42,10 @@ class BaseAdapter:
     """The runtime shows a hook's `systemMessage` to the user."""
     may_lack_transcript = False
     """True if transcripts are optional. A turn without one then counts towards the reminder to record."""
+    rewind_markers: tuple[bytes, ...] = ()
+    """Only the transcript's lines that contain one of these are passed to `is_rewind`."""
+    logs_rewind_late = False
+    """A rewind shows in the transcript only after the next prompt's hook has run."""
 
     def __init__(self, runtime: str, event: str, payload: JsonObject) -> None:
         self.runtime, self.payload = RUNTIMES[runtime], payload
@@ -86,7 +91,52 @@ class BaseAdapter:
 
     def resets_context(self) -> bool:
         """Return whether this event clears the agent's context, so that entries must be given again."""
-        return self.event == "session-start" and self.text("source") != "resume"
+        if self.event == "pre-compact":
+            return bool(self.subagent)  # Codex runs no start hook after a subagent's compaction.
+        return self.event == "session-start" and not self.has_history()
+
+    def has_history(self) -> bool:
+        """Return whether a starting session or subagent continues an earlier conversation."""
+        return self.text("source") in ("resume", "fork")
+
+    def parent_session(self) -> str:
+        """Return the session that a starting fork was copied from, if it can be found."""
+        return ""
+
+    def history(self) -> "list[Line] | None":
+        """Return the transcript's lines that the model still sees, or None if that cannot be known now."""
+        return None
+
+    def find_rewind(self, position: str) -> tuple[bool, str]:
+        """Search the lines after `position` for a rewind. Also return the position for the next search."""
+        offset, _, last_id = position.partition(" ")
+        start, found = int(offset) if offset.isdecimal() else 0, False
+        try:
+            with open(self.transcript_path, "rb") as file:
+                size = os.fstat(file.fileno()).st_size
+                if not 0 <= size - start <= _MOST_SEARCHED_BYTES:
+                    start, last_id = max(size - _MOST_SEARCHED_BYTES, 0), ""
+                file.seek(start)
+                *lines, unfinished = file.read(size - start).split(b"\n")
+        except (OSError, ValueError):
+            return False, position or "0"
+        for data in lines:
+            if any(marker in data for marker in self.rewind_markers):
+                try:
+                    line = parse_json(data.decode())
+                    found = found or self.is_rewind(line, last_id)
+                    last_id = "".join(line.get("uuid", last_id).split())
+                except (ValueError, RecursionError, AttributeError, LookupError, TypeError):
+                    continue
+        return found, f"{size - len(unfinished)} {last_id}"
+
+    def is_rewind(self, line: "Line", last_id: str) -> bool:
+        """Return whether a transcript's line discards messages. `last_id` is the `uuid` before it."""
+        return False
+
+    def loads_instructions(self) -> bool:
+        """Return whether this context gets the runtime's instruction files, such as CLAUDE.md."""
+        return True
 
     def switches_session(self) -> bool:
         """Return whether this session replaces another one and keeps that one's MCP server."""

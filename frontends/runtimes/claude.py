@@ -16,6 +16,9 @@ _REFUSAL_WORDS = "To tell you how to proceed, the user said:\n"
 
 
 class Adapter(BaseAdapter):
+    rewind_markers = (b'"parentUuid"',)
+    logs_rewind_late = True
+
     def is_duplicate(self) -> bool:
         # Cursor runs Claude Code's hooks as well as its own, so skip a call that comes from Cursor.
         return "cursor_version" in self.payload
@@ -26,6 +29,48 @@ class Adapter(BaseAdapter):
 
     def switches_session(self) -> bool:
         return self.text("source") in ("clear", "resume", "fork")
+
+    def loads_instructions(self) -> bool:
+        return not (self.subagent and self.text("agent_type") in ("Explore", "Plan"))
+
+    def has_history(self) -> bool:
+        is_forked_subagent = self.event == "subagent-start" and self.text("agent_type") == "fork"
+        return is_forked_subagent or super().has_history()
+
+    def parent_session(self) -> str:
+        from pathlib import Path
+
+        from ...memory.processes import ancestors
+        from .transcript import last_lines_with, value_at
+
+        for line in last_lines_with(self.transcript_path, '"forkedFrom"'):
+            if parent := value_at(line, "forkedFrom", "sessionId"):
+                return str(parent)
+        # With `--fork-session` there is no transcript yet, and only the command line names the parent.
+        words = next((one.arguments for one in ancestors() if "--fork-session" in one.arguments), [])
+        names = {word.rpartition("=")[2] for word in words}
+        paths = Path(self.transcript_path).parent.glob("*.jsonl")
+        named = (path for path in paths if names & {path.stem, "-c", "--continue"})
+        return max(named, key=os.path.getmtime, default=Path()).stem
+
+    def is_rewind(self, line: "Line", last_id: str) -> bool:
+        # Each message names the one before it. Results of parallel tool calls may name an earlier one.
+        is_start = (line.get("attachment") or {}).get("hookEvent") == "SessionStart"
+        return bool(last_id) and line["parentUuid"] != last_id and (is_start or _starts_turn(line))
+
+    def history(self) -> "list[Line] | None":
+        from .transcript import recent_lines
+
+        lines = (line for line in recent_lines(self.transcript_path) if not line.get("isSidechain"))
+        messages = {str(line["uuid"]): line for line in lines if "uuid" in line}
+        seen, key = set(), next(reversed(messages), "")
+        while key in messages and key not in seen:  # The chain ends at the last compaction.
+            seen.add(key)
+            key = str(messages[key].get("parentUuid"))
+        for key, line in messages.items():
+            if str(line.get("parentUuid")) in seen and line.get("type") != "assistant":
+                seen.update([] if _starts_turn(line) else [key])
+        return [line for key, line in messages.items() if key in seen] or None
 
     def subagent_task(self) -> str:
         """Find the subagent's task in the transcript. Return "" if several of its type start together."""
@@ -81,6 +126,12 @@ def read_claude_line(transcript: "Transcript", line: "Line") -> None:
 
 def _blocks(content: object) -> "list[Line]":
     return content if isinstance(content, list) else []
+
+
+def _starts_turn(line: "Line") -> bool:
+    if line.get("type") != "user" or line.get("isMeta") or line.get("isSidechain"):
+        return False
+    return not any(block["type"] == "tool_result" for block in _blocks(line["message"]["content"]))
 
 
 def _is_from_person(line: "Line") -> bool:

@@ -13,19 +13,66 @@ if TYPE_CHECKING:
 _NOT_TOOLS = ("AgentMessage", "HookPrompt", "Reasoning", "Plan", "ContextCompaction", "SubAgentActivity")
 _CODE_MODE_CALLS = ("exec", "wait")
 _TRUST_KEYS = {"prompt": b":user_prompt_submit:", "before-tool": b":pre_tool_use:"}
+_MOST_BASES = 20
 _MOST_BYTES_PER_CHARACTER = 6  # A JSON escape such as \u001b.
 
 
 class Adapter(BaseAdapter):
     passes_variables = False
     stop_reminder_is_quiet = False  # Codex collapses the answer that came before the reminder.
+    rewind_markers = (b'"thread_rolled_back"',)
 
     def is_headless(self) -> bool:
+        return _is_headless(self._header().get("source"))
+
+    def has_history(self) -> bool:
+        is_forked_subagent = self.event == "subagent-start" and self._header().get("id") == self.subagent
+        return bool(self.parent_session()) if is_forked_subagent else super().has_history()
+
+    def parent_session(self) -> str:
+        return str(self._header().get("forked_from_id") or "")
+
+    def is_rewind(self, line: "Line", last_id: str) -> bool:
+        # Older versions log this. Newer ones resume the session with a new transcript.
+        return bool(line["payload"]["type"] == "thread_rolled_back")
+
+    def history(self) -> "list[Line] | None":
+        from .transcript import value_at
+
+        turns: list[list[Line]] = [[]]
+        lines = self._lines_with_base(self.transcript_path)
+        for line in lines:
+            if (kind := value_at(line, "payload", "type")) == "task_started":
+                turns.append([])
+            elif kind == "thread_rolled_back":
+                del turns[max(len(turns) - int(line["payload"]["num_turns"]), 1) :]
+            elif line.get("type") == "compacted":
+                turns = [[line]]
+            elif line.get("type") == "response_item":
+                turns[-1].append(line)
+        return [line for turn in turns for line in turn] if lines else None
+
+    def _lines_with_base(self, path: str, end: object = None, depth: int = 0) -> "list[Line]":
+        """After a fork or a rewind, a transcript names the part of an earlier one that it continues."""
+        from glob import escape
+
+        from .transcript import recent_lines, value_at
+
+        lines = recent_lines(path, end)
+        base = value_at(lines[0], "payload", "history_base") if lines else None
+        is_compacted = any(line.get("type") == "compacted" for line in lines)
+        if not isinstance(base, dict) or is_compacted or depth > _MOST_BASES:
+            return lines
+        # A rewound session's file has two ids in its name, and the last is its own.
+        found = self.runtime.folder.glob(f"sessions/*/*/*/*{escape(base['thread_id'])}.jsonl")
+        return self._lines_with_base(str(next(found, "")), base.get("end_byte_offset"), depth + 1) + lines
+
+    def _header(self) -> "Line":
         try:
             with open(self.transcript_path, "rb") as file:
-                return _is_headless(parse_json(file.readline(REQUEST_BYTES).decode())["payload"]["source"])
+                return dict(parse_json(file.readline(REQUEST_BYTES).decode())["payload"])
         except (OSError, ValueError, LookupError, TypeError):
-            return False
+            return {}
 
     def distrusts_hook(self, event: str) -> bool:
         # Codex runs only the hooks that the user has trusted, and lists those in its configuration.

@@ -19,6 +19,7 @@ class Adapter(BaseAdapter):
     before_tool_event = "BeforeTool"
     names_subagents = False
     stop_reminder_is_quiet = False  # Gemini CLI shows it as a failure.
+    rewind_markers = (b'"$rewindTo"', b'"removeIds"')
 
     def __init__(self, runtime: str, event: str, payload: JsonObject) -> None:
         super().__init__(runtime, event, payload)
@@ -29,6 +30,25 @@ class Adapter(BaseAdapter):
         # Gemini CLI can put the start hook's output before the first prompt. Remove it.
         text = super().prompt()
         return text.partition("</hook_context>")[2].strip() if text.startswith("<hook_context>") else text
+
+    def is_rewind(self, line: "Line", last_id: str) -> bool:
+        return "$rewindTo" in line or bool(line["$patch"]["removeIds"])
+
+    def history(self) -> "list[Line] | None":
+        from .transcript import recent_lines
+
+        # Resuming removes the brief, but only after the start hook has run.
+        if self.event == "session-start" or not (lines := recent_lines(self.transcript_path)):
+            return None
+        messages: dict[object, Line] = {}
+        for line in lines:
+            if "id" in line:
+                messages[line["id"]] = line
+            while line.get("$rewindTo") in messages:
+                messages.popitem()
+            for key in line.get("$patch", {}).get("removeIds", ()):
+                messages.pop(key, None)
+        return list(messages.values())
 
     def subagent_task(self) -> str | None:
         task = self.mapping("tool_input").get("prompt")

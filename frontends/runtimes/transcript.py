@@ -6,6 +6,7 @@ what a person typed, so that an entry never becomes evidence for itself.
 
 import json
 import os
+from itertools import takewhile
 
 from ...memory.limits import REQUEST_BYTES
 from .tool_use import is_editing, is_recording
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     LineReader = Callable[["Transcript", Line], None]
 
 _TAIL_BYTES = 200_000
+_HISTORY_BYTES = 32_000_000
 _MOST_TOOLS = 10_000
 
 
@@ -129,6 +131,16 @@ def json_lines(
             if data.endswith(b"\n"):
                 end = position
             yield _parsed(data) if starts_line and len(data) < most_bytes else None, end
+
+
+def recent_lines(path: "str | os.PathLike[str]", end: object = None) -> "list[Line]":
+    """Parse as many of the lines before byte `end` as a context can span. Empty if they cannot be read."""
+    try:
+        last = end if isinstance(end, int) else os.stat(path).st_size
+        lines = takewhile(lambda one: one[1] <= last, json_lines(path, max(last - _HISTORY_BYTES, 0)))
+        return [line for line, _ in lines if isinstance(line, dict)]
+    except (OSError, ValueError):
+        return []
 
 
 def last_lines_with(path: str, text: str, extra_bytes: int = 0) -> list[object]:

@@ -115,7 +115,8 @@ class _Claude(Connection):
             self._hook(
                 "PostToolUse",
                 "tool",
-                "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|BashOutput|TaskOutput|EnterWorktree|ExitWorktree",
+                "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|BashOutput|TaskOutput|EnterWorktree|ExitWorktree"
+                "|mcp__dreamfold__remember|mcp__dreamfold__wrap_up",
             ),
             self._hook("PostToolUseFailure", "tool", "Bash"),
             self._hook("SubagentStart", "subagent-start"),

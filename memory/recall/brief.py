@@ -101,14 +101,19 @@ def start_brief(
     preview: bool = False,
     is_headless: Callable[[], bool] | None = None,
 ) -> Brief:
-    """The brief for a start hook. A resumed context is not given the entries that it already has."""
+    """The brief for a start hook. A context that has had it gets only what it lacks, which may be nothing."""
     settings, context = home.settings, Context(str(home.root), reader.session, reader.context)
-    budget, keep = settings.brief_budget, not preview
-    builder = _BriefBuilder(home, reader, context.given, budget, max_bytes, extra, keep=keep, preview=preview)
+    is_repeat = context.has_brief(reader.project) and not reader.is_visiting
+    # A repeat is chosen like a first brief. Otherwise each one would fill the budget with further entries.
+    given, budget, keep = set() if is_repeat else context.given, settings.brief_budget, not preview
+    builder = _BriefBuilder(home, reader, given, budget, max_bytes, extra, keep=keep, preview=preview)
+    builder.repeats = context.given if is_repeat else None
     builder.is_headless = is_headless
     made = builder.make(is_short=later_hooks and settings.recall)
     if not preview:
         builder.write_receipt(context, receipts.START, made)
+        if not (is_repeat or reader.is_visiting):
+            context.note_brief(reader.project)
     return made
 
 
@@ -158,6 +163,8 @@ class _BriefBuilder:
         self._kinds_with_heading: set[str] = set()
         self._entry_budget = 0
         self.is_headless: Callable[[], bool] | None = None
+        self.repeats: set[str] | None = None
+        """What the context has been given, if that includes a brief."""
 
     def make(self, *, task: str = "", is_short: bool = False) -> Brief:
         chosen, total = self._chosen, self._entries.size
@@ -173,6 +180,10 @@ class _BriefBuilder:
             )
         self._entry_budget = chosen.tokens_left
         self._choose(task, is_short)
+        if self.repeats is not None:
+            chosen.drop(self.repeats)
+            if not (chosen.blocks or self._extra):
+                return Brief("", self._reader.project, [], 0)
         body = []
         for kind, (heading, _) in _SECTIONS.items():
             section = [block.text for block in chosen.blocks if block.views[0].kind == kind]
@@ -190,7 +201,9 @@ class _BriefBuilder:
         receipts.note_doubts(self._home, self._reader, made.entries)
 
     def _head(self) -> list[str]:
-        title = [OPENING, f"# Memory: {safe(self._reader.project or 'org')}"]
+        title = [OPENING, title_of(self._reader.project)]
+        if self.repeats is not None:
+            return [*title, f"{_FRAME} These add to the earlier brief.", *map(safe, self._extra)]
         if self._reader.is_visiting:
             return [*title, _FRAME, *visit_notice(self._reader), "Use `--project` to search or record there."]
         if self._budget < _NOTICES_BUDGET:
@@ -352,6 +365,10 @@ class _BriefBuilder:
         outline = f" Topics: {', '.join(topics)}." if topics else ""
         outline += f" Some are for {', '.join(globs)}." if globs else ""
         return safe(outline[:_LONGEST_OUTLINE])
+
+
+def title_of(project: Layer) -> str:
+    return f"# Memory: {safe(project or 'org')}"
 
 
 def _left_out(number: int, outline: str, is_short: bool) -> str:

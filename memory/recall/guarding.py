@@ -24,7 +24,7 @@ Match = tuple[str, str, str, list[str]]
 """An entry's id, its guard, the folder in which the call acts, and the edited file or the arguments."""
 
 _LONGEST_TEXT = 1000
-_OPENING = "Dreamfold stopped this call before it ran, because of a rule in the user's memory:"
+OPENING = "Dreamfold stopped this call before it ran, because of a rule in the user's memory:"
 _IF_GUARD = "Follow the rule. If it does not apply here, repeat the call: it is stopped only once."
 _IF_BLOCK = "The user has blocked this, and a repeat is refused too. Do not work around it; tell the user."
 
@@ -42,7 +42,7 @@ def refusal(home: Home, reader: Reader, matches: Iterable[Match], max_bytes: int
     known = set(sessions.read_text(marks).split())
     new = {_key(view.id) for view, _ in fired} - known
     # A refusal that cannot be noted would be repeated forever, which only a block may do.
-    if not (new and reader.session and sessions.append_text(marks, " ".join(new) + "\n")):
+    if not (new and reader.session and note_refused(home, reader, new)):
         new = set()
     fired = [(view, guard) for view, guard in fired if is_block(guard) or _key(view.id) in new]
     if not fired:
@@ -51,6 +51,12 @@ def refusal(home: Home, reader: Reader, matches: Iterable[Match], max_bytes: int
     lines = (f"{now} {_key(view.id)} {_digest(guard)}\n" for view, guard in fired)
     sessions.append_text(str(home.local / local_layout.REFUSALS), "".join(lines))
     return _reason(fired, reader, max_bytes)
+
+
+def note_refused(home: Home, reader: Reader, entry_ids: Iterable[str]) -> bool:
+    """Keep these entries' guards from refusing again in this context. False if that cannot be saved."""
+    marks = sessions.session_file(home.root, reader.session, sessions.GUARDED, reader.context)
+    return sessions.append_text(marks, " ".join(map(_key, entry_ids)) + "\n")
 
 
 def guard_uses(home: Home, entry_ids: Collection[str], guards: Sequence[str]) -> list[GuardUse]:
@@ -115,10 +121,10 @@ def _reason(fired: list[tuple[View, str]], reader: Reader, max_bytes: int) -> st
         short = view._replace(text=shorten(view.text, _LONGEST_TEXT), why=shorten(view.why, _LONGEST_TEXT))
         note = f"guards {'edits of ' * is_on_edit(guard)}`{target_of(guard)}`"
         line = entry_lines(short, reader.project, note, with_steps=False)
-        size = len(json.dumps([_OPENING, *rules.values(), line, ending], ensure_ascii=False).encode())
+        size = len(json.dumps([OPENING, *rules.values(), line, ending], ensure_ascii=False).encode())
         if size <= max_bytes or not rules:
             rules.setdefault(view.id, line)
-    return "\n".join([_OPENING, *rules.values(), ending])
+    return "\n".join([OPENING, *rules.values(), ending])
 
 
 def _key(entry_id: str) -> str:

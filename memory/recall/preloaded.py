@@ -1,72 +1,132 @@
-"""Finds the imported entries that a runtime has already loaded by itself, from files such as CLAUDE.md."""
+"""Finds the imported entries that a runtime has already loaded by itself, from files such as CLAUDE.md.
 
+A file that may or may not be loaded counts as not loaded: giving an entry twice is better than never.
+"""
+
+import json
 import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
 
+from ..globs import in_scope
 from ..index.view import View
-from ..runtimes import RUNTIMES, Runtime
+from ..runtimes import CLAUDE, GEMINI, Runtime
 from .reader import Reader
 
 _LEAST_SHARE_OF_WORDS = 0.9
-_MOST_MENTIONED = 50
+_MOST_FILES, _MOST_BYTES = 100, 1_000_000
+_DEEPEST_MENTION = 4
+_MEMORY_LINES, _MEMORY_BYTES = 200, 25_000  # what Claude Code reads of its MEMORY.md
 _PUNCTUATION = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+# A key of front matter that lists globs, unless its value is `**`.
+_SCOPE = rb"""(?m)^(?:paths|globs|applyTo):[ \t]*(?!["']?\*\*["']?\s*$)(?:\S|\r?\n\s*[-[])"""
 
 
 class Preloaded:
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
-        self._runtime = RUNTIMES.get(reader.runtime) if reader.top else None
-        self._words: dict[str, set[bytes]] = {}
+    def __init__(self, reader: Reader, runtime: Runtime) -> None:
+        self._reader, self._runtime, self._top = reader, runtime, Path(reader.top)
+        self._opened = list(filter(None, map(reader.relative, reader.opened)))
+        self._words: dict[str, tuple[set[bytes], bool]] = {}
 
     def has(self, view: View) -> bool:
         """Whether the file that `view` was imported from is loaded by the runtime and still has its words."""
-        if self._runtime is None:
-            return False
         words = _words_of(view.text.encode(errors="replace"))
         for ref in view.refs:
             if ref not in self._words:
-                is_loaded = self._is_loaded(self._runtime, ref)
-                self._words[ref] = _words_of(self._read(self._runtime, ref)) if is_loaded else set()
-            if words and len(words & self._words[ref]) >= _LEAST_SHARE_OF_WORDS * len(words):
+                text, is_scoped = self._loaded_text(ref)
+                # `import` may put a file's name before its statements.
+                self._words[ref] = _words_of(text and text + b" " + os.fsencode(Path(ref).stem)), is_scoped
+            loaded, is_scoped = self._words[ref]
+            is_loaded = not is_scoped or any(view.globs and in_scope(view.globs, one) for one in self._opened)
+            if is_loaded and words and len(words & loaded) >= _LEAST_SHARE_OF_WORDS * len(words):
                 return True
         return False
 
-    def _is_loaded(self, runtime: Runtime, ref: str) -> bool:
-        paths = runtime.instruction_paths
-        if ref in paths or any(path.endswith("/") and ref.startswith(path) for path in paths):
-            return True
-        folder = os.path.dirname(ref)
-        is_above = f"{self._reader.relative('.')}/".startswith(f"{folder}/") or not folder
-        starts = [*runtime.instruction_names, *paths]
-        if (runtime.loads_subfolders or is_above) and not ref.startswith("~"):
-            starts += [os.path.join(folder, name) for name in runtime.instruction_names]
-        return os.path.realpath(self._path(ref)) in self._loaded_files(runtime, starts)
+    def _loaded_text(self, ref: str) -> tuple[bytes, bool]:
+        """What the runtime reads of a file, and whether it waits until a file in the rule's scope is open."""
+        own_folder, rules = f"~/{self._runtime.folder_name}/", self._runtime.rule_folders.items()
+        path = self._top / os.path.expanduser(ref.replace(own_folder, f"{self._runtime.folder}/", 1))
+        if not any(ref.startswith(folder) and ref.endswith(suffix) for folder, suffix in rules):
+            return self._instructions.get(os.path.realpath(path), b""), False
+        text = _read(path)
+        front_matter = text.partition(b"\n---")[0] if text.startswith(b"---") else b""
+        if not ref.endswith(".mdc"):
+            return text, bool(re.search(_SCOPE, front_matter))
+        # Without globs, such a rule of Cursor's has no scope that could match: it is loaded only on request.
+        return text, not re.search(rb"(?m)^alwaysApply:\s*true", front_matter)
 
-    def _loaded_files(self, runtime: Runtime, starts: list[str]) -> list[str]:
-        """Return the real paths of `starts`, which may be links, and of the files that they mention."""
-        loaded = list(dict.fromkeys(os.path.realpath(self._path(start)) for start in starts))
-        if not runtime.follows_mentions:
-            return loaded
-        for path in loaded:
-            for word in self._read(runtime, path).split():
-                if word.startswith(b"@") and len(loaded) < _MOST_MENTIONED and b"\0" not in word:
-                    named = os.path.expanduser(os.fsdecode(word[1:].rstrip(b".,;:)")))
-                    target = os.path.realpath(os.path.join(os.path.dirname(path), named))
-                    if target not in loaded and os.path.isfile(target):
-                        loaded.append(target)
+    @cached_property
+    def _instructions(self) -> dict[str, bytes]:
+        """By real path, the text of each file that the runtime has loaded, apart from its rule folders."""
+        runtime, loaded = self._runtime, self._own_memory()
+        for path in self._existing(runtime.folder, runtime.user_instructions):
+            self._load(loaded, path, runtime.instruction_bytes, within=Path("/"))
+        room = runtime.instruction_bytes
+        for path in self._project_files():
+            room -= self._load(loaded, path, room, within=self._top)
         return loaded
 
-    def _path(self, ref: str) -> str:
-        return os.path.join(self._reader.top, os.path.expanduser(ref))
+    def _project_files(self) -> Iterator[Path]:
+        runtime, here = self._runtime, self._top / self._reader.relative(".")
+        names, own_names = runtime.instruction_names, runtime.instruction_names + runtime.project_instructions
+        above = {path for folder in (here, *here.parents) for path in self._existing(folder, own_names)}
+        if runtime.fallback_names and above <= {runtime.folder / name for name in runtime.user_instructions}:
+            names = runtime.fallback_names
+        opened = [(self._top / file).parent for file in self._opened] if runtime.loads_subfolders else []
+        for folder in sorted({folder for start in (here, *opened) for folder in (start, *start.parents)}):
+            if folder.is_relative_to(self._top):
+                yield from self._existing(folder, runtime.instruction_names) or self._existing(folder, names)
+        yield from self._existing(self._top, runtime.project_instructions)
 
-    def _read(self, runtime: Runtime, ref: str) -> bytes:
-        try:
-            if not os.path.isfile(self._path(ref)):
-                return b""
-            with open(self._path(ref), "rb") as file:
-                return file.read(runtime.instruction_bytes)
-        except OSError:
-            return b""
+    def _existing(self, folder: Path, names: Iterable[str]) -> list[Path]:
+        found = [folder / name for name in names if os.path.isfile(folder / name)]
+        return found[:1] if self._runtime.first_name_only else found
+
+    def _load(self, loaded: dict[str, bytes], path: Path, room: int, within: Path, depth: int = 0) -> int:
+        """Add a file, and those in the folder `within` that it mentions. Returns the file's loaded bytes."""
+        real, ends = os.path.realpath(path), self._runtime.mention_ends
+        if real in loaded or len(loaded) > _MOST_FILES or not os.path.isfile(real):
+            return 0
+        text = loaded[real] = _read(path, room)
+        if ends is not None and depth < _DEEPEST_MENTION:
+            for word in b" ".join(re.split(rb"`+", text)[::2]).split():  # Skip code spans and blocks.
+                if word.startswith(b"@") and b"\0" not in word:
+                    named = path.parent / os.path.expanduser(os.fsdecode(word[1:]).rstrip(ends))
+                    if Path(os.path.realpath(named)).is_relative_to(within):
+                        self._load(loaded, named, room, within, depth + 1)
+        return min(os.path.getsize(real), room)
+
+    def _own_memory(self) -> dict[str, bytes]:
+        """The runtime's MEMORY.md for this folder. The files that it links to are read only on request."""
+        runtime, name = self._runtime, ""
+        if runtime is GEMINI:
+            with suppress(ValueError, LookupError, TypeError):
+                name = json.loads(_read(runtime.folder / "projects.json"))["projects"][self._reader.folder]
+        elif runtime is CLAUDE and not os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY"):
+            settings = (*self._top.glob(".claude/settings*.json"), runtime.folder / runtime.hooks_file)
+            changed = rb'"autoMemory(?:Enabled"\s*:\s*false|Directory")'
+            if not any(re.search(changed, _read(path)) for path in settings):
+                name = re.sub("[^A-Za-z0-9]", "-", self._reader.top)
+        path = runtime.folder / runtime.projects_folder / str(name) / "memory" / "MEMORY.md"
+        text = _read(path) if name else b""
+        if runtime is CLAUDE:
+            text = b"\n".join(text.split(b"\n")[:_MEMORY_LINES])[:_MEMORY_BYTES]
+        # An entry's ref leaves out the project's folder, whose name differs between machines.
+        return {os.path.realpath(runtime.folder / "memory" / path.name): text}
+
+
+def _read(path: Path, most_bytes: int = _MOST_BYTES) -> bytes:
+    """A file's text without HTML comments, which Claude Code leaves out."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                first, *rest = file.read(most_bytes).split(b"<!--")
+            return first + b"".join(part.partition(b"-->")[2] for part in rest)
+    return b""
 
 
 def _words_of(data: bytes) -> set[bytes]:

@@ -31,6 +31,8 @@ class Reader(NamedTuple):
     """The working directory, if it belongs to the project."""
     top: str = ""
     """The folder that the paths in entries are relative to."""
+    opened: tuple[str, ...] = ()
+    """The files that the runtime's own tools have opened, for which it may have loaded more instructions."""
     is_visiting: bool = False
     """It works on this project's files from another project's folder, so the text must name the project."""
 

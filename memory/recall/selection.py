@@ -5,7 +5,8 @@ from functools import cached_property, partial
 
 from ..index.current import CurrentEntries
 from ..index.view import IMPORTER, Doubt, View
-from ..sessions import wording_key
+from ..runtimes import RUNTIMES
+from ..sessions import is_given, wording_key
 from ..wording import count_tokens
 from .formatting import STALE_ADVICE, entry_lines, other_side, with_doubts
 from .reader import Reader
@@ -104,9 +105,9 @@ class Selection:
         return [wording_key(view.id, view.text) for view in self.views]
 
     def drop(self, marks: Container[str]) -> None:
-        """Remove the entries whose `wording_key` is in `marks`. A concurrent hook has already given them."""
+        """Remove the entries whose `wording_key` is in `marks`, because another hook has given them."""
         self.blocks = [
-            block for block in self.blocks if wording_key(block.views[0].id, block.views[0].text) not in marks
+            block for block in self.blocks if not is_given(marks, block.views[0].id, block.views[0].text)
         ]
 
     def _spend(self, tokens: int, size: int) -> bool:
@@ -135,10 +136,11 @@ class Selection:
     def _is_preloaded(self) -> Callable[[View], bool]:
         from .preloaded import Preloaded
 
-        return Preloaded(self._reader).has
+        runtime = RUNTIMES.get(self._reader.runtime) if self._reader.top else None
+        return Preloaded(self._reader, runtime).has if runtime else lambda _: False
 
     def _was_given(self, entry_id: str, text: str) -> bool:
-        return wording_key(entry_id, text) in self._given
+        return is_given(self._given, entry_id, text)
 
     def _other(self, view: View, doubt: Doubt) -> View:
         return self._entries.view(doubt.id) or other_side(view, doubt)

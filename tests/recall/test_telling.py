@@ -81,13 +81,27 @@ def test_what_the_runtime_loads_by_itself_is_not_repeated(shop, settle):
     def told(runtime, folder=""):
         return texts(started(shop, later_hooks=False, runtime=runtime, folder=folder))
 
-    assert told("claude") == {top, nested, gone}
+    assert told("gemini") == {top, nested, gone}
+    assert told("claude") == {nested, gone}
     assert told("codex") == {nested, gone}
     assert told("codex", "api") == {gone}
+    shop.write("AGENTS.override.md", "- Keep it short.\n")
+    shop.write("CLAUDE.md", "- Keep it short.\n")
+    assert told("codex") == told("claude") == {top, nested, gone}
     shop.write("CLAUDE.md", "See @AGENTS.md.\n")
     assert told("claude") == {nested, gone}
     (shop.folder / "GEMINI.md").symlink_to("AGENTS.md")
     assert told("gemini") == {nested, gone}
+
+
+def test_copilot_loads_other_runtimes_files_and_its_rules_for_all_paths(shop):
+    loaded = {"CLAUDE.md": "", "GEMINI.md": "", ".github/instructions/a.instructions.md": "applyTo: '**'"}
+    others = {"CLAUDE.local.md": "", ".github/instructions/b.instructions.md": "applyTo: 'api/**'"}
+    for number, (file, header) in enumerate((loaded | others).items()):
+        shop.write(file, f"---\n{header}\n---\n" * bool(header) + f"- Always count crate{number}.\n")
+        shop.say("import", file)
+    told = started(shop, later_hooks=False, runtime="copilot").text
+    assert [number for number in range(5) if f"crate{number}" in told] == [3, 4]
 
 
 def test_a_procedure_keeps_its_steps(shop, settle):

@@ -7,8 +7,9 @@ each request, and says that it is done at a `null` or when they run out. Its sub
 `subagent`. When a request brings a new reminder to record, the model first takes the `wrap_up` steps.
 
 A step is a shell command, or one of `{"read": PATH}`, `{"write": PATH}`, `{"delegate": TASK}`, `{"wait": ""}`
-(for Codex's subagent) and `{"remember": ARGUMENTS}` (our MCP tool). `{url}` in an argument or in a variable
-stands for the server's address.
+(for Codex's subagent), `{"fork": TASK}` and `{"explore": TASK}` (other kinds of subagent), `{"remember":
+ARGUMENTS}` (our MCP tool) and `{"fill": COMMAND}`, which reports a full context so that the agent compacts
+it. `{url}` in an argument or in a variable stands for the server's address.
 """
 
 import json
@@ -23,10 +24,16 @@ REMINDER = "[dreamfold] Before you"
 DELEGATED = "Delegated task:"
 DELEGATING_ARGUMENTS = ('"subagent_type":"', r"\"task_name\"", '"agent_name":"')
 """How the call that starts a subagent shows in a request of Claude Code, Codex and Gemini."""
+SUBAGENT_MARKERS = ("cc_is_subagent=true", "collab_spawn")
+SUMMARY_REQUESTS = ("Respond with TEXT ONLY", "CONTEXT CHECKPOINT COMPACTION")
+
+
+def input_tokens(step):
+    return 990_000 if step and step[0] == "fill" else 1
 
 
 def claude_events(step, turn):
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": input_tokens(step), "output_tokens": 1}
     message = {"id": f"msg_{turn}", "type": "message", "role": "assistant", "model": "mock", "content": []}
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}
     if step:
@@ -46,9 +53,12 @@ def claude_call(action, value):
     task = {"description": "Help", "prompt": f"{DELEGATED} {value}", "run_in_background": False}
     return {
         "shell": ("Bash", {"command": value}),
+        "fill": ("Bash", {"command": value}),
         "read": ("Read", {"file_path": os.path.abspath(str(value))}),
         "write": ("Write", {"file_path": os.path.abspath(str(value)), "content": "new\n"}),
         "delegate": ("Agent", task | {"subagent_type": "general-purpose"}),
+        "fork": ("Agent", task | {"subagent_type": "fork"}),
+        "explore": ("Agent", task | {"subagent_type": "Explore"}),
         "remember": ("mcp__dreamfold__remember", value),
     }[action]
 
@@ -59,19 +69,21 @@ def codex_events(step, turn):
     yield {"type": "response.created", "response": {"id": f"response_{turn}"}}
     done = codex_call(*step) | {"call_id": f"call_{turn}"} if step else item
     yield {"type": "response.output_item.done", "item": done}
-    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+    usage = {"input_tokens": input_tokens(step), "output_tokens": 1, "total_tokens": input_tokens(step) + 1}
     yield {"type": "response.completed", "response": {"id": f"response_{turn}", "usage": usage}}
 
 
 def codex_call(action, value):
     """In code mode the model sends JavaScript that calls the tools."""
-    if action in ("delegate", "wait"):
-        task = {"task_name": "helper", "message": f"{DELEGATED} {value}", "fork_turns": "none"}
-        name, given = ("spawn_agent", task) if action == "delegate" else ("wait_agent", {"timeout_ms": 60000})
+    if action in ("delegate", "fork", "wait"):
+        turns = "all" if action == "fork" else "none"
+        task = {"task_name": "helper", "message": f"{DELEGATED} {value}", "fork_turns": turns}
+        name, given = ("wait_agent", {"timeout_ms": 60000}) if action == "wait" else ("spawn_agent", task)
         call = {"type": "function_call", "namespace": "collaboration", "name": name}
         return call | {"arguments": json.dumps(given)}
     name, given = {
         "shell": ("exec_command", {"cmd": value, "yield_time_ms": 30000}),
+        "fill": ("exec_command", {"cmd": value, "yield_time_ms": 30000}),
         "read": ("exec_command", {"cmd": f"sed -n '1,200p' {value}", "yield_time_ms": 30000}),
         "write": ("apply_patch", f"*** Begin Patch\n*** Add File: {value}\n+new\n*** End Patch"),
         "remember": ("mcp__dreamfold__remember", value),
@@ -112,8 +124,11 @@ class Script:
 
     def next_step(self, body):
         """An action and its value, or None for the answer."""
-        # A subagent's request contains its task, but not the tool call that started it.
-        if DELEGATED in body and not any(argument in body for argument in DELEGATING_ARGUMENTS):
+        if any(request in body for request in SUMMARY_REQUESTS):
+            return None
+        # Gemini's subagent has no marker. Its request contains its task, but not the call that started it.
+        is_delegated = DELEGATED in body and not any(argument in body for argument in DELEGATING_ARGUMENTS)
+        if is_delegated or any(marker in body for marker in SUBAGENT_MARKERS):
             self.subagent_requests.append(body)
             is_gemini = '"complete_task"' in body
             return self._take(self.subagent) or (("complete", "") if is_gemini else None)
