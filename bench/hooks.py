@@ -28,6 +28,7 @@ _WAITING = 200
 _CUED = "The image resizer keeps the colour profile of each upload."
 _SCOPED = "Keep this module free of network calls."
 _FAILURE = "sqlite3.OperationalError: no such table: vouchers_v2"
+_PASSED = {"stdout": "".join(f"tests/test_cart.py::test_case_{number} PASSED\n" for number in range(100))}
 
 
 class Step(NamedTuple):
@@ -121,6 +122,7 @@ def session(folder: Path) -> Iterator[Step]:
     yield Step("before an edit, no guard", "before-tool", edit, "")
     yield Step("before a guarded command", "before-tool", guarded, "deny")
     yield Step("tool, a command, nothing to say", "tool", command, "")
+    yield Step("tool, 4 kB of output, nothing to say", "tool", command | {"tool_response": _PASSED}, "")
     yield Step("tool, a new file, nothing to say", "tool", read("palette.py"), "")
     yield Step("tool, a file with entries", "tool", read("totals.py"), _SCOPED)
     yield Step("tool, a failure with entries", "tool", command | {"error": _FAILURE}, "seed step")
