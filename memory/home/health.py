@@ -151,26 +151,29 @@ def watched_jobs(home: Home) -> tuple[str, ...]:
 
 
 def trouble_of(home: Home, job: str, now: Time) -> Trouble | None:
-    last, retry = last_outcome(home, job), Hint("run ", SYNC if job == "sync" else DREAM)
+    last, retry = last_outcome(home, job), SYNC if job == "sync" else DREAM
     action: Action = "sync" if job == "sync" else "dream"
     # Process ids are reused, so a run that began over a day ago counts as ended.
     is_running = last.started > clock.shift(now, days=-1) and _is_alive(last.process)
     if last.started and not is_running:
         message = f"the {job} of {clock.to_day(last.started)} was stopped before it finished"
-        return Trouble(message, Hint("nothing was lost; ", retry), action)
+        return Trouble(message, Hint("nothing was lost; run ", retry), action)
     if last.failed:
         message = f"{job} has been failing since {clock.to_day(last.failing_since)}: {last.error}"
         return Trouble(
-            _one_line(message), stored_hint(_one_line(last.hint)) or Hint(retry, " to try again"), action
+            _one_line(message),
+            stored_hint(_one_line(last.hint)) or Hint("run ", retry, " to try again"),
+            action,
         )
     if is_running:
         return None
-    remedy = Hint(retry, ", and check the daily job with ", JOB_STATUS)
     if last.succeeded and is_overdue(last.succeeded, now):
-        return Trouble(f"{job} is overdue: it last ran on {clock.to_day(last.succeeded)}", remedy, action)
-    if not last.succeeded and job == "dream" and _has_overdue_event(home, now):
-        return Trouble("dream is overdue: events are waiting and it has never run here", remedy, action)
-    return None
+        message = f"{job} is overdue: it last ran on {clock.to_day(last.succeeded)}"
+    elif not last.succeeded and job == "dream" and _has_overdue_event(home, now):
+        message = "dream is overdue: events are waiting and it has never run here"
+    else:
+        return None
+    return Trouble(message, Hint("run ", retry, ", and check the daily job with ", JOB_STATUS), action)
 
 
 def _has_overdue_event(home: Home, now: Time) -> bool:
