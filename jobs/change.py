@@ -209,7 +209,7 @@ class Change:
     def _erase(self) -> None:
         # Call this after patching, which needs a purged entry's text to find and remove its line.
         if purged := purged_entries(self.state):
-            if erase_local_copies(self.home, self.state, set(purged)):
+            if erase_local_copies(self.home, self.state, purged):
                 self.rescan()
             blanked = [without_purged_text(run, purged) for run in self.runs]
             if blanked != self.runs:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from ...memory.errors import InputError
-from ...memory.home.settings import MEANINGS
+from ...memory.home.settings import MEANINGS, SWITCHES
 from ...memory.wording import count
 from . import Call, Cli, Result, action
 
@@ -44,7 +44,7 @@ def config(
         from ...jobs.sync.remote import remote_url
 
         value = remote_url(value)
-    if key == "read_prompts" and value and value.strip().lower() not in ("false", "off", "no"):
+    if key == "read_prompts" and value and SWITCHES.get(value.strip().lower()):
         from ..permissions import require_consent
 
         require_consent("let language models read the user's prompts")

@@ -91,7 +91,7 @@ MEANINGS = {
 }
 
 _PLAIN_LINE = re.compile(r'(\w+) = ("[^"\\]*"|\d+|true|false)')
-_SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
 def read_settings(path: Path) -> Settings:
@@ -133,9 +133,9 @@ def _checked(key: str, value: object) -> str | int | bool:
         raise InputError(f'there is no setting "{key}"', "`dreamfold config` lists them")
     default, text = Settings._field_defaults[key], str(value).strip()
     if isinstance(default, bool):
-        if text.lower() not in _SWITCHES:
+        if text.lower() not in SWITCHES:
             raise InputError(f'{key} must be true or false, not "{text}"')
-        return _SWITCHES[text.lower()]
+        return SWITCHES[text.lower()]
     if isinstance(default, int):
         if not text.isdecimal() or (default and int(text) < 1):
             raise InputError(f'{key} must be a whole number{" above 0" if default else ""}, not "{text}"')

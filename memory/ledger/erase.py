@@ -158,17 +158,17 @@ def _blanked(record: Record, purged: Mapping[str, Entry]) -> Record:
     return record
 
 
-def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
+def erase_local_copies(home: Home, state: State, purged: Mapping[str, Entry]) -> bool:
     """Delete the events and caches that contain purged text. Returns false if that was already done."""
-    events = {item.event for entry_id in purged for item in state.entries[entry_id].evidence}
+    events = {item.event for entry in purged.values() for item in entry.evidence}
     # Include events whose evidence was undone: their files still contain the text.
     events |= {event for event, entry_id in state.consumed.items() if entry_id in purged}
     mark = home.local / local_layout.ERASED
     done = set(decode(read_file(mark) or b"").split())
-    if purged | events <= done:
+    if purged.keys() | events <= done:
         return False
     # Delete events that repeat a purged text only the first time. Any recorded later are deliberate.
-    new = [state.entries[entry_id] for entry_id in purged - done]
+    new = [purged[entry_id] for entry_id in purged.keys() - done]
     skipped = {event for event, entry_id in state.consumed.items() if not entry_id}
     waiting = scan_events(home, state.names, state.consumed.__contains__).events
     erased = PurgedText(new)
@@ -182,7 +182,7 @@ def erase_local_copies(home: Home, state: State, purged: set[str]) -> bool:
     seen = {file: read_file(home.local / local_layout.SEEN / file) for file in {one.file for one in new}}
     unpatched = {file for file, data in seen.items() if has_purged_line(state, file, data)}
     unfinished = {entry.id for entry in new if entry.file in unpatched}
-    write_file(mark, "\n".join(sorted((purged | events) - unfinished)).encode())
+    write_file(mark, "\n".join(sorted((purged.keys() | events) - unfinished)).encode())
     return True
 
 
@@ -245,12 +245,12 @@ def delete_local(home: Home, patterns: Iterable[str]) -> None:
 
 def has_purged_line(state: State, file: str, data: bytes | None) -> bool:
     """Whether this version of a curated file has a purged entry's line, which may have been moved there."""
-    purged = [one for one in state.entries.values() if one.purged]
+    purged = purged_entries(state)
     if not purged or not data:
         return False
     text = decode(data)
     neighbours = (one for one in state.entries.values() if one.file == file and not one.purged)
-    digests = fingerprints_in(purged) - {one.digest for one in neighbours}
-    return not {one.id for one in purged}.isdisjoint(lines.ID_MARK.findall(text)) or any(
+    digests = fingerprints_in(purged.values()) - {one.digest for one in neighbours}
+    return not purged.keys().isdisjoint(lines.ID_MARK.findall(text)) or any(
         line and lines.digest_of(lines.body_of(line)) in digests for line in text.splitlines()
     )
