@@ -5,6 +5,7 @@ FOLDER = ".dreamfold"
 SETTINGS = "config.toml"  # this machine's settings
 LOCK = "lock"  # held by whichever command changes the memory
 TOKEN = "token"  # a random id that marks the ledger runs that this home wrote
+SYNC_LOCK = "sync-lock"  # held for a whole sync, and taken before LOCK
 GIT = "git"  # the git directory of sync
 GIT_RUNNING = "git-running"  # held while a git process of ours runs
 FORCED_REMOTE = "forced-remote"  # a remote that was accepted although it contains code

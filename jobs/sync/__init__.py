@@ -6,13 +6,13 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager, closing, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...memory import layout, sessions
+from ...memory import layout, local_layout, sessions
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home, health, locked
 from ...memory.remedies import SYNC, Hint
 from ...memory.secrets import mask
 from ...memory.wording import Progress, count, quiet
-from .git import require_git
+from .git import clear_killed_run, require_git
 from .idle import IdleCheck
 from .remote import DiskFullError, GitError, GitTimeoutError, OfflineError, OtherHashError
 from .repository import SyncedTree, SyncRepository
@@ -58,7 +58,7 @@ def sync(
         return Synced(0, 0, 0, [], [])
     outcome: AbstractContextManager[list[DreamfoldError]]
     outcome = health.noting_outcome(home, "sync") if note_outcome else nullcontext([])
-    with outcome as failures, locked(home, progress):
+    with outcome as failures, locked(home, progress, local_layout.SYNC_LOCK):
         synced = _with_repairs(home, restart_history, push, trigger, progress)
         if synced.held:
             failures.append(held_error(synced))
@@ -76,10 +76,14 @@ def held_error(synced: Synced) -> DreamfoldError:
 def _with_repairs(home: Home, restart: bool, push: bool, trigger: str, progress: Progress) -> Synced:
     """Sync. If the local repository is damaged or uses the wrong hash function, recreate it and retry."""
     has_switched = has_discarded = False
+    clear_killed_run(home.local / local_layout.GIT)
     while True:
         with closing(SyncRepository(home)) as repository:
             try:
-                return _run_rounds(home, repository, restart, push, trigger, progress)
+                # Fetch before locking the home, so that a remote that hangs holds up no other command.
+                fetched = _fetch(home, repository)
+                with locked(home, progress):
+                    return _run_rounds(home, repository, fetched, restart, push, trigger, progress)
             except (GitTimeoutError, OfflineError):
                 raise
             except OtherHashError:
@@ -97,10 +101,16 @@ def _with_repairs(home: Home, restart: bool, push: bool, trigger: str, progress:
 
 
 def _run_rounds(
-    home: Home, repository: SyncRepository, restart: bool, push: bool, trigger: str, progress: Progress
+    home: Home,
+    repository: SyncRepository,
+    fetched: tuple[SyncedTree, SyncedTree],
+    restart: bool,
+    push: bool,
+    trigger: str,
+    progress: Progress,
 ) -> Synced:
     """Pull and push. Repeat if another machine pushed first or a file was saved meanwhile."""
-    head, base = _fetch(home, repository)
+    head, base = fetched
     idle = IdleCheck(home)
     if head == base and not restart and (unsent := idle.unsent(head.commit)) is not None:
         repository.tidy()

@@ -89,10 +89,6 @@ class Git:
         self._reader: Any = None
         _require_installed()
         self._busy = folder.with_name(local_layout.GIT_RUNNING)
-        _wait_for_orphan(self._busy)
-        # The caller has the home's lock, so any git lock file was left by a killed run.
-        for leftover in [path for pattern in _LEFTOVERS for path in folder.glob(pattern)]:
-            leftover.unlink(missing_ok=True)
         config = (folder / "config").read_bytes() if (folder / "config").exists() else b""
         self.hash_name = "sha256" if re.search(rb"objectformat *= *sha256", config) else "sha1"
         if not all((folder / name).exists() for name in ("HEAD", "config", "objects/pack", "refs/heads")):
@@ -133,7 +129,7 @@ class Git:
     def run(self, *arguments: str, stdin: bytes = b"", seconds: float | None = None) -> bytes:
         # Git inherits this lock, so the next run can detect a git process that outlived this one.
         with open(self._busy, "ab") as busy:
-            fcntl.flock(busy, fcntl.LOCK_EX)
+            fcntl.flock(busy, fcntl.LOCK_SH)
             try:
                 return self._run(arguments, stdin, seconds, busy.fileno())
             finally:
@@ -250,13 +246,15 @@ def clear_stale_locks(remote: Path, branch: str) -> None:
             lock.unlink()
 
 
-def _wait_for_orphan(lock: Path) -> None:
-    """Wait briefly for a git process that a killed run left behind. If it hangs, go on without it."""
-    deadline = time.monotonic() + _LOCK_SECONDS
+def clear_killed_run(folder: Path) -> None:
+    """Wait briefly for the git process of a killed sync, and delete its files. Needs the sync lock."""
+    lock, deadline = folder.with_name(local_layout.GIT_RUNNING), time.monotonic() + _LOCK_SECONDS
     while is_locked(lock):
         if time.monotonic() > deadline:
             lock.unlink()
         time.sleep(0.02)
+    for leftover in [path for pattern in _LEFTOVERS for path in folder.glob(pattern)]:
+        leftover.unlink(missing_ok=True)
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:

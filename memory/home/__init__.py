@@ -165,10 +165,12 @@ class Home:
 
 
 @contextmanager
-def locked(home: Home, progress: Callable[[str], None] = lambda message: None) -> Iterator[None]:
-    """Take the home's only lock. The system releases it when the process dies, so it is never stale."""
+def locked(
+    home: Home, progress: Callable[[str], None] = lambda message: None, name: str = local_layout.LOCK
+) -> Iterator[None]:
+    """Take the home's lock. The system releases it when the process dies, so it is never stale."""
     home.local.mkdir(parents=True, exist_ok=True)
-    with open(home.local / local_layout.LOCK, "a") as file:
+    with open(home.local / name, "a") as file:
         deadline, has_reported = time.monotonic() + _LOCK_TIMEOUT_SECONDS, False
         while True:
             try:

@@ -161,6 +161,29 @@ def test_no_hook_waits_for_a_run(here, laptop):
     wait_for(laptop, 1)
 
 
+def test_a_hanging_fetch_holds_up_no_command(here, laptop, remote, tmp_path, monkeypatch):
+    learn(laptop, FACT), laptop.sync()
+    entry, waiting, go = learn(laptop, "Carts expire after a week."), tmp_path / "waiting", tmp_path / "go"
+    (ssh := tmp_path / "ssh").write_text(
+        f'#!/bin/sh\ntouch {waiting}\nuntil [ -e {go} ]; do sleep 0.1; done\nexec sh -c "$2"\n'
+    )
+    ssh.chmod(0o755)
+    monkeypatch.setenv("GIT_SSH_COMMAND", str(ssh))
+    monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
+    laptop.home.configure(remote=f"git@remote.invalid:{remote}")
+    laptop.remember(RULE)
+    here.hook("session-end", "claude")
+    try:
+        eventually(waiting.exists)
+        laptop.json("forget", entry)
+        laptop.json("project", "private", "shop")
+        assert runs(laptop, "failed") == 0
+    finally:
+        go.touch()
+    wait_for(laptop, 1)
+    assert RULE not in history(remote) and "Carts" not in history(remote)
+
+
 @pytest.mark.parametrize("behaviour", ["exec sleep 600", "read password </dev/tty"])
 def test_a_failed_try_raises_no_alarm_and_is_repeated(here, laptop, remote, tmp_path, monkeypatch, behaviour):
     (ssh := tmp_path / "ssh").write_text(f"#!/bin/sh\n{behaviour}\n")
