@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ..change import Change
 
 _MOST_ROUNDS = 12
+_Contents = dict[str, tuple[object, ...]]
 
 
 class Synced(NamedTuple):
@@ -172,17 +173,22 @@ def _fetch(home: Home, repository: SyncRepository) -> tuple[SyncedTree, SyncedTr
         raise _with_hint(f'could not {verb} the remote "{mask(home.settings.remote)}"', error) from None
 
 
-def _note_arrivals(change: "Change", before: dict[str, object]) -> set[str]:
+def _note_arrivals(change: "Change", before: _Contents) -> set[str]:
     """Log the entries that differ from `before` for the open sessions, and return their ids."""
     state = change.state
     arrived = [state.entries[key] for key, now in _entry_contents(change).items() if before.get(key) != now]
-    # A merge does not change what is true.
-    news = (one for one in arrived if one.status != "merged" or state.holder(one).status != "active")
+    # Neither a merge nor a change to a retired entry, as when its project is renamed, changes what is true.
+    retired = {key for key, (status, *_) in before.items() if status != "active"}
+    news = (
+        one
+        for one in arrived
+        if one.status == "active" or (one.id not in retired and state.holder(one).status != "active")
+    )
     sessions.log_arrivals(change.home.root, {one.id: state.successor(one).id for one in news})
     return {one.id for one in arrived}
 
 
-def _entry_contents(change: "Change") -> dict[str, object]:
+def _entry_contents(change: "Change") -> _Contents:
     entries = change.state.entries.items()
     return {key: (one.status, one.file, one.text, one.why, one.attributes, one.topic) for key, one in entries}
 

@@ -89,18 +89,8 @@ def _undo(change: Change, target: str, caller: Caller | None, drop_events: bool)
 
 def _last_reported(change: Change, *, drop_events: bool) -> list[Run]:
     """This machine's last run that is not undone, so that repeating an undo walks further back."""
-    runs = _reported(change, set() if drop_events else undone_runs(change.runs))
-    if not runs:
-        raise InputError("this machine has no run left to undo", _SEE_THE_RUNS)
-    # Someone who has just run a command means that one, not a dream that a hook has started since.
-    recent = clock.shift(change.now, hours=-1)
-    commands = (run for run in runs if not run.trigger and run.at > recent)
-    return find_run(change.runs, (runs[0] if drop_events else next(commands, runs[0])).id)
-
-
-def _reported(change: Change, undone: set[str]) -> list[Run]:
-    """The runs that an undo without a target can pick, latest first."""
-    token, found = home_token(change.home), []
+    token, undone = home_token(change.home), set() if drop_events else undone_runs(change.runs)
+    runs = []
     for run in reversed(change.runs):
         is_own = run.home == token or run is change.captured
         if (
@@ -113,8 +103,18 @@ def _reported(change: Change, undone: set[str]) -> list[Run]:
         # The user may not know of a hand-edit run. Pick one only if it deleted a line or was reported.
         is_deletion = any(isinstance(record, Forget) for record in run.records)
         if run.command not in _EDITS or is_deletion or was_reported(change.home, run.id):
-            found.append(run)
-    return found
+            runs.append(run)
+    if not runs:
+        raise InputError("this machine has no run left to undo", _SEE_THE_RUNS)
+    if drop_events and runs[0].trigger:
+        raise InputError(
+            f"a hook started the last run, {runs[0].id}, so name the run that you mean", _SEE_THE_RUNS
+        )
+    # Someone who has just run a command means that one, not a dream that a hook has started since.
+    recent = clock.shift(change.now, hours=-1)
+    return find_run(
+        change.runs, next((run for run in runs if not run.trigger and run.at > recent), runs[0]).id
+    )
 
 
 def _is_routine(record: Record) -> bool:

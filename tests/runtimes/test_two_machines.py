@@ -85,6 +85,9 @@ def test_a_session_hears_of_changes_to_what_it_was_told_and_of_nothing_else(here
     assert "size is 20" in told
     assert f"[{pool}] was replaced by" in told and f"[{thread}] no longer applies" in told
     assert not any(word in told for word in ("Invoices", "Posts", "Carts"))
+    mini.json("project", "rename", "shop", "store")
+    mini.sync(), laptop.sync()
+    assert "another machine" not in here.take("claude", "Thanks!")
 
 
 def test_in_a_large_memory_only_what_the_brief_would_have_arrives(here, laptop, mini):
@@ -245,5 +248,6 @@ def test_the_report_has_all_of_a_days_dreams_and_undo_means_the_last_command(her
     report = laptop.json("report")
     assert (report["added"], report["run"]) == (3, report["dreams"][-1])
     assert all(text in laptop.run("report").out for text in (RULE, FACT))
+    assert "name the run" in laptop.run("undo", "--drop-events").err
     assert "Undid forget" in laptop.run("undo").out
     assert len(laptop.texts()) == 3
