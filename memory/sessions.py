@@ -122,6 +122,10 @@ def noted_folder(root: Root, session: str) -> str:
     return read_text(session_file(root, session, FOLDER)).rpartition("\0")[2]
 
 
+def first_folder(root: Root, session: str) -> str:
+    return read_text(session_file(root, session, FOLDER))[1:].partition("\0")[0]
+
+
 def note_recorded(root: Root, session: str) -> None:
     append_text(session_file(root, session, RECORDED), "\n")
 

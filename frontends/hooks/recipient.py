@@ -24,13 +24,13 @@ class Recipient:
         self._call, self.home = call, Home(call.root)
         self.is_probe = bool(os.environ.get(PROBE))
         self.reader = reader_in(
-            self.home,
-            call.folder,
-            agent=call.agent,
-            session=call.session,
-            context=subagent,
-            runtime=call.runtime if call.adapter.loads_instructions() else "",
+            self.home, call.folder, agent=call.agent, session=call.session, context=subagent
         )
+        # A runtime loads instruction files only for the folder in which the session started.
+        start = sessions.first_folder(call.root, call.session) or call.folder
+        has_moved = start != call.folder and reader_in(self.home, start).project != self.reader.project
+        if call.adapter.loads_instructions() and not has_moved:
+            self.reader = self.reader._replace(runtime=call.runtime, start=start)
 
     def brief(self, *, later_hooks: bool, extra: Sequence[str] = ()) -> str:
         from ...memory.recall.brief import start_brief
@@ -77,7 +77,10 @@ class Recipient:
         try:
             context = self._context()
             context.note_opened(opened)
-            readers = readers_for(self.home, self._reader_now(context), files, folders)
+            if STARTED not in context.given:
+                self._note_start(context)
+            own = self.reader._replace(opened=tuple(context.opened))
+            readers = readers_for(self.home, own, files, folders)
             for reader in readers:
                 if not (is_heard and call.session) or _room(texts) < _LEAST_BRIEF_BYTES:
                     break
@@ -108,14 +111,6 @@ class Recipient:
         except Exception as failure:
             log_failure(call, failure)
         return join_texts(*texts[len(beside) :])
-
-    def _reader_now(self, context: sessions.Context) -> Reader:
-        """A runtime loads instruction files only for the project in which the context started."""
-        if STARTED not in context.given:
-            self._note_start(context)
-        has_moved = place_mark("started in", self.reader.project) not in context.given
-        opened = tuple(context.opened)
-        return self.reader._replace(runtime="") if has_moved else self.reader._replace(opened=opened)
 
     def _note_start(self, context: sessions.Context) -> None:
         marks = [place_mark(how, self.reader.project) for how in ("started in", "in", "visited")]

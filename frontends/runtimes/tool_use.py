@@ -15,7 +15,9 @@ _VIEWERS = (
     *("ls", "wc", "sort", "uniq", "cut", "tr", "jq", "diff", "echo", "printf", "cd", "pwd", "true"),
     *("for", "done", "dreamfold"),
 )
-_GIT_VIEWERS = frozenset(["diff", "show", "log", "grep", "blame", "status", "ls-files"])
+_GIT_VIEWERS = frozenset(
+    ["diff", "show", "log", "grep", "blame", "status", "ls-files", "view", "list", "api"]
+)
 _LOG_SUFFIXES = (".log", ".out", ".output", ".err")
 _BACKGROUND_READERS = ("BashOutput", "TaskOutput", "read_background_output")
 _CURSORS_RECORDING_TOOLS = ("MCP:remember", "MCP:wrap_up")  # Cursor does not name the server.
@@ -50,17 +52,21 @@ class ToolUse:
             return list(dict.fromkeys(self.named_files(self.folder)))[:_MOST_FILES], []
         words, output = _words_in(self.command), self.failure or self.output
         files, folders = _places_in_command(words, self.shell_folder())
-        if "diff --git " in output or (output and not {"diff", "show", "log"}.isdisjoint(words)):
+        diffs = [number for number, word in enumerate(words) if word in ("diff", "show", "log")]
+        if "diff --git " in output or (output and diffs):
             from ...memory.index.gate import top_of
             from .diffs import changed_files
 
-            top = folders[-1] if "--relative" in words else top_of(folders[-1]) or folders[-1]
+            folder = _places_in_command(words[: max(diffs, default=len(words))], self.shell_folder())[1][-1]
+            top = folder if "--relative" in words else top_of(folder) or folder
             files += changed_files(self.command, output, top)
         return list(dict.fromkeys(map(os.path.normpath, files))), list(dict.fromkeys(folders))
 
     def reads_a_log(self) -> bool:
         if self.is_shell:
-            return any(_is_log(os.path.join(self.shell_folder(), word)) for word in _words_in(self.command))
+            # A word such as `console.log` is usually a search pattern, so a bare name must exist.
+            files, _ = _places_in_command(words := _words_in(self.command), self.shell_folder())
+            return any(map(_is_log, [*files, *(word for word in words if "*" in word or "/" in word)]))
         is_named = not is_editing(self.name) and any(map(_is_log, self.named_files(self.folder)))
         return is_named or self.name in _BACKGROUND_READERS
 
@@ -140,13 +146,13 @@ def _words_in(command: str) -> list[str]:
 
 
 def _places_in_command(words: list[str], start: str) -> tuple[list[str], list[str]]:
-    """Return the existing files that a command names, and each folder that it enters, from `start` on."""
-    files, folders = [], [os.path.normpath(start)]
-    folder = shells_folder = start
+    """Return the existing files that a command names, and the folder of each of its steps."""
+    folder = shells_folder = os.path.normpath(start)
+    files, folders = [], [folder]
     for before, word in zip(["", *words], [] if words[:1] == ["dreamfold"] else words, strict=False):
         path = os.path.normpath(os.path.join(folder, _expanded(word)))
         if word == ";":
-            folder = shells_folder
+            folders.append(folder := shells_folder)
         elif before in ("cd", "pushd", "-C") and os.path.isdir(path):
             folders.append(folder := path)
             shells_folder = shells_folder if before == "-C" else path
@@ -161,9 +167,9 @@ def _expanded(word: str) -> str:
 
 
 def _is_viewer(program: str, arguments: list[str]) -> bool:
-    if program == "git":
-        return not _GIT_VIEWERS.isdisjoint(arguments)
-    return program in _VIEWERS or (program == "gh" and "diff" in arguments)
+    if program in ("git", "gh"):
+        return "run" not in arguments and not _GIT_VIEWERS.isdisjoint(arguments)
+    return program in _VIEWERS
 
 
 def _is_log(path: str) -> bool:

@@ -4,6 +4,8 @@ Each quotation is indexed as a key, such as `quote=ECONNRESET` or `quote=databas
 imports this module after most commands, so it imports nothing slow and compiles no pattern.
 """
 
+import os
+
 from .path_keys import QUOTE
 
 TYPE_CHECKING = False
@@ -32,7 +34,8 @@ class Output:
     def __init__(self, text: str, command: str = "", most: int = _SCANNED_CHARACTERS) -> None:
         if len(text) > most:
             text = f"{text[: most // 4]}\n{text[-3 * most // 4 :]}"
-        words = words_of("\n".join(dict.fromkeys(without_colours(text).split("\n"))))
+        self._text = distinct_lines(text)
+        words = words_of(self._text)
         self._line, self._command = _line(words), _line(words_of(command))
         distinct = set(words)
         self.words = {word.lower() for word in distinct}
@@ -44,7 +47,18 @@ class Output:
         words = key.removeprefix(QUOTE).split("&")
         if not self.words.issuperset(words) or (phrase := _line(words)) in self._command:
             return False
-        return len(words) == 1 or phrase in self._line
+        return len(words) == 1 or (phrase in self._line and not self._is_command(words[0]))
+
+    def _is_command(self, word: str) -> bool:
+        """Task runners echo their commands and git suggests some. An entry that quotes one is about no error.
+
+        A message can also begin with a program's name, but then has a capital letter or follows a colon.
+        """
+        text = f"\n{self._text}"
+        if f": {word} " in text or f"{word.capitalize()} " in text:
+            return False
+        is_echoed = f"$ {word} " in text or f"\n> {word} " in text
+        return is_echoed or any(os.path.isfile(f"{folder}/{word}") for folder in os.get_exec_path())
 
 
 def quotation_keys(text: str, cues: tuple[str, ...]) -> "Iterator[str]":
@@ -80,6 +94,10 @@ def words_of(text: str) -> list[str]:
 def without_colours(text: str) -> str:
     first, *rest = text.split("\x1b[")
     return "".join([first, *(part.lstrip("0123456789;")[1:] for part in rest)])
+
+
+def distinct_lines(text: str) -> str:
+    return "\n".join(dict.fromkeys(without_colours(text).split("\n")))
 
 
 def _line(words: list[str]) -> str:

@@ -79,9 +79,9 @@ def entries_for_error(entries: CurrentEntries, output: str) -> list[View]:
 
     Single shared words are not enough, since a failed command prints hundreds of them.
     """
-    from ..index.quotations import without_colours, words_of
+    from ..index.quotations import distinct_lines, words_of
 
-    text = "\n".join(dict.fromkeys(without_colours(output).split("\n")))
+    text = distinct_lines(output)
     text = text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]}\n{text[-_TAIL:]}"
     best = postings.best_matches(entries.lookup(set(text_terms(text))).values(), entries.size, _CANDIDATES)
     ids, words = entries.ids_at(best), words_of(text.lower())

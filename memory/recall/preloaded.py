@@ -71,7 +71,7 @@ class Preloaded:
         return loaded
 
     def _project_files(self) -> Iterator[Path]:
-        runtime, here = self._runtime, self._top / self._reader.relative(".")
+        runtime, here = self._runtime, self._top / self._reader.relative(self._reader.start)
         names, own_names = runtime.instruction_names, runtime.instruction_names + runtime.project_instructions
         above = {path for folder in (here, *here.parents) for path in self._existing(folder, own_names)}
         if runtime.fallback_names and above <= {runtime.folder / name for name in runtime.user_instructions}:

@@ -31,6 +31,8 @@ class Reader(NamedTuple):
     """The working directory, if it belongs to the project."""
     top: str = ""
     """The folder that the paths in entries are relative to."""
+    start: str = "."
+    """The folder for which the runtime loaded its instruction files."""
     opened: tuple[str, ...] = ()
     """The files that the runtime's own tools have opened, for which it may have loaded more instructions."""
     is_visiting: bool = False
@@ -86,11 +88,8 @@ def readers_for(
 
         there = reader_in(home, top, agent=reader.agent, session=reader.session, context=reader.context)
         if there.project == reader.project:
-            return (
-                there._replace(runtime=reader.runtime)
-                if there.project and there.top != reader.top
-                else reader
-            )
+            is_worktree = there.project and there.top != reader.top
+            return there._replace(runtime=reader.runtime) if is_worktree else reader
         if is_folder_off(home, Path(top)) or there.project in closed_projects(home):
             return None
         return there._replace(is_visiting=True) if there.project in home.projects() else reader

@@ -109,6 +109,30 @@ def test_a_session_that_moves_is_briefed_once(agent, api, runtime, step):
         assert agent.take(runtime, step) == ""
 
 
+@pytest.mark.parametrize(("place", "name"), [("../api", "api"), ("src", "shop")])
+def test_instructions_count_as_loaded_only_where_the_session_started(
+    agent, api, machine, monkeypatch, place, name
+):
+    rule, folder = "Never rename the ledger columns.", (agent.folder / place).resolve()
+    commit(folder, {"CLAUDE.md": f"- {rule}\n", "ledger.py": ""})
+    monkeypatch.chdir(folder)
+    machine.json("import", "CLAUDE.md", "--project", name)
+    agent.brief()
+    agent.folder = folder
+    for source, is_given in (("compact", True), ("startup", False)):
+        session = "s1" if is_given else "s2"
+        text = agent.brief(source=source, session=session)
+        text += agent.take("claude", Shell("cat ledger.py"), session=session)
+        assert (rule in text) == is_given
+
+
+def test_a_session_outlives_the_folder_in_which_it_started(agent, api):
+    agent.brief()
+    agent.folder.rename(agent.folder.with_name("gone"))
+    agent.folder = api
+    assert "pin" in given(agent.take("claude", "ok"))
+
+
 def test_a_subagent_and_a_compacted_session_get_the_other_projects_rules_again(agent, api):
     agent.brief()
     agent.take("claude", Read(TAX))
@@ -185,6 +209,8 @@ def test_a_diff_brings_the_rules_of_its_files(agent, api, runtime):
         patch._replace(command="gh pr diff 12"): ["shop src"],
         really("cd docs && git show --stat --format=", agent.folder): ["shop src"],
         really("git -C ../api log --name-only", agent.folder): ["pin", "rule", "src"],
+        really("git -C ../api status -s; git show", agent.folder): ["shop src", "pin", "rule"],
+        really("cd ../api && git show && cd ../shop", agent.folder): ["pin", "rule", "src"],
         really("git log --oneline", agent.folder): [],
     }
     assert {step: given(agent.take(runtime, step, session=step.command)) for step in expected} == expected
@@ -208,10 +234,12 @@ def test_an_error_is_recalled_whatever_the_exit_code(agent, api, runtime):
     steps = [
         Shell("pytest 2>&1 | tail", output=LOCKED),
         Shell("make test || true", output=f"{passed}\x1b[31m{LOCKED}\x1b[0m\n{passed.lower()}"),
+        Shell("gh run view 7 --log-failed", output=LOCKED),
+        Shell("tail logs/*.log", output=LOCKED),
         Shell("sleep 5; tail -20 /tmp/server.log", output="Fehler: OperationalError: Database is locked."),
     ]
     told = [agent.take(runtime, step, session=step.command, transcript_path=None) for step in steps]
-    assert list(map(given, told)) == [["locked"]] * 3
+    assert list(map(given, told)) == [["locked"]] * 5
 
 
 def test_the_output_of_a_background_command_counts_when_it_is_read(agent, api, tmp_path):
@@ -230,11 +258,21 @@ def test_the_output_of_a_background_command_counts_when_it_is_read(agent, api, t
 def test_source_code_and_a_commands_own_words_are_no_errors(agent, api):
     agent.take("claude", Read("src/cart.py"))
     commands = ["cat src/cart.py", "cd src && rg -n 'Error|Warning' | head", "git show", "dreamfold list"]
-    commands += ["bash -lc 'sed -n 1,9p src/cart.py'"]
+    commands += ["bash -lc 'sed -n 1,9p src/cart.py'", "grep -rn console.log src", "gh pr view 3"]
     told = [agent.take("claude", Shell(command, output=LOCKED)) for command in commands]
     told += [agent.take("claude", Read("src/cart.py"), tool_response={"file": {"content": LOCKED}})]
     told += [agent.take("claude", Shell(f"git commit -m 'Fix {LOCKED}'", output=f"[main 1a] Fix {LOCKED}"))]
-    assert list(map(given, told)) == [[]] * 7
+    assert list(map(given, told)) == [[]] * 9
+
+
+def test_a_command_that_the_output_echoes_is_no_error(agent, machine):
+    machine.remember("Run `lintall check` and `git push` last.")
+    machine.remember("On a cold cache, expect `sleep was interrupted`.")
+    agent.brief()
+    outputs = {"[lint] $ lintall check ./...": False, "> shop@1.0 lint\n> lintall check": False}
+    outputs |= {'  (use "git push" to publish your local commits)': False, "lintall check crashed": True}
+    outputs |= {"Error: sleep was interrupted": True, "Sleep was interrupted": True}
+    assert {output: Gate(str(machine.root)).may_quote(output) for output in outputs} == outputs
 
 
 def test_output_that_no_entry_quotes_ends_at_the_gate(agent, api, machine):
