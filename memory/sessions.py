@@ -37,7 +37,7 @@ SWITCH = "switch"  # the session's own value of `OFF_VARIABLE`, if its processes
 
 OFF_VARIABLE = "DREAMFOLD_OFF"
 
-_GIVEN, _TASK, _FILE, _BRIEF, _OWN, _OPENED = "given", "task", "file", "brief", "own", "opened"
+_GIVEN, _TASK, _FILE, _OWN, _OPENED = "given", "task", "file", "own", "opened"
 
 
 def session_hash(session: str) -> str:
@@ -240,8 +240,7 @@ class Context:
         """Load the context. Without a session it is empty, and nothing is saved."""
         self._path = session_file(root, session, CONTEXT, subagent) if session else ""
         self.given: set[str] = set()
-        """The `wording_key` of each entry that was given, and a digest of each note that it recorded."""
-        self._briefs: set[str] = set()
+        """The `wording_key` of each entry that was given, a digest of each own note, and `@` marks."""
         self.opened: set[str] = set()
         """The files that the runtime's own tools have opened, which may have made it load instructions."""
         self.own_notes: dict[str, str] = {}
@@ -259,8 +258,6 @@ class Context:
                 self._top, self._task, self._files = fields[0], fields[1:], set()
             elif kind == _FILE:
                 self._files.update(fields)
-            elif kind == _BRIEF:
-                self._briefs.update(fields)
             elif kind == _OPENED:
                 self.opened.add(" ".join(fields))
             elif kind == _OWN and fields:
@@ -292,10 +289,10 @@ class Context:
         self._append(_FILE, *(ids.derive(file, version) for file in files))
 
     def has_brief(self, project: str | None) -> bool:
-        return ids.derive(project) in self._briefs
+        return f"@brief{ids.derive(project)}" in self.given
 
     def note_brief(self, project: str | None) -> None:
-        self._append(_BRIEF, ids.derive(project))
+        self._append(_GIVEN, "-", "0", f"@brief{ids.derive(project)}")
 
     def note_opened(self, files: "Iterable[str]") -> None:
         for file in set(files) - self.opened:

@@ -1,6 +1,6 @@
 """The prompt hook: gives newly synced and relevant entries, new mail and at times a reminder to record."""
 
-from ...memory.index.gate import is_small_talk
+from ...memory.index.small_talk import is_small_talk
 from ...memory.sessions import take_arrivals
 from .call import TEXT_BYTES, HookCall, log_failure
 from .recipient import Recipient

@@ -10,9 +10,6 @@ from ..freshness import are_unchanged, is_intact
 from ..globs import may_match
 from ..sessions import Context
 from .path_keys import GLOB, QUOTE, definition_keys, path_keys, word_starts
-from .small_talk import is_small_talk
-
-__all__ = ["is_small_talk"]
 
 INDEX_VERSION = 14
 """Increase it when the tables, the terms or the forecast's file change. See also `store.CACHE_VERSION`."""
