@@ -32,7 +32,13 @@ from ..memory.ranks import PERSON
 from ..memory.recall.similar import similar_by_meaning, similar_by_words
 from ..memory.remedies import Hint, Remedy
 from ..memory.secrets import MASK, mask
-from ..memory.statement import noise_reason, require_own_words, without_own_blocks
+from ..memory.statement import (
+    ONLY_PASTED,
+    is_only_pasted,
+    noise_reason,
+    require_own_words,
+    without_own_blocks,
+)
 from ..memory.wording import shorten
 
 _GIT_SECONDS = 2
@@ -81,6 +87,9 @@ def wrap_up(home: Home, caller: Caller, items: Sequence[object], verify: Verify 
     for number, given in enumerate(items, 1):
         try:
             item = read_item(given)
+            if is_only_pasted(item.text):
+                recorder.warn(f"item {number} was left out: {ONLY_PASTED}")
+                continue
             events.append(recorder.event(item))
         except InputError as error:
             hint = "; ".join(filter(None, (error.hint, "nothing was recorded")))
@@ -209,25 +218,23 @@ class _Recorder:
             event = event._replace(recorded_in=origin)
         self._earlier.add(event.id)
         if event.project is None and not item.org:
-            self._warn("this folder belongs to no project, so this goes to the org; see --project")
+            self.warn("this folder belongs to no project, so this goes to the org; see --project")
         if item.block and not any(map(is_block, event.attributes.guards)):
-            self._warn(f"only a person can set a block; they can run `dreamfold edit {event.id} --block`")
+            self.warn(f"only a person can set a block; they can run `dreamfold edit {event.id} --block`")
         if MASK in repr(event) and MASK not in repr(item):
-            self._warn(f'a secret was masked in "{shorten(event.text, 60)}"')
+            self.warn(f'a secret was masked in "{shorten(event.text, 60)}"')
         if event.closes and event.kind in ("thread", "debt") and not noise_reason(event.text):
-            self._warn(
-                f"{event.id} stays open as a new {event.kind}; use the kind event to say how one ended"
-            )
+            self.warn(f"{event.id} stays open as a new {event.kind}; use the kind event to say how one ended")
         if (reason := noise_reason(event.text)) and not event.closes:
-            self._warn(f'the dream will skip "{shorten(event.text, 60)}": {reason}')
+            self.warn(f'the dream will skip "{shorten(event.text, 60)}": {reason}')
         if stays_private and not item.org:
-            self._warn(f'this folder\'s project "{origin}" is private, so this stays there')
+            self.warn(f'this folder\'s project "{origin}" is private, so this stays there')
             return event
         if stays_private:
-            self._warn(f'"{origin}" is private, so this stays there until you agree in the review')
+            self.warn(f'"{origin}" is private, so this stays there until you agree in the review')
         elif event.is_proposal:
             where = f'applies in "{caller.project}" now' if caller.project else "is pending"
-            self._warn(f"a rule for every project {where}; the review asks whether to apply it everywhere")
+            self.warn(f"a rule for every project {where}; the review asks whether to apply it everywhere")
         elif event.quoted != VERBATIM or event.project:
             return event
         # With this, the statement stays in its project if that is made private before the dream.
@@ -238,10 +245,11 @@ class _Recorder:
         why, steps = without_own_blocks(item.why), without_own_blocks(item.steps)
         own = item._replace(text=require_own_words(item.text), why=why, steps=steps)
         if own != item:
-            self._warn(f'a pasted brief or recall was left out of "{shorten(mask(own.text), 60)}"')
+            self.warn(f'a pasted brief or recall was left out of "{shorten(mask(own.text), 60)}"')
         layer = None if item.org else caller.project
         paths, guard_edits = (
-            checked_globs(self._home, layer, typed, caller.folder) for typed in (item.paths, item.guard_edits)
+            checked_globs(self._home, layer, typed, self.warn, caller.folder)
+            for typed in (item.paths, item.guard_edits)
         )
         return own._replace(paths=paths, guard_edits=guard_edits)
 
@@ -255,10 +263,10 @@ class _Recorder:
             quoted = VERBATIM
         elif found and is_related(event.text, ". ".join(found)):
             quoted = PARAPHRASE
-            self._warn(f"{name} is not in the user's own words, so the review asks them to confirm it")
+            self.warn(f"{name} is not in the user's own words, so the review asks them to confirm it")
         else:
             problem = f"is not verified: {problem}" if problem else "is about something else"
-            self._warn(f"{name} has an agent's rank, because its quote {problem}")
+            self.warn(f"{name} has an agent's rank, because its quote {problem}")
             return event
         # Change the id, so that a batch can be sent again with a corrected quote.
         return event._replace(id=ids.derive(event.id, quoted, length=ids.EVENT_LENGTH), quoted=quoted)
@@ -285,20 +293,20 @@ class _Recorder:
             return self._caller
         return self._caller._replace(project=project, branch="", commit="")
 
-    def _warn(self, warning: str) -> None:
+    def warn(self, warning: str) -> None:
         self._warnings[warning] = None
 
     @cached_property
     def _in_folder(self) -> Caller:
         """The caller for items that name no layer. It warns if the folder is probably not what was meant."""
         caller, folder = self._caller, Path(self._caller.folder)
-        if caller.project is None and (project := claim_scratch_folder(self._home, folder)):
-            self._warn(
-                f'this is a temporary folder, so this goes to its own project "{project}"; {_ELSEWHERE}'
-            )
+        if caller.commit:
+            return caller
+        if project := claim_scratch_folder(self._home, folder):
+            self.warn(f'this is a temporary folder, so this goes to the project "{project}"; {_ELSEWHERE}')
             return caller._replace(project=project)
-        if caller.project and not caller.commit and is_folder_of_projects(self._home, folder):
-            self._warn(
+        if caller.project and is_folder_of_projects(self._home, folder):
+            self.warn(
                 f'this folder is no repository, so this goes to a project "{caller.project}" of its own, '
                 f"which the projects inside it are not told; {_ELSEWHERE}"
             )

@@ -26,8 +26,13 @@ _ACKNOWLEDGEMENT = re.compile(
 _TRACE_FRAME = re.compile(
     r'File "[^"]+", line \d+|\bat [\w$.<>]+ ?\([^()]*:\d+\)|\bat /\S+:\d+|\.go:\d+ \+0x'
 )
-# A block that a hook printed. In a sentence about the tags, no line break and no entry's id follows them.
-_OWN_BLOCK = r"(?s)<(dreamfold-(?:brief|recall|mail))>(?=[ \t\r]*(?:\n|\\n)|[^<]*\[\w{8,12}\]).*?(?:</\1>|\Z)"
+ONLY_PASTED = "the text is a brief or a recall, which is already in memory"
+# A block that a hook printed. Unlike a sentence about the tags, it has a line break after the first one,
+# or an entry's id between the two.
+_OWN_BLOCK = (
+    r"(?s)<(dreamfold-(?:brief|recall|mail))>"
+    r"(?:[ \t\r]*(?:\n|\\n).*?(?:</\1>|\Z)|(?=[^<]*\[\w{8,12}\]).*?</\1>)"
+)
 _CONDITION = r"Only (?:on request|where relevant)(?: \([^()]*\))?: "
 
 
@@ -98,14 +103,16 @@ def without_own_blocks(text: str) -> str:
     return re.sub(_OWN_BLOCK, "", text) if "<dreamfold-" in text else text
 
 
+def is_only_pasted(text: str) -> bool:
+    own = without_own_blocks(text)
+    return own != text and not any(map(str.isalnum, own))
+
+
 def require_own_words(text: str) -> str:
     """Like `without_own_blocks`, but raises `InputError` if nothing else is left."""
-    own = without_own_blocks(text)
-    if own != text and not any(map(str.isalnum, own)):
-        raise InputError(
-            "the text is a brief or a recall, which is already in memory", "record only what is new"
-        )
-    return own
+    if is_only_pasted(text):
+        raise InputError(ONLY_PASTED, "record only what is new")
+    return without_own_blocks(text)
 
 
 def noise_reason(text: str) -> str:

@@ -233,6 +233,7 @@ async def test_the_server_follows_its_session_into_a_worktree(machine, tmp_path,
 async def test_agent_is_told_of_a_path_that_can_never_match(machine):
     rule = {"text": "Use tabs.", "project": "shop"}
     async with Client(make_server(machine.home)) as client:
-        assert "can never match" in await call(client, "remember", fails=True, paths=["~/.ssh/**"], **rule)
-        await call(client, "remember", paths=["src\\api\\*.py, docs/**"], **rule)
-    assert [entry["paths"] for entry in machine.entries()] == [["src/api/*.py", "docs/**"]]
+        assert "can never match" in await call(
+            client, "remember", paths=["src\\api\\*.py, ~/.ssh/**"], **rule
+        )
+    assert [entry["paths"] for entry in machine.entries()] == [["src/api/*.py", "~/.ssh/**"]]

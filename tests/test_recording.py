@@ -232,6 +232,7 @@ def test_a_pasted_brief_or_recall_is_not_recorded(machine, command):
     result = machine.run("remember", f"{block}\nCI needs Docker.", "--why", block, "--project", "shop")
     assert "was left out" in result.err
     about = "A brief starts with <dreamfold-brief> and ends with </dreamfold-brief>."
-    machine.remember(about)
-    assert machine.texts() == [about, "CI needs Docker.", "The dev server listens on port 7200."]
+    more = "After <dreamfold-recall> come [optional] lines, which tests skip."
+    machine.json("wrap-up", "--items", json.dumps([about, block, more]))
+    assert machine.texts() == [about, more, "CI needs Docker.", "The dev server listens on port 7200."]
     assert not any(one.get("why") for one in machine.entries())

@@ -5,7 +5,7 @@ agent asked.
 """
 
 from collections.abc import Container
-from typing import Any
+from typing import cast
 
 from ...memory import guards, ids, layout, lines
 from ...memory.attributes import EDITABLE_KEYS, Attributes
@@ -76,7 +76,11 @@ def edit(
     with changing(home) as change:
         draft = _begin_on(change, "edit", caller, any_id)
         found = _unchanged(change, any_id, expected)
-        changed = _checked_attributes(home, attributes, found, caller.folder if caller else "")
+        folder, warnings = caller.folder if caller else "", change.warnings
+        for key in attributes.keys() & {"paths", "guard_edits"}:
+            typed = cast("list[str]", attributes[key] or ())
+            attributes[key] = checked_globs(home, found.project, typed, warnings.append, folder)
+        changed = _checked_attributes(home, attributes, found)
         if text not in (None, found.text):
             changed["by_model"] = False
         wanted = (
@@ -202,14 +206,10 @@ def raise_to_org(draft: Draft, entry: Entry, reason: str) -> Entry:
     return raised
 
 
-def _checked_attributes(
-    home: Home, given: dict[str, Any], found: Entry | Event, folder: str
-) -> dict[str, object]:
+def _checked_attributes(home: Home, given: dict[str, object], found: Entry | Event) -> dict[str, object]:
     """The attributes, checked and masked as they would be for a new statement."""
     for key in given.keys() - EDITABLE_KEYS:
         raise InputError(f'"{key}" cannot be edited', f"editable keys: {', '.join(EDITABLE_KEYS)}")
-    for key in given.keys() & {"paths", "guard_edits"}:
-        given = given | {key: checked_globs(home, found.project, given[key] or (), folder)}
     return checked_attributes(given, home.settings.machine, found.attributes.guards)
 
 

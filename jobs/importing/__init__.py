@@ -8,7 +8,7 @@ import os
 import shlex
 from collections import deque
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -45,6 +45,7 @@ from .sources import (
     MemorySource,
     discover,
     find_memory,
+    ignored_paths,
     is_data,
     is_inside,
     origin_of,
@@ -98,8 +99,6 @@ class _Reading(NamedTuple):
     layers: set[Layer]
     skipped: list[Skipped]
     lines: int
-    is_revised: bool
-    """Whether earlier releases may have split the file differently."""
 
 
 class _Run:
@@ -109,6 +108,7 @@ class _Run:
         self._home, self._request, self._placer, self._selection = home, request, placer, selection
         self._runtime_folders = placer.runtime_folders
         self._queue: deque[_Queued] = deque()
+        self._ignored = cache(ignored_paths)
         self.candidates: dict[str, Candidate] = {}
         self.files: list[Path] = []
         self.warnings: list[str] = []
@@ -182,11 +182,11 @@ class _Run:
         follow = partial(self._follow, queued._replace(applies=applies, depth=queued.depth + 1), missing)
         split = partial(self._split, queued._replace(place=file_place), facts, (header, header_lines), follow)
         reading = split(text, as_earlier=False)
-        if reading.is_revised:
+        if self._selection.may_know_otherwise(reading.candidates):
             # If an earlier release imported the file, keep to its statements. Other wordings would double
             # the entries, and bring back those that were purged.
-            earlier, own = split(text, as_earlier=True), {one.event.id for one in reading.candidates}
-            if any(self._selection.has_met(one) for one in earlier.candidates if one.event.id not in own):
+            earlier = split(text, as_earlier=True)
+            if self._selection.knows_as(earlier.candidates, instead_of=reading.candidates):
                 reading = earlier
 
         # Store the results only now, so that a file that fails halfway adds nothing.
@@ -209,7 +209,7 @@ class _Run:
         queued: _Queued,
         facts: FileFacts,
         frontmatter: tuple[dict[str, Any], int],
-        follow: Callable[[str], bool | None],
+        follow: Callable[..., bool | None],
         text: str,
         *,
         as_earlier: bool,
@@ -218,12 +218,11 @@ class _Run:
         skips = SkippedLines(file, text)
         skips.skip(range(header_lines), "frontmatter")
         body = "\n" * header_lines + "\n".join(lines[header_lines:])
-        plain = body if as_earlier else with_plain_blocks(body)
-        root = read_outline(plain, skips)
-        is_revised = (not as_earlier and nest_steps_under_titles(root)) or plain != body
-        for mention in mentions_in(root):
-            if queued.depth < _DEEPEST_MENTION:
-                follow(mention)
+        root = read_outline(body if as_earlier else with_plain_blocks(body), skips)
+        if not as_earlier:
+            nest_steps_under_titles(root)
+        for mention in mentions_in(root) if queued.depth < _DEEPEST_MENTION else ():
+            follow(mention, is_mention=True)
         if not self._request.everything:
             remove_filler(root, skips)
         summary = one_line(text_of(header.get("description")))[: limits.LABEL_CHARACTERS]
@@ -253,10 +252,11 @@ class _Run:
                     candidates.append(Candidate(event, file, first + 1, source, facts.dates.head, is_placed))
             everything += statements
             layers.add(place.layer)
-            is_revised |= reader.has_shortened_a_lead
-        return _Reading(candidates, layers, skips.close(everything), skips.size, is_revised)
+        return _Reading(candidates, layers, skips.close(everything), skips.size)
 
-    def _follow(self, queued: _Queued, missing: list[str], link: str) -> bool | None:
+    def _follow(
+        self, queued: _Queued, missing: list[str], link: str, *, is_mention: bool = False
+    ) -> bool | None:
         """Queue the target of `link`. Returns False if it is missing or not allowed, None if not markdown."""
         file, top = queued.file, self._request.top
         relative = os.path.expanduser(unquote(link).replace("\0", ""))
@@ -278,8 +278,25 @@ class _Run:
             return False
         if _is_memory_of(self._home, target):
             return False
+        if reason := self._reason_to_keep_out(file, target, is_mention=is_mention):
+            self.passed_over[target] = f"{file.name} links to it, but {reason}"
+            return False
         self._queue.append(queued._replace(file=target))
         return True
+
+    def _reason_to_keep_out(self, file: Path, target: Path, *, is_mention: bool) -> str:
+        """Why a link is not enough to bring `target` into memory, which is synced, or "" if it is."""
+        if self._runtime_folders.is_personal(file):
+            is_included = not is_mention or self._runtime_folders.usual_name(target)
+            return "" if is_included else "it is outside the runtime's folder"
+        file, target = file.resolve(), target.resolve()
+        if not (checkout := find_checkout(target.parent)):
+            return ""
+        if not (file.is_relative_to(checkout.top) or checkout.superproject()):
+            return "it is in another repository"
+        # An index may link to the notes beside it in an ignored folder.
+        ignored = (self._ignored(checkout.top) or set()) - set(file.parents)
+        return "" if ignored.isdisjoint((target, *target.parents)) else "git ignores it"
 
 
 def import_path(

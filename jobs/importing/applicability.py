@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...memory import limits
-from ...memory.errors import InputError
 from ...memory.home import Home
 from ...memory.projects.detect import detect_project
 from ...memory.projects.scopes import checked_globs, split_globs
@@ -59,18 +58,18 @@ def _typed_globs(value: Any) -> list[str]:
 
 
 def _globs(home: Home, file: Path, typed: list[str], warnings: list[str]) -> tuple[str, ...]:
-    """The globs that can match, with `{a,b}` expanded. Empty if they cover every file."""
+    """The globs that were meant, with `{a,b}` expanded. Empty if they cover every file."""
     project = detect_project(home, file.parent) if typed else None
-    globs, faults = list[str](), []
+    globs: list[str] = []
     for one in typed:
-        try:
-            checked = checked_globs(home, project, [one.removeprefix("!")], str(file.parent))
-            globs += ("!" * one.startswith("!") + glob for glob in checked)
-        except InputError as error:
-            faults.append(error.message)
-    if faults and all(glob.startswith("!") for glob in globs):
-        raise InputError(faults[0])
-    warnings += (f"{file}: {fault}; it is left out of the scope" for fault in faults)
+        checked = checked_globs(
+            home,
+            project,
+            [one.removeprefix("!")],
+            lambda fault: warnings.append(f"{file}: {fault}"),
+            str(file.parent),
+        )
+        globs += ("!" * one.startswith("!") + glob for glob in checked)
     expanded = _expanded(globs)
     return () if any(not glob.strip("*/.") for glob in expanded) else tuple(expanded)
 

@@ -72,7 +72,27 @@ class Selection:
         self.ids: set[str] = set()
         """The id of every event that the files still back."""
 
-    def has_met(self, candidate: Candidate) -> bool:
+    def may_know_otherwise(self, candidates: list[Candidate]) -> bool:
+        """Whether memory may hold a file's lines in other words than these."""
+        return bool(self._seen or self._in_review) and any(
+            one.event.id not in self._seen for one in candidates
+        )
+
+    def knows_as(self, candidates: list[Candidate], instead_of: list[Candidate]) -> bool:
+        """Whether memory has, or has erased, something that only this reading of a file gives."""
+        shared = {one.event.id for one in instead_of}
+        for one in (one for one in candidates if one.event.id not in shared):
+            parts = (
+                other for other in instead_of if other.source in one.source or one.source in other.source
+            )
+            if self._has_met(one) or (self._is_cut(one) and not any(map(self._is_cut, parts))):
+                return True
+        return False
+
+    def _is_cut(self, candidate: Candidate) -> bool:
+        return self._forgotten.without(candidate.event, candidate.source) is not candidate.event
+
+    def _has_met(self, candidate: Candidate) -> bool:
         """Whether this wording was imported before, even if it was then changed, forgotten or purged."""
         return any(
             any(key in self._seen or key in self._in_review for key in (event.id, as_held(event).id))

@@ -290,7 +290,7 @@ def _is_code_base(folder: Path) -> bool:
 
 
 def _walk(top: Path, passed_over: dict[Path, str]) -> Iterator[Path]:
-    ignored = _ignored_folders(top)
+    ignored = ignored_paths(top)
 
     def is_entered(folder: Path) -> bool:
         inner = folder.relative_to(top)
@@ -321,7 +321,7 @@ def _files_near_top(folder: Path) -> list[Path]:
     return [*folder.glob("*.md"), *folder.glob("*/*.md")]
 
 
-def _ignored_folders(top: Path) -> set[Path] | None:
+def ignored_paths(top: Path) -> set[Path] | None:
     """Return the paths that git ignores, or None outside a readable repository."""
     arguments = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     try:

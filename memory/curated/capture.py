@@ -10,7 +10,6 @@ from typing import NamedTuple
 from .. import guards, ids, layout, limits, lines
 from ..attributes import NO_ATTRIBUTES, Attributes
 from ..clock import Time
-from ..errors import InputError
 from ..files import decode, decode_text
 from ..home import Home
 from ..layout import copied_from, is_same_file
@@ -110,7 +109,7 @@ def capture(
 
 
 def _with_checked_globs(home: Home, state: State, record: Record, captured: Captured) -> Record:
-    """The record with the globs that were meant. One that can never match stays as typed, with a warning."""
+    """The record with the globs that were meant, where they are new."""
     if not isinstance(record, Add | Reword):
         return record
     typed, entry = record.attributes, state.entries.get(record.id)
@@ -118,11 +117,8 @@ def _with_checked_globs(home: Home, state: State, record: Record, captured: Capt
     stored = entry.attributes if entry else NO_ATTRIBUTES
 
     def checked(glob: str) -> tuple[str, ...]:
-        try:
-            return checked_globs(home, layout.layer_of(file), [glob])
-        except InputError as error:
-            captured.warnings.append(f"{file}: {error.message}; {error.hint}")
-            return (glob,)
+        layer = layout.layer_of(file)
+        return checked_globs(home, layer, [glob], lambda fault: captured.warnings.append(f"{file}: {fault}"))
 
     def checked_guard(guard: str) -> Iterator[str]:
         if guard in stored.guards or not guards.is_on_edit(guard):

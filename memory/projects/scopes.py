@@ -1,8 +1,8 @@
-"""Turns paths as people and agents type them into globs from the repository's top, or refuses them."""
+"""Turns paths as people and agents type them into globs from the repository's top."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .. import limits
@@ -10,7 +10,6 @@ from ..errors import InputError
 from ..home import Home
 from ..layout import Layer
 from ..secrets import mask
-from ..statement import within_limit
 from ..wording import shorten
 from .detect import HOME, locate
 from .known_folders import known_checkouts
@@ -19,7 +18,7 @@ _PIECE = re.compile(r"\\[\[\]{},]|\[\]\]|\[[^\]/\n]{1,100}\]|.", re.DOTALL)
 _ESCAPE = re.compile(r"\\([\[\]{},])|\\(?=[()! #])")
 _FROM_HOME = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)")
 _ELSEWHERE = re.compile(r"[A-Za-z]:/|\w+://|~\w+/|/(?:Users|home)/[^/*?{\[]+/")
-_HINT = "give a glob from the repository's top, such as src/api/** or *.sql"
+_HINT = "a glob starts at the repository's top, as in src/api/** or *.sql"
 
 
 def split_globs(text: str) -> list[str]:
@@ -34,37 +33,48 @@ def split_globs(text: str) -> list[str]:
     return list(filter(None, (glob.strip(" \t\r\"'`") for glob in globs)))
 
 
-def checked_globs(home: Home, project: Layer, typed: Iterable[str], folder: str = "") -> tuple[str, ...]:
+def checked_globs(
+    home: Home, project: Layer, typed: Iterable[str], warn: Callable[[str], None], folder: str = ""
+) -> tuple[str, ...]:
     """The globs that were meant, for a statement of `project` that was typed in `folder`.
 
-    Raises `InputError` if one can never match a file of the project.
+    One that can never match stays as typed, with a warning. Refusing it would lose the statement, and
+    leaving it out could widen a rule or a guard to every file.
     """
-    lists = (within_limit(text, "a path", limits.LABEL_CHARACTERS * limits.LISTED_VALUES) for text in typed)
-    globs = (_checked(home, project, glob, folder) for text in lists for glob in split_globs(text))
+    globs = []
+    for text in typed:
+        if len(text) > limits.LABEL_CHARACTERS * limits.LISTED_VALUES:
+            globs.append(text)  # The limit on an attribute's length deals with it.
+            continue
+        for glob in split_globs(text):
+            try:
+                globs.append(_checked(home, project, glob, folder))
+            except InputError as error:
+                warn(f'the path "{shorten(mask(glob))}" can never match: {error.message}; {_HINT}')
+                globs.append(glob)
     return tuple(dict.fromkeys(globs))
 
 
 def _checked(home: Home, project: Layer, typed: str, folder: str) -> str:
-    def refusal(reason: str) -> InputError:
-        return InputError(f'the path "{shorten(mask(typed))}" can never match: {reason}', _HINT)
-
     # A backslash separates folders, as on Windows, unless it escapes a bracket or the like.
     has_escapes = "/" in typed or "\\]" in typed
     glob = _ESCAPE.sub(lambda found: f"[{found[1]}]" if found[1] else "", typed) if has_escapes else typed
-    glob = _FROM_HOME.sub(lambda _: str(Path.home()), glob.replace("\\", "/").removeprefix("file://"))
+    glob, from_home = _FROM_HOME.subn(
+        lambda _: str(Path.home()), glob.replace("\\", "/").removeprefix("file://")
+    )
     if glob.startswith("!"):
-        raise refusal("a scope names the files to include, and cannot exclude any")
+        raise InputError("a scope names the files to include, and cannot exclude any")
     if (pieces := _PIECE.findall(glob)).count("{") != pieces.count("}"):
-        raise refusal("its braces do not pair up")
-    if (is_from_folder := glob.partition("/")[0] == "..") and folder:
+        raise InputError("its braces do not pair up")
+    if (from_folder := glob.partition("/")[0] == "..") and folder:
         glob = os.path.join(folder, glob)
-    if glob.startswith("/") and (inside := _inside_project(home, project, glob)):
-        return inside
-    if is_from_folder or _ELSEWHERE.match(glob) or _is_absolute(home, project, glob, folder):
-        raise refusal(f'it is outside the project "{project}"' if project else "it is in no repository")
+    if from_home or from_folder or _ELSEWHERE.match(glob) or _is_absolute(home, project, glob, folder):
+        if glob.startswith("/") and (inside := _inside_project(home, project, glob)):
+            return inside
+        raise InputError(f'it is outside the project "{project}"' if project else "it is in no repository")
     plain = re.sub("^//", "/", os.path.normpath(glob))
     if plain.partition("/")[0] == "..":
-        raise refusal("it leaves the repository")
+        raise InputError("it leaves the repository")
     return "**" if plain in (".", "/") else plain + "/" * glob.endswith("/")
 
 

@@ -106,7 +106,7 @@ def test_a_scope_whose_files_were_deleted_is_never_widened(machine, shop, first_
     assert checked(machine)["reason"] == reason
 
 
-@pytest.mark.parametrize("glob", ["mobile/**", "web/**", "backend/**"])
+@pytest.mark.parametrize("glob", ["mobile/**", "web/**", "../elsewhere/**", "backend/**"])
 def test_a_scope_that_awaits_its_files_or_still_has_some_is_not_marked(machine, shop, glob):
     move(shop, "web", "site")
     scoped(machine, glob)

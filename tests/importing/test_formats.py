@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
-from dreamfold.memory.errors import InputError
 from dreamfold.memory.globs import in_scope
+from support import git
 
 PARAGRAPH = (
     "A hook is registered with `register(name, func)`, and only a security hook may fail closed. A crashed "
@@ -177,12 +177,13 @@ def test_an_imported_glob_matches_what_its_author_meant(read, typed, path):
     assert in_scope(event.attributes.paths, path) and not in_scope(event.attributes.paths, "other/file.c")
 
 
-def test_an_absolute_glob_is_made_relative_or_refused(machine, shop, read):
+def test_an_absolute_glob_is_made_relative_or_warned_of(machine, shop):
     write(shop, {"web/CLAUDE.md": f"---\npaths: {shop}/web/src/**\n---\n- Validate the input.\n"})
     machine.json("import", shop)
     assert [entry["paths"] for entry in machine.entries("--project", "web-shop")] == [["web/src/**"]]
-    with pytest.raises(InputError, match="can never match"):
-        read("---\npaths: C:\\work\\src\n---\n- Validate the input.\n")
+    write(shop, {"rules.md": "---\npaths: C:\\work\\src\n---\n- Escape the output.\n"})
+    assert "can never match" in machine.run("import", shop / "rules.md").err
+    assert "Escape the output." in str(machine.texts("--project", "web-shop"))
 
 
 def test_a_file_that_a_sentence_mentions_is_imported_once(machine, shop):
@@ -222,3 +223,32 @@ def test_rules_that_share_only_their_condition_raise_no_question(machine, shop):
     machine.json("import", shop)
     machine.dream()
     assert len(machine.entries("--project", "web-shop")) == 2 and machine.json("review") == []
+
+
+def test_a_link_brings_in_nothing_that_git_ignores_or_that_another_repository_holds(machine, shop):
+    secrets = ("private/bank.md", "logins.md", ".env", "client/notes.md")
+    write(shop, {name: f"- The door code in {name} is Zanzibar.\n" for name in secrets})
+    git(shop / "client", "init", "--quiet")
+    (shop / "env.md").symlink_to(".env")
+    files = {
+        ".gitignore": "private/\nlogins.md\n.env\n.claude/\n",
+        "CLAUDE.md": "- Never read @private/bank.md, @env.md or @client/notes.md aloud.\n\n@logins.md\n",
+        ".claude/CLAUDE.md": "- Commit as @notes/git.md says, and never open @../logins.md here.\n",
+        ".claude/notes/git.md": "- Rebase before you push.\n",
+    }
+    write(shop, files)
+    result = machine.run("import", shop)
+    texts = str(machine.texts("--project", "web-shop"))
+    assert "Zanzibar" not in texts and "Rebase" in texts and "git ignores it" in result.out + result.err
+
+
+def test_a_sentence_in_the_users_own_file_brings_in_nothing_from_outside_its_folder(machine):
+    files = {
+        ".claude/CLAUDE.md": "- Follow @git.md and never open @~/logins.md at all.\n\n@~/style.md\n",
+        ".claude/git.md": "- Rebase before you push.\n",
+        "logins.md": "- The door code is Zanzibar.\n",
+        "style.md": "- Write short sentences.\n",
+    }
+    write(Path.home(), files)
+    texts = machine.run("import", Path.home() / ".claude", "--dry-run").out
+    assert "Zanzibar" not in texts and "Rebase" in texts and "short sentences" in texts

@@ -85,3 +85,14 @@ def test_a_scope_follows_its_file_there_and_back_but_leaves_a_persons_wording(ma
     kept = {"Sign each release tag.": ["*.go"]}
     assert load("alwaysApply: false") == {"Only on request: Use tabs.": [], **kept}
     assert load("globs: *.go") == load("globs: *.go") == {"Use tabs.": ["*.go"], **kept}
+
+
+@pytest.mark.parametrize("flags", [(), ("--purge",)])
+def test_what_was_forgotten_stays_out_when_its_file_grows(upgraded, shop, flags):
+    machine = upgraded(SPLIT, *flags)
+    more = {"MEMORY.md": "§\nInvoices go out monthly.\n", "AGENTS.md": "3. Push the tag.\n"}
+    write(shop, {name: text + more.get(name.split("/")[-1], "") for name, text in SPLIT.items()})
+    machine.json("import", shop)
+    machine.dream()
+    texts = str(machine.texts("--project", "web-shop"))
+    assert "Zanzibar" not in texts and "Invoices" in texts

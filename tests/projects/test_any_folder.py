@@ -207,7 +207,7 @@ def test_what_is_recorded_in_a_scratch_folder_is_told_only_there(machine, monkey
     assert machine.json("project", "list") == []
     machine.json("remember", "Invoices are due on Mondays.", "--supersedes", everywhere)
     assert '"scratch-try"' in machine.run("remember", "The trial listens on port 9999.").err
-    machine.json("wrap-up", "--items", '["The trial uses SQLite."]')
+    assert '"scratch-try"' in machine.run("wrap-up", "--items", '["The trial uses SQLite."]').err
     machine.dream()
     assert all(word in machine.run("brief").out for word in ("9999", "SQLite", "Mondays"))
     shutil.rmtree(folder("tmp/try"))

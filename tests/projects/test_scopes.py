@@ -1,10 +1,10 @@
-"""A typed path becomes the glob that was meant or is refused, whichever way it comes in."""
+"""A typed path becomes the glob that was meant or is warned of, whichever way it comes in."""
 
+import json
 from pathlib import Path
 
 import pytest
 from dreamfold.api import Memory
-from dreamfold.memory.errors import InputError
 from dreamfold.memory.projects.scopes import checked_globs
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -46,7 +46,7 @@ def shop(monkeypatch):
 )
 def test_a_path_becomes_the_glob_that_was_meant(machine, shop, typed, meant):
     typed = typed.replace("TOP", str(shop))
-    assert list(checked_globs(machine.home, "shop", [typed], str(shop / "src"))) == meant
+    assert list(checked_globs(machine.home, "shop", [typed], pytest.fail, str(shop / "src"))) == meant
 
 
 @pytest.mark.parametrize(
@@ -56,24 +56,36 @@ def test_a_path_becomes_the_glob_that_was_meant(machine, shop, typed, meant):
         *(r"C:\shop\src", "../../blog/*", "src/../../x", "!*.md", "*.{js,ts", "https://example.com/a"),
     ],
 )
-def test_a_path_that_can_never_match_is_refused(machine, shop, typed):
-    entry = machine.remember("Use tabs.")
-    for option in ("--path", "--guard-edit"):
-        for command in (["remember", "Use spaces."], ["edit", entry]):
-            result = machine.run(*command, f"{option}={typed}")
-            assert result.code and "can never match" in result.err and "repository's top" in result.err
-    assert [(one["text"], one.get("paths") or []) for one in machine.entries()] == [("Use tabs.", [])]
+def test_a_path_that_can_never_match_is_warned_of_and_loses_no_statement(machine, shop, typed):
+    batch = json.dumps(["Sign every tag.", {"text": "Pin images.", "paths": ["src/**", typed]}])
+    for command in (
+        ["remember", "Use spaces.", f"--guard-edit={typed}"],
+        ["edit", machine.remember("Deploys need the VPN."), f"--path={typed}"],
+        ["wrap-up", "--items", batch],
+    ):
+        result = machine.run(*command)
+        assert result.code == 0 and "can never match" in result.err
+    assert {one["text"]: one.get("paths") or one.get("guards") or [] for one in machine.entries()} == {
+        "Use spaces.": [f"edit: {typed}"],
+        "Deploys need the VPN.": [typed],
+        "Sign every tag.": [],
+        "Pin images.": ["src/**", typed],
+    }
+
+
+def test_a_leading_slash_means_the_top_if_the_repository_has_that_folder(machine, shop):
+    """As `/app/models/**` does in a Rails repository that a container has at `/app`."""
+    (shop / shop.relative_to("/")).mkdir(parents=True)
+    typed = f"{shop}/models/**"
+    assert checked_globs(machine.home, "shop", [typed], pytest.fail, str(shop)) == (typed,)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.text("ab/*[]{},!\\.~ \0", max_size=10))
-def test_any_text_is_refused_or_gives_usable_globs(machine, typed):
-    try:
-        globs = checked_globs(machine.home, "shop", [typed])
-    except InputError as error:
-        assert "can never match" in error.message
-    else:
-        assert all(glob and "\\" not in glob and not glob.startswith(("~/", "../")) for glob in globs)
+def test_any_text_is_warned_of_or_gives_usable_globs(machine, typed):
+    warnings = []
+    globs = checked_globs(machine.home, "shop", [typed], warnings.append)
+    assert warnings or all(one and "\\" not in one and not one.startswith(("~/", "../")) for one in globs)
 
 
 def test_every_way_of_recording_and_editing_takes_an_absolute_path(machine, shop):

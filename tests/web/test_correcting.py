@@ -145,17 +145,14 @@ def test_scope_cues_steps_and_pin_are_shown_and_edited(machine, visit):
     assert entry["steps"] == "1. Run `make changelog`.\n2. Push a tag."
 
 
-def test_a_path_that_can_never_match_is_refused_and_a_list_is_split(machine, visit):
+def test_a_path_that_can_never_match_is_warned_of_and_a_list_is_split(machine, visit):
     page = visit(machine, "/memory/new?project=.shared")
     words(page).fill("Use tabs.")
     page.get_by_text("Steps, and when agents are told it").click()
-    page.get_by_label("Only for these files").fill("~/.ssh/**")
+    page.get_by_label("Only for these files").fill("ops/**, ~/.ssh/**")
     click(page, "Add")
-    expect(page.locator("main")).to_contain_text("can never match")
-    page.get_by_label("Only for these files").fill("ops/**, Makefile")
-    click(page, "Add")
-    expect(notices(page)).to_contain_text("Added.")
-    assert [entry["paths"] for entry in machine.entries()] == [["ops/**", "Makefile"]]
+    expect(notices(page)).to_contain_text("can never match")
+    assert [entry["paths"] for entry in machine.entries()] == [["ops/**", "~/.ssh/**"]]
 
 
 def test_one_rule_added_twice_is_kept_once(machine, visit):

@@ -98,15 +98,15 @@ def read_outline(text: str, skips: SkippedLines) -> Section:
     return path[0]
 
 
-def nest_steps_under_titles(section: Section) -> bool:
-    """Nest each unindented list or table under the item that introduces it. Returns whether any was."""
-    is_changed = sum(map(nest_steps_under_titles, section.sections)) > 0
+def nest_steps_under_titles(section: Section) -> None:
+    """Nest each unindented list or table under the item that introduces it."""
+    for part in section.sections:
+        nest_steps_under_titles(part)
     for block, following in list(pairwise(section.blocks)):
         title = block.parts[-1] if block.shape == LIST and block.parts else None
         if title and title.text.endswith(COLONS) and not title.parts and following.shape in LISTS:
-            title.parts, is_changed = [following], True
+            title.parts = [following]
             section.blocks = [one for one in section.blocks if one is not following]
-    return is_changed
 
 
 def mentions_in(section: Section) -> Iterator[str]:

@@ -88,7 +88,6 @@ class StatementReader:
         """`follow` queues a linked file. It returns False on failure, or None if it is not markdown."""
         self._path, self._project, self._skips, self._follow = path, project, skips, follow
         self._shortens_leads = shortens_leads
-        self.has_shortened_a_lead = False
 
     def statements(self, header: dict[str, Any], root: Section) -> list[Statement]:
         context = self._context_of_file(header, root)
@@ -261,7 +260,6 @@ class StatementReader:
         kept = [one for one in sentences if may_govern(one) or (are_names and forbids(one))]
         if kept == sentences:
             return own, lead
-        self.has_shortened_a_lead = True
         stated = sentences[:-1] if lead.endswith(COLONS) else sentences
         return " ".join((own, *stated)).strip(), " ".join(kept)
 
