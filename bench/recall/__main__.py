@@ -1,18 +1,30 @@
-"""Measures what recall gives: `python -m bench.recall tasks CLONES` or `python -m bench.recall questions`.
+"""Measures what recall gives: `python -m bench.recall tasks CLONES`, `prompts ROWS CLONES` or `questions`.
 
 The bundled tasks, cues and idle prompts are model-written and model-labelled.
 """
 
 import argparse
+import json
 import tempfile
 from pathlib import Path
 from statistics import mean
 
-from . import questions, tasks
-from .session import DATA, Workplace, ids_in, read_rows
+from . import prompts, questions, tasks
+from .cues import apply_cues
+from .session import DATA, Row, Workplace, ids_in, read_rows
 
 _SEARCH_DATA = DATA.parent.parent / "search_data"
 _STAGES = ("start", "and prompt", "and files")
+
+
+def prepared(arguments: argparse.Namespace, folder: Path, row: Row) -> Workplace:
+    """A home with the memory files of the row's repository, and any cues."""
+    repository = row["repo"]
+    place = Workplace(folder / repository, repository.rpartition("/")[2])
+    tasks.prepare(place, Path(arguments.clones.replace("{}", repository.replace("/", "+"))), row)
+    if arguments.cues:
+        apply_cues(place, row, read_rows(arguments.cues))
+    return place
 
 
 def measure_tasks(arguments: argparse.Namespace, folder: Path) -> None:
@@ -23,12 +35,11 @@ def measure_tasks(arguments: argparse.Namespace, folder: Path) -> None:
     repositories = dict.fromkeys(row["repo"] for row in rows)
     for repository in repositories:
         own = [row for row in rows if row["repo"] == repository]
-        place = Workplace(folder / repository, repository.rpartition("/")[2])
-        tasks.prepare(place, Path(arguments.clones.replace("{}", repository.replace("/", "+"))), own[0])
+        place = prepared(arguments, folder, own[0])
         outcomes += tasks.outcomes(place, [row for row in own if row["files"]])
-        prompts = [*idle, *(row["prompt"] for row in own if not row["files"])]
+        texts = [*idle, *(row["prompt"] for row in own if not row["files"])]
         spoken += [
-            (prompt, bool(ids_in(place.prompt(f"idle-{n}", prompt)))) for n, prompt in enumerate(prompts)
+            (prompt, bool(ids_in(place.prompt(f"idle-{n}", prompt)))) for n, prompt in enumerate(texts)
         ]
     needs = sum(len(outcome.task["needs"]) for outcome in outcomes)
     print(f"{len(outcomes)} tasks in {len(repositories)} repositories need {needs} lines")
@@ -40,6 +51,28 @@ def measure_tasks(arguments: argparse.Namespace, folder: Path) -> None:
     print(f"{len(answered)} of {len(spoken)} idle prompts got an entry ({len(answered) / len(spoken):.1%})")
     for prompt in sorted(set(answered)):
         print(f"  {prompt}")
+
+
+def measure_prompts(arguments: argparse.Namespace, folder: Path) -> None:
+    rows = read_rows(arguments.rows)
+    repositories = {row["repo"]: [one for one in rows if one["repo"] == row["repo"]] for row in rows}
+    places = {name: prepared(arguments, folder, own[0]) for name, own in repositories.items()}
+    pairs = []
+    for unit in ("conversation", "prompt"):
+        print(f"A session for each {unit}")
+        found: list[prompts.Answer] = []
+        for name, own in repositories.items():
+            found += prompts.answers(places[name], own, alone=unit == "prompt")
+            print(prompts.summary(name, found[-len(own) :]), flush=True)
+        print(prompts.summary("total", found))
+        for row, given, relevant in found:
+            for entry in given:
+                pair = {"session": unit, "repo": row["repo"], "prompt": row["prompt"], "entry": entry}
+                pairs.append(pair | {"relevant": entry["id"] in relevant})
+                if arguments.mistakes and entry["id"] not in relevant:
+                    print(f"  {row['prompt'][:150]!r}\n    {entry['text'][:150]}")
+    if arguments.pairs:
+        arguments.pairs.write_text("".join(json.dumps(pair, ensure_ascii=False) + "\n" for pair in pairs))
 
 
 def measure_questions(arguments: argparse.Namespace, folder: Path) -> None:
@@ -56,9 +89,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
     real = commands.add_parser("tasks", help="the start, prompt and file hooks on real repositories")
-    real.add_argument("clones", metavar="CLONES", help="where a clone is, with {} for OWNER+NAME")
     real.add_argument("--tasks", type=Path, default=DATA / "tasks.jsonl")
     real.set_defaults(measure=measure_tasks)
+    typed = commands.add_parser("prompts", help="the prompt hook on real people's conversations")
+    typed.add_argument("rows", metavar="ROWS", type=Path, help="the labelled prompts, as JSON lines")
+    typed.add_argument("--mistakes", action="store_true", help="show the entries that were not relevant")
+    typed.add_argument("--pairs", metavar="FILE", type=Path, help="write each prompt and given entry here")
+    typed.set_defaults(measure=measure_prompts)
+    for command in (real, typed):
+        command.add_argument("clones", metavar="CLONES", help="where a clone is, with {} for OWNER+NAME")
+        command.add_argument("--cues", metavar="FILE", type=Path, help="a model's topics and cues to apply")
     short = commands.add_parser("questions", help="`recall` on short questions to a memory with cues")
     short.add_argument("--stream", type=Path, default=_SEARCH_DATA / "stream.jsonl")
     short.add_argument("--questions", type=Path, default=_SEARCH_DATA / "questions.jsonl")
