@@ -14,7 +14,6 @@ from .reader import Reader
 IN_DOUBT = "it may conflict with another that was given"
 """The reason noted for an entry that is given because it is in doubt with a chosen one."""
 
-_MOST_SHARE_FOR_STEPS = 0.8
 _MOST_SHARE_FOR_CAUSES = 0.15
 """The share of the budget that may explain stale marks. Further marks are only labels."""
 
@@ -69,21 +68,19 @@ class Selection:
         return self._spend(*_cost(text))
 
     def add(self, view: View, reason: str, *, most: float = float("inf"), heading: str = "") -> int:
-        """Add an entry if it is new and needs at most `most` tokens. Returns the tokens that it needs, or 0.
+        """Add a whole entry if it is new and needs at most `most` tokens. Returns how many it needs, or 0.
 
         The cause of a stale mark is added only if there is room, and does not count towards those tokens.
         """
         if not self.is_new(view):
             return 0
         before = self.tokens_left
-        # Never shorten steps. If they would take nearly all of the budget, point to `dreamfold why` instead.
-        with_steps = count_tokens(view.attributes.steps) < _MOST_SHARE_FOR_STEPS * before
-        text, views = self._format(view, with_steps=with_steps, with_cause=False)
+        text, views = self._format(view, with_cause=False)
         if count_tokens(text) > most or not self.reserve("\n".join(filter(None, (heading, text)))):
             return 0
         needed = before - self.tokens_left
         if any(one.stale for one in views):
-            explained, _ = self._format(view, with_steps=with_steps, with_cause=True)
+            explained, _ = self._format(view, with_cause=True)
             tokens, size = (new - old for new, old in zip(_cost(explained), _cost(text), strict=True))
             if tokens <= self._tokens_for_causes and self._spend(tokens, size):
                 text, self._tokens_for_causes = explained, self._tokens_for_causes - tokens
@@ -117,14 +114,12 @@ class Selection:
         self._bytes_left -= size
         return True
 
-    def _format(self, view: View, *, with_steps: bool, with_cause: bool) -> tuple[str, list[View]]:
+    def _format(self, view: View, *, with_cause: bool) -> tuple[str, list[View]]:
         """The text for an entry and those that must be shown with it, and all those entries."""
         shown = {
             doubt.id for doubt in view.doubts if doubt.id in self.ids or self._was_given(doubt.id, doubt.text)
         }
-        lines_of = partial(
-            entry_lines, project=self._reader.project, with_steps=with_steps, with_cause=with_cause
-        )
+        lines_of = partial(entry_lines, project=self._reader.project, with_cause=with_cause)
         text, views = with_doubts(view, lines_of, self._other, shown)
         for later in filter(None, map(self._entries.view, view.later)):
             if self.is_new(later):

@@ -112,10 +112,12 @@ def test_a_procedure_keeps_its_steps(shop, settle):
     assert all(f"]\n{indented}" in text for text in everywhere(shop, "cut a release"))
 
 
-def test_steps_that_cannot_fit_are_left_to_why(shop):
-    shop.record({"text": "To restore:", "steps": "\n".join(f"{n}. Copy volume {n}." for n in range(1, 300))})
-    text = shop.say("brief", "--budget", "500")
-    assert "steps: `dreamfold why" in text and "Copy volume" not in text
+def test_a_procedure_that_cannot_fit_is_left_out_whole(shop):
+    steps = "\n".join(f"{n}. Copy volume {n}." for n in range(1, 300))
+    shop.record({"text": "To restore the kiosk snapshots:", "steps": steps}, "Kiosk snapshots are hourly.")
+    shop.home.configure(recall_budget=500)
+    for text in (shop.say("brief", "--budget", "500"), shop.say("recall", "restore the kiosk snapshots")):
+        assert "hourly" in text and "To restore" not in text and "Copy volume" not in text
 
 
 def test_entries_in_doubt_stand_together_with_the_command_that_settles_them(shop, settle):
