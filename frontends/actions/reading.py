@@ -87,13 +87,15 @@ def recall(
 ) -> Result:
     """Get the entries about a task, file or error, except those you already have. Often none."""
     from ...memory.recall.recall import recall
+    from ..runtimes.typed import request_text
 
     caller = call.caller(project, session=session)
     if not (prompt or files or error):
         raise InputError("give a prompt, a file or an error")
     require_on(call.home, caller)
     own, *others = readers_for(call.home, reader_of(call.home, caller), files).items()
-    found = [recall(call.home, own[0], prompt=prompt, files=own[1], error=error, preview=preview)]
+    asked = request_text(prompt)
+    found = [recall(call.home, own[0], prompt=asked, files=own[1], error=error, preview=preview)]
     found += (recall(call.home, reader, files=its_files, preview=preview) for reader, its_files in others)
     entries = [view.as_json() for recalled in found for view in recalled.entries]
     if not entries:

@@ -1,10 +1,13 @@
 """The prompt hook: gives newly synced and relevant entries, new mail and at times a reminder to record."""
 
-from ...memory.index.small_talk import is_small_talk
 from ...memory.sessions import take_arrivals
+from ..runtimes.typed import request_text
 from .call import TEXT_BYTES, HookCall, log_failure
 from .recipient import Recipient
 from .unrecorded_work import PROMPT, SMALL_TALK, STATEMENT, UnrecordedWork
+
+_LONGEST_REPLY = 15
+"""A prompt of so few characters, such as "yes, go on", does not count as work."""
 
 # The patterns in `phrases.py` are slow to compile, so an ASCII prompt is searched only if it contains
 # one of these. A statement that is missed here is still found when the session ends.
@@ -16,24 +19,24 @@ _STATEMENT_HINTS = (
 
 
 def at_prompt(call: HookCall) -> None:
-    prompt, subagent = call.adapter.prompt(), call.adapter.subagent
+    prompt, subagent = request_text(call.adapter.prompt()), call.adapter.subagent
     recipient = Recipient(call, subagent)
-    is_task = not is_small_talk(prompt)
     synced = mail = reminder = ""
     if not subagent:
         synced = _synced_text(call, recipient)
         mail = _mail_text(recipient.mail(only_new=True))
         work = UnrecordedWork(call)
-        if is_task and call.session:
+        if prompt and call.session:
             from .quotes import note_prompt
 
             note_prompt(call)
-        if is_task:
-            work.add(PROMPT + STATEMENT if _has_statement(prompt) else PROMPT)
+        has_statement = _has_statement(prompt)
+        if has_statement or len(prompt) > _LONGEST_REPLY:
+            work.add(PROMPT + STATEMENT if has_statement else PROMPT)
             reminder = work.take_reminder() if work.is_reminder_due() else ""
         else:
             work.add(SMALL_TALK)
-    recalled = recipient.recall(prompt=prompt if is_task else "", beside=[synced, mail, reminder])
+    recalled = recipient.recall(prompt=prompt, beside=[synced, mail, reminder])
     call.add_context(synced, recalled, mail, reminder)
 
 

@@ -7,6 +7,7 @@ hook calls this, so `re` is imported only for a message that has markup.
 REMINDER_PREFIX = "[dreamfold]"
 """Starts our reminder to record, which Gemini CLI and Cursor can store as a user message."""
 
+_PLAN = "Implement the following plan:\n"
 # The openings of messages that a runtime writes in the user's role.
 _GENERATED = (
     # Claude Code
@@ -15,7 +16,7 @@ _GENERATED = (
     "[Request interrupted",
     "Caveat: The messages below",
     "This session is being continued from a previous conversation",
-    "Implement the following plan:\n",
+    _PLAN,
     "The user wants to clarify these questions.",
     "Base directory for this skill:",
     "Another Claude session sent a message",
@@ -41,6 +42,7 @@ _NOTICES = (
     "<agent-message",
     "<channel ",
 )
+_PASTE = "pasted_content"
 _CODEX_REQUEST = "## My request for Codex:"
 _GEMINI_FILES = "--- Content from referenced files ---"
 
@@ -66,6 +68,14 @@ def typed_text(message: str) -> str:
         text = f"{_content_of('command-name', text)} {_content_of('command-args', text)}"
     text = _joined(split_at_pastes(text))
     return "" if text.startswith(_GENERATED) or _is_bare_command(text) else text
+
+
+def request_text(message: str) -> str:
+    """Return what a message asks for: the typed part, or an approved plan, and any marked pastes, fenced."""
+    if message.startswith(_PLAN):
+        return message.removeprefix(_PLAN)
+    pastes = (part.partition(">")[2].partition("</" + _PASTE)[0] for part in message.split("<" + _PASTE)[1:])
+    return _joined([typed_text(message), *(f"```\n{paste.replace('```', '')}\n```" for paste in pastes)])
 
 
 def split_at_pastes(text: str) -> list[str]:
@@ -110,6 +120,6 @@ def _without_elements(text: str) -> str:
         elif not inside and last_closing.get(name, -1) > tag.start():
             kept.append(text[position : tag.start()])
             inside = name
-        elif not inside and name == "pasted_content" and tag[3]:
+        elif not inside and name == _PASTE and tag[3]:
             return _joined([*kept, text[position : tag.start()]])
     return _joined([*kept, text[position:]])

@@ -18,7 +18,7 @@ from ..errors import DreamfoldError
 from ..freshness import add_checksum, is_intact
 from ..home import Home
 from ..layout import Layer
-from . import postings
+from . import frequencies, postings
 from .gate import INDEX_VERSION, VERSION_LIMIT
 from .questions import Waiting, waiting_in
 from .view import IMPORTER, ORDINARY, PERSONS_PIN, STALE, Doubt, View, brief_priority, shown_views
@@ -47,6 +47,7 @@ CREATE TABLE summaries (project TEXT PRIMARY KEY, entries, general, topics, glob
 CREATE TABLE questions (rows TEXT);
 CREATE TABLE overviews (project, text, entries);
 {postings.SCHEMA}
+{frequencies.SCHEMA}
 """
 
 
@@ -195,6 +196,7 @@ class Index:
 
     def _fill_views(self, views: Iterable[View]) -> set[str]:
         """Update the current entries and their postings. Returns the projects whose entries changed."""
+        from .languages import fill_frequencies
         from .terms import terms_of
 
         db = self.connection
@@ -219,6 +221,7 @@ class Index:
             db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         postings.remove(db, list(before.values()))
         postings.add(db, posted)
+        fill_frequencies(db, [view.text for view, _ in fresh])
         return changed
 
     def _fill_summaries(self, state: "State", views: list[View], changed: set[str]) -> None:

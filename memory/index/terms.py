@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from ..matching.text import terms
 from .path_keys import CUE, EXCEPTION, FILE, GLOB, GUARD, NAME, key
-from .small_talk import names_a_subject, words_in
 from .view import View, section_title
 
 if TYPE_CHECKING:
@@ -21,8 +20,9 @@ def terms_of(view: View) -> list[str]:
     from .quotations import quotation_keys
 
     found = text_terms(searchable(view))
-    for cue in view.cues:
-        found += [*text_terms(cue), cue_key(cue)]
+    found += text_terms(" ".join(view.cues))
+    # A model gives every entry cues, most of them general words, so those count only as terms.
+    found += map(cue_key, view.attributes.cues)
     found += [key(GLOB, glob) for glob in view.globs]
     found += [GUARD] if view.attributes.guards else []
     found += [key(EXCEPTION, view.attributes.exception_to)] if view.attributes.exception_to else []
@@ -44,10 +44,7 @@ def text_terms(text: str) -> list[str]:
 
 def cue_key(cue: str) -> str:
     """The key of a cue: its terms joined by `&`. A prompt matches the cue if it contains all of them."""
-    found = text_terms(cue)
-    # Ignore a cue such as "on call": its only term, `call`, occurs in all sorts of prompts.
-    is_vague = len(found) < min(2, len(words_in(cue))) and not any(map(names_a_subject, words_in(cue)))
-    return CUE + ("" if is_vague else "&".join(found))
+    return CUE + "&".join(text_terms(cue))
 
 
 def unaccented(term: str) -> str:

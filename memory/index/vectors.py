@@ -17,7 +17,8 @@ from pathlib import Path
 from .. import local_layout
 from ..freshness import add_checksum, is_intact
 from ..home import Home
-from .small_talk import is_chatter
+from ..matching.text import word_terms
+from .frequencies import surprise
 
 WORDS, ENTRIES = "words.sqlite", "entries.sqlite"
 SCALE = 400
@@ -31,13 +32,18 @@ def vectors_file(home: Home, name: str) -> Path:
     return home.local / local_layout.NEARNESS / name
 
 
-def nearness_to(home: Home, text: str, entry_ids: Collection[str]) -> dict[str, float]:
-    """By id, the cosine between the text and each of these entries that has a vector."""
+def nearness_to(
+    home: Home, index: sqlite3.Connection, text: str, entry_ids: Collection[str]
+) -> dict[str, float]:
+    """By id, the cosine between the text and each entry that has a vector. Rare words count the most."""
     if not (entry_ids and vectors_file(home, ENTRIES).exists() and home.settings.use_models):
         return {}
-    words = [word for word in dict.fromkeys(map(str.lower, re.findall(_WORD, text))) if not is_chatter(word)]
-    vectors = _read(vectors_file(home, WORDS), words[:_MOST_WORDS]).values()
-    query = list(map(sum, zip(*vectors, strict=False)))
+    words = dict.fromkeys(map(str.lower, re.findall(_WORD, text)))
+    terms = {word: term for word in words for term in word_terms(word)}
+    vectors = _read(vectors_file(home, WORDS), list(terms)[:_MOST_WORDS])
+    by_term = surprise(index, map(terms.__getitem__, vectors))
+    weights = [round(100 * by_term[terms[word]]) for word in vectors]
+    query = [sum(map(mul, weights, column)) for column in zip(*vectors.values(), strict=False)]
     if not any(query):
         return {}
     length = SCALE * sum(map(mul, query, query)) ** 0.5

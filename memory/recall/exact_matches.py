@@ -5,11 +5,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..globs import in_scope, may_match
-from ..index import postings
+from ..index import frequencies, postings
 from ..index.current import CurrentEntries
 from ..index.gate import MOST_READ_FILES
 from ..index.path_keys import FILE, GLOB, NAME, QUOTE, definition_keys, path_keys, word_starts
-from ..index.small_talk import is_chatter
 from ..index.terms import searchable, text_terms
 from ..index.view import View
 
@@ -62,12 +61,18 @@ def mentions_path(entries: CurrentEntries, path: str) -> bool:
     return any(map(entries.terms_from, word_starts(path)))
 
 
-def entries_quoting(entries: CurrentEntries, output: str, command: str = "") -> list[View]:
-    """The entries with a code, quotation or cue that the output contains. Most matching text comes first."""
+def entries_quoting(
+    entries: CurrentEntries, output: str, command: str = "", *, is_prompt: bool = False
+) -> list[View]:
+    """The entries with a code, quotation or cue that the output contains. Most matching text comes first.
+
+    A prompt has ordinary sentences too, so there a quotation of only two words does not count.
+    """
     from ..index.quotations import Output
 
     printed, lengths = Output(output, command, _MOST_SCANNED_CHARACTERS), dict[str, int]()
-    for key, posting in entries.lookup(filter(printed.has, entries.terms_from(QUOTE))).items():
+    keys = (key for key in entries.terms_from(QUOTE) if not (is_prompt and key.count("&") == 1))
+    for key, posting in entries.lookup(filter(printed.has, keys)).items():
         found = entries.ids_at(posting).values()
         for entry_id in found if len(found) <= _MOST_ENTRIES_WITH_A_QUOTATION else ():
             lengths[entry_id] = lengths.get(entry_id, 0) + len(key)
@@ -85,12 +90,15 @@ def entries_for_error(entries: CurrentEntries, output: str) -> list[View]:
     text = text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]}\n{text[-_TAIL:]}"
     best = postings.best_matches(entries.lookup(set(text_terms(text))).values(), entries.size, _CANDIDATES)
     ids, words = entries.ids_at(best), words_of(text.lower())
-    phrases, line = set(_phrases(words)), f" {' '.join(words)} "
+    terms = {word: term for word in set(words) for term in text_terms(word)[:1]}
+    surprise = frequencies.surprise(entries.index.connection, terms.values())
+    uncommon = {word for word, term in terms.items() if surprise[term] >= frequencies.UNCOMMON}
+    phrases, line = set(_phrases(words, uncommon)), f" {' '.join(words)} "
 
     def is_about_it(view: View) -> bool:
         cues = (" ".join(words_of(cue.lower())) for cue in view.cues)
         has_cue = any(f" {cue} " in line for cue in cues if " " in cue or len(cue) >= _SHORTEST_ONE_WORD_CUE)
-        return has_cue or not phrases.isdisjoint(_phrases(words_of(searchable(view).lower())))
+        return has_cue or not phrases.isdisjoint(_phrases(words_of(searchable(view).lower()), uncommon))
 
     views = (entries.view(ids[number]) for number in best if number in ids)
     return [*entries_quoting(entries, output), *(view for view in views if view and is_about_it(view))]
@@ -104,9 +112,9 @@ def _reason(key: str, path: str, is_folder: bool) -> str:
     return f"it is about {'the folder of ' if is_folder else ''}{path}"
 
 
-def _phrases(words: list[str]) -> Iterator[tuple[str, ...]]:
-    """The phrases in `words`: three in a row with no small talk, or else four with at most two such."""
-    named = [not is_chatter(word) for word in words]
+def _phrases(words: list[str], uncommon: set[str]) -> Iterator[tuple[str, ...]]:
+    """The phrases in `words`: three uncommon ones in a row, or else four of which two are uncommon."""
+    named = [word in uncommon for word in words]
     for start in range(len(words) - 2):
         if all(named[start : start + 3]):
             yield tuple(words[start : start + 3])

@@ -15,7 +15,6 @@ from ..globs import in_scope
 from ..home import Home
 from ..index.current import CurrentEntries
 from ..index.gate import MOST_READ_FILES, memory_version
-from ..index.small_talk import is_small_talk, typed_part
 from ..index.view import View
 from ..remedies import Hint, Remedy
 from ..sessions import Context
@@ -38,17 +37,18 @@ _LEAST_USEFUL_TOKENS = 100
 _WIDE_SHARE = 0.55
 _WIDE_SHARE_OF_ONE_FILE = 0.45
 
-_MOST_AT_A_PROMPT = 8
-_LEAST_WIDE_SCORE = 0.8
+_MOST_AT_A_PROMPT = 4
+_LEAST_CONTENT_OF_A_TASK = 1.6
+_LEAST_WIDE_SCORE = 1.35
+_LEAST_WIDE_SCORE_WITH_CUES = 2.1
+"""Higher, because a model's cues and topic make it likelier that a relevant entry scores well."""
 _PATH_WEIGHT = 0.5
-_RULE_WEIGHT = 0.8
-_FILE_MATCH_WEIGHT = 0.7
-_LENGTH_WEIGHT = 0.7
-_NOTES_CHARACTERS = 40
+_TOPIC_WEIGHT, _EXTRA_ENTRIES_IN_A_TOPIC = 2.0, 3
+_RULE_WEIGHT = 0.25
+_LENGTH_WEIGHT, _USUAL_CHARACTERS, _NOTES_CHARACTERS = 0.25, 210, 40
 _TASK_ENTRIES = 100
 _MOST_WEIGHED = 80
 _MOST_NAMED_FILES = 5
-_HEAD, _TAIL = 1_500, 500
 
 
 class Recalled(NamedTuple):
@@ -79,12 +79,12 @@ def recall(
     `max_bytes` limits the text's size as a JSON string. A preview gives the same result and writes nothing.
     """
     settings = home.require().settings
-    prompt = "" if is_small_talk(prompt) else typed_part(prompt)
+    prompt = prompt.strip()
     if not settings.recall:
         return Recalled(silence="Recall is off; `dreamfold config recall on` turns it on.")
     has_error = bool(error.strip() or output or deferred)
     if not (prompt or files or has_error):
-        return Recalled(silence="That looks like small talk or an automated message.")
+        return Recalled(silence="That looks like an automated message.")
     context = Context(str(home.root), reader.session, reader.context)
     entries = CurrentEntries(home, reader.layers, keep=bool(reader.session) and not preview)
     reader = reader._replace(project=entries.layers[0])
@@ -164,61 +164,66 @@ class _RecallBuilder:
         self._add_all([(view, "it contains the error") for view in views], _ERROR_TOKENS)
 
     def add_for_prompt(self, prompt: str) -> None:
-        from .ranking import RelevanceTest, WordMatch, ranked
+        from .pastes import asked_part
+        from .ranking import WordMatch, ranked
+        from .relevance import relevant
 
-        # Use the start and end of a long prompt: the request is before or after any pasted text.
-        text = prompt if len(prompt) <= _HEAD + _TAIL else f"{prompt[:_HEAD]} {prompt[-_TAIL:]}"
-        words = WordMatch(self._entries, text)
-        relevance = RelevanceTest(text, words, self._entries.size)
-        matches = ranked(self._home, self._entries, text, words)
-        if words.subjects > 1 and not relevance.is_remark:
-            self.task = {match.id: match.score for match in matches[:_TASK_ENTRIES]}
-        found: list[tuple[View, str]] = []
-        best = 0.0
-        for match in matches[:_MOST_WEIGHED]:
-            view = self._entries.view(match.id) if (reason := relevance.reason(match, best)) else None
-            if view and view.applies(self._reader.project, self._reader.machine, self._reader.branch):
-                # Entries given earlier also raise `best`, so a repeated prompt does not bring worse ones.
-                best = max(best, match.score)
-                found.append((view, reason))
-            if len(found) == _MOST_AT_A_PROMPT:
-                break
-        self._add_all([*found, *self._about_named_files(text)], _PROMPT_TOKENS)
+        entries, reader, text = self._entries, self._reader, asked_part(prompt)
+        if text != prompt or "\n" in prompt:
+            quoting = entries_quoting(entries, prompt, is_prompt=True)
+            self._add_all([(view, "it contains the error") for view in quoting], _ERROR_TOKENS)
+        words = WordMatch(entries, text)
+        matches = ranked(self._home, entries, text, words)[:_TASK_ENTRIES]
+        if words.content >= _LEAST_CONTENT_OF_A_TASK:
+            self.task = {match.id: match.score for match in matches}
+        # Entries that were given earlier count too, so that a repeated prompt does not bring worse ones.
+        views = ((entries.view(key), reason) for key, reason in relevant(matches, words, entries.size))
+        found = (
+            (view, reason)
+            for view, reason in views
+            if view and view.applies(reader.project, reader.machine, reader.branch)
+        )
+        self._add_all([*islice(found, _MOST_AT_A_PROMPT), *self._scoped_to_named_files(text)], _PROMPT_TOKENS)
 
     def add_for_files(self, files: list[str]) -> None:
         paths = {path: file for file in files if (path := self._reader.relative(file))}
         by_file = entries_for_files(self._entries, paths)
-        scores = {key: _FILE_MATCH_WEIGHT + self.task.get(key, 0) for key in by_file}
+        scores = {key: self.task.get(key, 0) for key in by_file}
         may_guess = self.task and self.has_wide_room and len(paths) <= MOST_READ_FILES
         if may_guess and any(mentions_path(self._entries, path) for path in paths):
             scores = self._wide_scores(list(paths), scores)
         close = {key for key in by_file if by_file[key].is_close}
-        views = self._best_for(list(paths), sorted(scores, key=lambda key: (key not in close, -scores[key])))
-        views.sort(key=lambda view: -scores[view.id] - _preference(view))
+        order = sorted(scores, key=lambda key: (key not in close, -scores[key]))
+        views = self._best_for(list(paths), order)
+        scores = _adjusted(views, scores)
+        views.sort(key=lambda view: -scores[view.id])
         self._add_all([(view, by_file[view.id].reason) for view in views if view.id in close], _FILE_TOKENS)
         room = min(self._wide_room(), _WIDE_SHARE_OF_ONE_FILE * self._budget * len(paths))
         for view in views:
+            least = _LEAST_WIDE_SCORE_WITH_CUES if view.model_cues else _LEAST_WIDE_SCORE
             if view.id in by_file:
                 room -= self.chosen.add(view, by_file[view.id].reason, most=room)
-            elif scores[view.id] >= _LEAST_WIDE_SCORE and not view.is_set_aside:
+            elif scores[view.id] >= least and not view.is_set_aside:
                 reason = f"it fits the task and {next(iter(paths))}"
                 heading = "" if self._guesses else _GUESSES
                 if tokens := self.chosen.add(view, reason, most=room, heading=heading):
                     self._guesses.add(view.id)
                 room -= tokens
 
-    def _about_named_files(self, prompt: str) -> list[tuple[View, str]]:
+    def _scoped_to_named_files(self, prompt: str) -> list[tuple[View, str]]:
         paths = {self._reader.relative(path) or path: "" for path in _paths_in(prompt)}
         close = [key for key, match in entries_for_files(self._entries, paths).items() if match.is_close]
         views = map(self._entries.view, sorted(close, key=lambda key: -self.task.get(key, 0)))
-        return [(view, "it is about a file that the prompt names") for view in views if view]
+        scoped = (view for view in views if view and any(in_scope(view.globs, path) for path in paths))
+        return [(view, "it is about a file that the prompt names") for view in scoped]
 
     def _wide_scores(self, paths: list[str], of_file_matches: dict[str, float]) -> dict[str, float]:
         """By entry id, how well it fits the task and the files together."""
         from .ranking import ranked
 
         scores = self.task | of_file_matches
-        for match in ranked(self._home, self._entries, " ".join(paths)):
+        names = (name for path in paths for name in os.path.splitext(path)[0].split("/"))
+        for match in ranked(self._home, self._entries, " ".join(names)):
             scores[match.id] = scores.get(match.id, 0) + _PATH_WEIGHT * match.score
         return scores
 
@@ -241,10 +246,23 @@ class _RecallBuilder:
             taken += self.chosen.add(view, reason, most=tokens - taken if taken else self.chosen.tokens_left)
 
 
+def _adjusted(views: list[View], scores: dict[str, float]) -> dict[str, float]:
+    """Each entry's score plus that of its topic, since a task needs related entries in other words too."""
+    topics: dict[str, list[View]] = {}
+    for view in views:
+        # An import puts the headings before the statement.
+        topics.setdefault(view.topic or view.text.partition(": ")[0], []).append(view)
+    adjusted: dict[str, float] = {}
+    for own in topics.values():
+        mean = sum(scores[view.id] for view in own) / (len(own) + _EXTRA_ENTRIES_IN_A_TOPIC)
+        adjusted |= {view.id: scores[view.id] + _TOPIC_WEIGHT * mean + _preference(view) for view in own}
+    return adjusted
+
+
 def _preference(view: View) -> float:
     """A bonus to the score that favours rules, which are costly to miss, and short entries."""
     size = len(view.text) + len(view.why) + len(view.attributes.steps) + _NOTES_CHARACTERS
-    return (_RULE_WEIGHT if view.kind == "rule" else 0) - _LENGTH_WEIGHT * log(size)
+    return (_RULE_WEIGHT if view.kind == "rule" else 0) - _LENGTH_WEIGHT * log(size / _USUAL_CHARACTERS)
 
 
 def _paths_in(text: str) -> list[str]:

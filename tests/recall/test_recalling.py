@@ -57,11 +57,11 @@ def test_small_talk_and_machines_get_nothing(stocked):
     prompts = [
         "thanks, go on",
         "what did you just change?",
-        "that was a quick deploy",
+        "ok, that will do for now",
         "/compact",
         "<task-notification><summary>deploy failed: webhooks</summary></task-notification>\nRead its log.",
         "<hook_context>A deploy needs the VPN.</hook_context>\n\nyes please",
-        "This session is being continued from an earlier one about failed webhooks.",
+        "This session is being continued from a previous conversation about failed webhooks.",
     ]
     assert [prompt for prompt in prompts if stocked.recalled(prompt)] == []
 

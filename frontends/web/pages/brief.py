@@ -12,6 +12,7 @@ from ....memory.recall.recall import recall
 from ....memory.recall.receipts import latest_sessions
 from ...hooks.call import TEXT_BYTES
 from ...hooks.installed import has_later_hooks
+from ...runtimes.typed import request_text
 from ...setup.catalog import known_runtimes
 from ...setup.checks import connections
 from ..notices import advised
@@ -33,7 +34,7 @@ def try_a_prompt(request: PageRequest) -> Response:
     reader, prompt, file, error = _reader(request), request["prompt"], request["file"], request["error"]
     recalled, silence, briefed = None, None, set()
     if prompt or file or error:
-        files = [file] if file else []
+        files, prompt = [file] if file else [], request_text(prompt)
         recalled = recall(
             request.home, reader, prompt=prompt, files=files, error=error, max_bytes=TEXT_BYTES, preview=True
         )

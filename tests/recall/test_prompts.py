@@ -1,0 +1,90 @@
+"""The prompt hook's floor: other languages, pasted text, a runtime's markup, and cues."""
+
+import json
+
+import pytest
+from dreamfold.memory.index.store import Index
+
+RETRIES = "The webhook worker retries five times, then parks the job."
+CARTS = "Abandoned carts are purged after thirty days."
+LOCKED = "`could not obtain lock on relation` means that a migration is still running."
+
+FRENCH = [
+    "Il ne faut pas toucher à ce qui est en production.",
+    "Les paniers abandonnés sont supprimés après trente jours.",
+    "Nous avons encore un seul serveur pour les tests.",
+]
+RUSSIAN = [
+    "Это уже было сделано, но только для старых заказов.",
+    "Брошенные корзины удаляются через тридцать дней.",
+    "Если что-то не так, сначала нужно откатить миграцию.",
+]
+JAPANESE = ["金曜日には公開しないでください。", "在庫は毎朝同期しています。", "返品は受け付けていません。"]
+CHINESE = ["如果有问题，我们可以先回滚。", "库存每天早上同步。", "这个仓库没有测试环境。"]
+
+
+@pytest.mark.parametrize(
+    ("notes", "remarks", "question"),
+    [
+        (FRENCH, ["il ne faut pas faire ça", "nous avons encore le temps"], "que deviennent les paniers ?"),
+        (RUSSIAN, ["это уже было", "если что не так"], "когда удаляются корзины?"),
+        (JAPANESE, ["もう一度やってください", "何をしていますか"], "在庫の同期はいつですか"),
+        (CHINESE, ["这个没有问题", "我们可以继续"], "库存什么时候同步"),
+    ],
+)
+def test_common_words_of_any_language_recall_nothing(shop, notes, remarks, question):
+    shop.record(*notes)
+    shop.machine.dream()
+    assert [remark for remark in remarks if shop.recalled(remark)] == []
+    assert shop.recalled(question) == [notes[1]]
+
+
+def test_each_language_of_the_memory_is_added_and_no_other(shop):
+    for notes in ([RETRIES, CARTS, LOCKED], JAPANESE, CHINESE, FRENCH):
+        shop.record(*notes)
+        shop.machine.dream()
+    rows = Index.open(shop.home).connection.execute("SELECT language FROM languages")
+    assert {language for (language,) in rows} == {"en", "ja", "zh", "fr"}
+
+
+@pytest.mark.parametrize(
+    "paste",
+    [
+        "\n".join(f"10:{n}:07 INFO the webhook worker parks the job after retries" for n in range(10, 60)),
+        "\n".join(f"[worker] webhook retries left: {n}" for n in range(2)),
+        "Traceback:\n  in webhook worker\n  in retries",
+        "```\nthe webhook worker retries\n```",
+        '<pasted_content id="1">the webhook worker retries</pasted_content id="1">',
+    ],
+)
+def test_a_prompt_is_judged_by_what_was_asked_and_not_by_what_was_pasted(shop, paste):
+    shop.record(RETRIES, CARTS, LOCKED)
+    question = "When are abandoned carts purged?"
+    assert shop.recalled(f"{question}\n{paste}") == shop.recalled(f"{paste}\n{question}") == [CARTS]
+    assert shop.recalled(f"what do you make of this?\n{paste}") == []
+
+
+def test_a_pasted_error_brings_the_entry_that_quotes_it(shop, settle):
+    shop.record(RETRIES, CARTS, LOCKED)
+    settle()
+    log = [f"10:{n}:07 INFO webhook worker started" for n in range(10, 60)]
+    log[25] = '10:35:07 ERROR could not obtain lock on relation "orders"'
+    assert shop.recalled("\n".join(["any idea?", *log])) == [LOCKED]
+
+
+def test_an_editors_context_is_ignored_and_an_approved_plan_is_not(shop):
+    shop.record(RETRIES, CARTS)
+    tabs = "# Context from my IDE setup:\n\nOpen tabs: webhook worker retries\n\n## My request for Codex:\n"
+    assert shop.recalled(tabs + "when are carts purged?") == [CARTS]
+    assert shop.recalled("Implement the following plan:\n\nPurge abandoned carts sooner.") == [CARTS]
+
+
+def test_a_models_cue_recalls_an_entry(shop):
+    shop.crowd()
+    shop.record(CARTS)
+    shop.machine.dream()
+    assert shop.recalled("how long is a basket kept?") == []
+    while sheet := shop.machine.json("worksheet"):
+        cued = {one["id"]: {"cues": ["basket"]} for one in sheet["entries"] if one["text"] == CARTS}
+        shop.machine.json("worksheet", "--answer", json.dumps({"worksheet": sheet["id"], "describe": cued}))
+    assert shop.recalled("how long is a basket kept?") == [CARTS]
