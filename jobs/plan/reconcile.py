@@ -215,7 +215,11 @@ def _bring_back(draft: Draft, entry: Entry) -> None:
         draft.add(Add(key, head.file, head.kind, entry.text, at, entry.why, entry.attributes))
         for item in later:
             draft.add(item._replace(id=key))
-        _outdate(draft, head, draft.state.entries[key], "it returns to an earlier value")
+        returned, reason = draft.state.entries[key], "it returns to an earlier value"
+        if entry.retired_by == PERSON and returned.rank != PERSON:
+            ask(draft, head, returned, f"{reason}, which a person replaced")
+        else:
+            _outdate(draft, head, returned, reason)
 
 
 def _settle_clashing_answers(draft: Draft, ours: Sequence[Run], theirs: Sequence[Run]) -> None:
