@@ -80,6 +80,7 @@ class State:
         self.names = Names({}, {})
         self.readings: dict[str, Read] = {}
         self.sentences: dict[str, tuple[Sentence, Run]] = {}
+        self._undone_mergers: list[tuple[str, str, Run]] = []
         for run in runs:
             for record in run.records:
                 self.apply(record, run)
@@ -182,7 +183,7 @@ class State:
             case Link():
                 return self._link(record)
             case Rename():
-                return self._rename(record)
+                return self._rename(record, run)
             case Read():
                 return self._read(record)
             case Unread():
@@ -290,6 +291,10 @@ class State:
         entry.history.append(Step(run, record))
         if self.names.renames:
             self._place(entry, record.file, record.kind)
+        # Another machine may have received the merger before the undo, and moved its new line.
+        for project, target, undo in self._undone_mergers:
+            if entry.project == project and run.home != undo.home and run.at < clock.shift(undo.at, days=7):
+                note_line(entry, layout.in_layer(entry.file, target), entry.digest)
         for source in filter(None, map(self.entries.get, record.sources)):
             source.combinations.append(entry)
             if source.purged:
@@ -515,10 +520,12 @@ class State:
         self.names.links[record.key] = self.names.current(record.project)
         return True
 
-    def _rename(self, record: Rename) -> bool:
+    def _rename(self, record: Rename, run: Run) -> bool:
         links, renames = self.names
         if record.project == record.to:
-            return renames.pop(record.project, None) is not None
+            if target := renames.pop(record.project, None):
+                self._undone_mergers.append((record.project, target, run))
+            return target is not None
         old, new = self.names.current(record.project), self.names.current(record.to)
         if new != record.to or old == new:
             # Another machine renamed one of the two first. Still recognise lines moved to `record.to`.

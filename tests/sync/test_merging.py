@@ -274,3 +274,60 @@ def test_a_file_emptied_on_the_git_host_is_put_back(laptop, remote):
     clone.push()
     assert laptop.sync()["questions"] == 1
     assert laptop.read(FACTS) == git(remote, "show", f"HEAD:{FACTS}") == before
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_an_undone_merger_leaves_no_copy_of_what_another_machine_added(laptop, mini, by_hand):
+    merge_shop_into_store(laptop, mini)
+    laptop.sync()
+    laptop.json("undo")
+    # These runs sort the next one after the undo.
+    for text in ("Coupons expire after a month.", "The search index is rebuilt nightly."):
+        learn(mini, text)
+    if by_hand:
+        mini.write(NOTES, "- Refunds need a receipt.\n")
+    else:
+        learn(mini, "Refunds need a receipt.")
+    mini.sync()
+    settle(laptop, mini)
+    assert projects_showing(mini, "Refunds") == ["shop"]
+
+
+def test_a_line_typed_in_two_projects_stays_in_both_after_their_merger_was_undone(laptop):
+    merge_shop_into_store(laptop)
+    laptop.json("undo")
+    for file in (NOTES, NOTES.replace("shop", "store")):
+        laptop.write(file, "- Refunds need a receipt.\n")
+        laptop.dream()
+    assert projects_showing(laptop, "Refunds") == ["shop", "store"]
+
+
+def merge_shop_into_store(machine, *others):
+    learn(machine, "Invoices are stored as PDF files.")
+    learn(machine, "Fonts are self-hosted.", project="store")
+    settle(machine, *others)
+    machine.json("project", "merge", "shop", "store")
+
+
+def projects_showing(machine, word):
+    files = (file.split("/") for file, data in machine.curated().items() if word.encode() in data)
+    return sorted(parts[1] for parts in files if parts[0] == "projects")
+
+
+def test_an_agents_repeat_on_another_machine_does_not_overrule_a_persons_answer(laptop, mini):
+    old = "Invoices are stored as PDF files."
+    laptop.write(FACTS, f"- {old}\n")
+    learn(laptop, "Bills are kept as plain text.", supersedes=id_after_dream(laptop))
+    settle(laptop, mini)
+    [question] = laptop.json("review")
+    laptop.json("answer", question["id"], "update")
+    learn(mini, old)
+    settle(laptop, mini)
+    assert "Bills are kept as plain text." in mini.texts()
+    assert [question["type"] for question in mini.json("review")] == ["pair"]
+
+
+def id_after_dream(machine):
+    machine.dream()
+    [entry] = machine.entries()
+    return entry["id"]
