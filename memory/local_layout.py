@@ -51,7 +51,8 @@ CACHES = (
     CHECKED := "checked",  # the inputs and results of each project's last check
     BRANCH_TIPS := "branch-tips",  # the commits of unmerged branches, which outlast git's reflogs
     REFLOGS := "reflogs",  # for each event of an unmerged branch, a hard link to that branch's reflog
+    FREQUENCIES := "frequencies.sqlite",  # how common each word is in the memory's languages
     VECTORS := "vectors",  # the statements' embeddings
     NEARNESS := "nearness",  # word and entry vectors that hooks can use without the model
 )
-SLOW_CACHES = (VECTORS, NEARNESS)  # rebuilding them runs the embedding model over every entry
+SLOW_CACHES = (FREQUENCIES, VECTORS, NEARNESS)  # rebuilding them reads every entry, most with a model

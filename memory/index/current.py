@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from heapq import merge
 
-from .. import clock, ids
+from .. import clock, ids, local_layout
+from ..freshness import is_intact
 from ..home import Home
 from ..layout import KINDS, Layer
 from ..projects.names import read_names
-from . import postings
+from . import frequencies, postings
 from .forecast import Forecast, read_forecast
 from .path_keys import EXCEPTION, GUARD
 from .postings import Posting
@@ -36,7 +37,7 @@ class CurrentEntries:
         """
         names, index = read_names(home), Index.open(home)
         self.layers = list(dict.fromkeys(map(names.layer, home.layers() if layers is None else layers)))
-        self.now = clock.now()
+        self._home, self.now = home, clock.now()
         self.index = index or Index.empty()
         changes = self._changes = forecast(home, index, keep=keep, unjudged_will_do=unjudged_will_do)
         if layers is None:
@@ -117,6 +118,14 @@ class CurrentEntries:
                 length = postings.length_of(self._terms[self.unindexed[position].id])
                 found[term][~position] = postings.impact(own.count(term), length)
         return found
+
+    def surprise(self, terms: Iterable[str]) -> dict[str, float]:
+        """`frequencies.surprise`, after rebuilding its cache if that is missing or damaged."""
+        if not is_intact(self._home.local / local_layout.FREQUENCIES):
+            from .languages import add_languages
+
+            add_languages(self._home, [view.text for view in self.views()])
+        return frequencies.surprise(self._home, terms)
 
     def terms_from(self, start: str) -> set[str]:
         """The search terms, and the keys from `path_keys.py`, that begin with `start`."""

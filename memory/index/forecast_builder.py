@@ -220,6 +220,10 @@ class _Forecaster:
         pending = _pending_ids(plan.records[plan.captured :])
         views = [_view(entry, state, pending) for entry in entries if state.is_shown(entry)]
         keys = {view.id: ids.derive(view.pack(), length=16) for view in views}
+        if texts := [view.text for view in views if keys[view.id] not in known_terms]:
+            from .languages import add_languages
+
+            add_languages(self._home, texts)
         found_by = {view.id: known_terms.get(keys[view.id]) or " ".join(terms_of(view)) for view in views}
         plan = plan._replace(terms={keys[key]: words for key, words in found_by.items()})
         return Forecast(

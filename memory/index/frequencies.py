@@ -3,13 +3,15 @@
 Frequencies are on the Zipf scale: log10 of the uses in a billion words. `languages.py` writes them.
 """
 
-import sqlite3
 from collections.abc import Iterable
 
-SCHEMA = """
-CREATE TABLE frequencies (term TEXT PRIMARY KEY, zipf REAL) WITHOUT ROWID;
-CREATE TABLE languages (language TEXT PRIMARY KEY);
-"""
+from .. import local_layout
+from ..home import Home
+from .tables import read_table
+
+LANGUAGE = "@"
+"""With a language's code after it, the name that marks that language as stored."""
+
 RARE = 3.5
 """Rarer terms are not stored, and count as this frequent."""
 
@@ -21,18 +23,11 @@ _LEAST_SURPRISE = 0.05  # so that a search finds even the commonest terms
 _ALL_WORDS = 8.5  # less than 9, because some characters often follow each other
 
 
-def lookup(db: sqlite3.Connection, terms: Iterable[str]) -> dict[str, float]:
-    """The frequencies of those terms that are stored."""
-    listed = list(terms)
-    query = f"SELECT term, zipf FROM frequencies WHERE term IN ({','.join('?' * len(listed))})"
-    return dict(db.execute(query, listed))
-
-
-def surprise(db: sqlite3.Connection, terms: Iterable[str]) -> dict[str, float]:
+def surprise(home: Home, terms: Iterable[str]) -> dict[str, float]:
     """For each term, from nearly 0 if it is as frequent as "with" to 1 if it is rare."""
     listed = set(terms)
     pairs = [term for term in listed if len(term) == 2 and term > "\u3040"]
-    stored = lookup(db, listed.union(*pairs))
+    stored = read_table(home.local / local_layout.FREQUENCIES, listed.union(*pairs))
     # A pair of Chinese or Japanese characters may span two words, so it is at least as frequent as chance
     # would make it. If it is in no known word, it is also as frequent as the pairs on both its sides.
     words = sorted((stored[pair], pair) for pair in pairs if pair in stored)

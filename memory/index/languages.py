@@ -1,11 +1,11 @@
-"""Adds to the index how frequent each term is in ordinary use of the memory's languages.
+"""Stores how frequent each term is in ordinary use of the memory's languages.
 
 The figures come from the `wordfreq` package. Only its data files are read, and only as far as needed, because
-importing it takes longer than most commands. A hook never loads this module.
+importing it takes longer than most commands. A hook loads this module only after the memory has changed.
 """
 
 import gzip
-import sqlite3
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -15,8 +15,11 @@ from pathlib import Path
 
 from msgpack import Unpacker
 
+from .. import local_layout
+from ..home import Home
 from ..matching.text import is_unspaced, stem
 from . import frequencies
+from .tables import read_table, write_table
 from .terms import unaccented
 
 _ALWAYS = "en"
@@ -27,18 +30,24 @@ _MOST_UNKNOWN = 0.4
 """A text with a larger share of unknown words may be in another language."""
 
 
-def fill_frequencies(db: sqlite3.Connection, texts: Sequence[str]) -> None:
-    """Add English, and the languages of these new texts. A term gets its highest frequency in any of them."""
-    _add(db, _ALWAYS)
+def add_languages(home: Home, texts: Sequence[str]) -> None:
+    """Add English, and the languages of these texts. A term gets its highest frequency in any of them."""
+    if not os.access(home.local, os.W_OK):
+        return
+    path = home.local / local_layout.FREQUENCIES
+    known = read_table(path)
+    size = len(known)
+    _add(known, _ALWAYS)
     for text in texts[:: len(texts) // _MOST_TEXTS + 1]:
-        words = {word: _term(word) for word in _words_in(text)}
-        known = frequencies.lookup(db, words.values())
-        unknown = [word for word, term in words.items() if term not in known]
+        words = set(_words_in(text))
+        unknown = sorted(word for word in words if _term(word) not in known)
         if len(unknown) > max(_MOST_UNKNOWN * len(words), _FEWEST_FREQUENT_WORDS):
             counts = Counter(language for word in unknown for language in _languages_by_word().get(word, ()))
             for language, count in counts.most_common(1):
                 if count >= _FEWEST_FREQUENT_WORDS:
-                    _add(db, language)
+                    _add(known, language)
+    if len(known) > size:
+        write_table(path, known.items())
 
 
 def _words_in(text: str) -> Iterator[str]:
@@ -55,13 +64,10 @@ def _characters_and_pairs(text: str) -> list[str]:
     return [*text, *map(str.__add__, text, text[1:])]
 
 
-def _add(db: sqlite3.Connection, language: str) -> None:
-    if db.execute("INSERT OR IGNORE INTO languages VALUES (?)", [language]).rowcount:
-        db.executemany(
-            "INSERT INTO frequencies VALUES (?, ?) "
-            "ON CONFLICT (term) DO UPDATE SET zipf = max(zipf, excluded.zipf)",
-            _frequencies(language),
-        )
+def _add(known: dict[str, float], language: str) -> None:
+    if (mark := frequencies.LANGUAGE + language) not in known:
+        known[mark] = 0
+        known.update((term, max(zipf, known.get(term, 0))) for term, zipf in _frequencies(language))
 
 
 def _term(word: str) -> str:

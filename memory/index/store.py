@@ -18,7 +18,7 @@ from ..errors import DreamfoldError
 from ..freshness import add_checksum, is_intact
 from ..home import Home
 from ..layout import Layer
-from . import frequencies, postings
+from . import postings
 from .gate import INDEX_VERSION, VERSION_LIMIT
 from .questions import Waiting, waiting_in
 from .view import IMPORTER, ORDINARY, PERSONS_PIN, STALE, Doubt, View, brief_priority, shown_views
@@ -47,7 +47,6 @@ CREATE TABLE summaries (project TEXT PRIMARY KEY, entries, general, topics, glob
 CREATE TABLE questions (rows TEXT);
 CREATE TABLE overviews (project, text, entries);
 {postings.SCHEMA}
-{frequencies.SCHEMA}
 """
 
 
@@ -182,7 +181,7 @@ class Index:
             fill_entries(db, state)
             fill_repeats(db, home, state)
             views = shown_views(state)
-            self._fill_summaries(state, views, self._fill_views(views))
+            self._fill_summaries(state, views, self._fill_views(home, views))
             self._fill_overviews(state)
             db.execute("REPLACE INTO questions (rowid, rows) VALUES (1, ?)", [json.dumps(waiting_in(state))])
             merged_into = {entry.id: state.holder(entry).id for entry in state.entries.values()}
@@ -194,9 +193,9 @@ class Index:
             db.execute("DELETE FROM notes")
             db.executemany("INSERT INTO notes VALUES (?, ?)", notes.items())
 
-    def _fill_views(self, views: Iterable[View]) -> set[str]:
+    def _fill_views(self, home: Home, views: Iterable[View]) -> set[str]:
         """Update the current entries and their postings. Returns the projects whose entries changed."""
-        from .languages import fill_frequencies
+        from .languages import add_languages
         from .terms import terms_of
 
         db = self.connection
@@ -221,7 +220,7 @@ class Index:
             db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         postings.remove(db, list(before.values()))
         postings.add(db, posted)
-        fill_frequencies(db, [view.text for view, _ in fresh])
+        add_languages(home, [view.text for view, _ in fresh])
         return changed
 
     def _fill_summaries(self, state: "State", views: list[View], changed: set[str]) -> None:

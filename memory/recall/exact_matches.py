@@ -91,7 +91,7 @@ def entries_for_error(entries: CurrentEntries, output: str) -> list[View]:
     best = postings.best_matches(entries.lookup(set(text_terms(text))).values(), entries.size, _CANDIDATES)
     ids, words = entries.ids_at(best), words_of(text.lower())
     terms = {word: term for word in set(words) for term in text_terms(word)[:1]}
-    surprise = frequencies.surprise(entries.index.connection, terms.values())
+    surprise = entries.surprise(terms.values())
     uncommon = {word for word, term in terms.items() if surprise[term] >= frequencies.UNCOMMON}
     phrases, line = set(_phrases(words, uncommon)), f" {' '.join(words)} "
 

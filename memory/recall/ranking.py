@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from ..home import Home
-from ..index import frequencies, postings
+from ..index import postings
 from ..index.current import CurrentEntries
 from ..index.frequencies import UNCOMMON
 from ..index.path_keys import CUE
@@ -43,7 +43,7 @@ class WordMatch:
         words, size = _words_of(text), entries.size
         shares = {part: _PARTS_WEIGHT / (len(word) - 1) for word in words for part in word[1:]}
         shares |= {word[0]: 1 for word in words}
-        surprise = frequencies.surprise(entries.index.connection, shares)
+        surprise = entries.surprise(shares)
         self._entries, found = entries, entries.lookup(shares)
         for term in shares:
             has_forms = term.isalpha() and surprise[term] > _LEAST_SURPRISE_FOR_FORMS
@@ -122,7 +122,7 @@ def ranked(
     if entries.size <= _SMALL_MEMORY:
         numbers += (number for layer in entries.layers for number in entries.index.numbers(layer))
     ids = entries.ids_at(set(numbers))
-    near = nearness_to(home, entries.index.connection, text, ids.values())
+    near = nearness_to(home, text, ids.values())
     matches = (
         RankedEntry(key, number, score(words, number, near.get(key)), near.get(key))
         for number, key in ids.items()

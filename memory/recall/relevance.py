@@ -18,11 +18,15 @@ _FLOOR = 0.82
 _SMALL_MEMORY_DISCOUNT, _SMALL_MEMORY = 0.2, 45
 """Few entries give few chances of a coincidence, so the floor is lower. At this size, by half as much."""
 _SHARE_OF_THE_BEST = 0.8
+_LEAST_CONTENT = 0.6
+"""A prompt that says less, as one everyday word does, matches only cues."""
 
 
 def relevant(matches: list[RankedEntry], words: WordMatch, size: int) -> Iterator[tuple[str, str]]:
     """The ids of the relevant entries, best first, each with a reason that does not quote the prompt."""
     weighed = [(_evidence(match, words, size), match) for match in matches]
+    if words.content < _LEAST_CONTENT:
+        weighed = [(evidence, match) for evidence, match in weighed if match.number in words.cued]
     weighed.sort(key=lambda pair: -pair[0])
     floor = _FLOOR * (1 - _SMALL_MEMORY_DISCOUNT * _SMALL_MEMORY / (_SMALL_MEMORY + size))
     for evidence, match in weighed:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ..home import Home
+from ..index.tables import read_table, write_table
 from ..index.terms import searchable
-from ..index.vectors import ENTRIES, SCALE, WORDS, is_readable, vectors_file, write_vectors
+from ..index.vectors import ENTRIES, SCALE, WORDS, vectors_file
 from ..index.view import View
 from ..matching.models.embedder import Embedder
 from ..matching.models.vector_cache import Vectors
@@ -85,9 +86,9 @@ def keep_vectors(home: Home, embedder: Embedder, views: Sequence[View]) -> None:
     # Write none for a custom model: its word vectors may not add up to a text's vector.
     if home.settings.embedding_model:
         return
-    if not is_readable(vectors_file(home, WORDS), _PROBE_WORD):
-        write_vectors(vectors_file(home, WORDS), _word_rows(embedder))
-    write_vectors(vectors_file(home, ENTRIES), _entry_rows(embedder, views))
+    if not read_table(vectors_file(home, WORDS), [_PROBE_WORD]):
+        write_table(vectors_file(home, WORDS), _word_rows(embedder))
+    write_table(vectors_file(home, ENTRIES), _entry_rows(embedder, views))
 
 
 def _query_vector(embedder: Embedder, query: str) -> Vectors:

@@ -12,6 +12,7 @@ from dreamfold.jobs.check.last_check import Checked, LastCheck, read_last_check,
 from dreamfold.memory import freshness, local_layout
 from dreamfold.memory.index import vectors
 from dreamfold.memory.index.store import Index, index_path
+from dreamfold.memory.index.tables import read_table, write_table
 from dreamfold.memory.matching.models.vector_cache import VectorCache, digest
 from runtimes.agent import Agent
 from runtimes.transcripts import Read
@@ -124,16 +125,16 @@ def test_damaged_vectors_are_not_used_and_a_dream_deletes_them(machine):
     cache.put(key, np.ones(64, np.float32))
     cache.save()
     nearness = vectors.vectors_file(machine.home, vectors.ENTRIES)
-    vectors.write_vectors(nearness, [("entry", b"1234")])
+    write_table(nearness, [("entry", b"1234")])
     machine.dream()
     assert key in VectorCache(folder, 64)
-    assert vectors.is_readable(nearness, "entry")
+    assert read_table(nearness, ["entry"])
 
     [stored] = folder.iterdir()
     damage(stored, zeroed)
     damage(nearness, lambda data: data.replace(b"1234", bytes(4)))
     assert key not in VectorCache(folder, 64)
-    assert not vectors.is_readable(nearness, "entry")
+    assert not read_table(nearness, ["entry"])
     machine.dream()
     assert not stored.exists()
     assert not nearness.exists()

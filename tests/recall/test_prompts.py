@@ -3,7 +3,9 @@
 import json
 
 import pytest
-from dreamfold.memory.index.store import Index
+from dreamfold.memory import local_layout
+from dreamfold.memory.index.frequencies import LANGUAGE
+from dreamfold.memory.index.tables import read_table
 
 RETRIES = "The webhook worker retries five times, then parks the job."
 CARTS = "Abandoned carts are purged after thirty days."
@@ -32,9 +34,9 @@ CHINESE = ["如果有问题，我们可以先回滚。", "库存每天早上同�
         (CHINESE, ["这个没有问题", "我们可以继续"], "库存什么时候同步"),
     ],
 )
-def test_common_words_of_any_language_recall_nothing(shop, notes, remarks, question):
+def test_common_words_of_any_language_recall_nothing(shop, settle, notes, remarks, question):
     shop.record(*notes)
-    shop.machine.dream()
+    settle()
     assert [remark for remark in remarks if shop.recalled(remark)] == []
     assert shop.recalled(question) == [notes[1]]
 
@@ -43,8 +45,25 @@ def test_each_language_of_the_memory_is_added_and_no_other(shop):
     for notes in ([RETRIES, CARTS, LOCKED], JAPANESE, CHINESE, FRENCH):
         shop.record(*notes)
         shop.machine.dream()
-    rows = Index.open(shop.home).connection.execute("SELECT language FROM languages")
-    assert {language for (language,) in rows} == {"en", "ja", "zh", "fr"}
+    names = read_table(shop.home.local / local_layout.FREQUENCIES)
+    assert {name[1:] for name in names if name.startswith(LANGUAGE)} == {"en", "ja", "zh", "fr"}
+
+
+@pytest.mark.parametrize("cache", [local_layout.INDEX, local_layout.FREQUENCIES])
+def test_common_words_recall_nothing_while_a_cache_is_unusable(shop, cache):
+    shop.record(*FRENCH, "It is what we have, and it will do.")
+    shop.machine.dream()
+    (shop.home.local / cache).write_text("from another release")
+    assert shop.recalled("il ne faut pas faire ça") == shop.recalled("it will do, we have it") == []
+    assert shop.recalled("que deviennent les paniers ?") == [FRENCH[1]]
+
+
+def test_one_everyday_word_recalls_only_by_a_cue(shop, settle):
+    cued = {"text": "Tag the main branch first.", "cues": ["release"]}
+    shop.record("It is ok to continue after a failed upload.", "Never commit generated files.", cued)
+    settle()
+    assert [reply for reply in ("ok", "continue", "commit this") if shop.recalled(reply)] == []
+    assert shop.recalled("release") == [cued["text"]]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from dreamfold.jobs.change import changing
 from dreamfold.jobs.correct.purge import copies_of, purge, version_of
 from dreamfold.memory import local_layout
 from dreamfold.memory.errors import ConflictError
-from dreamfold.memory.index.vectors import ENTRIES, is_readable, vectors_file, write_vectors
+from dreamfold.memory.index.tables import read_table, write_table
+from dreamfold.memory.index.vectors import ENTRIES, vectors_file
 from dreamfold.memory.matching.models.vector_cache import VectorCache, digest
 from dreamfold.memory.policy.verdicts import ask, merging
 from support import DREAMFOLD, git
@@ -100,14 +101,14 @@ def test_a_purge_leaves_no_vector_on_any_machine(laptop, mini):
     settle(laptop, mini)
     for machine in (laptop, mini):
         save_vector(vector_cache(machine), BUYER)
-        write_vectors(vectors_file(machine.home, ENTRIES), [(entry, b"1234")])
+        write_table(vectors_file(machine.home, ENTRIES), [(entry, b"1234")])
         assert digest(BUYER) in vector_cache(machine)
-        assert is_readable(vectors_file(machine.home, ENTRIES), entry)
+        assert read_table(vectors_file(machine.home, ENTRIES), [entry])
     laptop.json("forget", entry, "--purge")
     settle(laptop, mini)
     for machine in (laptop, mini):
         assert digest(BUYER) not in vector_cache(machine)
-        assert not is_readable(vectors_file(machine.home, ENTRIES), entry)
+        assert not read_table(vectors_file(machine.home, ENTRIES), [entry])
 
 
 def test_a_running_server_does_not_write_a_purged_vector_back(machine):
