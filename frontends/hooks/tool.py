@@ -50,6 +50,7 @@ def after_tool(call: HookCall) -> None:
             prompt=prompt,
             opened=files if not (use.is_shell or use.has_failed) else (),
             files=files,
+            is_survey=use.is_survey(),
             folders=folders,
             error=error,
             output=use.output if is_quoted else "",

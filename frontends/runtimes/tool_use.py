@@ -18,6 +18,8 @@ _VIEWERS = (
 _GIT_VIEWERS = frozenset(
     ["diff", "show", "log", "grep", "blame", "status", "ls-files", "view", "list", "api"]
 )
+_SURVEYS = frozenset(["diff", "show", "log", "grep", "egrep", "rg", "ag", "Grep"])
+_READERS = frozenset(["cat", "bat", "sed", "nl"])
 _LOG_SUFFIXES = (".log", ".out", ".output", ".err")
 _BACKGROUND_READERS = ("BashOutput", "TaskOutput", "read_background_output")
 _CURSORS_RECORDING_TOOLS = ("MCP:remember", "MCP:wrap_up")  # Cursor does not name the server.
@@ -61,6 +63,11 @@ class ToolUse:
             top = folder if "--relative" in words else top_of(folder) or folder
             files += changed_files(self.command, output, top)
         return list(dict.fromkeys(map(os.path.normpath, files))), list(dict.fromkeys(folders))
+
+    def is_survey(self) -> bool:
+        """Return whether the call searches or compares its files, and reads none of them."""
+        words = _words_in(self.command) if self.is_shell else [self.name]
+        return not _SURVEYS.isdisjoint(words) and _READERS.isdisjoint(words)
 
     def reads_a_log(self) -> bool:
         if self.is_shell:

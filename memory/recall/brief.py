@@ -29,11 +29,12 @@ from ..index.view import (
 )
 from ..layout import Layer
 from ..projects.detect import folder_advice
+from ..projects.names import read_names
 from ..sessions import Context
 from ..wording import count, count_tokens
 from . import receipts
 from .asking import review_notice
-from .formatting import safe, visit_notice
+from .formatting import safe, too_long, visit_notice
 from .reader import Reader
 from .selection import Selection
 
@@ -68,6 +69,7 @@ _WEEK_SECONDS = 7 * 86_400
 
 # Shares of the budget. A person's rules get less than all of it, so that an open thread still fits.
 _PERSONS_SHARE = 0.8
+_LONG_SHARE = 0.4
 _OVERVIEW_SHARE = 0.12
 _QUESTIONS_SHARE = 0.12
 _TASK_SHARE = 0.8
@@ -103,7 +105,8 @@ def start_brief(
 ) -> Brief:
     """The brief for a start hook. A context that has had it gets only what it lacks, which may be nothing."""
     settings, context = home.settings, Context(str(home.root), reader.session, reader.context)
-    is_repeat = context.has_brief(reader.project) and not reader.is_visiting
+    names = [reader.project, *(read_names(home).former(reader.project) if context.given else ())]
+    is_repeat = any(map(context.has_brief, names)) and not reader.is_visiting
     # A repeat is chosen like a first brief. Otherwise each one would fill the budget with further entries.
     given, budget, keep = set() if is_repeat else context.given, settings.brief_budget, not preview
     builder = _BriefBuilder(home, reader, given, budget, max_bytes, extra, keep=keep, preview=preview)
@@ -162,6 +165,7 @@ class _BriefBuilder:
         self._chosen = Selection(self._entries, self._reader, given, budget, max_bytes)
         self._kinds_with_heading: set[str] = set()
         self._entry_budget = 0
+        self._too_long: dict[str, str] = {}
         self.is_headless: Callable[[], bool] | None = None
         self.repeats: set[str] | None = None
         """What the context has been given, if that includes a brief."""
@@ -189,7 +193,8 @@ class _BriefBuilder:
             section = [block.text for block in chosen.blocks if block.views[0].kind == kind]
             body += ["", f"## {heading}", *section] if section else []
         left_out = max(total - len(chosen.ids) - len(chosen.known), 0)
-        ending = [_left_out(left_out, outline, is_short)] if left_out else []
+        ending = [line for key, line in self._too_long.items() if key not in chosen.ids]
+        ending += [_left_out(left_out, outline, is_short)] if left_out else []
         ending += [] if total else ["Nothing has been recorded here yet."]
         text = "\n".join([*head, *body, "", *chosen.advice, *ending, *foot]) + "\n"
         return Brief(text, self._reader.project, chosen.views, left_out)
@@ -256,7 +261,7 @@ class _BriefBuilder:
         room = share * self._entry_budget
         for number, view in enumerate(views):
             if self._chosen.is_new(view):
-                room -= _SHORTEST_ENTRY_TOKENS + count_tokens(view.text + view.why + view.attributes.steps)
+                room -= _tokens_of(view)
             if room < 0 or number > _MOST_READ:
                 return False
         return True
@@ -291,6 +296,14 @@ class _BriefBuilder:
                     taken += tokens
                 else:
                     skipped += 1
+                    self._refer_to(view)
+
+    def _refer_to(self, view: View) -> None:
+        """Say where to read a pin or a person's rule that is so long that recall may never give it."""
+        is_due = brief_priority(view) in (PERSONS_PIN, PERSONS_RULE, AGENTS_PIN)
+        is_long = _tokens_of(view) > _LONG_SHARE * self._entry_budget
+        if is_due and is_long and view.id not in self._too_long and self._chosen.reserve(too_long(view)):
+            self._too_long[view.id] = too_long(view)
 
     def _overview(self) -> list[str]:
         """The overview's first sentences, skipping any whose cited entries changed or do not apply here."""
@@ -365,6 +378,10 @@ class _BriefBuilder:
         outline = f" Topics: {', '.join(topics)}." if topics else ""
         outline += f" Some are for {', '.join(globs)}." if globs else ""
         return safe(outline[:_LONGEST_OUTLINE])
+
+
+def _tokens_of(view: View) -> int:
+    return _SHORTEST_ENTRY_TOKENS + count_tokens(view.text + view.why + view.attributes.steps)
 
 
 def title_of(project: Layer) -> str:

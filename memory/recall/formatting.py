@@ -21,9 +21,7 @@ _RESERVED_TAGS = ("dreamfoldbrief", "dreamfoldrecall", "dreamfoldmail", "systemr
 _OPENING_BRACKETS = "<\uff1c\ufe64\u2039\u2329\u3008\u27e8"
 
 
-def entry_lines(
-    view: View, project: Layer, *notes: str, with_steps: bool = True, with_cause: bool = True
-) -> str:
+def entry_lines(view: View, project: Layer, *notes: str, with_cause: bool = True) -> str:
     """An entry as a list item, for a reader in `project`. Steps are indented, unlike entries.
 
     Without `with_cause`, a stale mark does not say what changed.
@@ -31,15 +29,18 @@ def entry_lines(
     text, steps = view.text, view.attributes.steps
     if view.why:
         text += f"{'.' if text[-1:].isalnum() or text.endswith('`') else ''} Why: {view.why}"
-    if steps and not with_steps:
-        notes = (*notes, f"steps: `dreamfold why {view.id}`")
     marks = "; ".join(filter(None, (*_notes(view, project, with_cause), *notes)))
     line = "- " + safe(f"{text} ({marks})" if marks else text) + f" [{view.id}]"
-    if not (steps and with_steps):
+    if not steps:
         return line
     from ..statement import as_lines
 
     return "\n".join([line, *(f"    {step}".rstrip() for step in _without_tags(as_lines(steps)).split("\n"))])
+
+
+def too_long(view: View) -> str:
+    """What stands for an entry that the reader must not miss, if it does not fit whole."""
+    return f"- A {view.kind} that is too long to show here. Read it with `dreamfold why {view.id}`."
 
 
 def with_doubts(

@@ -16,14 +16,12 @@ from ..home import Home
 from ..index.current import CurrentEntries
 from ..index.view import View
 from ..projects.off import is_off
-from ..wording import shorten
-from .formatting import entry_lines
+from .formatting import entry_lines, too_long
 from .reader import Reader, reader_in
 
 Match = tuple[str, str, str, list[str]]
 """An entry's id, its guard, the folder in which the call acts, and the edited file or the arguments."""
 
-_LONGEST_TEXT = 1000
 OPENING = "Dreamfold stopped this call before it ran, because of a rule in the user's memory:"
 _IF_GUARD = "Follow the rule. If it does not apply here, repeat the call: it is stopped only once."
 _IF_BLOCK = "The user has blocked this, and a repeat is refused too. Do not work around it; tell the user."
@@ -113,17 +111,16 @@ def _covers(view: View, reader: Reader, paths: list[str]) -> bool:
 
 
 def _reason(fired: list[tuple[View, str]], reader: Reader, max_bytes: int) -> str:
-    """The rules, with blocks first. A rule that does not fit is left out."""
+    """The rules, with blocks first. A rule that does not fit whole is only referred to."""
     fired = sorted(fired, key=lambda one: not is_block(one[1]))
     ending = _IF_BLOCK if is_block(fired[0][1]) else _IF_GUARD
     rules: dict[str, str] = {}
     for view, guard in fired:
-        short = view._replace(text=shorten(view.text, _LONGEST_TEXT), why=shorten(view.why, _LONGEST_TEXT))
         note = f"guards {'edits of ' * is_on_edit(guard)}`{target_of(guard)}`"
-        line = entry_lines(short, reader.project, note, with_steps=False)
-        size = len(json.dumps([OPENING, *rules.values(), line, ending], ensure_ascii=False).encode())
-        if size <= max_bytes or not rules:
-            rules.setdefault(view.id, line)
+        for line in (entry_lines(view, reader.project, note), too_long(view)):
+            size = len(json.dumps([OPENING, *rules.values(), line, ending], ensure_ascii=False).encode())
+            if size <= max_bytes:
+                rules.setdefault(view.id, line)
     return "\n".join([OPENING, *rules.values(), ending])
 
 

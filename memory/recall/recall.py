@@ -66,6 +66,7 @@ def recall(
     *,
     prompt: str = "",
     files: Sequence[str] = (),
+    is_survey: bool = False,
     error: str = "",
     output: str = "",
     command: str = "",
@@ -75,6 +76,7 @@ def recall(
 ) -> Recalled:
     """Choose the entries for a prompt, files or an error, and note that the reader was given them.
 
+    `is_survey` means that the files were only searched or compared, which brings no guesses.
     `output` is what `command` printed without failing, and `deferred` has ids found for an earlier error.
     `max_bytes` limits the text's size as a JSON string. A preview gives the same result and writes nothing.
     """
@@ -99,7 +101,7 @@ def recall(
         if prompt:
             builder.add_for_prompt(prompt)
         if paths:
-            builder.add_for_files(paths)
+            builder.add_for_files(paths, is_survey)
     chosen = builder.chosen
     if not preview:
         if chosen.blocks:
@@ -108,7 +110,7 @@ def recall(
         if prompt or (context.has_task and not builder.has_wide_room):
             context.note_task(reader.top, builder.task if builder.has_wide_room else {})
         # Several files share one allowance, so each may still bring more when it is opened.
-        if len(paths) == 1 or (paths and not chosen.blocks):
+        if paths and not is_survey and (len(paths) == 1 or not chosen.blocks):
             context.note_seen(paths[:MOST_READ_FILES], version)
         name = receipts.ERROR if has_error else receipts.PROMPT if prompt else receipts.FILE
         receipts.add_receipt(home, reader, name, count_tokens(builder.text()), chosen.reasons())
@@ -185,11 +187,11 @@ class _RecallBuilder:
         )
         self._add_all([*islice(found, _MOST_AT_A_PROMPT), *self._scoped_to_named_files(text)], _PROMPT_TOKENS)
 
-    def add_for_files(self, files: list[str]) -> None:
+    def add_for_files(self, files: list[str], is_survey: bool) -> None:
         paths = {path: file for file in files if (path := self._reader.relative(file))}
         by_file = entries_for_files(self._entries, paths)
         scores = {key: self.task.get(key, 0) for key in by_file}
-        may_guess = self.task and self.has_wide_room and len(paths) <= MOST_READ_FILES
+        may_guess = self.task and self.has_wide_room and not is_survey and len(paths) <= MOST_READ_FILES
         if may_guess and any(mentions_path(self._entries, path) for path in paths):
             scores = self._wide_scores(list(paths), scores)
         close = {key for key in by_file if by_file[key].is_close}
@@ -197,8 +199,10 @@ class _RecallBuilder:
         views = self._best_for(list(paths), order)
         scores = _adjusted(views, scores)
         views.sort(key=lambda view: -scores[view.id])
-        self._add_all([(view, by_file[view.id].reason) for view in views if view.id in close], _FILE_TOKENS)
-        room = min(self._wide_room(), _WIDE_SHARE_OF_ONE_FILE * self._budget * len(paths))
+        found = [(view, by_file[view.id].reason) for view in views if view.id in close]
+        left = _FILE_TOKENS - self._add_all(found, _FILE_TOKENS)
+        allowed = left if is_survey else _WIDE_SHARE_OF_ONE_FILE * self._budget * len(paths)
+        room = min(self._wide_room(), allowed)
         for view in views:
             least = _LEAST_WIDE_SCORE_WITH_CUES if view.model_cues else _LEAST_WIDE_SCORE
             if view.id in by_file:
@@ -239,11 +243,12 @@ class _RecallBuilder:
         """The tokens that wide matches may still use."""
         return self.chosen.tokens_left - (1 - _WIDE_SHARE) * self._budget
 
-    def _add_all(self, found: list[tuple[View, str]], tokens: int) -> None:
-        """Add entries while they fit in `tokens`. The first one may use the whole remaining budget."""
+    def _add_all(self, found: list[tuple[View, str]], tokens: int) -> int:
+        """Add entries while they fit in `tokens`, and return the tokens used. The first one may use more."""
         taken = 0
         for view, reason in found:
             taken += self.chosen.add(view, reason, most=tokens - taken if taken else self.chosen.tokens_left)
+        return taken
 
 
 def _adjusted(views: list[View], scores: dict[str, float]) -> dict[str, float]:

@@ -107,3 +107,11 @@ def test_a_models_cue_recalls_an_entry(shop):
         cued = {one["id"]: {"cues": ["basket"]} for one in sheet["entries"] if one["text"] == CARTS}
         shop.machine.json("worksheet", "--answer", json.dumps({"worksheet": sheet["id"], "describe": cued}))
     assert shop.recalled("how long is a basket kept?") == [CARTS]
+
+
+def test_a_pin_that_is_too_long_for_the_brief_is_referred_to(shop):
+    steps = "\n".join(f"{n}. Drain node {n}, and wait until its queue is empty." for n in range(1, 400))
+    [pin] = shop.record({"text": "To move the cluster:", "steps": steps, "pin": True})
+    text = shop.say("brief")
+    assert "To move the cluster" not in text and f"`dreamfold why {pin}`" in text
+    assert "Drain node 399" in shop.say("why", pin)

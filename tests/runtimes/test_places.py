@@ -216,6 +216,23 @@ def test_a_diff_brings_the_rules_of_its_files(agent, api, runtime):
     assert {step: given(agent.take(runtime, step, session=step.command)) for step in expected} == expected
 
 
+def test_a_diff_or_a_search_brings_no_guesses_and_a_later_read_does(agent, api, machine):
+    guess = "The cart shows prices in euros."
+    machine.remember(guess)
+    machine.remember("Checkout coupons and vouchers never stack with a loyalty discount.")
+    agent.take("claude", "Make checkout coupons and vouchers stack with a loyalty discount in euros")
+    surveys = [really(one, agent.folder) for one in ("git show --stat", "grep -n raise src/cart.py")]
+    told = "".join(agent.take("claude", step) for step in surveys)
+    assert given(told) == ["shop src"] and guess not in told
+    assert guess in agent.take("claude", really("cat src/cart.py", agent.folder))
+
+
+def test_a_renamed_project_is_not_briefed_again(agent, api, machine):
+    agent.brief("claude")
+    assert machine.run("project", "rename", "shop", "store").code == 0
+    assert [agent.take("claude", step) for step in ("ok", Shell("ls"))] == ["", ""]
+
+
 def test_a_large_diff_reaches_its_last_file_within_the_limits(agent, api, machine):
     rules = [{"text": f"Give part{n} the colour tone{n}.", "paths": [f"parts/{n}/**"]} for n in range(300)]
     machine.json("wrap-up", "--project", "shop", "--items", json.dumps(rules))
