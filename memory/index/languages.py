@@ -38,7 +38,9 @@ def add_languages(home: Home, texts: Sequence[str]) -> None:
     known = read_table(path)
     size = len(known)
     _add(known, _ALWAYS)
-    for text in texts[:: len(texts) // _MOST_TEXTS + 1]:
+    # Sample the two groups apart, so that a few notes in another language are not missed among many.
+    groups = ([text for text in texts if text.isascii() is is_ascii] for is_ascii in (True, False))
+    for text in (text for group in groups for text in group[:: len(group) // _MOST_TEXTS + 1]):
         words = set(_words_in(text))
         unknown = sorted(word for word in words if _term(word) not in known)
         if len(unknown) > max(_MOST_UNKNOWN * len(words), _FEWEST_FREQUENT_WORDS):

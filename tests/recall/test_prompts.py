@@ -5,6 +5,7 @@ import json
 import pytest
 from dreamfold.memory import local_layout
 from dreamfold.memory.index.frequencies import LANGUAGE
+from dreamfold.memory.index.languages import add_languages
 from dreamfold.memory.index.tables import read_table
 
 RETRIES = "The webhook worker retries five times, then parks the job."
@@ -47,6 +48,11 @@ def test_each_language_of_the_memory_is_added_and_no_other(shop):
         shop.machine.dream()
     names = read_table(shop.home.local / local_layout.FREQUENCIES)
     assert {name[1:] for name in names if name.startswith(LANGUAGE)} == {"en", "ja", "zh", "fr"}
+
+
+def test_one_note_in_another_language_is_noticed_among_thousands(shop):
+    add_languages(shop.home, [CARTS, RUSSIAN[0], *[RETRIES] * 3000])
+    assert LANGUAGE + "ru" in read_table(shop.home.local / local_layout.FREQUENCIES)
 
 
 @pytest.mark.parametrize("cache", [local_layout.INDEX, local_layout.FREQUENCIES])
