@@ -14,8 +14,8 @@ _NEARNESS_WEIGHT = 5.6
 _GAIN_WITHOUT_A_VECTOR = 1.45
 """What nearness adds on average, so that one floor serves entries with and without vectors."""
 
-_FLOOR = 0.92
-_SMALL_MEMORY_DISCOUNT, _SMALL_MEMORY = 0.3, 45
+_FLOOR = 0.82
+_SMALL_MEMORY_DISCOUNT, _SMALL_MEMORY = 0.2, 45
 """Few entries give few chances of a coincidence, so the floor is lower. At this size, by half as much."""
 _SHARE_OF_THE_BEST = 0.8
 _LEAST_CONTENT = 0.6
