@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from .. import ids
 from ..home import Home
 from ..index.current import CurrentEntries
+from ..projects.off import closed_projects
 from ..sessions import Context
 from ..wording import count_tokens
 from . import receipts
@@ -38,8 +39,10 @@ def arrivals_text(home: Home, reader: Reader, arrived: Mapping[str, str], max_by
     chosen = Selection(entries, reader, context.given, home.settings.brief_budget, max_bytes)
     if not chosen.reserve("\n".join([OPENING, _FRAME, *outdated, CLOSING])):
         return ""
+    closed = closed_projects(home) - {reader.project}
     for view in filter(None, map(entries.view, wanted)):
-        chosen.add(view, _REASON)
+        if view.project not in closed:
+            chosen.add(view, _REASON)
     chosen.drop(context.claim(chosen.marks(), 0))
     if not (lines := [*(block.text for block in chosen.blocks), *outdated]):
         return ""

@@ -12,9 +12,11 @@ from dreamfold.jobs.schedule.due import LastRun, last_run, note_run
 from dreamfold.memory import clock, local_layout
 from dreamfold.memory.home import locked
 from dreamfold.memory.processes import is_locked
+from dreamfold.memory.projects.off import switch_off
 from runtimes.agent import Agent, run
+from runtimes.transcripts import Read
 from runtimes.user import eventually
-from support import DREAMFOLD
+from support import DREAMFOLD, git
 from sync.remotes import head, history, learn
 
 RULE, FACT = "Never deploy on a Friday.", "The connection pool size is 8."
@@ -88,6 +90,21 @@ def test_a_session_hears_of_changes_to_what_it_was_told_and_of_nothing_else(here
     mini.json("project", "rename", "shop", "store")
     mini.sync(), laptop.sync()
     assert "another machine" not in here.take("claude", "Thanks!")
+
+
+@pytest.mark.parametrize("is_off", [False, True])
+def test_a_change_in_a_visited_project_arrives_unless_that_is_now_off(here, laptop, mini, tmp_path, is_off):
+    laptop.home.configure(background=False)
+    git(tmp_path, "init", "--quiet", "blog")
+    pool = learn(mini, FACT, project="blog", path="*.py")
+    mini.sync(), laptop.sync()
+    here.brief()
+    assert FACT in here.take("claude", Read(str(tmp_path / "blog/pool.py")))
+    learn(mini, "The connection pool size is 20.", project="blog", path="*.py", supersedes=pool)
+    mini.sync(), laptop.sync()
+    if is_off:
+        switch_off(laptop.home, "blog", tmp_path / "blog")
+    assert ("size is 20" in here.take("claude", "Thanks!")) != is_off
 
 
 def test_in_a_large_memory_only_what_the_brief_would_have_arrives(here, laptop, mini):
