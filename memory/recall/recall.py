@@ -34,14 +34,14 @@ _PROMPT_TOKENS = 600
 _ERROR_TOKENS = 500
 _FILE_TOKENS = 900
 _LEAST_USEFUL_TOKENS = 100
-_WIDE_SHARE = 0.55
+_WIDE_SHARE = 0.52
 _WIDE_SHARE_OF_ONE_FILE = 0.45
 
 _MOST_AT_A_PROMPT = 4
 _LEAST_CONTENT_OF_A_TASK = 1.6
 _LEAST_WIDE_SCORE = 1.35
-_LEAST_WIDE_SCORE_WITH_CUES = 2.1
-"""Higher, because a model's cues and topic make it likelier that a relevant entry scores well."""
+_LEAST_WIDE_SCORE_WITH_CUES, _SHARE_SAVED_BY_CUES = 1.7, 0.13
+"""Fewer guesses will do, because a model's cues and topic make it likelier that a relevant one ranks high."""
 _PATH_WEIGHT = 0.5
 _TOPIC_WEIGHT, _EXTRA_ENTRIES_IN_A_TOPIC = 2.0, 3
 _RULE_WEIGHT = 0.25
@@ -202,7 +202,8 @@ class _RecallBuilder:
         found = [(view, by_file[view.id].reason) for view in views if view.id in close]
         left = _FILE_TOKENS - self._add_all(found, _FILE_TOKENS)
         allowed = left if is_survey else _WIDE_SHARE_OF_ONE_FILE * self._budget * len(paths)
-        room = min(self._wide_room(), allowed)
+        cued = sum(bool(view.model_cues) for view in views) / max(len(views), 1)
+        room = min(self._wide_room() - cued * _SHARE_SAVED_BY_CUES * self._budget, allowed)
         for view in views:
             least = _LEAST_WIDE_SCORE_WITH_CUES if view.model_cues else _LEAST_WIDE_SCORE
             if view.id in by_file:
