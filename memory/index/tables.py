@@ -1,4 +1,7 @@
-"""Cache files that map names to values. A hook reads a few rows of one without loading the rest."""
+"""Cache files that map names to values. A hook reads a few rows of one without loading the rest.
+
+The table is called `vectors` in every file, so that the stored vectors of earlier releases still open.
+"""
 
 import os
 import sqlite3
