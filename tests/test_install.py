@@ -18,7 +18,7 @@ FOLDERS = ("api", "memory", "jobs", "fleet", "frontends", "templates", "skills")
 @pytest.fixture(scope="module")
 def unpacked(tmp_path_factory):
     source, target = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("unpacked")
-    for name in FOLDERS:
+    for name in (*FOLDERS, "plugin"):
         shutil.copytree(CHECKOUT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(CHECKOUT / name, source)
