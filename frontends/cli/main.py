@@ -6,12 +6,14 @@ import sys
 def main(argv: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
     position = command_position(arguments)
-    if arguments[position : position + 1] == ["hook"] and not {"-h", "--help"} & set(arguments):
+    command = "".join(arguments[position : position + 1])
+    if command in ("hook", "plugin-hook") and not {"-h", "--help"} & set(arguments):
         # Hooks skip argparse, which is slow to import and exits with 2 on bad usage. On exit code 2, a
         # runtime does not let the agent stop, so it would loop.
         from ..hooks import run_hook
 
-        return run_hook(arguments[:position] + arguments[position + 1 :], ends_process=argv is None)
+        rest = arguments[:position] + arguments[position + 1 :]
+        return run_hook(rest, ends_process=argv is None, is_plugin=command == "plugin-hook")
     import gc
     import os
 

@@ -11,7 +11,7 @@ import os
 from .call import HookCall, log_failure
 
 
-def run_hook(arguments: list[str], *, ends_process: bool = False) -> int:
+def run_hook(arguments: list[str], *, ends_process: bool = False, is_plugin: bool = False) -> int:
     # Do nothing if the agent is a dream's judge, or it would record the dream's questions as memory.
     if os.environ.get("DREAMFOLD_JUDGING"):
         return 0
@@ -20,7 +20,7 @@ def run_hook(arguments: list[str], *, ends_process: bool = False) -> int:
     gc.disable()
     try:
         call.read_payload()
-        if not call.adapter.is_duplicate() and call.has_home():
+        if not call.adapter.is_duplicate() and (not is_plugin or _plugin_takes(call)) and call.has_home():
             _answer(call)
             if call.notice:
                 call.answer({})
@@ -33,6 +33,12 @@ def run_hook(arguments: list[str], *, ends_process: bool = False) -> int:
     gc.freeze()
     gc.enable()
     return 0
+
+
+def _plugin_takes(call: HookCall) -> bool:
+    from .plugin import takes_call
+
+    return takes_call(call)
 
 
 def _delete_damaged_caches(call: HookCall) -> None:

@@ -38,16 +38,16 @@ class HookCall:
         self.runtime = options.get("--runtime", "")
         self.notice = ""
         """A message for the user, which the next answer carries."""
-        self._root = options.get("--home") or os.environ.get("DREAMFOLD_HOME")
+        self.chosen_root = options.get("--home") or os.environ.get("DREAMFOLD_HOME")
 
     @property
     def root(self) -> str:
         """The home's folder. Installed hooks pass `--home`, so they need not import `Home`."""
-        if not self._root:
+        if not self.chosen_root:
             from ...memory.home import Home
 
-            self._root = str(Home().root)
-        return os.path.abspath(os.path.expanduser(self._root))
+            self.chosen_root = str(Home().root)
+        return os.path.abspath(os.path.expanduser(self.chosen_root))
 
     @property
     def session(self) -> str:

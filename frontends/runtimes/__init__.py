@@ -89,6 +89,10 @@ class BaseAdapter:
         """Return whether the runtime runs our start hook, but refuses to run the hook for `event`."""
         return False
 
+    def runs_hook(self, place: tuple[str, int, int], matcher: str, hook: JsonObject) -> bool:
+        """Return whether this session runs a hook of the settings. `place` is its event and position."""
+        return True
+
     def resets_context(self) -> bool:
         """Return whether this event clears the agent's context, so that entries must be given again."""
         if self.event == "pre-compact":

@@ -3,7 +3,7 @@
 import os
 
 from ...memory.limits import REQUEST_BYTES
-from . import BaseAdapter, parse_json
+from . import BaseAdapter, JsonObject, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _NOT_TOOLS = ("AgentMessage", "HookPrompt", "Reasoning", "Plan", "ContextCompaction", "SubAgentActivity")
 _CODE_MODE_CALLS = ("exec", "wait")
-_TRUST_KEYS = {"prompt": b":user_prompt_submit:", "before-tool": b":pre_tool_use:"}
+_TRUST_KEYS = {"prompt": ":user_prompt_submit:", "before-tool": ":pre_tool_use:"}
 _MOST_BASES = 20
 _MOST_BYTES_PER_CHARACTER = 6  # A JSON escape such as \u001b.
 
@@ -76,11 +76,35 @@ class Adapter(BaseAdapter):
 
     def distrusts_hook(self, event: str) -> bool:
         # Codex runs only the hooks that the user has trusted, and lists those in its configuration.
+        config = self._config()
+        return ":session_start:" in config and _TRUST_KEYS[event] not in config
+
+    def _config(self) -> str:
         try:
-            config = (self.runtime.folder / "config.toml").read_bytes()
+            return (self.runtime.folder / "config.toml").read_text("utf-8", "replace")
         except OSError:
+            return ""
+
+    def runs_hook(self, place: tuple[str, int, int], matcher: str, hook: JsonObject) -> bool:
+        import re
+        import tomllib
+
+        states = tomllib.loads(self._config()).get("hooks", {}).get("state", {})
+        event = re.sub(r"\B([A-Z])", r"_\1", place[0]).lower()
+        folders = (self.runtime.folder, self.runtime.folder.resolve())
+        keys = (f"{folder / self.runtime.hooks_file}:{event}:{place[1]}:{place[2]}" for folder in folders)
+        state = next((states[key] for key in keys if key in states), {})
+        if not state.get("enabled", True):
             return False
-        return b":session_start:" in config and _TRUST_KEYS[event] not in config
+        if state.get("trusted_hash") == _trust_hash(event, matcher, hook):
+            return True
+        # The plugin's hook is asking. If it runs although it is not trusted, then every hook runs.
+        if not any(key.startswith("dreamfold@") and f":{event}:" in key for key in states):
+            return True
+        from ...memory.processes import ancestors
+
+        codex = next((one.arguments for one in ancestors() if one.program.startswith("codex")), [])
+        return "--dangerously-bypass-hook-trust" in codex
 
     def tool_use(self) -> "ToolUse":
         use = super().tool_use()
@@ -140,3 +164,14 @@ class Adapter(BaseAdapter):
 def _is_headless(source: object) -> bool:
     # A subagent's source is an object. It counts as headless too.
     return source in ("exec", "mcp") or isinstance(source, dict)
+
+
+def _trust_hash(event: str, matcher: str, hook: JsonObject) -> str:
+    """Return the hash that Codex stores for a trusted hook. It skips a hook that has changed since."""
+    import json
+    from hashlib import sha256
+
+    group = {"event_name": event, "matcher": matcher, "hooks": [{"async": False, "timeout": 600} | hook]}
+    fields = {key: value for key, value in group.items() if value}
+    text = json.dumps(fields, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{sha256(text.encode()).hexdigest()}"
