@@ -75,7 +75,7 @@ def list_projects(home: Home) -> list[Project]:
 def which(home: Home, folder: Path) -> Whereabouts:
     here = locate(home.require(), folder)
     branch = here.checkout.refs().default_branch() if here.checkout else ""
-    advice = folder_advice(home, folder)
+    advice = folder_advice(home, here)
     return Whereabouts(here.project, here.top, here.source, is_off(home, folder), advice, branch)
 
 

@@ -25,6 +25,7 @@ from ..memory.projects.detect import (
     detect_project,
     folder_advice,
     is_folder_of_projects,
+    locate,
 )
 from ..memory.projects.names import choose_project
 from ..memory.projects.scopes import checked_globs
@@ -174,7 +175,8 @@ def _cache_forecast(home: Home) -> None:
 def _recorder(home: Home, caller: Caller, verify: Verify | None) -> "_Recorder":
     require_on(home, caller)
     is_own_folder = caller.folder and not caller.names_project
-    return _Recorder(home, caller, verify, folder_advice(home, Path(caller.folder)) if is_own_folder else [])
+    advice = folder_advice(home, locate(home, Path(caller.folder))) if is_own_folder else []
+    return _Recorder(home, caller, verify, advice)
 
 
 class _Recorder:

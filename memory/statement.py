@@ -46,6 +46,10 @@ def condition_of(text: str) -> str:
     return found[0] if (found := re.match(_CONDITION, text)) else ""
 
 
+def without_condition(text: str) -> str:
+    return text.removeprefix(condition_of(text))
+
+
 def one_line(text: str) -> str:
     """The text on one line, without control characters or invisible characters."""
     return " ".join(_UNSAFE.sub("", printable(text)).split())

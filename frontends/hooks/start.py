@@ -1,9 +1,7 @@
 """The start hooks: give the brief to a session, again after compaction, and to each subagent."""
 
-from pathlib import Path
-
 from ...jobs.background import start_in_background
-from ...memory.projects.detect import detect_project
+from ...memory.projects.detect import claim_location
 from ...memory.sessions import forget_context, skip_arrivals
 from .call import HookCall
 from .current_session import note_switch
@@ -37,10 +35,10 @@ def brief_session(call: HookCall) -> None:
     if call.session:
         note_session(call)
     withdraw_redirection()
-    if recipient.reader.project in recipient.home.projects():
+    if (location := recipient.reader.location) and location.project in recipient.home.projects():
         # Bind the project to this repository. A project created with --project starts unbound, and until it
         # is bound, any repository with the same name gets its memory.
-        detect_project(recipient.home, Path(call.folder), claim=True)
+        claim_location(recipient.home, location)
     if call.adapter.switches_session():
         note_switch(call)
     start_in_background(recipient.home)

@@ -14,7 +14,7 @@ from ...memory.ledger import phrases
 from ...memory.ledger.entries import LIVE, Entry
 from ...memory.ledger.erase import versions_of
 from ...memory.ledger.privacy import as_held
-from ...memory.statement import condition_of
+from ...memory.statement import condition_of, without_condition
 from ..change import Change
 from .dropped import ImportedLines
 from .events import import_id
@@ -166,7 +166,7 @@ class Selection:
             )
         self.ids.add(event.id)
         # A conditional rule adds nothing to the same rule without a condition.
-        plain = event._replace(text=event.text.removeprefix(condition_of(event.text)))
+        plain = event._replace(text=without_condition(event.text))
         is_implied = plain != event and not earlier and (event.project, _wording(plain)) in self._stated
         if event.id in self._seen or is_implied:
             self.known += 1
@@ -212,7 +212,7 @@ class Selection:
 
 
 def _unscoped(text: str) -> str:
-    return _SCOPE_IN_TEXT.sub("", text.removeprefix(condition_of(text)), count=1)
+    return _SCOPE_IN_TEXT.sub("", without_condition(text), count=1)
 
 
 def _scope(one: Entry | Event) -> tuple[set[str], str]:
@@ -228,7 +228,7 @@ def _is_only_imported(entry: Entry) -> bool:
 def _unconditional(candidate: Candidate) -> Event:
     """The event without its file's condition, as earlier releases made it."""
     event = candidate.event
-    plain = event._replace(text=event.text.removeprefix(condition_of(event.text)))
+    plain = event._replace(text=without_condition(event.text))
     return event if plain == event else plain._replace(id=_id_in(plain.project, plain, candidate))
 
 

@@ -47,16 +47,19 @@ class Location(NamedTuple):
 
 
 def detect_project(home: Home, cwd: Path, *, claim: bool = False) -> str | None:
-    """The project of a working directory; None in places such as `/` or the user's home folder.
-
-    With `claim`, the folder keeps that project from now on, and no other folder takes its name.
-    """
+    """The project of a working directory; None in places such as `/` or the user's home folder."""
     location = locate(home, cwd)
-    if claim and location.project and location.source not in (PIN, HOME):
+    if claim:
+        claim_location(home, location)
+    return location.project
+
+
+def claim_location(home: Home, location: Location) -> None:
+    """Have the folder keep its project from now on, so that no other folder takes the name."""
+    if location.project and location.source not in (PIN, HOME):
         # Ignore write errors: the caller's own write then fails with a better message.
         with suppress(OSError):
             _claim(home, location, location.project)
-    return location.project
 
 
 def claim_scratch_folder(home: Home, cwd: Path) -> str | None:
@@ -95,9 +98,8 @@ def claimed_keys(home: Home) -> dict[str, str]:
     return {key: project for key, project in all_claims(home).items() if not key.startswith(THIS_MACHINE)}
 
 
-def folder_advice(home: Home, cwd: Path) -> list[str]:
+def folder_advice(home: Home, here: Location) -> list[str]:
     """Hints about other projects that this folder could be confused with. Usually there are none."""
-    here = locate(home, cwd)
     if here.source == REPOSITORY and here.checkout and (outer := here.checkout.superproject()):
         around = locate(home, outer.top).project
         if around != here.project and around in home.projects():

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from pathlib import Path
 from typing import NamedTuple
 
 from .. import local_layout
@@ -364,8 +363,8 @@ class _BriefBuilder:
             if stale := sum(summary.stale for summary in self._summaries):
                 lines.append(f"Marked stale: {count(stale, 'entry')}; `dreamfold check` says why.")
             lines += self._unread_notice()
-        if self._reader.folder:
-            lines += [f"- {advice}" for advice in folder_advice(self._home, Path(self._reader.folder))]
+        if self._reader.location:
+            lines += [f"- {advice}" for advice in folder_advice(self._home, self._reader.location)]
         return [*lines, *self._extra]
 
     def _outline(self) -> str:

@@ -10,7 +10,7 @@ from ..home import Home
 from ..index.gate import top_of
 from ..layout import Layer
 from ..projects.checkout import head_of
-from ..projects.detect import locate
+from ..projects.detect import Location, locate
 
 if TYPE_CHECKING:
     from ..events.caller import Caller
@@ -29,8 +29,8 @@ class Reader(NamedTuple):
     """The runtime that has already loaded its instruction files, such as CLAUDE.md, into this context."""
     folder: str = ""
     """The working directory, if it belongs to the project."""
-    top: str = ""
-    """The folder that the paths in entries are relative to."""
+    location: Location | None = None
+    """What project detection found for `folder`."""
     start: str = "."
     """The folder for which the runtime loaded its instruction files."""
     opened: tuple[str, ...] = ()
@@ -41,6 +41,11 @@ class Reader(NamedTuple):
     @property
     def layers(self) -> list[Layer]:
         return [self.project, None]
+
+    @property
+    def top(self) -> str:
+        """The folder that the paths in entries are relative to."""
+        return str((self.location.checkout or self.location).top) if self.location else ""
 
     def absolute(self, file: str) -> str:
         return os.path.normpath(os.path.join(self.folder, os.path.expanduser(file)))
@@ -66,9 +71,8 @@ def reader_in(
 ) -> Reader:
     place = locate(home, Path(folder))
     branch = head_of(place.checkout).branch if place.checkout and place.project else ""
-    top = place.checkout.top if place.checkout else place.top
     machine, agent = home.settings.machine, agent or runtime
-    return Reader(place.project, machine, branch, agent, session, context, runtime, str(folder), str(top))
+    return Reader(place.project, machine, branch, agent, session, context, runtime, str(folder), place)
 
 
 def readers_for(
@@ -114,4 +118,4 @@ def reader_of(home: Home, caller: "Caller") -> Reader:
     here = reader_in(home, caller.folder)
     if here.project != caller.project:
         return reader
-    return reader._replace(runtime=caller.agent, folder=here.folder, top=here.top)
+    return reader._replace(runtime=caller.agent, folder=here.folder, location=here.location)

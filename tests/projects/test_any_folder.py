@@ -5,12 +5,16 @@ import time
 from pathlib import Path
 
 import pytest
-from dreamfold.memory.projects.detect import detect_project, folder_advice
+from dreamfold.memory.projects.detect import detect_project, folder_advice, locate
 from dreamfold.memory.projects.known_folders import birth_of, known_checkouts
 from dreamfold.memory.projects.off import is_off
 from support import git
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+
+
+def advice(home, folder):
+    return folder_advice(home, locate(home, folder))
 
 
 def folder(name):
@@ -59,7 +63,7 @@ def test_a_project_older_than_the_notes_stays_with_every_folder_of_its_name(mach
     acme, birch, figures = folder("acme/website"), folder("birch/website"), folder("thesis/figures")
     work(machine, figures.parent)
     assert [work(machine, place) for place in (acme, birch, figures)] == ["website", "website", "figures"]
-    assert "project pin" in folder_advice(machine.home, birch)[0]
+    assert "project pin" in advice(machine.home, birch)[0]
 
 
 def test_a_folder_made_later_does_not_inherit_an_old_project(machine, work, birth_times):
@@ -99,7 +103,7 @@ def test_a_new_folder_never_inherits_from_a_deleted_one_but_is_told_of_it(machin
     time.sleep(0.05)
     shutil.rmtree(folder("thesis"))
     assert detect_project(machine.home, folder("poems")) == "poems"
-    assert "project pin thesis" in folder_advice(machine.home, folder("poems"))[0]
+    assert "project pin thesis" in advice(machine.home, folder("poems"))[0]
 
 
 def test_a_submodule_shares_its_parents_project_unless_it_has_its_own(machine, work):
@@ -107,14 +111,14 @@ def test_a_submodule_shares_its_parents_project_unless_it_has_its_own(machine, w
     git(app, "-c", "protocol.file.allow=always", "submodule", "add", "--quiet", lib, "vendor/lib")
     assert work(machine, app / "vendor/lib") == work(machine, app) == "app"
     assert work(machine, lib) == detect_project(machine.home, app / "vendor/lib") == "lib"
-    assert '"app"' in folder_advice(machine.home, app / "vendor/lib")[0]
+    assert '"app"' in advice(machine.home, app / "vendor/lib")[0]
 
 
 def test_the_folder_above_several_repositories_names_their_projects(machine, work):
     for name in ("api", "web"):
         work(machine, repository(f"code/{name}"))
-    assert "api, web" in folder_advice(machine.home, folder("code"))[0]
-    assert folder_advice(machine.home, folder("code/api")) == []
+    assert "api, web" in advice(machine.home, folder("code"))[0]
+    assert advice(machine.home, folder("code/api")) == []
 
 
 def test_a_scratch_folder_is_no_project_unless_it_is_pinned(machine, monkeypatch):
