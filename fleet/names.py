@@ -15,7 +15,7 @@ from ..memory.errors import InputError
 from ..memory.files import read_file, write_file
 from ..memory.home import Home
 
-RUNTIMES = (*sorted(name for name, one in runtimes.RUNTIMES.items() if one.has_setup), runtimes.HUMAN)
+RUNTIMES = (*sorted(name for name, one in runtimes.RUNTIMES.items() if not one.is_chat), runtimes.HUMAN)
 """The agents that can be addressed without having registered."""
 SYSTEM = "dreamfold"
 """The sender of the fleet's own notices."""

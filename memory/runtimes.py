@@ -1,9 +1,11 @@
 """The table of known runtimes, and detection of the one that runs this command.
 
-Every list of runtimes is derived from `RUNTIMES`. Each hook imports this module, so it imports only `os`.
+Every list of runtimes is derived from `RUNTIMES`. Each hook imports this module, so it imports only `os`
+and `sys`.
 """
 
 import os
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,12 +27,14 @@ class Runtime:
         priority: int = 0,  # the highest wins if several runtimes' variables are set
         processes: tuple[str, ...] = (),  # the names of its process
         # Its settings.
-        folder_name: str,  # relative to the user's home directory
+        folder_name: str,  # relative to `parent_folder`
+        parent_folder: str = "~",
         folder_variable: str = "",  # overrides the folder
         parent_variable: str = "",  # overrides the directory that contains the folder
         hooks_file: str = "",  # in the folder
         transcripts: str = "",  # a glob in the folder, with `{}` for the session's id
         has_setup: bool = False,  # `dreamfold setup` can connect it
+        is_chat: bool = False,  # it has only MCP: no hooks, skills, shell or working directory
         is_judge: bool = False,  # `matching/llm/agent_cli.py` can call it
         # The instructions that it loads by itself.
         instruction_names: tuple[str, ...] = (),  # in the working directory and its parents
@@ -51,6 +55,7 @@ class Runtime:
         self.priority, self.processes = priority, processes
         self.folder_name, self.hooks_file, self.transcripts = folder_name, hooks_file, transcripts
         self.folder_variable, self.parent_variable = folder_variable, parent_variable
+        self.parent_folder, self.is_chat = parent_folder, is_chat
         self.has_setup, self.is_judge = has_setup, is_judge
         self.instruction_names, self.fallback_names = instruction_names, fallback_names
         self.first_name_only, self.loads_subfolders = first_name_only, loads_subfolders
@@ -62,7 +67,8 @@ class Runtime:
     @property
     def folder(self) -> "Path":
         """Its settings folder on this machine."""
-        return folder_from(self.folder_variable, folder_from(self.parent_variable, "~") / self.folder_name)
+        parent = folder_from(self.parent_variable, self.parent_folder)
+        return folder_from(self.folder_variable, parent / self.folder_name)
 
     @property
     def program(self) -> str | None:
@@ -160,8 +166,18 @@ COPILOT = Runtime(
     rule_folders={".github/instructions/": ".instructions.md", ".claude/rules/": ".md"},
     mention_ends=".,",
 )
+CLAUDE_DESKTOP = Runtime(
+    "claude-desktop",
+    "Claude Desktop",
+    folder_name="Claude",
+    parent_folder="~/Library/Application Support" if sys.platform == "darwin" else "~/.config",
+    parent_variable="" if sys.platform == "darwin" else "XDG_CONFIG_HOME",
+    has_setup=True,
+    is_chat=True,
+)
 
-RUNTIMES = {runtime.name: runtime for runtime in (CLAUDE, CODEX, GEMINI, CURSOR, COPILOT)}
+RUNTIMES = {runtime.name: runtime for runtime in (CLAUDE, CODEX, GEMINI, CURSOR, COPILOT, CLAUDE_DESKTOP)}
+CHATS = tuple(name for name, runtime in RUNTIMES.items() if runtime.is_chat)
 JUDGES = tuple(name for name, runtime in RUNTIMES.items() if runtime.is_judge)
 FOLDER_VARIABLES = tuple(
     filter(None, (one.folder_variable or one.parent_variable for one in RUNTIMES.values()))

@@ -36,6 +36,8 @@ class Call(NamedTuple):
     """The call came over MCP."""
     wants_json: bool = False
     """Stdout is reserved for the JSON result."""
+    hidden: Collection[Layer] = ()
+    """The projects whose entries this call must not show."""
 
     def caller(self, project: str = "", agent: str = "", session: str = "", *, claim: bool = False) -> Caller:
         """Identify the caller. Pass `claim` when recording, to bind the project to its repository."""

@@ -11,6 +11,7 @@ from ...jobs.review import review as open_questions
 from ...memory import clock
 from ...memory.anchors.anchor import confirm_command, in_code
 from ...memory.attributes import BY_MODEL
+from ...memory.errors import InputError
 from ...memory.events.event import check_kind
 from ...memory.index.view import Doubt, View
 from ...memory.lines import DATED_KINDS, compose
@@ -63,6 +64,8 @@ def list_all(
 def explain(call: Call, id: Annotated[str, "an entry or event id"]) -> Result:
     """Show an entry's history: who recorded it and when, what it replaced, and what replaced it."""
     explanation = why(call.home.require(), id)
+    if explanation.entry.project in call.hidden:
+        raise InputError(f"{id} belongs to a project that is private or switched off")
     value = explanation.as_json()
     return Result(value, _compact_json(value) if call.is_tool else _explanation_text(explanation))
 
@@ -71,7 +74,11 @@ def explain(call: Call, id: Annotated[str, "an entry or event id"]) -> Result:
 def review(call: Call) -> Result:
     """List the questions that the daily dream left open, most useful first."""
     is_agent = call.caller().rank != PERSON
-    questions = open_questions(call.home)
+    questions = [
+        asked
+        for asked in open_questions(call.home)
+        if not any(view.project in call.hidden for view in asked.entries)
+    ]
     value = [asked.as_json() for asked in questions]
     if not questions:
         return Result(value, "No open questions.")

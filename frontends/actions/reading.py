@@ -125,10 +125,12 @@ def search(
     # The folder is only needed to match file paths, so clear it to save a lookup.
     caller = call.caller(project)._replace(folder="")
     reader = None if all_projects else reader_of(call.home, caller)
+    visible = [layer for layer in call.home.layers() if layer not in call.hidden] if call.hidden else None
+    searched = reader.layers if reader else visible
     warnings: list[str] = []
     with ExitStack() as stack:
         searcher = call.searcher() if call.searcher else stack.enter_context(closing(Searcher(call.home)))
-        found = searcher.search(query, reader and reader.layers, limit, warnings.append, reader=reader)
+        found = searcher.search(query, searched, limit, warnings.append, reader=reader)
     call.warn(warnings)
     layer = reader.project if reader else None
     layers = f"{layer} or the org" if layer else "the org"

@@ -14,6 +14,7 @@ from ...memory.events.caller import Caller
 from ...memory.events.item import Item, parse_items, read_item
 from ...memory.files import decode_text, read_input
 from ...memory.layout import KINDS
+from ...memory.runtimes import CHATS
 from ...memory.wording import count, shorten
 from . import REQUIRED, TOOL_PROJECT, TOOL_SESSION, Call, Cli, Option, Result, action, read_option
 
@@ -118,6 +119,9 @@ def relate(
 
 
 def _verifier(call: Call, caller: Caller) -> record.Verify:
+    if caller.agent in CHATS:
+        return lambda quote, session: ([], "a chat has no transcript to compare it with")
+
     @cache
     def typed() -> "TypedSentences":
         from ..hooks.quotes import TypedSentences

@@ -19,6 +19,7 @@ from ...memory.sessions import noted_folder
 from ..actions import REQUIRED, Action, Call, Option, options_of
 from ..actions.catalog import TOOLS, load_action
 from ..hooks.current_session import current_session
+from . import chat
 from .tools import Server, add_tool
 
 _LONGEST_CLIENT_NAME = 40
@@ -33,18 +34,20 @@ _INSTRUCTIONS = (
 )
 
 
-def make_server(home: Home, *, fleet: bool = True) -> MCPServer:
-    server = Server(
-        "dreamfold", instructions=_INSTRUCTIONS, version=version("dreamfold"), log_level="WARNING"
-    )
-    tools = _Tools(server, home)
+def make_server(home: Home, *, fleet: bool = True, chat_app: str | None = None) -> MCPServer:
+    instructions = chat.INSTRUCTIONS if chat_app else _INSTRUCTIONS
+    server = Server("dreamfold", instructions=instructions, version=version("dreamfold"), log_level="WARNING")
+    tools = _Tools(server, home, chat_app)
     for command, effect in TOOLS.items():
         action = load_action(command)
         hints = ToolAnnotations(
             read_only_hint=effect == "reads", destructive_hint=effect == "overwrites", open_world_hint=False
         )
         tools.add(action.run.__name__, action, hints)
-    if fleet:
+    if chat_app:
+        hints = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+        add_tool(server, "projects", chat.PROJECTS_SUMMARY, [], lambda *_: chat.list_projects(home), hints)
+    elif fleet:
         from ..fleet import ALL_ACTIONS, GROUPS
 
         by_word: dict[str, list[Action]] = {}
@@ -59,12 +62,13 @@ def make_server(home: Home, *, fleet: bool = True) -> MCPServer:
 
 
 class _Tools:
-    def __init__(self, server: MCPServer, home: Home) -> None:
-        self._server, self._home = server, home
+    def __init__(self, server: MCPServer, home: Home, chat_app: str | None) -> None:
+        self._server, self._home, self._chat_app = server, home, chat_app
         self._searcher = cache(lambda: Searcher(home))
 
     def add(self, name: str, action: Action, hints: ToolAnnotations | None = None) -> None:
-        options = [*action.tool_options, _PAGE] if action.is_paged else action.tool_options
+        options = chat.tool_options(action) if self._chat_app else action.tool_options
+        options = [*options, _PAGE] if action.is_paged else options
         add_tool(self._server, name, action.summary, options, partial(self._perform, action), hints)
 
     def add_group(self, name: str, summary: str, actions: list[Action]) -> None:
@@ -108,7 +112,9 @@ class _Tools:
         warnings: list[str] = []
         identify = partial(self._identify, context)
         call = Call(self._home, identify, warnings.extend, lambda _: None, self._searcher, is_tool=True)
-        lines = [action.perform(call, **values).text, *(f"warning: {warning}" for warning in warnings)]
+        app = self._chat_app
+        result = chat.perform(action, call, app, values) if app else action.perform(call, **values)
+        lines = [result.text, *(f"warning: {warning}" for warning in warnings)]
         return action.page("\n".join(lines), page, "call again with page={}")
 
     def _identify(self, context: Context, *, project: str, agent: str, session: str, claim: bool) -> Caller:

@@ -117,9 +117,12 @@ def _named(names: Sequence[str]) -> list[Runtime]:
 def _your_steps(home: Home, runtimes: list[Runtime], plan: Plan) -> list[str]:
     if not runtimes:
         return [Hint(f"install {known_labels()}, and run ", SETUP, " again")]
-    with_new_hooks = {name for change in plan.changes if "hooks" in change.what for name in change.runtimes}
-    steps = [connection(runtime, home).manual_step for runtime in runtimes if runtime.name in with_new_hooks]
-    return [step for step in (path_step(), *steps) if step]
+    steps = [path_step()] if not all(runtime.is_chat for runtime in runtimes) else []
+    for runtime in runtimes:
+        part = "MCP server" if runtime.is_chat else "hooks"
+        if any(part in change.what and runtime.name in change.runtimes for change in plan.changes):
+            steps.append(connection(runtime, home).manual_step)
+    return [step for step in steps if step]
 
 
 def _problems(plan: Plan) -> list[Finding]:

@@ -18,7 +18,7 @@ from ...memory.wording import count
 from ..hooks.call import LOG, PROBE
 from ..hooks.installed import lacks_hook
 from .catalog import known_labels, path_step, server_command, short_path
-from .connection import Connection, connection, find_runtimes, unconnected_agents
+from .connection import SERVER_KEYS, Connection, connection, find_runtimes, unconnected_agents
 from .json_file import JsonFile
 from .json_rpc import CLIENT, TIMEOUT_SECONDS, start_server
 from .plan import plan_connecting
@@ -29,8 +29,8 @@ _RUN_SETUP = Hint("run ", SETUP)
 
 
 def connections(home: Home) -> dict[Runtime, bool]:
-    """Return each runtime on this machine, and whether its hooks use this home. Runs no command."""
-    lines = {runtime: _start_hook(connection(runtime, home))[1] for runtime in find_runtimes()}
+    """Return each runtime on this machine, and whether it uses this home. Runs no command."""
+    lines = {runtime: _installed(connection(runtime, home))[1] for runtime in find_runtimes()}
     return {runtime: line is not None and _serves(line, home) for runtime, line in lines.items()}
 
 
@@ -42,7 +42,7 @@ def check_connections(home: Home) -> list[Finding]:
     findings, is_any_connected = unconnected_agents(), False
     for runtime in runtimes:
         link = connection(runtime, home)
-        settings, line = _start_hook(link)
+        settings, line = _installed(link)
         if line is None and settings is not None:
             findings.append(
                 Finding("warning", runtime.name, f"{runtime.label} is not connected", _RUN_SETUP, "setup")
@@ -53,10 +53,11 @@ def check_connections(home: Home) -> list[Finding]:
                 Finding("warning", runtime.name, message, f"{_RUN_SETUP} to move it to this one", "setup")
             )
         else:
-            is_any_connected |= bool(line)
+            is_any_connected |= bool(line) and not runtime.is_chat
             findings += _check_runtime(link, settings, line)
     if is_any_connected:
-        findings += [_check_server(home), *_check_command(home)]
+        command = server_command(home, fleet_tools=read_receipt().fleet_tools)
+        findings += [_check_server("mcp", "the MCP server", command), *_check_command(home)]
     return findings + check_guards(home) + _check_log(home)
 
 
@@ -64,7 +65,8 @@ def check_guards(home: Home) -> list[Finding]:
     """Warn of each connected runtime that ignores the home's guards."""
     findings = []
     for runtime, is_connected in connections(home).items():
-        if is_connected and lacks_hook(runtime.name, "before-tool") and CurrentEntries(home).guarded():
+        has_hooks = is_connected and not runtime.is_chat
+        if has_hooks and lacks_hook(runtime.name, "before-tool") and CurrentEntries(home).guarded():
             link = connection(runtime, home)
             message = f"guards stop nothing in {runtime.label}, which does not run the hook for them"
             if b" hook before-tool " in (read_file(link.hooks_file) or b""):
@@ -74,12 +76,17 @@ def check_guards(home: Home) -> list[Finding]:
     return findings
 
 
-def _start_hook(link: Connection) -> tuple[JsonFile | None, str | None]:
-    """Return the runtime's hooks file (None if it is unreadable) and our start hook's command in it."""
+def _installed(link: Connection) -> tuple[JsonFile | None, str | None]:
+    """Return the main settings (None if unreadable), and the command of our start hook or chat server."""
+    file = next(iter(link.settings())) if link.runtime.is_chat else link.hooks_file
     try:
-        settings = JsonFile(decode(read_file(link.hooks_file) or b"").strip() or JsonFile.EMPTY)
+        settings = JsonFile(decode(read_file(file) or b"").strip() or JsonFile.EMPTY)
     except (OSError, ValueError):
         return None, None
+    if link.runtime.is_chat:
+        with suppress(TypeError, KeyError):
+            server = value_at(settings.data, SERVER_KEYS)
+            return settings, shlex.join([server["command"], *server["args"]])
     hooks = our_hooks(settings, ("hooks", link.start_event))
     return settings, hooks[0][1] if hooks else None
 
@@ -99,9 +106,14 @@ def _check_runtime(link: Connection, settings: JsonFile | None, line: str | None
         return findings
     if outdated := sorted({what for change in plan.changes for what in change.what.split(", ")}):
         message = f"missing or out of date: {', '.join(outdated)}"
-        if " hook prompt " not in settings.text:
+        if " hook prompt " not in settings.text and not runtime.is_chat:
             message = f"{runtime.label} gets no recall for prompts, files or failed commands; {message}"
         findings.append(Finding("warning", runtime.name, message, f"{_RUN_SETUP} again", "setup"))
+    if runtime.is_chat:
+        # Start it as the app does: outside any project, and without the variables of a login shell.
+        bare = {"HOME": os.path.expanduser("~"), "PATH": os.defpath}
+        name = f"{runtime.label}'s MCP server"
+        return [*findings, _check_server(runtime.name, name, shlex.split(line), cwd=os.sep, env=bare)]
     if not _start_hook_answers(line):
         remedy = f"{_RUN_SETUP}; if that does not help, see {short_path(home.local / LOG)}"
         findings.append(Finding("fault", runtime.name, "the start hook gives no brief", remedy, "setup"))
@@ -115,17 +127,16 @@ def _check_runtime(link: Connection, settings: JsonFile | None, line: str | None
     ]
 
 
-def _check_server(home: Home) -> Finding:
+def _check_server(subject: str, name: str, command: list[str], **options: object) -> Finding:
     try:
-        with start_server(server_command(home, fleet_tools=read_receipt().fleet_tools)) as server:
+        with start_server(command, **options) as server:
             server.request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=CLIENT)
             server.notify("notifications/initialized")
             tools = value_at(server.request("tools/list"), ("tools",)) or []
     except DreamfoldError as error:
-        return Finding(
-            "fault", "mcp", f"the MCP server does not work: {error.message}", "run `dreamfold mcp` to see why"
-        )
-    return Finding("ok", "mcp", f"the MCP server answers with {count(len(tools), 'tool')}")
+        message = f"{name} does not work: {error.message}"
+        return Finding("fault", subject, message, "run `dreamfold mcp` to see why")
+    return Finding("ok", subject, f"{name} answers with {count(len(tools), 'tool')}")
 
 
 def _check_command(home: Home) -> list[Finding]:

@@ -16,7 +16,7 @@ from ...memory.errors import DreamfoldError
 from ...memory.files import read_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
-from ...memory.runtimes import CLAUDE, CODEX, CURSOR, GEMINI, Runtime
+from ...memory.runtimes import CLAUDE, CLAUDE_DESKTOP, CODEX, CURSOR, GEMINI, Runtime
 from ...memory.sessions import OFF_VARIABLE
 from ..hooks.installed import gemini_policy_file
 from ..permissions import FLEET_COMMANDS, LEDGER_COMMANDS, RECORDING_COMMANDS, SAFE_COMMANDS, writable_folders
@@ -25,6 +25,7 @@ from .catalog import known_runtimes, our_command, server_command
 from .json_rpc import CLIENT, start_server
 from .settings import Setting, is_our_hook, value_at
 
+SERVER_KEYS = ("mcpServers", "dreamfold")
 _HOOK_SECONDS = 10
 _CODEX_END_SECONDS = 3
 _HEADER = "# Written by `dreamfold setup`; `dreamfold setup --remove` deletes it.\n"
@@ -54,7 +55,7 @@ class Connection:
     runtime: Runtime
     start_event = "SessionStart"
     manual_step = ""
-    """What the user must do before new hooks will run."""
+    """What the user must do before new hooks, or a chat app's new server, will run."""
     hooks_switch: tuple[tuple[str, ...], bool] = ((), True)
     """The keys of the setting that turns all hooks off, and the value that does so."""
 
@@ -74,7 +75,7 @@ class Connection:
         """Return the permission files that contain only our text."""
         return {}
 
-    def skills_folder(self) -> Path:
+    def skills_folder(self) -> Path | None:
         return Path.home() / ".agents" / "skills"
 
     def check(self) -> list[Finding]:
@@ -270,6 +271,19 @@ class _Cursor(Connection):
 
     def _hook(self, name: str, event: str, tools: str = "", seconds: int = _HOOK_SECONDS) -> Setting:
         return Setting("hook", ("hooks", name), self._hook_fields(event, seconds))
+
+
+class _ClaudeDesktop(Connection):
+    runtime = CLAUDE_DESKTOP
+    manual_step = "quit and restart Claude Desktop, then ask it for the brief of one of your projects"
+
+    def settings(self) -> dict[Path, list[Setting]]:
+        command, *arguments = server_command(self.home, fleet_tools=False)
+        server = {"command": command, "args": [*arguments, "--runtime", self.runtime.name]}
+        return {self.folder / "claude_desktop_config.json": [Setting("server", SERVER_KEYS, server)]}
+
+    def skills_folder(self) -> None:
+        return None
 
 
 _CONNECTIONS = {subclass.runtime: subclass for subclass in Connection.__subclasses__()}

@@ -46,11 +46,11 @@ class Server:
 
 
 @contextmanager
-def start_server(command: list[str]) -> Iterator[Server]:
+def start_server(command: list[str], **options: Any) -> Iterator[Server]:
     pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
     try:
         with subprocess.Popen(
-            command, bufsize=0, stdin=pipe, stdout=pipe, stderr=nowhere, start_new_session=True
+            command, bufsize=0, stdin=pipe, stdout=pipe, stderr=nowhere, start_new_session=True, **options
         ) as child:
             try:
                 yield Server(child)

@@ -97,7 +97,7 @@ def plan_connecting(
     for path, own in own_files.items():
         _plan_write(plan, path, own)
     # Delete what an earlier setup wrote and is now obsolete: a removed skill, or a pointer to another home.
-    skills_folders = [connection(runtime, home).skills_folder() for runtime in runtimes]
+    skills_folders = [folder for one in runtimes if (folder := connection(one, home).skills_folder())]
     for path, record in list(plan.receipt.files.items()):
         if path not in own_files and (
             path == _home_pointer() or any(map(path.is_relative_to, skills_folders))
@@ -185,7 +185,9 @@ def _own_files(home: Home, runtimes: list[Runtime]) -> dict[Path, _OwnFile]:
     skills = bundled_skills()
     for runtime in runtimes:
         link = connection(runtime, home)
-        contents = link.own_files() | {link.skills_folder() / name: data for name, data in skills.items()}
+        contents = link.own_files()
+        if folder := link.skills_folder():
+            contents |= {folder / name: data for name, data in skills.items()}
         for path, content in contents.items():
             found.setdefault(path, _OwnFile(_describe(path), content, [])).runtimes.append(runtime.name)
     if home.root != Path.home() / "dreamfold":

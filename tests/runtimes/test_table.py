@@ -6,10 +6,12 @@ from dreamfold.frontends.setup.catalog import known_runtimes
 from dreamfold.frontends.setup.connection import connection
 from dreamfold.memory.errors import DreamfoldError
 from dreamfold.memory.matching.llm import Prompt, ask
-from dreamfold.memory.runtimes import JUDGES, RUNTIMES, detect_agent
+from dreamfold.memory.runtimes import CHATS, JUDGES, RUNTIMES, detect_agent
+
+WITH_HOOKS = [runtime for runtime in known_runtimes() if not runtime.is_chat]
 
 
-@pytest.mark.parametrize("runtime", known_runtimes(), ids=lambda runtime: runtime.name)
+@pytest.mark.parametrize("runtime", WITH_HOOKS, ids=lambda runtime: runtime.name)
 def test_a_runtime_with_setup_has_settings_and_an_adapter(machine, runtime):
     link = connection(runtime, machine.home)
     hooks = link.settings()[link.hooks_file]
@@ -17,7 +19,7 @@ def test_a_runtime_with_setup_has_settings_and_an_adapter(machine, runtime):
     assert type(load_adapter(runtime.name)).read_line is not BaseAdapter.read_line
 
 
-@pytest.mark.parametrize("name", RUNTIMES)
+@pytest.mark.parametrize("name", [name for name in RUNTIMES if name not in CHATS])
 def test_a_runtime_is_detected_in_its_shell(monkeypatch, name):
     monkeypatch.setenv(RUNTIMES[name].shell_variable, "1")
     assert detect_agent() == name

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ....memory.errors import InputError
 from ....memory.home import Home
+from ....memory.runtimes import CHATS
 from ....memory.wording import count
 from ...hooks import run_hook
 from ...hooks.call import EVENTS, RUNTIMES
@@ -81,6 +82,7 @@ def mcp_command(parser: Parser) -> None:
     parser.add_argument(
         "--no-fleet", action="store_true", help="offer only the memory tools, which saves tokens"
     )
+    parser.add_argument("--runtime", choices=CHATS, help="serve this chat app, whose calls name the project")
     parser.runs(_mcp, "claude mcp add --scope user dreamfold -- dreamfold mcp", "dreamfold mcp --no-fleet")
 
 
@@ -93,7 +95,7 @@ def _mcp(home: Home, arguments: Arguments) -> None:
             "Waiting for an MCP client on stdin; `dreamfold setup` connects your agents. Ctrl-D ends it."
         )
     with bounded_stdin():
-        make_server(home, fleet=not arguments.no_fleet).run()
+        make_server(home, fleet=not arguments.no_fleet, chat_app=arguments.runtime).run()
 
 
 def hook_command(parser: Parser) -> None:

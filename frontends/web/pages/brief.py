@@ -18,6 +18,8 @@ from ...setup.checks import connections
 from ..notices import advised
 from ..request import NotFoundError, PageRequest
 
+_WITH_HOOKS = [runtime for runtime in known_runtimes() if not runtime.is_chat]
+
 
 def show(request: PageRequest) -> Response:
     reader, task = _reader(request), request["task"]
@@ -68,8 +70,8 @@ def _reader(request: PageRequest) -> Reader:
     project = request.layer if request["project"] else largest
     if project not in sizes:
         raise NotFoundError("there is no such project")
-    names = [runtime.name for runtime in known_runtimes()]
-    connected = (runtime.name for runtime, is_connected in connections(home).items() if is_connected)
+    names = [runtime.name for runtime in _WITH_HOOKS]
+    connected = (one.name for one, is_on in connections(home).items() if is_on and one in _WITH_HOOKS)
     agent = request["agent"] if request["agent"] in names else next(connected, names[0])
     for folder in known_checkouts(home).get(project or "", []):
         if (reader := reader_in(home, folder, runtime=agent)).project == project:
@@ -81,6 +83,6 @@ def _choices(request: PageRequest, reader: Reader) -> dict[str, object]:
     return {
         "reader": reader,
         "sizes": request.snapshot.sizes,
-        "runtimes": known_runtimes(),
+        "runtimes": _WITH_HOOKS,
         "is_off": reader.project in projects_off(request.home),
     }
