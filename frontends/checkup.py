@@ -8,6 +8,7 @@ from ..memory.errors import DreamfoldError
 from ..memory.home import Home
 from ..memory.home.health import Finding
 from .setup.checks import check_connections
+from .setup.own_memory import check_own_memories
 
 
 class ServerCheck(NamedTuple):
@@ -19,7 +20,7 @@ class ServerCheck(NamedTuple):
 
 def all_findings(home: Home) -> list[Finding]:
     """Check the home, the agents' connections and the fleet server."""
-    return examine(home, {"agents": check_connections, "fleet": check_fleet})
+    return examine(home, {"agents": check_connections, "memory": check_own_memories, "fleet": check_fleet})
 
 
 def check_fleet(home: Home) -> list[Finding]:

@@ -144,16 +144,11 @@ class _Run:
         self.warnings.append(f"{file} was skipped: {cause}")
 
     def _first_files(self) -> list[Path]:
-        top, runtime_folders = self._request.top, self._runtime_folders
+        top = self._request.top
         if top.is_file():
             return [top]
-        own = [
-            place
-            for place in (*runtime_folders.personal(), *runtime_folders.memories())
-            if place.is_relative_to(top)
-        ]
         files: list[Path] = []
-        for place in own or [top]:
+        for place in self._runtime_folders.inside(top) or [top]:
             found, passed_over = find_memory(place) if place.is_dir() else ([place], {})
             files += (file for file in found if file.is_file() and not _is_memory_of(self._home, file))
             self.passed_over |= passed_over
@@ -270,6 +265,7 @@ class _Run:
             target = Path(os.path.abspath(from_top))
         if self._runtime_folders.is_personal(file):
             bounds.append(Path.home())
+        bounds += (folder for folder in self._runtime_folders.moved if folder in file.parents)
         if not any(is_inside(target, bound) for bound in bounds):
             self.warnings.append(f"{file} links to {link}, which is outside {bounds[0]}; import it by name")
             return False

@@ -58,8 +58,9 @@ class Placer:
                 projects = {detect_project(self._home, self._folder_about(file))}
             return self._chosen_from(self._chosen, projects)
         if self.runtime_folders.is_personal(file):
-            # A person wrote their instructions for every project. Codex wrote its memory about any of them.
-            return Place(None, not file.is_relative_to(CODEX.folder / "memories"))
+            # A person wrote their instructions for every project. An agent's memory is about any of them.
+            memories = (CODEX.folder / "memories", *self.runtime_folders.moved)
+            return Place(None, not any(map(file.is_relative_to, memories)))
         if len(projects) > 1:
             folders = " and ".join(map(str, subjects))
             raise InputError(f"Claude Code keeps one memory for {folders}; choose with --project")

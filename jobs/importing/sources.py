@@ -16,9 +16,11 @@ from ...memory.home import Home
 from ...memory.layout import Layer
 from ...memory.projects.checkout import checkout_at, find_checkout
 from ...memory.projects.detect import detect_project, locate
-from ...memory.runtimes import CLAUDE, GEMINI, RUNTIMES, all_instruction_names, folder_from
+from ...memory.runtimes import CLAUDE, GEMINI, RUNTIMES, Runtime, all_instruction_names, folder_from
 
 _LINES_WITH_CWD = 50
+CLAUDE_SETTINGS = (".claude/settings.local.json", ".claude/settings.json")
+"""Claude Code's settings in a project. The first wins."""
 
 NOTE_SUFFIXES = (".md", ".mdc", ".markdown")
 _DATA_SUFFIXES = (
@@ -65,6 +67,7 @@ _NEVER_ENTERED = frozenset(
 _VENDORED = frozenset(("vendor", "third_party", "third-party", "Pods"))
 _BUILD_OUTPUT = frozenset(("venv", ".venv", "dist", "build", "target"))
 _DEEPEST = 12
+_MOVED = f"{CLAUDE.label}'s memory"
 
 OUTSIDE = "file:"
 """The prefix of `ref` for a file outside its project and outside agents' folders such as `~/.claude`."""
@@ -116,7 +119,7 @@ class RuntimeFolders:
             folder / name: f"{runtime.label}'s {description}"
             for runtime, folder in self._folders.items()
             for name, description in runtime.user_files.items()
-        }
+        } | {folder: _MOVED for folder, subjects in self.moved.items() if not subjects}
 
     def is_personal(self, path: Path) -> bool:
         return any(path.is_relative_to(place) for place in self.personal())
@@ -129,7 +132,29 @@ class RuntimeFolders:
             if runtime.projects_folder
             for name in list_folder(folder / runtime.projects_folder)
             if (memory := folder / runtime.projects_folder / name / "memory").is_dir()
-        }
+        } | {folder: _MOVED for folder, subjects in self.moved.items() if subjects}
+
+    def inside(self, top: Path) -> list[Path]:
+        """Return the places under `top`. A moved memory counts as part of Claude Code's folder."""
+        places = (*self.personal(), *self.memories())
+        return [one for one in places if (CLAUDE.folder if one in self.moved else one).is_relative_to(top)]
+
+    def own_memory(self, runtime: Runtime) -> list[Path]:
+        """Return the folders of the notes that a runtime writes by itself."""
+        places, own = self.personal() | self.memories(), f"{runtime.label}'s memory"
+        return [place for place, label in places.items() if label == own and _has_notes(place)]
+
+    @cached_property
+    def moved(self) -> dict[Path, list[Path]]:
+        """Each `autoMemoryDirectory` of Claude Code, with the folders that use it; none if all of them do."""
+        found: dict[Path, list[Path]] = {}
+        for top in dict.fromkeys(map(project_top, (Path.cwd(), *self._claude_folders))):
+            folder = next(filter(None, (_memory_folder(top / name) for name in CLAUDE_SETTINGS)), None)
+            # A cloned repository's settings can name any folder, so require the index that Claude writes.
+            if folder and os.path.isfile(folder / "MEMORY.md"):
+                found.setdefault(folder, []).append(top)
+        shared = _memory_folder(CLAUDE.folder / "settings.json")
+        return found | {shared: []} if shared else found
 
     def subjects_of(self, path: Path) -> list[Path]:
         """Return the working directories that a runtime's memory file or folder belongs to.
@@ -150,10 +175,14 @@ class RuntimeFolders:
                     if matching := sorted({place for place in places if _slug(str(place)) == owner.name}):
                         return matching
                 return _unslug(Path("/"), owner.name[1:])
+            if folder in self.moved:
+                return self.moved[folder]
         return []
 
     def usual_name(self, file: Path) -> str:
         """The default path of a file in an agent's folder, such as `~/.claude/CLAUDE.md`; "" for others."""
+        if moved := next((folder for folder in file.parents if folder in self.moved), None):
+            return f"~/{CLAUDE.folder_name}/memory/{file.relative_to(moved).as_posix()}"
         for runtime, top in self._folders.items():
             if file.is_relative_to(top):
                 parts = file.relative_to(top).parts
@@ -181,6 +210,20 @@ def _projects(file: Path) -> dict[str, object]:
         return dict(json.loads(file.read_bytes())["projects"])
     except (OSError, ValueError, KeyError, TypeError):
         return {}
+
+
+def project_top(folder: Path) -> Path:
+    checkout = find_checkout(folder)
+    return checkout.top if checkout else folder
+
+
+def _memory_folder(settings: Path) -> Path | None:
+    """Read `autoMemoryDirectory`. Like Claude Code, ignore a relative path and the user's whole home."""
+    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        path = os.path.expanduser(json.loads(settings.read_bytes())["autoMemoryDirectory"])
+        if os.path.isabs(path) and not Path.home().is_relative_to(folder := Path(os.path.normpath(path))):
+            return folder
+    return None
 
 
 def _slug(path: str) -> str:
