@@ -61,6 +61,6 @@ def _checked(home: Home, name: str, may_create: bool) -> str:
         raise InputError(f'the memory is switched off for "{project}"', hint)
     known = {*home.projects(), *closed_projects(home)}
     if known and project not in known and not may_create:
-        hint = f"to start it, record with new_project. {list_projects(home)}"
+        hint = f"{list_projects(home)} To start another, record with new_project."
         raise InputError(f'there is no project "{project}"', hint)
     return project

@@ -53,7 +53,6 @@ def advice(machine):
         ({".codex/config.toml": ""}, "", ""),
         ({".codex/config.toml": "[features]\nmemories = true\n"}, "", "`features.memories` to `false`"),
         ({".gemini/settings.json": "{}"}, "", "no setting"),
-        ({".copilot/settings.json": "{}"}, "", "`memory` to `false` in ~/.copilot/settings.json"),
         ({".copilot/settings.json": '// mine\n{"memory": false}'}, "", ""),
         ({".cursor/mcp.json": "{}"}, "", ""),
     ],

@@ -233,7 +233,8 @@ def _summary(home: Home, arguments: Arguments, outcome: SetupResult, changed: bo
         return f"{'Disconnected' if changed else 'Nothing to remove'}. Your memory stays in {place}."
     if not names:
         return f"No agent was found to connect to {place}."
+    has_hooks = not all(runtime.is_chat for runtime in outcome.runtimes)
     return (
         f"{'Connected' if outcome.changes else 'Already connected'} to {place}: {names}.\n"
-        "New sessions start with the brief; `dreamfold doctor` verifies this."
+        f"{'New sessions start with the brief; ' if has_hooks else ''}`dreamfold doctor` verifies this."
     )
