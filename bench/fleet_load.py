@@ -22,7 +22,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from dreamfold.fleet import agents, inbox, locks, reviews, tasks, topics
+from dreamfold.fleet import agents, backlog, inbox, locks, reviews, tasks, topics
 from dreamfold.fleet.fleet import Fleet
 from dreamfold.fleet.text import json_page
 from dreamfold.frontends.fleet import ACTIONS
@@ -100,7 +100,7 @@ def _write_each_second(
         "publish": lambda: topics.publish(fleet, "work", "status", "Half done"),
         "send": lambda: inbox.send(fleet, ["claude"], "notification", "Built", "The build passed."),
         "review": lambda: reviews.request(fleet, neighbour, "A change", pr=str(chance.randrange(10**9))),
-        "submit": lambda: tasks.submit(fleet, "Migrate"),
+        "submit": lambda: backlog.submit(fleet, "Migrate"),
         "claim": lambda: (task := tasks.claim(fleet)) and tasks.finish(fleet, task.name, "Migrated"),
         "lock": lambda: locks.release(fleet, locks.acquire(fleet, f"src/{number}.py").name),
     }
@@ -157,7 +157,7 @@ def _pages(home: Home, tokenizer_file: str, dump: Path | None) -> None:
             part = text[chance.randrange(2000) :]
             inbox.send(fleet("codex"), [name], "question", part[:100], part[: 5000 if number == 0 else 700])
             topics.publish(fleet("codex"), name, "finding", part[:190])
-            tasks.submit(fleet("codex"), part[:150])
+            backlog.submit(fleet("codex"), part[:150])
     actions = {action.name: action for action in ACTIONS}
     listings: list[tuple[str, str, dict[str, Any]]] = [
         ("agents", "claude", {}),

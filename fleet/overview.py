@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..memory.errors import InputError
 from ..memory.home import Home
-from . import agents, blockers, locks, mail, tasks
+from . import agents, blockers, locks, mail, task_state
 from .agents import Agent
 from .blockers import Blocker
 from .fleet import Fleet
@@ -14,7 +14,7 @@ from .message_format import Message, read_message
 from .review_state import Review
 from .reviews import Reviews, refresh
 from .storage import fleet_projects
-from .tasks import EndedTask, Task
+from .task_state import EndedTask, Task
 
 
 class DeadLetter(NamedTuple):
@@ -56,9 +56,10 @@ def overview(home: Home, *, most_ended: int | None = None) -> list[ProjectOvervi
 
 def project_overview(fleet: Fleet, *, most_ended: int | None = None) -> ProjectOverview:
     """Summarise one project, loading only the newest `most_ended` tasks of each ended state."""
-    everyone, open_tasks, ended = agents.everyone(fleet), tasks.list_tasks(fleet), tasks.ended_names(fleet)
+    everyone = agents.everyone(fleet)
+    open_tasks, ended = task_state.list_tasks(fleet), task_state.ended_names(fleet)
     waiting = {agent.name: mail.waiting(fleet, agent.name) for agent in everyone}
-    by_state = {state: [task for task in open_tasks if task.state == state] for state in tasks.STATES}
+    by_state = {state: [task for task in open_tasks if task.state == state] for state in task_state.STATES}
     counts = {state: len(ended.get(state) or found) for state, found in by_state.items()}
     for state, names in ended.items():
         by_state[state] = [

@@ -13,7 +13,7 @@ from ..memory.files import list_folder
 from ..memory.home import Home
 from ..memory.remedies import command
 from ..memory.wording import count
-from . import agents, blockers, handoffs, locks, mail, names, reviews, tasks
+from . import agents, blockers, handoffs, locks, mail, names, reviews, task_state, tasks
 from .fleet import Fleet, Lesson, atomic
 from .mail import Mail
 from .message_format import Message, read_message
@@ -65,9 +65,11 @@ def sweep_project(fleet: Fleet, *, thorough: bool = True) -> list[str]:
     fleet.atomically(lambda: None)
     now = fleet.now()
     done = [line for agent in fleet.store.mailboxes() for line in _sweep_inbox(fleet, agent, thorough)]
-    done += [tasks.recover(fleet, task.name) for task in fleet.load_all(tasks.Task) if task.has_stalled(now)]
+    done += [
+        tasks.recover(fleet, task.name) for task in fleet.load_all(task_state.Task) if task.has_stalled(now)
+    ]
     done += [locks.recover(fleet, lock.name) for lock in fleet.load_all(locks.Lock) if lock.has_lapsed(now)]
-    done.append(tasks.repair_queues(fleet))
+    done.append(task_state.repair_queues(fleet))
     done += [_update_blocker(fleet, blocker) for blocker in blockers.open_blockers(fleet)]
     escalated = reviews.refresh(fleet, thorough=thorough)
     done += [f'the review "{review.subject}" went to a supervisor' for review in escalated]
@@ -80,7 +82,7 @@ def _prune(fleet: Fleet) -> list[str]:
     """Delete idle sessions, unused locks, and mail and reviews older than `fleet_keep_days`."""
     agents.drop_idle_sessions(fleet)
     locks.drop_unused(fleet)
-    tasks.backfill_outcomes(fleet)
+    task_state.backfill_outcomes(fleet)
     if not (days := fleet.home.settings.fleet_keep_days):
         return []
     before = clock.shift(fleet.now(), days=-min(days, _CENTURY_DAYS))
@@ -199,7 +201,7 @@ def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
 
 def _update_blocker(fleet: Fleet, blocker: blockers.Blocker) -> str:
     """Close a blocker if its task has ended, and otherwise escalate it when due."""
-    if blocker.task and not fleet.load_or_warn(tasks.Task, blocker.task):
+    if blocker.task and not fleet.load_or_warn(task_state.Task, blocker.task):
         fleet.atomically(lambda: blockers.end(fleet, blocker))
         return ""
     return blockers.escalate(fleet, blocker.name) if blockers.due(fleet, blocker) else ""

@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from ..memory.errors import InputError
-from . import agents, tasks
+from . import agents, task_state
 from .blockers import PREFIX, Blocker, reports_log
 from .fleet import Fleet, Record, atomic
 from .names import one_of
@@ -66,7 +66,8 @@ class Subscriber(Record):
 @atomic
 def publish(fleet: Fleet, topic: str, type: str, text: str, *, task: str = "", payload: str = "") -> Delta:
     topic, type = _checked_name(topic), one_of(type, TYPES, "a delta's type")
-    text, task = one_line(checked_text(text, "the delta", DELTA_TOKENS)), task and tasks.get(fleet, task).name
+    text = one_line(checked_text(text, "the delta", DELTA_TOKENS))
+    task = task and task_state.get(fleet, task).name
     id = _blocker_id(fleet) if type == "blocker" else ""
     delta = Delta(fleet.now(), topic, type, fleet.agent, text, task, _payload(payload), id)
     stored = json.dumps(delta._asdict(), ensure_ascii=False)

@@ -26,11 +26,11 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ..fleet import agents, tasks
+from ..fleet import agents, backlog, task_state, tasks
 from ..fleet.fleet import Fleet, Record
 from ..fleet.names import REMOTE, checked_name
 from ..fleet.storage.store import Result
-from ..fleet.tasks import Task
+from ..fleet.task_state import Task
 from ..fleet.text import one_line
 from ..memory import clock, ids
 from ..memory.errors import ConflictError, DreamfoldError, InputError
@@ -43,7 +43,7 @@ _SHORTEST_TOKEN = 16
 _DEFAULT_PAGE_SIZE = 50
 _LONGEST_TITLE = 120
 _LONGEST_CONTEXT_ID = 200
-_STATES = {state: f"TASK_STATE_{state.upper().replace('-', '_')}" for state in tasks.STATES}
+_STATES = {state: f"TASK_STATE_{state.upper().replace('-', '_')}" for state in task_state.STATES}
 
 
 @dataclass(kw_only=True)
@@ -100,7 +100,9 @@ class QueueHandler(RequestHandler):
         validate_page_size(size)
         if not token.isdecimal():
             raise errors.InvalidParamsError("this page token was not issued by this server")
-        listed = await self._in_fleet(lambda fleet: tasks.list_tasks(fleet, ended=True, queue=self._queue))
+        listed = await self._in_fleet(
+            lambda fleet: task_state.list_tasks(fleet, ended=True, queue=self._queue)
+        )
         found = [
             remote
             for remote in (_a2a_task(task) for task in listed if task.submitter == REMOTE)
@@ -153,7 +155,7 @@ class QueueHandler(RequestHandler):
         body, queue = "" if title == text.strip() else text, self._queue
         return await self._idempotently(
             message,
-            lambda fleet: tasks.submit(
+            lambda fleet: backlog.submit(
                 fleet,
                 title,
                 body,
@@ -171,7 +173,7 @@ class QueueHandler(RequestHandler):
 
         def change(fleet: Fleet) -> Task:
             if message.message_id and (receipt := fleet.load(_Receipt, key)):
-                return tasks.get(fleet, receipt.task)
+                return task_state.get(fleet, receipt.task)
             task = work(fleet)
             fleet.save(_Receipt(name=key, task=task.name))
             return task
@@ -211,7 +213,7 @@ class QueueHandler(RequestHandler):
 
     async def _get(self, id: str) -> Task:
         try:
-            task = await self._in_fleet(lambda fleet: tasks.get(fleet, id))
+            task = await self._in_fleet(lambda fleet: task_state.get(fleet, id))
         except errors.InvalidParamsError:
             raise errors.TaskNotFoundError() from None
         if (task.submitter, task.queue) != (REMOTE, self._queue):

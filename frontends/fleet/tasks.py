@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated
 
-from ...fleet import tasks
+from ...fleet import backlog, task_state, tasks
 from ...fleet.fleet import Fleet
 from ...fleet.locks import retry_lease
 from ...fleet.names import seconds
-from ...fleet.tasks import DEFAULT_QUEUE, Task
+from ...fleet.task_state import DEFAULT_QUEUE, Task
 from ...memory import clock
 from ..actions import Result
 from .action import LeaseId, Priority, Wait, fleet_action, indented, lines, table
@@ -41,7 +41,7 @@ def submit(
 ) -> Result:
     """Queue a task."""
     return _changed(
-        tasks.submit(
+        backlog.submit(
             fleet,
             title,
             body,
@@ -136,7 +136,7 @@ def cancel(fleet: Fleet, id: TaskId, *, text: Text = "") -> Result:
 @fleet_action("task show", "task-7", paged=True)
 def show(fleet: Fleet, id: TaskId) -> Result:
     """Show a task."""
-    return _in_detail(fleet, tasks.get(fleet, id))
+    return _in_detail(fleet, task_state.get(fleet, id))
 
 
 @fleet_action("task list", "", "--state failed", paged=True, spans_projects=True)
@@ -144,11 +144,11 @@ def list_tasks(
     fleet: Fleet,
     *,
     queue: Queue = "",
-    state: Annotated[str, ", ".join(tasks.STATES)] = "",
+    state: Annotated[str, ", ".join(task_state.STATES)] = "",
     all: Annotated[bool, "include ended tasks"] = False,
 ) -> Result:
     """List open tasks in the order of their queues."""
-    found = tasks.list_tasks(fleet, ended=all, queue=queue, state=state)
+    found = task_state.list_tasks(fleet, ended=all, queue=queue, state=state)
     rows = ((t.name, t.queue, t.priority, t.state, t.holder or t.assignee or "-", t.title) for t in found)
     return Result([_json(task) for task in found], table(rows, "No tasks."))
 
@@ -158,7 +158,7 @@ def limit(
     fleet: Fleet, depth: Annotated[int, "how many open tasks"], *, queue: Queue = DEFAULT_QUEUE
 ) -> Result:
     """Limit the open tasks in a queue."""
-    limits = tasks.set_depth(fleet, queue, depth)
+    limits = backlog.set_depth(fleet, queue, depth)
     return Result({"queue": limits.name, "depth": depth}, f'The depth limit of "{limits.name}" is {depth:,}.')
 
 

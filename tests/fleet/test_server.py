@@ -1,7 +1,7 @@
 """Cases specific to Redis: concurrent changes, and a server that loses data."""
 
 import pytest
-from dreamfold.fleet import inbox, reviews, tasks, topics
+from dreamfold.fleet import backlog, inbox, reviews, tasks, topics
 from dreamfold.frontends.checkup import check_server
 from dreamfold.memory.errors import ConflictError
 
@@ -23,7 +23,7 @@ CHANGES = {
     "request": lambda fleet: reviews.request(fleet, "lead", "Add refunds"),
     "send": lambda fleet: inbox.send(fleet, ["lead"], "question", "Port?", "For staging."),
     "publish": lambda fleet: topics.publish(fleet, "work", "blocker", "No access"),
-    "submit": lambda fleet: tasks.submit(fleet, "Index"),
+    "submit": lambda fleet: backlog.submit(fleet, "Index"),
     "complete": lambda fleet: tasks.finish(fleet, "task-1" if fleet.agent == "codex" else "task-2", "Done"),
 }
 
@@ -34,7 +34,7 @@ def test_changes_to_different_things_do_not_conflict(streams, first, second):
     topics.publish(streams.fleet("lead"), "work", "status", "Starting")
     streams.sweep(0)
     for agent in ("codex", "claude"):
-        tasks.submit(streams.fleet("lead"), "Migrate")
+        backlog.submit(streams.fleet("lead"), "Migrate")
         tasks.claim(streams.fleet(agent))
     other = streams.fleet("claude")
     assert overlapped(streams.fleet("codex"), CHANGES[first], lambda: CHANGES[second](other)) == 1
@@ -53,8 +53,8 @@ def test_changes_to_one_thing_do_conflict(streams):
 
 
 def test_overlapping_submits_do_not_overfill_a_queue(streams):
-    tasks.set_depth(streams.fleet("lead"), "main", 1)
-    with pytest.raises(tasks.QueueFullError):
+    backlog.set_depth(streams.fleet("lead"), "main", 1)
+    with pytest.raises(backlog.QueueFullError):
         overlapped(
             streams.fleet("codex"), CHANGES["submit"], lambda: CHANGES["submit"](streams.fleet("claude"))
         )

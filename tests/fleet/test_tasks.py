@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from dreamfold.fleet import tasks
+from dreamfold.fleet import backlog, tasks
 from dreamfold.fleet.storage.file_store import FileStore
 from dreamfold.memory.errors import ConflictError
 
@@ -127,7 +127,7 @@ def test_crash_after_any_step_of_a_change_is_finished_by_the_next(new_crew, monk
 def test_eight_processes_complete_each_task_once_although_some_are_killed(crew):
     lead = crew.fleet("lead")
     for number in range(1000):
-        tasks.submit(lead, f"Job {number}", priority=f"P{number % 4}")
+        backlog.submit(lead, f"Job {number}", priority=f"P{number % 4}")
 
     def start(name, dies_at_claim=0):
         command = [sys.executable, Path(__file__).with_name("worker.py"), crew.root, name, str(dies_at_claim)]

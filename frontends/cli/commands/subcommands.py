@@ -64,7 +64,7 @@ def _add_subcommands(subparsers: "_SubParsersAction[Parser]", actions: list[Acti
 
 
 def _add_a2a(parser: Parser) -> None:
-    from ....fleet.tasks import DEFAULT_QUEUE
+    from ....fleet.task_state import DEFAULT_QUEUE
 
     parser.add_argument("--project", help="default: the working directory's project")
     parser.add_argument(
