@@ -7,7 +7,7 @@ from ...memory.home.health import Finding, Trouble
 from ...memory.wording import count
 from ..checkup import all_findings, check_fleet
 from ..setup.catalog import Runtime, short_path
-from ..setup.checks import check_guards, connections
+from ..setup.checks import SETUP_ADDS, check_guards, connections, plugin_connections
 from . import Call, Result, action
 from .schedule import labelled, local_time
 
@@ -19,14 +19,16 @@ _MODELS = {"ready": "on disk", "missing": "not on disk; `dreamfold setup` downlo
 @action("status", "", "--json")
 def show_status(call: Call) -> Result:
     home = call.home
-    found, agents = status(home), connections(home)
+    found, by_plugin = status(home), plugin_connections(home)
+    agents = connections(home) | dict.fromkeys(by_plugin, True)
     findings = [one for one in (*check_guards(home), *check_fleet(home)) if one.level != "ok"]
     found = found._replace(trouble=found.trouble + [Trouble(one.message, one.remedy) for one in findings])
     value = found.as_json() | {"agents": {runtime.name: state for runtime, state in agents.items()}}
     troubles = [f"warning: {one.message}\nhint: {one.remedy}" for one in found.trouble[:_MOST_WARNINGS]]
     if rest := len(found.trouble) - len(troubles):
         troubles.append(f"`dreamfold doctor` lists {rest:,} more.")
-    return Result(value, "\n\n".join([labelled(_rows(found, agents)), *troubles, *_deletions(found)]))
+    rows = _rows(found) | {"Agents": _agents(agents, by_plugin)}
+    return Result(value, "\n\n".join([labelled(rows), *troubles, *_deletions(found)]))
 
 
 @action(
@@ -57,10 +59,9 @@ def _deletions(found: Status) -> list[str]:
     return ["\n".join(["Deleted this week; `dreamfold bring-back ID` restores one:", *lines])]
 
 
-def _rows(found: Status, agents: dict[Runtime, bool]) -> dict[str, str | None]:
+def _rows(found: Status) -> dict[str, str | None]:
     projects = count(sum(layer.project is not None for layer in found.layers), "project")
     candidates = f", {count(found.candidates, 'candidate')}" if found.candidates else ""
-    labels = [runtime.label + ("" if is_on else " (not connected)") for runtime, is_on in agents.items()]
     return {
         "Home": short_path(Path(found.home)) + (f" on {found.machine}" if found.machine else ""),
         "Memory": f"{count(found.entries, 'entry')}, {projects}{candidates}",
@@ -78,9 +79,14 @@ def _rows(found: Status, agents: dict[Runtime, bool]) -> dict[str, str | None]:
         "Schedule": found.schedule.describe(),
         "Models": _MODELS[found.models],
         "Judge": found.judge and _judge(found),
-        "Agents": ", ".join(labels) + ("" if all(agents.values()) else "; run `dreamfold setup`")
-        or "none found",
     }
+
+
+def _agents(agents: dict[Runtime, bool], by_plugin: list[Runtime]) -> str:
+    notes = {one: " (not connected)" for one in agents if not agents[one]}
+    advice = f"; {SETUP_ADDS}" if by_plugin else "; run `dreamfold setup`" if notes else ""
+    notes |= dict.fromkeys(by_plugin, " (by the plugin)")
+    return ", ".join(one.label + notes.get(one, "") for one in agents) + advice or "none found"
 
 
 def _unread(found: Status) -> str:

@@ -25,13 +25,20 @@ from .plan import plan_connecting
 from .receipt import read_receipt
 from .settings import our_hooks, value_at
 
+SETUP_ADDS = Hint(SETUP, " adds permissions and the daily job")
 _RUN_SETUP = Hint("run ", SETUP)
 
 
 def connections(home: Home) -> dict[Runtime, bool]:
-    """Return each runtime on this machine, and whether it uses this home. Runs no command."""
+    """Return each runtime on this machine, and whether `setup` connected it to this home. Runs no command."""
     lines = {runtime: _installed(connection(runtime, home))[1] for runtime in find_runtimes()}
     return {runtime: line is not None and _serves(line, home) for runtime, line in lines.items()}
+
+
+def plugin_connections(home: Home) -> list[Runtime]:
+    """Return the runtimes that only the plugin connects to this home. It uses the default home."""
+    links = [connection(one, home) for one in find_runtimes() if home.root.resolve() == Home().root.resolve()]
+    return [link.runtime for link in links if link.has_plugin() and not _installed(link)[1]]
 
 
 def check_connections(home: Home) -> list[Finding]:
@@ -39,11 +46,15 @@ def check_connections(home: Home) -> list[Finding]:
     if not runtimes:
         none = Finding("ok", "agents", f"no {known_labels()} on this machine")
         return unconnected_agents() or [none]
-    findings, is_any_connected = unconnected_agents(), False
+    by_plugin = plugin_connections(home)
+    findings, is_any_connected = unconnected_agents(), bool(by_plugin)
     for runtime in runtimes:
         link = connection(runtime, home)
         settings, line = _installed(link)
-        if line is None and settings is not None:
+        if runtime in by_plugin:
+            message = f"{runtime.label} is connected by the plugin"
+            findings += [Finding("ok", runtime.name, message, SETUP_ADDS), *link.check()]
+        elif line is None and settings is not None:
             findings.append(
                 Finding("warning", runtime.name, f"{runtime.label} is not connected", _RUN_SETUP, "setup")
             )

@@ -7,13 +7,12 @@ import json
 import os
 import shlex
 import shutil
-import tomllib
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ...memory.errors import DreamfoldError
-from ...memory.files import read_file
+from ...memory.files import decode, read_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
 from ...memory.runtimes import CLAUDE, CLAUDE_DESKTOP, CODEX, CURSOR, GEMINI, Runtime
@@ -21,11 +20,14 @@ from ...memory.sessions import OFF_VARIABLE
 from ..hooks.installed import gemini_policy_file
 from ..permissions import FLEET_COMMANDS, LEDGER_COMMANDS, RECORDING_COMMANDS, SAFE_COMMANDS, writable_folders
 from ..runtimes.gemini import DELEGATING_TOOL
-from .catalog import known_runtimes, our_command, server_command
+from .catalog import bundled_skills, known_runtimes, our_command, server_command
+from .json_file import JsonFile
 from .json_rpc import CLIENT, start_server
 from .settings import Setting, is_our_hook, value_at
+from .toml_file import TomlFile
 
 SERVER_KEYS = ("mcpServers", "dreamfold")
+_PLUGIN = "dreamfold@dreamfold"
 _HOOK_SECONDS = 10
 _CODEX_END_SECONDS = 3
 _HEADER = "# Written by `dreamfold setup`; `dreamfold setup --remove` deletes it.\n"
@@ -47,6 +49,11 @@ def unconnected_agents() -> list[Finding]:
         return []
     message = "Antigravity is not connected: it shares Gemini CLI's folder, but does not run its hooks"
     return [Finding("warning", "antigravity", message, "add `dreamfold mcp --no-fleet` to its MCP servers")]
+
+
+def claude_has_server() -> bool:
+    """Return whether Claude Code's own settings start our MCP server, with a command that still exists."""
+    return bool(shutil.which(str(_read_setting(_claude_state_file(), *SERVER_KEYS, "command") or "")))
 
 
 class Connection:
@@ -77,6 +84,10 @@ class Connection:
 
     def skills_folder(self) -> Path | None:
         return Path.home() / ".agents" / "skills"
+
+    def has_plugin(self) -> bool:
+        """Return whether the user's settings enable our plugin."""
+        return False
 
     def check(self) -> list[Finding]:
         """Return the problems that `doctor` should report in addition to its common checks."""
@@ -128,11 +139,14 @@ class _Claude(Connection):
             *self._writable("sandbox", "filesystem", "allowWrite"),
             *_permissions(("sandbox", "excludedCommands"), unsandboxed),
         ]
-        state = (self.folder if os.environ.get(CLAUDE.folder_variable) else Path.home()) / ".claude.json"
-        return {self.hooks_file: settings, state: [self._server("mcpServers", type="stdio")]}
+        return {self.hooks_file: settings, _claude_state_file(): [self._server("mcpServers", type="stdio")]}
 
-    def skills_folder(self) -> Path:
-        return self.folder / "skills"
+    def skills_folder(self) -> Path | None:
+        # Claude Code has no setting that hides a plugin's skills, so it would list ours twice.
+        return None if self.has_plugin() else self.folder / "skills"
+
+    def has_plugin(self) -> bool:
+        return _read_setting(self.hooks_file, "enabledPlugins", _PLUGIN) is True
 
 
 class _Codex(Connection):
@@ -157,7 +171,17 @@ class _Codex(Connection):
             # Codex gives an MCP server only the variables that are named here.
             *_permissions(("mcp_servers", "dreamfold", "env_vars"), [OFF_VARIABLE]),
         ]
+        if self.has_plugin():
+            # Hide the plugin's skills rather than delete ours, which other runtimes share.
+            names = (
+                name.removesuffix("/SKILL.md") for name in bundled_skills() if name.endswith("/SKILL.md")
+            )
+            hidden = ({"name": f"dreamfold:{name}", "enabled": False} for name in names)
+            config += _permissions(("skills", "config"), hidden)
         return {self.hooks_file: hooks, self.folder / "config.toml": config}
+
+    def has_plugin(self) -> bool:
+        return _read_setting(self.folder / "config.toml", "plugins", _PLUGIN, "enabled") is True
 
     def own_files(self) -> dict[Path, bytes]:
         # Codex needs these rules as well as writable roots, which have no effect in read-only mode. A rule
@@ -178,10 +202,13 @@ class _Codex(Connection):
             message = f"could not ask Codex whether it trusts the hooks: {error.message}"
             return [Finding("warning", CODEX.name, message, self.manual_step)]
         hooks = value_at(reply, ("data", 0, "hooks")) or []
-        ours = [hook for hook in hooks if is_our_hook(str(hook.get("command")))]
-        trusted = [
-            hook for hook in ours if hook.get("enabled", True) and hook.get("trustStatus") == "trusted"
+        hooks = [
+            one for one in hooks if is_our_hook(str(one.get("command"))) or one.get("pluginId") == _PLUGIN
         ]
+        # For each event, either `setup`'s hook or the plugin's is enough.
+        ours = {hook.get("eventName") for hook in hooks}
+        enabled = (hook for hook in hooks if hook.get("enabled", True))
+        trusted = {hook.get("eventName") for hook in enabled if hook.get("trustStatus") == "trusted"}
         if ours and trusted == ours:
             return []
         which = f"{len(ours) - len(trusted)} of the hooks" if trusted else "the hooks"
@@ -189,13 +216,14 @@ class _Codex(Connection):
 
     def _profile_grants(self) -> list[Setting]:
         """Extend a custom `default_permissions` profile, which Codex uses in place of writable roots."""
-        with suppress(OSError, ValueError):
-            data = tomllib.loads((self.folder / "config.toml").read_text(encoding="utf-8"))
-            profile = ("permissions", str(data.get("default_permissions")))
-            if value_at(data, profile):  # A built-in profile is not in the file, and cannot be extended.
-                folders = map(str, writable_folders(self.home))
-                return [Setting("grant", (*profile, "filesystem", folder), "write") for folder in folders]
-        return []
+        config = self.folder / "config.toml"
+        profile = ("permissions", str(_read_setting(config, "default_permissions")))
+        if not _read_setting(
+            config, *profile
+        ):  # A built-in profile is not in the file, and cannot be extended.
+            return []
+        folders = map(str, writable_folders(self.home))
+        return [Setting("grant", (*profile, "filesystem", folder), "write") for folder in folders]
 
 
 class _Gemini(Connection):
@@ -289,7 +317,20 @@ class _ClaudeDesktop(Connection):
 _CONNECTIONS = {subclass.runtime: subclass for subclass in Connection.__subclasses__()}
 
 
-def _permissions(keys: tuple[str, ...], values: Iterable[str]) -> list[Setting]:
+def _claude_state_file() -> Path:
+    return (CLAUDE.folder if os.environ.get(CLAUDE.folder_variable) else Path.home()) / ".claude.json"
+
+
+def _read_setting(path: Path, *keys: str) -> Any:
+    """Return a value from a settings file, or None if the value is missing or the file is unreadable."""
+    try:
+        kind = TomlFile if path.suffix == ".toml" else JsonFile
+        return value_at(kind(decode(read_file(path) or b"")).data, keys)
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
+def _permissions(keys: tuple[str, ...], values: Iterable[object]) -> list[Setting]:
     return [Setting("permission", keys, value) for value in values]
 
 

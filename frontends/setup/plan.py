@@ -98,6 +98,7 @@ def plan_connecting(
         _plan_write(plan, path, own)
     # Delete what an earlier setup wrote and is now obsolete: a removed skill, or a pointer to another home.
     skills_folders = [folder for one in runtimes if (folder := connection(one, home).skills_folder())]
+    skills_folders += [one.folder / "skills" for one in runtimes]  # The plugin's skills may replace these.
     for path, record in list(plan.receipt.files.items()):
         if path not in own_files and (
             path == _home_pointer() or any(map(path.is_relative_to, skills_folders))

@@ -33,6 +33,10 @@ class TomlFile:
         """
         if key is not None and isinstance(value, dict):
             self._add_table((*keys, key), value)
+        elif isinstance(value, dict):
+            self._add_table(keys, [value])
+        elif key is not None and isinstance(value, list) and value and isinstance(value[0], dict):
+            self._add_table((*keys, key), value)
         elif key is None:
             self._add_item(keys, value)
         else:
@@ -44,7 +48,12 @@ class TomlFile:
         self._store(document)
 
     def delete(self, keys: Keys) -> None:
-        if isinstance(_find(self.data, keys), dict) and self._delete_table(keys):
+        value, text = _find(self.data, keys), self._with_last_newline()
+        if isinstance(value, dict) and isinstance(keys[-1], int):
+            if (added := self._table_text(keys[:-1], [value])) in text:
+                self._load_keeping_end(text.replace(added, "", 1))
+                return
+        elif isinstance(value, dict) and self._delete_table(keys):
             return
         if keys[-1] == 0 and self._delete_first_item(keys[:-1]):
             return
@@ -84,11 +93,14 @@ class TomlFile:
                     return True
         return False
 
-    def _add_table(self, keys: Keys, table: dict[str, Any]) -> None:
+    def _add_table(self, keys: Keys, table: object) -> None:
+        """Append a table, or a list of tables as items of an array."""
+        self._load_keeping_end(self._with_last_newline() + self._table_text(keys, table))
+
+    def _table_text(self, keys: Keys, table: Any) -> str:
         for key in reversed(keys):
             table = {str(key): table}
-        block = ("\n" if self.text else "") + tomlkit.dumps(table)
-        self._load_keeping_end(self._with_last_newline() + block.replace("\n", self._newline))
+        return (("\n" if self.text else "") + tomlkit.dumps(table)).replace("\n", self._newline)
 
     def _delete_table(self, keys: Keys) -> bool:
         """Remove a table and the blank line above it, keeping comments. Return False if it has no header."""

@@ -60,6 +60,7 @@ def claude_call(action, value):
         "fork": ("Agent", task | {"subagent_type": "fork"}),
         "explore": ("Agent", task | {"subagent_type": "Explore"}),
         "remember": ("mcp__dreamfold__remember", value),
+        "plugin_remember": ("mcp__plugin_dreamfold_dreamfold__remember", value),
     }[action]
 
 

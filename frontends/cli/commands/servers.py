@@ -83,10 +83,17 @@ def mcp_command(parser: Parser) -> None:
         "--no-fleet", action="store_true", help="offer only the memory tools, which saves tokens"
     )
     parser.add_argument("--runtime", choices=CHATS, help="serve this chat app, whose calls name the project")
+    parser.add_argument(
+        "--plugin",
+        action="store_true",
+        help="offer no tools if `setup` has given Claude Code this server too",
+    )
     parser.runs(_mcp, "claude mcp add --scope user dreamfold -- dreamfold mcp", "dreamfold mcp --no-fleet")
 
 
 def _mcp(home: Home, arguments: Arguments) -> None:
+    from mcp.server import MCPServer
+
     from ...mcp.bounded_input import bounded_stdin
     from ...mcp.server import make_server
 
@@ -94,6 +101,13 @@ def _mcp(home: Home, arguments: Arguments) -> None:
         progress(
             "Waiting for an MCP client on stdin; `dreamfold setup` connects your agents. Ctrl-D ends it."
         )
+    if arguments.plugin:
+        from ...setup.connection import claude_has_server
+
+        if claude_has_server():
+            # Exiting would make Claude Code report a failed server.
+            MCPServer("dreamfold", log_level="WARNING").run()
+            return
     with bounded_stdin():
         make_server(home, fleet=not arguments.no_fleet, chat_app=arguments.runtime).run()
 
