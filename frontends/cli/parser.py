@@ -27,7 +27,7 @@ Handler = Callable[[Home, Arguments], int | None]
 _INTERRUPTED = 130
 _DISK_HINTS = {
     errno.ENOSPC: "free some disk space and run it again; nothing was lost",
-    errno.EROFS: "the home is read-only here; `dreamfold setup` lets sandboxed agents record, as do MCP tools",
+    errno.EROFS: "the home is read-only here; use the MCP tools, or allow writing with `dreamfold setup`",
     errno.EACCES: "check the permissions; `dreamfold setup` lets sandboxed agents record",
 }
 

@@ -93,7 +93,7 @@ class Adapter(BaseAdapter):
         event = re.sub(r"\B([A-Z])", r"_\1", place[0]).lower()
         folders = (self.runtime.folder, self.runtime.folder.resolve())
         keys = (f"{folder / self.runtime.hooks_file}:{event}:{place[1]}:{place[2]}" for folder in folders)
-        state = next((states[key] for key in keys if key in states), {})
+        state: JsonObject = next((states[key] for key in keys if key in states), {})
         if not state.get("enabled", True):
             return False
         if state.get("trusted_hash") == _trust_hash(event, matcher, hook):
