@@ -8,6 +8,7 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, NotRequired, Self, TypedDict, cast
 
 from ..jobs.explain import list_entries
@@ -18,7 +19,7 @@ from ..memory.home import Home
 from ..memory.ranks import AGENT, PERSON
 from ..memory.recall.search import DEFAULT_LIMIT, Searcher
 from ..memory.runtimes import HUMAN, RUNTIMES, detect_agent
-from .actions import Action, Call, checking, correcting, dreaming, entries, reading, recording
+from .actions import Action, Call, checking, correcting, dreaming, entries, publishing, reading, recording
 from .actions import home as home_actions
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "InputError",
     "Kind",
     "Memory",
+    "Published",
     "Question",
     "Recorded",
     "Related",
@@ -241,6 +243,15 @@ class Synced(TypedDict):
     unsent: int
 
 
+class Published(TypedDict):
+    file: str
+    project: str
+    behind: bool
+    changed: bool
+    entries: list[Entry]
+    left_out: list[dict[str, str]]
+
+
 class Memory:
     """Access to one home from one project. Omitted arguments are detected, as on the command line."""
 
@@ -319,6 +330,18 @@ class Memory:
     def brief(self, task: str = "", *, budget: int | None = None) -> str:
         """Markdown for an agent that is about to start, within `budget` tokens."""
         return cast(str, self._do(reading.brief, task=task, budget=budget)["text"])
+
+    def publish(
+        self,
+        file: str | os.PathLike[str] | None = None,
+        *,
+        check: bool = False,
+        budget: int | None = None,
+        force: bool = False,
+    ) -> Published:
+        """Keep the project's rules and decisions as a block in AGENTS.md. `check` only reports `behind`."""
+        options = {"check": check, "budget": budget, "force": force, "project": self._project or ""}
+        return cast(Published, self._do(publishing.publish_block, file=file and Path(file), **options))
 
     def entries(self, *, all_projects: bool = False, inactive: bool = False) -> list[Entry]:
         """The entries and pending events of the project and the org."""

@@ -22,6 +22,7 @@ from ..memory.secrets import mask
 from ..memory.wording import shorten
 from . import schedule
 from .change import Change, looking
+from .publish import blocks_behind
 from .report import stored_runs
 from .review import open_questions
 from .worksheet.backlog import Usage, judges_backlog, read_usage
@@ -224,4 +225,5 @@ def _trouble(home: Home, change: Change, daily: schedule.ScheduleStatus) -> list
         Trouble(f"{path} is skipped: {cause}", "correct the file or delete it")
         for path, cause in change.scan().malformed
     ]
-    return missing_ledger(home, change.runs) + jobs + held + conflict_copies(home) + skipped
+    behind = list(blocks_behind(change))
+    return missing_ledger(home, change.runs) + jobs + held + conflict_copies(home) + skipped + behind

@@ -22,6 +22,7 @@ CLAIMS = "claims"  # the project of each repository
 CHECKOUTS = "checkouts"  # each clone's first commit
 FOLDERS = "folders"  # where each project's folders are
 OUTSIDE = "outside"  # the paths of the files that were imported or given a brief
+PUBLISHED = "published"  # the files that `publish` wrote, with their projects and digests of their lines
 OFF = "off"  # the projects that are switched off
 SESSIONS = "sessions"  # what each session recorded and was given
 FLEET = "fleet"  # the fleet's locks, journals and per-session files

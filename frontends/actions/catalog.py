@@ -24,6 +24,7 @@ COMMANDS = {
         "search": ("reading", "find entries by words and meaning"),
         "list": ("entries", "list entries"),
         "why": ("entries", "show an entry's evidence and history"),
+        "publish": ("publishing", "keep the project's rules and decisions as a block in AGENTS.md"),
         "web": ("servers", "see and correct the memory in a browser"),
     },
     "Curate": {

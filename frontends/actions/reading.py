@@ -50,7 +50,7 @@ def brief(
     """What earlier sessions learned here. Call it at the start if your context has no <dreamfold-brief>."""
     home = call.home
     if write:
-        from ...jobs.brief_file import write_brief
+        from ...jobs.marked_block import write_brief
 
         # Many sessions and machines read the written brief, so ignore the caller's session and machine.
         made = make_brief(home, Reader(call.layer(project)), budget=budget, task=task)

@@ -35,10 +35,11 @@ from ...memory.ledger.records import Add, Evidence, Merge, Purge, Reword, Run, S
 from ...memory.matching.verdict import Pair
 from ...memory.matching.words.judge import WordJudge
 from ...memory.policy.verdicts import were_made_together
+from ...memory.recall.preloaded import PUBLISHED
 from ...memory.remedies import Hint, Remedy
-from ..brief_file import END as BRIEF_END
 from ..change import Change, changing, looking
 from ..lookup import lookup_to_change
+from ..marked_block import BRIEF
 from ..outside_files import outside_files
 from .outcome import Corrected, begin, conclude
 
@@ -422,7 +423,9 @@ def _other_statements(change: Change) -> dict[tuple[str, int], str]:
 
 
 def _advice(change: Change, place: str, content: str) -> str:
-    if os.path.isabs(place) and BRIEF_END in content:
+    if os.path.isabs(place) and PUBLISHED in content:
+        return "`dreamfold publish` on this file redraws its block; commits of the file keep the text"
+    if os.path.isabs(place) and BRIEF in content:
         return "`dreamfold brief --write` on this file redraws its brief; edit any other line yourself"
     if fault := change.copy.held.get(place.removeprefix(".dreamfold/seen/")):
         return f"the file {fault.cause}, so it is held back; fix that, and the entry's line will be removed"

@@ -5,7 +5,7 @@ It also stores the other wordings in which entries were recorded. Those stay on 
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any, TypeVar
 
 from ..attributes import Attributes
@@ -107,6 +107,15 @@ def current_among(db: sqlite3.Connection, entry_ids: Iterable[str]) -> dict[str,
 
 def current_ids(db: sqlite3.Connection) -> set[str]:
     return {key for (key,) in db.execute("SELECT id FROM all_entries WHERE is_shown")}
+
+
+def stated_texts(db: sqlite3.Connection, layers: Container[Layer]) -> Iterator[str]:
+    """Each entry's text, and those that a person corrected. Not one that was merged into a current entry."""
+    current = current_ids(db)
+    for (row,) in db.execute("SELECT entry FROM all_entries"):
+        entry = _entry(json.loads(row))
+        if entry.project in layers and not (entry.status == "merged" and entry.winner in current):
+            yield from (entry.text, *entry.corrected_from)
 
 
 def count_in_file(db: sqlite3.Connection, file: str) -> int:

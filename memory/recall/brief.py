@@ -306,7 +306,7 @@ class _BriefBuilder:
 
     def _overview(self) -> list[str]:
         """The overview's first sentences, skipping any whose cited entries changed or do not apply here."""
-        entries, reader = self._entries, self._reader
+        entries, reader, published = self._entries, self._reader, self._chosen.published
         if not reader.project:
             return []
 
@@ -319,7 +319,7 @@ class _BriefBuilder:
             text
             + (" (possibly stale)" if any(view and view.stale for view in map(entries.view, cited)) else "")
             for text, cited in entries.index.overview(reader.project)
-            if all(map(is_valid, cited))
+            if all(map(is_valid, cited)) and not (published and published.has_sentence(text))
         )
         first = list(islice(sentences, _OVERVIEW_SENTENCES))
         while count_tokens(" ".join(first)) > _OVERVIEW_SHARE * self._budget:
@@ -365,6 +365,8 @@ class _BriefBuilder:
             lines += self._unread_notice()
         if self._reader.location:
             lines += [f"- {advice}" for advice in folder_advice(self._home, self._reader.location)]
+        if published := self._chosen.published:
+            lines += published.notice(self._entries, self._reader, self._budget)
         return [*lines, *self._extra]
 
     def _outline(self) -> str:

@@ -35,7 +35,7 @@ def entry_lines(view: View, project: Layer, *notes: str, with_cause: bool = True
         return line
     from ..statement import as_lines
 
-    return "\n".join([line, *(f"    {step}".rstrip() for step in _without_tags(as_lines(steps)).split("\n"))])
+    return "\n".join([line, *(f"    {step}".rstrip() for step in without_tags(as_lines(steps)).split("\n"))])
 
 
 def too_long(view: View) -> str:
@@ -79,7 +79,7 @@ def safe(text: str) -> str:
         from ..statement import one_line
 
         text = one_line(text)
-    return _without_tags(text)
+    return without_tags(text)
 
 
 def _is_plainly_visible(letter: str) -> bool:
@@ -87,7 +87,7 @@ def _is_plainly_visible(letter: str) -> bool:
     return letter < "\u0300" or "\u2010" <= letter <= "\u2bff"
 
 
-def _without_tags(text: str) -> str:
+def without_tags(text: str) -> str:
     for bracket in _OPENING_BRACKETS:
         if bracket in text:
             first, *rest = text.split(bracket)

@@ -1,4 +1,4 @@
-"""Finds the imported entries that a runtime has already loaded by itself, from files such as CLAUDE.md.
+"""Finds the imported entries and published blocks that a runtime loads by itself, as from CLAUDE.md.
 
 A file that may or may not be loaded counts as not loaded: giving an entry twice is better than never.
 """
@@ -11,10 +11,14 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from ..files import decode, list_folder
 from ..globs import in_scope
 from ..index.view import View
 from ..runtimes import CLAUDE, GEMINI, Runtime
 from .reader import Reader
+
+PUBLISHED = "dreamfold:published"
+"""The name in the markers of a published block."""
 
 _LEAST_SHARE_OF_WORDS = 0.9
 _MOST_FILES, _MOST_BYTES = 100, 1_000_000
@@ -34,17 +38,33 @@ class Preloaded:
 
     def has(self, view: View) -> bool:
         """Whether the file that `view` was imported from is loaded by the runtime and still has its words."""
-        words = _words_of(view.text.encode(errors="replace"))
         for ref in view.refs:
             if ref not in self._words:
                 text, is_scoped = self._loaded_text(ref)
                 # `import` may put a file's name before its statements.
-                self._words[ref] = _words_of(text and text + b" " + os.fsencode(Path(ref).stem)), is_scoped
+                text = _without_comments(text)
+                self._words[ref] = words_of(text and text + b" " + os.fsencode(Path(ref).stem)), is_scoped
             loaded, is_scoped = self._words[ref]
             is_loaded = not is_scoped or any(view.globs and in_scope(view.globs, one) for one in self._opened)
-            if is_loaded and words and len(words & loaded) >= _LEAST_SHARE_OF_WORDS * len(words):
+            if is_loaded and has_words_of(view, loaded):
                 return True
         return False
+
+    @cached_property
+    def published(self) -> dict[str, str]:
+        """By real path, as much of each published block as the runtime has loaded."""
+        texts = dict(self._instructions)
+        for folder in self._runtime.rule_folders:
+            for name in list_folder(self._top / folder):
+                text, is_scoped = self._loaded_text(folder + name)
+                if text and not is_scoped:
+                    texts[os.path.realpath(self._top / folder / name)] = text
+        start, end = f"<!-- {PUBLISHED}".encode(), f"<!-- /{PUBLISHED}".encode()
+        return {
+            path: decode(text.partition(start)[2].partition(b"-->")[2].partition(end)[0])
+            for path, text in texts.items()
+            if start in text
+        }
 
     def _loaded_text(self, ref: str) -> tuple[bytes, bool]:
         """What the runtime reads of a file, and whether it waits until a file in the rule's scope is open."""
@@ -92,8 +112,9 @@ class Preloaded:
         if real in loaded or len(loaded) > _MOST_FILES or not os.path.isfile(real):
             return 0
         text = loaded[real] = _read(path, room)
-        if ends is not None and depth < _DEEPEST_MENTION:
-            for word in b" ".join(re.split(rb"`+", text)[::2]).split():  # Skip code spans and blocks.
+        if ends is not None and depth < _DEEPEST_MENTION and b"@" in text:
+            outside_code = re.split(rb"`+", _without_comments(text))[::2]
+            for word in b" ".join(outside_code).split():
                 if word.startswith(b"@") and b"\0" not in word:
                     named = path.parent / os.path.expanduser(os.fsdecode(word[1:]).rstrip(ends))
                     if Path(os.path.realpath(named)).is_relative_to(within):
@@ -114,20 +135,30 @@ class Preloaded:
         path = runtime.folder / runtime.projects_folder / str(name) / "memory" / "MEMORY.md"
         text = _read(path) if name else b""
         if runtime is CLAUDE:
-            text = b"\n".join(text.split(b"\n")[:_MEMORY_LINES])[:_MEMORY_BYTES]
+            text = b"\n".join(_without_comments(text).split(b"\n")[:_MEMORY_LINES])[:_MEMORY_BYTES]
         # An entry's ref leaves out the project's folder, whose name differs between machines.
         return {os.path.realpath(runtime.folder / "memory" / path.name): text}
 
 
+def words_of(data: bytes) -> set[bytes]:
+    return set(data.lower().translate(_TO_SPACES).split())
+
+
+def has_words_of(view: View, words: set[bytes]) -> bool:
+    """Whether nearly all words of an imported entry are among `words`."""
+    own = words_of(view.text.encode(errors="replace"))
+    return bool(own) and len(own & words) >= _LEAST_SHARE_OF_WORDS * len(own)
+
+
 def _read(path: Path, most_bytes: int = _MOST_BYTES) -> bytes:
-    """A file's text without HTML comments, which Claude Code leaves out."""
     with suppress(OSError):
         if os.path.isfile(path):
             with open(path, "rb") as file:
-                first, *rest = file.read(most_bytes).split(b"<!--")
-            return first + b"".join(part.partition(b"-->")[2] for part in rest)
+                return file.read(most_bytes)
     return b""
 
 
-def _words_of(data: bytes) -> set[bytes]:
-    return set(data.lower().translate(_TO_SPACES).split())
+def _without_comments(text: bytes) -> bytes:
+    """Claude Code leaves out HTML comments."""
+    first, *rest = text.split(b"<!--")
+    return first + b"".join(part.partition(b"-->")[2] for part in rest)

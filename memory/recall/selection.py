@@ -1,6 +1,6 @@
 """Collects the entries for one message to a reader, within a budget and without repeats."""
 
-from collections.abc import Callable, Container
+from collections.abc import Container
 from functools import cached_property, partial
 
 from ..index.current import CurrentEntries
@@ -10,6 +10,11 @@ from ..sessions import is_given, wording_key
 from ..wording import count_tokens
 from .formatting import STALE_ADVICE, entry_lines, other_side, with_doubts
 from .reader import Reader
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .preloaded import Preloaded
+    from .published import Published
 
 IN_DOUBT = "it may conflict with another that was given"
 """The reason noted for an entry that is given because it is in doubt with a chosen one."""
@@ -55,10 +60,8 @@ class Selection:
         if view.id in self.ids or view.id in self.known:
             return False
         reader = self._reader
-        # Show a stale entry even if the runtime already loads its file.
-        is_loaded = IMPORTER in view.agents and not view.stale and self._is_preloaded(view)
         applies = view.applies(reader.project, reader.machine, reader.branch)
-        if is_loaded or not applies or self._was_given(view.id, view.text):
+        if not applies or self._was_given(view.id, view.text) or self._is_preloaded(view):
             self.known.add(view.id)
             return False
         return True
@@ -128,11 +131,29 @@ class Selection:
         return text, views
 
     @cached_property
-    def _is_preloaded(self) -> Callable[[View], bool]:
+    def published(self) -> "Published | None":
+        """The published blocks that the reader's runtime has loaded, if there are any."""
+        if not (self._preloaded and self._preloaded.published):
+            return None
+        from .published import Published
+
+        return Published("\n".join(self._preloaded.published.values()))
+
+    @cached_property
+    def _preloaded(self) -> "Preloaded | None":
         from .preloaded import Preloaded
 
         runtime = RUNTIMES.get(self._reader.runtime) if self._reader.top else None
-        return Preloaded(self._reader, runtime).has if runtime else lambda _: False
+        return Preloaded(self._reader, runtime) if runtime else None
+
+    def _is_preloaded(self, view: View) -> bool:
+        # Show a stale entry even if the runtime already loads its file.
+        if view.stale:
+            return False
+        if IMPORTER in view.agents and self._preloaded and self._preloaded.has(view):
+            return True
+        may_be_published = view.kind in ("rule", "decision") and not (view.doubts or view.attributes.until)
+        return bool(may_be_published and self.published and self.published.has(view))
 
     def _was_given(self, entry_id: str, text: str) -> bool:
         return is_given(self._given, entry_id, text)

@@ -39,7 +39,7 @@ _HIDDEN_FENCE = "\ue002"
 _LONG_FENCE = "~" * 12
 _MEMORY_TOOL = r"(?:[\w-]*[-_:])?(?:\w*mem\d?|memory[-_]\w+|\w+[-_]?memory)(?:[-_][\w-]*)?"
 _NOT_THE_AUTHORS = re.compile(
-    _CODE_SPAN + r"|(?P<own><!-- dreamfold:.*?<!-- /dreamfold:[^>]*>"
+    _CODE_SPAN + r"|(?P<own><!-- dreamfold:.*?<!-- /dreamfold:[^>]*>|<!-- dreamfold:published.*"
     r"|<(?P<own_tag>dreamfold-\w+)[^<>]*>.*?</(?P=own_tag)>)"
     rf"|(?P<foreign>^<(?P<tag>(?=\w+-){_MEMORY_TOOL})(?<=context)>.*?</(?P=tag)>"
     r"|^<(?P<any_tag>[\w-]+)>(?=[^<]{0,200}<!--[^>]{0,60}auto-?generated).*?</(?P=any_tag)>"
