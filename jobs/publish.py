@@ -145,7 +145,9 @@ def _reasons_to_leave_out(views: list[View], block: MarkedBlock) -> dict[View, s
     own_words, own_compact = words_of(own_text.encode()), compact(own_text)
     refs = {ref for view in views if IMPORTER in view.agents for ref in view.refs}
     own_refs = {ref for ref in refs for top in block.path.parents if Path(realpath(top / ref)) == block.path}
-    own_refs |= refs.intersection(name.removeprefix("./") for name in re.findall(r"[\w./-]+\w", own_text))
+    for ref in refs.intersection(re.findall(r"(?:\./)?([\w./-]+\.md\w*)", own_text)):
+        own_refs.add(ref)
+        own_words |= words_of(read_file(block.path.parent / ref) or b"")
 
     def reason(view: View) -> str:
         is_only_imported = view.agents == (IMPORTER,)

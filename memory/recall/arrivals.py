@@ -37,6 +37,8 @@ def arrivals_text(home: Home, reader: Reader, arrived: Mapping[str, str], max_by
     wanted = [*(arrived[key] for key in told), *(view.id for view in brief.entries if view.id in arrived)]
     reader = reader._replace(project=brief.project)
     chosen = Selection(entries, reader, context.given, home.settings.brief_budget, max_bytes)
+    if not all(map(entries.view, arrived)) and chosen.published:
+        outdated += chosen.published.notice(entries, reader, home.settings.brief_budget)
     if not chosen.reserve("\n".join([OPENING, _FRAME, *outdated, CLOSING])):
         return ""
     closed = closed_projects(home) - {reader.project}

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from uuid import uuid4
 
 import pytest
 from dreamfold.api import Memory
@@ -34,12 +35,8 @@ def rules(shop):
 
 
 def hook(shop, event="session-start", runtime="codex", **payload):
-    stdin = json.dumps({"session_id": f"{runtime}-{event}-{hook.calls}", "cwd": str(shop.folder), **payload})
-    hook.calls += 1
+    stdin = json.dumps({"session_id": uuid4().hex, "cwd": str(shop.folder), **payload})
     return shop.machine.process("hook", event, "--runtime", runtime, stdin=stdin)
-
-
-hook.calls = 0
 
 
 def write_overview(shop, sentences):
@@ -235,3 +232,16 @@ def test_status_and_purge_know_any_published_file(shop, rules, tmp_path):
     assert f"{file} is behind" in shop.say("status")
     memory.publish(file)
     assert "pnpm" not in file.read_text() and "behind" not in shop.say("status")
+
+
+def test_a_running_session_hears_that_a_sync_retired_a_published_rule(shop, rules, remote, tmp_path):
+    shop.machine.init("--remote", remote)
+    shop.machine.sync()
+    shop.home.configure(background=False)
+    shop.say("publish")
+    hook(shop, session_id="one")
+    other = Machine(tmp_path / "other").init("--remote", remote)
+    other.json("forget", rules[0])
+    other.sync()
+    shop.machine.sync()
+    assert f"Outdated: {PNPM}" in hook(shop, "prompt", session_id="one", prompt="go on")
