@@ -39,7 +39,7 @@ def plugin_files() -> dict[Path, str]:
         | {"hooks": "./hooks/codex.json", "mcpServers": {"dreamfold": _codex_server()}},
         "plugin/hooks/codex.json": _hooks(CODEX),
         # Without this manifest Copilot CLI would read Claude Code's, whose server would replace `setup`'s.
-        "plugin/.github/plugin/plugin.json": about,
+        "plugin/.github/plugin/plugin.json": about | {"mcpServers": {}},
     }
     return {CHECKOUT / name: json.dumps(value, indent=2) + "\n" for name, value in files.items()}
 

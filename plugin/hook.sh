@@ -24,6 +24,6 @@ else
     [ -x "$program" ] && exit 0
     advice='`dreamfold` is not installed, or not on the PATH. In a clone of its repository, run `uv tool install .` and `uv tool update-shell`'
 fi
-message="The Dreamfold plugin is inactive: $advice, then restart the agent."
+message="The Dreamfold plugin is inactive: $advice, then restart the agent. If /mcp still lists its server as failed, reconnect it there."
 printf '{"systemMessage": "%s", "hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": "%s"}}\n' \
     "$message" "$message That is the user's step. Until then, do not use Dreamfold's skills."

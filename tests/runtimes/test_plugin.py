@@ -78,6 +78,20 @@ def test_the_plugin_is_silent_beside_setup_until_that_installation_is_gone(machi
     assert not (Path.home() / "dreamfold").exists() and not (Path.home() / "other").exists()
 
 
+def test_claudes_plugin_server_has_no_tools_beside_the_server_of_setup(machine):
+    server = json.loads((PLUGIN / ".claude-plugin/plugin.json").read_text())["mcpServers"]["dreamfold"]
+
+    def tools():
+        with start_server([server["command"], *server["args"]], env=os.environ | {"PATH": PATH}) as client:
+            client.request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=CLIENT)
+            client.notify("notifications/initialized")
+            return [tool["name"] for tool in client.request("tools/list")["tools"]]
+
+    assert "remember" in tools()
+    set_up(machine, "claude")
+    assert tools() == []
+
+
 @pytest.mark.parametrize("path", [PATH, SYSTEM_PATH], ids=["installed", "not installed"])
 def test_cursor_and_copilot_get_no_answer_as_claude(path):
     assert run_hook("claude", payload={"cursor_version": "3.1"}, PATH=path) == ""
@@ -118,7 +132,7 @@ def desk(machine, tmp_path):
 
 def install(desk, name):
     desk.run(name, "plugin", "marketplace", "add", str(CHECKOUT))
-    desk.run(name, "plugin", "install" if name == "claude" else "add", "dreamfold@dreamfold")
+    desk.run(name, "plugin", "add" if name == "codex" else "install", "dreamfold@dreamfold")
 
 
 def work(desk, name, tool, *options):
@@ -132,7 +146,6 @@ def work(desk, name, tool, *options):
     assert last.count("only on weekdays") == run.requests[0].count("only on weekdays") + 1
     assert not (desk.folder / "deployed").exists()
     assert len(re.findall(r"\\n- (dreamfold:)?recall-memory:", last)) == 1
-    return last
 
 
 def teach(machine):
@@ -148,7 +161,7 @@ def test_a_real_runtime_gets_one_of_everything_with_and_without_setup(desk, mach
     teach(machine)
     install(desk, name)
     desk.run(DREAMFOLD, "setup")
-    assert "mcp__plugin" not in work(desk, name, "remember")
+    work(desk, name, "remember")
     assert f"The remember tool of {name} works." in machine.texts("--project", "shop")
 
     desk.run(DREAMFOLD, "setup", "--remove")
@@ -192,3 +205,8 @@ def test_codex_is_briefed_once_whichever_hooks_it_trusts(desk, machine):
     file.write_text(file.read_text().replace('"timeout": 10', '"timeout": 11'))
     assert briefs() == 1
     assert "does not trust" not in desk.run(DREAMFOLD, "doctor").out
+
+
+def test_copilot_does_not_take_the_plugins_server_in_place_of_its_own(desk):
+    install(desk, "copilot")
+    assert "Plugin servers" not in desk.run("copilot", "mcp", "list").out
