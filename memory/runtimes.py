@@ -23,6 +23,7 @@ class Runtime:
         *,
         # Detection.
         shell_variable: str = "",  # set in the shell that it gives its agent
+        server_variable: str = "",  # set for its MCP servers, if `shell_variable` is not
         session_variables: tuple[str, ...] = (),  # the first that is set has the session's id
         priority: int = 0,  # the highest wins if several runtimes' variables are set
         processes: tuple[str, ...] = (),  # the names of its process
@@ -52,7 +53,7 @@ class Runtime:
     ) -> None:
         self.name, self.label = name, label
         self.shell_variable, self.session_variables = shell_variable, session_variables
-        self.priority, self.processes = priority, processes
+        self.server_variable, self.priority, self.processes = server_variable, priority, processes
         self.folder_name, self.hooks_file, self.transcripts = folder_name, hooks_file, transcripts
         self.folder_variable, self.parent_variable = folder_variable, parent_variable
         self.parent_folder, self.is_chat = parent_folder, is_chat
@@ -155,11 +156,16 @@ COPILOT = Runtime(
     "copilot",
     "Copilot CLI",
     shell_variable="COPILOT_CLI",
+    server_variable="COPILOT_AGENT_SESSION_ID",
     session_variables=("COPILOT_AGENT_SESSION_ID",),
     priority=2,
+    processes=("copilot",),
     folder_name=".copilot",
     folder_variable="COPILOT_HOME",
     transcripts="session-state/{}/events.jsonl",
+    hooks_file="hooks/dreamfold.json",
+    has_setup=True,
+    is_judge=True,
     instruction_names=("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
     project_instructions=(".github/copilot-instructions.md",),
     user_instructions=("copilot-instructions.md",),
@@ -209,8 +215,10 @@ def runtime_session() -> str | None:
 
 
 def detect_runtime() -> Runtime | None:
-    """Return the runtime whose shell this is. `DREAMFOLD_AGENT` has no effect on it."""
-    candidates = [runtime for runtime in RUNTIMES.values() if _variable(runtime.shell_variable)]
+    """Return the runtime whose shell or server this is. `DREAMFOLD_AGENT` has no effect on it."""
+    candidates = [
+        one for one in RUNTIMES.values() if _variable(one.shell_variable) or _variable(one.server_variable)
+    ]
     candidates.sort(key=lambda runtime: runtime.priority, reverse=True)
     if len(candidates) > 1:
         from .processes import ancestors

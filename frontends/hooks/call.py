@@ -145,9 +145,8 @@ class HookCall:
     def answer(self, value: JsonObject) -> None:
         import json
 
-        if self.notice:
-            value, self.notice = value | {"systemMessage": self.notice}, ""
-        text = json.dumps(value, ensure_ascii=False) + "\n"
+        values, self.notice = self.adapter.with_notice(value, self.notice) if self.notice else [value], ""
+        text = "".join(json.dumps(one, ensure_ascii=False) + "\n" for one in values)
         try:
             if hasattr(sys.stdout, "buffer"):
                 sys.stdout.buffer.write(text.encode("utf-8", "replace"))

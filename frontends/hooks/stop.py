@@ -16,7 +16,7 @@ _FETCH_SECONDS = 600
 
 def at_stop(call: HookCall) -> None:
     _sync_if_due(call)
-    if not call.session or call.adapter.is_repeated_stop():
+    if not call.session or call.adapter.subagent or call.adapter.is_repeated_stop():
         return
     work = UnrecordedWork(call)
     if work.is_turn_counted() or not _may_continue(call):

@@ -39,7 +39,7 @@ class BaseAdapter:
     stop_reminder_is_quiet = True
     """A reminder from the stop hook neither hides the agent's answer nor looks like an error."""
     shows_messages = True
-    """The runtime shows a hook's `systemMessage` to the user."""
+    """The runtime shows a hook's notice to the user."""
     may_lack_transcript = False
     """True if transcripts are optional. A turn without one then counts towards the reminder to record."""
     rewind_markers: tuple[bytes, ...] = ()
@@ -244,6 +244,10 @@ class BaseAdapter:
     def continue_answer(self, text: str) -> JsonObject:
         """Return the stop hook's answer that makes the agent continue with `text`."""
         return {"decision": "block", "reason": text}
+
+    def with_notice(self, answer: JsonObject, notice: str) -> list[JsonObject]:
+        """Return what to print, one object to a line, to give `answer` and show `notice` to the user."""
+        return [answer | {"systemMessage": notice}]
 
 
 class _JsonOptions:

@@ -2,6 +2,7 @@
 
 import os
 
+from ...memory.runtimes import COPILOT
 from . import BaseAdapter, JsonObject
 
 TYPE_CHECKING = False
@@ -20,8 +21,10 @@ class Adapter(BaseAdapter):
     logs_rewind_late = True
 
     def is_duplicate(self) -> bool:
-        # Cursor runs Claude Code's hooks as well as its own, so skip a call that comes from Cursor.
-        return "cursor_version" in self.payload
+        # Cursor runs Claude Code's hooks as well as its own, and Copilot CLI runs a repository's or plugin's.
+        # Copilot's variable alone proves nothing: Claude Code inherits it if Copilot starts it.
+        is_copilot = "timestamp" in self.payload and COPILOT.shell_variable in os.environ
+        return is_copilot or "cursor_version" in self.payload
 
     def is_headless(self) -> bool:
         attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")

@@ -3,7 +3,7 @@
 import os
 
 _EDITING = {"edit", "multiedit", "write", "notebookedit", "strreplace", "delete", "applypatch"}
-_EDITING |= {"editfile", "writefile", "searchreplace", "replace", "filechange"}
+_EDITING |= {"editfile", "writefile", "searchreplace", "replace", "filechange", "create"}
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "target_file", "path", "paths", "include")
 _FOLDER_KEYS = ("dir_path", "working_directory", "workdir", "cwd")
 _OUTPUT_KEYS = ("stdout", "stderr", "output", "llmContent", "content", "file", "task")
@@ -21,7 +21,7 @@ _GIT_VIEWERS = frozenset(
 _SURVEYS = frozenset(["diff", "show", "log", "grep", "egrep", "rg", "ag", "Grep"])
 _READERS = frozenset(["cat", "bat", "sed", "nl"])
 _LOG_SUFFIXES = (".log", ".out", ".output", ".err")
-_BACKGROUND_READERS = ("BashOutput", "TaskOutput", "read_background_output")
+_BACKGROUND_READERS = ("BashOutput", "TaskOutput", "read_background_output", "read_bash")
 _CURSORS_RECORDING_TOOLS = ("MCP:remember", "MCP:wrap_up")  # Cursor does not name the server.
 _SEARCHED_CHARACTERS = 2000
 _QUOTED_CHARACTERS = 200

@@ -33,6 +33,8 @@ _GENERATED = (
     "I ran the following shell command:\n",
     "You are an AI agent that brings the power of Gemini",
     "System: Please continue.",
+    # Copilot CLI
+    "You have not yet marked the task as complete using the task_complete tool.",
 )
 # Runtimes put untagged instructions around these elements, so nothing in such a message is typed.
 _NOTICES = (

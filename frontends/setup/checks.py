@@ -18,7 +18,7 @@ from ...memory.wording import count
 from ..hooks.call import LOG, PROBE
 from ..hooks.installed import lacks_hook
 from .catalog import known_labels, path_step, server_command, short_path
-from .connection import SERVER_KEYS, Connection, connection, find_runtimes, unconnected_agents
+from .connection import SERVER_KEYS, Connection, connection, find_runtimes, read_setting, unconnected_agents
 from .json_file import JsonFile
 from .json_rpc import CLIENT, TIMEOUT_SECONDS, start_server
 from .plan import plan_connecting
@@ -129,8 +129,8 @@ def _check_runtime(link: Connection, settings: JsonFile | None, line: str | None
         remedy = f"{_RUN_SETUP}; if that does not help, see {short_path(home.local / LOG)}"
         findings.append(Finding("fault", runtime.name, "the start hook gives no brief", remedy, "setup"))
     keys, off = link.hooks_switch
-    if value_at(settings.data, keys) is off:
-        remedy = f"remove {'.'.join(keys)} from {short_path(link.hooks_file)}"
+    if read_setting(path := link.folder / "settings.json", *keys) is off:
+        remedy = f"remove {'.'.join(keys)} from {short_path(path)}"
         findings.append(Finding("warning", runtime.name, "all its hooks are turned off", remedy))
     findings += link.check()
     return findings or [

@@ -15,7 +15,7 @@ from ...memory.errors import DreamfoldError
 from ...memory.files import decode, read_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
-from ...memory.runtimes import CLAUDE, CLAUDE_DESKTOP, CODEX, CURSOR, GEMINI, Runtime
+from ...memory.runtimes import CLAUDE, CLAUDE_DESKTOP, CODEX, COPILOT, CURSOR, GEMINI, Runtime
 from ...memory.sessions import OFF_VARIABLE
 from ..hooks.installed import gemini_policy_file
 from ..permissions import FLEET_COMMANDS, LEDGER_COMMANDS, RECORDING_COMMANDS, SAFE_COMMANDS, writable_folders
@@ -53,7 +53,7 @@ def unconnected_agents() -> list[Finding]:
 
 def claude_has_server() -> bool:
     """Return whether Claude Code's own settings start our MCP server, with a command that still exists."""
-    return bool(shutil.which(str(_read_setting(_claude_state_file(), *SERVER_KEYS, "command") or "")))
+    return bool(shutil.which(str(read_setting(_claude_state_file(), *SERVER_KEYS, "command") or "")))
 
 
 class Connection:
@@ -64,7 +64,7 @@ class Connection:
     manual_step = ""
     """What the user must do before new hooks, or a chat app's new server, will run."""
     hooks_switch: tuple[tuple[str, ...], bool] = ((), True)
-    """The keys of the setting that turns all hooks off, and the value that does so."""
+    """The keys in `settings.json` that turn all hooks off, and the value that does so."""
 
     def __init__(self, home: Home, fleet_tools: bool) -> None:
         self.home, self.fleet_tools, self.folder = home, fleet_tools, self.runtime.folder
@@ -146,7 +146,7 @@ class _Claude(Connection):
         return None if self.has_plugin() else self.folder / "skills"
 
     def has_plugin(self) -> bool:
-        return _read_setting(self.hooks_file, "enabledPlugins", _PLUGIN) is True
+        return read_setting(self.hooks_file, "enabledPlugins", _PLUGIN) is True
 
 
 class _Codex(Connection):
@@ -181,7 +181,7 @@ class _Codex(Connection):
         return {self.hooks_file: hooks, self.folder / "config.toml": config}
 
     def has_plugin(self) -> bool:
-        return _read_setting(self.folder / "config.toml", "plugins", _PLUGIN, "enabled") is True
+        return read_setting(self.folder / "config.toml", "plugins", _PLUGIN, "enabled") is True
 
     def own_files(self) -> dict[Path, bytes]:
         # Codex needs these rules as well as writable roots, which have no effect in read-only mode. A rule
@@ -217,8 +217,8 @@ class _Codex(Connection):
     def _profile_grants(self) -> list[Setting]:
         """Extend a custom `default_permissions` profile, which Codex uses in place of writable roots."""
         config = self.folder / "config.toml"
-        profile = ("permissions", str(_read_setting(config, "default_permissions")))
-        if not _read_setting(
+        profile = ("permissions", str(read_setting(config, "default_permissions")))
+        if not read_setting(
             config, *profile
         ):  # A built-in profile is not in the file, and cannot be extended.
             return []
@@ -301,6 +301,41 @@ class _Cursor(Connection):
         return Setting("hook", ("hooks", name), self._hook_fields(event, seconds))
 
 
+class _Copilot(Connection):
+    runtime = COPILOT
+    start_event = "sessionStart"
+    manual_step = "approve Dreamfold's MCP tools when Copilot CLI asks; it does so in each repository"
+    hooks_switch = (("disableAllHooks",), True)
+
+    def settings(self) -> dict[Path, list[Setting]]:
+        changing = "bash|create|edit|apply_patch"
+        # There is no postToolUseFailure hook, because a command that fails is a successful tool call.
+        hooks = [
+            Setting("format", ("version",), 1),
+            self._hook("sessionStart", "session-start"),
+            self._hook("userPromptSubmitted", "prompt"),
+            self._hook("preToolUse", "before-tool", changing),
+            self._hook("postToolUse", "tool", f"{changing}|view|read_bash|dreamfold-(remember|wrap_up)"),
+            self._hook("subagentStart", "subagent-start"),
+            self._hook("agentStop", "stop"),
+            self._hook("preCompact", "pre-compact"),
+            self._hook("sessionEnd", "session-end"),
+        ]
+        return {
+            self.hooks_file: hooks,
+            self.folder / "mcp-config.json": [self._server("mcpServers", type="stdio", tools=["*"])],
+            self.folder / "settings.json": self._writable(
+                "sandbox", "userPolicy", "filesystem", "readwritePaths"
+            ),
+        }
+
+    def _hook(self, name: str, event: str, tools: str = "", seconds: int = _HOOK_SECONDS) -> Setting:
+        matcher = {"matcher": tools} if tools else {}
+        return Setting(
+            "hook", ("hooks", name), {"type": "command"} | matcher | self._hook_fields(event, seconds)
+        )
+
+
 class _ClaudeDesktop(Connection):
     runtime = CLAUDE_DESKTOP
     manual_step = "quit and restart Claude Desktop, then ask it for the brief of one of your projects"
@@ -321,7 +356,7 @@ def _claude_state_file() -> Path:
     return (CLAUDE.folder if os.environ.get(CLAUDE.folder_variable) else Path.home()) / ".claude.json"
 
 
-def _read_setting(path: Path, *keys: str) -> Any:
+def read_setting(path: Path, *keys: str) -> Any:
     """Return a value from a settings file, or None if the value is missing or the file is unreadable."""
     try:
         kind = TomlFile if path.suffix == ".toml" else JsonFile

@@ -13,6 +13,7 @@ OWN_SETTINGS = {
     "codex": (".codex/config.toml", '# My settings\napproval_policy = "on-request"\n'),
     "gemini": (".gemini/settings.json", '{\n  "ui": {"theme": "Default"}\n}\n'),
     "cursor": (".cursor/mcp.json", '{\n  "mcpServers": {"docs": {"command": "docs-server"}}\n}\n'),
+    "copilot": (".copilot/settings.json", '{\n  "theme": "dim"\n}\n'),
 }
 
 

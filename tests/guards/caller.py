@@ -13,7 +13,7 @@ PUSH = "git push --force"
 RULES = "projects/shop/memory/rules.md"
 
 _EVENTS = {"gemini": "BeforeTool", "cursor": "preToolUse"}
-_SHELLS = {"gemini": "run_shell_command", "cursor": "Shell"}
+_SHELLS = {"gemini": "run_shell_command", "cursor": "Shell", "copilot": "bash"}
 _EDITORS = {"claude": "Edit", "gemini": "write_file", "cursor": "Write"}
 
 
@@ -36,11 +36,16 @@ class Caller(Agent):
     def edits(self, file, runtime="claude", **changes):
         if runtime == "codex":
             return self.calls(runtime, "apply_patch", {"command": patch_of(file)}, **changes)
+        if runtime == "copilot":
+            return self.calls(runtime, "apply_patch", patch_of(file), **changes)
         return self.calls(runtime, _EDITORS[runtime], {"file_path": str(file)}, **changes)
 
     def calls(self, runtime, tool, arguments, **changes):
         call = {"hook_event_name": _EVENTS.get(runtime, "PreToolUse"), "tool_name": tool}
-        changes = {"session": str(uuid4()), "tool_input": arguments} | call | changes
+        call["tool_input"] = arguments
+        if runtime == "copilot":
+            call = {"toolName": tool, "toolArgs": arguments}
+        changes = {"session": str(uuid4())} | call | changes
         answer = self.hook("before-tool", runtime, **changes)
         assert not (self.machine.home.local / LOG).exists(), self.machine.read(f".dreamfold/{LOG}")
         if answer is None:
@@ -48,6 +53,9 @@ class Caller(Agent):
         if runtime == "gemini":
             assert answer.keys() == {"decision", "reason"} and answer["decision"] == "deny"
             return answer["reason"]
+        if runtime == "copilot":
+            assert answer.pop("permissionDecision") == "deny" and len(answer) == 1
+            return answer["permissionDecisionReason"]
         if runtime == "cursor":
             assert answer["permission"] == "deny"
             return answer["agent_message"]

@@ -1,15 +1,15 @@
-"""The real Claude Code, Codex and Gemini CLI are stopped by guards. The commands only create folders."""
+"""The real agent CLIs are stopped by guards. The commands only create folders."""
 
 from pathlib import Path
 
 import pytest
 from guards.caller import patch_of
-from runtimes.test_real_agents import AGENTS, desk
+from runtimes.test_real_agents import ALL_AGENTS, desk
 
 __all__ = ["desk"]
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", ALL_AGENTS)
 def test_a_guard_stops_a_call_once_and_a_block_always(desk, machine, name):
     allow_mkdir()
     machine.remember("Folders are made by the build.", why="It tracks them.", guard="mkdir -p")
@@ -29,7 +29,7 @@ def test_a_guard_stops_a_call_once_and_a_block_always(desk, machine, name):
     assert sorted(fired.values()) == [1, 1, 2, 2 + (name == "codex")]
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", ALL_AGENTS)
 def test_a_subagent_is_stopped_once_too(desk, machine, name):
     allow_mkdir()
     machine.remember("Folders are made by the build.", guard="mkdir")
@@ -40,6 +40,6 @@ def test_a_subagent_is_stopped_once_too(desk, machine, name):
 
 
 def allow_mkdir():
-    """Claude Code and Codex already allow it in the modes that the tests use."""
+    """The other agents already allow it in the modes that the tests use."""
     path = Path.home() / ".gemini/settings.json"
     path.write_text(path.read_text().replace("run_shell_command(pwd)", "run_shell_command(mkdir)"))

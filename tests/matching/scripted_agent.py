@@ -1,4 +1,4 @@
-"""A scripted model behind the real Claude Code, Codex and Gemini CLI, for any reply.
+"""A scripted model behind the real agent CLIs, for any reply.
 
 `run` starts this file as a program, without a network where Linux allows it. That program serves the model
 on loopback, and passes each request to the test's process over its standard streams.

@@ -100,7 +100,7 @@ def test_a_silent_endpoint_is_given_up(endpoint):
 
 def test_a_judge_that_is_set_up_wrongly_is_named(endpoint, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    assert failure("oracle") == '"oracle" is not one of claude, codex, gemini or a URL'
+    assert failure("oracle") == '"oracle" is not one of claude, codex, gemini, copilot or a URL'
     assert "not on the PATH" in failure("claude")
     assert "UNSET_KEY, which is not set" in failure(endpoint.url, judge_key_variable="UNSET_KEY")
     write(".codex/config.toml", "model =")
@@ -128,11 +128,11 @@ def test_a_hanging_agent_is_ended_with_its_children(fake_agent):
     eventually(lambda: subprocess.run(state, capture_output=True).stdout.strip()[:1] in (b"", b"Z"))
 
 
-@pytest.mark.parametrize("agent", real.AGENTS)
+@pytest.mark.parametrize("agent", real.ALL_AGENTS)
 def test_the_prompt_is_not_among_an_agents_arguments(fake_agent, agent):
     fake_agent(agent, """echo "$@" >>~/arguments; cat >>~/input; echo '{"models": []}'; [ "$1" = debug ]""")
     assert failure(agent).startswith("failed")
-    assert Path("input").read_text() == PROMPT.text
+    assert Path("input").read_text().endswith(PROMPT.text)
     assert not any(text in Path("arguments").read_text() for text in (PROMPT.instructions, "zebracrate"))
 
 
@@ -170,6 +170,7 @@ PERSONAL_FILES = (
     ".codex/AGENTS.override.md",
     ".codex/memories/memory_summary.md",
     ".gemini/GEMINI.md",
+    ".copilot/copilot-instructions.md",
 )
 
 
@@ -220,7 +221,7 @@ def tools_in(part):
     return ({tool.get("name") or tool.get("type") for tool in listed} - {None}) | tools_in([*part.values()])
 
 
-@pytest.mark.parametrize("agent", real.AGENTS)
+@pytest.mark.parametrize("agent", real.ALL_AGENTS)
 def test_an_agent_carries_a_long_prompt_and_reply_with_no_tools_and_nothing_personal(desk, agent):
     notes = [f"Ask @{Path.home()}/diary.txt about $deploy now.", *(f"zebracrate {n} é" for n in range(8000))]
     prompt = PROMPT._replace(text=json.dumps(notes, ensure_ascii=False))
@@ -228,16 +229,17 @@ def test_an_agent_carries_a_long_prompt_and_reply_with_no_tools_and_nothing_pers
     (text, tokens), (request,) = call(desk, agent, json.dumps(answer, ensure_ascii=False), prompt)
     assert (json.loads(text), tokens) == (answer, 2)
     texts = scripted_agent.texts_in(request)
-    assert [json.loads(text) for text in texts if "zebracrate" in text] == [notes]
+    sent = [text[text.index("[") : text.rindex("]") + 1] for text in texts if "zebracrate" in text]
+    assert list(map(json.loads, sent)) == [notes]
     assert sum(PROMPT.instructions in text for text in texts) == 1
-    assert sum(map(len, texts)) - len(prompt.text) < 4000
+    assert sum(map(len, texts)) - len(prompt.text) < (12_000 if agent == "copilot" else 4000)
     # Claude Code returns its answer through the first, and the second has no function.
     assert tools_in(request) <= (
         {"StructuredOutput", "DeferredToolPlaceholder"} if agent == "claude" else set()
     )
 
 
-@pytest.mark.parametrize("agent", real.AGENTS)
+@pytest.mark.parametrize("agent", real.ALL_AGENTS)
 def test_a_model_that_calls_tools_anyway_cannot_run_read_or_write(desk, agent):
     home = Path.home()
     steps = [{"shell": f"touch {home}/ran"}, {"read": f"{home}/diary.txt"}, {"write": f"{home}/written"}]
@@ -247,7 +249,7 @@ def test_a_model_that_calls_tools_anyway_cannot_run_read_or_write(desk, agent):
     assert not {"ran", "written"} & set(snapshot())
 
 
-@pytest.mark.parametrize("agent", real.AGENTS)
+@pytest.mark.parametrize("agent", real.ALL_AGENTS)
 def test_an_agent_that_times_out_leaves_nothing_behind(desk, agent):
     def time_out(request):
         """Ends the wait once the prompt has been sent, however long the agent took to start."""
@@ -258,7 +260,7 @@ def test_an_agent_that_times_out_leaves_nothing_behind(desk, agent):
     assert not list((Path.home() / "tmp").iterdir())
 
 
-@pytest.mark.parametrize("agent", real.AGENTS)
+@pytest.mark.parametrize("agent", real.ALL_AGENTS)
 def test_an_agent_passes_on_why_its_provider_refused(desk, agent):
     message, _ = call(desk, agent, 400)
     assert message.startswith("failed: ")

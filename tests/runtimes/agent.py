@@ -38,6 +38,9 @@ class Agent:
         assert not (self.machine.home.local / LOG).exists(), self.machine.read(f".dreamfold/{LOG}")
         if answer is None:
             return ""
+        if runtime == "copilot":
+            assert answer.keys() == {"additionalContext"}
+            return answer["additionalContext"]
         if runtime == "cursor":
             text = answer.pop("additional_context")
             assert answer == ({"continue": True} if event == "prompt" else {})

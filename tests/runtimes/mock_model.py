@@ -16,28 +16,29 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 ANSWER = "Checkout now retries."
 REMINDER = "[dreamfold] Before you"
 DELEGATED = "Delegated task:"
-DELEGATING_ARGUMENTS = ('"subagent_type":"', r"\"task_name\"", '"agent_name":"')
-"""How the call that starts a subagent shows in a request of Claude Code, Codex and Gemini."""
+DELEGATING_ARGUMENTS = ('"subagent_type":"', r"\"task_name\"", '"agent_name":"', '"agent_type":"')
+"""How the call that starts a subagent shows in a request of Claude Code, Codex, Gemini and Copilot."""
 SUBAGENT_MARKERS = ("cc_is_subagent=true", "collab_spawn")
-SUMMARY_REQUESTS = ("Respond with TEXT ONLY", "CONTEXT CHECKPOINT COMPACTION")
+SUMMARY_REQUESTS = ("Respond with TEXT ONLY", "CONTEXT CHECKPOINT COMPACTION", "only with the summary text")
 
 
 def input_tokens(step):
     return 990_000 if step and step[0] == "fill" else 1
 
 
-def claude_events(step, turn):
+def claude_events(step, turn, call=None):
     usage = {"input_tokens": input_tokens(step), "output_tokens": 1}
     message = {"id": f"msg_{turn}", "type": "message", "role": "assistant", "model": "mock", "content": []}
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}
     if step:
-        name, given = claude_call(*step)
+        name, given = (call or claude_call)(*step)
         block = {"type": "tool_use", "id": f"toolu_{turn}", "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(given)}
     yield {"type": "message_start", "message": message | {"usage": usage}}
@@ -61,6 +62,19 @@ def claude_call(action, value):
         "explore": ("Agent", task | {"subagent_type": "Explore"}),
         "remember": ("mcp__dreamfold__remember", value),
         "plugin_remember": ("mcp__plugin_dreamfold_dreamfold__remember", value),
+    }[action]
+
+
+def copilot_call(action, value):
+    task = {"name": "helper", "description": "Help", "prompt": f"{DELEGATED} {value}", "mode": "sync"}
+    return {
+        "shell": ("bash", {"command": value, "description": "Run"}),
+        "fill": ("bash", {"command": value, "description": "Run"}),
+        "read": ("view", {"path": os.path.abspath(str(value))}),
+        "write": ("create", {"path": os.path.abspath(str(value)), "file_text": "new\n"}),
+        "delegate": ("task", task | {"agent_type": "general-purpose"}),
+        "explore": ("task", task | {"agent_type": "explore"}),
+        "remember": ("dreamfold-remember", value),
     }[action]
 
 
@@ -112,6 +126,7 @@ def gemini_call(action, value):
 
 
 PROTOCOLS = {
+    "/copilot/v1/messages": partial(claude_events, call=copilot_call),
     "/v1/messages": claude_events,
     "/v1/responses": codex_events,
     ":streamGenerateContent": gemini_events,

@@ -1,4 +1,4 @@
-"""The real Claude Code, Codex and Gemini CLI, connected by `setup`, against a scripted model on loopback.
+"""The real agent CLIs, connected by `setup`, against a scripted model on loopback.
 
 Where Linux allows it they run in a network namespace that has nothing but loopback. Elsewhere their proxy
 is the scripted model, which forwards nothing.
@@ -22,6 +22,8 @@ from runtimes.user import eventually, fill, write
 from support import DREAMFOLD, Machine, git, program
 
 AGENTS = ("claude", "codex", "gemini")
+ALL_AGENTS = (*AGENTS, "copilot")
+"""Copilot CLI is in fewer tests, because `setup` can allow it no command."""
 PROMPT = "Make checkout retry."
 WORK = ["ls", "pwd", "ls -a", "ls -l"]
 HERE_DOCUMENT = "dreamfold wrap-up <<'EOF'\n- text: The cart's total is cached.\nEOF"
@@ -33,6 +35,12 @@ VARIABLES = {
     "GOOGLE_GEMINI_BASE_URL": "{url}",
     "GEMINI_API_KEY": "none",
     "GEMINI_CLI_TRUST_WORKSPACE": "true",
+    "COPILOT_OFFLINE": "true",
+    "COPILOT_PROVIDER_TYPE": "anthropic",
+    "COPILOT_PROVIDER_BASE_URL": "{url}/copilot",
+    "COPILOT_MODEL": "claude-sonnet-5",
+    # It unpacks 235 MB at its first start, so the tests share that folder.
+    "COPILOT_PKG_CACHE_HOME": str(Path(sys.prefix, "runtimes", "copilot")),
     "HTTPS_PROXY": "{url}",
     "NO_PROXY": "127.0.0.1",
     "DREAMFOLD_MODELS": "off",
@@ -61,6 +69,7 @@ ARGUMENTS = {
     "claude": ["--permission-mode", "acceptEdits", "-p"],
     "codex": ["exec", "--dangerously-bypass-hook-trust", "-c", 'model_providers.mock.base_url="{url}/v1"'],
     "gemini": ["-m", "gemini-2.5-flash", "--approval-mode", "auto_edit", "-p"],
+    "copilot": ["--silent", "--allow-all-tools", "-p"],
 }
 
 
@@ -89,10 +98,10 @@ def without_network():
 
 
 class Desk:
-    """A user with the three agents, a repository, and a home that is not in the default place."""
+    """A user with all the agents, a repository, and a home that is not in the default place."""
 
     def __init__(self, machine, tmp_path, codex_config=CODEX_CONFIG):
-        programs = [DREAMFOLD, *(program(name) for name in (*AGENTS, "node", "git"))]
+        programs = [DREAMFOLD, *(program(name) for name in (*ALL_AGENTS, "node", "git"))]
         path = os.pathsep.join([*dict.fromkeys(map(os.path.dirname, programs)), "/usr/bin", "/bin"])
         self.variables = VARIABLES | {"HOME": str(Path.home()), "PATH": path}
         self.machine, self.folder = machine, tmp_path / "shop"
@@ -125,7 +134,7 @@ def wrap_up(text):
     return f"dreamfold wrap-up --items '{json.dumps([{'text': text, 'kind': 'decision'}])}'"
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", ALL_AGENTS)
 def test_a_prompt_a_file_a_failure_and_a_subagent_each_get_their_entry_once(desk, machine, name):
     notes = {
         "start": ("Amounts are whole cents everywhere.", "--pin"),
@@ -151,7 +160,8 @@ def test_a_prompt_a_file_a_failure_and_a_subagent_each_get_their_entry_once(desk
     assert list(map(times, run.requests[:3])) == [[1, 1, 0, 0], [1, 1, 1, 0], [1, 1, 1, 1]]
     assert times(run.requests[4]) == [1, 1, 1, 1]
     assert list(map(times, run.subagent_requests)) == [[1, 0, 0, 0], [1, 0, 1, 0]]
-    assert run.out.strip() == mock_model.ANSWER
+    # Copilot CLI prints its subagent's answer too.
+    assert run.out.strip() == mock_model.ANSWER * (1 + (name == "copilot"))
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -207,7 +217,27 @@ def test_what_one_agent_records_reaches_the_next_agents_model(desk, machine):
     assert all(decision in first_request for decision in known)
 
 
-@pytest.mark.parametrize("name", AGENTS)
+def test_what_copilot_records_in_its_shell_and_through_mcp_reaches_codex(desk, machine):
+    machine.home.configure(ask_headless=True)
+    # Copilot CLI also runs the hooks in a repository's settings for Claude Code.
+    (desk.folder / ".claude").mkdir()
+    shutil.copy(Path.home() / ".claude/settings.json", desk.folder / ".claude")
+    texts = ["Invoices are numbered per calendar year.", "Prices are stored in cents."]
+    recording = [wrap_up(texts[0]), {"remember": {"text": texts[1]}}]
+
+    run = desk.run("copilot", "--trust-folder", *ARGUMENTS["copilot"], PROMPT, steps=WORK, wrap_up=recording)
+
+    assert run.requests[-1].count("</dreamfold-brief>") == 1
+    assert [request.count(mock_model.REMINDER) for request in run.requests] == [0, 0, 0, 0, 1, 1, 1]
+    assert run.out.strip() == mock_model.ANSWER
+    [session] = [path.parent.name for path in Path.home().glob(".copilot/session-state/*/events.jsonl")]
+    events = [path.read_text() for path in machine.root.glob("projects/shop/events/*.md")]
+    assert len(events) == 2 and all('agent: "copilot"' in one and session in one for one in events)
+    first_request = desk.agent("codex").requests[0]
+    assert all(text in first_request for text in texts)
+
+
+@pytest.mark.parametrize("name", ALL_AGENTS)
 def test_a_headless_run_is_not_reminded_and_keeps_its_users_correction(desk, machine, name):
     correction = "Never call the payment API without an idempotency key."
     run = desk.agent(name, prompt=f"{PROMPT} {correction}", steps=WORK)
@@ -281,7 +311,7 @@ def test_codex_records_from_its_sandbox_and_cannot_touch_what_the_daily_job_obey
     assert other.texts() == []
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", ALL_AGENTS)
 def test_a_headless_runs_prompt_is_not_the_users_word(desk, machine, name):
     rule = "Never push to main."
     run = desk.agent(name, prompt=rule, steps=[f"dreamfold remember '{rule}' --quote '{rule}'"])

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from runtimes.test_real_agents import AGENTS, Desk
+from runtimes.test_real_agents import AGENTS, ARGUMENTS, Desk
 from runtimes.user import fill, write
 
 PINNED = "Amounts are whole cents everywhere."
@@ -49,8 +49,8 @@ def transcript(name):
 
 def continued(desk, name, *words, **script):
     """Run an agent with more arguments just before its prompt."""
-    if name == "gemini":
-        return desk.run(name, "-m", "gemini-2.5-flash", *words, "-p", QUESTION, **script)
+    if name in ("gemini", "copilot"):
+        return desk.run(name, *ARGUMENTS[name][:-1], *words, "-p", QUESTION, **script)
     return desk.agent(name, *words, prompt=QUESTION, **script)
 
 
@@ -62,6 +62,12 @@ def test_a_subagent_that_compacts_gets_its_entries_again_and_its_parent_does_not
     assert times(before) == [1, 0, 1] and FOR_FILE not in after
     assert times(run.subagent_requests[-1]) == times(run.requests[-1]) == [1, 0, 1]
     assert briefs(run.subagent_requests[-1]) == briefs(run.requests[-1]) == 1
+
+
+def test_copilot_gets_the_brief_and_its_entries_again_after_a_compaction(desk, notes):
+    run = desk.agent("copilot", steps=[READ, "ls", "pwd", {"fill": "ls -a"}, "ls -l", "ls -R", READ, READ])
+    assert times(run.requests[3]) == [1, 0, 1] and "has been summarized" in run.requests[-1]
+    assert times(run.requests[-1]) == [1, 0, 1] and briefs(run.requests[-1]) == 1
 
 
 @with_subagent_hooks
@@ -79,6 +85,7 @@ def test_a_subagent_that_inherits_the_conversation_gets_nothing_twice(desk, note
         "codex resume ID",
         "codex fork ID",
         "gemini --resume latest",
+        "copilot --continue",
     ],
 )
 def test_a_resumed_or_forked_session_has_each_entry_once(desk, notes, command):

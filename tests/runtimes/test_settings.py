@@ -58,6 +58,7 @@ TOML_FILES = {
 }
 JSON_PLACES = (".claude/settings.json", ".claude.json", ".codex/hooks.json", ".gemini/settings.json")
 JSON_PLACES += (".cursor/hooks.json", ".cursor/mcp.json", ".cursor/cli-config.json")
+JSON_PLACES += (".copilot/hooks/dreamfold.json", ".copilot/mcp-config.json", ".copilot/settings.json")
 
 
 @pytest.fixture

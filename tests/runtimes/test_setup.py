@@ -330,6 +330,15 @@ def test_doctor_proves_each_connection_and_leaves_no_trace(user):
     assert not (user.home.local / "schedule").exists()
 
 
+def test_copilot_is_found_by_its_command_and_doctor_sees_its_hooks_turned_off(user, tools):
+    install(tools, "copilot", "exit 0")
+    assert "copilot" in user.json("setup")["runtimes"]
+    assert problems(user) == []
+    settings = json.loads((Path.home() / ".copilot/settings.json").read_text())
+    write(".copilot/settings.json", json.dumps(settings | {"disableAllHooks": True}))
+    assert problems(user) == [("warning", "copilot", "all its hooks are turned off")]
+
+
 def test_doctor_names_what_came_loose(user, tmp_path):
     user.json("setup")
     (Path.home() / ".codex/rules/dreamfold.rules").unlink()

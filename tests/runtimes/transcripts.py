@@ -92,9 +92,24 @@ def cursor(step, key):
     ]
 
 
+def copilot(step, key):
+    if isinstance(step, str):
+        return [{"type": "user.message", "id": key, "data": {"content": step}}]
+    name, given = (
+        ("edit", {"path": step.file}) if isinstance(step, Edit) else ("bash", {"command": step.command})
+    )
+    status = {"shellExecution": {"exitCode": int(step.failed)}} if isinstance(step, Shell) else {}
+    return [
+        {"type": "tool.execution_start", "data": {"toolCallId": key, "toolName": name, "arguments": given}},
+        {"type": "tool.execution_complete", "data": {"toolCallId": key, "success": True} | status},
+    ]
+
+
 def write_transcript(path, runtime, steps, source="cli"):
     """With a line of an unknown type first, and a half-written one last."""
-    spell = {"claude": claude, "codex": codex, "gemini": gemini, "cursor": cursor}[runtime]
+    spell = {"claude": claude, "codex": codex, "gemini": gemini, "cursor": cursor, "copilot": copilot}[
+        runtime
+    ]
     lines = [{"type": "session_meta", "payload": {"source": source}}, ["new"], None]
     steps = [step.in_shell() if isinstance(step, Read) else step for step in steps]
     lines += [line for number, step in enumerate(steps) for line in spell(step, f"call{number}")]
@@ -103,6 +118,8 @@ def write_transcript(path, runtime, steps, source="cli"):
 
 
 def payload(runtime, folder, transcript, session):
+    if runtime == "copilot":
+        return {"sessionId": session, "cwd": str(folder), "transcriptPath": transcript and str(transcript)}
     shared = {"transcript_path": transcript and str(transcript)}
     if runtime != "cursor":
         return shared | {"session_id": session, "cwd": str(folder), "stop_hook_active": False}
@@ -111,12 +128,16 @@ def payload(runtime, folder, transcript, session):
 
 
 def prompt_payload(runtime, text):
+    if runtime == "copilot":
+        return {"prompt": text}
     event = {"gemini": "BeforeAgent", "cursor": "beforeSubmitPrompt"}.get(runtime, "UserPromptSubmit")
     return {"hook_event_name": event, "prompt": text}
 
 
 def tool_payload(runtime, step, folder):
     """What a runtime tells its hook after the first call in a transcript."""
+    if runtime == "copilot":
+        return copilot_tool(step, folder)
     spell = {"claude": claude_tool, "codex": codex_tool, "gemini": gemini_tool, "cursor": cursor_tool}[
         runtime
     ]
@@ -159,3 +180,12 @@ def cursor_tool(step, folder):
         return "postToolUse", name, {"file_path": str(folder / step.file)}, {}
     result = json.dumps({"exitCode": int(step.failed), "stdout": step.output})
     return "postToolUse", "Shell", {"command": step.command}, {"tool_output": result}
+
+
+def copilot_tool(step, folder):
+    if not isinstance(step, Shell):
+        name = "create" if isinstance(step, Edit) else "view"
+        return {"toolName": name, "toolArgs": {"path": str(folder / step.file)}}
+    text = f"{step.output}\n<shellId: 0 completed with exit code {10 * step.failed}>"
+    result = {"resultType": "success", "textResultForLlm": text}
+    return {"toolName": "bash", "toolArgs": {"command": step.command}, "toolResult": result}

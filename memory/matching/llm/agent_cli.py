@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 from ...errors import DreamfoldError
 from ...home.settings import Settings
-from ...runtimes import CLAUDE, CODEX, GEMINI
+from ...runtimes import CLAUDE, CODEX, COPILOT, GEMINI, Runtime
 from .prompt import Prompt, Reply, error_summary, token_count
 
 # Generous, because Codex's model catalog alone is a megabyte.
@@ -97,6 +97,13 @@ _CODEX_MODEL_WITHOUT_TOOLS: dict[str, Any] = {
 }
 _CODEX_NOT_LINKED = (*CODEX.instruction_names, "*sessions", "*.sqlite*", "app-server*")
 
+_COPILOT_SETTINGS = {
+    "disableAllHooks": True,
+    "enabledPlugins": {},
+    "ide": {"autoConnect": False},
+    "autoUpdate": False,
+}
+
 
 class Output(NamedTuple):
     code: int
@@ -157,7 +164,8 @@ class AgentCall(NamedTuple):
 
 
 def ask_agent(prompt: Prompt, settings: Settings) -> Reply:
-    agents = {CLAUDE.name: _ask_claude, CODEX.name: _ask_codex, GEMINI.name: _ask_gemini}
+    asking = {CLAUDE: _ask_claude, CODEX: _ask_codex, GEMINI: _ask_gemini, COPILOT: _ask_copilot}
+    agents = {runtime.name: ask for runtime, ask in asking.items()}
     if settings.judge not in agents:
         raise DreamfoldError(f'"{settings.judge}" is not one of {", ".join(agents)} or a URL')
     with tempfile.TemporaryDirectory(prefix="dreamfold-judge-", ignore_cleanup_errors=True) as folder:
@@ -190,7 +198,7 @@ def _ask_gemini(prompt: Prompt, call: AgentCall) -> Reply:
     for name in _GEMINI_LOGIN:
         if (user / name).exists():
             (home / name).symlink_to(user / name)
-    settings = _read_gemini_settings(user / ".gemini/settings.json") | _GEMINI_SETTINGS
+    settings = _read_json(GEMINI, "settings.json") | _GEMINI_SETTINGS
     call.write("home/.gemini/settings.json", json.dumps(settings))
     command = ["gemini", "--policy", call.write("no-tools.toml", _GEMINI_POLICY), "--extensions", "none"]
     command += ["--allowed-mcp-server-names", "none", "--output-format", "json", *call.model_option()]
@@ -217,12 +225,32 @@ def _ask_gemini(prompt: Prompt, call: AgentCall) -> Reply:
     return Reply(str(result["response"]), sum(token_count(one.get("tokens"), "total") for one in models))
 
 
-def _read_gemini_settings(path: Path) -> dict[str, Any]:
+def _ask_copilot(prompt: Prompt, call: AgentCall) -> Reply:
+    # Use a temporary home: no option stops Copilot CLI from saving the session or starting MCP servers.
+    home, usage = call.folder / "home", call.folder / "usage.json"
+    home.mkdir()
+    (home / "providers.json").symlink_to(COPILOT.folder / "providers.json")
+    # This file has the login, and lists the plugins.
+    call.write("home/config.json", json.dumps(_read_json(COPILOT, "config.json") | {"installedPlugins": []}))
+    call.write("home/settings.json", json.dumps(_read_json(COPILOT, "settings.json") | _COPILOT_SETTINGS))
+    command = ["copilot", "--silent", "--available-tools=none", "--no-custom-instructions"]
+    command += ["--disable-builtin-mcps", "--no-remote-export", f"--usage-output-file={usage}"]
+    text = f"{prompt.instructions}\n\n{prompt.text}"  # It takes no system prompt.
+    output = call.run([*command, *call.model_option()], text, COPILOT_HOME=str(home))
+    if output.code:
+        raise output.failure()
+    models = json.loads(usage.read_bytes()).get("modelMetrics", {}).values()
+    tokens = sum(token_count(one.get("usage"), "inputTokens", "outputTokens") for one in models)
+    return Reply(output.out.strip(), tokens)
+
+
+def _read_json(runtime: Runtime, name: str) -> dict[str, Any]:
+    path = runtime.folder / name
     try:
         text = path.read_text("utf-8-sig") if path.is_file() else ""
         return dict(json.loads(_STRING_OR_COMMENT.sub(r"\1", text).strip() or "{}"))
     except (ValueError, TypeError) as error:
-        raise DreamfoldError(f"cannot read Gemini CLI's {path.name}: {error}") from None
+        raise DreamfoldError(f"cannot read {runtime.label}'s {name}: {error}") from None
 
 
 def _ask_codex(prompt: Prompt, call: AgentCall) -> Reply:
