@@ -13,7 +13,7 @@ from ..memory.files import list_folder
 from ..memory.home import Home
 from ..memory.remedies import command
 from ..memory.wording import count
-from . import agents, blockers, handoffs, locks, mail, names, reviews, task_state, tasks
+from . import agents, blockers, dependencies, handoffs, locks, mail, names, reviews, task_state, tasks
 from .fleet import Fleet, Lesson, atomic
 from .mail import Mail
 from .message_format import Message, read_message
@@ -69,6 +69,7 @@ def sweep_project(fleet: Fleet, *, thorough: bool = True) -> list[str]:
         tasks.recover(fleet, task.name) for task in fleet.load_all(task_state.Task) if task.has_stalled(now)
     ]
     done += [locks.recover(fleet, lock.name) for lock in fleet.load_all(locks.Lock) if lock.has_lapsed(now)]
+    dependencies.catch_up(fleet)
     done.append(task_state.repair_queues(fleet))
     done += [_update_blocker(fleet, blocker) for blocker in blockers.open_blockers(fleet)]
     escalated = reviews.refresh(fleet, thorough=thorough)

@@ -10,9 +10,10 @@ from . import agents, mail
 from .fleet import Fleet, Record, atomic
 from .locks import Leased
 from .names import REMOTE, address, checked_name, one_of
+from .storage import WAITING
 from .text import checked_text, one_line
 
-_OPEN, _ENDED = ("submitted", "working", "input-required"), ("completed", "failed", "canceled")
+_OPEN, _ENDED = ("submitted", "waiting", "working", "input-required"), ("completed", "failed", "canceled")
 STATES = (*_OPEN, *_ENDED)
 DEFAULT_QUEUE, DEFAULT_DEPTH = "main", 1000
 OUTCOMES = "fleet/outcomes"
@@ -38,6 +39,9 @@ class Task(Leased):
     assignee: str = ""
     needs: str = ""
     parent: str = ""
+    after: list[str] = field(default_factory=list)
+    waits_for: dict[str, str] = field(default_factory=dict)
+    """The tasks in `after` that are not complete, each with `open`, `failed` or `canceled`."""
     context: str = ""
     """The conversation id, if a remote agent submitted the task through the A2A protocol."""
     budget: int = 0
@@ -72,6 +76,17 @@ class Task(Leased):
     def question(self) -> str:
         """The worker's question if the task is waiting for input; otherwise empty."""
         return self.notes[-1] if self.state == "input-required" and self.notes else ""
+
+    @property
+    def wait(self) -> str:
+        """What a waiting task waits for, such as `waiting for task-1, task-2 (failed)`; otherwise empty."""
+        names = [name if state == "open" else f"{name} ({state})" for name, state in self.waits_for.items()]
+        return f"waiting for {', '.join(names)}" if self.state == "waiting" else ""
+
+    @property
+    def line(self) -> str:
+        """The queue in the store that lists it."""
+        return WAITING + self.queue if self.state == "waiting" else self.queue
 
     @property
     def origin(self) -> str:
@@ -109,13 +124,15 @@ def leased_task(fleet: Fleet, id: str, token: int | None) -> Task:
     task = get(fleet, id)
     if task.state != "working":
         hints = {"submitted": "claim it first", "input-required": f"wait for {task.submitter} to answer"}
-        raise ConflictError(f"{task.name} is {task.state}", hints.get(task.state, "stop working on it"))
+        raise ConflictError(
+            f"{task.name} is {task.wait or task.state}", hints.get(task.state, "stop working on it")
+        )
     task.check_holder(fleet, token)
     return task
 
 
 def managed_task(fleet: Fleet, id: str) -> Task:
-    """Load an open task, and check that the acting agent may answer or cancel it."""
+    """Load an open task, and check that the acting agent may answer, edit or cancel it."""
     task = get(fleet, id)
     if not task.is_open:
         raise ConflictError(f"{task.name} has already ended: it is {task.state}")
@@ -123,7 +140,7 @@ def managed_task(fleet: Fleet, id: str) -> Task:
         lead for name in (task.submitter, task.holder) if name for lead in agents.supervisors(fleet, name)
     ]
     if task.submitter != REMOTE and fleet.agent not in (task.submitter, "human", *leads):
-        raise ConflictError(f"only {task.submitter} or a supervisor can answer or cancel {task.name}")
+        raise ConflictError(f"only {task.submitter} or a supervisor can edit, answer or cancel {task.name}")
     return task
 
 
@@ -134,6 +151,18 @@ def set_state(fleet: Fleet, task: Task, state: str, detail: str) -> Task:
     fleet.save(task)
     fleet.audit(state, task.name, shorten(one_line(checked_text(detail, "the note", 2000, required=False))))
     return task
+
+
+def enqueue(fleet: Fleet, task: Task) -> None:
+    if not fleet.load(Queue, task.line):
+        fleet.save(Queue(name=task.line))
+    fleet.store.enqueue(task.line, task.priority, task.number)
+
+
+def dequeue(fleet: Fleet, task: Task) -> None:
+    # An older release that repairs a queue also adds the waiting tasks to it.
+    for line in {task.line, task.queue}:
+        fleet.store.dequeue(line, task.priority, task.number)
 
 
 def ended_names(fleet: Fleet) -> dict[str, list[str]]:
@@ -152,20 +181,23 @@ def backfill_outcomes(fleet: Fleet) -> None:
 
 
 def repair_queues(fleet: Fleet) -> str:
-    """Requeue open tasks whose queue was lost, as when Redis evicts it. Return a line for the report."""
+    """Make the queues list the open tasks, as after Redis evicts one. Return a line for the report."""
     before = set(fleet.names(Task))
-    queued = sum(map(fleet.store.depth, fleet.names(Queue))) if before else 0
-    # Tasks may start or end while we count, so compare only with those open both before and after.
-    return _refill(fleet) if queued < len(before.intersection(fleet.names(Task))) else ""
+    queued = sum(map(fleet.store.depth, fleet.names(Queue)))
+    # Tasks may start or end while we count.
+    after = set(fleet.names(Task))
+    return "" if len(before & after) <= queued <= len(before | after) else _refill(fleet)
 
 
-def notify_assignee(fleet: Fleet, task: Task) -> None:
+def offer(fleet: Fleet, task: Task) -> None:
+    """Tell the agent that a task was given to, if the task is ready."""
+    if task.state != "submitted" or task.assignee in ("", task.submitter):
+        return
     budget = f"\nBudget: {task.budget:,} tokens." if task.budget else ""
     body = f"Start with {command('fleet task claim {}', task.name)}, which shows the whole task.{budget}"
     subject = shorten(f"{task.name}: {task.title}", 200)
-    request = mail.compose(
-        fleet, [task.assignee], "task_request", subject, body, priority=task.priority, channel=task.name
-    )
+    content = [task.assignee], "task_request", subject, body
+    request = mail.compose(fleet, *content, priority=task.priority, channel=task.name, sender=task.origin)
     mail.post(fleet, request)
 
 
@@ -188,19 +220,21 @@ def reserve(fleet: Fleet, parent: Task, tokens: int) -> None:
 
 @atomic
 def _refill(fleet: Fleet) -> str:
-    lines: dict[tuple[str, str], list[Task]] = {}
-    for task in list_tasks(fleet):
-        lines.setdefault((task.queue, task.priority), []).append(task)
-    lost = 0
-    for (queue, priority), line in lines.items():
-        if missing := {task.number for task in line} - set(fleet.store.queued(queue)):
-            lost += len(missing)
-            fleet.store.refill(queue, priority, [task.number for task in line])
-            # Retry if one of these tasks ends concurrently, so that it is not requeued. A task submitted
-            # concurrently may be dropped from the queue, and the next repair restores it.
-            for task in line:
-                fleet.depend_on(Task, task.name)
-    return f"put {count(lost, 'task')} back in a queue that was lost" if lost else ""
+    tasks = list_tasks(fleet)
+    queued = {(line, number) for line in fleet.names(Queue) for number in fleet.store.queued(line)}
+    # An older release leaves a waiting task that it cancels in its queue, and may add one to the wrong queue.
+    for line, number in queued - {(task.line, task.number) for task in tasks}:
+        name = f"task-{number}"
+        stray = fleet.load_or_warn(Task, name) or fleet.load_or_warn(EndedTask, name)
+        if stray and (stray.line != line or not stray.is_open):
+            fleet.store.dequeue(line, stray.priority, number)
+            fleet.depend_on(Task, name)
+    lost = [task for task in tasks if (task.line, task.number) not in queued]
+    for task in lost:
+        enqueue(fleet, task)
+        # Retry if the task ends concurrently, so that it is not requeued.
+        fleet.depend_on(Task, task.name)
+    return f"put {count(len(lost), 'task')} back in a queue that was lost" if lost else ""
 
 
 def _outcomes(fleet: Fleet) -> dict[str, list[str]]:

@@ -1,7 +1,7 @@
 """A task is worked on under a lease and ends exactly once, with a report.
 
-submitted ──claim──▶ working ──▶ completed, failed      (canceled, from any open state)
-    ▲──lease lapses───┘ ⇅ input-required
+waiting ──▶ submitted ──claim──▶ working ──▶ completed, failed      (canceled, from any open state)
+                ▲──lease lapses───┘ ⇅ input-required
 """
 
 import itertools
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from ..memory.errors import ConflictError, InputError
 from ..memory.remedies import command
 from ..memory.wording import shorten
-from . import agents, mail
+from . import agents, dependencies, mail
 from .fleet import Fleet, atomic
 from .names import may_be_same
 from .task_state import (
@@ -20,6 +20,7 @@ from .task_state import (
     EndedTask,
     Task,
     checked_tokens,
+    dequeue,
     get,
     leased_task,
     managed_task,
@@ -51,8 +52,10 @@ def claim(
             raise ConflictError(f"{task.name} cannot be claimed: {reason}")
         return task and _start(fleet, task, lease)
 
+    if id:
+        dependencies.catch_up(fleet)
     claimed = fleet.atomically(attempt)
-    if claimed is None and repair_queues(fleet):
+    if claimed is None and (dependencies.catch_up(fleet) or repair_queues(fleet)):
         tries = itertools.count()
         return fleet.atomically(attempt)
     return claimed
@@ -196,6 +199,8 @@ def _next_in_line(fleet: Fleet, queue: str, agent: agents.Agent, races_lost: int
 
 
 def _claim_refusal(fleet: Fleet, task: Task, agent: agents.Agent) -> str:
+    if task.wait:
+        return f"it is {task.wait}"
     if task.state != "submitted" and not task.has_stalled(fleet.now()):
         return f"it is {task.state}" + (f", with {task.holder}" if task.is_open else "")
     if task.state == "working" and task.lapses + 1 >= MOST_LAPSES:
@@ -240,16 +245,18 @@ def _end(fleet: Fleet, task: Task, state: str, report: str) -> Task:
         family += _subtasks(fleet, member)
     fleet.save(task)
     reason = f"{task.name} {'was canceled' if state == 'canceled' else state}"
-    for member in reversed(family[1:]):
-        _close(fleet, get(fleet, member.name), "canceled", reason)
-    return _close(fleet, get(fleet, task.name), state, report)
+    ended = [_close(fleet, get(fleet, member.name), "canceled", reason) for member in reversed(family[1:])]
+    ended.append(_close(fleet, get(fleet, task.name), state, report))
+    for member in ended:
+        dependencies.settle(fleet, member)
+    return ended[-1]
 
 
 def _close(fleet: Fleet, task: Task, state: str, report: str) -> Task:
     ended = EndedTask(**vars(task))
     ended.report, ended.until = report, ""
     fleet.delete(Task, task.name)
-    fleet.store.dequeue(task.queue, task.priority, task.number)
+    dequeue(fleet, task)
     fleet.store.write(f"{OUTCOMES}/{state}", task.name, "")
     if parent := fleet.load(Task, task.parent) if task.parent else None:
         parent.delegated += task.committed - task.budget

@@ -28,7 +28,7 @@ def waiting_lines(home: Home, project: str, agent: str, session: str | None = No
             return [f"Check the fleet server for messages: {_command('inbox', project, agent)}"]
         folder = home.path(f"projects/{fleet_name(home, project)}")
         queues = folder / "fleet" / "queues"
-        tasks = sum(len(list_folder(queues / queue)) for queue in list_folder(queues))
+        tasks = sum(len(list_folder(queues / queue)) for queue in list_folder(queues) if is_name(queue))
         lines = _mail_lines(home, folder, project, agent, tag, only_new=False)
         if tasks:
             lines.append(f"{count(tasks, 'open task')}: {_command('task list', project, agent)}")

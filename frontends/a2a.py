@@ -44,6 +44,7 @@ _DEFAULT_PAGE_SIZE = 50
 _LONGEST_TITLE = 120
 _LONGEST_CONTEXT_ID = 200
 _STATES = {state: f"TASK_STATE_{state.upper().replace('-', '_')}" for state in task_state.STATES}
+_STATES["waiting"] = _STATES["submitted"]
 
 
 @dataclass(kw_only=True)

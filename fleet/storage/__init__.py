@@ -10,6 +10,12 @@ from ...memory.projects.names import read_names
 if TYPE_CHECKING:
     from .store import Store
 
+WAITING = "+"
+"""Prefixed to a queue's name, names the queue of its waiting tasks.
+
+It sorts first, so that a reader who adds up the queues in order does not miss a task that becomes ready.
+"""
+
 
 def fleet_url(home: Home) -> str:
     return os.environ.get("DREAMFOLD_FLEET_URL") or home.settings.fleet_url

@@ -136,15 +136,14 @@ class FileStore:
                 return
             time.sleep(min(left, _POLL_SECONDS))
 
-    def enqueue(self, queue: str, priority: str, number: int, limit: int) -> None:
-        self.refill(queue, priority, [number])
+    def enqueue(self, queue: str, priority: str, number: int) -> None:
+        self.write(f"fleet/queues/{queue}", f"{priority}-{number:09}", "")
 
     def dequeue(self, queue: str, priority: str, number: int) -> None:
         self.remove(f"fleet/queues/{queue}", f"{priority}-{number:09}")
 
-    def refill(self, queue: str, priority: str, numbers: Sequence[int]) -> None:
-        for number in numbers:
-            self.write(f"fleet/queues/{queue}", f"{priority}-{number:09}", "")
+    def require_depth(self, queues: Sequence[str], most: int) -> None:
+        """The lock already excludes concurrent changes."""
 
     def queued(self, queue: str) -> Iterator[int]:
         return (int(name[3:]) for name in self.names(f"fleet/queues/{queue}") if name[3:].isdecimal())

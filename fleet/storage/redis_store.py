@@ -20,6 +20,7 @@ from ...memory.clock import Time
 from ...memory.errors import DreamfoldError, InputError
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
+from . import WAITING
 from .store import COUNTERS, INBOX, PRIORITIES, BusyError, Letter, Line, Result
 
 try:
@@ -36,6 +37,10 @@ _PROJECTS = "dreamfold:projects"
 _REFUSALS_RECHECKED = 3
 _START_OF_2026 = 1_767_225_600
 _COMMIT = """
+local function remove(stream, position)
+    redis.call('XACK', stream, 'workers', position)
+    redis.call('XDEL', stream, position)
+end
 local records, finds, rooms, commands = unpack(cjson.decode(ARGV[1]))
 for _, record in ipairs(records) do
     if redis.call('HGET', record[1], record[2]) ~= record[3] then return 0 end
@@ -46,17 +51,26 @@ end
 for _, room in ipairs(rooms) do
     local depth = 0
     for _, stream in ipairs(room.streams) do depth = depth + redis.call('XLEN', stream) end
-    if depth >= room.limit then return 0 end
+    if depth > room.most then return 0 end
 end
 for _, command in ipairs(commands) do
     local verb, stream, positions, number = unpack(command)
     if verb == 'enqueue' then
-        redis.call('HSET', positions, number, redis.call('XADD', stream, '*', 'task', number))
+        -- Streams are append-only, so move the entries with a higher number behind this one.
+        local later = {}
+        while true do
+            local last = redis.call('XREVRANGE', stream, '+', '-', 'COUNT', 1)[1]
+            if not last or tonumber(last[2][2]) < tonumber(number) then break end
+            if last[2][2] ~= number then table.insert(later, 1, last[2][2]) end
+            remove(stream, last[1])
+        end
+        table.insert(later, 1, number)
+        for _, task in ipairs(later) do
+            redis.call('HSET', positions, task, redis.call('XADD', stream, '*', 'task', task))
+        end
     elseif verb == 'dequeue' then
         -- Older versions used a task's number as its position.
-        local position = redis.call('HGET', positions, number) or number .. '-0'
-        redis.call('XACK', stream, 'workers', position)
-        redis.call('XDEL', stream, position)
+        remove(stream, redis.call('HGET', positions, number) or number .. '-0')
         redis.call('HDEL', positions, number)
     else
         redis.call(unpack(command))
@@ -192,18 +206,15 @@ class RedisStore:
         milliseconds = max(1, int(min(seconds, 2) * 1000))
         self._read_group(self._key(f"agents/{agent}/{INBOX}"), "owner", ">", 1000, "BLOCK", milliseconds)
 
-    def enqueue(self, queue: str, priority: str, number: int, limit: int) -> None:
-        self._rooms.append({"streams": [self._queue(queue, level) for level in PRIORITIES], "limit": limit})
+    def enqueue(self, queue: str, priority: str, number: int) -> None:
         self._in_queue("enqueue", queue, priority, number)
 
     def dequeue(self, queue: str, priority: str, number: int) -> None:
         self._in_queue("dequeue", queue, priority, number)
 
-    def refill(self, queue: str, priority: str, numbers: Sequence[int]) -> None:
-        # Streams are append-only, so delete this one and rebuild it.
-        self._commands.append(["DEL", self._queue(queue, priority)])
-        for number in numbers:
-            self._in_queue("enqueue", queue, priority, number)
+    def require_depth(self, queues: Sequence[str], most: int) -> None:
+        streams = [self._queue(queue, priority) for queue in queues for priority in PRIORITIES]
+        self._rooms.append({"streams": streams, "most": most})
 
     def queued(self, queue: str) -> Iterator[int]:
         for priority in PRIORITIES:
@@ -270,7 +281,8 @@ class RedisStore:
         self._commands.append(["XADD", self._key(f"agents/{letter.agent}/{letter.folder}"), "*", *fields])
 
     def _in_queue(self, verb: str, queue: str, priority: str, number: int) -> None:
-        self._commands.append([verb, self._queue(queue, priority), self._key("positions"), str(number)])
+        positions = self._key("waiting-positions" if queue.startswith(WAITING) else "positions")
+        self._commands.append([verb, self._queue(queue, priority), positions, str(number)])
 
     def _queue(self, queue: str, priority: str) -> str:
         return self._key(f"queues/{queue}/{priority}")

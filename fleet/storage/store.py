@@ -85,13 +85,13 @@ class Store(Protocol):
     def pause(self, agent: str, seconds: float) -> None:
         """Block until the inbox may have changed, for at most `seconds`."""
 
-    def enqueue(self, queue: str, priority: str, number: int, limit: int) -> None:
-        """Add a task. The caller checks `limit`, and the store checks it again at the commit."""
+    def enqueue(self, queue: str, priority: str, number: int) -> None:
+        """Add a task in the order of its number. Idempotent."""
 
     def dequeue(self, queue: str, priority: str, number: int) -> None: ...
 
-    def refill(self, queue: str, priority: str, numbers: Sequence[int]) -> None:
-        """Restore a queue's entries of one priority. `numbers` lists all of them, lowest first."""
+    def require_depth(self, queues: Sequence[str], most: int) -> None:
+        """Retry this change if a concurrent one leaves more than `most` tasks in these queues together."""
 
     def queued(self, queue: str) -> Iterator[int]:
         """The numbers in a queue: by priority, then oldest first."""

@@ -82,6 +82,8 @@ class Cli(NamedTuple):
     """Arguments that the parser does not recognize are added to this option."""
     stdin_bytes: int = 0
     """If not 0, the value `-` reads stdin, and more than this many bytes are refused."""
+    is_file: bool = False
+    """Any other value names a file, which is read in the same way. Over MCP, the value is the text itself."""
     help_suffix: str = ""
 
 
@@ -187,6 +189,8 @@ def options_of(function: Callable[..., object]) -> list[Option]:
 
 def read_option(name: str, annotation: Any, default: Any, is_positional: bool) -> Option:
     """Make an option from an annotation. For a union, the option's type is the first member."""
+    if get_origin(annotation) is Union:
+        annotation = get_args(annotation)[0]
     kind, help, *cli = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, "")
     if get_origin(kind) in (Union, UnionType):
         kind = get_args(kind)[0]

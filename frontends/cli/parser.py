@@ -7,6 +7,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -240,8 +241,9 @@ def _values(action: Action, arguments: Arguments) -> dict[str, Any]:
         value = getattr(arguments, option.name)
         if option.cli.nargs and option.type is str:
             value = " ".join(value)
-        elif option.cli.stdin_bytes and value == "-":
-            decoded = decode_text(read_input(sys.stdin.buffer, option.cli.stdin_bytes, f"the {option.name}"))
+        elif option.cli.is_file or (option.cli.stdin_bytes and value == "-"):
+            with nullcontext(sys.stdin.buffer) if value == "-" else open(value, "rb") as source:
+                decoded = decode_text(read_input(source, option.cli.stdin_bytes, f"the {option.name}"))
             warn(decoded.warnings("the input"))
             value = decoded.text
         if value is not None:

@@ -71,6 +71,8 @@ def table(rows: Iterable[Sequence[str]], otherwise: str) -> str:
 
 
 def _cli_of(option: Option) -> Cli:
+    if option.cli.metavar:
+        return option.cli
     metavar = option.name if option.is_positional else option.name.upper()
     if option.name in _FROM_STDIN:
         return Cli(metavar, stdin_bytes=TEXT_BYTES, help_suffix="; - reads stdin")

@@ -1,16 +1,22 @@
 """The subcommands of `fleet task`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated
 
-from ...fleet import backlog, task_state, tasks
+from ...fleet import backlog, dependencies, task_state, tasks
 from ...fleet.fleet import Fleet
 from ...fleet.locks import retry_lease
-from ...fleet.names import seconds
+from ...fleet.names import one_of, seconds
+from ...fleet.storage import WAITING
+from ...fleet.task_rows import read_rows
 from ...fleet.task_state import DEFAULT_QUEUE, Task
 from ...memory import clock
-from ..actions import Result
+from ...memory.errors import InputError
+from ...memory.limits import BATCH_BYTES
+from ...memory.wording import count, shorten
+from ..actions import Cli, Result
 from .action import LeaseId, Priority, Wait, fleet_action, indented, lines, table
 
 TaskId = Annotated[str, "the task, such as task-7"]
@@ -22,36 +28,85 @@ Text = Annotated[str, "the note, question, answer or reason"]
 Report = Annotated[str, "what was done, or why it could not be"]
 Artifacts = Annotated[Sequence[str], "a file, commit or link that resulted"]
 Learned = Annotated[Sequence[str], "a fact for the project's memory"]
+Title = Annotated[str, "one line"]
+Body = Annotated[str, "the details"]
+To = Annotated[str, "delegate it to this agent"]
+Needs = Annotated[str, "a capability that its worker must have"]
+Parent = Annotated[str, "your own task, whose budget this one shares"]
+After = Annotated[Sequence[str], "a task of this project that must be completed first"]
+
+_CLEARED = {"after": (), "body": "", "to": "", "needs": "", "budget": 0, "parent": ""}
 
 
 @fleet_action(
-    "task submit", "'Migrate the orders table' --priority P1", "'Write the tests' --to codex --budget 50000"
+    "task submit",
+    "'Migrate the orders table' --priority P1",
+    "'Write the tests' --to codex --budget 50000 --after task-7",
 )
 def submit(
     fleet: Fleet,
-    title: Annotated[str, "one line"],
+    title: Title,
     *,
-    body: Annotated[str, "the details"] = "",
+    body: Body = "",
     queue: Queue = DEFAULT_QUEUE,
     priority: Priority = "P2",
-    to: Annotated[str, "delegate it to this agent"] = "",
-    needs: Annotated[str, "a capability that its worker must have"] = "",
+    to: To = "",
+    needs: Needs = "",
     budget: Budget = 0,
-    parent: Annotated[str, "your own task, whose budget this one shares"] = "",
+    parent: Parent = "",
+    after: After = (),
 ) -> Result:
     """Queue a task."""
-    return _changed(
-        backlog.submit(
-            fleet,
-            title,
-            body,
-            queue=queue,
-            priority=priority,
-            to=to,
-            needs=needs,
-            budget=budget,
-            parent=parent,
-        )
+    fields = {"queue": queue, "priority": priority, "to": to, "needs": needs, "budget": budget}
+    return _changed(backlog.submit(fleet, title, body, parent=parent, after=after, **fields))
+
+
+@fleet_action("task edit", "task-7 --priority P0 --after task-5 --after task-6", "task-7 --clear after")
+def edit(
+    fleet: Fleet,
+    id: TaskId,
+    *,
+    title: Title | None = None,
+    body: Body | None = None,
+    queue: Queue | None = None,
+    priority: Priority | None = None,
+    to: To | None = None,
+    needs: Needs | None = None,
+    budget: Budget | None = None,
+    parent: Parent | None = None,
+    after: After | None = None,
+    clear: Annotated[Sequence[str], f"a field to empty: {', '.join(_CLEARED)}"] = (),
+) -> Result:
+    """Replace the given fields of an open task."""
+    given = {"title": title, "body": body, "queue": queue, "priority": priority, "to": to, "needs": needs}
+    fields = {key: _CLEARED[key] for key in (one_of(name, _CLEARED, "a field to clear") for name in clear)}
+    for key, value in (given | {"budget": budget, "parent": parent, "after": after}).items():
+        if value is not None:
+            fields[key] = value
+    if not fields:
+        raise InputError("name a field to change", "for example --title, --after or --clear")
+    return _changed(backlog.edit(fleet, id, **fields))
+
+
+@fleet_action("task load", "issues.json", "backlog.jsonl --project shop")
+def load(
+    fleet: Fleet,
+    rows: Annotated[
+        str,
+        "the output of `gh issue list --json number,title,body,labels,url`, "
+        "or JSON lines with a key and the fields of submit",
+        Cli("FILE", stdin_bytes=BATCH_BYTES, is_file=True, help_suffix="; - reads stdin"),
+    ],
+) -> Result:
+    """Queue a task for each row, or update the one that it became before."""
+    results = backlog.load(fleet, read := read_rows(rows))
+    value = [
+        {"key": row.key, "result": how, **_json(task)} for row, (how, task) in zip(read, results, strict=True)
+    ]
+    counts = ", ".join(f"{number:,} {how}" for how, number in Counter(how for how, _ in results).items())
+    changed = [(how, *_row(task)) for how, task in results if how in ("added", "updated")]
+    return Result(
+        value, lines(f"{count(len(read), 'row')}: {counts or 'nothing to load'}.", table(changed, ""))
     )
 
 
@@ -63,7 +118,9 @@ def claim(
     span = seconds(lease)
     task = retry_lease(seconds(wait or "0"), lambda: tasks.claim(fleet, queue=queue, id=id, lease=span))
     if task is None:
-        return Result(None, f'The queue "{queue}" has no task for {fleet.agent}.', failed=True)
+        waiting = fleet.store.depth(WAITING + queue.lower())
+        later = f" Waiting for other tasks: {waiting:,}." if waiting else ""
+        return Result(None, f'The queue "{queue}" has no task for {fleet.agent}.{later}', failed=True)
     return _in_detail(fleet, task)
 
 
@@ -136,7 +193,11 @@ def cancel(fleet: Fleet, id: TaskId, *, text: Text = "") -> Result:
 @fleet_action("task show", "task-7", paged=True)
 def show(fleet: Fleet, id: TaskId) -> Result:
     """Show a task."""
-    return _in_detail(fleet, task_state.get(fleet, id))
+    with fleet.best_effort():
+        dependencies.catch_up(fleet)
+    task = task_state.get(fleet, id)
+    blocks = [other.name for other in task_state.list_tasks(fleet) if task.name in other.waits_for]
+    return _in_detail(fleet, task, blocks)
 
 
 @fleet_action("task list", "", "--state failed", paged=True, spans_projects=True)
@@ -148,9 +209,10 @@ def list_tasks(
     all: Annotated[bool, "include ended tasks"] = False,
 ) -> Result:
     """List open tasks in the order of their queues."""
+    with fleet.best_effort():
+        dependencies.catch_up(fleet)
     found = task_state.list_tasks(fleet, ended=all, queue=queue, state=state)
-    rows = ((t.name, t.queue, t.priority, t.state, t.holder or t.assignee or "-", t.title) for t in found)
-    return Result([_json(task) for task in found], table(rows, "No tasks."))
+    return Result([_json(task) for task in found], table(map(_row, found), "No tasks."))
 
 
 @fleet_action("task limit", "200 --queue main")
@@ -168,14 +230,21 @@ def _json(task: Task) -> dict[str, object]:
     return {"id": values.pop("name"), "lease_id": values.pop("token"), **values}
 
 
+def _row(task: Task) -> tuple[str, ...]:
+    state = "submitted, ready" if task.state == "submitted" else shorten(task.wait) or task.state
+    return task.name, task.queue, task.priority, state, task.holder or task.assignee or "-", task.title
+
+
 def _changed(task: Task) -> Result:
     return Result(_json(task), lines(_state(task), indented(task.question)))
 
 
-def _in_detail(fleet: Fleet, task: Task) -> Result:
+def _in_detail(fleet: Fleet, task: Task, blocks: Sequence[str] = ()) -> Result:
     text = lines(
         _state(task),
         f"{task.priority} from {task.submitter}: {task.title}",
+        f"After: {', '.join(task.after)}" if task.after else "",
+        f"Blocks: {', '.join(blocks)}" if blocks else "",
         tasks.usage(fleet, task) if task.budget else "",
         indented(task.body),
         task.report and f"Report:\n{indented(lines(task.report, *task.artifacts))}",
@@ -191,4 +260,4 @@ def _state(task: Task) -> str:
             f"{task.name} is claimed by {task.party} "
             f"until {clock.to_second(task.until)} (lease {task.token})."
         )
-    return f"{task.name} is {task.state}."
+    return f"{task.name} is {task.wait or task.state}."

@@ -107,6 +107,7 @@ MOMENTS = {
 }
 TASKS = {
     "submitted": "Waiting",
+    "waiting": "After other tasks",
     "working": "In progress",
     "input-required": "Needs an answer",
     "completed": "Done",

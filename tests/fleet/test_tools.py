@@ -82,3 +82,13 @@ def test_skill_is_valid_and_its_commands_parse(name):
     subprocess.run([Path(sys.executable).with_name("agentskills"), "validate", folder], check=True)
     commands = re.findall(r"dreamfold fleet ([^`\n]+)", (folder / "SKILL.md").read_text())
     assert commands and all(parser.parse_args(shlex.split(command)).handler for command in commands)
+
+
+def test_a_backlog_is_given_as_text_and_never_read_from_a_file(files, tmp_path):
+    rows = '[{"title": "Build"}, {"title": "Ship", "after": ["Build"]}]'
+    (file := tmp_path / "rows.json").write_text(rows)
+    assert "not valid JSON" in call(files, "codex", "task", action="load", rows=str(file))
+    assert call(files, "codex", "task", action="load", rows=rows).startswith("2 rows: 2 added.")
+    edit = {"action": "edit", "id": "task-2", "after": [], "title": "", "budget": 0}
+    assert call(files, "codex", "task", **edit, priority="P1") == "task-2 is waiting for task-1."
+    assert call(files, "codex", "task", **edit, clear=["after"]) == "task-2 is submitted."

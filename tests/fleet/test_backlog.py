@@ -1,0 +1,236 @@
+"""Dependencies between tasks, editing them, and loading a backlog."""
+
+import json
+
+import pytest
+from dreamfold.fleet import backlog, tasks
+from dreamfold.fleet.task_rows import read_rows
+from dreamfold.fleet.task_state import EndedTask, Task, get, list_tasks
+from dreamfold.fleet.waiting import waiting_lines
+from dreamfold.memory.errors import ConflictError, DreamfoldError, InputError
+
+TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+
+
+def submit(crew, *after, **fields):
+    return backlog.submit(crew.fleet("lead"), "Job", after=after, **fields).name
+
+
+def load(crew, *rows):
+    loaded = backlog.load(crew.fleet("lead"), read_rows("\n".join(map(json.dumps, rows))))
+    return [(how, task.name) for how, task in loaded]
+
+
+def work(crew, id="", **options):
+    fleet = crew.fleet("codex")
+    task = tasks.claim(fleet, id=id)
+    return task and tasks.finish(fleet, task.name, "Done", **options).name
+
+
+def issue(number, repository="shop", **fields):
+    url = f"https://github.com/acme/{repository}/issues/{number}"
+    return {"number": number, "title": f"Issue {number}", "body": "", "labels": [], "url": url} | fields
+
+
+def interrupted(fleet, rival):
+    """On a server, run `rival` between the reads of `fleet`'s next change and its commit."""
+    commit, rivals = fleet.store._commit, [rival]
+    fleet.store._commit = lambda *change: (rivals and rivals.pop()(), commit(*change))[1]
+    return fleet
+
+
+def test_a_task_waits_for_all_before_it_and_then_keeps_its_place(crew):
+    submit(crew, queue="other"), submit(crew)
+    crew.do("lead", "task submit", "Ship", "--after", "1", "--after", "task-2")
+    submit(crew), submit(crew)
+    assert list(crew.fleet("lead").store.queued("main")) == [2, 4, 5]
+    assert "it is waiting for task-1, task-2" in crew.refusal("codex", "task claim", "task-3")
+    listed = crew.attempt("lead", "task list").out.splitlines()
+    assert "ready" in listed[0]
+    assert "waiting for task-1, task-2" in listed[1]
+    assert "Blocks: task-3" in crew.attempt("lead", "task show", "task-1").out
+    assert [work(crew), work(crew), work(crew, "task-1")] == ["task-2", "task-4", "task-1"]
+    assert [work(crew), work(crew), work(crew)] == ["task-3", "task-5", None]
+    assert get(crew.fleet("lead"), submit(crew, "task-3")).state == "submitted"
+
+
+def test_a_waiting_task_is_offered_to_nobody(files):
+    submit(files, submit(files), to="claude")
+    assert waiting_lines(files.home, "shop", "claude")[0].startswith("1 open task")
+    assert files.json("fleet", "status")[0]["tasks"]["submitted"] == 1
+    assert files.subjects("claude") == []
+    work(files)
+    assert [(mail["from"], mail["subject"]) for mail in files.do("claude", "inbox")] == [
+        ("lead", "task-2: Job")
+    ]
+
+
+def test_a_failure_names_what_it_blocks_and_an_edit_goes_on(crew):
+    submit(crew, submit(crew, submit(crew)))
+    work(crew, failed=True)
+    assert "task-1 is failed, and blocks 2 tasks: task-2, task-3" in crew.subjects("lead")
+    assert "waiting for task-1 (failed)" in crew.attempt("lead", "task list").out
+    assert work(crew) is None
+    assert crew.do("lead", "task edit", "task-2", "--clear", "after")["state"] == "submitted"
+    assert "blocks 1 task: task-3" in crew.attempt("lead", "task cancel", "task-2").err
+    assert "task-2 is canceled" in crew.attempt("lead", "task submit", "Late", "--after", "task-2").err
+
+
+def test_circles_and_other_projects_are_refused(crew):
+    submit(crew, submit(crew, submit(crew)))
+    refusal = crew.refusal("lead", "task edit", "task-1", "--after", "task-3", code=2)
+    assert "task-1 waits for task-3 waits for task-2 waits for task-1" in refusal
+    tasks.claim(crew.fleet("lead"))
+    with pytest.raises(InputError, match="task-1 waits for the new task waits for task-2"):
+        submit(crew, "task-2", parent="task-1")
+    with pytest.raises(InputError, match="circle"):
+        backlog.edit(crew.fleet("lead"), "task-3", parent="task-1")
+    with pytest.raises(InputError, match="not a task of shop"):
+        submit(crew, "blog/task-1")
+    assert submit(crew) == "task-4"
+
+
+def test_two_racing_edits_make_no_circle(streams):
+    submit(streams, submit(streams)), submit(streams, submit(streams))
+    fleet = interrupted(
+        streams.fleet("lead"), lambda: backlog.edit(streams.fleet("lead"), "task-3", after=["task-2"])
+    )
+    with pytest.raises(InputError, match="circle"):
+        backlog.edit(fleet, "task-1", after=["task-4"])
+
+
+def test_a_dependency_that_ends_during_a_change_is_not_missed(streams):
+    submit(streams), submit(streams), submit(streams)
+    fleet = interrupted(streams.fleet("lead"), lambda: work(streams, "task-1"))
+    assert backlog.submit(fleet, "Next", after=["task-1"]).state == "submitted"
+    tasks.claim(streams.fleet("claude"), id="task-2")
+    submit(streams, "task-2", "task-3")
+    tasks.finish(interrupted(streams.fleet("claude"), lambda: work(streams, "task-3")), "task-2", "Done")
+    assert get(streams.fleet("lead"), "task-5").state == "submitted"
+
+
+def test_what_an_older_release_does_is_made_good(crew):
+    submit(crew, submit(crew)), submit(crew, "task-1"), submit(crew, "task-2")
+    old = crew.fleet("codex")
+
+    def end_and_refill():
+        for name, state in (("task-1", "completed"), ("task-3", "canceled")):
+            old.save(EndedTask(**vars(get(old, name)) | {"state": state}))
+            old.delete(Task, name)
+        old.store.dequeue("main", "P2", 1)
+        old.store.enqueue("main", "P2", 4)
+
+    old.atomically(end_and_refill)
+    assert [work(crew), work(crew), work(crew)] == ["task-2", "task-4", None]
+    assert (old.store.depth("main"), old.store.depth("+main")) == (0, 0)
+
+
+def test_an_edit_changes_only_what_it_names(crew):
+    submit(crew, body="Text", to="claude", budget=5), submit(crew, priority="P1")
+    edited = crew.do("lead", "task edit", "task-1", "--title", "New", "--priority", "p1", "--to", "")
+    assert [edited[key] for key in ("title", "body", "assignee", "budget")] == ["New", "Text", "", 5]
+    assert crew.subjects("claude") == []
+    assert tasks.claim(crew.fleet("codex")).name == "task-1"
+    lead = crew.fleet("lead")
+    assert backlog.edit(lead, "task-1", body="More").state == "working"
+    assert crew.subjects("codex") == ["task-1 was edited: New"]
+    with pytest.raises(ConflictError, match="claimed by codex"):
+        backlog.edit(lead, "task-1", after=["task-2"])
+    with pytest.raises(ConflictError, match="only lead"):
+        backlog.edit(crew.fleet("claude"), "task-2", title="Mine")
+    backlog.edit(lead, "task-2", queue="other")
+    assert tasks.claim(crew.fleet("codex"), queue="other").name == "task-2"
+    tasks.cancel(lead, "task-2")
+    with pytest.raises(ConflictError, match="already ended"):
+        backlog.edit(lead, "task-2", title="Late")
+
+
+def test_an_edit_moves_a_subtasks_budget(files):
+    lead = files.fleet("lead")
+    tasks.claim(lead, id=submit(files, budget=100))
+    submit(files, parent="task-1", budget=60)
+    backlog.edit(lead, "task-2", budget=90)
+    assert get(lead, "task-1").delegated == 90
+    with pytest.raises(InputError, match="100 tokens left"):
+        backlog.edit(lead, "task-2", budget=101)
+    backlog.edit(lead, "task-2", parent="")
+    assert get(lead, "task-1").delegated == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_real_issues_load(files, tmp_path, encoding):
+    issues = [
+        issue(1, body=None, labels=[{"name": "bug", "color": "d73a4a"}, {"name": "p1"}], state="OPEN"),
+        issue(2, title="🎉" * 256, body=f"Use {TOKEN}\r\nnow\r\n" + "A long log. " * 5000),
+        issue(1, "blog"),
+    ]
+    (file := tmp_path / "issues.json").write_text(json.dumps(issues, indent=1, ensure_ascii=False), encoding)
+    first, long, other = files.do("lead", "task load", str(file))
+    assert (first["priority"], first["body"]) == ("P1", f"{issues[0]['url']}\nLabels: bug, p1")
+    assert long["body"].startswith(issues[1]["url"])
+    assert long["body"].endswith("…")
+    assert TOKEN not in long["body"]
+    assert "\r" not in long["body"]
+    assert other["id"] == "task-3"
+    assert files.attempt("lead", "task load", str(file)).out == "3 rows: 3 unchanged.\n"
+
+
+def test_loading_again_updates_only_what_the_rows_give(crew):
+    rows = [
+        {"key": "ship", "title": "Ship", "after": ["build", submit(crew)]},
+        {"key": "build", "title": "Build"},
+        issue(7, after=[8]),
+        issue(8),
+    ]
+    assert load(crew, *rows) == [("added", f"task-{number}") for number in (2, 3, 4, 5)]
+    backlog.edit(crew.fleet("lead"), "task-2", priority="P0", body="Mine")
+    work(crew, "task-3")
+    rows[0]["title"] = rows[1]["title"] = "Renamed"
+    assert [how for how, _ in load(crew, *rows)] == ["updated", "ended", "unchanged", "unchanged"]
+    ship = get(crew.fleet("lead"), "task-2")
+    assert (ship.title, ship.priority, ship.body, ship.wait) == (
+        "Renamed",
+        "P0",
+        "Mine",
+        "waiting for task-1",
+    )
+    assert get(crew.fleet("lead"), "task-4").after == ["task-5"]
+    load(crew, {"title": "Announce", "after": "ship"})
+    assert get(crew.fleet("lead"), "task-6").after == ["task-2"]
+
+
+BAD_ROWS = {
+    '{"title": "B",}': "line 3: it is not valid JSON",
+    "[" * 100_000: "line 3: it is not valid JSON",
+    '[{"title": "B"}, 7]': "row 2: it is not a JSON object",
+    '{"key": "b"}': "line 3 (b): the title is empty",
+    '{"key": "a", "title": "B"}': "line 3 (a): it has the same key as line 1",
+    '{"title": "B", "afer": ["a"]}': "line 3 (B): 'afer' is not a field",
+    '{"title": "B", "budget": "9"}': "line 3 (B): the budget must be a whole number",
+    '{"title": "B", "priority": "P9"}': "line 3 (B): 'P9' is not a priority",
+    '{"title": "B", "after": ["c"]}': "line 3 (B): 'c' is neither",
+    '{"title": "B", "after": ["task-9"]}': 'line 3 (B): there is no task "task-9"',
+    '{"title": "B", "after": ["B"]}': "line 3 (B) waits for line 3 (B)",
+    '{"title": "B", "number": 4}': "line 3: issue 4 has no url",
+    '{"title": "B"}\n{"title": "C", "after": "B"}\n{"title": "D"}': 'line 5 (D): the queue "main" is full',
+}
+
+
+def test_a_bad_row_names_itself_and_nothing_is_loaded(crew):
+    lead = crew.fleet("lead")
+    backlog.set_depth(lead, "main", 3)
+    for text, message in BAD_ROWS.items():
+        with pytest.raises(DreamfoldError) as refusal:
+            backlog.load(lead, read_rows('{"key": "a", "title": "A"}\r\n\r\n' + text))
+        assert message in refusal.value.message
+    assert list_tasks(lead) == []
+    assert submit(crew) == "task-1"
+
+
+def test_racing_loads_neither_duplicate_nor_pass_the_limit(streams):
+    backlog.set_depth(streams.fleet("lead"), "main", 3)
+    fleet = interrupted(streams.fleet("lead"), lambda: load(streams, issue(1)))
+    assert [how for how, _ in backlog.load(fleet, read_rows(json.dumps([issue(1)])))] == ["unchanged"]
+    fleet = interrupted(streams.fleet("lead"), lambda: submit(streams, "task-2"))
+    with pytest.raises(backlog.QueueFullError):
+        backlog.load(fleet, read_rows(json.dumps([issue(2), issue(3)])))
