@@ -49,7 +49,7 @@ class Source(Record):
 
 
 @atomic
-def submit(fleet: Fleet, title: str, body: str = "", *, context: str = "", **fields: Any) -> Task:
+def submit(fleet: Fleet, /, title: str, body: str = "", *, context: str = "", **fields: Any) -> Task:
     """Queue a task, for anyone or for one agent. `fields` are those of `task_rows.FIELDS`."""
     changes, task = _Changes(fleet), replace(_draft(fleet, "the new task"), context=context)
     changes.add(task, {"title": title, "body": body, **fields})
@@ -59,7 +59,7 @@ def submit(fleet: Fleet, title: str, body: str = "", *, context: str = "", **fie
 
 
 @atomic
-def edit(fleet: Fleet, id: str, **fields: Any) -> Task:
+def edit(fleet: Fleet, /, id: str, **fields: Any) -> Task:
     """Change the given fields of an open task."""
     changes, task = _Changes(fleet), managed_task(fleet, id)
     changes.add(task, fields)
@@ -218,7 +218,7 @@ def _task_name(fleet: Fleet, id: str) -> str:
 
 def _loaded(fleet: Fleet, key: str) -> Task | None:
     source = fleet.load(Source, _source_name(key))
-    return source and (fleet.load(Task, source.task) or fleet.load(EndedTask, source.task))
+    return (fleet.load(Task, source.task) or fleet.load(EndedTask, source.task)) if source else None
 
 
 def _source_name(key: str) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Any
 
 from ...fleet import backlog, dependencies, task_state, tasks
 from ...fleet.fleet import Fleet
@@ -57,7 +57,13 @@ def submit(
     after: After = (),
 ) -> Result:
     """Queue a task."""
-    fields = {"queue": queue, "priority": priority, "to": to, "needs": needs, "budget": budget}
+    fields: dict[str, Any] = {
+        "queue": queue,
+        "priority": priority,
+        "to": to,
+        "needs": needs,
+        "budget": budget,
+    }
     return _changed(backlog.submit(fleet, title, body, parent=parent, after=after, **fields))
 
 
