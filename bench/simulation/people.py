@@ -134,7 +134,9 @@ def erase(world: World) -> None:
     if not (entry := world.some_entry()):
         return
     here = world.home
-    for home in world.random.sample(world.homes, world.random.choice((0, 1, 1, 2))):
+    repeating = world.random.sample(world.homes, world.random.choice((0, 1, 1, 2)))
+    # An agent that said a private statement outside its project would itself be sharing it.
+    for home in repeating if world.account.private.isdisjoint(WORD.findall(entry.text)) else ():
         world.home = home
         world.account.repeated.add(entry.text)
         world.account.events.remove(say(world, entry.text, entry.project, kind=entry.kind))
