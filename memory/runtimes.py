@@ -167,6 +167,7 @@ COPILOT = Runtime(
     has_setup=True,
     is_judge=True,
     instruction_names=("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+    loads_subfolders=True,
     project_instructions=(".github/copilot-instructions.md",),
     user_instructions=("copilot-instructions.md",),
     rule_folders={".github/instructions/": ".instructions.md", ".claude/rules/": ".md"},

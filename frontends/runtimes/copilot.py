@@ -100,9 +100,8 @@ class Adapter(BaseAdapter):
             arguments = data.get("arguments")
             command = arguments.get("command") if isinstance(arguments, dict) else ""
             transcript.add_tool(data["toolCallId"], data["toolName"], command)
-        elif line["type"] == "tool.execution_complete":
-            if not data["success"] or data.get("shellExecution", {}).get("exitCode"):
-                transcript.recordings.pop(data["toolCallId"], None)
+        elif data.get("success") is False or data.get("shellExecution", {}).get("exitCode"):
+            transcript.recordings.pop(data.get("toolCallId"), None)
 
     def automatic_prompt(self, line: "Line") -> str:
         # The prompt hook gets a message after commands and pastes are expanded. Only `content` was typed.

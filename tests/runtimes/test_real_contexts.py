@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from runtimes.test_real_agents import AGENTS, ARGUMENTS, Desk
+from runtimes.test_real_agents import ALL_AGENTS, ARGUMENTS, Desk
 from runtimes.user import fill, write
 
 PINNED = "Amounts are whole cents everywhere."
@@ -153,7 +153,7 @@ INSTRUCTIONS = {
 
 
 @pytest.mark.parametrize("files", INSTRUCTIONS.values(), ids=INSTRUCTIONS)
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", ALL_AGENTS)
 def test_each_imported_note_is_either_loaded_by_the_runtime_or_given(desk, machine, name, files):
     slug = re.sub(r"[^A-Za-z0-9]", "-", str(desk.folder))
     write(".gemini/projects.json", json.dumps({"projects": {str(desk.folder): "shop"}}))
