@@ -1,14 +1,20 @@
-"""Open blockers. Each is escalated up the chain of supervisors, then to a person, until someone takes it."""
+"""Open blockers. Each is escalated up the chain of supervisors, then to a person, until someone takes it.
+
+An urgent task that nobody claims is a blocker of its submitter, until it is claimed.
+"""
 
 from dataclasses import dataclass
 
 from ..memory import clock
 from ..memory.clock import Time
 from ..memory.errors import ConflictError
+from ..memory.files import write_file
 from ..memory.remedies import command
+from ..memory.wording import shorten
 from . import agents, mail
 from .fleet import Fleet, Record, atomic
 from .names import agent_of, checked_name
+from .waiting import unclaimed_folder
 
 PREFIX = "blocker-"
 ESCALATION_MINUTES = 15
@@ -26,6 +32,12 @@ class Blocker(Record):
     """Who has been notified, nearest supervisor first."""
     delta: str
     """The topic update that reported the blocker, as JSON. Escalating copies it to a supervisor's log."""
+    minutes: float = ESCALATION_MINUTES
+    """The time between two steps of its escalation."""
+
+    @property
+    def is_unclaimed_task(self) -> bool:
+        return self.name == PREFIX + self.task
 
 
 def reports_log(lead: str) -> str:
@@ -53,6 +65,18 @@ def end(fleet: Fleet, blocker: Blocker) -> None:
     fleet.delete(Blocker, blocker.name)
     mail.withdraw(fleet, blocker.name, *blocker.told)
     fleet.audit("unblock", blocker.name)
+    note_unclaimed(fleet)
+
+
+def note_unclaimed(fleet: Fleet) -> None:
+    """Keep a line about the unclaimed tasks that have reached the person, for briefs and `status`."""
+    found = [one for one in open_blockers(fleet) if one.is_unclaimed_task and "human" in one.told]
+    path = unclaimed_folder(fleet.home) / fleet.project
+    if found:
+        more = f", and {len(found) - 1:,} more" if found[1:] else ""
+        write_file(path, f"{shorten(found[0].text, 160)}{more}".encode(), durable=False)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def due(fleet: Fleet, blocker: Blocker) -> list[str]:
@@ -60,9 +84,10 @@ def due(fleet: Fleet, blocker: Blocker) -> list[str]:
     reporter = agent_of(blocker.reporter)
     leads = agents.supervisors(fleet, reporter)
     # With no supervisor, "" fills the first slot, so "human" is notified only after the first delay.
-    line = [*(leads or [""]), *([] if "human" in (reporter, *leads) else ["human"])]
+    line = leads or [reporter if blocker.is_unclaimed_task else ""]
+    line += [] if "human" in (reporter, *leads) else ["human"]
     waited = clock.to_datetime(fleet.now()) - clock.to_datetime(blocker.at)
-    reached = line[: 1 + int(waited.total_seconds() // (ESCALATION_MINUTES * 60))]
+    reached = line[: 1 + int(waited.total_seconds() // (blocker.minutes * 60))]
     return [lead for lead in reached if lead and lead not in blocker.told]
 
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ..memory.events.event import Event
 
 Options = ParamSpec("Options")
-SESSIONS = "fleet/sessions"
+SESSIONS, MACHINES = "fleet/sessions", "fleet/machines"
 _FORMAT = 1
 _TIMEOUT_SECONDS = 30
 _READER_TIMEOUT_SECONDS = 0.5
@@ -56,15 +56,21 @@ class Lesson(Record):
     folder = "fleet/lessons"
     text: str
     event: dict[str, Any]
+    is_candidate: bool = False
+    machine: str = ""
+    """The only machine on which it applies; empty for all."""
 
     def as_event(self) -> "Event":
         from ..memory.events.caller import Caller
+        from ..memory.events.event import TRANSCRIPT
         from ..memory.events.item import Item
         from ..memory.events.writing import new_event
 
         values = dict(self.event)
-        caller, key = Caller(values.pop("project", None), values.pop("agent")), values.pop("key", "")
-        return new_event(Item(self.text, **values), caller, key=key)
+        caller = Caller(values.pop("project", None), values.pop("agent"), machine=self.machine)
+        key, origin = values.pop("key", ""), TRANSCRIPT if self.is_candidate else ""
+        item = Item(self.text, this_machine=bool(self.machine), **values)
+        return new_event(item, caller, origin=origin, key=key)
 
 
 class Fleet:
@@ -95,6 +101,10 @@ class Fleet:
     def now(self) -> Time:
         """The store's time. It stays fixed during a transaction."""
         return self._now or clock.shift(self.store.now(), seconds=self.ahead)
+
+    def is_here(self, machine: str) -> bool:
+        """Whether `machine` names this machine. An empty name stands for any."""
+        return machine.lower() in ("", self.home.settings.machine.lower())
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
@@ -202,6 +212,8 @@ class Fleet:
             self._written["fleet/seen", self.agent] = now = clock.to_second(self.now())
             if self.session:
                 self._written[SESSIONS, self.party] = now
+            if self.store.is_server:
+                self._written[MACHINES, self.home.settings.machine] = now
 
     def audit(self, action: str, subject: str, detail: str = "") -> None:
         self.mark_present()
@@ -221,16 +233,25 @@ class Fleet:
         """The project's current name in memory, which differs from `project` after a rename."""
         return read_names(self.home).current(self.project)
 
-    def defer_event(self, text: str, *, session: str, **event: object) -> Lesson | None:
+    def defer_activity(self, text: str, *, session: str, **event: Any) -> None:
+        """Record what happened as an event that has already ended: it is in the history, but in no brief."""
+        self.defer_event(
+            text, session=session, kind="event", until=clock.shift(clock.now(), seconds=-1), **event
+        )
+
+    def defer_event(
+        self, text: str, *, session: str, is_candidate: bool = False, machine: str = "", **event: object
+    ) -> Lesson | None:
         """Write a memory event after the commit. If `session` already wrote this `text`, just return None."""
         session = f"{self.project}/{session}"
         if not self.is_first("teach", session, text):
             return None
         name = ids.derive(session, text, length=ids.EVENT_LENGTH)
         known = {"project": self.layer(), "agent": self.agent, "session": session, "key": name}
-        self._lessons.append(Lesson(name=name, text=text, event=known | event))
-        self.save(self._lessons[-1])
-        return self._lessons[-1]
+        lesson = Lesson(name=name, text=text, event=known | event, is_candidate=is_candidate, machine=machine)
+        self._lessons.append(lesson)
+        self.save(lesson)
+        return lesson
 
     def record_lessons(self, lessons: list[Lesson]) -> None:
         """Write pending events to memory and delete their records. An invalid event causes a warning."""

@@ -3,6 +3,7 @@
 A handoff is a message whose body is an OACP packet. It is also recorded as an open thread in memory, so that
 git sync carries it to other machines, where it is delivered as a message again. Taking it closes the thread,
 and each machine that sees the thread closed withdraws its copy. A fleet on a server uses no threads.
+A handoff that names a machine is delivered only there, and its thread is in no other machine's brief.
 """
 
 import re
@@ -16,12 +17,13 @@ from ..memory.errors import ConflictError, InputError
 from ..memory.files import read_file
 from ..memory.wording import shorten
 from . import agents, mail
-from .fleet import Fleet, Lesson, Record, atomic
+from .fleet import MACHINES, Fleet, Lesson, Record, atomic
 from .mail import Mail
-from .message_format import Message, checked, list_of, text_of, write_mapping, write_message
+from .message_format import OLD_DAYS, Message, checked, list_of, text_of, write_mapping, write_message
 from .names import agent_of, checked_name, is_name, may_be_same
+from .storage import fleet_projects, has_other_machines, open_store
 from .storage.store import ARCHIVE, DEAD, INBOX, OUTBOX
-from .text import one_line
+from .text import checked_text, one_line
 
 if TYPE_CHECKING:
     from ..memory.index.view import View
@@ -33,7 +35,7 @@ SYNCED = "synced"
 """The channel of a handoff that came from another machine."""
 
 _OACP_KEYS = {"source_agent", "target_agent", "intent", "artifacts_to_review", "definition_of_done"}
-_OWN_KEYS = {"fallback_agents", "needs", "notes", "offered_to", "first_offer"}
+_OWN_KEYS = {"fallback_agents", "needs", "notes", "offered_to", "first_offer", "target_machine"}
 PACKET_KEYS = {*_OACP_KEYS, "context_bundle", *_OWN_KEYS}
 _PAIRS = {
     "files": ("files_touched", "path", "rationale"),
@@ -42,6 +44,7 @@ _PAIRS = {
 }
 """Maps a `Handoff` field to the name of its list in the packet and the two keys of each list item."""
 _LABELS = {
+    "machine": "Machine",
     "intent": "Intent",
     "next_steps": "Next",
     "files": "File",
@@ -78,6 +81,7 @@ class Handoff(NamedTuple):
     fallback: Sequence[str] = ()
     notes: Sequence[str] = ()
     """The lines of a handoff that was written as free text."""
+    machine: str = ""
 
     @property
     def subject(self) -> str:
@@ -98,6 +102,7 @@ class Handoff(NamedTuple):
             "context_bundle": bundle | {"suggested_next_steps": list(self.next_steps or [self.intent])},
         }
         extra = {"fallback_agents": list(self.fallback), "needs": self.needs, "notes": "\n".join(self.notes)}
+        extra["target_machine"] = self.machine
         return write_mapping(packet | {key: value for key, value in extra.items() if value})
 
     def steps(self) -> str:
@@ -155,6 +160,7 @@ def read_handoff(message: Message) -> Handoff:
         needs=text_of(packet, "needs"),
         fallback=_clean_lines(list_of(packet, "fallback_agents")),
         notes=_clean_lines(notes.splitlines() if isinstance(notes, str) else []),
+        machine=message.machine,
     )
 
 
@@ -171,6 +177,7 @@ def hand_off(
         raise InputError("the intent is empty", "say what the next agent should achieve")
     needs = parts.needs and checked_name(parts.needs, "a capability").lower()
     parts = parts._replace(needs=needs, fallback=list(map(agent_of, fallback)))
+    parts = parts._replace(machine=parts.machine and _resolve_machine(fleet, parts.machine))
     subject, body = parts.subject, parts.body(fleet.agent, agent_of(target))
     message = mail.compose(fleet, [target], "handoff", subject, body, priority=priority, expires=expires)
     record_offer(fleet, mail.post(fleet, message))
@@ -187,7 +194,13 @@ def record_offer(fleet: Fleet, handoff: Message) -> None:
 def take(fleet: Fleet, item: Mail) -> None:
     """Assign a handoff to the acting agent. Its sender can take it back while `is_on_offer` is true."""
     handoff, folder = item.message, item.letter.folder
-    if not is_on_offer(fleet, handoff):
+    is_offered = is_on_offer(fleet, handoff)
+    is_taken_back = is_offered and fleet.agent == handoff.sender and folder != mail.DIRECTED
+    if not (fleet.is_here(handoff.machine) or is_taken_back):
+        raise ConflictError(
+            f"this handoff is for the machine {handoff.machine}", "do not start the work here"
+        )
+    if not is_offered:
         leave = "do not start the work: another agent may have it by now"
         taker = _taker_of(fleet, handoff)
         if taker and not may_be_same(taker, fleet.party):
@@ -212,7 +225,7 @@ def record_events(fleet: Fleet, handoff: Message) -> None:
     parts, session = read_handoff(handoff), handoff.conversation_id or handoff.id
     source = {"session": session, "agent": handoff.sender, "ref": handoff.id}
     text = f"{handoff.sender} handed off: {shorten(parts.intent, 400)}"
-    fleet.defer_event(text, kind="event", detail=handoff.body, **source)
+    fleet.defer_activity(text, detail=handoff.body, **source)
     for decision, others in parts.decisions:
         fleet.defer_event(decision, kind="decision", why=others and f"chosen over {others}", **source)
 
@@ -252,11 +265,13 @@ def is_shared(fleet: Fleet, handoff: Message) -> bool:
 
 def crosses_machines(fleet: Fleet) -> bool:
     """Whether this project's handoffs reach other machines through git sync."""
-    return mail.has_other_machines(fleet) and fleet.layer() not in fleet.home.private_projects()
+    return has_other_machines(fleet.home) and fleet.layer() not in fleet.home.private_projects()
 
 
 def is_on_offer(fleet: Fleet, handoff: Message) -> bool:
     """Whether another machine may still take the handoff, even if it has expired on this one."""
+    if handoff.machine and fleet.is_here(handoff.machine):
+        return False
     return crosses_machines(fleet) and fleet.load(_Offer, _original_id(handoff)) is not None
 
 
@@ -268,16 +283,12 @@ def resolve_id(fleet: Fleet, id: str) -> str:
 
 def close_thread(fleet: Fleet, handoff: Message, outcome: str) -> None:
     """Close a handoff's thread, and withdraw its copies from this machine's inboxes."""
-    key = _original_id(handoff)
-    if offer := fleet.load(_Offer, key):
-        fleet.defer_event(
-            f"{outcome}: {offer.subject}", session=key, kind="event", ref=key, closes=[offer.thread]
-        )
-        _withdraw(fleet, offer)
+    if offer := fleet.load(_Offer, _original_id(handoff)):
+        _close(fleet, offer, outcome)
 
 
 def sync_threads(fleet: Fleet) -> list[str]:
-    """Deliver handoffs from newly synced threads, and withdraw those whose thread has closed.
+    """Deliver handoffs from newly synced threads, and withdraw those whose thread has closed or is old.
 
     Return a line for each action.
     """
@@ -295,7 +306,12 @@ def sync_threads(fleet: Fleet) -> list[str]:
     threads = memory.views(["thread"])
     by_key = {key: view for view in threads if _ACK in view.text and (key := _thread_field(view, "Id"))}
     open_ids = {view.id for view in threads}
-    done = [_receive(fleet, key, view) for key, view in by_key.items() if not fleet.is_done("thread", key)]
+    here = {key: view for key, view in by_key.items() if fleet.is_here(_thread_field(view, "Machine"))}
+    done = [_receive(fleet, key, view) for key, view in here.items() if not fleet.is_done("thread", key)]
+    since = clock.shift(fleet.now(), days=-OLD_DAYS)
+    done += [
+        _give_up(fleet, key) for key, view in by_key.items() if key in offers and view.first_seen < since
+    ]
     done += [
         _withdraw_ended(fleet, key)
         for key, offer in offers.items()
@@ -312,7 +328,7 @@ def _labelled_items(steps: str, label: str) -> list[str]:
 def _parse_steps(steps: str) -> Handoff:
     values: dict[str, Any] = {part: _labelled_items(steps, label) for part, label in _LABELS.items()}
     values |= {part: parse_pairs(values[part]) for part in _PAIRS}
-    values |= {part: " ".join(values[part]) for part in ("intent", "needs")}
+    values |= {part: " ".join(values[part]) for part in ("intent", "needs", "machine")}
     return Handoff(**values)
 
 
@@ -335,12 +351,33 @@ def _next_in_line(fleet: Fleet, expired: Mail) -> list[str]:
     """Candidates for an expired handoff, in order: named fallbacks, suitable agents, supervisors."""
     parts = read_handoff(expired.message)
     named, needs = filter(is_name, parts.fallback), parts.needs
+    if parts.machine:
+        # Which agents run there is unknown, and a thread names only the first one.
+        return list(named) if fleet.store.is_server or fleet.is_here(parts.machine) else []
     lead = agents.profile(fleet, expired.letter.agent).supervisor
     fleet_by_recency = sorted(agents.everyone(fleet), key=lambda agent: agent.last_seen, reverse=True)
     able = [agent for agent in fleet_by_recency if not needs or needs in agent.capabilities]
     # With no required capability, use only agents that have acted and share the recipient's supervisor.
     others = [agent.name for agent in able if needs or (agent.supervisor == lead and agent.last_seen)]
     return [*named, *others, lead, agents.profile(fleet, expired.message.sender).supervisor]
+
+
+def _resolve_machine(fleet: Fleet, typed: str) -> str:
+    """Return the known spelling of a machine's name. Warn if it is unknown; raise if it is out of reach."""
+    from ..memory.ledger.run_files import read_ledger
+
+    home, name = fleet.home, one_line(checked_text(typed, "the machine's name", 50))
+    if not (fleet.is_here(name) or fleet.store.is_server or crosses_machines(fleet)):
+        raise InputError(
+            f'a handoff in {fleet.project} cannot leave this machine, "{home.settings.machine}"',
+            "set a remote and keep the project shared, or set fleet_url to a Redis server",
+        )
+    known = {home.settings.machine, *(run.machine for run in read_ledger(home))}
+    known.update(*(open_store(home, project).names(MACHINES) for project in fleet_projects(home)))
+    spellings = {machine.lower(): machine for machine in sorted(known) if machine}
+    if name.lower() not in spellings:
+        fleet.warn(f'no known machine is named "{name}"; the known ones are {", ".join(spellings.values())}')
+    return spellings.get(name.lower(), name)
 
 
 def _open_thread(fleet: Fleet, handoff: Message) -> None:
@@ -355,7 +392,9 @@ def _open_thread(fleet: Fleet, handoff: Message) -> None:
     steps = "\n".join([shorten(parts.steps(), _LONGEST_STEPS), *listed])
     intent = shorten(parts.intent, 300)
     text = f"Handoff from {handoff.sender} to {handoff.to[0]}: {intent} (`{_ACK} {key}` takes it)"
-    lesson = fleet.defer_event(text, session=key, kind="thread", agent=handoff.sender, ref=key, steps=steps)
+    lesson = fleet.defer_event(
+        text, session=key, machine=parts.machine, kind="thread", agent=handoff.sender, ref=key, steps=steps
+    )
     # If the thread is not a valid event, `record_lessons` warns the sender and the handoff stays local.
     with suppress(InputError):
         if lesson:
@@ -411,12 +450,34 @@ def _withdraw_ended(fleet: Fleet, key: str) -> str:
     return f'the handoff "{offer.subject}" is withdrawn: its thread has ended'
 
 
+@atomic
+def _give_up(fleet: Fleet, key: str) -> str:
+    """Close the thread of a handoff from this machine, once its last offer here has expired."""
+    offer, now = fleet.load(_Offer, key), fleet.now()
+    if not (offer and offer.sender) or not all(one.message.has_expired(now) for one in _copies(fleet, key)):
+        return ""
+    _close(fleet, offer, f"Nobody took over from {offer.sender}")
+    body = f"No machine has reported taking {key} in {OLD_DAYS} days, so the work is yours again."
+    mail.notify(fleet, offer.sender, f"EXPIRED: {offer.subject}", body)
+    return f'the handoff "{offer.subject}" is withdrawn: nobody took it'
+
+
+def _close(fleet: Fleet, offer: _Offer, outcome: str) -> None:
+    text = f"{outcome}: {offer.subject}"
+    fleet.defer_activity(text, session=offer.name, ref=offer.name, closes=[offer.thread])
+    _withdraw(fleet, offer)
+
+
 def _withdraw(fleet: Fleet, offer: _Offer) -> None:
     fleet.delete(_Offer, offer.name)
-    inboxes = mail.collect(fleet, fleet.store.mailboxes(), [INBOX], wanted=lambda name: "_handoff_" in name)
-    for item in inboxes:
-        if _original_id(item.message) == offer.name:
-            mail.archive(fleet, item, "withdraw")
+    for item in _copies(fleet, offer.name):
+        mail.archive(fleet, item, "withdraw")
+
+
+def _copies(fleet: Fleet, key: str) -> list[Mail]:
+    folders = INBOX, mail.DIRECTED
+    found = mail.collect(fleet, fleet.store.mailboxes(), folders, wanted=lambda name: "_handoff_" in name)
+    return [item for item in found if _original_id(item.message) == key]
 
 
 def _thread_field(thread: "View", label: str) -> str:

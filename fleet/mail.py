@@ -12,13 +12,16 @@ from ..memory.wording import shorten
 from . import agents
 from .fleet import Fleet, atomic
 from .message_format import LONGEST_BODY, LONGEST_SUBJECT, Message, checked, read_message, write_message
-from .names import REMOTE, SYSTEM, agent_of, pull_request
+from .names import REMOTE, SYSTEM, agent_of, has_session, pull_request
+from .storage import has_other_machines
 from .storage.store import ARCHIVE, COUNTERS, DEAD, INBOX, OUTBOX, Letter
 from .text import checked_text, one_line
 
 RECEIPT = "receipt"
 """The channel for notices that need no action. They are never escalated."""
-EVERY_FOLDER = (INBOX, ARCHIVE, DEAD, OUTBOX)
+DIRECTED = "directed"
+"""The folder for handoffs to one machine. In a shared inbox, `oacp` or an older release would offer them."""
+EVERY_FOLDER = (INBOX, DIRECTED, ARCHIVE, DEAD, OUTBOX)
 MOST_RECIPIENTS = 10
 _ABSENT_DAYS = 7
 
@@ -95,20 +98,16 @@ def recipients(fleet: Fleet, names: Sequence[str], *, warn: bool = True) -> list
     return found
 
 
-def has_other_machines(fleet: Fleet) -> bool:
-    """Whether there are machines that mail cannot reach: memory syncs, but the fleet has no server."""
-    return not fleet.store.is_server and bool(fleet.home.settings.remote)
-
-
 def file_name(message: Message) -> str:
     return f"{_stamp(message.created_at_utc)}_{message.sender}_{message.type}_{message.id[-4:]}.yaml"
 
 
 def post(fleet: Fleet, message: Message) -> Message:
     name, text = file_name(message), write_message(message)
+    is_directed = message.machine and (fleet.store.is_server or not fleet.is_here(message.machine))
     for agent in message.to:
         fleet.store.make_mailbox(agent)
-        fleet.store.deliver(agent, INBOX, name, text)
+        fleet.store.deliver(agent, DIRECTED if is_directed else INBOX, name, text)
     if message.sender not in (SYSTEM, REMOTE):
         fleet.store.deliver(message.sender, OUTBOX, name, text)
     fleet.audit("send", message.id, f"{message.type} to {', '.join(message.to)}")
@@ -157,9 +156,10 @@ def collect(
 
 
 def waiting(fleet: Fleet, agent: str) -> list[Message]:
-    """An agent's unexpired inbox messages, most urgent first."""
-    now, messages = fleet.now(), distinct(collect(fleet, [agent], [INBOX]))
-    return sorted((message for message in messages if not message.has_expired(now)), key=Message.urgency)
+    """An agent's unexpired messages on this machine, most urgent first."""
+    now, messages = fleet.now(), distinct(collect(fleet, [agent], [INBOX, DIRECTED]))
+    current = (one for one in messages if not one.has_expired(now) and fleet.is_here(one.machine))
+    return sorted(current, key=Message.urgency)
 
 
 def distinct(mail: Iterable[Mail]) -> list[Message]:
@@ -245,8 +245,14 @@ def path_of(fleet: Fleet, letter: Letter) -> str:
 
 def _warn_if_absent(fleet: Fleet, name: str) -> None:
     agent = agents.profile(fleet, name)
-    is_absent = agent.last_seen < clock.shift(fleet.now(), days=-_ABSENT_DAYS)
-    if is_absent and name != fleet.agent and has_other_machines(fleet):
+    since = clock.shift(fleet.now(), days=-_ABSENT_DAYS)
+    if (
+        name == fleet.agent
+        or agent.last_seen >= since
+        or has_session(fleet.home, name, clock.to_epoch(since))
+    ):
+        return
+    if has_other_machines(fleet.home):
         fleet.warn(
             f"this message is on this machine only, where {name} has not been seen lately, and cannot arrive "
             "on another; to reach other machines, use `dreamfold fleet handoff` or set fleet_url"

@@ -33,6 +33,8 @@ TYPES = (
 LONGEST_SUBJECT, LONGEST_BODY = 200, 20_000
 RESERVED_MINUTES = 30
 """How long a message for one session is hidden from the agent's others. They get it if that one ended."""
+OLD_DAYS = 14
+"""After this long, a message is left out of briefs, and a notice or an untaken handoff is withdrawn."""
 
 _REQUIRED = ("id", "from", "to", "type", "priority", "created_at_utc", "subject", "body")
 _SECOND = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
@@ -66,6 +68,11 @@ class Message(NamedTuple):
         route = _ROUTE.fullmatch(self.context_keys)
         return route[1] if route and agent_of(route[1]) == self.sender else self.sender
 
+    @property
+    def machine(self) -> str:
+        """The only machine on which a handoff may be taken; empty if any will do."""
+        return text_of(self.fields(), "target_machine") if self.type == "handoff" else ""
+
     def destination(self, agent: str) -> str:
         """The address of the recipient `agent`: `AGENT@TAG` if the message is for one of its sessions."""
         route = _ROUTE.fullmatch(self.context_keys)
@@ -87,6 +94,9 @@ class Message(NamedTuple):
 
     def has_expired(self, now: Time) -> bool:
         return bool(self.expires_at) and self.expires_at <= clock.to_second(now)
+
+    def is_old(self, now: Time) -> bool:
+        return self.created_at_utc < clock.shift(now, days=-OLD_DAYS)
 
     def urgency(self) -> tuple[str, bool, str]:
         """A sort key: by priority, then requests before notifications, then oldest first."""

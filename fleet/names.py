@@ -6,11 +6,11 @@ A valid name is safe in a path or key. A session's tag is a short hash of its id
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ..memory import ids, local_layout, runtimes
+from ..memory import ids, local_layout, runtimes, sessions
 from ..memory.errors import InputError
 from ..memory.files import read_file, write_file
 from ..memory.home import Home
@@ -131,14 +131,24 @@ def agent_name(home: Home, tag: str, detected: str, *, sees_variables: bool = Tr
         return detected
     if chosen := _read(fleet_session_file(home, tag, "chosen-name")):
         return chosen
-    variable, noted = (
-        os.environ.get("DREAMFOLD_AGENT", "").strip(),
-        fleet_session_file(home, tag, "given-name"),
-    )
+    variable = os.environ.get("DREAMFOLD_AGENT", "").strip()
+    noted = fleet_session_file(home, tag, "given-name")
     if variable and variable != _read(noted):
         with suppress(OSError):
             write_file(noted, variable.encode(errors="replace"), durable=False)
     return detected if variable or sees_variables else _read(noted) or detected
+
+
+def has_session(home: Home, name: str, since: float) -> bool:
+    """Return whether a session of that agent has been active on this machine since then, in any project."""
+
+    def recent(paths: Iterable[str]) -> Iterator[str]:
+        return (sessions.read_text(path) for path in paths if sessions.changed_at(path) > since)
+
+    # A hook notes each session's runtime as a JSON string.
+    sources = recent(sessions.session_files(home.root, sessions.SOURCE))
+    own_names = recent(map(str, fleet_sessions_folder(home).glob("*-name")))
+    return any(f'"{name}"' in source for source in sources) or name in own_names
 
 
 def fleet_session_file(home: Home, tag: str, kind: str) -> Path:

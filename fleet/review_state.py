@@ -46,7 +46,7 @@ class Finding(NamedTuple):
     severity: str
     blocking: bool
     recommendation: str
-    """What to do, phrased as a general rule: it is recorded in memory once the finding is fixed."""
+    """What to do, phrased as a general rule: it becomes a candidate once the finding is fixed."""
     file: str = ""
     line: str = ""
     evidence: str = ""
@@ -251,15 +251,17 @@ def findings(fleet: Fleet, review: Review) -> list[Finding]:
 
 
 def record_outcome(fleet: Fleet, review: Review) -> bool:
-    """Record fixed findings as rules, and report an escalation once. True if a supervisor was notified."""
+    """Propose fixed findings as rules, and report an escalation once. True if a supervisor was notified."""
     # If the last step is feedback, skip it: none of it is fixed, and its findings file may not exist yet.
     answered = review.steps[:-1] if review.steps[-1].type == FEEDBACK else review.steps
     for finding in findings(fleet, replace(review, steps=answered)):
-        if finding.status == "fixed" and finding.recommendation:
+        rule = finding.recommendation
+        if finding.status == "fixed" and rule and fleet.is_first("propose", rule.lower()):
             detail = f"{finding.severity} finding in {fleet.project} {finding.place()}\n\n{finding.evidence}"
             fleet.defer_event(
-                finding.recommendation,
+                rule,
                 session=review.id,
+                is_candidate=True,
                 kind="rule",
                 agent=review.reviewer,
                 ref=f"{fleet.project} PR #{review.pr}" if review.pr else review.id,

@@ -14,16 +14,20 @@ from ..memory.home import Home
 from ..memory.remedies import command
 from ..memory.wording import count
 from . import agents, blockers, dependencies, handoffs, locks, mail, names, reviews, task_state, tasks
+from .blockers import Blocker
 from .fleet import Fleet, Lesson, atomic
 from .mail import Mail
 from .message_format import Message, read_message
 from .names import SYSTEM
 from .storage import fleet_name, fleet_projects
 from .storage.store import INBOX, OUTBOX, Letter
+from .task_state import Task
+from .topics import Delta
 
 OVERDUE_HOURS = {"P0": 0.25, "P1": 2, "P2": 24, "P3": 72}
 """By priority, how long a message may wait before it is escalated as ignored."""
 SWEEP_SECONDS = 15
+_IGNORED = "IGNORED: "
 _SESSION_MARK_DAYS = 30
 _CENTURY_DAYS = 36_500
 _GRACE_SECONDS = 60
@@ -65,13 +69,16 @@ def sweep_project(fleet: Fleet, *, thorough: bool = True) -> list[str]:
     fleet.atomically(lambda: None)
     now = fleet.now()
     done = [line for agent in fleet.store.mailboxes() for line in _sweep_inbox(fleet, agent, thorough)]
-    done += [
-        tasks.recover(fleet, task.name) for task in fleet.load_all(task_state.Task) if task.has_stalled(now)
-    ]
+    open_tasks = fleet.load_all(Task)
+    done += [tasks.recover(fleet, task.name) for task in open_tasks if task.has_stalled(now)]
+    for task in open_tasks:
+        if _is_newly_overdue(fleet, task):
+            _report_unclaimed(fleet, task.name)
     done += [locks.recover(fleet, lock.name) for lock in fleet.load_all(locks.Lock) if lock.has_lapsed(now)]
     dependencies.catch_up(fleet)
     done.append(task_state.repair_queues(fleet))
     done += [_update_blocker(fleet, blocker) for blocker in blockers.open_blockers(fleet)]
+    blockers.note_unclaimed(fleet)
     escalated = reviews.refresh(fleet, thorough=thorough)
     done += [f'the review "{review.subject}" went to a supervisor' for review in escalated]
     if lessons := fleet.load_all(Lesson):
@@ -110,7 +117,7 @@ def _claim_sweep(fleet: Fleet) -> bool:
 
 def _sweep_inbox(fleet: Fleet, agent: str, move_malformed: bool) -> list[str]:
     now, done, overdue = fleet.now(), [], []
-    for letter in fleet.store.letters(agent, INBOX):
+    for letter in (*fleet.store.letters(agent, INBOX), *fleet.store.letters(agent, mail.DIRECTED)):
         try:
             message = read_message(letter.data)
         except InputError as error:
@@ -121,12 +128,31 @@ def _sweep_inbox(fleet: Fleet, agent: str, move_malformed: bool) -> list[str]:
         if message.has_expired(now):
             done.append(_expire(fleet, Mail(message, letter)))
             continue
+        if _is_settled(fleet, message):
+            _archive_settled(fleet, Mail(message, letter))
+            continue
         if message.type == "handoff" and not handoffs.is_shared(fleet, message):
             handoffs.record_offer(fleet, message)
         is_late = message.created_at_utc <= clock.to_second(cutoff)
         if is_late and _can_escalate(message) and not fleet.is_done("escalate", agent, message.id):
             overdue.append(message)
     return [*done, _escalate(fleet, agent, overdue)] if overdue else done
+
+
+def _is_settled(fleet: Fleet, message: Message) -> bool:
+    """Whether it is an old notice, or reports ignored messages of which none needs an answer any more."""
+    if _needs_no_action(message) and message.is_old(fleet.now()):
+        return True
+    if message.sender != SYSTEM or not message.subject.startswith(_IGNORED):
+        return False
+    waiting = mail.distinct(mail.collect(fleet, fleet.store.mailboxes(), [INBOX]))
+    return not any(one.id in message.body and _can_escalate(one) for one in waiting)
+
+
+@atomic
+def _archive_settled(fleet: Fleet, item: Mail) -> None:
+    if _is_waiting(fleet, item.letter):
+        mail.archive(fleet, item, "withdraw")
 
 
 @atomic
@@ -166,7 +192,7 @@ def _expire(fleet: Fleet, item: Mail) -> str:
 def _return_to_sender(fleet: Fleet, handoff: Message) -> str:
     if handoffs.is_on_offer(fleet, handoff):
         ack = command("fleet ack {}", handoff.id)
-        return f" It can still be taken on another machine; {ack} takes it back."
+        return f" It can still be taken on {handoff.machine or 'another machine'}; {ack} takes it back."
     handoffs.close_thread(fleet, handoff, f"Nobody took over from {handoff.sender}")
     return " Nobody else can take it, so the work is yours again."
 
@@ -187,7 +213,7 @@ def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
         mail.notify(
             fleet,
             recipient,
-            f"IGNORED: {agent} has left {count(len(messages), 'message')} waiting",
+            f"{_IGNORED}{agent} has left {count(len(messages), 'message')} waiting",
             "\n".join([*lines, f"See {command('fleet inbox --agent {}', agent)}."]),
             priority=messages[0].priority,
             channel="escalation" if lead else mail.RECEIPT,
@@ -200,22 +226,55 @@ def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
     )
 
 
-def _update_blocker(fleet: Fleet, blocker: blockers.Blocker) -> str:
-    """Close a blocker if its task has ended, and otherwise escalate it when due."""
-    if blocker.task and not fleet.load_or_warn(task_state.Task, blocker.task):
+def _is_unclaimed(task: Task) -> bool:
+    """Whether it is urgent and ready, with no worker."""
+    return task.state == "submitted" and task.priority in ("P0", "P1")
+
+
+def _is_newly_overdue(fleet: Fleet, task: Task) -> bool:
+    cutoff = clock.shift(fleet.now(), hours=-OVERDUE_HOURS[task.priority])
+    is_overdue = _is_unclaimed(task) and task.updated < cutoff
+    return is_overdue and not fleet.is_done("unclaimed", task.name, task.updated)
+
+
+@atomic
+def _report_unclaimed(fleet: Fleet, name: str) -> None:
+    """Open a blocker for an urgent task, once for each time that it becomes ready."""
+    task, id = fleet.load(Task, name), blockers.PREFIX + name
+    if (
+        task
+        and _is_unclaimed(task)
+        and fleet.is_first("unclaimed", name, task.updated)
+        and not fleet.load(Blocker, id)
+    ):
+        hours = OVERDUE_HOURS[task.priority]
+        text = f'nobody has claimed {name} ({task.priority}), "{task.title}"'
+        at = clock.shift(task.updated, hours=hours)
+        delta = Delta(at, "tasks", "blocker", task.submitter, text, name, id=id)
+        fleet.save(delta.as_blocker(task.submitter, told=[], minutes=hours * 60))
+
+
+def _update_blocker(fleet: Fleet, blocker: Blocker) -> str:
+    """Close a blocker if its task has ended or is no longer unclaimed, and otherwise escalate it when due."""
+    task = fleet.load_or_warn(Task, blocker.task) if blocker.task else None
+    if blocker.task and (not task or (blocker.is_unclaimed_task and not _is_unclaimed(task))):
         fleet.atomically(lambda: blockers.end(fleet, blocker))
         return ""
     return blockers.escalate(fleet, blocker.name) if blockers.due(fleet, blocker) else ""
 
 
+def _needs_no_action(message: Message) -> bool:
+    return message.channel == mail.RECEIPT or message.type in ("review_lgtm", "handoff_complete")
+
+
 def _can_escalate(message: Message) -> bool:
-    """Whether to report the message if it is ignored. Receipts, blockers and synced handoffs are exempt."""
-    is_exempt = message.channel in (mail.RECEIPT, handoffs.SYNCED)
+    """Whether to report the message if it is ignored. Blockers and synced handoffs are exempt."""
+    is_exempt = _needs_no_action(message) or message.channel == handoffs.SYNCED
     return not (is_exempt or message.channel.startswith(blockers.PREFIX))
 
 
 def _is_waiting(fleet: Fleet, letter: Letter) -> bool:
-    return letter in fleet.store.letters(letter.agent, INBOX, lambda name: name == letter.name)
+    return letter in fleet.store.letters(letter.agent, letter.folder, lambda name: name == letter.name)
 
 
 def _answered_ids(fleet: Fleet, agent: str) -> set[str]:

@@ -6,7 +6,7 @@ from ..memory import clock
 from ..memory.errors import ConflictError, InputError
 from ..memory.remedies import command
 from ..memory.wording import count, shorten
-from . import agents, mail
+from . import agents, blockers, mail
 from .fleet import Fleet, Record, atomic
 from .locks import Leased
 from .names import REMOTE, address, checked_name, one_of
@@ -149,6 +149,8 @@ def set_state(fleet: Fleet, task: Task, state: str, detail: str) -> Task:
         task.states.append(state)
     task.state, task.updated = state, clock.to_second(fleet.now())
     fleet.save(task)
+    if state != "submitted" and (unclaimed := fleet.load(blockers.Blocker, blockers.PREFIX + task.name)):
+        blockers.end(fleet, unclaimed)
     fleet.audit(state, task.name, shorten(one_line(checked_text(detail, "the note", 2000, required=False))))
     return task
 

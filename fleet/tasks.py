@@ -124,7 +124,7 @@ def finish(
     learned: Sequence[str] = (),
     token: int | None = None,
 ) -> Task:
-    """End a task with a report. The report and each item of `learned` are recorded as memory events."""
+    """End a task with a report. Only `learned` stays in the active memory."""
     task = leased_task(fleet, id, token)
     if not failed and (unfinished := [subtask.name for subtask in _subtasks(fleet, task)]):
         raise ConflictError(
@@ -138,7 +138,7 @@ def finish(
     ended = _end(fleet, task, "failed" if failed else "completed", report)
     outcome = f'{"Could not do" if failed else "Completed"} "{task.title}": {shorten(one_line(report), 300)}'
     detail = "\n".join([ended.report, *task.artifacts])
-    fleet.defer_event(outcome, session=task.name, kind="event", ref=task.name, detail=detail)
+    fleet.defer_activity(outcome, session=task.name, ref=task.name, detail=detail)
     for lesson in learned:
         fleet.defer_event(
             checked_text(lesson, "a lesson", 400), session=task.name, kind="fact", ref=task.name

@@ -46,6 +46,11 @@ class Delta(NamedTuple):
         source = f"{self.id or self.type} from {self.agent} on {self.topic}{task}"
         return f"{self.at[5:16]} {source}: {self.text}{payload}"
 
+    def as_blocker(self, reporter: str, **escalation: Any) -> Blocker:
+        stored = json.dumps(self._asdict(), ensure_ascii=False)
+        about = {"at": self.at, "topic": self.topic, "text": self.text, "task": self.task}
+        return Blocker(name=self.id, reporter=reporter, delta=stored, **about, **escalation)
+
 
 _TEXTS = [name for name in Delta._fields if name != "payload"]
 
@@ -77,17 +82,7 @@ def publish(fleet: Fleet, topic: str, type: str, text: str, *, task: str = "", p
     if lead := agents.profile(fleet, fleet.agent).supervisor:
         fleet.store.append(reports_log(lead), stored)
     if id:
-        blocker = Blocker(
-            name=id,
-            at=delta.at,
-            topic=topic,
-            text=text,
-            task=task,
-            reporter=fleet.party,
-            told=[lead] if lead else [],
-            delta=stored,
-        )
-        fleet.save(blocker)
+        fleet.save(delta.as_blocker(fleet.party, told=[lead] if lead else []))
     fleet.audit("publish", topic, type)
     return delta
 

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ..fleet.storage import fleet_url
+from ..fleet.waiting import unclaimed_notes
 from ..jobs.doctor import examine
 from ..memory.errors import DreamfoldError
 from ..memory.home import Home
@@ -24,7 +25,11 @@ def all_findings(home: Home) -> list[Finding]:
 
 
 def check_fleet(home: Home) -> list[Finding]:
-    return [Finding(check.state, "fleet", check.detail, check.remedy) for check in check_server(home)]
+    found = [Finding(check.state, "fleet", check.detail, check.remedy) for check in check_server(home)]
+    remedy = "have an agent claim it, or cancel it; `dreamfold fleet status` shows the fleet"
+    return found + [
+        Finding("warning", "fleet", f"{name}: {note}", remedy) for name, note in unclaimed_notes(home)
+    ]
 
 
 def check_server(home: Home) -> list[ServerCheck]:

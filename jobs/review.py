@@ -171,6 +171,9 @@ def _candidate(event: Event, support: Support) -> Asked:
     (text, answers), view = _TYPES[TRANSCRIPT], view_of_event(event)
     if event.is_held_import:
         return Asked(event.id, TRANSCRIPT, _UNPLACED, answers, [view])
+    if event.is_review_finding:
+        reason = f"{event.agent} asked for this in a code review ({event.ref})"
+        return Asked(event.id, TRANSCRIPT, f"{reason}. Accept to make it a rule.", answers, [view], reason)
     return Asked(
         event.id,
         TRANSCRIPT,

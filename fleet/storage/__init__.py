@@ -21,6 +21,11 @@ def fleet_url(home: Home) -> str:
     return os.environ.get("DREAMFOLD_FLEET_URL") or home.settings.fleet_url
 
 
+def has_other_machines(home: Home) -> bool:
+    """Whether there are machines that the fleet cannot reach: memory syncs, but the fleet has no server."""
+    return bool(home.settings.remote) and not fleet_url(home)
+
+
 def open_store(home: Home, project: str) -> "Store":
     if url := fleet_url(home):
         from .redis_store import RedisStore

@@ -14,6 +14,11 @@ Expires = Annotated[str, "how long it stays valid, such as 30m, 2h or 1d"]
 LeaseId = Annotated[int, "the lease's number, to act on it from another session"]
 Wait = Annotated[str, "how long to keep trying, such as 30s"]
 
+LOCAL_ONLY = (
+    "tasks and messages are on this machine only, and other machines cannot see or claim them; "
+    "to share them, set fleet_url to one Redis server on every machine"
+)
+
 _FROM_STDIN = ("body", "text", "report", "summary")
 _WIDEST_COLUMN = 30
 _CALLER_OPTIONS = [

@@ -10,11 +10,12 @@ from ...fleet.agents import Agent
 from ...fleet.fleet import Fleet
 from ...fleet.names import RUNTIMES, agent_of, choose_name
 from ...fleet.overview import ProjectOverview, overview, project_overview
+from ...fleet.storage import has_other_machines
 from ...memory import clock
 from ...memory.errors import InputError
 from ...memory.wording import count
 from ..actions import Call, Cli, Option, Result, action
-from .action import fleet_action, lines, table
+from .action import LOCAL_ONLY, fleet_action, lines, table
 from .reviews import review_json
 from .sharing import blocker_json
 
@@ -78,7 +79,9 @@ def status(call: Call, *, project: Annotated[str, "default: every project", Cli(
         found = overview(call.home.require(), most_ended=0)
     results = [_project_status(one) for one in found]
     text = "\n\n".join(one.text for one in results) or "No project has a fleet yet."
-    return Result([one.value for one in results], text)
+    reach = LOCAL_ONLY if has_other_machines(call.home) else None
+    values = [one.value | {"reach": reach} for one in results]
+    return Result(values, f"{text}\n\nwarning: {reach}" if reach else text)
 
 
 @action("sweep", "", overflow_hint="see `dreamfold fleet audit`")

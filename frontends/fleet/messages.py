@@ -22,7 +22,7 @@ _SYNC = "with the daily job, or at once with `dreamfold dream && dreamfold sync`
 _NEXT = {
     "review_request": "answer with `fleet review feedback` or `fleet review lgtm`",
     "review_feedback": "see `fleet review show`, fix, then send `fleet review addressed`",
-    "handoff": "`fleet ack` accepts the work; otherwise it goes to another agent",
+    "handoff": "`fleet ack` accepts the work; otherwise it is passed on, or returned",
 }
 _ESCALATED = (
     "no review rounds are left, so stop and tell your user; `fleet review close` ends it once they decide"
@@ -145,6 +145,7 @@ def handoff(
     blocker: Annotated[Sequence[str], "BLOCKER // what was tried"] = (),
     next: Annotated[Sequence[str], "a suggested next step"] = (),
     needs: Annotated[str, "a capability that a fallback agent needs"] = "",
+    machine: Annotated[str, "offer it only on this machine"] = "",
     priority: Priority = "P1",
     expires: Expires = "4h",
 ) -> Result:
@@ -158,10 +159,11 @@ def handoff(
         parse_pairs(decision),
         conditions,
         needs,
+        machine=machine,
     )
     sent = _sent(handoffs.hand_off(fleet, to, parts, priority=priority, expires=seconds(expires)))
-    if crosses_machines(fleet):
-        return sent._replace(text=f"{sent.text} It reaches other machines {_SYNC}.")
+    if crosses_machines(fleet) and not (machine and fleet.is_here(machine)):
+        return sent._replace(text=f"{sent.text} It reaches {machine or 'other machines'} {_SYNC}.")
     return sent
 
 

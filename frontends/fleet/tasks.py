@@ -9,7 +9,7 @@ from ...fleet import backlog, dependencies, task_state, tasks
 from ...fleet.fleet import Fleet
 from ...fleet.locks import retry_lease
 from ...fleet.names import one_of, seconds
-from ...fleet.storage import WAITING
+from ...fleet.storage import WAITING, has_other_machines
 from ...fleet.task_rows import read_rows
 from ...fleet.task_state import DEFAULT_QUEUE, Task
 from ...memory import clock
@@ -17,7 +17,7 @@ from ...memory.errors import InputError
 from ...memory.limits import BATCH_BYTES
 from ...memory.wording import count, shorten
 from ..actions import Cli, Result
-from .action import LeaseId, Priority, Wait, fleet_action, indented, lines, table
+from .action import LOCAL_ONLY, LeaseId, Priority, Wait, fleet_action, indented, lines, table
 
 TaskId = Annotated[str, "the task, such as task-7"]
 Queue = Annotated[str, "the queue"]
@@ -64,6 +64,7 @@ def submit(
         "needs": needs,
         "budget": budget,
     }
+    _warn_if_local(fleet)
     return _changed(backlog.submit(fleet, title, body, parent=parent, after=after, **fields))
 
 
@@ -105,6 +106,7 @@ def load(
     ],
 ) -> Result:
     """Queue a task for each row, or update the one that it became before."""
+    _warn_if_local(fleet)
     results = backlog.load(fleet, read := read_rows(rows))
     value = [
         {"key": row.key, "result": how, **_json(task)} for row, (how, task) in zip(read, results, strict=True)
@@ -228,6 +230,11 @@ def limit(
     """Limit the open tasks in a queue."""
     limits = backlog.set_depth(fleet, queue, depth)
     return Result({"queue": limits.name, "depth": depth}, f'The depth limit of "{limits.name}" is {depth:,}.')
+
+
+def _warn_if_local(fleet: Fleet) -> None:
+    if has_other_machines(fleet.home):
+        fleet.warn(LOCAL_ONLY)
 
 
 def _json(task: Task) -> dict[str, object]:

@@ -148,6 +148,8 @@ _QUESTIONS = {
 
 def question_text(asked: Asked) -> QuestionText:
     usual = _QUESTIONS[asked.type]
+    if asked.type == TRANSCRIPT and asked.reason:
+        return usual._replace(help=f"{asked.reason}.", sides=("From a code review",))
     if asked.type == TRANSCRIPT and not asked.quote:
         reason = "It may be about a private project, and stays on this computer unless you keep it."
         return usual._replace(help=reason, sides=("Imported",))

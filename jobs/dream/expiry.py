@@ -1,6 +1,7 @@
 """Archives expired entries and old events. Rules and decisions never expire by age alone."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Container
 from contextlib import suppress
@@ -15,6 +16,11 @@ from ...memory.ledger.records import Move
 from ...memory.limits import TIMELINE_LENGTH
 from ...memory.policy.details import excepting, keeping_open
 from ...memory.ranks import AGENT, JUDGE, PERSON
+
+_FLEET_ACTIVITY = re.compile(
+    r'task-\d+ (Completed|Could not do) "|msg-\S+ (\S+ handed off|\S+ took over|Nobody took over from \S+): '
+)
+"""The ref and text of the events that earlier releases recorded for the fleet, with no end date."""
 
 
 def archive_expired(draft: Draft, cutoff: Time) -> None:
@@ -46,7 +52,10 @@ def archive_expired(draft: Draft, cutoff: Time) -> None:
                 f"it held until {clock.to_day(entry.attributes.until)}",
             )
         elif entry.kind == "event" and not entry.by_hand and PERSON not in entry.set_by.values():
-            timelines[entry.file].append(entry)
+            if any(_FLEET_ACTIVITY.match(f"{item.ref} {entry.text}") for item in entry.evidence):
+                _archive(draft, entry, JUDGE, "it is fleet activity that is over")
+            else:
+                timelines[entry.file].append(entry)
         elif entry.attributes.exception_to:
             org = state.entries.get(entry.attributes.exception_to)
             current = state.holder(org) if org else None

@@ -78,6 +78,8 @@ def let_lapse(change: Change, draft: Draft) -> None:
     for question in draft.state.open_questions():
         if question.id in overdue and _can_lapse(question):
             draft.add(Answer(question.id, LAPSED, JUDGE))
+    # A brief never asks about a code review's finding, so its time runs from when it was recorded.
+    overdue |= {one.id for one in change.scan().events if one.is_review_finding and one.at < cutoff}
     for event in change.scan().events:
         if event.id in overdue and event.is_from_transcript and draft.add(Skip(event.id, CANDIDATE_LAPSED)):
             draft.absorbed[event.id] = (event.text, "")

@@ -118,9 +118,15 @@ class Event(NamedTuple):
         return self.is_from_transcript and self.agent == IMPORT
 
     @property
+    def is_review_finding(self) -> bool:
+        """Whether it is a candidate from the code review that `ref` names."""
+        return self.is_from_transcript and bool(self.ref) and not self.is_held_import
+
+    @property
     def typed(self) -> str:
         """For a candidate from a prompt, the person's words. They are its detail if a model worded it."""
-        return self.detail or self.text if self.is_from_transcript and not self.is_held_import else ""
+        is_typed = self.is_from_transcript and not (self.is_held_import or self.is_review_finding)
+        return self.detail or self.text if is_typed else ""
 
     @property
     def is_proposal(self) -> bool:

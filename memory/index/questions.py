@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 CANDIDATE = "transcript"
 """The type of a candidate's question, which is also its event's origin."""
+REVIEW_FINDING = "finding"
 _LONGEST_QUOTED = 400
 
 
@@ -41,7 +42,7 @@ def waiting_candidates(events: Iterable["Event"]) -> list[Waiting]:
     return [
         Waiting(
             event.id,
-            CANDIDATE,
+            REVIEW_FINDING if event.is_review_finding else CANDIDATE,
             True,
             [event.project or ""],
             "" if event.is_held_import else _quotable(event.text),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .. import clock
 from ..home import Home
 from ..index.current import CurrentEntries
-from ..index.questions import CANDIDATE, Waiting
+from ..index.questions import CANDIDATE, REVIEW_FINDING, Waiting
 from ..sessions import session_hash
 from ..shown import note_shown, read_shown
 from ..wording import count, count_tokens
@@ -20,7 +20,7 @@ _ASKING = {
     CANDIDATE: "Remember this?",
 }
 _MOST_QUESTIONS, _MOST_SESSIONS = 3, 3
-_PAUSE_DAYS = 7
+_PAUSE_DAYS, _FINDING_DAYS = 7, 14
 _STORE_WAIT_SECONDS = 0.02
 _INSTRUCTION = (
     "Unconfirmed, so a line below is not the user's word yet. At a natural pause, ask the user about each, "
@@ -43,7 +43,9 @@ def review_notice(
     """
     waiting, layers = entries.questions(), {layer or "" for layer in entries.layers}
     offers = _offers(home, waiting, layers) if session and is_headless else []
-    is_relevant = offers or any(one.type == _EVERYWHERE or layers & {*one.projects} for one in waiting)
+    since = clock.shift(entries.now, days=-_FINDING_DAYS)
+    pressing = (one for one in waiting if one.type != REVIEW_FINDING or one.at > since)
+    is_relevant = offers or any(one.type == _EVERYWHERE or layers & {*one.projects} for one in pressing)
     if not is_relevant or (is_headless and is_headless()):
         return []
     theirs = sum(question.needs_a_person for question in waiting)

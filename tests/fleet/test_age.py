@@ -39,7 +39,7 @@ def test_everyday_commands_read_nothing_that_has_ended(crew, monkeypatch):
     inbox.check(crew.fleet("claude", hours_later=1))
     crew.do("claude", "review lgtm")
     assert crew.json("fleet", "status")[0]["tasks"]["canceled"] == 1
-    assert {folder for _, folder, *_ in letters} == {"inbox", "dead_letter"}
+    assert {folder for _, folder, *_ in letters} == {"inbox", "directed", "dead_letter"}
     assert records and not [folder for folder, _ in records if "ended" in folder]
 
 

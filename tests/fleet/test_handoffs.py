@@ -1,4 +1,7 @@
+import json
+
 import pytest
+import redis
 from dreamfold.fleet import inbox
 from dreamfold.fleet.overview import overview
 from dreamfold.fleet.waiting import new_mail
@@ -36,7 +39,8 @@ def test_handoff_carries_its_context_and_becomes_memory(crew):
     assert crew.subjects("claude") == ["TAKEN: Finish refunds"]
     crew.dream()
     assert crew.texts("--kind", "decision") == ["Refunds are ledger rows"]
-    assert "claude handed off: Finish refunds" in crew.texts("--kind", "event")
+    assert crew.texts("--kind", "event") == []
+    assert "claude handed off: Finish refunds" in crew.texts("--kind", "event", "--all")
     assert open_threads(crew) == []
 
 
@@ -125,3 +129,89 @@ def test_thread_that_was_edited_badly_delivers_nothing(files, field):
     files.dream()
     result = files.attempt("codex", "inbox")
     assert "No messages" in result.out and "cannot be delivered" in result.err
+
+
+@pytest.fixture(params=["git", "server"])
+def three(request, new_crew, tmp_path):
+    """Three machines that know each other, and a function that syncs them all."""
+    git(tmp_path, "init", "--bare", "remote.git")
+    crews = [new_crew(name) for name in ("laptop", "Mini", "desktop")]
+    for crew in crews:
+        if request.param == "git":
+            crew.init("--machine", crew.root.name, "--remote", tmp_path / "remote.git")
+            crew.remember(f"The {crew.root.name} has a checkout")
+        else:
+            crew.home.configure(machine=crew.root.name, fleet_url=request.getfixturevalue("server"))
+    if request.param == "server":
+        redis.Redis.from_url(crews[0].home.settings.fleet_url).flushall()
+
+    def sync():
+        for crew in crews if request.param == "git" else ():
+            crew.dream()
+            crew.sync()
+        for crew in crews[:2] if request.param == "git" else ():
+            crew.sync()
+
+    for crew in crews:
+        crew.do("claude", "register")
+    sync()
+    return *crews, sync
+
+
+def brief(crew):
+    return crew.run("brief", "--project", "shop").out
+
+
+def test_handoff_to_a_machine_is_offered_and_accepted_only_there(three):
+    laptop, mini, desktop, sync = three
+    sent = laptop.attempt(
+        "claude:one", "handoff", "Train it", "--to", "claude", "--machine", "mini", *CONTEXT
+    )
+    assert (sent.code, sent.err) == (0, "")
+    sync()
+    [offer] = mini.do("claude:two", "inbox")
+    assert "- Machine: Mini" in mini.attempt("claude", "show", offer["id"]).out
+    for other in (laptop, desktop):
+        assert other.subjects("claude:three") == [] and "Train it" not in brief(other)
+        assert other.attempt("claude:three", "ack", offer["id"]).code
+    assert "for the machine Mini" in laptop.refusal("claude", "reply", offer["id"], "--body", "Mine")
+    mini.do("claude:two", "ack", offer["id"])
+    assert laptop.attempt("claude", "ack", offer["id"]).code
+    sync()
+    assert laptop.subjects("claude:one") == ["TAKEN: Train it"]
+    assert "Refunds are ledger rows" in brief(laptop)
+    assert not any("Train it" in brief(crew) for crew in (laptop, mini, desktop))
+
+
+def test_untaken_handoff_to_a_machine_goes_to_nobody_elsewhere_and_its_sender_is_told(three):
+    laptop, mini, _, sync = three
+    laptop.do("lead", "handoff", "Train it", "--to", "codex,gemini", "--machine", "Mini")
+    for hours in (4.1, 8.2):
+        laptop.sweep(hours)
+        assert not any(map(laptop.subjects, ("claude", "codex", "gemini")))
+    assert laptop.subjects("lead") == ["EXPIRED: Train it"]
+    laptop.sweep(24 * 15)
+    sync()
+    assert open_threads(laptop) == open_threads(mini) == mini.subjects("codex") == []
+
+
+def test_unknown_machine_is_reported_with_the_known_ones(three):
+    result = three[0].attempt("claude", "handoff", "Train it", "--to", "codex", "--machine", "studio")
+    assert '"studio"; the known ones are Mini, desktop, laptop' in result.err
+
+
+def test_handoff_to_a_machine_that_cannot_be_reached_is_refused(files):
+    files.home.configure(machine="laptop")
+    offer = ["handoff", "Train it", "--to", "codex", "--machine"]
+    assert "Redis" in files.refusal("claude", *offer, "mini", code=2)
+    files.do("claude", *offer, "laptop")
+    assert files.subjects("codex") == ["Train it"]
+
+
+def test_agent_with_an_open_session_is_not_called_absent(machines, tmp_path):
+    laptop, _ = machines
+    start = json.dumps({"session_id": "one", "cwd": str(tmp_path), "source": "startup"})
+    laptop.process("hook", "session-start", "--runtime", "claude", stdin=start)
+    message = ["--subject", "s", "--body", "b"]
+    assert laptop.attempt("codex", "send", "--to", "claude", *message).err == ""
+    assert "not been seen" in laptop.attempt("codex", "send", "--to", "gemini", *message).err

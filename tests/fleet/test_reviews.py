@@ -1,3 +1,6 @@
+import time
+from datetime import timedelta
+
 import pytest
 
 UTC = "P1 refund.py:40 Store every timestamp in UTC // this one is local"
@@ -85,15 +88,43 @@ def test_one_machine_asks_another_through_the_server(streams, new_crew, server, 
     assert len(streams.events() + mini.events()) == 1
 
 
-def test_finding_that_keeps_coming_back_is_a_rule_of_its_project_alone(machine, files):
+def fix_a_finding(crew, pr=31):
+    request(crew, pr=pr)
+    crew.do("claude", "review feedback", "--finding", UTC)
+    crew.do("codex", "review addressed", "--summary", "UTC now")
+    crew.do("claude", "review lgtm")
+
+
+def test_finding_is_proposed_once_and_becomes_a_rule_only_when_a_person_accepts_it(crew):
     for pr in (1, 2, 3):
-        request(files, pr=pr)
-        files.do("claude", "review feedback", "--finding", UTC)
-        files.do("codex", "review addressed", "--summary", "UTC now")
-        files.do("claude", "review lgtm")
-        machine.dream()
-    [rule] = machine.entries("--kind", "rule")
-    assert (rule["text"], rule["project"], rule["seen"]) == ("Store every timestamp in UTC", "shop", 3)
+        fix_a_finding(crew, pr)
+        crew.dream()
+    brief = crew.run("brief", "--project", "shop").out
+    assert "UTC" not in brief and "Waiting: 1 question" in brief
+    [question] = crew.json("review")
+    assert "code review (shop PR #1)" in question["question"] and "quote" not in question
+    assert "for a person" in crew.run("answer", question["id"], "accept", "--agent", "codex").err
+    crew.json("decide", question["id"], "accept")
+    [rule] = crew.entries("--kind", "rule")
+    assert (rule["text"], rule["project"], rule["status"]) == (
+        "Store every timestamp in UTC",
+        "shop",
+        "active",
+    )
+    assert "by_model" not in rule
+
+
+def test_unconfirmed_finding_leaves_the_brief_and_then_the_review(files, time_machine):
+    fix_a_finding(files)
+    time_machine.move_to(time.time() + 15 * 86400)
+    files.dream()
+    assert "Waiting" not in files.run("brief", "--project", "shop").out
+    [candidate] = files.entries("--kind", "rule")
+    time_machine.shift(timedelta(days=31))
+    files.dream()
+    assert files.json("review") == []
+    files.json("bring-back", candidate["id"])
+    assert len(files.json("review")) == 1
 
 
 def test_escalated_review_stays_in_sight_until_it_is_closed(crew):
