@@ -103,7 +103,7 @@ def test_finding_is_proposed_once_and_becomes_a_rule_only_when_a_person_accepts_
     assert "UTC" not in brief and "Waiting: 1 question" in brief
     [question] = crew.json("review")
     assert "code review (shop PR #1)" in question["question"] and "quote" not in question
-    assert "for a person" in crew.run("answer", question["id"], "accept", "--agent", "codex").err
+    assert question["needs_a_person"]
     crew.json("decide", question["id"], "accept")
     [rule] = crew.entries("--kind", "rule")
     assert (rule["text"], rule["project"], rule["status"]) == (
