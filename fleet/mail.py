@@ -246,11 +246,7 @@ def path_of(fleet: Fleet, letter: Letter) -> str:
 def _warn_if_absent(fleet: Fleet, name: str) -> None:
     agent = agents.profile(fleet, name)
     since = clock.shift(fleet.now(), days=-_ABSENT_DAYS)
-    if (
-        name == fleet.agent
-        or agent.last_seen >= since
-        or has_session(fleet.home, name, clock.to_epoch(since))
-    ):
+    if name == fleet.agent or agent.last_seen >= since or has_session(fleet.home, name, since):
         return
     if has_other_machines(fleet.home):
         fleet.warn(

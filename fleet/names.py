@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ..memory import ids, local_layout, runtimes, sessions
+from ..memory import clock, ids, local_layout, runtimes, sessions
 from ..memory.errors import InputError
 from ..memory.files import read_file, write_file
 from ..memory.home import Home
@@ -139,11 +139,12 @@ def agent_name(home: Home, tag: str, detected: str, *, sees_variables: bool = Tr
     return detected if variable or sees_variables else _read(noted) or detected
 
 
-def has_session(home: Home, name: str, since: float) -> bool:
+def has_session(home: Home, name: str, since: clock.Time) -> bool:
     """Return whether a session of that agent has been active on this machine since then, in any project."""
+    cutoff = clock.to_epoch(since)
 
     def recent(paths: Iterable[str]) -> Iterator[str]:
-        return (sessions.read_text(path) for path in paths if sessions.changed_at(path) > since)
+        return (sessions.read_text(path) for path in paths if sessions.changed_at(path) > cutoff)
 
     # A hook notes each session's runtime as a JSON string.
     sources = recent(sessions.session_files(home.root, sessions.SOURCE))

@@ -46,6 +46,8 @@ def sweep(home: Home, now: Time) -> list[str]:
             lines = handoffs.sync_threads(fleet) if fleet_name(home, project) == project else []
             if project in with_fleet:
                 lines += [*sweep_project(fleet), *_prune(fleet)]
+            else:
+                blockers.note_unclaimed(fleet)  # Its note may be from before `fleet_url` changed.
             done += [f"{project}: {line}" for line in lines if line]
         except (DreamfoldError, OSError) as error:
             faults.append(f"{project} could not be swept: {error}")
@@ -241,12 +243,9 @@ def _is_newly_overdue(fleet: Fleet, task: Task) -> bool:
 def _report_unclaimed(fleet: Fleet, name: str) -> None:
     """Open a blocker for an urgent task, once for each time that it becomes ready."""
     task, id = fleet.load(Task, name), blockers.PREFIX + name
-    if (
-        task
-        and _is_unclaimed(task)
-        and fleet.is_first("unclaimed", name, task.updated)
-        and not fleet.load(Blocker, id)
-    ):
+    if not task or not _is_unclaimed(task) or fleet.load(Blocker, id):
+        return
+    if fleet.is_first("unclaimed", name, task.updated):
         hours = OVERDUE_HOURS[task.priority]
         text = f'nobody has claimed {name} ({task.priority}), "{task.title}"'
         at = clock.shift(task.updated, hours=hours)

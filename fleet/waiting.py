@@ -109,9 +109,8 @@ def _read(inbox: Path, names: list[str], party: str, is_news: bool) -> tuple[lis
         except (OSError, DreamfoldError):
             unreadable += 1
             continue
-        is_over = message.is_old(now) or (
-            (message.sender, message.priority) == (SYSTEM, "P3") and not is_news
-        )
+        is_receipt = (message.sender, message.priority) == (SYSTEM, "P3")
+        is_over = message.is_old(now) or (is_receipt and not is_news)
         if message.is_reserved(party, now):
             reserved.add(name)
         elif not (is_over or message.has_expired(now) or message.is_own_request(party)):
