@@ -145,7 +145,7 @@ def handoff(
     blocker: Annotated[Sequence[str], "BLOCKER // what was tried"] = (),
     next: Annotated[Sequence[str], "a suggested next step"] = (),
     needs: Annotated[str, "a capability that a fallback agent needs"] = "",
-    machine: Annotated[str, "offer it only on this machine"] = "",
+    machine: Annotated[str, "the only machine on which it is offered"] = "",
     priority: Priority = "P1",
     expires: Expires = "4h",
 ) -> Result:
