@@ -67,7 +67,12 @@ def test_cursor_is_answered_once_although_it_also_runs_claudes_hooks(agent, mach
 
 @pytest.mark.parametrize(
     ("event", "runtime", "step"),
-    [("stop", "codex", Read("a.py")), ("tool", "claude", Read("a.py")), ("tool", "codex", Shell("make"))],
+    [
+        ("stop", "codex", Read("a.py")),
+        ("tool", "claude", Read("a.py")),
+        ("tool", "codex", Shell("make")),
+        ("tool", "copilot", Shell("make")),
+    ],
 )
 def test_a_hook_with_nothing_to_say_imports_next_to_nothing(agent, machine, event, runtime, step):
     machine.remember("Keep this module pure.", "--path", "cart.py")
