@@ -31,7 +31,7 @@ def tool_options(action: Action) -> list[Option]:
 
 
 def list_projects(home: Home) -> str:
-    names = sorted(set(home.require().projects()) - closed_projects(home))
+    names = sorted(set(map(read_names(home).current, home.require().projects())) - closed_projects(home))
     return f"The projects are: {', '.join(names)}." if names else "There are no projects to list."
 
 
@@ -44,8 +44,10 @@ def perform(action: Action, call: Call, agent: str, values: dict[str, Any]) -> R
             raise InputError("name the project, or ask the user which it is", list_projects(home))
     machine = home.settings.machine
     caller = Caller(project or None, agent, machine=machine, via=RUNTIME, names_project=bool(project))
-    call = call._replace(identify=lambda **_: caller, hidden=closed_projects(home) - {project})
-    result = action.perform(call, **values)
+    closed = closed_projects(home) - {project}
+    # A renamed project keeps a folder under its former name.
+    hidden = closed.union(*map(read_names(home).former, closed))
+    result = action.perform(call._replace(identify=lambda **_: caller, hidden=hidden), **values)
     if not project and action.name in ("brief", "recall", "search") and not values.get("all_projects"):
         call.warn([f"without a project, this covers only what all projects share. {list_projects(home)}"])
     return result

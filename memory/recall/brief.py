@@ -29,6 +29,7 @@ from ..index.view import (
 from ..layout import Layer
 from ..projects.detect import folder_advice
 from ..projects.names import read_names
+from ..runtimes import CHATS
 from ..sessions import Context
 from ..wording import count, count_tokens
 from . import receipts
@@ -53,6 +54,9 @@ _CAUTION = " They can be out of date: the user and the code come first. Each end
 _HOW_TO_QUOTE = (
     " Record a user's rule or correction at once, with their exact words as `quote`, "
     "and `org` if for all projects."
+)
+_HOW_A_CHAT_RECORDS = (
+    "Record the user's rules and decisions at once with the wrap_up tool, and name the project."
 )
 _HAD_ROOM = "it fit in the budget"
 _NOTICES_BUDGET = 400  # the least budget at which a brief has notices and advice
@@ -173,8 +177,9 @@ class _BriefBuilder:
         chosen, total = self._chosen, self._entries.size
         head, foot = self._head(), [CLOSING]
         if self._budget >= _NOTICES_BUDGET and not (self._reader.context or self._reader.is_visiting):
-            foot.insert(0, _how_to_record(self._reader.session))
-            if self._budget >= _OUTLINE_BUDGET:
+            is_chat = self._reader.agent in CHATS
+            foot.insert(0, _HOW_A_CHAT_RECORDS if is_chat else _how_to_record(self._reader.session))
+            if self._budget >= _OUTLINE_BUDGET and not is_chat:
                 foot[0] += _HOW_TO_QUOTE
         outline = self._outline() if self._budget >= _OUTLINE_BUDGET else ""
         if not chosen.reserve("\n".join([*head, "", _left_out(total, outline, is_short), *foot])):
@@ -330,7 +335,8 @@ class _BriefBuilder:
         """A reminder that no model has read many entries or prompts. At most weekly, if no judge is set."""
         unread, mark = sum(one.unread for one in self._summaries), self._home.local / local_layout.REMINDED
         settings = self._home.settings
-        if settings.judge or (unread < _MUCH_UNREAD and not settings.read_prompts):
+        has_skills = self._reader.agent not in CHATS
+        if settings.judge or not has_skills or (unread < _MUCH_UNREAD and not settings.read_prompts):
             return []
         # If `mark` cannot be written, skip the notice. Otherwise every brief would repeat it.
         with suppress(OSError):

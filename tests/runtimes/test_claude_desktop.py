@@ -134,3 +134,31 @@ async def test_private_projects_must_be_named_and_those_switched_off_give_nothin
         await call(client, "remember", text="Sundays are for rest.", project="diary", org=True)
     machine.dream()
     assert machine.texts("--org") == []
+
+
+async def test_a_renamed_project_is_listed_once_and_stays_closed_under_its_former_name(machine):
+    renamed = {"shop": "store", "diary": "journal", "client": "customer"}
+    for project in renamed:
+        machine.remember(f"The {project} server listens on port 7100", project=project)
+    machine.dream()
+    machine.json("project", "off", "client")
+    for old, new in renamed.items():
+        machine.remember(f"The {old} server has four workers", project=old)
+        machine.json("project", "rename", old, new)
+    machine.json("project", "private", "journal")
+    async with app(machine) as client:
+        for tool, arguments in (("search", {"query": "server"}), ("worksheet", {})):
+            text = await call(client, tool, all_projects=True, **arguments)
+            assert "shop server" in text and "diary" not in text and "client server" not in text
+        assert await call(client, "projects") == "The projects are: store."
+        assert "diary server" in await call(client, "brief", project="diary")
+
+
+async def test_the_brief_asks_for_no_skill(machine):
+    items = [{"text": f"Table t{number} has a column c{number}."} for number in range(40)]
+    machine.json("wrap-up", "--project", "shop", "--items", json.dumps(items))
+    machine.dream()
+    async with app(machine) as client:
+        brief = await call(client, "brief", project="shop")
+    assert "wrap_up tool" in brief and "skill" not in brief
+    assert "dream-memory skill" in machine.run("brief", "--project", "shop").out
