@@ -7,7 +7,7 @@ from ...memory.home.health import Finding, Trouble
 from ...memory.wording import count
 from ..checkup import all_findings, check_fleet
 from ..setup.catalog import Runtime, short_path
-from ..setup.checks import SETUP_ADDS, check_guards, connections, plugin_connections
+from ..setup.checks import SETUP_ADDS, check_guards, check_skills, connections, plugin_connections
 from . import Call, Result, action
 from .schedule import labelled, local_time
 
@@ -21,7 +21,8 @@ def show_status(call: Call) -> Result:
     home = call.home
     found, by_plugin = status(home), plugin_connections(home)
     agents = connections(home) | dict.fromkeys(by_plugin, True)
-    findings = [one for one in (*check_guards(home), *check_fleet(home)) if one.level != "ok"]
+    checked = (*check_guards(home), *check_skills(home), *check_fleet(home))
+    findings = [one for one in checked if one.level != "ok"]
     found = found._replace(trouble=found.trouble + [Trouble(one.message, one.remedy) for one in findings])
     value = found.as_json() | {"agents": {runtime.name: state for runtime, state in agents.items()}}
     troubles = [f"warning: {one.message}\nhint: {one.remedy}" for one in found.trouble[:_MOST_WARNINGS]]

@@ -96,10 +96,13 @@ class Adapter(BaseAdapter):
         state: JsonObject = next((states[key] for key in keys if key in states), {})
         if not state.get("enabled", True):
             return False
-        if state.get("trusted_hash") == _trust_hash(event, matcher, hook):
-            return True
-        # The plugin's hook is asking. If it runs although it is not trusted, then every hook runs.
-        if not any(key.startswith("dreamfold@") and f":{event}:" in key for key in states):
+        # The plugin's hook is running. If its hash is not among the stored ones, Codex may compute them in
+        # another way, and a match for `setup`'s proves nothing. It is better to answer twice than never.
+        with open(f"{os.environ['CLAUDE_PLUGIN_ROOT']}/hooks/codex.json", encoding="utf-8") as file:
+            [own] = parse_json(file.read())["hooks"][place[0]]
+        own_hash = _trust_hash(event, own.get("matcher", ""), own["hooks"][0])
+        is_reproduced = any(one.get("trusted_hash") == own_hash for one in states.values())
+        if is_reproduced and state.get("trusted_hash") == _trust_hash(event, matcher, hook):
             return True
         from ...memory.processes import ancestors
 

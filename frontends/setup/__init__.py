@@ -74,7 +74,12 @@ def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) ->
     plan = plan if dry_run else apply_plan(plan)
     touched = {name for change in plan.changes for name in change.runtimes}
     runtimes = [runtime for runtime in _named(only) or find_runtimes() if runtime.name in touched]
-    outcome = SetupResult(runtimes, plan.changes, [], [], _problems(plan))
+    steps = [
+        f"remove the Dreamfold plugin in {runtime.label} too, or it keeps that agent connected"
+        for runtime in _named(only) or find_runtimes()
+        if connection(runtime, home).has_plugin()
+    ]
+    outcome = SetupResult(runtimes, plan.changes, [], steps, _problems(plan))
     if not only:
         _try_optional(outcome, "daily job", lambda: schedule.remove(home, dry_run=dry_run))
     return outcome

@@ -13,7 +13,7 @@ from ...memory.home import Home
 from ...memory.home.health import Finding
 from ...memory.index.current import CurrentEntries
 from ...memory.remedies import SETUP, Hint
-from ...memory.runtimes import Runtime
+from ...memory.runtimes import CLAUDE, Runtime
 from ...memory.wording import count
 from ..hooks.call import LOG, PROBE
 from ..hooks.installed import lacks_hook
@@ -85,6 +85,17 @@ def check_guards(home: Home) -> list[Finding]:
             else:
                 findings.append(Finding("warning", runtime.name, message, f"{_RUN_SETUP} again", "setup"))
     return findings
+
+
+def check_skills(home: Home) -> list[Finding]:
+    """Warn if Claude Code's plugin was added or removed since `setup`, which leaves the skills to it."""
+    link = connection(CLAUDE, home)
+    files = read_receipt().files
+    has_own = any(path.is_relative_to(link.folder / "skills") for path in files)
+    if link.hooks_file not in files or has_own != link.has_plugin():
+        return []
+    state = "lists Dreamfold's skills twice" if has_own else "has none of Dreamfold's skills"
+    return [Finding("warning", CLAUDE.name, f"{CLAUDE.label} {state}", f"{_RUN_SETUP} again", "setup")]
 
 
 def _installed(link: Connection) -> tuple[JsonFile | None, str | None]:

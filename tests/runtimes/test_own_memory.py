@@ -54,6 +54,7 @@ def advice(machine):
         ({".codex/config.toml": "[features]\nmemories = true\n"}, "", "`features.memories` to `false`"),
         ({".gemini/settings.json": "{}"}, "", "no setting"),
         ({".copilot/settings.json": '// mine\n{"memory": false}'}, "", ""),
+        ({".copilot/settings.json": "{}"}, "", "`memory` to `false` in ~/.copilot/settings.json"),
         ({".cursor/mcp.json": "{}"}, "", ""),
     ],
 )

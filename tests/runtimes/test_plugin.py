@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from dreamfold.frontends.runtimes.codex import _trust_hash
 from dreamfold.frontends.setup.checks import check_connections
 from dreamfold.frontends.setup.json_rpc import CLIENT, start_server
 from runtimes import mock_model
@@ -78,6 +79,42 @@ def test_the_plugin_is_silent_beside_setup_until_that_installation_is_gone(machi
     assert not (Path.home() / "dreamfold").exists() and not (Path.home() / "other").exists()
 
 
+@each_runtime
+def test_beside_setup_a_command_that_is_too_old_is_no_problem_and_claude_never_starts_it(machine, name):
+    set_up(machine, name)
+    write("my bin/dreamfold", '#!/bin/sh\ntouch "$HOME/started"; exit 2\n').chmod(0o755)
+    path = f"{Path.home()}/my bin:{SYSTEM_PATH}"
+    assert {run_hook(name, event, PATH=path) for event in hook_lines(name)} == {""}
+    assert (Path.home() / "started").exists() == (name == "codex")
+
+
+@pytest.mark.parametrize("states", ["none", "only setup's"])
+def test_the_plugin_answers_if_it_cannot_read_what_codex_trusts(machine, states):
+    machine.remember("Backups are kept for a year.", project=None)
+    set_up(machine, "codex")
+    if states != "none":
+        file = Path.home() / ".codex/hooks.json"
+        digest = _trust_hash(
+            "session_start", "", json.loads(file.read_text())["hooks"]["SessionStart"][0]["hooks"][0]
+        )
+        write(".codex/config.toml", f'[hooks.state."{file}:session_start:0:0"]\ntrusted_hash = "{digest}"\n')
+    assert "Backups are kept" in run_hook("codex")
+
+
+def test_status_says_when_the_plugin_has_doubled_or_taken_claudes_skills(machine):
+    def enable(is_enabled):
+        file = Path.home() / ".claude/settings.json"
+        plugins = {"enabledPlugins": {"dreamfold@dreamfold": is_enabled}}
+        file.write_text(json.dumps(json.loads(file.read_text()) | plugins))
+
+    set_up(machine, "claude")
+    for is_enabled, warning in ((True, "skills twice"), (False, "none of Dreamfold's skills")):
+        enable(is_enabled)
+        assert warning in machine.run("status").out
+        set_up(machine, "claude")
+        assert "Dreamfold's skills" not in machine.run("status").out
+
+
 def test_claudes_plugin_server_has_no_tools_beside_the_server_of_setup(machine):
     server = json.loads((PLUGIN / ".claude-plugin/plugin.json").read_text())["mcpServers"]["dreamfold"]
 
@@ -121,7 +158,8 @@ def test_setup_turns_off_the_plugins_skills_in_codex_and_remove_restores_the_fil
     before = snapshot()
     set_up(machine, "codex")
     assert 'name = "dreamfold:wrap-up"\nenabled = false' in config.read_text()
-    machine.json("setup", "--remove")
+    [step] = machine.json("setup", "--remove")["your_steps"]
+    assert "remove the Dreamfold plugin in Codex" in step
     assert snapshot() == before
 
 
