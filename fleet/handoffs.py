@@ -223,7 +223,7 @@ def take(fleet: Fleet, item: Mail) -> None:
 def record_events(fleet: Fleet, handoff: Message) -> None:
     """Record a handoff and its decisions as memory events. Idempotent, even across reroutes."""
     parts, session = read_handoff(handoff), handoff.conversation_id or handoff.id
-    source = {"session": session, "agent": handoff.sender, "ref": handoff.id}
+    source: dict[str, Any] = {"session": session, "agent": handoff.sender, "ref": handoff.id}
     text = f"{handoff.sender} handed off: {shorten(parts.intent, 400)}"
     fleet.defer_activity(text, detail=handoff.body, **source)
     for decision, others in parts.decisions:

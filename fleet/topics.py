@@ -48,7 +48,7 @@ class Delta(NamedTuple):
 
     def as_blocker(self, reporter: str, **escalation: Any) -> Blocker:
         stored = json.dumps(self._asdict(), ensure_ascii=False)
-        about = {"at": self.at, "topic": self.topic, "text": self.text, "task": self.task}
+        about: dict[str, Any] = {"at": self.at, "topic": self.topic, "text": self.text, "task": self.task}
         return Blocker(name=self.id, reporter=reporter, delta=stored, **about, **escalation)
 
 
