@@ -2,6 +2,7 @@
 
 age      CPU time and wall time of whole commands, in a new fleet and in one with a long history
 wait     CPU time of a minute's `wait`, in the fleet with the long history
+claim    CPU time of `claim` among 100 and 1,000 open tasks, as a command and as a call
 writers  processes that each write once a second
 pages    every page of large listings, counted by a real tokenizer
 """
@@ -24,6 +25,8 @@ from typing import Any
 
 from dreamfold.fleet import agents, backlog, inbox, locks, reviews, tasks, topics
 from dreamfold.fleet.fleet import Fleet
+from dreamfold.fleet.storage.redis_store import server_info
+from dreamfold.fleet.task_rows import read_rows
 from dreamfold.fleet.text import json_page
 from dreamfold.frontends.fleet import ACTIONS
 from dreamfold.memory.errors import DreamfoldError, InputError
@@ -88,6 +91,45 @@ def _age(young: Fleet, old: Fleet) -> None:
             f"| {' '.join(command[:2])} | {cpu * 1000:.0f} | {old_cpu * 1000:.0f} "
             f"| {old_cpu / cpu:.2f} | {old_wall / wall:.2f} |"
         )
+
+
+def _with_tasks(home: Home, size: int, ready: int) -> Fleet:
+    """All but the last `ready` tasks each wait for the next one. With none ready, the last is claimed."""
+    fleet = _new_project(home)("claude")
+    after = [[number + 1] if number < size - max(ready, 1) else [] for number in range(size)]
+    rows = [{"key": number, "title": f"Job {number}", "after": after[number]} for number in range(size)]
+    backlog.load(fleet, read_rows(json.dumps(rows)))
+    if not ready:
+        tasks.claim(fleet)
+    return fleet
+
+
+def _claim(home: Home, url: str) -> None:
+    def used() -> float:
+        server = server_info(url, "cpu") if url else {}
+        return time.process_time() + sum(float(server.get(f"used_cpu_{part}", 0)) for part in ("sys", "user"))
+
+    def as_call(fleet: Fleet) -> float:
+        before = used()
+        tasks.claim(fleet)
+        return used() - before
+
+    print("| Ready tasks | Claim | CPU ms, 100 open | 1,000 open | Ratio |\n|---|---|---|---|---|")
+    for case, ready in (("all", 1000), ("10", 10), ("none", 0)):
+        fleets = [_with_tasks(home, size, ready) for size in (100, 1000)]
+        ways: dict[str, Callable[[Fleet], float]] = {
+            "command": lambda fleet: _timed(fleet, "task", "claim")[0],
+            "call": as_call,
+        }
+        for way, measure in ways.items():
+            runs: dict[Fleet, list[float]] = {fleet: [] for fleet in fleets}
+            for _ in range(_RUNS if way == "command" else 10 * _RUNS):
+                for fleet, times in runs.items():
+                    times.append(measure(fleet))
+                    if ready:
+                        tasks.release(fleet, f"task-{next(fleet.store.queued('main'))}")
+            small, large = map(median, runs.values())
+            print(f"| {case} | {way} | {small * 1000:.1f} | {large * 1000:.1f} | {large / small:.2f} |")
 
 
 def _write_each_second(
@@ -185,7 +227,7 @@ def _pages(home: Home, tokenizer_file: str, dump: Path | None) -> None:
 
 
 def main() -> None:
-    parts = ["age", "wait", "writers", "pages"]
+    parts = ["age", "wait", "claim", "writers", "pages"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--url", default="", help="a scratch Redis server; the default is files")
@@ -204,6 +246,8 @@ def main() -> None:
                 _age(young, old)
             if "wait" in arguments.only:
                 print(f"A minute of wait: {_timed(old, 'wait', '--timeout', '60s')[0]:.2f} CPU seconds")
+        if "claim" in arguments.only:
+            _claim(home, arguments.url)
         if "writers" in arguments.only:
             _writers(home, arguments.writers, arguments.seconds)
         if "pages" in arguments.only:

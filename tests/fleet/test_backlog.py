@@ -1,6 +1,9 @@
 """Dependencies between tasks, editing them, and loading a backlog."""
 
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from dreamfold.fleet import backlog, tasks
@@ -234,3 +237,20 @@ def test_racing_loads_neither_duplicate_nor_pass_the_limit(streams):
     fleet = interrupted(streams.fleet("lead"), lambda: submit(streams, "task-2"))
     with pytest.raises(backlog.QueueFullError):
         backlog.load(fleet, read_rows(json.dumps([issue(2), issue(3)])))
+
+
+def test_concurrent_workers_run_a_backlog_in_order_and_it_leaves_no_trace(server):
+    command = [
+        sys.executable,
+        "-m",
+        "bench.fleet_backlog",
+        "--url",
+        server,
+        "--tasks",
+        "20",
+        "--workers",
+        "3",
+    ]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("every task ended once") == 2
