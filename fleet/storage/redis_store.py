@@ -41,6 +41,23 @@ local function remove(stream, position)
     redis.call('XACK', stream, 'workers', position)
     redis.call('XDEL', stream, position)
 end
+local function is_before(one, other) return tonumber(one) < tonumber(other) end
+-- Streams are append-only, so entries that belong behind a new one are removed and added again.
+local function enqueue(stream, positions, numbers)
+    table.sort(numbers, is_before)
+    while true do
+        local last = redis.call('XREVRANGE', stream, '+', '-', 'COUNT', 1)[1]
+        if not last or is_before(last[2][2], numbers[1]) then break end
+        table.insert(numbers, last[2][2])
+        remove(stream, last[1])
+    end
+    table.sort(numbers, is_before)
+    for index, number in ipairs(numbers) do
+        if number ~= numbers[index - 1] then
+            redis.call('HSET', positions, number, redis.call('XADD', stream, '*', 'task', number))
+        end
+    end
+end
 local records, finds, rooms, commands = unpack(cjson.decode(ARGV[1]))
 for _, record in ipairs(records) do
     if redis.call('HGET', record[1], record[2]) ~= record[3] then return 0 end
@@ -53,21 +70,12 @@ for _, room in ipairs(rooms) do
     for _, stream in ipairs(room.streams) do depth = depth + redis.call('XLEN', stream) end
     if depth > room.most then return 0 end
 end
+local arrivals = {}
 for _, command in ipairs(commands) do
     local verb, stream, positions, number = unpack(command)
     if verb == 'enqueue' then
-        -- Streams are append-only, so move the entries with a higher number behind this one.
-        local later = {}
-        while true do
-            local last = redis.call('XREVRANGE', stream, '+', '-', 'COUNT', 1)[1]
-            if not last or tonumber(last[2][2]) < tonumber(number) then break end
-            if last[2][2] ~= number then table.insert(later, 1, last[2][2]) end
-            remove(stream, last[1])
-        end
-        table.insert(later, 1, number)
-        for _, task in ipairs(later) do
-            redis.call('HSET', positions, task, redis.call('XADD', stream, '*', 'task', task))
-        end
+        arrivals[stream] = arrivals[stream] or {positions = positions, numbers = {}}
+        table.insert(arrivals[stream].numbers, number)
     elseif verb == 'dequeue' then
         -- Older versions used a task's number as its position.
         remove(stream, redis.call('HGET', positions, number) or number .. '-0')
@@ -76,6 +84,7 @@ for _, command in ipairs(commands) do
         redis.call(unpack(command))
     end
 end
+for stream, arrival in pairs(arrivals) do enqueue(stream, arrival.positions, arrival.numbers) end
 return 1
 """
 _DRAW = """
