@@ -33,6 +33,7 @@ SOURCE = "source"  # the session's runtime and transcript, and whether a script 
 TYPED = "typed"  # a digest of each sentence that the person typed
 UNANNOUNCED = "unannounced"  # the ids of quoted events that no hook has told the user about
 ARRIVALS = "arrivals"  # how much of the home's log of arrivals the session has been told
+PUBLISHED = "published"  # the entries in the published block that the session loaded
 SWITCH = "switch"  # the session's own value of `OFF_VARIABLE`, if its processes may have another
 
 OFF_VARIABLE = "DREAMFOLD_OFF"
@@ -141,6 +142,17 @@ def note_briefed(root: Root, session: str, entry_ids: list[str]) -> None:
 def briefed_with(root: Root, session: str) -> set[str]:
     """Return the ids of all entries that a session was given."""
     return set(read_text(session_file(root, session, BRIEFED)).split())
+
+
+def note_published(root: Root, session: str, keys: "Iterable[str]") -> None:
+    """Note the entries that the published block has at the start of the session or of one of its contexts."""
+    append_text(session_file(root, session, PUBLISHED), " ".join(keys) + "\n")
+
+
+def noted_published(root: Root, session: str) -> set[str] | None:
+    """Return the keys that every start noted, since a runtime may not reload the file. None without any."""
+    lines = read_text(session_file(root, session, PUBLISHED)).splitlines() if session else []
+    return set(lines[0].split()).intersection(*map(str.split, lines)) if lines else None
 
 
 def log_arrivals(root: Root, successors: dict[str, str]) -> None:

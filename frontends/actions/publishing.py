@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 from ...jobs.marked_block import BRIEF, MarkedBlock
-from ...jobs.publish import DEFAULT_BUDGET, OVER_BUDGET, publish, quoted
+from ...jobs.publish import DEFAULT_BUDGET, HOME_PATH, OVER_BUDGET, PERSONAL_FILE, publish, quoted
 from ...memory.errors import InputError
 from ...memory.recall.preloaded import Preloaded
 from ...memory.recall.reader import Reader, reader_in
@@ -16,7 +16,12 @@ from ...memory.wording import count
 from ..setup.connection import find_runtimes
 from . import Call, Cli, Result, action
 
-_ADVICE = {OVER_BUDGET: "; pin what must stay, or raise --budget", "in doubt": "; see `dreamfold review`"}
+_ADVICE = {
+    OVER_BUDGET: "; pin what must stay, or raise --budget",
+    "in doubt": "; see `dreamfold review`",
+    PERSONAL_FILE: "; pin what is for everyone",
+    HOME_PATH: "; pin what is for everyone",
+}
 
 
 @action("publish", "", "--check", "CLAUDE.md --budget 1000")

@@ -14,6 +14,7 @@ from ...memory.events.event import IMPORT, Event
 from ...memory.events.waiting import find_events
 from ...memory.files import decode
 from ...memory.home import Home
+from ...memory.ids import fingerprint
 from ...memory.layout import Layer
 from ...memory.ledger import phrases
 from ...memory.ledger.draft import Draft
@@ -24,7 +25,6 @@ from ...memory.ledger.erase import (
     bare_words,
     delete_caches,
     erase_events,
-    fingerprint,
     fingerprints_in,
     searchable,
     versions_of,

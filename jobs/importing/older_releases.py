@@ -12,9 +12,10 @@ from pathlib import Path
 from ...memory import lines
 from ...memory.attributes import NO_ATTRIBUTES
 from ...memory.events.event import IMPORT, Event
+from ...memory.ids import fingerprint
 from ...memory.ledger import phrases
 from ...memory.ledger.entries import Entry
-from ...memory.ledger.erase import fingerprint, fingerprints_in
+from ...memory.ledger.erase import fingerprints_in
 from ..change import Change
 from ..outside_files import INSTRUCTION_NAMES
 from .events import import_id

@@ -5,13 +5,14 @@ It also stores the other wordings in which entries were recorded. Those stay on 
 
 import json
 import sqlite3
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from ..attributes import Attributes
 from ..events.event import id_in_name
 from ..events.waiting import stored_events
 from ..home import Home
+from ..ids import statement_key
 from ..layout import Layer
 from ..ledger.entries import DROPPED, JUNK, LIVE, LOSS, RETIRE, Entry, Question
 from ..ledger.fold import State
@@ -79,6 +80,12 @@ def fill_entries(db: sqlite3.Connection, state: State) -> None:
             if entry.text and not state.is_shown(entry)
         ),
     )
+    query = "DELETE FROM statements WHERE id IN (SELECT value FROM json_each(?))"
+    db.execute(query, [_encode([*rows, *gone])])
+    db.executemany(
+        "REPLACE INTO statements VALUES (?, ?, ?)",
+        ((key, entry.id, entry.project or "") for entry in changed for key in _statement_keys(entry)),
+    )
     db.execute("DELETE FROM answers")
     db.executemany("INSERT INTO answers VALUES (?, ?, ?)", state.answers.values())
 
@@ -107,15 +114,6 @@ def current_among(db: sqlite3.Connection, entry_ids: Iterable[str]) -> dict[str,
 
 def current_ids(db: sqlite3.Connection) -> set[str]:
     return {key for (key,) in db.execute("SELECT id FROM all_entries WHERE is_shown")}
-
-
-def stated_texts(db: sqlite3.Connection, layers: Container[Layer]) -> Iterator[str]:
-    """Each entry's text, and those that a person corrected. Not one that was merged into a current entry."""
-    current = current_ids(db)
-    for (row,) in db.execute("SELECT entry FROM all_entries"):
-        entry = _entry(json.loads(row))
-        if entry.project in layers and not (entry.status == "merged" and entry.winner in current):
-            yield from (entry.text, *entry.corrected_from)
 
 
 def count_in_file(db: sqlite3.Connection, file: str) -> int:
@@ -202,6 +200,13 @@ class _ReadOnDemand(dict[str, Value]):
 
     def get(self, key: str, default: Any = None) -> Any:
         return self[key] if key in self else default  # noqa: SIM401
+
+
+def _statement_keys(entry: Entry) -> Iterable[str]:
+    if entry.purged:
+        return (digest for _, digest in entry.former_lines)
+    texts = (entry.text, *entry.corrected_from) if entry.kind in ("rule", "decision") else ()
+    return map(statement_key, texts)
 
 
 def _row(entry: Entry, state: State) -> str:

@@ -11,7 +11,7 @@ from ..globs import may_match
 from ..sessions import Context
 from .path_keys import GLOB, QUOTE, definition_keys, path_keys, word_starts
 
-INDEX_VERSION = 15
+INDEX_VERSION = 16
 """Increase it when the tables, the terms or the forecast's file change. See also `store.CACHE_VERSION`."""
 VERSION_LIMIT = 1_000
 """The gate compares versions modulo this. The rest covers the fields of views, which it never reads."""

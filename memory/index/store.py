@@ -42,6 +42,7 @@ CREATE INDEX by_number ON entries (number, id);
 CREATE INDEX by_rank ON entries (project, kind, priority, weight DESC);
 CREATE TABLE aliases (id TEXT PRIMARY KEY, entry TEXT) WITHOUT ROWID;
 CREATE TABLE repeats (entry TEXT, source TEXT, text TEXT, PRIMARY KEY (entry, source)) WITHOUT ROWID;
+CREATE TABLE statements (key, id, project, PRIMARY KEY (key, id)) WITHOUT ROWID;
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE summaries (project TEXT PRIMARY KEY, entries, general, topics, globs, unread, stale);
 CREATE TABLE questions (rows TEXT);
@@ -109,6 +110,12 @@ class Index:
         """The entry that an entry's or event's id leads to. Empty for a skipped event, None if unknown."""
         row = self.connection.execute("SELECT entry FROM aliases WHERE id = ?", (any_id,)).fetchone()
         return row[0] if row else None
+
+    def stating(self, keys: Sequence[str], layers: Sequence[Layer]) -> set[str]:
+        """The ids of the rules and decisions, retired ones too, that have had one of these keys."""
+        query = "SELECT id, project FROM statements WHERE key = ?"
+        rows = (row for key in keys for row in self.connection.execute(query, (key,)))
+        return {entry for entry, project in rows if (project or None) in layers}
 
     def best(self, layer: Layer, kind: str, priority: int | None = None) -> Iterator[View]:
         """The entries of one kind, ordered by priority and then by weight. They are loaded lazily."""

@@ -10,13 +10,14 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from .. import ids, lines, local_layout
+from .. import lines, local_layout
 from ..attributes import NO_ATTRIBUTES
 from ..errors import DreamfoldError
 from ..events.event import IMPORT, Event
 from ..events.waiting import find_events, scan_events
 from ..files import decode, list_folder, read_file, write_file
 from ..home import Home
+from ..ids import fingerprint
 from ..layout import Layer
 from ..prompts import open_store
 from . import phrases
@@ -50,13 +51,6 @@ ERASED = "erased"
 _DELETED_BY_A_PURGE = (*local_layout.CACHES, local_layout.UNDO, "index.*")
 _WORD = re.compile(r"[^\W_]+")
 _LEAST_CHARACTERS = 6
-_MARKUP = str.maketrans("", "", "`*\"'")
-
-
-def fingerprint(text: str) -> str:
-    """A hash of `text` that ignores case, quotes and emphasis. It is stored, so it must never change."""
-    words = text.casefold().translate(_MARKUP).rstrip(".! ").split()
-    return ids.derive("words", *words, length=ids.EVENT_LENGTH)
 
 
 def fingerprints_in(purged: Iterable[Entry]) -> set[str]:

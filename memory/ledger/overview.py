@@ -18,7 +18,11 @@ class OverviewSentence(NamedTuple):
 
 def new_sentence(text: str, entries: list[Entry]) -> Sentence:
     keys, wordings = tuple(one.id for one in entries), tuple(ids.derive(one.text) for one in entries)
-    return Sentence(ids.derive("sentence", text, *keys), keys, text, wordings)
+    return Sentence(sentence_id(text, keys), keys, text, wordings)
+
+
+def sentence_id(text: str, cited: tuple[str, ...]) -> str:
+    return ids.derive("sentence", text, *cited)
 
 
 def overviews(state: State) -> dict[str, list[OverviewSentence]]:

@@ -32,13 +32,13 @@ def arrivals_text(home: Home, reader: Reader, arrived: Mapping[str, str], max_by
         for key in told
         if not entries.view(key)
     ][:_MOST_OUTDATED]
-    # Without a session, the brief skips nothing as given, so it has what a new session would get.
-    brief = start_brief(home, reader._replace(session=""), later_hooks=True, preview=True)
+    # Without a session, the brief skips nothing as given, and without a runtime, nothing as loaded.
+    brief = start_brief(home, reader._replace(session="", runtime=""), later_hooks=True, preview=True)
     wanted = [*(arrived[key] for key in told), *(view.id for view in brief.entries if view.id in arrived)]
     reader = reader._replace(project=brief.project)
-    chosen = Selection(entries, reader, context.given, home.settings.brief_budget, max_bytes)
+    chosen = Selection(home, entries, reader, context.given, home.settings.brief_budget, max_bytes)
     if not all(map(entries.view, arrived)) and chosen.published:
-        outdated += chosen.published.notice(entries, reader, home.settings.brief_budget)
+        outdated += chosen.published.notice(home.settings.brief_budget)
     if not chosen.reserve("\n".join([OPENING, _FRAME, *outdated, CLOSING])):
         return ""
     closed = closed_projects(home) - {reader.project}

@@ -115,6 +115,8 @@ def start_brief(
     builder = _BriefBuilder(home, reader, given, budget, max_bytes, extra, keep=keep, preview=preview)
     builder.repeats = context.given if is_repeat else None
     builder.is_headless = is_headless
+    if not preview:
+        builder.note_start()
     made = builder.make(is_short=later_hooks and settings.recall)
     if not preview:
         builder.write_receipt(context, receipts.START, made)
@@ -165,7 +167,7 @@ class _BriefBuilder:
         self._entries = CurrentEntries(home, reader.layers, keep=keep)
         self._reader = reader._replace(project=self._entries.layers[0])
         self._summaries = [self._entries.index.summary(layer) for layer in self._entries.layers]
-        self._chosen = Selection(self._entries, self._reader, given, budget, max_bytes)
+        self._chosen = Selection(home, self._entries, self._reader, given, budget, max_bytes)
         self._kinds_with_heading: set[str] = set()
         self._entry_budget = 0
         self._too_long: dict[str, str] = {}
@@ -202,6 +204,9 @@ class _BriefBuilder:
         ending += [] if total else ["Nothing has been recorded here yet."]
         text = "\n".join([*head, *body, "", *chosen.advice, *ending, *foot]) + "\n"
         return Brief(text, self._reader.project, chosen.views, left_out)
+
+    def note_start(self) -> None:
+        self._chosen.note_start()
 
     def write_receipt(self, context: Context, moment: str, made: Brief) -> None:
         if made.entries:
@@ -372,7 +377,7 @@ class _BriefBuilder:
         if self._reader.location:
             lines += [f"- {advice}" for advice in folder_advice(self._home, self._reader.location)]
         if published := self._chosen.published:
-            lines += published.notice(self._entries, self._reader, self._budget)
+            lines += published.notice(self._budget)
         return [*lines, *self._extra]
 
     def _outline(self) -> str:

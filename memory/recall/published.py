@@ -2,11 +2,10 @@
 
 import re
 
-from ..curated.inline_text import markup_free_key
+from ..ids import fingerprint, statement_key
 from ..index.current import CurrentEntries
 from ..index.view import View
 from ..lines import CODE_SPAN, code_parts, compose, indented, written_steps
-from ..statement import as_lines
 from ..wording import shorten
 from .formatting import safe, without_tags
 from .reader import Reader
@@ -27,63 +26,54 @@ _BEFORE_A_HEADING = r"^((?:[\s>*+-]|\d+[.)])*(?=#+(?:\s|$))|[\s>]*(?=[=-]+$))"
 
 
 class Published:
-    """The published blocks that a runtime has loaded."""
+    """Published blocks, compared with the memory. The work depends on their size, not on the memory's."""
 
-    def __init__(self, text: str) -> None:
-        self._items: dict[str, str] = {}
-        self._overview: set[str] = set()
+    def __init__(self, text: str, entries: CurrentEntries, reader: Reader) -> None:
+        self.views: list[View] = []
+        """The entries of which the blocks say all that they say now."""
+        self._entries, self._reader = entries, reader
+        self._unindexed = {statement_key(one.text): one for one in entries.unindexed if one.kind in KINDS}
+        self._overview: dict[str, str] = {}
+        self._outdated: list[str] = []
         heading = ""
-        for key, part in parts_of(text).items():
+        for part in split(text):
             if part.startswith("#"):
                 heading = part
+            elif heading == OVERVIEW:
+                self._overview[statement_key(statement_of(part))] = part
             else:
-                self._items[key] = part
-                self._overview |= {key} if heading == OVERVIEW else set()
-        self._statements = set(map(_statement, self._items.values()))
-
-    def has(self, view: View) -> bool:
-        """Whether the block says all that the entry says now."""
-        return _statement(view.text) in self._statements and markup_free_key(item_of(view)) in self._items
+                self._compare(part)
 
     def has_sentence(self, text: str) -> bool:
-        return markup_free_key(item(text)) in self._items
+        return statement_key(text) in self._overview
 
-    def notice(self, entries: CurrentEntries, reader: Reader, budget: int) -> list[str]:
+    def notice(self, budget: int) -> list[str]:
         """A warning for a brief of `budget` tokens, about the lines that are no longer true."""
-        lines, most = self._outdated(entries, reader), max(budget // _BUDGET_PER_LINE, 1)
+        lines, most = self._outdated + self._outdated_sentences(), max(budget // _BUDGET_PER_LINE, 1)
         listed = [f"Outdated: {shorten(safe(line[2:]), _LONGEST_LINE)}" for line in lines[:most]]
         rest = [f"And {len(lines) - most} more; see `dreamfold publish --check`."] if lines[most:] else []
         return [_BEHIND, *listed, *rest] if lines else []
 
-    def _outdated(self, entries: CurrentEntries, reader: Reader) -> list[str]:
-        """The lines that this memory has changed or withdrawn. A line that it never had is not judged."""
-        views = filter(self.has, entries.views(KINDS))
-        here = (view for view in views if view.applies(reader.project, reader.machine, reader.branch))
-        sentences = entries.index.overview(reader.project or "")
-        overview = (text for text, cited in sentences if all(map(entries.view, cited)))
-        current = set(map(markup_free_key, [*map(item_of, here), *map(item, overview)]))
-        others = {key: line for key, line in self._items.items() if key not in current}
-        if not (others and entries.index.note("ledger")):
-            return []
-        from ..index.all_entries import stated_texts
+    def _compare(self, line: str) -> None:
+        """A line is outdated if this memory once stated it and no longer does. Any other is not judged."""
+        entries, reader, statement = self._entries, self._reader, statement_of(line)
+        key = statement_key(statement)
+        # Of a purged entry, the index has only the fingerprint.
+        known = entries.index.stating([key, fingerprint(statement)], entries.layers)
+        found = filter(None, [*map(entries.view, known), self._unindexed.get(key)])
+        views = [view for view in found if statement_key(view.text) == key]
+        self.views += [view for view in views if _is_same(item_of(view), line)]
+        if known and not any(view.applies(reader.project, reader.machine, reader.branch) for view in views):
+            merged_into = {entries.index.resolve(one) or one for one in known} - known
+            if not any(map(entries.view, merged_into)):
+                self._outdated.append(line)
 
-        known = set(map(_statement, stated_texts(entries.index.connection, entries.layers)))
+    def _outdated_sentences(self) -> list[str]:
+        sentences = self._entries.index.overview(self._reader.project or "")
+        current = {statement_key(text) for text, cited in sentences if all(map(self._entries.view, cited))}
         # The index has no former overview sentences, so count them as this memory's if any other line is.
-        overview_keys = self._overview if len(others) < len(self._items) or known & self._statements else ()
-        return [line for key, line in others.items() if key in overview_keys or _statement(line) in known]
-
-
-def unfit_because(view: View) -> str:
-    """Why an entry is not true for everyone who works on the project, or ""."""
-    reasons = {
-        "for the org": view.project is None,
-        "for one machine": view.attributes.machine,
-        "for one branch": view.attributes.branch,
-        "temporary": view.attributes.until,
-        "stale": view.stale,
-        "in doubt": view.doubts or view.later,
-    }
-    return next((reason for reason, applies in reasons.items() if applies), "")
+        is_ours = self.views or self._outdated or current & self._overview.keys()
+        return [line for key, line in self._overview.items() if is_ours and key not in current]
 
 
 def item_of(view: View) -> str:
@@ -96,6 +86,8 @@ def item(text: str, why: str = "", steps: str = "") -> str:
     line = "- " + _escaped(compose(safe(text), safe(why), []))
     if not steps:
         return line
+    from ..statement import as_lines
+
     parts = list(code_parts(without_tags(as_lines(steps))))
     lines = [_escaped(one) if role == "prose" else one for one, role in parts]
     if parts[-1][1] in ("opening", "code"):
@@ -105,20 +97,23 @@ def item(text: str, why: str = "", steps: str = "") -> str:
     return f"{line}\n\n{indented(body, 2)}"
 
 
-def parts_of(block: str) -> dict[str, str]:
-    """A block's headings, items and paragraphs, each by a key that a formatter does not change."""
-    parts = (part.strip() for part in re.split(r"\n(?=[-*+] |#+ )|\n\s*\n(?=\S)", block))
-    return {markup_free_key(part): part for part in parts if part}
+def split(block: str) -> list[str]:
+    """A block's headings, items and paragraphs."""
+    return list(filter(None, map(str.strip, re.split(r"\n(?=[-*+] |#+ )|\n\s*\n(?=\S)", block))))
 
 
-def compact(text: str) -> str:
-    """The letters, digits and operators of a text, which neither escaping nor a formatter changes."""
-    return re.sub(r"[^\w<>=!+/]+|_", "", text.replace("&lt;", "<"))
+def statement_of(line: str) -> str:
+    """An item's statement, without its bullet, scope, reason, steps and escapes."""
+    words = " ".join(line.partition("\n\n")[0].replace("\\", "").split())
+    return re.sub(r"^(?:[-*+] )?(?:In(?: `[^`]+`,?)+: )?", "", words).partition(" Why: ")[0]
 
 
-def _statement(text: str) -> str:
-    """A key for the statement in an item or an entry's text, without its scope, reason and steps."""
-    return compact(re.split(r"\sWhy:\s|\n\n", re.sub(r"^(?:[-*+] )?(?:In(?:\s`[^`]+`,?)+:\s)+", "", text))[0])
+def _is_same(written: str, line: str) -> bool:
+    if written == line:
+        return True
+    from ..curated.inline_text import same_words
+
+    return same_words(written, line)
 
 
 def _escaped(line: str) -> str:

@@ -137,7 +137,7 @@ class _RecallBuilder:
         max_bytes: int | None,
     ) -> None:
         self._home, self._entries, self._reader, self._budget = home, entries, reader, budget
-        self.chosen = Selection(entries, reader, context.given, budget - context.spent, max_bytes)
+        self.chosen = Selection(home, entries, reader, context.given, budget - context.spent, max_bytes)
         self.task = context.task()
         """By entry id, how relevant it is to the current task."""
         self._guesses: set[str] = set()

@@ -3,10 +3,12 @@
 from collections.abc import Container
 from functools import cached_property, partial
 
+from .. import ids
+from ..home import Home
 from ..index.current import CurrentEntries
 from ..index.view import IMPORTER, Doubt, View
 from ..runtimes import RUNTIMES
-from ..sessions import is_given, wording_key
+from ..sessions import is_given, note_published, noted_published, wording_key
 from ..wording import count_tokens
 from .formatting import STALE_ADVICE, entry_lines, other_side, with_doubts
 from .reader import Reader
@@ -33,6 +35,7 @@ class EntryGroup:
 class Selection:
     def __init__(
         self,
+        home: Home,
         entries: CurrentEntries,
         reader: Reader,
         given: Container[str],
@@ -40,7 +43,7 @@ class Selection:
         most_bytes: int | None,
     ) -> None:
         """`given` has the `wording_key` of each entry already given. `most_bytes` includes JSON escapes."""
-        self._entries, self._reader, self._given = entries, reader, given
+        self._home, self._entries, self._reader, self._given = home, entries, reader, given
         self.tokens_left = tokens
         self._bytes_left = float("inf") if most_bytes is None else most_bytes
         self.blocks: list[EntryGroup] = []
@@ -132,12 +135,25 @@ class Selection:
 
     @cached_property
     def published(self) -> "Published | None":
-        """The published blocks that the reader's runtime has loaded, if there are any."""
+        """The published blocks that the reader's runtime would load now, if there are any."""
         if not (self._preloaded and self._preloaded.published):
             return None
         from .published import Published
 
-        return Published("\n".join(self._preloaded.published.values()))
+        return Published("\n".join(self._preloaded.published.values()), self._entries, self._reader)
+
+    def note_start(self) -> None:
+        """Save what the blocks state, so that later hooks neither read them nor count on a later version."""
+        if self._reader.runtime and self._reader.session:
+            note_published(self._home.root, self._reader.session, self._published_keys())
+
+    def _published_keys(self) -> set[str]:
+        return set(map(_content_key, self.published.views)) if self.published else set()
+
+    @cached_property
+    def _loaded_keys(self) -> set[str]:
+        noted = noted_published(self._home.root, self._reader.session)
+        return self._published_keys() if noted is None else noted
 
     @cached_property
     def _preloaded(self) -> "Preloaded | None":
@@ -148,18 +164,22 @@ class Selection:
 
     def _is_preloaded(self, view: View) -> bool:
         # Show a stale entry even if the runtime already loads its file.
-        if view.stale:
+        if view.stale or not self._reader.runtime:
             return False
         if IMPORTER in view.agents and self._preloaded and self._preloaded.has(view):
             return True
         may_be_published = view.kind in ("rule", "decision") and not (view.doubts or view.attributes.until)
-        return bool(may_be_published and self.published and self.published.has(view))
+        return bool(may_be_published and self._loaded_keys and _content_key(view) in self._loaded_keys)
 
     def _was_given(self, entry_id: str, text: str) -> bool:
         return is_given(self._given, entry_id, text)
 
     def _other(self, view: View, doubt: Doubt) -> View:
         return self._entries.view(doubt.id) or other_side(view, doubt)
+
+
+def _content_key(view: View) -> str:
+    return ids.derive(view.text, view.why, view.attributes.steps, *view.attributes.paths)
 
 
 def _cost(text: str) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -245,3 +246,75 @@ def test_a_running_session_hears_that_a_sync_retired_a_published_rule(shop, rule
     other.sync()
     shop.machine.sync()
     assert f"Outdated: {PNPM}" in hook(shop, "prompt", session_id="one", prompt="go on")
+
+
+def test_personal_notes_are_published_only_if_the_person_pins_them(shop, file):
+    shop.write(".gitignore", "scratch.md\n")
+    for name, text in {
+        "../../user/.claude/CLAUDE.md": "Always address me as Captain.",
+        "scratch.md": "Never run my slow benchmark.",
+        "CLAUDE.md": "Always sort imports.",
+    }.items():
+        shop.write(name, f"- {text}\n")
+        shop.say("import", name, "--project", "shop")
+    paths = {"fixtures": f"{Path.home()}/data", "certificates": "/Users/kim/tls", "routes": "app/home/v1/a"}
+    shop.record(*({"text": f"Keep {name} in {path}.", "kind": "rule"} for name, path in paths.items()))
+    shop.machine.dream()
+    (captain,) = (one["id"] for one in shop.machine.entries() if "Captain" in one["text"])
+    write_overview(shop, {"The user is addressed as Captain.": captain})
+    said = shop.say("publish")
+    assert "2 from a personal file" in said and "2 with a path in a home folder" in said
+    assert re.findall("(?m)^- (.*)", file.read_text()) == [
+        "Always sort imports.",
+        "Keep routes in app/home/v1/a.",
+    ]
+    shop.say("edit", captain, "--pin")
+    shop.say("publish")
+    assert "address me as Captain" in file.read_text()
+
+
+def test_a_running_session_is_given_what_was_published_after_its_start(shop, rules):
+    shop.say("publish")
+    hook(shop, session_id="one")
+    shop.record({"text": "Lint the storefront with biome.", "kind": "rule", "cues": ["lint storefront"]})
+    shop.say("publish")
+    ask = {"prompt": "Lint the storefront, and install packages with pnpm."}
+    told = hook(shop, "prompt", session_id="one", **ask)
+    assert "biome" in told and PNPM not in told
+    assert "biome" in hook(shop, session_id="one", source="compact")
+    assert "biome" not in hook(shop, session_id="two") + hook(shop, "prompt", session_id="two", **ask)
+
+
+def test_a_rule_with_a_new_reason_is_given_and_not_withdrawn(shop, rules):
+    shop.say("publish")
+    shop.say("edit", rules[0], "--why", "The lock file is pnpm's.")
+    told = hook(shop)
+    assert "lock file" in told and "Outdated" not in told
+
+
+@pytest.mark.parametrize("change", ["purge", "forget", "edit", "topic", "combine", "overview"])
+def test_another_machine_can_publish_again_after_any_change(shop, rules, file, remote, tmp_path, change):
+    machine, text = shop.machine, "To release @acme/ui as <name>, tag it"
+    rule = {"text": text, "kind": "rule", "why": "CI builds tags.", "steps": STEPS, "topic": "Releases"}
+    key, twin = (one[:8] for one in shop.record(rule, {"text": "Sign every release.", "kind": "rule"}))
+    machine.init("--remote", remote)
+    machine.dream()
+    sheet = machine.json("worksheet")["id"]
+    answer = {"worksheet": sheet, "overview": [{"text": "A release is tagged.", "entries": [key]}]}
+    machine.json("worksheet", "--answer", json.dumps(answer))
+    shop.say("publish")
+    if change in ("combine", "overview"):
+        shop.record("The shop sells tea, and each release is tagged and signed.")
+        machine.dream()
+        combined = {"entries": [key, twin], "text": f"{text}. Sign every release.", "why": "CI builds tags."}
+        parts = {"combine": [combined], "overview": [{"text": "CI builds tags.", "entries": [key]}]}
+        answer = {"worksheet": machine.json("worksheet")["id"], change: parts[change]}
+        assert machine.json("worksheet", "--answer", json.dumps(answer))["refused"] == []
+    else:
+        options = {"purge": ["--purge"], "edit": ["To release, push."], "topic": ["--topic", "Shipping"]}
+        machine.json("edit" if change in ("edit", "topic") else "forget", key, *options.get(change, ()))
+    machine.sync()
+    other = Machine(tmp_path / "other").init("--remote", remote)
+    if change == "purge":
+        assert "Outdated: To release" in hook(shop)
+    assert other.json("publish")["changed"] and not is_behind(shop)

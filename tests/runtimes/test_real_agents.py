@@ -337,3 +337,20 @@ def test_codex_with_a_built_in_profile_records_by_its_rule(machine, tmp_path):
 
 def test_doctor_says_that_codex_waits_for_the_users_trust(desk):
     assert "Codex does not trust the hooks yet" in desk.run(DREAMFOLD, "doctor").out
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_a_published_entry_reaches_the_model_once(desk, machine, name):
+    machine.remember("Amounts are whole cents everywhere.", kind="rule")
+    machine.remember("Keep this module free of network calls.", kind="rule", path="ledgerbook.py")
+    machine.dream()
+    (desk.folder / "ledgerbook.py").write_text("TOTAL = 0\n")
+    machine.json("publish", desk.folder / "AGENTS.md", "--project", "shop")
+    read = {"read": "ledgerbook.py"}
+    steps = [read, {"delegate": "Look around."}, *([{"wait": ""}] if name == "codex" else [])]
+
+    run = desk.agent(name, prompt="Are amounts whole cents?", steps=steps, subagent=[read])
+
+    for request in (run.requests[-1], run.subagent_requests[-1]):
+        assert "dreamfold-brief" in request
+        assert [request.count(mark) for mark in ("cents everywhere", "free of network")] == [1, 1]
