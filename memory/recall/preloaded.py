@@ -71,7 +71,8 @@ class Preloaded:
         own_folder, rules = f"~/{self._runtime.folder_name}/", self._runtime.rule_folders.items()
         path = self._top / os.path.expanduser(ref.replace(own_folder, f"{self._runtime.folder}/", 1))
         if not any(ref.startswith(folder) and ref.endswith(suffix) for folder, suffix in rules):
-            return self._instructions.get(os.path.realpath(path), b""), False
+            real = os.path.realpath(path)
+            return self._instructions.get(real) or self._own_memory.get(real, b""), False
         text = _read(path)
         front_matter = text.partition(b"\n---")[0] if text.startswith(b"---") else b""
         if not ref.endswith(".mdc"):
@@ -81,8 +82,8 @@ class Preloaded:
 
     @cached_property
     def _instructions(self) -> dict[str, bytes]:
-        """By real path, the text of each file that the runtime has loaded, apart from its rule folders."""
-        runtime, loaded = self._runtime, self._own_memory()
+        """By real path, the text of each loaded file, apart from rule folders and the runtime's memory."""
+        runtime, loaded = self._runtime, dict[str, bytes]()
         for path in self._existing(runtime.folder, runtime.user_instructions):
             self._load(loaded, path, runtime.instruction_bytes, within=Path("/"))
         room = runtime.instruction_bytes
@@ -121,6 +122,7 @@ class Preloaded:
                         self._load(loaded, named, room, within, depth + 1)
         return min(os.path.getsize(real), room)
 
+    @cached_property
     def _own_memory(self) -> dict[str, bytes]:
         """The runtime's MEMORY.md for this folder. The files that it links to are read only on request."""
         runtime, name = self._runtime, ""
