@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from os.path import exists, realpath
+from os.path import realpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -155,8 +155,7 @@ def _personal_files(views: list[View], folder: Path) -> set[str]:
     personal = {ref for ref in refs if re.match(_PERSONAL_REF, ref)}
     if checkout := find_checkout(folder):
         with suppress(Unreadable):
-            here = (ref for ref in refs - personal if exists(checkout.top / ref))
-            personal |= set(filter(Repository(checkout.top).is_ignored, here))
+            personal |= set(filter(Repository(checkout.top).is_ignored, refs - personal))
     return personal
 
 

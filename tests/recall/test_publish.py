@@ -268,6 +268,8 @@ def test_personal_notes_are_published_only_if_the_person_pins_them(shop, file):
         "Always sort imports.",
         "Keep routes in app/home/v1/a.",
     ]
+    (shop.folder / "scratch.md").unlink()  # As in another machine's checkout.
+    assert not is_behind(shop)
     shop.say("edit", captain, "--pin")
     shop.say("publish")
     assert "address me as Captain" in file.read_text()
