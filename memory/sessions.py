@@ -35,6 +35,7 @@ UNANNOUNCED = "unannounced"  # the ids of quoted events that no hook has told th
 ARRIVALS = "arrivals"  # how much of the home's log of arrivals the session has been told
 PUBLISHED = "published"  # the entries in the published block that the session loaded
 SWITCH = "switch"  # the session's own value of `OFF_VARIABLE`, if its processes may have another
+WAS_OFF = "off"  # exists if the session ever ran with `OFF_VARIABLE`
 
 OFF_VARIABLE = "DREAMFOLD_OFF"
 
@@ -104,8 +105,7 @@ def is_switched_off(root: Root, session: str | None) -> bool:
 
 def ever_switched_off(root: Root) -> set[str]:
     """Return the `session_hash` of each session that ran with the memory off at some time."""
-    paths = (path for path in session_files(root, SWITCH) if "1" in read_text(path))
-    return {os.path.basename(path).partition(".")[0] for path in paths}
+    return {os.path.basename(path).partition(".")[0] for path in session_files(root, WAS_OFF)}
 
 
 def note_switched_off(root: Root, session: str, *, is_off: bool) -> None:
@@ -189,7 +189,7 @@ def _arrivals(root: Root) -> tuple[str, int]:
 def delete_old_files(root: Root, before: str) -> None:
     """Delete the session files that were last changed before an ISO time.
 
-    Switches are kept, because `import --history` must skip those sessions however old they are.
+    Those of the off switch are kept: `import --history` must skip such a session however old it is.
     """
     from contextlib import suppress
 
@@ -197,7 +197,7 @@ def delete_old_files(root: Root, before: str) -> None:
 
     for path in session_files(root):
         with suppress(OSError):
-            if clock.from_epoch(os.stat(path).st_mtime) < before and not path.endswith(SWITCH):
+            if clock.from_epoch(os.stat(path).st_mtime) < before and not path.endswith((SWITCH, WAS_OFF)):
                 os.unlink(path)
 
 

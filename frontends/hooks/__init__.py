@@ -75,7 +75,7 @@ def _answer(call: HookCall) -> None:
 
         after_tool(call)
     elif call.is_off():
-        return
+        call.note_if_session_off()
     elif event == "prompt":
         from .prompt import at_prompt
 

@@ -79,6 +79,13 @@ class HookCall:
 
         return sessions.is_switched_off(self.root, self.session)
 
+    def note_if_session_off(self) -> None:
+        """The runtime still saves the prompts. Mark the session, so that they are never read later."""
+        from ...memory import sessions
+
+        if self.session and self.is_session_off() and not os.environ.get(PROBE):
+            sessions.append_text(self.session_file(sessions.WAS_OFF), "")
+
     def note_folder(self) -> None:
         """Save the session's folder for the MCP server, which does not follow it into a worktree."""
         from ...memory import sessions

@@ -21,15 +21,8 @@ def brief_session(call: HookCall) -> None:
         return
     if call.session and not recipient.is_probe:
         skip_arrivals(call.root, call.session)
-    # A fork has its parent's brief, even if it is not known yet what that contained.
-    needs_brief = adapter.text("source") != "fork"
-    if not recipient.is_probe and call.is_rewound():
-        from .context import rebuild
-
-        needs_brief |= rebuild(call)
-    if needs_brief:
-        mail = recipient.mail(only_new=False)
-        call.add_context(recipient.brief(later_hooks=has_later_hooks(call.runtime), extra=mail))
+    if not adapter.leaves_brief_to_prompt():
+        _give_brief(call, recipient)
     if recipient.is_probe:
         return
     if call.session:
@@ -42,6 +35,18 @@ def brief_session(call: HookCall) -> None:
     if call.adapter.switches_session():
         note_switch(call)
     start_in_background(recipient.home)
+
+
+def _give_brief(call: HookCall, recipient: Recipient) -> None:
+    # A fork has its parent's brief, even if it is not known yet what that contained.
+    needs_brief = call.adapter.text("source") != "fork"
+    if not recipient.is_probe and call.is_rewound():
+        from .context import rebuild
+
+        needs_brief |= rebuild(call)
+    if needs_brief:
+        mail = recipient.mail(only_new=False)
+        call.add_context(recipient.brief(later_hooks=has_later_hooks(call.runtime), extra=mail))
 
 
 def brief_subagent(call: HookCall) -> None:

@@ -73,7 +73,7 @@ class UnrecordedWork:
             return ""
         if adapter.is_headless() and not self._call.reminds_headless():
             return ""
-        return _reminder_text(self._call.session, opening)
+        return _reminder_text(self._call.session, opening, adapter.recording_tool)
 
     def is_turn_counted(self) -> bool:
         """Return whether a prompt or tool hook has run since the last stop."""
@@ -90,18 +90,19 @@ class UnrecordedWork:
         return f"subagent-{self._letters.count(SUBAGENT_START)}" if is_running else ""
 
 
-def _reminder_text(session: str, opening: str) -> str:
+def _reminder_text(session: str, opening: str, tool: str) -> str:
     import shlex
 
     from ..runtimes.typed import REMINDER_PREFIX
 
     # One single-quoted argument is the only form that every runtime's allow-list accepts.
     items = '[{"text": "...", "kind": "decision", "why": "...", "cues": ["..."]}]'
+    way = f"Send the items with the `{tool}` tool. Only if you lack it, run:\n" if tool else ""
     return (
         f"{REMINDER_PREFIX} {opening}, record what is new that a later session would need and could not read "
         "from the code: the user's corrections, decisions and their reasons, facts that took work to find, "
         "and what is still open. Give each as one self-contained sentence.\n"
-        f"{shlex.quote(_program())} wrap-up --session {shlex.quote(session)} --items '{items}'\n"
+        f"{way}{shlex.quote(_program())} wrap-up --session {shlex.quote(session)} --items '{items}'\n"
         "A kind is fact, decision, rule, thread or debt. Cues are words that a later request would use. "
         'For a rule or correction of the user, keep their wording, give their whole sentences as "quote", '
         'and add "org": true if they said that it holds for all projects. '

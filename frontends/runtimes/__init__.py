@@ -31,6 +31,8 @@ class BaseAdapter:
     """One hook's payload. The defaults follow Claude Code's protocol, which most runtimes copied."""
 
     shell_tool = "Bash"
+    recording_tool = ""
+    """The MCP tool that reminders recommend, if `setup` cannot allow the `wrap-up` command."""
     before_tool_event = "PreToolUse"
     names_subagents = True
     """The runtime's payloads say which subagent is calling."""
@@ -102,6 +104,10 @@ class BaseAdapter:
     def has_history(self) -> bool:
         """Return whether a starting session or subagent continues an earlier conversation."""
         return self.text("source") in ("resume", "fork")
+
+    def leaves_brief_to_prompt(self) -> bool:
+        """Return whether the prompt hook gives this starting session its brief."""
+        return False
 
     def parent_session(self) -> str:
         """Return the session that a starting fork was copied from, if it can be found."""

@@ -2,11 +2,13 @@
 
 It runs no start hook after a compaction, which works in the background and may be cancelled. It also drops
 the start hook's text at a resume or a rewind. All three are therefore found in the transcript, as rewinds.
+
+The start hook runs at the same time as the first prompt's hook.
 """
 
 import os
 
-from . import BaseAdapter, JsonObject
+from . import BaseAdapter, JsonObject, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,14 +29,16 @@ _MODE_BYTES = 8_000_000
 
 class Adapter(BaseAdapter):
     shell_tool = "bash"
+    recording_tool = "dreamfold-wrap_up"
     before_tool_event = "preToolUse"
     rewind_markers = (b'"session.resume"', b'"session.compaction_complete"', b'"infoType":"rewind"')
     logs_rewind_late = True
 
     def __init__(self, runtime: str, event: str, payload: JsonObject) -> None:
         payload = {_STANDARD_KEYS.get(key, key): value for key, value in payload.items()}
-        if isinstance(patch := payload.get("tool_input"), str):
-            payload["tool_input"] = {"patch": patch}
+        # A string is a patch or, in older versions, the arguments as JSON.
+        if isinstance(text := payload.get("tool_input"), str):
+            payload["tool_input"] = parse_json(text) if text.startswith("{") else {"patch": text}
         super().__init__(runtime, event, payload)
         # In a subagent, `sessionId` is the subagent's own id.
         self.session = self.text("parentAgentId") or self.session
@@ -49,6 +53,14 @@ class Adapter(BaseAdapter):
 
         changes = last_lines_with(self.transcript_path, '"type":"session.mode_changed"', _MODE_BYTES)
         return bool(changes) and value_at(changes[-1], "data", "newMode") == "plan"
+
+    def resets_context(self) -> bool:
+        # In a new session, the prompt hook may already have given entries.
+        return super().resets_context() and self.text("source") != "new"
+
+    def leaves_brief_to_prompt(self) -> bool:
+        # Otherwise both hooks could find the resume in the transcript, and both give the brief.
+        return self.has_history() and os.path.exists(self.transcript_path)
 
     def is_rewind(self, line: "Line", last_id: str) -> bool:
         kind, data = line["type"], line["data"]

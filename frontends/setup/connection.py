@@ -304,7 +304,10 @@ class _Cursor(Connection):
 class _Copilot(Connection):
     runtime = COPILOT
     start_event = "sessionStart"
-    manual_step = "approve Dreamfold's MCP tools when Copilot CLI asks; it does so in each repository"
+    manual_step = (
+        "approve Dreamfold's MCP tools when Copilot CLI asks, once in each repository; "
+        "do not approve the `dreamfold` command for good, since that includes `forget --purge`"
+    )
     hooks_switch = (("disableAllHooks",), True)
 
     def settings(self) -> dict[Path, list[Setting]]:

@@ -117,9 +117,9 @@ def start_brief(
     builder.is_headless = is_headless
     if not preview:
         builder.note_start()
-    made = builder.make(is_short=later_hooks and settings.recall)
+    made = builder.make(context, is_short=later_hooks and settings.recall)
     if not preview:
-        builder.write_receipt(context, receipts.START, made)
+        builder.write_receipt(receipts.START, made)
         if not (is_repeat or reader.is_visiting):
             context.note_brief(reader.project)
     return made
@@ -144,9 +144,9 @@ def brief(
     budget = home.settings.brief_budget if budget is None else budget
     keep = bool(reader.session) and not preview
     builder = _BriefBuilder(home, reader, set(), budget, max_bytes, extra, keep=keep, preview=preview)
-    made = builder.make(task=task)
+    made = builder.make(Context(str(home.root), reader.session, reader.context), task=task)
     if not preview:
-        builder.write_receipt(Context(str(home.root), reader.session, reader.context), receipts.BRIEF, made)
+        builder.write_receipt(receipts.BRIEF, made)
     return made
 
 
@@ -175,7 +175,7 @@ class _BriefBuilder:
         self.repeats: set[str] | None = None
         """What the context has been given, if that includes a brief."""
 
-    def make(self, *, task: str = "", is_short: bool = False) -> Brief:
+    def make(self, context: Context, *, task: str = "", is_short: bool = False) -> Brief:
         chosen, total = self._chosen, self._entries.size
         head, foot = self._head(), [CLOSING]
         if self._budget >= _NOTICES_BUDGET and not (self._reader.context or self._reader.is_visiting):
@@ -194,6 +194,9 @@ class _BriefBuilder:
             chosen.drop(self.repeats)
             if not (chosen.blocks or self._extra):
                 return Brief("", self._reader.project, [], 0)
+        if chosen.blocks and not self._is_preview:
+            # Leave out what a concurrent hook has just given.
+            chosen.drop(context.claim(chosen.marks(), 0))
         body = []
         for kind, (heading, _) in _SECTIONS.items():
             section = [block.text for block in chosen.blocks if block.views[0].kind == kind]
@@ -208,9 +211,7 @@ class _BriefBuilder:
     def note_start(self) -> None:
         self._chosen.note_start()
 
-    def write_receipt(self, context: Context, moment: str, made: Brief) -> None:
-        if made.entries:
-            context.claim(self._chosen.marks(), 0)
+    def write_receipt(self, moment: str, made: Brief) -> None:
         receipts.add_receipt(self._home, self._reader, moment, made.tokens, self._chosen.reasons())
         receipts.note_doubts(self._home, self._reader, made.entries)
 

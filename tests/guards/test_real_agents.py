@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from guards.caller import patch_of
-from runtimes.test_real_agents import ALL_AGENTS, desk
+from runtimes.test_real_agents import AGENTS, ALL_AGENTS, desk
 
 __all__ = ["desk"]
 
@@ -29,7 +29,7 @@ def test_a_guard_stops_a_call_once_and_a_block_always(desk, machine, name):
     assert sorted(fired.values()) == [1, 1, 2, 2 + (name == "codex")]
 
 
-@pytest.mark.parametrize("name", ALL_AGENTS)
+@pytest.mark.parametrize("name", AGENTS)
 def test_a_subagent_is_stopped_once_too(desk, machine, name):
     allow_mkdir()
     machine.remember("Folders are made by the build.", guard="mkdir")

@@ -10,6 +10,7 @@ import subprocess
 import termios
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from dreamfold.frontends.actions.catalog import TOOLS
@@ -233,11 +234,22 @@ def test_project_that_is_off_is_skipped_until_it_is_on(machine, shop, monkeypatc
     assert machine.json("import", "--history")["projects"] == {"shop": 1}
 
 
+def start_switched_off(machine, folder, session, runtime="claude"):
+    payload = json.dumps({"session_id": session, "cwd": str(folder)})
+    with patch.dict(os.environ, DREAMFOLD_OFF="1"):
+        machine.process("hook", "session-start", "--runtime", runtime, stdin=payload)
+
+
 def test_session_that_was_off_is_skipped_however_old(machine, shop):
-    claude(shop, "a", OTHER)
+    claude(shop, "claude", OTHER)
     claude(shop, "b", RULE)
     claude_log(shop, {"display": OTHER})
-    sessions.note_switched_off(machine.root, "a", is_off=True)
+    codex(shop, "codex", OTHER)
+    copilot(shop, "copilot", OTHER)
+    write(".gemini/projects.json", {"projects": {str(shop): "shop"}})
+    gemini("shop", "gemini", OTHER)
+    for runtime in ("claude", "codex", "copilot", "gemini"):
+        start_switched_off(machine, shop, runtime, runtime)
     sessions.delete_old_files(machine.root, clock.shift(clock.now(), days=1))
     assert imported(machine) == [("shop", RULE)]
 
@@ -253,8 +265,7 @@ def test_the_end_hook_keeps_nothing_typed_where_the_memory_was_closed(machine, s
     diary = repository("work/diary")
     machine.remember("Entries are dated.", project="diary")
     machine.json("project", closing_it, "diary")
-    for is_off in (True, False):
-        sessions.note_switched_off(machine.root, "resumed", is_off=is_off)
+    start_switched_off(machine, shop, "resumed")
     end_session(machine, shop, "resumed", claude(shop, "resumed", OTHER))
     moved = write("moved.jsonl", claude_line(diary, "a", OTHER), claude_line(shop, "a", RULE))
     end_session(machine, shop, "a", moved)

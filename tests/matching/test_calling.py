@@ -249,7 +249,7 @@ def test_a_model_that_calls_tools_anyway_cannot_run_read_or_write(desk, agent):
     assert not {"ran", "written"} & set(snapshot())
 
 
-@pytest.mark.parametrize("agent", real.ALL_AGENTS)
+@pytest.mark.parametrize("agent", real.AGENTS)
 def test_an_agent_that_times_out_leaves_nothing_behind(desk, agent):
     def time_out(request):
         """Ends the wait once the prompt has been sent, however long the agent took to start."""
@@ -260,7 +260,7 @@ def test_an_agent_that_times_out_leaves_nothing_behind(desk, agent):
     assert not list((Path.home() / "tmp").iterdir())
 
 
-@pytest.mark.parametrize("agent", real.ALL_AGENTS)
+@pytest.mark.parametrize("agent", real.AGENTS)
 def test_an_agent_passes_on_why_its_provider_refused(desk, agent):
     message, _ = call(desk, agent, 400)
     assert message.startswith("failed: ")

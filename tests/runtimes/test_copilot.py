@@ -1,6 +1,7 @@
 """What differs in Copilot CLI's hooks. The payloads and transcript lines are shaped like the real ones."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from dreamfold.frontends.runtimes import load_adapter
@@ -62,6 +63,25 @@ def test_only_what_the_model_has_lost_is_given_again(agent, notes, lines, again)
     assert [given(reads(agent)), given(reads(agent))] == [again, []]
 
 
+@pytest.mark.parametrize("at_once", [1, 2], ids=["prompt first", "together"])
+def test_the_start_hook_and_the_first_prompts_hook_give_an_entry_once(agent, machine, at_once):
+    rule = "Never round a voucher discount up."
+    machine.remember(rule, "--kind", "rule", "--cue", "voucher discount")
+    machine.dream()
+    with ThreadPoolExecutor(at_once) as hooks:
+        recalled = hooks.submit(agent.take, "copilot", "Why is the voucher discount a cent off?")
+        brief = hooks.submit(agent.brief, "copilot", source="new")
+    both = recalled.result() + brief.result()
+    assert (both.count(rule), both.count("# Memory: shop")) == (1, 1)
+
+
+def test_only_the_prompt_hook_briefs_a_resumed_session(agent, notes):
+    agent.brief("copilot", source="new")
+    transcript(RESUME)
+    assert agent.brief("copilot", source="resume") == ""
+    assert given(agent.take("copilot", "Go on.")) == [PINNED]
+
+
 def test_a_subagent_has_a_context_of_its_own_and_its_stop_is_not_reminded(agent, notes):
     agent.brief("copilot")
     assert agent.hook("stop", "copilot", WORK, **SUBAGENT) is None
@@ -69,6 +89,12 @@ def test_a_subagent_has_a_context_of_its_own_and_its_stop_is_not_reminded(agent,
     assert agent.hook("stop", "copilot", WORK, stop_hook_active=True) is None
     assert given(agent.told("subagent-start", "copilot", **SUBAGENT | {"sessionId": "s1"})) == [PINNED]
     assert [given(reads(agent, **who)) for who in (SUBAGENT, SUBAGENT, {})] == [[FOR_FILE], [], [FOR_FILE]]
+
+
+def test_a_guard_reads_arguments_that_are_a_json_string(agent, machine):
+    machine.remember("Folders are made by the build.", guard="mkdir")
+    call = {"toolName": "bash", "toolArgs": json.dumps({"command": "mkdir out"})}
+    assert agent.hook("before-tool", "copilot", **call)["permissionDecision"] == "deny"
 
 
 def test_plan_mode_adds_nothing_to_the_prompt_and_gets_no_reminder(agent):
@@ -79,7 +105,7 @@ def test_plan_mode_adds_nothing_to_the_prompt_and_gets_no_reminder(agent):
     transcript(modes[0])
     assert agent.told("tool", "copilot", **edit) == ""
     transcript(*modes)
-    assert "wrap-up" in agent.told("tool", "copilot", **edit)
+    assert "the `dreamfold-wrap_up` tool" in agent.told("tool", "copilot", **edit)
 
 
 def test_prompts_are_kept_from_the_transcript_in_a_moved_folder(agent, machine, monkeypatch):

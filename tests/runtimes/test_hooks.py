@@ -104,9 +104,13 @@ def test_where_the_memory_is_off_nothing_is_given_or_kept(agent, machine, monkey
         machine.json("project", "off")
     else:
         monkeypatch.setenv(switch, "1")
-    before = sorted(machine.root.rglob("*"))
+    before = set(machine.root.rglob("*"))
     assert not any(every_hook(agent))
-    assert sorted(machine.root.rglob("*")) == before
+    added = [
+        (path.suffix, path.read_text()) for path in set(machine.root.rglob("*")) - before if path.is_file()
+    ]
+    # An empty file marks the session, so that `import --history` skips it.
+    assert added == [(".off", "")] * (switch == "DREAMFOLD_OFF")
 
 
 def test_a_project_that_is_switched_off_in_the_middle_of_a_session_falls_silent(agent, machine, monkeypatch):

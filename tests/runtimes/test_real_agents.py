@@ -23,7 +23,7 @@ from support import DREAMFOLD, Machine, git, program
 
 AGENTS = ("claude", "codex", "gemini")
 ALL_AGENTS = (*AGENTS, "copilot")
-"""Copilot CLI is in fewer tests, because `setup` can allow it no command."""
+"""Copilot CLI is slow to start, so it is only in the tests of what it does differently."""
 PROMPT = "Make checkout retry."
 WORK = ["ls", "pwd", "ls -a", "ls -l"]
 HERE_DOCUMENT = "dreamfold wrap-up <<'EOF'\n- text: The cart's total is cached.\nEOF"
@@ -311,7 +311,7 @@ def test_codex_records_from_its_sandbox_and_cannot_touch_what_the_daily_job_obey
     assert other.texts() == []
 
 
-@pytest.mark.parametrize("name", ALL_AGENTS)
+@pytest.mark.parametrize("name", AGENTS)
 def test_a_headless_runs_prompt_is_not_the_users_word(desk, machine, name):
     rule = "Never push to main."
     run = desk.agent(name, prompt=rule, steps=[f"dreamfold remember '{rule}' --quote '{rule}'"])

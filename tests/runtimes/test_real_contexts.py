@@ -2,10 +2,11 @@
 
 import json
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
-from runtimes.test_real_agents import ALL_AGENTS, ARGUMENTS, Desk
+from runtimes.test_real_agents import AGENTS, ARGUMENTS, Desk
 from runtimes.user import fill, write
 
 PINNED = "Amounts are whole cents everywhere."
@@ -152,9 +153,9 @@ INSTRUCTIONS = {
 }
 
 
-@pytest.mark.parametrize("files", INSTRUCTIONS.values(), ids=INSTRUCTIONS)
-@pytest.mark.parametrize("name", ALL_AGENTS)
-def test_each_imported_note_is_either_loaded_by_the_runtime_or_given(desk, machine, name, files):
+@pytest.mark.parametrize(("name", "case"), [*product(AGENTS, INSTRUCTIONS), ("copilot", "all kinds")])
+def test_each_imported_note_is_either_loaded_by_the_runtime_or_given(desk, machine, name, case):
+    files = INSTRUCTIONS[case]
     slug = re.sub(r"[^A-Za-z0-9]", "-", str(desk.folder))
     write(".gemini/projects.json", json.dumps({"projects": {str(desk.folder): "shop"}}))
     texts, paths = {}, []

@@ -21,7 +21,7 @@ def desk(machine, tmp_path):
     return desk
 
 
-@pytest.mark.parametrize("name", real.ALL_AGENTS)
+@pytest.mark.parametrize("name", real.AGENTS)
 def test_as_the_judge_an_agent_answers_and_is_neither_briefed_nor_recorded(desk, machine, name):
     machine.json("config", "judge", name)
     machine.home.configure(judge_model="gemini-2.5-flash" * (name == "gemini"), ask_headless=True)
