@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -34,6 +34,8 @@ from .task_state import (
 from .text import checked_text, one_line
 
 _EDITABLE_WHEN_CLAIMED = {"title", "body", "priority", "budget"}
+_ROUTING = {"queue", "priority", "assignee", "needs"}
+"""Only a change to these offers a ready task again, and restarts the time until it escalates."""
 
 
 class QueueFullError(DreamfoldError):
@@ -46,6 +48,10 @@ class Source(Record):
 
     folder = "fleet/sources"
     task: str
+    key: str = ""
+    """An issue is stored under both its URL and its number. Both records have the URL here."""
+    hashes: dict[str, str] = field(default_factory=dict)
+    """A hash of each field as it was last loaded, so that loading the same value again undoes no edit."""
 
 
 @atomic
@@ -68,32 +74,36 @@ def edit(fleet: Fleet, /, id: str, **fields: Any) -> Task:
 
 
 @atomic
-def load(fleet: Fleet, rows: Sequence[Row]) -> list[tuple[str, Task]]:
-    """Submit or update each row's task. Return it with `added`, `updated`, `unchanged` or `ended`."""
-    changes = _Changes(fleet)
-    tasks = {row.key: _loaded(fleet, row.key) or _draft(fleet, row.label) for row in rows}
+def load(fleet: Fleet, rows: Sequence[Row]) -> dict[str, tuple[str, Task]]:
+    """Submit or update each row's task. Return it by key, with `added`, `updated`, `unchanged` or `ended`."""
+    changes, sources = _Changes(fleet), _sources(fleet, rows)
+    rows = [row for row in rows if row.key in sources]
+    tasks = {row.key: _loaded(fleet, sources[row.key]) or _draft(fleet, row.label) for row in rows}
 
     def resolve(key: str) -> str:
-        if task := tasks.get(key) or _loaded(fleet, key):
+        if task := tasks.get(key) or _loaded(fleet, _source(fleet, key)):
             return task.name
         if key.startswith("task-"):
             return get(fleet, key).name
         raise InputError(f"{key!r} is neither a row's key nor a task of {fleet.project}, such as task-7")
 
     for row in rows:
-        if (task := tasks[row.key]).is_open:
-            with naming(row.label):
-                changes.add(task, row.fields if task.states else row.defaults | row.fields, resolve)
+        task, hashes = tasks[row.key], sources[row.key].hashes
+        fields = {name: value for name, value in row.fields.items() if hashes.get(name) != _hash(value)}
+        with naming(row.label):
+            if task.is_open:
+                changes.add(task, fields if task.states else row.defaults | row.fields, resolve)
+        if row.is_closed and task.is_open:
+            fleet.warn(f"{row.key} is closed, but {task.name} is open. Cancel it if it is not needed.")
     changes.refuse_circle()
-    changed, results = changes.apply(), []
-    for key, task in tasks.items():
-        if not task.states:
-            fleet.save(Source(name=_source_name(key), task=changed[task.name].name))
-            results.append(("added", changed[task.name]))
-        elif task.name in changed:
-            results.append(("updated", changed[task.name]))
+    changed, results = changes.apply(), {}
+    for row in rows:
+        task = tasks[row.key]
+        if task.name in changed:
+            results[row.key] = "updated" if task.states else "added", changed[task.name]
         else:
-            results.append(("unchanged" if task.is_open else "ended", task))
+            results[row.key] = "unchanged" if task.is_open else "ended", task
+        _save_source(fleet, sources[row.key], row, results[row.key][1])
     return results
 
 
@@ -188,14 +198,14 @@ def _store(fleet: Fleet, name: str, values: dict[str, Any]) -> Task:
         fleet.audit("edit", name, ", ".join(values))
     if "after" in values:
         dependencies.link(fleet, task)
+    state = "waiting" if task.waits_for else "submitted"
     if task.holder:
         body = f"Changed: {', '.join(values)}. Read it with {command('fleet task show {}', name)}."
         mail.notify(fleet, task.party, f"{name} was edited: {task.title}", body, priority=task.priority)
-        fleet.save(task)
-    else:
+    elif is_new or state != task.state or values.keys() & _ROUTING:
         mail.withdraw(fleet, name, before.assignee)
-        set_state(fleet, task, "waiting" if task.waits_for else "submitted", task.title)
-        offer(fleet, task)
+        offer(fleet, set_state(fleet, task, state, task.title))
+    fleet.save(task)
     if is_new:
         enqueue(fleet, task)
     elif (before.line, before.priority) != (task.line, task.priority):
@@ -216,13 +226,45 @@ def _task_name(fleet: Fleet, id: str) -> str:
     return get(fleet, id).name
 
 
-def _loaded(fleet: Fleet, key: str) -> Task | None:
-    source = fleet.load(Source, _source_name(key))
-    return (fleet.load(Task, source.task) or fleet.load(EndedTask, source.task)) if source else None
+def _sources(fleet: Fleet, rows: Sequence[Row]) -> dict[str, Source]:
+    """Each row's source, by key. A closed issue that was never loaded has none."""
+    sources: dict[str, Source] = {}
+    labels: dict[str, str] = {}
+    for row in rows:
+        source = _source(fleet, row.key)
+        # The issue may have been loaded without its URL before.
+        if not source.task and (by_number := _source(fleet, row.issue)).key == row.issue:
+            source = replace(by_number, key=row.key)
+        if source.task and labels.setdefault(source.task, row.label) != row.label:
+            with naming(row.label):
+                raise InputError(f"it is the same task as {labels[source.task]}")
+        if source.task or not row.is_closed:
+            sources[row.key] = source
+    return sources
 
 
-def _source_name(key: str) -> str:
-    return ids.derive(key, length=16)
+def _source(fleet: Fleet, key: str) -> Source:
+    return fleet.load(Source, _hash(key)) or Source(name=_hash(key), task="", key=key)
+
+
+def _save_source(fleet: Fleet, source: Source, row: Row, task: Task) -> None:
+    hashes = source.hashes | {name: _hash(value) for name, value in row.fields.items()}
+    for key in filter(None, {source.key, row.key, row.issue}):
+        stored, new = (
+            _source(fleet, key),
+            Source(name=_hash(key), task=task.name, key=source.key, hashes=hashes),
+        )
+        # Of two repositories' issues with one number, the first keeps it.
+        if stored != new and (key != row.issue or stored.task in ("", source.task)):
+            fleet.save(new)
+
+
+def _loaded(fleet: Fleet, source: Source) -> Task | None:
+    return (fleet.load(Task, source.task) or fleet.load(EndedTask, source.task)) if source.task else None
+
+
+def _hash(value: object) -> str:
+    return ids.derive(str(value), length=16)
 
 
 def _new_name(fleet: Fleet) -> str:

@@ -37,7 +37,7 @@ def link(fleet: Fleet, task: Task) -> None:
             fleet.depend_on(Task, earlier.name)
         elif earlier.state != "completed":
             task.waits_for[earlier.name] = earlier.state
-            fleet.warn(f"{task.name} cannot start: {earlier.name} is {earlier.state}. {_way_on(task)}")
+            fleet.warn(f"{task.name} cannot start after {earlier.name} ({earlier.state}). {_way_on(task)}")
 
 
 def refuse_circle(fleet: Fleet, planned: Iterable[Task]) -> None:
@@ -100,7 +100,7 @@ def _report_blocked(fleet: Fleet, ended: Task, waiting: list[Task]) -> None:
         blocked |= {task.name: task for task in found}
         unvisited += found
     names = shorten(", ".join(blocked), 1000)
-    subject = f"{ended.name} is {ended.state}, and blocks {count(len(blocked), 'task')}: {names}"
+    subject = f"{ended.name} ({ended.state}) blocks {count(len(blocked), 'task')}: {names}"
     body = f"{subject}. {_way_on(waiting[0])}"
     fleet.warn(body)
     for party in sorted({task.origin for task in (ended, *blocked.values())}):

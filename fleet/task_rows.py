@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 from ..memory.errors import DreamfoldError, InputError
 from ..memory.limits import BATCH_BYTES, BATCH_ITEMS
 from ..memory.wording import count_tokens, shorten
-from .storage.store import PRIORITIES
 from .text import checked_text, one_line
 
 TITLE_TOKENS, BODY_TOKENS = 200, 2500
 FIELDS = ("title", "body", "queue", "priority", "to", "needs", "budget", "parent", "after")
-_KEYS = ("key", "url", "id", "title")
+_KEYS = ("key", "url", "number", "id", "title")
 """The first of these that a row has identifies it."""
 _TYPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys((*FIELDS, "url"), (str, "text")),
@@ -23,6 +22,7 @@ _TYPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("after", "labels"), (list, "a list")),
 }
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
+_PRIORITY = re.compile(r"\bP[0-3]\b")
 
 
 class Row(NamedTuple):
@@ -31,6 +31,9 @@ class Row(NamedTuple):
     fields: dict[str, Any]
     defaults: dict[str, Any]
     """Applied only to a new task."""
+    issue: str
+    """An issue's number, such as `#12`, which is its key if it has no URL."""
+    is_closed: bool
 
 
 def read_rows(text: str) -> list[Row]:
@@ -43,7 +46,9 @@ def read_rows(text: str) -> list[Row]:
                 raise InputError(f"it has the same key as {rows[key].label}")
             if len(rows) == BATCH_ITEMS:
                 raise InputError(f"a file has at most {BATCH_ITEMS:,} rows")
-            rows[key] = Row(label, key, *_fields(value))
+            issue = f"#{value['number']}" if value.get("number") and "key" not in value else ""
+            is_closed = str(value.get("state")).lower() == "closed"
+            rows[key] = Row(label, key, *_fields(value, issue), issue, is_closed)
     return list(rows.values())
 
 
@@ -79,16 +84,14 @@ def _key(row: object) -> str:
     if not isinstance(row, dict):
         raise InputError("it is not a JSON object")
     name = next((name for name in _KEYS if row.get(name) not in (None, "")), "title")
-    if "number" in row and name == "title":
-        raise InputError(f"issue {row['number']!r:.20} has no url, which tells repositories apart")
-    return _reference(row.get(name, ""), f"the {name}")
+    return _reference(f"#{row[name]}" if name == "number" else row.get(name), f"the {name}")
 
 
 def _reference(value: object, what: str) -> str:
     return one_line(checked_text("" if value is None else str(value), what, TITLE_TOKENS))
 
 
-def _fields(row: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _fields(row: dict[str, Any], issue: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """A row's fields and defaults. A null counts as not given."""
     row = {name: value for name, value in row.items() if value is not None}
     if isinstance(row.get("after"), str | int):
@@ -101,18 +104,18 @@ def _fields(row: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
             raise InputError(f"the {name} must be {_TYPES[name][1]}")
     fields, url = {name: row[name] for name in FIELDS if name in row}, row.get("url", "")
     labels = [str(label.get("name") if isinstance(label, dict) else label) for label in row.get("labels", [])]
-    if priorities := set(PRIORITIES).intersection(map(str.upper, labels)):
+    if priorities := _PRIORITY.findall(" ".join(labels).upper()):
         fields.setdefault("priority", min(priorities))
     if "after" in fields:
         # In an issue, a number is another issue of its repository.
-        issues = f"{url.rpartition('/')[0]}/" if url and "key" not in row else ""
-        after = [f"{issues}{other}" if isinstance(other, int) else other for other in fields["after"]]
+        prefix = "" if not issue else f"{url.rpartition('/')[0]}/" if url else "#"
+        after = [f"{prefix}{other}" if isinstance(other, int) else other for other in fields["after"]]
         fields["after"] = [_reference(other, "a dependency") for other in after]
-    head = "\n".join(filter(None, (url, f"Labels: {', '.join(labels)}" if labels else "")))
+    head = "\n".join(filter(None, (url or issue, f"Labels: {', '.join(labels)}" if labels else "")))
     if "body" in fields:
         fields["body"] = f"{head}\n\n{fields['body']}"
     for name, limit in (("title", TITLE_TOKENS), ("body", BODY_TOKENS)):
-        if url and name in fields:
+        if (url or issue) and name in fields:
             fields[name] = _cut(fields[name], limit)
     return fields, {"title": "", "body": head}
 

@@ -52,10 +52,10 @@ def claim(
             raise ConflictError(f"{task.name} cannot be claimed: {reason}")
         return task and _start(fleet, task, lease)
 
-    if id:
+    if id and get(fleet, id).wait:
         dependencies.catch_up(fleet)
     claimed = fleet.atomically(attempt)
-    if claimed is None and (dependencies.catch_up(fleet) or repair_queues(fleet)):
+    if claimed is None and _repair_if_changed(fleet):
         tries = itertools.count()
         return fleet.atomically(attempt)
     return claimed
@@ -185,6 +185,19 @@ def usage(fleet: Fleet, task: Task) -> str:
     aside = reserved_tokens(fleet, task)
     used = f"{task.committed - aside:,}" + (f" of {task.budget:,}" if task.budget else "")
     return f"Tokens: {used}" + (f", and {aside:,} set aside for open subtasks" if aside else "")
+
+
+def _repair_if_changed(fleet: Fleet) -> bool:
+    """Look for ready tasks that no queue lists, and return whether there may be some now.
+
+    This lists every open task, and idle workers poll. So skip it until the audit trail has a new line.
+    """
+    last_change = "".join(fleet.store.last("audit", 1))
+    if last_change == (fleet.store.read("fleet", "checked") or ""):
+        return False
+    repaired = any([dependencies.catch_up(fleet), repair_queues(fleet)])
+    fleet.atomically(lambda: fleet.store.write("fleet", "checked", last_change))
+    return repaired
 
 
 def _next_in_line(fleet: Fleet, queue: str, agent: agents.Agent, races_lost: int) -> Task | None:

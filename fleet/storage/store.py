@@ -13,8 +13,8 @@ from ...memory.errors import DreamfoldError
 INBOX, ARCHIVE, OUTBOX, DEAD = "inbox", "inbox/archive", "outbox", "dead_letter"
 PRIORITIES = ("P0", "P1", "P2", "P3")
 COUNTERS = "fleet/counters"
-PRESENCE = "fleet/seen", "fleet/sessions", "fleet/swept"
-"""Last-seen and last-swept times. Losing the latest is harmless, so they are not flushed to disk."""
+PRESENCE = "fleet/seen", "fleet/sessions", "fleet/swept", "fleet/checked"
+"""Marks of the last visit or check. Losing the latest is harmless, so they are not flushed to disk."""
 
 Result = TypeVar("Result")
 

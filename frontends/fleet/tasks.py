@@ -57,15 +57,9 @@ def submit(
     after: After = (),
 ) -> Result:
     """Queue a task."""
-    fields: dict[str, Any] = {
-        "queue": queue,
-        "priority": priority,
-        "to": to,
-        "needs": needs,
-        "budget": budget,
-    }
     _warn_if_local(fleet)
-    return _changed(backlog.submit(fleet, title, body, parent=parent, after=after, **fields))
+    fields: dict[str, Any] = {"queue": queue, "priority": priority, "to": to, "needs": needs}
+    return _changed(backlog.submit(fleet, title, body, budget=budget, parent=parent, after=after, **fields))
 
 
 @fleet_action("task edit", "task-7 --priority P0 --after task-5 --after task-6", "task-7 --clear after")
@@ -108,14 +102,11 @@ def load(
     """Queue a task for each row, or update the one that it became before."""
     _warn_if_local(fleet)
     results = backlog.load(fleet, read := read_rows(rows))
-    value = [
-        {"key": row.key, "result": how, **_json(task)} for row, (how, task) in zip(read, results, strict=True)
-    ]
-    counts = ", ".join(f"{number:,} {how}" for how, number in Counter(how for how, _ in results).items())
-    changed = [(how, *_row(task)) for how, task in results if how in ("added", "updated")]
-    return Result(
-        value, lines(f"{count(len(read), 'row')}: {counts or 'nothing to load'}.", table(changed, ""))
-    )
+    value = [{"key": key, "result": how, **_json(task)} for key, (how, task) in results.items()]
+    outcomes = Counter(results[row.key][0] if row.key in results else "closed" for row in read)
+    counts = ", ".join(f"{number:,} {how}" for how, number in outcomes.items()) or "nothing to load"
+    changed = [(how, *_row(task)) for how, task in results.values() if how in ("added", "updated")]
+    return Result(value, lines(f"{count(len(read), 'row')}: {counts}.", table(changed, "")))
 
 
 @fleet_action("task claim", "", "task-7 --lease 2h", "--wait 10m")

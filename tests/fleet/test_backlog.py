@@ -21,7 +21,7 @@ def submit(crew, *after, **fields):
 
 def load(crew, *rows):
     loaded = backlog.load(crew.fleet("lead"), read_rows("\n".join(map(json.dumps, rows))))
-    return [(how, task.name) for how, task in loaded]
+    return [(how, task.name) for how, task in loaded.values()]
 
 
 def work(crew, id="", **options):
@@ -71,12 +71,12 @@ def test_a_waiting_task_is_offered_to_nobody(files):
 def test_a_failure_names_what_it_blocks_and_an_edit_goes_on(crew):
     submit(crew, submit(crew, submit(crew)))
     work(crew, failed=True)
-    assert "task-1 is failed, and blocks 2 tasks: task-2, task-3" in crew.subjects("lead")
+    assert "task-1 (failed) blocks 2 tasks: task-2, task-3" in crew.subjects("lead")
     assert "waiting for task-1 (failed)" in crew.attempt("lead", "task list").out
     assert work(crew) is None
     assert crew.do("lead", "task edit", "task-2", "--clear", "after")["state"] == "submitted"
     assert "blocks 1 task: task-3" in crew.attempt("lead", "task cancel", "task-2").err
-    assert "task-2 is canceled" in crew.attempt("lead", "task submit", "Late", "--after", "task-2").err
+    assert "after task-2 (canceled)" in crew.attempt("lead", "task submit", "Late", "--after", "task-2").err
 
 
 def test_circles_and_other_projects_are_refused(crew):
@@ -122,7 +122,9 @@ def test_what_an_older_release_does_is_made_good(crew):
             old.delete(Task, name)
         old.store.dequeue("main", "P2", 1)
         old.store.enqueue("main", "P2", 4)
+        old.audit("completed", "task-1")
 
+    assert tasks.claim(old, queue="other") is None
     old.atomically(end_and_refill)
     assert [work(crew), work(crew), work(crew)] == ["task-2", "task-4", None]
     assert (old.store.depth("main"), old.store.depth("+main")) == (0, 0)
@@ -163,13 +165,15 @@ def test_an_edit_moves_a_subtasks_budget(files):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_real_issues_load(files, tmp_path, encoding):
     issues = [
-        issue(1, body=None, labels=[{"name": "bug", "color": "d73a4a"}, {"name": "p1"}], state="OPEN"),
+        issue(
+            1, body=None, labels=[{"name": "bug", "color": "d73a4a"}, {"name": "priority: p1"}], state="OPEN"
+        ),
         issue(2, title="🎉" * 256, body=f"Use {TOKEN}\r\nnow\r\n" + "A long log. " * 5000),
         issue(1, "blog"),
     ]
     (file := tmp_path / "issues.json").write_text(json.dumps(issues, indent=1, ensure_ascii=False), encoding)
     first, long, other = files.do("lead", "task load", str(file))
-    assert (first["priority"], first["body"]) == ("P1", f"{issues[0]['url']}\nLabels: bug, p1")
+    assert (first["priority"], first["body"]) == ("P1", f"{issues[0]['url']}\nLabels: bug, priority: p1")
     assert long["body"].startswith(issues[1]["url"])
     assert long["body"].endswith("…")
     assert TOKEN not in long["body"]
@@ -202,6 +206,56 @@ def test_loading_again_updates_only_what_the_rows_give(crew):
     assert get(crew.fleet("lead"), "task-6").after == ["task-2"]
 
 
+def test_loading_an_unchanged_field_again_undoes_no_edit(crew):
+    rows = [{"key": "a", "title": "A"}, {"key": "b", "title": "B", "priority": "P3", "after": ["a"]}]
+    load(crew, *rows)
+    tasks.cancel(crew.fleet("lead"), "task-1")
+    backlog.edit(crew.fleet("lead"), "task-2", after=[], priority="P0")
+    tasks.claim(crew.fleet("codex"))
+    assert load(crew, *rows)[1] == ("unchanged", "task-2")
+    load(crew, rows[1] | {"title": "New"})
+    task = get(crew.fleet("lead"), "task-2")
+    assert (task.title, task.priority, task.after) == ("New", "P0", [])
+
+
+def test_an_issue_is_the_same_with_and_without_its_url(crew):
+    assert load(crew, issue(1, url=None, after=[2]), issue(2, url=None))[0] == ("added", "task-1")
+    assert get(crew.fleet("lead"), "task-1").after == ["task-2"]
+    with pytest.raises(InputError, match="same task as line 1"):
+        load(crew, issue(1), issue(1, "blog"))
+    assert [name for _, name in load(crew, issue(1), issue(3))] == ["task-1", "task-3"]
+    assert load(crew, issue(1, "blog")) == [("added", "task-4")]
+    short = [{"number": number, "title": "New"} for number in (1, 3)]
+    assert load(crew, *short) == [("updated", "task-1"), ("updated", "task-3")]
+    assert load(crew, issue(3)) == [("updated", "task-3")]
+
+
+def test_a_closed_issue_becomes_no_task(files, tmp_path):
+    load(files, issue(1))
+    (file := tmp_path / "all.json").write_text(json.dumps([issue(n, state="CLOSED") for n in (1, 2)]))
+    result = files.attempt("lead", "task load", str(file))
+    assert result.out == "2 rows: 1 unchanged, 1 closed.\n"
+    assert "issues/1 is closed, but task-1 is open" in result.err
+    assert len(list_tasks(files.fleet("lead"))) == 1
+
+
+def test_a_new_text_does_not_delay_escalation_or_offer_a_task_again(crew):
+    submit(crew, priority="P1", to="claude")
+    offers = [mail["id"] for mail in crew.do("claude", "inbox")]
+    backlog.edit(crew.fleet("lead", hours_later=1.5), "task-1", title="New", body="More")
+    assert [mail["id"] for mail in crew.do("claude", "inbox")] == offers
+    crew.sweep(2.5)
+    assert any("nobody has claimed task-1" in subject for subject in crew.subjects("lead"))
+
+
+def test_an_idle_worker_does_not_list_the_tasks_at_each_poll(crew, monkeypatch):
+    submit(crew, submit(crew))
+    fleet = crew.fleet("codex")
+    assert [bool(tasks.claim(fleet)) for _ in range(2)] == [True, False]
+    monkeypatch.setattr(fleet, "names", lambda kind: pytest.fail(f"it listed {kind.folder}"))
+    assert tasks.claim(fleet) is None
+
+
 BAD_ROWS = {
     '{"title": "B",}': "line 3: it is not valid JSON",
     "[" * 100_000: "line 3: it is not valid JSON",
@@ -214,7 +268,7 @@ BAD_ROWS = {
     '{"title": "B", "after": ["c"]}': "line 3 (B): 'c' is neither",
     '{"title": "B", "after": ["task-9"]}': 'line 3 (B): there is no task "task-9"',
     '{"title": "B", "after": ["B"]}': "line 3 (B) waits for line 3 (B)",
-    '{"title": "B", "number": 4}': "line 3: issue 4 has no url",
+    '{"number": 4}': "line 3 (#4): the title is empty",
     '{"title": "B"}\n{"title": "C", "after": "B"}\n{"title": "D"}': 'line 5 (D): the queue "main" is full',
 }
 
@@ -233,7 +287,7 @@ def test_a_bad_row_names_itself_and_nothing_is_loaded(crew):
 def test_racing_loads_neither_duplicate_nor_pass_the_limit(streams):
     backlog.set_depth(streams.fleet("lead"), "main", 3)
     fleet = interrupted(streams.fleet("lead"), lambda: load(streams, issue(1)))
-    assert [how for how, _ in backlog.load(fleet, read_rows(json.dumps([issue(1)])))] == ["unchanged"]
+    assert backlog.load(fleet, read_rows(json.dumps([issue(1)])))[issue(1)["url"]][0] == "unchanged"
     fleet = interrupted(streams.fleet("lead"), lambda: submit(streams, "task-2"))
     with pytest.raises(backlog.QueueFullError):
         backlog.load(fleet, read_rows(json.dumps([issue(2), issue(3)])))
