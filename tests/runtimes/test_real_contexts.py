@@ -66,7 +66,9 @@ def test_a_subagent_that_compacts_gets_its_entries_again_and_its_parent_does_not
 
 
 def test_copilot_gets_the_brief_and_its_entries_again_after_a_compaction(desk, notes):
-    run = desk.agent("copilot", steps=[READ, "ls", "pwd", {"fill": "ls -a"}, "ls -l", "ls -R", READ, READ])
+    # Copilot CLI writes its transcript with a delay, so pause as a real model does.
+    steps = [READ, "ls", "pwd", {"fill": "ls -a"}, "sleep 2", "sleep 2", READ, READ]
+    run = desk.agent("copilot", steps=steps)
     assert times(run.requests[3]) == [1, 0, 1] and "has been summarized" in run.requests[-1]
     assert times(run.requests[-1]) == [1, 0, 1] and briefs(run.requests[-1]) == 1
 
@@ -94,7 +96,8 @@ def test_a_resumed_or_forked_session_has_each_entry_once(desk, notes, command):
     assert times(desk.agent(name, prompt=QUESTION, steps=[READ]).requests[-1]) == [1, 1, 1]
     if "ID" in command:
         command = command.replace("ID", transcript(name).stem[-36:])
-    request = continued(desk, *command.split(), steps=["ls", READ]).requests[-1]
+    steps = ["sleep 2" if name == "copilot" else "ls", READ]
+    request = continued(desk, *command.split(), steps=steps).requests[-1]
     assert times(request) == [1, 1, 1] and briefs(request) == 1
 
 
