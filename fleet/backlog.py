@@ -249,13 +249,14 @@ def _source(fleet: Fleet, key: str) -> Source:
 
 def _save_source(fleet: Fleet, source: Source, row: Row, task: Task) -> None:
     hashes = source.hashes | {name: _hash(value) for name, value in row.fields.items()}
-    for key in filter(None, {source.key, row.key, row.issue}):
-        stored, new = (
-            _source(fleet, key),
-            Source(name=_hash(key), task=task.name, key=source.key, hashes=hashes),
-        )
-        # Of two repositories' issues with one number, the first keeps it.
-        if stored != new and (key != row.issue or stored.task in ("", source.task)):
+    keys = {source.key, row.key}
+    # Of two repositories' issues with one number, the first keeps it.
+    if row.issue and _source(fleet, row.issue).task in ("", source.task):
+        keys.add(row.issue)
+    for key in keys:
+        if (new := Source(name=_hash(key), task=task.name, key=source.key, hashes=hashes)) != _source(
+            fleet, key
+        ):
             fleet.save(new)
 
 

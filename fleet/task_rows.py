@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from ..memory.errors import DreamfoldError, InputError
-from ..memory.limits import BATCH_BYTES, BATCH_ITEMS
+from ..memory.limits import BATCH_ITEMS, TEXT_BYTES
 from ..memory.wording import count_tokens, shorten
 from .text import checked_text, one_line
 
@@ -82,7 +82,9 @@ def _values(text: str) -> Iterator[tuple[str, Any]]:
 
 def _key(row: object) -> str:
     if not isinstance(row, dict):
-        raise InputError("it is not a JSON object")
+        raise InputError("it is not a JSON object", "give gh the option --json number,title,body,labels,url")
+    if len(str(row)) > TEXT_BYTES:
+        raise InputError(f"it is longer than {TEXT_BYTES:,} characters")
     name = next((name for name in _KEYS if row.get(name) not in (None, "")), "title")
     return _reference(f"#{row[name]}" if name == "number" else row.get(name), f"the {name}")
 
@@ -121,8 +123,11 @@ def _fields(row: dict[str, Any], issue: str) -> tuple[dict[str, Any], dict[str, 
 
 
 def _cut(text: str, tokens: int) -> str:
+    # Masking is slow. Leave it for later if the text will fit even when masks make it longer.
+    if count_tokens(text) < tokens // 2:
+        return text
     # Mask first: a secret that is cut in two may not be recognised.
-    text = checked_text(text, "the text", BATCH_BYTES, required=False)
+    text = checked_text(text, "the text", TEXT_BYTES, required=False)
     while count_tokens(text) > tokens:
         text = shorten(text, len(text) * tokens // count_tokens(text))
     return text

@@ -260,6 +260,7 @@ BAD_ROWS = {
     '{"title": "B",}': "line 3: it is not valid JSON",
     "[" * 100_000: "line 3: it is not valid JSON",
     '[{"title": "B"}, 7]': "row 2: it is not a JSON object",
+    json.dumps({"title": "B", "body": "Text " * 10**6}): "line 3: it is longer than",
     '{"key": "b"}': "line 3 (b): the title is empty",
     '{"key": "a", "title": "B"}': "line 3 (a): it has the same key as line 1",
     '{"title": "B", "afer": ["a"]}': "line 3 (B): 'afer' is not a field",
@@ -291,6 +292,14 @@ def test_racing_loads_neither_duplicate_nor_pass_the_limit(streams):
     fleet = interrupted(streams.fleet("lead"), lambda: submit(streams, "task-2"))
     with pytest.raises(backlog.QueueFullError):
         backlog.load(fleet, read_rows(json.dumps([issue(2), issue(3)])))
+
+
+def test_a_load_that_another_overtakes_adds_no_duplicate(streams, monkeypatch):
+    fleet, rows = streams.fleet("lead"), [issue(1, url=None)]
+    draw, rivals = fleet.store.draw, [lambda: load(streams, *rows)]
+    monkeypatch.setattr(fleet.store, "draw", lambda *a, **k: (rivals and rivals.pop()(), draw(*a, **k))[1])
+    assert backlog.load(fleet, read_rows(json.dumps(rows)))["#1"][0] == "unchanged"
+    assert len(list_tasks(fleet)) == 1
 
 
 def test_concurrent_workers_run_a_backlog_in_order_and_it_leaves_no_trace(server):
