@@ -1,6 +1,6 @@
 """Open blockers. Each is escalated up the chain of supervisors, then to a person, until someone takes it.
 
-An urgent task that nobody claims is a blocker of its submitter, until it is claimed.
+Urgent tasks that nobody claims are one blocker of their submitter, until the first of them is claimed.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from ..memory.clock import Time
 from ..memory.errors import ConflictError
 from ..memory.files import write_file
 from ..memory.remedies import command
-from ..memory.wording import shorten
 from . import agents, mail
 from .fleet import Fleet, Record, atomic
 from .names import agent_of, checked_name
@@ -73,8 +72,8 @@ def note_unclaimed(fleet: Fleet) -> None:
     found = [one for one in open_blockers(fleet) if one.is_unclaimed_task and "human" in one.told]
     path = unclaimed_folder(fleet.home) / fleet.project
     if found:
-        more = f", and {len(found) - 1:,} more" if found[1:] else ""
-        write_file(path, f"{shorten(found[0].text, 160)}{more}".encode(), durable=False)
+        more = ", and other urgent tasks wait too" if found[1:] else ""
+        write_file(path, f"{found[0].text}{more}".encode(), durable=False)
     else:
         path.unlink(missing_ok=True)
 

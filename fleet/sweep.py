@@ -12,7 +12,7 @@ from ..memory.errors import DreamfoldError, InputError
 from ..memory.files import list_folder
 from ..memory.home import Home
 from ..memory.remedies import command
-from ..memory.wording import count
+from ..memory.wording import count, shorten
 from . import agents, blockers, dependencies, handoffs, locks, mail, names, reviews, task_state, tasks
 from .blockers import Blocker
 from .fleet import Fleet, Lesson, atomic
@@ -73,9 +73,7 @@ def sweep_project(fleet: Fleet, *, thorough: bool = True) -> list[str]:
     done = [line for agent in fleet.store.mailboxes() for line in _sweep_inbox(fleet, agent, thorough)]
     open_tasks = fleet.load_all(Task)
     done += [tasks.recover(fleet, task.name) for task in open_tasks if task.has_stalled(now)]
-    for task in open_tasks:
-        if _is_newly_overdue(fleet, task):
-            _report_unclaimed(fleet, task.name)
+    _report_unclaimed(fleet, open_tasks)
     done += [locks.recover(fleet, lock.name) for lock in fleet.load_all(locks.Lock) if lock.has_lapsed(now)]
     dependencies.catch_up(fleet)
     done.append(task_state.repair_queues(fleet))
@@ -228,35 +226,46 @@ def _escalate(fleet: Fleet, agent: str, overdue: list[Message]) -> str:
     )
 
 
-def _is_unclaimed(task: Task) -> bool:
-    """Whether it is urgent and ready, with no worker."""
-    return task.state == "submitted" and task.priority in ("P0", "P1")
+def _overdue_since(fleet: Fleet, line: list[Task]) -> Time:
+    """When a line of urgent tasks has gone too long without a claim. The first one has waited longest."""
+    first = line[0]
+    last_claim = fleet.store.read(task_state.CLAIMS, first.claimants) or ""
+    return clock.shift(max(first.updated, last_claim), hours=OVERDUE_HOURS[first.priority])
 
 
-def _is_newly_overdue(fleet: Fleet, task: Task) -> bool:
-    cutoff = clock.shift(fleet.now(), hours=-OVERDUE_HOURS[task.priority])
-    is_overdue = _is_unclaimed(task) and task.updated < cutoff
-    return is_overdue and not fleet.is_done("unclaimed", task.name, task.updated)
+def _report_unclaimed(fleet: Fleet, open_tasks: list[Task]) -> None:
+    """Open one blocker for each submitter's urgent tasks that wait for the same workers in vain."""
+    lines: dict[tuple[str, str], list[Task]] = {}
+    for task in sorted(open_tasks, key=lambda task: (task.updated, task.number)):
+        if task.needs_worker:
+            lines.setdefault((task.submitter, task.claimants), []).append(task)
+    reported = set(fleet.names(Blocker)) if lines else set()
+    for line in lines.values():
+        since = _overdue_since(fleet, line)
+        if since < fleet.now() and not any(blockers.PREFIX + task.name in reported for task in line):
+            _open_blocker(fleet, line, since)
 
 
 @atomic
-def _report_unclaimed(fleet: Fleet, name: str) -> None:
-    """Open a blocker for an urgent task, once for each time that it becomes ready."""
-    task, id = fleet.load(Task, name), blockers.PREFIX + name
-    if not task or not _is_unclaimed(task) or fleet.load(Blocker, id):
+def _open_blocker(fleet: Fleet, line: list[Task], since: Time) -> None:
+    """Once someone has taken the blocker, it is opened again only if the line changes."""
+    first, others = line[0], [task.name for task in line[1:]]
+    if fleet.load(Task, first.name) != first or not fleet.is_first("unclaimed", since, first.name, *others):
         return
-    if fleet.is_first("unclaimed", name, task.updated):
-        hours = OVERDUE_HOURS[task.priority]
-        text = f'nobody has claimed {name} ({task.priority}), "{task.title}"'
-        at = clock.shift(task.updated, hours=hours)
-        delta = Delta(at, "tasks", "blocker", task.submitter, text, name, id=id)
-        fleet.save(delta.as_blocker(task.submitter, told=[], minutes=hours * 60))
+    fleet.depend_on(Task, first.name)
+    text = f'nobody has claimed {first.name} ({first.priority}), "{shorten(first.title, 80)}"'
+    if others:
+        text += f", or {len(others):,} more ({shorten(', '.join(others), 40)})"
+    delta = Delta(
+        since, "tasks", "blocker", first.submitter, text, first.name, id=blockers.PREFIX + first.name
+    )
+    fleet.save(delta.as_blocker(first.submitter, told=[], minutes=OVERDUE_HOURS[first.priority] * 60))
 
 
 def _update_blocker(fleet: Fleet, blocker: Blocker) -> str:
     """Close a blocker if its task has ended or is no longer unclaimed, and otherwise escalate it when due."""
     task = fleet.load_or_warn(Task, blocker.task) if blocker.task else None
-    if blocker.task and (not task or (blocker.is_unclaimed_task and not _is_unclaimed(task))):
+    if blocker.task and (not task or (blocker.is_unclaimed_task and not task.needs_worker)):
         fleet.atomically(lambda: blockers.end(fleet, blocker))
         return ""
     return blockers.escalate(fleet, blocker.name) if blockers.due(fleet, blocker) else ""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..memory import clock
+from ..memory import clock, ids
 from ..memory.errors import ConflictError, InputError
 from ..memory.remedies import command
 from ..memory.wording import count, shorten
@@ -18,6 +18,8 @@ STATES = (*_OPEN, *_ENDED)
 DEFAULT_QUEUE, DEFAULT_DEPTH = "main", 1000
 OUTCOMES = "fleet/outcomes"
 """Has an empty file `STATE/TASK` for each ended task, so that counting them needs no parsing."""
+CLAIMS = "fleet/claims"
+"""Has the time at which an urgent task was last claimed, by `Task.claimants`."""
 
 
 @dataclass(kw_only=True)
@@ -89,6 +91,16 @@ class Task(Leased):
         return WAITING + self.queue if self.state == "waiting" else self.queue
 
     @property
+    def needs_worker(self) -> bool:
+        """Whether it is urgent and ready, and nobody has claimed it."""
+        return self.state == "submitted" and self.priority in ("P0", "P1")
+
+    @property
+    def claimants(self) -> str:
+        """A key that is equal for the tasks that the same workers would claim one after another."""
+        return ids.derive(self.queue, self.priority, self.assignee, self.needs, length=16)
+
+    @property
     def origin(self) -> str:
         return address(self.submitter, self.submitter_session)
 
@@ -145,11 +157,13 @@ def managed_task(fleet: Fleet, id: str) -> Task:
 
 
 def set_state(fleet: Fleet, task: Task, state: str, detail: str) -> Task:
+    if task.needs_worker and state == "working":
+        fleet.store.write(CLAIMS, task.claimants, clock.to_second(fleet.now()))
     if task.states[-1:] != [state]:
         task.states.append(state)
     task.state, task.updated = state, clock.to_second(fleet.now())
     fleet.save(task)
-    if state != "submitted" and (unclaimed := fleet.load(blockers.Blocker, blockers.PREFIX + task.name)):
+    if not task.needs_worker and (unclaimed := fleet.load(blockers.Blocker, blockers.PREFIX + task.name)):
         blockers.end(fleet, unclaimed)
     fleet.audit(state, task.name, shorten(one_line(checked_text(detail, "the note", 2000, required=False))))
     return task

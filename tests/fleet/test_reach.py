@@ -51,6 +51,38 @@ def test_unclaimed_urgent_task_escalates_once_per_step_until_it_is_claimed(crew,
     assert crew.subjects("lead") == crew.subjects("human") == []
 
 
+def test_urgent_backlog_escalates_as_one_line_and_only_while_nobody_claims_from_it(crew, brief):
+    for number in range(30):
+        backlog.submit(crew.fleet("lead"), f"Issue {number}", priority="P1")
+    for hours in (1.5, 3, 4.5):
+        tasks.finish(worker := crew.fleet("codex", hours), tasks.claim(worker).name, "Done")
+        crew.sweep(hours + 1.4)
+        assert crew.do("lead", "topic blockers") == []
+    crew.sweep(9)
+    [notice] = crew.subjects("human")
+    assert 'task-4 (P1), "Issue 3", or 26 more (task-5, ' in notice
+    assert brief(crew, "gemini").count("nobody has claimed") == 1
+    crew.do("human", "topic take", "blocker-task-4")
+    crew.sweep(10)
+    assert crew.subjects("human") == []
+    crew.do("lead", "task cancel", "task-4")
+    crew.sweep(11)
+    assert "task-5 (P1)" in str(crew.subjects("human"))
+
+
+def test_claims_of_other_work_do_not_hide_an_urgent_task_whose_time_starts_when_it_is_ready(crew):
+    lead = crew.fleet("lead")
+    backlog.submit(lead, "Build")
+    backlog.submit(lead, "Train", priority="P1", needs="gpu", after=["task-1"])
+    crew.sweep(48)
+    tasks.finish(worker := crew.fleet("codex", 48), tasks.claim(worker).name, "Done")
+    backlog.submit(crew.fleet("lead", 49), "Other", priority="P1")
+    tasks.finish(worker := crew.fleet("codex", 49), tasks.claim(worker).name, "Done")
+    for hours, blocked in ((49.9, []), (50.1, ["task-2"])):
+        crew.sweep(hours)
+        assert [one["task"] for one in crew.do("lead", "topic blockers")] == blocked
+
+
 @pytest.mark.parametrize("submitter", ["human", "coordinator"])
 def test_daily_job_alone_brings_an_unclaimed_task_to_the_person(files, brief, time_machine, submitter):
     files.init()
