@@ -116,6 +116,8 @@ def reply(
         )
     if item.letter.folder != OUTBOX:
         _acknowledge(fleet, item)
+        if parent.type == "handoff":
+            fleet.warn("replying accepts a handoff, so the work is yours; to give it back, hand it off again")
     return send(
         fleet,
         parent.to if item.letter.folder == OUTBOX else [parent.sender],

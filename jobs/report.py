@@ -75,10 +75,11 @@ HEADINGS = {
     "stale": "Stale",
     "confirmed": "Confirmed against the code",
     "reopened": "Waiting again",
+    "logged": "Logged as already over",
     "skipped": "Skipped",
 }
 # Actions that an undo leaves alone: it keeps new statements, and a question changes no entry.
-_NOT_UNDONE = ("added", "written", "questions")
+_NOT_UNDONE = ("added", "written", "questions", "logged")
 _NOUNS = {"questions": "question", "overview": "overview sentence"}
 _DECIDERS = {AGENT: "an agent", JUDGE: "the dream"}
 _KEPT_REPORTS = 800
@@ -320,6 +321,10 @@ def _lines(
     described: dict[str, list[str]] = {}
     retired = {r.id: "then replaced" for r in records if isinstance(r, Replace)}
     retired |= {r.id: f"then merged into {r.winner}" for r in records if isinstance(r, Merge)}
+    archived = {r.id for r in records if isinstance(r, Move) and status_of(r.file) == "closed"}
+    logged = archived & {
+        r.id for r in records if isinstance(r, Add) and r.kind == "event" and r.attributes.until
+    }
 
     def text_of(entry: Entry) -> str:
         return "(erased)" if entry.purged else _wording_after(entry, last)
@@ -394,6 +399,9 @@ def _lines(
             case Reword() if record.id not in added:
                 entry = state.entries[record.id]
                 yield line("reworded", entry, _wording_before(entry, last), record.reason)
+            case Add() | Move() if record.id in logged:
+                if isinstance(record, Add):
+                    yield line("logged", state.entries[record.id])
             case Add() | Move() | Forget() | Purge():
                 action, reason = _action(record)
                 reason = retired.get(record.id, reason) if action == "added" else reason

@@ -161,7 +161,8 @@ def handoff(
         needs,
         machine=machine,
     )
-    sent = _sent(handoffs.hand_off(fleet, to, parts, priority=priority, expires=seconds(expires)))
+    message = handoffs.hand_off(fleet, to, parts, priority=priority, expires=seconds(expires))
+    sent, machine = _sent(message), message.machine
     if crosses_machines(fleet) and not (machine and fleet.is_here(machine)):
         return sent._replace(text=f"{sent.text} It reaches {machine or 'other machines'} {_SYNC}.")
     return sent

@@ -77,6 +77,7 @@ CHANGES = {
     "stale": ("Possibly out of date", "possibly out of date", ""),
     "confirmed": ("Confirmed as still true", "confirmed", ""),
     "reopened": ("Waiting again", "waiting again", ""),
+    "logged": ("Logged as already over", "logged", ""),
     "skipped": ("Left out", "left out", ""),
 }
 FIELDS = {"paths": "Files", "machine": "Computer", "until": "Applies until", "exception_to": "Exception to"}

@@ -131,7 +131,7 @@ class View(NamedTuple):
         """Whether it applies to a reader in that project, on that machine and branch."""
         if self.proposed_in is not None and (project or "") not in self.proposed_in:
             return False
-        return self.attributes.machine in ("", machine) and branch not in self.outdated_on
+        return self.attributes.machine.lower() in ("", machine.lower()) and branch not in self.outdated_on
 
     @property
     def weight(self) -> float:

@@ -200,6 +200,22 @@ def test_unknown_machine_is_reported_with_the_known_ones(three):
     assert '"studio"; the known ones are Mini, desktop, laptop' in result.err
 
 
+def test_new_machine_is_briefed_on_a_handoff_that_spells_its_name_in_another_case(machines):
+    laptop, desktop = machines
+    desktop.home.configure(machine="Mac Studio")
+    sent = laptop.attempt("claude", "handoff", "Train it", "--to", "codex", "--machine", " mac  studio")
+    assert "It reaches mac studio with" in sent.out
+    laptop.dream()
+    laptop.sync()
+    desktop.sync()
+    assert "Train it" in brief(desktop)
+
+
+def test_reply_to_a_handoff_says_that_it_accepts_the_work(crew):
+    sent = crew.do("claude", "handoff", "Train it", "--to", "codex")
+    assert "the work is yours" in crew.attempt("codex", "reply", sent["id"], "--body", "I have no GPU").err
+
+
 def test_handoff_to_a_machine_that_cannot_be_reached_is_refused(files):
     files.home.configure(machine="laptop")
     offer = ["handoff", "Train it", "--to", "codex", "--machine"]

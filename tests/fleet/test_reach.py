@@ -101,7 +101,7 @@ def test_finished_backlog_leaves_only_what_was_learned(files, brief, time_machin
         tasks.finish(worker, task.name, "Ported", failed=number == 119, learned=learned)
     assert "1 message in your inbox" in brief(files, "lead") and brief(files, "lead").count("Port") == 1
     assert "task-119 completed" in str(files.subjects("lead"))
-    files.dream()
+    assert "121 events: 1 added, 120 logged." in files.run("dream").out
     time_machine.move_to(time.time() + 30 * DAY)
     later = brief(files, "lead")
     assert "4M rows" in later and not any(word in later for word in ("Port", "inbox", "task", "Left out"))
