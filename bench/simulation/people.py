@@ -23,6 +23,7 @@ from dreamfold.memory.events.writing import record_event
 from dreamfold.memory.home import Home
 from dreamfold.memory.index.view import shown_views
 from dreamfold.memory.ledger.entries import DROPPED, EVERYWHERE, USER_FIELDS, Entry, wording_of
+from dreamfold.memory.ledger.erase import wordings_of
 
 from .agents import LAYERS, say
 from .world import LIST_ITEM, WORD, World, curated, git, names_of, shared, words_in
@@ -149,7 +150,7 @@ def erase(world: World) -> None:
     combinations = {one.id for one in entries if one.sources}
     copies = [one for one in purged.copies if one.id not in combinations]
     words = WORD.findall(str([(one.text, one.earlier_wordings) for one in copies]))
-    elsewhere = WORD.findall(str([one.text for one in entries if one.project != entry.project]))
+    elsewhere = WORD.findall(str([wordings_of(one) for one in entries if one.project != entry.project]))
     left = words_in(here).union(elsewhere).intersection(words) & world.account.imported
     # A line that was imported into another project, under other headings, is reported instead of erased.
     assert not left or any(not one.place.startswith("/") for one in purged.remains), f"{left} is not reported"
