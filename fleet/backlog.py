@@ -77,7 +77,7 @@ def edit(fleet: Fleet, /, id: str, **fields: Any) -> Task:
 def load(fleet: Fleet, rows: Sequence[Row]) -> dict[str, tuple[str, Task]]:
     """Submit or update each row's task. Return it by key, with `added`, `updated`, `unchanged` or `ended`."""
     changes, sources = _Changes(fleet), _sources(fleet, rows)
-    rows = [row for row in rows if row.key in sources]
+    rows = [row for row in rows if sources[row.key].task or not row.is_closed]
     tasks = {row.key: _loaded(fleet, sources[row.key]) or _draft(fleet, row.label) for row in rows}
 
     def resolve(key: str) -> str:
@@ -90,10 +90,11 @@ def load(fleet: Fleet, rows: Sequence[Row]) -> dict[str, tuple[str, Task]]:
     for row in rows:
         task, hashes = tasks[row.key], sources[row.key].hashes
         fields = {name: value for name, value in row.fields.items() if hashes.get(name) != _hash(value)}
+        if not task.is_open:
+            continue
         with naming(row.label):
-            if task.is_open:
-                changes.add(task, fields if task.states else row.defaults | row.fields, resolve)
-        if row.is_closed and task.is_open:
+            changes.add(task, fields if task.states else row.defaults | row.fields, resolve)
+        if row.is_closed:
             fleet.warn(f"{row.key} is closed, but {task.name} is open. Cancel it if it is not needed.")
     changes.refuse_circle()
     changed, results = changes.apply(), {}
@@ -227,7 +228,7 @@ def _task_name(fleet: Fleet, id: str) -> str:
 
 
 def _sources(fleet: Fleet, rows: Sequence[Row]) -> dict[str, Source]:
-    """Each row's source, by key. A closed issue that was never loaded has none."""
+    """Each row's source, by key. That of a new row has no task."""
     sources: dict[str, Source] = {}
     labels: dict[str, str] = {}
     for row in rows:
@@ -238,8 +239,7 @@ def _sources(fleet: Fleet, rows: Sequence[Row]) -> dict[str, Source]:
         if source.task and labels.setdefault(source.task, row.label) != row.label:
             with naming(row.label):
                 raise InputError(f"it is the same task as {labels[source.task]}")
-        if source.task or not row.is_closed:
-            sources[row.key] = source
+        sources[row.key] = source
     return sources
 
 
