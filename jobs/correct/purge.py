@@ -284,8 +284,10 @@ def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run
         entry = entries.get(record.id)
         if not entry or entry.purged:
             continue
-        is_imported = any(item.agent == IMPORT for item in entry.backing()) and not entry.by_hand
-        if erased.is_repeated_by(record, entry.project, is_imported=is_imported):
+        is_imported = any(item.agent == IMPORT for item in entry.backing())
+        # An import that a person has edited goes if it is the purged line, but not if it only contains it.
+        is_copy = erased.is_repeated_by(record, entry.project, is_imported=is_imported and not entry.by_hand)
+        if is_copy or (is_imported and erased.is_line_of(record, entry.project)):
             draft.add(_purge_of(entry, map(fingerprint, wordings_of(entry))))
 
 

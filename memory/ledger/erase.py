@@ -92,14 +92,17 @@ class PurgedText:
 
     def is_repeated_by(self, statement: Event | Add | Reword, layer: Layer, *, is_imported: bool) -> bool:
         """Whether the statement has a purged wording. An imported one may have it inside any field."""
-        text, steps = statement.text, statement.attributes.steps
-        is_same = fingerprint(text) in self.statements
+        is_same = fingerprint(statement.text) in self.statements
         if is_same or not is_imported:
             return is_same
+        fields = (statement.text, statement.why, statement.attributes.steps, *statement.attributes.cues)
+        return self.is_line_of(statement, layer) or any(map(self.is_in, fields))
+
+    def is_line_of(self, statement: Event | Add | Reword, layer: Layer) -> bool:
+        """Whether the statement, without its headings, is a purged one."""
+        text, steps = statement.text, statement.attributes.steps
         purged = self.statements | self.steps_for(layer, text, steps)
-        fields = (text, statement.why, steps, *statement.attributes.cues)
-        is_whole = any(phrases.digest(rest) in purged for _, rest in phrases.endings(text, steps))
-        return is_whole or any(map(self.is_in, fields))
+        return any(phrases.digest(rest) in purged for _, rest in phrases.endings(text, steps))
 
 
 def versions_of(entry: Entry) -> list[Entry | Add | Reword]:

@@ -237,12 +237,16 @@ def test_a_purge_erases_the_copy_that_another_machine_imported_under_another_hea
     assert files_holding(laptop.root / "projects", "Zanzibar") == [] and OTHER in str(laptop.texts())
 
 
-def test_a_purge_erases_an_unsynced_import_that_an_agent_has_repeated(laptop, mini, shop):
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_purge_erases_an_unsynced_import_that_was_repeated_or_edited(laptop, mini, shop, is_edited):
     load(laptop, shop / "CLAUDE.md", NOTES)
     load(mini, shop / "AGENTS.md", NOTES.replace("Business", "How we work"))
     mini.dream()
     copy = next(one for one in mini.entries() if LINE in one["text"])
-    mini.remember(copy["text"], project=copy["project"])
+    if is_edited:
+        mini.json("edit", copy["id"], "--why", "The board wants it so.")
+    else:
+        mini.remember(copy["text"], project=copy["project"])
     for machine in (laptop, mini):
         machine.dream()
     laptop.json("forget", next(one["id"] for one in laptop.entries() if LINE in one["text"]), "--purge")
