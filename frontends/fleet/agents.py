@@ -10,7 +10,7 @@ from ...fleet.agents import Agent
 from ...fleet.fleet import Fleet
 from ...fleet.names import RUNTIMES, agent_of, choose_name
 from ...fleet.overview import ProjectOverview, overview, project_overview
-from ...fleet.storage import has_other_machines
+from ...fleet.storage import fleet_url
 from ...memory import clock
 from ...memory.errors import InputError
 from ...memory.wording import count
@@ -79,9 +79,9 @@ def status(call: Call, *, project: Annotated[str, "default: every project", Cli(
         found = overview(call.home.require(), most_ended=0)
     results = [_project_status(one) for one in found]
     text = "\n\n".join(one.text for one in results) or "No project has a fleet yet."
-    reach = LOCAL_ONLY if has_other_machines(call.home) else None
+    reach = None if fleet_url(call.home) else LOCAL_ONLY
     values = [one.value | {"reach": reach} for one in results]
-    return Result(values, f"{text}\n\nwarning: {reach}" if reach else text)
+    return Result(values, f"{text}\n\nnote: {reach}" if reach else text)
 
 
 @action("sweep", "", overflow_hint="see `dreamfold fleet audit`")

@@ -30,10 +30,11 @@ def test_tasks_that_other_machines_cannot_see_say_so(crew, tmp_path):
             *(crew.attempt("lead", *one).err for one in (("task submit", "One"), ("task load", rows))),
         ]
 
-    assert not any("Redis" in text for text in outputs())
+    is_local = not crew.home.settings.fleet_url
+    assert ["Redis" in text for text in outputs()] == [is_local, False, False]
     git(tmp_path, "init", "--bare", "remote.git")
     crew.init("--remote", tmp_path / "remote.git")
-    assert ["Redis" in text for text in outputs()] == [not crew.home.settings.fleet_url] * 3
+    assert ["Redis" in text for text in outputs()] == [is_local] * 3
 
 
 def test_unclaimed_urgent_task_escalates_once_per_step_until_it_is_claimed(crew, brief):
