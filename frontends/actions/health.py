@@ -13,6 +13,7 @@ from .schedule import labelled, local_time
 
 _MOST_WARNINGS = 8
 _MOST_DELETIONS = 3
+_LEAST_SUBJECT_WIDTH = 9
 _MODELS = {"ready": "on disk", "missing": "not on disk; `dreamfold setup` downloads them", "off": "off"}
 
 
@@ -48,7 +49,9 @@ def doctor(call: Call) -> Result:
         f"{' and '.join(totals)}." if faults else f"No faults; {totals[0]}." if totals else "All is well."
     )
     value = {"ok": not faults, "findings": [found._asdict() for found in findings]}
-    return Result(value, "\n".join([*map(_describe, findings), "", ending]), failed=faults > 0)
+    width = max(_LEAST_SUBJECT_WIDTH, *(len(found.subject) for found in findings))
+    lines = [_describe(found, width) for found in findings]
+    return Result(value, "\n".join([*lines, "", ending]), failed=faults > 0)
 
 
 def _deletions(found: Status) -> list[str]:
@@ -115,6 +118,6 @@ def _last(time: str | None) -> str:
     return f"last at {local_time(time)}" if time else "not yet"
 
 
-def _describe(found: Finding) -> str:
-    line = f"{found.level:<8}{found.subject:<9} {found.message}"
-    return f"{line}\n{'':<18}hint: {found.remedy}" if found.remedy else line
+def _describe(found: Finding, width: int) -> str:
+    line = f"{found.level:<8}{found.subject:<{width}} {found.message}"
+    return f"{line}\n{'':<8}{'':<{width}} hint: {found.remedy}" if found.remedy else line
