@@ -142,7 +142,10 @@ def _keep_unseen_edits(draft: Draft, editing: Sequence[Run], retiring: Sequence[
         if isinstance(record, Replace | Merge) and record.id in edits and record.winner in state.entries:
             _keep_despite_retirement(draft, record, edits[record.id])
         elif isinstance(record, Move) and _is_closing(record) and record.id in edits.keys() - closed_too:
-            _keep_despite_closing(draft, state.entries[record.id])
+            closed = state.entries[record.id]
+            _keep_despite_closing(draft, closed)
+            for rival in (one for one in closed.rival_edits if one.history[0].run in editing):
+                _keep_despite_closing(draft, rival, is_rival=True)
 
 
 def _is_closing(record: Move) -> bool:
@@ -176,15 +179,19 @@ def _last_move(entry: Entry) -> Record:
     return [step.record for step in entry.history if not isinstance(step.record, Reword | Retract)][-1]
 
 
-def _keep_despite_closing(draft: Draft, entry: Entry) -> None:
-    """Reopen an entry that a person edited while another machine closed it, and ask whether it has ended."""
+def _keep_despite_closing(draft: Draft, entry: Entry, *, is_rival: bool = False) -> None:
+    """Reopen an entry that a person edited while another machine closed it, and ask whether it has ended.
+
+    No report has closed a rival edit, so one that is past its end date is reopened for the dream to archive.
+    """
     has_ended = entry.attributes.has_ended(draft.run.at) and not entry.has_agents_end_date
-    if has_ended or entry.status not in IN_A_FILE:
+    if (has_ended and not is_rival) or entry.status not in IN_A_FILE:
         return
     reason = "it was edited by hand while another machine closed it"
     if entry.status == "closed":
         draft.add(Move(entry.id, layout.live_file(entry.file), entry.kind, by=AGENT, reason=reason))
-    draft.add_all(keeping_open(entry, reason))
+    if not has_ended:
+        draft.add_all(keeping_open(entry, reason))
 
 
 def _restated(state: State, ours: Sequence[Run], theirs: Sequence[Run]) -> list[Entry]:

@@ -160,6 +160,20 @@ def test_a_thread_that_was_edited_while_an_agent_ended_it_stays_open(laptop, min
     assert [one["type"] for one in mini.json("review")] == ["close"]
 
 
+def test_an_edit_stays_open_if_the_other_machine_edited_and_then_closed_the_thread(laptop, mini):
+    thread = shared_entry(laptop, mini, "Finish the admin form.", kind="thread")
+    mini.json("edit", thread, "Finish the admin page.")
+    learn(mini, "Done.", closes=thread)
+    mini.json("answer", mini.json("review")[0]["id"], "accept")
+    assert shop(mini) == []
+    fall_behind(laptop)
+    learn(laptop, "The blog is built with Hugo.", project="blog")
+    run = laptop.json("edit", thread, "Audit the admin form.")["run"]
+    settle(mini, laptop)
+    assert "Audit the admin form." in [one["text"] for one in shop(mini)]
+    assert "Audit the admin form." in mini.run("report", run).out
+
+
 def test_an_agents_cue_does_not_bring_back_a_deleted_line(laptop, mini):
     entry = shared_entry(laptop, mini, PORT.format(7100))
     laptop.json("edit", entry, PORT.format(7200))
