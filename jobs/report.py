@@ -423,7 +423,7 @@ def _description(record: Topic | Cues) -> str:
 
 
 def _as_applied(state: State, record: Record, run: Run) -> Record:
-    """The record as the fold applied it, which may be to a rival edit of the entry that it names."""
+    """The record as the fold applied it, which may be as, or to, a rival edit of the entry that it names."""
     if not isinstance(record, Reword | Forget) or record.id not in state.entries:
         return record
     entry = state.entries[record.id]
@@ -435,7 +435,8 @@ def _as_applied(state: State, record: Record, run: Run) -> Record:
     for other in split_off:
         split_off += other.rival_edits
     applied = (step.record for other in split_off for step in other.history if step.run.id == run.id)
-    return next((one for one in applied if type(one) is type(record)), record)
+    kinds = (Reword, Add) if isinstance(record, Reword) else Forget
+    return next((one for one in applied if isinstance(one, kinds)), record)
 
 
 def _describe_answer(record: Answer) -> str:

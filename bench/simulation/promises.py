@@ -156,8 +156,7 @@ def _was_edited(entry: Entry, name: str) -> bool:
 def _check_reports(world: World, erased: set[str]) -> None:
     """Whatever leaves the active memory is in a report."""
     lines = [line for report in all_reports(world.homes[0]) for line in report.lines]
-    told = WORD.findall(
-        str([getattr(line, _LEAVING[line.action]) for line in lines if line.action in _LEAVING])
-    )
+    leaving = [getattr(line, _LEAVING[line.action]) for line in lines if line.action in _LEAVING]
+    told = WORD.findall(str([*leaving, *(line.text for line in lines if line.reason == "as closed")]))
     untold = world.account.believed_once - words_in(world.homes[0], active=True) - erased - set(told)
     assert not untold, f"{untold} left the active memory, and no report says so"
