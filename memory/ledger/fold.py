@@ -34,6 +34,7 @@ from .former_lines import (
     note_wording,
     raw_of_rival,
     rival_edit,
+    rival_id,
 )
 from .records import (
     WORKSHEET,
@@ -81,6 +82,8 @@ class State:
         self.readings: dict[str, Read] = {}
         self.sentences: dict[str, tuple[Sentence, Run]] = {}
         self._undone_mergers: list[tuple[str, str, Run]] = []
+        self._merged_edits: dict[str, tuple[Entry, Reword, Run]] = {}
+        """Each change that met no conflict, by the id that it would have had as a rival edit."""
         for run in runs:
             for record in run.records:
                 self.apply(record, run)
@@ -193,8 +196,18 @@ class State:
             case Unknown():
                 return False
         # The entry may be missing: it can belong to a private project of another machine.
-        entry = self.entries.get(record.id)
+        entry = self.entries.get(record.id) or self._former_rival(record.id)
         return entry is not None and self._apply_to(entry, record, run)
+
+    def _former_rival(self, entry_id: str) -> Entry | None:
+        """Add a rival edit that a record's writer saw, before a late run resolved the conflict otherwise."""
+        if entry_id not in self._merged_edits:
+            return None
+        entry, record, run = self._merged_edits[entry_id]
+        self._keep_both(entry, record, run)
+        if entry.purged:
+            self._purge(self.entries[entry_id], Purge(entry_id))
+        return self.entries[entry_id]
 
     def _apply_to(self, entry: Entry, record: EntryRecord, run: Run) -> bool:
         if isinstance(record, Reword) and not record.text:
@@ -308,6 +321,7 @@ class State:
         applied = merged(entry, record)
         if applied is None:
             return (record.by == PERSON or entry.status in LIVE) and self._keep_both(entry, record, run)
+        self._merged_edits[rival_id(entry, record)] = (entry, record, run)
         ranks = ranks_after(entry, applied, is_undo=run.command == "undo")
         if (wording_of(applied), ranks) == (wording_of(entry), entry.set_by):
             return False

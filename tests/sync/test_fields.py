@@ -174,6 +174,23 @@ def test_an_edit_stays_open_if_the_other_machine_edited_and_then_closed_the_thre
     assert "Audit the admin form." in mini.run("report", run).out
 
 
+def test_an_edit_of_a_rival_edit_survives_a_third_machines_earlier_edit(laptop, mini, remote, tmp_path):
+    entry = shared_entry(laptop, mini, steps=STEPS)
+    late = Machine(tmp_path / "late").init("--remote", remote)
+    late.sync()
+    late.json("edit", entry, "--why", "It is safe.")
+    fall_behind(laptop)
+    laptop.json("edit", entry, "--why", "Ops asked.", "--steps", "1. Ask.")
+    fall_behind(mini)
+    learn(mini, "The blog is built with Hugo.", project="blog")
+    mini.json("edit", entry, "--steps", "1. Wait.")
+    settle(laptop, mini)
+    (rival,) = (one["id"] for one in shop(mini) if one["id"] != entry)
+    mini.json("edit", rival, "--cue", "publish")
+    settle(mini, late, laptop)
+    assert [(one["id"], one["steps"]) for one in shop(late) if one.get("cues")] == [(rival, "1. Wait.")]
+
+
 def test_an_agents_cue_does_not_bring_back_a_deleted_line(laptop, mini):
     entry = shared_entry(laptop, mini, PORT.format(7100))
     laptop.json("edit", entry, PORT.format(7200))
