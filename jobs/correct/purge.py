@@ -31,10 +31,11 @@ from ...memory.ledger.erase import (
     wordings_of,
 )
 from ...memory.ledger.fold import State
-from ...memory.ledger.records import Add, Evidence, Merge, Purge, Reword, Run, Skip
+from ...memory.ledger.records import Add, Evidence, Merge, Move, Purge, Replace, Reword, Run, Skip
 from ...memory.matching.verdict import Pair
 from ...memory.matching.words.judge import WordJudge
 from ...memory.policy.verdicts import were_made_together
+from ...memory.ranks import AGENT
 from ...memory.recall.preloaded import PUBLISHED
 from ...memory.remedies import Hint, Remedy
 from ..change import Change, changing, looking
@@ -289,6 +290,16 @@ def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run
         is_copy = erased.is_repeated_by(record, entry.project, is_imported=is_imported and not entry.by_hand)
         if is_copy or (is_imported and erased.is_line_of(record, entry.project)):
             draft.add(_purge_of(entry, map(fingerprint, wordings_of(entry))))
+            _restore_replaced(draft, entry, adding)
+
+
+def _restore_replaced(draft: Draft, copy: Entry, runs: Sequence[Run]) -> None:
+    """Bring back what an erased copy replaced in these runs, which the user had not seen when purging."""
+    for record in (one for run in runs for one in run.records if isinstance(one, Replace)):
+        loser = draft.state.entries.get(record.id)
+        if loser and loser.winner == copy.id and not loser.purged:
+            reason = "the entry that replaced it was erased"
+            draft.add(Move(loser.id, loser.file, loser.kind, loser.section, by=AGENT, reason=reason))
 
 
 def _in_doubt_with(change: Change, copies: Copies) -> list[Remnant]:

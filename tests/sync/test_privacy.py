@@ -103,6 +103,18 @@ def test_a_purge_covers_what_another_machine_did_meanwhile(laptop, mini, meanwhi
     assert laptop.texts("--project", "shop") == [REDIS]
 
 
+def test_a_purge_restores_what_another_machines_copy_replaced_meanwhile(laptop, mini):
+    purged, kept = (f"The API server listens on port {port}." for port in (7100, 7200))
+    entry = learn(laptop, purged)
+    settle(laptop, mini)
+    learn(mini, kept)
+    learn(mini, purged)
+    assert mini.texts("--project", "shop") == [purged]
+    laptop.json("forget", entry, "--purge")
+    settle(laptop, mini)
+    assert laptop.texts("--project", "shop") == [kept]
+
+
 @pytest.mark.parametrize("purge_folds_first", [False, True])
 @pytest.mark.parametrize("synced_after", ["nothing", "the edit", "the move"])
 @pytest.mark.parametrize("file", [FACTS, "projects/shop/memory/deals.md"])
