@@ -29,7 +29,7 @@ from ..memory.projects.known_folders import known_checkouts
 from ..memory.ranks import PERSON
 from ..memory.recall.preloaded import PUBLISHED, has_words_of, words_of
 from ..memory.recall.published import KINDS, OVERVIEW, item, item_of, split, statement_of
-from ..memory.remedies import Hint, Remedy, command
+from ..memory.remedies import command
 from ..memory.wording import count, count_tokens, shorten
 from .change import Change, looking
 from .marked_block import BRIEF, MarkedBlock
@@ -95,8 +95,8 @@ def blocks_behind(change: Change) -> Iterator[Trouble]:
         try:
             has_block = PUBLISHED.encode() in (read_file(file) or b"") and project not in change.private
             if has_block and _plan(change, project, MarkedBlock(file, PUBLISHED), None).is_behind:
-                remedy = Remedy("publish", "publish {} --project {}", values=(str(file), project))
-                yield Trouble(f"the published block in {file} is behind the memory", Hint("run ", remedy))
+                remedy = f"run {command('publish {} --project {}', file, project)}"
+                yield Trouble(f"the published block in {file} is behind the memory", remedy)
         except InputError as error:
             yield Trouble(error.message, error.hint)
         except OSError:
