@@ -109,7 +109,10 @@ def _merge_duplicates(draft: Draft, entry: Entry, match: Match) -> None:
     elif first.status not in LIVE or first.persons_fields():
         return
     elif second.status == "replaced" and head.status in LIVE and head is not first:
-        _outdate(draft, head, first, "another machine had replaced that value")
+        if second.retired_by == PERSON and first.rank != PERSON and first.stated() >= head.stated():
+            ask(draft, head, first, "it returns to an earlier value, which a person replaced")
+        else:
+            _outdate(draft, head, first, "another machine had replaced that value")
     elif second.status == "closed" and first.stated() <= second.stated():
         draft.add(Move(first.id, second.file, first.kind, reason="another machine had closed it"))
     elif second.status == "forgotten":

@@ -191,6 +191,17 @@ def test_an_edit_of_a_rival_edit_survives_a_third_machines_earlier_edit(laptop, 
     assert [(one["id"], one["steps"]) for one in shop(late) if one.get("cues")] == [(rival, "1. Wait.")]
 
 
+def test_another_machines_later_copy_does_not_overrule_a_persons_answer(laptop, mini):
+    old, new = (f"Ask the owners of {name} about schema changes." for name in ("Billing", "Ledger"))
+    learn(laptop, old, at="2026-01-05")
+    learn(laptop, new, at="2026-01-06")
+    laptop.json("answer", laptop.json("review")[0]["id"], "update")
+    learn(mini, old, at="2026-01-07")
+    settle(laptop, mini)
+    assert sorted(one["text"] for one in shop(laptop)) == [old, new]
+    assert len(laptop.json("review")) == 1
+
+
 def test_an_agents_cue_does_not_bring_back_a_deleted_line(laptop, mini):
     entry = shared_entry(laptop, mini, PORT.format(7100))
     laptop.json("edit", entry, PORT.format(7200))
