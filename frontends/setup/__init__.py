@@ -73,10 +73,11 @@ def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) ->
     plan = plan_disconnecting(home, _named(only) if only else known_runtimes(), launcher=not only)
     plan = plan if dry_run else apply_plan(plan)
     touched = {name for change in plan.changes for name in change.runtimes}
-    runtimes = [runtime for runtime in _named(only) or find_runtimes() if runtime.name in touched]
+    chosen = _named(only) or find_runtimes()
+    runtimes = [runtime for runtime in chosen if runtime.name in touched]
     steps = [
         f"remove the Dreamfold plugin in {runtime.label} too, or it keeps that agent connected"
-        for runtime in _named(only) or find_runtimes()
+        for runtime in chosen
         if connection(runtime, home).has_plugin()
     ]
     outcome = SetupResult(runtimes, plan.changes, [], steps, _problems(plan))

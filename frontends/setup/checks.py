@@ -37,7 +37,9 @@ def connections(home: Home) -> dict[Runtime, bool]:
 
 def plugin_connections(home: Home) -> list[Runtime]:
     """Return the runtimes that only the plugin connects to this home. It uses the default home."""
-    links = [connection(one, home) for one in find_runtimes() if home.root.resolve() == Home().root.resolve()]
+    if home.root.resolve() != Home().root.resolve():
+        return []
+    links = [connection(one, home) for one in find_runtimes()]
     return [link.runtime for link in links if link.has_plugin() and not _installed(link)[1]]
 
 

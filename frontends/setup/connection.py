@@ -218,9 +218,8 @@ class _Codex(Connection):
         """Extend a custom `default_permissions` profile, which Codex uses in place of writable roots."""
         config = self.folder / "config.toml"
         profile = ("permissions", str(read_setting(config, "default_permissions")))
-        if not read_setting(
-            config, *profile
-        ):  # A built-in profile is not in the file, and cannot be extended.
+        # A built-in profile is not in the file, and cannot be extended.
+        if not read_setting(config, *profile):
             return []
         folders = map(str, writable_folders(self.home))
         return [Setting("grant", (*profile, "filesystem", folder), "write") for folder in folders]

@@ -15,10 +15,7 @@ from ...memory.remedies import command
 from ...memory.runtimes import CLAUDE, CODEX, COPILOT, GEMINI, Runtime
 from ...memory.wording import count
 from .catalog import short_path
-from .connection import find_runtimes
-from .json_file import JsonFile
-from .settings import value_at
-from .toml_file import TomlFile
+from .connection import find_runtimes, read_setting
 
 _MOST_FOLDERS = 5
 
@@ -78,10 +75,8 @@ def _how_to_turn_off(runtime: Runtime, switch: _Switch) -> str:
 def _setting(files: list[Path], key: str) -> tuple[object, Path]:
     """Return the value in the first file that sets `key`, and that file. Otherwise None and the last file."""
     for file in files:
-        with suppress(OSError, ValueError, RecursionError):
-            settings = (TomlFile if file.suffix == ".toml" else JsonFile)(file.read_text(encoding="utf-8"))
-            if (value := value_at(settings.data, tuple(key.split(".")))) is not None:
-                return value, file
+        if (value := read_setting(file, *key.split("."))) is not None:
+            return value, file
     return None, files[-1]
 
 
