@@ -1,7 +1,7 @@
 """One request to the page: its parameters, and helpers that build the response."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -132,3 +132,6 @@ class PageRequest:
         return self.redirect(
             address, advised(message or text, "good", corrected.warnings, [undo_button(run)])
         )
+
+
+Handler = Callable[[PageRequest], Response]

@@ -1,6 +1,7 @@
-"""The page's routes. A handler takes a `PageRequest`, calls a job and renders the result."""
+"""The page's routes, which each module lists in `ROUTES`.
 
-from collections.abc import Callable
+A handler takes a `PageRequest`, calls a job and renders the result.
+"""
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -9,11 +10,25 @@ from starlette.routing import Route
 
 from ....memory.errors import DreamfoldError
 from ..notices import CHECK, SET_UP, SYNC, failure
-from ..request import NotFoundError, PageRequest
+from ..request import Handler, NotFoundError, PageRequest
 from ..site import Site
-from . import brief, dreams, editor, entry, fleet, memory, overview, projects, review, setup
-
-Handler = Callable[[PageRequest], Response]
+from . import (
+    brief,
+    candidates,
+    conversations,
+    document,
+    dreams,
+    editor,
+    entry,
+    fleet,
+    guards,
+    judge,
+    memory,
+    overview,
+    projects,
+    review,
+    setup,
+)
 
 
 def _not_found(request: PageRequest) -> Response:
@@ -22,51 +37,23 @@ def _not_found(request: PageRequest) -> Response:
     raise NotFoundError("there is no such page")
 
 
-_HANDLERS: dict[str, Handler] = {
-    "GET /": overview.show,
-    "POST /check": overview.check,
-    "GET /memory": memory.show,
-    "GET /memory/new": editor.show_new,
-    "POST /memory/new": editor.add,
-    "GET /entry/{id}": entry.show,
-    "GET /entry/{id}/edit": editor.show_editor,
-    "POST /entry/{id}/edit": editor.save,
-    "POST /entry/{id}/keep-both": editor.keep_both,
-    "POST /entry/{id}/promote": entry.promote,
-    "POST /entry/{id}/forget": entry.forget,
-    "POST /entry/{id}/confirm": entry.still_true,
-    "GET /entry/{id}/erase": entry.show_erasing,
-    "POST /entry/{id}/erase": entry.erase,
-    "POST /entry/{id}/restore": entry.restore,
-    "GET /review": review.show,
-    "GET /review/stale": review.show_stale,
-    "POST /check-code": review.check_code,
-    "POST /review/{id}": review.settle,
-    "GET /dreams": dreams.show,
-    "GET /dreams/{id}": dreams.show_one,
-    "GET /dreams/{id}/drop": dreams.show_dropping,
-    "POST /dreams/{id}/undo": dreams.undo_run,
-    "POST /dream": dreams.dream_now,
-    "POST /sync": dreams.sync_now,
-    "GET /progress": dreams.progress,
-    "GET /brief": brief.show,
-    "GET /brief/try": brief.try_a_prompt,
-    "GET /brief/sessions": brief.show_sessions,
-    "GET /fleet": fleet.show,
-    "POST /fleet/reviews/{id}/close": fleet.close_review,
-    "GET /projects": projects.show,
-    "POST /projects/switch": projects.switch,
-    "POST /projects/rename": projects.rename,
-    "POST /export": projects.write_export,
-    "GET /setup": setup.show,
-    "POST /setup": setup.apply,
-    "POST /setup/disconnect/{name}": setup.disconnect,
-    "POST /setup/disconnect": setup.disconnect,
-    "POST /setup/daily": setup.switch_daily_job,
-    "POST /setup/daily/run": setup.run_daily_job,
-    "POST /stop": setup.stop,
-    "GET /{anything:path}": _not_found,
-}
+_PAGES = (
+    brief,
+    candidates,
+    conversations,
+    document,
+    dreams,
+    editor,
+    entry,
+    fleet,
+    guards,
+    judge,
+    memory,
+    overview,
+    projects,
+    review,
+    setup,
+)
 _WITHOUT_A_HOME = (setup.apply, setup.disconnect, setup.stop, dreams.progress, _not_found)
 
 
@@ -90,7 +77,9 @@ def _has_remote(request: PageRequest) -> bool:
 
 
 def routes(site: Site) -> list[Route]:
-    return [_route(site, *address.split(), handler=handler) for address, handler in _HANDLERS.items()]
+    handlers = {address: handler for page in _PAGES for address, handler in page.ROUTES.items()}
+    handlers["GET /{anything:path}"] = _not_found
+    return [_route(site, *address.split(), handler=handler) for address, handler in handlers.items()]
 
 
 def _route(site: Site, method: str, path: str, *, handler: Handler) -> Route:

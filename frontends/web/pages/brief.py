@@ -16,7 +16,7 @@ from ...runtimes.typed import request_text
 from ...setup.catalog import known_runtimes
 from ...setup.checks import connections
 from ..notices import advised
-from ..request import NotFoundError, PageRequest
+from ..request import Handler, NotFoundError, PageRequest
 
 _WITH_HOOKS = [runtime for runtime in known_runtimes() if not runtime.is_chat]
 
@@ -86,3 +86,10 @@ def _choices(request: PageRequest, reader: Reader) -> dict[str, object]:
         "runtimes": _WITH_HOOKS,
         "is_off": reader.project in projects_off(request.home),
     }
+
+
+ROUTES: dict[str, Handler] = {
+    "GET /brief": show,
+    "GET /brief/try": try_a_prompt,
+    "GET /brief/sessions": show_sessions,
+}

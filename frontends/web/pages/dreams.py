@@ -12,7 +12,7 @@ from ....memory.errors import ConflictError
 from ....memory.wording import Progress, count
 from .. import wording
 from ..notices import DREAM_AND_SYNC, Button, Notice, advised, changes_button
-from ..request import NotFoundError, PageRequest
+from ..request import Handler, NotFoundError, PageRequest
 from ..site import Site, Snapshot
 
 
@@ -151,3 +151,14 @@ def _transferred(entries: int, files: int, verb: str) -> str:
     if entries:
         return f"news of {count(entries, 'entry')} {verb}"
     return f"some bookkeeping {verb}" if files else ""
+
+
+ROUTES: dict[str, Handler] = {
+    "GET /dreams": show,
+    "GET /dreams/{id}": show_one,
+    "GET /dreams/{id}/drop": show_dropping,
+    "POST /dreams/{id}/undo": undo_run,
+    "POST /dream": dream_now,
+    "POST /sync": sync_now,
+    "GET /progress": progress,
+}

@@ -17,7 +17,7 @@ from ....memory.layout import Layer, normalised_name
 from ....memory.ranks import PERSON
 from ....memory.statement import noise_reason, split_steps
 from ..notices import Notice, advised, failure
-from ..request import NotFoundError, PageRequest
+from ..request import Handler, NotFoundError, PageRequest
 from ..wording import SHARED
 from .entry import EDITABLE, address_of, explained
 
@@ -229,3 +229,12 @@ def _to_known(request: PageRequest, known: View) -> Response:
 def _says(view: View, draft: EntryForm) -> bool:
     has_the_words = (view.text.split(), view.why.split()) == (draft.text.split(), draft.why.split())
     return has_the_words and not draft.changed_from(form_of(view))
+
+
+ROUTES: dict[str, Handler] = {
+    "GET /memory/new": show_new,
+    "POST /memory/new": add,
+    "GET /entry/{id}/edit": show_editor,
+    "POST /entry/{id}/edit": save,
+    "POST /entry/{id}/keep-both": keep_both,
+}

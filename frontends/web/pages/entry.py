@@ -16,7 +16,7 @@ from ....memory.remedies import Hint
 from ....memory.wording import count, shorten
 from .. import wording
 from ..notices import RESTART_HISTORY, Notice, advised, failure
-from ..request import NotFoundError, PageRequest
+from ..request import Handler, NotFoundError, PageRequest
 
 EDITABLE = (*IN_A_FILE, "pending")
 _RETIRED = ("forgotten", "replaced", "closed")
@@ -131,3 +131,14 @@ def _erased(purged: purge.Purged, *, has_remote: bool) -> Notice:
     else:
         return advised("Erased for good.", "good", details)
     return advised(text, "warning", details, buttons)
+
+
+ROUTES: dict[str, Handler] = {
+    "GET /entry/{id}": show,
+    "POST /entry/{id}/promote": promote,
+    "POST /entry/{id}/forget": forget,
+    "POST /entry/{id}/confirm": still_true,
+    "GET /entry/{id}/erase": show_erasing,
+    "POST /entry/{id}/erase": erase,
+    "POST /entry/{id}/restore": restore,
+}

@@ -8,7 +8,7 @@ from ....fleet.overview import project_overview
 from ....fleet.storage import fleet_projects
 from ....memory.runtimes import HUMAN
 from ..notices import Notice
-from ..request import NotFoundError, PageRequest
+from ..request import Handler, NotFoundError, PageRequest
 
 _SHOWN = 8
 
@@ -31,3 +31,9 @@ def close_review(request: PageRequest) -> Response:
     return request.redirect(
         request.back("/fleet"), Notice(f"Closed “{review.subject}”. Both agents are told.")
     )
+
+
+ROUTES: dict[str, Handler] = {
+    "GET /fleet": show,
+    "POST /fleet/reviews/{id}/close": close_review,
+}

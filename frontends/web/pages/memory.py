@@ -7,7 +7,7 @@ from starlette.responses import Response
 from ....jobs.explain import CURRENT
 from ....memory.index.view import View
 from .. import wording
-from ..request import PageRequest
+from ..request import Handler, PageRequest
 
 
 def show(request: PageRequest) -> Response:
@@ -62,3 +62,8 @@ def _containing_the_words(request: PageRequest, views: list[View]) -> list[View]
     """Filter by plain words. Used for past dates, since the search index has only current wordings."""
     words = request["q"].casefold().split()
     return [view for view in views if all(word in f"{view.text} {view.why}".casefold() for word in words)]
+
+
+ROUTES: dict[str, Handler] = {
+    "GET /memory": show,
+}

@@ -16,7 +16,7 @@ from ....memory.wording import count
 from ...checkup import all_findings
 from ...setup.checks import connections
 from ..notices import Notice, about
-from ..request import PageRequest
+from ..request import Handler, PageRequest
 from . import dreams, setup
 from .setup import daily_job_state
 
@@ -117,3 +117,9 @@ def _chart(growth: Sequence[Growth], today: date) -> Chart | None:
         totals[0],
         totals[-1],
     )
+
+
+ROUTES: dict[str, Handler] = {
+    "GET /": show,
+    "POST /check": check,
+}

@@ -10,7 +10,7 @@ from ....memory.wording import count
 from ...setup.catalog import short_path
 from ..export import export
 from ..notices import DREAM, Notice, failure
-from ..request import PageRequest
+from ..request import Handler, PageRequest
 
 _USUAL_EXPORT = "~/dreamfold-export"
 
@@ -57,3 +57,11 @@ def write_export(request: PageRequest) -> Response:
         return request.redirect("/projects", Notice(text, "good", details))
     details.append(f"Left out until a dream has filed them: {count(exported.waiting, 'new note')}.")
     return request.redirect("/projects", Notice(text, "warning", details, [DREAM]))
+
+
+ROUTES: dict[str, Handler] = {
+    "GET /projects": show,
+    "POST /projects/switch": switch,
+    "POST /projects/rename": rename,
+    "POST /export": write_export,
+}

@@ -13,7 +13,7 @@ from ....memory.shown import note_shown
 from ....memory.wording import count, shorten
 from .. import questions
 from ..notices import Button, Notice
-from ..request import PageRequest
+from ..request import Handler, PageRequest
 
 
 def show(request: PageRequest) -> Response:
@@ -78,3 +78,11 @@ def _checked(home: Home) -> Notice:
         [f"Still matching: {holding:,}. Possibly out of date: {stale:,}. No way to tell: {unknown:,}."],
         [Button("See them", "/review/stale")] if stale else [],
     )
+
+
+ROUTES: dict[str, Handler] = {
+    "GET /review": show,
+    "GET /review/stale": show_stale,
+    "POST /check-code": check_code,
+    "POST /review/{id}": settle,
+}

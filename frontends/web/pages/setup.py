@@ -30,7 +30,7 @@ from ...setup.checks import connections
 from .. import wording
 from ..notices import CHANGE_ADDRESS, Button, Notice, about, advised, failure
 from ..rendering import render
-from ..request import PageRequest
+from ..request import Handler, PageRequest
 from ..site import Site
 from ..wording import ago, time_of_day
 from .dreams import run_dream, run_sync
@@ -330,3 +330,14 @@ def _run_job(home: Home) -> Notice:
         causes = dict.fromkeys(line for step in failed for line in (step["error"], stored_hint(step["hint"])))
         return advised(f"The daily job failed at {names}.", "bad", causes)
     return Notice("The daily job has run.")
+
+
+ROUTES: dict[str, Handler] = {
+    "GET /setup": show,
+    "POST /setup": apply,
+    "POST /setup/disconnect/{name}": disconnect,
+    "POST /setup/disconnect": disconnect,
+    "POST /setup/daily": switch_daily_job,
+    "POST /setup/daily/run": run_daily_job,
+    "POST /stop": stop,
+}

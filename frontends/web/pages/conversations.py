@@ -1,0 +1,5 @@
+"""Reading past conversations for candidates."""
+
+from ..request import Handler
+
+ROUTES: dict[str, Handler] = {}
