@@ -25,7 +25,7 @@ def before_tool(call: HookCall) -> None:
         guards = [] if call.is_off() else rebuild_guards(call.root)
     if not guards:
         return
-    matches = [*_command_matches(use, guards), *_edit_matches(use, guards)]
+    matches = guard_matches(use, guards)
     if not matches or call.is_off():
         return
     from ...memory.recall.guarding import refusal
@@ -38,6 +38,11 @@ def before_tool(call: HookCall) -> None:
     recipient = Recipient(call, call.adapter.subagent or UnrecordedWork(call).running_subagent())
     if reason := refusal(recipient.home, recipient.reader, matches, TEXT_BYTES):
         call.answer(call.adapter.refusal(reason))
+
+
+def guard_matches(use: ToolUse, guards: list[CachedGuard]) -> "list[Match]":
+    """The guards that match a call, whether or not their entries apply to it."""
+    return [*_command_matches(use, guards), *_edit_matches(use, guards)]
 
 
 def _command_matches(use: ToolUse, guards: list[CachedGuard]) -> "Iterator[Match]":
