@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ..memory.errors import InputError
 from ..memory.home import Home
+from ..memory.runtimes import HUMAN
 from . import agents, blockers, locks, mail, task_state
 from .agents import Agent
 from .blockers import Blocker
@@ -49,6 +50,44 @@ class ProjectOverview(NamedTuple):
         return len(self.dead)
 
 
+class ForPerson(NamedTuple):
+    """What waits for the person in one project."""
+
+    project: str
+    """The fleet's name, which stays the same when the project is renamed."""
+    layer: str
+    """The project's current name."""
+    messages: list[Message]
+    """Most urgent first, without the notices that need no action or that repeat a review or a blocker."""
+    reviews: list[Review]
+    blockers: list[Blocker]
+
+    @property
+    def size(self) -> int:
+        return len(self.messages) + len(self.reviews) + len(self.blockers)
+
+
+def waiting_for_person(home: Home) -> list[ForPerson]:
+    """The projects in which something waits for the person, starting with the most urgent message."""
+    found = (_for_person(Fleet(home, name)) for name in fleet_projects(home))
+    return sorted(
+        (one for one in found if one.size), key=lambda one: one.messages[0].priority if one.messages else "P1"
+    )
+
+
+def _for_person(fleet: Fleet) -> ForPerson:
+    escalated = [review for review in _current_reviews(fleet) if not review.is_open]
+    blocked = blockers.open_blockers(fleet)
+    channels = {mail.RECEIPT, *(blocker.name for blocker in blocked)}
+    steps = {step.id for review in escalated for step in review.steps}
+    messages = [
+        one
+        for one in mail.waiting(fleet, HUMAN)
+        if one.channel not in channels and one.parent_message_id not in steps
+    ]
+    return ForPerson(fleet.project, fleet.layer(), messages, escalated, blocked)
+
+
 def overview(home: Home, *, most_ended: int | None = None) -> list[ProjectOverview]:
     """Summarise every project. Raises `DreamfoldError` if the fleet's server cannot be reached."""
     return [project_overview(Fleet(home, name), most_ended=most_ended) for name in fleet_projects(home)]
@@ -65,11 +104,7 @@ def project_overview(fleet: Fleet, *, most_ended: int | None = None) -> ProjectO
         by_state[state] = [
             task for name in names[:most_ended] if (task := fleet.load_or_warn(EndedTask, name))
         ]
-    known = Reviews(fleet)
-    if known.needs_migration:
-        with fleet.best_effort():
-            refresh(fleet)
-    reviews = known.current()
+    reviews = _current_reviews(fleet)
     return ProjectOverview(
         project=fleet.project,
         agents=everyone,
@@ -88,6 +123,14 @@ def project_overview(fleet: Fleet, *, most_ended: int | None = None) -> ProjectO
         ],
         warnings=fleet.warnings,
     )
+
+
+def _current_reviews(fleet: Fleet) -> list[Review]:
+    known = Reviews(fleet)
+    if known.needs_migration:
+        with fleet.best_effort():
+            refresh(fleet)
+    return known.current()
 
 
 def _readable(data: bytes) -> Message | None:

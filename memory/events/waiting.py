@@ -151,10 +151,12 @@ def write_relation(home: Home, relation: Relation) -> None:
     write_file(home.local / local_layout.VERDICTS / name, json.dumps(relation._asdict()).encode())
 
 
-def read_relations(home: Home) -> dict[Path, Relation]:
-    """The waiting verdicts, oldest first."""
+def read_relations(home: Home, *, until: clock.Time = "") -> dict[Path, Relation]:
+    """The waiting verdicts, oldest first. With `until`, only those that were given by then."""
     relations = {}
     for name in list_folder(home.local / local_layout.VERDICTS):
+        if until and name.rpartition("-")[0] > until.replace(":", ""):
+            break
         path = home.local / local_layout.VERDICTS / name
         try:
             relations[path] = Relation(**json.loads(read_existing(path)))
