@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ..memory import clock, layout, local_layout
 from ..memory.curated.working_copy import WorkingCopy
-from ..memory.errors import DreamfoldError
+from ..memory.errors import DreamfoldError, as_failure
 from ..memory.events.event import Event, id_in_name
 from ..memory.events.waiting import scan_events, stored_events
 from ..memory.files import decode, read_file
@@ -29,7 +29,7 @@ from ..memory.ledger.run_files import FORMAT, DamagedLedgerError, read_ledger, r
 from ..memory.ledger.stamp import ledger_paths
 from ..memory.matching.models.health import model_problems
 from ..memory.processes import is_locked
-from ..memory.remedies import SETUP, SYNC, Hint
+from ..memory.remedies import SETUP, SYNC, Hint, Remedy
 from ..memory.secrets import find_secret, mask
 from ..memory.wording import count
 from . import schedule
@@ -68,11 +68,9 @@ def examine(home: Home, more: dict[str, Check] | None = None) -> list[Finding]:
 def _run(home: Home, subject: str, check: Check) -> Iterable[Finding]:
     try:
         yield from check(home)
-    except DreamfoldError as error:
-        yield Finding("fault", subject, error.message, error.hint)
-    except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        yield Finding("fault", subject, cause, "check its permissions and the disk's free space")
+    except (DreamfoldError, OSError) as error:
+        failure = as_failure(error)
+        yield Finding("fault", subject, failure.message, failure.hint)
 
 
 def _check_place(home: Home) -> list[Finding]:
@@ -106,7 +104,7 @@ def _check_models(home: Home) -> Iterator[Finding]:
     else:
         yield Finding("ok", "models", "on disk, and undamaged")
     if settings.judge and "://" not in settings.judge and not shutil.which(settings.judge):
-        remedy = "install it, or run `dreamfold config judge ''` to turn it off"
+        remedy = Hint("install it, or run ", Remedy("judge", "config judge ''"), " to turn it off")
         yield Finding("warning", "judge", f"the judge `{settings.judge}` is not on the PATH", remedy)
 
 

@@ -30,6 +30,7 @@ CHECK = Remedy("check", "check")
 REVIEW = Remedy("review", "review")
 INIT = Remedy("setup", "init")
 SETUP = Remedy("setup", "setup")
+CHANGE_REMOTE = Remedy("remote", "init --remote URL")
 INSTALL_JOB = Remedy("schedule", "schedule install")
 RUN_JOB = Remedy("run-job", "schedule run --once")
 JOB_STATUS = Remedy("job-status", "schedule status")
@@ -61,5 +62,6 @@ def remedies_in(text: str | Remedy) -> tuple[Remedy, ...]:
 def stored_hint(text: str) -> Hint:
     """Restore the remedies of a hint that a failed dream, sync or daily job stored as plain text."""
     hint = Hint(text)
-    hint.remedies = tuple(one for one in (DREAM, SYNC, DOCTOR, INIT, SETUP) if str(one) in text)
+    stored = (DREAM, SYNC, DOCTOR, INIT, SETUP, CHANGE_REMOTE)
+    hint.remedies = tuple(one for one in stored if str(one) in text)
     return hint

@@ -1,7 +1,6 @@
 """Builds a command's parser, runs the command, and turns any failure into a message and an exit code."""
 
 import argparse
-import errno
 import io
 import json
 import os
@@ -13,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
-from ...memory.errors import DreamfoldError, InputError
+from ...memory.errors import DreamfoldError, InputError, as_failure
 from ...memory.events.caller import identify
 from ...memory.files import decode_text, delete_damaged_caches, read_input
 from ...memory.home import Home
@@ -26,11 +25,6 @@ Arguments = argparse.Namespace
 Handler = Callable[[Home, Arguments], int | None]
 
 _INTERRUPTED = 130
-_DISK_HINTS = {
-    errno.ENOSPC: "free some disk space and run it again; nothing was lost",
-    errno.EROFS: "the home is read-only here; use the MCP tools, or allow writing with `dreamfold setup`",
-    errno.EACCES: "check the permissions; `dreamfold setup` lets sandboxed agents record",
-}
 
 
 class Parser(argparse.ArgumentParser):
@@ -129,18 +123,10 @@ def dispatch(arguments: list[str], position: int) -> int:
         return 0
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except DreamfoldError as error:
-        failure = error
-    except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        failure = DreamfoldError(cause, _DISK_HINTS.get(error.errno or 0, ""))
     except Exception as error:
-        if os.environ.get("DREAMFOLD_DEBUG"):
+        if os.environ.get("DREAMFOLD_DEBUG") and not isinstance(error, DreamfoldError | OSError):
             raise
-        failure = DreamfoldError(
-            f"unexpected {type(error).__name__}: {error}",
-            "this is a bug; set DREAMFOLD_DEBUG=1 for a traceback to report",
-        )
+        failure = as_failure(error)
     print(f"error: {failure.message}", file=sys.stderr)
     if failure.hint:
         print(f"hint: {failure.hint}", file=sys.stderr)

@@ -1,10 +1,11 @@
 """The page's notices, with buttons in place of the commands that a terminal would show."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ...memory.errors import DreamfoldError
+from ...memory.errors import DreamfoldError, as_failure, details, split_details
 from ...memory.home.health import Finding, Trouble
 from ...memory.remedies import remedies_in
 from . import wording
@@ -24,6 +25,12 @@ class Notice(NamedTuple):
     """`good`, `warning` or `bad`."""
     details: Sequence[str] = ()
     buttons: Sequence[Button] = ()
+
+    def split(self) -> tuple[str, list[str], list[str]]:
+        """The text, the plain lines under it, and the technical details that the page folds away."""
+        text, *lines = parts = [split_details(line) for line in (self.text, *self.details)]
+        technical = [detail for _, found in parts for detail in found]
+        return text[0], [line for line, _ in lines if line], list(dict.fromkeys(technical))
 
 
 DREAM = Button("Dream now", "/dream", posts=True)
@@ -54,6 +61,7 @@ _BUTTONS = {
     "schedule": INSTALL_JOB,
     "run-job": RUN_JOB,
     "job-status": Button("See the daily job", "/setup#daily"),
+    "judge": Button("Change the judge", "/setup#judge"),
     "projects": Button("Projects", "/projects"),
     "list": Button("Memory", "/memory?retired=on"),
     "runs": Button("Every change", "/dreams?all=on"),
@@ -62,43 +70,54 @@ _BUTTONS = {
     "purge": Button("Erase that too", "/entry/{}/erase"),
 }
 
+# A clause ends at a semicolon or a full stop, unless that is inside quotes or code.
+_CLAUSE = re.compile(rf"(?:{wording.QUOTED}|{wording.CODE}|(?![;.] ).)+[;.]? ?", re.DOTALL)
+_FOR_A_TERMINAL = re.compile(r"\bdreamfold [a-z.]|(?<![\w-])--[a-z]")
+
 
 def _button(action: str, target: str) -> Button:
     return _BUTTONS[action]._replace(address=_BUTTONS[action].address.format(target))
 
 
 def advised(text: str, tone: str, advice: Iterable[str] = (), buttons: Sequence[Button] = ()) -> Notice:
-    """Make a notice from `advice`. Each command that it suggests is replaced by a button."""
-    offered, details = list(buttons), []
+    """Make a notice from `advice`. A command that it suggests becomes a button, or else a folded detail."""
+    offered, lines = list(buttons), []
     for hint in filter(None, advice):
         line = wording.reason(hint)
         for remedy in (one for one in remedies_in(hint) if one.action in _BUTTONS):
             offered.append(button := _button(remedy.action, remedy.target))
             label = f"“{button.label}”"
             line = line.replace(f"run {remedy}", f"press {label}").replace(str(remedy), label)
-        details.append(wording.sentence(line))
-    return Notice(text, tone, details, list(dict.fromkeys(offered)))
+        lines.append(_in_plain_terms(line))
+    return Notice(text, tone, lines, list(dict.fromkeys(offered)))
+
+
+def _in_plain_terms(message: str) -> str:
+    """Use the page's terms, and turn the clauses that name a command or a flag into details."""
+    plain, technical = split_details(message)
+    kept = []
+    for clause in _CLAUSE.findall(plain):
+        if _FOR_A_TERMINAL.search(re.sub(wording.QUOTED, "", clause)):
+            technical.append(f"In a terminal: {clause.strip('; ')}")
+        else:
+            kept.append(clause)
+    return wording.sentence(wording.terms("".join(kept).strip("; "))) + "".join(map(details, technical))
 
 
 def about(found: Finding | Trouble) -> Notice:
     """Turn a problem from `status` or `doctor` into a notice, with a button for its remedy."""
     tone = "bad" if isinstance(found, Finding) and found.level == "fault" else "warning"
     buttons = [_button(found.action, found.target)] if found.action else []
-    return advised(wording.sentence(found.message), tone, [found.remedy], buttons)
+    return advised(_in_plain_terms(found.message), tone, [found.remedy], buttons)
 
 
 def failure(error: Exception) -> Notice:
-    if isinstance(error, DreamfoldError):
-        message, hint = error.message, error.hint
-    elif isinstance(error, OSError):
-        message, hint = str(error), "Check the disk's space and permissions."
-    else:
-        message, hint = f"unexpected {type(error).__name__}: {error}", "This is a bug in Dreamfold."
-        if os.environ.get("DREAMFOLD_DEBUG"):
-            import traceback
+    if os.environ.get("DREAMFOLD_DEBUG") and not isinstance(error, DreamfoldError | OSError):
+        import traceback
 
-            traceback.print_exception(error)
-    return advised(wording.sentence(message), "bad", [hint])
+        traceback.print_exception(error)
+    described = as_failure(error)
+    return advised(_in_plain_terms(described.message), "bad", [described.hint])
 
 
 def undo_button(run: str) -> Button:

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from rapidfuzz.distance import Indel
 
@@ -36,6 +37,25 @@ def prose(text: str) -> Markup:
     return Markup(_MARKED.sub(marked, str(escape(text))))
 
 
+def steps(text: str) -> Markup:
+    """Render a procedure: its fenced blocks as code, and its other lines as they were written."""
+    lines, parts, done = text.split("\n"), [], 0
+
+    def add_lines(end: int) -> None:
+        if between := "\n".join(lines[done:end]).strip("\n"):
+            parts.append(Markup("<p>{}</p>").format(prose(between)))
+
+    for token in MarkdownIt().parse(text):
+        if token.type == "fence" and token.map:
+            add_lines(token.map[0])
+            # A list item may start with its fence. Keep the item's number.
+            parts.append(escape(lines[token.map[0]].partition(token.markup)[0].strip()))
+            parts.append(Markup("<pre>{}</pre>").format(token.content.rstrip("\n")))
+            done = token.map[1]
+    add_lines(len(lines))
+    return Markup('<div class="procedure" dir="auto">{}</div>').format(Markup().join(parts))
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -51,6 +71,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         prose=prose,
+        steps=steps,
         counted=count,
         shorten=shorten,
         number="{:,}".format,

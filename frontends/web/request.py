@@ -85,6 +85,11 @@ class PageRequest:
     def news(self) -> tuple[BackgroundWork | None, list[Notice]]:
         return self.site.take_news()
 
+    @property
+    def follows_an_action(self) -> bool:
+        """Whether this page replaces one on which a button was just pressed. Every action leaves a notice."""
+        return self.is_post or any(self.news)
+
     @cached_property
     def snapshot(self) -> Snapshot:
         # Take the notices first, so that the snapshot includes every change that they report.

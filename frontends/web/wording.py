@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
 
 from ...jobs.report import Report
@@ -11,7 +12,7 @@ from ...memory.clock import Time
 from ...memory.errors import InputError
 from ...memory.index.view import View
 from ...memory.layout import Layer
-from ...memory.runtimes import RUNTIMES
+from ...memory.runtimes import HUMAN, RUNTIMES
 from ...memory.wording import count
 
 SHARED = ".shared"
@@ -118,7 +119,7 @@ TASKS = {
 REVIEWS = {"in_review": "In review", "changes_requested": "Changes requested", "addressed": "Fixes made"}
 PRIORITIES = {"P0": "Urgent", "P1": "High", "P2": "Normal", "P3": "Low"}
 _AGENTS = {name: runtime.label for name, runtime in RUNTIMES.items()}
-_AGENTS |= {"human": "A person", "import": "Imported"}
+_AGENTS |= {HUMAN: "You", "import": "Imported"}
 _REASONS = {
     r"^event \w+ supersedes it": "its agent said that it replaces the older one",
     r"^closed by event \w+": "an agent marked it as done",
@@ -131,6 +132,20 @@ _REASONS = {
     r"^distinct$": "both are true",
     r"\bthe dream will skip\b": "the next dream will leave out",
 }
+QUOTED = r'"[^"]*"|“[^”]*”'
+CODE = r"`[^`]*`"
+"""In a message, quotes and code contain users' text and names, which are never reworded."""
+_TERMS = {
+    "the remote": "the sync location",
+    "the push": "the changes",
+    "the ledger file": "the history file",
+    "the ledger": "the history",
+    "the home": "the memory's folder",
+}
+_TO_REWORD = re.compile(
+    rf"{QUOTED}|{CODE}|(?P<term>\b(?:{'|'.join(_TERMS)})\b)"
+    r"|(?<!\S)(?P<day>\d{4}-\d\d-\d\d)(?P<time>T[\d:.]+Z)?(?=[:;,.]?(?:\s|$))"
+)
 
 
 def place(layer: Layer) -> str:
@@ -139,6 +154,23 @@ def place(layer: Layer) -> str:
 
 def agent(name: str) -> str:
     return _AGENTS.get(name, name)
+
+
+def by(name: str) -> str:
+    """An agent's label in the middle of a sentence."""
+    return "you" if name == HUMAN else agent(name)
+
+
+def terms(message: str) -> str:
+    """Put the page's terms and dates in place of the command line's."""
+
+    def reworded(found: re.Match[str]) -> str:
+        if found["day"]:
+            with suppress(ValueError):
+                return moment(found[0]) if found["time"] else last_day(f"{found[0]}T00:00:00Z")
+        return _TERMS.get(found["term"], found[0])
+
+    return _TO_REWORD.sub(reworded, message)
 
 
 def summary(report: Report) -> str:
@@ -213,7 +245,7 @@ def end_of(chosen: str) -> Time:
     try:
         return clock.from_datetime(datetime.combine(date.fromisoformat(chosen), time.max).astimezone())
     except (ValueError, OverflowError, OSError):
-        raise InputError(f'"{chosen}" is not a date', "write it as 2026-11-02") from None
+        raise InputError(f'"{chosen}" is not a date', "write it as `2026-11-02`") from None
 
 
 def time_of_day(chosen: str) -> str:

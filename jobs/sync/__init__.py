@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...memory import layout, local_layout, sessions
 from ...memory.errors import DreamfoldError
 from ...memory.home import Home, health, locked
-from ...memory.remedies import SYNC, Hint
+from ...memory.remedies import CHANGE_REMOTE, SYNC, Hint
 from ...memory.secrets import mask
 from ...memory.wording import Progress, count, quiet
 from .git import clear_killed_run, require_git
 from .idle import IdleCheck
-from .remote import DiskFullError, GitError, GitTimeoutError, OfflineError, OtherHashError
+from .remote import DiskFullError, GitError, GitTimeoutError, NoRepositoryError, OfflineError, OtherHashError
 from .repository import SyncedTree, SyncRepository
 
 # The modules that fold the ledger are imported lazily, because that takes longer than a whole idle sync.
@@ -233,6 +233,8 @@ def _with_hint(what: str, error: GitError) -> GitError:
     remedy = Hint("run ", SYNC, " again after fixing that")
     if isinstance(error, OfflineError):
         remedy = Hint("run ", SYNC, " when you are online, or check the address")
+    if isinstance(error, NoRepositoryError):
+        remedy = Hint("check the address, and run ", CHANGE_REMOTE, " if it is wrong")
     if isinstance(error, GitTimeoutError):
         remedy = Hint("run ", SYNC, " later; on a slow line, raise sync_timeout with `dreamfold config`")
     return type(error)(f"{what}: {error.message}", Hint("your memory is saved here; ", remedy))

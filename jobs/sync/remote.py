@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ...memory import local_layout
-from ...memory.errors import DreamfoldError, InputError
+from ...memory.errors import DreamfoldError, InputError, details
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.remedies import Hint, Remedy
@@ -28,6 +28,7 @@ _NO_CONNECTION = re.compile(
     r"|no route to host|host is down|(failed|unable|could ?n.t|could not) (to )?connect|connect to host",
     re.IGNORECASE,
 )
+_NOT_FOUND = re.compile(r"does not appear to be a git repository|repository .*not found", re.IGNORECASE)
 _OTHER_HASH = re.compile(r"mismatched algorithms|this repository's (hash algorithm|object format)")
 _PROMPTS = {
     "terminal prompts disabled|Authentication failed": (
@@ -51,11 +52,15 @@ _NOT_CODE = re.compile(
 
 
 class GitError(DreamfoldError):
-    """Git failed. The message comes from its error output."""
+    """Git failed. The message gives the cause, with git's own words as details."""
 
 
 class OfflineError(GitError):
     """The remote's host could not be found or connected to."""
+
+
+class NoRepositoryError(GitError):
+    """The address names no repository that this user may read."""
 
 
 class GitTimeoutError(GitError):
@@ -107,11 +112,18 @@ def error_from(stderr: str) -> GitError:
     message = mask("; ".join([line for line in lines if line and not line.startswith(_FILLER)][:3]))
     # Ignore `remote:` lines: a server hook can print anything, and its output proves there is a connection.
     own = "\n".join(line for line in lines if not line.startswith("remote:"))
+    said = details(message)
     if _OTHER_HASH.search(own):
-        return OtherHashError(message)
+        return OtherHashError(f"it stores its files in another format{said}")
     if _NO_CONNECTION.search(own):
-        return OfflineError(message)
-    return DiskFullError(message) if os.strerror(errno.ENOSPC) in message else GitError(message)
+        return OfflineError(f"there is no connection to it{said}")
+    if _NOT_FOUND.search(own):
+        return NoRepositoryError(
+            f"there is nothing to sync with at that address, or you may not read it{said}"
+        )
+    if os.strerror(errno.ENOSPC) in message:
+        return DiskFullError(f"the disk is full{said}")
+    return GitError(f"git reported a problem{said}")
 
 
 def allow_code_remote(home: Home, url: str) -> None:

@@ -12,7 +12,7 @@ from typing import Any, get_args
 
 from .. import layout
 from ..attributes import Attributes
-from ..errors import DreamfoldError
+from ..errors import DreamfoldError, details
 from ..remedies import SYNC, Hint
 from .records import (
     FORMAT,
@@ -89,7 +89,7 @@ def decode_run(path: str, data: bytes) -> Run:
         return run
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise DamagedLedgerError(
-            f"the ledger file {path} is damaged ({type(error).__name__}: {error})",
+            f"the ledger file {path} is damaged{details(error)}",
             Hint(SYNC, " restores it if it was ever synced; otherwise restore it from a backup"),
         ) from None
 

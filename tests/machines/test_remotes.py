@@ -4,6 +4,7 @@ import pytest
 from dreamfold.jobs.sync.remote import (
     DiskFullError,
     GitError,
+    NoRepositoryError,
     OfflineError,
     error_from,
     is_on_local_network,
@@ -72,7 +73,7 @@ def test_a_relative_folder_is_stored_by_its_whole_path(remote):
         ("fatal: unable to access 'https://h/m/': Could not resolve host: h", OfflineError),
         ("fatal: unable to access 'https://h/m/': Failed to connect to h port 443 after 2 ms", OfflineError),
         ("fatal: unable to look up h (port 9418) (Name or service not known)", OfflineError),
-        ("ERROR: Repository not found.\nfatal: Could not read from remote repository.", GitError),
+        ("ERROR: Repository not found.\nfatal: Could not read from remote repository.", NoRepositoryError),
         ("remote: the hook could not connect to its database\nerror: failed to push some refs", GitError),
         ("git@h: Permission denied (publickey).", GitError),
     ],

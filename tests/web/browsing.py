@@ -35,3 +35,20 @@ def id_of(machine, start):
 
 def brief(machine, project="shop"):
     return machine.run("brief", "--project", project).out
+
+
+def after_the_pause(page):
+    """Waits until a page that follows an action takes keys again, as a person who reads it does."""
+    page.wait_for_load_state()
+    page.locator("main").evaluate(
+        """() => Promise.all(
+            document.getAnimations().filter(one => one.animationName == "pause").map(one => one.finished))"""
+    )
+
+
+def stop_the_clock(page):
+    """Stops animations, so that a pause lasts on any machine. Returns the function that resumes them."""
+    browser = page.context.new_cdp_session(page)
+    browser.send("Animation.enable")
+    browser.send("Animation.setPlaybackRate", {"playbackRate": 0})
+    return lambda: browser.send("Animation.setPlaybackRate", {"playbackRate": 1})

@@ -163,7 +163,7 @@ def test_sync_address_that_does_not_work_is_said_once_and_the_rest_is_set_up(tmp
     page.get_by_label("Sync address").fill(str(tmp_path / "missing.git"))
     button(page, "Set up Dreamfold").click()
     expect(page.get_by_role("alert")).to_contain_text("The sync address does not work yet.")
-    expect(page.get_by_text("could not reach the remote")).to_have_count(1)
+    expect(page.get_by_text("could not reach the sync location")).to_have_count(1)
     expect(page.locator("h1")).to_have_text("Overview")
 
 

@@ -57,6 +57,18 @@ document.addEventListener("submit", (event) => {
   setTimeout(() => (isLeaving = false), 5000);
 });
 
+// The stylesheet pauses clicks after an action. Each key that is pressed meanwhile restarts the pause.
+function extendsPause() {
+  const pause = document.getAnimations().find((one) => one.animationName === "pause");
+  if (pause) pause.currentTime = 0;
+  return Boolean(pause);
+}
+
+// The second click of a double click can arrive on the next page, where another entry is under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+});
+
 document.addEventListener("keydown", (event) => {
   const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
   if (event.key === "Enter" && hasModifier && event.target.matches("textarea")) {
@@ -70,7 +82,7 @@ document.addEventListener("keydown", (event) => {
   if (!control) return;
   event.preventDefault();
   if (control.matches("input")) control.focus();
-  else control.click();
+  else if (control.form?.method !== "post" || !extendsPause()) control.click();
 });
 
 async function followWork(banner) {
