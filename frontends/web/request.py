@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from starlette.datastructures import FormData
 from starlette.requests import Request
@@ -106,7 +106,7 @@ class PageRequest:
         """This page's address, with some parts of its query changed."""
         query = {**self._request.query_params, "token": "", **changes}
         encoded = urlencode({name: value for name, value in query.items() if value})
-        return f"{self.path}?{encoded}" if encoded else self.path
+        return quote(self.path) + (encoded and f"?{encoded}")
 
     @property
     def here(self) -> str:

@@ -124,6 +124,8 @@ _REASONS = {
     r"^event \w+ supersedes it": "its agent said that it replaces the older one",
     r"^closed by event \w+": "an agent marked it as done",
     r"^then merged into \w+": "then merged into another entry",
+    r"^\w{8} was undone$": "what replaced it was undone",
+    r"^this was first asked about \w+": "this was first asked about an entry that was merged into it",
     r"^as candidate": "only proposed so far",
     r"^as closed": "already finished",
     r"^(?:edited|forgotten by hand|promoted by hand)$": "",

@@ -52,6 +52,7 @@ document.addEventListener("submit", (event) => {
   if (form.method !== "post") return;
   // Ignore a second click while the first request is in flight, or it would add or answer twice.
   if (isLeaving || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
+  if (form.target) return;
   isLeaving = true;
   event.submitter?.setAttribute("aria-busy", "true");
   setTimeout(() => (isLeaving = false), 5000);
