@@ -61,7 +61,7 @@ _BUTTONS = {
     "schedule": INSTALL_JOB,
     "run-job": RUN_JOB,
     "job-status": Button("See the daily job", "/setup#daily"),
-    "judge": Button("Change the judge", "/setup#judge"),
+    "judge": Button("Change the judge", "/setup/judge"),
     "projects": Button("Projects", "/projects"),
     "list": Button("Memory", "/memory?retired=on"),
     "runs": Button("Every change", "/dreams?all=on"),
