@@ -17,7 +17,7 @@ from urllib.parse import quote, unquote
 
 from ..memory import clock, ids
 from ..memory.clock import Time
-from ..memory.errors import DreamfoldError, InputError
+from ..memory.errors import DreamfoldError, InputError, details
 from ..memory.home import Home
 from ..memory.projects.names import read_names
 from .names import REMOTE, SYSTEM, address
@@ -279,7 +279,7 @@ class Fleet:
             return kind(**known)
         except (ValueError, TypeError, AttributeError) as error:
             path = f"projects/{self.project}/{'/'.join(location)}"
-            raise DamagedError(f"{path} is damaged: {error}", "correct it, or delete it") from None
+            raise DamagedError(f"{path} is damaged{details(error)}", "correct it, or delete it") from None
 
     def _require_known_format(self) -> None:
         stored = (self.store.read("fleet", "format") or "").strip()

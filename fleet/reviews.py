@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from ..memory import ids
-from ..memory.errors import ConflictError, InputError
+from ..memory.errors import ConflictError, InputError, details
 from ..memory.wording import count, shorten
 from . import agents, mail, review_state
 from .fleet import Fleet, Record, atomic, known_fields
@@ -147,7 +147,7 @@ class Reviews:
                 steps = [message._replace(to=tuple(message.to)) for message in messages]
                 found.append(Review(**known_fields(Review, record.review), steps=steps))
             except (TypeError, KeyError, AttributeError) as error:
-                self._fleet.warn(f"{kind.folder}/{record.name}.json is damaged: {error}")
+                self._fleet.warn(f"{kind.folder}/{record.name}.json is damaged{details(error)}")
         return _oldest_first(found)
 
     def _has_foreign_mail(self) -> bool:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from ..memory import clock
 from ..memory.clock import Time
-from ..memory.errors import DreamfoldError, InputError
+from ..memory.errors import DreamfoldError, InputError, as_failure
 from ..memory.files import list_folder
 from ..memory.home import Home
 from ..memory.remedies import command
@@ -50,7 +50,7 @@ def sweep(home: Home, now: Time) -> list[str]:
                 blockers.note_unclaimed(fleet)  # Its note may be from before `fleet_url` changed.
             done += [f"{project}: {line}" for line in lines if line]
         except (DreamfoldError, OSError) as error:
-            faults.append(f"{project} could not be swept: {error}")
+            faults.append(f"{project} could not be swept: {as_failure(error).message}")
     _drop_session_marks(home, clock.shift(now, days=-_SESSION_MARK_DAYS))
     if faults:
         raise DreamfoldError("; ".join(faults), "the other projects were swept")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from . import clock, ids, local_layout
 from .clock import Time
-from .errors import DreamfoldError
+from .errors import DreamfoldError, details
 from .files import printable
 from .home import Home
 from .layout import Layer
@@ -160,7 +160,7 @@ def connect(home: Home, *, create: bool, wait: float = _BUSY_SECONDS) -> Iterato
             yield db
     except sqlite3.Error as error:
         raise DreamfoldError(
-            f"the stored prompts cannot be used: {error}",
+            f"the stored prompts cannot be used{details(error)}",
             f"if {path} is damaged, delete it; `dreamfold import --history` finds the prompts again",
         ) from None
 

@@ -17,7 +17,7 @@ from urllib.parse import quote, unquote
 
 from ...memory import clock, ids, local_layout
 from ...memory.clock import Time
-from ...memory.errors import DreamfoldError, InputError
+from ...memory.errors import DreamfoldError, InputError, details
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from . import WAITING
@@ -330,7 +330,8 @@ def _call(url: str, *command: str | int, expected: str = "") -> Any:
             return expected
         # Omit the URL from the message: it may contain a password.
         raise DreamfoldError(
-            f"the fleet server failed: {error}", "check that it is running, and that fleet_url names it"
+            f"the fleet server failed{details(error)}",
+            "check that it is running, and that fleet_url names it",
         ) from None
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from ...memory.errors import DreamfoldError
+from ...memory.errors import DreamfoldError, details
 from .settings import value_at
 
 TIMEOUT_SECONDS = 30
@@ -59,4 +59,6 @@ def start_server(command: list[str], **options: Any) -> Iterator[Server]:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(child.pid, signal.SIGKILL)
     except (OSError, ValueError) as error:
-        raise DreamfoldError(str(error)) from None
+        raise DreamfoldError(
+            f"it could not be run, or its answer could not be read{details(error)}"
+        ) from None

@@ -20,7 +20,7 @@ from typing import NamedTuple, NoReturn
 
 from ...memory import clock, local_layout
 from ...memory.clock import Time
-from ...memory.errors import DreamfoldError
+from ...memory.errors import DreamfoldError, as_failure
 from ...memory.home import Home, health
 from ...memory.ledger.records import BY_HOOK
 from ...memory.secrets import mask
@@ -217,15 +217,13 @@ def _attempt(home: Home, step: JobStep, progress: Progress) -> DreamfoldError | 
             step.run(home, progress)
     except TimedOut:
         return DreamfoldError(f"it timed out after {step.seconds / 60:g} minutes", see_log)
-    except DreamfoldError as error:
-        return error
-    except OSError as error:
-        return DreamfoldError(str(error), "nothing was lost; check the disk's free space and permissions")
+    except (DreamfoldError, OSError) as error:
+        return as_failure(error)
     except Exception as error:
         import traceback
 
         progress("".join(traceback.format_tb(error.__traceback__)).rstrip())
-        return DreamfoldError(f"unexpected {type(error).__name__}: {error}", f"this is a bug; {see_log}")
+        return DreamfoldError(as_failure(error).message, f"this is a bug; {see_log}")
     return None
 
 

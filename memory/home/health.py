@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 from .. import clock, layout, local_layout
 from ..clock import Time
-from ..errors import DreamfoldError
+from ..errors import DreamfoldError, as_failure
 from ..files import list_folder, printable, read_existing, write_file
 from ..remedies import DREAM, JOB_STATUS, SYNC, Hint, stored_hint
 from ..wording import shorten
@@ -120,11 +120,8 @@ def noting_outcome(home: Home, job: str) -> Iterator[list[DreamfoldError]]:
     failures: list[DreamfoldError] = []
     try:
         yield failures
-    except DreamfoldError as error:
-        note_failure(home, job, error)
-        raise
-    except OSError as error:
-        note_failure(home, job, DreamfoldError(str(error), "check the disk's space and permissions"))
+    except (DreamfoldError, OSError) as error:
+        note_failure(home, job, as_failure(error))
         raise
     if failures:
         note_failure(home, job, failures[0])

@@ -19,7 +19,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
-from ...errors import DreamfoldError
+from ...errors import DreamfoldError, details
 from ...home.settings import Settings
 from ...runtimes import CLAUDE, CODEX, COPILOT, GEMINI, Runtime
 from .prompt import Prompt, Reply, error_summary, token_count
@@ -250,7 +250,7 @@ def _read_json(runtime: Runtime, name: str) -> dict[str, Any]:
         text = path.read_text("utf-8-sig") if path.is_file() else ""
         return dict(json.loads(_STRING_OR_COMMENT.sub(r"\1", text).strip() or "{}"))
     except (ValueError, TypeError) as error:
-        raise DreamfoldError(f"cannot read {runtime.label}'s {name}: {error}") from None
+        raise DreamfoldError(f"cannot read {runtime.label}'s {name}{details(error)}") from None
 
 
 def _ask_codex(prompt: Prompt, call: AgentCall) -> Reply:
@@ -287,7 +287,7 @@ def _read_codex_config(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text("utf-8")) if path.is_file() else {}
     except ValueError as error:
-        raise DreamfoldError(f"cannot read Codex's {path.name}: {error}") from None
+        raise DreamfoldError(f"cannot read Codex's {path.name}{details(error)}") from None
 
 
 def _home_without_instructions(home: Path, call: AgentCall) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ...errors import DreamfoldError
+from ...errors import DreamfoldError, details
 from ...files import read_file
 from ...home import Home
 from ...home.settings import Settings
@@ -142,7 +142,7 @@ def obtain(model: Model, progress: Progress) -> ModelFiles:
 
 def damaged(files: ModelFiles, error: Exception) -> DreamfoldError:
     return DreamfoldError(
-        f"the model in {files.config.parent} cannot be used: {error}",
+        f"the model in {files.config.parent} cannot be used{details(error)}",
         Hint(SETUP, " repairs a default model; or name another model in the settings"),
     )
 
@@ -229,7 +229,7 @@ def _list_files(model: Model) -> list[str]:
 def _unavailable(name: str, error: Exception) -> DreamfoldError:
     cause = str(error).strip().partition("\n")[0] or f"no answer in {_ANSWER_SECONDS} s"
     return DreamfoldError(
-        f"could not download {name}: {cause}",
+        f"could not download {name}{details(cause)}",
         "the next dream tries again; `dreamfold config models off` stops the downloads",
     )
 
