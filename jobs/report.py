@@ -16,7 +16,7 @@ from ..memory.files import list_folder, read_file, write_file
 from ..memory.home import Home
 from ..memory.layout import Layer, status_of
 from ..memory.ledger.draft import Draft
-from ..memory.ledger.entries import Entry, describe_move
+from ..memory.ledger.entries import Entry, Wording, describe_move, wording_of
 from ..memory.ledger.fold import State
 from ..memory.ledger.records import (
     CLEARED,
@@ -53,7 +53,7 @@ from ..memory.ledger.records import (
 from ..memory.ranks import AGENT, JUDGE, PERSON
 from ..memory.remedies import LIST_RUNS, Hint
 from ..memory.wording import count, shorten
-from .change import Change, looking
+from .change import HAND_EDIT, Change, looking
 
 COUNTS = ("events", "added", "merged", "replaced", "promoted", "questions", "skipped")
 HEADINGS = {
@@ -80,6 +80,9 @@ HEADINGS = {
 }
 # Actions that an undo leaves alone: it keeps new statements, and a question changes no entry.
 _NOT_UNDONE = ("added", "written", "questions", "logged")
+DREAMS = ("dream", WORKSHEET)
+# Commands that can run in the background while a model reads.
+_BETWEEN_ANSWERS = (HAND_EDIT, "sync", "check")
 _NOUNS = {"questions": "question", "overview": "overview sentence"}
 _DECIDERS = {AGENT: "an agent", JUDGE: "the dream"}
 _KEPT_REPORTS = 800
@@ -217,6 +220,31 @@ def undone_runs(runs: Sequence[Run]) -> set[str]:
     return undone
 
 
+def grouped_runs(runs: Sequence[Run]) -> list[list[Run]]:
+    """The runs, grouped by the action that made them, oldest first.
+
+    A dream includes the worksheet answers that follow it in its home. So an undo can make several runs.
+    """
+    groups: list[list[Run]] = []
+    latest: dict[str, list[Run]] = {}
+    for run in runs:
+        if groups and groups[-1][-1].id == run.id:
+            groups[-1].append(run)
+        elif run.home in latest and _continues(latest[run.home][-1], run):
+            latest[run.home].append(run)
+        else:
+            groups.append([run])
+            if run.command not in _BETWEEN_ANSWERS:
+                latest[run.home] = groups[-1]
+    return groups
+
+
+def _continues(last: Run, run: Run) -> bool:
+    if run.command == WORKSHEET:
+        return last.command in DREAMS and last.at <= run.at < clock.shift(last.at, hours=1)
+    return run.command == last.command == "undo" and run.at == last.at
+
+
 def was_reported(home: Home, run_id: str) -> bool:
     """Whether this machine has saved a report of that run."""
     return _saved_path(home, run_id, "json").exists()
@@ -280,7 +308,7 @@ def _latest(runs: Sequence[Run]) -> list[str]:
 
     If a hook started a dream in the 24 hours before, all dreams of those hours count, so that none is missed.
     """
-    runs = [run for run in runs if run.command in ("dream", WORKSHEET)]
+    runs = [run for run in runs if run.command in DREAMS]
     last = max((place for place, run in enumerate(runs) if run.command == "dream"), default=0)
     day = [run for run in runs if run.at > clock.shift(runs[last].at, days=-1)]
     shown = [*day, *runs[last:]] if any(run.trigger for run in day) else runs[last:]
@@ -327,7 +355,7 @@ def _lines(
     }
 
     def text_of(entry: Entry) -> str:
-        return "(erased)" if entry.purged else _wording_after(entry, last)
+        return "(erased)" if entry.purged else wording_after(entry, last).text
 
     def line(action: str, entry: Entry, other: str = "", reason: str = "") -> ReportLine:
         return ReportLine(action, entry.id, entry.project, text_of(entry), other, reason)
@@ -460,16 +488,16 @@ def _action(record: Add | Move | Forget | Purge) -> tuple[str, str]:
     return "written" if record.by_hand else "added", "" if status == "active" else f"as {status}"
 
 
-def _wording_after(entry: Entry, run: Run) -> str:
-    """The entry's text just after `run`, ignoring later rewordings."""
+def wording_after(entry: Entry, run: Run) -> Wording:
+    """The entry's wording just after `run`, ignoring later rewordings."""
     for step in reversed(entry.history):
         if isinstance(step.record, Add | Reword) and step.run.order[:2] <= run.order[:2]:
-            return step.record.text
-    return entry.text
+            return wording_of(step.record)
+    return wording_of(entry)
 
 
 def _wording_before(entry: Entry, run: Run) -> str:
     """The entry's text just before `run`, or "" if the run did not change it."""
     earlier = (step.record for step in entry.history if step.run.order[:2] < run.order[:2])
     texts = [record.text for record in earlier if isinstance(record, Add | Reword)]
-    return texts[-1] if texts and texts[-1] != _wording_after(entry, run) else ""
+    return texts[-1] if texts and texts[-1] != wording_after(entry, run).text else ""

@@ -1,6 +1,7 @@
 """Undo reverts what a run decided, but keeps what was recorded. Bring-back restores a retired entry."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from ...memory import clock, ids, layout
 from ...memory.curated.revisions import before_run
@@ -68,6 +69,30 @@ def undo(
         return _undo(change, target, caller, drop_events)
 
 
+def undo_together(
+    home: Home,
+    run_ids: Sequence[str],
+    *,
+    caller: Caller | None = None,
+    drop_events: bool = False,
+    dry_run: bool = False,
+) -> list[Corrected]:
+    """Revert these runs, the last first. A run in which nothing is left to revert has no result.
+
+    The new runs have the same time, by which `grouped_runs` finds that they are one action.
+    """
+    results = []
+    with nullcontext(looking(home)) if dry_run else changing(home) as change:
+        for run_id in reversed(run_ids):
+            draft, parts = begin(change, "undo", caller), find_run(change.runs, run_id)
+            if run_id in undone_runs(change.runs) and not drop_events:
+                continue
+            dropped = _revert(change, draft, parts, drop_events)[1]
+            if draft.run.records:
+                results.append(conclude(change, draft)._replace(dropped=list(map(view_of, dropped))))
+    return results
+
+
 def _undo(change: Change, target: str, caller: Caller | None, drop_events: bool) -> Corrected:
     draft = begin(change, "undo", caller)
     if not target and drop_events and any(event.origin == IMPORT for event in change.scan().events):
@@ -128,21 +153,31 @@ def _is_erasure(record: Record) -> bool:
     return isinstance(record, Purge) or (isinstance(record, Skip) and record.reason == ERASED)
 
 
-def _undo_run(change: Change, draft: Draft, parts: Sequence[Run], drop_events: bool) -> Corrected:
+def has_erased(parts: Sequence[Run]) -> bool:
+    return any(_is_erasure(record) for part in parts for record in part.records)
+
+
+def _revert(change: Change, draft: Draft, parts: Sequence[Run], drop_events: bool) -> tuple[int, list[Entry]]:
+    """Fill the draft. Returns the number of statements that the run filed, and the dropped entries."""
     run = parts[0]
-    if any(_is_erasure(record) for part in parts for record in part.records):
+    if has_erased(parts):
         raise InputError(
             f"run {run.id} erased an entry, which cannot be undone",
             f"to undo an earlier run, name it; {_SEE_THE_RUNS}",
         )
-    was_undone = run.id in undone_runs(change.runs)
     inverse = Inverse(change, draft, parts)
     dropped = inverse.apply(drop_events=drop_events)
-    if was_undone and not draft.run.records:
-        raise InputError(f"run {run.id} is already undone, so there is nothing left to undo", _SEE_THE_RUNS)
     draft.run = draft.run._replace(undoes=run.id)
     if draft.run.records:
         change.starting_points |= before_run(change.home, run.id, change.copy.files)
+    return len(inverse.filed), dropped
+
+
+def _undo_run(change: Change, draft: Draft, parts: Sequence[Run], drop_events: bool) -> Corrected:
+    run = parts[0]
+    filed, dropped = _revert(change, draft, parts, drop_events)
+    if run.id in undone_runs(change.runs) and not draft.run.records:
+        raise InputError(f"run {run.id} is already undone, so there is nothing left to undo", _SEE_THE_RUNS)
     sentences = [
         f"{'Undid' if draft.run.records else 'There was nothing to undo in'} {run.command} {run.id}."
     ]
@@ -150,9 +185,9 @@ def _undo_run(change: Change, draft: Draft, parts: Sequence[Run], drop_events: b
         sentences.append(f"Dropped {count(len(dropped), 'statement')} that it had filed.")
     elif run.command in _EDITS:
         sentences.append("Lines written by hand are kept; delete them in the file.")
-    elif inverse.filed and run.command == "dream":
+    elif filed and run.command == "dream":
         sentences.append(
-            f"What was recorded is kept ({count(len(inverse.filed), 'statement')}); "
+            f"What was recorded is kept ({count(filed, 'statement')}); "
             f"`dreamfold undo {run.id} --drop-events` forgets that too."
         )
     return conclude(change, draft, message=" ".join(sentences))._replace(dropped=list(map(view_of, dropped)))

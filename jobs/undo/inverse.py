@@ -136,8 +136,11 @@ class Inverse:
         }
         """For each event that the run filed, its first evidence record."""
 
-    def apply(self, *, drop_events: bool = False) -> list[Entry]:
-        """Add the records to the draft. Returns the entries that were forgotten because of `drop_events`."""
+    def apply(self, *, drop_events: bool = False, keeps_descriptions: bool = False) -> list[Entry]:
+        """Add the records to the draft. Returns the entries that were forgotten because of `drop_events`.
+
+        With `keeps_descriptions`, the topics and cues that the run gave are not reverted.
+        """
         self._restore_names()
         self._restore_answers()
         # Restore entries before retiring others, since only a live entry can replace or absorb another.
@@ -149,7 +152,8 @@ class Inverse:
             self._restore_retirement(entry, old)
             self._restore_evidence_and_check(entry, old)
             self._restore_rulings(entry, old)
-            self._restore_description(entry, old)
+            if not keeps_descriptions:
+                self._restore_description(entry, old)
         for entry in self._entries:
             if self._earlier(entry) is None:
                 self._withdraw(entry)
