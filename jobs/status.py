@@ -1,5 +1,6 @@
 """The state of a home at a glance. It takes no lock, changes nothing and touches no network."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
@@ -155,6 +156,19 @@ def last_runs(change: Change) -> dict[str, Run]:
     return {run.machine: run for run in sorted(stored_runs(change), key=lambda run: run.at)}
 
 
+def is_outdated(change: Change) -> bool:
+    """Whether a ledger file or a malformed event file was overwritten after `change` read it.
+
+    Neither is normally written twice, so caches watch only their folders, whose times do not show this.
+    """
+    paths = [*(run.path for run in stored_runs(change)), *(path for path, _ in change.scan().malformed)]
+    root, read_at = str(change.home.root), clock.to_epoch(change.now)
+    try:
+        return any(os.stat(os.path.join(root, path)).st_ctime > read_at for path in paths)
+    except OSError:
+        return True
+
+
 def last_heard(change: Change) -> dict[str, Time]:
     """When each agent last recorded something."""
     recorded = [(item.at, item.agent) for entry in change.state.entries.values() for item in entry.evidence]
@@ -212,8 +226,12 @@ def _judges_trouble(change: Change, usage: Usage) -> list[Trouble]:
 def _trouble(home: Home, change: Change, daily: schedule.ScheduleStatus) -> list[Trouble]:
     found = (health.trouble_of(home, job, clock.now()) for job in health.watched_jobs(home))
     jobs = [trouble for trouble in found if trouble]
-    # Skip the daily job's failure if the failing step is already listed.
-    if daily.problem and not (daily.state in ("failed", "offline") and jobs):
+    # Skip the daily job's failure if the failing step is already listed, or has worked since. The job's own
+    # state, and `doctor`, still show a step that fails only under the scheduler.
+    has_recovered = all(
+        health.last_outcome(home, step).succeeded > (daily.last_run or "") for step in daily.failed_steps
+    )
+    if daily.problem and not (daily.state in ("failed", "offline") and (jobs or has_recovered)):
         jobs.append(Trouble(daily.problem, daily.remedy, daily.action))
     held = [
         Trouble(f"{file} {fault.cause}, so it is held back", Hint("run ", DOCTOR), "doctor")
