@@ -1,22 +1,27 @@
-"""The overview: the last dream, the health of machines and agents, and the chart."""
+"""The overview: the last day's dreams, what waits for the person, health, and the chart."""
 
 import itertools
 from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import partial
 from typing import NamedTuple
 
 from starlette.responses import Response
 
+from ....fleet.overview import waiting_for_person
 from ....jobs import schedule
-from ....jobs.status import Growth, growth, last_heard, last_runs, status
+from ....jobs.status import Growth, Status, growth, is_outdated, last_heard, last_runs, status
 from ....memory import clock
+from ....memory.errors import DreamfoldError
+from ....memory.events.event import TRANSCRIPT
 from ....memory.home import Home, health
 from ....memory.wording import count
 from ...checkup import all_findings
 from ...setup.checks import connections
 from ..notices import Notice, about
 from ..request import Handler, PageRequest
+from ..site import Snapshot
 from . import dreams, setup
 from .setup import daily_job_state
 
@@ -26,29 +31,61 @@ _MOST_DAYS, _LEAST_DAYS, _MOST_STEPS, _LINES = 1800, 6, 120, 4
 
 
 def show(request: PageRequest) -> Response:
+    if is_outdated(request.snapshot.change):
+        request.site.snapshots.drop()
+        del request.snapshot
     home, snapshot, now = request.home, request.snapshot, clock.now()
     change, connected, today = snapshot.change, connections(home), clock.to_datetime(now).date()
     if not (snapshot.views() or any(connected.values()) or change.settings.remote):
         return setup.show(request)
     daily = schedule.status(home)
-    outcomes = (daily.state, daily.problem, *(health.last_outcome(home, job) for job in health.JOBS))
-    state = snapshot.kept(("status", outcomes), lambda: status(home, change), seconds=60)
+    state, recent = _status(snapshot, daily), dreams.recent_dreams(snapshot)
     others = snapshot.kept("machines", lambda: last_runs(change))
-    latest = next((run for run in snapshot.dreams if run not in snapshot.undone), None)
+    projects = sorted(snapshot.sizes.items(), key=lambda one: -one[1])
     return request.show(
         "overview.html",
         status=state,
         troubles=[about(trouble) for trouble in state.trouble],
         daily=daily_job_state(daily),
-        stale=len(snapshot.stale),
+        for_you=_waiting_for_person(snapshot),
+        projects=[(layer, size) for layer, size in projects if size],
         deleted=[view for one in state.deleted[:5] if (view := snapshot.find(one.target))],
-        dream=latest and dreams.listed(snapshot, latest),
+        recent=recent,
+        dream=recent and dreams.summed_up(snapshot, recent),
         chart=snapshot.kept(("chart", today), lambda: _chart(growth(change), today)),
         others=[run for name, run in sorted(others.items()) if name != change.settings.machine],
         quiet_before=clock.shift(now, days=-_QUIET_DAYS),
         connected=connected,
         heard=snapshot.kept("heard", lambda: last_heard(change)),
     )
+
+
+def _status(snapshot: Snapshot, daily: schedule.ScheduleStatus) -> Status:
+    home = snapshot.change.home
+    outcomes = (daily.state, daily.problem, *(health.last_outcome(home, job) for job in health.JOBS))
+    key, read = ("status", outcomes), partial(status, home, snapshot.change)
+    cached = snapshot.kept(key, read, seconds=60)
+    # Check a warning again on every visit: its remedy can change files that the snapshot does not watch.
+    return snapshot.kept(key, read, seconds=0) if cached.trouble else cached
+
+
+class Waiting(NamedTuple):
+    """How many of each kind of thing wait for the person."""
+
+    questions: int
+    candidates: int
+    stale: int
+    from_agents: int | None
+    """None if the agents' messages cannot be read."""
+
+
+def _waiting_for_person(snapshot: Snapshot) -> Waiting:
+    candidates = sum(one.type == TRANSCRIPT for one in snapshot.questions)
+    try:
+        from_agents = sum(one.size for one in waiting_for_person(snapshot.change.home))
+    except DreamfoldError:
+        from_agents = None
+    return Waiting(len(snapshot.questions) - candidates, candidates, len(snapshot.stale), from_agents)
 
 
 def check(request: PageRequest) -> Response:
