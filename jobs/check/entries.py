@@ -3,7 +3,7 @@
 import errno
 import gc
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from ...memory.clock import Time
 from ...memory.events.event import TRANSCRIPT, Event
 from ...memory.events.waiting import latest_relations, read_relations
 from ...memory.home import Home
-from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import LIVE, Entry
 from ...memory.ledger.records import Add, Check, Reword, Run
 from ...memory.ranks import JUDGE
@@ -97,7 +96,10 @@ def _check(change: Change, project: str, history: History, last: LastCheck) -> L
         one.event for one in subjects if one.event and (one in stale or scopes.has_moved(one.event))
     ]
     if stale_events:
-        _settle_now(change, draft, stale_events)
+        # Only an entry can be marked stale. Imported late: most checks need no judge.
+        from ..correct.filing import settle_now
+
+        settle_now(change, draft, stale_events)
     results, examined, corrections = [], [], _corrections(change.runs)
     for subject, place in places.items():
         if isinstance(place, str):
@@ -272,16 +274,3 @@ def _statement(
         may_be_ahead=subject.kind in ("thread", "debt") or bool(subject.attributes.branch) or not is_fetched,
         uncommitted=subject.uncommitted,
     )
-
-
-def _settle_now(change: Change, draft: Draft, events: list[Event]) -> None:
-    """Turn stale events into entries without waiting for the dream: only an entry can be marked stale."""
-    from ...memory.matching.tiers import Tiers
-    from ...memory.policy.batch import Batch
-    from ...memory.policy.match import Matcher
-    from ...memory.policy.settle import file_batch
-
-    batch = Batch(change.home, change.state, events, latest_relations(read_relations(change.home)))
-    with closing(Tiers(change.home, download=False)) as tiers:
-        matcher = Matcher(change.state, tiers, change.state.entries.values())
-        file_batch(draft, batch, matcher, change.private)

@@ -20,18 +20,19 @@ from ...memory.index.view import View, view_of, view_of_event
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import IN_A_FILE, LIVE, Entry, Wording
 from ...memory.ledger.fields import reword_record
-from ...memory.ledger.records import Add, Cues, Forget, Merge, Move, Retract, Skip, Topic
+from ...memory.ledger.records import Add, Cues, Forget, Merge, Move, Retract, Skip
+from ...memory.ledger.run_files import next_run_id
 from ...memory.matching.text import normalise
 from ...memory.policy.combinations import release
-from ...memory.policy.settle import add_evidence, new_entry
 from ...memory.projects.scopes import checked_globs
 from ...memory.ranks import PERSON
-from ...memory.remedies import DREAM, Hint, Remedy
+from ...memory.remedies import Hint, Remedy
 from ...memory.secrets import mask
 from ...memory.statement import one_line, require_own_words, require_statement, within_limit
 from ..change import Change, changing
 from ..lookup import bare_id, lookup_to_change
 from ..plan.topics import Topics
+from .filing import file_event, file_with_links
 from .outcome import Corrected, begin, conclude
 from .purge import purge as erase
 
@@ -62,12 +63,14 @@ def edit(
     *,
     why: str | None = None,
     attributes: dict[str, object] | None = None,
+    all_guards: guards.Guards | None = None,
     expected: str = "",
     caller: Caller | None = None,
 ) -> Corrected:
     """Change the given fields of an entry. Raises if `expected` is set and is not its `version_of`.
 
     `attributes` takes the attribute keys of `Item`, and `topic`. An empty value clears that attribute.
+    `all_guards` replaces the whole list of guards, for which those keys cannot mix blocks with other guards.
     """
     text = None if text is None else require_statement(one_line(mask(require_own_words(within_limit(text)))))
     why = None if why is None else one_line(mask(within_limit(why, "the why")))
@@ -81,6 +84,8 @@ def edit(
             typed = cast("list[str]", attributes[key] or ())
             attributes[key] = checked_globs(home, found.project, typed, warnings.append, folder)
         changed = _checked_attributes(home, attributes, found)
+        if all_guards is not None:
+            changed |= checked_attributes({"block": None}, "", all_guards)
         if text not in (None, found.text):
             changed["by_model"] = False
         wanted = (
@@ -99,6 +104,8 @@ def edit(
         if is_unchanged and topic is None and not (clears_model_cues or confirmed):
             return conclude(change, draft)._replace(entry=_view(change, found))
         entry = _as_entry(change, draft, found, "edited")
+        # Filing an event can give it the attributes of the entry that it replaces.
+        wanted = (*wanted[:2], entry.attributes._replace(**changed))  # type: ignore[arg-type]
         if topic is not None:
             Topics(change, draft).assign(entry, topic, PERSON)
         if clears_model_cues:
@@ -123,11 +130,18 @@ def promote(home: Home, any_id: str, *, expected: str = "", caller: Caller | Non
 
 
 def forget(
-    home: Home, any_id: str, *, purge: bool = False, expected: str = "", caller: Caller | None = None
+    home: Home,
+    any_id: str,
+    *,
+    purge: bool = False,
+    undo_recording: bool = False,
+    expected: str = "",
+    caller: Caller | None = None,
 ) -> Corrected:
     """Retire an entry or a pending event. `purge` erases it; call `purge.purge` for a detailed result.
 
-    The id of a quoted event undoes that recording, whether or not a dream has processed it.
+    The id of a quoted event undoes that recording, whether or not a dream has processed it. With
+    `undo_recording`, so does the id of any event.
     """
     if purge:
         return erase(home, any_id, caller=caller).corrected
@@ -139,10 +153,12 @@ def forget(
                 entry=_view(change, found)
             )
         found, key = _unchanged(change, any_id, expected), bare_id(any_id)
-        if isinstance(found, Entry) and found.status in IN_A_FILE and _is_quoted_event(change, key):
+        is_recording = key in change.state.consumed and (undo_recording or _is_quoted_event(change, key))
+        if isinstance(found, Entry) and found.status in IN_A_FILE and is_recording:
             take_back(draft, change.state.entries[change.state.consumed[key]], key, "forgotten by hand")
             stays = f"The quote no longer counts. Entry {found.id} stays: it was also recorded without it."
-            return conclude(change, draft, found, "" if found.status == "forgotten" else stays)
+            is_plain = undo_recording or found.status == "forgotten"
+            return conclude(change, draft, found, "" if is_plain else stays)
         if isinstance(found, Entry):
             _require(change, found, IN_A_FILE, "forgotten")
             draft.add(Forget(found.id, found.digest, "forgotten by hand"))
@@ -154,7 +170,7 @@ def forget(
 
 
 def take_back(draft: Draft, entry: Entry, event_id: str, reason: str) -> None:
-    """Undo a quoted event: forget the entry that it made, and restore those that this replaced."""
+    """Undo an event: forget the entry that it made, and restore those that this replaced."""
     if not event_id.startswith(entry.id) or entry.status not in IN_A_FILE:
         draft.add(Retract(entry.id, event_id))
         return
@@ -164,7 +180,7 @@ def take_back(draft: Draft, entry: Entry, event_id: str, reason: str) -> None:
 
 
 def _is_quoted_event(change: Change, key: str) -> bool:
-    return key in change.state.consumed and any(event.quoted for event in find_events(change.home, {key}))
+    return any(event.quoted for event in find_events(change.home, {key}))
 
 
 def reword(
@@ -181,15 +197,6 @@ def reword(
     """Reword an entry with a person's rank. Hand-written markdown keeps its formatting."""
     wanted = Wording(text, why, attributes, markdown_after_edit(entry, text, why, attributes), by_hand)
     draft.add(reword_record(entry, wanted, PERSON, reason, confirmed=confirmed))
-
-
-def file_event(draft: Draft, event: Event) -> Entry:
-    """Make a new entry from an event, without waiting for a dream."""
-    entry = new_entry(draft, event._replace(project=draft.state.names.layer(event.project)))
-    add_evidence(draft, entry, event)
-    if event.topic:
-        draft.add(Topic(entry.id, event.topic, event.rank))
-    return entry
 
 
 def raise_to_org(draft: Draft, entry: Entry, reason: str) -> Entry:
@@ -274,9 +281,13 @@ def _as_entry(change: Change, draft: Draft, found: Entry | Event, verb: str) -> 
     if found.id in change.state.consumed:
         hint = Hint(Remedy("bring-back", f"bring-back {found.id}", found.id), " restores it; then try again")
         raise InputError(f"event {found.id} is forgotten, so it cannot be {verb}", hint)
-    if found.supersedes or found.closes:
-        raise InputError(f"event {found.id} changes other entries", Hint("run ", DREAM, " first"))
-    return file_event(draft, found)
+    if not (found.supersedes or found.closes):
+        return file_event(draft, found)
+    # File it in a run of its own, so that undoing the correction does not undo the replacement.
+    entry = file_with_links(change, draft, found)
+    change.commit(draft)
+    draft.run = draft.run._replace(id=next_run_id(change.runs), records=[])
+    return entry
 
 
 def _require(change: Change, entry: Entry, statuses: tuple[str, ...], verb: str) -> None:
