@@ -95,7 +95,7 @@ def _check_files(call: Call, paths: Sequence[str]) -> Result:
 def _confirm(call: Call, project: str, ids: Sequence[str]) -> Result:
     from ...jobs.check import confirm
 
-    views = confirm(call.home, list(ids), call.caller(project))
+    _, views = confirm(call.home, list(ids), call.caller(project))
     if call.is_tool:
         text = f"Confirmed {count(len(views), 'entry')}."
     else:

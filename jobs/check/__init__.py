@@ -14,7 +14,7 @@ from ...memory.events.caller import Caller
 from ...memory.home import Home
 from ...memory.index.view import View, view_of
 from ...memory.ledger.entries import Entry
-from ...memory.ledger.records import CLEARED, Check, Ruling
+from ...memory.ledger.records import CLEARED, Check, Ruling, Run
 from ...memory.projects.known_folders import known_checkouts
 from ...memory.projects.off import projects_off
 from ...memory.remedies import CHECK, Hint
@@ -43,7 +43,7 @@ def check_known(home: Home) -> dict[str, list[Checked]]:
     return {project: _check(home, project, folders) for project, folders in known if project in wanted}
 
 
-def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> list[View]:
+def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> tuple[Run | None, list[View]]:
     """Mark stale entries as still true by clearing their marks and dropping their broken anchors."""
     with changing(home) as change:
         draft, entries = change.draft("confirm"), []
@@ -61,9 +61,9 @@ def confirm(home: Home, entry_ids: Sequence[str], caller: Caller) -> list[View]:
             if entry.stale:
                 intact = tuple(anchor for anchor in entry.anchors if not decode(anchor).broken)
                 draft.add(Check(entry.id, intact, entry.checked, "", caller.rank))
-        change.commit(draft)
+        run = change.commit(draft)
         change.finish()
-        return [view_of(entry) for entry in entries]
+        return run, [view_of(entry) for entry in entries]
 
 
 def _check(home: Home, project: str, folders: Sequence[Path]) -> list[Checked]:

@@ -39,10 +39,14 @@ def rebuild_guards(root: str) -> list[CachedGuard]:
     home = Home(root)
     times = file_times(root, home_inputs(home), wait=True)
     views = CurrentEntries(home, keep=True).guarded()
-    guards = [(view.id, guard, _words_of(guard)) for view in views for guard in view.attributes.guards]
+    guards = [cached_guard(view.id, guard) for view in views for guard in view.attributes.guards]
     if home.local.is_dir():
         write_cache(home.local / local_layout.GUARDS, marshal.dumps([_VERSION, times, *guards]))
     return guards
+
+
+def cached_guard(entry_id: str, guard: str) -> CachedGuard:
+    return entry_id, guard, _words_of(guard)
 
 
 def _words_of(guard: str) -> list[str]:

@@ -35,7 +35,7 @@ class GuardUse(NamedTuple):
 
 def refusal(home: Home, reader: Reader, matches: Iterable[Match], max_bytes: int) -> str:
     """The reason to refuse a call, or "" to let it run. A guard that is no block refuses once per context."""
-    fired = _applicable(home, reader, matches)
+    fired = applicable(home, reader, matches)
     marks = sessions.session_file(home.root, reader.session, sessions.GUARDED, reader.context)
     known = set(sessions.read_text(marks).split())
     new = {_key(view.id) for view, _ in fired} - known
@@ -48,7 +48,7 @@ def refusal(home: Home, reader: Reader, matches: Iterable[Match], max_bytes: int
     now = clock.to_second(clock.now())
     lines = (f"{now} {_key(view.id)} {_digest(guard)}\n" for view, guard in fired)
     sessions.append_text(str(home.local / local_layout.REFUSALS), "".join(lines))
-    return _reason(fired, reader, max_bytes)
+    return refusal_text(fired, reader, max_bytes)
 
 
 def note_refused(home: Home, reader: Reader, entry_ids: Iterable[str]) -> bool:
@@ -59,19 +59,31 @@ def note_refused(home: Home, reader: Reader, entry_ids: Iterable[str]) -> bool:
 
 def guard_uses(home: Home, entry_ids: Collection[str], guards: Sequence[str]) -> list[GuardUse]:
     """How often each of an entry's guards has refused a call. The ids may include those of its events."""
-    log = sessions.read_text(str(home.local / local_layout.REFUSALS)) if guards else ""
-    wanted, rows = set(map(_key, entry_ids)), [line.split() for line in log.splitlines()]
-    own = [row for row in rows if len(row) == 3 and row[1] in wanted]
-    times = {guard: [at for at, _, digest in own if digest == _digest(guard)] for guard in guards}
+    times = refusal_times(home, entry_ids, guards)
     return [GuardUse(guard, len(found), max(found, default=None)) for guard, found in times.items()]
 
 
-def _applicable(home: Home, reader: Reader, matches: Iterable[Match]) -> list[tuple[View, str]]:
-    """The matched guards whose entries apply to the call, each with its entry."""
+def refusal_times(home: Home, entry_ids: Collection[str], guards: Sequence[str]) -> dict[str, list[str]]:
+    """For each of an entry's guards, when it has refused a call, oldest first."""
+    log = sessions.read_text(str(home.local / local_layout.REFUSALS)) if guards else ""
+    wanted, rows = set(map(_key, entry_ids)), [line.split() for line in log.splitlines()]
+    own = [row for row in rows if len(row) == 3 and row[1] in wanted]
+    return {guard: [at for at, _, digest in own if digest == _digest(guard)] for guard in guards}
+
+
+def applicable(
+    home: Home, reader: Reader, matches: Iterable[Match], *, is_on_disk: bool = True
+) -> list[tuple[View, str]]:
+    """The matched guards whose entries apply to the call, each with its entry. Nothing is written.
+
+    `is_on_disk` is false for a trial in a project that has no folder on this machine.
+    """
 
     @cache
     def readers(folder: str) -> list[Reader]:
         """A call can act in another worktree or project than the session's."""
+        if not is_on_disk:
+            return [reader]
         while not os.path.isdir(folder) and folder != os.path.dirname(folder):
             folder = os.path.dirname(folder)
         if is_off(home, folder, reader.session):
@@ -95,7 +107,8 @@ def _applies(entries: CurrentEntries, view: View, guard: str, reader: Reader, fi
     if is_on_edit(guard) and not any(in_scope([target_of(guard)], path) for path in paths):
         return False
     exceptions = entries.exceptions_to(view.id)
-    if view.has_persons_guards:
+    # A guard that the entry lacks is one that a person tries before saving it.
+    if view.has_persons_guards or guard not in view.attributes.guards:
         # Only a person can lift these, and it is never a person who outdates an entry on one branch.
         view = view._replace(outdated_on=())
         exceptions = [one for one in exceptions if one.is_persons_exception]
@@ -110,7 +123,7 @@ def _covers(view: View, reader: Reader, paths: list[str]) -> bool:
     return not view.globs or any(in_scope(view.globs, path) for path in paths)
 
 
-def _reason(fired: list[tuple[View, str]], reader: Reader, max_bytes: int) -> str:
+def refusal_text(fired: list[tuple[View, str]], reader: Reader, max_bytes: int) -> str:
     """The rules, with blocks first. A rule that does not fit whole is only referred to."""
     fired = sorted(fired, key=lambda one: not is_block(one[1]))
     ending = _IF_BLOCK if is_block(fired[0][1]) else _IF_GUARD

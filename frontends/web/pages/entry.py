@@ -1,21 +1,26 @@
 """One entry: its history, and the corrections that take one click."""
 
+from functools import partial
+
 from starlette.responses import Response
 
 from ....jobs import correct
 from ....jobs.check import confirm
 from ....jobs.correct import purge, version_of
-from ....jobs.explain import Explanation
+from ....jobs.explain import Explanation, HistoryItem
 from ....jobs.undo import bring_back
 from ....memory.anchors.anchor import in_code
+from ....memory.attributes import NO_ATTRIBUTES, Attributes
 from ....memory.errors import ConflictError, InputError
 from ....memory.index.view import View
 from ....memory.ledger.entries import IN_A_FILE, LIVE
+from ....memory.ledger.records import Add, Reword
+from ....memory.recall.guarding import refusal_times
 from ....memory.recall.receipts import times_given
 from ....memory.remedies import Hint
 from ....memory.wording import count, shorten
 from .. import wording
-from ..notices import RESTART_HISTORY, Notice, advised, failure
+from ..notices import RESTART_HISTORY, Notice, advised, failure, undo_button
 from ..request import Handler, NotFoundError, PageRequest
 
 EDITABLE = (*IN_A_FILE, "pending")
@@ -43,6 +48,8 @@ def show(request: PageRequest) -> Response:
         doubts=[asked for asked in snapshot.questions if asked.id in {one.question for one in view.doubts}],
         anchors=in_code(view.anchors),
         given=times_given(request.home, known_as),
+        refusals=refusal_times(request.home, known_as, view.attributes.guards),
+        attributes_after=partial(_attributes_after, request),
         can_edit=stored.status in EDITABLE,
         can_promote=stored.status in (*LIVE, "pending")
         and (bool(view.project) or view.status == "candidate"),
@@ -64,6 +71,16 @@ def forget(request: PageRequest) -> Response:
     return request.redirect_after(text, corrected, request.back("/memory"))
 
 
+def take_back(request: PageRequest) -> Response:
+    """Undo adding an entry, also after a dream has filed it."""
+    # If the dream took it for a repeat, the entry that it repeats stays, whatever its version.
+    seen = request["seen"] if request["id"].startswith(explained(request).entry.id) else ""
+    corrected = correct.forget(
+        request.home, request["id"], undo_recording=True, expected=seen, caller=request.caller
+    )
+    return request.redirect_after("Undone. What you added is forgotten.", corrected, request.back("/memory"))
+
+
 def restore(request: PageRequest) -> Response:
     if request.snapshot.as_shown(explained(request).entry).status in _RETIRED:
         _require_unchanged(request)
@@ -75,8 +92,9 @@ def still_true(request: PageRequest) -> Response:
     address = request.back(f"/entry/{request['id']}")
     if not _require_unchanged(request).stale:
         return request.redirect(address, Notice("It is no longer marked as out of date.", "warning"))
-    [view] = confirm(request.home, [request["id"]], request.caller)
-    return request.redirect(address, Notice(f"Confirmed: “{shorten(view.text, 70)}”"))
+    run, [view] = confirm(request.home, [request["id"]], request.caller)
+    buttons = [undo_button(run.id)] if run else []
+    return request.redirect(address, Notice(f"Confirmed: “{shorten(view.text, 70)}”", buttons=buttons))
 
 
 def show_erasing(request: PageRequest, problem: Notice | None = None) -> Response:
@@ -111,6 +129,14 @@ def address_of(request: PageRequest, corrected: correct.Corrected) -> str:
     return f"/entry/{corrected.entry.id if corrected.entry else request['id']}"
 
 
+def _attributes_after(request: PageRequest, step: HistoryItem) -> Attributes:
+    """The attributes that a step left. The step itself has them only as text for the command line."""
+    history = request.snapshot.change.state.entries[step.entry].history
+    own = (record for run, record in reversed(history) if run.id == step.run)
+    kind = Reword if step.action == "reworded" else Add
+    return next((record.attributes for record in own if isinstance(record, kind)), NO_ATTRIBUTES)
+
+
 def _require_unchanged(request: PageRequest) -> View:
     view = explained(request).entry
     if request["seen"] not in ("", version_of(view)):
@@ -137,6 +163,7 @@ ROUTES: dict[str, Handler] = {
     "GET /entry/{id}": show,
     "POST /entry/{id}/promote": promote,
     "POST /entry/{id}/forget": forget,
+    "POST /entry/{id}/take-back": take_back,
     "POST /entry/{id}/confirm": still_true,
     "GET /entry/{id}/erase": show_erasing,
     "POST /entry/{id}/erase": erase,
