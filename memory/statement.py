@@ -16,7 +16,8 @@ _UNSAFE = re.compile(
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n")
 _TITLE = re.compile(r"^#{1,6} +(.{1,500}?)[ \t]*\n\s*(?=\S)")
 _BARE_TITLE = re.compile(r"#{1,6} [^.!?。:：]{1,80}")
-_STEP = re.compile(r"[ \t]|(?:[-*+•]|\d{1,9}[.)]|\$) |```|~~~")
+_MARKER = r"(?:[-*+•]|\d{1,9}[.)]|\$) |```|~~~"
+_STEP = re.compile(rf"[ \t]|{_MARKER}")
 _LEAD_IN = re.compile(r"(.{1,2000}?[:：])[ \t]*\n(?:[ \t]*\n)*", re.DOTALL)
 _ACKNOWLEDGEMENT = re.compile(
     r"(?:\b(?:ok|okay|done|all|yes|no|yep|nope|thanks|thank you|fixed|finished|lgtm|sure|great|good|noted"
@@ -75,6 +76,16 @@ def split_steps(text: str) -> tuple[str, str]:
             break
         is_fenced, end = is_fenced != is_fence, position + 1
     return "\n\n".join([found[1], "\n".join(lines[end:])]), "\n".join(lines[:end])
+
+
+def split_list(text: str) -> tuple[str, str]:
+    """Like `split_steps`, but a list or a code block needs no colon before it. Either part may be empty."""
+    statement, steps = split_steps(text)
+    found = re.search(start := rf"(?m)^[ \t]*(?:{_MARKER})", text)
+    # A list that starts before the colon includes it. A single line is never a list.
+    if found and "\n" in text and (not steps or re.search(start, statement)):
+        return text[: found.start()].strip(), text[found.start() :]
+    return statement, steps
 
 
 def join_title(text: str) -> str:

@@ -9,17 +9,19 @@ from ....jobs import correct
 from ....jobs.record import Recorded, relate, remember
 from ....memory import clock
 from ....memory.attributes import NAME_OF_KEY
-from ....memory.errors import ConflictError, DreamfoldError
+from ....memory.errors import ConflictError, InputError
 from ....memory.events.caller import in_person
 from ....memory.events.item import Item
-from ....memory.index.view import View
+from ....memory.index.view import View, view_of_event
 from ....memory.layout import Layer, normalised_name
 from ....memory.ranks import PERSON
-from ....memory.statement import noise_reason, split_steps
-from ..notices import Notice, advised, failure
+from ....memory.statement import noise_reason, split_list
+from ..notices import Button, Notice, advised, failure
 from ..request import Handler, NotFoundError, PageRequest
 from ..wording import SHARED
 from .entry import EDITABLE, address_of, explained
+
+_MOST_TOPICS = 200
 
 
 class EntryForm(NamedTuple):
@@ -34,6 +36,7 @@ class EntryForm(NamedTuple):
     until: str = ""
     this_machine: bool = False
     pin: bool = False
+    topic: str = ""
 
     def attributes(self) -> dict[str, object]:
         given: dict[str, object] = {name: getattr(self, name) for name in _ATTRIBUTES}
@@ -56,14 +59,16 @@ class EntryForm(NamedTuple):
         return Item(self.text, kind, self.why, org)._replace(**self.attributes())  # type: ignore[arg-type]
 
 
-_ATTRIBUTES = [key for key in EntryForm._fields if key in NAME_OF_KEY]
+_ATTRIBUTES = [key for key in EntryForm._fields if key in (*NAME_OF_KEY, "topic")]
 _FLAGS = [key for key, default in EntryForm._field_defaults.items() if default is False]
 
 
 def form_of(view: View) -> EntryForm:
     has = view.attributes
     paths, cues, until = "\n".join(has.paths), "\n".join(view.cues), clock.to_day(has.until)
-    return EntryForm(view.text, view.why, paths, cues, has.steps, until, bool(has.machine), has.pinned)
+    return EntryForm(
+        view.text, view.why, paths, cues, has.steps, until, bool(has.machine), has.pinned, view.topic
+    )
 
 
 def _typed(request: PageRequest, start: View | None = None) -> EntryForm:
@@ -79,6 +84,7 @@ def _typed(request: PageRequest, start: View | None = None) -> EntryForm:
         until=request["until"],
         this_machine=bool(request["this_machine"]),
         pin=bool(request["pin"]),
+        topic=start.topic if start and not request.has("topic") else request["topic"],
     )
 
 
@@ -99,29 +105,31 @@ def _lines(text: str) -> tuple[str, ...]:
 
 
 def show_new(request: PageRequest, problem: Notice | None = None) -> Response:
-    return request.show(
-        "new.html",
-        400 if problem else 200,
-        draft=_typed(request),
-        sizes=request.snapshot.sizes,
-        problem=problem,
-    )
+    # The form must also open if the memory cannot be read, to show what was typed.
+    sizes = request.snapshot.sizes if request.can_read_home else {request.layer: 0}
+    values = {"draft": _typed(request), "sizes": sizes, "topics": _topics(request, request.layer)}
+    return request.show("new.html", 400 if problem else 200, problem=problem, **values)
 
 
 def add(request: PageRequest) -> Response:
-    layer, draft = request["new_project"] or request.layer, _with_steps_apart(_typed(request))
+    layer = request["new_project"] or request.layer
     try:
+        draft = _with_steps_apart(_typed(request))
         with request.site.adding:
             if known := _already_added(request, layer, request["kind"], draft):
                 return _to_known(request, known)
             recorded = _record(request, layer, request["kind"], draft)
-    except (DreamfoldError, OSError) as error:
+    except Exception as error:
         return show_new(request, failure(error))
     [event] = recorded.events
     if noise_reason(event.text) or event.attributes.has_ended(event.at):
-        notice = advised("Added, but your agents are not told it.", "warning", recorded.warnings)
+        notice = _added("Added, but your agents are not told it.", "warning", recorded)
     else:
-        notice = advised("Added. Your agents are told it from now on.", "good", recorded.warnings)
+        notice = _added("Added. Your agents are told it from now on.", "good", recorded)
+    if event.kind == "rule":
+        notice = notice._replace(
+            buttons=[Button("Add a guard", f"/entry/{event.id}/guards"), *notice.buttons]
+        )
     return request.redirect(f"/memory?{urlencode({'project': event.project or SHARED})}", notice)
 
 
@@ -129,15 +137,36 @@ def show_editor(request: PageRequest) -> Response:
     view = explained(request).entry
     if view.status not in EDITABLE:
         return request.redirect(f"/entry/{view.id}", Notice("This entry is no longer in use.", "warning"))
-    form, seen = form_of(view), correct.version_of(view)
-    return request.show("edit.html", entry=view, draft=form, start=form, seen=seen, problem=None)
+    form, seen, topics = form_of(view), correct.version_of(view), _topics(request, view.project)
+    return request.show(
+        "edit.html", entry=view, draft=form, start=form, seen=seen, topics=topics, problem=None
+    )
 
 
+def _keeping_the_form(handler: Handler) -> Handler:
+    """Make `handler` answer any failure with the editor, as it was submitted."""
+
+    def handle(request: PageRequest) -> Response:
+        try:
+            return handler(request)
+        except Exception as error:
+            view = _current(request) if request.can_read_home else None
+            values = {"draft": _typed(request, view), "start": _start(request), "seen": request["seen"]}
+            topics = _topics(request, request.layer)
+            return request.show("edit.html", 400, entry=view, topics=topics, problem=failure(error), **values)
+
+    return handle
+
+
+@_keeping_the_form
 def save(request: PageRequest) -> Response:
     view = _current(request)
     if view is None:
         return _conflict(request, None)
-    draft = _own_version(request, view)
+    draft, start = _own_version(request, view), _start(request)
+    # The entry's version does not cover its topic.
+    if start and request.has("topic") and view.topic not in (start.topic, draft.topic):
+        return _conflict(request, view)
     try:
         corrected = correct.edit(
             request.home,
@@ -154,22 +183,20 @@ def save(request: PageRequest) -> Response:
         if view and view.status in EDITABLE and _says(view, _own_version(request, view)):
             return request.redirect(request.back(f"/entry/{view.id}"), Notice("It already says that."))
         return _conflict(request, view)
-    except (DreamfoldError, OSError) as error:
-        values = {"draft": draft, "start": form_of(view), "seen": request["seen"], "problem": failure(error)}
-        return request.show("edit.html", 400, entry=view, **values)
     return request.redirect_after("Saved.", corrected, request.back(address_of(request, corrected)))
 
 
 def _own_version(request: PageRequest, view: View | None) -> EntryForm:
     """The entry as this form would leave it: a field that was not touched keeps its current value."""
-    typed, start = _typed(request, view), _start(request)
+    typed, start = _with_steps_apart(_typed(request, view)), _start(request)
     return typed.applied_to(form_of(view), start) if view and start else typed
 
 
+@_keeping_the_form
 def keep_both(request: PageRequest) -> Response:
     theirs = _current(request, follow=True)
     layer, kind = (theirs.project, theirs.kind) if theirs else (request.layer, request["kind"] or "fact")
-    draft = _typed(request, theirs)
+    draft = _with_steps_apart(_typed(request, theirs))
     with request.site.adding:
         if known := _already_added(request, layer, kind, draft):
             return _to_known(request, known)
@@ -177,7 +204,7 @@ def keep_both(request: PageRequest) -> Response:
     mine = recorded.events[0].id
     if theirs and theirs.status in EDITABLE:
         relate(request.home, request.caller, mine, "distinct", theirs.id)
-    notice = advised("Your version is saved as an entry of its own.", "good", recorded.warnings)
+    notice = _added("Your version is saved as an entry of its own.", "good", recorded)
     return request.redirect(f"/entry/{mine}", notice)
 
 
@@ -198,9 +225,25 @@ def _current(request: PageRequest, *, follow: bool = False) -> View | None:
 
 
 def _with_steps_apart(draft: EntryForm) -> EntryForm:
-    """Move a list that follows a line ending in a colon from `draft.text` to `draft.steps`."""
-    text, steps = (draft.text, draft.steps) if draft.steps else split_steps(draft.text)
-    return draft._replace(text=text, steps=steps)
+    """Move a list or a code block from `draft.text`, which is saved as one line, to `draft.steps`."""
+    text, steps = split_list(draft.text)
+    if steps and not text:
+        raise InputError("the list has no sentence above it", "start with a line that says what it is for")
+    return draft._replace(text=text, steps="\n".join(filter(None, (steps, draft.steps))))
+
+
+def _topics(request: PageRequest, layer: Layer) -> list[str]:
+    def in_use() -> list[str]:
+        views = request.snapshot.shown.values()
+        return sorted({view.topic for view in views if view.topic and view.project == layer})[:_MOST_TOPICS]
+
+    return request.snapshot.kept(("topic names", layer), in_use) if request.can_read_home else []
+
+
+def _added(text: str, tone: str, recorded: Recorded) -> Notice:
+    [event] = recorded.events
+    address = f"/entry/{event.id}/take-back?seen={correct.version_of(view_of_event(event))}"
+    return advised(text, tone, recorded.warnings, [Button("Undo", address, posts=True)])
 
 
 def _record(request: PageRequest, layer: Layer, kind: str, draft: EntryForm) -> Recorded:
@@ -217,9 +260,8 @@ def _already_added(request: PageRequest, layer: Layer, kind: str, draft: EntryFo
     """Find a person's entry that equals `draft`. Ignore an agent's, so that adding it raises its rank."""
     place = (layer and normalised_name(layer), kind, PERSON)
     views = request.site.snapshots.current().shown.values()
-    return next(
-        (one for one in views if (one.project, one.kind, one.rank) == place and _says(one, draft)), None
-    )
+    alike = (one for one in views if (one.project, one.kind, one.rank) == place)
+    return next((one for one in alike if _says(one, draft._replace(topic=draft.topic or one.topic))), None)
 
 
 def _to_known(request: PageRequest, known: View) -> Response:
