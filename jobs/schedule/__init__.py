@@ -3,6 +3,7 @@
 Installing and removing are idempotent.
 """
 
+import json
 import os
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -10,6 +11,7 @@ from typing import Literal, NamedTuple
 from ...memory import clock, local_layout
 from ...memory.clock import Time
 from ...memory.errors import DreamfoldError, InputError
+from ...memory.files import read_existing, write_file
 from ...memory.home import Home, health
 from ...memory.home.health import Trouble
 from ...memory.remedies import INSTALL_JOB, RUN_JOB, Hint, stored_hint
@@ -23,6 +25,7 @@ from .unit import Scheduler, Unit, unit_command, unit_for, unit_name
 _SCHEDULERS: tuple[Scheduler, ...] = (Launchd("gui"), Systemd(), Cron(), Launchd("user"))
 SCHEDULERS = tuple(dict.fromkeys(scheduler.name for scheduler in _SCHEDULERS))
 _INSTALLED_MARK = "installed"
+_ENVIRONMENT = "environment.json"
 
 State = Literal["on", "off", "missing", "broken", "overdue", "failed", "offline"]
 """`off`: the user turned it off. `missing`: not installed, though not turned off. `broken`: installed, but
@@ -85,17 +88,21 @@ def status(home: Home) -> ScheduleStatus:
     )
 
 
-def install(home: Home, *, dry_run: bool = False, scheduler: str = "", at: str = "") -> list[str]:
+def install(
+    home: Home, *, dry_run: bool = False, scheduler: str = "", at: str = "", keep_environment: bool = False
+) -> list[str]:
     """Install the job in `scheduler`, or else in the first that accepts it. Returns the changes."""
     wanted = scheduler or _setting()
     if wanted == "off":
         return []
-    unit, installed_in = unit_for(home, at), _schedulers_with_job(home)
+    earlier = _installed_environment(home) if keep_environment else {}
+    unit, installed_in = unit_for(home, at, earlier), _schedulers_with_job(home)
     chosen, changes = _install_in_first(_candidates(wanted, installed_in), unit, installed_in, dry_run)
     if at and not dry_run:
         home.configure(dream_at=f"{unit.at:%H:%M}")
+    if not dry_run and unit.environment != _installed_environment(home):
+        write_file(schedule_folder(home) / _ENVIRONMENT, json.dumps(unit.environment).encode())
     if not installed_in and not dry_run:
-        schedule_folder(home).mkdir(parents=True, exist_ok=True)
         (schedule_folder(home) / _INSTALLED_MARK).touch()
     return changes + _remove_from(
         [other for other in installed_in if other is not chosen], unit.name, dry_run
@@ -110,7 +117,8 @@ def remove(home: Home, *, dry_run: bool = False) -> list[str]:
 def move(home: Home, at: str) -> list[str]:
     """Set the job's time of day to `at`, in the settings and in any scheduler that has the job."""
     if _schedulers_with_job(home):
-        return install(home, at=at)
+        # The caller may be the page or an agent, which have less on their PATH than the user's terminal.
+        return install(home, at=at, keep_environment=True)
     is_new = at != home.settings.dream_at
     home.configure(dream_at=at)
     return [f"Move the daily job to {at}"] if is_new else []
@@ -121,15 +129,22 @@ def turn_off(home: Home) -> list[str]:
     return remove(home) + _let_hooks_start(home, False)
 
 
-def turn_on(home: Home) -> list[str]:
+def turn_on(home: Home, *, keep_environment: bool = False) -> list[str]:
     # Enable the hooks first: they work even if installing in a scheduler then fails.
-    return _let_hooks_start(home, True) + install(home)
+    return _let_hooks_start(home, True) + install(home, keep_environment=keep_environment)
 
 
 def _schedulers_with_job(home: Home) -> list[Scheduler]:
     if _setting() == "off":
         return []
     return [scheduler for scheduler in _SCHEDULERS if scheduler.read(unit_name(home))]
+
+
+def _installed_environment(home: Home) -> dict[str, str]:
+    try:
+        return dict(json.loads(read_existing(schedule_folder(home) / _ENVIRONMENT)))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 def _let_hooks_start(home: Home, allowed: bool) -> list[str]:

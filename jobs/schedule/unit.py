@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from collections.abc import Mapping
 from datetime import time
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -73,10 +74,10 @@ def unit_command(home: Home) -> list[str]:
     return [*job_command(home), "--once", "--if-due"]
 
 
-def unit_for(home: Home, at: str = "") -> Unit:
+def unit_for(home: Home, at: str = "", earlier: Mapping[str, str] | None = None) -> Unit:
     """The home's unit, at the time of day in its settings unless `at` gives another."""
     start = time_of_day(at or home.settings.dream_at)
-    unit = Unit(unit_name(home), unit_command(home), job_environment(), start)
+    unit = Unit(unit_name(home), unit_command(home), job_environment(earlier), start)
     for value in (*unit.command, *unit.environment.values()):
         if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", value):
             raise InputError(
@@ -86,17 +87,24 @@ def unit_for(home: Home, at: str = "") -> Unit:
     return unit
 
 
-def job_environment() -> dict[str, str]:
-    """The variables that the job needs and a scheduler does not set. Credentials are never included."""
-    folders = [os.path.dirname(os.path.abspath(path)) for path in map(shutil.which, _PROGRAMS) if path]
+def job_environment(earlier: Mapping[str, str] | None = None) -> dict[str, str]:
+    """The variables that the job needs and a scheduler does not set. Credentials are never included.
+
+    This process's variables only add to the `earlier` ones.
+    """
+    earlier = earlier or {}
+    variables = {**os.environ, **earlier}
+    search = os.pathsep.join(filter(None, [earlier.get("PATH"), *os.get_exec_path()]))
+    programs = (shutil.which(program, path=search) for program in _PROGRAMS)
+    folders = [os.path.dirname(os.path.abspath(path)) for path in programs if path]
     own = [folder for folder in folders if folder not in _SYSTEM_PATH]
     environment = {"PATH": ":".join(dict.fromkeys([*own, *_SYSTEM_PATH]))}
     for name in (*_MODELS, *_AGENTS, *_GIT, *_CERTIFICATES, *_PROXIES, "TZ"):
-        value = os.environ.get(name, "")
+        value = variables.get(name, "")
         has_login = name in _PROXIES and "@" in value
         if value and not has_login and not find_secret(value):
             environment[name] = value
-    if (socket := os.environ.get("SSH_AUTH_SOCK")) and _outlasts_the_login(Path(socket)):
+    if (socket := variables.get("SSH_AUTH_SOCK")) and _outlasts_the_login(Path(socket)):
         environment["SSH_AUTH_SOCK"] = socket
     return environment
 
