@@ -20,6 +20,7 @@ _ORG_FILES = (
     layout.candidates_file(None),
     *(layout.file_for(None, kind) for kind in ("fact", "decision", "rule")),
 )
+_EARLIER_KEPT = "the earlier remote is kept; `dreamfold config remote URL` sets one without trying it"
 
 
 class SyncFailedWarning(Hint):
@@ -65,18 +66,23 @@ def init(
 
 
 def _join(home: Home, remote: str, force: bool, progress: Progress) -> tuple[int, list[str]]:
-    """Set the remote and pull from it. Returns the number of entries received, and warnings."""
+    """Set the remote and pull from it. Returns the number of entries received, and warnings.
+
+    A remote that fails is set all the same, as when offline, unless it would replace one that has worked.
+    """
     earlier, outcome = home.settings.remote, health.last_outcome(home, "sync")
     if force:
         allow_code_remote(home, remote)
     home.configure(remote=remote)
     try:
         synced = sync(home, progress=progress, push=False)
-    except CodeRemoteError:
-        home.configure(remote=earlier)
-        health.note(home, "sync", outcome)
-        raise
     except DreamfoldError as error:
+        is_code = isinstance(error, CodeRemoteError)
+        if is_code or (earlier not in ("", remote) and outcome.succeeded):
+            home.configure(remote=earlier)
+            health.note(home, "sync", outcome)
+            error.hint = error.hint if is_code else _EARLIER_KEPT
+            raise
         remedy = Hint(SYNC, " tries again") if isinstance(error, GitError) else error.hint
         return 0, [SyncFailedWarning(f"{error.message}; the home works without it", remedy and "; ", remedy)]
     return synced.received, synced.warnings
